@@ -1,0 +1,106 @@
+/** The public contracts between a job and the outside. Every built-in connector is written against these alone. */
+
+/** What a connector knows about where it runs. */
+export interface ConnectorContext {
+  /** The id that the job gave this source or sink. */
+  readonly step: string;
+  /**
+   * Names one history of checkpoints, in letters and digits. It stays the same when a job resumes from its folder,
+   * and changes whenever checkpoint numbers start again.
+   */
+  readonly run: string;
+  /** This worker's number, from 0. */
+  readonly worker: number;
+  readonly workers: number;
+  /** Aborted when the job stops or fails. Anything that waits must give up then. */
+  readonly signal: AbortSignal;
+}
+
+/** Input that a source could not turn into a record. It becomes a reject with the reason `decode`. */
+export interface Undecodable {
+  /** What is wrong, and what to do about it. */
+  readonly message: string;
+  /** The input as it was found, such as the text of a line. */
+  readonly record: unknown;
+  /** Where it was found, such as `orders.csv:17`. */
+  readonly position?: string;
+}
+
+/** Records in the order of their split. A few hundred at a time is the fastest. */
+export interface Decoded<T> {
+  readonly records: readonly T[];
+  readonly rejects?: readonly Undecodable[];
+  /** Where `records[index]` was found, such as `orders.csv:17`. It may be called after later reads. */
+  locate?(index: number): string;
+}
+
+/** How far a split has been read. */
+export interface Progress<Position> {
+  /** Resumes the split just after this read. Checkpoints store it, so it is plain data that is never changed. */
+  readonly position: Position;
+  /** How much of the split is still unread, in the unit of `size`. */
+  readonly pending?: number;
+}
+
+/** One read of a {@link Source}. A checkpoint falls between two reads, never inside one. */
+export interface Read<T, Position> extends Decoded<T>, Progress<Position> {}
+
+/** One read of a {@link BlockSource}. The block crosses threads, so it is plain data and byte arrays. */
+export interface BlockRead<Block, Position> extends Progress<Position> {
+  readonly block: Block;
+}
+
+/** What both kinds of source share. A split is a part of the input that has an order of its own, such as a file. */
+export interface Splittable<Position, Item> {
+  /**
+   * Names the splits, on one worker. A name means the same split in every run. A live source may yield more later:
+   * reading begins once the listing has ended or has been silent for 100 ms.
+   */
+  splits(context: ConnectorContext): Iterable<string> | AsyncIterable<string>;
+  /** Reads a split after `from`, or from its start. Pulled only as fast as the job can take it; ends with the split. */
+  read(split: string, from: Position | undefined, context: ConnectorContext): Iterable<Item> | AsyncIterable<Item>;
+  /** A split's whole size in any unit, if known. With `pending` it gives the job's progress. */
+  size?(split: string): number | undefined;
+  /** Told when a complete checkpoint holds `position`. A crash can skip a call, so use it for monitoring only. */
+  committed?(split: string, position: Position): void | Promise<void>;
+}
+
+/** A source whose splits are dealt out to the workers. Each split is read by one of them. */
+export interface Source<out T, Position = unknown> extends Splittable<Position, Read<T, Position>> {}
+
+/**
+ * A source that is cheap to read and costly to parse. One worker cuts its splits into blocks and all workers parse
+ * them. Each key's records keep their order, and the watermark is that of a single reader.
+ */
+export interface BlockSource<out T, Position = unknown, Block = unknown>
+  extends Splittable<Position, BlockRead<Block, Position>> {
+  /** Runs on any worker, so the block holds all that parsing needs. */
+  parse(block: Block): Decoded<T>;
+}
+
+/** Where results go. Each worker opens a writer of its own. */
+export interface Sink<in T, Commit = unknown> {
+  /** What a reader of the output sees after a crash: each record once, repeats that change nothing, or repeats. */
+  readonly guarantee: 'exactly-once' | 'idempotent' | 'at-least-once';
+  open(context: ConnectorContext): SinkWriter<T, Commit> | Promise<SinkWriter<T, Commit>>;
+  /**
+   * Publishes what was prepared, once the checkpoint that holds it is complete. It runs again after a restart, on
+   * any worker, so it must be repeatable. It may overlap later calls of `write`.
+   */
+  commit?(prepared: readonly Commit[], context: ConnectorContext): Promise<void>;
+  /**
+   * Discards what earlier attempts of this `run` left uncommitted, whatever their worker count. It runs on one
+   * worker at start, after `commit` and before any `open`.
+   */
+  abandon?(context: ConnectorContext): Promise<void>;
+}
+
+/** One worker's end of a sink. Calls never overlap: each waits for the promise of the one before. */
+export interface SinkWriter<in T, Commit> {
+  /** A pending promise holds the job back, all the way to its sources. */
+  write: (records: readonly T[]) => void | Promise<void>;
+  /** At each barrier: makes all that was written durable, and returns what `commit` needs, as plain data. */
+  prepare?(checkpoint: number): Promise<Commit | undefined>;
+  /** Releases resources, after success and after failure. What was written since `prepare` may be dropped. */
+  close?(): void | Promise<void>;
+}

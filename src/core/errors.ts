@@ -1,0 +1,50 @@
+import { inspect } from 'node:util';
+
+/** Where in a job something went wrong. Keys and records are shortened text, so that any value can be shown. */
+export interface ErrorPlace {
+  step?: string;
+  key?: string;
+  record?: string;
+  /** Such as `orders.csv:17`. */
+  position?: string;
+}
+
+/** A fault that the user can mend. The message says what to do; a throw in user code is its `cause`. */
+export class MillraceError extends Error {
+  override readonly name: string = 'MillraceError';
+  /** What went wrong, without the place. */
+  readonly problem: string;
+  readonly place: Readonly<ErrorPlace>;
+
+  constructor(problem: string, place: ErrorPlace = {}, options?: ErrorOptions) {
+    const lines = (['step', 'key', 'record', 'position'] as const)
+      .filter((part) => place[part] !== undefined)
+      .map((part) => `  ${part}: ${place[part]}`);
+    super([problem, ...lines].join('\n'), options);
+    this.problem = problem;
+    this.place = place;
+  }
+}
+
+/** Adds what a caller knows of the place. What an inner step has already said stands. */
+export function placed(error: unknown, place: ErrorPlace): MillraceError {
+  if (error instanceof MillraceError) {
+    const options = error.cause === undefined ? undefined : { cause: error.cause };
+    return new MillraceError(error.problem, { ...place, ...error.place }, options);
+  }
+  const problem = error instanceof Error ? `${error.name}: ${error.message}` : `${show(error)} was thrown`;
+  return new MillraceError(problem, place, { cause: error });
+}
+
+const SHOWN_CHARACTERS = 400;
+
+/** Any value as one short line, with control characters escaped. */
+export function show(value: unknown): string {
+  const text = inspect(value, { breakLength: Infinity, compact: true, maxArrayLength: 10, maxStringLength: 200 });
+  return text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text;
+}
+
+/** Stops the job when the engine contradicts itself. */
+export function invariant(holds: boolean, claim: string): asserts holds {
+  if (!holds) throw new Error(`Millrace broke its own rule that ${claim}. Please report this as a bug.`);
+}

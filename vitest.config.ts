@@ -1,0 +1,15 @@
+import { defineConfig } from 'vitest/config';
+
+// Tests that start threads import 'millrace', which is the built package: workers cannot load its TypeScript.
+const shared = { testTimeout: 120_000, hookTimeout: 300_000, server: { deps: { external: [/\/dist\//] } } };
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      { test: { ...shared, name: 'main', include: ['tests/**/*.test.ts'], exclude: ['tests/{data,package}/**'] } },
+      { test: { ...shared, name: 'data', include: ['tests/data/**/*.test.ts'] } },
+      { test: { ...shared, name: 'package', include: ['tests/package/**/*.test.ts'] } },
+    ],
+  },
+});
