@@ -1,0 +1,50 @@
+/** The objects that Millrace can carry. `bytes` is an ArrayBuffer or any view on one. */
+export type Kind = 'object' | 'array' | 'map' | 'set' | 'date' | 'regexp' | 'bytes';
+
+const BYTES_TYPES = [
+  ArrayBuffer,
+  Buffer,
+  DataView,
+  Int8Array,
+  Uint8Array,
+  Uint8ClampedArray,
+  Int16Array,
+  Uint16Array,
+  Int32Array,
+  Uint32Array,
+  Float32Array,
+  Float64Array,
+  BigInt64Array,
+  BigUint64Array,
+];
+
+const KINDS = new Map<unknown, Kind>([
+  [Map.prototype, 'map'],
+  [Set.prototype, 'set'],
+  [Date.prototype, 'date'],
+  [RegExp.prototype, 'regexp'],
+  ...BYTES_TYPES.map((type): [unknown, Kind] => [type.prototype, 'bytes']),
+]);
+
+/** Goes by the exact prototype, since a subclass would come back as its base. Undefined means unsupported. */
+export function kindOf(value: object): Kind | undefined {
+  const prototype: unknown = Object.getPrototypeOf(value);
+  if (prototype === Object.prototype) return 'object';
+  if (prototype === Array.prototype) return Array.isArray(value) ? 'array' : undefined;
+  return KINDS.get(prototype);
+}
+
+/** Whether an array is its elements and nothing more: no holes, and no named properties as on a RegExp match. */
+export function isDense(array: readonly unknown[]): boolean {
+  // Object.keys would make a string of every index.
+  if (Object.values(array).length !== array.length) return false;
+  for (let index = 0; index < array.length; index++) {
+    if (array[index] === undefined && !(index in array)) return false;
+  }
+  return true;
+}
+
+/** The first enumerable property that is named by a symbol, which no encoding keeps. */
+export function symbolKeyOf(value: object): symbol | undefined {
+  return Object.getOwnPropertySymbols(value).find((key) => Object.prototype.propertyIsEnumerable.call(value, key));
+}

@@ -1,0 +1,82 @@
+import { SHAPE } from './batch-format.js';
+import { kindOf, symbolKeyOf } from './kind.js';
+import { type WriteShape, writerOf } from './shape-code.js';
+
+/** Objects in use as dictionaries have endless shapes, and each shape costs a compilation. */
+export const MAX_SHAPES = 64;
+/** V8 makes a dictionary of a literal with many more fields. */
+export const MAX_FIELDS = 120;
+const MAX_NAME_LENGTH = 256;
+
+export interface Shape {
+  readonly names: readonly string[];
+  readonly tag: number;
+  readonly write: WriteShape;
+}
+
+/** The names on the way from the root of a trie. */
+class Prefix {
+  readonly name: string;
+  /** Most prefixes go on in only one way, which is then found by comparing two pointers. */
+  first: Prefix | undefined = undefined;
+  others: Map<string, Prefix> | undefined = undefined;
+  shape: Shape | undefined = undefined;
+
+  constructor(name: string) {
+    this.name = name;
+  }
+
+  next(name: string): Prefix | undefined {
+    return this.first !== undefined && this.first.name === name ? this.first : this.others?.get(name);
+  }
+
+  extend(name: string): Prefix {
+    const known = this.next(name);
+    if (known !== undefined) return known;
+    const added = new Prefix(name);
+    if (this.first === undefined) this.first = added;
+    else this.others = (this.others ?? new Map()).set(name, added);
+    return added;
+  }
+}
+
+/** The shapes that one channel has announced, numbered in that order. Finding one costs the same in any mix. */
+export class ShapeTable {
+  private root = new Prefix('');
+  private readonly shapes: Shape[] = [];
+
+  get size(): number {
+    return this.shapes.length;
+  }
+
+  /** The shape with exactly this object's names, in its order. `for in` reads them without allocating. */
+  find(object: object): Shape | undefined {
+    let prefix: Prefix | undefined = this.root;
+    for (const name in object) {
+      prefix = prefix.next(name);
+      if (prefix === undefined) return undefined;
+    }
+    return prefix.shape;
+  }
+
+  /** Adds this object's shape, unless it is not a plain object or would pass a cap. */
+  learn(object: object): Shape | undefined {
+    if (this.size === MAX_SHAPES || kindOf(object) !== 'object' || symbolKeyOf(object) !== undefined) return undefined;
+    const names = Object.keys(object);
+    if (names.length > MAX_FIELDS || names.some((name) => name.length > MAX_NAME_LENGTH)) return undefined;
+    const shape: Shape = { names, tag: SHAPE + this.size, write: writerOf(names) };
+    this.add(shape);
+    return shape;
+  }
+
+  /** Forgets all but the first `size` shapes. */
+  truncate(size: number): void {
+    this.root = new Prefix('');
+    for (const shape of this.shapes.splice(0).slice(0, size)) this.add(shape);
+  }
+
+  private add(shape: Shape): void {
+    this.shapes.push(shape);
+    shape.names.reduce((prefix, name) => prefix.extend(name), this.root).shape = shape;
+  }
+}

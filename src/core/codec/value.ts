@@ -1,0 +1,99 @@
+/**
+ * The stored form of any one value. It is self-contained, and its first byte names the encoding of the rest. Existing
+ * checkpoints hold these bytes: add encodings, and never change one.
+ */
+import { DefaultDeserializer, DefaultSerializer } from 'node:v8';
+import { type Options, Packr, RESERVE_START_SPACE, RESET_BUFFER_MODE, Unpackr } from 'msgpackr';
+import { MillraceError } from '../errors.js';
+import { checkValue } from './check.js';
+
+const MSGPACK = 1;
+/** Several times slower, so only for the values that msgpackr would change. */
+const V8 = 2;
+
+const OPTIONS: Options = { moreTypes: true, copyBuffers: true, useToJSON: false, mapsAsObjects: false };
+const packr = new Packr({ ...OPTIONS });
+const unpackr = new Unpackr({ ...OPTIONS });
+/** Writes over the last result, and leaves one byte in front. */
+const PACK_MODE = RESET_BUFFER_MODE | RESERVE_START_SPACE | 1;
+
+const FRESH_BUFFER_BYTES = 8192;
+const LARGEST_KEPT_VALUE_BYTES = 2 ** 21;
+
+/** Copying a small input here is quicker than making the Buffer and the DataView that msgpackr needs for it. */
+const smallInput = Buffer.alloc(128);
+
+/**
+ * The result is valid only until the next call on this thread. Throws a MillraceError for a value that would not come
+ * back equal. Equal does not cover identity: an object that is reached twice may come back as two.
+ */
+export function encodeValue(value: unknown): Uint8Array {
+  return encodeNestedValue(value, 0);
+}
+
+/** As `encodeValue`, for a value whose `depth` enclosing objects count towards the limit on nesting. */
+export function encodeNestedValue(value: unknown, depth: number): Uint8Array {
+  return checkValue(value, depth) ? pack(value) : serialize(value);
+}
+
+/** The result shares no memory with `bytes`. */
+export function decodeValue(bytes: Uint8Array): unknown {
+  if (bytes[0] === MSGPACK) return unpack(bytes);
+  if (bytes[0] === V8) return deserialize(bytes);
+  throw new MillraceError(
+    `A stored value has the unknown encoding ${bytes[0]}. It is damaged, or needs a newer version of Millrace.`,
+  );
+}
+
+function pack(value: unknown): Uint8Array {
+  const bytes = packr.pack(value, PACK_MODE);
+  bytes[0] = MSGPACK;
+  // msgpackr would hold on to a buffer of up to a gigabyte.
+  if (bytes.length > LARGEST_KEPT_VALUE_BYTES) packr.useBuffer(Buffer.allocUnsafeSlow(FRESH_BUFFER_BYTES));
+  return bytes;
+}
+
+function unpack(bytes: Uint8Array): unknown {
+  const length = bytes.length - 1;
+  // Binary data comes back as the type of the input, so the input must be a Buffer.
+  if (length === 0 || length > smallInput.length) return unpackr.unpack(payloadOf(bytes));
+  for (let index = 0; index < length; index++) smallInput[index] = bytes[index + 1]!;
+  return unpackr.unpack(smallInput, length);
+}
+
+function payloadOf(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset + 1, bytes.length - 1);
+}
+
+function serialize(value: unknown): Uint8Array {
+  const serializer = new DefaultSerializer();
+  serializer.writeRawBytes(Uint8Array.of(V8));
+  serializer.writeHeader();
+  try {
+    serializer.writeValue(value);
+  } catch (cause) {
+    // A Proxy looks like plain data to everything but V8.
+    const problem = 'Cannot store or send a Proxy or another exotic object. Turn it into plain data by copying it.';
+    throw new MillraceError(problem, {}, { cause });
+  }
+  return serializer.releaseBuffer();
+}
+
+/** Node documents this hook, but its type declarations leave it out. */
+const readView = (DefaultDeserializer.prototype as unknown as { _readHostObject(): ArrayBufferView })._readHostObject;
+
+/** Node's own deserializer returns views on its input. */
+class CopyingDeserializer extends DefaultDeserializer {
+  _readHostObject(): ArrayBufferView {
+    const view = readView.call(this);
+    const { buffer } = new Uint8Array(view.buffer, view.byteOffset, view.byteLength).slice();
+    if (Buffer.isBuffer(view)) return Buffer.from(buffer);
+    return new (view.constructor as new (buffer: ArrayBuffer) => ArrayBufferView)(buffer);
+  }
+}
+
+function deserialize(bytes: Uint8Array): unknown {
+  const deserializer = new CopyingDeserializer(payloadOf(bytes));
+  deserializer.readHeader();
+  return deserializer.readValue();
+}
