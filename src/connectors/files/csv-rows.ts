@@ -1,0 +1,79 @@
+/** Turns a block of CSV into rows and rejects. */
+import type { Decoded, Undecodable } from '../../core/connector.js';
+import { show } from '../../core/errors.js';
+import { generate, property, quote } from '../../core/generate.js';
+import { BadCell } from './bad-cell.js';
+import { type Block, bufferOf } from './blocks.js';
+import { type CellStyle, type ColumnType, CsvCells } from './csv-cells.js';
+import type { CsvLayout } from './csv-header.js';
+
+type RowBuilder<Row> = (cells: CsvCells, cellOfColumn: readonly number[]) => Row;
+
+export function rowParser<Row>(
+  columns: Readonly<Record<string, ColumnType>>,
+  style: CellStyle,
+): (block: Block<CsvLayout>) => Decoded<Row> {
+  const names = Object.keys(columns);
+  const buildRow = rowBuilder<Row>(columns);
+  return (block) => {
+    const { file, layout } = block;
+    const cells = new CsvCells(bufferOf(block), layout, style);
+    const records: Row[] = [];
+    const lines: number[] = [];
+    const rejects: Undecodable[] = [];
+    while (cells.offset < cells.bytes.length) {
+      const start = cells.offset;
+      const line = block.line + cells.lineCount;
+      cells.scanRecord();
+      // In a file of one column, `""` is the only way to write an empty cell.
+      if (cells.isBlankRecord() && !(layout.cellCount === 1 && cells.bytes[start] === 0x22)) continue;
+      let message: string;
+      if (cells.fault !== undefined || cells.cellCount !== layout.cellCount) {
+        message = shapeProblem(cells, layout, block.line + cells.lineCount - line);
+      } else {
+        try {
+          records.push(buildRow(cells, layout.cells));
+          lines.push(line);
+          continue;
+        } catch (error) {
+          if (!(error instanceof BadCell)) throw error;
+          const name = names[layout.cells.indexOf(cells.suspect)];
+          message = `The column ${show(name)} holds ${show(cells.text(cells.suspect))}, which ${error.problem}`;
+        }
+      }
+      const record = cells.bytes.toString('utf8', start, cells.recordEnd);
+      rejects.push({ message, record, position: `${file}:${line}` });
+    }
+    return { records, rejects, locate: locator(file, lines) };
+  };
+}
+
+/** A function of its own, so that the closure holds the line numbers and not the block. */
+function locator(file: string, lines: readonly number[]): (index: number) => string {
+  return (index) => `${file}:${lines[index]}`;
+}
+
+/** An object literal gives every row one shape at once, and lets V8 inline each column's reader. */
+function rowBuilder<Row>(columns: Readonly<Record<string, ColumnType>>): RowBuilder<Row> {
+  const fields = Object.entries(columns).map(([name, type], index) => {
+    const cell = `cellOfColumn[${index}]`;
+    const value = `cells[${quote(type.replace('?', ''))}](${cell})`;
+    const isNull = `cells.${type === 'string?' ? 'isEmpty' : 'isBlank'}(${cell})`;
+    return `${property(name)}: ${type.endsWith('?') ? `${isNull} ? null : ${value}` : value}`;
+  });
+  return generate({}, `return (cells, cellOfColumn) => ({ ${fields.join(', ')} });`);
+}
+
+function shapeProblem({ fault, cellCount }: CsvCells, layout: CsvLayout, lineCount: number): string {
+  const fix = 'Put the whole cell in quotes, and double each quote inside it.';
+  if (fault?.kind === 'unclosed') {
+    return `The quote that opens cell ${fault.cell + 1} is never closed, so the rest of the file is in it. ${fix}`;
+  }
+  const row = lineCount > 1 ? `The row, which quotes stretch over ${lineCount} lines,` : 'The row';
+  if (fault) return `${row} has text after the closing quote of cell ${fault.cell + 1}. ${fix}`;
+  const separator = show(String.fromCharCode(layout.separator));
+  const counts = `${row} has ${cellCount} ${cellCount === 1 ? 'cell' : 'cells'}, but the header has ${layout.cellCount}.`;
+  return cellCount > layout.cellCount
+    ? `${counts} Put quotes around a cell that holds ${separator}.`
+    : `${counts} Give it a ${separator} for each empty cell, or remove it if it is a note.`;
+}

@@ -1,0 +1,154 @@
+/**
+ * The grammar of CSV, twice: `CsvScanner` finds every cell, and `lastRecordEnd` finds only where a block may be cut.
+ * They must agree. A quote opens a cell only as its first character; anywhere else outside quotes it is text.
+ */
+import { CR, LF, lastLineEnd } from './lines.js';
+
+const QUOTE = 0x22;
+const SPACE = 0x20;
+const TAB = 0x09;
+
+export interface Dialect {
+  /** The separator's byte. */
+  readonly separator: number;
+  /** Whether spaces around a cell are layout, as in `a, "b", c`. */
+  readonly isPadded: boolean;
+}
+
+/** The offset just after the last whole record, or 0. It visits only quotes, so most blocks cost one search. */
+export function lastRecordEnd(text: string, dialect: Dialect): number {
+  // Where each quoted cell opens and closes.
+  const bounds: number[] = [];
+  for (let at = text.indexOf('"'); at !== -1; at = text.indexOf('"', at + 1)) {
+    if (!opensCell(text, at, dialect)) continue;
+    const open = at;
+    at = text.indexOf('"', at + 1);
+    while (at !== -1 && text.charCodeAt(at + 1) === QUOTE) at = text.indexOf('"', at + 2);
+    if (at === -1) at = text.length;
+    bounds.push(open, at);
+  }
+  let end = lastLineEnd(text, text.length);
+  for (let index = bounds.length - 2; index >= 0 && end <= bounds[index + 1]!; index -= 2) {
+    if (end > bounds[index]!) end = lastLineEnd(text, bounds[index]!);
+  }
+  return end;
+}
+
+function opensCell(text: string, quoteAt: number, { separator, isPadded }: Dialect): boolean {
+  let at = quoteAt - 1;
+  while (isPadded && at >= 0 && text.charCodeAt(at) === SPACE) at--;
+  if (at < 0) return true;
+  const code = text.charCodeAt(at);
+  return code === separator || code === LF || code === CR;
+}
+
+/** Steps through records, and notes where each cell's content lies. It allocates nothing for a record. */
+export class CsvScanner {
+  readonly starts: number[] = [];
+  readonly ends: number[] = [];
+  /** For each cell, whether it is quoted and holds a doubled quote. */
+  readonly escaped: boolean[] = [];
+  cellCount = 0;
+  /** Where the next record starts, and how many lines end before it. */
+  offset = 0;
+  lineCount = 0;
+  /** Where the record's text ends, before its line end. */
+  recordEnd = 0;
+  /** What is wrong with the record's quotes, and in which cell. */
+  fault: { readonly kind: 'unclosed' | 'textAfterQuote'; readonly cell: number } | undefined;
+  private readonly separator: number;
+  private readonly isPadded: boolean;
+
+  constructor(
+    readonly bytes: Buffer,
+    dialect: Dialect,
+  ) {
+    this.separator = dialect.separator;
+    this.isPadded = dialect.isPadded;
+  }
+
+  scanRecord(): void {
+    const { bytes, separator, isPadded, starts, ends, escaped } = this;
+    const length = bytes.length;
+    let at = this.offset;
+    let cell = 0;
+    this.fault = undefined;
+    for (; ; at++, cell++) {
+      while (isPadded && at < length && bytes[at] === SPACE) at++;
+      if (at < length && bytes[at] === QUOTE) {
+        at = this.scanQuoted(at, cell);
+      } else {
+        const start = at;
+        at = cellEnd(bytes, at, separator);
+        let end = at;
+        while (isPadded && end > start && bytes[end - 1] === SPACE) end--;
+        starts[cell] = start;
+        ends[cell] = end;
+        escaped[cell] = false;
+      }
+      if (at === length || bytes[at] !== separator) break;
+    }
+    this.cellCount = cell + 1;
+    this.recordEnd = at;
+    if (at < length) {
+      this.lineCount++;
+      at += bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1;
+    }
+    this.offset = at;
+  }
+
+  isBlank(cell: number): boolean {
+    for (let at = this.starts[cell]!; at < this.ends[cell]!; at++) {
+      if (this.bytes[at] !== SPACE && this.bytes[at] !== TAB) return false;
+    }
+    return true;
+  }
+
+  isBlankRecord(): boolean {
+    for (let cell = 0; cell < this.cellCount; cell++) if (!this.isBlank(cell)) return false;
+    return this.fault === undefined;
+  }
+
+  /** A cell's text, as a string of its own. */
+  text(cell: number): string {
+    const text = this.bytes.toString('utf8', this.starts[cell], this.ends[cell]);
+    return this.escaped[cell] ? text.replaceAll('""', '"') : text;
+  }
+
+  private scanQuoted(open: number, cell: number): number {
+    const { bytes } = this;
+    let isEscaped = false;
+    let at = open + 1;
+    for (; at < bytes.length; at++) {
+      const byte = bytes[at];
+      if (byte === QUOTE) {
+        if (at + 1 === bytes.length || bytes[at + 1] !== QUOTE) break;
+        isEscaped = true;
+        at++;
+      } else if (byte === LF || (byte === CR && bytes[at + 1] !== LF)) {
+        this.lineCount++;
+      }
+    }
+    this.starts[cell] = open + 1;
+    this.ends[cell] = at;
+    this.escaped[cell] = isEscaped;
+    if (at === bytes.length) {
+      this.fault = { kind: 'unclosed', cell };
+      return at;
+    }
+    at++;
+    while (at < bytes.length && bytes[at] === SPACE) at++;
+    const end = cellEnd(bytes, at, this.separator);
+    if (end > at) this.fault ??= { kind: 'textAfterQuote', cell };
+    return end;
+  }
+}
+
+function cellEnd(bytes: Buffer, start: number, separator: number): number {
+  const length = bytes.length;
+  for (let at = start; at < length; at++) {
+    const byte = bytes[at]!;
+    if (byte === separator || (byte <= CR && (byte === LF || byte === CR))) return at;
+  }
+  return length;
+}

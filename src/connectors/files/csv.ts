@@ -1,0 +1,88 @@
+import type { BlockSource } from '../../core/connector.js';
+import { MillraceError, show } from '../../core/errors.js';
+import type { Format } from './blocks.js';
+import type { ColumnType, ColumnValues } from './csv-cells.js';
+import { type CsvLayout, findHeader, isSeparator } from './csv-header.js';
+import { rowParser } from './csv-rows.js';
+import { lastRecordEnd } from './csv-scanner.js';
+import { checkOptionNames, fileSource } from './file-source.js';
+import { zoneNamed } from './zone.js';
+
+/** The columns to read, by their names in the header. */
+export type CsvColumns = Readonly<Record<string, ColumnType>>;
+
+type CellValue<Type> = Type extends `${infer Base extends keyof ColumnValues}?`
+  ? ColumnValues[Base] | null
+  : ColumnValues[Type & keyof ColumnValues];
+
+export type CsvRow<Columns extends CsvColumns> = { -readonly [Name in keyof Columns]: CellValue<Columns[Name]> } & {};
+
+export interface CsvOptions {
+  /** The zone of times that name none, such as `'Europe/Berlin'` or `'+08:00'`. The default is UTC. */
+  zone?: string;
+  /** Whether `01/02/2026` starts with the day or the month. Without it, such a date is a reject. */
+  dateOrder?: 'dmy' | 'mdy';
+  /** The decimal mark. Without it, a number that could be read either way, such as `1,234`, is a reject. */
+  decimal?: '.' | ',';
+  /** One character. The default is whichever of comma, semicolon, tab and `|` the header uses. */
+  separator?: string;
+}
+
+const COLUMN_TYPES: readonly (keyof ColumnValues)[] = [
+  'string',
+  'int',
+  'float',
+  'bigint',
+  'boolean',
+  'time',
+  'time:s',
+  'time:ms',
+];
+
+/** Reads the named columns of the CSV files that `glob` matches, or of standard input if it is `'-'`. */
+export function csv<const Columns extends CsvColumns>(
+  glob: string,
+  columns: Columns,
+  options: CsvOptions = {},
+): BlockSource<CsvRow<Columns>> {
+  return fileSource(glob, csvFormat(columns, options));
+}
+
+export function csvFormat<const Columns extends CsvColumns>(
+  columns: Columns,
+  options: CsvOptions,
+): Format<CsvRow<Columns>, CsvLayout> {
+  checkColumns(columns);
+  checkOptions(options);
+  const { zone, dateOrder, decimal, separator } = options;
+  const names = Object.keys(columns);
+  return {
+    header: (bytes, isEnd, file) => findHeader(bytes, { columns: names, separator, file, isEnd }),
+    cut: lastRecordEnd,
+    endlessHint: 'Most likely a quote in it is never closed.',
+    parse: rowParser(columns, { zone: zoneNamed(zone), dateOrder, decimal }),
+  };
+}
+
+function checkColumns(columns: CsvColumns): void {
+  if (typeof columns !== 'object' || columns === null || Array.isArray(columns) || Object.keys(columns).length === 0) {
+    const example = "{ shop: 'string', cents: 'int' }";
+    throw new MillraceError(`csv() needs the columns to read, such as ${example}, but got ${show(columns)}.`);
+  }
+  for (const [name, type] of Object.entries(columns)) {
+    if (COLUMN_TYPES.some((known) => type === known || type === `${known}?`)) continue;
+    const fix = `Use one of ${COLUMN_TYPES.join(', ')}, with ? at its end if a cell may be empty.`;
+    throw new MillraceError(`The column ${show(name)} has the unknown type ${show(type)}. ${fix}`);
+  }
+}
+
+function checkOptions(options: CsvOptions): void {
+  checkOptionNames('csv', options, ['zone', 'dateOrder', 'decimal', 'separator']);
+  const check = (name: keyof CsvOptions, isValid: boolean, expected: string): void => {
+    if (options[name] === undefined || isValid) return;
+    throw new MillraceError(`The ${name} option of csv() must be ${expected}, but is ${show(options[name])}.`);
+  };
+  check('dateOrder', options.dateOrder === 'dmy' || options.dateOrder === 'mdy', "'dmy' or 'mdy'");
+  check('decimal', options.decimal === '.' || options.decimal === ',', "'.' or ','");
+  check('separator', isSeparator(options.separator), 'a tab or one ASCII punctuation mark other than a double quote');
+}

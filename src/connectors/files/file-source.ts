@@ -1,0 +1,42 @@
+import type { BlockSource } from '../../core/connector.js';
+import { MillraceError, show } from '../../core/errors.js';
+import { BLOCK_BYTES, type Block, type Format } from './blocks.js';
+import { listFiles, STANDARD_INPUT, statOf } from './list-files.js';
+import { type FilePosition, FileReader } from './read-file.js';
+import { type PipePosition, readPipe } from './read-pipe.js';
+
+/** A source with one split for each file that `glob` matches. Making it does no I/O, as every thread makes one. */
+export function fileSource<Row, Layout>(
+  glob: string,
+  format: Format<Row, Layout>,
+  blockBytes: number = BLOCK_BYTES,
+): BlockSource<Row, FilePosition | PipePosition, Block<Layout>> {
+  if (typeof glob !== 'string' || glob === '') {
+    throw new MillraceError(`A file source needs a path, a glob or '-' for standard input, but got ${show(glob)}.`);
+  }
+  return {
+    splits: () => listFiles(glob),
+    size(split) {
+      const stats = split === STANDARD_INPUT ? undefined : statOf(split);
+      return stats?.isFile() ? stats.size : undefined;
+    },
+    // If a path has turned from a file into a pipe or back, the position's checksums are absent and so do not match.
+    read: (split, from, { signal }) =>
+      split === STANDARD_INPUT || statOf(split)?.isFile() === false
+        ? readPipe(format, split, from as PipePosition | undefined, signal)
+        : new FileReader(format, split, from as FilePosition | undefined, blockBytes),
+    parse: (block) => format.parse(block),
+  };
+}
+
+/** Refuses a misspelt option, which would otherwise be ignored: a job is run without its types being checked. */
+export function checkOptionNames(source: string, options: object, known: readonly string[]): void {
+  if (typeof options !== 'object' || options === null) {
+    throw new MillraceError(`The options of ${source}() must be an object, but are ${show(options)}.`);
+  }
+  for (const [name, value] of Object.entries(options)) {
+    if (value !== undefined && !known.includes(name)) {
+      throw new MillraceError(`${source}() has no option ${show(name)}. It has: ${known.join(', ')}.`);
+    }
+  }
+}

@@ -1,0 +1,4 @@
+export { type CsvColumns, type CsvOptions, type CsvRow, csv } from './csv.js';
+export type { ColumnType } from './csv-cells.js';
+export { files } from './file-sink.js';
+export { type JsonlOptions, jsonl } from './jsonl.js';

@@ -1,0 +1,46 @@
+import { type Stats, statSync } from 'node:fs';
+import { isAbsolute, join, normalize } from 'node:path';
+import { globSync } from 'tinyglobby';
+import { MillraceError, show } from '../../core/errors.js';
+
+export const STANDARD_INPUT = '-';
+
+/**
+ * The sorted paths that a pattern names. A relative pattern gives relative paths, so a job that moves together with
+ * its data resumes instead of reading everything again.
+ */
+export function listFiles(pattern: string): string[] {
+  if (pattern === STANDARD_INPUT || pattern === '/dev/stdin') return [STANDARD_INPUT];
+  const literal = statOf(pattern);
+  if (literal?.isDirectory()) {
+    throw new MillraceError(`${show(pattern)} is a folder. Name the files in it, as in ${show(join(pattern, '*'))}.`);
+  }
+  const paths = literal
+    ? [normalize(pattern)]
+    : globSync(pattern, { absolute: isAbsolute(pattern), expandDirectories: false });
+  if (paths.length === 0) {
+    const folder = isAbsolute(pattern) ? pattern.replace(/[^/\\]*([*?[{].*)?$/, '') : process.cwd();
+    const fix = 'Check the spelling; a relative path starts at the folder where the job was started.';
+    throw new MillraceError(`No file matches ${show(pattern)} in ${folder}. ${fix}`);
+  }
+  return paths.map((path) => (path === STANDARD_INPUT ? `./${path}` : path)).sort();
+}
+
+/** Undefined if the path names nothing. A pattern may well be no legal path at all. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EACCES') throw cannotRead(path, error);
+    return undefined;
+  }
+}
+
+export function cannotRead(path: string, cause: unknown): MillraceError {
+  if (cause instanceof MillraceError) return cause;
+  const problem =
+    (cause as NodeJS.ErrnoException).code === 'ENOENT'
+      ? `${path} is missing. Put it back, or use a new folder (--dir) to start again without it.`
+      : `Cannot read ${path} (${(cause as Error).message}).`;
+  return new MillraceError(problem, {}, { cause });
+}

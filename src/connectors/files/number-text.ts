@@ -1,0 +1,63 @@
+/** Numbers as people and spreadsheets spell them. */
+import { BadCell } from './bad-cell.js';
+
+export type DecimalMark = '.' | ',';
+
+export interface NumberStyle {
+  /** The mark that the job declared. */
+  readonly decimal: DecimalMark | undefined;
+  /** Whether `1.234` may mean a thousand and more, when no mark is declared. */
+  readonly doubtsPoint: boolean;
+}
+
+const WITH_MARK: Record<DecimalMark, RegExp> = {
+  '.': /^([+-]?)(\d*|[1-9]\d{0,2}(?:(?:,\d{3})+|(?:,\d\d)+,\d{3}|(?:[\s'’]\d{3})+))(?:\.(\d*))?(?:e([+-]?\d{1,4}))?$/i,
+  ',': /^([+-]?)(\d*|[1-9]\d{0,2}(?:(?:\.\d{3})+|(?:[\s'’]\d{3})+))(?:,(\d*))?(?:e([+-]?\d{1,4}))?$/i,
+};
+
+interface Decimal {
+  /** With its sign. */
+  readonly whole: string;
+  readonly fraction: string;
+  readonly exponent: number | undefined;
+}
+
+/** The number times ten to the power of `shift`, rounded only once. */
+export function parseFloatText(text: string, style: NumberStyle, shift = 0): number {
+  const { whole, fraction, exponent = 0 } = parseDecimal(text, style);
+  const value = Number(`${whole}.${fraction}e${exponent + shift}`);
+  if (!Number.isFinite(value)) throw new BadCell("is too large for a float. Read the column as 'string'.");
+  return value;
+}
+
+/** `12.0` is a whole number. `1.23E+15` is not taken for one: a spreadsheet has cut off its digits. */
+export function parseWholeText(text: string, decimal: DecimalMark | undefined): bigint {
+  const { whole, fraction, exponent } = parseDecimal(text, { decimal, doubtsPoint: true });
+  if (exponent !== undefined) {
+    throw new BadCell("has an exponent, and so may have lost digits. Write it in full, or read the column as 'float'.");
+  }
+  if (/[1-9]/.test(fraction)) throw new BadCell("is not a whole number. Read the column as 'float'.");
+  return BigInt(whole);
+}
+
+function parseDecimal(cellText: string, { decimal, doubtsPoint }: NumberStyle): Decimal {
+  const text = cellText.replace(/^\u2212/, '-');
+  const withPoint = decimal === ',' ? undefined : readWith('.', text);
+  const withComma = decimal === '.' ? undefined : readWith(',', text);
+  if (withPoint && withComma && (text.includes(',') || (doubtsPoint && text.includes('.')))) {
+    throw new BadCell("may have a decimal mark or a thousands mark. Set the option decimal: '.' or decimal: ','.");
+  }
+  const number = withPoint ?? withComma;
+  if (number) return number;
+  if (decimal !== undefined && readWith(decimal === '.' ? ',' : '.', text)) {
+    throw new BadCell(`does not fit the option decimal: '${decimal}'. Mend the cell or the option.`);
+  }
+  throw new BadCell("is not a number. Mend the cell, or read the column as 'string' and convert it in a map().");
+}
+
+function readWith(mark: DecimalMark, text: string): Decimal | undefined {
+  const [, sign, digits = '', fraction = '', exponent] = WITH_MARK[mark].exec(text) ?? [];
+  if (digits === '' && fraction === '') return undefined;
+  const whole = `${sign}${digits.replace(/\D/g, '') || '0'}`;
+  return { whole, fraction, exponent: exponent === undefined ? undefined : Number(exponent) };
+}

@@ -1,0 +1,138 @@
+/** Reads standard input and named pipes, which can be read only once and may keep a reader waiting. */
+import { close, constants, createReadStream, fstatSync, openSync, read } from 'node:fs';
+import { Socket } from 'node:net';
+import { addAbortSignal, type Readable } from 'node:stream';
+import { isatty, ReadStream } from 'node:tty';
+import { crc32 } from 'node:zlib';
+import type { BlockRead } from '../../core/connector.js';
+import { MillraceError } from '../../core/errors.js';
+import { BLOCK_BYTES, type Block, cutBlock, type Format, findStart, MAX_RECORD_BYTES, type Place } from './blocks.js';
+import { cannotRead, STANDARD_INPUT } from './list-files.js';
+
+/** `crc` covers every byte before `offset`. */
+export interface PipePosition extends Place {
+  readonly crc: number;
+}
+
+/** How long to wait for the rest of a long record before searching it again. */
+const PATIENCE_MS = 20;
+
+export async function* readPipe<Layout>(
+  format: Format<unknown, Layout>,
+  path: string,
+  from: PipePosition | undefined,
+  signal: AbortSignal,
+): AsyncGenerator<BlockRead<Block<Layout>, PipePosition>> {
+  const file = path === STANDARD_INPUT ? 'stdin' : path;
+  let stream: Readable | undefined;
+  try {
+    stream = addAbortSignal(signal, openStream(path));
+    const input = new Unread(stream);
+    let start = findStart(format, input.bytes, false, file);
+    while (start === undefined) {
+      await input.grow();
+      start = findStart(format, input.bytes, input.isEnd, file);
+    }
+    const { layout } = start;
+    await input.skipTo((from ?? start).offset);
+    if (from && (input.offset !== from.offset || input.crc !== from.crc)) throw otherInput(file, from);
+
+    let { line } = from ?? start;
+    while (!input.isEnd || input.bytes.length > 0) {
+      const cut = cutBlock(format, { bytes: input.bytes, file, line, layout }, input.isEnd);
+      if (cut === undefined) {
+        await input.grow();
+        continue;
+      }
+      line = cut.nextLine;
+      // A copy, so that whoever takes the block owns all of its memory.
+      const block = { ...cut.block, bytes: new Uint8Array(cut.block.bytes) };
+      input.consume(block.bytes.length);
+      yield { block, position: { offset: input.offset, line, crc: input.crc } };
+    }
+  } catch (error) {
+    // Ending quietly would pass for the end of the input, which closes every window.
+    signal.throwIfAborted();
+    throw cannotRead(file, error);
+  } finally {
+    stream?.destroy();
+  }
+}
+
+/**
+ * A worker's `process.stdin` is empty, so this opens the descriptor itself. Pipes and terminals are polled: a
+ * blocking read could not be ended, and would keep the process alive.
+ */
+function openStream(path: string): Readable {
+  const fd = path === STANDARD_INPUT ? 0 : openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  if (isatty(fd)) return new ReadStream(fd);
+  const stats = fstatSync(fd);
+  if (stats.isFIFO() || stats.isSocket()) return new Socket({ fd, readable: true, writable: false });
+  // A redirected file is read from its start and left open, so that a restart within one process sees the same bytes.
+  const fs = { read, close: fd === 0 ? (_fd: number, done: () => void) => done() : close };
+  return createReadStream('', { fd, fs, start: stats.isFile() ? 0 : undefined });
+}
+
+function otherInput(file: string, from: PipePosition): MillraceError {
+  return new MillraceError(
+    `This job has already read ${from.offset} bytes from ${file}, and the input does not start with the same bytes ` +
+      'now. Feed it the same input from the start to resume, or use a new folder (--dir) for new input.',
+  );
+}
+
+/** The bytes that have arrived and are not yet consumed. */
+class Unread {
+  bytes: Buffer = Buffer.alloc(0);
+  isEnd = false;
+  /** The count and the checksum of the bytes consumed. */
+  offset = 0;
+  crc = 0;
+  private readonly chunks: AsyncIterator<Buffer>;
+  private awaited: Promise<IteratorResult<Buffer>> | undefined;
+
+  constructor(stream: Readable) {
+    this.chunks = stream[Symbol.asyncIterator]();
+  }
+
+  /** Waits for more. A long record is left to double while bytes keep coming, or searching it would be quadratic. */
+  async grow(): Promise<void> {
+    const parts = [this.bytes];
+    let sizeBytes = this.bytes.length;
+    const wantedBytes = sizeBytes > BLOCK_BYTES ? Math.min(sizeBytes * 2, MAX_RECORD_BYTES) : 0;
+    do {
+      this.awaited ??= this.chunks.next();
+      const chunk = await (parts.length === 1 ? this.awaited : within(PATIENCE_MS, this.awaited));
+      if (chunk === undefined) break;
+      this.awaited = undefined;
+      this.isEnd = chunk.done === true;
+      if (chunk.done) break;
+      parts.push(chunk.value);
+      sizeBytes += chunk.value.length;
+    } while (sizeBytes < wantedBytes);
+    this.bytes = Buffer.concat(parts);
+  }
+
+  consume(sizeBytes: number): void {
+    // zlib takes an empty buffer as a request for the initial value.
+    if (sizeBytes === 0) return;
+    this.crc = crc32(this.bytes.subarray(0, sizeBytes), this.crc);
+    this.offset += sizeBytes;
+    this.bytes = this.bytes.subarray(sizeBytes);
+  }
+
+  /** Stops short if the input ends first. */
+  async skipTo(offset: number): Promise<void> {
+    for (;;) {
+      this.consume(Math.min(this.bytes.length, offset - this.offset));
+      if (this.offset === offset || this.isEnd) return;
+      await this.grow();
+    }
+  }
+}
+
+function within<Result>(timeoutMs: number, promise: Promise<Result>): Promise<Result | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(resolve, timeoutMs, undefined);
+    promise.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}

@@ -1,0 +1,132 @@
+/** Dates and times as text. `Date.parse` is of no use: it guesses, rolls 30 February over and reads the host's zone. */
+import { BadCell } from './bad-cell.js';
+import type { Zone } from './zone.js';
+
+export type DateOrder = 'dmy' | 'mdy';
+
+export interface TimeStyle {
+  readonly zone: Zone;
+  readonly dateOrder: DateOrder | undefined;
+}
+
+const MONTHS = 'january february march april may june july august september october november december'.split(' ');
+const DAYS_IN_MONTH = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+const DAYS_BEFORE_MONTH = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334];
+const DAYS_BEFORE_1970 = 719_162;
+
+const WEEKDAY = /^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /;
+const COMPACT = /^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)/;
+const DATES = [
+  /^(?<year>\d{4})[-/.](?<month>\d\d?|[a-z]{3,9})[-/.](?<day>\d\d?)(?!\d)/,
+  /^(?<first>\d\d?)[-/.](?<second>\d\d?)[-/.](?<year>\d{4}|\d\d)(?![\d:])/,
+  /^(?<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?<month>[a-z]{3,9})\.?,?[-/ ]?(?<year>\d{4}|\d\d(?!:))(?!\d)/,
+  /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?)(?:st|nd|rd|th)?,? (?<year>\d{4})(?!\d)/,
+];
+const CLOCK = /^(?:t|:|,? (?:at )?)(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?|(?= ?[ap]))(?: ?([ap])\.?m\.?)?/;
+const OFFSET = /^ ?(?:z|utc|gmt|(?:utc|gmt)?([+-])(\d\d?)(?::?(\d\d))?(?: utc|\[[\w/+-]+\]| \([a-z ]+\))?)$/;
+
+/** Any spelling, in epoch milliseconds. Digits finer than a millisecond are dropped. */
+export function parseTimeText(cellText: string, { zone, dateOrder }: TimeStyle): number {
+  if (/^[+-]?\d+([.,]\d+)?(e[+-]?\d+)?$/i.test(cellText)) {
+    throw new BadCell("is a bare number. If it counts from 1970, read the column as 'time:s' or 'time:ms'.");
+  }
+  const text = cellText.toLowerCase().replace(/\s+/g, ' ').replace(WEEKDAY, '').replace(COMPACT, '$1-$2-$3t$4:$5:$6');
+  const date = DATES.map((pattern) => pattern.exec(text)).find((match) => match !== null);
+  if (!date) throw notTime();
+  const dateMs = readDateMs(date.groups!, dateOrder);
+  const clock = CLOCK.exec(text.slice(date[0].length));
+  const wallMs = dateMs + (clock ? readClockMs(clock) : 0);
+  if (Number.isNaN(wallMs)) throw new BadCell('is a date or a time that does not exist. Mend the cell.');
+
+  const rest = text.slice(date[0].length + (clock?.[0].length ?? 0));
+  if (rest === '') return zone(wallMs);
+  const offset = clock && OFFSET.exec(rest);
+  if (clock && !offset && /^ [a-z]{2,5}$/.test(rest)) {
+    throw new BadCell('names its zone by an abbreviation, and those are ambiguous. Write an offset such as +01:00.');
+  }
+  const offsetMs = offset ? timeOfDayMs(Number(offset[2] ?? 0), Number(offset[3] ?? 0), 0) : Number.NaN;
+  if (Number.isNaN(offsetMs)) throw notTime();
+  return offset?.[1] === '-' ? wallMs + offsetMs : wallMs - offsetMs;
+}
+
+function readDateMs(parts: Record<string, string | undefined>, dateOrder: DateOrder | undefined): number {
+  let { day, month } = parts;
+  if (parts.first !== undefined) {
+    // 25/12 could be read without the option, but then a job would run until the first of the next month.
+    if (dateOrder === undefined) {
+      throw new BadCell("may start with the day or the month. Set the option dateOrder: 'dmy' or dateOrder: 'mdy'.");
+    }
+    [day, month] = dateOrder === 'dmy' ? [parts.first, parts.second] : [parts.second, parts.first];
+  }
+  const monthNumber = /^\d/.test(month!) ? Number(month) : MONTHS.findIndex((name) => name.startsWith(month!)) + 1;
+  if (monthNumber === 0 && !/^\d/.test(month!)) throw notTime();
+  const year = Number(parts.year);
+  // Two digits are read as POSIX reads them.
+  const century = parts.year!.length === 4 ? 0 : year < 69 ? 2000 : 1900;
+  return midnightMs(century + year, monthNumber, Number(day));
+}
+
+function readClockMs([, hourText, minute = '0', second = '0', fraction = '', half]: RegExpExecArray): number {
+  let hour = Number(hourText);
+  if (half !== undefined) hour = hour > 12 ? Number.NaN : (hour % 12) + (half === 'p' ? 12 : 0);
+  return timeOfDayMs(hour, Number(minute), Number(second)) + Number(fraction.padEnd(3, '0').slice(0, 3));
+}
+
+function notTime(): BadCell {
+  const fix = "Write it as 2026-01-31T08:30:00Z, or read the column as 'string' and convert it in a map().";
+  return new BadCell(`is not a date and time. ${fix}`);
+}
+
+/**
+ * The usual spelling, `2026-01-31T08:30:00` with an optional fraction and `Z` or `+01:00`, read from bytes without
+ * making a string. NaN leaves everything else, and every fault, to `parseTimeText`.
+ */
+export function parseIsoBytes(bytes: Uint8Array, start: number, end: number, zone: Zone): number {
+  if (end - start < 19 || bytes[start + 4] !== 0x2d || bytes[start + 7] !== 0x2d) return Number.NaN;
+  if (bytes[start + 10] !== 0x54 && bytes[start + 10] !== 0x20) return Number.NaN;
+  if (bytes[start + 13] !== 0x3a || bytes[start + 16] !== 0x3a) return Number.NaN;
+  const year = twoDigits(bytes, start) * 100 + twoDigits(bytes, start + 2);
+  let wallMs =
+    midnightMs(year, twoDigits(bytes, start + 5), twoDigits(bytes, start + 8)) +
+    timeOfDayMs(twoDigits(bytes, start + 11), twoDigits(bytes, start + 14), twoDigits(bytes, start + 17));
+  if (Number.isNaN(wallMs)) return wallMs;
+  let at = start + 19;
+  if (at + 1 < end && bytes[at] === 0x2e && isDigit(bytes[at + 1]!)) {
+    at++;
+    for (let unitMs = 100; at < end && isDigit(bytes[at]!); at++, unitMs = (unitMs / 10) | 0) {
+      wallMs += (bytes[at]! - 0x30) * unitMs;
+    }
+  }
+  if (at === end) return zone(wallMs);
+  if (at + 1 === end && bytes[at] === 0x5a) return wallMs;
+  if (at + 6 !== end || bytes[at + 3] !== 0x3a) return Number.NaN;
+  const offsetMs = timeOfDayMs(twoDigits(bytes, at + 1), twoDigits(bytes, at + 4), 0);
+  return bytes[at] === 0x2b ? wallMs - offsetMs : bytes[at] === 0x2d ? wallMs + offsetMs : Number.NaN;
+}
+
+function isDigit(byte: number): boolean {
+  return byte >= 0x30 && byte <= 0x39;
+}
+
+/** Not NaN for other bytes, but a number too large for any field, so that the arithmetic stays in integers. */
+function twoDigits(bytes: Uint8Array, at: number): number {
+  const tens = bytes[at]!;
+  const ones = bytes[at + 1]!;
+  return isDigit(tens) && isDigit(ones) ? (tens - 0x30) * 10 + ones - 0x30 : 10_000;
+}
+
+/** NaN if there is no such day. */
+function midnightMs(year: number, month: number, day: number): number {
+  if (!(year >= 1 && year <= 9999 && month >= 1 && month <= 12)) return Number.NaN;
+  const leapDays = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 1 : 0;
+  if (!(day >= 1 && day <= DAYS_IN_MONTH[month - 1]! + (month === 2 ? leapDays : 0))) return Number.NaN;
+  const years = year - 1;
+  const daysBeforeYear = years * 365 + (years >> 2) - ((years / 100) | 0) + ((years / 400) | 0);
+  const dayOfYear = DAYS_BEFORE_MONTH[month - 1]! + (month > 2 ? leapDays : 0) + day - 1;
+  return (daysBeforeYear + dayOfYear - DAYS_BEFORE_1970) * 86_400_000;
+}
+
+/** NaN if no clock shows this. */
+function timeOfDayMs(hour: number, minute: number, second: number): number {
+  return hour < 24 && minute < 60 && second < 60 ? ((hour * 60 + minute) * 60 + second) * 1000 : Number.NaN;
+}

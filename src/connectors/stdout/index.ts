@@ -1,0 +1,26 @@
+import type { Sink } from '../../core/connector.js';
+import { jsonLines } from '../json-lines.js';
+
+/** Prints one line of JSON for each record. After a restart, lines since the last checkpoint are printed again. */
+export function stdout(): Sink<unknown> {
+  return {
+    guarantee: 'at-least-once',
+    open: ({ signal }) => ({
+      write: (records) => (records.length === 0 ? undefined : print(jsonLines(records), signal)),
+    }),
+  };
+}
+
+/** A worker hands each chunk whole to the main thread, so the lines of two workers never mix. */
+function print(text: string, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const giveUp = (): void => reject(signal.reason);
+    signal.addEventListener('abort', giveUp, { once: true });
+    process.stdout.write(text, (error) => {
+      signal.removeEventListener('abort', giveUp);
+      if (error) reject(error);
+      else resolve();
+    });
+  });
+}
