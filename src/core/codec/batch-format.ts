@@ -1,12 +1,13 @@
 /**
  * The layout of a batch in a mailbox. It is never stored, so it is free to change.
  *
- *     u32 offset of the text | one tagged value per record | text
+ *     u32 offset of the text | u8 bytes per character of the text | one tagged value per record | text
  *
  * Numbers are little-endian. Every field has its own tag, so a shape is only a list of names, and fields that are
- * nullable or hold mixed types add no shapes. The text holds the batch's short Latin-1 strings, end to end.
+ * nullable or hold mixed types add no shapes. The text is the batch's strings end to end, in Latin-1 if they all fit
+ * and otherwise in UTF-16, which unlike UTF-8 keeps lone surrogates.
  */
-export const HEADER_BYTES = 4;
+export const HEADER_BYTES = 5;
 
 /** Then an i32. */
 export const INTEGER = 0;
@@ -16,17 +17,15 @@ export const UNDEFINED = 2;
 export const NULL = 3;
 export const FALSE = 4;
 export const TRUE = 5;
-/** Then a u32 size in bytes, and the characters. */
-export const LATIN1 = 6;
-/** As `LATIN1`. Unlike UTF-8, it keeps lone surrogates. */
-export const UTF16 = 7;
+/** Then a u32 length: the next characters of the text. */
+export const TEXT = 6;
 /** Then a u32 size in bytes, and the output of `encodeValue`. */
-export const VALUE = 8;
+export const VALUE = 7;
 /** Then a u32 count, and the tagged elements. */
-export const ARRAY = 9;
+export const ARRAY = 8;
 /** Then the tagged array of names of the channel's next shape, and a tagged value. */
-export const NEW_SHAPE = 10;
-/** Plus a length: the next characters of the text. */
+export const NEW_SHAPE = 9;
+/** Plus a length up to `MAX_SHORT_TEXT`: the next characters of the text. */
 export const SHORT_TEXT = 16;
 /** Plus a shape's number on its channel. Then the tagged fields. */
 export const SHAPE = 32;

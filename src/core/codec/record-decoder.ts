@@ -5,15 +5,14 @@ import {
   FALSE,
   HEADER_BYTES,
   INTEGER,
-  LATIN1,
   NEW_SHAPE,
   NULL,
   SHAPE,
   SHORT_TEXT,
+  TEXT,
   type TextBuffer,
   TRUE,
   UNDEFINED,
-  UTF16,
   VALUE,
 } from './batch-format.js';
 import { type ReadShape, readerOf, type ValueReader } from './shape-code.js';
@@ -42,7 +41,9 @@ class BatchReader implements ValueReader {
   at: number = HEADER_BYTES;
   private readonly bytes: TextBuffer;
   private readonly shapes: ReadShape[];
-  private readonly text: string;
+  private readonly characterBytes: number;
+  /** Made when the first short string is read. */
+  private text: string | undefined = undefined;
   private textAt = 0;
 
   constructor(bytes: TextBuffer, shapes: ReadShape[]) {
@@ -50,7 +51,7 @@ class BatchReader implements ValueReader {
     this.shapes = shapes;
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.valuesEnd = this.view.getUint32(0, true);
-    this.text = bytes.latin1Slice(this.valuesEnd, bytes.length);
+    this.characterBytes = this.view.getUint8(4);
   }
 
   /** Kept small, so that V8 inlines it into generated code. */
@@ -60,6 +61,7 @@ class BatchReader implements ValueReader {
     if (tag < SHORT_TEXT) return this.readOther(tag);
     const start = this.textAt;
     this.textAt += tag - SHORT_TEXT;
+    this.text ??= this.copyText(this.valuesEnd, this.bytes.length);
     return this.text.substring(start, this.textAt);
   }
 
@@ -77,10 +79,8 @@ class BatchReader implements ValueReader {
         return false;
       case TRUE:
         return true;
-      case LATIN1:
-        return this.bytes.latin1Slice(this.skip(this.readSize()), this.at);
-      case UTF16:
-        return this.bytes.ucs2Slice(this.skip(this.readSize()), this.at);
+      case TEXT:
+        return this.readLongText(this.readSize());
       case VALUE:
         return decodeValue(this.bytes.subarray(this.skip(this.readSize()), this.at));
       case ARRAY:
@@ -90,6 +90,16 @@ class BatchReader implements ValueReader {
         this.shapes.push(readerOf(this.read() as string[]));
         return this.read();
     }
+  }
+
+  private readLongText(length: number): string {
+    const start = this.valuesEnd + this.textAt * this.characterBytes;
+    this.textAt += length;
+    return this.copyText(start, start + length * this.characterBytes);
+  }
+
+  private copyText(start: number, end: number): string {
+    return this.characterBytes === 1 ? this.bytes.latin1Slice(start, end) : this.bytes.ucs2Slice(start, end);
   }
 
   private readElements(count: number): unknown[] {

@@ -13,6 +13,8 @@ const V8 = 2;
 
 const OPTIONS: Options = { moreTypes: true, copyBuffers: true, useToJSON: false, mapsAsObjects: false };
 const packr = new Packr({ ...OPTIONS });
+/** Most of the cost of a small value is msgpackr resetting its table of shapes, which a primitive does not need. */
+const primitivePackr = new Packr({ ...OPTIONS, useRecords: false });
 const unpackr = new Unpackr({ ...OPTIONS });
 /** Writes over the last result, and leaves one byte in front. */
 const PACK_MODE = RESET_BUFFER_MODE | RESERVE_START_SPACE | 1;
@@ -46,7 +48,7 @@ export function decodeValue(bytes: Uint8Array): unknown {
 }
 
 function pack(value: unknown): Uint8Array {
-  const bytes = packr.pack(value, PACK_MODE);
+  const bytes = (typeof value === 'object' ? packr : primitivePackr).pack(value, PACK_MODE);
   bytes[0] = MSGPACK;
   // msgpackr would hold on to a buffer of up to a gigabyte.
   if (bytes.length > LARGEST_KEPT_VALUE_BYTES) packr.useBuffer(Buffer.allocUnsafeSlow(FRESH_BUFFER_BYTES));

@@ -130,7 +130,10 @@ function weighElements(array: readonly unknown[], depth: number, landmark: objec
   let visitedBytes = 0;
   for (let index = array.length - 1; index >= 0 && visitsLeft > 0; index -= stride) {
     visited++;
-    visitedBytes += weigh(array[index], depth, landmark);
+    const element = array[index];
+    const elementBytes = weigh(element, depth, landmark);
+    // An array of numbers holds them in its slots.
+    if (typeof element !== 'number') visitedBytes += elementBytes;
   }
   return ARRAY_BYTES + array.length * (SLOT_BYTES + average(visitedBytes, visited));
 }

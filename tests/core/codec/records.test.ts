@@ -19,12 +19,12 @@ class Channel {
   readonly encoder = new RecordEncoder();
   readonly decoder = new RecordDecoder();
 
-  /** Asserts that the records cross unchanged, and returns the bytes that carried them, as text. */
+  /** Asserts that the records cross unchanged, and returns the bytes that carried them, as text without the padding of UTF-16. */
   carry(records: readonly unknown[]): string {
     const encoded = this.encoder.encode([...records, new Point()], records.length);
     const input = Buffer.alloc(8 + encoded.length).subarray(8);
     input.set(encoded);
-    const carried = input.toString('latin1');
+    const carried = input.toString('latin1').replaceAll('\0', '');
     const decoded = this.decoder.decode(input, records.length);
     input.fill(0xaa);
     assertSame(decoded, records);
@@ -62,9 +62,8 @@ describe('records', () => {
     new Channel().carry([{ [name]: 1 }, { a: 1, [name]: { [name]: null } }, { a: 1, b: 2 }]);
   });
 
-  test('with strings of every length and width come back equal', () => {
-    const lengths = Array.from({ length: 70 }, (_, length) => length);
-    new Channel().carry(['a', 'ÿ', 'Ā', '\udc00'].flatMap((last) => lengths.map((n) => `${'x'.repeat(n)}${last}`)));
+  test.each(['a', 'ÿ', 'Ā', '\udc00'])('with strings of every length that end in %j come back equal', (last) => {
+    new Channel().carry(Array.from({ length: 70 }, (_, length) => `${'x'.repeat(length)}${last}`));
   });
 
   test('that outgrow the buffers come back equal, and the buffers go again', () => {

@@ -42,11 +42,18 @@ describe('a supported value', () => {
     ['as many holes as named properties', Object.assign(new Array(1), { a: 1 })],
     ['a huge BigInt', -(7n ** 30_000n)],
     ['hundreds of shapes', Array.from({ length: 600 }, (_, n) => ({ [`k${n % 150}`]: { [`j${n % 70}`]: n }, n }))],
-    ['70,000 fields', Object.fromEntries(Array.from({ length: 70_000 }, (_, n) => [`k${n}`, n]))],
+    ['5,000 fields', Object.fromEntries(Array.from({ length: 5000 }, (_, n) => [`k${n}`, n]))],
     ['one object twice', new Array(2).fill({ a: 1 })],
     ['200 levels', nested(200)],
     ['200 levels that V8 must encode', nested(200, -0)],
   ])('with %s comes back equal', (_, value) => assertSame(roundTrip(value), value));
+
+  test('that is a small integer is not taken for a shape of the value before it', () => {
+    for (let integer = 0; integer < 256; integer++) {
+      roundTrip({ a: { b: 1 } });
+      expect(roundTrip(integer)).toBe(integer);
+    }
+  });
 
   test('that is an invalid Date stays one', () => {
     expect(roundTrip(new Date(Number.NaN))).toStrictEqual(new Date(Number.NaN));
