@@ -90,6 +90,14 @@ export function bufferOf({ bytes }: Block<unknown>): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }
 
+/**
+ * Tells where a block's records were found. Without `lineIndexes`, each line is one record. It is made here so that
+ * it does not keep the block alive.
+ */
+export function locator(file: string, firstLine: number, lineIndexes?: readonly number[]): (index: number) => string {
+  return (index) => `${file}:${firstLine + (lineIndexes?.[index] ?? index)}`;
+}
+
 function tooLong(format: Format<unknown, unknown>, file: string, line: number): MillraceError {
   const problem = `A record is longer than the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB. ${format.endlessHint}`;
   return new MillraceError(problem, { position: `${file}:${line}` });

@@ -65,7 +65,10 @@ export function findHeader(bytes: Buffer, search: HeaderSearch): { layout: CsvLa
   if (!isEnd) return undefined;
   if (tried.length > 0) throw missingColumns(tried, columns, file);
   // An empty file has no rows, so nothing will use this layout.
-  return { layout: { separator: 0, isPadded: false, cellCount: 0, cells: [] }, sizeBytes: bytes.length };
+  return {
+    layout: { separator: 0, padsStart: false, padsEnd: false, cellCount: 0, cells: [] },
+    sizeBytes: bytes.length,
+  };
 }
 
 function tryHeader(
@@ -75,7 +78,7 @@ function tryHeader(
   columns: readonly string[],
 ): Candidate {
   const separator = separatorText.charCodeAt(0);
-  const scanner = new CsvScanner(bytes, { separator, isPadded: true });
+  const scanner = new CsvScanner(bytes, { separator, padsStart: true, padsEnd: true });
   scanner.offset = offset;
   scanner.scanRecord();
   const names = Array.from({ length: scanner.cellCount }, (_, cell) => scanner.text(cell));
@@ -83,10 +86,16 @@ function tryHeader(
   const matches = columns.map((column) =>
     names.includes(column) ? indexesOf(names, column) : indexesOf(looseNames, loosely(column)),
   );
-  const paddedCount = bytes.toString('latin1', offset, scanner.recordEnd).split(`${separatorText} `).length - 1;
-  const isPadded = paddedCount > 0 && paddedCount >= names.length - 1;
+  // Spaces beside every separator of the header are layout, and so they are in the rows.
+  const text = bytes.toString('latin1', offset, scanner.recordEnd).replace(/"[^"]*"/g, '""');
+  const partsAllNames = (gap: string): boolean => names.length > 1 && text.split(gap).length >= names.length;
+  const dialect = {
+    separator,
+    padsStart: partsAllNames(`${separatorText} `),
+    padsEnd: partsAllNames(` ${separatorText}`),
+  };
   return {
-    layout: { separator, isPadded, cellCount: names.length, cells: matches.map((cells) => cells[0] ?? -1) },
+    layout: { ...dialect, cellCount: names.length, cells: matches.map((cells) => cells[0] ?? -1) },
     names,
     matches,
     foundCount: matches.filter((cells) => cells.length > 0).length,

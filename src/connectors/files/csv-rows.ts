@@ -3,7 +3,7 @@ import type { Decoded, Undecodable } from '../../core/connector.js';
 import { show } from '../../core/errors.js';
 import { generate, property, quote } from '../../core/generate.js';
 import { BadCell } from './bad-cell.js';
-import { type Block, bufferOf } from './blocks.js';
+import { type Block, bufferOf, locator } from './blocks.js';
 import { type CellStyle, type ColumnType, CsvCells } from './csv-cells.js';
 import type { CsvLayout } from './csv-header.js';
 
@@ -19,7 +19,7 @@ export function rowParser<Row>(
     const { file, layout } = block;
     const cells = new CsvCells(bufferOf(block), layout, style);
     const records: Row[] = [];
-    const lines: number[] = [];
+    const lineIndexes: number[] = [];
     const rejects: Undecodable[] = [];
     while (cells.offset < cells.bytes.length) {
       const start = cells.offset;
@@ -33,7 +33,7 @@ export function rowParser<Row>(
       } else {
         try {
           records.push(buildRow(cells, layout.cells));
-          lines.push(line);
+          lineIndexes.push(line - block.line);
           continue;
         } catch (error) {
           if (!(error instanceof BadCell)) throw error;
@@ -44,13 +44,8 @@ export function rowParser<Row>(
       const record = cells.bytes.toString('utf8', start, cells.recordEnd);
       rejects.push({ message, record, position: `${file}:${line}` });
     }
-    return { records, rejects, locate: locator(file, lines) };
+    return { records, rejects, locate: locator(file, block.line, lineIndexes) };
   };
-}
-
-/** A function of its own, so that the closure holds the line numbers and not the block. */
-function locator(file: string, lines: readonly number[]): (index: number) => string {
-  return (index) => `${file}:${lines[index]}`;
 }
 
 /** An object literal gives every row one shape at once, and lets V8 inline each column's reader. */

@@ -2,8 +2,11 @@
  * The grammar of CSV, twice: `CsvScanner` finds every cell, and `lastRecordEnd` finds only where a block may be cut.
  * They must agree. A quote opens a cell only as its first character; anywhere else outside quotes it is text.
  */
-import { CR, LF, lastLineEnd } from './lines.js';
+import { lastLineEnd } from './lines.js';
 
+// V8 folds a module's own constants into the scanning loop, but loads an imported one for every byte.
+const LF = 0x0a;
+const CR = 0x0d;
 const QUOTE = 0x22;
 const SPACE = 0x20;
 const TAB = 0x09;
@@ -11,8 +14,9 @@ const TAB = 0x09;
 export interface Dialect {
   /** The separator's byte. */
   readonly separator: number;
-  /** Whether spaces around a cell are layout, as in `a, "b", c`. */
-  readonly isPadded: boolean;
+  /** Whether spaces before a cell are layout, as in `a, "b", c`, and whether those after it are. */
+  readonly padsStart: boolean;
+  readonly padsEnd: boolean;
 }
 
 /** The offset just after the last whole record, or 0. It visits only quotes, so most blocks cost one search. */
@@ -34,9 +38,9 @@ export function lastRecordEnd(text: string, dialect: Dialect): number {
   return end;
 }
 
-function opensCell(text: string, quoteAt: number, { separator, isPadded }: Dialect): boolean {
+function opensCell(text: string, quoteAt: number, { separator, padsStart }: Dialect): boolean {
   let at = quoteAt - 1;
-  while (isPadded && at >= 0 && text.charCodeAt(at) === SPACE) at--;
+  while (padsStart && at >= 0 && text.charCodeAt(at) === SPACE) at--;
   if (at < 0) return true;
   const code = text.charCodeAt(at);
   return code === separator || code === LF || code === CR;
@@ -56,32 +60,28 @@ export class CsvScanner {
   recordEnd = 0;
   /** What is wrong with the record's quotes, and in which cell. */
   fault: { readonly kind: 'unclosed' | 'textAfterQuote'; readonly cell: number } | undefined;
-  private readonly separator: number;
-  private readonly isPadded: boolean;
 
   constructor(
     readonly bytes: Buffer,
-    dialect: Dialect,
-  ) {
-    this.separator = dialect.separator;
-    this.isPadded = dialect.isPadded;
-  }
+    private readonly dialect: Dialect,
+  ) {}
 
   scanRecord(): void {
-    const { bytes, separator, isPadded, starts, ends, escaped } = this;
+    const { bytes, starts, ends, escaped } = this;
+    const { separator, padsStart, padsEnd } = this.dialect;
     const length = bytes.length;
     let at = this.offset;
     let cell = 0;
     this.fault = undefined;
     for (; ; at++, cell++) {
-      while (isPadded && at < length && bytes[at] === SPACE) at++;
+      while (padsStart && at < length && bytes[at] === SPACE) at++;
       if (at < length && bytes[at] === QUOTE) {
         at = this.scanQuoted(at, cell);
       } else {
         const start = at;
         at = cellEnd(bytes, at, separator);
         let end = at;
-        while (isPadded && end > start && bytes[end - 1] === SPACE) end--;
+        while (padsEnd && end > start && bytes[end - 1] === SPACE) end--;
         starts[cell] = start;
         ends[cell] = end;
         escaped[cell] = false;
@@ -138,7 +138,7 @@ export class CsvScanner {
     }
     at++;
     while (at < bytes.length && bytes[at] === SPACE) at++;
-    const end = cellEnd(bytes, at, this.separator);
+    const end = cellEnd(bytes, at, this.dialect.separator);
     if (end > at) this.fault ??= { kind: 'textAfterQuote', cell };
     return end;
   }

@@ -1,9 +1,9 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import type { BlockSource, Decoded, Undecodable } from '../../core/connector.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
-import { type Block, bufferOf, type Format } from './blocks.js';
+import { type Block, bufferOf, type Format, locator } from './blocks.js';
 import { checkOptionNames, fileSource } from './file-source.js';
-import { countLineEnds, lastLineEnd, splitLines } from './lines.js';
+import { lastLineEnd, splitLines } from './lines.js';
 
 export interface JsonlOptions<T> {
   /** Checks or converts each line's value, as a schema's `parse` does. A throw makes the line a reject. */
@@ -33,13 +33,14 @@ function parseBlock<T>(block: Block<null>, options: JsonlOptions<T>): Decoded<T>
   const bytes = bufferOf(block);
   const text = bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8');
   const rawLines = isUtf8(bytes) ? undefined : splitLines(bytes.toString('latin1'));
-  const values = rawLines ? undefined : parseAtOnce(text);
-  if (values && !options.parse) return { records: values as T[], locate: (index) => `${file}:${line + index}` };
+  const lines = splitLines(text);
+  if (lines.at(-1) === '') lines.pop();
+  const values = rawLines || hasObjectsSideBySide(text) ? undefined : parseAtOnce(lines);
+  if (values && !options.parse) return { records: values as T[], locate: locator(file, line) };
 
   const records: T[] = [];
-  const recordLines: number[] = [];
+  const lineIndexes: number[] = [];
   const rejects: Undecodable[] = [];
-  const lines = splitLines(text);
   const reject = (index: number, message: string): void => {
     // The line is a slice that would keep the whole block alive.
     rejects.push({ message, record: Buffer.from(lines[index]!).toString(), position: `${file}:${line + index}` });
@@ -67,32 +68,41 @@ function parseBlock<T>(block: Block<null>, options: JsonlOptions<T>): Decoded<T>
     }
     if (value instanceof Promise) throw notSynchronous(value, `${file}:${line + index}`);
     records.push(value as T);
-    recordLines.push(line + index);
+    lineIndexes.push(index);
   }
-  return { records, rejects, locate: (index) => `${file}:${recordLines[index]}` };
+  return { records, rejects, locate: locator(file, line, lineIndexes) };
 }
 
-const OBJECTS_SIDE_BY_SIDE = /\}[ \t\r]*,[ \t\r]*\{/;
+const NEXT_OBJECT = /[ \t]*,[ \t]*\{/y;
+
+/** Whether any line holds `},{`. Jumping from brace to brace is several times faster than one pattern over it all. */
+function hasObjectsSideBySide(text: string): boolean {
+  for (let at = text.indexOf('}'); at !== -1; at = text.indexOf('}', at + 1)) {
+    if (text[at + 1] === '\n') continue;
+    NEXT_OBJECT.lastIndex = at + 1;
+    if (NEXT_OBJECT.test(text)) return true;
+  }
+  return false;
+}
 
 /**
  * Parses all lines as one array, which is faster as V8 then predicts each object's shape from the one before.
- * Undefined unless that provably equals parsing each line:
+ * Given lines without `},{`, it is undefined unless that provably equals parsing each line:
  *
  * - The line ends stay, and no JSON string may hold one, so no string spans two lines.
  * - Every element is an object, so each comma of the array stands between `}` and `{`. No line has such a comma of
  *   its own, so they are all among those added here, between lines.
  * - There are as many elements as lines, so every added comma is one of the array's: each line is one element.
  */
-function parseAtOnce(text: string): unknown[] | undefined {
-  if (!text.startsWith('{') || OBJECTS_SIDE_BY_SIDE.test(text)) return undefined;
-  const lines = text.endsWith('\n') ? text.slice(0, text.endsWith('\r\n') ? -2 : -1) : text;
+function parseAtOnce(lines: readonly string[]): unknown[] | undefined {
+  if (!lines[0]?.startsWith('{')) return undefined;
   let values: unknown[];
   try {
-    values = JSON.parse(`[${lines.replaceAll('\n', '\n,')}]`);
+    values = JSON.parse(`[${lines.join(',\n')}]`);
   } catch {
     return undefined;
   }
-  return values.length === countLineEnds(lines) + 1 && values.every(isObject) ? values : undefined;
+  return values.length === lines.length && values.every(isObject) ? values : undefined;
 }
 
 function isObject(value: unknown): boolean {

@@ -28,7 +28,8 @@ const OFFSET = /^ ?(?:z|utc|gmt|(?:utc|gmt)?([+-])(\d\d?)(?::?(\d\d))?(?: utc|\[
 /** Any spelling, in epoch milliseconds. Digits finer than a millisecond are dropped. */
 export function parseTimeText(cellText: string, { zone, dateOrder }: TimeStyle): number {
   if (/^[+-]?\d+([.,]\d+)?(e[+-]?\d+)?$/i.test(cellText)) {
-    throw new BadCell("is a bare number. If it counts from 1970, read the column as 'time:s' or 'time:ms'.");
+    const otherwise = "If it is a spreadsheet's count of days, or a date without dashes, write it as 2026-01-31.";
+    throw new BadCell(`is a bare number. If it counts from 1970, read it as 'time:s' or 'time:ms'. ${otherwise}`);
   }
   const text = cellText.toLowerCase().replace(/\s+/g, ' ').replace(WEEKDAY, '').replace(COMPACT, '$1-$2-$3t$4:$5:$6');
   const date = DATES.map((pattern) => pattern.exec(text)).find((match) => match !== null);
