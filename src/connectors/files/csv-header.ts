@@ -15,7 +15,7 @@ export interface CsvLayout extends Dialect {
 
 /** One line, read with one separator, as if it were the header. */
 interface Candidate {
-  readonly layout: CsvLayout;
+  readonly separator: string;
   readonly names: readonly string[];
   /** For each wanted column, the cells that bear its name. */
   readonly matches: readonly (readonly number[])[];
@@ -58,7 +58,12 @@ export function findHeader(bytes: Buffer, search: HeaderSearch): { layout: CsvLa
     if (candidate.isUnclosed && !isEnd) return undefined;
     if (candidate.foundCount === columns.length && !candidate.isUnclosed && !mayBeRow(candidate, tried)) {
       checkUnambiguous(candidate, search);
-      return { layout: candidate.layout, sizeBytes: candidate.endOffset };
+      const [firstRow = ''] = text
+        .slice(candidate.endOffset, wholeLines.length)
+        .trimStart()
+        .split(/[\r\n]/, 1);
+      if (firstRow === '' && !isEnd) return undefined;
+      return { layout: layoutOf(candidate, [lineText, firstRow]), sizeBytes: candidate.endOffset };
     }
     if (tried.push(candidate) === SEARCHED_LINES) throw missingColumns(tried, columns, file);
   }
@@ -86,22 +91,28 @@ function tryHeader(
   const matches = columns.map((column) =>
     names.includes(column) ? indexesOf(names, column) : indexesOf(looseNames, loosely(column)),
   );
-  // Spaces beside every separator of the header are layout, and so they are in the rows.
-  const text = bytes.toString('latin1', offset, scanner.recordEnd).replace(/"[^"]*"/g, '""');
-  const partsAllNames = (gap: string): boolean => names.length > 1 && text.split(gap).length >= names.length;
-  const dialect = {
-    separator,
-    padsStart: partsAllNames(`${separatorText} `),
-    padsEnd: partsAllNames(` ${separatorText}`),
-  };
   return {
-    layout: { ...dialect, cellCount: names.length, cells: matches.map((cells) => cells[0] ?? -1) },
+    separator: separatorText,
     names,
     matches,
     foundCount: matches.filter((cells) => cells.length > 0).length,
     line,
     endOffset: scanner.offset,
     isUnclosed: scanner.fault?.kind === 'unclosed',
+  };
+}
+
+/** Spaces beside most separators of both the header and the first row are padding. Any others are data. */
+function layoutOf({ separator, names, matches }: Candidate, lines: readonly string[]): CsvLayout {
+  const unquoted = lines.map((line) => line.replace(/"[^"]*"?/g, '""'));
+  const isUsual = (gap: string): boolean =>
+    unquoted.every((line) => (line.split(gap).length - 1) * 2 > line.split(separator).length - 1);
+  return {
+    separator: separator.charCodeAt(0),
+    padsStart: isUsual(`${separator} `),
+    padsEnd: isUsual(` ${separator}`),
+    cellCount: names.length,
+    cells: matches.map(([cell]) => cell!),
   };
 }
 

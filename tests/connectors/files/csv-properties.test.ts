@@ -49,7 +49,7 @@ test('any text, however broken, gives the same rows, rejects and lines wherever 
     size: 'max',
   });
   fc.assert(
-    fc.property(fc.constantFrom('a,b,c\n', 'a, b, c\r\n'), body, blockBytes, (header, body, sizeBytes) => {
+    fc.property(fc.constantFrom('a,b,c\n', 'a, b, c\r\nx, x, x\n'), body, blockBytes, (header, body, sizeBytes) => {
       writeFileSync(path, header + body.join(''));
       expect(readAll(fileSource(path, format, sizeBytes))).toEqual(readAll(fileSource(path, format)));
     }),

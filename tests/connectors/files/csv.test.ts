@@ -157,6 +157,10 @@ test('a space inside a quoted name does not make the spaces in rows padding', ()
   expect(readAll(csv(fileWith('"x, y",a\n1, b\n'), { a: 'string' })).records).toEqual([{ a: ' b' }]);
 });
 
+test('spaces in the header alone do not make the spaces in rows padding', () => {
+  expect(readAll(csv(fileWith(' a , b \nx,y \n'), { b: 'string' })).records).toEqual([{ b: 'y ' }]);
+});
+
 test('any text may name a column', () => {
   const columns = { ['__proto__']: 'int', "'}; `": 'int' } as const;
   const [row] = readAll(csv(fileWith("__proto__,'}; `\n1,2\n"), columns)).records;
