@@ -2,11 +2,11 @@ import { inspect } from 'node:util';
 
 /** Where in a job something went wrong. Keys and records are shortened text, so that any value can be shown. */
 export interface ErrorPlace {
-  step?: string;
-  key?: string;
-  record?: string;
+  step?: string | undefined;
+  key?: string | undefined;
+  record?: string | undefined;
   /** Such as `orders.csv:17`. */
-  position?: string;
+  position?: string | undefined;
 }
 
 /** A fault that the user can mend. The message says what to do; a throw in user code is its `cause`. */

@@ -1,0 +1,71 @@
+/** The events and digests of the benchmark. The Flink jobs compute the same, so checksums can be compared. */
+
+export const BASE = 1_700_352_000_000;
+
+const CHANNELS = Array.from({ length: 64 }, (_, n) => `channel-${n}`);
+
+export interface Bid {
+  auction: number;
+  bidder: number;
+  price: number;
+  channel: string;
+  ts: number;
+}
+
+export interface View {
+  user: string;
+  url: string;
+  status: number;
+  bytes: number;
+  ts: number;
+}
+
+export function mix(value: number): number {
+  const a = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
+  const b = Math.imul(a ^ (a >>> 13), 0xc2b2ae35);
+  return b ^ (b >>> 16);
+}
+
+/** A number below `n`, fixed by the event's index and a lane for each field. */
+function draw(i: number, lane: number, n: number): number {
+  return (mix((Math.imul(i, 0x9e3779b1) + Math.imul(lane, 0x7f4a7c15)) | 0) >>> 1) % n;
+}
+
+export function hash(a: number, b: number, c: number, d: number): number {
+  return mix((mix((mix((mix((a + 1) | 0) + b) | 0) + c) | 0) + d) | 0);
+}
+
+export function tag(text: string): number {
+  return text.length * 256 + text.charCodeAt(text.length - 1);
+}
+
+export function textHash(text: string): number {
+  let sum = 0;
+  for (let i = 0; i < text.length; i++) sum = (Math.imul(sum, 31) + text.charCodeAt(i)) | 0;
+  return sum;
+}
+
+/** 10,000 events a second, up to 999 ms out of order. */
+function time(i: number): number {
+  return BASE + ((i / 10) | 0) + draw(i, 0, 1000);
+}
+
+export function bid(i: number, bidders: number): Bid {
+  return {
+    auction: ((i / 100) | 0) + draw(i, 1, 1000),
+    bidder: draw(i, 2, bidders),
+    price: 1 + draw(i, 3, 10_000),
+    channel: CHANNELS[draw(i, 4, 64)]!,
+    ts: time(i),
+  };
+}
+
+export function view(i: number): View {
+  return {
+    user: `user-${draw(i, 2, 10_000)}`,
+    url: `/item/${draw(i, 1, 100_000)}`,
+    status: draw(i, 4, 20) === 0 ? 404 : 200,
+    bytes: 1 + draw(i, 3, 10_000),
+    ts: time(i),
+  };
+}

@@ -1,0 +1,102 @@
+/** Each workload's answer from a plain loop, with no engine. It runs after the timed part. */
+import { appendFileSync, createReadStream } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { bid, hash, tag, textHash, type View, view } from './events.js';
+
+const WINDOW_MS = 10_000;
+
+class Answer {
+  results = 0;
+  checksum = 0;
+
+  add(digest: number): void {
+    this.results++;
+    this.checksum = (this.checksum + digest) >>> 0;
+  }
+}
+
+interface Totals {
+  count: number;
+  sum: number;
+  max: number;
+  tags: number;
+}
+
+/** Disorder is under a second, so a window is complete once the one after the next has opened. */
+class Windows<Key> {
+  private readonly open = new Map<number, Map<Key, Totals>>();
+  private readonly answer = new Answer();
+
+  constructor(private readonly keyHash: (key: Key) => number) {}
+
+  add(key: Key, time: number, value: number, text: string): void {
+    const number = Math.floor(time / WINDOW_MS);
+    let keys = this.open.get(number);
+    if (keys === undefined) {
+      keys = new Map();
+      this.open.set(number, keys);
+      this.closeBefore(number - 1);
+    }
+    let totals = keys.get(key);
+    if (totals === undefined) {
+      totals = { count: 0, sum: 0, max: 0, tags: 0 };
+      keys.set(key, totals);
+    }
+    totals.count++;
+    totals.sum += value;
+    totals.max = Math.max(totals.max, value);
+    totals.tags += tag(text);
+  }
+
+  closeBefore(limit: number): Answer {
+    for (const [number, keys] of this.open) {
+      if (number >= limit) continue;
+      for (const [key, { count, sum, max, tags }] of keys) {
+        this.answer.add(hash(this.keyHash(key), number * WINDOW_MS, count, hash(sum, max, tags, 0)));
+      }
+      this.open.delete(number);
+    }
+    return this.answer;
+  }
+}
+
+function keyedCount(events: number): Answer {
+  const answer = new Answer();
+  const counts = new Int32Array(1_000_000);
+  for (let i = 0; i < events; i++) {
+    const { bidder, auction, price, channel } = bid(i, counts.length);
+    answer.add(hash(bidder, ++counts[bidder]!, 0, 0) + hash(bidder, auction, price, tag(channel)));
+  }
+  return answer;
+}
+
+function tumbling(events: number): Answer {
+  const windows = new Windows<number>((bidder) => bidder);
+  for (let i = 0; i < events; i++) {
+    const { bidder, ts, price, channel } = bid(i, 10_000);
+    windows.add(bidder, ts, price, channel);
+  }
+  return windows.closeBefore(Infinity);
+}
+
+async function jsonl(file: string): Promise<Answer> {
+  const windows = new Windows(textHash);
+  for await (const line of createInterface({ input: createReadStream(file) })) {
+    const { user, ts, status, bytes, url } = JSON.parse(line) as View;
+    windows.add(user, ts, status === 200 ? bytes : 0, url);
+  }
+  return windows.closeBefore(Infinity);
+}
+
+/** `input` is a number of events, or for `jsonl` a file. */
+export async function expectedOf(workload: string, input: number | string): Promise<Answer> {
+  if (typeof input === 'string') return jsonl(input);
+  return workload === 'tumbling' ? tumbling(input) : keyedCount(input);
+}
+
+export function writeViews(file: string, events: number): void {
+  for (let first = 0; first < events; first += 10_000) {
+    const lines = Array.from({ length: Math.min(10_000, events - first) }, (_, i) => JSON.stringify(view(first + i)));
+    appendFileSync(file, `${lines.join('\n')}\n`);
+  }
+}

@@ -1,0 +1,80 @@
+/** The source and sink that every workload shares, written against the public contracts. */
+import { readdirSync, readFileSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Sink, Source } from 'millrace';
+
+export interface Params {
+  readonly events: number;
+  readonly parallelism: number;
+  readonly input: string;
+  /** Where the sink commits its totals. */
+  readonly out: string;
+}
+
+export const TIMING = { time: 'ts', disorder: '1s' } as const;
+
+const BLOCK_EVENTS = 512;
+
+/** One split for each worker. Blocks of events are dealt round-robin, so the splits stay close in event time. */
+export function generated<T>({ events, parallelism }: Params, event: (i: number) => T): Source<T, number> {
+  return {
+    splits: () => Array.from({ length: parallelism }, (_, split) => String(split)),
+    *read(split, from = Number(split) * BLOCK_EVENTS) {
+      for (let first = from; first < events; first += parallelism * BLOCK_EVENTS) {
+        const records = eventsFrom(first, Math.min(BLOCK_EVENTS, events - first), event);
+        yield { records, position: first + parallelism * BLOCK_EVENTS };
+      }
+    },
+  };
+}
+
+function eventsFrom<T>(first: number, count: number, event: (i: number) => T): T[] {
+  const records = new Array<T>(count);
+  for (let i = 0; i < count; i++) records[i] = event(first + i);
+  return records;
+}
+
+export interface Totals {
+  readonly results: number;
+  readonly checksum: number;
+  /** When the first writer opened, which is before the first event. */
+  readonly startedAt: number;
+}
+
+/** Adds up digests, and commits each checkpoint's part as a file. */
+export function digests({ out }: Params): Sink<number, Totals & { readonly name: string }> {
+  return {
+    guarantee: 'exactly-once',
+    open({ worker }) {
+      const startedAt = Date.now();
+      let results = 0;
+      let checksum = 0;
+      return {
+        write(records) {
+          let sum = checksum;
+          for (let i = 0; i < records.length; i++) sum = (sum + records[i]!) | 0;
+          checksum = sum;
+          results += records.length;
+        },
+        async prepare(checkpoint) {
+          const part = { name: `${checkpoint}-${worker}.json`, results, checksum, startedAt };
+          results = checksum = 0;
+          return part;
+        },
+      };
+    },
+    async commit(parts) {
+      for (const part of parts) await writeFile(join(out, part.name), JSON.stringify(part));
+    },
+  };
+}
+
+export function readTotals(out: string): Totals {
+  const parts = readdirSync(out).map((name) => JSON.parse(readFileSync(join(out, name), 'utf8')) as Totals);
+  return {
+    results: parts.reduce((sum, part) => sum + part.results, 0),
+    checksum: parts.reduce((sum, part) => (sum + part.checksum) >>> 0, 0),
+    startedAt: Math.min(...parts.map((part) => part.startedAt)),
+  };
+}

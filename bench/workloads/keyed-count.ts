@@ -1,0 +1,19 @@
+import { type Emit, job, valueState } from 'millrace';
+import { bid, hash, tag } from '../events.js';
+import { digests, generated, type Params, TIMING } from '../harness.js';
+
+export default job(import.meta.url, (flow, params: Params) => {
+  const bids = generated(params, (i) => bid(i, 1_000_000));
+  flow
+    .from('bids', bids, TIMING)
+    .keyBy('bidder')
+    .process('count', {
+      state: { seen: valueState<number>() },
+      onRecord({ bidder, auction, price, channel }, { state }, emit: Emit<number>) {
+        const count = (state.seen.get() ?? 0) + 1;
+        state.seen.set(count);
+        emit((hash(bidder, count, 0, 0) + hash(bidder, auction, price, tag(channel))) | 0);
+      },
+    })
+    .to('digests', digests(params));
+});

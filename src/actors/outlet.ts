@@ -1,0 +1,101 @@
+import { placed } from '../core/errors.js';
+import { BATCH_RECORDS, Batch } from '../mailbox/batch.js';
+import type { Sender } from '../mailbox/channel.js';
+import type { Cursor } from '../operators/operator.js';
+
+/** The time and watermark that records are sent with. */
+export interface Stamp {
+  readonly time: number;
+  readonly watermark: number;
+}
+
+/** One actor's end of an edge: a batch being filled for each of the edge's channels. */
+export class Outlet {
+  private readonly open: (Batch | undefined)[];
+  private readonly sentWatermarks: Float64Array;
+
+  /** `stamp` is the cursor, unless something holds records back and so must hold the watermark too. */
+  constructor(
+    private readonly toStep: string,
+    private readonly senders: readonly Sender[],
+    private readonly cursor: Cursor,
+    private readonly stamp: Stamp,
+  ) {
+    this.open = senders.map(() => undefined);
+    this.sentWatermarks = new Float64Array(senders.length).fill(-Infinity);
+  }
+
+  get full(): boolean {
+    for (const sender of this.senders) if (sender.full) return true;
+    return false;
+  }
+
+  push(channel: number, record: unknown, hash: number): void {
+    const batch = this.open[channel] ?? this.begin(channel);
+    const at = batch.count++;
+    batch.records[at] = record;
+    batch.times[at] = this.stamp.time;
+    batch.watermarks[at] = this.stamp.watermark;
+    batch.hashes[at] = hash;
+    if (at === BATCH_RECORDS - 1) this.send(channel, batch);
+  }
+
+  pump(): boolean {
+    let moved = false;
+    for (const sender of this.senders) moved = sender.pump() || moved;
+    return moved;
+  }
+
+  /** Sends waiting records and a new watermark, wherever there is room. */
+  flush(): void {
+    for (const [channel, sender] of this.senders.entries()) {
+      const hasNews = this.open[channel] !== undefined || this.stamp.watermark > this.sentWatermarks[channel]!;
+      if (hasNews && !sender.full) this.send(channel, this.current(channel));
+    }
+  }
+
+  /** Sends waiting records, room or not. */
+  sendOpen(): void {
+    for (const [channel, batch] of this.open.entries()) if (batch !== undefined) this.send(channel, batch);
+  }
+
+  endTurn(): void {
+    for (const channel of this.senders.keys()) {
+      const batch = this.current(channel);
+      batch.endsTurn = true;
+      this.send(channel, batch);
+    }
+  }
+
+  sendBarrier(checkpoint: number): void {
+    for (const channel of this.senders.keys()) {
+      const batch = this.current(channel);
+      batch.barrier = checkpoint;
+      this.send(channel, batch);
+    }
+  }
+
+  private begin(channel: number): Batch {
+    const batch = Batch.acquire(new Array(BATCH_RECORDS), 0);
+    this.open[channel] = batch;
+    return batch;
+  }
+
+  private current(channel: number): Batch {
+    return this.open[channel] ?? Batch.acquire([], 0);
+  }
+
+  private send(channel: number, batch: Batch): void {
+    const sender = this.senders[channel]!;
+    this.open[channel] = undefined;
+    batch.watermark = this.stamp.watermark;
+    this.sentWatermarks[channel] = batch.watermark;
+    try {
+      sender.send(batch);
+    } catch (error) {
+      // The record that the codec refused is seldom the one in hand, so the caller must not add its key or position.
+      throw placed(error, { step: this.toStep, key: undefined, position: undefined });
+    }
+    if (sender.full) this.cursor.blocked = true;
+  }
+}

@@ -1,0 +1,89 @@
+import { rejectCounter } from '../core/counters.js';
+import { MillraceError, show } from '../core/errors.js';
+import { inputsOf } from '../core/plan.js';
+import type { Reject } from '../core/reject.js';
+import type { Sender } from '../mailbox/channel.js';
+import { Cursor } from '../operators/operator.js';
+import { fuse } from './fuse.js';
+import { createRouter, type Origin, type Router, type RouterHost } from './router.js';
+import type { Edge } from './topology.js';
+
+export interface OutputOptions {
+  /** The edges that leave the actor's step, each with its channels from this worker. */
+  readonly edges: readonly { readonly edge: Edge; readonly senders: Sender[] }[];
+  readonly combinerBytes: number;
+  /** By step: a record is often rejected on behalf of a later one. */
+  readonly counters: ReadonlyMap<string, Float64Array>;
+}
+
+/** All that leaves an actor: its records through the fused steps to their routers, its rejects, and its barriers. */
+export class Output implements RouterHost {
+  readonly cursor: Cursor = new Cursor();
+  readonly emit: (record: unknown) => void;
+  origin: Origin | undefined;
+
+  private readonly routers: Router[];
+  private readonly takingTurns: Router[];
+  private readonly rejects: Router | undefined;
+
+  constructor(private readonly options: OutputOptions) {
+    const routed = options.edges.map(({ edge, senders }) => ({
+      edge,
+      router: createRouter(edge, senders, this, options.combinerBytes),
+    }));
+    this.routers = routed.map(({ router }) => router);
+    this.takingTurns = routed.filter(({ edge }) => edge.kind === 'ordered').map(({ router }) => router);
+    this.rejects = routed.find(({ edge }) => edge.kind === 'rejects')?.router;
+    this.emit = fuse(
+      routed.flatMap(({ edge, router }) =>
+        inputsOf(edge.to)
+          .filter((route) => route.from === edge.from)
+          .map(({ through }) => ({ through, end: router.push })),
+      ),
+    );
+  }
+
+  /** If nothing reads rejects, late and future records are only counted, and any other stops the job. */
+  readonly reject = (reject: Reject): void => {
+    const { step, reason, record } = reject;
+    this.options.counters.get(step)![rejectCounter(reason)]!++;
+    if (this.rejects === undefined && (reason === 'late' || reason === 'future')) return;
+    const position = 'position' in reject ? reject.position : this.origin?.position();
+    if (this.rejects === undefined) {
+      const problem = `${reject.message}\nTo set such records aside and carry on, send flow.rejects to a sink.`;
+      throw new MillraceError(problem, { step, record: show(record), position });
+    }
+    this.rejects.push({ step, reason, message: reject.message, record, ...(position !== undefined && { position }) });
+  };
+
+  /** Moves overflow on, and unblocks the cursor once every channel has room. Reports whether anything changed. */
+  pump(): boolean {
+    if (!this.cursor.blocked) return false;
+    let moved = false;
+    let isFull = false;
+    for (const { outlet } of this.routers) {
+      moved = outlet.pump() || moved;
+      isFull ||= outlet.full;
+    }
+    this.cursor.blocked = isFull;
+    return moved || !isFull;
+  }
+
+  flush(): void {
+    for (const router of this.routers) {
+      router.release?.(this.cursor.watermark);
+      router.outlet.flush();
+    }
+  }
+
+  endTurn(): void {
+    for (const { outlet } of this.takingTurns) outlet.endTurn();
+  }
+
+  sendBarrier(checkpoint: number): void {
+    for (const router of this.routers) {
+      router.release?.(Infinity);
+      router.outlet.sendBarrier(checkpoint);
+    }
+  }
+}

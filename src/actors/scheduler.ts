@@ -1,0 +1,64 @@
+import type { Doorbell } from '../mailbox/doorbell.js';
+
+/** How long actors run before the event loop gets a turn, so that I/O and control calls stay live. */
+const SLICE_MS = 2;
+/** How long a busy worker lets a record wait in a batch that is not full. */
+const BUFFER_TIMEOUT_MS = 10;
+
+export interface Schedulable {
+  step(): boolean;
+  flush(): void;
+}
+
+export interface SchedulerClock {
+  /** Never goes back. */
+  elapsedMs(): number;
+  /** Resolves after a turn of the event loop. A settled promise would starve it. */
+  pause(): Promise<void>;
+}
+
+/** Runs a worker's actors on its thread, cooperatively, and sleeps when none can make progress. */
+export class Scheduler {
+  private isStopped = false;
+
+  constructor(
+    private readonly actors: Schedulable,
+    private readonly doorbell: Doorbell,
+    private readonly clock: SchedulerClock,
+  ) {}
+
+  /** Resolves after `stop`, and rejects if an actor throws. */
+  async run(): Promise<void> {
+    const { actors, clock, doorbell } = this;
+    let flushedAt = clock.elapsedMs();
+    while (!this.isStopped) {
+      if (this.runSlice()) {
+        if (clock.elapsedMs() - flushedAt >= BUFFER_TIMEOUT_MS) {
+          actors.flush();
+          flushedAt = clock.elapsedMs();
+        }
+        await clock.pause();
+        continue;
+      }
+      // A whole turn of the event loop has brought nothing new, so nothing is gained by holding records back.
+      actors.flush();
+      flushedAt = clock.elapsedMs();
+      doorbell.arm();
+      if (!actors.step()) await doorbell.rung();
+      doorbell.disarm();
+    }
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    this.doorbell.ring();
+  }
+
+  /** Reports whether any actor made progress. */
+  private runSlice(): boolean {
+    if (!this.actors.step()) return false;
+    const until = this.clock.elapsedMs() + SLICE_MS;
+    while (this.actors.step() && this.clock.elapsedMs() < until);
+    return true;
+  }
+}

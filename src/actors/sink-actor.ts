@@ -1,0 +1,78 @@
+import type { SinkWriter } from '../core/connector.js';
+import { RECORDS } from '../core/counters.js';
+import type { SinkStep } from '../core/plan.js';
+import type { Actor, ActorContext } from './actor.js';
+import type { Inbox } from './inbox.js';
+
+/** Feeds one worker's writer. While a call is pending it takes nothing, so its mailbox fills and holds the job back. */
+export class SinkActor implements Actor {
+  private writer: SinkWriter<unknown, unknown> | undefined;
+  private pending: Promise<unknown> | undefined;
+  private barrier = 0;
+  private prepared: unknown[] = [];
+
+  constructor(
+    private readonly plan: SinkStep,
+    private readonly inbox: Inbox,
+    private readonly context: ActorContext,
+  ) {}
+
+  /** On one worker, before any opens: finishes the restored checkpoint's commit, and discards what came after it. */
+  async recover(prepared: readonly unknown[]): Promise<void> {
+    this.prepared = [...prepared];
+    await this.commit();
+    await this.plan.sink.abandon?.(this.context.connector);
+  }
+
+  async open(): Promise<void> {
+    this.writer = await this.plan.sink.open(this.context.connector);
+  }
+
+  step(): boolean {
+    const { writer } = this;
+    if (this.pending !== undefined || writer === undefined) return false;
+    if (this.barrier !== 0) {
+      this.prepare(writer, this.barrier);
+      this.barrier = 0;
+      return true;
+    }
+    const batch = this.inbox.take();
+    if (batch === undefined) return false;
+    const { records, count } = batch;
+    this.barrier = this.inbox.finish(batch);
+    if (count === 0) return true;
+    records.length = count;
+    this.context.counters[RECORDS]! += count;
+    const written = writer.write(records);
+    if (typeof written?.then === 'function') this.waitFor(written, () => {});
+    return true;
+  }
+
+  flush(): void {}
+
+  async commit(): Promise<void> {
+    const { prepared } = this;
+    this.prepared = [];
+    if (prepared.length > 0) await this.plan.sink.commit?.(prepared, this.context.connector);
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([this.pending]);
+    await this.writer?.close?.();
+  }
+
+  private prepare(writer: SinkWriter<unknown, unknown>, checkpoint: number): void {
+    this.waitFor(writer.prepare?.(checkpoint), (commit) => {
+      this.prepared = commit === undefined ? [] : [commit];
+      this.context.report({ kind: 'sink', id: this.plan.id, prepared: this.prepared });
+    });
+  }
+
+  private waitFor(result: unknown, next: (value: unknown) => void): void {
+    this.pending = Promise.resolve(result);
+    this.context.tasks.after(this.pending, (value) => {
+      this.pending = undefined;
+      next(value);
+    });
+  }
+}

@@ -1,0 +1,180 @@
+/** A `Source`: its lead deals the splits out, and each member reads its own. */
+import type { Barrier } from '../../checkpoint/barrier.js';
+import type { SplitSnapshot } from '../../checkpoint/snapshot.js';
+import type { Read, Source } from '../../core/connector.js';
+import type { Line } from '../../mailbox/line.js';
+import type { Actor } from '../actor.js';
+import { Emitter } from './emitter.js';
+import { Listing } from './listing.js';
+import type { LeadActor, MemberParts, SourceParts } from './parts.js';
+import { type SplitRead, SplitReader } from './split-reader.js';
+import { type Stamped, Stamper } from './stamper.js';
+
+type Order =
+  | { readonly kind: 'split'; readonly split: SplitSnapshot }
+  /** The splits that exist at the start have been dealt. Unless `isEnded`, more may come. */
+  | { readonly kind: 'listed'; readonly isEnded: boolean }
+  /** The source's watermark, for a member that has no split to take one from. */
+  | { readonly kind: 'follow'; readonly watermark: number }
+  | { readonly kind: 'barrier'; readonly barrier: Barrier };
+
+/** While more splits may come: the lowest watermark of a member's open splits. */
+type Report = { readonly watermark: number };
+
+export class SplitDealer implements LeadActor {
+  private readonly listing: Listing;
+  private readonly watermarks: number[];
+  private dealt = 0;
+  private told: 'nothing' | 'settled' | 'ended' = 'nothing';
+  private followed = -Infinity;
+
+  constructor(
+    { plan, restored, context }: SourceParts,
+    private readonly lines: readonly Line<Order, Report>[],
+  ) {
+    this.watermarks = lines.map(() => -Infinity);
+    // Open splits first, so that those are what is spread evenly.
+    const splits = restored.splits.toSorted((a, b) => Number(a.isDone) - Number(b.isDone));
+    for (const split of splits) this.deal(split);
+    this.dealt = splits.filter((split) => !split.isDone).length;
+    const names = splits.map((split) => split.name);
+    this.listing = new Listing(plan, names, context, (name) => {
+      this.deal({ name, position: undefined, watermark: -Infinity, isDone: false });
+    });
+  }
+
+  inject(barrier: Barrier): void {
+    this.tellAll({ kind: 'barrier', barrier });
+  }
+
+  step(): boolean {
+    let progress = false;
+    for (const [member, line] of this.lines.entries()) {
+      progress = line.pump() || progress;
+      for (let report = line.take(); report !== undefined; report = line.take()) {
+        this.watermarks[member] = report.watermark;
+        progress = true;
+      }
+    }
+    if (this.lines.some((line) => line.full)) return progress;
+    progress = this.listing.step() || progress;
+    const { isSettled, isEnded } = this.listing;
+    const stage = isEnded ? 'ended' : isSettled ? 'settled' : 'nothing';
+    if (stage === this.told) return progress;
+    this.told = stage;
+    this.tellAll({ kind: 'listed', isEnded });
+    return true;
+  }
+
+  flush(): void {
+    const watermark = Math.min(...this.watermarks);
+    if (watermark <= this.followed || watermark === Infinity || this.lines.some((line) => line.full)) return;
+    this.followed = watermark;
+    this.tellAll({ kind: 'follow', watermark });
+  }
+
+  close(): Promise<void> {
+    return this.listing.close();
+  }
+
+  private deal(split: SplitSnapshot): void {
+    this.lines[this.dealt++ % this.lines.length]!.post({ kind: 'split', split });
+  }
+
+  private tellAll(order: Order): void {
+    for (const line of this.lines) line.post(order);
+  }
+}
+
+export class SplitMember implements Actor {
+  private readonly splits: SplitReader<Read<unknown, unknown>>;
+  private readonly stamper: Stamper;
+  private readonly emitter: Emitter;
+  private current: (SplitRead<Read<unknown, unknown>> & { readonly stamped: Stamped }) | undefined;
+  private stage: 'listing' | 'live' | 'finite' | 'ended' = 'listing';
+  private isStopped = false;
+  private reported = -Infinity;
+
+  constructor(
+    source: Source<unknown>,
+    private readonly parts: MemberParts,
+    private readonly line: Line<Report, Order>,
+  ) {
+    const { plan, output, context } = parts;
+    this.splits = new SplitReader(source, { disorderMs: plan.time?.disorderMs ?? 0, ties: 'in turn' }, context);
+    this.stamper = new Stamper(plan, context);
+    this.emitter = new Emitter(plan, this.stamper, output, context);
+    this.emitter.raise(parts.restored.watermark);
+  }
+
+  step(): boolean {
+    const { output } = this.parts;
+    let progress = output.pump();
+    progress = this.line.pump() || progress;
+    if (this.current === undefined) {
+      // A position holds only between two reads, so that is where a barrier goes, blocked or not.
+      for (let order = this.line.take(); order !== undefined; order = this.line.take()) {
+        this.obey(order);
+        progress = true;
+      }
+      if (!output.cursor.blocked && !this.isStopped) progress = this.beginRead() || progress;
+    }
+    if (this.current === undefined || output.cursor.blocked) return progress;
+    if (this.emitter.resume()) {
+      this.splits.apply(this.current.split, this.current.item, this.current.stamped.leap);
+      this.current = undefined;
+    }
+    return true;
+  }
+
+  flush(): void {
+    this.parts.output.flush();
+    const watermark = this.splits.watermark();
+    if (this.stage !== 'live' || watermark === this.reported || this.line.full) return;
+    this.reported = watermark;
+    this.line.post({ watermark });
+  }
+
+  commit(): Promise<void> {
+    return this.splits.commit();
+  }
+
+  close(): Promise<void> {
+    return this.splits.close();
+  }
+
+  private obey(order: Order): void {
+    const { plan, output, context } = this.parts;
+    const { watermark } = output.cursor;
+    if (order.kind === 'split') {
+      // What this member has promised also binds a split that it is given later.
+      this.splits.add({ ...order.split, watermark: Math.max(order.split.watermark, watermark) });
+    } else if (order.kind === 'listed') {
+      this.stage = order.isEnded ? 'finite' : 'live';
+    } else if (order.kind === 'follow') {
+      if (this.splits.isEmpty) this.emitter.raise(order.watermark);
+    } else {
+      this.isStopped = order.barrier.isLast;
+      this.emitter.sendBarrier(order.barrier.checkpoint);
+      context.report({ kind: 'source', id: plan.id, watermark, splits: this.splits.snapshot() });
+    }
+  }
+
+  private beginRead(): boolean {
+    const { splits, emitter } = this;
+    if (this.stage === 'listing' || this.stage === 'ended') return false;
+    const read = splits.next();
+    if (read !== undefined) {
+      const { split, item } = read;
+      this.current = { split, item, stamped: this.stamper.stamp(split.name, item) };
+      const standing = { splitWatermark: split.watermark, othersWatermark: splits.watermark(split), leap: split.leap };
+      emitter.begin(this.current.stamped, standing);
+      return true;
+    }
+    if (!splits.isEmpty || this.stage === 'finite') emitter.raise(splits.watermark());
+    if (!splits.isEmpty || this.stage === 'live') return false;
+    this.stage = 'ended';
+    this.parts.ended();
+    return true;
+  }
+}

@@ -1,0 +1,142 @@
+import { RECORDS } from '../../core/counters.js';
+import { placed } from '../../core/errors.js';
+import type { SourceStep } from '../../core/plan.js';
+import type { ActorContext, Leap } from '../actor.js';
+import type { Output } from '../output.js';
+import type { Origin } from '../router.js';
+import { positionIn, type Stamped, type Stamper } from './stamper.js';
+
+/** How long a step may be, however large a read is. */
+const RECORDS_PER_STEP = 2048;
+
+/** Where the source stood just before a read. */
+export interface Standing {
+  readonly splitWatermark: number;
+  /** The lowest watermark of its other splits. */
+  readonly othersWatermark: number;
+  /** The record that set the split's watermark. */
+  readonly leap: Leap | undefined;
+}
+
+interface Blame {
+  readonly leap: Leap;
+  late: number;
+}
+
+/** Emits a read's records, moving the watermark after each. */
+export class Emitter implements Origin {
+  splitWatermark = -Infinity;
+
+  private read: Stamped | undefined;
+  private index = 0;
+  private standing: Standing = { splitWatermark: -Infinity, othersWatermark: -Infinity, leap: undefined };
+  private readonly lagMs: number;
+
+  /** The record of this read that last raised the split's watermark, or -1, and the watermark before it. */
+  private leapIndex = -1;
+  private leapFrom = -Infinity;
+  private blame: Blame | undefined;
+  private worst: Blame | undefined;
+  private reportedLate = 0;
+
+  constructor(
+    private readonly plan: SourceStep,
+    private readonly stamper: Stamper,
+    private readonly output: Output,
+    private readonly context: ActorContext,
+  ) {
+    this.lagMs = (plan.time?.disorderMs ?? 0) + 1;
+    output.origin = this;
+  }
+
+  get isBusy(): boolean {
+    return this.read !== undefined;
+  }
+
+  begin(read: Stamped, standing: Standing): void {
+    const { output, plan } = this;
+    const { records, rejects = [] } = read.decoded;
+    this.read = read;
+    this.index = 0;
+    this.leapIndex = -1;
+    this.standing = standing;
+    this.splitWatermark = standing.splitWatermark;
+    this.raise(Math.min(standing.splitWatermark, standing.othersWatermark));
+    this.context.counters[RECORDS]! += records.length + rejects.length;
+    for (const { message, record, position = read.split } of rejects) {
+      output.reject({ step: plan.id, reason: 'decode', message, record, position });
+    }
+  }
+
+  /** Emits until the read ends, which it reports, or the output blocks. */
+  resume(): boolean {
+    const { decoded, times } = this.read!;
+    const end = Math.min(decoded.records.length, this.index + RECORDS_PER_STEP);
+    try {
+      if (times === undefined) this.emitUntimed(decoded.records, end);
+      else this.emitTimed(decoded.records, times, end);
+    } catch (error) {
+      throw placed(error, { position: this.position() });
+    }
+    if (this.index < decoded.records.length) return false;
+    this.read = undefined;
+    return true;
+  }
+
+  raise(watermark: number): void {
+    const { cursor } = this.output;
+    if (watermark > cursor.watermark) cursor.watermark = watermark;
+  }
+
+  sendBarrier(checkpoint: number): void {
+    const { worst, context } = this;
+    this.output.sendBarrier(checkpoint);
+    if (worst === undefined || worst.late === this.reportedLate) return;
+    this.reportedLate = worst.late;
+    context.notify({ kind: 'leap', step: this.plan.id, worker: context.connector.worker, ...worst });
+  }
+
+  position(): string | undefined {
+    return this.read && positionIn(this.read, this.index);
+  }
+
+  noteLate(): void {
+    const { leapIndex, read } = this;
+    const to = leapIndex < 0 ? this.standing.leap?.to : read!.times![leapIndex];
+    if (to === undefined) return;
+    if (this.blame?.leap.to !== to) {
+      const leap =
+        leapIndex < 0
+          ? this.standing.leap!
+          : { from: this.leapFrom + this.lagMs, to, position: positionIn(read!, leapIndex) };
+      this.blame = this.worst?.leap.to === to ? this.worst : { leap, late: 0 };
+    }
+    if (++this.blame.late > (this.worst?.late ?? 0)) this.worst = this.blame;
+  }
+
+  private emitUntimed(records: readonly unknown[], end: number): void {
+    const { cursor, emit } = this.output;
+    for (; this.index < end && !cursor.blocked; this.index++) emit(records[this.index]);
+  }
+
+  private emitTimed(records: readonly unknown[], times: Float64Array, end: number): void {
+    const { cursor, emit } = this.output;
+    const { lagMs } = this;
+    const { othersWatermark } = this.standing;
+    for (; this.index < end && !cursor.blocked; this.index++) {
+      const { index } = this;
+      const time = times[index]!;
+      if (Number.isNaN(time)) {
+        this.output.reject(this.stamper.rejectOf(records[index]));
+        continue;
+      }
+      cursor.time = time;
+      emit(records[index]);
+      if (time - lagMs <= this.splitWatermark) continue;
+      this.leapIndex = index;
+      this.leapFrom = this.splitWatermark;
+      this.splitWatermark = time - lagMs;
+      cursor.watermark = Math.max(cursor.watermark, Math.min(time - lagMs, othersWatermark));
+    }
+  }
+}

@@ -1,0 +1,86 @@
+import { MillraceError, show } from '../../core/errors.js';
+import type { SourceStep } from '../../core/plan.js';
+import type { ActorContext } from '../actor.js';
+
+/** An asynchronous listing that is silent for this long has named the splits that exist at the start. */
+const SETTLE_MS = 100;
+const NAMES_PER_STEP = 256;
+
+/** Finds a source's splits, for its lead. */
+export class Listing {
+  /** The splits that exist at the start are known, so the watermark may move. */
+  isSettled = false;
+  /** No more will come. */
+  isEnded = false;
+
+  private iterator: Iterator<string> | AsyncIterator<string> | undefined;
+  private isWaiting = false;
+  private silentSince: number;
+  private wakeAt = -Infinity;
+  private readonly known: Set<string>;
+
+  constructor(
+    private readonly plan: SourceStep,
+    restored: readonly string[],
+    private readonly context: ActorContext,
+    private readonly found: (split: string) => void,
+  ) {
+    this.known = new Set(restored);
+    this.silentSince = context.now();
+  }
+
+  step(): boolean {
+    if (this.isEnded) return false;
+    if (this.isWaiting) return this.settleIfSilent();
+    this.iterator ??= iteratorOf(this.plan.source.splits(this.context.connector), 'splits');
+    for (let n = 0; n < NAMES_PER_STEP && !this.isEnded && !this.isWaiting; n++) {
+      const result = this.iterator.next();
+      if (!('then' in result)) {
+        this.accept(result);
+        continue;
+      }
+      this.isWaiting = true;
+      this.silentSince = this.context.now();
+      this.context.tasks.after(result, (awaited) => {
+        this.isWaiting = false;
+        this.accept(awaited);
+      });
+    }
+    return true;
+  }
+
+  async close(): Promise<void> {
+    if (!this.isEnded) await this.iterator?.return?.();
+  }
+
+  private accept(result: IteratorResult<string>): void {
+    if (result.done) {
+      this.isSettled = this.isEnded = true;
+    } else if (typeof result.value !== 'string') {
+      throw new MillraceError(`The source's splits gave ${show(result.value)}. A split's name is a string.`);
+    } else if (!this.known.has(result.value)) {
+      this.known.add(result.value);
+      this.found(result.value);
+    }
+  }
+
+  private settleIfSilent(): boolean {
+    if (this.isSettled || this.known.size === 0) return false;
+    const now = this.context.now();
+    const dueAt = this.silentSince + SETTLE_MS;
+    this.isSettled = now >= dueAt;
+    if (!this.isSettled && now >= this.wakeAt) {
+      this.wakeAt = dueAt;
+      this.context.wakeAfter(dueAt - now);
+    }
+    return this.isSettled;
+  }
+}
+
+export function iteratorOf<T>(items: Iterable<T> | AsyncIterable<T>, method: string): Iterator<T> | AsyncIterator<T> {
+  if (typeof items === 'object' && items !== null) {
+    if (Symbol.asyncIterator in items) return items[Symbol.asyncIterator]();
+    if (Symbol.iterator in items) return items[Symbol.iterator]();
+  }
+  throw new MillraceError(`The source's ${method} returned ${show(items)}. Return an array, or make it a generator.`);
+}

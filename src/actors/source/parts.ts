@@ -1,0 +1,23 @@
+import type { Barrier } from '../../checkpoint/barrier.js';
+import type { SourceSnapshot } from '../../checkpoint/snapshot.js';
+import type { SourceStep } from '../../core/plan.js';
+import type { Actor, ActorContext } from '../actor.js';
+import type { Output } from '../output.js';
+
+/** What a source's lead and its members are each built from. */
+export interface SourceParts {
+  readonly plan: SourceStep;
+  readonly restored: Pick<SourceSnapshot, 'watermark' | 'splits'>;
+  readonly context: ActorContext;
+}
+
+export interface MemberParts extends SourceParts {
+  readonly output: Output;
+  /** The member has emitted all that it ever will, and its watermark is infinite. */
+  readonly ended: () => void;
+}
+
+/** Where barriers enter a job. */
+export interface LeadActor extends Actor {
+  inject(barrier: Barrier): void;
+}

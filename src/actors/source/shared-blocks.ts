@@ -1,0 +1,184 @@
+/**
+ * A `BlockSource`: its lead reads all the splits, and the members parse its blocks in rotation.
+ *
+ * A block goes through two steps. Its member parses it, in parallel with the others, and answers with its latest
+ * time. The lead takes the answers in the order of the blocks, so it knows the watermark of a single reader before
+ * each, and sends that with the member's turn to emit. Receivers that care about order read the members in the same
+ * rotation. Only a block that has had its turn counts as read, so a barrier never waits for parsing.
+ */
+import type { Barrier } from '../../checkpoint/barrier.js';
+import type { BlockRead, BlockSource, Progress } from '../../core/connector.js';
+import { placed } from '../../core/errors.js';
+import type { Line } from '../../mailbox/line.js';
+import type { Actor, Leap } from '../actor.js';
+import { Emitter, type Standing } from './emitter.js';
+import { Listing } from './listing.js';
+import type { LeadActor, MemberParts, SourceParts } from './parts.js';
+import { type OpenSplit, SplitReader } from './split-reader.js';
+import { type Stamped, Stamper } from './stamper.js';
+
+type Order =
+  | { readonly kind: 'parse'; readonly split: string; readonly block: unknown }
+  | { readonly kind: 'emit'; readonly standing: Standing }
+  /** An empty turn. They come in whole rounds, which leave the rotation where it was. */
+  | { readonly kind: 'pass'; readonly watermark: number; readonly isEnd: boolean }
+  | { readonly kind: 'barrier'; readonly checkpoint: number };
+
+type Answer = { readonly leap: Leap | undefined };
+type Item = BlockRead<unknown, unknown>;
+
+/** Enough to keep a member busy while its answer makes the round trip. */
+const BLOCKS_PER_MEMBER = 4;
+
+export class BlockReader implements LeadActor {
+  private readonly listing: Listing;
+  private readonly splits: SplitReader<Item>;
+  /** Blocks that have been sent out and have not had their turn, oldest first. */
+  private readonly parsing: (Progress<unknown> & { readonly split: OpenSplit<Item> })[] = [];
+  /** The member whose turn is next. */
+  private turn = 0;
+  private watermark: number;
+  private passed = -Infinity;
+  private isEnded = false;
+  private isStopped = false;
+
+  constructor(
+    source: BlockSource<unknown>,
+    private readonly parts: SourceParts,
+    private readonly lines: readonly Line<Order, Answer>[],
+  ) {
+    const { plan, restored, context } = parts;
+    const ties = plan.time === undefined ? 'in order' : 'in turn';
+    this.watermark = restored.watermark;
+    this.splits = new SplitReader(source, { disorderMs: plan.time?.disorderMs ?? 0, ties }, context);
+    for (const split of restored.splits) this.splits.add(split);
+    const names = restored.splits.map((split) => split.name);
+    this.listing = new Listing(plan, names, context, (name) => {
+      this.splits.add({ name, position: undefined, watermark: this.watermark, isDone: false });
+    });
+  }
+
+  inject({ checkpoint, isLast }: Barrier): void {
+    const { plan, context } = this.parts;
+    this.isStopped = isLast;
+    this.passRound();
+    for (const line of this.lines) line.post({ kind: 'barrier', checkpoint });
+    context.report({ kind: 'source', id: plan.id, watermark: this.watermark, splits: this.splits.snapshot() });
+  }
+
+  step(): boolean {
+    let progress = false;
+    for (const line of this.lines) progress = line.pump() || progress;
+    if (this.isStopped || this.isEnded) return progress;
+    progress = this.listing.step() || progress;
+    if (!this.listing.isSettled) return progress;
+    while (this.grantTurn()) progress = true;
+    while (this.sendBlock()) progress = true;
+    return (this.parsing.length === 0 && this.passRound()) || progress;
+  }
+
+  flush(): void {}
+
+  commit(): Promise<void> {
+    return this.splits.commit();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.listing.close(), this.splits.close()]);
+  }
+
+  private sendBlock(): boolean {
+    const { lines, parsing } = this;
+    const read = parsing.length < lines.length * BLOCKS_PER_MEMBER ? this.splits.next() : undefined;
+    if (read === undefined) return false;
+    const { block, ...progress } = read.item;
+    lines[(this.turn + parsing.length) % lines.length]!.post({ kind: 'parse', split: read.split.name, block });
+    parsing.push({ ...progress, split: read.split });
+    return true;
+  }
+
+  private grantTurn(): boolean {
+    const line = this.lines[this.turn]!;
+    const answer = line.take();
+    if (answer === undefined) return false;
+    const read = this.parsing.shift()!;
+    const { split } = read;
+    const othersWatermark = this.splits.watermark(split);
+    line.post({ kind: 'emit', standing: { splitWatermark: split.watermark, othersWatermark, leap: split.leap } });
+    this.splits.apply(split, read, answer.leap);
+    this.watermark = Math.max(this.watermark, Math.min(split.watermark, othersWatermark));
+    this.turn = (this.turn + 1) % this.lines.length;
+    return true;
+  }
+
+  /** Brings every member's watermark up to date, for want of blocks that would. */
+  private passRound(): boolean {
+    const { listing, splits } = this;
+    if (this.isEnded || !listing.isSettled) return false;
+    this.isEnded = listing.isEnded && splits.isEmpty;
+    if (this.isEnded || !splits.isEmpty) this.watermark = Math.max(this.watermark, splits.watermark());
+    if (this.watermark === this.passed && !this.isEnded) return false;
+    this.passed = this.watermark;
+    for (const line of this.lines) line.post({ kind: 'pass', watermark: this.watermark, isEnd: this.isEnded });
+    return true;
+  }
+}
+
+export class BlockParser implements Actor {
+  private readonly stamper: Stamper;
+  private readonly emitter: Emitter;
+  private readonly parsed: Stamped[] = [];
+
+  constructor(
+    private readonly source: BlockSource<unknown>,
+    private readonly parts: MemberParts,
+    private readonly line: Line<Answer, Order>,
+  ) {
+    const { plan, output, context } = parts;
+    this.stamper = new Stamper(plan, context);
+    this.emitter = new Emitter(plan, this.stamper, output, context);
+    this.emitter.raise(parts.restored.watermark);
+  }
+
+  step(): boolean {
+    const { output } = this.parts;
+    let progress = output.pump();
+    progress = this.line.pump() || progress;
+    if (output.cursor.blocked) return progress;
+    if (!this.emitter.isBusy) {
+      const order = this.line.take();
+      if (order === undefined) return progress;
+      this.obey(order);
+    }
+    if (this.emitter.isBusy && this.emitter.resume()) output.endTurn();
+    return true;
+  }
+
+  flush(): void {
+    this.parts.output.flush();
+  }
+
+  private obey(order: Order): void {
+    if (order.kind === 'parse') {
+      const stamped = this.parse(order.split, order.block);
+      this.parsed.push(stamped);
+      this.line.post({ leap: stamped.leap });
+    } else if (order.kind === 'emit') {
+      this.emitter.begin(this.parsed.shift()!, order.standing);
+    } else if (order.kind === 'pass') {
+      this.emitter.raise(order.watermark);
+      this.parts.output.endTurn();
+      if (order.isEnd) this.parts.ended();
+    } else {
+      this.emitter.sendBarrier(order.checkpoint);
+    }
+  }
+
+  private parse(split: string, block: unknown): Stamped {
+    try {
+      return this.stamper.stamp(split, this.source.parse(block));
+    } catch (error) {
+      throw placed(error, { position: split });
+    }
+  }
+}

@@ -1,0 +1,113 @@
+import { synchronous } from '../../core/callback.js';
+import type { Decoded } from '../../core/connector.js';
+import { MAX_TIME_MS, showTime } from '../../core/duration.js';
+import { MillraceError, placed, show } from '../../core/errors.js';
+import { generate, quote } from '../../core/generate.js';
+import type { EventTime, SourceStep } from '../../core/plan.js';
+import type { Reject } from '../../core/reject.js';
+import type { ActorContext, Leap } from '../actor.js';
+
+/** Seconds from 1973 to 2286, which as milliseconds are the first four months of 1970. */
+const SECONDS_FROM = 1e8;
+const SECONDS_TO = 1e10;
+
+/** A read with its records' times. */
+export interface Stamped {
+  readonly split: string;
+  readonly decoded: Decoded<unknown>;
+  /** NaN for a record that is to be rejected. Undefined if the source has no event time. */
+  readonly times: Float64Array | undefined;
+  /** Its latest record, and the highest time before that one within the read. */
+  readonly leap: Leap | undefined;
+}
+
+export function positionIn({ split, decoded }: Pick<Stamped, 'split' | 'decoded'>, index: number): string {
+  return decoded.locate?.(index) ?? split;
+}
+
+/** Reads the event times of a source's records. */
+export class Stamper {
+  private readonly timeOf: (record: unknown) => unknown;
+  private hasCheckedUnit = false;
+
+  constructor(
+    private readonly plan: SourceStep,
+    private readonly context: ActorContext,
+  ) {
+    const of = plan.time?.of ?? '';
+    this.timeOf = typeof of === 'string' ? generate({}, `return (record) => record?.[${quote(of)}];`) : of;
+  }
+
+  stamp(split: string, decoded: Decoded<unknown>): Stamped {
+    if (!Array.isArray(decoded?.records)) {
+      throw new MillraceError(`The source gave ${show(decoded)}, which has no array of records.`, { position: split });
+    }
+    const { time } = this.plan;
+    return time === undefined
+      ? { split, decoded, times: undefined, leap: undefined }
+      : this.timed(split, decoded, time);
+  }
+
+  /** For a record whose time is NaN. */
+  rejectOf(record: unknown): Reject {
+    const step = this.plan.id;
+    const time = this.timeOf(record);
+    if (typeof time === 'number' && Number.isFinite(time) && time > 0) {
+      const message =
+        `Its time, ${showTime(time)}, is further ahead of the clock than maxFuture allows. ` +
+        'Check that times are in milliseconds, or raise `maxFuture`.';
+      return { step, reason: 'future', message, record };
+    }
+    const isConvertible = typeof time === 'string' || typeof time === 'bigint' || time instanceof Date;
+    const advice = isConvertible
+      ? 'Give `time` a function that converts it, such as (record) => Date.parse(record.at).'
+      : 'Check the `time` option, or mend the record.';
+    const message = `${this.subject} is ${show(time)}, not a number of milliseconds since 1970. ${advice}`;
+    return { step, reason: 'time', message, record };
+  }
+
+  private get subject(): string {
+    const of = this.plan.time?.of;
+    return typeof of === 'string' ? `The time field ${show(of)}` : "The record's time";
+  }
+
+  private timed(split: string, decoded: Decoded<unknown>, { maxFutureMs }: EventTime): Stamped {
+    const { timeOf } = this;
+    const { records } = decoded;
+    const times = new Float64Array(records.length);
+    const limit = Math.min(this.context.now() + maxFutureMs, MAX_TIME_MS);
+    let from = -Infinity;
+    let to = -Infinity;
+    let latest = -1;
+    let i = 0;
+    try {
+      for (; i < records.length; i++) {
+        const time = timeOf(records[i]);
+        if (typeof time !== 'number' || !(time <= limit && time >= -MAX_TIME_MS)) {
+          synchronous(time);
+          times[i] = Number.NaN;
+          continue;
+        }
+        times[i] = time;
+        if (time <= to) continue;
+        from = to;
+        to = time;
+        latest = i;
+      }
+    } catch (error) {
+      throw placed(error, { record: show(records[i]), position: positionIn({ split, decoded }, i) });
+    }
+    if (latest < 0) return { split, decoded, times, leap: undefined };
+    if (!this.hasCheckedUnit) this.checkUnit(to);
+    return { split, decoded, times, leap: { from, to, position: positionIn({ split, decoded }, latest) } };
+  }
+
+  private checkUnit(time: number): void {
+    this.hasCheckedUnit = true;
+    if (time < SECONDS_FROM || time >= SECONDS_TO) return;
+    const message =
+      `${this.subject} looks like seconds, but is read as milliseconds, which puts it in 1970. ` +
+      "Declare a CSV column as 'time:s', or give `time` a function that multiplies by 1000.";
+    this.context.notify({ kind: 'warning', step: this.plan.id, message });
+  }
+}

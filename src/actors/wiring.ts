@@ -1,0 +1,147 @@
+/** Builds one worker's actors from the plan, and joins them to their channels. */
+import type { Manifest } from '../checkpoint/manifest.js';
+import type { SegmentOwner } from '../checkpoint/segment.js';
+import { segmentsFor, snapshotOf } from '../checkpoint/snapshot.js';
+import type { Counters } from '../core/counters.js';
+import { groupsOf } from '../core/key.js';
+import { isBlockSource, type KeyedStep, type Plan, type SinkStep, type SourceStep, type Step } from '../core/plan.js';
+import type { ChangeLog, SegmentRef, StateStore } from '../core/storage.js';
+import { Line } from '../mailbox/line.js';
+import type { Network } from '../mailbox/network.js';
+import { OrderedReceiver } from '../mailbox/ordered-receiver.js';
+import { CacheBudget } from '../state/cache-budget.js';
+import { PartitionState } from '../state/partition-state.js';
+import type { Actor, ActorContext } from './actor.js';
+import { Inbox } from './inbox.js';
+import { KeyedActor } from './keyed-actor.js';
+import { Output } from './output.js';
+import { RejectsActor } from './rejects-actor.js';
+import { SinkActor } from './sink-actor.js';
+import { SplitDealer, SplitMember } from './source/dealt-splits.js';
+import type { LeadActor } from './source/parts.js';
+import { BlockParser, BlockReader } from './source/shared-blocks.js';
+import { drivesTime, type Edge, edgesOf, leadOf, lineOf, peersOf } from './topology.js';
+
+/** Where one partition's state goes when it leaves the cache. */
+export interface PartitionStorage {
+  readonly store: StateStore;
+  readonly changeLog: ChangeLog;
+}
+
+export interface WiringOptions {
+  readonly plan: Plan;
+  readonly worker: number;
+  readonly workers: number;
+  readonly restored: Manifest;
+  readonly network: Network;
+  readonly counters: Counters;
+  /** This worker's memory for cached state, and for records being combined. */
+  readonly cacheBytes: number;
+  readonly combinerBytes: number;
+  openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): Promise<PartitionStorage>;
+}
+
+/** An actor, and what its worker must do for it. */
+export interface Placement {
+  readonly step: Step;
+  readonly actor: Actor;
+  /** Whether it reports a snapshot at each checkpoint. */
+  readonly reports: boolean;
+  readonly lead?: LeadActor;
+  /** Runs on every worker before any `open` does. */
+  recover?(): Promise<void>;
+  open?(): Promise<void>;
+}
+
+export class Wiring {
+  private readonly edges: Edge[];
+  private readonly budget: CacheBudget;
+
+  constructor(
+    private readonly options: WiringOptions,
+    private readonly sourceEnded: () => void,
+  ) {
+    this.edges = edgesOf(options.plan);
+    this.budget = new CacheBudget(options.cacheBytes);
+  }
+
+  async place(step: Step, context: ActorContext): Promise<Placement[]> {
+    if (step.kind === 'source') return this.source(step, context);
+    if (step.kind === 'sink') return [this.sink(step, context)];
+    if (step.kind !== 'rejects') return [await this.keyed(step, context)];
+    return [{ step, actor: new RejectsActor(this.inbox(step), this.output(step)), reports: false }];
+  }
+
+  private source(step: SourceStep, context: ActorContext): Placement[] {
+    const { plan, worker, workers, network } = this.options;
+    const { source } = step;
+    const restored = snapshotOf(this.options.restored.steps, 'source', step.id) ?? { watermark: -Infinity, splits: [] };
+    const parts = { plan: step, restored, context, output: this.output(step), ended: this.sourceEnded };
+    const leadWorker = leadOf(plan, step, workers);
+    const toLead = <Out, In>(): Line<Out, In> => {
+      const { up, down } = lineOf(step, leadWorker, worker);
+      return new Line(network.sender(up), network.receiver(down));
+    };
+    const toMembers = <Out, In>(): Line<Out, In>[] =>
+      Array.from({ length: workers }, (_, member) => {
+        const { up, down } = lineOf(step, leadWorker, member);
+        return new Line(network.sender(down), network.receiver(up));
+      });
+
+    // Whoever reads the splits knows their positions.
+    const isShared = isBlockSource(source);
+    const member = isShared ? new BlockParser(source, parts, toLead()) : new SplitMember(source, parts, toLead());
+    const placements: Placement[] = [{ step, actor: member, reports: !isShared }];
+    if (worker !== leadWorker) return placements;
+    const lead = isShared ? new BlockReader(source, parts, toMembers()) : new SplitDealer(parts, toMembers());
+    return [{ step, actor: lead, lead, reports: isShared }, ...placements];
+  }
+
+  private async keyed(step: KeyedStep, context: ActorContext): Promise<Placement> {
+    const { worker, workers } = this.options;
+    const restored = snapshotOf(this.options.restored.steps, 'keyed', step.id);
+    const groups = groupsOf(worker, workers);
+    const segments = segmentsFor(restored?.segments ?? [], groups);
+    const storage = await this.options.openPartition({ step: step.id, ...groups }, segments);
+    const slots = restored?.slots ?? [];
+    const state = new PartitionState({ ...storage, slots, budget: this.budget, tasks: context.tasks });
+    const actor = new KeyedActor(step, { inbox: this.inbox(step), output: this.output(step), state, context });
+    return { step, actor, reports: true, recover: async () => restored && actor.restore(groups, restored.watermark) };
+  }
+
+  private sink(step: SinkStep, context: ActorContext): Placement {
+    const actor = new SinkActor(step, this.inbox(step), context);
+    const prepared = snapshotOf(this.options.restored.steps, 'sink', step.id)?.prepared ?? [];
+    const recover = async (): Promise<void> => (this.options.worker === 0 ? actor.recover(prepared) : undefined);
+    return { step, actor, reports: true, recover, open: () => actor.open() };
+  }
+
+  private inbox(step: Step): Inbox {
+    const { worker, workers, network } = this.options;
+    const inputs = this.edges
+      .filter((edge) => edge.to === step)
+      .flatMap((edge) => {
+        const receivers = peersOf(edge, worker, workers).map((from) =>
+          network.receiver({ edge: edge.name, from, to: worker }),
+        );
+        const merged = edge.kind === 'ordered' ? [new OrderedReceiver(receivers)] : receivers;
+        return merged.map((receiver) => ({ receiver, drivesTime: drivesTime(edge) }));
+      });
+    return new Inbox(inputs);
+  }
+
+  private output(step: Step): Output {
+    const { plan, worker, workers, network, counters, combinerBytes } = this.options;
+    const edges = this.edges
+      .filter((edge) => edge.from === step)
+      .map((edge) => ({
+        edge,
+        senders: peersOf(edge, worker, workers).map((to) => network.sender({ edge: edge.name, from: worker, to })),
+      }));
+    return new Output({
+      edges,
+      combinerBytes: combinerBytes / this.edges.filter((edge) => edge.kind === 'combined').length,
+      counters: new Map(plan.steps.map(({ id }) => [id, counters.of(id, worker)])),
+    });
+  }
+}

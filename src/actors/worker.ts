@@ -1,0 +1,138 @@
+import { setMaxListeners } from 'node:events';
+import type { Barrier } from '../checkpoint/barrier.js';
+import type { Participant } from '../checkpoint/coordinator.js';
+import type { StepSnapshot } from '../checkpoint/snapshot.js';
+import { type MillraceError, placed } from '../core/errors.js';
+import type { Step } from '../core/plan.js';
+import type { ActorContext, Notice } from './actor.js';
+import { type Placement, Wiring, type WiringOptions } from './wiring.js';
+
+/** What runs a worker's actors: a thread's scheduler, or a simulation. */
+export interface WorkerHost {
+  now(): number;
+  /** An actor may be able to make progress. */
+  wake(): void;
+  wakeAfter(delayMs: number): void;
+  notify(notice: Notice): void;
+  fail(error: MillraceError): void;
+  /** Every source on this worker has emitted all that it ever will. */
+  sourcesEnded(): void;
+}
+
+/** One worker's actors. The host calls `recover` on every worker, then `open`, then `step` until it calls `close`. */
+export class Worker implements Participant {
+  /** Last step first, so that records leave the job before more enter. */
+  private placements: Placement[] = [];
+  private readonly abort = new AbortController();
+  private openSources: number;
+  /** A barrier from another worker can arrive before this one hears of the checkpoint, and so can these. */
+  private snapshots: StepSnapshot[] = [];
+  private awaitingSnapshots: ((snapshots: StepSnapshot[]) => void) | undefined;
+
+  constructor(
+    private readonly options: WiringOptions,
+    private readonly host: WorkerHost,
+  ) {
+    // Every split that waits listens to it.
+    setMaxListeners(0, this.abort.signal);
+    this.openSources = options.plan.steps.filter((step) => step.kind === 'source').length;
+  }
+
+  async recover(): Promise<void> {
+    const wiring = new Wiring(this.options, () => {
+      if (--this.openSources === 0) this.host.sourcesEnded();
+    });
+    for (const step of this.options.plan.steps) {
+      const placements = await inStep(step, () => wiring.place(step, this.contextOf(step)));
+      this.placements.unshift(...placements.reverse());
+    }
+    for (const { step, recover } of this.placements) await inStep(step, () => recover?.());
+  }
+
+  async open(): Promise<void> {
+    for (const { step, open } of this.placements) await inStep(step, () => open?.());
+  }
+
+  /** Steps each actor once, and reports whether any made progress. */
+  step(): boolean {
+    let progress = false;
+    for (const { step, actor } of this.placements) {
+      try {
+        progress = actor.step() || progress;
+      } catch (error) {
+        throw placed(error, { step: step.id });
+      }
+    }
+    return progress;
+  }
+
+  flush(): void {
+    for (const { actor } of this.placements) actor.flush();
+  }
+
+  checkpoint(barrier: Barrier): Promise<StepSnapshot[]> {
+    return new Promise((resolve) => {
+      this.awaitingSnapshots = resolve;
+      for (const { lead } of this.placements) lead?.inject(barrier);
+      this.deliverSnapshots();
+      this.host.wake();
+    });
+  }
+
+  async commit(): Promise<void> {
+    await Promise.all(this.placements.map(({ step, actor }) => inStep(step, () => actor.commit?.())));
+  }
+
+  /** Closes every actor, and then throws the first failure of a sink. Sources have been told to give up, and may throw. */
+  async close(): Promise<void> {
+    this.abort.abort();
+    const closing = this.placements.map(({ step, actor }) => inStep(step, () => actor.close?.()));
+    for (const [i, result] of (await Promise.allSettled(closing)).entries()) {
+      if (result.status === 'rejected' && this.placements[i]!.step.kind === 'sink') throw result.reason;
+    }
+  }
+
+  private contextOf(step: Step): ActorContext {
+    const { worker, workers, restored, counters } = this.options;
+    const { host } = this;
+    const { signal } = this.abort;
+    return {
+      connector: { step: step.id, run: restored.run, worker, workers, signal },
+      counters: counters.of(step.id, worker),
+      tasks: {
+        after(promise, next) {
+          Promise.resolve(promise)
+            .then((value) => {
+              if (signal.aborted) return;
+              next(value);
+              host.wake();
+            })
+            .catch((error: unknown) => signal.aborted || host.fail(placed(error, { step: step.id })));
+        },
+      },
+      now: () => host.now(),
+      wakeAfter: (delayMs) => host.wakeAfter(delayMs),
+      notify: (notice) => host.notify(notice),
+      report: (snapshot) => {
+        this.snapshots.push(snapshot);
+        this.deliverSnapshots();
+      },
+    };
+  }
+
+  private deliverSnapshots(): void {
+    const resolve = this.awaitingSnapshots;
+    if (resolve === undefined || this.snapshots.length < this.placements.filter(({ reports }) => reports).length)
+      return;
+    this.awaitingSnapshots = undefined;
+    resolve(this.snapshots.splice(0));
+  }
+}
+
+async function inStep<T>(step: Step, work: () => T): Promise<Awaited<T>> {
+  try {
+    return await work();
+  } catch (error) {
+    throw placed(error, { step: step.id });
+  }
+}

@@ -1,0 +1,31 @@
+/** Checks of what the types already say, for programs that no type checker has seen. */
+import { MillraceError, show } from '../core/errors.js';
+import type { Accessor } from '../core/plan.js';
+
+export function checkFunction<F>(name: string, value: unknown): F {
+  if (typeof value !== 'function') throw new MillraceError(`${name} is ${show(value)}. Give it a function.`);
+  return value as F;
+}
+
+export function checkAccessor(name: string, value: unknown): Accessor {
+  if (typeof value === 'string' || typeof value === 'function') return value as Accessor;
+  throw new MillraceError(`${name} is ${show(value)}. Give it a field's name, or a function of the record.`);
+}
+
+/** `what` ends the sentence "Give it ...". */
+export function checkKind<Spec>(name: string, value: unknown, kinds: readonly string[], what: string): Spec {
+  const kind = (value as { kind?: unknown } | undefined)?.kind;
+  if (typeof kind === 'string' && kinds.includes(kind)) return value as Spec;
+  throw new MillraceError(`${name} is ${show(value)}. Give it ${what}.`);
+}
+
+/** An option that is misspelt, or that this release lacks, must not be ignored in silence. */
+export function checkOptions(name: string, options: unknown, known: readonly string[]): void {
+  if (typeof options !== 'object' || options === null) {
+    throw new MillraceError(`The options of ${name} are ${show(options)}. Give them as an object.`);
+  }
+  const unknown = Object.keys(options).find((option) => !known.includes(option));
+  if (unknown === undefined) return;
+  const rest = known.length === 0 ? 'It takes none.' : `Its options are: ${known.join(', ')}.`;
+  throw new MillraceError(`${name} has no option ${show(unknown)}. ${rest}`);
+}

@@ -1,0 +1,72 @@
+import { MillraceError, placed, show } from '../core/errors.js';
+import type { Plan } from '../core/plan.js';
+import { Draft, FlowBuilder } from './builder.js';
+import { checkFunction } from './check.js';
+import type { Flow } from './stream.js';
+import type { Carries } from './types.js';
+
+/** A job's definition. Run it with `start`, or with `millrace run`. */
+export interface Job<Ports = unknown, Params = void>
+  extends Carries<{ ports: Ports; params: (params: Params) => void }> {
+  /** The module that defines it. */
+  readonly url: string;
+}
+
+export interface JobDefinition {
+  readonly url: string;
+  readonly build: (flow: Flow, params: unknown) => unknown;
+}
+
+/** Loaders may evaluate this module twice in one thread, so the list hangs on a global that both copies find. */
+const COLLECTED = Symbol.for('millrace.jobs');
+const thread = globalThis as { [COLLECTED]?: JobDefinition[] | undefined };
+
+/**
+ * Defines the one job of a module: `export default job(import.meta.url, (flow) => { ... })`. Every worker imports
+ * the module and calls `build`, so closures work and only `params` cross threads. It must build the same steps each
+ * time, and the module must do nothing else when imported.
+ */
+export function job<Ports = void, Params = void>(
+  moduleUrl: string,
+  build: (flow: Flow, params: Params) => Ports,
+): Job<Ports, Params> {
+  if (typeof moduleUrl !== 'string') {
+    throw new MillraceError(`The first argument of job is ${show(moduleUrl)}. Pass import.meta.url, in an ES module.`);
+  }
+  const definition: JobDefinition = { url: moduleUrl, build: checkFunction('The second argument of job', build) };
+  thread[COLLECTED]?.push(definition);
+  return Object.freeze(definition) as unknown as Job<Ports, Params>;
+}
+
+/** The jobs that are defined while `load` runs. */
+export async function collectJobs(load: () => Promise<unknown>): Promise<JobDefinition[]> {
+  const jobs: JobDefinition[] = [];
+  thread[COLLECTED] = jobs;
+  try {
+    await load();
+  } finally {
+    thread[COLLECTED] = undefined;
+  }
+  return jobs;
+}
+
+export function isJob(value: unknown): value is JobDefinition {
+  const { url, build } = (value ?? {}) as Partial<JobDefinition>;
+  return typeof url === 'string' && typeof build === 'function';
+}
+
+export function planOf({ build }: JobDefinition, params: unknown): Plan {
+  const draft = new Draft();
+  try {
+    const result = build(new FlowBuilder(draft) as unknown as Flow, params);
+    if (result instanceof Promise) {
+      result.catch(() => {}); // the error below is the one to report
+      throw new MillraceError(
+        "The job's function is async, but a job is built synchronously. Pass what it needs as params.",
+      );
+    }
+  } catch (error) {
+    throw placed(error, {});
+  }
+  return draft.finish();
+}

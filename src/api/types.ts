@@ -1,0 +1,25 @@
+/** The type-level vocabulary of the builder. */
+
+/** The names of the fields of `T` that always hold a `V`. */
+export type Field<T, V> = { [F in keyof T]-?: T[F] extends V ? F : never }[keyof T] & keyof T;
+
+/** A field's name, or a function of the record. */
+export type Getter<T, V> = Field<T, V> | ((record: T) => V);
+
+/** Shows an intersection as one object. */
+export type Flat<T> = { [F in keyof T]: T[F] } & {};
+
+/** The names of a key's fields, in order. */
+export type KeyFields = readonly PropertyKey[];
+
+export type KeyOf<T, K extends KeyFields> = Flat<Pick<T, K[number] & keyof T>>;
+
+/** Hands a record to the next step. It is valid only during the call that was given it. */
+export type Emit<T> = (record: T) => void;
+
+declare const carried: unique symbol;
+
+/** Lets a value that is plain data at run time carry types, without a field that users could see or forge. */
+export interface Carries<Types> {
+  readonly [carried]: Types;
+}

@@ -1,0 +1,48 @@
+/**
+ * The barrier protocol.
+ *
+ * 1. The coordinator gives barrier N to every source. A source notes its positions between two reads, and sends the
+ *    barrier down every channel, behind all that it has emitted.
+ * 2. An actor reads no more from a channel that has shown the barrier. Once all its channels have, it has handled
+ *    exactly the records from before the sources' positions. It passes the barrier on, and reports its snapshot when
+ *    that is durable.
+ * 3. With every snapshot in, the coordinator publishes the manifest. That completes N, and sinks commit.
+ *
+ * One checkpoint runs at a time. Actors whose input has ended still pass barriers.
+ */
+import { invariant } from '../core/errors.js';
+
+export interface Barrier {
+  /** Counts from 1. */
+  readonly checkpoint: number;
+  /** The job is stopping: sources read nothing after it. */
+  readonly isLast: boolean;
+}
+
+/** Step 2, for one actor. */
+export class Alignment {
+  private readonly arrived: boolean[];
+  private waitingFor: number;
+  private checkpoint = 0;
+
+  constructor(channels: number) {
+    this.arrived = new Array(channels).fill(false);
+    this.waitingFor = channels;
+  }
+
+  isHeld(channel: number): boolean {
+    return this.arrived[channel]!;
+  }
+
+  /** Returns true if this was the last channel, which releases them all. */
+  arrive(channel: number, checkpoint: number): boolean {
+    const isFirst = this.waitingFor === this.arrived.length;
+    invariant(isFirst ? checkpoint > this.checkpoint : checkpoint === this.checkpoint, 'barriers come in order');
+    this.checkpoint = checkpoint;
+    this.arrived[channel] = true;
+    if (--this.waitingFor > 0) return false;
+    this.arrived.fill(false);
+    this.waitingFor = this.arrived.length;
+    return true;
+  }
+}

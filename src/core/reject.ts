@@ -1,0 +1,23 @@
+export const REJECT_REASONS = ['late', 'future', 'time', 'key', 'decode'] as const;
+
+/**
+ * - `late`: its window had closed.
+ * - `future`: its time is more than `maxFuture` ahead of the clock.
+ * - `time`: its time is not a number of milliseconds.
+ * - `key`: a key field is missing, null, NaN or not a scalar.
+ * - `decode`: it is malformed, or an aggregate found no number in it.
+ */
+export type RejectReason = (typeof REJECT_REASONS)[number];
+
+/** A record that a step could not take. */
+export interface Reject {
+  /** The id of that step. */
+  step: string;
+  reason: RejectReason;
+  /** What is wrong, and what to do about it. */
+  message: string;
+  /** The record as the step saw it, or the raw input if it could not be decoded. */
+  record: unknown;
+  /** Such as a file and line. It is known unless the record has already been shuffled by a `keyBy`. */
+  position?: string;
+}

@@ -1,0 +1,41 @@
+export const BATCH_RECORDS = 512;
+
+/** Enough for the batches that a worker has in hand at once; any more are left to the garbage collector. */
+const MAX_SPARE_BATCHES = 64;
+const spare: Batch[] = [];
+const NO_RECORDS: unknown[] = [];
+
+/**
+ * The only message that a channel carries: records, then what follows them. It has one owner at a time. The sender
+ * gives it up in `send`, and the receiver calls `release` when it is done.
+ */
+export class Batch {
+  /** Never reused: a young array is cheaper to fill than an old one, and a sink may keep it. */
+  records: unknown[] = NO_RECORDS;
+  count = 0;
+  readonly times: Float64Array = new Float64Array(BATCH_RECORDS);
+  /** The sender's watermark just before each record, so that batch size changes no result. */
+  readonly watermarks: Float64Array = new Float64Array(BATCH_RECORDS);
+  readonly hashes: Int32Array = new Int32Array(BATCH_RECORDS);
+  /** The sender's watermark after the last record. */
+  watermark = -Infinity;
+  /** The checkpoint whose barrier follows the records, or 0. */
+  barrier = 0;
+  /** On an ordered edge: the next records are the next sender's. */
+  endsTurn = false;
+
+  static acquire(records: unknown[], count: number): Batch {
+    const batch = spare.pop() ?? new Batch();
+    batch.records = records;
+    batch.count = count;
+    return batch;
+  }
+
+  release(): void {
+    this.records = NO_RECORDS;
+    this.watermark = -Infinity;
+    this.barrier = 0;
+    this.endsTurn = false;
+    if (spare.length < MAX_SPARE_BATCHES) spare.push(this);
+  }
+}

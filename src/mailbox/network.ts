@@ -1,0 +1,72 @@
+import { invariant } from '../core/errors.js';
+import { LocalChannel, type Receiver, type Sender } from './channel.js';
+import { Doorbell } from './doorbell.js';
+import { Ring } from './ring.js';
+import { RingReceiver, RingSender } from './ring-channel.js';
+
+/** One channel of a job: the edge that it belongs to, and the workers at its ends. */
+export interface ChannelAddress {
+  readonly edge: string;
+  readonly from: number;
+  readonly to: number;
+}
+
+/** All the memory that a job's workers share for their mailboxes. */
+export interface NetworkMemory {
+  readonly doorbells: SharedArrayBuffer;
+  readonly rings: ReadonlyMap<string, SharedArrayBuffer>;
+}
+
+const MIN_RING_BYTES = 4 * 1024;
+/** A few milliseconds of records: enough to ride out a pause on either side. */
+const MAX_RING_BYTES = 2 * 1024 * 1024;
+
+const nameOf = ({ edge, from, to }: ChannelAddress): string => `${from}>${to} ${edge}`;
+
+/** Shares `budgetBytes` among the channels that cross threads. */
+export function allocateNetwork(
+  channels: readonly ChannelAddress[],
+  workers: number,
+  budgetBytes: number,
+): NetworkMemory {
+  const crossing = channels.filter(({ from, to }) => from !== to);
+  const shareBytes = Math.min(Math.max(budgetBytes / crossing.length, MIN_RING_BYTES), MAX_RING_BYTES);
+  const ringBytes = 2 ** Math.floor(Math.log2(shareBytes));
+  return {
+    doorbells: Doorbell.allocate(workers),
+    rings: new Map(crossing.map((address) => [nameOf(address), Ring.allocate(ringBytes)])),
+  };
+}
+
+/** One worker's ends of the channels. Each end is asked for once. */
+export class Network {
+  private readonly local = new Map<string, LocalChannel>();
+
+  constructor(private readonly memory: NetworkMemory) {}
+
+  doorbell(worker: number): Doorbell {
+    return new Doorbell(this.memory.doorbells, worker);
+  }
+
+  sender(address: ChannelAddress): Sender {
+    if (address.from === address.to) return this.localChannel(address);
+    return new RingSender(this.ring(address), this.doorbell(address.to));
+  }
+
+  receiver(address: ChannelAddress): Receiver {
+    if (address.from === address.to) return this.localChannel(address);
+    return new RingReceiver(this.ring(address), this.doorbell(address.from));
+  }
+
+  private ring(address: ChannelAddress): Ring {
+    const memory = this.memory.rings.get(nameOf(address));
+    invariant(memory !== undefined, 'every channel between workers has a ring');
+    return new Ring(memory);
+  }
+
+  private localChannel(address: ChannelAddress): LocalChannel {
+    const channel = this.local.get(nameOf(address)) ?? new LocalChannel();
+    this.local.set(nameOf(address), channel);
+    return channel;
+  }
+}

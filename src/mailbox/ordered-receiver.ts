@@ -1,0 +1,36 @@
+import { invariant } from '../core/errors.js';
+import type { Batch } from './batch.js';
+import type { Receiver } from './channel.js';
+
+/**
+ * Makes one channel of several whose senders take turns, as the parsers of one file's blocks do. Each sender puts
+ * the same barrier between the same two turns, so it comes out once.
+ */
+export class OrderedReceiver implements Receiver {
+  private turn = 0;
+  private barrier: Batch | undefined;
+  /** How many of the channels, counted from `turn`, have shown the barrier. */
+  private arrived = 0;
+
+  constructor(private readonly channels: readonly Receiver[]) {}
+
+  receive(): Batch | undefined {
+    const { channels } = this;
+    if (this.barrier === undefined) {
+      const batch = channels[this.turn]!.receive();
+      if (batch?.endsTurn) this.turn = (this.turn + 1) % channels.length;
+      if (batch === undefined || batch.barrier === 0) return batch;
+      this.barrier = batch;
+      this.arrived = 1;
+    }
+    const { barrier } = this;
+    for (; this.arrived < channels.length; this.arrived++) {
+      const copy = channels[(this.turn + this.arrived) % channels.length]!.receive();
+      if (copy === undefined) return undefined;
+      invariant(copy.barrier === barrier.barrier && copy.count === 0, 'a barrier falls between turns');
+      copy.release();
+    }
+    this.barrier = undefined;
+    return barrier;
+  }
+}

@@ -1,0 +1,85 @@
+import { Key, partitionOf } from '../core/key.js';
+import type { WindowStep } from '../core/plan.js';
+import { KeyTable } from '../state/key-table.js';
+import { RunWriter } from '../state/runs.js';
+import { type Aggregation, compileAggregation } from './aggregation.js';
+import { type OpenWindow, OpenWindows } from './open-windows.js';
+
+/** A batch that carries partials has these as its records, and this as their time. */
+export const PARTIALS_TIME = Infinity;
+
+const MESSAGE_BYTES = 32 * 1024;
+/** What an empty table takes. */
+const TABLE_BYTES = 1024;
+
+export interface CombinerOptions {
+  readonly partitions: number;
+  readonly limitBytes: number;
+  /** Takes runs whose namespaces are window starts, and whose values are the aggregates' columns. */
+  readonly send: (partition: number, runs: Int32Array) => void;
+}
+
+/** Aggregates records before the shuffle. It holds no state at a barrier, so no checkpoint knows of it. */
+export class Combiner {
+  private readonly aggregation: Aggregation;
+  private readonly windows: OpenWindows<KeyTable>;
+  private readonly writers: RunWriter[];
+  private readonly key = new Key();
+  private sizeBytes = 0;
+
+  constructor(
+    step: WindowStep,
+    private readonly options: CombinerOptions,
+  ) {
+    this.aggregation = compileAggregation(step);
+    this.writers = Array.from({ length: options.partitions }, () => new RunWriter());
+    this.windows = new OpenWindows(step.window, () => {
+      this.sizeBytes += TABLE_BYTES;
+      return new KeyTable(this.aggregation.width);
+    });
+  }
+
+  /** The lowest watermark that must not be passed on before `flush`. */
+  get dueAt(): number {
+    return this.windows.dueAt;
+  }
+
+  /** Returns what is wrong with the record, if it cannot be added. */
+  add(record: unknown, key: Key, at: { readonly time: number }): string | undefined {
+    const { aggregation } = this;
+    const problem = aggregation.lift(record);
+    if (problem !== undefined) return problem;
+    const rows = this.windows.holding(at).contents;
+    let row = rows.find(key);
+    if (row < 0) {
+      const before = rows.sizeBytes;
+      row = rows.insert(key);
+      this.sizeBytes += rows.sizeBytes - before;
+      aggregation.clear(rows.numbers, rows.columnsOf(row));
+    }
+    aggregation.add(rows.numbers, rows.columnsOf(row));
+    if (this.sizeBytes > this.options.limitBytes) this.flush(Infinity);
+    return undefined;
+  }
+
+  /** Sends the windows that `watermark` closes. */
+  flush(watermark: number): void {
+    for (let window = this.windows.takeDue(watermark); window; window = this.windows.takeDue(watermark)) {
+      this.write(window);
+      this.sizeBytes -= TABLE_BYTES + window.contents.sizeBytes;
+    }
+    for (const [partition, writer] of this.writers.entries()) {
+      if (writer.length > 0) this.options.send(partition, writer.take());
+    }
+  }
+
+  private write({ start, contents: rows }: OpenWindow<KeyTable>): void {
+    const table = { slot: 0, namespace: start };
+    for (let row = 0; row < rows.end; row++) {
+      const partition = partitionOf(rows.keyOf(row, this.key).hash, this.writers.length);
+      const writer = this.writers[partition]!;
+      rows.writeEntry(row, table, 0, writer);
+      if (writer.sizeBytes >= MESSAGE_BYTES) this.options.send(partition, writer.take());
+    }
+  }
+}

@@ -1,0 +1,132 @@
+import { setTimeout } from 'node:timers/promises';
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
+import { channelsOf } from '../actors/topology.js';
+import { MillraceError, placed } from '../core/errors.js';
+import { outlineOf, type Plan } from '../core/plan.js';
+import { allocateNetwork } from '../mailbox/network.js';
+import { type Calls, connect, receiveError, serve } from './control.js';
+import type { JobFolder } from './job-folder.js';
+import type { Settings } from './options.js';
+import type { StatusBoard } from './status.js';
+import type { StorageService, StorageTask } from './storage-thread.js';
+import { Threads } from './threads.js';
+import type { WorkerEvents, WorkerService, WorkerTask } from './worker-thread.js';
+import { WriteGuard } from './write-guard.js';
+
+/** How long connectors get to close before their threads are terminated. */
+const CLOSE_MS = 2000;
+/** Records in flight die young if they are given the room; V8's default would be 48 MB a thread. */
+const YOUNG_GENERATION_MB = 48;
+
+export interface Launch {
+  readonly jobPath: string;
+  readonly params: unknown;
+  readonly plan: Plan;
+  readonly settings: Settings;
+  readonly folder: JobFolder;
+  readonly board: StatusBoard;
+}
+
+/** The threads of one run, from their start to their end. */
+export class Deployment {
+  readonly storage: Calls<StorageService>;
+  readonly workers: Calls<WorkerService>[] = [];
+  /** Resolves once every source has emitted all that it ever will. */
+  readonly sourcesEnded: Promise<unknown>;
+
+  private readonly failure = new AbortController();
+  private readonly guard = new WriteGuard();
+  private readonly storageThread: Threads;
+  private readonly storagePort: MessagePort;
+  private readonly workerThreads: Threads;
+  private readonly workerPorts: MessagePort[] = [];
+
+  constructor(launch: Launch) {
+    const { plan, settings, folder } = launch;
+    const died = (error: unknown): void => this.failure.abort(deathOf(error));
+    const toStorage = Array.from({ length: settings.workers }, () => new MessageChannel());
+    const network = allocateNetwork(channelsOf(plan, settings.workers), settings.workers, settings.mailboxBytes);
+
+    const resourceLimits = { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB };
+    this.workerThreads = new Threads({ file: './worker-thread.js', count: settings.workers, resourceLimits, died });
+    this.sourcesEnded = Promise.all(
+      toStorage.map(({ port1 }, worker) => this.startWorker(launch, { worker, network, storage: port1 })),
+    );
+
+    const { port1, port2: main } = new MessageChannel();
+    const workers = toStorage.map(({ port2 }) => port2);
+    const { checkpoints, evicted } = folder;
+    this.storageThread = new Threads({ file: './storage-thread.js', count: 1, died });
+    this.storageThread.run({ checkpoints, evicted, guard: this.guard.memory, main, workers } satisfies StorageTask, [
+      main,
+      ...workers,
+    ]);
+    this.storagePort = port1;
+    this.storage = connect(port1);
+    process.on('exit', this.guard.close);
+  }
+
+  /** Settles as `work` does, unless a thread fails or dies first. */
+  unlessFailed<T>(work: Promise<T>): Promise<T> {
+    const { signal } = this.failure;
+    return new Promise((resolve, reject) => {
+      const abort = (): void => reject(signal.reason);
+      if (signal.aborted) abort();
+      signal.addEventListener('abort', abort);
+      work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+    });
+  }
+
+  onEveryWorker(call: (worker: Calls<WorkerService>) => Promise<void>): Promise<unknown> {
+    return this.unlessFailed(Promise.all(this.workers.map(call)));
+  }
+
+  /** Ends every thread, and then throws if a sink failed to close. Workers only read LMDB, so they can be terminated. */
+  async close(): Promise<void> {
+    const deadline = new AbortController();
+    const closing = Promise.allSettled(this.workers.map((worker) => worker.close()));
+    const results = await Promise.race([closing, setTimeout(CLOSE_MS, [], deadline)]);
+    deadline.abort();
+    for (const port of this.workerPorts) port.close();
+    await this.workerThreads.terminate();
+    this.storagePort.close();
+    await this.storageThread.returned();
+    await this.storageThread.terminate();
+    process.off('exit', this.guard.close);
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
+  }
+
+  /** Resolves when the worker's sources have ended. */
+  private startWorker(launch: Launch, own: Pick<WorkerTask, 'worker' | 'network' | 'storage'>): Promise<void> {
+    const { jobPath, params, plan, settings, board } = launch;
+    const control = new MessageChannel();
+    const events = new MessageChannel();
+    const task: WorkerTask = {
+      ...own,
+      jobPath,
+      params,
+      settings,
+      outline: outlineOf(plan),
+      counters: board.memory,
+      control: control.port2,
+      events: events.port2,
+    };
+    this.workerThreads.run(task, [task.control, task.events, task.storage]);
+    this.workers.push(connect(control.port1));
+    this.workerPorts.push(control.port1, events.port1);
+    return new Promise((sourcesEnded) => {
+      const listener: WorkerEvents = {
+        sourcesEnded,
+        notify: (notice) => board.note(notice),
+        fail: (error) => this.failure.abort(receiveError(error)),
+      };
+      serve(listener, events.port1);
+    });
+  }
+}
+
+function deathOf(error: unknown): MillraceError {
+  const { problem, cause } = placed(error, {});
+  const advice = 'Look for an uncaught error or a process.exit in the job or its connectors.';
+  return new MillraceError(`A thread of the job died. ${problem}\n${advice}`, {}, { cause });
+}

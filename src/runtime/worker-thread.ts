@@ -1,0 +1,149 @@
+/** A worker thread: it imports the job, builds its own actors, and runs them as the main thread directs. */
+import { once } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
+import type { MessagePort } from 'node:worker_threads';
+import { transfer } from 'comlink';
+import type { Notice } from '../actors/actor.js';
+import { Scheduler } from '../actors/scheduler.js';
+import type { PartitionStorage } from '../actors/wiring.js';
+import { Worker } from '../actors/worker.js';
+import { planOf } from '../api/job.js';
+import type { Barrier } from '../checkpoint/barrier.js';
+import type { Manifest } from '../checkpoint/manifest.js';
+import type { SegmentOwner } from '../checkpoint/segment.js';
+import type { StepSnapshot } from '../checkpoint/snapshot.js';
+import { Counters } from '../core/counters.js';
+import { MillraceError } from '../core/errors.js';
+import { outlineOf, type Plan } from '../core/plan.js';
+import type { SegmentRef } from '../core/storage.js';
+import { Network, type NetworkMemory } from '../mailbox/network.js';
+import { LmdbStore } from '../state/lmdb-store.js';
+import { type Calls, connect, type SentError, sendError, serve } from './control.js';
+import { loadJob } from './load-job.js';
+import type { Settings } from './options.js';
+import type { StorageService } from './storage-thread.js';
+import { markWorkerThread } from './worker-mark.js';
+
+export interface WorkerTask {
+  readonly worker: number;
+  readonly settings: Settings;
+  readonly jobPath: string;
+  readonly params: unknown;
+  readonly outline: string;
+  readonly network: NetworkMemory;
+  readonly counters: SharedArrayBuffer;
+  /** Calls from the main thread. Closing it ends the thread. */
+  readonly control: MessagePort;
+  readonly events: MessagePort;
+  readonly storage: MessagePort;
+}
+
+/** What a worker tells the main thread unasked. */
+export interface WorkerEvents {
+  notify(notice: Notice): void;
+  sourcesEnded(): void;
+  fail(error: SentError): void;
+}
+
+export class WorkerService {
+  private readonly events: Calls<WorkerEvents>;
+  private readonly storage: Calls<StorageService>;
+  private readonly stores: LmdbStore[] = [];
+  private plan: Plan | undefined;
+  private worker: Worker | undefined;
+  private scheduler: Scheduler | undefined;
+
+  constructor(private readonly task: WorkerTask) {
+    this.events = connect(task.events);
+    this.storage = connect(task.storage);
+  }
+
+  async load(): Promise<void> {
+    const { jobPath, params, outline } = this.task;
+    this.plan = planOf(await loadJob(jobPath), params);
+    if (outlineOf(this.plan) === outline) return;
+    throw new MillraceError(
+      `${jobPath} built other steps in a worker than in the main thread. ` +
+        'Let the steps depend on `params` alone: not on the clock, random numbers or variables set at run time.',
+    );
+  }
+
+  recover(restored: Manifest): Promise<void> {
+    const { worker, settings } = this.task;
+    const plan = this.plan!;
+    const network = new Network(this.task.network);
+    const doorbell = network.doorbell(worker);
+    const stepIds = plan.steps.map((step) => step.id);
+    const counters = new Counters(this.task.counters, stepIds);
+    this.worker = new Worker(
+      {
+        ...settings,
+        plan,
+        worker,
+        restored,
+        network,
+        counters,
+        openPartition: (...args) => this.openPartition(...args),
+      },
+      {
+        now: Date.now,
+        wake: () => doorbell.ring(),
+        // A timer can fire a little before the clock says that it is due.
+        wakeAfter: (delayMs) => void setTimeout(() => doorbell.ring(), delayMs + 2).unref(),
+        notify: (notice) => void this.events.notify(notice),
+        fail: (error) => this.fail(error),
+        sourcesEnded: () => void this.events.sourcesEnded(),
+      },
+    );
+    this.scheduler = new Scheduler(this.worker, doorbell, { elapsedMs: () => performance.now(), pause: setImmediate });
+    return this.worker.recover();
+  }
+
+  async run(): Promise<void> {
+    await this.worker!.open();
+    setImmediate()
+      .then(() => this.scheduler!.run())
+      .catch((error: unknown) => this.fail(error));
+  }
+
+  checkpoint(barrier: Barrier): Promise<StepSnapshot[]> {
+    return this.worker!.checkpoint(barrier);
+  }
+
+  commit(): Promise<void> {
+    return this.worker!.commit();
+  }
+
+  async close(): Promise<void> {
+    this.scheduler?.stop();
+    await Promise.all(this.stores.map((store) => store.close()));
+    await this.worker?.close();
+  }
+
+  private fail(error: unknown): void {
+    this.scheduler?.stop();
+    void this.events.fail(sendError(error));
+  }
+
+  private async openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): Promise<PartitionStorage> {
+    const { storage } = this;
+    const { partition, path } = await storage.openPartition(owner, segments);
+    const moved = (runs: Int32Array): Int32Array => transfer(runs, [runs.buffer as ArrayBuffer]);
+    const store = new LmdbStore(path, (runs) => storage.evict(partition, moved(runs)));
+    this.stores.push(store);
+    return {
+      store,
+      changeLog: {
+        restore: (keyGroup) => storage.restore(partition, keyGroup),
+        append: (runs) => storage.append(partition, moved(runs)),
+        seal: () => storage.seal(partition),
+      },
+    };
+  }
+}
+
+export default async function runWorker(task: WorkerTask): Promise<void> {
+  markWorkerThread();
+  serve(new WorkerService(task), task.control);
+  await once(task.control, 'close');
+}

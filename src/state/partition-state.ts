@@ -1,0 +1,228 @@
+import { invariant } from '../core/errors.js';
+import { type GroupRange, Key } from '../core/key.js';
+import type { ChangeLog, SegmentRef, StateStore } from '../core/storage.js';
+import type { Tasks } from '../core/tasks.js';
+import type { CacheBudget } from './cache-budget.js';
+import { entryKey, nextEntry, RunWriter, runsIn, type TableId } from './runs.js';
+import { StateTable, type TableHome } from './state-table.js';
+
+/** How much one step captures. It is about a tenth of a millisecond for numbers, and a few for objects. */
+const CAPTURE_SLICE_BYTES = 128 * 1024;
+const APPEND_BYTES = 512 * 1024;
+const MAX_UNACKNOWLEDGED_APPENDS = 8;
+/** Eviction starts at this share of the allowance, so that input seldom has to wait for it. */
+const EVICT_FROM = 0.875;
+const MAX_EVICTION_BYTES = 4 * 1024 * 1024;
+const PAGE_ENTRIES = 1024;
+
+export interface PartitionOptions {
+  /** The names of the states that checkpoints know, by slot number. */
+  readonly slots: readonly string[];
+  readonly store: StateStore;
+  readonly changeLog: ChangeLog;
+  readonly budget: CacheBudget;
+  readonly tasks: Tasks;
+}
+
+/** One named state: a table for each namespace. */
+export interface StateSlot {
+  readonly number: number;
+  readonly width: number;
+  readonly tables: Map<number, StateTable>;
+}
+
+interface Capture {
+  /** The tables that may still have uncaptured rows. */
+  readonly tables: StateTable[];
+  /** Tables dropped after the barrier. The checkpoint being captured must not hear of that. */
+  readonly dropped: StateTable[];
+  readonly sealed: (segments: SegmentRef[]) => void;
+}
+
+/**
+ * All the state of one keyed partition. It keeps the cache within its allowance and feeds checkpoints, both in
+ * slices between its actor's batches.
+ *
+ * The log is one sequence: evicted changes, the capture of a barrier, a seal, and so on. So nothing is evicted while
+ * a capture runs; if the cache fills meanwhile, the actor waits.
+ */
+export class PartitionState implements TableHome {
+  readonly store: StateStore;
+  readonly log: RunWriter = new RunWriter();
+  sizeBytes = 0;
+  /** Slot numbers outlive changes to the job: a new state gets the next one. */
+  readonly slotNames: string[];
+
+  private readonly slots: StateSlot[] = [];
+  private readonly tables = new Set<StateTable>();
+  private readonly toStore = new RunWriter();
+  private capture: Capture | undefined;
+  private unacknowledgedAppends = 0;
+  private isStoreBusy = false;
+  /** One eviction hand goes round all the tables. */
+  private hand: Iterator<StateTable> = this.tables.values();
+  private tableAtHand: StateTable | undefined;
+
+  constructor(private readonly options: PartitionOptions) {
+    this.store = options.store;
+    this.slotNames = [...options.slots];
+    options.budget.share(this);
+  }
+
+  /** Declares a state whose rows have `width` numeric columns. */
+  declare(name: string, width: number): StateSlot {
+    if (!this.slotNames.includes(name)) this.slotNames.push(name);
+    const slot = { number: this.slotNames.indexOf(name), width, tables: new Map() };
+    this.slots[slot.number] = slot;
+    return slot;
+  }
+
+  table(slot: StateSlot, namespace: number): StateTable {
+    let table = slot.tables.get(namespace);
+    if (table === undefined) {
+      table = new StateTable(slot.number, namespace, slot.width, this);
+      slot.tables.set(namespace, table);
+      this.tables.add(table);
+    }
+    return table;
+  }
+
+  /** Loads the checkpoint into the cache while there is room, and the rest straight into the store. */
+  async restore(groups: GroupRange): Promise<void> {
+    const { changeLog, budget } = this.options;
+    for (let group = groups.from; group < groups.to; group++) {
+      const words = await changeLog.restore(group);
+      const roomBytes = budget.fairShareBytes * EVICT_FROM;
+      for (const run of runsIn(words)) {
+        const table = this.table(this.slots[run.slot]!, run.namespace);
+        for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
+          table.loggedEntries++;
+          if (this.sizeBytes < roomBytes) {
+            table.load(words, at);
+          } else {
+            this.toStore.copyEntry(table, words, at);
+            table.spilled = table.reachedStore = true;
+          }
+        }
+      }
+      if (this.toStore.length > 0) await this.store.write(this.toStore.take());
+    }
+  }
+
+  /**
+   * Removes a table, and yields all its entries as pages: first the cached rows, then those in the store, a few at a
+   * time. No barrier may pass before the last page.
+   */
+  *drain(table: StateTable): Generator<StateTable> {
+    table.capture(Infinity);
+    this.slots[table.slot]!.tables.delete(table.namespace);
+    this.tables.delete(table);
+    this.sizeBytes -= table.sizeBytes;
+    if (this.capture === undefined) this.logDrop(table);
+    else this.capture.dropped.push(table);
+    yield table;
+    if (table.spilled) yield* this.storedPages(table);
+    if (table.reachedStore) this.toStore.drop(table, 0);
+  }
+
+  /** At a barrier. Changes made from now on belong to the next checkpoint. */
+  beginCapture(sealed: (segments: SegmentRef[]) => void): void {
+    invariant(this.capture === undefined, 'one checkpoint runs at a time');
+    for (const table of this.tables) table.beginCapture();
+    this.capture = { tables: [...this.tables], dropped: [], sealed };
+  }
+
+  /** Whether the actor must take no input until a capture or the storage thread has caught up. */
+  get blocked(): boolean {
+    if (this.unacknowledgedAppends >= MAX_UNACKNOWLEDGED_APPENDS) return true;
+    const canFreeSoon = this.isStoreBusy || this.capture !== undefined;
+    return canFreeSoon && this.sizeBytes > this.options.budget.allowanceOf(this);
+  }
+
+  /** Does one slice of capture or eviction, and reports whether there was any. */
+  step(): boolean {
+    if (this.unacknowledgedAppends >= MAX_UNACKNOWLEDGED_APPENDS) return false;
+    if (this.log.sizeBytes >= APPEND_BYTES) this.append();
+    if (this.capture !== undefined) {
+      this.captureSlice(this.capture);
+      return true;
+    }
+    if (this.isStoreBusy) return false;
+    const allowanceBytes = this.options.budget.allowanceOf(this);
+    const excessBytes = this.sizeBytes - allowanceBytes * EVICT_FROM;
+    const sizeBefore = this.sizeBytes;
+    const visited =
+      excessBytes > 0 ? this.evict(Math.min(excessBytes + allowanceBytes / 16, MAX_EVICTION_BYTES)) : NONE;
+    if (this.toStore.length === 0) return this.sizeBytes < sizeBefore;
+    this.isStoreBusy = true;
+    this.options.tasks.after(this.store.write(this.toStore.take()), () => {
+      this.isStoreBusy = false;
+      // A table that is being drained keeps its rows: its scan of the store may be older than this write.
+      for (const table of visited) if (this.tables.has(table)) table.evicted();
+    });
+    return true;
+  }
+
+  private captureSlice(capture: Capture): void {
+    const limitBytes = this.log.sizeBytes + CAPTURE_SLICE_BYTES;
+    for (let table = capture.tables.at(-1); table !== undefined; table = capture.tables.at(-1)) {
+      if (!table.capture(limitBytes)) return;
+      capture.tables.pop();
+      if (!this.isStoreBusy && this.tables.has(table)) table.shrink();
+    }
+    this.append();
+    this.options.tasks.after(this.options.changeLog.seal(), capture.sealed);
+    this.capture = undefined;
+    for (const table of capture.dropped) this.logDrop(table);
+  }
+
+  private append(): void {
+    if (this.log.length === 0) return;
+    this.unacknowledgedAppends++;
+    this.options.tasks.after(this.options.changeLog.append(this.log.take()), () => this.unacknowledgedAppends--);
+  }
+
+  private logDrop(table: StateTable): void {
+    if (table.loggedEntries > 0) this.log.drop(table, table.loggedEntries);
+  }
+
+  /** Returns the tables that it visited. The first lap may only clear the marks of recent use, so it can take two. */
+  private evict(wantedBytes: number): ReadonlySet<StateTable> {
+    const visited = new Set<StateTable>();
+    let remaining = wantedBytes;
+    for (let moves = 0; moves <= this.tables.size * 2 && remaining > 0; moves++) {
+      const table = this.tableAtHand;
+      if (table !== undefined && this.tables.has(table)) {
+        if (!visited.has(table)) table.shrink();
+        visited.add(table);
+        remaining = table.evict(remaining, this.toStore);
+      }
+      if (remaining > 0) this.moveHand();
+    }
+    return visited;
+  }
+
+  private moveHand(): void {
+    this.tableAtHand = this.hand.next().value;
+    if (this.tableAtHand !== undefined) return;
+    this.hand = this.tables.values();
+    this.tableAtHand = this.hand.next().value;
+  }
+
+  private *storedPages(table: StateTable): Generator<StateTable> {
+    const key = new Key();
+    const newPage = ({ slot, namespace }: TableId): StateTable =>
+      new StateTable(slot, namespace, table.rows.width, { store: this.store, log: this.log, sizeBytes: 0 });
+    let page = newPage(table);
+    for (const entry of this.store.scan(table.slot, table.namespace)) {
+      if (table.rows.find(entryKey(entry, 0, key)) >= 0) continue;
+      page.load(entry, 0);
+      if (page.rows.size < PAGE_ENTRIES && page.sizeBytes < MAX_EVICTION_BYTES) continue;
+      yield page;
+      page = newPage(table);
+    }
+    yield page;
+  }
+}
+
+const NONE: ReadonlySet<StateTable> = new Set();

@@ -1,0 +1,36 @@
+/** A set of row numbers, one bit each. It stays in the processor's cache, and is walked in memory order. */
+export class RowSet {
+  private bits = new Int32Array(1);
+
+  has(row: number): boolean {
+    const at = row >> 5;
+    return at < this.bits.length && (this.bits[at]! & (1 << row)) !== 0;
+  }
+
+  add(row: number): void {
+    const at = row >> 5;
+    if (at >= this.bits.length) {
+      const grown = new Int32Array(at * 2);
+      grown.set(this.bits);
+      this.bits = grown;
+    }
+    this.bits[at]! |= 1 << row;
+  }
+
+  /** Reports whether the row was there. */
+  delete(row: number): boolean {
+    if (!this.has(row)) return false;
+    this.bits[row >> 5]! &= ~(1 << row);
+    return true;
+  }
+
+  /** The lowest row in the set, or -1, given that there is none below `from`. */
+  first(from: number): number {
+    const { bits } = this;
+    for (let at = from >> 5; at < bits.length; at++) {
+      const word = bits[at]!;
+      if (word !== 0) return (at << 5) + 31 - Math.clz32(word & -word);
+    }
+    return -1;
+  }
+}

@@ -1,0 +1,299 @@
+import { decodeValue, encodeValue } from '../core/codec/value.js';
+import { weighValue } from '../core/codec/weigh.js';
+import { placed, show } from '../core/errors.js';
+import { decodeKey, Key } from '../core/key.js';
+import type { StateStore } from '../core/storage.js';
+import { KeyTable } from './key-table.js';
+import { RowSet } from './row-set.js';
+import { DELETED_VALUE, entryKey, entryValue, type RunWriter, type TableId } from './runs.js';
+
+/** The key has no value. The row stays to say so, until the log and the store both know. */
+const DELETED = 1;
+/** Used since the eviction hand last passed. */
+const RECENT = 2;
+/** The store holds this very value. */
+const STORED = 4;
+/** On its way to the store, and unchanged since it left. */
+const EVICTING = 8;
+/** The log or the store may hold a value for this key. */
+const WRITTEN = 16;
+const HAS_OBJECT = 32;
+
+/** What an empty table takes. */
+const TABLE_BYTES = 1500;
+/** The two array elements that hold a row's object and its weight. */
+const OBJECT_SLOT_BYTES = 24;
+const SHRINK_FROM_ROWS = 1024;
+
+const scratchKey = new Key();
+
+/** What the tables of one partition share. */
+export interface TableHome {
+  readonly store: StateStore;
+  /** Changes on their way into the next checkpoint to be sealed. */
+  readonly log: RunWriter;
+  /** What all the tables take together. Each keeps its own part up to date. */
+  sizeBytes: number;
+}
+
+/**
+ * The write-back cache of one table. A row is numeric columns and, optionally, one live object.
+ *
+ * Every change reaches the log once per checkpoint: lazily after the barrier, or when its row is evicted. Row numbers
+ * hold only while an actor handles one record.
+ */
+export class StateTable implements TableId {
+  rows: KeyTable;
+  /** Whether a miss must ask the store. */
+  spilled = false;
+  /** Whether anything has been sent to the store, acknowledged or not. */
+  reachedStore = false;
+  /** An upper bound on this table's entries in the log. */
+  loggedEntries = 0;
+  sizeBytes = 0;
+
+  private objects: unknown[] = [];
+  private objectWeights: number[] = [];
+  private objectBytes = 0;
+  /** Rows changed since the last barrier. */
+  private dirty = new RowSet();
+  /** Rows changed before the last barrier, and not yet in the log. */
+  private uncaptured = new RowSet();
+  /** No uncaptured row is below this; -1 when there is none at all. */
+  private captureFrom = -1;
+  private hand = 0;
+  private evicting: number[] = [];
+
+  constructor(
+    readonly slot: number,
+    readonly namespace: number,
+    width: number,
+    private readonly home: TableHome,
+  ) {
+    this.rows = new KeyTable(width);
+    this.account();
+  }
+
+  /** The row that holds the key's value, or -1. */
+  find(key: Key): number {
+    const row = this.rows.find(key);
+    if (row < 0) return this.spilled ? this.fetch(key) : -1;
+    const isDeleted = (this.rows.flagsOf(row) & DELETED) !== 0;
+    // The caller may change the row or its object, so the checkpoint must have it first.
+    if (this.captureFrom >= 0 && this.uncaptured.delete(row)) this.log(row);
+    if (isDeleted) return -1;
+    this.rows.changeFlags(row, 0, RECENT);
+    return row;
+  }
+
+  /** A row for a key that `find` has just missed. The caller sets its columns and calls `changed`. */
+  create(key: Key): number {
+    const deleted = this.rows.find(key);
+    if (deleted >= 0) return deleted;
+    const row = this.rows.insert(key);
+    this.account();
+    return row;
+  }
+
+  changed(row: number): void {
+    this.rows.changeFlags(row, DELETED | STORED | EVICTING, RECENT);
+    this.dirty.add(row);
+  }
+
+  delete(row: number): void {
+    if ((this.rows.flagsOf(row) & WRITTEN) === 0) {
+      this.dirty.delete(row);
+      this.remove(row);
+      return;
+    }
+    this.clearObject(row);
+    this.rows.changeFlags(row, STORED | EVICTING | RECENT, DELETED);
+    this.dirty.add(row);
+  }
+
+  holdsValue(row: number): boolean {
+    return this.rows.isUsed(row) && (this.rows.flagsOf(row) & DELETED) === 0;
+  }
+
+  hasObject(row: number): boolean {
+    return (this.rows.flagsOf(row) & HAS_OBJECT) !== 0;
+  }
+
+  objectOf(row: number): unknown {
+    return this.objects[row];
+  }
+
+  /** Also to be called after changing the object in place, since that changes its weight. */
+  setObject(row: number, object: unknown): void {
+    const weight = weighValue(object) + OBJECT_SLOT_BYTES;
+    const { objects, objectWeights } = this;
+    while (objects.length <= row) {
+      objects.push(undefined);
+      objectWeights.push(0);
+    }
+    this.objectBytes += weight - objectWeights[row]!;
+    objects[row] = object;
+    objectWeights[row] = weight;
+    this.rows.changeFlags(row, 0, HAS_OBJECT);
+    this.account();
+  }
+
+  clearObject(row: number): void {
+    if (!this.hasObject(row)) return;
+    this.objectBytes -= this.objectWeights[row]!;
+    this.objects[row] = undefined;
+    this.objectWeights[row] = 0;
+    this.rows.changeFlags(row, HAS_OBJECT, 0);
+    this.account();
+  }
+
+  /** Caches the entry at `at`, which the log already has and the cache has not. */
+  load(words: Int32Array, at: number): number {
+    const row = this.rows.insert(entryKey(words, at, scratchKey));
+    const valueAt = entryValue(words, at);
+    const columnBytes = this.rows.width * 8;
+    const objectBytes = words[at + 1]! - columnBytes;
+    this.rows.readColumns(row, words, valueAt);
+    this.rows.changeFlags(row, 0, WRITTEN);
+    if (objectBytes > 0) {
+      const offset = words.byteOffset + valueAt * 4 + columnBytes;
+      this.setObject(row, decodeValue(new Uint8Array(words.buffer, offset, objectBytes)));
+    }
+    this.account();
+    return row;
+  }
+
+  /** At a barrier. The last capture has ended, so this is only a swap. */
+  beginCapture(): void {
+    [this.dirty, this.uncaptured] = [this.uncaptured, this.dirty];
+    this.captureFrom = 0;
+  }
+
+  /** Logs uncaptured rows until the log holds `limitBytes`. Returns true once none is left. */
+  capture(limitBytes: number): boolean {
+    while (this.captureFrom >= 0 && this.home.log.sizeBytes < limitBytes) {
+      const row = this.uncaptured.first(this.captureFrom);
+      this.captureFrom = row;
+      if (row < 0) break;
+      this.uncaptured.delete(row);
+      this.log(row);
+    }
+    return this.captureFrom < 0;
+  }
+
+  /**
+   * Moves the eviction hand on until `wantedBytes` are freed or sent to `out`, or it reaches the last row. Returns
+   * how many bytes are still wanted. No capture is running, and no earlier eviction is unacknowledged.
+   */
+  evict(wantedBytes: number, out: RunWriter): number {
+    const { rows } = this;
+    const rowBytes = rows.sizeBytes / rows.size;
+    let remaining = wantedBytes;
+    for (; this.hand < rows.end && remaining > 0; this.hand++) {
+      const row = this.hand;
+      const flags = rows.flagsOf(row);
+      if (!rows.isUsed(row) || (flags & EVICTING) !== 0) continue;
+      if ((flags & RECENT) !== 0) {
+        rows.changeFlags(row, RECENT, 0);
+        continue;
+      }
+      remaining -= rowBytes + (this.objectWeights[row] ?? 0);
+      if ((flags & STORED) !== 0) {
+        this.remove(row);
+        continue;
+      }
+      const entryAt = this.write(row, out);
+      if (this.dirty.delete(row)) {
+        this.home.log.copyEntry(this, out.words, entryAt);
+        this.loggedEntries++;
+      }
+      rows.changeFlags(row, 0, EVICTING | WRITTEN);
+      this.evicting.push(row);
+      this.reachedStore = true;
+    }
+    if (remaining > 0) this.hand = 0;
+    return remaining;
+  }
+
+  /** The store has what `evict` sent, so the rows that have not changed since can go. */
+  evicted(): void {
+    if (this.evicting.length === 0) return;
+    this.spilled = true;
+    for (const row of this.evicting) if ((this.rows.flagsOf(row) & EVICTING) !== 0) this.remove(row);
+    this.evicting = [];
+  }
+
+  /** Gives memory back if most rows are free. It renumbers rows, so no capture or eviction may be running. */
+  shrink(): void {
+    const { rows: old, objects, objectWeights, dirty } = this;
+    if (old.end < SHRINK_FROM_ROWS || old.size * 3 > old.end) return;
+    this.rows = new KeyTable(old.width);
+    this.objects = [];
+    this.objectWeights = [];
+    this.dirty = new RowSet();
+    this.uncaptured = new RowSet();
+    this.hand = 0;
+    for (let from = 0; from < old.end; from++) {
+      if (!old.isUsed(from)) continue;
+      const row = this.rows.insert(old.keyOf(from, scratchKey));
+      const columnsAt = old.columnsOf(from);
+      this.rows.numbers.set(old.numbers.subarray(columnsAt, columnsAt + old.width), this.rows.columnsOf(row));
+      this.rows.changeFlags(row, 0, old.flagsOf(from));
+      if (dirty.has(from)) this.dirty.add(row);
+      if (from >= objects.length) continue;
+      this.objects.push(objects[from]);
+      this.objectWeights.push(objectWeights[from]!);
+    }
+  }
+
+  private fetch(key: Key): number {
+    const entry = this.home.store.get(this.slot, this.namespace, key);
+    if (entry === undefined) return -1;
+    const row = this.load(entry, 0);
+    this.rows.changeFlags(row, 0, STORED | RECENT);
+    return row;
+  }
+
+  private log(row: number): void {
+    this.write(row, this.home.log);
+    this.loggedEntries++;
+    this.rows.changeFlags(row, 0, WRITTEN);
+    // With nothing in the store to hide, a logged deletion has done its work.
+    if ((this.rows.flagsOf(row) & DELETED) !== 0 && !this.reachedStore) this.remove(row);
+  }
+
+  /** Appends the row's entry, and returns where it starts. */
+  private write(row: number, out: RunWriter): number {
+    const flags = this.rows.flagsOf(row);
+    const entryAt = out.reserve(this, 0);
+    if ((flags & HAS_OBJECT) === 0) {
+      this.rows.writeEntry(row, this, (flags & DELETED) === 0 ? 0 : DELETED_VALUE, out);
+      return entryAt;
+    }
+    const bytes = this.encodeObject(row);
+    const objectAt = this.rows.writeEntry(row, this, bytes.length, out);
+    out.writeBytes(objectAt, bytes);
+    return entryAt;
+  }
+
+  private encodeObject(row: number): Uint8Array {
+    try {
+      return encodeValue(this.objects[row]);
+    } catch (error) {
+      const fields = decodeKey(this.rows.keyOf(row, scratchKey), []);
+      throw placed(error, { key: fields.map(show).join(', ') });
+    }
+  }
+
+  private remove(row: number): void {
+    this.clearObject(row);
+    this.rows.remove(row);
+    this.account();
+  }
+
+  private account(): void {
+    const sizeBytes = TABLE_BYTES + this.rows.sizeBytes + this.objectBytes;
+    this.home.sizeBytes += sizeBytes - this.sizeBytes;
+    this.sizeBytes = sizeBytes;
+  }
+}
