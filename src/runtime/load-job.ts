@@ -1,8 +1,10 @@
 /** Importing a job's module, and refusing the modules that a worker must not import. */
-import { existsSync, realpathSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
+import { createRequire, SourceMap } from 'node:module';
+import { Server } from 'node:net';
 import { isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { Jiti } from 'jiti';
 import { collectJobs, type JobDefinition } from '../api/job.js';
 import { MillraceError, placed, show } from '../core/errors.js';
 
@@ -10,26 +12,78 @@ const OWN_MODULE =
   'Put the job in a module of its own, with `export default job(import.meta.url, ...)`, and start it from another. ' +
   'If you bundle, make that module a separate entry point and mark it and `millrace` as external.';
 
-/** Imports TypeScript or JavaScript. In it, `millrace` is this very copy, installed beside the module or not. */
-export async function importModule(path: string): Promise<Record<string, unknown>> {
+/** How jiti words a syntax error: its kind, the message, and the place with a column from 0. */
+const PARSE_ERROR = /^(?:ParseError|TRANSFORM_ERROR): (.*?)\s*\n (.+):(\d+):(\d+)$/s;
+
+/** What jiti puts before the first line of a module that it has compiled. */
+const WRAPPER = '(async function (exports, require, module, __filename, __dirname, jitiImport, jitiESMResolve) { ';
+
+/** Lines and columns count from 1. */
+export interface CodePosition {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+async function createLoader(sourceMaps: boolean): Promise<Jiti> {
   const { createJiti } = await import('jiti');
   const alias = { millrace: fileURLToPath(new URL('../index.js', import.meta.url)) };
   // With `interopDefault`, every use of an imported name would go through a proxy.
-  const jiti = createJiti(import.meta.url, { interopDefault: false, alias });
+  return createJiti(import.meta.url, { interopDefault: false, alias, sourceMaps });
+}
+
+/** Imports TypeScript or JavaScript. In it, `millrace` is this very copy, installed beside the module or not. */
+export async function importModule(path: string): Promise<Record<string, unknown>> {
+  const jiti = await createLoader(false);
   try {
     return await jiti.import(path);
   } catch (error) {
-    const { problem, place, cause } = placed(error, {});
+    const { problem, place, cause = error } = syntaxErrorOf(error) ?? placed(error, {});
     throw new MillraceError(`${path} could not be loaded. ${problem}`, place, { cause });
   }
 }
 
+function syntaxErrorOf(error: unknown): MillraceError | undefined {
+  const [, message, file, line, column] = PARSE_ERROR.exec(error instanceof Error ? error.message : '') ?? [];
+  if (message === undefined || line === '0') return undefined;
+  return placed(new SyntaxError(message), { position: `${file}:${line}:${Number(column) + 1}` });
+}
+
+/**
+ * Where a stack frame of a module that `importModule` loaded is in its source. Compiling moves columns, and the map
+ * is made only now, so that a job that does not fail never pays for one.
+ */
+export async function originalPosition(frame: CodePosition): Promise<CodePosition> {
+  const { file: filename, line, column } = frame;
+  const source = readFileSync(filename, 'utf8');
+  const ts = /\.[cm]?ts$/.test(filename);
+  if (!ts && !/^(?:import|export)\b/m.test(source)) return frame;
+  const code = (await createLoader(true)).transform({ source, filename, ts, async: true });
+  const map = new SourceMap(JSON.parse(Buffer.from(code.slice(code.lastIndexOf(',') + 1), 'base64').toString()));
+  const entry = map.findEntry(line - 1, column - 1 - (line === 1 ? WRAPPER.length : 0));
+  return 'originalLine' in entry ? { ...frame, line: entry.originalLine + 1, column: entry.originalColumn + 1 } : frame;
+}
+
 /** In a worker. */
 export async function loadJob(path: string): Promise<JobDefinition> {
-  const jobs = (await collectJobs(() => importModule(path))).filter((job) => fileOf(job.url) === path);
+  const defined = await collectJobs(() => withoutServers(() => importModule(path)));
+  const jobs = defined.filter((job) => fileOf(job.url) === path);
   if (jobs.length === 1) return jobs[0]!;
   const found = jobs.length === 0 ? 'defines no job when it is imported' : `defines ${jobs.length} jobs`;
   throw new MillraceError(`${path} ${found}, so a worker cannot tell which one to run. ${OWN_MODULE}`);
+}
+
+/** `importablePath` cannot tell a module that opens a server and leaves `start` to another from a job's own. */
+async function withoutServers(load: () => Promise<unknown>): Promise<void> {
+  const { listen } = Server.prototype;
+  Server.prototype.listen = () => {
+    throw new MillraceError(`It starts a server when it is imported, and so would each worker. ${OWN_MODULE}`);
+  };
+  try {
+    await load();
+  } finally {
+    Server.prototype.listen = listen;
+  }
 }
 
 /**

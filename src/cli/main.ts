@@ -1,0 +1,34 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { EXIT } from './exit-codes.js';
+import { describeFailure } from './failure.js';
+import { exitWhenOutputBreaks, flush } from './output.js';
+import { printable } from './printable.js';
+import { addRunCommand } from './run.js';
+
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+
+const program = new Command('millrace')
+  .description('Runs stream processing jobs on all cores.')
+  .version(version)
+  .showHelpAfterError('Add --help to see the usage.')
+  .configureOutput({ outputError: (text, write) => write(printable(text)) })
+  .exitOverride();
+addRunCommand(program);
+
+exitWhenOutputBreaks();
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
+  } else {
+    process.stderr.write(await describeFailure(error));
+    process.exitCode = EXIT.failure;
+  }
+}
+await flush(process.stdout);
+await flush(process.stderr);
+// A timer or a connection that the job's module opened would otherwise keep the process alive.
+process.exit();

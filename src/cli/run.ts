@@ -1,0 +1,93 @@
+/** `millrace run`. */
+import type { Command } from 'commander';
+import type { RunOptions } from '../runtime/options.js';
+import { type App, start } from '../runtime/start.js';
+import type { Status } from '../runtime/status.js';
+import { EXIT } from './exit-codes.js';
+import { findJob } from './find-job.js';
+import { parseCheckpoint, parseDir, parseMemory, parseWorkers } from './flags.js';
+import { flush } from './output.js';
+import { collectParam, type Param, parseParams } from './params.js';
+import { ProgressBar } from './progress-bar.js';
+import { jsonReporter, type Reporter, textReporter } from './reporter.js';
+import { stopRequested } from './signals.js';
+import { StatusLine } from './status-line.js';
+import { summaryOf } from './summary.js';
+import { temporaryFolder } from './temporary-folder.js';
+
+interface RunFlags extends RunOptions {
+  readonly param?: Param[];
+  readonly json?: boolean;
+}
+
+const REFRESH_MS = 100;
+
+/** Stands for a job that could not be started. */
+const NOT_STARTED = {
+  state: 'failed',
+  recordsIn: 0,
+  recordsOut: 0,
+  rejected: [],
+  progress: undefined,
+  checkpoints: 0,
+  resumedFrom: undefined,
+  warnings: [],
+} satisfies Status;
+
+export function addRunCommand(program: Command): void {
+  program
+    .command('run')
+    .summary('run a job')
+    .description('Runs a job until its input ends. Ctrl-C takes a checkpoint and stops it.')
+    .argument('<job>', 'the TypeScript or JavaScript module that exports the job')
+    .option('--dir <folder>', 'keep checkpoints here, and resume from them (default: temporary state)', parseDir)
+    .option('--workers <count>', 'worker threads (default: one for each core)', parseWorkers)
+    .option('--memory <size>', 'for cached state and mailboxes, over all workers (default: 1GB)', parseMemory)
+    .option('--checkpoint <interval>', 'the time between checkpoints, or off (default: 1s)', parseCheckpoint)
+    .option('--param <name=value>', "one of the job's params; may be repeated", collectParam)
+    .option('--json', 'print the closing summary as one line of JSON, on standard error')
+    .action(run);
+}
+
+async function run(file: string, { param = [], json = false, ...options }: RunFlags): Promise<void> {
+  const reporter = json ? jsonReporter() : textReporter();
+  const { params, warnings } = parseParams(param);
+  let app: App | undefined;
+  let error: unknown;
+  let startedAt = performance.now();
+  const readStatus = (): Status => {
+    const status = app?.status() ?? NOT_STARTED;
+    return { ...status, warnings: [...warnings, ...status.warnings] };
+  };
+
+  try {
+    const job = await findJob(file);
+    const stop = stopRequested().then(reporter.stopping);
+    startedAt = performance.now();
+    app = await start(job, { ...options, dir: options.dir ?? temporaryFolder(), params });
+    await follow(app, stop, readStatus, reporter);
+  } catch (thrown) {
+    error = thrown;
+    process.exitCode = EXIT.failure;
+  }
+  const summary = summaryOf(readStatus(), (performance.now() - startedAt) / 1000, options.dir);
+  await flush(process.stdout);
+  await reporter.ended(error === undefined ? summary : { ...summary, state: 'failed' }, error);
+}
+
+/** Shows how the job stands until it ends, and stops it when asked to. */
+async function follow(app: App, stop: Promise<void>, readStatus: () => Status, reporter: Reporter): Promise<void> {
+  const line = StatusLine.open();
+  const bar = new ProgressBar();
+  const refresh = setInterval(() => {
+    const status = readStatus();
+    reporter.running(status);
+    line?.draw(bar.render(status));
+  }, REFRESH_MS);
+  try {
+    await Promise.race([app.done, stop.then(() => app.stop())]);
+  } finally {
+    clearInterval(refresh);
+    line?.erase();
+  }
+}

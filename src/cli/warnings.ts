@@ -1,0 +1,20 @@
+import type { Status } from '../runtime/status.js';
+import { paint } from './paint.js';
+import { printable } from './printable.js';
+
+/** Prints each warning once. */
+export class Warnings {
+  private readonly shown = new Set<string>();
+
+  /** Warnings about late records are reworded as they count, so once a record is late, new ones wait for the end. */
+  showSettled({ rejected, warnings }: Status): void {
+    if (!rejected.some(({ reason }) => reason === 'late')) this.show(warnings);
+  }
+
+  show(warnings: readonly string[]): void {
+    for (const warning of warnings) {
+      if (!this.shown.has(warning)) process.stderr.write(`${paint('yellow', 'warning:')} ${printable(warning)}\n`);
+      this.shown.add(warning);
+    }
+  }
+}
