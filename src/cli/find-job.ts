@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { extname, resolve } from 'node:path';
 import { isJob, type Job } from '../api/job.js';
 import { MillraceError } from '../core/errors.js';
@@ -25,10 +25,10 @@ export async function findJob(file: string): Promise<Job<unknown, object>> {
 
 function modulePath(file: string): string {
   const path = resolve(file);
-  const stats = statSync(path, { throwIfNoEntry: false });
-  if (stats === undefined) {
+  if (!existsSync(path)) {
     throw new MillraceError(`There is no file ${path}. Give the path of the job's module, ${EXAMPLE}.`);
   }
+  const stats = statSync(path);
   if (!stats.isFile() || !MODULE_EXTENSION.test(extname(path))) {
     const found = stats.isDirectory() ? 'a folder' : 'not a TypeScript or JavaScript file';
     throw new MillraceError(`${path} is ${found}. Give the path of the job's module, ${EXAMPLE}.`);

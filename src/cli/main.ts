@@ -12,7 +12,7 @@ const { version } = createRequire(import.meta.url)('../../package.json') as { ve
 const program = new Command('millrace')
   .description('Runs stream processing jobs on all cores.')
   .version(version)
-  .showHelpAfterError('Add --help to see the usage.')
+  .showHelpAfterError('Run a job with `millrace run job.ts`. Add --help to see the options.')
   .configureOutput({ outputError: (text, write) => write(printable(text)) })
   .exitOverride();
 addRunCommand(program);

@@ -59,9 +59,14 @@ export async function originalPosition(frame: CodePosition): Promise<CodePositio
   const ts = /\.[cm]?ts$/.test(filename);
   if (!ts && !/^(?:import|export)\b/m.test(source)) return frame;
   const code = (await createLoader(true)).transform({ source, filename, ts, async: true });
-  const map = new SourceMap(JSON.parse(Buffer.from(code.slice(code.lastIndexOf(',') + 1), 'base64').toString()));
+  const [inlined] = code.slice(code.lastIndexOf(',') + 1).split(/\s/);
+  const map = new SourceMap(JSON.parse(Buffer.from(inlined!, 'base64').toString()));
   const entry = map.findEntry(line - 1, column - 1 - (line === 1 ? WRAPPER.length : 0));
-  return 'originalLine' in entry ? { ...frame, line: entry.originalLine + 1, column: entry.originalColumn + 1 } : frame;
+  if (!('originalLine' in entry)) return frame;
+  // V8 places a call of an imported function, once compiled, at its bracket instead of its name.
+  const upToColumn = source.split(/\r\n?|\n/)[entry.originalLine]?.slice(0, entry.originalColumn + 1) ?? '';
+  const calledName = /[\w$]+\($/.exec(upToColumn);
+  return { ...frame, line: entry.originalLine + 1, column: (calledName?.index ?? entry.originalColumn) + 1 };
 }
 
 /** In a worker. */
@@ -98,6 +103,13 @@ export function importablePath(job: JobDefinition, starter: (...args: never[]) =
   if (path === fileOf(callerOf(starter)) || path === fileOf(entryPoint())) {
     throw new MillraceError(
       `The job is defined in ${path}, which also starts it, so each worker would run that program again. ${OWN_MODULE}`,
+    );
+  }
+  // Checked this early because a bundled thread pool may fail to load at all, with an error that gives no fix.
+  if (!/\/load-job\.[jt]s$/.test(import.meta.url)) {
+    throw new MillraceError(
+      'Millrace is bundled into this program, but starts its threads from files of its own. ' +
+        'In your bundler, mark `millrace` as external.',
     );
   }
   return path;
