@@ -40,8 +40,9 @@ export function summaryOf(status: Status, seconds: number, dir: string | undefin
 export function describeSummary(summary: Summary): string {
   const { state, rejected, resumedFrom, dir } = summary;
   const lines = [
-    `${state === 'stopped' ? 'Stopped after' : 'Finished in'} ${timeSpan(summary.seconds)}: ${describeCounts(summary)} ` +
+    `${state === 'stopped' ? 'Stopped after' : 'Finished in'} ${timeSpan(summary.seconds)} ` +
       `(${grouped(summary.recordsPerSecond)} records/s, ${counted(summary.checkpoints, 'checkpoint')}).`,
+    `${describeCounts(summary)}.`,
     ...rejected.map(
       ({ step, reason, count }) => `  ${step}: ${grouped(count)} rejected (${reason}). ${ADVICE[reason]}`,
     ),

@@ -17,7 +17,9 @@ test('JSON Lines on standard input become results, and standard error holds the 
   child.process.stdin.end('{"a":1}\n{"a":2}\n');
   const { code, stdout, stderr } = await child.ended;
   expect({ code, stdout }).toEqual({ code: 0, stdout: '{"a":1}\n{"a":2}\n' });
-  expect(stderr).toMatch(/^Finished in .+s: 2 records in, 2 out, 0 rejected \([\d,]+ records\/s, 1 checkpoint\)\.\n$/);
+  expect(stderr).toMatch(
+    /^Finished in .+s \([\d,]+ records\/s, 1 checkpoint\)\.\n2 records in, 2 out, 0 rejected\.\n$/,
+  );
 });
 
 test('rejects are summed by step and reason, with what to do', async () => {
@@ -55,11 +57,11 @@ test('with --json, standard error is one line of JSON', async () => {
 });
 
 test('a settled warning shows while the job runs, one that counts shows at the end, and each shows once', async () => {
-  const child = run(folderWith({ 'job.ts': WINDOWS }), 'job.ts', '--param', 'unit=time:ms');
+  const child = run(folderWith({ 'job.ts': WINDOWS }), 'job.ts', '--param', 'unit=time:ms', '--checkpoint', '50ms');
   child.process.stdin.write('shop,cents,at\na,1,1700000000\n');
   await child.printed('stderr', 'looks like seconds');
   child.process.stdin.write('a,1,1800000000\na,1,1700000001\n');
-  // Gives the first count time to be shown, which it must not be.
+  // Workers report the count at checkpoints. This gives the first count time to be shown, which it must not be.
   await child.printed('stdout', 'cents');
   await setTimeout(400);
   child.process.stdin.end('a,1,1700000002\n');

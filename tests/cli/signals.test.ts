@@ -12,7 +12,9 @@ test('after Ctrl-C, the same --dir resumes with the open window and repeats noth
   first.process.kill('SIGINT');
   const stopped = await first.ended;
   expect(stopped).toMatchObject({ code: 0, stdout: '{"shop":"a","cents":1}\n' });
-  expect(stopped.stderr).toMatch(/Stopped after .*\nTo resume, run the same command again, with --dir state\.\n$/);
+  expect(stopped.stderr).toMatch(
+    /Stopped after .*\n2 records in.*\nTo resume, run the same command again, with --dir state\.\n$/,
+  );
 
   const second = run(folder, ...args);
   second.process.stdin.end(`${input}a,4,2024-03-01T09:01:20Z\n`);
@@ -26,7 +28,7 @@ test('SIGTERM stops a job without --dir, which says that it cannot resume', asyn
   await child.printed('stdout', '{"n":99}');
   child.process.kill('SIGTERM');
   const { code, stderr } = await child.ended;
-  expect(stderr).toMatch(/Stopped after .*100 records in.*\nIts state was temporary/);
+  expect(stderr).toMatch(/Stopped after .*\n100 records in.*\nIts state was temporary/);
   expect(code).toBe(0);
 });
 

@@ -45,6 +45,7 @@ test('the bar shows the percentage between results, and leaves nothing on the sc
   expect(screen.filter((line) => !line.includes('"n"'))).toEqual([
     expect.stringMatching(/^Stopping at a last checkpoint/),
     expect.stringMatching(/^Stopped after/),
+    expect.stringMatching(/^\d+ records in, \d+ out, 0 rejected\.$/),
     expect.stringMatching(/^Its state was temporary/),
     '',
   ]);
