@@ -8,8 +8,9 @@ import {
   type Plan,
   type SourceStep,
   type Step,
+  sourcesOf,
 } from '../core/plan.js';
-import type { ChannelAddress } from '../mailbox/network.js';
+import type { ChannelAddress, Layout } from '../mailbox/network.js';
 import { isCombinable } from '../operators/aggregation.js';
 
 /** All the records that one step's actors send to another's, by however many routes. */
@@ -61,7 +62,7 @@ export function drivesTime({ from, to }: Edge): boolean {
 
 /** A source has one lead, which lists its splits, and a member on each worker. Leads are spread over the workers. */
 export function leadOf(plan: Plan, source: SourceStep, workers: number): number {
-  return plan.steps.filter((step) => step.kind === 'source').indexOf(source) % workers;
+  return sourcesOf(plan).indexOf(source) % workers;
 }
 
 export function lineOf(source: SourceStep, lead: number, member: number): Record<'down' | 'up', ChannelAddress> {
@@ -71,11 +72,19 @@ export function lineOf(source: SourceStep, lead: number, member: number): Record
   };
 }
 
-export function channelsOf(plan: Plan, workers: number): ChannelAddress[] {
+/** The numbers of the sources that `source` keeps pace with: itself, and those whose records meet its own in state. */
+export function pacePeersOf(plan: Plan, source: SourceStep): number[] {
+  const meetings = plan.steps.filter(isKeyed).map(originsOf);
+  const meets = (other: Step): boolean => meetings.some((origins) => origins.has(source) && origins.has(other));
+  return sourcesOf(plan).flatMap((other, number) => (hasTime(source) && hasTime(other) && meets(other) ? [number] : []));
+}
+
+export function layoutOf(plan: Plan, workers: number): Layout {
   const edges = edgesOf(plan);
-  const sources = plan.steps.filter((step) => step.kind === 'source');
-  return Array.from({ length: workers }, (_, worker) => [
+  const sources = sourcesOf(plan);
+  const channels = Array.from({ length: workers }, (_, worker) => [
     ...edges.flatMap((edge) => peersOf(edge, worker, workers).map((to) => ({ edge: edge.name, from: worker, to }))),
     ...sources.flatMap((source) => Object.values(lineOf(source, leadOf(plan, source, workers), worker))),
   ]).flat();
+  return { workers, sources: sources.length, channels };
 }

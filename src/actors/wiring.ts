@@ -4,7 +4,7 @@ import type { SegmentOwner } from '../checkpoint/segment.js';
 import { segmentsFor, snapshotOf } from '../checkpoint/snapshot.js';
 import type { Counters } from '../core/counters.js';
 import { groupsOf } from '../core/key.js';
-import { isBlockSource, type KeyedStep, type Plan, type SinkStep, type SourceStep, type Step } from '../core/plan.js';
+import { isBlockSource, type KeyedStep, type Plan, type SinkStep, type SourceStep, type Step, sourcesOf } from '../core/plan.js';
 import type { ChangeLog, SegmentRef, StateStore } from '../core/storage.js';
 import { Line } from '../mailbox/line.js';
 import type { Network } from '../mailbox/network.js';
@@ -20,7 +20,7 @@ import { SinkActor } from './sink-actor.js';
 import { SplitDealer, SplitMember } from './source/dealt-splits.js';
 import type { LeadActor } from './source/parts.js';
 import { BlockParser, BlockReader } from './source/shared-blocks.js';
-import { drivesTime, type Edge, edgesOf, leadOf, lineOf, peersOf } from './topology.js';
+import { drivesTime, type Edge, edgesOf, leadOf, lineOf, pacePeersOf, peersOf } from './topology.js';
 
 /** Where one partition's state goes when it leaves the cache. */
 export interface PartitionStorage {
@@ -76,7 +76,8 @@ export class Wiring {
     const { plan, worker, workers, network } = this.options;
     const { source } = step;
     const restored = snapshotOf(this.options.restored.steps, 'source', step.id) ?? { watermark: -Infinity, splits: [] };
-    const parts = { plan: step, restored, context, output: this.output(step), ended: this.sourceEnded };
+    const pace = network.pace(sourcesOf(plan).indexOf(step), worker, pacePeersOf(plan, step));
+    const parts = { plan: step, restored, context, pace, output: this.output(step), ended: this.sourceEnded };
     const leadWorker = leadOf(plan, step, workers);
     const toLead = <Out, In>(): Line<Out, In> => {
       const { up, down } = lineOf(step, leadWorker, worker);

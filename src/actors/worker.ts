@@ -3,7 +3,7 @@ import type { Barrier } from '../checkpoint/barrier.js';
 import type { Participant } from '../checkpoint/coordinator.js';
 import type { StepSnapshot } from '../checkpoint/snapshot.js';
 import { type MillraceError, placed } from '../core/errors.js';
-import type { Step } from '../core/plan.js';
+import { type Step, sourcesOf } from '../core/plan.js';
 import type { ActorContext, Notice } from './actor.js';
 import { type Placement, Wiring, type WiringOptions } from './wiring.js';
 
@@ -35,7 +35,7 @@ export class Worker implements Participant {
   ) {
     // Every split that waits listens to it.
     setMaxListeners(0, this.abort.signal);
-    this.openSources = options.plan.steps.filter((step) => step.kind === 'source').length;
+    this.openSources = sourcesOf(options.plan).length;
   }
 
   async recover(): Promise<void> {

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { hashWords, keyGroupOf } from '../core/key.js';
 import type { ChangeLog, CheckpointStorage, SegmentRef } from '../core/storage.js';
 import { DROP, ENTRY_HEADER_WORDS, nextEntry, type Run, RunWriter, runsIn } from '../state/runs.js';
-import { mergeRuns } from './merge.js';
+import { DROPPED_WEIGHT, Merger, weightOf } from './merge.js';
 import { type SegmentOwner, SegmentReader, SegmentWriter } from './segment.js';
 
 /** Changes are sorted into key groups this many bytes at a time. */
@@ -52,7 +52,7 @@ export class SegmentLog implements ChangeLog {
     this.restoring ??= SegmentReader.open(this.storage, this.segments);
     const words = await (await this.restoring).read(keyGroup);
     if (keyGroup === this.owner.to - 1) this.restoring = undefined;
-    return mergeRuns(words, true).runs;
+    return new Merger().merge(words, true).runs.slice();
   }
 
   append(runs: Int32Array): Promise<void> {
@@ -101,7 +101,7 @@ export class SegmentLog implements ChangeLog {
     for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
       const group = keyGroupOf(hashWords(words, at + ENTRY_HEADER_WORDS, words[at]!));
       buffers[group - firstGroup]!.copyEntry(run, words, at);
-      this.weight++;
+      this.weight += weightOf(words, at);
     }
     this.bufferedBytes += (run.end - run.start) * 4;
   }
@@ -113,13 +113,13 @@ export class SegmentLog implements ChangeLog {
       buffer.drop(run, Math.ceil(weight / this.buffers.length));
       this.bufferedBytes += buffer.sizeBytes - before;
     }
-    this.weight += weight;
+    this.weight += weight * DROPPED_WEIGHT;
   }
 
   private async flush(): Promise<void> {
     if (this.bufferedBytes === 0) return;
     this.writer ??= await this.createSegment();
-    for (const [i, buffer] of this.buffers.entries()) await this.writer.add(this.owner.from + i, buffer.take());
+    for (const [i, buffer] of this.buffers.entries()) await this.writer.add(this.owner.from + i, buffer.borrow());
     this.bufferedBytes = 0;
   }
 
@@ -146,10 +146,11 @@ export class SegmentLog implements ChangeLog {
     const reader = await SegmentReader.open(this.storage, this.segments.slice(first, end));
     const writer = await this.createSegment();
     try {
+      const merger = new Merger();
       let weight = 0;
       for (let group = this.owner.from; group < this.owner.to; group++) {
         if (this.isClosed) return await writer.discard();
-        const merged = mergeRuns(await reader.read(group), first === 0);
+        const merged = merger.merge(await reader.read(group), first === 0);
         await writer.add(group, merged.runs);
         weight += merged.weight;
       }
@@ -164,7 +165,7 @@ export class SegmentLog implements ChangeLog {
 }
 
 /**
- * Where a merge of the newest segments should start, if one is due. All are merged once the later ones outweigh the
+ * Where a merge of the newest segments should start, if one is due. All are merged once the later ones weigh twice the
  * first, in bytes or in entries, which keeps the work done in proportion to the changes. A long list of light
  * segments is merged from the first that is outweighed by those after it.
  */
@@ -172,7 +173,7 @@ function firstToMerge(segments: readonly SegmentRef[]): number | undefined {
   const isOutweighed = (segment: SegmentRef, i: number): boolean => {
     const later = segments.slice(i + 1);
     const total = (measure: 'weight' | 'sizeBytes'): number => later.reduce((sum, each) => sum + each[measure], 0);
-    return later.length > 0 && (total('weight') >= segment.weight || total('sizeBytes') >= segment.sizeBytes);
+    return later.length > 0 && (total('weight') >= segment.weight * 2 || total('sizeBytes') >= segment.sizeBytes * 2);
   };
   const first = segments.findIndex(isOutweighed);
   if (segments.length > FEW_SEGMENTS) return first >= 0 ? first : segments.length - 2;

@@ -20,12 +20,12 @@ interface SegmentDescription extends SegmentOwner {
 }
 
 /** Chunks are gathered into writes of about this size. */
-const WRITE_BYTES = 1024 * 1024;
+const WRITE_BYTES = 512 * 1024;
 
 export class SegmentWriter {
   private readonly chunks: Chunk[] = [];
-  private unwritten: Uint8Array[] = [header(FORMAT)];
-  private writtenBytes = 0;
+  private readonly unwritten = Buffer.allocUnsafeSlow(WRITE_BYTES);
+  private unwrittenBytes = header(FORMAT).copy(this.unwritten);
   private sizeBytes = HEADER_BYTES;
 
   private constructor(
@@ -38,32 +38,36 @@ export class SegmentWriter {
     return new SegmentWriter(await storage.create(name), name, owner);
   }
 
+  /** `runs` may be reused once this resolves. */
   async add(keyGroup: number, runs: Int32Array): Promise<void> {
     if (runs.length === 0) return;
     const bytes = bytesOf(runs);
     this.chunks.push([keyGroup, this.sizeBytes, bytes.length, crc32(bytes)]);
-    this.unwritten.push(bytes);
-    this.sizeBytes += bytes.length;
-    if (this.sizeBytes - this.writtenBytes >= WRITE_BYTES) await this.write();
+    await this.append(bytes);
   }
 
   async finish(weight: number): Promise<SegmentRef> {
     const { step, from, to } = this.owner;
-    this.unwritten.push(footer({ step, from, to, chunks: this.chunks } satisfies SegmentDescription));
-    await this.write();
+    await this.append(footer({ step, from, to, chunks: this.chunks } satisfies SegmentDescription));
+    await this.flush();
     await this.file.finish();
-    return { file: this.name, from, to, sizeBytes: this.writtenBytes, weight };
+    return { file: this.name, from, to, sizeBytes: this.sizeBytes, weight };
   }
 
   discard(): Promise<void> {
     return this.file.discard();
   }
 
-  private async write(): Promise<void> {
-    const parts = this.unwritten;
-    this.unwritten = [];
-    for (const part of parts) this.writtenBytes += part.length;
-    await this.file.append(Buffer.concat(parts));
+  private async append(bytes: Buffer): Promise<void> {
+    this.sizeBytes += bytes.length;
+    if (this.unwrittenBytes + bytes.length > WRITE_BYTES) await this.flush();
+    if (bytes.length > WRITE_BYTES) await this.file.append(bytes);
+    else this.unwrittenBytes += bytes.copy(this.unwritten, this.unwrittenBytes);
+  }
+
+  private async flush(): Promise<void> {
+    await this.file.append(this.unwritten.subarray(0, this.unwrittenBytes));
+    this.unwrittenBytes = 0;
   }
 }
 

@@ -38,7 +38,10 @@ export interface Decoded<T> {
 export interface Progress<Position> {
   /** Resumes the split just after this read. Checkpoints store it, so it is plain data that is never changed. */
   readonly position: Position;
-  /** How much of the split is still unread, in the unit of `size`. */
+  /**
+   * How much of the split is still unread, in the unit of `size`. While an asynchronous split says more than 0,
+   * splits that are far ahead of it in event time wait for it.
+   */
   readonly pending?: number;
 }
 

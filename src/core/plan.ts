@@ -94,6 +94,10 @@ export function inputsOf(step: Step): readonly Route[] {
   return 'inputs' in step ? step.inputs : [];
 }
 
+export function sourcesOf(plan: Plan): SourceStep[] {
+  return plan.steps.filter((step) => step.kind === 'source');
+}
+
 export function isKeyed(step: Step): step is KeyedStep {
   return step.kind === 'process' || step.kind === 'window';
 }

@@ -15,7 +15,7 @@ export interface StateStore {
 export interface SegmentRef extends GroupRange {
   readonly file: string;
   readonly sizeBytes: number;
-  /** How many entries it adds, replaces or removes, at most. Compaction is paced by this. */
+  /** One for each value in it, and two for each that it may remove. Compaction is paced by this. */
   readonly weight: number;
 }
 
@@ -41,6 +41,7 @@ export interface CheckpointStorage {
 }
 
 export interface FileWriter {
+  /** `bytes` may be reused once this resolves. */
   append(bytes: Uint8Array): Promise<void>;
   /** Publishes the file, durably and all at once. */
   finish(): Promise<void>;

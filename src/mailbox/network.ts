@@ -1,6 +1,7 @@
 import { invariant } from '../core/errors.js';
 import { LocalChannel, type Receiver, type Sender } from './channel.js';
 import { Doorbell } from './doorbell.js';
+import { Pace } from './pace.js';
 import { Ring } from './ring.js';
 import { RingReceiver, RingSender } from './ring-channel.js';
 
@@ -13,7 +14,9 @@ export interface ChannelAddress {
 
 /** All the memory that a job's workers share for their mailboxes. */
 export interface NetworkMemory {
+  readonly workers: number;
   readonly doorbells: SharedArrayBuffer;
+  readonly pace: SharedArrayBuffer;
   readonly rings: ReadonlyMap<string, SharedArrayBuffer>;
 }
 
@@ -23,17 +26,21 @@ const MAX_RING_BYTES = 2 * 1024 * 1024;
 
 const nameOf = ({ edge, from, to }: ChannelAddress): string => `${from}>${to} ${edge}`;
 
+export interface Layout {
+  readonly workers: number;
+  readonly sources: number;
+  readonly channels: readonly ChannelAddress[];
+}
+
 /** Shares `budgetBytes` among the channels that cross threads. */
-export function allocateNetwork(
-  channels: readonly ChannelAddress[],
-  workers: number,
-  budgetBytes: number,
-): NetworkMemory {
+export function allocateNetwork({ workers, sources, channels }: Layout, budgetBytes: number): NetworkMemory {
   const crossing = channels.filter(({ from, to }) => from !== to);
   const shareBytes = Math.min(Math.max(budgetBytes / crossing.length, MIN_RING_BYTES), MAX_RING_BYTES);
   const ringBytes = 2 ** Math.floor(Math.log2(shareBytes));
   return {
+    workers,
     doorbells: Doorbell.allocate(workers),
+    pace: Pace.allocate(sources * workers),
     rings: new Map(crossing.map((address) => [nameOf(address), Ring.allocate(ringBytes)])),
   };
 }
@@ -46,6 +53,14 @@ export class Network {
 
   doorbell(worker: number): Doorbell {
     return new Doorbell(this.memory.doorbells, worker);
+  }
+
+  /** Sources are known by their number in the job. */
+  pace(source: number, worker: number, peers: readonly number[]): Pace {
+    const { workers, pace } = this.memory;
+    const doorbells = Array.from({ length: workers }, (_, each) => this.doorbell(each));
+    const slots = peers.flatMap((peer) => doorbells.map((_, each) => peer * workers + each));
+    return new Pace(pace, source * workers + worker, slots, doorbells);
   }
 
   sender(address: ChannelAddress): Sender {

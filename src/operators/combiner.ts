@@ -26,6 +26,7 @@ export class Combiner {
   private readonly writers: RunWriter[];
   private readonly key = new Key();
   private sizeBytes = 0;
+  private spare: KeyTable | undefined;
 
   constructor(
     step: WindowStep,
@@ -35,7 +36,9 @@ export class Combiner {
     this.writers = Array.from({ length: options.partitions }, () => new RunWriter());
     this.windows = new OpenWindows(step.window, () => {
       this.sizeBytes += TABLE_BYTES;
-      return new KeyTable(this.aggregation.width);
+      const rows = this.spare ?? new KeyTable(this.aggregation.width);
+      this.spare = undefined;
+      return rows;
     });
   }
 
@@ -67,6 +70,7 @@ export class Combiner {
     for (let window = this.windows.takeDue(watermark); window; window = this.windows.takeDue(watermark)) {
       this.write(window);
       this.sizeBytes -= TABLE_BYTES + window.contents.sizeBytes;
+      if (window.contents.recycle()) this.spare = window.contents;
     }
     for (const [partition, writer] of this.writers.entries()) {
       if (writer.length > 0) this.options.send(partition, writer.take());

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
-import { channelsOf } from '../actors/topology.js';
+import { layoutOf } from '../actors/topology.js';
 import { MillraceError, placed } from '../core/errors.js';
 import { outlineOf, type Plan } from '../core/plan.js';
 import { allocateNetwork } from '../mailbox/network.js';
@@ -45,7 +45,7 @@ export class Deployment {
     const { plan, settings, folder } = launch;
     const died = (error: unknown): void => this.failure.abort(deathOf(error));
     const toStorage = Array.from({ length: settings.workers }, () => new MessageChannel());
-    const network = allocateNetwork(channelsOf(plan, settings.workers), settings.workers, settings.mailboxBytes);
+    const network = allocateNetwork(layoutOf(plan, settings.workers), settings.mailboxBytes);
 
     const resourceLimits = { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB };
     this.workerThreads = new Threads({ file: './worker-thread.js', count: settings.workers, resourceLimits, died });

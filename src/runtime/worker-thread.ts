@@ -2,7 +2,6 @@
 import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import type { MessagePort } from 'node:worker_threads';
-import { transfer } from 'comlink';
 import type { Notice } from '../actors/actor.js';
 import { Scheduler } from '../actors/scheduler.js';
 import type { PartitionStorage } from '../actors/wiring.js';
@@ -128,14 +127,14 @@ export class WorkerService {
   private async openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): Promise<PartitionStorage> {
     const { storage } = this;
     const { partition, path } = await storage.openPartition(owner, segments);
-    const moved = (runs: Int32Array): Int32Array => transfer(runs, [runs.buffer as ArrayBuffer]);
-    const store = new LmdbStore(path, (runs) => storage.evict(partition, moved(runs)));
+    // Runs are copied, not transferred: one detached buffer makes V8 check every typed array access on this thread.
+    const store = new LmdbStore(path, (runs) => storage.evict(partition, runs));
     this.stores.push(store);
     return {
       store,
       changeLog: {
         restore: (keyGroup) => storage.restore(partition, keyGroup),
-        append: (runs) => storage.append(partition, moved(runs)),
+        append: (runs) => storage.append(partition, runs),
         seal: () => storage.seal(partition),
       },
     };

@@ -14,6 +14,7 @@ const HEADER_DOUBLES = 2;
 const INITIAL_ROWS = 8;
 /** Below this a table stays in the processor's cache by itself. */
 const WARM_FROM_ROWS = 8192;
+const SMALL_INDEX_WORDS = 256;
 const NO_WORDS = new Int32Array(0);
 
 /**
@@ -126,6 +127,18 @@ export class KeyTable {
     return row;
   }
 
+  /**
+   * Removes every row and keeps the memory. Windows that follow each other are about the same size, and fresh memory
+   * costs page faults and full collections. Returns false, doing nothing, if most of the memory was going unused.
+   */
+  recycle(): boolean {
+    if (this.end * 16 < this.index.length && this.index.length > SMALL_INDEX_WORDS) return false;
+    this.index.fill(0);
+    this.size = this.end = this.arenaEnd = this.arenaLiveWords = 0;
+    this.firstFree = -1;
+    return true;
+  }
+
   remove(row: number): void {
     const { words } = this;
     const at = row * this.strideWords;
@@ -168,9 +181,11 @@ export class KeyTable {
     const { length } = key;
     const at = row * this.strideWords;
     if (words[at + META]! >>> 8 !== length) return false;
+    const { words: other, at: otherAt } = key;
+    if (length === INLINE_KEY_WORDS) return words[at + KEY] === other[otherAt] && words[at + KEY + 1] === other[otherAt + 1];
     const own = length <= INLINE_KEY_WORDS ? words : this.arena;
     const ownAt = length <= INLINE_KEY_WORDS ? at + KEY : words[at + KEY]!;
-    for (let i = 0; i < length; i++) if (own[ownAt + i] !== key.words[key.at + i]) return false;
+    for (let i = 0; i < length; i++) if (own[ownAt + i] !== other[otherAt + i]) return false;
     return true;
   }
 

@@ -3,6 +3,7 @@ import { type GroupRange, Key } from '../core/key.js';
 import type { ChangeLog, SegmentRef, StateStore } from '../core/storage.js';
 import type { Tasks } from '../core/tasks.js';
 import type { CacheBudget } from './cache-budget.js';
+import { KeyTable } from './key-table.js';
 import { entryKey, nextEntry, RunWriter, runsIn, type TableId } from './runs.js';
 import { StateTable, type TableHome } from './state-table.js';
 
@@ -14,6 +15,7 @@ const MAX_UNACKNOWLEDGED_APPENDS = 8;
 const EVICT_FROM = 0.875;
 const MAX_EVICTION_BYTES = 4 * 1024 * 1024;
 const PAGE_ENTRIES = 1024;
+const MAX_SPARES = 4;
 
 export interface PartitionOptions {
   /** The names of the states that checkpoints know, by slot number. */
@@ -29,6 +31,8 @@ export interface StateSlot {
   readonly number: number;
   readonly width: number;
   readonly tables: Map<number, StateTable>;
+  /** The memory of drained tables, for the next ones. */
+  readonly spares: KeyTable[];
 }
 
 interface Capture {
@@ -72,7 +76,7 @@ export class PartitionState implements TableHome {
   /** Declares a state whose rows have `width` numeric columns. */
   declare(name: string, width: number): StateSlot {
     if (!this.slotNames.includes(name)) this.slotNames.push(name);
-    const slot = { number: this.slotNames.indexOf(name), width, tables: new Map() };
+    const slot = { number: this.slotNames.indexOf(name), width, tables: new Map(), spares: [] };
     this.slots[slot.number] = slot;
     return slot;
   }
@@ -80,7 +84,7 @@ export class PartitionState implements TableHome {
   table(slot: StateSlot, namespace: number): StateTable {
     let table = slot.tables.get(namespace);
     if (table === undefined) {
-      table = new StateTable(slot.number, namespace, slot.width, this);
+      table = new StateTable(slot.number, namespace, slot.spares.pop() ?? new KeyTable(slot.width), this);
       slot.tables.set(namespace, table);
       this.tables.add(table);
     }
@@ -115,7 +119,8 @@ export class PartitionState implements TableHome {
    */
   *drain(table: StateTable): Generator<StateTable> {
     table.capture(Infinity);
-    this.slots[table.slot]!.tables.delete(table.namespace);
+    const { tables, spares } = this.slots[table.slot]!;
+    tables.delete(table.namespace);
     this.tables.delete(table);
     this.sizeBytes -= table.sizeBytes;
     if (this.capture === undefined) this.logDrop(table);
@@ -123,6 +128,8 @@ export class PartitionState implements TableHome {
     yield table;
     if (table.spilled) yield* this.storedPages(table);
     if (table.reachedStore) this.toStore.drop(table, 0);
+    const isSmall = table.sizeBytes * MAX_SPARES < this.options.budget.fairShareBytes / 8;
+    if (isSmall && spares.length < MAX_SPARES && table.rows.recycle()) spares.push(table.rows);
   }
 
   /** At a barrier. Changes made from now on belong to the next checkpoint. */
@@ -212,7 +219,7 @@ export class PartitionState implements TableHome {
   private *storedPages(table: StateTable): Generator<StateTable> {
     const key = new Key();
     const newPage = ({ slot, namespace }: TableId): StateTable =>
-      new StateTable(slot, namespace, table.rows.width, { store: this.store, log: this.log, sizeBytes: 0 });
+      new StateTable(slot, namespace, new KeyTable(table.rows.width), { store: this.store, log: this.log, sizeBytes: 0 });
     let page = newPage(table);
     for (const entry of this.store.scan(table.slot, table.namespace)) {
       if (table.rows.find(entryKey(entry, 0, key)) >= 0) continue;

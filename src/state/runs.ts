@@ -83,17 +83,12 @@ export function bytesOf(words: Int32Array): Buffer {
 
 /** A growing buffer of runs. Its owner bounds it by calling `take`. */
 export class RunWriter {
-  words: Int32Array;
+  words: Int32Array = new Int32Array(INITIAL_WORDS);
   length = 0;
-  private bytes: Uint8Array;
+  private bytes: Uint8Array = bytesOf(this.words);
   /** The table of the `ENTRIES` run that is still being extended. */
   private table: TableId | undefined;
   private runAt = 0;
-
-  constructor(capacityWords: number = INITIAL_WORDS) {
-    this.words = new Int32Array(capacityWords);
-    this.bytes = bytesOf(this.words);
-  }
 
   get sizeBytes(): number {
     return this.length * 4;
@@ -129,7 +124,12 @@ export class RunWriter {
 
   /** Returns the runs, in memory of their own, and starts again. */
   take(): Int32Array {
-    const runs = this.words.slice(0, this.length);
+    return this.borrow().slice();
+  }
+
+  /** Returns the runs, valid until the next write, and starts again. */
+  borrow(): Int32Array {
+    const runs = this.words.subarray(0, this.length);
     if (this.length * 8 < this.words.length && this.words.length > INITIAL_WORDS) {
       this.use(new Int32Array(this.words.length / 2));
     }

@@ -43,7 +43,6 @@ export interface TableHome {
  * hold only while an actor handles one record.
  */
 export class StateTable implements TableId {
-  rows: KeyTable;
   /** Whether a miss must ask the store. */
   spilled = false;
   /** Whether anything has been sent to the store, acknowledged or not. */
@@ -67,10 +66,9 @@ export class StateTable implements TableId {
   constructor(
     readonly slot: number,
     readonly namespace: number,
-    width: number,
+    public rows: KeyTable,
     private readonly home: TableHome,
   ) {
-    this.rows = new KeyTable(width);
     this.account();
   }
 

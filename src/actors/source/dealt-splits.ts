@@ -101,7 +101,7 @@ export class SplitMember implements Actor {
     private readonly line: Line<Report, Order>,
   ) {
     const { plan, output, context } = parts;
-    this.splits = new SplitReader(source, { disorderMs: plan.time?.disorderMs ?? 0, ties: 'in turn' }, context);
+    this.splits = new SplitReader(source, parts, 'in turn');
     this.stamper = new Stamper(plan, context);
     this.emitter = new Emitter(plan, this.stamper, output, context);
     this.emitter.raise(parts.restored.watermark);

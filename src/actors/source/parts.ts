@@ -1,6 +1,7 @@
 import type { Barrier } from '../../checkpoint/barrier.js';
 import type { SourceSnapshot } from '../../checkpoint/snapshot.js';
 import type { SourceStep } from '../../core/plan.js';
+import type { Pace } from '../../mailbox/pace.js';
 import type { Actor, ActorContext } from '../actor.js';
 import type { Output } from '../output.js';
 
@@ -9,6 +10,7 @@ export interface SourceParts {
   readonly plan: SourceStep;
   readonly restored: Pick<SourceSnapshot, 'watermark' | 'splits'>;
   readonly context: ActorContext;
+  readonly pace: Pace;
 }
 
 export interface MemberParts extends SourceParts {

@@ -48,9 +48,8 @@ export class BlockReader implements LeadActor {
     private readonly lines: readonly Line<Order, Answer>[],
   ) {
     const { plan, restored, context } = parts;
-    const ties = plan.time === undefined ? 'in order' : 'in turn';
     this.watermark = restored.watermark;
-    this.splits = new SplitReader(source, { disorderMs: plan.time?.disorderMs ?? 0, ties }, context);
+    this.splits = new SplitReader(source, parts, plan.time === undefined ? 'in order' : 'in turn');
     for (const split of restored.splits) this.splits.add(split);
     const names = restored.splits.map((split) => split.name);
     this.listing = new Listing(plan, names, context, (name) => {

@@ -2,8 +2,16 @@ import type { SplitSnapshot } from '../../checkpoint/snapshot.js';
 import type { Progress, Splittable } from '../../core/connector.js';
 import { PENDING, SIZE } from '../../core/counters.js';
 import { placed } from '../../core/errors.js';
-import type { ActorContext, Leap } from '../actor.js';
+import type { Leap } from '../actor.js';
 import { iteratorOf } from './listing.js';
+import type { SourceParts } from './parts.js';
+
+/**
+ * A split may get this many milestones ahead of the slowest one with unread data. Counting reads, not event time,
+ * bounds the state that a backfill piles up, whatever the rate of its events.
+ */
+const MAX_LEAD_MILESTONES = 8;
+const READS_PER_MILESTONE = 32;
 
 /** A split that has not been read to its end. */
 export class OpenSplit<Item> {
@@ -23,6 +31,9 @@ export class OpenSplit<Item> {
   unapplied = 0;
   /** When it was last read, counted in reads. */
   readAt = 0;
+  reads = 0;
+  /** Its watermark at each milestone that the slowest split has not reached. */
+  milestones: number[] = [];
   committed: unknown;
 
   constructor(
@@ -39,12 +50,6 @@ export interface SplitRead<Item> {
   readonly item: Item;
 }
 
-export interface SplitReaderOptions {
-  readonly disorderMs: number;
-  /** Among splits that are level in time: finish one before the next, or take turns. */
-  readonly ties: 'in order' | 'in turn';
-}
-
 /** Reads some of a source's splits, always the one furthest behind in event time, and knows where each stands. */
 export class SplitReader<Item extends Progress<unknown>> {
   private readonly open: OpenSplit<Item>[] = [];
@@ -56,8 +61,9 @@ export class SplitReader<Item extends Progress<unknown>> {
 
   constructor(
     private readonly source: Splittable<unknown, Item>,
-    private readonly options: SplitReaderOptions,
-    private readonly context: ActorContext,
+    private readonly parts: SourceParts,
+    /** Among splits that are level in time: finish one before the next, or take turns. */
+    private readonly ties: 'in order' | 'in turn',
   ) {}
 
   get isEmpty(): boolean {
@@ -71,7 +77,7 @@ export class SplitReader<Item extends Progress<unknown>> {
     }
     const split = new OpenSplit<Item>(snapshot.name, snapshot);
     const size = this.source.size?.(split.name) ?? Number.NaN;
-    this.context.counters[SIZE]! += size;
+    this.parts.context.counters[SIZE]! += size;
     this.setPending(split, size || 0);
     this.open.push(split);
   }
@@ -86,22 +92,26 @@ export class SplitReader<Item extends Progress<unknown>> {
   /** The next read, if one is to be had without waiting. The caller applies reads in the order that it got them. */
   next(): SplitRead<Item> | undefined {
     for (let split = this.furthestBehind(); split !== undefined; split = this.furthestBehind()) {
+      if (this.isHeld(split)) return undefined;
       const result = this.pull(split);
       if (result === undefined) continue;
       if (!result.done) {
         split.unapplied++;
         split.readAt = ++this.reads;
+        if (++split.reads % READS_PER_MILESTONE === 0) split.milestones.push(split.watermark);
+        if (this.reads % READS_PER_MILESTONE === 1) this.publishPace();
         return { split, item: result.value };
       }
       split.isExhausted = true;
       this.retireIfDone(split);
     }
+    this.publishPace();
     return undefined;
   }
 
   /** The read's records are ahead of the next barrier. `leap` is its latest record, if it had any with a time. */
   apply(split: OpenSplit<Item>, progress: Progress<unknown>, leap: Leap | undefined): void {
-    const lagMs = this.options.disorderMs + 1;
+    const lagMs = (this.parts.plan.time?.disorderMs ?? 0) + 1;
     split.position = progress.position;
     split.unapplied--;
     if (progress.pending !== undefined) this.setPending(split, progress.pending);
@@ -130,7 +140,7 @@ export class SplitReader<Item extends Progress<unknown>> {
   }
 
   private furthestBehind(): OpenSplit<Item> | undefined {
-    const takesTurns = this.options.ties === 'in turn';
+    const takesTurns = this.ties === 'in turn';
     let best: OpenSplit<Item> | undefined;
     for (const split of this.open) {
       if (split.isWaiting || split.isExhausted) continue;
@@ -138,6 +148,27 @@ export class SplitReader<Item extends Progress<unknown>> {
       if (best === undefined || split.watermark < best.watermark || winsTie) best = split;
     }
     return best;
+  }
+
+  private isHeld(split: OpenSplit<Item>): boolean {
+    if (split.milestones.length < MAX_LEAD_MILESTONES) return false;
+    const { pace } = this.parts;
+    this.publishPace();
+    const slowest = pace.slowest();
+    while (split.milestones.length > 0 && split.milestones[0]! <= slowest) split.milestones.shift();
+    if (split.milestones.length < MAX_LEAD_MILESTONES) return false;
+    pace.wait();
+    return true;
+  }
+
+  /** A split that is waiting may be a quiet live one, so it counts only if it said that it has more. */
+  private publishPace(): void {
+    let lowest = Infinity;
+    for (const split of this.open) {
+      const hasUnread = split.isWaiting ? split.pending > 0 : !split.isExhausted;
+      if (hasUnread) lowest = Math.min(lowest, split.watermark);
+    }
+    this.parts.pace.publish(lowest);
   }
 
   /** Returns undefined if the split is now waiting. */
@@ -149,11 +180,11 @@ export class SplitReader<Item extends Progress<unknown>> {
       throw placed(error, { position: split.name });
     };
     try {
-      split.iterator ??= iteratorOf(this.source.read(split.name, split.position, this.context.connector), 'read');
+      split.iterator ??= iteratorOf(this.source.read(split.name, split.position, this.parts.context.connector), 'read');
       const result = split.iterator.next();
       if (!('then' in result)) return result;
       split.isWaiting = true;
-      this.context.tasks.after(result.then(undefined, fail), (awaited) => {
+      this.parts.context.tasks.after(result.then(undefined, fail), (awaited) => {
         split.isWaiting = false;
         split.ready = awaited;
       });
@@ -172,7 +203,7 @@ export class SplitReader<Item extends Progress<unknown>> {
   }
 
   private setPending(split: OpenSplit<Item>, pending: number): void {
-    this.context.counters[PENDING]! += pending - split.pending;
+    this.parts.context.counters[PENDING]! += pending - split.pending;
     split.pending = pending;
   }
 }

@@ -1,0 +1,44 @@
+import type { Doorbell } from './doorbell.js';
+
+/**
+ * Lets the readers of a job's sources see how far the others have got in event time, without a message. Each has a
+ * slot that it alone writes: the lowest watermark of its splits that have unread data, or Infinity.
+ */
+export class Pace {
+  private readonly someoneWaits: Int32Array;
+  private readonly watermarks: Float64Array;
+
+  static allocate(slots: number): SharedArrayBuffer {
+    const memory = new SharedArrayBuffer(8 + slots * 8);
+    new Float64Array(memory, 8).fill(Infinity);
+    return memory;
+  }
+
+  /** `peers` are the slots of the readers whose records meet this one's, its own included. */
+  constructor(
+    memory: SharedArrayBuffer,
+    private readonly slot: number,
+    private readonly peers: readonly number[],
+    private readonly doorbells: readonly Doorbell[],
+  ) {
+    this.someoneWaits = new Int32Array(memory, 0, 1);
+    this.watermarks = new Float64Array(memory, 8);
+  }
+
+  publish(watermark: number): void {
+    if (this.watermarks[this.slot] === watermark) return;
+    this.watermarks[this.slot] = watermark;
+    if (Atomics.exchange(this.someoneWaits, 0, 0) === 1) for (const doorbell of this.doorbells) doorbell.ring();
+  }
+
+  slowest(): number {
+    let lowest = Infinity;
+    for (const peer of this.peers) lowest = Math.min(lowest, this.watermarks[peer]!);
+    return lowest;
+  }
+
+  /** Asks for a ring at the next change. A worker looks once more before it sleeps, so none is missed. */
+  wait(): void {
+    Atomics.store(this.someoneWaits, 0, 1);
+  }
+}
