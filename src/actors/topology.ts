@@ -76,7 +76,9 @@ export function lineOf(source: SourceStep, lead: number, member: number): Record
 export function pacePeersOf(plan: Plan, source: SourceStep): number[] {
   const meetings = plan.steps.filter(isKeyed).map(originsOf);
   const meets = (other: Step): boolean => meetings.some((origins) => origins.has(source) && origins.has(other));
-  return sourcesOf(plan).flatMap((other, number) => (hasTime(source) && hasTime(other) && meets(other) ? [number] : []));
+  return sourcesOf(plan).flatMap((other, number) =>
+    hasTime(source) && hasTime(other) && meets(other) ? [number] : [],
+  );
 }
 
 export function layoutOf(plan: Plan, workers: number): Layout {

@@ -4,7 +4,15 @@ import type { SegmentOwner } from '../checkpoint/segment.js';
 import { segmentsFor, snapshotOf } from '../checkpoint/snapshot.js';
 import type { Counters } from '../core/counters.js';
 import { groupsOf } from '../core/key.js';
-import { isBlockSource, type KeyedStep, type Plan, type SinkStep, type SourceStep, type Step, sourcesOf } from '../core/plan.js';
+import {
+  isBlockSource,
+  type KeyedStep,
+  type Plan,
+  type SinkStep,
+  type SourceStep,
+  type Step,
+  sourcesOf,
+} from '../core/plan.js';
 import type { ChangeLog, SegmentRef, StateStore } from '../core/storage.js';
 import { Line } from '../mailbox/line.js';
 import type { Network } from '../mailbox/network.js';

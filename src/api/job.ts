@@ -31,7 +31,9 @@ export function job<Ports = void, Params = void>(
   build: (flow: Flow, params: Params) => Ports,
 ): Job<Ports, Params> {
   if (typeof moduleUrl !== 'string') {
-    throw new MillraceError(`The first argument of job is ${show(moduleUrl)}. Pass import.meta.url, in an ES module.`);
+    throw new MillraceError(
+      `The first argument of job is ${show(moduleUrl)}. Pass import.meta.url, or in CommonJS __filename.`,
+    );
   }
   const definition: JobDefinition = { url: moduleUrl, build: checkFunction('The second argument of job', build) };
   thread[COLLECTED]?.push(definition);
@@ -66,7 +68,8 @@ export function planOf({ build }: JobDefinition, params: unknown): Plan {
       );
     }
   } catch (error) {
-    throw placed(error, {});
+    // The stack of the builder's own error leads to the user's line.
+    throw error instanceof MillraceError ? error : placed(error, {});
   }
   return draft.finish();
 }

@@ -13,7 +13,6 @@ import { jsonReporter, type Reporter, textReporter } from './reporter.js';
 import { stopRequested } from './signals.js';
 import { StatusLine } from './status-line.js';
 import { summaryOf } from './summary.js';
-import { temporaryFolder } from './temporary-folder.js';
 
 interface RunFlags extends RunOptions {
   readonly param?: Param[];
@@ -64,7 +63,7 @@ async function run(file: string, { param = [], json = false, ...options }: RunFl
     const job = await findJob(file);
     const stop = stopRequested().then(reporter.stopping);
     startedAt = performance.now();
-    app = await start(job, { ...options, dir: options.dir ?? temporaryFolder(), params });
+    app = await start(job, { ...options, params });
     await follow(app, stop, readStatus, reporter);
   } catch (thrown) {
     error = thrown;

@@ -14,7 +14,8 @@ const ENGINE_FOLDER = fileURLToPath(new URL('..', import.meta.url));
 const FRAME = /^\s+at (?:async )?(?:.*? \()??((?:file:|\/|[A-Za-z]:[\\/]).*):(\d+):(\d+)\)?$/;
 const POSITION = /^(.+):(\d+):(\d+)$/;
 
-export async function sourceLineOf({ cause, place }: MillraceError): Promise<SourceLine | undefined> {
+export async function sourceLineOf(error: MillraceError): Promise<SourceLine | undefined> {
+  const { cause = error, place } = error;
   if (!(cause instanceof Error)) return undefined;
   try {
     // Code that does not parse never ran, so it is in no stack.

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { mkdir, mkdtemp, open, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -13,7 +14,7 @@ export interface JobFolder {
 
 export async function claimFolder(dir: string | undefined): Promise<JobFolder> {
   const root = dir ?? (await mkdtemp(join(tmpdir(), 'millrace-')));
-  const unlock = dir === undefined ? () => rm(root, { recursive: true, force: true }) : await lock(dir);
+  const unlock = dir === undefined ? removeAtLast(root) : await lock(dir);
   const evicted = join(root, 'millrace-evicted');
   const clear = (): Promise<void> => rm(evicted, { recursive: true, force: true });
   try {
@@ -23,6 +24,15 @@ export async function claimFolder(dir: string | undefined): Promise<JobFolder> {
     throw error;
   }
   return { checkpoints: join(root, 'checkpoints'), evicted, release: () => clear().finally(unlock) };
+}
+
+/** A temporary folder also goes if the process exits without waiting for its job. */
+function removeAtLast(root: string): () => Promise<void> {
+  // At an exit, the storage thread may still be adding files.
+  const options = { recursive: true, force: true, maxRetries: 5, retryDelay: 10 };
+  const atExit = (): void => rmSync(root, options);
+  process.on('exit', atExit);
+  return () => rm(root, options).finally(() => process.off('exit', atExit));
 }
 
 /** The lock belongs to an open file, so the system releases it however the process ends. The file itself stays. */

@@ -182,7 +182,8 @@ export class KeyTable {
     const at = row * this.strideWords;
     if (words[at + META]! >>> 8 !== length) return false;
     const { words: other, at: otherAt } = key;
-    if (length === INLINE_KEY_WORDS) return words[at + KEY] === other[otherAt] && words[at + KEY + 1] === other[otherAt + 1];
+    if (length === INLINE_KEY_WORDS)
+      return words[at + KEY] === other[otherAt] && words[at + KEY + 1] === other[otherAt + 1];
     const own = length <= INLINE_KEY_WORDS ? words : this.arena;
     const ownAt = length <= INLINE_KEY_WORDS ? at + KEY : words[at + KEY]!;
     for (let i = 0; i < length; i++) if (own[ownAt + i] !== other[otherAt + i]) return false;

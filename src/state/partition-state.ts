@@ -219,7 +219,11 @@ export class PartitionState implements TableHome {
   private *storedPages(table: StateTable): Generator<StateTable> {
     const key = new Key();
     const newPage = ({ slot, namespace }: TableId): StateTable =>
-      new StateTable(slot, namespace, new KeyTable(table.rows.width), { store: this.store, log: this.log, sizeBytes: 0 });
+      new StateTable(slot, namespace, new KeyTable(table.rows.width), {
+        store: this.store,
+        log: this.log,
+        sizeBytes: 0,
+      });
     let page = newPage(table);
     for (const entry of this.store.scan(table.slot, table.namespace)) {
       if (table.rows.find(entryKey(entry, 0, key)) >= 0) continue;

@@ -1,9 +1,11 @@
-import { isAscii, isUtf8 } from 'node:buffer';
+import { isUtf8 } from 'node:buffer';
 import type { BlockSource, Decoded, Undecodable } from '../../core/connector.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
 import { type Block, bufferOf, type Format, locator } from './blocks.js';
 import { checkOptionNames, fileSource } from './file-source.js';
-import { lastLineEnd, splitLines } from './lines.js';
+import { JsonScanner } from './json-scanner.js';
+import { JsonShapes } from './json-shapes.js';
+import { lastLineEnd, nextLineEnd } from './lines.js';
 
 export interface JsonlOptions<T> {
   /** Checks or converts each line's value, as a schema's `parse` does. A throw makes the line a reject. */
@@ -20,93 +22,65 @@ export function jsonlFormat<T>(options: JsonlOptions<T>): Format<T, null> {
   if (options.parse !== undefined && typeof options.parse !== 'function') {
     throw new MillraceError(`The parse option of jsonl() must be a function, but is ${show(options.parse)}.`);
   }
+  const shapes = new JsonShapes();
   return {
     header: () => ({ layout: null, sizeBytes: 0 }),
     cut: (text) => lastLineEnd(text, text.length),
     endlessHint: 'JSON Lines has one value on each line.',
-    parse: (block) => parseBlock(block, options),
+    parse: (block) => parseBlock(block, options, shapes),
   };
 }
 
-function parseBlock<T>(block: Block<null>, options: JsonlOptions<T>): Decoded<T> {
+function parseBlock<T>(block: Block<null>, options: JsonlOptions<T>, shapes: JsonShapes): Decoded<T> {
   const { file, line } = block;
   const bytes = bufferOf(block);
-  const text = bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8');
-  const rawLines = isUtf8(bytes) ? undefined : splitLines(bytes.toString('latin1'));
-  const lines = splitLines(text);
-  if (lines.at(-1) === '') lines.pop();
-  const values = rawLines || hasObjectsSideBySide(text) ? undefined : parseAtOnce(lines);
-  if (values && !options.parse) return { records: values as T[], locate: locator(file, line) };
-
+  const text = bytes.toString('latin1');
+  const scanner = new JsonScanner(bytes, text);
+  const isValid = isUtf8(bytes);
   const records: T[] = [];
   const lineIndexes: number[] = [];
   const rejects: Undecodable[] = [];
-  const reject = (index: number, message: string): void => {
-    // The line is a slice that would keep the whole block alive.
-    rejects.push({ message, record: Buffer.from(lines[index]!).toString(), position: `${file}:${line + index}` });
-  };
-  for (let index = 0; index < lines.length; index++) {
-    if (rawLines && !isUtf8(Buffer.from(rawLines[index]!, 'latin1'))) {
-      reject(index, 'The line is not valid UTF-8. Save the file as UTF-8.');
-      continue;
+  const lineAt = (start: number): string => bytes.toString('utf8', start, nextLineEnd(text, start));
+  const reject = (index: number, start: number, message: string): undefined =>
+    void rejects.push({ message, record: lineAt(start), position: `${file}:${line + index}` });
+
+  /** Undefined for a blank line or a reject. */
+  const parseLine = (index: number, start: number): unknown => {
+    scanner.at = nextLineEnd(text, start);
+    const end = scanner.at;
+    scanner.lineEnd();
+    if (!isValid && !isUtf8(bytes.subarray(start, end))) {
+      return reject(index, start, 'The line is not valid UTF-8. Save the file as UTF-8.');
     }
-    let value = values?.[index];
-    if (value === undefined) {
-      if (lines[index]!.trim() === '') continue;
+    const json = bytes.toString('utf8', start, end);
+    if (json.trim() === '') return undefined;
+    let value: unknown;
+    try {
+      value = JSON.parse(json);
+    } catch (error) {
+      return reject(index, start, `The line is not JSON (${(error as Error).message}). ${fixFor(json)}`);
+    }
+    if (isValid) shapes.learn(json);
+    return value;
+  };
+
+  for (let index = 0; scanner.at < bytes.length; index++) {
+    const start = scanner.at;
+    let value = (isValid ? shapes.read(scanner) : undefined) ?? parseLine(index, start);
+    if (value === undefined) continue;
+    if (options.parse) {
       try {
-        value = JSON.parse(lines[index]!);
+        value = options.parse(value) as typeof value;
       } catch (error) {
-        reject(index, `The line is not JSON (${(error as Error).message}). ${fixFor(lines[index]!)}`);
+        reject(index, start, `The parse option refused the line: ${placed(error, {}).problem}`);
         continue;
       }
+      if (value instanceof Promise) throw notSynchronous(value, `${file}:${line + index}`);
     }
-    try {
-      if (options.parse) value = options.parse(value);
-    } catch (error) {
-      reject(index, `The parse option refused the line: ${placed(error, {}).problem}`);
-      continue;
-    }
-    if (value instanceof Promise) throw notSynchronous(value, `${file}:${line + index}`);
     records.push(value as T);
     lineIndexes.push(index);
   }
   return { records, rejects, locate: locator(file, line, lineIndexes) };
-}
-
-const NEXT_OBJECT = /[ \t]*,[ \t]*\{/y;
-
-/** Whether any line holds `},{`. Jumping from brace to brace is several times faster than one pattern over it all. */
-function hasObjectsSideBySide(text: string): boolean {
-  for (let at = text.indexOf('}'); at !== -1; at = text.indexOf('}', at + 1)) {
-    if (text[at + 1] === '\n') continue;
-    NEXT_OBJECT.lastIndex = at + 1;
-    if (NEXT_OBJECT.test(text)) return true;
-  }
-  return false;
-}
-
-/**
- * Parses all lines as one array, which is faster as V8 then predicts each object's shape from the one before.
- * Given lines without `},{`, it is undefined unless that provably equals parsing each line:
- *
- * - The line ends stay, and no JSON string may hold one, so no string spans two lines.
- * - Every element is an object, so each comma of the array stands between `}` and `{`. No line has such a comma of
- *   its own, so they are all among those added here, between lines.
- * - There are as many elements as lines, so every added comma is one of the array's: each line is one element.
- */
-function parseAtOnce(lines: readonly string[]): unknown[] | undefined {
-  if (!lines[0]?.startsWith('{')) return undefined;
-  let values: unknown[];
-  try {
-    values = JSON.parse(`[${lines.join(',\n')}]`);
-  } catch {
-    return undefined;
-  }
-  return values.length === lines.length && values.every(isObject) ? values : undefined;
-}
-
-function isObject(value: unknown): boolean {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 function fixFor(line: string): string {
@@ -118,5 +92,7 @@ function fixFor(line: string): string {
 function notSynchronous(promise: Promise<unknown>, position: string): MillraceError {
   // Its failure would otherwise end the thread before this error is seen.
   promise.catch(() => {});
-  return new MillraceError('The parse option of jsonl() returned a promise. Do slow work in mapAsync.', { position });
+  return new MillraceError('The parse option of jsonl() returned a promise. It must be synchronous: remove `async`.', {
+    position,
+  });
 }

@@ -22,6 +22,10 @@ export function countLineEnds(text: string): number {
   return count;
 }
 
-export function splitLines(text: string): string[] {
-  return text.includes('\r') ? text.split(/\r\n?|\n/) : text.split('\n');
+const LINE_END = /[\r\n]/g;
+
+/** Where the line that starts at `from` ends, before its line end. */
+export function nextLineEnd(text: string, from: number): number {
+  LINE_END.lastIndex = from;
+  return LINE_END.test(text) ? LINE_END.lastIndex - 1 : text.length;
 }

@@ -2,6 +2,7 @@
 import { close, constants, createReadStream, fstatSync, openSync, read } from 'node:fs';
 import { Socket } from 'node:net';
 import { addAbortSignal, type Readable } from 'node:stream';
+import { setTimeout as delay } from 'node:timers/promises';
 import { isatty, ReadStream } from 'node:tty';
 import { crc32 } from 'node:zlib';
 import type { BlockRead } from '../../core/connector.js';
@@ -16,6 +17,8 @@ export interface PipePosition extends Place {
 
 /** How long to wait for the rest of a long record before searching it again. */
 const PATIENCE_MS = 20;
+/** Ctrl-C ends the producer too. The job's stop must win that race, since the end of the input closes every window. */
+const END_DELAY_MS = 200;
 
 export async function* readPipe<Layout>(
   format: Format<unknown, Layout>,
@@ -50,6 +53,7 @@ export async function* readPipe<Layout>(
       input.consume(block.bytes.length);
       yield { block, position: { offset: input.offset, line, crc: input.crc } };
     }
+    await delay(END_DELAY_MS, undefined, { signal });
   } catch (error) {
     // Ending quietly would pass for the end of the input, which closes every window.
     signal.throwIfAborted();

@@ -73,8 +73,8 @@ test('a throw in the parse option is a reject', () => {
   });
 });
 
-test('an async parse option points to mapAsync', () => {
-  expect(() => readAll(jsonl(fileWith('{}\n'), { parse: async (json) => json }))).toThrow('mapAsync');
+test('an async parse option is refused', () => {
+  expect(() => readAll(jsonl(fileWith('{}\n'), { parse: async (json) => json }))).toThrow('synchronous');
 });
 
 test('an indented array is rejected with the way to convert it', () => {
