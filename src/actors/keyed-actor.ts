@@ -1,5 +1,5 @@
 import { MillraceError, placed, show } from '../core/errors.js';
-import { type GroupRange, KeyReader } from '../core/key.js';
+import { type GroupRange, hashWords, KeyReader } from '../core/key.js';
 import { type KeyedStep, signatureOf } from '../core/plan.js';
 import type { Batch } from '../mailbox/batch.js';
 import { PARTIALS_TIME } from '../operators/combiner.js';
@@ -14,7 +14,7 @@ import type { Output } from './output.js';
 /** More than one, so that an actor empties its mailbox faster than its senders fill it. */
 const BATCHES_PER_STEP = 4;
 
-const CHANGED_RECORD = 'The record lost its key after it was emitted. Emit a new object instead of changing one.';
+const CHANGED_RECORD = "The record's key changed after it was emitted. Emit a new object instead of changing one.";
 
 export interface KeyedActorParts {
   readonly inbox: Inbox;
@@ -100,6 +100,9 @@ export class KeyedActor implements Actor {
       try {
         if (!keys.read(record)) throw new MillraceError(CHANGED_RECORD);
         keys.key.hash = hashes[i]!;
+        // An object that is reused for each record shows in the first of a batch, so only that one is checked.
+        if (i === 0 && hashWords(keys.key.words, 0, keys.key.length) !== hashes[0])
+          throw new MillraceError(CHANGED_RECORD);
         operator.onRecord(record, keys.key);
       } catch (error) {
         throw placed(error, { step: this.plan.id, key: show(keys.pick(record)), record: show(record) });

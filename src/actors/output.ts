@@ -1,3 +1,4 @@
+import { type StepSnapshot, snapshotOf } from '../checkpoint/snapshot.js';
 import { rejectCounter } from '../core/counters.js';
 import { MillraceError, show } from '../core/errors.js';
 import { inputsOf } from '../core/plan.js';
@@ -12,6 +13,7 @@ export interface OutputOptions {
   /** The edges that leave the actor's step, each with its channels from this worker. */
   readonly edges: readonly { readonly edge: Edge; readonly senders: Sender[] }[];
   readonly combinerBytes: number;
+  readonly restored: readonly StepSnapshot[];
   /** By step: a record is often rejected on behalf of a later one. */
   readonly counters: ReadonlyMap<string, Float64Array>;
 }
@@ -55,6 +57,10 @@ export class Output implements RouterHost {
     }
     this.rejects.push({ step, reason, message: reject.message, record, ...(position !== undefined && { position }) });
   };
+
+  restoredWatermarkOf(step: string): number {
+    return snapshotOf(this.options.restored, 'keyed', step)?.watermark ?? -Infinity;
+  }
 
   /** Moves overflow on, and unblocks the cursor once every channel has room. Reports whether anything changed. */
   pump(): boolean {

@@ -26,6 +26,7 @@ export interface RouterHost {
   readonly cursor: Cursor;
   readonly origin: Origin | undefined;
   readonly reject: (reject: Reject) => void;
+  restoredWatermarkOf(step: string): number;
 }
 
 export interface Router {
@@ -84,6 +85,8 @@ class Gate {
 /** The outlet has a stamp of its own, whose watermark moves only once the partials that it closes have been sent. */
 function combining(edge: Edge, step: WindowStep, senders: Sender[], host: RouterHost, limitBytes: number): Router {
   const { cursor } = host;
+  // A source that was added to the job starts behind the window that it feeds.
+  const restored = host.restoredWatermarkOf(step.id);
   const stamp = { time: PARTIALS_TIME, watermark: -Infinity };
   const outlet = new Outlet(step.id, senders, cursor, stamp);
   const gate = new Gate(edge, step, host);
@@ -118,7 +121,8 @@ function combining(edge: Edge, step: WindowStep, senders: Sender[], host: Router
   const push = (record: unknown): void => {
     if (!gate.admits(record)) return;
     if (cursor.watermark >= combiner.dueAt) release(cursor.watermark);
-    if (cursor.time - 1 < cursor.watermark && closingTime(step.window, cursor.time) <= cursor.watermark) {
+    const watermark = Math.max(cursor.watermark, restored);
+    if (cursor.time - 1 < watermark && closingTime(step.window, cursor.time) <= watermark) {
       sendWhole(record);
       return;
     }

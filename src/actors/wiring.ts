@@ -149,6 +149,7 @@ export class Wiring {
       }));
     return new Output({
       edges,
+      restored: this.options.restored.steps,
       combinerBytes: combinerBytes / this.edges.filter((edge) => edge.kind === 'combined').length,
       counters: new Map(plan.steps.map(({ id }) => [id, counters.of(id, worker)])),
     });

@@ -1,4 +1,5 @@
 import type { CheckpointStorage, SegmentRef } from '../core/storage.js';
+import { damaged } from './envelope.js';
 import { type Manifest, manifestName, readLatestManifest, writeManifest } from './manifest.js';
 import type { SegmentOwner } from './segment.js';
 import { SegmentLog } from './segment-log.js';
@@ -18,6 +19,9 @@ export class CheckpointRepository {
   static async open(storage: CheckpointStorage, run: string): Promise<CheckpointRepository> {
     let latest = await readLatestManifest(storage);
     if (latest === undefined) {
+      // A manifest is written before any segment. Starting afresh would repeat all output, and delete the only state.
+      const orphan = (await storage.list()).find((name) => OWN_FILE.test(name));
+      if (orphan !== undefined) throw damaged(storage, orphan, 'the manifest that it belongs to is missing');
       latest = { checkpoint: 0, run, isFinished: false, steps: [] };
       await writeManifest(storage, latest);
     }

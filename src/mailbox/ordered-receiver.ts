@@ -24,10 +24,12 @@ export class OrderedReceiver implements Receiver {
       this.arrived = 1;
     }
     const { barrier } = this;
-    for (; this.arrived < channels.length; this.arrived++) {
+    while (this.arrived < channels.length) {
       const copy = channels[(this.turn + this.arrived) % channels.length]!.receive();
       if (copy === undefined) return undefined;
-      invariant(copy.barrier === barrier.barrier && copy.count === 0, 'a barrier falls between turns');
+      // Out of turn, a sender can only repeat a watermark that the others have too.
+      invariant(copy.count === 0 && !copy.endsTurn, 'a barrier falls between turns');
+      if (copy.barrier !== 0) this.arrived++;
       copy.release();
     }
     this.barrier = undefined;

@@ -37,7 +37,7 @@ export class Pace {
     return lowest;
   }
 
-  /** Asks for a ring at the next change. A worker looks once more before it sleeps, so none is missed. */
+  /** Asks for a ring at the next change. Call it before `slowest`, so that no change falls between the two. */
   wait(): void {
     Atomics.store(this.someoneWaits, 0, 1);
   }

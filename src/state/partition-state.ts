@@ -63,6 +63,8 @@ export class PartitionState implements TableHome {
   private capture: Capture | undefined;
   private unacknowledgedAppends = 0;
   private isStoreBusy = false;
+  /** The last step dropped rows that the store already had, so the next may well drop more. */
+  private isFreeing = false;
   /** One eviction hand goes round all the tables. */
   private hand: Iterator<StateTable> = this.tables.values();
   private tableAtHand: StateTable | undefined;
@@ -142,7 +144,7 @@ export class PartitionState implements TableHome {
   /** Whether the actor must take no input until a capture or the storage thread has caught up. */
   get blocked(): boolean {
     if (this.unacknowledgedAppends >= MAX_UNACKNOWLEDGED_APPENDS) return true;
-    const canFreeSoon = this.isStoreBusy || this.capture !== undefined;
+    const canFreeSoon = this.isStoreBusy || this.isFreeing || this.capture !== undefined;
     return canFreeSoon && this.sizeBytes > this.options.budget.allowanceOf(this);
   }
 
@@ -160,7 +162,8 @@ export class PartitionState implements TableHome {
     const sizeBefore = this.sizeBytes;
     const visited =
       excessBytes > 0 ? this.evict(Math.min(excessBytes + allowanceBytes / 16, MAX_EVICTION_BYTES)) : NONE;
-    if (this.toStore.length === 0) return this.sizeBytes < sizeBefore;
+    this.isFreeing = this.sizeBytes < sizeBefore;
+    if (this.toStore.length === 0) return this.isFreeing;
     this.isStoreBusy = true;
     this.options.tasks.after(this.store.write(this.toStore.take()), () => {
       this.isStoreBusy = false;

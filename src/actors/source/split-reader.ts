@@ -154,11 +154,10 @@ export class SplitReader<Item extends Progress<unknown>> {
     if (split.milestones.length < MAX_LEAD_MILESTONES) return false;
     const { pace } = this.parts;
     this.publishPace();
+    pace.wait();
     const slowest = pace.slowest();
     while (split.milestones.length > 0 && split.milestones[0]! <= slowest) split.milestones.shift();
-    if (split.milestones.length < MAX_LEAD_MILESTONES) return false;
-    pace.wait();
-    return true;
+    return split.milestones.length >= MAX_LEAD_MILESTONES;
   }
 
   /** A split that is waiting may be a quiet live one, so it counts only if it said that it has more. */
