@@ -1,0 +1,170 @@
+/** The one place where tests build a `PartitionState`: real LMDB and real segments, acknowledged when the test says. */
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { decodeKey, type GroupRange, hashWords, Key, KeyReader, type Scalar } from '../../src/core/key.js';
+import type { ChangeLog, SegmentRef } from '../../src/core/storage.js';
+import { CacheBudget } from '../../src/state/cache-budget.js';
+import { LmdbStore, LmdbWriter } from '../../src/state/lmdb-store.js';
+import { PartitionState, type StateSlot } from '../../src/state/partition-state.js';
+import type { StateTable } from '../../src/state/state-table.js';
+import { TableValueState } from '../../src/state/value-state.js';
+
+export function temporaryFolder(): string {
+  const folder = mkdtempSync(join(tmpdir(), 'millrace-test-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** Returns a whole number from 0 up to, but without, `bound`. */
+export type Random = (bound: number) => number;
+
+export function seeded(seed: number): Random {
+  const words = Int32Array.of(seed, 0);
+  return (bound) => {
+    words[1]!++;
+    return (hashWords(words, 0, 2) >>> 0) % bound;
+  };
+}
+
+const readers = [[], ['0'], ['0', '1'], ['0', '1', '2']].map((fields) => new KeyReader(fields));
+
+/** A key in memory of its own. */
+export function keyOf(...fields: Scalar[]): Key {
+  const reader = readers[fields.length]!;
+  if (!reader.read(fields)) throw new Error(reader.explain(fields));
+  return new Key().pointAt(reader.key.words.slice(0, reader.key.length), 0, reader.key.length);
+}
+
+/** Text that differs between any two keys, to stand for them in a `Map`. */
+export function nameOf(key: Key): string {
+  return decodeKey(key, [])
+    .map((field) =>
+      typeof field === 'bigint' ? `${field}n` : typeof field === 'string' ? JSON.stringify(field) : field,
+    )
+    .join();
+}
+
+/** A table is a state's name and a namespace. */
+export type TableName = readonly [state: string, namespace: number];
+
+export interface PartitionSetup {
+  readonly changeLog: ChangeLog;
+  readonly groups: GroupRange;
+  readonly cacheBytes: number;
+  readonly states: readonly string[];
+  /** The names of the slots in the checkpoint that it starts from. */
+  readonly slots?: readonly string[];
+  /** Decides whether a write reaches LMDB as it is sent, or only as it is acknowledged. */
+  readonly random?: Random;
+}
+
+export class TestPartition {
+  readonly state: PartitionState;
+  storeWrites = 0;
+
+  private readonly slots: Map<string, StateSlot>;
+  private readonly path = join(temporaryFolder(), 'evicted');
+  private readonly lmdb = new LmdbStore(this.path, (runs) => this.send(runs));
+  private writer: LmdbWriter | undefined;
+  private readonly acknowledgements: (() => Promise<void>)[] = [];
+  private isRestoring = true;
+  /** Lets the store write that has just been sent complete. */
+  private release: (() => void) | undefined;
+
+  private constructor(private readonly setup: PartitionSetup) {
+    this.state = new PartitionState({
+      store: this.lmdb,
+      slots: setup.slots ?? [],
+      changeLog: setup.changeLog,
+      budget: new CacheBudget(setup.cacheBytes),
+      tasks: {
+        after: (promise, next) => {
+          const { release } = this;
+          this.release = undefined;
+          this.acknowledgements.push(async () => {
+            release?.();
+            next(await promise);
+          });
+        },
+      },
+    });
+    this.slots = new Map(setup.states.map((name) => [name, this.state.declare(name, 1)]));
+    onTestFinished(async () => {
+      await this.lmdb.close();
+      await this.writer?.close();
+    });
+  }
+
+  static async open(setup: PartitionSetup): Promise<TestPartition> {
+    const partition = new TestPartition(setup);
+    await partition.state.restore(setup.groups);
+    partition.isRestoring = false;
+    return partition;
+  }
+
+  table([state, namespace]: TableName): StateTable {
+    return this.state.table(this.slots.get(state)!, namespace);
+  }
+
+  /** Valid until the next step, as it is for one record. */
+  value(table: TableName, key: Key): TableValueState {
+    return new TableValueState(this.table(table), key);
+  }
+
+  /** Delivers one outstanding acknowledgement, and reports whether there was any. */
+  async acknowledge(): Promise<boolean> {
+    const { acknowledgements } = this;
+    if (acknowledgements.length === 0) return false;
+    await acknowledgements.splice(this.setup.random?.(acknowledgements.length) ?? 0, 1)[0]!();
+    return true;
+  }
+
+  async settle(): Promise<void> {
+    while (this.state.step() || (await this.acknowledge()));
+  }
+
+  /** Does what an actor does before it takes input. */
+  async unblock(): Promise<void> {
+    for (;;) {
+      const progress = this.state.step();
+      if (!this.state.blocked) return;
+      if (!progress && !(await this.acknowledge())) throw new Error('It is blocked with nothing to wait for.');
+    }
+  }
+
+  async checkpoint(): Promise<SegmentRef[]> {
+    const sealed = new Promise<SegmentRef[]>((resolve) => this.state.beginCapture(resolve));
+    await this.settle();
+    return sealed;
+  }
+
+  /** Removes a table and returns what it held, by key name. `parked` runs wherever an actor could have to wait. */
+  async drain(table: TableName, parked?: () => Promise<void>): Promise<Map<string, unknown>> {
+    const entries = new Map<string, unknown>();
+    for (const page of this.state.drain(this.table(table))) {
+      await parked?.();
+      const { rows } = page;
+      for (let row = 0; row < rows.end; row++) {
+        if (!page.holdsValue(row)) continue;
+        const name = nameOf(rows.keyOf(row, new Key()));
+        if (entries.has(name)) throw new Error(`The key ${name} was drained twice.`);
+        entries.set(name, page.hasObject(row) ? page.objectOf(row) : rows.numbers[rows.columnsOf(row)]);
+      }
+    }
+    return entries;
+  }
+
+  private async send(runs: Int32Array): Promise<void> {
+    this.storeWrites++;
+    this.writer ??= new LmdbWriter(this.path);
+    const isEarly = this.isRestoring || this.setup.random?.(2) === 1;
+    if (isEarly) this.writer.write(runs);
+    if (this.isRestoring) return;
+    await new Promise<void>((resolve) => {
+      this.release = resolve;
+    });
+    if (!isEarly) this.writer.write(runs);
+  }
+}
