@@ -1,0 +1,66 @@
+import { setImmediate } from 'node:timers/promises';
+import { describe, expect, it, vi } from 'vitest';
+import { Alignment } from '../../src/checkpoint/barrier.js';
+import { Coordinator, type Participant } from '../../src/checkpoint/coordinator.js';
+
+describe('alignment', () => {
+  it('holds each channel from its barrier until the last one arrives', () => {
+    const alignment = new Alignment(3);
+    const held = (): number[] => [0, 1, 2].filter((channel) => alignment.isHeld(channel));
+    for (const checkpoint of [4, 5]) {
+      expect([alignment.arrive(2, checkpoint), held()]).toEqual([false, [2]]);
+      expect([alignment.arrive(0, checkpoint), held()]).toEqual([false, [0, 2]]);
+      expect([alignment.arrive(1, checkpoint), held()]).toEqual([true, []]);
+    }
+  });
+
+  it('stops the job on a repeated barrier, or on two checkpoints at once', () => {
+    const single = new Alignment(1);
+    expect(single.arrive(0, 1)).toBe(true);
+    expect(() => single.arrive(0, 1)).toThrow(/barriers come in order/);
+    const pair = new Alignment(2);
+    pair.arrive(0, 1);
+    expect(() => pair.arrive(1, 2)).toThrow(/barriers come in order/);
+  });
+});
+
+describe('the coordinator', () => {
+  const latest = { checkpoint: 6, run: 'run', isFinished: false, steps: [] };
+
+  function workerOf(name: string, events: string[]): Participant {
+    return {
+      async checkpoint({ checkpoint, isLast }) {
+        events.push(`barrier ${checkpoint} ${isLast}`);
+        return [{ kind: 'sink', id: 'out', prepared: [name] }];
+      },
+      async commit() {
+        await setImmediate();
+        events.push(`commit ${name}`);
+      },
+    };
+  }
+
+  it.each([
+    ['interval', false, false],
+    ['stop', true, false],
+    ['finish', true, true],
+  ] as const)('publishes and then waits for the commits, for the reason %s', async (reason, isLast, isFinished) => {
+    const events: string[] = [];
+    const publish = vi.fn(async () => {
+      await setImmediate();
+      events.push('published');
+    });
+    await new Coordinator([workerOf('a', events), workerOf('b', events)], publish, latest).checkpoint(reason);
+    expect(events).toEqual([`barrier 7 ${isLast}`, `barrier 7 ${isLast}`, 'published', 'commit a', 'commit b']);
+    const steps = [{ kind: 'sink', id: 'out', prepared: ['a', 'b'] }];
+    expect(publish).toHaveBeenCalledWith({ checkpoint: 7, run: 'run', isFinished, steps });
+  });
+
+  it('commits nothing if the manifest cannot be published', async () => {
+    const worker = { ...workerOf('a', []), commit: vi.fn() };
+    const coordinator = new Coordinator([worker], () => Promise.reject(new Error('disk full')), latest);
+    await expect(coordinator.checkpoint('interval')).rejects.toThrow('disk full');
+    expect(worker.commit).not.toHaveBeenCalled();
+    expect(coordinator.latest).toBe(latest);
+  });
+});

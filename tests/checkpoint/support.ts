@@ -1,0 +1,72 @@
+import { decodeValue, encodeValue } from '../../src/core/codec/value.js';
+import { decodeKey, type GroupRange, Key, type Scalar } from '../../src/core/key.js';
+import type { ChangeLog } from '../../src/core/storage.js';
+import {
+  DELETED_VALUE,
+  DROP,
+  entryKey,
+  entryValue,
+  isDeleted,
+  nextEntry,
+  RunWriter,
+  runsIn,
+} from '../../src/state/runs.js';
+import { keyOf } from '../state/support.js';
+
+/** A value, a deletion or a dropped table, in slot 0. */
+export type Change =
+  | readonly [namespace: number, key: Scalar, value: unknown]
+  | readonly [namespace: number, key: Scalar]
+  | { readonly drop: number; readonly entries: number };
+
+export function runsOf(changes: readonly Change[]): Int32Array {
+  const out = new RunWriter();
+  let table = { slot: 0, namespace: 0 };
+  for (const change of changes) {
+    if ('drop' in change) {
+      out.drop({ slot: 0, namespace: change.drop }, change.entries);
+      continue;
+    }
+    if (change[0] !== table.namespace) table = { slot: 0, namespace: change[0] };
+    const key = keyOf(change[1]);
+    const value = change.length === 3 ? encodeValue(change[2]) : undefined;
+    const at = out.reserve(table, 2 + key.length + Math.ceil((value?.length ?? 0) / 4));
+    out.words.set([key.length, value?.length ?? DELETED_VALUE, ...key.words], at);
+    if (value !== undefined) out.writeBytes(at + 2 + key.length, value);
+  }
+  return out.take();
+}
+
+export function changesIn(words: Int32Array): Change[] {
+  const changes: Change[] = [];
+  for (const { kind, namespace, start, end } of runsIn(words)) {
+    if (kind === DROP) changes.push({ drop: namespace, entries: words[start]! });
+    for (let at = start; kind !== DROP && at < end; at = nextEntry(words, at)) {
+      const key = decodeKey(entryKey(words, at, new Key()), [])[0]!;
+      const offset = words.byteOffset + entryValue(words, at) * 4;
+      if (isDeleted(words, at)) changes.push([namespace, key]);
+      else changes.push([namespace, key, decodeValue(new Uint8Array(words.buffer, offset, words[at + 1]))]);
+    }
+  }
+  return changes;
+}
+
+/** The state that `changes` leave, applied one by one. */
+export function applied(changes: readonly Change[], state = new Map<string, unknown>()): Map<string, unknown> {
+  for (const change of changes) {
+    if ('drop' in change) {
+      for (const name of state.keys()) if (name.startsWith(`${change.drop} `)) state.delete(name);
+    } else if (change.length === 3) {
+      state.set(`${change[0]} ${change[1]}`, change[2]);
+    } else {
+      state.delete(`${change[0]} ${change[1]}`);
+    }
+  }
+  return state;
+}
+
+export async function restoredFrom(log: ChangeLog, { from, to }: GroupRange): Promise<Map<string, unknown>> {
+  const state = new Map<string, unknown>();
+  for (let group = from; group < to; group++) applied(changesIn(await log.restore(group)), state);
+  return state;
+}
