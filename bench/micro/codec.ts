@@ -4,23 +4,7 @@ import type { Bench } from 'tinybench';
 import { RecordDecoder, RecordEncoder } from '../../src/core/codec/records.js';
 import { decodeValue, encodeValue } from '../../src/core/codec/value.js';
 import { weighValue } from '../../src/core/codec/weigh.js';
-
-const BATCH_RECORDS = 512;
-
-/** Parsed, so that strings are flat, as they are when they come from a source. */
-function batchOf(record: (index: number) => unknown): unknown[] {
-  return JSON.parse(JSON.stringify(Array.from({ length: BATCH_RECORDS }, (_, index) => record(index))));
-}
-
-function bid(index: number): object {
-  return {
-    auction: 1000 + index,
-    bidder: index * 7,
-    price: index * 131,
-    channel: `channel-${index % 100}`,
-    ts: 1_700_352_000_000 + index,
-  };
-}
+import { addChecked, BATCH_RECORDS, batchOf, bid } from './task.js';
 
 function event(index: number): object {
   if (index % 3 === 0) return { type: 'click', page: index, referrer: index % 2 === 0 ? null : 'search' };
@@ -28,7 +12,6 @@ function event(index: number): object {
   return { type: 'signup', user: { id: index, city: '東京' } };
 }
 
-/** Each task handles one batch of 512 records. */
 export function addCodecTasks(bench: Bench): void {
   const batches: Record<string, unknown[]> = {
     bids: batchOf(bid),
@@ -44,14 +27,6 @@ export function addCodecTasks(bench: Bench): void {
   addValueTasks(bench, batchOf(bid));
 }
 
-function addChecked<Result>(bench: Bench, name: string, run: () => Result, check: (result: Result) => void): void {
-  let result: Result;
-  const task = (): void => {
-    result = run();
-  };
-  bench.add(`codec: ${name}`, task, { afterAll: () => check(result) });
-}
-
 function addRecordTasks(bench: Bench, name: string, records: unknown[]): void {
   const encoder = new RecordEncoder();
   const decoder = new RecordDecoder();
@@ -61,8 +36,8 @@ function addRecordTasks(bench: Bench, name: string, records: unknown[]): void {
   // Only the first batch describes its shapes.
   check(decode(Buffer.from(encode())));
   const encoded = Buffer.from(encode());
-  addChecked(bench, `encode ${name}`, encode, (bytes) => check(decode(Buffer.from(bytes))));
-  addChecked(bench, `decode ${name}`, () => decode(encoded), check);
+  addChecked(bench, `codec: encode ${name}`, encode, (bytes) => check(decode(Buffer.from(bytes))));
+  addChecked(bench, `codec: decode ${name}`, () => decode(encoded), check);
 }
 
 function addMsgpackrTasks(bench: Bench, name: string, records: unknown[]): void {
@@ -70,8 +45,8 @@ function addMsgpackrTasks(bench: Bench, name: string, records: unknown[]): void 
   const encode = (): Buffer => packr.pack(records);
   const check = (decoded: unknown): void => deepStrictEqual(decoded, records);
   const encoded = Buffer.from(encode());
-  addChecked(bench, `encode ${name} (msgpackr)`, encode, (bytes) => check(packr.unpack(bytes)));
-  addChecked(bench, `decode ${name} (msgpackr)`, () => packr.unpack(encoded), check);
+  addChecked(bench, `codec: encode ${name} (msgpackr)`, encode, (bytes) => check(packr.unpack(bytes)));
+  addChecked(bench, `codec: decode ${name} (msgpackr)`, () => packr.unpack(encoded), check);
 }
 
 function addValueTasks(bench: Bench, values: unknown[]): void {
@@ -80,7 +55,7 @@ function addValueTasks(bench: Bench, values: unknown[]): void {
   const encodeAll = (): number => values.reduce<number>((sum, value) => sum + encodeValue(value).length, 0);
   const decodeAll = (): unknown[] => encoded.map(decodeValue);
   const weighAll = (): number => values.reduce<number>((sum, value) => sum + weighValue(value), 0);
-  addChecked(bench, 'encodeValue bids', encodeAll, (sizeBytes) => deepStrictEqual(sizeBytes, encodedBytes));
-  addChecked(bench, 'decodeValue bids', decodeAll, (decoded) => deepStrictEqual(decoded, values));
-  addChecked(bench, 'weighValue bids', weighAll, (sizeBytes) => ok(sizeBytes > 64 * BATCH_RECORDS));
+  addChecked(bench, 'codec: encodeValue bids', encodeAll, (sizeBytes) => deepStrictEqual(sizeBytes, encodedBytes));
+  addChecked(bench, 'codec: decodeValue bids', decodeAll, (decoded) => deepStrictEqual(decoded, values));
+  addChecked(bench, 'codec: weighValue bids', weighAll, (sizeBytes) => ok(sizeBytes > 64 * BATCH_RECORDS));
 }
