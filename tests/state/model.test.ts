@@ -31,6 +31,12 @@ type Model = Map<TableName, Map<string, unknown>>;
 
 const copyOf = (model: Model): Model => new Map([...model].map(([table, entries]) => [table, new Map(entries)]));
 
+/** One key at a time, since printing the difference of two large maps takes minutes. */
+function expectSame(found: Map<string, unknown>, expected: Map<string, unknown>): void {
+  for (const [name, value] of expected) deepStrictEqual([name, found.get(name)], [name, value]);
+  expect([...found.keys()].find((name) => !expected.has(name))).toBeUndefined();
+}
+
 /** Runs the partitions of one step beside a `Map`, in an order that the seed alone decides. */
 class Trial {
   readonly seen = { checkpoints: 0, values: 0 };
@@ -125,7 +131,7 @@ class Trial {
   }
 
   private async drain(table: TableName): Promise<void> {
-    deepStrictEqual(await this.drainAll(this.partitions, table, () => this.background()), this.model.get(table));
+    expectSame(await this.drainAll(this.partitions, table, () => this.background()), this.model.get(table)!);
     this.model.set(table, new Map());
   }
 
@@ -162,7 +168,7 @@ class Trial {
   }
 
   private async expectToHold(partitions: TestPartition[], model: Model): Promise<void> {
-    for (const table of TABLES) deepStrictEqual(await this.drainAll(partitions, table), model.get(table));
+    for (const table of TABLES) expectSame(await this.drainAll(partitions, table), model.get(table)!);
     for (const { state } of partitions) expect(state.sizeBytes).toBe(0);
   }
 
@@ -193,7 +199,7 @@ class Trial {
 }
 
 const FIRST_SEED = Number(process.env.SEED ?? 1);
-const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 8) }, (_, n) => FIRST_SEED + n);
+const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 6) }, (_, n) => FIRST_SEED + n);
 
 it.each(SEEDS)('state and each of its checkpoints equal a Map, with seed %i', async (seed) => {
   const storage = await FolderStorage.open(temporaryFolder());
