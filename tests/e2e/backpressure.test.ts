@@ -1,0 +1,38 @@
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { rows } from '../cli/child.js';
+import stalled, { type Params, RECORDS } from './jobs/stalled.js';
+import { total } from './model.js';
+import { Scene, until } from './scene.js';
+
+/** A slow machine can only make the wait end early, with fewer reads, and so cannot fail the test. */
+const QUIET_POLLS = 60;
+
+describe.each([1, 3])('on %i workers', (workers) => {
+  test.each(['generator', 'file'] as const)(
+    'a stalled sink stops a %s from being read, and every record arrives once it moves again',
+    async (source) => {
+      const ids = source === 'file' ? Array.from({ length: RECORDS }, (_, id) => `${id},padding`).join('\n') : '';
+      const scene = new Scene<Params>(stalled, { source }, { 'ids.csv': `id,note\n${ids}`, reads: '' });
+      const reads = (): number => statSync(join(scene.root, 'reads')).size;
+      const app = await scene.start({ workers, memory: '4MB' });
+
+      await until(() => app.status().recordsOut > 0);
+      let [readsWhileStalled, quietPolls] = [0, 0];
+      await until(() => {
+        quietPolls = reads() === readsWhileStalled ? quietPolls + 1 : 0;
+        readsWhileStalled = reads();
+        return quietPolls >= QUIET_POLLS;
+      });
+      const { recordsIn } = app.status();
+      writeFileSync(join(scene.root, 'go'), '');
+      await app.done;
+
+      expect(recordsIn).toBeLessThan(RECORDS / 10);
+      expect(readsWhileStalled).toBeLessThan(reads() / 5);
+      expect(app.status()).toMatchObject({ recordsIn: RECORDS, recordsOut: RECORDS });
+      expect(total(rows(readFileSync(join(scene.root, 'sums'), 'utf8')))).toBe((RECORDS * (RECORDS - 1)) / 2);
+    },
+  );
+});
