@@ -1,0 +1,67 @@
+/** Jobs that must be refused when they are built. `never` stands for a program that no type checker has seen. */
+import { count, type Flow, fold, job, jsonl, type Stream, stdout, sum, tumbling, valueState } from 'millrace';
+
+type Row = { id: string; start: number; at: number };
+const file = jsonl<Row>('rows.jsonl');
+const windowed = (rows: Stream<Row>) => rows.keyBy('id').window(tumbling('1m'));
+const onRecord = (): undefined => {};
+
+export const MISTAKES: Record<string, [build: (rows: Stream<Row>, flow: Flow) => unknown, message: RegExp]> = {
+  'a negative window': [() => tumbling('-5m'), /size is '-5m'\. It must be above 0/],
+  'an empty window': [() => tumbling('0s'), /size is '0s'\. It must be above 0/],
+  'a duration with an exponent': [() => tumbling('1e3s'), /'1e3s'\. Write a number and one of ms, s, m, h, d/],
+  'a bare number as a duration': [() => tumbling(5000 as never), /is 5000\. Write a number and one of/],
+  'a part of a millisecond': [() => tumbling('0.5ms'), /whole number of milliseconds/],
+  'negative disorder': [
+    (_, flow) => flow.from('b', file, { time: 'at', disorder: '-1s' }),
+    /`disorder` is '-1s'\. It must be 0 or more.*step: b/s,
+  ],
+  'disorder without time': [(_, flow) => flow.from('b', file, { disorder: '1s' }), /need `time`/],
+  'a misspelt option': [
+    (_, flow) => flow.from('b', file, { time: 'at', disoder: '1s' } as never),
+    /no option 'disoder'\. Its options are: time, disorder/,
+  ],
+  'a repeated id': [(rows) => rows.to('rows', stdout()), /Two steps have this id.*step: rows/s],
+  'a missing id': [(rows) => rows.to(stdout() as never, undefined as never), /first argument is its id/],
+  'a path as a source': [
+    (_, flow) => flow.from('b', 'rows.csv' as never),
+    /source is 'rows\.csv'\. Give it one such as csv/,
+  ],
+  'a sink that is not called': [(rows) => rows.to('out', stdout as never), /Give it one such as stdout\(\)/],
+  'a sink without a guarantee': [(rows) => rows.to('out', { open() {} } as never), /`guarantee` of exactly-once/],
+  'a field name given to map': [(rows) => rows.map('id' as never), /map is 'id'\. Give it a function/],
+  'a function as a key': [(rows) => rows.keyBy(((row: Row) => row.id) as never), /add it with map/],
+  'no key field': [(rows) => rows.keyBy(), /Name one or more fields/],
+  'a union with a keyed stream': [(rows) => rows.union(rows.keyBy('id') as never), /before any keyBy/],
+  'an aggregate named start': [(rows) => windowed(rows).aggregate('w', { start: count() }), /two fields named 'start'/],
+  'an aggregate named like its key': [
+    (rows) => windowed(rows).aggregate('w', { id: count() }),
+    /two fields named 'id'/,
+  ],
+  'a key named start': [
+    (rows) => rows.keyBy('start').window(tumbling('1m')).aggregate('w', { n: count() }),
+    /two fields named 'start'/,
+  ],
+  'an aggregate without a name': [(rows) => windowed(rows).aggregate('w', count() as never), /Name each one/],
+  'an aggregate that is not called': [
+    (rows) => windowed(rows).aggregate('w', { n: count as never }),
+    /aggregate 'n' .* such as count\(\)/,
+  ],
+  'a sum of nothing': [() => sum(undefined as never), /sum is undefined\. Give it a field's name/],
+  'a fold without merge': [() => fold({ init() {}, add() {}, result() {} } as never), /fold's merge is undefined/],
+  'a window without event time': [
+    (rows, flow) => windowed(rows.union(flow.from('untimed', file))).aggregate('w', { n: count() }),
+    /needs event time, and 'untimed' has none.*\{ time: 'at' \}/,
+  ],
+  'a state that is not called': [
+    (rows) => rows.keyBy('id').process('p', { state: { v: valueState as never }, onRecord }),
+    /state 'v' .* Give it valueState\(\)/,
+  ],
+  'a process without onRecord': [(rows) => rows.keyBy('id').process('p', {} as never), /onRecord is undefined/],
+  'an async builder': [async () => {}, /built synchronously/],
+};
+
+export default job(import.meta.url, (flow, { mistake }: { mistake: string }) => {
+  if (mistake === 'no source') return undefined;
+  return MISTAKES[mistake]?.[0](flow.from('rows', file, { time: 'at' }), flow);
+});

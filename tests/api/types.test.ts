@@ -1,0 +1,23 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { lines, ROOT } from '../cli/child.js';
+import { consumerWith, typeCheck } from '../project/consumer.js';
+
+const sample = (name: string): string => readFileSync(new URL(`types/${name}`, import.meta.url), 'utf8');
+
+test.each([
+  ['rows, keys and state are inferred exactly', 'inference.ts'],
+  ['each common mistake is a compile error', 'mistakes.ts'],
+])('%s', async (_, name) => {
+  expect(await typeCheck(consumerWith({ [name]: sample(name) }))).toEqual({ code: 0, stdout: '', stderr: '' });
+});
+
+test('no declaration that the package exposes uses any', async () => {
+  const { stdout } = await typeCheck(consumerWith({ 'all.ts': "export * from 'millrace';" }), '--listFiles');
+  const declarations = lines(stdout).filter((path) => path.startsWith(join(ROOT, 'dist')));
+  expect(declarations).toContain(join(ROOT, 'dist/api/stream.d.ts'));
+  const commentsAndStrings = /\/\*[\s\S]*?\*\/|\/\/.*|'[^'\n]*'|"[^"\n]*"/g;
+  const usesAny = (path: string): boolean => /\bany\b/.test(readFileSync(path, 'utf8').replace(commentsAndStrings, ''));
+  expect(declarations.filter(usesAny)).toEqual([]);
+});
