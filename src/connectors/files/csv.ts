@@ -5,7 +5,7 @@ import type { ColumnType, ColumnValues } from './csv-cells.js';
 import { type CsvLayout, findHeader, isSeparator } from './csv-header.js';
 import { rowParser } from './csv-rows.js';
 import { lastRecordEnd } from './csv-scanner.js';
-import { checkOptionNames, fileSource } from './file-source.js';
+import { checkOptionNames, type FileOptions, sourceFor } from './file-source.js';
 import { zoneNamed } from './zone.js';
 
 /** The columns to read, by their names in the header. */
@@ -17,7 +17,7 @@ type CellValue<Type> = Type extends `${infer Base extends keyof ColumnValues}?`
 
 export type CsvRow<Columns extends CsvColumns> = { -readonly [Name in keyof Columns]: CellValue<Columns[Name]> } & {};
 
-export interface CsvOptions {
+export interface CsvOptions extends FileOptions {
   /** The zone of times that name none, such as `'Europe/Berlin'` or `'+08:00'`. The default is UTC. */
   zone?: string;
   /** Whether `01/02/2026` starts with the day or the month. Without it, such a date is a reject. */
@@ -45,7 +45,7 @@ export function csv<const Columns extends CsvColumns>(
   columns: Columns,
   options: CsvOptions = {},
 ): BlockSource<CsvRow<Columns>> {
-  return fileSource(glob, csvFormat(columns, options));
+  return sourceFor(glob, csvFormat(columns, options), options);
 }
 
 export function csvFormat<const Columns extends CsvColumns>(
@@ -77,7 +77,7 @@ function checkColumns(columns: CsvColumns): void {
 }
 
 function checkOptions(options: CsvOptions): void {
-  checkOptionNames('csv', options, ['zone', 'dateOrder', 'decimal', 'separator']);
+  checkOptionNames('csv', options, ['zone', 'dateOrder', 'decimal', 'separator', 'follow']);
   const check = (name: keyof CsvOptions, isValid: boolean, expected: string): void => {
     if (options[name] === undefined || isValid) return;
     throw new MillraceError(`The ${name} option of csv() must be ${expected}, but is ${show(options[name])}.`);

@@ -2,23 +2,23 @@ import { isUtf8 } from 'node:buffer';
 import type { BlockSource, Decoded, Undecodable } from '../../core/connector.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
 import { type Block, bufferOf, type Format, locator } from './blocks.js';
-import { checkOptionNames, fileSource } from './file-source.js';
+import { checkOptionNames, type FileOptions, sourceFor } from './file-source.js';
 import { JsonScanner } from './json-scanner.js';
 import { JsonShapes } from './json-shapes.js';
 import { lastLineEnd, nextLineEnd } from './lines.js';
 
-export interface JsonlOptions<T> {
+export interface JsonlOptions<T> extends FileOptions {
   /** Checks or converts each line's value, as a schema's `parse` does. A throw makes the line a reject. */
   parse?(json: unknown): T;
 }
 
 /** Reads one JSON value from each line of the files that `glob` matches, or of standard input if it is `'-'`. */
 export function jsonl<T>(glob: string, options: JsonlOptions<T> = {}): BlockSource<T> {
-  return fileSource(glob, jsonlFormat(options));
+  return sourceFor(glob, jsonlFormat(options), options);
 }
 
 export function jsonlFormat<T>(options: JsonlOptions<T>): Format<T, null> {
-  checkOptionNames('jsonl', options, ['parse']);
+  checkOptionNames('jsonl', options, ['parse', 'follow']);
   if (options.parse !== undefined && typeof options.parse !== 'function') {
     throw new MillraceError(`The parse option of jsonl() must be a function, but is ${show(options.parse)}.`);
   }

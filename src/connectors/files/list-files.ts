@@ -5,12 +5,27 @@ import { MillraceError, show } from '../../core/errors.js';
 
 export const STANDARD_INPUT = '-';
 
+export function isStandardInput(pattern: string): boolean {
+  return pattern === STANDARD_INPUT || pattern === '/dev/stdin';
+}
+
+/** The inputs of a job that reads what is there and ends, so there must be some. */
+export function listFiles(pattern: string): string[] {
+  if (isStandardInput(pattern)) return [STANDARD_INPUT];
+  const paths = matchFiles(pattern);
+  if (paths.length === 0) {
+    const folder = isAbsolute(pattern) ? pattern.replace(/[^/\\]*([*?[{].*)?$/, '') : process.cwd();
+    const fix = 'Check the spelling; a relative path starts at the folder where the job was started.';
+    throw new MillraceError(`No file matches ${show(pattern)} in ${folder}. ${fix}`);
+  }
+  return paths;
+}
+
 /**
  * The sorted paths that a pattern names. A relative pattern gives relative paths, so a job that moves together with
  * its data resumes instead of reading everything again.
  */
-export function listFiles(pattern: string): string[] {
-  if (pattern === STANDARD_INPUT || pattern === '/dev/stdin') return [STANDARD_INPUT];
+export function matchFiles(pattern: string): string[] {
   const literal = statOf(pattern);
   if (literal?.isDirectory()) {
     throw new MillraceError(`${show(pattern)} is a folder. Name the files in it, as in ${show(join(pattern, '*'))}.`);
@@ -18,11 +33,6 @@ export function listFiles(pattern: string): string[] {
   const paths = literal
     ? [normalize(pattern)]
     : globSync(pattern, { absolute: isAbsolute(pattern), expandDirectories: false });
-  if (paths.length === 0) {
-    const folder = isAbsolute(pattern) ? pattern.replace(/[^/\\]*([*?[{].*)?$/, '') : process.cwd();
-    const fix = 'Check the spelling; a relative path starts at the folder where the job was started.';
-    throw new MillraceError(`No file matches ${show(pattern)} in ${folder}. ${fix}`);
-  }
   return paths.map((path) => (path === STANDARD_INPUT ? `./${path}` : path)).sort();
 }
 

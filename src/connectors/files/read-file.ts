@@ -6,7 +6,7 @@ import { type Block, cutBlock, type Format, findStart, MAX_RECORD_BYTES, type Pl
 import { CR, LF } from './lines.js';
 import { cannotRead } from './list-files.js';
 
-const FINGERPRINT_BYTES = 1024;
+export const FINGERPRINT_BYTES = 1024;
 
 /** The checksums cover the first and the last bytes before `offset`, to tell this file from another of its name. */
 export interface FilePosition extends Place {

@@ -1,0 +1,103 @@
+/** Files as things that keep their identity when they are renamed. */
+import { type BigIntStats, closeSync, fstatSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+
+/** A regular file at one moment. */
+export interface DiskFile {
+  readonly path: string;
+  /** The inode, and the time of birth because inodes are reused at once. Device numbers change between boots. */
+  readonly id: string;
+  readonly sizeBytes: number;
+  readonly modifiedMs: number;
+}
+
+let knowsBirths: boolean | undefined;
+
+/** Where the system call for it is missing, Node gives the time of the last change as the time of birth. */
+function birthOf(stats: BigIntStats): bigint {
+  knowsBirths ??= ['/', '.', process.execPath]
+    .map((path) => statSync(path))
+    .some(({ birthtimeMs, ctimeMs }) => birthtimeMs !== ctimeMs);
+  return knowsBirths ? stats.birthtimeNs : 0n;
+}
+
+function describe(path: string, stats: BigIntStats): DiskFile {
+  const id = `${stats.ino.toString(36)}-${birthOf(stats).toString(36)}`;
+  return { path, id, sizeBytes: Number(stats.size), modifiedMs: Number(stats.mtimeNs / 1000n) / 1000 };
+}
+
+function isMissing(error: unknown): boolean {
+  return ['ENOENT', 'ENOTDIR', 'ELOOP'].includes((error as NodeJS.ErrnoException).code ?? '');
+}
+
+function unlessMissing<Result>(attempt: () => Result): Result | undefined {
+  try {
+    return attempt();
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
+  }
+}
+
+export function fileAt(path: string): DiskFile | undefined {
+  const stats = unlessMissing(() => statSync(path, { bigint: true, throwIfNoEntry: false }));
+  return stats?.isFile() ? describe(path, stats) : undefined;
+}
+
+export function filesIn(folder: string, isWanted: (name: string) => boolean = () => true): DiskFile[] {
+  const names = unlessMissing(() => readdirSync(folder)) ?? [];
+  return names.filter(isWanted).flatMap((name) => fileAt(join(folder, name)) ?? []);
+}
+
+/** Changes when the file or folder at `path` does. It is all that an idle poll costs. */
+export function stampOf(path: string): string {
+  const stats = unlessMissing(() => statSync(path, { throwIfNoEntry: false }));
+  return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : '';
+}
+
+/** Thrown when a file was moved after it was seen. The caller looks again. */
+export class Moved {}
+
+export class OpenFile {
+  readonly id: string;
+  private readonly fd: number;
+
+  constructor({ path, id }: DiskFile) {
+    const fd = unlessMissing(() => openSync(path, 'r'));
+    if (fd === undefined) throw new Moved();
+    this.fd = fd;
+    this.id = id;
+    if (this.describe(path).id === id) return;
+    this.close();
+    throw new Moved();
+  }
+
+  describe(path: string): DiskFile {
+    return describe(path, fstatSync(this.fd, { bigint: true }));
+  }
+
+  /** Gives fewer bytes if the file ends first. */
+  read(start: number, end: number): Buffer {
+    const bytes = Buffer.allocUnsafeSlow(Math.max(0, end - start));
+    let filled = 0;
+    while (filled < bytes.length) {
+      const count = readSync(this.fd, bytes, filled, bytes.length - filled, start + filled);
+      if (count === 0) break;
+      filled += count;
+    }
+    return bytes.subarray(0, filled);
+  }
+
+  close(): void {
+    closeSync(this.fd);
+  }
+}
+
+export function withOpen<Result>(file: DiskFile, use: (open: OpenFile) => Result): Result {
+  const open = new OpenFile(file);
+  try {
+    return use(open);
+  } finally {
+    open.close();
+  }
+}

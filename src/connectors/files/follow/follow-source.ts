@@ -1,0 +1,31 @@
+import type { BlockSource, ConnectorContext } from '../../../core/connector.js';
+import { MillraceError } from '../../../core/errors.js';
+import { BLOCK_BYTES, type Block, type Format } from '../blocks.js';
+import { isStandardInput } from '../list-files.js';
+import { FollowedFiles } from './followed-files.js';
+import type { Notice } from './follower.js';
+import type { FollowPosition } from './position.js';
+
+/** A source that never ends: it reads the files that `glob` matches as they appear, grow and are rotated. */
+export function followSource<Row, Layout>(
+  glob: string,
+  format: Format<Row, Layout>,
+  blockBytes: number = BLOCK_BYTES,
+): BlockSource<Row, FollowPosition, Block<Layout> | Notice> {
+  if (isStandardInput(glob)) {
+    throw new MillraceError('Standard input is read until it is closed. Remove the follow option.');
+  }
+  // One source may serve several steps, and outlives an attempt that fails.
+  const attempts = new WeakMap<AbortSignal, Map<string, FollowedFiles<Layout>>>();
+  const filesOf = ({ signal, step }: ConnectorContext): FollowedFiles<Layout> => {
+    const steps = attempts.get(signal) ?? new Map<string, FollowedFiles<Layout>>();
+    const files = steps.get(step) ?? new FollowedFiles(glob, format, blockBytes, signal);
+    attempts.set(signal, steps.set(step, files));
+    return files;
+  };
+  return {
+    splits: (context) => filesOf(context).splits(),
+    read: (split, from, context) => filesOf(context).read(split, from),
+    parse: (block) => ('rejects' in block ? { records: [], rejects: block.rejects } : format.parse(block)),
+  };
+}
