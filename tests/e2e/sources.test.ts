@@ -43,6 +43,18 @@ describe.each([1, 3])('on %i workers', (workers) => {
     },
   );
 
+  test('in a live listing of splits that end at once, each closes the windows that it has passed', async () => {
+    const scene = new Scene<Params>(perMinute, { source: 'dropped feed' });
+    scene.feed.push(at(1), '0');
+    const app = await scene.start({ workers });
+    await settled(app, 1);
+    for (let n = 1; n <= 5; n++) {
+      scene.feed.push(at(n * 60 + 1), String(n));
+      await settled(app, n + 1);
+      expect(scene.rows()).toEqual(Array.from({ length: n }, (_, i) => minute(i * 60, 1)));
+    }
+  });
+
   test("a split found later starts at its source's watermark, not at that of a faster split", async () => {
     const scene = new Scene<Params>(perMinute, { source: 'live feed' });
     const early = ['a', 'b', 'c'];
