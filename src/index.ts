@@ -1,9 +1,29 @@
-export { type Aggregator, count, type Fold, fold, max, mean, min, sum } from './api/aggregators.js';
+export { type Aggregator, count, type Fold, fold, max, mean, min, sum, top } from './api/aggregators.js';
+export { type Calendar, calendar } from './api/calendar.js';
 export { type Job, job } from './api/job.js';
-export { type Context, type Slot, valueState } from './api/state.js';
-export type { Flow, Keyed, SourceOptions, Stream, Windowed } from './api/stream.js';
+export type { Context, Table } from './api/process.js';
+export {
+  aggregatingState,
+  listState,
+  mapState,
+  reducingState,
+  type Slot,
+  type SlotOptions,
+  timer,
+  valueState,
+} from './api/state.js';
+export type { Flow, Keyed, SourceOptions, SourceStream, Stream, Windowed } from './api/stream.js';
 export type { Emit } from './api/types.js';
-export { tumbling, type Window } from './api/windows.js';
+export {
+  countWindow,
+  evictors,
+  session,
+  sliding,
+  triggers,
+  tumbling,
+  type Window,
+  type WindowOptions,
+} from './api/windows.js';
 export {
   type ColumnType,
   type CsvColumns,
@@ -30,7 +50,12 @@ export { type Duration, ms } from './core/duration.js';
 export { MillraceError } from './core/errors.js';
 export type { Scalar } from './core/key.js';
 export type { Reject } from './core/reject.js';
+export type { Evictor, Trigger, TriggerContext } from './core/window-spec.js';
+export type { AggregatingState, ReducingState } from './operators/process/handles.js';
 export type { RunOptions } from './runtime/options.js';
 export { type App, start } from './runtime/start.js';
 export type { Status } from './runtime/status.js';
+export type { ListState } from './state/list-state.js';
+export type { MapState } from './state/map-state.js';
+export type { Timer } from './state/timer-state.js';
 export type { ValueState } from './state/value-state.js';

@@ -33,15 +33,26 @@ export type Notice =
       readonly late: number;
     };
 
+export interface ActorClock {
+  now(): number;
+  /** Steps the actors again by then. Only the earliest request is kept, so an actor asks at each step until then. */
+  wakeAt(time: number): void;
+  /** Steps the actors again before the clock has moved far. */
+  tick(): void;
+  /**
+   * Whether input would have shown itself by now to one who has waited since then. It has not if the wait has only
+   * just begun, or if user code has kept the thread from its event loop.
+   */
+  hasListenedSince(time: number): boolean;
+}
+
 /** All that an actor has of the world outside its channels. */
 export interface ActorContext {
   readonly connector: ConnectorContext;
   /** Failures are reported as this step's. */
   readonly tasks: Tasks;
   readonly counters: Float64Array;
-  now(): number;
-  /** Steps the actor again once the clock has moved on that far. */
-  wakeAfter(delayMs: number): void;
+  readonly clock: ActorClock;
   notify(notice: Notice): void;
   /** Its part of a checkpoint is durable. */
   report(snapshot: StepSnapshot): void;

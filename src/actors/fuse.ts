@@ -1,6 +1,6 @@
 /** Turns the stateless steps after an actor into plain calls, so that a record goes through them without a queue. */
-import { synchronous } from '../core/callback.js';
-import { MillraceError, placed, show } from '../core/errors.js';
+import { resultsOf, synchronous } from '../core/callback.js';
+import { placed, show } from '../core/errors.js';
 import type { StatelessStep } from '../core/plan.js';
 
 type Push = (record: unknown) => void;
@@ -47,16 +47,9 @@ const LINKS: Record<StatelessStep['kind'], (step: StatelessStep, next: Push) => 
     ({ name, fn }, next) =>
     (record) => {
       try {
-        for (const result of iterable(synchronous(fn(record)))) next(result);
+        for (const result of resultsOf("flatMap's function", fn(record))) next(result);
       } catch (error) {
         throw placed(error, { step: name, record: show(record) });
       }
     },
 };
-
-function iterable(value: unknown): Iterable<unknown> {
-  if (typeof (value as Iterable<unknown> | undefined)?.[Symbol.iterator] === 'function') {
-    return value as Iterable<unknown>;
-  }
-  throw new MillraceError(`flatMap's function returned ${show(value)}. Return an array, which may be empty.`);
-}

@@ -13,6 +13,7 @@ export interface Stamp {
 export class Outlet {
   private readonly open: (Batch | undefined)[];
   private readonly sentWatermarks: Float64Array;
+  private readonly sentIdle: boolean[];
 
   /** `stamp` is the cursor, unless something holds records back and so must hold the watermark too. */
   constructor(
@@ -22,6 +23,7 @@ export class Outlet {
     private readonly stamp: Stamp,
   ) {
     this.open = senders.map(() => undefined);
+    this.sentIdle = senders.map(() => false);
     this.sentWatermarks = new Float64Array(senders.length).fill(-Infinity);
   }
 
@@ -49,7 +51,9 @@ export class Outlet {
   /** Sends waiting records and a new watermark, wherever there is room. */
   flush(): void {
     for (const [channel, sender] of this.senders.entries()) {
-      const hasNews = this.open[channel] !== undefined || this.stamp.watermark > this.sentWatermarks[channel]!;
+      const hasMoved =
+        this.stamp.watermark > this.sentWatermarks[channel]! || this.cursor.isIdle !== this.sentIdle[channel];
+      const hasNews = this.open[channel] !== undefined || hasMoved;
       if (hasNews && !sender.full) this.send(channel, this.current(channel));
     }
   }
@@ -89,7 +93,9 @@ export class Outlet {
     const sender = this.senders[channel]!;
     this.open[channel] = undefined;
     batch.watermark = this.stamp.watermark;
+    batch.isIdle = this.cursor.isIdle;
     this.sentWatermarks[channel] = batch.watermark;
+    this.sentIdle[channel] = batch.isIdle;
     try {
       sender.send(batch);
     } catch (error) {

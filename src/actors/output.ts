@@ -6,7 +6,8 @@ import type { Reject } from '../core/reject.js';
 import type { Sender } from '../mailbox/channel.js';
 import { Cursor } from '../operators/operator.js';
 import { fuse } from './fuse.js';
-import { createRouter, type Origin, type Router, type RouterHost } from './router.js';
+import type { Origin, RouterHost } from './gate.js';
+import { createRouter, type Router } from './router.js';
 import type { Edge } from './topology.js';
 
 export interface OutputOptions {
@@ -39,7 +40,7 @@ export class Output implements RouterHost {
     this.emit = fuse(
       routed.flatMap(({ edge, router }) =>
         inputsOf(edge.to)
-          .filter((route) => route.from === edge.from)
+          .filter((route) => route.from === edge.from && route.side === edge.side)
           .map(({ through }) => ({ through, end: router.push })),
       ),
     );

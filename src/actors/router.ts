@@ -1,33 +1,15 @@
 /** The end of a fused chain: what sends each record down the right channel of an edge. */
 import { placed, show } from '../core/errors.js';
-import { hashWords, KeyReader, partitionOf } from '../core/key.js';
+import { type Key, partitionOf } from '../core/key.js';
 import type { KeyedStep, WindowStep } from '../core/plan.js';
-import type { Reject } from '../core/reject.js';
 import type { Sender } from '../mailbox/channel.js';
-import { Combiner, PARTIALS_TIME } from '../operators/combiner.js';
-import { closingTime, lateReject } from '../operators/open-windows.js';
-import type { Cursor } from '../operators/operator.js';
+import { alignedWindowsOf } from '../operators/window/aligned-windows.js';
+import { Combiner, PARTIALS_TIME } from '../operators/window/combiner.js';
+import { Gate, type RouterHost, TARDY_TIME } from './gate.js';
 import { Outlet } from './outlet.js';
-import { type Edge, judgesBySplit } from './topology.js';
+import type { Edge } from './topology.js';
 
 const PARTIALS_BATCH_BYTES = 64 * 1024;
-
-/** Where the record in hand was read. Only a source's actor has one. */
-export interface Origin {
-  /** The watermark of the record's own split, just before it. */
-  readonly splitWatermark: number;
-  position(): string | undefined;
-  /** The record in hand was late. */
-  noteLate(): void;
-}
-
-/** What routers need of their actor. */
-export interface RouterHost {
-  readonly cursor: Cursor;
-  readonly origin: Origin | undefined;
-  readonly reject: (reject: Reject) => void;
-  restoredWatermarkOf(step: string): number;
-}
 
 export interface Router {
   readonly outlet: Outlet;
@@ -37,15 +19,24 @@ export interface Router {
 }
 
 export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, combinerBytes: number): Router {
-  const { to } = edge;
-  if (edge.kind === 'combined' && to.kind === 'window') return combining(edge, to, senders, host, combinerBytes);
-  const outlet = new Outlet(to.id, senders, host.cursor, host.cursor);
-  if (to.kind === 'sink' || to.kind === 'rejects' || to.kind === 'source') {
-    return { outlet, push: (record) => outlet.push(0, record, 0) };
-  }
-  const gate = new Gate(edge, to, host);
-  const { key } = gate.keys;
+  if (edge.kind === 'combined') return combining(edge, senders, host, combinerBytes);
+  const { cursor } = host;
   const partitions = senders.length;
+  const outlet = new Outlet(edge.to.id, senders, cursor, cursor);
+  if (edge.kind === 'forward' || edge.kind === 'rejects')
+    return { outlet, push: (record) => outlet.push(0, record, 0) };
+  if (edge.kind === 'broadcast') {
+    const push = (record: unknown): void => {
+      for (let channel = 0; channel < partitions; channel++) outlet.push(channel, record, 0);
+    };
+    return { outlet, push };
+  }
+  const gate = new Gate(edge, edge.to as KeyedStep, host, (tardy) => {
+    cursor.time = TARDY_TIME;
+    outlet.push(partitionOf(key.hash, partitions), tardy, key.hash);
+    cursor.time = tardy.time;
+  });
+  const key: Key = gate.keys.key;
   return {
     outlet,
     push: (record) => {
@@ -54,43 +45,17 @@ export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, co
   };
 }
 
-/** Forms a record's key, and rejects what can be judged before the shuffle, where its position is still known. */
-class Gate {
-  readonly keys: KeyReader;
-  private readonly window: WindowStep['window'] | undefined;
-
-  constructor(
-    edge: Edge,
-    private readonly step: KeyedStep,
-    private readonly host: RouterHost,
-  ) {
-    this.keys = new KeyReader(step.key);
-    this.window = step.kind === 'window' && judgesBySplit(edge) ? step.window : undefined;
-  }
-
-  admits(record: unknown): boolean {
-    const { keys, window, host } = this;
-    if (!keys.read(record)) {
-      host.reject({ step: this.step.id, reason: 'key', message: keys.explain(record), record });
-      return false;
-    }
-    keys.key.hash = hashWords(keys.key.words, 0, keys.key.length);
-    if (window === undefined || closingTime(window, host.cursor.time) > host.origin!.splitWatermark) return true;
-    host.origin!.noteLate();
-    host.reject(lateReject(this.step.id, record, host.cursor.time, host.origin!.splitWatermark));
-    return false;
-  }
-}
-
 /** The outlet has a stamp of its own, whose watermark moves only once the partials that it closes have been sent. */
-function combining(edge: Edge, step: WindowStep, senders: Sender[], host: RouterHost, limitBytes: number): Router {
+function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: number): Router {
+  const step = edge.to as WindowStep;
+  const aligned = alignedWindowsOf(step.window)!;
   const { cursor } = host;
   // A source that was added to the job starts behind the window that it feeds.
   const restored = host.restoredWatermarkOf(step.id);
   const stamp = { time: PARTIALS_TIME, watermark: -Infinity };
   const outlet = new Outlet(step.id, senders, cursor, stamp);
-  const gate = new Gate(edge, step, host);
-  const { key } = gate.keys;
+  const gate = new Gate(edge, step, host, (tardy) => sendWhole(tardy, TARDY_TIME));
+  const key: Key = gate.keys.key;
   const partitions = senders.length;
   let unsentBytes = 0;
   const combiner = new Combiner(step, {
@@ -110,10 +75,9 @@ function combining(edge: Edge, step: WindowStep, senders: Sender[], host: Router
     stamp.watermark = cursor.watermark;
   };
 
-  /** The sender's watermark has passed the record's window, but the receiver's may not have: let it judge. */
-  const sendWhole = (record: unknown): void => {
+  const sendWhole = (record: unknown, time: number): void => {
     release(cursor.watermark);
-    stamp.time = cursor.time;
+    stamp.time = time;
     outlet.push(partitionOf(key.hash, partitions), record, key.hash);
     stamp.time = PARTIALS_TIME;
   };
@@ -121,9 +85,10 @@ function combining(edge: Edge, step: WindowStep, senders: Sender[], host: Router
   const push = (record: unknown): void => {
     if (!gate.admits(record)) return;
     if (cursor.watermark >= combiner.dueAt) release(cursor.watermark);
+    // If the sender's watermark has closed one of the record's windows, the receiver's may or may not have.
     const watermark = Math.max(cursor.watermark, restored);
-    if (cursor.time - 1 < watermark && closingTime(step.window, cursor.time) <= watermark) {
-      sendWhole(record);
+    if (cursor.time - 1 < watermark && aligned.firstClosing(cursor.time) <= watermark) {
+      sendWhole(record, cursor.time);
       return;
     }
     let message: string | undefined;

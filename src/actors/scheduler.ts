@@ -13,6 +13,8 @@ export interface Schedulable {
 export interface SchedulerClock {
   /** Never goes back. */
   elapsedMs(): number;
+  /** Actors have kept the event loop waiting this long. */
+  noteStep(durationMs: number): void;
   /** Resolves after a turn of the event loop. A settled promise would starve it. */
   pause(): Promise<void>;
 }
@@ -44,7 +46,7 @@ export class Scheduler {
       actors.flush();
       flushedAt = clock.elapsedMs();
       doorbell.arm();
-      if (!actors.step()) await doorbell.rung();
+      if (!this.step(flushedAt)) await doorbell.rung();
       doorbell.disarm();
     }
   }
@@ -56,9 +58,16 @@ export class Scheduler {
 
   /** Reports whether any actor made progress. */
   private runSlice(): boolean {
-    if (!this.actors.step()) return false;
-    const until = this.clock.elapsedMs() + SLICE_MS;
-    while (this.actors.step() && this.clock.elapsedMs() < until);
+    const { clock } = this;
+    const startedAt = clock.elapsedMs();
+    if (!this.step(startedAt)) return false;
+    for (let now = clock.elapsedMs(); now - startedAt < SLICE_MS && this.step(now); now = clock.elapsedMs());
     return true;
+  }
+
+  private step(startedAt: number): boolean {
+    const progress = this.actors.step();
+    if (progress) this.clock.noteStep(this.clock.elapsedMs() - startedAt);
+    return progress;
   }
 }

@@ -1,63 +1,91 @@
 /** Which actors talk to which. The main thread allocates channels from this, and every worker wires itself by it. */
 import {
+  BROADCAST,
   hasTime,
   inputsOf,
   isBlockSource,
   isKeyed,
+  LEFT,
   originsOf,
   type Plan,
   type SourceStep,
   type Step,
   sourcesOf,
+  timeOriginsOf,
 } from '../core/plan.js';
 import type { ChannelAddress, Layout } from '../mailbox/network.js';
-import { isCombinable } from '../operators/aggregation.js';
+import { isCombinable } from '../operators/window/combiner.js';
 
 /** All the records that one step's actors send to another's, by however many routes. */
 export interface Edge {
   readonly name: string;
   readonly from: Step;
   readonly to: Step;
+  readonly side: number;
   /**
    * - `forward`: to the actor on the same worker.
    * - `rejects`: the same, for what the step rejects.
    * - `shuffle`: to the partition of each record's key.
    * - `ordered`: the same, from the parsers of one block source, which take turns.
    * - `combined`: the same, aggregated first.
+   * - `broadcast`: to every worker.
    */
-  readonly kind: 'forward' | 'rejects' | 'shuffle' | 'ordered' | 'combined';
+  readonly kind: 'forward' | 'rejects' | 'shuffle' | 'ordered' | 'combined' | 'broadcast';
 }
 
 export function edgesOf(plan: Plan): Edge[] {
-  return plan.steps.flatMap((to) => {
-    const feeders =
-      to.kind === 'rejects'
-        ? plan.steps.filter((step) => step.kind !== 'sink' && !originsOf(step).has(to))
-        : new Set(inputsOf(to).map((route) => route.from));
-    return [...feeders].map((from) => ({ name: JSON.stringify([from.id, to.id]), from, to, kind: kindOf(from, to) }));
-  });
+  const edges = new Map<string, Edge>();
+  for (const to of plan.steps) {
+    const feeders = to.kind === 'rejects' ? rejectersOf(plan, to).map((from) => ({ from, side: LEFT })) : inputsOf(to);
+    for (const { from, side } of feeders) {
+      const name = JSON.stringify([from.id, to.id, side]);
+      edges.set(name, { name, from, to, side, kind: kindOf(from, to, side) });
+    }
+  }
+  return [...edges.values()];
 }
 
-function kindOf(from: Step, to: Step): Edge['kind'] {
+function rejectersOf(plan: Plan, rejects: Step): Step[] {
+  return plan.steps.filter((step) => step.kind !== 'sink' && !originsOf(step).has(rejects));
+}
+
+function kindOf(from: Step, to: Step, side: number): Edge['kind'] {
   if (to.kind === 'rejects') return 'rejects';
-  if (!isKeyed(to)) return 'forward';
-  if (to.kind === 'window' && isCombinable(to)) return 'combined';
+  if (side >= BROADCAST) return 'broadcast';
+  if (!isKeyed(to) || (to.kind === 'process' && to.key.length === 0)) return 'forward';
+  // A window does not wait for an idle sender, so partials that it held back would come too late.
+  const canIdle = timeOriginsOf(from).some((origin) => origin.kind === 'source' && origin.time?.idleMs !== Infinity);
+  if (to.kind === 'window' && isCombinable(to) && !canIdle) return 'combined';
   return from.kind === 'source' && isBlockSource(from.source) ? 'ordered' : 'shuffle';
 }
 
 /** The workers at the other end of an edge from `worker`. */
-export function peersOf(edge: Edge, worker: number, workers: number): number[] {
-  return isKeyed(edge.to) ? Array.from({ length: workers }, (_, peer) => peer) : [worker];
+export function peersOf({ kind }: Edge, worker: number, workers: number): number[] {
+  return kind === 'forward' || kind === 'rejects' ? [worker] : Array.from({ length: workers }, (_, peer) => peer);
 }
 
 /** A window that one source feeds judges lateness by the record's own split, which no thread timing can change. */
 export function judgesBySplit({ from, to }: Edge): boolean {
-  return from.kind === 'source' && to.kind === 'window' && to.inputs.every((route) => route.from === from);
+  const isTimeWindow = to.kind === 'window' && to.clock === 'event' && to.window.kind !== 'count';
+  return (
+    from.kind === 'source' && isTimeWindow && to.inputs.every((route) => route.from === from && route.side === LEFT)
+  );
 }
 
-/** An input without event time never holds back one that has it. */
-export function drivesTime({ from, to }: Edge): boolean {
-  return [...originsOf(from)].some(hasTime) || ![...originsOf(to)].some(hasTime);
+/** An input without event time never holds back one that has it. A step on the wall clock waits for all to end. */
+export function drivesTime({ from, to, kind }: Edge): boolean {
+  if (kind === 'broadcast') return false;
+  if ('clock' in to && to.clock === 'wall') return true;
+  return timeOriginsOf(from).some(hasTime) || !timeOriginsOf(to).some(hasTime);
+}
+
+/**
+ * Whether sources wait at the start, until those marked `bootstrap` have caught up and a checkpoint has passed. Its
+ * barrier shows that every step has applied what they read, and that broadcast copies have been rebuilt.
+ */
+export function needsBootstrap(plan: Plan, isResumed: boolean): boolean {
+  const broadcasts = edgesOf(plan).some((edge) => edge.kind === 'broadcast');
+  return sourcesOf(plan).some((source) => source.isBootstrap) || (isResumed && broadcasts);
 }
 
 /** A source has one lead, which lists its splits, and a member on each worker. Leads are spread over the workers. */
@@ -74,7 +102,7 @@ export function lineOf(source: SourceStep, lead: number, member: number): Record
 
 /** The numbers of the sources that `source` keeps pace with: itself, and those whose records meet its own in state. */
 export function pacePeersOf(plan: Plan, source: SourceStep): number[] {
-  const meetings = plan.steps.filter(isKeyed).map(originsOf);
+  const meetings = plan.steps.filter(isKeyed).map((step) => new Set(timeOriginsOf(step)));
   const meets = (other: Step): boolean => meetings.some((origins) => origins.has(source) && origins.has(other));
   return sourcesOf(plan).flatMap((other, number) =>
     hasTime(source) && hasTime(other) && meets(other) ? [number] : [],

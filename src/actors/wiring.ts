@@ -26,7 +26,7 @@ import { Output } from './output.js';
 import { RejectsActor } from './rejects-actor.js';
 import { SinkActor } from './sink-actor.js';
 import { SplitDealer, SplitMember } from './source/dealt-splits.js';
-import type { LeadActor } from './source/parts.js';
+import type { LeadActor, SourceSignals } from './source/parts.js';
 import { BlockParser, BlockReader } from './source/shared-blocks.js';
 import { drivesTime, type Edge, edgesOf, leadOf, lineOf, pacePeersOf, peersOf } from './topology.js';
 
@@ -67,7 +67,7 @@ export class Wiring {
 
   constructor(
     private readonly options: WiringOptions,
-    private readonly sourceEnded: () => void,
+    private readonly sources: SourceSignals,
   ) {
     this.edges = edgesOf(options.plan);
     this.budget = new CacheBudget(options.cacheBytes);
@@ -85,7 +85,7 @@ export class Wiring {
     const { source } = step;
     const restored = snapshotOf(this.options.restored.steps, 'source', step.id) ?? { watermark: -Infinity, splits: [] };
     const pace = network.pace(sourcesOf(plan).indexOf(step), worker, pacePeersOf(plan, step));
-    const parts = { plan: step, restored, context, pace, output: this.output(step), ended: this.sourceEnded };
+    const parts = { plan: step, restored, context, pace, output: this.output(step), signals: this.sources };
     const leadWorker = leadOf(plan, step, workers);
     const toLead = <Out, In>(): Line<Out, In> => {
       const { up, down } = lineOf(step, leadWorker, worker);
@@ -114,8 +114,15 @@ export class Wiring {
     const storage = await this.options.openPartition({ step: step.id, ...groups }, segments);
     const slots = restored?.slots ?? [];
     const state = new PartitionState({ ...storage, slots, budget: this.budget, tasks: context.tasks });
-    const actor = new KeyedActor(step, { inbox: this.inbox(step), output: this.output(step), state, context });
-    return { step, actor, reports: true, recover: async () => restored && actor.restore(groups, restored.watermark) };
+    const actor = new KeyedActor(step, {
+      inbox: this.inbox(step),
+      output: this.output(step),
+      state,
+      groups,
+      context,
+      signals: this.sources,
+    });
+    return { step, actor, reports: true, recover: async () => restored && actor.restore(restored.watermark) };
   }
 
   private sink(step: SinkStep, context: ActorContext): Placement {
@@ -134,7 +141,7 @@ export class Wiring {
           network.receiver({ edge: edge.name, from, to: worker }),
         );
         const merged = edge.kind === 'ordered' ? [new OrderedReceiver(receivers)] : receivers;
-        return merged.map((receiver) => ({ receiver, drivesTime: drivesTime(edge) }));
+        return merged.map((receiver) => ({ receiver, side: edge.side, drivesTime: drivesTime(edge) }));
       });
     return new Inbox(inputs);
   }

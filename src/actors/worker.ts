@@ -4,27 +4,33 @@ import type { Participant } from '../checkpoint/coordinator.js';
 import type { StepSnapshot } from '../checkpoint/snapshot.js';
 import { type MillraceError, placed } from '../core/errors.js';
 import { type Step, sourcesOf } from '../core/plan.js';
-import type { ActorContext, Notice } from './actor.js';
+import type { ActorClock, ActorContext, Notice } from './actor.js';
+import { KeyedActor } from './keyed-actor.js';
+import type { SourceSignals } from './source/parts.js';
+import { needsBootstrap } from './topology.js';
 import { type Placement, Wiring, type WiringOptions } from './wiring.js';
 
 /** What runs a worker's actors: a thread's scheduler, or a simulation. */
 export interface WorkerHost {
-  now(): number;
+  readonly clock: ActorClock;
   /** An actor may be able to make progress. */
   wake(): void;
-  wakeAfter(delayMs: number): void;
   notify(notice: Notice): void;
   fail(error: MillraceError): void;
   /** Every source on this worker has emitted all that it ever will. */
   sourcesEnded(): void;
+  /** Every bootstrap source on this worker has been read to its present end. */
+  sourcesCaughtUp(): void;
 }
 
 /** One worker's actors. The host calls `recover` on every worker, then `open`, then `step` until it calls `close`. */
-export class Worker implements Participant {
+export class Worker implements Participant, SourceSignals {
+  isBootstrapping: boolean;
   /** Last step first, so that records leave the job before more enter. */
   private placements: Placement[] = [];
   private readonly abort = new AbortController();
   private openSources: number;
+  private sourcesBehind = 0;
   /** A barrier from another worker can arrive before this one hears of the checkpoint, and so can these. */
   private snapshots: StepSnapshot[] = [];
   private awaitingSnapshots: ((snapshots: StepSnapshot[]) => void) | undefined;
@@ -35,13 +41,12 @@ export class Worker implements Participant {
   ) {
     // Every split that waits listens to it.
     setMaxListeners(0, this.abort.signal);
+    this.isBootstrapping = needsBootstrap(options.plan, options.restored.checkpoint > 0);
     this.openSources = sourcesOf(options.plan).length;
   }
 
   async recover(): Promise<void> {
-    const wiring = new Wiring(this.options, () => {
-      if (--this.openSources === 0) this.host.sourcesEnded();
-    });
+    const wiring = new Wiring(this.options, this);
     for (const step of this.options.plan.steps) {
       const placements = await inStep(step, () => wiring.place(step, this.contextOf(step)));
       this.placements.unshift(...placements.reverse());
@@ -51,6 +56,30 @@ export class Worker implements Participant {
 
   async open(): Promise<void> {
     for (const { step, open } of this.placements) await inStep(step, () => open?.());
+    const readers = this.placements.filter(
+      ({ step, reports }) => reports && step.kind === 'source' && step.isBootstrap,
+    );
+    this.sourcesBehind = readers.length;
+    if (this.sourcesBehind === 0) this.host.sourcesCaughtUp();
+  }
+
+  caughtUp(): void {
+    if (--this.sourcesBehind === 0) this.host.sourcesCaughtUp();
+  }
+
+  ended(): void {
+    if (--this.openSources === 0) this.host.sourcesEnded();
+  }
+
+  /** Every step has applied what the bootstrap sources had. */
+  endBootstrap(): void {
+    this.isBootstrapping = false;
+    this.host.wake();
+  }
+
+  /** This worker's partitions, for a host that looks into state. */
+  get partitions(): KeyedActor[] {
+    return this.placements.flatMap(({ actor }) => (actor instanceof KeyedActor ? [actor] : []));
   }
 
   /** Steps each actor once, and reports whether any made progress. */
@@ -110,8 +139,7 @@ export class Worker implements Participant {
             .catch((error: unknown) => signal.aborted || host.fail(placed(error, { step: step.id })));
         },
       },
-      now: () => host.now(),
-      wakeAfter: (delayMs) => host.wakeAfter(delayMs),
+      clock: host.clock,
       notify: (notice) => host.notify(notice),
       report: (snapshot) => {
         this.snapshots.push(snapshot);

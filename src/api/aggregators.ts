@@ -1,5 +1,6 @@
+import { MillraceError, show } from '../core/errors.js';
 import type { AggregatorSpec } from '../core/plan.js';
-import { checkAccessor, checkFunction, checkOptions } from './check.js';
+import { checkAccessor, checkCount, checkFunction, checkOptions } from './check.js';
 import type { Carries, Getter } from './types.js';
 
 /** Turns the records `T` of one key and window into a result `R`. */
@@ -43,12 +44,36 @@ export function mean<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number> {
   return numeric('mean', of);
 }
 
+/** The `n` records with the highest number, highest first. Which of two equal ones is kept is not defined. */
+export function top<T>(n: number, by: Getter<NoInfer<T>, number>): Aggregator<T, T[]> {
+  checkCount('The first argument of top', n);
+  const of = checkAccessor('The second argument of top', by);
+  type Ranked = [score: number, record: T][];
+  const insert = (ranked: Ranked, entry: Ranked[number]): Ranked => {
+    let at = ranked.length;
+    while (at > 0 && ranked[at - 1]![0] < entry[0]) at--;
+    if (at < n) ranked.splice(at, 0, entry);
+    ranked.length = Math.min(ranked.length, n);
+    return ranked;
+  };
+  return fold<T, Ranked, T[]>({
+    init: () => [],
+    add(ranked, record) {
+      const score = typeof of === 'string' ? (record as Record<string, unknown>)[of] : of(record);
+      if (typeof score === 'number' && !Number.isNaN(score)) return insert(ranked, [score, record]);
+      throw new MillraceError(`top ranks by a number, but got ${show(score)}. Filter such records out first.`);
+    },
+    merge: (a, b) => b.reduce(insert, a),
+    result: (ranked) => ranked.map(([, record]) => record),
+  });
+}
+
 /** An aggregate of your own. The accumulator `A` is stored, so it is plain data. */
 export interface Fold<T, A, R> {
   init(): A;
   /** May change `accumulator`, and returns it or its replacement. Records of one split come in their order. */
   add(accumulator: A, record: T): A;
-  /** Joins two accumulators, and may change the first. */
+  /** Joins the accumulators of sessions, or of a sliding window's parts. It may change `a`, but never takes over `b`. */
   merge(a: A, b: A): A;
   result(accumulator: A): R;
 }

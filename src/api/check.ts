@@ -1,6 +1,6 @@
 /** Checks of what the types already say, for programs that no type checker has seen. */
 import { MillraceError, show } from '../core/errors.js';
-import type { Accessor } from '../core/plan.js';
+import { type Accessor, type ClockName, hasTime, type Step, timeOriginsOf } from '../core/plan.js';
 
 export function checkFunction<F>(name: string, value: unknown): F {
   if (typeof value !== 'function') throw new MillraceError(`${name} is ${show(value)}. Give it a function.`);
@@ -28,4 +28,29 @@ export function checkOptions(name: string, options: unknown, known: readonly str
   if (unknown === undefined) return;
   const rest = known.length === 0 ? 'It takes none.' : `Its options are: ${known.join(', ')}.`;
   throw new MillraceError(`${name} has no option ${show(unknown)}. ${rest}`);
+}
+
+export function checkCount(name: string, value: unknown): number {
+  if (Number.isSafeInteger(value) && (value as number) >= 1) return value as number;
+  throw new MillraceError(`${name} is ${show(value)}. Give it a whole number, 1 or more.`);
+}
+
+/** The first choice is the default. */
+export function checkChoice<const Choice>(name: string, value: unknown, choices: readonly Choice[]): Choice {
+  if (value === undefined) return choices[0]!;
+  if (choices.includes(value as Choice)) return value as Choice;
+  throw new MillraceError(`${name} is ${show(value)}. Give it ${choices.map(show).join(' or ')}.`);
+}
+
+export function checkClock(clock: unknown): ClockName {
+  return checkChoice('`clock`', clock, ['event', 'wall']);
+}
+
+/** `what` begins the sentence "... needs event time". */
+export function checkTimed(what: string, step: Step, otherwise: string = ''): void {
+  const untimed = timeOriginsOf(step).find((origin) => !hasTime(origin));
+  if (untimed === undefined) return;
+  const advice =
+    untimed.kind === 'source' ? ` Name the field that holds it: flow.from(id, source, { time: 'at' }).` : '';
+  throw new MillraceError(`${what} needs event time, and ${show(untimed.id)} has none.${advice}${otherwise}`);
 }

@@ -1,6 +1,7 @@
 import { MillraceError, placed, show } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
-import { Draft, FlowBuilder } from './builder.js';
+import { Draft } from './builder/draft.js';
+import { FlowBuilder } from './builder/flow.js';
 import { checkFunction } from './check.js';
 import type { Flow } from './stream.js';
 import type { Carries } from './types.js';

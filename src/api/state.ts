@@ -1,6 +1,14 @@
-import type { SlotSpec } from '../core/plan.js';
+import { type Duration, durationMs } from '../core/duration.js';
+import { MillraceError } from '../core/errors.js';
+import type { Scalar } from '../core/key.js';
+import type { AggregatorSpec, SlotSpec, TtlSpec } from '../core/plan.js';
+import type { AggregatingState, ReducingState } from '../operators/process/handles.js';
+import type { ListState } from '../state/list-state.js';
+import type { MapState } from '../state/map-state.js';
+import type { Timer } from '../state/timer-state.js';
 import type { ValueState } from '../state/value-state.js';
-import { checkOptions } from './check.js';
+import { AGGREGATOR_KINDS, type Aggregator } from './aggregators.js';
+import { checkChoice, checkClock, checkCount, checkFunction, checkKind, checkOptions } from './check.js';
 import type { Carries } from './types.js';
 
 /** Declares one named state of a `process` step. Callbacks find its `Handle` in `context.state`. */
@@ -8,19 +16,67 @@ export interface Slot<Handle> extends Carries<{ handle: Handle }> {}
 
 export type Slots = Record<string, Slot<unknown>>;
 
-/** What a callback knows besides its record. It is valid only during the call. */
-export interface Context<Key, S> {
-  readonly key: Key;
-  /** The record's event time in milliseconds, or NaN if its source has none. */
-  readonly time: number;
-  /** No record at or before this time is still expected. */
-  readonly watermark: number;
-  readonly state: { readonly [Name in keyof S]: S[Name] extends Slot<infer Handle> ? Handle : never };
+export interface SlotOptions {
+  /** A value, list item or map entry expires this long after it was last written. */
+  ttl?: Duration;
+  /** The clock of the TTL: event time by default. */
+  clock?: 'event' | 'wall';
+  /** With `'read'`, reading also starts the TTL again. */
+  refreshOn?: 'write' | 'read';
+}
+
+const SLOT_OPTIONS = ['ttl', 'clock', 'refreshOn'];
+
+function slot<Handle>(spec: SlotSpec): Slot<Handle> {
+  return Object.freeze(spec) as unknown as Slot<Handle>;
+}
+
+function ttlOf(name: string, options: SlotOptions, others: readonly string[] = []): TtlSpec | undefined {
+  checkOptions(name, options, [...SLOT_OPTIONS, ...others]);
+  const { ttl, clock, refreshOn } = options;
+  if (ttl === undefined) {
+    if (clock === undefined && refreshOn === undefined) return undefined;
+    throw new MillraceError(`The \`clock\` and \`refreshOn\` of ${name} are about its \`ttl\`, but it has none.`);
+  }
+  const refreshesOnRead = checkChoice('`refreshOn`', refreshOn, ['write', 'read']) === 'read';
+  return { ttlMs: durationMs('`ttl`', ttl, 'positive'), clock: checkClock(clock), refreshesOnRead };
 }
 
 /** One value for each key. */
-export function valueState<V>(): Slot<ValueState<V>>;
-export function valueState(options: unknown = {}): unknown {
-  checkOptions('valueState', options, []);
-  return Object.freeze({ kind: 'value' } satisfies SlotSpec);
+export function valueState<V>(options: SlotOptions = {}): Slot<ValueState<V>> {
+  return slot({ kind: 'value', ttl: ttlOf('valueState', options) });
+}
+
+/** A list for each key, of at most the latest `max` items. In a step without keys, a list for each worker. */
+export function listState<V>(options: SlotOptions & { max?: number } = {}): Slot<ListState<V>> {
+  const ttl = ttlOf('listState', options, ['max']);
+  return slot({ kind: 'list', ttl, max: options.max === undefined ? Infinity : checkCount('`max`', options.max) });
+}
+
+/** A map for each key. */
+export function mapState<M extends Scalar, V>(options: SlotOptions = {}): Slot<MapState<M, V>> {
+  return slot({ kind: 'map', ttl: ttlOf('mapState', options) });
+}
+
+/** One value for each key, into which `fn` reduces what is added. It changes neither argument. */
+export function reducingState<V>(fn: (a: V, b: V) => V, options: SlotOptions = {}): Slot<ReducingState<V>> {
+  const reduce = checkFunction<(a: unknown, b: unknown) => unknown>('The first argument of reducingState', fn);
+  return slot({ kind: 'reducing', reduce, ttl: ttlOf('reducingState', options) });
+}
+
+/** A running aggregate for each key. */
+export function aggregatingState<T, R>(of: Aggregator<T, R>, options: SlotOptions = {}): Slot<AggregatingState<T, R>> {
+  const spec = checkKind<AggregatorSpec>(
+    'The first argument of aggregatingState',
+    of,
+    AGGREGATOR_KINDS,
+    'one such as count()',
+  );
+  return slot({ kind: 'aggregating', of: spec, ttl: ttlOf('aggregatingState', options) });
+}
+
+/** Timers for each key, one for each tag. They call `onTimer` when the watermark, or the wall clock, gets to them. */
+export function timer<Tag extends Scalar | void = void>(options: { clock?: 'event' | 'wall' } = {}): Slot<Timer<Tag>> {
+  checkOptions('timer', options, ['clock']);
+  return slot({ kind: 'timer', clock: checkClock(options.clock) });
 }

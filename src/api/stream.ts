@@ -3,15 +3,19 @@ import type { BlockSource, Sink, Source } from '../core/connector.js';
 import type { Duration } from '../core/duration.js';
 import type { Scalar } from '../core/key.js';
 import type { Reject } from '../core/reject.js';
+import type { ListState } from '../state/list-state.js';
 import type { Aggregators, Results } from './aggregators.js';
-import type { Context, Slots } from './state.js';
-import type { Emit, Field, Flat, Getter, KeyFields, KeyOf } from './types.js';
-import type { Window } from './windows.js';
+import type { KeyedProcessSpec, ProcessSpec, Table, Tables } from './process.js';
+import type { Slot, Slots } from './state.js';
+import type { Carries, Field, Flat, Getter, KeyFields, KeyOf } from './types.js';
+import type { Window, WindowOptions } from './windows.js';
+
+type None = Record<never, never>;
 
 /** Where a job's streams begin. */
 export interface Flow {
   /** Reads a source. Checkpoints find its position by `id`. */
-  from<T>(id: string, source: Source<T> | BlockSource<T>, options?: SourceOptions<NoInfer<T>>): Stream<T>;
+  from<T>(id: string, source: Source<T> | BlockSource<T>, options?: SourceOptions<NoInfer<T>>): SourceStream<T>;
   /**
    * Every record that a step could not take. If nothing reads this, late and future records are counted and
    * reported, and any other stops the job. Steps downstream of it never feed it.
@@ -20,12 +24,21 @@ export interface Flow {
 }
 
 export interface SourceOptions<T> {
-  /** When a record happened, in milliseconds since 1970. Windows need it. */
-  time?: Getter<T, number>;
-  /** How far a record may be behind the latest one of its split, and still count. The default is none. */
-  disorder?: Duration;
+  /** When a record happened, in milliseconds since 1970; or, with `{ clock: 'ingestion' }`, when it was read. */
+  time?: Getter<T, number> | { clock: 'ingestion' };
+  /**
+   * How far a record may be behind the latest one of its split, and still count. The default is none. With `'any'`,
+   * only the source's own watermarks and its end move time.
+   */
+  disorder?: Duration | 'any';
   /** A record further ahead of the clock is rejected, so that it cannot make the rest late. The default is a day. */
   maxFuture?: Duration;
+  /** A split that has been silent this long no longer holds the watermark back. */
+  idle?: Duration;
+  /** With `'advance'`, the watermark of a split that has caught up follows the clock, `disorder` behind it. */
+  whenQuiet?: 'hold' | 'advance';
+  /** At each start, this source is read to its present end, and applied, before any other emits. */
+  bootstrap?: boolean;
 }
 
 /** Callbacks are synchronous, and never change a record. */
@@ -39,23 +52,94 @@ export interface Stream<T> {
   union<U>(other: Stream<U>): Stream<T | U>;
   /** Brings together the records whose named fields are equal. */
   keyBy<const K extends readonly Field<T, Scalar>[]>(...fields: K): Keyed<T, K>;
+  /** Windows over all the records, whatever their keys. */
+  window(window: Window<T>, options?: WindowOptions<T>): Windowed<T, []>;
+  /** Calls `onRecord` on the worker where each record is. Its lists are that worker's, and are shared out on a rescale. */
+  process<U, S extends Record<string, Slot<ListState<unknown>>> = None, B extends Tables = None>(
+    id: string,
+    spec: ProcessSpec<T, U, None, S, B>,
+  ): Stream<U>;
   /** Writes to a sink. Checkpoints find its pending output by `id`. */
   to(id: string, sink: Sink<T>): void;
 }
 
+/** A stream straight from a source. A simulation can push into it. */
+export interface SourceStream<T> extends Stream<T>, Carries<'source'> {}
+
+export interface JoinOptions {
+  /** How long a record waits for partners. Two records pair if they are less than this apart. */
+  ttl: Duration;
+  clock?: 'event' | 'wall';
+}
+
+/** Two streams are joined on their keys, field by field in order. */
 export interface Keyed<T, K extends KeyFields> {
-  window(window: Window): Windowed<T, K>;
-  /** Calls `onRecord` for each record, with its key's state. Annotate `emit` as `Emit<U>` to type the results. */
-  process<U, S extends Slots = Record<never, never>>(
+  window(window: Window<T>, options?: WindowOptions<T>): Windowed<T, K>;
+  /** Calls `onRecord` for each record, with its key's state. */
+  process<U, S extends Slots = None, B extends Tables = None>(
     id: string,
-    spec: { state?: S; onRecord(record: T, context: Context<KeyOf<T, K>, S>, emit: Emit<U>): undefined },
+    spec: KeyedProcessSpec<T, U, KeyOf<T, K>, S, B>,
+  ): Stream<U>;
+  /** A table of the record that arrived last for each key. One for which `deleteIf` holds removes its key. */
+  latest(id: string, options?: { deleteIf?: (record: T) => boolean }): Table<T, K>;
+  /** Pairs records for which `from <= right's time - left's time <= to`. A record behind the watermark is late. */
+  intervalJoin<R, RK extends KeyFields, U>(
+    id: string,
+    right: Keyed<R, RK>,
+    bounds: { from: Duration; to: Duration },
+    fn: (left: T, right: R) => U,
+  ): Stream<U>;
+  /** Pairs all the records that share a window, when it fires. */
+  windowJoin<R, RK extends KeyFields, U>(
+    id: string,
+    right: Keyed<R, RK>,
+    window: Window<T | R>,
+    fn: (left: T, right: R) => U,
+    options?: WindowOptions<T | R>,
+  ): Stream<U>;
+  /** Calls `fn` with both sides of a window, when it fires. One of them may be empty. */
+  coGroup<R, RK extends KeyFields, U>(
+    id: string,
+    right: Keyed<R, RK>,
+    window: Window<T | R>,
+    fn: (left: Iterable<T>, right: Iterable<R>, window: WindowOf<T, K>) => Iterable<U>,
+    options?: WindowOptions<T | R>,
+  ): Stream<U>;
+  /** Pairs each record, as it comes, with those of the other side that have not expired. */
+  join<R, RK extends KeyFields, U>(
+    id: string,
+    right: Keyed<R, RK>,
+    options: JoinOptions,
+    fn: (left: T, right: R) => U,
+  ): Stream<U>;
+  /** As `join`, and a left record that expires without a partner gives one result by itself. */
+  leftJoin<R, RK extends KeyFields, U>(
+    id: string,
+    right: Keyed<R, RK>,
+    options: JoinOptions,
+    fn: (left: T, right: R | undefined) => U,
   ): Stream<U>;
 }
 
+/** The window `[start, end)` that is firing, with its key and the watermark. */
+export type WindowOf<T, K extends KeyFields> = Flat<KeyOf<T, K> & { start: number; end: number; watermark: number }>;
+
+export type WindowRow<T, K extends KeyFields, A> = Flat<
+  KeyOf<T, K> & { start: number; end: number; final: boolean } & Results<A>
+>;
+
+/** With `finish`, a step gives what that returns for each result, in place of the result. */
 export interface Windowed<T, K extends KeyFields> {
-  /** Gives one row for each key and window `[start, end)`, once the watermark has reached its end. */
-  aggregate<A extends Aggregators<T>>(
+  /** Gives a row each time that a window fires. It replaces the window's earlier rows, and the last is `final`. */
+  aggregate<A extends Aggregators<T>>(id: string, columns: A): Stream<WindowRow<T, K, A>>;
+  aggregate<A extends Aggregators<T>, U>(
     id: string,
     columns: A,
-  ): Stream<Flat<KeyOf<T, K> & { start: number; end: number; final: boolean } & Results<A>>>;
+    finish: (row: WindowRow<T, K, A>, window: WindowOf<T, K>) => Iterable<U>,
+  ): Stream<U>;
+  /** Reduces a window's records to one, in order of arrival. `fn` changes neither argument. */
+  reduce(id: string, fn: (a: T, b: T) => T): Stream<T>;
+  reduce<U>(id: string, fn: (a: T, b: T) => T, finish: (result: T, window: WindowOf<T, K>) => Iterable<U>): Stream<U>;
+  /** Keeps a window's records, and calls `fn` with them all. They can be read only during the call. */
+  process<U>(id: string, fn: (records: Iterable<T>, window: WindowOf<T, K>) => Iterable<U>): Stream<U>;
 }

@@ -14,6 +14,9 @@ export type KeyFields = readonly PropertyKey[];
 
 export type KeyOf<T, K extends KeyFields> = Flat<Pick<T, K[number] & keyof T>>;
 
+/** The values of a key's fields, in order. */
+export type KeyValues<T, K extends KeyFields> = { [I in keyof K]: T[K[I] & keyof T] };
+
 /** Hands a record to the next step. It is valid only during the call that was given it. */
 export type Emit<T> = (record: T) => void;
 

@@ -1,16 +1,87 @@
 import { type Duration, durationMs } from '../core/duration.js';
-import type { WindowSpec } from '../core/plan.js';
-import { checkOptions } from './check.js';
+import type { Evictor, Trigger, WindowSpec } from '../core/window-spec.js';
+import { continuousTrigger, countTrigger, EVENT_TIME_TRIGGER, purgingTrigger } from '../operators/window/triggers.js';
+import { checkCount, checkOptions } from './check.js';
 import type { Carries } from './types.js';
 
-/** A way of cutting event time into windows. */
-export interface Window extends Carries<'window'> {}
+/** A way of cutting a stream of `T` into windows. */
+export interface Window<in T = unknown> extends Carries<{ window: (record: T) => void }> {}
+
+export interface WindowOptions<T> {
+  /** Keeps a window this long after its end. Each record that comes meanwhile fires it again. */
+  lateness?: Duration;
+  /** Also fires at the end of each such interval in which the window has changed. */
+  early?: Duration;
+  /** `'wall'` puts each record in the window of the time at which it is handled. */
+  clock?: 'event' | 'wall';
+  /** Replaces the rule that a window fires at its end. */
+  trigger?: Pick<Trigger<T>, 'kind'> & { onRecord: (record: T, window: never) => unknown };
+  /** A window with an evictor keeps its records, whatever its function. */
+  evict?: Evictor<T>;
+}
+
+function window<T>(spec: WindowSpec): Window<T> {
+  return Object.freeze(spec) as unknown as Window<T>;
+}
+
+function offsetWithin(periodMs: number, offset: Duration = '0ms'): number {
+  return ((durationMs("The window's offset", offset, 'any') % periodMs) + periodMs) % periodMs;
+}
 
 /** Windows of one size that follow each other without gap or overlap. They start at the epoch plus `offset`. */
 export function tumbling(size: Duration, options: { offset?: Duration } = {}): Window {
   checkOptions('tumbling', options, ['offset']);
   const sizeMs = durationMs("The window's size", size, 'positive');
-  const offsetMs = durationMs("The window's offset", options.offset ?? '0ms', 'any');
-  const spec: WindowSpec = { kind: 'tumbling', sizeMs, offsetMs: ((offsetMs % sizeMs) + sizeMs) % sizeMs };
-  return Object.freeze(spec) as unknown as Window;
+  return window({ kind: 'tumbling', sizeMs, offsetMs: offsetWithin(sizeMs, options.offset) });
 }
+
+/** Windows of one size that start `every` so often, from the epoch plus `offset`. */
+export function sliding(size: Duration, options: { every: Duration; offset?: Duration }): Window {
+  checkOptions('sliding', options, ['every', 'offset']);
+  const sizeMs = durationMs("The window's size", size, 'positive');
+  const everyMs = durationMs('`every`', options.every, 'positive');
+  return window({ kind: 'sliding', sizeMs, everyMs, offsetMs: offsetWithin(everyMs, options.offset) });
+}
+
+/** Each record opens a window as long as the gap. A key's windows merge where they overlap or touch. */
+export function session<T>(gap: Duration | ((record: T) => number)): Window<T> {
+  const length =
+    typeof gap === 'function' ? (gap as (record: unknown) => number) : durationMs('The gap', gap, 'positive');
+  return window({ kind: 'session', gap: length });
+}
+
+/** Fires after `every` records of a key, by default `size`, over its latest `size`. Its bounds count records. */
+export function countWindow(size: number, options: { every?: number } = {}): Window {
+  checkOptions('countWindow', options, ['every']);
+  checkCount("The window's size", size);
+  return window({ kind: 'count', size, every: checkCount('`every`', options.every ?? size) });
+}
+
+/** Flink's triggers. */
+export const triggers = Object.freeze({
+  /** The default: fires at the window's end, and for each record after that. */
+  eventTime: (): Trigger => EVENT_TIME_TRIGGER,
+  /** Fires each time that a window has had `count` more records. */
+  count: (count: number): Trigger<unknown, number> => countTrigger(checkCount("The trigger's count", count)),
+  /** Fires as the default does, and before that at every multiple of `interval`, changed or not. */
+  continuous: (interval: Duration): Trigger<unknown, number> =>
+    continuousTrigger(durationMs("The trigger's interval", interval, 'positive')),
+  /** Empties the window each time that `trigger` fires. */
+  purging: <T, State>(trigger: Trigger<T, State>): Trigger<T, State> => purgingTrigger(trigger),
+});
+
+/** Flink's evictors. They run before the window's function, or with `after` after it. */
+export const evictors = Object.freeze({
+  /** Keeps the records that arrived last. */
+  count(count: number, options: { after?: boolean } = {}): Evictor {
+    checkOptions('evictors.count', options, ['after']);
+    checkCount("The evictor's count", count);
+    return { ...options, keeps: (_record, { index, size }) => index >= size - count };
+  },
+  /** Keeps the records that are less than `span` behind the window's latest. */
+  time(span: Duration, options: { after?: boolean } = {}): Evictor {
+    checkOptions('evictors.time', options, ['after']);
+    const spanMs = durationMs("The evictor's span", span, 'not negative');
+    return { ...options, keeps: (_record, { time, latest }) => time > latest - spanMs };
+  },
+});

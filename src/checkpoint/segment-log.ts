@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { hashWords, keyGroupOf } from '../core/key.js';
 import type { ChangeLog, CheckpointStorage, SegmentRef } from '../core/storage.js';
-import { DROP, ENTRY_HEADER_WORDS, nextEntry, type Run, RunWriter, runsIn } from '../state/runs.js';
+import { DROP, entryGroup, nextEntry, type Run, RunWriter, runsIn } from '../state/runs.js';
 import { DROPPED_WEIGHT, Merger, weightOf } from './merge.js';
 import { type SegmentOwner, SegmentReader, SegmentWriter } from './segment.js';
 
@@ -23,7 +22,10 @@ export class SegmentLog implements ChangeLog {
   private readonly unlisted = new Set<string>();
   private restoring: Promise<SegmentReader> | undefined;
 
-  private readonly buffers: RunWriter[];
+  private readonly merger = new Merger();
+
+  /** By key group, for those that have had changes. */
+  private readonly buffers: (RunWriter | undefined)[];
   private bufferedBytes = 0;
   private writer: SegmentWriter | undefined;
   private weight = 0;
@@ -40,7 +42,7 @@ export class SegmentLog implements ChangeLog {
     restored: readonly SegmentRef[],
   ) {
     this.segments = [...restored];
-    this.buffers = Array.from({ length: owner.to - owner.from }, () => new RunWriter());
+    this.buffers = Array.from({ length: owner.to - owner.from }, () => undefined);
   }
 
   /** The files that must not be removed, whatever the latest manifest says. */
@@ -51,8 +53,8 @@ export class SegmentLog implements ChangeLog {
   async restore(keyGroup: number): Promise<Int32Array> {
     this.restoring ??= SegmentReader.open(this.storage, this.segments);
     const words = await (await this.restoring).read(keyGroup);
-    if (keyGroup === this.owner.to - 1) this.restoring = undefined;
-    return new Merger().merge(words, true).runs.slice();
+    if (keyGroup === this.owner.to - 1) await this.endRestore();
+    return words.length === 0 ? words : this.merger.merge(words, true).runs.slice();
   }
 
   append(runs: Int32Array): Promise<void> {
@@ -85,7 +87,7 @@ export class SegmentLog implements ChangeLog {
   /** Gives up whatever is unsealed, and any compaction. */
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.allSettled([this.queue, this.compaction]);
+    await Promise.allSettled([this.queue, this.compaction, this.endRestore()]);
     await this.writer?.discard();
   }
 
@@ -95,12 +97,21 @@ export class SegmentLog implements ChangeLog {
     return result;
   }
 
+  private async endRestore(): Promise<void> {
+    const { restoring } = this;
+    this.restoring = undefined;
+    await (await restoring)?.close();
+  }
+
+  private bufferOf(keyGroup: number): RunWriter {
+    const at = keyGroup - this.owner.from;
+    this.buffers[at] ??= new RunWriter();
+    return this.buffers[at];
+  }
+
   private bufferEntries(words: Int32Array, run: Run): void {
-    const { buffers } = this;
-    const firstGroup = this.owner.from;
     for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
-      const group = keyGroupOf(hashWords(words, at + ENTRY_HEADER_WORDS, words[at]!));
-      buffers[group - firstGroup]!.copyEntry(run, words, at);
+      this.bufferOf(entryGroup(words, at)).copyEntry(run, words, at);
       this.weight += weightOf(words, at);
     }
     this.bufferedBytes += (run.end - run.start) * 4;
@@ -108,7 +119,8 @@ export class SegmentLog implements ChangeLog {
 
   /** Every key group gets the drop, so that each can be read without the others. */
   private bufferDrop(run: Run, weight: number): void {
-    for (const buffer of this.buffers) {
+    for (let group = this.owner.from; group < this.owner.to; group++) {
+      const buffer = this.bufferOf(group);
       const before = buffer.sizeBytes;
       buffer.drop(run, Math.ceil(weight / this.buffers.length));
       this.bufferedBytes += buffer.sizeBytes - before;
@@ -119,7 +131,9 @@ export class SegmentLog implements ChangeLog {
   private async flush(): Promise<void> {
     if (this.bufferedBytes === 0) return;
     this.writer ??= await this.createSegment();
-    for (const [i, buffer] of this.buffers.entries()) await this.writer.add(this.owner.from + i, buffer.borrow());
+    for (const [i, buffer] of this.buffers.entries()) {
+      if (buffer !== undefined && buffer.length > 0) await this.writer.add(this.owner.from + i, buffer.borrow());
+    }
     this.bufferedBytes = 0;
   }
 
@@ -143,14 +157,14 @@ export class SegmentLog implements ChangeLog {
 
   /** Replaces the segments from `first` up to `end`. Seals only add to the list meanwhile, so the places hold. */
   private async compact(first: number, end: number): Promise<void> {
-    const reader = await SegmentReader.open(this.storage, this.segments.slice(first, end));
     const writer = await this.createSegment();
+    let reader: SegmentReader | undefined;
     try {
-      const merger = new Merger();
+      reader = await SegmentReader.open(this.storage, this.segments.slice(first, end));
       let weight = 0;
       for (let group = this.owner.from; group < this.owner.to; group++) {
         if (this.isClosed) return await writer.discard();
-        const merged = merger.merge(await reader.read(group), first === 0);
+        const merged = this.merger.merge(await reader.read(group), first === 0);
         await writer.add(group, merged.runs);
         weight += merged.weight;
       }
@@ -160,6 +174,7 @@ export class SegmentLog implements ChangeLog {
       throw error;
     } finally {
       this.unlisted.delete(writer.name);
+      await reader?.close();
     }
   }
 }

@@ -1,7 +1,7 @@
 /** A segment is an immutable file of chunks, each holding runs of one key group, and an index of them in its footer. */
 import { crc32 } from 'node:zlib';
 import type { GroupRange } from '../core/key.js';
-import type { CheckpointStorage, FileWriter, SegmentRef } from '../core/storage.js';
+import type { CheckpointStorage, FileReader, FileWriter, SegmentRef } from '../core/storage.js';
 import { bytesOf } from '../state/runs.js';
 import { damaged, type Format, footer, HEADER_BYTES, header, readDescription } from './envelope.js';
 
@@ -71,45 +71,56 @@ export class SegmentWriter {
   }
 }
 
-/** Reads a list of segments one key group at a time. It holds no file open between reads. */
-export class SegmentReader {
-  private constructor(
-    private readonly storage: CheckpointStorage,
-    private readonly indexes: readonly { readonly ref: SegmentRef; readonly chunks: readonly Chunk[] }[],
-  ) {}
+interface OpenSegment {
+  readonly name: string;
+  readonly file: FileReader;
+  readonly chunks: readonly Chunk[];
+}
 
-  static async open(storage: CheckpointStorage, segments: readonly SegmentRef[]): Promise<SegmentReader> {
-    const indexes = [];
-    for (const ref of segments) {
-      const { chunks } = (await readDescription(storage, ref.file, FORMAT)) as SegmentDescription;
-      indexes.push({ ref, chunks });
+/** Reads a list of segments one key group at a time. */
+export class SegmentReader {
+  private readonly segments: OpenSegment[] = [];
+
+  private constructor(private readonly storage: CheckpointStorage) {}
+
+  static async open(storage: CheckpointStorage, refs: readonly SegmentRef[]): Promise<SegmentReader> {
+    const reader = new SegmentReader(storage);
+    try {
+      for (const { file: name, from, to } of refs) {
+        const { chunks } = (await readDescription(storage, name, FORMAT)) as SegmentDescription;
+        const own = chunks.filter(([group]) => from <= group && group < to);
+        reader.segments.push({ name, chunks: own, file: await storage.open(name) });
+      }
+    } catch (error) {
+      await reader.close();
+      throw error;
     }
-    return new SegmentReader(storage, indexes);
+    return reader;
   }
 
   /** All the runs of one key group, oldest first. */
   async read(keyGroup: number): Promise<Int32Array> {
-    const wanted = this.indexes
-      .filter(({ ref }) => ref.from <= keyGroup && keyGroup < ref.to)
-      .map(({ ref, chunks }) => ({ name: ref.file, chunks: chunks.filter(([group]) => group === keyGroup) }))
-      .filter(({ chunks }) => chunks.length > 0);
-    const totalBytes = wanted.flatMap(({ chunks }) => chunks).reduce((sum, chunk) => sum + chunk[2], 0);
+    let totalBytes = 0;
+    const parts = this.segments.flatMap((segment) =>
+      segment.chunks
+        .filter(([group]) => group === keyGroup)
+        .map((chunk) => {
+          totalBytes += chunk[2];
+          return { segment, chunk, at: totalBytes - chunk[2] };
+        }),
+    );
     const words = new Int32Array(totalBytes / 4);
-    let at = 0;
-    for (const { name, chunks } of wanted) {
-      const file = await this.storage.open(name);
-      try {
-        for (const [, offset, sizeBytes, crc] of chunks) {
-          if (offset + sizeBytes > file.sizeBytes) throw damaged(this.storage, name, 'it is cut short');
-          const target = new Uint8Array(words.buffer, at, sizeBytes);
-          await file.read(target, offset);
-          if (crc32(target) !== crc) throw damaged(this.storage, name, `the checksum at byte ${offset} is wrong`);
-          at += sizeBytes;
-        }
-      } finally {
-        await file.close();
-      }
-    }
+    const reads = parts.map(async ({ segment: { name, file }, chunk: [, offset, sizeBytes, crc], at }) => {
+      if (offset + sizeBytes > file.sizeBytes) throw damaged(this.storage, name, 'it is cut short');
+      const target = new Uint8Array(words.buffer, at, sizeBytes);
+      await file.read(target, offset);
+      if (crc32(target) !== crc) throw damaged(this.storage, name, `the checksum at byte ${offset} is wrong`);
+    });
+    await Promise.all(reads);
     return words;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.segments.splice(0).map(({ file }) => file.close()));
   }
 }

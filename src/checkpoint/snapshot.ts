@@ -1,7 +1,8 @@
 /** What a checkpoint holds of each step. These shapes are stored in the manifest. */
 import { MillraceError, show } from '../core/errors.js';
 import type { GroupRange } from '../core/key.js';
-import { isKeyed, type Plan, type Step, signatureOf } from '../core/plan.js';
+import { isKeyed, type Plan, type Step } from '../core/plan.js';
+import { signatureOf, slotNamesOf } from '../core/signature.js';
 import type { SegmentRef } from '../core/storage.js';
 
 export interface SplitSnapshot {
@@ -99,6 +100,6 @@ function mismatch(snapshot: StepSnapshot, step: Step | undefined): string | unde
   if (signatureOf(step) !== snapshot.signature) {
     return `the step was ${snapshot.signature}, and is now ${signatureOf(step)}`;
   }
-  const lost = step.kind === 'process' ? snapshot.slots.find((name) => !Object.hasOwn(step.state, name)) : undefined;
+  const lost = snapshot.slots.find((name) => !name.startsWith('#') && !slotNamesOf(step).includes(name));
   return lost === undefined ? undefined : `it holds the state ${show(lost)}, which the step no longer declares`;
 }

@@ -1,9 +1,17 @@
-import { MillraceError } from './errors.js';
+import { MillraceError, show } from './errors.js';
 
 /** Passes on what a user's callback returned, unless that is a promise: nothing on the per-record path can wait. */
 export function synchronous<T>(result: T): T {
   if (typeof result === 'object' && result instanceof Promise) refusePromise(result);
   return result;
+}
+
+/** What a callback that gives any number of results returned. */
+export function resultsOf(callback: string, result: unknown): Iterable<unknown> {
+  if (typeof (synchronous(result) as Iterable<unknown> | undefined)?.[Symbol.iterator] === 'function') {
+    return result as Iterable<unknown>;
+  }
+  throw new MillraceError(`${callback} returned ${show(result)}. Return an array, which may be empty.`);
 }
 
 function refusePromise(promise: Promise<unknown>): never {

@@ -40,9 +40,12 @@ export interface Progress<Position> {
   readonly position: Position;
   /**
    * How much of the split is still unread, in the unit of `size`. While an asynchronous split says more than 0,
-   * splits that are far ahead of it in event time wait for it.
+   * splits that are far ahead of it in event time wait for it. 0 says that it has caught up with its present end, which
+   * `bootstrap` and `whenQuiet: 'advance'` need to hear.
    */
   readonly pending?: number;
+  /** Moves the split's watermark after these records, if the source knows better than their times do. */
+  readonly watermark?: number;
 }
 
 /** One read of a {@link Source}. A checkpoint falls between two reads, never inside one. */

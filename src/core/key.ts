@@ -4,7 +4,7 @@
  * The form is a run of 32-bit words, one field after another. A field's first word has its tag in the low three
  * bits and, for text, its length above them. So no two keys share a form, and a leading field is a prefix.
  */
-import { show } from './errors.js';
+import { MillraceError, show } from './errors.js';
 import { generate, quote } from './generate.js';
 
 /** What a key field may hold. */
@@ -12,6 +12,8 @@ export type Scalar = string | number | bigint | boolean;
 
 export const KEY_GROUPS = 256;
 const MAX_KEY_WORDS = 16_384;
+/** A key, a map key or tag of the same size, and a few numbers. */
+const MAX_EXTENDED_WORDS = MAX_KEY_WORDS * 2 + 16;
 
 const INTEGER = 1;
 const DOUBLE = 2;
@@ -34,28 +36,32 @@ export class Key {
     this.words = words;
   }
 
-  /** Points at a form that is already encoded. */
-  pointAt(words: Int32Array, at: number, length: number): this {
+  /** Points at a form that is already encoded. A key that extends another keeps that one's key group. */
+  pointAt(words: Int32Array, at: number, length: number, keyGroup: number): this {
     this.words = words;
     this.at = at;
     this.length = length;
-    this.hash = hashWords(words, at, length);
+    this.hash = (keyGroup << 24) | (hashWords(words, at, length) & 0xffffff);
     return this;
   }
 }
 
 /** Forms the keys of records without allocating. */
 export class KeyReader {
-  readonly key: Key = new Key(new Int32Array(MAX_KEY_WORDS));
   /** Puts the record's key in `key`, hash apart, or returns false if it has no valid one. */
   readonly read: (record: unknown) => boolean;
 
-  constructor(readonly fields: readonly string[]) {
-    const puts = fields.map((field) => `if ((at = put(words, at, record[${quote(field)}])) < 0) return false;`);
+  /** The two sides of a join share one `key`. Without fields, every record has the key `false`. */
+  constructor(
+    readonly fields: readonly string[],
+    readonly key: Key = new Key(new Int32Array(MAX_KEY_WORDS)),
+  ) {
+    const values = fields.length === 0 ? ['false'] : fields.map((field) => `record[${quote(field)}]`);
+    const puts = values.map((value) => `if ((at = put(words, at, ${value})) < 0) return false;`);
     this.read = generate(
       { key: this.key, words: this.key.words, put: putField },
       `return (record) => {
-        if (record === null || record === undefined) return false;
+        if (${fields.length > 0} && (record === null || record === undefined)) return false;
         let at = 0;
         ${puts.join('\n')}
         key.length = at;
@@ -67,6 +73,12 @@ export class KeyReader {
   /** The record's key fields, as an object. */
   pick(record: unknown): Record<string, unknown> {
     return Object.fromEntries(this.fields.map((field) => [field, (record as Record<string, unknown>)?.[field]]));
+  }
+
+  /** The fields of `key`, as an object. */
+  current(): Record<string, unknown> {
+    const values = decodeKey(this.key, []);
+    return Object.fromEntries(this.fields.map((field, i) => [field, values[i]]));
   }
 
   /** Why `read` refused the record. */
@@ -82,9 +94,44 @@ export class KeyReader {
   }
 }
 
+/** Names a part of a key's state, such as one entry of its map, by one more field. Each result replaces the last. */
+export class KeyExtender {
+  private readonly key = new Key(new Int32Array(64));
+
+  of(parent: Key, field: unknown): Key {
+    const { key } = this;
+    let end = putField(key.words, parent.length, field);
+    if (end < 0 && key.words.length < MAX_EXTENDED_WORDS) {
+      key.words = new Int32Array(MAX_EXTENDED_WORDS);
+      end = putField(key.words, parent.length, field);
+    }
+    if (end < 0) {
+      throw new MillraceError(
+        `${show(field)} cannot be a map's key or a timer's tag. Use a string of up to 64 KiB, a number other than NaN, ` +
+          'a bigint or a boolean.',
+      );
+    }
+    for (let i = 0; i < parent.length; i++) key.words[i] = parent.words[parent.at + i]!;
+    return key.pointAt(key.words, 0, end, keyGroupOf(parent.hash));
+  }
+}
+
+/** Copies the first `fields` fields of `key` into the words of `target`: the key that it was extended from. */
+export function copyLeadingFields(key: Key, fields: number, target: Key): Key {
+  let length = 0;
+  for (let n = 0; n < Math.max(fields, 1); n++) {
+    const head = key.words[key.at + length]!;
+    const tag = head & 7;
+    const textBytes = (head >>> 3) * (tag === UTF16 ? 2 : 1);
+    length += tag === INTEGER ? 2 : tag === DOUBLE ? 3 : tag === BOOLEAN ? 1 : 1 + ((textBytes + 3) >> 2);
+  }
+  for (let i = 0; i < length; i++) target.words[i] = key.words[key.at + i]!;
+  return target.pointAt(target.words, 0, length, keyGroupOf(key.hash));
+}
+
 /** Returns the position after the field, or -1 if the value cannot be a key or does not fit. */
 function putField(words: Int32Array, at: number, value: unknown): number {
-  if (at + 3 > MAX_KEY_WORDS) return -1;
+  if (at + 3 > words.length) return -1;
   if (typeof value === 'number') {
     if ((value | 0) !== value) return putDouble(words, at, value);
     words[at] = INTEGER;
@@ -110,7 +157,7 @@ function putDouble(words: Int32Array, at: number, value: number): number {
 /** Packs four characters to a word, and starts again with two if one of them needs 16 bits. */
 function putText(words: Int32Array, at: number, text: string, tag: number): number {
   const length = text.length;
-  if (at + 1 + ((length + 3) >> 2) > MAX_KEY_WORDS) return -1;
+  if (at + 1 + ((length + 3) >> 2) > words.length) return -1;
   let to = at + 1;
   let word = 0;
   let seen = 0;
@@ -131,7 +178,7 @@ function putText(words: Int32Array, at: number, text: string, tag: number): numb
 
 function putWideText(words: Int32Array, at: number, text: string): number {
   const length = text.length;
-  if (at + 1 + ((length + 1) >> 1) > MAX_KEY_WORDS) return -1;
+  if (at + 1 + ((length + 1) >> 1) > words.length) return -1;
   words[at] = (length << 3) | UTF16;
   let to = at + 1;
   for (let i = 0; i < length; i += 2) {
@@ -164,7 +211,7 @@ export function decodeKey(key: Key, fields: Scalar[]): Scalar[] {
   return fields;
 }
 
-const textWords = new Int32Array(MAX_KEY_WORDS);
+const textWords = new Int32Array(MAX_EXTENDED_WORDS);
 const textBytes = Buffer.from(textWords.buffer);
 
 /** Copying a few words costs less than making a `Buffer` over them. */

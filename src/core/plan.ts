@@ -1,5 +1,6 @@
 /** A job as frozen, plain data. The API builds it, once on every thread, and actors run it. */
 import type { BlockSource, Sink, Source } from './connector.js';
+import { type Evictor, isAligned, type Trigger, type WindowSpec } from './window-spec.js';
 
 /** A field's name, or a function of the record. */
 export type Accessor = string | ((record: unknown) => unknown);
@@ -12,16 +13,29 @@ export interface StatelessStep {
   readonly fn: (record: unknown) => unknown;
 }
 
+/** Which input of a step a record is for. Each broadcast table is an input of its own, from `BROADCAST` up. */
+export const LEFT = 0;
+export const RIGHT = 1;
+export const BROADCAST = 2;
+
 /** One way by which records reach a step. A union has several. */
 export interface Route {
   readonly from: Step;
   readonly through: readonly StatelessStep[];
+  readonly side: number;
 }
 
+export type ClockName = 'event' | 'wall';
+
 export interface EventTime {
-  readonly of: Accessor;
+  /** Undefined for ingestion time. */
+  readonly of: Accessor | undefined;
+  /** Infinity if records never move the watermark. */
   readonly disorderMs: number;
   readonly maxFutureMs: number;
+  /** Infinity if a split is never idle. */
+  readonly idleMs: number;
+  readonly advancesWhenQuiet: boolean;
 }
 
 export interface SourceStep {
@@ -29,6 +43,7 @@ export interface SourceStep {
   readonly id: string;
   readonly source: Source<unknown> | BlockSource<unknown>;
   readonly time: EventTime | undefined;
+  readonly isBootstrap: boolean;
 }
 
 /** The origin of `flow.rejects`. */
@@ -37,42 +52,91 @@ export interface RejectsStep {
   readonly id: string;
 }
 
-interface KeyedStepBase {
+interface StatefulStepBase {
   readonly id: string;
   readonly inputs: readonly Route[];
+  /** Empty for a step without keys. */
   readonly key: readonly string[];
+  readonly rightKey?: readonly string[];
 }
 
-export interface SlotSpec {
-  readonly kind: 'value';
+export interface TtlSpec {
+  readonly ttlMs: number;
+  readonly clock: ClockName;
+  readonly refreshesOnRead: boolean;
 }
 
-export interface ProcessStep extends KeyedStepBase {
+export type SlotSpec =
+  | { readonly kind: 'timer'; readonly clock: ClockName; readonly ttl?: undefined }
+  | ({ readonly ttl: TtlSpec | undefined } & (
+      | { readonly kind: 'value' | 'map' }
+      | { readonly kind: 'list'; readonly max: number }
+      | { readonly kind: 'reducing'; readonly reduce: (a: unknown, b: unknown) => unknown }
+      | { readonly kind: 'aggregating'; readonly of: AggregatorSpec }
+    ));
+
+type Callback = (subject: unknown, context: unknown, emit: (record: unknown) => void) => unknown;
+
+export interface ProcessStep extends StatefulStepBase {
   readonly kind: 'process';
   readonly state: Readonly<Record<string, SlotSpec>>;
-  readonly onRecord: (record: unknown, context: unknown, emit: (record: unknown) => void) => unknown;
-}
-
-export interface WindowSpec {
-  readonly kind: 'tumbling';
-  readonly sizeMs: number;
-  readonly offsetMs: number;
+  /** In the order of their inputs. */
+  readonly broadcast: readonly { readonly name: string; readonly key: readonly string[] }[];
+  readonly order: 'arrival' | 'event';
+  readonly onRecord: Callback;
+  readonly onTimer: Callback | undefined;
 }
 
 export interface FoldSpec {
   readonly kind: 'fold';
   init(): unknown;
   add(accumulator: unknown, record: unknown): unknown;
+  merge(a: unknown, b: unknown): unknown;
   result(accumulator: unknown): unknown;
 }
 
 export type AggregatorSpec =
   { readonly kind: 'count' } | { readonly kind: 'sum' | 'min' | 'max' | 'mean'; readonly of: Accessor } | FoldSpec;
 
-export interface WindowStep extends KeyedStepBase {
+export type Columns = Readonly<Record<string, AggregatorSpec>>;
+type Finish = ((result: unknown, window: unknown) => unknown) | undefined;
+
+export type WindowFunction =
+  | { readonly kind: 'aggregate'; readonly columns: Columns; readonly finish: Finish }
+  | { readonly kind: 'reduce'; readonly reduce: (a: unknown, b: unknown) => unknown; readonly finish: Finish }
+  | { readonly kind: 'process'; readonly process: (records: Iterable<unknown>, window: unknown) => unknown }
+  | {
+      readonly kind: 'coGroup';
+      readonly process: (left: Iterable<unknown>, right: Iterable<unknown>, window: unknown) => unknown;
+    };
+
+export interface WindowStep extends StatefulStepBase {
   readonly kind: 'window';
   readonly window: WindowSpec;
-  readonly columns: Readonly<Record<string, AggregatorSpec>>;
+  readonly fn: WindowFunction;
+  readonly clock: ClockName;
+  readonly latenessMs: number;
+  /** Undefined fires when the watermark reaches the window's end, and for each record after that. */
+  readonly trigger: Trigger | undefined;
+  readonly evictor: Evictor | undefined;
+}
+
+/** Pairs records for which `fromMs <= right's time - left's time <= toMs`. */
+export interface JoinStep extends StatefulStepBase {
+  readonly kind: 'join';
+  readonly clock: ClockName;
+  readonly fromMs: number;
+  readonly toMs: number;
+  readonly rejectsLate: boolean;
+  /** A left record that has found no partner when it expires gives a result by itself. */
+  readonly isOuter: boolean;
+  readonly join: (left: unknown, right: unknown) => unknown;
+}
+
+/** The latest record of each key. */
+export interface TableStep extends StatefulStepBase {
+  readonly kind: 'table';
+  readonly deleteIf: ((record: unknown) => unknown) | undefined;
 }
 
 export interface SinkStep {
@@ -82,7 +146,8 @@ export interface SinkStep {
   readonly sink: Sink<unknown>;
 }
 
-export type KeyedStep = ProcessStep | WindowStep;
+/** A step with partitioned state. Only a `process` without keys takes its records without a shuffle. */
+export type KeyedStep = ProcessStep | WindowStep | JoinStep | TableStep;
 export type Step = SourceStep | RejectsStep | KeyedStep | SinkStep;
 
 export interface Plan {
@@ -99,42 +164,42 @@ export function sourcesOf(plan: Plan): SourceStep[] {
 }
 
 export function isKeyed(step: Step): step is KeyedStep {
-  return step.kind === 'process' || step.kind === 'window';
+  return 'key' in step;
+}
+
+export function keyOf(step: KeyedStep, side: number): readonly string[] {
+  return side === RIGHT ? step.rightKey! : step.key;
 }
 
 export function isBlockSource(source: SourceStep['source']): source is BlockSource<unknown> {
   return 'parse' in source;
 }
 
-/** The sources, and perhaps the rejects step, whose records reach `step`. */
-export function originsOf(step: Step): Set<Step> {
+/** The sources, and perhaps the rejects step, that `step` depends on by the routes that `follows` accepts. */
+export function originsOf(step: Step, follows: (route: Route) => boolean = () => true): Set<Step> {
   const seen = new Set([step]);
-  for (const found of seen) for (const route of inputsOf(found)) seen.add(route.from);
+  for (const found of seen) for (const route of inputsOf(found)) if (follows(route)) seen.add(route.from);
   return new Set([...seen].filter((found) => inputsOf(found).length === 0));
+}
+
+/** The origins that its records, and so its time, come from. */
+export function timeOriginsOf(step: Step): Step[] {
+  return [...originsOf(step, (route) => route.side < BROADCAST)];
 }
 
 export function hasTime(origin: Step): boolean {
   return origin.kind === 'source' && origin.time !== undefined;
 }
 
-/** What gives a step's stored state its meaning. State is only restored into a step with the same signature. */
-export function signatureOf(step: KeyedStep): string {
-  const key = `keyBy(${JSON.stringify(step.key).slice(1, -1)})`;
-  if (step.kind === 'process') return `${key} process`;
-  const { kind, sizeMs, offsetMs } = step.window;
-  const columns = Object.entries(step.columns).map(([name, column]) => `${JSON.stringify(name)}: ${column.kind}`);
-  return `${key} ${kind}(${sizeMs}ms, offset ${offsetMs}ms) {${columns.join(', ')}}`;
+export function columnsOf({ fn }: WindowStep): Columns {
+  return fn.kind === 'aggregate' ? fn.columns : {};
 }
 
-/** The plan without its functions: what must be equal on every thread. */
-export function outlineOf(plan: Plan): string {
-  const outline = plan.steps.map((step) => ({
-    id: step.id,
-    kind: step.kind,
-    inputs: inputsOf(step).map((route) => [route.from.id, ...route.through.map((link) => link.name)]),
-    signature: isKeyed(step) ? signatureOf(step) : undefined,
-    state: step.kind === 'process' ? Object.keys(step.state) : undefined,
-    source: step.kind === 'source' ? [isBlockSource(step.source), step.time?.disorderMs] : undefined,
-  }));
-  return JSON.stringify(outline);
+/**
+ * Whether a window step needs no more than a table for each window or pane, instead of a trigger for each key and
+ * window. The two keep different state.
+ */
+export function isPlainWindow({ window, fn, latenessMs, trigger, evictor }: WindowStep): boolean {
+  const coversAllTime = window.kind === 'sliding' ? window.sizeMs >= window.everyMs : isAligned(window);
+  return coversAllTime && fn.kind === 'aggregate' && latenessMs === 0 && trigger === undefined && evictor === undefined;
 }

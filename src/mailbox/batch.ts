@@ -23,6 +23,8 @@ export class Batch {
   barrier = 0;
   /** On an ordered edge: the next records are the next sender's. */
   endsTurn = false;
+  /** The sender's inputs are idle: until its next record, its watermark holds nothing back. */
+  isIdle = false;
 
   static acquire(records: unknown[], count: number): Batch {
     const batch = spare.pop() ?? new Batch();
@@ -36,6 +38,7 @@ export class Batch {
     this.watermark = -Infinity;
     this.barrier = 0;
     this.endsTurn = false;
+    this.isIdle = false;
     if (spare.length < MAX_SPARE_BATCHES) spare.push(this);
   }
 }

@@ -15,6 +15,7 @@ const COUNT = 1;
 const RECORD_BYTES = 2;
 const BARRIER = 3;
 const ENDS_TURN = 4;
+const IS_IDLE = 5;
 const WATERMARK = 3;
 
 const SHARED_FRAME_BYTES = 256 * 1024;
@@ -53,6 +54,7 @@ export class Frame {
     words[RECORD_BYTES] = records.length;
     words[BARRIER] = batch.barrier;
     words[ENDS_TURN] = batch.endsTurn ? 1 : 0;
+    words[IS_IDLE] = batch.isIdle ? 1 : 0;
     doubles[WATERMARK] = batch.watermark;
     doubles.set(batch.times.subarray(0, count), HEADER_BYTES / 8);
     doubles.set(batch.watermarks.subarray(0, count), HEADER_BYTES / 8 + count);
@@ -73,6 +75,7 @@ export class Frame {
     const batch = Batch.acquire(records, count);
     batch.barrier = words[BARRIER]!;
     batch.endsTurn = words[ENDS_TURN] === 1;
+    batch.isIdle = words[IS_IDLE] === 1;
     batch.watermark = doubles[WATERMARK]!;
     const timesAt = HEADER_BYTES / 8;
     const hashesAt = HEADER_BYTES / 4 + count * 4;

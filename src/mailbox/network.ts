@@ -30,11 +30,16 @@ export interface Layout {
   readonly workers: number;
   readonly sources: number;
   readonly channels: readonly ChannelAddress[];
+  /** Gives rings to the channels within a thread too, so that every record is encoded. */
+  readonly encodesAll?: boolean;
 }
 
 /** Shares `budgetBytes` among the channels that cross threads. */
-export function allocateNetwork({ workers, sources, channels }: Layout, budgetBytes: number): NetworkMemory {
-  const crossing = channels.filter(({ from, to }) => from !== to);
+export function allocateNetwork(
+  { workers, sources, channels, encodesAll }: Layout,
+  budgetBytes: number,
+): NetworkMemory {
+  const crossing = channels.filter(({ from, to }) => encodesAll || from !== to);
   const shareBytes = Math.min(Math.max(budgetBytes / crossing.length, MIN_RING_BYTES), MAX_RING_BYTES);
   const ringBytes = 2 ** Math.floor(Math.log2(shareBytes));
   return {
@@ -64,22 +69,17 @@ export class Network {
   }
 
   sender(address: ChannelAddress): Sender {
-    if (address.from === address.to) return this.localChannel(address);
-    return new RingSender(this.ring(address), this.doorbell(address.to));
+    const ring = this.memory.rings.get(nameOf(address));
+    return ring ? new RingSender(new Ring(ring), this.doorbell(address.to)) : this.localChannel(address);
   }
 
   receiver(address: ChannelAddress): Receiver {
-    if (address.from === address.to) return this.localChannel(address);
-    return new RingReceiver(this.ring(address), this.doorbell(address.from));
-  }
-
-  private ring(address: ChannelAddress): Ring {
-    const memory = this.memory.rings.get(nameOf(address));
-    invariant(memory !== undefined, 'every channel between workers has a ring');
-    return new Ring(memory);
+    const ring = this.memory.rings.get(nameOf(address));
+    return ring ? new RingReceiver(new Ring(ring), this.doorbell(address.from)) : this.localChannel(address);
   }
 
   private localChannel(address: ChannelAddress): LocalChannel {
+    invariant(address.from === address.to, 'every channel between workers has a ring');
     const channel = this.local.get(nameOf(address)) ?? new LocalChannel();
     this.local.set(nameOf(address), channel);
     return channel;

@@ -6,7 +6,7 @@ import { synchronous } from '../core/callback.js';
 import { show } from '../core/errors.js';
 import { generate, property, quote } from '../core/generate.js';
 import type { Scalar } from '../core/key.js';
-import type { AggregatorSpec, FoldSpec, WindowStep } from '../core/plan.js';
+import type { AggregatorSpec, Columns, FoldSpec } from '../core/plan.js';
 
 type Numeric = Exclude<AggregatorSpec, FoldSpec>;
 
@@ -32,16 +32,25 @@ interface Compiled {
   /** Fills `lifted` from the record. Returns what is wrong if a column finds no number. */
   lift(record: unknown): string | undefined;
   /** Empties the columns at `at`. */
-  clear(numbers: Float64Array, at: number): void;
+  clear(numbers: Numbers, at: number): void;
   /** Merges `lifted` into the columns at `at`. */
-  add(numbers: Float64Array, at: number): void;
-  result(key: readonly Scalar[], window: Bounds, numbers: Float64Array, at: number, folded: unknown): unknown;
+  add(numbers: Numbers, at: number): void;
+  result(key: readonly Scalar[], window: RowWindow, numbers: Numbers, at: number, folded: unknown): unknown;
 }
 
 export interface Bounds {
   readonly start: number;
   readonly end: number;
 }
+
+export interface RowWindow extends Bounds {
+  readonly final: boolean;
+}
+
+/** The aggregates of one key and window as a value of their own: the columns, and then the folds' accumulators. */
+export type Accumulator = unknown[];
+
+type Numbers = Float64Array | Accumulator;
 
 export interface Aggregation extends Compiled {
   readonly width: number;
@@ -50,20 +59,15 @@ export interface Aggregation extends Compiled {
   readonly folds: readonly FoldSpec[];
 }
 
-/** Built-in aggregates do not depend on order or grouping, so they can be combined before the shuffle. */
-export function isCombinable(step: WindowStep): boolean {
-  return Object.values(step.columns).every((column) => column.kind !== 'fold');
-}
-
-export function compileAggregation(step: WindowStep): Aggregation {
+export function compileAggregation(key: readonly string[], specs: Columns): Aggregation {
   const bindings: Record<string, unknown> = { synchronous, notANumber };
   const folds: FoldSpec[] = [];
   const columns: Column[] = [];
   const lifts: string[] = [];
-  const results = step.key.map((field, i) => `${property(field)}: key[${i}]`);
-  results.push('start: window.start', 'end: window.end', 'final: true');
+  const results = key.map((field, i) => `${property(field)}: key[${i}]`);
+  results.push('start: window.start', 'end: window.end', 'final: window.final');
 
-  for (const [i, [name, spec]] of Object.entries(step.columns).entries()) {
+  for (const [i, [name, spec]] of Object.entries(specs).entries()) {
     if (spec.kind === 'fold') {
       bindings[`fold${i}`] = spec;
       results.push(`${property(name)}: synchronous(fold${i}.result(folded[${folds.push(spec) - 1}]))`);
@@ -98,10 +102,45 @@ export function compileAggregation(step: WindowStep): Aggregation {
   return { ...compiled, width: columns.length, lifted, folds };
 }
 
+export function initFolds({ folds }: Aggregation): unknown[] {
+  return folds.map((fold) => synchronous(fold.init()));
+}
+
+/** The folds' accumulators are in `target`, from `at`. */
+export function addToFolds({ folds }: Aggregation, target: unknown[], at: number, record: unknown): void {
+  for (let i = 0; i < folds.length; i++) target[at + i] = synchronous(folds[i]!.add(target[at + i], record));
+}
+
+export function mergeFolds({ folds }: Aggregation, target: unknown[], at: number, other: readonly unknown[]): void {
+  for (let i = 0; i < folds.length; i++) target[at + i] = synchronous(folds[i]!.merge(target[at + i], other[at + i]));
+}
+
+export function emptyAccumulator(aggregation: Aggregation): Accumulator {
+  const accumulator: Accumulator = [];
+  aggregation.clear(accumulator, 0);
+  return aggregation.folds.length === 0 ? accumulator : accumulator.concat(initFolds(aggregation));
+}
+
+/** Adds the record that was lifted last. */
+export function accumulate(aggregation: Aggregation, accumulator: Accumulator, record: unknown): void {
+  aggregation.add(accumulator, 0);
+  addToFolds(aggregation, accumulator, aggregation.width, record);
+}
+
+export function mergeAccumulators(aggregation: Aggregation, target: Accumulator, other: Accumulator): void {
+  for (let i = 0; i < aggregation.width; i++) aggregation.lifted[i] = other[i] as number;
+  aggregation.add(target, 0);
+  mergeFolds(aggregation, target, aggregation.width, other);
+}
+
+export function rowOf(aggregation: Aggregation, key: readonly Scalar[], window: RowWindow, from: Accumulator): unknown {
+  return aggregation.result(key, window, from, 0, from.slice(aggregation.width));
+}
+
 function notANumber(column: string, of: unknown, value: unknown): string {
   const source = typeof of === 'string' ? `the field ${show(of)} is` : 'its function returned';
   return (
     `The aggregate ${show(column)} needs a number, but ${source} ${show(synchronous(value))}. ` +
-    'Filter such records out, or convert the value, before the window.'
+    'Filter such records out, or convert the value, first.'
   );
 }

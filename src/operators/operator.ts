@@ -1,4 +1,5 @@
-import type { Key, KeyReader } from '../core/key.js';
+import { showTime } from '../core/duration.js';
+import type { GroupRange, Key, KeyReader } from '../core/key.js';
 import type { Reject } from '../core/reject.js';
 import type { PartitionState } from '../state/partition-state.js';
 
@@ -9,8 +10,14 @@ import type { PartitionState } from '../state/partition-state.js';
 export class Cursor {
   /** The event time of the record being handled, and so of all that it gives rise to. NaN without event time. */
   time = Number.NaN;
-  /** The actor's watermark before that record. It never falls. */
+  /** What the actor has promised later steps. It never falls, and rises only after all that was due has fired. */
   watermark = -Infinity;
+  /** The merged watermark of its inputs. Infinity says that they have ended. */
+  inputWatermark = -Infinity;
+  /** The watermark of the record's own split, if it is behind that and a window judges by it. */
+  splitWatermark = -Infinity;
+  /** All its inputs are idle, so later steps should not wait for it. */
+  isIdle = false;
   /** A channel is full: stop before the next record or result. */
   blocked = false;
 }
@@ -19,23 +26,59 @@ export class Cursor {
 export interface OperatorContext {
   readonly cursor: Cursor;
   readonly state: PartitionState;
-  /** Holds the key of the record being handled. */
+  readonly groups: GroupRange;
+  /** Holds the key that is being handled. An operator that fires for a key puts that one here. */
   readonly keys: KeyReader;
+  /** The clock, as of the actor's current step. It never falls. */
+  readonly wall: { readonly now: number };
   readonly emit: (record: unknown) => void;
   readonly reject: (reject: Reject) => void;
 }
 
-/** The computation of a keyed step, for one partition. It declares its state when constructed. */
+/**
+ * The computation of a stateful step, for one partition. It declares its state when constructed. A method that
+ * returns false has parked: it is called again, with the same argument, before any other input or a barrier.
+ */
 export interface Operator {
-  /** The lowest watermark at which `fire` has anything to do. */
+  /** The lowest watermark at which `fire` has anything to do. NaN, which no watermark reaches, if there is none. */
   readonly dueAt: number;
-  /** Called once its state has been loaded, before any input. */
-  restored(): void;
+  /** The same, for `fireWall`. */
+  readonly wallDueAt?: number;
+  /** How far its results may be behind its input's watermark. */
+  readonly lagMs?: number;
+  /** Called once its state has been loaded. */
+  restored?(): void;
+  /** Emits what later steps need again after a restart, before any input. */
+  replay?(): boolean;
   /** A chance to fetch the state of a whole batch ahead of its records. */
-  prepare(hashes: Int32Array, count: number): void;
-  onRecord(record: unknown, key: Key): void;
+  prepare?(hashes: Int32Array, count: number): void;
+  onRecord(record: unknown, key: Key, side: number): void;
   /** Takes what a combiner sent. */
-  onPartials(runs: Int32Array): void;
-  /** Emits what is due at `watermark`. Returns false if the cursor blocked first: call again before any other input. */
-  fire(watermark: number): boolean;
+  onPartials?(runs: Int32Array): void;
+  /** Takes a change of the broadcast table with this number. */
+  onBroadcast?(change: unknown, table: number): void;
+  /** Emits what is due. It is called only when the watermark has risen. */
+  fire?(watermark: number): boolean;
+  fireWall?(now: number): boolean;
+  beforeBarrier?(): void;
+}
+
+/** The highest watermark that a source can set. Unlike Infinity it does not end the input. */
+export const HIGHEST_WATERMARK = Number.MAX_VALUE;
+
+/** A watermark as users see it. */
+export function shownWatermark(watermark: number): number {
+  return watermark === HIGHEST_WATERMARK ? Infinity : watermark;
+}
+
+/** The event time of what the wall clock gives rise to: the earliest that is not late. */
+export function wallResultTime({ watermark }: Cursor, now: number): number {
+  return Math.abs(watermark) < HIGHEST_WATERMARK ? watermark + 1 : now;
+}
+
+export function lateReject(step: string, record: unknown, time: number, watermark: number): Reject {
+  const message =
+    `It came too late: its time is ${showTime(time)}, and the watermark was at ${showTime(shownWatermark(watermark))}. ` +
+    "Raise the source's `disorder` to wait longer.";
+  return { step, reason: 'late', message, record };
 }

@@ -2,7 +2,8 @@ import { setTimeout } from 'node:timers/promises';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { layoutOf } from '../actors/topology.js';
 import { MillraceError, placed } from '../core/errors.js';
-import { outlineOf, type Plan } from '../core/plan.js';
+import type { Plan } from '../core/plan.js';
+import { outlineOf } from '../core/signature.js';
 import { allocateNetwork } from '../mailbox/network.js';
 import { type Calls, connect, receiveError, serve } from './control.js';
 import type { JobFolder } from './job-folder.js';
@@ -33,6 +34,8 @@ export class Deployment {
   readonly workers: Calls<WorkerService>[] = [];
   /** Resolves once every source has emitted all that it ever will. */
   readonly sourcesEnded: Promise<unknown>;
+  /** Resolves once every bootstrap source has been read to its present end. */
+  readonly sourcesCaughtUp: Promise<unknown>;
 
   private readonly failure = new AbortController();
   private readonly guard = new WriteGuard();
@@ -49,9 +52,18 @@ export class Deployment {
 
     const resourceLimits = { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB };
     this.workerThreads = new Threads({ file: './worker-thread.js', count: settings.workers, resourceLimits, died });
-    this.sourcesEnded = Promise.all(
-      toStorage.map(({ port1 }, worker) => this.startWorker(launch, { worker, network, storage: port1 })),
-    );
+    const ended = countdown(settings.workers);
+    const caughtUp = countdown(settings.workers);
+    this.sourcesEnded = ended.done;
+    this.sourcesCaughtUp = caughtUp.done;
+    const listener: WorkerEvents = {
+      sourcesEnded: ended.count,
+      sourcesCaughtUp: caughtUp.count,
+      notify: (notice) => launch.board.note(notice),
+      fail: (error) => this.failure.abort(receiveError(error)),
+    };
+    for (const [worker, { port1 }] of toStorage.entries())
+      this.startWorker(launch, { worker, network, storage: port1 }, listener);
 
     const { port1, port2: main } = new MessageChannel();
     const workers = toStorage.map(({ port2 }) => port2);
@@ -96,8 +108,11 @@ export class Deployment {
     for (const result of results) if (result.status === 'rejected') throw result.reason;
   }
 
-  /** Resolves when the worker's sources have ended. */
-  private startWorker(launch: Launch, own: Pick<WorkerTask, 'worker' | 'network' | 'storage'>): Promise<void> {
+  private startWorker(
+    launch: Launch,
+    own: Pick<WorkerTask, 'worker' | 'network' | 'storage'>,
+    listener: WorkerEvents,
+  ): void {
     const { jobPath, params, plan, settings, board } = launch;
     const control = new MessageChannel();
     const events = new MessageChannel();
@@ -114,15 +129,18 @@ export class Deployment {
     this.workerThreads.run(task, [task.control, task.events, task.storage]);
     this.workers.push(connect(control.port1));
     this.workerPorts.push(control.port1, events.port1);
-    return new Promise((sourcesEnded) => {
-      const listener: WorkerEvents = {
-        sourcesEnded,
-        notify: (notice) => board.note(notice),
-        fail: (error) => this.failure.abort(receiveError(error)),
-      };
-      serve(listener, events.port1);
-    });
+    serve(listener, events.port1);
   }
+}
+
+/** `done` resolves once `count` has been called that many times. */
+function countdown(times: number): { readonly done: Promise<void>; count(): void } {
+  let left = times;
+  let finish: () => void;
+  const done = new Promise<void>((resolve) => {
+    finish = resolve;
+  });
+  return { done, count: () => (--left === 0 ? finish() : undefined) };
 }
 
 function deathOf(error: unknown): MillraceError {

@@ -35,7 +35,8 @@ const COMBINER_SHARE = 0.1;
 const MAX_COMBINER_BYTES = 32 * 2 ** 20;
 const MIN_MEMORY_BYTES = 2 ** 20;
 
-export function settingsOf(options: RunOptions): Settings {
+/** A simulation has no real threads to feed, so it may go below the usual least memory, to test eviction. */
+export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEMORY_BYTES): Settings {
   checkOptions('start', options, ['dir', 'workers', 'memory', 'checkpoint', 'params']);
   const { dir, workers = Math.min(availableParallelism(), KEY_GROUPS), memory = '1GB', checkpoint = '1s' } = options;
   if (dir !== undefined && (typeof dir !== 'string' || dir === '')) {
@@ -44,7 +45,7 @@ export function settingsOf(options: RunOptions): Settings {
   if (!Number.isInteger(workers) || workers < 1 || workers > KEY_GROUPS) {
     throw new MillraceError(`\`workers\` is ${show(workers)}. Give it a whole number from 1 to ${KEY_GROUPS}.`);
   }
-  const memoryBytes = sizeBytes(memory);
+  const memoryBytes = sizeBytes(memory, minMemoryBytes);
   return {
     dir: dir === undefined ? undefined : resolve(dir),
     workers,
@@ -55,9 +56,9 @@ export function settingsOf(options: RunOptions): Settings {
   };
 }
 
-function sizeBytes(memory: unknown): number {
+function sizeBytes(memory: unknown, minBytes: number): number {
   const parts = /^(\d+(?:\.\d+)?)([MG])B$/i.exec(String(memory));
   const bytes = parts === null ? 0 : Number(parts[1]) * 2 ** (parts[2]!.toUpperCase() === 'G' ? 30 : 20);
-  if (bytes >= MIN_MEMORY_BYTES) return bytes;
+  if (bytes >= minBytes) return bytes;
   throw new MillraceError(`\`memory\` is ${show(memory)}. Give it a size of 1MB or more, such as '512MB' or '2GB'.`);
 }

@@ -1,5 +1,5 @@
 import { isJob, type Job, planOf } from '../api/job.js';
-import { decodeValue, encodeValue } from '../core/codec/value.js';
+import { copyValue } from '../core/codec/value.js';
 import { MillraceError, placed, show } from '../core/errors.js';
 import { claimFolder } from './job-folder.js';
 import { importablePath } from './load-job.js';
@@ -58,7 +58,7 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
 /** A copy, so that every thread builds from the same values. */
 function plainParams(params: unknown): unknown {
   try {
-    return decodeValue(encodeValue(params));
+    return copyValue(params);
   } catch (error) {
     throw new MillraceError(`\`params\` cannot be sent to the workers. ${placed(error, {}).problem}`);
   }

@@ -1,3 +1,4 @@
+import { needsBootstrap } from '../actors/topology.js';
 import { Coordinator } from '../checkpoint/coordinator.js';
 import { checkRestorable } from '../checkpoint/snapshot.js';
 import { Deployment, type Launch } from './deployment.js';
@@ -8,6 +9,8 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 /** Takes one run from its recovery, through its checkpoints, to its end. */
 export class Supervisor {
   private ending: 'stop' | 'finish' | undefined;
+  /** The next checkpoint ends the bootstrap, and is due at once. */
+  private isCaughtUp = false;
   private interrupt: (() => void) | undefined;
 
   private constructor(
@@ -31,8 +34,14 @@ export class Supervisor {
 
   /** Resolves once the last checkpoint is committed and every thread has ended. */
   async run(): Promise<void> {
-    const { board, folder } = this.launch;
+    const { plan, board, folder } = this.launch;
     void this.deployment.sourcesEnded.then(() => this.end('finish'));
+    if (needsBootstrap(plan, board.resumedFrom !== undefined)) {
+      void this.deployment.sourcesCaughtUp.then(() => {
+        this.isCaughtUp = true;
+        this.interrupt?.();
+      });
+    }
     try {
       const ending = await this.takeCheckpoints().catch(async (error: unknown) => {
         await this.deployment.close().catch(() => {}); // the first failure is the one to report
@@ -59,16 +68,19 @@ export class Supervisor {
     const { settings, board } = this.launch;
     for (let dueAt = performance.now() + settings.checkpointMs; ; ) {
       await deployment.unlessFailed(this.waitUntil(dueAt));
-      const { ending } = this;
-      if (ending === undefined && performance.now() < dueAt) continue;
+      const { ending, isCaughtUp } = this;
+      if (ending === undefined && !isCaughtUp && performance.now() < dueAt) continue;
       dueAt = performance.now() + settings.checkpointMs;
       await deployment.unlessFailed(coordinator.checkpoint(ending ?? 'interval'));
       board.checkpoints++;
       if (ending !== undefined) return ending;
+      if (!isCaughtUp) continue;
+      this.isCaughtUp = false;
+      await deployment.onEveryWorker((worker) => worker.endBootstrap());
     }
   }
 
-  /** Resolves early if the job is to end. */
+  /** Resolves early if a checkpoint is needed now. */
   private waitUntil(dueAt: number): Promise<void> {
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, Math.min(Math.max(Math.ceil(dueAt - performance.now()), 0), MAX_TIMER_MS));
@@ -76,7 +88,7 @@ export class Supervisor {
         clearTimeout(timer);
         resolve();
       };
-      if (this.ending !== undefined) this.interrupt();
+      if (this.ending !== undefined || this.isCaughtUp) this.interrupt();
     });
   }
 }

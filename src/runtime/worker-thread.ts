@@ -13,7 +13,8 @@ import type { SegmentOwner } from '../checkpoint/segment.js';
 import type { StepSnapshot } from '../checkpoint/snapshot.js';
 import { Counters } from '../core/counters.js';
 import { MillraceError } from '../core/errors.js';
-import { outlineOf, type Plan } from '../core/plan.js';
+import type { Plan } from '../core/plan.js';
+import { outlineOf } from '../core/signature.js';
 import type { SegmentRef } from '../core/storage.js';
 import { Network, type NetworkMemory } from '../mailbox/network.js';
 import { LmdbStore } from '../state/lmdb-store.js';
@@ -21,6 +22,7 @@ import { type Calls, connect, type SentError, sendError, serve } from './control
 import { loadJob } from './load-job.js';
 import type { Settings } from './options.js';
 import type { StorageService } from './storage-thread.js';
+import { ThreadClock } from './thread-clock.js';
 import { markWorkerThread } from './worker-mark.js';
 
 export interface WorkerTask {
@@ -41,6 +43,7 @@ export interface WorkerTask {
 export interface WorkerEvents {
   notify(notice: Notice): void;
   sourcesEnded(): void;
+  sourcesCaughtUp(): void;
   fail(error: SentError): void;
 }
 
@@ -72,6 +75,7 @@ export class WorkerService {
     const plan = this.plan!;
     const network = new Network(this.task.network);
     const doorbell = network.doorbell(worker);
+    const clock = new ThreadClock(doorbell);
     const stepIds = plan.steps.map((step) => step.id);
     const counters = new Counters(this.task.counters, stepIds);
     this.worker = new Worker(
@@ -85,16 +89,15 @@ export class WorkerService {
         openPartition: (...args) => this.openPartition(...args),
       },
       {
-        now: Date.now,
+        clock,
         wake: () => doorbell.ring(),
-        // A timer can fire a little before the clock says that it is due.
-        wakeAfter: (delayMs) => void setTimeout(() => doorbell.ring(), delayMs + 2).unref(),
         notify: (notice) => void this.events.notify(notice),
         fail: (error) => this.fail(error),
         sourcesEnded: () => void this.events.sourcesEnded(),
+        sourcesCaughtUp: () => void this.events.sourcesCaughtUp(),
       },
     );
-    this.scheduler = new Scheduler(this.worker, doorbell, { elapsedMs: () => performance.now(), pause: setImmediate });
+    this.scheduler = new Scheduler(this.worker, doorbell, clock);
     return this.worker.recover();
   }
 
@@ -111,6 +114,10 @@ export class WorkerService {
 
   commit(): Promise<void> {
     return this.worker!.commit();
+  }
+
+  endBootstrap(): void {
+    this.worker!.endBootstrap();
   }
 
   async close(): Promise<void> {

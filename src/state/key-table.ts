@@ -163,7 +163,7 @@ export class KeyTable {
     const entryAt = out.reserve(table, ENTRY_HEADER_WORDS + keyWords + columnWords + ((extraBytes + 3) >> 2));
     const target = out.words;
     const keyAt = entryAt + ENTRY_HEADER_WORDS;
-    target[entryAt] = keyWords;
+    target[entryAt] = (words[at + HASH]! & 0xff000000) | keyWords;
     target[entryAt + 1] = columnWords * 4 + extraBytes;
     if (keyWords <= INLINE_KEY_WORDS) copyWords(words, at + KEY, keyWords, target, keyAt);
     else copyWords(this.arena, words[at + KEY]!, keyWords, target, keyAt);

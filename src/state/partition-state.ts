@@ -26,10 +26,14 @@ export interface PartitionOptions {
   readonly tasks: Tasks;
 }
 
+/** An `index` only helps to find what the others hold. */
+export type SlotRole = 'entries' | 'timers' | 'index';
+
 /** One named state: a table for each namespace. */
 export interface StateSlot {
   readonly number: number;
   readonly width: number;
+  readonly role: SlotRole;
   readonly tables: Map<number, StateTable>;
   /** The memory of drained tables, for the next ones. */
   readonly spares: KeyTable[];
@@ -76,9 +80,9 @@ export class PartitionState implements TableHome {
   }
 
   /** Declares a state whose rows have `width` numeric columns. */
-  declare(name: string, width: number): StateSlot {
+  declare(name: string, width: number, role: SlotRole = 'entries'): StateSlot {
     if (!this.slotNames.includes(name)) this.slotNames.push(name);
-    const slot = { number: this.slotNames.indexOf(name), width, tables: new Map(), spares: [] };
+    const slot = { number: this.slotNames.indexOf(name), width, role, tables: new Map(), spares: [] };
     this.slots[slot.number] = slot;
     return slot;
   }
@@ -91,6 +95,11 @@ export class PartitionState implements TableHome {
       this.tables.add(table);
     }
     return table;
+  }
+
+  /** Declares a state that has one table only. */
+  declareTable(name: string, width: number, role: SlotRole = 'entries'): StateTable {
+    return this.table(this.declare(name, width, role), 0);
   }
 
   /** Loads the checkpoint into the cache while there is room, and the rest straight into the store. */
@@ -116,22 +125,42 @@ export class PartitionState implements TableHome {
   }
 
   /**
-   * Removes a table, and yields all its entries as pages: first the cached rows, then those in the store, a few at a
-   * time. No barrier may pass before the last page.
+   * Yields all of a table's entries as pages: first the cached rows, then those in the store, a few at a time. The
+   * table must not change before the last page.
    */
-  *drain(table: StateTable): Generator<StateTable> {
-    table.capture(Infinity);
-    const { tables, spares } = this.slots[table.slot]!;
-    tables.delete(table.namespace);
-    this.tables.delete(table);
-    this.sizeBytes -= table.sizeBytes;
-    if (this.capture === undefined) this.logDrop(table);
-    else this.capture.dropped.push(table);
+  *scan(table: StateTable): Generator<StateTable> {
+    table.isPinned = true;
     yield table;
     if (table.spilled) yield* this.storedPages(table);
-    if (table.reachedStore) this.toStore.drop(table, 0);
-    const isSmall = table.sizeBytes * MAX_SPARES < this.options.budget.fairShareBytes / 8;
-    if (isSmall && spares.length < MAX_SPARES && table.rows.recycle()) spares.push(table.rows);
+    table.isPinned = false;
+  }
+
+  /** Removes a table, and scans it. No barrier may pass, and its namespace may not be used, before the last page. */
+  *drain(table: StateTable): Generator<StateTable> {
+    this.detach(table);
+    yield* this.scan(table);
+    this.dispose(table);
+  }
+
+  drop(table: StateTable): void {
+    this.detach(table);
+    this.dispose(table);
+  }
+
+  /** How many entries the slots of one role hold. It reads them all. */
+  count(role: SlotRole): number {
+    let count = 0;
+    for (const table of this.tables) {
+      if (this.slots[table.slot]!.role !== role) continue;
+      for (const page of this.scan(table))
+        for (let row = 0; row < page.rows.end; row++) if (page.holdsValue(row)) count++;
+    }
+    return count;
+  }
+
+  /** What this partition can count on having, for the sizing of buffers beside the cache. */
+  get fairShareBytes(): number {
+    return this.options.budget.fairShareBytes;
   }
 
   /** At a barrier. Changes made from now on belong to the next checkpoint. */
@@ -171,6 +200,22 @@ export class PartitionState implements TableHome {
       for (const table of visited) if (this.tables.has(table)) table.evicted();
     });
     return true;
+  }
+
+  private detach(table: StateTable): void {
+    table.capture(Infinity);
+    this.slots[table.slot]!.tables.delete(table.namespace);
+    this.tables.delete(table);
+    this.sizeBytes -= table.sizeBytes;
+    if (this.capture === undefined) this.logDrop(table);
+    else this.capture.dropped.push(table);
+  }
+
+  private dispose(table: StateTable): void {
+    const { spares } = this.slots[table.slot]!;
+    if (table.reachedStore) this.toStore.drop(table, 0);
+    const isSmall = table.sizeBytes * MAX_SPARES < this.fairShareBytes / 8;
+    if (isSmall && spares.length < MAX_SPARES && table.rows.recycle()) spares.push(table.rows);
   }
 
   private captureSlice(capture: Capture): void {

@@ -3,7 +3,7 @@
  * Everything is 32-bit little-endian words.
  *
  *     run    kind, slot, namespace (a double), number of payload words, payload
- *     entry  number of key words, number of value bytes or -1 if deleted, key, value padded to whole words
+ *     entry  key group << 24 | number of key words, number of value bytes or -1 if deleted, key, padded value
  *
  * An `ENTRIES` run's payload is entries of one table; a later entry replaces an earlier one with its key. A `DROP`
  * run removes all that came before it in its table, and its payload is how many entries that was, at most.
@@ -15,6 +15,7 @@ export const DROP = 2;
 export const DELETED_VALUE = -1;
 export const ENTRY_HEADER_WORDS = 2;
 
+const KEY_WORDS = 0xffffff;
 const RUN_HEADER_WORDS = 5;
 const PAYLOAD_WORDS = 4;
 const INITIAL_WORDS = 256;
@@ -37,18 +38,20 @@ export interface Run extends TableId {
 
 export function* runsIn(words: Int32Array): Generator<Run> {
   for (let at = 0; at < words.length; ) {
-    doubleWords[0] = words[at + 2]!;
-    doubleWords[1] = words[at + 3]!;
     const start = at + RUN_HEADER_WORDS;
     const end = start + words[at + PAYLOAD_WORDS]!;
-    yield { kind: words[at]!, slot: words[at + 1]!, namespace: double[0]!, start, end };
+    yield { kind: words[at]!, slot: words[at + 1]!, namespace: doubleAt(words, at + 2), start, end };
     at = end;
   }
 }
 
 /** Where the entry after the one at `at` starts. */
 export function nextEntry(words: Int32Array, at: number): number {
-  return at + ENTRY_HEADER_WORDS + words[at]! + ((words[at + 1]! + 3) >> 2);
+  return entryValue(words, at) + ((words[at + 1]! + 3) >> 2);
+}
+
+export function entryGroup(words: Int32Array, at: number): number {
+  return words[at]! >>> 24;
 }
 
 export function isDeleted(words: Int32Array, at: number): boolean {
@@ -57,12 +60,12 @@ export function isDeleted(words: Int32Array, at: number): boolean {
 
 /** Points `key` at the key of the entry at `at`. */
 export function entryKey(words: Int32Array, at: number, key: Key): Key {
-  return key.pointAt(words, at + ENTRY_HEADER_WORDS, words[at]!);
+  return key.pointAt(words, at + ENTRY_HEADER_WORDS, words[at]! & KEY_WORDS, entryGroup(words, at));
 }
 
 /** Where the value of the entry at `at` starts. */
 export function entryValue(words: Int32Array, at: number): number {
-  return at + ENTRY_HEADER_WORDS + words[at]!;
+  return at + ENTRY_HEADER_WORDS + (words[at]! & KEY_WORDS);
 }
 
 /** Reads a double that need not be aligned to 8 bytes. */
@@ -70,6 +73,12 @@ export function doubleAt(words: Int32Array, at: number): number {
   doubleWords[0] = words[at]!;
   doubleWords[1] = words[at + 1]!;
   return double[0]!;
+}
+
+export function putDouble(words: Int32Array, at: number, value: number): void {
+  double[0] = value;
+  words[at] = doubleWords[0]!;
+  words[at + 1] = doubleWords[1]!;
 }
 
 /** For a few words, a loop beats `set`, which needs a `subarray` made first. */
@@ -141,11 +150,9 @@ export class RunWriter {
   private beginRun(kind: number, table: TableId): void {
     const at = this.extend(RUN_HEADER_WORDS);
     const { words } = this;
-    double[0] = table.namespace;
     words[at] = kind;
     words[at + 1] = table.slot;
-    words[at + 2] = doubleWords[0]!;
-    words[at + 3] = doubleWords[1]!;
+    putDouble(words, at + 2, table.namespace);
     words[at + PAYLOAD_WORDS] = 0;
     this.runAt = at;
   }

@@ -5,7 +5,7 @@ import { decodeKey, Key } from '../core/key.js';
 import type { StateStore } from '../core/storage.js';
 import { KeyTable } from './key-table.js';
 import { RowSet } from './row-set.js';
-import { DELETED_VALUE, entryKey, entryValue, type RunWriter, type TableId } from './runs.js';
+import { DELETED_VALUE, doubleAt, entryKey, entryValue, type RunWriter, type TableId } from './runs.js';
 
 /** The key has no value. The row stays to say so, until the log and the store both know. */
 const DELETED = 1;
@@ -23,9 +23,15 @@ const HAS_OBJECT = 32;
 const TABLE_BYTES = 1500;
 /** The two array elements that hold a row's object and its weight. */
 const OBJECT_SLOT_BYTES = 24;
-const SHRINK_FROM_ROWS = 1024;
+const SHRINK_FROM_ROWS = 32;
 
 const scratchKey = new Key();
+
+/** An entry as it is now. Neither part may be changed, and the columns must be read before the table is. */
+export interface Peeked {
+  column(index: number): number;
+  readonly object: unknown;
+}
 
 /** What the tables of one partition share. */
 export interface TableHome {
@@ -50,6 +56,8 @@ export class StateTable implements TableId {
   /** An upper bound on this table's entries in the log. */
   loggedEntries = 0;
   sizeBytes = 0;
+  /** It is being scanned, so no row may leave the cache or move. */
+  isPinned = false;
 
   private objects: unknown[] = [];
   private objectWeights: number[] = [];
@@ -91,6 +99,46 @@ export class StateTable implements TableId {
     const row = this.rows.insert(key);
     this.account();
     return row;
+  }
+
+  /** The caller sets all the columns and the object, and calls `changed`. */
+  findOrCreate(key: Key): number {
+    const row = this.find(key);
+    return row < 0 ? this.create(key) : row;
+  }
+
+  /** Reads a key's entry without caching it, so that one call can walk more state than the cache holds. */
+  peek(key: Key): Peeked | undefined {
+    const { rows } = this;
+    const row = rows.find(key);
+    if (row >= 0) {
+      if (!this.holdsValue(row)) return undefined;
+      const at = rows.columnsOf(row);
+      return { column: (i) => rows.numbers[at + i]!, object: this.objects[row] };
+    }
+    const stored = this.spilled ? this.home.store.get(this.slot, this.namespace, key) : undefined;
+    if (stored === undefined) return undefined;
+    const at = entryValue(stored, 0);
+    const columns = Array.from({ length: rows.width }, (_, i) => doubleAt(stored, at + i * 2));
+    const bytes = this.objectBytesIn(stored, 0);
+    return { column: (i) => columns[i]!, object: bytes && decodeValue(bytes) };
+  }
+
+  /** Deletes a key without reading it from the store. */
+  erase(key: Key): void {
+    const isCached = this.rows.find(key) >= 0;
+    if (!isCached && !this.spilled) return;
+    const row = isCached ? this.find(key) : this.create(key);
+    if (!isCached) this.rows.changeFlags(row, 0, WRITTEN);
+    if (row >= 0) this.delete(row);
+  }
+
+  column(row: number, column: number): number {
+    return this.rows.numbers[this.rows.columnsOf(row) + column]!;
+  }
+
+  setColumn(row: number, column: number, value: number): void {
+    this.rows.numbers[this.rows.columnsOf(row) + column] = value;
   }
 
   changed(row: number): void {
@@ -136,6 +184,13 @@ export class StateTable implements TableId {
     this.account();
   }
 
+  /** The row's object has grown in place, by about this much. */
+  growObject(row: number, sizeBytes: number): void {
+    this.objectWeights[row]! += sizeBytes;
+    this.objectBytes += sizeBytes;
+    this.account();
+  }
+
   clearObject(row: number): void {
     if (!this.hasObject(row)) return;
     this.objectBytes -= this.objectWeights[row]!;
@@ -148,15 +203,10 @@ export class StateTable implements TableId {
   /** Caches the entry at `at`, which the log already has and the cache has not. */
   load(words: Int32Array, at: number): number {
     const row = this.rows.insert(entryKey(words, at, scratchKey));
-    const valueAt = entryValue(words, at);
-    const columnBytes = this.rows.width * 8;
-    const objectBytes = words[at + 1]! - columnBytes;
-    this.rows.readColumns(row, words, valueAt);
+    const bytes = this.objectBytesIn(words, at);
+    this.rows.readColumns(row, words, entryValue(words, at));
     this.rows.changeFlags(row, 0, WRITTEN);
-    if (objectBytes > 0) {
-      const offset = words.byteOffset + valueAt * 4 + columnBytes;
-      this.setObject(row, decodeValue(new Uint8Array(words.buffer, offset, objectBytes)));
-    }
+    if (bytes !== undefined) this.setObject(row, decodeValue(bytes));
     this.account();
     return row;
   }
@@ -185,6 +235,7 @@ export class StateTable implements TableId {
    */
   evict(wantedBytes: number, out: RunWriter): number {
     const { rows } = this;
+    if (this.isPinned) return wantedBytes;
     const rowBytes = rows.sizeBytes / rows.size;
     let remaining = wantedBytes;
     for (; this.hand < rows.end && remaining > 0; this.hand++) {
@@ -217,14 +268,18 @@ export class StateTable implements TableId {
   evicted(): void {
     if (this.evicting.length === 0) return;
     this.spilled = true;
-    for (const row of this.evicting) if ((this.rows.flagsOf(row) & EVICTING) !== 0) this.remove(row);
+    for (const row of this.evicting) {
+      if ((this.rows.flagsOf(row) & EVICTING) === 0) continue;
+      if (this.isPinned) this.rows.changeFlags(row, EVICTING, STORED);
+      else this.remove(row);
+    }
     this.evicting = [];
   }
 
   /** Gives memory back if most rows are free. It renumbers rows, so no capture or eviction may be running. */
   shrink(): void {
     const { rows: old, objects, objectWeights, dirty } = this;
-    if (old.end < SHRINK_FROM_ROWS || old.size * 3 > old.end) return;
+    if (this.isPinned || old.end < SHRINK_FROM_ROWS || old.size * 3 > old.end) return;
     this.rows = new KeyTable(old.width);
     this.objects = [];
     this.objectWeights = [];
@@ -242,6 +297,13 @@ export class StateTable implements TableId {
       this.objects.push(objects[from]);
       this.objectWeights.push(objectWeights[from]!);
     }
+  }
+
+  private objectBytesIn(words: Int32Array, at: number): Uint8Array | undefined {
+    const columnBytes = this.rows.width * 8;
+    const sizeBytes = words[at + 1]! - columnBytes;
+    const offset = words.byteOffset + entryValue(words, at) * 4 + columnBytes;
+    return sizeBytes > 0 ? new Uint8Array(words.buffer, offset, sizeBytes) : undefined;
   }
 
   private fetch(key: Key): number {

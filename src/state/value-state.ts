@@ -1,10 +1,11 @@
 import type { Key } from '../core/key.js';
+import { Expiry, type Ttl } from './expiry.js';
 import type { StateTable } from './state-table.js';
 
 /** One value for the current key. */
 export interface ValueState<V> {
   get(): Readonly<V> | undefined;
-  /** The value must not be changed afterwards, unless it is set again. */
+  /** The value must not be changed afterwards. */
   set(value: V): void;
   clear(): void;
 }
@@ -14,11 +15,16 @@ const NOT_LOOKED_UP = -2;
 /** A number lives in the row's one column, where it costs the garbage collector nothing; anything else beside it. */
 export class TableValueState implements ValueState<unknown> {
   private row = NOT_LOOKED_UP;
+  private readonly expiry: Expiry | undefined;
 
+  /** The table has one column, and with a TTL those of `Expiry`. */
   constructor(
     readonly table: StateTable,
     private readonly key: Key,
-  ) {}
+    ttl?: Ttl,
+  ) {
+    this.expiry = ttl && new Expiry(table, ttl, (_key, row) => table.delete(row));
+  }
 
   /** The key has changed. */
   reset(): void {
@@ -28,7 +34,7 @@ export class TableValueState implements ValueState<unknown> {
   get(): Readonly<unknown> | undefined {
     const { table } = this;
     const row = this.lookUp();
-    if (row < 0) return undefined;
+    if (row < 0 || this.expiry?.read(this.key, row) === false) return undefined;
     if (table.hasObject(row)) return table.objectOf(row) as Readonly<unknown>;
     return table.rows.numbers[table.rows.columnsOf(row)];
   }
@@ -45,6 +51,7 @@ export class TableValueState implements ValueState<unknown> {
       this.setObject(value, isNew);
     }
     table.changed(row);
+    this.expiry?.written(this.key, row, isNew);
   }
 
   clear(): void {

@@ -123,6 +123,7 @@ export class SplitMember implements Actor {
     if (this.emitter.resume()) {
       this.splits.apply(this.current.split, this.current.item, this.current.stamped.leap);
       this.current = undefined;
+      this.emitter.raise(this.splits.restingWatermark);
     }
     return true;
   }
@@ -152,7 +153,7 @@ export class SplitMember implements Actor {
     } else if (order.kind === 'listed') {
       this.stage = order.isEnded ? 'finite' : 'live';
     } else if (order.kind === 'follow') {
-      if (this.splits.isEmpty) this.emitter.raise(order.watermark);
+      if (this.splits.isEmpty && !this.isStopped) this.emitter.raise(order.watermark);
     } else {
       this.isStopped = order.barrier.isLast;
       this.emitter.sendBarrier(order.barrier.checkpoint);
@@ -162,19 +163,26 @@ export class SplitMember implements Actor {
 
   private beginRead(): boolean {
     const { splits, emitter } = this;
-    if (this.stage === 'listing' || this.stage === 'ended') return false;
-    const read = splits.next();
+    const { output, signals } = this.parts;
+    const { cursor } = output;
+    if (this.stage === 'listing' || this.stage === 'ended' || splits.isWithheld) return false;
+    const read = splits.next(cursor.watermark);
     if (read !== undefined) {
-      const { split, item } = read;
-      this.current = { split, item, stamped: this.stamper.stamp(split.name, item) };
+      const { split, item, readAt } = read;
+      this.current = { ...read, stamped: this.stamper.stamp(split.name, item, readAt) };
       const standing = { splitWatermark: split.watermark, othersWatermark: splits.watermark(split), leap: split.leap };
       emitter.begin(this.current.stamped, standing);
       return true;
     }
-    if (!splits.isEmpty || this.stage === 'finite') emitter.raise(splits.watermark());
+    if (!splits.isEmpty || splits.isIdle) emitter.raise(splits.restingWatermark);
+    cursor.isIdle = splits.isIdle;
     if (!splits.isEmpty || this.stage === 'live') return false;
+    // If the other members are idle, time stops at the last watermark before the end, so that one must be seen.
+    if (cursor.isIdle) output.flush();
+    cursor.isIdle = false;
+    emitter.raise(Infinity);
     this.stage = 'ended';
-    this.parts.ended();
+    signals.ended();
     return true;
   }
 }

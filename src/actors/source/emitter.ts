@@ -2,8 +2,8 @@ import { RECORDS } from '../../core/counters.js';
 import { placed } from '../../core/errors.js';
 import type { SourceStep } from '../../core/plan.js';
 import type { ActorContext, Leap } from '../actor.js';
+import type { Origin } from '../gate.js';
 import type { Output } from '../output.js';
-import type { Origin } from '../router.js';
 import { positionIn, type Stamped, type Stamper } from './stamper.js';
 
 /** How long a step may be, however large a read is. */
@@ -60,6 +60,7 @@ export class Emitter implements Origin {
     this.index = 0;
     this.leapIndex = -1;
     this.standing = standing;
+    if (records.length > 0) output.cursor.isIdle = false;
     this.splitWatermark = standing.splitWatermark;
     this.raise(Math.min(standing.splitWatermark, standing.othersWatermark));
     this.context.counters[RECORDS]! += records.length + rejects.length;

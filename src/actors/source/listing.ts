@@ -4,6 +4,8 @@ import type { ActorContext } from '../actor.js';
 
 /** An asynchronous listing that is silent for this long has named the splits that exist at the start. */
 const SETTLE_MS = 100;
+/** The first name may take a connection. */
+const FIRST_NAME_MS = 2000;
 const NAMES_PER_STEP = 256;
 
 /** Finds a source's splits, for its lead. */
@@ -16,7 +18,6 @@ export class Listing {
   private iterator: Iterator<string> | AsyncIterator<string> | undefined;
   private isWaiting = false;
   private silentSince: number;
-  private wakeAt = -Infinity;
   private readonly known: Set<string>;
 
   constructor(
@@ -26,7 +27,7 @@ export class Listing {
     private readonly found: (split: string) => void,
   ) {
     this.known = new Set(restored);
-    this.silentSince = context.now();
+    this.silentSince = context.clock.now();
   }
 
   step(): boolean {
@@ -40,7 +41,7 @@ export class Listing {
         continue;
       }
       this.isWaiting = true;
-      this.silentSince = this.context.now();
+      this.silentSince = this.context.clock.now();
       this.context.tasks.after(result, (awaited) => {
         this.isWaiting = false;
         this.accept(awaited);
@@ -65,14 +66,11 @@ export class Listing {
   }
 
   private settleIfSilent(): boolean {
-    if (this.isSettled || this.known.size === 0) return false;
-    const now = this.context.now();
-    const dueAt = this.silentSince + SETTLE_MS;
-    this.isSettled = now >= dueAt;
-    if (!this.isSettled && now >= this.wakeAt) {
-      this.wakeAt = dueAt;
-      this.context.wakeAfter(dueAt - now);
-    }
+    if (this.isSettled) return false;
+    const { clock } = this.context;
+    const dueAt = this.silentSince + (this.known.size === 0 ? FIRST_NAME_MS : SETTLE_MS);
+    this.isSettled = clock.now() >= dueAt;
+    if (!this.isSettled) clock.wakeAt(dueAt);
     return this.isSettled;
   }
 }

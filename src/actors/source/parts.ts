@@ -5,18 +5,27 @@ import type { Pace } from '../../mailbox/pace.js';
 import type { Actor, ActorContext } from '../actor.js';
 import type { Output } from '../output.js';
 
+/** Between a worker and its sources. */
+export interface SourceSignals {
+  /** Only bootstrap sources may read yet. */
+  readonly isBootstrapping: boolean;
+  /** The splits that this actor reads for a bootstrap source have all been read to their present end. */
+  caughtUp(): void;
+  /** This member has emitted all that it ever will, and its watermark is infinite. */
+  ended(): void;
+}
+
 /** What a source's lead and its members are each built from. */
 export interface SourceParts {
   readonly plan: SourceStep;
   readonly restored: Pick<SourceSnapshot, 'watermark' | 'splits'>;
   readonly context: ActorContext;
   readonly pace: Pace;
+  readonly signals: SourceSignals;
 }
 
 export interface MemberParts extends SourceParts {
   readonly output: Output;
-  /** The member has emitted all that it ever will, and its watermark is infinite. */
-  readonly ended: () => void;
 }
 
 /** Where barriers enter a job. */

@@ -13,15 +13,16 @@ import type { Line } from '../../mailbox/line.js';
 import type { Actor, Leap } from '../actor.js';
 import { Emitter, type Standing } from './emitter.js';
 import { Listing } from './listing.js';
+import type { OpenSplit } from './open-split.js';
 import type { LeadActor, MemberParts, SourceParts } from './parts.js';
-import { type OpenSplit, SplitReader } from './split-reader.js';
+import { SplitReader } from './split-reader.js';
 import { type Stamped, Stamper } from './stamper.js';
 
 type Order =
-  | { readonly kind: 'parse'; readonly split: string; readonly block: unknown }
+  | { readonly kind: 'parse'; readonly split: string; readonly block: unknown; readonly readAt: number }
   | { readonly kind: 'emit'; readonly standing: Standing }
   /** An empty turn. They come in whole rounds, which leave the rotation where it was. */
-  | { readonly kind: 'pass'; readonly watermark: number; readonly isEnd: boolean }
+  | { readonly kind: 'pass'; readonly watermark: number; readonly isIdle: boolean; readonly isEnd: boolean }
   | { readonly kind: 'barrier'; readonly checkpoint: number };
 
 type Answer = { readonly leap: Leap | undefined };
@@ -38,7 +39,7 @@ export class BlockReader implements LeadActor {
   /** The member whose turn is next. */
   private turn = 0;
   private watermark: number;
-  private passed = -Infinity;
+  private passed = { watermark: -Infinity, isIdle: false };
   private isEnded = false;
   private isStopped = false;
 
@@ -70,10 +71,11 @@ export class BlockReader implements LeadActor {
     for (const line of this.lines) progress = line.pump() || progress;
     if (this.isStopped || this.isEnded) return progress;
     progress = this.listing.step() || progress;
-    if (!this.listing.isSettled) return progress;
+    if (!this.listing.isSettled || this.splits.isWithheld) return progress;
     while (this.grantTurn()) progress = true;
     while (this.sendBlock()) progress = true;
-    return (this.parsing.length === 0 && this.passRound()) || progress;
+    // A watermark that follows the clock moves without end, so it waits for room.
+    return (this.parsing.length === 0 && !this.lines.some((line) => line.full) && this.passRound()) || progress;
   }
 
   flush(): void {}
@@ -88,10 +90,15 @@ export class BlockReader implements LeadActor {
 
   private sendBlock(): boolean {
     const { lines, parsing } = this;
-    const read = parsing.length < lines.length * BLOCKS_PER_MEMBER ? this.splits.next() : undefined;
+    const read = parsing.length < lines.length * BLOCKS_PER_MEMBER ? this.splits.next(this.watermark) : undefined;
     if (read === undefined) return false;
     const { block, ...progress } = read.item;
-    lines[(this.turn + parsing.length) % lines.length]!.post({ kind: 'parse', split: read.split.name, block });
+    lines[(this.turn + parsing.length) % lines.length]!.post({
+      kind: 'parse',
+      split: read.split.name,
+      block,
+      readAt: read.readAt,
+    });
     parsing.push({ ...progress, split: read.split });
     return true;
   }
@@ -102,6 +109,7 @@ export class BlockReader implements LeadActor {
     if (answer === undefined) return false;
     const read = this.parsing.shift()!;
     const { split } = read;
+    if (this.passed.isIdle) this.passRound();
     const othersWatermark = this.splits.watermark(split);
     line.post({ kind: 'emit', standing: { splitWatermark: split.watermark, othersWatermark, leap: split.leap } });
     this.splits.apply(split, read, answer.leap);
@@ -113,12 +121,15 @@ export class BlockReader implements LeadActor {
   /** Brings every member's watermark up to date, for want of blocks that would. */
   private passRound(): boolean {
     const { listing, splits } = this;
-    if (this.isEnded || !listing.isSettled) return false;
+    if (this.isEnded || !listing.isSettled || splits.isWithheld) return false;
     this.isEnded = listing.isEnded && splits.isEmpty;
-    if (this.isEnded || !splits.isEmpty) this.watermark = Math.max(this.watermark, splits.watermark());
-    if (this.watermark === this.passed && !this.isEnded) return false;
-    this.passed = this.watermark;
-    for (const line of this.lines) line.post({ kind: 'pass', watermark: this.watermark, isEnd: this.isEnded });
+    const resting = splits.isEmpty && !splits.isIdle ? -Infinity : splits.restingWatermark;
+    this.watermark = this.isEnded ? Infinity : Math.max(this.watermark, resting);
+    const { watermark, passed } = this;
+    const isIdle = !this.isEnded && splits.isIdle;
+    if (watermark === passed.watermark && isIdle === passed.isIdle && !this.isEnded) return false;
+    this.passed = { watermark, isIdle };
+    for (const line of this.lines) line.post({ kind: 'pass', watermark, isIdle, isEnd: this.isEnded });
     return true;
   }
 }
@@ -159,23 +170,24 @@ export class BlockParser implements Actor {
 
   private obey(order: Order): void {
     if (order.kind === 'parse') {
-      const stamped = this.parse(order.split, order.block);
+      const stamped = this.parse(order.split, order.block, order.readAt);
       this.parsed.push(stamped);
       this.line.post({ leap: stamped.leap });
     } else if (order.kind === 'emit') {
       this.emitter.begin(this.parsed.shift()!, order.standing);
     } else if (order.kind === 'pass') {
       this.emitter.raise(order.watermark);
+      this.parts.output.cursor.isIdle = order.isIdle;
       this.parts.output.endTurn();
-      if (order.isEnd) this.parts.ended();
+      if (order.isEnd) this.parts.signals.ended();
     } else {
       this.emitter.sendBarrier(order.checkpoint);
     }
   }
 
-  private parse(split: string, block: unknown): Stamped {
+  private parse(split: string, block: unknown, readAt: number): Stamped {
     try {
-      return this.stamper.stamp(split, this.source.parse(block));
+      return this.stamper.stamp(split, this.source.parse(block), readAt);
     } catch (error) {
       throw placed(error, { position: split });
     }

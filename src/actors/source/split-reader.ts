@@ -2,8 +2,10 @@ import type { SplitSnapshot } from '../../checkpoint/snapshot.js';
 import type { Progress, Splittable } from '../../core/connector.js';
 import { PENDING, SIZE } from '../../core/counters.js';
 import { placed } from '../../core/errors.js';
+import { HIGHEST_WATERMARK } from '../../operators/operator.js';
 import type { Leap } from '../actor.js';
 import { iteratorOf } from './listing.js';
+import { OpenSplit } from './open-split.js';
 import type { SourceParts } from './parts.js';
 
 /**
@@ -13,41 +15,11 @@ import type { SourceParts } from './parts.js';
 const MAX_LEAD_MILESTONES = 8;
 const READS_PER_MILESTONE = 32;
 
-/** A split that has not been read to its end. */
-export class OpenSplit<Item> {
-  /** As of the last read that has been applied. */
-  position: unknown;
-  watermark: number;
-  /** The record that set the watermark. It is for messages, so a restart forgets it. */
-  leap: Leap | undefined;
-  pending = 0;
-
-  iterator: Iterator<Item> | AsyncIterator<Item> | undefined;
-  /** What an asynchronous iterator has delivered. */
-  ready: IteratorResult<Item> | undefined;
-  isWaiting = false;
-  isExhausted = false;
-  /** Reads that have been handed out and not yet applied. */
-  unapplied = 0;
-  /** When it was last read, counted in reads. */
-  readAt = 0;
-  reads = 0;
-  /** Its watermark at each milestone that the slowest split has not reached. */
-  milestones: number[] = [];
-  committed: unknown;
-
-  constructor(
-    readonly name: string,
-    from: Pick<SplitSnapshot, 'position' | 'watermark'>,
-  ) {
-    this.position = this.committed = from.position;
-    this.watermark = from.watermark;
-  }
-}
-
 export interface SplitRead<Item> {
   readonly split: OpenSplit<Item>;
   readonly item: Item;
+  /** The clock when it was read, but never behind the watermark. */
+  readonly readAt: number;
 }
 
 /** Reads some of a source's splits, always the one furthest behind in event time, and knows where each stands. */
@@ -55,6 +27,9 @@ export class SplitReader<Item extends Progress<unknown>> {
   private readonly open: OpenSplit<Item>[] = [];
   private readonly done: SplitSnapshot[] = [];
   private reads = 0;
+  /** The highest watermark that any of its splits has had. */
+  private highest = -Infinity;
+  private hasToldCaughtUp = false;
   private toCommit: { readonly split: OpenSplit<Item>; readonly position: unknown }[] = [];
   /** Splits that have ended since the last snapshot, whose last position is yet to be committed. */
   private ended: OpenSplit<Item>[] = [];
@@ -70,7 +45,18 @@ export class SplitReader<Item extends Progress<unknown>> {
     return this.open.length === 0;
   }
 
+  /** Its splits have all gone idle. With `idle` set, that also holds of having none. */
+  get isIdle(): boolean {
+    return (this.parts.plan.time?.idleMs ?? Infinity) < Infinity && this.open.every((split) => split.isIdle);
+  }
+
+  /** Whether it has to wait for the bootstrap sources. */
+  get isWithheld(): boolean {
+    return this.parts.signals.isBootstrapping && !this.parts.plan.isBootstrap;
+  }
+
   add(snapshot: SplitSnapshot): void {
+    this.highest = Math.max(this.highest, snapshot.watermark);
     if (snapshot.isDone) {
       this.done.push(snapshot);
       return;
@@ -82,15 +68,28 @@ export class SplitReader<Item extends Progress<unknown>> {
     this.open.push(split);
   }
 
-  /** The lowest watermark of the open splits, leaving one out. Infinity if there is none. */
+  /** The watermark between reads. If no split is left to hold it back, it is where the furthest one got to. */
+  get restingWatermark(): number {
+    const lowest = this.watermark();
+    return lowest === Infinity ? this.highest : lowest;
+  }
+
+  /** The lowest watermark of the open splits that are not idle, leaving one out. Infinity if there is none. */
   watermark(except?: OpenSplit<Item>): number {
     let lowest = Infinity;
-    for (const split of this.open) if (split !== except && split.watermark < lowest) lowest = split.watermark;
+    for (const split of this.open)
+      if (split !== except && !split.isIdle && split.watermark < lowest) lowest = split.watermark;
     return lowest;
   }
 
-  /** The next read, if one is to be had without waiting. The caller applies reads in the order that it got them. */
-  next(): SplitRead<Item> | undefined {
+  /**
+   * The next read, if one is to be had without waiting. The caller applies reads in the order that it got them.
+   * `promised` is the source's watermark, which also binds a split that has been idle.
+   */
+  next(promised: number): SplitRead<Item> | undefined {
+    const { plan, context } = this.parts;
+    if (this.isWithheld) return undefined;
+    this.passTime();
     for (let split = this.furthestBehind(); split !== undefined; split = this.furthestBehind()) {
       if (this.isHeld(split)) return undefined;
       const result = this.pull(split);
@@ -100,12 +99,27 @@ export class SplitReader<Item extends Progress<unknown>> {
         split.readAt = ++this.reads;
         if (++split.reads % READS_PER_MILESTONE === 0) split.milestones.push(split.watermark);
         if (this.reads % READS_PER_MILESTONE === 1) this.publishPace();
-        return { split, item: result.value };
+        split.watermark = Math.max(split.watermark, promised);
+        if ((result.value as { records?: unknown[] })?.records?.length !== 0) {
+          split.isIdle = false;
+          split.silentMs = 0;
+        }
+        const now = context.clock.now();
+        return {
+          split,
+          item: result.value,
+          readAt: split.watermark === Infinity ? now : Math.max(now, split.watermark + 1),
+        };
       }
       split.isExhausted = true;
       this.retireIfDone(split);
     }
+    this.passTime();
     this.publishPace();
+    if (plan.isBootstrap && !this.hasToldCaughtUp && this.open.every((split) => split.hasEverCaughtUp)) {
+      this.hasToldCaughtUp = true;
+      this.parts.signals.caughtUp();
+    }
     return undefined;
   }
 
@@ -115,10 +129,15 @@ export class SplitReader<Item extends Progress<unknown>> {
     split.position = progress.position;
     split.unapplied--;
     if (progress.pending !== undefined) this.setPending(split, progress.pending);
+    split.isCaughtUp = progress.pending === 0;
+    split.hasEverCaughtUp ||= split.isCaughtUp;
     if (leap !== undefined && leap.to - lagMs > split.watermark) {
       split.leap = { ...leap, from: Math.max(leap.from, split.watermark + lagMs) };
       split.watermark = leap.to - lagMs;
     }
+    const { watermark = -Infinity } = progress;
+    if (watermark > split.watermark) split.watermark = Math.min(watermark, HIGHEST_WATERMARK);
+    this.highest = Math.max(this.highest, split.watermark);
     this.retireIfDone(split);
   }
 
@@ -150,9 +169,15 @@ export class SplitReader<Item extends Progress<unknown>> {
     return best;
   }
 
+  private passTime(): void {
+    const { time } = this.parts.plan;
+    if (time === undefined || (time.of !== undefined && time.idleMs === Infinity && !time.advancesWhenQuiet)) return;
+    for (const split of this.open) split.passTime(time, this.parts.context.clock);
+  }
+
   private isHeld(split: OpenSplit<Item>): boolean {
-    if (split.milestones.length < MAX_LEAD_MILESTONES) return false;
-    const { pace } = this.parts;
+    const { pace, signals } = this.parts;
+    if (split.milestones.length < MAX_LEAD_MILESTONES || signals.isBootstrapping) return false;
     this.publishPace();
     pace.wait();
     const slowest = pace.slowest();
@@ -182,9 +207,12 @@ export class SplitReader<Item extends Progress<unknown>> {
       split.iterator ??= iteratorOf(this.source.read(split.name, split.position, this.parts.context.connector), 'read');
       const result = split.iterator.next();
       if (!('then' in result)) return result;
+      const { clock } = this.parts.context;
       split.isWaiting = true;
+      split.waitingSince = clock.now();
       this.parts.context.tasks.after(result.then(undefined, fail), (awaited) => {
         split.isWaiting = false;
+        split.silentMs += clock.now() - split.waitingSince;
         split.ready = awaited;
       });
       return undefined;

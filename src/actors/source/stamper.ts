@@ -38,11 +38,16 @@ export class Stamper {
     this.timeOf = typeof of === 'string' ? generate({}, `return (record) => record?.[${quote(of)}];`) : of;
   }
 
-  stamp(split: string, decoded: Decoded<unknown>): Stamped {
+  /** `readAt` is the time of a record that has none of its own. */
+  stamp(split: string, decoded: Decoded<unknown>, readAt: number): Stamped {
     if (!Array.isArray(decoded?.records)) {
       throw new MillraceError(`The source gave ${show(decoded)}, which has no array of records.`, { position: split });
     }
     const { time } = this.plan;
+    if (time !== undefined && time.of === undefined) {
+      const times = new Float64Array(decoded.records.length).fill(readAt);
+      return { split, decoded, times, leap: { from: readAt, to: readAt, position: split } };
+    }
     return time === undefined
       ? { split, decoded, times: undefined, leap: undefined }
       : this.timed(split, decoded, time);
@@ -75,7 +80,7 @@ export class Stamper {
     const { timeOf } = this;
     const { records } = decoded;
     const times = new Float64Array(records.length);
-    const limit = Math.min(this.context.now() + maxFutureMs, MAX_TIME_MS);
+    const limit = Math.min(this.context.clock.now() + maxFutureMs, MAX_TIME_MS);
     let from = -Infinity;
     let to = -Infinity;
     let latest = -1;

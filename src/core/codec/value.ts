@@ -99,3 +99,8 @@ function deserialize(bytes: Uint8Array): unknown {
   deserializer.readHeader();
   return deserializer.readValue();
 }
+
+/** An equal value that shares nothing with this one. */
+export function copyValue<T>(value: T): T {
+  return decodeValue(encodeValue(value)) as T;
+}

@@ -125,7 +125,8 @@ function weighFields(object: Record<string, unknown>, depth: number, landmark: o
 
 /** Samples evenly, starting from the last element, which is the one most likely to be new. */
 function weighElements(array: readonly unknown[], depth: number, landmark: object | undefined): number {
-  const stride = Math.ceil(array.length / SAMPLES);
+  // Odd, so that a list of pairs is sampled on both sides.
+  const stride = Math.ceil(array.length / SAMPLES) | 1;
   let visited = 0;
   let visitedBytes = 0;
   for (let index = array.length - 1; index >= 0 && visitsLeft > 0; index -= stride) {

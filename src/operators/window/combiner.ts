@@ -1,8 +1,9 @@
-import { Key, partitionOf } from '../core/key.js';
-import type { WindowStep } from '../core/plan.js';
-import { KeyTable } from '../state/key-table.js';
-import { RunWriter } from '../state/runs.js';
-import { type Aggregation, compileAggregation } from './aggregation.js';
+import { Key, partitionOf } from '../../core/key.js';
+import { columnsOf, isPlainWindow, type WindowStep } from '../../core/plan.js';
+import { KeyTable } from '../../state/key-table.js';
+import { RunWriter } from '../../state/runs.js';
+import { type Aggregation, compileAggregation } from '../aggregation.js';
+import { alignedWindowsOf } from './aligned-windows.js';
 import { type OpenWindow, OpenWindows } from './open-windows.js';
 
 /** A batch that carries partials has these as its records, and this as their time. */
@@ -15,8 +16,14 @@ const TABLE_BYTES = 1024;
 export interface CombinerOptions {
   readonly partitions: number;
   readonly limitBytes: number;
-  /** Takes runs whose namespaces are window starts, and whose values are the aggregates' columns. */
+  /** Takes runs whose namespaces are the starts of panes, and whose values are the aggregates' columns. */
   readonly send: (partition: number, runs: Int32Array) => void;
+}
+
+/** Built-in aggregates do not depend on order or grouping, so they can be combined before the shuffle. */
+export function isCombinable(step: WindowStep): boolean {
+  const isBuiltIn = Object.values(columnsOf(step)).every((column) => column.kind !== 'fold');
+  return isPlainWindow(step) && step.clock === 'event' && isBuiltIn;
 }
 
 /** Aggregates records before the shuffle. It holds no state at a barrier, so no checkpoint knows of it. */
@@ -32,9 +39,9 @@ export class Combiner {
     step: WindowStep,
     private readonly options: CombinerOptions,
   ) {
-    this.aggregation = compileAggregation(step);
+    this.aggregation = compileAggregation(step.key, columnsOf(step));
     this.writers = Array.from({ length: options.partitions }, () => new RunWriter());
-    this.windows = new OpenWindows(step.window, () => {
+    this.windows = new OpenWindows(alignedWindowsOf(step.window)!.panes, () => {
       this.sizeBytes += TABLE_BYTES;
       const rows = this.spare ?? new KeyTable(this.aggregation.width);
       this.spare = undefined;
@@ -65,7 +72,7 @@ export class Combiner {
     return undefined;
   }
 
-  /** Sends the windows that `watermark` closes. */
+  /** Sends the panes that `watermark` closes. */
   flush(watermark: number): void {
     for (let window = this.windows.takeDue(watermark); window; window = this.windows.takeDue(watermark)) {
       this.write(window);

@@ -1,0 +1,47 @@
+import { MillraceError, placed, show } from '../../core/errors.js';
+import { originsOf, type Plan, type RejectsStep, type StatelessStep, type Step } from '../../core/plan.js';
+import { checkFunction } from '../check.js';
+
+const REJECTS_ID = 'flow.rejects';
+
+/** The steps of a job while it is being built. */
+export class Draft {
+  readonly rejects: RejectsStep = { kind: 'rejects', id: REJECTS_ID };
+  private readonly steps: Step[] = [];
+  private statelessSteps = 0;
+
+  /** `make` checks the step's arguments, and whatever it throws is said of the step. */
+  add<Made extends Step>(id: unknown, make: (id: string) => Made): Made {
+    if (Object.isFrozen(this.steps)) throw new MillraceError('Steps can be added only while the job is being built.');
+    if (typeof id !== 'string' || id === '') {
+      throw new MillraceError(`A step's first argument is its id, such as 'orders', but this one is ${show(id)}.`);
+    }
+    try {
+      if (id === REJECTS_ID || this.steps.some((step) => step.id === id)) {
+        throw new MillraceError('Two steps have this id. Checkpoints find state by id, so give each its own.');
+      }
+      const step = make(id);
+      Object.freeze(step);
+      this.steps.push(step);
+      return step;
+    } catch (error) {
+      throw placed(error, { step: id });
+    }
+  }
+
+  stateless(kind: StatelessStep['kind'], fn: unknown, after: Step): StatelessStep {
+    const name = `${kind} #${++this.statelessSteps}, after ${after.id}`;
+    return Object.freeze({ kind, name, fn: checkFunction<StatelessStep['fn']>(`The argument of ${kind}`, fn) });
+  }
+
+  finish(): Plan {
+    const { steps, rejects } = this;
+    Object.freeze(steps);
+    if (!steps.some((step) => step.kind === 'source')) {
+      throw new MillraceError('The job has no source. Begin it with flow.from(id, source).');
+    }
+    const readers = steps.filter((step) => originsOf(step).has(rejects));
+    const feeders = steps.filter((step) => !readers.includes(step));
+    return Object.freeze({ steps: Object.freeze(readers.length === 0 ? steps : [...feeders, rejects, ...readers]) });
+  }
+}

@@ -1,0 +1,59 @@
+import { durationMs } from '../../core/duration.js';
+import { MillraceError, show } from '../../core/errors.js';
+import type { EventTime, SourceStep } from '../../core/plan.js';
+import { checkAccessor, checkChoice, checkOptions } from '../check.js';
+import type { SourceOptions } from '../stream.js';
+import type { Draft } from './draft.js';
+import { StreamBuilder } from './stream.js';
+
+const TIME_OPTIONS = ['disorder', 'maxFuture', 'idle', 'whenQuiet'] as const;
+
+export class FlowBuilder {
+  readonly rejects: StreamBuilder;
+  readonly #draft: Draft;
+
+  constructor(draft: Draft) {
+    this.#draft = draft;
+    this.rejects = StreamBuilder.after(draft, draft.rejects);
+  }
+
+  from(id: string, source: SourceStep['source'], options: SourceOptions<never> = {}): StreamBuilder {
+    const step = this.#draft.add(id, (id): SourceStep => {
+      if (typeof source?.splits !== 'function' || typeof source.read !== 'function') {
+        throw new MillraceError(`The source is ${show(source)}. Give it one such as csv(...) or jsonl(...).`);
+      }
+      checkOptions('flow.from', options, ['time', ...TIME_OPTIONS, 'bootstrap']);
+      const isBootstrap = checkChoice('`bootstrap`', options.bootstrap, [false, true]);
+      return { kind: 'source', id, source, time: eventTime(options), isBootstrap };
+    });
+    return StreamBuilder.after(this.#draft, step);
+  }
+}
+
+function eventTime(options: SourceOptions<never>): EventTime | undefined {
+  const { time, disorder = '0ms', maxFuture = '1d', idle, whenQuiet } = options;
+  const given = TIME_OPTIONS.find((option) => options[option] !== undefined);
+  if (time === undefined) {
+    if (given === undefined) return undefined;
+    throw new MillraceError(
+      `The options ${TIME_OPTIONS.join(', ')} need \`time\`. Name the field that holds it: { time: 'at' }.`,
+    );
+  }
+  const isIngestion = (time as { clock?: unknown } | null)?.clock === 'ingestion';
+  if (isIngestion && given !== undefined) {
+    throw new MillraceError(`Ingestion time is always in order and follows the clock, so it takes no \`${given}\`.`);
+  }
+  const advancesWhenQuiet = checkChoice('`whenQuiet`', whenQuiet, ['hold', 'advance']) === 'advance';
+  if (advancesWhenQuiet && disorder === 'any') {
+    throw new MillraceError(
+      "With `whenQuiet: 'advance'` the watermark is `disorder` behind the clock. Give that a duration.",
+    );
+  }
+  return {
+    of: isIngestion ? undefined : checkAccessor('`time`', time),
+    disorderMs: disorder === 'any' ? Infinity : durationMs('`disorder`', disorder, 'not negative'),
+    maxFutureMs: durationMs('`maxFuture`', maxFuture, 'not negative'),
+    idleMs: idle === undefined ? Infinity : durationMs('`idle`', idle, 'positive'),
+    advancesWhenQuiet,
+  };
+}

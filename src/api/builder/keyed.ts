@@ -1,0 +1,124 @@
+import { synchronous } from '../../core/callback.js';
+import { durationMs } from '../../core/duration.js';
+import { MillraceError, show } from '../../core/errors.js';
+import { type JoinStep, type KeyedStep, RIGHT, type Step, type TableStep } from '../../core/plan.js';
+import { checkClock, checkFunction, checkOptions, checkTimed } from '../check.js';
+import type { JoinOptions } from '../stream.js';
+import type { Draft } from './draft.js';
+import { processStep, TableHandle } from './process.js';
+import { StreamBuilder } from './stream.js';
+import { WindowedBuilder, windowStep } from './windowed.js';
+
+/** What comes into a stateful step. */
+export type Inputs = Pick<KeyedStep, 'inputs' | 'key' | 'rightKey'>;
+
+export class KeyedBuilder {
+  readonly #draft: Draft;
+  readonly #inputs: Inputs;
+
+  constructor(draft: Draft, inputs: Inputs) {
+    this.#draft = draft;
+    this.#inputs = inputs;
+  }
+
+  process(id: string, spec: object): StreamBuilder {
+    return this.#add(id, (id) => processStep({ id, ...this.#inputs }, spec));
+  }
+
+  latest(id: string, options: Partial<Pick<TableStep, 'deleteIf'>> = {}): TableHandle {
+    const step = this.#draft.add(id, (id): TableStep => {
+      checkOptions('latest', options, ['deleteIf']);
+      const deleteIf =
+        options.deleteIf === undefined
+          ? undefined
+          : checkFunction<TableStep['deleteIf']>('`deleteIf`', options.deleteIf);
+      return { kind: 'table', id, ...this.#inputs, deleteIf };
+    });
+    return new TableHandle(step);
+  }
+
+  window(window: unknown, options: object = {}): WindowedBuilder {
+    return new WindowedBuilder((id, fn) =>
+      this.#add(id, (id) => windowStep({ id, ...this.#inputs }, window, options, fn())),
+    );
+  }
+
+  coGroup(id: string, right: unknown, window: unknown, fn: unknown, options: object = {}): StreamBuilder {
+    return this.#add(id, (id) =>
+      windowStep({ id, ...this.#beside(right) }, window, options, {
+        kind: 'coGroup',
+        process: checkFunction('The function', fn),
+      }),
+    );
+  }
+
+  windowJoin(id: string, right: unknown, window: unknown, fn: unknown, options?: object): StreamBuilder {
+    const join = checkFunction<JoinStep['join']>('The function of windowJoin', fn);
+    function* pairs(lefts: Iterable<unknown>, rights: Iterable<unknown>): Generator<unknown> {
+      for (const left of lefts) for (const other of rights) yield synchronous(join(left, other));
+    }
+    return this.coGroup(id, right, window, pairs, options);
+  }
+
+  intervalJoin(id: string, right: unknown, bounds: { from: unknown; to: unknown }, fn: unknown): StreamBuilder {
+    return this.#join(id, right, fn, () => {
+      checkOptions('intervalJoin', bounds, ['from', 'to']);
+      const fromMs = durationMs('`from`', bounds.from, 'any');
+      const toMs = durationMs('`to`', bounds.to, 'any');
+      if (fromMs > toMs) throw new MillraceError('`from` is above `to`, so no records could pair. Swap them.');
+      return { fromMs, toMs, clock: 'event', rejectsLate: true, isOuter: false };
+    });
+  }
+
+  join(id: string, right: unknown, options: JoinOptions, fn: unknown): StreamBuilder {
+    return this.#join(id, right, fn, () => withinTtl('join', options));
+  }
+
+  leftJoin(id: string, right: unknown, options: JoinOptions, fn: unknown): StreamBuilder {
+    return this.#join(id, right, fn, () => ({ ...withinTtl('leftJoin', options), isOuter: true }));
+  }
+
+  #join(id: string, right: unknown, fn: unknown, terms: () => JoinTerms): StreamBuilder {
+    return this.#add(id, (id) => {
+      const step: JoinStep = {
+        kind: 'join',
+        id,
+        ...this.#beside(right),
+        ...terms(),
+        join: checkFunction('The function', fn),
+      };
+      if (step.clock === 'event') checkTimed('This join', step, step.rejectsLate ? '' : " Or give it `clock: 'wall'`.");
+      return step;
+    });
+  }
+
+  #beside(right: unknown): Inputs {
+    if (!(right instanceof KeyedBuilder) || right.#draft !== this.#draft) {
+      throw new MillraceError(`The right side is ${show(right)}. Give it a stream of this job, after its keyBy.`);
+    }
+    const { inputs, key } = this.#inputs;
+    const other = right.#inputs;
+    if (other.key.length !== key.length) {
+      throw new MillraceError(
+        `The keys ${show(key)} and ${show(other.key)} can never be equal. Give both as many fields.`,
+      );
+    }
+    return {
+      inputs: [...inputs, ...other.inputs.map((route) => ({ ...route, side: RIGHT }))],
+      key,
+      rightKey: other.key,
+    };
+  }
+
+  #add(id: string, make: (id: string) => Step): StreamBuilder {
+    return StreamBuilder.after(this.#draft, this.#draft.add(id, make));
+  }
+}
+
+type JoinTerms = Pick<JoinStep, 'fromMs' | 'toMs' | 'clock' | 'rejectsLate' | 'isOuter'>;
+
+function withinTtl(name: string, options: JoinOptions): JoinTerms {
+  checkOptions(name, options, ['ttl', 'clock']);
+  const toMs = durationMs('`ttl`', options.ttl, 'positive') - 1;
+  return { fromMs: -toMs, toMs, clock: checkClock(options.clock), rejectsLate: false, isOuter: false };
+}

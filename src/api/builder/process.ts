@@ -1,0 +1,54 @@
+import { MillraceError, show } from '../../core/errors.js';
+import { BROADCAST, type ProcessStep, type SlotSpec, type TableStep } from '../../core/plan.js';
+import { checkChoice, checkFunction, checkKind, checkOptions, checkTimed } from '../check.js';
+import type { Inputs } from './keyed.js';
+
+const SLOT_KINDS: readonly SlotSpec['kind'][] = ['value', 'list', 'map', 'reducing', 'aggregating', 'timer'];
+
+/** What `latest` returns. */
+export class TableHandle {
+  readonly #step: TableStep;
+
+  constructor(step: TableStep) {
+    this.#step = step;
+  }
+
+  static stepOf(table: TableHandle): TableStep {
+    return table.#step;
+  }
+}
+
+export function processStep(base: Inputs & { readonly id: string }, options: object): ProcessStep {
+  const isKeyed = base.key.length > 0;
+  checkOptions('process', options, ['state', 'broadcast', 'onRecord', ...(isKeyed ? ['order', 'onTimer'] : [])]);
+  const spec = options as Partial<Record<keyof ProcessStep, object>>;
+  const tables = Object.entries(spec.broadcast ?? {}).map(([name, table]) => {
+    if (table instanceof TableHandle) return { name, from: TableHandle.stepOf(table) };
+    throw new MillraceError(`The broadcast ${show(name)} is ${show(table)}. Give it a table: keyBy(...).latest(id).`);
+  });
+  const step: ProcessStep = {
+    kind: 'process',
+    ...base,
+    inputs: [...base.inputs, ...tables.map(({ from }, i) => ({ from, through: [], side: BROADCAST + i }))],
+    state: { ...spec.state },
+    broadcast: tables.map(({ name, from }) => ({ name, key: from.key })),
+    order: checkChoice('`order`', spec.order, ['arrival', 'event']),
+    onRecord: checkFunction('onRecord', spec.onRecord),
+    onTimer: spec.onTimer === undefined ? undefined : checkFunction<ProcessStep['onTimer']>('onTimer', spec.onTimer),
+  };
+  if (step.order === 'event') checkTimed("`order: 'event'`", step);
+  for (const [name, slot] of Object.entries(step.state)) checkSlot(`The state ${show(name)}`, slot, step);
+  return step;
+}
+
+function checkSlot(subject: string, slot: SlotSpec, step: ProcessStep): void {
+  checkKind(subject, slot, SLOT_KINDS, 'one such as valueState() or timer()');
+  if (step.key.length === 0 && (slot.kind !== 'list' || slot.ttl !== undefined || slot.max !== Infinity)) {
+    throw new MillraceError(`${subject} needs a key. Add a keyBy, or use a listState() without options.`);
+  }
+  if (slot.kind === 'timer' && step.onTimer === undefined) {
+    throw new MillraceError(`${subject} is a timer, but the step has no onTimer for it to call.`);
+  }
+  const clock = slot.kind === 'timer' ? slot.clock : slot.ttl?.clock;
+  if (clock === 'event') checkTimed(subject, step, " Or give the state `clock: 'wall'`.");
+}

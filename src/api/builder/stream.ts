@@ -1,0 +1,97 @@
+import type { Sink } from '../../core/connector.js';
+import { MillraceError, show } from '../../core/errors.js';
+import { LEFT, type Route, type StatelessStep, type Step } from '../../core/plan.js';
+import type { Draft } from './draft.js';
+import { KeyedBuilder } from './keyed.js';
+import type { WindowedBuilder } from './windowed.js';
+
+const GUARANTEES: readonly Sink<unknown>['guarantee'][] = ['exactly-once', 'idempotent', 'at-least-once'];
+
+export class StreamBuilder {
+  readonly #draft: Draft;
+  readonly #routes: readonly Route[];
+
+  private constructor(draft: Draft, routes: readonly Route[]) {
+    this.#draft = draft;
+    this.#routes = routes;
+  }
+
+  /** What a step emits. */
+  static after(draft: Draft, step: Step): StreamBuilder {
+    return new StreamBuilder(draft, [{ from: step, through: [], side: LEFT }]);
+  }
+
+  /** The source whose records these are, if nothing has been done to them. */
+  static sourceOf(stream: StreamBuilder): Step | undefined {
+    const [route, other] = stream.#routes;
+    return other === undefined && route!.through.length === 0 && route!.from.kind === 'source'
+      ? route!.from
+      : undefined;
+  }
+
+  map(fn: unknown): StreamBuilder {
+    return this.#through('map', fn);
+  }
+
+  filter(fn: unknown): StreamBuilder {
+    return this.#through('filter', fn);
+  }
+
+  flatMap(fn: unknown): StreamBuilder {
+    return this.#through('flatMap', fn);
+  }
+
+  union(other: unknown): StreamBuilder {
+    if (!(other instanceof StreamBuilder) || other.#draft !== this.#draft) {
+      throw new MillraceError(
+        `The argument of union is ${show(other)}. Give it a stream of this job, before any keyBy.`,
+      );
+    }
+    return new StreamBuilder(this.#draft, [...this.#routes, ...other.#routes]);
+  }
+
+  keyBy(...fields: string[]): KeyedBuilder {
+    if (
+      fields.length === 0 ||
+      fields.some((field) => typeof field !== 'string') ||
+      new Set(fields).size < fields.length
+    ) {
+      throw new MillraceError(
+        `keyBy was given ${show(fields)}. Name one or more fields, each once. To key by a computed value, add it with map.`,
+      );
+    }
+    return this.#keyed(fields);
+  }
+
+  window(window: unknown, options?: object): WindowedBuilder {
+    return this.#keyed([]).window(window, options);
+  }
+
+  process(id: string, spec: object): StreamBuilder {
+    return this.#keyed([]).process(id, spec);
+  }
+
+  to(id: string, sink: Sink<unknown>): void {
+    this.#draft.add(id, (id) => {
+      if (typeof sink?.open !== 'function' || !GUARANTEES.includes(sink.guarantee)) {
+        throw new MillraceError(
+          `The sink is ${show(sink)}. Give it one such as stdout() or files(dir), or an object with \`open\` and a ` +
+            `\`guarantee\` of ${GUARANTEES.join(', ')}.`,
+        );
+      }
+      return { kind: 'sink', id, inputs: this.#routes, sink };
+    });
+  }
+
+  #keyed(key: readonly string[]): KeyedBuilder {
+    return new KeyedBuilder(this.#draft, { inputs: this.#routes, key });
+  }
+
+  #through(kind: StatelessStep['kind'], fn: unknown): StreamBuilder {
+    const step = this.#draft.stateless(kind, fn, this.#routes[0]!.from);
+    return new StreamBuilder(
+      this.#draft,
+      this.#routes.map((route) => ({ ...route, through: [...route.through, step] })),
+    );
+  }
+}

@@ -1,0 +1,116 @@
+import { durationMs } from '../../core/duration.js';
+import { MillraceError, show } from '../../core/errors.js';
+import { type Columns, columnsOf, type WindowFunction, type WindowStep } from '../../core/plan.js';
+import type { Trigger, WindowSpec } from '../../core/window-spec.js';
+import { earlyTrigger } from '../../operators/window/triggers.js';
+import { AGGREGATOR_KINDS } from '../aggregators.js';
+import { checkClock, checkFunction, checkKind, checkOptions, checkTimed } from '../check.js';
+import type { WindowOptions } from '../windows.js';
+import type { Inputs } from './keyed.js';
+import type { StreamBuilder } from './stream.js';
+
+const WINDOW_KINDS: readonly WindowSpec['kind'][] = ['tumbling', 'sliding', 'calendar', 'session', 'count'];
+
+type Finish = (result: unknown, window: unknown) => unknown;
+
+export class WindowedBuilder {
+  /** The function is made inside the step, so that what is wrong with it is said of the step. */
+  readonly #add: (id: string, fn: () => WindowFunction) => StreamBuilder;
+
+  constructor(add: (id: string, fn: () => WindowFunction) => StreamBuilder) {
+    this.#add = add;
+  }
+
+  aggregate(id: string, columns: object, finish?: unknown): StreamBuilder {
+    return this.#add(id, () => ({ kind: 'aggregate', columns: checkColumns(columns), finish: checkFinish(finish) }));
+  }
+
+  reduce(id: string, fn: unknown, finish?: unknown): StreamBuilder {
+    return this.#add(id, () => ({
+      kind: 'reduce',
+      reduce: checkFunction('The function', fn),
+      finish: checkFinish(finish),
+    }));
+  }
+
+  process(id: string, fn: unknown): StreamBuilder {
+    return this.#add(id, () => ({ kind: 'process', process: checkFunction('The function', fn) }));
+  }
+}
+
+export function windowStep(
+  base: Inputs & { readonly id: string },
+  given: unknown,
+  options: WindowOptions<unknown>,
+  fn: WindowFunction,
+): WindowStep {
+  const window = checkKind<WindowSpec>('The window', given, WINDOW_KINDS, "one such as tumbling('1m')");
+  const isCount = window.kind === 'count';
+  checkOptions(
+    isCount ? 'A count window' : 'window',
+    options,
+    isCount ? [] : ['lateness', 'early', 'clock', 'trigger', 'evict'],
+  );
+  const { lateness = '0ms', evict } = options;
+  if (evict !== undefined) checkFunction("The evictor's `keeps`", evict?.keeps);
+  const step: WindowStep = {
+    kind: 'window',
+    ...base,
+    window,
+    fn,
+    clock: checkClock(options.clock),
+    latenessMs: durationMs('`lateness`', lateness, 'not negative'),
+    trigger: triggerOf(options, window),
+    evictor: evict,
+  };
+  if (step.clock === 'wall' && step.latenessMs > 0) {
+    throw new MillraceError('No record is late by the wall clock, so such a window takes no `lateness`.');
+  }
+  checkNames(step);
+  if (step.clock === 'event' && !isCount) checkTimed('A window', step);
+  return step;
+}
+
+function triggerOf({ early, trigger }: WindowOptions<unknown>, window: WindowSpec): Trigger | undefined {
+  if (early !== undefined && trigger !== undefined) {
+    throw new MillraceError('`early` is a trigger of its own. Give the window either that or `trigger`.');
+  }
+  if (early !== undefined) return earlyTrigger(durationMs('`early`', early, 'positive')) as Trigger;
+  if (trigger === undefined) return undefined;
+  if (typeof trigger?.kind !== 'string' || typeof trigger.onRecord !== 'function') {
+    throw new MillraceError(
+      `The trigger is ${show(trigger)}. Give it one such as triggers.count(10), or an object with \`kind\` and \`onRecord\`.`,
+    );
+  }
+  if (window.kind === 'session') checkFunction("The `onMerge` of a session's trigger", (trigger as Trigger).onMerge);
+  return trigger as Trigger;
+}
+
+function checkFinish(finish: unknown): Finish | undefined {
+  return finish === undefined ? undefined : checkFunction<Finish>('`finish`', finish);
+}
+
+function checkColumns(columns: object): Columns {
+  if (typeof columns !== 'object' || columns === null || typeof (columns as { kind?: unknown }).kind === 'string') {
+    throw new MillraceError(`The aggregates are ${show(columns)}. Name each one: { orders: count() }.`);
+  }
+  for (const [name, column] of Object.entries(columns)) {
+    checkKind(`The aggregate ${show(name)}`, column, AGGREGATOR_KINDS, "one such as count() or sum('cents')");
+  }
+  return { ...columns };
+}
+
+function checkNames(step: WindowStep): void {
+  const { fn, key } = step;
+  const row = fn.kind === 'aggregate' ? ['start', 'end', 'final'] : [];
+  const hasWindowArgument = !('finish' in fn) || fn.finish !== undefined;
+  const clashIn = (names: readonly string[]): string | undefined => names.find((name, i) => names.indexOf(name) < i);
+  const clash =
+    clashIn([...row, ...key, ...Object.keys(columnsOf(step))]) ??
+    (hasWindowArgument ? clashIn(['start', 'end', 'watermark', ...key]) : undefined);
+  if (clash === undefined) return;
+  throw new MillraceError(
+    `A window's row would have two fields named ${show(clash)}: it holds the key fields, ` +
+      `${(row.length > 0 ? row : ['start', 'end', 'watermark']).join(', ')} and the aggregates. Rename one.`,
+  );
+}

@@ -1,0 +1,62 @@
+/** A plan in words: what a checkpoint and the other threads compare theirs with. */
+import {
+  columnsOf,
+  inputsOf,
+  isBlockSource,
+  isKeyed,
+  type KeyedStep,
+  type Plan,
+  type SlotSpec,
+  type Step,
+} from './plan.js';
+import { describeWindow } from './window-spec.js';
+
+/** What gives a step's stored state its meaning. State is only restored into a step with the same signature. */
+export function signatureOf(step: KeyedStep): string {
+  const keys = [step.key, ...(step.rightKey ? [step.rightKey] : [])].map((key) => JSON.stringify(key).slice(1, -1));
+  return [`keyBy(${keys.join(' and ')})`, ...meaningOf(step)].filter(Boolean).join(' ');
+}
+
+function meaningOf(step: KeyedStep): (string | false)[] {
+  if (step.kind === 'table') return ['latest'];
+  if (step.kind === 'process') return ['process', step.order === 'event' && 'in event order'];
+  const clock = step.clock === 'wall' && 'on the wall clock';
+  if (step.kind === 'join')
+    return [step.isOuter ? 'left join' : 'join', `from ${step.fromMs}ms to ${step.toMs}ms`, clock];
+  const { fn } = step;
+  const columns = Object.entries(columnsOf(step));
+  return [
+    describeWindow(step.window),
+    clock,
+    step.latenessMs > 0 && `lateness ${step.latenessMs}ms`,
+    step.trigger !== undefined && `trigger ${step.trigger.kind}`,
+    step.evictor !== undefined && 'with an evictor',
+    fn.kind === 'aggregate'
+      ? `{${columns.map(([name, column]) => `${JSON.stringify(name)}: ${column.kind}`).join(', ')}}`
+      : fn.kind,
+  ];
+}
+
+/** The name under which checkpoints know a declared state. The engine's own slots start with `#`. */
+export function slotNameOf(name: string, slot: SlotSpec): string {
+  const form = slot.kind === 'timer' ? slot.clock : slot.kind === 'aggregating' ? slot.of.kind : undefined;
+  const traits = [form, slot.ttl && `${slot.ttl.clock} ttl`].filter(Boolean);
+  return `${slot.kind}${traits.length > 0 ? ` (${traits.join(', ')})` : ''} ${name}`;
+}
+
+export function slotNamesOf(step: Step): string[] {
+  return Object.entries(step.kind === 'process' ? step.state : {}).map(([name, slot]) => slotNameOf(name, slot));
+}
+
+/** The plan without its functions: what must be equal on every thread. */
+export function outlineOf(plan: Plan): string {
+  const outline = plan.steps.map((step) => ({
+    id: step.id,
+    kind: step.kind,
+    inputs: inputsOf(step).map((route) => [route.side, route.from.id, ...route.through.map((link) => link.name)]),
+    signature: isKeyed(step) ? signatureOf(step) : undefined,
+    state: slotNamesOf(step),
+    source: step.kind === 'source' && [isBlockSource(step.source), step.isBootstrap, { ...step.time, of: undefined }],
+  }));
+  return JSON.stringify(outline);
+}

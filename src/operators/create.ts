@@ -1,0 +1,22 @@
+import { isPlainWindow, type KeyedStep, type WindowStep } from '../core/plan.js';
+import { JoinOperator } from './join.js';
+import type { Operator, OperatorContext } from './operator.js';
+import { ProcessOperator } from './process/process.js';
+import { TableOperator } from './table.js';
+import { OnWallClock } from './wall-clock.js';
+import { CountWindowOperator } from './window/count-window.js';
+import { PlainWindowOperator } from './window/plain-window.js';
+import { TriggeredWindowOperator } from './window/triggered-window.js';
+
+export function createOperator(step: KeyedStep, context: OperatorContext): Operator {
+  if (step.kind === 'process') return new ProcessOperator(step, context);
+  if (step.kind === 'table') return new TableOperator(step, context);
+  const create = (own: OperatorContext): Operator =>
+    step.kind === 'join' ? new JoinOperator(step, own) : windowOperator(step, own);
+  return step.clock === 'wall' ? new OnWallClock(context, create) : create(context);
+}
+
+function windowOperator(step: WindowStep, context: OperatorContext): Operator {
+  if (step.window.kind === 'count') return new CountWindowOperator(step, step.window, context);
+  return isPlainWindow(step) ? new PlainWindowOperator(step, context) : new TriggeredWindowOperator(step, context);
+}

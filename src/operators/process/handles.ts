@@ -1,0 +1,94 @@
+/** Makes what a callback finds in `context.state`, for each kind of slot. */
+import { synchronous } from '../../core/callback.js';
+import { copyValue } from '../../core/codec/value.js';
+import { MillraceError } from '../../core/errors.js';
+import type { Key } from '../../core/key.js';
+import type { AggregatorSpec, ClockName, SlotSpec } from '../../core/plan.js';
+import { slotNameOf } from '../../core/signature.js';
+import { EXPIRY_COLUMNS, type StateClock } from '../../state/expiry.js';
+import { KeyedListState } from '../../state/list-state.js';
+import { KeyedMapState } from '../../state/map-state.js';
+import { OperatorList } from '../../state/operator-list.js';
+import { KeyedTimers } from '../../state/timer-state.js';
+import { TableValueState, type ValueState } from '../../state/value-state.js';
+import { type Accumulator, accumulate, compileAggregation, emptyAccumulator, rowOf } from '../aggregation.js';
+import type { OperatorContext } from '../operator.js';
+
+/** One value for the current key, into which others are reduced. */
+export interface ReducingState<V> {
+  add(value: V): void;
+  get(): Readonly<V> | undefined;
+  clear(): void;
+}
+
+/** An aggregate for the current key. With nothing added, `get` gives the aggregate of no records. */
+export interface AggregatingState<T, R> {
+  add(record: T): void;
+  get(): R;
+  clear(): void;
+}
+
+export interface HandleOptions {
+  readonly context: OperatorContext;
+  readonly clocks: Readonly<Record<ClockName, StateClock>>;
+  /** Gathers the values, each of which must be reset when the key changes. */
+  readonly values: TableValueState[];
+  fire(name: string, clock: ClockName, timerKey: Key, at: number): void;
+  /** Delivers the records of that key and time that wait for the watermark. */
+  deliverWaiting(key: Key, time: number): void;
+  isTooLate(): boolean;
+}
+
+export function createHandle(name: string, spec: SlotSpec, options: HandleOptions): unknown {
+  const { context, clocks } = options;
+  const { state, keys } = context;
+  const slot = slotNameOf(name, spec);
+  if (spec.kind === 'timer') {
+    const fire = (timerKey: Key, at: number): void => options.fire(name, spec.clock, timerKey, at);
+    const beforeFiring = spec.clock === 'event' ? options.deliverWaiting : (): void => {};
+    const { schedule } = clocks[spec.clock];
+    return new KeyedTimers(state, slot, keys.key, { schedule, beforeFiring, fire, isTooLate: options.isTooLate });
+  }
+  if (keys.fields.length === 0) return new OperatorList(state, slot, context.groups);
+  const ttl = spec.ttl && { ...spec.ttl, clock: clocks[spec.ttl.clock] };
+  if (spec.kind === 'list') return new KeyedListState(state, slot, keys.key, { ttl, max: spec.max });
+  if (spec.kind === 'map') return new KeyedMapState(state, slot, keys, ttl);
+  const value = new TableValueState(state.declareTable(slot, ttl ? 1 + EXPIRY_COLUMNS : 1), keys.key, ttl);
+  options.values.push(value);
+  if (spec.kind === 'reducing') return reducing(value, spec.reduce);
+  return spec.kind === 'aggregating' ? aggregating(name, value, spec.of) : value;
+}
+
+function reducing(value: ValueState<unknown>, reduce: (a: unknown, b: unknown) => unknown): ReducingState<unknown> {
+  return {
+    add(added) {
+      const before = value.get();
+      value.set(before === undefined ? added : synchronous(reduce(before, added)));
+    },
+    get: () => value.get(),
+    clear: () => value.clear(),
+  };
+}
+
+const NO_WINDOW = { start: 0, end: 0, final: true };
+
+function aggregating(name: string, value: ValueState<unknown>, of: AggregatorSpec): AggregatingState<unknown, unknown> {
+  const column = `${name} state`;
+  const aggregation = compileAggregation([], { [column]: of });
+  const current = (): Accumulator => (value.get() as Accumulator | undefined) ?? emptyAccumulator(aggregation);
+  return {
+    add(record) {
+      const problem = aggregation.lift(record);
+      if (problem !== undefined) throw new MillraceError(problem);
+      const accumulator = current();
+      accumulate(aggregation, accumulator, record);
+      value.set(accumulator);
+    },
+    get() {
+      const result = (rowOf(aggregation, [], NO_WINDOW, current()) as Record<string, unknown>)[column];
+      // A fold's result may be its accumulator, which the next `add` changes.
+      return typeof result === 'object' ? copyValue(result) : result;
+    },
+    clear: () => value.clear(),
+  };
+}

@@ -1,0 +1,65 @@
+/** The arithmetic of windows whose bounds are the same for every key. */
+import { isAligned, type WindowSpec } from '../../core/window-spec.js';
+
+/** Stretches of time, each known by its start. */
+export interface Grid {
+  /** About how far apart their starts are. */
+  readonly strideMs: number;
+  /** The start of the latest one that starts at or before `time`. */
+  startOf(time: number): number;
+  endOf(start: number): number;
+}
+
+export interface AlignedWindows extends Grid {
+  /** The stretches between any two bounds. All the times of one pane are in the same windows. */
+  readonly panes: Grid;
+  /** The starts of the windows that hold `time`, latest first. */
+  startsOf(time: number): number[];
+  /** The watermark that closes the earliest of them. */
+  firstClosing(time: number): number;
+  /** The watermark that closes the latest window that starts by `time`. */
+  lastClosing(time: number): number;
+}
+
+const DAY_MS = 86_400_000;
+
+export function alignedWindowsOf(spec: WindowSpec): AlignedWindows | undefined {
+  if (!isAligned(spec)) return undefined;
+  if (spec.kind === 'calendar') return adjoining({ strideMs: DAY_MS, startOf: spec.start, endOf: spec.end });
+  const { sizeMs, offsetMs } = spec;
+  const everyMs = spec.kind === 'sliding' ? spec.everyMs : sizeMs;
+  const startOf = (time: number): number => Math.floor((time - offsetMs) / everyMs) * everyMs + offsetMs;
+  const grid: Grid = { strideMs: everyMs, startOf, endOf: (start) => start + sizeMs };
+  if (everyMs === sizeMs) return adjoining(grid);
+
+  // Each slide has a window's start, and perhaps within it another's end.
+  const cutMs = sizeMs % everyMs;
+  const panes: Grid = {
+    strideMs: cutMs === 0 ? everyMs : everyMs / 2,
+    startOf: (time) => startOf(time) + (time - startOf(time) >= cutMs ? cutMs : 0),
+    endOf: (start) => startOf(start) + (start - startOf(start) < cutMs ? cutMs : everyMs),
+  };
+  return {
+    ...grid,
+    panes,
+    startsOf(time) {
+      const starts = [];
+      for (let start = startOf(time); start + sizeMs > time; start -= everyMs) starts.push(start);
+      return starts;
+    },
+    firstClosing: (time) => startOf(time - sizeMs) + everyMs + sizeMs - 1,
+    lastClosing: (time) => startOf(time) + sizeMs - 1,
+  };
+}
+
+/** Windows without gap or overlap are their own panes. */
+function adjoining(grid: Grid): AlignedWindows {
+  const closing = (time: number): number => grid.endOf(grid.startOf(time)) - 1;
+  return {
+    ...grid,
+    panes: grid,
+    startsOf: (time) => [grid.startOf(time)],
+    firstClosing: closing,
+    lastClosing: closing,
+  };
+}

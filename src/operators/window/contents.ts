@@ -1,0 +1,113 @@
+import { synchronous } from '../../core/callback.js';
+import { type Key, KeyExtender } from '../../core/key.js';
+import type { Evictor } from '../../core/window-spec.js';
+import { ChunkedLists } from '../../state/chunked-lists.js';
+import type { Accumulator, Bounds, RowWindow } from '../aggregation.js';
+import type { OperatorContext } from '../operator.js';
+import type { CompiledFunction, Incremental } from './window-function.js';
+
+/** One key's window, as it is stored. */
+export interface LiveWindow extends Bounds {
+  timers: number[];
+  trigger: unknown;
+  /** An accumulator, or the numbers of the lists that hold its records. Undefined while it is empty. */
+  contents: unknown[] | undefined;
+}
+
+/** The windows that share one row: all of a key's sessions, or else just one. */
+export interface WindowRow {
+  readonly key: Key;
+  readonly windows: LiveWindow[];
+}
+
+/** How a window holds what has been added to it. */
+export interface Contents {
+  add(row: WindowRow, window: LiveWindow, record: unknown, side: number): void;
+  merge(a: unknown[], b: unknown[]): unknown[];
+  /** The window is not empty. */
+  fire(row: WindowRow, window: LiveWindow, result: RowWindow): void;
+  purge(row: WindowRow, window: LiveWindow): void;
+}
+
+export class Accumulated implements Contents {
+  constructor(private readonly fn: Incremental) {}
+
+  add(_row: WindowRow, window: LiveWindow, record: unknown): void {
+    window.contents = this.fn.add(window.contents, record);
+  }
+
+  merge(a: Accumulator, b: Accumulator): Accumulator {
+    return this.fn.merge(a, b);
+  }
+
+  fire(_row: WindowRow, window: LiveWindow, result: RowWindow): void {
+    this.fn.emit(window.contents!, result);
+  }
+
+  purge(_row: WindowRow, window: LiveWindow): void {
+    window.contents = undefined;
+  }
+}
+
+/** Keeps the records, stamped with their times. Merging sessions joins their lists of lists, and moves no record. */
+export class Buffered implements Contents {
+  private readonly lists: ChunkedLists;
+  private readonly listKeys = new KeyExtender();
+
+  constructor(
+    private readonly fn: CompiledFunction,
+    private readonly evictor: Evictor | undefined,
+    private readonly context: OperatorContext,
+  ) {
+    this.lists = new ChunkedLists(context.state, '#records');
+  }
+
+  add(row: WindowRow, window: LiveWindow, record: unknown, side: number): void {
+    window.contents ??= [unusedList(row)];
+    const key = this.listKeys.of(row.key, window.contents.at(-1));
+    this.lists.push(key, this.context.cursor.time, this.fn.itemOf(record, side));
+  }
+
+  merge(a: unknown[], b: unknown[]): unknown[] {
+    return [...a, ...b];
+  }
+
+  fire(row: WindowRow, window: LiveWindow, result: RowWindow): void {
+    const { evictor } = this;
+    if (evictor !== undefined && !evictor.after) this.evict(evictor, row, window);
+    this.fn.emitAll(() => this.items(row, window), result);
+    if (evictor?.after) this.evict(evictor, row, window);
+  }
+
+  purge(row: WindowRow, window: LiveWindow): void {
+    for (const list of window.contents ?? []) this.lists.clear(this.listKeys.of(row.key, list));
+    window.contents = undefined;
+  }
+
+  private *items(row: WindowRow, window: LiveWindow): Generator<unknown> {
+    // Users' code may read two of these at once, so each needs a key of its own.
+    const listKeys = new KeyExtender();
+    for (const list of window.contents ?? []) yield* this.lists.values(listKeys.of(row.key, list));
+  }
+
+  private evict(evictor: Evictor, row: WindowRow, window: LiveWindow): void {
+    const { lists, listKeys, fn } = this;
+    const place = { index: 0, size: 0, time: 0, latest: -Infinity };
+    for (const list of window.contents!) {
+      for (const chunk of lists.chunksOf(listKeys.of(row.key, list))) {
+        place.size += chunk.length / 2;
+        for (let i = 0; i < chunk.length; i += 2) place.latest = Math.max(place.latest, chunk[i] as number);
+      }
+    }
+    const keeps = (time: number, item: unknown): boolean =>
+      Boolean(synchronous(evictor.keeps(fn.recordOf(item), { ...place, index: place.index++, time })));
+    const left = window.contents!.filter((list) => lists.filter(listKeys.of(row.key, list), keeps) >= 0);
+    window.contents = left.length > 0 ? left : undefined;
+  }
+}
+
+function unusedList({ windows }: WindowRow): number {
+  let unused = 0;
+  for (const { contents = [] } of windows) for (const list of contents) unused = Math.max(unused, (list as number) + 1);
+  return unused;
+}

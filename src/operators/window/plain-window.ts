@@ -1,0 +1,214 @@
+import { placed, show } from '../../core/errors.js';
+import { decodeKey, Key, type Scalar } from '../../core/key.js';
+import { columnsOf, type WindowStep } from '../../core/plan.js';
+import type { StateSlot } from '../../state/partition-state.js';
+import { doubleAt, entryKey, entryValue, nextEntry, runsIn } from '../../state/runs.js';
+import type { StateTable } from '../../state/state-table.js';
+import {
+  type Aggregation,
+  addToFolds,
+  compileAggregation,
+  initFolds,
+  mergeFolds,
+  type RowWindow,
+} from '../aggregation.js';
+import { lateReject, type Operator, type OperatorContext } from '../operator.js';
+import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
+import { type OpenWindow, OpenWindows } from './open-windows.js';
+import { finisherOf } from './window-function.js';
+
+/** How many rows are merged before the actor gets a turn, to evict and to capture. */
+const MERGE_ROWS = 4096;
+
+/**
+ * Aggregates by key and aligned window, with one firing. A record goes into the table of its pane. Where windows do
+ * not overlap that is the window's own table. Otherwise a window's panes are merged into its table when it fires,
+ * so a record costs the same whatever the overlap. A table is dropped whole.
+ */
+export class PlainWindowOperator implements Operator {
+  private readonly aggregation: Aggregation;
+  private readonly aligned: AlignedWindows;
+  private readonly windowSlot: StateSlot;
+  private readonly paneSlot: StateSlot;
+  private readonly windows: OpenWindows<undefined>;
+  private readonly panes: OpenWindows<StateTable>;
+  private readonly emitRow: (row: unknown, key: readonly Scalar[], window: RowWindow) => void;
+  /** Yields whenever it has to park. */
+  private firing: Iterator<void> | undefined;
+  private readonly key = new Key();
+  private readonly keyFields: Scalar[] = [];
+
+  constructor(
+    private readonly step: WindowStep,
+    private readonly context: OperatorContext,
+  ) {
+    const { state } = context;
+    this.aggregation = compileAggregation(step.key, columnsOf(step));
+    this.aligned = alignedWindowsOf(step.window)!;
+    this.emitRow = finisherOf(step, context);
+    this.windowSlot = state.declare('#windows', this.aggregation.width);
+    const overlaps = step.window.kind === 'sliding' && step.window.sizeMs > step.window.everyMs;
+    this.paneSlot = overlaps ? state.declare('#panes', this.aggregation.width) : this.windowSlot;
+    this.windows = new OpenWindows(this.aligned, () => undefined);
+    this.panes = new OpenWindows(this.aligned.panes, (start) => {
+      for (const windowStart of this.openStartsOf(start, context.cursor.inputWatermark))
+        this.windows.startingAt(windowStart);
+      return state.table(this.paneSlot, start);
+    });
+  }
+
+  get dueAt(): number {
+    return this.windows.dueAt;
+  }
+
+  restored(): void {
+    for (const start of this.paneSlot.tables.keys()) this.panes.startingAt(start);
+    for (const start of this.windowSlot.tables.keys()) this.windows.startingAt(start);
+  }
+
+  onRecord(record: unknown, key: Key): void {
+    const { step, context } = this;
+    const { cursor } = context;
+    const watermark = Math.max(cursor.inputWatermark, cursor.splitWatermark);
+    // A record that has missed some of its windows cannot go into a pane, and is added to the others one by one.
+    const hasMissed = cursor.time - 1 < watermark && this.aligned.firstClosing(cursor.time) <= watermark;
+    const starts = hasMissed ? this.openStartsOf(cursor.time, watermark) : undefined;
+    if (starts?.length === 0) {
+      context.reject(lateReject(step.id, record, cursor.time, watermark));
+      return;
+    }
+    const message = this.aggregation.lift(record);
+    if (message !== undefined) {
+      context.reject({ step: step.id, reason: 'decode', message, record });
+    } else if (starts === undefined) {
+      this.addRecord(this.panes.holding(cursor).contents, key, record);
+    } else {
+      for (const start of starts) {
+        this.windows.startingAt(start);
+        this.addRecord(context.state.table(this.windowSlot, start), key, record);
+      }
+    }
+  }
+
+  /** A combiner sends a pane's partials before any watermark that closes one of its windows, so none is late. */
+  onPartials(runs: Int32Array): void {
+    const { lifted } = this.aggregation;
+    for (const run of runsIn(runs)) {
+      const table = this.panes.startingAt(run.namespace).contents;
+      for (let at = run.start; at < run.end; at = nextEntry(runs, at)) {
+        const valueAt = entryValue(runs, at);
+        for (let i = 0; i < lifted.length; i++) lifted[i] = doubleAt(runs, valueAt + i * 2);
+        this.addLifted(table, entryKey(runs, at, this.key));
+      }
+    }
+  }
+
+  fire(watermark: number): boolean {
+    this.firing ??= this.fireWindows(watermark);
+    if (!this.firing.next().done) return false;
+    this.firing = undefined;
+    return true;
+  }
+
+  private openStartsOf(time: number, watermark: number): number[] {
+    return this.aligned.startsOf(time).filter((start) => this.aligned.endOf(start) - 1 > watermark);
+  }
+
+  private addRecord(table: StateTable, key: Key, record: unknown): void {
+    const row = this.addLifted(table, key);
+    if (this.aggregation.folds.length === 0) return;
+    const folded = this.foldsOf(table, row);
+    addToFolds(this.aggregation, folded, 0, record);
+    table.setObject(row, folded);
+  }
+
+  private addLifted(table: StateTable, key: Key): number {
+    let row = table.find(key);
+    if (row < 0) {
+      row = table.create(key);
+      this.aggregation.clear(table.rows.numbers, table.rows.columnsOf(row));
+    }
+    this.aggregation.add(table.rows.numbers, table.rows.columnsOf(row));
+    table.changed(row);
+    return row;
+  }
+
+  private foldsOf(table: StateTable, row: number): unknown[] {
+    return table.hasObject(row) ? (table.objectOf(row) as unknown[]) : initFolds(this.aggregation);
+  }
+
+  private *fireWindows(watermark: number): Generator<void> {
+    const { cursor, state } = this.context;
+    for (let window = this.windows.takeDue(watermark); window; window = this.windows.takeDue(watermark)) {
+      const { start, end } = window;
+      const table = state.table(this.windowSlot, start);
+      if (this.paneSlot === this.windowSlot) this.panes.takeDue(end - 1);
+      else yield* this.mergePanes(window, table);
+      for (const page of state.drain(table)) {
+        for (let row = 0; row < page.rows.end; ) {
+          if (cursor.blocked) yield;
+          row = this.emitRows(page, row, { start, end, final: true });
+        }
+      }
+      // After a long jump, later steps can close their windows while this one is still catching up.
+      cursor.watermark = Math.max(cursor.watermark, end - 1);
+    }
+  }
+
+  /** Afterwards it drops the panes that no later window has. */
+  private *mergePanes(window: OpenWindow<undefined>, target: StateTable): Generator<void> {
+    const { state } = this.context;
+    const { panes, aligned } = this;
+    for (let start = window.start; start < window.end; start = aligned.panes.endOf(start)) {
+      const pane = panes.find(start);
+      if (pane === undefined) continue;
+      for (const page of state.scan(pane.contents)) {
+        for (let row = 0; row < page.rows.end; row += MERGE_ROWS) {
+          if (page !== pane.contents || page.rows.end > MERGE_ROWS) yield;
+          this.mergeRows(page, row, Math.min(row + MERGE_ROWS, page.rows.end), target);
+        }
+      }
+    }
+    const before = window.start + aligned.strideMs - 1;
+    for (let pane = panes.takeDue(before); pane; pane = panes.takeDue(before)) state.drop(pane.contents);
+  }
+
+  private mergeRows(page: StateTable, from: number, to: number, target: StateTable): void {
+    const { aggregation } = this;
+    const { lifted } = aggregation;
+    const { rows } = page;
+    for (let row = from; row < to; row++) {
+      if (!page.holdsValue(row)) continue;
+      const at = rows.columnsOf(row);
+      for (let i = 0; i < lifted.length; i++) lifted[i] = rows.numbers[at + i]!;
+      const merged = this.addLifted(target, rows.keyOf(row, this.key));
+      if (aggregation.folds.length === 0) continue;
+      const folded = this.foldsOf(target, merged);
+      mergeFolds(aggregation, folded, 0, page.objectOf(row) as unknown[]);
+      target.setObject(merged, folded);
+    }
+  }
+
+  /** Returns the row at which the output blocked, or the page's end. */
+  private emitRows(page: StateTable, from: number, window: RowWindow): number {
+    const { cursor } = this.context;
+    const { rows } = page;
+    let row = from;
+    cursor.time = window.end - 1;
+    try {
+      for (; row < rows.end && !cursor.blocked; row++) {
+        if (!page.holdsValue(row)) continue;
+        const key = decodeKey(rows.keyOf(row, this.key), this.keyFields);
+        this.emitRow(
+          this.aggregation.result(key, window, rows.numbers, rows.columnsOf(row), page.objectOf(row)),
+          key,
+          window,
+        );
+      }
+    } catch (error) {
+      const key = Object.fromEntries(this.step.key.map((field, i) => [field, this.keyFields[i]]));
+      throw placed(error, { key: show(key) });
+    }
+    return row;
+  }
+}

@@ -1,0 +1,238 @@
+import { synchronous } from '../../core/callback.js';
+import { MAX_TIME_MS } from '../../core/duration.js';
+import { MillraceError, placed, show } from '../../core/errors.js';
+import { copyLeadingFields, type Key, KeyExtender } from '../../core/key.js';
+import type { WindowStep } from '../../core/plan.js';
+import type { SessionSpec, Trigger, TriggerAction, TriggerContext } from '../../core/window-spec.js';
+import { type Remind, Schedule } from '../../state/schedule.js';
+import type { StateTable } from '../../state/state-table.js';
+import { checkTimerTime } from '../../state/timer-state.js';
+import { type Cursor, lateReject, type Operator, type OperatorContext, shownWatermark } from '../operator.js';
+import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
+import { Accumulated, Buffered, type Contents, type LiveWindow, type WindowRow } from './contents.js';
+import { EVENT_TIME_TRIGGER } from './triggers.js';
+import { type CompiledFunction, compileFunction } from './window-function.js';
+
+const REMINDER = 0;
+
+/** One object serves every call of the trigger. */
+class WindowView implements TriggerContext<unknown> {
+  window!: LiveWindow;
+  time = Number.NaN;
+
+  constructor(private readonly cursor: Cursor) {}
+
+  get start(): number {
+    return this.window.start;
+  }
+
+  get end(): number {
+    return this.window.end;
+  }
+
+  get watermark(): number {
+    return shownWatermark(this.cursor.inputWatermark);
+  }
+
+  get state(): unknown {
+    return this.window.trigger;
+  }
+
+  set state(state: unknown) {
+    this.window.trigger = state;
+  }
+
+  setTimer(at: number): void {
+    checkTimerTime(at);
+    if (!this.window.timers.includes(at)) this.window.timers.push(at);
+  }
+
+  clearTimer(at: number): void {
+    this.window.timers = this.window.timers.filter((timer) => timer !== at);
+  }
+}
+
+/**
+ * Flink's general window: each key and window has its own contents, trigger state and timers, and lives until the
+ * watermark reaches `end - 1 + lateness`. A key's sessions share one row, in order of their starts, so that a record
+ * can merge them. Any other window has a row to itself.
+ */
+export class TriggeredWindowOperator implements Operator {
+  readonly lagMs: number;
+  private readonly table: StateTable;
+  private readonly schedule: Schedule;
+  private readonly remind: Remind;
+  private readonly aligned: AlignedWindows | undefined;
+  private readonly fn: CompiledFunction;
+  private readonly contents: Contents;
+  private readonly trigger: Trigger;
+  private readonly view: WindowView;
+  private readonly rowKeys = new KeyExtender();
+
+  constructor(
+    private readonly step: WindowStep,
+    private readonly context: OperatorContext,
+  ) {
+    this.lagMs = step.latenessMs;
+    this.table = context.state.declareTable('#windows', 1);
+    this.schedule = new Schedule('event', context.state);
+    this.remind = this.schedule.register(this.table, REMINDER, (key, row, at) => this.onReminder(key, row, at));
+    this.aligned = alignedWindowsOf(step.window);
+    this.fn = compileFunction(step, context);
+    const { incremental } = this.fn;
+    this.contents =
+      incremental && !step.evictor ? new Accumulated(incremental) : new Buffered(this.fn, step.evictor, context);
+    this.trigger = step.trigger ?? EVENT_TIME_TRIGGER;
+    this.view = new WindowView(context.cursor);
+  }
+
+  get dueAt(): number {
+    return this.schedule.dueAt;
+  }
+
+  restored(): void {
+    this.schedule.restored();
+  }
+
+  prepare(hashes: Int32Array, count: number): void {
+    if (this.aligned === undefined) this.table.rows.warm(hashes, count);
+  }
+
+  onRecord(record: unknown, key: Key, side: number): void {
+    const { step, aligned } = this;
+    const { cursor, reject } = this.context;
+    const { time } = cursor;
+    const message = this.fn.incremental?.check(record);
+    if (message !== undefined) {
+      reject({ step: step.id, reason: 'decode', message, record });
+      return;
+    }
+    const watermark = Math.max(cursor.inputWatermark, cursor.splitWatermark);
+    let hasEntered = false;
+    if (aligned === undefined) {
+      hasEntered = this.enter(key, time, time + gapOf(step.window as SessionSpec, record), record, side);
+    } else {
+      for (const start of aligned.startsOf(time)) {
+        hasEntered = this.enter(this.rowKeys.of(key, start), start, aligned.endOf(start), record, side) || hasEntered;
+      }
+    }
+    if (!hasEntered && time + step.latenessMs <= watermark) reject(lateReject(step.id, record, time, watermark));
+  }
+
+  fire(watermark: number): boolean {
+    return this.schedule.run(watermark, this.context.cursor);
+  }
+
+  beforeBarrier(): void {
+    this.schedule.beforeBarrier();
+  }
+
+  /** Adds the record to `[start, end)`, merged with the row's windows that touch it. Returns false if that is closed. */
+  private enter(key: Key, start: number, end: number, record: unknown, side: number): boolean {
+    const { table, view } = this;
+    const { cursor } = this.context;
+    const { time } = cursor;
+    const found = table.find(key);
+    const windows = found < 0 ? [] : (table.objectOf(found) as LiveWindow[]);
+    let to = windows.length;
+    while (to > 0 && windows[to - 1]!.start > end) to--;
+    let from = to;
+    while (from > 0 && windows[from - 1]!.end >= start) from--;
+    const mergedStart = from < to ? Math.min(start, windows[from]!.start) : start;
+    const mergedEnd = from < to ? Math.max(end, windows[to - 1]!.end) : end;
+    if (mergedEnd - 1 + this.step.latenessMs <= Math.max(cursor.inputWatermark, cursor.splitWatermark)) return false;
+
+    const row = { key, windows };
+    view.time = time;
+    let window = windows[from];
+    if (from === to || window!.start !== mergedStart || window!.end !== mergedEnd) {
+      window = { start: mergedStart, end: mergedEnd, timers: [], trigger: undefined, contents: undefined };
+      const merged = windows.splice(from, to - from, window);
+      if (merged.length > 0) this.merge(merged, window, record);
+    }
+    view.window = window!;
+    this.contents.add(row, view.window, record, side);
+    this.act(this.trigger.onRecord(record, view), row, view.window, false);
+    cursor.time = time;
+    this.save(row, found);
+    return true;
+  }
+
+  private merge(parts: readonly LiveWindow[], window: LiveWindow, record: unknown): void {
+    const states = [];
+    for (const { contents, trigger } of parts) {
+      if (contents !== undefined)
+        window.contents = window.contents ? this.contents.merge(window.contents, contents) : contents;
+      if (trigger !== undefined) states.push(trigger);
+    }
+    // Merging accumulators has overwritten the record's lifted form.
+    if (parts.length > 1) this.fn.incremental?.check(record);
+    this.view.window = window;
+    synchronous(this.trigger.onMerge!(states, this.view));
+  }
+
+  private act(action: TriggerAction, row: WindowRow, window: LiveWindow, final: boolean): void {
+    if (action === undefined) return;
+    if (action !== 'fire' && action !== 'purge' && action !== 'fire-and-purge') {
+      throw new MillraceError(
+        `The trigger returned ${show(synchronous(action))}. Return 'fire', 'purge', 'fire-and-purge' or nothing.`,
+      );
+    }
+    if (action !== 'purge' && window.contents !== undefined) {
+      this.context.cursor.time = window.end - 1;
+      this.contents.fire(row, window, { start: window.start, end: window.end, final });
+    }
+    if (action !== 'fire') this.contents.purge(row, window);
+  }
+
+  private onReminder(key: Key, found: number, at: number): void {
+    const { keys } = this.context;
+    const row = { key, windows: this.table.objectOf(found) as LiveWindow[] };
+    copyLeadingFields(key, keys.fields.length, keys.key);
+    try {
+      const windows = row.windows.filter((window) => this.survives(row, window, at));
+      this.save({ key, windows }, found);
+    } catch (error) {
+      throw placed(error, { key: show(keys.current()) });
+    }
+  }
+
+  /** Gives the trigger its turn if the window has anything due at `at`, and discards the window if its time is up. */
+  private survives(row: WindowRow, window: LiveWindow, at: number): boolean {
+    const { view, step } = this;
+    const isLast = window.end - 1 + step.latenessMs === at;
+    if (!isLast && !window.timers.includes(at)) return true;
+    view.window = window;
+    view.time = at;
+    view.clearTimer(at);
+    const action = this.trigger.onTimer?.(view);
+    // Only an aggregate's row can say that it is final, so only that is repeated for the purpose.
+    this.act(isLast && step.fn.kind === 'aggregate' ? (action ?? 'fire') : action, row, window, isLast);
+    if (isLast) this.contents.purge(row, window);
+    return !isLast;
+  }
+
+  private save({ key, windows }: WindowRow, found: number): void {
+    const { table } = this;
+    if (windows.length === 0) {
+      table.delete(found);
+      return;
+    }
+    const row = found < 0 ? table.create(key) : found;
+    if (found < 0) table.setColumn(row, REMINDER, Number.NaN);
+    let dueAt = Infinity;
+    for (const { end, timers } of windows) {
+      dueAt = Math.min(dueAt, end - 1 + this.step.latenessMs);
+      for (const timer of timers) dueAt = Math.min(dueAt, timer);
+    }
+    table.setObject(row, windows);
+    table.changed(row);
+    this.remind(key, row, dueAt);
+  }
+}
+
+function gapOf({ gap }: SessionSpec, record: unknown): number {
+  const gapMs = typeof gap === 'number' ? gap : synchronous(gap(record));
+  if (typeof gapMs === 'number' && gapMs >= 1 && gapMs <= MAX_TIME_MS) return gapMs;
+  throw new MillraceError(`The session's gap is ${show(gapMs)}. Return a number of milliseconds, 1 or more.`);
+}

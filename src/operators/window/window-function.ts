@@ -1,0 +1,142 @@
+/** What a window step computes, apart from when: from records as they come, or from all of them at once. */
+import { resultsOf, synchronous } from '../../core/callback.js';
+import { copyValue } from '../../core/codec/value.js';
+import { decodeKey, type Scalar } from '../../core/key.js';
+import { columnsOf, LEFT, RIGHT, type WindowStep } from '../../core/plan.js';
+import {
+  type Accumulator,
+  accumulate,
+  type Bounds,
+  compileAggregation,
+  emptyAccumulator,
+  mergeAccumulators,
+  type RowWindow,
+  rowOf,
+} from '../aggregation.js';
+import { type OperatorContext, shownWatermark } from '../operator.js';
+
+/** A function that keeps one value for each window, in place of its records. */
+export interface Incremental {
+  /** What is wrong with the record, if it cannot be added. Call it just before `add`. */
+  check(record: unknown): string | undefined;
+  add(accumulator: Accumulator | undefined, record: unknown): Accumulator;
+  merge(a: Accumulator, b: Accumulator): Accumulator;
+  /** For the current key. The accumulator stays as it is. */
+  emit(accumulator: Accumulator, window: RowWindow): void;
+}
+
+export interface CompiledFunction {
+  readonly incremental: Incremental | undefined;
+  /** What a window that keeps its records stores for one. */
+  itemOf(record: unknown, side: number): unknown;
+  recordOf(item: unknown): unknown;
+  /** For the current key. `items` may be called more than once. */
+  emitAll(items: () => Iterable<unknown>, window: RowWindow): void;
+}
+
+/** The `window` argument of users' functions. */
+function describe(step: WindowStep, { cursor }: OperatorContext, key: readonly Scalar[], window: Bounds): unknown {
+  const fields = Object.fromEntries(step.key.map((field, i) => [field, key[i]]));
+  return { ...fields, start: window.start, end: window.end, watermark: shownWatermark(cursor.inputWatermark) };
+}
+
+/** Emits an aggregate's row or a reduced record, through the user's `finish` if there is one. */
+export function finisherOf(
+  step: WindowStep,
+  context: OperatorContext,
+): (result: unknown, key: readonly Scalar[], window: Bounds) => void {
+  const { emit } = context;
+  const finish = 'finish' in step.fn ? step.fn.finish : undefined;
+  if (finish === undefined) return emit;
+  return (result, key, window) => {
+    for (const record of resultsOf('finish', finish(result, describe(step, context, key, window)))) emit(record);
+  };
+}
+
+export function compileFunction(step: WindowStep, context: OperatorContext): CompiledFunction {
+  const { fn } = step;
+  const currentKey = (): Scalar[] => decodeKey(context.keys.key, []);
+  const emitEach = (results: unknown): void => {
+    for (const record of resultsOf("The window's function", results)) context.emit(record);
+  };
+  const plain = { incremental: undefined, itemOf: (record: unknown) => record, recordOf: (item: unknown) => item };
+  if (fn.kind === 'process') {
+    return {
+      ...plain,
+      emitAll: (items, window) => emitEach(fn.process(again(items), describe(step, context, currentKey(), window))),
+    };
+  }
+  if (fn.kind === 'coGroup') {
+    return {
+      incremental: undefined,
+      itemOf: (record, side) => [side, record],
+      recordOf: (item) => (item as Sided)[1],
+      emitAll(items, window) {
+        const [left, right] = [LEFT, RIGHT].map((side) => again(() => recordsOfSide(items(), side)));
+        emitEach(fn.process(left!, right!, describe(step, context, currentKey(), window)));
+      },
+    };
+  }
+  const finish = finisherOf(step, context);
+  const incremental =
+    fn.kind === 'reduce'
+      ? reducing(fn.reduce, (result, window) => finish(result, currentKey(), window))
+      : aggregating(step, currentKey, finish);
+  return {
+    ...plain,
+    incremental,
+    emitAll(items, window) {
+      let accumulator: Accumulator | undefined;
+      for (const record of items()) {
+        incremental.check(record);
+        accumulator = incremental.add(accumulator, record);
+      }
+      if (accumulator !== undefined) incremental.emit(accumulator, window);
+    },
+  };
+}
+
+type Sided = readonly [side: number, record: unknown];
+
+function* recordsOfSide(items: Iterable<unknown>, side: number): Generator<unknown> {
+  for (const item of items as Iterable<Sided>) if (item[0] === side) yield item[1];
+}
+
+/** An iterable that can be read any number of times. */
+function again(items: () => Iterable<unknown>): Iterable<unknown> {
+  return { [Symbol.iterator]: () => items()[Symbol.iterator]() };
+}
+
+function reducing(
+  reduce: (a: unknown, b: unknown) => unknown,
+  emit: (result: unknown, window: Bounds) => void,
+): Incremental {
+  return {
+    check: () => undefined,
+    add: (accumulator, record) => [accumulator === undefined ? record : synchronous(reduce(accumulator[0], record))],
+    merge: (a, b) => [synchronous(reduce(a[0], b[0]))],
+    emit: (accumulator, window) => emit(accumulator[0], window),
+  };
+}
+
+function aggregating(step: WindowStep, currentKey: () => Scalar[], finish: ReturnType<typeof finisherOf>): Incremental {
+  const aggregation = compileAggregation(step.key, columnsOf(step));
+  const hasFolds = aggregation.folds.length > 0;
+  return {
+    check: aggregation.lift,
+    add(accumulator = emptyAccumulator(aggregation), record) {
+      accumulate(aggregation, accumulator, record);
+      return accumulator;
+    },
+    merge(a, b) {
+      mergeAccumulators(aggregation, a, b);
+      return a;
+    },
+    emit(accumulator, window) {
+      // A fold's result is often its accumulator, which later records would change inside a row that has left.
+      const settled = hasFolds && !window.final ? (copyValue(accumulator) as Accumulator) : accumulator;
+      const key = currentKey();
+      finish(rowOf(aggregation, key, window, settled), key, window);
+    },
+  };
+}

@@ -1,0 +1,221 @@
+import { weighValue } from '../core/codec/weigh.js';
+import { type Key, KeyExtender } from '../core/key.js';
+import type { PartitionState } from './partition-state.js';
+import type { Remind, Schedule } from './schedule.js';
+import type { StateTable } from './state-table.js';
+
+/** Items as stamp, value, stamp, value. A chunk grows in place, but is replaced to shrink, so a reader can keep one. */
+export type Chunk = readonly unknown[];
+
+const NO_CHUNKS: readonly Chunk[] = [];
+const CHUNK_ITEMS = 64;
+const ITEM_BYTES = 32;
+
+// The columns of a list's own row, whose object is its newest chunk.
+/** Older chunks are numbered from here up to `END`. Some may have been emptied, and are gone. */
+const FIRST = 0;
+const END = 1;
+const SIZE = 2;
+const HIGHEST = 3;
+/** No stamp is further below an earlier one than this, which bounds every search for low stamps. */
+const DISORDER = 4;
+const REMINDER = 5;
+const WIDTH = 6;
+
+/**
+ * One list for each key, of values with a stamp such as their time. A short list is one row. A long one is cut into
+ * chunks, so that a change costs one chunk, and reading it needs one chunk in memory.
+ */
+export class ChunkedLists {
+  private readonly heads: StateTable;
+  private readonly chunks: StateTable;
+  private readonly chunkKeys = new KeyExtender();
+  private remind: Remind | undefined;
+
+  constructor(state: PartitionState, name: string) {
+    this.heads = state.declareTable(name, WIDTH);
+    this.chunks = state.declareTable(`#chunks of ${name}`, 0);
+  }
+
+  /** From now on `due` is called when a list's lowest stamp has come. It removes those items, or ends the reminders. */
+  expireOn(schedule: Schedule, due: (key: Key, at: number) => void): void {
+    this.remind = schedule.register(this.heads, REMINDER, (key, _row, at) => due(key, at));
+  }
+
+  size(key: Key): number {
+    const row = this.heads.find(key);
+    return row < 0 ? 0 : this.heads.column(row, SIZE);
+  }
+
+  /** The highest stamp that the list has had, or -Infinity. */
+  highestStamp(key: Key): number {
+    const row = this.heads.find(key);
+    return row < 0 ? -Infinity : this.heads.column(row, HIGHEST);
+  }
+
+  push(key: Key, stamp: number, value: unknown): void {
+    const { heads } = this;
+    const sizeBytes = weighValue(value) + ITEM_BYTES;
+    let row = heads.find(key);
+    if (row < 0) row = this.create(key);
+    if ((heads.objectOf(row) as Chunk).length >= CHUNK_ITEMS * 2) this.sealNewest(key, row);
+    (heads.objectOf(row) as unknown[]).push(stamp, value);
+    heads.growObject(row, sizeBytes);
+    const { numbers } = heads.rows;
+    const at = heads.rows.columnsOf(row);
+    numbers[at + SIZE]!++;
+    if (stamp > numbers[at + HIGHEST]!) numbers[at + HIGHEST] = stamp;
+    else if (stamp < numbers[at + HIGHEST]! - numbers[at + DISORDER]!)
+      numbers[at + DISORDER] = numbers[at + HIGHEST]! - stamp;
+    heads.changed(row);
+    this.remind?.(key, row, stamp);
+  }
+
+  /** Oldest first, and without what is pushed meanwhile. `key` must stay as it is. */
+  chunksOf(key: Key): Iterable<Chunk> {
+    const { heads } = this;
+    const row = heads.find(key);
+    if (row < 0) return NO_CHUNKS;
+    const newest = (heads.objectOf(row) as Chunk).slice();
+    const first = heads.column(row, FIRST);
+    const end = heads.column(row, END);
+    return first === end ? [newest] : this.allChunks(key, first, end, newest);
+  }
+
+  /** The values whose stamp is above `limit`, or all of them. */
+  *values(key: Key, limit: number = Number.NaN): Generator<unknown> {
+    for (const chunk of this.chunksOf(key)) {
+      for (let i = 0; i < chunk.length; i += 2) if (!((chunk[i] as number) <= limit)) yield chunk[i + 1];
+    }
+  }
+
+  countThrough(key: Key, limit: number): number {
+    const row = this.heads.find(key);
+    const beyond = row < 0 ? 0 : limit + this.heads.column(row, DISORDER);
+    let count = 0;
+    for (const chunk of this.chunksOf(key)) {
+      for (let i = 0; i < chunk.length; i += 2) {
+        if ((chunk[i] as number) > beyond) return count;
+        if ((chunk[i] as number) <= limit) count++;
+      }
+    }
+    return count;
+  }
+
+  /** Removes the items whose stamp is at or below `limit`, and tells `removed` of each. */
+  removeThrough(key: Key, limit: number, removed?: (stamp: number, value: unknown) => void): void {
+    const disorder = this.heads.column(this.heads.find(key), DISORDER);
+    let lowest = Infinity;
+    const row = this.filter(key, (stamp, value) => {
+      if (stamp > lowest + disorder) return 'keep the rest';
+      if (stamp > limit) lowest = Math.min(lowest, stamp);
+      else removed?.(stamp, value);
+      return stamp > limit;
+    });
+    if (row >= 0) this.remind?.(key, row, lowest);
+  }
+
+  removeOldest(key: Key, count: number): void {
+    let left = count;
+    this.filter(key, () => (left-- > 0 ? false : 'keep the rest'));
+  }
+
+  /** Asks `keep` about each item, oldest first. It must leave this list alone. Returns the list's row, or -1. */
+  filter(key: Key, keep: (stamp: number, value: unknown) => boolean | 'keep the rest'): number {
+    const { heads, chunks } = this;
+    const head = heads.find(key);
+    if (head < 0) return -1;
+    let size = heads.column(head, SIZE);
+    let first = heads.column(head, FIRST);
+    const end = heads.column(head, END);
+    for (let number = first, isDone = false; number <= end && !isDone; number++) {
+      const chunk = (number === end ? heads.objectOf(head) : chunks.peek(this.chunkKeys.of(key, number))?.object) as
+        | Chunk
+        | undefined;
+      const kept: unknown[] = [];
+      for (let i = 0; chunk !== undefined && i < chunk.length; i += 2) {
+        const verdict: ReturnType<typeof keep> = isDone || keep(chunk[i] as number, chunk[i + 1]);
+        isDone ||= verdict === 'keep the rest';
+        if (verdict) kept.push(chunk[i], chunk[i + 1]);
+      }
+      if (kept.length === 0 && number === first && number < end) first++;
+      if (chunk === undefined || kept.length === chunk.length) continue;
+      size -= (chunk.length - kept.length) / 2;
+      if (number < end) this.replaceChunk(key, number, kept);
+      else if (size > 0) heads.setObject(head, kept);
+    }
+    if (size === 0) {
+      heads.delete(head);
+      return -1;
+    }
+    heads.setColumn(head, FIRST, first);
+    heads.setColumn(head, SIZE, size);
+    heads.changed(head);
+    return head;
+  }
+
+  /** Removes the items at or below `limit`, and raises the stamps of the others to at least `stamp`. */
+  raiseStamps(key: Key, limit: number, stamp: number): void {
+    const { heads, chunks } = this;
+    const head = this.filter(key, (old) => old > limit);
+    if (head < 0) return;
+    const raised = (chunk: unknown): Chunk =>
+      (chunk as Chunk).map((part, i) => (i % 2 === 0 ? Math.max(part as number, stamp) : part));
+    for (let number = heads.column(head, FIRST); number < heads.column(head, END); number++) {
+      const chunk = chunks.peek(this.chunkKeys.of(key, number))?.object;
+      if (chunk !== undefined) this.replaceChunk(key, number, raised(chunk));
+    }
+    heads.setObject(head, raised(heads.objectOf(head)));
+    heads.setColumn(head, HIGHEST, Math.max(heads.column(head, HIGHEST), stamp));
+  }
+
+  clear(key: Key): void {
+    const { heads } = this;
+    const row = heads.find(key);
+    if (row < 0) return;
+    for (let number = heads.column(row, FIRST); number < heads.column(row, END); number++) {
+      this.chunks.erase(this.chunkKeys.of(key, number));
+    }
+    heads.delete(row);
+  }
+
+  private create(key: Key): number {
+    const { heads } = this;
+    const row = heads.create(key);
+    const { numbers } = heads.rows;
+    const at = heads.rows.columnsOf(row);
+    numbers[at + FIRST] = numbers[at + END] = numbers[at + SIZE] = numbers[at + DISORDER] = 0;
+    numbers[at + HIGHEST] = -Infinity;
+    numbers[at + REMINDER] = Number.NaN;
+    heads.setObject(row, []);
+    return row;
+  }
+
+  private sealNewest(key: Key, row: number): void {
+    const { heads } = this;
+    const number = heads.column(row, END);
+    this.replaceChunk(key, number, heads.objectOf(row) as Chunk);
+    heads.setColumn(row, END, number + 1);
+    heads.setObject(row, []);
+  }
+
+  private replaceChunk(key: Key, number: number, chunk: Chunk): void {
+    const { chunks } = this;
+    const chunkKey = this.chunkKeys.of(key, number);
+    if (chunk.length === 0) {
+      chunks.erase(chunkKey);
+      return;
+    }
+    const row = chunks.findOrCreate(chunkKey);
+    chunks.setObject(row, chunk);
+    chunks.changed(row);
+  }
+
+  private *allChunks(key: Key, first: number, end: number, newest: Chunk): Generator<Chunk> {
+    for (let number = first; number < end; number++) {
+      const chunk = this.chunks.peek(this.chunkKeys.of(key, number))?.object;
+      if (chunk !== undefined) yield chunk as Chunk;
+    }
+    yield newest;
+  }
+}

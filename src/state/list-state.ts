@@ -1,0 +1,71 @@
+import type { Key } from '../core/key.js';
+import { ChunkedLists } from './chunked-lists.js';
+import type { Ttl } from './expiry.js';
+import type { PartitionState } from './partition-state.js';
+
+/** A list for the current key. It may be far larger than memory. */
+export interface ListState<V> {
+  /** Oldest first. */
+  readonly items: Iterable<Readonly<V>>;
+  readonly size: number;
+  /** The value must not be changed afterwards. */
+  push(value: V): void;
+  clear(): void;
+}
+
+export interface ListOptions {
+  readonly ttl: Ttl | undefined;
+  /** A push beyond this many items removes the oldest. */
+  readonly max: number;
+}
+
+/** An item's stamp is when it expires. */
+export class KeyedListState implements ListState<unknown> {
+  private readonly lists: ChunkedLists;
+
+  constructor(
+    state: PartitionState,
+    name: string,
+    private readonly key: Key,
+    private readonly options: ListOptions,
+  ) {
+    const { ttl } = options;
+    this.lists = new ChunkedLists(state, name);
+    if (ttl === undefined) return;
+    this.lists.expireOn(ttl.clock.schedule, (due, at) => {
+      if (!ttl.clock.isEnding) this.lists.removeThrough(due, at);
+    });
+  }
+
+  get items(): Iterable<Readonly<unknown>> {
+    return { [Symbol.iterator]: () => this.read() as Iterator<Readonly<unknown>> };
+  }
+
+  get size(): number {
+    const { lists, key } = this;
+    const { ttl } = this.options;
+    return lists.size(key) - (ttl === undefined ? 0 : lists.countThrough(key, ttl.clock.now));
+  }
+
+  push(value: unknown): void {
+    const { lists, key } = this;
+    const { ttl, max } = this.options;
+    lists.push(key, ttl === undefined ? 0 : ttl.clock.now + ttl.ttlMs, value);
+    if (max === Infinity || this.size <= max) return;
+    // Items that have expired and are not yet removed take no room.
+    const now = ttl?.clock.now ?? Number.NaN;
+    let excess = this.size - max;
+    lists.filter(key, (stamp) => (excess === 0 ? 'keep the rest' : stamp <= now || excess-- === 0));
+  }
+
+  clear(): void {
+    this.lists.clear(this.key);
+  }
+
+  private read(): Iterator<unknown> {
+    const { lists, key } = this;
+    const { ttl } = this.options;
+    if (ttl?.refreshesOnRead) lists.raiseStamps(key, ttl.clock.now, ttl.clock.now + ttl.ttlMs);
+    return lists.values(key, ttl?.clock.now);
+  }
+}

@@ -1,0 +1,1 @@
+export { type ScriptedSplit, type Simulation, type SimulationOptions, simulate } from './simulate.js';

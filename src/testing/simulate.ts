@@ -1,0 +1,208 @@
+import { TableHandle } from '../api/builder/process.js';
+import { StreamBuilder } from '../api/builder/stream.js';
+import { checkOptions } from '../api/check.js';
+import { isJob, type Job, type JobDefinition, planOf } from '../api/job.js';
+import type { Table } from '../api/process.js';
+import type { SourceStream, Stream } from '../api/stream.js';
+import type { KeyOf } from '../api/types.js';
+import { copyValue } from '../core/codec/value.js';
+import { MillraceError, show } from '../core/errors.js';
+import { hashWords, KeyReader, partitionOf } from '../core/key.js';
+import type { Plan, TableStep } from '../core/plan.js';
+import type { TableOperator } from '../operators/table.js';
+import { type RunOptions, type Settings, settingsOf } from '../runtime/options.js';
+import { Attempt, VirtualClock } from './attempt.js';
+import { MemoryStorage } from './memory-storage.js';
+import { Random } from './random.js';
+import { ScriptedSource, type ScriptedSplit } from './scripted-source.js';
+import { Collector, simulatedPlan } from './simulated-plan.js';
+
+export type { ScriptedSplit };
+
+export interface SimulationOptions extends Pick<RunOptions, 'memory'> {
+  /** Where the virtual clock starts, in milliseconds since 1970. */
+  now: number;
+  /** The default is 2. */
+  workers?: number;
+  /** Decides the order in which workers run, the sizes of batches, and where checkpoints and crashes fall. */
+  seed?: number;
+}
+
+type Port<P> =
+  P extends SourceStream<infer T>
+    ? ScriptedSplit<T> & {
+        /** For a source of several splits. Name them all before the simulation first runs. */
+        split(name: string): ScriptedSplit<T>;
+      }
+    : P extends Stream<infer T>
+      ? {
+          /** The records that have been committed since the last call. */
+          take(): T[];
+        }
+      : P extends Table<infer Row, infer K>
+        ? { get(key: KeyOf<Row, K>): Row | undefined }
+        : never;
+
+/** A job on this thread, with a virtual clock. Await each call before the next. */
+export interface Simulation<Ports> {
+  /** What the job's function returned: sources to push to, streams to take from, and tables to read. */
+  readonly ports: { readonly [Name in keyof Ports]: Port<Ports[Name]> };
+  /** Handles all that has been pushed, then moves the clock to `time`, and commits the results. */
+  advanceTo(time: number): Promise<void>;
+  /** Handles some of what has been pushed, loses all but the last checkpoint, and restarts from that. */
+  crash(options?: { workers?: number }): Promise<void>;
+  /** Ends the input, which closes every window, and commits the results. */
+  finish(): Promise<void>;
+  /** How many values, list chunks, map entries, windows and table rows are stored, and how many timers are set. */
+  stateSize(): { entries: number; timers: number };
+}
+
+type WithParams<Params> = [Params] extends [void] ? unknown : { params: Params };
+
+/** A crash falls within about this many steps. */
+const STEPS_BEFORE_CRASH = 256;
+
+/**
+ * Runs a job's real actors, codecs and checkpoints on this thread. Sources that the job returns are replaced by
+ * scripts, and its sinks write nothing. Records are frozen once emitted or stored, so a job that changes one throws.
+ */
+export function simulate<Ports, Params>(
+  job: Job<Ports, Params>,
+  options: SimulationOptions & WithParams<NoInfer<Params>>,
+): Simulation<Ports>;
+export function simulate(job: unknown, options: SimulationOptions & { params?: unknown }): Simulation<unknown> {
+  if (!isJob(job))
+    throw new MillraceError(`The first argument of simulate is ${show(job)}. Give it what job() returns.`);
+  checkOptions('simulate', options, ['now', 'workers', 'seed', 'memory', 'params']);
+  return new Simulator(job, options);
+}
+
+class Simulator implements Simulation<unknown> {
+  readonly ports: Record<string, unknown> = {};
+  readonly #random: Random;
+  readonly #clock: VirtualClock;
+  readonly #sources = new Map<string, ScriptedSource>();
+  readonly #plan: Plan;
+  readonly #memory: RunOptions['memory'];
+  #settings: Settings;
+  #storage = new MemoryStorage();
+  #attempt: Attempt | undefined;
+  #status: 'ready' | 'running' | 'finished' = 'ready';
+
+  constructor(
+    job: JobDefinition,
+    { now, workers = 2, seed = 1, memory, params }: SimulationOptions & { params?: unknown },
+  ) {
+    this.#clock = new VirtualClock(checkTime('`now`', now, -Infinity));
+    this.#random = new Random(seed);
+    this.#memory = memory;
+    this.#settings = settingsOf({ workers, memory }, 1);
+    const build: JobDefinition['build'] = (flow, given) => {
+      const ports = job.build(flow, given);
+      for (const [name, port] of Object.entries(ports ?? {})) this.ports[name] = this.#portFor(name, port);
+      return ports;
+    };
+    this.#plan = simulatedPlan(planOf({ ...job, build }, copyValue(params)), this.#sources);
+  }
+
+  advanceTo(time: number): Promise<void> {
+    return this.#exclusively(async (attempt) => {
+      const clock = this.#clock;
+      checkTime('The time to advance to', time, clock.time);
+      for (await attempt.run(); clock.time < time; await attempt.run()) {
+        clock.time = Math.min(clock.alarm, time);
+        if (clock.time === clock.alarm) clock.alarm = Infinity;
+      }
+      await attempt.checkpoint('interval');
+    });
+  }
+
+  crash(options: { workers?: number } = {}): Promise<void> {
+    return this.#exclusively(async (attempt) => {
+      checkOptions('crash', options, ['workers']);
+      await attempt.run(this.#random.below(STEPS_BEFORE_CRASH));
+      this.#storage = this.#storage.copy();
+      this.#settings = settingsOf({ workers: options.workers ?? this.#settings.workers, memory: this.#memory }, 1);
+      attempt.abandon();
+      await this.#start();
+    });
+  }
+
+  async finish(): Promise<void> {
+    await this.#exclusively((attempt) => {
+      for (const source of this.#sources.values()) source.end();
+      return attempt.finish();
+    });
+    this.#status = 'finished';
+  }
+
+  stateSize(): { entries: number; timers: number } {
+    const states = this.#attempt?.partitions.map((actor) => actor.parts.state) ?? [];
+    const total = (role: 'entries' | 'timers'): number => states.reduce((sum, state) => sum + state.count(role), 0);
+    return { entries: total('entries'), timers: total('timers') };
+  }
+
+  async #exclusively(work: (attempt: Attempt) => Promise<void>): Promise<void> {
+    if (this.#status === 'running')
+      throw new MillraceError('The simulation is still running. Await each call before the next.');
+    if (this.#status === 'finished')
+      throw new MillraceError('The simulation has finished. Make another with simulate().');
+    this.#status = 'running';
+    try {
+      await work(this.#attempt ?? (await this.#start()));
+    } finally {
+      this.#status = 'ready';
+    }
+  }
+
+  async #start(): Promise<Attempt> {
+    const parts = {
+      plan: this.#plan,
+      settings: this.#settings,
+      storage: this.#storage,
+      clock: this.#clock,
+      random: this.#random,
+    };
+    this.#attempt = await Attempt.start(parts);
+    return this.#attempt;
+  }
+
+  #portFor(name: string, port: unknown): unknown {
+    if (port instanceof TableHandle) return { get: (key: unknown) => this.#rowOf(TableHandle.stepOf(port), key) };
+    if (!(port instanceof StreamBuilder)) {
+      throw new MillraceError(
+        `The job returns ${show(name)} as ${show(port)}. A port is a source, a stream or a table.`,
+      );
+    }
+    const step = StreamBuilder.sourceOf(port);
+    if (step === undefined) {
+      const collector = new Collector();
+      port.to(`port ${name}`, collector);
+      return { take: () => collector.records.splice(0) };
+    }
+    const source = this.#sources.get(step.id) ?? new ScriptedSource(this.#random);
+    this.#sources.set(step.id, source);
+    return {
+      push: (...records: unknown[]) => source.split().push(...records),
+      watermark: (time: number) => source.split().watermark(time),
+      end: () => source.end(),
+      split: (split: string) => source.split(split),
+    };
+  }
+
+  #rowOf(table: TableStep, fields: unknown): unknown {
+    const keys = new KeyReader(table.key);
+    const { key } = keys;
+    if (!keys.read(fields)) throw new MillraceError(keys.explain(fields), { step: table.id });
+    key.hash = hashWords(key.words, 0, key.length);
+    const partitions = this.#attempt?.partitions.filter((actor) => actor.plan.id === table.id) ?? [];
+    const operator = partitions[partitionOf(key.hash, partitions.length)]?.operator as TableOperator | undefined;
+    return copyValue(operator?.get(key));
+  }
+}
+
+function checkTime(name: string, time: unknown, earliest: number): number {
+  if (typeof time === 'number' && Number.isFinite(time) && time >= earliest) return time;
+  const bound = earliest === -Infinity ? '' : `, and not before the clock's ${earliest}`;
+  throw new MillraceError(`${name} is ${show(time)}. Give it milliseconds since 1970${bound}.`);
+}

@@ -1,0 +1,84 @@
+/** Turns a job's plan into one that stays inside the simulation, and that catches records being changed. */
+import type { Sink } from '../core/connector.js';
+import type { Plan, ProcessStep, Route, SourceStep, StatelessStep, Step } from '../core/plan.js';
+
+const DISCARD: Sink<unknown> = { guarantee: 'exactly-once', open: () => ({ write() {} }) };
+
+/** Gathers a stream's records as their checkpoints commit. */
+export class Collector implements Sink<unknown, { readonly name: string; readonly records: unknown[] }> {
+  readonly guarantee = 'exactly-once';
+  readonly records: unknown[] = [];
+  private readonly committed = new Set<string>();
+
+  open({ worker }: { worker: number }): ReturnType<Sink<unknown, { name: string; records: unknown[] }>['open']> {
+    let records: unknown[] = [];
+    return {
+      write: (written) => void records.push(...written),
+      async prepare(checkpoint) {
+        const prepared = records.length > 0 ? { name: `${checkpoint} ${worker}`, records } : undefined;
+        records = [];
+        return prepared;
+      },
+    };
+  }
+
+  async commit(prepared: readonly { readonly name: string; readonly records: unknown[] }[]): Promise<void> {
+    for (const { name, records } of prepared) {
+      if (!this.committed.has(name)) for (const record of records) this.records.push(record);
+      this.committed.add(name);
+    }
+  }
+}
+
+/** Changing a frozen object throws, with the user's own line. Collections and typed arrays cannot be frozen. */
+function freeze<T>(value: T): T {
+  if (typeof value !== 'object' || value === null || Object.isFrozen(value)) return value;
+  if (!Array.isArray(value) && Object.getPrototypeOf(value) !== Object.prototype) return value;
+  Object.freeze(value);
+  for (const part of Object.values(value)) freeze(part);
+  return value;
+}
+
+/** Sources are replaced by id. Every sink but a collector discards its records. */
+export function simulatedPlan(plan: Plan, sources: ReadonlyMap<string, SourceStep['source']>): Plan {
+  const steps = new Map<Step, Step>();
+  const links = new Map<StatelessStep, StatelessStep>();
+  const linkFor = (link: StatelessStep): StatelessStep => {
+    if (!links.has(link)) links.set(link, { ...link, fn: (record) => link.fn(freeze(record)) });
+    return links.get(link)!;
+  };
+  const routeTo = (id: string, route: Route): Route => ({
+    ...route,
+    from: steps.get(route.from)!,
+    through: [...route.through.map(linkFor), { kind: 'map', name: id, fn: freeze }],
+  });
+  for (const step of plan.steps) {
+    let copy = 'inputs' in step ? { ...step, inputs: step.inputs.map((route) => routeTo(step.id, route)) } : step;
+    if (copy.kind === 'source') copy = { ...copy, source: sources.get(copy.id) ?? copy.source };
+    if (copy.kind === 'sink' && !(copy.sink instanceof Collector)) copy = { ...copy, sink: DISCARD };
+    if (copy.kind === 'process')
+      copy = { ...copy, onRecord: guarded(copy.onRecord), onTimer: copy.onTimer && guarded(copy.onTimer) };
+    steps.set(step, copy);
+  }
+  return { steps: [...steps.values()] };
+}
+
+const guardedHandles = new WeakSet<object>();
+
+/** Freezes what the callback is given, and what it stores. */
+function guarded(callback: ProcessStep['onRecord']): ProcessStep['onRecord'] {
+  return (subject, context, emit) => {
+    const { state } = context as { state: Record<string, Record<string, unknown>> };
+    if (!guardedHandles.has(state)) for (const handle of Object.values(state)) guard(handle);
+    guardedHandles.add(state);
+    return callback(freeze(subject), context, emit);
+  };
+}
+
+function guard(handle: Record<string, unknown>): void {
+  for (const name of ['set', 'push', 'get']) {
+    const method = handle[name];
+    if (typeof method === 'function')
+      handle[name] = (...args: unknown[]) => freeze(method.apply(handle, args.map(freeze)));
+  }
+}
