@@ -2,6 +2,8 @@
 
 export const BASE = 1_700_352_000_000;
 
+export const MONTH_MS = 2_592_000_000;
+
 const CHANNELS = Array.from({ length: 64 }, (_, n) => `channel-${n}`);
 
 export interface Bid {
@@ -17,6 +19,13 @@ export interface View {
   url: string;
   status: number;
   bytes: number;
+  ts: number;
+}
+
+export interface Transfer {
+  order: number;
+  amount: number;
+  channel: string;
   ts: number;
 }
 
@@ -55,6 +64,23 @@ export function bid(i: number, bidders: number): Bid {
     auction: ((i / 100) | 0) + draw(i, 1, 1000),
     bidder: draw(i, 2, bidders),
     price: 1 + draw(i, 3, 10_000),
+    channel: CHANNELS[draw(i, 4, 64)]!,
+    ts: time(i),
+  };
+}
+
+/** Two events a second, so that 24 million span five months. */
+export function monthlyBid(i: number): Bid {
+  const event = bid(i, 1_000_000);
+  event.ts = BASE + i * 500 + draw(i, 0, 1000);
+  return event;
+}
+
+/** An order when `i` is even, and otherwise a payment for a recent one. */
+export function transfer(i: number): Transfer {
+  return {
+    order: (i & 1) === 0 ? i >> 1 : Math.max(0, (i >> 1) - draw(i, 1, 20_000)),
+    amount: 1 + draw(i, 3, 10_000),
     channel: CHANNELS[draw(i, 4, 64)]!,
     ts: time(i),
   };

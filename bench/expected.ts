@@ -1,9 +1,10 @@
 /** Each workload's answer from a plain loop, with no engine. It runs after the timed part. */
 import { appendFileSync, createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
-import { bid, hash, tag, textHash, type View, view } from './events.js';
+import { BASE, bid, hash, MONTH_MS, monthlyBid, tag, textHash, transfer, type View, view } from './events.js';
 
 const WINDOW_MS = 10_000;
+const SLIDE_MS = 2000;
 
 class Answer {
   results = 0;
@@ -79,6 +80,96 @@ function tumbling(events: number): Answer {
   return windows.closeBefore(Infinity);
 }
 
+function sliding(events: number): Answer {
+  const answer = new Answer();
+  const open = new Map<number, Map<number, number>>();
+  const closeBefore = (limit: number): void => {
+    for (const [number, counts] of open) {
+      if (number >= limit) continue;
+      const start = number * SLIDE_MS;
+      for (const [auction, count] of counts) answer.add(hash(auction, start, start + WINDOW_MS, count));
+      open.delete(number);
+    }
+  };
+  for (let i = 0; i < events; i++) {
+    const { auction, ts } = bid(i, 10_000);
+    const newest = Math.floor(ts / SLIDE_MS);
+    for (let number = newest; number > newest - WINDOW_MS / SLIDE_MS; number--) {
+      if (!open.has(number)) {
+        open.set(number, new Map());
+        closeBefore(newest - WINDOW_MS / SLIDE_MS - 1);
+      }
+      const counts = open.get(number)!;
+      counts.set(auction, (counts.get(auction) ?? 0) + 1);
+    }
+  }
+  closeBefore(Infinity);
+  return answer;
+}
+
+function session(events: number): Answer {
+  const answer = new Answer();
+  const timesByBidder = Array.from({ length: 50_000 }, (): number[] => []);
+  for (let i = 0; i < events; i++) {
+    const { bidder, ts } = bid(i, timesByBidder.length);
+    timesByBidder[bidder]!.push(ts);
+  }
+  for (const [bidder, times] of timesByBidder.entries()) {
+    times.sort((a, b) => a - b);
+    for (let first = 0, last = 0; last < times.length; last++) {
+      if (times[last + 1]! <= times[last]! + WINDOW_MS) continue;
+      answer.add(hash(bidder, times[first]!, times[last]! + WINDOW_MS, last - first + 1));
+      first = last + 1;
+    }
+  }
+  return answer;
+}
+
+function monthlyUv(events: number): Answer {
+  const answer = new Answer();
+  const visited: Uint8Array[] = [];
+  for (let i = 0; i < events; i++) {
+    const { bidder, ts } = monthlyBid(i);
+    const month = Math.floor((ts - BASE) / MONTH_MS);
+    visited[month] ??= new Uint8Array(1_000_000);
+    visited[month][bidder] = 1;
+  }
+  for (const [month, flags] of visited.entries()) {
+    const start = BASE + month * MONTH_MS;
+    answer.add(
+      hash(
+        month,
+        start,
+        start + MONTH_MS,
+        flags.reduce((sum, flag) => sum + flag, 0),
+      ),
+    );
+  }
+  return answer;
+}
+
+/** Each order has one event, which can be made again from its number. */
+function intervalJoin(events: number): Answer {
+  const answer = new Answer();
+  for (let i = 1; i < events; i += 2) {
+    const payment = transfer(i);
+    const order = transfer(payment.order * 2);
+    const delayMs = payment.ts - order.ts;
+    if (delayMs < 0 || delayMs > 3000) continue;
+    answer.add(hash(order.order, order.amount - payment.amount, delayMs, tag(order.channel) - tag(payment.channel)));
+  }
+  return answer;
+}
+
+const GENERATED: Record<string, (events: number) => Answer> = {
+  'keyed-count': keyedCount,
+  tumbling,
+  sliding,
+  session,
+  'monthly-uv': monthlyUv,
+  'interval-join': intervalJoin,
+};
+
 async function jsonl(file: string): Promise<Answer> {
   const windows = new Windows(textHash);
   for await (const line of createInterface({ input: createReadStream(file) })) {
@@ -90,8 +181,7 @@ async function jsonl(file: string): Promise<Answer> {
 
 /** `input` is a number of events, or for `jsonl` a file. */
 export async function expectedOf(workload: string, input: number | string): Promise<Answer> {
-  if (typeof input === 'string') return jsonl(input);
-  return workload === 'tumbling' ? tumbling(input) : keyedCount(input);
+  return typeof input === 'string' ? jsonl(input) : GENERATED[workload]!(input);
 }
 
 export function writeViews(file: string, events: number): void {

@@ -12,7 +12,8 @@ export interface Params {
   readonly out: string;
 }
 
-export const TIMING = { time: 'ts', disorder: '1s' } as const;
+/** A long `monthly-uv` run reaches times that are still to come. */
+export const TIMING = { time: 'ts', disorder: '1s', maxFuture: '3650d' } as const;
 
 const BLOCK_EVENTS = 512;
 

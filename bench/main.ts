@@ -6,13 +6,21 @@ import { parseArgs } from 'node:util';
 import { type Job, type RunOptions, start } from 'millrace';
 import { expectedOf, writeViews } from './expected.js';
 import { type Params, readTotals } from './harness.js';
+import intervalJoin from './workloads/interval-join.js';
 import jsonl from './workloads/jsonl.js';
 import keyedCount from './workloads/keyed-count.js';
+import monthlyUv from './workloads/monthly-uv.js';
+import session from './workloads/session.js';
+import sliding from './workloads/sliding.js';
 import tumbling from './workloads/tumbling.js';
 
 const WORKLOADS = new Map<string, { job: Job<void, Params>; events: number }>([
   ['keyed-count', { job: keyedCount, events: 20_000_000 }],
   ['tumbling', { job: tumbling, events: 30_000_000 }],
+  ['sliding', { job: sliding, events: 16_000_000 }],
+  ['session', { job: session, events: 4_000_000 }],
+  ['monthly-uv', { job: monthlyUv, events: 24_000_000 }],
+  ['interval-join', { job: intervalJoin, events: 6_000_000 }],
   ['jsonl', { job: jsonl, events: 12_000_000 }],
 ]);
 

@@ -12,7 +12,7 @@ export interface ConnectorContext {
   /** This worker's number, from 0. */
   readonly worker: number;
   readonly workers: number;
-  /** Aborted when the job stops or fails. Anything that waits must give up then. */
+  /** Aborted when the job has failed, or has taken its last checkpoint. Anything that waits must give up then. */
   readonly signal: AbortSignal;
 }
 

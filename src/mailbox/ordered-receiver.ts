@@ -29,6 +29,7 @@ export class OrderedReceiver implements Receiver {
       if (copy === undefined) return undefined;
       // Out of turn, a sender can only repeat a watermark that the others have too.
       invariant(copy.count === 0 && !copy.endsTurn, 'a barrier falls between turns');
+      invariant(copy.barrier === 0 || copy.barrier === barrier.barrier, 'barriers come in order');
       if (copy.barrier !== 0) this.arrived++;
       copy.release();
     }

@@ -77,7 +77,9 @@ export function compileAggregation(key: readonly string[], specs: Columns): Aggr
       bindings[`of${i}`] = spec.of;
       const value = typeof spec.of === 'string' ? `record[${quote(spec.of)}]` : `of${i}(record)`;
       lifts.push(`const value${i} = ${value};`);
-      lifts.push(`if (typeof value${i} !== 'number') return notANumber(${quote(name)}, of${i}, value${i});`);
+      lifts.push(
+        `if (typeof value${i} !== 'number' || Number.isNaN(value${i})) return notANumber(${quote(name)}, of${i}, value${i});`,
+      );
     }
     const first = columns.length;
     for (const column of COLUMNS[spec.kind]) {

@@ -38,6 +38,7 @@ export class Deployment {
   readonly sourcesCaughtUp: Promise<unknown>;
 
   private readonly failure = new AbortController();
+  private readonly board: StatusBoard;
   private readonly guard = new WriteGuard();
   private readonly storageThread: Threads;
   private readonly storagePort: MessagePort;
@@ -46,6 +47,7 @@ export class Deployment {
 
   constructor(launch: Launch) {
     const { plan, settings, folder } = launch;
+    this.board = launch.board;
     const died = (error: unknown): void => this.failure.abort(deathOf(error));
     const toStorage = Array.from({ length: settings.workers }, () => new MessageChannel());
     const network = allocateNetwork(layoutOf(plan, settings.workers), settings.mailboxBytes);
@@ -97,7 +99,7 @@ export class Deployment {
   async close(): Promise<void> {
     const deadline = new AbortController();
     const closing = Promise.allSettled(this.workers.map((worker) => worker.close()));
-    const results = await Promise.race([closing, setTimeout(CLOSE_MS, [], deadline)]);
+    const results = await Promise.race([closing, setTimeout(CLOSE_MS, undefined, deadline)]);
     deadline.abort();
     for (const port of this.workerPorts) port.close();
     await this.workerThreads.terminate();
@@ -105,7 +107,13 @@ export class Deployment {
     await this.storageThread.returned();
     await this.storageThread.terminate();
     process.off('exit', this.guard.close);
-    for (const result of results) if (result.status === 'rejected') throw result.reason;
+    if (results === undefined) {
+      this.board.warn(
+        `A connector had not closed after ${CLOSE_MS / 1000} s, and was cut off. Make a sink's output durable in ` +
+          '`prepare`, and let whatever waits give up on `context.signal`.',
+      );
+    }
+    for (const result of results ?? []) if (result.status === 'rejected') throw result.reason;
   }
 
   private startWorker(

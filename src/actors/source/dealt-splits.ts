@@ -1,4 +1,5 @@
 /** A `Source`: its lead deals the splits out, and each member reads its own. */
+import { isDeepStrictEqual } from 'node:util';
 import type { Barrier } from '../../checkpoint/barrier.js';
 import type { SplitSnapshot } from '../../checkpoint/snapshot.js';
 import type { Read, Source } from '../../core/connector.js';
@@ -14,16 +15,23 @@ type Order =
   | { readonly kind: 'split'; readonly split: SplitSnapshot }
   /** The splits that exist at the start have been dealt. Unless `isEnded`, more may come. */
   | { readonly kind: 'listed'; readonly isEnded: boolean }
-  /** The source's watermark, for a member that has no split to take one from. */
+  /** The source's watermark. While more splits may come, no member promises more: they would start there. */
   | { readonly kind: 'follow'; readonly watermark: number }
   | { readonly kind: 'barrier'; readonly barrier: Barrier };
 
-/** While more splits may come: the lowest watermark of a member's open splits. */
-type Report = { readonly watermark: number };
+/** How a member's splits stand, while more may come. */
+interface Report {
+  /** Of those that are open and not idle. */
+  readonly lowest: number;
+  readonly highest: number;
+  /** How many it has been dealt. A report from before the last of them says nothing. */
+  readonly splits: number;
+}
 
 export class SplitDealer implements LeadActor {
   private readonly listing: Listing;
-  private readonly watermarks: number[];
+  private readonly reports: Report[];
+  private readonly dealtTo: number[];
   private dealt = 0;
   private told: 'nothing' | 'settled' | 'ended' = 'nothing';
   private followed = -Infinity;
@@ -32,7 +40,8 @@ export class SplitDealer implements LeadActor {
     { plan, restored, context }: SourceParts,
     private readonly lines: readonly Line<Order, Report>[],
   ) {
-    this.watermarks = lines.map(() => -Infinity);
+    this.reports = lines.map(() => ({ lowest: -Infinity, highest: -Infinity, splits: -1 }));
+    this.dealtTo = lines.map(() => 0);
     // Open splits first, so that those are what is spread evenly.
     const splits = restored.splits.toSorted((a, b) => Number(a.isDone) - Number(b.isDone));
     for (const split of splits) this.deal(split);
@@ -52,7 +61,7 @@ export class SplitDealer implements LeadActor {
     for (const [member, line] of this.lines.entries()) {
       progress = line.pump() || progress;
       for (let report = line.take(); report !== undefined; report = line.take()) {
-        this.watermarks[member] = report.watermark;
+        this.reports[member] = report;
         progress = true;
       }
     }
@@ -67,8 +76,11 @@ export class SplitDealer implements LeadActor {
   }
 
   flush(): void {
-    const watermark = Math.min(...this.watermarks);
-    if (watermark <= this.followed || watermark === Infinity || this.lines.some((line) => line.full)) return;
+    const { reports } = this;
+    if (this.told !== 'settled' || reports.some((report, member) => report.splits !== this.dealtTo[member])) return;
+    const lowest = Math.min(...reports.map((report) => report.lowest));
+    const watermark = lowest === Infinity ? Math.max(...reports.map((report) => report.highest)) : lowest;
+    if (watermark <= this.followed || this.lines.some((line) => line.full)) return;
     this.followed = watermark;
     this.tellAll({ kind: 'follow', watermark });
   }
@@ -78,7 +90,9 @@ export class SplitDealer implements LeadActor {
   }
 
   private deal(split: SplitSnapshot): void {
-    this.lines[this.dealt++ % this.lines.length]!.post({ kind: 'split', split });
+    const member = this.dealt++ % this.lines.length;
+    this.dealtTo[member]!++;
+    this.lines[member]!.post({ kind: 'split', split });
   }
 
   private tellAll(order: Order): void {
@@ -93,7 +107,8 @@ export class SplitMember implements Actor {
   private current: (SplitRead<Read<unknown, unknown>> & { readonly stamped: Stamped }) | undefined;
   private stage: 'listing' | 'live' | 'finite' | 'ended' = 'listing';
   private isStopped = false;
-  private reported = -Infinity;
+  private dealt = 0;
+  private reported: Report | undefined;
 
   constructor(
     source: Source<unknown>,
@@ -123,17 +138,18 @@ export class SplitMember implements Actor {
     if (this.emitter.resume()) {
       this.splits.apply(this.current.split, this.current.item, this.current.stamped.leap);
       this.current = undefined;
-      this.emitter.raise(this.splits.restingWatermark);
+      if (this.stage === 'finite') this.emitter.raise(this.splits.restingWatermark);
     }
     return true;
   }
 
   flush(): void {
     this.parts.output.flush();
-    const watermark = this.splits.watermark();
-    if (this.stage !== 'live' || watermark === this.reported || this.line.full) return;
-    this.reported = watermark;
-    this.line.post({ watermark });
+    if (this.stage !== 'live' || this.line.full) return;
+    const report = { lowest: this.splits.watermark(), highest: this.splits.highest, splits: this.dealt };
+    if (isDeepStrictEqual(report, this.reported)) return;
+    this.reported = report;
+    this.line.post(report);
   }
 
   commit(): Promise<void> {
@@ -149,11 +165,12 @@ export class SplitMember implements Actor {
     const { watermark } = output.cursor;
     if (order.kind === 'split') {
       // What this member has promised also binds a split that it is given later.
+      this.dealt++;
       this.splits.add({ ...order.split, watermark: Math.max(order.split.watermark, watermark) });
     } else if (order.kind === 'listed') {
       this.stage = order.isEnded ? 'finite' : 'live';
     } else if (order.kind === 'follow') {
-      if (this.splits.isEmpty && !this.isStopped) this.emitter.raise(order.watermark);
+      if (!this.isStopped) this.emitter.raise(Math.min(order.watermark, this.splits.watermark()));
     } else {
       this.isStopped = order.barrier.isLast;
       this.emitter.sendBarrier(order.barrier.checkpoint);
@@ -170,11 +187,12 @@ export class SplitMember implements Actor {
     if (read !== undefined) {
       const { split, item, readAt } = read;
       this.current = { ...read, stamped: this.stamper.stamp(split.name, item, readAt) };
-      const standing = { splitWatermark: split.watermark, othersWatermark: splits.watermark(split), leap: split.leap };
+      const othersWatermark = this.stage === 'live' ? cursor.watermark : splits.watermark(split);
+      const standing = { splitWatermark: split.watermark, othersWatermark, leap: split.leap };
       emitter.begin(this.current.stamped, standing);
       return true;
     }
-    if (!splits.isEmpty || splits.isIdle) emitter.raise(splits.restingWatermark);
+    if (this.stage === 'finite' && (!splits.isEmpty || splits.isIdle)) emitter.raise(splits.restingWatermark);
     cursor.isIdle = splits.isIdle;
     if (!splits.isEmpty || this.stage === 'live') return false;
     // If the other members are idle, time stops at the last watermark before the end, so that one must be seen.

@@ -123,7 +123,7 @@ export class BlockReader implements LeadActor {
     const { listing, splits } = this;
     if (this.isEnded || !listing.isSettled || splits.isWithheld) return false;
     this.isEnded = listing.isEnded && splits.isEmpty;
-    const resting = splits.isEmpty && !splits.isIdle ? -Infinity : splits.restingWatermark;
+    const resting = splits.restingWatermark;
     this.watermark = this.isEnded ? Infinity : Math.max(this.watermark, resting);
     const { watermark, passed } = this;
     const isIdle = !this.isEnded && splits.isIdle;

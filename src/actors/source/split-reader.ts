@@ -24,11 +24,11 @@ export interface SplitRead<Item> {
 
 /** Reads some of a source's splits, always the one furthest behind in event time, and knows where each stands. */
 export class SplitReader<Item extends Progress<unknown>> {
+  /** The highest watermark that any of its splits has had. */
+  highest = -Infinity;
   private readonly open: OpenSplit<Item>[] = [];
   private readonly done: SplitSnapshot[] = [];
   private reads = 0;
-  /** The highest watermark that any of its splits has had. */
-  private highest = -Infinity;
   private hasToldCaughtUp = false;
   private toCommit: { readonly split: OpenSplit<Item>; readonly position: unknown }[] = [];
   /** Splits that have ended since the last snapshot, whose last position is yet to be committed. */

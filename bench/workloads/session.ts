@@ -1,0 +1,14 @@
+import { count, job, session } from 'millrace';
+import { bid, hash } from '../events.js';
+import { digests, generated, type Params, TIMING } from '../harness.js';
+
+export default job(import.meta.url, (flow, params: Params) => {
+  const bids = generated(params, (i) => bid(i, 50_000));
+  flow
+    .from('bids', bids, TIMING)
+    .keyBy('bidder')
+    .window(session('10s'))
+    .aggregate('counts', { count: count() })
+    .map((row) => hash(row.bidder, row.start, row.end, row.count))
+    .to('digests', digests(params));
+});
