@@ -1,5 +1,5 @@
 import { type Stats, statSync } from 'node:fs';
-import { isAbsolute, join, normalize } from 'node:path';
+import { isAbsolute, join, normalize, sep } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { MillraceError, show } from '../../core/errors.js';
 
@@ -14,7 +14,8 @@ export function listFiles(pattern: string): string[] {
   if (isStandardInput(pattern)) return [STANDARD_INPUT];
   const paths = matchFiles(pattern);
   if (paths.length === 0) {
-    const folder = isAbsolute(pattern) ? pattern.replace(/[^/\\]*([*?[{].*)?$/, '') : process.cwd();
+    const [literal, glob] = splitAtFolder(pattern);
+    const folder = isAbsolute(pattern) ? literal + glob.replace(/[^/\\]*([*?[{].*)?$/, '') : process.cwd();
     const fix = 'Check the spelling; a relative path starts at the folder where the job was started.';
     throw new MillraceError(`No file matches ${show(pattern)} in ${folder}. ${fix}`);
   }
@@ -30,10 +31,26 @@ export function matchFiles(pattern: string): string[] {
   if (literal?.isDirectory()) {
     throw new MillraceError(`${show(pattern)} is a folder. Name the files in it, as in ${show(join(pattern, '*'))}.`);
   }
-  const paths = literal
-    ? [normalize(pattern)]
-    : globSync(pattern, { absolute: isAbsolute(pattern), expandDirectories: false });
+  const paths = literal ? [normalize(pattern)] : expand(pattern);
   return paths.map((path) => (path === STANDARD_INPUT ? `./${path}` : path)).sort();
+}
+
+function expand(pattern: string): string[] {
+  const [folder, glob] = splitAtFolder(pattern);
+  // At the start of a pattern, a `!` that opens no group would negate it.
+  const matches = globSync(glob.replace(/^!(?!\()/, '[\\!]'), { cwd: folder || '.', expandDirectories: false });
+  return matches.map((match) => join(folder, match));
+}
+
+/** The longest leading part that exists as a folder, and the rest. In a name such as `data (1)`, nothing is syntax. */
+function splitAtFolder(pattern: string): [folder: string, glob: string] {
+  for (let end = pattern.length - 1; end > 0; end--) {
+    const folder = pattern.slice(0, end);
+    if ((folder.endsWith('/') || folder.endsWith(sep)) && statOf(folder)?.isDirectory()) {
+      return [folder, pattern.slice(end)];
+    }
+  }
+  return ['', pattern];
 }
 
 /** Undefined if the path names nothing. A pattern may well be no legal path at all. */

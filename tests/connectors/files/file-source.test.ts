@@ -30,6 +30,22 @@ describe('listing', () => {
     expect(splitsOf(join(dir, '[ab].x'))).toEqual([join(dir, '[ab].x')]);
   });
 
+  test.each(['data (1)', '[ab]', '{a,b}', '!a', '+(a)'])('the folder %s is taken literally', (name) => {
+    const root = temporaryFolder();
+    const dir = join(root, name);
+    for (const folder of [join(dir, 'deep'), join(root, 'a')]) {
+      mkdirSync(folder, { recursive: true });
+      writeFileSync(join(folder, '1.x'), '');
+    }
+    for (const file of ['2.x', '!3.x']) writeFileSync(join(dir, file), '');
+    for (const from of [dir, relative('.', dir)]) {
+      expect(splitsOf(join(from, '*.x'))).toEqual([join(from, '!3.x'), join(from, '2.x')]);
+      expect(splitsOf(join(from, '*/*.x'))).toEqual([join(from, 'deep/1.x')]);
+      expect(splitsOf(join(from, '!*.x'))).toEqual([join(from, '!3.x')]);
+    }
+    expect(() => splitsOf(join(dir, '*.y'))).toThrow(`in ${dir}/.`);
+  });
+
   test('no match names the pattern and the folder, and a folder is refused', () => {
     const dir = temporaryFolder();
     expect(() => splitsOf('absent/*.x')).toThrow(`No file matches 'absent/*.x' in ${process.cwd()}`);

@@ -40,6 +40,14 @@ test('with no match it waits, and finds each file that appears', async () => {
   expect(job.openCount).toBe(2);
 });
 
+test('it finds files in a folder whose name looks like a glob, made after the start', async () => {
+  const { dir, start } = scene(undefined, 'logs (1)/*.log');
+  const job = start();
+  fs.mkdirSync(join(dir, 'logs (1)'));
+  fs.writeFileSync(join(dir, 'logs (1)/app.log'), '1\n');
+  await job.reaches([1]);
+});
+
 test.each(['', '\ufeff', 'n,no', 'n,note\n', 'n,note\n1,"a\n', 'n,note\n1,"a\nb"\r'])(
   'a file that holds only %j says once that it has caught up, and is read when it is complete',
   async (part) => {
