@@ -6,7 +6,7 @@ import {
   type StepSnapshot,
   segmentsFor,
 } from '../../src/checkpoint/snapshot.js';
-import type { ProcessStep, Step, WindowStep } from '../../src/core/plan.js';
+import type { AggregatorSpec, ProcessStep, Step, WindowStep } from '../../src/core/plan.js';
 
 const segment = (file: string, from: number, to: number) => ({ file, from, to, sizeBytes: 100, weight: 1 });
 const split = (name: string) => ({ name, position: 1, watermark: 0, isDone: false });
@@ -41,7 +41,7 @@ it('gives a partition only its own key groups of each segment', () => {
 });
 
 describe('resuming', () => {
-  const value = { kind: 'value' } as const;
+  const value = { kind: 'value', ttl: undefined } as const;
   const source = { kind: 'source', id: 'in' } as Step;
   const sink = { kind: 'sink', id: 'out' } as Step;
   const totals: ProcessStep = {
@@ -50,23 +50,31 @@ describe('resuming', () => {
     inputs: [],
     key: ['user'],
     state: { total: value },
+    broadcast: [],
+    order: 'arrival',
     onRecord() {},
+    onTimer: undefined,
   };
   const window = { kind: 'tumbling', sizeMs: 1000, offsetMs: 0 } as const;
+  const aggregate = (n: AggregatorSpec) => ({ kind: 'aggregate', columns: { n }, finish: undefined }) as const;
   const counts: WindowStep = {
     kind: 'window',
     id: 'counts',
     inputs: [],
     key: ['user'],
     window,
-    columns: { n: { kind: 'count' } },
+    fn: aggregate({ kind: 'count' }),
+    clock: 'event',
+    latenessMs: 0,
+    trigger: undefined,
+    evictor: undefined,
   };
   const plan: Record<string, Step | undefined> = { in: source, totals, counts, out: sink };
   // Signatures are stored, so they are spelt out.
   const snapshots: StepSnapshot[] = [
     { kind: 'source', id: 'in', watermark: 0, splits: [] },
-    keyed('totals', 'keyBy("user") process', ['total']),
-    keyed('counts', 'keyBy("user") tumbling(1000ms, offset 0ms) {"n": count}', ['windows']),
+    keyed('totals', 'keyBy("user") process', ['value total']),
+    keyed('counts', 'keyBy("user") tumbling(1000ms, offset 0ms) {"n": count}', ['#windows']),
     { kind: 'sink', id: 'out', prepared: ['file'] },
     { kind: 'sink', id: 'gone, with nothing to commit', prepared: [] },
   ];
@@ -89,10 +97,11 @@ describe('resuming', () => {
     ['a lost sink with output to commit', 'out', undefined, 'output to commit'],
     ['a lost keyed step', 'totals', undefined, 'state of a step'],
     ['a step of another kind', 'totals', { ...sink, id: 'totals' }, 'state of a step'],
-    ['a lost state', 'totals', { ...totals, state: { sum: value } }, "the state 'total'"],
+    ['a lost state', 'totals', { ...totals, state: { sum: value } }, "the state 'value total'"],
+    ['a state of another kind', 'totals', { ...totals, state: { total: { ...value, kind: 'map' } } }, "'value total'"],
     ['another key', 'totals', { ...totals, key: ['user', 'day'] }, 'is now keyBy."user","day"'],
     ['another window', 'counts', { ...counts, window: { ...window, offsetMs: 5 } }, 'is now .*offset 5ms'],
-    ['another aggregate', 'counts', { ...counts, columns: { n: { kind: 'sum', of: 'n' } } }, 'is now .*sum'],
+    ['another aggregate', 'counts', { ...counts, fn: aggregate({ kind: 'sum', of: 'n' }) }, 'is now .*sum'],
   ])('refuses %s, naming the folder and the step', (_, id, step, problem) => {
     expect(resume({ [id]: step })).toThrow(new RegExp(`in jobs/a does not fit.*${problem}.*step: ${id}`, 's'));
   });

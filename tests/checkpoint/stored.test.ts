@@ -30,13 +30,19 @@ it('reads the manifest of version 1', async () => {
           { name: 'c.csv', position: undefined, watermark: -Infinity, isDone: false },
         ],
       },
-      { kind: 'keyed', id: 'users', signature: 'keyBy("user") process', watermark, slots: ['total', 'profile'] },
+      {
+        kind: 'keyed',
+        id: 'users',
+        signature: 'keyBy("user") process',
+        watermark,
+        slots: ['value total', 'value profile'],
+      },
       {
         kind: 'keyed',
         id: 'minutes',
         signature: 'keyBy("country","shop") tumbling(60000ms, offset 0ms) {"n": count}',
         watermark,
-        slots: ['windows'],
+        slots: ['#windows'],
       },
       { kind: 'sink', id: 'out', prepared: [{ dir: 'out', hidden: '.rows.pending', name: 'rows.jsonl' }] },
     ],
@@ -64,8 +70,8 @@ it.each([
   // The first segment also holds the key 'deleted', and an older total for 'ada'.
   expect(
     await contents('users', [
-      ['total', 0],
-      ['profile', 0],
+      ['value total', 0],
+      ['value profile', 0],
     ]),
   ).toStrictEqual([
     { '"ada"': 1.5, 7: -0, '7n': 2.5, true: 5, 0.5: 6 },
@@ -74,8 +80,8 @@ it.each([
   // The first segment holds both windows, and the second drops the earlier.
   expect(
     await contents('minutes', [
-      ['windows', 1_699_999_980_000],
-      ['windows', 1_700_000_040_000],
+      ['#windows', 1_699_999_980_000],
+      ['#windows', 1_700_000_040_000],
     ]),
   ).toStrictEqual([{}, { '"NL",1': 2, '"JP",2': 1 }]);
 });

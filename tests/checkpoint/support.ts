@@ -1,5 +1,5 @@
 import { decodeValue, encodeValue } from '../../src/core/codec/value.js';
-import { decodeKey, type GroupRange, Key, type Scalar } from '../../src/core/key.js';
+import { decodeKey, type GroupRange, Key, keyGroupOf, type Scalar } from '../../src/core/key.js';
 import type { ChangeLog } from '../../src/core/storage.js';
 import {
   DELETED_VALUE,
@@ -31,7 +31,7 @@ export function runsOf(changes: readonly Change[]): Int32Array {
     const key = keyOf(change[1]);
     const value = change.length === 3 ? encodeValue(change[2]) : undefined;
     const at = out.reserve(table, 2 + key.length + Math.ceil((value?.length ?? 0) / 4));
-    out.words.set([key.length, value?.length ?? DELETED_VALUE, ...key.words], at);
+    out.words.set([(keyGroupOf(key.hash) << 24) | key.length, value?.length ?? DELETED_VALUE, ...key.words], at);
     if (value !== undefined) out.writeBytes(at + 2 + key.length, value);
   }
   return out.take();

@@ -24,7 +24,7 @@ const hexOf = (fields: readonly Scalar[]): string => Buffer.from(formOf(fields)!
 /** Decodes from the middle of an array, as tables and runs do. */
 function roundTrip(fields: readonly Scalar[]): Scalar[] {
   const form = formOf(fields)!;
-  return decodeKey(new Key().pointAt(Int32Array.from([-1, ...form, -1]), 1, form.length), []);
+  return decodeKey(new Key().pointAt(Int32Array.from([-1, ...form, -1]), 1, form.length, 0), []);
 }
 
 const textOf = (codes: fc.Arbitrary<number>): fc.Arbitrary<string> =>

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { decodeKey, type GroupRange, hashWords, Key, KeyReader, type Scalar } from '../../src/core/key.js';
+import { decodeKey, type GroupRange, hashWords, Key, KeyReader, keyGroupOf, type Scalar } from '../../src/core/key.js';
 import type { ChangeLog, SegmentRef } from '../../src/core/storage.js';
 import { CacheBudget } from '../../src/state/cache-budget.js';
 import { LmdbStore, LmdbWriter } from '../../src/state/lmdb-store.js';
@@ -34,7 +34,8 @@ const readers = [[], ['0'], ['0', '1'], ['0', '1', '2']].map((fields) => new Key
 export function keyOf(...fields: Scalar[]): Key {
   const reader = readers[fields.length]!;
   if (!reader.read(fields)) throw new Error(reader.explain(fields));
-  return new Key().pointAt(reader.key.words.slice(0, reader.key.length), 0, reader.key.length);
+  const words = reader.key.words.slice(0, reader.key.length);
+  return new Key().pointAt(words, 0, words.length, keyGroupOf(hashWords(words, 0, words.length)));
 }
 
 /** Text that differs between any two keys, to stand for them in a `Map`. */
