@@ -55,7 +55,7 @@ export const MISTAKES: Record<string, [build: (rows: Stream<Row>, flow: Flow) =>
   ],
   'a state that is not called': [
     (rows) => rows.keyBy('id').process('p', { state: { v: valueState as never }, onRecord }),
-    /state 'v' .* Give it valueState\(\)/,
+    /state 'v' .* Give it one such as valueState\(\)/,
   ],
   'a process without onRecord': [(rows) => rows.keyBy('id').process('p', {} as never), /onRecord is undefined/],
   'an async builder': [async () => {}, /built synchronously/],

@@ -8,13 +8,17 @@ const sample = (name: string): string => readFileSync(new URL(`types/${name}`, i
 
 test.each([
   ['rows, keys and state are inferred exactly', 'inference.ts'],
+  ['timers, tables, windows, joins and ports are inferred exactly', 'operators.ts'],
   ['each common mistake is a compile error', 'mistakes.ts'],
 ])('%s', async (_, name) => {
   expect(await typeCheck(consumerWith({ [name]: sample(name) }))).toEqual({ code: 0, stdout: '', stderr: '' });
 });
 
 test('no declaration that the package exposes uses any', async () => {
-  const { stdout } = await typeCheck(consumerWith({ 'all.ts': "export * from 'millrace';" }), '--listFiles');
+  const { stdout } = await typeCheck(
+    consumerWith({ 'all.ts': "export * from 'millrace'; export * from 'millrace/testing';" }),
+    '--listFiles',
+  );
   const declarations = lines(stdout).filter((path) => path.startsWith(join(ROOT, 'dist')));
   expect(declarations).toContain(join(ROOT, 'dist/api/stream.d.ts'));
   const commentsAndStrings = /\/\*[\s\S]*?\*\/|\/\/.*|'[^'\n]*'|"[^"\n]*"/g;
