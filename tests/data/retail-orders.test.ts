@@ -1,30 +1,18 @@
-import { DuckDBInstance } from '@duckdb/node-api';
 import { expect, test } from 'vitest';
 import { expectSameRows, Scene } from '../e2e/scene.js';
 import { dataFile } from './data-file.js';
+import { askDuckDb } from './duckdb.js';
 import revenue from './jobs/revenue.js';
 
 const file = dataFile('retail-orders.csv');
 
 type Day = { country: string; start: number; lines: number; revenue: number };
 
-async function askDuckDb(): Promise<Day[]> {
-  const instance = await DuckDBInstance.create(':memory:', { autoinstall_known_extensions: 'false' });
-  const connection = await instance.connect();
-  try {
-    const result = await connection.runAndReadAll(
-      `SELECT country, epoch_ms(date_trunc('day', ts)::TIMESTAMP)::DOUBLE AS start, count(*)::INTEGER AS lines,
-              sum(quantity * unit_price)::DOUBLE AS revenue
-       FROM read_csv($file, types = { 'invoice': 'VARCHAR', 'ts': 'TIMESTAMP', 'unit_price': 'DECIMAL(18, 4)' })
-       GROUP BY ALL`,
-      { file },
-    );
-    return result.getRowObjects() as Day[];
-  } finally {
-    connection.closeSync();
-    instance.closeSync();
-  }
-}
+const REVENUE = `
+  SELECT country, epoch_ms(date_trunc('day', ts)::TIMESTAMP)::DOUBLE AS start, count(*)::INTEGER AS lines,
+         sum(quantity * unit_price)::DOUBLE AS revenue
+  FROM read_csv($file, types = { 'invoice': 'VARCHAR', 'ts': 'TIMESTAMP', 'unit_price': 'DECIMAL(18, 4)' })
+  GROUP BY ALL`;
 
 /** DuckDB sums decimals exactly, and a sum of doubles is off in its last digits. Adding 0 turns -0 into 0. */
 function rounded({ country, start, lines, revenue }: Day): Day {
@@ -34,5 +22,5 @@ function rounded({ country, start, lines, revenue }: Day): Day {
 test.each([1, 2, 4])("on %i workers, revenue per country and day equals DuckDB's", async (workers) => {
   const scene = new Scene<{ file: string }>(revenue, { file });
   expect(await scene.finish({ workers })).toMatchObject({ recordsIn: 31_763, rejected: [], warnings: [] });
-  expectSameRows(scene.rows<Day>().map(rounded), (await askDuckDb()).map(rounded));
+  expectSameRows(scene.rows<Day>().map(rounded), (await askDuckDb<Day>(REVENUE, { file })).map(rounded));
 });
