@@ -1,0 +1,193 @@
+import { describe, expect, it } from 'vitest';
+import {
+  count,
+  countWindow,
+  type Emit,
+  type Flow,
+  type Keyed,
+  listState,
+  mapState,
+  reducingState,
+  type Stream,
+  session,
+  sliding,
+  timer,
+  triggers,
+  tumbling,
+  valueState,
+} from '../../src/index.js';
+import { simulate } from '../../src/testing/index.js';
+import { ascending, Dice, type Event, events, inline, NOW, scripted } from '../operators/support.js';
+
+const passing = inline((flow) => {
+  const input = flow.from('in', scripted<Event>());
+  const out = input.keyBy('key').process('pass', { onRecord: ({ id }, _context, emit: Emit<number>) => void emit(id) });
+  return { input, out };
+});
+
+describe('the seed', () => {
+  const records = events(new Dice(1), { count: 500 });
+  async function orderOf(seed: number): Promise<number[]> {
+    const simulation = simulate(passing, { now: NOW, workers: 3, seed });
+    for (const record of records) simulation.ports.input.split(`s${record.id % 3}`).push(record);
+    await simulation.crash({ workers: 2 });
+    await simulation.finish();
+    return simulation.ports.out.take();
+  }
+
+  it('replays the same order, which another seed changes', async () => {
+    const first = await orderOf(7);
+    expect(ascending(first)).toEqual(records.map(({ id }) => id));
+    expect(await orderOf(7)).toEqual(first);
+    expect(await orderOf(8)).not.toEqual(first);
+  });
+});
+
+describe('a job that changes a record', () => {
+  const spoil = (record: { readonly value: number }): Event => Object.assign(record as Event, { value: 1 });
+  const jobs: Record<string, (keyed: Keyed<Event, ['key']>, input: Stream<Event>) => Stream<unknown>> = {
+    'in map': (_keyed, input) => input.map(spoil),
+    'in process': (keyed) => keyed.process('step', { onRecord: (record) => void spoil(record) }),
+    'after emitting it': (keyed) =>
+      keyed.process('step', {
+        onRecord(record, _context, emit: Emit<Event>) {
+          const copy = { ...record };
+          emit(copy);
+          spoil(copy);
+        },
+      }),
+    ...Object.fromEntries(
+      (['value', 'list', 'map', 'reducing'] as const).map((kind) => [
+        `after storing it in ${kind} state`,
+        (keyed: Keyed<Event, ['key']>) =>
+          keyed.process('step', {
+            state: {
+              value: valueState<Event>(),
+              list: listState<Event>(),
+              map: mapState<number, Event>(),
+              reducing: reducingState<Event>((_a, b) => b),
+            },
+            onRecord(record, { state }) {
+              const copy = { ...record };
+              if (kind === 'value') state.value.set(copy);
+              if (kind === 'list') state.list.push(copy);
+              if (kind === 'map') state.map.set(1, copy);
+              if (kind === 'reducing') state.reducing.add(copy);
+              spoil(copy);
+            },
+          }),
+      ]),
+    ),
+    "in a window's reduce": (keyed) => keyed.window(sliding('2s', { every: '1s' })).reduce('step', spoil),
+    "in a window's process": (keyed) =>
+      keyed
+        .window(sliding('2s', { every: '1s' }))
+        .process('step', (records) => [...records].map((record) => spoil(record).id)),
+    'in a join': (keyed) => keyed.join('step', keyed, { ttl: '1s' }, (left) => spoil(left).id),
+  };
+
+  it.each(Object.keys(jobs))('%s throws', async (name) => {
+    const simulation = simulate(
+      inline((flow) => {
+        const input = flow.from('in', scripted<Event>(), { time: 'at' });
+        return { input, out: jobs[name]!(input.keyBy('key'), input) };
+      }),
+      { now: NOW },
+    );
+    simulation.ports.input.push(...[1, 2].map((id) => ({ id, key: 'a', at: id, value: 0 })));
+    await expect(simulation.finish()).rejects.toThrow(/read only property 'value'/);
+  });
+});
+
+describe('misuse', () => {
+  const make = () => simulate(passing, { now: NOW });
+
+  it('of the arguments is explained', () => {
+    expect(() => simulate({} as never, { now: NOW } as never)).toThrow(/what job\(\) returns/);
+    expect(() => simulate(passing, {} as never)).toThrow(/`now` is undefined/);
+    expect(() => simulate(passing, { now: NOW, worker: 1 } as never)).toThrow(/worker/);
+    expect(() => simulate(passing, { now: NOW, workers: 0 })).toThrow(/workers/);
+    const strange = inline((flow) => ({ input: flow.from('in', scripted()), other: 1 }));
+    expect(() => simulate(strange, { now: NOW })).toThrow(/A port is a source, a stream or a table/);
+  });
+
+  it('of the seed is explained, since all that are not numbers would be one seed', () => {
+    expect(() => simulate(passing, { now: NOW, seed: 'abc' as never })).toThrow(/seed/);
+  });
+
+  it('of a running or finished simulation is explained', async () => {
+    const simulation = make();
+    await expect(simulation.advanceTo(NOW - 1)).rejects.toThrow(/not before the clock/);
+    const running = simulation.advanceTo(NOW);
+    await expect(simulation.finish()).rejects.toThrow(/Await each call/);
+    await running;
+    expect(() => simulation.ports.input.split('new')).toThrow(/before the simulation first runs/);
+    expect(() => simulation.ports.input.watermark(Number.NaN)).toThrow(/A watermark is a time/);
+    await simulation.finish();
+    await expect(simulation.advanceTo(NOW)).rejects.toThrow(/has finished/);
+    expect(() => simulation.ports.input.push({} as Event)).toThrow(/has ended/);
+  });
+});
+
+describe('building', () => {
+  const timed = (flow: Flow) => flow.from('timed', scripted<Event>(), { time: 'at' });
+  const untimed = (flow: Flow) => flow.from('untimed', scripted<Event>()).keyBy('key');
+  const onRecord = (): undefined => {};
+  const counted = (window: never, options: object) => (flow: Flow) =>
+    timed(flow).window(window, options).aggregate('step', { n: count() });
+  const mistakes: [name: string, build: (flow: Flow) => unknown, message: RegExp][] = [
+    [
+      'an event-time TTL without time',
+      (flow) => untimed(flow).process('step', { state: { last: valueState({ ttl: '1s' }) }, onRecord }),
+      /'last'.*clock: 'wall'/s,
+    ],
+    [
+      'a timer without onTimer',
+      (flow) => untimed(flow).process('step', { state: { alarm: timer({ clock: 'wall' }) }, onRecord }),
+      /no onTimer/,
+    ],
+    ['event order without time', (flow) => untimed(flow).process('step', { order: 'event', onRecord }), /order/],
+    [
+      'a value without a key',
+      (flow) => timed(flow).process('step', { state: { last: valueState() as never }, onRecord }),
+      /needs a key/,
+    ],
+    ['refreshOn without a TTL', () => valueState({ refreshOn: 'read' }), /has none/],
+    ['a negative lateness', counted(tumbling('1s') as never, { lateness: '-1s' }), /lateness/],
+    [
+      'lateness by the wall clock',
+      counted(tumbling('1s') as never, { lateness: '1s', clock: 'wall' }),
+      /no `lateness`/,
+    ],
+    ['early with a trigger', counted(tumbling('1s') as never, { early: '1s', trigger: triggers.count(1) }), /either/],
+    ['a count window with options', counted(countWindow(2) as never, { early: '1s' }), /early/],
+    [
+      'a session trigger that cannot merge',
+      counted(session('1s') as never, { trigger: { kind: 'a', onRecord } }),
+      /onMerge/,
+    ],
+    [
+      'a join with one side without time',
+      (flow) => timed(flow).keyBy('key').join('step', untimed(flow), { ttl: '1s' }, onRecord),
+      /clock: 'wall'/,
+    ],
+    [
+      'a join on keys of different lengths',
+      (flow) => timed(flow).keyBy('key', 'id').join('step', untimed(flow), { ttl: '1s', clock: 'wall' }, onRecord),
+      /can never be equal/,
+    ],
+    [
+      'bounds the wrong way round',
+      (flow) => {
+        const keyed = timed(flow).keyBy('key');
+        keyed.intervalJoin('step', keyed, { from: '1s', to: '-1s' }, onRecord);
+      },
+      /Swap them/,
+    ],
+  ];
+
+  it.each(mistakes)('refuses %s', (_name, build, message) => {
+    const mistaken = inline((flow) => void build(flow));
+    expect(() => simulate(mistaken, { now: NOW })).toThrow(message);
+  });
+});
