@@ -26,6 +26,8 @@ export class SegmentLog implements ChangeLog {
 
   /** By key group, for those that have had changes. */
   private readonly buffers: (RunWriter | undefined)[];
+  /** The key groups in which a drop might have something to hide. */
+  private readonly usedGroups = new Set<number>();
   private bufferedBytes = 0;
   private writer: SegmentWriter | undefined;
   private weight = 0;
@@ -43,6 +45,7 @@ export class SegmentLog implements ChangeLog {
   ) {
     this.segments = [...restored];
     this.buffers = Array.from({ length: owner.to - owner.from }, () => undefined);
+    if (restored.length > 0) for (let group = owner.from; group < owner.to; group++) this.usedGroups.add(group);
   }
 
   /** The files that must not be removed, whatever the latest manifest says. */
@@ -54,7 +57,9 @@ export class SegmentLog implements ChangeLog {
     this.restoring ??= SegmentReader.open(this.storage, this.segments);
     const words = await (await this.restoring).read(keyGroup);
     if (keyGroup === this.owner.to - 1) await this.endRestore();
-    return words.length === 0 ? words : this.merger.merge(words, true).runs.slice();
+    const runs = words.length === 0 ? words : this.merger.merge(words, true).runs.slice();
+    if (runs.length === 0) this.usedGroups.delete(keyGroup);
+    return runs;
   }
 
   append(runs: Int32Array): Promise<void> {
@@ -105,7 +110,10 @@ export class SegmentLog implements ChangeLog {
 
   private bufferOf(keyGroup: number): RunWriter {
     const at = keyGroup - this.owner.from;
-    this.buffers[at] ??= new RunWriter();
+    if (this.buffers[at] === undefined) {
+      this.buffers[at] = new RunWriter();
+      this.usedGroups.add(keyGroup);
+    }
     return this.buffers[at];
   }
 
@@ -117,12 +125,12 @@ export class SegmentLog implements ChangeLog {
     this.bufferedBytes += (run.end - run.start) * 4;
   }
 
-  /** Every key group gets the drop, so that each can be read without the others. */
+  /** Every key group in use gets the drop, so that each can be read without the others. */
   private bufferDrop(run: Run, weight: number): void {
-    for (let group = this.owner.from; group < this.owner.to; group++) {
+    for (const group of this.usedGroups) {
       const buffer = this.bufferOf(group);
       const before = buffer.sizeBytes;
-      buffer.drop(run, Math.ceil(weight / this.buffers.length));
+      buffer.drop(run, Math.ceil(weight / this.usedGroups.size));
       this.bufferedBytes += buffer.sizeBytes - before;
     }
     this.weight += weight * DROPPED_WEIGHT;

@@ -74,12 +74,15 @@ export class SegmentWriter {
 interface OpenSegment {
   readonly name: string;
   readonly file: FileReader;
-  readonly chunks: readonly Chunk[];
 }
+
+const NO_WORDS = new Int32Array(0);
 
 /** Reads a list of segments one key group at a time. */
 export class SegmentReader {
   private readonly segments: OpenSegment[] = [];
+  /** By key group, oldest first. */
+  private readonly chunks = new Map<number, { segment: OpenSegment; chunk: Chunk }[]>();
 
   private constructor(private readonly storage: CheckpointStorage) {}
 
@@ -88,8 +91,14 @@ export class SegmentReader {
     try {
       for (const { file: name, from, to } of refs) {
         const { chunks } = (await readDescription(storage, name, FORMAT)) as SegmentDescription;
-        const own = chunks.filter(([group]) => from <= group && group < to);
-        reader.segments.push({ name, chunks: own, file: await storage.open(name) });
+        const segment = { name, file: await storage.open(name) };
+        reader.segments.push(segment);
+        for (const chunk of chunks) {
+          const [group] = chunk;
+          if (group < from || group >= to) continue;
+          if (!reader.chunks.has(group)) reader.chunks.set(group, []);
+          reader.chunks.get(group)!.push({ segment, chunk });
+        }
       }
     } catch (error) {
       await reader.close();
@@ -100,15 +109,13 @@ export class SegmentReader {
 
   /** All the runs of one key group, oldest first. */
   async read(keyGroup: number): Promise<Int32Array> {
+    const chunks = this.chunks.get(keyGroup);
+    if (chunks === undefined) return NO_WORDS;
     let totalBytes = 0;
-    const parts = this.segments.flatMap((segment) =>
-      segment.chunks
-        .filter(([group]) => group === keyGroup)
-        .map((chunk) => {
-          totalBytes += chunk[2];
-          return { segment, chunk, at: totalBytes - chunk[2] };
-        }),
-    );
+    const parts = chunks.map(({ segment, chunk }) => {
+      totalBytes += chunk[2];
+      return { segment, chunk, at: totalBytes - chunk[2] };
+    });
     const words = new Int32Array(totalBytes / 4);
     const reads = parts.map(async ({ segment: { name, file }, chunk: [, offset, sizeBytes, crc], at }) => {
       if (offset + sizeBytes > file.sizeBytes) throw damaged(this.storage, name, 'it is cut short');

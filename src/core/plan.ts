@@ -195,11 +195,18 @@ export function columnsOf({ fn }: WindowStep): Columns {
   return fn.kind === 'aggregate' ? fn.columns : {};
 }
 
-/**
- * Whether a window step needs no more than a table for each window or pane, instead of a trigger for each key and
- * window. The two keep different state.
- */
-export function isPlainWindow({ window, fn, latenessMs, trigger, evictor }: WindowStep): boolean {
-  const coversAllTime = window.kind === 'sliding' ? window.sizeMs >= window.everyMs : isAligned(window);
-  return coversAllTime && fn.kind === 'aggregate' && latenessMs === 0 && trigger === undefined && evictor === undefined;
+/** Whether a window step gives each window's aggregates once, at its end. Such a step needs no triggers. */
+export function firesOnce({ fn, latenessMs, trigger, evictor }: WindowStep): boolean {
+  return fn.kind === 'aggregate' && latenessMs === 0 && trigger === undefined && evictor === undefined;
+}
+
+/** Whether a table for each window or pane is all that a window step needs. */
+export function isPlainWindow(step: WindowStep): boolean {
+  const { window } = step;
+  return firesOnce(step) && (window.kind === 'sliding' ? window.sizeMs >= window.everyMs : isAligned(window));
+}
+
+/** Built-in aggregates are numeric columns, and do not depend on order or grouping. */
+export function hasOnlyBuiltIns(step: WindowStep): boolean {
+  return Object.values(columnsOf(step)).every((column) => column.kind !== 'fold');
 }

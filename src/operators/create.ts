@@ -1,10 +1,11 @@
-import { isPlainWindow, type KeyedStep, type WindowStep } from '../core/plan.js';
+import { firesOnce, hasOnlyBuiltIns, isPlainWindow, type KeyedStep, type WindowStep } from '../core/plan.js';
 import { JoinOperator } from './join.js';
 import type { Operator, OperatorContext } from './operator.js';
 import { ProcessOperator } from './process/process.js';
 import { TableOperator } from './table.js';
 import { OnWallClock } from './wall-clock.js';
 import { CountWindowOperator } from './window/count-window.js';
+import { PlainSessionOperator } from './window/plain-session.js';
 import { PlainWindowOperator } from './window/plain-window.js';
 import { TriggeredWindowOperator } from './window/triggered-window.js';
 
@@ -18,5 +19,8 @@ export function createOperator(step: KeyedStep, context: OperatorContext): Opera
 
 function windowOperator(step: WindowStep, context: OperatorContext): Operator {
   if (step.window.kind === 'count') return new CountWindowOperator(step, step.window, context);
+  if (step.window.kind === 'session' && firesOnce(step) && hasOnlyBuiltIns(step)) {
+    return new PlainSessionOperator(step, step.window, context);
+  }
   return isPlainWindow(step) ? new PlainWindowOperator(step, context) : new TriggeredWindowOperator(step, context);
 }

@@ -2,7 +2,7 @@ import { synchronous } from '../core/callback.js';
 import { placed, show } from '../core/errors.js';
 import { copyLeadingFields, type Key } from '../core/key.js';
 import { type JoinStep, LEFT } from '../core/plan.js';
-import { ChunkedLists } from '../state/chunked-lists.js';
+import { type Chunk, ChunkedLists } from '../state/chunked-lists.js';
 import { Schedule } from '../state/schedule.js';
 import { lateReject, type Operator, type OperatorContext } from './operator.js';
 
@@ -49,6 +49,11 @@ export class JoinOperator implements Operator {
     this.schedule.restored();
   }
 
+  prepare(hashes: Int32Array, count: number): void {
+    this.left.lists.warm(hashes, count);
+    this.right.lists.warm(hashes, count);
+  }
+
   onRecord(record: unknown, key: Key, side: number): void {
     const { step, left, right, lonely } = this;
     const { cursor, reject } = this.context;
@@ -59,11 +64,11 @@ export class JoinOperator implements Operator {
     }
     let own = right;
     if (side === LEFT) {
-      const isMatched = this.pair(record, time, right, key);
+      const isMatched = this.pair(record, right, key);
       own = isMatched || lonely === undefined ? left : lonely;
     } else {
       if (lonely !== undefined) this.adopt(lonely, key, time);
-      this.pair(record, time, left, key);
+      this.pair(record, left, key);
     }
     own.lists.push(key, time + own.keepMs, record);
   }
@@ -77,19 +82,28 @@ export class JoinOperator implements Operator {
   }
 
   /** Emits the record with each of its partners in `others`, and reports whether it had any. */
-  private pair(record: unknown, time: number, others: Buffer, key: Key): boolean {
+  private pair(record: unknown, others: Buffer, key: Key): boolean {
+    const only = others.lists.onlyChunkOf(key);
+    if (only !== undefined) return only.length > 0 && this.pairWith(record, others, only);
+    let isMatched = false;
+    const latest = this.context.cursor.time + (others === this.right ? this.step.toMs : -this.step.fromMs);
+    for (const chunk of others.lists.chunksThrough(key, latest + others.keepMs))
+      isMatched = this.pairWith(record, others, chunk) || isMatched;
+    return isMatched;
+  }
+
+  private pairWith(record: unknown, others: Buffer, chunk: Chunk): boolean {
     const { cursor, emit } = this.context;
+    const { time } = cursor;
     const { join } = this.step;
     const isLeft = others === this.right;
     let isMatched = false;
-    for (const chunk of others.lists.chunksOf(key)) {
-      for (let i = 0; i < chunk.length; i += 2) {
-        const otherTime = (chunk[i] as number) - others.keepMs;
-        if (!this.isInBounds(isLeft ? otherTime - time : time - otherTime)) continue;
-        isMatched = true;
-        cursor.time = Math.max(time, otherTime);
-        emit(synchronous(isLeft ? join(record, chunk[i + 1]) : join(chunk[i + 1], record)));
-      }
+    for (let i = 0; i < chunk.length; i += 2) {
+      const otherTime = (chunk[i] as number) - others.keepMs;
+      if (!this.isInBounds(isLeft ? otherTime - time : time - otherTime)) continue;
+      isMatched = true;
+      cursor.time = Math.max(time, otherTime);
+      emit(synchronous(isLeft ? join(record, chunk[i + 1]) : join(chunk[i + 1], record)));
     }
     cursor.time = time;
     return isMatched;

@@ -7,9 +7,13 @@ import type { StateTable } from './state-table.js';
 /** Items as stamp, value, stamp, value. A chunk grows in place, but is replaced to shrink, so a reader can keep one. */
 export type Chunk = readonly unknown[];
 
+const NO_ITEMS: Chunk = [];
 const NO_CHUNKS: readonly Chunk[] = [];
 const CHUNK_ITEMS = 64;
 const ITEM_BYTES = 32;
+const EMPTY_CHUNK_BYTES = 48;
+/** A prime, so that a pattern in the records seldom lines up with it. */
+const SAMPLE_EVERY = 13;
 
 // The columns of a list's own row, whose object is its newest chunk.
 /** Older chunks are numbered from here up to `END`. Some may have been emptied, and are gone. */
@@ -31,8 +35,13 @@ export class ChunkedLists {
   private readonly chunks: StateTable;
   private readonly chunkKeys = new KeyExtender();
   private remind: Remind | undefined;
+  private readonly weighEvery: number;
+  private untilWeighing = 0;
+  private itemBytes = 0;
 
-  constructor(state: PartitionState, name: string) {
+  /** `weighing` is `'each'` for users' values, which weighing also checks. For records, a sample is enough. */
+  constructor(state: PartitionState, name: string, weighing: 'each' | 'sample' = 'sample') {
+    this.weighEvery = weighing === 'each' ? 1 : SAMPLE_EVERY;
     this.heads = state.declareTable(name, WIDTH);
     this.chunks = state.declareTable(`#chunks of ${name}`, 0);
   }
@@ -40,6 +49,10 @@ export class ChunkedLists {
   /** From now on `due` is called when a list's lowest stamp has come. It removes those items, or ends the reminders. */
   expireOn(schedule: Schedule, due: (key: Key, at: number) => void): void {
     this.remind = schedule.register(this.heads, REMINDER, (key, _row, at) => due(key, at));
+  }
+
+  warm(hashes: Int32Array, count: number): void {
+    this.heads.rows.warm(hashes, count);
   }
 
   size(key: Key): number {
@@ -55,12 +68,18 @@ export class ChunkedLists {
 
   push(key: Key, stamp: number, value: unknown): void {
     const { heads } = this;
-    const sizeBytes = weighValue(value) + ITEM_BYTES;
-    let row = heads.find(key);
-    if (row < 0) row = this.create(key);
-    if ((heads.objectOf(row) as Chunk).length >= CHUNK_ITEMS * 2) this.sealNewest(key, row);
-    (heads.objectOf(row) as unknown[]).push(stamp, value);
-    heads.growObject(row, sizeBytes);
+    if (--this.untilWeighing <= 0) {
+      this.itemBytes = weighValue(value) + ITEM_BYTES;
+      this.untilWeighing = this.weighEvery;
+    }
+    const found = heads.find(key);
+    const row = found < 0 ? this.create(key) : found;
+    if (found < 0 || this.sealIfFull(key, row)) {
+      heads.setObject(row, [stamp, value], EMPTY_CHUNK_BYTES + this.itemBytes);
+    } else {
+      (heads.objectOf(row) as unknown[]).push(stamp, value);
+      heads.growObject(row, this.itemBytes);
+    }
     const { numbers } = heads.rows;
     const at = heads.rows.columnsOf(row);
     numbers[at + SIZE]!++;
@@ -69,6 +88,14 @@ export class ChunkedLists {
       numbers[at + DISORDER] = numbers[at + HIGHEST]! - stamp;
     heads.changed(row);
     this.remind?.(key, row, stamp);
+  }
+
+  /** The list, if it is all in one chunk. That saves a reader in a hurry from making iterators. */
+  onlyChunkOf(key: Key): Chunk | undefined {
+    const { heads } = this;
+    const row = heads.find(key);
+    if (row < 0) return NO_ITEMS;
+    return heads.column(row, FIRST) === heads.column(row, END) ? (heads.objectOf(row) as Chunk) : undefined;
   }
 
   /** Oldest first, and without what is pushed meanwhile. `key` must stay as it is. */
@@ -82,6 +109,16 @@ export class ChunkedLists {
     return first === end ? [newest] : this.allChunks(key, first, end, newest);
   }
 
+  /** As `chunksOf`, but it stops where no stamp at or below `limit` can follow. */
+  *chunksThrough(key: Key, limit: number): Generator<Chunk> {
+    const row = this.heads.find(key);
+    const beyond = row < 0 ? 0 : limit + this.heads.column(row, DISORDER);
+    for (const chunk of this.chunksOf(key)) {
+      yield chunk;
+      if ((chunk.at(-2) as number) > beyond) return;
+    }
+  }
+
   /** The values whose stamp is above `limit`, or all of them. */
   *values(key: Key, limit: number = Number.NaN): Generator<unknown> {
     for (const chunk of this.chunksOf(key)) {
@@ -90,21 +127,21 @@ export class ChunkedLists {
   }
 
   countThrough(key: Key, limit: number): number {
-    const row = this.heads.find(key);
-    const beyond = row < 0 ? 0 : limit + this.heads.column(row, DISORDER);
     let count = 0;
-    for (const chunk of this.chunksOf(key)) {
-      for (let i = 0; i < chunk.length; i += 2) {
-        if ((chunk[i] as number) > beyond) return count;
-        if ((chunk[i] as number) <= limit) count++;
-      }
+    for (const chunk of this.chunksThrough(key, limit)) {
+      for (let i = 0; i < chunk.length; i += 2) if ((chunk[i] as number) <= limit) count++;
     }
     return count;
   }
 
   /** Removes the items whose stamp is at or below `limit`, and tells `removed` of each. */
   removeThrough(key: Key, limit: number, removed?: (stamp: number, value: unknown) => void): void {
-    const disorder = this.heads.column(this.heads.find(key), DISORDER);
+    const head = this.heads.find(key);
+    if (removed === undefined && this.heads.column(head, HIGHEST) <= limit) {
+      this.clearRow(key, head);
+      return;
+    }
+    const disorder = this.heads.column(head, DISORDER);
     let lowest = Infinity;
     const row = this.filter(key, (stamp, value) => {
       if (stamp > lowest + disorder) return 'keep the rest';
@@ -170,9 +207,12 @@ export class ChunkedLists {
   }
 
   clear(key: Key): void {
+    const row = this.heads.find(key);
+    if (row >= 0) this.clearRow(key, row);
+  }
+
+  private clearRow(key: Key, row: number): void {
     const { heads } = this;
-    const row = heads.find(key);
-    if (row < 0) return;
     for (let number = heads.column(row, FIRST); number < heads.column(row, END); number++) {
       this.chunks.erase(this.chunkKeys.of(key, number));
     }
@@ -187,16 +227,16 @@ export class ChunkedLists {
     numbers[at + FIRST] = numbers[at + END] = numbers[at + SIZE] = numbers[at + DISORDER] = 0;
     numbers[at + HIGHEST] = -Infinity;
     numbers[at + REMINDER] = Number.NaN;
-    heads.setObject(row, []);
     return row;
   }
 
-  private sealNewest(key: Key, row: number): void {
+  private sealIfFull(key: Key, row: number): boolean {
     const { heads } = this;
+    if ((heads.objectOf(row) as Chunk).length < CHUNK_ITEMS * 2) return false;
     const number = heads.column(row, END);
     this.replaceChunk(key, number, heads.objectOf(row) as Chunk);
     heads.setColumn(row, END, number + 1);
-    heads.setObject(row, []);
+    return true;
   }
 
   private replaceChunk(key: Key, number: number, chunk: Chunk): void {

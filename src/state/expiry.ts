@@ -6,6 +6,8 @@ import type { StateTable } from './state-table.js';
 export interface StateClock {
   /** The time of the callback that is running. */
   readonly now: number;
+  /** The same, except that it is a real time even before there is a watermark. */
+  readonly writeTime: number;
   /** The input has ended. Timers still fire, but nothing expires for that. */
   readonly isEnding: boolean;
   readonly schedule: Schedule;
@@ -60,7 +62,7 @@ export class Expiry {
   /** A write that is out of order never shortens a life. */
   written(key: Key, row: number, isNew: boolean): void {
     const { table, column, ttl } = this;
-    const expiresAt = Math.max(ttl.clock.now + ttl.ttlMs, isNew ? -Infinity : table.column(row, column));
+    const expiresAt = Math.max(ttl.clock.writeTime + ttl.ttlMs, isNew ? -Infinity : table.column(row, column));
     if (isNew) table.setColumn(row, column + 1, Number.NaN);
     table.setColumn(row, column, expiresAt);
     table.changed(row);

@@ -30,7 +30,7 @@ export class KeyedListState implements ListState<unknown> {
     private readonly options: ListOptions,
   ) {
     const { ttl } = options;
-    this.lists = new ChunkedLists(state, name);
+    this.lists = new ChunkedLists(state, name, 'each');
     if (ttl === undefined) return;
     this.lists.expireOn(ttl.clock.schedule, (due, at) => {
       if (!ttl.clock.isEnding) this.lists.removeThrough(due, at);
@@ -50,7 +50,7 @@ export class KeyedListState implements ListState<unknown> {
   push(value: unknown): void {
     const { lists, key } = this;
     const { ttl, max } = this.options;
-    lists.push(key, ttl === undefined ? 0 : ttl.clock.now + ttl.ttlMs, value);
+    lists.push(key, ttl === undefined ? 0 : ttl.clock.writeTime + ttl.ttlMs, value);
     if (max === Infinity || this.size <= max) return;
     // Items that have expired and are not yet removed take no room.
     const now = ttl?.clock.now ?? Number.NaN;
@@ -65,7 +65,7 @@ export class KeyedListState implements ListState<unknown> {
   private read(): Iterator<unknown> {
     const { lists, key } = this;
     const { ttl } = this.options;
-    if (ttl?.refreshesOnRead) lists.raiseStamps(key, ttl.clock.now, ttl.clock.now + ttl.ttlMs);
+    if (ttl?.refreshesOnRead) lists.raiseStamps(key, ttl.clock.now, ttl.clock.writeTime + ttl.ttlMs);
     return lists.values(key, ttl?.clock.now);
   }
 }

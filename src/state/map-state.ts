@@ -29,6 +29,8 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
   private readonly entryKeys = new KeyExtender();
   private readonly linkKeys = new KeyExtender();
   private readonly key: Key;
+  /** A new ring starts its numbers again, so a walk of the old one must not go on into it. */
+  private ringsErased = 0;
 
   constructor(state: PartitionState, name: string, keys: KeyReader, ttl: Ttl | undefined) {
     this.key = keys.key;
@@ -76,7 +78,7 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
       this.entries.erase(this.entryKeys.of(key, name));
       links.erase(linkKeys.of(key, number));
     }
-    links.erase(linkKeys.of(key, 0));
+    this.eraseRing(key);
   }
 
   *[Symbol.iterator](): Generator<[Scalar, unknown]> {
@@ -97,9 +99,10 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
   /** The links that exist when it starts and still do when it gets to them. Numbers rise along the ring. */
   private *walk(): Generator<[number, Scalar]> {
     const { key, links, linkKeys } = this;
+    const { ringsErased } = this;
     const ring = links.peek(linkKeys.of(key, 0));
     const last = ring?.column(ISSUED) ?? 0;
-    for (let number = ring?.column(NEXT) ?? 0; number > 0 && number <= last; ) {
+    for (let number = ring?.column(NEXT) ?? 0; number > 0 && number <= last && ringsErased === this.ringsErased; ) {
       const link = links.peek(linkKeys.of(key, number));
       const next = link === undefined ? number + 1 : link.column(NEXT);
       if (link !== undefined) yield [number, link.object as Scalar];
@@ -133,8 +136,13 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
     const next = links.column(row, NEXT);
     links.delete(row);
     this.entries.delete(entry);
-    if (previous === 0 && next === 0) links.erase(linkKeys.of(key, 0));
+    if (previous === 0 && next === 0) this.eraseRing(key);
     else this.join(key, previous, next);
+  }
+
+  private eraseRing(key: Key): void {
+    this.links.erase(this.linkKeys.of(key, 0));
+    this.ringsErased++;
   }
 
   private join(key: Key, before: number, after: number): void {

@@ -9,6 +9,11 @@ export class MinHeap {
     return this.size === 0 ? Number.NaN : this.priorities[0]!;
   }
 
+  /** The value with the lowest priority. */
+  get lowestValue(): number {
+    return this.values[0]!;
+  }
+
   push(priority: number, value: number): void {
     if (this.size === this.values.length) this.grow();
     const { priorities, values } = this;
@@ -39,6 +44,11 @@ export class MinHeap {
     priorities[at] = priority;
     values[at] = values[size]!;
     return first;
+  }
+
+  /** In no set order. */
+  forEach(visit: (priority: number, value: number) => void): void {
+    for (let at = 0; at < this.size; at++) visit(this.priorities[at]!, this.values[at]!);
   }
 
   private grow(): void {

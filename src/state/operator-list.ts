@@ -23,7 +23,7 @@ export class OperatorList implements ListState<unknown> {
   private next = 0;
 
   constructor(state: PartitionState, name: string, { from, to }: GroupRange) {
-    this.lists = new ChunkedLists(state, name);
+    this.lists = new ChunkedLists(state, name, 'each');
     const spread = (group: number): number => ((group - from) * 0.618_033_988_75) % 1;
     this.keys = Array.from({ length: to - from }, (_, i) => from + i)
       .sort((a, b) => spread(a) - spread(b))

@@ -10,20 +10,20 @@
  * large for that, to buckets one level down.
  */
 import { Key, keyGroupOf } from '../core/key.js';
-import { KeyTable } from './key-table.js';
 import { MinHeap } from './min-heap.js';
 import type { PartitionState, StateSlot } from './partition-state.js';
+import { ReminderHeap } from './reminder-heap.js';
 import { copyWords, doubleAt, putDouble } from './runs.js';
 import type { StateTable } from './state-table.js';
 
 const FAN_OUT = 64;
 const LEVELS = 10;
-const MAX_NEAR = 65_536;
-/** The heap may take about a tenth of the cache's size, at about 100 bytes a reminder. */
+const MAX_NEAR = 131_072;
+/** The heap may take a small part of the cache's size, at about 50 bytes a reminder. */
 const CACHE_BYTES_PER_NEAR = 1024;
 /** After this much work the actor gets a turn, to evict and to capture. */
 const WORK_PER_RUN = 2048;
-/** A reminder's key is its entry's key, then the entry's slot, then the time. */
+/** In a table, a reminder's key is its entry's key, then the entry's slot, then the time. */
 const SUFFIX_WORDS = 3;
 
 /** Is told that the entry's time may have come. `key` is valid during the call. */
@@ -38,17 +38,23 @@ interface Owner {
 /** Asks for a reminder at `dueAt`, unless the row has one by then. A new row must have NaN in the column. */
 export type Remind = (key: Key, row: number, dueAt: number) => void;
 
+interface Reminder {
+  readonly dueAt: number;
+  readonly slot: number;
+  readonly key: Key;
+}
+
 interface Opening {
   readonly start: number;
   readonly level: number;
   readonly isSmall: boolean;
-  readonly reminders: Iterator<Key>;
+  readonly reminders: Iterator<Reminder, undefined>;
 }
 
 export class Schedule {
-  private readonly owners = new Map<number, Owner>();
-  private readonly near = new KeyTable(0);
-  private readonly nearOrder = new MinHeap();
+  /** By slot. */
+  private readonly owners: Owner[] = [];
+  private readonly near = new ReminderHeap();
   private isNearSaved = true;
   private readonly savedNear: StateSlot;
   private readonly levels: StateSlot[];
@@ -57,9 +63,8 @@ export class Schedule {
   private opening: Opening | undefined;
   /** Where distances are measured from: the last time that came, or else the first that went to a bucket. */
   private base = Number.NaN;
-  private added = new Key(new Int32Array(64));
-  private fired = new Key(new Int32Array(64));
-  private readonly view = new Key();
+  private readonly key = new Key();
+  private readonly stored = new Key();
 
   constructor(
     name: string,
@@ -72,32 +77,32 @@ export class Schedule {
   /** The earliest time at which `run` has anything to do, or NaN. */
   get dueAt(): number {
     if (this.opening !== undefined) return -Infinity;
-    const { nearOrder, buckets } = this;
-    return buckets.size === 0 || nearOrder.lowest < buckets.lowest ? nearOrder.lowest : buckets.lowest;
+    const { near, buckets } = this;
+    return buckets.size === 0 || near.earliest < buckets.lowest ? near.earliest : buckets.lowest;
   }
 
   /** `column` is the schedule's own. `handle` must ask again for any later reminder that it needs. */
   register(table: StateTable, column: number, handle: Handler): Remind {
-    this.owners.set(table.slot, { table, column, handle });
+    this.owners[table.slot] = { table, column, handle };
     return (key, row, dueAt) => {
       if (table.column(row, column) <= dueAt) return;
       table.setColumn(row, column, dueAt);
       table.changed(row);
-      this.add(this.reminderOf(key, table.slot, dueAt), dueAt);
+      this.add(dueAt, table.slot, key);
     };
   }
 
   /** Handles all that is due by `limit`, in time order. Returns false if it must be called again before a barrier. */
   run(limit: number, output: { readonly blocked: boolean }): boolean {
-    const { nearOrder, buckets } = this;
+    const { near, buckets } = this;
     for (let work = 0; work < WORK_PER_RUN && !output.blocked; work++) {
       const { opening } = this;
       if (opening !== undefined) {
-        if (opening.level === 0 && nearOrder.lowest <= opening.start) this.fireNearest();
+        if (opening.level === 0 && near.earliest <= opening.start) this.fireNearest();
         else this.moveOne(opening);
-      } else if (buckets.lowest <= limit && !(nearOrder.lowest < buckets.lowest)) {
+      } else if (buckets.lowest <= limit && !(near.earliest < buckets.lowest)) {
         this.open();
-      } else if (nearOrder.lowest <= limit) {
+      } else if (near.earliest <= limit) {
         this.fireNearest();
       } else {
         return true;
@@ -108,12 +113,10 @@ export class Schedule {
 
   beforeBarrier(): void {
     if (this.isNearSaved) return;
-    const { near, state, savedNear } = this;
+    const { state, savedNear, key } = this;
     for (const old of savedNear.tables.values()) state.drop(old);
     const table = state.table(savedNear, 0);
-    for (let row = 0; row < near.end; row++) {
-      if (near.isUsed(row)) table.changed(table.create(near.keyOf(row, this.view)));
-    }
+    this.near.forEach(key, (dueAt, slot) => this.store(table, dueAt, slot, key));
     this.isNearSaved = true;
   }
 
@@ -122,48 +125,47 @@ export class Schedule {
       for (const start of slot.tables.keys()) this.buckets.push(start, level);
     }
     for (const table of [...this.savedNear.tables.values()]) {
-      for (const reminder of this.drain(table)) this.add(reminder, timeOf(reminder));
+      for (const { dueAt, slot, key } of this.drain(table)) this.add(dueAt, slot, key);
+      this.isNearSaved = false;
     }
-  }
-
-  private reminderOf(key: Key, slot: number, dueAt: number): Key {
-    const length = key.length + SUFFIX_WORDS;
-    if (length > this.added.words.length) this.added = new Key(new Int32Array(length * 2));
-    const { words } = this.added;
-    copyWords(key.words, key.at, key.length, words, 0);
-    words[key.length] = slot;
-    putDouble(words, key.length + 1, dueAt);
-    return this.added.pointAt(words, 0, length, keyGroupOf(key.hash));
   }
 
   private get nearLimit(): number {
     return Math.min(this.state.fairShareBytes / CACHE_BYTES_PER_NEAR, MAX_NEAR);
   }
 
-  private add(reminder: Key, dueAt: number): void {
+  private add(dueAt: number, slot: number, key: Key): void {
     // A bucket that is being opened cannot be added to.
     const isUrgent = this.opening !== undefined && dueAt < this.opening.start + 1;
-    if (isUrgent || this.near.size < this.nearLimit) this.addNear(reminder, dueAt);
-    else this.addToBucket(reminder, dueAt);
+    if (isUrgent || this.near.size < this.nearLimit) this.addNear(dueAt, slot, key);
+    else this.addToBucket(dueAt, slot, key);
   }
 
-  private addNear(reminder: Key, dueAt: number): void {
-    if (this.near.find(reminder) >= 0) return;
-    this.nearOrder.push(dueAt, this.near.insert(reminder));
+  private addNear(dueAt: number, slot: number, key: Key): void {
+    this.near.push(dueAt, slot, key);
     this.isNearSaved = false;
   }
 
-  private addToBucket(reminder: Key, dueAt: number): void {
+  private addToBucket(dueAt: number, slot: number, key: Key): void {
     if (Number.isNaN(this.base)) this.base = dueAt;
     const distance = Math.abs(dueAt - this.base);
     let level = 0;
     let width = 1;
     for (; level < LEVELS - 1 && width * FAN_OUT <= distance; level++) width *= FAN_OUT;
     const start = Math.floor(dueAt / width) * width + 0; // never -0, which is stored otherwise than 0
-    const slot = this.levels[level]!;
-    if (!slot.tables.has(start)) this.buckets.push(start, level);
-    const table = this.state.table(slot, start);
-    table.changed(table.create(reminder));
+    const buckets = this.levels[level]!;
+    if (!buckets.tables.has(start)) this.buckets.push(start, level);
+    this.store(this.state.table(buckets, start), dueAt, slot, key);
+  }
+
+  private store(table: StateTable, dueAt: number, slot: number, key: Key): void {
+    const { stored } = this;
+    const length = key.length + SUFFIX_WORDS;
+    if (length > stored.words.length) stored.words = new Int32Array(length * 2);
+    copyWords(key.words, key.at, key.length, stored.words, 0);
+    stored.words[key.length] = slot;
+    putDouble(stored.words, key.length + 1, dueAt);
+    table.changed(table.create(stored.pointAt(stored.words, 0, length, keyGroupOf(key.hash))));
   }
 
   private open(): void {
@@ -176,40 +178,35 @@ export class Schedule {
   }
 
   private moveOne({ level, isSmall, reminders }: Opening): void {
-    const next = reminders.next();
-    if (next.done) this.opening = undefined;
-    else if (isSmall || level === 0) this.addNear(next.value, timeOf(next.value));
-    else this.addToBucket(next.value, timeOf(next.value));
+    const { done, value } = reminders.next();
+    if (done) this.opening = undefined;
+    else if (isSmall || level === 0) this.addNear(value.dueAt, value.slot, value.key);
+    else this.addToBucket(value.dueAt, value.slot, value.key);
   }
 
-  private *drain(table: StateTable): Generator<Key> {
+  private *drain(table: StateTable): Generator<Reminder, undefined> {
     const key = new Key();
     for (const page of this.state.drain(table)) {
-      for (let row = 0; row < page.rows.end; row++) if (page.holdsValue(row)) yield page.rows.keyOf(row, key);
+      for (let row = 0; row < page.rows.end; row++) {
+        if (!page.holdsValue(row)) continue;
+        const { words, at, length, hash } = page.rows.keyOf(row, key);
+        const suffixAt = at + length - SUFFIX_WORDS;
+        key.pointAt(words, at, length - SUFFIX_WORDS, keyGroupOf(hash));
+        yield { dueAt: doubleAt(words, suffixAt + 1), slot: words[suffixAt]!, key };
+      }
     }
   }
 
   private fireNearest(): void {
-    const dueAt = this.nearOrder.lowest;
-    const nearRow = this.nearOrder.pop();
-    const reminder = this.near.keyOf(nearRow, this.view);
-    const length = reminder.length - SUFFIX_WORDS;
-    const { table, column, handle } = this.owners.get(reminder.words[reminder.at + length]!)!;
-    if (length > this.fired.words.length) this.fired = new Key(new Int32Array(length * 2));
-    copyWords(reminder.words, reminder.at, length, this.fired.words, 0);
-    const key = this.fired.pointAt(this.fired.words, 0, length, keyGroupOf(reminder.hash));
-    this.near.remove(nearRow);
+    const { key } = this;
+    const dueAt = this.near.earliest;
+    const { table, column, handle } = this.owners[this.near.pop(key)]!;
     this.isNearSaved = false;
     this.base = dueAt;
-
     const row = table.find(key);
     if (row < 0 || table.column(row, column) !== dueAt) return;
     table.setColumn(row, column, Number.NaN);
     table.changed(row);
     handle(key, row, dueAt);
   }
-}
-
-function timeOf(reminder: Key): number {
-  return doubleAt(reminder.words, reminder.at + reminder.length - 2);
 }

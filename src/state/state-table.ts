@@ -170,8 +170,8 @@ export class StateTable implements TableId {
   }
 
   /** Also to be called after changing the object in place, since that changes its weight. */
-  setObject(row: number, object: unknown): void {
-    const weight = weighValue(object) + OBJECT_SLOT_BYTES;
+  setObject(row: number, object: unknown, sizeBytes: number = weighValue(object)): void {
+    const weight = sizeBytes + OBJECT_SLOT_BYTES;
     const { objects, objectWeights } = this;
     while (objects.length <= row) {
       objects.push(undefined);

@@ -94,6 +94,7 @@ class Simulator implements Simulation<unknown> {
     { now, workers = 2, seed = 1, memory, params }: SimulationOptions & { params?: unknown },
   ) {
     this.#clock = new VirtualClock(checkTime('`now`', now, -Infinity));
+    if (!Number.isSafeInteger(seed)) throw new MillraceError(`\`seed\` is ${show(seed)}. Give it a whole number.`);
     this.#random = new Random(seed);
     this.#memory = memory;
     this.#settings = settingsOf({ workers, memory }, 1);

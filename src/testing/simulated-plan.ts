@@ -1,6 +1,15 @@
 /** Turns a job's plan into one that stays inside the simulation, and that catches records being changed. */
 import type { Sink } from '../core/connector.js';
-import type { Plan, ProcessStep, Route, SourceStep, StatelessStep, Step } from '../core/plan.js';
+import type {
+  AggregatorSpec,
+  Plan,
+  ProcessStep,
+  Route,
+  SourceStep,
+  StatelessStep,
+  Step,
+  WindowFunction,
+} from '../core/plan.js';
 
 const DISCARD: Sink<unknown> = { guarantee: 'exactly-once', open: () => ({ write() {} }) };
 
@@ -58,9 +67,38 @@ export function simulatedPlan(plan: Plan, sources: ReadonlyMap<string, SourceSte
     if (copy.kind === 'sink' && !(copy.sink instanceof Collector)) copy = { ...copy, sink: DISCARD };
     if (copy.kind === 'process')
       copy = { ...copy, onRecord: guarded(copy.onRecord), onTimer: copy.onTimer && guarded(copy.onTimer) };
+    if (copy.kind === 'join') copy = { ...copy, join: onFrozen(copy.join) };
+    if (copy.kind === 'window') copy = { ...copy, fn: guardedFunction(copy.fn) };
     steps.set(step, copy);
   }
   return { steps: [...steps.values()] };
+}
+
+function onFrozen(fn: (a: unknown, b: unknown) => unknown): (a: unknown, b: unknown) => unknown {
+  return (a, b) => fn(freeze(a), freeze(b));
+}
+
+function frozenItems(items: Iterable<unknown>): Iterable<unknown> {
+  return {
+    *[Symbol.iterator]() {
+      for (const item of items) yield freeze(item);
+    },
+  };
+}
+
+/** A record has been decoded anew on its way to a window, and may be in several. */
+function guardedFunction(fn: WindowFunction): WindowFunction {
+  if (fn.kind === 'reduce') return { ...fn, reduce: onFrozen(fn.reduce) };
+  if (fn.kind === 'process') return { ...fn, process: (records, window) => fn.process(frozenItems(records), window) };
+  if (fn.kind === 'coGroup') {
+    return { ...fn, process: (left, right, window) => fn.process(frozenItems(left), frozenItems(right), window) };
+  }
+  const guardFold = (spec: AggregatorSpec): AggregatorSpec =>
+    spec.kind === 'fold' ? { ...spec, add: (accumulator, record) => spec.add(accumulator, freeze(record)) } : spec;
+  return {
+    ...fn,
+    columns: Object.fromEntries(Object.entries(fn.columns).map(([name, spec]) => [name, guardFold(spec)])),
+  };
 }
 
 const guardedHandles = new WeakSet<object>();
@@ -76,7 +114,7 @@ function guarded(callback: ProcessStep['onRecord']): ProcessStep['onRecord'] {
 }
 
 function guard(handle: Record<string, unknown>): void {
-  for (const name of ['set', 'push', 'get']) {
+  for (const name of ['set', 'push', 'add', 'get']) {
     const method = handle[name];
     if (typeof method === 'function')
       handle[name] = (...args: unknown[]) => freeze(method.apply(handle, args.map(freeze)));

@@ -4,6 +4,7 @@ import { Schedule } from '../../state/schedule.js';
 
 export class ProcessClock implements StateClock {
   now = -Infinity;
+  writeTime = -Infinity;
   isEnding = false;
   readonly schedule: Schedule;
 

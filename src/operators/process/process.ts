@@ -134,9 +134,10 @@ export class ProcessOperator implements Operator {
 
   /** The cursor's watermark is still the one from before the rise, so state is seen as it was at each time. */
   private setClocks(eventTime: number, wallTime: number): void {
-    const { watermark } = this.context.cursor;
+    const { watermark, time } = this.context.cursor;
     this.event.now = watermark === Infinity ? eventTime : Math.max(eventTime, watermark);
-    this.wall.now = wallTime;
+    this.event.writeTime = this.event.now === -Infinity ? time : this.event.now;
+    this.wall.now = this.wall.writeTime = wallTime;
   }
 
   private deliverWaiting(extendedKey: Key, time: number): void {

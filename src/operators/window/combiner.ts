@@ -1,5 +1,5 @@
 import { Key, partitionOf } from '../../core/key.js';
-import { columnsOf, isPlainWindow, type WindowStep } from '../../core/plan.js';
+import { columnsOf, hasOnlyBuiltIns, isPlainWindow, type WindowStep } from '../../core/plan.js';
 import { KeyTable } from '../../state/key-table.js';
 import { RunWriter } from '../../state/runs.js';
 import { type Aggregation, compileAggregation } from '../aggregation.js';
@@ -20,10 +20,8 @@ export interface CombinerOptions {
   readonly send: (partition: number, runs: Int32Array) => void;
 }
 
-/** Built-in aggregates do not depend on order or grouping, so they can be combined before the shuffle. */
 export function isCombinable(step: WindowStep): boolean {
-  const isBuiltIn = Object.values(columnsOf(step)).every((column) => column.kind !== 'fold');
-  return isPlainWindow(step) && step.clock === 'event' && isBuiltIn;
+  return isPlainWindow(step) && step.clock === 'event' && hasOnlyBuiltIns(step);
 }
 
 /** Aggregates records before the shuffle. It holds no state at a barrier, so no checkpoint knows of it. */

@@ -1,5 +1,4 @@
 import { synchronous } from '../../core/callback.js';
-import { MAX_TIME_MS } from '../../core/duration.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
 import { copyLeadingFields, type Key, KeyExtender } from '../../core/key.js';
 import type { WindowStep } from '../../core/plan.js';
@@ -10,6 +9,7 @@ import { checkTimerTime } from '../../state/timer-state.js';
 import { type Cursor, lateReject, type Operator, type OperatorContext, shownWatermark } from '../operator.js';
 import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
 import { Accumulated, Buffered, type Contents, type LiveWindow, type WindowRow } from './contents.js';
+import { gapOf } from './session-gap.js';
 import { EVENT_TIME_TRIGGER } from './triggers.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';
 
@@ -229,10 +229,4 @@ export class TriggeredWindowOperator implements Operator {
     table.changed(row);
     this.remind(key, row, dueAt);
   }
-}
-
-function gapOf({ gap }: SessionSpec, record: unknown): number {
-  const gapMs = typeof gap === 'number' ? gap : synchronous(gap(record));
-  if (typeof gapMs === 'number' && gapMs >= 1 && gapMs <= MAX_TIME_MS) return gapMs;
-  throw new MillraceError(`The session's gap is ${show(gapMs)}. Return a number of milliseconds, 1 or more.`);
 }
