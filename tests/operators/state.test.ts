@@ -430,6 +430,55 @@ describe('edges of time', () => {
     }
   });
 
+  it('the last watermark reaches a later step before the end', async () => {
+    const chained = inline((flow) => {
+      const input = flow.from('in', scripted<{ key: number; at: number }>(), { time: 'at' });
+      const passed = input.keyBy('key').process('pass', {
+        onRecord: (record, _context, emit: Emit<typeof record>) => void emit(record),
+      });
+      const fired = passed.keyBy('key').process('repeat', {
+        state: { alarm: timer() },
+        onRecord({ at }, { state }) {
+          if (at === 0) state.alarm.set(5000);
+        },
+        onTimer({ at }, { state }, emit: Emit<number>) {
+          emit(at);
+          state.alarm.set(at + 5000);
+        },
+      });
+      return { input, fired };
+    });
+    for (let seed = 1; seed <= 24; seed++) {
+      const simulation = simulate(chained, { now: NOW, workers: 1 + (seed % 3), seed });
+      simulation.ports.input.push({ key: 1, at: 0 }, { key: 2, at: 10_001 });
+      await simulation.finish();
+      expect(simulation.ports.fired.take()).toEqual([5000, 10_000, 15_000]);
+    }
+  });
+
+  it("with order: 'event', a timer at the end does not see what an earlier record saw expired", async () => {
+    const simulation = simulate(
+      inline((flow) => {
+        const input = flow.from('in', scripted<{ key: number; at: number }>(), { time: 'at', disorder: '1m' });
+        const seen = input.keyBy('key').process('step', {
+          order: 'event',
+          state: { note: valueState<string>({ ttl: '1s' }), alarm: timer() },
+          onRecord({ at }, { state }, emit: Emit<boolean>) {
+            if (at === 0) state.note.set('note');
+            state.alarm.set(9001);
+            emit(state.note.get() !== undefined);
+          },
+          onTimer: (_timer, { state }, emit) => void emit(state.note.get() !== undefined),
+        });
+        return { input, seen };
+      }),
+      { now: NOW },
+    );
+    simulation.ports.input.push({ key: 1, at: 0 }, { key: 1, at: 9000 });
+    await simulation.finish();
+    expect(simulation.ports.seen.take()).toEqual([true, false, false]);
+  });
+
   it('what fires at the end does not depend on which split ends first', async () => {
     const outcomes = new Set<string>();
     for (let seed = 1; seed <= 12; seed++) {
