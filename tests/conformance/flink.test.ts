@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { beforeAll, describe, expect, test } from 'vitest';
 
 type Steps = Record<string, unknown>[][];
+type Answer = { id: string; outputs: Steps };
 
 const folder = fileURLToPath(new URL('../../conformance/', import.meta.url));
 const cases = parseLines<{ id: string; expected: Steps }>(readFileSync(`${folder}cases.jsonl`, 'utf8'));
@@ -21,24 +22,26 @@ function canonical(steps: Steps): string[][] {
   return steps.map((rows) => rows.map((row) => JSON.stringify(row, Object.keys(row).sort())).sort());
 }
 
-describe.each([
-  { name: 'run straight through', flags: [] },
-  { name: 'restored after every step', flags: ['--restore'] },
-])('$name', ({ flags }) => {
-  let answers: { id: string; outputs: Steps }[];
+async function answersWith(...flags: string[]): Promise<Answer[]> {
+  const args = ['run', '-s', 'conformance', '--', 'cases.jsonl', ...flags];
+  const { stdout } = await promisify(execFile)('npm', args, { cwd: folder, maxBuffer: 2 ** 26 });
+  return parseLines(stdout);
+}
 
-  beforeAll(async () => {
-    const args = ['run', '-s', 'conformance', '--', 'cases.jsonl', ...flags];
-    const { stdout } = await promisify(execFile)('npm', args, { cwd: folder, maxBuffer: 2 ** 26 });
-    answers = parseLines(stdout);
-  });
+let runs: Record<'plain' | 'restored', Answer[]>;
 
+beforeAll(async () => {
+  const [plain, restored] = await Promise.all([answersWith(), answersWith('--restore')]);
+  runs = { plain, restored };
+}, 600_000);
+
+describe.each(['plain', 'restored'] as const)('%s', (run) => {
   test('each of the 300 cases has one answer', () => {
-    expect(answers).toHaveLength(300);
-    expect(answers.map(({ id }) => id)).toEqual(cases.map(({ id }) => id));
+    expect(runs[run]).toHaveLength(300);
+    expect(runs[run].map(({ id }) => id)).toEqual(cases.map(({ id }) => id));
   });
 
   test.each(cases)('$id gives what Flink gave', ({ id, expected }) => {
-    expect(canonical(answers.find((answer) => answer.id === id)!.outputs)).toEqual(canonical(expected));
+    expect(canonical(runs[run].find((answer) => answer.id === id)!.outputs)).toEqual(canonical(expected));
   });
 });
