@@ -24,7 +24,7 @@ export class Inbox {
   private readonly watermarks: Float64Array;
   private readonly idle: boolean[];
   /** The highest watermark short of the end that any channel has shown. */
-  private highest = -Infinity;
+  highest = -Infinity;
   private readonly alignment: Alignment;
   private current = 0;
 

@@ -78,7 +78,7 @@ export class KeyedActor implements Actor {
       const batch = this.batch ?? this.takeBatch();
       if (batch === undefined) break;
       progress = true;
-      if (!this.handleRecords(batch) || !this.advanceTo(inbox.merge(batch))) break;
+      if (!this.handleRecords(batch) || !this.advancePast(batch)) break;
       cursor.isIdle = inbox.isIdle;
       this.batch = undefined;
       const checkpoint = inbox.finish(batch);
@@ -164,6 +164,17 @@ export class KeyedActor implements Actor {
     this.handle(record, hash, false);
     output.origin = undefined;
     output.cursor.splitWatermark = -Infinity;
+  }
+
+  /** The end comes by way of the highest watermark before it, whichever input ends first. */
+  private advancePast(batch: Batch): boolean {
+    const { inbox, output } = this.parts;
+    const watermark = inbox.merge(batch);
+    if (watermark === Infinity && output.cursor.inputWatermark < Infinity) {
+      if (!this.advanceTo(inbox.highest)) return false;
+      output.sendWatermark();
+    }
+    return this.advanceTo(watermark);
   }
 
   /** As in Flink, only a rise fires: a timer that is set behind the watermark waits for the next. */

@@ -71,7 +71,8 @@ export class Outlet {
     }
   }
 
-  sendBarrier(checkpoint: number): void {
+  /** Sends a batch down every channel, with the barrier of `checkpoint` unless that is 0. */
+  sendAll(checkpoint: number): void {
     for (const channel of this.senders.keys()) {
       const batch = this.current(channel);
       batch.barrier = checkpoint;

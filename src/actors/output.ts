@@ -83,6 +83,17 @@ export class Output implements RouterHost {
     }
   }
 
+  /**
+   * Sends the watermark, room or not. It is for the last one before the end of the input: what expires and what
+   * fires at the end depends on it, so it must not be overtaken.
+   */
+  sendWatermark(): void {
+    for (const router of this.routers) {
+      router.release?.(this.cursor.watermark);
+      router.outlet.sendAll(0);
+    }
+  }
+
   endTurn(): void {
     for (const { outlet } of this.takingTurns) outlet.endTurn();
   }
@@ -90,7 +101,7 @@ export class Output implements RouterHost {
   sendBarrier(checkpoint: number): void {
     for (const router of this.routers) {
       router.release?.(Infinity);
-      router.outlet.sendBarrier(checkpoint);
+      router.outlet.sendAll(checkpoint);
     }
   }
 }

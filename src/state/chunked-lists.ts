@@ -24,7 +24,8 @@ const HIGHEST = 3;
 /** No stamp is further below an earlier one than this, which bounds every search for low stamps. */
 const DISORDER = 4;
 const REMINDER = 5;
-const WIDTH = 6;
+const FLOOR = 6;
+const WIDTH = 7;
 
 /**
  * One list for each key, of values with a stamp such as their time. A short list is one row. A long one is cut into
@@ -48,7 +49,11 @@ export class ChunkedLists {
 
   /** From now on `due` is called when a list's lowest stamp has come. It removes those items, or ends the reminders. */
   expireOn(schedule: Schedule, due: (key: Key, at: number) => void): void {
-    this.remind = schedule.register(this.heads, REMINDER, (key, _row, at) => due(key, at));
+    this.remind = schedule.register(this.heads, REMINDER, (key, row, at) => {
+      const floor = this.heads.column(row, FLOOR);
+      if (floor > at) this.remind!(key, row, floor);
+      else due(key, at);
+    });
   }
 
   warm(hashes: Int32Array, count: number): void {
@@ -137,6 +142,7 @@ export class ChunkedLists {
   /** Removes the items whose stamp is at or below `limit`, and tells `removed` of each. */
   removeThrough(key: Key, limit: number, removed?: (stamp: number, value: unknown) => void): void {
     const head = this.heads.find(key);
+    if (head < 0) return;
     if (removed === undefined && this.heads.column(head, HIGHEST) <= limit) {
       this.clearRow(key, head);
       return;
@@ -191,19 +197,19 @@ export class ChunkedLists {
     return head;
   }
 
-  /** Removes the items at or below `limit`, and raises the stamps of the others to at least `stamp`. */
-  raiseStamps(key: Key, limit: number, stamp: number): void {
-    const { heads, chunks } = this;
-    const head = this.filter(key, (old) => old > limit);
-    if (head < 0) return;
-    const raised = (chunk: unknown): Chunk =>
-      (chunk as Chunk).map((part, i) => (i % 2 === 0 ? Math.max(part as number, stamp) : part));
-    for (let number = heads.column(head, FIRST); number < heads.column(head, END); number++) {
-      const chunk = chunks.peek(this.chunkKeys.of(key, number))?.object;
-      if (chunk !== undefined) this.replaceChunk(key, number, raised(chunk));
-    }
-    heads.setObject(head, raised(heads.objectOf(head)));
-    heads.setColumn(head, HIGHEST, Math.max(heads.column(head, HIGHEST), stamp));
+  /** It starts at -Infinity. */
+  floorOf(key: Key): number {
+    const row = this.heads.find(key);
+    return row < 0 ? -Infinity : this.heads.column(row, FLOOR);
+  }
+
+  /** No reminder comes before the floor, so raising it keeps every item that long without touching one. */
+  raiseFloor(key: Key, floor: number): void {
+    const { heads } = this;
+    const row = heads.find(key);
+    if (row < 0 || floor <= heads.column(row, FLOOR)) return;
+    heads.setColumn(row, FLOOR, floor);
+    heads.changed(row);
   }
 
   clear(key: Key): void {
@@ -225,7 +231,7 @@ export class ChunkedLists {
     const { numbers } = heads.rows;
     const at = heads.rows.columnsOf(row);
     numbers[at + FIRST] = numbers[at + END] = numbers[at + SIZE] = numbers[at + DISORDER] = 0;
-    numbers[at + HIGHEST] = -Infinity;
+    numbers[at + HIGHEST] = numbers[at + FLOOR] = -Infinity;
     numbers[at + REMINDER] = Number.NaN;
     return row;
   }

@@ -42,9 +42,8 @@ export class KeyedListState implements ListState<unknown> {
   }
 
   get size(): number {
-    const { lists, key } = this;
-    const { ttl } = this.options;
-    return lists.size(key) - (ttl === undefined ? 0 : lists.countThrough(key, ttl.clock.now));
+    const { lists, key, expiredThrough } = this;
+    return lists.size(key) - (Number.isNaN(expiredThrough) ? 0 : lists.countThrough(key, expiredThrough));
   }
 
   push(value: unknown): void {
@@ -53,19 +52,28 @@ export class KeyedListState implements ListState<unknown> {
     lists.push(key, ttl === undefined ? 0 : ttl.clock.writeTime + ttl.ttlMs, value);
     if (max === Infinity || this.size <= max) return;
     // Items that have expired and are not yet removed take no room.
-    const now = ttl?.clock.now ?? Number.NaN;
+    const { expiredThrough } = this;
     let excess = this.size - max;
-    lists.filter(key, (stamp) => (excess === 0 ? 'keep the rest' : stamp <= now || excess-- === 0));
+    lists.filter(key, (stamp) => (excess === 0 ? 'keep the rest' : stamp <= expiredThrough || excess-- === 0));
   }
 
   clear(): void {
     this.lists.clear(this.key);
   }
 
+  /** Items with a stamp up to this have expired. NaN if none has: a read has refreshed them all. */
+  private get expiredThrough(): number {
+    const now = this.options.ttl?.clock.now ?? Number.NaN;
+    return now >= this.lists.floorOf(this.key) ? now : Number.NaN;
+  }
+
   private read(): Iterator<unknown> {
-    const { lists, key } = this;
+    const { lists, key, expiredThrough } = this;
     const { ttl } = this.options;
-    if (ttl?.refreshesOnRead) lists.raiseStamps(key, ttl.clock.now, ttl.clock.writeTime + ttl.ttlMs);
-    return lists.values(key, ttl?.clock.now);
+    if (ttl?.refreshesOnRead) {
+      if (!Number.isNaN(expiredThrough)) lists.removeThrough(key, expiredThrough);
+      lists.raiseFloor(key, ttl.clock.writeTime + ttl.ttlMs);
+    }
+    return lists.values(key, expiredThrough);
   }
 }

@@ -1,4 +1,4 @@
-import { invariant } from '../core/errors.js';
+import { invariant, MillraceError, show } from '../core/errors.js';
 import { type GroupRange, Key } from '../core/key.js';
 import type { ChangeLog, SegmentRef, StateStore } from '../core/storage.js';
 import type { Tasks } from '../core/tasks.js';
@@ -109,7 +109,14 @@ export class PartitionState implements TableHome {
       const words = await changeLog.restore(group);
       const roomBytes = budget.fairShareBytes * EVICT_FROM;
       for (const run of runsIn(words)) {
-        const table = this.table(this.slots[run.slot]!, run.namespace);
+        const slot = this.slots[run.slot];
+        if (slot === undefined) {
+          throw new MillraceError(
+            `The checkpoint does not fit this job: the step no longer keeps ${show(this.slotNames[run.slot])}. ` +
+              'Undo the change to it, or start afresh in another folder.',
+          );
+        }
+        const table = this.table(slot, run.namespace);
         for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
           table.loggedEntries++;
           if (this.sizeBytes < roomBytes) {

@@ -89,7 +89,11 @@ function frozenItems(items: Iterable<unknown>): Iterable<unknown> {
 /** A record has been decoded anew on its way to a window, and may be in several. */
 function guardedFunction(fn: WindowFunction): WindowFunction {
   if (fn.kind === 'reduce') return { ...fn, reduce: onFrozen(fn.reduce) };
-  if (fn.kind === 'process') return { ...fn, process: (records, window) => fn.process(frozenItems(records), window) };
+  if (fn.kind === 'process')
+    return {
+      ...fn,
+      process: (records: Iterable<unknown>, window: unknown) => fn.process(frozenItems(records), window),
+    };
   if (fn.kind === 'coGroup') {
     return { ...fn, process: (left, right, window) => fn.process(frozenItems(left), frozenItems(right), window) };
   }

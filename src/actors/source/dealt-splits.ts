@@ -195,9 +195,9 @@ export class SplitMember implements Actor {
     if (this.stage === 'finite' && (!splits.isEmpty || splits.isIdle)) emitter.raise(splits.restingWatermark);
     cursor.isIdle = splits.isIdle;
     if (!splits.isEmpty || this.stage === 'live') return false;
-    // If the other members are idle, time stops at the last watermark before the end, so that one must be seen.
-    if (cursor.isIdle) output.flush();
     cursor.isIdle = false;
+    emitter.raise(splits.highest);
+    output.sendWatermark();
     emitter.raise(Infinity);
     this.stage = 'ended';
     signals.ended();

@@ -123,13 +123,13 @@ export class BlockReader implements LeadActor {
     const { listing, splits } = this;
     if (this.isEnded || !listing.isSettled || splits.isWithheld) return false;
     this.isEnded = listing.isEnded && splits.isEmpty;
-    const resting = splits.restingWatermark;
-    this.watermark = this.isEnded ? Infinity : Math.max(this.watermark, resting);
+    this.watermark = Math.max(this.watermark, splits.restingWatermark);
     const { watermark, passed } = this;
     const isIdle = !this.isEnded && splits.isIdle;
     if (watermark === passed.watermark && isIdle === passed.isIdle && !this.isEnded) return false;
     this.passed = { watermark, isIdle };
     for (const line of this.lines) line.post({ kind: 'pass', watermark, isIdle, isEnd: this.isEnded });
+    if (this.isEnded) this.watermark = Infinity;
     return true;
   }
 }
@@ -178,6 +178,10 @@ export class BlockParser implements Actor {
     } else if (order.kind === 'pass') {
       this.emitter.raise(order.watermark);
       this.parts.output.cursor.isIdle = order.isIdle;
+      if (order.isEnd) {
+        this.parts.output.sendWatermark();
+        this.emitter.raise(Infinity);
+      }
       this.parts.output.endTurn();
       if (order.isEnd) this.parts.signals.ended();
     } else {

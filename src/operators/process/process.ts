@@ -52,6 +52,8 @@ export class ProcessOperator implements Operator {
   private readonly waiting: ChunkedLists | undefined;
   private readonly waitingKeys = new KeyExtender();
   private isInTimer = false;
+  /** The time of the last waiting record to be delivered. What had expired by then stays expired. */
+  private deliveredThrough = -Infinity;
 
   constructor(
     private readonly step: ProcessStep,
@@ -146,7 +148,7 @@ export class ProcessOperator implements Operator {
     copyLeadingFields(extendedKey, keys.fields.length, keys.key);
     const waitingKey = this.waitingKeys.of(keys.key, time);
     for (const record of this.waiting.values(waitingKey)) {
-      cursor.time = time;
+      cursor.time = this.deliveredThrough = time;
       try {
         this.deliver(record);
       } catch (error) {
@@ -164,7 +166,7 @@ export class ProcessOperator implements Operator {
     for (const value of this.values) value.reset();
     cursor.time = clock === 'event' ? at : wallResultTime(cursor, wall.now);
     // The end of the input fires timers, but takes no time. A wall timer sees state as of its own time.
-    const eventTime = clock === 'event' && !this.event.isEnding ? at : -Infinity;
+    const eventTime = clock === 'event' && !this.event.isEnding ? at : this.deliveredThrough;
     this.setClocks(eventTime, clock === 'wall' ? at : wall.now);
     this.isInTimer = true;
     try {
