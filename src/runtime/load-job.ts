@@ -27,7 +27,8 @@ export interface CodePosition {
 
 async function createLoader(sourceMaps: boolean): Promise<Jiti> {
   const { createJiti } = await import('jiti');
-  const alias = { millrace: fileURLToPath(new URL('../index.js', import.meta.url)) };
+  const own = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+  const alias = { millrace: own('../index.js'), 'millrace/testing': own('../testing/index.js') };
   // With `interopDefault`, every use of an imported name would go through a proxy.
   return createJiti(import.meta.url, { interopDefault: false, alias, sourceMaps });
 }
