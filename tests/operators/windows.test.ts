@@ -199,6 +199,7 @@ describe.each(SCENARIOS)(NAME, (scenario) => {
         return {
           input,
           rows: sessions.aggregate('rows', { ...NUMBERS, ids: IDS }),
+          numeric: sessions.aggregate('numeric', NUMBERS),
           kept: sessions.process('kept', (records, { key, start }) => [[key, start, ascending(idsOf(records))]]),
           rejects: flow.rejects,
         };
@@ -227,7 +228,9 @@ describe.each(SCENARIOS)(NAME, (scenario) => {
     }));
     expect(bag(ports.rows.take())).toEqual(bag(rows));
     expect(bag(ports.kept.take())).toEqual(bag(rows.map(({ key, start, ids }) => [key, start, ids])));
-    expect(lateAt('rows', ports.rejects.take())).toEqual(late);
+    expect(bag(ports.numeric.take())).toEqual(bag(rows.map(({ ids: _ids, ...row }) => row)));
+    const rejects = ports.rejects.take();
+    for (const step of ['rows', 'numeric', 'kept']) expect(lateAt(step, rejects)).toEqual(late);
     expect(simulation.stateSize()).toEqual({ entries: 0, timers: 0 });
   });
 
