@@ -43,6 +43,8 @@ interface Op extends Event {
 class StateModel {
   private readonly cells = new Map<string, { value: number; expiresAt: number }>();
   private list: { value: number; expiresAt: number }[] = [];
+  /** Until when the last read keeps the whole list. */
+  private listKeptUntil = -Infinity;
   now = 0;
 
   constructor(
@@ -56,7 +58,7 @@ class StateModel {
       this.set('value', value);
       this.set('reduced', (this.get('reduced') ?? 0) + value);
       this.set(entry, id);
-      this.list.push({ value: id, expiresAt: this.now + this.ttlMs });
+      this.list.push({ value: id, expiresAt: Math.max(this.now + this.ttlMs, this.listKeptUntil) });
       const live = this.list.filter(({ expiresAt }) => expiresAt > this.now);
       if (live.length > LIST_MAX) {
         const dropped = live.slice(0, -LIST_MAX);
@@ -67,6 +69,7 @@ class StateModel {
     } else if (op === 'clear') {
       this.cells.clear();
       this.list = [];
+      this.listKeptUntil = -Infinity;
     } else if (op === 'thin') {
       for (const [name, held] of this.entries()) {
         if (held % 3 === 0) this.cells.delete(`map ${name}`);
@@ -76,6 +79,7 @@ class StateModel {
       const live = this.list.filter(({ expiresAt }) => expiresAt > this.now);
       if (this.refreshes) {
         this.list = live;
+        this.listKeptUntil = live.length > 0 ? Math.max(this.listKeptUntil, this.now + this.ttlMs) : -Infinity;
         for (const item of live) item.expiresAt = Math.max(item.expiresAt, this.now + this.ttlMs);
       }
       const reduced = this.get('reduced');
