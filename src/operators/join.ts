@@ -31,9 +31,10 @@ export class JoinOperator implements Operator {
       expired?: (key: Key, at: number, record: unknown) => void,
     ): Buffer => {
       const lists = new ChunkedLists(context.state, name);
-      lists.expireOn(this.schedule, (key, at) => {
-        lists.removeThrough(key, at, expired && ((stamp, record) => expired(key, stamp, record)));
-      });
+      lists.expireOn(
+        this.schedule,
+        expired && ((key, at) => lists.removeThrough(key, at, (stamp, record) => expired(key, stamp, record))),
+      );
       return { lists, keepMs: Math.max(keepMs, 0) };
     };
     this.left = buffer('#left', step.toMs);

@@ -16,8 +16,6 @@ import { WriteGuard } from './write-guard.js';
 
 /** How long connectors get to close before their threads are terminated. */
 const CLOSE_MS = 2000;
-/** Records in flight die young if they are given the room; V8's default would be 48 MB a thread. */
-const YOUNG_GENERATION_MB = 48;
 
 export interface Launch {
   readonly jobPath: string;
@@ -52,7 +50,7 @@ export class Deployment {
     const toStorage = Array.from({ length: settings.workers }, () => new MessageChannel());
     const network = allocateNetwork(layoutOf(plan, settings.workers), settings.mailboxBytes);
 
-    const resourceLimits = { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB };
+    const resourceLimits = { maxYoungGenerationSizeMb: settings.youngGenerationMb };
     this.workerThreads = new Threads({ file: './worker-thread.js', count: settings.workers, resourceLimits, died });
     const ended = countdown(settings.workers);
     const caughtUp = countdown(settings.workers);

@@ -25,6 +25,7 @@ export interface Settings {
   /** For each worker. */
   readonly cacheBytes: number;
   readonly combinerBytes: number;
+  readonly youngGenerationMb: number;
 }
 
 // What these leave of `memory` is for arrays while they grow, and for changes on their way to storage.
@@ -33,6 +34,10 @@ const MAILBOX_SHARE = 0.1;
 const COMBINER_SHARE = 0.1;
 /** A larger combiner misses the processor's cache, and delays the barrier that flushes it. */
 const MAX_COMBINER_BYTES = 32 * 2 ** 20;
+/** Records that wait in a join or a mailbox are not copied by the garbage collector if they die before it next runs. */
+const YOUNG_GENERATION_SHARE = 0.2;
+/** V8 takes three times a power of two. Beyond the largest, misses of the processor's cache cost more than is saved. */
+const YOUNG_GENERATION_SIZES_MB = [96, 48, 24, 12];
 const MIN_MEMORY_BYTES = 2 ** 20;
 
 /** A simulation has no real threads to feed, so it may go below the usual least memory, to test eviction. */
@@ -46,6 +51,7 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
     throw new MillraceError(`\`workers\` is ${show(workers)}. Give it a whole number from 1 to ${KEY_GROUPS}.`);
   }
   const memoryBytes = sizeBytes(memory, minMemoryBytes);
+  const youngMb = (memoryBytes * YOUNG_GENERATION_SHARE) / workers / 2 ** 20;
   return {
     dir: dir === undefined ? undefined : resolve(dir),
     workers,
@@ -53,6 +59,7 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
     mailboxBytes: memoryBytes * MAILBOX_SHARE,
     cacheBytes: (memoryBytes * CACHE_SHARE) / workers,
     combinerBytes: Math.min((memoryBytes * COMBINER_SHARE) / workers, MAX_COMBINER_BYTES),
+    youngGenerationMb: YOUNG_GENERATION_SIZES_MB.find((sizeMb) => sizeMb <= youngMb) ?? YOUNG_GENERATION_SIZES_MB.at(-1)!,
   };
 }
 

@@ -4,12 +4,15 @@ import type { PartitionState } from './partition-state.js';
 import type { Remind, Schedule } from './schedule.js';
 import type { StateTable } from './state-table.js';
 
-/** Items as stamp, value, stamp, value. A chunk grows in place, but is replaced to shrink, so a reader can keep one. */
+/** Items as stamp, value, stamp, value. A chunk may grow in place, but is replaced to shrink, so a reader can keep one. */
 export type Chunk = readonly unknown[];
+
+type Removed = (stamp: number, value: unknown) => void;
 
 const NO_ITEMS: Chunk = [];
 const NO_CHUNKS: readonly Chunk[] = [];
 const CHUNK_ITEMS = 64;
+const SHORT_ITEMS = 8;
 const ITEM_BYTES = 32;
 const EMPTY_CHUNK_BYTES = 48;
 /** A prime, so that a pattern in the records seldom lines up with it. */
@@ -47,11 +50,15 @@ export class ChunkedLists {
     this.chunks = state.declareTable(`#chunks of ${name}`, 0);
   }
 
-  /** From now on `due` is called when a list's lowest stamp has come. It removes those items, or ends the reminders. */
-  expireOn(schedule: Schedule, due: (key: Key, at: number) => void): void {
+  /**
+   * From now on `due` is called when a list's lowest stamp has come. It removes those items, or ends the reminders.
+   * Without it, they are just removed.
+   */
+  expireOn(schedule: Schedule, due?: (key: Key, at: number) => void): void {
     this.remind = schedule.register(this.heads, REMINDER, (key, row, at) => {
       const floor = this.heads.column(row, FLOOR);
       if (floor > at) this.remind!(key, row, floor);
+      else if (due === undefined) this.dropThrough(key, row, at);
       else due(key, at);
     });
   }
@@ -82,8 +89,7 @@ export class ChunkedLists {
     if (found < 0 || this.sealIfFull(key, row)) {
       heads.setObject(row, [stamp, value], EMPTY_CHUNK_BYTES + this.itemBytes);
     } else {
-      (heads.objectOf(row) as unknown[]).push(stamp, value);
-      heads.growObject(row, this.itemBytes);
+      heads.growObject(row, withItem(heads.objectOf(row) as unknown[], stamp, value), this.itemBytes);
     }
     const { numbers } = heads.rows;
     const at = heads.rows.columnsOf(row);
@@ -140,22 +146,11 @@ export class ChunkedLists {
   }
 
   /** Removes the items whose stamp is at or below `limit`, and tells `removed` of each. */
-  removeThrough(key: Key, limit: number, removed?: (stamp: number, value: unknown) => void): void {
+  removeThrough(key: Key, limit: number, removed?: Removed): void {
     const head = this.heads.find(key);
     if (head < 0) return;
-    if (removed === undefined && this.heads.column(head, HIGHEST) <= limit) {
-      this.clearRow(key, head);
-      return;
-    }
-    const disorder = this.heads.column(head, DISORDER);
-    let lowest = Infinity;
-    const row = this.filter(key, (stamp, value) => {
-      if (stamp > lowest + disorder) return 'keep the rest';
-      if (stamp > limit) lowest = Math.min(lowest, stamp);
-      else removed?.(stamp, value);
-      return stamp > limit;
-    });
-    if (row >= 0) this.remind?.(key, row, lowest);
+    if (removed === undefined) this.dropThrough(key, head, limit);
+    else this.filterThrough(key, head, limit, removed);
   }
 
   removeOldest(key: Key, count: number): void {
@@ -217,6 +212,48 @@ export class ChunkedLists {
     if (row >= 0) this.clearRow(key, row);
   }
 
+  /** Most lists of a join have one or two items, and this runs for each. So those go without closures or weighing. */
+  private dropThrough(key: Key, head: number, limit: number): void {
+    const { heads } = this;
+    if (heads.column(head, HIGHEST) <= limit) {
+      this.clearRow(key, head);
+      return;
+    }
+    const chunk = heads.objectOf(head) as Chunk;
+    if (heads.column(head, FIRST) < heads.column(head, END) || chunk.length > SHORT_ITEMS * 2) {
+      this.filterThrough(key, head, limit, undefined);
+      return;
+    }
+    let kept: unknown[] | undefined;
+    let lowest = Infinity;
+    for (let i = 0; i < chunk.length; i += 2) {
+      const stamp = chunk[i] as number;
+      if (stamp <= limit) continue;
+      kept = kept === undefined ? [chunk[i], chunk[i + 1]] : withItem(kept, stamp, chunk[i + 1]);
+      lowest = Math.min(lowest, stamp);
+    }
+    if (kept === undefined) {
+      heads.delete(head);
+      return;
+    }
+    heads.setObject(head, kept, this.weighEvery === 1 ? undefined : EMPTY_CHUNK_BYTES + (this.itemBytes * kept.length) / 2);
+    heads.setColumn(head, SIZE, kept.length / 2);
+    heads.changed(head);
+    this.remind?.(key, head, lowest);
+  }
+
+  private filterThrough(key: Key, head: number, limit: number, removed: Removed | undefined): void {
+    const disorder = this.heads.column(head, DISORDER);
+    let lowest = Infinity;
+    const row = this.filter(key, (stamp, value) => {
+      if (stamp > lowest + disorder) return 'keep the rest';
+      if (stamp > limit) lowest = Math.min(lowest, stamp);
+      else removed?.(stamp, value);
+      return stamp > limit;
+    });
+    if (row >= 0) this.remind?.(key, row, lowest);
+  }
+
   private clearRow(key: Key, row: number): void {
     const { heads } = this;
     for (let number = heads.column(row, FIRST); number < heads.column(row, END); number++) {
@@ -264,4 +301,11 @@ export class ChunkedLists {
     }
     yield newest;
   }
+}
+
+/** A first `push` would make room for eight more items, which most lists never get. */
+function withItem(chunk: unknown[], stamp: number, value: unknown): unknown[] {
+  if (chunk.length === 2) return [chunk[0], chunk[1], stamp, value];
+  chunk.push(stamp, value);
+  return chunk;
 }

@@ -10,7 +10,7 @@ const LENGTH = 2;
 const NEXT = 3;
 const KEY = 4;
 const STRIDE = 8;
-const RECENT_TIMES = 4096;
+const RECENT_TIMES = 16_384;
 
 /**
  * Reminders in memory, earliest first. Each names an entry by its slot and key. Many are often due in the same

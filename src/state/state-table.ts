@@ -184,8 +184,9 @@ export class StateTable implements TableId {
     this.account();
   }
 
-  /** The row's object has grown in place, by about this much. */
-  growObject(row: number, sizeBytes: number): void {
+  /** Sets an object that weighs about `sizeBytes` more than the row's last one did. */
+  growObject(row: number, object: unknown, sizeBytes: number): void {
+    this.objects[row] = object;
     this.objectWeights[row]! += sizeBytes;
     this.objectBytes += sizeBytes;
     this.account();

@@ -13,7 +13,7 @@ import type { SourceParts } from './parts.js';
  * bounds the state that a backfill piles up, whatever the rate of its events.
  */
 const MAX_LEAD_MILESTONES = 8;
-const READS_PER_MILESTONE = 8;
+const READS_PER_MILESTONE = 2;
 
 export interface SplitRead<Item> {
   readonly split: OpenSplit<Item>;
