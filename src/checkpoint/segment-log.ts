@@ -6,9 +6,9 @@ import { type SegmentOwner, SegmentReader, SegmentWriter } from './segment.js';
 
 /** Changes are sorted into key groups this many bytes at a time. */
 const BUFFER_BYTES = 4 * 1024 * 1024;
-/** Up to this many segments, small ones are not worth merging. */
+/** A list that is both this short and this small is not worth merging. */
 const FEW_SEGMENTS = 16;
-const SMALL_BYTES = 1024 * 1024;
+const SMALL_BYTES = 16 * 1024 * 1024;
 /** At this many, checkpoints wait for compaction. */
 const MAX_SEGMENTS = 48;
 
@@ -200,5 +200,5 @@ function firstToMerge(segments: readonly SegmentRef[]): number | undefined {
   };
   const first = segments.findIndex(isOutweighed);
   if (segments.length > FEW_SEGMENTS) return first >= 0 ? first : segments.length - 2;
-  return first === 0 && segments.some((segment) => segment.sizeBytes > SMALL_BYTES) ? 0 : undefined;
+  return first === 0 && segments.reduce((sum, each) => sum + each.sizeBytes, 0) > SMALL_BYTES ? 0 : undefined;
 }
