@@ -6,6 +6,7 @@ import type { Plan } from '../core/plan.js';
 import { outlineOf } from '../core/signature.js';
 import { allocateNetwork } from '../mailbox/network.js';
 import { type Calls, connect, receiveError, serve } from './control.js';
+import { STORAGE_HEAP } from './heap.js';
 import type { JobFolder } from './job-folder.js';
 import type { Settings } from './options.js';
 import type { StatusBoard } from './status.js';
@@ -50,7 +51,7 @@ export class Deployment {
     const toStorage = Array.from({ length: settings.workers }, () => new MessageChannel());
     const network = allocateNetwork(layoutOf(plan, settings.workers), settings.mailboxBytes);
 
-    const resourceLimits = { maxYoungGenerationSizeMb: settings.youngGenerationMb };
+    const resourceLimits = settings.heap;
     this.workerThreads = new Threads({ file: './worker-thread.js', count: settings.workers, resourceLimits, died });
     const ended = countdown(settings.workers);
     const caughtUp = countdown(settings.workers);
@@ -68,7 +69,7 @@ export class Deployment {
     const { port1, port2: main } = new MessageChannel();
     const workers = toStorage.map(({ port2 }) => port2);
     const { checkpoints, evicted } = folder;
-    this.storageThread = new Threads({ file: './storage-thread.js', count: 1, died });
+    this.storageThread = new Threads({ file: './storage-thread.js', count: 1, resourceLimits: STORAGE_HEAP, died });
     this.storageThread.run({ checkpoints, evicted, guard: this.guard.memory, main, workers } satisfies StorageTask, [
       main,
       ...workers,

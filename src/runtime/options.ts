@@ -1,9 +1,11 @@
 import { availableParallelism } from 'node:os';
 import { resolve } from 'node:path';
+import type { ResourceLimits } from 'node:worker_threads';
 import { checkOptions } from '../api/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError, show } from '../core/errors.js';
 import { KEY_GROUPS } from '../core/key.js';
+import { heapOf } from './heap.js';
 
 export interface RunOptions {
   /** Where checkpoints and evicted state are kept. A run resumes from it. Without it, state is temporary. */
@@ -25,7 +27,7 @@ export interface Settings {
   /** For each worker. */
   readonly cacheBytes: number;
   readonly combinerBytes: number;
-  readonly youngGenerationMb: number;
+  readonly heap: ResourceLimits;
 }
 
 // What these leave of `memory` is for arrays while they grow, and for changes on their way to storage.
@@ -34,10 +36,6 @@ const MAILBOX_SHARE = 0.1;
 const COMBINER_SHARE = 0.1;
 /** A larger combiner misses the processor's cache, and delays the barrier that flushes it. */
 const MAX_COMBINER_BYTES = 32 * 2 ** 20;
-/** Records that wait in a join or a mailbox are not copied by the garbage collector if they die before it next runs. */
-const YOUNG_GENERATION_SHARE = 0.2;
-/** V8 takes three times a power of two. Beyond the largest, misses of the processor's cache cost more than is saved. */
-const YOUNG_GENERATION_SIZES_MB = [96, 48, 24, 12];
 const MIN_MEMORY_BYTES = 2 ** 20;
 
 /** A simulation has no real threads to feed, so it may go below the usual least memory, to test eviction. */
@@ -51,7 +49,6 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
     throw new MillraceError(`\`workers\` is ${show(workers)}. Give it a whole number from 1 to ${KEY_GROUPS}.`);
   }
   const memoryBytes = sizeBytes(memory, minMemoryBytes);
-  const youngMb = (memoryBytes * YOUNG_GENERATION_SHARE) / workers / 2 ** 20;
   return {
     dir: dir === undefined ? undefined : resolve(dir),
     workers,
@@ -59,7 +56,7 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
     mailboxBytes: memoryBytes * MAILBOX_SHARE,
     cacheBytes: (memoryBytes * CACHE_SHARE) / workers,
     combinerBytes: Math.min((memoryBytes * COMBINER_SHARE) / workers, MAX_COMBINER_BYTES),
-    youngGenerationMb: YOUNG_GENERATION_SIZES_MB.find((sizeMb) => sizeMb <= youngMb) ?? YOUNG_GENERATION_SIZES_MB.at(-1)!,
+    heap: heapOf(memoryBytes / workers),
   };
 }
 

@@ -236,7 +236,11 @@ export class ChunkedLists {
       heads.delete(head);
       return;
     }
-    heads.setObject(head, kept, this.weighEvery === 1 ? undefined : EMPTY_CHUNK_BYTES + (this.itemBytes * kept.length) / 2);
+    heads.setObject(
+      head,
+      kept,
+      this.weighEvery === 1 ? undefined : EMPTY_CHUNK_BYTES + (this.itemBytes * kept.length) / 2,
+    );
     heads.setColumn(head, SIZE, kept.length / 2);
     heads.changed(head);
     this.remind?.(key, head, lowest);

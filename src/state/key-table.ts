@@ -1,5 +1,6 @@
 import type { Key } from '../core/key.js';
 import { copyWords, DELETED_VALUE, ENTRY_HEADER_WORDS, type RunWriter, type TableId } from './runs.js';
+import { bandOf } from './store-order.js';
 
 // A row's first words. The numeric columns follow them.
 /** The owner's flags in the low byte, and the key's length above it. 0 in a free row. */
@@ -66,6 +67,15 @@ export class KeyTable {
   changeFlags(row: number, clear: number, set: number): void {
     const at = row * this.strideWords + META;
     this.words[at] = (this.words[at]! & ~clear) | set;
+  }
+
+  /** The first row from `from` on whose key is in the band, or `end`. */
+  nextInBand(band: number, from: number): number {
+    const { words, strideWords, end } = this;
+    for (let row = from; row < end; row++) {
+      if (bandOf(words[row * strideWords + HASH]!) === band && this.isUsed(row)) return row;
+    }
+    return end;
   }
 
   /** Points `key` at the row's key, until the next insert. */

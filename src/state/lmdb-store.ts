@@ -7,15 +7,21 @@ import { createRequire } from 'node:module';
 import type { RootDatabase } from 'lmdb';
 import { Key } from '../core/key.js';
 import type { StateStore } from '../core/storage.js';
-import { bytesOf, copyWords, DROP, entryKey, isDeleted, nextEntry, runsIn } from './runs.js';
+import { bytesOf, copyWords, DROP, entryKey, isDeleted, nextEntry, type Run, runsIn, type TableId } from './runs.js';
+import { storeOrderOf } from './store-order.js';
 
 type Database = RootDatabase<Buffer, Buffer>;
 
-const PREFIX_WORDS = 3;
+/** A key in LMDB is the table's slot and namespace, the key's place in the order of the store, and the key. */
+const TABLE_WORDS = 3;
+const PREFIX_WORDS = 4;
 /** LMDB takes keys of up to 1,978 bytes. A longer one is cut here, and its digest added. */
 const PLAIN_KEY_WORDS = 128;
 const SCAN_ENTRIES = 256;
-const DROP_ENTRIES = 10_000;
+/** LMDB holds each page that a transaction changes in memory, and does not give that memory back. */
+const TRANSACTION_ENTRIES = 2048;
+/** One double sorts an entry: 23 bits of its order, above 30 for where it starts. */
+const PLACES = 2 ** 30;
 
 const keyWords = new Int32Array(PREFIX_WORDS + PLAIN_KEY_WORDS + 8);
 const keyBytes = bytesOf(keyWords);
@@ -30,6 +36,7 @@ function putPrefix(slot: number, namespace: number): void {
 /** Valid until the next call. */
 function storeKey(slot: number, namespace: number, key: Key): Buffer {
   putPrefix(slot, namespace);
+  keyBytes.writeUInt32BE(storeOrderOf(key.hash), TABLE_WORDS * 4);
   copyWords(key.words, key.at, Math.min(key.length, PLAIN_KEY_WORDS), keyWords, PREFIX_WORDS);
   if (key.length <= PLAIN_KEY_WORDS) return keyViews[PREFIX_WORDS + key.length]!;
   const whole = key.words.subarray(key.at, key.at + key.length);
@@ -40,8 +47,8 @@ function storeKey(slot: number, namespace: number, key: Key): Buffer {
 /** No key's first byte is 0xff, since 7 is not a tag. */
 function tableRange(slot: number, namespace: number): { start: Buffer; end: Buffer } {
   putPrefix(slot, namespace);
-  const prefix = keyViews[PREFIX_WORDS]!;
-  return { start: Buffer.from(prefix), end: Buffer.concat([prefix, Buffer.of(0xff)]) };
+  const prefix = keyViews[TABLE_WORDS]!;
+  return { start: Buffer.from(prefix), end: Buffer.concat([prefix, Buffer.alloc(5, 0xff)]) };
 }
 
 /** Most jobs never evict, so the library is loaded only here. Checkpoints are the truth, so nothing is synced. */
@@ -60,35 +67,53 @@ export class LmdbWriter {
     this.database = openDatabase(path, false);
   }
 
+  /** It is not atomic. A reader can bear that, since its cache keeps every entry until the whole write is done. */
   write(words: Int32Array): void {
-    const { database } = this;
-    const bytes = bytesOf(words);
-    database.transactionSync(() => {
-      for (const { kind, slot, namespace, start, end } of runsIn(words)) {
-        if (kind === DROP) {
-          this.drop(slot, namespace);
-          continue;
-        }
-        for (let at = start, next = at; at < end; at = next) {
-          next = nextEntry(words, at);
-          const key = storeKey(slot, namespace, entryKey(words, at, this.key));
-          if (isDeleted(words, at)) database.removeSync(key);
-          else database.putSync(key, bytes.subarray(at * 4, next * 4));
-        }
-      }
-    });
+    for (const run of runsIn(words)) {
+      if (run.kind === DROP) this.drop(run);
+      else this.put(words, run);
+    }
   }
 
   close(): Promise<void> {
     return this.database.close();
   }
 
-  private drop(slot: number, namespace: number): void {
-    const range = { ...tableRange(slot, namespace), limit: DROP_ENTRIES };
+  private put(words: Int32Array, run: Run): void {
+    const { database } = this;
+    const bytes = bytesOf(words);
+    const places = this.inStoreOrder(words, run);
+    for (let first = 0; first < places.length; first += TRANSACTION_ENTRIES) {
+      database.transactionSync(() => {
+        for (const at of places.subarray(first, first + TRANSACTION_ENTRIES)) {
+          const key = storeKey(run.slot, run.namespace, entryKey(words, at, this.key));
+          if (isDeleted(words, at)) database.removeSync(key);
+          else database.putSync(key, bytes.subarray(at * 4, nextEntry(words, at) * 4));
+        }
+      });
+    }
+  }
+
+  /** Where the run's entries start. Those of one key keep their order. */
+  private inStoreOrder(words: Int32Array, { start, end }: Run): Float64Array {
+    const places: number[] = [];
+    for (let at = start; at < end; at = nextEntry(words, at)) {
+      places.push((storeOrderOf(entryKey(words, at, this.key).hash) >>> 9) * PLACES + at);
+    }
+    return Float64Array.from(places)
+      .sort()
+      .map((place) => place % PLACES);
+  }
+
+  private drop({ slot, namespace }: TableId): void {
+    const { database } = this;
+    const range = { ...tableRange(slot, namespace), limit: TRANSACTION_ENTRIES };
     for (let more = true; more; ) {
-      const keys = [...this.database.getKeys(range)];
-      for (const key of keys) this.database.removeSync(key);
-      more = keys.length === DROP_ENTRIES;
+      database.transactionSync(() => {
+        const keys = [...database.getKeys(range)];
+        for (const key of keys) database.removeSync(key);
+        more = keys.length === TRANSACTION_ENTRIES;
+      });
     }
   }
 }

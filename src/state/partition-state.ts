@@ -13,7 +13,8 @@ const APPEND_BYTES = 512 * 1024;
 const MAX_UNACKNOWLEDGED_APPENDS = 8;
 /** Eviction starts at this share of the allowance, so that input seldom has to wait for it. */
 const EVICT_FROM = 0.875;
-const MAX_EVICTION_BYTES = 4 * 1024 * 1024;
+const MAX_EVICTION_BYTES = 8 * 1024 * 1024;
+const PAGE_BYTES = 4 * 1024 * 1024;
 const PAGE_ENTRIES = 1024;
 const MAX_SPARES = 4;
 
@@ -283,7 +284,7 @@ export class PartitionState implements TableHome {
     for (const entry of this.store.scan(table.slot, table.namespace)) {
       if (table.rows.find(entryKey(entry, 0, key)) >= 0) continue;
       page.load(entry, 0);
-      if (page.rows.size < PAGE_ENTRIES && page.sizeBytes < MAX_EVICTION_BYTES) continue;
+      if (page.rows.size < PAGE_ENTRIES && page.sizeBytes < PAGE_BYTES) continue;
       yield page;
       page = newPage(table);
     }

@@ -6,6 +6,7 @@ import type { StateStore } from '../core/storage.js';
 import { KeyTable } from './key-table.js';
 import { RowSet } from './row-set.js';
 import { DELETED_VALUE, doubleAt, entryKey, entryValue, type RunWriter, type TableId } from './runs.js';
+import { BANDS } from './store-order.js';
 
 /** The key has no value. The row stays to say so, until the log and the store both know. */
 const DELETED = 1;
@@ -68,6 +69,8 @@ export class StateTable implements TableId {
   private uncaptured = new RowSet();
   /** No uncaptured row is below this; -1 when there is none at all. */
   private captureFrom = -1;
+  /** The eviction hand passes over the rows once for each band. */
+  private band = 0;
   private hand = 0;
   private evicting: number[] = [];
 
@@ -231,7 +234,7 @@ export class StateTable implements TableId {
   }
 
   /**
-   * Moves the eviction hand on until `wantedBytes` are freed or sent to `out`, or it reaches the last row. Returns
+   * Moves the eviction hand on until `wantedBytes` are freed or sent to `out`, or it has seen every row. Returns
    * how many bytes are still wanted. No capture is running, and no earlier eviction is unacknowledged.
    */
   evict(wantedBytes: number, out: RunWriter): number {
@@ -239,10 +242,16 @@ export class StateTable implements TableId {
     if (this.isPinned) return wantedBytes;
     const rowBytes = rows.sizeBytes / rows.size;
     let remaining = wantedBytes;
-    for (; this.hand < rows.end && remaining > 0; this.hand++) {
-      const row = this.hand;
+    while (remaining > 0 && this.band < BANDS) {
+      const row = rows.nextInBand(this.band, this.hand);
+      this.hand = row + 1;
+      if (row === rows.end) {
+        this.band++;
+        this.hand = 0;
+        continue;
+      }
       const flags = rows.flagsOf(row);
-      if (!rows.isUsed(row) || (flags & EVICTING) !== 0) continue;
+      if ((flags & EVICTING) !== 0) continue;
       if ((flags & RECENT) !== 0) {
         rows.changeFlags(row, RECENT, 0);
         continue;
@@ -261,7 +270,7 @@ export class StateTable implements TableId {
       this.evicting.push(row);
       this.reachedStore = true;
     }
-    if (remaining > 0) this.hand = 0;
+    if (remaining > 0) this.band = 0;
     return remaining;
   }
 

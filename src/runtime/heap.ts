@@ -1,0 +1,24 @@
+/** How the JavaScript heaps of a job's threads are sized. */
+import type { ResourceLimits } from 'node:worker_threads';
+
+/** Records that wait in a join or a mailbox are never copied by the collector if they die before it next runs. */
+const YOUNG_SHARE = 0.2;
+/** V8 takes three times a power of two. Beyond the largest, misses of the processor's cache cost more than is saved. */
+const YOUNG_SIZES_MB = [96, 48, 24, 12];
+/** With a limit under 2 GB, V8 lets a heap double between collections. With a higher one, it lets it quadruple. */
+const MIN_OLD_MB = 2000;
+/** Room for garbage, and for objects that weigh more than was estimated. */
+const OLD_FACTOR = 3;
+
+/** The storage thread's garbage is large buffers, which only a collection frees. A small nursery makes those frequent. */
+export const STORAGE_HEAP: ResourceLimits = { maxYoungGenerationSizeMb: 3 };
+
+/** For a worker with this part of the job's `memory`. */
+export function heapOf(memoryBytes: number): ResourceLimits {
+  const memoryMb = memoryBytes / 2 ** 20;
+  return {
+    maxYoungGenerationSizeMb:
+      YOUNG_SIZES_MB.find((sizeMb) => sizeMb <= memoryMb * YOUNG_SHARE) ?? YOUNG_SIZES_MB.at(-1)!,
+    maxOldGenerationSizeMb: Math.max(MIN_OLD_MB, Math.ceil(memoryMb * OLD_FACTOR)),
+  };
+}

@@ -1,0 +1,16 @@
+/**
+ * The order of a table's keys in the store. Eviction follows it, a band at a time, so that one write changes
+ * neighbouring pages, each several times, and not a page for each entry.
+ */
+
+const BAND_BITS = 6;
+export const BANDS = 1 << BAND_BITS;
+
+/** An unsigned 32-bit number. The hash is mixed again, or emptying a band would crowd the rest of a cache's index. */
+export function storeOrderOf(hash: number): number {
+  return Math.imul(hash, 0x9e3779b1) >>> 0;
+}
+
+export function bandOf(hash: number): number {
+  return storeOrderOf(hash) >>> (32 - BAND_BITS);
+}
