@@ -52,9 +52,9 @@ export class KeyedActor implements Actor {
   }
 
   async restore(watermark: number): Promise<void> {
-    const { state, groups, output } = this.parts;
+    const { state, output } = this.parts;
     const { operator } = this;
-    await state.restore(groups);
+    await state.restore();
     output.cursor.inputWatermark = watermark;
     output.cursor.watermark = watermark - (operator.lagMs ?? 0);
     operator.restored?.();

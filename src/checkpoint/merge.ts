@@ -17,36 +17,65 @@ interface TableRuns extends TableId {
 }
 
 export interface Merged {
-  /** Valid until the next merge. */
+  /** Valid until the next part is asked for. */
   readonly runs: Int32Array;
   readonly weight: number;
 }
 
-/** Keeps the latest entry of each key. It reuses its memory from one key group to the next. */
+/** Some consecutive runs of one key group. */
+export interface Part {
+  readonly words: Int32Array;
+  readonly isOldest: boolean;
+}
+
+/**
+ * Keeps the latest entry of each key. A key group comes in parts, newest first, so that one larger than memory can be
+ * merged: only its keys are kept from one part to the next.
+ */
 export class Merger {
   private readonly out = new RunWriter();
   private readonly key = new Key();
-  /** For each key of one table, where its latest entry is. */
-  private latest = new KeyTable(1);
+  private spare: KeyTable | undefined;
 
-  /** `isWhole` says that nothing older exists, so that deletions and drops have nothing left to hide, and can go. */
-  merge(words: Int32Array, isWhole: boolean): Merged {
-    let weight = 0;
-    for (const table of tablesIn(words)) {
-      if (table.dropped >= 0 && !isWhole) {
-        this.out.drop(table, table.dropped);
-        weight += table.dropped * DROPPED_WEIGHT;
+  /**
+   * Yields a result for each part. `isWhole` says that nothing older than the parts exists, so that deletions and
+   * drops have nothing left to hide, and can go.
+   */
+  async *merge(parts: AsyncIterable<Part> | Iterable<Part>, isWhole: boolean): AsyncGenerator<Merged, undefined> {
+    /** By table: the keys that newer parts had, or that nothing older counts. */
+    const seen = new Map<string, KeyTable | 'closed'>();
+    for await (const { words, isOldest } of parts) {
+      let weight = 0;
+      for (const [name, table] of tablesIn(words)) {
+        const latest = seen.get(name) ?? this.takeSpare();
+        if (latest === 'closed') continue;
+        if (table.dropped >= 0 && !isWhole) {
+          this.out.drop(table, table.dropped);
+          weight += table.dropped * DROPPED_WEIGHT;
+        }
+        const firstUnseen = latest.end;
+        for (const run of table.runs) this.noteEntries(words, run, latest);
+        weight += this.copyLatest(words, table, latest, firstUnseen, isWhole);
+        if (isOldest || table.dropped >= 0) {
+          seen.set(name, 'closed');
+          if (latest.recycle()) this.spare = latest;
+        } else {
+          seen.set(name, latest);
+        }
       }
-      if (table.runs.length === 0) continue;
-      for (const run of table.runs) this.noteEntries(words, run);
-      weight += this.copyLatest(words, table, isWhole);
-      if (!this.latest.recycle()) this.latest = new KeyTable(1);
+      yield { runs: this.out.borrow(), weight };
     }
-    return { runs: this.out.borrow(), weight };
   }
 
-  private noteEntries(words: Int32Array, { start, end }: Run): void {
-    const { latest, key } = this;
+  private takeSpare(): KeyTable {
+    const { spare = new KeyTable(1) } = this;
+    this.spare = undefined;
+    return spare;
+  }
+
+  /** A key's one column says where its latest entry is. */
+  private noteEntries(words: Int32Array, { start, end }: Run, latest: KeyTable): void {
+    const { key } = this;
     for (let at = start; at < end; at = nextEntry(words, at)) {
       let row = latest.find(entryKey(words, at, key));
       if (row < 0) row = latest.insert(key);
@@ -54,10 +83,10 @@ export class Merger {
     }
   }
 
-  private copyLatest(words: Int32Array, table: TableId, isWhole: boolean): number {
-    const { latest, out } = this;
+  private copyLatest(words: Int32Array, table: TableId, latest: KeyTable, from: number, isWhole: boolean): number {
+    const { out } = this;
     let weight = 0;
-    for (let row = 0; row < latest.end; row++) {
+    for (let row = from; row < latest.end; row++) {
       const at = latest.numbers[latest.columnsOf(row)]! | 0;
       if (isWhole && isDeleted(words, at)) continue;
       out.copyEntry(table, words, at);
@@ -67,7 +96,7 @@ export class Merger {
   }
 }
 
-function tablesIn(words: Int32Array): Iterable<TableRuns> {
+function tablesIn(words: Int32Array): Map<string, TableRuns> {
   const tables = new Map<string, TableRuns>();
   for (const run of runsIn(words)) {
     const { slot, namespace } = run;
@@ -81,5 +110,5 @@ function tablesIn(words: Int32Array): Iterable<TableRuns> {
       table.runs.push(run);
     }
   }
-  return tables.values();
+  return tables;
 }

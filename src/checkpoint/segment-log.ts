@@ -6,9 +6,9 @@ import { type SegmentOwner, SegmentReader, SegmentWriter } from './segment.js';
 
 /** Changes are sorted into key groups this many bytes at a time. */
 const BUFFER_BYTES = 4 * 1024 * 1024;
-/** A list that is both this short and this small is not worth merging. */
+/** Up to this many segments, small ones are not worth merging. */
 const FEW_SEGMENTS = 16;
-const SMALL_BYTES = 16 * 1024 * 1024;
+const SMALL_BYTES = 1024 * 1024;
 /** At this many, checkpoints wait for compaction. */
 const MAX_SEGMENTS = 48;
 
@@ -20,7 +20,7 @@ export class SegmentLog implements ChangeLog {
   private segments: SegmentRef[];
   /** Segments that are being written, or are about to join the list. */
   private readonly unlisted = new Set<string>();
-  private restoring: Promise<SegmentReader> | undefined;
+  private restoring: AsyncGenerator<Int32Array, undefined> | undefined;
 
   private readonly merger = new Merger();
 
@@ -53,13 +53,9 @@ export class SegmentLog implements ChangeLog {
     return [...this.segments.map((segment) => segment.file), ...this.unlisted];
   }
 
-  async restore(keyGroup: number): Promise<Int32Array> {
-    this.restoring ??= SegmentReader.open(this.storage, this.segments);
-    const words = await (await this.restoring).read(keyGroup);
-    if (keyGroup === this.owner.to - 1) await this.endRestore();
-    const runs = words.length === 0 ? words : this.merger.merge(words, true).runs.slice();
-    if (runs.length === 0) this.usedGroups.delete(keyGroup);
-    return runs;
+  async restore(): Promise<Int32Array | undefined> {
+    this.restoring ??= this.liveEntries();
+    return (await this.restoring.next()).value;
   }
 
   append(runs: Int32Array): Promise<void> {
@@ -92,7 +88,7 @@ export class SegmentLog implements ChangeLog {
   /** Gives up whatever is unsealed, and any compaction. */
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.allSettled([this.queue, this.compaction, this.endRestore()]);
+    await Promise.allSettled([this.queue, this.compaction, this.restoring?.return(undefined)]);
     await this.writer?.discard();
   }
 
@@ -102,10 +98,21 @@ export class SegmentLog implements ChangeLog {
     return result;
   }
 
-  private async endRestore(): Promise<void> {
-    const { restoring } = this;
-    this.restoring = undefined;
-    await (await restoring)?.close();
+  private async *liveEntries(): AsyncGenerator<Int32Array, undefined> {
+    const reader = await SegmentReader.open(this.storage, this.segments);
+    try {
+      for (let group = this.owner.from; group < this.owner.to; group++) {
+        let isUsed = false;
+        for await (const { runs } of this.merger.merge(reader.read(group), true)) {
+          if (runs.length === 0) continue;
+          isUsed = true;
+          yield runs.slice();
+        }
+        if (!isUsed) this.usedGroups.delete(group);
+      }
+    } finally {
+      await reader.close();
+    }
   }
 
   private bufferOf(keyGroup: number): RunWriter {
@@ -140,7 +147,8 @@ export class SegmentLog implements ChangeLog {
     if (this.bufferedBytes === 0) return;
     this.writer ??= await this.createSegment();
     for (const [i, buffer] of this.buffers.entries()) {
-      if (buffer !== undefined && buffer.length > 0) await this.writer.add(this.owner.from + i, buffer.borrow());
+      if (buffer !== undefined && buffer.length > 0)
+        await this.writer.add(this.owner.from + i, buffer.borrow(), 'newest');
     }
     this.bufferedBytes = 0;
   }
@@ -171,10 +179,11 @@ export class SegmentLog implements ChangeLog {
       reader = await SegmentReader.open(this.storage, this.segments.slice(first, end));
       let weight = 0;
       for (let group = this.owner.from; group < this.owner.to; group++) {
-        if (this.isClosed) return await writer.discard();
-        const merged = this.merger.merge(await reader.read(group), first === 0);
-        await writer.add(group, merged.runs);
-        weight += merged.weight;
+        for await (const merged of this.merger.merge(reader.read(group), first === 0)) {
+          if (this.isClosed) return await writer.discard();
+          await writer.add(group, merged.runs, 'oldest');
+          weight += merged.weight;
+        }
       }
       this.segments.splice(first, end - first, await writer.finish(weight));
     } catch (error) {
@@ -200,5 +209,5 @@ function firstToMerge(segments: readonly SegmentRef[]): number | undefined {
   };
   const first = segments.findIndex(isOutweighed);
   if (segments.length > FEW_SEGMENTS) return first >= 0 ? first : segments.length - 2;
-  return first === 0 && segments.reduce((sum, each) => sum + each.sizeBytes, 0) > SMALL_BYTES ? 0 : undefined;
+  return first === 0 && segments.some((segment) => segment.sizeBytes > SMALL_BYTES) ? 0 : undefined;
 }

@@ -4,6 +4,7 @@ import type { GroupRange } from '../core/key.js';
 import type { CheckpointStorage, FileReader, FileWriter, SegmentRef } from '../core/storage.js';
 import { bytesOf } from '../state/runs.js';
 import { damaged, type Format, footer, HEADER_BYTES, header, readDescription } from './envelope.js';
+import type { Part } from './merge.js';
 
 const FORMAT: Format = { magic: 'MRSG', version: 1 };
 
@@ -38,11 +39,11 @@ export class SegmentWriter {
     return new SegmentWriter(await storage.create(name), name, owner);
   }
 
-  /** `runs` may be reused once this resolves. */
-  async add(keyGroup: number, runs: Int32Array): Promise<void> {
+  /** `age` places the runs among those that their key group has so far. They may be reused once this resolves. */
+  async add(keyGroup: number, runs: Int32Array, age: 'newest' | 'oldest'): Promise<void> {
     if (runs.length === 0) return;
     const bytes = bytesOf(runs);
-    this.chunks.push([keyGroup, this.sizeBytes, bytes.length, crc32(bytes)]);
+    this.chunks[age === 'newest' ? 'push' : 'unshift']([keyGroup, this.sizeBytes, bytes.length, crc32(bytes)]);
     await this.append(bytes);
   }
 
@@ -76,13 +77,19 @@ interface OpenSegment {
   readonly file: FileReader;
 }
 
-const NO_WORDS = new Int32Array(0);
+interface OpenChunk {
+  readonly segment: OpenSegment;
+  readonly chunk: Chunk;
+}
+
+/** A part ends with the chunk that takes it past this size. */
+const PART_BYTES = 2 * 1024 * 1024;
 
 /** Reads a list of segments one key group at a time. */
 export class SegmentReader {
   private readonly segments: OpenSegment[] = [];
   /** By key group, oldest first. */
-  private readonly chunks = new Map<number, { segment: OpenSegment; chunk: Chunk }[]>();
+  private readonly chunks = new Map<number, OpenChunk[]>();
 
   private constructor(private readonly storage: CheckpointStorage) {}
 
@@ -107,10 +114,20 @@ export class SegmentReader {
     return reader;
   }
 
-  /** All the runs of one key group, oldest first. */
-  async read(keyGroup: number): Promise<Int32Array> {
-    const chunks = this.chunks.get(keyGroup);
-    if (chunks === undefined) return NO_WORDS;
+  /** The runs of one key group, in parts, newest first. */
+  async *read(keyGroup: number): AsyncGenerator<Part, undefined> {
+    const chunks = this.chunks.get(keyGroup) ?? [];
+    for (let end = chunks.length, first = end; end > 0; end = first) {
+      for (let sizeBytes = 0; first > 0 && sizeBytes < PART_BYTES; ) sizeBytes += chunks[--first]!.chunk[2];
+      yield { words: await this.readChunks(chunks.slice(first, end)), isOldest: first === 0 };
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.segments.splice(0).map(({ file }) => file.close()));
+  }
+
+  private async readChunks(chunks: readonly OpenChunk[]): Promise<Int32Array> {
     let totalBytes = 0;
     const parts = chunks.map(({ segment, chunk }) => {
       totalBytes += chunk[2];
@@ -125,9 +142,5 @@ export class SegmentReader {
     });
     await Promise.all(reads);
     return words;
-  }
-
-  async close(): Promise<void> {
-    await Promise.all(this.segments.splice(0).map(({ file }) => file.close()));
   }
 }

@@ -21,8 +21,8 @@ export interface SegmentRef extends GroupRange {
 
 /** One partition's changes, on their way into checkpoints. */
 export interface ChangeLog {
-  /** The live entries of one key group in the checkpoint that the job started from. */
-  restore(keyGroup: number): Promise<Int32Array>;
+  /** The next few live entries of the checkpoint that the job started from, or undefined after the last. */
+  restore(): Promise<Int32Array | undefined>;
   /** Takes ownership of the runs. Appends and seals take effect in the order of the calls. */
   append(runs: Int32Array): Promise<void>;
   /** Makes all that was appended durable, and returns the segments that hold the partition's state, oldest first. */

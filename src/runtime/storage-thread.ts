@@ -56,8 +56,8 @@ export class StorageService {
     return { partition, path };
   }
 
-  restore(partition: number, keyGroup: number): Promise<Int32Array> {
-    return this.partitions[partition]!.log.restore(keyGroup);
+  restore(partition: number): Promise<Int32Array | undefined> {
+    return this.partitions[partition]!.log.restore();
   }
 
   append(partition: number, runs: Int32Array): Promise<void> {

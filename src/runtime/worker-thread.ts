@@ -140,7 +140,7 @@ export class WorkerService {
     return {
       store,
       changeLog: {
-        restore: (keyGroup) => storage.restore(partition, keyGroup),
+        restore: () => storage.restore(partition),
         append: (runs) => storage.append(partition, runs),
         seal: () => storage.seal(partition),
       },

@@ -1,5 +1,5 @@
 import { invariant, MillraceError, show } from '../core/errors.js';
-import { type GroupRange, Key } from '../core/key.js';
+import { Key } from '../core/key.js';
 import type { ChangeLog, SegmentRef, StateStore } from '../core/storage.js';
 import type { Tasks } from '../core/tasks.js';
 import type { CacheBudget } from './cache-budget.js';
@@ -104,10 +104,9 @@ export class PartitionState implements TableHome {
   }
 
   /** Loads the checkpoint into the cache while there is room, and the rest straight into the store. */
-  async restore(groups: GroupRange): Promise<void> {
+  async restore(): Promise<void> {
     const { changeLog, budget } = this.options;
-    for (let group = groups.from; group < groups.to; group++) {
-      const words = await changeLog.restore(group);
+    for (let words = await changeLog.restore(); words !== undefined; words = await changeLog.restore()) {
       const roomBytes = budget.fairShareBytes * EVICT_FROM;
       for (const run of runsIn(words)) {
         const slot = this.slots[run.slot];

@@ -13,26 +13,39 @@ const changes = fc.array(
   ) as fc.Arbitrary<Change>,
   { maxLength: 40, size: 'max' },
 );
+const parts = fc.array(changes, { maxLength: 4 });
 const merger = new Merger();
-const merged = (each: Change[], isWhole: boolean): Change[] => changesIn(merger.merge(runsOf(each), isWhole).runs);
 
-it('a merge of the whole log is its live entries, once each', () => {
-  const property = fc.property(changes, (log) => {
-    const live = applied(log);
-    expect(applied(merged(log, true))).toEqual(live);
-    expect(merged(log, true)).toHaveLength(live.size);
+/** Both the parts and the result are oldest first. */
+async function merged(log: Change[][], isWhole: boolean) {
+  const newestFirst = log.map((part, i) => ({ words: runsOf(part), isOldest: i === 0 })).reverse();
+  const result = { changes: [] as Change[], weight: 0 };
+  for await (const { runs, weight } of merger.merge(newestFirst, isWhole)) {
+    result.changes.unshift(...changesIn(runs));
+    result.weight += weight;
+  }
+  return result;
+}
+
+it('a merge of the whole log is its live entries, once each, however it is cut into parts', async () => {
+  const property = fc.asyncProperty(parts, async (log) => {
+    const live = applied(log.flat());
+    const { changes } = await merged(log, true);
+    expect(applied(changes)).toEqual(live);
+    expect(changes).toHaveLength(live.size);
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-it('a merge of a later part has the same effect on what came before', () => {
-  const property = fc.property(changes, changes, (older, newer) => {
-    expect(applied([...older, ...merged(newer, false)])).toEqual(applied([...older, ...newer]));
+it('a merge of a later stretch has the same effect on what came before', async () => {
+  const property = fc.asyncProperty(changes, parts, async (older, newer) => {
+    const { changes } = await merged(newer, false);
+    expect(applied([...older, ...changes])).toEqual(applied([...older, ...newer.flat()]));
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-it('weighs a value as one, and what may be removed as two', () => {
-  const runs = runsOf([{ drop: 0, entries: 10 }, [0, 'a', 1], [0, 'a', 2], [0, 'b']]);
-  expect([merger.merge(runs, false).weight, merger.merge(runs, true).weight]).toEqual([23, 1]);
+it('weighs a value as one, and what may be removed as two', async () => {
+  const log: Change[][] = [[{ drop: 0, entries: 10 }, [0, 'a', 1], [0, 'a', 2], [0, 'b']]];
+  expect([(await merged(log, false)).weight, (await merged(log, true)).weight]).toEqual([23, 1]);
 });

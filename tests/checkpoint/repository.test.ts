@@ -39,7 +39,7 @@ async function startJob() {
 
 async function restore(storage: CheckpointStorage): Promise<Map<string, unknown>> {
   const { segments } = snapshotOf((await readLatestManifest(storage))!.steps, 'keyed', 'step')!;
-  return restoredFrom(new SegmentLog(storage, OWNER, segments), OWNER);
+  return restoredFrom(new SegmentLog(storage, OWNER, segments));
 }
 
 describe('compaction', () => {
@@ -103,6 +103,31 @@ describe('compaction', () => {
     await repository.close();
     expect(readdirSync(folder).filter((name) => !/\.(segment|manifest)$/.test(name))).toEqual([]);
     deepStrictEqual(await restore(storage), model);
+  });
+
+  it('takes a large key group in parts, and keeps a drop ahead of what followed it', async () => {
+    const { storage, log, checkpoint } = await startJob();
+    const keys = KEYS.filter((key) => keyGroupOf(keyOf(key).hash) === OWNER.from);
+    const large = (namespace: number, some: number[]): Change[] =>
+      some.map((key) => [namespace, key, 'v'.repeat(30_000)]);
+    const model = new Map<string, unknown>();
+    const rounds: Change[][] = [
+      large(0, keys),
+      [[1, keys[0]!, 'dropped']],
+      [{ drop: 1, entries: 1 }, ...large(2, keys.slice(0, 80))],
+      large(1, keys.slice(1, 80)),
+      ...Array.from({ length: 16 }, (_, round): Change[] => [[3, keys[round]!, round]]),
+    ];
+    let segments: SegmentRef[] = [];
+    for (const changes of rounds) {
+      applied(changes, model);
+      segments = await checkpoint(changes);
+      await (log as unknown as { compaction?: Promise<void> }).compaction;
+    }
+    expect(segments.length).toBeLessThan(16);
+    deepStrictEqual(await restore(storage), model);
+    const newestPart = await new SegmentLog(storage, OWNER, segments).restore();
+    expect(newestPart!.byteLength).toBeLessThan(6e6);
   });
 
   it('fails a later checkpoint if it finds damage', async () => {

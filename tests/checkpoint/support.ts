@@ -1,5 +1,5 @@
 import { decodeValue, encodeValue } from '../../src/core/codec/value.js';
-import { decodeKey, type GroupRange, Key, keyGroupOf, type Scalar } from '../../src/core/key.js';
+import { decodeKey, Key, keyGroupOf, type Scalar } from '../../src/core/key.js';
 import type { ChangeLog } from '../../src/core/storage.js';
 import {
   DELETED_VALUE,
@@ -65,8 +65,8 @@ export function applied(changes: readonly Change[], state = new Map<string, unkn
   return state;
 }
 
-export async function restoredFrom(log: ChangeLog, { from, to }: GroupRange): Promise<Map<string, unknown>> {
+export async function restoredFrom(log: ChangeLog): Promise<Map<string, unknown>> {
   const state = new Map<string, unknown>();
-  for (let group = from; group < to; group++) applied(changesIn(await log.restore(group)), state);
+  for (let runs = await log.restore(); runs !== undefined; runs = await log.restore()) applied(changesIn(runs), state);
   return state;
 }

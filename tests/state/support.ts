@@ -100,7 +100,7 @@ export class TestPartition {
 
   static async open(setup: PartitionSetup): Promise<TestPartition> {
     const partition = new TestPartition(setup);
-    await partition.state.restore(setup.groups);
+    await partition.state.restore();
     partition.isRestoring = false;
     return partition;
   }
