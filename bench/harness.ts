@@ -8,12 +8,18 @@ export interface Params {
   readonly events: number;
   readonly parallelism: number;
   readonly input: string;
+  readonly isUncombined: boolean;
   /** Where the sink commits its totals. */
   readonly out: string;
 }
 
 /** A long `monthly-uv` run reaches times that are still to come. */
-export const TIMING = { time: 'ts', disorder: '1s', maxFuture: '3650d' } as const;
+const TIMING = { time: 'ts', disorder: '1s', maxFuture: '3650d' } as const;
+
+/** The records of a source that can go idle are not combined before the shuffle. */
+export function timing({ isUncombined }: Params): typeof TIMING {
+  return { ...TIMING, ...(isUncombined && { idle: '1h' }) };
+}
 
 const BLOCK_EVENTS = 512;
 

@@ -27,7 +27,14 @@ const WORKLOADS = new Map<string, { job: Job<void, Params>; events: number }>([
 const text = { type: 'string' } as const;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { events: text, parallelism: text, 'checkpoint-ms': text, memory: text, input: text },
+  options: {
+    events: text,
+    parallelism: text,
+    'checkpoint-ms': text,
+    memory: text,
+    input: text,
+    uncombined: { type: 'boolean' },
+  },
 });
 const [name = ''] = positionals;
 const workload = WORKLOADS.get(name);
@@ -38,7 +45,7 @@ const isInputMisplaced = values.input !== undefined && (name !== 'jsonl' || valu
 if (workload === undefined || !Number.isInteger(events) || events < 1 || events >= 2 ** 31 || isInputMisplaced) {
   console.error(
     `usage: npm run -s bench -- ${[...WORKLOADS.keys()].join('|')} [--events N] [--parallelism P] ` +
-      '[--checkpoint-ms MS] [--memory SIZE] [--input FILE]\n--input is for jsonl, in place of --events.',
+      '[--checkpoint-ms MS] [--memory SIZE] [--input FILE] [--uncombined]\n--input is for jsonl, in place of --events.',
   );
   process.exit(2);
 }
@@ -55,7 +62,7 @@ try {
     workers: parallelism,
     checkpoint: checkpointMs === 0 ? false : `${checkpointMs}ms`,
     memory: values.memory as RunOptions['memory'],
-    params: { events, parallelism, input, out },
+    params: { events, parallelism, input, out, isUncombined: values.uncombined === true },
   });
   await app.done;
   const endedAt = Date.now();

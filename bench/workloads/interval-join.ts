@@ -1,6 +1,6 @@
 import { job, type Stream } from 'millrace';
 import { hash, type Transfer, tag, transfer } from '../events.js';
-import { digests, generated, type Params, TIMING } from '../harness.js';
+import { digests, generated, type Params, timing } from '../harness.js';
 
 export default job(import.meta.url, (flow, params: Params) => {
   const everyOther = (id: string, first: number): Stream<Transfer> => {
@@ -8,7 +8,7 @@ export default job(import.meta.url, (flow, params: Params) => {
     return flow.from(
       id,
       generated({ ...params, events }, (i) => transfer(i * 2 + first)),
-      TIMING,
+      timing(params),
     );
   };
   const orders = everyOther('orders', 0).keyBy('order');

@@ -1,11 +1,11 @@
 import { type Emit, job, valueState } from 'millrace';
 import { bid, hash, tag } from '../events.js';
-import { digests, generated, type Params, TIMING } from '../harness.js';
+import { digests, generated, type Params, timing } from '../harness.js';
 
 export default job(import.meta.url, (flow, params: Params) => {
   const bids = generated(params, (i) => bid(i, 1_000_000));
   flow
-    .from('bids', bids, TIMING)
+    .from('bids', bids, timing(params))
     .keyBy('bidder')
     .process('count', {
       state: { seen: valueState<number>() },

@@ -1,10 +1,10 @@
 import { count, type Emit, job, tumbling, valueState } from 'millrace';
 import { BASE, hash, MONTH_MS, monthlyBid } from '../events.js';
-import { digests, generated, type Params, TIMING } from '../harness.js';
+import { digests, generated, type Params, timing } from '../harness.js';
 
 export default job(import.meta.url, (flow, params: Params) => {
   flow
-    .from('bids', generated(params, monthlyBid), TIMING)
+    .from('bids', generated(params, monthlyBid), timing(params))
     .keyBy('bidder')
     .process('first-visits', {
       state: { months: valueState<number>() },

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import faulty, { type Params } from './jobs/faulty.js';
+import reusing from './jobs/reusing.js';
 import { Scene } from './scene.js';
 
 const FILES = { 'a.csv': 'id,key,value,at\n0,ann,1,0\n1,bob,13,5\n2,cy,2,9\n' };
@@ -29,4 +30,13 @@ test.each(PLACES)('a promise from %s is refused, with its place', async (at, pla
   const error = await new Scene<Params>(faulty, { at, fault: 'promise' }, FILES).failure({ workers: 1 });
   expect(error.problem).toContain('callbacks are synchronous');
   expect(error.place).toEqual(place);
+});
+
+test('an object that is reused for each record is refused, not counted under the wrong key', async () => {
+  const scene = new Scene<object>(reusing, {});
+  scene.feed.push([1, 2, 3]).end();
+  expect(await scene.failure({ workers: 1 })).toMatchObject({
+    problem: expect.stringContaining('Emit a new object'),
+    place: { step: 'each' },
+  });
 });

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { run } from '../cli/child.js';
 import changing, { type Params as Change } from './jobs/changing.js';
 import perMinute, { type Params } from './jobs/per-minute.js';
+import secondSource, { type Params as Second } from './jobs/second-source.js';
 import { at, jsonLines, minute } from './minutes.js';
 import { expectSameRows, jobFile, Scene, settled } from './scene.js';
 
@@ -69,6 +70,18 @@ test('a change that would lose or misread state is refused, and leaves the check
   }
   await scene.finish({ workers: 2 }, { change: 'added state' });
   expect(scene.rows()).toEqual([1, 2, 3]);
+});
+
+test('a source that is added on resume cannot reopen a closed window', async () => {
+  const scene = new Scene<Second>(secondSource, {});
+  scene.feed.push(at(1, 61));
+  const app = await scene.start({ workers: 2 });
+  await settled(app, 2);
+  await app.stop();
+  scene.feed.end();
+  await scene.finish({ workers: 2 }, { second: [2, 62] });
+  expectSameRows(scene.rows(), [minute(0, 1), minute(60, 2)]);
+  expect(scene.rejects()).toMatchObject([{ reason: 'late', record: at(2)[0] }]);
 });
 
 test('a second job in a folder is refused, from this process or another, and the first goes on', async () => {
