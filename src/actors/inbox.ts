@@ -9,7 +9,13 @@ export interface Input {
   readonly drivesTime: boolean;
 }
 
-/** An actor's mailbox: its channels, read in turn, with their watermarks merged and their barriers aligned. */
+/**
+ * The channel that holds time back is read first. Otherwise an actor that falls behind would take fresh records while
+ * old ones wait, keep more state, and fall further behind. The others still get turns, so that none starves.
+ */
+const BATCHES_BETWEEN_TURNS = 7;
+
+/** An actor's mailbox: its channels, with their watermarks merged and their barriers aligned. */
 export class Inbox {
   /**
    * Within the batch in hand, the actor's watermark is the lower of each record's and this: the lowest of the other
@@ -27,6 +33,8 @@ export class Inbox {
   highest = -Infinity;
   private readonly alignment: Alignment;
   private current = 0;
+  private turn = 0;
+  private untilTurn = 0;
 
   constructor(private readonly inputs: readonly Input[]) {
     this.watermarks = Float64Array.from(inputs, (input) => (input.drivesTime ? -Infinity : Infinity));
@@ -36,17 +44,15 @@ export class Inbox {
 
   /** The next batch, if there is one. The actor calls `finish` before it asks again. */
   take(): Batch | undefined {
-    const { inputs } = this;
-    for (let tried = 0; tried < inputs.length; tried++) {
-      this.current = (this.current + 1) % inputs.length;
-      const input = inputs[this.current]!;
-      const batch = this.alignment.isHeld(this.current) ? undefined : input.receiver.receive();
-      if (batch === undefined) continue;
-      this.side = input.side;
-      this.ceiling = input.drivesTime ? this.lowestBut(this.current) : -Infinity;
-      return batch;
+    const { length } = this.inputs;
+    let batch = this.untilTurn-- > 0 ? this.receive(this.furthestBehind()) : undefined;
+    if (batch !== undefined) return batch;
+    this.untilTurn = BATCHES_BETWEEN_TURNS;
+    for (let tried = 0; tried < length && batch === undefined; tried++) {
+      this.turn = (this.turn + 1) % length;
+      batch = this.receive(this.turn);
     }
-    return undefined;
+    return batch;
   }
 
   /** The actor's watermark after the batch's records. Once all are idle, it is where the furthest got to. */
@@ -67,6 +73,23 @@ export class Inbox {
     const { barrier } = batch;
     batch.release();
     return barrier !== 0 && this.alignment.arrive(this.current, barrier) ? barrier : 0;
+  }
+
+  private receive(channel: number): Batch | undefined {
+    const input = this.inputs[channel]!;
+    const batch = this.alignment.isHeld(channel) ? undefined : input.receiver.receive();
+    if (batch === undefined) return undefined;
+    this.current = channel;
+    this.side = input.side;
+    this.ceiling = input.drivesTime ? this.lowestBut(channel) : -Infinity;
+    return batch;
+  }
+
+  private furthestBehind(): number {
+    const { watermarks, turn } = this;
+    let behind = turn;
+    for (let i = 0; i < watermarks.length; i++) if (watermarks[i]! < watermarks[behind]! && !this.idle[i]) behind = i;
+    return behind;
   }
 
   private lowestBut(channel: number): number {

@@ -1,8 +1,8 @@
 /** What a checkpoint holds of each step. These shapes are stored in the manifest. */
-import { MillraceError, show } from '../core/errors.js';
+import { MillraceError } from '../core/errors.js';
 import type { GroupRange } from '../core/key.js';
 import { isKeyed, type Plan, type Step } from '../core/plan.js';
-import { signatureOf, slotNamesOf } from '../core/signature.js';
+import { describeSlot, signatureOf, slotNamesOf } from '../core/signature.js';
 import type { SegmentRef } from '../core/storage.js';
 
 export interface SplitSnapshot {
@@ -101,5 +101,5 @@ function mismatch(snapshot: StepSnapshot, step: Step | undefined): string | unde
     return `the step was ${snapshot.signature}, and is now ${signatureOf(step)}`;
   }
   const lost = snapshot.slots.find((name) => !name.startsWith('#') && !slotNamesOf(step).includes(name));
-  return lost === undefined ? undefined : `it holds the state ${show(lost)}, which the step no longer declares`;
+  return lost === undefined ? undefined : `it holds ${describeSlot(lost)}, which the step no longer declares`;
 }

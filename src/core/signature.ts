@@ -1,4 +1,5 @@
 /** A plan in words: what a checkpoint and the other threads compare theirs with. */
+import { show } from './errors.js';
 import {
   columnsOf,
   inputsOf,
@@ -42,6 +43,12 @@ export function slotNameOf(name: string, slot: SlotSpec): string {
   const form = slot.kind === 'timer' ? slot.clock : slot.kind === 'aggregating' ? slot.of.kind : undefined;
   const traits = [form, slot.ttl && `${slot.ttl.clock} ttl`].filter(Boolean);
   return `${slot.kind}${traits.length > 0 ? ` (${traits.join(', ')})` : ''} ${name}`;
+}
+
+/** A slot's name as a message shows it. */
+export function describeSlot(slotName: string): string {
+  const [, kind, name] = /^(\w+(?: \(.*?\))?) (.*)$/s.exec(slotName)!;
+  return `the ${kind} state ${show(name)}`;
 }
 
 export function slotNamesOf(step: Step): string[] {

@@ -5,8 +5,13 @@ import type { ResourceLimits } from 'node:worker_threads';
 const YOUNG_SHARE = 0.2;
 /** V8 takes three times a power of two. Beyond the largest, misses of the processor's cache cost more than is saved. */
 const YOUNG_SIZES_MB = [96, 48, 24, 12];
-/** With a limit under 2 GB, V8 lets a heap double between collections. With a higher one, it lets it quadruple. */
-const MIN_OLD_MB = 2000;
+/**
+ * With a limit under 2 GB, V8 lets a heap double between collections, and with a higher one, quadruple. The first
+ * keeps to a tight budget; the second makes a join a tenth faster.
+ */
+const TIGHT_OLD_MB = 2000;
+const USUAL_OLD_MB = 4096;
+const TIGHT_MEMORY_MB = 256;
 /** Room for garbage, and for objects that weigh more than was estimated. */
 const OLD_FACTOR = 3;
 
@@ -19,6 +24,7 @@ export function heapOf(memoryBytes: number): ResourceLimits {
   return {
     maxYoungGenerationSizeMb:
       YOUNG_SIZES_MB.find((sizeMb) => sizeMb <= memoryMb * YOUNG_SHARE) ?? YOUNG_SIZES_MB.at(-1)!,
-    maxOldGenerationSizeMb: Math.max(MIN_OLD_MB, Math.ceil(memoryMb * OLD_FACTOR)),
+    maxOldGenerationSizeMb:
+      memoryMb <= TIGHT_MEMORY_MB ? TIGHT_OLD_MB : Math.max(USUAL_OLD_MB, Math.ceil(memoryMb * OLD_FACTOR)),
   };
 }

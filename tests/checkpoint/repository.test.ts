@@ -126,8 +126,9 @@ describe('compaction', () => {
     }
     expect(segments.length).toBeLessThan(16);
     deepStrictEqual(await restore(storage), model);
-    const newestPart = await new SegmentLog(storage, OWNER, segments).restore();
-    expect(newestPart!.byteLength).toBeLessThan(6e6);
+    const restored = new SegmentLog(storage, OWNER, segments);
+    onTestFinished(() => restored.close());
+    expect((await restored.restore())!.byteLength).toBeLessThan(6e6);
   });
 
   it('fails a later checkpoint if it finds damage', async () => {

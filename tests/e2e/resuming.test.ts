@@ -62,7 +62,7 @@ test('a change that would lose or misread state is refused, and leaves the check
     ['key', 'per-minute', /was keyBy\("key"\).* is now keyBy\("at"\)/],
     ['step id', 'per-minute', /state of a step that the job no longer has/],
     ['source id', 'events', /source that the job no longer has/],
-    ['state name', 'numbered', /the state 'seen'/],
+    ['state name', 'numbered', /the value state 'seen'/],
   ];
   for (const [change, step, problem] of refusals) {
     const error = await scene.failure({ workers: 1 }, { change });

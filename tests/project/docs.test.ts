@@ -2,11 +2,11 @@
  * Every `ts` block of the documentation is a complete module that compiles and runs. A first line `// name.ts` names
  * its file, so that other blocks of its page can import it. The blocks of a page run in order, in one folder.
  */
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Child, MAIN, ROOT } from '../cli/child.js';
 import { consumerWith, typeCheck } from './consumer.js';
 
@@ -32,6 +32,13 @@ function argumentsFor({ file, code }: Block): string[] {
   return code.includes('export default job(') ? [MAIN, 'run', file] : ['--import', TSX, file];
 }
 
+async function stopAfterACheckpoint(child: Child, dir: string): Promise<void> {
+  const hasCheckpoint = () =>
+    existsSync(dir) && readdirSync(dir, { recursive: true }).some((name) => /\.manifest$/.test(String(name)));
+  await vi.waitUntil(() => child.process.exitCode !== null || hasCheckpoint(), BLOCK_TIMEOUT_MS);
+  child.process.kill('SIGINT');
+}
+
 /** What went wrong with each block, if anything. */
 async function faultsOf(blocks: readonly Block[]): Promise<string[]> {
   const repeated = blocks.find(({ file }, i) => blocks.findIndex((other) => other.file === file) < i);
@@ -45,8 +52,11 @@ async function faultsOf(blocks: readonly Block[]): Promise<string[]> {
   const checked = await typeCheck(folder);
   const faults = checked.code === 0 ? [] : [checked.stdout + checked.stderr];
   for (const block of blocks) {
-    const child = new Child(folder, [process.execPath, ...argumentsFor(block)]);
+    const isEndless = block.code.includes('follow: true');
+    const dir = join(folder, `state of ${block.file}`);
+    const child = new Child(folder, [process.execPath, ...argumentsFor(block), ...(isEndless ? ['--dir', dir] : [])]);
     child.process.stdin.end();
+    if (isEndless) await stopAfterACheckpoint(child, dir);
     const timer = setTimeout(() => child.process.kill('SIGKILL'), BLOCK_TIMEOUT_MS);
     const { code, stdout, stderr } = await child.ended.finally(() => clearTimeout(timer));
     if (code !== 0) faults.push(`${block.file} ended with ${code ?? 'a timeout'}:\n${stdout}${stderr}`);

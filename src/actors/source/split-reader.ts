@@ -12,7 +12,7 @@ import type { SourceParts } from './parts.js';
  * A split may get this many milestones ahead of the slowest one with unread data. Counting reads, not event time,
  * bounds the state that a backfill piles up, whatever the rate of its events.
  */
-const MAX_LEAD_MILESTONES = 8;
+const MAX_LEAD_MILESTONES = 4;
 const READS_PER_MILESTONE = 2;
 
 export interface SplitRead<Item> {
