@@ -236,11 +236,9 @@ export class ChunkedLists {
       heads.delete(head);
       return;
     }
-    heads.setObject(
-      head,
-      kept,
-      this.weighEvery === 1 ? undefined : EMPTY_CHUNK_BYTES + (this.itemBytes * kept.length) / 2,
-    );
+    const droppedBytes = (heads.weightOf(head) - EMPTY_CHUNK_BYTES) * (1 - kept.length / chunk.length);
+    if (this.weighEvery === 1) heads.setObject(head, kept);
+    else heads.growObject(head, kept, -Math.floor(droppedBytes));
     heads.setColumn(head, SIZE, kept.length / 2);
     heads.changed(head);
     this.remind?.(key, head, lowest);

@@ -172,6 +172,10 @@ export class StateTable implements TableId {
     return this.objects[row];
   }
 
+  weightOf(row: number): number {
+    return this.objectWeights[row]! - OBJECT_SLOT_BYTES;
+  }
+
   /** Also to be called after changing the object in place, since that changes its weight. */
   setObject(row: number, object: unknown, sizeBytes: number = weighValue(object)): void {
     const weight = sizeBytes + OBJECT_SLOT_BYTES;

@@ -4,6 +4,7 @@ import { SegmentLog } from '../../src/checkpoint/segment-log.js';
 import { KEY_GROUPS } from '../../src/core/key.js';
 import type { SegmentRef } from '../../src/core/storage.js';
 import { CacheBudget } from '../../src/state/cache-budget.js';
+import { ChunkedLists } from '../../src/state/chunked-lists.js';
 import { keyOf, nameOf, type TableName, TestPartition, temporaryFolder } from './support.js';
 
 const TABLE: TableName = ['value', 0];
@@ -130,4 +131,14 @@ describe('memory', () => {
     for (const user of users) budget.share(user);
     expect(users.map((user) => budget.allowanceOf(user))).toEqual([850, 300, 300]);
   });
+});
+
+it('weighs what is left of a list by its own items, not by the last that any list was given', async () => {
+  const { state } = await (await opener())(ROOMY);
+  const lists = new ChunkedLists(state, 'lists');
+  for (const stamp of [1, 2, 3, 4]) lists.push(keyOf('large'), stamp, 'x'.repeat(10_000));
+  for (let stamp = 0; stamp < 30; stamp++) lists.push(keyOf('small'), stamp, 0);
+  const beforeBytes = state.sizeBytes;
+  lists.removeThrough(keyOf('large'), 1);
+  expect((beforeBytes - state.sizeBytes) / 10_000).toBeCloseTo(1, 1);
 });
