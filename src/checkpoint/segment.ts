@@ -43,7 +43,9 @@ export class SegmentWriter {
   async add(keyGroup: number, runs: Int32Array, age: 'newest' | 'oldest'): Promise<void> {
     if (runs.length === 0) return;
     const bytes = bytesOf(runs);
-    this.chunks[age === 'newest' ? 'push' : 'unshift']([keyGroup, this.sizeBytes, bytes.length, crc32(bytes)]);
+    const chunk: Chunk = [keyGroup, this.sizeBytes, bytes.length, crc32(bytes)];
+    if (age === 'newest') this.chunks.push(chunk);
+    else this.chunks.unshift(chunk);
     await this.append(bytes);
   }
 

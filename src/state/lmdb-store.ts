@@ -44,7 +44,7 @@ function storeKey(slot: number, namespace: number, key: Key): Buffer {
   return keyBytes;
 }
 
-/** No key's first byte is 0xff, since 7 is not a tag. */
+/** The end is above any four bytes of order and then a key's first byte, which is never 0xff, since 7 is not a tag. */
 function tableRange(slot: number, namespace: number): { start: Buffer; end: Buffer } {
   putPrefix(slot, namespace);
   const prefix = keyViews[TABLE_WORDS]!;
