@@ -1,4 +1,4 @@
-import type { StepSnapshot } from '../checkpoint/snapshot.js';
+import type { InFlightFile, StepSnapshot } from '../checkpoint/snapshot.js';
 import type { ConnectorContext } from '../core/connector.js';
 import type { Tasks } from '../core/tasks.js';
 
@@ -8,7 +8,7 @@ export interface Actor {
   step(): boolean;
   /** Sends the batches that are not full yet. */
   flush(): void;
-  /** The checkpoint that it last reported is complete. */
+  /** The checkpoint that it last reported is complete. Those before it may have failed. */
   commit?(): Promise<void>;
   /** The job has stopped or failed, and `step` will not be called again. */
   close?(): Promise<void>;
@@ -21,9 +21,20 @@ export interface Leap {
   readonly position: string;
 }
 
-/** Something that the user should hear of, though the job goes on. */
+/** A record that has thrown in a stateful step. */
+export interface Poison {
+  readonly step: string;
+  /** Of its key. */
+  readonly hash: number;
+  readonly digest: string;
+  readonly message: string;
+}
+
+/** Something that the supervisor or the user should hear of. */
 export type Notice =
   | { readonly kind: 'warning'; readonly step: string; readonly message: string }
+  /** The job is about to fail for this record. */
+  | { readonly kind: 'suspect'; readonly poison: Poison }
   /** On this worker so far, the leap after which the most records were late. */
   | {
       readonly kind: 'leap';
@@ -54,6 +65,9 @@ export interface ActorContext {
   readonly counters: Float64Array;
   readonly clock: ActorClock;
   notify(notice: Notice): void;
+  /** The latest checkpoint whose barrier is to overtake records, or 0. */
+  hurried(): number;
+  saveInFlight(batches: Uint8Array[]): Promise<InFlightFile>;
   /** Its part of a checkpoint is durable. */
   report(snapshot: StepSnapshot): void;
 }

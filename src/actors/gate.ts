@@ -19,7 +19,9 @@ export interface RouterHost {
   readonly cursor: Cursor;
   readonly origin: Origin | undefined;
   readonly reject: (reject: Reject) => void;
-  restoredWatermarkOf(step: string): number;
+  readonly divertsThrows: boolean;
+  unlessThrowing<T>(step: string, record: unknown, work: () => T): T | undefined;
+  restoredWatermarkOf(step: KeyedStep): number;
 }
 
 /** A record behind its split's watermark, which only the window can judge. In a batch it has `TARDY_TIME`. */

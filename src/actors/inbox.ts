@@ -1,102 +1,135 @@
-import { Alignment } from '../checkpoint/barrier.js';
+import { encodeInFlight, type Replay } from '../checkpoint/in-flight.js';
+import type { InFlightFile } from '../checkpoint/snapshot.js';
+import { MillraceError } from '../core/errors.js';
+import type { GroupRange } from '../core/key.js';
 import type { Batch } from '../mailbox/batch.js';
-import type { Receiver } from '../mailbox/channel.js';
+import type { ActorContext } from './actor.js';
+import type { MergedChannels } from './merged-channels.js';
 
-export interface Input {
-  readonly receiver: Receiver;
-  readonly side: number;
-  /** Whether its watermark counts. */
-  readonly drivesTime: boolean;
+export interface InboxParts {
+  readonly channels: MergedChannels;
+  readonly replay: Replay;
+  readonly groups: GroupRange;
+  readonly context: ActorContext;
 }
 
 /**
- * The channel that holds time back is read first. Otherwise an actor that falls behind would take fresh records while
- * old ones wait, keep more state, and fall further behind. The others still get turns, so that none starves.
+ * An actor's mailbox: the batch in hand, then the backlog, then the channels. A barrier comes out in its turn, from
+ * `finish`, or ahead of it, from `overtake`. Either way the actor takes its snapshot and calls `report`.
  */
-const BATCHES_BETWEEN_TURNS = 7;
-
-/** An actor's mailbox: its channels, with their watermarks merged and their barriers aligned. */
 export class Inbox {
-  /**
-   * Within the batch in hand, the actor's watermark is the lower of each record's and this: the lowest of the other
-   * channels. It is -Infinity for a channel that does not drive time.
-   */
-  ceiling = -Infinity;
-  /** Which input the batch in hand is for. */
-  side = 0;
-  /** As of the last `merge`: every channel that has not ended is idle. */
-  isIdle = false;
+  /** How many records of the batch in hand the actor has handled. */
+  handled = 0;
 
-  private readonly watermarks: Float64Array;
-  private readonly idle: boolean[];
-  /** The highest watermark short of the end that any channel has shown. */
-  highest = -Infinity;
-  private readonly alignment: Alignment;
-  private current = 0;
-  private turn = 0;
-  private untilTurn = 0;
+  private inHand: Batch | undefined;
+  /** What was in flight at the restored checkpoint, and what has been read ahead to reach a barrier. */
+  private readonly backlog: Batch[];
+  private isHolding = false;
+  /** The batch, in hand or last in the backlog, that ends with a barrier. */
+  private withBarrier: Batch | undefined;
+  /** The last checkpoint whose barrier has come out, or will have to wait its turn. */
+  private settled = 0;
+  private overtaken: Uint8Array[] = [];
+  /** The watermark after all that has been read. */
+  private watermark: number;
 
-  constructor(private readonly inputs: readonly Input[]) {
-    this.watermarks = Float64Array.from(inputs, (input) => (input.drivesTime ? -Infinity : Infinity));
-    this.idle = inputs.map(() => false);
-    this.alignment = new Alignment(inputs.length);
+  constructor(private readonly parts: InboxParts) {
+    this.backlog = parts.replay.batches.splice(0);
+    this.watermark = parts.replay.end;
   }
 
-  /** The next batch, if there is one. The actor calls `finish` before it asks again. */
+  get isRebuilding(): boolean {
+    return this.parts.channels.isRebuilding;
+  }
+
+  /** Whether the actor should call `readAhead`, and `overtake` wherever it can take a snapshot. */
+  get isHurried(): boolean {
+    return this.parts.context.hurried() > this.settled && !this.isRebuilding;
+  }
+
+  /** The same batch until `finish` is called. */
   take(): Batch | undefined {
-    const { length } = this.inputs;
-    let batch = this.untilTurn-- > 0 ? this.receive(this.furthestBehind()) : undefined;
-    if (batch !== undefined) return batch;
-    this.untilTurn = BATCHES_BETWEEN_TURNS;
-    for (let tried = 0; tried < length && batch === undefined; tried++) {
-      this.turn = (this.turn + 1) % length;
-      batch = this.receive(this.turn);
+    if (this.inHand !== undefined) return this.inHand;
+    if (this.backlog.length === 0 || this.isRebuilding) {
+      this.inHand = this.receive();
+    } else {
+      this.inHand = this.backlog.shift();
+      this.hold(this.backlog.length > 0);
     }
-    return batch;
+    return this.inHand;
   }
 
-  /** The actor's watermark after the batch's records. Once all are idle, it is where the furthest got to. */
-  merge({ watermark, isIdle }: Batch): number {
-    const { current } = this;
-    if (this.inputs[current]!.drivesTime) {
-      this.watermarks[current] = Math.max(this.watermarks[current]!, watermark);
-      this.idle[current] = isIdle;
-      if (watermark !== Infinity) this.highest = Math.max(this.highest, watermark);
-    }
-    const lowest = this.lowestBut(-1);
-    this.isIdle = lowest === Infinity && this.idle.includes(true);
-    return this.isIdle ? this.highest : lowest;
-  }
-
-  /** Releases the batch. Returns the checkpoint whose barrier has now come on every channel, or 0. */
-  finish(batch: Batch): number {
-    const { barrier } = batch;
+  /** Releases the batch in hand. Returns the checkpoint whose barrier follows it, or 0. */
+  finish(): number {
+    const batch = this.inHand!;
+    const checkpoint = batch === this.withBarrier ? this.takeBarrier(batch) : 0;
     batch.release();
-    return barrier !== 0 && this.alignment.arrive(this.current, barrier) ? barrier : 0;
+    this.inHand = undefined;
+    this.handled = 0;
+    return checkpoint;
   }
 
-  private receive(channel: number): Batch | undefined {
-    const input = this.inputs[channel]!;
-    const batch = this.alignment.isHeld(channel) ? undefined : input.receiver.receive();
+  /** Moves what stands before the barrier into the backlog, and reports whether there was any. */
+  readAhead(): boolean {
+    const { backlog } = this;
+    let progress = false;
+    while (this.withBarrier === undefined) {
+      const batch = this.receive();
+      if (batch === undefined) break;
+      // Watermarks and barriers keep coming while the actor is stuck, and only the latest counts.
+      if (batch.count === 0 && backlog.at(-1)?.count === 0 && batch.watermark !== Infinity) backlog.pop()!.release();
+      backlog.push(batch);
+      this.hold(true);
+      progress = true;
+    }
+    return progress;
+  }
+
+  /** Returns the checkpoint whose barrier has been reached and now overtakes all that is unhandled, or 0. */
+  overtake(): number {
+    const { withBarrier, inHand, backlog } = this;
+    if (withBarrier === undefined) return 0;
+    try {
+      this.overtaken = encodeInFlight(inHand === undefined ? backlog : [inHand, ...backlog], this.handled);
+    } catch (error) {
+      // Within a thread, a record is not encoded, so it may be anything.
+      if (!(error instanceof MillraceError)) throw error;
+      const { notify, connector } = this.parts.context;
+      const message = `Checkpoints wait behind its records, since they cannot store them. ${error.problem}`;
+      notify({ kind: 'warning', step: connector.step, message });
+      this.settled = withBarrier.barrier;
+      return 0;
+    }
+    return this.takeBarrier(withBarrier);
+  }
+
+  /** `start` is the watermark at which the actor's snapshot stands, if it has any use for time. */
+  report(start: number = this.watermark): void {
+    const { context, groups } = this.parts;
+    const end = Math.max(start, this.watermark);
+    const report = (inFlight?: InFlightFile): void =>
+      context.report({ kind: 'input', id: context.connector.step, parts: [{ ...groups, start, end, inFlight }] });
+    const batches = this.overtaken.splice(0);
+    if (batches.length === 0) report();
+    else context.tasks.after(context.saveInFlight(batches), report);
+  }
+
+  private receive(): Batch | undefined {
+    const batch = this.parts.channels.receive();
     if (batch === undefined) return undefined;
-    this.current = channel;
-    this.side = input.side;
-    this.ceiling = input.drivesTime ? this.lowestBut(channel) : -Infinity;
+    if (batch.barrier !== 0) this.withBarrier = batch;
+    if (batch.watermark > this.watermark) this.watermark = batch.watermark;
     return batch;
   }
 
-  private furthestBehind(): number {
-    const { watermarks, turn } = this;
-    let behind = turn;
-    for (let i = 0; i < watermarks.length; i++) if (watermarks[i]! < watermarks[behind]! && !this.idle[i]) behind = i;
-    return behind;
+  private takeBarrier(batch: Batch): number {
+    this.withBarrier = undefined;
+    this.settled = batch.barrier;
+    return batch.barrier;
   }
 
-  private lowestBut(channel: number): number {
-    let lowest = Infinity;
-    for (let i = 0; i < this.watermarks.length; i++) {
-      if (i !== channel && !this.idle[i]) lowest = Math.min(lowest, this.watermarks[i]!);
-    }
-    return lowest;
+  private hold(isHolding: boolean): void {
+    if (isHolding !== this.isHolding) this.parts.channels.hold(isHolding);
+    this.isHolding = isHolding;
   }
 }

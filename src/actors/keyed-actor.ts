@@ -1,17 +1,19 @@
 import { MillraceError, placed, show } from '../core/errors.js';
 import { type GroupRange, hashWords, KeyReader } from '../core/key.js';
-import { BROADCAST, type KeyedStep } from '../core/plan.js';
+import { BROADCAST, type KeyedStep, LEFT } from '../core/plan.js';
 import { signatureOf } from '../core/signature.js';
+import { type Versions, versionsOf } from '../core/versions.js';
 import type { Batch } from '../mailbox/batch.js';
 import { createOperator } from '../operators/create.js';
 import type { Operator } from '../operators/operator.js';
 import { PARTIALS_TIME } from '../operators/window/combiner.js';
 import type { PartitionState } from '../state/partition-state.js';
-import type { Actor, ActorContext } from './actor.js';
+import type { Actor, ActorContext, Poison } from './actor.js';
 import { TARDY_TIME, type Tardy } from './gate.js';
 import type { Inbox } from './inbox.js';
 import type { Output } from './output.js';
 import type { SourceSignals } from './source/parts.js';
+import { ThrowGuard } from './throw-guard.js';
 
 /** More than one, so that an actor empties its mailbox faster than its senders fill it. */
 const BATCHES_PER_STEP = 4;
@@ -24,6 +26,9 @@ export interface KeyedActorParts {
   readonly state: PartitionState;
   readonly groups: GroupRange;
   readonly context: ActorContext;
+  /** Of its states in the checkpoint that it starts from. */
+  readonly storedVersions: Versions | undefined;
+  readonly poisons: readonly Poison[];
   readonly signals: Pick<SourceSignals, 'isBootstrapping'>;
 }
 
@@ -32,9 +37,11 @@ export class KeyedActor implements Actor {
   readonly operator: Operator;
   /** One for each side. They share their key. */
   private readonly readers: KeyReader[];
+  private readonly guard: ThrowGuard | undefined;
   private readonly wall = { now: -Infinity };
-  private batch: Batch | undefined;
-  private index = 0;
+  /** The input's watermark when all that was due had last been fired. */
+  private firedThrough = -Infinity;
+  private isReplaying = false;
   /** The operator has not yet fired all that is due at the input's watermark. */
   private isFiring = false;
   /** Other work of the operator that has parked. */
@@ -44,21 +51,26 @@ export class KeyedActor implements Actor {
     readonly plan: KeyedStep,
     readonly parts: KeyedActorParts,
   ) {
-    const { output, state, groups } = parts;
+    const { output, state, groups, storedVersions } = parts;
     const { cursor, emit, reject } = output;
     const keys = new KeyReader(plan.key);
     this.readers = plan.rightKey === undefined ? [keys] : [keys, new KeyReader(plan.rightKey, keys.key)];
-    this.operator = createOperator(plan, { cursor, emit, reject, state, groups, keys, wall: this.wall });
+    const guard = output.divertsThrows ? new ThrowGuard(plan, parts) : undefined;
+    this.guard = guard;
+    const context = { cursor, emit: guard?.emit ?? emit, reject, state, groups, keys, wall: this.wall };
+    this.operator = createOperator(plan, { ...context, storedVersions, guard: guard?.run });
   }
 
   async restore(watermark: number): Promise<void> {
     const { state, output } = this.parts;
     const { operator } = this;
-    await state.restore();
-    output.cursor.inputWatermark = watermark;
+    output.cursor.inputWatermark = this.firedThrough = watermark;
     output.cursor.watermark = watermark - (operator.lagMs ?? 0);
+    this.wall.now = this.parts.context.clock.now();
+    operator.restoring?.();
+    await state.restore();
     operator.restored?.();
-    this.chore = operator.replay?.bind(operator);
+    this.isReplaying = operator.replay !== undefined;
   }
 
   step(): boolean {
@@ -66,7 +78,9 @@ export class KeyedActor implements Actor {
     const { cursor } = output;
     let progress = output.pump();
     progress = state.step() || progress;
+    if (inbox.isHurried) progress = this.hurry() || progress;
     if (cursor.blocked || state.blocked) return progress;
+    if (this.isReplaying) return this.replay();
     this.wall.now = Math.max(this.wall.now, context.clock.now());
     if (!this.isFiring) this.chore ??= this.wallChore();
     if (this.chore !== undefined) {
@@ -75,13 +89,12 @@ export class KeyedActor implements Actor {
       progress = true;
     }
     for (let n = 0; n < BATCHES_PER_STEP && !cursor.blocked && !state.blocked; n++) {
-      const batch = this.batch ?? this.takeBatch();
+      const batch = inbox.take();
       if (batch === undefined) break;
       progress = true;
       if (!this.handleRecords(batch) || !this.advancePast(batch)) break;
-      cursor.isIdle = inbox.isIdle;
-      this.batch = undefined;
-      const checkpoint = inbox.finish(batch);
+      cursor.isIdle = batch.isIdle;
+      const checkpoint = inbox.finish();
       if (checkpoint !== 0) this.snapshot(checkpoint);
     }
     return progress;
@@ -91,37 +104,42 @@ export class KeyedActor implements Actor {
     this.parts.output.flush();
   }
 
-  /** Timers wait for the bootstrap, like records: they may need its broadcast tables. */
+  private hurry(): boolean {
+    const { inbox } = this.parts;
+    const progress = inbox.readAhead();
+    const checkpoint = this.isReplaying || this.operator.isUninterruptible ? 0 : inbox.overtake();
+    if (checkpoint !== 0) this.snapshot(checkpoint);
+    return progress || checkpoint !== 0;
+  }
+
+  private replay(): true {
+    this.isReplaying = !this.operator.replay!();
+    if (!this.isReplaying) this.parts.output.endTurn();
+    return true;
+  }
+
+  /** Timers wait, like records, for the broadcast tables that they may need. */
   private wallChore(): (() => boolean) | undefined {
     const { wallDueAt } = this.operator;
     const { now } = this.wall;
-    if (wallDueAt === undefined || this.parts.signals.isBootstrapping) return undefined;
+    if (wallDueAt === undefined || this.parts.signals.isBootstrapping || this.parts.inbox.isRebuilding)
+      return undefined;
     if (now >= wallDueAt) return () => this.operator.fireWall!(now);
     this.parts.context.clock.wakeAt(wallDueAt);
     return undefined;
   }
 
-  private takeBatch(): Batch | undefined {
-    const { inbox, output } = this.parts;
-    const batch = inbox.take();
-    this.batch = batch;
-    this.index = 0;
-    if (batch === undefined || batch.count === 0) return batch;
-    if (inbox.side < BROADCAST) {
-      output.cursor.isIdle = false;
-      this.operator.prepare?.(batch.hashes, batch.count);
-    } else {
-      for (; this.index < batch.count; this.index++)
-        this.operator.onBroadcast!(batch.records[this.index], inbox.side - BROADCAST);
-    }
-    return batch;
-  }
-
   /** Returns false if it had to park. */
-  private handleRecords({ records, times, watermarks, hashes, count }: Batch): boolean {
-    const { cursor } = this.parts.output;
-    const { ceiling } = this.parts.inbox;
-    let i = this.index;
+  private handleRecords({ records, times, watermarks, hashes, count, side, ceiling }: Batch): boolean {
+    const { inbox, output } = this.parts;
+    const { cursor } = output;
+    let i = inbox.handled;
+    if (side >= BROADCAST) {
+      for (; i < count; i++) this.operator.onBroadcast!(records[i], side - BROADCAST);
+    } else if (i === 0 && count > 0 && !this.isFiring) {
+      cursor.isIdle = false;
+      this.operator.prepare?.(hashes, count);
+    }
     for (; i < count; i++) {
       const watermark = Math.min(watermarks[i]!, ceiling);
       if ((watermark > cursor.inputWatermark || this.isFiring) && !this.advanceTo(watermark)) break;
@@ -130,15 +148,14 @@ export class KeyedActor implements Actor {
       cursor.time = time;
       if (time === PARTIALS_TIME) this.operator.onPartials!(records[i] as Int32Array);
       else if (time === TARDY_TIME) this.handleTardy(records[i] as Tardy, hashes[i]!);
-      else this.handle(records[i], hashes[i]!, i === 0);
+      else this.handle(records[i], hashes[i]!, side, i === 0);
     }
-    this.index = i;
+    inbox.handled = i;
     return i === count;
   }
 
   /** An object that is reused for each record shows in the first of a batch, so only that one's hash is checked. */
-  private handle(record: unknown, hash: number, checksHash: boolean): void {
-    const { side } = this.parts.inbox;
+  private handle(record: unknown, hash: number, side: number, checksHash: boolean): void {
     const keys = this.readers[side]!;
     const { key } = keys;
     try {
@@ -148,12 +165,18 @@ export class KeyedActor implements Actor {
       ) {
         throw new MillraceError(CHANGED_RECORD);
       }
-      key.hash = hash;
-      this.operator.onRecord(record, key, side);
+      key.hash = this.parts.output.cursor.hash = hash;
+      if (this.guard === undefined) this.operator.onRecord(record, key, side);
+      else this.handleGuarded(this.guard, record, side);
     } catch (error) {
       const shownKey = keys.fields.length > 0 ? show(keys.pick(record)) : undefined;
       throw placed(error, { step: this.plan.id, key: shownKey, record: show(record) });
     }
+  }
+
+  /** Apart from `handle`, whose variables a closure would move to the heap. */
+  private handleGuarded(guard: ThrowGuard, record: unknown, side: number): void {
+    guard.run(record, () => this.operator.onRecord(record, this.readers[side]!.key, side));
   }
 
   private handleTardy({ record, time, watermark, position }: Tardy, hash: number): void {
@@ -161,19 +184,14 @@ export class KeyedActor implements Actor {
     output.cursor.time = time;
     output.cursor.splitWatermark = watermark;
     output.origin = { splitWatermark: watermark, position: () => position, noteLate() {} };
-    this.handle(record, hash, false);
+    this.handle(record, hash, LEFT, false);
     output.origin = undefined;
     output.cursor.splitWatermark = -Infinity;
   }
 
-  /** The end comes by way of the highest watermark before it, whichever input ends first. */
-  private advancePast(batch: Batch): boolean {
-    const { inbox, output } = this.parts;
-    const watermark = inbox.merge(batch);
-    if (watermark === Infinity && output.cursor.inputWatermark < Infinity) {
-      if (!this.advanceTo(inbox.highest)) return false;
-      output.sendWatermark();
-    }
+  private advancePast({ watermark }: Batch): boolean {
+    const { output } = this.parts;
+    if (watermark === Infinity && output.cursor.inputWatermark < Infinity) output.sendWatermark();
     return this.advanceTo(watermark);
   }
 
@@ -188,21 +206,18 @@ export class KeyedActor implements Actor {
     }
     if (this.isFiring && !operator.fire!(cursor.inputWatermark)) return false;
     this.isFiring = false;
+    this.firedThrough = cursor.inputWatermark;
     cursor.watermark = cursor.inputWatermark - (operator.lagMs ?? 0);
     return true;
   }
 
   private snapshot(checkpoint: number): void {
-    const { output, state, context } = this.parts;
+    const { inbox, output, state, context } = this.parts;
     const { plan } = this;
-    const part = {
-      kind: 'keyed',
-      id: plan.id,
-      signature: signatureOf(plan),
-      watermark: output.cursor.inputWatermark,
-    } as const;
+    const part = { kind: 'keyed', id: plan.id, signature: signatureOf(plan), versions: versionsOf(plan) } as const;
     output.sendBarrier(checkpoint);
+    inbox.report(this.firedThrough);
     this.operator.beforeBarrier?.();
-    state.beginCapture((segments) => context.report({ ...part, slots: state.slotNames, segments }));
+    state.beginCapture(checkpoint, (segments) => context.report({ ...part, slots: state.slotNames, segments }));
   }
 }

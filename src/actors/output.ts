@@ -1,7 +1,6 @@
-import { type StepSnapshot, snapshotOf } from '../checkpoint/snapshot.js';
 import { rejectCounter } from '../core/counters.js';
-import { MillraceError, show } from '../core/errors.js';
-import { inputsOf } from '../core/plan.js';
+import { BrokenRule, MillraceError, placed, show } from '../core/errors.js';
+import { inputsOf, type Step } from '../core/plan.js';
 import type { Reject } from '../core/reject.js';
 import type { Sender } from '../mailbox/channel.js';
 import { Cursor } from '../operators/operator.js';
@@ -11,10 +10,14 @@ import { createRouter, type Router } from './router.js';
 import type { Edge } from './topology.js';
 
 export interface OutputOptions {
+  /** What a stateless step rejects is counted as this one's. */
+  readonly step: string;
+  readonly onThrow: 'restart' | 'reject';
   /** The edges that leave the actor's step, each with its channels from this worker. */
   readonly edges: readonly { readonly edge: Edge; readonly senders: Sender[] }[];
   readonly combinerBytes: number;
-  readonly restored: readonly StepSnapshot[];
+  /** The watermark at which a step takes up its live input. */
+  restoredWatermarkOf(step: Step): number;
   /** By step: a record is often rejected on behalf of a later one. */
   readonly counters: ReadonlyMap<string, Float64Array>;
 }
@@ -35,7 +38,9 @@ export class Output implements RouterHost {
       router: createRouter(edge, senders, this, options.combinerBytes),
     }));
     this.routers = routed.map(({ router }) => router);
-    this.takingTurns = routed.filter(({ edge }) => edge.kind === 'ordered').map(({ router }) => router);
+    this.takingTurns = routed
+      .filter(({ edge }) => edge.kind === 'ordered' || edge.kind === 'broadcast')
+      .map(({ router }) => router);
     this.rejects = routed.find(({ edge }) => edge.kind === 'rejects')?.router;
     this.emit = fuse(
       routed.flatMap(({ edge, router }) =>
@@ -43,13 +48,43 @@ export class Output implements RouterHost {
           .filter((route) => route.from === edge.from && route.side === edge.side)
           .map(({ through }) => ({ through, end: router.push })),
       ),
+      this.divertsThrows ? (...args) => this.unlessThrowing(...args) : undefined,
     );
+  }
+
+  /** Steps that come after `flow.rejects` cannot feed it. */
+  get divertsThrows(): boolean {
+    return this.options.onThrow === 'reject' && this.rejects !== undefined;
+  }
+
+  /**
+   * Tries a user's callback twice, and then rejects the record. The engine's own refusals pass, since they are about
+   * the job and not the record. `checkRetry` throws if the first try cannot simply be forgotten.
+   */
+  unlessThrowing<T>(
+    step: string,
+    record: unknown,
+    work: () => T,
+    checkRetry?: (error: unknown) => void,
+  ): T | undefined {
+    for (let isLast = false; ; isLast = true) {
+      try {
+        return work();
+      } catch (error) {
+        if (error instanceof MillraceError || error instanceof BrokenRule) throw error;
+        checkRetry?.(error);
+        if (!isLast) continue;
+        this.reject({ step, reason: 'threw', message: placed(error, {}).problem, record });
+        return undefined;
+      }
+    }
   }
 
   /** If nothing reads rejects, late and future records are only counted, and any other stops the job. */
   readonly reject = (reject: Reject): void => {
     const { step, reason, record } = reject;
-    this.options.counters.get(step)![rejectCounter(reason)]!++;
+    const { counters } = this.options;
+    (counters.get(step) ?? counters.get(this.options.step)!)[rejectCounter(reason)]!++;
     if (this.rejects === undefined && (reason === 'late' || reason === 'future')) return;
     const position = 'position' in reject ? reject.position : this.origin?.position();
     if (this.rejects === undefined) {
@@ -59,8 +94,8 @@ export class Output implements RouterHost {
     this.rejects.push({ step, reason, message: reject.message, record, ...(position !== undefined && { position }) });
   };
 
-  restoredWatermarkOf(step: string): number {
-    return snapshotOf(this.options.restored, 'keyed', step)?.watermark ?? -Infinity;
+  restoredWatermarkOf(step: Step): number {
+    return this.options.restoredWatermarkOf(step);
   }
 
   /** Moves overflow on, and unblocks the cursor once every channel has room. Reports whether anything changed. */

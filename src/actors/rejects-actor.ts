@@ -11,16 +11,26 @@ export class RejectsActor implements Actor {
 
   step(): boolean {
     const { inbox, output } = this;
-    const pumped = output.pump();
+    let progress = output.pump();
+    if (inbox.isHurried) {
+      progress = inbox.readAhead() || progress;
+      progress = this.pass(inbox.overtake()) || progress;
+    }
     const batch = output.cursor.blocked ? undefined : inbox.take();
-    if (batch === undefined) return pumped;
+    if (batch === undefined) return progress;
     for (let i = 0; i < batch.count; i++) output.emit(batch.records[i]);
-    const checkpoint = inbox.finish(batch);
-    if (checkpoint !== 0) output.sendBarrier(checkpoint);
+    this.pass(inbox.finish());
     return true;
   }
 
   flush(): void {
     this.output.flush();
+  }
+
+  private pass(checkpoint: number): boolean {
+    if (checkpoint === 0) return false;
+    this.output.sendBarrier(checkpoint);
+    this.inbox.report();
+    return true;
   }
 }

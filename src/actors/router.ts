@@ -24,7 +24,7 @@ export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, co
   const partitions = senders.length;
   const outlet = new Outlet(edge.to.id, senders, cursor, cursor);
   if (edge.kind === 'forward' || edge.kind === 'rejects')
-    return { outlet, push: (record) => outlet.push(0, record, 0) };
+    return { outlet, push: (record) => outlet.push(0, record, cursor.hash) };
   if (edge.kind === 'broadcast') {
     const push = (record: unknown): void => {
       for (let channel = 0; channel < partitions; channel++) outlet.push(channel, record, 0);
@@ -51,7 +51,7 @@ function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: 
   const aligned = alignedWindowsOf(step.window)!;
   const { cursor } = host;
   // A source that was added to the job starts behind the window that it feeds.
-  const restored = host.restoredWatermarkOf(step.id);
+  const restored = host.restoredWatermarkOf(step);
   const stamp = { time: PARTIALS_TIME, watermark: -Infinity };
   const outlet = new Outlet(step.id, senders, cursor, stamp);
   const gate = new Gate(edge, step, host, (tardy) => sendWhole(tardy, TARDY_TIME));
@@ -82,6 +82,10 @@ function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: 
     stamp.time = PARTIALS_TIME;
   };
 
+  // Users' functions run before the combiner changes anything.
+  const addGuarded = (record: unknown): string | undefined =>
+    host.unlessThrowing(step.id, record, () => combiner.add(record, key, cursor));
+
   const push = (record: unknown): void => {
     if (!gate.admits(record)) return;
     if (cursor.watermark >= combiner.dueAt) release(cursor.watermark);
@@ -93,7 +97,7 @@ function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: 
     }
     let message: string | undefined;
     try {
-      message = combiner.add(record, key, cursor);
+      message = host.divertsThrows ? addGuarded(record) : combiner.add(record, key, cursor);
     } catch (error) {
       throw placed(error, { step: step.id, key: show(gate.keys.pick(record)), record: show(record) });
     }

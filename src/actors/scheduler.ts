@@ -2,8 +2,6 @@ import type { Doorbell } from '../mailbox/doorbell.js';
 
 /** How long actors run before the event loop gets a turn, so that I/O and control calls stay live. */
 const SLICE_MS = 2;
-/** How long a busy worker lets a record wait in a batch that is not full. */
-const BUFFER_TIMEOUT_MS = 10;
 
 export interface Schedulable {
   step(): boolean;
@@ -27,6 +25,8 @@ export class Scheduler {
     private readonly actors: Schedulable,
     private readonly doorbell: Doorbell,
     private readonly clock: SchedulerClock,
+    /** How long a busy worker lets a record wait in a batch that is not full. */
+    private readonly bufferTimeoutMs: number,
   ) {}
 
   /** Resolves after `stop`, and rejects if an actor throws. */
@@ -35,7 +35,7 @@ export class Scheduler {
     let flushedAt = clock.elapsedMs();
     while (!this.isStopped) {
       if (this.runSlice()) {
-        if (clock.elapsedMs() - flushedAt >= BUFFER_TIMEOUT_MS) {
+        if (clock.elapsedMs() - flushedAt >= this.bufferTimeoutMs) {
           actors.flush();
           flushedAt = clock.elapsedMs();
         }

@@ -9,6 +9,7 @@ export class SinkActor implements Actor {
   private writer: SinkWriter<unknown, unknown> | undefined;
   private pending: Promise<unknown> | undefined;
   private barrier = 0;
+  /** Since the last commit, oldest first. */
   private prepared: unknown[] = [];
 
   constructor(
@@ -17,11 +18,16 @@ export class SinkActor implements Actor {
     private readonly context: ActorContext,
   ) {}
 
-  /** On one worker, before any opens: finishes the restored checkpoint's commit, and discards what came after it. */
-  async recover(prepared: readonly unknown[]): Promise<void> {
+  /**
+   * On one worker, before any opens: finishes the restored checkpoint's commit, and discards what came after it, also
+   * in the history of checkpoints that this one has replaced.
+   */
+  async recover(prepared: readonly unknown[], formerRun: string | undefined): Promise<void> {
+    const { connector } = this.context;
     this.prepared = [...prepared];
     await this.commit();
-    await this.plan.sink.abandon?.(this.context.connector);
+    if (formerRun !== undefined) await this.plan.sink.abandon?.({ ...connector, run: formerRun });
+    await this.plan.sink.abandon?.(connector);
   }
 
   async open(): Promise<void> {
@@ -29,17 +35,20 @@ export class SinkActor implements Actor {
   }
 
   step(): boolean {
-    const { writer } = this;
-    if (this.pending !== undefined || writer === undefined) return false;
+    const { writer, inbox } = this;
+    const progress = inbox.isHurried && inbox.readAhead();
+    if (this.pending !== undefined || writer === undefined) return progress;
+    if (inbox.isHurried) this.barrier = inbox.overtake();
     if (this.barrier !== 0) {
+      inbox.report();
       this.prepare(writer, this.barrier);
       this.barrier = 0;
       return true;
     }
-    const batch = this.inbox.take();
-    if (batch === undefined) return false;
+    const batch = inbox.take();
+    if (batch === undefined) return progress;
     const { records, count } = batch;
-    this.barrier = this.inbox.finish(batch);
+    this.barrier = inbox.finish();
     if (count === 0) return true;
     records.length = count;
     this.context.counters[RECORDS]! += count;
@@ -63,7 +72,7 @@ export class SinkActor implements Actor {
 
   private prepare(writer: SinkWriter<unknown, unknown>, checkpoint: number): void {
     this.waitFor(writer.prepare?.(checkpoint), (commit) => {
-      this.prepared = commit === undefined ? [] : [commit];
+      if (commit !== undefined) this.prepared = [...this.prepared, commit];
       this.context.report({ kind: 'sink', id: this.plan.id, prepared: this.prepared });
     });
   }

@@ -52,11 +52,16 @@ function rejectersOf(plan: Plan, rejects: Step): Step[] {
 function kindOf(from: Step, to: Step, side: number): Edge['kind'] {
   if (to.kind === 'rejects') return 'rejects';
   if (side >= BROADCAST) return 'broadcast';
-  if (!isKeyed(to) || (to.kind === 'process' && to.key.length === 0)) return 'forward';
+  if (!isShuffled(to)) return 'forward';
   // A window does not wait for an idle sender, so partials that it held back would come too late.
   const canIdle = timeOriginsOf(from).some((origin) => origin.kind === 'source' && origin.time?.idleMs !== Infinity);
   if (to.kind === 'window' && isCombinable(to) && !canIdle) return 'combined';
   return from.kind === 'source' && isBlockSource(from.source) ? 'ordered' : 'shuffle';
+}
+
+/** Whether a step's records come to it by their key. */
+export function isShuffled(step: Step): boolean {
+  return isKeyed(step) && !(step.kind === 'process' && step.key.length === 0);
 }
 
 /** The workers at the other end of an edge from `worker`. */
@@ -81,11 +86,10 @@ export function drivesTime({ from, to, kind }: Edge): boolean {
 
 /**
  * Whether sources wait at the start, until those marked `bootstrap` have caught up and a checkpoint has passed. Its
- * barrier shows that every step has applied what they read, and that broadcast copies have been rebuilt.
+ * barrier shows that every step has applied what they read.
  */
-export function needsBootstrap(plan: Plan, isResumed: boolean): boolean {
-  const broadcasts = edgesOf(plan).some((edge) => edge.kind === 'broadcast');
-  return sourcesOf(plan).some((source) => source.isBootstrap) || (isResumed && broadcasts);
+export function needsBootstrap(plan: Plan): boolean {
+  return sourcesOf(plan).some((source) => source.isBootstrap);
 }
 
 /** A source has one lead, which lists its splits, and a member on each worker. Leads are spread over the workers. */

@@ -1,7 +1,9 @@
 /** Builds one worker's actors from the plan, and joins them to their channels. */
+import type { Guarantee } from '../checkpoint/barrier.js';
+import type { Replay } from '../checkpoint/in-flight.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
-import { segmentsFor, snapshotOf } from '../checkpoint/snapshot.js';
+import { type InFlightFile, segmentsFor, snapshotOf } from '../checkpoint/snapshot.js';
 import type { Counters } from '../core/counters.js';
 import { groupsOf } from '../core/key.js';
 import {
@@ -19,11 +21,13 @@ import type { Network } from '../mailbox/network.js';
 import { OrderedReceiver } from '../mailbox/ordered-receiver.js';
 import { CacheBudget } from '../state/cache-budget.js';
 import { PartitionState } from '../state/partition-state.js';
-import type { Actor, ActorContext } from './actor.js';
+import type { Actor, ActorContext, Poison } from './actor.js';
 import { Inbox } from './inbox.js';
 import { KeyedActor } from './keyed-actor.js';
+import { MergedChannels } from './merged-channels.js';
 import { Output } from './output.js';
 import { RejectsActor } from './rejects-actor.js';
+import { RestoredInput } from './restored-input.js';
 import { SinkActor } from './sink-actor.js';
 import { SplitDealer, SplitMember } from './source/dealt-splits.js';
 import type { LeadActor, SourceSignals } from './source/parts.js';
@@ -46,15 +50,21 @@ export interface WiringOptions {
   /** This worker's memory for cached state, and for records being combined. */
   readonly cacheBytes: number;
   readonly combinerBytes: number;
+  readonly mode: Guarantee;
+  readonly onThrow: 'restart' | 'reject';
+  /** The records that are known always to throw. */
+  readonly poisons: readonly Poison[];
   openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): Promise<PartitionStorage>;
+  saveInFlight(batches: Uint8Array[]): Promise<InFlightFile>;
+  loadInFlight(file: string): Promise<readonly Uint8Array[]>;
 }
 
 /** An actor, and what its worker must do for it. */
 export interface Placement {
   readonly step: Step;
   readonly actor: Actor;
-  /** Whether it reports a snapshot at each checkpoint. */
-  readonly reports: boolean;
+  /** How many snapshots it reports at each checkpoint. */
+  readonly reports: number;
   readonly lead?: LeadActor;
   /** Runs on every worker before any `open` does. */
   recover?(): Promise<void>;
@@ -64,6 +74,7 @@ export interface Placement {
 export class Wiring {
   private readonly edges: Edge[];
   private readonly budget: CacheBudget;
+  private readonly restoredInput: RestoredInput;
 
   constructor(
     private readonly options: WiringOptions,
@@ -71,13 +82,16 @@ export class Wiring {
   ) {
     this.edges = edgesOf(options.plan);
     this.budget = new CacheBudget(options.cacheBytes);
+    this.restoredInput = new RestoredInput(options.restored.steps, options.workers, options.loadInFlight);
   }
 
   async place(step: Step, context: ActorContext): Promise<Placement[]> {
     if (step.kind === 'source') return this.source(step, context);
-    if (step.kind === 'sink') return [this.sink(step, context)];
-    if (step.kind !== 'rejects') return [await this.keyed(step, context)];
-    return [{ step, actor: new RejectsActor(this.inbox(step), this.output(step)), reports: false }];
+    const replay = await this.restoredInput.replayOf(step, this.options.worker);
+    const inbox = this.inbox(step, replay, context);
+    if (step.kind === 'sink') return [this.sink(step, inbox, context)];
+    if (step.kind !== 'rejects') return [await this.keyed(step, inbox, replay.start, context)];
+    return [{ step, actor: new RejectsActor(inbox, this.output(step)), reports: 1 }];
   }
 
   private source(step: SourceStep, context: ActorContext): Placement[] {
@@ -100,40 +114,43 @@ export class Wiring {
     // Whoever reads the splits knows their positions.
     const isShared = isBlockSource(source);
     const member = isShared ? new BlockParser(source, parts, toLead()) : new SplitMember(source, parts, toLead());
-    const placements: Placement[] = [{ step, actor: member, reports: !isShared }];
+    const placements: Placement[] = [{ step, actor: member, reports: isShared ? 0 : 1 }];
     if (worker !== leadWorker) return placements;
     const lead = isShared ? new BlockReader(source, parts, toMembers()) : new SplitDealer(parts, toMembers());
-    return [{ step, actor: lead, lead, reports: isShared }, ...placements];
+    return [{ step, actor: lead, lead, reports: isShared ? 1 : 0 }, ...placements];
   }
 
-  private async keyed(step: KeyedStep, context: ActorContext): Promise<Placement> {
-    const { worker, workers } = this.options;
+  private async keyed(step: KeyedStep, inbox: Inbox, watermark: number, context: ActorContext): Promise<Placement> {
+    const { worker, workers, poisons } = this.options;
     const restored = snapshotOf(this.options.restored.steps, 'keyed', step.id);
     const groups = groupsOf(worker, workers);
     const segments = segmentsFor(restored?.segments ?? [], groups);
     const storage = await this.options.openPartition({ step: step.id, ...groups }, segments);
     const slots = restored?.slots ?? [];
-    const state = new PartitionState({ ...storage, slots, budget: this.budget, tasks: context.tasks });
+    const state = new PartitionState({ ...storage, slots, segments, budget: this.budget, tasks: context.tasks });
     const actor = new KeyedActor(step, {
-      inbox: this.inbox(step),
+      inbox,
       output: this.output(step),
       state,
       groups,
       context,
+      poisons,
+      storedVersions: restored?.versions,
       signals: this.sources,
     });
-    return { step, actor, reports: true, recover: async () => restored && actor.restore(restored.watermark) };
+    return { step, actor, reports: 2, recover: () => actor.restore(watermark) };
   }
 
-  private sink(step: SinkStep, context: ActorContext): Placement {
-    const actor = new SinkActor(step, this.inbox(step), context);
-    const prepared = snapshotOf(this.options.restored.steps, 'sink', step.id)?.prepared ?? [];
-    const recover = async (): Promise<void> => (this.options.worker === 0 ? actor.recover(prepared) : undefined);
-    return { step, actor, reports: true, recover, open: () => actor.open() };
+  private sink(step: SinkStep, inbox: Inbox, context: ActorContext): Placement {
+    const actor = new SinkActor(step, inbox, context);
+    const { worker, restored } = this.options;
+    const prepared = snapshotOf(restored.steps, 'sink', step.id)?.prepared ?? [];
+    const recover = async (): Promise<void> => (worker === 0 ? actor.recover(prepared, restored.formerRun) : undefined);
+    return { step, actor, reports: 2, recover, open: () => actor.open() };
   }
 
-  private inbox(step: Step): Inbox {
-    const { worker, workers, network } = this.options;
+  private inbox(step: Step, replay: Replay, context: ActorContext): Inbox {
+    const { worker, workers, network, mode } = this.options;
     const inputs = this.edges
       .filter((edge) => edge.to === step)
       .flatMap((edge) => {
@@ -143,11 +160,16 @@ export class Wiring {
         const merged = edge.kind === 'ordered' ? [new OrderedReceiver(receivers)] : receivers;
         return merged.map((receiver) => ({ receiver, side: edge.side, drivesTime: drivesTime(edge) }));
       });
-    return new Inbox(inputs);
+    return new Inbox({
+      channels: new MergedChannels(inputs, mode),
+      replay,
+      groups: groupsOf(worker, workers),
+      context,
+    });
   }
 
   private output(step: Step): Output {
-    const { plan, worker, workers, network, counters, combinerBytes } = this.options;
+    const { plan, worker, workers, network, counters, combinerBytes, onThrow } = this.options;
     const edges = this.edges
       .filter((edge) => edge.from === step)
       .map((edge) => ({
@@ -156,7 +178,9 @@ export class Wiring {
       }));
     return new Output({
       edges,
-      restored: this.options.restored.steps,
+      onThrow,
+      step: step.id,
+      restoredWatermarkOf: (other) => this.restoredInput.watermarkOf(other),
       combinerBytes: combinerBytes / this.edges.filter((edge) => edge.kind === 'combined').length,
       counters: new Map(plan.steps.map(({ id }) => [id, counters.of(id, worker)])),
     });

@@ -31,6 +31,7 @@ export class Worker implements Participant, SourceSignals {
   private readonly abort = new AbortController();
   private openSources: number;
   private sourcesBehind = 0;
+  private hurried = 0;
   /** A barrier from another worker can arrive before this one hears of the checkpoint, and so can these. */
   private snapshots: StepSnapshot[] = [];
   private awaitingSnapshots: ((snapshots: StepSnapshot[]) => void) | undefined;
@@ -41,7 +42,7 @@ export class Worker implements Participant, SourceSignals {
   ) {
     // Every split that waits listens to it.
     setMaxListeners(0, this.abort.signal);
-    this.isBootstrapping = needsBootstrap(options.plan, options.restored.checkpoint > 0);
+    this.isBootstrapping = needsBootstrap(options.plan);
     this.openSources = sourcesOf(options.plan).length;
   }
 
@@ -57,7 +58,7 @@ export class Worker implements Participant, SourceSignals {
   async open(): Promise<void> {
     for (const { step, open } of this.placements) await inStep(step, () => open?.());
     const readers = this.placements.filter(
-      ({ step, reports }) => reports && step.kind === 'source' && step.isBootstrap,
+      ({ step, reports }) => reports > 0 && step.kind === 'source' && step.isBootstrap,
     );
     this.sourcesBehind = readers.length;
     if (this.sourcesBehind === 0) this.host.sourcesCaughtUp();
@@ -108,6 +109,11 @@ export class Worker implements Participant, SourceSignals {
     });
   }
 
+  hurry(checkpoint: number): void {
+    this.hurried = checkpoint;
+    this.host.wake();
+  }
+
   async commit(): Promise<void> {
     await Promise.all(this.placements.map(({ step, actor }) => inStep(step, () => actor.commit?.())));
   }
@@ -122,7 +128,7 @@ export class Worker implements Participant, SourceSignals {
   }
 
   private contextOf(step: Step): ActorContext {
-    const { worker, workers, restored, counters } = this.options;
+    const { worker, workers, restored, counters, saveInFlight } = this.options;
     const { host } = this;
     const { signal } = this.abort;
     return {
@@ -140,6 +146,8 @@ export class Worker implements Participant, SourceSignals {
         },
       },
       clock: host.clock,
+      hurried: () => this.hurried,
+      saveInFlight,
       notify: (notice) => host.notify(notice),
       report: (snapshot) => {
         this.snapshots.push(snapshot);
@@ -150,8 +158,8 @@ export class Worker implements Participant, SourceSignals {
 
   private deliverSnapshots(): void {
     const resolve = this.awaitingSnapshots;
-    if (resolve === undefined || this.snapshots.length < this.placements.filter(({ reports }) => reports).length)
-      return;
+    const expected = this.placements.reduce((sum, { reports }) => sum + reports, 0);
+    if (resolve === undefined || this.snapshots.length < expected) return;
     this.awaitingSnapshots = undefined;
     resolve(this.snapshots.splice(0));
   }

@@ -2,6 +2,7 @@ import { MillraceError, show } from '../core/errors.js';
 import type { AggregatorSpec } from '../core/plan.js';
 import { checkAccessor, checkCount, checkFunction, checkOptions } from './check.js';
 import type { Carries, Getter } from './types.js';
+import { VERSION_OPTIONS, type Versioned, versionOf } from './versioned.js';
 
 /** Turns the records `T` of one key and window into a result `R`. */
 export interface Aggregator<in T, out R> extends Carries<(record: T) => R> {}
@@ -69,7 +70,7 @@ export function top<T>(n: number, by: Getter<NoInfer<T>, number>): Aggregator<T,
 }
 
 /** An aggregate of your own. The accumulator `A` is stored, so it is plain data. */
-export interface Fold<T, A, R> {
+export interface Fold<T, A, R> extends Versioned<A> {
   init(): A;
   /** May change `accumulator`, and returns it or its replacement. Records of one split come in their order. */
   add(accumulator: A, record: T): A;
@@ -81,7 +82,7 @@ export interface Fold<T, A, R> {
 /** An aggregate of your own. It runs after the shuffle, so built-in ones are faster. */
 export function fold<T, A, R>(spec: Fold<T, A, R>): Aggregator<T, R> {
   const methods = ['init', 'add', 'merge', 'result'] as const;
-  checkOptions('fold', spec, methods);
+  checkOptions('fold', spec, [...methods, ...VERSION_OPTIONS]);
   for (const method of methods) checkFunction(`fold's ${method}`, spec[method]);
-  return aggregator({ ...spec, kind: 'fold' });
+  return aggregator({ ...spec, ...versionOf(spec), kind: 'fold' });
 }

@@ -1,4 +1,5 @@
 /** Checks of what the types already say, for programs that no type checker has seen. */
+import { resolve } from 'node:path';
 import { MillraceError, show } from '../core/errors.js';
 import { type Accessor, type ClockName, hasTime, type Step, timeOriginsOf } from '../core/plan.js';
 
@@ -30,9 +31,15 @@ export function checkOptions(name: string, options: unknown, known: readonly str
   throw new MillraceError(`${name} has no option ${show(unknown)}. ${rest}`);
 }
 
-export function checkCount(name: string, value: unknown): number {
-  if (Number.isSafeInteger(value) && (value as number) >= 1) return value as number;
-  throw new MillraceError(`${name} is ${show(value)}. Give it a whole number, 1 or more.`);
+export function checkCount(name: string, value: unknown, least: number = 1): number {
+  if (Number.isSafeInteger(value) && (value as number) >= least) return value as number;
+  throw new MillraceError(`${name} is ${show(value)}. Give it a whole number, ${least} or more.`);
+}
+
+/** Returns it as an absolute path. `what` ends the sentence "Give it ...". */
+export function checkPath(name: string, value: unknown, what: string): string {
+  if (typeof value === 'string' && value !== '') return resolve(value);
+  throw new MillraceError(`${name} is ${show(value)}. Give it ${what}.`);
 }
 
 /** The first choice is the default. */

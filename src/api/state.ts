@@ -10,13 +10,14 @@ import type { ValueState } from '../state/value-state.js';
 import { AGGREGATOR_KINDS, type Aggregator } from './aggregators.js';
 import { checkChoice, checkClock, checkCount, checkFunction, checkKind, checkOptions } from './check.js';
 import type { Carries } from './types.js';
+import { VERSION_OPTIONS, type Versioned, versionOf } from './versioned.js';
 
 /** Declares one named state of a `process` step. Callbacks find its `Handle` in `context.state`. */
 export interface Slot<Handle> extends Carries<{ handle: Handle }> {}
 
 export type Slots = Record<string, Slot<unknown>>;
 
-export interface SlotOptions {
+interface TtlOptions {
   /** A value, list item or map entry expires this long after it was last written. */
   ttl?: Duration;
   /** The clock of the TTL: event time by default. */
@@ -25,13 +26,15 @@ export interface SlotOptions {
   refreshOn?: 'write' | 'read';
 }
 
+export interface SlotOptions<V = unknown> extends TtlOptions, Versioned<V> {}
+
 const SLOT_OPTIONS = ['ttl', 'clock', 'refreshOn'];
 
 function slot<Handle>(spec: SlotSpec): Slot<Handle> {
   return Object.freeze(spec) as unknown as Slot<Handle>;
 }
 
-function ttlOf(name: string, options: SlotOptions, others: readonly string[] = []): TtlSpec | undefined {
+function ttlOf(name: string, options: TtlOptions, others: readonly string[] = VERSION_OPTIONS): TtlSpec | undefined {
   checkOptions(name, options, [...SLOT_OPTIONS, ...others]);
   const { ttl, clock, refreshOn } = options;
   if (ttl === undefined) {
@@ -43,36 +46,37 @@ function ttlOf(name: string, options: SlotOptions, others: readonly string[] = [
 }
 
 /** One value for each key. */
-export function valueState<V>(options: SlotOptions = {}): Slot<ValueState<V>> {
-  return slot({ kind: 'value', ttl: ttlOf('valueState', options) });
+export function valueState<V>(options: SlotOptions<V> = {}): Slot<ValueState<V>> {
+  return slot({ kind: 'value', ttl: ttlOf('valueState', options), ...versionOf(options) });
 }
 
 /** A list for each key, of at most the latest `max` items. In a step without keys, a list for each worker. */
-export function listState<V>(options: SlotOptions & { max?: number } = {}): Slot<ListState<V>> {
-  const ttl = ttlOf('listState', options, ['max']);
-  return slot({ kind: 'list', ttl, max: options.max === undefined ? Infinity : checkCount('`max`', options.max) });
+export function listState<V>(options: SlotOptions<V> & { max?: number } = {}): Slot<ListState<V>> {
+  const ttl = ttlOf('listState', options, ['max', ...VERSION_OPTIONS]);
+  const max = options.max === undefined ? Infinity : checkCount('`max`', options.max);
+  return slot({ kind: 'list', ttl, max, ...versionOf(options) });
 }
 
 /** A map for each key. */
-export function mapState<M extends Scalar, V>(options: SlotOptions = {}): Slot<MapState<M, V>> {
-  return slot({ kind: 'map', ttl: ttlOf('mapState', options) });
+export function mapState<M extends Scalar, V>(options: SlotOptions<V> = {}): Slot<MapState<M, V>> {
+  return slot({ kind: 'map', ttl: ttlOf('mapState', options), ...versionOf(options) });
 }
 
 /** One value for each key, into which `fn` reduces what is added. It changes neither argument. */
-export function reducingState<V>(fn: (a: V, b: V) => V, options: SlotOptions = {}): Slot<ReducingState<V>> {
+export function reducingState<V>(fn: (a: V, b: V) => V, options: SlotOptions<NoInfer<V>> = {}): Slot<ReducingState<V>> {
   const reduce = checkFunction<(a: unknown, b: unknown) => unknown>('The first argument of reducingState', fn);
-  return slot({ kind: 'reducing', reduce, ttl: ttlOf('reducingState', options) });
+  return slot({ kind: 'reducing', reduce, ttl: ttlOf('reducingState', options), ...versionOf(options) });
 }
 
-/** A running aggregate for each key. */
-export function aggregatingState<T, R>(of: Aggregator<T, R>, options: SlotOptions = {}): Slot<AggregatingState<T, R>> {
+/** A running aggregate for each key. To change what it stores, give its `fold` a version. */
+export function aggregatingState<T, R>(of: Aggregator<T, R>, options: TtlOptions = {}): Slot<AggregatingState<T, R>> {
   const spec = checkKind<AggregatorSpec>(
     'The first argument of aggregatingState',
     of,
     AGGREGATOR_KINDS,
     'one such as count()',
   );
-  return slot({ kind: 'aggregating', of: spec, ttl: ttlOf('aggregatingState', options) });
+  return slot({ kind: 'aggregating', of: spec, ttl: ttlOf('aggregatingState', options, []) });
 }
 
 /** Timers for each key, one for each tag. They call `onTimer` when the watermark, or the wall clock, gets to them. */

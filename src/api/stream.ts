@@ -8,6 +8,7 @@ import type { Aggregators, Results } from './aggregators.js';
 import type { KeyedProcessSpec, ProcessSpec, Table, Tables } from './process.js';
 import type { Slot, Slots } from './state.js';
 import type { Carries, Field, Flat, Getter, KeyFields, KeyOf } from './types.js';
+import type { Versioned } from './versioned.js';
 import type { Window, WindowOptions } from './windows.js';
 
 type None = Record<never, never>;
@@ -81,7 +82,7 @@ export interface Keyed<T, K extends KeyFields> {
     spec: KeyedProcessSpec<T, U, KeyOf<T, K>, S, B>,
   ): Stream<U>;
   /** A table of the record that arrived last for each key. One for which `deleteIf` holds removes its key. */
-  latest(id: string, options?: { deleteIf?: (record: T) => boolean }): Table<T, K>;
+  latest(id: string, options?: { deleteIf?: (record: T) => boolean } & Versioned<T>): Table<T, K>;
   /** Pairs records for which `from <= right's time - left's time <= to`. A record behind the watermark is late. */
   intervalJoin<R, RK extends KeyFields, U>(
     id: string,

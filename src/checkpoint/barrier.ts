@@ -8,7 +8,16 @@
  *    that is durable.
  * 3. With every snapshot in, the coordinator publishes the manifest. That completes N, and sinks commit.
  *
- * One checkpoint runs at a time. Actors whose input has ended still pass barriers.
+ * At any time the coordinator may hurry N, which makes it unaligned. An actor that it has not passed then reads its
+ * channels up to the barrier into a backlog, without handling anything, and lets the barrier overtake that backlog
+ * (`actors/inbox.ts`). What was overtaken is in flight: it is stored with the snapshot, and a restart replays it before
+ * any live input (`in-flight.ts`). A source finishes its read though its channels are full. Channels count as full
+ * while their reader has a backlog, so checkpoint after checkpoint cannot pile one up.
+ *
+ * In at-least-once mode step 2 holds no channel, so a snapshot may include records that a restart reads again.
+ *
+ * One checkpoint runs at a time, and a barrier is never withdrawn. If its manifest cannot be published, the next
+ * checkpoint takes over its changes and its prepared output. Actors whose input has ended still pass barriers.
  */
 import { invariant } from '../core/errors.js';
 
@@ -17,7 +26,11 @@ export interface Barrier {
   readonly checkpoint: number;
   /** The job is stopping: sources read nothing after it. */
   readonly isLast: boolean;
+  /** Sources end their time just before it, which closes every window. */
+  readonly drains: boolean;
 }
+
+export type Guarantee = 'exactly-once' | 'at-least-once';
 
 /** Step 2, for one actor. */
 export class Alignment {
@@ -25,13 +38,16 @@ export class Alignment {
   private waitingFor: number;
   private checkpoint = 0;
 
-  constructor(channels: number) {
+  constructor(
+    channels: number,
+    private readonly mode: Guarantee,
+  ) {
     this.arrived = new Array(channels).fill(false);
     this.waitingFor = channels;
   }
 
   isHeld(channel: number): boolean {
-    return this.arrived[channel]!;
+    return this.arrived[channel]! && this.mode === 'exactly-once';
   }
 
   /** Returns true if this was the last channel, which releases them all. */

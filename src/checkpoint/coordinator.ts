@@ -1,35 +1,57 @@
 import type { Barrier } from './barrier.js';
-import type { Manifest } from './manifest.js';
+import { checkpointId, type Manifest } from './manifest.js';
 import { mergeSnapshots, type StepSnapshot } from './snapshot.js';
 
 /** A worker, as the coordinator sees it. */
 export interface Participant {
   /** Gives the barrier to its sources, and resolves with the durable snapshots of all its actors. */
   checkpoint(barrier: Barrier): Promise<StepSnapshot[]>;
+  /** That checkpoint's barrier is to overtake the records ahead of it, wherever it has not passed yet. */
+  hurry(checkpoint: number): unknown;
   /** The checkpoint is complete: sinks commit. */
   commit(): Promise<void>;
 }
 
+export type Reason = 'interval' | 'stop' | 'drain' | 'finish';
+
+export interface CoordinatorParts {
+  readonly workers: readonly Participant[];
+  readonly restored: Manifest;
+  readonly attempt: string;
+  publish(manifest: Manifest): Promise<void>;
+}
+
 /** Takes checkpoints, as `barrier.ts` describes. Its caller decides when, and waits for each before the next. */
 export class Coordinator {
-  constructor(
-    private readonly workers: readonly Participant[],
-    private readonly publish: (manifest: Manifest) => Promise<void>,
-    public latest: Manifest,
-  ) {}
+  /** The last checkpoint that was begun. */
+  begun: number;
+
+  constructor(private readonly parts: CoordinatorParts) {
+    this.begun = parts.restored.checkpoint;
+  }
 
   /**
-   * Commits end before the next checkpoint starts. So a manifest needs only its own prepared output: all earlier
-   * output is known to be committed.
+   * Resolves with the error if the manifest could not be published, which the job can outlive, and rejects for any other.
+   * Commits end before the next checkpoint starts, so a manifest needs no output that an earlier one has committed.
    */
-  async checkpoint(reason: 'interval' | 'stop' | 'finish'): Promise<void> {
-    const checkpoint = this.latest.checkpoint + 1;
-    const barrier = { checkpoint, isLast: reason !== 'interval' };
-    const parts = await Promise.all(this.workers.map((worker) => worker.checkpoint(barrier)));
-    const steps = mergeSnapshots(parts.flat());
-    const manifest = { checkpoint, run: this.latest.run, isFinished: reason === 'finish', steps };
-    await this.publish(manifest);
-    this.latest = manifest;
-    await Promise.all(this.workers.map((worker) => worker.commit()));
+  async checkpoint(reason: Reason): Promise<{ readonly error: unknown } | undefined> {
+    const { workers, restored, attempt, publish } = this.parts;
+    const checkpoint = ++this.begun;
+    const barrier = { checkpoint, isLast: reason !== 'interval', drains: reason === 'drain' };
+    const steps = mergeSnapshots((await Promise.all(workers.map((worker) => worker.checkpoint(barrier)))).flat());
+    const { run, origin } = restored;
+    const isFinished = reason === 'finish' || reason === 'drain';
+    try {
+      await publish({ checkpoint, id: checkpointId(attempt, checkpoint), run, origin, isFinished, steps });
+    } catch (error) {
+      return { error };
+    }
+    await Promise.all(workers.map((worker) => worker.commit()));
+    return undefined;
+  }
+
+  /** Makes the checkpoint that is being taken unaligned. */
+  hurry(): void {
+    for (const worker of this.parts.workers) worker.hurry(this.begun);
   }
 }

@@ -1,12 +1,14 @@
 /** What makes a stored file recognisable and checkable. Numbers are 32-bit little-endian. */
-import { crc32 } from 'node:zlib';
+import { promisify } from 'node:util';
+import { crc32, deflateRaw, inflateRaw } from 'node:zlib';
 import { decodeValue, encodeValue } from '../core/codec/value.js';
 import { MillraceError } from '../core/errors.js';
-import type { CheckpointStorage, FileReader } from '../core/storage.js';
+import { type CheckpointFiles, type FileReader, writeFile } from './files.js';
 
 export interface Format {
   /** Four letters. */
   readonly magic: string;
+  /** The one that is written. All from 1 up to it are read. */
   readonly version: number;
 }
 
@@ -30,24 +32,48 @@ export function footer(description: unknown): Buffer {
   return Buffer.concat([bytes, trailer]);
 }
 
-export function damaged(storage: CheckpointStorage, name: string, how: string): MillraceError {
-  return new MillraceError(
-    `The checkpoint file ${name} in ${storage.location} is damaged: ${how}. ` +
-      'Restore the folder from a backup, or start afresh in another one.',
-  );
+export class DamagedFile extends MillraceError {
+  constructor(files: CheckpointFiles, name: string, how: string) {
+    super(
+      `The checkpoint file ${name} in ${files.location} is damaged: ${how}. Restore it from a backup, or go back to a ` +
+        'savepoint (`from`) or to a retained checkpoint (`fromCheckpoint`), which repeats the output since then.',
+    );
+  }
+}
+
+/** The fastest level: checkpoints are written all the time, and seldom read. */
+export function compress(bytes: Uint8Array): Promise<Buffer> {
+  return promisify(deflateRaw)(bytes, { level: 1 });
+}
+
+export function decompress(bytes: Uint8Array): Promise<Buffer> {
+  return promisify(inflateRaw)(bytes);
+}
+
+/** Writes a file that is only its description, and returns its size. */
+export async function writeDescription(
+  files: CheckpointFiles,
+  name: string,
+  format: Format,
+  description: unknown,
+): Promise<number> {
+  const bytes = Buffer.concat([header(format), footer(description)]);
+  await writeFile(files, name, (file) => file.append(bytes));
+  return bytes.length;
 }
 
 /** Checks the header and the footer, and returns the description. */
-export async function readDescription(storage: CheckpointStorage, name: string, format: Format): Promise<unknown> {
-  const file = await storage.open(name);
+export async function readDescription(files: CheckpointFiles, name: string, format: Format): Promise<unknown> {
+  const file = await files.open(name);
   try {
-    if (file.sizeBytes < HEADER_BYTES + TRAILER_BYTES) throw damaged(storage, name, 'it is cut short');
+    if (file.sizeBytes < HEADER_BYTES + TRAILER_BYTES) throw new DamagedFile(files, name, 'it is cut short');
     const head = await readBytes(file, 0, HEADER_BYTES);
-    if (head.toString('latin1', 0, 4) !== format.magic) throw damaged(storage, name, 'its first bytes are wrong');
-    if (head.readUInt32LE(4) !== format.version) {
+    if (head.toString('latin1', 0, 4) !== format.magic) throw new DamagedFile(files, name, 'its first bytes are wrong');
+    const version = head.readUInt32LE(4);
+    if (version < 1 || version > format.version) {
       throw new MillraceError(
-        `The checkpoint file ${name} in ${storage.location} has format version ${head.readUInt32LE(4)}, ` +
-          `and this release reads version ${format.version}. Use the release that wrote it, or a later one.`,
+        `The checkpoint file ${name} in ${files.location} has format version ${version}, and this release reads up ` +
+          `to version ${format.version}. It is damaged, or needs the later release that wrote it.`,
       );
     }
     const trailer = await readBytes(file, file.sizeBytes - TRAILER_BYTES, TRAILER_BYTES);
@@ -55,7 +81,7 @@ export async function readDescription(storage: CheckpointStorage, name: string, 
     const offset = file.sizeBytes - TRAILER_BYTES - sizeBytes;
     const bytes = sizeBytes > 0 && offset >= HEADER_BYTES ? await readBytes(file, offset, sizeBytes) : undefined;
     if (bytes === undefined || crc32(bytes) !== trailer.readUInt32LE(4)) {
-      throw damaged(storage, name, 'it is cut short, or its checksum is wrong');
+      throw new DamagedFile(files, name, 'it is cut short, or its checksum is wrong');
     }
     return decodeValue(bytes);
   } finally {

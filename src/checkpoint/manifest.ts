@@ -1,37 +1,73 @@
-import type { CheckpointStorage } from '../core/storage.js';
-import { type Format, footer, header, readDescription } from './envelope.js';
-import type { StepSnapshot } from './snapshot.js';
+import { KEY_GROUPS } from '../core/key.js';
+import { type Format, readDescription, writeDescription } from './envelope.js';
+import type { CheckpointFiles } from './files.js';
+import type { InputSnapshot, StepSnapshot } from './snapshot.js';
 
-const FORMAT: Format = { magic: 'MRMF', version: 1 };
+const FORMAT: Format = { magic: 'MRMF', version: 2 };
 
 /** A checkpoint is complete once its manifest exists. Number 0 is empty: it records `run` before any sink uses it. */
 export interface Manifest {
   readonly checkpoint: number;
+  /** Names its barrier. Unlike the number, which a restart may use again, no other barrier has it. */
+  readonly id: string;
   readonly run: string;
+  /** The savepoint or older checkpoint that this history of checkpoints was started from. */
+  readonly origin?: string | undefined;
+  /** In the first manifest of a history that has replaced another: that one's `run`. */
+  readonly formerRun?: string | undefined;
+  readonly isSavepoint?: boolean;
   /** Every source had ended. */
   readonly isFinished: boolean;
   readonly steps: readonly StepSnapshot[];
+}
+
+/** `attempt` names one start of the job, in letters and digits. */
+export function checkpointId(attempt: string, checkpoint: number): string {
+  return `${attempt}-${checkpoint}`;
 }
 
 export function manifestName(checkpoint: number): string {
   return `${checkpoint}.manifest`;
 }
 
-export async function writeManifest(storage: CheckpointStorage, manifest: Manifest): Promise<void> {
-  const bytes = Buffer.concat([header(FORMAT), footer(manifest)]);
-  const file = await storage.create(manifestName(manifest.checkpoint));
-  try {
-    await file.append(bytes);
-    await file.finish();
-  } catch (error) {
-    await file.discard();
-    throw error;
-  }
+/** The checkpoints that have a manifest among those names, oldest first. */
+export function checkpointsIn(names: readonly string[]): number[] {
+  const numbers = names.flatMap((name) => /^(\d+)\.manifest$/.exec(name)?.[1] ?? []);
+  return numbers.map(Number).sort((a, b) => a - b);
 }
 
-/** A damaged manifest is an error. Falling back to an older one could repeat output that has been committed. */
-export async function readLatestManifest(storage: CheckpointStorage): Promise<Manifest | undefined> {
-  const numbers = (await storage.list()).flatMap((name) => /^(\d+)\.manifest$/.exec(name)?.[1] ?? []).map(Number);
-  if (numbers.length === 0) return undefined;
-  return (await readDescription(storage, manifestName(Math.max(...numbers)), FORMAT)) as Manifest;
+/** The segments and in-flight files that a checkpoint needs. */
+export function filesOf({ steps }: Manifest): { file: string; sizeBytes: number }[] {
+  const refs = steps.flatMap((step): readonly { file: string; sizeBytes: number }[] => {
+    if (step.kind === 'input') return step.parts.flatMap((part) => part.inFlight ?? []);
+    return step.kind === 'keyed' ? step.segments : [];
+  });
+  return [...new Map(refs.map((ref) => [ref.file, ref])).values()];
+}
+
+/** Makes the checkpoint's files durable, and then its manifest. */
+export async function writeManifest(files: CheckpointFiles, manifest: Manifest): Promise<void> {
+  const name = manifestName(manifest.checkpoint);
+  await files.secure?.(filesOf(manifest).map(({ file }) => file));
+  await writeDescription(files, name, FORMAT, manifest);
+  await files.secure?.([name]);
+}
+
+export async function readManifest(files: CheckpointFiles, checkpoint: number): Promise<Manifest> {
+  const stored = (await readDescription(files, manifestName(checkpoint), FORMAT)) as Manifest;
+  return stored.id === undefined ? fromVersion1(stored) : stored;
+}
+
+/** Version 1 had no ids, no versions of state and nothing in flight, and a keyed step held its own watermark. */
+function fromVersion1(manifest: Manifest): Manifest {
+  const steps = manifest.steps.flatMap((step): StepSnapshot[] => {
+    if (step.kind !== 'keyed') return [step];
+    const { watermark, ...keyed } = step as typeof step & { watermark: number };
+    const parts: InputSnapshot['parts'] = [{ from: 0, to: KEY_GROUPS, start: watermark, end: watermark }];
+    return [
+      { ...keyed, versions: new Map() },
+      { kind: 'input', id: step.id, parts },
+    ];
+  });
+  return { ...manifest, id: checkpointId(manifest.run, manifest.checkpoint), steps };
 }

@@ -1,6 +1,7 @@
 import { Key } from '../core/key.js';
+import type { TableId } from '../core/storage.js';
 import { KeyTable } from '../state/key-table.js';
-import { DROP, entryKey, isDeleted, nextEntry, type Run, RunWriter, runsIn, type TableId } from '../state/runs.js';
+import { DROP, entryKey, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../state/runs.js';
 
 /** A removal counts double: merging frees both it and the value that it removes. */
 export const DROPPED_WEIGHT = 2;

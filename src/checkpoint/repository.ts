@@ -1,60 +1,138 @@
-import type { CheckpointStorage, SegmentRef } from '../core/storage.js';
-import { damaged } from './envelope.js';
-import { type Manifest, manifestName, readLatestManifest, writeManifest } from './manifest.js';
-import type { SegmentOwner } from './segment.js';
+import { randomUUID } from 'node:crypto';
+import { MillraceError } from '../core/errors.js';
+import type { SegmentRef } from '../core/storage.js';
+import { compress, decompress, type Format, readDescription, writeDescription } from './envelope.js';
+import { type CheckpointFiles, counted } from './files.js';
+import { checkpointsIn, filesOf, type Manifest, manifestName, readManifest, writeManifest } from './manifest.js';
+import { copyCheckpoint, detached } from './savepoint.js';
+import type { SegmentOwner, SegmentTarget } from './segment.js';
 import { SegmentLog } from './segment-log.js';
+import type { InFlightFile } from './snapshot.js';
+import { OWN_FILE, type StartingPoint } from './starting-point.js';
 
-const OWN_FILE = /\.(?:segment|manifest)$/;
+const IN_FLIGHT_FORMAT: Format = { magic: 'MRIF', version: 1 };
 
-/** A job's checkpoints: the latest manifest, and the logs that feed the next. It removes every other file of theirs. */
+interface InFlightDescription {
+  readonly isCompressed: boolean;
+  readonly batches: readonly Uint8Array[];
+}
+
+export interface RepositoryOptions {
+  readonly compresses: boolean;
+  /** How many of the latest checkpoints to keep. */
+  readonly retain: number;
+}
+
+export interface Published {
+  /** Since the checkpoint before, compaction included. */
+  readonly writtenBytes: number;
+  /** Why files that are no longer needed are still there. The next checkpoint tries again. */
+  readonly removalError?: unknown;
+}
+
+/** A job's checkpoints: the latest manifests, and the logs that feed the next. It removes every other file of theirs. */
 export class CheckpointRepository {
-  private logs: SegmentLog[] = [];
+  private readonly target: SegmentTarget;
+  private readonly logs: SegmentLog[] = [];
+  /** Oldest first. */
+  private retained: Manifest[] = [];
+  /** The checkpoints that savepoints are being copied from. */
+  private readonly copying = new Map<Manifest, Promise<void>>();
+  private readonly closing = new AbortController();
+  private writtenBytes = 0;
 
   private constructor(
-    private readonly storage: CheckpointStorage,
-    public latest: Manifest,
-  ) {}
+    files: CheckpointFiles,
+    private readonly options: RepositoryOptions,
+  ) {
+    const count = (sizeBytes: number): void => {
+      this.writtenBytes += sizeBytes;
+    };
+    this.target = { files: counted(files, count), compresses: options.compresses };
+  }
 
-  /** `run` names the history of checkpoints if the storage holds none yet. */
-  static async open(storage: CheckpointStorage, run: string): Promise<CheckpointRepository> {
-    let latest = await readLatestManifest(storage);
-    if (latest === undefined) {
-      // A manifest is written before any segment. Starting afresh would repeat all output, and delete the only state.
-      const orphan = (await storage.list()).find((name) => OWN_FILE.test(name));
-      if (orphan !== undefined) throw damaged(storage, orphan, 'the manifest that it belongs to is missing');
-      latest = { checkpoint: 0, run, isFinished: false, steps: [] };
-      await writeManifest(storage, latest);
+  /** Older checkpoints stay until the next is published, since the restore may yet find this one damaged. */
+  static async open(
+    files: CheckpointFiles,
+    { manifest, isNew, source }: StartingPoint,
+    options: RepositoryOptions,
+  ): Promise<CheckpointRepository> {
+    const repository = new CheckpointRepository(files, options);
+    if (source !== undefined)
+      await copyCheckpoint(manifest, { from: source, to: files, signal: repository.closing.signal });
+    else if (isNew) await writeManifest(files, manifest);
+    for (const number of checkpointsIn(await files.list()).filter((number) => number < manifest.checkpoint)) {
+      const older = await readManifest(files, number).catch((error: unknown) => {
+        if (!(error instanceof MillraceError) || error.cause !== undefined) throw error;
+      });
+      if (older !== undefined) repository.retained.push(older);
     }
-    const repository = new CheckpointRepository(storage, latest);
+    repository.retained.push(manifest);
     await repository.removeUnused();
     return repository;
   }
 
+  get latest(): Manifest {
+    return this.retained.at(-1)!;
+  }
+
   openLog(owner: SegmentOwner, restored: readonly SegmentRef[]): SegmentLog {
-    const log = new SegmentLog(this.storage, owner, restored);
+    const log = new SegmentLog(this.target, owner, restored);
     this.logs.push(log);
     return log;
   }
 
+  /** For the checkpoint that is being taken. Nothing is removed until that is published. */
+  async saveInFlight(plain: readonly Uint8Array[]): Promise<InFlightFile> {
+    const { files, compresses } = this.target;
+    const file = `${randomUUID()}.inflight`;
+    const batches = compresses ? await Promise.all(plain.map(compress)) : plain;
+    const description: InFlightDescription = { isCompressed: compresses, batches };
+    return { file, sizeBytes: await writeDescription(files, file, IN_FLIGHT_FORMAT, description) };
+  }
+
+  async loadInFlight(file: string): Promise<readonly Uint8Array[]> {
+    const description = await readDescription(this.target.files, file, IN_FLIGHT_FORMAT);
+    const { isCompressed, batches } = description as InFlightDescription;
+    return isCompressed ? Promise.all(batches.map(decompress)) : batches;
+  }
+
   /** Completes a checkpoint. */
-  async publish(manifest: Manifest): Promise<void> {
-    await writeManifest(this.storage, manifest);
-    this.latest = manifest;
-    await this.removeUnused();
+  async publish(manifest: Manifest): Promise<Published> {
+    await writeManifest(this.target.files, manifest);
+    const { writtenBytes } = this;
+    this.writtenBytes = 0;
+    this.retained = [...this.retained.filter(({ run }) => run === manifest.run), manifest].slice(-this.options.retain);
+    return this.removeUnused().then(
+      () => ({ writtenBytes }),
+      (removalError: unknown) => ({ writtenBytes, removalError }),
+    );
+  }
+
+  /** Copies the checkpoint that is the latest at this call, whose output has been committed, while later ones go on. */
+  async savepoint(open: () => Promise<CheckpointFiles>): Promise<void> {
+    const manifest = { ...detached(this.latest), isSavepoint: true };
+    const { signal } = this.closing;
+    const copy = open().then((to) => copyCheckpoint(manifest, { from: this.target.files, to, signal }));
+    this.copying.set(manifest, copy);
+    await copy.finally(() => this.copying.delete(manifest));
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.logs.map((log) => log.close()));
-    this.logs = [];
+    this.closing.abort();
+    await Promise.allSettled([...this.copying.values(), ...this.logs.splice(0).map((log) => log.close())]);
   }
 
+  /** Manifests go first, so that one that is left always has its files. */
   private async removeUnused(): Promise<void> {
-    const names = await this.storage.list();
+    const { files } = this.target;
+    const names = await files.list();
     const used = new Set([
-      manifestName(this.latest.checkpoint),
-      ...this.latest.steps.flatMap((step) => (step.kind === 'keyed' ? step.segments.map(({ file }) => file) : [])),
+      ...this.retained.map(({ checkpoint }) => manifestName(checkpoint)),
+      ...[...this.retained, ...this.copying.keys()].flatMap(filesOf).map(({ file }) => file),
       ...this.logs.flatMap((log) => log.files),
     ]);
-    for (const name of names) if (OWN_FILE.test(name) && !used.has(name)) await this.storage.remove(name);
+    const unused = names.filter((name) => OWN_FILE.test(name) && !used.has(name));
+    for (const name of new Set([...checkpointsIn(unused).map(manifestName), ...unused])) await files.remove(name);
   }
 }

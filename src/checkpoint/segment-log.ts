@@ -1,28 +1,29 @@
 import { randomUUID } from 'node:crypto';
-import type { ChangeLog, CheckpointStorage, SegmentRef } from '../core/storage.js';
+import type { ChangeLog, SegmentRef, WriteBackStage } from '../core/storage.js';
 import { DROP, entryGroup, nextEntry, type Run, RunWriter, runsIn } from '../state/runs.js';
+import { DamagedFile } from './envelope.js';
 import { DROPPED_WEIGHT, Merger, weightOf } from './merge.js';
-import { type SegmentOwner, SegmentReader, SegmentWriter } from './segment.js';
+import { type SegmentOwner, SegmentReader, type SegmentTarget, SegmentWriter } from './segment.js';
+import { type Merge, SegmentList } from './segment-list.js';
 
 /** Changes are sorted into key groups this many bytes at a time. */
 const BUFFER_BYTES = 4 * 1024 * 1024;
-/** Up to this many segments, small ones are not worth merging. */
-const FEW_SEGMENTS = 16;
-const SMALL_BYTES = 1024 * 1024;
-/** At this many, checkpoints wait for compaction. */
+/** At this many segments, checkpoints wait for compaction. */
 const MAX_SEGMENTS = 48;
+/** A merge of all the state takes long, and the list must be kept short meanwhile. */
+const MAX_COMPACTIONS = 2;
+/** A restart checks the segments that it skips: up to this size before the job runs, and otherwise while it does. */
+const VERIFY_FIRST_BYTES = 32 * 1024 * 1024;
 
 /**
  * One partition's part of the checkpoints: a list of segments. Each seal adds one, and compaction in the background
  * replaces some by their merge, so that the list stays within a few times the size of the live state.
  */
 export class SegmentLog implements ChangeLog {
-  private segments: SegmentRef[];
-  /** Segments that are being written, or are about to join the list. */
+  private readonly segments: SegmentList;
+  /** Segments that are being written or verified, or are about to join the list. */
   private readonly unlisted = new Set<string>();
   private restoring: AsyncGenerator<Int32Array, undefined> | undefined;
-
-  private readonly merger = new Merger();
 
   /** By key group, for those that have had changes. */
   private readonly buffers: (RunWriter | undefined)[];
@@ -34,27 +35,29 @@ export class SegmentLog implements ChangeLog {
   /** Appends and seals run one after another. Once one has failed, so do all later ones. */
   private queue: Promise<unknown> = Promise.resolve();
 
-  private compaction: Promise<void> | undefined;
-  private compactionFailure: { readonly error: unknown } | undefined;
+  private readonly compactions = new Set<Promise<void>>();
+  private verification: Promise<void> | undefined;
+  /** Of the last work in the background, or of any that found damage. */
+  private failure: { readonly error: unknown } | undefined;
   private isClosed = false;
 
   constructor(
-    private readonly storage: CheckpointStorage,
+    private readonly target: SegmentTarget,
     private readonly owner: SegmentOwner,
     restored: readonly SegmentRef[],
   ) {
-    this.segments = [...restored];
+    this.segments = new SegmentList(restored);
     this.buffers = Array.from({ length: owner.to - owner.from }, () => undefined);
     if (restored.length > 0) for (let group = owner.from; group < owner.to; group++) this.usedGroups.add(group);
   }
 
   /** The files that must not be removed, whatever the latest manifest says. */
   get files(): string[] {
-    return [...this.segments.map((segment) => segment.file), ...this.unlisted];
+    return [...this.segments.refs.map((segment) => segment.file), ...this.unlisted];
   }
 
-  async restore(): Promise<Int32Array | undefined> {
-    this.restoring ??= this.liveEntries();
+  async restore(isStoreReused: boolean): Promise<Int32Array | undefined> {
+    this.restoring ??= this.entries(isStoreReused);
     return (await this.restoring.next()).value;
   }
 
@@ -73,22 +76,33 @@ export class SegmentLog implements ChangeLog {
       await this.flush();
       if (this.writer !== undefined) {
         const segment = await this.writer.finish(this.weight);
-        this.segments.push(segment);
+        this.segments.add(segment);
         this.unlisted.delete(segment.file);
         this.writer = undefined;
         this.weight = 0;
       }
-      if (this.segments.length >= MAX_SEGMENTS) await this.compaction;
-      if (this.compactionFailure !== undefined) throw this.compactionFailure.error;
+      const isLong = this.segments.refs.length >= MAX_SEGMENTS;
+      if (isLong && this.compactions.size > 0) await Promise.race(this.compactions);
+      // A compaction that has failed is tried again for as long as the list can wait.
+      if (this.failure !== undefined && (isLong || this.failure.error instanceof DamagedFile)) throw this.failure.error;
       this.compactIfDue();
-      return [...this.segments];
+      return this.segments.refs;
     });
+  }
+
+  noteWriteBack(stage: WriteBackStage): Promise<void> {
+    return this.enqueue(async () => this.segments.noteWriteBack(stage));
+  }
+
+  /** Every later call fails with `error`. */
+  fail(error: Error): void {
+    this.enqueue(() => Promise.reject(error)).catch(() => {});
   }
 
   /** Gives up whatever is unsealed, and any compaction. */
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.allSettled([this.queue, this.compaction, this.restoring?.return(undefined)]);
+    await Promise.allSettled([this.queue, ...this.compactions, this.verification, this.restoring?.return(undefined)]);
     await this.writer?.discard();
   }
 
@@ -98,21 +112,43 @@ export class SegmentLog implements ChangeLog {
     return result;
   }
 
-  private async *liveEntries(): AsyncGenerator<Int32Array, undefined> {
-    const reader = await SegmentReader.open(this.storage, this.segments);
+  private async *entries(isStoreReused: boolean): AsyncGenerator<Int32Array, undefined> {
+    if (!isStoreReused) this.segments.noteWriteBack('needless');
+    const { refs } = this.segments;
+    await this.verify(refs.filter((ref) => ref.isStored));
+    const reader = await SegmentReader.open(
+      this.target.files,
+      refs.filter((ref) => !ref.isStored),
+    );
+    const merger = new Merger();
     try {
       for (let group = this.owner.from; group < this.owner.to; group++) {
         let isUsed = false;
-        for await (const { runs } of this.merger.merge(reader.read(group), true)) {
+        for await (const { runs } of merger.merge(reader.read(group), !isStoreReused)) {
           if (runs.length === 0) continue;
           isUsed = true;
           yield runs.slice();
         }
-        if (!isUsed) this.usedGroups.delete(group);
+        if (!isUsed && !isStoreReused) this.usedGroups.delete(group);
       }
     } finally {
       await reader.close();
     }
+  }
+
+  private async verify(skipped: readonly SegmentRef[]): Promise<void> {
+    const verification = SegmentReader.verify(this.target.files, skipped, () => !this.isClosed);
+    if (skipped.reduce((sum, ref) => sum + ref.sizeBytes, 0) <= VERIFY_FIRST_BYTES) return verification;
+    for (const { file } of skipped) this.unlisted.add(file);
+    this.verification = verification
+      .catch((error: unknown) => this.noteFailure({ error }))
+      .finally(() => {
+        for (const { file } of skipped) this.unlisted.delete(file);
+      });
+  }
+
+  private noteFailure(failure: typeof this.failure): void {
+    if (!(this.failure?.error instanceof DamagedFile)) this.failure = failure;
   }
 
   private bufferOf(keyGroup: number): RunWriter {
@@ -156,36 +192,39 @@ export class SegmentLog implements ChangeLog {
   private createSegment(): Promise<SegmentWriter> {
     const name = `${randomUUID()}.segment`;
     this.unlisted.add(name);
-    return SegmentWriter.create(this.storage, name, this.owner);
+    return SegmentWriter.create(this.target, name, this.owner);
   }
 
   private compactIfDue(): void {
-    const first = firstToMerge(this.segments);
-    if (this.compaction !== undefined || this.isClosed || first === undefined) return;
-    this.compaction = this.compact(first, this.segments.length)
-      .catch((error: unknown) => {
-        this.compactionFailure = { error };
-      })
-      .finally(() => {
-        this.compaction = undefined;
-      });
+    const merge = this.compactions.size < MAX_COMPACTIONS && !this.isClosed ? this.segments.beginMerge() : undefined;
+    if (merge === undefined) return;
+    const compaction = this.compact(merge)
+      .then(
+        () => this.noteFailure(undefined),
+        (error: unknown) => {
+          merge.end(undefined);
+          this.noteFailure({ error });
+        },
+      )
+      .finally(() => this.compactions.delete(compaction));
+    this.compactions.add(compaction);
   }
 
-  /** Replaces the segments from `first` up to `end`. Seals only add to the list meanwhile, so the places hold. */
-  private async compact(first: number, end: number): Promise<void> {
+  private async compact({ segments, isWhole, end }: Merge): Promise<void> {
     const writer = await this.createSegment();
+    const merger = new Merger();
     let reader: SegmentReader | undefined;
     try {
-      reader = await SegmentReader.open(this.storage, this.segments.slice(first, end));
+      reader = await SegmentReader.open(this.target.files, segments);
       let weight = 0;
       for (let group = this.owner.from; group < this.owner.to; group++) {
-        for await (const merged of this.merger.merge(reader.read(group), first === 0)) {
+        for await (const merged of merger.merge(reader.read(group), isWhole)) {
           if (this.isClosed) return await writer.discard();
           await writer.add(group, merged.runs, 'oldest');
           weight += merged.weight;
         }
       }
-      this.segments.splice(first, end - first, await writer.finish(weight));
+      end(await writer.finish(weight));
     } catch (error) {
       await writer.discard();
       throw error;
@@ -194,20 +233,4 @@ export class SegmentLog implements ChangeLog {
       await reader?.close();
     }
   }
-}
-
-/**
- * Where a merge of the newest segments should start, if one is due. All are merged once the later ones weigh twice the
- * first, in bytes or in entries, which keeps the work done in proportion to the changes. A long list of light
- * segments is merged from the first that is outweighed by those after it.
- */
-function firstToMerge(segments: readonly SegmentRef[]): number | undefined {
-  const isOutweighed = (segment: SegmentRef, i: number): boolean => {
-    const later = segments.slice(i + 1);
-    const total = (measure: 'weight' | 'sizeBytes'): number => later.reduce((sum, each) => sum + each[measure], 0);
-    return later.length > 0 && (total('weight') >= segment.weight * 2 || total('sizeBytes') >= segment.sizeBytes * 2);
-  };
-  const first = segments.findIndex(isOutweighed);
-  if (segments.length > FEW_SEGMENTS) return first >= 0 ? first : segments.length - 2;
-  return first === 0 && segments.some((segment) => segment.sizeBytes > SMALL_BYTES) ? 0 : undefined;
 }

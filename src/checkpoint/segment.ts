@@ -1,14 +1,33 @@
 /** A segment is an immutable file of chunks, each holding runs of one key group, and an index of them in its footer. */
 import { crc32 } from 'node:zlib';
 import type { GroupRange } from '../core/key.js';
-import type { CheckpointStorage, FileReader, FileWriter, SegmentRef } from '../core/storage.js';
+import type { SegmentRef } from '../core/storage.js';
 import { bytesOf } from '../state/runs.js';
-import { damaged, type Format, footer, HEADER_BYTES, header, readDescription } from './envelope.js';
+import {
+  compress,
+  DamagedFile,
+  decompress,
+  type Format,
+  footer,
+  HEADER_BYTES,
+  header,
+  readDescription,
+} from './envelope.js';
+import type { CheckpointFiles, FileReader, FileWriter } from './files.js';
 import type { Part } from './merge.js';
 
-const FORMAT: Format = { magic: 'MRSG', version: 1 };
+const FORMAT: Format = { magic: 'MRSG', version: 2 };
 
-type Chunk = readonly [keyGroup: number, offset: number, sizeBytes: number, crc: number];
+/** Since version 2, a chunk may be deflated. It then has `runBytes`, and its checksum is of the deflated bytes. */
+type Chunk = readonly [keyGroup: number, offset: number, sizeBytes: number, crc: number, runBytes?: number];
+
+const runBytesOf = (chunk: Chunk): number => chunk[4] ?? chunk[2];
+
+/** Where a job's segments go, and how. */
+export interface SegmentTarget {
+  readonly files: CheckpointFiles;
+  readonly compresses: boolean;
+}
 
 /** Whose state a segment holds. */
 export interface SegmentOwner extends GroupRange {
@@ -33,17 +52,19 @@ export class SegmentWriter {
     private readonly file: FileWriter,
     readonly name: string,
     private readonly owner: SegmentOwner,
+    private readonly compresses: boolean,
   ) {}
 
-  static async create(storage: CheckpointStorage, name: string, owner: SegmentOwner): Promise<SegmentWriter> {
-    return new SegmentWriter(await storage.create(name), name, owner);
+  static async create({ files, compresses }: SegmentTarget, name: string, owner: SegmentOwner): Promise<SegmentWriter> {
+    return new SegmentWriter(await files.create(name), name, owner, compresses);
   }
 
   /** `age` places the runs among those that their key group has so far. They may be reused once this resolves. */
   async add(keyGroup: number, runs: Int32Array, age: 'newest' | 'oldest'): Promise<void> {
     if (runs.length === 0) return;
-    const bytes = bytesOf(runs);
-    const chunk: Chunk = [keyGroup, this.sizeBytes, bytes.length, crc32(bytes)];
+    const bytes = this.compresses ? await compress(bytesOf(runs)) : bytesOf(runs);
+    const place = [keyGroup, this.sizeBytes, bytes.length, crc32(bytes)] as const;
+    const chunk: Chunk = this.compresses ? [...place, runs.byteLength] : place;
     if (age === 'newest') this.chunks.push(chunk);
     else this.chunks.unshift(chunk);
     await this.append(bytes);
@@ -93,14 +114,14 @@ export class SegmentReader {
   /** By key group, oldest first. */
   private readonly chunks = new Map<number, OpenChunk[]>();
 
-  private constructor(private readonly storage: CheckpointStorage) {}
+  private constructor(private readonly files: CheckpointFiles) {}
 
-  static async open(storage: CheckpointStorage, refs: readonly SegmentRef[]): Promise<SegmentReader> {
-    const reader = new SegmentReader(storage);
+  static async open(files: CheckpointFiles, refs: readonly SegmentRef[]): Promise<SegmentReader> {
+    const reader = new SegmentReader(files);
     try {
       for (const { file: name, from, to } of refs) {
-        const { chunks } = (await readDescription(storage, name, FORMAT)) as SegmentDescription;
-        const segment = { name, file: await storage.open(name) };
+        const { chunks } = (await readDescription(files, name, FORMAT)) as SegmentDescription;
+        const segment = { name, file: await files.open(name) };
         reader.segments.push(segment);
         for (const chunk of chunks) {
           const [group] = chunk;
@@ -120,8 +141,18 @@ export class SegmentReader {
   async *read(keyGroup: number): AsyncGenerator<Part, undefined> {
     const chunks = this.chunks.get(keyGroup) ?? [];
     for (let end = chunks.length, first = end; end > 0; end = first) {
-      for (let sizeBytes = 0; first > 0 && sizeBytes < PART_BYTES; ) sizeBytes += chunks[--first]!.chunk[2];
+      for (let sizeBytes = 0; first > 0 && sizeBytes < PART_BYTES; ) sizeBytes += runBytesOf(chunks[--first]!.chunk);
       yield { words: await this.readChunks(chunks.slice(first, end)), isOldest: first === 0 };
+    }
+  }
+
+  /** Reads all of the segments, for as long as `isWanted`, and throws if one is damaged. */
+  static async verify(files: CheckpointFiles, refs: readonly SegmentRef[], isWanted: () => boolean): Promise<void> {
+    const reader = await SegmentReader.open(files, refs);
+    try {
+      for (const group of reader.chunks.keys()) for await (const _ of reader.read(group)) if (!isWanted()) return;
+    } finally {
+      await reader.close();
     }
   }
 
@@ -132,15 +163,16 @@ export class SegmentReader {
   private async readChunks(chunks: readonly OpenChunk[]): Promise<Int32Array> {
     let totalBytes = 0;
     const parts = chunks.map(({ segment, chunk }) => {
-      totalBytes += chunk[2];
-      return { segment, chunk, at: totalBytes - chunk[2] };
+      totalBytes += runBytesOf(chunk);
+      return { segment, chunk, at: totalBytes - runBytesOf(chunk) };
     });
     const words = new Int32Array(totalBytes / 4);
-    const reads = parts.map(async ({ segment: { name, file }, chunk: [, offset, sizeBytes, crc], at }) => {
-      if (offset + sizeBytes > file.sizeBytes) throw damaged(this.storage, name, 'it is cut short');
-      const target = new Uint8Array(words.buffer, at, sizeBytes);
+    const reads = parts.map(async ({ segment: { name, file }, chunk: [, offset, sizeBytes, crc, runBytes], at }) => {
+      if (offset + sizeBytes > file.sizeBytes) throw new DamagedFile(this.files, name, 'it is cut short');
+      const target = runBytes === undefined ? new Uint8Array(words.buffer, at, sizeBytes) : new Uint8Array(sizeBytes);
       await file.read(target, offset);
-      if (crc32(target) !== crc) throw damaged(this.storage, name, `the checksum at byte ${offset} is wrong`);
+      if (crc32(target) !== crc) throw new DamagedFile(this.files, name, `the checksum at byte ${offset} is wrong`);
+      if (runBytes !== undefined) bytesOf(words).set(await decompress(target), at);
     });
     await Promise.all(reads);
     return words;

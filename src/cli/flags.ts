@@ -1,32 +1,130 @@
-/** Reads the flags that stand for options of `start`. The engine judges their values, so the two cannot disagree. */
-import { InvalidArgumentError } from 'commander';
+/** The flags that stand for options of `start`. The engine judges their values, so the two cannot disagree. */
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { MillraceError } from '../core/errors.js';
 import { type RunOptions, settingsOf } from '../runtime/options.js';
 
-export function parseDir(text: string): RunOptions['dir'] {
-  return checked('dir', text);
+interface Flag {
+  readonly flag: string;
+  readonly help: string;
+  /** The option that it sets, or a record of options and the one within that. */
+  readonly path: readonly [keyof RunOptions, string?];
+  readonly read?: (text: string, before: unknown) => unknown;
+  readonly hint?: string;
 }
 
-export function parseWorkers(text: string): RunOptions['workers'] {
-  return checked('workers', /^\d+$/.test(text) ? Number(text) : text);
+const count = (text: string): unknown => (/^\d+$/.test(text) ? Number(text) : text);
+
+const FLAGS: readonly Flag[] = [
+  {
+    flag: '--dir <folder>',
+    path: ['dir'],
+    help: 'keep checkpoints here, and resume from them (default: temporary state)',
+  },
+  { flag: '--workers <count>', path: ['workers'], read: count, help: 'worker threads (default: one for each core)' },
+  {
+    flag: '--memory <size>',
+    path: ['memory'],
+    help: 'for cached state and mailboxes, over all workers (default: 1GB)',
+  },
+  {
+    flag: '--mailbox-memory <size>',
+    path: ['mailboxMemory'],
+    help: 'the part of that for mailboxes (default: a tenth)',
+  },
+  {
+    flag: '--buffer-timeout <time>',
+    path: ['bufferTimeout'],
+    help: 'how long a record waits for its batch (default: 10ms)',
+  },
+  {
+    flag: '--checkpoint <interval>',
+    path: ['checkpoint', 'every'],
+    read: (text) => (text === 'off' ? false : text),
+    help: 'the time between checkpoints, or off (default: 1s)',
+    hint: ' For no checkpoint before the last, write off.',
+  },
+  {
+    flag: '--checkpoint-timeout <time>',
+    path: ['checkpoint', 'timeout'],
+    help: 'when one counts as failed (default: 10m)',
+  },
+  { flag: '--min-pause <time>', path: ['checkpoint', 'minPause'], help: 'the least time between two (default: 0ms)' },
+  {
+    flag: '--mode <mode>',
+    path: ['checkpoint', 'mode'],
+    help: 'exactly-once or at-least-once (default: exactly-once)',
+  },
+  { flag: '--alignment <kind>', path: ['checkpoint', 'alignment'], help: 'auto, aligned or unaligned (default: auto)' },
+  {
+    flag: '--checkpoint-storage <folder>',
+    path: ['checkpoint', 'storage'],
+    help: 'keep checkpoints here, and not in --dir',
+  },
+  { flag: '--compress', path: ['checkpoint', 'compress'], help: 'deflate checkpoint files' },
+  { flag: '--retain <count>', path: ['checkpoint', 'retain'], read: count, help: 'checkpoints to keep (default: 1)' },
+  {
+    flag: '--tolerate <count>',
+    path: ['checkpoint', 'tolerate'],
+    read: count,
+    help: 'failed checkpoints in a row to outlive (default: 0)',
+  },
+  {
+    flag: '--restarts <count>',
+    path: ['restart', 'limit'],
+    read: count,
+    help: 'restarts in a row before the job fails (default: 3)',
+  },
+  {
+    flag: '--on-throw <action>',
+    path: ['onThrow'],
+    help: 'restart, or reject a record that always throws (default: restart)',
+  },
+  { flag: '--from <savepoint>', path: ['from'], help: 'start from this savepoint, unless the job already has' },
+  {
+    flag: '--from-checkpoint <number>',
+    path: ['fromCheckpoint'],
+    read: count,
+    help: 'go back to a retained checkpoint, and repeat the output since',
+  },
+  {
+    flag: '--discard <step>',
+    path: ['discard'],
+    read: (text, before = []) => [...(before as string[]), text],
+    help: "drop the step's stored state where it no longer fits; may be repeated",
+  },
+];
+
+export function addRunFlags(command: Command): void {
+  for (const flag of FLAGS) {
+    const option = new Option(flag.flag, flag.help);
+    command.addOption(option.required ? option.argParser((text, before) => checked(flag, text, before)) : option);
+  }
 }
 
-export function parseMemory(text: string): RunOptions['memory'] {
-  return checked('memory', text);
+/** From what commander has parsed. */
+export function runOptionsOf(values: Readonly<Record<string, unknown>>): RunOptions {
+  const options: Record<string, unknown> = {};
+  for (const flag of FLAGS) {
+    const value = values[new Option(flag.flag).attributeName()];
+    if (value !== undefined) put(options, flag, value);
+  }
+  return options;
 }
 
-export function parseCheckpoint(text: string): RunOptions['checkpoint'] {
-  return checked('checkpoint', text === 'off' ? false : text, ' For no checkpoint before the last, write off.');
+function put(options: Record<string, unknown>, { path: [name, inner] }: Flag, value: unknown): RunOptions {
+  options[name] = inner === undefined ? value : { ...(options[name] as object), [inner]: value };
+  return options;
 }
 
-function checked<Name extends keyof RunOptions>(name: Name, value: unknown, hint: string = ''): RunOptions[Name] {
-  const options: RunOptions = { [name]: value };
+function checked(flag: Flag, text: string, before: unknown): unknown {
+  const value = flag.read === undefined ? text : flag.read(text, before);
   try {
-    settingsOf(options);
+    // Whether a size fits `memory` shows only once all the flags are known.
+    settingsOf(put({ memory: '1000000GB' }, flag, value));
   } catch (error) {
     if (!(error instanceof MillraceError)) throw error;
     // Commander names the flag and its value, so only the engine's advice is wanted.
-    throw new InvalidArgumentError(error.problem.replace(/^`\w+` is .*?\. (?=[A-Z])/, '') + hint);
+    throw new InvalidArgumentError(error.problem.replace(/^`\w+` is .*?\. (?=[A-Z])/, '') + (flag.hint ?? ''));
   }
-  return options[name];
+  return value;
 }

@@ -1,11 +1,10 @@
 /** `millrace run`. */
 import type { Command } from 'commander';
-import type { RunOptions } from '../runtime/options.js';
 import { type App, start } from '../runtime/start.js';
 import type { Status } from '../runtime/status.js';
 import { EXIT } from './exit-codes.js';
 import { findJob } from './find-job.js';
-import { parseCheckpoint, parseDir, parseMemory, parseWorkers } from './flags.js';
+import { addRunFlags, runOptionsOf } from './flags.js';
 import { flush } from './output.js';
 import { collectParam, type Param, parseParams } from './params.js';
 import { ProgressBar } from './progress-bar.js';
@@ -14,7 +13,7 @@ import { stopRequested } from './signals.js';
 import { StatusLine } from './status-line.js';
 import { summaryOf } from './summary.js';
 
-interface RunFlags extends RunOptions {
+interface RunFlags extends Record<string, unknown> {
   readonly param?: Param[];
   readonly json?: boolean;
 }
@@ -29,26 +28,28 @@ const NOT_STARTED = {
   rejected: [],
   progress: undefined,
   checkpoints: 0,
+  failedCheckpoints: 0,
+  lastCheckpoint: undefined,
+  restarts: 0,
   resumedFrom: undefined,
   warnings: [],
 } satisfies Status;
 
 export function addRunCommand(program: Command): void {
-  program
+  const command = program
     .command('run')
     .summary('run a job')
     .description('Runs a job until its input ends. Ctrl-C takes a checkpoint and stops it.')
-    .argument('<job>', 'the TypeScript or JavaScript module that exports the job')
-    .option('--dir <folder>', 'keep checkpoints here, and resume from them (default: temporary state)', parseDir)
-    .option('--workers <count>', 'worker threads (default: one for each core)', parseWorkers)
-    .option('--memory <size>', 'for cached state and mailboxes, over all workers (default: 1GB)', parseMemory)
-    .option('--checkpoint <interval>', 'the time between checkpoints, or off (default: 1s)', parseCheckpoint)
+    .argument('<job>', 'the TypeScript or JavaScript module that exports the job');
+  addRunFlags(command);
+  command
     .option('--param <name=value>', "one of the job's params; may be repeated", collectParam)
     .option('--json', 'print the closing summary as one line of JSON, on standard error')
     .action(run);
 }
 
-async function run(file: string, { param = [], json = false, ...options }: RunFlags): Promise<void> {
+async function run(file: string, { param = [], json = false, ...flags }: RunFlags): Promise<void> {
+  const options = runOptionsOf(flags);
   const reporter = json ? jsonReporter() : textReporter();
   const { params, warnings } = parseParams(param);
   let app: App | undefined;
@@ -69,7 +70,7 @@ async function run(file: string, { param = [], json = false, ...options }: RunFl
     error = thrown;
     process.exitCode = EXIT.failure;
   }
-  const summary = summaryOf(readStatus(), (performance.now() - startedAt) / 1000, options.dir);
+  const summary = summaryOf(readStatus(), (performance.now() - startedAt) / 1000, options);
   await flush(process.stdout);
   await reporter.ended(error === undefined ? summary : { ...summary, state: 'failed' }, error);
 }

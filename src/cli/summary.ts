@@ -1,15 +1,17 @@
 /** What a run did. */
 import type { RejectReason } from '../core/reject.js';
+import type { RunOptions } from '../runtime/options.js';
 import type { Status } from '../runtime/status.js';
 import { counted, grouped, timeSpan } from './figures.js';
 import { printable } from './printable.js';
 
 /** `--json` prints this. What is absent is `null`, so that every line has the same fields. */
-export interface Summary extends Omit<Status, 'progress' | 'resumedFrom'> {
+export interface Summary extends Omit<Status, 'progress' | 'lastCheckpoint' | 'resumedFrom'> {
   readonly seconds: number;
   readonly recordsPerSecond: number;
   readonly resumedFrom: number | null;
   readonly dir: string | null;
+  readonly storage: string | null;
 }
 
 const ADVICE: Record<RejectReason, string> = {
@@ -18,10 +20,13 @@ const ADVICE: Record<RejectReason, string> = {
   time: 'Their times were not numbers of milliseconds.',
   key: 'They had no usable key.',
   decode: 'They were malformed.',
+  threw: 'A callback threw for them.',
 };
 
-export function summaryOf(status: Status, seconds: number, dir: string | undefined): Summary {
-  const { state, recordsIn, recordsOut, rejected, checkpoints, resumedFrom, warnings } = status;
+export function summaryOf(status: Status, seconds: number, { dir, checkpoint }: RunOptions): Summary {
+  const { state, recordsIn, recordsOut, rejected, checkpoints, failedCheckpoints, restarts, resumedFrom, warnings } =
+    status;
+  const storage = typeof checkpoint === 'object' ? (checkpoint.storage as string | undefined) : undefined;
   return {
     state,
     recordsIn,
@@ -30,15 +35,18 @@ export function summaryOf(status: Status, seconds: number, dir: string | undefin
     seconds: Number(seconds.toFixed(3)),
     recordsPerSecond: seconds > 0 ? Math.round(recordsIn / seconds) : 0,
     checkpoints,
+    failedCheckpoints,
+    restarts,
     resumedFrom: resumedFrom ?? null,
     dir: dir ?? null,
+    storage: storage ?? null,
     warnings,
   };
 }
 
 /** Of a run that finished or was stopped. */
 export function describeSummary(summary: Summary): string {
-  const { state, rejected, resumedFrom, dir } = summary;
+  const { state, rejected, resumedFrom, restarts, dir, storage } = summary;
   const lines = [
     `${state === 'stopped' ? 'Stopped after' : 'Finished in'} ${timeSpan(summary.seconds)} ` +
       `(${grouped(summary.recordsPerSecond)} records/s, ${counted(summary.checkpoints, 'checkpoint')}).`,
@@ -47,12 +55,15 @@ export function describeSummary(summary: Summary): string {
       ({ step, reason, count }) => `  ${step}: ${grouped(count)} rejected (${reason}). ${ADVICE[reason]}`,
     ),
   ];
-  if (resumedFrom !== null) lines.push(`This run resumed from checkpoint ${resumedFrom} in ${dir}.`);
+  const place = storage ?? dir;
+  if (resumedFrom !== null)
+    lines.push(`This run resumed from checkpoint ${resumedFrom}${place ? ` in ${place}` : ''}.`);
+  if (restarts > 0) lines.push(`After ${counted(restarts, 'restart')}, the counts include what was read again.`);
   if (state === 'stopped') {
     lines.push(
-      dir === null
+      place === null
         ? 'Its state was temporary. To be able to resume a run, start it with --dir DIR.'
-        : `To resume, run the same command again, with --dir ${dir}.`,
+        : `To resume, run the same command again, with ${storage === null ? '--dir' : '--checkpoint-storage'} ${place}.`,
     );
   }
   return printable(`${lines.join('\n')}\n`);

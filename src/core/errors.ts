@@ -44,7 +44,11 @@ export function show(value: unknown): string {
   return text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text;
 }
 
-/** Stops the job when the engine contradicts itself. */
+export class BrokenRule extends Error {
+  override readonly name: string = 'BrokenRule';
+}
+
+/** Stops the job, with no restart, when the engine contradicts itself. */
 export function invariant(holds: boolean, claim: string): asserts holds {
-  if (!holds) throw new Error(`Millrace broke its own rule that ${claim}. Please report this as a bug.`);
+  if (!holds) throw new BrokenRule(`Millrace broke its own rule that ${claim}. Please report this as a bug.`);
 }

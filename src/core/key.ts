@@ -36,6 +36,11 @@ export class Key {
     this.words = words;
   }
 
+  /** For state that belongs to a key group, and to no key. */
+  static ofGroup(keyGroup: number): Key {
+    return new Key().pointAt(Int32Array.of(INTEGER, keyGroup), 0, 2, keyGroup);
+  }
+
   /** Points at a form that is already encoded. A key that extends another keeps that one's key group. */
   pointAt(words: Int32Array, at: number, length: number, keyGroup: number): this {
     this.words = words;

@@ -66,12 +66,18 @@ export interface TtlSpec {
   readonly refreshesOnRead: boolean;
 }
 
+/** The form of some stored values. */
+export interface VersionSpec {
+  readonly version: number;
+  readonly migrate: ((old: unknown, from: number) => unknown) | undefined;
+}
+
 export type SlotSpec =
   | { readonly kind: 'timer'; readonly clock: ClockName; readonly ttl?: undefined }
   | ({ readonly ttl: TtlSpec | undefined } & (
-      | { readonly kind: 'value' | 'map' }
-      | { readonly kind: 'list'; readonly max: number }
-      | { readonly kind: 'reducing'; readonly reduce: (a: unknown, b: unknown) => unknown }
+      | (VersionSpec & { readonly kind: 'value' | 'map' })
+      | (VersionSpec & { readonly kind: 'list'; readonly max: number })
+      | (VersionSpec & { readonly kind: 'reducing'; readonly reduce: (a: unknown, b: unknown) => unknown })
       | { readonly kind: 'aggregating'; readonly of: AggregatorSpec }
     ));
 
@@ -87,7 +93,7 @@ export interface ProcessStep extends StatefulStepBase {
   readonly onTimer: Callback | undefined;
 }
 
-export interface FoldSpec {
+export interface FoldSpec extends VersionSpec {
   readonly kind: 'fold';
   init(): unknown;
   add(accumulator: unknown, record: unknown): unknown;
@@ -134,7 +140,7 @@ export interface JoinStep extends StatefulStepBase {
 }
 
 /** The latest record of each key. */
-export interface TableStep extends StatefulStepBase {
+export interface TableStep extends StatefulStepBase, VersionSpec {
   readonly kind: 'table';
   readonly deleteIf: ((record: unknown) => unknown) | undefined;
 }

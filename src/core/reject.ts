@@ -1,4 +1,4 @@
-export const REJECT_REASONS = ['late', 'future', 'time', 'key', 'decode'] as const;
+export const REJECT_REASONS = ['late', 'future', 'time', 'key', 'decode', 'threw'] as const;
 
 /**
  * - `late`: its window had closed.
@@ -6,6 +6,7 @@ export const REJECT_REASONS = ['late', 'future', 'time', 'key', 'decode'] as con
  * - `time`: its time is not a number of milliseconds.
  * - `key`: a key field is missing, null, NaN or not a scalar.
  * - `decode`: it is malformed, or an aggregate found no number in it.
+ * - `threw`: a callback throws whenever it is given this record, and `onThrow` is `'reject'`.
  */
 export type RejectReason = (typeof REJECT_REASONS)[number];
 

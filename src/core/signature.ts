@@ -10,6 +10,7 @@ import {
   type SlotSpec,
   type Step,
 } from './plan.js';
+import { versionsOf } from './versions.js';
 import { describeWindow } from './window-spec.js';
 
 /** What gives a step's stored state its meaning. State is only restored into a step with the same signature. */
@@ -45,13 +46,26 @@ export function slotNameOf(name: string, slot: SlotSpec): string {
   return `${slot.kind}${traits.length > 0 ? ` (${traits.join(', ')})` : ''} ${name}`;
 }
 
+/** The names of the same state with any TTL or none. A restart converts one into another. */
+export function namesWithAnyTtl(name: string, slot: SlotSpec): string[] {
+  if (slot.kind === 'timer') return [slotNameOf(name, slot)];
+  return [undefined, 'event' as const, 'wall' as const].map((clock) =>
+    slotNameOf(name, { ...slot, ttl: clock && { clock, ttlMs: 1, refreshesOnRead: false } }),
+  );
+}
+
+/** A state's own slot, and the engine's that go with it. */
+export function withCompanions(slotName: string): string[] {
+  return [slotName, `#chunks of ${slotName}`, `#links of ${slotName}`];
+}
+
 /** A slot's name as a message shows it. */
 export function describeSlot(slotName: string): string {
   const [, kind, name] = /^(\w+(?: \(.*?\))?) (.*)$/s.exec(slotName)!;
   return `the ${kind} state ${show(name)}`;
 }
 
-export function slotNamesOf(step: Step): string[] {
+function slotNamesOf(step: Step): string[] {
   return Object.entries(step.kind === 'process' ? step.state : {}).map(([name, slot]) => slotNameOf(name, slot));
 }
 
@@ -63,6 +77,7 @@ export function outlineOf(plan: Plan): string {
     inputs: inputsOf(step).map((route) => [route.side, route.from.id, ...route.through.map((link) => link.name)]),
     signature: isKeyed(step) ? signatureOf(step) : undefined,
     state: slotNamesOf(step),
+    versions: isKeyed(step) ? [...versionsOf(step)] : undefined,
     source: step.kind === 'source' && [isBlockSource(step.source), step.isBootstrap, { ...step.time, of: undefined }],
   }));
   return JSON.stringify(outline);

@@ -1,14 +1,27 @@
 /** The contracts through which a partition's state leaves its thread. Changes travel as runs (`state/runs.ts`). */
 import type { GroupRange, Key } from './key.js';
 
-/** Holds what one partition's cache has evicted. It starts empty, and is never the only copy of checkpointed state. */
+/** Names a table within a partition: one state of a step, and within that a window, say. */
+export interface TableId {
+  readonly slot: number;
+  readonly namespace: number;
+}
+
+/** Holds what one partition's cache has evicted or written back. It is never the only copy of checkpointed state. */
 export interface StateStore {
+  /**
+   * Called first. If `mayReuse`, and it can, it goes back to what it held at the mark of the checkpoint that the job
+   * starts from, and returns its tables. Otherwise it starts empty.
+   */
+  open(mayReuse: boolean): Promise<TableId[] | undefined>;
   /** The entry for `key` as of the last acknowledged write or later. It is valid until the next call. */
   get(slot: number, namespace: number, key: Key): Int32Array | undefined;
   /** Every entry of a table, in no set order. Each is valid until the next. */
   scan(slot: number, namespace: number): Iterable<Int32Array>;
-  /** Applies runs in the order of the calls, and takes ownership of them. */
+  /** Takes ownership of the runs. Writes, marks and the log's seals take effect in the order of the calls. */
   write(runs: Int32Array): Promise<void>;
+  /** That checkpoint's barrier has passed, so later writes hold what it must not see. */
+  mark(checkpoint: number): Promise<void>;
 }
 
 /** A part of a segment file: the key groups in it that still count. */
@@ -17,40 +30,45 @@ export interface SegmentRef extends GroupRange {
   readonly sizeBytes: number;
   /** One for each value in it, and two for each that it may remove. Compaction is paced by this. */
   readonly weight: number;
+  /** At this checkpoint's mark, the partition's store had all of it, or later values. */
+  readonly isStored?: boolean;
 }
 
-/** One partition's changes, on their way into checkpoints. */
+/**
+ * - `begun`: the store is going to be given all that has been sealed so far.
+ * - `ended`: it has been.
+ * - `needless`: the cache holds all the state, so a restart has no use for the store.
+ */
+export type WriteBackStage = 'begun' | 'ended' | 'needless';
+
+/** One partition's changes, on their way into checkpoints. Calls take effect in their order. */
 export interface ChangeLog {
-  /** The next few live entries of the checkpoint that the job started from, or undefined after the last. */
-  restore(): Promise<Int32Array | undefined>;
-  /** Takes ownership of the runs. Appends and seals take effect in the order of the calls. */
+  /**
+   * The next few entries of the checkpoint that the job started from, or undefined after the last. They are all its
+   * live entries, or else the latest changes, deletions included, that a reused store lacks.
+   */
+  restore(isStoreReused: boolean): Promise<Int32Array | undefined>;
+  /** Takes ownership of the runs. */
   append(runs: Int32Array): Promise<void>;
   /** Makes all that was appended durable, and returns the segments that hold the partition's state, oldest first. */
   seal(): Promise<SegmentRef[]>;
+  noteWriteBack(stage: WriteBackStage): Promise<void>;
 }
 
-/** Immutable files under one flat set of names. */
+/**
+ * Where a job keeps its checkpoints: immutable files under one flat set of names, used by one job at a time. Calls come
+ * from the thread that started the job, several at once. A failed `write` is tried again at the next checkpoint.
+ */
 export interface CheckpointStorage {
-  /** For messages. */
+  /** For messages, so it holds no secret. */
   readonly location: string;
+  /** The names of all the files. A `write` that has resolved shows here. */
   list(): Promise<string[]>;
-  /** A new file. Until `finish` resolves it may be missing or partial under another name, never under this one. */
-  create(name: string): Promise<FileWriter>;
-  open(name: string): Promise<FileReader>;
+  /** The file appears whole or not at all, and is durable once this resolves. It replaces any with that name. */
+  write(name: string, chunks: AsyncIterable<Uint8Array>, sizeBytes: number): Promise<void>;
+  size(name: string): Promise<number>;
+  /** Exactly `sizeBytes`, all of which lie within the file. */
+  read(name: string, offset: number, sizeBytes: number): Promise<Uint8Array>;
+  /** A file that is not there is no error. */
   remove(name: string): Promise<void>;
-}
-
-export interface FileWriter {
-  /** `bytes` may be reused once this resolves. */
-  append(bytes: Uint8Array): Promise<void>;
-  /** Publishes the file, durably and all at once. */
-  finish(): Promise<void>;
-  discard(): Promise<void>;
-}
-
-export interface FileReader {
-  readonly sizeBytes: number;
-  /** Fills `target` from `offset`. The caller stays within `sizeBytes`. */
-  read(target: Uint8Array, offset: number): Promise<void>;
-  close(): Promise<void>;
 }

@@ -21,10 +21,14 @@ export class Batch {
   watermark = -Infinity;
   /** The checkpoint whose barrier follows the records, or 0. */
   barrier = 0;
-  /** On an ordered edge: the next records are the next sender's. */
+  /** On an ordered edge: the next records are the next sender's. On a broadcast one: the stored rows have all come. */
   endsTurn = false;
   /** The sender's inputs are idle: until its next record, its watermark holds nothing back. */
   isIdle = false;
+  /** Set on arrival: which input of the step it is for. */
+  side = 0;
+  /** Set on arrival: the receiver's watermark is the lower of each record's and this, that of its other channels. */
+  ceiling = Infinity;
 
   static acquire(records: unknown[], count: number): Batch {
     const batch = spare.pop() ?? new Batch();
@@ -39,6 +43,8 @@ export class Batch {
     this.barrier = 0;
     this.endsTurn = false;
     this.isIdle = false;
+    this.side = 0;
+    this.ceiling = Infinity;
     if (spare.length < MAX_SPARE_BATCHES) spare.push(this);
   }
 }

@@ -11,6 +11,8 @@ export interface Sender {
 
 export interface Receiver {
   receive(): Batch | undefined;
+  /** While held, the channel counts as full. So one who has read ahead of its work still holds the sender back. */
+  hold(isHeld: boolean): void;
 }
 
 const LOCAL_BATCHES = 4;
@@ -18,9 +20,10 @@ const LOCAL_BATCHES = 4;
 /** A channel within one thread. Records pass by reference. */
 export class LocalChannel implements Sender, Receiver {
   private readonly queue: Batch[] = [];
+  private isHeld = false;
 
   get full(): boolean {
-    return this.queue.length >= LOCAL_BATCHES;
+    return this.isHeld || this.queue.length >= LOCAL_BATCHES;
   }
 
   send(batch: Batch): void {
@@ -33,5 +36,9 @@ export class LocalChannel implements Sender, Receiver {
 
   receive(): Batch | undefined {
     return this.queue.shift();
+  }
+
+  hold(isHeld: boolean): void {
+    this.isHeld = isHeld;
   }
 }

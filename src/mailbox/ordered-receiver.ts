@@ -36,4 +36,8 @@ export class OrderedReceiver implements Receiver {
     this.barrier = undefined;
     return barrier;
   }
+
+  hold(isHeld: boolean): void {
+    for (const channel of this.channels) channel.hold(isHeld);
+  }
 }

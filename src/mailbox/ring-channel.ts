@@ -16,13 +16,13 @@ export class RingSender implements Sender {
   ) {}
 
   get full(): boolean {
-    return this.overflow.length > 0;
+    return this.overflow.length > 0 || this.ring.isHeld;
   }
 
   send(batch: Batch): void {
     const frame = Frame.encode(batch, this.encoder);
     batch.release();
-    const written = this.full ? 0 : this.write(frame);
+    const written = this.overflow.length > 0 ? 0 : this.write(frame);
     if (written < frame.length) this.overflow.push(new Uint8Array(frame.subarray(written)));
   }
 
@@ -74,5 +74,10 @@ export class RingReceiver implements Receiver {
     if (this.filledBytes < frame.sizeBytes) return undefined;
     this.frame = undefined;
     return frame.decode(this.decoder);
+  }
+
+  hold(isHeld: boolean): void {
+    this.ring.isHeld = isHeld;
+    if (!isHeld) this.sender.ring();
   }
 }

@@ -2,6 +2,7 @@
 const WRITTEN = 0;
 const READ = 16;
 const WRITER_WAITS = 32;
+const IS_HELD = 33;
 const HEADER_BYTES = 192;
 
 /** A bounded stream of bytes in shared memory, from one thread to one other. Each thread wraps the memory itself. */
@@ -52,6 +53,15 @@ export class Ring {
     if (beforeWrap < count) target.set(data.subarray(0, count - beforeWrap), offset + beforeWrap);
     Atomics.store(header, READ, (read + count) | 0);
     return count;
+  }
+
+  /** The reader wants no more for now. It is only a request. */
+  get isHeld(): boolean {
+    return Atomics.load(this.header, IS_HELD) === 1;
+  }
+
+  set isHeld(isHeld: boolean) {
+    Atomics.store(this.header, IS_HELD, Number(isHeld));
   }
 
   /** Whether the last write was cut short, so that the writer wants to hear of free space. */

@@ -1,6 +1,7 @@
 import { showTime } from '../core/duration.js';
 import type { GroupRange, Key, KeyReader } from '../core/key.js';
 import type { Reject } from '../core/reject.js';
+import type { Versions } from '../core/versions.js';
 import type { PartitionState } from '../state/partition-state.js';
 
 /**
@@ -10,6 +11,8 @@ import type { PartitionState } from '../state/partition-state.js';
 export class Cursor {
   /** The event time of the record being handled, and so of all that it gives rise to. NaN without event time. */
   time = Number.NaN;
+  /** The hash of the key or split that the record being handled belongs to. A rescale keeps the order of each. */
+  hash = 0;
   /** What the actor has promised later steps. It never falls, and rises only after all that was due has fired. */
   watermark = -Infinity;
   /** The merged watermark of its inputs. Infinity says that they have ended. */
@@ -33,11 +36,16 @@ export interface OperatorContext {
   readonly wall: { readonly now: number };
   readonly emit: (record: unknown) => void;
   readonly reject: (reject: Reject) => void;
+  /** Those of the checkpoint that it starts from, if that has this step. */
+  readonly storedVersions: Versions | undefined;
+  /** If records that always throw go to rejects: runs the handling of one that has waited in state. */
+  readonly guard: ((record: unknown, handle: () => void) => void) | undefined;
 }
 
 /**
  * The computation of a stateful step, for one partition. It declares its state when constructed. A method that
- * returns false has parked: it is called again, with the same argument, before any other input or a barrier.
+ * returns false has parked: it is called again, with the same argument, before any other input. A barrier may pass
+ * meanwhile, and a restart from it must emit exactly what was left.
  */
 export interface Operator {
   /** The lowest watermark at which `fire` has anything to do. NaN, which no watermark reaches, if there is none. */
@@ -46,9 +54,13 @@ export interface Operator {
   readonly wallDueAt?: number;
   /** How far its results may be behind its input's watermark. */
   readonly lagMs?: number;
+  /** It has parked where no barrier may pass. */
+  readonly isUninterruptible?: boolean;
+  /** Called before its state is loaded. The cursor's watermark and the clock are set. */
+  restoring?(): void;
   /** Called once its state has been loaded. */
   restored?(): void;
-  /** Emits what later steps need again after a restart, before any input. */
+  /** Emits the rows that broadcast copies are rebuilt from, before any input or barrier. */
   replay?(): boolean;
   /** A chance to fetch the state of a whole batch ahead of its records. */
   prepare?(hashes: Int32Array, count: number): void;

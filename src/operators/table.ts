@@ -1,6 +1,7 @@
 import { synchronous } from '../core/callback.js';
 import type { Key } from '../core/key.js';
 import type { TableStep } from '../core/plan.js';
+import { ROWS, upgradeOf } from '../core/versions.js';
 import type { StateTable } from '../state/state-table.js';
 import type { Operator, OperatorContext } from './operator.js';
 
@@ -21,6 +22,11 @@ export class TableOperator implements Operator {
     private readonly context: OperatorContext,
   ) {
     this.table = context.state.declareTable('#rows', 0);
+    const upgrade = upgradeOf(step, ROWS, context.storedVersions);
+    if (upgrade === undefined) return;
+    context.state.convert(this.table.slot, {
+      adjust: (table, row) => table.setObject(row, upgrade(table.objectOf(row))),
+    });
   }
 
   onRecord(record: unknown, key: Key): void {

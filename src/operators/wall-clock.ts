@@ -18,6 +18,7 @@ export class OnWallClock implements Operator {
       cursor: this.cursor,
       emit: (record) => {
         outer.time = wallResultTime(outer, wall.now);
+        outer.hash = this.cursor.hash;
         emit(record);
         this.cursor.blocked = outer.blocked;
       },
@@ -28,12 +29,17 @@ export class OnWallClock implements Operator {
     return this.inner.dueAt + 1;
   }
 
+  get isUninterruptible(): boolean {
+    return this.inner.isUninterruptible ?? false;
+  }
+
   restored(): void {
     this.inner.restored?.();
   }
 
   onRecord(record: unknown, key: Key, side: number): void {
     this.cursor.time = this.context.wall.now;
+    this.cursor.hash = key.hash;
     this.inner.onRecord(record, key, side);
   }
 

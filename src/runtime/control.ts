@@ -1,25 +1,29 @@
 /** Control calls between threads. */
 import type { MessagePort } from 'node:worker_threads';
 import { type Endpoint, expose, type Remote, wrap } from 'comlink';
-import { type ErrorPlace, MillraceError, placed } from '../core/errors.js';
+import { type ErrorPlace, MillraceError, placed, show } from '../core/errors.js';
 
 /** An error as plain data. Cloning one would lose its class, its place and its cause's `code`. */
 export interface SentError {
   readonly problem: string;
   readonly place: ErrorPlace;
-  readonly cause: { name: string; message: string; stack: string | undefined; code: string | undefined } | undefined;
+  readonly cause:
+    | { name: string; message: string; stack: string | undefined; code: string | undefined }
+    | string
+    | undefined;
 }
 
 type Outcome<T> = { readonly value: T } | { readonly error: SentError };
 
 export function sendError(error: unknown): SentError {
   const { problem, place, cause } = placed(error, {});
-  if (!(cause instanceof Error)) return { problem, place, cause: undefined };
+  if (!(cause instanceof Error)) return { problem, place, cause: cause === undefined ? cause : show(cause) };
   const { name, message, stack, code } = cause as NodeJS.ErrnoException;
   return { problem, place, cause: { name, message, stack, code: typeof code === 'string' ? code : undefined } };
 }
 
 export function receiveError({ problem, place, cause }: SentError): MillraceError {
+  if (typeof cause === 'string') return new MillraceError(problem, place, { cause });
   return new MillraceError(problem, place, cause && { cause: Object.assign(new Error(cause.message), cause) });
 }
 
@@ -46,6 +50,16 @@ export function serve(service: object, port: MessagePort): void {
     },
   };
   expose(dispatcher, port as unknown as Endpoint);
+}
+
+/** Settles as `work` does, unless `signal` aborts first. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
 }
 
 /** A call to a thread that has died never settles, so callers race these against that death. */

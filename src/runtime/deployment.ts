@@ -1,3 +1,5 @@
+import { randomBytes } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { layoutOf } from '../actors/topology.js';
@@ -5,10 +7,12 @@ import { MillraceError, placed } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
 import { outlineOf } from '../core/signature.js';
 import { allocateNetwork } from '../mailbox/network.js';
-import { type Calls, connect, receiveError, serve } from './control.js';
+import { type Calls, connect, receiveError, serve, unlessAborted } from './control.js';
 import { STORAGE_HEAP } from './heap.js';
+import { hostedStorage } from './hosted-storage.js';
 import type { JobFolder } from './job-folder.js';
 import type { Settings } from './options.js';
+import type { Restarts } from './restarts.js';
 import type { StatusBoard } from './status.js';
 import type { StorageService, StorageTask } from './storage-thread.js';
 import { Threads } from './threads.js';
@@ -25,10 +29,13 @@ export interface Launch {
   readonly settings: Settings;
   readonly folder: JobFolder;
   readonly board: StatusBoard;
+  readonly restarts: Restarts;
 }
 
-/** The threads of one run, from their start to their end. */
+/** The threads of one attempt, from their start to their end. */
 export class Deployment {
+  /** It starts with the time, so that the output files of successive runs sort in order. */
+  readonly attempt: string = Date.now().toString(36) + randomBytes(3).toString('hex');
   readonly storage: Calls<StorageService>;
   readonly workers: Calls<WorkerService>[] = [];
   /** Resolves once every source has emitted all that it ever will. */
@@ -37,73 +44,78 @@ export class Deployment {
   readonly sourcesCaughtUp: Promise<unknown>;
 
   private readonly failure = new AbortController();
+  private readonly closing = new AbortController();
   private readonly board: StatusBoard;
   private readonly guard = new WriteGuard();
   private readonly storageThread: Threads;
-  private readonly storagePort: MessagePort;
+  private readonly storagePorts: MessagePort[] = [];
   private readonly workerThreads: Threads;
   private readonly workerPorts: MessagePort[] = [];
 
   constructor(launch: Launch) {
-    const { plan, settings, folder } = launch;
+    const { plan, settings } = launch;
+    const { workers } = settings.worker;
     this.board = launch.board;
-    const died = (error: unknown): void => this.failure.abort(deathOf(error));
-    const toStorage = Array.from({ length: settings.workers }, () => new MessageChannel());
-    const network = allocateNetwork(layoutOf(plan, settings.workers), settings.mailboxBytes);
+    const died = (error: unknown): void => this.fail(deathOf(error));
+    const toStorage = Array.from({ length: workers }, () => new MessageChannel());
+    const network = allocateNetwork(layoutOf(plan, workers), settings.mailboxBytes);
 
     const resourceLimits = settings.heap;
-    this.workerThreads = new Threads({ file: './worker-thread.js', count: settings.workers, resourceLimits, died });
-    const ended = countdown(settings.workers);
-    const caughtUp = countdown(settings.workers);
+    this.workerThreads = new Threads({ file: './worker-thread.js', count: workers, resourceLimits, died });
+    const ended = countdown(workers);
+    const caughtUp = countdown(workers);
     this.sourcesEnded = ended.done;
     this.sourcesCaughtUp = caughtUp.done;
     const listener: WorkerEvents = {
       sourcesEnded: ended.count,
       sourcesCaughtUp: caughtUp.count,
-      notify: (notice) => launch.board.note(notice),
-      fail: (error) => this.failure.abort(receiveError(error)),
+      notify: (notice) =>
+        notice.kind === 'suspect' ? launch.restarts.suspect(notice.poison) : launch.board.note(notice),
+      fail: (error) => this.fail(receiveError(error)),
     };
     for (const [worker, { port1 }] of toStorage.entries())
       this.startWorker(launch, { worker, network, storage: port1 }, listener);
 
-    const { port1, port2: main } = new MessageChannel();
-    const workers = toStorage.map(({ port2 }) => port2);
-    const { checkpoints, evicted } = folder;
     this.storageThread = new Threads({ file: './storage-thread.js', count: 1, resourceLimits: STORAGE_HEAP, died });
-    this.storageThread.run({ checkpoints, evicted, guard: this.guard.memory, main, workers } satisfies StorageTask, [
-      main,
-      ...workers,
-    ]);
-    this.storagePort = port1;
-    this.storage = connect(port1);
+    this.storage = this.startStorage(
+      launch,
+      toStorage.map(({ port2 }) => port2),
+    );
     process.on('exit', this.guard.close);
+  }
+
+  /** The first failure stands. */
+  fail(error: MillraceError): void {
+    this.failure.abort(error);
   }
 
   /** Settles as `work` does, unless a thread fails or dies first. */
   unlessFailed<T>(work: Promise<T>): Promise<T> {
-    const { signal } = this.failure;
-    return new Promise((resolve, reject) => {
-      const abort = (): void => reject(signal.reason);
-      if (signal.aborted) abort();
-      signal.addEventListener('abort', abort);
-      work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-    });
+    return unlessAborted(work, this.failure.signal);
   }
 
   onEveryWorker(call: (worker: Calls<WorkerService>) => Promise<void>): Promise<unknown> {
     return this.unlessFailed(Promise.all(this.workers.map(call)));
   }
 
-  /** Ends every thread, and then throws if a sink failed to close. Workers only read LMDB, so they can be terminated. */
-  async close(): Promise<void> {
+  /**
+   * Ends every thread, and then throws if a sink failed to close. Workers only read LMDB, so they can be terminated.
+   * `syncsStores` is for a job that may next run after the machine has restarted.
+   */
+  async close(syncsStores: boolean = false): Promise<void> {
     const deadline = new AbortController();
     const closing = Promise.allSettled(this.workers.map((worker) => worker.close()));
     const results = await Promise.race([closing, setTimeout(CLOSE_MS, undefined, deadline)]);
     deadline.abort();
     for (const port of this.workerPorts) port.close();
     await this.workerThreads.terminate();
-    this.storagePort.close();
+    // A failure here only costs a rebuild.
+    if (syncsStores) await Promise.race([this.storage.syncStores().catch(() => {}), this.storageThread.returned()]);
+    this.closing.abort(new Error('The job is closing.'));
+    const [main, ...others] = this.storagePorts;
+    main!.close();
     await this.storageThread.returned();
+    for (const port of others) port.close();
     await this.storageThread.terminate();
     process.off('exit', this.guard.close);
     if (results === undefined) {
@@ -115,19 +127,50 @@ export class Deployment {
     for (const result of results ?? []) if (result.status === 'rejected') throw result.reason;
   }
 
+  private startStorage({ settings, folder }: Launch, workers: MessagePort[]): Calls<StorageService> {
+    const { storage, compresses, retain } = settings.checkpoint;
+    const { checkpoints, evicted, spool } = folder;
+    const { port1, port2: main } = new MessageChannel();
+    this.storagePorts.push(port1);
+    let hosted: StorageTask['hosted'];
+    if (typeof storage === 'object') {
+      const channel = new MessageChannel();
+      setMaxListeners(0, this.closing.signal);
+      serve(hostedStorage(storage, this.closing.signal), channel.port1);
+      this.storagePorts.push(channel.port1);
+      hosted = { location: storage.location, port: channel.port2 };
+    }
+    const { attempt, guard } = this;
+    const task = {
+      checkpoints,
+      evicted,
+      spool,
+      compresses,
+      retain,
+      attempt,
+      hosted,
+      guard: guard.memory,
+      main,
+      workers,
+    };
+    this.storageThread.run(task satisfies StorageTask, [main, ...workers, ...(hosted ? [hosted.port] : [])]);
+    return connect(port1);
+  }
+
   private startWorker(
     launch: Launch,
     own: Pick<WorkerTask, 'worker' | 'network' | 'storage'>,
     listener: WorkerEvents,
   ): void {
-    const { jobPath, params, plan, settings, board } = launch;
+    const { jobPath, params, plan, settings, board, restarts } = launch;
     const control = new MessageChannel();
     const events = new MessageChannel();
     const task: WorkerTask = {
       ...own,
       jobPath,
       params,
-      settings,
+      settings: settings.worker,
+      poisons: restarts.poisons,
       outline: outlineOf(plan),
       counters: board.memory,
       control: control.port2,
@@ -153,5 +196,5 @@ function countdown(times: number): { readonly done: Promise<void>; count(): void
 function deathOf(error: unknown): MillraceError {
   const { problem, cause } = placed(error, {});
   const advice = 'Look for an uncaught error or a process.exit in the job or its connectors.';
-  return new MillraceError(`A thread of the job died. ${problem}\n${advice}`, {}, { cause });
+  return new MillraceError(`A thread of the job died. ${problem}\n${advice}`, {}, { cause: cause ?? error });
 }

@@ -1,33 +1,59 @@
 import { rmSync } from 'node:fs';
-import { mkdir, mkdtemp, open, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, open, readdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { checkpointsIn } from '../checkpoint/manifest.js';
 import { MillraceError } from '../core/errors.js';
+import type { Settings } from './options.js';
 
 /** A job's folder, held by this run alone. */
 export interface JobFolder {
+  /** Where checkpoints go, unless the user has a storage of their own. */
   readonly checkpoints: string;
-  /** The partitions' LMDBs. Each run builds them anew, so they are no stored format. */
+  /** The partitions' LMDBs. They can always be built anew, so they are no stored format. */
   readonly evicted: string;
+  /** Checkpoint files on their way to the user's storage. */
+  readonly spool: string;
   release(): Promise<void>;
 }
 
-export async function claimFolder(dir: string | undefined): Promise<JobFolder> {
+type Release = () => Promise<void>;
+
+export async function claimFolder({ dir, checkpoint: { storage } }: Settings): Promise<JobFolder> {
+  if (dir !== undefined && dir !== storage) await refuseOtherCheckpoints(dir, storage ?? join(dir, 'checkpoints'));
   const root = dir ?? (await mkdtemp(join(tmpdir(), 'millrace-')));
-  const unlock = dir === undefined ? removeAtLast(root) : await lock(dir);
-  const evicted = join(root, 'millrace-evicted');
-  const clear = (): Promise<void> => rm(evicted, { recursive: true, force: true });
+  const releases = [dir === undefined ? removeAtLast(root) : await lock(dir)];
+  const release = async (): Promise<void> => void (await Promise.all(releases.map((each) => each())));
   try {
-    await clear();
+    if (typeof storage === 'string' && storage !== dir) releases.push(await lock(storage));
   } catch (error) {
-    await unlock();
+    await release();
     throw error;
   }
-  return { checkpoints: join(root, 'checkpoints'), evicted, release: () => clear().finally(unlock) };
+  const checkpoints = typeof storage === 'string' ? storage : join(root, 'checkpoints');
+  return { checkpoints, evicted: join(root, 'millrace-evicted'), spool: join(root, 'millrace-spool'), release };
+}
+
+/** A job that overlooked them would start afresh, and repeat all its output. */
+async function refuseOtherCheckpoints(dir: string, storage: unknown): Promise<void> {
+  const holdsAny = async (path: string): Promise<boolean> =>
+    checkpointsIn(await readdir(path).catch(() => [])).length > 0;
+  if (await holdsAny(dir)) {
+    throw new MillraceError(
+      `${dir} holds checkpoint files, and is not a job's folder. Give a savepoint as \`from\`, and for a job's ` +
+        '`checkpoints` folder, give the one above it as `dir`.',
+    );
+  }
+  const own = join(dir, 'checkpoints');
+  if (storage !== own && (await holdsAny(own))) {
+    throw new MillraceError(
+      `The job has checkpoints in ${own}, and is given another \`storage\`. Move the files there, or delete them.`,
+    );
+  }
 }
 
 /** A temporary folder also goes if the process exits without waiting for its job. */
-function removeAtLast(root: string): () => Promise<void> {
+function removeAtLast(root: string): Release {
   // At an exit, the storage thread may still be adding files.
   const options = { recursive: true, force: true, maxRetries: 5, retryDelay: 10 };
   const atExit = (): void => rmSync(root, options);
@@ -36,7 +62,7 @@ function removeAtLast(root: string): () => Promise<void> {
 }
 
 /** The lock belongs to an open file, so the system releases it however the process ends. The file itself stays. */
-async function lock(dir: string): Promise<() => Promise<void>> {
+async function lock(dir: string): Promise<Release> {
   const { tryLock } = await import('fs-native-extensions');
   const handle = await mkdir(dir, { recursive: true })
     .then(() => open(join(dir, 'lock'), 'a+'))

@@ -1,11 +1,13 @@
 import { availableParallelism } from 'node:os';
-import { resolve } from 'node:path';
 import type { ResourceLimits } from 'node:worker_threads';
-import { checkOptions } from '../api/check.js';
+import { checkChoice, checkCount, checkOptions, checkPath } from '../api/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError, show } from '../core/errors.js';
 import { KEY_GROUPS } from '../core/key.js';
+import type { Plan } from '../core/plan.js';
+import { type CheckpointOptions, type CheckpointSettings, checkpointSettingsOf } from './checkpoint-options.js';
 import { heapOf } from './heap.js';
+import { type RestartOptions, type RestartSettings, restartSettingsOf } from './restarts.js';
 
 export interface RunOptions {
   /** Where checkpoints and evicted state are kept. A run resumes from it. Without it, state is temporary. */
@@ -14,21 +16,51 @@ export interface RunOptions {
   workers?: number;
   /** For cached state, mailboxes and combining, over all workers. The default is `'1GB'`. */
   memory?: `${number}${'MB' | 'GB'}`;
+  /** The part of `memory` that mailboxes between workers may take. The default is a tenth, and the most is half. */
+  mailboxMemory?: `${number}${'KB' | 'MB' | 'GB'}`;
+  /** How long a busy worker lets a record wait for its batch to fill. The default is `'10ms'`. */
+  bufferTimeout?: Duration;
   /** The time between checkpoints, `'1s'` by default. With `false` the only one is at the stop or the end. */
-  checkpoint?: Duration | false;
+  checkpoint?: Duration | false | CheckpointOptions;
+  /** After a throw, a worker's death or a storage failure, the job restarts from its last checkpoint, unless `false`. */
+  restart?: RestartOptions | false;
+  /** With `'reject'`, a record for which a callback always throws goes to `flow.rejects`. */
+  onThrow?: 'restart' | 'reject';
+  /** A savepoint's folder to start from. Once the job has, later runs with the same option resume instead. */
+  from?: string;
+  /** The number of a retained checkpoint to go back to, once. Output that was committed after it is repeated. */
+  fromCheckpoint?: number;
+  /** The ids of steps whose stored state is dropped where it no longer fits the job. */
+  discard?: readonly string[];
+}
+
+/** What each worker is told. */
+export interface WorkerSettings {
+  readonly workers: number;
+  readonly cacheBytes: number;
+  readonly combinerBytes: number;
+  readonly bufferTimeoutMs: number;
+  readonly mode: CheckpointSettings['mode'];
+  readonly onThrow: 'restart' | 'reject';
 }
 
 export interface Settings {
   readonly dir: string | undefined;
-  readonly workers: number;
-  readonly checkpointMs: number;
+  readonly worker: WorkerSettings;
+  readonly heap: ResourceLimits;
   /** For all the job's rings. */
   readonly mailboxBytes: number;
-  /** For each worker. */
-  readonly cacheBytes: number;
-  readonly combinerBytes: number;
-  readonly heap: ResourceLimits;
+  readonly checkpoint: CheckpointSettings;
+  readonly restart: RestartSettings;
+  readonly from: string | undefined;
+  readonly fromCheckpoint: number | undefined;
+  readonly discard: readonly string[];
 }
+
+const NAMES = [
+  ...['dir', 'workers', 'memory', 'mailboxMemory', 'bufferTimeout', 'checkpoint', 'restart', 'onThrow'],
+  ...['from', 'fromCheckpoint', 'discard', 'params'],
+];
 
 // What these leave of `memory` is for arrays while they grow, and for changes on their way to storage.
 const CACHE_SHARE = 0.6;
@@ -40,29 +72,56 @@ const MIN_MEMORY_BYTES = 2 ** 20;
 
 /** A simulation has no real threads to feed, so it may go below the usual least memory, to test eviction. */
 export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEMORY_BYTES): Settings {
-  checkOptions('start', options, ['dir', 'workers', 'memory', 'checkpoint', 'params']);
-  const { dir, workers = Math.min(availableParallelism(), KEY_GROUPS), memory = '1GB', checkpoint = '1s' } = options;
-  if (dir !== undefined && (typeof dir !== 'string' || dir === '')) {
-    throw new MillraceError(`\`dir\` is ${show(dir)}. Give it a folder's path, or leave it out for temporary state.`);
-  }
+  checkOptions('start', options, NAMES);
+  const { dir, workers = Math.min(availableParallelism(), KEY_GROUPS), memory = '1GB', mailboxMemory } = options;
+  const { bufferTimeout = '10ms', from, fromCheckpoint, discard = [] } = options;
   if (!Number.isInteger(workers) || workers < 1 || workers > KEY_GROUPS) {
     throw new MillraceError(`\`workers\` is ${show(workers)}. Give it a whole number from 1 to ${KEY_GROUPS}.`);
   }
-  const memoryBytes = sizeBytes(memory, minMemoryBytes);
+  const memoryBytes = sizeBytes(memory);
+  if (!(memoryBytes >= minMemoryBytes)) {
+    throw new MillraceError(`\`memory\` is ${show(memory)}. Give it a size of 1MB or more, such as '512MB' or '2GB'.`);
+  }
+  const mailboxBytes = mailboxMemory === undefined ? memoryBytes * MAILBOX_SHARE : sizeBytes(mailboxMemory);
+  if (!(mailboxBytes > 0 && mailboxBytes <= memoryBytes / 2)) {
+    const advice = "Give it a size of up to half of `memory`, such as '256KB' or '64MB'.";
+    throw new MillraceError(`\`mailboxMemory\` is ${show(mailboxMemory)}. ${advice}`);
+  }
+  if (from !== undefined && fromCheckpoint !== undefined) {
+    throw new MillraceError('A job starts from one place. Give it `from` or `fromCheckpoint`, not both.');
+  }
+  if (!Array.isArray(discard) || discard.some((id) => typeof id !== 'string')) {
+    throw new MillraceError(`\`discard\` is ${show(discard)}. Give it an array of step ids.`);
+  }
+  const checkpoint = checkpointSettingsOf(options.checkpoint);
   return {
-    dir: dir === undefined ? undefined : resolve(dir),
-    workers,
-    checkpointMs: checkpoint === false ? Infinity : durationMs('`checkpoint`', checkpoint, 'positive'),
-    mailboxBytes: memoryBytes * MAILBOX_SHARE,
-    cacheBytes: (memoryBytes * CACHE_SHARE) / workers,
-    combinerBytes: Math.min((memoryBytes * COMBINER_SHARE) / workers, MAX_COMBINER_BYTES),
+    dir: dir === undefined ? dir : checkPath('`dir`', dir, "a folder's path, or leave it out for temporary state"),
+    worker: {
+      workers,
+      cacheBytes: (memoryBytes * CACHE_SHARE - Math.max(mailboxBytes - memoryBytes * MAILBOX_SHARE, 0)) / workers,
+      combinerBytes: Math.min((memoryBytes * COMBINER_SHARE) / workers, MAX_COMBINER_BYTES),
+      bufferTimeoutMs: durationMs('`bufferTimeout`', bufferTimeout, 'not negative'),
+      mode: checkpoint.mode,
+      onThrow: checkChoice('`onThrow`', options.onThrow, ['restart', 'reject']),
+    },
     heap: heapOf(memoryBytes / workers),
+    mailboxBytes,
+    checkpoint,
+    restart: restartSettingsOf(options.restart),
+    from: from === undefined ? from : checkPath('`from`', from, "the path of a savepoint's folder"),
+    fromCheckpoint: fromCheckpoint === undefined ? undefined : checkCount('`fromCheckpoint`', fromCheckpoint, 0),
+    discard: [...discard],
   };
 }
 
-function sizeBytes(memory: unknown, minBytes: number): number {
-  const parts = /^(\d+(?:\.\d+)?)([MG])B$/i.exec(String(memory));
-  const bytes = parts === null ? 0 : Number(parts[1]) * 2 ** (parts[2]!.toUpperCase() === 'G' ? 30 : 20);
-  if (bytes >= minBytes) return bytes;
-  throw new MillraceError(`\`memory\` is ${show(memory)}. Give it a size of 1MB or more, such as '512MB' or '2GB'.`);
+/** What only the job can show to be wrong with the settings. */
+export function checkSettings({ worker }: Settings, plan: Plan): void {
+  if (worker.onThrow === 'restart' || plan.steps.some((step) => step.kind === 'rejects')) return;
+  throw new MillraceError("With `onThrow: 'reject'` records would be lost unseen. Send flow.rejects to a sink.");
+}
+
+/** NaN if it is no size. */
+function sizeBytes(size: unknown): number {
+  const [, number, unit = ''] = /^(\d+(?:\.\d+)?)([KMG])B$/i.exec(String(size)) ?? [];
+  return Number(number) * 1024 ** (1 + 'KMG'.indexOf(unit.toUpperCase()));
 }

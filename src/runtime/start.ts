@@ -1,22 +1,34 @@
+import { checkChoice, checkOptions, checkPath } from '../api/check.js';
 import { isJob, type Job, planOf } from '../api/job.js';
 import { copyValue } from '../core/codec/value.js';
+import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError, placed, show } from '../core/errors.js';
 import { claimFolder } from './job-folder.js';
 import { importablePath } from './load-job.js';
-import { type RunOptions, settingsOf } from './options.js';
+import { checkSettings, type RunOptions, settingsOf } from './options.js';
+import { Restarts } from './restarts.js';
 import { type Status, StatusBoard } from './status.js';
 import { isWorkerThread } from './worker-mark.js';
+
+export interface StopOptions {
+  /** After this, `'30s'` by default, the job is cut off without its last checkpoint, and fails. */
+  deadline?: Duration;
+  /** Ends event time first, as the end of the input does: windows close and timers fire, for good. */
+  drain?: boolean;
+}
 
 /** A running job. */
 export interface App {
   /**
    * Resolves once the input has ended or `stop` was called, the last checkpoint is committed, and every thread has
-   * ended. Rejects with a `MillraceError` if the job fails; starting it again in the same folder resumes it.
+   * ended. Rejects with a `MillraceError` if the job fails for good; starting it again in the same folder resumes it.
    */
   readonly done: Promise<void>;
   status(): Status;
+  /** Takes a checkpoint and copies it to a new or empty folder, for `from`. The job goes on, also if this fails. */
+  savepoint(dir: string): Promise<void>;
   /** Takes a last checkpoint and stops. Open windows stay open in it. Settles as `done` does. */
-  stop(): Promise<void>;
+  stop(options?: StopOptions): Promise<void>;
 }
 
 type StartArguments<Params> = [Params] extends [void]
@@ -39,17 +51,25 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
   const settings = settingsOf(options);
   const params = plainParams(options.params);
   const plan = planOf(job, plainParams(params));
-  const board = new StatusBoard(plan, settings.workers);
+  checkSettings(settings, plan);
+  const board = new StatusBoard(plan, settings.worker.workers);
   // Workers import this package too, for the builder, and have no use for what starts threads.
   const { Supervisor } = await import('./supervisor.js');
-  const folder = await claimFolder(settings.dir);
-  const supervisor = await Supervisor.start({ jobPath, params, plan, settings, folder, board });
+  const folder = await claimFolder(settings);
+  const restarts = new Restarts(settings.restart);
+  const supervisor = await Supervisor.start({ jobPath, params, plan, settings, folder, board, restarts });
   const done = supervisor.run();
   return {
     done,
     status: () => board.read(),
-    stop() {
-      supervisor.end('stop');
+    savepoint: async (dir) => supervisor.savepoint(checkPath('The argument of savepoint', dir, "a new folder's path")),
+    stop(stopOptions = {}) {
+      checkOptions('stop', stopOptions, ['deadline', 'drain']);
+      const drains = checkChoice('`drain`', stopOptions.drain, [false, true]);
+      supervisor.stop(
+        drains ? 'drain' : 'stop',
+        durationMs('`deadline`', stopOptions.deadline ?? '30s', 'not negative'),
+      );
       return done;
     },
   };

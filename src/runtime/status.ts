@@ -1,10 +1,13 @@
 import type { Notice } from '../actors/actor.js';
+import type { Manifest } from '../checkpoint/manifest.js';
 import { Counters, PENDING, RECORDS, rejectCounter, SIZE } from '../core/counters.js';
 import { showTime } from '../core/duration.js';
+import type { MillraceError } from '../core/errors.js';
 import type { Plan, Step } from '../core/plan.js';
 import { REJECT_REASONS, type RejectReason } from '../core/reject.js';
+import type { Settings } from './options.js';
 
-/** How a job stands. Counts start at 0 with each run: what a resumed job reads again is counted again. */
+/** How a job stands. Counts start at 0 with each run: what a resumed or restarted job reads again is counted again. */
 export interface Status {
   state: 'running' | 'finished' | 'stopped' | 'failed';
   /** Records that sources have read, undecodable ones included. */
@@ -17,6 +20,23 @@ export interface Status {
   progress: number | undefined;
   /** Checkpoints that this run has completed. */
   checkpoints: number;
+  /** Checkpoints that timed out, or that the storage did not take. */
+  failedCheckpoints: number;
+  lastCheckpoint:
+    | {
+        number: number;
+        /** From its barrier to its manifest. */
+        durationMs: number;
+        /** Since the checkpoint before, compaction included. */
+        writtenBytes: number;
+        /** Of all the files that it needs. */
+        sizeBytes: number;
+        /** Of the records that its barrier overtook. */
+        inFlightBytes: number;
+      }
+    | undefined;
+  /** How often the job has failed and started again. `warnings` says why. */
+  restarts: number;
   /** The checkpoint that this run started from, if any. */
   resumedFrom: number | undefined;
   /** What looks wrong though the job goes on, each with what to do. */
@@ -25,13 +45,19 @@ export interface Status {
 
 type LeapNotice = Extract<Notice, { kind: 'leap' }>;
 
+const MAX_WARNINGS = 100;
+
 /** Gathers what the workers count and say. */
 export class StatusBoard {
   readonly memory: SharedArrayBuffer;
   state: Status['state'] = 'running';
   checkpoints = 0;
-  resumedFrom: number | undefined;
+  failedCheckpoints = 0;
 
+  private resumedFrom: number | undefined;
+  private restarts = 0;
+  private checkpointBegunAt = 0;
+  private lastCheckpoint: Status['lastCheckpoint'];
   private readonly counters: Counters;
   private readonly warnings = new Set<string>();
   /** The latest from each source and worker. */
@@ -39,7 +65,7 @@ export class StatusBoard {
 
   constructor(
     private readonly plan: Plan,
-    workers: number,
+    private readonly workers: number,
   ) {
     const ids = plan.steps.map((step) => step.id);
     this.memory = Counters.allocate(ids.length, workers);
@@ -48,15 +74,51 @@ export class StatusBoard {
 
   warn(message: string): void {
     this.warnings.add(message);
+    if (this.warnings.size > MAX_WARNINGS) this.warnings.delete(this.warnings.values().next().value!);
   }
 
-  note(notice: Notice): void {
+  /** For the first attempt of a run. */
+  noteRestored(restored: Manifest, { from, fromCheckpoint }: Settings, attempt: string): void {
+    if (restored.checkpoint > 0) this.resumedFrom = restored.checkpoint;
+    const asksForOther = from !== undefined || (fromCheckpoint ?? restored.checkpoint) !== restored.checkpoint;
+    if (asksForOther && restored.run !== attempt) {
+      this.warn(
+        `The job had already been started from ${from ?? `checkpoint ${fromCheckpoint}`}, so it resumed from its ` +
+          'latest checkpoint. To start from there again, use another folder.',
+      );
+    }
+    if (!restored.isFinished) return;
+    this.warn(
+      'The job had already finished. Input that it read to the end is not read again, and its windows stay closed. ' +
+        'To run it afresh, use another folder.',
+    );
+  }
+
+  /** The workers have ended, and those of the next attempt measure their splits again. */
+  noteRestart(error: MillraceError): void {
+    this.restarts++;
+    const { step } = error.place;
+    this.warn(`The job restarted from its last checkpoint. ${step === undefined ? '' : `${step}: `}${error.problem}`);
+    for (let worker = 0; worker < this.workers; worker++) {
+      for (const { id } of this.plan.steps) this.counters.of(id, worker).fill(0, SIZE, PENDING + 1);
+    }
+  }
+
+  beginCheckpoint(): void {
+    this.checkpointBegunAt = performance.now();
+  }
+
+  endCheckpoint(figures: Omit<NonNullable<Status['lastCheckpoint']>, 'durationMs'>): void {
+    this.lastCheckpoint = { ...figures, durationMs: performance.now() - this.checkpointBegunAt };
+  }
+
+  note(notice: Exclude<Notice, { kind: 'suspect' }>): void {
     if (notice.kind === 'warning') this.warn(`${notice.step}: ${notice.message}`);
     else this.leaps.set(`${notice.worker} ${notice.step}`, notice);
   }
 
   read(): Status {
-    const { counters, plan, state, checkpoints, resumedFrom } = this;
+    const { counters, plan, state, checkpoints, failedCheckpoints, lastCheckpoint, restarts, resumedFrom } = this;
     const total = (kind: Step['kind'], counter: number): number =>
       plan.steps.reduce((sum, step) => sum + (step.kind === kind ? counters.total(step.id, counter) : 0), 0);
     const size = total('source', SIZE);
@@ -72,6 +134,9 @@ export class StatusBoard {
       rejected,
       progress: size > 0 ? Math.min(Math.max(1 - total('source', PENDING) / size, 0), 1) : undefined,
       checkpoints,
+      failedCheckpoints,
+      lastCheckpoint: lastCheckpoint && { ...lastCheckpoint },
+      restarts,
       resumedFrom,
       warnings: [...this.warnings, ...plan.steps.flatMap((step) => this.worstLeap(step))],
     };

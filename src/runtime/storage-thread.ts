@@ -1,63 +1,108 @@
 /** The thread that does every LMDB write and all checkpoint I/O. It runs no user code, and is asked to stop. */
-import { randomBytes } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
+import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { MessagePort } from 'node:worker_threads';
-import { FolderStorage } from '../checkpoint/folder-storage.js';
-import type { Manifest } from '../checkpoint/manifest.js';
-import { CheckpointRepository } from '../checkpoint/repository.js';
+import type { CheckpointFiles } from '../checkpoint/files.js';
+import { FolderFiles } from '../checkpoint/folder-files.js';
+import { checkpointId, type Manifest } from '../checkpoint/manifest.js';
+import { CheckpointRepository, type RepositoryOptions } from '../checkpoint/repository.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
-import type { ChangeLog, SegmentRef } from '../core/storage.js';
-import { LmdbWriter } from '../state/lmdb-store.js';
-import { serve } from './control.js';
+import type { SegmentLog } from '../checkpoint/segment-log.js';
+import type { InFlightFile } from '../checkpoint/snapshot.js';
+import { type RemoteStorage, SpooledFiles } from '../checkpoint/spooled-files.js';
+import { type StartingPoint, startingPointOf } from '../checkpoint/starting-point.js';
+import { MillraceError, placed } from '../core/errors.js';
+import type { SegmentRef, TableId, WriteBackStage } from '../core/storage.js';
+import { removeStore } from '../state/lmdb/origin.js';
+import { LmdbWriter } from '../state/lmdb/writer.js';
+import { connect, serve } from './control.js';
+import type { JobFolder } from './job-folder.js';
 import { WriteGuard } from './write-guard.js';
 
-export interface StorageTask {
-  readonly checkpoints: string;
-  readonly evicted: string;
+export interface StorageTask extends RepositoryOptions, Omit<JobFolder, 'release'> {
+  /** Names this start of the job, and any history of checkpoints that it begins. */
+  readonly attempt: string;
+  /** The user's own storage, if there is one. */
+  readonly hosted: { readonly location: string; readonly port: MessagePort } | undefined;
   readonly guard: SharedArrayBuffer;
   /** Closing this one ends the thread. */
   readonly main: MessagePort;
   readonly workers: readonly MessagePort[];
 }
 
-interface Partition {
-  readonly log: ChangeLog;
-  readonly path: string;
-  writer: LmdbWriter | undefined;
+export interface StartChoice {
+  readonly savepoint?: string | undefined;
+  readonly checkpoint?: number | undefined;
+  readonly unsettled?: number | undefined;
 }
 
 export class StorageService {
+  private start: (StartingPoint & { readonly files: CheckpointFiles }) | undefined;
   private repository: CheckpointRepository | undefined;
-  private readonly partitions: Partition[] = [];
+  private readonly partitions: { readonly log: SegmentLog; readonly writer: LmdbWriter }[] = [];
   private readonly guard: WriteGuard;
+  private readonly workersGone: Promise<unknown>;
 
   constructor(private readonly task: StorageTask) {
     this.guard = new WriteGuard(task.guard);
+    this.workersGone = Promise.all(task.workers.map((port) => once(port, 'close')));
   }
 
-  /** Returns the checkpoint to start from. */
-  async open(): Promise<Manifest> {
-    // It starts with the time, so that the output files of successive runs sort in order.
-    const run = Date.now().toString(36) + randomBytes(3).toString('hex');
-    this.repository = await CheckpointRepository.open(await FolderStorage.open(this.task.checkpoints), run);
-    return this.repository.latest;
+  /** Returns the checkpoint to start from, so that the job can be checked against it before `open` changes anything. */
+  async choose({ savepoint, ...choice }: StartChoice): Promise<{ manifest: Manifest; location: string }> {
+    const { hosted, spool, checkpoints, attempt } = this.task;
+    const files = await (hosted === undefined
+      ? FolderFiles.open(checkpoints)
+      : SpooledFiles.open(hosted.location, connect<RemoteStorage>(hosted.port), spool));
+    const request = {
+      ...choice,
+      run: attempt,
+      savepoint: savepoint === undefined ? undefined : new FolderFiles(savepoint),
+    };
+    this.start = { ...(await startingPointOf(files, request)), files };
+    return { manifest: this.start.manifest, location: (this.start.source ?? files).location };
   }
 
-  publish(manifest: Manifest): Promise<void> {
-    return this.repository!.publish(manifest);
+  /** `owners` are the partitions that the job has now. The stores of any others are removed. */
+  async open(owners: readonly SegmentOwner[]): Promise<void> {
+    const { evicted } = this.task;
+    this.repository = await CheckpointRepository.open(this.start!.files, this.start!, this.task);
+    const kept = new Set(owners.map(storeNameOf));
+    for (const name of await readdir(evicted).catch(() => [])) if (!kept.has(name)) removeStore(join(evicted, name));
+  }
+
+  async publish(manifest: Manifest): Promise<{ writtenBytes: number; warning: string | undefined }> {
+    const { writtenBytes, removalError } = await this.repository!.publish(manifest);
+    for (const { writer } of this.partitions) writer.forgetBefore(manifest.id);
+    return { writtenBytes, warning: removalError === undefined ? undefined : placed(removalError, {}).problem };
+  }
+
+  savepoint(path: string): Promise<void> {
+    return this.repository!.savepoint(async () => {
+      if ((await readdir(path).catch(() => [])).length === 0) return FolderFiles.open(path);
+      throw new MillraceError(`The folder ${path} is not empty. Give each savepoint a folder of its own.`);
+    });
+  }
+
+  saveInFlight(batches: readonly Uint8Array[]): Promise<InFlightFile> {
+    return this.repository!.saveInFlight(batches);
+  }
+
+  loadInFlight(file: string): Promise<readonly Uint8Array[]> {
+    return this.repository!.loadInFlight(file);
   }
 
   /** Returns the number by which the calls below know the partition, and where its LMDB will be. */
   openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): { partition: number; path: string } {
-    const partition = this.partitions.length;
-    const path = join(this.task.evicted, String(partition));
-    this.partitions.push({ log: this.repository!.openLog(owner, segments), path, writer: undefined });
-    return { partition, path };
+    const path = join(this.task.evicted, storeNameOf(owner));
+    const writer = new LmdbWriter(path, (write) => this.guard.during(write));
+    return { partition: this.partitions.push({ log: this.repository!.openLog(owner, segments), writer }) - 1, path };
   }
 
-  restore(partition: number): Promise<Int32Array | undefined> {
-    return this.partitions[partition]!.log.restore();
+  restore(partition: number, isStoreReused: boolean): Promise<Int32Array | undefined> {
+    return this.partitions[partition]!.log.restore(isStoreReused);
   }
 
   append(partition: number, runs: Int32Array): Promise<void> {
@@ -68,18 +113,54 @@ export class StorageService {
     return this.partitions[partition]!.log.seal();
   }
 
-  evict(partition: number, runs: Int32Array): void {
-    const target = this.partitions[partition]!;
-    this.guard.during(() => {
-      target.writer ??= new LmdbWriter(target.path);
-      target.writer.write(runs);
-    });
+  noteWriteBack(partition: number, stage: WriteBackStage): Promise<void> {
+    return this.partitions[partition]!.log.noteWriteBack(stage);
+  }
+
+  openStore(partition: number, mayReuse: boolean): TableId[] | undefined {
+    return this.inStore(partition, (writer) => writer.open(mayReuse ? this.start!.manifest.id : undefined));
+  }
+
+  write(partition: number, runs: Int32Array): void {
+    this.inStore(partition, (writer) => writer.write(runs));
+  }
+
+  mark(partition: number, checkpoint: number): void {
+    this.inStore(partition, (writer) => writer.mark(checkpointId(this.task.attempt, checkpoint)));
+  }
+
+  /** The workers have ended, but what they sent last may be yet to arrive. */
+  async syncStores(): Promise<void> {
+    await this.workersGone;
+    await Promise.all(this.partitions.map(({ writer }) => writer.settle()));
   }
 
   async close(): Promise<void> {
     await this.repository?.close();
-    await Promise.all(this.partitions.map(({ writer }) => writer?.close()));
+    await Promise.all(this.partitions.map(({ writer }) => writer.close()));
   }
+
+  /** A store that has missed a write must not be taken for part of a checkpoint, so its log seals no more. */
+  private inStore<T>(partition: number, work: (writer: LmdbWriter) => T): T {
+    const { writer, log } = this.partitions[partition]!;
+    try {
+      return work(writer);
+    } catch (cause) {
+      const fix = 'It must be a folder that this process may write to, on a disk with room. It is safe to delete.';
+      const error = new MillraceError(
+        `Cannot keep state in ${this.task.evicted} (${(cause as Error).message}). ${fix}`,
+        {},
+        { cause },
+      );
+      log.fail(error);
+      throw error;
+    }
+  }
+}
+
+/** A step's id is any text, so only its hash enters a name. */
+function storeNameOf({ step, from, to }: SegmentOwner): string {
+  return `${createHash('sha256').update(step, 'utf16le').digest('hex').slice(0, 16)}-${from}-${to}`;
 }
 
 export default async function runStorage(task: StorageTask): Promise<void> {

@@ -1,113 +1,105 @@
-import { needsBootstrap } from '../actors/topology.js';
-import { Coordinator } from '../checkpoint/coordinator.js';
-import { checkRestorable } from '../checkpoint/snapshot.js';
-import { Deployment, type Launch } from './deployment.js';
+import { rm } from 'node:fs/promises';
+import type { Reason } from '../checkpoint/coordinator.js';
+import { MillraceError, placed } from '../core/errors.js';
+import { Attempt } from './attempt.js';
+import type { Launch } from './deployment.js';
+import { MAX_TIMER_MS, Requests } from './requests.js';
 
-/** The longest delay that a timer takes. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
-
-/** Takes one run from its recovery, through its checkpoints, to its end. */
+/** Takes a job from its start to its end, through as many attempts as its failures need. */
 export class Supervisor {
-  private ending: 'stop' | 'finish' | undefined;
-  /** The next checkpoint ends the bootstrap, and is due at once. */
-  private isCaughtUp = false;
-  private interrupt: (() => void) | undefined;
+  private readonly requests = new Requests();
+  private attempt: Attempt;
+  /** The highest checkpoint that a failed attempt began. */
+  private unsettled = 0;
+  private readonly deadlines: NodeJS.Timeout[] = [];
+  private overdue: MillraceError | undefined;
 
-  private constructor(
-    private readonly launch: Launch,
-    private readonly deployment: Deployment,
-    private readonly coordinator: Coordinator,
-  ) {}
+  private constructor(private readonly launch: Launch) {
+    this.attempt = new Attempt(launch, this.requests);
+  }
 
-  /** Resolves once the job runs. The supervisor owns the folder from this call on, whether it succeeds or not. */
+  /**
+   * Resolves once the job runs. This first attempt is not repeated: its caller is there to hear why it failed. The
+   * supervisor owns the folder from this call on, whether it succeeds or not.
+   */
   static async start(launch: Launch): Promise<Supervisor> {
-    let deployment: Deployment | undefined;
+    const { settings, board, folder } = launch;
+    let supervisor: Supervisor | undefined;
     try {
-      deployment = new Deployment(launch);
-      return new Supervisor(launch, deployment, await recover(launch, deployment));
+      supervisor = new Supervisor(launch);
+      const restored = await supervisor.attempt.recover({
+        savepoint: settings.from,
+        checkpoint: settings.fromCheckpoint,
+      });
+      board.noteRestored(restored, settings, supervisor.attempt.deployment.attempt);
+      return supervisor;
     } catch (error) {
-      await deployment?.close().catch(() => {}); // the first failure is the one to report
-      await launch.folder.release();
+      await supervisor?.abandon();
+      await folder.release();
       throw error;
     }
   }
 
   /** Resolves once the last checkpoint is committed and every thread has ended. */
   async run(): Promise<void> {
-    const { plan, board, folder } = this.launch;
-    void this.deployment.sourcesEnded.then(() => this.end('finish'));
-    if (needsBootstrap(plan, board.resumedFrom !== undefined)) {
-      void this.deployment.sourcesCaughtUp.then(() => {
-        this.isCaughtUp = true;
-        this.interrupt?.();
-      });
-    }
+    const { board, folder, settings } = this.launch;
     try {
-      const ending = await this.takeCheckpoints().catch(async (error: unknown) => {
-        await this.deployment.close().catch(() => {}); // the first failure is the one to report
-        throw error;
-      });
-      await this.deployment.close();
-      board.state = ending === 'stop' ? 'stopped' : 'finished';
+      const reason = await this.runAttempts();
+      await this.attempt.deployment.close(reason !== 'finish' && settings.dir !== undefined);
+      if (reason === 'finish') await rm(folder.evicted, { recursive: true, force: true });
+      board.state = reason === 'finish' ? 'finished' : 'stopped';
     } catch (error) {
       board.state = 'failed';
       throw error;
     } finally {
-      this.interrupt?.();
+      for (const deadline of this.deadlines) clearTimeout(deadline);
+      this.requests.close();
       await folder.release();
     }
   }
 
-  end(ending: 'stop' | 'finish'): void {
-    this.ending ??= ending;
-    this.interrupt?.();
+  savepoint(path: string): Promise<void> {
+    return this.requests.savepoint(path);
   }
 
-  private async takeCheckpoints(): Promise<'stop' | 'finish'> {
-    const { deployment, coordinator } = this;
-    const { settings, board } = this.launch;
-    for (let dueAt = performance.now() + settings.checkpointMs; ; ) {
-      await deployment.unlessFailed(this.waitUntil(dueAt));
-      const { ending, isCaughtUp } = this;
-      if (ending === undefined && !isCaughtUp && performance.now() < dueAt) continue;
-      dueAt = performance.now() + settings.checkpointMs;
-      await deployment.unlessFailed(coordinator.checkpoint(ending ?? 'interval'));
-      board.checkpoints++;
-      if (ending !== undefined) return ending;
-      if (!isCaughtUp) continue;
-      this.isCaughtUp = false;
-      await deployment.onEveryWorker((worker) => worker.endBootstrap());
+  stop(ending: 'stop' | 'drain', deadlineMs: number): void {
+    if (this.launch.board.state !== 'running') return;
+    const giveUp = (): void => {
+      this.overdue ??= new MillraceError(
+        `The job did not stop within ${deadlineMs} ms, and was cut off. It resumes from its last complete checkpoint. ` +
+          'Look for a slow sink or a callback that never returns, or give `stop` a longer `deadline`.',
+      );
+      this.attempt.deployment.fail(this.overdue);
+    };
+    this.deadlines.push(setTimeout(giveUp, Math.min(deadlineMs, MAX_TIMER_MS)));
+    this.requests.end(ending);
+  }
+
+  private async runAttempts(): Promise<Reason> {
+    const { launch, requests } = this;
+    for (let isFirst = true; ; isFirst = false) {
+      const { attempt, unsettled } = this;
+      try {
+        if (!isFirst)
+          await attempt.recover(typeof launch.settings.checkpoint.storage === 'object' ? { unsettled } : {});
+        return await attempt.run();
+      } catch (error) {
+        const isStopping = requests.ending !== undefined;
+        await this.abandon();
+        const delayMs = isStopping ? undefined : launch.restarts.delayAfter(error, attempt.isHealthy);
+        if (delayMs === undefined) throw error;
+        launch.board.noteRestart(placed(error, {}));
+        const restartAt = performance.now() + delayMs;
+        while (requests.ending === undefined && performance.now() < restartAt)
+          await requests.wait(restartAt - performance.now());
+        if (this.overdue !== undefined) throw this.overdue;
+        this.attempt = new Attempt(launch, requests);
+      }
     }
   }
 
-  /** Resolves early if a checkpoint is needed now. */
-  private waitUntil(dueAt: number): Promise<void> {
-    return new Promise((resolve) => {
-      const timer = setTimeout(resolve, Math.min(Math.max(Math.ceil(dueAt - performance.now()), 0), MAX_TIMER_MS));
-      this.interrupt = () => {
-        clearTimeout(timer);
-        resolve();
-      };
-      if (this.ending !== undefined || this.isCaughtUp) this.interrupt();
-    });
+  private async abandon(): Promise<void> {
+    this.unsettled = Math.max(this.unsettled, this.attempt.begun ?? 0);
+    await this.attempt.deployment.close().catch(() => {}); // the first failure is the one to report
   }
-}
-
-async function recover({ plan, settings, folder, board }: Launch, deployment: Deployment): Promise<Coordinator> {
-  const { storage, workers } = deployment;
-  const [restored] = await Promise.all([
-    deployment.unlessFailed(storage.open()),
-    deployment.onEveryWorker((worker) => worker.load()),
-  ]);
-  checkRestorable(restored.steps, plan, settings.dir ?? folder.checkpoints);
-  if (restored.checkpoint > 0) board.resumedFrom = restored.checkpoint;
-  if (restored.isFinished) {
-    board.warn(
-      `The job had already finished in ${settings.dir}. Input that it read to the end is not read again, and its ` +
-        'windows stay closed. To run it afresh, use another folder.',
-    );
-  }
-  await deployment.onEveryWorker((worker) => worker.recover(restored));
-  await deployment.onEveryWorker((worker) => worker.run());
-  return new Coordinator(workers, (manifest) => storage.publish(manifest), restored);
 }

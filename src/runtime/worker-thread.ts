@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import type { MessagePort } from 'node:worker_threads';
-import type { Notice } from '../actors/actor.js';
+import type { Notice, Poison } from '../actors/actor.js';
 import { Scheduler } from '../actors/scheduler.js';
 import type { PartitionStorage } from '../actors/wiring.js';
 import { Worker } from '../actors/worker.js';
@@ -17,17 +17,18 @@ import type { Plan } from '../core/plan.js';
 import { outlineOf } from '../core/signature.js';
 import type { SegmentRef } from '../core/storage.js';
 import { Network, type NetworkMemory } from '../mailbox/network.js';
-import { LmdbStore } from '../state/lmdb-store.js';
+import { LmdbStore } from '../state/lmdb/store.js';
 import { type Calls, connect, type SentError, sendError, serve } from './control.js';
 import { loadJob } from './load-job.js';
-import type { Settings } from './options.js';
+import type { WorkerSettings } from './options.js';
 import type { StorageService } from './storage-thread.js';
 import { ThreadClock } from './thread-clock.js';
 import { markWorkerThread } from './worker-mark.js';
 
 export interface WorkerTask {
   readonly worker: number;
-  readonly settings: Settings;
+  readonly settings: WorkerSettings;
+  readonly poisons: readonly Poison[];
   readonly jobPath: string;
   readonly params: unknown;
   readonly outline: string;
@@ -71,7 +72,7 @@ export class WorkerService {
   }
 
   recover(restored: Manifest): Promise<void> {
-    const { worker, settings } = this.task;
+    const { worker, settings, poisons } = this.task;
     const plan = this.plan!;
     const network = new Network(this.task.network);
     const doorbell = network.doorbell(worker);
@@ -86,7 +87,10 @@ export class WorkerService {
         restored,
         network,
         counters,
+        poisons,
         openPartition: (...args) => this.openPartition(...args),
+        saveInFlight: this.storage.saveInFlight,
+        loadInFlight: this.storage.loadInFlight,
       },
       {
         clock,
@@ -97,7 +101,7 @@ export class WorkerService {
         sourcesCaughtUp: () => void this.events.sourcesCaughtUp(),
       },
     );
-    this.scheduler = new Scheduler(this.worker, doorbell, clock);
+    this.scheduler = new Scheduler(this.worker, doorbell, clock, settings.bufferTimeoutMs);
     return this.worker.recover();
   }
 
@@ -110,6 +114,10 @@ export class WorkerService {
 
   checkpoint(barrier: Barrier): Promise<StepSnapshot[]> {
     return this.worker!.checkpoint(barrier);
+  }
+
+  hurry(checkpoint: number): void {
+    this.worker!.hurry(checkpoint);
   }
 
   commit(): Promise<void> {
@@ -135,14 +143,19 @@ export class WorkerService {
     const { storage } = this;
     const { partition, path } = await storage.openPartition(owner, segments);
     // Runs are copied, not transferred: one detached buffer makes V8 check every typed array access on this thread.
-    const store = new LmdbStore(path, (runs) => storage.evict(partition, runs));
+    const store = new LmdbStore(path, {
+      open: (mayReuse) => storage.openStore(partition, mayReuse),
+      write: (runs) => storage.write(partition, runs),
+      mark: (checkpoint) => storage.mark(partition, checkpoint),
+    });
     this.stores.push(store);
     return {
       store,
       changeLog: {
-        restore: () => storage.restore(partition),
+        restore: (isStoreReused) => storage.restore(partition, isStoreReused),
         append: (runs) => storage.append(partition, runs),
         seal: () => storage.seal(partition),
+        noteWriteBack: (stage) => storage.noteWriteBack(partition, stage),
       },
     };
   }

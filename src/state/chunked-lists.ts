@@ -1,5 +1,6 @@
 import { weighValue } from '../core/codec/weigh.js';
 import { type Key, KeyExtender } from '../core/key.js';
+import type { Upgrade } from '../core/versions.js';
 import type { PartitionState } from './partition-state.js';
 import type { Remind, Schedule } from './schedule.js';
 import type { StateTable } from './state-table.js';
@@ -61,6 +62,25 @@ export class ChunkedLists {
       else if (due === undefined) this.dropThrough(key, row, at);
       else due(key, at);
     });
+  }
+
+  /** Has the restart pass every stored value through `upgrade`, and give every item the stamp from `restamp`. */
+  convert(state: PartitionState, upgrade: Upgrade | undefined, restamp?: () => number): void {
+    const adjust = (table: StateTable, row: number, key: Key): void => {
+      const stamp = restamp?.();
+      const chunk = table.objectOf(row) as Chunk;
+      table.setObject(
+        row,
+        chunk.map((part, i) => (i % 2 === 0 ? (stamp ?? part) : upgrade ? upgrade(part) : part)),
+      );
+      if (stamp === undefined || table !== this.heads) return;
+      table.setColumn(row, HIGHEST, stamp);
+      table.setColumn(row, DISORDER, 0);
+      table.setColumn(row, FLOOR, -Infinity);
+      table.setColumn(row, REMINDER, Number.NaN);
+      this.remind?.(key, row, stamp);
+    };
+    for (const { slot } of [this.heads, this.chunks]) state.convert(slot, { adjust });
   }
 
   warm(hashes: Int32Array, count: number): void {

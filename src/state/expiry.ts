@@ -1,4 +1,6 @@
 import type { Key } from '../core/key.js';
+import type { Upgrade } from '../core/versions.js';
+import type { Conversion, StateChange } from './restoration.js';
 import type { Schedule } from './schedule.js';
 import type { StateTable } from './state-table.js';
 
@@ -21,6 +23,21 @@ export interface Ttl {
 
 /** The columns that a table with a TTL has after its own. */
 export const EXPIRY_COLUMNS = 2;
+
+/** For a table with one column of its own. A TTL that is new runs from the restart. */
+export function conversionOf(
+  { upgrade, ttl }: StateChange,
+  expiry: Expiry | undefined,
+  upgradeRow: (row: number, upgrade: Upgrade) => void,
+): Conversion {
+  return {
+    width: ttl && (ttl.wasSet ? 1 + EXPIRY_COLUMNS : 1),
+    adjust(_table, row, key) {
+      if (upgrade !== undefined) upgradeRow(row, upgrade);
+      if (ttl !== undefined) expiry?.written(key, row, true);
+    },
+  };
+}
 
 /**
  * The TTL of one table's rows. An expired row is hidden at once, but removed only when its clock's schedule gets

@@ -1,5 +1,6 @@
 import type { Key } from '../core/key.js';
-import { copyWords, DELETED_VALUE, ENTRY_HEADER_WORDS, type RunWriter, type TableId } from './runs.js';
+import type { TableId } from '../core/storage.js';
+import { copyWords, DELETED_VALUE, ENTRY_HEADER_WORDS, type RunWriter } from './runs.js';
 import { bandOf } from './store-order.js';
 
 // A row's first words. The numeric columns follow them.
@@ -181,9 +182,9 @@ export class KeyTable {
     return keyAt + keyWords + columnWords;
   }
 
-  /** Sets the row's columns from an entry's value. */
-  readColumns(row: number, words: Int32Array, at: number): void {
-    copyWords(words, at, this.width * 2, this.words, row * this.strideWords + HEADER_DOUBLES * 2);
+  /** Sets the row's first `count` columns from an entry's value. */
+  readColumns(row: number, words: Int32Array, at: number, count: number): void {
+    copyWords(words, at, count * 2, this.words, row * this.strideWords + HEADER_DOUBLES * 2);
   }
 
   private hasKey(row: number, key: Key): boolean {

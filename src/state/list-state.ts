@@ -2,6 +2,7 @@ import type { Key } from '../core/key.js';
 import { ChunkedLists } from './chunked-lists.js';
 import type { Ttl } from './expiry.js';
 import type { PartitionState } from './partition-state.js';
+import type { StateChange } from './restoration.js';
 
 /** A list for the current key. It may be far larger than memory. */
 export interface ListState<V> {
@@ -35,6 +36,11 @@ export class KeyedListState implements ListState<unknown> {
     this.lists.expireOn(ttl.clock.schedule, (due, at) => {
       if (!ttl.clock.isEnding) this.lists.removeThrough(due, at);
     });
+  }
+
+  convert(state: PartitionState, change: StateChange): void {
+    const { ttl } = this.options;
+    this.lists.convert(state, change.upgrade, change.ttl && (() => (ttl ? ttl.clock.writeTime + ttl.ttlMs : 0)));
   }
 
   get items(): Iterable<Readonly<unknown>> {

@@ -1,7 +1,8 @@
 import { weighValue } from '../core/codec/weigh.js';
 import { copyLeadingFields, type Key, KeyExtender, KeyReader, type Scalar } from '../core/key.js';
-import { EXPIRY_COLUMNS, Expiry, type Ttl } from './expiry.js';
+import { conversionOf, EXPIRY_COLUMNS, Expiry, type Ttl } from './expiry.js';
 import type { PartitionState } from './partition-state.js';
+import type { StateChange } from './restoration.js';
 import type { StateTable } from './state-table.js';
 
 /** A map for the current key, in order of insertion. It may be far larger than memory, and changed while it is read. */
@@ -41,6 +42,14 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
     this.expiry = new Expiry(this.entries, ttl, (entryKey, row) => {
       this.remove(copyLeadingFields(entryKey, keys.fields.length, owner), row);
     });
+  }
+
+  convert(state: PartitionState, change: StateChange): void {
+    const { entries } = this;
+    const conversion = conversionOf(change, this.expiry, (row, upgrade) =>
+      entries.setObject(row, upgrade(entries.objectOf(row))),
+    );
+    state.convert(entries.slot, conversion);
   }
 
   get(name: Scalar): Readonly<unknown> | undefined {

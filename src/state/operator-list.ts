@@ -3,6 +3,7 @@ import { ChunkedLists } from './chunked-lists.js';
 import type { ListState } from './list-state.js';
 import { MinHeap } from './min-heap.js';
 import type { PartitionState } from './partition-state.js';
+import type { StateChange } from './restoration.js';
 
 interface Reading {
   readonly chunks: Iterator<readonly unknown[]>;
@@ -27,7 +28,11 @@ export class OperatorList implements ListState<unknown> {
     const spread = (group: number): number => ((group - from) * 0.618_033_988_75) % 1;
     this.keys = Array.from({ length: to - from }, (_, i) => from + i)
       .sort((a, b) => spread(a) - spread(b))
-      .map((group) => new Key().pointAt(Int32Array.of(1, group), 0, 2, group));
+      .map((group) => Key.ofGroup(group));
+  }
+
+  convert(state: PartitionState, change: StateChange): void {
+    this.lists.convert(state, change.upgrade);
   }
 
   restored(): void {

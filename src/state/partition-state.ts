@@ -1,11 +1,13 @@
-import { invariant, MillraceError, show } from '../core/errors.js';
+import { invariant } from '../core/errors.js';
 import { Key } from '../core/key.js';
-import type { ChangeLog, SegmentRef, StateStore } from '../core/storage.js';
+import type { ChangeLog, SegmentRef, StateStore, TableId } from '../core/storage.js';
 import type { Tasks } from '../core/tasks.js';
 import type { CacheBudget } from './cache-budget.js';
 import { KeyTable } from './key-table.js';
-import { entryKey, nextEntry, RunWriter, runsIn, type TableId } from './runs.js';
+import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restoration.js';
+import { entryKey, RunWriter } from './runs.js';
 import { StateTable, type TableHome } from './state-table.js';
+import { WriteBack } from './write-back.js';
 
 /** How much one step captures. It is about a tenth of a millisecond for numbers, and a few for objects. */
 const CAPTURE_SLICE_BYTES = 128 * 1024;
@@ -14,6 +16,7 @@ const MAX_UNACKNOWLEDGED_APPENDS = 8;
 /** Eviction starts at this share of the allowance, so that input seldom has to wait for it. */
 const EVICT_FROM = 0.875;
 const MAX_EVICTION_BYTES = 8 * 1024 * 1024;
+const MAX_WRITE_BACK_BYTES = 2 * 1024 * 1024;
 const PAGE_BYTES = 4 * 1024 * 1024;
 const PAGE_ENTRIES = 1024;
 const MAX_SPARES = 4;
@@ -21,6 +24,8 @@ const MAX_SPARES = 4;
 export interface PartitionOptions {
   /** The names of the states that checkpoints know, by slot number. */
   readonly slots: readonly string[];
+  /** This partition's part of the checkpoint that it starts from. */
+  readonly segments: readonly SegmentRef[];
   readonly store: StateStore;
   readonly changeLog: ChangeLog;
   readonly budget: CacheBudget;
@@ -59,15 +64,21 @@ export class PartitionState implements TableHome {
   readonly store: StateStore;
   readonly log: RunWriter = new RunWriter();
   sizeBytes = 0;
+  isChanged = false;
   /** Slot numbers outlive changes to the job: a new state gets the next one. */
   readonly slotNames: string[];
 
   private readonly slots: StateSlot[] = [];
   private readonly tables = new Set<StateTable>();
   private readonly toStore = new RunWriter();
+  private readonly conversions = new Map<number, Conversion>();
+  private readonly writeBack: WriteBack;
   private capture: Capture | undefined;
+  private isStoreUsed = false;
   private unacknowledgedAppends = 0;
   private isStoreBusy = false;
+  /** The tables that may have rows in the write that the store is busy with. */
+  private readonly sent = new Set<StateTable>();
   /** The last step dropped rows that the store already had, so the next may well drop more. */
   private isFreeing = false;
   /** One eviction hand goes round all the tables. */
@@ -77,6 +88,9 @@ export class PartitionState implements TableHome {
   constructor(private readonly options: PartitionOptions) {
     this.store = options.store;
     this.slotNames = [...options.slots];
+    this.writeBack = new WriteBack(this.tables, (stage) =>
+      options.tasks.after(options.changeLog.noteWriteBack(stage), () => {}),
+    );
     options.budget.share(this);
   }
 
@@ -86,6 +100,11 @@ export class PartitionState implements TableHome {
     const slot = { number: this.slotNames.indexOf(name), width, role, tables: new Map(), spares: [] };
     this.slots[slot.number] = slot;
     return slot;
+  }
+
+  /** Before `restore`: the stored entries of the slot with this number need converting. */
+  convert(slot: number, conversion: Conversion): void {
+    this.conversions.set(slot, conversion);
   }
 
   table(slot: StateSlot, namespace: number): StateTable {
@@ -103,32 +122,32 @@ export class PartitionState implements TableHome {
     return this.table(this.declare(name, width, role), 0);
   }
 
-  /** Loads the checkpoint into the cache while there is room, and the rest straight into the store. */
   async restore(): Promise<void> {
-    const { changeLog, budget } = this.options;
-    for (let words = await changeLog.restore(); words !== undefined; words = await changeLog.restore()) {
-      const roomBytes = budget.fairShareBytes * EVICT_FROM;
-      for (const run of runsIn(words)) {
-        const slot = this.slots[run.slot];
-        if (slot === undefined) {
-          throw new MillraceError(
-            `The checkpoint does not fit this job: the step no longer keeps ${show(this.slotNames[run.slot])}. ` +
-              'Undo the change to it, or start afresh in another folder.',
-          );
-        }
-        const table = this.table(slot, run.namespace);
-        for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
-          table.loggedEntries++;
-          if (this.sizeBytes < roomBytes) {
-            table.load(words, at);
-          } else {
-            this.toStore.copyEntry(table, words, at);
-            table.spilled = table.reachedStore = true;
-          }
-        }
-      }
-      if (this.toStore.length > 0) await this.store.write(this.toStore.take());
+    const { changeLog, segments } = this.options;
+    const { slotNames, conversions, log, toStore } = this;
+    const restoration = new Restoration({
+      ...{ slotNames, conversions, log, toStore },
+      tableOf: ({ slot, namespace }) => this.slots[slot] && this.table(this.slots[slot], namespace),
+      hasRoom: () => this.sizeBytes < this.fairShareBytes * EVICT_FROM,
+    });
+    const stored = segments.filter((segment) => segment.isStored);
+    const tables = await this.store.open(stored.length > 0 && restoration.keepsAll);
+    const isReused = tables !== undefined;
+    this.isStoreUsed = isReused;
+    restoration.adopt(
+      tables ?? [],
+      stored.reduce((sum, { weight }) => sum + weight, 0),
+    );
+    for (let words = await changeLog.restore(isReused); words; words = await changeLog.restore(isReused)) {
+      restoration.load(words);
+      if (toStore.length > 0) await this.sendToStore();
+      if (!restoration.keepsAll) await this.makeRoom();
     }
+    for (const [slot, name] of slotNames.entries()) if (name === TO_DISCARD) slotNames[slot] = DISCARDED;
+    this.writeBack.consider(
+      isReused ? segments : segments.map((segment) => ({ ...segment, isStored: false })),
+      this.fairShareBytes,
+    );
   }
 
   /**
@@ -142,16 +161,23 @@ export class PartitionState implements TableHome {
     table.isPinned = false;
   }
 
-  /** Removes a table, and scans it. No barrier may pass, and its namespace may not be used, before the last page. */
+  /** Scans a table, and then drops it. A checkpoint that falls in between holds all of it. */
   *drain(table: StateTable): Generator<StateTable> {
-    this.detach(table);
     yield* this.scan(table);
-    this.dispose(table);
+    this.drop(table);
   }
 
   drop(table: StateTable): void {
-    this.detach(table);
-    this.dispose(table);
+    const { tables, spares } = this.slots[table.slot]!;
+    table.capture(Infinity);
+    tables.delete(table.namespace);
+    this.tables.delete(table);
+    this.sizeBytes -= table.sizeBytes;
+    if (this.capture === undefined) this.logDrop(table);
+    else this.capture.dropped.push(table);
+    if (table.reachedStore) this.toStore.drop(table, 0);
+    const isSmall = table.sizeBytes * MAX_SPARES < this.fairShareBytes / 8;
+    if (isSmall && spares.length < MAX_SPARES && table.rows.recycle()) spares.push(table.rows);
   }
 
   /** How many entries the slots of one role hold. It reads them all. */
@@ -171,8 +197,12 @@ export class PartitionState implements TableHome {
   }
 
   /** At a barrier. Changes made from now on belong to the next checkpoint. */
-  beginCapture(sealed: (segments: SegmentRef[]) => void): void {
+  beginCapture(checkpoint: number, sealed: (segments: SegmentRef[]) => void): void {
+    const { tasks } = this.options;
     invariant(this.capture === undefined, 'one checkpoint runs at a time');
+    // Only drops can be waiting here.
+    if (this.toStore.length > 0) tasks.after(this.sendToStore(), () => {});
+    if (this.isStoreUsed) tasks.after(this.store.mark(checkpoint), () => {});
     for (const table of this.tables) table.beginCapture();
     this.capture = { tables: [...this.tables], dropped: [], sealed };
   }
@@ -184,7 +214,7 @@ export class PartitionState implements TableHome {
     return canFreeSoon && this.sizeBytes > this.options.budget.allowanceOf(this);
   }
 
-  /** Does one slice of capture or eviction, and reports whether there was any. */
+  /** Does one slice of capture, or of eviction and write-back, and reports whether there was any. */
   step(): boolean {
     if (this.unacknowledgedAppends >= MAX_UNACKNOWLEDGED_APPENDS) return false;
     if (this.log.sizeBytes >= APPEND_BYTES) this.append();
@@ -194,35 +224,43 @@ export class PartitionState implements TableHome {
     }
     if (this.isStoreBusy) return false;
     const allowanceBytes = this.options.budget.allowanceOf(this);
-    const excessBytes = this.sizeBytes - allowanceBytes * EVICT_FROM;
-    const sizeBefore = this.sizeBytes;
-    const visited =
-      excessBytes > 0 ? this.evict(Math.min(excessBytes + allowanceBytes / 16, MAX_EVICTION_BYTES)) : NONE;
-    this.isFreeing = this.sizeBytes < sizeBefore;
-    if (this.toStore.length === 0) return this.isFreeing;
+    this.evict(allowanceBytes);
+    const isWritingBack = this.writeBack.step(
+      Math.min(allowanceBytes / 32, MAX_WRITE_BACK_BYTES),
+      this.toStore,
+      this.sent,
+    );
+    if (this.toStore.length === 0) {
+      this.acknowledged();
+      return this.isFreeing || isWritingBack;
+    }
     this.isStoreBusy = true;
-    this.options.tasks.after(this.store.write(this.toStore.take()), () => {
-      this.isStoreBusy = false;
-      // A table that is being drained keeps its rows: its scan of the store may be older than this write.
-      for (const table of visited) if (this.tables.has(table)) table.evicted();
-    });
+    this.options.tasks.after(this.sendToStore(), () => this.acknowledged());
     return true;
   }
 
-  private detach(table: StateTable): void {
-    table.capture(Infinity);
-    this.slots[table.slot]!.tables.delete(table.namespace);
-    this.tables.delete(table);
-    this.sizeBytes -= table.sizeBytes;
-    if (this.capture === undefined) this.logDrop(table);
-    else this.capture.dropped.push(table);
+  /** Does what steps would, before there are any. */
+  private async makeRoom(): Promise<void> {
+    for (let isFreed = true; isFreed; ) {
+      const { sizeBytes } = this;
+      this.evict(this.fairShareBytes);
+      if (this.toStore.length > 0) await this.sendToStore();
+      this.acknowledged();
+      if (this.log.length > 0) await this.options.changeLog.append(this.log.take());
+      isFreed = this.sizeBytes < sizeBytes;
+    }
   }
 
-  private dispose(table: StateTable): void {
-    const { spares } = this.slots[table.slot]!;
-    if (table.reachedStore) this.toStore.drop(table, 0);
-    const isSmall = table.sizeBytes * MAX_SPARES < this.fairShareBytes / 8;
-    if (isSmall && spares.length < MAX_SPARES && table.rows.recycle()) spares.push(table.rows);
+  private sendToStore(): Promise<void> {
+    this.isStoreUsed = true;
+    return this.store.write(this.toStore.take());
+  }
+
+  private acknowledged(): void {
+    this.isStoreBusy = false;
+    if (this.sent.size === 0) return;
+    for (const table of this.sent) if (this.tables.has(table)) table.acknowledged();
+    this.sent.clear();
   }
 
   private captureSlice(capture: Capture): void {
@@ -233,7 +271,10 @@ export class PartitionState implements TableHome {
       if (!this.isStoreBusy && this.tables.has(table)) table.shrink();
     }
     this.append();
-    this.options.tasks.after(this.options.changeLog.seal(), capture.sealed);
+    this.options.tasks.after(this.options.changeLog.seal(), (segments) => {
+      this.writeBack.consider(segments, this.fairShareBytes);
+      capture.sealed(segments);
+    });
     this.capture = undefined;
     for (const table of capture.dropped) this.logDrop(table);
   }
@@ -248,20 +289,21 @@ export class PartitionState implements TableHome {
     if (table.loggedEntries > 0) this.log.drop(table, table.loggedEntries);
   }
 
-  /** Returns the tables that it visited. The first lap may only clear the marks of recent use, so it can take two. */
-  private evict(wantedBytes: number): ReadonlySet<StateTable> {
-    const visited = new Set<StateTable>();
-    let remaining = wantedBytes;
+  /** The first lap may only clear the marks of recent use, so it can take two. */
+  private evict(allowanceBytes: number): void {
+    const { sent, sizeBytes } = this;
+    const excessBytes = sizeBytes - allowanceBytes * EVICT_FROM;
+    let remaining = excessBytes > 0 ? Math.min(excessBytes + allowanceBytes / 16, MAX_EVICTION_BYTES) : 0;
     for (let moves = 0; moves <= this.tables.size * 2 && remaining > 0; moves++) {
       const table = this.tableAtHand;
       if (table !== undefined && this.tables.has(table)) {
-        if (!visited.has(table)) table.shrink();
-        visited.add(table);
+        if (!sent.has(table)) table.shrink();
+        sent.add(table);
         remaining = table.evict(remaining, this.toStore);
       }
       if (remaining > 0) this.moveHand();
     }
-    return visited;
+    this.isFreeing = this.sizeBytes < sizeBytes;
   }
 
   private moveHand(): void {
@@ -278,6 +320,7 @@ export class PartitionState implements TableHome {
         store: this.store,
         log: this.log,
         sizeBytes: 0,
+        isChanged: false,
       });
     let page = newPage(table);
     for (const entry of this.store.scan(table.slot, table.namespace)) {
@@ -290,5 +333,3 @@ export class PartitionState implements TableHome {
     yield page;
   }
 }
-
-const NONE: ReadonlySet<StateTable> = new Set();

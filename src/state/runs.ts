@@ -8,7 +8,8 @@
  * An `ENTRIES` run's payload is entries of one table; a later entry replaces an earlier one with its key. A `DROP`
  * run removes all that came before it in its table, and its payload is how many entries that was, at most.
  */
-import type { Key } from '../core/key.js';
+import type { GroupRange, Key } from '../core/key.js';
+import type { TableId } from '../core/storage.js';
 
 export const ENTRIES = 1;
 export const DROP = 2;
@@ -22,12 +23,6 @@ const INITIAL_WORDS = 256;
 
 const double = new Float64Array(1);
 const doubleWords = new Int32Array(double.buffer);
-
-/** Names a table within a partition: one state of a step, and within that a window, say. */
-export interface TableId {
-  readonly slot: number;
-  readonly namespace: number;
-}
 
 /** A run whose payload is the words from `start` up to `end`. */
 export interface Run extends TableId {
@@ -90,6 +85,17 @@ export function bytesOf(words: Int32Array): Buffer {
   return Buffer.from(words.buffer, words.byteOffset, words.byteLength);
 }
 
+/** A copy of the entries that are in those key groups. */
+export function runsWithin(words: Int32Array, { from, to }: GroupRange): Int32Array {
+  const out = new RunWriter();
+  for (const run of runsIn(words)) {
+    for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
+      if (entryGroup(words, at) >= from && entryGroup(words, at) < to) out.copyEntry(run, words, at);
+    }
+  }
+  return out.take();
+}
+
 /** A growing buffer of runs. Its owner bounds it by calling `take`. */
 export class RunWriter {
   words: Int32Array = new Int32Array(INITIAL_WORDS);
@@ -122,6 +128,14 @@ export class RunWriter {
     const count = nextEntry(words, at) - at;
     const to = this.reserve(table, count);
     copyWords(words, at, count, this.words, to);
+  }
+
+  /** Appends a deletion of the key of the entry at `at`. */
+  deleteEntry(table: TableId, words: Int32Array, at: number): void {
+    const count = entryValue(words, at) - at;
+    const to = this.reserve(table, count);
+    copyWords(words, at, count, this.words, to);
+    this.words[to + 1] = DELETED_VALUE;
   }
 
   drop(table: TableId, weight: number): void {

@@ -7,7 +7,8 @@
  * A bounded number of reminders are in a heap, which is copied to a table at each barrier. The rest are in buckets,
  * which are tables, and so spill and are checkpointed like any state. A bucket is 64 times wider at each level, and a
  * reminder goes to a level that fits its distance. When a bucket's time comes it moves to the heap, or if it is too
- * large for that, to buckets one level down.
+ * large for that, to buckets one level down. It is dropped only then, so a checkpoint that falls in between holds some
+ * reminders twice, which does no harm.
  */
 import { Key, keyGroupOf } from '../core/key.js';
 import { MinHeap } from './min-heap.js';
@@ -42,6 +43,12 @@ interface Reminder {
   readonly dueAt: number;
   readonly slot: number;
   readonly key: Key;
+}
+
+interface Output {
+  readonly blocked: boolean;
+  /** Is set to that of the key whose handler runs. */
+  hash: number;
 }
 
 interface Opening {
@@ -92,18 +99,18 @@ export class Schedule {
     };
   }
 
-  /** Handles all that is due by `limit`, in time order. Returns false if it must be called again before a barrier. */
-  run(limit: number, output: { readonly blocked: boolean }): boolean {
+  /** Handles all that is due by `limit`, in time order. Returns false if it has not finished. */
+  run(limit: number, output: Output): boolean {
     const { near, buckets } = this;
     for (let work = 0; work < WORK_PER_RUN && !output.blocked; work++) {
       const { opening } = this;
       if (opening !== undefined) {
-        if (opening.level === 0 && near.earliest <= opening.start) this.fireNearest();
+        if (opening.level === 0 && near.earliest <= opening.start) this.fireNearest(output);
         else this.moveOne(opening);
       } else if (buckets.lowest <= limit && !(near.earliest < buckets.lowest)) {
         this.open();
       } else if (near.earliest <= limit) {
-        this.fireNearest();
+        this.fireNearest(output);
       } else {
         return true;
       }
@@ -121,6 +128,8 @@ export class Schedule {
   }
 
   restored(): void {
+    // A state that has gained a TTL has already added some.
+    while (this.buckets.size > 0) this.buckets.pop();
     for (const [level, slot] of this.levels.entries()) {
       for (const start of slot.tables.keys()) this.buckets.push(start, level);
     }
@@ -197,12 +206,15 @@ export class Schedule {
     }
   }
 
-  private fireNearest(): void {
+  private fireNearest(output: Output): void {
     const { key } = this;
     const dueAt = this.near.earliest;
-    const { table, column, handle } = this.owners[this.near.pop(key)]!;
+    const owner = this.owners[this.near.pop(key)];
     this.isNearSaved = false;
     this.base = dueAt;
+    if (owner === undefined) return; // the job has lost that state, or its TTL
+    const { table, column, handle } = owner;
+    output.hash = key.hash;
     const row = table.find(key);
     if (row < 0 || table.column(row, column) !== dueAt) return;
     table.setColumn(row, column, Number.NaN);

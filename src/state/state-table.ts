@@ -2,10 +2,10 @@ import { decodeValue, encodeValue } from '../core/codec/value.js';
 import { weighValue } from '../core/codec/weigh.js';
 import { placed, show } from '../core/errors.js';
 import { decodeKey, Key } from '../core/key.js';
-import type { StateStore } from '../core/storage.js';
+import type { StateStore, TableId } from '../core/storage.js';
 import { KeyTable } from './key-table.js';
 import { RowSet } from './row-set.js';
-import { DELETED_VALUE, doubleAt, entryKey, entryValue, type RunWriter, type TableId } from './runs.js';
+import { DELETED_VALUE, doubleAt, entryKey, entryValue, type RunWriter } from './runs.js';
 import { BANDS } from './store-order.js';
 
 /** The key has no value. The row stays to say so, until the log and the store both know. */
@@ -25,6 +25,8 @@ const TABLE_BYTES = 1500;
 /** The two array elements that hold a row's object and its weight. */
 const OBJECT_SLOT_BYTES = 24;
 const SHRINK_FROM_ROWS = 32;
+/** How many rows one slice of a write-back looks at, in whole bands. */
+const WRITE_BACK_ROWS = 500_000;
 
 const scratchKey = new Key();
 
@@ -41,6 +43,8 @@ export interface TableHome {
   readonly log: RunWriter;
   /** What all the tables take together. Each keeps its own part up to date. */
   sizeBytes: number;
+  /** Set by every change. */
+  isChanged: boolean;
 }
 
 /**
@@ -73,6 +77,10 @@ export class StateTable implements TableId {
   private band = 0;
   private hand = 0;
   private evicting: number[] = [];
+  /** A write-back has a hand of its own. */
+  private backBand = 0;
+  private backHand = 0;
+  private writingBack: number[] = [];
 
   constructor(
     readonly slot: number,
@@ -123,7 +131,7 @@ export class StateTable implements TableId {
     if (stored === undefined) return undefined;
     const at = entryValue(stored, 0);
     const columns = Array.from({ length: rows.width }, (_, i) => doubleAt(stored, at + i * 2));
-    const bytes = this.objectBytesIn(stored, 0);
+    const bytes = objectBytesIn(stored, 0, rows.width);
     return { column: (i) => columns[i]!, object: bytes && decodeValue(bytes) };
   }
 
@@ -147,9 +155,11 @@ export class StateTable implements TableId {
   changed(row: number): void {
     this.rows.changeFlags(row, DELETED | STORED | EVICTING, RECENT);
     this.dirty.add(row);
+    this.home.isChanged = true;
   }
 
   delete(row: number): void {
+    this.home.isChanged = true;
     if ((this.rows.flagsOf(row) & WRITTEN) === 0) {
       this.dirty.delete(row);
       this.remove(row);
@@ -158,6 +168,15 @@ export class StateTable implements TableId {
     this.clearObject(row);
     this.rows.changeFlags(row, STORED | EVICTING | RECENT, DELETED);
     this.dirty.add(row);
+  }
+
+  /** Deletes the rows from `from` up to `to`. The table is pinned. */
+  deleteRows(from: number, to: number): void {
+    for (let row = from; row < to; row++) {
+      if (!this.holdsValue(row)) continue;
+      if (this.uncaptured.delete(row)) this.log(row);
+      this.delete(row);
+    }
   }
 
   holdsValue(row: number): boolean {
@@ -208,11 +227,11 @@ export class StateTable implements TableId {
     this.account();
   }
 
-  /** Caches the entry at `at`, which the log already has and the cache has not. */
-  load(words: Int32Array, at: number): number {
+  /** Caches the entry at `at`, which the log already has and the cache has not. It has `width` columns. */
+  load(words: Int32Array, at: number, width: number = this.rows.width): number {
     const row = this.rows.insert(entryKey(words, at, scratchKey));
-    const bytes = this.objectBytesIn(words, at);
-    this.rows.readColumns(row, words, entryValue(words, at));
+    const bytes = objectBytesIn(words, at, width);
+    this.rows.readColumns(row, words, entryValue(words, at), Math.min(width, this.rows.width));
     this.rows.changeFlags(row, 0, WRITTEN);
     if (bytes !== undefined) this.setObject(row, decodeValue(bytes));
     this.account();
@@ -263,23 +282,44 @@ export class StateTable implements TableId {
       remaining -= rowBytes + (this.objectWeights[row] ?? 0);
       if ((flags & STORED) !== 0) {
         this.remove(row);
+        this.spilled = true;
         continue;
       }
-      const entryAt = this.write(row, out);
-      if (this.dirty.delete(row)) {
-        this.home.log.copyEntry(this, out.words, entryAt);
-        this.loggedEntries++;
-      }
-      rows.changeFlags(row, 0, EVICTING | WRITTEN);
+      this.send(row, out);
       this.evicting.push(row);
-      this.reachedStore = true;
     }
     if (remaining > 0) this.band = 0;
     return remaining;
   }
 
-  /** The store has what `evict` sent, so the rows that have not changed since can go. */
-  evicted(): void {
+  /**
+   * Sends the rows that the store lacks to `out`, until that holds `limitBytes`, and keeps them. Returns true once it
+   * has seen every row since it last did. It may run only when `evict` may.
+   */
+  writeBack(limitBytes: number, out: RunWriter): boolean {
+    const { rows } = this;
+    for (let seen = 0; this.backBand < BANDS; ) {
+      if (out.sizeBytes >= limitBytes || seen > WRITE_BACK_ROWS) return false;
+      const row = rows.nextInBand(this.backBand, this.backHand);
+      this.backHand = row + 1;
+      if (row === rows.end) {
+        this.backBand++;
+        this.backHand = 0;
+        seen += rows.end;
+      } else if ((rows.flagsOf(row) & (STORED | EVICTING)) === 0) {
+        this.send(row, out);
+        this.writingBack.push(row);
+      }
+    }
+    this.backBand = 0;
+    return true;
+  }
+
+  /** The store has what was sent, so the evicted rows that have not changed since can go. */
+  acknowledged(): void {
+    for (const row of this.writingBack.splice(0)) {
+      if ((this.rows.flagsOf(row) & EVICTING) !== 0) this.rows.changeFlags(row, EVICTING, STORED);
+    }
     if (this.evicting.length === 0) return;
     this.spilled = true;
     for (const row of this.evicting) {
@@ -299,7 +339,7 @@ export class StateTable implements TableId {
     this.objectWeights = [];
     this.dirty = new RowSet();
     this.uncaptured = new RowSet();
-    this.hand = 0;
+    this.hand = this.backHand = 0;
     for (let from = 0; from < old.end; from++) {
       if (!old.isUsed(from)) continue;
       const row = this.rows.insert(old.keyOf(from, scratchKey));
@@ -313,11 +353,15 @@ export class StateTable implements TableId {
     }
   }
 
-  private objectBytesIn(words: Int32Array, at: number): Uint8Array | undefined {
-    const columnBytes = this.rows.width * 8;
-    const sizeBytes = words[at + 1]! - columnBytes;
-    const offset = words.byteOffset + entryValue(words, at) * 4 + columnBytes;
-    return sizeBytes > 0 ? new Uint8Array(words.buffer, offset, sizeBytes) : undefined;
+  /** The log gets the row too, if it lacks it: a row that the store has may leave the cache at any time. */
+  private send(row: number, out: RunWriter): void {
+    const entryAt = this.write(row, out);
+    if (this.dirty.delete(row)) {
+      this.home.log.copyEntry(this, out.words, entryAt);
+      this.loggedEntries++;
+    }
+    this.rows.changeFlags(row, 0, EVICTING | WRITTEN);
+    this.reachedStore = true;
   }
 
   private fetch(key: Key): number {
@@ -370,4 +414,10 @@ export class StateTable implements TableId {
     this.home.sizeBytes += sizeBytes - this.sizeBytes;
     this.sizeBytes = sizeBytes;
   }
+}
+
+function objectBytesIn(words: Int32Array, at: number, width: number): Uint8Array | undefined {
+  const sizeBytes = words[at + 1]! - width * 8;
+  const offset = words.byteOffset + entryValue(words, at) * 4 + width * 8;
+  return sizeBytes > 0 ? new Uint8Array(words.buffer, offset, sizeBytes) : undefined;
 }

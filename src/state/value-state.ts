@@ -1,5 +1,7 @@
 import type { Key } from '../core/key.js';
-import { Expiry, type Ttl } from './expiry.js';
+import { conversionOf, Expiry, type Ttl } from './expiry.js';
+import type { PartitionState } from './partition-state.js';
+import type { StateChange } from './restoration.js';
 import type { StateTable } from './state-table.js';
 
 /** One value for the current key. */
@@ -24,6 +26,17 @@ export class TableValueState implements ValueState<unknown> {
     ttl?: Ttl,
   ) {
     this.expiry = ttl && new Expiry(table, ttl, (_key, row) => table.delete(row));
+  }
+
+  convert(state: PartitionState, change: StateChange): void {
+    const { table } = this;
+    const conversion = conversionOf(change, this.expiry, (row, upgrade) => {
+      const value = upgrade(table.hasObject(row) ? table.objectOf(row) : table.column(row, 0));
+      table.clearObject(row);
+      if (typeof value === 'number') table.setColumn(row, 0, value);
+      else table.setObject(row, value);
+    });
+    state.convert(table.slot, conversion);
   }
 
   /** The key has changed. */

@@ -1,17 +1,28 @@
 /** Stand-ins for the disk. They hold the very bytes that it would. */
+import type { CheckpointFiles, FileReader, FileWriter } from '../checkpoint/files.js';
+import { checkpointId } from '../checkpoint/manifest.js';
 import { Key } from '../core/key.js';
-import type { CheckpointStorage, FileReader, FileWriter, StateStore } from '../core/storage.js';
+import type { StateStore, TableId } from '../core/storage.js';
 import { DROP, entryKey, isDeleted, nextEntry, runsIn } from '../state/runs.js';
 
-export class MemoryStorage implements CheckpointStorage {
+type Tables = Map<string, Map<string, Int32Array>>;
+/** Resolves when the disk has done something. */
+type Delay = () => Promise<void>;
+
+/** What outlasts a crash. */
+export class MemoryDisk {
+  readonly files = new Map<string, Uint8Array>();
+  /** For each partition's store, what it held at each checkpoint's mark. Undoing is going back to one. */
+  readonly marks = new Map<string, Map<string, Tables>>();
+}
+
+export class MemoryFiles implements CheckpointFiles {
   readonly location = 'the simulation';
 
-  constructor(private readonly files: Map<string, Uint8Array> = new Map()) {}
-
-  /** What a crash at this moment would leave. */
-  copy(): MemoryStorage {
-    return new MemoryStorage(new Map(this.files));
-  }
+  constructor(
+    private readonly files: Map<string, Uint8Array>,
+    private readonly delay: Delay,
+  ) {}
 
   async list(): Promise<string[]> {
     return [...this.files.keys()];
@@ -21,7 +32,11 @@ export class MemoryStorage implements CheckpointStorage {
     const parts: Uint8Array[] = [];
     return {
       append: async (bytes) => void parts.push(new Uint8Array(bytes)),
-      finish: async () => void this.files.set(name, Buffer.concat(parts)),
+      finish: async () => {
+        await this.delay();
+        this.files.set(name, Buffer.concat(parts));
+        await this.delay();
+      },
       discard: async () => {},
     };
   }
@@ -36,12 +51,36 @@ export class MemoryStorage implements CheckpointStorage {
   }
 
   async remove(name: string): Promise<void> {
+    await this.delay();
     this.files.delete(name);
   }
 }
 
+export interface MemoryStoreParts {
+  readonly attempt: string;
+  /** The id of the checkpoint that the attempt starts from. */
+  readonly restored: string;
+  readonly marks: Map<string, Tables>;
+  readonly delay: Delay;
+}
+
 export class MemoryStore implements StateStore {
-  private readonly tables = new Map<string, Map<string, Int32Array>>();
+  private tables: Tables = new Map();
+
+  constructor(private readonly parts: MemoryStoreParts) {}
+
+  async open(mayReuse: boolean): Promise<TableId[] | undefined> {
+    const { marks, restored } = this.parts;
+    const marked = mayReuse ? marks.get(restored) : undefined;
+    marks.clear();
+    if (marked === undefined) return undefined;
+    marks.set(restored, marked);
+    this.tables = copyOf(marked);
+    return [...this.tables.keys()].map((name) => {
+      const [slot, namespace] = name.split(' ').map(Number);
+      return { slot: slot!, namespace: namespace! };
+    });
+  }
 
   get(slot: number, namespace: number, key: Key): Int32Array | undefined {
     return this.tables.get(`${slot} ${namespace}`)?.get(nameOf(key));
@@ -51,7 +90,7 @@ export class MemoryStore implements StateStore {
     return this.tables.get(`${slot} ${namespace}`)?.values() ?? [];
   }
 
-  async write(words: Int32Array): Promise<void> {
+  write(words: Int32Array): Promise<void> {
     const key = new Key();
     for (const { kind, slot, namespace, start, end } of runsIn(words)) {
       const name = `${slot} ${namespace}`;
@@ -66,7 +105,19 @@ export class MemoryStore implements StateStore {
         else table.set(nameOf(entryKey(words, at, key)), words.slice(at, nextEntry(words, at)));
       }
     }
+    return this.parts.delay();
   }
+
+  async mark(checkpoint: number): Promise<void> {
+    const { marks, attempt } = this.parts;
+    marks.set(checkpointId(attempt, checkpoint), copyOf(this.tables));
+    // A restart from any earlier checkpoint rebuilds.
+    if (marks.size > 2) marks.delete(marks.keys().next().value!);
+  }
+}
+
+function copyOf(tables: Tables): Tables {
+  return new Map([...tables].flatMap(([name, table]) => (table.size > 0 ? [[name, new Map(table)]] : [])));
 }
 
 function nameOf({ words, at, length }: Key): string {

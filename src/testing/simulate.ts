@@ -1,6 +1,6 @@
 import { TableHandle } from '../api/builder/process.js';
 import { StreamBuilder } from '../api/builder/stream.js';
-import { checkOptions } from '../api/check.js';
+import { checkChoice, checkOptions } from '../api/check.js';
 import { isJob, type Job, type JobDefinition, planOf } from '../api/job.js';
 import type { Table } from '../api/process.js';
 import type { SourceStream, Stream } from '../api/stream.js';
@@ -10,22 +10,30 @@ import { MillraceError, show } from '../core/errors.js';
 import { hashWords, KeyReader, partitionOf } from '../core/key.js';
 import type { Plan, TableStep } from '../core/plan.js';
 import type { TableOperator } from '../operators/table.js';
-import { type RunOptions, type Settings, settingsOf } from '../runtime/options.js';
-import { Attempt, VirtualClock } from './attempt.js';
-import { MemoryStorage } from './memory-storage.js';
+import type { CheckpointOptions } from '../runtime/checkpoint-options.js';
+import { checkSettings, type RunOptions, type Settings, settingsOf } from '../runtime/options.js';
+import { Restarts } from '../runtime/restarts.js';
+import { Faults } from './faults.js';
+import { MemoryDisk } from './memory-storage.js';
 import { Random } from './random.js';
 import { ScriptedSource, type ScriptedSplit } from './scripted-source.js';
+import { Crash, SimulatedAttempt } from './simulated-attempt.js';
 import { Collector, simulatedPlan } from './simulated-plan.js';
+import { VirtualClock } from './virtual-clock.js';
 
 export type { ScriptedSplit };
 
-export interface SimulationOptions extends Pick<RunOptions, 'memory'> {
+export interface SimulationOptions
+  extends Pick<RunOptions, 'memory' | 'onThrow'>,
+    Pick<CheckpointOptions, 'alignment'> {
   /** Where the virtual clock starts, in milliseconds since 1970. */
   now: number;
   /** The default is 2. */
   workers?: number;
   /** Decides the order in which workers run, the sizes of batches, and where checkpoints and crashes fall. */
   seed?: number;
+  /** Stalls workers, delays the disk, fails checkpoints, and crashes and rescales the job, all as the seed decides. */
+  chaos?: boolean;
 }
 
 type Port<P> =
@@ -73,7 +81,7 @@ export function simulate<Ports, Params>(
 export function simulate(job: unknown, options: SimulationOptions & { params?: unknown }): Simulation<unknown> {
   if (!isJob(job))
     throw new MillraceError(`The first argument of simulate is ${show(job)}. Give it what job() returns.`);
-  checkOptions('simulate', options, ['now', 'workers', 'seed', 'memory', 'params']);
+  checkOptions('simulate', options, ['now', 'workers', 'seed', 'memory', 'chaos', 'alignment', 'onThrow', 'params']);
   return new Simulator(job, options);
 }
 
@@ -83,27 +91,33 @@ class Simulator implements Simulation<unknown> {
   readonly #clock: VirtualClock;
   readonly #sources = new Map<string, ScriptedSource>();
   readonly #plan: Plan;
-  readonly #memory: RunOptions['memory'];
+  readonly #options: RunOptions;
+  readonly #faults: Faults;
+  readonly #restarts: Restarts;
+  readonly #disk = new MemoryDisk();
   #settings: Settings;
-  #storage = new MemoryStorage();
-  #attempt: Attempt | undefined;
+  #attempt: SimulatedAttempt | undefined;
+  #attempts = 0;
   #status: 'ready' | 'running' | 'finished' = 'ready';
 
   constructor(
     job: JobDefinition,
-    { now, workers = 2, seed = 1, memory, params }: SimulationOptions & { params?: unknown },
+    { now, workers = 2, seed = 1, memory, chaos, alignment, onThrow, params }: SimulationOptions & { params?: unknown },
   ) {
     this.#clock = new VirtualClock(checkTime('`now`', now, -Infinity));
     if (!Number.isSafeInteger(seed)) throw new MillraceError(`\`seed\` is ${show(seed)}. Give it a whole number.`);
     this.#random = new Random(seed);
-    this.#memory = memory;
-    this.#settings = settingsOf({ workers, memory }, 1);
+    this.#faults = new Faults(this.#random, checkChoice('`chaos`', chaos, [false, true]));
+    this.#options = { memory, onThrow, checkpoint: { alignment } };
+    this.#settings = settingsOf({ ...this.#options, workers }, 1);
+    this.#restarts = new Restarts(this.#settings.restart);
     const build: JobDefinition['build'] = (flow, given) => {
       const ports = job.build(flow, given);
       for (const [name, port] of Object.entries(ports ?? {})) this.ports[name] = this.#portFor(name, port);
       return ports;
     };
     this.#plan = simulatedPlan(planOf({ ...job, build }, copyValue(params)), this.#sources);
+    checkSettings(this.#settings, this.#plan);
   }
 
   advanceTo(time: number): Promise<void> {
@@ -122,10 +136,7 @@ class Simulator implements Simulation<unknown> {
     return this.#exclusively(async (attempt) => {
       checkOptions('crash', options, ['workers']);
       await attempt.run(this.#random.below(STEPS_BEFORE_CRASH));
-      this.#storage = this.#storage.copy();
-      this.#settings = settingsOf({ workers: options.workers ?? this.#settings.workers, memory: this.#memory }, 1);
-      attempt.abandon();
-      await this.#start();
+      await this.#start(options.workers);
     });
   }
 
@@ -143,28 +154,47 @@ class Simulator implements Simulation<unknown> {
     return { entries: total('entries'), timers: total('timers') };
   }
 
-  async #exclusively(work: (attempt: Attempt) => Promise<void>): Promise<void> {
+  async #exclusively(work: (attempt: SimulatedAttempt) => Promise<void>): Promise<void> {
     if (this.#status === 'running')
       throw new MillraceError('The simulation is still running. Await each call before the next.');
     if (this.#status === 'finished')
       throw new MillraceError('The simulation has finished. Make another with simulate().');
     this.#status = 'running';
+    this.#faults.renew();
     try {
-      await work(this.#attempt ?? (await this.#start()));
+      await this.#persist(work, this.#attempt ?? (await this.#start()));
     } finally {
       this.#status = 'ready';
     }
   }
 
-  async #start(): Promise<Attempt> {
-    const parts = {
+  /** A throw ends the simulation, since a test wants to see it, unless a restart is to single its record out. */
+  async #persist(work: (attempt: SimulatedAttempt) => Promise<void>, attempt: SimulatedAttempt): Promise<void> {
+    try {
+      await work(attempt);
+    } catch (error) {
+      if (!(error instanceof Crash) && !this.#restarts.takeSuspect()) throw error;
+      const { workers } = this.#settings.worker;
+      await this.#persist(
+        work,
+        await this.#start(error instanceof Crash ? this.#faults.workersAfterCrash(workers) : workers),
+      );
+    }
+  }
+
+  async #start(workers: number = this.#settings.worker.workers): Promise<SimulatedAttempt> {
+    this.#settings = settingsOf({ ...this.#options, workers }, 1);
+    this.#attempt?.abandon();
+    this.#attempt = await SimulatedAttempt.start({
+      attempt: String(++this.#attempts),
       plan: this.#plan,
       settings: this.#settings,
-      storage: this.#storage,
+      disk: this.#disk,
       clock: this.#clock,
       random: this.#random,
-    };
-    this.#attempt = await Attempt.start(parts);
+      faults: this.#faults,
+      restarts: this.#restarts,
+    });
     return this.#attempt;
   }
 

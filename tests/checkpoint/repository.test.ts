@@ -2,7 +2,7 @@ import { deepStrictEqual } from 'node:assert';
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { FolderStorage } from '../../src/checkpoint/folder-storage.js';
+import { FolderFiles } from '../../src/checkpoint/folder-files.js';
 import { readLatestManifest } from '../../src/checkpoint/manifest.js';
 import { CheckpointRepository } from '../../src/checkpoint/repository.js';
 import { SegmentLog } from '../../src/checkpoint/segment-log.js';
@@ -23,7 +23,7 @@ for (let key = 0; KEYS.length < 2000; key++) {
 
 async function startJob() {
   const folder = temporaryFolder();
-  const storage = await FolderStorage.open(folder);
+  const storage = await FolderFiles.open(folder);
   const repository = await CheckpointRepository.open(storage, 'first');
   const log = repository.openLog(OWNER, []);
   onTestFinished(() => repository.close());
@@ -158,7 +158,7 @@ describe('opening a folder', () => {
     await log.seal();
     for (const name of ['9.manifest', '11.manifest.unfinished', 'notes.txt']) writeFileSync(join(folder, name), '');
 
-    const storage = await FolderStorage.open(folder);
+    const storage = await FolderFiles.open(folder);
     expect((await CheckpointRepository.open(storage, 'second')).latest).toMatchObject({ checkpoint: 10, run: 'first' });
     expect(readdirSync(folder).sort()).toEqual(['10.manifest', file, 'notes.txt'].sort());
     expect([...(await restore(storage)).values()]).toEqual(['published']);

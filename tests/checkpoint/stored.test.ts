@@ -1,7 +1,7 @@
 /** `stored/` holds what released versions wrote. Never rewrite it: a new format gets a folder beside the old. */
 import { cpSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { FolderStorage } from '../../src/checkpoint/folder-storage.js';
+import { FolderFiles } from '../../src/checkpoint/folder-files.js';
 import { CheckpointRepository } from '../../src/checkpoint/repository.js';
 import { segmentsFor, snapshotOf } from '../../src/checkpoint/snapshot.js';
 import { groupsOf } from '../../src/core/key.js';
@@ -10,7 +10,7 @@ import { type TableName, TestPartition, temporaryFolder } from '../state/support
 async function openCopy(): Promise<CheckpointRepository> {
   const folder = temporaryFolder();
   cpSync(new URL('stored/version-1', import.meta.url), folder, { recursive: true });
-  return CheckpointRepository.open(await FolderStorage.open(folder), 'unused');
+  return CheckpointRepository.open(await FolderFiles.open(folder), 'unused');
 }
 
 it('reads the manifest of version 1', async () => {

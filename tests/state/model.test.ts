@@ -1,6 +1,6 @@
 import { deepStrictEqual } from 'node:assert';
 import { expect, it } from 'vitest';
-import { FolderStorage } from '../../src/checkpoint/folder-storage.js';
+import { FolderFiles } from '../../src/checkpoint/folder-files.js';
 import { CheckpointRepository } from '../../src/checkpoint/repository.js';
 import type { SegmentOwner } from '../../src/checkpoint/segment.js';
 import { SegmentLog } from '../../src/checkpoint/segment-log.js';
@@ -48,7 +48,7 @@ class Trial {
   private version = 0;
 
   constructor(
-    private readonly storage: FolderStorage,
+    private readonly storage: FolderFiles,
     private readonly random: Random,
     private readonly firstCacheBytes: number,
   ) {}
@@ -202,7 +202,7 @@ const FIRST_SEED = Number(process.env.SEED ?? 1);
 const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 6) }, (_, n) => FIRST_SEED + n);
 
 it.each(SEEDS)('state and each of its checkpoints equal a Map, with seed %i', async (seed) => {
-  const storage = await FolderStorage.open(temporaryFolder());
+  const storage = await FolderFiles.open(temporaryFolder());
   const trial = new Trial(storage, seeded(seed), CACHE_BYTES[seed % CACHE_BYTES.length]!);
   await trial.run();
   expect(trial.seen.checkpoints).toBeGreaterThan(1);

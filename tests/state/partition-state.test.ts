@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { FolderStorage } from '../../src/checkpoint/folder-storage.js';
+import { FolderFiles } from '../../src/checkpoint/folder-files.js';
 import { SegmentLog } from '../../src/checkpoint/segment-log.js';
 import { KEY_GROUPS } from '../../src/core/key.js';
 import type { SegmentRef } from '../../src/core/storage.js';
@@ -14,7 +14,7 @@ const NO_CACHE = 1;
 
 /** Opens partitions on one folder of segments. */
 async function opener(): Promise<(cacheBytes: number, segments?: SegmentRef[]) => Promise<TestPartition>> {
-  const storage = await FolderStorage.open(temporaryFolder());
+  const storage = await FolderFiles.open(temporaryFolder());
   const groups = { from: 0, to: KEY_GROUPS };
   return (cacheBytes, segments = []) => {
     const changeLog = new SegmentLog(storage, { step: 'step', ...groups }, segments);

@@ -28,6 +28,11 @@ interface Report {
   readonly splits: number;
 }
 
+/** Restored splits are dealt in this order, in rotation. Open ones come first, so that those are spread evenly. */
+export function inDealingOrder(splits: readonly SplitSnapshot[]): SplitSnapshot[] {
+  return splits.toSorted((a, b) => Number(a.isDone) - Number(b.isDone));
+}
+
 export class SplitDealer implements LeadActor {
   private readonly listing: Listing;
   private readonly reports: Report[];
@@ -42,8 +47,7 @@ export class SplitDealer implements LeadActor {
   ) {
     this.reports = lines.map(() => ({ lowest: -Infinity, highest: -Infinity, splits: -1 }));
     this.dealtTo = lines.map(() => 0);
-    // Open splits first, so that those are what is spread evenly.
-    const splits = restored.splits.toSorted((a, b) => Number(a.isDone) - Number(b.isDone));
+    const splits = inDealingOrder(restored.splits);
     for (const split of splits) this.deal(split);
     this.dealt = splits.filter((split) => !split.isDone).length;
     const names = splits.map((split) => split.name);
@@ -134,7 +138,7 @@ export class SplitMember implements Actor {
       }
       if (!output.cursor.blocked && !this.isStopped) progress = this.beginRead() || progress;
     }
-    if (this.current === undefined || output.cursor.blocked) return progress;
+    if (this.current === undefined || !this.emitter.canEmit) return progress;
     if (this.emitter.resume()) {
       this.splits.apply(this.current.split, this.current.item, this.current.stamped.leap);
       this.current = undefined;
@@ -173,8 +177,10 @@ export class SplitMember implements Actor {
       if (!this.isStopped) this.emitter.raise(Math.min(order.watermark, this.splits.watermark()));
     } else {
       this.isStopped = order.barrier.isLast;
+      if (order.barrier.drains) this.endTime();
       this.emitter.sendBarrier(order.barrier.checkpoint);
-      context.report({ kind: 'source', id: plan.id, watermark, splits: this.splits.snapshot() });
+      const splits = this.splits.snapshot();
+      context.report({ kind: 'source', id: plan.id, watermark: output.cursor.watermark, splits });
     }
   }
 
@@ -195,12 +201,14 @@ export class SplitMember implements Actor {
     if (this.stage === 'finite' && (!splits.isEmpty || splits.isIdle)) emitter.raise(splits.restingWatermark);
     cursor.isIdle = splits.isIdle;
     if (!splits.isEmpty || this.stage === 'live') return false;
-    cursor.isIdle = false;
-    emitter.raise(splits.highest);
-    output.sendWatermark();
-    emitter.raise(Infinity);
+    this.endTime();
     this.stage = 'ended';
     signals.ended();
     return true;
+  }
+
+  private endTime(): void {
+    this.emitter.raise(this.splits.highest);
+    this.emitter.endTime();
   }
 }

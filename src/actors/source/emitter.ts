@@ -1,3 +1,4 @@
+import { crc32 } from 'node:zlib';
 import { RECORDS } from '../../core/counters.js';
 import { placed } from '../../core/errors.js';
 import type { SourceStep } from '../../core/plan.js';
@@ -8,6 +9,8 @@ import { positionIn, type Stamped, type Stamper } from './stamper.js';
 
 /** How long a step may be, however large a read is. */
 const RECORDS_PER_STEP = 2048;
+/** How often it goes on though a channel is full, to let one barrier through. Each time adds about a batch. */
+const MAX_OVERRUNS = 128;
 
 /** Where the source stood just before a read. */
 export interface Standing {
@@ -21,6 +24,10 @@ export interface Standing {
 interface Blame {
   readonly leap: Leap;
   late: number;
+}
+
+export function splitHash(name: string): number {
+  return crc32(name) | 0;
 }
 
 /** Emits a read's records, moving the watermark after each. */
@@ -39,6 +46,9 @@ export class Emitter implements Origin {
   private worst: Blame | undefined;
   private reportedLate = 0;
 
+  private lastBarrier = 0;
+  private overruns = 0;
+
   constructor(
     private readonly plan: SourceStep,
     private readonly stamper: Stamper,
@@ -53,6 +63,15 @@ export class Emitter implements Origin {
     return this.read !== undefined;
   }
 
+  /** A barrier that is to overtake records is on its way, and can only go between two reads. */
+  get isHurried(): boolean {
+    return this.context.hurried() > this.lastBarrier;
+  }
+
+  get canEmit(): boolean {
+    return !this.output.cursor.blocked || (this.isHurried && this.overruns < MAX_OVERRUNS);
+  }
+
   begin(read: Stamped, standing: Standing): void {
     const { output, plan } = this;
     const { records, rejects = [] } = read.decoded;
@@ -60,6 +79,7 @@ export class Emitter implements Origin {
     this.index = 0;
     this.leapIndex = -1;
     this.standing = standing;
+    output.cursor.hash = splitHash(read.split);
     if (records.length > 0) output.cursor.isIdle = false;
     this.splitWatermark = standing.splitWatermark;
     this.raise(Math.min(standing.splitWatermark, standing.othersWatermark));
@@ -73,12 +93,17 @@ export class Emitter implements Origin {
   resume(): boolean {
     const { decoded, times } = this.read!;
     const end = Math.min(decoded.records.length, this.index + RECORDS_PER_STEP);
+    const { cursor } = this.output;
+    const isOverrun = cursor.blocked;
+    cursor.blocked = false;
     try {
       if (times === undefined) this.emitUntimed(decoded.records, end);
       else this.emitTimed(decoded.records, times, end);
     } catch (error) {
       throw placed(error, { position: this.position() });
     }
+    if (isOverrun) this.overruns++;
+    cursor.blocked ||= isOverrun;
     if (this.index < decoded.records.length) return false;
     this.read = undefined;
     return true;
@@ -89,8 +114,17 @@ export class Emitter implements Origin {
     if (watermark > cursor.watermark) cursor.watermark = watermark;
   }
 
+  /** Ends event time, by way of the watermark that it has now. */
+  endTime(): void {
+    this.output.cursor.isIdle = false;
+    this.output.sendWatermark();
+    this.raise(Infinity);
+  }
+
   sendBarrier(checkpoint: number): void {
     const { worst, context } = this;
+    this.lastBarrier = checkpoint;
+    this.overruns = 0;
     this.output.sendBarrier(checkpoint);
     if (worst === undefined || worst.late === this.reportedLate) return;
     this.reportedLate = worst.late;

@@ -18,8 +18,10 @@ import type { LeadActor, MemberParts, SourceParts } from './parts.js';
 import { SplitReader } from './split-reader.js';
 import { type Stamped, Stamper } from './stamper.js';
 
+type Parse = { readonly kind: 'parse'; readonly split: string; readonly block: unknown; readonly readAt: number };
+
 type Order =
-  | { readonly kind: 'parse'; readonly split: string; readonly block: unknown; readonly readAt: number }
+  | Parse
   | { readonly kind: 'emit'; readonly standing: Standing }
   /** An empty turn. They come in whole rounds, which leave the rotation where it was. */
   | { readonly kind: 'pass'; readonly watermark: number; readonly isIdle: boolean; readonly isEnd: boolean }
@@ -58,10 +60,10 @@ export class BlockReader implements LeadActor {
     });
   }
 
-  inject({ checkpoint, isLast }: Barrier): void {
+  inject({ checkpoint, isLast, drains }: Barrier): void {
     const { plan, context } = this.parts;
     this.isStopped = isLast;
-    this.passRound();
+    this.passRound(drains);
     for (const line of this.lines) line.post({ kind: 'barrier', checkpoint });
     context.report({ kind: 'source', id: plan.id, watermark: this.watermark, splits: this.splits.snapshot() });
   }
@@ -119,11 +121,11 @@ export class BlockReader implements LeadActor {
   }
 
   /** Brings every member's watermark up to date, for want of blocks that would. */
-  private passRound(): boolean {
+  private passRound(drains: boolean = false): boolean {
     const { listing, splits } = this;
-    if (this.isEnded || !listing.isSettled || splits.isWithheld) return false;
-    this.isEnded = listing.isEnded && splits.isEmpty;
-    this.watermark = Math.max(this.watermark, splits.restingWatermark);
+    if (this.isEnded || (!drains && (!listing.isSettled || splits.isWithheld))) return false;
+    this.isEnded = drains || (listing.isEnded && splits.isEmpty);
+    this.watermark = Math.max(this.watermark, drains ? splits.highest : splits.restingWatermark);
     const { watermark, passed } = this;
     const isIdle = !this.isEnded && splits.isIdle;
     if (watermark === passed.watermark && isIdle === passed.isIdle && !this.isEnded) return false;
@@ -137,6 +139,8 @@ export class BlockReader implements LeadActor {
 export class BlockParser implements Actor {
   private readonly stamper: Stamper;
   private readonly emitter: Emitter;
+  /** An answer brings another block, so one waits here for as long as the output is blocked. */
+  private readonly unparsed: Parse[] = [];
   private readonly parsed: Stamped[] = [];
 
   constructor(
@@ -151,16 +155,17 @@ export class BlockParser implements Actor {
   }
 
   step(): boolean {
+    const { emitter } = this;
     const { output } = this.parts;
     let progress = output.pump();
     progress = this.line.pump() || progress;
-    if (output.cursor.blocked) return progress;
-    if (!this.emitter.isBusy) {
-      const order = this.line.take();
+    if (!emitter.canEmit) return progress;
+    if (!emitter.isBusy) {
+      const order = (output.cursor.blocked ? undefined : this.unparsed.shift()) ?? this.line.take();
       if (order === undefined) return progress;
       this.obey(order);
     }
-    if (this.emitter.isBusy && this.emitter.resume()) output.endTurn();
+    if (emitter.isBusy && emitter.resume()) output.endTurn();
     return true;
   }
 
@@ -169,7 +174,9 @@ export class BlockParser implements Actor {
   }
 
   private obey(order: Order): void {
-    if (order.kind === 'parse') {
+    if (order.kind === 'parse' && this.parts.output.cursor.blocked) {
+      this.unparsed.push(order);
+    } else if (order.kind === 'parse') {
       const stamped = this.parse(order.split, order.block, order.readAt);
       this.parsed.push(stamped);
       this.line.post({ leap: stamped.leap });
@@ -178,10 +185,7 @@ export class BlockParser implements Actor {
     } else if (order.kind === 'pass') {
       this.emitter.raise(order.watermark);
       this.parts.output.cursor.isIdle = order.isIdle;
-      if (order.isEnd) {
-        this.parts.output.sendWatermark();
-        this.emitter.raise(Infinity);
-      }
+      if (order.isEnd) this.emitter.endTime();
       this.parts.output.endTurn();
       if (order.isEnd) this.parts.signals.ended();
     } else {

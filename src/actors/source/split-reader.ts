@@ -31,8 +31,9 @@ export class SplitReader<Item extends Progress<unknown>> {
   private reads = 0;
   private hasToldCaughtUp = false;
   private toCommit: { readonly split: OpenSplit<Item>; readonly position: unknown }[] = [];
-  /** Splits that have ended since the last snapshot, whose last position is yet to be committed. */
-  private ended: OpenSplit<Item>[] = [];
+  /** Splits that have ended, and whose last position is yet to be committed. */
+  private readonly ended: OpenSplit<Item>[] = [];
+  private endedInSnapshot = 0;
 
   constructor(
     private readonly source: Splittable<unknown, Item>,
@@ -143,11 +144,12 @@ export class SplitReader<Item extends Progress<unknown>> {
 
   snapshot(): SplitSnapshot[] {
     this.toCommit = [...this.ended, ...this.open].map((split) => ({ split, position: split.position }));
-    this.ended = [];
+    this.endedInSnapshot = this.ended.length;
     return [...this.done, ...this.open.map((split) => snapshotOf(split, false))];
   }
 
   async commit(): Promise<void> {
+    this.ended.splice(0, this.endedInSnapshot);
     for (const { split, position } of this.toCommit.splice(0)) {
       if (position !== split.committed) await this.source.committed?.(split.name, position);
       split.committed = position;

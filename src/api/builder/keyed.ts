@@ -4,6 +4,7 @@ import { MillraceError, show } from '../../core/errors.js';
 import { type JoinStep, type KeyedStep, RIGHT, type Step, type TableStep } from '../../core/plan.js';
 import { checkClock, checkFunction, checkOptions, checkTimed } from '../check.js';
 import type { JoinOptions } from '../stream.js';
+import { VERSION_OPTIONS, type Versioned, versionOf } from '../versioned.js';
 import type { Draft } from './draft.js';
 import { processStep, TableHandle } from './process.js';
 import { StreamBuilder } from './stream.js';
@@ -25,14 +26,14 @@ export class KeyedBuilder {
     return this.#add(id, (id) => processStep({ id, ...this.#inputs }, spec));
   }
 
-  latest(id: string, options: Partial<Pick<TableStep, 'deleteIf'>> = {}): TableHandle {
+  latest(id: string, options: Partial<Pick<TableStep, 'deleteIf'>> & Versioned<unknown> = {}): TableHandle {
     const step = this.#draft.add(id, (id): TableStep => {
-      checkOptions('latest', options, ['deleteIf']);
+      checkOptions('latest', options, ['deleteIf', ...VERSION_OPTIONS]);
       const deleteIf =
         options.deleteIf === undefined
           ? undefined
           : checkFunction<TableStep['deleteIf']>('`deleteIf`', options.deleteIf);
-      return { kind: 'table', id, ...this.#inputs, deleteIf };
+      return { kind: 'table', id, ...this.#inputs, deleteIf, ...versionOf(options) };
     });
     return new TableHandle(step);
   }

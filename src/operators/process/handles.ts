@@ -3,12 +3,15 @@ import { synchronous } from '../../core/callback.js';
 import { copyValue } from '../../core/codec/value.js';
 import { MillraceError } from '../../core/errors.js';
 import type { Key } from '../../core/key.js';
-import type { AggregatorSpec, ClockName, SlotSpec } from '../../core/plan.js';
-import { slotNameOf } from '../../core/signature.js';
+import type { AggregatorSpec, ClockName, ProcessStep, SlotSpec } from '../../core/plan.js';
+import { namesWithAnyTtl, slotNameOf, withCompanions } from '../../core/signature.js';
+import { upgradeOf } from '../../core/versions.js';
 import { EXPIRY_COLUMNS, type StateClock } from '../../state/expiry.js';
 import { KeyedListState } from '../../state/list-state.js';
 import { KeyedMapState } from '../../state/map-state.js';
 import { OperatorList } from '../../state/operator-list.js';
+import type { PartitionState } from '../../state/partition-state.js';
+import type { StateChange } from '../../state/restoration.js';
 import { KeyedTimers } from '../../state/timer-state.js';
 import { TableValueState, type ValueState } from '../../state/value-state.js';
 import { type Accumulator, accumulate, compileAggregation, emptyAccumulator, rowOf } from '../aggregation.js';
@@ -28,7 +31,12 @@ export interface AggregatingState<T, R> {
   clear(): void;
 }
 
+interface Convertible {
+  convert(state: PartitionState, change: StateChange): void;
+}
+
 export interface HandleOptions {
+  readonly step: ProcessStep;
   readonly context: OperatorContext;
   readonly clocks: Readonly<Record<ClockName, StateClock>>;
   /** Gathers the values, each of which must be reset when the key changes. */
@@ -49,14 +57,35 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
     const { schedule } = clocks[spec.clock];
     return new KeyedTimers(state, slot, keys.key, { schedule, beforeFiring, fire, isTooLate: options.isTooLate });
   }
-  if (keys.fields.length === 0) return new OperatorList(state, slot, context.groups);
+  const change = adoptStored(name, spec, options);
+  const converted = <Handle extends Convertible>(handle: Handle): Handle => {
+    if (change !== undefined) handle.convert(state, change);
+    return handle;
+  };
+  if (keys.fields.length === 0) return converted(new OperatorList(state, slot, context.groups));
   const ttl = spec.ttl && { ...spec.ttl, clock: clocks[spec.ttl.clock] };
-  if (spec.kind === 'list') return new KeyedListState(state, slot, keys.key, { ttl, max: spec.max });
-  if (spec.kind === 'map') return new KeyedMapState(state, slot, keys, ttl);
-  const value = new TableValueState(state.declareTable(slot, ttl ? 1 + EXPIRY_COLUMNS : 1), keys.key, ttl);
+  if (spec.kind === 'list') return converted(new KeyedListState(state, slot, keys.key, { ttl, max: spec.max }));
+  if (spec.kind === 'map') return converted(new KeyedMapState(state, slot, keys, ttl));
+  const value = converted(new TableValueState(state.declareTable(slot, ttl ? 1 + EXPIRY_COLUMNS : 1), keys.key, ttl));
   options.values.push(value);
   if (spec.kind === 'reducing') return reducing(value, spec.reduce);
   return spec.kind === 'aggregating' ? aggregating(name, value, spec.of) : value;
+}
+
+/** Gives the state's stored slots the names that it has now, and returns what else has to change. */
+function adoptStored(name: string, spec: SlotSpec, { step, context }: HandleOptions): StateChange | undefined {
+  const { slotNames } = context.state;
+  const names = namesWithAnyTtl(name, spec);
+  const stored = names.find((each) => slotNames.includes(each));
+  if (stored === undefined) return undefined;
+  const present = withCompanions(slotNameOf(name, spec));
+  for (const [i, former] of withCompanions(stored).entries()) {
+    if (slotNames.includes(former)) slotNames[slotNames.indexOf(former)] = present[i]!;
+  }
+  const ttl = stored === present[0] ? undefined : { wasSet: stored !== names[0] };
+  const own = upgradeOf(step, name, context.storedVersions);
+  const upgrade = own && spec.kind === 'aggregating' ? (old: unknown) => (old as Accumulator).map(own) : own;
+  return (ttl ?? upgrade) && { ttl, upgrade };
 }
 
 function reducing(value: ValueState<unknown>, reduce: (a: unknown, b: unknown) => unknown): ReducingState<unknown> {

@@ -5,7 +5,14 @@ import type { ClockName, ProcessStep } from '../../core/plan.js';
 import { ChunkedLists } from '../../state/chunked-lists.js';
 import { OperatorList } from '../../state/operator-list.js';
 import type { TableValueState } from '../../state/value-state.js';
-import { lateReject, type Operator, type OperatorContext, shownWatermark, wallResultTime } from '../operator.js';
+import {
+  HIGHEST_WATERMARK,
+  lateReject,
+  type Operator,
+  type OperatorContext,
+  shownWatermark,
+  wallResultTime,
+} from '../operator.js';
 import type { TableChange } from '../table.js';
 import { BroadcastCopy } from './broadcast-copy.js';
 import { ProcessClock } from './clocks.js';
@@ -62,6 +69,7 @@ export class ProcessOperator implements Operator {
     this.event = new ProcessClock('event', context.state);
     this.wall = new ProcessClock('wall', context.state);
     const options: HandleOptions = {
+      step,
       context,
       clocks: { event: this.event, wall: this.wall },
       values: this.values,
@@ -86,6 +94,13 @@ export class ProcessOperator implements Operator {
 
   get wallDueAt(): number {
     return this.wall.schedule.dueAt;
+  }
+
+  /** A TTL that is new runs from here. Without a watermark the clock stands in, which errs towards keeping state. */
+  restoring(): void {
+    const { cursor, wall } = this.context;
+    this.wall.writeTime = wall.now;
+    this.event.writeTime = Math.abs(cursor.inputWatermark) < HIGHEST_WATERMARK ? cursor.inputWatermark : wall.now;
   }
 
   restored(): void {
@@ -143,14 +158,15 @@ export class ProcessOperator implements Operator {
   }
 
   private deliverWaiting(extendedKey: Key, time: number): void {
-    const { cursor, keys } = this.context;
+    const { cursor, keys, guard } = this.context;
     if (this.waiting === undefined) return;
     copyLeadingFields(extendedKey, keys.fields.length, keys.key);
     const waitingKey = this.waitingKeys.of(keys.key, time);
     for (const record of this.waiting.values(waitingKey)) {
       cursor.time = this.deliveredThrough = time;
       try {
-        this.deliver(record);
+        if (guard === undefined) this.deliver(record);
+        else guard(record, () => this.deliver(record));
       } catch (error) {
         throw placed(error, { step: this.step.id, key: show(keys.current()), record: show(record) });
       }

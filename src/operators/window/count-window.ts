@@ -5,6 +5,7 @@ import { ChunkedLists } from '../../state/chunked-lists.js';
 import type { StateTable } from '../../state/state-table.js';
 import type { Accumulator } from '../aggregation.js';
 import type { Operator, OperatorContext } from '../operator.js';
+import { migrateFolds } from './fold-versions.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';
 
 const SEEN = 0;
@@ -24,6 +25,7 @@ export class CountWindowOperator implements Operator {
     this.table = context.state.declareTable('#windows', 1);
     this.lists = new ChunkedLists(context.state, '#records');
     this.fn = compileFunction(step, context);
+    migrateFolds(step, context, [this.table.slot]);
   }
 
   onRecord(record: unknown, key: Key, side: number): void {

@@ -14,10 +14,12 @@ import {
 } from '../aggregation.js';
 import { lateReject, type Operator, type OperatorContext } from '../operator.js';
 import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
+import { migrateFolds } from './fold-versions.js';
+import { MergedWindows } from './merged-windows.js';
 import { type OpenWindow, OpenWindows } from './open-windows.js';
 import { finisherOf } from './window-function.js';
 
-/** How many rows are merged before the actor gets a turn, to evict and to capture. */
+/** How many rows are merged, or fetched from the store, before the actor gets a turn, to evict and to capture. */
 const MERGE_ROWS = 4096;
 
 /**
@@ -26,6 +28,8 @@ const MERGE_ROWS = 4096;
  * so a record costs the same whatever the overlap. A table is dropped whole.
  */
 export class PlainWindowOperator implements Operator {
+  /** While panes are being merged. */
+  isUninterruptible = false;
   private readonly aggregation: Aggregation;
   private readonly aligned: AlignedWindows;
   private readonly windowSlot: StateSlot;
@@ -35,6 +39,10 @@ export class PlainWindowOperator implements Operator {
   private readonly emitRow: (row: unknown, key: readonly Scalar[], window: RowWindow) => void;
   /** Yields whenever it has to park. */
   private firing: Iterator<void> | undefined;
+  /** The cached rows of the firing window that have been emitted, and are still in its table. */
+  private emitted: { readonly table: StateTable; from: number; to: number } | undefined;
+  /** Undefined where windows do not overlap. */
+  private readonly merged: MergedWindows | undefined;
   private readonly key = new Key();
   private readonly keyFields: Scalar[] = [];
 
@@ -49,6 +57,8 @@ export class PlainWindowOperator implements Operator {
     this.windowSlot = state.declare('#windows', this.aggregation.width);
     const overlaps = step.window.kind === 'sliding' && step.window.sizeMs > step.window.everyMs;
     this.paneSlot = overlaps ? state.declare('#panes', this.aggregation.width) : this.windowSlot;
+    this.merged = overlaps ? new MergedWindows(state, context.groups) : undefined;
+    migrateFolds(step, context, [this.windowSlot.number, this.paneSlot.number]);
     this.windows = new OpenWindows(this.aligned, () => undefined);
     this.panes = new OpenWindows(this.aligned.panes, (start) => {
       for (const windowStart of this.openStartsOf(start, context.cursor.inputWatermark))
@@ -62,6 +72,7 @@ export class PlainWindowOperator implements Operator {
   }
 
   restored(): void {
+    this.merged?.restored();
     for (const start of this.paneSlot.tables.keys()) this.panes.startingAt(start);
     for (const start of this.windowSlot.tables.keys()) this.windows.startingAt(start);
   }
@@ -110,6 +121,11 @@ export class PlainWindowOperator implements Operator {
     return true;
   }
 
+  beforeBarrier(): void {
+    this.merged?.beforeBarrier();
+    this.deleteEmitted();
+  }
+
   private openStartsOf(time: number, watermark: number): number[] {
     return this.aligned.startsOf(time).filter((start) => this.aligned.endOf(start) - 1 > watermark);
   }
@@ -141,24 +157,57 @@ export class PlainWindowOperator implements Operator {
     const { cursor, state } = this.context;
     for (let window = this.windows.takeDue(watermark); window; window = this.windows.takeDue(watermark)) {
       const { start, end } = window;
+      if (cursor.blocked) yield;
       const table = state.table(this.windowSlot, start);
-      if (this.paneSlot === this.windowSlot) this.panes.takeDue(end - 1);
-      else yield* this.mergePanes(window, table);
-      for (const page of state.drain(table)) {
-        for (let row = 0; row < page.rows.end; ) {
-          if (cursor.blocked) yield;
-          row = this.emitRows(page, row, { start, end, final: true });
-        }
-      }
+      if (this.merged === undefined) this.panes.takeDue(end - 1);
+      else yield* this.mergePanes(window, table, this.merged);
+      yield* this.emitWindow(table, { start, end, final: true });
+      state.drop(table);
       // After a long jump, later steps can close their windows while this one is still catching up.
       cursor.watermark = Math.max(cursor.watermark, end - 1);
     }
   }
 
+  /**
+   * At a barrier the table must hold exactly the rows that are still to be emitted. Cached rows are deleted only if one
+   * comes, or to keep them from being found again among those in the store.
+   */
+  private *emitWindow(table: StateTable, window: RowWindow): Generator<void> {
+    const { cursor, state } = this.context;
+    const emitted = { table, from: 0, to: 0 };
+    this.emitted = emitted;
+    table.isPinned = true;
+    while (emitted.to < table.rows.end) {
+      if (cursor.blocked) yield;
+      emitted.to = this.emitRows(table, emitted.to, table.rows.end, window);
+    }
+    if (table.spilled) this.deleteEmitted();
+    this.emitted = undefined;
+    table.isPinned = false;
+    const key = new Key();
+    let fetched = 0;
+    for (const entry of table.spilled ? state.store.scan(table.slot, table.namespace) : []) {
+      const row = table.find(entryKey(entry, 0, key));
+      if (row >= 0) {
+        this.emitRows(table, row, row + 1, window);
+        table.delete(row);
+      }
+      if (cursor.blocked || ++fetched % MERGE_ROWS === 0) yield;
+    }
+  }
+
+  private deleteEmitted(): void {
+    const { emitted } = this;
+    if (emitted === undefined) return;
+    emitted.table.deleteRows(emitted.from, emitted.to);
+    emitted.from = emitted.to;
+  }
+
   /** Afterwards it drops the panes that no later window has. */
-  private *mergePanes(window: OpenWindow<undefined>, target: StateTable): Generator<void> {
+  private *mergePanes(window: OpenWindow<undefined>, target: StateTable, merged: MergedWindows): Generator<void> {
     const { state } = this.context;
     const { panes, aligned } = this;
+    this.isUninterruptible = true;
     for (let start = window.start; start < window.end; start = aligned.panes.endOf(start)) {
       const pane = panes.find(start);
       if (pane === undefined) continue;
@@ -171,6 +220,9 @@ export class PlainWindowOperator implements Operator {
     }
     const before = window.start + aligned.strideMs - 1;
     for (let pane = panes.takeDue(before); pane; pane = panes.takeDue(before)) state.drop(pane.contents);
+    if (Number.isNaN(panes.dueAt)) merged.clear();
+    else merged.add(window.start);
+    this.isUninterruptible = false;
   }
 
   private mergeRows(page: StateTable, from: number, to: number, target: StateTable): void {
@@ -179,9 +231,11 @@ export class PlainWindowOperator implements Operator {
     const { rows } = page;
     for (let row = from; row < to; row++) {
       if (!page.holdsValue(row)) continue;
+      const key = rows.keyOf(row, this.key);
+      if (this.merged!.has(target.namespace, key.hash)) continue;
       const at = rows.columnsOf(row);
       for (let i = 0; i < lifted.length; i++) lifted[i] = rows.numbers[at + i]!;
-      const merged = this.addLifted(target, rows.keyOf(row, this.key));
+      const merged = this.addLifted(target, key);
       if (aggregation.folds.length === 0) continue;
       const folded = this.foldsOf(target, merged);
       mergeFolds(aggregation, folded, 0, page.objectOf(row) as unknown[]);
@@ -189,16 +243,17 @@ export class PlainWindowOperator implements Operator {
     }
   }
 
-  /** Returns the row at which the output blocked, or the page's end. */
-  private emitRows(page: StateTable, from: number, window: RowWindow): number {
+  /** Emits the first row, and goes on until the output blocks. Returns the row that it got to. */
+  private emitRows(page: StateTable, from: number, to: number, window: RowWindow): number {
     const { cursor } = this.context;
     const { rows } = page;
     let row = from;
     cursor.time = window.end - 1;
     try {
-      for (; row < rows.end && !cursor.blocked; row++) {
+      for (; row < to && (row === from || !cursor.blocked); row++) {
         if (!page.holdsValue(row)) continue;
         const key = decodeKey(rows.keyOf(row, this.key), this.keyFields);
+        cursor.hash = this.key.hash;
         this.emitRow(
           this.aggregation.result(key, window, rows.numbers, rows.columnsOf(row), page.objectOf(row)),
           key,

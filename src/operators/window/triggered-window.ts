@@ -9,6 +9,7 @@ import { checkTimerTime } from '../../state/timer-state.js';
 import { type Cursor, lateReject, type Operator, type OperatorContext, shownWatermark } from '../operator.js';
 import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
 import { Accumulated, Buffered, type Contents, type LiveWindow, type WindowRow } from './contents.js';
+import { migrateFolds } from './fold-versions.js';
 import { gapOf } from './session-gap.js';
 import { EVENT_TIME_TRIGGER } from './triggers.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';
@@ -82,6 +83,11 @@ export class TriggeredWindowOperator implements Operator {
     const { incremental } = this.fn;
     this.contents =
       incremental && !step.evictor ? new Accumulated(incremental) : new Buffered(this.fn, step.evictor, context);
+    if (this.contents instanceof Accumulated) {
+      migrateFolds(step, context, [this.table.slot], (windows) =>
+        (windows as LiveWindow[]).map((each) => each.contents),
+      );
+    }
     this.trigger = step.trigger ?? EVENT_TIME_TRIGGER;
     this.view = new WindowView(context.cursor);
   }

@@ -1,0 +1,92 @@
+/** Whether a checkpoint fits the job that is to start from it. Steps are matched by id, and states by name. */
+import { MillraceError, show } from '../core/errors.js';
+import { isKeyed, type KeyedStep, type Plan, type Step } from '../core/plan.js';
+import { describeSlot, namesWithAnyTtl, signatureOf, withCompanions } from '../core/signature.js';
+import { versionSpecsOf } from '../core/versions.js';
+import { TO_DISCARD } from '../state/restoration.js';
+import type { Manifest } from './manifest.js';
+import type { KeyedSnapshot, StepSnapshot } from './snapshot.js';
+
+export interface FitOptions {
+  /** For messages. */
+  readonly location: string;
+  /** The steps that may lose what does not fit. */
+  readonly discard: readonly string[];
+  warn(message: string): void;
+}
+
+interface Misfit {
+  readonly problem: string;
+  readonly remedy?: string;
+  /** The slot of the one state that it is about, if it is not about the whole step. */
+  readonly slot?: string | undefined;
+}
+
+/** Returns what the job is to restore. Throws if it would lose or misread anything that the user has not let go. */
+export function fitted(manifest: Manifest, plan: Plan, options: FitOptions): Manifest {
+  const ids = new Set(manifest.steps.map(({ id }) => id));
+  const steps = [...ids].flatMap((id) => {
+    const step = plan.steps.find((each) => each.id === id);
+    const snapshots = manifest.steps.filter((each) => each.id === id);
+    const misfits = misfitsOf(snapshots, step);
+    for (const misfit of misfits) allow(id, misfit, options);
+    if (step === undefined || misfits.some(({ slot }) => slot === undefined)) return [];
+    const lost = misfits.flatMap(({ slot }) => withCompanions(slot!));
+    return snapshots.map((each) =>
+      each.kind === 'keyed'
+        ? { ...each, slots: each.slots.map((name) => (lost.includes(name) ? TO_DISCARD : name)) }
+        : each,
+    );
+  });
+  return { ...manifest, steps };
+}
+
+function allow(step: string, { problem, remedy = 'Undo that change' }: Misfit, options: FitOptions): void {
+  if (options.discard.includes(step)) {
+    options.warn(`${step}: Stored state was discarded, as asked: ${problem}.`);
+    return;
+  }
+  throw new MillraceError(
+    `The checkpoint in ${options.location} does not fit this job: ${problem}. ${remedy}, or start with ` +
+      `\`discard: [${show(step)}]\` (--discard) to drop that and keep the rest.`,
+    { step },
+  );
+}
+
+function misfitsOf(snapshots: readonly StepSnapshot[], step: Step | undefined): Misfit[] {
+  const own = snapshots.find(({ kind }) => kind !== 'input');
+  if (own?.kind === 'keyed') {
+    if (step !== undefined && isKeyed(step)) return stateMisfits(own, step);
+    return [{ problem: 'it holds the state of a step that the job no longer has' }];
+  }
+  if (step?.kind === (own?.kind ?? 'rejects')) return [];
+  if (own?.kind === 'source') return [{ problem: 'it holds the position of a source that the job no longer has' }];
+  const remedy = 'Run the job as it was and stop it before the change';
+  if (own?.kind === 'sink' && own.prepared.length > 0) {
+    return [{ problem: 'it holds output to commit for a sink that the job no longer has', remedy }];
+  }
+  const hasInFlight = snapshots.some((each) => each.kind === 'input' && each.parts.some((part) => part.inFlight));
+  return hasInFlight ? [{ problem: 'it holds records on their way to a step that the job no longer has', remedy }] : [];
+}
+
+function stateMisfits({ signature, slots, versions }: KeyedSnapshot, step: KeyedStep): Misfit[] {
+  if (signatureOf(step) !== signature)
+    return [{ problem: `the step was ${signature}, and is now ${signatureOf(step)}` }];
+  const declared = Object.entries(step.kind === 'process' ? step.state : {});
+  const storedAs = new Map(
+    declared.map(([name, spec]) => [name, namesWithAnyTtl(name, spec).find((slot) => slots.includes(slot))]),
+  );
+  const misfits: Misfit[] = slots
+    .filter((slot) => !slot.startsWith('#') && ![...storedAs.values()].includes(slot))
+    .map((slot) => ({ problem: `it holds ${describeSlot(slot)}, which the step no longer declares`, slot }));
+  for (const [name, { version, migrate }] of versionSpecsOf(step)) {
+    const stored = versions.get(name) ?? 0;
+    const slot = storedAs.get(name);
+    const isNew = step.kind === 'process' && slot === undefined;
+    if (isNew || stored === version || (stored < version && migrate !== undefined)) continue;
+    const problem = `it holds version ${stored} of ${show(name)}, and the job has version ${version}`;
+    const remedy = stored < version ? 'Give it a `migrate` function' : 'Run the later job, or raise `version` past it';
+    misfits.push({ problem, remedy, slot });
+  }
+  return misfits;
+}

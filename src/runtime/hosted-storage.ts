@@ -1,0 +1,40 @@
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import type { RemoteStorage } from '../checkpoint/spooled-files.js';
+import { MillraceError, placed } from '../core/errors.js';
+import type { CheckpointStorage } from '../core/storage.js';
+import { unlessAborted } from './control.js';
+
+const CHUNK_BYTES = 1024 * 1024;
+
+/** The main thread's side of a user's storage. Once `signal` aborts, no call keeps the storage thread waiting. */
+export function hostedStorage(storage: CheckpointStorage, signal: AbortSignal): RemoteStorage {
+  const call = async <T>(action: string, work: () => Promise<T>): Promise<T> => {
+    try {
+      signal.throwIfAborted();
+      return await unlessAborted(Promise.resolve(work()), signal);
+    } catch (cause) {
+      const problem = `The checkpoint storage ${storage.location} could not ${action}. ${placed(cause, {}).problem}`;
+      throw new MillraceError(problem, {}, { cause });
+    }
+  };
+  return {
+    list: () => call('list its files', () => storage.list()),
+    size: (name) => call(`find ${name}`, () => storage.size(name)),
+    remove: (name) => call(`remove ${name}`, async () => void (await storage.remove(name))),
+    read: (name, offset, sizeBytes) =>
+      call(`read ${name}`, async () => {
+        const bytes = await storage.read(name, offset, sizeBytes);
+        // A view would take its whole buffer to the other thread.
+        if (bytes?.length === sizeBytes) return new Uint8Array(bytes);
+        throw new RangeError(`It gave ${bytes?.length} bytes where ${sizeBytes} were asked for.`);
+      }),
+    upload: (name, path) =>
+      call(`write ${name}`, async () => {
+        const chunks = {
+          [Symbol.asyncIterator]: () => createReadStream(path, { highWaterMark: CHUNK_BYTES })[Symbol.asyncIterator](),
+        };
+        await storage.write(name, chunks, (await stat(path)).size);
+      }),
+  };
+}

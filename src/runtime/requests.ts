@@ -1,0 +1,57 @@
+import { MillraceError } from '../core/errors.js';
+
+export interface SavepointRequest {
+  readonly path: string;
+  resolve(): void;
+  reject(error: unknown): void;
+}
+
+/** The longest delay that a timer takes. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** What the host has asked of a job. It outlasts a restart. */
+export class Requests {
+  ending: 'stop' | 'drain' | undefined;
+  /** Those that no complete checkpoint has yet been taken for. */
+  readonly savepoints: SavepointRequest[] = [];
+  private isClosed = false;
+  private interrupt: (() => void) | undefined;
+
+  end(ending: 'stop' | 'drain'): void {
+    this.ending ??= ending;
+    this.wake();
+  }
+
+  savepoint(path: string): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.savepoints.push({ path, resolve, reject });
+      if (this.isClosed) this.close();
+      this.wake();
+    });
+  }
+
+  /** The job has ended. */
+  close(): void {
+    this.isClosed = true;
+    this.wake();
+    for (const { path, reject } of this.savepoints.splice(0)) {
+      reject(new MillraceError(`The job ended before the savepoint ${path} was taken. Take it while the job runs.`));
+    }
+  }
+
+  /** Resolves after that time, or sooner at a request or a `wake`. There is one wait at a time. */
+  wait(durationMs: number): Promise<void> {
+    this.wake();
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, Math.min(Math.max(Math.ceil(durationMs), 0), MAX_TIMER_MS));
+      this.interrupt = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+
+  wake(): void {
+    this.interrupt?.();
+  }
+}
