@@ -1,5 +1,6 @@
 export { type Aggregator, count, type Fold, fold, max, mean, min, sum, top } from './api/aggregators.js';
 export { type Calendar, calendar } from './api/calendar.js';
+export { registerCodec } from './api/codec.js';
 export { type Job, job } from './api/job.js';
 export type { Context, Table } from './api/process.js';
 export {

@@ -26,7 +26,7 @@ const KINDS = new Map<unknown, Kind>([
   ...BYTES_TYPES.map((type): [unknown, Kind] => [type.prototype, 'bytes']),
 ]);
 
-/** Goes by the exact prototype, since a subclass would come back as its base. Undefined means unsupported. */
+/** Goes by the exact prototype, since a subclass would come back as its base. Undefined needs a codec. */
 export function kindOf(value: object): Kind | undefined {
   const prototype: unknown = Object.getPrototypeOf(value);
   if (prototype === Object.prototype) return 'object';

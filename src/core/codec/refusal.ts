@@ -5,6 +5,7 @@ export const MAX_DEPTH = 200;
 
 const SHOWN_STEPS = 12;
 const PLAIN_DATA = 'objects, arrays, strings, numbers, Dates, Maps, Sets or typed arrays';
+const INSTANCE_ADVICE = "copy out its fields. Or keep it, and call registerCodec for its class in the job's module";
 
 /** Thrown inside a walk, and gathers its path on the way out, so that a walk that succeeds pays nothing for one. */
 export class Refusal {
@@ -46,7 +47,7 @@ export function tooDeep(): Refusal {
 }
 
 /** Refuses a value for its type. */
-export function unsupported(value: unknown): Refusal {
+export function unsupported(value: unknown, instanceAdvice: string = INSTANCE_ADVICE): Refusal {
   if (typeof value === 'function') return new Refusal('a function', 'keep the data that it needs instead');
   if (typeof value === 'symbol') return new Refusal('a symbol', 'use a string');
   if (value instanceof Promise) return new Refusal('a Promise', 'await it, and keep its result');
@@ -54,7 +55,7 @@ export function unsupported(value: unknown): Refusal {
   if (prototype === null) return new Refusal('an object with a null prototype', 'copy it with { ...object }');
   const name: unknown = Object.hasOwn(prototype, 'constructor') ? prototype.constructor?.name : undefined;
   const what = typeof name === 'string' && name !== '' ? `an instance of ${name}` : 'an object with a custom prototype';
-  return new Refusal(what, 'copy out its fields, and rebuild it where it is used');
+  return new Refusal(what, instanceAdvice);
 }
 
 /** The step to a property, as it would be written in code. */

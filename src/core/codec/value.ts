@@ -5,11 +5,15 @@
 import { DefaultDeserializer, DefaultSerializer } from 'node:v8';
 import { type Options, Packr, RESERVE_START_SPACE, RESET_BUFFER_MODE, Unpackr } from 'msgpackr';
 import { MillraceError } from '../errors.js';
-import { checkValue } from './check.js';
+import { checkValue, NEEDS_CODECS, NEEDS_V8 } from './check.js';
+import { fromStandIn, toStandIn } from './stand-in.js';
 
 const MSGPACK = 1;
 /** Several times slower, so only for the values that msgpackr would change. */
 const V8 = 2;
+/** Then a stand-in, in one of the encodings above. Only for the values that hold registered instances. */
+const STAND_IN = 3;
+const STAND_IN_PREFIX = Uint8Array.of(STAND_IN);
 
 const OPTIONS: Options = { moreTypes: true, copyBuffers: true, useToJSON: false, mapsAsObjects: false };
 const packr = new Packr({ ...OPTIONS });
@@ -35,13 +39,16 @@ export function encodeValue(value: unknown): Uint8Array {
 
 /** As `encodeValue`, for a value whose `depth` enclosing objects count towards the limit on nesting. */
 export function encodeNestedValue(value: unknown, depth: number): Uint8Array {
-  return checkValue(value, depth) ? pack(value) : serialize(value);
+  const needs = checkValue(value, depth);
+  const encode = needs & NEEDS_V8 ? serialize : pack;
+  return needs & NEEDS_CODECS ? Buffer.concat([STAND_IN_PREFIX, encode(toStandIn(value))]) : encode(value);
 }
 
 /** The result shares no memory with `bytes`. */
 export function decodeValue(bytes: Uint8Array): unknown {
   if (bytes[0] === MSGPACK) return unpack(bytes);
   if (bytes[0] === V8) return deserialize(bytes);
+  if (bytes[0] === STAND_IN) return fromStandIn(decodeValue(bytes.subarray(1)));
   throw new MillraceError(
     `A stored value has the unknown encoding ${bytes[0]}. It is damaged, or needs a newer version of Millrace.`,
   );

@@ -1,6 +1,7 @@
 import { checkValue } from './check.js';
 import { kindOf } from './kind.js';
 import { MAX_DEPTH, unsupported } from './refusal.js';
+import { type ClassCodec, codecOf, encodeInstance } from './registry.js';
 
 // Sizes in a 64-bit V8 without pointer compression, as Node is built.
 const SLOT_BYTES = 8;
@@ -25,7 +26,20 @@ const MAX_VISITS = 256;
 /** An object with more fields than this is in use as a dictionary. */
 const MAX_FIELDS = 128;
 
+/** Few, since an instance may hold a graph, and sampling would count each path through it. */
+const LEVELS_IN_INSTANCE = 3;
+const MIN_USES_OF_ENCODING = 16;
+const ENCODED_BYTES_PER_USE = 256;
+
 let visitsLeft = 0;
+/** What an instance holds is its codec's business, so nothing in there is refused. */
+let isInInstance = false;
+
+/**
+ * By class, the bytes that a walk misses, such as those of private fields: what a sampled instance's encoding had
+ * beyond its walk. A sample is reused in proportion to its size, which bounds the average cost.
+ */
+const hidden = new WeakMap<ClassCodec, { sizeBytes: number; usesLeft: number }>();
 
 /**
  * Counting an object's keys takes time in proportion to their number. So a dictionary's weight is reused for an eighth
@@ -65,8 +79,13 @@ function weigh(value: unknown, depth: number, landmark: object | undefined): num
   if (typeof value === 'string') return STRING_BYTES + value.length;
   if (typeof value === 'object') return value === null ? 0 : weighObject(value, depth, landmark);
   if (typeof value === 'bigint') return weighBigInt(value);
-  if (typeof value === 'function' || typeof value === 'symbol') throw new Unweighable(value);
+  if (typeof value === 'function' || typeof value === 'symbol') return guessOrRefuse(value);
   return 0;
+}
+
+function guessOrRefuse(value: unknown): number {
+  if (isInInstance) return GUESSED_BYTES;
+  throw new Unweighable(value);
 }
 
 function weighBigInt(value: bigint): number {
@@ -74,7 +93,7 @@ function weighBigInt(value: bigint): number {
 }
 
 function weighObject(value: object, depth: number, landmark: object | undefined): number {
-  if (value === landmark || depth > MAX_DEPTH) throw new Unweighable(value);
+  if (value === landmark || depth > MAX_DEPTH) return guessOrRefuse(value);
   // Brent's method finds a cycle without a list of ancestors: remember the one at each depth that is a power of two.
   const ancestor = (depth & (depth - 1)) === 0 ? value : landmark;
   switch (kindOf(value)) {
@@ -98,8 +117,46 @@ function weighObject(value: object, depth: number, landmark: object | undefined)
     case 'bytes':
       return VIEW_BYTES + (value as ArrayBufferView).byteLength;
     case undefined:
-      throw new Unweighable(value);
+      return isInInstance ? weighInside(value, depth + 1) : weighInstance(value);
   }
+}
+
+function weighInstance(instance: object): number {
+  const codec = codecOf(instance);
+  if (codec === undefined) throw new Unweighable(instance);
+  let walkedBytes: number;
+  isInInstance = true;
+  try {
+    walkedBytes = weighInside(instance, MAX_DEPTH - LEVELS_IN_INSTANCE + 1);
+  } finally {
+    isInInstance = false;
+  }
+  return walkedBytes + weighHidden(instance, codec, walkedBytes);
+}
+
+function weighInside(instance: object, depth: number): number {
+  if (ArrayBuffer.isView(instance)) return VIEW_BYTES + instance.byteLength;
+  if (Array.isArray(instance)) return weighElements(instance, depth, undefined);
+  const known = dictionaries?.get(instance);
+  if (known !== undefined && known.usesLeft-- > 0) return known.sizeBytes;
+  // A copy, since `for in` would also call the enumerable getters of its class.
+  const fields = { ...instance };
+  const sizeBytes = weighFields(fields, depth, undefined);
+  const dictionary = dictionaries?.get(fields);
+  if (dictionary !== undefined) dictionaries!.set(instance, dictionary);
+  return sizeBytes;
+}
+
+function weighHidden(instance: object, codec: ClassCodec, walkedBytes: number): number {
+  const known = hidden.get(codec);
+  if (known !== undefined && known.usesLeft-- > 0) return known.sizeBytes;
+  // The codec may start a weighing of its own.
+  const visits = visitsLeft;
+  const encodedBytes = encodeInstance(codec, instance).length;
+  visitsLeft = visits;
+  const sizeBytes = Math.max(0, encodedBytes - walkedBytes);
+  hidden.set(codec, { sizeBytes, usesLeft: MIN_USES_OF_ENCODING + Math.floor(encodedBytes / ENCODED_BYTES_PER_USE) });
+  return sizeBytes;
 }
 
 function weighFields(object: Record<string, unknown>, depth: number, landmark: object | undefined): number {
