@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Barrier } from '../checkpoint/barrier.js';
 import type { Participant } from '../checkpoint/coordinator.js';
 import type { StepSnapshot } from '../checkpoint/snapshot.js';
+import { checkPlainValue } from '../core/codec/check.js';
 import { type MillraceError, placed } from '../core/errors.js';
 import { type Step, sourcesOf } from '../core/plan.js';
 import type { ActorClock, ActorContext, Notice } from './actor.js';
@@ -150,6 +151,12 @@ export class Worker implements Participant, SourceSignals {
       saveInFlight,
       notify: (notice) => host.notify(notice),
       report: (snapshot) => {
+        try {
+          // It goes on by structured clone, which would turn an instance into a plain object.
+          checkPlainValue(snapshot);
+        } catch (error) {
+          throw placed(error, { step: step.id });
+        }
         this.snapshots.push(snapshot);
         this.deliverSnapshots();
       },

@@ -1,5 +1,6 @@
 import { checkChoice, checkOptions, checkPath } from '../api/check.js';
 import { isJob, type Job, planOf } from '../api/job.js';
+import { checkPlainValue } from '../core/codec/check.js';
 import { copyValue } from '../core/codec/value.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError, placed, show } from '../core/errors.js';
@@ -78,6 +79,7 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
 /** A copy, so that every thread builds from the same values. */
 function plainParams(params: unknown): unknown {
   try {
+    checkPlainValue(params);
     return copyValue(params);
   } catch (error) {
     throw new MillraceError(`\`params\` cannot be sent to the workers. ${placed(error, {}).problem}`);

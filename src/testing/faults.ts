@@ -9,6 +9,8 @@ const MAX_WORKERS = 4;
 
 /** What goes wrong in a simulation with `chaos`, drawn from its seed. Without it, nothing does. */
 export class Faults {
+  /** About how many steps pass between two checkpoints. */
+  checkpointOdds = 200;
   private crashes = 0;
   private failedManifests = 0;
   /** About how many steps pass between two crashes, and before the disk answers. */
@@ -28,6 +30,7 @@ export class Faults {
     this.crashes = CRASHES_PER_CALL;
     this.failedManifests = FAILED_MANIFESTS_PER_CALL;
     this.crashOdds = 8 << this.random.below(8);
+    this.checkpointOdds = 2 << this.random.below(7);
     this.diskOdds = 1 << this.random.below(5);
   }
 

@@ -5,6 +5,7 @@ import { isJob, type Job, type JobDefinition, planOf } from '../api/job.js';
 import type { Table } from '../api/process.js';
 import type { SourceStream, Stream } from '../api/stream.js';
 import type { KeyOf } from '../api/types.js';
+import { checkPlainValue } from '../core/codec/check.js';
 import { copyValue } from '../core/codec/value.js';
 import { MillraceError, show } from '../core/errors.js';
 import { hashWords, KeyReader, partitionOf } from '../core/key.js';
@@ -116,6 +117,7 @@ class Simulator implements Simulation<unknown> {
       for (const [name, port] of Object.entries(ports ?? {})) this.ports[name] = this.#portFor(name, port);
       return ports;
     };
+    checkPlainValue(params);
     this.#plan = simulatedPlan(planOf({ ...job, build }, copyValue(params)), this.#sources);
     checkSettings(this.#settings, this.#plan);
   }

@@ -39,14 +39,11 @@ export class Crash extends Error {}
 const FLUSH_ODDS = 4;
 const PAUSE_ODDS = 8;
 const HURRY_ODDS = 16;
-/** About how many pass between two checkpoints. Each attempt takes one of these. */
-const CHECKPOINT_ODDS = [4, 16, 64, 200];
 
 /** A job's real workers from one start to a crash or the end, stepped on this thread in a seeded order. */
 export class SimulatedAttempt implements WorkerHost {
   readonly clock: VirtualClock;
   private readonly workers: Worker[] = [];
-  private readonly checkpointOdds: number;
   private repository!: CheckpointRepository;
   private coordinator!: Coordinator;
   private phase: 'recovering' | 'running' | 'abandoned' = 'recovering';
@@ -64,7 +61,6 @@ export class SimulatedAttempt implements WorkerHost {
   private constructor(private readonly parts: AttemptParts) {
     this.clock = parts.clock;
     this.isBootstrapping = needsBootstrap(parts.plan);
-    this.checkpointOdds = CHECKPOINT_ODDS[parts.random.below(CHECKPOINT_ODDS.length)]!;
   }
 
   static async start(parts: AttemptParts): Promise<SimulatedAttempt> {
@@ -196,7 +192,7 @@ export class SimulatedAttempt implements WorkerHost {
   /** What the supervisor would do by the clock. */
   private coordinate(hasProgressed: boolean): void {
     const { taking } = this;
-    const { random, settings } = this.parts;
+    const { random, settings, faults } = this.parts;
     const { alignedMs } = settings.checkpoint;
     if (taking?.mayHurry && (alignedMs === 0 || random.below(HURRY_ODDS) === 0)) {
       taking.mayHurry = false;
@@ -208,7 +204,7 @@ export class SimulatedAttempt implements WorkerHost {
         this.isBootstrapping = false;
         for (const worker of this.workers) worker.endBootstrap();
       });
-    } else if (hasProgressed && !this.isEnding && random.below(this.checkpointOdds) === 0) {
+    } else if (hasProgressed && !this.isEnding && random.below(faults.checkpointOdds) === 0) {
       this.beginCheckpoint('interval', alignedMs < Infinity);
     }
   }
