@@ -5,7 +5,7 @@ import { Coordinator, type Participant } from '../../src/checkpoint/coordinator.
 
 describe('alignment', () => {
   it('holds each channel from its barrier until the last one arrives', () => {
-    const alignment = new Alignment(3);
+    const alignment = new Alignment(3, 'exactly-once');
     const held = (): number[] => [0, 1, 2].filter((channel) => alignment.isHeld(channel));
     for (const checkpoint of [4, 5]) {
       expect([alignment.arrive(2, checkpoint), held()]).toEqual([false, [2]]);
@@ -14,18 +14,23 @@ describe('alignment', () => {
     }
   });
 
+  it('holds none in at-least-once mode, and still waits for the last', () => {
+    const alignment = new Alignment(2, 'at-least-once');
+    expect([alignment.arrive(0, 1), alignment.isHeld(0), alignment.arrive(1, 1)]).toEqual([false, false, true]);
+  });
+
   it('stops the job on a repeated barrier, or on two checkpoints at once', () => {
-    const single = new Alignment(1);
+    const single = new Alignment(1, 'exactly-once');
     expect(single.arrive(0, 1)).toBe(true);
     expect(() => single.arrive(0, 1)).toThrow(/barriers come in order/);
-    const pair = new Alignment(2);
+    const pair = new Alignment(2, 'exactly-once');
     pair.arrive(0, 1);
     expect(() => pair.arrive(1, 2)).toThrow(/barriers come in order/);
   });
 });
 
 describe('the coordinator', () => {
-  const latest = { checkpoint: 6, run: 'run', isFinished: false, steps: [] };
+  const restored = { checkpoint: 6, id: 'old-6', run: 'run', isFinished: false, steps: [] };
 
   function workerOf(name: string, events: string[]): Participant {
     return {
@@ -33,6 +38,7 @@ describe('the coordinator', () => {
         events.push(`barrier ${checkpoint} ${isLast}`);
         return [{ kind: 'sink', id: 'out', prepared: [name] }];
       },
+      hurry() {},
       async commit() {
         await setImmediate();
         events.push(`commit ${name}`);
@@ -50,17 +56,23 @@ describe('the coordinator', () => {
       await setImmediate();
       events.push('published');
     });
-    await new Coordinator([workerOf('a', events), workerOf('b', events)], publish, latest).checkpoint(reason);
+    const workers = [workerOf('a', events), workerOf('b', events)];
+    await new Coordinator({ workers, publish, restored, attempt: 'new' }).checkpoint(reason);
     expect(events).toEqual([`barrier 7 ${isLast}`, `barrier 7 ${isLast}`, 'published', 'commit a', 'commit b']);
     const steps = [{ kind: 'sink', id: 'out', prepared: ['a', 'b'] }];
-    expect(publish).toHaveBeenCalledWith({ checkpoint: 7, run: 'run', isFinished, steps });
+    expect(publish).toHaveBeenCalledWith({ checkpoint: 7, id: 'new-7', run: 'run', isFinished, steps });
   });
 
   it('commits nothing if the manifest cannot be published', async () => {
     const worker = { ...workerOf('a', []), commit: vi.fn() };
-    const coordinator = new Coordinator([worker], () => Promise.reject(new Error('disk full')), latest);
-    await expect(coordinator.checkpoint('interval')).rejects.toThrow('disk full');
+    const error = new Error('disk full');
+    const coordinator = new Coordinator({
+      workers: [worker],
+      publish: () => Promise.reject(error),
+      restored,
+      attempt: 'new',
+    });
+    expect(await coordinator.checkpoint('interval')).toEqual({ error });
     expect(worker.commit).not.toHaveBeenCalled();
-    expect(coordinator.latest).toBe(latest);
   });
 });

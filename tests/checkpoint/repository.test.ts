@@ -2,16 +2,16 @@ import { deepStrictEqual } from 'node:assert';
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import type { CheckpointFiles } from '../../src/checkpoint/files.js';
 import { FolderFiles } from '../../src/checkpoint/folder-files.js';
-import { readLatestManifest } from '../../src/checkpoint/manifest.js';
-import { CheckpointRepository } from '../../src/checkpoint/repository.js';
 import { SegmentLog } from '../../src/checkpoint/segment-log.js';
 import { snapshotOf } from '../../src/checkpoint/snapshot.js';
+import { startingPointOf } from '../../src/checkpoint/starting-point.js';
 import { MillraceError } from '../../src/core/errors.js';
 import { keyGroupOf } from '../../src/core/key.js';
-import type { CheckpointStorage, SegmentRef } from '../../src/core/storage.js';
+import type { SegmentRef } from '../../src/core/storage.js';
 import { keyOf, temporaryFolder } from '../state/support.js';
-import { applied, type Change, restoredFrom, runsOf } from './support.js';
+import { applied, type Change, openRepository, restoredFrom, runsOf } from './support.js';
 
 /** Few key groups keep compaction quick. */
 const OWNER = { step: 'step', from: 10, to: 14 };
@@ -21,25 +21,25 @@ for (let key = 0; KEYS.length < 2000; key++) {
   if (group >= OWNER.from && group < OWNER.to) KEYS.push(key);
 }
 
-async function startJob() {
+async function startJob(compresses = false) {
   const folder = temporaryFolder();
   const storage = await FolderFiles.open(folder);
-  const repository = await CheckpointRepository.open(storage, 'first');
+  const repository = await openRepository(storage, 'first', compresses);
   const log = repository.openLog(OWNER, []);
   onTestFinished(() => repository.close());
   async function checkpoint(changes: Change[]): Promise<SegmentRef[]> {
     await log.append(runsOf(changes));
     const segments = await log.seal();
-    const steps = [{ kind: 'keyed', id: 'step', signature: '', watermark: 0, slots: [], segments } as const];
+    const steps = [{ kind: 'keyed', id: 'step', signature: '', versions: new Map(), slots: [], segments } as const];
     await repository.publish({ ...repository.latest, checkpoint: repository.latest.checkpoint + 1, steps });
     return segments;
   }
   return { folder, storage, repository, log, checkpoint };
 }
 
-async function restore(storage: CheckpointStorage): Promise<Map<string, unknown>> {
-  const { segments } = snapshotOf((await readLatestManifest(storage))!.steps, 'keyed', 'step')!;
-  return restoredFrom(new SegmentLog(storage, OWNER, segments));
+async function restore(storage: CheckpointFiles): Promise<Map<string, unknown>> {
+  const { segments } = snapshotOf((await startingPointOf(storage, { run: '' })).manifest.steps, 'keyed', 'step')!;
+  return restoredFrom(new SegmentLog({ files: storage, compresses: false }, OWNER, segments));
 }
 
 describe('compaction', () => {
@@ -72,7 +72,7 @@ describe('compaction', () => {
       applied(changes, model);
       const segments = await checkpoint(changes);
       // Without this wait, how far compaction lags would depend on the machine.
-      await (log as unknown as { compaction?: Promise<void> }).compaction;
+      await Promise.all((log as unknown as { compactions: Set<Promise<void>> }).compactions);
       const used = new Set([
         ...segments.map(({ file }) => file),
         ...log.files,
@@ -122,13 +122,13 @@ describe('compaction', () => {
     for (const changes of rounds) {
       applied(changes, model);
       segments = await checkpoint(changes);
-      await (log as unknown as { compaction?: Promise<void> }).compaction;
+      await Promise.all((log as unknown as { compactions: Set<Promise<void>> }).compactions);
     }
     expect(segments.length).toBeLessThan(16);
     deepStrictEqual(await restore(storage), model);
-    const restored = new SegmentLog(storage, OWNER, segments);
+    const restored = new SegmentLog({ files: storage, compresses: false }, OWNER, segments);
     onTestFinished(() => restored.close());
-    expect((await restored.restore())!.byteLength).toBeLessThan(6e6);
+    expect((await restored.restore(false))!.byteLength).toBeLessThan(6e6);
   });
 
   it('fails a later checkpoint if it finds damage', async () => {
@@ -159,7 +159,7 @@ describe('opening a folder', () => {
     for (const name of ['9.manifest', '11.manifest.unfinished', 'notes.txt']) writeFileSync(join(folder, name), '');
 
     const storage = await FolderFiles.open(folder);
-    expect((await CheckpointRepository.open(storage, 'second')).latest).toMatchObject({ checkpoint: 10, run: 'first' });
+    expect((await openRepository(storage, 'second')).latest).toMatchObject({ checkpoint: 10, run: 'first' });
     expect(readdirSync(folder).sort()).toEqual(['10.manifest', file, 'notes.txt'].sort());
     expect([...(await restore(storage)).values()]).toEqual(['published']);
   });
@@ -168,28 +168,28 @@ describe('opening a folder', () => {
     const { folder, storage, checkpoint } = await startJob();
     const { file } = (await checkpoint([[0, KEYS[0]!, 0]]))[0]!;
     rmSync(join(folder, '1.manifest'));
-    await expect(CheckpointRepository.open(storage, 'second')).rejects.toThrow(folder);
+    await expect(openRepository(storage, 'second')).rejects.toThrow(folder);
     expect(readdirSync(folder)).toEqual([file]);
   });
 
   it('does not fall back from a damaged manifest to an older one', async () => {
     const { folder, storage } = await startJob();
     writeFileSync(join(folder, '1.manifest'), '');
-    await expect(CheckpointRepository.open(storage, 'second')).rejects.toThrow(/1\.manifest .* is damaged/);
+    await expect(openRepository(storage, 'second')).rejects.toThrow(/1\.manifest .* is damaged/);
   });
 });
 
-describe.each(['segment', 'manifest'])('a %s', (kind) => {
+describe.each(['segment', 'compressed segment', 'manifest'])('a %s', (kind) => {
   /** Restores with other bytes in the file's place, from memory, since there are thousands of cases. */
   async function tamperer() {
-    const { folder, storage, checkpoint } = await startJob();
+    const { folder, storage, checkpoint } = await startJob(kind.startsWith('compressed'));
     await checkpoint([
       [0, KEYS[0]!, 'value'],
       [0, KEYS[1]!],
       [5, KEYS[2]!, 1],
     ]);
     const files = new Map(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))]));
-    const name = [...files.keys()].find((each) => each.endsWith(kind))!;
+    const name = [...files.keys()].find((each) => each.endsWith(kind.split(' ').at(-1)!))!;
     const restoreWith = (bytes: Buffer): Promise<unknown> =>
       restore({
         ...storage,
@@ -199,7 +199,7 @@ describe.each(['segment', 'manifest'])('a %s', (kind) => {
           const read = async (target: Uint8Array, offset: number) => void source.copy(target, 0, offset);
           return { sizeBytes: source.length, read, close: async () => {} };
         },
-      } as unknown as CheckpointStorage).catch((error: unknown) => error);
+      } as unknown as CheckpointFiles).catch((error: unknown) => error);
     return { folder, storage, name, bytes: files.get(name)!, restoreWith };
   }
 
@@ -223,7 +223,7 @@ describe.each(['segment', 'manifest'])('a %s', (kind) => {
     expect(missed).toEqual([]);
   });
 
-  it('of a newer version is refused, and not called damaged', async () => {
+  it('of a newer version is refused with that version', async () => {
     const { folder, storage, name, bytes } = await tamperer();
     bytes.writeUInt32LE(99, 4);
     writeFileSync(join(folder, name), bytes);
@@ -235,5 +235,5 @@ it('names a segment that is missing', async () => {
   const { folder, storage, checkpoint } = await startJob();
   const { file } = (await checkpoint([[0, KEYS[0]!, 0]]))[0]!;
   rmSync(join(folder, file));
-  await expect(restore(storage)).rejects.toThrow(`${file} cannot be read`);
+  await expect(restore(storage)).rejects.toThrow(`${file} in ${folder} is damaged: it is missing`);
 });

@@ -2,19 +2,21 @@
 import { cpSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { FolderFiles } from '../../src/checkpoint/folder-files.js';
-import { CheckpointRepository } from '../../src/checkpoint/repository.js';
+import type { CheckpointRepository } from '../../src/checkpoint/repository.js';
 import { segmentsFor, snapshotOf } from '../../src/checkpoint/snapshot.js';
 import { groupsOf } from '../../src/core/key.js';
 import { type TableName, TestPartition, temporaryFolder } from '../state/support.js';
+import { openRepository } from './support.js';
 
 async function openCopy(): Promise<CheckpointRepository> {
   const folder = temporaryFolder();
   cpSync(new URL('stored/version-1', import.meta.url), folder, { recursive: true });
-  return CheckpointRepository.open(await FolderFiles.open(folder), 'unused');
+  return openRepository(await FolderFiles.open(folder), 'unused');
 }
 
 it('reads the manifest of version 1', async () => {
   const watermark = 1_700_000_040_999;
+  const parts = [{ from: 0, to: 256, start: watermark, end: watermark }];
   expect((await openCopy()).latest).toMatchObject({
     checkpoint: 2,
     run: 'lp2k3x00a1b2c3',
@@ -34,16 +36,16 @@ it('reads the manifest of version 1', async () => {
         kind: 'keyed',
         id: 'users',
         signature: 'keyBy("user") process',
-        watermark,
         slots: ['value total', 'value profile'],
       },
+      { kind: 'input', id: 'users', parts },
       {
         kind: 'keyed',
         id: 'minutes',
         signature: 'keyBy("country","shop") tumbling(60000ms, offset 0ms) {"n": count}',
-        watermark,
         slots: ['#windows'],
       },
+      { kind: 'input', id: 'minutes', parts },
       { kind: 'sink', id: 'out', prepared: [{ dir: 'out', hidden: '.rows.pending', name: 'rows.jsonl' }] },
     ],
   });

@@ -1,3 +1,6 @@
+import type { CheckpointFiles } from '../../src/checkpoint/files.js';
+import { CheckpointRepository } from '../../src/checkpoint/repository.js';
+import { startingPointOf } from '../../src/checkpoint/starting-point.js';
 import { decodeValue, encodeValue } from '../../src/core/codec/value.js';
 import { decodeKey, Key, keyGroupOf, type Scalar } from '../../src/core/key.js';
 import type { ChangeLog } from '../../src/core/storage.js';
@@ -12,6 +15,10 @@ import {
   runsIn,
 } from '../../src/state/runs.js';
 import { keyOf } from '../state/support.js';
+
+export async function openRepository(files: CheckpointFiles, run: string, compresses = false) {
+  return CheckpointRepository.open(files, await startingPointOf(files, { run }), { compresses, retain: 1 });
+}
 
 /** A value, a deletion or a dropped table, in slot 0. */
 export type Change =
@@ -67,6 +74,7 @@ export function applied(changes: readonly Change[], state = new Map<string, unkn
 
 export async function restoredFrom(log: ChangeLog): Promise<Map<string, unknown>> {
   const state = new Map<string, unknown>();
-  for (let runs = await log.restore(); runs !== undefined; runs = await log.restore()) applied(changesIn(runs), state);
+  for (let runs = await log.restore(false); runs !== undefined; runs = await log.restore(false))
+    applied(changesIn(runs), state);
   return state;
 }

@@ -1,12 +1,14 @@
 import { deepStrictEqual } from 'node:assert';
+import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { FolderFiles } from '../../src/checkpoint/folder-files.js';
-import { CheckpointRepository } from '../../src/checkpoint/repository.js';
+import type { CheckpointRepository } from '../../src/checkpoint/repository.js';
 import type { SegmentOwner } from '../../src/checkpoint/segment.js';
 import { SegmentLog } from '../../src/checkpoint/segment-log.js';
 import { type KeyedSnapshot, mergeSnapshots, segmentsFor, snapshotOf } from '../../src/checkpoint/snapshot.js';
 import { groupsOf, type Key, partitionOf } from '../../src/core/key.js';
 import type { ChangeLog, SegmentRef } from '../../src/core/storage.js';
+import { openRepository } from '../checkpoint/support.js';
 import { keyOf, nameOf, type Random, seeded, type TableName, TestPartition, temporaryFolder } from './support.js';
 
 /** The job under test is the first of this many equal shares of the key groups, which keeps restores quick. */
@@ -39,13 +41,16 @@ function expectSame(found: Map<string, unknown>, expected: Map<string, unknown>)
 
 /** Runs the partitions of one step beside a `Map`, in an order that the seed alone decides. */
 class Trial {
-  readonly seen = { checkpoints: 0, values: 0 };
+  readonly seen = { checkpoints: 0, values: 0, reuses: 0 };
   private model: Model = new Map(TABLES.map((table) => [table, new Map()]));
   private checkpointed = copyOf(this.model);
-  private running: { readonly model: Model; readonly parts: KeyedSnapshot[] } | undefined;
+  private running: { readonly checkpoint: number; readonly model: Model; readonly parts: KeyedSnapshot[] } | undefined;
   private partitions: TestPartition[] = [];
   private repository!: CheckpointRepository;
   private version = 0;
+  /** Never used twice, as a checkpoint's id is not. */
+  private barriers = 0;
+  private readonly stores = temporaryFolder();
 
   constructor(
     private readonly storage: FolderFiles,
@@ -75,7 +80,7 @@ class Trial {
     else if (roll < 192) await this.touchMany();
     else if (roll < 375) await this.background();
     else if (roll < 389) this.barrier();
-    else if (roll < 399) await this.drain(this.pick(TABLES));
+    else if (roll < 394) await this.drain(this.pick(TABLES));
     else await this.restart(this.pick(CACHE_BYTES));
   }
 
@@ -147,10 +152,11 @@ class Trial {
   private barrier(): void {
     if (this.running !== undefined) return;
     const parts: KeyedSnapshot[] = [];
-    this.running = { model: copyOf(this.model), parts };
+    const checkpoint = ++this.barriers;
+    this.running = { checkpoint, model: copyOf(this.model), parts };
     for (const { state } of this.partitions) {
-      state.beginCapture((segments) => {
-        parts.push({ kind: 'keyed', id: 'step', signature: '', watermark: 0, slots: state.slotNames, segments });
+      state.beginCapture(checkpoint, (segments) => {
+        parts.push({ kind: 'keyed', id: 'step', signature: '', versions: new Map(), slots: state.slotNames, segments });
       });
     }
   }
@@ -158,12 +164,19 @@ class Trial {
   private async publishIfSealed(): Promise<void> {
     const { running, repository } = this;
     if (running?.parts.length !== this.partitions.length) return;
-    const checkpoint = repository.latest.checkpoint + 1;
-    await repository.publish({ checkpoint, run: 'run', isFinished: false, steps: mergeSnapshots(running.parts) });
+    const { checkpoint } = running;
+    await repository.publish({
+      checkpoint,
+      id: '',
+      run: 'run',
+      isFinished: false,
+      steps: mergeSnapshots(running.parts),
+    });
     this.checkpointed = running.model;
     this.running = undefined;
     this.seen.checkpoints++;
-    const copies = await this.open(this.pick(CACHE_BYTES), (...log) => new SegmentLog(this.storage, ...log));
+    const target = { files: this.storage, compresses: false };
+    const copies = await this.open(this.pick(CACHE_BYTES), (...log) => new SegmentLog(target, ...log));
     await this.expectToHold(copies, running.model);
   }
 
@@ -175,24 +188,37 @@ class Trial {
   /** As after a crash: all since the last published checkpoint is lost. */
   private async restart(cacheBytes: number): Promise<void> {
     await this.repository?.close();
-    this.repository = await CheckpointRepository.open(this.storage, 'run');
+    for (const partition of this.partitions) await partition.close();
+    this.repository = await openRepository(this.storage, 'run', this.random(4) === 0);
     this.model = copyOf(this.checkpointed);
     this.running = undefined;
-    this.partitions = await this.open(cacheBytes, (...log) => this.repository.openLog(...log));
+    this.partitions = await this.open(cacheBytes, (...log) => this.repository.openLog(...log), this.stores);
+    if (this.partitions.some((partition) => partition.isStoreReused)) this.seen.reuses++;
   }
 
-  private async open(cacheBytes: number, openLog: (owner: SegmentOwner, segments: SegmentRef[]) => ChangeLog) {
+  private async open(
+    cacheBytes: number,
+    openLog: (owner: SegmentOwner, segments: SegmentRef[]) => ChangeLog,
+    stores?: string,
+  ) {
     const { random } = this;
     const restored = snapshotOf(this.repository.latest.steps, 'keyed', 'step');
-    const count = 1 + random(3);
+    const count = (random(4) > 0 && stores && this.partitions.length) || 1 + random(3);
     // The order of declaration must not matter once a checkpoint has numbered the slots.
     const states = random(2) === 0 ? ['a', 'b'] : ['b', 'a'];
     const partitions: TestPartition[] = [];
     for (let number = 0; number < count; number++) {
       const groups = groupsOf(number, SHARES * count);
-      const changeLog = openLog({ step: 'step', ...groups }, segmentsFor(restored?.segments ?? [], groups));
+      const segments = segmentsFor(restored?.segments ?? [], groups);
+      const changeLog = openLog({ step: 'step', ...groups }, segments);
+      const store =
+        stores === undefined
+          ? undefined
+          : { path: join(stores, `${number} of ${count}`), restored: this.repository.latest.checkpoint };
       const slots = restored?.slots ?? [];
-      partitions.push(await TestPartition.open({ changeLog, groups, cacheBytes, states, slots, random }));
+      partitions.push(
+        await TestPartition.open({ changeLog, groups, cacheBytes, states, slots, segments, store, random }),
+      );
     }
     return partitions;
   }
@@ -201,10 +227,15 @@ class Trial {
 const FIRST_SEED = Number(process.env.SEED ?? 1);
 const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 6) }, (_, n) => FIRST_SEED + n);
 
-it.each(SEEDS)('state and each of its checkpoints equal a Map, with seed %i', async (seed) => {
-  const storage = await FolderFiles.open(temporaryFolder());
-  const trial = new Trial(storage, seeded(seed), CACHE_BYTES[seed % CACHE_BYTES.length]!);
-  await trial.run();
-  expect(trial.seen.checkpoints).toBeGreaterThan(1);
-  expect(trial.seen.values).toBeGreaterThan(1000);
-});
+it('state, each of its checkpoints, and a store that is undone to one, equal a Map', async () => {
+  let reuses = 0;
+  for (const seed of SEEDS) {
+    const storage = await FolderFiles.open(temporaryFolder());
+    const trial = new Trial(storage, seeded(seed), CACHE_BYTES[seed % CACHE_BYTES.length]!);
+    await trial.run().catch((cause) => Promise.reject(new Error(`Seed ${seed} failed.`, { cause })));
+    expect(trial.seen.checkpoints).toBeGreaterThan(1);
+    expect(trial.seen.values).toBeGreaterThan(1000);
+    reuses += trial.seen.reuses;
+  }
+  expect(reuses).toBeGreaterThan(2);
+}, 600_000);

@@ -14,10 +14,10 @@ const NO_CACHE = 1;
 
 /** Opens partitions on one folder of segments. */
 async function opener(): Promise<(cacheBytes: number, segments?: SegmentRef[]) => Promise<TestPartition>> {
-  const storage = await FolderFiles.open(temporaryFolder());
+  const files = await FolderFiles.open(temporaryFolder());
   const groups = { from: 0, to: KEY_GROUPS };
   return (cacheBytes, segments = []) => {
-    const changeLog = new SegmentLog(storage, { step: 'step', ...groups }, segments);
+    const changeLog = new SegmentLog({ files, compresses: false }, { step: 'step', ...groups }, segments);
     return TestPartition.open({ changeLog, groups, cacheBytes, states: ['value'] });
   };
 }

@@ -6,7 +6,8 @@ import { onTestFinished } from 'vitest';
 import { decodeKey, type GroupRange, hashWords, Key, KeyReader, keyGroupOf, type Scalar } from '../../src/core/key.js';
 import type { ChangeLog, SegmentRef } from '../../src/core/storage.js';
 import { CacheBudget } from '../../src/state/cache-budget.js';
-import { LmdbStore, LmdbWriter } from '../../src/state/lmdb-store.js';
+import { LmdbStore } from '../../src/state/lmdb/store.js';
+import { LmdbWriter } from '../../src/state/lmdb/writer.js';
 import { PartitionState, type StateSlot } from '../../src/state/partition-state.js';
 import type { StateTable } from '../../src/state/state-table.js';
 import { TableValueState } from '../../src/state/value-state.js';
@@ -57,6 +58,9 @@ export interface PartitionSetup {
   readonly states: readonly string[];
   /** The names of the slots in the checkpoint that it starts from. */
   readonly slots?: readonly string[];
+  readonly segments?: readonly SegmentRef[];
+  /** A store that outlasts the partition, and the number of the checkpoint that it starts from. */
+  readonly store?: { readonly path: string; readonly restored: number } | undefined;
   /** Decides whether a write reaches LMDB as it is sent, or only as it is acknowledged. */
   readonly random?: Random;
 }
@@ -64,18 +68,35 @@ export interface PartitionSetup {
 export class TestPartition {
   readonly state: PartitionState;
   storeWrites = 0;
+  isStoreReused = false;
 
   private readonly slots: Map<string, StateSlot>;
-  private readonly path = join(temporaryFolder(), 'evicted');
-  private readonly lmdb = new LmdbStore(this.path, (runs) => this.send(runs));
-  private writer: LmdbWriter | undefined;
+  private readonly lmdb: LmdbStore;
+  private readonly writer: LmdbWriter;
+  /** Writes that have been sent, and have not reached LMDB yet. */
+  private readonly unwritten: Int32Array[] = [];
   private readonly acknowledgements: (() => Promise<void>)[] = [];
   private isRestoring = true;
   /** Lets the store write that has just been sent complete. */
   private release: (() => void) | undefined;
 
   private constructor(private readonly setup: PartitionSetup) {
+    const { path, restored } = setup.store ?? { path: join(temporaryFolder(), 'evicted'), restored: 0 };
+    this.writer = new LmdbWriter(path, (write) => write());
+    this.lmdb = new LmdbStore(path, {
+      open: async (mayReuse) => {
+        const tables = this.writer.open(mayReuse ? String(restored) : undefined);
+        this.isStoreReused = tables !== undefined;
+        return tables;
+      },
+      write: (runs) => this.send(runs),
+      mark: async (checkpoint) => {
+        this.catchUp();
+        this.writer.mark(String(checkpoint));
+      },
+    });
     this.state = new PartitionState({
+      segments: setup.segments ?? [],
       store: this.lmdb,
       slots: setup.slots ?? [],
       changeLog: setup.changeLog,
@@ -92,10 +113,12 @@ export class TestPartition {
       },
     });
     this.slots = new Map(setup.states.map((name) => [name, this.state.declare(name, 1)]));
-    onTestFinished(async () => {
-      await this.lmdb.close();
-      await this.writer?.close();
-    });
+    onTestFinished(() => this.close());
+  }
+
+  async close(): Promise<void> {
+    await this.lmdb.close();
+    await this.writer.close();
   }
 
   static async open(setup: PartitionSetup): Promise<TestPartition> {
@@ -136,7 +159,7 @@ export class TestPartition {
   }
 
   async checkpoint(): Promise<SegmentRef[]> {
-    const sealed = new Promise<SegmentRef[]>((resolve) => this.state.beginCapture(resolve));
+    const sealed = new Promise<SegmentRef[]>((resolve) => this.state.beginCapture(1, resolve));
     await this.settle();
     return sealed;
   }
@@ -159,13 +182,16 @@ export class TestPartition {
 
   private async send(runs: Int32Array): Promise<void> {
     this.storeWrites++;
-    this.writer ??= new LmdbWriter(this.path);
-    const isEarly = this.isRestoring || this.setup.random?.(2) === 1;
-    if (isEarly) this.writer.write(runs);
+    this.unwritten.push(runs);
+    if (this.isRestoring || this.setup.random?.(2) === 1) this.catchUp();
     if (this.isRestoring) return;
     await new Promise<void>((resolve) => {
       this.release = resolve;
     });
-    if (!isEarly) this.writer.write(runs);
+    this.catchUp();
+  }
+
+  private catchUp(): void {
+    for (const runs of this.unwritten.splice(0)) this.writer.write(runs);
   }
 }

@@ -1,0 +1,98 @@
+import { describe, expect, it } from 'vitest';
+import { fitted } from '../../src/checkpoint/fit.js';
+import type { KeyedSnapshot, StepSnapshot } from '../../src/checkpoint/snapshot.js';
+import type { AggregatorSpec, ProcessStep, Step, WindowStep } from '../../src/core/plan.js';
+
+const keyed = (id: string, signature: string, slots: string[]): KeyedSnapshot => ({
+  kind: 'keyed',
+  id,
+  signature,
+  slots,
+  versions: new Map(),
+  segments: [],
+});
+
+describe('resuming', () => {
+  const value = { kind: 'value', ttl: undefined, version: 0, migrate: undefined } as const;
+  const source = { kind: 'source', id: 'in' } as Step;
+  const sink = { kind: 'sink', id: 'out' } as Step;
+  const totals: ProcessStep = {
+    kind: 'process',
+    id: 'totals',
+    inputs: [],
+    key: ['user'],
+    state: { total: value },
+    broadcast: [],
+    order: 'arrival',
+    onRecord() {},
+    onTimer: undefined,
+  };
+  const window = { kind: 'tumbling', sizeMs: 1000, offsetMs: 0 } as const;
+  const aggregate = (n: AggregatorSpec) => ({ kind: 'aggregate', columns: { n }, finish: undefined }) as const;
+  const counts: WindowStep = {
+    kind: 'window',
+    id: 'counts',
+    inputs: [],
+    key: ['user'],
+    window,
+    fn: aggregate({ kind: 'count' }),
+    clock: 'event',
+    latenessMs: 0,
+    trigger: undefined,
+    evictor: undefined,
+  };
+  const plan: Record<string, Step | undefined> = {
+    in: source,
+    totals,
+    counts,
+    out: sink,
+    screen: { ...sink, id: 'screen' },
+  };
+  // Signatures are stored, so they are spelt out.
+  const snapshots: StepSnapshot[] = [
+    { kind: 'source', id: 'in', watermark: 0, splits: [] },
+    keyed('totals', 'keyBy("user") process', ['value total']),
+    keyed('counts', 'keyBy("user") tumbling(1000ms, offset 0ms) {"n": count}', ['#windows']),
+    { kind: 'sink', id: 'out', prepared: ['file'] },
+    {
+      kind: 'input',
+      id: 'screen',
+      parts: [{ from: 0, to: 256, start: 0, end: 0, inFlight: { file: 'f', sizeBytes: 1 } }],
+    },
+    { kind: 'sink', id: 'screen', prepared: [] },
+    { kind: 'sink', id: 'gone, with nothing to commit', prepared: [] },
+  ];
+  const resume = (changes: typeof plan) => () =>
+    fitted(
+      { checkpoint: 1, id: '', run: '', isFinished: false, steps: snapshots },
+      { steps: Object.values({ ...plan, ...changes }).flatMap((step) => step ?? []) },
+      { location: 'jobs/a', discard: [], warn() {} },
+    );
+
+  it('accepts the same job, and one with more steps or states', () => {
+    expect(resume({})).not.toThrow();
+    expect(
+      resume({ more: { ...counts, id: 'more' }, totals: { ...totals, state: { last: value, total: value } } }),
+    ).not.toThrow();
+  });
+
+  it.each<[string, string, Step | undefined, string]>([
+    ['a lost source', 'in', undefined, 'position of a source'],
+    ['a lost sink with output to commit', 'out', undefined, 'output to commit'],
+    ['a lost sink with records in flight', 'screen', undefined, 'records on their way'],
+    ['a lost keyed step', 'totals', undefined, 'state of a step'],
+    ['a step of another kind', 'totals', { ...sink, id: 'totals' }, 'state of a step'],
+    ['a lost state', 'totals', { ...totals, state: { sum: value } }, "the value state 'total'"],
+    [
+      'a state of another kind',
+      'totals',
+      { ...totals, state: { total: { ...value, kind: 'map' } } },
+      "value state 'total'",
+    ],
+    ['another key', 'totals', { ...totals, key: ['user', 'day'] }, 'is now keyBy."user","day"'],
+    ['another window', 'counts', { ...counts, window: { ...window, offsetMs: 5 } }, 'is now .*offset 5ms'],
+    ['another aggregate', 'counts', { ...counts, fn: aggregate({ kind: 'sum', of: 'n' }) }, 'is now .*sum'],
+  ])('refuses %s, naming the folder and the step', (_, id, step, problem) => {
+    expect(resume({ [id]: step })).toThrow(new RegExp(`in jobs/a does not fit.*${problem}.*step: ${id}`, 's'));
+  });
+});
