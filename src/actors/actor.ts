@@ -35,6 +35,8 @@ export type Notice =
   | { readonly kind: 'warning'; readonly step: string; readonly message: string }
   /** The job is about to fail for this record. */
   | { readonly kind: 'suspect'; readonly poison: Poison }
+  /** A source has a split that cannot be read again. */
+  | { readonly kind: 'one-shot' }
   /** On this worker so far, the leap after which the most records were late. */
   | {
       readonly kind: 'leap';

@@ -14,6 +14,12 @@ export interface Participant {
 
 export type Reason = 'interval' | 'stop' | 'drain' | 'finish';
 
+export type Outcome =
+  /** `hasOvertaken` says that some actor had work left at its snapshot. */
+  | { readonly isComplete: true; readonly hasOvertaken: boolean }
+  /** The manifest could not be published, which the job can outlive. */
+  | { readonly isComplete: false; readonly error: unknown };
+
 export interface CoordinatorParts {
   readonly workers: readonly Participant[];
   readonly restored: Manifest;
@@ -31,23 +37,24 @@ export class Coordinator {
   }
 
   /**
-   * Resolves with the error if the manifest could not be published, which the job can outlive, and rejects for any other.
    * Commits end before the next checkpoint starts, so a manifest needs no output that an earlier one has committed.
    */
-  async checkpoint(reason: Reason): Promise<{ readonly error: unknown } | undefined> {
+  async checkpoint(reason: Reason): Promise<Outcome> {
     const { workers, restored, attempt, publish } = this.parts;
     const checkpoint = ++this.begun;
     const barrier = { checkpoint, isLast: reason !== 'interval', drains: reason === 'drain' };
     const steps = mergeSnapshots((await Promise.all(workers.map((worker) => worker.checkpoint(barrier)))).flat());
     const { run, origin } = restored;
-    const isFinished = reason === 'finish' || reason === 'drain';
+    const inputs = steps.flatMap((step) => (step.kind === 'input' ? step.parts : []));
+    const hasOvertaken = inputs.some(({ start, end, inFlight }) => start < end || inFlight !== undefined);
+    const isFinished = (reason === 'finish' || reason === 'drain') && !hasOvertaken;
     try {
       await publish({ checkpoint, id: checkpointId(attempt, checkpoint), run, origin, isFinished, steps });
     } catch (error) {
-      return { error };
+      return { isComplete: false, error };
     }
     await Promise.all(workers.map((worker) => worker.commit()));
-    return undefined;
+    return { isComplete: true, hasOvertaken };
   }
 
   /** Makes the checkpoint that is being taken unaligned. */

@@ -67,6 +67,8 @@ export interface Splittable<Position, Item> {
   read(split: string, from: Position | undefined, context: ConnectorContext): Iterable<Item> | AsyncIterable<Item>;
   /** A split's whole size in any unit, if known. With `pending` it gives the job's progress. */
   size?(split: string): number | undefined;
+  /** Whether reading the split uses it up, as with a pipe. A job that has such a split does not restart itself. */
+  isOneShot?(split: string): boolean;
   /** Told when a complete checkpoint holds `position`. A crash can skip a call, so use it for monitoring only. */
   committed?(split: string, position: Position): void | Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { needsBootstrap } from '../actors/topology.js';
-import { Coordinator, type Reason } from '../checkpoint/coordinator.js';
+import { Coordinator, type Outcome, type Reason } from '../checkpoint/coordinator.js';
 import { fitted } from '../checkpoint/fit.js';
 import { filesOf, type Manifest } from '../checkpoint/manifest.js';
 import { MillraceError, placed } from '../core/errors.js';
@@ -12,6 +12,8 @@ import type { StartChoice } from './storage-thread.js';
 
 /** However urgent a checkpoint is, one that has failed is tried again only after this, or the interval if shorter. */
 const RETRY_MS = 1000;
+const LEAST_LAST_PATIENCE_MS = 200;
+const LAST_PATIENCE_GROWTH = 1.1;
 
 /** One start of a job: its recovery, and then its checkpoints until the last or a failure. */
 export class Attempt {
@@ -24,6 +26,8 @@ export class Attempt {
   /** The next checkpoint ends the bootstrap. */
   private isCaughtUp = false;
   private failuresInRow = 0;
+  /** How many were meant to be the last. */
+  private lastCheckpoints = 0;
   private readonly savepoints = new Set<Promise<void>>();
 
   constructor(
@@ -67,28 +71,38 @@ export class Attempt {
     for (let dueAt = runningSince + everyMs, notBefore = 0; ; ) {
       const reason = this.hasInputEnded ? 'finish' : (requests.ending ?? 'interval');
       const { isCaughtUp } = this;
-      const savepoints = [...requests.savepoints];
-      // These need every record ahead of the barrier to have been handled.
-      const isAsked = reason !== 'interval' || isCaughtUp || savepoints.length > 0;
+      const savepoints = requests.savepoints.length;
+      const isAsked = reason !== 'interval' || isCaughtUp || savepoints > 0;
       const startAt = isAsked ? notBefore : Math.max(dueAt, notBefore);
       const now = performance.now();
       if (now < startAt) {
         await deployment.unlessFailed(requests.wait(startAt - now));
         continue;
       }
-      const isComplete = await this.checkpoint(reason, isAsked);
+      const outcome = await this.checkpoint(reason, this.patienceMs(reason, isAsked));
       dueAt = Math.max(now + everyMs, performance.now() + minPauseMs);
-      if (!isComplete) {
-        notBefore = performance.now() + Math.min(everyMs, RETRY_MS);
-        continue;
-      }
-      this.isHealthy ||= now - runningSince >= HEALTHY_MS;
-      for (const savepoint of requests.savepoints.splice(0, savepoints.length)) this.save(savepoint);
+      if (!outcome.isComplete) notBefore = performance.now() + Math.min(everyMs, RETRY_MS);
+      else if (now - runningSince >= HEALTHY_MS) this.isHealthy = true;
+      if (!outcome.isComplete || outcome.hasOvertaken) continue;
+
+      for (const savepoint of requests.savepoints.splice(0, savepoints)) this.save(savepoint);
       if (reason !== 'interval') return deployment.unlessFailed(Promise.all(this.savepoints)).then(() => reason);
       if (!isCaughtUp) continue;
       this.isCaughtUp = false;
       await deployment.onEveryWorker((worker) => worker.endBootstrap());
     }
+  }
+
+  /**
+   * How long a barrier waits behind records. One that was asked for is of use only if it overtakes none. But the end
+   * of a job can bring a flood of results, so the last is hurried after an interval, which saves the progress, and then
+   * taken again. It waits longer each time, in case timers keep the mailboxes from ever being empty.
+   */
+  private patienceMs(reason: Reason, isAsked: boolean): number {
+    const { everyMs, alignedMs, timeoutMs } = this.launch.settings.checkpoint;
+    if (reason === 'interval') return isAsked ? Infinity : alignedMs;
+    const intervalMs = Math.min(Math.max(everyMs, LEAST_LAST_PATIENCE_MS), timeoutMs / 2);
+    return Math.max(alignedMs, intervalMs * LAST_PATIENCE_GROWTH ** this.lastCheckpoints++);
   }
 
   private watchSources(): void {
@@ -104,25 +118,24 @@ export class Attempt {
     });
   }
 
-  /** Returns whether it completed. */
-  private async checkpoint(reason: Reason, isAligned: boolean): Promise<boolean> {
+  private async checkpoint(reason: Reason, patienceMs: number): Promise<Outcome> {
     const { deployment } = this;
     const { board, settings } = this.launch;
-    const { alignedMs, timeoutMs } = settings.checkpoint;
+    const { timeoutMs } = settings.checkpoint;
     const coordinator = this.coordinator!;
     board.beginCheckpoint();
     const taking = coordinator.checkpoint(reason);
-    const hurry = isAligned || alignedMs === Infinity ? undefined : setTimeout(() => coordinator.hurry(), alignedMs);
+    const hurry = patienceMs > MAX_TIMER_MS ? undefined : setTimeout(() => coordinator.hurry(), patienceMs);
     const timeout = setInterval(() => this.noteFailure(timedOut(timeoutMs)), Math.min(timeoutMs, MAX_TIMER_MS));
     try {
-      const failure = await deployment.unlessFailed(taking);
-      if (failure === undefined) {
+      const outcome = await deployment.unlessFailed(taking);
+      if (outcome.isComplete) {
         this.failuresInRow = 0;
         board.checkpoints++;
       } else {
-        this.noteFailure(placed(failure.error, {}));
+        this.noteFailure(placed(outcome.error, {}));
       }
-      return failure === undefined;
+      return outcome;
     } finally {
       clearTimeout(hurry);
       clearInterval(timeout);

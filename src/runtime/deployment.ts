@@ -69,8 +69,10 @@ export class Deployment {
     const listener: WorkerEvents = {
       sourcesEnded: ended.count,
       sourcesCaughtUp: caughtUp.count,
-      notify: (notice) =>
-        notice.kind === 'suspect' ? launch.restarts.suspect(notice.poison) : launch.board.note(notice),
+      notify(notice) {
+        launch.restarts.note(notice);
+        launch.board.note(notice);
+      },
       fail: (error) => this.fail(receiveError(error)),
     };
     for (const [worker, { port1 }] of toStorage.entries())

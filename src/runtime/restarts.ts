@@ -1,6 +1,7 @@
-import type { Poison } from '../actors/actor.js';
+import type { Notice, Poison } from '../actors/actor.js';
 import { checkCount, checkOptions } from '../api/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
+import { MillraceError, placed } from '../core/errors.js';
 
 export interface RestartOptions {
   /** How many times in a row the job restarts before it fails. The default is 3. */
@@ -19,9 +20,9 @@ export interface RestartSettings {
 
 /** An attempt that has run this long, and completed a checkpoint, ends a row of failures. */
 export const HEALTHY_MS = 10_000;
-/** Each record that is singled out takes two of these. */
-const MAX_RESTARTS_FOR_RECORDS = 100;
-const MAX_REMEMBERED_RECORDS = 1000;
+/** How many records may be singled out in one row of failures, and how many may throw without one throwing again. */
+const MAX_POISONS = 1000;
+const MAX_SUSPECTS = 50;
 
 export function restartSettingsOf(given: RestartOptions | false = {}): RestartSettings {
   const options = given === false ? { limit: 0 } : given;
@@ -38,33 +39,49 @@ export function restartSettingsOf(given: RestartOptions | false = {}): RestartSe
 export class Restarts {
   /** The records that have thrown in two attempts, the latest last. */
   poisons: Poison[] = [];
+  /** Those that have thrown once. */
   private suspects: Poison[] = [];
   private hasNewSuspect = false;
+  private hasOneShotSplit = false;
   private inRow = 0;
-  private forRecords = 0;
+  private poisonsInRow = 0;
 
   constructor(private readonly settings: RestartSettings) {}
 
-  /** The attempt is about to fail for this record. */
-  suspect(poison: Poison): void {
-    const isKnown = this.suspects.some(({ step, digest }) => step === poison.step && digest === poison.digest);
-    if (isKnown) this.poisons = [...this.poisons, poison].slice(-MAX_REMEMBERED_RECORDS);
-    else this.suspects = [...this.suspects, poison].slice(-MAX_REMEMBERED_RECORDS);
+  note(notice: Notice): void {
+    if (notice.kind === 'one-shot') this.hasOneShotSplit = true;
+    if (notice.kind !== 'suspect') return;
+    const { poison } = notice;
+    const others = this.suspects.filter(({ step, digest }) => step !== poison.step || digest !== poison.digest);
     this.hasNewSuspect = true;
+    if (others.length === this.suspects.length) {
+      this.suspects.push(poison);
+    } else {
+      this.suspects = others.slice(-MAX_SUSPECTS / 2);
+      this.poisons = [...this.poisons, poison].slice(-MAX_POISONS);
+      this.poisonsInRow++;
+    }
   }
 
-  /** Whether the last failure was for a record that a restart is to single out. */
-  takeSuspect(): boolean {
-    const { hasNewSuspect } = this;
+  /** Whether the last failure was for a record that a restart is to single out. Throws if that leads nowhere. */
+  isForRecord(error: unknown): boolean {
+    if (!this.hasNewSuspect) return false;
     this.hasNewSuspect = false;
-    return hasNewSuspect && this.forRecords++ < MAX_RESTARTS_FOR_RECORDS;
+    if (this.poisonsInRow <= MAX_POISONS && this.suspects.length <= MAX_SUSPECTS) return true;
+    const { problem, place, cause } = placed(error, {});
+    const why = 'Too many records have thrown for restarts to single them out. Check them first, in a filter or a map.';
+    throw new MillraceError(`${problem}\n${why}`, place, { cause });
   }
 
   /** How long to wait before the next attempt, or undefined if there is to be none. */
   delayAfter(error: unknown, wasHealthy: boolean): number | undefined {
     const { limit, delayMs, maxDelayMs } = this.settings;
-    if (wasHealthy) this.inRow = this.forRecords = 0;
-    if (this.takeSuspect() && limit > 0) return 0;
+    if (limit === 0 || this.hasOneShotSplit) return undefined;
+    if (wasHealthy) {
+      this.inRow = this.poisonsInRow = 0;
+      this.suspects = this.suspects.slice(-MAX_SUSPECTS / 2);
+    }
+    if (this.isForRecord(error)) return 0;
     if (!mayPass(error) || this.inRow >= limit) return undefined;
     return Math.min(delayMs * 2 ** Math.min(this.inRow++, 52), maxDelayMs);
   }

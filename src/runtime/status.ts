@@ -112,9 +112,9 @@ export class StatusBoard {
     this.lastCheckpoint = { ...figures, durationMs: performance.now() - this.checkpointBegunAt };
   }
 
-  note(notice: Exclude<Notice, { kind: 'suspect' }>): void {
+  note(notice: Notice): void {
     if (notice.kind === 'warning') this.warn(`${notice.step}: ${notice.message}`);
-    else this.leaps.set(`${notice.worker} ${notice.step}`, notice);
+    else if (notice.kind === 'leap') this.leaps.set(`${notice.worker} ${notice.step}`, notice);
   }
 
   read(): Status {

@@ -175,7 +175,7 @@ class Simulator implements Simulation<unknown> {
     try {
       await work(attempt);
     } catch (error) {
-      if (!(error instanceof Crash) && !this.#restarts.takeSuspect()) throw error;
+      if (!(error instanceof Crash) && !this.#restarts.isForRecord(error)) throw error;
       const { workers } = this.#settings.worker;
       await this.#persist(
         work,

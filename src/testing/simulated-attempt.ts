@@ -79,7 +79,7 @@ export class SimulatedAttempt implements WorkerHost {
   }
 
   notify(notice: Notice): void {
-    if (notice.kind === 'suspect') this.parts.restarts.suspect(notice.poison);
+    this.parts.restarts.note(notice);
   }
 
   fail(error: unknown): void {
@@ -224,10 +224,10 @@ export class SimulatedAttempt implements WorkerHost {
   private beginCheckpoint(reason: Reason, mayHurry: boolean, onComplete?: () => void): void {
     this.taking = { mayHurry };
     this.coordinator.checkpoint(reason).then(
-      (failure) => {
+      ({ isComplete }) => {
         this.taking = undefined;
-        if (failure === undefined) this.completed++;
-        if (failure === undefined) onComplete?.();
+        if (isComplete) this.completed++;
+        if (isComplete) onComplete?.();
         this.wake();
       },
       (error: unknown) => this.fail(error),

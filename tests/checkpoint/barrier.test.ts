@@ -72,7 +72,7 @@ describe('the coordinator', () => {
       restored,
       attempt: 'new',
     });
-    expect(await coordinator.checkpoint('interval')).toEqual({ error });
+    expect(await coordinator.checkpoint('interval')).toEqual({ isComplete: false, error });
     expect(worker.commit).not.toHaveBeenCalled();
   });
 });

@@ -52,7 +52,7 @@ test.each([
   ['sink', ['step: out']],
 ])("a throw in %s shows its place and the user's line", async (where, place) => {
   const folder = folderWith({ 'job.ts': THROWS, 'helper.ts': HELPER });
-  const { code, stderr } = await run(folder, 'job.ts', '--param', `where=${where}`).ended;
+  const { code, stderr } = await run(folder, 'job.ts', '--param', `where=${where}`, '--restarts', '0').ended;
   expect(lines(stderr)[0]).toBe(`error: Error: in ${where}`);
   for (const part of place) expect(stderr).toContain(part);
   expectExcerpt(stderr, 'job.ts', THROWS, `new Error('in ${where}')`);
@@ -106,4 +106,12 @@ test('control characters in a message and in a source line stay text', async () 
   expect(stderr.replaceAll('\n', '')).not.toMatch(/\p{Cc}/u);
   const [shown = '', caret = ''] = lines(stderr).slice(-2);
   expect(caret.indexOf('^')).toBe(shown.indexOf('new Error'));
+});
+
+test('a job that reads a pipe does not restart, which would lose what it had read', async () => {
+  const job = `import { job, jsonl, stdout } from 'millrace';
+    export default job(import.meta.url, (flow) => flow.from('in', jsonl('-')).map((row) => row.a.b).to('out', stdout()));`;
+  const child = run(folderWith({ 'job.ts': job }), 'job.ts', '--json');
+  child.process.stdin.end('{}\n');
+  expect(JSON.parse((await child.ended).stderr)).toMatchObject({ state: 'failed', restarts: 0 });
 });

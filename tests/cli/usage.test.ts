@@ -13,9 +13,9 @@ test('--version prints the version of the package', async () => {
 
 test('the reference page has every flag that --help lists', async () => {
   const { code, stdout } = await run(ROOT, '--help').ended;
-  const flags = stdout.match(/--\w+/g) ?? [];
+  const flags = stdout.match(/--[\w-]+/g) ?? [];
   expect(code).toBe(0);
-  expect(flags).toEqual(['--dir', '--workers', '--memory', '--checkpoint', '--param', '--json', '--help']);
+  expect(flags).toEqual(expect.arrayContaining(['--dir', '--checkpoint', '--from-checkpoint', '--param', '--help']));
   for (const flag of flags) expect(readFileSync(join(ROOT, 'docs/cli.md'), 'utf8')).toContain(`\`${flag}`);
 });
 

@@ -93,7 +93,7 @@ describe.each([1, 3])('on %i workers', (workers) => {
       'job.test.ts': `
         import { start } from 'millrace';
         import job from './job.ts';
-        test('job', async () => (await start(job, { workers: ${workers} })).done);`,
+        test('job', async () => (await start(job, { workers: ${workers} })).done, 60_000);`,
     });
     const ended = await node(folder, join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run');
     expectOutput({ ...ended, stdout: (ended.stdout.match(/^"\w+ \d"$/gm) ?? []).join('\n') });

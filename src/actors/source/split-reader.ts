@@ -63,6 +63,7 @@ export class SplitReader<Item extends Progress<unknown>> {
       return;
     }
     const split = new OpenSplit<Item>(snapshot.name, snapshot);
+    if (this.source.isOneShot?.(split.name)) this.parts.context.notify({ kind: 'one-shot' });
     const size = this.source.size?.(split.name) ?? Number.NaN;
     this.parts.context.counters[SIZE]! += size;
     this.setPending(split, size || 0);

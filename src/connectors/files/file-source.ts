@@ -32,15 +32,17 @@ export function fileSource<Row, Layout>(
   format: Format<Row, Layout>,
   blockBytes: number = BLOCK_BYTES,
 ): BlockSource<Row, FilePosition | PipePosition, Block<Layout>> {
+  const isStream = (split: string): boolean => split === STANDARD_INPUT || statOf(split)?.isFile() === false;
   return {
     splits: () => listFiles(glob),
+    isOneShot: isStream,
     size(split) {
       const stats = split === STANDARD_INPUT ? undefined : statOf(split);
       return stats?.isFile() ? stats.size : undefined;
     },
     // If a path has turned from a file into a pipe or back, the position's checksums are absent and so do not match.
     read: (split, from, { signal }) =>
-      split === STANDARD_INPUT || statOf(split)?.isFile() === false
+      isStream(split)
         ? readPipe(format, split, from as PipePosition | undefined, signal)
         : new FileReader(format, split, from as FilePosition | undefined, blockBytes),
     parse: (block) => format.parse(block),

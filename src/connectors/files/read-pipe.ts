@@ -72,7 +72,7 @@ function openStream(path: string): Readable {
   if (isatty(fd)) return new ReadStream(fd);
   const stats = fstatSync(fd);
   if (stats.isFIFO() || stats.isSocket()) return new Socket({ fd, readable: true, writable: false });
-  // A redirected file is read from its start and left open, so that a restart within one process sees the same bytes.
+  // A redirected file is read from its start and left open, so that another run within one process sees the same bytes.
   const fs = { read, close: fd === 0 ? (_fd: number, done: () => void) => done() : close };
   return createReadStream('', { fd, fs, start: stats.isFile() ? 0 : undefined });
 }
