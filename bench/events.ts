@@ -76,6 +76,21 @@ export function monthlyBid(i: number): Bid {
   return event;
 }
 
+export const PROFILES = 10_000_000;
+
+/** The first events load every bidder in turn, and the rest pick one at random. */
+export function bigStateBid(i: number): Bid {
+  const event = bid(i, PROFILES);
+  if (i < PROFILES) event.bidder = i;
+  return event;
+}
+
+export const BLOB_BYTES = 88;
+
+export function blobByte(bidder: number, k: number): number {
+  return 48 + (((mix(bidder) >>> (k & 15)) + k) & 63);
+}
+
 /** An order when `i` is even, and otherwise a payment for a recent one. */
 export function transfer(i: number): Transfer {
   return {

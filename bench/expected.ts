@@ -1,7 +1,23 @@
 /** Each workload's answer from a plain loop, with no engine. It runs after the timed part. */
 import { appendFileSync, createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
-import { BASE, bid, hash, MONTH_MS, monthlyBid, tag, textHash, transfer, type View, view } from './events.js';
+import {
+  BASE,
+  BLOB_BYTES,
+  bid,
+  bigStateBid,
+  blobByte,
+  hash,
+  MONTH_MS,
+  mix,
+  monthlyBid,
+  PROFILES,
+  tag,
+  textHash,
+  transfer,
+  type View,
+  view,
+} from './events.js';
 
 const WINDOW_MS = 10_000;
 const SLIDE_MS = 2000;
@@ -161,6 +177,20 @@ function intervalJoin(events: number): Answer {
   return answer;
 }
 
+function bigState(events: number): Answer {
+  const answer = new Answer();
+  const counts = new Int32Array(PROFILES);
+  const spent = new Int32Array(PROFILES);
+  for (let i = 0; i < events; i++) {
+    const { bidder, price, channel } = bigStateBid(i);
+    const before = spent[bidder]!;
+    spent[bidder] = before + price;
+    const digest = hash(bidder, price, blobByte(bidder, price % BLOB_BYTES), tag(channel));
+    answer.add(hash(bidder, ++counts[bidder]!, 0, 0) + digest + mix(before + price) - mix(before));
+  }
+  return answer;
+}
+
 const GENERATED: Record<string, (events: number) => Answer> = {
   'keyed-count': keyedCount,
   tumbling,
@@ -168,6 +198,7 @@ const GENERATED: Record<string, (events: number) => Answer> = {
   session,
   'monthly-uv': monthlyUv,
   'interval-join': intervalJoin,
+  'big-state': bigState,
 };
 
 async function jsonl(file: string): Promise<Answer> {

@@ -6,6 +6,8 @@ import { parseArgs } from 'node:util';
 import { type Job, type RunOptions, start } from 'millrace';
 import { expectedOf, writeViews } from './expected.js';
 import { type Params, readTotals } from './harness.js';
+import { watchAnonymousMemory } from './memory/anonymous.js';
+import bigState from './workloads/big-state.js';
 import intervalJoin from './workloads/interval-join.js';
 import jsonl from './workloads/jsonl.js';
 import keyedCount from './workloads/keyed-count.js';
@@ -22,6 +24,7 @@ const WORKLOADS = new Map<string, { job: Job<void, Params>; events: number }>([
   ['monthly-uv', { job: monthlyUv, events: 24_000_000 }],
   ['interval-join', { job: intervalJoin, events: 6_000_000 }],
   ['jsonl', { job: jsonl, events: 12_000_000 }],
+  ['big-state', { job: bigState, events: 20_000_000 }],
 ]);
 
 const text = { type: 'string' } as const;
@@ -57,6 +60,7 @@ try {
   const input = resolve(process.env.INIT_CWD ?? '.', values.input ?? join(scratch, 'views.jsonl'));
   if (name === 'jsonl' && values.input === undefined) writeViews(input, events);
 
+  const peakAnonymousMb = watchAnonymousMemory();
   const app = await start(workload.job, {
     dir: join(scratch, 'state'),
     workers: parallelism,
@@ -82,6 +86,7 @@ try {
     checksum,
     checkpoints,
     peakRssMb: Math.round(process.resourceUsage().maxRSS / 1024),
+    peakAnonymousMb: peakAnonymousMb(),
     wallSeconds: Number(process.uptime().toFixed(3)),
   };
 

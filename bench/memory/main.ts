@@ -1,13 +1,12 @@
 /** Runs a job whose state outgrows its memory, and prints the peak of the process's anonymous memory. Linux only. */
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type RunOptions, start } from 'millrace';
 import { readTotals } from '../harness.js';
+import { watchAnonymousMemory } from './anonymous.js';
 import list from './list.js';
 import month from './month.js';
-
-const SAMPLE_MS = 50;
 
 const [name, size, memory] = process.argv.slice(2);
 const chosen = name === 'month' ? month : name === 'list' ? list : undefined;
@@ -17,25 +16,26 @@ if (chosen === undefined || !Number.isInteger(events) || events < 1 || memory ==
   process.exit(2);
 }
 
-let peakAnonymousMb = 0;
-const sample = (): void => {
-  const kilobytes = Number(/RssAnon:\s+(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))![1]);
-  peakAnonymousMb = Math.max(peakAnonymousMb, Math.round(kilobytes / 1024));
-};
-
 const out = mkdtempSync(join(tmpdir(), 'millrace-bench-'));
 try {
   const params = { events, parallelism: availableParallelism(), input: '', out, isUncombined: false };
+  const peakAnonymousMb = watchAnonymousMemory();
   const app = await start(chosen, { memory: memory as RunOptions['memory'], params });
-  sample();
-  setInterval(sample, SAMPLE_MS).unref();
   await app.done;
   const { checksum, startedAt } = readTotals(out);
   if (checksum !== events) {
     console.error(`The result is wrong: it accounts for ${checksum} events.`);
     process.exitCode = 1;
   }
-  console.log(JSON.stringify({ job: name, events, memory, peakAnonymousMb, seconds: (Date.now() - startedAt) / 1000 }));
+  console.log(
+    JSON.stringify({
+      job: name,
+      events,
+      memory,
+      peakAnonymousMb: peakAnonymousMb(),
+      seconds: (Date.now() - startedAt) / 1000,
+    }),
+  );
 } finally {
   rmSync(out, { recursive: true, force: true });
 }
