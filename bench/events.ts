@@ -36,7 +36,7 @@ export function mix(value: number): number {
 }
 
 /** A number below `n`, fixed by the event's index and a lane for each field. */
-function draw(i: number, lane: number, n: number): number {
+export function draw(i: number, lane: number, n: number): number {
   return (mix((Math.imul(i, 0x9e3779b1) + Math.imul(lane, 0x7f4a7c15)) | 0) >>> 1) % n;
 }
 

@@ -37,6 +37,7 @@ const { values, positionals } = parseArgs({
     memory: text,
     input: text,
     uncombined: { type: 'boolean' },
+    unaligned: { type: 'boolean' },
   },
 });
 const [name = ''] = positionals;
@@ -48,7 +49,8 @@ const isInputMisplaced = values.input !== undefined && (name !== 'jsonl' || valu
 if (workload === undefined || !Number.isInteger(events) || events < 1 || events >= 2 ** 31 || isInputMisplaced) {
   console.error(
     `usage: npm run -s bench -- ${[...WORKLOADS.keys()].join('|')} [--events N] [--parallelism P] ` +
-      '[--checkpoint-ms MS] [--memory SIZE] [--input FILE] [--uncombined]\n--input is for jsonl, in place of --events.',
+      '[--checkpoint-ms MS] [--memory SIZE] [--input FILE] [--uncombined] [--unaligned]\n' +
+      '--input is for jsonl, in place of --events.',
   );
   process.exit(2);
 }
@@ -64,7 +66,8 @@ try {
   const app = await start(workload.job, {
     dir: join(scratch, 'state'),
     workers: parallelism,
-    checkpoint: checkpointMs === 0 ? false : `${checkpointMs}ms`,
+    checkpoint:
+      checkpointMs === 0 ? false : { every: `${checkpointMs}ms`, ...(values.unaligned && { alignment: 'unaligned' }) },
     memory: values.memory as RunOptions['memory'],
     params: { events, parallelism, input, out, isUncombined: values.uncombined === true },
   });

@@ -1,10 +1,10 @@
-import { type Emit, job, valueState } from 'millrace';
+import { type Emit, type Flow, job, type Stream, valueState } from 'millrace';
 import { bid, hash, tag } from '../events.js';
 import { digests, generated, type Params, timing } from '../harness.js';
 
-export default job(import.meta.url, (flow, params: Params) => {
+export function countBids(flow: Flow, params: Params): Stream<number> {
   const bids = generated(params, (i) => bid(i, 1_000_000));
-  flow
+  return flow
     .from('bids', bids, timing(params))
     .keyBy('bidder')
     .process('count', {
@@ -14,6 +14,9 @@ export default job(import.meta.url, (flow, params: Params) => {
         state.seen.set(count);
         emit((hash(bidder, count, 0, 0) + hash(bidder, auction, price, tag(channel))) | 0);
       },
-    })
-    .to('digests', digests(params));
+    });
+}
+
+export default job(import.meta.url, (flow, params: Params) => {
+  countBids(flow, params).to('digests', digests(params));
 });
