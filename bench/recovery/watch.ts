@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { App, Status } from 'millrace';
 
-const POLL_MS = 5;
+/** The status shows only the last checkpoint, and one that is overdue follows at once. */
+const POLL_MS = 1;
 
 export type Checkpoint = NonNullable<Status['lastCheckpoint']>;
 
