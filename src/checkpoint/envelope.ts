@@ -36,7 +36,8 @@ export class DamagedFile extends MillraceError {
   constructor(files: CheckpointFiles, name: string, how: string) {
     super(
       `The checkpoint file ${name} in ${files.location} is damaged: ${how}. Restore it from a backup, or go back to a ` +
-        'savepoint (`from`) or to a retained checkpoint (`fromCheckpoint`), which repeats the output since then.',
+        'savepoint (`from`) or to an older checkpoint, if `retain` has kept its manifest there (`fromCheckpoint`). ' +
+        'Either repeats the output since then.',
     );
   }
 }

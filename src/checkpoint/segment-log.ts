@@ -115,7 +115,6 @@ export class SegmentLog implements ChangeLog {
   private async *entries(isStoreReused: boolean): AsyncGenerator<Int32Array, undefined> {
     if (!isStoreReused) this.segments.noteWriteBack('needless');
     const { refs } = this.segments;
-    await this.verify(refs.filter((ref) => ref.isStored));
     const reader = await SegmentReader.open(
       this.target.files,
       refs.filter((ref) => !ref.isStored),
@@ -134,6 +133,7 @@ export class SegmentLog implements ChangeLog {
     } finally {
       await reader.close();
     }
+    await this.verify(refs.filter((ref) => ref.isStored));
   }
 
   private async verify(skipped: readonly SegmentRef[]): Promise<void> {

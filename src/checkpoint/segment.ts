@@ -3,6 +3,7 @@ import { crc32 } from 'node:zlib';
 import type { GroupRange } from '../core/key.js';
 import type { SegmentRef } from '../core/storage.js';
 import { bytesOf } from '../state/runs.js';
+import { Scratch } from '../state/scratch.js';
 import {
   compress,
   DamagedFile,
@@ -113,6 +114,7 @@ export class SegmentReader {
   private readonly segments: OpenSegment[] = [];
   /** By key group, oldest first. */
   private readonly chunks = new Map<number, OpenChunk[]>();
+  private readonly part = new Scratch();
 
   private constructor(private readonly files: CheckpointFiles) {}
 
@@ -137,7 +139,7 @@ export class SegmentReader {
     return reader;
   }
 
-  /** The runs of one key group, in parts, newest first. */
+  /** The runs of one key group, in parts, newest first. Each is valid until the next. */
   async *read(keyGroup: number): AsyncGenerator<Part, undefined> {
     const chunks = this.chunks.get(keyGroup) ?? [];
     for (let end = chunks.length, first = end; end > 0; end = first) {
@@ -166,7 +168,7 @@ export class SegmentReader {
       totalBytes += runBytesOf(chunk);
       return { segment, chunk, at: totalBytes - runBytesOf(chunk) };
     });
-    const words = new Int32Array(totalBytes / 4);
+    const words = this.part.hold(totalBytes / 4);
     const reads = parts.map(async ({ segment: { name, file }, chunk: [, offset, sizeBytes, crc, runBytes], at }) => {
       if (offset + sizeBytes > file.sizeBytes) throw new DamagedFile(this.files, name, 'it is cut short');
       const target = runBytes === undefined ? new Uint8Array(words.buffer, at, sizeBytes) : new Uint8Array(sizeBytes);

@@ -18,7 +18,7 @@ export interface StateStore {
   get(slot: number, namespace: number, key: Key): Int32Array | undefined;
   /** Every entry of a table, in no set order. Each is valid until the next. */
   scan(slot: number, namespace: number): Iterable<Int32Array>;
-  /** Takes ownership of the runs. Writes, marks and the log's seals take effect in the order of the calls. */
+  /** The runs are valid until it resolves. Writes, marks and the log's seals take effect in the order of the calls. */
   write(runs: Int32Array): Promise<void>;
   /** That checkpoint's barrier has passed, so later writes hold what it must not see. */
   mark(checkpoint: number): Promise<void>;
@@ -48,7 +48,7 @@ export interface ChangeLog {
    * live entries, or else the latest changes, deletions included, that a reused store lacks.
    */
   restore(isStoreReused: boolean): Promise<Int32Array | undefined>;
-  /** Takes ownership of the runs. */
+  /** The runs are valid until it resolves. */
   append(runs: Int32Array): Promise<void>;
   /** Makes all that was appended durable, and returns the segments that hold the partition's state, oldest first. */
   seal(): Promise<SegmentRef[]>;

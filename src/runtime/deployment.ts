@@ -48,8 +48,10 @@ export class Deployment {
   private readonly board: StatusBoard;
   private readonly guard = new WriteGuard();
   private readonly storageThread: Threads;
+  private storageEnded: Promise<unknown> | undefined;
   private readonly storagePorts: MessagePort[] = [];
   private readonly workerThreads: Threads;
+  private readonly workersEnded: Promise<unknown>[] = [];
   private readonly workerPorts: MessagePort[] = [];
 
   constructor(launch: Launch) {
@@ -106,17 +108,19 @@ export class Deployment {
    */
   async close(syncsStores: boolean = false): Promise<void> {
     const deadline = new AbortController();
-    const closing = Promise.allSettled(this.workers.map((worker) => worker.close()));
+    const closing = Promise.allSettled(
+      this.workers.map((worker, i) => Promise.race([worker.close(), this.workersEnded[i]])),
+    );
     const results = await Promise.race([closing, setTimeout(CLOSE_MS, undefined, deadline)]);
     deadline.abort();
     for (const port of this.workerPorts) port.close();
     await this.workerThreads.terminate();
     // A failure here only costs a rebuild.
-    if (syncsStores) await Promise.race([this.storage.syncStores().catch(() => {}), this.storageThread.returned()]);
+    if (syncsStores) await Promise.race([this.storage.syncStores().catch(() => {}), this.storageEnded]);
     this.closing.abort(new Error('The job is closing.'));
     const [main, ...others] = this.storagePorts;
     main!.close();
-    await this.storageThread.returned();
+    await this.storageEnded;
     for (const port of others) port.close();
     await this.storageThread.terminate();
     process.off('exit', this.guard.close);
@@ -131,7 +135,7 @@ export class Deployment {
 
   private startStorage({ settings, folder }: Launch, workers: MessagePort[]): Calls<StorageService> {
     const { storage, compresses, retain } = settings.checkpoint;
-    const { checkpoints, evicted, spool } = folder;
+    const { release: _, ...paths } = folder;
     const { port1, port2: main } = new MessageChannel();
     this.storagePorts.push(port1);
     let hosted: StorageTask['hosted'];
@@ -143,19 +147,12 @@ export class Deployment {
       hosted = { location: storage.location, port: channel.port2 };
     }
     const { attempt, guard } = this;
-    const task = {
-      checkpoints,
-      evicted,
-      spool,
-      compresses,
-      retain,
-      attempt,
-      hosted,
-      guard: guard.memory,
+    const task = { ...paths, compresses, retain, attempt, hosted, guard: guard.memory, main, workers };
+    this.storageEnded = this.storageThread.run(task satisfies StorageTask, [
       main,
-      workers,
-    };
-    this.storageThread.run(task satisfies StorageTask, [main, ...workers, ...(hosted ? [hosted.port] : [])]);
+      ...workers,
+      ...(hosted ? [hosted.port] : []),
+    ]);
     return connect(port1);
   }
 
@@ -178,7 +175,7 @@ export class Deployment {
       control: control.port2,
       events: events.port2,
     };
-    this.workerThreads.run(task, [task.control, task.events, task.storage]);
+    this.workersEnded.push(this.workerThreads.run(task, [task.control, task.events, task.storage]));
     this.workers.push(connect(control.port1));
     this.workerPorts.push(control.port1, events.port1);
     serve(listener, events.port1);

@@ -1,13 +1,15 @@
 import { rmSync } from 'node:fs';
-import { mkdir, mkdtemp, open, readdir, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, open, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { checkpointsIn } from '../checkpoint/manifest.js';
+import type { StartingPoint } from '../checkpoint/starting-point.js';
 import { MillraceError } from '../core/errors.js';
 import type { Settings } from './options.js';
 
 /** A job's folder, held by this run alone. */
 export interface JobFolder {
+  readonly root: string;
   /** Where checkpoints go, unless the user has a storage of their own. */
   readonly checkpoints: string;
   /** The partitions' LMDBs. They can always be built anew, so they are no stored format. */
@@ -31,7 +33,7 @@ export async function claimFolder({ dir, checkpoint: { storage } }: Settings): P
     throw error;
   }
   const checkpoints = typeof storage === 'string' ? storage : join(root, 'checkpoints');
-  return { checkpoints, evicted: join(root, 'millrace-evicted'), spool: join(root, 'millrace-spool'), release };
+  return { root, checkpoints, evicted: join(root, 'millrace-evicted'), spool: join(root, 'millrace-spool'), release };
 }
 
 /** A job that overlooked them would start afresh, and repeat all its output. */
@@ -50,6 +52,20 @@ async function refuseOtherCheckpoints(dir: string, storage: unknown): Promise<vo
       `The job has checkpoints in ${own}, and is given another \`storage\`. Move the files there, or delete them.`,
     );
   }
+}
+
+/** The folder remembers a storage other than its own, so that leaving the option out does not start the job afresh. */
+export async function noteStorage(root: string, location: string, { manifest, isNew }: StartingPoint): Promise<void> {
+  const note = join(root, 'millrace-storage');
+  const noted = await readFile(note, 'utf8').catch(() => undefined);
+  if (noted && noted !== location && isNew && manifest.checkpoint === 0) {
+    throw new MillraceError(
+      `The job in ${root} keeps its checkpoints in ${noted}, and ${location} has none. Give it the same \`storage\` ` +
+        `as before, or to start afresh, delete ${note}.`,
+    );
+  }
+  const wanted = location === join(root, 'checkpoints') ? undefined : location;
+  if (wanted !== noted) await (wanted === undefined ? rm(note) : writeFile(note, wanted, { flush: true }));
 }
 
 /** A temporary folder also goes if the process exits without waiting for its job. */

@@ -18,7 +18,7 @@ import type { SegmentRef, TableId, WriteBackStage } from '../core/storage.js';
 import { removeStore } from '../state/lmdb/origin.js';
 import { LmdbWriter } from '../state/lmdb/writer.js';
 import { connect, serve } from './control.js';
-import type { JobFolder } from './job-folder.js';
+import { type JobFolder, noteStorage } from './job-folder.js';
 import { WriteGuard } from './write-guard.js';
 
 export interface StorageTask extends RepositoryOptions, Omit<JobFolder, 'release'> {
@@ -42,6 +42,7 @@ export class StorageService {
   private start: (StartingPoint & { readonly files: CheckpointFiles }) | undefined;
   private repository: CheckpointRepository | undefined;
   private readonly partitions: { readonly log: SegmentLog; readonly writer: LmdbWriter }[] = [];
+  private readonly savingTo = new Set<string>();
   private readonly guard: WriteGuard;
   private readonly workersGone: Promise<unknown>;
 
@@ -62,6 +63,7 @@ export class StorageService {
       savepoint: savepoint === undefined ? undefined : new FolderFiles(savepoint),
     };
     this.start = { ...(await startingPointOf(files, request)), files };
+    await noteStorage(this.task.root, files.location, this.start);
     return { manifest: this.start.manifest, location: (this.start.source ?? files).location };
   }
 
@@ -79,11 +81,15 @@ export class StorageService {
     return { writtenBytes, warning: removalError === undefined ? undefined : placed(removalError, {}).problem };
   }
 
-  savepoint(path: string): Promise<void> {
-    return this.repository!.savepoint(async () => {
-      if ((await readdir(path).catch(() => [])).length === 0) return FolderFiles.open(path);
-      throw new MillraceError(`The folder ${path} is not empty. Give each savepoint a folder of its own.`);
-    });
+  async savepoint(path: string): Promise<void> {
+    const taken = new MillraceError(`The folder ${path} is not empty. Give each savepoint a folder of its own.`);
+    if (this.savingTo.has(path)) throw taken;
+    this.savingTo.add(path);
+    const open = async (): Promise<CheckpointFiles> => {
+      if ((await readdir(path).catch(() => [])).length > 0) throw taken;
+      return FolderFiles.open(path);
+    };
+    await this.repository!.savepoint(open).finally(() => this.savingTo.delete(path));
   }
 
   saveInFlight(batches: readonly Uint8Array[]): Promise<InFlightFile> {

@@ -16,7 +16,6 @@ export interface ThreadsOptions {
 /** Threads that each run one task for as long as the job lasts. */
 export class Threads {
   private readonly pool: Piscina;
-  private readonly tasks: Promise<unknown>[] = [];
 
   constructor(private readonly options: ThreadsOptions) {
     const filename = new URL(options.file, import.meta.url);
@@ -41,13 +40,9 @@ export class Threads {
     this.pool.on('error', options.died);
   }
 
-  run(task: unknown, ports: MessagePort[]): void {
-    this.tasks.push(this.pool.run(task, { transferList: ports as never }).catch(this.options.died));
-  }
-
-  /** Resolves once every task has returned or died. */
-  async returned(): Promise<void> {
-    await Promise.all(this.tasks);
+  /** Resolves once the task has returned or died. */
+  run(task: unknown, ports: MessagePort[]): Promise<unknown> {
+    return this.pool.run(task, { transferList: ports as never }).catch(this.options.died);
   }
 
   /** Ends the threads, whatever they are doing. */

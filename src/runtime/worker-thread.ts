@@ -142,7 +142,6 @@ export class WorkerService {
   private async openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): Promise<PartitionStorage> {
     const { storage } = this;
     const { partition, path } = await storage.openPartition(owner, segments);
-    // Runs are copied, not transferred: one detached buffer makes V8 check every typed array access on this thread.
     const store = new LmdbStore(path, {
       open: (mayReuse) => storage.openStore(partition, mayReuse),
       write: (runs) => storage.write(partition, runs),

@@ -5,6 +5,7 @@ import type { Tasks } from '../core/tasks.js';
 import type { CacheBudget } from './cache-budget.js';
 import { KeyTable } from './key-table.js';
 import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restoration.js';
+import { RunLender } from './run-lender.js';
 import { entryKey, RunWriter } from './runs.js';
 import { StateTable, type TableHome } from './state-table.js';
 import { WriteBack } from './write-back.js';
@@ -15,8 +16,9 @@ const APPEND_BYTES = 512 * 1024;
 const MAX_UNACKNOWLEDGED_APPENDS = 8;
 /** Eviction starts at this share of the allowance, so that input seldom has to wait for it. */
 const EVICT_FROM = 0.875;
-const MAX_EVICTION_BYTES = 8 * 1024 * 1024;
-const MAX_WRITE_BACK_BYTES = 2 * 1024 * 1024;
+const MAX_EVICTION_BYTES = 2 * 1024 * 1024;
+/** More than an eviction, so that a write-back ends long before the cache has turned over. */
+const MAX_WRITE_BACK_BYTES = 4 * 1024 * 1024;
 const PAGE_BYTES = 4 * 1024 * 1024;
 const PAGE_ENTRIES = 1024;
 const MAX_SPARES = 4;
@@ -71,6 +73,7 @@ export class PartitionState implements TableHome {
   private readonly slots: StateSlot[] = [];
   private readonly tables = new Set<StateTable>();
   private readonly toStore = new RunWriter();
+  private readonly lenders = { log: new RunLender(), store: new RunLender() };
   private readonly conversions = new Map<number, Conversion>();
   private readonly writeBack: WriteBack;
   private capture: Capture | undefined;
@@ -226,7 +229,7 @@ export class PartitionState implements TableHome {
     const allowanceBytes = this.options.budget.allowanceOf(this);
     this.evict(allowanceBytes);
     const isWritingBack = this.writeBack.step(
-      Math.min(allowanceBytes / 32, MAX_WRITE_BACK_BYTES),
+      Math.min(allowanceBytes / 8, MAX_WRITE_BACK_BYTES),
       this.toStore,
       this.sent,
     );
@@ -246,14 +249,18 @@ export class PartitionState implements TableHome {
       this.evict(this.fairShareBytes);
       if (this.toStore.length > 0) await this.sendToStore();
       this.acknowledged();
-      if (this.log.length > 0) await this.options.changeLog.append(this.log.take());
+      if (this.log.length > 0) await this.sendToLog();
       isFreed = this.sizeBytes < sizeBytes;
     }
   }
 
   private sendToStore(): Promise<void> {
     this.isStoreUsed = true;
-    return this.store.write(this.toStore.take());
+    return this.lenders.store.lend(this.toStore, (runs) => this.store.write(runs));
+  }
+
+  private sendToLog(): Promise<void> {
+    return this.lenders.log.lend(this.log, (runs) => this.options.changeLog.append(runs));
   }
 
   private acknowledged(): void {
@@ -282,7 +289,7 @@ export class PartitionState implements TableHome {
   private append(): void {
     if (this.log.length === 0) return;
     this.unacknowledgedAppends++;
-    this.options.tasks.after(this.options.changeLog.append(this.log.take()), () => this.unacknowledgedAppends--);
+    this.options.tasks.after(this.sendToLog(), () => this.unacknowledgedAppends--);
   }
 
   private logDrop(table: StateTable): void {

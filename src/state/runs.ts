@@ -20,6 +20,8 @@ const KEY_WORDS = 0xffffff;
 const RUN_HEADER_WORDS = 5;
 const PAYLOAD_WORDS = 4;
 const INITIAL_WORDS = 256;
+/** A buffer shrinks only once it has been mostly empty this many times in a row. */
+const SMALL_USES = 16;
 
 const double = new Float64Array(1);
 const doubleWords = new Int32Array(double.buffer);
@@ -104,6 +106,7 @@ export class RunWriter {
   /** The table of the `ENTRIES` run that is still being extended. */
   private table: TableId | undefined;
   private runAt = 0;
+  private smallUses = 0;
 
   get sizeBytes(): number {
     return this.length * 4;
@@ -153,7 +156,8 @@ export class RunWriter {
   /** Returns the runs, valid until the next write, and starts again. */
   borrow(): Int32Array {
     const runs = this.words.subarray(0, this.length);
-    if (this.length * 8 < this.words.length && this.words.length > INITIAL_WORDS) {
+    this.smallUses = this.length * 8 < this.words.length ? this.smallUses + 1 : 0;
+    if (this.smallUses >= SMALL_USES && this.words.length > INITIAL_WORDS) {
       this.use(new Int32Array(this.words.length / 2));
     }
     this.length = 0;

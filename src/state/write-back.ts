@@ -15,7 +15,7 @@ export class WriteBack {
     private readonly note: (stage: WriteBackStage) => void,
   ) {}
 
-  /** Begins if the replay would not fit the cache, or if it keeps compaction from much that it could free. */
+  /** Begins if the replay is half as large as the cache, or if it keeps compaction from much that it could free. */
   consider(segments: readonly SegmentRef[], cacheBytes: number): void {
     if (this.tables !== undefined) return;
     const tables = [...this.live];
@@ -25,7 +25,7 @@ export class WriteBack {
     }
     const total = (isStored: boolean, measure: 'weight' | 'sizeBytes'): number =>
       segments.reduce((sum, segment) => sum + (Boolean(segment.isStored) === isStored ? segment[measure] : 0), 0);
-    if (total(false, 'sizeBytes') <= cacheBytes && total(false, 'weight') * 2 <= total(true, 'weight')) return;
+    if (total(false, 'sizeBytes') * 2 <= cacheBytes && total(false, 'weight') * 2 <= total(true, 'weight')) return;
     this.tables = tables;
     this.note('begun');
   }

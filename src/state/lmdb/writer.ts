@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { Key } from '../../core/key.js';
 import type { TableId } from '../../core/storage.js';
 import { bytesOf, DROP, entryKey, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../runs.js';
+import { Scratch } from '../scratch.js';
 import { storeOrderOf } from '../store-order.js';
 import { type Database, openDatabase, storeKey, tableRange, tablesIn } from './database.js';
 import { claim, isTrusted, removeStore, settle } from './origin.js';
@@ -22,6 +23,7 @@ export class LmdbWriter {
   private undo: UndoLog;
   /** What the open transaction replaces. */
   private readonly replaced = new RunWriter();
+  private readonly copy = new Scratch();
   private readonly key = new Key();
 
   /** The thread must not be terminated while `guard` runs a function. */
@@ -45,7 +47,10 @@ export class LmdbWriter {
   }
 
   /** It is not atomic. A reader can bear that, since its cache keeps every entry until the whole write is done. */
-  write(words: Int32Array): void {
+  write(shared: Int32Array): void {
+    // lmdb crashes on a value in shared memory.
+    const words = this.copy.hold(shared.length);
+    words.set(shared);
     for (const run of runsIn(words)) {
       if (run.kind === DROP) this.drop(run);
       else this.put(words, run);
