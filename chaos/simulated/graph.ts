@@ -1,0 +1,81 @@
+import type { Dice } from './dice.js';
+import type { Node, Step, StepKind } from './step.js';
+import { arrivalChain, eventChain } from './steps/chain.js';
+import { join } from './steps/join.js';
+import { lookup } from './steps/lookup.js';
+import { filter, flatMap, rekey, union } from './steps/stateless.js';
+import { buckets, numbering, wallTimers } from './steps/tally.js';
+import { recordWindow, timeWindow } from './steps/window.js';
+
+export interface SourceNode extends Node {
+  /** A block source is parsed by all workers. Any other is scripted by the simulation. */
+  readonly isBlocks: boolean;
+  readonly splits: number;
+  /** With `'any'`, only scripted watermarks move time, and they jump. */
+  readonly disorderMs: number | 'any';
+}
+
+export interface StepNode extends Node, Step {}
+
+export interface Graph {
+  readonly keys: number;
+  readonly sources: readonly SourceNode[];
+  /** Each comes after its inputs. */
+  readonly steps: readonly StepNode[];
+  readonly outputs: readonly Node[];
+  /** The stream that a step without keys holds back in its lists. */
+  readonly hoarded: Node | undefined;
+}
+
+/** A kind that is named twice is drawn twice as often. */
+const KINDS: readonly StepKind[] = [
+  ...[rekey, rekey, filter, flatMap, union, union, join, join, join],
+  ...[arrivalChain, arrivalChain, arrivalChain, eventChain, eventChain, buckets, numbering, wallTimers, lookup],
+  ...[timeWindow, timeWindow, timeWindow, timeWindow, recordWindow],
+];
+
+/** No stream has more than about this many times the records of the input. */
+const MAX_GROWTH = 3;
+
+export function drawGraph(dice: Dice): Graph {
+  const keys = dice.pick([3, 20, 20, 150]);
+  const sourceCount = dice.pick([1, 1, 2, 2, 3]);
+  const records = dice.oneIn(25) ? 2000 : dice.pick([200, 200, 300, 400]);
+  const sources = Array.from({ length: sourceCount }, (_, i) => drawSource(dice, `in${i}`, records / sourceCount));
+  const steps: StepNode[] = [];
+  const leaves = (): Node[] =>
+    [...sources, ...steps].filter((node) => !steps.some(({ inputs }) => inputs.includes(node)));
+  const drawNode = (): Node => dice.pick(dice.oneIn(4) ? [...sources, ...steps] : leaves());
+
+  for (const count = 2 + dice.below(6); steps.length < count; ) {
+    const step = dice.pick(KINDS)({ dice, keys, input: drawNode(), other: dice.pick([...sources, ...steps]) });
+    if (step !== undefined && step.traits.size <= MAX_GROWTH * records) steps.push({ ...step, id: `s${steps.length}` });
+  }
+  const outputs = [...new Set([...leaves(), dice.pick(steps)])];
+  const prompt = [...sources, ...steps].filter(({ traits }) => traits.isPrompt);
+  return { keys, sources, steps, outputs, hoarded: dice.oneIn(8) ? dice.pick(prompt) : undefined };
+}
+
+/**
+ * Only a block source has an exact watermark. A lone scripted split has not: its receivers also wait to hear from the
+ * workers that have no split.
+ */
+function drawSource(dice: Dice, id: string, records: number): SourceNode {
+  const isBlocks = dice.oneIn(3);
+  const splits = dice.pick(isBlocks ? [1, 1, 1, 3] : [1, 2, 3, 5]);
+  return {
+    id,
+    isBlocks,
+    splits,
+    disorderMs: dice.pick([0, 7, 100, 'any']),
+    traits: {
+      order: splits === 1 ? 'all' : dice.pick(['key', 'none']),
+      time: dice.oneIn(4) ? 'tardy' : 'punctual',
+      hasExactWatermark: isBlocks && splits === 1,
+      directFrom: id,
+      isPrompt: true,
+      hasBursts: false,
+      size: Math.round(records),
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import { count, fold, max, mean, min, type Stream, sum, type Windowed } from 'millrace';
+import { mix } from '../dice.js';
+import { type Event, keyOf, unorderedHash } from '../event.js';
+
+export interface WindowFunction {
+  readonly name: 'built-in aggregates' | 'fold' | 'reduce' | 'process';
+  /** Its result depends on the order of the window's records. */
+  readonly isOrdered: boolean;
+  /** Only an aggregate can tell which of its rows are final. */
+  readonly isFinalOnly: boolean;
+}
+
+interface Bounds {
+  readonly key?: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+export function applyFunction(
+  id: string,
+  windowed: Windowed<Event, readonly ['key']> | Windowed<Event, []>,
+  { name, isOrdered, isFinalOnly }: WindowFunction,
+): Stream<Event> {
+  const window = windowed as Windowed<Event, []>;
+  const combine = (hash: number, value: number): number => (isOrdered ? mix(hash, value) : (hash + value) % 2 ** 31);
+  const resultOf = ({ key = keyOf(0), start, end }: Bounds, ...parts: number[]): Event[] => [
+    { key, at: end - 1, value: mix(start, ...parts) },
+  ];
+  const rowOf = (row: Bounds & { final: boolean }, ...parts: number[]): Event[] =>
+    isFinalOnly && !row.final ? [] : resultOf(row, Number(row.final), ...parts);
+
+  if (name === 'built-in aggregates') {
+    return window.aggregate(
+      id,
+      { count: count(), sum: sum('value'), min: min('value'), max: max('value'), mean: mean('at') },
+      (row) => rowOf(row, row.count, row.sum, row.min, row.max, Math.round(row.mean * row.count)),
+    );
+  }
+  if (name === 'fold') {
+    const hash = fold({
+      init: () => ({ hash: 0 }),
+      add: (folded, event: Event) => Object.assign(folded, { hash: combine(folded.hash, event.value) }),
+      merge: (a, b) => ({ hash: combine(a.hash, b.hash) }),
+      result: (folded) => folded.hash,
+    });
+    return window.aggregate(id, { hash, count: count() }, (row) => rowOf(row, row.hash, row.count));
+  }
+  if (name === 'reduce') {
+    return window.reduce(
+      id,
+      (a, b) => ({ ...a, value: combine(a.value, b.value) }),
+      (reduced, bounds) => resultOf(bounds, reduced.value),
+    );
+  }
+  return window.process(id, (events, bounds) =>
+    resultOf(bounds, isOrdered ? [...events].reduce((hash, { value }) => mix(hash, value), 0) : unorderedHash(events)),
+  );
+}

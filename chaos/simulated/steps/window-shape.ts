@@ -1,0 +1,19 @@
+import { session, sliding, tumbling, type Window } from 'millrace';
+import type { Dice } from '../dice.js';
+import { duration } from '../event.js';
+
+export interface Shape {
+  readonly name: 'tumbling' | 'sliding' | 'session';
+  /** An even number. */
+  readonly sizeMs: number;
+}
+
+export function drawShape(dice: Dice, sizeMs: number): Shape {
+  return { name: dice.pick(['tumbling', 'sliding', 'session']), sizeMs };
+}
+
+export function windowOf({ name, sizeMs }: Shape): Window {
+  if (name === 'tumbling') return tumbling(duration(sizeMs), { offset: '4ms' });
+  if (name === 'sliding') return sliding(duration(sizeMs), { every: duration(2 * Math.ceil(sizeMs / 5)) });
+  return session(duration(Math.ceil(sizeMs / 8) * 2 + 1));
+}
