@@ -105,10 +105,10 @@ export class Inbox {
 
   /** `start` is the watermark at which the actor's snapshot stands, if it has any use for time. */
   report(start: number = this.watermark): void {
-    const { context, groups } = this.parts;
-    const end = Math.max(start, this.watermark);
+    const { context, groups, channels } = this.parts;
+    const part = { ...groups, start, end: Math.max(start, this.watermark), highest: channels.highest };
     const report = (inFlight?: InFlightFile): void =>
-      context.report({ kind: 'input', id: context.connector.step, parts: [{ ...groups, start, end, inFlight }] });
+      context.report({ kind: 'input', id: context.connector.step, parts: [{ ...part, inFlight }] });
     const batches = this.overtaken.splice(0);
     if (batches.length === 0) report();
     else context.tasks.after(context.saveInFlight(batches), report);

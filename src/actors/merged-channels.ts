@@ -23,8 +23,6 @@ const BATCHES_BETWEEN_TURNS = 7;
 export class MergedChannels implements Receiver {
   private readonly watermarks: Float64Array;
   private readonly idle: boolean[];
-  /** The highest watermark short of the end that any channel has shown. */
-  private highest = -Infinity;
   private hasEnded = false;
   /** Follows the batch that came out last. */
   private end: Batch | undefined;
@@ -37,6 +35,8 @@ export class MergedChannels implements Receiver {
   constructor(
     private readonly inputs: readonly Input[],
     mode: Guarantee,
+    /** The highest watermark short of the end that any channel has shown, in this run or an earlier one. */
+    public highest: number = -Infinity,
   ) {
     this.watermarks = Float64Array.from(inputs, (input) => (input.drivesTime ? -Infinity : Infinity));
     this.idle = inputs.map(() => false);

@@ -29,6 +29,10 @@ export class RestoredInput {
     return isShuffled(step) ? Math.max(...ends) : Math.min(...ends);
   }
 
+  highestOf(step: Step): number {
+    return Math.max(...(snapshotOf(this.steps, 'input', step.id)?.parts.map(({ highest }) => highest) ?? []));
+  }
+
   /** A record that was not shuffled goes where the later ones of its key or split will come from, to stay before them. */
   replayOf(step: Step, worker: number): Promise<Replay> {
     const { workers, load } = this;

@@ -161,7 +161,7 @@ export class Wiring {
         return merged.map((receiver) => ({ receiver, side: edge.side, drivesTime: drivesTime(edge) }));
       });
     return new Inbox({
-      channels: new MergedChannels(inputs, mode),
+      channels: new MergedChannels(inputs, mode, this.restoredInput.highestOf(step)),
       replay,
       groups: groupsOf(worker, workers),
       context,

@@ -63,7 +63,9 @@ function fromVersion1(manifest: Manifest): Manifest {
   const steps = manifest.steps.flatMap((step): StepSnapshot[] => {
     if (step.kind !== 'keyed') return [step];
     const { watermark, ...keyed } = step as typeof step & { watermark: number };
-    const parts: InputSnapshot['parts'] = [{ from: 0, to: KEY_GROUPS, start: watermark, end: watermark }];
+    const parts: InputSnapshot['parts'] = [
+      { from: 0, to: KEY_GROUPS, start: watermark, end: watermark, highest: -Infinity },
+    ];
     return [
       { ...keyed, versions: new Map() },
       { kind: 'input', id: step.id, parts },

@@ -47,6 +47,8 @@ export interface InputPart extends GroupRange {
   readonly start: number;
   /** Its watermark after all that was ahead of the barrier. */
   readonly end: number;
+  /** The highest watermark, short of the end, that any of its channels had shown. */
+  readonly highest: number;
   readonly inFlight?: InFlightFile | undefined;
 }
 

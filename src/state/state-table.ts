@@ -262,7 +262,7 @@ export class StateTable implements TableId {
    */
   evict(wantedBytes: number, out: RunWriter): number {
     const { rows } = this;
-    if (this.isPinned) return wantedBytes;
+    if (this.isPinned || rows.size === 0) return wantedBytes;
     const rowBytes = rows.sizeBytes / rows.size;
     let remaining = wantedBytes;
     while (remaining > 0 && this.band < BANDS) {

@@ -57,7 +57,7 @@ describe('resuming', () => {
     {
       kind: 'input',
       id: 'screen',
-      parts: [{ from: 0, to: 256, start: 0, end: 0, inFlight: { file: 'f', sizeBytes: 1 } }],
+      parts: [{ from: 0, to: 256, start: 0, end: 0, highest: 0, inFlight: { file: 'f', sizeBytes: 1 } }],
     },
     { kind: 'sink', id: 'screen', prepared: [] },
     { kind: 'sink', id: 'gone, with nothing to commit', prepared: [] },

@@ -163,8 +163,9 @@ export class PlainWindowOperator implements Operator {
       else yield* this.mergePanes(window, table, this.merged);
       yield* this.emitWindow(table, { start, end, final: true });
       state.drop(table);
-      // After a long jump, later steps can close their windows while this one is still catching up.
-      cursor.watermark = Math.max(cursor.watermark, end - 1);
+      // After a long jump, later steps can close their windows while this one is still catching up. The end
+      // of the input is not such a jump: it takes no time.
+      if (watermark !== Infinity) cursor.watermark = Math.max(cursor.watermark, end - 1);
     }
   }
 
