@@ -134,7 +134,7 @@ export class Deployment {
   }
 
   private startStorage({ settings, folder }: Launch, workers: MessagePort[]): Calls<StorageService> {
-    const { storage, compresses, retain } = settings.checkpoint;
+    const { storage, compresses, retain, timeoutMs, tolerate } = settings.checkpoint;
     const { release: _, ...paths } = folder;
     const { port1, port2: main } = new MessageChannel();
     this.storagePorts.push(port1);
@@ -142,7 +142,9 @@ export class Deployment {
     if (typeof storage === 'object') {
       const channel = new MessageChannel();
       setMaxListeners(0, this.closing.signal);
-      serve(hostedStorage(storage, this.closing.signal), channel.port1);
+      // While the job runs, its checkpoints give up first.
+      const limitMs = timeoutMs * (tolerate + 2);
+      serve(hostedStorage(storage, this.closing.signal, limitMs), channel.port1);
       this.storagePorts.push(channel.port1);
       hosted = { location: storage.location, port: channel.port2 };
     }

@@ -1,9 +1,12 @@
-/** Each kind of state, as a real run left it. Like all of `stored/`, the folder is never rewritten. */
+/** Each kind of state, as a real run left it. Like all of `stored/`, these folders are never rewritten. */
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { start } from 'millrace';
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { folderWith, lines } from '../cli/child.js';
+import { expectSameRows } from '../e2e/scene.js';
+import inFlightJob, { EVENTS, KEYS } from './stored-in-flight-job.js';
 import storedJob from './stored-job.js';
 
 /** Each record's `n` is a power of two, so a sum shows which records it holds. Those up to 8 came before the stop. */
@@ -42,11 +45,31 @@ const RESULTS = {
   held: ['1', '2', '4', '8'],
 };
 
-it.each([1, 3])('resumes each kind of state of version 1 on %i workers', async (workers) => {
-  const dir = folderWith();
-  const out = join(dir, 'out.txt');
-  cpSync(new URL('stored/version-1-kinds', import.meta.url), join(dir, 'checkpoints'), { recursive: true });
-  await (await start(storedJob, { dir, workers, params: { out, pauses: false } })).done;
-  const expected = Object.entries(RESULTS).flatMap(([kind, results]) => results.map((result) => `${kind} ${result}`));
-  expect(lines(readFileSync(out, 'utf8')).sort()).toEqual(expected.sort());
+const stored = (name: string): string => fileURLToPath(new URL(`stored/${name}`, import.meta.url));
+
+describe.each([1, 3])('on %i workers', (workers) => {
+  it.each(['version-1-kinds', 'version-2-savepoint'])('each kind of state resumes from %s', async (name) => {
+    const dir = folderWith();
+    const out = join(dir, 'out.txt');
+    const from = name.endsWith('savepoint') ? stored(name) : undefined;
+    if (from === undefined) cpSync(stored(name), join(dir, 'checkpoints'), { recursive: true });
+    await (await start(storedJob, { dir, from, workers, params: { out, pauses: false } })).done;
+    const expected = Object.entries(RESULTS).flatMap(([kind, results]) => results.map((result) => `${kind} ${result}`));
+    expect(lines(readFileSync(out, 'utf8')).sort()).toEqual(expected.sort());
+  });
+
+  it('records, partial aggregates and results that were in flight resume from version 2, compressed', async () => {
+    const dir = folderWith();
+    const out = join(dir, 'out.txt');
+    cpSync(stored('version-2-in-flight'), join(dir, 'checkpoints'), { recursive: true });
+    const app = await start(inFlightJob, { dir, workers, params: { out, isKilled: false } });
+    await app.done;
+    const expected = Array.from({ length: EVENTS }, (_, at) => `${at}: ${Math.floor(at / KEYS) + 1} true`);
+    for (let from = -100; from < EVENTS; from += 100) {
+      const n = (Math.min(from + 200, EVENTS) - Math.max(from, 0)) / KEYS;
+      for (let key = 0; key < KEYS; key++) expected.push(`${key} from ${from}: ${n}`);
+    }
+    expectSameRows(lines(readFileSync(out, 'utf8')), expected);
+    expect(app.status().recordsIn).toBe(EVENTS - 1200);
+  });
 });

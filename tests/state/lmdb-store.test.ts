@@ -60,7 +60,10 @@ describe('a store that is opened again', () => {
   ])('goes back to mark %s, past a record that was cut short', async (mark, keys, namespaces) => {
     const { path, close } = await usedStore();
     await close();
-    appendFileSync(join(path, '2-2.undo'), Buffer.from([200, 0, 0, 0, 1, 2]));
+    appendFileSync(
+      join(path, readdirSync(path).find((name) => name.endsWith('-2.undo'))!),
+      Buffer.from([200, 0, 0, 0, 1, 2]),
+    );
     const { keysIn, tables } = await opened(path, mark);
     expect([1, 2, 3].map(keysIn)).toEqual(keys);
     expect(tables!.map(({ namespace }) => namespace).sort()).toEqual(namespaces);

@@ -1,6 +1,6 @@
 /**
- * What it takes to bring an LMDB back to a checkpoint's barrier. Each mark starts a file, named by its place and its
- * checkpoint. Before a transaction commits, the values that it replaces are appended to the newest: a size, then runs.
+ * What it takes to bring an LMDB back to a checkpoint's barrier. Each mark starts a file, whose name holds the mark.
+ * Before a transaction commits, the values that it replaces are appended to the newest: a size, then runs.
  *
  * Nothing is synced, so this outlives the process and not the machine. A record whose transaction never committed
  * restores what is there anyway, and so does undoing twice.
@@ -14,6 +14,7 @@ const MAX_BYTES = 2 ** 31;
 
 interface Mark {
   readonly place: number;
+  readonly dataBytes: number;
   readonly checkpoint: string;
   sizeBytes: number;
 }
@@ -30,14 +31,16 @@ export class UndoLog {
     return this.file !== undefined;
   }
 
-  /** Reads what an earlier run left. Returns whether that reaches back to `checkpoint`. */
-  reopen(checkpoint: string): boolean {
+  /** Reads what an earlier run left. Returns whether that reaches back to `checkpoint`, for an LMDB of this size. */
+  reopen(checkpoint: string, dataBytes: number): boolean {
     for (const name of readdirSync(this.folder)) {
-      const [, place, marked] = /^(\d+)-(.+)\.undo$/.exec(name) ?? [];
-      if (marked !== undefined) this.marks.push({ place: Number(place), checkpoint: marked, sizeBytes: 0 });
+      const [, place, size, marked] = /^(\d+)-(\d+)-(.+)\.undo$/.exec(name) ?? [];
+      if (marked !== undefined)
+        this.marks.push({ place: Number(place), dataBytes: Number(size), checkpoint: marked, sizeBytes: 0 });
     }
     this.marks.sort((a, b) => a.place - b.place);
-    return this.forgetBefore(checkpoint);
+    // An LMDB never shrinks, and one that has been cut short reads as empty, or crashes the process.
+    return this.marks.every((mark) => mark.dataBytes <= dataBytes) && this.forgetBefore(checkpoint);
   }
 
   /** After `reopen`: has `apply` write each record, newest first, and starts again from that checkpoint's mark. */
@@ -50,8 +53,8 @@ export class UndoLog {
     this.file = openSync(this.pathOf(this.marks[0]!), 'w');
   }
 
-  mark(checkpoint: string): void {
-    const mark = { place: (this.marks.at(-1)?.place ?? 0) + 1, checkpoint, sizeBytes: 0 };
+  mark(checkpoint: string, dataBytes: number): void {
+    const mark = { place: (this.marks.at(-1)?.place ?? 0) + 1, dataBytes, checkpoint, sizeBytes: 0 };
     this.close();
     this.file = openSync(this.pathOf(mark), 'w');
     this.marks.push(mark);
@@ -83,8 +86,8 @@ export class UndoLog {
     for (const mark of this.marks.splice(0, count)) rmSync(this.pathOf(mark));
   }
 
-  private pathOf({ place, checkpoint }: Mark): string {
-    return join(this.folder, `${place}-${checkpoint}.undo`);
+  private pathOf({ place, dataBytes, checkpoint }: Mark): string {
+    return join(this.folder, `${place}-${dataBytes}-${checkpoint}.undo`);
   }
 }
 

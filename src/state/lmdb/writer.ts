@@ -1,4 +1,5 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { Key } from '../../core/key.js';
 import type { TableId } from '../../core/storage.js';
 import { bytesOf, DROP, entryKey, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../runs.js';
@@ -36,7 +37,7 @@ export class LmdbWriter {
 
   /** Goes back to the mark of `checkpoint` and returns its tables, or else starts empty. */
   open(checkpoint: string | undefined): TableId[] | undefined {
-    if (checkpoint !== undefined && isTrusted(this.path) && this.undo.reopen(checkpoint)) {
+    if (checkpoint !== undefined && isTrusted(this.path) && this.undo.reopen(checkpoint, this.dataBytes)) {
       const database = this.opened();
       this.undo.rollBack((runs) => this.write(runs));
       return tablesIn(database);
@@ -58,7 +59,7 @@ export class LmdbWriter {
   }
 
   mark(checkpoint: string): void {
-    this.undo.mark(checkpoint);
+    this.undo.mark(checkpoint, this.dataBytes);
   }
 
   /** The checkpoint is complete. */
@@ -74,6 +75,10 @@ export class LmdbWriter {
   async close(): Promise<void> {
     this.undo.close();
     await this.database?.close();
+  }
+
+  private get dataBytes(): number {
+    return statSync(join(this.path, 'data.mdb')).size;
   }
 
   private opened(): Database {
