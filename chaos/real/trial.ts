@@ -1,0 +1,83 @@
+/** A trial takes one job from an empty folder to its end, through as many faults as fit. */
+import { appendFileSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Status } from 'millrace';
+import { seeded } from '../../tests/e2e/model.js';
+import type { Program } from './bundle.js';
+import { CommittedOutput } from './committed.js';
+import { Durable } from './durable.js';
+import type { Phase } from './faults.js';
+import { CSV_FILE, csvText } from './input.js';
+import { launch } from './launch.js';
+import { BALLAST_FILE, checkpointsDirOf, drawLife, OUT_DIR, type Site, STATE_DIR, STORAGE_DIR } from './life.js';
+import { takeLog } from './logs.js';
+import { modelOf } from './model.js';
+import { PowerCut } from './power-cut.js';
+import { OUTPUTS } from './rules.js';
+import type { Tally } from './tally.js';
+
+export interface Campaign {
+  readonly program: Program;
+  readonly tally: Tally;
+  wantsMore(): boolean;
+}
+
+/** The file that must be there for recovery to have this phase. */
+const NEEDED_FILES: Partial<Record<Phase, string>> = {
+  'read-manifest': '.manifest',
+  'read-segment': '.segment',
+  'read-in-flight': '.inflight',
+  undo: '.undo',
+  recommit: '.pending',
+  abandon: '.pending',
+};
+
+export async function runTrial({ program, tally, wantsMore }: Campaign, site: Site): Promise<void> {
+  const { seed, root, logs } = site;
+  const random = seeded(seed);
+  const durable = new Durable(root, [STATE_DIR, STORAGE_DIR, OUT_DIR].map(dirname));
+  writeFileSync(join(root, CSV_FILE), csvText(seed));
+  const model = modelOf(seed);
+  const outputs = OUTPUTS.map((name) => new CommittedOutput(join(root, OUT_DIR, name), model[name]));
+
+  for (let workers = 1 + random(3); ; ) {
+    const hasWork = (): boolean => outputs.some(({ rowsLeft }) => rowsLeft > 0);
+    const fault = hasWork() && wantsMore() ? tally.next(phasesOpenIn(root), random) : undefined;
+    const life = drawLife(site, fault, workers, random);
+    workers = life.workers;
+    appendFileSync(join(logs, 'lives'), `${JSON.stringify(life)}\n`);
+    const { notes, status, hasHappened } = await launch(program, life);
+    rmSync(join(root, BALLAST_FILE), { force: true });
+    durable.add(takeLog(logs, 'syncs'));
+    for (const output of outputs) output.check();
+    tally.countRestores(notes);
+    if (fault !== undefined) tally.count(fault, hasHappened && hasWork());
+
+    if (fault?.kind === 'power-cut' && hasHappened) {
+      new PowerCut(durable, random, tally.losses).strike();
+      for (const output of outputs) output.checkAfterPowerCut();
+    } else if (status?.state === 'finished') {
+      for (const output of outputs) output.checkComplete();
+      return checkNoStrayCheckpoints(join(root, checkpointsDirOf(site)), status);
+    }
+  }
+}
+
+function phasesOpenIn(root: string): (phase: Phase) => boolean {
+  const paths = readdirSync(root, { recursive: true, encoding: 'utf8' });
+  const has = (suffix: string): boolean => paths.some((path) => path.endsWith(suffix));
+  return (phase) => {
+    if (phase === 'no-checkpoint-yet') return !has('.segment');
+    return has(NEEDED_FILES[phase] ?? '');
+  };
+}
+
+function checkNoStrayCheckpoints(dir: string, { lastCheckpoint }: Status): void {
+  const names = readdirSync(dir);
+  const stray = names.find((name) => !name.endsWith('.segment') && name !== `${lastCheckpoint?.number}.manifest`);
+  if (stray !== undefined) throw new Error(`${dir} has the stray file ${stray}.`);
+  const sizeBytes = names.reduce((sum, name) => sum + statSync(join(dir, name)).size, 0);
+  if (sizeBytes > lastCheckpoint!.sizeBytes) {
+    throw new Error(`${dir} holds ${sizeBytes} bytes, but its checkpoint needs ${lastCheckpoint!.sizeBytes}.`);
+  }
+}
