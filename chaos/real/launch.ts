@@ -7,7 +7,7 @@ import { endsProcess, isInRecovery } from './faults.js';
 import type { Life } from './life.js';
 import { type Note, takeLog } from './logs.js';
 
-const HANG_MS = 60_000;
+const HANG_MS = 120_000;
 
 export interface Outcome {
   readonly notes: readonly Note[];

@@ -45,7 +45,6 @@ export const EVICTED_DIR = `${STATE_DIR}/millrace-evicted`;
 export const ATTIC_DIR = 'attic';
 export const BALLAST_FILE = 'ballast';
 
-const TIMEOUT_MS = 1000;
 const REPEATING_PHASES: readonly (Phase | undefined)[] = ['sink-write', 'prepared', 'segment', 'read-segment', 'undo'];
 
 export function checkpointsDirOf({ storage }: Site): string {
@@ -56,7 +55,14 @@ export function pick<T>(random: Random, choices: readonly T[]): T {
   return choices[random(choices.length)]!;
 }
 
-export function drawLife(site: Site, fault: Fault | undefined, lastWorkers: number, random: Random): Life {
+export interface Circumstances {
+  readonly fault: Fault | undefined;
+  readonly lastWorkers: number;
+  /** What a checkpoint that is meant to time out gets. The others must fit into it, however busy the machine is. */
+  readonly timeoutMs: number;
+}
+
+export function drawLife(site: Site, { fault, lastWorkers, timeoutMs }: Circumstances, random: Random): Life {
   const phase = fault?.phase;
   const needsOvertaking = phase === 'in-flight';
   const timesOut = fault?.kind === 'slow-storage' && random(2) === 0;
@@ -66,7 +72,7 @@ export function drawLife(site: Site, fault: Fault | undefined, lastWorkers: numb
     checkpointsFirst: phase === 'no-checkpoint-yet' ? 0 : 1 + random(3),
     passes: REPEATING_PHASES.includes(phase) ? random(3) : 0,
     delayMs: random(phase === 'start-up' ? 500 : 80),
-    lastsMs: 100 + random(300) + (timesOut ? TIMEOUT_MS : 0),
+    lastsMs: 100 + random(300) + (timesOut ? timeoutMs : 0),
     ending: pick(random, ['stop', 'kill']),
     workers:
       phase === 'undo' || random(4) > 0
@@ -78,7 +84,7 @@ export function drawLife(site: Site, fault: Fault | undefined, lastWorkers: numb
     isSinkSlow: needsOvertaking || (fault !== undefined && !timesOut && random(3) === 0),
     checkpoint: {
       every: phase === 'no-checkpoint-yet' ? '10s' : `${1 + random(40)}ms`,
-      timeout: timesOut ? `${TIMEOUT_MS}ms` : '10m',
+      timeout: timesOut ? `${timeoutMs}ms` : '10m',
       alignment: needsOvertaking ? 'unaligned' : pick(random, ['auto', 'aligned', 'unaligned']),
       compress: random(2) === 0,
       tolerate: pick(random, [0, 2]),

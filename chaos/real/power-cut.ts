@@ -58,10 +58,8 @@ export class PowerCut {
     const changed = (from: Map<string, number>, to: Map<string, number>) =>
       [...from].filter(([name, inode]) => to.get(name) !== inode);
     const [added, removed] = [changed(present, synced), changed(synced, present)];
-    const lost = new Set<number>();
-    for (const inode of new Set([...added, ...removed].map(([, inode]) => inode))) {
-      if (this.isLost(folder)) lost.add(inode);
-    }
+    const names = new Map([...added, ...removed].map(([name, inode]) => [inode, name]));
+    const lost = new Set([...names.keys()].filter((inode) => this.isLost(join(folder, names.get(inode)!))));
     for (const [name, inode] of added) {
       if (!lost.has(inode)) continue;
       rmSync(join(folder, name), { recursive: true });

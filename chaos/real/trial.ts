@@ -1,6 +1,6 @@
 /** A trial takes one job from an empty folder to its end, through as many faults as fit. */
 import { appendFileSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import type { Status } from 'millrace';
 import { seeded } from '../../tests/e2e/model.js';
 import type { Program } from './bundle.js';
@@ -43,7 +43,8 @@ export async function runTrial({ program, tally, wantsMore }: Campaign, site: Si
   for (let workers = 1 + random(3); ; ) {
     const hasWork = (): boolean => outputs.some(({ rowsLeft }) => rowsLeft > 0);
     const fault = hasWork() && wantsMore() ? tally.next(phasesOpenIn(root), random) : undefined;
-    const life = drawLife(site, fault, workers, random);
+    const msPerFault = Math.ceil(performance.now() / (tally.hits() + 1));
+    const life = drawLife(site, { fault, lastWorkers: workers, timeoutMs: Math.max(msPerFault, 1000) }, random);
     workers = life.workers;
     appendFileSync(join(logs, 'lives'), `${JSON.stringify(life)}\n`);
     const { notes, status, hasHappened } = await launch(program, life);
@@ -58,13 +59,13 @@ export async function runTrial({ program, tally, wantsMore }: Campaign, site: Si
       for (const output of outputs) output.checkAfterPowerCut();
     } else if (status?.state === 'finished') {
       for (const output of outputs) output.checkComplete();
-      return checkNoStrayCheckpoints(join(root, checkpointsDirOf(site)), status);
+      return checkNoStrayState(site, status.lastCheckpoint!);
     }
   }
 }
 
 function phasesOpenIn(root: string): (phase: Phase) => boolean {
-  const paths = readdirSync(root, { recursive: true, encoding: 'utf8' });
+  const paths = filesIn(root);
   const has = (suffix: string): boolean => paths.some((path) => path.endsWith(suffix));
   return (phase) => {
     if (phase === 'no-checkpoint-yet') return !has('.segment');
@@ -72,12 +73,20 @@ function phasesOpenIn(root: string): (phase: Phase) => boolean {
   };
 }
 
-function checkNoStrayCheckpoints(dir: string, { lastCheckpoint }: Status): void {
-  const names = readdirSync(dir);
-  const stray = names.find((name) => !name.endsWith('.segment') && name !== `${lastCheckpoint?.number}.manifest`);
-  if (stray !== undefined) throw new Error(`${dir} has the stray file ${stray}.`);
-  const sizeBytes = names.reduce((sum, name) => sum + statSync(join(dir, name)).size, 0);
-  if (sizeBytes > lastCheckpoint!.sizeBytes) {
-    throw new Error(`${dir} holds ${sizeBytes} bytes, but its checkpoint needs ${lastCheckpoint!.sizeBytes}.`);
+function checkNoStrayState(site: Site, { number, sizeBytes }: NonNullable<Status['lastCheckpoint']>): void {
+  const checkpoints = join(site.root, checkpointsDirOf(site));
+  const paths = [STATE_DIR, STORAGE_DIR].flatMap((dir) => filesIn(join(site.root, dirname(dir))));
+  const segments = paths.filter((path) => dirname(path) === checkpoints && path.endsWith('.segment'));
+  const manifest = join(checkpoints, `${number}.manifest`);
+  const stray = paths.find((path) => !segments.includes(path) && path !== manifest && basename(path) !== 'lock');
+  if (stray !== undefined) throw new Error(`The finished job left the stray file ${stray}.`);
+  const foundBytes = segments.reduce((sum, path) => sum + statSync(path).size, 0);
+  if (foundBytes !== sizeBytes) {
+    throw new Error(`${checkpoints} has ${foundBytes} bytes of segments, but its checkpoint needs ${sizeBytes}.`);
   }
+}
+
+function filesIn(dir: string): string[] {
+  const paths = readdirSync(dir, { recursive: true, encoding: 'utf8' }).map((path) => join(dir, path));
+  return paths.filter((path) => statSync(path).isFile());
 }

@@ -1,6 +1,6 @@
 /** Runs first on every thread: logs what is synced, and strikes when a call shows the fault's moment. */
 import { isInRecovery } from '../faults.js';
-import { BALLAST_FILE } from '../life.js';
+import { BALLAST_FILE, checkpointsDirOf } from '../life.js';
 import { log } from '../logs.js';
 import { isAt, type Side } from './points.js';
 import { life, note, shared } from './shared.js';
@@ -14,6 +14,8 @@ function strikeIfDue(side: Side, operation: Operation, path: string): number {
   if (life.fault === undefined) return 0;
   const { kind, phase } = life.fault;
   if (!isAt(phase === 'no-checkpoint-yet' ? 'sink-write' : phase, side, operation, path)) return 0;
+  // A file on its way to a custom storage has the same name there, and it is the storage that is meant.
+  if (kind.endsWith('-storage') && !path.startsWith(`${life.root}/${checkpointsDirOf(life)}/`)) return 0;
   const isRunning = shared.get('isRunning') === 1;
   const isArmed = isInRecovery(phase) ? !isRunning : isRunning && shared.get('checkpoints') >= life.checkpointsFirst;
   return isArmed && shared.increment('passes') === life.passes ? strike(kind) : 0;

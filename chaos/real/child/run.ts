@@ -56,9 +56,11 @@ async function direct(app: App, fault: Fault): Promise<void> {
 }
 
 /** A restart that no fault has caused would otherwise hide a failure of the engine. */
-async function reportRestart(app: App): Promise<void> {
-  await until(() => app.status().restarts > 0);
-  note({ is: 'status', status: app.status() });
+async function reportRestarts(app: App): Promise<void> {
+  for (let reported = 0; ; reported++) {
+    await until(() => app.status().restarts > reported);
+    note({ is: 'status', status: app.status() });
+  }
 }
 
 function fail(error: Error): void {
@@ -79,7 +81,7 @@ async function live(): Promise<void> {
     restart: { limit: 20, delay: '5ms', maxDelay: '100ms' },
   });
   shared.set('isRunning', 1);
-  void reportRestart(app);
+  void reportRestarts(app);
   if (fault !== undefined) direct(app, fault).catch(fail);
   await app.done;
   note({ is: 'status', status: app.status() });
