@@ -22,6 +22,8 @@ export interface Campaign {
   wantsMore(): boolean;
 }
 
+const LASTING_FILES = ['lock', 'millrace-storage'];
+
 /** The file that must be there for recovery to have this phase. */
 const NEEDED_FILES: Partial<Record<Phase, string>> = {
   'read-manifest': '.manifest',
@@ -78,7 +80,9 @@ function checkNoStrayState(site: Site, { number, sizeBytes }: NonNullable<Status
   const paths = [STATE_DIR, STORAGE_DIR].flatMap((dir) => filesIn(join(site.root, dirname(dir))));
   const segments = paths.filter((path) => dirname(path) === checkpoints && path.endsWith('.segment'));
   const manifest = join(checkpoints, `${number}.manifest`);
-  const stray = paths.find((path) => !segments.includes(path) && path !== manifest && basename(path) !== 'lock');
+  const stray = paths.find(
+    (path) => !segments.includes(path) && path !== manifest && !LASTING_FILES.includes(basename(path)),
+  );
   if (stray !== undefined) throw new Error(`The finished job left the stray file ${stray}.`);
   const foundBytes = segments.reduce((sum, path) => sum + statSync(path).size, 0);
   if (foundBytes !== sizeBytes) {
