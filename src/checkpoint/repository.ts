@@ -123,6 +123,12 @@ export class CheckpointRepository {
     await Promise.allSettled([...this.copying.values(), ...this.logs.splice(0).map((log) => log.close())]);
   }
 
+  /** After the last checkpoint has been published: also removes what compactions have finished since. */
+  async finish(): Promise<void> {
+    await this.close();
+    await this.removeUnused();
+  }
+
   /** Manifests go first, so that one that is left always has its files. */
   private async removeUnused(): Promise<void> {
     const { files } = this.target;

@@ -104,19 +104,16 @@ export class Deployment {
 
   /**
    * Ends every thread, and then throws if a sink failed to close. Workers only read LMDB, so they can be terminated.
-   * `syncsStores` is for a job that may next run after the machine has restarted.
+   * After a last checkpoint, `stores` says whether the job may want them again, even after the machine has restarted.
    */
-  async close(syncsStores: boolean = false): Promise<void> {
-    const deadline = new AbortController();
-    const closing = Promise.allSettled(
-      this.workers.map((worker, i) => Promise.race([worker.close(), this.workersEnded[i]])),
-    );
-    const results = await Promise.race([closing, setTimeout(CLOSE_MS, undefined, deadline)]);
-    deadline.abort();
+  async close(stores?: 'kept' | 'unwanted'): Promise<void> {
+    const closing = this.workers.map((worker, i) => Promise.race([worker.close(), this.workersEnded[i]]));
+    const results = await briefly(Promise.allSettled(closing));
     for (const port of this.workerPorts) port.close();
     await this.workerThreads.terminate();
-    // A failure here only costs a rebuild.
-    if (syncsStores) await Promise.race([this.storage.syncStores().catch(() => {}), this.storageEnded]);
+    // A failure of these only leaves work for the next start.
+    if (stores !== undefined) await briefly(this.storage.finish().catch(() => {}));
+    if (stores === 'kept') await Promise.race([this.storage.syncStores().catch(() => {}), this.storageEnded]);
     this.closing.abort(new Error('The job is closing.'));
     const [main, ...others] = this.storagePorts;
     main!.close();
@@ -182,6 +179,12 @@ export class Deployment {
     this.workerPorts.push(control.port1, events.port1);
     serve(listener, events.port1);
   }
+}
+
+/** Resolves with undefined if `work` takes too long. */
+function briefly<T>(work: Promise<T>): Promise<T | undefined> {
+  const deadline = new AbortController();
+  return Promise.race([work, setTimeout(CLOSE_MS, undefined, deadline)]).finally(() => deadline.abort());
 }
 
 /** `done` resolves once `count` has been called that many times. */

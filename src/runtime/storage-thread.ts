@@ -135,7 +135,12 @@ export class StorageService {
     this.inStore(partition, (writer) => writer.mark(checkpointId(this.task.attempt, checkpoint)));
   }
 
-  /** The workers have ended, but what they sent last may be yet to arrive. */
+  /** After the last checkpoint. The workers have ended, but what they sent last may be yet to arrive. */
+  async finish(): Promise<void> {
+    await this.workersGone;
+    await this.repository!.finish();
+  }
+
   async syncStores(): Promise<void> {
     await this.workersGone;
     await Promise.all(this.partitions.map(({ writer }) => writer.settle()));

@@ -45,8 +45,9 @@ export class Supervisor {
     const { board, folder, settings } = this.launch;
     try {
       const reason = await this.runAttempts();
-      await this.attempt.deployment.close(reason !== 'finish' && settings.dir !== undefined);
-      if (reason === 'finish') await rm(folder.evicted, { recursive: true, force: true });
+      const stores = reason !== 'finish' && settings.dir !== undefined ? 'kept' : 'unwanted';
+      await this.attempt.deployment.close(stores);
+      if (stores === 'unwanted') await rm(folder.evicted, { recursive: true, force: true });
       board.state = reason === 'finish' ? 'finished' : 'stopped';
     } catch (error) {
       board.state = 'failed';

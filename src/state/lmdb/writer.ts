@@ -1,4 +1,4 @@
-import { mkdirSync, statSync } from 'node:fs';
+import { mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Key } from '../../core/key.js';
 import type { TableId } from '../../core/storage.js';
@@ -12,6 +12,7 @@ import { UndoLog } from './undo-log.js';
 /** LMDB holds each page that a transaction changes in memory, and does not give that memory back. */
 const TRANSACTION_ENTRIES = 2048;
 const TRANSACTION_WORDS = 2 ** 18;
+const LOCK_BYTES = 16 * 1024;
 /** One double sorts an entry: 23 bits of its order, above 30 for where it starts. */
 const PLACES = 2 ** 30;
 
@@ -85,6 +86,10 @@ export class LmdbWriter {
     if (this.database !== undefined) return this.database;
     mkdirSync(this.path, { recursive: true });
     claim(this.path);
+    // LMDB would map this file without giving it blocks, and on a full disk the first use of it kills the process.
+    const lock = join(this.path, 'lock.mdb');
+    if ((statSync(lock, { throwIfNoEntry: false })?.size ?? 0) < LOCK_BYTES)
+      writeFileSync(lock, Buffer.alloc(LOCK_BYTES));
     this.guard(() => {
       this.database = openDatabase(this.path, false);
     });
