@@ -5,15 +5,18 @@ import { trial } from './trial.js';
 import { Watchdog } from './watchdog.js';
 
 const SEED_LIMIT_MS = 60_000;
-const MAX_FAILURES = 10;
 const SEEDS_PER_LINE = 1000;
 
 const { values } = parseArgs({
-  options: { seeds: { type: 'string', default: '10000' }, first: { type: 'string', default: '1' } },
+  options: {
+    seeds: { type: 'string', default: '10000' },
+    first: { type: 'string', default: '1' },
+    'max-failures': { type: 'string', default: '10' },
+  },
 });
-const [seeds, first] = [Number(values.seeds), Number(values.first)];
-if (!Number.isSafeInteger(seeds) || seeds < 1 || !Number.isSafeInteger(first)) {
-  console.error('Usage: npm run chaos:simulated -- [--seeds N] [--first SEED]');
+const [seeds, first, maxFailures] = [Number(values.seeds), Number(values.first), Number(values['max-failures'])];
+if (!Number.isSafeInteger(seeds) || seeds < 1 || !Number.isSafeInteger(first) || !(maxFailures >= 1)) {
+  console.error('Usage: npm run chaos:simulated -- [--seeds N] [--first SEED] [--max-failures N]');
   process.exit(2);
 }
 
@@ -23,7 +26,7 @@ const failed: number[] = [];
 const startedAt = performance.now();
 let records = 0;
 let done = 0;
-while (done < seeds && failed.length < MAX_FAILURES) {
+while (done < seeds && failed.length < maxFailures) {
   const seed = first + done++;
   const scenario = scenarioOf(seed);
   watchdog.arm([`Seed ${seed} did not finish in ${SEED_LIMIT_MS / 1000} s:`, ...describe(scenario)].join('\n'));

@@ -1,0 +1,89 @@
+/** A mistake in the built engine, and the campaign that must notice it. */
+export interface Bug {
+  readonly name: string;
+  /** In `dist/`. It has `right` exactly once. */
+  readonly file: string;
+  readonly right: string;
+  readonly wrong: string;
+  /** A kind of real fault. Without one, the simulated campaign runs. */
+  readonly kind?: string;
+}
+
+export const BUGS: readonly Bug[] = [
+  {
+    name: 'alignment holds no channel',
+    file: 'checkpoint/barrier.js',
+    right: "this.mode === 'exactly-once'",
+    wrong: 'false',
+  },
+  { name: 'records in flight are dropped', file: 'actors/inbox.js', right: 'batches.length === 0', wrong: 'true' },
+  {
+    name: 'handled records count as in flight',
+    file: 'checkpoint/in-flight.js',
+    right: 'i === 0 ? handled : 0',
+    wrong: '0',
+  },
+  {
+    name: 'records in flight are not merged by watermark on a rescale',
+    file: 'checkpoint/in-flight.js',
+    right: 'items.sort(',
+    wrong: '[].sort(',
+  },
+  {
+    name: 'partial aggregates in flight are not split on a rescale',
+    file: 'checkpoint/in-flight.js',
+    right: 'runsWithin(record, groups)',
+    wrong: 'record',
+  },
+  {
+    name: 'a barrier in mid-firing keeps the rows that were emitted',
+    file: 'operators/window/plain-window.js',
+    right: 'this.merged?.beforeBarrier();',
+    wrong: 'return this.merged?.beforeBarrier();',
+  },
+  {
+    name: 'records do not wait for broadcast tables',
+    file: 'actors/merged-channels.js',
+    right: 'this.rebuilding.size > 0',
+    wrong: 'false',
+  },
+  {
+    name: "a failed checkpoint's output is forgotten",
+    file: 'actors/sink-actor.js',
+    right: '[...this.prepared, commit]',
+    wrong: '[commit]',
+  },
+  {
+    name: 'a restart does not commit again',
+    file: 'actors/sink-actor.js',
+    right: 'this.prepared = [...prepared];',
+    wrong: '',
+  },
+  {
+    name: 'a write-back writes nothing',
+    file: 'state/write-back.js',
+    right: 'this.tables = tables;',
+    wrong: 'this.tables = [];',
+  },
+  {
+    name: 'undo is omitted',
+    file: 'state/lmdb/undo-log.js',
+    right: 'undo(this.pathOf(mark), apply);',
+    wrong: '',
+    kind: 'kill',
+  },
+  {
+    name: 'LMDB is trusted after a power cut',
+    file: 'state/lmdb/origin.js',
+    right: 'export function isTrusted(folder) {',
+    wrong: "export function isTrusted(folder) { return existsSync(join(folder, 'data.mdb'));",
+    kind: 'power-cut',
+  },
+  {
+    name: 'checkpoint files are not synced',
+    file: 'checkpoint/folder-files.js',
+    right: 'const finish = async () => {',
+    wrong: 'const finish = async () => { handle.sync = () => {};',
+    kind: 'power-cut',
+  },
+];
