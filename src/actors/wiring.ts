@@ -66,8 +66,9 @@ export interface Placement {
   /** How many snapshots it reports at each checkpoint. */
   readonly reports: number;
   readonly lead?: LeadActor;
-  /** Runs on every worker before any `open` does. */
+  /** Each of these runs on every worker before the next does on any. */
   recover?(): Promise<void>;
+  recommit?(): Promise<void>;
   open?(): Promise<void>;
 }
 
@@ -145,8 +146,9 @@ export class Wiring {
     const actor = new SinkActor(step, inbox, context);
     const { worker, restored } = this.options;
     const prepared = snapshotOf(restored.steps, 'sink', step.id)?.prepared ?? [];
-    const recover = async (): Promise<void> => (worker === 0 ? actor.recover(prepared, restored.formerRun) : undefined);
-    return { step, actor, reports: 2, recover, open: () => actor.open() };
+    const recommit = async (): Promise<void> =>
+      worker === 0 ? actor.recover(prepared, restored.formerRun) : undefined;
+    return { step, actor, reports: 2, recommit, open: () => actor.open() };
   }
 
   private inbox(step: Step, replay: Replay, context: ActorContext): Inbox {

@@ -24,7 +24,7 @@ export interface WorkerHost {
   sourcesCaughtUp(): void;
 }
 
-/** One worker's actors. The host calls `recover` on every worker, then `open`, then `step` until it calls `close`. */
+/** One worker's actors. The host calls `recover` on all workers, `recommit`, `open`, and then `step` until `close`. */
 export class Worker implements Participant, SourceSignals {
   isBootstrapping: boolean;
   /** Last step first, so that records leave the job before more enter. */
@@ -54,6 +54,10 @@ export class Worker implements Participant, SourceSignals {
       this.placements.unshift(...placements.reverse());
     }
     for (const { step, recover } of this.placements) await inStep(step, () => recover?.());
+  }
+
+  async recommit(): Promise<void> {
+    for (const { step, recommit } of this.placements) await inStep(step, () => recommit?.());
   }
 
   async open(): Promise<void> {

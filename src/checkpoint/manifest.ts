@@ -11,8 +11,8 @@ export interface Manifest {
   /** Names its barrier. Unlike the number, which a restart may use again, no other barrier has it. */
   readonly id: string;
   readonly run: string;
-  /** The savepoint or older checkpoint that this history of checkpoints was started from. */
-  readonly origin?: string | undefined;
+  /** The id of the savepoint, and the number of the older checkpoint, that the job was last asked to start from. */
+  readonly origin?: { readonly savepoint?: string; readonly checkpoint?: number } | undefined;
   /** In the first manifest of a history that has replaced another: that one's `run`. */
   readonly formerRun?: string | undefined;
   readonly isSavepoint?: boolean;
@@ -43,6 +43,14 @@ export function filesOf({ steps }: Manifest): { file: string; sizeBytes: number 
     return step.kind === 'keyed' ? step.segments : [];
   });
   return [...new Map(refs.map((ref) => [ref.file, ref])).values()];
+}
+
+/** The same checkpoint, once its output has been committed. */
+export function committed(manifest: Manifest): Manifest {
+  return {
+    ...manifest,
+    steps: manifest.steps.map((step) => (step.kind === 'sink' ? { ...step, prepared: [] } : step)),
+  };
 }
 
 /** Makes the checkpoint's files durable, and then its manifest. */

@@ -3,7 +3,15 @@ import { MillraceError } from '../core/errors.js';
 import type { SegmentRef } from '../core/storage.js';
 import { compress, decompress, type Format, readDescription, writeDescription } from './envelope.js';
 import { type CheckpointFiles, counted } from './files.js';
-import { checkpointsIn, filesOf, type Manifest, manifestName, readManifest, writeManifest } from './manifest.js';
+import {
+  checkpointsIn,
+  committed,
+  filesOf,
+  type Manifest,
+  manifestName,
+  readManifest,
+  writeManifest,
+} from './manifest.js';
 import { copyCheckpoint, detached } from './savepoint.js';
 import type { SegmentOwner, SegmentTarget } from './segment.js';
 import { SegmentLog } from './segment-log.js';
@@ -113,7 +121,12 @@ export class CheckpointRepository {
   async savepoint(open: () => Promise<CheckpointFiles>): Promise<void> {
     const manifest = { ...detached(this.latest), isSavepoint: true };
     const { signal } = this.closing;
-    const copy = open().then((to) => copyCheckpoint(manifest, { from: this.target.files, to, signal }));
+    const copy = open().then((to) =>
+      copyCheckpoint(manifest, { from: this.target.files, to, signal }).catch(async (error: unknown) => {
+        await Promise.allSettled(filesOf(manifest).map(({ file }) => to.remove(file)));
+        throw error;
+      }),
+    );
     this.copying.set(manifest, copy);
     await copy.finally(() => this.copying.delete(manifest));
   }
@@ -123,9 +136,13 @@ export class CheckpointRepository {
     await Promise.allSettled([...this.copying.values(), ...this.logs.splice(0).map((log) => log.close())]);
   }
 
-  /** After the last checkpoint has been published: also removes what compactions have finished since. */
+  /** After the last checkpoint's commit. It records that, and removes what compactions have finished since. */
   async finish(): Promise<void> {
     await this.close();
+    const { latest } = this;
+    if (latest.steps.some((step) => step.kind === 'sink' && step.prepared.length > 0)) {
+      await writeManifest(this.target.files, committed(latest));
+    }
     await this.removeUnused();
   }
 

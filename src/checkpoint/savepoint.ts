@@ -1,6 +1,6 @@
 /** A savepoint is a folder with a copy of one aligned checkpoint, whose output has been committed. */
 import { type CheckpointFiles, writeFile } from './files.js';
-import { filesOf, type Manifest, writeManifest } from './manifest.js';
+import { committed, filesOf, type Manifest, writeManifest } from './manifest.js';
 import { SegmentReader } from './segment.js';
 import type { StepSnapshot } from './snapshot.js';
 
@@ -8,8 +8,7 @@ const COPY_BYTES = 4 * 1024 * 1024;
 
 /** Without what ties a committed checkpoint to the job that took it: its prepared output, and its stores. */
 export function detached(manifest: Manifest): Manifest {
-  const steps = manifest.steps.map((step): StepSnapshot => {
-    if (step.kind === 'sink') return { ...step, prepared: [] };
+  const steps = committed(manifest).steps.map((step): StepSnapshot => {
     if (step.kind !== 'keyed') return step;
     return { ...step, segments: step.segments.map((segment) => ({ ...segment, isStored: false })) };
   });

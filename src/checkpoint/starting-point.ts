@@ -1,8 +1,9 @@
 /** Which checkpoint a job starts from. It is the latest, unless the user has asked for another. */
+import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, placed } from '../core/errors.js';
 import { DamagedFile } from './envelope.js';
 import type { CheckpointFiles } from './files.js';
-import { checkpointsIn, type Manifest, readManifest } from './manifest.js';
+import { checkpointsIn, type Manifest, manifestName, readManifest } from './manifest.js';
 import { detached } from './savepoint.js';
 
 export const OWN_FILE = /\.(?:segment|manifest|inflight)$/;
@@ -12,13 +13,15 @@ export interface StartRequest {
   readonly run: string;
   readonly savepoint?: CheckpointFiles | undefined;
   readonly checkpoint?: number | undefined;
+  /** The latest checkpoint that an earlier attempt knew to be complete. */
+  readonly completed?: number | undefined;
   /** The highest checkpoint whose manifest an earlier attempt may still be writing. */
   readonly unsettled?: number | undefined;
 }
 
 export interface StartingPoint {
   readonly manifest: Manifest;
-  /** The manifest is yet to be written, and then no earlier one counts. */
+  /** The manifest is yet to be written. */
   readonly isNew: boolean;
   /** Where its files have to be copied from. */
   readonly source?: CheckpointFiles;
@@ -37,22 +40,29 @@ export async function startingPointOf(files: CheckpointFiles, request: StartRequ
   // A manifest is written before any segment. Starting afresh would repeat all output, and delete the only state.
   if (orphan && !request.savepoint) throw new DamagedFile(files, orphan, 'the manifest that it belongs to is missing');
 
+  const { run, completed = -1, unsettled = 0 } = request;
+  if ((newest ?? -1) < completed) throw new DamagedFile(files, manifestName(completed), 'it is missing');
+
   const saved = request.savepoint && (await readSavepoint(request.savepoint));
-  const origin = saved?.id ?? (request.checkpoint === undefined ? undefined : `checkpoint ${request.checkpoint}`);
-  if (latest !== undefined && (origin === undefined || origin === latest.origin || request.checkpoint === newest)) {
-    const { unsettled = 0 } = request;
+  const asked = {
+    ...(saved && { savepoint: saved.id }),
+    ...(request.checkpoint !== undefined && { checkpoint: request.checkpoint }),
+  };
+  const origin = { ...latest?.origin, ...asked };
+  const isAsked = !isDeepStrictEqual(origin, { ...latest?.origin });
+  if (latest !== undefined && (!isAsked || request.checkpoint === newest)) {
     // A write that lands late must not become the latest.
     const checkpoint = unsettled > latest.checkpoint ? unsettled + 1 : latest.checkpoint;
-    const manifest = { ...latest, checkpoint, origin: origin ?? latest.origin };
-    return { manifest, isNew: checkpoint !== latest.checkpoint };
+    return { manifest: { ...latest, checkpoint, origin }, isNew: isAsked || checkpoint !== latest.checkpoint };
   }
-  const { run } = request;
-  if (origin === undefined)
-    return { manifest: { checkpoint: 0, id: run, run, isFinished: false, steps: [] }, isNew: true };
+  if (!isAsked) return { manifest: { checkpoint: 0, id: run, run, isFinished: false, steps: [] }, isNew: true };
   const older = saved ?? (await readRetained(files, numbers, request.checkpoint!));
-  const checkpoint = Math.max(newest ?? 0, older.checkpoint) + 1;
-  const formerRun = latest?.run ?? (saved ? undefined : older.run);
-  const manifest = { ...detached(older), checkpoint, id: run, run, origin, formerRun, isSavepoint: false };
+  const manifest = {
+    ...detached(older),
+    ...{ id: run, run, isSavepoint: false, origin: { ...older.origin, ...origin } },
+    checkpoint: Math.max(newest ?? 0, older.checkpoint) + 1,
+    formerRun: latest?.run ?? (saved ? undefined : older.run),
+  };
   return { manifest, isNew: true, ...(request.savepoint && { source: request.savepoint }) };
 }
 

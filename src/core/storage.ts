@@ -56,7 +56,7 @@ export interface ChangeLog {
 }
 
 /**
- * Where a job keeps its checkpoints: immutable files under one flat set of names, used by one job at a time. Calls come
+ * Where a job keeps its checkpoints: whole files under one flat set of names, used by one job at a time. Calls come
  * from the thread that started the job, several at once. A failed `write` is tried again at the next checkpoint.
  */
 export interface CheckpointStorage {

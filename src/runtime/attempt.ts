@@ -12,6 +12,7 @@ import type { StartChoice } from './storage-thread.js';
 
 /** However urgent a checkpoint is, one that has failed is tried again only after this, or the interval if shorter. */
 const RETRY_MS = 1000;
+const LEAST_SINK_START_MS = 5000;
 const LEAST_LAST_PATIENCE_MS = 200;
 const LAST_PATIENCE_GROWTH = 1.1;
 
@@ -20,8 +21,11 @@ export class Attempt {
   readonly deployment: Deployment;
   /** It has run for long enough, and completed a checkpoint since, that an earlier failure is behind it. */
   isHealthy = false;
+  /** The latest checkpoint that it knows to be complete, or -1. */
+  completed = -1;
 
   private coordinator: Coordinator | undefined;
+  private chosen = 0;
   private hasInputEnded = false;
   /** The next checkpoint ends the bootstrap. */
   private isCaughtUp = false;
@@ -37,9 +41,9 @@ export class Attempt {
     this.deployment = new Deployment(launch);
   }
 
-  /** The last checkpoint that it began. */
-  get begun(): number | undefined {
-    return this.coordinator?.begun;
+  /** The highest checkpoint whose manifest it may have begun to write. */
+  get begun(): number {
+    return this.coordinator?.begun ?? this.chosen;
   }
 
   /** Resolves with the checkpoint that it starts from, once the job runs. */
@@ -55,14 +59,16 @@ export class Attempt {
     const owners = plan.steps
       .filter(isKeyed)
       .flatMap(({ id }) => workers.map((_, worker) => ({ step: id, ...groupsOf(worker, workers.length) })));
+    this.chosen = restored.checkpoint;
     await deployment.unlessFailed(storage.open(owners));
+    this.completed = restored.checkpoint;
     await deployment.onEveryWorker((worker) => worker.recover(restored));
-    await deployment.onEveryWorker((worker) => worker.run());
+    await this.startSinks();
     this.coordinator = new Coordinator({ workers, restored, attempt, publish: (each) => this.publish(each) });
     return restored;
   }
 
-  /** Resolves once the last checkpoint is committed, and every savepoint written. */
+  /** Resolves once the last checkpoint is committed. */
   async run(): Promise<Reason> {
     const { deployment, requests } = this;
     const { everyMs, minPauseMs } = this.launch.settings.checkpoint;
@@ -86,10 +92,28 @@ export class Attempt {
       if (!outcome.isComplete || outcome.hasOvertaken) continue;
 
       for (const savepoint of requests.savepoints.splice(0, savepoints)) this.save(savepoint);
-      if (reason !== 'interval') return deployment.unlessFailed(Promise.all(this.savepoints)).then(() => reason);
+      if (reason !== 'interval') return reason;
       if (!isCaughtUp) continue;
       this.isCaughtUp = false;
       await deployment.onEveryWorker((worker) => worker.endBootstrap());
+    }
+  }
+
+  async savepointsSettled(): Promise<void> {
+    await Promise.all(this.savepoints);
+  }
+
+  /** Restoring state takes as long as it takes, but a sink that hung a checkpoint may well hang this too. */
+  private async startSinks(): Promise<void> {
+    const { deployment } = this;
+    const { timeoutMs, tolerate } = this.launch.settings.checkpoint;
+    const limitMs = Math.min(Math.max(timeoutMs * (tolerate + 1), LEAST_SINK_START_MS), MAX_TIMER_MS);
+    const timer = setTimeout(() => deployment.fail(timedOut('Starting the sinks', limitMs)), limitMs);
+    try {
+      await deployment.onEveryWorker((worker) => worker.recommit());
+      await deployment.onEveryWorker((worker) => worker.run());
+    } finally {
+      clearTimeout(timer);
     }
   }
 
@@ -126,7 +150,10 @@ export class Attempt {
     board.beginCheckpoint();
     const taking = coordinator.checkpoint(reason);
     const hurry = patienceMs > MAX_TIMER_MS ? undefined : setTimeout(() => coordinator.hurry(), patienceMs);
-    const timeout = setInterval(() => this.noteFailure(timedOut(timeoutMs)), Math.min(timeoutMs, MAX_TIMER_MS));
+    const timeout = setInterval(
+      () => this.noteFailure(timedOut('A checkpoint', timeoutMs)),
+      Math.min(timeoutMs, MAX_TIMER_MS),
+    );
     try {
       const outcome = await deployment.unlessFailed(taking);
       if (outcome.isComplete) {
@@ -145,6 +172,7 @@ export class Attempt {
   private async publish(manifest: Manifest): Promise<void> {
     const { board } = this.launch;
     const { writtenBytes, warning } = await this.deployment.storage.publish(manifest);
+    this.completed = manifest.checkpoint;
     const total = (steps: Manifest['steps']): number =>
       filesOf({ ...manifest, steps }).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
     const inFlightBytes = total(manifest.steps.filter(({ kind }) => kind === 'input'));
@@ -169,9 +197,9 @@ export class Attempt {
   }
 }
 
-function timedOut(timeoutMs: number): MillraceError {
+function timedOut(what: string, timeoutMs: number): MillraceError {
   const problem =
-    `A checkpoint has taken more than ${timeoutMs} ms. Look for a sink or a storage that does not answer, or raise ` +
+    `${what} has taken more than ${timeoutMs} ms. Look for a sink or a storage that does not answer, or raise ` +
     'the `timeout` or `tolerate` of `checkpoint`.';
-  return new MillraceError(problem, {}, { cause: new DOMException('The checkpoint timed out.', 'TimeoutError') });
+  return new MillraceError(problem, {}, { cause: new DOMException(`${what} timed out.`, 'TimeoutError') });
 }

@@ -12,7 +12,7 @@ import type { SegmentOwner } from '../checkpoint/segment.js';
 import type { SegmentLog } from '../checkpoint/segment-log.js';
 import type { InFlightFile } from '../checkpoint/snapshot.js';
 import { type RemoteStorage, SpooledFiles } from '../checkpoint/spooled-files.js';
-import { type StartingPoint, startingPointOf } from '../checkpoint/starting-point.js';
+import { type StartingPoint, type StartRequest, startingPointOf } from '../checkpoint/starting-point.js';
 import { MillraceError, placed } from '../core/errors.js';
 import type { SegmentRef, TableId, WriteBackStage } from '../core/storage.js';
 import { removeStore } from '../state/lmdb/origin.js';
@@ -32,16 +32,19 @@ export interface StorageTask extends RepositoryOptions, Omit<JobFolder, 'release
   readonly workers: readonly MessagePort[];
 }
 
-export interface StartChoice {
-  readonly savepoint?: string | undefined;
-  readonly checkpoint?: number | undefined;
-  readonly unsettled?: number | undefined;
+/** The savepoint is given by its path. */
+export type StartChoice = Omit<StartRequest, 'run' | 'savepoint'> & { readonly savepoint?: string | undefined };
+
+interface Partition {
+  readonly log: SegmentLog;
+  readonly writer: LmdbWriter;
+  failure?: MillraceError;
 }
 
 export class StorageService {
   private start: (StartingPoint & { readonly files: CheckpointFiles }) | undefined;
   private repository: CheckpointRepository | undefined;
-  private readonly partitions: { readonly log: SegmentLog; readonly writer: LmdbWriter }[] = [];
+  private readonly partitions: Partition[] = [];
   private readonly savingTo = new Set<string>();
   private readonly guard: WriteGuard;
   private readonly workersGone: Promise<unknown>;
@@ -151,20 +154,18 @@ export class StorageService {
     await Promise.all(this.partitions.map(({ writer }) => writer.close()));
   }
 
-  /** A store that has missed a write must not be taken for part of a checkpoint, so its log seals no more. */
-  private inStore<T>(partition: number, work: (writer: LmdbWriter) => T): T {
-    const { writer, log } = this.partitions[partition]!;
+  /** A store that has missed a write or a mark takes no more, and its log seals no more checkpoints. */
+  private inStore<T>(number: number, work: (writer: LmdbWriter) => T): T {
+    const partition = this.partitions[number]!;
+    if (partition.failure !== undefined) throw partition.failure;
     try {
-      return work(writer);
+      return work(partition.writer);
     } catch (cause) {
+      const problem = `Cannot keep state in ${this.task.evicted} (${(cause as Error).message}).`;
       const fix = 'It must be a folder that this process may write to, on a disk with room. It is safe to delete.';
-      const error = new MillraceError(
-        `Cannot keep state in ${this.task.evicted} (${(cause as Error).message}). ${fix}`,
-        {},
-        { cause },
-      );
-      log.fail(error);
-      throw error;
+      partition.failure = new MillraceError(`${problem} ${fix}`, {}, { cause });
+      partition.log.fail(partition.failure);
+      throw partition.failure;
     }
   }
 }

@@ -9,9 +9,10 @@ import { MAX_TIMER_MS, Requests } from './requests.js';
 export class Supervisor {
   private readonly requests = new Requests();
   private attempt: Attempt;
-  /** The highest checkpoint that a failed attempt began. */
-  private unsettled = 0;
-  private readonly deadlines: NodeJS.Timeout[] = [];
+  /** What the attempts that have failed knew of the checkpoints. */
+  private readonly known = { completed: -1, unsettled: 0 };
+  /** Undefined once there is no checkpoint left to wait for. */
+  private deadlines: NodeJS.Timeout[] | undefined = [];
   private overdue: MillraceError | undefined;
 
   private constructor(private readonly launch: Launch) {
@@ -44,7 +45,8 @@ export class Supervisor {
   async run(): Promise<void> {
     const { board, folder, settings } = this.launch;
     try {
-      const reason = await this.runAttempts();
+      const reason = await this.runAttempts().finally(() => this.clearDeadlines());
+      await this.attempt.savepointsSettled();
       const stores = reason !== 'finish' && settings.dir !== undefined ? 'kept' : 'unwanted';
       await this.attempt.deployment.close(stores);
       if (stores === 'unwanted') await rm(folder.evicted, { recursive: true, force: true });
@@ -53,7 +55,6 @@ export class Supervisor {
       board.state = 'failed';
       throw error;
     } finally {
-      for (const deadline of this.deadlines) clearTimeout(deadline);
       this.requests.close();
       await folder.release();
     }
@@ -64,7 +65,6 @@ export class Supervisor {
   }
 
   stop(ending: 'stop' | 'drain', deadlineMs: number): void {
-    if (this.launch.board.state !== 'running') return;
     const giveUp = (): void => {
       this.overdue ??= new MillraceError(
         `The job did not stop within ${deadlineMs} ms, and was cut off. It resumes from its last complete checkpoint. ` +
@@ -72,17 +72,16 @@ export class Supervisor {
       );
       this.attempt.deployment.fail(this.overdue);
     };
-    this.deadlines.push(setTimeout(giveUp, Math.min(deadlineMs, MAX_TIMER_MS)));
+    this.deadlines?.push(setTimeout(giveUp, Math.min(deadlineMs, MAX_TIMER_MS)));
     this.requests.end(ending);
   }
 
   private async runAttempts(): Promise<Reason> {
     const { launch, requests } = this;
     for (let isFirst = true; ; isFirst = false) {
-      const { attempt, unsettled } = this;
+      const { attempt } = this;
       try {
-        if (!isFirst)
-          await attempt.recover(typeof launch.settings.checkpoint.storage === 'object' ? { unsettled } : {});
+        if (!isFirst) await attempt.recover(this.known);
         return await attempt.run();
       } catch (error) {
         const isStopping = requests.ending !== undefined;
@@ -99,8 +98,17 @@ export class Supervisor {
     }
   }
 
+  private clearDeadlines(): void {
+    for (const deadline of this.deadlines ?? []) clearTimeout(deadline);
+    this.deadlines = undefined;
+  }
+
   private async abandon(): Promise<void> {
-    this.unsettled = Math.max(this.unsettled, this.attempt.begun ?? 0);
-    await this.attempt.deployment.close().catch(() => {}); // the first failure is the one to report
+    const { attempt, known } = this;
+    // Only a user's storage can go on writing after the threads have ended.
+    if (typeof this.launch.settings.checkpoint.storage === 'object')
+      known.unsettled = Math.max(known.unsettled, attempt.begun);
+    known.completed = Math.max(known.completed, attempt.completed);
+    await attempt.deployment.close().catch(() => {}); // the first failure is the one to report
   }
 }

@@ -105,6 +105,10 @@ export class WorkerService {
     return this.worker.recover();
   }
 
+  recommit(): Promise<void> {
+    return this.worker!.recommit();
+  }
+
   async run(): Promise<void> {
     await this.worker!.open();
     setImmediate()

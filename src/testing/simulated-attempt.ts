@@ -170,6 +170,7 @@ export class SimulatedAttempt implements WorkerHost {
     const publish = (manifest: Manifest): Promise<void> => this.publish(manifest);
     this.coordinator = new Coordinator({ workers: this.workers, restored, attempt, publish });
     for (const worker of this.workers) await worker.recover();
+    for (const worker of this.workers) await worker.recommit();
     for (const worker of this.workers) await worker.open();
     this.phase = 'running';
   }

@@ -69,7 +69,7 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
   const value = converted(new TableValueState(state.declareTable(slot, ttl ? 1 + EXPIRY_COLUMNS : 1), keys.key, ttl));
   options.values.push(value);
   if (spec.kind === 'reducing') return reducing(value, spec.reduce);
-  return spec.kind === 'aggregating' ? aggregating(name, value, spec.of) : value;
+  return spec.kind === 'aggregating' ? aggregating(name, value, spec.of, state) : value;
 }
 
 /** Gives the state's stored slots the names that it has now, and returns what else has to change. */
@@ -101,7 +101,12 @@ function reducing(value: ValueState<unknown>, reduce: (a: unknown, b: unknown) =
 
 const NO_WINDOW = { start: 0, end: 0, final: true };
 
-function aggregating(name: string, value: ValueState<unknown>, of: AggregatorSpec): AggregatingState<unknown, unknown> {
+function aggregating(
+  name: string,
+  value: ValueState<unknown>,
+  of: AggregatorSpec,
+  state: PartitionState,
+): AggregatingState<unknown, unknown> {
   const column = `${name} state`;
   const aggregation = compileAggregation([], { [column]: of });
   const current = (): Accumulator => (value.get() as Accumulator | undefined) ?? emptyAccumulator(aggregation);
@@ -110,6 +115,8 @@ function aggregating(name: string, value: ValueState<unknown>, of: AggregatorSpe
       const problem = aggregation.lift(record);
       if (problem !== undefined) throw new MillraceError(problem);
       const accumulator = current();
+      // A fold may change its accumulator in place, and then throw.
+      state.isChanged = true;
       accumulate(aggregation, accumulator, record);
       value.set(accumulator);
     },
