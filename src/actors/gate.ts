@@ -1,8 +1,9 @@
 import { hashWords, KeyReader } from '../core/key.js';
 import { type KeyedStep, keyOf, type WindowStep } from '../core/plan.js';
 import type { Reject } from '../core/reject.js';
-import { type Cursor, lateReject } from '../operators/operator.js';
+import { lateReject } from '../operators/operator.js';
 import { type AlignedWindows, alignedWindowsOf } from '../operators/window/aligned-windows.js';
+import type { OutletHost } from './outlet.js';
 import { type Edge, judgesBySplit } from './topology.js';
 
 /** Where the record in hand was read. */
@@ -15,8 +16,7 @@ export interface Origin {
 }
 
 /** What routing needs of its actor. */
-export interface RouterHost {
-  readonly cursor: Cursor;
+export interface RouterHost extends OutletHost {
   readonly origin: Origin | undefined;
   readonly reject: (reject: Reject) => void;
   readonly divertsThrows: boolean;

@@ -1,5 +1,5 @@
 import { placed } from '../core/errors.js';
-import { BATCH_RECORDS, Batch } from '../mailbox/batch.js';
+import { Batch } from '../mailbox/batch.js';
 import type { Sender } from '../mailbox/channel.js';
 import type { Cursor } from '../operators/operator.js';
 
@@ -9,8 +9,16 @@ export interface Stamp {
   readonly watermark: number;
 }
 
+export interface OutletHost {
+  readonly cursor: Cursor;
+  /** How many records fill a batch: at most `BATCH_RECORDS`. */
+  readonly batchRecords: number;
+}
+
 /** One actor's end of an edge: a batch being filled for each of the edge's channels. */
 export class Outlet {
+  private readonly cursor: Cursor;
+  private readonly batchRecords: number;
   private readonly open: (Batch | undefined)[];
   private readonly sentWatermarks: Float64Array;
   private readonly sentIdle: boolean[];
@@ -19,9 +27,11 @@ export class Outlet {
   constructor(
     private readonly toStep: string,
     private readonly senders: readonly Sender[],
-    private readonly cursor: Cursor,
+    { cursor, batchRecords }: OutletHost,
     private readonly stamp: Stamp,
   ) {
+    this.cursor = cursor;
+    this.batchRecords = batchRecords;
     this.open = senders.map(() => undefined);
     this.sentIdle = senders.map(() => false);
     this.sentWatermarks = new Float64Array(senders.length).fill(-Infinity);
@@ -39,7 +49,7 @@ export class Outlet {
     batch.times[at] = this.stamp.time;
     batch.watermarks[at] = this.stamp.watermark;
     batch.hashes[at] = hash;
-    if (at === BATCH_RECORDS - 1) this.send(channel, batch);
+    if (at === this.batchRecords - 1) this.send(channel, batch);
   }
 
   pump(): boolean {
@@ -81,7 +91,7 @@ export class Outlet {
   }
 
   private begin(channel: number): Batch {
-    const batch = Batch.acquire(new Array(BATCH_RECORDS), 0);
+    const batch = Batch.acquire(new Array(this.batchRecords), 0);
     this.open[channel] = batch;
     return batch;
   }

@@ -15,6 +15,7 @@ export interface OutputOptions {
   readonly onThrow: 'restart' | 'reject';
   /** The edges that leave the actor's step, each with its channels from this worker. */
   readonly edges: readonly { readonly edge: Edge; readonly senders: Sender[] }[];
+  readonly batchRecords: number;
   readonly combinerBytes: number;
   /** The watermark at which a step takes up its live input. */
   restoredWatermarkOf(step: Step): number;
@@ -50,6 +51,10 @@ export class Output implements RouterHost {
       ),
       this.divertsThrows ? (...args) => this.unlessThrowing(...args) : undefined,
     );
+  }
+
+  get batchRecords(): number {
+    return this.options.batchRecords;
   }
 
   /** Steps that come after `flow.rejects` cannot feed it. */

@@ -22,7 +22,7 @@ export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, co
   if (edge.kind === 'combined') return combining(edge, senders, host, combinerBytes);
   const { cursor } = host;
   const partitions = senders.length;
-  const outlet = new Outlet(edge.to.id, senders, cursor, cursor);
+  const outlet = new Outlet(edge.to.id, senders, host, cursor);
   if (edge.kind === 'forward' || edge.kind === 'rejects')
     return { outlet, push: (record) => outlet.push(0, record, cursor.hash) };
   if (edge.kind === 'broadcast') {
@@ -53,7 +53,7 @@ function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: 
   // A source that was added to the job starts behind the window that it feeds.
   const restored = host.restoredWatermarkOf(step);
   const stamp = { time: PARTIALS_TIME, watermark: -Infinity };
-  const outlet = new Outlet(step.id, senders, cursor, stamp);
+  const outlet = new Outlet(step.id, senders, host, stamp);
   const gate = new Gate(edge, step, host, (tardy) => sendWhole(tardy, TARDY_TIME));
   const key: Key = gate.keys.key;
   const partitions = senders.length;

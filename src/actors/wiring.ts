@@ -50,6 +50,7 @@ export interface WiringOptions {
   /** This worker's memory for cached state, and for records being combined. */
   readonly cacheBytes: number;
   readonly combinerBytes: number;
+  readonly batchRecords: number;
   readonly mode: Guarantee;
   readonly onThrow: 'restart' | 'reject';
   /** The records that are known always to throw. */
@@ -171,7 +172,7 @@ export class Wiring {
   }
 
   private output(step: Step): Output {
-    const { plan, worker, workers, network, counters, combinerBytes, onThrow } = this.options;
+    const { plan, worker, workers, network, counters, combinerBytes, batchRecords, onThrow } = this.options;
     const edges = this.edges
       .filter((edge) => edge.from === step)
       .map((edge) => ({
@@ -181,6 +182,7 @@ export class Wiring {
     return new Output({
       edges,
       onThrow,
+      batchRecords,
       step: step.id,
       restoredWatermarkOf: (other) => this.restoredInput.watermarkOf(other),
       combinerBytes: combinerBytes / this.edges.filter((edge) => edge.kind === 'combined').length,

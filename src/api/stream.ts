@@ -82,7 +82,7 @@ export interface Keyed<T, K extends KeyFields> {
     spec: KeyedProcessSpec<T, U, KeyOf<T, K>, S, B>,
   ): Stream<U>;
   /** A table of the record that arrived last for each key. One for which `deleteIf` holds removes its key. */
-  latest(id: string, options?: { deleteIf?: (record: T) => boolean } & Versioned<T>): Table<T, K>;
+  latest(id: string, options?: { deleteIf?: (record: T) => boolean } & Versioned<unknown>): Table<T, K>;
   /** Pairs records for which `from <= right's time - left's time <= to`. A record behind the watermark is late. */
   intervalJoin<R, RK extends KeyFields, U>(
     id: string,

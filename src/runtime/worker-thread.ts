@@ -16,6 +16,7 @@ import { MillraceError } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
 import { outlineOf } from '../core/signature.js';
 import type { SegmentRef } from '../core/storage.js';
+import { BATCH_RECORDS } from '../mailbox/batch.js';
 import { Network, type NetworkMemory } from '../mailbox/network.js';
 import { LmdbStore } from '../state/lmdb/store.js';
 import { type Calls, connect, type SentError, sendError, serve } from './control.js';
@@ -88,6 +89,7 @@ export class WorkerService {
         network,
         counters,
         poisons,
+        batchRecords: BATCH_RECORDS,
         openPartition: (...args) => this.openPartition(...args),
         saveInFlight: this.storage.saveInFlight,
         loadInFlight: this.storage.loadInFlight,

@@ -1,7 +1,9 @@
+import { BATCH_RECORDS } from '../mailbox/batch.js';
 import type { Random } from './random.js';
 
 /** The faults that one call of a simulation may suffer. Once they are spent, it runs to its end. */
-const CRASHES_PER_CALL = 3;
+const CRASHES_PER_CALL = 2;
+const AIMED_CRASHES_PER_CALL = 3;
 const FAILED_MANIFESTS_PER_CALL = 2;
 const STALL_ODDS = 40;
 const MAX_STALL_STEPS = 200;
@@ -12,6 +14,8 @@ export class Faults {
   /** About how many steps pass between two checkpoints. */
   checkpointOdds = 200;
   private crashes = 0;
+  private aimedCrashes = 0;
+  private isAimed = false;
   private failedManifests = 0;
   /** About how many steps pass between two crashes, and before the disk answers. */
   private crashOdds = 1;
@@ -28,19 +32,32 @@ export class Faults {
   renew(): void {
     if (!this.isOn) return;
     this.crashes = CRASHES_PER_CALL;
+    this.aimedCrashes = AIMED_CRASHES_PER_CALL;
     this.failedManifests = FAILED_MANIFESTS_PER_CALL;
-    this.crashOdds = 8 << this.random.below(8);
-    this.checkpointOdds = 2 << this.random.below(7);
+    this.crashOdds = 32 << this.random.below(6);
+    this.checkpointOdds = 2 << this.random.below(5);
     this.diskOdds = 1 << this.random.below(5);
   }
 
   /** Nothing that the last attempt was waiting for will happen. */
   forgetAttempt(): void {
     this.delayed.length = 0;
+    this.isAimed = false;
+  }
+
+  /** The latest checkpoint has work in flight. Few have, and a restart from one has the most to get right. */
+  aim(): void {
+    this.isAimed = this.aimedCrashes > 0 && this.random.below(2) === 0 && this.aimedCrashes-- > 0;
   }
 
   crashesNow(): boolean {
+    if (this.isAimed) return true;
     return this.crashes > 0 && this.random.below(this.crashOdds) === 0 && this.crashes-- > 0;
+  }
+
+  /** Small batches fill channels in the middle of an actor's work, so that barriers find it parked there. */
+  batchRecords(): number {
+    return this.isOn ? [3, 12, BATCH_RECORDS][this.random.below(3)]! : BATCH_RECORDS;
   }
 
   workersAfterCrash(workers: number): number {

@@ -148,7 +148,7 @@ export class SimulatedAttempt implements WorkerHost {
   };
 
   private async recover(): Promise<void> {
-    const { attempt, plan, settings, disk, restarts } = this.parts;
+    const { attempt, plan, settings, disk, restarts, faults } = this.parts;
     const { workers } = settings.worker;
     const files = new MemoryFiles(disk.files, this.delay);
     const start = await startingPointOf(files, { run: 'simulation' });
@@ -159,7 +159,14 @@ export class SimulatedAttempt implements WorkerHost {
     const network = new Network(allocateNetwork({ ...layoutOf(plan, workers), encodesAll: true }, 0));
     const ids = plan.steps.map((step) => step.id);
     const shared = {
-      ...{ ...settings.worker, plan, restored, network, poisons: restarts.poisons },
+      ...{
+        ...settings.worker,
+        plan,
+        restored,
+        network,
+        poisons: restarts.poisons,
+        batchRecords: faults.batchRecords(),
+      },
       counters: new Counters(Counters.allocate(ids.length, workers), ids),
       openPartition: async (owner: SegmentOwner, segments: readonly SegmentRef[]) =>
         this.openPartition(owner, segments),
@@ -225,10 +232,13 @@ export class SimulatedAttempt implements WorkerHost {
   private beginCheckpoint(reason: Reason, mayHurry: boolean, onComplete?: () => void): void {
     this.taking = { mayHurry };
     this.coordinator.checkpoint(reason).then(
-      ({ isComplete }) => {
+      (outcome) => {
         this.taking = undefined;
-        if (isComplete) this.completed++;
-        if (isComplete) onComplete?.();
+        if (outcome.isComplete) {
+          this.completed++;
+          onComplete?.();
+          if (outcome.hasOvertaken && this.phase === 'running') this.parts.faults.aim();
+        }
         this.wake();
       },
       (error: unknown) => this.fail(error),

@@ -92,3 +92,6 @@ job('x', (flow) => {
   });
   true satisfies Same<Of<typeof bare>, unknown>;
 });
+
+/** A function that takes any stream takes a narrower one. */
+export const widened = (numbers: Stream<number>): Stream<unknown> => numbers;
