@@ -60,3 +60,28 @@ it('a sliding window on the wall clock that has fired does not fire again after 
   await simulation.advanceTo(20_000);
   expect(simulation.ports.rows.take().map(({ start }) => start)).toEqual([8000, 9000, 10_000]);
 });
+
+it.each([
+  ['tumbling', '1GB'],
+  ['tumbling', '0.02MB'],
+  ['sliding', '1GB'],
+  ['sliding', '0.02MB'],
+] as const)('a %s window gives each row once though barriers pass while it fires, in %s', async (kind, memory) => {
+  const window = kind === 'tumbling' ? tumbling('1s') : sliding('2s', { every: '1s' });
+  const job = inline((flow) => {
+    const input = flow.from('in', scripted<Event>(), { time: 'at', disorder: 'any' });
+    const rows = input.keyBy('key').window(window).aggregate('windows', { n: count() });
+    return { input, rows: rows.map(({ key, start, n }) => `${key} ${start} ${n}`) };
+  });
+  const keys = Array.from({ length: 300 }, (_, key) => key);
+  const counts = kind === 'tumbling' ? ['0 1', '1000 1'] : ['-1000 1', '0 2', '1000 1'];
+  for (let seed = 1; seed <= 12; seed++) {
+    const simulation = simulate(job, { now: NOW, seed, memory, chaos: true, alignment: 'unaligned' });
+    for (const key of keys) simulation.ports.input.push({ key, at: 0 }, { key, at: 1000 });
+    await simulation.advanceTo(NOW);
+    simulation.ports.input.watermark(1999);
+    await simulation.advanceTo(NOW);
+    await simulation.finish();
+    expect(simulation.ports.rows.take().sort()).toEqual(keys.flatMap((key) => counts.map((n) => `${key} ${n}`)).sort());
+  }
+});
