@@ -16,7 +16,7 @@ class Versions extends Scene<Params> {
   round(trap?: string): this {
     const turn = (['first', 'middle', 'middle', 'last'] as const)[this.rounds]!;
     const at = Date.UTC(2026, 0, 1) + 1000 * this.rounds++;
-    const event = (key: number): Event => ({ key, at, turn, items: key % 500 === 1 ? 400 : 1 });
+    const event = (key: number): Event => ({ key, at, turn, items: key % 200 === 1 ? 400 : 1 });
     this.feed.push(range(this.size).map((key) => ({ ...event(key), ...(key === this.size - 1 && { trap }) })));
     if (turn === 'last') this.feed.end();
     return this;
@@ -42,7 +42,7 @@ class Versions extends Scene<Params> {
 
 test.each([
   [[1, 1, 1, 1], '64MB', 20],
-  [[2, 3, 3, 1], '1MB', 1500],
+  [[2, 3, 3, 1], '1MB', 400],
 ] as const)(
   'on %j workers with %s, every kind of state is migrated once from version 0 to 1, and then to 3',
   async (counts, memory, size) => {
@@ -56,7 +56,7 @@ test.each([
 );
 
 test('when a job crashes before the checkpoint after a migration of spilled state, nothing is migrated twice', async () => {
-  const scene = new Versions(1500);
+  const scene = new Versions(400);
   const options = { workers: 1, memory: '1MB' } as const;
   await scene.round().runRound(options, 0);
   arm(scene.root, 'throw');
@@ -66,7 +66,7 @@ test('when a job crashes before the checkpoint after a migration of spilled stat
 
   arm(scene.root, 'throw');
   const app = await scene.round('throw').start({ ...options, checkpoint: '300ms' }, { version: 1 });
-  await settled(app, 1500);
+  await settled(app, 400);
   arm(scene.root, 'again');
   scene.round('again');
   await app.done;

@@ -145,7 +145,7 @@ export default job(import.meta.url, (flow, { root, version, migrate }: Params & 
       .keyBy('key')
       .window(window, options)
       .aggregate(name, { total, n: count(), unchanged }, (row) =>
-        row.n === 4 && row.unchanged === 4 && (row.final || name !== 'early') ? [[name, row.key, row.total]] : [],
+        row.n === 4 && row.unchanged === 4 && (row.final || name.endsWith('count')) ? [[name, row.key, row.total]] : [],
       ),
   );
   capture(
