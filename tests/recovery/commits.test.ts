@@ -11,9 +11,7 @@ const IDS = range(10).map((id) => id + 1);
 
 describe.each([1, 3])('pitfall 14, on %i workers', (workers) => {
   test.each([
-    [['before the first checkpoint']],
-    [['after prepare']],
-    [['in mid-commit']],
+    [['before the first checkpoint', 'after prepare', 'in mid-commit']],
     // The later kills fall in the recovery from the first.
     [['before commit', 'in mid-commit', 'before abandon']],
   ])('after kills %j, each id is there once, and no stray file', async (points) => {

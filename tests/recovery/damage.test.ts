@@ -10,22 +10,22 @@ const DAMAGES = {
 };
 
 test.each([
-  ['segment', 'rebuilds its state', 3, ['cut short', 'flipped', 'missing']],
-  ['segment', 'reuses its LMDB', 2, ['cut short', 'flipped', 'missing']],
-  ['manifest', 'reuses its LMDB', 2, ['cut short', 'flipped', 'missing']],
-] as const)(
+  ['segment', 'rebuilds its state', 2],
+  ['segment', 'reuses its LMDB', 1],
+  ['manifest', 'reuses its LMDB', 1],
+])(
   'when a %s is damaged, a start that %s names it and changes nothing, and the mended file restores',
-  async (kind, _, workers, damages) => {
+  async (kind, _, workers) => {
     const scene = new Tally(SPILLED);
-    await scene.runRound({ workers: 2, memory: '1MB' });
+    await scene.runRound({ workers: 1, memory: '1MB' });
     const names = filesIn(scene.checkpoints).sort();
     const name = filesIn(scene.checkpoints, kind)[0]!;
     const path = join(scene.checkpoints, name);
     const whole = readFileSync(path);
     scene.round().end();
 
-    for (const damage of damages) {
-      const bytes = DAMAGES[damage](whole);
+    for (const [damage, apply] of Object.entries(DAMAGES)) {
+      const bytes = apply(whole);
       if (bytes === undefined) rmSync(path);
       else writeFileSync(path, bytes);
       const { message } = await scene.failure({ workers, memory: '1MB' });

@@ -1,11 +1,11 @@
 import type { RunOptions } from 'millrace';
 import { expect, test } from 'vitest';
-import { expectSameRows, Scene, settled } from '../e2e/scene.js';
+import { evictedBytes, expectSameRows, Scene, settled } from '../e2e/scene.js';
 import edited, { type Params } from './jobs/edited.js';
 import smuggling, { Offset, type Params as Smuggled } from './jobs/smuggling.js';
 import { range, runIn } from './runs.js';
 
-const KEYS = range(1500);
+const KEYS = range(300);
 
 class Edited extends Scene<Params> {
   constructor() {
@@ -18,9 +18,10 @@ class Edited extends Scene<Params> {
   }
 
   async runRound(options: RunOptions, edit?: Params['edit']): Promise<string[]> {
-    const app = await this.round().start({ workers: 2, memory: '1MB', ...options }, { edit });
+    const app = await this.round().start({ workers: 1, memory: '1MB', ...options }, { edit });
     await settled(app, KEYS.length);
     await app.stop();
+    expect(evictedBytes(this.dir)).not.toEqual([]);
     return app.status().warnings;
   }
 
@@ -49,7 +50,7 @@ test('when an edit would lose or misread state, the start names the step, the ch
     expect(message).toContain(`\`discard: ['${step}']\``);
     expect(place.step).toBe(step);
   }
-  await scene.finish({ workers: 2 });
+  await scene.finish({ workers: 1 });
   scene.expectRows([1, 2], 2);
 });
 
@@ -67,7 +68,7 @@ test.each([
     expect(warnings).toEqual([expect.stringContaining(`${step}: Stored state was discarded`)]);
 
     scene.round().feed.end();
-    const flags = ['--workers', '2', '--memory', '1MB', '--discard', step, '--param', `edit=${lastEdit}`];
+    const flags = ['--memory', '1MB', '--discard', step, '--param', `edit=${lastEdit}`];
     const { code, stderr } = await runIn(scene, 'edited.ts', ...flags).ended;
     expect({ code, stderr }).toEqual({ code: 0, stderr: expect.not.stringContaining('discarded') });
     scene.expectRows([...sizes], daily);

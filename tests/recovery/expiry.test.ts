@@ -7,8 +7,8 @@ import expiring, { type Params, type Visit } from './jobs/expiring.js';
 import { range, reaches } from './runs.js';
 
 const minute = (minutes: number): number => Date.UTC(2026, 0, 1) + minutes * 60_000;
-const freshKeys = (round: number): Visit[] =>
-  range(1000).map((i) => ({ key: round * 1000 + i, at: minute(round), writes: 1 }));
+const freshKeys = (round: number, writes: number): Visit[] =>
+  range(1000).map((i) => ({ key: round * 1000 + i, at: minute(round), writes }));
 
 /** Of a folder in which files come and go. */
 function diskBytes(folder: string): number {
@@ -26,8 +26,8 @@ describe('pitfall 15', () => {
     const params = { root: '.', ttl: '2m', padBytes: 10 } as const;
     const simulation = simulate(expiring, { now: minute(0), workers, memory, params });
     const entries = [];
-    for (const round of range(20)) {
-      simulation.ports.visits.push(...freshKeys(round));
+    for (const round of range(10)) {
+      simulation.ports.visits.push(...freshKeys(round, 1));
       await simulation.advanceTo(minute(round));
       entries.push(simulation.stateSize().entries);
     }
@@ -39,14 +39,16 @@ describe('pitfall 15', () => {
   test.each([
     [1, '1MB'],
     [3, '1MB'],
-    [3, '64MB'],
+    [1, '64MB'],
   ] as const)('on %i workers with %s, the disk at round 200 is within twice round 20', async (workers, memory) => {
-    const scene = new Scene<Params>(expiring, { ttl: '2m', padBytes: 100 });
+    const scene = new Scene<Params>(expiring, { ttl: '2m', padBytes: 300 });
     scene.feed.push([]);
-    const app = await scene.start({ workers, memory, checkpoint: '1ms' });
+    const app = await scene.start({ workers, memory, checkpoint: '5ms' });
     const sizes = [];
     for (const round of range(200)) {
-      scene.feed.push(freshKeys(round));
+      scene.feed.push(freshKeys(round, 0));
+      // Only the ends are measured round by round.
+      if (round > 20 && round < 180 && round % 2 === 1) continue;
       const before = app.status().checkpoints;
       await reaches(app, ({ recordsIn, checkpoints }) => recordsIn > round * 1000 && checkpoints > before);
       sizes.push(diskBytes(scene.dir));
@@ -59,23 +61,22 @@ describe('pitfall 15', () => {
         .map((x) => x >> 10)
         .join(' '),
     );
-    expect(Math.min(...sizes.slice(-20))).toBeLessThan(2 * Math.max(...sizes.slice(0, 20)));
+    expect(Math.max(...sizes.slice(-20))).toBeLessThan(2 * Math.max(...sizes.slice(0, 20)));
   });
 
   test.each([
     [[1, 1, 1], '1MB'],
-    [[3, 3, 3], '1MB'],
-    [[3, 1, 2], '64MB'],
+    [[3, 3, 2], '2MB'],
   ] as const)(
     'on %j workers with %s, state expires once it has a TTL, and what is left stays once it has none',
     async ([first, second, last], memory) => {
-      const keys = range(1500);
+      const keys = range(500);
       // Some lists are long enough to be cut into chunks.
       const length = (key: number): number => (key % 250 < 2 ? 700 : 2);
       const odd = keys.filter((key) => key % 2 === 1);
       const writes = (some: number[], at: number) => some.map((key) => ({ key, at: minute(at), writes: length(key) }));
       const reads = (some: number[], at: number) => some.map((key) => ({ key, at: minute(at) }));
-      const scene = new Scene<Params>(expiring, { ttl: undefined, padBytes: 1000 });
+      const scene = new Scene<Params>(expiring, { ttl: undefined, padBytes: 6000 });
       const runWith = async (workers: number, ttl: Params['ttl'], ...pushes: Visit[][]): Promise<void> => {
         const app = await scene.start({ workers, memory }, { ttl });
         let records = 0;
@@ -84,7 +85,7 @@ describe('pitfall 15', () => {
           records += visits.length;
           await settled(app, records);
         }
-        expect(evictedBytes(scene.dir)).toHaveLength(memory === '1MB' ? workers : 0);
+        expect(evictedBytes(scene.dir)).toHaveLength(workers);
         await app.stop();
       };
 

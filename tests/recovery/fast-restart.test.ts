@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { App } from 'millrace';
 import { expect, test } from 'vitest';
@@ -23,23 +23,30 @@ function replaceByCopy(folder: string): void {
   renameSync(`${folder} copy`, folder);
 }
 
+function removeUndoFiles(dir: string): void {
+  const names = readdirSync(dir, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.undo'));
+  expect(names).not.toEqual([]);
+  for (const name of names) rmSync(join(dir, name));
+}
+
 test.each([
-  ['the same workers', 'reuses', 2, () => {}],
-  ['a rescale', 'rebuilds', 3, () => {}],
-  ['a copied folder', 'rebuilds', 2, replaceByCopy],
-  ['its LMDB deleted', 'rebuilds', 2, (dir: string) => rmSync(join(dir, 'millrace-evicted'), { recursive: true })],
+  ['the same workers', 'reuses', 1, () => {}],
+  ['a rescale', 'rebuilds', 2, () => {}],
+  ['a copied folder', 'rebuilds', 1, replaceByCopy],
+  ['its undo files deleted', 'rebuilds', 1, removeUndoFiles],
+  ['its LMDB deleted', 'rebuilds', 1, (dir: string) => rmSync(join(dir, 'millrace-evicted'), { recursive: true })],
 ])(
   'after a crash with LMDB ahead of the checkpoint, a start with %s %s it, and the counts are right',
   async (_, outcome, workers, change) => {
     const scene = new Tally(SPILLED);
-    await scene.runRound({ workers: 2, memory: '1MB' });
+    await scene.runRound({ workers: 1, memory: '1MB' });
     arm(scene.root, 'throw');
-    await scene.round().round('throw').failure({ workers: 2, memory: '1MB', checkpoint: false, restart: false });
+    await scene.round().round('throw').failure({ workers: 1, memory: '1MB', checkpoint: false, restart: false });
     const marksLeft = markStores(scene);
     change(scene.dir);
 
     const app = await scene.start({ workers, memory: '1MB' });
-    expect(marksLeft()).toBe(outcome === 'reuses' ? 2 : 0);
+    expect(marksLeft()).toBe(outcome === 'reuses' ? 1 : 0);
     await scene.round().committed(app);
     scene.expectCounts();
   },
@@ -47,16 +54,25 @@ test.each([
 
 test('after kills in mid-stream, each start reuses LMDB, with more or less memory, and the counts are right', async () => {
   const scene = new Tally(SPILLED);
-  await scene.runRound({ workers: 1, memory: '1MB' });
+  await scene.runRound({ workers: 2, memory: '1MB' });
   const marksLeft = markStores(scene);
   for (const memory of ['1MB', '2MB']) {
     const before = scene.rows().length;
-    for (let round = 0; round < 10; round++) scene.round();
-    const child = runIn(scene, 'tally.ts', '--memory', memory, '--param', `padBytes=${SPILLED.padBytes}`);
+    for (let round = 0; round < 6; round++) scene.round();
+    const child = runIn(
+      scene,
+      'tally.ts',
+      '--workers',
+      '2',
+      '--memory',
+      memory,
+      '--param',
+      `padBytes=${SPILLED.padBytes}`,
+    );
     await killWhen(child, () => scene.rows().length > before);
   }
-  const app = await scene.start({ workers: 1, memory: '64MB' });
-  expect(marksLeft()).toBe(1);
+  const app = await scene.start({ workers: 2, memory: '64MB' });
+  expect(marksLeft()).toBe(2);
   await scene.committed(app);
   scene.expectCounts();
 });
@@ -86,5 +102,18 @@ test('with 40 MB spilled, a restart runs before it has read much, and then finds
 
   bytes[bytes.length >> 1]! ^= 1;
   await scene.round().end().finish(options);
+  scene.expectCounts();
+});
+
+test.each([
+  ['emptied', 0],
+  ['cut short', 0.5],
+])('when data.mdb has been %s, the job rebuilds it, and the counts are right', async (_, share) => {
+  const scene = new Tally(SPILLED);
+  await scene.runRound({ workers: 1, memory: '1MB' });
+  const evicted = join(scene.dir, 'millrace-evicted');
+  const path = join(evicted, readdirSync(evicted)[0]!, 'data.mdb');
+  truncateSync(path, Math.floor(statSync(path).size * share));
+  expect(await runIn(scene.round().end(), 'tally.ts', '--memory', '1MB').ended).toMatchObject({ code: 0 });
   scene.expectCounts();
 });

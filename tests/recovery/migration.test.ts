@@ -42,7 +42,7 @@ class Versions extends Scene<Params> {
 
 test.each([
   [[1, 1, 1, 1], '64MB', 20],
-  [[2, 3, 3, 1], '1MB', 400],
+  [[1, 3, 2, 1], '1MB', 400],
 ] as const)(
   'on %j workers with %s, every kind of state is migrated once from version 0 to 1, and then to 3',
   async (counts, memory, size) => {

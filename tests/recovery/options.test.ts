@@ -36,9 +36,9 @@ test('with compress switched from run to run, files are smaller while it is on, 
   const scene = new Tally(SPILLED);
   const sizes = [];
   for (const [workers, compress] of [
+    [1, true],
+    [1, false],
     [2, true],
-    [2, false],
-    [3, true],
   ] as const) {
     const before = existsSync(scene.checkpoints) ? filesIn(scene.checkpoints) : [];
     const app = await scene.round().start({ workers, memory: '1MB', checkpoint: { every: false, compress } });
@@ -55,7 +55,7 @@ test('with compress switched from run to run, files are smaller while it is on, 
 
 test('with retain, fromCheckpoint goes back once, also with spilled state, and names what it can choose', async () => {
   const scene = new Tally(SPILLED);
-  const options = { workers: 2, memory: '1MB', checkpoint: { every: false, retain: 2 } } as const;
+  const options = { workers: 1, memory: '1MB', checkpoint: { every: false, retain: 2 } } as const;
   const stopAfter = async (records: number, more: RunOptions = {}) => {
     const app = await scene.start({ ...options, ...more });
     await reaches(app, ({ recordsIn }) => recordsIn >= records);
@@ -102,7 +102,6 @@ test('with less mailboxMemory, fewer records are in flight behind a slow sink', 
     return app.status().lastCheckpoint!.inFlightBytes;
   };
   const [small, large] = [await inFlightBytes('64KB'), await inFlightBytes('64MB')];
-  console.log(small, large);
   expect(small).toBeLessThan(large);
 });
 

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { App, RunOptions, Status } from 'millrace';
 import { type Child, run } from '../cli/child.js';
+import { committedRows } from '../e2e/feed.js';
 import { expectSameRows, Scene, settled, until } from '../e2e/scene.js';
 import tally, { type Params } from './jobs/tally.js';
 
@@ -38,8 +39,8 @@ export function filesIn(folder: string, ending = ''): string[] {
   return names.sort((a, b) => statSync(join(folder, b)).size - statSync(join(folder, a)).size);
 }
 
-/** About 3 MB of state, which `memory: '1MB'` has no room for. */
-export const SPILLED = { keys: 3000, padBytes: 1000 };
+/** Over 2 MB of state, which `memory: '1MB'` has no room for. */
+export const SPILLED = { keys: 400, padBytes: 6000 };
 
 /** Feeds the tally job in rounds of one record for each key. */
 export class Tally extends Scene<Params> {
@@ -62,6 +63,10 @@ export class Tally extends Scene<Params> {
   end(): this {
     this.feed.end();
     return this;
+  }
+
+  override rows<Row = number[]>(): Row[] {
+    return committedRows(join(this.root, 'out'));
   }
 
   /** Waits until all the rounds so far are committed. */

@@ -107,7 +107,7 @@ test('when two savepoints are asked for one folder at once, one is written and t
   const results = await Promise.allSettled([app.savepoint(from), app.savepoint(from)]);
   await app.stop();
 
-  expect(results).toMatchObject([
+  expect(results.sort((a, b) => a.status.localeCompare(b.status))).toMatchObject([
     { status: 'fulfilled' },
     { status: 'rejected', reason: { message: expect.stringContaining('a folder of its own') } },
   ]);

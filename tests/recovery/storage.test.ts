@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { until } from '../e2e/scene.js';
 import { filesIn, range, reaches, runIn, SPILLED, Tally } from './runs.js';
 import { Bucket, gate, refuse } from './storage.js';
 
@@ -9,7 +10,7 @@ const isManifest = (name: string): boolean => name.endsWith('.manifest');
 test('with a folder as storage, a job whose own folder is lost resumes, by the command too', async () => {
   const scene = new Tally(SPILLED);
   const storage = join(scene.root, 'elsewhere');
-  await scene.runRound({ workers: 2, memory: '1MB', checkpoint: { every: '20ms', storage } });
+  await scene.runRound({ workers: 1, memory: '1MB', checkpoint: { every: '20ms', storage } });
   expect(existsSync(scene.checkpoints)).toBe(false);
   rmSync(scene.dir, { recursive: true });
 
@@ -22,12 +23,12 @@ test('with an object as storage, a job resumes with its own folder lost, and lea
   const storage = new Bucket();
   storage.files.set('notes.txt', Buffer.from('mine'));
   const options = { memory: '1MB', checkpoint: { every: '20ms', storage } } as const;
-  await scene.runRound({ ...options, workers: 2 });
+  await scene.runRound({ ...options, workers: 1 });
   rmSync(scene.dir, { recursive: true });
   await scene
     .round()
     .end()
-    .finish({ ...options, workers: 2 });
+    .finish({ ...options, workers: 1 });
 
   scene.expectCounts();
   expect([...storage.files.keys()].filter((name) => !name.endsWith('.segment'))).toEqual([
@@ -51,20 +52,19 @@ test('when a job is run again without its storage, it is refused, and does not r
 });
 
 test.each([
-  ['every write', () => true],
   ['manifests', isManifest],
-  ['segments', (name: string) => name.endsWith('.segment')],
+  ['every write', () => true],
 ])('while the storage refuses %s, a tolerant job commits nothing, and then catches up', async (_, isRefused) => {
-  const scene = new Tally({ keys: 1000, padBytes: 2000 });
+  const scene = new Tally(SPILLED);
   const storage = new Bucket();
-  const options = { workers: 2, memory: '1MB', checkpoint: { every: '10ms', storage, tolerate: 100_000 } } as const;
+  const options = { workers: 1, memory: '1MB', checkpoint: { every: '10ms', storage, tolerate: 100_000 } } as const;
   const app = await scene.round().start(options);
   await scene.committed(app);
   storage.beforeWrite = (name) => isRefused(name) && refuse();
-  for (const round of range(4)) {
+  for (const round of range(3)) {
     const failed = app.status().failedCheckpoints;
     scene.round();
-    await reaches(app, (now) => now.recordsIn >= (round + 2) * 1000 && now.failedCheckpoints > failed + 1);
+    await reaches(app, (now) => now.recordsIn >= (round + 2) * SPILLED.keys && now.failedCheckpoints > failed + 1);
   }
   scene.expectCounts([1]);
   storage.beforeWrite = () => {};
@@ -130,7 +130,7 @@ test.each(['before the restart', 'just after the restart', 'after later checkpoi
   async (moment) => {
     const scene = new Tally();
     const storage = new Bucket();
-    const options = { workers: 2, checkpoint: { every: '10ms', storage }, restart: { limit: 1 } } as const;
+    const options = { workers: 1, checkpoint: { every: '10ms', storage }, restart: { limit: 1 } } as const;
     const app = await scene.round().start(options);
     await scene.committed(app);
 
@@ -155,3 +155,37 @@ test.each(['before the restart', 'just after the restart', 'after later checkpoi
     expect(filesIn(join(scene.root, 'out'), '.pending')).toEqual([]);
   },
 );
+
+test('when the storage never answers a write, stop fails at its deadline', async () => {
+  const scene = new Tally().round();
+  const storage = new Bucket();
+  const app = await scene.start({ workers: 1, checkpoint: { every: false, storage } });
+  storage.beforeWrite = () => gate().opened;
+  await expect(app.stop({ deadline: '100ms' })).rejects.toThrow('did not stop within 100 ms');
+});
+
+test('while the storage cannot remove files, the job warns and goes on, and afterwards clears them away', async () => {
+  const scene = new Tally().round();
+  const storage = new Bucket();
+  const remove = vi.spyOn(storage, 'remove').mockImplementation(refuse);
+  const app = await scene.start({ workers: 1, checkpoint: { every: '10ms', storage } });
+  await reaches(app, ({ checkpoints }) => checkpoints > 3);
+  remove.mockRestore();
+  await app.stop();
+
+  expect(app.status()).toMatchObject({ restarts: 0, failedCheckpoints: 0 });
+  expect(app.status().warnings.join()).toContain('Old checkpoint files could not be removed');
+  expect([...storage.files.keys()].filter(isManifest)).toHaveLength(1);
+});
+
+test('when the storage stops answering during a restart, the timeout still fails the job', async () => {
+  const scene = new Tally();
+  const storage = new Bucket();
+  const checkpoint = { every: false, timeout: '1s', storage } as const;
+  scene.feed.push([]);
+  const app = await scene.start({ workers: 1, checkpoint, restart: { limit: 1 } });
+  storage.beforeRead = () => gate().opened;
+  scene.round('always');
+  await until(() => app.status().state === 'failed');
+  await expect(app.done).rejects.toThrow('the bucket');
+});

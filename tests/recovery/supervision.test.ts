@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Child, folderWith, rows } from '../cli/child.js';
 import stalled, { type Params as Stalled } from '../e2e/jobs/stalled.js';
-import { expectSameRows, Scene, until } from '../e2e/scene.js';
+import { expectSameRows, Scene, settled, until } from '../e2e/scene.js';
 import alarms from './jobs/alarms.js';
 import { jobFile, range, reaches, runIn, SPILLED, Tally } from './runs.js';
 import { arm } from './traps.js';
@@ -49,6 +49,23 @@ test('with a maxDelay below the delay, the restart waits only for the shorter', 
   const scene = new Tally().round('throw').end();
   arm(scene.root, 'throw');
   expect((await scene.finish({ workers: 1, restart: { delay: '1h', maxDelay: '1ms' } })).restarts).toBe(1);
+});
+
+test('when a job has run well for 10 s since a restart, that restart no longer counts towards the limit', async () => {
+  const scene = new Tally().round('throw');
+  arm(scene.root, 'throw');
+  const app = await scene.start({ workers: 1, restart: { limit: 1 } });
+  await scene.committed(app);
+  const now = performance.now.bind(performance);
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => now() + 10_000);
+  onTestFinished(() => clock.mockRestore());
+  await settled(app, 0);
+
+  arm(scene.root, 'throw');
+  scene.round('throw').end();
+  await app.done;
+  expect(app.status().restarts).toBe(2);
+  scene.expectCounts();
 });
 
 test('when a job is stopped while it waits to restart, it does not wait on, and a later run resumes', async () => {

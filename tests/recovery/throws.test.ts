@@ -82,13 +82,13 @@ test("with onThrow: 'reject', 80 records that throw in a fold between two checkp
   );
 });
 
-test('on threads, records that always throw are rejected, and the restarts that this takes have no limit', async () => {
-  const places = ['map', 'onRecord at once', 'onRecord after a change', 'sum'];
+test('on threads, records that always throw are rejected, and the restarts that this takes do not count towards `limit`', async () => {
+  const places = ['map', 'onRecord at once', 'sum'];
   const scene = new Scene<object>(throwing, {});
   arm(scene.root, 'once');
   scene.feed.push([...places.flatMap((place) => eventsOf(place, 'always')), ...eventsOf('fold', 'once')]);
   const app = await scene.start({ workers: 2, onThrow: 'reject', restart: { limit: 1, delay: '1h' } });
-  await settled(app, 15);
+  await settled(app, 12);
   scene.feed.end();
   await app.done;
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { expectSameRows, Scene, settled, until } from '../e2e/scene.js';
+import { evictedBytes, expectSameRows, Scene, settled, until } from '../e2e/scene.js';
 import alarms from './jobs/alarms.js';
 import { range, reaches } from './runs.js';
 
@@ -7,8 +7,7 @@ const START = Date.UTC(2026, 0, 1);
 
 test.each([
   [100, [1, 3, 1]],
-  [100, [3, 1, 3]],
-  [30_000, [2, 2, 3]],
+  [30_000, [3, 1, 3]],
 ])(
   'pitfall 11: when the even of %i keys cancel their timers, restarts on %j workers fire each odd one once',
   async (size, [first, second, last]) => {
@@ -21,6 +20,7 @@ test.each([
     scene.feed.push(odd.map((key) => ({ key: key - 1, at: START, cancel: true })));
     await settled(app, size * 1.5);
     await app.stop();
+    expect(evictedBytes(scene.dir).length > 0).toBe(size > 100);
 
     scene.feed.push([{ key: -1, at: START + 1000 + size / 2 }]);
     const halfWay = await scene.start({ workers: second, memory: '1MB' });

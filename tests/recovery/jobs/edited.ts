@@ -17,7 +17,7 @@ export default job(import.meta.url, (flow, { root, edit }: Params & { root: stri
     },
     onRecord({ key }, { state }, emit: Emit<unknown[]>) {
       state.value.set((state.value.get() ?? 0) + 1);
-      state.list?.push('x'.repeat(1000));
+      state.list?.push('x'.repeat(6000));
       emit([key, state.value.get(), state.list?.size]);
     },
   });

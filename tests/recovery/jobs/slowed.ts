@@ -5,7 +5,7 @@ import { setTimeout } from 'node:timers/promises';
 import { count, csv, type Emit, files, job, type Sink, type Source, timer, tumbling, valueState } from 'millrace';
 import { feed } from '../../e2e/feed.js';
 
-export const RECORDS = 200_000;
+export const RECORDS = 120_000;
 export const KEYS = 100;
 /** The file `made` gains a byte for this many rows of a flood. */
 export const ROWS_PER_BYTE = 100;

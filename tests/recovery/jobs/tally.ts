@@ -1,8 +1,8 @@
 /** Numbers each key's records. A record may name a trap, which springs after it has changed state and emitted. */
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Emit, job, valueState } from 'millrace';
-import { capture, feed } from '../../e2e/feed.js';
+import { type Emit, files, job, valueState } from 'millrace';
+import { feed } from '../../e2e/feed.js';
 import { springs } from '../traps.js';
 
 export interface Params {
@@ -38,5 +38,5 @@ export default job(import.meta.url, (flow, { root, padBytes = 0 }: Params & { ro
         FAULTS[trap]!();
       },
     });
-  capture(counts, root, 'out');
+  counts.to('out', files(join(root, 'out')));
 });

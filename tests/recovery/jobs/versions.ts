@@ -68,6 +68,8 @@ export default job(import.meta.url, (flow, { root, version, migrate }: Params & 
         },
       }),
   });
+  // A TTL comes or goes in the same restart as a migration.
+  const ttlAt = (only: number) => (version === only ? ({ ttl: '1d' } as const) : {});
   const numbers = versioned<number>((old, factor) => old * factor);
   const boxes = versioned<{ n: number }>((old, factor) => ({ n: old.n * factor }));
   // It changes the old value in place, which shows any accumulator that two windows share.
@@ -97,10 +99,10 @@ export default job(import.meta.url, (flow, { root, version, migrate }: Params & 
   const keyed = events.keyBy('key').process('states', {
     state: {
       number: valueState(numbers),
-      value: valueState({ ...boxes, ttl: '1d' }),
-      list: listState(numbers),
-      'list with ttl': listState({ ...boxes, ttl: '1d' }),
-      map: mapState<number, { n: number }>(boxes),
+      value: valueState({ ...boxes, ...ttlAt(1) }),
+      list: listState({ ...numbers, ...ttlAt(1) }),
+      boxes: listState({ ...boxes, ...ttlAt(0) }),
+      map: mapState<number, { n: number }>({ ...boxes, ...ttlAt(0) }),
       reducing: reducingState<number>((a, b) => a + b, numbers),
       aggregating: aggregatingState(total),
     },
@@ -111,7 +113,7 @@ export default job(import.meta.url, (flow, { root, version, migrate }: Params & 
       state.value.set({ n: (state.value.get()?.n ?? 0) + unit });
       for (let i = 0; i < items; i++) {
         state.list.push(unit);
-        state['list with ttl'].push({ n: unit });
+        state.boxes.push({ n: unit });
       }
       state.map.set(at, { n: unit });
       state.reducing.add(unit);
@@ -123,7 +125,7 @@ export default job(import.meta.url, (flow, { root, version, migrate }: Params & 
         number: state.number.get()!,
         value: state.value.get()!.n,
         list: sum([...state.list.items]) / items,
-        'list with ttl': sum([...state['list with ttl'].items].map(({ n }) => n)) / items,
+        boxes: sum([...state.boxes.items].map(({ n }) => n)) / items,
         map: sum([...state.map].map(([, { n }]) => n)),
         reducing: state.reducing.get()!,
         aggregating: state.aggregating.get() * unit,
@@ -157,7 +159,7 @@ export default job(import.meta.url, (flow, { root, version, migrate }: Params & 
 
 /** Each gives every key one total, and a sliding window two. */
 export const NAMES = [
-  ...['number', 'value', 'list', 'list with ttl', 'map', 'reducing', 'aggregating', 'latest'],
+  ...['number', 'value', 'list', 'boxes', 'map', 'reducing', 'aggregating', 'latest'],
   ...Object.keys(WINDOWS),
   ...['sliding', 'sliding with lateness'],
 ];
