@@ -42,7 +42,7 @@ class Versions extends Scene<Params> {
 
 test.each([
   [[1, 1, 1, 1], '64MB', 20],
-  [[1, 3, 2, 1], '1MB', 400],
+  [[1, 3, 1, 1], '1MB', 250],
 ] as const)(
   'on %j workers with %s, every kind of state is migrated once from version 0 to 1, and then to 3',
   async (counts, memory, size) => {
@@ -56,17 +56,18 @@ test.each([
 );
 
 test('when a job crashes before the checkpoint after a migration of spilled state, nothing is migrated twice', async () => {
-  const scene = new Versions(400);
+  const scene = new Versions(250);
   const options = { workers: 1, memory: '1MB' } as const;
   await scene.round().runRound(options, 0);
   arm(scene.root, 'throw');
   await scene.round('throw').failure({ ...options, checkpoint: false, restart: false }, { version: 1 });
   // No checkpoint has version 1, so the earlier job can still run.
   await scene.runRound(options, 0);
+  expect(evictedBytes(scene.dir)).not.toEqual([]);
 
   arm(scene.root, 'throw');
   const app = await scene.round('throw').start({ ...options, checkpoint: '300ms' }, { version: 1 });
-  await settled(app, 400);
+  await settled(app, 250);
   arm(scene.root, 'again');
   scene.round('again');
   await app.done;
