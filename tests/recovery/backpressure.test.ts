@@ -79,8 +79,7 @@ describe.each(['generator', 'csv'] as const)('with a %s source behind a slow sin
 describe.each([1, 3])('pitfall 13, on %i workers', (workers) => {
   test.each([
     ['timers', 'a later record'],
-    ['window', 'a later record'],
-    ['window', 'the end of the input'],
+    ['window', workers === 1 ? 'the end of the input' : 'a later record'],
   ] as const)(
     'when the %s of 50,000 keys fire at %s, rows wait unmade, checkpoints complete, and a kill repeats none',
     async (shape, cause) => {

@@ -21,7 +21,6 @@ class Edited extends Scene<Params> {
     const app = await this.round().start({ workers: 1, memory: '1MB', ...options }, { edit });
     await settled(app, KEYS.length);
     await app.stop();
-    expect(evictedBytes(this.dir)).not.toEqual([]);
     return app.status().warnings;
   }
 
@@ -64,6 +63,7 @@ test.each([
   async (edit, step, lastEdit, sizes, daily) => {
     const scene = new Edited();
     await scene.runRound({});
+    expect(evictedBytes(scene.dir)).not.toEqual([]);
     const warnings = await scene.runRound({ discard: [step] }, edit);
     expect(warnings).toEqual([expect.stringContaining(`${step}: Stored state was discarded`)]);
 

@@ -41,7 +41,7 @@ describe('pitfall 15', () => {
     [1, '64MB'],
     [3, '1MB'],
   ] as const)('on %i workers with %s, the disk at round 200 is within twice round 20', async (workers, memory) => {
-    const scene = new Scene<Params>(expiring, { ttl: '2m', padBytes: 300 });
+    const scene = new Scene<Params>(expiring as never, { ttl: '2m', padBytes: 300 });
     scene.feed.push([]);
     const app = await scene.start({ workers, memory, checkpoint: '5ms' });
     const sizes = [];
@@ -70,7 +70,7 @@ describe('pitfall 15', () => {
       const odd = keys.filter((key) => key % 2 === 1);
       const writes = (some: number[], at: number) => some.map((key) => ({ key, at: minute(at), writes: length(key) }));
       const reads = (some: number[], at: number) => some.map((key) => ({ key, at: minute(at) }));
-      const scene = new Scene<Params>(expiring, { ttl: undefined, padBytes: 6000 });
+      const scene = new Scene<Params>(expiring as never, { ttl: undefined, padBytes: 6000 });
       const runWith = async (workers: number, ttl: Params['ttl'], ...pushes: Visit[][]): Promise<void> => {
         const app = await scene.start({ workers, memory }, { ttl });
         let records = 0;

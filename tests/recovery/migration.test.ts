@@ -42,7 +42,7 @@ class Versions extends Scene<Params> {
 
 test.each([
   [[1, 1, 1, 1], '64MB', 20],
-  [[1, 3, 1, 1], '1MB', 250],
+  [[1, 2, 1, 1], '1MB', 250],
 ] as const)(
   'on %j workers with %s, every kind of state is migrated once from version 0 to 1, and then to 3',
   async (counts, memory, size) => {
@@ -66,7 +66,7 @@ test('when a job crashes before the checkpoint after a migration of spilled stat
   expect(evictedBytes(scene.dir)).not.toEqual([]);
 
   arm(scene.root, 'throw');
-  const app = await scene.round('throw').start({ ...options, checkpoint: '300ms' }, { version: 1 });
+  const app = await scene.round('throw').start({ ...options, checkpoint: '100ms' }, { version: 1 });
   await settled(app, 250);
   arm(scene.root, 'again');
   scene.round('again');

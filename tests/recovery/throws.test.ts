@@ -84,7 +84,7 @@ test("with onThrow: 'reject', 80 records that throw in a fold between two checkp
 
 test('on threads, records that always throw are rejected, and the restarts that this takes do not count towards `limit`', async () => {
   const places = ['map', 'onRecord at once', 'sum'];
-  const scene = new Scene<object>(throwing, {});
+  const scene = new Scene<object>(throwing as never, {});
   arm(scene.root, 'once');
   scene.feed.push([...places.flatMap((place) => eventsOf(place, 'always')), ...eventsOf('fold', 'once')]);
   const app = await scene.start({ workers: 2, onThrow: 'reject', restart: { limit: 1, delay: '1h' } });
@@ -105,7 +105,7 @@ test('on threads, records that always throw are rejected, and the restarts that 
 });
 
 test('with --on-throw reject, the command ends well, and its summary counts the record', async () => {
-  const scene = new Scene<object>(throwing, {});
+  const scene = new Scene<object>(throwing as never, {});
   scene.feed.push(eventsOf('onRecord at once', 'always')).end();
   const { code, stderr } = await runIn(scene, 'throwing.ts', '--on-throw', 'reject').ended;
   expect({ code, stderr }).toEqual({
