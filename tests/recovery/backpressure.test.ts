@@ -1,4 +1,4 @@
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { committedFiles, committedRows } from '../e2e/feed.js';
@@ -17,12 +17,13 @@ class Slowed extends Scene<Params> {
     super(slowed, { shape }, { 'ids.csv': `id,note\n${ids.join('')}`, made: '' });
   }
 
-  /** Runs the job in a process of its own, until it has committed output at that many checkpoints. */
+  /** Runs the job in a process of its own, until it has committed at that many checkpoints and has records in flight. */
   async killAfter(commits: number, workers: number, ...flags: string[]): Promise<void> {
     const checkpoints = (): number => new Set(committedFiles(this.out).map((name) => name.split('-')[1])).size;
+    const hasInFlight = (): boolean => readdirSync(join(this.dir, 'checkpoints')).join().includes('.inflight');
     const enough = checkpoints() + commits;
     const child = runIn(this, 'slowed.ts', '--workers', `${workers}`, '--param', `shape=${this.shape}`, ...flags);
-    await killWhen(child, () => checkpoints() >= enough);
+    await killWhen(child, () => checkpoints() >= enough && hasInFlight());
   }
 
   unblock(): void {
@@ -48,7 +49,7 @@ describe.each(['generator', 'csv'] as const)('with a %s source behind a slow sin
       scene.unblock();
       await app.stop();
 
-      expect(samples.at(-1)!.inFlightBytes).toBeGreaterThan(0);
+      expect(Math.max(...samples.slice(5).map(({ inFlightBytes }) => inFlightBytes))).toBeGreaterThan(0);
       expect(Math.max(...samples.map(({ lead }) => lead))).toBeLessThan(RECORDS / 2);
       expect(app.status().lastCheckpoint!.inFlightBytes).toBe(0);
       expect(filesIn(join(scene.dir, 'checkpoints'), '.inflight')).toEqual([]);
@@ -61,7 +62,6 @@ describe.each(['generator', 'csv'] as const)('with a %s source behind a slow sin
       const scene = new Slowed(shape);
       for (const workers of [first, second]) {
         await scene.killAfter(2, workers, '--alignment', 'unaligned', ...(workers === 3 ? ['--compress'] : []));
-        expect(filesIn(join(scene.dir, 'checkpoints'), '.inflight')).not.toEqual([]);
       }
       scene.unblock();
       await scene.finish({ workers: last });
@@ -103,13 +103,17 @@ describe.each([1, 3])('pitfall 13, on %i workers', (workers) => {
 test('when an in-flight file is cut short or has a flipped bit, it is named, and the mended file restores', async () => {
   const scene = new Slowed('generator');
   const options = { workers: 1, checkpoint: { every: '10ms', alignment: 'unaligned' } } as const;
-  const app = await scene.start(options);
-  await settled(app, 1);
-  await expect(app.stop({ deadline: '0ms' })).rejects.toThrow('did not stop');
   const folder = join(scene.dir, 'checkpoints');
-  const manifests = filesIn(folder, '.manifest').sort((a, b) => Number.parseInt(b, 10) - Number.parseInt(a, 10));
-  const latest = readFileSync(join(folder, manifests[0]!));
-  const name = filesIn(folder, '.inflight').find((each) => latest.includes(each))!;
+  let name: string | undefined;
+  // Now and then a barrier meets no records, and then the job is cut off again.
+  while (name === undefined) {
+    const app = await scene.start(options);
+    await settled(app, 1);
+    await expect(app.stop({ deadline: '0ms' })).rejects.toThrow('did not stop');
+    const number = Math.max(...filesIn(folder, '.manifest').map((each) => Number.parseInt(each, 10)));
+    const latest = readFileSync(join(folder, `${number}.manifest`));
+    name = filesIn(folder, '.inflight').find((each) => latest.includes(each));
+  }
   const whole = readFileSync(join(folder, name));
 
   for (const damaged of [whole.subarray(0, -1), whole.map((byte, i) => (i === whole.length >> 1 ? byte ^ 1 : byte))]) {

@@ -57,7 +57,7 @@ test.each(['manifest', 'segment'])(
 
     const { message } = await scene.round().end().failure(options);
     expect(message).toContain(name);
-    expect(message).toMatch(/retained checkpoints are .*1, 2/);
+    expect(message).toMatch(kind === 'manifest' ? /retained checkpoints are .*1, 2/ : /kept its manifest there/);
     scene.expectCounts([1, 2]);
     await scene.finish({ ...options, fromCheckpoint: 1 });
     scene.expectCounts([1, 2, 2, 3]);

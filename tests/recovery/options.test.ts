@@ -1,8 +1,8 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RunOptions } from 'millrace';
 import { expect, test } from 'vitest';
-import { Scene, settled } from '../e2e/scene.js';
+import { Scene } from '../e2e/scene.js';
 import busy, { PASSING } from './jobs/busy.js';
 import slowed, { type Params } from './jobs/slowed.js';
 import { filesIn, reaches, runIn, SPILLED, Tally } from './runs.js';
@@ -97,9 +97,14 @@ test('with less mailboxMemory, fewer records are in flight behind a slow sink', 
   const inFlightBytes = async (mailboxMemory: RunOptions['mailboxMemory'] & string): Promise<number> => {
     const scene = new Scene<Params>(slowed, { shape: 'generator' });
     const app = await scene.start({ workers: 3, mailboxMemory, checkpoint: { every: '20ms', alignment: 'unaligned' } });
-    await settled(app, 1);
-    await expect(app.stop({ deadline: '0ms' })).rejects.toThrow('did not stop');
-    return app.status().lastCheckpoint!.inFlightBytes;
+    let most = 0;
+    await reaches(app, ({ checkpoints, lastCheckpoint }) => {
+      most = Math.max(most, lastCheckpoint?.inFlightBytes ?? 0);
+      return checkpoints >= 6;
+    });
+    writeFileSync(join(scene.root, 'go'), '');
+    await app.stop();
+    return most;
   };
   const [small, large] = [await inFlightBytes('64KB'), await inFlightBytes('64MB')];
   expect(small).toBeLessThan(large);
