@@ -38,9 +38,10 @@ export interface Layout {
 export function allocateNetwork(
   { workers, sources, channels, encodesAll }: Layout,
   budgetBytes: number,
+  leastRingBytes: number = MIN_RING_BYTES,
 ): NetworkMemory {
   const crossing = channels.filter(({ from, to }) => encodesAll || from !== to);
-  const shareBytes = Math.min(Math.max(budgetBytes / crossing.length, MIN_RING_BYTES), MAX_RING_BYTES);
+  const shareBytes = Math.min(Math.max(budgetBytes / crossing.length, leastRingBytes), MAX_RING_BYTES);
   const ringBytes = 2 ** Math.floor(Math.log2(shareBytes));
   return {
     workers,

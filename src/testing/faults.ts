@@ -8,6 +8,12 @@ const FAILED_MANIFESTS_PER_CALL = 2;
 const STALL_ODDS = 40;
 const MAX_STALL_STEPS = 200;
 const MAX_WORKERS = 4;
+/** Even the first lets a small test meet backpressure. The others park actors in mid-work, for barriers to find. */
+const MAILBOX_SIZES = [
+  { batchRecords: BATCH_RECORDS, ringBytes: 4096 },
+  { batchRecords: 12, ringBytes: 2048 },
+  { batchRecords: 3, ringBytes: 256 },
+];
 
 /** What goes wrong in a simulation with `chaos`, drawn from its seed. Without it, nothing does. */
 export class Faults {
@@ -55,9 +61,8 @@ export class Faults {
     return this.crashes > 0 && this.random.below(this.crashOdds) === 0 && this.crashes-- > 0;
   }
 
-  /** Small batches fill channels in the middle of an actor's work, so that barriers find it parked there. */
-  batchRecords(): number {
-    return this.isOn ? [3, 12, BATCH_RECORDS][this.random.below(3)]! : BATCH_RECORDS;
+  mailboxSize(): (typeof MAILBOX_SIZES)[number] {
+    return MAILBOX_SIZES[this.isOn ? this.random.below(MAILBOX_SIZES.length) : 0]!;
   }
 
   workersAfterCrash(workers: number): number {

@@ -155,8 +155,8 @@ export class SimulatedAttempt implements WorkerHost {
     const repository = await CheckpointRepository.open(files, start, { compresses: false, retain: 1 });
     const restored = start.manifest;
     this.repository = repository;
-    // The smallest rings, so that even a small test meets backpressure.
-    const network = new Network(allocateNetwork({ ...layoutOf(plan, workers), encodesAll: true }, 0));
+    const { batchRecords, ringBytes } = faults.mailboxSize();
+    const network = new Network(allocateNetwork({ ...layoutOf(plan, workers), encodesAll: true }, 0, ringBytes));
     const ids = plan.steps.map((step) => step.id);
     const shared = {
       ...{
@@ -165,7 +165,7 @@ export class SimulatedAttempt implements WorkerHost {
         restored,
         network,
         poisons: restarts.poisons,
-        batchRecords: faults.batchRecords(),
+        batchRecords,
       },
       counters: new Counters(Counters.allocate(ids.length, workers), ids),
       openPartition: async (owner: SegmentOwner, segments: readonly SegmentRef[]) =>

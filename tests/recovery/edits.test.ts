@@ -85,3 +85,10 @@ test.each([
   expect(error.message).not.toContain('registerCodec(');
   expect(error.place.step).toBe(step);
 });
+
+test('when the last checkpoint has committed its output, the sink can be removed', async () => {
+  const scene = new Edited();
+  scene.round().feed.end();
+  await scene.finish({ workers: 1, checkpoint: false });
+  expect(await scene.finish({ workers: 1 }, { edit: 'sink removed' })).toMatchObject({ resumedFrom: 1 });
+});

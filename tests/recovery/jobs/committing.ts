@@ -31,6 +31,7 @@ export default job(import.meta.url, (flow, { root }: { root: string }) => {
     async commit(prepared, context) {
       for (const file of prepared.flat()) {
         pass('before commit');
+        if (springs(root, 'hang')) await new Promise(() => {});
         await inner.commit!([file], context);
         pass('in mid-commit');
       }

@@ -3,7 +3,7 @@ import { calendar, count, type Emit, job, listState, type Stream, tumbling, valu
 import { capture, feed } from '../../e2e/feed.js';
 
 export interface Params {
-  edit?: 'key' | 'window' | 'zone' | 'step removed' | 'state removed' | 'version';
+  edit?: 'key' | 'window' | 'zone' | 'step removed' | 'state removed' | 'version' | 'sink removed';
 }
 
 export default job(import.meta.url, (flow, { root, edit }: Params & { root: string }) => {
@@ -25,5 +25,5 @@ export default job(import.meta.url, (flow, { root, edit }: Params & { root: stri
     const daily = events.keyBy(edit === 'key' ? 'twin' : 'key').window(day);
     rows = rows.union(daily.aggregate('daily', { n: count() }, ({ n }) => [['daily', n]]));
   }
-  capture(rows, root, 'out');
+  if (edit !== 'sink removed') capture(rows, root, 'out');
 });

@@ -1,5 +1,16 @@
 /** One branch for each place where a callback can throw. A record goes down the branch that it names. */
-import { count, type Emit, fold, job, type Stream, session, sum, tumbling, valueState } from 'millrace';
+import {
+  aggregatingState,
+  count,
+  type Emit,
+  fold,
+  job,
+  type Stream,
+  session,
+  sum,
+  tumbling,
+  valueState,
+} from 'millrace';
 import { capture, feed } from '../../e2e/feed.js';
 import { springs } from '../traps.js';
 
@@ -69,6 +80,14 @@ export const BRANCHES = {
       onRecord(event, _, emit: Emit<number>) {
         emit(event.amount);
         check(event);
+      },
+    }),
+  'onRecord and its aggregatingState': (events, id, check) =>
+    events.keyBy('key').process(id, {
+      state: { total: aggregatingState(folded(check)) },
+      onRecord(event, { state }, emit: Emit<number>) {
+        state.total.add(event);
+        emit(state.total.get());
       },
     }),
   fold: (events, id, check) =>
