@@ -1,7 +1,7 @@
 /** The `keyed-count` workload, behind a sink that can be slow. */
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { job, type Sink } from 'millrace';
+import { type Emit, job, type Sink } from 'millrace';
 import { digests, type Params } from '../harness.js';
 import { countBids } from '../workloads/keyed-count.js';
 
@@ -38,7 +38,20 @@ function throttled<T, Commit>(sink: Sink<T, Commit>, { recordsPerSecond, liftedB
   };
 }
 
-export default job(import.meta.url, (flow, params: Params & { readonly throttle: Throttle | undefined }) => {
+interface Shape {
+  /** How many keyed steps are in a row. Those after the first only pass its results on. */
+  readonly steps: number;
+  readonly throttle: Throttle | undefined;
+}
+
+export default job(import.meta.url, (flow, params: Params & Shape) => {
   const sink = digests(params);
-  countBids(flow, params).to('digests', params.throttle === undefined ? sink : throttled(sink, params.throttle));
+  let results = countBids(flow, params);
+  for (let step = 1; step < params.steps; step++) {
+    results = results
+      .map((digest) => ({ digest, key: digest ^ step }))
+      .keyBy('key')
+      .process(`pass ${step}`, { onRecord: ({ digest }, _, emit: Emit<number>) => void emit(digest) });
+  }
+  results.to('digests', params.throttle === undefined ? sink : throttled(sink, params.throttle));
 });

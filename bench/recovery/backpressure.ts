@@ -15,6 +15,7 @@ const SLOWDOWN = 100;
 export interface BackpressureOptions {
   readonly scratch: string;
   readonly events: number;
+  readonly steps: number;
   readonly checkpoints: number;
   readonly checkpointMs: number;
   readonly mailboxMemory: RunOptions['mailboxMemory'];
@@ -23,7 +24,7 @@ export interface BackpressureOptions {
 type Alignment = 'aligned' | 'unaligned' | 'auto';
 
 export async function backpressure(options: BackpressureOptions): Promise<object> {
-  const { events } = options;
+  const { events, steps } = options;
   const expected = { ...(await expectedOf('keyed-count', events)) };
   const finish = async (app: App, out: string): Promise<number> => {
     await app.done;
@@ -55,17 +56,17 @@ export async function backpressure(options: BackpressureOptions): Promise<object
   const unaligned = await measure('unaligned');
   const auto = await measure('auto');
   const alignedOverUnaligned = ratio(aligned.medianMs, unaligned.medianMs);
-  return { events, eventsPerSecond, aligned, unaligned, auto, alignedOverUnaligned };
+  return { events, steps, eventsPerSecond, aligned, unaligned, auto, alignedOverUnaligned };
 }
 
 async function launch(options: BackpressureOptions, alignment: Alignment, throttle: Throttle | undefined) {
-  const { scratch, events, checkpointMs, mailboxMemory } = options;
+  const { scratch, events, steps, checkpointMs, mailboxMemory } = options;
   const out = join(scratch, throttle === undefined ? 'unthrottled' : alignment);
   mkdirSync(out);
   const app = await start(backpressureJob, {
     checkpoint: { every: `${checkpointMs}ms`, alignment },
     mailboxMemory,
-    params: { events, parallelism: availableParallelism(), input: '', out, isUncombined: false, throttle },
+    params: { events, parallelism: availableParallelism(), input: '', out, isUncombined: false, steps, throttle },
   });
   return { app, out };
 }

@@ -9,7 +9,7 @@ import { incremental } from './incremental.js';
 import { restart } from './restart.js';
 
 const USAGE = `usage: npm run -s bench:recovery -- NAME [--checkpoint-ms MS] ...
-  backpressure [--events N] [--checkpoints N] [--mailbox-memory SIZE]
+  backpressure [--events N] [--steps N] [--checkpoints N] [--mailbox-memory SIZE]
   incremental  [--keys N] [--checkpoints N]
   restart      [--state-mb MB,MB] [--memory SIZE] [--kills N] [--seconds S]`;
 
@@ -33,6 +33,7 @@ const { values, positionals } = parseArgs({
     'checkpoint-ms': text('1000'),
     checkpoints: text('9'),
     events: text('20000000'),
+    steps: text('1'),
     'mailbox-memory': { type: 'string' },
     keys: text('1000000'),
     'state-mb': text('1024,10240'),
@@ -45,6 +46,7 @@ const options = {
   checkpointMs: whole(values['checkpoint-ms']),
   checkpoints: whole(values.checkpoints),
   events: whole(values.events),
+  steps: whole(values.steps),
   mailboxMemory: values['mailbox-memory'] as RunOptions['mailboxMemory'],
   keys: whole(values.keys),
   sizesMb: values['state-mb'].split(',').map(positive),

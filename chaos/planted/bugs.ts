@@ -40,6 +40,7 @@ export const BUGS: readonly Bug[] = [
     file: 'operators/window/plain-window.js',
     right: 'this.merged?.beforeBarrier();',
     wrong: 'return this.merged?.beforeBarrier();',
+    kind: 'kill',
   },
   {
     name: 'records do not wait for broadcast tables',
