@@ -56,7 +56,8 @@ export class Supervisor {
       throw error;
     } finally {
       this.requests.close();
-      await folder.release();
+      // It may hold a file that a slow storage had not taken when the job closed.
+      await rm(folder.spool, { recursive: true, force: true }).finally(() => folder.release());
     }
   }
 

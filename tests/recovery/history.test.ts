@@ -1,4 +1,5 @@
 /** A job never goes back in its history of checkpoints, or waits on one for ever, unless it is asked to. */
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
@@ -57,4 +58,15 @@ test("when a sink's commit hangs again in the restart, the job fails at the limi
   await reaches(app, ({ restarts }) => restarts === 1);
   arm(scene.root, 'hang');
   await expect(app.done).rejects.toThrow('Starting the sinks has taken more than 5000 ms');
+});
+
+test('when the storage is too slow to note the last commit, the job ends well and leaves no spool', async () => {
+  const [scene, storage] = [new Tally(), new Bucket()];
+  storage.beforeWrite = (name) => storage.files.has(name) && new Promise(() => {});
+  await scene
+    .round()
+    .end()
+    .finish({ workers: 1, checkpoint: { every: false, storage } });
+  expect(readdirSync(scene.dir)).not.toContain('millrace-spool');
+  scene.expectCounts();
 });
