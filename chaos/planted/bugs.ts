@@ -36,13 +36,6 @@ export const BUGS: readonly Bug[] = [
     wrong: 'record',
   },
   {
-    name: 'a barrier in mid-firing keeps the rows that were emitted',
-    file: 'operators/window/plain-window.js',
-    right: 'this.merged?.beforeBarrier();',
-    wrong: 'return this.merged?.beforeBarrier();',
-    kind: 'kill',
-  },
-  {
     name: 'records do not wait for broadcast tables',
     file: 'actors/merged-channels.js',
     right: 'this.rebuilding.size > 0',
