@@ -16,6 +16,7 @@ export interface ThreadsOptions {
 /** Threads that each run one task for as long as the job lasts. */
 export class Threads {
   private readonly pool: Piscina;
+  private readonly exits: Promise<unknown>[];
 
   constructor(private readonly options: ThreadsOptions) {
     const filename = new URL(options.file, import.meta.url);
@@ -29,6 +30,7 @@ export class Threads {
       filename: filename.href,
       minThreads: options.count,
       maxThreads: options.count,
+      idleTimeout: Infinity,
       // By default a thread blocks between tasks, and with it the event loop that control calls need.
       atomics: 'disabled',
       // The host's loaders and preloads are not for these threads.
@@ -38,6 +40,9 @@ export class Threads {
       ...(options.resourceLimits && { resourceLimits: options.resourceLimits }),
     });
     this.pool.on('error', options.died);
+    // Piscina replaces a thread that dies, even after `destroy`, which returns early if one throws meanwhile.
+    this.pool.options.minThreads = 0;
+    this.exits = this.pool.threads.map((thread) => new Promise((resolve) => thread.once('exit', resolve)));
   }
 
   /** Resolves once the task has returned or died. */
@@ -46,7 +51,7 @@ export class Threads {
   }
 
   /** Ends the threads, whatever they are doing. */
-  terminate(): Promise<void> {
-    return this.pool.destroy();
+  async terminate(): Promise<void> {
+    await Promise.all([this.pool.destroy(), ...this.exits]);
   }
 }
