@@ -1,8 +1,9 @@
 export { type Aggregator, count, type Fold, fold, max, mean, min, sum, top } from './api/aggregators.js';
 export { type Calendar, calendar } from './api/calendar.js';
 export { registerCodec } from './api/codec.js';
+export { approxDistinct, bitmapDistinct, distinct } from './api/distinct.js';
 export { type Job, job } from './api/job.js';
-export type { Context, Table } from './api/process.js';
+export type { Context } from './api/process.js';
 export {
   aggregatingState,
   listState,
@@ -14,6 +15,7 @@ export {
   valueState,
 } from './api/state.js';
 export type { Flow, Keyed, SourceOptions, SourceStream, Stream, Windowed } from './api/stream.js';
+export type { Change, Table, TableOptions } from './api/table.js';
 export type { Emit } from './api/types.js';
 export {
   countWindow,

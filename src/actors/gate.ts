@@ -1,8 +1,10 @@
-import { hashWords, KeyReader } from '../core/key.js';
-import { type KeyedStep, keyOf, type WindowStep } from '../core/plan.js';
+import { placed, show } from '../core/errors.js';
+import type { KeyReader } from '../core/key.js';
+import { declaredId, type KeyedStep, keyReaderOf, markingOf, type WindowStep } from '../core/plan.js';
 import type { Reject } from '../core/reject.js';
 import { lateReject } from '../operators/operator.js';
 import { type AlignedWindows, alignedWindowsOf } from '../operators/window/aligned-windows.js';
+import { compileMarks, type Marks } from '../operators/window/marks.js';
 import type { OutletHost } from './outlet.js';
 import { type Edge, judgesBySplit } from './topology.js';
 
@@ -40,6 +42,8 @@ export class Gate {
   /** The step, if it judges lateness by the record's split. */
   private readonly window: WindowStep | undefined;
   private readonly aligned: AlignedWindows | undefined;
+  /** If the key ends with a member of a `distinct`, which a function of the user's may give. */
+  private readonly marks: Marks | undefined;
 
   constructor(
     edge: Edge,
@@ -47,7 +51,9 @@ export class Gate {
     private readonly host: RouterHost,
     private readonly sendTardy: (tardy: Tardy) => void,
   ) {
-    this.keys = new KeyReader(keyOf(step, edge.side));
+    const marking = markingOf(step);
+    this.keys = keyReaderOf(step, edge.side);
+    this.marks = marking && compileMarks(step.key, marking);
     this.window = step.kind === 'window' && judgesBySplit(edge) ? step : undefined;
     this.aligned = this.window && alignedWindowsOf(this.window.window);
   }
@@ -55,14 +61,33 @@ export class Gate {
   /** Returns false if it has dealt with the record itself. */
   admits(record: unknown): boolean {
     const { keys, window, host } = this;
+    const isChecked = this.marks !== undefined && record !== null && record !== undefined;
+    if (isChecked && !this.hasUsableInputs(this.marks!, record)) return false;
     if (!keys.read(record)) {
-      host.reject({ step: this.step.id, reason: 'key', message: keys.explain(record), record });
+      host.reject({ step: declaredId(this.step.id), reason: 'key', message: keys.explain(record), record });
       return false;
     }
-    keys.key.hash = hashWords(keys.key.words, 0, keys.key.length);
+    keys.key.hash = keys.hash();
     return (
       window === undefined || Math.floor(host.cursor.time) > host.origin!.splitWatermark || this.judge(window, record)
     );
+  }
+
+  private hasUsableInputs(marks: Marks, record: unknown): boolean {
+    const { host } = this;
+    let message: string | null | undefined;
+    try {
+      message = host.divertsThrows ? this.checkGuarded(marks, record) : (marks.check(record) ?? null);
+    } catch (error) {
+      throw placed(error, { step: declaredId(this.step.id), record: show(record) });
+    }
+    if (message) host.reject({ step: declaredId(this.step.id), reason: 'decode', message, record });
+    return message === null;
+  }
+
+  /** Null if nothing is wrong, and undefined if the record has been rejected for throwing. */
+  private checkGuarded(marks: Marks, record: unknown): string | null | undefined {
+    return this.host.unlessThrowing(declaredId(this.step.id), record, () => marks.check(record) ?? null);
   }
 
   private judge({ id, latenessMs }: WindowStep, record: unknown): boolean {
@@ -78,7 +103,7 @@ export class Gate {
       return true;
     if (aligned !== undefined && Math.max(aligned.lastClosing(time), Math.floor(time)) + latenessMs <= watermark) {
       origin.noteLate();
-      host.reject(lateReject(id, record, time, watermark));
+      host.reject(lateReject(declaredId(id), record, time, watermark));
     } else {
       this.sendTardy({ record, time, watermark, position: origin.position() });
     }

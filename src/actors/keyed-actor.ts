@@ -1,6 +1,6 @@
 import { MillraceError, placed, show } from '../core/errors.js';
-import { type GroupRange, hashWords, KeyReader } from '../core/key.js';
-import { BROADCAST, type KeyedStep, LEFT } from '../core/plan.js';
+import type { GroupRange, KeyReader } from '../core/key.js';
+import { BROADCAST, type KeyedStep, keyReaderOf, LEFT, RIGHT } from '../core/plan.js';
 import { signatureOf } from '../core/signature.js';
 import { type Versions, versionsOf } from '../core/versions.js';
 import type { Batch } from '../mailbox/batch.js';
@@ -30,6 +30,7 @@ export interface KeyedActorParts {
   readonly storedVersions: Versions | undefined;
   readonly poisons: readonly Poison[];
   readonly signals: Pick<SourceSignals, 'isBootstrapping'>;
+  operatorOf(step: string): Operator;
 }
 
 /** One partition of a stateful step. It parks between two records, timers or results, and resumes at that place. */
@@ -51,14 +52,24 @@ export class KeyedActor implements Actor {
     readonly plan: KeyedStep,
     readonly parts: KeyedActorParts,
   ) {
-    const { output, state, groups, storedVersions } = parts;
-    const { cursor, emit, reject } = output;
-    const keys = new KeyReader(plan.key);
-    this.readers = plan.rightKey === undefined ? [keys] : [keys, new KeyReader(plan.rightKey, keys.key)];
+    const { output, state, groups, storedVersions, operatorOf } = parts;
+    const { cursor, emit, isRead, emitStored, reject } = output;
+    const keys = keyReaderOf(plan);
+    this.readers = plan.rightKey === undefined ? [keys] : [keys, keyReaderOf(plan, RIGHT, keys.key)];
     const guard = output.divertsThrows ? new ThrowGuard(plan, parts) : undefined;
     this.guard = guard;
-    const context = { cursor, emit: guard?.emit ?? emit, reject, state, groups, keys, wall: this.wall };
-    this.operator = createOperator(plan, { ...context, storedVersions, guard: guard?.run });
+    const context = {
+      cursor,
+      emit: guard?.emit ?? emit,
+      isRead,
+      emitStored,
+      reject,
+      state,
+      groups,
+      keys,
+      wall: this.wall,
+    };
+    this.operator = createOperator(plan, { ...context, storedVersions, operatorOf, guard: guard?.run });
   }
 
   async restore(watermark: number): Promise<void> {
@@ -82,6 +93,7 @@ export class KeyedActor implements Actor {
     if (cursor.blocked || state.blocked) return progress;
     if (this.isReplaying) return this.replay();
     this.wall.now = Math.max(this.wall.now, context.clock.now());
+    progress = this.operator.tidy?.() || progress;
     if (!this.isFiring) this.chore ??= this.wallChore();
     if (this.chore !== undefined) {
       if (!this.chore()) return true;
@@ -159,10 +171,7 @@ export class KeyedActor implements Actor {
     const keys = this.readers[side]!;
     const { key } = keys;
     try {
-      if (
-        !keys.read(record) ||
-        (checksHash && keys.fields.length > 0 && hashWords(key.words, 0, key.length) !== hash)
-      ) {
+      if (!keys.read(record) || (checksHash && keys.fields.length > 0 && keys.hash() !== hash)) {
         throw new MillraceError(CHANGED_RECORD);
       }
       key.hash = this.parts.output.cursor.hash = hash;

@@ -15,6 +15,8 @@ export interface OutputOptions {
   readonly onThrow: 'restart' | 'reject';
   /** The edges that leave the actor's step, each with its channels from this worker. */
   readonly edges: readonly { readonly edge: Edge; readonly senders: Sender[] }[];
+  /** Whether the step at its end has to be given all the rows of the table at its start. */
+  isRebuilt(edge: Edge): boolean;
   readonly batchRecords: number;
   readonly combinerBytes: number;
   /** The watermark at which a step takes up its live input. */
@@ -27,6 +29,8 @@ export interface OutputOptions {
 export class Output implements RouterHost {
   readonly cursor: Cursor = new Cursor();
   readonly emit: (record: unknown) => void;
+  readonly isRead: boolean;
+  readonly emitStored: ((record: unknown) => void) | undefined;
   origin: Origin | undefined;
 
   private readonly routers: Router[];
@@ -43,14 +47,20 @@ export class Output implements RouterHost {
       .filter(({ edge }) => edge.kind === 'ordered' || edge.kind === 'broadcast')
       .map(({ router }) => router);
     this.rejects = routed.find(({ edge }) => edge.kind === 'rejects')?.router;
-    this.emit = fuse(
-      routed.flatMap(({ edge, router }) =>
-        inputsOf(edge.to)
-          .filter((route) => route.from === edge.from && route.side === edge.side)
-          .map(({ through }) => ({ through, end: router.push })),
-      ),
-      this.divertsThrows ? (...args) => this.unlessThrowing(...args) : undefined,
-    );
+    const emitTo = (some: typeof routed): Output['emit'] =>
+      fuse(
+        some.flatMap(({ edge, router }) =>
+          inputsOf(edge.to)
+            .filter((route) => route.from === edge.from && route.side === edge.side)
+            .map(({ through }) => ({ through, end: router.push })),
+        ),
+        this.divertsThrows ? (...args) => this.unlessThrowing(...args) : undefined,
+      );
+    const readers = routed.filter(({ edge }) => edge.kind !== 'rejects' && edge.kind !== 'time');
+    const rebuilt = readers.filter(({ edge }) => options.isRebuilt(edge));
+    this.emit = emitTo(readers);
+    this.isRead = readers.length > 0;
+    this.emitStored = rebuilt.length > 0 ? emitTo(rebuilt) : undefined;
   }
 
   get batchRecords(): number {

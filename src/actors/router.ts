@@ -25,6 +25,7 @@ export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, co
   const outlet = new Outlet(edge.to.id, senders, host, cursor);
   if (edge.kind === 'forward' || edge.kind === 'rejects')
     return { outlet, push: (record) => outlet.push(0, record, cursor.hash) };
+  if (edge.kind === 'time') return { outlet, push() {} };
   if (edge.kind === 'broadcast') {
     const push = (record: unknown): void => {
       for (let channel = 0; channel < partitions; channel++) outlet.push(channel, record, 0);

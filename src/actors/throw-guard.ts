@@ -48,7 +48,7 @@ export class ThrowGuard {
     state.isChanged = false;
     output.unlessThrowing(id, record, handle, (error) => {
       // A window's functions may change an accumulator in place, which nothing here can see.
-      if (kind === 'process' && !state.isChanged) return;
+      if ((kind === 'process' || kind === 'lookup') && !state.isChanged) return;
       const message = placed(error, {}).problem;
       context.notify({ kind: 'suspect', poison: { step: id, hash, digest: digestOf(record), message } });
       throw error;

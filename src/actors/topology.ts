@@ -8,6 +8,7 @@ import {
   LEFT,
   originsOf,
   type Plan,
+  RIGHT,
   type SourceStep,
   type Step,
   sourcesOf,
@@ -29,8 +30,9 @@ export interface Edge {
    * - `ordered`: the same, from the parsers of one block source, which take turns.
    * - `combined`: the same, aggregated first.
    * - `broadcast`: to every worker.
+   * - `time`: the same, but only watermarks and barriers, from a table to a lookup that waits for it.
    */
-  readonly kind: 'forward' | 'rejects' | 'shuffle' | 'ordered' | 'combined' | 'broadcast';
+  readonly kind: 'forward' | 'rejects' | 'shuffle' | 'ordered' | 'combined' | 'broadcast' | 'time';
 }
 
 export function edgesOf(plan: Plan): Edge[] {
@@ -52,6 +54,7 @@ function rejectersOf(plan: Plan, rejects: Step): Step[] {
 function kindOf(from: Step, to: Step, side: number): Edge['kind'] {
   if (to.kind === 'rejects') return 'rejects';
   if (side >= BROADCAST) return 'broadcast';
+  if (to.kind === 'lookup' && side === RIGHT) return 'time';
   if (!isShuffled(to)) return 'forward';
   // A window does not wait for an idle sender, so partials that it held back would come too late.
   const canIdle = timeOriginsOf(from).some((origin) => origin.kind === 'source' && origin.time?.idleMs !== Infinity);

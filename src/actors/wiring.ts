@@ -7,6 +7,7 @@ import { type InFlightFile, segmentsFor, snapshotOf } from '../checkpoint/snapsh
 import type { Counters } from '../core/counters.js';
 import { groupsOf } from '../core/key.js';
 import {
+  groupedTableOf,
   isBlockSource,
   type KeyedStep,
   type Plan,
@@ -19,6 +20,7 @@ import type { ChangeLog, SegmentRef, StateStore } from '../core/storage.js';
 import { Line } from '../mailbox/line.js';
 import type { Network } from '../mailbox/network.js';
 import { OrderedReceiver } from '../mailbox/ordered-receiver.js';
+import type { Operator } from '../operators/operator.js';
 import { CacheBudget } from '../state/cache-budget.js';
 import { PartitionState } from '../state/partition-state.js';
 import type { Actor, ActorContext, Poison } from './actor.js';
@@ -77,6 +79,7 @@ export class Wiring {
   private readonly edges: Edge[];
   private readonly budget: CacheBudget;
   private readonly restoredInput: RestoredInput;
+  private readonly operators = new Map<string, Operator>();
 
   constructor(
     private readonly options: WiringOptions,
@@ -139,7 +142,9 @@ export class Wiring {
       poisons,
       storedVersions: restored?.versions,
       signals: this.sources,
+      operatorOf: (id) => this.operators.get(id)!,
     });
+    this.operators.set(step.id, actor.operator);
     return { step, actor, reports: 2, recover: () => actor.restore(watermark) };
   }
 
@@ -181,6 +186,9 @@ export class Wiring {
       }));
     return new Output({
       edges,
+      isRebuilt: ({ kind, to }) =>
+        kind === 'broadcast' ||
+        (groupedTableOf(to) !== undefined && snapshotOf(this.options.restored.steps, 'keyed', to.id) === undefined),
       onThrow,
       batchRecords,
       step: step.id,

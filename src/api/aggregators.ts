@@ -12,7 +12,7 @@ export type Results<A> = { [F in keyof A]: A[F] extends Aggregator<never, infer 
 
 export const AGGREGATOR_KINDS: readonly AggregatorSpec['kind'][] = ['count', 'sum', 'min', 'max', 'mean', 'fold'];
 
-function aggregator<T, R>(spec: AggregatorSpec): Aggregator<T, R> {
+export function aggregator<T, R>(spec: AggregatorSpec): Aggregator<T, R> {
   return Object.freeze(spec) as unknown as Aggregator<T, R>;
 }
 
@@ -76,13 +76,16 @@ export interface Fold<T, A, R> extends Versioned<A> {
   add(accumulator: A, record: T): A;
   /** Joins the accumulators of sessions, or of a sliding window's parts. It may change `a`, but never takes over `b`. */
   merge(a: A, b: A): A;
+  /** Takes back a record that was added, and may change `accumulator` as `add` does. A table's `groupBy` needs it. */
+  retract?(accumulator: A, record: T): A;
   result(accumulator: A): R;
 }
 
 /** An aggregate of your own. It runs after the shuffle, so built-in ones are faster. */
 export function fold<T, A, R>(spec: Fold<T, A, R>): Aggregator<T, R> {
   const methods = ['init', 'add', 'merge', 'result'] as const;
-  checkOptions('fold', spec, [...methods, ...VERSION_OPTIONS]);
+  checkOptions('fold', spec, [...methods, 'retract', ...VERSION_OPTIONS]);
+  if (spec.retract !== undefined) checkFunction("fold's retract", spec.retract);
   for (const method of methods) checkFunction(`fold's ${method}`, spec[method]);
   return aggregator({ ...spec, ...versionOf(spec), kind: 'fold' });
 }

@@ -1,7 +1,7 @@
 /** Checks of what the types already say, for programs that no type checker has seen. */
 import { resolve } from 'node:path';
 import { MillraceError, show } from '../core/errors.js';
-import { type Accessor, type ClockName, hasTime, type Step, timeOriginsOf } from '../core/plan.js';
+import { type Accessor, type ClockName, hasTime, type Order, type Step, timeOriginsOf } from '../core/plan.js';
 
 export function checkFunction<F>(name: string, value: unknown): F {
   if (typeof value !== 'function') throw new MillraceError(`${name} is ${show(value)}. Give it a function.`);
@@ -47,6 +47,23 @@ export function checkChoice<const Choice>(name: string, value: unknown, choices:
   if (value === undefined) return choices[0]!;
   if (choices.includes(value as Choice)) return value as Choice;
   throw new MillraceError(`${name} is ${show(value)}. Give it ${choices.map(show).join(' or ')}.`);
+}
+
+export function checkOrder(order: unknown): Order {
+  return checkChoice('`order`', order, ['arrival', 'event']);
+}
+
+export function checkKeyFields(method: string, fields: readonly string[]): readonly string[] {
+  if (
+    fields.length > 0 &&
+    fields.every((field) => typeof field === 'string') &&
+    new Set(fields).size === fields.length
+  ) {
+    return fields;
+  }
+  throw new MillraceError(
+    `${method} was given ${show(fields)}. Name one or more fields, each once. To key by a computed value, add it with map.`,
+  );
 }
 
 export function checkClock(clock: unknown): ClockName {

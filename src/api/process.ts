@@ -1,12 +1,10 @@
 /** The types of a `process` step. */
 import type { Timer } from '../state/timer-state.js';
 import type { Slot } from './state.js';
-import type { Carries, Emit, KeyFields, KeyValues } from './types.js';
+import type { TableOf } from './table.js';
+import type { Emit, KeyFields, KeyValues } from './types.js';
 
-/** The latest record of each key, kept in the job's state. */
-export interface Table<Row, K extends KeyFields> extends Carries<{ row: Row; key: K }> {}
-
-export type Tables = Record<string, Carries<{ row: unknown; key: KeyFields }>>;
+export type Tables = Record<string, TableOf<unknown, KeyFields>>;
 
 /** A whole table, as each worker has it. */
 export interface BroadcastTable<Row, K extends KeyFields> {
@@ -25,7 +23,7 @@ export interface Context<Key, S, B = Record<never, never>> {
   readonly now: number;
   readonly state: { readonly [Name in keyof S]: S[Name] extends Slot<infer Handle> ? Handle : never };
   readonly broadcast: {
-    readonly [Name in keyof B]: B[Name] extends Table<infer Row, infer K> ? BroadcastTable<Row, K> : never;
+    readonly [Name in keyof B]: B[Name] extends TableOf<infer Row, infer K> ? BroadcastTable<Row, K> : never;
   };
 }
 

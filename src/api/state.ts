@@ -17,7 +17,7 @@ export interface Slot<Handle> extends Carries<{ handle: Handle }> {}
 
 export type Slots = Record<string, Slot<unknown>>;
 
-interface TtlOptions {
+export interface TtlOptions {
   /** A value, list item or map entry expires this long after it was last written. */
   ttl?: Duration;
   /** The clock of the TTL: event time by default. */
@@ -36,10 +36,15 @@ function slot<Handle>(spec: SlotSpec): Slot<Handle> {
 
 function ttlOf(name: string, options: TtlOptions, others: readonly string[] = VERSION_OPTIONS): TtlSpec | undefined {
   checkOptions(name, options, [...SLOT_OPTIONS, ...others]);
-  const { ttl, clock, refreshOn } = options;
+  return ttlSpecOf(name, options);
+}
+
+export function ttlSpecOf(name: string, { ttl, clock, refreshOn }: TtlOptions): TtlSpec | undefined {
   if (ttl === undefined) {
     if (clock === undefined && refreshOn === undefined) return undefined;
-    throw new MillraceError(`The \`clock\` and \`refreshOn\` of ${name} are about its \`ttl\`, but it has none.`);
+    throw new MillraceError(
+      `The \`${clock === undefined ? 'refreshOn' : 'clock'}\` of ${name} is about its \`ttl\`, but it has none.`,
+    );
   }
   const refreshesOnRead = checkChoice('`refreshOn`', refreshOn, ['write', 'read']) === 'read';
   return { ttlMs: durationMs('`ttl`', ttl, 'positive'), clock: checkClock(clock), refreshesOnRead };

@@ -5,8 +5,9 @@ import type { Scalar } from '../core/key.js';
 import type { Reject } from '../core/reject.js';
 import type { ListState } from '../state/list-state.js';
 import type { Aggregators, Results } from './aggregators.js';
-import type { KeyedProcessSpec, ProcessSpec, Table, Tables } from './process.js';
+import type { KeyedProcessSpec, ProcessSpec, Tables } from './process.js';
 import type { Slot, Slots } from './state.js';
+import type { AggregateRow, Fits, LatestOptions, Patched, Table, TableOptions } from './table.js';
 import type { Carries, Field, Flat, Getter, KeyFields, KeyOf } from './types.js';
 import type { Versioned } from './versioned.js';
 import type { Window, WindowOptions } from './windows.js';
@@ -81,8 +82,29 @@ export interface Keyed<T, K extends KeyFields> {
     id: string,
     spec: KeyedProcessSpec<T, U, KeyOf<T, K>, S, B>,
   ): Stream<U>;
-  /** A table of the record that arrived last for each key. One for which `deleteIf` holds removes its key. */
-  latest(id: string, options?: { deleteIf?: (record: T) => boolean } & Versioned<unknown>): Table<T, K>;
+  /** A table of each key's latest record. */
+  latest<Spread extends number = 1>(id: string, options?: LatestOptions<T, Spread>): Table<T, K, NoInfer<Spread>>;
+  /** A table in which each record sets the fields that it has. Null and undefined leave a field as it is. */
+  patch<Spread extends number = 1>(
+    id: string,
+    options?: TableOptions<Spread> & Versioned<unknown>,
+  ): Table<Patched<T, K>, K, NoInfer<Spread>>;
+  /** A table of each key's running aggregates. */
+  aggregate<A extends Aggregators<T>, Spread extends number = 1>(
+    id: string,
+    columns: A,
+    options?: TableOptions<Spread>,
+  ): Table<AggregateRow<T, K, A>, K, NoInfer<Spread>>;
+  /**
+   * Calls `fn` with each record and the rows whose key starts with the record's, in no set order. They can be read only
+   * during the call. With `order: 'event'` a record waits for the watermark, and sees the table as of its own time.
+   */
+  lookup<Row, TK extends KeyFields, Spread extends number, U>(
+    id: string,
+    table: Table<Row, TK, Spread> & Fits<T, K, Row, TK, Spread>,
+    fn: (record: T, rows: Iterable<Readonly<Row>>) => U,
+    options?: { order?: 'arrival' | 'event' },
+  ): Stream<U>;
   /** Pairs records for which `from <= right's time - left's time <= to`. A record behind the watermark is late. */
   intervalJoin<R, RK extends KeyFields, U>(
     id: string,
@@ -141,6 +163,11 @@ export interface Windowed<T, K extends KeyFields> {
   /** Reduces a window's records to one, in order of arrival. `fn` changes neither argument. */
   reduce(id: string, fn: (a: T, b: T) => T): Stream<T>;
   reduce<U>(id: string, fn: (a: T, b: T) => T, finish: (result: T, window: WindowOf<T, K>) => Iterable<U>): Stream<U>;
+  /**
+   * Passes on at once each record that is the first of its key in a window. With `bloom`, state is a fixed size for the
+   * `expected` number of keys in one window, and a new key is taken for a seen one with the chance `error`.
+   */
+  first(id: string, options?: { bloom?: { expected: number; error: number } }): Stream<T>;
   /** Keeps a window's records, and calls `fn` with them all. They can be read only during the call. */
   process<U>(id: string, fn: (records: Iterable<T>, window: WindowOf<T, K>) => Iterable<U>): Stream<U>;
 }

@@ -20,6 +20,11 @@ export type KeyValues<T, K extends KeyFields> = { [I in keyof K]: T[K[I] & keyof
 /** Hands a record to the next step. It is valid only during the call that was given it. */
 export type Emit<T> = (record: T) => void;
 
+/** Nothing has this type, so the compiler's error for a value in its place shows the message. */
+export interface Mistake<Message extends string> {
+  readonly mistake: Message;
+}
+
 declare const carried: unique symbol;
 
 /** Lets a value that is plain data at run time carry types, without a field that users could see or forge. */

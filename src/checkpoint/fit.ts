@@ -1,11 +1,12 @@
 /** Whether a checkpoint fits the job that is to start from it. Steps are matched by id, and states by name. */
+import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, show } from '../core/errors.js';
-import { isKeyed, type KeyedStep, type Plan, type Step } from '../core/plan.js';
+import { declaredId, groupedTableOf, isKeyed, type KeyedStep, type Plan, type Step } from '../core/plan.js';
 import { describeSlot, namesWithAnyTtl, signatureOf, withCompanions } from '../core/signature.js';
-import { versionSpecsOf } from '../core/versions.js';
+import { versionSpecsOf, versionsOf } from '../core/versions.js';
 import { TO_DISCARD } from '../state/restoration.js';
 import type { Manifest } from './manifest.js';
-import type { KeyedSnapshot, StepSnapshot } from './snapshot.js';
+import { type KeyedSnapshot, type StepSnapshot, snapshotOf } from './snapshot.js';
 
 export interface FitOptions {
   /** For messages. */
@@ -29,7 +30,7 @@ export function fitted(manifest: Manifest, plan: Plan, options: FitOptions): Man
     const step = plan.steps.find((each) => each.id === id);
     const snapshots = manifest.steps.filter((each) => each.id === id);
     const misfits = misfitsOf(snapshots, step);
-    for (const misfit of misfits) allow(id, misfit, options);
+    for (const misfit of misfits) allow(declaredId(id), misfit, options);
     if (step === undefined || misfits.some(({ slot }) => slot === undefined)) return [];
     const lost = misfits.flatMap(({ slot }) => withCompanions(slot!));
     return snapshots.map((each) =>
@@ -38,7 +39,20 @@ export function fitted(manifest: Manifest, plan: Plan, options: FitOptions): Man
         : each,
     );
   });
-  return { ...manifest, steps };
+  return { ...manifest, steps: withoutStaleGroups(steps, plan, options) };
+}
+
+/** A `groupBy` without state is built from its table's rows. It must be, if those are dropped or migrated. */
+function withoutStaleGroups(all: StepSnapshot[], plan: Plan, { warn }: FitOptions): StepSnapshot[] {
+  let steps = all;
+  for (const step of plan.steps) {
+    const table = groupedTableOf(step);
+    if (table === undefined || snapshotOf(steps, 'keyed', step.id) === undefined) continue;
+    if (isDeepStrictEqual(snapshotOf(steps, 'keyed', table.id)?.versions, versionsOf(table))) continue;
+    warn(`${step.id}: It is built again, since the rows of ${show(table.id)} were discarded or migrated.`);
+    steps = steps.filter(({ id }) => id !== step.id);
+  }
+  return steps;
 }
 
 function allow(step: string, { problem, remedy = 'Undo that change' }: Misfit, options: FitOptions): void {
@@ -55,8 +69,10 @@ function allow(step: string, { problem, remedy = 'Undo that change' }: Misfit, o
 
 function misfitsOf(snapshots: readonly StepSnapshot[], step: Step | undefined): Misfit[] {
   const own = snapshots.find(({ kind }) => kind !== 'input');
+  const hasInFlight = snapshots.some((each) => each.kind === 'input' && each.parts.some((part) => part.inFlight));
   if (own?.kind === 'keyed') {
     if (step !== undefined && isKeyed(step)) return stateMisfits(own, step);
+    if (!hasInFlight && isStatelessLookup(own)) return [];
     return [{ problem: 'it holds the state of a step that the job no longer has' }];
   }
   if (step?.kind === (own?.kind ?? 'rejects')) return [];
@@ -65,8 +81,11 @@ function misfitsOf(snapshots: readonly StepSnapshot[], step: Step | undefined): 
   if (own?.kind === 'sink' && own.prepared.length > 0) {
     return [{ problem: 'it holds output to commit for a sink that the job no longer has', remedy }];
   }
-  const hasInFlight = snapshots.some((each) => each.kind === 'input' && each.parts.some((part) => part.inFlight));
   return hasInFlight ? [{ problem: 'it holds records on their way to a step that the job no longer has', remedy }] : [];
+}
+
+function isStatelessLookup({ signature }: KeyedSnapshot): boolean {
+  return /\) lookup(?: spread by \d+)?$/.test(signature);
 }
 
 function stateMisfits({ signature, slots, versions }: KeyedSnapshot, step: KeyedStep): Misfit[] {

@@ -51,20 +51,36 @@ export class Key {
   }
 }
 
+export interface KeyOptions {
+  /** The two sides of a join share one. */
+  readonly key?: Key | undefined;
+  /** How many leading fields pick the key group. The default is all. */
+  readonly spreadBy?: number | undefined;
+  /** One more field, after the named ones. */
+  readonly member?: string | ((record: unknown) => unknown) | undefined;
+}
+
 /** Forms the keys of records without allocating. */
 export class KeyReader {
   /** Puts the record's key in `key`, hash apart, or returns false if it has no valid one. */
   readonly read: (record: unknown) => boolean;
 
-  /** The two sides of a join share one `key`. Without fields, every record has the key `false`. */
+  readonly key: Key;
+  /** 0 if it is all the fields. */
+  private readonly spreadBy: number;
+
+  /** Without fields, every record has the key `false`. */
   constructor(
     readonly fields: readonly string[],
-    readonly key: Key = new Key(new Int32Array(MAX_KEY_WORDS)),
+    { key = new Key(new Int32Array(MAX_KEY_WORDS)), spreadBy = fields.length, member }: KeyOptions = {},
   ) {
+    this.key = key;
+    this.spreadBy = spreadBy < fields.length ? spreadBy : 0;
     const values = fields.length === 0 ? ['false'] : fields.map((field) => `record[${quote(field)}]`);
+    if (member !== undefined) values.push(typeof member === 'string' ? `record?.[${quote(member)}]` : 'member(record)');
     const puts = values.map((value) => `if ((at = put(words, at, ${value})) < 0) return false;`);
     this.read = generate(
-      { key: this.key, words: this.key.words, put: putField },
+      { key: this.key, words: this.key.words, put: putField, member },
       `return (record) => {
         if (${fields.length > 0} && (record === null || record === undefined)) return false;
         let at = 0;
@@ -73,6 +89,14 @@ export class KeyReader {
         return true;
       };`,
     );
+  }
+
+  /** Of the key that was read last. Rows that share their leading fields have one key group, and so one partition. */
+  hash(): number {
+    const { key, spreadBy } = this;
+    const hash = hashWords(key.words, 0, key.length);
+    if (spreadBy === 0) return hash;
+    return (hashWords(key.words, 0, leadingWords(key, spreadBy)) & 0xff000000) | (hash & 0xffffff);
   }
 
   /** The record's key fields, as an object. */
@@ -123,15 +147,20 @@ export class KeyExtender {
 
 /** Copies the first `fields` fields of `key` into the words of `target`: the key that it was extended from. */
 export function copyLeadingFields(key: Key, fields: number, target: Key): Key {
+  const length = leadingWords(key, Math.max(fields, 1));
+  for (let i = 0; i < length; i++) target.words[i] = key.words[key.at + i]!;
+  return target.pointAt(target.words, 0, length, keyGroupOf(key.hash));
+}
+
+function leadingWords(key: Key, fields: number): number {
   let length = 0;
-  for (let n = 0; n < Math.max(fields, 1); n++) {
+  for (let n = 0; n < fields; n++) {
     const head = key.words[key.at + length]!;
     const tag = head & 7;
     const textBytes = (head >>> 3) * (tag === UTF16 ? 2 : 1);
     length += tag === INTEGER ? 2 : tag === DOUBLE ? 3 : tag === BOOLEAN ? 1 : 1 + ((textBytes + 3) >> 2);
   }
-  for (let i = 0; i < length; i++) target.words[i] = key.words[key.at + i]!;
-  return target.pointAt(target.words, 0, length, keyGroupOf(key.hash));
+  return length;
 }
 
 /** Returns the position after the field, or -1 if the value cannot be a key or does not fit. */

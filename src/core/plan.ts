@@ -1,5 +1,6 @@
 /** A job as frozen, plain data. The API builds it, once on every thread, and actors run it. */
 import type { BlockSource, Sink, Source } from './connector.js';
+import { type Key, KeyReader } from './key.js';
 import { type Evictor, isAligned, type Trigger, type WindowSpec } from './window-spec.js';
 
 /** A field's name, or a function of the record. */
@@ -26,6 +27,7 @@ export interface Route {
 }
 
 export type ClockName = 'event' | 'wall';
+export type Order = 'arrival' | 'event';
 
 export interface EventTime {
   /** Undefined for ingestion time. */
@@ -58,6 +60,8 @@ interface StatefulStepBase {
   /** Empty for a step without keys. */
   readonly key: readonly string[];
   readonly rightKey?: readonly string[];
+  /** How many leading fields of the key pick the partition, if not all do. */
+  readonly spreadBy?: number;
 }
 
 export interface TtlSpec {
@@ -88,16 +92,31 @@ export interface ProcessStep extends StatefulStepBase {
   readonly state: Readonly<Record<string, SlotSpec>>;
   /** In the order of their inputs. */
   readonly broadcast: readonly { readonly name: string; readonly key: readonly string[] }[];
-  readonly order: 'arrival' | 'event';
+  readonly order: Order;
   readonly onRecord: Callback;
   readonly onTimer: Callback | undefined;
 }
 
+/** What a distinct count takes from each record. */
+export interface MemberSpec {
+  /** The aggregator and its options, for signatures. */
+  readonly label: string;
+  readonly of: Accessor;
+  /** It is `distinct`, whose members some steps keep as entries of their own, in place of the fold's set. */
+  readonly isExact: boolean;
+  accepts(member: unknown): boolean;
+  /** Ends the sentence "The aggregate needs ...". */
+  readonly wanted: string;
+}
+
 export interface FoldSpec extends VersionSpec {
   readonly kind: 'fold';
+  /** If set, `add` is given the member and not the record, and their order does not matter. */
+  readonly member?: MemberSpec;
   init(): unknown;
   add(accumulator: unknown, record: unknown): unknown;
   merge(a: unknown, b: unknown): unknown;
+  retract?(accumulator: unknown, record: unknown): unknown;
   result(accumulator: unknown): unknown;
 }
 
@@ -107,7 +126,23 @@ export type AggregatorSpec =
 export type Columns = Readonly<Record<string, AggregatorSpec>>;
 type Finish = ((result: unknown, window: unknown) => unknown) | undefined;
 
+/** Passes on each record's inputs to `columns`, with 1 or 0 for the member of `column`: whether it is new. */
+export interface Marking {
+  readonly columns: Columns;
+  readonly column: string;
+  /** A record with no new member changes nothing downstream. */
+  readonly dropsRepeats: boolean;
+}
+
+export interface FirstFunction {
+  readonly kind: 'first';
+  readonly bloom?: { readonly expected: number; readonly error: number } | undefined;
+  /** With this, the step is a part of an aggregate, and its key ends with the member. */
+  readonly marking?: Marking;
+}
+
 export type WindowFunction =
+  | FirstFunction
   | { readonly kind: 'aggregate'; readonly columns: Columns; readonly finish: Finish }
   | { readonly kind: 'reduce'; readonly reduce: (a: unknown, b: unknown) => unknown; readonly finish: Finish }
   | { readonly kind: 'process'; readonly process: (records: Iterable<unknown>, window: unknown) => unknown }
@@ -125,6 +160,8 @@ export interface WindowStep extends StatefulStepBase {
   /** Undefined fires when the watermark reaches the window's end, and for each record after that. */
   readonly trigger: Trigger | undefined;
   readonly evictor: Evictor | undefined;
+  /** The step as the job has it, if this is one of several that do its work. */
+  readonly declared?: WindowStep;
 }
 
 /** Pairs records for which `fromMs <= right's time - left's time <= toMs`. */
@@ -139,10 +176,47 @@ export interface JoinStep extends StatefulStepBase {
   readonly join: (left: unknown, right: unknown) => unknown;
 }
 
-/** The latest record of each key. */
+/** How a table's row follows from the records of its key. */
+export type MergeSpec =
+  | {
+      readonly kind: 'latest';
+      readonly sequence: Accessor | undefined;
+      readonly deleteIf: ((record: unknown) => unknown) | undefined;
+    }
+  | { readonly kind: 'patch' }
+  | { readonly kind: 'aggregate'; readonly columns: Columns }
+  /** Its one input is a table, whose changes reach it as `Regrouping`s. */
+  | { readonly kind: 'groupBy'; readonly columns: Columns };
+
+/** Beside the group's key fields: the row that leaves the group, and the one that enters it. */
+export interface Regrouping {
+  readonly '#before': unknown;
+  readonly '#after': unknown;
+}
+
+/** It emits a `TableChange` for each change. */
 export interface TableStep extends StatefulStepBase, VersionSpec {
   readonly kind: 'table';
-  readonly deleteIf: ((record: unknown) => unknown) | undefined;
+  readonly spreadBy: number;
+  readonly merge: MergeSpec;
+  readonly ttl: TtlSpec | undefined;
+  readonly order: Order;
+}
+
+/** Beside the row's key fields. */
+export interface TableChange {
+  readonly at: number;
+  readonly before: unknown;
+  readonly after: unknown;
+}
+
+/** If it has to wait for the table's time, the table is its `RIGHT` input, which brings no records. */
+export interface LookupStep extends StatefulStepBase {
+  readonly kind: 'lookup';
+  /** The table's id. */
+  readonly table: string;
+  readonly order: Order;
+  readonly fn: (record: unknown, rows: Iterable<unknown>) => unknown;
 }
 
 export interface SinkStep {
@@ -153,7 +227,7 @@ export interface SinkStep {
 }
 
 /** A step with partitioned state. Only a `process` without keys takes its records without a shuffle. */
-export type KeyedStep = ProcessStep | WindowStep | JoinStep | TableStep;
+export type KeyedStep = ProcessStep | WindowStep | JoinStep | TableStep | LookupStep;
 export type Step = SourceStep | RejectsStep | KeyedStep | SinkStep;
 
 export interface Plan {
@@ -173,8 +247,31 @@ export function isKeyed(step: Step): step is KeyedStep {
   return 'key' in step;
 }
 
-export function keyOf(step: KeyedStep, side: number): readonly string[] {
-  return side === RIGHT ? step.rightKey! : step.key;
+export function keyReaderOf(step: KeyedStep, side: number = LEFT, key?: Key): KeyReader {
+  const marking = markingOf(step);
+  const member = marking && memberOf(marking.columns[marking.column]!)?.of;
+  return new KeyReader(side === RIGHT ? step.rightKey! : step.key, { key, spreadBy: step.spreadBy, member });
+}
+
+/** The id of each step that does a part of another's work is that one's id, this, and the name of an aggregate. */
+export const PART_OF = ' #distinct ';
+
+/** The id that the job gave the step. */
+export function declaredId(id: string): string {
+  return id.split(PART_OF)[0]!;
+}
+
+export function markingOf(step: KeyedStep): Marking | undefined {
+  return step.kind === 'window' && step.fn.kind === 'first' ? step.fn.marking : undefined;
+}
+
+export function memberOf(column: AggregatorSpec): MemberSpec | undefined {
+  return column.kind === 'fold' ? column.member : undefined;
+}
+
+/** The table whose rows the step groups, if it does. */
+export function groupedTableOf(step: Step): TableStep | undefined {
+  return step.kind === 'table' && step.merge.kind === 'groupBy' ? (step.inputs[0]!.from as TableStep) : undefined;
 }
 
 export function isBlockSource(source: SourceStep['source']): source is BlockSource<unknown> {
@@ -197,8 +294,9 @@ export function hasTime(origin: Step): boolean {
   return origin.kind === 'source' && origin.time !== undefined;
 }
 
-export function columnsOf({ fn }: WindowStep): Columns {
-  return fn.kind === 'aggregate' ? fn.columns : {};
+export function columnsOf(step: KeyedStep): Columns {
+  const fn = step.kind === 'window' ? step.fn : step.kind === 'table' ? step.merge : undefined;
+  return fn !== undefined && 'columns' in fn ? fn.columns : {};
 }
 
 /** Whether a window step gives each window's aggregates once, at its end. Such a step needs no triggers. */

@@ -5,7 +5,7 @@ export const REJECT_REASONS = ['late', 'future', 'time', 'key', 'decode', 'threw
  * - `future`: its time is more than `maxFuture` ahead of the clock.
  * - `time`: its time is not a number of milliseconds.
  * - `key`: a key field is missing, null, NaN or not a scalar.
- * - `decode`: it is malformed, or an aggregate found no number in it.
+ * - `decode`: it is malformed, or an aggregate or a `sequence` found no value in it that it can use.
  * - `threw`: a callback throws whenever it is given this record, and `onThrow` is `'reject'`.
  */
 export type RejectReason = (typeof REJECT_REASONS)[number];

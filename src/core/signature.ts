@@ -1,47 +1,74 @@
 /** A plan in words: what a checkpoint and the other threads compare theirs with. */
 import { show } from './errors.js';
 import {
+  type AggregatorSpec,
   columnsOf,
+  groupedTableOf,
   inputsOf,
   isBlockSource,
   isKeyed,
   type KeyedStep,
+  memberOf,
   type Plan,
   type SlotSpec,
   type Step,
+  type TableStep,
 } from './plan.js';
 import { versionsOf } from './versions.js';
 import { describeWindow } from './window-spec.js';
 
 /** What gives a step's stored state its meaning. State is only restored into a step with the same signature. */
 export function signatureOf(step: KeyedStep): string {
+  if (step.kind === 'window' && step.declared !== undefined) return signatureOf(step.declared);
   const keys = [step.key, ...(step.rightKey ? [step.rightKey] : [])].map((key) => JSON.stringify(key).slice(1, -1));
   return [`keyBy(${keys.join(' and ')})`, ...meaningOf(step)].filter(Boolean).join(' ');
 }
 
 function meaningOf(step: KeyedStep): (string | false)[] {
-  if (step.kind === 'table') return ['latest'];
-  if (step.kind === 'process') return ['process', step.order === 'event' && 'in event order'];
+  if ('order' in step) {
+    const spread = (step.spreadBy ?? Infinity) < step.key.length && `spread by ${step.spreadBy}`;
+    return [
+      step.kind === 'table' ? describeMerge(step) : step.kind,
+      spread,
+      step.order === 'event' && 'in event order',
+    ];
+  }
   const clock = step.clock === 'wall' && 'on the wall clock';
   if (step.kind === 'join')
     return [step.isOuter ? 'left join' : 'join', `from ${step.fromMs}ms to ${step.toMs}ms`, clock];
   const { fn } = step;
-  const columns = Object.entries(columnsOf(step));
   return [
     describeWindow(step.window),
     clock,
     step.latenessMs > 0 && `lateness ${step.latenessMs}ms`,
     step.trigger !== undefined && `trigger ${step.trigger.kind}`,
     step.evictor !== undefined && 'with an evictor',
-    fn.kind === 'aggregate'
-      ? `{${columns.map(([name, column]) => `${JSON.stringify(name)}: ${column.kind}`).join(', ')}}`
-      : fn.kind,
+    fn.kind === 'aggregate' ? describeColumns(step) : fn.kind,
+    fn.kind === 'first' && fn.bloom !== undefined && `by a Bloom filter for ${fn.bloom.expected} at ${fn.bloom.error}`,
   ];
+}
+
+function describeMerge(step: TableStep): string {
+  const { merge } = step;
+  if (merge.kind === 'latest') return merge.sequence === undefined ? 'latest' : 'latest by sequence';
+  if (merge.kind === 'patch') return 'patch';
+  const rows = merge.kind === 'groupBy' ? ` of the rows of ${JSON.stringify(groupedTableOf(step)!.id)}` : '';
+  return `aggregate ${describeColumns(step)}${rows}`;
+}
+
+function describeColumns(step: KeyedStep): string {
+  const columns = Object.entries(columnsOf(step));
+  return `{${columns.map(([name, column]) => `${JSON.stringify(name)}: ${describeAggregator(column)}`).join(', ')}}`;
+}
+
+function describeAggregator(spec: AggregatorSpec): string {
+  return memberOf(spec)?.label ?? spec.kind;
 }
 
 /** The name under which checkpoints know a declared state. The engine's own slots start with `#`. */
 export function slotNameOf(name: string, slot: SlotSpec): string {
-  const form = slot.kind === 'timer' ? slot.clock : slot.kind === 'aggregating' ? slot.of.kind : undefined;
+  const form =
+    slot.kind === 'timer' ? slot.clock : slot.kind === 'aggregating' ? describeAggregator(slot.of) : undefined;
   const traits = [form, slot.ttl && `${slot.ttl.clock} ttl`].filter(Boolean);
   return `${slot.kind}${traits.length > 0 ? ` (${traits.join(', ')})` : ''} ${name}`;
 }

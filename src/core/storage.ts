@@ -16,8 +16,8 @@ export interface StateStore {
   open(mayReuse: boolean): Promise<TableId[] | undefined>;
   /** The entry for `key` as of the last acknowledged write or later. It is valid until the next call. */
   get(slot: number, namespace: number, key: Key): Int32Array | undefined;
-  /** Every entry of a table, in no set order. Each is valid until the next. */
-  scan(slot: number, namespace: number): Iterable<Int32Array>;
+  /** A table's entries in the order of the store (`state/store-order.ts`), from there on. Each is valid until the next. */
+  scan(slot: number, namespace: number, fromOrder?: number): Iterable<Int32Array>;
   /** The runs are valid until it resolves. Writes, marks and the log's seals take effect in the order of the calls. */
   write(runs: Int32Array): Promise<void>;
   /** That checkpoint's barrier has passed, so later writes hold what it must not see. */

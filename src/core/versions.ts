@@ -9,8 +9,8 @@ export type Upgrade = (old: unknown) => unknown;
 export const ROWS = 'rows';
 
 export function versionSpecsOf(step: KeyedStep): Map<string, VersionSpec> {
-  if (step.kind === 'table') return new Map([[ROWS, step]]);
-  const named = step.kind === 'process' ? step.state : step.kind === 'window' ? columnsOf(step) : {};
+  if (step.kind === 'table' && !('columns' in step.merge)) return new Map([[ROWS, step]]);
+  const named = step.kind === 'process' ? step.state : columnsOf(step);
   return new Map(
     Object.entries(named).flatMap(([name, declared]) => {
       const spec = declared.kind === 'aggregating' ? declared.of : declared;

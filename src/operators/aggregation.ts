@@ -3,10 +3,11 @@
  * columns of a window that holds only itself, so adding a record and merging a partial result are one operation.
  */
 import { synchronous } from '../core/callback.js';
+import { copyValue } from '../core/codec/value.js';
 import { show } from '../core/errors.js';
 import { generate, property, quote } from '../core/generate.js';
 import type { Scalar } from '../core/key.js';
-import type { AggregatorSpec, Columns, FoldSpec } from '../core/plan.js';
+import { type AggregatorSpec, type Columns, type FoldSpec, memberOf } from '../core/plan.js';
 
 type Numeric = Exclude<AggregatorSpec, FoldSpec>;
 
@@ -29,13 +30,14 @@ const COLUMNS: Record<Numeric['kind'], readonly Column[]> = {
 };
 
 interface Compiled {
-  /** Fills `lifted` from the record. Returns what is wrong if a column finds no number. */
+  /** Fills `lifted` and `members` from the record. Returns what is wrong if a column finds nothing that it can use. */
   lift(record: unknown): string | undefined;
   /** Empties the columns at `at`. */
   clear(numbers: Numbers, at: number): void;
   /** Merges `lifted` into the columns at `at`. */
   add(numbers: Numbers, at: number): void;
-  result(key: readonly Scalar[], window: RowWindow, numbers: Numbers, at: number, folded: unknown): unknown;
+  /** The folds of a row that is not `final` go on changing, so it shares nothing with them. */
+  result(key: readonly Scalar[], window: RowWindow, numbers: ArrayLike<unknown>, at: number, folded: unknown): unknown;
 }
 
 export interface Bounds {
@@ -52,37 +54,68 @@ export type Accumulator = unknown[];
 
 type Numbers = Float64Array | Accumulator;
 
+/** What a row that has no window is made with. */
+export const NO_WINDOW: RowWindow = { start: 0, end: 0, final: false };
+
+export interface AggregationOptions {
+  /** Rows have no `start`, `end` and `final`. */
+  readonly isWindowless?: boolean;
+  /** A `distinct` is a numeric column, and the caller sets it in `lifted`. */
+  readonly keepsMembers?: boolean;
+}
+
 export interface Aggregation extends Compiled {
   readonly width: number;
   readonly lifted: Float64Array;
   /** The user's own aggregates. Their accumulators are a row's object: an array, in this order. */
-  readonly folds: readonly FoldSpec[];
+  readonly folds: readonly Fold[];
+  /** By aggregate: its first numeric column, and the member that was lifted last. */
+  readonly places: readonly number[];
+  readonly members: readonly unknown[];
 }
 
-export function compileAggregation(key: readonly string[], specs: Columns): Aggregation {
-  const bindings: Record<string, unknown> = { synchronous, notANumber };
-  const folds: FoldSpec[] = [];
+interface Fold {
+  readonly name: string;
+  readonly number: number;
+  readonly spec: FoldSpec;
+}
+
+export function compileAggregation(
+  key: readonly string[],
+  specs: Columns,
+  options: AggregationOptions = {},
+): Aggregation {
+  const members: unknown[] = Object.keys(specs).map(() => undefined);
+  const bindings: Record<string, unknown> = { resultOf, unusable, members };
+  const folds: Fold[] = [];
+  const places: number[] = [];
   const columns: Column[] = [];
   const lifts: string[] = [];
   const results = key.map((field, i) => `${property(field)}: key[${i}]`);
-  results.push('start: window.start', 'end: window.end', 'final: window.final');
+  if (!options.isWindowless) results.push('start: window.start', 'end: window.end', 'final: window.final');
 
   for (const [i, [name, spec]] of Object.entries(specs).entries()) {
-    if (spec.kind === 'fold') {
-      bindings[`fold${i}`] = spec;
-      results.push(`${property(name)}: synchronous(fold${i}.result(folded[${folds.push(spec) - 1}]))`);
+    const first = columns.length;
+    const member = memberOf(spec);
+    const of = member?.of ?? ('of' in spec ? spec.of : undefined);
+    places.push(first);
+    Object.assign(bindings, { [`spec${i}`]: spec, [`of${i}`]: of });
+    if (of !== undefined) {
+      const isUsable = member
+        ? `spec${i}.member.accepts(value${i})`
+        : `typeof value${i} === 'number' && !Number.isNaN(value${i})`;
+      lifts.push(
+        `const value${i} = ${typeof of === 'string' ? `record[${quote(of)}]` : `of${i}(record)`};`,
+        `if (!(${isUsable})) return unusable(${quote(`The aggregate ${show(name)}`)}, of${i}, value${i}, spec${i}.member?.wanted);`,
+      );
+      if (member) lifts.push(`members[${i}] = value${i};`);
+    }
+    if (spec.kind === 'fold' && !(member?.isExact && options.keepsMembers)) {
+      const folded = `folded[${folds.push({ name, number: i, spec }) - 1}]`;
+      results.push(`${property(name)}: resultOf(spec${i}, ${folded}, window.final)`);
       continue;
     }
-    if (spec.kind !== 'count') {
-      bindings[`of${i}`] = spec.of;
-      const value = typeof spec.of === 'string' ? `record[${quote(spec.of)}]` : `of${i}(record)`;
-      lifts.push(`const value${i} = ${value};`);
-      lifts.push(
-        `if (typeof value${i} !== 'number' || Number.isNaN(value${i})) return notANumber(${quote(name)}, of${i}, value${i});`,
-      );
-    }
-    const first = columns.length;
-    for (const column of COLUMNS[spec.kind]) {
+    for (const column of COLUMNS[spec.kind === 'fold' ? 'count' : spec.kind]) {
       lifts.push(`lifted[${columns.push(column) - 1}] = ${column.from === 'one' ? 1 : `value${i}`};`);
     }
     const divisor = spec.kind === 'mean' ? ` / numbers[at + ${first + 1}]` : '';
@@ -101,20 +134,24 @@ export function compileAggregation(key: readonly string[], specs: Columns): Aggr
       result: (key, window, numbers, at, folded) => ({ ${results.join(', ')} }),
     };`,
   );
-  return { ...compiled, width: columns.length, lifted, folds };
+  return { ...compiled, width: columns.length, lifted, folds, places, members };
 }
 
 export function initFolds({ folds }: Aggregation): unknown[] {
-  return folds.map((fold) => synchronous(fold.init()));
+  return folds.map(({ spec }) => synchronous(spec.init()));
 }
 
-/** The folds' accumulators are in `target`, from `at`. */
-export function addToFolds({ folds }: Aggregation, target: unknown[], at: number, record: unknown): void {
-  for (let i = 0; i < folds.length; i++) target[at + i] = synchronous(folds[i]!.add(target[at + i], record));
+/** Adds the record that was lifted last. The folds' accumulators are in `target`, from `at`. */
+export function addToFolds({ folds, members }: Aggregation, target: unknown[], at: number, record: unknown): void {
+  for (let i = 0; i < folds.length; i++) {
+    const { spec, number } = folds[i]!;
+    target[at + i] = synchronous(spec.add(target[at + i], spec.member === undefined ? record : members[number]));
+  }
 }
 
 export function mergeFolds({ folds }: Aggregation, target: unknown[], at: number, other: readonly unknown[]): void {
-  for (let i = 0; i < folds.length; i++) target[at + i] = synchronous(folds[i]!.merge(target[at + i], other[at + i]));
+  for (let i = 0; i < folds.length; i++)
+    target[at + i] = synchronous(folds[i]!.spec.merge(target[at + i], other[at + i]));
 }
 
 export function emptyAccumulator(aggregation: Aggregation): Accumulator {
@@ -139,10 +176,14 @@ export function rowOf(aggregation: Aggregation, key: readonly Scalar[], window: 
   return aggregation.result(key, window, from, 0, from.slice(aggregation.width));
 }
 
-function notANumber(column: string, of: unknown, value: unknown): string {
+/** A fold's result is often its accumulator, which later records would change inside a row that has left. */
+function resultOf(spec: FoldSpec, accumulator: unknown, isFinal: boolean): unknown {
+  const result = synchronous(spec.result(accumulator));
+  return isFinal || typeof result !== 'object' ? result : spec.result(copyValue(accumulator));
+}
+
+/** Says that `subject` cannot use the value that it has taken from a record. */
+export function unusable(subject: string, of: unknown, value: unknown, wanted: string = 'a number'): string {
   const source = typeof of === 'string' ? `the field ${show(of)} is` : 'its function returned';
-  return (
-    `The aggregate ${show(column)} needs a number, but ${source} ${show(synchronous(value))}. ` +
-    'Filter such records out, or convert the value, first.'
-  );
+  return `${subject} needs ${wanted}, but ${source} ${show(synchronous(value))}. Filter such records out, or convert the value, first.`;
 }

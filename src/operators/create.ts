@@ -2,9 +2,11 @@ import { firesOnce, hasOnlyBuiltIns, isPlainWindow, type KeyedStep, type WindowS
 import { JoinOperator } from './join.js';
 import type { Operator, OperatorContext } from './operator.js';
 import { ProcessOperator } from './process/process.js';
-import { TableOperator } from './table.js';
+import { LookupOperator } from './table/lookup.js';
+import { TableOperator } from './table/table.js';
 import { OnWallClock } from './wall-clock.js';
 import { CountWindowOperator } from './window/count-window.js';
+import { FirstOperator } from './window/first.js';
 import { PlainSessionOperator } from './window/plain-session.js';
 import { PlainWindowOperator } from './window/plain-window.js';
 import { TriggeredWindowOperator } from './window/triggered-window.js';
@@ -12,12 +14,14 @@ import { TriggeredWindowOperator } from './window/triggered-window.js';
 export function createOperator(step: KeyedStep, context: OperatorContext): Operator {
   if (step.kind === 'process') return new ProcessOperator(step, context);
   if (step.kind === 'table') return new TableOperator(step, context);
+  if (step.kind === 'lookup') return new LookupOperator(step, context);
   const create = (own: OperatorContext): Operator =>
     step.kind === 'join' ? new JoinOperator(step, own) : windowOperator(step, own);
   return step.clock === 'wall' ? new OnWallClock(context, create) : create(context);
 }
 
 function windowOperator(step: WindowStep, context: OperatorContext): Operator {
+  if (step.fn.kind === 'first') return new FirstOperator(step, step.fn, context);
   if (step.window.kind === 'count') return new CountWindowOperator(step, step.window, context);
   if (step.window.kind === 'session' && firesOnce(step) && hasOnlyBuiltIns(step)) {
     return new PlainSessionOperator(step, step.window, context);

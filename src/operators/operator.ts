@@ -35,7 +35,13 @@ export interface OperatorContext {
   /** The clock, as of the actor's current step. It never falls. */
   readonly wall: { readonly now: number };
   readonly emit: (record: unknown) => void;
+  /** Whether any step takes what it emits. */
+  readonly isRead: boolean;
+  /** If some step has to be rebuilt from what it has stored: emits to those alone. */
+  readonly emitStored: ((record: unknown) => void) | undefined;
   readonly reject: (reject: Reject) => void;
+  /** This worker's partition of another step. It may be asked for once state is being restored. */
+  readonly operatorOf: (step: string) => Operator;
   /** Those of the checkpoint that it starts from, if that has this step. */
   readonly storedVersions: Versions | undefined;
   /** If records that always throw go to rejects: runs the handling of one that has waited in state. */
@@ -60,8 +66,10 @@ export interface Operator {
   restoring?(): void;
   /** Called once its state has been loaded. */
   restored?(): void;
-  /** Emits the rows that broadcast copies are rebuilt from, before any input or barrier. */
+  /** Emits the rows that other steps are rebuilt from, before any input or barrier. */
   replay?(): boolean;
+  /** Does a little of the upkeep that no input calls for, and reports whether there was any. It emits nothing. */
+  tidy?(): boolean;
   /** A chance to fetch the state of a whole batch ahead of its records. */
   prepare?(hashes: Int32Array, count: number): void;
   onRecord(record: unknown, key: Key, side: number): void;

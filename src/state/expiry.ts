@@ -2,7 +2,7 @@ import type { Key } from '../core/key.js';
 import type { Upgrade } from '../core/versions.js';
 import type { Conversion, StateChange } from './restoration.js';
 import type { Schedule } from './schedule.js';
-import type { StateTable } from './state-table.js';
+import type { Peeked, StateTable } from './state-table.js';
 
 /** One of the two clocks, as state sees it. */
 export interface StateClock {
@@ -65,8 +65,12 @@ export class Expiry {
     return this.ttl.refreshesOnRead;
   }
 
-  hasExpired(columns: (index: number) => number): boolean {
-    return columns(this.column) <= this.ttl.clock.now;
+  expiresAt(entry: Peeked): number {
+    return entry.column(this.column);
+  }
+
+  hasExpired(entry: Peeked): boolean {
+    return this.expiresAt(entry) <= this.ttl.clock.now;
   }
 
   /** Whether a read may have the row, which that read may refresh. */

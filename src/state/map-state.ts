@@ -93,7 +93,7 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
   *[Symbol.iterator](): Generator<[Scalar, unknown]> {
     for (const [, name] of this.walk()) {
       const entry = this.entries.peek(this.entryKeys.of(this.key, name))!;
-      if (this.expiry?.hasExpired(entry.column)) continue;
+      if (this.expiry?.hasExpired(entry)) continue;
       if (this.expiry?.refreshesOnRead) this.liveRow(name);
       yield [name, entry.object];
     }

@@ -7,7 +7,7 @@ import { KeyTable } from './key-table.js';
 import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restoration.js';
 import { RunLender } from './run-lender.js';
 import { entryKey, RunWriter } from './runs.js';
-import { StateTable, type TableHome } from './state-table.js';
+import { type Peeked, StateTable, type TableHome } from './state-table.js';
 import { WriteBack } from './write-back.js';
 
 /** How much one step captures. It is about a tenth of a millisecond for numbers, and a few for objects. */
@@ -162,6 +162,14 @@ export class PartitionState implements TableHome {
     yield table;
     if (table.spilled) yield* this.storedPages(table);
     table.isPinned = false;
+  }
+
+  /** For a reader from outside the actor, which may come at any time: caches the entry only where that does no harm. */
+  read(table: StateTable, key: Key): Peeked | undefined {
+    if (!table.spilled || table.isPinned || this.sizeBytes > this.options.budget.allowanceOf(this))
+      return table.peek(key);
+    const row = table.find(key);
+    return row < 0 ? undefined : table.peekAt(row);
   }
 
   /** Scans a table, and then drops it. A checkpoint that falls in between holds all of it. */

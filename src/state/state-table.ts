@@ -31,9 +31,25 @@ const WRITE_BACK_ROWS = 500_000;
 const scratchKey = new Key();
 
 /** An entry as it is now. Neither part may be changed, and the columns must be read before the table is. */
-export interface Peeked {
-  column(index: number): number;
-  readonly object: unknown;
+export class Peeked {
+  constructor(
+    /** Its columns are in here, from `at`. */
+    readonly numbers: ArrayLike<number>,
+    readonly at: number,
+    readonly object: unknown,
+  ) {}
+
+  /** From an entry of the store. */
+  static of(entry: Int32Array, width: number): Peeked {
+    const at = entryValue(entry, 0);
+    const columns = Array.from({ length: width }, (_, i) => doubleAt(entry, at + i * 2));
+    const bytes = objectBytesIn(entry, 0, width);
+    return new Peeked(columns, 0, bytes && decodeValue(bytes));
+  }
+
+  column(index: number): number {
+    return this.numbers[this.at + index]!;
+  }
 }
 
 /** What the tables of one partition share. */
@@ -120,19 +136,14 @@ export class StateTable implements TableId {
 
   /** Reads a key's entry without caching it, so that one call can walk more state than the cache holds. */
   peek(key: Key): Peeked | undefined {
-    const { rows } = this;
-    const row = rows.find(key);
-    if (row >= 0) {
-      if (!this.holdsValue(row)) return undefined;
-      const at = rows.columnsOf(row);
-      return { column: (i) => rows.numbers[at + i]!, object: this.objects[row] };
-    }
+    const row = this.rows.find(key);
+    if (row >= 0) return this.holdsValue(row) ? this.peekAt(row) : undefined;
     const stored = this.spilled ? this.home.store.get(this.slot, this.namespace, key) : undefined;
-    if (stored === undefined) return undefined;
-    const at = entryValue(stored, 0);
-    const columns = Array.from({ length: rows.width }, (_, i) => doubleAt(stored, at + i * 2));
-    const bytes = objectBytesIn(stored, 0, rows.width);
-    return { column: (i) => columns[i]!, object: bytes && decodeValue(bytes) };
+    return stored && Peeked.of(stored, this.rows.width);
+  }
+
+  peekAt(row: number): Peeked {
+    return new Peeked(this.rows.numbers, this.rows.columnsOf(row), this.objects[row]);
   }
 
   /** Deletes a key without reading it from the store. */

@@ -3,6 +3,9 @@
  * neighbouring pages, each several times, and not a page for each entry.
  */
 
+/** Above the order of every key. */
+export const END_OF_ORDER = 2 ** 32;
+
 const BAND_BITS = 6;
 export const BANDS = 1 << BAND_BITS;
 

@@ -4,6 +4,7 @@ import { checkpointId } from '../checkpoint/manifest.js';
 import { Key } from '../core/key.js';
 import type { StateStore, TableId } from '../core/storage.js';
 import { DROP, entryKey, isDeleted, nextEntry, runsIn } from '../state/runs.js';
+import { storeOrderOf } from '../state/store-order.js';
 
 type Tables = Map<string, Map<string, Int32Array>>;
 /** Resolves when the disk has done something. */
@@ -86,8 +87,14 @@ export class MemoryStore implements StateStore {
     return this.tables.get(`${slot} ${namespace}`)?.get(nameOf(key));
   }
 
-  scan(slot: number, namespace: number): Iterable<Int32Array> {
-    return this.tables.get(`${slot} ${namespace}`)?.values() ?? [];
+  *scan(slot: number, namespace: number, fromOrder: number = 0): Generator<Int32Array> {
+    const key = new Key();
+    const table = this.tables.get(`${slot} ${namespace}`) ?? [];
+    const names = [...table].map(([name, entry]) => ({ name, order: storeOrderOf(entryKey(entry, 0, key).hash) }));
+    for (const { name, order } of names.sort((a, b) => a.order - b.order)) {
+      const entry = order >= fromOrder ? this.tables.get(`${slot} ${namespace}`)?.get(name) : undefined;
+      if (entry !== undefined) yield entry;
+    }
   }
 
   write(words: Int32Array): Promise<void> {

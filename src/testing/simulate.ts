@@ -1,16 +1,16 @@
-import { TableHandle } from '../api/builder/process.js';
 import { StreamBuilder } from '../api/builder/stream.js';
+import { TableBuilder } from '../api/builder/table.js';
 import { checkChoice, checkOptions } from '../api/check.js';
 import { isJob, type Job, type JobDefinition, planOf } from '../api/job.js';
-import type { Table } from '../api/process.js';
 import type { SourceStream, Stream } from '../api/stream.js';
+import type { TableOf } from '../api/table.js';
 import type { KeyOf } from '../api/types.js';
 import { checkPlainValue } from '../core/codec/check.js';
 import { copyValue } from '../core/codec/value.js';
 import { MillraceError, show } from '../core/errors.js';
-import { hashWords, KeyReader, partitionOf } from '../core/key.js';
-import type { Plan, TableStep } from '../core/plan.js';
-import type { TableOperator } from '../operators/table.js';
+import { partitionOf } from '../core/key.js';
+import { keyReaderOf, type Plan, type TableStep } from '../core/plan.js';
+import type { TableOperator } from '../operators/table/table.js';
 import type { CheckpointOptions } from '../runtime/checkpoint-options.js';
 import { checkSettings, type RunOptions, type Settings, settingsOf } from '../runtime/options.js';
 import { Restarts } from '../runtime/restarts.js';
@@ -48,7 +48,7 @@ type Port<P> =
           /** The records that have been committed since the last call. */
           take(): T[];
         }
-      : P extends Table<infer Row, infer K>
+      : P extends TableOf<infer Row, infer K>
         ? { get(key: KeyOf<Row, K>): Row | undefined }
         : never;
 
@@ -201,7 +201,7 @@ class Simulator implements Simulation<unknown> {
   }
 
   #portFor(name: string, port: unknown): unknown {
-    if (port instanceof TableHandle) return { get: (key: unknown) => this.#rowOf(TableHandle.stepOf(port), key) };
+    if (port instanceof TableBuilder) return { get: (key: unknown) => this.#rowOf(TableBuilder.stepOf(port), key) };
     if (!(port instanceof StreamBuilder)) {
       throw new MillraceError(
         `The job returns ${show(name)} as ${show(port)}. A port is a source, a stream or a table.`,
@@ -224,13 +224,14 @@ class Simulator implements Simulation<unknown> {
   }
 
   #rowOf(table: TableStep, fields: unknown): unknown {
-    const keys = new KeyReader(table.key);
+    const keys = keyReaderOf(table);
     const { key } = keys;
     if (!keys.read(fields)) throw new MillraceError(keys.explain(fields), { step: table.id });
-    key.hash = hashWords(key.words, 0, key.length);
+    key.hash = keys.hash();
     const partitions = this.#attempt?.partitions.filter((actor) => actor.plan.id === table.id) ?? [];
     const operator = partitions[partitionOf(key.hash, partitions.length)]?.operator as TableOperator | undefined;
-    return copyValue(operator?.get(key));
+    const [row] = operator?.reader.rowsUnder(key, table.key.length) ?? [];
+    return copyValue(row);
   }
 }
 

@@ -2,6 +2,8 @@
 import type { Sink } from '../core/connector.js';
 import type {
   AggregatorSpec,
+  Columns,
+  LookupStep,
   Plan,
   ProcessStep,
   Route,
@@ -69,6 +71,10 @@ export function simulatedPlan(plan: Plan, sources: ReadonlyMap<string, SourceSte
       copy = { ...copy, onRecord: guarded(copy.onRecord), onTimer: copy.onTimer && guarded(copy.onTimer) };
     if (copy.kind === 'join') copy = { ...copy, join: onFrozen(copy.join) };
     if (copy.kind === 'window') copy = { ...copy, fn: guardedFunction(copy.fn) };
+    if (copy.kind === 'lookup') copy = { ...copy, fn: guardedLookup(copy.fn) };
+    if (copy.kind === 'table' && copy.merge.kind === 'aggregate') {
+      copy = { ...copy, merge: { ...copy.merge, columns: guardedColumns(copy.merge.columns) } };
+    }
     steps.set(step, copy);
   }
   return { steps: [...steps.values()] };
@@ -97,12 +103,17 @@ function guardedFunction(fn: WindowFunction): WindowFunction {
   if (fn.kind === 'coGroup') {
     return { ...fn, process: (left, right, window) => fn.process(frozenItems(left), frozenItems(right), window) };
   }
+  return fn.kind === 'first' ? fn : { ...fn, columns: guardedColumns(fn.columns) };
+}
+
+function guardedLookup(fn: LookupStep['fn']): LookupStep['fn'] {
+  return (record, rows) => fn(freeze(record), frozenItems(rows));
+}
+
+function guardedColumns(columns: Columns): Columns {
   const guardFold = (spec: AggregatorSpec): AggregatorSpec =>
     spec.kind === 'fold' ? { ...spec, add: (accumulator, record) => spec.add(accumulator, freeze(record)) } : spec;
-  return {
-    ...fn,
-    columns: Object.fromEntries(Object.entries(fn.columns).map(([name, spec]) => [name, guardFold(spec)])),
-  };
+  return Object.fromEntries(Object.entries(columns).map(([name, spec]) => [name, guardFold(spec)]));
 }
 
 const guardedHandles = new WeakSet<object>();

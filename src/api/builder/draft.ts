@@ -1,5 +1,14 @@
 import { MillraceError, placed, show } from '../../core/errors.js';
-import { originsOf, type Plan, type RejectsStep, type StatelessStep, type Step } from '../../core/plan.js';
+import {
+  declaredId,
+  inputsOf,
+  originsOf,
+  PART_OF,
+  type Plan,
+  type RejectsStep,
+  type StatelessStep,
+  type Step,
+} from '../../core/plan.js';
 import { checkFunction } from '../check.js';
 
 const REJECTS_ID = 'flow.rejects';
@@ -20,13 +29,18 @@ export class Draft {
       if (id === REJECTS_ID || this.steps.some((step) => step.id === id)) {
         throw new MillraceError('Two steps have this id. Checkpoints find state by id, so give each its own.');
       }
+      if (id.includes(PART_OF))
+        throw new MillraceError(`Ids with ${show(PART_OF)} are Millrace's own. Choose another.`);
       const step = make(id);
-      Object.freeze(step);
-      this.steps.push(step);
+      this.list(step);
       return step;
     } catch (error) {
       throw placed(error, { step: id });
     }
+  }
+
+  has(step: Step): boolean {
+    return this.steps.includes(step);
   }
 
   stateless(kind: StatelessStep['kind'], fn: unknown, after: Step): StatelessStep {
@@ -43,5 +57,11 @@ export class Draft {
     const readers = steps.filter((step) => originsOf(step).has(rejects));
     const feeders = steps.filter((step) => !readers.includes(step));
     return Object.freeze({ steps: Object.freeze(readers.length === 0 ? steps : [...feeders, rejects, ...readers]) });
+  }
+
+  /** The steps that do a part of its work come before it. */
+  private list(step: Step): void {
+    for (const { from } of inputsOf(step)) if (declaredId(from.id) === declaredId(step.id)) this.list(from);
+    this.steps.push(Object.freeze(step));
   }
 }

@@ -1,13 +1,14 @@
 import { synchronous } from '../../core/callback.js';
 import { durationMs } from '../../core/duration.js';
 import { MillraceError, show } from '../../core/errors.js';
-import { type JoinStep, type KeyedStep, RIGHT, type Step, type TableStep } from '../../core/plan.js';
+import { type JoinStep, type KeyedStep, RIGHT, type Step } from '../../core/plan.js';
 import { checkClock, checkFunction, checkOptions, checkTimed } from '../check.js';
 import type { JoinOptions } from '../stream.js';
-import { VERSION_OPTIONS, type Versioned, versionOf } from '../versioned.js';
 import type { Draft } from './draft.js';
-import { processStep, TableHandle } from './process.js';
+import { lookupStep } from './lookup.js';
+import { processStep } from './process.js';
 import { StreamBuilder } from './stream.js';
+import { TableBuilder } from './table.js';
 import { WindowedBuilder, windowStep } from './windowed.js';
 
 /** What comes into a stateful step. */
@@ -26,16 +27,24 @@ export class KeyedBuilder {
     return this.#add(id, (id) => processStep({ id, ...this.#inputs }, spec));
   }
 
-  latest(id: string, options: Partial<Pick<TableStep, 'deleteIf'>> & Versioned<unknown> = {}): TableHandle {
-    const step = this.#draft.add(id, (id): TableStep => {
-      checkOptions('latest', options, ['deleteIf', ...VERSION_OPTIONS]);
-      const deleteIf =
-        options.deleteIf === undefined
-          ? undefined
-          : checkFunction<TableStep['deleteIf']>('`deleteIf`', options.deleteIf);
-      return { kind: 'table', id, ...this.#inputs, deleteIf, ...versionOf(options) };
+  latest(id: string, options: object = {}): TableBuilder {
+    return new TableBuilder(this.#draft, id, this.#inputs, 'latest', options);
+  }
+
+  patch(id: string, options: object = {}): TableBuilder {
+    return new TableBuilder(this.#draft, id, this.#inputs, 'patch', options);
+  }
+
+  aggregate(id: string, columns: object, options: object = {}): TableBuilder {
+    return new TableBuilder(this.#draft, id, this.#inputs, 'aggregate', options, columns);
+  }
+
+  lookup(id: string, table: unknown, fn: unknown, options: object = {}): StreamBuilder {
+    return this.#add(id, (id) => {
+      const step = table instanceof TableBuilder ? TableBuilder.stepOf(table) : undefined;
+      if (step !== undefined && this.#draft.has(step)) return lookupStep({ id, ...this.#inputs }, step, fn, options);
+      throw new MillraceError(`The table is ${show(table)}. Give it one of this job, such as keyBy(...).latest(id).`);
     });
-    return new TableHandle(step);
   }
 
   window(window: unknown, options: object = {}): WindowedBuilder {

@@ -1,29 +1,17 @@
 import { MillraceError, show } from '../../core/errors.js';
-import { BROADCAST, type ProcessStep, type SlotSpec, type TableStep } from '../../core/plan.js';
-import { checkChoice, checkFunction, checkKind, checkOptions, checkTimed } from '../check.js';
+import { BROADCAST, type ProcessStep, type SlotSpec } from '../../core/plan.js';
+import { checkFunction, checkKind, checkOptions, checkOrder, checkTimed } from '../check.js';
 import type { Inputs } from './keyed.js';
+import { TableBuilder } from './table.js';
 
 const SLOT_KINDS: readonly SlotSpec['kind'][] = ['value', 'list', 'map', 'reducing', 'aggregating', 'timer'];
-
-/** What `latest` returns. */
-export class TableHandle {
-  readonly #step: TableStep;
-
-  constructor(step: TableStep) {
-    this.#step = step;
-  }
-
-  static stepOf(table: TableHandle): TableStep {
-    return table.#step;
-  }
-}
 
 export function processStep(base: Inputs & { readonly id: string }, options: object): ProcessStep {
   const isKeyed = base.key.length > 0;
   checkOptions('process', options, ['state', 'broadcast', 'onRecord', ...(isKeyed ? ['order', 'onTimer'] : [])]);
   const spec = options as Partial<Record<keyof ProcessStep, object>>;
   const tables = Object.entries(spec.broadcast ?? {}).map(([name, table]) => {
-    if (table instanceof TableHandle) return { name, from: TableHandle.stepOf(table) };
+    if (table instanceof TableBuilder) return { name, from: TableBuilder.stepOf(table) };
     throw new MillraceError(`The broadcast ${show(name)} is ${show(table)}. Give it a table: keyBy(...).latest(id).`);
   });
   const step: ProcessStep = {
@@ -32,7 +20,7 @@ export function processStep(base: Inputs & { readonly id: string }, options: obj
     inputs: [...base.inputs, ...tables.map(({ from }, i) => ({ from, through: [], side: BROADCAST + i }))],
     state: { ...spec.state },
     broadcast: tables.map(({ name, from }) => ({ name, key: from.key })),
-    order: checkChoice('`order`', spec.order, ['arrival', 'event']),
+    order: checkOrder(spec.order),
     onRecord: checkFunction('onRecord', spec.onRecord),
     onTimer: spec.onTimer === undefined ? undefined : checkFunction<ProcessStep['onTimer']>('onTimer', spec.onTimer),
   };

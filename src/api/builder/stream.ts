@@ -1,6 +1,7 @@
 import type { Sink } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { LEFT, type Route, type StatelessStep, type Step } from '../../core/plan.js';
+import { checkKeyFields } from '../check.js';
 import type { Draft } from './draft.js';
 import { KeyedBuilder } from './keyed.js';
 import type { WindowedBuilder } from './windowed.js';
@@ -51,16 +52,7 @@ export class StreamBuilder {
   }
 
   keyBy(...fields: string[]): KeyedBuilder {
-    if (
-      fields.length === 0 ||
-      fields.some((field) => typeof field !== 'string') ||
-      new Set(fields).size < fields.length
-    ) {
-      throw new MillraceError(
-        `keyBy was given ${show(fields)}. Name one or more fields, each once. To key by a computed value, add it with map.`,
-      );
-    }
-    return this.#keyed(fields);
+    return this.#keyed(checkKeyFields('keyBy', fields));
   }
 
   window(window: unknown, options?: object): WindowedBuilder {

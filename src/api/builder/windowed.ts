@@ -1,15 +1,19 @@
 import { durationMs } from '../../core/duration.js';
 import { MillraceError, show } from '../../core/errors.js';
-import { type Columns, columnsOf, type WindowFunction, type WindowStep } from '../../core/plan.js';
-import type { Trigger, WindowSpec } from '../../core/window-spec.js';
+import { columnsOf, type FirstFunction, type WindowFunction, type WindowStep } from '../../core/plan.js';
+import { isAligned, type Trigger, type WindowSpec } from '../../core/window-spec.js';
 import { earlyTrigger } from '../../operators/window/triggers.js';
-import { AGGREGATOR_KINDS } from '../aggregators.js';
-import { checkClock, checkFunction, checkKind, checkOptions, checkTimed } from '../check.js';
+import { BloomFilter } from '../../sketches/bloom-filter.js';
+import { checkClock, checkCount, checkFunction, checkKind, checkOptions, checkTimed } from '../check.js';
 import type { WindowOptions } from '../windows.js';
+import { checkColumns, clashIn } from './columns.js';
 import type { Inputs } from './keyed.js';
+import { withSpreadDistinct } from './spread-distinct.js';
 import type { StreamBuilder } from './stream.js';
 
 const WINDOW_KINDS: readonly WindowSpec['kind'][] = ['tumbling', 'sliding', 'calendar', 'session', 'count'];
+
+const MAX_BLOOM_KEYS = 10_000_000_000;
 
 type Finish = (result: unknown, window: unknown) => unknown;
 
@@ -31,6 +35,13 @@ export class WindowedBuilder {
       reduce: checkFunction('The function', fn),
       finish: checkFinish(finish),
     }));
+  }
+
+  first(id: string, options: Pick<FirstFunction, 'bloom'> = {}): StreamBuilder {
+    return this.#add(id, () => {
+      checkOptions('first', options, ['bloom']);
+      return { kind: 'first', bloom: options.bloom === undefined ? undefined : checkBloom(options.bloom) };
+    });
   }
 
   process(id: string, fn: unknown): StreamBuilder {
@@ -66,9 +77,10 @@ export function windowStep(
   if (step.clock === 'wall' && step.latenessMs > 0) {
     throw new MillraceError('No record is late by the wall clock, so such a window takes no `lateness`.');
   }
-  checkNames(step);
+  if (fn.kind === 'first') checkFirst(step);
+  else checkNames(step);
   if (step.clock === 'event' && !isCount) checkTimed('A window', step);
-  return step;
+  return withSpreadDistinct(step);
 }
 
 function triggerOf({ early, trigger }: WindowOptions<unknown>, window: WindowSpec): Trigger | undefined {
@@ -90,21 +102,30 @@ function checkFinish(finish: unknown): Finish | undefined {
   return finish === undefined ? undefined : checkFunction<Finish>('`finish`', finish);
 }
 
-function checkColumns(columns: object): Columns {
-  if (typeof columns !== 'object' || columns === null || typeof (columns as { kind?: unknown }).kind === 'string') {
-    throw new MillraceError(`The aggregates are ${show(columns)}. Name each one: { orders: count() }.`);
+function checkBloom(bloom: NonNullable<FirstFunction['bloom']>): FirstFunction['bloom'] {
+  checkOptions('`bloom`', bloom, ['expected', 'error']);
+  const { expected, error } = bloom;
+  // Refuses what the filters would, without making them.
+  new BloomFilter({ expected: 1, error });
+  if (checkCount('`expected`', expected) <= MAX_BLOOM_KEYS) return { expected, error };
+  throw new MillraceError(`\`expected\` is ${expected}. Give it the keys of one window, up to ${MAX_BLOOM_KEYS}.`);
+}
+
+function checkFirst({ window, trigger, evictor }: WindowStep): void {
+  if (!isAligned(window)) {
+    throw new MillraceError(
+      '`first` needs a tumbling, sliding or calendar window. For others, use `process` with a TTL.',
+    );
   }
-  for (const [name, column] of Object.entries(columns)) {
-    checkKind(`The aggregate ${show(name)}`, column, AGGREGATOR_KINDS, "one such as count() or sum('cents')");
+  if (trigger !== undefined || evictor !== undefined) {
+    throw new MillraceError('`first` passes records on at once, so its window takes no `early`, `trigger` or `evict`.');
   }
-  return { ...columns };
 }
 
 function checkNames(step: WindowStep): void {
   const { fn, key } = step;
   const row = fn.kind === 'aggregate' ? ['start', 'end', 'final'] : [];
   const hasWindowArgument = !('finish' in fn) || fn.finish !== undefined;
-  const clashIn = (names: readonly string[]): string | undefined => names.find((name, i) => names.indexOf(name) < i);
   const clash =
     clashIn([...row, ...key, ...Object.keys(columnsOf(step))]) ??
     (hasWindowArgument ? clashIn(['start', 'end', 'watermark', ...key]) : undefined);

@@ -1,5 +1,5 @@
 import type { Scalar } from '../../core/key.js';
-import type { TableChange } from '../table.js';
+import type { TableChange } from '../../core/plan.js';
 
 /** One worker's copy of a whole table, in memory. */
 export class BroadcastCopy {
@@ -22,9 +22,10 @@ export class BroadcastCopy {
   }
 
   /** Static, so that users who are handed a copy find no way to change it. */
-  static apply(copy: BroadcastCopy, { row, isDeleted }: TableChange): void {
+  static apply(copy: BroadcastCopy, { before, after }: TableChange): void {
+    const row = after ?? before;
     const name = nameOf(copy.#key.map((field) => (row as Record<string, Scalar>)[field]!));
-    if (isDeleted) copy.#byKey.delete(name);
+    if (after === undefined) copy.#byKey.delete(name);
     else copy.#byKey.set(name, row);
     copy.#rows = undefined;
   }

@@ -1,6 +1,5 @@
 /** Makes what a callback finds in `context.state`, for each kind of slot. */
 import { synchronous } from '../../core/callback.js';
-import { copyValue } from '../../core/codec/value.js';
 import { MillraceError } from '../../core/errors.js';
 import type { Key } from '../../core/key.js';
 import type { AggregatorSpec, ClockName, ProcessStep, SlotSpec } from '../../core/plan.js';
@@ -14,7 +13,14 @@ import type { PartitionState } from '../../state/partition-state.js';
 import type { StateChange } from '../../state/restoration.js';
 import { KeyedTimers } from '../../state/timer-state.js';
 import { TableValueState, type ValueState } from '../../state/value-state.js';
-import { type Accumulator, accumulate, compileAggregation, emptyAccumulator, rowOf } from '../aggregation.js';
+import {
+  type Accumulator,
+  accumulate,
+  compileAggregation,
+  emptyAccumulator,
+  NO_WINDOW,
+  rowOf,
+} from '../aggregation.js';
 import type { OperatorContext } from '../operator.js';
 
 /** One value for the current key, into which others are reduced. */
@@ -99,8 +105,6 @@ function reducing(value: ValueState<unknown>, reduce: (a: unknown, b: unknown) =
   };
 }
 
-const NO_WINDOW = { start: 0, end: 0, final: true };
-
 function aggregating(
   name: string,
   value: ValueState<unknown>,
@@ -108,7 +112,7 @@ function aggregating(
   state: PartitionState,
 ): AggregatingState<unknown, unknown> {
   const column = `${name} state`;
-  const aggregation = compileAggregation([], { [column]: of });
+  const aggregation = compileAggregation([], { [column]: of }, { isWindowless: true });
   const current = (): Accumulator => (value.get() as Accumulator | undefined) ?? emptyAccumulator(aggregation);
   return {
     add(record) {
@@ -120,11 +124,7 @@ function aggregating(
       accumulate(aggregation, accumulator, record);
       value.set(accumulator);
     },
-    get() {
-      const result = (rowOf(aggregation, [], NO_WINDOW, current()) as Record<string, unknown>)[column];
-      // A fold's result may be its accumulator, which the next `add` changes.
-      return typeof result === 'object' ? copyValue(result) : result;
-    },
+    get: () => (rowOf(aggregation, [], NO_WINDOW, current()) as Record<string, unknown>)[column],
     clear: () => value.clear(),
   };
 }

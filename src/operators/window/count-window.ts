@@ -4,8 +4,8 @@ import type { CountSpec } from '../../core/window-spec.js';
 import { ChunkedLists } from '../../state/chunked-lists.js';
 import type { StateTable } from '../../state/state-table.js';
 import type { Accumulator } from '../aggregation.js';
+import { migrateFolds } from '../fold-versions.js';
 import type { Operator, OperatorContext } from '../operator.js';
-import { migrateFolds } from './fold-versions.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';
 
 const SEEN = 0;

@@ -12,9 +12,9 @@ import {
   mergeFolds,
   type RowWindow,
 } from '../aggregation.js';
+import { migrateFolds } from '../fold-versions.js';
 import { lateReject, type Operator, type OperatorContext } from '../operator.js';
 import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
-import { migrateFolds } from './fold-versions.js';
 import { MergedWindows } from './merged-windows.js';
 import { type OpenWindow, OpenWindows } from './open-windows.js';
 import { finisherOf } from './window-function.js';

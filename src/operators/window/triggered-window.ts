@@ -6,10 +6,10 @@ import type { SessionSpec, Trigger, TriggerAction, TriggerContext } from '../../
 import { type Remind, Schedule } from '../../state/schedule.js';
 import type { StateTable } from '../../state/state-table.js';
 import { checkTimerTime } from '../../state/timer-state.js';
+import { migrateFolds } from '../fold-versions.js';
 import { type Cursor, lateReject, type Operator, type OperatorContext, shownWatermark } from '../operator.js';
 import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
 import { Accumulated, Buffered, type Contents, type LiveWindow, type WindowRow } from './contents.js';
-import { migrateFolds } from './fold-versions.js';
 import { gapOf } from './session-gap.js';
 import { EVENT_TIME_TRIGGER } from './triggers.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';

@@ -1,6 +1,6 @@
 /** What a window step computes, apart from when: from records as they come, or from all of them at once. */
 import { resultsOf, synchronous } from '../../core/callback.js';
-import { copyValue } from '../../core/codec/value.js';
+import { invariant } from '../../core/errors.js';
 import { decodeKey, type Scalar } from '../../core/key.js';
 import { columnsOf, LEFT, RIGHT, type WindowStep } from '../../core/plan.js';
 import {
@@ -55,6 +55,7 @@ export function finisherOf(
 
 export function compileFunction(step: WindowStep, context: OperatorContext): CompiledFunction {
   const { fn } = step;
+  invariant(fn.kind !== 'first', '`first` has an operator of its own');
   const currentKey = (): Scalar[] => decodeKey(context.keys.key, []);
   const emitEach = (results: unknown): void => {
     for (const record of resultsOf("The window's function", results)) context.emit(record);
@@ -121,7 +122,6 @@ function reducing(
 
 function aggregating(step: WindowStep, currentKey: () => Scalar[], finish: ReturnType<typeof finisherOf>): Incremental {
   const aggregation = compileAggregation(step.key, columnsOf(step));
-  const hasFolds = aggregation.folds.length > 0;
   return {
     check: aggregation.lift,
     add(accumulator = emptyAccumulator(aggregation), record) {
@@ -133,10 +133,8 @@ function aggregating(step: WindowStep, currentKey: () => Scalar[], finish: Retur
       return a;
     },
     emit(accumulator, window) {
-      // A fold's result is often its accumulator, which later records would change inside a row that has left.
-      const settled = hasFolds && !window.final ? (copyValue(accumulator) as Accumulator) : accumulator;
       const key = currentKey();
-      finish(rowOf(aggregation, key, window, settled), key, window);
+      finish(rowOf(aggregation, key, window, accumulator), key, window);
     },
   };
 }

@@ -37,10 +37,11 @@ export function storeKey(slot: number, namespace: number, key: Key): Buffer {
 }
 
 /** The end is above any four bytes of order and then a key's first byte, which is never 0xff, since 7 is not a tag. */
-export function tableRange(slot: number, namespace: number): { start: Buffer; end: Buffer } {
+export function tableRange(slot: number, namespace: number, fromOrder: number = 0): { start: Buffer; end: Buffer } {
   putPrefix(slot, namespace);
-  const prefix = keyViews[TABLE_WORDS]!;
-  return { start: Buffer.from(prefix), end: Buffer.concat([prefix, Buffer.alloc(5, 0xff)]) };
+  keyBytes.writeUInt32BE(fromOrder, TABLE_WORDS * 4);
+  const end = Buffer.concat([keyViews[TABLE_WORDS]!, Buffer.alloc(5, 0xff)]);
+  return { start: Buffer.from(keyViews[PREFIX_WORDS]!), end };
 }
 
 /** Most jobs never evict, so the library is loaded only here. Checkpoints are the truth, so nothing is synced. */

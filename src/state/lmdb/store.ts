@@ -42,8 +42,8 @@ export class LmdbStore implements StateStore {
   }
 
   /** Reads a page at a time: a read transaction that stays open makes the file grow with every write. */
-  *scan(slot: number, namespace: number): Generator<Int32Array> {
-    let range = tableRange(slot, namespace);
+  *scan(slot: number, namespace: number, fromOrder: number = 0): Generator<Int32Array> {
+    let range = tableRange(slot, namespace, fromOrder);
     for (;;) {
       const page = [...(this.database?.getRange({ ...range, limit: SCAN_ENTRIES }) ?? [])];
       for (const { value } of page) yield this.aligned(value);

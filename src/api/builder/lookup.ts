@@ -1,0 +1,44 @@
+import { MillraceError, show } from '../../core/errors.js';
+import { hasTime, type LookupStep, RIGHT, type TableStep, timeOriginsOf } from '../../core/plan.js';
+import { checkFunction, checkOptions, checkOrder, checkTimed } from '../check.js';
+import type { Inputs } from './keyed.js';
+
+export function lookupStep(
+  base: Inputs & { readonly id: string },
+  table: TableStep,
+  fn: unknown,
+  options: { order?: unknown },
+): LookupStep {
+  checkOptions('lookup', options, ['order']);
+  checkFit(base.key, table);
+  const step: LookupStep = {
+    ...{ kind: 'lookup', ...base, table: table.id, spreadBy: table.spreadBy },
+    order: checkOrder(options.order),
+    fn: checkFunction('The function', fn),
+  };
+  if (step.order === 'arrival') return step;
+  checkTimed("`order: 'event'`", step);
+  if (!timeOriginsOf(table).every(hasTime)) return step;
+  return { ...step, inputs: [...step.inputs, { from: table, through: [], side: RIGHT }] };
+}
+
+function checkFit(key: readonly string[], table: TableStep): void {
+  const problem = misfitOf(key, table);
+  if (problem === undefined) return;
+  throw new MillraceError(
+    `The key ${show(key)} does not fit the table ${show(table.id)}, whose key is ${show(table.key)}. ${problem}`,
+  );
+}
+
+function misfitOf(key: readonly string[], { key: tableKey, spreadBy }: TableStep): string | undefined {
+  if (key.length > tableKey.length) return "Give keyBy the table's fields, or the leading ones.";
+  const misplaced = key.find((field, i) => tableKey.includes(field) && tableKey[i] !== field);
+  if (misplaced !== undefined) {
+    return (
+      `Fields are matched in order, and ${show(misplaced)} is in another place. Key the table with the fields of ` +
+      "the lookup first or, if this is meant, rename the stream's field with map."
+    );
+  }
+  if (key.length >= spreadBy) return undefined;
+  return `Its rows are spread by the first ${spreadBy} fields, so a lookup needs those. Add them, or lower \`spreadBy\`.`;
+}

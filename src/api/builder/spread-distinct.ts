@@ -1,0 +1,81 @@
+/**
+ * Splits a window with a `distinct` into several steps, so that one key's members are spread over all the workers.
+ *
+ *     records -> by key and member: is it new in its window? -> by key: the window, which sums those marks
+ *
+ * Each `distinct` has a step of the first kind. The other aggregates' inputs travel along, so that the window still
+ * sees each record once. Overlapping windows are marked one by one, and reach it as tumbling ones with the same ends.
+ */
+import {
+  type AggregatorSpec,
+  type Columns,
+  columnsOf,
+  firesOnce,
+  LEFT,
+  memberOf,
+  PART_OF,
+  type WindowFunction,
+  type WindowStep,
+} from '../../core/plan.js';
+import { isAligned } from '../../core/window-spec.js';
+
+type Aggregate = Extract<WindowFunction, { kind: 'aggregate' }>;
+
+const isExact = (column: AggregatorSpec): boolean => memberOf(column)?.isExact ?? false;
+
+/** Returns the last of the steps, or the same step if it cannot be split. */
+export function withSpreadDistinct(declared: WindowStep): WindowStep {
+  const names = Object.entries(columnsOf(declared)).flatMap(([name, column]) => (isExact(column) ? [name] : []));
+  if (names.length === 0 || !canSpread(declared)) return declared;
+  const countsOnlyMembers = names.length === Object.keys(columnsOf(declared)).length && declared.latenessMs === 0;
+  let { inputs, window } = declared;
+  let columns = columnsOf(declared);
+  for (const column of names) {
+    const marking = { columns, column, dropsRepeats: countsOnlyMembers && column === names.at(-1) };
+    const id = declared.id + PART_OF + column;
+    const from: WindowStep = {
+      ...declared,
+      declared,
+      id,
+      inputs,
+      window,
+      fn: { kind: 'first', marking },
+      trigger: undefined,
+    };
+    inputs = [{ from, through: [], side: LEFT }];
+    columns = afterMarking(columns, column);
+    if (window.kind === 'sliding') {
+      const { sizeMs, everyMs, offsetMs } = window;
+      window = { kind: 'tumbling', sizeMs: everyMs, offsetMs: (offsetMs + sizeMs) % everyMs };
+    }
+  }
+  return { ...declared, declared, inputs, window, fn: { kind: 'aggregate', columns, finish: finishOf(declared) } };
+}
+
+/** Its windows must be the same for every key, and nothing may depend on the order of records or take any out. */
+function canSpread(step: WindowStep): boolean {
+  const { window, clock, trigger, evictor } = step;
+  const isOrderless = Object.values(columnsOf(step)).every((column) => column.kind !== 'fold' || memberOf(column));
+  if (!isAligned(window) || clock === 'wall' || !isOrderless) return false;
+  return window.kind === 'sliding' ? firesOnce(step) : evictor === undefined && (trigger?.kind ?? 'early') === 'early';
+}
+
+/** Each aggregate now finds its input under its own name. */
+function afterMarking(columns: Columns, marked: string): Columns {
+  const reading = (of: string, column: AggregatorSpec): AggregatorSpec => {
+    if (of === marked) return { kind: 'sum', of };
+    if (column.kind === 'fold') return { ...column, member: { ...column.member!, of } };
+    return column.kind === 'count' ? column : { ...column, of };
+  };
+  return Object.fromEntries(Object.entries(columns).map(([name, column]) => [name, reading(name, column)]));
+}
+
+function finishOf({ window, fn }: WindowStep): Aggregate['finish'] {
+  const { finish } = fn as Aggregate;
+  if (window.kind !== 'sliding') return finish;
+  const widened = (bounded: unknown): unknown => ({
+    ...(bounded as object),
+    start: (bounded as { end: number }).end - window.sizeMs,
+  });
+  return (row, bounds) => (finish === undefined ? [widened(row)] : finish(widened(row), widened(bounds)));
+}

@@ -1,0 +1,143 @@
+import { MillraceError, show } from '../../core/errors.js';
+import {
+  type Columns,
+  LEFT,
+  type MergeSpec,
+  memberOf,
+  type Regrouping,
+  type StatelessStep,
+  type TableChange,
+  type TableStep,
+} from '../../core/plan.js';
+import {
+  checkAccessor,
+  checkCount,
+  checkFunction,
+  checkKeyFields,
+  checkOptions,
+  checkOrder,
+  checkTimed,
+} from '../check.js';
+import { ttlSpecOf } from '../state.js';
+import type { LatestOptions } from '../table.js';
+import { VERSION_OPTIONS, versionOf } from '../versioned.js';
+import { checkColumns, clashIn } from './columns.js';
+import type { Draft } from './draft.js';
+import type { Inputs } from './keyed.js';
+import { StreamBuilder } from './stream.js';
+
+type Options = LatestOptions<never>;
+
+const COMMON_OPTIONS = ['ttl', 'clock', 'order', 'spreadBy'];
+const OPTIONS: Record<MergeSpec['kind'], readonly string[]> = {
+  latest: ['sequence', 'deleteIf', ...COMMON_OPTIONS, ...VERSION_OPTIONS],
+  patch: [...COMMON_OPTIONS, ...VERSION_OPTIONS],
+  aggregate: COMMON_OPTIONS,
+  groupBy: ['spreadBy'],
+};
+
+export class TableBuilder {
+  readonly #draft: Draft;
+  readonly #step: TableStep;
+
+  /** `columns` are for the kinds that aggregate. */
+  constructor(draft: Draft, id: string, inputs: Inputs, kind: MergeSpec['kind'], options: Options, columns?: object) {
+    this.#draft = draft;
+    this.#step = draft.add(id, (id) => {
+      checkOptions(kind, options, OPTIONS[kind]);
+      return tableStep({ id, ...inputs }, mergeOf(kind, options, columns, inputs.key), options);
+    });
+  }
+
+  static stepOf(table: TableBuilder): TableStep {
+    return table.#step;
+  }
+
+  changes(): StreamBuilder {
+    const clash = clashIn([...this.#step.key, 'at', 'before', 'after']);
+    if (clash === undefined) return StreamBuilder.after(this.#draft, this.#step);
+    throw new MillraceError(
+      `A change would have two fields named ${show(clash)}: it holds the key fields, at, before and after. Rename the key's.`,
+      { step: this.#step.id },
+    );
+  }
+
+  groupBy(...fields: string[]): { aggregate(id: string, columns: object, options?: Options): TableBuilder } {
+    const key = checkKeyFields('groupBy', fields);
+    const from = this.#step;
+    const regroup: StatelessStep = { kind: 'flatMap', name: `groupBy, after ${from.id}`, fn: regrouperOf(key) };
+    const inputs = { inputs: [{ from, through: [regroup], side: LEFT }], key };
+    return {
+      aggregate: (id, columns, options = {}) => new TableBuilder(this.#draft, id, inputs, 'groupBy', options, columns),
+    };
+  }
+}
+
+function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, options: Options): TableStep {
+  const spreadBy = checkCount('`spreadBy`', options.spreadBy ?? 1);
+  if (spreadBy > base.key.length) {
+    throw new MillraceError(
+      `\`spreadBy\` is ${spreadBy}, but the key is ${show(base.key)}. Give it at most ${base.key.length}.`,
+    );
+  }
+  const step: TableStep = {
+    ...{ kind: 'table', ...base, merge, spreadBy, ...versionOf(options) },
+    ttl: ttlSpecOf(merge.kind, options),
+    order: checkOrder(options.order),
+  };
+  if (step.order === 'event') checkTimed("`order: 'event'`", step);
+  if (step.ttl?.clock === 'event') checkTimed("A table's `ttl`", step, " Or give the table `clock: 'wall'`.");
+  return step;
+}
+
+function mergeOf(
+  kind: MergeSpec['kind'],
+  options: Options,
+  given: object | undefined,
+  key: readonly string[],
+): MergeSpec {
+  if (kind === 'patch') return { kind };
+  if (kind === 'latest') {
+    const { sequence, deleteIf } = options;
+    return {
+      kind,
+      sequence: sequence === undefined ? undefined : checkAccessor('`sequence`', sequence),
+      deleteIf:
+        deleteIf === undefined ? undefined : checkFunction<(record: unknown) => unknown>('`deleteIf`', deleteIf),
+    };
+  }
+  const columns = checkColumns(given!);
+  const clash = clashIn([...key, ...Object.keys(columns)]);
+  if (clash !== undefined) {
+    throw new MillraceError(
+      `A row would have two fields named ${show(clash)}: a key field and an aggregate. Rename one.`,
+    );
+  }
+  if (kind === 'groupBy') checkRetracts(columns);
+  return { kind, columns };
+}
+
+function checkRetracts(columns: Columns): void {
+  for (const [name, column] of Object.entries(columns)) {
+    if (column.kind !== 'fold' || column.retract !== undefined || memberOf(column)?.isExact) continue;
+    throw new MillraceError(
+      `The aggregate ${show(name)} cannot take a row back when that changes or goes. ` +
+        'Use count, sum, mean, min, max or distinct, or a fold with `retract`.',
+    );
+  }
+}
+
+/** A row that stays in its group is one record, so that no one sees the group without it. */
+function regrouperOf(key: readonly string[]): StatelessStep['fn'] {
+  type Row = Record<string, unknown> | undefined;
+  const regrouping = (before: Row, after: Row): Regrouping => ({
+    ...Object.fromEntries(key.map((field) => [field, (after ?? before)![field]])),
+    '#before': before,
+    '#after': after,
+  });
+  return (change) => {
+    const { before, after } = change as TableChange & Record<'before' | 'after', Row>;
+    const moves = before && after && key.some((field) => before[field] !== after[field]);
+    return moves ? [regrouping(before, undefined), regrouping(undefined, after)] : [regrouping(before, after)];
+  };
+}

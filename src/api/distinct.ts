@@ -1,0 +1,106 @@
+/** The aggregators that count distinct members. */
+import type { Scalar } from '../core/key.js';
+import type { MemberSpec } from '../core/plan.js';
+import { Bitmap } from '../sketches/bitmap.js';
+import { Bitmap64 } from '../sketches/bitmap64.js';
+import { HyperLogLog } from '../sketches/hyperloglog.js';
+import { type Aggregator, aggregator } from './aggregators.js';
+import { checkAccessor, checkChoice, checkOptions } from './check.js';
+import type { Getter } from './types.js';
+
+interface Counter {
+  readonly size: number;
+  add(member: never): unknown;
+}
+
+/** A member is a part of a key, which may have 64 KiB. */
+const MAX_MEMBER_CHARACTERS = 16_384;
+
+function counting<T, C extends Counter>(
+  member: MemberSpec,
+  init: () => C,
+  merge: (a: C, b: C) => C,
+): Aggregator<T, number> {
+  return aggregator({
+    ...{ kind: 'fold', version: 0, migrate: undefined, member, init, merge },
+    add(counter: C, value: never) {
+      counter.add(value);
+      return counter;
+    },
+    result: (counter: C) => counter.size,
+  });
+}
+
+function isScalar(value: unknown): value is Scalar {
+  const type = typeof value;
+  return type === 'number' ? !Number.isNaN(value) : type === 'string' || type === 'bigint' || type === 'boolean';
+}
+
+/** The exact number of different values. As in keys, `7` and `'7'` differ. State grows with the number of them. */
+export function distinct<T>(of: Getter<NoInfer<T>, Scalar>): Aggregator<T, number> {
+  const member = {
+    label: 'distinct',
+    of: checkAccessor('The argument of distinct', of),
+    isExact: true,
+    accepts: (value: unknown) => (typeof value === 'string' ? value.length <= MAX_MEMBER_CHARACTERS : isScalar(value)),
+    wanted: `a number, bigint, boolean or string of up to ${MAX_MEMBER_CHARACTERS} characters`,
+  };
+  return counting(
+    member,
+    () => new Set<Scalar>(),
+    (a, b) => {
+      for (const value of b) a.add(value);
+      return a;
+    },
+  );
+}
+
+/** The exact number of different ids, in a Roaring bitmap. Ids are unsigned, of 32 bits unless `bits` says 64. */
+export function bitmapDistinct<T>(of: Getter<NoInfer<T>, number>, options?: { bits?: 32 }): Aggregator<T, number>;
+export function bitmapDistinct<T>(
+  of: Getter<NoInfer<T>, number | bigint>,
+  options: { bits: 64 },
+): Aggregator<T, number>;
+export function bitmapDistinct<T>(given: unknown, options: { bits?: 32 | 64 } = {}): Aggregator<T, number> {
+  checkOptions('bitmapDistinct', options, ['bits']);
+  const bits = checkChoice('`bits`', options.bits, [32, 64]);
+  const common = {
+    label: `bitmap of ${bits} bits`,
+    of: checkAccessor('The argument of bitmapDistinct', given),
+    isExact: false,
+  };
+  if (bits === 32) {
+    const accepts = (id: unknown): boolean => typeof id === 'number' && id >>> 0 === id;
+    const wanted = 'a whole number from 0 to 2^32 - 1 (larger ids need `bits: 64`)';
+    return counting(
+      { ...common, accepts, wanted },
+      () => new Bitmap(),
+      (a, b) => a.merge(b),
+    );
+  }
+  const accepts = (id: unknown): boolean =>
+    typeof id === 'bigint' ? BigInt.asUintN(64, id) === id : Number.isSafeInteger(id) && (id as number) >= 0;
+  const wanted = 'a whole number from 0 to 2^53 - 1, or a bigint from 0 to 2^64 - 1';
+  return counting(
+    { ...common, accepts, wanted },
+    () => new Bitmap64(),
+    (a, b) => a.merge(b),
+  );
+}
+
+/** About the number of different values, by HyperLogLog. `error` is the standard error: 0.01 by default, in 12 KB. */
+export function approxDistinct<T>(
+  of: Getter<NoInfer<T>, Scalar>,
+  options: { error?: number } = {},
+): Aggregator<T, number> {
+  checkOptions('approxDistinct', options, ['error']);
+  const init = (): HyperLogLog => new HyperLogLog(options);
+  const member = {
+    label: `HyperLogLog at ${init().error.toPrecision(3)}`,
+    of: checkAccessor('The argument of approxDistinct', of),
+    isExact: false,
+    accepts: isScalar,
+    wanted: 'a string, number, bigint or boolean',
+  };
+  return counting(member, init, (a, b) => a.merge(b));
+}

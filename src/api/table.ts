@@ -1,0 +1,74 @@
+/** The types of tables, and of looking rows up in one. */
+import type { Duration } from '../core/duration.js';
+import type { Scalar } from '../core/key.js';
+import type { Aggregators, Results } from './aggregators.js';
+import type { Stream } from './stream.js';
+import type { Carries, Field, Flat, Getter, KeyFields, KeyOf, Mistake } from './types.js';
+import type { Versioned } from './versioned.js';
+
+/** What every table carries, whatever can be done with it. */
+export interface TableOf<Row, K extends KeyFields, Spread = number>
+  extends Carries<{ row: Row; key: K; spread: Spread }> {}
+
+/** A row for each key, kept in the job's state. `Spread` is its `spreadBy`. */
+export interface Table<Row, K extends KeyFields, Spread extends number = number> extends TableOf<Row, K, Spread> {
+  /** One record for each insert, update, deletion and expiry. Those of one key come in their order. */
+  changes(): Stream<Change<Row, K>>;
+  /** Aggregates the rows as they are now: a row that changes or goes is taken back out of its group. */
+  groupBy<const G extends readonly Field<Row, Scalar>[]>(...fields: G): Grouped<Row, G>;
+}
+
+/** `at` is the event time of the change or, if it has none, the clock's. */
+export type Change<Row, K extends KeyFields> = Flat<
+  KeyOf<Row, K> & { at: number; before: Row | undefined; after: Row | undefined }
+>;
+
+export type AggregateRow<T, K extends KeyFields, A> = Flat<KeyOf<T, K> & Results<A>>;
+
+export interface Grouped<Row, G extends KeyFields> {
+  /** A table with a row for each group that has any rows. Its aggregates must be able to retract. */
+  aggregate<A extends Aggregators<Row>, Spread extends number = 1>(
+    id: string,
+    columns: A,
+    options?: Pick<TableOptions<Spread>, 'spreadBy'>,
+  ): Table<AggregateRow<Row, G, A>, G, NoInfer<Spread>>;
+}
+
+export interface TableOptions<Spread extends number = number> {
+  /** A row expires this long after it was last written. */
+  ttl?: Duration;
+  /** The clock of the TTL: event time by default. */
+  clock?: 'event' | 'wall';
+  /** With `'event'`, records wait for the watermark and are applied in time order. */
+  order?: 'arrival' | 'event';
+  /** How many leading fields of the key pick the partition, 1 by default. A lookup gives at least these. */
+  spreadBy?: Spread;
+}
+
+export interface LatestOptions<T, Spread extends number = number> extends TableOptions<Spread>, Versioned<unknown> {
+  /** A record with a lower number than its row's is ignored. Without this, the one that comes last wins. */
+  sequence?: Getter<T, number>;
+  /** A record for which this holds removes its row. */
+  deleteIf?: (record: T) => boolean;
+}
+
+type AnyField<T> = T extends unknown ? keyof T : never;
+type AnyValue<T, F> = T extends unknown ? (F extends keyof T ? T[F] : never) : never;
+
+/** The key, and whichever of the other fields of any kind of `T` have come. */
+export type Patched<T, K extends KeyFields> = Flat<
+  KeyOf<T, K> & { [F in Exclude<AnyField<T>, K[number]>]?: AnyValue<T, F> }
+>;
+
+type Kind<V> = V extends string ? string : V extends number ? number : V extends bigint ? bigint : boolean;
+type KeyKinds<T, K extends KeyFields> = { [I in keyof K]: Kind<T[K[I] & keyof T]> };
+
+/** Unknown if the key `K` of a stream of `T` can look rows up in that table. */
+export type Fits<T, K extends KeyFields, Row, TK extends KeyFields, Spread extends number> =
+  KeyKinds<Row, TK> extends readonly [...KeyKinds<T, K>, ...unknown[]]
+    ? number extends Spread
+      ? unknown
+      : `${Spread}` extends keyof [unknown, ...K]
+        ? unknown
+        : Mistake<"the stream's key must have at least the fields that the table is spread by">
+    : Mistake<"the stream's key must match the leading fields of the table's key">;

@@ -1,0 +1,159 @@
+/** The merges whose row is aggregates: of a stream's records, and of another table's rows. */
+import { synchronous } from '../../core/callback.js';
+import { decodeKey, type Key, type Scalar } from '../../core/key.js';
+import { columnsOf, memberOf, type Regrouping, type TableStep } from '../../core/plan.js';
+import type { Upgrade } from '../../core/versions.js';
+import { KeyedHeap } from '../../state/keyed-heap.js';
+import { MemberCounts, MemberSets } from '../../state/members.js';
+import type { Peeked, StateTable } from '../../state/state-table.js';
+import { type Aggregation, addToFolds, compileAggregation, initFolds, NO_WINDOW } from '../aggregation.js';
+import { foldMigration } from '../fold-versions.js';
+import type { OperatorContext } from '../operator.js';
+import type { Merge } from './merge.js';
+
+/** An aggregate that keeps state beside the row: its number among the step's, and its column. */
+interface Beside<State> {
+  readonly number: number;
+  readonly place: number;
+  readonly state: State;
+}
+
+/** An entry has the aggregates' columns, and then the number of records in it. Its object is the folds' accumulators. */
+abstract class Aggregates<Members extends MemberSets | MemberCounts> implements Merge {
+  readonly width: number;
+  readonly upgrade: Upgrade | undefined;
+  protected readonly aggregation: Aggregation;
+  protected readonly distincts: Beside<Members>[];
+  private readonly keyFields: Scalar[] = [];
+
+  constructor(
+    protected readonly step: TableStep,
+    protected readonly context: OperatorContext,
+    members: (name: string) => Members,
+  ) {
+    const columns = columnsOf(step);
+    const aggregation = compileAggregation(step.key, columns, { isWindowless: true, keepsMembers: true });
+    this.aggregation = aggregation;
+    this.width = aggregation.width + 1;
+    const folds = aggregation.folds.map(({ name }) => name);
+    this.upgrade = foldMigration(step, context, folds) as Upgrade | undefined;
+    this.distincts = Object.values(columns).flatMap((spec, number) =>
+      memberOf(spec)?.isExact
+        ? [{ number, place: aggregation.places[number]!, state: members(`#members ${number}`) }]
+        : [],
+    );
+  }
+
+  abstract accepts(record: unknown): boolean;
+  abstract apply(table: StateTable, entry: number, key: Key, record: unknown): boolean;
+
+  reset(table: StateTable, entry: number, _key: Key, _isNew: boolean): void {
+    this.aggregation.clear(table.rows.numbers, table.rows.columnsOf(entry));
+    table.setColumn(entry, this.aggregation.width, 0);
+    table.clearObject(entry);
+  }
+
+  rowOf(entry: Peeked, key: Key): unknown {
+    const { aggregation } = this;
+    if (entry.column(aggregation.width) === 0) return undefined;
+    return aggregation.result(decodeKey(key, this.keyFields), NO_WINDOW, entry.numbers, entry.at, entry.object);
+  }
+
+  matters(table: StateTable, entry: number): boolean {
+    return table.column(entry, this.aggregation.width) > 0;
+  }
+
+  protected lifts(record: unknown): boolean {
+    const message = this.aggregation.lift(record);
+    if (message !== undefined) this.context.reject({ step: this.step.id, reason: 'decode', message, record });
+    return message === undefined;
+  }
+
+  /** Adds the record that was lifted last. */
+  protected add(table: StateTable, entry: number, key: Key, record: unknown): void {
+    const { aggregation, distincts } = this;
+    for (let i = 0; i < distincts.length; i++) {
+      const { number, place, state } = distincts[i]!;
+      aggregation.lifted[place] = Number(state.add(key, aggregation.members[number]));
+    }
+    const at = table.rows.columnsOf(entry);
+    aggregation.add(table.rows.numbers, at);
+    table.rows.numbers[at + aggregation.width]!++;
+    if (aggregation.folds.length === 0) return;
+    const folded = (table.objectOf(entry) as unknown[] | undefined) ?? initFolds(aggregation);
+    addToFolds(aggregation, folded, 0, record);
+    table.setObject(entry, folded);
+  }
+}
+
+export class StreamAggregates extends Aggregates<MemberSets> {
+  constructor(step: TableStep, context: OperatorContext) {
+    super(step, context, (name) => new MemberSets(context.state, name));
+  }
+
+  accepts(record: unknown): boolean {
+    return this.lifts(record);
+  }
+
+  override reset(table: StateTable, entry: number, key: Key, isNew: boolean): void {
+    super.reset(table, entry, key, isNew);
+    if (!isNew) for (const { state } of this.distincts) state.clear(key);
+  }
+
+  apply(table: StateTable, entry: number, key: Key, record: unknown): boolean {
+    this.add(table, entry, key, record);
+    return true;
+  }
+}
+
+/** Takes each row out of its group's aggregates again when it changes or goes. */
+export class GroupAggregates extends Aggregates<MemberCounts> {
+  /** For `min` and `max`, all the numbers that the group has. Those of a `max` are negated. */
+  private readonly extremes: (Beside<KeyedHeap> & { readonly sign: number })[];
+
+  constructor(step: TableStep, context: OperatorContext) {
+    super(step, context, (name) => new MemberCounts(context.state, name));
+    this.extremes = Object.values(columnsOf(step)).flatMap(({ kind }, number) => {
+      if (kind !== 'min' && kind !== 'max') return [];
+      const state = new KeyedHeap(context.state, `#numbers ${number}`);
+      return [{ number, place: this.aggregation.places[number]!, state, sign: kind === 'min' ? 1 : -1 }];
+    });
+  }
+
+  accepts(): boolean {
+    return true;
+  }
+
+  /** A row that was rejected when it came is in no group, and has nothing to take back. */
+  apply(table: StateTable, entry: number, key: Key, record: unknown): boolean {
+    const { aggregation, extremes } = this;
+    const { '#before': before, '#after': after } = record as Regrouping;
+    const leaves = before !== undefined && this.matters(table, entry) && aggregation.lift(before) === undefined;
+    if (leaves) this.retract(table, entry, key, before);
+    const enters = after !== undefined && this.lifts(after);
+    if (enters) {
+      for (const { place, state, sign } of extremes) state.add(key, sign * aggregation.lifted[place]!);
+      this.add(table, entry, key, after);
+    }
+    for (const { place, state, sign } of extremes) table.setColumn(entry, place, sign * state.lowest(key));
+    return leaves || enters;
+  }
+
+  private retract(table: StateTable, entry: number, key: Key, row: unknown): void {
+    const { lifted, members, folds, width } = this.aggregation;
+    for (const { place, state, sign } of this.extremes) state.remove(key, sign * lifted[place]!);
+    for (const { number, place, state } of this.distincts) lifted[place] = Number(state.remove(key, members[number]));
+    const rows = table.column(entry, width) - 1;
+    if (rows === 0) {
+      // Rounding errors end with the group's last row.
+      this.reset(table, entry, key, false);
+      return;
+    }
+    table.setColumn(entry, width, rows);
+    for (let i = 0; i < width; i++) table.setColumn(entry, i, table.column(entry, i) - lifted[i]!);
+    if (folds.length === 0) return;
+    const folded = table.objectOf(entry) as unknown[];
+    for (const [i, { spec }] of folds.entries()) folded[i] = synchronous(spec.retract!(folded[i], row));
+    table.setObject(entry, folded);
+  }
+}

@@ -1,0 +1,97 @@
+/** How a table's row follows from the records of its key: the contract, and the two that keep a record as the row. */
+import { synchronous } from '../../core/callback.js';
+import type { Key } from '../../core/key.js';
+import type { MergeSpec, TableStep } from '../../core/plan.js';
+import { ROWS, type Upgrade, upgradeOf } from '../../core/versions.js';
+import type { Peeked, StateTable } from '../../state/state-table.js';
+import { unusable } from '../aggregation.js';
+import type { OperatorContext } from '../operator.js';
+
+/** It has the leading columns of an entry, and its object. An entry may hold no row, as after a deletion. */
+export interface Merge {
+  readonly width: number;
+  /** Brings a stored object up to date, if that is needed. */
+  readonly upgrade: Upgrade | undefined;
+  /** Comes first for each record. Returns false if it has rejected the record. */
+  accepts(record: unknown): boolean;
+  /** Makes the entry like one that has had no record. */
+  reset(table: StateTable, entry: number, key: Key, isNew: boolean): void;
+  /** Returns false if it has left the entry as it was. */
+  apply(table: StateTable, entry: number, key: Key, record: unknown): boolean;
+  /** The result stays as it is when the entry changes. */
+  rowOf(entry: Peeked, key: Key): unknown;
+  /** Whether the entry holds a row, or anything else that later records need. */
+  matters(table: StateTable, entry: number): boolean;
+}
+
+const SEQUENCE = 0;
+
+/** With a sequence, a deletion leaves its number behind, so that an older record cannot bring the row back. */
+export class Latest implements Merge {
+  readonly width: number;
+  readonly upgrade: Upgrade | undefined;
+  private sequence = 0;
+  private deletes = false;
+
+  constructor(
+    private readonly step: TableStep,
+    private readonly spec: Extract<MergeSpec, { kind: 'latest' }>,
+    private readonly context: OperatorContext,
+  ) {
+    this.width = spec.sequence === undefined ? 0 : 1;
+    this.upgrade = upgradeOf(step, ROWS, context.storedVersions);
+  }
+
+  accepts(record: unknown): boolean {
+    const { sequence: of, deleteIf } = this.spec;
+    if (of !== undefined) {
+      const sequence = typeof of === 'string' ? (record as Record<string, unknown>)[of] : of(record);
+      if (typeof sequence !== 'number' || Number.isNaN(sequence)) {
+        const message = unusable('`sequence`', of, sequence);
+        this.context.reject({ step: this.step.id, reason: 'decode', message, record });
+        return false;
+      }
+      this.sequence = sequence;
+    }
+    this.deletes = Boolean(synchronous(deleteIf?.(record)));
+    return true;
+  }
+
+  reset(table: StateTable, entry: number): void {
+    table.clearObject(entry);
+    if (this.width > 0) table.setColumn(entry, SEQUENCE, -Infinity);
+  }
+
+  apply(table: StateTable, entry: number, _key: Key, record: unknown): boolean {
+    if (this.width > 0) {
+      if (this.sequence < table.column(entry, SEQUENCE)) return false;
+      table.setColumn(entry, SEQUENCE, this.sequence);
+    }
+    if (this.deletes) table.clearObject(entry);
+    else table.setObject(entry, record);
+    return true;
+  }
+
+  rowOf(entry: Peeked): unknown {
+    return entry.object;
+  }
+
+  matters(table: StateTable, entry: number): boolean {
+    return table.hasObject(entry) || (this.width > 0 && table.column(entry, SEQUENCE) > -Infinity);
+  }
+}
+
+/** As in Paimon's partial update, a field that is null or undefined leaves the row's value alone. */
+export class Patch extends Latest {
+  constructor(step: TableStep, context: OperatorContext) {
+    super(step, { kind: 'latest', sequence: undefined, deleteIf: undefined }, context);
+  }
+
+  override apply(table: StateTable, entry: number, _key: Key, record: unknown): boolean {
+    const old = table.objectOf(entry) as Record<string, unknown> | undefined;
+    const row = { ...old, ...(record as Record<string, unknown>) };
+    for (const field in old) row[field] ??= old[field];
+    table.setObject(entry, row);
+    return true;
+  }
+}

@@ -1,0 +1,78 @@
+import { decodeKey, type Key, type Scalar } from '../../core/key.js';
+import type { TableStep } from '../../core/plan.js';
+import type { Expiry } from '../../state/expiry.js';
+import { scanPage } from '../../state/ordered-scan.js';
+import type { PrefixIndex } from '../../state/prefix-index.js';
+import type { Peeked, StateTable } from '../../state/state-table.js';
+import type { OperatorContext } from '../operator.js';
+import type { History, HistoryReader } from './history.js';
+import type { Merge } from './merge.js';
+
+export interface ReaderParts {
+  readonly step: TableStep;
+  readonly context: OperatorContext;
+  readonly table: StateTable;
+  readonly merge: Merge;
+  readonly index: PrefixIndex | undefined;
+  readonly expiry: Expiry | undefined;
+  readonly history: History;
+}
+
+/** When a read is made. */
+export interface Moment {
+  /** The event time of the record that reads, or NaN. */
+  readonly time: number;
+  /** It is to see the table as it was at that time. */
+  readonly looksBack: boolean;
+}
+
+const NOW: Moment = { time: Number.NaN, looksBack: false };
+
+/** One partition of a table, for lookups and the host. They read it on its thread, between two of its actor's steps. */
+export class TableReader {
+  constructor(private readonly parts: ReaderParts) {}
+
+  /** From now on the table keeps what that reader needs to look back. */
+  keepHistoryFor(reader: HistoryReader): void {
+    this.parts.history.readers.push(reader);
+  }
+
+  /** The rows whose key starts with `prefix`, which has that many fields, and at least those that pick the partition. */
+  *rowsUnder(prefix: Key, fields: number, moment: Moment = NOW): Generator<unknown> {
+    const { step, context, table, index, history } = this.parts;
+    for (const key of fields === step.key.length ? [prefix] : index!.keysUnder(prefix, fields)) {
+      const entry = context.state.read(table, key);
+      const current = entry && this.liveRow(entry, key, moment);
+      const row = entry && moment.looksBack ? history.rowAt(key, moment.time, current) : current;
+      if (row !== undefined) yield row;
+    }
+  }
+
+  /** One page of the rows whose key starts with `prefix`, however short that is. See `scanPage`. */
+  page(prefix: readonly Scalar[], from: number): { rows: unknown[]; next: number } {
+    const { table, context } = this.parts;
+    const rows: unknown[] = [];
+    const fields: Scalar[] = [];
+    const next = scanPage(table, context.state.store, from, (key, entry) => {
+      if (prefix.length > 0) decodeKey(key, fields);
+      const row = prefix.every((value, i) => value === fields[i]) ? this.liveRow(entry, key, NOW) : undefined;
+      if (row !== undefined) rows.push(row);
+    });
+    return { rows, next };
+  }
+
+  /** An expired row is hidden even if the table has not got round to removing it. The end of the input takes no time. */
+  private liveRow(entry: Peeked, key: Key, { time, looksBack }: Moment): unknown {
+    const { step, context, merge, expiry } = this.parts;
+    if (expiry !== undefined) {
+      const expiresAt = expiry.expiresAt(entry);
+      const { inputWatermark } = context.cursor;
+      const hasExpired =
+        step.ttl!.clock === 'wall'
+          ? expiresAt <= context.wall.now
+          : expiresAt <= time || (!looksBack && expiresAt <= inputWatermark && inputWatermark < Infinity);
+      if (hasExpired) return undefined;
+    }
+    return merge.rowOf(entry, key);
+  }
+}

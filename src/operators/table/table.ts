@@ -1,0 +1,195 @@
+import { generate, property } from '../../core/generate.js';
+import { decodeKey, Key, type Scalar } from '../../core/key.js';
+import type { ClockName, TableStep } from '../../core/plan.js';
+import { EXPIRY_COLUMNS, Expiry } from '../../state/expiry.js';
+import { PrefixIndex } from '../../state/prefix-index.js';
+import type { StateTable } from '../../state/state-table.js';
+import { Clocked } from '../clocked.js';
+import { EventOrder } from '../event-order.js';
+import { type Operator, type OperatorContext, wallResultTime } from '../operator.js';
+import { GroupAggregates, StreamAggregates } from './aggregates.js';
+import { History } from './history.js';
+import { Latest, type Merge, Patch } from './merge.js';
+import { TableReader } from './reader.js';
+
+type ChangeOf = (key: readonly Scalar[], at: number, before: unknown, after: unknown) => unknown;
+
+/** Keeps a row for each key, and emits each change. An entry has its merge's columns, the index's, and the TTL's. */
+export class TableOperator extends Clocked implements Operator {
+  readonly reader: TableReader;
+  private readonly merge: Merge;
+  private readonly table: StateTable;
+  private readonly index: PrefixIndex | undefined;
+  private readonly expiry: Expiry | undefined;
+  private readonly history: History;
+  private readonly eventOrder: EventOrder | undefined;
+  private readonly changeOf: ChangeOf;
+  private readonly keyFields: Scalar[] = [];
+  private replaying: Iterator<void> | undefined;
+
+  constructor(
+    private readonly step: TableStep,
+    context: OperatorContext,
+  ) {
+    super(context);
+    const { state, keys } = context;
+    const { key, spreadBy, ttl } = step;
+    const merge = mergeOf(step, context);
+    const hasIndex = spreadBy < key.length;
+    const ownWidth = merge.width + Number(hasIndex);
+    const storedAs = this.adoptStored();
+    const table = state.declareTable(slotName(ttl?.clock), ownWidth + (ttl ? EXPIRY_COLUMNS : 0));
+    this.merge = merge;
+    this.table = table;
+    if (hasIndex)
+      this.index = new PrefixIndex(state, { rows: table, column: merge.width, fields: key.length, spreadBy });
+    this.expiry = ttl && new Expiry(table, { ...ttl, clock: this[ttl.clock] }, (...args) => this.onExpiry(...args));
+    this.history = new History(state, (forgotten) => this.removeIfNeedless(forgotten, table.find(forgotten)));
+    if (step.order === 'event') {
+      this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) => this.write(record, keys.key));
+    }
+    const fields = key.map((field, i) => `${property(field)}: key[${i}]`);
+    this.changeOf = generate({}, `return (key, at, before, after) => ({ ${fields.join(', ')}, at, before, after });`);
+    const { index, expiry, history } = this;
+    this.reader = new TableReader({ step, context, table, merge, index, expiry, history });
+    this.convertStored(storedAs, ownWidth);
+  }
+
+  override restored(): void {
+    super.restored();
+    this.history.schedule.restored();
+  }
+
+  override beforeBarrier(): void {
+    super.beforeBarrier();
+    this.history.schedule.beforeBarrier();
+  }
+
+  prepare(hashes: Int32Array, count: number): void {
+    this.table.rows.warm(hashes, count);
+  }
+
+  onRecord(record: unknown, key: Key): void {
+    if (this.eventOrder === undefined) this.write(record, key);
+    else this.eventOrder.hold(record, key);
+  }
+
+  tidy(): boolean {
+    return this.history.trim();
+  }
+
+  replay(): boolean {
+    const { emitStored } = this.context;
+    if (emitStored === undefined) return true;
+    this.replaying ??= this.emitRows(emitStored);
+    return this.replaying.next().done === true;
+  }
+
+  private write(record: unknown, key: Key): void {
+    const { table, merge, expiry, context } = this;
+    if (!merge.accepts(record)) return;
+    let entry = table.find(key);
+    const isNew = entry < 0;
+    if (expiry !== undefined) this.setClocks(context.cursor.time, context.wall.now);
+    if (isNew) {
+      entry = table.create(key);
+      merge.reset(table, entry, key, true);
+      table.changed(entry);
+      this.index?.add(key, entry);
+    } else if (expiry?.read(key, entry) === false) {
+      const { time } = context.cursor;
+      this.expire(key, entry);
+      context.cursor.time = time;
+    }
+    const before = this.watchedRow(key, entry);
+    const hasChanged = merge.apply(table, entry, key, record);
+    if (hasChanged) table.changed(entry);
+    if (hasChanged || isNew) expiry?.written(key, entry, isNew);
+    if (hasChanged) this.announce(key, before, this.watchedRow(key, entry));
+    this.removeIfNeedless(key, entry);
+  }
+
+  private onExpiry(key: Key, entry: number): void {
+    this.expire(key, entry);
+    this.removeIfNeedless(key, entry);
+  }
+
+  private expire(key: Key, entry: number): void {
+    const { table } = this;
+    const { cursor, wall } = this.context;
+    const before = this.watchedRow(key, entry);
+    const isOnWall = this.step.ttl!.clock === 'wall';
+    cursor.time = isOnWall ? wallResultTime(cursor, wall.now) : this.expiry!.expiresAt(table.peekAt(entry));
+    this.merge.reset(table, entry, key, false);
+    table.changed(entry);
+    this.announce(key, before, undefined);
+  }
+
+  /** Rows cost something to make, so none is made unless a later step has a use for it. */
+  private watchedRow(key: Key, entry: number): unknown {
+    const isWatched = this.context.isRead || this.history.readers.length > 0;
+    return isWatched ? this.merge.rowOf(this.table.peekAt(entry), key) : undefined;
+  }
+
+  private announce(key: Key, before: unknown, after: unknown): void {
+    if (before === undefined && after === undefined) return;
+    const { cursor, emit, isRead, wall } = this.context;
+    const { time } = cursor;
+    if (this.history.readers.length > 0) this.history.note(key, time, before);
+    if (isRead)
+      emit(this.changeOf(decodeKey(key, this.keyFields), Number.isNaN(time) ? wall.now : time, before, after));
+  }
+
+  private removeIfNeedless(key: Key, entry: number): void {
+    if (entry < 0 || this.merge.matters(this.table, entry) || this.history.has(key)) return;
+    this.index?.remove(key, entry);
+    this.table.delete(entry);
+  }
+
+  /** Yields whenever it has to park. */
+  private *emitRows(emit: (record: unknown) => void): Generator<void> {
+    const { cursor, state, wall } = this.context;
+    const key = new Key();
+    for (const page of state.scan(this.table)) {
+      for (let entry = 0; entry < page.rows.end; entry++) {
+        if (cursor.blocked) yield;
+        const row = page.holdsValue(entry)
+          ? this.merge.rowOf(page.peekAt(entry), page.rows.keyOf(entry, key))
+          : undefined;
+        if (row !== undefined) emit(this.changeOf(decodeKey(key, this.keyFields), wall.now, undefined, row));
+      }
+    }
+  }
+
+  /** Gives the stored rows' slot the name that it has now, and returns the one that it had. */
+  private adoptStored(): string | undefined {
+    const { slotNames } = this.context.state;
+    const stored = [slotName(undefined), slotName('event'), slotName('wall')].find((name) => slotNames.includes(name));
+    if (stored !== undefined) slotNames[slotNames.indexOf(stored)] = slotName(this.step.ttl?.clock);
+    return stored;
+  }
+
+  private convertStored(storedAs: string | undefined, ownWidth: number): void {
+    const { upgrade } = this.merge;
+    const hasOtherTtl = storedAs !== undefined && storedAs !== slotName(this.step.ttl?.clock);
+    if (upgrade === undefined && !hasOtherTtl) return;
+    this.context.state.convert(this.table.slot, {
+      width: ownWidth + (storedAs === slotName(undefined) ? 0 : EXPIRY_COLUMNS),
+      adjust: (table, entry, key) => {
+        if (upgrade !== undefined && table.hasObject(entry)) table.setObject(entry, upgrade(table.objectOf(entry)));
+        if (hasOtherTtl) this.expiry?.written(key, entry, true);
+      },
+    });
+  }
+}
+
+function slotName(ttl: ClockName | undefined): string {
+  return ttl === undefined ? '#rows' : `#rows (${ttl} ttl)`;
+}
+
+function mergeOf(step: TableStep, context: OperatorContext): Merge {
+  const { merge } = step;
+  if (merge.kind === 'latest') return new Latest(step, merge, context);
+  if (merge.kind === 'patch') return new Patch(step, context);
+  return merge.kind === 'aggregate' ? new StreamAggregates(step, context) : new GroupAggregates(step, context);
+}
