@@ -14,7 +14,7 @@ export {
   timer,
   valueState,
 } from './api/state.js';
-export type { Flow, Keyed, SourceOptions, SourceStream, Stream, Windowed } from './api/stream.js';
+export type { Flow, Input, Keyed, Output, SourceOptions, SourceStream, Stream, Windowed } from './api/stream.js';
 export type { Change, Table, TableOptions } from './api/table.js';
 export type { Emit } from './api/types.js';
 export {
@@ -58,6 +58,7 @@ export type { Evictor, Trigger, TriggerContext } from './core/window-spec.js';
 export type { AggregatingState, ReducingState } from './operators/process/handles.js';
 export type { CheckpointOptions } from './runtime/checkpoint-options.js';
 export type { RunOptions } from './runtime/options.js';
+export type { Batch, InputPort, Receipt, TablePort } from './runtime/ports/types.js';
 export { type App, start } from './runtime/start.js';
 export type { Status } from './runtime/status.js';
 export type { ListState } from './state/list-state.js';

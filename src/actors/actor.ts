@@ -1,5 +1,5 @@
 import type { InFlightFile, StepSnapshot } from '../checkpoint/snapshot.js';
-import type { ConnectorContext } from '../core/connector.js';
+import type { HostContext } from '../core/host.js';
 import type { Tasks } from '../core/tasks.js';
 
 /** One worker's part of one step. It never waits, reads the real clock or starts a thread. */
@@ -61,7 +61,7 @@ export interface ActorClock {
 
 /** All that an actor has of the world outside its channels. */
 export interface ActorContext {
-  readonly connector: ConnectorContext;
+  readonly connector: HostContext;
   /** Failures are reported as this step's. */
   readonly tasks: Tasks;
   readonly counters: Float64Array;

@@ -47,6 +47,7 @@ export class KeyedActor implements Actor {
   private isFiring = false;
   /** Other work of the operator that has parked. */
   private chore: (() => boolean) | undefined;
+  private awaitingEpochs: { readonly epoch: number; readonly resolve: () => void }[] = [];
 
   constructor(
     readonly plan: KeyedStep,
@@ -106,6 +107,7 @@ export class KeyedActor implements Actor {
       progress = true;
       if (!this.handleRecords(batch) || !this.advancePast(batch)) break;
       cursor.isIdle = batch.isIdle;
+      if (batch.epoch > cursor.epoch) this.reachEpoch(batch.epoch);
       const checkpoint = inbox.finish();
       if (checkpoint !== 0) this.snapshot(checkpoint);
     }
@@ -114,6 +116,18 @@ export class KeyedActor implements Actor {
 
   flush(): void {
     this.parts.output.flush();
+  }
+
+  /** Resolves between two steps, once it has handled all that the host had pushed by then. */
+  async reached(epoch: number): Promise<void> {
+    if (this.parts.output.cursor.epoch >= epoch) return;
+    await new Promise<void>((resolve) => this.awaitingEpochs.push({ epoch, resolve }));
+  }
+
+  private reachEpoch(reached: number): void {
+    this.parts.output.cursor.epoch = reached;
+    for (const { epoch, resolve } of this.awaitingEpochs) if (epoch <= reached) resolve();
+    this.awaitingEpochs = this.awaitingEpochs.filter(({ epoch }) => epoch > reached);
   }
 
   private hurry(): boolean {

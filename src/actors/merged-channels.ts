@@ -17,11 +17,12 @@ export interface Input {
 const BATCHES_BETWEEN_TURNS = 7;
 
 /**
- * An actor's channels as one. In a batch that comes out, the watermark and idleness are those of all the channels
+ * An actor's channels as one. In a batch that comes out, the watermark, epoch and idleness are those of all the channels
  * together, and a barrier is one that all have shown.
  */
 export class MergedChannels implements Receiver {
   private readonly watermarks: Float64Array;
+  private readonly epochs: Float64Array;
   private readonly idle: boolean[];
   private hasEnded = false;
   /** Follows the batch that came out last. */
@@ -39,6 +40,7 @@ export class MergedChannels implements Receiver {
     public highest: number = -Infinity,
   ) {
     this.watermarks = Float64Array.from(inputs, (input) => (input.drivesTime ? -Infinity : Infinity));
+    this.epochs = new Float64Array(inputs.length);
     this.idle = inputs.map(() => false);
     this.rebuilding = new Set(inputs.flatMap(({ side }, channel) => (side >= BROADCAST ? [channel] : [])));
     this.alignment = new Alignment(inputs.length, mode);
@@ -88,6 +90,7 @@ export class MergedChannels implements Receiver {
       this.idle[channel] = batch.isIdle;
       if (batch.watermark !== Infinity) this.highest = Math.max(this.highest, batch.watermark);
     }
+    this.mergeEpoch(batch, channel);
     if (batch.barrier !== 0 && !this.alignment.arrive(channel, batch.barrier)) batch.barrier = 0;
     const lowest = this.lowestBut(-1);
     batch.isIdle = lowest === Infinity && this.idle.includes(true);
@@ -97,11 +100,19 @@ export class MergedChannels implements Receiver {
     return batch;
   }
 
+  private mergeEpoch(batch: Batch, channel: number): void {
+    const { epochs } = this;
+    epochs[channel] = Math.max(epochs[channel]!, batch.epoch);
+    batch.epoch = Infinity;
+    for (let i = 0; i < epochs.length; i++) batch.epoch = Math.min(batch.epoch, epochs[i]!);
+  }
+
   /** The end comes by way of the highest watermark before it, whichever input ends first. */
   private deferEnd(batch: Batch): void {
     this.hasEnded = true;
     this.end = Batch.acquire([], 0);
     this.end.watermark = Infinity;
+    this.end.epoch = batch.epoch;
     this.end.barrier = batch.barrier;
     batch.watermark = this.highest;
     batch.barrier = 0;

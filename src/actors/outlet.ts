@@ -22,6 +22,7 @@ export class Outlet {
   private readonly open: (Batch | undefined)[];
   private readonly sentWatermarks: Float64Array;
   private readonly sentIdle: boolean[];
+  private readonly sentEpochs: Float64Array;
 
   /** `stamp` is the cursor, unless something holds records back and so must hold the watermark too. */
   constructor(
@@ -34,6 +35,7 @@ export class Outlet {
     this.batchRecords = batchRecords;
     this.open = senders.map(() => undefined);
     this.sentIdle = senders.map(() => false);
+    this.sentEpochs = new Float64Array(senders.length);
     this.sentWatermarks = new Float64Array(senders.length).fill(-Infinity);
   }
 
@@ -62,7 +64,9 @@ export class Outlet {
   flush(): void {
     for (const [channel, sender] of this.senders.entries()) {
       const hasMoved =
-        this.stamp.watermark > this.sentWatermarks[channel]! || this.cursor.isIdle !== this.sentIdle[channel];
+        this.stamp.watermark > this.sentWatermarks[channel]! ||
+        this.cursor.epoch > this.sentEpochs[channel]! ||
+        this.cursor.isIdle !== this.sentIdle[channel];
       const hasNews = this.open[channel] !== undefined || hasMoved;
       if (hasNews && !sender.full) this.send(channel, this.current(channel));
     }
@@ -107,6 +111,7 @@ export class Outlet {
     batch.isIdle = this.cursor.isIdle;
     this.sentWatermarks[channel] = batch.watermark;
     this.sentIdle[channel] = batch.isIdle;
+    this.sentEpochs[channel] = batch.epoch = this.cursor.epoch;
     try {
       sender.send(batch);
     } catch (error) {

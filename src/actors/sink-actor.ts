@@ -1,13 +1,14 @@
-import type { SinkWriter } from '../core/connector.js';
 import { RECORDS } from '../core/counters.js';
+import type { HeldWriter } from '../core/host.js';
 import type { SinkStep } from '../core/plan.js';
 import type { Actor, ActorContext } from './actor.js';
 import type { Inbox } from './inbox.js';
 
 /** Feeds one worker's writer. While a call is pending it takes nothing, so its mailbox fills and holds the job back. */
 export class SinkActor implements Actor {
-  private writer: SinkWriter<unknown, unknown> | undefined;
+  private writer: HeldWriter<unknown, unknown> | undefined;
   private pending: Promise<unknown> | undefined;
+  private isHeld = false;
   private barrier = 0;
   /** Since the last commit, oldest first. */
   private prepared: unknown[] = [];
@@ -45,7 +46,7 @@ export class SinkActor implements Actor {
       this.barrier = 0;
       return true;
     }
-    const batch = inbox.take();
+    const batch = this.isHeld ? undefined : inbox.take();
     if (batch === undefined) return progress;
     const { records, count } = batch;
     this.barrier = inbox.finish();
@@ -70,7 +71,7 @@ export class SinkActor implements Actor {
     await this.writer?.close?.();
   }
 
-  private prepare(writer: SinkWriter<unknown, unknown>, checkpoint: number): void {
+  private prepare(writer: HeldWriter<unknown, unknown>, checkpoint: number): void {
     this.waitFor(writer.prepare?.(checkpoint), (commit) => {
       if (commit !== undefined) this.prepared = [...this.prepared, commit];
       this.context.report({ kind: 'sink', id: this.plan.id, prepared: this.prepared });
@@ -82,6 +83,12 @@ export class SinkActor implements Actor {
     this.context.tasks.after(this.pending, (value) => {
       this.pending = undefined;
       next(value);
+      const room = this.writer!.room?.();
+      if (room === undefined) return;
+      this.isHeld = true;
+      this.context.tasks.after(room, () => {
+        this.isHeld = false;
+      });
     });
   }
 }

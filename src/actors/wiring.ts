@@ -5,6 +5,7 @@ import type { Manifest } from '../checkpoint/manifest.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
 import { type InFlightFile, segmentsFor, snapshotOf } from '../checkpoint/snapshot.js';
 import type { Counters } from '../core/counters.js';
+import type { HostLink } from '../core/host.js';
 import { groupsOf } from '../core/key.js';
 import {
   groupedTableOf,
@@ -57,6 +58,7 @@ export interface WiringOptions {
   readonly onThrow: 'restart' | 'reject';
   /** The records that are known always to throw. */
   readonly poisons: readonly Poison[];
+  readonly hostLink?: HostLink;
   openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): Promise<PartitionStorage>;
   saveInFlight(batches: Uint8Array[]): Promise<InFlightFile>;
   loadInFlight(file: string): Promise<readonly Uint8Array[]>;

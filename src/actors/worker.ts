@@ -137,7 +137,7 @@ export class Worker implements Participant, SourceSignals {
     const { host } = this;
     const { signal } = this.abort;
     return {
-      connector: { step: step.id, run: restored.run, worker, workers, signal },
+      connector: { step: step.id, run: restored.run, worker, workers, signal, host: this.options.hostLink },
       counters: counters.of(step.id, worker),
       tasks: {
         after(promise, next) {

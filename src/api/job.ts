@@ -2,6 +2,7 @@ import { MillraceError, placed, show } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
 import { Draft } from './builder/draft.js';
 import { FlowBuilder } from './builder/flow.js';
+import { withPorts } from './builder/ports.js';
 import { checkFunction } from './check.js';
 import type { Flow } from './stream.js';
 import type { Carries } from './types.js';
@@ -60,8 +61,9 @@ export function isJob(value: unknown): value is JobDefinition {
 
 export function planOf({ build }: JobDefinition, params: unknown): Plan {
   const draft = new Draft();
+  let result: unknown;
   try {
-    const result = build(new FlowBuilder(draft) as unknown as Flow, params);
+    result = build(new FlowBuilder(draft) as unknown as Flow, params);
     if (result instanceof Promise) {
       result.catch(() => {}); // the error below is the one to report
       throw new MillraceError(
@@ -72,5 +74,5 @@ export function planOf({ build }: JobDefinition, params: unknown): Plan {
     // The stack of the builder's own error leads to the user's line.
     throw error instanceof MillraceError ? error : placed(error, {});
   }
-  return draft.finish();
+  return withPorts(draft.finish(), result);
 }

@@ -18,6 +18,8 @@ type None = Record<never, never>;
 export interface Flow {
   /** Reads a source. Checkpoints find its position by `id`. */
   from<T>(id: string, source: Source<T> | BlockSource<T>, options?: SourceOptions<NoInfer<T>>): SourceStream<T>;
+  /** Takes records that the host program pushes. Return it from the job, and find it in `app.ports`. */
+  input<T>(id: string, options?: SourceOptions<T>): Input<T>;
   /**
    * Every record that a step could not take. If nothing reads this, late and future records are counted and
    * reported, and any other stops the job. Steps downstream of it never feed it.
@@ -63,10 +65,18 @@ export interface Stream<T> {
   ): Stream<U>;
   /** Writes to a sink. Checkpoints find its pending output by `id`. */
   to(id: string, sink: Sink<T>): void;
+  /** Hands committed records to the host program. Return it from the job, and find it in `app.ports`. */
+  output(id: string): Output<T>;
 }
 
 /** A stream straight from a source. A simulation can push into it. */
-export interface SourceStream<T> extends Stream<T>, Carries<'source'> {}
+export interface SourceStream<T> extends Stream<T>, Carries<'source' | 'input'> {}
+
+/** A stream that the host pushes to. */
+export interface Input<T> extends Stream<T>, Carries<'input'> {}
+
+/** Records that the host reads. */
+export interface Output<T> extends Carries<{ output: T }> {}
 
 export interface JoinOptions {
   /** How long a record waits for partners. Two records pair if they are less than this apart. */

@@ -1,5 +1,6 @@
 import { type FileHandle, mkdir, open, readdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { cannotWrite, syncFolder } from '../core/disk.js';
 import { MillraceError } from '../core/errors.js';
 import { DamagedFile } from './envelope.js';
 import type { CheckpointFiles, FileReader, FileWriter } from './files.js';
@@ -18,7 +19,7 @@ export class FolderFiles implements CheckpointFiles {
       await syncAncestors(location);
       for (const name of await readdir(location)) if (name.endsWith(UNFINISHED)) await rm(join(location, name));
     } catch (cause) {
-      throw cannotWrite(location, cause as Error);
+      throw cannotWrite('checkpoint files', location, cause);
     }
     return new FolderFiles(location);
   }
@@ -30,7 +31,7 @@ export class FolderFiles implements CheckpointFiles {
   async create(name: string): Promise<FileWriter> {
     const path = join(this.location, name);
     const fail = (cause: Error): never => {
-      throw cannotWrite(this.location, cause);
+      throw cannotWrite('checkpoint files', this.location, cause);
     };
     const handle = await open(path + UNFINISHED, 'w').catch(fail);
     const finish = async (): Promise<void> => {
@@ -68,11 +69,6 @@ export class FolderFiles implements CheckpointFiles {
   }
 }
 
-function cannotWrite(location: string, cause: Error): MillraceError {
-  const fix = 'It must be a folder that this process may write to, on a disk with room.';
-  return new MillraceError(`Cannot write checkpoint files to ${location} (${cause.message}). ${fix}`, {}, { cause });
-}
-
 /**
  * A run that was killed may have renamed a manifest, or made these folders, without syncing that. What this run
  * commits on the strength of it must not outlive it. An ancestor that cannot be opened is not of the job's making.
@@ -88,16 +84,5 @@ async function readFully(handle: FileHandle, target: Uint8Array, offset: number)
     const { bytesRead } = await handle.read(target, filled, target.length - filled, offset + filled);
     if (bytesRead === 0) throw new MillraceError('A checkpoint file shrank while it was being read.');
     filled += bytesRead;
-  }
-}
-
-/** Makes a rename durable. Windows cannot open a folder, and needs no such step. */
-async function syncFolder(path: string): Promise<void> {
-  if (process.platform === 'win32') return;
-  const handle = await open(path, 'r');
-  try {
-    await handle.sync();
-  } finally {
-    await handle.close();
   }
 }

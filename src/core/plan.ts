@@ -46,6 +46,8 @@ export interface SourceStep {
   readonly source: Source<unknown> | BlockSource<unknown>;
   readonly time: EventTime | undefined;
   readonly isBootstrap: boolean;
+  /** The host pushes its records. */
+  readonly isInput?: boolean;
 }
 
 /** The origin of `flow.rejects`. */
@@ -224,6 +226,8 @@ export interface SinkStep {
   readonly id: string;
   readonly inputs: readonly Route[];
   readonly sink: Sink<unknown>;
+  /** The host reads its records. */
+  readonly isOutput?: boolean;
 }
 
 /** A step with partitioned state. Only a `process` without keys takes its records without a shuffle. */
@@ -233,6 +237,8 @@ export type Step = SourceStep | RejectsStep | KeyedStep | SinkStep;
 export interface Plan {
   /** Each step comes after those that feed it. The rejects step is present only if something reads it. */
   readonly steps: readonly Step[];
+  /** What the job's function returned, by name: an input, an output, a table, or something that only a simulation takes. */
+  readonly ports?: ReadonlyMap<string, Step | undefined>;
 }
 
 export function inputsOf(step: Step): readonly Route[] {
@@ -241,6 +247,10 @@ export function inputsOf(step: Step): readonly Route[] {
 
 export function sourcesOf(plan: Plan): SourceStep[] {
   return plan.steps.filter((step) => step.kind === 'source');
+}
+
+export function isHostLogged(step: Step): boolean {
+  return Boolean(step.kind === 'source' ? step.isInput : step.kind === 'sink' && step.isOutput);
 }
 
 export function isKeyed(step: Step): step is KeyedStep {

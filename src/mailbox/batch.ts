@@ -19,6 +19,8 @@ export class Batch {
   readonly hashes: Int32Array = new Int32Array(BATCH_RECORDS);
   /** The sender's watermark after the last record. */
   watermark = -Infinity;
+  /** The sender's epoch after the last record (`core/host.ts`). */
+  epoch = 0;
   /** The checkpoint whose barrier follows the records, or 0. */
   barrier = 0;
   /** On an ordered edge: the next records are the next sender's. On a broadcast one: the stored rows have all come. */
@@ -40,6 +42,7 @@ export class Batch {
   release(): void {
     this.records = NO_RECORDS;
     this.watermark = -Infinity;
+    this.epoch = 0;
     this.barrier = 0;
     this.endsTurn = false;
     this.isIdle = false;

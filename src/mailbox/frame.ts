@@ -7,9 +7,9 @@ import { Batch } from './batch.js';
 
 /** The start of a frame, which holds its whole size. */
 export const PREFIX_BYTES = 8;
-const HEADER_BYTES = 32;
+const HEADER_BYTES = 40;
 
-// The header, in 32-bit words, then the watermark as the fourth double.
+// The header, in 32-bit words, then the watermark and the epoch as the fourth and fifth doubles.
 const SIZE = 0;
 const COUNT = 1;
 const RECORD_BYTES = 2;
@@ -17,6 +17,7 @@ const BARRIER = 3;
 const ENDS_TURN = 4;
 const IS_IDLE = 5;
 const WATERMARK = 3;
+const EPOCH = 4;
 
 const SHARED_FRAME_BYTES = 256 * 1024;
 
@@ -56,6 +57,7 @@ export class Frame {
     words[ENDS_TURN] = batch.endsTurn ? 1 : 0;
     words[IS_IDLE] = batch.isIdle ? 1 : 0;
     doubles[WATERMARK] = batch.watermark;
+    doubles[EPOCH] = batch.epoch;
     doubles.set(batch.times.subarray(0, count), HEADER_BYTES / 8);
     doubles.set(batch.watermarks.subarray(0, count), HEADER_BYTES / 8 + count);
     words.set(batch.hashes.subarray(0, count), HEADER_BYTES / 4 + count * 4);
@@ -77,6 +79,7 @@ export class Frame {
     batch.endsTurn = words[ENDS_TURN] === 1;
     batch.isIdle = words[IS_IDLE] === 1;
     batch.watermark = doubles[WATERMARK]!;
+    batch.epoch = doubles[EPOCH]!;
     const timesAt = HEADER_BYTES / 8;
     const hashesAt = HEADER_BYTES / 4 + count * 4;
     batch.times.set(doubles.subarray(timesAt, timesAt + count));

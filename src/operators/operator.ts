@@ -19,6 +19,8 @@ export class Cursor {
   inputWatermark = -Infinity;
   /** The watermark of the record's own split, if it is behind that and a window judges by it. */
   splitWatermark = -Infinity;
+  /** How much of what the host has pushed it has handled (`core/host.ts`). */
+  epoch = 0;
   /** All its inputs are idle, so later steps should not wait for it. */
   isIdle = false;
   /** A channel is full: stop before the next record or result. */

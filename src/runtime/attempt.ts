@@ -1,3 +1,5 @@
+import { readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { needsBootstrap } from '../actors/topology.js';
 import { Coordinator, type Outcome, type Reason } from '../checkpoint/coordinator.js';
 import { fitted } from '../checkpoint/fit.js';
@@ -6,6 +8,7 @@ import { MillraceError, placed } from '../core/errors.js';
 import { groupsOf } from '../core/key.js';
 import { isKeyed } from '../core/plan.js';
 import { Deployment, type Launch } from './deployment.js';
+import { PORTS_FOLDER } from './ports/log-folders.js';
 import { MAX_TIMER_MS, type Requests, type SavepointRequest } from './requests.js';
 import { HEALTHY_MS } from './restarts.js';
 import type { StartChoice } from './storage-thread.js';
@@ -32,7 +35,7 @@ export class Attempt {
   private failuresInRow = 0;
   /** How many were meant to be the last. */
   private lastCheckpoints = 0;
-  private readonly savepoints = new Set<Promise<void>>();
+  private readonly savepoints = new Map<string, Promise<void>>();
 
   constructor(
     private readonly launch: Launch,
@@ -50,7 +53,7 @@ export class Attempt {
   async recover(choice: StartChoice): Promise<Manifest> {
     const { deployment } = this;
     const { storage, workers, attempt } = deployment;
-    const { plan, settings, board } = this.launch;
+    const { plan, settings, board, ports } = this.launch;
     const [{ manifest, location }] = await Promise.all([
       deployment.unlessFailed(storage.choose(choice)),
       deployment.onEveryWorker((worker) => worker.load()),
@@ -60,10 +63,11 @@ export class Attempt {
       .filter(isKeyed)
       .flatMap(({ id }) => workers.map((_, worker) => ({ step: id, ...groupsOf(worker, workers.length) })));
     this.chosen = restored.checkpoint;
-    await deployment.unlessFailed(storage.open(owners));
+    await ports.open(restored, restored.run === attempt, () => deployment.unlessFailed(storage.open(owners)));
     this.completed = restored.checkpoint;
     await deployment.onEveryWorker((worker) => worker.recover(restored));
     await this.startSinks();
+    ports.attach(workers);
     this.coordinator = new Coordinator({ workers, restored, attempt, publish: (each) => this.publish(each) });
     return restored;
   }
@@ -85,13 +89,15 @@ export class Attempt {
         await deployment.unlessFailed(requests.wait(startAt - now));
         continue;
       }
+      this.launch.ports.limitOutputs(!isAsked);
       const outcome = await this.checkpoint(reason, this.patienceMs(reason, isAsked));
+      this.launch.ports.limitOutputs(true);
       dueAt = Math.max(now + everyMs, performance.now() + minPauseMs);
       if (!outcome.isComplete) notBefore = performance.now() + Math.min(everyMs, RETRY_MS);
       else if (now - runningSince >= HEALTHY_MS) this.isHealthy = true;
       if (!outcome.isComplete || outcome.hasOvertaken) continue;
 
-      for (const savepoint of requests.savepoints.splice(0, savepoints)) this.save(savepoint);
+      for (const savepoint of requests.savepoints.splice(0, savepoints)) await this.save(savepoint);
       if (reason !== 'interval') return reason;
       if (!isCaughtUp) continue;
       this.isCaughtUp = false;
@@ -100,7 +106,7 @@ export class Attempt {
   }
 
   async savepointsSettled(): Promise<void> {
-    await Promise.all(this.savepoints);
+    await Promise.all(this.savepoints.values());
   }
 
   /** Restoring state takes as long as it takes, but a sink that hung a checkpoint may well hang this too. */
@@ -173,6 +179,7 @@ export class Attempt {
     const { board } = this.launch;
     const { writtenBytes, warning } = await this.deployment.storage.publish(manifest);
     this.completed = manifest.checkpoint;
+    this.launch.ports.published(manifest);
     const total = (steps: Manifest['steps']): number =>
       filesOf({ ...manifest, steps }).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
     const inFlightBytes = total(manifest.steps.filter(({ kind }) => kind === 'input'));
@@ -187,13 +194,23 @@ export class Attempt {
     else board.warn(`A checkpoint failed, and the job goes on. ${error.problem}`);
   }
 
-  private save({ path, resolve, reject }: SavepointRequest): void {
+  /** The host's logs are copied before another checkpoint can change them, and the rest while the job goes on. */
+  private async save({ path, resolve, reject }: SavepointRequest): Promise<void> {
     const { deployment } = this;
-    const saving = deployment
-      .unlessFailed(deployment.storage.savepoint(path))
-      .then(resolve, reject)
-      .finally(() => this.savepoints.delete(saving));
-    this.savepoints.add(saving);
+    if (this.savepoints.has(path) || (await readdir(path).catch(() => [])).length > 0) {
+      reject(new MillraceError(`The folder ${path} is not empty. Give each savepoint a folder of its own.`));
+      return;
+    }
+    const logs = this.launch.ports.copyTo(path);
+    const saving = logs
+      .then(() => deployment.unlessFailed(deployment.storage.savepoint(path)))
+      .then(resolve, async (error: unknown) => {
+        await rm(join(path, PORTS_FOLDER), { recursive: true, force: true }).catch(() => {});
+        reject(error);
+      })
+      .finally(() => this.savepoints.delete(path));
+    this.savepoints.set(path, saving);
+    await logs.catch(() => {});
   }
 }
 

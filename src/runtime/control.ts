@@ -52,16 +52,6 @@ export function serve(service: object, port: MessagePort): void {
   expose(dispatcher, port as unknown as Endpoint);
 }
 
-/** Settles as `work` does, unless `signal` aborts first. */
-export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
-}
-
 /** A call to a thread that has died never settles, so callers race these against that death. */
 export function connect<Service>(port: MessagePort): Calls<Service> {
   const remote: Remote<Dispatcher> = wrap(port as unknown as Endpoint);

@@ -3,15 +3,17 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { layoutOf } from '../actors/topology.js';
+import { unlessAborted } from '../core/abort.js';
 import { MillraceError, placed } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
 import { outlineOf } from '../core/signature.js';
 import { allocateNetwork } from '../mailbox/network.js';
-import { type Calls, connect, receiveError, serve, unlessAborted } from './control.js';
+import { type Calls, connect, receiveError, serve } from './control.js';
 import { STORAGE_HEAP } from './heap.js';
 import { hostedStorage } from './hosted-storage.js';
 import type { JobFolder } from './job-folder.js';
 import type { Settings } from './options.js';
+import type { HostPorts } from './ports/host-ports.js';
 import type { Restarts } from './restarts.js';
 import type { StatusBoard } from './status.js';
 import type { StorageService, StorageTask } from './storage-thread.js';
@@ -30,6 +32,7 @@ export interface Launch {
   readonly folder: JobFolder;
   readonly board: StatusBoard;
   readonly restarts: Restarts;
+  readonly ports: HostPorts;
 }
 
 /** The threads of one attempt, from their start to their end. */
@@ -69,6 +72,7 @@ export class Deployment {
     this.sourcesEnded = ended.done;
     this.sourcesCaughtUp = caughtUp.done;
     const listener: WorkerEvents = {
+      ...launch.ports.link,
       sourcesEnded: ended.count,
       sourcesCaughtUp: caughtUp.count,
       notify(notice) {
@@ -132,7 +136,7 @@ export class Deployment {
 
   private startStorage({ settings, folder }: Launch, workers: MessagePort[]): Calls<StorageService> {
     const { storage, compresses, retain, timeoutMs, tolerate } = settings.checkpoint;
-    const { release: _, ...paths } = folder;
+    const { root, checkpoints, evicted, spool } = folder;
     const { port1, port2: main } = new MessageChannel();
     this.storagePorts.push(port1);
     let hosted: StorageTask['hosted'];
@@ -146,7 +150,19 @@ export class Deployment {
       hosted = { location: storage.location, port: channel.port2 };
     }
     const { attempt, guard } = this;
-    const task = { ...paths, compresses, retain, attempt, hosted, guard: guard.memory, main, workers };
+    const task = {
+      root,
+      checkpoints,
+      evicted,
+      spool,
+      compresses,
+      retain,
+      attempt,
+      hosted,
+      guard: guard.memory,
+      main,
+      workers,
+    };
     this.storageEnded = this.storageThread.run(task satisfies StorageTask, [
       main,
       ...workers,

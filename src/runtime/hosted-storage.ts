@@ -1,9 +1,9 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import type { RemoteStorage } from '../checkpoint/spooled-files.js';
+import { unlessAborted } from '../core/abort.js';
 import { MillraceError, placed } from '../core/errors.js';
 import type { CheckpointStorage } from '../core/storage.js';
-import { unlessAborted } from './control.js';
 import { MAX_TIMER_MS } from './requests.js';
 
 const CHUNK_BYTES = 1024 * 1024;

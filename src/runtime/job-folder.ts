@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { mkdir, mkdtemp, open, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -16,24 +16,38 @@ export interface JobFolder {
   readonly evicted: string;
   /** Checkpoint files on their way to the user's storage. */
   readonly spool: string;
+  /** Lets another run have it. */
   release(): Promise<void>;
+  /** Deletes it, if it is temporary. At the latest that happens when the process exits. */
+  remove(): Promise<void>;
+  /** After `release`: runs `work` with the folder held again, unless another run has it. */
+  revisit<T>(work: () => Promise<T>): Promise<T | undefined>;
 }
+
+export type FolderPaths = Pick<JobFolder, 'root' | 'checkpoints' | 'evicted' | 'spool'>;
 
 type Release = () => Promise<void>;
 
 export async function claimFolder({ dir, checkpoint: { storage } }: Settings): Promise<JobFolder> {
   if (dir !== undefined && dir !== storage) await refuseOtherCheckpoints(dir, storage ?? join(dir, 'checkpoints'));
   const root = dir ?? (await mkdtemp(join(tmpdir(), 'millrace-')));
-  const releases = [dir === undefined ? removeAtLast(root) : await lock(dir)];
+  const remove = dir === undefined ? removeAtLast(root) : async (): Promise<void> => {};
+  const releases = dir === undefined ? [] : [await lock(dir)];
   const release = async (): Promise<void> => void (await Promise.all(releases.map((each) => each())));
   try {
     if (typeof storage === 'string' && storage !== dir) releases.push(await lock(storage));
   } catch (error) {
-    await release();
+    await Promise.all([release(), remove()]);
     throw error;
   }
   const checkpoints = typeof storage === 'string' ? storage : join(root, 'checkpoints');
-  return { root, checkpoints, evicted: join(root, 'millrace-evicted'), spool: join(root, 'millrace-spool'), release };
+  const revisit: JobFolder['revisit'] = async (work) => {
+    if (dir === undefined) return work();
+    const unlock = existsSync(dir) ? await lock(dir).catch(() => undefined) : undefined;
+    return unlock && work().finally(unlock);
+  };
+  const paths = { root, checkpoints, evicted: join(root, 'millrace-evicted'), spool: join(root, 'millrace-spool') };
+  return { ...paths, release, remove, revisit };
 }
 
 /** A job that overlooked them would start afresh, and repeat all its output. */
@@ -68,13 +82,22 @@ export async function noteStorage(root: string, location: string, { manifest, is
   if (wanted !== noted) await (wanted === undefined ? rm(note) : writeFile(note, wanted, { flush: true }));
 }
 
+const temporaries = new Set<string>();
+/** At an exit, the storage thread may still be adding files. */
+const REMOVAL = { recursive: true, force: true, maxRetries: 5, retryDelay: 10 };
+
+function removeTemporaries(): void {
+  for (const root of temporaries) rmSync(root, REMOVAL);
+}
+
 /** A temporary folder also goes if the process exits without waiting for its job. */
 function removeAtLast(root: string): Release {
-  // At an exit, the storage thread may still be adding files.
-  const options = { recursive: true, force: true, maxRetries: 5, retryDelay: 10 };
-  const atExit = (): void => rmSync(root, options);
-  process.on('exit', atExit);
-  return () => rm(root, options).finally(() => process.off('exit', atExit));
+  if (temporaries.size === 0) process.on('exit', removeTemporaries);
+  temporaries.add(root);
+  return () =>
+    rm(root, REMOVAL).finally(() => {
+      if (temporaries.delete(root) && temporaries.size === 0) process.off('exit', removeTemporaries);
+    });
 }
 
 /** The lock belongs to an open file, so the system releases it however the process ends. The file itself stays. */

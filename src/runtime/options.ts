@@ -1,4 +1,3 @@
-import { availableParallelism } from 'node:os';
 import type { ResourceLimits } from 'node:worker_threads';
 import { checkChoice, checkCount, checkOptions, checkPath } from '../api/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
@@ -6,13 +5,14 @@ import { MillraceError, show } from '../core/errors.js';
 import { KEY_GROUPS } from '../core/key.js';
 import type { Plan } from '../core/plan.js';
 import { type CheckpointOptions, type CheckpointSettings, checkpointSettingsOf } from './checkpoint-options.js';
+import { usableCores } from './cores.js';
 import { heapOf } from './heap.js';
 import { type RestartOptions, type RestartSettings, restartSettingsOf } from './restarts.js';
 
 export interface RunOptions {
   /** Where checkpoints and evicted state are kept. A run resumes from it. Without it, state is temporary. */
   dir?: string;
-  /** How many worker threads run the job. The default is one for each core. */
+  /** How many worker threads run the job. The default is one for each core, within a container's CPU limit. */
   workers?: number;
   /** For cached state, mailboxes and combining, over all workers. The default is `'1GB'`. */
   memory?: `${number}${'MB' | 'GB'}`;
@@ -73,7 +73,7 @@ const MIN_MEMORY_BYTES = 2 ** 20;
 /** A simulation has no real threads to feed, so it may go below the usual least memory, to test eviction. */
 export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEMORY_BYTES): Settings {
   checkOptions('start', options, NAMES);
-  const { dir, workers = Math.min(availableParallelism(), KEY_GROUPS), memory = '1GB', mailboxMemory } = options;
+  const { dir, workers = Math.min(usableCores(), KEY_GROUPS), memory = '1GB', mailboxMemory } = options;
   const { bufferTimeout = '10ms', from, fromCheckpoint, discard = [] } = options;
   if (!Number.isInteger(workers) || workers < 1 || workers > KEY_GROUPS) {
     throw new MillraceError(`\`workers\` is ${show(workers)}. Give it a whole number from 1 to ${KEY_GROUPS}.`);

@@ -7,6 +7,7 @@ import { MillraceError, placed, show } from '../core/errors.js';
 import { claimFolder } from './job-folder.js';
 import { importablePath } from './load-job.js';
 import { checkSettings, type RunOptions, settingsOf } from './options.js';
+import type { HostPort } from './ports/types.js';
 import { Restarts } from './restarts.js';
 import { type Status, StatusBoard } from './status.js';
 import { isWorkerThread } from './worker-mark.js';
@@ -18,8 +19,10 @@ export interface StopOptions {
   drain?: boolean;
 }
 
-/** A running job. */
-export interface App {
+/** A running job. Disposing of it stops it. */
+export interface App<Ports = unknown> extends AsyncDisposable {
+  /** The inputs, outputs and tables that the job's function returned. */
+  readonly ports: { readonly [Name in keyof Ports]: HostPort<Ports[Name]> };
   /**
    * Resolves once the input has ended or `stop` was called, the last checkpoint is committed, and every thread has
    * ended. Rejects with a `MillraceError` if the job fails for good; starting it again in the same folder resumes it.
@@ -28,7 +31,7 @@ export interface App {
   status(): Status;
   /** Takes a checkpoint and copies it to a new or empty folder, for `from`. The job goes on, also if this fails. */
   savepoint(dir: string): Promise<void>;
-  /** Takes a last checkpoint and stops. Open windows stay open in it. Settles as `done` does. */
+  /** Handles what has been pushed, takes a last checkpoint and stops. Open windows stay open in it. Settles as `done` does. */
   stop(options?: StopOptions): Promise<void>;
 }
 
@@ -40,7 +43,7 @@ type StartArguments<Params> = [Params] extends [void]
 export function start<Ports, Params>(
   job: Job<Ports, Params>,
   ...options: StartArguments<NoInfer<Params>>
-): Promise<App>;
+): Promise<App<Ports>>;
 export async function start(job: unknown, options: RunOptions & { params?: unknown } = {}): Promise<App> {
   if (isWorkerThread()) {
     throw new MillraceError(
@@ -56,11 +59,14 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
   const board = new StatusBoard(plan, settings.worker.workers);
   // Workers import this package too, for the builder, and have no use for what starts threads.
   const { Supervisor } = await import('./supervisor.js');
+  const { HostPorts } = await import('./ports/host-ports.js');
   const folder = await claimFolder(settings);
   const restarts = new Restarts(settings.restart);
-  const supervisor = await Supervisor.start({ jobPath, params, plan, settings, folder, board, restarts });
+  const ports = new HostPorts(plan, settings, folder, board);
+  const supervisor = await Supervisor.start({ jobPath, params, plan, settings, folder, board, restarts, ports });
   const done = supervisor.run();
-  return {
+  const app: App = {
+    ports: ports.named,
     done,
     status: () => board.read(),
     savepoint: async (dir) => supervisor.savepoint(checkPath('The argument of savepoint', dir, "a new folder's path")),
@@ -73,7 +79,9 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
       );
       return done;
     },
+    [Symbol.asyncDispose]: () => app.stop().finally(() => folder.remove()),
   };
+  return app;
 }
 
 /** A copy, so that every thread builds from the same values. */

@@ -13,15 +13,16 @@ import type { SegmentLog } from '../checkpoint/segment-log.js';
 import type { InFlightFile } from '../checkpoint/snapshot.js';
 import { type RemoteStorage, SpooledFiles } from '../checkpoint/spooled-files.js';
 import { type StartingPoint, type StartRequest, startingPointOf } from '../checkpoint/starting-point.js';
-import { MillraceError, placed } from '../core/errors.js';
+import { cannotWrite } from '../core/disk.js';
+import { type MillraceError, placed } from '../core/errors.js';
 import type { SegmentRef, TableId, WriteBackStage } from '../core/storage.js';
 import { removeStore } from '../state/lmdb/origin.js';
 import { LmdbWriter } from '../state/lmdb/writer.js';
 import { connect, serve } from './control.js';
-import { type JobFolder, noteStorage } from './job-folder.js';
+import { type FolderPaths, noteStorage } from './job-folder.js';
 import { WriteGuard } from './write-guard.js';
 
-export interface StorageTask extends RepositoryOptions, Omit<JobFolder, 'release'> {
+export interface StorageTask extends RepositoryOptions, FolderPaths {
   /** Names this start of the job, and any history of checkpoints that it begins. */
   readonly attempt: string;
   /** The user's own storage, if there is one. */
@@ -45,7 +46,6 @@ export class StorageService {
   private start: (StartingPoint & { readonly files: CheckpointFiles }) | undefined;
   private repository: CheckpointRepository | undefined;
   private readonly partitions: Partition[] = [];
-  private readonly savingTo = new Set<string>();
   private readonly guard: WriteGuard;
   private readonly workersGone: Promise<unknown>;
 
@@ -84,15 +84,8 @@ export class StorageService {
     return { writtenBytes, warning: removalError === undefined ? undefined : placed(removalError, {}).problem };
   }
 
-  async savepoint(path: string): Promise<void> {
-    const taken = new MillraceError(`The folder ${path} is not empty. Give each savepoint a folder of its own.`);
-    if (this.savingTo.has(path)) throw taken;
-    this.savingTo.add(path);
-    const open = async (): Promise<CheckpointFiles> => {
-      if ((await readdir(path).catch(() => [])).length > 0) throw taken;
-      return FolderFiles.open(path);
-    };
-    await this.repository!.savepoint(open).finally(() => this.savingTo.delete(path));
+  savepoint(path: string): Promise<void> {
+    return this.repository!.savepoint(() => FolderFiles.open(path));
   }
 
   saveInFlight(batches: readonly Uint8Array[]): Promise<InFlightFile> {
@@ -161,9 +154,7 @@ export class StorageService {
     try {
       return work(partition.writer);
     } catch (cause) {
-      const problem = `Cannot keep state in ${this.task.evicted} (${(cause as Error).message}).`;
-      const fix = 'It must be a folder that this process may write to, on a disk with room. It is safe to delete.';
-      partition.failure = new MillraceError(`${problem} ${fix}`, {}, { cause });
+      partition.failure = cannotWrite('state', this.task.evicted, cause, ' It is safe to delete.');
       partition.log.fail(partition.failure);
       throw partition.failure;
     }

@@ -24,7 +24,7 @@ export class Supervisor {
    * supervisor owns the folder from this call on, whether it succeeds or not.
    */
   static async start(launch: Launch): Promise<Supervisor> {
-    const { settings, board, folder } = launch;
+    const { settings, board, folder, ports } = launch;
     let supervisor: Supervisor | undefined;
     try {
       supervisor = new Supervisor(launch);
@@ -36,28 +36,32 @@ export class Supervisor {
       return supervisor;
     } catch (error) {
       await supervisor?.abandon();
-      await folder.release();
+      await ports.close(error);
+      await folder.remove();
       throw error;
     }
   }
 
   /** Resolves once the last checkpoint is committed and every thread has ended. */
   async run(): Promise<void> {
-    const { board, folder, settings } = this.launch;
+    const { board, folder, settings, ports } = this.launch;
+    let failure: unknown;
     try {
       const reason = await this.runAttempts().finally(() => this.clearDeadlines());
       await this.attempt.savepointsSettled();
       const stores = reason !== 'finish' && settings.dir !== undefined ? 'kept' : 'unwanted';
+      ports.detach();
       await this.attempt.deployment.close(stores);
       if (stores === 'unwanted') await rm(folder.evicted, { recursive: true, force: true });
       board.state = reason === 'finish' ? 'finished' : 'stopped';
     } catch (error) {
       board.state = 'failed';
+      failure = error;
       throw error;
     } finally {
       this.requests.close();
       // It may hold a file that a slow storage had not taken when the job closed.
-      await rm(folder.spool, { recursive: true, force: true }).finally(() => folder.release());
+      await rm(folder.spool, { recursive: true, force: true }).finally(() => ports.close(failure));
     }
   }
 
@@ -72,9 +76,16 @@ export class Supervisor {
           'Look for a slow sink or a callback that never returns, or give `stop` a longer `deadline`.',
       );
       this.attempt.deployment.fail(this.overdue);
+      this.requests.end(ending);
     };
     this.deadlines?.push(setTimeout(giveUp, Math.min(deadlineMs, MAX_TIMER_MS)));
-    this.requests.end(ending);
+    const end = (): void => this.requests.end(ending);
+    const isRead = this.launch.ports.stop();
+    if (isRead === undefined) end();
+    else void isRead.then(end);
+    // Pushes that are left unread stay in their log, unless the folder is temporary. After a drain they would be late.
+    const mayLeavePushes = isRead !== undefined && ending === 'stop' && this.launch.settings.dir !== undefined;
+    if (mayLeavePushes) this.deadlines?.push(setTimeout(end, Math.min(deadlineMs / 4, MAX_TIMER_MS)));
   }
 
   private async runAttempts(): Promise<Reason> {
@@ -106,6 +117,7 @@ export class Supervisor {
 
   private async abandon(): Promise<void> {
     const { attempt, known } = this;
+    this.launch.ports.detach();
     // Only a user's storage can go on writing after the threads have ended.
     if (typeof this.launch.settings.checkpoint.storage === 'object')
       known.unsettled = Math.max(known.unsettled, attempt.begun);

@@ -13,6 +13,7 @@ import type { SegmentOwner } from '../checkpoint/segment.js';
 import type { StepSnapshot } from '../checkpoint/snapshot.js';
 import { Counters } from '../core/counters.js';
 import { MillraceError } from '../core/errors.js';
+import type { HostLink } from '../core/host.js';
 import type { Plan } from '../core/plan.js';
 import { outlineOf } from '../core/signature.js';
 import type { SegmentRef } from '../core/storage.js';
@@ -22,6 +23,8 @@ import { LmdbStore } from '../state/lmdb/store.js';
 import { type Calls, connect, type SentError, sendError, serve } from './control.js';
 import { loadJob } from './load-job.js';
 import type { WorkerSettings } from './options.js';
+import { answererOf } from './ports/answers.js';
+import type { Answer, Query } from './ports/queries.js';
 import type { StorageService } from './storage-thread.js';
 import { ThreadClock } from './thread-clock.js';
 import { markWorkerThread } from './worker-mark.js';
@@ -41,8 +44,8 @@ export interface WorkerTask {
   readonly storage: MessagePort;
 }
 
-/** What a worker tells the main thread unasked. */
-export interface WorkerEvents {
+/** What a worker tells the main thread unasked, and asks of it. */
+export interface WorkerEvents extends HostLink {
   notify(notice: Notice): void;
   sourcesEnded(): void;
   sourcesCaughtUp(): void;
@@ -56,6 +59,7 @@ export class WorkerService {
   private plan: Plan | undefined;
   private worker: Worker | undefined;
   private scheduler: Scheduler | undefined;
+  private answer: ((query: Query) => Promise<Answer>) | undefined;
 
   constructor(private readonly task: WorkerTask) {
     this.events = connect(task.events);
@@ -90,6 +94,7 @@ export class WorkerService {
         counters,
         poisons,
         batchRecords: BATCH_RECORDS,
+        hostLink: this.events,
         openPartition: (...args) => this.openPartition(...args),
         saveInFlight: this.storage.saveInFlight,
         loadInFlight: this.storage.loadInFlight,
@@ -132,6 +137,11 @@ export class WorkerService {
 
   endBootstrap(): void {
     this.worker!.endBootstrap();
+  }
+
+  query(query: Query): Promise<Answer> {
+    this.answer ??= answererOf(this.worker!.partitions);
+    return this.answer(query);
   }
 
   async close(): Promise<void> {

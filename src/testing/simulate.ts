@@ -1,15 +1,16 @@
-import { StreamBuilder } from '../api/builder/stream.js';
+import { OutputHandle, StreamBuilder } from '../api/builder/stream.js';
 import { TableBuilder } from '../api/builder/table.js';
 import { checkChoice, checkOptions } from '../api/check.js';
 import { isJob, type Job, type JobDefinition, planOf } from '../api/job.js';
-import type { SourceStream, Stream } from '../api/stream.js';
+import type { Input, Output, SourceStream, Stream } from '../api/stream.js';
 import type { TableOf } from '../api/table.js';
 import type { KeyOf } from '../api/types.js';
 import { checkPlainValue } from '../core/codec/check.js';
 import { copyValue } from '../core/codec/value.js';
 import { MillraceError, show } from '../core/errors.js';
 import { partitionOf } from '../core/key.js';
-import { keyReaderOf, type Plan, type TableStep } from '../core/plan.js';
+import type { Plan, TableStep } from '../core/plan.js';
+import { Prefixes } from '../operators/table/prefixes.js';
 import type { TableOperator } from '../operators/table/table.js';
 import type { CheckpointOptions } from '../runtime/checkpoint-options.js';
 import { checkSettings, type RunOptions, type Settings, settingsOf } from '../runtime/options.js';
@@ -37,24 +38,23 @@ export interface SimulationOptions
   chaos?: boolean;
 }
 
-type Port<P> =
-  P extends SourceStream<infer T>
-    ? ScriptedSplit<T> & {
-        /** For a source of several splits. Name them all before the simulation first runs. */
-        split(name: string): ScriptedSplit<T>;
+type Port<P> = P extends Input<infer T> | SourceStream<infer T>
+  ? ScriptedSplit<T> & {
+      /** For a source of several splits. Name them all before the simulation first runs. */
+      split(name: string): ScriptedSplit<T>;
+    }
+  : P extends Stream<infer T> | Output<infer T>
+    ? {
+        /** The records that have been committed since the last call. */
+        take(): T[];
       }
-    : P extends Stream<infer T>
-      ? {
-          /** The records that have been committed since the last call. */
-          take(): T[];
-        }
-      : P extends TableOf<infer Row, infer K>
-        ? { get(key: KeyOf<Row, K>): Row | undefined }
-        : never;
+    : P extends TableOf<infer Row, infer K>
+      ? { get(key: KeyOf<Row, K>): Row | undefined }
+      : never;
 
 /** A job on this thread, with a virtual clock. Await each call before the next. */
 export interface Simulation<Ports> {
-  /** What the job's function returned: sources to push to, streams to take from, and tables to read. */
+  /** What the job's function returned: sources and inputs to push to, streams and outputs to take from, and tables to read. */
   readonly ports: { readonly [Name in keyof Ports]: Port<Ports[Name]> };
   /** Handles all that has been pushed, then moves the clock to `time`, and commits the results. */
   advanceTo(time: number): Promise<void>;
@@ -91,6 +91,7 @@ class Simulator implements Simulation<unknown> {
   readonly #random: Random;
   readonly #clock: VirtualClock;
   readonly #sources = new Map<string, ScriptedSource>();
+  readonly #outputs = new Map<string, Collector>();
   readonly #plan: Plan;
   readonly #options: RunOptions;
   readonly #faults: Faults;
@@ -118,7 +119,7 @@ class Simulator implements Simulation<unknown> {
       return ports;
     };
     checkPlainValue(params);
-    this.#plan = simulatedPlan(planOf({ ...job, build }, copyValue(params)), this.#sources);
+    this.#plan = simulatedPlan(planOf({ ...job, build }, copyValue(params)), this.#sources, this.#outputs);
     checkSettings(this.#settings, this.#plan);
   }
 
@@ -202,9 +203,15 @@ class Simulator implements Simulation<unknown> {
 
   #portFor(name: string, port: unknown): unknown {
     if (port instanceof TableBuilder) return { get: (key: unknown) => this.#rowOf(TableBuilder.stepOf(port), key) };
+    if (port instanceof OutputHandle) {
+      const { id } = OutputHandle.stepOf(port);
+      const collector = this.#outputs.get(id) ?? new Collector();
+      this.#outputs.set(id, collector);
+      return { take: () => collector.records.splice(0) };
+    }
     if (!(port instanceof StreamBuilder)) {
       throw new MillraceError(
-        `The job returns ${show(name)} as ${show(port)}. A port is a source, a stream or a table.`,
+        `The job returns ${show(name)} as ${show(port)}. A port is a source, an input, a stream, an output or a table.`,
       );
     }
     const step = StreamBuilder.sourceOf(port);
@@ -224,14 +231,12 @@ class Simulator implements Simulation<unknown> {
   }
 
   #rowOf(table: TableStep, fields: unknown): unknown {
-    const keys = keyReaderOf(table);
-    const { key } = keys;
-    if (!keys.read(fields)) throw new MillraceError(keys.explain(fields), { step: table.id });
-    key.hash = keys.hash();
+    const prefix = new Prefixes(table).of(fields, 'key');
     const partitions = this.#attempt?.partitions.filter((actor) => actor.plan.id === table.id) ?? [];
-    const operator = partitions[partitionOf(key.hash, partitions.length)]?.operator as TableOperator | undefined;
-    const [row] = operator?.reader.rowsUnder(key, table.key.length) ?? [];
-    return copyValue(row);
+    const operator = partitions[partitionOf(prefix.key!.hash, partitions.length)]?.operator as
+      | TableOperator
+      | undefined;
+    return copyValue(operator?.reader.answer(prefix, 0).rows[0]);
   }
 }
 

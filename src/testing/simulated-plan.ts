@@ -50,8 +50,12 @@ function freeze<T>(value: T): T {
   return value;
 }
 
-/** Sources are replaced by id. Every sink but a collector discards its records. */
-export function simulatedPlan(plan: Plan, sources: ReadonlyMap<string, SourceStep['source']>): Plan {
+/** Sources and outputs are replaced by id. Every other sink but a collector discards its records. */
+export function simulatedPlan(
+  plan: Plan,
+  sources: ReadonlyMap<string, SourceStep['source']>,
+  outputs: ReadonlyMap<string, Collector>,
+): Plan {
   const steps = new Map<Step, Step>();
   const links = new Map<StatelessStep, StatelessStep>();
   const linkFor = (link: StatelessStep): StatelessStep => {
@@ -65,8 +69,9 @@ export function simulatedPlan(plan: Plan, sources: ReadonlyMap<string, SourceSte
   });
   for (const step of plan.steps) {
     let copy = 'inputs' in step ? { ...step, inputs: step.inputs.map((route) => routeTo(step.id, route)) } : step;
-    if (copy.kind === 'source') copy = { ...copy, source: sources.get(copy.id) ?? copy.source };
-    if (copy.kind === 'sink' && !(copy.sink instanceof Collector)) copy = { ...copy, sink: DISCARD };
+    if (copy.kind === 'source') copy = { ...copy, source: sources.get(copy.id) ?? copy.source, isInput: false };
+    if (copy.kind === 'sink' && !(copy.sink instanceof Collector))
+      copy = { ...copy, sink: outputs.get(copy.id) ?? DISCARD };
     if (copy.kind === 'process')
       copy = { ...copy, onRecord: guarded(copy.onRecord), onTimer: copy.onTimer && guarded(copy.onTimer) };
     if (copy.kind === 'join') copy = { ...copy, join: onFrozen(copy.join) };

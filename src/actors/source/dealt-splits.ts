@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Barrier } from '../../checkpoint/barrier.js';
 import type { SplitSnapshot } from '../../checkpoint/snapshot.js';
 import type { Read, Source } from '../../core/connector.js';
+import type { EpochRead } from '../../core/host.js';
 import type { Line } from '../../mailbox/line.js';
 import type { Actor } from '../actor.js';
 import { Emitter } from './emitter.js';
@@ -141,6 +142,8 @@ export class SplitMember implements Actor {
     if (this.current === undefined || !this.emitter.canEmit) return progress;
     if (this.emitter.resume()) {
       this.splits.apply(this.current.split, this.current.item, this.current.stamped.leap);
+      if (this.parts.plan.isInput)
+        output.cursor.epoch = Math.max(output.cursor.epoch, (this.current.item as EpochRead).epoch);
       this.current = undefined;
       if (this.stage === 'finite') this.emitter.raise(this.splits.restingWatermark);
     }

@@ -5,7 +5,7 @@ import { MillraceError, placed, show } from '../../core/errors.js';
 import { generate, quote } from '../../core/generate.js';
 import type { EventTime, SourceStep } from '../../core/plan.js';
 import type { Reject } from '../../core/reject.js';
-import type { ActorContext, Leap } from '../actor.js';
+import type { ActorClock, ActorContext, Leap } from '../actor.js';
 
 /** Seconds from 1973 to 2286, which as milliseconds are the first four months of 1970. */
 const SECONDS_FROM = 1e8;
@@ -32,7 +32,7 @@ export class Stamper {
 
   constructor(
     private readonly plan: SourceStep,
-    private readonly context: ActorContext,
+    private readonly context: Pick<ActorContext, 'notify'> & { readonly clock: Pick<ActorClock, 'now'> },
   ) {
     const of = plan.time?.of ?? '';
     this.timeOf = typeof of === 'string' ? generate({}, `return (record) => record?.[${quote(of)}];`) : of;

@@ -52,7 +52,7 @@ export class Draft {
     const { steps, rejects } = this;
     Object.freeze(steps);
     if (!steps.some((step) => step.kind === 'source')) {
-      throw new MillraceError('The job has no source. Begin it with flow.from(id, source).');
+      throw new MillraceError('The job has no source. Begin it with flow.from(id, source) or flow.input(id).');
     }
     const readers = steps.filter((step) => originsOf(step).has(rejects));
     const feeders = steps.filter((step) => !readers.includes(step));

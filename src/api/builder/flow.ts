@@ -1,3 +1,4 @@
+import { HOST_INPUT } from '../../connectors/host/input.js';
 import { durationMs } from '../../core/duration.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { EventTime, SourceStep } from '../../core/plan.js';
@@ -22,12 +23,26 @@ export class FlowBuilder {
       if (typeof source?.splits !== 'function' || typeof source.read !== 'function') {
         throw new MillraceError(`The source is ${show(source)}. Give it one such as csv(...) or jsonl(...).`);
       }
-      checkOptions('flow.from', options, ['time', ...TIME_OPTIONS, 'bootstrap']);
-      const isBootstrap = checkChoice('`bootstrap`', options.bootstrap, [false, true]);
-      return { kind: 'source', id, source, time: eventTime(options), isBootstrap };
+      return sourceStep('flow.from', id, source, options);
     });
     return StreamBuilder.after(this.#draft, step);
   }
+
+  input(id: string, options: SourceOptions<never> = {}): StreamBuilder {
+    const step = this.#draft.add(id, (id) => ({ ...sourceStep('flow.input', id, HOST_INPUT, options), isInput: true }));
+    return StreamBuilder.after(this.#draft, step);
+  }
+}
+
+function sourceStep(
+  method: string,
+  id: string,
+  source: SourceStep['source'],
+  options: SourceOptions<never>,
+): SourceStep {
+  checkOptions(method, options, ['time', ...TIME_OPTIONS, 'bootstrap']);
+  const isBootstrap = checkChoice('`bootstrap`', options.bootstrap, [false, true]);
+  return { kind: 'source', id, source, time: eventTime(options), isBootstrap };
 }
 
 function eventTime(options: SourceOptions<never>): EventTime | undefined {

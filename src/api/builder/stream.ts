@@ -1,3 +1,4 @@
+import { HOST_OUTPUT } from '../../connectors/host/output.js';
 import type { Sink } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { LEFT, type Route, type StatelessStep, type Step } from '../../core/plan.js';
@@ -7,6 +8,19 @@ import { KeyedBuilder } from './keyed.js';
 import type { WindowedBuilder } from './windowed.js';
 
 const GUARANTEES: readonly Sink<unknown>['guarantee'][] = ['exactly-once', 'idempotent', 'at-least-once'];
+
+/** What `output` returns. */
+export class OutputHandle {
+  readonly #step: Step;
+
+  constructor(step: Step) {
+    this.#step = step;
+  }
+
+  static stepOf(output: OutputHandle): Step {
+    return output.#step;
+  }
+}
 
 export class StreamBuilder {
   readonly #draft: Draft;
@@ -73,6 +87,13 @@ export class StreamBuilder {
       }
       return { kind: 'sink', id, inputs: this.#routes, sink };
     });
+  }
+
+  output(id: string): OutputHandle {
+    const inputs = this.#routes;
+    return new OutputHandle(
+      this.#draft.add(id, (id) => ({ kind: 'sink', id, inputs, sink: HOST_OUTPUT, isOutput: true })),
+    );
   }
 
   #keyed(key: readonly string[]): KeyedBuilder {

@@ -4,9 +4,11 @@ import type { Expiry } from '../../state/expiry.js';
 import { scanPage } from '../../state/ordered-scan.js';
 import type { PrefixIndex } from '../../state/prefix-index.js';
 import type { Peeked, StateTable } from '../../state/state-table.js';
+import { END_OF_ORDER } from '../../state/store-order.js';
 import type { OperatorContext } from '../operator.js';
 import type { History, HistoryReader } from './history.js';
 import type { Merge } from './merge.js';
+import type { Prefix } from './prefixes.js';
 
 export interface ReaderParts {
   readonly step: TableStep;
@@ -26,6 +28,13 @@ export interface Moment {
   readonly looksBack: boolean;
 }
 
+export interface Page {
+  readonly rows: unknown[];
+  readonly next: number;
+}
+
+/** The index cannot be walked in parts while the table changes. Beyond this, the host scans the whole partition. */
+const MAX_INDEXED_ROWS = 16_384;
 const NOW: Moment = { time: Number.NaN, looksBack: false };
 
 /** One partition of a table, for lookups and the host. They read it on its thread, between two of its actor's steps. */
@@ -38,7 +47,7 @@ export class TableReader {
   }
 
   /** The rows whose key starts with `prefix`, which has that many fields, and at least those that pick the partition. */
-  *rowsUnder(prefix: Key, fields: number, moment: Moment = NOW): Generator<unknown> {
+  *rowsUnder(prefix: Key, fields: number, moment: Moment): Generator<unknown> {
     const { step, context, table, index, history } = this.parts;
     for (const key of fields === step.key.length ? [prefix] : index!.keysUnder(prefix, fields)) {
       const entry = context.state.read(table, key);
@@ -48,8 +57,16 @@ export class TableReader {
     }
   }
 
-  /** One page of the rows whose key starts with `prefix`, however short that is. See `scanPage`. */
-  page(prefix: readonly Scalar[], from: number): { rows: unknown[]; next: number } {
+  /** For the host: the page at `from` of the rows under a prefix (see `scanPage`). A few rows are all one page. */
+  answer({ key, values }: Prefix, from: number): Page {
+    if (key === undefined || from > 0) return this.page(values, from);
+    const rows = [];
+    for (const row of this.rowsUnder(key, values.length, NOW))
+      if (rows.push(row) > MAX_INDEXED_ROWS) return this.page(values, 0);
+    return { rows, next: END_OF_ORDER };
+  }
+
+  private page(prefix: readonly Scalar[], from: number): Page {
     const { table, context } = this.parts;
     const rows: unknown[] = [];
     const fields: Scalar[] = [];

@@ -1,0 +1,68 @@
+/** What passes between a job's workers and the program that started it, for inputs and outputs. */
+import { decodeValue, encodeValue } from './codec/value.js';
+import type { ConnectorContext, Read, SinkWriter } from './connector.js';
+
+/** An input's one split. Its position counts records. */
+export const PUSHED_SPLIT = 'pushed';
+
+/**
+ * The epoch counts the writes to a job's input logs. It travels behind the records, as a watermark does: a step at some
+ * epoch has handled all that was pushed until then. What no input feeds is at Infinity.
+ */
+export interface EpochRead extends Read<unknown, number> {
+  readonly epoch: number;
+}
+
+export interface InputChunk extends Pick<EpochRead, 'position' | 'pending' | 'epoch'> {
+  readonly parts: Uint8Array;
+}
+
+/** A durable file of an output's batches, which a checkpoint is yet to commit. */
+export interface PreparedFile {
+  readonly name: string;
+  readonly batches: number;
+  readonly sizeBytes: number;
+}
+
+export interface HostLink {
+  /** Waits for records after `from`, or for an epoch other than the one that the caller has. */
+  readInput(input: string, from: number | undefined, epoch: number): Promise<InputChunk>;
+  /** Resolves with whether the host is too far behind to be given more. */
+  writeOutput(output: string, worker: number, batch: Uint8Array): Promise<boolean>;
+  roomInOutput(output: string): Promise<void>;
+  prepareOutput(output: string, worker: number): Promise<PreparedFile[]>;
+  commitOutput(output: string, files: readonly PreparedFile[]): Promise<void>;
+  abandonOutput(output: string): Promise<void>;
+}
+
+/** What every connector is really given. A simulation has no host, and replaces the two that need one. */
+export interface HostContext extends ConnectorContext {
+  readonly host: HostLink | undefined;
+}
+
+export interface HeldWriter<T, Commit> extends SinkWriter<T, Commit> {
+  /** Asked after each call. While the result is pending the writer gets no records, but barriers may overtake them. */
+  room?(): Promise<void> | undefined;
+}
+
+const SIZE_BYTES = 4;
+
+/** A part is a 32-bit size and an encoded array of records. Host logs store runs of parts, so this is a stored format. */
+export function partOf(records: readonly unknown[]): Buffer {
+  const bytes = encodeValue(records);
+  const part = Buffer.allocUnsafe(SIZE_BYTES + bytes.length);
+  part.writeUInt32LE(bytes.length);
+  part.set(bytes, SIZE_BYTES);
+  return part;
+}
+
+export function recordsIn(parts: Uint8Array): unknown[] {
+  const view = new DataView(parts.buffer, parts.byteOffset, parts.byteLength);
+  const records = [];
+  for (let at = 0; at < parts.length; ) {
+    const end = at + SIZE_BYTES + view.getUint32(at, true);
+    for (const record of decodeValue(parts.subarray(at + SIZE_BYTES, end)) as unknown[]) records.push(record);
+    at = end;
+  }
+  return records;
+}

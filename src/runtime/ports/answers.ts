@@ -1,0 +1,30 @@
+import type { KeyedActor } from '../../actors/keyed-actor.js';
+import { placed } from '../../core/errors.js';
+import { partOf } from '../../core/host.js';
+import type { TableStep } from '../../core/plan.js';
+import { Prefixes } from '../../operators/table/prefixes.js';
+import type { TableOperator } from '../../operators/table/table.js';
+import type { Answer, Query } from './queries.js';
+
+const PART_ROWS = 512;
+
+/** On a worker: what answers the host's queries from these partitions. */
+export function answererOf(partitions: readonly KeyedActor[]): (query: Query) => Promise<Answer> {
+  const tables = new Map(
+    partitions
+      .filter(({ plan }) => plan.kind === 'table')
+      .map((actor) => [actor.plan.id, { actor, prefixes: new Prefixes(actor.plan as TableStep) }]),
+  );
+  return async ({ table, prefix, from, epoch }) => {
+    const { actor, prefixes } = tables.get(table)!;
+    await actor.reached(epoch);
+    try {
+      const { rows, next } = (actor.operator as TableOperator).reader.answer(prefixes.of(prefix, 'prefix'), from);
+      const parts = [];
+      for (let at = 0; at < rows.length; at += PART_ROWS) parts.push(partOf(rows.slice(at, at + PART_ROWS)));
+      return { parts, next };
+    } catch (error) {
+      throw placed(error, { step: table });
+    }
+  };
+}

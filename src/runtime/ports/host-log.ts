@@ -1,0 +1,169 @@
+import { type FileHandle, open, readFile, rename, rm, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { writeFile } from '../../checkpoint/files.js';
+import { FolderFiles } from '../../checkpoint/folder-files.js';
+import { syncFolder } from '../../core/disk.js';
+import type { PreparedFile } from '../../core/host.js';
+import { damaged, decodeFrames, FILE_HEADER, type Frame, FULL_FILE_BYTES } from './frames.js';
+
+interface LogFile {
+  /** The offset of its first frame. */
+  readonly first: number;
+  sizeBytes: number;
+}
+
+/** The files that make a log. Anything else in its folder is not committed. */
+export const LOG_FILE = /^(\d+)\.(log|start)$/;
+
+/**
+ * The durable frames of an input or output, by offset. `N.log` holds those from N on, and the name of the empty file
+ * `N.start` says that those before N are done with. Calls must not overlap.
+ */
+export class HostLog {
+  start = 0;
+  end = 0;
+  private files: LogFile[] = [];
+  private appending: FileHandle | undefined;
+  /** The file that was read last. */
+  private cached: { readonly file: LogFile; readonly frames: Map<number, Frame> } | undefined;
+
+  private constructor(private readonly folder: FolderFiles) {}
+
+  /** Only an input's last frame can be torn, and that one was never acknowledged. */
+  static async open(path: string, mayBeTorn: boolean): Promise<HostLog> {
+    const log = new HostLog(await FolderFiles.open(path));
+    const names = (await log.folder.list()).flatMap((name) => [LOG_FILE.exec(name) ?? []]);
+    const numbersOf = (kind: string): number[] =>
+      names.flatMap((match) => (match[2] === kind ? [Number(match[1])] : [])).sort((a, b) => a - b);
+    const [start] = numbersOf('start');
+    if (start === undefined && numbersOf('log').length > 0) throw damaged(join(path, '*.start'), 'it is missing');
+    if (start === undefined) await writeFile(log.folder, '0.start', async () => {});
+    log.start = log.end = start ?? 0;
+    for (const first of numbersOf('log')) log.files.push({ first, sizeBytes: (await stat(log.pathOf(first))).size });
+    await log.findEnd(mayBeTorn);
+    await log.removeDone();
+    return log;
+  }
+
+  get path(): string {
+    return this.folder.location;
+  }
+
+  get sizeBytes(): number {
+    return this.files.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
+  }
+
+  /** Whether trimming to there would free a file. */
+  freesFileAt(offset: number): boolean {
+    return (this.files[1]?.first ?? Infinity) <= offset;
+  }
+
+  /** False if a later run of the job has trimmed it. */
+  async isCurrent(): Promise<boolean> {
+    return (await this.folder.list().catch((): string[] => [])).includes(`${this.start}.start`);
+  }
+
+  /** The frame that starts at `offset`, which is below `end`. */
+  async frameAt(offset: number): Promise<Frame> {
+    const file = this.files.findLast(({ first }) => first <= offset);
+    if (file === undefined) throw damaged(this.pathOf(offset), 'it is missing');
+    if (this.cached?.file !== file || !this.cached.frames.has(offset)) {
+      const frames = new Map<number, Frame>();
+      let at = file.first;
+      for (const frame of (await this.read(file)).frames) {
+        frames.set(at, frame);
+        at += frame.count;
+      }
+      this.cached = { file, frames };
+    }
+    const frame = this.cached.frames.get(offset);
+    if (frame === undefined) throw damaged(this.pathOf(file.first), `it lacks ${offset}, or the next file is missing`);
+    return frame;
+  }
+
+  /** Resolves once the frame is durable. After a failure, the next one takes its place. */
+  async append(bytes: Buffer, count: number): Promise<void> {
+    if ((this.files.at(-1)?.sizeBytes ?? Infinity) >= FULL_FILE_BYTES) {
+      await this.close();
+      await writeFile(this.folder, `${this.end}.log`, (file) => file.append(FILE_HEADER));
+      this.files.push({ first: this.end, sizeBytes: FILE_HEADER.length });
+    }
+    const file = this.files.at(-1)!;
+    if (this.appending === undefined) {
+      const handle = await open(this.pathOf(file.first), 'a');
+      this.appending = handle;
+      await this.orClose(handle.truncate(file.sizeBytes));
+    }
+    await this.orClose(this.appending.appendFile(bytes).then(() => this.appending!.datasync()));
+    file.sizeBytes += bytes.length;
+    this.end += count;
+  }
+
+  /** Makes a file in its folder the log's next, unless that has been done. */
+  async adopt({ name, batches, sizeBytes }: PreparedFile): Promise<void> {
+    try {
+      await rename(join(this.path, name), this.pathOf(this.end));
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return;
+      throw error;
+    }
+    this.files.push({ first: this.end, sizeBytes });
+    this.end += batches;
+    await syncFolder(this.path);
+  }
+
+  /** All before `offset` is done with, for good. It may lie beyond the end, which then moves there. */
+  async trim(offset: number): Promise<void> {
+    if (offset <= this.start) return;
+    await rename(join(this.path, `${this.start}.start`), join(this.path, `${offset}.start`));
+    this.start = offset;
+    this.end = Math.max(this.end, offset);
+    await syncFolder(this.path);
+    await this.removeDone();
+  }
+
+  async close(): Promise<void> {
+    const { appending } = this;
+    this.appending = undefined;
+    await appending?.close();
+  }
+
+  private pathOf(first: number): string {
+    return join(this.path, `${first}.log`);
+  }
+
+  private async read({ first }: LogFile): Promise<ReturnType<typeof decodeFrames>> {
+    return decodeFrames(this.pathOf(first), await readFile(this.pathOf(first)));
+  }
+
+  private async findEnd(mayBeTorn: boolean): Promise<void> {
+    const last = this.files.at(-1);
+    if (last === undefined) return;
+    const { frames, endBytes } = await this.read(last);
+    if (endBytes < last.sizeBytes && !mayBeTorn) throw damaged(this.pathOf(last.first), 'its last checksum is wrong');
+    last.sizeBytes = endBytes;
+    this.end = Math.max(
+      this.start,
+      frames.reduce((end, { count }) => end + count, last.first),
+    );
+    // A run that was killed may have written its last frame without syncing it.
+    const handle = await open(this.pathOf(last.first), 'r+');
+    await handle.datasync().finally(() => handle.close());
+  }
+
+  private async removeDone(): Promise<void> {
+    while (this.files.length > 0 && (this.files[1]?.first ?? this.end) <= this.start) {
+      if (this.files.length === 1) await this.close();
+      await rm(this.pathOf(this.files.shift()!.first), { force: true });
+    }
+    if (this.cached !== undefined && !this.files.includes(this.cached.file)) this.cached = undefined;
+  }
+
+  /** Opening the file again cuts off what a failed write has left. */
+  private async orClose(work: Promise<void>): Promise<void> {
+    await work.catch(async (error: unknown) => {
+      await this.close().catch(() => {});
+      throw error;
+    });
+  }
+}

@@ -1,0 +1,191 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Manifest } from '../../checkpoint/manifest.js';
+import { snapshotOf } from '../../checkpoint/snapshot.js';
+import { MillraceError, placed, show } from '../../core/errors.js';
+import { type HostLink, PUSHED_SPLIT } from '../../core/host.js';
+import { isHostLogged, type Plan, type Step } from '../../core/plan.js';
+import type { JobFolder } from '../job-folder.js';
+import type { Settings } from '../options.js';
+import type { StatusBoard } from '../status.js';
+import { type Epochs, HostInput } from './host-input.js';
+import { HostLog } from './host-log.js';
+import { HostOutput } from './host-output.js';
+import { copyLog, copyLogs, logFolderOf, orphansIn, PORTS_FOLDER, removeOtherRuns } from './log-folders.js';
+import { pushCheckOf } from './push-check.js';
+import { Queries } from './queries.js';
+import { tablePortOf } from './table-port.js';
+import type { Receipt } from './types.js';
+import { Condition, Turns } from './waiting.js';
+
+/** A job's inputs, outputs and tables, on the main thread. They outlast its restarts. */
+export class HostPorts {
+  private readonly inputs = new Map<string, HostInput>();
+  private readonly outputs = new Map<string, HostOutput>();
+  private readonly queries = new Queries();
+  private readonly epochs: Epochs = { current: 1, changed: new Condition() };
+  private readonly steps: Step[];
+  /** The latest checkpoints that this run has published, as far as they are retained. */
+  private retained: Manifest[] = [];
+  private isOpen = false;
+  private isStopping = false;
+
+  readonly link: HostLink = {
+    readInput: (id, from, epoch) => this.inputs.get(id)!.read(from, epoch),
+    writeOutput: (id, worker, batch) => this.outputs.get(id)!.write(worker, batch),
+    roomInOutput: (id) => this.outputs.get(id)!.room(),
+    prepareOutput: (id, worker) => this.outputs.get(id)!.prepare(worker),
+    commitOutput: (id, files) => this.outputs.get(id)!.commit(files),
+    abandonOutput: (id) => this.outputs.get(id)!.abandon(),
+  };
+
+  constructor(
+    private readonly plan: Plan,
+    private readonly settings: Settings,
+    private readonly folder: JobFolder,
+    private readonly board: StatusBoard,
+  ) {
+    this.steps = plan.steps.filter(isHostLogged);
+  }
+
+  /**
+   * Opens the logs that go with the checkpoint, at the first attempt. `begin` makes that checkpoint the job's latest:
+   * nothing is deleted before, and the logs of a new history are there by then.
+   */
+  async open(restored: Manifest, isNewHistory: boolean, begin: () => Promise<void>): Promise<void> {
+    if (this.isOpen) return begin();
+    const { from, discard } = this.settings;
+    const root = join(this.folder.root, PORTS_FOLDER);
+    const own = join(root, restored.run);
+    const former = from === undefined ? restored.formerRun && join(root, restored.formerRun) : join(from, PORTS_FOLDER);
+    if (isNewHistory && former) await copyLogs(former, own);
+    const orphans = await orphansIn(own, this.steps, discard);
+    for (const step of this.steps) {
+      await this.openLog(step, join(own, logFolderOf(step)), restored).catch((error: unknown) => {
+        throw placed(error, { step: step.id });
+      });
+    }
+    await begin();
+    for (const orphan of orphans) await rm(orphan, { recursive: true });
+    await removeOtherRuns(root, restored.run);
+    this.isOpen = true;
+  }
+
+  /** `app.ports`. */
+  get named(): Record<string, unknown> {
+    const named = {};
+    for (const [name, step] of this.plan.ports ?? []) {
+      const get = (): never => {
+        throw new MillraceError(
+          `Only inputs, outputs and tables reach the host, and ${show(name)} is none. For a stream, return its output(id).`,
+        );
+      };
+      Object.defineProperty(named, name, step === undefined ? { get } : { value: this.portOf(step), enumerable: true });
+    }
+    return named;
+  }
+
+  attach(workers: Parameters<Queries['attach']>[0]): void {
+    this.queries.attach(workers, this.epochs.current);
+  }
+
+  detach(): void {
+    this.queries.detach();
+    for (const input of this.inputs.values()) input.rewind();
+  }
+
+  /** While they are not limited, outputs take all that they are given. */
+  limitOutputs(isLimited: boolean): void {
+    for (const output of this.outputs.values()) output.limit(isLimited && !this.isStopping);
+  }
+
+  /** Drops what no retained checkpoint would read again. A failure only leaves that to the next. */
+  published(manifest: Manifest): void {
+    const { retain } = this.settings.checkpoint;
+    this.retained = this.inputs.size === 0 ? [] : [...this.retained, manifest].slice(-retain);
+    for (const [id, { log, turns }] of this.retained.length === retain ? this.inputs : []) {
+      const position = positionIn(this.retained[0]!, id) ?? 0;
+      if (log.freesFileAt(position)) turns.take(() => log.trim(position)).catch(() => {});
+    }
+  }
+
+  /** Copies the logs into a savepoint's folder. */
+  async copyTo(savepoint: string): Promise<void> {
+    for (const step of this.steps) {
+      const { log, turns } = this.inputs.get(step.id) ?? this.outputs.get(step.id)!;
+      await turns.take(() => copyLog(log.path, join(savepoint, PORTS_FOLDER, logFolderOf(step))));
+    }
+  }
+
+  /** Takes no more pushes. Unless the job has no inputs, it returns what resolves once all earlier ones have been read. */
+  stop(): Promise<void> | undefined {
+    this.isStopping = true;
+    this.limitOutputs(false);
+    const inputs = [...this.inputs];
+    for (const [step, input] of inputs) {
+      input.refuse(new MillraceError('The job has been stopped, and takes no more records.', { step })).catch(() => {});
+    }
+    return inputs.length === 0 ? undefined : this.epochs.changed.until(() => inputs.every(([, input]) => input.isRead));
+  }
+
+  /** The job has ended. This releases its folder, though a temporary one stays until its outputs have been read. */
+  async close(failure: unknown): Promise<void> {
+    const { folder } = this;
+    const problem = failure === undefined ? 'The job has ended.' : `The job has failed. ${placed(failure, {}).problem}`;
+    const refusal = new MillraceError(problem, {}, failure === undefined ? undefined : { cause: failure });
+    this.queries.refuse(refusal);
+    const outputs = [...this.outputs.values()];
+    const turns = new Turns();
+    const drained = async (): Promise<void> => {
+      if (outputs.every((output) => output.isDrained)) await folder.remove();
+    };
+    const revisit = <T>(work: () => Promise<T>): Promise<T | undefined> => turns.take(() => folder.revisit(work));
+    await turns.take(async () => {
+      await Promise.allSettled([
+        ...[...this.inputs.values()].map((input) => input.refuse(refusal)),
+        ...outputs.map((output) => output.close({ revisit, drained: () => turns.take(drained), failure })),
+      ]);
+      await folder.release();
+      await drained();
+    });
+  }
+
+  private async openLog(step: Step, path: string, restored: Manifest): Promise<void> {
+    const log = await HostLog.open(path, step.kind === 'source');
+    if (step.kind !== 'source') {
+      this.outputs.set(step.id, new HostOutput(step.id, log));
+      return;
+    }
+    const position = positionIn(restored, step.id) ?? log.start;
+    if (position < log.start) {
+      throw new MillraceError(
+        `The checkpoint needs the pushed records after number ${position}, but the log in ${path} starts after ` +
+          `${log.start}. Start from a later checkpoint, or delete that folder to go on without them.`,
+      );
+    }
+    if (position > log.end) {
+      this.board.warn(`${step.id}: Its log is gone or out of date, so what was pushed after the checkpoint is lost.`);
+      await log.trim(position);
+    }
+    this.inputs.set(step.id, new HostInput(step.id, log, this.epochs, pushCheckOf(this.plan, step)));
+  }
+
+  private portOf(step: Step): unknown {
+    if (step.kind !== 'table') return (this.inputs.get(step.id) ?? this.outputs.get(step.id)!).port;
+    const { workers } = this.settings.worker;
+    return tablePortOf(step, { workers, queries: this.queries, epochOf: (receipt) => this.epochOf(receipt) });
+  }
+
+  private epochOf(receipt: Receipt): number {
+    const input = this.inputs.get(receipt?.input);
+    if (input !== undefined && receipt.offset >= 0 && receipt.offset <= input.durableEnd)
+      return input.epochOf(receipt.offset);
+    throw new MillraceError(`\`after\` is ${show(receipt)}. Give it what a push to this job has resolved with.`);
+  }
+}
+
+function positionIn({ steps }: Manifest, input: string): number | undefined {
+  return snapshotOf(steps, 'source', input)?.splits.find(({ name }) => name === PUSHED_SPLIT)?.position as
+    | number
+    | undefined;
+}

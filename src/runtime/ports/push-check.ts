@@ -1,0 +1,68 @@
+import { Stamper } from '../../actors/source/stamper.js';
+import { MillraceError, placed, show } from '../../core/errors.js';
+import { KeyReader } from '../../core/key.js';
+import {
+  type Columns,
+  columnsOf,
+  declaredId,
+  isKeyed,
+  type KeyedStep,
+  memberOf,
+  type Plan,
+  RIGHT,
+  type SourceStep,
+} from '../../core/plan.js';
+import { compileAggregation } from '../../operators/aggregation.js';
+
+type Check = (record: unknown) => string | undefined;
+
+/**
+ * If nothing reads rejects, a record without a time or a key stops the job, and from the log it would do so at every
+ * start. So the push is refused, as far as the steps that take the input's records as they are can tell.
+ */
+export function pushCheckOf(plan: Plan, input: SourceStep): (records: readonly unknown[]) => void {
+  if (plan.steps.some(({ kind }) => kind === 'rejects')) return () => {};
+  const checks: [step: string, check: Check][] = [[input.id, timeCheckOf(input)]];
+  for (const step of plan.steps.filter(isKeyed)) {
+    for (const { from, through, side } of step.inputs) {
+      if (from === input && through.length === 0) checks.push([declaredId(step.id), stepCheckOf(step, side)]);
+    }
+  }
+  return (records) => {
+    for (const record of records) {
+      for (const [step, check] of checks) {
+        try {
+          const problem = check(record);
+          if (problem !== undefined) throw new MillraceError(`The push was refused. ${problem}`);
+        } catch (error) {
+          throw placed(error, { step, record: show(record) });
+        }
+      }
+    }
+  };
+}
+
+function timeCheckOf(input: SourceStep): Check {
+  if (input.time?.of === undefined) return () => undefined;
+  const stamper = new Stamper(input, { clock: Date, notify() {} });
+  return (record) => {
+    if (!Number.isNaN(stamper.stamp(input.id, { records: [record] }, 0).times![0])) return undefined;
+    const { reason, message } = stamper.rejectOf(record);
+    return reason === 'time' ? message : undefined;
+  };
+}
+
+function stepCheckOf(step: KeyedStep, side: number): Check {
+  const keys = new KeyReader(side === RIGHT ? step.rightKey! : step.key);
+  const { lift } = compileAggregation([], ofFields(columnsOf((step.kind === 'window' && step.declared) || step)));
+  return (record) => (keys.read(record) ? lift(record) : keys.explain(record));
+}
+
+/** The functions of aggregates run on workers only. */
+function ofFields(columns: Columns): Columns {
+  return Object.fromEntries(
+    Object.entries(columns).filter(
+      ([, column]) => typeof ('of' in column ? column : memberOf(column))?.of === 'string',
+    ),
+  );
+}
