@@ -1,5 +1,5 @@
 import { kindOf } from '../core/codec/kind.js';
-import { addCodec } from '../core/codec/registry.js';
+import { addCodec, OWN_CODEC_PREFIX } from '../core/codec/registry.js';
 import { MAX_NAME_BYTES } from '../core/codec/stand-in.js';
 import { MillraceError, show } from '../core/errors.js';
 import { checkFunction } from './check.js';
@@ -17,6 +17,12 @@ export function registerCodec<T>(
   codec: { encode(value: T): Uint8Array; decode(bytes: Uint8Array): T },
 ): void {
   checkName(name);
+  if (name.startsWith(OWN_CODEC_PREFIX)) {
+    throw new MillraceError(
+      `The name of a codec is ${show(name)}, but names that start with ${show(OWN_CODEC_PREFIX)} are Millrace's own. ` +
+        'Give it another.',
+    );
+  }
   const prototype = prototypeOf(type);
   checkFunction(`\`encode\` of the codec ${show(name)}`, codec?.encode);
   checkFunction(`\`decode\` of the codec ${show(name)}`, codec?.decode);

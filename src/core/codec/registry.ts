@@ -6,7 +6,12 @@ export interface ClassCodec {
   readonly name: string;
   encode(value: object): unknown;
   decode(bytes: Uint8Array): unknown;
+  /** The heap that an instance holds, in constant time. Without it, instances are walked and some are encoded. */
+  weigh?(value: object): number;
 }
+
+/** Begins the names of Millrace's own codecs, and of no user's. */
+export const OWN_CODEC_PREFIX = 'millrace.';
 
 interface Registry {
   readonly byName: Map<string, ClassCodec>;

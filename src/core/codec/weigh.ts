@@ -116,13 +116,15 @@ function weighObject(value: object, depth: number, landmark: object | undefined)
       return REGEXP_BYTES + (value as RegExp).source.length;
     case 'bytes':
       return VIEW_BYTES + (value as ArrayBufferView).byteLength;
-    case undefined:
-      return isInInstance ? weighInside(value, depth + 1) : weighInstance(value);
+    case undefined: {
+      const codec = codecOf(value);
+      if (codec?.weigh !== undefined) return codec.weigh(value);
+      return isInInstance ? weighInside(value, depth + 1) : weighInstance(value, codec);
+    }
   }
 }
 
-function weighInstance(instance: object): number {
-  const codec = codecOf(instance);
+function weighInstance(instance: object, codec: ClassCodec | undefined): number {
   if (codec === undefined) throw new Unweighable(instance);
   let walkedBytes: number;
   isInInstance = true;
