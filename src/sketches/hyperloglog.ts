@@ -1,0 +1,164 @@
+/**
+ * A HyperLogLog. It is sparse exactly while its members have few enough distinct marks, so its form, its estimate and
+ * its bytes depend on the set of members alone. The body of its envelope is a stored format:
+ *
+ *     u8 precision | u8 0 | the marks, ascending, each a little-endian u32
+ *     u8 precision | u8 1 | the registers, packed
+ */
+import { MillraceError } from '../core/errors.js';
+import type { Scalar } from '../core/key.js';
+import { type Format, seal, unseal } from './envelope.js';
+import { hashMember } from './hash.js';
+import { objectBytes } from './heap.js';
+import { markOf, rankOf } from './hyperloglog/mark.js';
+import { MarkSet, maxMarksOf } from './hyperloglog/mark-set.js';
+import { packedBytesOf, Registers } from './hyperloglog/registers.js';
+import { checkError, checkOptions, notAnother, unreadable } from './refusals.js';
+import { registerSketch } from './register.js';
+
+const NAME = 'HyperLogLog';
+const FORMAT: Format = { name: NAME, magic: 'MRHL', version: 1 };
+const SPARSE = 0;
+const DENSE = 1;
+const CONTENT_AT = 2;
+
+const DEFAULT_ERROR = 0.01;
+const MIN_ERROR = 0.001;
+const MAX_ERROR = 0.1;
+const MIN_PRECISION = precisionFor(MAX_ERROR);
+const MAX_PRECISION = precisionFor(MIN_ERROR);
+
+/**
+ * Estimates how many distinct members were added, in bounded memory: under 12 KiB at the default error. The estimate
+ * depends only on which members they were, not on their order or on how they were split and merged.
+ */
+export class HyperLogLog {
+  #precision: number;
+  #marks: MarkSet | Registers = new MarkSet();
+
+  /** `error` is the standard error as a share of the true count, from 0.001 to 0.1. The default is 0.01. */
+  constructor(options: { readonly error?: number | undefined } = {}) {
+    checkOptions(NAME, options, ['error']);
+    const { error = DEFAULT_ERROR } = options;
+    checkError(NAME, error, MIN_ERROR, MAX_ERROR);
+    this.#precision = precisionFor(error);
+  }
+
+  /** Reads what `toBytes` wrote, in this release or an earlier one. */
+  static fromBytes(bytes: Uint8Array): HyperLogLog {
+    const body = unseal(FORMAT, bytes, CONTENT_AT);
+    const precision = body[0]!;
+    const form = body[1]!;
+    if (precision < MIN_PRECISION || precision > MAX_PRECISION)
+      throw unreadable(NAME, `their precision is ${precision}`);
+    if (form !== SPARSE && form !== DENSE) throw unreadable(NAME, 'they are neither sparse nor dense');
+    const sketch = new HyperLogLog();
+    sketch.#precision = precision;
+    sketch.#marks = (form === SPARSE ? readMarks : readRegisters)(body.subarray(CONTENT_AT), precision);
+    return sketch;
+  }
+
+  /** The estimate, rounded. It is all but exact for a small set, and cheap enough to read after every `add`. */
+  get size(): number {
+    const marks = this.#marks;
+    // The count that made it dense is certain, so the estimate does not fall back below it.
+    return marks instanceof MarkSet ? marks.size : Math.max(marks.size, maxMarksOf(this.#precision) + 1);
+  }
+
+  /** The standard error that it has, which is at most the one that was asked for. */
+  get error(): number {
+    return errorOf(this.#precision);
+  }
+
+  /** An estimate of the memory that it holds. */
+  get sizeBytes(): number {
+    return objectBytes(2) + this.#marks.sizeBytes;
+  }
+
+  /** Members are told apart as keys are: 7, '7' and 7n are three. */
+  add(member: Scalar): void {
+    this.#addMark(markOf(hashMember(member)));
+  }
+
+  /** Adds the members of a sketch with the same `error`, and leaves that one as it is. */
+  merge(other: HyperLogLog): this {
+    if (!(other instanceof HyperLogLog)) throw notAnother(NAME, 'merge', other);
+    if (other.#precision !== this.#precision) {
+      throw new MillraceError(
+        `A ${NAME} with an error of ${shownError(this)} cannot merge one with an error of ${shownError(other)}. ` +
+          'Make both with the same `error`.',
+      );
+    }
+    const others = other.#marks;
+    if (others instanceof MarkSet) others.forEach((mark) => void this.#addMark(mark));
+    else this.#dense().merge(others);
+    return this;
+  }
+
+  /** A copy with a checksum. Sketches with the same members and `error` have the same bytes. */
+  toBytes(): Uint8Array {
+    const marks = this.#marks;
+    const content = marks instanceof MarkSet ? marks.sorted() : marks.packed;
+    return seal(FORMAT, CONTENT_AT + content.byteLength, (body) => {
+      body[0] = this.#precision;
+      body[1] = marks instanceof MarkSet ? SPARSE : DENSE;
+      body.set(new Uint8Array(content.buffer, content.byteOffset, content.byteLength), CONTENT_AT);
+    });
+  }
+
+  #addMark(mark: number): void {
+    const marks = this.#marks;
+    marks.add(mark);
+    if (marks instanceof MarkSet && marks.size > maxMarksOf(this.#precision)) this.#dense();
+  }
+
+  #dense(): Registers {
+    if (this.#marks instanceof Registers) return this.#marks;
+    const registers = registersOf(this.#marks, this.#precision);
+    this.#marks = registers;
+    return registers;
+  }
+}
+
+registerSketch(NAME, HyperLogLog, (sketch) => `size: ${sketch.size}, error: ${shownError(sketch)}`);
+
+function errorOf(precision: number): number {
+  return 1.04 / Math.sqrt(1 << precision);
+}
+
+function precisionFor(error: number): number {
+  let precision = 0;
+  while (errorOf(precision) > error) precision++;
+  return precision;
+}
+
+function shownError({ error }: HyperLogLog): string {
+  return error.toPrecision(2);
+}
+
+function registersOf(marks: MarkSet, precision: number): Registers {
+  const registers = new Registers(precision);
+  marks.forEach((mark) => void registers.add(mark));
+  return registers;
+}
+
+function readMarks(content: Buffer, precision: number): MarkSet {
+  if (content.length % 4 !== 0 || content.length / 4 > maxMarksOf(precision)) throw wrongLength();
+  const marks = new MarkSet();
+  for (let at = 0, last = 0; at < content.length; at += 4) {
+    const mark = content.readInt32LE(at);
+    if (mark <= last || rankOf(mark) === 0) throw unreadable(NAME, 'their hashes are invalid or out of order');
+    marks.add(mark);
+    last = mark;
+  }
+  return marks;
+}
+
+function readRegisters(content: Buffer, precision: number): Registers {
+  if (content.length !== packedBytesOf(precision)) throw wrongLength();
+  return new Registers(precision, content);
+}
+
+function wrongLength(): MillraceError {
+  return unreadable(NAME, 'their length does not fit their precision');
+}
