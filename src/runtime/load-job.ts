@@ -28,7 +28,11 @@ export interface CodePosition {
 async function createLoader(sourceMaps: boolean): Promise<Jiti> {
   const { createJiti } = await import('jiti');
   const own = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
-  const alias = { millrace: own('../index.js'), 'millrace/testing': own('../testing/index.js') };
+  const alias = {
+    millrace: own('../index.js'),
+    'millrace/testing': own('../testing/index.js'),
+    'millrace/sketches': own('../sketches/index.js'),
+  };
   // With `interopDefault`, every use of an imported name would go through a proxy.
   return createJiti(import.meta.url, { interopDefault: false, alias, sourceMaps });
 }

@@ -16,7 +16,9 @@ test.each([
 
 test('no declaration that the package exposes uses any', async () => {
   const { stdout } = await typeCheck(
-    consumerWith({ 'all.ts': "export * from 'millrace'; export * from 'millrace/testing';" }),
+    consumerWith({
+      'all.ts': "export * from 'millrace'; export * from 'millrace/testing'; export * from 'millrace/sketches';",
+    }),
     '--listFiles',
   );
   const declarations = lines(stdout).filter((path) => path.startsWith(join(ROOT, 'dist')));
