@@ -1,14 +1,16 @@
-/** `npm run -s bench:micro [-- codec | ring | cache]`. A wrong result fails the run. */
+/** `npm run -s bench:micro [-- codec | ring | cache | sketches]`. A wrong result fails the run. */
 import { Bench } from 'tinybench';
 import { addCacheTasks } from './cache.js';
 import { addCodecTasks } from './codec.js';
 import { addRingTasks } from './ring.js';
+import { addSketchTasks } from './sketches.js';
 import { BATCH_RECORDS } from './task.js';
 
 const GROUPS = new Map([
   ['codec', addCodecTasks],
   ['ring', addRingTasks],
   ['cache', addCacheTasks],
+  ['sketches', addSketchTasks],
 ]);
 
 const asked = process.argv.slice(2);
