@@ -13,7 +13,32 @@ import { write32 } from './roaring/write.js';
 const NAME = 'Bitmap';
 
 /** An exact, compressed set of whole numbers from 0 to 2^32 - 1. Every method refuses any other id. */
-export class Bitmap {
+export interface Bitmap {
+  /** How many ids it has. */
+  readonly size: number;
+  /** An estimate of the memory that it holds. */
+  readonly sizeBytes: number;
+  /** Returns true if the id is new. */
+  add(id: number): boolean;
+  has(id: number): boolean;
+  /** Returns true if the id was there. */
+  delete(id: number): boolean;
+  /** Adds the ids of `other`, and leaves that one as it is. */
+  merge(other: Bitmap): this;
+  /** Keeps only the ids that `other` has too, and leaves that one as it is. */
+  intersect(other: Bitmap): this;
+  /** Ascending. An id that is added or deleted meanwhile may or may not appear. */
+  [Symbol.iterator](): IterableIterator<number>;
+  /** A copy in the portable Roaring format. Bitmaps with the same ids have the same bytes. */
+  toBytes(): Uint8Array;
+}
+
+export const Bitmap: {
+  new (ids?: Iterable<number>): Bitmap;
+  /** Reads the portable Roaring format, from Millrace or any other library. */
+  fromBytes(bytes: Uint8Array): Bitmap;
+  readonly prototype: Bitmap;
+} = class Bitmap {
   readonly #ids = new IdSet();
 
   constructor(ids?: Iterable<number>) {
@@ -22,24 +47,20 @@ export class Bitmap {
     for (const id of ids) this.add(id);
   }
 
-  /** Reads the portable Roaring format, from Millrace or any other library. */
   static fromBytes(bytes: Uint8Array): Bitmap {
     const bitmap = new Bitmap();
     read32(bytes, bitmap.#ids);
     return bitmap;
   }
 
-  /** How many ids it has. */
   get size(): number {
     return this.#ids.size;
   }
 
-  /** An estimate of the memory that it holds. */
   get sizeBytes(): number {
     return objectBytes(1) + this.#ids.sizeBytes;
   }
 
-  /** Returns true if the id is new. */
   add(id: number): boolean {
     return this.#ids.add(highOf(id), id & 0xffff);
   }
@@ -48,35 +69,30 @@ export class Bitmap {
     return this.#ids.has(highOf(id), id & 0xffff);
   }
 
-  /** Returns true if the id was there. */
   delete(id: number): boolean {
     return this.#ids.delete(highOf(id), id & 0xffff);
   }
 
-  /** Adds the ids of `other`, and leaves that one as it is. */
   merge(other: Bitmap): this {
     if (!(other instanceof Bitmap)) throw notAnother(NAME, 'merge', other);
     this.#ids.merge(other.#ids);
     return this;
   }
 
-  /** Keeps only the ids that `other` has too, and leaves that one as it is. */
   intersect(other: Bitmap): this {
     if (!(other instanceof Bitmap)) throw notAnother(NAME, 'intersect', other);
     this.#ids.intersect(other.#ids);
     return this;
   }
 
-  /** Ascending. An id that is added or deleted meanwhile may or may not appear. */
   [Symbol.iterator](): IterableIterator<number> {
     return this.#ids.ids((high, low) => high * 0x10000 + low);
   }
 
-  /** A copy in the portable Roaring format. Bitmaps with the same ids have the same bytes. */
   toBytes(): Uint8Array {
     return write32(this.#ids);
   }
-}
+};
 
 registerSketch(NAME, Bitmap, ({ size }) => `size: ${size}`);
 

@@ -16,7 +16,32 @@ const bigWords = new Uint32Array(big.buffer);
  * An exact, compressed set of whole numbers from 0 to 2^64 - 1. An id is a bigint or a safe integer, and 7 and 7n are
  * the same id. Every method refuses any other.
  */
-export class Bitmap64 {
+export interface Bitmap64 {
+  /** How many ids it has. */
+  readonly size: number;
+  /** An estimate of the memory that it holds. */
+  readonly sizeBytes: number;
+  /** Returns true if the id is new. */
+  add(id: number | bigint): boolean;
+  has(id: number | bigint): boolean;
+  /** Returns true if the id was there. */
+  delete(id: number | bigint): boolean;
+  /** Adds the ids of `other`, and leaves that one as it is. */
+  merge(other: Bitmap64): this;
+  /** Keeps only the ids that `other` has too, and leaves that one as it is. */
+  intersect(other: Bitmap64): this;
+  /** Ascending. An id that is added or deleted meanwhile may or may not appear. */
+  [Symbol.iterator](): IterableIterator<bigint>;
+  /** A copy in the portable 64-bit Roaring format. Bitmaps with the same ids have the same bytes. */
+  toBytes(): Uint8Array;
+}
+
+export const Bitmap64: {
+  new (ids?: Iterable<number | bigint>): Bitmap64;
+  /** Reads the portable 64-bit Roaring format, from Millrace or any other library. */
+  fromBytes(bytes: Uint8Array): Bitmap64;
+  readonly prototype: Bitmap64;
+} = class Bitmap64 {
   readonly #ids = new IdSet();
 
   constructor(ids?: Iterable<number | bigint>) {
@@ -25,24 +50,20 @@ export class Bitmap64 {
     for (const id of ids) this.add(id);
   }
 
-  /** Reads the portable 64-bit Roaring format, from Millrace or any other library. */
   static fromBytes(bytes: Uint8Array): Bitmap64 {
     const bitmap = new Bitmap64();
     read64(bytes, bitmap.#ids);
     return bitmap;
   }
 
-  /** How many ids it has. */
   get size(): number {
     return this.#ids.size;
   }
 
-  /** An estimate of the memory that it holds. */
   get sizeBytes(): number {
     return objectBytes(1) + this.#ids.sizeBytes;
   }
 
-  /** Returns true if the id is new. */
   add(id: number | bigint): boolean {
     return this.#ids.add(highOf(id), lowOf(id));
   }
@@ -51,35 +72,30 @@ export class Bitmap64 {
     return this.#ids.has(highOf(id), lowOf(id));
   }
 
-  /** Returns true if the id was there. */
   delete(id: number | bigint): boolean {
     return this.#ids.delete(highOf(id), lowOf(id));
   }
 
-  /** Adds the ids of `other`, and leaves that one as it is. */
   merge(other: Bitmap64): this {
     if (!(other instanceof Bitmap64)) throw notAnother(NAME, 'merge', other);
     this.#ids.merge(other.#ids);
     return this;
   }
 
-  /** Keeps only the ids that `other` has too, and leaves that one as it is. */
   intersect(other: Bitmap64): this {
     if (!(other instanceof Bitmap64)) throw notAnother(NAME, 'intersect', other);
     this.#ids.intersect(other.#ids);
     return this;
   }
 
-  /** Ascending. An id that is added or deleted meanwhile may or may not appear. */
   [Symbol.iterator](): IterableIterator<bigint> {
     return this.#ids.ids((high, low) => (BigInt(high) << 16n) | BigInt(low));
   }
 
-  /** A copy in the portable 64-bit Roaring format. Bitmaps with the same ids have the same bytes. */
   toBytes(): Uint8Array {
     return write64(this.#ids);
   }
-}
+};
 
 registerSketch(NAME, Bitmap64, ({ size }) => `size: ${size}`);
 

@@ -29,17 +29,35 @@ let addHash: (filter: BloomFilter, hash: Int32Array) => boolean;
 let optionsOf: (filter: BloomFilter) => string;
 
 /** Tells, in a fixed amount of memory, whether a member is certainly new or was probably added before. */
-export class BloomFilter {
+export interface BloomFilter {
+  /** An estimate of the memory that it holds, which never changes. */
+  readonly sizeBytes: number;
+  /** Returns true if the member was certainly not there before. */
+  add(member: Scalar): boolean;
+  /** True of every member that was added, and of a few others. */
+  has(member: Scalar): boolean;
+  /** Adds the members of a filter that was made with the same options, and leaves that one as it is. */
+  merge(other: BloomFilter): this;
+  /** A copy of its options and bits, with a checksum. */
+  toBytes(): Uint8Array;
+}
+
+export const BloomFilter: {
+  /**
+   * With `expected` members in it, `has` is true of about `error` of all others, and of more as it fills further.
+   * `error` is from 1e-9 to 0.5. The bits are allocated at once, and may take up to 256 MiB.
+   */
+  new (options: { readonly expected: number; readonly error: number }): BloomFilter;
+  /** Reads what `toBytes` wrote, in this release or an earlier one. */
+  fromBytes(bytes: Uint8Array): BloomFilter;
+  readonly prototype: BloomFilter;
+} = class BloomFilter {
   #expected: number;
   #error: number;
   /** How many bits a member sets. */
   #probes: number;
   #words: Int32Array;
 
-  /**
-   * With `expected` members in it, `has` is true of about `error` of all others, and of more as it fills further.
-   * `error` is from 1e-9 to 0.5. The bits are allocated at once, and may take up to 256 MiB.
-   */
   constructor(options: { readonly expected: number; readonly error: number }) {
     checkOptions(NAME, options, ['expected', 'error']);
     const { expected, error } = options;
@@ -53,7 +71,6 @@ export class BloomFilter {
     this.#words = new Int32Array(wordsFor(expected, error));
   }
 
-  /** Reads what `toBytes` wrote, in this release or an earlier one. */
   static fromBytes(bytes: Uint8Array): BloomFilter {
     const body = unseal(FORMAT, bytes, WORDS_AT + 4);
     const bits = body.subarray(WORDS_AT);
@@ -69,22 +86,18 @@ export class BloomFilter {
     return filter;
   }
 
-  /** An estimate of the memory that it holds, which never changes. */
   get sizeBytes(): number {
     return FIXED_BYTES + this.#words.byteLength;
   }
 
-  /** Returns true if the member was certainly not there before. */
   add(member: Scalar): boolean {
     return probe(this.#words, this.#probes, hashMember(member), true);
   }
 
-  /** True of every member that was added, and of a few others. */
   has(member: Scalar): boolean {
     return !probe(this.#words, this.#probes, hashMember(member), false);
   }
 
-  /** Adds the members of a filter that was made with the same options, and leaves that one as it is. */
   merge(other: BloomFilter): this {
     if (!(other instanceof BloomFilter)) throw notAnother(NAME, 'merge', other);
     const words = this.#words;
@@ -99,7 +112,6 @@ export class BloomFilter {
     return this;
   }
 
-  /** A copy of its options and bits, with a checksum. */
   toBytes(): Uint8Array {
     return seal(FORMAT, WORDS_AT + this.#words.byteLength, (body) => {
       body.writeUInt32LE(this.#expected, 0);
@@ -110,10 +122,10 @@ export class BloomFilter {
   }
 
   static {
-    addHash = (filter, hash) => probe(filter.#words, filter.#probes, hash, true);
-    optionsOf = (filter) => `expected: ${filter.#expected}, error: ${filter.#error}`;
+    addHash = (filter, hash) => probe((filter as BloomFilter).#words, (filter as BloomFilter).#probes, hash, true);
+    optionsOf = (filter) => `expected: ${(filter as BloomFilter).#expected}, error: ${(filter as BloomFilter).#error}`;
   }
-}
+};
 
 registerSketch(NAME, BloomFilter, (filter) => optionsOf(filter));
 

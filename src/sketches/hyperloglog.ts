@@ -32,11 +32,31 @@ const MAX_PRECISION = precisionFor(MIN_ERROR);
  * Estimates how many distinct members were added, in bounded memory: under 12 KiB at the default error. The estimate
  * depends only on which members they were, not on their order or on how they were split and merged.
  */
-export class HyperLogLog {
+export interface HyperLogLog {
+  /** The estimate, rounded. It is all but exact for a small set, and cheap enough to read after every `add`. */
+  readonly size: number;
+  /** The standard error that it has, which is at most the one that was asked for. */
+  readonly error: number;
+  /** An estimate of the memory that it holds. */
+  readonly sizeBytes: number;
+  /** Members are told apart as keys are: 7, '7' and 7n are three. */
+  add(member: Scalar): void;
+  /** Adds the members of a sketch with the same `error`, and leaves that one as it is. */
+  merge(other: HyperLogLog): this;
+  /** A copy with a checksum. Sketches with the same members and `error` have the same bytes. */
+  toBytes(): Uint8Array;
+}
+
+export const HyperLogLog: {
+  /** `error` is the standard error as a share of the true count, from 0.001 to 0.1. The default is 0.01. */
+  new (options?: { readonly error?: number | undefined }): HyperLogLog;
+  /** Reads what `toBytes` wrote, in this release or an earlier one. */
+  fromBytes(bytes: Uint8Array): HyperLogLog;
+  readonly prototype: HyperLogLog;
+} = class HyperLogLog {
   #precision: number;
   #marks: MarkSet | Registers = new MarkSet();
 
-  /** `error` is the standard error as a share of the true count, from 0.001 to 0.1. The default is 0.01. */
   constructor(options: { readonly error?: number | undefined } = {}) {
     checkOptions(NAME, options, ['error']);
     const { error = DEFAULT_ERROR } = options;
@@ -44,7 +64,6 @@ export class HyperLogLog {
     this.#precision = precisionFor(error);
   }
 
-  /** Reads what `toBytes` wrote, in this release or an earlier one. */
   static fromBytes(bytes: Uint8Array): HyperLogLog {
     const body = unseal(FORMAT, bytes, CONTENT_AT);
     const precision = body[0]!;
@@ -58,29 +77,24 @@ export class HyperLogLog {
     return sketch;
   }
 
-  /** The estimate, rounded. It is all but exact for a small set, and cheap enough to read after every `add`. */
   get size(): number {
     const marks = this.#marks;
     // The count that made it dense is certain, so the estimate does not fall back below it.
     return marks instanceof MarkSet ? marks.size : Math.max(marks.size, maxMarksOf(this.#precision) + 1);
   }
 
-  /** The standard error that it has, which is at most the one that was asked for. */
   get error(): number {
     return errorOf(this.#precision);
   }
 
-  /** An estimate of the memory that it holds. */
   get sizeBytes(): number {
     return objectBytes(2) + this.#marks.sizeBytes;
   }
 
-  /** Members are told apart as keys are: 7, '7' and 7n are three. */
   add(member: Scalar): void {
     this.#addMark(markOf(hashMember(member)));
   }
 
-  /** Adds the members of a sketch with the same `error`, and leaves that one as it is. */
   merge(other: HyperLogLog): this {
     if (!(other instanceof HyperLogLog)) throw notAnother(NAME, 'merge', other);
     if (other.#precision !== this.#precision) {
@@ -95,7 +109,6 @@ export class HyperLogLog {
     return this;
   }
 
-  /** A copy with a checksum. Sketches with the same members and `error` have the same bytes. */
   toBytes(): Uint8Array {
     const marks = this.#marks;
     const content = marks instanceof MarkSet ? marks.sorted() : marks.packed;
@@ -118,7 +131,7 @@ export class HyperLogLog {
     this.#marks = registers;
     return registers;
   }
-}
+};
 
 registerSketch(NAME, HyperLogLog, (sketch) => `size: ${sketch.size}, error: ${shownError(sketch)}`);
 
