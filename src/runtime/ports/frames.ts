@@ -1,7 +1,7 @@
 /**
  * The files of a host log, a stored format. Numbers are 32-bit little-endian.
  *
- *     file   "MRHL", the version, frames
+ *     file   "MRPL", the version, frames
  *     frame  size of its parts | count | CRC-32 of the parts | CRC-32 of those 12 bytes | parts (`core/host.ts`)
  *
  * A frame is one write to an input, and counts its records, or one batch of an output, and counts 1.
@@ -10,7 +10,7 @@ import { crc32 } from 'node:zlib';
 import { type Format, header } from '../../checkpoint/envelope.js';
 import { MillraceError } from '../../core/errors.js';
 
-const FORMAT: Format = { magic: 'MRHL', version: 1 };
+const FORMAT: Format = { magic: 'MRPL', version: 1 };
 const FRAME_HEADER_BYTES = 16;
 
 export const FILE_HEADER: Buffer = header(FORMAT);
