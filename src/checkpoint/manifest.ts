@@ -1,3 +1,4 @@
+import { MillraceError } from '../core/errors.js';
 import { KEY_GROUPS } from '../core/key.js';
 import { type Format, readDescription, writeDescription } from './envelope.js';
 import type { CheckpointFiles } from './files.js';
@@ -64,6 +65,11 @@ export async function writeManifest(files: CheckpointFiles, manifest: Manifest):
 export async function readManifest(files: CheckpointFiles, checkpoint: number): Promise<Manifest> {
   const stored = (await readDescription(files, manifestName(checkpoint), FORMAT)) as Manifest;
   return stored.id === undefined ? fromVersion1(stored) : stored;
+}
+
+/** Whether `readManifest` failed for what is in the file, and not for a storage that may answer later. */
+export function isUnreadable(error: unknown): error is MillraceError {
+  return error instanceof MillraceError && error.cause === undefined;
 }
 
 /** Version 1 had no ids, no versions of state and nothing in flight, and a keyed step held its own watermark. */

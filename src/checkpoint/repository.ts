@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { MillraceError } from '../core/errors.js';
 import type { SegmentRef } from '../core/storage.js';
 import { compress, decompress, type Format, readDescription, writeDescription } from './envelope.js';
 import { type CheckpointFiles, counted } from './files.js';
@@ -7,6 +6,7 @@ import {
   checkpointsIn,
   committed,
   filesOf,
+  isUnreadable,
   type Manifest,
   manifestName,
   readManifest,
@@ -71,7 +71,7 @@ export class CheckpointRepository {
     else if (isNew) await writeManifest(files, manifest);
     for (const number of checkpointsIn(await files.list()).filter((number) => number < manifest.checkpoint)) {
       const older = await readManifest(files, number).catch((error: unknown) => {
-        if (!(error instanceof MillraceError) || error.cause !== undefined) throw error;
+        if (!isUnreadable(error)) throw error;
       });
       if (older !== undefined) repository.retained.push(older);
     }

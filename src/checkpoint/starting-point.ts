@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, placed } from '../core/errors.js';
 import { DamagedFile } from './envelope.js';
 import type { CheckpointFiles } from './files.js';
-import { checkpointsIn, type Manifest, manifestName, readManifest } from './manifest.js';
+import { checkpointsIn, isUnreadable, type Manifest, manifestName, readManifest } from './manifest.js';
 import { detached } from './savepoint.js';
 
 export const OWN_FILE = /\.(?:segment|manifest|inflight)$/;
@@ -74,7 +74,7 @@ async function latestOf(
   const newest = numbers.at(-1);
   if (newest === undefined) return undefined;
   const latest = await readManifest(files, newest).catch((error: unknown) => {
-    if (!(error instanceof MillraceError) || error.cause !== undefined) throw error;
+    if (!isUnreadable(error)) throw error;
     if (request.checkpoint !== undefined && request.checkpoint !== newest) return undefined;
     const advice = request.savepoint ? 'To start from the savepoint, give the job another folder.' : retained(numbers);
     throw new MillraceError(`${error.problem} ${advice}`);

@@ -9,7 +9,7 @@ import { groupsOf } from '../core/key.js';
 import { isKeyed } from '../core/plan.js';
 import { Deployment, type Launch } from './deployment.js';
 import { PORTS_FOLDER } from './ports/log-folders.js';
-import { MAX_TIMER_MS, type Requests, type SavepointRequest } from './requests.js';
+import { MAX_TIMER_MS, type Requests, type SavepointRequest, timerDelay } from './requests.js';
 import { HEALTHY_MS } from './restarts.js';
 import type { StartChoice } from './storage-thread.js';
 
@@ -113,7 +113,7 @@ export class Attempt {
   private async startSinks(): Promise<void> {
     const { deployment } = this;
     const { timeoutMs, tolerate } = this.launch.settings.checkpoint;
-    const limitMs = Math.min(Math.max(timeoutMs * (tolerate + 1), LEAST_SINK_START_MS), MAX_TIMER_MS);
+    const limitMs = timerDelay(Math.max(timeoutMs * (tolerate + 1), LEAST_SINK_START_MS));
     const timer = setTimeout(() => deployment.fail(timedOut('Starting the sinks', limitMs)), limitMs);
     try {
       await deployment.onEveryWorker((worker) => worker.recommit());
@@ -156,10 +156,7 @@ export class Attempt {
     board.beginCheckpoint();
     const taking = coordinator.checkpoint(reason);
     const hurry = patienceMs > MAX_TIMER_MS ? undefined : setTimeout(() => coordinator.hurry(), patienceMs);
-    const timeout = setInterval(
-      () => this.noteFailure(timedOut('A checkpoint', timeoutMs)),
-      Math.min(timeoutMs, MAX_TIMER_MS),
-    );
+    const timeout = setInterval(() => this.noteFailure(timedOut('A checkpoint', timeoutMs)), timerDelay(timeoutMs));
     try {
       const outcome = await deployment.unlessFailed(taking);
       if (outcome.isComplete) {

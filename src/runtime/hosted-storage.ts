@@ -4,7 +4,7 @@ import type { RemoteStorage } from '../checkpoint/spooled-files.js';
 import { unlessAborted } from '../core/abort.js';
 import { MillraceError, placed } from '../core/errors.js';
 import type { CheckpointStorage } from '../core/storage.js';
-import { MAX_TIMER_MS } from './requests.js';
+import { timerDelay } from './requests.js';
 
 const CHUNK_BYTES = 1024 * 1024;
 
@@ -16,7 +16,7 @@ export function hostedStorage(storage: CheckpointStorage, signal: AbortSignal, l
   const call = async <T>(action: string, work: () => Promise<T>, isLimited: boolean = true): Promise<T> => {
     const overdue = new AbortController();
     const giveUp = (): void => overdue.abort(new DOMException(`No answer came in ${limitMs} ms.`, 'TimeoutError'));
-    const timer = isLimited ? setTimeout(giveUp, Math.min(limitMs, MAX_TIMER_MS)) : undefined;
+    const timer = isLimited ? setTimeout(giveUp, timerDelay(limitMs)) : undefined;
     try {
       signal.throwIfAborted();
       return await unlessAborted(unlessAborted(Promise.resolve(work()), overdue.signal), signal);

@@ -9,6 +9,11 @@ export interface SavepointRequest {
 /** The longest delay that a timer takes. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 
+/** Node would run a timer with a longer delay at once. */
+export function timerDelay(durationMs: number): number {
+  return Math.min(Math.max(Math.ceil(durationMs), 0), MAX_TIMER_MS);
+}
+
 /** What the host has asked of a job. It outlasts a restart. */
 export class Requests {
   ending: 'stop' | 'drain' | undefined;
@@ -43,7 +48,7 @@ export class Requests {
   wait(durationMs: number): Promise<void> {
     this.wake();
     return new Promise((resolve) => {
-      const timer = setTimeout(resolve, Math.min(Math.max(Math.ceil(durationMs), 0), MAX_TIMER_MS));
+      const timer = setTimeout(resolve, timerDelay(durationMs));
       this.interrupt = () => {
         clearTimeout(timer);
         resolve();

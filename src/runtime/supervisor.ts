@@ -3,7 +3,7 @@ import type { Reason } from '../checkpoint/coordinator.js';
 import { MillraceError, placed } from '../core/errors.js';
 import { Attempt } from './attempt.js';
 import type { Launch } from './deployment.js';
-import { MAX_TIMER_MS, Requests } from './requests.js';
+import { Requests, timerDelay } from './requests.js';
 
 /** Takes a job from its start to its end, through as many attempts as its failures need. */
 export class Supervisor {
@@ -78,14 +78,14 @@ export class Supervisor {
       this.attempt.deployment.fail(this.overdue);
       this.requests.end(ending);
     };
-    this.deadlines?.push(setTimeout(giveUp, Math.min(deadlineMs, MAX_TIMER_MS)));
+    this.deadlines?.push(setTimeout(giveUp, timerDelay(deadlineMs)));
     const end = (): void => this.requests.end(ending);
     const isRead = this.launch.ports.stop();
     if (isRead === undefined) end();
     else void isRead.then(end);
     // Pushes that are left unread stay in their log, unless the folder is temporary. After a drain they would be late.
     const mayLeavePushes = isRead !== undefined && ending === 'stop' && this.launch.settings.dir !== undefined;
-    if (mayLeavePushes) this.deadlines?.push(setTimeout(end, Math.min(deadlineMs / 4, MAX_TIMER_MS)));
+    if (mayLeavePushes) this.deadlines?.push(setTimeout(end, timerDelay(deadlineMs / 4)));
   }
 
   private async runAttempts(): Promise<Reason> {

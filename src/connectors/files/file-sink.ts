@@ -1,9 +1,10 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { closeSync, fsync, mkdirSync, openSync, rmSync, writeFileSync } from 'node:fs';
-import { open, readdir, rename, rm } from 'node:fs/promises';
+import { readdir, rename, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import type { ConnectorContext, Sink, SinkWriter } from '../../core/connector.js';
+import { cannotWrite, syncFolder } from '../../core/disk.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { jsonLines } from '../json-lines.js';
 
@@ -45,7 +46,7 @@ async function openWriter(dir: string, context: ConnectorContext): Promise<SinkW
         }
         writeFileSync(current.fd, text);
       } catch (error) {
-        throw cannotWrite(dir, error);
+        throw cannotWrite('results', dir, error);
       }
     },
     prepare: (checkpoint) =>
@@ -97,17 +98,6 @@ async function makeFolder(dir: string): Promise<void> {
   for (let made = dir; made.length >= firstMade.length; made = dirname(made)) await syncFolder(dirname(made));
 }
 
-async function syncFolder(dir: string): Promise<void> {
-  // Windows cannot sync a folder.
-  if (process.platform === 'win32') return;
-  const handle = await open(dir, 'r');
-  try {
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
-}
-
 async function unlessMissing<Result>(action: Promise<Result>): Promise<Result | undefined> {
   try {
     return await action;
@@ -121,11 +111,6 @@ async function inFolder<Result>(dir: string, action: () => Promise<Result>): Pro
   try {
     return await action();
   } catch (error) {
-    throw cannotWrite(dir, error);
+    throw cannotWrite('results', dir, error);
   }
-}
-
-function cannotWrite(dir: string, cause: unknown): MillraceError {
-  const fix = 'It must be a folder that this process may write to, on a disk with room.';
-  return new MillraceError(`Cannot write to ${dir} (${(cause as Error).message}). ${fix}`, {}, { cause });
 }

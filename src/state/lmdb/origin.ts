@@ -6,6 +6,7 @@ import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:
 import { open, readdir } from 'node:fs/promises';
 import { uptime } from 'node:os';
 import { join } from 'node:path';
+import { syncFolder } from '../../core/disk.js';
 
 /** Of the folder's layout. Another one is rebuilt, not migrated. */
 const VERSION = 1;
@@ -42,12 +43,12 @@ export function removeStore(folder: string): void {
 
 /** After the last write of a run. */
 export async function settle(folder: string): Promise<void> {
-  // Windows cannot sync a folder.
-  for (const name of [...(await readdir(folder)), ...(process.platform === 'win32' ? [] : ['.'])]) {
+  for (const name of await readdir(folder)) {
     // Closing any descriptor of LMDB's lock file would release the process's locks on it.
     if (name === 'lock.mdb') continue;
-    const file = await open(join(folder, name), name === '.' ? 'r' : 'r+');
+    const file = await open(join(folder, name), 'r+');
     await file.sync().finally(() => file.close());
   }
+  await syncFolder(folder);
   writeFileSync(join(folder, 'origin'), describe(folder, null), { flush: true });
 }
