@@ -110,6 +110,6 @@ test('a prepared file is published though its folder has moved, or the job now w
 
 test('a path that is no folder is refused', async () => {
   const path = fileWith('');
-  await expect(files(path).open(context())).rejects.toThrow(`Cannot write to ${path}`);
+  await expect(files(path).open(context())).rejects.toThrow(`Cannot write results to ${path}`);
   expect(() => files('')).toThrow('needs the path of a folder');
 });
