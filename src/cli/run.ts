@@ -1,5 +1,6 @@
 /** `millrace run`. */
 import type { Command } from 'commander';
+import { show } from '../core/errors.js';
 import { type App, start } from '../runtime/start.js';
 import type { Status } from '../runtime/status.js';
 import { EXIT } from './exit-codes.js';
@@ -65,6 +66,7 @@ async function run(file: string, { param = [], json = false, ...flags }: RunFlag
     const stop = stopRequested().then(reporter.stopping);
     startedAt = performance.now();
     app = await start(job, { ...options, params });
+    warnings.push(...unattended(app));
     await follow(app, stop, readStatus, reporter);
   } catch (thrown) {
     error = thrown;
@@ -73,6 +75,14 @@ async function run(file: string, { param = [], json = false, ...flags }: RunFlag
   const summary = summaryOf(readStatus(), (performance.now() - startedAt) / 1000, options);
   await flush(process.stdout);
   await reporter.ended(error === undefined ? summary : { ...summary, state: 'failed' }, error);
+}
+
+function unattended({ ports }: App): string[] {
+  return Object.entries<object>(ports)
+    .filter(([, port]) => 'push' in port || Symbol.asyncIterator in port)
+    .map(
+      ([name]) => `Nothing here pushes to the port ${show(name)} or reads it. Start such a job from your own program.`,
+    );
 }
 
 /** Shows how the job stands until it ends, and stops it when asked to. */

@@ -279,6 +279,10 @@ export function memberOf(column: AggregatorSpec): MemberSpec | undefined {
   return column.kind === 'fold' ? column.member : undefined;
 }
 
+export function isExactDistinct(column: AggregatorSpec): boolean {
+  return memberOf(column)?.isExact ?? false;
+}
+
 /** The table whose rows the step groups, if it does. */
 export function groupedTableOf(step: Step): TableStep | undefined {
   return step.kind === 'table' && step.merge.kind === 'groupBy' ? (step.inputs[0]!.from as TableStep) : undefined;

@@ -83,7 +83,8 @@ export function namesWithAnyTtl(name: string, slot: SlotSpec): string[] {
 
 /** A state's own slot, and the engine's that go with it. */
 export function withCompanions(slotName: string): string[] {
-  return [slotName, `#chunks of ${slotName}`, `#links of ${slotName}`];
+  const parts = ['chunks', 'links', 'members', 'list', 'chunks of #list'];
+  return [slotName, ...parts.map((part) => `#${part} of ${slotName}`)];
 }
 
 /** A slot's name as a message shows it. */

@@ -18,7 +18,7 @@ export class KeyedHeap {
   private readonly keys = new KeyExtender();
 
   constructor(state: PartitionState, name: string) {
-    this.numbers = state.declareTable(name, 2);
+    this.numbers = state.declareTable(`#numbers of ${name}`, 2);
     this.places = state.declareTable(`#heap of ${name}`, 1, 'index');
   }
 

@@ -12,7 +12,7 @@ export class MemberSets {
   private readonly keys = new KeyExtender();
 
   constructor(state: PartitionState, name: string) {
-    this.members = state.declareTable(name, 0);
+    this.members = state.declareTable(`#members of ${name}`, 0);
     this.lists = new ChunkedLists(state, `#list of ${name}`);
   }
 
@@ -38,7 +38,7 @@ export class MemberCounts {
   private readonly keys = new KeyExtender();
 
   constructor(state: PartitionState, name: string) {
-    this.counts = state.declareTable(name, 1);
+    this.counts = state.declareTable(`#members of ${name}`, 1);
   }
 
   /** Reports whether the member is new. */

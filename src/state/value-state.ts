@@ -24,8 +24,13 @@ export class TableValueState implements ValueState<unknown> {
     readonly table: StateTable,
     private readonly key: Key,
     ttl?: Ttl,
+    expired?: (key: Key) => void,
   ) {
-    this.expiry = ttl && new Expiry(table, ttl, (_key, row) => table.delete(row));
+    const remove = (expiring: Key, row: number): void => {
+      table.delete(row);
+      expired?.(expiring);
+    };
+    this.expiry = ttl && new Expiry(table, ttl, remove);
   }
 
   convert(state: PartitionState, change: StateChange): void {

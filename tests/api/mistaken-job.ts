@@ -1,5 +1,20 @@
 /** Jobs that must be refused when they are built. `never` stands for a program that no type checker has seen. */
-import { count, type Flow, fold, job, jsonl, type Stream, stdout, sum, tumbling, valueState } from 'millrace';
+import {
+  approxDistinct,
+  bitmapDistinct,
+  count,
+  distinct,
+  type Flow,
+  fold,
+  job,
+  jsonl,
+  type Stream,
+  session,
+  stdout,
+  sum,
+  tumbling,
+  valueState,
+} from 'millrace';
 
 type Row = { id: string; start: number; at: number };
 const file = jsonl<Row>('rows.jsonl');
@@ -58,6 +73,45 @@ export const MISTAKES: Record<string, [build: (rows: Stream<Row>, flow: Flow) =>
     /state 'v' .* Give it one such as valueState\(\)/,
   ],
   'a process without onRecord': [(rows) => rows.keyBy('id').process('p', {} as never), /onRecord is undefined/],
+  'a lookup by more fields than the table has': [
+    (rows) => rows.keyBy('id', 'at').lookup('l', rows.keyBy('id').latest('t') as never, onRecord),
+    /key \[ 'id', 'at' \] does not fit the table 't', whose key is \[ 'id' \].*step: l/s,
+  ],
+  'a lookup by a later field of the key': [
+    (rows) => rows.keyBy('at').lookup('l', rows.keyBy('id', 'at').latest('t') as never, onRecord),
+    /does not fit the table 't'.*'at' is in another place/,
+  ],
+  'a lookup by less than the table is spread by': [
+    (rows) => rows.keyBy('id').lookup('l', rows.keyBy('id', 'at').latest('t', { spreadBy: 2 }) as never, onRecord),
+    /spread by the first 2 fields.*lower `spreadBy`/,
+  ],
+  'a lookup in a stream': [(rows) => rows.keyBy('id').lookup('l', rows as never, onRecord), /Give it one of this job/],
+  'a spread beyond the key': [(rows) => rows.keyBy('id').patch('t', { spreadBy: 2 }), /`spreadBy` is 2.*at most 1/],
+  'a table with a TTL and no time': [
+    (_, flow) => flow.from('untimed', file).keyBy('id').latest('t', { ttl: '1d' }),
+    /`ttl` needs event time.*`clock: 'wall'`/,
+  ],
+  'an option of another kind of table': [
+    (rows) => rows.keyBy('id').patch('t', { sequence: 'at' } as never),
+    /patch has no option 'sequence'/,
+  ],
+  "a table's aggregate named like its key": [
+    (rows) => rows.keyBy('id').aggregate('t', { id: distinct('at') }),
+    /two fields named 'id'/,
+  ],
+  'the changes of a table keyed by at': [(rows) => rows.keyBy('at').latest('t').changes(), /two fields named 'at'/],
+  'a group without fields': [(rows) => rows.keyBy('id').latest('t').groupBy(), /groupBy was given \[\]/],
+  'first in a session': [(rows) => rows.keyBy('id').window(session('1m')).first('f'), /needs a tumbling, sliding or/],
+  'first with early': [
+    (rows) => rows.keyBy('id').window(tumbling('1m'), { early: '1s' }).first('f'),
+    /takes no `early`/,
+  ],
+  'a Bloom filter without a size': [
+    (rows) => windowed(rows).first('f', { bloom: { error: 0.01 } as never }),
+    /`expected` is undefined.*step: f/s,
+  ],
+  'an error in per cent': [() => approxDistinct<Row>('id', { error: 1 }), /`error`.* is 1\b/],
+  'a bitmap of 16 bits': [() => bitmapDistinct<Row>('at', { bits: 16 as never }), /`bits` is 16\. Give it 32 or 64/],
   'an async builder': [async () => {}, /built synchronously/],
 };
 

@@ -98,3 +98,12 @@ test("a timer in the job's module does not keep the process alive", async () => 
   const folder = folderWith({ 'job.ts': `${PARAMS}\nsetInterval(() => {}, 1000);` });
   expect(await run(folder, 'job.ts').ended).toMatchObject({ code: 0, stdout: '{}\n' });
 });
+
+test('a job that waits for a host is run with a warning that it has none', async () => {
+  const job = `import { job } from 'millrace';
+    export default job(import.meta.url, (flow) => ({ clicks: flow.input('clicks') }));`;
+  const child = run(folderWith({ 'job.ts': job }), 'job.ts');
+  await child.printed('stderr', "Nothing here pushes to the port 'clicks'");
+  child.process.kill('SIGINT');
+  expect((await child.ended).code).toBe(0);
+});

@@ -1,10 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import {
+  aggregatingState,
   approxDistinct,
   bitmapDistinct,
   count,
   countWindow,
   distinct,
+  type Emit,
   evictors,
   fold,
   mean,
@@ -113,6 +115,33 @@ describe.each(SCENARIOS)(NAME, (scenario) => {
       expect([lateIn('alone'), lateIn('mixed')]).toEqual([lateIn('model'), lateIn('model')]);
     },
   );
+
+  it('as a state it counts until it is cleared or expires, and then leaves no member behind', async () => {
+    const job = inline((flow) => {
+      const source = flow.from('in', scripted<Event>(), { time: 'at', disorder: '120ms' });
+      const of = (event: Event) => event.value % 7;
+      const counts = source.keyBy('key').process('p', {
+        order: 'event',
+        state: {
+          exact: aggregatingState(distinct(of), { ttl: '15ms' }),
+          model: aggregatingState(bySet(of), { ttl: '15ms' }),
+        },
+        onRecord(event, { state }, emit: Emit<number[]>) {
+          for (const each of [state.exact, state.model]) event.id % 29 === 0 ? each.clear() : each.add(event);
+          emit([state.exact.get(), state.model.get()]);
+        },
+      });
+      return { source, counts };
+    });
+    const simulation = simulate(job, optionsOf(scenario));
+    simulation.ports.source.push(...input);
+    simulation.ports.source.watermark(1e6);
+    await feed(simulation, scenario, []);
+    const counts = simulation.ports.counts.take();
+    expect(counts.map(([exact]) => exact)).toEqual(counts.map(([, model]) => model));
+    expect(new Set(counts.flat()).size).toBeGreaterThan(8);
+    expect(simulation.stateSize().entries).toBe(0);
+  });
 
   it.each([
     ['exactly', 100, {}],

@@ -52,7 +52,7 @@ async function faultsOf(blocks: readonly Block[]): Promise<string[]> {
   const checked = await typeCheck(folder);
   const faults = checked.code === 0 ? [] : [checked.stdout + checked.stderr];
   for (const block of blocks) {
-    const isEndless = block.code.includes('follow: true');
+    const isEndless = /follow: true|flow\.input/.test(block.code);
     const dir = join(folder, `state of ${block.file}`);
     const child = new Child(folder, [process.execPath, ...argumentsFor(block), ...(isEndless ? ['--dir', dir] : [])]);
     child.process.stdin.end();

@@ -11,6 +11,7 @@ import {
   type Columns,
   columnsOf,
   firesOnce,
+  isExactDistinct,
   LEFT,
   memberOf,
   PART_OF,
@@ -21,11 +22,11 @@ import { isAligned } from '../../core/window-spec.js';
 
 type Aggregate = Extract<WindowFunction, { kind: 'aggregate' }>;
 
-const isExact = (column: AggregatorSpec): boolean => memberOf(column)?.isExact ?? false;
-
 /** Returns the last of the steps, or the same step if it cannot be split. */
 export function withSpreadDistinct(declared: WindowStep): WindowStep {
-  const names = Object.entries(columnsOf(declared)).flatMap(([name, column]) => (isExact(column) ? [name] : []));
+  const names = Object.entries(columnsOf(declared)).flatMap(([name, column]) =>
+    isExactDistinct(column) ? [name] : [],
+  );
   if (names.length === 0 || !canSpread(declared)) return declared;
   const countsOnlyMembers = names.length === Object.keys(columnsOf(declared)).length && declared.latenessMs === 0;
   let { inputs, window } = declared;

@@ -1,9 +1,9 @@
 import { MillraceError, show } from '../../core/errors.js';
 import {
   type Columns,
+  isExactDistinct,
   LEFT,
   type MergeSpec,
-  memberOf,
   type Regrouping,
   type StatelessStep,
   type TableChange,
@@ -119,7 +119,7 @@ function mergeOf(
 
 function checkRetracts(columns: Columns): void {
   for (const [name, column] of Object.entries(columns)) {
-    if (column.kind !== 'fold' || column.retract !== undefined || memberOf(column)?.isExact) continue;
+    if (column.kind !== 'fold' || column.retract !== undefined || isExactDistinct(column)) continue;
     throw new MillraceError(
       `The aggregate ${show(name)} cannot take a row back when that changes or goes. ` +
         'Use count, sum, mean, min, max or distinct, or a fold with `retract`.',

@@ -2,12 +2,13 @@
 import { synchronous } from '../../core/callback.js';
 import { MillraceError } from '../../core/errors.js';
 import type { Key } from '../../core/key.js';
-import type { AggregatorSpec, ClockName, ProcessStep, SlotSpec } from '../../core/plan.js';
+import { type ClockName, isExactDistinct, type ProcessStep, type SlotSpec } from '../../core/plan.js';
 import { namesWithAnyTtl, slotNameOf, withCompanions } from '../../core/signature.js';
 import { upgradeOf } from '../../core/versions.js';
 import { EXPIRY_COLUMNS, type StateClock } from '../../state/expiry.js';
 import { KeyedListState } from '../../state/list-state.js';
 import { KeyedMapState } from '../../state/map-state.js';
+import { MemberSets } from '../../state/members.js';
 import { OperatorList } from '../../state/operator-list.js';
 import type { PartitionState } from '../../state/partition-state.js';
 import type { StateChange } from '../../state/restoration.js';
@@ -15,6 +16,7 @@ import { KeyedTimers } from '../../state/timer-state.js';
 import { TableValueState, type ValueState } from '../../state/value-state.js';
 import {
   type Accumulator,
+  type Aggregation,
   accumulate,
   compileAggregation,
   emptyAccumulator,
@@ -72,10 +74,14 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
   const ttl = spec.ttl && { ...spec.ttl, clock: clocks[spec.ttl.clock] };
   if (spec.kind === 'list') return converted(new KeyedListState(state, slot, keys.key, { ttl, max: spec.max }));
   if (spec.kind === 'map') return converted(new KeyedMapState(state, slot, keys, ttl));
-  const value = converted(new TableValueState(state.declareTable(slot, ttl ? 1 + EXPIRY_COLUMNS : 1), keys.key, ttl));
+  const table = state.declareTable(slot, ttl ? 1 + EXPIRY_COLUMNS : 1);
+  const members = spec.kind === 'aggregating' && isExactDistinct(spec.of) ? new MemberSets(state, slot) : undefined;
+  const value = converted(new TableValueState(table, keys.key, ttl, members && ((key) => members.clear(key))));
   options.values.push(value);
   if (spec.kind === 'reducing') return reducing(value, spec.reduce);
-  return spec.kind === 'aggregating' ? aggregating(name, value, spec.of, state) : value;
+  if (spec.kind !== 'aggregating') return value;
+  const aggregation = compileAggregation([], { [`${name} state`]: spec.of }, { isWindowless: true });
+  return members ? counting(aggregation, value, members, keys.key) : aggregating(aggregation, value, state);
 }
 
 /** Gives the state's stored slots the names that it has now, and returns what else has to change. */
@@ -105,26 +111,50 @@ function reducing(value: ValueState<unknown>, reduce: (a: unknown, b: unknown) =
   };
 }
 
-function aggregating(
-  name: string,
+function lift(aggregation: Aggregation, record: unknown): void {
+  const problem = aggregation.lift(record);
+  if (problem !== undefined) throw new MillraceError(problem);
+}
+
+/** For `distinct`. The value is the count, and carries the TTL of all the members. */
+function counting(
+  aggregation: Aggregation,
   value: ValueState<unknown>,
-  of: AggregatorSpec,
+  members: MemberSets,
+  key: Key,
+): AggregatingState<unknown, unknown> {
+  return {
+    add(record) {
+      lift(aggregation, record);
+      const count = value.get() as number | undefined;
+      // An expired count is hidden before it is removed.
+      if (count === undefined) members.clear(key);
+      value.set((count ?? 0) + Number(members.add(key, aggregation.members[0])));
+    },
+    get: () => value.get() ?? 0,
+    clear() {
+      value.clear();
+      members.clear(key);
+    },
+  };
+}
+
+function aggregating(
+  aggregation: Aggregation,
+  value: ValueState<unknown>,
   state: PartitionState,
 ): AggregatingState<unknown, unknown> {
-  const column = `${name} state`;
-  const aggregation = compileAggregation([], { [column]: of }, { isWindowless: true });
   const current = (): Accumulator => (value.get() as Accumulator | undefined) ?? emptyAccumulator(aggregation);
   return {
     add(record) {
-      const problem = aggregation.lift(record);
-      if (problem !== undefined) throw new MillraceError(problem);
+      lift(aggregation, record);
       const accumulator = current();
       // A fold may change its accumulator in place, and then throw.
       state.isChanged = true;
       accumulate(aggregation, accumulator, record);
       value.set(accumulator);
     },
-    get: () => (rowOf(aggregation, [], NO_WINDOW, current()) as Record<string, unknown>)[column],
+    get: () => Object.values(rowOf(aggregation, [], NO_WINDOW, current()) as object)[0],
     clear: () => value.clear(),
   };
 }

@@ -1,7 +1,7 @@
 /** The merges whose row is aggregates: of a stream's records, and of another table's rows. */
 import { synchronous } from '../../core/callback.js';
 import { decodeKey, type Key, type Scalar } from '../../core/key.js';
-import { columnsOf, memberOf, type Regrouping, type TableStep } from '../../core/plan.js';
+import { columnsOf, isExactDistinct, type Regrouping, type TableStep } from '../../core/plan.js';
 import type { Upgrade } from '../../core/versions.js';
 import { KeyedHeap } from '../../state/keyed-heap.js';
 import { MemberCounts, MemberSets } from '../../state/members.js';
@@ -38,8 +38,8 @@ abstract class Aggregates<Members extends MemberSets | MemberCounts> implements 
     const folds = aggregation.folds.map(({ name }) => name);
     this.upgrade = foldMigration(step, context, folds) as Upgrade | undefined;
     this.distincts = Object.values(columns).flatMap((spec, number) =>
-      memberOf(spec)?.isExact
-        ? [{ number, place: aggregation.places[number]!, state: members(`#members ${number}`) }]
+      isExactDistinct(spec)
+        ? [{ number, place: aggregation.places[number]!, state: members(`aggregate ${number}`) }]
         : [],
     );
   }
@@ -115,7 +115,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
     super(step, context, (name) => new MemberCounts(context.state, name));
     this.extremes = Object.values(columnsOf(step)).flatMap(({ kind }, number) => {
       if (kind !== 'min' && kind !== 'max') return [];
-      const state = new KeyedHeap(context.state, `#numbers ${number}`);
+      const state = new KeyedHeap(context.state, `aggregate ${number}`);
       return [{ number, place: this.aggregation.places[number]!, state, sign: kind === 'min' ? 1 : -1 }];
     });
   }
