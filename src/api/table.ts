@@ -45,12 +45,13 @@ export interface TableOptions<Spread extends number = number> {
   spreadBy?: Spread;
 }
 
-export interface LatestOptions<T, Spread extends number = number> extends TableOptions<Spread>, Versioned<unknown> {
-  /** A record with a lower number than its row's is ignored. Without this, the one that comes last wins. */
-  sequence?: Getter<T, number>;
-  /** A record for which this holds removes its row. */
-  deleteIf?: (record: T) => boolean;
-}
+export type LatestOptions<T, Spread extends number = number> = TableOptions<Spread> &
+  Versioned<unknown> & {
+    /** A record with a lower number than its row's is ignored. Without this, the one that comes last wins. */
+    sequence?: Getter<T, number>;
+    /** A record for which this holds removes its row. */
+    deleteIf?: (record: T) => boolean;
+  };
 
 type AnyField<T> = T extends unknown ? keyof T : never;
 type AnyValue<T, F> = T extends unknown ? (F extends keyof T ? T[F] : never) : never;

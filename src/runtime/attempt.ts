@@ -75,7 +75,8 @@ export class Attempt {
   /** Resolves once the last checkpoint is committed. */
   async run(): Promise<Reason> {
     const { deployment, requests } = this;
-    const { everyMs, minPauseMs } = this.launch.settings.checkpoint;
+    const { ports, settings } = this.launch;
+    const { everyMs, minPauseMs, alignedMs } = settings.checkpoint;
     const runningSince = performance.now();
     this.watchSources();
     for (let dueAt = runningSince + everyMs, notBefore = 0; ; ) {
@@ -89,9 +90,15 @@ export class Attempt {
         await deployment.unlessFailed(requests.wait(startAt - now));
         continue;
       }
-      this.launch.ports.limitOutputs(!isAsked);
+      // A full output holds back a barrier that may not overtake. To let one through each time would leave it unbounded.
+      const mayOvertake = !isAsked && alignedMs < Infinity;
+      if (!isAsked && !mayOvertake && ports.isOutputFull) {
+        dueAt = now + everyMs;
+        continue;
+      }
+      ports.limitOutputs(mayOvertake);
       const outcome = await this.checkpoint(reason, this.patienceMs(reason, isAsked));
-      this.launch.ports.limitOutputs(true);
+      ports.limitOutputs(true);
       dueAt = Math.max(now + everyMs, performance.now() + minPauseMs);
       if (!outcome.isComplete) notBefore = performance.now() + Math.min(everyMs, RETRY_MS);
       else if (now - runningSince >= HEALTHY_MS) this.isHealthy = true;

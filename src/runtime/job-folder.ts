@@ -6,6 +6,7 @@ import { checkpointsIn } from '../checkpoint/manifest.js';
 import type { StartingPoint } from '../checkpoint/starting-point.js';
 import { MillraceError } from '../core/errors.js';
 import type { Settings } from './options.js';
+import { Turns } from './waiting.js';
 
 /** A job's folder, held by this run alone. */
 export interface JobFolder {
@@ -28,11 +29,14 @@ export type FolderPaths = Pick<JobFolder, 'root' | 'checkpoints' | 'evicted' | '
 
 type Release = () => Promise<void>;
 
+/** So that a run that starts is not kept out by one in this process that only revisits the folder. */
+const locking = new Turns();
+
 export async function claimFolder({ dir, checkpoint: { storage } }: Settings): Promise<JobFolder> {
   if (dir !== undefined && dir !== storage) await refuseOtherCheckpoints(dir, storage ?? join(dir, 'checkpoints'));
   const root = dir ?? (await mkdtemp(join(tmpdir(), 'millrace-')));
   const remove = dir === undefined ? removeAtLast(root) : async (): Promise<void> => {};
-  const releases = dir === undefined ? [] : [await lock(dir)];
+  const releases = dir === undefined ? [] : [await locking.take(() => lock(dir))];
   const release = async (): Promise<void> => void (await Promise.all(releases.map((each) => each())));
   try {
     if (typeof storage === 'string' && storage !== dir) releases.push(await lock(storage));
@@ -42,9 +46,16 @@ export async function claimFolder({ dir, checkpoint: { storage } }: Settings): P
   }
   const checkpoints = typeof storage === 'string' ? storage : join(root, 'checkpoints');
   const revisit: JobFolder['revisit'] = async (work) => {
-    if (dir === undefined) return work();
-    const unlock = existsSync(dir) ? await lock(dir).catch(() => undefined) : undefined;
-    return unlock && work().finally(unlock);
+    if (dir === undefined && temporaries.has(root)) return work();
+    if (dir === undefined) {
+      throw new MillraceError(
+        'The job has been disposed of, and its temporary folder with it. Read its outputs first.',
+      );
+    }
+    return locking.take(async () => {
+      const unlock = existsSync(dir) ? await lock(dir).catch(() => undefined) : undefined;
+      return unlock && work().finally(unlock);
+    });
   };
   const paths = { root, checkpoints, evicted: join(root, 'millrace-evicted'), spool: join(root, 'millrace-spool') };
   return { ...paths, release, remove, revisit };

@@ -79,7 +79,7 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
       );
       return done;
     },
-    [Symbol.asyncDispose]: () => app.stop().finally(() => folder.remove()),
+    [Symbol.asyncDispose]: () => app.stop().finally(() => ports.dispose()),
   };
   return app;
 }

@@ -14,6 +14,8 @@ export class Supervisor {
   /** Undefined once there is no checkpoint left to wait for. */
   private deadlines: NodeJS.Timeout[] | undefined = [];
   private overdue: MillraceError | undefined;
+  /** `stop` has been called, though the last checkpoint may be waiting for the inputs to be read. */
+  private isStopping = false;
 
   private constructor(private readonly launch: Launch) {
     this.attempt = new Attempt(launch, this.requests);
@@ -24,7 +26,7 @@ export class Supervisor {
    * supervisor owns the folder from this call on, whether it succeeds or not.
    */
   static async start(launch: Launch): Promise<Supervisor> {
-    const { settings, board, folder, ports } = launch;
+    const { settings, board, ports } = launch;
     let supervisor: Supervisor | undefined;
     try {
       supervisor = new Supervisor(launch);
@@ -37,7 +39,7 @@ export class Supervisor {
     } catch (error) {
       await supervisor?.abandon();
       await ports.close(error);
-      await folder.remove();
+      await ports.dispose();
       throw error;
     }
   }
@@ -76,9 +78,10 @@ export class Supervisor {
           'Look for a slow sink or a callback that never returns, or give `stop` a longer `deadline`.',
       );
       this.attempt.deployment.fail(this.overdue);
-      this.requests.end(ending);
     };
     this.deadlines?.push(setTimeout(giveUp, timerDelay(deadlineMs)));
+    this.isStopping = true;
+    this.requests.wake();
     const end = (): void => this.requests.end(ending);
     const isRead = this.launch.ports.stop();
     if (isRead === undefined) end();
@@ -96,14 +99,13 @@ export class Supervisor {
         if (!isFirst) await attempt.recover(this.known);
         return await attempt.run();
       } catch (error) {
-        const isStopping = requests.ending !== undefined;
+        const { isStopping } = this;
         await this.abandon();
         const delayMs = isStopping ? undefined : launch.restarts.delayAfter(error, attempt.isHealthy);
         if (delayMs === undefined) throw error;
         launch.board.noteRestart(placed(error, {}));
         const restartAt = performance.now() + delayMs;
-        while (requests.ending === undefined && performance.now() < restartAt)
-          await requests.wait(restartAt - performance.now());
+        while (!this.isStopping && performance.now() < restartAt) await requests.wait(restartAt - performance.now());
         if (this.overdue !== undefined) throw this.overdue;
         this.attempt = new Attempt(launch, requests);
       }
@@ -123,5 +125,6 @@ export class Supervisor {
       known.unsettled = Math.max(known.unsettled, attempt.begun);
     known.completed = Math.max(known.completed, attempt.completed);
     await attempt.deployment.close().catch(() => {}); // the first failure is the one to report
+    this.launch.ports.rewind();
   }
 }

@@ -108,7 +108,7 @@ describe('misuse', () => {
     expect(() => simulate(passing, { now: NOW, worker: 1 } as never)).toThrow(/worker/);
     expect(() => simulate(passing, { now: NOW, workers: 0 })).toThrow(/workers/);
     const strange = inline((flow) => ({ input: flow.from('in', scripted()), other: 1 }));
-    expect(() => simulate(strange, { now: NOW })).toThrow(/A port is a source, a stream or a table/);
+    expect(() => simulate(strange, { now: NOW })).toThrow(/A port is a source, an input, a stream/);
   });
 
   it('of the seed is explained, since all that are not numbers would be one seed', () => {

@@ -2,10 +2,10 @@ import { checkOptions } from '../../api/check.js';
 import { cannotWrite } from '../../core/disk.js';
 import { MillraceError, placed } from '../../core/errors.js';
 import { type InputChunk, partOf } from '../../core/host.js';
+import { type Condition, Turns } from '../waiting.js';
 import { encodeFrame, type Frame } from './frames.js';
 import type { HostLog } from './host-log.js';
 import type { InputPort, Receipt } from './types.js';
-import { type Condition, Turns } from './waiting.js';
 
 const MEGABYTE = 1024 * 1024;
 /** How much may be pushed and not yet read by the job. A read with a receipt waits behind that. */

@@ -89,12 +89,19 @@ export class HostLog {
       this.files.push({ first: this.end, sizeBytes: FILE_HEADER.length });
     }
     const file = this.files.at(-1)!;
-    if (this.appending === undefined) {
-      const handle = await open(this.pathOf(file.first), 'a');
-      this.appending = handle;
-      await this.orClose(handle.truncate(file.sizeBytes));
+    try {
+      if (this.appending === undefined) {
+        this.appending = await open(this.pathOf(file.first), 'a');
+        await this.appending.truncate(file.sizeBytes);
+      }
+      await this.appending.appendFile(bytes);
+      await this.appending.datasync();
+    } catch (error) {
+      // If even this fails, opening the file again cuts off what is left.
+      await this.appending?.truncate(file.sizeBytes).catch(() => {});
+      await this.close().catch(() => {});
+      throw error;
     }
-    await this.orClose(this.appending.appendFile(bytes).then(() => this.appending!.datasync()));
     file.sizeBytes += bytes.length;
     this.end += count;
   }
@@ -157,13 +164,5 @@ export class HostLog {
       await rm(this.pathOf(this.files.shift()!.first), { force: true });
     }
     if (this.cached !== undefined && !this.files.includes(this.cached.file)) this.cached = undefined;
-  }
-
-  /** Opening the file again cuts off what a failed write has left. */
-  private async orClose(work: Promise<void>): Promise<void> {
-    await work.catch(async (error: unknown) => {
-      await this.close().catch(() => {});
-      throw error;
-    });
   }
 }

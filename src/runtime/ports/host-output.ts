@@ -5,11 +5,11 @@ import type { FileWriter } from '../../checkpoint/files.js';
 import { FolderFiles } from '../../checkpoint/folder-files.js';
 import { MillraceError } from '../../core/errors.js';
 import { type PreparedFile, recordsIn } from '../../core/host.js';
+import { Condition, Turns } from '../waiting.js';
 import { encodeFrame, FILE_HEADER, FULL_FILE_BYTES } from './frames.js';
 import type { HostLog } from './host-log.js';
 import { namesIn } from './log-folders.js';
 import type { Batch } from './types.js';
-import { Condition, Turns } from './waiting.js';
 
 /** With this much committed and not acknowledged, the job is held back. */
 const MAX_UNACKNOWLEDGED_BYTES = 64 * 1024 * 1024;
@@ -24,8 +24,7 @@ interface OpenFile extends PreparedFile {
 export interface Aftermath {
   /** Runs `work` with the job's folder to itself, or gives undefined if that is no longer to be had. */
   revisit<T>(work: () => Promise<T>): Promise<T | undefined>;
-  /** All its batches have been acknowledged. */
-  drained(): Promise<void>;
+  readerLeft(): Promise<void>;
   readonly failure: unknown;
 }
 
@@ -33,12 +32,12 @@ export interface Aftermath {
 export class HostOutput {
   readonly port: AsyncIterable<Batch<unknown>> = { [Symbol.asyncIterator]: () => this.batches() };
   readonly turns = new Turns();
+  isBeingRead = false;
   private readonly changed = new Condition();
   /** By worker. */
   private readonly open = new Map<number, OpenFile>();
   private readonly finished = new Map<number, PreparedFile[]>();
   private isLimited = true;
-  private isBeingRead = false;
   private aftermath: Aftermath | undefined;
 
   constructor(
@@ -48,6 +47,10 @@ export class HostOutput {
 
   get isDrained(): boolean {
     return this.log.start === this.log.end;
+  }
+
+  get isFull(): boolean {
+    return this.isLimited && this.log.sizeBytes >= MAX_UNACKNOWLEDGED_BYTES;
   }
 
   /** A barrier that must overtake nothing can only pass if the output takes all that is ahead of it. */
@@ -100,10 +103,6 @@ export class HostOutput {
     return this.turns.take(() => this.discardOpen());
   }
 
-  private get isFull(): boolean {
-    return this.isLimited && this.log.sizeBytes >= MAX_UNACKNOWLEDGED_BYTES;
-  }
-
   private async begin(worker: number): Promise<OpenFile> {
     const name = `${randomUUID()}.prepared`;
     const file = {
@@ -151,10 +150,10 @@ export class HostOutput {
         if (log.start === id) break;
         this.changed.notify();
       }
-      await this.aftermath!.drained();
       if (this.aftermath!.failure !== undefined) throw this.aftermath!.failure;
     } finally {
       this.isBeingRead = false;
+      await this.aftermath?.readerLeft();
     }
   }
 

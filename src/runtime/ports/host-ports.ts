@@ -8,15 +8,15 @@ import { isHostLogged, type Plan, type Step } from '../../core/plan.js';
 import type { JobFolder } from '../job-folder.js';
 import type { Settings } from '../options.js';
 import type { StatusBoard } from '../status.js';
+import { Condition, Turns } from '../waiting.js';
 import { type Epochs, HostInput } from './host-input.js';
 import { HostLog } from './host-log.js';
-import { HostOutput } from './host-output.js';
+import { type Aftermath, HostOutput } from './host-output.js';
 import { copyLog, copyLogs, logFolderOf, orphansIn, PORTS_FOLDER, removeOtherRuns } from './log-folders.js';
 import { pushCheckOf } from './push-check.js';
 import { Queries } from './queries.js';
 import { tablePortOf } from './table-port.js';
 import type { Receipt } from './types.js';
-import { Condition, Turns } from './waiting.js';
 
 /** A job's inputs, outputs and tables, on the main thread. They outlast its restarts. */
 export class HostPorts {
@@ -29,6 +29,9 @@ export class HostPorts {
   private retained: Manifest[] = [];
   private isOpen = false;
   private isStopping = false;
+  private isDisposed = false;
+  /** For all that uses the folder once the job has ended. */
+  private readonly afterwards = new Turns();
 
   readonly link: HostLink = {
     readInput: (id, from, epoch) => this.inputs.get(id)!.read(from, epoch),
@@ -91,7 +94,15 @@ export class HostPorts {
 
   detach(): void {
     this.queries.detach();
+  }
+
+  /** The workers of an attempt have ended. */
+  rewind(): void {
     for (const input of this.inputs.values()) input.rewind();
+  }
+
+  get isOutputFull(): boolean {
+    return [...this.outputs.values()].some((output) => output.isFull);
   }
 
   /** While they are not limited, outputs take all that they are given. */
@@ -134,19 +145,32 @@ export class HostPorts {
     const problem = failure === undefined ? 'The job has ended.' : `The job has failed. ${placed(failure, {}).problem}`;
     const refusal = new MillraceError(problem, {}, failure === undefined ? undefined : { cause: failure });
     this.queries.refuse(refusal);
-    const outputs = [...this.outputs.values()];
-    const turns = new Turns();
-    const drained = async (): Promise<void> => {
-      if (outputs.every((output) => output.isDrained)) await folder.remove();
+    const aftermath: Aftermath = {
+      failure,
+      revisit: (work) => this.afterwards.take(() => folder.revisit(work)),
+      readerLeft: () => this.removeIfUnwanted(),
     };
-    const revisit = <T>(work: () => Promise<T>): Promise<T | undefined> => turns.take(() => folder.revisit(work));
-    await turns.take(async () => {
+    await this.afterwards.take(async () => {
       await Promise.allSettled([
         ...[...this.inputs.values()].map((input) => input.refuse(refusal)),
-        ...outputs.map((output) => output.close({ revisit, drained: () => turns.take(drained), failure })),
+        ...[...this.outputs.values()].map((output) => output.close(aftermath)),
       ]);
       await folder.release();
-      await drained();
+    });
+    await this.removeIfUnwanted();
+  }
+
+  /** After `close`: no new reader of an output is to come. */
+  dispose(): Promise<void> {
+    this.isDisposed = true;
+    return this.removeIfUnwanted();
+  }
+
+  private removeIfUnwanted(): Promise<void> {
+    return this.afterwards.take(async () => {
+      const outputs = [...this.outputs.values()];
+      if (outputs.every((output) => output.isDrained || (this.isDisposed && !output.isBeingRead)))
+        await this.folder.remove();
     });
   }
 

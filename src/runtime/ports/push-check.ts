@@ -12,7 +12,7 @@ import {
   RIGHT,
   type SourceStep,
 } from '../../core/plan.js';
-import { compileAggregation } from '../../operators/aggregation.js';
+import { compileAggregation, unusable } from '../../operators/aggregation.js';
 
 type Check = (record: unknown) => string | undefined;
 
@@ -55,7 +55,12 @@ function timeCheckOf(input: SourceStep): Check {
 function stepCheckOf(step: KeyedStep, side: number): Check {
   const keys = new KeyReader(side === RIGHT ? step.rightKey! : step.key);
   const { lift } = compileAggregation([], ofFields(columnsOf((step.kind === 'window' && step.declared) || step)));
-  return (record) => (keys.read(record) ? lift(record) : keys.explain(record));
+  const sequence = step.kind === 'table' && step.merge.kind === 'latest' ? step.merge.sequence : undefined;
+  const checkSequence: Check = (record) => {
+    const value = typeof sequence === 'string' ? (record as Record<string, unknown>)[sequence] : 0;
+    return typeof value === 'number' && !Number.isNaN(value) ? undefined : unusable('`sequence`', sequence, value);
+  };
+  return (record) => (keys.read(record) ? (lift(record) ?? checkSequence(record)) : keys.explain(record));
 }
 
 /** The functions of aggregates run on workers only. */

@@ -1,4 +1,4 @@
-/** The two ways in which the host's ports wait. */
+/** Two ways for the main thread's asynchronous work to wait for other work. */
 
 /** Lets any number of callers wait until something is so. */
 export class Condition {
