@@ -100,6 +100,8 @@ class Simulator implements Simulation<unknown> {
   #settings: Settings;
   #attempt: SimulatedAttempt | undefined;
   #attempts = 0;
+  /** The clock when the call that is running began. */
+  #calledAt = 0;
   #status: 'ready' | 'running' | 'finished' = 'ready';
 
   constructor(
@@ -164,6 +166,7 @@ class Simulator implements Simulation<unknown> {
       throw new MillraceError('The simulation has finished. Make another with simulate().');
     this.#status = 'running';
     this.#faults.renew();
+    this.#calledAt = this.#clock.time;
     try {
       await this.#persist(work, this.#attempt ?? (await this.#start()));
     } finally {
@@ -178,6 +181,8 @@ class Simulator implements Simulation<unknown> {
     } catch (error) {
       if (!(error instanceof Crash) && !this.#restarts.isForRecord(error)) throw error;
       const { workers } = this.#settings.worker;
+      // The restarted job must live through that time again, or a quiet source would never have been quiet.
+      this.#clock.time = this.#calledAt;
       await this.#persist(
         work,
         await this.#start(error instanceof Crash ? this.#faults.workersAfterCrash(workers) : workers),
