@@ -47,13 +47,15 @@ export class SegmentList {
   /**
    * The oldest stretch is merged whole once the later segments in it weigh twice the first, in bytes or in entries,
    * which keeps the work done in proportion to the changes. In a long list of light segments, the longest stretch is
-   * merged from the first that is outweighed by those after it.
+   * merged from the first that is outweighed by those after it. Small ones wait for that, or for a checkpoint that
+   * has nothing to add.
    */
-  beginMerge(): Merge | undefined {
+  beginMerge(isAtRest: boolean): Merge | undefined {
     const stretches = this.stretches();
     const [oldest = []] = stretches;
     const isLarge = oldest.some(({ ref }) => ref.sizeBytes > SMALL_BYTES);
-    if (oldest[0] === this.listed[0] && isLarge && firstOutweighed(oldest) === 0) return this.merge(oldest);
+    if (oldest[0] === this.listed[0] && (isLarge || isAtRest) && firstOutweighed(oldest) === 0)
+      return this.merge(oldest);
     const [longest = []] = stretches.sort((a, b) => b.length - a.length);
     if (this.listed.length <= FEW_SEGMENTS || longest.length < 2) return undefined;
     const first = firstOutweighed(longest);

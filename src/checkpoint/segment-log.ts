@@ -74,6 +74,7 @@ export class SegmentLog implements ChangeLog {
   seal(): Promise<SegmentRef[]> {
     return this.enqueue(async () => {
       await this.flush();
+      const isAtRest = this.writer === undefined;
       if (this.writer !== undefined) {
         const segment = await this.writer.finish(this.weight);
         this.segments.add(segment);
@@ -85,7 +86,7 @@ export class SegmentLog implements ChangeLog {
       if (isLong && this.compactions.size > 0) await Promise.race(this.compactions);
       // A compaction that has failed is tried again for as long as the list can wait.
       if (this.failure !== undefined && (isLong || this.failure.error instanceof DamagedFile)) throw this.failure.error;
-      this.compactIfDue();
+      this.compactIfDue(isAtRest);
       return this.segments.refs;
     });
   }
@@ -195,8 +196,9 @@ export class SegmentLog implements ChangeLog {
     return SegmentWriter.create(this.target, name, this.owner);
   }
 
-  private compactIfDue(): void {
-    const merge = this.compactions.size < MAX_COMPACTIONS && !this.isClosed ? this.segments.beginMerge() : undefined;
+  private compactIfDue(isAtRest: boolean): void {
+    const merge =
+      this.compactions.size < MAX_COMPACTIONS && !this.isClosed ? this.segments.beginMerge(isAtRest) : undefined;
     if (merge === undefined) return;
     const compaction = this.compact(merge)
       .then(
