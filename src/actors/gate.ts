@@ -1,6 +1,14 @@
 import { placed, show } from '../core/errors.js';
 import type { KeyReader } from '../core/key.js';
-import { declaredId, type KeyedStep, keyReaderOf, markingOf, type WindowStep } from '../core/plan.js';
+import {
+  declaredId,
+  groupedTableOf,
+  type KeyedStep,
+  keyReaderOf,
+  markingOf,
+  type Regrouping,
+  type WindowStep,
+} from '../core/plan.js';
 import type { Reject } from '../core/reject.js';
 import { lateReject } from '../operators/operator.js';
 import { type AlignedWindows, alignedWindowsOf } from '../operators/window/aligned-windows.js';
@@ -64,7 +72,8 @@ export class Gate {
     const isChecked = this.marks !== undefined && record !== null && record !== undefined;
     if (isChecked && !this.hasUsableInputs(this.marks!, record)) return false;
     if (!keys.read(record)) {
-      host.reject({ step: declaredId(this.step.id), reason: 'key', message: keys.explain(record), record });
+      const own = groupedTableOf(this.step) === undefined ? record : (record as Regrouping)['#after'];
+      host.reject({ step: declaredId(this.step.id), reason: 'key', message: keys.explain(record), record: own });
       return false;
     }
     keys.key.hash = keys.hash();

@@ -1,11 +1,11 @@
 import { MillraceError, placed, show } from '../core/errors.js';
 import type { GroupRange, KeyReader } from '../core/key.js';
-import { BROADCAST, type KeyedStep, keyReaderOf, LEFT, RIGHT } from '../core/plan.js';
+import { BROADCAST, groupedTableOf, type KeyedStep, keyReaderOf, LEFT, RIGHT } from '../core/plan.js';
 import { signatureOf } from '../core/signature.js';
 import { type Versions, versionsOf } from '../core/versions.js';
 import type { Batch } from '../mailbox/batch.js';
 import { createOperator } from '../operators/create.js';
-import type { Operator } from '../operators/operator.js';
+import type { Operator, OperatorContext } from '../operators/operator.js';
 import { PARTIALS_TIME } from '../operators/window/combiner.js';
 import type { PartitionState } from '../state/partition-state.js';
 import type { Actor, ActorContext, Poison } from './actor.js';
@@ -57,7 +57,11 @@ export class KeyedActor implements Actor {
     const { cursor, emit, isRead, emitStored, reject } = output;
     const keys = keyReaderOf(plan);
     this.readers = plan.rightKey === undefined ? [keys] : [keys, keyReaderOf(plan, RIGHT, keys.key)];
-    const guard = output.divertsThrows ? new ThrowGuard(plan, parts) : undefined;
+    const attempt: OperatorContext['attempt'] = output.divertsThrows
+      ? (record, work) => output.unlessThrowing(plan.id, record, work)
+      : undefined;
+    // A group cannot leave out a whole change: it would keep the old row, and later take back one that it never had.
+    const guard = output.divertsThrows && groupedTableOf(plan) === undefined ? new ThrowGuard(plan, parts) : undefined;
     this.guard = guard;
     const context = {
       cursor,
@@ -70,7 +74,7 @@ export class KeyedActor implements Actor {
       keys,
       wall: this.wall,
     };
-    this.operator = createOperator(plan, { ...context, storedVersions, operatorOf, guard: guard?.run });
+    this.operator = createOperator(plan, { ...context, storedVersions, operatorOf, attempt, guard: guard?.run });
   }
 
   async restore(watermark: number): Promise<void> {

@@ -1,5 +1,5 @@
 /** The aggregators that count distinct members. */
-import type { Scalar } from '../core/key.js';
+import { isScalar, type Scalar } from '../core/key.js';
 import type { MemberSpec } from '../core/plan.js';
 import { Bitmap } from '../sketches/bitmap.js';
 import { Bitmap64 } from '../sketches/bitmap64.js';
@@ -29,11 +29,6 @@ function counting<T, C extends Counter>(
     },
     result: (counter: C) => counter.size,
   });
-}
-
-function isScalar(value: unknown): value is Scalar {
-  const type = typeof value;
-  return type === 'number' ? !Number.isNaN(value) : type === 'string' || type === 'bigint' || type === 'boolean';
 }
 
 /** The exact number of different values. As in keys, `7` and `'7'` differ. State grows with the number of them. */

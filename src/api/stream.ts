@@ -107,7 +107,8 @@ export interface Keyed<T, K extends KeyFields> {
   ): Table<AggregateRow<T, K, A>, K, NoInfer<Spread>>;
   /**
    * Calls `fn` with each record and the rows whose key starts with the record's, in no set order. They can be read only
-   * during the call. With `order: 'event'` a record waits for the watermark, and sees the table as of its own time.
+   * during the call. With `order: 'event'` a record waits for the watermark, and sees the table as of its own
+   * time: exactly, if that is in event order too.
    */
   lookup<Row, TK extends KeyFields, Spread extends number, U>(
     id: string,

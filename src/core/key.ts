@@ -10,6 +10,12 @@ import { generate, quote } from './generate.js';
 /** What a key field may hold. */
 export type Scalar = string | number | bigint | boolean;
 
+/** NaN is none. */
+export function isScalar(value: unknown): value is Scalar {
+  const type = typeof value;
+  return type === 'number' ? !Number.isNaN(value) : type === 'string' || type === 'bigint' || type === 'boolean';
+}
+
 export const KEY_GROUPS = 256;
 const MAX_KEY_WORDS = 16_384;
 /** A key, a map key or tag of the same size, and a few numbers. */

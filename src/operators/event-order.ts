@@ -1,5 +1,6 @@
 import { placed, show } from '../core/errors.js';
 import { copyLeadingFields, type Key, KeyExtender } from '../core/key.js';
+import type { Upgrade } from '../core/versions.js';
 import { ChunkedLists } from '../state/chunked-lists.js';
 import type { Schedule } from '../state/schedule.js';
 import { lateReject, type OperatorContext } from './operator.js';
@@ -20,6 +21,11 @@ export class EventOrder {
   ) {
     this.waiting = new ChunkedLists(context.state, '#waiting');
     this.waiting.expireOn(schedule, (key, time) => this.release(key, time));
+  }
+
+  /** Has the restart pass the records that wait through `upgrade`. */
+  convert(upgrade: Upgrade): void {
+    this.waiting.convert(this.context.state, upgrade);
   }
 
   hold(record: unknown, key: Key): void {

@@ -48,6 +48,8 @@ export interface OperatorContext {
   readonly storedVersions: Versions | undefined;
   /** If records that always throw go to rejects: runs the handling of one that has waited in state. */
   readonly guard: ((record: unknown, handle: () => void) => void) | undefined;
+  /** In that case too: runs work that changes nothing, or rejects the record for throwing and gives undefined. */
+  readonly attempt: (<T>(record: unknown, work: () => T) => T | undefined) | undefined;
 }
 
 /**

@@ -1,4 +1,5 @@
 import { MillraceError, show } from '../../core/errors.js';
+import { isScalar } from '../../core/key.js';
 import {
   type Columns,
   isExactDistinct,
@@ -83,7 +84,7 @@ function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, opt
   const step: TableStep = {
     ...{ kind: 'table', ...base, merge, spreadBy, ...versionOf(options) },
     ttl: ttlSpecOf(merge.kind, options),
-    order: checkOrder(options.order),
+    order: merge.kind === 'groupBy' ? (base.inputs[0]!.from as TableStep).order : checkOrder(options.order),
   };
   if (step.order === 'event') checkTimed("`order: 'event'`", step);
   if (step.ttl?.clock === 'event') checkTimed("A table's `ttl`", step, " Or give the table `clock: 'wall'`.");
@@ -127,7 +128,7 @@ function checkRetracts(columns: Columns): void {
   }
 }
 
-/** A row that stays in its group is one record, so that no one sees the group without it. */
+/** A row that stays in its group is one record, so that no one sees the group without it. One without a key is in none. */
 function regrouperOf(key: readonly string[]): StatelessStep['fn'] {
   type Row = Record<string, unknown> | undefined;
   const regrouping = (before: Row, after: Row): Regrouping => ({
@@ -136,7 +137,9 @@ function regrouperOf(key: readonly string[]): StatelessStep['fn'] {
     '#after': after,
   });
   return (change) => {
-    const { before, after } = change as TableChange & Record<'before' | 'after', Row>;
+    const { before: old, after } = change as TableChange & Record<'before' | 'after', Row>;
+    const before = old && key.every((field) => isScalar(old[field])) ? old : undefined;
+    if (before === undefined && after === undefined) return [];
     const moves = before && after && key.some((field) => before[field] !== after[field]);
     return moves ? [regrouping(before, undefined), regrouping(undefined, after)] : [regrouping(before, after)];
   };

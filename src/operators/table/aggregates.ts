@@ -127,16 +127,27 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
   /** A row that was rejected when it came is in no group, and has nothing to take back. */
   apply(table: StateTable, entry: number, key: Key, record: unknown): boolean {
     const { aggregation, extremes } = this;
+    const { attempt } = this.context;
     const { '#before': before, '#after': after } = record as Regrouping;
-    const leaves = before !== undefined && this.matters(table, entry) && aggregation.lift(before) === undefined;
+    const leaves = before !== undefined && this.matters(table, entry) && this.liftsAgain(before);
     if (leaves) this.retract(table, entry, key, before);
-    const enters = after !== undefined && this.lifts(after);
+    const enters =
+      after !== undefined && (attempt ? attempt(after, () => this.lifts(after)) === true : this.lifts(after));
     if (enters) {
       for (const { place, state, sign } of extremes) state.add(key, sign * aggregation.lifted[place]!);
       this.add(table, entry, key, after);
     }
     for (const { place, state, sign } of extremes) table.setColumn(entry, place, sign * state.lowest(key));
     return leaves || enters;
+  }
+
+  private liftsAgain(row: unknown): boolean {
+    try {
+      return this.aggregation.lift(row) === undefined;
+    } catch (error) {
+      if (this.context.attempt === undefined) throw error;
+      return false;
+    }
   }
 
   private retract(table: StateTable, entry: number, key: Key, row: unknown): void {

@@ -1,4 +1,5 @@
 import type { Key } from '../../core/key.js';
+import type { Upgrade } from '../../core/versions.js';
 import { ChunkedLists } from '../../state/chunked-lists.js';
 import type { PartitionState } from '../../state/partition-state.js';
 import { Schedule } from '../../state/schedule.js';
@@ -29,6 +30,11 @@ export class History {
       this.changes.removeThrough(key, at);
       if (!this.has(key)) forgotten(key);
     });
+  }
+
+  /** Has the restart pass the old rows through `upgrade`. */
+  convert(state: PartitionState, upgrade: Upgrade): void {
+    this.changes.convert(state, (before) => (before === undefined ? before : upgrade(before)));
   }
 
   has(key: Key): boolean {

@@ -1,6 +1,6 @@
 import { generate, property } from '../../core/generate.js';
 import { decodeKey, Key, type Scalar } from '../../core/key.js';
-import type { ClockName, TableStep } from '../../core/plan.js';
+import { type ClockName, hasTime, type TableStep, timeOriginsOf } from '../../core/plan.js';
 import { EXPIRY_COLUMNS, Expiry } from '../../state/expiry.js';
 import { PrefixIndex } from '../../state/prefix-index.js';
 import type { StateTable } from '../../state/state-table.js';
@@ -70,8 +70,14 @@ export class TableOperator extends Clocked implements Operator {
   }
 
   onRecord(record: unknown, key: Key): void {
-    if (this.eventOrder === undefined) this.write(record, key);
-    else this.eventOrder.hold(record, key);
+    const { eventOrder, merge } = this;
+    const { cursor } = this.context;
+    // A group must take every change of its table, however late.
+    if (eventOrder === undefined || (merge instanceof GroupAggregates && !(cursor.time > cursor.inputWatermark))) {
+      this.write(record, key);
+    } else {
+      eventOrder.hold(record, key);
+    }
   }
 
   tidy(): boolean {
@@ -150,13 +156,15 @@ export class TableOperator extends Clocked implements Operator {
   private *emitRows(emit: (record: unknown) => void): Generator<void> {
     const { cursor, state, wall } = this.context;
     const key = new Key();
+    const at = wallResultTime(cursor, wall.now);
+    if (timeOriginsOf(this.step).some(hasTime)) cursor.time = at;
     for (const page of state.scan(this.table)) {
       for (let entry = 0; entry < page.rows.end; entry++) {
         if (cursor.blocked) yield;
         const row = page.holdsValue(entry)
           ? this.merge.rowOf(page.peekAt(entry), page.rows.keyOf(entry, key))
           : undefined;
-        if (row !== undefined) emit(this.changeOf(decodeKey(key, this.keyFields), wall.now, undefined, row));
+        if (row !== undefined) emit(this.changeOf(decodeKey(key, this.keyFields), at, undefined, row));
       }
     }
   }
@@ -173,6 +181,10 @@ export class TableOperator extends Clocked implements Operator {
     const { upgrade } = this.merge;
     const hasOtherTtl = storedAs !== undefined && storedAs !== slotName(this.step.ttl?.clock);
     if (upgrade === undefined && !hasOtherTtl) return;
+    if (upgrade !== undefined && this.merge instanceof Latest) {
+      this.history.convert(this.context.state, upgrade);
+      this.eventOrder?.convert(upgrade);
+    }
     this.context.state.convert(this.table.slot, {
       width: ownWidth + (storedAs === slotName(undefined) ? 0 : EXPIRY_COLUMNS),
       adjust: (table, entry, key) => {
