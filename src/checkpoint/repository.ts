@@ -84,6 +84,10 @@ export class CheckpointRepository {
     return this.retained.at(-1)!;
   }
 
+  get oldest(): Manifest {
+    return this.retained[0]!;
+  }
+
   openLog(owner: SegmentOwner, restored: readonly SegmentRef[]): SegmentLog {
     const log = new SegmentLog(this.target, owner, restored);
     this.logs.push(log);

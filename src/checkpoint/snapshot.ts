@@ -1,4 +1,5 @@
 /** What a checkpoint holds of each step. These shapes are stored in the manifest. */
+import { PUSHED_SPLIT } from '../core/host.js';
 import type { GroupRange } from '../core/key.js';
 import type { SegmentRef } from '../core/storage.js';
 import type { Versions } from '../core/versions.js';
@@ -87,6 +88,16 @@ export function snapshotOf<Kind extends StepSnapshot['kind']>(
   id: string,
 ): Extract<StepSnapshot, { kind: Kind }> | undefined {
   return steps.find((step): step is Extract<StepSnapshot, { kind: Kind }> => step.kind === kind && step.id === id);
+}
+
+/** How far each of the host's inputs had been read, by id. */
+export function pushedPositionsIn(steps: readonly StepSnapshot[]): Map<string, number> {
+  return new Map(
+    steps.flatMap((step) => {
+      const split = step.kind === 'source' ? step.splits.find(({ name }) => name === PUSHED_SPLIT) : undefined;
+      return typeof split?.position === 'number' ? [[step.id, split.position]] : [];
+    }),
+  );
 }
 
 /** The parts of `segments` that belong to one partition, whatever the worker count was when they were written. */

@@ -181,9 +181,9 @@ export class Attempt {
 
   private async publish(manifest: Manifest): Promise<void> {
     const { board } = this.launch;
-    const { writtenBytes, warning } = await this.deployment.storage.publish(manifest);
+    const { writtenBytes, warning, oldestPositions } = await this.deployment.storage.publish(manifest);
     this.completed = manifest.checkpoint;
-    this.launch.ports.published(manifest);
+    this.launch.ports.trimInputs(oldestPositions);
     const total = (steps: Manifest['steps']): number =>
       filesOf({ ...manifest, steps }).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
     const inFlightBytes = total(manifest.steps.filter(({ kind }) => kind === 'input'));

@@ -10,7 +10,7 @@ import { checkpointId, type Manifest } from '../checkpoint/manifest.js';
 import { CheckpointRepository, type RepositoryOptions } from '../checkpoint/repository.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
 import type { SegmentLog } from '../checkpoint/segment-log.js';
-import type { InFlightFile } from '../checkpoint/snapshot.js';
+import { type InFlightFile, pushedPositionsIn } from '../checkpoint/snapshot.js';
 import { type RemoteStorage, SpooledFiles } from '../checkpoint/spooled-files.js';
 import { type StartingPoint, type StartRequest, startingPointOf } from '../checkpoint/starting-point.js';
 import { cannotWrite } from '../core/disk.js';
@@ -78,10 +78,13 @@ export class StorageService {
     for (const name of await readdir(evicted).catch(() => [])) if (!kept.has(name)) removeStore(join(evicted, name));
   }
 
-  async publish(manifest: Manifest): Promise<{ writtenBytes: number; warning: string | undefined }> {
+  async publish(
+    manifest: Manifest,
+  ): Promise<{ writtenBytes: number; warning: string | undefined; oldestPositions: Map<string, number> }> {
     const { writtenBytes, removalError } = await this.repository!.publish(manifest);
     for (const { writer } of this.partitions) writer.forgetBefore(manifest.id);
-    return { writtenBytes, warning: removalError === undefined ? undefined : placed(removalError, {}).problem };
+    const warning = removalError === undefined ? undefined : placed(removalError, {}).problem;
+    return { writtenBytes, warning, oldestPositions: pushedPositionsIn(this.repository!.oldest.steps) };
   }
 
   savepoint(path: string): Promise<void> {

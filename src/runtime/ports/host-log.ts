@@ -13,16 +13,17 @@ interface LogFile {
 }
 
 /** The files that make a log. Anything else in its folder is not committed. */
-export const LOG_FILE = /^(\d+)\.(log|start)$/;
+export const LOG_FILE = /^(\d+)(?:-(\d+))?\.(log|start|gap)$/;
 
 /**
  * The durable frames of an input or output, by offset. `N.log` holds those from N on, and the name of the empty file
- * `N.start` says that those before N are done with. Calls must not overlap.
+ * `N.start` says that those before N are done with, and that of `N-M.gap` that M comes in place of N. Calls must not overlap.
  */
 export class HostLog {
   start = 0;
   end = 0;
   private files: LogFile[] = [];
+  private readonly gaps = new Map<number, number>();
   private appending: FileHandle | undefined;
   /** The file that was read last. */
   private cached: { readonly file: LogFile; readonly frames: Map<number, Frame> } | undefined;
@@ -34,13 +35,15 @@ export class HostLog {
     const log = new HostLog(await FolderFiles.open(path));
     const names = (await log.folder.list()).flatMap((name) => [LOG_FILE.exec(name) ?? []]);
     const numbersOf = (kind: string): number[] =>
-      names.flatMap((match) => (match[2] === kind ? [Number(match[1])] : [])).sort((a, b) => a - b);
+      names.flatMap((match) => (match[3] === kind ? [Number(match[1])] : [])).sort((a, b) => a - b);
     const [start] = numbersOf('start');
     if (start === undefined && numbersOf('log').length > 0) throw damaged(join(path, '*.start'), 'it is missing');
     if (start === undefined) await writeFile(log.folder, '0.start', async () => {});
     log.start = log.end = start ?? 0;
     for (const first of numbersOf('log')) log.files.push({ first, sizeBytes: (await stat(log.pathOf(first))).size });
+    for (const [, from, to] of names) if (to !== undefined) log.gaps.set(Number(from), Number(to));
     await log.findEnd(mayBeTorn);
+    log.end = log.pastGaps(log.end);
     await log.removeDone();
     return log;
   }
@@ -119,6 +122,21 @@ export class HostLog {
     await syncFolder(this.path);
   }
 
+  /** The next frame is to have that offset, if it is beyond the end. */
+  async skipTo(offset: number): Promise<void> {
+    if (offset <= this.end) return;
+    if (this.start === this.end) return this.trim(offset);
+    await writeFile(this.folder, `${this.end}-${offset}.gap`, async () => {});
+    this.gaps.set(this.end, offset);
+    this.end = offset;
+  }
+
+  /** Where the frame is that would have been at `offset`. */
+  pastGaps(offset: number): number {
+    const next = this.gaps.get(offset);
+    return next === undefined ? offset : this.pastGaps(next);
+  }
+
   /** All before `offset` is done with, for good. It may lie beyond the end, which then moves there. */
   async trim(offset: number): Promise<void> {
     if (offset <= this.start) return;
@@ -162,6 +180,11 @@ export class HostLog {
     while (this.files.length > 0 && (this.files[1]?.first ?? this.end) <= this.start) {
       if (this.files.length === 1) await this.close();
       await rm(this.pathOf(this.files.shift()!.first), { force: true });
+    }
+    for (const [from, to] of this.gaps) {
+      if (to > this.start) continue;
+      await rm(join(this.path, `${from}-${to}.gap`), { force: true });
+      this.gaps.delete(from);
     }
     if (this.cached !== undefined && !this.files.includes(this.cached.file)) this.cached = undefined;
   }

@@ -30,7 +30,7 @@ export interface Aftermath {
 
 /** An output's log. Workers' batches go to files beside it, which a commit renames into it, giving them their ids. */
 export class HostOutput {
-  readonly port: AsyncIterable<Batch<unknown>> = { [Symbol.asyncIterator]: () => this.batches() };
+  readonly port: AsyncIterable<Batch<unknown>> = { [Symbol.asyncIterator]: () => this.reader() };
   readonly turns = new Turns();
   isBeingRead = false;
   private readonly changed = new Condition();
@@ -130,7 +130,23 @@ export class HostOutput {
     this.open.clear();
   }
 
-  private async *batches(): AsyncGenerator<Batch<unknown>> {
+  /** A generator by itself would not hear of `return` while it waits for a batch. */
+  private reader(): AsyncIterableIterator<Batch<unknown>> {
+    const leaving = new AbortController();
+    const batches = this.batches(leaving.signal);
+    const reader: AsyncIterableIterator<Batch<unknown>> = {
+      [Symbol.asyncIterator]: () => reader,
+      next: () => batches.next(),
+      return: () => {
+        leaving.abort();
+        this.changed.notify();
+        return batches.return(undefined);
+      },
+    };
+    return reader;
+  }
+
+  private async *batches(leaving: AbortSignal): AsyncGenerator<Batch<unknown>> {
     const { log } = this;
     if (this.isBeingRead) {
       throw new MillraceError(
@@ -141,12 +157,13 @@ export class HostOutput {
     this.isBeingRead = true;
     try {
       for (;;) {
-        await this.changed.until(() => !this.isDrained || this.aftermath !== undefined);
+        await this.changed.until(() => !this.isDrained || this.aftermath !== undefined || leaving.aborted);
+        if (leaving.aborted) return;
         const id = log.start;
         const frame = this.isDrained ? undefined : await this.onDisk(() => log.frameAt(id));
         if (frame === undefined) break;
         yield { id, records: recordsIn(frame.parts) };
-        await this.onDisk(() => log.trim(id + 1));
+        await this.onDisk(() => log.trim(log.pastGaps(id + 1)));
         if (log.start === id) break;
         this.changed.notify();
       }

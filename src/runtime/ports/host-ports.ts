@@ -1,22 +1,25 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Manifest } from '../../checkpoint/manifest.js';
-import { snapshotOf } from '../../checkpoint/snapshot.js';
+import { pushedPositionsIn, snapshotOf } from '../../checkpoint/snapshot.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
-import { type HostLink, PUSHED_SPLIT } from '../../core/host.js';
+import type { HostLink } from '../../core/host.js';
 import { isHostLogged, type Plan, type Step } from '../../core/plan.js';
 import type { JobFolder } from '../job-folder.js';
 import type { Settings } from '../options.js';
 import type { StatusBoard } from '../status.js';
 import { Condition, Turns } from '../waiting.js';
 import { type Epochs, HostInput } from './host-input.js';
-import { HostLog } from './host-log.js';
+import { HostLog, LOG_FILE } from './host-log.js';
 import { type Aftermath, HostOutput } from './host-output.js';
-import { copyLog, copyLogs, logFolderOf, orphansIn, PORTS_FOLDER, removeOtherRuns } from './log-folders.js';
+import { copyLog, copyLogs, logFolderOf, namesIn, orphansIn, otherRunsIn, PORTS_FOLDER } from './log-folders.js';
 import { pushCheckOf } from './push-check.js';
 import { Queries } from './queries.js';
 import { tablePortOf } from './table-port.js';
 import type { Receipt } from './types.js';
+
+/** Far more than an output can commit. */
+const IDS_PER_MS = 100;
 
 /** A job's inputs, outputs and tables, on the main thread. They outlast its restarts. */
 export class HostPorts {
@@ -25,8 +28,6 @@ export class HostPorts {
   private readonly queries = new Queries();
   private readonly epochs: Epochs = { current: 1, changed: new Condition() };
   private readonly steps: Step[];
-  /** The latest checkpoints that this run has published, as far as they are retained. */
-  private retained: Manifest[] = [];
   private isOpen = false;
   private isStopping = false;
   private isDisposed = false;
@@ -62,15 +63,21 @@ export class HostPorts {
     const own = join(root, restored.run);
     const former = from === undefined ? restored.formerRun && join(root, restored.formerRun) : join(from, PORTS_FOLDER);
     if (isNewHistory && former) await copyLogs(former, own);
+    const isFromSavepoint = isNewHistory && from !== undefined;
     const orphans = await orphansIn(own, this.steps, discard);
     for (const step of this.steps) {
-      await this.openLog(step, join(own, logFolderOf(step)), restored).catch((error: unknown) => {
+      await this.openLog(step, join(own, logFolderOf(step)), restored, isFromSavepoint).catch((error: unknown) => {
         throw placed(error, { step: step.id });
       });
     }
     await begin();
-    for (const orphan of orphans) await rm(orphan, { recursive: true });
-    await removeOtherRuns(root, restored.run);
+    const others = await otherRunsIn(root, restored.run);
+    for (const unwanted of [...orphans, ...others]) await rm(unwanted, { recursive: true });
+    if (isFromSavepoint && others.length > 0) {
+      this.board.warn(
+        "The savepoint's logs have replaced the folder's, so any pushes and batches that came after it are gone.",
+      );
+    }
     this.isOpen = true;
   }
 
@@ -110,12 +117,10 @@ export class HostPorts {
     for (const output of this.outputs.values()) output.limit(isLimited && !this.isStopping);
   }
 
-  /** Drops what no retained checkpoint would read again. A failure only leaves that to the next. */
-  published(manifest: Manifest): void {
-    const { retain } = this.settings.checkpoint;
-    this.retained = this.inputs.size === 0 ? [] : [...this.retained, manifest].slice(-retain);
-    for (const [id, { log, turns }] of this.retained.length === retain ? this.inputs : []) {
-      const position = positionIn(this.retained[0]!, id) ?? 0;
+  /** Drops what lies before the positions of the oldest retained checkpoint. A failure only leaves that to the next. */
+  trimInputs(positions: ReadonlyMap<string, number>): void {
+    for (const [id, { log, turns }] of this.inputs) {
+      const position = positions.get(id) ?? 0;
       if (log.freesFileAt(position)) turns.take(() => log.trim(position)).catch(() => {});
     }
   }
@@ -174,13 +179,18 @@ export class HostPorts {
     });
   }
 
-  private async openLog(step: Step, path: string, restored: Manifest): Promise<void> {
+  private async openLog(step: Step, path: string, restored: Manifest, isFromSavepoint: boolean): Promise<void> {
+    const isMissing = (await namesIn(path, LOG_FILE)).length === 0;
     const log = await HostLog.open(path, step.kind === 'source');
     if (step.kind !== 'source') {
+      const isLost = isMissing && snapshotOf(restored.steps, 'sink', step.id) !== undefined;
+      if (isLost) this.board.warn(`${step.id}: Its log is gone, so the batches that were not acknowledged are lost.`);
+      // The host may have seen later ids, and would take new batches with those for repeats.
+      if (isLost || isFromSavepoint) await log.skipTo(Date.now() * IDS_PER_MS);
       this.outputs.set(step.id, new HostOutput(step.id, log));
       return;
     }
-    const position = positionIn(restored, step.id) ?? log.start;
+    const position = pushedPositionsIn(restored.steps).get(step.id) ?? log.start;
     if (position < log.start) {
       throw new MillraceError(
         `The checkpoint needs the pushed records after number ${position}, but the log in ${path} starts after ` +
@@ -206,10 +216,4 @@ export class HostPorts {
       return input.epochOf(receipt.offset);
     throw new MillraceError(`\`after\` is ${show(receipt)}. Give it what a push to this job has resolved with.`);
   }
-}
-
-function positionIn({ steps }: Manifest, input: string): number | undefined {
-  return snapshotOf(steps, 'source', input)?.splits.find(({ name }) => name === PUSHED_SPLIT)?.position as
-    | number
-    | undefined;
 }

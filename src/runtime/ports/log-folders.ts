@@ -2,7 +2,7 @@
  * Where host logs are kept: `ports/RUN/input-ID` and `output-ID` in the job's folder, and `ports/input-ID` and so on in a
  * savepoint. They belong to one history of checkpoints, so a new one starts with copies, made before its first manifest.
  */
-import { readdir, readFile, rm } from 'node:fs/promises';
+import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { writeFile } from '../../checkpoint/files.js';
 import { FolderFiles } from '../../checkpoint/folder-files.js';
@@ -57,9 +57,11 @@ export async function orphansIn(folder: string, steps: readonly Step[], discard:
   return orphans.map((name) => join(folder, name));
 }
 
-export async function removeOtherRuns(ports: string, run: string): Promise<void> {
+/** The folders of other histories. */
+export async function otherRunsIn(ports: string, run: string): Promise<string[]> {
+  const others = [];
   for (const name of await namesIn(ports, /^[0-9a-z]+$/)) {
-    if (name !== run && (await namesIn(join(ports, name), LOG_FOLDER)).length > 0)
-      await rm(join(ports, name), { recursive: true });
+    if (name !== run && (await namesIn(join(ports, name), LOG_FOLDER)).length > 0) others.push(join(ports, name));
   }
+  return others;
 }

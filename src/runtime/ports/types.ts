@@ -20,7 +20,7 @@ export interface InputPort<T> {
   push(records: T | readonly T[], options?: { signal?: AbortSignal }): Promise<Receipt>;
 }
 
-/** Committed records. Ids count up from 0 without gaps, and a batch that comes again has the same id and records. */
+/** Committed records. Ids rise, and a batch that comes again has the same id and records. */
 export interface Batch<T> {
   readonly id: number;
   readonly records: readonly T[];
