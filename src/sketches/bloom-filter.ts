@@ -24,8 +24,9 @@ const MIB = 2 ** 20;
 const MAX_BYTES = 256 * MIB;
 const FIXED_BYTES = objectBytes(4) + NUMBER_BYTES + TYPED_ARRAY_BYTES;
 
+/** A method, since a filter may have been decoded by a second copy of this module, whose private fields are others. */
+const ADD_HASH: unique symbol = Symbol.for('millrace.addHash');
 // Only code inside the class can reach its private fields.
-let addHash: (filter: BloomFilter, hash: Int32Array) => boolean;
 let optionsOf: (filter: BloomFilter) => string;
 
 /** Tells, in a fixed amount of memory, whether a member is certainly new or was probably added before. */
@@ -121,8 +122,11 @@ export const BloomFilter: {
     });
   }
 
+  [ADD_HASH](hash: Int32Array): boolean {
+    return probe(this.#words, this.#probes, hash, true);
+  }
+
   static {
-    addHash = (filter, hash) => probe((filter as BloomFilter).#words, (filter as BloomFilter).#probes, hash, true);
     optionsOf = (filter) => `expected: ${(filter as BloomFilter).#expected}, error: ${(filter as BloomFilter).#error}`;
   }
 };
@@ -131,7 +135,7 @@ registerSketch(NAME, BloomFilter, (filter) => optionsOf(filter));
 
 /** As `add`, for a key in binary form. A key of one field is the same member as that field. */
 export function addKey(filter: BloomFilter, key: Key): boolean {
-  return addHash(filter, hashKey(key));
+  return (filter as BloomFilter & { [ADD_HASH](hash: Int32Array): boolean })[ADD_HASH](hashKey(key));
 }
 
 function probesFor(error: number): number {
