@@ -75,7 +75,9 @@ describe.each(CONDITIONS)('with %j', (conditions) => {
     const { sim, taken } = shop(noon(0));
     const { orders, visits } = sim.ports;
     await sim.advanceTo(midnight(1));
-    orders.push(...[-1, 0].map((offset) => ({ buyer: 'ann', category: 'tea', cents: 10 + offset, at: midnight(1) + offset })));
+    orders.push(
+      ...[-1, 0].map((offset) => ({ buyer: 'ann', category: 'tea', cents: 10 + offset, at: midnight(1) + offset })),
+    );
     await sim.advanceTo(midnight(DAYS));
     taken();
     visits.push({ buyer: 'ann', at: midnight(DAYS) - 1 }, { buyer: 'ann', at: midnight(DAYS) });
