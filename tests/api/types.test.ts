@@ -9,9 +9,22 @@ const sample = (name: string): string => readFileSync(new URL(`types/${name}`, i
 test.each([
   ['rows, keys and state are inferred exactly', 'inference.ts'],
   ['timers, tables, windows, joins and ports are inferred exactly', 'operators.ts'],
+  ['tables, lookups and host ports are inferred exactly, and refuse what does not fit', 'tables.ts'],
   ['each common mistake is a compile error', 'mistakes.ts'],
 ])('%s', async (_, name) => {
   expect(await typeCheck(consumerWith({ [name]: sample(name) }))).toEqual({ code: 0, stdout: '', stderr: '' });
+});
+
+test("the examples compile against the package's declarations, with exact ports", async () => {
+  const examples = ['clicks', 'clicks-server', 'last-order', 'monthly-uv', 'n-day-gmv'].map((name) => [
+    `examples/${name}.ts`,
+    readFileSync(join(ROOT, `examples/${name}.ts`), 'utf8'),
+  ]);
+  const folder = consumerWith({
+    ...Object.fromEntries(examples),
+    'tests/api/types/examples.ts': sample('examples.ts'),
+  });
+  expect(await typeCheck(folder)).toEqual({ code: 0, stdout: '', stderr: '' });
 });
 
 test('no declaration that the package exposes uses any', async () => {

@@ -1,5 +1,19 @@
 /** Compiled, never run. */
-import { csv, type Emit, job, jsonl, type Sink, session, start, sum, timer, top, tumbling, valueState } from 'millrace';
+import {
+  count,
+  csv,
+  type Emit,
+  job,
+  jsonl,
+  type Sink,
+  session,
+  start,
+  sum,
+  timer,
+  top,
+  tumbling,
+  valueState,
+} from 'millrace';
 import { simulate } from 'millrace/testing';
 
 type Row = { id: string; n: number; maybe?: string; nil: string | null; at: number; tags: string[] };
@@ -71,6 +85,10 @@ const plain = job('x', (flow) => {
   keyed.join('j', rows, { ttl: '1m' }, () => 0);
   // @ts-expect-error missing partner not handled
   keyed.leftJoin('l', keyed, { ttl: '1m' }, (_left, right) => right.n);
+  // These compile, and are refused when the job is built.
+  tumbling('-5m');
+  tumbling('1e3s');
+  keyed.window(tumbling('1m')).aggregate('clash', { start: count() });
   return { rows, ids: rows.map((row) => row.id), table: keyed.latest('latest') };
 });
 
