@@ -64,7 +64,9 @@ async function faultsOf(blocks: readonly Block[]): Promise<string[]> {
   return faults;
 }
 
-const docs = readdirSync(join(ROOT, 'docs')).filter((name) => name.endsWith('.md'));
+const docs = readdirSync(join(ROOT, 'docs'), { recursive: true, encoding: 'utf8' }).filter((name) =>
+  name.endsWith('.md'),
+);
 const read = (page: string): Block[] => blocksOf(readFileSync(join(ROOT, page), 'utf8'));
 const pages = ['README.md', ...docs.map((name) => `docs/${name}`).filter((page) => read(page).length > 0)];
 
