@@ -13,15 +13,14 @@ export default job(import.meta.url, (flow, params: Params) => {
     .lookup(
       'refunded',
       bought,
-      ({ customer, at: refundedAt }, rows) =>
-        [...rows]
-          .filter(({ at }) => at < refundedAt)
-          .sort((a, b) => b.at - a.at || b.invoice.localeCompare(a.invoice))
-          .slice(0, 1)
-          .map(({ invoice }) => ({ customer, invoice, refundedAt })),
+      ({ customer, at: refundedAt }, rows) => {
+        const earlier = [...rows].filter(({ at }) => at < refundedAt);
+        const [latest] = earlier.sort((a, b) => b.at - a.at || b.invoice.localeCompare(a.invoice));
+        return latest === undefined ? null : { customer, invoice: latest.invoice, refundedAt };
+      },
       { order: 'event' },
     )
-    .flatMap((found) => found);
+    .filter((refund) => refund !== null);
 
   const orders = sales
     .map(({ customer, invoice, at }) => ({ customer, invoice, paidAt: at }))
