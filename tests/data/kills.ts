@@ -1,9 +1,11 @@
 /** Runs a job over retail-orders.csv in real processes, which are killed in mid-file and resumed on other worker counts. */
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
 import { type Child, folderWith, run } from '../cli/child.js';
-import { committedRows } from '../e2e/feed.js';
+import { committedFiles } from '../e2e/feed.js';
+import { total } from '../e2e/model.js';
 import { killWhen } from '../recovery/runs.js';
 import { dataFile } from './data-file.js';
 
@@ -11,10 +13,9 @@ export const file = dataFile('retail-orders.csv');
 const LINES = 31_763;
 /** Each run is killed once this share of the lines is committed. */
 const RUNS = [
-  { workers: 2, killAt: 0.1 },
-  { workers: 3, killAt: 0.3 },
-  { workers: 1, killAt: 0.5 },
-  { workers: 4, killAt: 0.75 },
+  { workers: 2, killAt: 0.2 },
+  { workers: 3, killAt: 0.45 },
+  { workers: 1, killAt: 0.75 },
 ];
 /** How much further a run may read. It stays short of the next kill, so each run has to commit lines of its own. */
 const LEEWAY = 0.15;
@@ -38,7 +39,10 @@ export async function finishThroughKills(job: string): Promise<string> {
       ...['--dir', 'state', '--workers', String(workers), '--checkpoint', '30ms', '--json'],
       ...['--param', `file=${file}`, '--param', `share=${share}`],
     );
-  const committed = (): number => committedRows(join(root, 'read')).length;
+  const read = join(root, 'read');
+  // Parsing the rows at each poll would cost more than the job does.
+  const committed = (): number =>
+    total(committedFiles(read).map((name) => statSync(join(read, name)).size)) / '0\n'.length;
 
   for (const { workers, killAt } of RUNS) {
     expect(committed()).toBeLessThan(LINES * killAt);

@@ -1,6 +1,7 @@
+import { join } from 'node:path';
 import type { Change } from 'millrace';
 import { expect, test } from 'vitest';
-import { captured } from '../e2e/feed.js';
+import { committedRows } from '../e2e/feed.js';
 import { expectSameRows } from '../e2e/scene.js';
 import { replayed } from '../tables/support.js';
 import { askDuckDb } from './duckdb.js';
@@ -28,7 +29,8 @@ test("through kills and rescales, each customer's last order that was not refund
   expect(changed.filter(({ lastPaidAt }) => lastPaidAt !== null).length).toBeGreaterThan(10);
   expect(changed.filter(({ lastPaidAt }) => lastPaidAt === null).length).toBeGreaterThan(10);
 
-  const changes = captured<Change<LastOrder, ['customer']>>(await finishThroughKills('last-order.ts'), 'changes');
+  const root = await finishThroughKills('last-order.ts');
+  const changes = committedRows<Change<LastOrder, ['customer']>>(join(root, 'changes'));
   expectSameRows(
     [...replayed(changes, ({ customer }) => String(customer)).values()],
     expected.map(({ customer, lastPaidAt }) => ({ customer, lastPaidAt })),

@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { captured } from '../e2e/feed.js';
+import { committedRows } from '../e2e/feed.js';
 import { expectSameRows } from '../e2e/scene.js';
 import { askDuckDb } from './duckdb.js';
 import { file, finishThroughKills, WITH_LINES } from './kills.js';
@@ -13,7 +14,8 @@ const CUSTOMERS = `${WITH_LINES}
   GROUP BY start, ROLLUP (country)`;
 
 test("through kills and rescales, monthly distinct customers equal DuckDB's, or are within three standard errors", async () => {
-  const months = captured<Month>(await finishThroughKills('monthly-customers.ts'), 'months');
+  const root = await finishThroughKills('monthly-customers.ts');
+  const months = committedRows<Month>(join(root, 'months'));
   expectSameRows(
     months.map(({ country, start, exact, compact }) => ({ country, start, exact, compact })),
     await askDuckDb(CUSTOMERS, { file }),

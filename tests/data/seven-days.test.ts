@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { test } from 'vitest';
-import { captured } from '../e2e/feed.js';
+import { committedRows } from '../e2e/feed.js';
 import { expectSameRows } from '../e2e/scene.js';
 import { askDuckDb } from './duckdb.js';
 import { file, finishThroughKills, WITH_LINES } from './kills.js';
@@ -28,6 +29,6 @@ const WINDOWS = `${WITH_LINES}
 
 test("through kills and rescales, 7-day orders and revenue by a table and by a sliding window equal DuckDB's", async () => {
   const root = await finishThroughKills('seven-days.ts');
-  expectSameRows(captured(root, 'answers'), await askDuckDb(ANSWERS, { file }));
-  expectSameRows(captured(root, 'windows'), await askDuckDb(WINDOWS, { file }));
+  expectSameRows(committedRows(join(root, 'answers')), await askDuckDb(ANSWERS, { file }));
+  expectSameRows(committedRows(join(root, 'windows')), await askDuckDb(WINDOWS, { file }));
 });

@@ -1,5 +1,4 @@
-import { job } from 'millrace';
-import { capture } from '../../e2e/feed.js';
+import { files, job } from 'millrace';
 import { orderLines, type Params } from './order-lines.js';
 
 export default job(import.meta.url, (flow, params: Params) => {
@@ -36,5 +35,5 @@ export default job(import.meta.url, (flow, params: Params) => {
     })
     .keyBy('customer')
     .latest('last-order');
-  capture(lastOrder.changes(), '.', 'changes');
+  lastOrder.changes().to('changes', files('changes'));
 });

@@ -1,5 +1,4 @@
-import { approxDistinct, bitmapDistinct, calendar, distinct, job } from 'millrace';
-import { capture } from '../../e2e/feed.js';
+import { approxDistinct, bitmapDistinct, calendar, distinct, files, job } from 'millrace';
 import { orderLines, type Params } from './order-lines.js';
 
 const MONTH = calendar('month', 'UTC');
@@ -15,5 +14,5 @@ export default job(import.meta.url, (flow, params: Params) => {
   });
   const all = lines.window(MONTH).aggregate('all', columns());
   const byCountry = lines.keyBy('country').window(MONTH).aggregate('by-country', columns());
-  capture(byCountry.union(all.map((row) => ({ ...row, country: null }))), '.', 'months');
+  byCountry.union(all.map((row) => ({ ...row, country: null }))).to('months', files('months'));
 });

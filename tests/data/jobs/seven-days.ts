@@ -1,5 +1,4 @@
-import { calendar, count, distinct, job, sliding, sum } from 'millrace';
-import { capture } from '../../e2e/feed.js';
+import { calendar, count, distinct, files, job, sliding, sum } from 'millrace';
 import { orderLines, type Params } from './order-lines.js';
 
 const DAY = calendar('day', 'UTC');
@@ -36,11 +35,11 @@ export default job(import.meta.url, (flow, params: Params) => {
       },
       { order: 'event' },
     );
-  capture(answers, '.', 'answers');
+  answers.to('answers', files('answers'));
 
   const windows = sales
     .keyBy('customer')
     .window(sliding(`${DAYS}d`, { every: '1d' }))
     .aggregate('sliding', { orders: distinct('invoice'), mills: sum('mills') });
-  capture(windows, '.', 'windows');
+  windows.to('windows', files('windows'));
 });
