@@ -29,6 +29,7 @@ export function fitted(manifest: Manifest, plan: Plan, options: FitOptions): Man
   const steps = [...ids].flatMap((id) => {
     const step = plan.steps.find((each) => each.id === id);
     const snapshots = manifest.steps.filter((each) => each.id === id);
+    if (isObsoleteLookup(snapshots, step)) return [];
     const misfits = misfitsOf(snapshots, step);
     for (const misfit of misfits) allow(declaredId(id), misfit, options);
     if (step === undefined || misfits.some(({ slot }) => slot === undefined)) return [];
@@ -69,10 +70,8 @@ function allow(step: string, { problem, remedy = 'Undo that change' }: Misfit, o
 
 function misfitsOf(snapshots: readonly StepSnapshot[], step: Step | undefined): Misfit[] {
   const own = snapshots.find(({ kind }) => kind !== 'input');
-  const hasInFlight = snapshots.some((each) => each.kind === 'input' && each.parts.some((part) => part.inFlight));
   if (own?.kind === 'keyed') {
     if (step !== undefined && isKeyed(step)) return stateMisfits(own, step);
-    if (!hasInFlight && isStatelessLookup(own)) return [];
     return [{ problem: 'it holds the state of a step that the job no longer has' }];
   }
   if (step?.kind === (own?.kind ?? 'rejects')) return [];
@@ -81,11 +80,20 @@ function misfitsOf(snapshots: readonly StepSnapshot[], step: Step | undefined): 
   if (own?.kind === 'sink' && own.prepared.length > 0) {
     return [{ problem: 'it holds output to commit for a sink that the job no longer has', remedy }];
   }
-  return hasInFlight ? [{ problem: 'it holds records on their way to a step that the job no longer has', remedy }] : [];
+  return hasInFlight(snapshots)
+    ? [{ problem: 'it holds records on their way to a step that the job no longer has', remedy }]
+    : [];
 }
 
-function isStatelessLookup({ signature }: KeyedSnapshot): boolean {
-  return /\) lookup(?: spread by \d+)?$/.test(signature);
+function hasInFlight(snapshots: readonly StepSnapshot[]): boolean {
+  return snapshots.some((each) => each.kind === 'input' && each.parts.some((part) => part.inFlight));
+}
+
+/** A lookup in arrival order has no state, so it can be changed or removed. */
+function isObsoleteLookup(snapshots: readonly StepSnapshot[], step: Step | undefined): boolean {
+  const signature = snapshots.find((each) => each.kind === 'keyed')?.signature ?? '';
+  const isKept = step !== undefined && isKeyed(step) && signatureOf(step) === signature;
+  return !isKept && /\) lookup(?: spread by \d+)?$/.test(signature) && !hasInFlight(snapshots);
 }
 
 function stateMisfits({ signature, slots, versions }: KeyedSnapshot, step: KeyedStep): Misfit[] {

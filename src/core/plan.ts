@@ -194,6 +194,7 @@ export type MergeSpec =
 export interface Regrouping {
   readonly '#before': unknown;
   readonly '#after': unknown;
+  readonly '#isStored': boolean;
 }
 
 /** It emits a `TableChange` for each change. */
@@ -210,6 +211,8 @@ export interface TableChange {
   readonly at: number;
   readonly before: unknown;
   readonly after: unknown;
+  /** It is no change, but a row that a broadcast copy or a group is built from. */
+  readonly '#isStored'?: true;
 }
 
 /** If it has to wait for the table's time, the table is its `RIGHT` input, which brings no records. */

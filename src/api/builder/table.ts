@@ -131,15 +131,16 @@ function checkRetracts(columns: Columns): void {
 /** A row that stays in its group is one record, so that no one sees the group without it. One without a key is in none. */
 function regrouperOf(key: readonly string[]): StatelessStep['fn'] {
   type Row = Record<string, unknown> | undefined;
-  const regrouping = (before: Row, after: Row): Regrouping => ({
-    ...Object.fromEntries(key.map((field) => [field, (after ?? before)![field]])),
-    '#before': before,
-    '#after': after,
-  });
   return (change) => {
-    const { before: old, after } = change as TableChange & Record<'before' | 'after', Row>;
+    const { before: old, after, '#isStored': isStored } = change as TableChange & Record<'before' | 'after', Row>;
     const before = old && key.every((field) => isScalar(old[field])) ? old : undefined;
     if (before === undefined && after === undefined) return [];
+    const regrouping = (leaving: Row, entering: Row): Regrouping => ({
+      ...Object.fromEntries(key.map((field) => [field, (entering ?? leaving)![field]])),
+      '#before': leaving,
+      '#after': entering,
+      '#isStored': isStored === true,
+    });
     const moves = before && after && key.some((field) => before[field] !== after[field]);
     return moves ? [regrouping(before, undefined), regrouping(undefined, after)] : [regrouping(before, after)];
   };

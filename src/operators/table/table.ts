@@ -1,6 +1,13 @@
 import { generate, property } from '../../core/generate.js';
 import { decodeKey, Key, type Scalar } from '../../core/key.js';
-import { type ClockName, hasTime, type TableStep, timeOriginsOf } from '../../core/plan.js';
+import {
+  type ClockName,
+  hasTime,
+  type Regrouping,
+  type TableChange,
+  type TableStep,
+  timeOriginsOf,
+} from '../../core/plan.js';
 import { EXPIRY_COLUMNS, Expiry } from '../../state/expiry.js';
 import { PrefixIndex } from '../../state/prefix-index.js';
 import type { StateTable } from '../../state/state-table.js';
@@ -70,14 +77,8 @@ export class TableOperator extends Clocked implements Operator {
   }
 
   onRecord(record: unknown, key: Key): void {
-    const { eventOrder, merge } = this;
-    const { cursor } = this.context;
-    // A group must take every change of its table, however late.
-    if (eventOrder === undefined || (merge instanceof GroupAggregates && !(cursor.time > cursor.inputWatermark))) {
-      this.write(record, key);
-    } else {
-      eventOrder.hold(record, key);
-    }
+    if (this.eventOrder === undefined || !this.mayWait(record)) this.write(record, key);
+    else this.eventOrder.hold(record, key);
   }
 
   tidy(): boolean {
@@ -89,6 +90,12 @@ export class TableOperator extends Clocked implements Operator {
     if (emitStored === undefined) return true;
     this.replaying ??= this.emitRows(emitStored);
     return this.replaying.next().done === true;
+  }
+
+  /** A group takes every change of its table, however late, and the rows that it is built from at once. */
+  private mayWait(record: unknown): boolean {
+    const { time, inputWatermark } = this.context.cursor;
+    return !(this.merge instanceof GroupAggregates) || (time > inputWatermark && !(record as Regrouping)['#isStored']);
   }
 
   private write(record: unknown, key: Key): void {
@@ -164,7 +171,7 @@ export class TableOperator extends Clocked implements Operator {
         const row = page.holdsValue(entry)
           ? this.merge.rowOf(page.peekAt(entry), page.rows.keyOf(entry, key))
           : undefined;
-        if (row !== undefined) emit(this.changeOf(decodeKey(key, this.keyFields), at, undefined, row));
+        if (row !== undefined) emit({ at, before: undefined, after: row, '#isStored': true } satisfies TableChange);
       }
     }
   }
