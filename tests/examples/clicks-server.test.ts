@@ -22,7 +22,8 @@ class Ledger {
     return client % 4 === 0 ? SHARED_PAGE : `/${this.pages.size}`;
   }
 
-  async click({ agent, port, isSignalled }: Server, name: string): Promise<void> {
+  /** Reports whether the click was answered. */
+  async click({ agent, port, isSignalled }: Server, name: string): Promise<boolean> {
     const page = this.pages.get(name) ?? { answered: 0, sent: 0 };
     this.pages.set(name, page);
     const withThisClick = page.answered + 1;
@@ -31,12 +32,13 @@ class Ledger {
       if (!isSignalled()) throw error;
       this.unanswered++;
     });
-    if (answer === undefined) return;
+    if (answer === undefined) return false;
     expect(answer.status).toBe(200);
     expect(answer.clicks, name).toBeGreaterThanOrEqual(withThisClick);
     expect(answer.clicks, name).toBeLessThanOrEqual(page.sent);
     page.answered++;
     this.answered++;
+    return true;
   }
 }
 
@@ -60,11 +62,11 @@ function newestCheckpoint(root: string): number {
   return Math.max(0, ...names.map((name) => Number(/^(\d+)\.manifest$/.exec(name)?.[1] ?? 0)));
 }
 
-/** Sends the signal while every client has a request under way, and gives the exit code. */
+/** Sends the signal while every client has a request under way, and gives the exit code. They go on until it refuses. */
 async function loadUntil(signal: NodeJS.Signals, server: Server, ledger: Ledger, isDue: () => Promise<void>) {
   const clients = Promise.all(
     range(CLIENTS).map(async (client) => {
-      while (!server.isSignalled()) await ledger.click(server, ledger.nextPage(client));
+      while (await ledger.click(server, ledger.nextPage(client)));
     }),
   );
   await Promise.race([clients, isDue()]).finally(() => server.child.process.kill(signal));
