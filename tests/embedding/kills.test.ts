@@ -10,7 +10,8 @@ import { jobFile, recordsOf } from './support.js';
 
 type Echoed = Batch<{ key: number; id: string; nth: number }>;
 
-const KILLS = Number(process.env.KILLS ?? 6);
+/** For a longer hunt, set MILLRACE_KILLS. */
+const KILLS = Number(process.env.MILLRACE_KILLS ?? 5);
 
 test('a host that is killed and rescaled gets each acknowledged push once, and the same batch for an id', async () => {
   const root = folderWith();

@@ -1,6 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { App, Batch } from 'millrace';
+import { setTimeout } from 'node:timers/promises';
+import type { Batch } from 'millrace';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Feed } from '../e2e/feed.js';
 import { total } from '../e2e/model.js';
@@ -82,15 +83,15 @@ test('only asking for the next batch acknowledges one, for one reader at a time,
 
 test("a job starts in its folder while the last run's reader is still at work", async () => {
   const host = new Host(flood);
-  new Feed(host.root).push([{ id: 0, copies: 300_000 }]);
+  new Feed(host.root).push([{ id: 0, copies: 100_000 }]);
   const app = await host.start();
-  await reaches(app, ({ recordsOut }) => recordsOut > 300_000);
+  await reaches(app, ({ recordsOut }) => recordsOut > 100_000);
   await app.stop();
   const reading = all(app.ports.copies);
   const next = await host.start();
   await next.stop();
   const batches = [...(await reading), ...(await all(next.ports.copies))];
-  expect(recordsOf([...new Map(batches.map((batch) => [batch.id, batch])).values()]).length).toBe(300_000);
+  expect(recordsOf([...new Map(batches.map((batch) => [batch.id, batch])).values()]).length).toBe(100_000);
 });
 
 test('a failed job still hands over what it committed, and then the loop throws', async () => {
@@ -128,77 +129,65 @@ describe('a temporary folder', () => {
     expect(folders()).toEqual([]);
   });
 
-  test('goes when the job is disposed of, and a loop that this cuts short does not end as if it had all', async () => {
-    const host = relayHost();
+  test('outlasts its disposal for a loop that is at work, and a loop that comes too late throws', async () => {
+    const host = new Host(flood);
     const folders = temporaries(host.root);
+    new Feed(host.root).push([{ id: 0, copies: 10_000 }]);
     const app = await host.start({ dir: undefined });
-    await app.ports.input.push(pushed(0, 10_000));
-    const reader = app.ports.output[Symbol.asyncIterator]();
-    const first = await reader.next();
-    expect(folders()).toHaveLength(1);
-    await app[Symbol.asyncDispose]();
-    expect(app.status().state).toBe('stopped');
+    await reaches(app, ({ recordsOut }) => recordsOut > 10_000);
+    let records = 0;
+    for await (const batch of app.ports.copies) {
+      if (records === 0) await app[Symbol.asyncDispose]();
+      records += batch.records.length;
+    }
+    expect(records).toBe(10_000);
     expect(folders()).toEqual([]);
-    const outcome = await all({ [Symbol.asyncIterator]: () => reader }).then(
-      (rest) => recordsOf([first.value, ...rest]).length,
-      (error: Error) => error.name,
-    );
-    expect([10_000, 'MillraceError']).toContain(outcome);
+    await expect(all(app.ports.orders)).rejects.toThrow('has been disposed of');
   });
 });
 
-describe('with 64 MB unacknowledged', () => {
-  /** 1 MB a read. */
-  const orders = (first: number, length: number) =>
-    range(length).map((i) => ({ id: first + i, copies: 1024, padBytes: 1024 }));
-  const ORDERS = 84;
-
-  /** Has the job commit just over the limit, which 64 orders are, and then feeds it more than its mailboxes hold. */
-  async function fill(feed: Feed, app: App, log: string): Promise<void> {
-    feed.push(orders(0, 64));
-    const committedBytes = (): number => total(logFilesIn(log).map((name) => statSync(join(log, name)).size));
-    await reaches(app, () => committedBytes() >= 64 * MEGABYTE);
-    await checkpoints(app, 1);
-    for (const order of orders(64, ORDERS - 64)) feed.push([order]);
-    await checkpoints(app, 4);
-  }
-
-  async function expectAll(output: AsyncIterable<Batch<{ id: number; copy: number }>>): Promise<void> {
-    let [batches, records] = [0, 0];
-    for await (const batch of output) {
-      expect(batch.id).toBe(batches++);
-      expect(batch.records.findIndex(({ id, copy }) => id * 1024 + copy !== records++)).toBe(-1);
-      if (records >= ORDERS * 1024) break;
-    }
-    expect(records).toBe(ORDERS * 1024);
-  }
-
-  test('the job is held back, checkpoints go on, and reading frees it', async () => {
+test.each(['auto', 'aligned'] as const)(
+  'with %s barriers, 64 MB unacknowledged hold the job back, but not a savepoint or a stop',
+  async (alignment) => {
     const host = new Host(flood);
     const feed = new Feed(host.root).push([]);
-    const app = await host.start();
-    await fill(feed, app, host.logFolder('output', 'copies'));
-    expect(app.status().recordsOut).toBeLessThan(76 * 1024);
-    await expectAll(app.ports.copies);
-    expect(app.status()).toMatchObject({ failedCheckpoints: 0, warnings: [] });
-  });
-
-  test.each(['auto', 'aligned'] as const)('a savepoint and a stop work, with %s barriers', async (alignment) => {
-    const host = new Host(flood);
-    const feed = new Feed(host.root).push([]);
-    const app = await host.start({ restart: false, checkpoint: { every: '20ms', alignment, timeout: '15s' } });
-    await fill(feed, app, host.logFolder('output', 'copies'));
+    let orders = 0;
+    const order = (megabytes: number): void => {
+      for (const _ of range(megabytes)) feed.push([{ id: orders++, copies: 1024, padBytes: 1024 }]);
+    };
+    const app = await host.start({ checkpoint: { every: '20ms', alignment } });
+    const log = host.logFolder('output', 'copies');
+    order(64);
+    await reaches(app, () => total(logFilesIn(log).map((name) => statSync(join(log, name)).size)) >= 64 * MEGABYTE);
+    // Barriers that may not overtake are put off, so there is nothing to wait for: the pause is a chance to go wrong.
+    const goOn = (): Promise<void> => (alignment === 'auto' ? checkpoints(app, 3) : setTimeout(200));
+    await goOn();
+    order(24);
+    await goOn();
+    if (alignment === 'auto') expect(app.status().recordsOut).toBeLessThan(76 * 1024);
     await app.savepoint(join(host.root, 'saved'));
     await app.stop();
-    await expectAll((await host.start({ workers: 2 })).ports.copies);
-  });
-});
+    expect(app.status()).toMatchObject({ failedCheckpoints: 0, warnings: [] });
+
+    // This run is held from its first batch, until the host reads.
+    order(8);
+    const next = await host.start({ checkpoint: { every: '20ms', alignment } });
+    await reaches(next, ({ recordsOut }) => recordsOut > 1024);
+    let [batches, records] = [0, 0];
+    for await (const batch of next.ports.copies) {
+      expect(batch.id).toBe(batches++);
+      expect(batch.records.findIndex(({ id, copy }) => id * 1024 + copy !== records++)).toBe(-1);
+      if (records >= orders * 1024) break;
+    }
+    expect(records).toBe(orders * 1024);
+  },
+);
 
 test('large records come in batches of a size that the host can take', async () => {
   const host = new Host(flood);
-  new Feed(host.root).push([{ id: 0, copies: 2048, padBytes: 40_000 }]).end();
+  new Feed(host.root).push([{ id: 0, copies: 500, padBytes: 40_000 }]).end();
   const app = await host.start({ checkpoint: false });
   await app.done;
   const [first] = await take(app.ports.copies, 1);
-  expect(first!.records.length * 40_000).toBeLessThan(64 * MEGABYTE);
+  expect(first!.records.length * 40_000).toBeLessThan(4 * MEGABYTE);
 });

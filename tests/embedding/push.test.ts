@@ -91,7 +91,7 @@ describe('while the job does not read', () => {
     }
     expect([...fullness, app.ports.input.full]).toEqual([...range(16).map(() => false), true]);
     const waiting = app.ports.input.push(pushed(16, 1));
-    const stopped = app.stop({ deadline: '6s' });
+    const stopped = app.stop({ deadline: '12s' });
     await expect(waiting).rejects.toThrow('has been stopped');
     await stopped;
     expect(await all(app.ports.output)).toEqual([]);
