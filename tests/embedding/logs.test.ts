@@ -102,3 +102,15 @@ test('a log goes on in a new file when one is full, and trimming deletes only th
   expect(names()).toEqual(['9.log', '9.start']);
   expect(await recordsOf(await HostLog.open(folder, true))).toEqual(['e']);
 });
+
+test('gaps in the offsets outlast a reopening, and go once they are passed', async () => {
+  const folder = logWith(FILE);
+  await (await HostLog.open(folder, false)).skipTo(100);
+  await (await HostLog.open(folder, false)).skipTo(200);
+  const log = await HostLog.open(folder, false);
+  await log.skipTo(150);
+  expect([log.start, log.pastGaps(3), log.pastGaps(6), log.end]).toEqual([0, 3, 200, 200]);
+  expect(recordsIn((await log.frameAt(3)).parts)).toEqual(['d', 'e', 'f']);
+  await log.trim(200);
+  expect(readdirSync(folder)).toEqual(['200.start']);
+});

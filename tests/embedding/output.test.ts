@@ -56,6 +56,10 @@ test('only asking for the next batch acknowledges one, for one reader at a time,
   const batch = (id: number) => ({ id, records: [{ key: 0, id, nth: id + 1 }] });
   const app = await host.start();
   const { output } = app.ports;
+  const idle = output[Symbol.asyncIterator]();
+  const waiting = idle.next();
+  await idle.return!();
+  expect(await waiting).toMatchObject({ done: true });
   await commit(app, range(5));
   expect(await take(output, 2)).toEqual([batch(0), batch(1)]);
   for await (const { records } of output) {

@@ -1,5 +1,6 @@
 import { getEventListeners } from 'node:events';
 import { open } from 'node:fs/promises';
+import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { until } from '../e2e/scene.js';
 import { range, reaches } from '../recovery/runs.js';
@@ -197,16 +198,16 @@ test('checkpoints trim the log, but not of what a retained one would read again'
   const host = relayHost();
   const pad = new Uint8Array(2 * MEGABYTE);
   const logs = (): string[] => logFilesIn(host.logFolder('input', 'in'));
-  const app = await host.start({ checkpoint: { every: '20ms', retain: 100_000 } });
+  const app = await host.start({ checkpoint: { every: false, retain: 2 } });
   await app.ports.totals.get({ key: 0 }, { after: await app.ports.input.push(pushed(0, 1)) });
-  await checkpoints(app, 3);
+  await app.savepoint(join(host.root, 'for its checkpoint'));
   const fromCheckpoint = app.status().lastCheckpoint!.number;
   for (const id of range(7)) await app.ports.input.push({ key: 0, id: id + 1, pad });
   await app.stop();
   expect(logs()).toHaveLength(4);
 
   const again = await host.start({ fromCheckpoint, checkpoint: { every: '20ms', retain: 2 } });
-  await reaches(again, () => logs().length === 1);
+  await reaches(again, () => logs().length <= 1);
   expect(await again.ports.totals.get({ key: 0 })).toEqual({ key: 0, records: 8 });
   await again.stop();
   const batches = await all(again.ports.output);

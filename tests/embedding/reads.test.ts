@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Receipt } from 'millrace';
 import { expect, test } from 'vitest';
 import { range, reaches } from '../recovery/runs.js';
+import { Bucket, gate } from '../recovery/storage.js';
 import { arm } from '../recovery/traps.js';
 import paths, { type Sale } from './jobs/paths.js';
 import { all, checkpoints, Host, pushed, relayHost, watched } from './support.js';
@@ -73,16 +74,23 @@ test('receipts hold behind a slow sink, and after a run that was cut off with re
   await next.stop({ deadline: '0ms' }).catch(() => {});
 });
 
-test('a scan goes on through a restart, with rows that no checkpoint had', async () => {
+test('a scan goes on through a restart, and a read made during it has all that was pushed by then', async () => {
   const host = relayHost();
-  const app = await host.start({ workers: 2, checkpoint: false, restart: { delay: '0ms' } });
+  const storage = new Bucket();
+  const app = await host.start({ workers: 2, checkpoint: { every: false, storage }, restart: { delay: '0ms' } });
   const { input, totals } = app.ports;
   const keys = [];
   for await (const { key } of totals.scan({}, { after: await input.push(pushed(0, 6000, 6000)) })) {
     if (keys.push(key) > 1) continue;
+    const recovery = gate();
+    storage.beforeRead = () => recovery.opened;
     arm(host.root, 'once');
     await input.push({ key: 0, id: -1, trap: 'once' });
     await reaches(app, ({ restarts }) => restarts === 1);
+    for (const _ of range(10)) await input.push(pushed(0, 1500));
+    const reading = totals.get({ key: 0 });
+    recovery.open();
+    expect(await reading).toEqual({ key: 0, records: 15_002 });
   }
   expect(keys.sort((a, b) => a - b)).toEqual(range(6000));
 });

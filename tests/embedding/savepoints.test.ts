@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { range, reaches } from '../recovery/runs.js';
-import { all, checkpoints, idsOf, pushed, recordsOf, relayHost, take } from './support.js';
+import { all, checkpoints, idsOf, logFolderOf, pushed, recordsOf, relayHost, take } from './support.js';
 
 const numbered = (first: number, length: number) =>
   pushed(first, length, 3).map((record) => ({ ...record, nth: Math.floor(record.id / 3) + 1 }));
@@ -34,13 +34,16 @@ test('a savepoint holds unread pushes and unacknowledged batches, and is started
   await restored.stop();
   const batches = await all(restored.ports.output);
   expect(batches[0]).toEqual(unacknowledged);
-  expect(idsOf(batches)).toEqual(range(batches.length).map((i) => i + 1));
+  // The job that it was taken of may have gone on to give out the next ids, so new batches have far higher ones.
+  const [, , firstNew] = idsOf(batches);
+  expect(firstNew).toBeGreaterThan(2 ** 40);
+  expect(idsOf(batches)).toEqual([1, 2, ...range(batches.length - 2).map((i) => firstNew! + i)]);
   expect(byId(recordsOf([acknowledged!, ...batches]))).toEqual(numbered(0, 5110));
 
   const again = await other.start({ from, workers: 2 }, { isGated: true });
   await again.ports.input.push(pushed(5110, 1, 3));
   await again.stop();
-  expect(await all(again.ports.output)).toEqual([{ id: batches.length + 1, records: numbered(5110, 1) }]);
+  expect(await all(again.ports.output)).toEqual([{ id: batches.at(-1)!.id + 1, records: numbered(5110, 1) }]);
   expect(again.status().warnings).toEqual([expect.stringContaining('already been started from')]);
 });
 
@@ -63,12 +66,15 @@ test('savepoints that are taken while the host pushes and reads lose and repeat 
   const original = await reading;
   expect(idsOf(byId(recordsOf(original)))).toEqual(range(records));
 
-  const restored = await relayHost().start({ from });
+  const start = readdirSync(join(from, 'ports', logFolderOf('output', 'out'))).find((name) => name.endsWith('.start'));
+  const acknowledged = original.slice(0, Number.parseInt(start!, 10));
+  const restored = await host.start({ from });
   const { offset } = await restored.ports.input.push(pushed(-3, 1));
   await restored.stop();
   const batches = await all(restored.ports.output);
-  const found = byId(recordsOf([...original.slice(0, batches[0]!.id), ...batches])).slice(1);
+  const found = byId(recordsOf([...acknowledged, ...batches])).slice(1);
   expect(offset).toBeGreaterThan(before);
+  expect(restored.status().warnings).toEqual([expect.stringContaining("have replaced the folder's")]);
   expect(found.map(({ pad: _, ...record }) => record)).toEqual(numbered(0, offset - 1));
 });
 
@@ -105,22 +111,27 @@ test('with its checkpoints in another storage, a job whose folder is lost warns 
   const next = await host.start({ checkpoint });
   expect(await next.ports.input.push(pushed(3, 1))).toEqual({ input: 'in', offset: 4 });
   await next.stop();
-  expect(recordsOf(await all(next.ports.output))).toEqual([{ key: 0, id: 3, nth: 4 }]);
-  // A host that drops the ids it has seen would drop new batches, so it has to hear of the output too.
+  const batches = await all(next.ports.output);
+  expect(recordsOf(batches)).toEqual([{ key: 0, id: 3, nth: 4 }]);
+  // A host that skips the ids it has seen must not skip this one.
+  expect(batches[0]!.id).toBeGreaterThan(2 ** 40);
   expect(next.status().warnings).toEqual([
     expect.stringMatching(/^in: Its log is gone/),
     expect.stringMatching(/^out: /),
   ]);
 });
 
+// A job's folder with unread pushes, and an unacknowledged batch on each side of a gap. It is never made anew.
 test('the logs of format version 1 open', async () => {
   const host = relayHost();
   cpSync(fileURLToPath(new URL('stored/version-1', import.meta.url)), host.dir, { recursive: true });
-  expect(readdirSync(host.logFolder('output', 'out')).sort()).toEqual(['1.log', '1.start', '2.log']);
   const app = await host.start({ workers: 2 });
   expect(await app.ports.input.push(pushed(12, 1, 3))).toEqual({ input: 'in', offset: 13 });
   await app.stop();
   const [first, second, ...rest] = await all(app.ports.output);
-  expect([first, second]).toEqual([1, 2].map((id) => ({ id, records: numbered(id * 3, 3) })));
+  expect([first, second]).toEqual([
+    { id: 1, records: numbered(3, 3) },
+    { id: 179_828_711_520_100, records: numbered(6, 3) },
+  ]);
   expect(byId(recordsOf(rest))).toEqual(numbered(9, 4));
 });

@@ -31,11 +31,15 @@ export class Host<Ports, Params> {
 
   logFolder(kind: 'input' | 'output', id: string): string {
     const [run] = readdirSync(join(this.dir, 'ports'));
-    return join(this.dir, 'ports', run!, `${kind}-${Buffer.from(id).toString('hex')}`);
+    return join(this.dir, 'ports', run!, logFolderOf(kind, id));
   }
 }
 
 export const relayHost = () => new Host(relay);
+
+export function logFolderOf(kind: 'input' | 'output', id: string): string {
+  return `${kind}-${Buffer.from(id).toString('hex')}`;
+}
 
 export function logFilesIn(folder: string): string[] {
   return readdirSync(folder).filter((name) => name.endsWith('.log'));
