@@ -1,0 +1,102 @@
+/** Each way to count monthly visitors, in a process of its own: its error, state, checkpoints, memory and speed. */
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { RunOptions } from 'millrace';
+import type { Visitors } from '../../examples/monthly-visitors/visits.js';
+import { METHODS } from './methods.js';
+import type { Measured, Order } from './months-child.js';
+import { figure, markdownTable, percent, size } from './table.js';
+import { expectedRows, monthsOf } from './traffic.js';
+
+export interface MonthsOptions extends Pick<RunOptions, 'memory' | 'checkpoint'> {
+  readonly scratch: string;
+  readonly users: number;
+  readonly methods: readonly string[];
+}
+
+const HEADS = [
+  ...['Method', 'Worst error', 'Peak state', 'State after each month', '40 days later', 'Peak folder'],
+  ...['Written by a checkpoint, mean / most', 'Written in all', 'Peak memory MB', 'Million events a second'],
+];
+
+/** What a checkpoint with no live state may still take. */
+const FLOOR_BYTES = 100_000;
+
+/** Prints the table, and returns what is wrong. */
+export async function months({ scratch, users, methods, memory, checkpoint }: MonthsOptions): Promise<string[]> {
+  const expected = expectedRows(users);
+  const results = new Map<string, Measured>();
+  for (const method of methods) {
+    const dir = join(scratch, method);
+    results.set(method, await measure({ dir, method, users, memory, checkpoint }));
+    rmSync(dir, { recursive: true });
+  }
+
+  const events = monthsOf(users).reduce((sum, month) => sum + month.events, 0);
+  console.log(`${figure(users)} users, ${figure(events)} visits\n`);
+  const lines = [...results].map(([method, measured]) => [`\`${method}\``, ...cellsOf(measured, expected)]);
+  console.log(markdownTable(HEADS, lines));
+  const [bitmap, exact] = [results.get('bitmap'), results.get('exact')];
+  if (bitmap !== undefined && exact !== undefined) {
+    console.log(
+      `\nThe bitmap's state is ${percent(peakOf(bitmap) / peakOf(exact))} of the exact set's (target: under 10%).`,
+    );
+  }
+  return [...results].flatMap(([method, measured]) => faultsOf(method, measured, expected));
+}
+
+async function measure(order: Order): Promise<Measured> {
+  const pathOf = (file: string): string => fileURLToPath(new URL(file, import.meta.url));
+  const child = fork(pathOf('../run.js'), [pathOf('months-child.ts'), JSON.stringify(order)]);
+  let measured: Measured | undefined;
+  child.on('message', (message) => {
+    measured = message as Measured;
+  });
+  const [code, signal] = await once(child, 'close');
+  if (measured === undefined) throw new Error(`The process of ${order.method} ended with ${code ?? signal}.`);
+  return measured;
+}
+
+function peakOf(measured: Measured): number {
+  return Math.max(...measured.months.map(({ fullBytes }) => fullBytes));
+}
+
+/** NaN if a row is missing. */
+function errorsOf({ rows }: Measured, expected: readonly Visitors[]): number[] {
+  return expected.map(({ site, month, visitors }) => {
+    const counted = rows.find((row) => row.site === site && row.month === month)?.visitors ?? Number.NaN;
+    return (counted - visitors) / visitors;
+  });
+}
+
+function cellsOf(measured: Measured, expected: readonly Visitors[]): string[] {
+  const { writtenBytes, unseenCheckpoints } = measured;
+  const total = writtenBytes.reduce((sum, each) => sum + each, 0);
+  return [
+    percent(errorsOf(measured, expected).reduce((a, b) => (Math.abs(b) > Math.abs(a) ? b : a))),
+    size(peakOf(measured)),
+    measured.months.map(({ closedBytes }) => size(closedBytes)).join(' / '),
+    size(measured.silentBytes),
+    size(measured.peakFolderBytes),
+    `${size(total / writtenBytes.length)} / ${size(Math.max(...writtenBytes))}`,
+    `${unseenCheckpoints > 0 ? 'over ' : ''}${size(total)}`,
+    String(measured.peakAnonymousMb ?? ''),
+    figure(measured.eventsPerSecond / 1e6),
+  ];
+}
+
+function faultsOf(method: string, measured: Measured, expected: readonly Visitors[]): string[] {
+  const { errors, hasTtl } = METHODS.get(method)!;
+  const faults: string[] = [];
+  const isRight = errorsOf(measured, expected).every((error) => error >= errors[0] && error <= errors[1]);
+  if (!isRight || measured.rows.length !== expected.length) {
+    faults.push(`${method} gave ${JSON.stringify(measured.rows)}, and a plain loop ${JSON.stringify(expected)}.`);
+  }
+  const closed = hasTtl ? [] : measured.months.map(({ closedBytes }) => closedBytes);
+  const keptBytes = Math.max(measured.silentBytes, ...closed);
+  if (keptBytes > FLOOR_BYTES) faults.push(`${method} kept ${size(keptBytes)} when it should have had no state.`);
+  return faults;
+}
