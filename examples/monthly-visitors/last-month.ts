@@ -6,14 +6,14 @@ export function lastMonth(visits: Stream<Visit>): Stream<Visitors> {
   return visits
     .keyBy('site', 'user')
     .process('first-visits', {
-      // Otherwise a visit of 1 February could overtake one of 31 January, and hide it.
-      order: 'event',
-      // The TTL only frees space, so any that outlasts a month gives the same counts.
-      state: { counted: valueState<number>({ ttl: '40d' }) },
+      // Odd and even months are kept apart, so that a visit of 1 February cannot hide a slower one of 31 January.
+      // The TTL only frees space: any that outlasts a month gives the same counts.
+      state: { odd: valueState<number>({ ttl: '40d' }), even: valueState<number>({ ttl: '40d' }) },
       onRecord(visit, { state }, emit: Emit<Visit>) {
         const month = MONTH.index(visit.at);
-        if (state.counted.get() === month) return;
-        state.counted.set(month);
+        const last = month % 2 === 0 ? state.even : state.odd;
+        if ((last.get() ?? -Infinity) >= month) return;
+        last.set(month);
         emit(visit);
       },
     })
