@@ -6,7 +6,7 @@ import { start } from 'millrace';
 import { readTotals } from '../harness.js';
 import { median } from '../recovery/figures.js';
 import hotKeyJob, { expectedChecksum, type Load } from './hot-key-job.js';
-import { figure, markdownTable, percent } from './table.js';
+import { figure, percent, printHead, printRow } from './table.js';
 
 export interface HotKeyOptions {
   readonly scratch: string;
@@ -37,11 +37,12 @@ const SCALED: Pair = ['exact `distinct`', { ...ONE_SITE, parallelism: 1 }, { ...
 
 /** Prints the tables. Throws if a result is wrong. */
 export async function hotKey(options: HotKeyOptions): Promise<void> {
-  const lines: string[][] = [];
-  for (const pair of SKEWED) lines.push(await compare(pair, options));
-  console.log(`Millions of events a second. The target for skew is 80%.\n`);
-  console.log(`${markdownTable(['Window', 'Uniform keys', 'Half on one key', 'Ratio'], lines)}\n`);
-  console.log(markdownTable(['All on one key', '1 worker', '2 workers', 'Ratio'], [await compare(SCALED, options)]));
+  console.log('Millions of events a second. The target for skew is 80%.\n');
+  printHead(['Window', 'Uniform keys', 'Half on one key', 'Ratio']);
+  for (const pair of SKEWED) printRow(await compare(pair, options));
+  console.log();
+  printHead(['All on one key', '1 worker', '2 workers', 'Ratio']);
+  printRow(await compare(SCALED, options));
 }
 
 async function compare([name, ...sides]: Pair, options: HotKeyOptions): Promise<string[]> {

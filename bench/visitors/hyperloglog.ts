@@ -1,6 +1,6 @@
 /** The error of the default HyperLogLog at 10, 100, 1,000 members and so on, against its stated standard error. */
 import { HyperLogLog } from 'millrace/sketches';
-import { figure, markdownTable, percent } from './table.js';
+import { figure, percent, printHead, printRow } from './table.js';
 
 const MOST_TRIALS = 100;
 /** The members of all the trials of one size, as a multiple of the largest size. */
@@ -15,7 +15,8 @@ const HEADS = ['Members', 'Trials', 'Mean error', 'Root mean square', 'Its bound
 /** Prints the table, and returns what is wrong. */
 export function hyperLogLog(mostMembers: number): string[] {
   const { error: standardError } = new HyperLogLog();
-  const lines: string[][] = [];
+  console.log(`A standard error of ${percent(standardError)}\n`);
+  printHead(HEADS);
   const faults: string[] = [];
   // No two trials share a member, which makes them independent.
   let next = 0;
@@ -30,10 +31,9 @@ export function hyperLogLog(mostMembers: number): string[] {
     const worst = Math.max(...errors.map(Math.abs));
     const worstBound = standardError * WORST_DEVIATIONS;
     const shares = [mean, rms, rmsBound, worst, worstBound].map((share) => `${(share * 100).toFixed(2)}%`);
-    lines.push([figure(members), String(trials), ...shares, sketches[0]!.toBytes().length.toLocaleString('en')]);
+    printRow([figure(members), String(trials), ...shares, sketches[0]!.toBytes().length.toLocaleString('en')]);
     if (!(rms <= rmsBound && worst <= worstBound)) faults.push(`At ${figure(members)} the error is out of bounds.`);
   }
-  console.log(`A standard error of ${percent(standardError)}\n\n${markdownTable(HEADS, lines)}`);
   return faults;
 }
 

@@ -39,8 +39,8 @@ const { values, positionals } = parseArgs({
     memory: { type: 'string' },
     'checkpoint-ms': text('1000'),
     members: text('100000000'),
-    events: text('20000000'),
-    runs: text('5'),
+    events: text('10000000'),
+    runs: text('3'),
   },
 });
 const [name = 'months'] = positionals;

@@ -8,7 +8,7 @@ import type { RunOptions } from 'millrace';
 import type { Visitors } from '../../examples/monthly-visitors/visits.js';
 import { METHODS } from './methods.js';
 import type { Measured, Order } from './months-child.js';
-import { figure, markdownTable, percent, size } from './table.js';
+import { figure, percent, printHead, printRow, size } from './table.js';
 import { expectedRows, monthsOf } from './traffic.js';
 
 export interface MonthsOptions extends Pick<RunOptions, 'memory' | 'checkpoint'> {
@@ -28,17 +28,17 @@ const FLOOR_BYTES = 100_000;
 /** Prints the table, and returns what is wrong. */
 export async function months({ scratch, users, methods, memory, checkpoint }: MonthsOptions): Promise<string[]> {
   const expected = expectedRows(users);
+  const events = monthsOf(users).reduce((sum, month) => sum + month.events, 0);
+  console.log(`${figure(users)} users, ${figure(events)} visits\n`);
+  printHead(HEADS);
   const results = new Map<string, Measured>();
   for (const method of methods) {
     const dir = join(scratch, method);
-    results.set(method, await measure({ dir, method, users, memory, checkpoint }));
+    const measured = await measure({ dir, method, users, memory, checkpoint });
     rmSync(dir, { recursive: true });
+    results.set(method, measured);
+    printRow([`\`${method}\``, ...cellsOf(measured, expected)]);
   }
-
-  const events = monthsOf(users).reduce((sum, month) => sum + month.events, 0);
-  console.log(`${figure(users)} users, ${figure(events)} visits\n`);
-  const lines = [...results].map(([method, measured]) => [`\`${method}\``, ...cellsOf(measured, expected)]);
-  console.log(markdownTable(HEADS, lines));
   const [bitmap, exact] = [results.get('bitmap'), results.get('exact')];
   if (bitmap !== undefined && exact !== undefined) {
     console.log(

@@ -1,7 +1,11 @@
-/** The first column is set to the left, and the others to the right. */
-export function markdownTable(heads: readonly string[], rows: readonly (readonly string[])[]): string {
-  const line = (cells: readonly string[]): string => `| ${cells.join(' | ')} |`;
-  return [line(heads), `|---|${'--:|'.repeat(heads.length - 1)}`, ...rows.map(line)].join('\n');
+/** Prints a Markdown table's head. Rows follow one by one, so a long run that is cut short still shows something. */
+export function printHead(heads: readonly string[]): void {
+  printRow(heads);
+  console.log(`|---|${'--:|'.repeat(heads.length - 1)}`);
+}
+
+export function printRow(cells: readonly string[]): void {
+  console.log(`| ${cells.join(' | ')} |`);
 }
 
 /** To three digits. */

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { simulate } from 'millrace/testing';
+import { describe, expect, test } from 'vitest';
 import bitmap from '../../examples/monthly-visitors/bitmap.js';
 import bloom from '../../examples/monthly-visitors/bloom.js';
 import clearedMap from '../../examples/monthly-visitors/cleared-map.js';
@@ -9,12 +10,8 @@ import lastMonth from '../../examples/monthly-visitors/last-month.js';
 import rolling, { type Actives } from '../../examples/monthly-visitors/rolling.js';
 import type { Visit, Visitors } from '../../examples/monthly-visitors/visits.js';
 import wrongTtl from '../../examples/monthly-visitors/wrong-ttl.js';
-import { simulate } from '../../src/testing/index.js';
 import { folderWith, ROOT, rows, run } from '../cli/child.js';
 import { bag, Dice, feed, groupBy, NAME, NOW, optionsOf, SCENARIOS } from '../operators/support.js';
-
-// The shared support loads the sources, and a sketch that one copy of the package decodes is of no use to another.
-vi.mock('millrace', () => import('../../src/index.js'));
 
 const DAY_MS = 86_400_000;
 const DISORDER_MS = 60_000;
