@@ -58,7 +58,7 @@ export default job(import.meta.url, (flow, params: Params & Load) => {
   const windows = flow
     .from('clicks', clicks, timing(params))
     .keyBy('key')
-    .window(tumbling(`${WINDOW_MS}ms`), aggregate === 'early sum' ? { early: '1s' } : {});
+    .window(tumbling(`${WINDOW_MS}ms`), aggregate === 'early sum' ? { early: '10s' } : {});
   const results =
     aggregate === 'distinct'
       ? windows.aggregate('users', { n: distinct('user') }).map((row) => hash(row.key, row.start, row.n, 0))
