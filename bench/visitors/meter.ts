@@ -5,6 +5,8 @@ import type { App } from 'millrace';
 import { type Checkpoint, watch } from '../recovery/watch.js';
 
 const BLOCK_BYTES = 512;
+/** The first checkpoint with nothing to add may start a compaction, whose file is not there at once. */
+const QUIET_CHECKPOINTS = 2;
 
 export class Meter {
   readonly checkpoints: Checkpoint[] = [];
@@ -27,15 +29,17 @@ export class Meter {
     const doneAt = performance.now();
     this.busyMs += doneAt - startedAt;
     // The first of these may have begun before the work was done, so it is never the last.
-    for (let before: Checkpoint | undefined; ; ) {
+    let before: Checkpoint | undefined;
+    for (let quiet = 0; quiet < QUIET_CHECKPOINTS; ) {
       const count = this.checkpoints.length;
       await this.until(() => this.checkpoints.length > count);
       const latest = this.checkpoints.at(-1)!;
       this.busyMs += Math.min(latest.durationMs, performance.now() - doneAt);
       const isSame = latest.sizeBytes === before?.sizeBytes && latest.inFlightBytes === 0;
-      if (isSame && !this.isCompacting(latest)) return latest.sizeBytes;
+      quiet = isSame && !this.isCompacting(latest) ? quiet + 1 : 0;
       before = latest;
     }
+    return before!.sizeBytes;
   }
 
   private async until(isMet: () => boolean): Promise<void> {
