@@ -1,15 +1,13 @@
 import { MillraceError, show } from '../../core/errors.js';
-import { isScalar } from '../../core/key.js';
 import {
   type Columns,
   isExactDistinct,
   LEFT,
   type MergeSpec,
-  type Regrouping,
   type StatelessStep,
-  type TableChange,
   type TableStep,
 } from '../../core/plan.js';
+import { regrouperOf } from '../../operators/table/regroup.js';
 import {
   checkAccessor,
   checkCount,
@@ -126,22 +124,4 @@ function checkRetracts(columns: Columns): void {
         'Use count, sum, mean, min, max or distinct, or a fold with `retract`.',
     );
   }
-}
-
-/** A row that stays in its group is one record, so that no one sees the group without it. One without a key is in none. */
-function regrouperOf(key: readonly string[]): StatelessStep['fn'] {
-  type Row = Record<string, unknown> | undefined;
-  return (change) => {
-    const { before: old, after, '#isStored': isStored } = change as TableChange & Record<'before' | 'after', Row>;
-    const before = old && key.every((field) => isScalar(old[field])) ? old : undefined;
-    if (before === undefined && after === undefined) return [];
-    const regrouping = (leaving: Row, entering: Row): Regrouping => ({
-      ...Object.fromEntries(key.map((field) => [field, (entering ?? leaving)![field]])),
-      '#before': leaving,
-      '#after': entering,
-      '#isStored': isStored === true,
-    });
-    const moves = before && after && key.some((field) => before[field] !== after[field]);
-    return moves ? [regrouping(before, undefined), regrouping(undefined, after)] : [regrouping(before, after)];
-  };
 }
