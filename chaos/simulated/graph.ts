@@ -1,9 +1,11 @@
 import type { Dice } from './dice.js';
 import type { Node, Step, StepKind } from './step.js';
 import { arrivalChain, eventChain } from './steps/chain.js';
+import { first } from './steps/first.js';
 import { join } from './steps/join.js';
 import { lookup } from './steps/lookup.js';
 import { filter, flatMap, rekey, union } from './steps/stateless.js';
+import { tableChanges, tableLookup, tableRows } from './steps/table.js';
 import { buckets, numbering, wallTimers } from './steps/tally.js';
 import { recordWindow, timeWindow } from './steps/window.js';
 
@@ -31,7 +33,8 @@ export interface Graph {
 const KINDS: readonly StepKind[] = [
   ...[rekey, rekey, filter, flatMap, union, union, join, join, join],
   ...[arrivalChain, arrivalChain, arrivalChain, eventChain, eventChain, buckets, numbering, wallTimers, lookup],
-  ...[timeWindow, timeWindow, timeWindow, timeWindow, recordWindow],
+  ...[timeWindow, timeWindow, timeWindow, timeWindow, timeWindow, recordWindow, first],
+  ...[tableChanges, tableChanges, tableRows, tableLookup, tableLookup, tableLookup],
 ];
 
 /** No stream has more than about this many times the records of the input. */

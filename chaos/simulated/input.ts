@@ -24,16 +24,20 @@ export const splitsOf = ({ splits }: SourceNode): string[] => Array.from({ lengt
 export function drawRounds(dice: Dice, graph: Graph): Round[] {
   const ended = new Set<string>();
   let start = 10_000;
+  const needsLastWatermark = graph.steps.some((step) => step.needsLastWatermark);
   return Array.from({ length: ROUNDS }, (_, round) => {
     // After a long gap, one record closes every window and expires all state.
     start += dice.pick([1, 1, 4]) * ROUND_SPAN_MS;
     const pushes = graph.sources.flatMap((source, sourceIndex) =>
       splitsOf(source).flatMap((split, index): Push[] => {
+        if (ended.has(source.id + split)) return [];
         // A silent split holds the watermark back, which jumps when it speaks again.
-        if (ended.has(source.id + split) || dice.oneIn(10)) return [];
-        const items = drawItems(dice, { source, index, start, keys: graph.keys });
+        const items = dice.oneIn(10) ? [] : drawItems(dice, { source, index, start, keys: graph.keys });
         // The first split stays open, or the job would end before its last round.
-        if (sourceIndex + index > 0 && dice.oneIn(10)) {
+        const ends = sourceIndex + index > 0 && dice.oneIn(10);
+        // It is ahead of every record, so the splits that end together stand at the same time.
+        if (needsLastWatermark && (ends || round === ROUNDS - 1)) items.push(start + ROUND_SPAN_MS);
+        if (ends) {
           ended.add(source.id + split);
           items.push('end');
         }

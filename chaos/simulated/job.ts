@@ -2,13 +2,16 @@ import { type Emit, type Flow, type Job, job, type Source, type SourceStream, ty
 import type { BlockFeed } from './block-feed.js';
 import { duration, type Event } from './event.js';
 import type { Graph } from './graph.js';
+import { type RowChange, rowChangesOf } from './rows.js';
 import type { Parts } from './step.js';
 import { hoard } from './steps/hoard.js';
 
 /** The simulation replaces it with a script. */
 const SCRIPTED: Source<Event> = { splits: () => [], read: () => [] };
 
-export type Ports = Record<`source ${string}`, SourceStream<Event>> & Record<`output ${string}`, Stream<Event>>;
+export type Ports = Record<`source ${string}`, SourceStream<Event>> &
+  Record<`output ${string}`, Stream<Event>> &
+  Record<`rows ${string}`, Stream<RowChange>>;
 
 function once<T>(make: () => T): () => T {
   let made: T | undefined;
@@ -39,6 +42,9 @@ function build(flow: Flow, graph: Graph, feeds: ReadonlyMap<string, BlockFeed>):
         .keyBy('key')
         .process('spread', { onRecord: (_event, _context, emit: Emit<'sweep'>) => void emit('sweep') }),
     ),
+    showRows(name, table) {
+      ports[`rows ${name}`] = rowChangesOf(table);
+    },
   };
   for (const { id, disorderMs } of graph.sources) {
     const options = { time: 'at', disorder: disorderMs === 'any' ? 'any' : duration(disorderMs) } as const;

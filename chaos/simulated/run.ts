@@ -4,6 +4,7 @@ import { type Event, keyOf } from './event.js';
 import type { Graph } from './graph.js';
 import { type Item, type Round, splitsOf } from './input.js';
 import { jobOf, type Ports } from './job.js';
+import { Rows } from './rows.js';
 import { WALL_TIMERS } from './steps/tally.js';
 import { clockAt, ROUNDS } from './timeline.js';
 
@@ -30,7 +31,10 @@ export async function run(graph: Graph, rounds: readonly Round[], conditions: Co
   const splitOf = (id: string, split: string) => (feeds.get(id) ?? ports[`source ${id}`]!).split(split);
   const splits = graph.sources.flatMap((source) => splitsOf(source).map((split) => splitOf(source.id, split)));
   const committed: Committed = new Map();
+  const shown = Object.keys(ports).filter((name): name is `rows ${string}` => name.startsWith('rows '));
+  const tables = new Map(shown.map((name) => [name, new Rows(name)]));
   const collect = (when: string): void => {
+    for (const [name, rows] of tables) committed.set(`${name} ${when}`, rows.after(ports[name]!.take()));
     for (const { id } of [...graph.outputs, { id: 'rejects' }])
       committed.set(`${id} ${when}`, ports[`output ${id}`]!.take());
   };

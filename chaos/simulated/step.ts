@@ -1,6 +1,7 @@
 import type { Stream, Table } from 'millrace';
 import type { Dice } from './dice.js';
 import type { Event } from './event.js';
+import type { AnyTable } from './steps/table-form.js';
 
 /**
  * What a stream has in every run, whatever the timing, besides the same records. A step is drawn only for inputs
@@ -39,6 +40,8 @@ export interface Parts {
   rules(): Table<Event, readonly ['key']>;
   /** Records that reach every worker, from a source that is added on first use. */
   sweeps(): Stream<'sweep'>;
+  /** Has the table's rows compared after each round. */
+  showRows(name: string, table: AnyTable): void;
 }
 
 export interface Step {
@@ -49,6 +52,8 @@ export interface Step {
   /** What it covers besides its kind. */
   readonly features: readonly (string | false)[];
   readonly traits: Traits;
+  /** It shows expiry. How far time has come when the input ends depends on the order in which the splits end. */
+  readonly needsLastWatermark?: boolean;
   build(id: string, parts: Parts): Stream<Event>;
 }
 

@@ -1,9 +1,21 @@
-import { count, fold, max, mean, min, type Stream, sum, type Windowed } from 'millrace';
+import {
+  approxDistinct,
+  bitmapDistinct,
+  count,
+  distinct,
+  fold,
+  max,
+  mean,
+  min,
+  type Stream,
+  sum,
+  type Windowed,
+} from 'millrace';
 import { mix } from '../dice.js';
 import { type Event, keyOf, unorderedHash } from '../event.js';
 
 export interface WindowFunction {
-  readonly name: 'built-in aggregates' | 'fold' | 'reduce' | 'process';
+  readonly name: 'built-in aggregates' | 'fold' | 'distinct' | 'distinct among others' | 'reduce' | 'process';
   /** Its result depends on the order of the window's records. */
   readonly isOrdered: boolean;
   /** Only an aggregate can tell which of its rows are final. */
@@ -34,6 +46,20 @@ export function applyFunction(
       id,
       { count: count(), sum: sum('value'), min: min('value'), max: max('value'), mean: mean('at') },
       (row) => rowOf(row, row.count, row.sum, row.min, row.max, Math.round(row.mean * row.count)),
+    );
+  }
+  const few = distinct<Event>(({ value }) => value % 7);
+  if (name === 'distinct') return window.aggregate(id, { few }, (row) => rowOf(row, row.few));
+  if (name === 'distinct among others') {
+    const columns = {
+      ...{ few, count: count(), high: max<Event>('value') },
+      many: distinct<Event>(({ value }) => `member ${value % 200}`),
+      ids: bitmapDistinct<Event>(({ value }) => mix(value) % 200),
+      wideIds: bitmapDistinct<Event>(({ value }) => (mix(value) % 200) * 2 ** 30, { bits: 64 }),
+      about: approxDistinct<Event>('value', { error: 0.1 }),
+    };
+    return window.aggregate(id, columns, (row) =>
+      rowOf(row, row.few, row.count, row.high, row.many, row.ids, row.wideIds, row.about),
     );
   }
   if (name === 'fold') {

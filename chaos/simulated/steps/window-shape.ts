@@ -2,6 +2,9 @@ import { session, sliding, tumbling, type Window } from 'millrace';
 import type { Dice } from '../dice.js';
 import { duration } from '../event.js';
 
+/** Of tumbling windows. */
+export const OFFSET_MS = 4;
+
 export interface Shape {
   readonly name: 'tumbling' | 'sliding' | 'session';
   /** An even number. */
@@ -13,7 +16,7 @@ export function drawShape(dice: Dice, sizeMs: number): Shape {
 }
 
 export function windowOf({ name, sizeMs }: Shape): Window {
-  if (name === 'tumbling') return tumbling(duration(sizeMs), { offset: '4ms' });
+  if (name === 'tumbling') return tumbling(duration(sizeMs), { offset: duration(OFFSET_MS) });
   if (name === 'sliding') return sliding(duration(sizeMs), { every: duration(2 * Math.ceil(sizeMs / 5)) });
   return session(duration(Math.ceil(sizeMs / 8) * 2 + 1));
 }

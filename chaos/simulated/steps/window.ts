@@ -4,7 +4,7 @@ import { type Node, type Parts, SHUFFLED, type StepKind, type Traits } from '../
 import { applyFunction } from './window-function.js';
 import { drawShape, windowOf } from './window-shape.js';
 
-const AGGREGATES = ['built-in aggregates', 'fold'] as const;
+const AGGREGATES = ['built-in aggregates', 'fold', 'distinct', 'distinct among others'] as const;
 const FUNCTIONS = [...AGGREGATES, 'built-in aggregates', 'reduce', 'process'] as const;
 
 const FIRINGS = {
@@ -37,7 +37,10 @@ export const timeWindow: StepKind = ({ dice, input }) => {
   const countsRecords = firing === 'count trigger' || firing === 'purging trigger';
   const firesAtEndAlone = (firing === 'default' || firing === 'evictor') && (time === 'punctual' || latenessMs === 0);
   const isFinalOnly = !(hasExactWatermark || firesAtEndAlone || (countsRecords && hasOrder));
-  const fn = { name: dice.pick(isFinalOnly ? AGGREGATES : FUNCTIONS), isOrdered: hasOrder, isFinalOnly };
+  const name = dice.pick(isFinalOnly ? AGGREGATES : FUNCTIONS);
+  // Members are spread over the workers, so the window gets them in no set order, and has no exact watermark.
+  const isSpread = name.startsWith('distinct') && isAligned && (firing === 'default' || firing === 'early');
+  const fn = { name, isOrdered: hasOrder, isFinalOnly: isFinalOnly || (isSpread && !firesAtEndAlone) };
   const options = { ...FIRINGS[firing], ...(latenessMs > 0 && { lateness: duration(latenessMs) }) };
   return {
     kind: `${shape.name} window`,
@@ -49,6 +52,7 @@ export const timeWindow: StepKind = ({ dice, input }) => {
       latenessMs > 0 && 'window: lateness',
       time === 'tardy' && 'window: late records',
       !isKeyed && 'window: no key',
+      isSpread && `window: distinct spread, ${shape.name}`,
     ],
     traits: {
       ...input.traits,

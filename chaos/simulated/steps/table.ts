@@ -1,0 +1,97 @@
+/** A table, and the ways to see what it holds. */
+import type { Stream } from 'millrace';
+import { mix } from '../dice.js';
+import { type Event, unorderedHash } from '../event.js';
+import { SHUFFLED, type Step, type StepKind } from '../step.js';
+import { type AnyTable, drawForm, type Form, groupsOf, hashOf, keyedLike, type Row, tableOf } from './table-form.js';
+
+function featuresOf({ merge, fields, spreadBy, order, ttlMs }: Form): Step['features'] {
+  return [
+    `table: ${merge}`,
+    order === 'event' && 'table: event order',
+    ttlMs > 0 && 'table: TTL',
+    spreadBy < fields && 'table: prefix index',
+    spreadBy > 1 && 'table: spread by several fields',
+  ];
+}
+
+function listing(asked: Event, rows: Iterable<Row>): Event {
+  const found = unorderedHash(Array.from(rows, (row) => ({ value: hashOf(row) })));
+  return { key: asked.key, at: asked.at, value: mix(asked.value, found) };
+}
+
+/** Without a last watermark, what expires near the end varies, so a row that goes shows only in the next `before`. */
+export const tableChanges: StepKind = ({ dice, input }) => {
+  const form = drawForm(dice, input.traits);
+  if (form.fixes !== 'changes') return undefined;
+  const expires = form.ttlMs > 0;
+  const needsLastWatermark = expires && dice.oneIn(2);
+  const eventsOf = (table: AnyTable): Stream<Event> =>
+    table
+      .changes()
+      .filter(({ after }) => after !== undefined || needsLastWatermark || !expires)
+      .map(({ key, at, before, after }) => ({ key, at, value: mix(hashOf(before), hashOf(after)) }));
+  return {
+    kind: "a table's changes",
+    inputs: [input],
+    options: { ...form, needsLastWatermark },
+    features: [...featuresOf(form), needsLastWatermark && 'table: expiry in changes'],
+    needsLastWatermark,
+    traits: {
+      ...input.traits,
+      ...SHUFFLED,
+      order: form.fields === 1 && !expires ? 'key' : 'none',
+      time: form.order === 'event' ? 'punctual' : input.traits.time,
+      isPrompt: input.traits.isPrompt && form.order === 'arrival' && !expires,
+    },
+    build: (id, { streamOf }) => eventsOf(tableOf(id, form, streamOf(input))),
+  };
+};
+
+/** The order of the changes varies, so only the rows that they add up to are compared. The input passes by. */
+export const tableRows: StepKind = ({ dice, input }) => {
+  const form = drawForm(dice, input.traits);
+  const fields = dice.pick([['shade'], ['key'], ['shade', 'key']] as const);
+  const spreadBy = 1 + dice.below(fields.length);
+  return {
+    kind: 'groupBy',
+    inputs: [input],
+    options: { ...form, groups: { fields, spreadBy } },
+    features: featuresOf(form),
+    needsLastWatermark: form.ttlMs > 0,
+    traits: input.traits,
+    build(id, { streamOf, showRows }) {
+      const table = tableOf(id, form, streamOf(input));
+      const groups = groupsOf(`${id} groups`, table, fields, spreadBy);
+      showRows(id, table);
+      showRows(`${id} groups`, groups);
+      return streamOf(input);
+    },
+  };
+};
+
+export const tableLookup: StepKind = ({ dice, input, other }) => {
+  if (input.traits.time !== 'punctual' || other.traits.time !== 'punctual') return undefined;
+  const form = drawForm(dice, other.traits);
+  if (form.fixes === 'rows') return undefined;
+  // A group's changes come in time order only if they are all from one key of a table that is in event order.
+  const isGrouped = form.order === 'event' && form.spreadBy === 1 && dice.oneIn(2);
+  const fields = isGrouped ? 1 : form.spreadBy + dice.below(form.fields - form.spreadBy + 1);
+  return {
+    kind: 'lookup in event order',
+    inputs: [input, other],
+    options: { ...form, isGrouped, asksBy: fields },
+    features: [
+      ...featuresOf(form),
+      isGrouped ? 'lookup: in a groupBy' : fields < form.fields && 'lookup: by a prefix',
+      form.ttlMs > 0 && 'lookup: rows that expire',
+    ],
+    needsLastWatermark: isGrouped && form.ttlMs > 0,
+    traits: { ...input.traits, ...SHUFFLED, order: 'none', isPrompt: false },
+    build(id, { streamOf }) {
+      const table = tableOf(`${id} table`, form, streamOf(other));
+      const asked = isGrouped ? groupsOf(`${id} groups`, table, ['key', 'shade'], 1) : table;
+      return keyedLike(form, streamOf(input), fields).lookup(id, asked, listing, { order: 'event' });
+    },
+  };
+};
