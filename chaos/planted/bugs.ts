@@ -60,6 +60,24 @@ export const BUGS: readonly Bug[] = [
     wrong: 'this.tables = [];',
   },
   {
+    name: 'a table keeps no history for lookups',
+    file: 'operators/table/history.js',
+    right: 'time > this.passed',
+    wrong: 'false',
+  },
+  {
+    name: "a group's heap is not saved",
+    file: 'state/keyed-heap.js',
+    right: 'this.places.changed(row);',
+    wrong: '',
+  },
+  {
+    name: 'the keys that a window has seen are not saved',
+    file: 'operators/window/first.js',
+    right: 'table.changed(table.create(key));',
+    wrong: 'table.create(key);',
+  },
+  {
     name: 'undo is omitted',
     file: 'state/lmdb/undo-log.js',
     right: 'undo(this.pathOf(mark), apply);',

@@ -74,8 +74,8 @@ export const tableLookup: StepKind = ({ dice, input, other }) => {
   if (input.traits.time !== 'punctual' || other.traits.time !== 'punctual') return undefined;
   const form = drawForm(dice, other.traits);
   if (form.fixes === 'rows') return undefined;
-  // A group's changes come in time order only if they are all from one key of a table that is in event order.
-  const isGrouped = form.order === 'event' && form.spreadBy === 1 && dice.oneIn(2);
+  // A group has its table's order, and the changes of several partitions arrive in none.
+  const isGrouped = form.order === 'event' && dice.oneIn(2);
   const fields = isGrouped ? 1 : form.spreadBy + dice.below(form.fields - form.spreadBy + 1);
   return {
     kind: 'lookup in event order',
