@@ -65,6 +65,14 @@ test('a groupBy is added on another number of workers, and starts again when its
   ]);
 });
 
+test('a groupBy that is added in event order takes the old rows before the records that still wait', async () => {
+  const scene = new Changing(growing, { has: ['groups'], order: 'event' });
+  const writes = [...ordersOf(30, 0, () => 5), ...ordersOf(20, 1000, (order) => order % 3)];
+  await scene.run({ workers: 1 }, { has: [] }, { writes });
+  const { tables } = await scene.run({ workers: 2 }, {}, { writes: ordersOf(1, 2000, () => 9) });
+  expectSameRows(tables.shops!, shopsOf(writes));
+});
+
 test('the changes that build a groupBy have a time, so a window counts them', async () => {
   const scene = new Changing(growing, { has: [] });
   await scene.run({ workers: 1 }, {}, { writes: ordersOf(6, 1000, () => 1) });
