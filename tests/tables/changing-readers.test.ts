@@ -65,10 +65,11 @@ test('a groupBy is added on another number of workers, and starts again when its
   ]);
 });
 
-test('a groupBy that is added in event order takes the old rows before the records that still wait', async () => {
+test('a groupBy that is added in event order takes the old rows at once, before the records that still wait', async () => {
   const scene = new Changing(growing, { has: ['groups'], order: 'event' });
   const writes = [...ordersOf(30, 0, () => 5), ...ordersOf(20, 1000, (order) => order % 3)];
   await scene.run({ workers: 1 }, { has: [] }, { writes });
+  expectSameRows((await scene.run({ workers: 1 }, {})).tables.shops!, shopsOf(writes.slice(0, 30)));
   const { tables } = await scene.run({ workers: 2 }, {}, { writes: ordersOf(1, 2000, () => 9) });
   expectSameRows(tables.shops!, shopsOf(writes));
 });

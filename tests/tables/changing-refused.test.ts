@@ -31,3 +31,13 @@ test('discarding a window with distinct drops its members too, and says so once'
   expect(scene.rows().at(-1)).toMatchObject({ users: 2, times: 2, final: true });
   expect(warnings).toEqual([expect.stringMatching(/^users: Stored state was discarded/)]);
 });
+
+test('discarding a table whose spreadBy has changed is enough for its groups and its lookups in arrival order', async () => {
+  const scene = await afterFirstRun();
+  scene.feed.end();
+  const { warnings } = await scene.finish({ workers: 1, discard: ['visits'] }, { edit: 'spreadBy' });
+  expect(warnings).toEqual([
+    expect.stringMatching(/^visits: Stored state was discarded/),
+    expect.stringMatching(/^pages: It is built again/),
+  ]);
+});

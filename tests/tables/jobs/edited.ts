@@ -39,6 +39,9 @@ export default job(import.meta.url, (flow, { root, edit }: Params & { root: stri
     .groupBy(edit === "a group's key" ? 'user' : 'page')
     .aggregate('pages', { n: edit === "a group's aggregate" ? max('user') : count() });
 
+  // It has no state, so it needs no leave to follow its table's key and `spreadBy`.
+  source.keyBy('page', edit === 'key' ? 'at' : 'user').lookup('known', visits, () => true);
+
   const pages = source.keyBy('page');
   pages.aggregate('totals', {
     n: edit === 'aggregate' ? sum('user') : count(),
