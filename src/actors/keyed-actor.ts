@@ -73,6 +73,7 @@ export class KeyedActor implements Actor {
       groups,
       keys,
       wall: this.wall,
+      clock: parts.context.clock,
     };
     this.operator = createOperator(plan, { ...context, storedVersions, operatorOf, attempt, guard: guard?.run });
   }

@@ -62,7 +62,7 @@ export function checkKeyFields(method: string, fields: readonly string[]): reado
     return fields;
   }
   throw new MillraceError(
-    `${method} was given ${show(fields)}. Name one or more fields, each once. To key by a computed value, add it with map.`,
+    `${method} was given ${show(fields)}. Name one or more fields, each once. To key by a computed value or a constant, add it with map before keyBy.`,
   );
 }
 

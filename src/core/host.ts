@@ -1,5 +1,6 @@
 /** What passes between a job's workers and the program that started it, for inputs and outputs. */
 import { decodeValue, encodeValue } from './codec/value.js';
+import { weighValue } from './codec/weigh.js';
 import type { ConnectorContext, Read, SinkWriter } from './connector.js';
 
 /** An input's one split. Its position counts records. */
@@ -46,6 +47,7 @@ export interface HeldWriter<T, Commit> extends SinkWriter<T, Commit> {
 }
 
 const SIZE_BYTES = 4;
+const PART_BYTES = 2 * 1024 * 1024;
 
 /** A part is a 32-bit size and an encoded array of records. Host logs store runs of parts, so this is a stored format. */
 export function partOf(records: readonly unknown[]): Buffer {
@@ -54,6 +56,35 @@ export function partOf(records: readonly unknown[]): Buffer {
   part.writeUInt32LE(bytes.length);
   part.set(bytes, SIZE_BYTES);
   return part;
+}
+
+/** Gathers records into parts that the host can decode in one go. */
+export class PartCutter {
+  private readonly whole: unknown[][] = [];
+  private open: unknown[] = [];
+  private openBytes = 0;
+
+  constructor(private readonly maxRecords: number) {}
+
+  /** Reports whether any part is whole. */
+  add(records: readonly unknown[]): boolean {
+    for (const record of records) {
+      this.openBytes += weighValue(record);
+      if (this.open.push(record) === this.maxRecords || this.openBytes >= PART_BYTES) this.cut();
+    }
+    return this.whole.length > 0;
+  }
+
+  /** Ends the open part, however small it is. */
+  cut(): void {
+    if (this.open.length > 0) this.whole.push(this.open);
+    this.open = [];
+    this.openBytes = 0;
+  }
+
+  *take(): Generator<Buffer> {
+    for (const records of this.whole.splice(0)) yield partOf(records);
+  }
 }
 
 export function recordsIn(parts: Uint8Array): unknown[] {

@@ -262,7 +262,7 @@ export function isKeyed(step: Step): step is KeyedStep {
 
 export function keyReaderOf(step: KeyedStep, side: number = LEFT, key?: Key): KeyReader {
   const marking = markingOf(step);
-  const member = marking && memberOf(marking.columns[marking.column]!)?.of;
+  const member = marking && accessorOf(marking.columns[marking.column]!);
   return new KeyReader(side === RIGHT ? step.rightKey! : step.key, { key, spreadBy: step.spreadBy, member });
 }
 
@@ -280,6 +280,11 @@ export function markingOf(step: KeyedStep): Marking | undefined {
 
 export function memberOf(column: AggregatorSpec): MemberSpec | undefined {
   return column.kind === 'fold' ? column.member : undefined;
+}
+
+/** Where the aggregate finds its input in a record, unless it takes none or the whole. */
+export function accessorOf(column: AggregatorSpec): Accessor | undefined {
+  return 'of' in column ? column.of : memberOf(column)?.of;
 }
 
 export function isExactDistinct(column: AggregatorSpec): boolean {

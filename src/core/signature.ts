@@ -2,6 +2,7 @@
 import { show } from './errors.js';
 import {
   type AggregatorSpec,
+  accessorOf,
   columnsOf,
   groupedTableOf,
   inputsOf,
@@ -52,8 +53,12 @@ function describeMerge(step: TableStep): string {
   const { merge } = step;
   if (merge.kind === 'latest') return merge.sequence === undefined ? 'latest' : 'latest by sequence';
   if (merge.kind === 'patch') return 'patch';
-  const rows = merge.kind === 'groupBy' ? ` of the rows of ${JSON.stringify(groupedTableOf(step)!.id)}` : '';
-  return `aggregate ${describeColumns(step)}${rows}`;
+  if (merge.kind === 'aggregate') return `aggregate ${describeColumns(step)}`;
+  // A group takes a row back by the same fields that it took it in by.
+  const fields = Object.values(merge.columns)
+    .map(accessorOf)
+    .filter((of) => typeof of === 'string');
+  return `aggregate ${describeColumns(step)} of ${JSON.stringify(fields)} in ${JSON.stringify(groupedTableOf(step)!.id)}`;
 }
 
 function describeColumns(step: KeyedStep): string {

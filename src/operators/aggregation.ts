@@ -7,7 +7,7 @@ import { copyValue } from '../core/codec/value.js';
 import { show } from '../core/errors.js';
 import { generate, property, quote } from '../core/generate.js';
 import type { Scalar } from '../core/key.js';
-import { type AggregatorSpec, type Columns, type FoldSpec, memberOf } from '../core/plan.js';
+import { type AggregatorSpec, accessorOf, type Columns, type FoldSpec, memberOf } from '../core/plan.js';
 
 type Numeric = Exclude<AggregatorSpec, FoldSpec>;
 
@@ -97,7 +97,7 @@ export function compileAggregation(
   for (const [i, [name, spec]] of Object.entries(specs).entries()) {
     const first = columns.length;
     const member = memberOf(spec);
-    const of = member?.of ?? ('of' in spec ? spec.of : undefined);
+    const of = accessorOf(spec);
     places.push(first);
     Object.assign(bindings, { [`spec${i}`]: spec, [`of${i}`]: of });
     if (of !== undefined) {

@@ -36,6 +36,8 @@ export interface OperatorContext {
   readonly keys: KeyReader;
   /** The clock, as of the actor's current step. It never falls. */
   readonly wall: { readonly now: number };
+  /** For those who read its state between steps, which may be long apart. */
+  readonly clock: { now(): number };
   readonly emit: (record: unknown) => void;
   /** Whether any step takes what it emits. */
   readonly isRead: boolean;

@@ -63,7 +63,8 @@ export class Attempt {
       .filter(isKeyed)
       .flatMap(({ id }) => workers.map((_, worker) => ({ step: id, ...groupsOf(worker, workers.length) })));
     this.chosen = restored.checkpoint;
-    await ports.open(restored, restored.run === attempt, () => deployment.unlessFailed(storage.open(owners)));
+    const begin = (): Promise<void> => deployment.unlessFailed(storage.open(owners));
+    await ports.open({ restored, isNewHistory: restored.run === attempt, begin });
     this.completed = restored.checkpoint;
     await deployment.onEveryWorker((worker) => worker.recover(restored));
     await this.startSinks();

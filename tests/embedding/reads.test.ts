@@ -2,11 +2,12 @@ import { getEventListeners } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Receipt } from 'millrace';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { range, reaches } from '../recovery/runs.js';
 import { Bucket, gate } from '../recovery/storage.js';
 import { arm } from '../recovery/traps.js';
 import paths, { type Sale } from './jobs/paths.js';
+import stuck from './jobs/stuck.js';
 import { all, checkpoints, Host, pushed, relayHost, watched } from './support.js';
 
 const TABLES = ['direct', 'processed', 'grouped', 'looked', 'broadcast', 'joined', 'beside', 'both'] as const;
@@ -130,4 +131,13 @@ test('a read that waits ends with its signal or with the job, and one that is mi
   await app.stop({ deadline: '0ms' }).catch(() => {});
   await expect(waiting).rejects.toThrow(/The job has (failed|ended)/);
   await expect(all(totals.scan())).rejects.toThrow(/The job has (failed|ended)/);
+});
+
+test('a table that is held back hides the rows that the clock has expired meanwhile', async () => {
+  const app = await new Host(stuck).start({ checkpoint: false });
+  const { input, table } = app.ports;
+  expect(await table.get({ id: -1 }, { after: await input.push({ id: -1 }) })).toEqual({ id: -1 });
+  await input.push(range(10_000).map((id) => ({ id })));
+  await vi.waitUntil(async () => (await table.get({ id: -1 })) === undefined, { timeout: 30_000, interval: 100 });
+  await expect(app.stop({ deadline: '0ms' })).rejects.toThrow('cut off');
 });

@@ -200,3 +200,19 @@ it('a TTL on the wall clock removes a row that nobody touches, and says so', asy
   ]);
   expect(simulation.stateSize().entries).toBe(0);
 });
+
+it('what the wall clock expires leaves its group at once, though the table is in event order', async () => {
+  const job = inline((flow) => {
+    const source = flow.from('in', scripted<{ id: number; shop: string; at: number }>(), { time: 'at' });
+    const table = source.keyBy('id').latest('t', { ttl: '1m', clock: 'wall', order: 'event' });
+    return { source, shops: table.groupBy('shop').aggregate('shops', { n: count() }) };
+  });
+  const simulation = simulate(job, { now: NOW });
+  const { source, shops } = simulation.ports;
+  source.push({ id: 1, shop: 's', at: 0 });
+  source.watermark(0);
+  await simulation.advanceTo(NOW);
+  expect(shops.get({ shop: 's' })).toEqual({ shop: 's', n: 1 });
+  await simulation.advanceTo(NOW + 60_000);
+  expect(shops.get({ shop: 's' })).toBeUndefined();
+});

@@ -4,6 +4,7 @@ import {
   isExactDistinct,
   LEFT,
   type MergeSpec,
+  type Order,
   type StatelessStep,
   type TableStep,
 } from '../../core/plan.js';
@@ -82,11 +83,16 @@ function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, opt
   const step: TableStep = {
     ...{ kind: 'table', ...base, merge, spreadBy, ...versionOf(options) },
     ttl: ttlSpecOf(merge.kind, options),
-    order: merge.kind === 'groupBy' ? (base.inputs[0]!.from as TableStep).order : checkOrder(options.order),
+    order: merge.kind === 'groupBy' ? orderOfGroups(base.inputs[0]!.from as TableStep) : checkOrder(options.order),
   };
   if (step.order === 'event') checkTimed("`order: 'event'`", step);
   if (step.ttl?.clock === 'event') checkTimed("A table's `ttl`", step, " Or give the table `clock: 'wall'`.");
   return step;
+}
+
+/** What the wall clock expires has no place in event time, and could be sorted before the write that it undoes. */
+function orderOfGroups({ order, ttl }: TableStep): Order {
+  return ttl?.clock === 'wall' ? 'arrival' : order;
 }
 
 function mergeOf(

@@ -59,7 +59,7 @@ abstract class Aggregates<Members extends MemberSets | MemberCounts> implements 
     return aggregation.result(decodeKey(key, this.keyFields), NO_WINDOW, entry.numbers, entry.at, entry.object);
   }
 
-  matters(table: StateTable, entry: number): boolean {
+  isNeeded(table: StateTable, entry: number): boolean {
     return table.column(entry, this.aggregation.width) > 0;
   }
 
@@ -129,7 +129,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
     const { aggregation, extremes } = this;
     const { attempt } = this.context;
     const { '#before': before, '#after': after } = record as Regrouping;
-    const leaves = before !== undefined && this.matters(table, entry) && this.liftsAgain(before);
+    const leaves = before !== undefined && this.isNeeded(table, entry) && this.wasAdded(before);
     if (leaves) this.retract(table, entry, key, before);
     const enters =
       after !== undefined && (attempt ? attempt(after, () => this.lifts(after)) === true : this.lifts(after));
@@ -141,7 +141,8 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
     return leaves || enters;
   }
 
-  private liftsAgain(row: unknown): boolean {
+  /** Lifts the row, as was done when it came. */
+  private wasAdded(row: unknown): boolean {
     try {
       return this.aggregation.lift(row) === undefined;
     } catch (error) {

@@ -4,10 +4,8 @@ import { ChunkedLists } from '../../state/chunked-lists.js';
 import type { PartitionState } from '../../state/partition-state.js';
 import { Schedule } from '../../state/schedule.js';
 
-/** A lookup in event order. It has handled all its records up to this watermark. */
-export interface HistoryReader {
-  readonly watermark: number;
-}
+/** A lookup in event order: it gives a time up to which it has handled all its records. */
+export type HistoryReader = () => number;
 
 /**
  * What rows were before their latest changes, for lookups in event order, which the table may be far ahead of. A change
@@ -24,10 +22,11 @@ export class History {
   constructor(state: PartitionState, forgotten: (key: Key) => void) {
     this.schedule = new Schedule('history', state);
     this.changes = new ChunkedLists(state, '#history');
-    this.changes.expireOn(this.schedule, (key, at) => {
-      this.changes.removeOldest(key, this.standingAt(key, at).made);
+    this.changes.expireOn(this.schedule, (key) => {
+      const { passed } = this;
+      this.changes.removeOldest(key, this.standingAt(key, passed).made);
       // It removes nothing more, but asks for the next reminder.
-      this.changes.removeThrough(key, at);
+      this.changes.removeThrough(key, passed);
       if (!this.has(key)) forgotten(key);
     });
   }
@@ -63,7 +62,7 @@ export class History {
 
   private get passed(): number {
     let lowest = Infinity;
-    for (const { watermark } of this.readers) lowest = Math.min(lowest, watermark);
+    for (const reader of this.readers) lowest = Math.min(lowest, reader());
     return lowest;
   }
 

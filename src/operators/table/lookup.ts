@@ -55,7 +55,9 @@ export class LookupOperator extends Clocked implements Operator {
   override restored(): void {
     super.restored();
     this.reader = (this.context.operatorOf(this.step.table) as TableOperator).reader;
-    if (this.moment.looksBack) this.reader.keepHistoryFor(this.context.cursor);
+    if (!this.moment.looksBack) return;
+    // One rise of the watermark can release a great many records, and each would read all the history before it.
+    this.reader.keepHistoryFor(() => Math.max(this.context.cursor.watermark, this.eventOrder!.deliveredThrough - 1));
   }
 
   onRecord(record: unknown, key: Key): void {

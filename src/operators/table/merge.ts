@@ -1,7 +1,7 @@
 /** How a table's row follows from the records of its key: the contract, and the two that keep a record as the row. */
 import { synchronous } from '../../core/callback.js';
 import type { Key } from '../../core/key.js';
-import type { MergeSpec, TableStep } from '../../core/plan.js';
+import type { Accessor, MergeSpec, TableStep } from '../../core/plan.js';
 import { ROWS, type Upgrade, upgradeOf } from '../../core/versions.js';
 import type { Peeked, StateTable } from '../../state/state-table.js';
 import { unusable } from '../aggregation.js';
@@ -21,10 +21,16 @@ export interface Merge {
   /** The result stays as it is when the entry changes. */
   rowOf(entry: Peeked, key: Key): unknown;
   /** Whether the entry holds a row, or anything else that later records need. */
-  matters(table: StateTable, entry: number): boolean;
+  isNeeded(table: StateTable, entry: number): boolean;
 }
 
 const SEQUENCE = 0;
+
+/** The record's number, or what is wrong with it. */
+export function sequenceOf(record: unknown, of: Accessor): number | string {
+  const value = typeof of === 'string' ? (record as Record<string, unknown>)[of] : of(record);
+  return typeof value === 'number' && !Number.isNaN(value) ? value : unusable('`sequence`', of, value);
+}
 
 /** With a sequence, a deletion leaves its number behind, so that an older record cannot bring the row back. */
 export class Latest implements Merge {
@@ -45,10 +51,9 @@ export class Latest implements Merge {
   accepts(record: unknown): boolean {
     const { sequence: of, deleteIf } = this.spec;
     if (of !== undefined) {
-      const sequence = typeof of === 'string' ? (record as Record<string, unknown>)[of] : of(record);
-      if (typeof sequence !== 'number' || Number.isNaN(sequence)) {
-        const message = unusable('`sequence`', of, sequence);
-        this.context.reject({ step: this.step.id, reason: 'decode', message, record });
+      const sequence = sequenceOf(record, of);
+      if (typeof sequence === 'string') {
+        this.context.reject({ step: this.step.id, reason: 'decode', message: sequence, record });
         return false;
       }
       this.sequence = sequence;
@@ -76,7 +81,7 @@ export class Latest implements Merge {
     return entry.object;
   }
 
-  matters(table: StateTable, entry: number): boolean {
+  isNeeded(table: StateTable, entry: number): boolean {
     return table.hasObject(entry) || (this.width > 0 && table.column(entry, SEQUENCE) > -Infinity);
   }
 }

@@ -1,3 +1,4 @@
+import { weighValue } from '../../core/codec/weigh.js';
 import { decodeKey, type Key, type Scalar } from '../../core/key.js';
 import type { TableStep } from '../../core/plan.js';
 import type { Expiry } from '../../state/expiry.js';
@@ -33,8 +34,9 @@ export interface Page {
   readonly next: number;
 }
 
-/** The index cannot be walked in parts while the table changes. Beyond this, the host scans the whole partition. */
+/** The index cannot be walked in parts while the table changes. Beyond these, the host scans the whole partition. */
 const MAX_INDEXED_ROWS = 16_384;
+const MAX_INDEXED_BYTES = 16 * 1024 * 1024;
 const NOW: Moment = { time: Number.NaN, looksBack: false };
 
 /** One partition of a table, for lookups and the host. They read it on its thread, between two of its actor's steps. */
@@ -61,8 +63,12 @@ export class TableReader {
   answer({ key, values }: Prefix, from: number): Page {
     if (key === undefined || from > 0) return this.page(values, from);
     const rows = [];
-    for (const row of this.rowsUnder(key, values.length, NOW))
-      if (rows.push(row) > MAX_INDEXED_ROWS) return this.page(values, 0);
+    let sizeBytes = 0;
+    for (const row of this.rowsUnder(key, values.length, NOW)) {
+      if (rows.length === MAX_INDEXED_ROWS || sizeBytes > MAX_INDEXED_BYTES) return this.page(values, 0);
+      rows.push(row);
+      sizeBytes += weighValue(row);
+    }
     return { rows, next: END_OF_ORDER };
   }
 
@@ -86,7 +92,7 @@ export class TableReader {
       const { inputWatermark } = context.cursor;
       const hasExpired =
         step.ttl!.clock === 'wall'
-          ? expiresAt <= context.wall.now
+          ? expiresAt <= context.clock.now()
           : expiresAt <= time || (!looksBack && expiresAt <= inputWatermark && inputWatermark < Infinity);
       if (hasExpired) return undefined;
     }

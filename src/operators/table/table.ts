@@ -1,14 +1,7 @@
 import { generate, property } from '../../core/generate.js';
 import { decodeKey, Key, type Scalar } from '../../core/key.js';
-import {
-  type ClockName,
-  hasTime,
-  type Regrouping,
-  type TableChange,
-  type TableStep,
-  timeOriginsOf,
-} from '../../core/plan.js';
-import { EXPIRY_COLUMNS, Expiry } from '../../state/expiry.js';
+import { hasTime, type Regrouping, type TableChange, type TableStep, timeOriginsOf } from '../../core/plan.js';
+import { Expiry } from '../../state/expiry.js';
 import { PrefixIndex } from '../../state/prefix-index.js';
 import type { StateTable } from '../../state/state-table.js';
 import { Clocked } from '../clocked.js';
@@ -18,6 +11,7 @@ import { GroupAggregates, StreamAggregates } from './aggregates.js';
 import { History } from './history.js';
 import { Latest, type Merge, Patch } from './merge.js';
 import { TableReader } from './reader.js';
+import { StoredRows } from './stored-rows.js';
 
 type ChangeOf = (key: readonly Scalar[], at: number, before: unknown, after: unknown) => unknown;
 
@@ -43,9 +37,8 @@ export class TableOperator extends Clocked implements Operator {
     const { key, spreadBy, ttl } = step;
     const merge = mergeOf(step, context);
     const hasIndex = spreadBy < key.length;
-    const ownWidth = merge.width + Number(hasIndex);
-    const storedAs = this.adoptStored();
-    const table = state.declareTable(slotName(ttl?.clock), ownWidth + (ttl ? EXPIRY_COLUMNS : 0));
+    const stored = new StoredRows(state, merge.width + Number(hasIndex), ttl?.clock);
+    const { table } = stored;
     this.merge = merge;
     this.table = table;
     if (hasIndex)
@@ -59,7 +52,11 @@ export class TableOperator extends Clocked implements Operator {
     this.changeOf = generate({}, `return (key, at, before, after) => ({ ${fields.join(', ')}, at, before, after });`);
     const { index, expiry, history } = this;
     this.reader = new TableReader({ step, context, table, merge, index, expiry, history });
-    this.convertStored(storedAs, ownWidth);
+    stored.convert(merge.upgrade, expiry);
+    // The old rows and waiting records of the other kinds do not have the form that is migrated.
+    if (merge.upgrade === undefined || 'columns' in step.merge) return;
+    history.convert(state, merge.upgrade);
+    this.eventOrder?.convert(merge.upgrade);
   }
 
   override restored(): void {
@@ -95,7 +92,7 @@ export class TableOperator extends Clocked implements Operator {
   /** A group takes every change of its table, however late, and the rows that it is built from at once. */
   private mayWait(record: unknown): boolean {
     const { time, inputWatermark } = this.context.cursor;
-    return !(this.merge instanceof GroupAggregates) || (time > inputWatermark && !(record as Regrouping)['#isStored']);
+    return this.step.merge.kind !== 'groupBy' || (time > inputWatermark && !(record as Regrouping)['#isStored']);
   }
 
   private write(record: unknown, key: Key): void {
@@ -154,7 +151,7 @@ export class TableOperator extends Clocked implements Operator {
   }
 
   private removeIfNeedless(key: Key, entry: number): void {
-    if (entry < 0 || this.merge.matters(this.table, entry) || this.history.has(key)) return;
+    if (entry < 0 || this.merge.isNeeded(this.table, entry) || this.history.has(key)) return;
     this.index?.remove(key, entry);
     this.table.delete(entry);
   }
@@ -175,35 +172,6 @@ export class TableOperator extends Clocked implements Operator {
       }
     }
   }
-
-  /** Gives the stored rows' slot the name that it has now, and returns the one that it had. */
-  private adoptStored(): string | undefined {
-    const { slotNames } = this.context.state;
-    const stored = [slotName(undefined), slotName('event'), slotName('wall')].find((name) => slotNames.includes(name));
-    if (stored !== undefined) slotNames[slotNames.indexOf(stored)] = slotName(this.step.ttl?.clock);
-    return stored;
-  }
-
-  private convertStored(storedAs: string | undefined, ownWidth: number): void {
-    const { upgrade } = this.merge;
-    const hasOtherTtl = storedAs !== undefined && storedAs !== slotName(this.step.ttl?.clock);
-    if (upgrade === undefined && !hasOtherTtl) return;
-    if (upgrade !== undefined && this.merge instanceof Latest) {
-      this.history.convert(this.context.state, upgrade);
-      this.eventOrder?.convert(upgrade);
-    }
-    this.context.state.convert(this.table.slot, {
-      width: ownWidth + (storedAs === slotName(undefined) ? 0 : EXPIRY_COLUMNS),
-      adjust: (table, entry, key) => {
-        if (upgrade !== undefined && table.hasObject(entry)) table.setObject(entry, upgrade(table.objectOf(entry)));
-        if (hasOtherTtl) this.expiry?.written(key, entry, true);
-      },
-    });
-  }
-}
-
-function slotName(ttl: ClockName | undefined): string {
-  return ttl === undefined ? '#rows' : `#rows (${ttl} ttl)`;
 }
 
 function mergeOf(step: TableStep, context: OperatorContext): Merge {

@@ -1,6 +1,6 @@
 import type { KeyedActor } from '../../actors/keyed-actor.js';
 import { placed } from '../../core/errors.js';
-import { partOf } from '../../core/host.js';
+import { PartCutter } from '../../core/host.js';
 import type { TableStep } from '../../core/plan.js';
 import { Prefixes } from '../../operators/table/prefixes.js';
 import type { TableOperator } from '../../operators/table/table.js';
@@ -20,9 +20,10 @@ export function answererOf(partitions: readonly KeyedActor[]): (query: Query) =>
     await actor.reached(epoch);
     try {
       const { rows, next } = (actor.operator as TableOperator).reader.answer(prefixes.of(prefix, 'prefix'), from);
-      const parts = [];
-      for (let at = 0; at < rows.length; at += PART_ROWS) parts.push(partOf(rows.slice(at, at + PART_ROWS)));
-      return { parts, next };
+      const parts = new PartCutter(PART_ROWS);
+      parts.add(rows);
+      parts.cut();
+      return { parts: [...parts.take()], next };
     } catch (error) {
       throw placed(error, { step: table });
     }

@@ -1,7 +1,4 @@
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Manifest } from '../../checkpoint/manifest.js';
-import { pushedPositionsIn, snapshotOf } from '../../checkpoint/snapshot.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
 import type { HostLink } from '../../core/host.js';
 import { isHostLogged, type Plan, type Step } from '../../core/plan.js';
@@ -10,16 +7,13 @@ import type { Settings } from '../options.js';
 import type { StatusBoard } from '../status.js';
 import { Condition, Turns } from '../waiting.js';
 import { type Epochs, HostInput } from './host-input.js';
-import { HostLog, LOG_FILE } from './host-log.js';
 import { type Aftermath, HostOutput } from './host-output.js';
-import { copyLog, copyLogs, logFolderOf, namesIn, orphansIn, otherRunsIn, PORTS_FOLDER } from './log-folders.js';
+import { copyLog, logFolderOf, PORTS_FOLDER } from './log-folders.js';
+import { type Beginning, openLogs } from './open-logs.js';
 import { pushCheckOf } from './push-check.js';
 import { Queries } from './queries.js';
 import { tablePortOf } from './table-port.js';
 import type { Receipt } from './types.js';
-
-/** Far more than an output can commit. */
-const IDS_PER_MS = 100;
 
 /** A job's inputs, outputs and tables, on the main thread. They outlast its restarts. */
 export class HostPorts {
@@ -52,31 +46,22 @@ export class HostPorts {
     this.steps = plan.steps.filter(isHostLogged);
   }
 
-  /**
-   * Opens the logs that go with the checkpoint, at the first attempt. `begin` makes that checkpoint the job's latest:
-   * nothing is deleted before, and the logs of a new history are there by then.
-   */
-  async open(restored: Manifest, isNewHistory: boolean, begin: () => Promise<void>): Promise<void> {
-    if (this.isOpen) return begin();
+  /** Each attempt calls it, and the first opens the logs. */
+  async open(beginning: Beginning): Promise<void> {
+    if (this.isOpen) return beginning.begin();
     const { from, discard } = this.settings;
-    const root = join(this.folder.root, PORTS_FOLDER);
-    const own = join(root, restored.run);
-    const former = from === undefined ? restored.formerRun && join(root, restored.formerRun) : join(from, PORTS_FOLDER);
-    if (isNewHistory && former) await copyLogs(former, own);
-    const isFromSavepoint = isNewHistory && from !== undefined;
-    const orphans = await orphansIn(own, this.steps, discard);
-    for (const step of this.steps) {
-      await this.openLog(step, join(own, logFolderOf(step)), restored, isFromSavepoint).catch((error: unknown) => {
-        throw placed(error, { step: step.id });
-      });
-    }
-    await begin();
-    const others = await otherRunsIn(root, restored.run);
-    for (const unwanted of [...orphans, ...others]) await rm(unwanted, { recursive: true });
-    if (isFromSavepoint && others.length > 0) {
-      this.board.warn(
-        "The savepoint's logs have replaced the folder's, so any pushes and batches that came after it are gone.",
-      );
+    const warn = (message: string): void => this.board.warn(message);
+    for (const [step, log] of await openLogs(this.steps, {
+      ...beginning,
+      root: this.folder.root,
+      from,
+      discard,
+      warn,
+    })) {
+      const { id } = step;
+      if (step.kind === 'source')
+        this.inputs.set(id, new HostInput(id, log, this.epochs, pushCheckOf(this.plan, step)));
+      else this.outputs.set(id, new HostOutput(id, log));
     }
     this.isOpen = true;
   }
@@ -177,31 +162,6 @@ export class HostPorts {
       if (outputs.every((output) => output.isDrained || (this.isDisposed && !output.isBeingRead)))
         await this.folder.remove();
     });
-  }
-
-  private async openLog(step: Step, path: string, restored: Manifest, isFromSavepoint: boolean): Promise<void> {
-    const isMissing = (await namesIn(path, LOG_FILE)).length === 0;
-    const log = await HostLog.open(path, step.kind === 'source');
-    if (step.kind !== 'source') {
-      const isLost = isMissing && snapshotOf(restored.steps, 'sink', step.id) !== undefined;
-      if (isLost) this.board.warn(`${step.id}: Its log is gone, so the batches that were not acknowledged are lost.`);
-      // The host may have seen later ids, and would take new batches with those for repeats.
-      if (isLost || isFromSavepoint) await log.skipTo(Date.now() * IDS_PER_MS);
-      this.outputs.set(step.id, new HostOutput(step.id, log));
-      return;
-    }
-    const position = pushedPositionsIn(restored.steps).get(step.id) ?? log.start;
-    if (position < log.start) {
-      throw new MillraceError(
-        `The checkpoint needs the pushed records after number ${position}, but the log in ${path} starts after ` +
-          `${log.start}. Start from a later checkpoint, or delete that folder to go on without them.`,
-      );
-    }
-    if (position > log.end) {
-      this.board.warn(`${step.id}: Its log is gone or out of date, so what was pushed after the checkpoint is lost.`);
-      await log.trim(position);
-    }
-    this.inputs.set(step.id, new HostInput(step.id, log, this.epochs, pushCheckOf(this.plan, step)));
   }
 
   private portOf(step: Step): unknown {

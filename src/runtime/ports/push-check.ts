@@ -2,17 +2,18 @@ import { Stamper } from '../../actors/source/stamper.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
 import { KeyReader } from '../../core/key.js';
 import {
+  accessorOf,
   type Columns,
   columnsOf,
   declaredId,
   isKeyed,
   type KeyedStep,
-  memberOf,
   type Plan,
   RIGHT,
   type SourceStep,
 } from '../../core/plan.js';
-import { compileAggregation, unusable } from '../../operators/aggregation.js';
+import { compileAggregation } from '../../operators/aggregation.js';
+import { sequenceOf } from '../../operators/table/merge.js';
 
 type Check = (record: unknown) => string | undefined;
 
@@ -57,17 +58,13 @@ function stepCheckOf(step: KeyedStep, side: number): Check {
   const { lift } = compileAggregation([], ofFields(columnsOf((step.kind === 'window' && step.declared) || step)));
   const sequence = step.kind === 'table' && step.merge.kind === 'latest' ? step.merge.sequence : undefined;
   const checkSequence: Check = (record) => {
-    const value = typeof sequence === 'string' ? (record as Record<string, unknown>)[sequence] : 0;
-    return typeof value === 'number' && !Number.isNaN(value) ? undefined : unusable('`sequence`', sequence, value);
+    const found = typeof sequence === 'string' ? sequenceOf(record, sequence) : 0;
+    return typeof found === 'string' ? found : undefined;
   };
   return (record) => (keys.read(record) ? (lift(record) ?? checkSequence(record)) : keys.explain(record));
 }
 
 /** The functions of aggregates run on workers only. */
 function ofFields(columns: Columns): Columns {
-  return Object.fromEntries(
-    Object.entries(columns).filter(
-      ([, column]) => typeof ('of' in column ? column : memberOf(column))?.of === 'string',
-    ),
-  );
+  return Object.fromEntries(Object.entries(columns).filter(([, column]) => typeof accessorOf(column) === 'string'));
 }

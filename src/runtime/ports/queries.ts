@@ -1,5 +1,6 @@
 /** How the host reads tables: the questions, and their way to the worker that has the answer. */
 import { unlessAborted } from '../../core/abort.js';
+import { MillraceError } from '../../core/errors.js';
 
 export interface Query {
   readonly table: string;
@@ -28,17 +29,26 @@ interface Pending {
   reject(error: unknown): void;
 }
 
+/** A worker keeps a query until it can answer, even if the caller has given up. */
+const MAX_UNANSWERED = 100_000;
+
 /** A query that a failure leaves unanswered is put to the next attempt. */
 export class Queries {
   private workers: readonly Answerer[] | undefined;
   /** Where the inputs stood when this attempt began. */
   private leastEpoch = 0;
   private readonly pending = new Set<Pending>();
+  /** Of those that this attempt has been sent. */
+  private unanswered = { count: 0 };
   private refusal: Error | undefined;
 
   async ask(worker: number, query: Query, signal: AbortSignal | undefined): Promise<Answer> {
     signal?.throwIfAborted();
     if (this.refusal !== undefined) throw this.refusal;
+    if (Math.max(this.unanswered.count, this.pending.size) >= MAX_UNANSWERED) {
+      const problem = `${MAX_UNANSWERED} reads are waiting for the job. Await them, or shed load while its input is \`full\`.`;
+      throw new MillraceError(problem, { step: query.table });
+    }
     let pending: Pending;
     const answer = new Promise<Answer>((resolve, reject) => {
       pending = { worker, query, resolve, reject };
@@ -52,6 +62,7 @@ export class Queries {
   attach(workers: readonly Answerer[], epoch: number): void {
     this.workers = workers;
     this.leastEpoch = epoch;
+    this.unanswered = { count: 0 };
     for (const pending of this.pending) this.send(pending);
   }
 
@@ -65,8 +76,12 @@ export class Queries {
   }
 
   private send({ worker, query, resolve, reject }: Pending): void {
-    const { workers } = this;
+    const { workers, unanswered } = this;
+    if (workers === undefined) return;
     const epoch = query.epoch === 0 ? 0 : Math.max(query.epoch, this.leastEpoch);
-    workers?.[worker]?.query({ ...query, epoch }).then(resolve, (error) => this.workers === workers && reject(error));
+    unanswered.count++;
+    workers[worker]!.query({ ...query, epoch })
+      .finally(() => unanswered.count--)
+      .then(resolve, (error) => this.workers === workers && reject(error));
   }
 }

@@ -19,7 +19,11 @@ export function tablePortOf(step: TableStep, { workers, queries, epochOf }: Tabl
   const isFed = [...originsOf(step)].some((origin) => isHostLogged(origin) || origin.kind === 'rejects');
 
   /** Checks the arguments, and returns the first query and the workers to put it to. */
-  const plan = (method: 'get' | 'scan', given: unknown, options: ReadOptions): { query: Query; owners: number[] } => {
+  const prepare = (
+    method: 'get' | 'scan',
+    given: unknown,
+    options: ReadOptions,
+  ): { query: Query; owners: number[] } => {
     checkOptions(method, options, ['after', 'signal']);
     const { key, values } = prefixes.of(given, method === 'get' ? 'key' : 'prefix');
     const epoch = options.after === undefined ? 1 : epochOf(options.after);
@@ -32,12 +36,12 @@ export function tablePortOf(step: TableStep, { workers, queries, epochOf }: Tabl
 
   return {
     async get(key, options = {}) {
-      const { query, owners } = plan('get', key, options);
+      const { query, owners } = prepare('get', key, options);
       const [part] = (await queries.ask(owners[0]!, query, options.signal)).parts;
       return part && recordsIn(part)[0];
     },
     async *scan(prefix = {}, options = {}) {
-      const { query, owners } = plan('scan', prefix, options);
+      const { query, owners } = prepare('scan', prefix, options);
       for (const worker of owners) {
         for (let from = 0; from < END_OF_ORDER; ) {
           const { parts, next } = await queries.ask(worker, { ...query, from }, options.signal);

@@ -15,6 +15,7 @@ export const EDITS = {
   "a bitmap's width": 'totals',
   "a group's aggregate": 'pages',
   "a group's key": 'pages',
+  "a group's field": 'pages',
   'window with distinct': 'users',
   'distinct renamed': 'users',
   'distinct made approximate': 'users',
@@ -37,7 +38,10 @@ export default job(import.meta.url, (flow, { root, edit }: Params & { root: stri
   });
   visits
     .groupBy(edit === "a group's key" ? 'user' : 'page')
-    .aggregate('pages', { n: edit === "a group's aggregate" ? max('user') : count() });
+    .aggregate('pages', {
+      n: edit === "a group's aggregate" ? max('user') : count(),
+      last: max(edit === "a group's field" ? 'user' : 'at'),
+    });
 
   // It has no state, so it needs no leave to follow its table's key and `spreadBy`.
   source.keyBy('page', edit === 'key' ? 'at' : 'user').lookup('known', visits, () => true);

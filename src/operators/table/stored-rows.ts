@@ -1,0 +1,43 @@
+import type { ClockName } from '../../core/plan.js';
+import type { Upgrade } from '../../core/versions.js';
+import { EXPIRY_COLUMNS, type Expiry } from '../../state/expiry.js';
+import type { PartitionState } from '../../state/partition-state.js';
+import type { StateTable } from '../../state/state-table.js';
+
+const TTLS = [undefined, 'event', 'wall'] as const;
+
+function slotName(ttl: ClockName | undefined): string {
+  return ttl === undefined ? '#rows' : `#rows (${ttl} ttl)`;
+}
+
+/** Declares a table's entries, and takes over those of the checkpoint, whatever TTL they had. */
+export class StoredRows {
+  readonly table: StateTable;
+  private readonly storedName: string | undefined;
+
+  /** `width` leaves out the columns of the TTL. */
+  constructor(
+    private readonly state: PartitionState,
+    private readonly width: number,
+    private readonly ttl: ClockName | undefined,
+  ) {
+    const { slotNames } = state;
+    this.storedName = TTLS.map(slotName).find((name) => slotNames.includes(name));
+    if (this.storedName !== undefined) slotNames[slotNames.indexOf(this.storedName)] = slotName(ttl);
+    this.table = state.declareTable(slotName(ttl), width + (ttl ? EXPIRY_COLUMNS : 0));
+  }
+
+  /** Has the restart migrate the rows, and start a TTL that is new. */
+  convert(upgrade: Upgrade | undefined, expiry: Expiry | undefined): void {
+    const { storedName } = this;
+    const hasOtherTtl = storedName !== undefined && storedName !== slotName(this.ttl);
+    if (upgrade === undefined && !hasOtherTtl) return;
+    this.state.convert(this.table.slot, {
+      width: this.width + (storedName === slotName(undefined) ? 0 : EXPIRY_COLUMNS),
+      adjust(table, entry, key) {
+        if (upgrade !== undefined && table.hasObject(entry)) table.setObject(entry, upgrade(table.objectOf(entry)));
+        if (hasOtherTtl) expiry?.written(key, entry, true);
+      },
+    });
+  }
+}
