@@ -30,13 +30,16 @@ export class Meter {
     this.busyMs += doneAt - startedAt;
     // The first of these may have begun before the work was done, so it is never the last.
     let before: Checkpoint | undefined;
+    let storedAt = 0;
     for (let quiet = 0; quiet < QUIET_CHECKPOINTS; ) {
       const count = this.checkpoints.length;
       await this.until(() => this.checkpoints.length > count);
       const latest = this.checkpoints.at(-1)!;
       this.busyMs += Math.min(latest.durationMs, performance.now() - doneAt);
       const isSame = latest.sizeBytes === before?.sizeBytes && latest.inFlightBytes === 0;
-      quiet = isSame && !this.isCompacting(latest) ? quiet + 1 : 0;
+      const isStoring = storedAt !== this.lastStoredAt();
+      quiet = isSame && !isStoring && !this.isCompacting(latest) ? quiet + 1 : 0;
+      storedAt = this.lastStoredAt();
       before = latest;
     }
     return before!.sizeBytes;
@@ -55,6 +58,11 @@ export class Meter {
     // By blocks, since LMDB's files may be sparse.
     const folderBytes = filesIn(this.dir, /./).reduce((sum, { blocks }) => sum + blocks * BLOCK_BYTES, 0);
     this.peakFolderBytes = Math.max(this.peakFolderBytes, folderBytes);
+  }
+
+  /** Spilled state is compacted only once LMDB has caught up with the checkpoint. */
+  private lastStoredAt(): number {
+    return Math.max(0, ...filesIn(this.dir, /^millrace-evicted/).map(({ mtimeMs }) => mtimeMs));
   }
 
   /** A compaction shows as a segment that the checkpoint does not need yet. */

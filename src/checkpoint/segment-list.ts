@@ -47,18 +47,18 @@ export class SegmentList {
   /**
    * The oldest stretch is merged whole once the later segments in it weigh twice the first, in bytes or in entries,
    * which keeps the work done in proportion to the changes. In a long list of light segments, the longest stretch is
-   * merged from the first that is outweighed by those after it. Small ones wait for that, or for a checkpoint that
-   * has nothing to add.
+   * merged from the first that is outweighed by those after it. A checkpoint that has nothing to add
+   * merges sooner, and small segments too: no later changes may come to tip the scale, though most is dead.
    */
   beginMerge(isAtRest: boolean): Merge | undefined {
     const stretches = this.stretches();
     const [oldest = []] = stretches;
     const isLarge = oldest.some(({ ref }) => ref.sizeBytes > SMALL_BYTES);
-    if (oldest[0] === this.listed[0] && (isLarge || isAtRest) && firstOutweighed(oldest) === 0)
-      return this.merge(oldest);
+    const isDue = isAtRest ? firstOutweighed(oldest, 1 / 2) === 0 : isLarge && firstOutweighed(oldest, 2) === 0;
+    if (oldest[0] === this.listed[0] && isDue) return this.merge(oldest);
     const [longest = []] = stretches.sort((a, b) => b.length - a.length);
     if (this.listed.length <= FEW_SEGMENTS || longest.length < 2) return undefined;
-    const first = firstOutweighed(longest);
+    const first = firstOutweighed(longest, 2);
     return this.merge(longest.slice(first >= 0 ? first : -2));
   }
 
@@ -89,10 +89,10 @@ export class SegmentList {
   }
 }
 
-function firstOutweighed(stretch: readonly Listed[]): number {
+function firstOutweighed(stretch: readonly Listed[], times: number): number {
   return stretch.findIndex(({ ref }, i) => {
     const later = stretch.slice(i + 1);
     const total = (measure: 'weight' | 'sizeBytes'): number => later.reduce((sum, each) => sum + each.ref[measure], 0);
-    return later.length > 0 && (total('weight') >= ref.weight * 2 || total('sizeBytes') >= ref.sizeBytes * 2);
+    return later.length > 0 && (total('weight') >= ref.weight * times || total('sizeBytes') >= ref.sizeBytes * times);
   });
 }

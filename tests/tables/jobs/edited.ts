@@ -36,12 +36,10 @@ export default job(import.meta.url, (flow, { root, edit }: Params & { root: stri
     order: edit === 'order' ? 'event' : 'arrival',
     ...(edit === 'sequence' && { sequence: 'at' }),
   });
-  visits
-    .groupBy(edit === "a group's key" ? 'user' : 'page')
-    .aggregate('pages', {
-      n: edit === "a group's aggregate" ? max('user') : count(),
-      last: max(edit === "a group's field" ? 'user' : 'at'),
-    });
+  visits.groupBy(edit === "a group's key" ? 'user' : 'page').aggregate('pages', {
+    n: edit === "a group's aggregate" ? max('user') : count(),
+    last: max(edit === "a group's field" ? 'user' : 'at'),
+  });
 
   // It has no state, so it needs no leave to follow its table's key and `spreadBy`.
   source.keyBy('page', edit === 'key' ? 'at' : 'user').lookup('known', visits, () => true);

@@ -1,0 +1,16 @@
+import { expect, test } from 'vitest';
+import { SegmentList } from '../../src/checkpoint/segment-list.js';
+
+const segment = (weight: number, sizeBytes: number) => ({ file: `${weight}`, from: 0, to: 256, weight, sizeBytes });
+
+test.each([
+  ['all but one of its entries have been deleted', [segment(1_000_000, 5e7), segment(1_999_998, 2e7)]],
+  ['a small state has been dropped', [segment(1, 12_000), segment(2, 100)]],
+])('a partition at rest is compacted if %s, though a busy one would wait', (_, segments) => {
+  expect(new SegmentList(segments).beginMerge(false)).toBeUndefined();
+  expect(new SegmentList(segments).beginMerge(true)).toMatchObject({ segments, isWhole: true });
+});
+
+test('a partition at rest is not rewritten for a few changes', () => {
+  expect(new SegmentList([segment(1_000_000, 5e7), segment(100_000, 5e6)]).beginMerge(true)).toBeUndefined();
+});
