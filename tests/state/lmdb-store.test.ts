@@ -53,6 +53,20 @@ it('applies writes, deletions and drops that each take several transactions', as
   expect([3, 4].map((key) => store.get(0, 2, keyOf(key)) !== undefined)).toEqual([false, true]);
 });
 
+it('tries a transaction once more if lmdb has aborted it for its own list of free pages', async () => {
+  let failures = 0;
+  const { store, keysIn } = await opened(join(temporaryFolder(), 'store'), undefined, (write) => {
+    if (failures-- > 0) throw Object.assign(new Error('MDB_BAD_TXN'), { code: -30782 });
+    write();
+  });
+  await store.write(runsOf([[1, 1, 'first']]));
+  failures = 1;
+  await store.write(runsOf([[1, 2, 'second']]));
+  expect(keysIn(1)).toEqual([1, 2]);
+  failures = 2;
+  await expect(store.write(runsOf([[1, 3, 'third']]))).rejects.toThrow('MDB_BAD_TXN');
+});
+
 describe('a store that is opened again', () => {
   it.each([
     ['1', [KEYS, KEYS, []], [1, 2]],

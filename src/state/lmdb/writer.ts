@@ -12,6 +12,7 @@ import { UndoLog } from './undo-log.js';
 /** LMDB holds each page that a transaction changes in memory, and does not give that memory back. */
 const TRANSACTION_ENTRIES = 2048;
 const TRANSACTION_WORDS = 2 ** 18;
+const MDB_BAD_TXN = -30782;
 const LOCK_BYTES = 16 * 1024;
 /** One double sorts an entry: 23 bits of its order, above 30 for where it starts. */
 const PLACES = 2 ** 30;
@@ -96,14 +97,23 @@ export class LmdbWriter {
     return this.database!;
   }
 
-  private transaction(work: (database: Database) => void): void {
+  /**
+   * Once in a great many commits, lmdb trips over its own list of free pages. It then aborts, which drops that list from
+   * memory, so a second try is sound. Undo gets the same values twice, which does no harm.
+   */
+  private transaction(work: (database: Database) => void, isRetry: boolean = false): void {
     const database = this.opened();
-    this.guard(() =>
-      database.transactionSync(() => {
-        work(database);
-        if (this.replaced.length > 0) this.undo.append(this.replaced.borrow());
-      }),
-    );
+    try {
+      this.guard(() =>
+        database.transactionSync(() => {
+          work(database);
+          if (this.replaced.length > 0) this.undo.append(this.replaced.borrow());
+        }),
+      );
+    } catch (error) {
+      if (isRetry || (error as { code?: unknown }).code !== MDB_BAD_TXN) throw error;
+      this.transaction(work, true);
+    }
   }
 
   private put(words: Int32Array, run: Run): void {
