@@ -62,7 +62,7 @@ export class Meter {
 
   /** Spilled state is compacted only once LMDB has caught up with the checkpoint. */
   private lastStoredAt(): number {
-    return Math.max(0, ...filesIn(this.dir, /^millrace-evicted/).map(({ mtimeMs }) => mtimeMs));
+    return Math.max(0, ...filesIn(this.dir, /data\.mdb$/).map(({ mtimeMs }) => mtimeMs));
   }
 
   /** A compaction shows as a segment that the checkpoint does not need yet. */
