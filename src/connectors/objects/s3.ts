@@ -1,8 +1,126 @@
-/** How to reach an S3 service. What is left out is read from the environment. */
-export interface S3Options {
-  endpoint?: string | undefined;
-  region?: string | undefined;
-  accessKeyId?: string | undefined;
-  secretAccessKey?: string | undefined;
-  sessionToken?: string | undefined;
+/** An object store under a prefix of an S3 bucket. The service must honour `If-None-Match: *` on a PUT. */
+import type { MillraceError } from '../../core/errors.js';
+import type { HttpReply } from './http.js';
+import { checkPath, checkRange, isPlainPath, prefixOf } from './paths.js';
+import { type RetryPolicy, S3Client, type S3Request } from './s3-client.js';
+import { placeOf, type S3Options, settingsOf } from './s3-settings.js';
+import { faultOf, type ListingPage, pageOf } from './s3-xml.js';
+import type { ByteRange, ObjectStore, StoredObject } from './store.js';
+
+export type { S3Options };
+
+export interface S3StoreOptions {
+  readonly s3?: S3Options | undefined;
+  /** Ends the calls in flight and all later ones, with its reason. */
+  readonly signal?: AbortSignal | undefined;
+  readonly retry?: Partial<RetryPolicy>;
+}
+
+export class S3Store implements ObjectStore {
+  readonly location: string;
+  private readonly prefix: string;
+  private readonly client: S3Client;
+
+  constructor(location: string, { s3 = {}, signal, retry }: S3StoreOptions) {
+    const place = placeOf(location);
+    this.location = place.location;
+    this.prefix = place.prefix;
+    this.client = new S3Client(place.bucket, settingsOf(s3, place.location), signal, retry);
+  }
+
+  async read(path: string, range?: ByteRange): Promise<Uint8Array | undefined> {
+    const request = this.requestFor('read', 'GET', path);
+    checkRange(range, path);
+    // HTTP has no empty range.
+    const last = range && Math.min(range.offset + Math.max(range.sizeBytes, 1) - 1, Number.MAX_SAFE_INTEGER);
+    const reply = await this.client.send({
+      ...request,
+      headers: range ? { range: `bytes=${range.offset}-${last}` } : {},
+    });
+    const { status, body } = reply;
+    if (range === undefined) {
+      // SeaweedFS serves a folder as an empty file, except when asked for a range.
+      if (status === 200) return body.length > 0 || (await this.has(path)) ? body : undefined;
+    } else {
+      if (status === 206) return body.length > range.sizeBytes ? body.slice(0, range.sizeBytes) : body;
+      if (status === 200) return body.slice(range.offset, range.offset + range.sizeBytes);
+      if (status === 416) return new Uint8Array(0);
+    }
+    if (isNoSuchKey(reply)) return undefined;
+    throw this.client.refusal(request.action, reply);
+  }
+
+  /** Not by HEAD, whose reply has no body to tell a missing file from a missing bucket. */
+  async has(path: string): Promise<boolean> {
+    return (await this.read(path, { offset: 0, sizeBytes: 0 })) !== undefined;
+  }
+
+  async write(path: string, bytes: Uint8Array): Promise<void> {
+    const request = { ...this.requestFor('write', 'PUT', path), body: bytes };
+    const reply = await this.client.send(request);
+    if (!isSuccess(reply)) throw await this.writeRefusal(request, reply);
+  }
+
+  async create(path: string, bytes: Uint8Array): Promise<boolean> {
+    const request = { ...this.requestFor('write', 'PUT', path), body: bytes, headers: { 'if-none-match': '*' } };
+    const reply = await this.client.send(request);
+    if (!isSuccess(reply) && reply.status !== 412) throw await this.writeRefusal(request, reply);
+    return isSuccess(reply);
+  }
+
+  async remove(path: string): Promise<void> {
+    const request = this.requestFor('remove', 'DELETE', path);
+    const reply = await this.client.send(request);
+    if (!isSuccess(reply) && !isNoSuchKey(reply)) throw this.client.refusal(request.action, reply);
+  }
+
+  async *list(folder: string): AsyncIterable<StoredObject> {
+    const prefix = this.prefix + prefixOf(folder, this.location);
+    const action = `list ${this.location}/${folder}`;
+    let token: string | undefined;
+    do {
+      const { objects, nextToken } = await this.page(action, prefix, token);
+      for (const object of objects) {
+        const path = object.path.slice(this.prefix.length);
+        // Other tools leave keys that name no file, such as the `name/` that stands for a folder.
+        if (isPlainPath(path)) yield { ...object, path };
+      }
+      token = nextToken;
+    } while (token !== undefined);
+  }
+
+  private async page(action: string, prefix: string, token: string | undefined): Promise<ListingPage> {
+    const query = { 'list-type': '2', 'encoding-type': 'url', prefix, ...(token && { 'continuation-token': token }) };
+    const reply = await this.client.send({ action, method: 'GET', query });
+    if (!isSuccess(reply)) throw this.client.refusal(action, reply);
+    const page = pageOf(reply.body);
+    const isStuck = token !== undefined && page?.nextToken === token;
+    if (page === undefined || isStuck || page.objects.some(({ path }) => !path.startsWith(prefix))) {
+      throw this.client.malformed(action);
+    }
+    return page;
+  }
+
+  /** SeaweedFS denies a write to a missing bucket as if the keys were at fault. A read tells the two apart. */
+  private async writeRefusal({ action, key }: S3Request, reply: HttpReply): Promise<MillraceError> {
+    if (faultOf(reply.body).code === 'AccessDenied') {
+      const read = await this.client.send({ action, method: 'GET', key, headers: { range: 'bytes=0-0' } });
+      if (faultOf(read.body).code === 'NoSuchBucket') return this.client.refusal(action, read);
+    }
+    return this.client.refusal(action, reply);
+  }
+
+  private requestFor(verb: string, method: S3Request['method'], path: string): S3Request {
+    checkPath(path, this.location);
+    return { action: `${verb} ${this.location}/${path}`, method, key: this.prefix + path };
+  }
+}
+
+function isSuccess({ status }: HttpReply): boolean {
+  return status >= 200 && status < 300;
+}
+
+/** Any other 404 is a missing bucket, or comes from something that is not S3. */
+function isNoSuchKey({ status, body }: HttpReply): boolean {
+  return status === 404 && faultOf(body).code === 'NoSuchKey';
 }

@@ -1,0 +1,72 @@
+/**
+ * One HTTP request and its whole reply. This is not `fetch`, which cannot tell a slow upload from a stalled one, and
+ * unpacks a file that was stored with a Content-Encoding.
+ */
+import http from 'node:http';
+import https from 'node:https';
+
+export interface HttpRequest {
+  readonly method: string;
+  readonly url: URL;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: Uint8Array | undefined;
+  /** Whether a reply of success is a file, and so of any size. */
+  readonly expectsFile: boolean;
+  /** How long no byte may move in either direction. */
+  readonly stallMs: number;
+  readonly signal: AbortSignal | undefined;
+}
+
+export interface HttpReply {
+  readonly status: number;
+  /** Owns its whole buffer. */
+  readonly body: Uint8Array;
+}
+
+/** A page of 1,000 of the longest keys, with every byte escaped, is about 4 MB. */
+const MAX_DOCUMENT_BYTES = 16 * 2 ** 20;
+/** Idle sockets do not keep the process alive, and are closed before most servers would close them. */
+const POOL = { keepAlive: true, maxSockets: 64, timeout: 4000 };
+const plain = { request: http.request, agent: new http.Agent(POOL) };
+const secure = { request: https.request, agent: new https.Agent(POOL) };
+
+export function exchange(asked: HttpRequest): Promise<HttpReply> {
+  const { method, url, headers, body, expectsFile, stallMs, signal } = asked;
+  const { request, agent } = url.protocol === 'https:' ? secure : plain;
+  return new Promise((resolve, reject) => {
+    const outgoing = request(url, { method, headers, agent, signal, timeout: stallMs });
+    const fail = (error: unknown): void => {
+      reject(error);
+      outgoing.destroy();
+    };
+    outgoing.on('error', fail);
+    // A socket from the pool comes with the pool's timeout.
+    outgoing.setTimeout(stallMs, () => fail(new Error(`nothing was sent or received for ${stallMs} ms`)));
+    outgoing.on('response', (incoming) => {
+      const status = incoming.statusCode!;
+      readAll(incoming, expectsFile && status < 300 ? Infinity : MAX_DOCUMENT_BYTES).then((bytes) => {
+        resolve({ status, body: bytes });
+        // A server that refuses an upload may never read the rest of it.
+        if (!outgoing.writableFinished) outgoing.destroy();
+      }, fail);
+    });
+    outgoing.end(body);
+  });
+}
+
+async function readAll(incoming: AsyncIterable<Uint8Array>, maxBytes: number): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = [];
+  let sizeBytes = 0;
+  for await (const chunk of incoming) {
+    sizeBytes += chunk.length;
+    if (sizeBytes > maxBytes) throw new Error(`the reply is longer than ${maxBytes} bytes`);
+    chunks.push(chunk);
+  }
+  const bytes = new Uint8Array(sizeBytes);
+  let at = 0;
+  for (const chunk of chunks) {
+    bytes.set(chunk, at);
+    at += chunk.length;
+  }
+  return bytes;
+}
