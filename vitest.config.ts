@@ -7,9 +7,24 @@ export default defineConfig({
   test: {
     maxWorkers: 2,
     projects: [
-      { test: { ...shared, name: 'main', include: ['tests/**/*.test.ts'], exclude: ['tests/{data,package}/**'] } },
+      {
+        test: {
+          ...shared,
+          name: 'main',
+          include: ['tests/**/*.test.ts'],
+          exclude: ['tests/{data,package,services}/**'],
+        },
+      },
       { test: { ...shared, name: 'data', include: ['tests/data/**/*.test.ts'] } },
       { test: { ...shared, name: 'package', include: ['tests/package/**/*.test.ts'] } },
+      {
+        test: {
+          ...shared,
+          name: 'services',
+          include: ['tests/services/**/*.test.ts'],
+          globalSetup: ['tests/services/seaweedfs.ts'],
+        },
+      },
     ],
   },
 });
