@@ -1,3 +1,4 @@
+import type { Completed } from '../checkpoint/coordinator.js';
 import type { InFlightFile, StepSnapshot } from '../checkpoint/snapshot.js';
 import type { HostContext } from '../core/host.js';
 import type { Tasks } from '../core/tasks.js';
@@ -10,6 +11,8 @@ export interface Actor {
   flush(): void;
   /** The checkpoint that it last reported is complete. Those before it may have failed. */
   commit?(): Promise<void>;
+  /** Then, on the first worker alone. */
+  commitAll?(completed: Completed): Promise<void>;
   /** The job has stopped or failed, and `step` will not be called again. */
   close?(): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import { placed, show } from '../core/errors.js';
-import type { KeyReader } from '../core/key.js';
+import type { Keys } from '../core/key.js';
 import {
   declaredId,
   groupedTableOf,
@@ -46,7 +46,7 @@ export const TARDY_TIME = -Infinity;
 
 /** Forms a record's key, and rejects what can be judged before the shuffle, where its position is still known. */
 export class Gate {
-  readonly keys: KeyReader;
+  readonly keys: Keys;
   /** The step, if it judges lateness by the record's split. */
   private readonly window: WindowStep | undefined;
   private readonly aligned: AlignedWindows | undefined;

@@ -1,5 +1,5 @@
 import { MillraceError, placed, show } from '../core/errors.js';
-import type { GroupRange, KeyReader } from '../core/key.js';
+import type { GroupRange, Keys } from '../core/key.js';
 import { BROADCAST, groupedTableOf, type KeyedStep, keyReaderOf, LEFT, RIGHT } from '../core/plan.js';
 import { signatureOf } from '../core/signature.js';
 import { type Versions, versionsOf } from '../core/versions.js';
@@ -37,7 +37,7 @@ export interface KeyedActorParts {
 export class KeyedActor implements Actor {
   readonly operator: Operator;
   /** One for each side. They share their key. */
-  private readonly readers: KeyReader[];
+  private readonly readers: Keys[];
   private readonly guard: ThrowGuard | undefined;
   private readonly wall = { now: -Infinity };
   /** The input's watermark when all that was due had last been fired. */
@@ -54,7 +54,7 @@ export class KeyedActor implements Actor {
     readonly parts: KeyedActorParts,
   ) {
     const { output, state, groups, storedVersions, operatorOf } = parts;
-    const { cursor, emit, isRead, emitStored, reject } = output;
+    const { cursor, emit, isRead, emitStored, emitKept, reject } = output;
     const keys = keyReaderOf(plan);
     this.readers = plan.rightKey === undefined ? [keys] : [keys, keyReaderOf(plan, RIGHT, keys.key)];
     const attempt: OperatorContext['attempt'] = output.divertsThrows
@@ -68,12 +68,15 @@ export class KeyedActor implements Actor {
       emit: guard?.emit ?? emit,
       isRead,
       emitStored,
+      emitKept,
       reject,
       state,
       groups,
       keys,
       wall: this.wall,
       clock: parts.context.clock,
+      tasks: parts.context.tasks,
+      connector: parts.context.connector,
     };
     this.operator = createOperator(plan, { ...context, storedVersions, operatorOf, attempt, guard: guard?.run });
   }
@@ -87,6 +90,7 @@ export class KeyedActor implements Actor {
     operator.restoring?.();
     await state.restore();
     operator.restored?.();
+    await operator.catchUp?.();
     this.isReplaying = operator.replay !== undefined;
   }
 
@@ -108,7 +112,7 @@ export class KeyedActor implements Actor {
     }
     for (let n = 0; n < BATCHES_PER_STEP && !cursor.blocked && !state.blocked; n++) {
       const batch = inbox.take();
-      if (batch === undefined) break;
+      if (batch === undefined || this.operator.waitsWith?.(batch.records, inbox.handled, batch.count)) break;
       progress = true;
       if (!this.handleRecords(batch) || !this.advancePast(batch)) break;
       cursor.isIdle = batch.isIdle;

@@ -1,5 +1,6 @@
 import { rejectCounter } from '../core/counters.js';
 import { BrokenRule, MillraceError, placed, show } from '../core/errors.js';
+import { KEEPER_ID } from '../core/external-table.js';
 import { inputsOf, type Step } from '../core/plan.js';
 import type { Reject } from '../core/reject.js';
 import type { Sender } from '../mailbox/channel.js';
@@ -31,6 +32,7 @@ export class Output implements RouterHost {
   readonly emit: (record: unknown) => void;
   readonly isRead: boolean;
   readonly emitStored: ((record: unknown) => void) | undefined;
+  readonly emitKept: ((record: unknown) => void) | undefined;
   origin: Origin | undefined;
 
   private readonly routers: Router[];
@@ -56,11 +58,14 @@ export class Output implements RouterHost {
         ),
         this.divertsThrows ? (...args) => this.unlessThrowing(...args) : undefined,
       );
-    const readers = routed.filter(({ edge }) => edge.kind !== 'rejects' && edge.kind !== 'time');
+    const takers = routed.filter(({ edge }) => edge.kind !== 'rejects' && edge.kind !== 'time');
+    const keepers = takers.filter(({ edge }) => edge.to.id === KEEPER_ID);
+    const readers = takers.filter((taker) => !keepers.includes(taker));
     const rebuilt = readers.filter(({ edge }) => options.isRebuilt(edge));
     this.emit = emitTo(readers);
     this.isRead = readers.length > 0;
     this.emitStored = rebuilt.length > 0 ? emitTo(rebuilt) : undefined;
+    this.emitKept = keepers[0]?.router.push;
   }
 
   get batchRecords(): number {

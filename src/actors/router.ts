@@ -1,7 +1,7 @@
 /** The end of a fused chain: what sends each record down the right channel of an edge. */
-import { placed, show } from '../core/errors.js';
-import { type Key, partitionOf } from '../core/key.js';
-import type { KeyedStep, WindowStep } from '../core/plan.js';
+import { MillraceError, placed, show } from '../core/errors.js';
+import { type Key, keyGroupAt, partitionOf } from '../core/key.js';
+import type { KeyedStep, SinkStep, WindowStep } from '../core/plan.js';
 import type { Sender } from '../mailbox/channel.js';
 import { alignedWindowsOf } from '../operators/window/aligned-windows.js';
 import { Combiner, PARTIALS_TIME } from '../operators/window/combiner.js';
@@ -32,6 +32,7 @@ export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, co
     };
     return { outlet, push };
   }
+  if (edge.to.kind === 'sink') return { outlet, push: routed(edge.to, outlet, host, partitions) };
   const gate = new Gate(edge, edge.to as KeyedStep, host, (tardy) => {
     cursor.time = TARDY_TIME;
     outlet.push(partitionOf(key.hash, partitions), tardy, key.hash);
@@ -43,6 +44,28 @@ export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, co
     push: (record) => {
       if (gate.admits(record)) outlet.push(partitionOf(key.hash, partitions), record, key.hash);
     },
+  };
+}
+
+function routed({ id, sink }: SinkStep, outlet: Outlet, host: RouterHost, partitions: number): Router['push'] {
+  return (record) => {
+    let place: number | string;
+    try {
+      place = sink.route!(record);
+      if (typeof place !== 'string' && !(place >= 0 && place < 1)) {
+        throw new MillraceError(
+          `The sink's route returned ${show(place)}. Return a number from 0 up to 1, or a message.`,
+        );
+      }
+    } catch (error) {
+      throw placed(error, { step: id, record: show(record) });
+    }
+    if (typeof place === 'string') {
+      host.reject({ step: id, reason: 'decode', message: place, record });
+      return;
+    }
+    const hash = keyGroupAt(place) << 24;
+    outlet.push(partitionOf(hash, partitions), record, hash);
   };
 }
 

@@ -1,4 +1,8 @@
+import type { Completed } from '../checkpoint/coordinator.js';
+import type { Manifest } from '../checkpoint/manifest.js';
+import { snapshotOf } from '../checkpoint/snapshot.js';
 import { RECORDS } from '../core/counters.js';
+import type { KeptPositions } from '../core/external-table.js';
 import type { HeldWriter } from '../core/host.js';
 import type { SinkStep } from '../core/plan.js';
 import type { Actor, ActorContext } from './actor.js';
@@ -11,22 +15,28 @@ export class SinkActor implements Actor {
   private isHeld = false;
   private barrier = 0;
   /** Since the last commit, oldest first. */
-  private prepared: unknown[] = [];
+  private prepared: readonly unknown[] = [];
+  private committedAt: number;
 
   constructor(
     private readonly plan: SinkStep,
     private readonly inbox: Inbox,
     private readonly context: ActorContext,
-  ) {}
+    /** For the sink that keeps tables. */
+    private readonly positionsIn?: (steps: Completed['steps']) => KeptPositions,
+  ) {
+    this.committedAt = context.clock.now();
+  }
 
   /**
    * On one worker, before any opens: finishes the restored checkpoint's commit, and discards what came after it, also
    * in the history of checkpoints that this one has replaced.
    */
-  async recover(prepared: readonly unknown[], formerRun: string | undefined): Promise<void> {
+  async recover({ steps, formerRun }: Manifest): Promise<void> {
     const { connector } = this.context;
-    this.prepared = [...prepared];
+    this.prepared = snapshotOf(steps, 'sink', this.plan.id)?.prepared ?? [];
     await this.commit();
+    await this.commitAll({ steps, isForced: true, isLast: false });
     if (formerRun !== undefined) await this.plan.sink.abandon?.({ ...connector, run: formerRun });
     await this.plan.sink.abandon?.(connector);
   }
@@ -63,7 +73,23 @@ export class SinkActor implements Actor {
   async commit(): Promise<void> {
     const { prepared } = this;
     this.prepared = [];
-    if (prepared.length > 0) await this.plan.sink.commit?.(prepared, this.context.connector);
+    const { sink } = this.plan;
+    if (prepared.length > 0 && sink.commitAll === undefined) await sink.commit?.(prepared, this.context.connector);
+  }
+
+  /** Output that is not due yet stays with this actor, and so is in the next checkpoint too. */
+  async commitAll({ steps, isForced, isLast }: Completed): Promise<void> {
+    const { sink, id } = this.plan;
+    const { clock, connector } = this.context;
+    const prepared = snapshotOf(steps, 'sink', id)?.prepared ?? [];
+    if (sink.commitAll === undefined || (prepared.length === 0 && !isLast)) return;
+    if (!isForced && clock.now() < this.committedAt + (sink.commitEveryMs ?? -Infinity)) {
+      this.prepared = prepared;
+      return;
+    }
+    this.committedAt = clock.now();
+    const context = { ...connector, isLast, positions: this.positionsIn?.(steps) };
+    await sink.commitAll(prepared, context);
   }
 
   async close(): Promise<void> {
@@ -74,7 +100,9 @@ export class SinkActor implements Actor {
   private prepare(writer: HeldWriter<unknown, unknown>, checkpoint: number): void {
     this.waitFor(writer.prepare?.(checkpoint), (commit) => {
       if (commit !== undefined) this.prepared = [...this.prepared, commit];
-      this.context.report({ kind: 'sink', id: this.plan.id, prepared: this.prepared });
+      const { id, sink } = this.plan;
+      const timing = sink.commitAll && ({ commitsAll: sink.commitEveryMs ? 'later' : 'now' } as const);
+      this.context.report({ kind: 'sink', id, prepared: this.prepared, ...timing });
     });
   }
 

@@ -62,8 +62,9 @@ function kindOf(from: Step, to: Step, side: number): Edge['kind'] {
   return from.kind === 'source' && isBlockSource(from.source) ? 'ordered' : 'shuffle';
 }
 
-/** Whether a step's records come to it by their key. */
+/** Whether a step's records come to it by their key, or by a sink's route. */
 export function isShuffled(step: Step): boolean {
+  if (step.kind === 'sink') return step.sink.route !== undefined;
   return isKeyed(step) && !(step.kind === 'process' && step.key.length === 0);
 }
 

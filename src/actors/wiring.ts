@@ -1,16 +1,19 @@
 /** Builds one worker's actors from the plan, and joins them to their channels. */
 import type { Guarantee } from '../checkpoint/barrier.js';
 import type { Replay } from '../checkpoint/in-flight.js';
+import { positionsIn } from '../checkpoint/kept-positions.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
 import { type InFlightFile, segmentsFor, snapshotOf } from '../checkpoint/snapshot.js';
 import type { Counters } from '../core/counters.js';
 import type { HostLink } from '../core/host.js';
+import { isKept } from '../core/kept.js';
 import { groupsOf } from '../core/key.js';
 import {
   groupedTableOf,
   isBlockSource,
   type KeyedStep,
+  keeperOf,
   type Plan,
   type SinkStep,
   type SourceStep,
@@ -53,6 +56,9 @@ export interface WiringOptions {
   /** This worker's memory for cached state, and for records being combined. */
   readonly cacheBytes: number;
   readonly combinerBytes: number;
+  /** And for all its sinks' buffers. */
+  readonly bufferBytes: number;
+  readonly discard: readonly string[];
   readonly batchRecords: number;
   readonly mode: Guarantee;
   readonly onThrow: 'restart' | 'reject';
@@ -74,6 +80,7 @@ export interface Placement {
   /** Each of these runs on every worker before the next does on any. */
   recover?(): Promise<void>;
   recommit?(): Promise<void>;
+  loadKept?(): Promise<void>;
   open?(): Promise<void>;
 }
 
@@ -147,15 +154,25 @@ export class Wiring {
       operatorOf: (id) => this.operators.get(id)!,
     });
     this.operators.set(step.id, actor.operator);
-    return { step, actor, reports: 2, recover: () => actor.restore(watermark) };
+    const loadKept = async (): Promise<void> => {
+      const { plan, restored: manifest } = this.options;
+      const keeper = keeperOf(plan);
+      if (keeper === undefined || !isKept(step)) return;
+      const from = {
+        hasCheckpoint: manifest.steps.some(({ kind }) => kind === 'keyed' || kind === 'sink'),
+        hasState: restored !== undefined,
+        prepared: snapshotOf(manifest.steps, 'sink', keeper.id)?.prepared ?? [],
+      };
+      await actor.operator.startKept!(await keeper.sink.startOf(step.id, from, context.connector));
+    };
+    return { step, actor, reports: 2, recover: () => actor.restore(watermark), loadKept };
   }
 
   private sink(step: SinkStep, inbox: Inbox, context: ActorContext): Placement {
-    const actor = new SinkActor(step, inbox, context);
-    const { worker, restored } = this.options;
-    const prepared = snapshotOf(restored.steps, 'sink', step.id)?.prepared ?? [];
-    const recommit = async (): Promise<void> =>
-      worker === 0 ? actor.recover(prepared, restored.formerRun) : undefined;
+    const { plan, worker, restored } = this.options;
+    const isKeeper = step === keeperOf(plan);
+    const actor = new SinkActor(step, inbox, context, isKeeper ? (steps) => positionsIn(steps, plan) : undefined);
+    const recommit = async (): Promise<void> => (worker === 0 ? actor.recover(restored) : undefined);
     return { step, actor, reports: 2, recommit, open: () => actor.open() };
   }
 

@@ -1,10 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import type { Barrier } from '../checkpoint/barrier.js';
-import type { Participant } from '../checkpoint/coordinator.js';
+import type { Completed, Participant } from '../checkpoint/coordinator.js';
+import { withPositions } from '../checkpoint/kept-positions.js';
+import type { Manifest } from '../checkpoint/manifest.js';
 import type { StepSnapshot } from '../checkpoint/snapshot.js';
 import { checkPlainValue } from '../core/codec/check.js';
 import { type MillraceError, placed } from '../core/errors.js';
-import { type Step, sourcesOf } from '../core/plan.js';
+import { keeperOf, type Step, sourcesOf } from '../core/plan.js';
 import type { ActorClock, ActorContext, Notice } from './actor.js';
 import { KeyedActor } from './keyed-actor.js';
 import type { SourceSignals } from './source/parts.js';
@@ -24,7 +26,7 @@ export interface WorkerHost {
   sourcesCaughtUp(): void;
 }
 
-/** One worker's actors. The host calls `recover` on all workers, `recommit`, `open`, and then `step` until `close`. */
+/** One worker's actors. The host calls `recover` on all workers, `recommit`, `loadKept`, `open`, and then `step` until `close`. */
 export class Worker implements Participant, SourceSignals {
   isBootstrapping: boolean;
   /** Last step first, so that records leave the job before more enter. */
@@ -48,7 +50,7 @@ export class Worker implements Participant, SourceSignals {
   }
 
   async recover(): Promise<void> {
-    const wiring = new Wiring(this.options, this);
+    const wiring = new Wiring({ ...this.options, restored: await this.startingPoint() }, this);
     for (const step of this.options.plan.steps) {
       const placements = await inStep(step, () => wiring.place(step, this.contextOf(step)));
       this.placements.unshift(...placements.reverse());
@@ -56,8 +58,13 @@ export class Worker implements Participant, SourceSignals {
     for (const { step, recover } of this.placements) await inStep(step, () => recover?.());
   }
 
+  /** In the plan's order, like `commitAll`, so that kept tables never claim output that another sink has yet to commit. */
   async recommit(): Promise<void> {
-    for (const { step, recommit } of this.placements) await inStep(step, () => recommit?.());
+    for (const { step, recommit } of this.placements.toReversed()) await inStep(step, () => recommit?.());
+  }
+
+  async loadKept(): Promise<void> {
+    for (const { step, loadKept } of this.placements) await inStep(step, () => loadKept?.());
   }
 
   async open(): Promise<void> {
@@ -123,6 +130,10 @@ export class Worker implements Participant, SourceSignals {
     await Promise.all(this.placements.map(({ step, actor }) => inStep(step, () => actor.commit?.())));
   }
 
+  async commitAll(completed: Completed): Promise<void> {
+    for (const { step, actor } of this.placements.toReversed()) await inStep(step, () => actor.commitAll?.(completed));
+  }
+
   /** Closes every actor, and then throws the first failure of a sink. Sources have been told to give up, and may throw. */
   async close(): Promise<void> {
     this.abort.abort();
@@ -132,12 +143,24 @@ export class Worker implements Participant, SourceSignals {
     }
   }
 
+  /** With no checkpoint, the job's kept tables may say where its sources stood. */
+  private async startingPoint(): Promise<Manifest> {
+    const { plan, restored, discard } = this.options;
+    const keeper = keeperOf(plan);
+    if (keeper === undefined || restored.steps.length > 0) return restored;
+    const { connector, notify } = this.contextOf(keeper);
+    const found = await inStep(keeper, () => keeper.sink.findPositions(connector));
+    const warn = (message: string): void => notify({ kind: 'warning', step: keeper.id, message });
+    return found ? withPositions(restored, found, plan, { location: found.location, discard, warn }) : restored;
+  }
+
   private contextOf(step: Step): ActorContext {
-    const { worker, workers, restored, counters, saveInFlight } = this.options;
+    const { plan, worker, workers, restored, counters, saveInFlight, hostLink } = this.options;
+    const bufferBytes = this.options.bufferBytes / Math.max(plan.steps.filter(({ kind }) => kind === 'sink').length, 1);
     const { host } = this;
     const { signal } = this.abort;
     return {
-      connector: { step: step.id, run: restored.run, worker, workers, signal, host: this.options.hostLink },
+      connector: { step: step.id, run: restored.run, worker, workers, bufferBytes, signal, host: hostLink },
       counters: counters.of(step.id, worker),
       tasks: {
         after(promise, next) {

@@ -1,13 +1,14 @@
 /** The builder's public face. Each method adds a step to the job and leaves its own stream as it was. */
 import type { BlockSource, Sink, Source } from '../core/connector.js';
 import type { Duration } from '../core/duration.js';
+import type { ExternalTable } from '../core/external-table.js';
 import type { Scalar } from '../core/key.js';
 import type { Reject } from '../core/reject.js';
 import type { ListState } from '../state/list-state.js';
 import type { Aggregators, Results } from './aggregators.js';
 import type { KeyedProcessSpec, ProcessSpec, Tables } from './process.js';
 import type { Slot, Slots } from './state.js';
-import type { AggregateRow, Fits, LatestOptions, Patched, Table, TableOptions } from './table.js';
+import type { AggregateRow, Fits, FitsExternal, LatestOptions, Patched, Table, TableOptions } from './table.js';
 import type { Carries, Field, Flat, Getter, KeyFields, KeyOf } from './types.js';
 import type { Versioned } from './versioned.js';
 import type { Window, WindowOptions } from './windows.js';
@@ -105,6 +106,16 @@ export interface Keyed<T, K extends KeyFields> {
     columns: A,
     options?: TableOptions<Spread>,
   ): Table<AggregateRow<T, K, A>, K, NoInfer<Spread>>;
+  /**
+   * Calls `fn` with each record and the rows of a Paimon table that have its key, as of a recent snapshot. With `after`,
+   * a record waits until that is at least the one that it names.
+   */
+  lookup<Row, TK extends KeyFields, U>(
+    id: string,
+    table: ExternalTable<Row, TK> & FitsExternal<T, K, Row, TK>,
+    fn: (record: T, rows: Iterable<Readonly<Row>>) => U,
+    options?: { after?: Getter<T, number> },
+  ): Stream<U>;
   /**
    * Calls `fn` with each record and the rows whose key starts with the record's, in no set order. They can be read only
    * during the call. With `order: 'event'` a record waits for the watermark, and sees the table as of its own

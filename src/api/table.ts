@@ -1,5 +1,6 @@
 /** The types of tables, and of looking rows up in one. */
 import type { Duration } from '../core/duration.js';
+import type { ExternalTable } from '../core/external-table.js';
 import type { Scalar } from '../core/key.js';
 import type { Aggregators, Results } from './aggregators.js';
 import type { Stream } from './stream.js';
@@ -43,6 +44,8 @@ export interface TableOptions<Spread extends number = number> {
   order?: 'arrival' | 'event';
   /** How many leading fields of the key pick the partition, 1 by default. A lookup gives at least these. */
   spreadBy?: Spread;
+  /** The table is committed to this one at each checkpoint, and loaded from it when there is none. */
+  keptIn?: ExternalTable<unknown, KeyFields>;
 }
 
 export type LatestOptions<T, Spread extends number = number> = TableOptions<Spread> &
@@ -63,6 +66,13 @@ export type Patched<T, K extends KeyFields> = Flat<
 
 type Kind<V> = V extends string ? string : V extends number ? number : V extends bigint ? bigint : boolean;
 type KeyKinds<T, K extends KeyFields> = { [I in keyof K]: Kind<T[K[I] & keyof T]> };
+
+/** Fields that are named as the table's key columns are matched by name, and others in order. */
+export type FitsExternal<T, K extends KeyFields, Row, TK extends KeyFields> = K[number] extends TK[number]
+  ? KeyKinds<T, K> extends KeyKinds<Row, K>
+    ? unknown
+    : Mistake<"the stream's key must have the types of the table's columns">
+  : Fits<T, K, Row, TK, number>;
 
 /** Unknown if the key `K` of a stream of `T` can look rows up in that table. */
 export type Fits<T, K extends KeyFields, Row, TK extends KeyFields, Spread extends number> =

@@ -10,6 +10,15 @@ export interface Participant {
   hurry(checkpoint: number): unknown;
   /** The checkpoint is complete: sinks commit. */
   commit(): Promise<void>;
+  /** Then, on the first worker: so do those that commit for all workers at once. */
+  commitAll(completed: Completed): Promise<void>;
+}
+
+export interface Completed {
+  readonly steps: readonly StepSnapshot[];
+  /** No output may wait for a later checkpoint. */
+  readonly isForced: boolean;
+  readonly isLast: boolean;
 }
 
 export type Reason = 'interval' | 'stop' | 'drain' | 'finish';
@@ -39,7 +48,7 @@ export class Coordinator {
   /**
    * Commits end before the next checkpoint starts, so a manifest needs no output that an earlier one has committed.
    */
-  async checkpoint(reason: Reason): Promise<Outcome> {
+  async checkpoint(reason: Reason, isForSavepoint: boolean = false): Promise<Outcome> {
     const { workers, restored, attempt, publish } = this.parts;
     const checkpoint = ++this.begun;
     const barrier = { checkpoint, isLast: reason !== 'interval', drains: reason === 'drain' };
@@ -54,6 +63,11 @@ export class Coordinator {
       return { isComplete: false, error };
     }
     await Promise.all(workers.map((worker) => worker.commit()));
+    if (steps.some((step) => step.kind === 'sink' && step.commitsAll)) {
+      const isLast = barrier.isLast && !hasOvertaken;
+      const needed = steps.filter(({ kind }) => kind !== 'keyed');
+      await workers[0]!.commitAll({ steps: needed, isForced: isLast || isForSavepoint, isLast });
+    }
     return { isComplete: true, hasOvertaken };
   }
 

@@ -1,6 +1,7 @@
 /** Whether a checkpoint fits the job that is to start from it. Steps are matched by id, and states by name. */
 import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, show } from '../core/errors.js';
+import { KEEPER_ID } from '../core/external-table.js';
 import { declaredId, groupedTableOf, isKeyed, type KeyedStep, type Plan, type Step } from '../core/plan.js';
 import { describeSlot, namesWithAnyTtl, signatureOf, withCompanions } from '../core/signature.js';
 import { versionSpecsOf, versionsOf } from '../core/versions.js';
@@ -29,7 +30,7 @@ export function fitted(manifest: Manifest, plan: Plan, options: FitOptions): Man
   const steps = [...ids].flatMap((id) => {
     const step = plan.steps.find((each) => each.id === id);
     const snapshots = manifest.steps.filter((each) => each.id === id);
-    if (isObsoleteLookup(snapshots, step)) return [];
+    if (isObsoleteLookup(snapshots, step) || (id === KEEPER_ID && step === undefined)) return [];
     const misfits = misfitsOf(snapshots, step);
     for (const misfit of misfits) allow(declaredId(id), misfit, options);
     if (step === undefined || misfits.some(({ slot }) => slot === undefined)) return [];
@@ -89,11 +90,11 @@ function hasInFlight(snapshots: readonly StepSnapshot[]): boolean {
   return snapshots.some((each) => each.kind === 'input' && each.parts.some((part) => part.inFlight));
 }
 
-/** A lookup in arrival order has no state, so it can be changed or removed. */
+/** A lookup in arrival order has no state but an index that it can build again, so it can be changed or removed. */
 function isObsoleteLookup(snapshots: readonly StepSnapshot[], step: Step | undefined): boolean {
   const signature = snapshots.find((each) => each.kind === 'keyed')?.signature ?? '';
   const isKept = step !== undefined && isKeyed(step) && signatureOf(step) === signature;
-  return !isKept && /\) lookup(?: spread by \d+)?$/.test(signature) && !hasInFlight(snapshots);
+  return !isKept && /\) (?:external )?lookup(?: spread by \d+)?$/.test(signature) && !hasInFlight(snapshots);
 }
 
 function stateMisfits({ signature, slots, versions }: KeyedSnapshot, step: KeyedStep): Misfit[] {

@@ -1,4 +1,5 @@
 import { MillraceError } from '../core/errors.js';
+import { KEEPER_ID } from '../core/external-table.js';
 import { KEY_GROUPS } from '../core/key.js';
 import { type Format, readDescription, writeDescription } from './envelope.js';
 import type { CheckpointFiles } from './files.js';
@@ -46,12 +47,12 @@ export function filesOf({ steps }: Manifest): { file: string; sizeBytes: number 
   return [...new Map(refs.map((ref) => [ref.file, ref])).values()];
 }
 
-/** The same checkpoint, once its output has been committed. */
+/** The same checkpoint, once its output has been committed. What the keeper prepared still ties it to the kept tables. */
 export function committed(manifest: Manifest): Manifest {
-  return {
-    ...manifest,
-    steps: manifest.steps.map((step) => (step.kind === 'sink' ? { ...step, prepared: [] } : step)),
-  };
+  const steps = manifest.steps.map((step) =>
+    step.kind === 'sink' && step.id !== KEEPER_ID ? { ...step, prepared: [] } : step,
+  );
+  return { ...manifest, steps };
 }
 
 /** Makes the checkpoint's files durable, and then its manifest. */

@@ -123,7 +123,7 @@ export class CheckpointRepository {
 
   /** Copies the checkpoint that is the latest at this call, whose output has been committed, while later ones go on. */
   async savepoint(open: () => Promise<CheckpointFiles>): Promise<void> {
-    const manifest = { ...detached(this.latest), isSavepoint: true };
+    const manifest = { ...detached(this.latest, true), isSavepoint: true };
     const { signal } = this.closing;
     const copy = open().then((to) =>
       copyCheckpoint(manifest, { from: this.target.files, to, signal }).catch(async (error: unknown) => {

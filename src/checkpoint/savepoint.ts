@@ -1,14 +1,18 @@
 /** A savepoint is a folder with a copy of one aligned checkpoint, whose output has been committed. */
 import { type CheckpointFiles, writeFile } from './files.js';
-import { committed, filesOf, type Manifest, writeManifest } from './manifest.js';
+import { filesOf, type Manifest, writeManifest } from './manifest.js';
 import { SegmentReader } from './segment.js';
 import type { StepSnapshot } from './snapshot.js';
 
 const COPY_BYTES = 4 * 1024 * 1024;
 
-/** Without what ties a committed checkpoint to the job that took it: its prepared output, and its stores. */
-export function detached(manifest: Manifest): Manifest {
-  const steps = committed(manifest).steps.map((step): StepSnapshot => {
+/**
+ * Without what ties a checkpoint to the job that took it: the output that it has committed, and its stores. Unless it
+ * `isCommitted` whole, the output that may have waited for a later checkpoint stays.
+ */
+export function detached(manifest: Manifest, isCommitted: boolean): Manifest {
+  const steps = manifest.steps.map((step): StepSnapshot => {
+    if (step.kind === 'sink') return step.commitsAll === 'later' && !isCommitted ? step : { ...step, prepared: [] };
     if (step.kind !== 'keyed') return step;
     return { ...step, segments: step.segments.map((segment) => ({ ...segment, isStored: false })) };
   });

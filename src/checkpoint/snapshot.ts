@@ -35,6 +35,8 @@ export interface SinkSnapshot {
   readonly id: string;
   /** What this checkpoint's completion commits. */
   readonly prepared: readonly unknown[];
+  /** One worker commits for all: at this checkpoint, or perhaps only at a later one. */
+  readonly commitsAll?: 'now' | 'later';
 }
 
 export interface InFlightFile {

@@ -58,7 +58,7 @@ export async function startingPointOf(files: CheckpointFiles, request: StartRequ
   if (!isAsked) return { manifest: { checkpoint: 0, id: run, run, isFinished: false, steps: [] }, isNew: true };
   const older = saved ?? (await readRetained(files, numbers, request.checkpoint!));
   const manifest = {
-    ...detached(older),
+    ...detached(older, saved !== undefined),
     ...{ id: run, run, isSavepoint: false, origin: { ...older.origin, ...origin } },
     checkpoint: Math.max(newest ?? 0, older.checkpoint) + 1,
     formerRun: latest?.run ?? (saved ? undefined : older.run),

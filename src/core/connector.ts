@@ -12,6 +12,8 @@ export interface ConnectorContext {
   /** This worker's number, from 0. */
   readonly worker: number;
   readonly workers: number;
+  /** A sink's part of the job's `memory` on this worker, for records that it gathers before writing them. */
+  readonly bufferBytes: number;
   /** Aborted when the job has failed, or has taken its last checkpoint. Anything that waits must give up then. */
   readonly signal: AbortSignal;
 }
@@ -60,9 +62,10 @@ export interface BlockRead<Block, Position> extends Progress<Position> {
 export interface Splittable<Position, Item> {
   /**
    * Names the splits, on one worker. A name means the same split in every run. A live source may yield more later:
-   * reading begins once the listing has ended or has been silent for 100 ms.
+   * reading begins once the listing has ended or has been silent for 100 ms. `known` are those of the checkpoint that the
+   * job starts from, which are read on whether or not they are named again.
    */
-  splits(context: ConnectorContext): Iterable<string> | AsyncIterable<string>;
+  splits(context: ConnectorContext, known: readonly string[]): Iterable<string> | AsyncIterable<string>;
   /** Reads a split after `from`, or from its start. Pulled only as fast as the job can take it; ends with the split. */
   read(split: string, from: Position | undefined, context: ConnectorContext): Iterable<Item> | AsyncIterable<Item>;
   /** A split's whole size in any unit, if known. With `pending` it gives the job's progress. */
@@ -96,6 +99,19 @@ export interface Sink<in T, Commit = unknown> {
    * any worker, so it must be repeatable. It may overlap later calls of `write`.
    */
   commit?(prepared: readonly Commit[], context: ConnectorContext): Promise<void>;
+  /**
+   * In place of `commit`, for output that is published in one piece. It runs on the first worker, with what all of them
+   * have prepared, each one's in order. At the job's last checkpoint it runs even if that is nothing.
+   */
+  commitAll?(prepared: readonly Commit[], context: ConnectorContext & { readonly isLast: boolean }): Promise<void>;
+  /** The least time between two calls of `commitAll`, but for a savepoint, the last checkpoint and a restart. */
+  readonly commitEveryMs?: number;
+  /**
+   * Places a record on the line from 0 up to 1, of which each worker has an equal stretch, in their order. Or says why
+   * the sink cannot take it, which makes it a reject. It is called only once this worker's `open` has resolved. Without
+   * it, a record is written on the worker where it is.
+   */
+  readonly route?: (record: T) => number | string;
   /**
    * Discards what earlier attempts of this `run` left uncommitted, whatever their worker count. It runs on one
    * worker at start, after `commit` and before any `open`.

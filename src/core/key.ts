@@ -66,8 +66,19 @@ export interface KeyOptions {
   readonly member?: string | ((record: unknown) => unknown) | undefined;
 }
 
+/** How the records of a step get their keys. */
+export interface Keys {
+  readonly fields: readonly string[];
+  readonly key: Key;
+  read(record: unknown): boolean;
+  hash(): number;
+  pick(record: unknown): Record<string, unknown>;
+  current(): Record<string, unknown>;
+  explain(record: unknown): string;
+}
+
 /** Forms the keys of records without allocating. */
-export class KeyReader {
+export class KeyReader implements Keys {
   /** Puts the record's key in `key`, hash apart, or returns false if it has no valid one. */
   readonly read: (record: unknown) => boolean;
 
@@ -260,9 +271,9 @@ function textOf(words: Int32Array, at: number, sizeBytes: number, encoding: 'lat
   return textBytes.toString(encoding, 0, sizeBytes);
 }
 
-/** MurmurHash3 (32 bits, seed 0) of the words' little-endian bytes. */
-export function hashWords(words: Int32Array, at: number, length: number): number {
-  let hash = 0;
+/** MurmurHash3 (32 bits) of the words' little-endian bytes. */
+export function hashWords(words: Int32Array, at: number, length: number, seed: number = 0): number {
+  let hash = seed;
   for (let i = 0; i < length; i++) {
     const word = Math.imul(words[at + i]!, 0xcc9e2d51);
     hash ^= Math.imul((word << 15) | (word >>> 17), 0x1b873593);
@@ -281,6 +292,11 @@ export function keyGroupOf(hash: number): number {
 
 export function partitionOf(hash: number, partitions: number): number {
   return (keyGroupOf(hash) * partitions) >>> 8;
+}
+
+/** For a place on the line from 0 to 1, as a sink's `route` gives one. */
+export function keyGroupAt(place: number): number {
+  return Math.floor(place * KEY_GROUPS);
 }
 
 /** The key groups from `from` up to, but without, `to`. */

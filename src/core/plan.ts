@@ -1,6 +1,8 @@
 /** A job as frozen, plain data. The API builds it, once on every thread, and actors run it. */
 import type { BlockSource, Sink, Source } from './connector.js';
-import { type Key, KeyReader } from './key.js';
+import { ExternalKeys } from './external-keys.js';
+import { type ExternalLookup, KEEPER_ID, type Keeper, type TableLink } from './external-table.js';
+import { type Key, KeyReader, type Keys } from './key.js';
 import { type Evictor, isAligned, type Trigger, type WindowSpec } from './window-spec.js';
 
 /** A field's name, or a function of the record. */
@@ -204,6 +206,7 @@ export interface TableStep extends StatefulStepBase, VersionSpec {
   readonly merge: MergeSpec;
   readonly ttl: TtlSpec | undefined;
   readonly order: Order;
+  readonly keptIn?: TableLink | undefined;
 }
 
 /** Beside the row's key fields. */
@@ -224,6 +227,15 @@ export interface LookupStep extends StatefulStepBase {
   readonly fn: (record: unknown, rows: Iterable<unknown>) => unknown;
 }
 
+/** Its state is an index of a table outside the job. */
+export interface ExternalLookupStep extends StatefulStepBase {
+  readonly kind: 'external lookup';
+  readonly table: ExternalLookup;
+  /** The snapshot that a record waits for. */
+  readonly after: Accessor | undefined;
+  readonly fn: LookupStep['fn'];
+}
+
 export interface SinkStep {
   readonly kind: 'sink';
   readonly id: string;
@@ -234,7 +246,7 @@ export interface SinkStep {
 }
 
 /** A step with partitioned state. Only a `process` without keys takes its records without a shuffle. */
-export type KeyedStep = ProcessStep | WindowStep | JoinStep | TableStep | LookupStep;
+export type KeyedStep = ProcessStep | WindowStep | JoinStep | TableStep | LookupStep | ExternalLookupStep;
 export type Step = SourceStep | RejectsStep | KeyedStep | SinkStep;
 
 export interface Plan {
@@ -256,11 +268,17 @@ export function isHostLogged(step: Step): boolean {
   return Boolean(step.kind === 'source' ? step.isInput : step.kind === 'sink' && step.isOutput);
 }
 
+/** The sink that commits the job's kept tables, if it has any. */
+export function keeperOf(plan: Plan): (SinkStep & { readonly sink: Keeper }) | undefined {
+  return plan.steps.find((step) => step.id === KEEPER_ID) as ReturnType<typeof keeperOf>;
+}
+
 export function isKeyed(step: Step): step is KeyedStep {
   return 'key' in step;
 }
 
-export function keyReaderOf(step: KeyedStep, side: number = LEFT, key?: Key): KeyReader {
+export function keyReaderOf(step: KeyedStep, side: number = LEFT, key?: Key): Keys {
+  if (step.kind === 'external lookup') return new ExternalKeys(step.key, step.table);
   const marking = markingOf(step);
   const member = marking && accessorOf(marking.columns[marking.column]!);
   return new KeyReader(side === RIGHT ? step.rightKey! : step.key, { key, spreadBy: step.spreadBy, member });

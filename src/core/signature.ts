@@ -26,6 +26,7 @@ export function signatureOf(step: KeyedStep): string {
 }
 
 function meaningOf(step: KeyedStep): (string | false)[] {
+  if (step.kind === 'external lookup') return [step.kind];
   if ('order' in step) {
     const spread = (step.spreadBy ?? Infinity) < step.key.length && `spread by ${step.spreadBy}`;
     return [

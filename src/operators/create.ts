@@ -2,6 +2,7 @@ import { firesOnce, hasOnlyBuiltIns, isPlainWindow, type KeyedStep, type WindowS
 import { JoinOperator } from './join.js';
 import type { Operator, OperatorContext } from './operator.js';
 import { ProcessOperator } from './process/process.js';
+import { ExternalLookupOperator } from './table/external-lookup.js';
 import { LookupOperator } from './table/lookup.js';
 import { TableOperator } from './table/table.js';
 import { OnWallClock } from './wall-clock.js';
@@ -15,6 +16,7 @@ export function createOperator(step: KeyedStep, context: OperatorContext): Opera
   if (step.kind === 'process') return new ProcessOperator(step, context);
   if (step.kind === 'table') return new TableOperator(step, context);
   if (step.kind === 'lookup') return new LookupOperator(step, context);
+  if (step.kind === 'external lookup') return new ExternalLookupOperator(step, context);
   const create = (own: OperatorContext): Operator =>
     step.kind === 'join' ? new JoinOperator(step, own) : windowOperator(step, own);
   return step.clock === 'wall' ? new OnWallClock(context, create) : create(context);

@@ -1,6 +1,9 @@
+import type { ConnectorContext } from '../core/connector.js';
 import { showTime } from '../core/duration.js';
-import type { GroupRange, Key, KeyReader } from '../core/key.js';
+import type { KeptStart } from '../core/external-table.js';
+import type { GroupRange, Key, Keys } from '../core/key.js';
 import type { Reject } from '../core/reject.js';
+import type { Tasks } from '../core/tasks.js';
 import type { Versions } from '../core/versions.js';
 import type { PartitionState } from '../state/partition-state.js';
 
@@ -33,7 +36,7 @@ export interface OperatorContext {
   readonly state: PartitionState;
   readonly groups: GroupRange;
   /** Holds the key that is being handled. An operator that fires for a key puts that one here. */
-  readonly keys: KeyReader;
+  readonly keys: Keys;
   /** The clock, as of the actor's current step. It never falls. */
   readonly wall: { readonly now: number };
   /** For those who read its state between steps, which may be long apart. */
@@ -43,7 +46,11 @@ export interface OperatorContext {
   readonly isRead: boolean;
   /** If some step has to be rebuilt from what it has stored: emits to those alone. */
   readonly emitStored: ((record: unknown) => void) | undefined;
+  /** If it is a table that is kept outside the job: takes its `KeptChange`s. */
+  readonly emitKept: ((record: unknown) => void) | undefined;
   readonly reject: (reject: Reject) => void;
+  readonly tasks: Tasks;
+  readonly connector: ConnectorContext;
   /** This worker's partition of another step. It may be asked for once state is being restored. */
   readonly operatorOf: (step: string) => Operator;
   /** Those of the checkpoint that it starts from, if that has this step. */
@@ -72,10 +79,16 @@ export interface Operator {
   restoring?(): void;
   /** Called once its state has been loaded. */
   restored?(): void;
+  /** Then brings its state up to date with what is outside the job. */
+  catchUp?(): Promise<void>;
+  /** For a kept table, once the restored checkpoint has been committed. */
+  startKept?(start: KeptStart): Promise<void>;
   /** Emits the rows that other steps are rebuilt from, before any input or barrier. */
   replay?(): boolean;
   /** Does a little of the upkeep that no input calls for, and reports whether there was any. It emits nothing. */
   tidy?(): boolean;
+  /** Whether it cannot take these records yet. It has to wake its actor when it can. */
+  waitsWith?(records: readonly unknown[], from: number, to: number): boolean;
   /** A chance to fetch the state of a whole batch ahead of its records. */
   prepare?(hashes: Int32Array, count: number): void;
   onRecord(record: unknown, key: Key, side: number): void;

@@ -6,7 +6,7 @@ import { fitted } from '../checkpoint/fit.js';
 import { filesOf, type Manifest } from '../checkpoint/manifest.js';
 import { MillraceError, placed } from '../core/errors.js';
 import { groupsOf } from '../core/key.js';
-import { isKeyed } from '../core/plan.js';
+import { isKeyed, keeperOf } from '../core/plan.js';
 import { Deployment, type Launch } from './deployment.js';
 import { PORTS_FOLDER } from './ports/log-folders.js';
 import { MAX_TIMER_MS, type Requests, type SavepointRequest, timerDelay } from './requests.js';
@@ -67,7 +67,9 @@ export class Attempt {
     await ports.open({ restored, isNewHistory: restored.run === attempt, begin });
     this.completed = restored.checkpoint;
     await deployment.onEveryWorker((worker) => worker.recover(restored));
-    await this.startSinks();
+    await this.withSinks((worker) => worker.recommit());
+    if (keeperOf(plan) !== undefined) await deployment.onEveryWorker((worker) => worker.loadKept());
+    await this.withSinks((worker) => worker.run());
     ports.attach(workers);
     this.coordinator = new Coordinator({ workers, restored, attempt, publish: (each) => this.publish(each) });
     return restored;
@@ -98,7 +100,7 @@ export class Attempt {
         continue;
       }
       ports.limitOutputs(mayOvertake);
-      const outcome = await this.checkpoint(reason, this.patienceMs(reason, isAsked));
+      const outcome = await this.checkpoint(reason, this.patienceMs(reason, isAsked), savepoints > 0);
       ports.limitOutputs(true);
       dueAt = Math.max(now + everyMs, performance.now() + minPauseMs);
       if (!outcome.isComplete) notBefore = performance.now() + Math.min(everyMs, RETRY_MS);
@@ -118,17 +120,12 @@ export class Attempt {
   }
 
   /** Restoring state takes as long as it takes, but a sink that hung a checkpoint may well hang this too. */
-  private async startSinks(): Promise<void> {
+  private async withSinks(call: Parameters<Deployment['onEveryWorker']>[0]): Promise<void> {
     const { deployment } = this;
     const { timeoutMs, tolerate } = this.launch.settings.checkpoint;
     const limitMs = timerDelay(Math.max(timeoutMs * (tolerate + 1), LEAST_SINK_START_MS));
     const timer = setTimeout(() => deployment.fail(timedOut('Starting the sinks', limitMs)), limitMs);
-    try {
-      await deployment.onEveryWorker((worker) => worker.recommit());
-      await deployment.onEveryWorker((worker) => worker.run());
-    } finally {
-      clearTimeout(timer);
-    }
+    await deployment.onEveryWorker(call).finally(() => clearTimeout(timer));
   }
 
   /**
@@ -156,13 +153,13 @@ export class Attempt {
     });
   }
 
-  private async checkpoint(reason: Reason, patienceMs: number): Promise<Outcome> {
+  private async checkpoint(reason: Reason, patienceMs: number, isForSavepoint: boolean): Promise<Outcome> {
     const { deployment } = this;
     const { board, settings } = this.launch;
     const { timeoutMs } = settings.checkpoint;
     const coordinator = this.coordinator!;
     board.beginCheckpoint();
-    const taking = coordinator.checkpoint(reason);
+    const taking = coordinator.checkpoint(reason, isForSavepoint);
     const hurry = patienceMs > MAX_TIMER_MS ? undefined : setTimeout(() => coordinator.hurry(), patienceMs);
     const timeout = setInterval(() => this.noteFailure(timedOut('A checkpoint', timeoutMs)), timerDelay(timeoutMs));
     try {

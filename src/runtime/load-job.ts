@@ -31,6 +31,7 @@ async function createLoader(sourceMaps: boolean): Promise<Jiti> {
   const alias = {
     millrace: own('../index.js'),
     'millrace/testing': own('../testing/index.js'),
+    'millrace/paimon': own('../connectors/paimon/index.js'),
     'millrace/sketches': own('../sketches/index.js'),
   };
   // With `interopDefault`, every use of an imported name would go through a proxy.

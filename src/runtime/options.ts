@@ -3,7 +3,7 @@ import { checkChoice, checkCount, checkOptions, checkPath } from '../api/check.j
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError, show } from '../core/errors.js';
 import { KEY_GROUPS } from '../core/key.js';
-import type { Plan } from '../core/plan.js';
+import { keeperOf, type Plan } from '../core/plan.js';
 import { type CheckpointOptions, type CheckpointSettings, checkpointSettingsOf } from './checkpoint-options.js';
 import { usableCores } from './cores.js';
 import { heapOf } from './heap.js';
@@ -14,7 +14,7 @@ export interface RunOptions {
   dir?: string;
   /** How many worker threads run the job. The default is one for each core, within a container's CPU limit. */
   workers?: number;
-  /** For cached state, mailboxes and combining, over all workers. The default is `'1GB'`. */
+  /** For cached state, mailboxes, combining and sinks' buffers, over all workers. The default is `'1GB'`. */
   memory?: `${number}${'MB' | 'GB'}`;
   /** The part of `memory` that mailboxes between workers may take. The default is a tenth, and the most is half. */
   mailboxMemory?: `${number}${'KB' | 'MB' | 'GB'}`;
@@ -39,7 +39,9 @@ export interface WorkerSettings {
   readonly workers: number;
   readonly cacheBytes: number;
   readonly combinerBytes: number;
+  readonly bufferBytes: number;
   readonly bufferTimeoutMs: number;
+  readonly discard: readonly string[];
   readonly mode: CheckpointSettings['mode'];
   readonly onThrow: 'restart' | 'reject';
 }
@@ -66,6 +68,7 @@ const NAMES = [
 const CACHE_SHARE = 0.6;
 const MAILBOX_SHARE = 0.1;
 const COMBINER_SHARE = 0.1;
+const BUFFER_SHARE = 0.1;
 /** A larger combiner misses the processor's cache, and delays the barrier that flushes it. */
 const MAX_COMBINER_BYTES = 32 * 2 ** 20;
 const MIN_MEMORY_BYTES = 2 ** 20;
@@ -100,6 +103,8 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
       workers,
       cacheBytes: (memoryBytes * CACHE_SHARE - Math.max(mailboxBytes - memoryBytes * MAILBOX_SHARE, 0)) / workers,
       combinerBytes: Math.min((memoryBytes * COMBINER_SHARE) / workers, MAX_COMBINER_BYTES),
+      bufferBytes: (memoryBytes * BUFFER_SHARE) / workers,
+      discard: [...discard],
       bufferTimeoutMs: durationMs('`bufferTimeout`', bufferTimeout, 'not negative'),
       mode: checkpoint.mode,
       onThrow: checkChoice('`onThrow`', options.onThrow, ['restart', 'reject']),
@@ -118,6 +123,18 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
 export function checkSettings({ worker }: Settings, plan: Plan): void {
   if (worker.onThrow === 'restart' || plan.steps.some((step) => step.kind === 'rejects')) return;
   throw new MillraceError("With `onThrow: 'reject'` records would be lost unseen. Send flow.rejects to a sink.");
+}
+
+/** A kept table is committed with the sources' positions, so it must hold exactly the records before them. */
+export function fittedSettings(settings: Settings, plan: Plan): Settings {
+  const { checkpoint } = settings;
+  if (keeperOf(plan) === undefined) return settings;
+  if (checkpoint.mode === 'exactly-once' && checkpoint.alignedMs > 0) {
+    return { ...settings, checkpoint: { ...checkpoint, alignedMs: Infinity } };
+  }
+  throw new MillraceError(
+    "A job with `keptIn` needs aligned, exactly-once checkpoints. Leave out the checkpoint's `mode` and `alignment`.",
+  );
 }
 
 /** NaN if it is no size. */

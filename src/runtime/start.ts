@@ -4,9 +4,11 @@ import { checkPlainValue } from '../core/codec/check.js';
 import { copyValue } from '../core/codec/value.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError, placed, show } from '../core/errors.js';
+import { unkeptStateOf } from '../core/kept.js';
+import { keeperOf } from '../core/plan.js';
 import { claimFolder } from './job-folder.js';
 import { importablePath } from './load-job.js';
-import { checkSettings, type RunOptions, settingsOf } from './options.js';
+import { checkSettings, fittedSettings, type RunOptions, settingsOf } from './options.js';
 import type { HostPort } from './ports/types.js';
 import { Restarts } from './restarts.js';
 import { type Status, StatusBoard } from './status.js';
@@ -52,11 +54,18 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
   }
   if (!isJob(job)) throw new MillraceError(`The first argument of start is ${show(job)}. Give it what job() returns.`);
   const jobPath = importablePath(job, start);
-  const settings = settingsOf(options);
+  const given = settingsOf(options);
   const params = plainParams(options.params);
   const plan = planOf(job, plainParams(params));
+  const settings = fittedSettings(given, plan);
   checkSettings(settings, plan);
   const board = new StatusBoard(plan, settings.worker.workers);
+  const unkept = keeperOf(plan) ? unkeptStateOf(plan).map(({ what }) => what) : [];
+  if (unkept.length > 0) {
+    board.warn(
+      `The kept tables lack ${unkept.join(', and ')}, so the job cannot go on from them without a checkpoint.`,
+    );
+  }
   // Workers import this package too, for the builder, and have no use for what starts threads.
   const { Supervisor } = await import('./supervisor.js');
   const { HostPorts } = await import('./ports/host-ports.js');

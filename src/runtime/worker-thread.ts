@@ -8,6 +8,7 @@ import type { PartitionStorage } from '../actors/wiring.js';
 import { Worker } from '../actors/worker.js';
 import { planOf } from '../api/job.js';
 import type { Barrier } from '../checkpoint/barrier.js';
+import type { Completed } from '../checkpoint/coordinator.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
 import type { StepSnapshot } from '../checkpoint/snapshot.js';
@@ -116,6 +117,10 @@ export class WorkerService {
     return this.worker!.recommit();
   }
 
+  loadKept(): Promise<void> {
+    return this.worker!.loadKept();
+  }
+
   async run(): Promise<void> {
     await this.worker!.open();
     setImmediate()
@@ -133,6 +138,10 @@ export class WorkerService {
 
   commit(): Promise<void> {
     return this.worker!.commit();
+  }
+
+  commitAll(completed: Completed): Promise<void> {
+    return this.worker!.commitAll(completed);
   }
 
   endBootstrap(): void {

@@ -69,6 +69,10 @@ export class Expiry {
     return entry.column(this.column);
   }
 
+  writtenAt(entry: Peeked): number {
+    return this.expiresAt(entry) - this.ttl.ttlMs;
+  }
+
   hasExpired(entry: Peeked): boolean {
     return this.expiresAt(entry) <= this.ttl.clock.now;
   }
@@ -81,9 +85,9 @@ export class Expiry {
   }
 
   /** A write that is out of order never shortens a life. */
-  written(key: Key, row: number, isNew: boolean): void {
+  written(key: Key, row: number, isNew: boolean, at?: number): void {
     const { table, column, ttl } = this;
-    const expiresAt = Math.max(ttl.clock.writeTime + ttl.ttlMs, isNew ? -Infinity : table.column(row, column));
+    const expiresAt = Math.max((at ?? ttl.clock.writeTime) + ttl.ttlMs, isNew ? -Infinity : table.column(row, column));
     if (isNew) table.setColumn(row, column + 1, Number.NaN);
     table.setColumn(row, column, expiresAt);
     table.changed(row);

@@ -1,5 +1,5 @@
 import { weighValue } from '../core/codec/weigh.js';
-import { copyLeadingFields, type Key, KeyExtender, KeyReader, type Scalar } from '../core/key.js';
+import { copyLeadingFields, type Key, KeyExtender, KeyReader, type Keys, type Scalar } from '../core/key.js';
 import { conversionOf, EXPIRY_COLUMNS, Expiry, type Ttl } from './expiry.js';
 import type { PartitionState } from './partition-state.js';
 import type { StateChange } from './restoration.js';
@@ -33,7 +33,7 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
   /** A new ring starts its numbers again, so a walk of the old one must not go on into it. */
   private ringsErased = 0;
 
-  constructor(state: PartitionState, name: string, keys: KeyReader, ttl: Ttl | undefined) {
+  constructor(state: PartitionState, name: string, keys: Keys, ttl: Ttl | undefined) {
     this.key = keys.key;
     this.entries = state.declareTable(name, ttl === undefined ? 1 : 1 + EXPIRY_COLUMNS);
     this.links = state.declareTable(`#links of ${name}`, 3, 'index');

@@ -251,7 +251,7 @@ export class PartitionState implements TableHome {
   }
 
   /** Does what steps would, before there are any. */
-  private async makeRoom(): Promise<void> {
+  async makeRoom(): Promise<void> {
     for (let isFreed = true; isFreed; ) {
       const { sizeBytes } = this;
       this.evict(this.fairShareBytes);

@@ -12,6 +12,7 @@ import type {
   Step,
   WindowFunction,
 } from '../core/plan.js';
+import { keeperOf } from '../core/plan.js';
 
 const DISCARD: Sink<unknown> = { guarantee: 'exactly-once', open: () => ({ write() {} }) };
 
@@ -50,7 +51,7 @@ function freeze<T>(value: T): T {
   return value;
 }
 
-/** Sources and outputs are replaced by id. Every other sink but a collector discards its records. */
+/** Sources and outputs are replaced by id. Every other sink but a collector discards its records, and no table is kept. */
 export function simulatedPlan(
   plan: Plan,
   sources: ReadonlyMap<string, SourceStep['source']>,
@@ -67,7 +68,7 @@ export function simulatedPlan(
     from: steps.get(route.from)!,
     through: [...route.through.map(linkFor), { kind: 'map', name: id, fn: freeze }],
   });
-  for (const step of plan.steps) {
+  for (const step of plan.steps.filter((each) => each !== keeperOf(plan))) {
     let copy = 'inputs' in step ? { ...step, inputs: step.inputs.map((route) => routeTo(step.id, route)) } : step;
     if (copy.kind === 'source') copy = { ...copy, source: sources.get(copy.id) ?? copy.source, isInput: false };
     if (copy.kind === 'sink' && !(copy.sink instanceof Collector))
@@ -76,7 +77,7 @@ export function simulatedPlan(
       copy = { ...copy, onRecord: guarded(copy.onRecord), onTimer: copy.onTimer && guarded(copy.onTimer) };
     if (copy.kind === 'join') copy = { ...copy, join: onFrozen(copy.join) };
     if (copy.kind === 'window') copy = { ...copy, fn: guardedFunction(copy.fn) };
-    if (copy.kind === 'lookup') copy = { ...copy, fn: guardedLookup(copy.fn) };
+    if (copy.kind === 'lookup' || copy.kind === 'external lookup') copy = { ...copy, fn: guardedLookup(copy.fn) };
     if (copy.kind === 'table' && copy.merge.kind === 'aggregate') {
       copy = { ...copy, merge: { ...copy.merge, columns: guardedColumns(copy.merge.columns) } };
     }

@@ -6,7 +6,15 @@ import { onTestFinished } from 'vitest';
 import type { BlockRead, BlockSource, ConnectorContext, Undecodable } from '../../src/core/connector.js';
 
 export function context(changes: Partial<ConnectorContext> = {}): ConnectorContext {
-  return { step: 'step', run: 'run1', worker: 0, workers: 1, signal: new AbortController().signal, ...changes };
+  return {
+    step: 'step',
+    run: 'run1',
+    worker: 0,
+    workers: 1,
+    bufferBytes: 2 ** 20,
+    signal: new AbortController().signal,
+    ...changes,
+  };
 }
 
 export function temporaryFolder(): string {

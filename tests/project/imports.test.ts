@@ -29,7 +29,7 @@ const levelOf = (folder: string): number => LEVELS.findIndex((level) => level.in
 
 function mayImport(from: string, to: string): boolean {
   if (from === to) return true;
-  return from === 'connectors' ? to === 'core' : levelOf(to) > levelOf(from);
+  return from === 'connectors' ? to === 'core' || to === 'sketches' : levelOf(to) > levelOf(from);
 }
 
 function importsOf(text: string): string[] {
@@ -62,7 +62,7 @@ test.each([
   ['runtime/start.ts', "const page = await import('../dashboard/server.js');"],
   ['sketches/bloom.ts', "import '../state/runs.js';"],
   ['testing/simulate.ts', "import { serve } from '../dashboard/server.js';"],
-  ['connectors/redis/sink.ts', "import { bloom } from '../../sketches/bloom.js';"],
+  ['connectors/redis/sink.ts', "import { Ring } from '../../mailbox/ring.js';"],
   ['operators/window.ts', "import { job } from '../index.js';"],
   ['operators/window.ts', "import { job } from 'millrace';"],
   ['cli/run.ts', "import { events } from '../../bench/events.js';"],

@@ -33,7 +33,7 @@ export class Listing {
   step(): boolean {
     if (this.isEnded) return false;
     if (this.isWaiting) return this.settleIfSilent();
-    this.iterator ??= iteratorOf(this.plan.source.splits(this.context.connector), 'splits');
+    this.iterator ??= iteratorOf(this.plan.source.splits(this.context.connector, [...this.known]), 'splits');
     for (let n = 0; n < NAMES_PER_STEP && !this.isEnded && !this.isWaiting; n++) {
       const result = this.iterator.next();
       if (!('then' in result)) {

@@ -1,4 +1,5 @@
 import { MillraceError, placed, show } from '../../core/errors.js';
+import { KEEPER_ID } from '../../core/external-table.js';
 import {
   declaredId,
   inputsOf,
@@ -10,6 +11,7 @@ import {
   type Step,
 } from '../../core/plan.js';
 import { checkFunction } from '../check.js';
+import { keeperSteps } from './kept.js';
 
 const REJECTS_ID = 'flow.rejects';
 
@@ -26,7 +28,7 @@ export class Draft {
       throw new MillraceError(`A step's first argument is its id, such as 'orders', but this one is ${show(id)}.`);
     }
     try {
-      if (id === REJECTS_ID || this.steps.some((step) => step.id === id)) {
+      if (id === REJECTS_ID || id === KEEPER_ID || this.steps.some((step) => step.id === id)) {
         throw new MillraceError('Two steps have this id. Checkpoints find state by id, so give each its own.');
       }
       if (id.includes(PART_OF))
@@ -56,7 +58,8 @@ export class Draft {
     }
     const readers = steps.filter((step) => originsOf(step).has(rejects));
     const feeders = steps.filter((step) => !readers.includes(step));
-    return Object.freeze({ steps: Object.freeze(readers.length === 0 ? steps : [...feeders, rejects, ...readers]) });
+    const ordered = readers.length === 0 ? steps : [...feeders, rejects, ...readers];
+    return Object.freeze({ steps: Object.freeze([...ordered, ...keeperSteps(steps)]) });
   }
 
   /** The steps that do a part of its work come before it. */

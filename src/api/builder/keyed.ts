@@ -1,11 +1,12 @@
 import { synchronous } from '../../core/callback.js';
 import { durationMs } from '../../core/duration.js';
 import { MillraceError, show } from '../../core/errors.js';
+import { tableLinkOf } from '../../core/external-table.js';
 import { type JoinStep, type KeyedStep, RIGHT, type Step } from '../../core/plan.js';
 import { checkClock, checkFunction, checkOptions, checkTimed } from '../check.js';
 import type { JoinOptions } from '../stream.js';
 import type { Draft } from './draft.js';
-import { lookupStep } from './lookup.js';
+import { externalLookupStep, lookupStep } from './lookup.js';
 import { processStep } from './process.js';
 import { StreamBuilder } from './stream.js';
 import { TableBuilder } from './table.js';
@@ -41,9 +42,13 @@ export class KeyedBuilder {
 
   lookup(id: string, table: unknown, fn: unknown, options: object = {}): StreamBuilder {
     return this.#add(id, (id) => {
+      const link = tableLinkOf(table);
+      if (link !== undefined) return externalLookupStep({ id, ...this.#inputs }, link, fn, options);
       const step = table instanceof TableBuilder ? TableBuilder.stepOf(table) : undefined;
       if (step !== undefined && this.#draft.has(step)) return lookupStep({ id, ...this.#inputs }, step, fn, options);
-      throw new MillraceError(`The table is ${show(table)}. Give it one of this job, such as keyBy(...).latest(id).`);
+      throw new MillraceError(
+        `The table is ${show(table)}. Give it one of this job, such as keyBy(...).latest(id), or a Paimon table.`,
+      );
     });
   }
 

@@ -1,6 +1,14 @@
 import { MillraceError, show } from '../../core/errors.js';
-import { hasTime, type LookupStep, RIGHT, type TableStep, timeOriginsOf } from '../../core/plan.js';
-import { checkFunction, checkOptions, checkOrder, checkTimed } from '../check.js';
+import type { TableLink } from '../../core/external-table.js';
+import {
+  type ExternalLookupStep,
+  hasTime,
+  type LookupStep,
+  RIGHT,
+  type TableStep,
+  timeOriginsOf,
+} from '../../core/plan.js';
+import { checkAccessor, checkFunction, checkOptions, checkOrder, checkTimed } from '../check.js';
 import type { Inputs } from './keyed.js';
 
 export function lookupStep(
@@ -20,6 +28,20 @@ export function lookupStep(
   checkTimed("`order: 'event'`", step);
   if (!timeOriginsOf(table).every(hasTime)) return step;
   return { ...step, inputs: [...step.inputs, { from: table, through: [], side: RIGHT }] };
+}
+
+export function externalLookupStep(
+  base: Inputs & { readonly id: string },
+  table: TableLink,
+  fn: unknown,
+  options: { after?: unknown },
+): ExternalLookupStep {
+  checkOptions('A lookup in a Paimon table', options, ['after']);
+  return {
+    ...{ kind: 'external lookup', ...base, table: table.lookupBy(base.key) },
+    after: options.after === undefined ? undefined : checkAccessor('`after`', options.after),
+    fn: checkFunction('The function', fn),
+  };
 }
 
 function checkFit(key: readonly string[], table: TableStep): void {

@@ -23,12 +23,13 @@ import type { LatestOptions } from '../table.js';
 import { VERSION_OPTIONS, versionOf } from '../versioned.js';
 import { checkColumns, clashIn } from './columns.js';
 import type { Draft } from './draft.js';
+import { keptIn } from './kept.js';
 import type { Inputs } from './keyed.js';
 import { StreamBuilder } from './stream.js';
 
 type Options = LatestOptions<never>;
 
-const COMMON_OPTIONS = ['ttl', 'clock', 'order', 'spreadBy'];
+const COMMON_OPTIONS = ['ttl', 'clock', 'order', 'spreadBy', 'keptIn'];
 const OPTIONS: Record<MergeSpec['kind'], readonly string[]> = {
   latest: ['sequence', 'deleteIf', ...COMMON_OPTIONS, ...VERSION_OPTIONS],
   patch: [...COMMON_OPTIONS, ...VERSION_OPTIONS],
@@ -87,7 +88,7 @@ function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, opt
   };
   if (step.order === 'event') checkTimed("`order: 'event'`", step);
   if (step.ttl?.clock === 'event') checkTimed("A table's `ttl`", step, " Or give the table `clock: 'wall'`.");
-  return step;
+  return keptIn(step, options.keptIn);
 }
 
 /** What the wall clock expires has no place in event time, and could be sorted before the write that it undoes. */

@@ -53,6 +53,16 @@ abstract class Aggregates<Members extends MemberSets | MemberCounts> implements 
     table.clearObject(entry);
   }
 
+  /** A kept table has only aggregates whose one column is their result. A null leaves one empty. */
+  load(table: StateTable, entry: number, row: unknown): void {
+    const { places, width } = this.aggregation;
+    for (const [number, name] of Object.keys(columnsOf(this.step)).entries()) {
+      const value = (row as Record<string, number | null>)[name]!;
+      if (value !== null) table.setColumn(entry, places[number]!, value);
+    }
+    table.setColumn(entry, width, 1);
+  }
+
   rowOf(entry: Peeked, key: Key): unknown {
     const { aggregation } = this;
     if (entry.column(aggregation.width) === 0) return undefined;

@@ -1,40 +1,12 @@
 import { synchronous } from '../../core/callback.js';
-import { MillraceError } from '../../core/errors.js';
 import type { Key } from '../../core/key.js';
 import { type LookupStep, RIGHT } from '../../core/plan.js';
 import { Clocked } from '../clocked.js';
 import { EventOrder } from '../event-order.js';
 import type { Operator, OperatorContext } from '../operator.js';
 import type { TableReader } from './reader.js';
+import { Rows } from './rows.js';
 import type { TableOperator } from './table.js';
-
-/** The `rows` of one call. They are read from the table only as the callback asks for them. */
-class Rows implements Iterable<unknown> {
-  #read: (() => Iterable<unknown>) | undefined;
-
-  constructor(read: () => Iterable<unknown>) {
-    this.#read = read;
-  }
-
-  /** Static, so that users find no such method. */
-  static close(rows: Rows): void {
-    rows.#read = undefined;
-  }
-
-  *[Symbol.iterator](): Generator<unknown> {
-    for (const row of this.#open()()) {
-      yield row;
-      this.#open();
-    }
-  }
-
-  #open(): () => Iterable<unknown> {
-    if (this.#read !== undefined) return this.#read;
-    throw new MillraceError(
-      "A lookup's rows can be read only during its callback. To keep them, copy them: [...rows].",
-    );
-  }
-}
 
 /** Reads the partition of the table that is on its own thread. It is routed as the table is, so that has its rows. */
 export class LookupOperator extends Clocked implements Operator {

@@ -1,5 +1,6 @@
 /** How a table's row follows from the records of its key: the contract, and the two that keep a record as the row. */
 import { synchronous } from '../../core/callback.js';
+import { MillraceError, show } from '../../core/errors.js';
 import type { Key } from '../../core/key.js';
 import type { Accessor, MergeSpec, TableStep } from '../../core/plan.js';
 import { ROWS, type Upgrade, upgradeOf } from '../../core/versions.js';
@@ -18,6 +19,8 @@ export interface Merge {
   reset(table: StateTable, entry: number, key: Key, isNew: boolean): void;
   /** Returns false if it has left the entry as it was. */
   apply(table: StateTable, entry: number, key: Key, record: unknown): boolean;
+  /** Makes an entry that has just been reset hold a row that was kept outside the job. */
+  load(table: StateTable, entry: number, row: unknown): void;
   /** The result stays as it is when the entry changes. */
   rowOf(entry: Peeked, key: Key): unknown;
   /** Whether the entry holds a row, or anything else that later records need. */
@@ -75,6 +78,13 @@ export class Latest implements Merge {
     if (this.deletes) table.clearObject(entry);
     else table.setObject(entry, record);
     return true;
+  }
+
+  load(table: StateTable, entry: number, row: unknown): void {
+    const sequence = this.spec.sequence && sequenceOf(row, this.spec.sequence);
+    if (typeof sequence === 'string') throw new MillraceError(sequence, { record: show(row) });
+    if (sequence !== undefined) table.setColumn(entry, SEQUENCE, sequence);
+    table.setObject(entry, row);
   }
 
   rowOf(entry: Peeked): unknown {

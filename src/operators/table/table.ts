@@ -1,9 +1,11 @@
+import { MillraceError, show } from '../../core/errors.js';
+import type { KeptChange, KeptRow, KeptStart } from '../../core/external-table.js';
 import { generate, property } from '../../core/generate.js';
-import { decodeKey, Key, type Scalar } from '../../core/key.js';
+import { decodeKey, Key, keyGroupOf, type Scalar } from '../../core/key.js';
 import { hasTime, type Regrouping, type TableChange, type TableStep, timeOriginsOf } from '../../core/plan.js';
 import { Expiry } from '../../state/expiry.js';
 import { PrefixIndex } from '../../state/prefix-index.js';
-import type { StateTable } from '../../state/state-table.js';
+import type { Peeked, StateTable } from '../../state/state-table.js';
 import { Clocked } from '../clocked.js';
 import { EventOrder } from '../event-order.js';
 import { type Operator, type OperatorContext, wallResultTime } from '../operator.js';
@@ -27,6 +29,7 @@ export class TableOperator extends Clocked implements Operator {
   private readonly changeOf: ChangeOf;
   private readonly keyFields: Scalar[] = [];
   private replaying: Iterator<void> | undefined;
+  private rewritesKept = false;
 
   constructor(
     private readonly step: TableStep,
@@ -83,10 +86,33 @@ export class TableOperator extends Clocked implements Operator {
   }
 
   replay(): boolean {
-    const { emitStored } = this.context;
-    if (emitStored === undefined) return true;
-    this.replaying ??= this.emitRows(emitStored);
+    if (this.context.emitStored === undefined && !this.rewritesKept) return true;
+    this.replaying ??= this.emitRows();
     return this.replaying.next().done === true;
+  }
+
+  async startKept({ rows, rewrites }: KeptStart): Promise<void> {
+    this.rewritesKept = rewrites;
+    for await (const batch of rows ?? []) {
+      for (const row of batch) this.load(row);
+      await this.context.state.makeRoom();
+    }
+  }
+
+  /** Every partition is shown every row. A TTL whose start is not known runs from the restart. */
+  private load({ row, writtenAt }: KeptRow): void {
+    const { table, merge, context } = this;
+    const { keys, groups } = context;
+    const { key } = keys;
+    if (!keys.read(row)) throw new MillraceError(keys.explain(row), { record: show(row) });
+    key.hash = keys.hash();
+    if (keyGroupOf(key.hash) < groups.from || keyGroupOf(key.hash) >= groups.to) return;
+    const entry = table.create(key);
+    merge.reset(table, entry, key, true);
+    merge.load(table, entry, row);
+    table.changed(entry);
+    this.index?.add(key, entry);
+    this.expiry?.written(key, entry, true, writtenAt ?? undefined);
   }
 
   /** A group takes every change of its table, however late, and the rows that it is built from at once. */
@@ -115,7 +141,7 @@ export class TableOperator extends Clocked implements Operator {
     const hasChanged = merge.apply(table, entry, key, record);
     if (hasChanged) table.changed(entry);
     if (hasChanged || isNew) expiry?.written(key, entry, isNew);
-    if (hasChanged) this.announce(key, before, this.watchedRow(key, entry));
+    if (hasChanged) this.announce(key, entry, before, this.watchedRow(key, entry));
     this.removeIfNeedless(key, entry);
   }
 
@@ -132,22 +158,28 @@ export class TableOperator extends Clocked implements Operator {
     cursor.time = isOnWall ? wallResultTime(cursor, wall.now) : this.expiry!.expiresAt(table.peekAt(entry));
     this.merge.reset(table, entry, key, false);
     table.changed(entry);
-    this.announce(key, before, undefined);
+    this.announce(key, entry, before, undefined);
   }
 
   /** Rows cost something to make, so none is made unless a later step has a use for it. */
   private watchedRow(key: Key, entry: number): unknown {
-    const isWatched = this.context.isRead || this.history.readers.length > 0;
+    const { isRead, emitKept } = this.context;
+    const isWatched = isRead || emitKept !== undefined || this.history.readers.length > 0;
     return isWatched ? this.merge.rowOf(this.table.peekAt(entry), key) : undefined;
   }
 
-  private announce(key: Key, before: unknown, after: unknown): void {
+  private announce(key: Key, entry: number, before: unknown, after: unknown): void {
     if (before === undefined && after === undefined) return;
-    const { cursor, emit, isRead, wall } = this.context;
+    const { cursor, emit, emitKept, isRead, wall } = this.context;
     const { time } = cursor;
+    emitKept?.(this.keptChange(this.table.peekAt(entry), after ?? before, after === undefined));
     if (this.history.readers.length > 0) this.history.note(key, time, before);
     if (isRead)
       emit(this.changeOf(decodeKey(key, this.keyFields), Number.isNaN(time) ? wall.now : time, before, after));
+  }
+
+  private keptChange(entry: Peeked, row: unknown, isGone: boolean): KeptChange {
+    return { table: this.step.id, row, writtenAt: this.expiry?.writtenAt(entry) ?? null, isGone };
   }
 
   private removeIfNeedless(key: Key, entry: number): void {
@@ -157,8 +189,8 @@ export class TableOperator extends Clocked implements Operator {
   }
 
   /** Yields whenever it has to park. */
-  private *emitRows(emit: (record: unknown) => void): Generator<void> {
-    const { cursor, state, wall } = this.context;
+  private *emitRows(): Generator<void> {
+    const { cursor, state, wall, emitStored, emitKept } = this.context;
     const key = new Key();
     const at = wallResultTime(cursor, wall.now);
     if (timeOriginsOf(this.step).some(hasTime)) cursor.time = at;
@@ -168,7 +200,9 @@ export class TableOperator extends Clocked implements Operator {
         const row = page.holdsValue(entry)
           ? this.merge.rowOf(page.peekAt(entry), page.rows.keyOf(entry, key))
           : undefined;
-        if (row !== undefined) emit({ at, before: undefined, after: row, '#isStored': true } satisfies TableChange);
+        if (row === undefined) continue;
+        emitStored?.({ at, before: undefined, after: row, '#isStored': true } satisfies TableChange);
+        if (this.rewritesKept) emitKept!(this.keptChange(page.peekAt(entry), row, false));
       }
     }
   }

@@ -1,0 +1,59 @@
+import { MillraceError } from '../../core/errors.js';
+import type { ObjectStore } from '../objects/store.js';
+
+const REMOVALS_AT_ONCE = 16;
+
+/** It may have expired a moment ago, so whoever meets this looks at the table again, or fails and restarts. */
+export class MissingFile extends MillraceError {}
+
+/** A table's files as bytes and JSON, with errors that name them. */
+export class TableFolder {
+  readonly location: string;
+
+  constructor(readonly store: ObjectStore) {
+    this.location = store.location;
+  }
+
+  async readWhole(path: string, sizeBytes?: number): Promise<Uint8Array> {
+    const bytes = await this.store.read(path);
+    if (bytes === undefined) throw this.missing(path);
+    if (sizeBytes === undefined || bytes.length === sizeBytes) return bytes;
+    throw this.damaged(path, `it has ${bytes.length} bytes, and should have ${sizeBytes}`);
+  }
+
+  async readJson<T>(path: string): Promise<T | undefined> {
+    const bytes = await this.store.read(path);
+    try {
+      return bytes && JSON.parse(new TextDecoder().decode(bytes));
+    } catch (error) {
+      throw this.damaged(path, (error as Error).message);
+    }
+  }
+
+  /** The numbers that end the paths with that beginning, in order. */
+  async numbersAfter(prefix: string): Promise<number[]> {
+    const numbers: number[] = [];
+    for await (const { path } of this.store.list(prefix.slice(0, prefix.lastIndexOf('/')))) {
+      const rest = path.slice(prefix.length);
+      if (path.startsWith(prefix) && /^\d+$/.test(rest)) numbers.push(Number(rest));
+    }
+    return numbers.sort((a, b) => a - b);
+  }
+
+  async removeAll(paths: readonly string[]): Promise<void> {
+    for (let at = 0; at < paths.length; at += REMOVALS_AT_ONCE) {
+      await Promise.all(paths.slice(at, at + REMOVALS_AT_ONCE).map((path) => this.store.remove(path)));
+    }
+  }
+
+  missing(path: string): MissingFile {
+    const problem =
+      `The table ${this.location} lacks the file ${path}. If its snapshot expired while it was being read, raise ` +
+      "'snapshot.time-retained'. Otherwise, restore the file.";
+    return new MissingFile(problem, {}, { cause: new Error(`${path} is missing.`) });
+  }
+
+  damaged(path: string, why: string): MillraceError {
+    return new MillraceError(`The file ${path} of the table ${this.location} is damaged: ${why}. Restore it.`);
+  }
+}

@@ -1,0 +1,138 @@
+/** Paimon's column types, and the one form that a value of each has inside the connector. */
+import { MillraceError } from '../../../core/errors.js';
+
+export type DataType =
+  | { readonly kind: 'boolean' | 'string' | 'bytes' | 'date' | 'float' | 'double' }
+  | { readonly kind: 'integer'; readonly bits: 8 | 16 | 32 | 64 }
+  | { readonly kind: 'decimal'; readonly precision: number; readonly scale: number }
+  | { readonly kind: 'timestamp'; readonly precision: number; readonly isZoned: boolean };
+
+/** A number while that is exact, and a bigint beyond. So equal values are `===`, and most cost no allocation. */
+export type Integer = number | bigint;
+
+/** A date is its day number, a decimal is unscaled, and a timestamp counts its type's ticks since 1970. */
+export type Cell = null | boolean | string | Uint8Array | Integer;
+
+/** A table's cells in column order, then the row's kind, then its sequence number. */
+export type Tuple = Cell[];
+
+export const ROW_KINDS = ['+I', '-U', '+U', '-D'] as const;
+export const INSERT = 0;
+export const UPDATE_BEFORE = 1;
+export const UPDATE_AFTER = 2;
+export const DELETE = 3;
+
+export function kindOf(tuple: Tuple): number {
+  return tuple[tuple.length - 2] as number;
+}
+
+export function sequenceOf(tuple: Tuple): number {
+  return tuple[tuple.length - 1] as number;
+}
+
+export function isRetraction(tuple: Tuple): boolean {
+  return (kindOf(tuple) & 1) === 1;
+}
+
+export function withKind(tuple: Tuple, kind: number): Tuple {
+  return tuple.with(-2, kind);
+}
+
+/** About what it takes of the heap. */
+export function weighTuple(tuple: Tuple): number {
+  let sizeBytes = 56 + 8 * tuple.length;
+  for (let i = tuple.length - 3; i >= 0; i--) {
+    const cell = tuple[i]!;
+    if (typeof cell === 'string') sizeBytes += 24 + cell.length;
+    else sizeBytes += typeof cell === 'object' && cell !== null ? 200 + cell.length : 16;
+  }
+  return sizeBytes;
+}
+
+export function integerOf(value: bigint): Integer {
+  const number = Number(value);
+  return Number.isSafeInteger(number) ? number : value;
+}
+
+/** Whether an integer, or an unscaled decimal, is within its type's range. */
+export function rangeCheckOf(type: DataType): (value: Integer) => boolean {
+  const bits = type.kind === 'integer' ? type.bits : 64;
+  const end = integerOf(type.kind === 'decimal' ? 10n ** BigInt(type.precision) : 1n << BigInt(bits - 1));
+  const least = type.kind === 'decimal' ? integerOf(1n - BigInt(end)) : -end;
+  // Comparing a number with a bigint is slow, and needless.
+  if (typeof end === 'bigint') return (value) => typeof value === 'number' || (value >= least && value < end);
+  return (value) => value >= least && value < end;
+}
+
+export function ticksPerMs(precision: number): bigint {
+  return precision <= 3 ? 1n : precision <= 6 ? 1000n : 1_000_000n;
+}
+
+/** A timestamp's milliseconds, and the nanoseconds after them. */
+export function splitTicks(ticks: Integer, precision: number): [ms: number, nanos: number] {
+  const perMs = ticksPerMs(precision);
+  const rest = ((BigInt(ticks) % perMs) + perMs) % perMs;
+  return [Number((BigInt(ticks) - rest) / perMs), Number((rest * 1_000_000n) / perMs)];
+}
+
+export function joinTicks(ms: Integer, nanos: number, precision: number): Integer {
+  const perMs = ticksPerMs(precision);
+  return integerOf(BigInt(ms) * perMs + (BigInt(nanos) * perMs) / 1_000_000n);
+}
+
+const INTEGER_BITS = { TINYINT: 8, SMALLINT: 16, INT: 32, INTEGER: 32, BIGINT: 64 } as const;
+
+/** `text` is as a schema file has it, without `NOT NULL`. */
+export function parseType(text: string, column: string): DataType {
+  const [, name = '', first, second, zoned] =
+    /^(\w+)(?:\((\d+)(?:, ?(\d+))?\))?( WITH LOCAL TIME ZONE)?$/.exec(text.toUpperCase()) ?? [];
+  if (Object.hasOwn(INTEGER_BITS, name)) return { kind: 'integer', bits: INTEGER_BITS[name as 'INT'] };
+  if (['STRING', 'VARCHAR', 'CHAR'].includes(name)) return { kind: 'string' };
+  if (['BYTES', 'VARBINARY', 'BINARY'].includes(name)) return { kind: 'bytes' };
+  if (['BOOLEAN', 'DATE', 'FLOAT', 'DOUBLE'].includes(name)) return { kind: name.toLowerCase() as 'date' };
+  if (name === 'DECIMAL') return { kind: 'decimal', precision: Number(first ?? 10), scale: Number(second ?? 0) };
+  if (name === 'TIMESTAMP') return { kind: 'timestamp', precision: Number(first ?? 6), isZoned: zoned !== undefined };
+  throw new MillraceError(`The column '${column}' has the type ${text}, which Millrace does not support.`);
+}
+
+export type Comparison<T> = (a: T, b: T) => number;
+
+/** Paimon's order, for cells that are not null. */
+export function comparisonOf({ kind }: DataType): Comparison<Cell> {
+  if (kind === 'string') return compareText as Comparison<Cell>;
+  if (kind === 'bytes') return Buffer.compare as Comparison<Cell>;
+  return (kind === 'float' || kind === 'double' ? compareFloats : compareNumbers) as Comparison<Cell>;
+}
+
+function compareNumbers(a: Integer, b: Integer): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+function compareFloats(a: number, b: number): number {
+  return a < b ? -1 : a > b ? 1 : Number(Number.isNaN(a)) - Number(Number.isNaN(b));
+}
+
+/** The order of the UTF-8 bytes, in which surrogates come after every other unit. */
+function compareText(a: string, b: string): number {
+  if (a === b) return 0;
+  const length = Math.min(a.length, b.length);
+  for (let i = 0; i < length; i++) {
+    const x = a.charCodeAt(i);
+    const y = b.charCodeAt(i);
+    if (x !== y)
+      return x < 0xd800 || y < 0xd800 ? x - y : (x < 0xe000 ? x + 0x2800 : x) - (y < 0xe000 ? y + 0x2800 : y);
+  }
+  return a.length - b.length;
+}
+
+/** Big-endian two's complement. */
+export function signedBytesOf(value: Integer): Buffer {
+  const big = BigInt(value);
+  const sizeBytes = ((big < 0n ? ~big : big).toString(2).length >> 3) + 1;
+  const hex = BigInt.asUintN(sizeBytes * 8, big).toString(16);
+  return Buffer.from(hex.padStart(sizeBytes * 2, '0'), 'hex');
+}
+
+export function fromSignedBytes(bytes: Uint8Array): Integer {
+  return integerOf(BigInt.asIntN(bytes.length * 8, BigInt(`0x0${Buffer.from(bytes).toString('hex')}`)));
+}

@@ -1,0 +1,135 @@
+/** Reads a data or changelog file as tuples of the current schema, whichever it was written with. */
+import { type AsyncBuffer, type DecodedArray, parquetMetadataAsync, parquetRead, type SchemaElement } from 'hyparquet';
+import { compressors } from 'hyparquet-compressors';
+import { MillraceError, show } from '../../../core/errors.js';
+import type { TableFolder } from '../folder.js';
+import { type Cell, type DataType, fromSignedBytes, integerOf, type Tuple, ticksPerMs } from './cells.js';
+import type { Column } from './schema.js';
+
+/** A file up to this size is fetched in one request. */
+const WHOLE_BYTES = 1024 * 1024;
+/** Other writers' row groups hold millions of rows, and are decoded in parts. */
+const PART_ROWS = 32_768;
+/** Tuples take several times the room of decoded columns, so they are made as they are needed. */
+const BATCH_ROWS = 1024;
+
+export interface FileToRead {
+  readonly path: string;
+  readonly sizeBytes: number;
+  /** Those of the schema that it was written with. */
+  readonly columns: readonly Column[];
+}
+
+type Decode = (value: never) => Cell;
+
+interface Wanted {
+  readonly place: number;
+  readonly name: string;
+  readonly decode: Decode | undefined;
+}
+
+export async function* readTuples(
+  folder: TableFolder,
+  { path, sizeBytes, columns: stored }: FileToRead,
+  columns: readonly Column[],
+): AsyncGenerator<Tuple[]> {
+  const fail = (error: unknown): never => {
+    throw error instanceof MillraceError ? error : folder.damaged(path, (error as Error).message);
+  };
+  const file = await bufferOf(folder, path, sizeBytes);
+  const metadata = await parquetMetadataAsync(file, { initialFetchSize: 64 * 1024 }).catch(fail);
+  const wanted = (place: number, name: string, type: DataType): Wanted => {
+    const element = metadata.schema.slice(1).find((each) => each.name === name);
+    return { place, name, decode: decoderOf(element ?? fail(new Error(`it has no column ${show(name)}`)), type) };
+  };
+  const parts = [
+    ...columns.flatMap((column) => {
+      const former = stored.find(({ id }) => id === column.id);
+      if (former !== undefined) checkWidened(former, column, folder.location);
+      return former === undefined ? [] : [wanted(column.place, former.name, column.type)];
+    }),
+    wanted(columns.length, '_VALUE_KIND', { kind: 'integer', bits: 8 }),
+    wanted(columns.length + 1, '_SEQUENCE_NUMBER', { kind: 'integer', bits: 64 }),
+  ];
+  const empty: Tuple = Array.from({ length: columns.length + 2 }, () => null);
+  const options = {
+    ...{ file, metadata, compressors, utf8: false, useOffsetIndex: true, columns: parts.map(({ name }) => name) },
+    parsers: { timestampFromNanoseconds: (nanos: bigint) => nanos },
+  };
+
+  let groupEnd = 0;
+  for (const group of metadata.row_groups) {
+    const groupStart = groupEnd;
+    groupEnd += Number(group.num_rows);
+    for (let rowStart = groupStart; rowStart < groupEnd; rowStart += PART_ROWS) {
+      const rowEnd = Math.min(rowStart + PART_ROWS, groupEnd);
+      const chunks: { columnName: string; columnData: DecodedArray; rowStart: number }[] = [];
+      await parquetRead({ ...options, rowStart, rowEnd, onChunk: (chunk) => chunks.push(chunk) }).catch(fail);
+      for (let from = rowStart; from < rowEnd; from += BATCH_ROWS) {
+        const tuples = Array.from({ length: Math.min(BATCH_ROWS, rowEnd - from) }, () => empty.slice());
+        let filled = 0;
+        for (const { columnName, columnData, rowStart } of chunks) {
+          filled += fill(tuples, parts.find(({ name }) => name === columnName)!, columnData, from - rowStart);
+        }
+        if (filled !== tuples.length * parts.length) fail(new Error('a column has too few values'));
+        yield tuples;
+      }
+    }
+  }
+}
+
+/** The first tuple's value is at `offset`, which may lie outside `values`. Returns how many it has set. */
+function fill(tuples: Tuple[], { place, decode }: Wanted, values: DecodedArray, offset: number): number {
+  const start = Math.max(-offset, 0);
+  const end = Math.min(tuples.length, values.length - offset);
+  for (let i = start; i < end; i++) {
+    const value = values[offset + i] ?? null;
+    tuples[i]![place] = decode === undefined || value === null ? value : decode(value as never);
+  }
+  return Math.max(end - start, 0);
+}
+
+async function bufferOf(folder: TableFolder, path: string, byteLength: number): Promise<AsyncBuffer> {
+  const whole = byteLength <= WHOLE_BYTES ? await folder.readWhole(path, byteLength) : undefined;
+  const slice = async (offset: number, end: number = byteLength): Promise<ArrayBuffer> => {
+    const bytes = whole?.subarray(offset, end) ?? (await folder.store.read(path, { offset, sizeBytes: end - offset }));
+    if (bytes === undefined) throw folder.missing(path);
+    if (bytes.length < end - offset) throw folder.damaged(path, 'it is cut short');
+    return new Uint8Array(bytes).buffer;
+  };
+  return { byteLength, slice };
+}
+
+/** Takes the annotations off the element, since the library would turn decimals into doubles and times into dates. */
+function decoderOf(element: SchemaElement, type: DataType): Decode | undefined {
+  const { logical_type: logical, converted_type: converted } = element;
+  delete element.logical_type;
+  delete element.converted_type;
+  if (type.kind === 'string') element.converted_type = 'UTF8';
+  if (type.kind === 'bytes') return (bytes: Uint8Array) => new Uint8Array(bytes);
+  if (type.kind === 'timestamp') {
+    const unit = logical?.type === 'TIMESTAMP' ? logical.unit : converted?.replace('TIMESTAMP_', '');
+    const stored = ticksPerMs(element.type === 'INT96' || unit === 'NANOS' ? 9 : unit === 'MICROS' ? 6 : 3);
+    const own = ticksPerMs(type.precision);
+    return stored === own ? integerOf : (ticks: bigint) => integerOf((ticks * own) / stored);
+  }
+  if (element.type === 'INT64') return integerOf;
+  return type.kind === 'decimal' && element.type !== 'INT32' ? fromSignedBytes : undefined;
+}
+
+/** The changes of type that leave every value as it is. */
+function checkWidened({ type: from, typeName }: Column, column: Column, location: string): void {
+  const to = column.type;
+  if (from.kind === 'integer' && to.kind === 'integer' && from.bits <= to.bits) return;
+  if (from.kind === 'decimal' && to.kind === 'decimal' && from.scale === to.scale && from.precision <= to.precision)
+    return;
+  if (from.kind === 'timestamp' && to.kind === 'timestamp' && from.isZoned === to.isZoned) {
+    if (from.precision <= to.precision) return;
+  }
+  if (from.kind === 'float' && to.kind === 'double') return;
+  if (from.kind === to.kind && !('bits' in to) && !('precision' in to)) return;
+  throw new MillraceError(
+    `The column ${show(column.name)} of the table ${location} was changed from ${typeName} to ${column.typeName}, ` +
+      'and Millrace does not convert such values. Rewrite the table with the engine that changed it.',
+  );
+}

@@ -1,0 +1,144 @@
+/** Turns sorted tuples into one Parquet file in memory, and the description that a manifest gives of it. */
+import { compress, init } from '@bokuweb/zstd-wasm';
+import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
+import { serializeRow } from './binary-row.js';
+import { type DataType, isRetraction, sequenceOf, type Tuple } from './cells.js';
+import type { DataFile } from './manifest-records.js';
+import type { Column, Schema } from './schema.js';
+import { StatsCollector } from './stats.js';
+
+const KEY_FIELD_IDS = 1_073_741_823;
+const SEQUENCE_FIELD_ID = 2_147_483_646;
+const KIND_FIELD_ID = 2_147_483_645;
+const ZSTD_LEVEL = 1;
+
+let zstdReady: Promise<void> | undefined;
+
+type Counts = Pick<DataFile, '_ROW_COUNT' | '_MIN_SEQUENCE_NUMBER' | '_MAX_SEQUENCE_NUMBER'>;
+
+export class ParquetFile {
+  private readonly bytes = new ByteWriter();
+  private readonly writer: ParquetWriter;
+  private readonly elements: { readonly element: SchemaElement; readonly place: number }[];
+  private readonly keyStats: StatsCollector;
+  private readonly valueStats: StatsCollector;
+  private readonly counts: { -readonly [Name in keyof Counts]: number } = {
+    _ROW_COUNT: 0,
+    _MIN_SEQUENCE_NUMBER: Infinity,
+    _MAX_SEQUENCE_NUMBER: -Infinity,
+  };
+  private retractions = 0;
+  private first: Tuple | undefined;
+  private last: Tuple | undefined;
+
+  /** `measured` are the columns whose bounds go into the manifest. */
+  private constructor(
+    private readonly schema: Schema,
+    private readonly measured: readonly Column[],
+  ) {
+    const { key, columns } = schema;
+    const own = (name: string, id: number, bits: 8 | 64, place: number): Omit<Column, 'typeName'> => ({
+      ...{ name, id, place, isNullable: false },
+      type: { kind: 'integer', bits },
+    });
+    this.elements = [
+      ...key.map((column) => ({ ...column, name: `_KEY_${column.name}`, id: KEY_FIELD_IDS + column.id })),
+      own('_SEQUENCE_NUMBER', SEQUENCE_FIELD_ID, 64, columns.length + 1),
+      own('_VALUE_KIND', KIND_FIELD_ID, 8, columns.length),
+      ...columns,
+    ].map(({ name, id, type, isNullable, place }) => ({
+      element: { name, field_id: id, repetition_type: isNullable ? 'OPTIONAL' : 'REQUIRED', ...physicalTypeOf(type) },
+      place,
+    }));
+    this.writer = new ParquetWriter({
+      writer: this.bytes,
+      schema: [{ name: 'table', num_children: this.elements.length }, ...this.elements.map(({ element }) => element)],
+      codec: 'ZSTD',
+      compressors: { ZSTD: (page) => compress(page, ZSTD_LEVEL) },
+    });
+    this.keyStats = new StatsCollector(key);
+    this.valueStats = new StatsCollector(measured);
+  }
+
+  static async begin(schema: Schema, measured: readonly Column[]): Promise<ParquetFile> {
+    zstdReady ??= init();
+    await zstdReady;
+    return new ParquetFile(schema, measured);
+  }
+
+  get sizeBytes(): number {
+    return this.bytes.offset;
+  }
+
+  addRowGroup(tuples: readonly Tuple[]): void {
+    const { counts } = this;
+    const columnData = this.elements.map(({ element, place }) => ({
+      name: element.name,
+      data: valuesOf(tuples, place, element),
+    }));
+    void this.writer.write({ columnData, rowGroupSize: tuples.length });
+    this.keyStats.add(tuples);
+    this.valueStats.add(tuples);
+    this.first ??= tuples[0];
+    this.last = tuples.at(-1);
+    counts._ROW_COUNT += tuples.length;
+    for (const tuple of tuples) {
+      counts._MIN_SEQUENCE_NUMBER = Math.min(counts._MIN_SEQUENCE_NUMBER, sequenceOf(tuple));
+      counts._MAX_SEQUENCE_NUMBER = Math.max(counts._MAX_SEQUENCE_NUMBER, sequenceOf(tuple));
+      if (isRetraction(tuple)) this.retractions++;
+    }
+  }
+
+  finish(name: string, level: number, isCompacted: boolean): { bytes: Uint8Array; file: DataFile } {
+    const { schema } = this;
+    void this.writer.finish();
+    const bytes = this.bytes.getBytes();
+    const file = {
+      ...{ _FILE_NAME: name, _FILE_SIZE: bytes.length, ...this.counts, _SCHEMA_ID: schema.id, _LEVEL: level },
+      ...{ _MIN_KEY: serializeRow(schema.key, this.first!), _MAX_KEY: serializeRow(schema.key, this.last!) },
+      ...{ _KEY_STATS: this.keyStats.stats, _VALUE_STATS: this.valueStats.stats },
+      _VALUE_STATS_COLS: this.measured.map((column) => column.name),
+      ...{ _EXTRA_FILES: [], _CREATION_TIME: Date.now(), _DELETE_ROW_COUNT: this.retractions },
+      _FILE_SOURCE: Number(isCompacted),
+    };
+    return { bytes, file };
+  }
+}
+
+/** The library takes a number for a decimal's value, and only a bigint for its unscaled one. */
+function valuesOf(tuples: readonly Tuple[], place: number, element: SchemaElement): unknown[] {
+  if (element.type !== 'INT64' && element.converted_type !== 'DECIMAL') return tuples.map((tuple) => tuple[place]);
+  return tuples.map((tuple) => (tuple[place] === null ? null : BigInt(tuple[place] as number)));
+}
+
+function physicalTypeOf(type: DataType): Omit<SchemaElement, 'name'> {
+  switch (type.kind) {
+    case 'string':
+      return { type: 'BYTE_ARRAY', converted_type: 'UTF8', logical_type: { type: 'STRING' } };
+    case 'bytes':
+      return { type: 'BYTE_ARRAY' };
+    case 'date':
+      return { type: 'INT32', converted_type: 'DATE', logical_type: { type: 'DATE' } };
+    case 'integer':
+      return type.bits < 32
+        ? { type: 'INT32', converted_type: `INT_${type.bits as 8}` }
+        : { type: `INT${type.bits as 32}` };
+    case 'timestamp': {
+      const unit = type.precision <= 3 ? 'MILLIS' : 'MICROS';
+      const logical_type = { type: 'TIMESTAMP', isAdjustedToUTC: type.isZoned, unit } as const;
+      return { type: 'INT64', converted_type: `TIMESTAMP_${unit}`, logical_type };
+    }
+    case 'decimal': {
+      const { precision, scale } = type;
+      const annotation = { converted_type: 'DECIMAL', precision, scale } as const;
+      if (precision <= 18) return { type: precision <= 9 ? 'INT32' : 'INT64', ...annotation };
+      return {
+        type: 'FIXED_LEN_BYTE_ARRAY',
+        type_length: Math.ceil((precision * Math.log2(10) + 1) / 8),
+        ...annotation,
+      };
+    }
+    default:
+      return { type: type.kind.toUpperCase() as 'BOOLEAN' | 'FLOAT' | 'DOUBLE' };
+  }
+}

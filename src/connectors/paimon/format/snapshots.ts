@@ -1,0 +1,101 @@
+/** A table's snapshots, and the two hints at the first and the last. */
+import { MillraceError } from '../../../core/errors.js';
+import type { TableFolder } from '../folder.js';
+import type { ManifestRef } from './manifest-records.js';
+import { readList } from './manifests.js';
+
+export const SNAPSHOT_VERSION = 3;
+
+/** Parsing rounds the longs that other writers put here, so one that was read is never written back. */
+export interface Snapshot {
+  readonly version: number;
+  readonly id: number;
+  readonly schemaId: number;
+  readonly baseManifestList: string;
+  readonly baseManifestListSize?: number | null;
+  readonly deltaManifestList: string;
+  readonly deltaManifestListSize?: number | null;
+  readonly changelogManifestList?: string | null | undefined;
+  readonly changelogManifestListSize?: number | null | undefined;
+  readonly indexManifest?: string | null | undefined;
+  readonly commitUser: string;
+  readonly commitIdentifier: number;
+  readonly commitKind: 'APPEND' | 'COMPACT' | 'OVERWRITE' | 'ANALYZE';
+  readonly timeMillis: number;
+  readonly totalRecordCount: number;
+  readonly deltaRecordCount: number;
+  readonly changelogRecordCount?: number | null | undefined;
+  readonly watermark?: number | null | undefined;
+  readonly properties?: Readonly<Record<string, string>> | null | undefined;
+}
+
+export function snapshotPath(id: number): string {
+  return `snapshot/snapshot-${id}`;
+}
+
+/** Ids start at 1, so 0 stands for the table before its first snapshot. */
+export class Snapshots {
+  constructor(private readonly folder: TableFolder) {}
+
+  async find(id: number): Promise<Snapshot | undefined> {
+    const snapshot = await this.folder.readJson<Snapshot>(snapshotPath(id));
+    if (snapshot === undefined) return undefined;
+    if (snapshot.id !== id || !snapshot.baseManifestList || !snapshot.deltaManifestList) {
+      throw this.folder.damaged(snapshotPath(id), 'it is no snapshot with that id');
+    }
+    if (!(snapshot.version > SNAPSHOT_VERSION)) return snapshot;
+    throw new MillraceError(`${this.folder.location} has snapshots of version ${snapshot.version}. Upgrade Millrace.`);
+  }
+
+  has(id: number): Promise<boolean> {
+    return this.folder.store.has(snapshotPath(id));
+  }
+
+  /** Expiry removes the oldest first, so the hint is checked in this order. */
+  async latestId(): Promise<number> {
+    const id = await this.hint('LATEST');
+    if (id > 0 && !(await this.has(id + 1)) && (await this.has(id))) return id;
+    return (await this.ids()).at(-1) ?? 0;
+  }
+
+  async earliestId(): Promise<number> {
+    const id = await this.hint('EARLIEST');
+    return id > 0 && (await this.has(id)) ? id : ((await this.ids())[0] ?? 0);
+  }
+
+  /** Newest first, for as far back as there are any. */
+  async *back(from: number, downTo: number = 1): AsyncGenerator<Snapshot> {
+    for (let id = from; id >= downTo; id--) {
+      const snapshot = await this.find(id);
+      if (snapshot === undefined) return;
+      yield snapshot;
+    }
+  }
+
+  /** The id of the newest snapshot that was committed by then, or one below the earliest. */
+  async idAt(timeMs: number): Promise<number> {
+    let low = Math.max((await this.earliestId()) - 1, 0);
+    for (let high = await this.latestId(); low < high; ) {
+      const middle = Math.ceil((low + high) / 2);
+      if (((await this.find(middle))?.timeMillis ?? -Infinity) <= timeMs) low = middle;
+      else high = middle - 1;
+    }
+    return low;
+  }
+
+  manifestsOf(snapshot: Snapshot, list: 'base' | 'delta' | 'changelog'): Promise<ManifestRef[]> {
+    return readList(this.folder, snapshot[`${list}ManifestList`], snapshot[`${list}ManifestListSize`]);
+  }
+
+  noteHint(name: 'LATEST' | 'EARLIEST', id: number): Promise<void> {
+    return this.folder.store.write(`snapshot/${name}`, Buffer.from(String(id)), { isHint: true });
+  }
+
+  ids(): Promise<number[]> {
+    return this.folder.numbersAfter('snapshot/snapshot-');
+  }
+
+  private async hint(name: string): Promise<number> {
+    return Number(new TextDecoder().decode(await this.folder.store.read(`snapshot/${name}`)));
+  }
+}

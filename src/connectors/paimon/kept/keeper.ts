@@ -1,0 +1,227 @@
+/** Commits a job's kept tables with the marks that `marks.ts` describes, and tells a job that starts what they hold. */
+import { decodeValue, encodeValue } from '../../../core/codec/value.js';
+import type { ConnectorContext, SinkWriter } from '../../../core/connector.js';
+import { MillraceError } from '../../../core/errors.js';
+import type { Keeper, KeptChange, KeptPositions, KeptRow, KeptStart, KeptTable } from '../../../core/external-table.js';
+import type { Declaration } from '../declaration.js';
+import { removalOf } from '../format/manifest-records.js';
+import { scanTree } from '../read/scan.js';
+import type { Table } from '../table.js';
+import { compactAtEnd } from '../upkeep/background.js';
+import { Append } from '../write/append.js';
+import { commit } from '../write/commit.js';
+import { Intake } from '../write/intake.js';
+import { checkStillThere, type PreparedFiles, unpackFiles } from '../write/prepared.js';
+import { openToWrite } from '../write/sink.js';
+import { TableWriter } from '../write/writer.js';
+import { checkReplaces, KeptRows } from './kept-rows.js';
+import { type Agreement, agreementOf, findMark, markText, noteKept, type Standing, wasKept } from './marks.js';
+
+/** What checkpoints store. The first worker prepares one for every table, with files or without. */
+interface Prepared {
+  readonly table: string;
+  readonly files: PreparedFiles | undefined;
+  readonly claim?: Claim;
+}
+
+interface Claim {
+  /** The id of the mark to commit, and of the one that the table must have until then. */
+  readonly mark: string;
+  readonly follows: string | null;
+  /** The files take the place of all that the table has. */
+  readonly rewrites: boolean;
+}
+
+interface Member {
+  readonly id: string;
+  readonly table: Table;
+  readonly rows: KeptRows;
+  readonly intake: Intake;
+  follows: string | null;
+  rewrites: boolean;
+}
+
+export class PaimonKeeper implements Keeper {
+  readonly guarantee = 'exactly-once';
+  /** In commit order. */
+  private members = new Map<string, Member>();
+  private opening: Promise<void> | undefined;
+  private isRunning = false;
+
+  constructor(private readonly tables: readonly (readonly [KeptTable, Declaration])[]) {}
+
+  readonly route = (change: KeptChange): number => {
+    const { rows, intake } = this.members.get(change.table)!;
+    rows.checkComesBack(change.row as Record<string, unknown>);
+    const place = intake.placeOf(rows.tupleOf(change));
+    return typeof place === 'string' ? rows.refuse(place, change.row) : place;
+  };
+
+  async findPositions(context: ConnectorContext): ReturnType<Keeper['findPositions']> {
+    const standings = await this.standings(context);
+    const { id, snapshots } = await this.agreed(standings);
+    for (const [i, { table }] of standings.entries()) {
+      const mark = id === null ? undefined : await findMark(table, snapshots[i]);
+      if (mark?.id !== id) continue;
+      return {
+        steps: decodeValue(Buffer.from(mark.positions, 'base64')),
+        digest: mark.digest,
+        location: table.location,
+      };
+    }
+    if (id === null) return undefined;
+    throw disagreement(standings);
+  }
+
+  async startOf(id: string, restored: Parameters<Keeper['startOf']>[1], context: ConnectorContext): Promise<KeptStart> {
+    const standings = await this.standings(context);
+    const at = standings.findIndex((standing) => standing.id === id);
+    const { latest, mark } = standings[at]!;
+    const member = this.members.get(id)!;
+    member.follows = mark?.id ?? null;
+    if (restored.hasState) {
+      member.rewrites = mark === undefined || claimOf(restored.prepared as Prepared[], id) === undefined;
+      return { rewrites: member.rewrites };
+    }
+    const snapshot = restored.hasCheckpoint ? latest : (await this.agreed(standings)).snapshots[at]!;
+    member.rewrites = snapshot !== latest;
+    return { rows: rowsOf(member, snapshot), rewrites: member.rewrites };
+  }
+
+  async open(context: ConnectorContext): Promise<SinkWriter<KeptChange, Prepared[]>> {
+    const { members } = this;
+    const own = { ...context, bufferBytes: context.bufferBytes / members.size };
+    const writers = new Map([...members].map(([id, { table }]) => [id, new TableWriter(table, own, 0)]));
+    this.isRunning = true;
+    return {
+      write(changes) {
+        for (const change of changes) writers.get(change.table)!.add(members.get(change.table)!.rows.tupleOf(change));
+        const flushes = [...writers.values()].flatMap((writer) => writer.makeRoom() ?? []);
+        return flushes.length === 0 ? undefined : Promise.all(flushes).then(() => {});
+      },
+      async prepare(checkpoint) {
+        const prepared = [...members.values()].map(async ({ id, follows, rewrites }) => ({
+          table: id,
+          files: await writers.get(id)!.prepare(),
+          ...(context.worker === 0 && { claim: { mark: `${context.run}-${checkpoint}`, follows, rewrites } }),
+        }));
+        return Promise.all(prepared);
+      },
+      close: () => Promise.all([...writers.values()].map((writer) => writer.close())).then(() => {}),
+    };
+  }
+
+  async commitAll(all: readonly unknown[], context: Parameters<Keeper['commitAll']>[1]): Promise<void> {
+    const prepared = all.flat() as Prepared[];
+    const positions = context.positions!;
+    const standings = (await this.standings(context)).filter(({ id }) => claimOf(prepared, id));
+    const isNews = ({ id, mark }: Standing): boolean =>
+      mark?.digest !== positions.digest ||
+      mark.id !== standings[0]!.mark?.id ||
+      mark.tables.length !== standings.length ||
+      prepared.some(({ table, files, claim }) => table === id && (files !== undefined || claim?.rewrites));
+    const agreement = agreementOf(standings);
+    const commits = standings.some(isNews);
+    for (const [i, standing] of standings.entries()) {
+      const previous = agreement ? { id: agreement.id, snapshot: agreement.snapshots[i]! } : null;
+      const mark = { tables: standings.map(({ id }) => id), ...stored(positions), previous };
+      if (this.isDue(standing, claimOf(prepared, standing.id)!) && commits)
+        await this.commitOne(standing, prepared, mark, context);
+    }
+    if (context.isLast) for (const { table } of standings) await compactAtEnd(table);
+  }
+
+  /** A table with no mark where one was expected is new, and the start that follows rewrites it. */
+  private isDue({ table, mark }: Standing, claim: Claim): boolean {
+    if ((mark?.id ?? null) === claim.follows) return true;
+    if (mark?.id === claim.mark || (mark === undefined && !this.isRunning)) return false;
+    throw new MillraceError(
+      `The table ${table.location} is no longer as this job's checkpoint left it: another run has kept its rows there ` +
+        "since. Stop that one. To go on from the table, start without the job's folder; to overwrite it, from a savepoint.",
+    );
+  }
+
+  private async commitOne(
+    { id, table, mark: former }: Standing,
+    prepared: readonly Prepared[],
+    mark: Omit<Parameters<typeof markText>[0], 'id'>,
+    { run }: ConnectorContext,
+  ): Promise<void> {
+    const claim = claimOf(prepared, id)!;
+    const written = await unpackFiles(prepared.flatMap((each) => (each.table === id && each.files) || []));
+    if (!this.isRunning) await checkStillThere(table, written);
+    if (former === undefined) await noteKept(table);
+    const append = new Append(table, written.files);
+    const author = { user: `millrace-${run}-kept`, identifier: Number(claim.mark.split('-').at(-1)) };
+    const text = markText({ id: claim.mark, ...mark });
+    await commit(table, author, async (contents, failedTries) => {
+      if (!this.isDue({ id, table, latest: contents.id, mark: await findMark(table, contents.id) }, claim))
+        return undefined;
+      if (claim.rewrites)
+        return { kind: 'OVERWRITE', entries: [...contents.files.map(removalOf), ...written.files], mark: text };
+      return {
+        kind: 'APPEND',
+        entries: await append.onTopOf(contents, failedTries),
+        changelog: written.changelog,
+        mark: text,
+      };
+    });
+    await append.discardOriginals();
+    Object.assign(this.members.get(id)!, { follows: claim.mark, rewrites: false });
+  }
+
+  private async standings(context: ConnectorContext): Promise<Standing[]> {
+    this.opening ??= this.openTables(context);
+    await this.opening;
+    const standings = [...this.members.values()].map(async ({ id, table }) => {
+      const latest = await table.snapshots.latestId();
+      return { id, table, latest, mark: await findMark(table, latest) };
+    });
+    return Promise.all(standings);
+  }
+
+  private async openTables({ signal }: ConnectorContext): Promise<void> {
+    for (const [kept, declaration] of this.tables.toSorted(([a], [b]) => (a.id < b.id ? -1 : 1))) {
+      const opened = await openToWrite(declaration, signal);
+      const { table } = opened;
+      declaration.about(() => checkReplaces(table.schema));
+      const parts = { rows: new KeptRows(kept, opened), intake: new Intake(table, opened.rows) };
+      this.members.set(kept.id, { id: kept.id, table, ...parts, follows: null, rewrites: false });
+    }
+  }
+
+  private async agreed(standings: readonly Standing[]): Promise<Agreement> {
+    for (const { table, mark } of standings) {
+      if (mark !== undefined || (await table.snapshots.earliestId()) <= 1 || !(await wasKept(table))) continue;
+      throw new MillraceError(
+        `The snapshots that said how far the job had read have expired from the table ${table.location}, after other ` +
+          "writers' commits. Restore the job's folder or a savepoint, or delete the table to start again.",
+      );
+    }
+    const agreement = agreementOf(standings);
+    if (agreement === undefined) throw disagreement(standings);
+    return agreement;
+  }
+}
+
+/** The last, since the checkpoints before it may have failed. */
+function claimOf(prepared: readonly (Prepared | Prepared[])[], id: string): Claim | undefined {
+  return prepared.flat().findLast(({ table, claim }) => table === id && claim !== undefined)?.claim;
+}
+
+function stored({ steps, digest }: KeptPositions): { positions: string; digest: string } {
+  return { positions: Buffer.from(encodeValue(steps)).toString('base64'), digest };
+}
+
+function disagreement(standings: readonly Standing[]): MillraceError {
+  return new MillraceError(
+    `The job has no checkpoint, and its kept tables are not of one moment: ${standings.map(({ table }) => table.location).join(', ')}. ` +
+      "One was deleted, replaced, or kept by another job. Restore it, restore the job's folder, or delete them all to start again.",
+  );
+}
+
+async function* rowsOf({ table, rows }: Member, snapshot: number): AsyncGenerator<KeptRow[]> {
+  for (const { files } of (await table.contentsAt(snapshot)).trees.values()) {
+    for await (const tuples of scanTree(table, files)) yield tuples.map((tuple) => rows.keptRowOf(tuple));
+  }
+}

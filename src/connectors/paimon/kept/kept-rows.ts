@@ -1,0 +1,102 @@
+/** A job's table as rows of a Paimon table. What would not come back as it was is refused. */
+import { MillraceError, show } from '../../../core/errors.js';
+import type { KeptChange, KeptRow, KeptTable } from '../../../core/external-table.js';
+import type { Declaration, Opened } from '../declaration.js';
+import { DELETE, INSERT, type Tuple } from '../format/cells.js';
+import type { Schema } from '../format/schema.js';
+import type { Rows } from '../rows.js';
+
+/** The column that says when a row's TTL began. */
+const WRITTEN = '_written';
+
+export function checkKeeps(declaration: Declaration, { key, aggregates = [], hasTtl }: KeptTable): void {
+  const schema = declaration.declaredSchema('`keptIn`');
+  const columns = declaration.columns!;
+  const { primaryKeys } = schema.file;
+  declaration.isWritten = true;
+  declaration.about(() => {
+    checkReplaces(schema);
+    if (key.length !== primaryKeys.length || !key.every((name) => primaryKeys.includes(name))) {
+      throw new MillraceError(
+        `Its key is ${show(primaryKeys)}, but the job's table is keyed by ${show(key)}. Give both the same columns.`,
+      );
+    }
+    const inexact = key.find((name) => /^(?:bytes|float32|decimal|timestamp)/.test(columns[name]!));
+    if (inexact !== undefined) {
+      throw new MillraceError(
+        `Its column ${show(inexact)} may come back spelled otherwise, so it cannot be a kept table's key. Use 'string'.`,
+      );
+    }
+    const missing = aggregates.find((name) => !/^(?:int\d*|float|time)\??$/.test(columns[name] ?? ''));
+    if (missing !== undefined)
+      throw new MillraceError(`It needs a column ${show(missing)} for that aggregate: 'int', 'float' or 'time'.`);
+    const spare = Object.keys(columns).find((name) => ![...key, ...aggregates, WRITTEN].includes(name));
+    if (aggregates.length > 0 && spare !== undefined && !columns[spare]!.endsWith('?')) {
+      throw new MillraceError(`Its column ${show(spare)} is no aggregate of the job's table. Leave it out.`);
+    }
+    if ((hasTtl || WRITTEN in columns) && columns[WRITTEN] !== 'time?') {
+      throw new MillraceError(
+        `A \`ttl\` runs from when each row was written. Add the column { ${WRITTEN}: 'time?' } to hold that.`,
+      );
+    }
+  });
+}
+
+/** The job's table has merged its records already. */
+export function checkReplaces({ options }: Schema): void {
+  const advice = "A kept table's rows are replaced whole, so leave it out";
+  if (options.text('merge-engine').toLowerCase() !== 'deduplicate') options.refuse('merge-engine', advice);
+  if (options.text('sequence.field') !== '') options.refuse('sequence.field', advice);
+  if (options.flag('ignore-delete')) options.refuse('ignore-delete', advice);
+}
+
+export class KeptRows {
+  private readonly rows: Rows;
+  private readonly names: ReadonlySet<string>;
+  /** Those that a row must have, if only as null. */
+  private readonly optional: readonly string[];
+  private readonly writtenPlace: number | undefined;
+
+  constructor(
+    private readonly kept: KeptTable,
+    private readonly opened: Opened,
+  ) {
+    const fields = opened.rows.fields.filter(({ column }) => column.name !== WRITTEN);
+    this.rows = opened.rows;
+    this.names = new Set(fields.map(({ column }) => column.name));
+    const isWhole = !kept.isSparse && kept.aggregates === undefined;
+    this.optional = fields.filter(({ isOptional }) => isOptional && isWhole).map(({ column }) => column.name);
+    this.writtenPlace = opened.rows.field(WRITTEN)?.column.place;
+  }
+
+  /** Throws if the table cannot take the row, since leaving it out would lose it unseen. */
+  tupleOf({ row, isGone, writtenAt }: KeptChange): Tuple {
+    const tuple = this.rows.tupleOf(row, isGone ? DELETE : INSERT);
+    if (typeof tuple === 'string') return this.refuse(tuple, row);
+    if (this.writtenPlace === undefined || !Number.isFinite(writtenAt)) return tuple;
+    tuple[this.writtenPlace] = this.rows.field(WRITTEN).toCell(Math.ceil(writtenAt!)) ?? null;
+    return tuple;
+  }
+
+  checkComesBack(row: Record<string, unknown>): void {
+    for (const name in row) {
+      if (this.names.has(name) || row[name] === undefined) continue;
+      this.refuse(`It has no column for the field ${show(name)}. Declare one, or take the field off with map.`, row);
+    }
+    for (const name of this.optional) {
+      if (row[name] === undefined)
+        this.refuse(`The field ${show(name)} is missing, and would come back as null. Set it to null.`, row);
+    }
+  }
+
+  keptRowOf(tuple: Tuple): KeptRow {
+    const { [WRITTEN]: writtenAt = null, ...row } = this.rows.rowOf(tuple);
+    const sparse = this.kept.isSparse && Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null));
+    return { row: sparse || row, writtenAt: writtenAt as number | null };
+  }
+
+  refuse(problem: string, row: unknown): never {
+    const place = { step: this.kept.id, record: show(row) };
+    throw new MillraceError(`The row cannot be kept in ${this.opened.table.location}. ${problem}`, place);
+  }
+}

@@ -1,0 +1,122 @@
+/** The values of `fields.<name>.aggregate-function`, as Paimon computes them. */
+import { MillraceError, show } from '../../../core/errors.js';
+import { Bitmap } from '../../../sketches/bitmap.js';
+import { type Cell, comparisonOf, type DataType, type Integer, integerOf, rangeCheckOf } from '../format/cells.js';
+import type { OptionReader } from '../format/options.js';
+import type { Column } from '../format/schema.js';
+
+type Fold = (held: Cell, cell: Cell) => Cell;
+
+export interface Aggregate {
+  /** `isFirst` says that nothing has been added yet. */
+  add(held: Cell, cell: Cell, isFirst: boolean): Cell;
+  /** Undefined if it cannot take a value back. */
+  readonly retract?: Fold | undefined;
+  /** Returns what is wrong with a value that could not be added later. */
+  check?(cell: Cell): string | undefined;
+}
+
+export const LAST_VALUE: Aggregate = { add: (_, cell) => cell, retract: () => null };
+
+const NUMERIC: readonly DataType['kind'][] = ['integer', 'decimal', 'float', 'double'];
+
+function skippingNulls<T extends Cell>(fold: (held: T, cell: T) => Cell): Fold {
+  return (held, cell) => (held === null ? cell : cell === null ? held : fold(held as T, cell as T));
+}
+
+export function aggregateOf(column: Column, name: string, options: OptionReader): Aggregate {
+  const aggregate = functionOf(column, name, options);
+  if (aggregate !== undefined) {
+    return options.flag(`fields.${column.name}.ignore-retract`) ? { ...aggregate, retract: (held) => held } : aggregate;
+  }
+  throw new MillraceError(
+    `Millrace has no aggregate function ${show(name)} for the column ${show(column.name)}, a ${column.typeName}.`,
+  );
+}
+
+function functionOf(column: Column, name: string, options: OptionReader): Aggregate | undefined {
+  const { kind } = column.type;
+  const compare = comparisonOf(column.type);
+  switch (name) {
+    case 'last_value':
+      return LAST_VALUE;
+    case 'last_non_null_value':
+      return { add: (held, cell) => cell ?? held, retract: (held, cell) => (cell === null ? held : null) };
+    case 'first_value':
+      return { add: (held, cell, isFirst) => (isFirst ? cell : held) };
+    case 'first_non_null_value':
+    case 'first_not_null_value':
+      return { add: (held, cell) => held ?? cell };
+    case 'min':
+      return { add: skippingNulls((held, cell) => (compare(held, cell) < 0 ? held : cell)) };
+    case 'max':
+      return { add: skippingNulls((held, cell) => (compare(held, cell) < 0 ? cell : held)) };
+    case 'bool_and':
+      return kind === 'boolean' ? { add: skippingNulls((held, cell) => held && cell) } : undefined;
+    case 'bool_or':
+      return kind === 'boolean' ? { add: skippingNulls((held, cell) => held || cell) } : undefined;
+    case 'sum':
+      return NUMERIC.includes(kind) ? sum(column) : undefined;
+    case 'product':
+      return NUMERIC.includes(kind) && kind !== 'decimal' ? product(column) : undefined;
+    case 'listagg':
+      return kind === 'string' ? listagg(column, options) : undefined;
+    default:
+      return name === 'rbm32' && kind === 'bytes' ? BITMAP_UNION : undefined;
+  }
+}
+
+type Operation = <T extends Integer>(a: T, b: T) => T;
+
+/** Integers stay exact, and one that outgrows its column is an error, as in Paimon. */
+function arithmetic({ type, name, typeName }: Column, operation: Operation): (a: Integer, b: Integer) => Integer {
+  if (type.kind === 'double') return operation;
+  if (type.kind === 'float') return (a, b) => Math.fround(operation(a as number, b as number));
+  const fits = rangeCheckOf(type);
+  return (a, b) => {
+    const quick = typeof a === 'number' && typeof b === 'number' ? operation(a, b) + 0 : Number.NaN;
+    const result = Number.isSafeInteger(quick) ? quick : integerOf(operation(BigInt(a), BigInt(b)));
+    if (fits(result)) return result;
+    throw new MillraceError(`The aggregate of the column ${show(name)} has outgrown ${typeName}. Widen its type.`);
+  };
+}
+
+function sum(column: Column): Aggregate {
+  const subtract = arithmetic(column, (a, b) => (a - b) as typeof a);
+  return {
+    add: skippingNulls(arithmetic(column, (a, b) => ((a as number) + (b as number)) as typeof a)),
+    retract: (held, cell) => (cell === null ? held : subtract((held ?? 0) as Integer, cell as Integer)),
+  };
+}
+
+function product(column: Column): Aggregate {
+  const divide = arithmetic(column, (a, b) => (a / b) as typeof a);
+  return {
+    add: skippingNulls(arithmetic(column, (a, b) => (a * b) as typeof a)),
+    retract: (held, cell) => (held === null || cell === null ? held : divide(held as Integer, cell as Integer)),
+  };
+}
+
+function listagg({ name }: Column, options: OptionReader): Aggregate {
+  const delimiter = options.all[`fields.${name}.list-agg-delimiter`] ?? ',';
+  const isDistinct = options.flag(`fields.${name}.distinct`);
+  const add = (held: string | null, cell: string | null): Cell => {
+    if (!cell?.trim()) return held;
+    if (!held?.trim()) return cell;
+    if (!isDistinct) return held + delimiter + cell;
+    const known = new Set(held.split(delimiter));
+    return [held, ...new Set(cell.split(delimiter).filter((item) => item.trim() && !known.has(item)))].join(delimiter);
+  };
+  return { add: add as Fold };
+}
+
+const BITMAP_UNION: Aggregate = {
+  add: skippingNulls<Uint8Array>((held, cell) => Bitmap.fromBytes(held).merge(Bitmap.fromBytes(cell)).toBytes()),
+  check(cell) {
+    try {
+      return void Bitmap.fromBytes(cell as Uint8Array);
+    } catch (error) {
+      return (error as Error).message;
+    }
+  },
+};

@@ -1,0 +1,76 @@
+/** Walks sorted files together, one key at a time. */
+import { deserializeRow } from '../format/binary-row.js';
+import { sequenceOf, type Tuple } from '../format/cells.js';
+import type { FileEntry } from '../format/manifest-records.js';
+import type { Table } from '../table.js';
+
+const BATCH_TUPLES = 1024;
+
+/** A file's place in the walk. Until it is opened, `head` has its first key alone. */
+interface Cursor {
+  readonly entry: FileEntry;
+  head: Tuple;
+  batch: readonly Tuple[];
+  at: number;
+  batches: AsyncIterator<Tuple[]> | undefined;
+}
+
+/** Is given one key's records, oldest first, each beside its file, and adds what comes of them to `out`. */
+export type Visit = (records: Tuple[], from: readonly FileEntry[], out: Tuple[]) => void;
+
+/**
+ * Yields what `visit` gives, in the order of the keys. A file is opened when the walk gets to its first key, and let go
+ * after its last, so memory follows the number of files that overlap and not the number of files.
+ */
+export async function* walkByKey(table: Table, entries: readonly FileEntry[], visit: Visit): AsyncGenerator<Tuple[]> {
+  const { key, compareKeys } = table.schema;
+  const unopened = entries
+    .map((entry): Cursor => {
+      return { entry, head: deserializeRow(key, entry._FILE._MIN_KEY), batch: [], at: 0, batches: undefined };
+    })
+    .sort((a, b) => compareKeys(b.head, a.head));
+  /** Sorted, with the next record last. Few files overlap, so inserting beats a heap. */
+  const open: Cursor[] = [];
+  const insert = (cursor: Cursor): void => {
+    let at = open.length;
+    for (; at > 0; at--) {
+      const other = open[at - 1]!;
+      if ((compareKeys(other.head, cursor.head) || sequenceOf(other.head) - sequenceOf(cursor.head)) >= 0) break;
+      open[at] = other;
+    }
+    open[at] = cursor;
+  };
+  const refill = async (cursor: Cursor): Promise<void> => {
+    cursor.batches ??= table.tuplesOf(cursor.entry);
+    const { value, done } = await cursor.batches.next();
+    if (!done) insert(Object.assign(cursor, { batch: value, at: 0, head: value[0] }));
+  };
+
+  let out: Tuple[] = [];
+  let visits = 0;
+  while (open.length > 0 || unopened.length > 0) {
+    const least = open[open.length - 1]?.head;
+    if (unopened.length > 0 && (least === undefined || compareKeys(unopened[unopened.length - 1]!.head, least) <= 0)) {
+      await refill(unopened.pop()!);
+      continue;
+    }
+    const records: Tuple[] = [];
+    const from: FileEntry[] = [];
+    do {
+      const cursor = open.pop()!;
+      records.push(cursor.head);
+      from.push(cursor.entry);
+      if (++cursor.at === cursor.batch.length) {
+        await refill(cursor);
+      } else {
+        cursor.head = cursor.batch[cursor.at]!;
+        insert(cursor);
+      }
+    } while (open.length > 0 && compareKeys(open[open.length - 1]!.head, least!) === 0);
+    visit(records, from, out);
+    if (++visits % BATCH_TUPLES !== 0) continue;
+    yield out;
+    out = [];
+  }
+  yield out;
+}

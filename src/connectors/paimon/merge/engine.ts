@@ -1,0 +1,190 @@
+/** How the records of one key become its row: Paimon's four merge engines. */
+import { MillraceError, show } from '../../../core/errors.js';
+import {
+  type Comparison,
+  DELETE,
+  INSERT,
+  isRetraction,
+  kindOf,
+  sequenceOf,
+  type Tuple,
+  UPDATE_BEFORE,
+} from '../format/cells.js';
+import { FIELD_OPTION, namesIn } from '../format/options.js';
+import { type Column, orderBy, type Schema } from '../format/schema.js';
+import { type Aggregate, aggregateOf, LAST_VALUE } from './aggregates.js';
+
+const ENGINES = ['deduplicate', 'partial-update', 'aggregation', 'first-row'] as const;
+
+/** Columns of a partial update that change together, when their own sequence has not gone back. */
+interface Group {
+  readonly sequence: readonly Column[];
+  readonly members: readonly Column[];
+  readonly compare: Comparison<Tuple>;
+}
+
+export class MergeEngine {
+  readonly name: (typeof ENGINES)[number];
+  /** A deletion empties a row that later records add to. So merging only some of a key's records would forget it. */
+  readonly clearsOnDelete: boolean;
+  readonly ignoresDeletes: boolean;
+  readonly sequence: readonly Column[];
+  /** By column. */
+  readonly aggregates: readonly (Aggregate | undefined)[];
+  private readonly compareSequences: Comparison<Tuple>;
+  private readonly groups: readonly Group[];
+  private readonly ungrouped: readonly Column[];
+
+  constructor(private readonly schema: Schema) {
+    const { options, columns } = schema;
+    const name = options.choice('merge-engine', ENGINES);
+    this.name = name;
+    this.ignoresDeletes = options.flag('ignore-delete') || options.all[`${name}.ignore-delete`] === 'true';
+    this.clearsOnDelete =
+      (name === 'aggregation' || name === 'partial-update') && options.flag(`${name}.remove-record-on-delete`);
+    this.sequence = options.list('sequence.field').map((field) => schema.column(field, "'sequence.field'"));
+    if (name === 'first-row' && this.sequence.length > 0)
+      options.refuse('sequence.field', 'A first-row table has none');
+    const isDescending = options.choice('sequence.field.sort-order', ['ascending', 'descending']) === 'descending';
+    this.compareSequences = orderBy(this.sequence, isDescending ? -1 : 1);
+    this.groups = name === 'partial-update' ? groupsOf(schema) : [];
+    const grouped = this.groups.flatMap(({ sequence, members }) => [...sequence, ...members]);
+    this.ungrouped = columns.filter((column) => !grouped.includes(column));
+    this.aggregates = columns.map((column) => this.aggregateOf(column));
+  }
+
+  /** Why the table cannot take a record of that kind, which is -U or -D, if it cannot. */
+  refusalOf(kind: number): string | undefined {
+    const { name, clearsOnDelete } = this;
+    if (name === 'deduplicate' || this.ignoresDeletes || (clearsOnDelete && kind === DELETE)) return undefined;
+    if (name === 'first-row') return "A first-row table takes no deletions, unless it has 'ignore-delete'.";
+    const remedy = `'${name}.remove-record-on-delete' or 'ignore-delete'`;
+    if (name === 'partial-update') {
+      return clearsOnDelete || this.groups.length > 0 ? undefined : `This table takes deletions only with ${remedy}.`;
+    }
+    const stuck = this.schema.columns.find(({ place }) => this.aggregates[place]!.retract === undefined)?.name;
+    return (
+      stuck &&
+      `The aggregate of ${show(stuck)} cannot take a value back. The table needs 'fields.${stuck}.ignore-retract', ${remedy}.`
+    );
+  }
+
+  /** Whether a record of that kind could change nothing, and is left out of the files. */
+  ignores(kind: number): boolean {
+    if (kind !== UPDATE_BEFORE) return kind === DELETE && this.ignoresDeletes;
+    const isIdle = this.name === 'partial-update' && this.clearsOnDelete;
+    return isIdle || this.ignoresDeletes || this.schema.options.flag('ignore-update-before');
+  }
+
+  /** Takes one key's records, oldest first, and may reorder them. It changes none of them. */
+  merge(records: Tuple[]): Tuple {
+    if (records.length === 1) return records[0]!;
+    this.inOrder(records);
+    const counted = this.ignoresDeletes && !records.every(isRetraction) ? records.filter(isAddition) : records;
+    if (this.name === 'deduplicate') return counted.at(-1)!;
+    if (this.name === 'first-row') return counted[0]!;
+    const row = this.name === 'aggregation' ? this.aggregate(counted) : this.update(counted);
+    row[row.length - 1] = sequenceOf(counted.at(-1)!);
+    return row;
+  }
+
+  /** Sorts them by their sequence fields. */
+  inOrder(records: Tuple[]): Tuple[] {
+    return this.sequence.length > 0 ? records.sort(this.compareSequences) : records;
+  }
+
+  private aggregate(records: readonly Tuple[]): Tuple {
+    const { schema, aggregates } = this;
+    let row: Tuple = records[0]!.map(() => null);
+    let isFirst = true;
+    for (const record of records) {
+      if (this.clearsOnDelete && kindOf(record) === DELETE) {
+        row = record.slice();
+        continue;
+      }
+      const retracts = isRetraction(record);
+      for (let place = 0; place < schema.columns.length; place++) {
+        const { add, retract } = aggregates[place]!;
+        if (retracts && retract === undefined) throw new MillraceError(this.refusalOf(UPDATE_BEFORE)!);
+        row[place] = retracts ? retract!(row[place]!, record[place]!) : add(row[place]!, record[place]!, isFirst);
+      }
+      row[row.length - 2] = INSERT;
+      isFirst &&= retracts;
+    }
+    return row;
+  }
+
+  private update(records: readonly Tuple[]): Tuple {
+    const first = records[0]!;
+    let row = isRetraction(first) ? first.slice() : first.map(() => null);
+    let additions = 0;
+    let isDeleted = false;
+    for (const record of records) {
+      isDeleted = this.clearsOnDelete && kindOf(record) === DELETE;
+      for (const group of this.groups) this.updateGroup(row, record, group);
+      if (isDeleted) {
+        row = record.slice();
+      } else if (isAddition(record)) {
+        for (const { place } of this.ungrouped) {
+          row[place] = this.aggregates[place]?.add(row[place]!, record[place]!, false) ?? record[place] ?? row[place]!;
+        }
+        additions++;
+      } else if (this.refusalOf(kindOf(record)) !== undefined) {
+        throw new MillraceError(this.refusalOf(kindOf(record))!);
+      }
+    }
+    row[row.length - 2] = isDeleted || additions === 0 ? DELETE : INSERT;
+    return row;
+  }
+
+  private updateGroup(row: Tuple, record: Tuple, { sequence, members, compare }: Group): void {
+    if (sequence.every(({ place }) => record[place] === null)) return;
+    const isNewer = compare(record, row) >= 0;
+    const adds = isAddition(record);
+    for (const { place, name } of members) {
+      const aggregate = this.aggregates[place];
+      const [held, cell] = [row[place]!, record[place]!];
+      if (aggregate === undefined) row[place] = isNewer ? (adds ? cell : null) : held;
+      else if (adds) row[place] = aggregate.add(held, cell, false);
+      else if (aggregate.retract) row[place] = aggregate.retract(held, cell);
+      else throw new MillraceError(`The aggregate of ${show(name)} cannot take a value back.`);
+    }
+    if (isNewer) for (const { place } of sequence) row[place] = record[place]!;
+  }
+
+  private aggregateOf(column: Column): Aggregate | undefined {
+    const { options } = this.schema;
+    const own = options.text(`fields.${column.name}.aggregate-function`);
+    const name = own || options.text('fields.default-aggregate-function');
+    if (this.name === 'aggregation') {
+      if (this.sequence.includes(column)) return LAST_VALUE;
+      if (this.schema.isPrimary(column)) return { add: LAST_VALUE.add, retract: (_, cell) => cell };
+      return aggregateOf(column, name || 'last_non_null_value', options);
+    }
+    if (this.name !== 'partial-update' || !name || (name === 'last_non_null_value' && this.ungrouped.includes(column)))
+      return undefined;
+    if (this.schema.isPrimary(column) || this.groups.some(({ sequence }) => sequence.includes(column)))
+      return undefined;
+    // A group's records may come out of their order, which makes no difference to these.
+    if (['sum', 'product', 'min', 'max', 'bool_and', 'bool_or', 'rbm32'].includes(name)) {
+      return aggregateOf(column, name, options);
+    }
+    throw new MillraceError(
+      `Millrace does not support the aggregate function ${show(name)} in a partial-update table.`,
+    );
+  }
+}
+
+function isAddition(tuple: Tuple): boolean {
+  return !isRetraction(tuple);
+}
+
+function groupsOf(schema: Schema): Group[] {
+  return Object.entries(schema.options.all).flatMap(([option, value]) => {
+    const names = option.endsWith('.sequence-group') ? FIELD_OPTION.exec(option)?.[1] : undefined;
+    if (names === undefined) return [];
+    const columnsOf = (list: string): Column[] => namesIn(list).map((name) => schema.column(name, `'${option}'`));
+    const sequence = columnsOf(names);
+    return { sequence, members: columnsOf(value), compare: orderBy(sequence) };
+  });
+}

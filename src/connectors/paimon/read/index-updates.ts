@@ -1,0 +1,129 @@
+/** What a lookup's index has to do to follow a table. It merges new files itself, so it needs no changelog. */
+import { randomInt } from 'node:crypto';
+import { MillraceError } from '../../../core/errors.js';
+import type { IndexPosition, IndexUpdate } from '../../../core/external-table.js';
+import { type Contents, oldestFirst, treeName } from '../contents.js';
+import { MissingFile } from '../folder.js';
+import { bucketOf, hashRow, serializeRow } from '../format/binary-row.js';
+import type { Tuple } from '../format/cells.js';
+import { ADDED, type FileEntry } from '../format/manifest-records.js';
+import type { Snapshot } from '../format/snapshots.js';
+import type { Table } from '../table.js';
+import { levelsOf, timeColumnOf } from '../upkeep/settings.js';
+import { scanTree } from './scan.js';
+
+/** A stamp is a snapshot's id times this, plus a file's number in it. */
+const FILES_PER_SNAPSHOT = 2 ** 20;
+
+interface Position extends IndexPosition {
+  /** Tells this snapshot from one with its id in a table that has replaced it. */
+  readonly deltaList: string | undefined;
+  /** What gives the index's entries their meaning. */
+  readonly layout: string;
+}
+
+export class IndexUpdates {
+  private readonly layout: string;
+
+  constructor(
+    private readonly table: Table,
+    keyNames: readonly string[],
+  ) {
+    const { columns, buckets, file } = table.schema;
+    const merging = Object.entries(file.options).filter(([name]) =>
+      /^(?:merge-engine|sequence|fields)\b|delete$/.test(name),
+    );
+    this.layout = JSON.stringify([
+      1,
+      keyNames,
+      buckets,
+      columns.map(({ id, typeName }) => [id, typeName]),
+      merging.sort(),
+    ]);
+  }
+
+  async *since(stored: IndexPosition | undefined, keyGroups: ReadonlySet<number>): AsyncGenerator<IndexUpdate> {
+    const { table } = this;
+    const owns = (bucket: number): boolean => keyGroups.has(table.keyGroupOf(bucket));
+    const position = stored as Position | undefined;
+    const latest = await table.snapshots.latestId();
+    if (position !== undefined && (await this.stands(position))) {
+      try {
+        for (let id = position.snapshot + 1; id <= latest; id++) yield* this.follow(await table.snapshot(id), owns);
+        return;
+      } catch (error) {
+        if (!(error instanceof MissingFile)) throw error;
+      }
+    }
+    const contents = await table.latest();
+    yield { kind: 'position', position: undefined };
+    yield* this.load(contents, owns, undefined);
+    yield this.reached(contents.snapshot);
+  }
+
+  private async stands({ snapshot, deltaList, layout }: Position): Promise<boolean> {
+    return layout === this.layout && deltaList === (await this.table.snapshots.find(snapshot))?.deltaManifestList;
+  }
+
+  private reached(snapshot: Snapshot | undefined): IndexUpdate {
+    const position: Position = {
+      snapshot: snapshot?.id ?? 0,
+      deltaList: snapshot?.deltaManifestList,
+      layout: this.layout,
+    };
+    return { kind: 'position', position };
+  }
+
+  private async *follow(snapshot: Snapshot, owns: (bucket: number) => boolean): AsyncGenerator<IndexUpdate> {
+    const { table } = this;
+    const { id, commitKind, schemaId } = snapshot;
+    if (schemaId > table.schema.id) await table.checkSchemaStands();
+    const mayDropRows = commitKind === 'OVERWRITE' || timeColumnOf(table.schema) !== undefined;
+    const entries = commitKind === 'APPEND' || mayDropRows ? await table.entriesOf(snapshot, 'delta') : [];
+    if (commitKind === 'APPEND') {
+      for (const [i, file] of oldestFirst(entries).entries()) {
+        if (file._KIND !== ADDED || !owns(file._BUCKET)) continue;
+        this.checkBuckets(file);
+        for await (const tuples of table.tuplesOf(file))
+          yield { kind: 'entries', entries: tuples, stamp: id * FILES_PER_SNAPSHOT + i };
+      }
+    } else if (entries.length > 0) {
+      // Of compactions, only one that leaves nothing older drops expired records.
+      const contents = await table.contentsOf(snapshot);
+      const { top } = levelsOf(table.schema);
+      const isReplaced = (entry: FileEntry): boolean =>
+        commitKind === 'OVERWRITE' || entry._FILE._LEVEL >= top || !contents.trees.has(treeName(entry));
+      const names = new Set(entries.filter((entry) => owns(entry._BUCKET) && isReplaced(entry)).map(treeName));
+      if (names.size > 0) yield* this.load(contents, owns, names);
+    }
+    yield this.reached(snapshot);
+  }
+
+  /** Replaces the entries of some trees, or of all. */
+  private async *load(
+    contents: Contents,
+    owns: (bucket: number) => boolean,
+    names: ReadonlySet<string> | undefined,
+  ): AsyncGenerator<IndexUpdate> {
+    const { table } = this;
+    const { partition, bucketKey, buckets } = table.schema;
+    const stamp = -randomInt(1, 2 ** 48);
+    for (const { name, bucket, files } of contents.trees.values()) {
+      if (!owns(bucket) || names?.has(name) === false) continue;
+      this.checkBuckets(files[0]!);
+      for await (const entries of scanTree(table, files, true)) yield { kind: 'entries', entries, stamp };
+    }
+    const nameOf = (tuple: Tuple): string =>
+      treeName({ _PARTITION: serializeRow(partition, tuple), _BUCKET: bucketOf(hashRow(bucketKey, tuple), buckets) });
+    yield { kind: 'sweep', stamp, covers: (entry) => names?.has(nameOf(entry as Tuple)) ?? true };
+  }
+
+  private checkBuckets(file: FileEntry): void {
+    const { table } = this;
+    if (file._TOTAL_BUCKETS === table.schema.buckets) return;
+    throw new MillraceError(
+      `The table ${table.location} has ${table.schema.buckets} buckets, but ${table.pathOf(file)} was written for ` +
+        `${file._TOTAL_BUCKETS}, so a lookup would miss its rows. Overwrite that partition with the engine that changed 'bucket'.`,
+    );
+  }
+}

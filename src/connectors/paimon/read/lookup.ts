@@ -1,0 +1,112 @@
+/** A table as the target of a lookup. A record goes to the worker that has its bucket, in every partition. */
+import type { ConnectorContext } from '../../../core/connector.js';
+import { MillraceError, show } from '../../../core/errors.js';
+import type { ExternalLookup, IndexPosition, IndexUpdate } from '../../../core/external-table.js';
+import type { Scalar } from '../../../core/key.js';
+import type { Declaration } from '../declaration.js';
+import { bucketOf, hashRow } from '../format/binary-row.js';
+import { type Cell, DELETE, isRetraction, kindOf, type Tuple } from '../format/cells.js';
+import { type Column, namesOf } from '../format/schema.js';
+import { type Field, misfit, type Rows } from '../rows.js';
+import type { Table } from '../table.js';
+import { IndexUpdates } from './index-updates.js';
+
+function scalarOf(cell: Cell): Scalar {
+  if (typeof cell === 'object') return Buffer.from(cell!).toString('latin1');
+  return Number.isNaN(cell) ? 'NaN' : cell;
+}
+
+export class PaimonLookup implements ExternalLookup {
+  readonly fields: number;
+  /** The key's columns, with those that the lookup gives first. */
+  private readonly keyNames: readonly string[];
+  private table!: Table;
+  private rows!: Rows;
+  private updates!: IndexUpdates;
+  private key!: readonly Column[];
+  private given!: readonly Field[];
+  private cells!: Cell[];
+
+  constructor(
+    private readonly declaration: Declaration,
+    private readonly names: readonly string[],
+  ) {
+    const { file, bucketKey } = declaration.declaredSchema('A lookup');
+    const { primaryKeys } = file;
+    const isByName = names.every((name) => primaryKeys.includes(name));
+    const given = isByName ? names : primaryKeys.slice(0, names.length);
+    const misfits = (problem: string): never => {
+      throw new MillraceError(`The key ${show(names)} does not fit the table ${declaration.location}, ${problem}`);
+    };
+    if (names.some((name, i) => given[i] === undefined || (primaryKeys.includes(name) && name !== given[i]))) {
+      misfits(
+        `whose key is ${show(primaryKeys)}. Give keyBy fields that are named as those columns are, or are in their order.`,
+      );
+    }
+    if (!bucketKey.every(({ name }) => given.includes(name))) {
+      misfits(
+        `whose bucket key is ${namesOf(bucketKey)}: no one worker would have its rows. Add those fields to keyBy, or give the ` +
+          "table a 'bucket-key' that the lookup has.",
+      );
+    }
+    this.keyNames = [...new Set([...given, ...primaryKeys])];
+    this.fields = primaryKeys.length;
+  }
+
+  async open({ signal }: ConnectorContext): Promise<void> {
+    const { table, rows } = await this.declaration.open(signal);
+    this.table = table;
+    this.rows = rows;
+    this.updates = new IndexUpdates(table, this.keyNames);
+    this.key = this.keyNames.map((name) => rows.field(name).column);
+    this.given = this.names.map((_, i) => rows.field(this.keyNames[i]!));
+    this.cells = table.schema.columns.map(() => null);
+  }
+
+  readKey(record: unknown, key: Scalar[]): string | undefined {
+    const { names, given, cells } = this;
+    for (let i = 0; i < names.length; i++) {
+      const field = given[i]!;
+      const value = (record as Record<string, unknown> | undefined)?.[names[i]!];
+      const cell = value === null || value === undefined ? undefined : field.toCell(value);
+      if (cell === undefined) return misfit(field, value);
+      cells[field.column.place] = cell;
+      key[i] = scalarOf(cell);
+    }
+    return undefined;
+  }
+
+  keyGroup(): number {
+    return this.keyGroupOf(this.cells);
+  }
+
+  entryKey(entry: unknown, key: Scalar[]): number {
+    for (let i = 0; i < this.key.length; i++) key[i] = scalarOf((entry as Tuple)[this.key[i]!.place]!);
+    return this.keyGroupOf(entry as Tuple);
+  }
+
+  /** A deletion is kept where it bears on later records. */
+  merge(held: unknown, entry: unknown): unknown {
+    const { engine } = this.table;
+    const row = held === undefined ? (entry as Tuple) : engine.merge([held as Tuple, entry as Tuple]);
+    const isGone = engine.name === 'deduplicate' ? isRetraction(row) : engine.clearsOnDelete && kindOf(row) === DELETE;
+    return isGone && engine.sequence.length === 0 ? undefined : row;
+  }
+
+  rowOf(entry: unknown): unknown {
+    return isRetraction(entry as Tuple) ? undefined : this.rows.rowOf(entry as Tuple);
+  }
+
+  updatesSince(position: IndexPosition | undefined, keyGroups: ReadonlySet<number>): AsyncIterable<IndexUpdate> {
+    return this.updates.since(position, keyGroups);
+  }
+
+  pause(): Promise<void> {
+    return this.table.pause();
+  }
+
+  private keyGroupOf(cells: readonly Cell[]): number {
+    const { bucketKey, buckets } = this.table.schema;
+    return this.table.keyGroupOf(bucketOf(hashRow(bucketKey, cells), buckets));
+  }
+}

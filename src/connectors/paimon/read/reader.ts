@@ -1,0 +1,147 @@
+/** Reads some buckets of a snapshot, and then perhaps their changes, from any place where it has been before. */
+import { MillraceError } from '../../../core/errors.js';
+import { oldestFirst } from '../contents.js';
+import { INSERT, type Tuple, withKind } from '../format/cells.js';
+import { ADDED, type FileEntry } from '../format/manifest-records.js';
+import type { Snapshot } from '../format/snapshots.js';
+import type { Table } from '../table.js';
+import type { FollowOptions } from '../types.js';
+import { scanTree, visibleTrees } from './scan.js';
+
+const REMEMBERED_SNAPSHOTS = 8;
+
+/** Checkpoints store it. */
+export interface Position {
+  readonly version: 1;
+  /** It is in the rows of this snapshot if it has a `tree`, and otherwise in its changes. */
+  readonly snapshot: number;
+  readonly tree?: string;
+  /** How many of them have been read. */
+  readonly rows: number;
+}
+
+export interface Chunk {
+  readonly tuples: readonly Tuple[];
+  readonly snapshot: number;
+  readonly position: Position;
+  readonly isCaughtUp: boolean;
+}
+
+/** The id of the snapshot that the options ask for. */
+export async function chooseSnapshot(table: Table, { snapshot, at, follow }: Partial<FollowOptions>): Promise<number> {
+  const { snapshots, location, engine } = table;
+  if (follow && table.producer === 'none' && engine.name !== 'deduplicate') {
+    throw new MillraceError(
+      `The table ${location} is ${engine.name} with no changelog, so its new files hold only parts of rows. To follow it, ` +
+        "it needs 'changelog-producer' = 'lookup'.",
+    );
+  }
+  const latest = await snapshots.latestId();
+  const id = snapshot ?? (at === undefined ? latest : await snapshots.idAt(at));
+  const earliest = id === latest ? 0 : await snapshots.earliestId();
+  const isAllThere = id === 0 && (earliest <= 1 || (snapshot === 0 && !follow));
+  if (isAllThere || (id >= earliest && id <= latest)) return id;
+  const wanted = at === undefined ? `snapshot ${id === 0 ? 1 : id}` : `snapshot from ${new Date(at).toISOString()}`;
+  throw new MillraceError(
+    `The table ${location} has no ${wanted}. ${latest ? `It has ${earliest} to ${latest}.` : 'It is empty.'}`,
+  );
+}
+
+/** The readers of one thread share it, and so what it has fetched. */
+export class TableReader {
+  private readonly changeFiles = new Map<number, Promise<FileEntry[]>>();
+
+  constructor(
+    private readonly table: Table,
+    private readonly options: Partial<FollowOptions>,
+  ) {}
+
+  async *read(start: number, owns: (bucket: number) => boolean, from?: Position): AsyncGenerator<Chunk> {
+    const { follow = false, until = Infinity } = this.options;
+    if (from !== undefined && from.version !== 1)
+      throw new MillraceError('A later Millrace stored this position. Upgrade Millrace.');
+    const isInRows = from === undefined || from.tree !== undefined;
+    if (isInRows) yield* this.rows(start, owns, from);
+    let position: Position = isInRows ? { version: 1, snapshot: start + 1, rows: 0 } : from;
+    while (follow && position.snapshot <= until) {
+      const { snapshot } = position;
+      if (!this.changeFiles.has(snapshot) && !(await this.table.snapshots.has(snapshot))) {
+        yield { tuples: [], snapshot, position, isCaughtUp: true };
+      }
+      const files = (await this.filesOf(snapshot)).filter(({ _BUCKET }) => owns(_BUCKET));
+      yield* skipping(this.tuplesIn(files), position);
+      position = { version: 1, snapshot: snapshot + 1, rows: 0 };
+    }
+  }
+
+  private async *rows(
+    snapshot: number,
+    owns: (bucket: number) => boolean,
+    from: Position | undefined,
+  ): AsyncGenerator<Chunk> {
+    const { table } = this;
+    for (const { name, bucket, files } of visibleTrees(
+      table,
+      await table.contentsAt(snapshot),
+      this.options.follow ?? false,
+    )) {
+      if (!owns(bucket) || name < (from?.tree ?? '')) continue;
+      const rows = name === from?.tree ? from.rows : 0;
+      for await (const chunk of skipping(scanTree(table, files), { version: 1, snapshot, tree: name, rows })) {
+        yield this.options.follow ? { ...chunk, tuples: chunk.tuples.map((tuple) => withKind(tuple, INSERT)) } : chunk;
+      }
+    }
+  }
+
+  private async *tuplesIn(files: readonly FileEntry[]): AsyncGenerator<Tuple[]> {
+    for (const file of files) yield* this.table.tuplesOf(file);
+  }
+
+  private filesOf(id: number): Promise<FileEntry[]> {
+    const { changeFiles } = this;
+    if (!changeFiles.has(id)) {
+      if (changeFiles.size === REMEMBERED_SNAPSHOTS) changeFiles.delete(changeFiles.keys().next().value!);
+      changeFiles.set(
+        id,
+        this.waitFor(id).then((snapshot) => this.changesOf(snapshot)),
+      );
+    }
+    return changeFiles.get(id)!;
+  }
+
+  private async waitFor(id: number): Promise<Snapshot> {
+    const { table } = this;
+    for (; ; await table.pause()) {
+      const latest = await table.snapshots.latestId();
+      const snapshot = latest >= id ? await table.snapshots.find(id) : undefined;
+      if (snapshot !== undefined) return snapshot;
+      if (latest === id - 1) continue;
+      const why =
+        latest < id
+          ? `its latest is ${latest}, so it has been replaced or rolled back`
+          : "that has expired: raise 'snapshot.time-retained'";
+      throw new MillraceError(
+        `The reader of the table ${table.location} is at snapshot ${id}, but ${why}. To read the table anew, give the ` +
+          'source a new id and `discard` the old one.',
+      );
+    }
+  }
+
+  /** As in Paimon, an overwrite, such as that of a partition which is dropped, has none. */
+  private async changesOf(snapshot: Snapshot): Promise<FileEntry[]> {
+    const { table } = this;
+    if (snapshot.commitKind === 'OVERWRITE') return [];
+    if (table.producer !== 'none') return table.entriesOf(snapshot, 'changelog');
+    const entries = snapshot.commitKind === 'APPEND' ? await table.entriesOf(snapshot, 'delta') : [];
+    return oldestFirst(entries.filter(({ _KIND }) => _KIND === ADDED));
+  }
+}
+
+async function* skipping(batches: AsyncIterable<Tuple[]>, from: Position): AsyncGenerator<Chunk> {
+  let rows = 0;
+  for await (const batch of batches) {
+    const tuples = rows < from.rows ? batch.slice(from.rows - rows) : batch;
+    rows += batch.length;
+    if (tuples.length > 0) yield { tuples, snapshot: from.snapshot, position: { ...from, rows }, isCaughtUp: false };
+  }
+}

@@ -1,0 +1,40 @@
+/** The rows of a snapshot. */
+import type { Contents, Tree } from '../contents.js';
+import { isRetraction, type Tuple } from '../format/cells.js';
+import type { FileEntry } from '../format/manifest-records.js';
+import { walkByKey } from '../merge/by-key.js';
+import type { Table } from '../table.js';
+import { levelsOf } from '../upkeep/settings.js';
+
+/** Where compaction looks rows up, those of level 0 count, and of the others only that of the lowest level. */
+export function countedAmong(records: Tuple[], from: readonly FileEntry[]): Tuple[] {
+  if (records.length === 1) return records;
+  const lowest = from.reduce((level, { _FILE }) => Math.min(level, _FILE._LEVEL || Infinity), Infinity);
+  return records.filter((_, i) => from[i]!._FILE._LEVEL <= lowest);
+}
+
+/** In the order of their keys. */
+export function scanTree(
+  table: Table,
+  files: readonly FileEntry[],
+  withDeletions: boolean = false,
+): AsyncGenerator<Tuple[]> {
+  const { engine, looksUp } = table;
+  return walkByKey(table, files, (records, from, out) => {
+    const row = engine.merge(looksUp ? countedAmong(records, from) : records);
+    if (withDeletions || !isRetraction(row)) out.push(row);
+  });
+}
+
+/**
+ * The files that Paimon's readers see, in a set order. One that goes on to follow the changelog leaves out what that is
+ * yet to tell.
+ */
+export function visibleTrees(table: Table, contents: Contents, follows: boolean): Tree[] {
+  const { engine, producer, schema } = table;
+  const waits = engine.name === 'first-row' || (follows && producer === 'lookup');
+  const least = follows && producer === 'full-compaction' ? levelsOf(schema).top : Number(waits);
+  return [...contents.trees.values()]
+    .map((tree) => ({ ...tree, files: tree.files.filter(({ _FILE }) => _FILE._LEVEL >= least) }))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+}

@@ -1,0 +1,143 @@
+import { setTimeout } from 'node:timers/promises';
+import { MillraceError } from '../../core/errors.js';
+import { keyGroupAt } from '../../core/key.js';
+import { FolderStore } from '../objects/folder.js';
+import { Contents } from './contents.js';
+import { MissingFile, type TableFolder } from './folder.js';
+import type { Tuple } from './format/cells.js';
+import type { FileEntry } from './format/manifest-records.js';
+import { readEntries } from './format/manifests.js';
+import { readTuples } from './format/parquet-reader.js';
+import { bucketFolder } from './format/paths.js';
+import { type Column, columnsIn, type Schema, type SchemaFile, schemaPath } from './format/schema.js';
+import { type Snapshot, Snapshots, snapshotPath } from './format/snapshots.js';
+import { MergeEngine } from './merge/engine.js';
+
+const FOLDER_POLL_MS = 100;
+/** Each look is several requests, which are paid for. */
+const SERVICE_POLL_MS = 1000;
+
+/** An open table, with the schema that it had then. */
+export class Table {
+  readonly location: string;
+  readonly snapshots: Snapshots;
+  readonly engine: MergeEngine;
+  readonly producer: 'none' | 'input' | 'lookup' | 'full-compaction';
+  /** A row above level 0 includes all the older ones of its key, which are left where they are. */
+  readonly looksUp: boolean;
+  readonly pollMs: number;
+  private readonly formerColumns = new Map<number, readonly Column[]>();
+  private newest = Contents.EMPTY;
+
+  constructor(
+    readonly folder: TableFolder,
+    readonly schema: Schema,
+    readonly signal: AbortSignal,
+  ) {
+    const { options } = schema;
+    this.location = folder.location;
+    this.snapshots = new Snapshots(folder);
+    this.engine = new MergeEngine(schema);
+    this.producer = options.choice('changelog-producer', ['none', 'input', 'lookup', 'full-compaction']);
+    this.looksUp = this.producer === 'lookup' || options.flag('force-lookup');
+    const pollMs = folder.store instanceof FolderStore ? FOLDER_POLL_MS : SERVICE_POLL_MS;
+    this.pollMs = options.durationMs('continuous.discovery-interval') ?? pollMs;
+    this.formerColumns.set(schema.id, schema.columns);
+  }
+
+  /** On the line from 0 to 1 that the workers share. */
+  placeOf(bucket: number): number {
+    return ((bucket % this.schema.buckets) + 0.5) / this.schema.buckets;
+  }
+
+  keyGroupOf(bucket: number): number {
+    return keyGroupAt(this.placeOf(bucket));
+  }
+
+  async latest(): Promise<Contents> {
+    for (;;) {
+      const id = await this.snapshots.latestId();
+      try {
+        return await this.contentsAt(id);
+      } catch (error) {
+        if (!(error instanceof MissingFile) || id === (await this.snapshots.latestId())) throw error;
+      }
+    }
+  }
+
+  async contentsAt(id: number): Promise<Contents> {
+    return id === 0 ? Contents.EMPTY : this.contentsOf(await this.snapshot(id));
+  }
+
+  async snapshot(id: number): Promise<Snapshot> {
+    const snapshot = await this.snapshots.find(id);
+    if (snapshot === undefined) throw this.folder.missing(snapshotPath(id));
+    return snapshot;
+  }
+
+  /** Reads only the manifests that the last call did not, where it can. */
+  async contentsOf(snapshot: Snapshot): Promise<Contents> {
+    const { newest, snapshots } = this;
+    if (snapshot.indexManifest) {
+      throw new MillraceError(`The table ${this.location} has index files, which Millrace does not support.`);
+    }
+    if (newest.id === snapshot.id && newest.snapshot!.deltaManifestList === snapshot.deltaManifestList) return newest;
+    const lists = await Promise.all([
+      snapshots.manifestsOf(snapshot, 'base'),
+      snapshots.manifestsOf(snapshot, 'delta'),
+    ]);
+    const manifests = lists.flat();
+    const isLater = newest.manifests.every(({ _FILE_NAME }, i) => manifests[i]?._FILE_NAME === _FILE_NAME);
+    const known = isLater ? newest : Contents.EMPTY;
+    const entries = await readEntries(this.folder, manifests.slice(known.manifests.length));
+    this.newest = known.followedBy(snapshot, manifests, entries);
+    return this.newest;
+  }
+
+  async entriesOf(snapshot: Snapshot, list: 'delta' | 'changelog'): Promise<FileEntry[]> {
+    return readEntries(this.folder, await this.snapshots.manifestsOf(snapshot, list));
+  }
+
+  pathOf({ _PARTITION, _BUCKET, _FILE }: FileEntry, name: string = _FILE._FILE_NAME): string {
+    return `${bucketFolder(this.schema, _PARTITION, _BUCKET)}/${name}`;
+  }
+
+  /** With the files that other writers put beside it. */
+  pathsOf(entry: FileEntry): string[] {
+    return [entry._FILE._FILE_NAME, ...entry._FILE._EXTRA_FILES].map((name) => this.pathOf(entry, name));
+  }
+
+  async *tuplesOf(entry: FileEntry): AsyncGenerator<Tuple[]> {
+    const { _FILE_NAME, _FILE_SIZE, _SCHEMA_ID } = entry._FILE;
+    if (!_FILE_NAME.endsWith('.parquet')) {
+      throw new MillraceError(
+        `The table ${this.location} has the file ${_FILE_NAME}, and Millrace reads only Parquet.`,
+      );
+    }
+    const file = { path: this.pathOf(entry), sizeBytes: _FILE_SIZE, columns: await this.columnsOf(_SCHEMA_ID) };
+    for await (const tuples of readTuples(this.folder, file, this.schema.columns)) {
+      this.signal.throwIfAborted();
+      yield tuples;
+    }
+  }
+
+  async columnsOf(schemaId: number): Promise<readonly Column[]> {
+    if (!this.formerColumns.has(schemaId)) {
+      const file = await this.folder.readJson<SchemaFile>(schemaPath(schemaId));
+      if (file === undefined) throw this.folder.missing(schemaPath(schemaId));
+      this.formerColumns.set(schemaId, columnsIn(file));
+    }
+    return this.formerColumns.get(schemaId)!;
+  }
+
+  /** The error has a cause, so a job restarts, and opens the table as it now is. */
+  async checkSchemaStands(): Promise<void> {
+    if (!(await this.folder.store.has(schemaPath(this.schema.id + 1)))) return;
+    const cause = new Error('The schema has changed.');
+    throw new MillraceError(`The table ${this.location} was altered while in use. Start again.`, {}, { cause });
+  }
+
+  pause(ms: number = this.pollMs): Promise<void> {
+    return setTimeout(ms, undefined, { signal: this.signal });
+  }
+}

@@ -1,0 +1,115 @@
+/** The public types of `millrace/paimon`. */
+import type { Sink, Source } from '../../core/connector.js';
+import type { Duration } from '../../core/duration.js';
+import type { ExternalTable } from '../../core/external-table.js';
+import type { S3Options } from '../objects/s3.js';
+
+interface ColumnValues {
+  string: string;
+  boolean: boolean;
+  bytes: Uint8Array;
+  int: number;
+  int32: number;
+  int16: number;
+  int8: number;
+  bigint: bigint;
+  float: number;
+  float32: number;
+  /** Milliseconds since 1970. */
+  time: number;
+  /** Such as `'2024-01-31'`. */
+  date: string;
+}
+
+type BaseType = keyof ColumnValues | `timestamp(${number})` | `decimal(${number},${number})`;
+
+/** A trailing `?` lets the column be null. Dates, timestamps and decimals are text, so that they stay exact. */
+export type PaimonColumnType = BaseType | `${BaseType}?`;
+
+export type PaimonColumns = Readonly<Record<string, PaimonColumnType>>;
+
+type BaseValue<Type> = Type extends keyof ColumnValues ? ColumnValues[Type] : string;
+type Value<Type> = Type extends `${infer Base}?` ? BaseValue<Base> | null : BaseValue<Type>;
+
+export type PaimonRow<Columns extends PaimonColumns> = { -readonly [Name in keyof Columns]: Value<Columns[Name]> } & {};
+
+/** An insertion, the row before an update, the row after it, and a deletion. */
+export type RowKind = '+I' | '-U' | '+U' | '-D';
+
+/** What a sink takes. A column that may be null may be left out, and other fields are ignored. */
+export type PaimonRecord<Row> = { [Name in keyof Row as null extends Row[Name] ? never : Name]: Row[Name] } & {
+  [Name in keyof Row as null extends Row[Name] ? Name : never]?: Row[Name] | undefined;
+} & { _kind?: RowKind | undefined };
+
+export type PaimonChange<Row> = Row & { _kind: RowKind; _snapshot: number };
+
+export interface PaimonAccess {
+  /** Paimon's own options, under its names. */
+  options?: Readonly<Record<string, string | number | boolean>>;
+  /** For a location that starts with `s3://`. */
+  s3?: S3Options;
+}
+
+export interface PaimonSchema<Columns extends PaimonColumns, K extends readonly string[]> extends PaimonAccess {
+  /** Of a table that exists, any that are not named here are left out of its rows. */
+  columns: Columns;
+  /** The primary key, with the partition's columns. */
+  key: K;
+  partitionBy?: readonly NoInfer<K>[number][];
+}
+
+export interface ReadOptions {
+  /** The id of the snapshot to read. The default is the latest, and 0 is the empty table before the first. */
+  snapshot?: number;
+  /** Reads the latest snapshot that had been committed by this time, in milliseconds since 1970. */
+  at?: number;
+}
+
+export interface FollowOptions extends ReadOptions {
+  /** After the snapshot's rows come the changes of each later one. */
+  follow: true;
+  /** The id of the last snapshot to follow. Without it, there is no end. */
+  until?: number;
+}
+
+export interface Abortable {
+  signal?: AbortSignal;
+}
+
+export interface ExpireOptions extends Abortable {
+  /** Also removes the files that no snapshot reaches, if they are older than this. A running job's are among them. */
+  orphans?: Duration;
+}
+
+/** How many of each have gone. */
+export interface Expired {
+  partitions: number;
+  snapshots: number;
+  orphans: number;
+}
+
+/** A Paimon table, opened only when it is used. */
+export interface PaimonTable<Row = Record<string, unknown>, K extends readonly string[] = readonly string[]>
+  extends ExternalTable<Row, K> {
+  /** Writes exactly once, and creates the table if need be. It commits at each checkpoint, or at most so often. */
+  sink(options?: { commitEvery?: Duration }): Sink<PaimonRecord<Row>>;
+  source(options: FollowOptions): Source<PaimonChange<Row>>;
+  source(options?: ReadOptions & { follow?: false }): Source<Row>;
+  /** What `source` gives, outside a job. */
+  read(options: FollowOptions & Abortable): AsyncIterable<PaimonChange<Row>>;
+  read(options?: ReadOptions & Abortable & { follow?: false }): AsyncIterable<Row>;
+  /** Creates the table, or checks that the one which exists is as declared. */
+  create(): Promise<void>;
+  /**
+   * Deletes the rows that have these values in some of the key's columns, or any one of an array's. It may run while a job
+   * writes, and resolves with how many rows it found.
+   */
+  delete(
+    where: { [Name in K[number] & keyof Row]?: Row[Name] | readonly Row[Name][] },
+    options?: Abortable,
+  ): Promise<number>;
+  /** Merges files where the table's options call for it or, with `full`, all of them. Resolves with how many it took. */
+  compact(options?: Abortable & { full?: boolean }): Promise<number>;
+  /** Removes the partitions, records and snapshots that the table's options say have expired. */
+  expire(options?: ExpireOptions): Promise<Expired>;
+}

@@ -1,0 +1,108 @@
+/** A writer's upkeep of its table, beside the job: each worker compacts its own buckets, and the first one expires. */
+import type { ConnectorContext } from '../../../core/connector.js';
+import { partitionOf } from '../../../core/key.js';
+import type { Tree } from '../contents.js';
+import type { Table } from '../table.js';
+import { compactTable } from './compact.js';
+import { expirePartitions } from './partition-expiry.js';
+import { countRuns, needsLifting } from './pick.js';
+import { levelsOf } from './settings.js';
+import { expireSnapshots } from './snapshot-expiry.js';
+
+const IDLE_MS = 10_000;
+/** How long it looks out for a commit that is due. */
+const WATCH_MS = 3000;
+const SNAPSHOT_CHECK_MS = 2000;
+const LONGEST_RECORD_CHECK_MS = 3_600_000;
+/** Records that trickle past their time would otherwise have their trees rewritten all the time. */
+const RECORD_CHECKS_PER_LIFE = 10;
+
+interface Chore {
+  readonly everyMs: number;
+  dueAt: number;
+  run(): Promise<unknown>;
+}
+
+/** So that a job which has ended has left no row hidden, and no change untold. */
+export async function compactAtEnd(table: Table): Promise<void> {
+  if (needsLifting(table) && !table.schema.options.flag('write-only')) await compactTable(table, 'lift');
+}
+
+export class Background {
+  /** Resolves once it has stopped, which it does when the table's signal aborts. */
+  readonly ended: Promise<void>;
+  private readonly isOn: boolean;
+  private failure: { readonly error: unknown } | undefined;
+  private watchUntil = 0;
+  private wake: (() => void) | undefined;
+
+  constructor(
+    private readonly table: Table,
+    private readonly context: ConnectorContext,
+    private readonly commitEveryMs: number,
+  ) {
+    this.isOn = !table.schema.options.flag('write-only');
+    this.ended = this.run().catch((error: unknown) => {
+      this.failure = { error };
+    });
+  }
+
+  expectCommit(): void {
+    this.watchUntil = performance.now() + this.commitEveryMs + WATCH_MS;
+    this.wake?.();
+  }
+
+  /** Waits while a tree has so many runs that reading it would suffer. Throws what has stopped the upkeep. */
+  async keepsUp(): Promise<void> {
+    const { table } = this;
+    const { stopTrigger } = levelsOf(table.schema);
+    const isBehind = (tree: Tree): boolean => this.owns(tree) && countRuns(tree.files) > stopTrigger;
+    for (; this.isOn; await table.pause()) {
+      if (this.failure !== undefined) throw this.failure.error;
+      if (performance.now() > this.watchUntil || ![...(await table.latest()).trees.values()].some(isBehind)) return;
+      this.expectCommit();
+    }
+  }
+
+  private readonly owns = ({ bucket }: Tree): boolean =>
+    partitionOf(this.table.keyGroupOf(bucket) << 24, this.context.workers) === this.context.worker;
+
+  private async run(): Promise<void> {
+    const { table } = this;
+    const chores = this.chores();
+    while (this.isOn) {
+      await compactTable(table, 'due', this.owns);
+      for (const chore of chores) {
+        if (performance.now() < chore.dueAt) continue;
+        await chore.run();
+        chore.dueAt = performance.now() + chore.everyMs;
+      }
+      await table.pause();
+      if (performance.now() > this.watchUntil)
+        await this.rest(Math.min(IDLE_MS, ...chores.map(({ everyMs }) => everyMs)));
+    }
+  }
+
+  /** Ends early if a commit is expected. */
+  private rest(ms: number): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.wake = resolve;
+      this.table.pause(ms).then(resolve, reject);
+    });
+  }
+
+  private chores(): Chore[] {
+    const { table } = this;
+    const { options } = table.schema;
+    const chore = (everyMs: number, run: Chore['run']): Chore => ({ everyMs, run, dueAt: 0 });
+    const lifeMs = options.durationMs('record-level.expire-time') ?? Infinity;
+    const recordsMs = Math.min(lifeMs / RECORD_CHECKS_PER_LIFE, LONGEST_RECORD_CHECK_MS);
+    const own = [chore(recordsMs, () => compactTable(table, 'expired', this.owns))];
+    if (this.context.worker > 0) return own;
+    return [
+      ...own,
+      chore(options.durationMs('partition.expiration-check-interval') ?? Infinity, () => expirePartitions(table)),
+      chore(SNAPSHOT_CHECK_MS, () => expireSnapshots(table)),
+    ];
+  }
+}

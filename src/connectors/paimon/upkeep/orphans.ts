@@ -1,0 +1,31 @@
+import { manifestPath } from '../format/manifests.js';
+import type { Table } from '../table.js';
+import { listPathsOf, pathsReachedBy, tagsOf } from './held-files.js';
+
+/** Data and changelog files, manifests and their lists, and what a write that was cut off leaves. */
+const OWN_FILE = /(?:^|\/)bucket-\d+\/(?:data|changelog)-[^/]*$|^manifest\/manifest-[^/]*$|(?:^|\/)\.[^/]*\.tmp$/;
+
+/** Removes the files that nothing reaches and that are older than `ageMs`, and resolves with how many. */
+export async function removeOrphans(table: Table, ageMs: number): Promise<number> {
+  const { folder, snapshots } = table;
+  const cutOff = Date.now() - ageMs;
+  const orphans = new Set<string>();
+  // They are listed first, so that a commit which comes meanwhile is seen below.
+  for await (const { path, modifiedMs } of folder.store.list('')) {
+    if (modifiedMs <= cutOff && OWN_FILE.test(path)) orphans.add(path);
+  }
+  const keep = (paths: readonly string[]): void => {
+    for (const path of paths) orphans.delete(path);
+  };
+  for (const tag of await tagsOf(table)) keep(await pathsReachedBy(table, tag));
+  for (const [i, id] of (await snapshots.ids()).entries()) {
+    const snapshot = await table.snapshot(id);
+    keep(i === 0 ? await pathsReachedBy(table, snapshot) : listPathsOf(snapshot));
+    for (const list of ['base', 'delta', 'changelog'] as const) {
+      keep((await snapshots.manifestsOf(snapshot, list)).map(({ _FILE_NAME }) => manifestPath(_FILE_NAME)));
+      if (list !== 'base') keep((await table.entriesOf(snapshot, list)).flatMap((entry) => table.pathsOf(entry)));
+    }
+  }
+  await folder.removeAll([...orphans]);
+  return orphans.size;
+}

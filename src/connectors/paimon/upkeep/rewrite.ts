@@ -1,0 +1,158 @@
+/** The files that take the place of those which a compaction has picked. */
+
+import { isDeepStrictEqual } from 'node:util';
+import type { Tree } from '../contents.js';
+import { deserializeRow } from '../format/binary-row.js';
+import { DELETE, INSERT, isRetraction, type Tuple, UPDATE_AFTER, UPDATE_BEFORE, withKind } from '../format/cells.js';
+import { type FileEntry, removalOf } from '../format/manifest-records.js';
+import { type Visit, walkByKey } from '../merge/by-key.js';
+import { countedAmong } from '../read/scan.js';
+import type { Table } from '../table.js';
+import { discard, FileRoller } from '../write/files.js';
+import { needsLifting, type Picked } from './pick.js';
+import { RecordExpiry } from './record-expiry.js';
+
+/** A file of this share of the target size is not rewritten only to make it larger. */
+const LARGE_ENOUGH = 0.7;
+
+/** Files whose keys overlap, and no other's. */
+interface Section {
+  readonly files: FileEntry[];
+  readonly first: Tuple;
+  last: Tuple;
+}
+
+export class Rewrite {
+  /** Removals and additions. */
+  private readonly moves: FileEntry[] = [];
+  private readonly rows: FileRoller;
+  private readonly changelog: FileRoller;
+  private readonly changes: Tuple[] = [];
+  private readonly taken: ReadonlySet<FileEntry>;
+  /** Only a compaction that leaves no older level drops records, since one of those could come back to life. */
+  private readonly expiry: RecordExpiry | undefined;
+
+  constructor(
+    private readonly table: Table,
+    tree: Tree,
+    private readonly picked: Picked,
+  ) {
+    const place = { ...tree, isCompacted: true, buckets: tree.files[0]!._TOTAL_BUCKETS };
+    this.rows = new FileRoller(table, { ...place, kind: 'data', level: picked.level });
+    this.changelog = new FileRoller(table, { ...place, kind: 'changelog' });
+    this.taken = new Set(picked.taken);
+    this.expiry = picked.older.length === 0 ? RecordExpiry.of(table) : undefined;
+  }
+
+  async run(): Promise<{ entries: FileEntry[]; changelog: FileEntry[] }> {
+    const sections = this.sectionsOf(this.picked.taken);
+    let waiting: Section[] = [];
+    for (const section of sections) {
+      const [file, other] = section.files as [FileEntry, FileEntry?];
+      if (other !== undefined || !(await this.canMove(file, sections.length === 1))) {
+        waiting.push(section);
+        continue;
+      }
+      await this.merge(waiting);
+      waiting = [];
+      const { level } = this.picked;
+      if (file._FILE._LEVEL !== level)
+        this.moves.push(removalOf(file), { ...file, _FILE: { ...file._FILE, _LEVEL: level } });
+    }
+    await this.merge(waiting);
+    return { entries: [...this.moves, ...this.rows.entries], changelog: await this.changelog.end() };
+  }
+
+  discard(): Promise<void> {
+    return discard(this.table, [...this.rows.entries, ...this.changelog.entries]);
+  }
+
+  private sectionsOf(files: readonly FileEntry[]): Section[] {
+    const { key, compareKeys } = this.table.schema;
+    const sections: Section[] = [];
+    const singles = files.map((file) => {
+      return {
+        files: [file],
+        first: deserializeRow(key, file._FILE._MIN_KEY),
+        last: deserializeRow(key, file._FILE._MAX_KEY),
+      };
+    });
+    for (const single of singles.sort((a, b) => compareKeys(a.first, b.first))) {
+      const open = sections.at(-1);
+      if (open === undefined || compareKeys(open.last, single.first) < 0) {
+        sections.push(single);
+        continue;
+      }
+      open.files.push(...single.files);
+      if (compareKeys(open.last, single.last) < 0) open.last = single.last;
+    }
+    return sections;
+  }
+
+  private async canMove(file: FileEntry, isAlone: boolean): Promise<boolean> {
+    const { table } = this;
+    const { _LEVEL, _FILE_SIZE, _DELETE_ROW_COUNT } = file._FILE;
+    if (_LEVEL === 0 && needsLifting(table)) return false;
+    if (this.picked.older.length === 0 && _DELETE_ROW_COUNT !== 0) return false;
+    if (!isAlone && _FILE_SIZE < LARGE_ENOUGH * table.schema.options.sizeBytes('target-file-size')) return false;
+    return !(await this.expiry?.mayConcern(file));
+  }
+
+  private async merge(sections: readonly Section[]): Promise<void> {
+    if (sections.length === 0) return;
+    const { table } = this;
+    const { key, compareKeys } = table.schema;
+    const files = sections.flatMap((section) => section.files);
+    const isConsulted = ({ _FILE }: FileEntry): boolean =>
+      compareKeys(deserializeRow(key, _FILE._MAX_KEY), sections[0]!.first) >= 0 &&
+      compareKeys(deserializeRow(key, _FILE._MIN_KEY), sections.at(-1)!.last) <= 0;
+    const consulted = needsLifting(table) ? this.picked.older.filter(isConsulted) : [];
+    for await (const tuples of walkByKey(
+      table,
+      [...files, ...consulted],
+      needsLifting(table) ? this.lift : this.fold,
+    )) {
+      await this.rows.add(tuples);
+      await this.changelog.add(this.changes.splice(0));
+    }
+    await this.rows.end();
+    for (const file of files) this.moves.push(removalOf(file));
+  }
+
+  private readonly fold: Visit = (records, _from, out) => {
+    const live = this.expiry === undefined ? records : records.filter(this.expiry.isLive);
+    if (live.length > 0) this.keep(this.table.engine.merge(live), out);
+  };
+
+  /** Merges level 0 with the row that the key has, on whichever level that is, and notes the difference. */
+  private readonly lift: Visit = (records, from, out) => {
+    const { table, taken, expiry } = this;
+    if (!from.some((file) => taken.has(file))) return;
+    const counted = countedAmong(records, from);
+    const live = expiry === undefined ? counted : counted.filter(expiry.isLive);
+    const fileOf = (record: Tuple): FileEntry => from[records.indexOf(record)]!;
+    const stored = counted.find((record) => fileOf(record)._FILE._LEVEL > 0);
+    if (table.engine.name === 'first-row' && stored !== undefined && !taken.has(fileOf(stored))) return;
+    const isFresh = counted.length > Number(stored !== undefined);
+    const row = live.length > 0 ? table.engine.merge(live) : undefined;
+    if (row !== undefined) this.keep(row, out);
+    const isSame = table.engine.name === 'first-row' && row === stored;
+    if (isFresh && !isSame && table.producer === 'lookup') this.noteChange(stored, row);
+  };
+
+  private keep(row: Tuple, out: Tuple[]): void {
+    if (this.picked.older.length > 0 || !isRetraction(row)) out.push(row);
+  }
+
+  private noteChange(stored: Tuple | undefined, merged: Tuple | undefined): void {
+    const { changes } = this;
+    const [before, after] = [stored, merged].map((row) => (row && !isRetraction(row) ? row : undefined));
+    if (before === undefined || after === undefined) {
+      if (before !== after) changes.push(before ? withKind(before, DELETE) : withKind(after!, INSERT));
+      return;
+    }
+    const skipsSame = this.table.schema.options.flag('changelog-producer.row-deduplicate');
+    if (skipsSame && isDeepStrictEqual(before.slice(0, -2), after.slice(0, -2))) return;
+    changes.push(withKind(before, UPDATE_BEFORE), withKind(after, UPDATE_AFTER));
+  }
+}

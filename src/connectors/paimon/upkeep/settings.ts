@@ -1,0 +1,62 @@
+/** The options of a table's upkeep, checked. */
+import { MillraceError } from '../../../core/errors.js';
+import type { Column, Schema } from '../format/schema.js';
+import type { Table } from '../table.js';
+import { partitionClockOf } from './partition-time.js';
+
+/** Paimon's own default is three above the trigger. With a commit each second, every compaction would stop the job. */
+const STOP_TRIGGER = 64;
+
+export interface Levels {
+  readonly top: number;
+  /** A tree with more sorted runs than this is compacted, and one with more than that holds its writer up. */
+  readonly trigger: number;
+  readonly stopTrigger: number;
+}
+
+export function levelsOf({ options }: Schema): Levels {
+  const trigger = options.count('num-sorted-run.compaction-trigger');
+  const stopTrigger = Math.max(options.count('num-sorted-run.stop-trigger', STOP_TRIGGER), trigger);
+  const top = options.count('num-levels', trigger + 1) - 1;
+  return top > 0 ? { top, trigger, stopTrigger } : options.refuse('num-levels', 'Give it 2 or more');
+}
+
+/** That of record expiry, if the table has any. */
+export function timeColumnOf(schema: Schema): Column | undefined {
+  const { options } = schema;
+  if (options.durationMs('record-level.expire-time') === undefined) return undefined;
+  const column = schema.column(options.text('record-level.time-field'), "'record-level.time-field'");
+  const { type } = column;
+  if (type.kind === 'timestamp' || (type.kind === 'integer' && type.bits >= 32)) return column;
+  return options.refuse('record-level.time-field', 'Name a column of times, or of seconds or milliseconds since 1970');
+}
+
+export interface Retention {
+  readonly least: number;
+  readonly most: number;
+  readonly forMs: number;
+}
+
+export function retentionOf({ options }: Schema): Retention {
+  const least = options.count('snapshot.num-retained.min');
+  const most = options.count('snapshot.num-retained.max');
+  if (least <= most) return { least, most, forMs: options.durationMs('snapshot.time-retained') ?? Infinity };
+  throw new MillraceError(
+    `'snapshot.num-retained.max' is ${most}, below 'snapshot.num-retained.min', ${least}. Lower that too.`,
+  );
+}
+
+/** So that a wrong option is found at the start, and not when its work is due. */
+export function checkUpkeep({ schema }: Table): void {
+  const { options } = schema;
+  levelsOf(schema);
+  timeColumnOf(schema);
+  retentionOf(schema);
+  partitionClockOf(schema);
+  options.flag('write-only');
+  options.flag('changelog-producer.row-deduplicate');
+  options.sizeBytes('target-file-size');
+  options.sizeBytes('write-buffer-size');
+  options.durationMs('partition.expiration-check-interval');
+  options.count('partition.expiration-max-num');
+}

@@ -1,0 +1,133 @@
+/** Gathers tuples for any number of partitions and buckets, within one bound, and writes them as level-0 files. */
+import { lastSequenceIn } from '../contents.js';
+import { bucketOf, hashRow, serializeRow } from '../format/binary-row.js';
+import { DELETE, kindOf, type Tuple, weighTuple } from '../format/cells.js';
+import type { FileEntry } from '../format/manifest-records.js';
+import type { Table } from '../table.js';
+import { checkBuckets } from './append.js';
+import { FileRoller } from './files.js';
+
+const PILE_BYTES = 400;
+
+interface Pile {
+  readonly partition: Buffer;
+  readonly bucket: number;
+  readonly tuples: Tuple[];
+  sizeBytes: number;
+}
+
+export interface Written {
+  readonly files: FileEntry[];
+  readonly changelog: FileEntry[];
+}
+
+export class WriteBuffer {
+  /** By partition, and then by bucket. */
+  private readonly piles = new Map<unknown, Map<number, Pile>>();
+  private sizeBytes = 0;
+  private sequence = -1;
+  private written: Written = { files: [], changelog: [] };
+
+  constructor(
+    private readonly table: Table,
+    private readonly limitBytes: number,
+  ) {}
+
+  get isFull(): boolean {
+    return this.sizeBytes > this.limitBytes;
+  }
+
+  /** The tuple becomes the buffer's own. */
+  add(tuple: Tuple): void {
+    const pile = this.pileOf(tuple);
+    const sizeBytes = weighTuple(tuple);
+    pile.tuples.push(tuple);
+    pile.sizeBytes += sizeBytes;
+    this.sizeBytes += sizeBytes;
+  }
+
+  /** Writes the largest piles, which make the best files. */
+  makeRoom(): Promise<void> {
+    return this.flush(this.limitBytes / 2);
+  }
+
+  /** Writes all, and returns the files since the last call. */
+  async take(): Promise<Written> {
+    await this.flush(0);
+    const { written } = this;
+    this.written = { files: [], changelog: [] };
+    return written;
+  }
+
+  private pileOf(tuple: Tuple): Pile {
+    const { partition, bucketKey, buckets } = this.table.schema;
+    const name =
+      partition.length > 1 ? serializeRow(partition, tuple).toString('latin1') : tuple[partition[0]?.place ?? Infinity];
+    const bucket = bucketOf(hashRow(bucketKey, tuple), buckets);
+    if (!this.piles.has(name)) this.piles.set(name, new Map());
+    const piles = this.piles.get(name)!;
+    let pile = piles.get(bucket);
+    if (pile === undefined) {
+      pile = { partition: serializeRow(partition, tuple), bucket, tuples: [], sizeBytes: PILE_BYTES };
+      piles.set(bucket, pile);
+      this.sizeBytes += PILE_BYTES;
+    }
+    return pile;
+  }
+
+  private async flush(leftBytes: number): Promise<void> {
+    const { table } = this;
+    if (this.sizeBytes === 0) return;
+    const all = [...this.piles].flatMap(([name, piles]) => [...piles.values()].map((pile) => ({ name, pile })));
+    const contents = await table.latest();
+    checkBuckets(
+      table,
+      contents,
+      all.map(({ pile }) => ({ _PARTITION: pile.partition, _TOTAL_BUCKETS: table.schema.buckets })),
+    );
+    this.sequence = Math.max(this.sequence, lastSequenceIn(contents.files));
+    all.sort((a, b) => a.pile.sizeBytes - b.pile.sizeBytes);
+    while (this.sizeBytes > leftBytes) {
+      const { name, pile } = all.pop()!;
+      const piles = this.piles.get(name)!;
+      if (piles.delete(pile.bucket) && piles.size === 0) this.piles.delete(name);
+      this.sizeBytes -= pile.sizeBytes;
+      await this.write(pile);
+    }
+  }
+
+  private async write({ partition, bucket, tuples }: Pile): Promise<void> {
+    const { table, written } = this;
+    const writeFile = async (kind: 'data' | 'changelog', rows: readonly Tuple[]): Promise<FileEntry[]> => {
+      const sequence = ++this.sequence;
+      for (const row of rows) row[row.length - 1] = sequence;
+      return (await new FileRoller(table, { kind, partition, bucket }, true).add(rows)).end();
+    };
+    tuples.sort(table.schema.compareKeys);
+    if (table.producer === 'input') written.changelog.push(...(await writeFile('changelog', tuples)));
+    for (const rows of mergedByKey(table, tuples)) written.files.push(...(await writeFile('data', rows)));
+  }
+}
+
+/** One record for each key. Where a deletion empties a row, it goes into a file before that of what follows it. */
+function mergedByKey({ schema, engine }: Table, sorted: readonly Tuple[]): [deletions: Tuple[], rows: Tuple[]] {
+  const deletions: Tuple[] = [];
+  const rows: Tuple[] = [];
+  for (let start = 0, end = 1; start < sorted.length; start = end++) {
+    while (end < sorted.length && schema.compareKeys(sorted[start]!, sorted[end]!) === 0) end++;
+    if (!engine.clearsOnDelete) {
+      rows.push(end - start === 1 ? sorted[start]! : engine.merge(sorted.slice(start, end)));
+      continue;
+    }
+    const records = engine.inOrder(sorted.slice(start, end));
+    const cut = records.findLastIndex((record) => kindOf(record) === DELETE);
+    // Paimon goes on from a deletion's own values, until a compaction drops it.
+    const isKept = (place: number): boolean => {
+      const column = schema.columns[place];
+      return column === undefined || !column.isNullable || engine.sequence.includes(column);
+    };
+    if (cut >= 0) deletions.push(records[cut]!.map((cell, place) => (isKept(place) ? cell : null)));
+    if (cut + 1 < records.length) rows.push(engine.merge(records.slice(cut + 1)));
+  }
+  return [deletions, rows];
+}

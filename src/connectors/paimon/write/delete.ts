@@ -1,0 +1,115 @@
+/** A batch delete. It selects by key alone, so no commit that comes in between can make it take the wrong row. */
+import { MillraceError, show } from '../../../core/errors.js';
+import type { Tree } from '../contents.js';
+import type { Declaration, Opened } from '../declaration.js';
+import { deserializeRow } from '../format/binary-row.js';
+import { type Cell, comparisonOf, DELETE, withKind } from '../format/cells.js';
+import { removalOf } from '../format/manifest-records.js';
+import { type Column, namesOf } from '../format/schema.js';
+import { findMark } from '../kept/marks.js';
+import { scanTree } from '../read/scan.js';
+import { misfit } from '../rows.js';
+import type { Table } from '../table.js';
+import { compactAtEnd } from '../upkeep/background.js';
+import { Append } from './append.js';
+import { WriteBuffer } from './buffer.js';
+import { commit, UPKEEP } from './commit.js';
+import { checkWritable } from './writable.js';
+
+const BUFFER_BYTES = 64 * 1024 * 1024;
+
+interface Condition {
+  readonly column: Column;
+  holds(cells: readonly Cell[]): boolean;
+}
+
+export async function deleteRows(
+  declaration: Declaration,
+  where: Record<string, unknown>,
+  signal: AbortSignal | undefined,
+): Promise<number> {
+  const opened = await declaration.open(signal);
+  const { table } = opened;
+  const { partition } = table.schema;
+  const conditions = declaration.about(() => conditionsOf(opened, where));
+  const onPartition = conditions.filter(({ column }) => partition.includes(column));
+  const dropsPartitions = onPartition.length === conditions.length;
+  const isKept = (await findMark(table)) !== undefined;
+  declaration.about(() => checkDeletes(table, dropsPartitions, isKept));
+  const isConcerned = (tree: Tree): boolean =>
+    onPartition.every(({ holds }) => holds(deserializeRow(partition, tree.partition)));
+
+  const buffer = new WriteBuffer(table, BUFFER_BYTES);
+  let count = 0;
+  for (const tree of [...(await table.latest()).trees.values()].filter(isConcerned)) {
+    for await (const tuples of scanTree(table, tree.files)) {
+      const doomed = tuples.filter((tuple) => conditions.every(({ holds }) => holds(tuple)));
+      count += doomed.length;
+      if (dropsPartitions) continue;
+      for (const tuple of doomed) buffer.add(withKind(tuple, DELETE));
+      if (buffer.isFull) await buffer.makeRoom();
+    }
+  }
+  if (dropsPartitions) {
+    await dropTrees(table, isConcerned);
+  } else if (count > 0) {
+    const { files, changelog } = await buffer.take();
+    const append = new Append(table, files);
+    await commit(table, UPKEEP, async (contents, failedTries) => {
+      return { kind: 'APPEND', entries: await append.onTopOf(contents, failedTries), changelog };
+    });
+    await append.discardOriginals();
+    await compactAtEnd(table);
+  }
+  return count;
+}
+
+/** Whatever files they have when the commit succeeds. */
+export async function dropTrees(table: Table, isDropped: (tree: Tree) => boolean): Promise<void> {
+  await commit(table, UPKEEP, ({ trees }) => {
+    const entries = [...trees.values()].filter(isDropped).flatMap(({ files }) => files.map(removalOf));
+    return entries.length === 0 ? undefined : { kind: 'OVERWRITE', entries };
+  });
+}
+
+function conditionsOf({ table: { schema }, rows }: Opened, where: Record<string, unknown>): Condition[] {
+  const key = schema.columns.filter((column) => schema.isPrimary(column));
+  const names = Object.keys(where ?? {});
+  if (names.length === 0 || !names.every((name) => schema.file.primaryKeys.includes(name))) {
+    throw new MillraceError(
+      `A delete selects by one or more of the key's columns, ${namesOf(key)}, and this one has ${show(names)}. ` +
+        'Other columns can change while it runs: read the keys of those rows, and delete by them.',
+    );
+  }
+  return names.map((name) => {
+    const field = rows.field(name);
+    const { column } = field;
+    const cells = (Array.isArray(where[name]) ? where[name] : [where[name]]).map((value) => {
+      const cell = value === null || value === undefined ? undefined : field.toCell(value);
+      if (cell === undefined) throw new MillraceError(misfit(field, value));
+      return cell;
+    });
+    const compare = comparisonOf(column.type);
+    const set = new Set(cells);
+    const has = (cell: Cell): boolean =>
+      column.type.kind === 'bytes' ? cells.some((each) => compare(each, cell) === 0) : set.has(cell);
+    return { column, holds: (row) => has(row[column.place]!) };
+  });
+}
+
+function checkDeletes(table: Table, dropsPartitions: boolean, isKept: boolean): void {
+  const { name, ignoresDeletes, clearsOnDelete } = table.engine;
+  checkWritable(table);
+  if (isKept) {
+    throw new MillraceError(
+      "It keeps a job's table, which would still have the rows and write them back. Delete them there, by `deleteIf` or `ttl`.",
+    );
+  }
+  if (dropsPartitions || (!ignoresDeletes && (name === 'deduplicate' || clearsOnDelete))) return;
+  const why = ignoresDeletes
+    ? "has 'ignore-delete'"
+    : name === 'first-row'
+      ? 'is first-row'
+      : `lacks '${name}.remove-record-on-delete'`;
+  throw new MillraceError(`It ${why}, so only whole partitions can be deleted from it.`);
+}

@@ -1,0 +1,61 @@
+/** Checks each record on its way into a table, while it can still be rejected. */
+import { show } from '../../../core/errors.js';
+import { bucketOf, hashRow } from '../format/binary-row.js';
+import { INSERT, isRetraction, kindOf, ROW_KINDS, type Tuple } from '../format/cells.js';
+import { partitionLevel } from '../format/paths.js';
+import type { Column } from '../format/schema.js';
+import type { Rows } from '../rows.js';
+import type { Table } from '../table.js';
+
+const MAX_FOLDER_NAME_BYTES = 255;
+/** No value this short makes too long a name, however it is escaped. */
+const SHORT_CHARACTERS = 40;
+
+export class Intake {
+  private readonly checked: readonly Column[];
+  private readonly refusals: readonly (string | undefined)[];
+  private readonly ignored: readonly boolean[];
+
+  constructor(
+    private readonly table: Table,
+    private readonly rows: Rows,
+  ) {
+    const { schema, engine } = table;
+    this.checked = schema.columns.filter(({ place }) => engine.aggregates[place]?.check);
+    this.ignored = ROW_KINDS.map((_, kind) => engine.ignores(kind));
+    this.refusals = ROW_KINDS.map((_, kind) =>
+      kind % 2 === 0 || this.ignored[kind] ? undefined : engine.refusalOf(kind),
+    );
+  }
+
+  /** Or what is wrong with the record. */
+  tupleOf(record: unknown): Tuple | string {
+    if (typeof record !== 'object' || record === null)
+      return "A table's record is an object with a field for each column.";
+    const { _kind } = record as { _kind?: never };
+    const kind = _kind === undefined ? INSERT : ROW_KINDS.indexOf(_kind);
+    if (kind < 0) return `\`_kind\` is ${show(_kind)}. Give it ${ROW_KINDS.map(show).join(', ')}, or leave it out.`;
+    return this.refusals[kind] ?? this.rows.tupleOf(record, kind);
+  }
+
+  /** As a sink's `route` answers. */
+  placeOf(tuple: Tuple | string): number | string {
+    if (typeof tuple === 'string') return tuple;
+    const { schema, engine } = this.table;
+    for (const column of schema.partition) {
+      const cell = tuple[column.place]!;
+      if (typeof cell !== 'string' || cell.length < SHORT_CHARACTERS) continue;
+      if (Buffer.byteLength(partitionLevel(schema, column, cell)) <= MAX_FOLDER_NAME_BYTES) continue;
+      return `The value of ${show(column.name)} is too long for the name of a partition's folder, ${MAX_FOLDER_NAME_BYTES} bytes.`;
+    }
+    for (const { name, place } of this.checked) {
+      const problem = tuple[place] === null ? undefined : engine.aggregates[place]!.check!(tuple[place]!);
+      if (problem !== undefined) return `The column ${show(name)} cannot be aggregated. ${problem}`;
+    }
+    return this.table.placeOf(bucketOf(hashRow(schema.bucketKey, tuple), schema.buckets));
+  }
+
+  isIgnored(tuple: Tuple): boolean {
+    return isRetraction(tuple) && this.ignored[kindOf(tuple)]!;
+  }
+}

@@ -1,0 +1,129 @@
+/** Each worker writes the files of its own buckets, and one snapshot commits those of all. */
+import { createHash } from 'node:crypto';
+import type { ConnectorContext, Sink, SinkWriter } from '../../../core/connector.js';
+import { MillraceError, show } from '../../../core/errors.js';
+import type { Declaration, Opened } from '../declaration.js';
+import type { Table } from '../table.js';
+import { compactAtEnd } from '../upkeep/background.js';
+import { Append } from './append.js';
+import { commit } from './commit.js';
+import { Intake } from './intake.js';
+import { checkStillThere, type PreparedFiles, unpackFiles } from './prepared.js';
+import { checkDeclaresEnough, checkWritable } from './writable.js';
+import { TableWriter } from './writer.js';
+
+interface Prepared extends PreparedFiles {
+  /** The snapshot's `commitUser` and `commitIdentifier`. */
+  readonly user: string;
+  readonly checkpoint: number;
+  /** A snapshot from before its commit. */
+  readonly after: number;
+}
+
+/** The last commit of one user, for when its snapshot has expired. */
+interface Receipt {
+  readonly version: 1;
+  readonly identifier: number;
+}
+
+const receiptPath = (user: string): string => `millrace/${user}`;
+
+export async function openToWrite(declaration: Declaration, signal: AbortSignal): Promise<Opened> {
+  const opened = await declaration.open(signal, true);
+  declaration.about(() => {
+    checkWritable(opened.table);
+    checkDeclaresEnough(opened.table, opened.rows);
+  });
+  return opened;
+}
+
+export class PaimonSink implements Sink<unknown, Prepared> {
+  readonly guarantee = 'exactly-once';
+  private intake!: Intake;
+  /** Set by `open`, so a commit without it is that of a restart. */
+  private table: Table | undefined;
+
+  constructor(
+    private readonly declaration: Declaration,
+    readonly commitEveryMs: number,
+  ) {
+    declaration.isWritten = true;
+  }
+
+  readonly route = (record: unknown): number | string => this.intake.placeOf(this.intake.tupleOf(record));
+
+  async open(context: ConnectorContext): Promise<SinkWriter<unknown, Prepared>> {
+    const { table, rows } = await openToWrite(this.declaration, context.signal);
+    const intake = new Intake(table, rows);
+    const writer = new TableWriter(table, context, this.commitEveryMs);
+    const step = createHash('sha256').update(context.step, 'utf16le').digest('hex').slice(0, 16);
+    this.table = table;
+    this.intake = intake;
+    return {
+      write(records) {
+        for (const record of records) {
+          const tuple = intake.tupleOf(record);
+          // It was on its way when the job or the table changed.
+          if (typeof tuple === 'string') throw new MillraceError(tuple, { record: show(record) });
+          if (!intake.isIgnored(tuple)) writer.add(tuple);
+        }
+        return writer.makeRoom();
+      },
+      async prepare(checkpoint) {
+        const files = await writer.prepare();
+        const user = `millrace-${context.run}-${step}`;
+        return files && { ...files, user, checkpoint, after: await table.snapshots.latestId() };
+      },
+      close: () => writer.close(),
+    };
+  }
+
+  async commitAll(all: readonly Prepared[], context: ConnectorContext & { readonly isLast: boolean }): Promise<void> {
+    const isRestart = this.table?.signal !== context.signal;
+    const table = isRestart ? (await openToWrite(this.declaration, context.signal)).table : this.table!;
+    const done = isRestart && all.length > 0 ? await lastCommitOf(table, all) : -1;
+    const prepared = all.filter(({ checkpoint }) => checkpoint > done);
+    if (prepared.length > 0) {
+      const written = await unpackFiles(prepared);
+      if (isRestart) await checkStillThere(table, written);
+      const append = new Append(table, written.files);
+      const author = { user: prepared[0]!.user, identifier: lastCheckpointIn(prepared) };
+      await commit(table, author, async (contents, failedTries) => {
+        return { kind: 'APPEND', entries: await append.onTopOf(contents, failedTries), changelog: written.changelog };
+      });
+      await writeReceipt(table, author.user, author.identifier);
+      await append.discardOriginals();
+    }
+    if (context.isLast) await compactAtEnd(table);
+  }
+}
+
+function lastCheckpointIn(prepared: readonly Prepared[]): number {
+  return prepared.reduce((last, { checkpoint }) => Math.max(last, checkpoint), 0);
+}
+
+function writeReceipt({ folder }: Table, user: string, identifier: number): Promise<void> {
+  const receipt: Receipt = { version: 1, identifier };
+  return folder.store.write(receiptPath(user), Buffer.from(JSON.stringify(receipt)), { isHint: true });
+}
+
+/** The highest checkpoint whose output is in the table, as far as it concerns `prepared`. */
+async function lastCommitOf(table: Table, prepared: readonly Prepared[]): Promise<number> {
+  const { user } = prepared[0]!;
+  const after = prepared.reduce((least, each) => Math.min(least, each.after), Infinity);
+  for await (const { commitUser, commitIdentifier } of table.snapshots.back(
+    await table.snapshots.latestId(),
+    after + 1,
+  )) {
+    if (commitUser !== user) continue;
+    await writeReceipt(table, user, commitIdentifier);
+    return commitIdentifier;
+  }
+  // If the commit's snapshot has expired and it left no receipt, its files are in the earliest one, or are gone.
+  const { identifier = -1 } = (await table.folder.readJson<Receipt>(receiptPath(user))) ?? {};
+  const earliest = await table.snapshots.earliestId();
+  if (earliest <= after + 1 || identifier >= lastCheckpointIn(prepared)) return identifier;
+  const names = new Set((await table.contentsAt(earliest)).files.map(({ _FILE }) => _FILE._FILE_NAME));
+  const { files } = await unpackFiles(prepared.filter(({ checkpoint }) => checkpoint > identifier));
+  return files.some(({ _FILE }) => names.has(_FILE._FILE_NAME)) ? Infinity : identifier;
+}

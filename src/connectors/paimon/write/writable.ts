@@ -1,0 +1,34 @@
+import { MillraceError, show } from '../../../core/errors.js';
+import { refuseUnsupported } from '../format/options.js';
+import type { Rows } from '../rows.js';
+import type { Table } from '../table.js';
+import { checkUpkeep } from '../upkeep/settings.js';
+
+/** Refuses a table whose files Millrace could not write as Paimon does. */
+export function checkWritable(table: Table): void {
+  const { options, columns } = table.schema;
+  refuseUnsupported(options.all, 'write');
+  if (table.producer === 'full-compaction')
+    options.refuse('changelog-producer', 'Millrace writes none, input and lookup');
+  if (table.engine.name === 'first-row' && table.producer === 'input') {
+    options.refuse('changelog-producer', 'A first-row table has none or lookup');
+  }
+  checkUpkeep(table);
+  const fine = columns.find(({ type }) => type.kind === 'timestamp' && type.precision > 6);
+  if (fine === undefined) return;
+  throw new MillraceError(
+    `Its column ${show(fine.name)} is a ${fine.typeName}, and Millrace writes up to microseconds.`,
+  );
+}
+
+/** A column that the program leaves out is written as null. */
+export function checkDeclaresEnough({ schema }: Table, rows: Rows): void {
+  const needed = schema.columns.find(
+    ({ name, isNullable, place }) =>
+      !rows.field(name) && (!isNullable || schema.file.fields[place]!.defaultValue != null),
+  );
+  if (needed === undefined) return;
+  throw new MillraceError(
+    `Its column ${show(needed.name)} is NOT NULL or has a default. Declare it, to write to the table.`,
+  );
+}
