@@ -3,6 +3,7 @@ import type { Manifest } from '../checkpoint/manifest.js';
 import { Counters, PENDING, RECORDS, rejectCounter, SIZE } from '../core/counters.js';
 import { showTime } from '../core/duration.js';
 import type { MillraceError } from '../core/errors.js';
+import { KEEPER_ID } from '../core/external-table.js';
 import type { Plan, Step } from '../core/plan.js';
 import { REJECT_REASONS, type RejectReason } from '../core/reject.js';
 import type { Settings } from './options.js';
@@ -120,7 +121,10 @@ export class StatusBoard {
   read(): Status {
     const { counters, plan, state, checkpoints, failedCheckpoints, lastCheckpoint, restarts, resumedFrom } = this;
     const total = (kind: Step['kind'], counter: number): number =>
-      plan.steps.reduce((sum, step) => sum + (step.kind === kind ? counters.total(step.id, counter) : 0), 0);
+      plan.steps.reduce(
+        (sum, step) => sum + (step.kind === kind && step.id !== KEEPER_ID ? counters.total(step.id, counter) : 0),
+        0,
+      );
     const size = total('source', SIZE);
     const rejected = plan.steps
       .flatMap(({ id }) =>

@@ -174,6 +174,9 @@ function schemaFileOf(
     namesIn(FIELD_OPTION.exec(option)?.[1] ?? '').some((name) => !Object.hasOwn(columns, name)),
   );
   if (stray !== undefined) throw new MillraceError(`The option ${show(stray)} names a column that is not declared.`);
+  const idle = Object.keys(options).find((option) => FIELD_OPTION.test(option) && !options['merge-engine']);
+  if (idle !== undefined)
+    throw new MillraceError(`The option ${show(idle)} needs 'merge-engine': aggregation or partial-update.`);
   return {
     ...{ version: SCHEMA_VERSION, id: 0, fields, highestFieldId: fields.length - 1 },
     ...{ partitionKeys: [...partitionBy], primaryKeys: [...key], options: { bucket: DEFAULT_BUCKETS, ...options } },
