@@ -5,6 +5,7 @@ import { MillraceError, show } from '../../../core/errors.js';
 import type { TableFolder } from '../folder.js';
 import { type Cell, type DataType, fromSignedBytes, integerOf, type Tuple, ticksPerMs } from './cells.js';
 import type { Column } from './schema.js';
+import { loadZstd } from './zstd.js';
 
 /** A file up to this size is fetched in one request. */
 const WHOLE_BYTES = 1024 * 1024;
@@ -53,7 +54,8 @@ export async function* readTuples(
   ];
   const empty: Tuple = Array.from({ length: columns.length + 2 }, () => null);
   const options = {
-    ...{ file, metadata, compressors, utf8: false, useOffsetIndex: true, columns: parts.map(({ name }) => name) },
+    ...{ file, metadata, utf8: false, useOffsetIndex: true, columns: parts.map(({ name }) => name) },
+    compressors: { ...compressors, ZSTD: (await loadZstd()).decompress },
     parsers: { timestampFromNanoseconds: (nanos: bigint) => nanos },
   };
 

@@ -1,18 +1,15 @@
 /** Turns sorted tuples into one Parquet file in memory, and the description that a manifest gives of it. */
-import { compress, init } from '@bokuweb/zstd-wasm';
 import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
 import { serializeRow } from './binary-row.js';
-import { type DataType, isRetraction, sequenceOf, type Tuple } from './cells.js';
+import { type Cell, type DataType, isRetraction, sequenceOf, type Tuple } from './cells.js';
 import type { DataFile } from './manifest-records.js';
 import type { Column, Schema } from './schema.js';
 import { StatsCollector } from './stats.js';
+import { loadZstd, type Zstd } from './zstd.js';
 
 const KEY_FIELD_IDS = 1_073_741_823;
 const SEQUENCE_FIELD_ID = 2_147_483_646;
 const KIND_FIELD_ID = 2_147_483_645;
-const ZSTD_LEVEL = 1;
-
-let zstdReady: Promise<void> | undefined;
 
 type Counts = Pick<DataFile, '_ROW_COUNT' | '_MIN_SEQUENCE_NUMBER' | '_MAX_SEQUENCE_NUMBER'>;
 
@@ -35,6 +32,7 @@ export class ParquetFile {
   private constructor(
     private readonly schema: Schema,
     private readonly measured: readonly Column[],
+    zstd: Zstd,
   ) {
     const { key, columns } = schema;
     const own = (name: string, id: number, bits: 8 | 64, place: number): Omit<Column, 'typeName'> => ({
@@ -54,16 +52,14 @@ export class ParquetFile {
       writer: this.bytes,
       schema: [{ name: 'table', num_children: this.elements.length }, ...this.elements.map(({ element }) => element)],
       codec: 'ZSTD',
-      compressors: { ZSTD: (page) => compress(page, ZSTD_LEVEL) },
+      compressors: { ZSTD: zstd.compress },
     });
     this.keyStats = new StatsCollector(key);
     this.valueStats = new StatsCollector(measured);
   }
 
   static async begin(schema: Schema, measured: readonly Column[]): Promise<ParquetFile> {
-    zstdReady ??= init();
-    await zstdReady;
-    return new ParquetFile(schema, measured);
+    return new ParquetFile(schema, measured, await loadZstd());
   }
 
   get sizeBytes(): number {
@@ -72,10 +68,11 @@ export class ParquetFile {
 
   addRowGroup(tuples: readonly Tuple[]): void {
     const { counts } = this;
-    const columnData = this.elements.map(({ element, place }) => ({
-      name: element.name,
-      data: valuesOf(tuples, place, element),
-    }));
+    const byPlace: unknown[][] = [];
+    const columnData = this.elements.map(({ element, place }) => {
+      byPlace[place] ??= valuesOf(tuples, place, element);
+      return { name: element.name, data: byPlace[place] };
+    });
     void this.writer.write({ columnData, rowGroupSize: tuples.length });
     this.keyStats.add(tuples);
     this.valueStats.add(tuples);
@@ -108,7 +105,18 @@ export class ParquetFile {
 /** The library takes a number for a decimal's value, and only a bigint for its unscaled one. */
 function valuesOf(tuples: readonly Tuple[], place: number, element: SchemaElement): unknown[] {
   if (element.type !== 'INT64' && element.converted_type !== 'DECIMAL') return tuples.map((tuple) => tuple[place]);
-  return tuples.map((tuple) => (tuple[place] === null ? null : BigInt(tuple[place] as number)));
+  return tuples.map((tuple) => bigintOf(tuple[place]!));
+}
+
+const long = new BigInt64Array(1);
+const halves = new Int32Array(long.buffer);
+
+/** `BigInt()` is a call into V8's runtime, and this is not. */
+function bigintOf(cell: Cell): Cell {
+  if (typeof cell !== 'number') return cell;
+  halves[0] = cell;
+  halves[1] = Math.floor(cell / 2 ** 32);
+  return long[0]!;
 }
 
 function physicalTypeOf(type: DataType): Omit<SchemaElement, 'name'> {

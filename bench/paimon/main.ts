@@ -1,0 +1,91 @@
+/** Imports into a Paimon table, and lookups in one. Prints Markdown, and throws if a result is wrong. */
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { availableParallelism, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
+import { start } from 'millrace';
+import { readTotals } from '../harness.js';
+import { median } from '../recovery/figures.js';
+import { figure, percent, printHead, printRow } from '../visitors/table.js';
+import lookupJob, { askedRow } from './lookup-job.js';
+import { digestOf, order } from './orders.js';
+
+const USAGE = `usage: npm run -s bench:paimon -- import [--rows N] [--memory SIZE]
+       npm run -s bench:paimon -- lookup [--rows N] [--events N] [--runs N]`;
+
+const text = { type: 'string' } as const;
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { rows: text, memory: text, events: text, runs: text },
+});
+const [name] = positionals;
+const rows = Number(values.rows ?? (name === 'import' ? 20e6 : 500_000));
+const [events, runs] = [Number(values.events ?? 20e6), Number(values.runs ?? 3)];
+if ((name !== 'import' && name !== 'lookup') || ![rows / 10, events, runs].every((n) => Number.isInteger(n) && n > 0)) {
+  console.error(USAGE);
+  process.exit(2);
+}
+
+const scratch = mkdtempSync(join(tmpdir(), 'millrace-bench-'));
+process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
+process.on('SIGINT', () => process.exit(130));
+const tableOf = (size: number): string => join(scratch, `orders-${size}`);
+
+function importRows(size: number): { seconds: number; readSeconds: number; peakMb: number } {
+  const files = ['../run.js', 'import.ts'].map((file) => fileURLToPath(new URL(file, import.meta.url)));
+  const args = [...files, tableOf(size), String(size), values.memory ?? '1GB'];
+  return JSON.parse(execFileSync(process.execPath, args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] }));
+}
+
+/** From the first result, so that neither table's loading counts. */
+async function lookUp(isOwn: boolean, expected: number): Promise<{ rate: number; loadSeconds: number }> {
+  const out = mkdtempSync(join(scratch, 'out-'));
+  const params = {
+    events,
+    rows,
+    isOwn,
+    out,
+    input: tableOf(rows),
+    parallelism: availableParallelism(),
+    isUncombined: false,
+  };
+  const startedAt = performance.now();
+  const app = await start(lookupJob, { params });
+  while (app.status().recordsOut === 0) await Promise.race([setTimeout(2), app.done]);
+  const [warmAt, early] = [performance.now(), app.status().recordsOut];
+  await app.done;
+  const seconds = (performance.now() - warmAt) / 1000;
+  if (readTotals(out).checksum !== expected) throw new Error("The lookups' result differs from a plain loop's.");
+  return { rate: (events - early) / seconds, loadSeconds: (warmAt - startedAt) / 1000 };
+}
+
+if (name === 'import') {
+  printHead(['Rows', 'Seconds', 'Peak anonymous MB', 'Seconds to read them back']);
+  const times = [rows / 10, rows].map((size) => {
+    const { seconds, readSeconds, peakMb } = importRows(size);
+    printRow([size.toLocaleString('en'), figure(seconds), String(peakMb), figure(readSeconds)]);
+    return seconds;
+  });
+  console.log(`\nTen times the rows took ${figure(times[1]! / times[0]!)} times as long. The target is at most 12.`);
+} else {
+  importRows(rows);
+  let expected = 0;
+  for (let i = 0; i < events; i++) expected = (expected + digestOf(order(askedRow(i, rows)))) >>> 0;
+  const sides = [true, false].map((isOwn) => ({ isOwn, trials: [] as Awaited<ReturnType<typeof lookUp>>[] }));
+  for (let run = 0; run < runs; run++)
+    for (const { isOwn, trials } of sides) trials.push(await lookUp(isOwn, expected));
+  printHead(['Table', 'Million lookups a second', 'Seconds to the first result']);
+  const [own, external] = sides.map(({ isOwn, trials }) => {
+    const rate = median(trials.map((trial) => trial.rate));
+    printRow([
+      isOwn ? "The job's own" : 'Paimon',
+      figure(rate / 1e6),
+      figure(median(trials.map((trial) => trial.loadSeconds))),
+    ]);
+    return rate;
+  });
+  console.log(`\nThe Paimon table has ${percent(external! / own!)} of the speed. The target is 50%.`);
+}
