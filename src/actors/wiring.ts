@@ -1,7 +1,7 @@
 /** Builds one worker's actors from the plan, and joins them to their channels. */
 import type { Guarantee } from '../checkpoint/barrier.js';
 import type { Replay } from '../checkpoint/in-flight.js';
-import { positionsIn } from '../checkpoint/kept-positions.js';
+import { keptRestoreOf, positionsIn } from '../checkpoint/kept-positions.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
 import { type InFlightFile, segmentsFor, snapshotOf } from '../checkpoint/snapshot.js';
@@ -154,16 +154,10 @@ export class Wiring {
       operatorOf: (id) => this.operators.get(id)!,
     });
     this.operators.set(step.id, actor.operator);
+    const keeper = isKept(step) ? keeperOf(this.options.plan) : undefined;
     const loadKept = async (): Promise<void> => {
-      const { plan, restored: manifest } = this.options;
-      const keeper = keeperOf(plan);
-      if (keeper === undefined || !isKept(step)) return;
-      const from = {
-        hasCheckpoint: manifest.steps.some(({ kind }) => kind === 'keyed' || kind === 'sink'),
-        hasState: restored !== undefined,
-        prepared: snapshotOf(manifest.steps, 'sink', keeper.id)?.prepared ?? [],
-      };
-      await actor.operator.startKept!(await keeper.sink.startOf(step.id, from, context.connector));
+      const start = await keeper?.sink.startOf(step.id, keptRestoreOf(this.options.restored, step), context.connector);
+      if (start !== undefined) await actor.operator.startKept!(start);
     };
     return { step, actor, reports: 2, recover: () => actor.restore(watermark), loadKept };
   }

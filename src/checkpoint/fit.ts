@@ -94,7 +94,11 @@ function hasInFlight(snapshots: readonly StepSnapshot[]): boolean {
 function isObsoleteLookup(snapshots: readonly StepSnapshot[], step: Step | undefined): boolean {
   const signature = snapshots.find((each) => each.kind === 'keyed')?.signature ?? '';
   const isKept = step !== undefined && isKeyed(step) && signatureOf(step) === signature;
-  return !isKept && /\) (?:external )?lookup(?: spread by \d+)?$/.test(signature) && !hasInFlight(snapshots);
+  return (
+    !isKept &&
+    /\) (?:lookup(?: spread by \d+)?|external lookup in \d+ fields)$/.test(signature) &&
+    !hasInFlight(snapshots)
+  );
 }
 
 function stateMisfits({ signature, slots, versions }: KeyedSnapshot, step: KeyedStep): Misfit[] {

@@ -97,6 +97,16 @@ export interface KeptPositions {
   readonly digest: string;
 }
 
+/** What the checkpoint that a job starts from has of a kept table. */
+export interface KeptRestore {
+  readonly hasCheckpoint: boolean;
+  readonly hasState: boolean;
+  /** Its rows have been changed by a `migrate` function. */
+  readonly isMigrated: boolean;
+  /** The keeper's. */
+  readonly prepared: readonly unknown[];
+}
+
 export interface KeptStart {
   /** The rows that the job's table starts with. */
   readonly rows?: AsyncIterable<readonly KeptRow[]>;
@@ -112,10 +122,6 @@ export interface Keeper extends Sink<KeptChange> {
   ): Promise<void>;
   /** For a job with no checkpoint. Undefined if the tables have none. */
   findPositions(context: ConnectorContext): Promise<(KeptPositions & { readonly location: string }) | undefined>;
-  /** On every worker, once the restored checkpoint's commit, of `prepared`, is done. */
-  startOf(
-    table: string,
-    restored: { readonly hasCheckpoint: boolean; readonly hasState: boolean; readonly prepared: readonly unknown[] },
-    context: ConnectorContext,
-  ): Promise<KeptStart>;
+  /** On every worker, once the restored checkpoint's commit is done. */
+  startOf(table: string, restored: KeptRestore, context: ConnectorContext): Promise<KeptStart>;
 }

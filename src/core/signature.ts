@@ -26,7 +26,7 @@ export function signatureOf(step: KeyedStep): string {
 }
 
 function meaningOf(step: KeyedStep): (string | false)[] {
-  if (step.kind === 'external lookup') return [step.kind];
+  if (step.kind === 'external lookup') return [`${step.kind} in ${step.table.fields} fields`];
   if ('order' in step) {
     const spread = (step.spreadBy ?? Infinity) < step.key.length && `spread by ${step.spreadBy}`;
     return [

@@ -10,6 +10,7 @@ test.each([
   ['rows, keys and state are inferred exactly', 'inference.ts'],
   ['timers, tables, windows, joins and ports are inferred exactly', 'operators.ts'],
   ['tables, lookups and host ports are inferred exactly, and refuse what does not fit', 'tables.ts'],
+  ['the rows of Paimon tables are inferred exactly, and what does not fit is refused', 'paimon.ts'],
   ['each common mistake is a compile error', 'mistakes.ts'],
 ])('%s', async (_, name) => {
   expect(await typeCheck(consumerWith({ [name]: sample(name) }))).toEqual({ code: 0, stdout: '', stderr: '' });
@@ -30,7 +31,7 @@ test("the examples compile against the package's declarations, with exact ports"
 test('no declaration that the package exposes uses any', async () => {
   const { stdout } = await typeCheck(
     consumerWith({
-      'all.ts': "export * from 'millrace'; export * from 'millrace/testing'; export * from 'millrace/sketches';",
+      'all.ts': ['', '/testing', '/sketches', '/paimon'].map((path) => `export * from 'millrace${path}';`).join('\n'),
     }),
     '--listFiles',
   );

@@ -131,3 +131,17 @@ test('a row with a field that the table lacks stops the job, and so do checkpoin
   expect((await scene.failure({ workers: 1 })).message).toMatch(/no column for the field 'note'.*step: last/s);
   expect((await scene.failure({ checkpoint: { alignment: 'unaligned' } })).message).toMatch(/needs aligned/);
 });
+
+test('rows that are migrated are kept in their new form', async () => {
+  const scene = new Keeping('whole sales');
+  scene.feed.push([{ buyer: 'a', sales: 1, cents: 10, most: 10 }]);
+  for (const [extra, reads] of [
+    ['whole sales', 1],
+    ['migrated', 0],
+  ] as const) {
+    const app = await scene.start({ workers: 1 }, { extra });
+    await settled(app, reads);
+    await app.stop();
+  }
+  expect(await scene.kept('last')).toBe('a7');
+});

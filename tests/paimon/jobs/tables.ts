@@ -19,7 +19,7 @@ export interface Params {
   commitEvery?: Duration;
   follow?: boolean;
   /** Of `keep`. */
-  extra?: 'window' | 'second table' | 'unkept' | 'ttl' | 'whole sales';
+  extra?: 'window' | 'second table' | 'unkept' | 'ttl' | 'whole sales' | 'migrated';
 }
 
 export const sales = (root: string, options = {}) =>
@@ -74,6 +74,10 @@ const USES = {
     capture(table.changes(), root, 'out');
     if (extra === 'second table') keyed.aggregate('twin', columns, { keptIn: totals(root, 'twin') });
     if (extra === 'whole sales') keyed.latest('last', { keptIn: totals(root, 'last') });
+    if (extra === 'migrated') {
+      const migrate = (row: unknown) => ({ ...(row as object), sales: 7, cents: 70 });
+      keyed.latest('last', { keptIn: totals(root, 'last'), version: 1, migrate });
+    }
     if (extra === 'window') capture(keyed.window(tumbling('1m')).aggregate('minutes', columns), root, 'closed minutes');
   },
 };

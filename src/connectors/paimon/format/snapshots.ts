@@ -53,9 +53,15 @@ export class Snapshots {
 
   /** Expiry removes the oldest first, so the hint is checked in this order. */
   async latestId(): Promise<number> {
-    const id = await this.hint('LATEST');
-    if (id > 0 && !(await this.has(id + 1)) && (await this.has(id))) return id;
-    return (await this.ids()).at(-1) ?? 0;
+    for (;;) {
+      const hint = await this.hint('LATEST');
+      if (hint > 0 && !(await this.has(hint + 1)) && (await this.has(hint))) return hint;
+      // A listing can miss both a snapshot that expires meanwhile and the one that takes its place.
+      const listed = (await this.ids()).at(-1);
+      if (listed !== undefined && (await this.has(listed))) return listed;
+      if (listed === undefined && (await this.ids()).length === 0 && Object.is(hint, await this.hint('LATEST')))
+        return 0;
+    }
   }
 
   async earliestId(): Promise<number> {

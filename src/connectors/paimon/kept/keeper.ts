@@ -2,7 +2,15 @@
 import { decodeValue, encodeValue } from '../../../core/codec/value.js';
 import type { ConnectorContext, SinkWriter } from '../../../core/connector.js';
 import { MillraceError } from '../../../core/errors.js';
-import type { Keeper, KeptChange, KeptPositions, KeptRow, KeptStart, KeptTable } from '../../../core/external-table.js';
+import type {
+  Keeper,
+  KeptChange,
+  KeptPositions,
+  KeptRestore,
+  KeptRow,
+  KeptStart,
+  KeptTable,
+} from '../../../core/external-table.js';
 import type { Declaration } from '../declaration.js';
 import { removalOf } from '../format/manifest-records.js';
 import { scanTree } from '../read/scan.js';
@@ -73,14 +81,15 @@ export class PaimonKeeper implements Keeper {
     throw disagreement(standings);
   }
 
-  async startOf(id: string, restored: Parameters<Keeper['startOf']>[1], context: ConnectorContext): Promise<KeptStart> {
+  async startOf(id: string, restored: KeptRestore, context: ConnectorContext): Promise<KeptStart> {
     const standings = await this.standings(context);
     const at = standings.findIndex((standing) => standing.id === id);
     const { latest, mark } = standings[at]!;
     const member = this.members.get(id)!;
     member.follows = mark?.id ?? null;
     if (restored.hasState) {
-      member.rewrites = mark === undefined || claimOf(restored.prepared as Prepared[], id) === undefined;
+      member.rewrites =
+        restored.isMigrated || mark === undefined || claimOf(restored.prepared as Prepared[], id) === undefined;
       return { rewrites: member.rewrites };
     }
     const snapshot = restored.hasCheckpoint ? latest : (await this.agreed(standings)).snapshots[at]!;

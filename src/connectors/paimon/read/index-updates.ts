@@ -1,5 +1,5 @@
 /** What a lookup's index has to do to follow a table. It merges new files itself, so it needs no changelog. */
-import { randomInt } from 'node:crypto';
+import { createHash, randomInt } from 'node:crypto';
 import { MillraceError } from '../../../core/errors.js';
 import type { IndexPosition, IndexUpdate } from '../../../core/external-table.js';
 import { type Contents, oldestFirst, treeName } from '../contents.js';
@@ -18,7 +18,7 @@ const FILES_PER_SNAPSHOT = 2 ** 20;
 interface Position extends IndexPosition {
   /** Tells this snapshot from one with its id in a table that has replaced it. */
   readonly deltaList: string | undefined;
-  /** What gives the index's entries their meaning. */
+  /** A digest of what gives the index's entries their meaning. */
   readonly layout: string;
 }
 
@@ -33,13 +33,14 @@ export class IndexUpdates {
     const merging = Object.entries(file.options).filter(([name]) =>
       /^(?:merge-engine|sequence|fields)\b|delete$/.test(name),
     );
-    this.layout = JSON.stringify([
+    const layout = JSON.stringify([
       1,
       keyNames,
       buckets,
       columns.map(({ id, typeName }) => [id, typeName]),
       merging.sort(),
     ]);
+    this.layout = createHash('sha256').update(layout).digest('base64').slice(0, 22);
   }
 
   async *since(stored: IndexPosition | undefined, keyGroups: ReadonlySet<number>): AsyncGenerator<IndexUpdate> {

@@ -9,16 +9,19 @@ import { countRuns, needsLifting } from './pick.js';
 import { levelsOf } from './settings.js';
 import { expireSnapshots } from './snapshot-expiry.js';
 
-const IDLE_MS = 10_000;
+/** In units of the table's polling interval, which is longer where requests are paid for. */
+const IDLE_POLLS = 100;
+const SNAPSHOT_CHECK_POLLS = 20;
 /** How long it looks out for a commit that is due. */
 const WATCH_MS = 3000;
-const SNAPSHOT_CHECK_MS = 2000;
 const LONGEST_RECORD_CHECK_MS = 3_600_000;
 /** Records that trickle past their time would otherwise have their trees rewritten all the time. */
 const RECORD_CHECKS_PER_LIFE = 10;
 
 interface Chore {
   readonly everyMs: number;
+  /** An idle writer does not wake for it. */
+  readonly canWait?: boolean;
   dueAt: number;
   run(): Promise<unknown>;
 }
@@ -70,6 +73,10 @@ export class Background {
   private async run(): Promise<void> {
     const { table } = this;
     const chores = this.chores();
+    const restMs = Math.min(
+      table.pollMs * IDLE_POLLS,
+      ...chores.flatMap(({ everyMs, canWait }) => (canWait ? [] : everyMs)),
+    );
     while (this.isOn) {
       await compactTable(table, 'due', this.owns);
       for (const chore of chores) {
@@ -78,8 +85,7 @@ export class Background {
         chore.dueAt = performance.now() + chore.everyMs;
       }
       await table.pause();
-      if (performance.now() > this.watchUntil)
-        await this.rest(Math.min(IDLE_MS, ...chores.map(({ everyMs }) => everyMs)));
+      if (performance.now() > this.watchUntil) await this.rest(restMs);
     }
   }
 
@@ -102,7 +108,7 @@ export class Background {
     return [
       ...own,
       chore(options.durationMs('partition.expiration-check-interval') ?? Infinity, () => expirePartitions(table)),
-      chore(SNAPSHOT_CHECK_MS, () => expireSnapshots(table)),
+      { ...chore(table.pollMs * SNAPSHOT_CHECK_POLLS, () => expireSnapshots(table)), canWait: true },
     ];
   }
 }
