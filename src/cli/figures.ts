@@ -14,3 +14,10 @@ export function timeSpan(seconds: number): string {
   const minutes = Math.floor(whole / 60);
   return minutes < 60 ? `${minutes}m ${whole % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
+
+export function byteSize(sizeBytes: number): string {
+  const power = [4, 3, 2, 1].find((each) => sizeBytes >= 1024 ** each);
+  return power === undefined
+    ? counted(sizeBytes, 'byte')
+    : `${(sizeBytes / 1024 ** power).toFixed(1)} ${'KMGT'[power - 1]}B`;
+}

@@ -94,8 +94,8 @@ const FLAGS: readonly Flag[] = [
   },
 ];
 
-export function addRunFlags(command: Command): void {
-  for (const flag of FLAGS) {
+export function addRunFlags(command: Command, only?: readonly (keyof RunOptions)[]): void {
+  for (const flag of FLAGS.filter(({ path }) => only?.includes(path[0]) ?? true)) {
     const option = new Option(flag.flag, flag.help);
     command.addOption(option.required ? option.argParser((text, before) => checked(flag, text, before)) : option);
   }

@@ -6,6 +6,7 @@ import { describeFailure } from './failure.js';
 import { exitWhenOutputBreaks, flush } from './output.js';
 import { printable } from './printable.js';
 import { addRunCommand } from './run.js';
+import { addTableCommands } from './table/commands.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
 
@@ -16,6 +17,7 @@ const program = new Command('millrace')
   .configureOutput({ outputError: (text, write) => write(printable(text)) })
   .exitOverride();
 addRunCommand(program);
+addTableCommands(program);
 
 exitWhenOutputBreaks();
 try {

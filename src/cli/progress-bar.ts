@@ -1,6 +1,7 @@
 import cliProgress from 'cli-progress';
 import type { Status } from '../runtime/status.js';
 import { grouped } from './figures.js';
+import { StatusLine } from './status-line.js';
 import { describeCounts } from './summary.js';
 
 const BAR_CHARACTERS = 12;
@@ -12,6 +13,28 @@ const BAR = {
 };
 /** The rate is taken over about this long, so that it shows a stall and does not flicker. */
 const RATE_MS = 3000;
+const REFRESH_MS = 100;
+
+/** Shows how a job stands until `ending` settles, and tells `onStatus` each time that it looks. */
+export async function showProgress(
+  ending: Promise<void>,
+  readStatus: () => Status,
+  onStatus?: (status: Status) => void,
+): Promise<void> {
+  const line = StatusLine.open();
+  const bar = new ProgressBar();
+  const refresh = setInterval(() => {
+    const status = readStatus();
+    onStatus?.(status);
+    line?.draw(bar.render(status));
+  }, REFRESH_MS);
+  try {
+    await ending;
+  } finally {
+    clearInterval(refresh);
+    line?.erase();
+  }
+}
 
 /** Turns a job's status, read now and then, into one line. */
 export class ProgressBar {

@@ -8,18 +8,15 @@ import { findJob } from './find-job.js';
 import { addRunFlags, runOptionsOf } from './flags.js';
 import { flush } from './output.js';
 import { collectParam, type Param, parseParams } from './params.js';
-import { ProgressBar } from './progress-bar.js';
-import { jsonReporter, type Reporter, textReporter } from './reporter.js';
+import { showProgress } from './progress-bar.js';
+import { jsonReporter, textReporter } from './reporter.js';
 import { stopRequested } from './signals.js';
-import { StatusLine } from './status-line.js';
 import { summaryOf } from './summary.js';
 
 interface RunFlags extends Record<string, unknown> {
   readonly param?: Param[];
   readonly json?: boolean;
 }
-
-const REFRESH_MS = 100;
 
 /** Stands for a job that could not be started. */
 const NOT_STARTED = {
@@ -67,7 +64,7 @@ async function run(file: string, { param = [], json = false, ...flags }: RunFlag
     startedAt = performance.now();
     app = await start(job, { ...options, params });
     warnings.push(...unattended(app));
-    await follow(app, stop, readStatus, reporter);
+    await showProgress(Promise.race([app.done, stop.then(() => app!.stop())]), readStatus, reporter.running);
   } catch (thrown) {
     error = thrown;
     process.exitCode = EXIT.failure;
@@ -83,21 +80,4 @@ function unattended({ ports }: App): string[] {
     .map(
       ([name]) => `Nothing here pushes to the port ${show(name)} or reads it. Start such a job from your own program.`,
     );
-}
-
-/** Shows how the job stands until it ends, and stops it when asked to. */
-async function follow(app: App, stop: Promise<void>, readStatus: () => Status, reporter: Reporter): Promise<void> {
-  const line = StatusLine.open();
-  const bar = new ProgressBar();
-  const refresh = setInterval(() => {
-    const status = readStatus();
-    reporter.running(status);
-    line?.draw(bar.render(status));
-  }, REFRESH_MS);
-  try {
-    await Promise.race([app.done, stop.then(() => app.stop())]);
-  } finally {
-    clearInterval(refresh);
-    line?.erase();
-  }
 }

@@ -2,6 +2,10 @@ import type { Status } from '../runtime/status.js';
 import { paint } from './paint.js';
 import { printable } from './printable.js';
 
+export function warn(warning: string): void {
+  process.stderr.write(`${paint('yellow', 'warning:')} ${printable(warning)}\n`);
+}
+
 /** Prints each warning once. */
 export class Warnings {
   private readonly shown = new Set<string>();
@@ -13,7 +17,7 @@ export class Warnings {
 
   show(warnings: readonly string[]): void {
     for (const warning of warnings) {
-      if (!this.shown.has(warning)) process.stderr.write(`${paint('yellow', 'warning:')} ${printable(warning)}\n`);
+      if (!this.shown.has(warning)) warn(warning);
       this.shown.add(warning);
     }
   }

@@ -1,0 +1,71 @@
+/** Reads the values of flags. What only a table can judge is left to it. */
+import { InvalidArgumentError } from 'commander';
+import { parseTimeText } from '../../connectors/files/time-text.js';
+import { type Duration, durationMs, MAX_TIME_MS } from '../../core/duration.js';
+import { type MillraceError, show } from '../../core/errors.js';
+
+export type Pair = readonly [name: string, text: string];
+
+/** What every command takes. */
+export interface TableFlags {
+  readonly option?: readonly Pair[];
+  readonly json?: boolean;
+}
+
+/** Of two values for one name, the later wins. */
+export function optionsOf({ option = [] }: TableFlags): Record<string, string> {
+  return Object.fromEntries(option);
+}
+
+export function collectPair(example: string): (argument: string, earlier?: readonly Pair[]) => Pair[] {
+  return (argument, earlier = []) => {
+    const equals = argument.indexOf('=');
+    if (equals < 1) throw new InvalidArgumentError(`Write a name, = and a value, such as ${example}.`);
+    return [...earlier, [argument.slice(0, equals), argument.slice(equals + 1)]];
+  };
+}
+
+export function parseCount(text: string): number {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give it a whole number, 0 or more.');
+}
+
+export function parseNames(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, ...text.split(',').map((name) => name.trim())];
+}
+
+export function parseColumns(text: string, earlier: Readonly<Record<string, string>> = {}): Record<string, string> {
+  const columns = new Map(Object.entries(earlier));
+  // The comma of decimal(10,2) separates nothing.
+  for (const part of text.split(/,(?!\s*\d+\s*\))/)) {
+    const [, name, type] = /^\s*(\S.*?)\s*:\s*([^:]*\S)\s*$/.exec(part) ?? [];
+    if (name === undefined || type === undefined) {
+      throw new InvalidArgumentError("Give each column a type, as in 'id:int,price:decimal(10,2),note:string?'.");
+    }
+    if (columns.has(name)) throw new InvalidArgumentError(`It names ${show(name)} twice.`);
+    columns.set(name, type);
+  }
+  return Object.fromEntries(columns);
+}
+
+/** In milliseconds since 1970. A shorter number is more likely a year, a date or a count of seconds. */
+export function parseTime(text: string): number {
+  try {
+    const timeMs = /^\d{12,}$/.test(text)
+      ? Number(text)
+      : parseTimeText(text, { zone: (wallMs) => wallMs, dateOrder: undefined });
+    if (timeMs >= 0 && timeMs <= MAX_TIME_MS) return timeMs;
+  } catch {} // its advice is about the cells of a file
+  throw new InvalidArgumentError('Write a time such as 2026-01-31T08:30:00Z, or milliseconds since 1970.');
+}
+
+export function parseDuration(sign: 'positive' | 'not negative'): (text: string) => Duration {
+  return (text) => {
+    try {
+      durationMs('It', text, sign);
+      return text as Duration;
+    } catch (error) {
+      throw new InvalidArgumentError((error as MillraceError).problem.replace(/^It is .*?\. (?=[A-Z])/, ''));
+    }
+  };
+}

@@ -1,0 +1,66 @@
+/** A table and its rows, for a person. */
+import { usualTypeOf } from '../../connectors/paimon/columns.js';
+import { type Contents, sizeOf } from '../../connectors/paimon/contents.js';
+import type { Cell, DataType, Tuple } from '../../connectors/paimon/format/cells.js';
+import type { Column } from '../../connectors/paimon/format/schema.js';
+import { jsonOf } from '../../connectors/paimon/format/spelling.js';
+import { wasKept } from '../../connectors/paimon/kept/marks.js';
+import type { Table } from '../../connectors/paimon/table.js';
+import { showTime } from '../../core/duration.js';
+import { byteSize, counted } from '../figures.js';
+import { printable } from '../printable.js';
+
+const CELL_CHARACTERS = 40;
+
+/** The columns and the key are spelled as `import` takes them. */
+export async function describeTable(table: Table, contents: Contents): Promise<string> {
+  const { schema, snapshots } = table;
+  const { primaryKeys, partitionKeys, options } = schema.file;
+  const { snapshot, files } = contents;
+  const trees = [...contents.trees.values()];
+  const partitions = new Set(trees.map(({ partition }) => partition.toString('hex'))).size;
+  const largestBytes = trees.reduce((most, tree) => Math.max(most, sizeOf(tree.files)), 0);
+  const latest = await snapshots.latestId();
+  const isPartitioned = partitionKeys.length > 0;
+  const facts = {
+    Table: table.location,
+    Columns: schema.columns.map((column) => `${column.name}:${usualTypeOf(column)}`).join(', '),
+    Key: primaryKeys.join(', '),
+    Partitions: isPartitioned ? `${partitions}, by ${partitionKeys.join(', ')}` : 'none',
+    Buckets: `${schema.buckets}${isPartitioned ? ' in each partition' : ''}, the largest of ${byteSize(largestBytes)}`,
+    Engine: table.engine.name,
+    Options: Object.entries(options ?? {})
+      .map((option) => option.join('='))
+      .join(', '),
+    Snapshots: latest === 0 ? 'none' : `${await snapshots.earliestId()} to ${latest}`,
+    Shown: snapshot ? `snapshot ${snapshot.id}, of ${showTime(snapshot.timeMillis)}` : 'the empty table',
+    Files: `${counted(files.length, 'file')}, ${byteSize(sizeOf(files))}`,
+    Kept: (await wasKept(table)) ? "a job's table is kept in it" : "no job's table is kept in it",
+  };
+  return Object.entries(facts)
+    .map(([name, text]) => `${name.padEnd(12)}${oneLine(text)}\n`)
+    .join('');
+}
+
+/** A grid under the columns' names, after an empty line. */
+export function describeRows(columns: readonly Column[], tuples: readonly Tuple[]): string {
+  const rows = [
+    columns.map(({ name }) => oneLine(name)),
+    ...tuples.map((tuple) => columns.map(({ type, place }) => cellText(type, tuple[place]!))),
+  ];
+  const widths = columns.map((_, i) => rows.reduce((width, row) => Math.max(width, row[i]!.length), 0));
+  const lines = rows.map((row) => row.map((text, i) => text.padEnd(widths[i]!)).join('  '));
+  return `\n${lines.map((line) => `${line.trimEnd()}\n`).join('')}`;
+}
+
+function cellText(type: DataType, cell: Cell): string {
+  const json = jsonOf(type, cell);
+  // Quotes stay only where the text would be mistaken without them.
+  const text = oneLine(/^"(?:null|\s.*|.*\s|.*\\.*|)"$/s.test(json) ? json : json.replace(/^"|"$/g, ''));
+  const isLong = text.length > CELL_CHARACTERS && (type.kind === 'string' || type.kind === 'bytes');
+  return isLong ? `${text.slice(0, CELL_CHARACTERS - 1).toWellFormed()}…` : text;
+}
+
+function oneLine(text: string): string {
+  return printable(text).replaceAll('\n', '\\n').replaceAll('\t', '\\t');
+}

@@ -1,0 +1,121 @@
+/** `millrace table import`. */
+import { type CsvOptions, csvFormat } from '../../connectors/files/csv.js';
+import { listFiles, STANDARD_INPUT, statOf } from '../../connectors/files/list-files.js';
+import { paimon } from '../../connectors/paimon/handle.js';
+import { wasKept } from '../../connectors/paimon/kept/marks.js';
+import type { PaimonColumns } from '../../connectors/paimon/types.js';
+import { MillraceError } from '../../core/errors.js';
+import { type App, start } from '../../runtime/start.js';
+import { EXIT } from '../exit-codes.js';
+import { counted, timeSpan } from '../figures.js';
+import { runOptionsOf } from '../flags.js';
+import { showProgress } from '../progress-bar.js';
+import { stopRequested } from '../signals.js';
+import { warn } from '../warnings.js';
+import { optionsOf, type TableFlags } from './arguments.js';
+import { inTermsOfFlags } from './import-advice.js';
+import { type Input, importJob } from './import-job.js';
+import { openTable } from './open.js';
+import { warnOfOversized } from './oversized.js';
+import { report } from './report.js';
+
+interface ImportFlags extends TableFlags, CsvOptions, Record<string, unknown> {
+  readonly columns?: PaimonColumns;
+  readonly key?: readonly string[];
+  readonly partitionBy?: readonly string[];
+  readonly format?: Input['format'];
+  readonly ignoreUnknown?: boolean;
+}
+
+const CSV_FLAGS = ['separator', 'decimal', 'dateOrder', 'zone'] as const;
+
+export async function importFiles(dir: string, patterns: readonly string[], flags: ImportFlags): Promise<void> {
+  let app: App | undefined;
+  const abort = new AbortController();
+  // The job's only checkpoint is noted on this thread, before any worker is told to commit it.
+  const mayHaveCommitted = (): boolean => app?.status().lastCheckpoint !== undefined;
+  void stopRequested().then((signal) => {
+    if (mayHaveCommitted()) {
+      process.stderr.write('All the records have been read, so their commit goes ahead.\n');
+      return abort.abort();
+    }
+    // To stop the job would be to take a checkpoint, and so to commit what has been read.
+    process.stderr.write('Stopped. Nothing was committed.\n');
+    process.exit(EXIT[signal]);
+  });
+
+  const startedAt = performance.now();
+  try {
+    app = await startImport(dir, patterns, flags);
+    await showProgress(app.done, app.status);
+  } catch (error) {
+    if (!(error instanceof MillraceError)) throw error;
+    const outcome = mayHaveCommitted()
+      ? 'The commit may have happened. Look at the table before you import again.'
+      : 'Nothing was committed.';
+    const { record, position } = error.place;
+    throw new MillraceError(`${inTermsOfFlags(error.problem)}\n${outcome}`, { record, position });
+  }
+  const { recordsIn: records, warnings } = app.status();
+  for (const warning of warnings) warn(warning);
+  const compacted = await tidy(dir, flags, abort.signal);
+  const seconds = Number(((performance.now() - startedAt) / 1000).toFixed(3));
+  const merged = compacted > 0 ? `, and compacted ${counted(compacted, 'file')}` : '';
+  report(
+    flags,
+    { records, compacted, seconds },
+    `Imported ${counted(records, 'record')} in ${timeSpan(seconds)}${merged}.`,
+  );
+}
+
+/** All that can be checked without the table is checked before that is created. */
+async function startImport(dir: string, patterns: readonly string[], flags: ImportFlags): Promise<App> {
+  const { columns, key, partitionBy = [], ignoreUnknown: ignoresUnknown = false } = flags;
+  const options = optionsOf(flags);
+  const csv: CsvOptions = Object.fromEntries(CSV_FLAGS.flatMap((name) => (name in flags ? [[name, flags[name]]] : [])));
+  csvFormat({ any: 'string' }, csv);
+  const inputs = inputsOf(patterns, flags.format);
+  if (Object.keys(csv).length > 0 && inputs.every(({ format }) => format !== 'csv')) {
+    throw new MillraceError(
+      '--separator, --decimal, --date-order and --zone are for CSV, and the input is read as JSON Lines. ' +
+        'Add --format csv, or leave them out.',
+    );
+  }
+  await (columns && key ? paimon(dir, { columns, key, partitionBy, options }) : paimon(dir, { options })).create();
+  const table = await openTable(dir, flags);
+  if (await wasKept(table)) {
+    warn(
+      "A job's table is kept in this one. While that job runs or resumes, it does not see these rows, and may replace them.",
+    );
+  }
+  const params = { dir, options, inputs, csv, columns: table.schema.columns, ignoresUnknown };
+  return start(importJob, { ...runOptionsOf(flags), checkpoint: false, restart: false, params });
+}
+
+function inputsOf(patterns: readonly string[], format: Input['format'] | undefined): Input[] {
+  const paths = patterns.flatMap(listFiles);
+  if (paths.indexOf(STANDARD_INPUT) !== paths.lastIndexOf(STANDARD_INPUT)) {
+    throw new MillraceError('Standard input can be read only once. Give - once.');
+  }
+  return paths.map((path) => {
+    const stats = path === STANDARD_INPUT ? undefined : statOf(path);
+    const sizeBytes = stats?.isFile() ? stats.size : undefined;
+    return { path, sizeBytes, format: format ?? (/\.[ct]sv$/i.test(path) ? 'csv' : 'jsonl') };
+  });
+}
+
+/** It never fails the import, which is committed: whoever then tried again would write each record twice. */
+async function tidy(dir: string, flags: ImportFlags, signal: AbortSignal): Promise<number> {
+  let compacted = 0;
+  try {
+    const table = await openTable(dir, flags, signal);
+    if (!table.schema.options.flag('write-only')) {
+      compacted = await paimon(dir, { options: optionsOf(flags) }).compact({ signal });
+    }
+    warnOfOversized(table, await table.latest());
+  } catch (error) {
+    const why = signal.aborted ? '' : ` ${(error as Error).message}`;
+    warn(`The records are committed, but the table was not compacted.${why} Run \`millrace table compact\`.`);
+  }
+  return compacted;
+}

@@ -1,0 +1,95 @@
+/** From the spelling of `show --json` to the values of a table whose columns are not declared. */
+import { converterOf, usualTypeOf } from '../../connectors/paimon/columns.js';
+import type { Column } from '../../connectors/paimon/format/schema.js';
+import { parseTimestamp } from '../../connectors/paimon/format/spelling.js';
+import { MillraceError, show } from '../../core/errors.js';
+
+export interface ValueReader {
+  /** Undefined if the JSON, which is not null, spells no value. Whether that is in range is for the table to say. */
+  read(json: unknown): unknown;
+  /** Ends the sentence "The column needs ...". */
+  readonly wanted: string;
+}
+
+const NUMBER = /^(?:[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|NaN|-?Infinity)$/;
+/** Any decimal of so many digits comes back from a double as it was. */
+const EXACT_DIGITS = 15;
+
+export function baseTypeOf(column: Column): string {
+  return usualTypeOf(column).replace(/\?$/, '');
+}
+
+export function readerOf(column: Column): ValueReader {
+  const { type, typeName } = column;
+  const ofText = (read: (text: string) => unknown) => (json: unknown) =>
+    typeof json === 'string' ? read(json) : undefined;
+  switch (type.kind) {
+    case 'boolean':
+      return { read: (json) => (typeof json === 'boolean' ? json : undefined), wanted: 'true or false' };
+    case 'integer': {
+      const convert = type.bits === 64 ? BigInt : Number;
+      const isWhole = (json: unknown): json is string | number =>
+        typeof json === 'string' ? /^[+-]?\d{1,20}$/.test(json) : Number.isSafeInteger(json);
+      return {
+        read: (json) => (isWhole(json) ? convert(json) : undefined),
+        wanted: `a whole number within ${typeName}`,
+      };
+    }
+    case 'float':
+    case 'double': {
+      const readText = ofText((text) => (NUMBER.test(text) ? Number(text) : undefined));
+      return { read: (json) => (typeof json === 'number' ? json : readText(json)), wanted: 'a number' };
+    }
+    case 'decimal': {
+      const readText = ofText(String);
+      return {
+        read: (json) => (typeof json === 'number' ? exactText(json) : readText(json)),
+        wanted: `a ${typeName}, written in full`,
+      };
+    }
+    case 'bytes':
+      return {
+        read: ofText((text) => (text.length % 2 === 0 && !/[^\da-f]/i.test(text) ? fromHex(text) : undefined)),
+        wanted: "bytes in hexadecimal, such as '00ff'",
+      };
+    default: {
+      if (baseTypeOf(column) !== 'time') {
+        return { read: ofText(String), wanted: converterOf(baseTypeOf(column), column).wanted };
+      }
+      const readText = ofText((text) => parseTimestamp(text, 3));
+      return {
+        read: (json) => (typeof json === 'number' ? json : readText(json)),
+        wanted: "a time such as '2024-01-31T23:59:59.999', or milliseconds since 1970",
+      };
+    }
+  }
+}
+
+export function misfit({ name }: Column, { wanted }: Pick<ValueReader, 'wanted'>, value: unknown): string {
+  const found = value === undefined ? 'the record lacks it' : `the value is ${show(value)}`;
+  return `The column ${show(name)} needs ${wanted}, but ${found}.`;
+}
+
+/** For a flag, where nothing has quotes. */
+export function valueOfText(column: Column, text: string): unknown {
+  const reader = readerOf(column);
+  const isBoolean = column.type.kind === 'boolean' && (text === 'true' || text === 'false');
+  const isTime = baseTypeOf(column) === 'time' && /^-?\d+$/.test(text);
+  const value = reader.read(isBoolean ? text === 'true' : isTime ? Number(text) : text);
+  if (value === undefined) throw new MillraceError(misfit(column, reader, text));
+  return value;
+}
+
+/** Without an exponent. Undefined if digits may have been lost on the way to this number. */
+function exactText(number: number): string | undefined {
+  if (Number(number.toPrecision(EXACT_DIGITS)) !== number) return undefined;
+  const short = String(number);
+  if (!short.includes('e')) return short;
+  const text = number.toLocaleString('en-US', { useGrouping: false, maximumSignificantDigits: EXACT_DIGITS });
+  return Number.isFinite(number) ? text : undefined;
+}
+
+/** A copy, since a small Buffer is a view of a larger one. */
+function fromHex(text: string): Uint8Array {
+  return new Uint8Array(Buffer.from(text, 'hex'));
+}

@@ -1,0 +1,58 @@
+/** `millrace table compact --watch`: the upkeep that the writers of a `write-only` table leave to another process. */
+import { setTimeout } from 'node:timers/promises';
+import { paimon } from '../../connectors/paimon/handle.js';
+import { type Duration, ms } from '../../core/duration.js';
+import { MillraceError } from '../../core/errors.js';
+import { timerDelay } from '../../runtime/requests.js';
+import { counted, timeSpan } from '../figures.js';
+import { printable } from '../printable.js';
+import { stopRequested } from '../signals.js';
+import { warn } from '../warnings.js';
+import { optionsOf, type TableFlags } from './arguments.js';
+import { openTable } from './open.js';
+import { warnOfOversized } from './oversized.js';
+import { report } from './report.js';
+import { describeExpired } from './upkeep.js';
+
+/** Expiring records rewrites buckets, which is too costly for every round. */
+const ROUNDS_PER_EXPIRY = 15;
+const MAX_BACK_OFF_MS = 60_000;
+
+export async function watchTable(dir: string, flags: TableFlags & { readonly every?: Duration }): Promise<void> {
+  const handle = paimon(dir, { options: optionsOf(flags) });
+  const everyMs = ms(flags.every ?? '2s');
+  const abort = new AbortController();
+  const { signal } = abort;
+  void stopRequested().then(() => abort.abort());
+  if (!flags.json) process.stderr.write(`Watching ${printable(dir)}. Press Ctrl-C to stop.\n`);
+
+  let hasWarned = false;
+  const compact = async (isFirst: boolean): Promise<void> => {
+    const compacted = await handle.compact({ signal });
+    if (compacted > 0) report(flags, { compacted }, `Compacted ${counted(compacted, 'file')}.`);
+    if (hasWarned || (compacted === 0 && !isFirst)) return;
+    const table = await openTable(dir, flags, signal);
+    hasWarned = warnOfOversized(table, await table.latest());
+  };
+  const expire = async (): Promise<void> => {
+    const { partitions, snapshots } = await handle.expire({ signal });
+    if (partitions + snapshots > 0)
+      report(flags, { partitions, snapshots }, describeExpired({ partitions, snapshots }));
+  };
+
+  for (let round = 0, pauseMs = everyMs; !signal.aborted; ) {
+    try {
+      await compact(round === 0);
+      if (round % ROUNDS_PER_EXPIRY === 0) await expire();
+      round++;
+      pauseMs = everyMs;
+    } catch (error) {
+      if (signal.aborted) return;
+      // As in a job, a cause marks what may pass, such as a fault of the disk or the network.
+      if (!(error instanceof MillraceError) || error.cause === undefined) throw error;
+      pauseMs = Math.max(Math.min(pauseMs * 2, MAX_BACK_OFF_MS), everyMs);
+      warn(`${error.problem} Trying again in ${timeSpan(pauseMs / 1000)}.`);
+    }
+    await setTimeout(timerDelay(pauseMs), undefined, { signal }).catch(() => {}); // an abort ends the loop
+  }
+}
