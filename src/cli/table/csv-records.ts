@@ -16,7 +16,7 @@ interface Layout extends CsvLayout {
 type Parse = Format<TableRecord, Layout>['parse'];
 
 const MAX_PARSERS = 64;
-const KIND: CellReader = { type: 'string?', convert: (text) => text?.trim() || undefined };
+const KIND: CellReader = { type: 'string?', convert: (text) => text?.trim() || '+I' };
 
 export function csvRecords(target: Target, options: CsvOptions): Format<TableRecord, Layout> {
   const parsers = new Map<string, Parse>();

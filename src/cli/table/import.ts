@@ -1,10 +1,12 @@
 /** `millrace table import`. */
 import { type CsvOptions, csvFormat } from '../../connectors/files/csv.js';
 import { listFiles, STANDARD_INPUT, statOf } from '../../connectors/files/list-files.js';
+import { createdAs, usualTypeOf } from '../../connectors/paimon/columns.js';
+import type { Schema } from '../../connectors/paimon/format/schema.js';
 import { paimon } from '../../connectors/paimon/handle.js';
 import { wasKept } from '../../connectors/paimon/kept/marks.js';
 import type { PaimonColumns } from '../../connectors/paimon/types.js';
-import { MillraceError } from '../../core/errors.js';
+import { MillraceError, show } from '../../core/errors.js';
 import { type App, start } from '../../runtime/start.js';
 import { EXIT } from '../exit-codes.js';
 import { counted, timeSpan } from '../figures.js';
@@ -53,8 +55,9 @@ export async function importFiles(dir: string, patterns: readonly string[], flag
     const outcome = mayHaveCommitted()
       ? 'The commit may have happened. Look at the table before you import again.'
       : 'Nothing was committed.';
+    const left = app && flags.columns ? ' The table stays, so other --columns need a new folder.' : '';
     const { record, position } = error.place;
-    throw new MillraceError(`${inTermsOfFlags(error.problem)}\n${outcome}`, { record, position });
+    throw new MillraceError(`${inTermsOfFlags(error.problem)}\n${outcome}${left}`, { record, position });
   }
   const { recordsIn: records, warnings } = app.status();
   for (const warning of warnings) warn(warning);
@@ -83,6 +86,7 @@ async function startImport(dir: string, patterns: readonly string[], flags: Impo
   }
   await (columns && key ? paimon(dir, { columns, key, partitionBy, options }) : paimon(dir, { options })).create();
   const table = await openTable(dir, flags);
+  checkSameTypes(table.schema, columns ?? {});
   if (await wasKept(table)) {
     warn(
       "A job's table is kept in this one. While that job runs or resumes, it does not see these rows, and may replace them.",
@@ -90,6 +94,19 @@ async function startImport(dir: string, patterns: readonly string[], flags: Impo
   }
   const params = { dir, options, inputs, csv, columns: table.schema.columns, ignoresUnknown };
   return start(importJob, { ...runOptionsOf(flags), checkpoint: false, restart: false, params });
+}
+
+/** A program may declare a type of another size than the stored one. Here that would seem to change the table. */
+function checkSameTypes(schema: Schema, columns: PaimonColumns): void {
+  const stored = (type: string): string => createdAs(type.replace(/\?$/, '')) + (type.endsWith('?') ? '' : ' NOT NULL');
+  for (const [name, type] of Object.entries(columns)) {
+    const usual = usualTypeOf(schema.column(name, '--columns'));
+    if (stored(type) === stored(usual)) continue;
+    throw new MillraceError(
+      `The table exists, and its column ${show(name)} is ${show(usual)}, not ${show(type)}. Leave out --columns and ` +
+        '--key, or import into a new folder.',
+    );
+  }
 }
 
 function inputsOf(patterns: readonly string[], format: Input['format'] | undefined): Input[] {

@@ -19,7 +19,7 @@ export function jsonlRecords(target: Target): Format<TableRecord, null> {
     if (!target.ignoresUnknown) {
       for (const name in given) if (!known.has(name)) return unknownField(target, 'record', name);
     }
-    const record: TableRecord = { _kind: given._kind ?? undefined };
+    const record: TableRecord = { _kind: given._kind ?? '+I' };
     for (const { column, reader } of fields) {
       const field = Object.hasOwn(given, column.name) ? given[column.name] : undefined;
       const value = field === undefined || field === null ? null : reader.read(field);
