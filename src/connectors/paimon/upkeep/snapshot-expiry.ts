@@ -5,6 +5,7 @@ import { manifestPath } from '../format/manifests.js';
 import { type Snapshot, snapshotPath } from '../format/snapshots.js';
 import { oldestNeededByMark } from '../kept/marks.js';
 import type { Table } from '../table.js';
+import { completeReceipts } from '../write/receipts.js';
 import { firstUnread, listPathsOf, pathsReachedBy, tagsOf } from './held-files.js';
 import { retentionOf } from './settings.js';
 
@@ -55,6 +56,7 @@ async function expireRange(table: Table, from: number, end: number, tagged: Read
         manifests.add(manifestPath(_FILE_NAME));
     }
   }
+  await completeReceipts(table, expired);
   for (const paths of [files, manifests, expired.flatMap(listPathsOf)]) {
     await folder.removeAll([...paths].filter((path) => !reached.has(path) && !tagged.has(path)));
   }

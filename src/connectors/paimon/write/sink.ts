@@ -9,6 +9,7 @@ import { Append } from './append.js';
 import { commit } from './commit.js';
 import { Intake } from './intake.js';
 import { checkStillThere, type PreparedFiles, unpackFiles } from './prepared.js';
+import { readReceipt, writeReceipt } from './receipts.js';
 import { checkDeclaresEnough, checkWritable } from './writable.js';
 import { TableWriter } from './writer.js';
 
@@ -19,14 +20,6 @@ interface Prepared extends PreparedFiles {
   /** A snapshot from before its commit. */
   readonly after: number;
 }
-
-/** The last commit of one user, for when its snapshot has expired. */
-interface Receipt {
-  readonly version: 1;
-  readonly identifier: number;
-}
-
-const receiptPath = (user: string): string => `millrace/${user}`;
 
 export async function openToWrite(declaration: Declaration, signal: AbortSignal): Promise<Opened> {
   const opened = await declaration.open(signal, true);
@@ -102,11 +95,6 @@ function lastCheckpointIn(prepared: readonly Prepared[]): number {
   return prepared.reduce((last, { checkpoint }) => Math.max(last, checkpoint), 0);
 }
 
-function writeReceipt({ folder }: Table, user: string, identifier: number): Promise<void> {
-  const receipt: Receipt = { version: 1, identifier };
-  return folder.store.write(receiptPath(user), Buffer.from(JSON.stringify(receipt)), { isHint: true });
-}
-
 /** The highest checkpoint whose output is in the table, as far as it concerns `prepared`. */
 async function lastCommitOf(table: Table, prepared: readonly Prepared[]): Promise<number> {
   const { user } = prepared[0]!;
@@ -120,7 +108,7 @@ async function lastCommitOf(table: Table, prepared: readonly Prepared[]): Promis
     return commitIdentifier;
   }
   // If the commit's snapshot has expired and it left no receipt, its files are in the earliest one, or are gone.
-  const { identifier = -1 } = (await table.folder.readJson<Receipt>(receiptPath(user))) ?? {};
+  const identifier = await readReceipt(table, user);
   const earliest = await table.snapshots.earliestId();
   if (earliest <= after + 1 || identifier >= lastCheckpointIn(prepared)) return identifier;
   const names = new Set((await table.contentsAt(earliest)).files.map(({ _FILE }) => _FILE._FILE_NAME));

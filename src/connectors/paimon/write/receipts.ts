@@ -1,0 +1,32 @@
+/** A receipt names a sink's last commit, for when its snapshot has expired. This is a stored format. */
+import type { Snapshot } from '../format/snapshots.js';
+import type { Table } from '../table.js';
+
+/** The `commitUser` of a sink: its run, and a hash of its step. */
+const SINK_USER = /^millrace-[A-Za-z\d]+-[\da-f]{16}$/;
+
+interface Receipt {
+  readonly version: 1;
+  readonly identifier: number;
+}
+
+const receiptPath = (user: string): string => `millrace/${user}`;
+
+export function writeReceipt({ folder }: Table, user: string, identifier: number): Promise<void> {
+  const receipt: Receipt = { version: 1, identifier };
+  return folder.store.write(receiptPath(user), Buffer.from(JSON.stringify(receipt)), { isHint: true });
+}
+
+/** -1 if there is none. */
+export async function readReceipt({ folder }: Table, user: string): Promise<number> {
+  return (await folder.readJson<Receipt>(receiptPath(user)))?.identifier ?? -1;
+}
+
+/** Before these snapshots, oldest first, expire: a sink may have died between its commit and its receipt. */
+export async function completeReceipts(table: Table, snapshots: readonly Snapshot[]): Promise<void> {
+  const lasts = new Map(snapshots.map(({ commitUser, commitIdentifier }) => [commitUser, commitIdentifier]));
+  for (const [user, identifier] of lasts) {
+    if (SINK_USER.test(user) && (await readReceipt(table, user)) < identifier)
+      await writeReceipt(table, user, identifier);
+  }
+}
