@@ -2,7 +2,9 @@
 import { createHash } from 'node:crypto';
 import type { ConnectorContext, Sink, SinkWriter } from '../../../core/connector.js';
 import { MillraceError, show } from '../../../core/errors.js';
+import type { Contents } from '../contents.js';
 import type { Declaration, Opened } from '../declaration.js';
+import { MissingFile } from '../folder.js';
 import type { Table } from '../table.js';
 import { compactAtEnd } from '../upkeep/background.js';
 import { Append } from './append.js';
@@ -111,7 +113,18 @@ async function lastCommitOf(table: Table, prepared: readonly Prepared[]): Promis
   const identifier = await readReceipt(table, user);
   const earliest = await table.snapshots.earliestId();
   if (earliest <= after + 1 || identifier >= lastCheckpointIn(prepared)) return identifier;
-  const names = new Set((await table.contentsAt(earliest)).files.map(({ _FILE }) => _FILE._FILE_NAME));
+  const names = new Set((await firstWhole(table, earliest)).files.map(({ _FILE }) => _FILE._FILE_NAME));
   const { files } = await unpackFiles(prepared.filter(({ checkpoint }) => checkpoint > identifier));
   return files.some(({ _FILE }) => names.has(_FILE._FILE_NAME)) ? Infinity : identifier;
+}
+
+/** An expiry that is under way, or was cut off, leaves snapshots whose manifests have gone. */
+async function firstWhole(table: Table, from: number): Promise<Contents> {
+  for (let id = from; ; id++) {
+    try {
+      return await table.contentsAt(id);
+    } catch (error) {
+      if (!(error instanceof MissingFile) || id >= (await table.snapshots.latestId())) throw error;
+    }
+  }
 }
