@@ -12,17 +12,26 @@ export default defineConfig({
           ...shared,
           name: 'main',
           include: ['tests/**/*.test.ts'],
-          exclude: ['tests/{data,package,services}/**'],
+          exclude: ['tests/{data,kafka,package,services}/**'],
         },
       },
       { test: { ...shared, name: 'data', include: ['tests/data/**/*.test.ts'] } },
       { test: { ...shared, name: 'package', include: ['tests/package/**/*.test.ts'] } },
+      { test: { ...shared, name: 'kafka', include: ['tests/kafka/**/*.test.ts'] } },
       {
         test: {
           ...shared,
           name: 'services',
           include: ['tests/services/**/*.test.ts'],
-          globalSetup: ['tests/services/seaweedfs.ts'],
+          exclude: ['tests/services/s3/**'],
+        },
+      },
+      {
+        test: {
+          ...shared,
+          name: 's3',
+          include: ['tests/services/s3/**/*.test.ts'],
+          globalSetup: ['tests/services/s3/seaweedfs.ts'],
         },
       },
     ],

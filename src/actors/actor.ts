@@ -38,6 +38,8 @@ export type Notice =
   | { readonly kind: 'warning'; readonly step: string; readonly message: string }
   /** The job is about to fail for this record. */
   | { readonly kind: 'suspect'; readonly poison: Poison }
+  /** A sink takes no more records until a checkpoint begins. */
+  | { readonly kind: 'full' }
   /** A source has a split that cannot be read again. */
   | { readonly kind: 'one-shot' }
   /** On this worker so far, the leap after which the most records were late. */
@@ -70,6 +72,8 @@ export interface ActorContext {
   readonly counters: Float64Array;
   readonly clock: ActorClock;
   notify(notice: Notice): void;
+  /** The latest checkpoint that this worker has heard of, or 0. */
+  begun(): number;
   /** The latest checkpoint whose barrier is to overtake records, or 0. */
   hurried(): number;
   saveInFlight(batches: Uint8Array[]): Promise<InFlightFile>;

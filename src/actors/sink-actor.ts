@@ -14,6 +14,8 @@ export class SinkActor implements Actor {
   private pending: Promise<unknown> | undefined;
   private isHeld = false;
   private barrier = 0;
+  private lastPrepared = 0;
+  private hasAskedForBarrier = false;
   /** Since the last commit, oldest first. */
   private prepared: readonly unknown[] = [];
   private committedAt: number;
@@ -56,7 +58,7 @@ export class SinkActor implements Actor {
       this.barrier = 0;
       return true;
     }
-    const batch = this.isHeld ? undefined : inbox.take();
+    const batch = this.isHeld || this.awaitsBarrier(writer) ? undefined : inbox.take();
     if (batch === undefined) return progress;
     const { records, count } = batch;
     this.barrier = inbox.finish();
@@ -97,7 +99,17 @@ export class SinkActor implements Actor {
     await this.writer?.close?.();
   }
 
+  /** Once a barrier is on its way, even a full writer has to take the records before it. */
+  private awaitsBarrier(writer: HeldWriter<unknown, unknown>): boolean {
+    if (!writer.isFull || this.context.begun() > this.lastPrepared) return false;
+    if (!this.hasAskedForBarrier) this.context.notify({ kind: 'full' });
+    this.hasAskedForBarrier = true;
+    return true;
+  }
+
   private prepare(writer: HeldWriter<unknown, unknown>, checkpoint: number): void {
+    this.lastPrepared = checkpoint;
+    this.hasAskedForBarrier = false;
     this.waitFor(writer.prepare?.(checkpoint), (commit) => {
       if (commit !== undefined) this.prepared = [...this.prepared, commit];
       const { id, sink } = this.plan;

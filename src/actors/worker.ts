@@ -34,6 +34,7 @@ export class Worker implements Participant, SourceSignals {
   private readonly abort = new AbortController();
   private openSources: number;
   private sourcesBehind = 0;
+  private begun = 0;
   private hurried = 0;
   /** A barrier from another worker can arrive before this one hears of the checkpoint, and so can these. */
   private snapshots: StepSnapshot[] = [];
@@ -115,6 +116,7 @@ export class Worker implements Participant, SourceSignals {
   checkpoint(barrier: Barrier): Promise<StepSnapshot[]> {
     return new Promise((resolve) => {
       this.awaitingSnapshots = resolve;
+      this.begun = barrier.checkpoint;
       for (const { lead } of this.placements) lead?.inject(barrier);
       this.deliverSnapshots();
       this.host.wake();
@@ -174,6 +176,7 @@ export class Worker implements Participant, SourceSignals {
         },
       },
       clock: host.clock,
+      begun: () => this.begun,
       hurried: () => this.hurried,
       saveInFlight,
       notify: (notice) => host.notify(notice),

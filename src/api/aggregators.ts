@@ -1,6 +1,7 @@
+import { checkCount, checkFunction, checkOptions } from '../core/check.js';
 import { MillraceError, show } from '../core/errors.js';
 import type { AggregatorSpec } from '../core/plan.js';
-import { checkAccessor, checkCount, checkFunction, checkOptions } from './check.js';
+import { checkAccessor } from './check.js';
 import type { Carries, Getter } from './types.js';
 import { VERSION_OPTIONS, type Versioned, versionOf } from './versioned.js';
 

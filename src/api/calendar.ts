@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
+import { checkChoice } from '../core/check.js';
 import { MillraceError, show } from '../core/errors.js';
 import type { WindowSpec } from '../core/window-spec.js';
-import { checkChoice } from './check.js';
 import type { Window } from './windows.js';
 
 export type CalendarUnit = 'day' | 'week' | 'month' | 'year';

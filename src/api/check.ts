@@ -1,12 +1,7 @@
-/** Checks of what the types already say, for programs that no type checker has seen. */
-import { resolve } from 'node:path';
+/** Checks of what a job's builder is given. */
+import { checkChoice } from '../core/check.js';
 import { MillraceError, show } from '../core/errors.js';
 import { type Accessor, type ClockName, hasTime, type Order, type Step, timeOriginsOf } from '../core/plan.js';
-
-export function checkFunction<F>(name: string, value: unknown): F {
-  if (typeof value !== 'function') throw new MillraceError(`${name} is ${show(value)}. Give it a function.`);
-  return value as F;
-}
 
 export function checkAccessor(name: string, value: unknown): Accessor {
   if (typeof value === 'string' || typeof value === 'function') return value as Accessor;
@@ -18,35 +13,6 @@ export function checkKind<Spec>(name: string, value: unknown, kinds: readonly st
   const kind = (value as { kind?: unknown } | undefined)?.kind;
   if (typeof kind === 'string' && kinds.includes(kind)) return value as Spec;
   throw new MillraceError(`${name} is ${show(value)}. Give it ${what}.`);
-}
-
-/** An option that is misspelt, or that this release lacks, must not be ignored in silence. */
-export function checkOptions(name: string, options: unknown, known: readonly string[]): void {
-  if (typeof options !== 'object' || options === null) {
-    throw new MillraceError(`The options of ${name} are ${show(options)}. Give them as an object.`);
-  }
-  const unknown = Object.keys(options).find((option) => !known.includes(option));
-  if (unknown === undefined) return;
-  const rest = known.length === 0 ? 'It takes none.' : `Its options are: ${known.join(', ')}.`;
-  throw new MillraceError(`${name} has no option ${show(unknown)}. ${rest}`);
-}
-
-export function checkCount(name: string, value: unknown, least: number = 1): number {
-  if (Number.isSafeInteger(value) && (value as number) >= least) return value as number;
-  throw new MillraceError(`${name} is ${show(value)}. Give it a whole number, ${least} or more.`);
-}
-
-/** Returns it as an absolute path. `what` ends the sentence "Give it ...". */
-export function checkPath(name: string, value: unknown, what: string): string {
-  if (typeof value === 'string' && value !== '') return resolve(value);
-  throw new MillraceError(`${name} is ${show(value)}. Give it ${what}.`);
-}
-
-/** The first choice is the default. */
-export function checkChoice<const Choice>(name: string, value: unknown, choices: readonly Choice[]): Choice {
-  if (value === undefined) return choices[0]!;
-  if (choices.includes(value as Choice)) return value as Choice;
-  throw new MillraceError(`${name} is ${show(value)}. Give it ${choices.map(show).join(' or ')}.`);
 }
 
 export function checkOrder(order: unknown): Order {

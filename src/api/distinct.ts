@@ -1,11 +1,13 @@
 /** The aggregators that count distinct members. */
+
+import { checkChoice, checkOptions } from '../core/check.js';
 import { isScalar, type Scalar } from '../core/key.js';
 import type { MemberSpec } from '../core/plan.js';
 import { Bitmap } from '../sketches/bitmap.js';
 import { Bitmap64 } from '../sketches/bitmap64.js';
 import { HyperLogLog } from '../sketches/hyperloglog.js';
 import { type Aggregator, aggregator } from './aggregators.js';
-import { checkAccessor, checkChoice, checkOptions } from './check.js';
+import { checkAccessor } from './check.js';
 import type { Getter } from './types.js';
 
 interface Counter {

@@ -1,9 +1,9 @@
+import { checkFunction } from '../core/check.js';
 import { MillraceError, placed, show } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
 import { Draft } from './builder/draft.js';
 import { FlowBuilder } from './builder/flow.js';
 import { withPorts } from './builder/ports.js';
-import { checkFunction } from './check.js';
 import type { Flow } from './stream.js';
 import type { Carries } from './types.js';
 

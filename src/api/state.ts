@@ -1,3 +1,4 @@
+import { checkChoice, checkCount, checkFunction, checkOptions } from '../core/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError } from '../core/errors.js';
 import type { Scalar } from '../core/key.js';
@@ -8,7 +9,7 @@ import type { MapState } from '../state/map-state.js';
 import type { Timer } from '../state/timer-state.js';
 import type { ValueState } from '../state/value-state.js';
 import { AGGREGATOR_KINDS, type Aggregator } from './aggregators.js';
-import { checkChoice, checkClock, checkCount, checkFunction, checkKind, checkOptions } from './check.js';
+import { checkClock, checkKind } from './check.js';
 import type { Carries } from './types.js';
 import { VERSION_OPTIONS, type Versioned, versionOf } from './versioned.js';
 

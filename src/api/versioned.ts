@@ -1,6 +1,6 @@
+import { checkCount, checkFunction } from '../core/check.js';
 import { MillraceError } from '../core/errors.js';
 import type { VersionSpec } from '../core/plan.js';
-import { checkCount, checkFunction } from './check.js';
 
 /** Lets the form of stored values change between two runs of a job. */
 export interface Versioned<V> {

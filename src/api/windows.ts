@@ -1,7 +1,7 @@
+import { checkCount, checkOptions } from '../core/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import type { Evictor, Trigger, WindowSpec } from '../core/window-spec.js';
 import { continuousTrigger, countTrigger, EVENT_TIME_TRIGGER, purgingTrigger } from '../operators/window/triggers.js';
-import { checkCount, checkOptions } from './check.js';
 import type { Carries } from './types.js';
 
 /** A way of cutting a stream of `T` into windows. */

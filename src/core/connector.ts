@@ -123,6 +123,11 @@ export interface Sink<in T, Commit = unknown> {
 export interface SinkWriter<in T, Commit> {
   /** A pending promise holds the job back, all the way to its sources. */
   write: (records: readonly T[]) => void | Promise<void>;
+  /**
+   * For a writer that keeps its records until `prepare`. While this is true the job takes its next checkpoint early,
+   * and gives the writer only the records that stand before that barrier.
+   */
+  readonly isFull?: boolean;
   /** At each barrier: makes all that was written durable, and returns what `commit` needs, as plain data. */
   prepare?(checkpoint: number): Promise<Commit | undefined>;
   /** Releases resources, after success and after failure. What was written since `prepare` may be dropped. */

@@ -32,6 +32,7 @@ export class Attempt {
   private hasInputEnded = false;
   /** The next checkpoint ends the bootstrap. */
   private isCaughtUp = false;
+  private isSinkFull = false;
   private failuresInRow = 0;
   /** How many were meant to be the last. */
   private lastCheckpoints = 0;
@@ -41,7 +42,10 @@ export class Attempt {
     private readonly launch: Launch,
     private readonly requests: Requests,
   ) {
-    this.deployment = new Deployment(launch);
+    this.deployment = new Deployment(launch, () => {
+      this.isSinkFull = true;
+      requests.wake();
+    });
   }
 
   /** The highest checkpoint whose manifest it may have begun to write. */
@@ -82,12 +86,12 @@ export class Attempt {
     const { everyMs, minPauseMs, alignedMs } = settings.checkpoint;
     const runningSince = performance.now();
     this.watchSources();
-    for (let dueAt = runningSince + everyMs, notBefore = 0; ; ) {
+    for (let dueAt = runningSince + everyMs, notBefore = 0, pausedUntil = 0; ; ) {
       const reason = this.hasInputEnded ? 'finish' : (requests.ending ?? 'interval');
       const { isCaughtUp } = this;
       const savepoints = requests.savepoints.length;
       const isAsked = reason !== 'interval' || isCaughtUp || savepoints > 0;
-      const startAt = isAsked ? notBefore : Math.max(dueAt, notBefore);
+      const startAt = isAsked ? notBefore : Math.max(this.isSinkFull ? 0 : dueAt, pausedUntil, notBefore);
       const now = performance.now();
       if (now < startAt) {
         await deployment.unlessFailed(requests.wait(startAt - now));
@@ -96,13 +100,15 @@ export class Attempt {
       // A full output holds back a barrier that may not overtake. To let one through each time would leave it unbounded.
       const mayOvertake = !isAsked && alignedMs < Infinity;
       if (!isAsked && !mayOvertake && ports.isOutputFull) {
-        dueAt = now + everyMs;
+        pausedUntil = now + (this.isSinkFull ? Math.min(everyMs, RETRY_MS) : everyMs);
         continue;
       }
+      this.isSinkFull = false;
       ports.limitOutputs(mayOvertake);
       const outcome = await this.checkpoint(reason, this.patienceMs(reason, isAsked), savepoints > 0);
       ports.limitOutputs(true);
-      dueAt = Math.max(now + everyMs, performance.now() + minPauseMs);
+      dueAt = now + everyMs;
+      pausedUntil = performance.now() + minPauseMs;
       if (!outcome.isComplete) notBefore = performance.now() + Math.min(everyMs, RETRY_MS);
       else if (now - runningSince >= HEALTHY_MS) this.isHealthy = true;
       if (!outcome.isComplete || outcome.hasOvertaken) continue;

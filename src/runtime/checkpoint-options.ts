@@ -1,5 +1,5 @@
-import { checkChoice, checkCount, checkOptions, checkPath } from '../api/check.js';
 import type { Guarantee } from '../checkpoint/barrier.js';
+import { checkChoice, checkCount, checkOptions, checkPath } from '../core/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError } from '../core/errors.js';
 import type { CheckpointStorage } from '../core/storage.js';

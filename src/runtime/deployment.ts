@@ -57,7 +57,7 @@ export class Deployment {
   private readonly workersEnded: Promise<unknown>[] = [];
   private readonly workerPorts: MessagePort[] = [];
 
-  constructor(launch: Launch) {
+  constructor(launch: Launch, onFullSink: () => void) {
     const { plan, settings } = launch;
     const { workers } = settings.worker;
     this.board = launch.board;
@@ -76,6 +76,7 @@ export class Deployment {
       sourcesEnded: ended.count,
       sourcesCaughtUp: caughtUp.count,
       notify(notice) {
+        if (notice.kind === 'full') onFullSink();
         launch.restarts.note(notice);
         launch.board.note(notice);
       },

@@ -12,6 +12,8 @@ const OWN_MODULE =
   'Put the job in a module of its own, with `export default job(import.meta.url, ...)`, and start it from another. ' +
   'If you bundle, make that module a separate entry point and mark it and `millrace` as external.';
 
+const CONNECTORS = ['duckdb', 'kafka', 'paimon', 'parquet', 'postgres', 'redis'];
+
 /** How jiti words a syntax error: its kind, the message, and the place with a column from 0. */
 const PARSE_ERROR = /^(?:ParseError|TRANSFORM_ERROR): (.*?)\s*\n (.+):(\d+):(\d+)$/s;
 
@@ -31,8 +33,8 @@ async function createLoader(sourceMaps: boolean): Promise<Jiti> {
   const alias = {
     millrace: own('../index.js'),
     'millrace/testing': own('../testing/index.js'),
-    'millrace/paimon': own('../connectors/paimon/index.js'),
     'millrace/sketches': own('../sketches/index.js'),
+    ...Object.fromEntries(CONNECTORS.map((name) => [`millrace/${name}`, own(`../connectors/${name}/index.js`)])),
   };
   // With `interopDefault`, every use of an imported name would go through a proxy.
   return createJiti(import.meta.url, { interopDefault: false, alias, sourceMaps });

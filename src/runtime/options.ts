@@ -1,5 +1,5 @@
 import type { ResourceLimits } from 'node:worker_threads';
-import { checkChoice, checkCount, checkOptions, checkPath } from '../api/check.js';
+import { checkChoice, checkCount, checkOptions, checkPath } from '../core/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError, show } from '../core/errors.js';
 import { KEY_GROUPS } from '../core/key.js';

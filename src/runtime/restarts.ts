@@ -1,5 +1,5 @@
 import type { Notice, Poison } from '../actors/actor.js';
-import { checkCount, checkOptions } from '../api/check.js';
+import { checkCount, checkOptions } from '../core/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError, placed } from '../core/errors.js';
 

@@ -1,5 +1,5 @@
-import { checkChoice, checkOptions, checkPath } from '../api/check.js';
 import { isJob, type Job, planOf } from '../api/job.js';
+import { checkChoice, checkOptions, checkPath } from '../core/check.js';
 import { checkPlainValue } from '../core/codec/check.js';
 import { copyValue } from '../core/codec/value.js';
 import { type Duration, durationMs } from '../core/duration.js';

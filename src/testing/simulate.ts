@@ -1,10 +1,10 @@
 import { OutputHandle, StreamBuilder } from '../api/builder/stream.js';
 import { TableBuilder } from '../api/builder/table.js';
-import { checkChoice, checkOptions } from '../api/check.js';
 import { isJob, type Job, type JobDefinition, planOf } from '../api/job.js';
 import type { Input, Output, SourceStream, Stream } from '../api/stream.js';
 import type { TableOf } from '../api/table.js';
 import type { KeyOf } from '../api/types.js';
+import { checkChoice, checkOptions } from '../core/check.js';
 import { checkPlainValue } from '../core/codec/check.js';
 import { copyValue } from '../core/codec/value.js';
 import { MillraceError, show } from '../core/errors.js';

@@ -2,6 +2,7 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { rows } from '../cli/child.js';
+import fullSink, { FULL_AT, NUMBERS } from './jobs/full-sink.js';
 import stalled, { type Params, RECORDS } from './jobs/stalled.js';
 import { total } from './model.js';
 import { Scene, until } from './scene.js';
@@ -35,4 +36,12 @@ describe.each([1, 3])('on %i workers', (workers) => {
       expect(total(rows(readFileSync(join(scene.root, 'sums'), 'utf8')))).toBe((RECORDS * (RECORDS - 1)) / 2);
     },
   );
+});
+
+test.each(['aligned', 'unaligned'] as const)('a full sink brings the next %s checkpoint forward', async (alignment) => {
+  const scene = new Scene(fullSink, {});
+  await scene.finish({ workers: 2, checkpoint: { every: false, alignment } });
+  const commits = rows<number[]>(readFileSync(join(scene.root, 'committed'), 'utf8'));
+  expect(commits.flat()).toEqual(Array.from({ length: NUMBERS }, (_, n) => n));
+  expect(Math.max(...commits.map(({ length }) => length))).toBeLessThan(5 * FULL_AT);
 });

@@ -22,7 +22,9 @@ export function consumerWith(files: Record<string, string>): string {
   });
   mkdirSync(join(folder, 'node_modules'));
   symlinkSync(ROOT, join(folder, 'node_modules/millrace'), 'junction');
-  symlinkSync(join(ROOT, 'node_modules/@types'), join(folder, 'node_modules/@types'), 'junction');
+  for (const name of ['@types', '@duckdb', 'ioredis']) {
+    symlinkSync(join(ROOT, 'node_modules', name), join(folder, 'node_modules', name), 'junction');
+  }
   return folder;
 }
 

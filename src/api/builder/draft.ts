@@ -1,3 +1,4 @@
+import { checkFunction } from '../../core/check.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
 import { KEEPER_ID } from '../../core/external-table.js';
 import {
@@ -10,7 +11,6 @@ import {
   type StatelessStep,
   type Step,
 } from '../../core/plan.js';
-import { checkFunction } from '../check.js';
 import { keeperSteps } from './kept.js';
 
 const REJECTS_ID = 'flow.rejects';

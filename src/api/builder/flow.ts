@@ -1,8 +1,9 @@
 import { HOST_INPUT } from '../../connectors/host/input.js';
+import { checkChoice, checkOptions } from '../../core/check.js';
 import { durationMs } from '../../core/duration.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { EventTime, SourceStep } from '../../core/plan.js';
-import { checkAccessor, checkChoice, checkOptions } from '../check.js';
+import { checkAccessor } from '../check.js';
 import type { SourceOptions } from '../stream.js';
 import type { Draft } from './draft.js';
 import { StreamBuilder } from './stream.js';

@@ -1,9 +1,10 @@
 import { synchronous } from '../../core/callback.js';
+import { checkFunction, checkOptions } from '../../core/check.js';
 import { durationMs } from '../../core/duration.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { tableLinkOf } from '../../core/external-table.js';
 import { type JoinStep, type KeyedStep, RIGHT, type Step } from '../../core/plan.js';
-import { checkClock, checkFunction, checkOptions, checkTimed } from '../check.js';
+import { checkClock, checkTimed } from '../check.js';
 import type { JoinOptions } from '../stream.js';
 import type { Draft } from './draft.js';
 import { externalLookupStep, lookupStep } from './lookup.js';

@@ -1,3 +1,4 @@
+import { checkFunction, checkOptions } from '../../core/check.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { TableLink } from '../../core/external-table.js';
 import {
@@ -8,7 +9,7 @@ import {
   type TableStep,
   timeOriginsOf,
 } from '../../core/plan.js';
-import { checkAccessor, checkFunction, checkOptions, checkOrder, checkTimed } from '../check.js';
+import { checkAccessor, checkOrder, checkTimed } from '../check.js';
 import type { Inputs } from './keyed.js';
 
 export function lookupStep(

@@ -1,6 +1,7 @@
+import { checkFunction, checkOptions } from '../../core/check.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { BROADCAST, type ProcessStep, type SlotSpec } from '../../core/plan.js';
-import { checkFunction, checkKind, checkOptions, checkOrder, checkTimed } from '../check.js';
+import { checkKind, checkOrder, checkTimed } from '../check.js';
 import type { Inputs } from './keyed.js';
 import { TableBuilder } from './table.js';
 

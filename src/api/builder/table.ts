@@ -1,3 +1,4 @@
+import { checkCount, checkFunction, checkOptions } from '../../core/check.js';
 import { MillraceError, show } from '../../core/errors.js';
 import {
   type Columns,
@@ -9,15 +10,7 @@ import {
   type TableStep,
 } from '../../core/plan.js';
 import { regrouperOf } from '../../operators/table/regroup.js';
-import {
-  checkAccessor,
-  checkCount,
-  checkFunction,
-  checkKeyFields,
-  checkOptions,
-  checkOrder,
-  checkTimed,
-} from '../check.js';
+import { checkAccessor, checkKeyFields, checkOrder, checkTimed } from '../check.js';
 import { ttlSpecOf } from '../state.js';
 import type { LatestOptions } from '../table.js';
 import { VERSION_OPTIONS, versionOf } from '../versioned.js';

@@ -1,10 +1,11 @@
+import { checkCount, checkFunction, checkOptions } from '../../core/check.js';
 import { durationMs } from '../../core/duration.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { columnsOf, type FirstFunction, type WindowFunction, type WindowStep } from '../../core/plan.js';
 import { isAligned, type Trigger, type WindowSpec } from '../../core/window-spec.js';
 import { earlyTrigger } from '../../operators/window/triggers.js';
 import { BloomFilter } from '../../sketches/bloom-filter.js';
-import { checkClock, checkCount, checkFunction, checkKind, checkOptions, checkTimed } from '../check.js';
+import { checkClock, checkKind, checkTimed } from '../check.js';
 import type { WindowOptions } from '../windows.js';
 import { checkColumns, clashIn } from './columns.js';
 import type { Inputs } from './keyed.js';

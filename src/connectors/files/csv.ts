@@ -1,3 +1,4 @@
+import { checkOptions } from '../../core/check.js';
 import type { BlockSource } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { Format } from './blocks.js';
@@ -5,7 +6,7 @@ import type { ColumnType, ColumnValues } from './csv-cells.js';
 import { type CsvLayout, findHeader, isSeparator } from './csv-header.js';
 import { rowParser } from './csv-rows.js';
 import { lastRecordEnd } from './csv-scanner.js';
-import { checkOptionNames, type FileOptions, sourceFor } from './file-source.js';
+import { type FileOptions, sourceFor } from './file-source.js';
 import { zoneNamed } from './zone.js';
 
 /** The columns to read, by their names in the header. */
@@ -53,7 +54,7 @@ export function csvFormat<const Columns extends CsvColumns>(
   options: CsvOptions,
 ): Format<CsvRow<Columns>, CsvLayout> {
   checkColumns(columns);
-  checkOptions(options);
+  checkCsvOptions(options);
   const { zone, dateOrder, decimal, separator } = options;
   const names = Object.keys(columns);
   return {
@@ -76,8 +77,8 @@ function checkColumns(columns: CsvColumns): void {
   }
 }
 
-function checkOptions(options: CsvOptions): void {
-  checkOptionNames('csv', options, ['zone', 'dateOrder', 'decimal', 'separator', 'follow']);
+function checkCsvOptions(options: CsvOptions): void {
+  checkOptions('csv()', options, ['zone', 'dateOrder', 'decimal', 'separator', 'follow']);
   const check = (name: keyof CsvOptions, isValid: boolean, expected: string): void => {
     if (options[name] === undefined || isValid) return;
     throw new MillraceError(`The ${name} option of csv() must be ${expected}, but is ${show(options[name])}.`);

@@ -48,15 +48,3 @@ export function fileSource<Row, Layout>(
     parse: (block) => format.parse(block),
   };
 }
-
-/** Refuses a misspelt option, which would otherwise be ignored: a job is run without its types being checked. */
-export function checkOptionNames(source: string, options: object, known: readonly string[]): void {
-  if (typeof options !== 'object' || options === null) {
-    throw new MillraceError(`The options of ${source}() must be an object, but are ${show(options)}.`);
-  }
-  for (const [name, value] of Object.entries(options)) {
-    if (value !== undefined && !known.includes(name)) {
-      throw new MillraceError(`${source}() has no option ${show(name)}. It has: ${known.join(', ')}.`);
-    }
-  }
-}

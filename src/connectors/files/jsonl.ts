@@ -1,8 +1,9 @@
 import { isUtf8 } from 'node:buffer';
+import { checkOptions } from '../../core/check.js';
 import type { BlockSource, Decoded, Undecodable } from '../../core/connector.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
 import { type Block, bufferOf, type Format, locator } from './blocks.js';
-import { checkOptionNames, type FileOptions, sourceFor } from './file-source.js';
+import { type FileOptions, sourceFor } from './file-source.js';
 import { JsonScanner } from './json-scanner.js';
 import { JsonShapes } from './json-shapes.js';
 import { lastLineEnd, nextLineEnd } from './lines.js';
@@ -18,7 +19,7 @@ export function jsonl<T>(glob: string, options: JsonlOptions<T> = {}): BlockSour
 }
 
 export function jsonlFormat<T>(options: JsonlOptions<T>): Format<T, null> {
-  checkOptionNames('jsonl', options, ['parse', 'follow']);
+  checkOptions('jsonl()', options, ['parse', 'follow']);
   if (options.parse !== undefined && typeof options.parse !== 'function') {
     throw new MillraceError(`The parse option of jsonl() must be a function, but is ${show(options.parse)}.`);
   }

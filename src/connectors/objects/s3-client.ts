@@ -7,6 +7,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsV4Signer } from 'aws4fetch';
 import { MillraceError } from '../../core/errors.js';
+import { redacted } from '../outage.js';
 import { exchange, type HttpReply } from './http.js';
 import type { S3Settings } from './s3-settings.js';
 import { faultOf } from './s3-xml.js';
@@ -33,7 +34,6 @@ export interface S3Request {
 
 /** Waits for 6 to 11 seconds in all. */
 const DEFAULT_RETRY: RetryPolicy = { attempts: 8, firstWaitMs: 100, maxWaitMs: 5000, stallMs: 15_000 };
-const SHOWN_CHARACTERS = 300;
 
 const CHECK_KEYS = 'Check the access key, the secret key and the session token, and what they are allowed to do.';
 const CHECK_ENDPOINT = 'Check that the endpoint is that of an S3 service, and that it and the region suit the bucket.';
@@ -141,12 +141,8 @@ export class S3Client {
   /** Services quote the request in some of their messages. */
   private redacted(text: string): string {
     const { accessKeyId, secretAccessKey, sessionToken } = this.#settings;
-    return [accessKeyId, secretAccessKey, sessionToken]
-      .flatMap((secret) => (secret === undefined ? [] : [secret, escaped(secret)]))
-      .sort((a, b) => b.length - a.length)
-      .reduce((rest, secret) => rest.replaceAll(secret, '***'), text)
-      .replace(/\p{Cc}+/gu, ' ')
-      .slice(0, SHOWN_CHARACTERS);
+    const secrets = [accessKeyId, secretAccessKey, sessionToken];
+    return redacted(text, [...secrets, ...secrets.map((secret) => secret && escaped(secret))]);
   }
 }
 

@@ -1,4 +1,5 @@
 /** What a program says of a table. It makes the table if there is none, and is held against the one that there is. */
+import { checkOptions } from '../../core/check.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { openStore } from '../objects/open.js';
 import type { S3Options } from '../objects/s3.js';
@@ -27,14 +28,6 @@ export interface Opened {
   readonly rows: Rows;
 }
 
-export function checkNames(what: string, given: unknown, known: readonly string[]): void {
-  if (typeof given !== 'object' || given === null)
-    throw new MillraceError(`${what} needs an object, not ${show(given)}.`);
-  const unknown = Object.keys(given).find((name) => !known.includes(name));
-  if (unknown === undefined) return;
-  throw new MillraceError(`${what} has no option ${show(unknown)}. Its options are: ${known.join(', ')}.`);
-}
-
 export class Declaration {
   readonly location: string;
   /** That of the table which it would create. */
@@ -49,7 +42,7 @@ export class Declaration {
   constructor(path: string, given: PaimonAccess & Partial<PaimonSchema<PaimonColumns, readonly string[]>>) {
     if (typeof path !== 'string')
       throw new MillraceError(`paimon() needs a folder's path or an s3:// URL, not ${show(path)}.`);
-    checkNames('paimon()', given, ['columns', 'key', 'partitionBy', 'options', 's3']);
+    checkOptions('paimon()', given, ['columns', 'key', 'partitionBy', 'options', 's3']);
     const { columns, key, partitionBy, options = {}, s3 } = given;
     this.location = openStore(path, { s3 }).location;
     this.#path = /^s3/i.test(this.location) ? path : this.location;

@@ -1,7 +1,8 @@
+import { checkOptions } from '../../core/check.js';
 import type { Sink, Source } from '../../core/connector.js';
 import { type Duration, durationMs } from '../../core/duration.js';
 import { TABLE_LINK, type TableLink } from '../../core/external-table.js';
-import { checkNames, Declaration } from './declaration.js';
+import { Declaration } from './declaration.js';
 import { PaimonKeeper } from './kept/keeper.js';
 import { checkKeeps } from './kept/kept-rows.js';
 import { PaimonLookup } from './read/lookup.js';
@@ -64,7 +65,7 @@ class Handle {
   }
 
   sink(options: { commitEvery?: Duration } = {}): Sink<unknown> {
-    checkNames('sink()', options, ['commitEvery']);
+    checkOptions('sink()', options, ['commitEvery']);
     return new PaimonSink(this.#declaration, durationMs('`commitEvery`', options.commitEvery ?? '0ms', 'not negative'));
   }
 
@@ -82,17 +83,17 @@ class Handle {
   }
 
   async delete(where: Record<string, unknown>, options: Abortable = {}): Promise<number> {
-    checkNames('delete()', options, ['signal']);
+    checkOptions('delete()', options, ['signal']);
     return deleteRows(this.#declaration, where, options.signal);
   }
 
   async compact(options: Abortable & { full?: boolean } = {}): Promise<number> {
-    checkNames('compact()', options, ['full', 'signal']);
+    checkOptions('compact()', options, ['full', 'signal']);
     return compactTable(await this.#writable(options), options.full ? 'full' : 'due');
   }
 
   async expire(options: ExpireOptions = {}): Promise<Expired> {
-    checkNames('expire()', options, ['orphans', 'signal']);
+    checkOptions('expire()', options, ['orphans', 'signal']);
     const ageMs = options.orphans && durationMs('`orphans`', options.orphans, 'not negative');
     const table = await this.#writable(options);
     const partitions = await expirePartitions(table);

@@ -1,4 +1,4 @@
-import { checkOptions } from '../../api/check.js';
+import { checkOptions } from '../../core/check.js';
 import { cannotWrite } from '../../core/disk.js';
 import { MillraceError, placed } from '../../core/errors.js';
 import { type InputChunk, partOf } from '../../core/host.js';

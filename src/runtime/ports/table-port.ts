@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { checkOptions } from '../../api/check.js';
+import { checkOptions } from '../../core/check.js';
 import { recordsIn } from '../../core/host.js';
 import { partitionOf } from '../../core/key.js';
 import { isHostLogged, originsOf, type TableStep } from '../../core/plan.js';

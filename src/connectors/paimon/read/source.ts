@@ -1,7 +1,9 @@
 /** A table as a job's source, and as a plain iterable. */
+
+import { checkOptions } from '../../../core/check.js';
 import type { ConnectorContext, Read, Source } from '../../../core/connector.js';
 import { MillraceError, show } from '../../../core/errors.js';
-import { checkNames, type Declaration, type Opened } from '../declaration.js';
+import type { Declaration, Opened } from '../declaration.js';
 import type { FollowOptions } from '../types.js';
 import { type Chunk, chooseSnapshot, type Position, TableReader } from './reader.js';
 
@@ -13,7 +15,7 @@ const SPLIT_NAME = /^snapshot (\d+), part (\d+) of (\d+)$/;
 type Options = Partial<FollowOptions>;
 
 export function checkReadOptions(method: string, options: Options): Options {
-  checkNames(method, options, ['snapshot', 'at', 'follow', 'until']);
+  checkOptions(method, options, ['snapshot', 'at', 'follow', 'until']);
   const { snapshot, at, follow, until } = options;
   for (const [name, value] of Object.entries({ snapshot, at, until })) {
     if (value === undefined || (Number.isSafeInteger(value) && value >= 0)) continue;

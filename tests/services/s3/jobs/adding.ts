@@ -1,6 +1,6 @@
 /** Adds to a table until it is stopped, with its own upkeep beside it. */
 import { job } from 'millrace';
-import { entries } from '../../paimon/jobs/killed-input.js';
+import { entries } from '../../../paimon/jobs/killed-input.js';
 import { type Place, tablesAt } from './tables.js';
 
 export default job(import.meta.url, (flow, { place }: { place: Place }) => {

@@ -1,9 +1,9 @@
 import { inspect } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { openStore } from '../../src/connectors/objects/open.js';
-import { Child, ROOT } from '../cli/child.js';
-import { bytesOf, callsOn, refusalOf, testContract, textOf } from '../connectors/objects/contract.js';
-import { environmentOf, freshPrefix } from './s3.js';
+import { openStore } from '../../../src/connectors/objects/open.js';
+import { Child, ROOT } from '../../cli/child.js';
+import { bytesOf, callsOn, refusalOf, testContract, textOf } from '../../connectors/objects/contract.js';
+import { environmentOf, freshPrefix } from './prefix.js';
 
 const { s3 } = freshPrefix();
 

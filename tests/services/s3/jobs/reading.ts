@@ -1,6 +1,6 @@
 /** Follows one table, and looks each change's key up in another. */
 import { job } from 'millrace';
-import { capture } from '../../e2e/feed.js';
+import { capture } from '../../../e2e/feed.js';
 import { type Place, tablesAt } from './tables.js';
 
 export default job(import.meta.url, (flow, { root, place }: { root: string; place: Place }) => {

@@ -6,7 +6,7 @@ import { subscribe } from 'node:diagnostics_channel';
 import { writeSync } from 'node:fs';
 import type { ClientRequest } from 'node:http';
 import { count, job, sum } from 'millrace';
-import { entries, RECORDS_PER_READ } from '../../paimon/jobs/killed-input.js';
+import { entries, RECORDS_PER_READ } from '../../../paimon/jobs/killed-input.js';
 import { tablesAt } from './tables.js';
 
 const aim: { pattern: string; nth: number } | null = JSON.parse(process.env.KILL_AT ?? 'null');

@@ -1,14 +1,14 @@
-/** Runs one SeaweedFS, on loopback, for all the tests of the `services` project. */
+/** Runs one SeaweedFS, on loopback, for all the tests of the `s3` project. */
 import { spawn, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsClient } from 'aws4fetch';
 import type { TestProject } from 'vitest/node';
+import { freePorts, HOST } from '../ports.js';
 
 export interface S3Service {
   readonly bucket: string;
@@ -21,7 +21,6 @@ declare module 'vitest' {
   }
 }
 
-const HOST = '127.0.0.1';
 const BUCKET = 'millrace';
 const REGION = 'us-east-1';
 const START_TIMEOUT_MS = 90_000;
@@ -95,15 +94,6 @@ function argumentsFor(folder: string, ports: number[]): string[] {
     's3.port.iceberg': 0,
   };
   return ['server', ...Object.entries(flags).map(([name, value]) => `-${name}=${value}`)];
-}
-
-/** All are held at once, so that they differ. */
-async function freePorts(count: number): Promise<number[]> {
-  const servers = Array.from({ length: count }, () => createServer().listen(0, HOST));
-  await Promise.all(servers.map((server) => once(server, 'listening')));
-  const ports = servers.map((server) => (server.address() as AddressInfo).port);
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
-  return ports;
 }
 
 /** SeaweedFS 4.18 takes one write, and then holds all others until it is 15 seconds old. */

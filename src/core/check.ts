@@ -1,0 +1,39 @@
+/** Checks of what the types already say, for programs that no type checker has seen. */
+import { resolve } from 'node:path';
+import { MillraceError, show } from './errors.js';
+
+export function checkFunction<F>(name: string, value: unknown): F {
+  if (typeof value !== 'function') throw new MillraceError(`${name} is ${show(value)}. Give it a function.`);
+  return value as F;
+}
+
+/** An option that is misspelt, or that this release lacks, must not be ignored in silence. */
+export function checkOptions(name: string, options: unknown, known: readonly string[]): void {
+  if (typeof options !== 'object' || options === null) {
+    // A string in this place is often a URL with a password.
+    const shown = typeof options === 'string' ? 'a string' : show(options);
+    throw new MillraceError(`The options of ${name} are ${shown}. Give them as an object.`);
+  }
+  const unknown = Object.keys(options).find((option) => !known.includes(option));
+  if (unknown === undefined) return;
+  const rest = known.length === 0 ? 'It takes none.' : `Its options are: ${known.join(', ')}.`;
+  throw new MillraceError(`${name} has no option ${show(unknown)}. ${rest}`);
+}
+
+export function checkCount(name: string, value: unknown, least: number = 1): number {
+  if (Number.isSafeInteger(value) && (value as number) >= least) return value as number;
+  throw new MillraceError(`${name} is ${show(value)}. Give it a whole number, ${least} or more.`);
+}
+
+/** Returns it as an absolute path. `what` ends the sentence "Give it ...". */
+export function checkPath(name: string, value: unknown, what: string): string {
+  if (typeof value === 'string' && value !== '') return resolve(value);
+  throw new MillraceError(`${name} is ${show(value)}. Give it ${what}.`);
+}
+
+/** The first choice is the default. */
+export function checkChoice<const Choice>(name: string, value: unknown, choices: readonly Choice[]): Choice {
+  if (value === undefined) return choices[0]!;
+  if (choices.includes(value as Choice)) return value as Choice;
+  throw new MillraceError(`${name} is ${show(value)}. Give it ${choices.map(show).join(' or ')}.`);
+}
