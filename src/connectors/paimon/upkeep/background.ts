@@ -17,6 +17,8 @@ const WATCH_MS = 3000;
 const LONGEST_RECORD_CHECK_MS = 3_600_000;
 /** Records that trickle past their time would otherwise have their trees rewritten all the time. */
 const RECORD_CHECKS_PER_LIFE = 10;
+const BUSY_LOAD = 0.5;
+const LOAD_MEMORY_MS = 1000;
 
 interface Chore {
   readonly everyMs: number;
@@ -37,6 +39,8 @@ export class Background {
   private readonly isOn: boolean;
   private failure: { readonly error: unknown } | undefined;
   private watchUntil = 0;
+  /** The share of this thread's recent time that the job has taken, while no upkeep ran. */
+  private load = 0;
   private wake: (() => void) | undefined;
 
   constructor(
@@ -78,14 +82,17 @@ export class Background {
       ...chores.flatMap(({ everyMs, canWait }) => (canWait ? [] : everyMs)),
     );
     while (this.isOn) {
-      await compactTable(table, 'due', this.owns);
+      await compactTable(table, this.load > BUSY_LOAD ? 'overdue' : 'due', this.owns);
       for (const chore of chores) {
         if (performance.now() < chore.dueAt) continue;
         await chore.run();
         chore.dueAt = performance.now() + chore.everyMs;
       }
+      const before = performance.eventLoopUtilization();
       await table.pause();
       if (performance.now() > this.watchUntil) await this.rest(restMs);
+      const { active, idle, utilization } = performance.eventLoopUtilization(before);
+      this.load += (utilization - this.load) * -Math.expm1(-(active + idle) / LOAD_MEMORY_MS);
     }
   }
 

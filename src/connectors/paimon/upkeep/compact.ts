@@ -14,10 +14,11 @@ const BATCH_MS = 1000;
 /**
  * - `lift`: level 0, in a table whose readers need that.
  * - `due`: that, and trees with too many runs.
+ * - `overdue`: the same, for a writer that has no time to spare.
  * - `expired`: trees that have expired records.
  * - `full`: all, into one run.
  */
-export type Goal = 'lift' | 'due' | 'expired' | 'full';
+export type Goal = 'lift' | 'due' | 'overdue' | 'expired' | 'full';
 
 interface Done {
   readonly tree: Tree;
@@ -61,8 +62,7 @@ export async function compactTable(
       !committed.some(({ tree }) => tree.name === name) ||
       (contents.trees.get(name)?.files.some(({ _FILE }) => _FILE._LEVEL === 0 && atStart.has(_FILE._FILE_NAME)) ??
         false) ||
-      (goal !== 'due' &&
-        goal !== 'lift' &&
+      ((goal === 'expired' || goal === 'full') &&
         committed.some(({ tree, picked }) => tree.name === name && picked.older.length > 0));
     names = [...left.filter(hasOldWork), ...names];
   }
@@ -73,7 +73,8 @@ async function pickFor(table: Table, { files }: Tree, goal: Goal): Promise<Picke
   if (goal === 'full' || (goal === 'expired' && (await hasExpired(table, files)))) return pick(table, files, true);
   if (goal === 'expired') return undefined;
   const mustLift = needsLifting(table) && files.some(({ _FILE }) => _FILE._LEVEL === 0);
-  const isDue = goal === 'due' && countRuns(files) > levelsOf(table.schema).trigger;
+  const { trigger, busyTrigger } = levelsOf(table.schema);
+  const isDue = goal !== 'lift' && countRuns(files) > (goal === 'due' ? trigger : busyTrigger);
   return mustLift || isDue ? pick(table, files, false) : undefined;
 }
 

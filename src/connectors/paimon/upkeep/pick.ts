@@ -2,10 +2,8 @@
 import { oldestFirst, sizeOf } from '../contents.js';
 import type { FileEntry } from '../format/manifest-records.js';
 import type { Table } from '../table.js';
-import { levelsOf } from './settings.js';
+import { levelsOf, MAX_NEW_FILES } from './settings.js';
 
-/** A merge has a row group of each run in memory. */
-const MAX_NEW_FILES = 32;
 /** All is merged once the newer runs take this many times the room of the oldest. */
 const MAX_AMPLIFICATION = 2;
 

@@ -6,19 +6,25 @@ import { partitionClockOf } from './partition-time.js';
 
 /** Paimon's own default is three above the trigger. With a commit each second, every compaction would stop the job. */
 const STOP_TRIGGER = 64;
+/** A merge has a row group of each run in memory. */
+export const MAX_NEW_FILES = 32;
 
 export interface Levels {
   readonly top: number;
   /** A tree with more sorted runs than this is compacted, and one with more than that holds its writer up. */
   readonly trigger: number;
   readonly stopTrigger: number;
+  /** In place of `trigger` while the job keeps the thread busy. Few, wide merges rewrite each row far less often. */
+  readonly busyTrigger: number;
 }
 
 export function levelsOf({ options }: Schema): Levels {
   const trigger = options.count('num-sorted-run.compaction-trigger');
   const stopTrigger = Math.max(options.count('num-sorted-run.stop-trigger', STOP_TRIGGER), trigger);
   const top = options.count('num-levels', trigger + 1) - 1;
-  return top > 0 ? { top, trigger, stopTrigger } : options.refuse('num-levels', 'Give it 2 or more');
+  const isChosen = options.all['num-sorted-run.compaction-trigger'] !== undefined;
+  const busyTrigger = isChosen ? trigger : Math.min(MAX_NEW_FILES, stopTrigger);
+  return top > 0 ? { top, trigger, stopTrigger, busyTrigger } : options.refuse('num-levels', 'Give it 2 or more');
 }
 
 /** That of record expiry, if the table has any. */
