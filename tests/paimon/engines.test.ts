@@ -150,3 +150,48 @@ test('a sequence group changes only when its own sequence has not gone back', as
   await sink.write([{ part: 'x', id: 1, a: null, b: 5 }]);
   expect(await rowsOf(table)).toEqual([{ part: 'x', id: 1, a: null, b: 5 }]);
 });
+
+const clearing = (fn: string, type: string) =>
+  paimon(newPath(), {
+    columns: { id: 'int', v: type as 'int' },
+    key: ['id'],
+    options: {
+      'merge-engine': 'aggregation',
+      'fields.v.aggregate-function': fn,
+      'aggregation.remove-record-on-delete': true,
+    },
+  });
+
+test.each([
+  ['sum', 'int', 100, 1],
+  ['product', 'float', 3, 2],
+  ['bool_and', 'boolean', false, true],
+  ['bool_or', 'boolean', true, false],
+  ['listagg', 'string', 'old', 'new'],
+  ['max', 'int?', 100, 1],
+])('%s over %s starts anew after a deletion', async (fn, type, old, v) => {
+  const table = clearing(fn, type);
+  const sink = new HandSink(table);
+  await sink.write([
+    { id: 1, v: old },
+    { id: 2, v: old },
+  ]);
+  await table.delete({ id: 1 });
+  await sink.write([
+    { id: 1, v },
+    { id: 2, v: old, _kind: '-D' },
+    { id: 2, v },
+  ]);
+  expect(await rowsOf(table)).toEqual([1, 2].map((id) => ({ id, v })));
+});
+
+test.each([
+  ['max', 'int'],
+  ['first_value', 'int?'],
+])('%s over %s could not start anew, so it takes no deletion', async (fn, type) => {
+  const table = clearing(fn, type);
+  const sink = new HandSink(table);
+  await sink.write([{ id: 1, v: 100 }]);
+  await expect(table.delete({ id: 1 })).rejects.toThrow(/'v' would not start anew/);
+  await expect(sink.write([{ id: 1, v: 100, _kind: '-D' }])).rejects.toThrow(/'v' would not start anew/);
+});

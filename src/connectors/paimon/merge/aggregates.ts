@@ -12,11 +12,16 @@ export interface Aggregate {
   add(held: Cell, cell: Cell, isFirst: boolean): Cell;
   /** Undefined if it cannot take a value back. */
   readonly retract?: Fold | undefined;
+  /**
+   * Paimon goes on from a deletion's own values, until a compaction drops it. This gives one for it to hold, from which
+   * later records start anew. Undefined if there is none.
+   */
+  readonly clear?: ((deleted: Cell) => Cell) | undefined;
   /** Returns what is wrong with a value that could not be added later. */
   check?(cell: Cell): string | undefined;
 }
 
-export const LAST_VALUE: Aggregate = { add: (_, cell) => cell, retract: () => null };
+export const LAST_VALUE: Aggregate = { add: (_, cell) => cell, retract: () => null, clear: (deleted) => deleted };
 
 const NUMERIC: readonly DataType['kind'][] = ['integer', 'decimal', 'float', 'double'];
 
@@ -25,8 +30,10 @@ function skippingNulls<T extends Cell>(fold: (held: T, cell: T) => Cell): Fold {
 }
 
 export function aggregateOf(column: Column, name: string, options: OptionReader): Aggregate {
-  const aggregate = functionOf(column, name, options);
-  if (aggregate !== undefined) {
+  const plain = functionOf(column, name, options);
+  if (plain !== undefined) {
+    // To `first_value` a null is a value like any other.
+    const aggregate = column.isNullable && name !== 'first_value' ? { ...plain, clear: () => null } : plain;
     return options.flag(`fields.${column.name}.ignore-retract`) ? { ...aggregate, retract: (held) => held } : aggregate;
   }
   throw new MillraceError(
@@ -41,7 +48,11 @@ function functionOf(column: Column, name: string, options: OptionReader): Aggreg
     case 'last_value':
       return LAST_VALUE;
     case 'last_non_null_value':
-      return { add: (held, cell) => cell ?? held, retract: (held, cell) => (cell === null ? held : null) };
+      return {
+        ...LAST_VALUE,
+        add: (held, cell) => cell ?? held,
+        retract: (held, cell) => (cell === null ? held : null),
+      };
     case 'first_value':
       return { add: (held, cell, isFirst) => (isFirst ? cell : held) };
     case 'first_non_null_value':
@@ -52,9 +63,9 @@ function functionOf(column: Column, name: string, options: OptionReader): Aggreg
     case 'max':
       return { add: skippingNulls((held, cell) => (compare(held, cell) < 0 ? cell : held)) };
     case 'bool_and':
-      return kind === 'boolean' ? { add: skippingNulls((held, cell) => held && cell) } : undefined;
+      return kind === 'boolean' ? { add: skippingNulls((held, cell) => held && cell), clear: () => true } : undefined;
     case 'bool_or':
-      return kind === 'boolean' ? { add: skippingNulls((held, cell) => held || cell) } : undefined;
+      return kind === 'boolean' ? { add: skippingNulls((held, cell) => held || cell), clear: () => false } : undefined;
     case 'sum':
       return NUMERIC.includes(kind) ? sum(column) : undefined;
     case 'product':
@@ -86,6 +97,7 @@ function sum(column: Column): Aggregate {
   return {
     add: skippingNulls(arithmetic(column, (a, b) => ((a as number) + (b as number)) as typeof a)),
     retract: (held, cell) => (cell === null ? held : subtract((held ?? 0) as Integer, cell as Integer)),
+    clear: () => 0,
   };
 }
 
@@ -94,6 +106,7 @@ function product(column: Column): Aggregate {
   return {
     add: skippingNulls(arithmetic(column, (a, b) => (a * b) as typeof a)),
     retract: (held, cell) => (held === null || cell === null ? held : divide(held as Integer, cell as Integer)),
+    clear: () => 1,
   };
 }
 
@@ -107,11 +120,12 @@ function listagg({ name }: Column, options: OptionReader): Aggregate {
     const known = new Set(held.split(delimiter));
     return [held, ...new Set(cell.split(delimiter).filter((item) => item.trim() && !known.has(item)))].join(delimiter);
   };
-  return { add: add as Fold };
+  return { add: add as Fold, clear: () => '' };
 }
 
 const BITMAP_UNION: Aggregate = {
   add: skippingNulls<Uint8Array>((held, cell) => Bitmap.fromBytes(held).merge(Bitmap.fromBytes(cell)).toBytes()),
+  clear: () => new Bitmap().toBytes(),
   check(cell) {
     try {
       return void Bitmap.fromBytes(cell as Uint8Array);

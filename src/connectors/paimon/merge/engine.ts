@@ -34,6 +34,8 @@ export class MergeEngine {
   private readonly compareSequences: Comparison<Tuple>;
   private readonly groups: readonly Group[];
   private readonly ungrouped: readonly Column[];
+  /** Those that say neither which row a deletion is for, nor when. */
+  private readonly emptied: readonly Column[];
 
   constructor(private readonly schema: Schema) {
     const { options, columns } = schema;
@@ -50,13 +52,22 @@ export class MergeEngine {
     this.groups = name === 'partial-update' ? groupsOf(schema) : [];
     const grouped = this.groups.flatMap(({ sequence, members }) => [...sequence, ...members]);
     this.ungrouped = columns.filter((column) => !grouped.includes(column));
+    this.emptied = columns.filter((column) => !schema.isPrimary(column) && !this.sequence.includes(column));
     this.aggregates = columns.map((column) => this.aggregateOf(column));
   }
 
   /** Why the table cannot take a record of that kind, which is -U or -D, if it cannot. */
   refusalOf(kind: number): string | undefined {
     const { name, clearsOnDelete } = this;
-    if (name === 'deduplicate' || this.ignoresDeletes || (clearsOnDelete && kind === DELETE)) return undefined;
+    if (name === 'deduplicate' || this.ignoresDeletes) return undefined;
+    if (clearsOnDelete && kind === DELETE) {
+      const stuck = this.emptied.find(({ place }) => this.aggregates[place] && !this.aggregates[place].clear)?.name;
+      return (
+        stuck &&
+        `The aggregate of ${show(stuck)} would not start anew after a deletion. For that, a table needs a column that ` +
+          'may be null, and first_non_null_value in place of first_value.'
+      );
+    }
     if (name === 'first-row') return "A first-row table takes no deletions, unless it has 'ignore-delete'.";
     const remedy = `'${name}.remove-record-on-delete' or 'ignore-delete'`;
     if (name === 'partial-update') {
@@ -85,6 +96,14 @@ export class MergeEngine {
     if (this.name === 'first-row') return counted[0]!;
     const row = this.name === 'aggregation' ? this.aggregate(counted) : this.update(counted);
     row[row.length - 1] = sequenceOf(counted.at(-1)!);
+    return row;
+  }
+
+  /** A deletion as it is stored where it empties a row, with nothing of that row for later records to add to. */
+  cleared(deletion: Tuple): Tuple {
+    const row = deletion.slice();
+    for (const { place, isNullable } of this.emptied)
+      row[place] = isNullable ? null : (this.aggregates[place]?.clear?.(row[place]!) ?? row[place]!);
     return row;
   }
 

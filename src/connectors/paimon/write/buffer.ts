@@ -121,12 +121,7 @@ function mergedByKey({ schema, engine }: Table, sorted: readonly Tuple[]): [dele
     }
     const records = engine.inOrder(sorted.slice(start, end));
     const cut = records.findLastIndex((record) => kindOf(record) === DELETE);
-    // Paimon goes on from a deletion's own values, until a compaction drops it.
-    const isKept = (place: number): boolean => {
-      const column = schema.columns[place];
-      return column === undefined || !column.isNullable || engine.sequence.includes(column);
-    };
-    if (cut >= 0) deletions.push(records[cut]!.map((cell, place) => (isKept(place) ? cell : null)));
+    if (cut >= 0) deletions.push(engine.cleared(records[cut]!));
     if (cut + 1 < records.length) rows.push(engine.merge(records.slice(cut + 1)));
   }
   return [deletions, rows];

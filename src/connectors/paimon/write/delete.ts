@@ -105,7 +105,10 @@ function checkDeletes(table: Table, dropsPartitions: boolean, isKept: boolean): 
       "It keeps a job's table, which would still have the rows and write them back. Delete them there, by `deleteIf` or `ttl`.",
     );
   }
-  if (dropsPartitions || (!ignoresDeletes && (name === 'deduplicate' || clearsOnDelete))) return;
+  if (dropsPartitions) return;
+  const refusal = clearsOnDelete ? table.engine.refusalOf(DELETE) : undefined;
+  if (refusal !== undefined) throw new MillraceError(refusal);
+  if (!ignoresDeletes && (name === 'deduplicate' || clearsOnDelete)) return;
   const why = ignoresDeletes
     ? "has 'ignore-delete'"
     : name === 'first-row'
