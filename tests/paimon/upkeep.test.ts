@@ -278,3 +278,10 @@ test('a reader that follows is ended by its signal', async () => {
   abort.abort();
   await expect(last).rejects.toThrow(/aborted/);
 });
+
+test('a deletion whose own time has passed still deletes', async () => {
+  const table = tableAt(newPath(), { 'record-level.expire-time': '7 d', 'record-level.time-field': 'v' });
+  await writeTo(table, [{ id: 1, v: Date.now() }], [{ id: 1, v: 0, _kind: '-D' }]);
+  await table.expire();
+  expect(await rowsOf(table)).toEqual([]);
+});

@@ -87,6 +87,11 @@ export class MergeEngine {
     return isIdle || this.ignoresDeletes || this.schema.options.flag('ignore-update-before');
   }
 
+  /** Whether the record leaves nothing of those before it. */
+  removes(record: Tuple): boolean {
+    return this.name === 'deduplicate' ? isRetraction(record) : this.clearsOnDelete && kindOf(record) === DELETE;
+  }
+
   /** Takes one key's records, oldest first, and may reorder them. It changes none of them. */
   merge(records: Tuple[]): Tuple {
     if (records.length === 1) return records[0]!;

@@ -5,7 +5,7 @@ import type { ExternalLookup, IndexPosition, IndexUpdate } from '../../../core/e
 import type { Scalar } from '../../../core/key.js';
 import type { Declaration } from '../declaration.js';
 import { bucketOf, hashRow } from '../format/binary-row.js';
-import { type Cell, DELETE, isRetraction, kindOf, type Tuple } from '../format/cells.js';
+import { type Cell, isRetraction, type Tuple } from '../format/cells.js';
 import { type Column, namesOf } from '../format/schema.js';
 import { type Field, misfit, type Rows } from '../rows.js';
 import type { Table } from '../table.js';
@@ -89,8 +89,7 @@ export class PaimonLookup implements ExternalLookup {
   merge(held: unknown, entry: unknown): unknown {
     const { engine } = this.table;
     const row = held === undefined ? (entry as Tuple) : engine.merge([held as Tuple, entry as Tuple]);
-    const isGone = engine.name === 'deduplicate' ? isRetraction(row) : engine.clearsOnDelete && kindOf(row) === DELETE;
-    return isGone && engine.sequence.length === 0 ? undefined : row;
+    return engine.removes(row) && engine.sequence.length === 0 ? undefined : row;
   }
 
   rowOf(entry: unknown): unknown {

@@ -24,7 +24,9 @@ export class RecordExpiry {
     return column && new RecordExpiry(table, column);
   }
 
-  readonly isLive = (tuple: Tuple): boolean => !this.hasPassed(this.column, tuple[this.column.place]!);
+  /** One that removes a row is live whatever its time, or a row with a later time would come back. */
+  readonly isLive = (tuple: Tuple): boolean =>
+    this.table.engine.removes(tuple) || !this.hasPassed(this.column, tuple[this.column.place]!);
 
   /** A file that has no bounds of the column may hold anything. The one that replaces it has them. */
   async mayConcern({ _FILE }: FileEntry): Promise<boolean> {
