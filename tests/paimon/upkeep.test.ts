@@ -285,3 +285,16 @@ test('a deletion whose own time has passed still deletes', async () => {
   await table.expire();
   expect(await rowsOf(table)).toEqual([]);
 });
+
+test('the files of a table in a folder below are no orphans', async () => {
+  const path = newPath();
+  const inner = daily(join(path, 'archive'));
+  await writeTo(daily(path), [{ day: 'a', id: 1 }]);
+  await writeTo(inner, [{ day: 'a', id: 2 }]);
+  const folder = filesIn(path, /^day=a.bucket-\d+$/)[0]!;
+  const strays = [`${folder}/data-old.parquet`, `${folder}/.data.tmp`, 'snapshot/.LATEST.tmp', 'archive/.notes.tmp'];
+  for (const name of strays) writeFileSync(join(path, name), '');
+  for (const name of filesIn(path, /./)) utimesSync(join(path, name), 0, 0);
+  expect(await daily(path).expire({ orphans: '1d' })).toMatchObject({ orphans: 3 });
+  expect(await rowsOf(inner)).toEqual([{ day: 'a', id: 2 }]);
+});

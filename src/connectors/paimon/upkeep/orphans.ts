@@ -2,17 +2,25 @@ import { manifestPath } from '../format/manifests.js';
 import type { Table } from '../table.js';
 import { listPathsOf, pathsReachedBy, tagsOf } from './held-files.js';
 
-/** Data and changelog files, manifests and their lists, and what a write that was cut off leaves. */
-const OWN_FILE = /(?:^|\/)bucket-\d+\/(?:data|changelog)-[^/]*$|^manifest\/manifest-[^/]*$|(?:^|\/)\.[^/]*\.tmp$/;
+/**
+ * Data and changelog files, manifests and their lists, and what a write that was cut off leaves. Each only in its own
+ * place, since another table or a copy of this one may lie in a folder below.
+ */
+function ownFilesOf({ schema }: Table): RegExp {
+  const bucket = `(?:[^/]+=[^/]*/){${schema.partition.length}}bucket-\\d+`;
+  const temporary = `(?:${bucket}|manifest|snapshot|schema|millrace)/\\.[^/]*\\.tmp`;
+  return new RegExp(`^(?:${bucket}/(?:data|changelog)-[^/]*|manifest/manifest-[^/]*|${temporary})$`);
+}
 
 /** Removes the files that nothing reaches and that are older than `ageMs`, and resolves with how many. */
 export async function removeOrphans(table: Table, ageMs: number): Promise<number> {
   const { folder, snapshots } = table;
   const cutOff = Date.now() - ageMs;
+  const ownFiles = ownFilesOf(table);
   const orphans = new Set<string>();
   // They are listed first, so that a commit which comes meanwhile is seen below.
   for await (const { path, modifiedMs } of folder.store.list('')) {
-    if (modifiedMs <= cutOff && OWN_FILE.test(path)) orphans.add(path);
+    if (modifiedMs <= cutOff && ownFiles.test(path)) orphans.add(path);
   }
   const keep = (paths: readonly string[]): void => {
     for (const path of paths) orphans.delete(path);
