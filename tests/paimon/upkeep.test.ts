@@ -298,3 +298,9 @@ test('the files of a table in a folder below are no orphans', async () => {
   expect(await daily(path).expire({ orphans: '1d' })).toMatchObject({ orphans: 3 });
   expect(await rowsOf(inner)).toEqual([{ day: 'a', id: 2 }]);
 });
+
+test.each([false, null, ''])('`orphans: %j` is not taken for the age 0', async (orphans) => {
+  const table = tableAt(newPath());
+  await new HandSink(table).prepare([{ id: 1, v: 1 }]);
+  await expect(table.expire({ orphans } as never)).rejects.toThrow(/`orphans`/);
+});

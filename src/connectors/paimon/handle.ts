@@ -94,7 +94,7 @@ class Handle {
 
   async expire(options: ExpireOptions = {}): Promise<Expired> {
     checkOptions('expire()', options, ['orphans', 'signal']);
-    const ageMs = options.orphans && durationMs('`orphans`', options.orphans, 'not negative');
+    const ageMs = options.orphans === undefined ? undefined : durationMs('`orphans`', options.orphans, 'not negative');
     const table = await this.#writable(options);
     const partitions = await expirePartitions(table);
     await compactTable(table, 'expired');
