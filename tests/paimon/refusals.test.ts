@@ -71,6 +71,7 @@ test.each([
   [{ options: { 'merge-engine': 'sum' } }, /supports deduplicate/],
   [{ options: { 'merge-engine': 'aggregation', 'fields.w.aggregate-function': 'sum' } }, /not declared/],
   [{ options: { 'fields.v.aggregate-function': 'sum' } }, /needs 'merge-engine'/],
+  [{ options: { 'merge-engine': 'deduplicate', 'fields.v.aggregate-function': 'sum' } }, /needs 'merge-engine'/],
   [{ options: { 'partition.expiration-time': 'a week' } }, /duration/],
   [{ options: { 'partition.expiration-time': '7d', 'partition.timestamp-formatter': 'YYYYww' } }, /supports yyyy/],
   [{ options: { 'record-level.expire-time': '7d', 'record-level.time-field': 'day' } }, /column of times/],

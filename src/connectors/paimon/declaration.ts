@@ -167,7 +167,8 @@ function schemaFileOf(
     namesIn(FIELD_OPTION.exec(option)?.[1] ?? '').some((name) => !Object.hasOwn(columns, name)),
   );
   if (stray !== undefined) throw new MillraceError(`The option ${show(stray)} names a column that is not declared.`);
-  const idle = Object.keys(options).find((option) => FIELD_OPTION.test(option) && !options['merge-engine']);
+  const replacesRows = /^(?:deduplicate|first-row|)$/i.test(options['merge-engine'] ?? '');
+  const idle = Object.keys(options).find((option) => FIELD_OPTION.test(option) && replacesRows);
   if (idle !== undefined)
     throw new MillraceError(`The option ${show(idle)} needs 'merge-engine': aggregation or partial-update.`);
   return {
