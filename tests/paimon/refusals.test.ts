@@ -65,6 +65,7 @@ test.each([
   [{ key: ['id'] }, /must have all the partition's columns/],
   [{ key: ['day', 'di'] }, /names the column 'di'/],
   [{ key: undefined }, /Declare it as in/],
+  [{ s3: { endpointUrl: 'http://127.0.0.1:1' } }, /`s3` has no option 'endpointUrl'/],
   [{ partitionedBy: [] }, /no option 'partitionedBy'/],
   [{ options: { buckets: 2 } }, /does not act on the option 'buckets'/],
   [{ options: { 'bucket-key': 'v' } }, /'bucket-key' is 'v'/],

@@ -44,6 +44,8 @@ export class Declaration {
       throw new MillraceError(`paimon() needs a folder's path or an s3:// URL, not ${show(path)}.`);
     checkOptions('paimon()', given, ['columns', 'key', 'partitionBy', 'options', 's3']);
     const { columns, key, partitionBy, options = {}, s3 } = given;
+    // Its names alone, since a value may be a secret.
+    checkNames('`s3`', { ...s3 }, ['endpoint', 'region', 'accessKeyId', 'secretAccessKey', 'sessionToken']);
     this.location = openStore(path, { s3 }).location;
     this.#path = /^s3/i.test(this.location) ? path : this.location;
     this.#s3 = s3;
