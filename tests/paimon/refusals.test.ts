@@ -93,6 +93,13 @@ test.each([
   await expect(rowsOf(paimon(path, { ...schema, ...changes } as never))).rejects.toThrow(message);
 });
 
+test('a number too large for a float32 is not made infinite', async () => {
+  const table = paimon(newPath(), { columns: { id: 'int', v: 'float32' }, key: ['id'] });
+  await expect(writeTo(table, [{ id: 1, v: 1e39 }])).rejects.toThrow(/needs a number within FLOAT/);
+  await writeTo(table, [{ id: 1, v: -Infinity }]);
+  expect(await rowsOf(table)).toEqual([{ id: 1, v: -Infinity }]);
+});
+
 test('an id above 2^53 is not rounded into an int', async () => {
   const path = stored({});
   await writeTo(paimon(path), [{ id: 2n ** 53n + 1n }]);

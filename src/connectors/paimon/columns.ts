@@ -68,6 +68,7 @@ export interface Converter {
 }
 
 const asIs = (cell: Cell): Cell => cell;
+const fitsFloat = (value: number): boolean => Number.isFinite(Math.fround(value)) === Number.isFinite(value);
 
 export function converterOf(declared: string, { type, typeName }: Column): Converter {
   const ofText = (parse: (text: string) => Cell | undefined) => (value: unknown) =>
@@ -95,9 +96,9 @@ export function converterOf(declared: string, { type, typeName }: Column): Conve
       return { toCell: (value) => (typeof value === 'number' ? value : undefined), toValue: asIs, wanted: 'a number' };
     case 'float':
       return {
-        toCell: (value) => (typeof value === 'number' ? Math.fround(value) : undefined),
+        toCell: (value) => (typeof value === 'number' && fitsFloat(value) ? Math.fround(value) : undefined),
         toValue: (cell) => shortestFloat(cell as number),
-        wanted: 'a number',
+        wanted: 'a number within FLOAT',
       };
     case 'date':
       return {
