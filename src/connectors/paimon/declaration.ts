@@ -45,7 +45,7 @@ export class Declaration {
     checkOptions('paimon()', given, ['columns', 'key', 'partitionBy', 'options', 's3']);
     const { columns, key, partitionBy, options = {}, s3 } = given;
     // Its names alone, since a value may be a secret.
-    checkNames('`s3`', { ...s3 }, ['endpoint', 'region', 'accessKeyId', 'secretAccessKey', 'sessionToken']);
+    checkOptions('`s3`', { ...s3 }, ['endpoint', 'region', 'accessKeyId', 'secretAccessKey', 'sessionToken']);
     this.location = openStore(path, { s3 }).location;
     this.#path = /^s3/i.test(this.location) ? path : this.location;
     this.#s3 = s3;
