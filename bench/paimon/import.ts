@@ -9,8 +9,10 @@ const params = { events: Number(rows), parallelism: availableParallelism(), inpu
 const table = ordersAt(input);
 const peakAnonymousMb = watchAnonymousMemory();
 const startedAt = performance.now();
-await (await start(importJob, { memory, params })).done;
-await table.compact();
+// As `millrace table import` does, it commits once.
+await (await start(importJob, { memory, params, checkpoint: false })).done;
+const writeSeconds = (performance.now() - startedAt) / 1000;
+await table.compact({ full: true });
 const importedAt = performance.now();
 const peakMb = peakAnonymousMb();
 
@@ -19,4 +21,4 @@ for await (const row of table.read()) surplus = (surplus + digestOf(row)) | 0;
 const readSeconds = (performance.now() - importedAt) / 1000;
 for (let i = 0; i < params.events; i++) surplus = (surplus - digestOf(order(i))) | 0;
 if (surplus !== 0) throw new Error("The table's rows differ from a plain loop's.");
-console.log(JSON.stringify({ seconds: (importedAt - startedAt) / 1000, readSeconds, peakMb }));
+console.log(JSON.stringify({ seconds: (importedAt - startedAt) / 1000, writeSeconds, readSeconds, peakMb }));

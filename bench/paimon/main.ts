@@ -34,7 +34,7 @@ process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetr
 process.on('SIGINT', () => process.exit(130));
 const tableOf = (size: number): string => join(scratch, `orders-${size}`);
 
-function importRows(size: number): { seconds: number; readSeconds: number; peakMb: number } {
+function importRows(size: number): Record<'seconds' | 'writeSeconds' | 'readSeconds' | 'peakMb', number> {
   const files = ['../run.js', 'import.ts'].map((file) => fileURLToPath(new URL(file, import.meta.url)));
   const args = [...files, tableOf(size), String(size), values.memory ?? '1GB'];
   return JSON.parse(execFileSync(process.execPath, args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] }));
@@ -63,10 +63,10 @@ async function lookUp(isOwn: boolean, expected: number): Promise<{ rate: number;
 }
 
 if (name === 'import') {
-  printHead(['Rows', 'Seconds', 'Peak anonymous MB', 'Seconds to read them back']);
+  printHead(['Rows', 'Seconds to write', 'With a full compaction', 'Peak anonymous MB', 'Seconds to read them back']);
   const times = [rows / 10, rows].map((size) => {
-    const { seconds, readSeconds, peakMb } = importRows(size);
-    printRow([size.toLocaleString('en'), figure(seconds), String(peakMb), figure(readSeconds)]);
+    const { seconds, writeSeconds, readSeconds, peakMb } = importRows(size);
+    printRow([size.toLocaleString('en'), figure(writeSeconds), figure(seconds), String(peakMb), figure(readSeconds)]);
     return seconds;
   });
   console.log(`\nTen times the rows took ${figure(times[1]! / times[0]!)} times as long. The target is at most 12.`);

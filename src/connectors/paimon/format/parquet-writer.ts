@@ -68,10 +68,14 @@ export class ParquetFile {
 
   addRowGroup(tuples: readonly Tuple[]): void {
     const { counts } = this;
-    const byPlace: unknown[][] = [];
+    const byPlace = transposed(tuples);
     const columnData = this.elements.map(({ element, place }) => {
-      byPlace[place] ??= valuesOf(tuples, place, element);
-      return { name: element.name, data: byPlace[place] };
+      const data = byPlace[place]!;
+      // The library takes a number for a decimal's value, and only a bigint for its unscaled one.
+      if (element.type === 'INT64' || element.converted_type === 'DECIMAL') {
+        for (let i = 0; i < data.length; i++) data[i] = bigintOf(data[i]!);
+      }
+      return { name: element.name, data };
     });
     void this.writer.write({ columnData, rowGroupSize: tuples.length });
     this.keyStats.add(tuples);
@@ -102,10 +106,14 @@ export class ParquetFile {
   }
 }
 
-/** The library takes a number for a decimal's value, and only a bigint for its unscaled one. */
-function valuesOf(tuples: readonly Tuple[], place: number, element: SchemaElement): unknown[] {
-  if (element.type !== 'INT64' && element.converted_type !== 'DECIMAL') return tuples.map((tuple) => tuple[place]);
-  return tuples.map((tuple) => bigintOf(tuple[place]!));
+/** Sorted tuples lie all over the heap, so each is visited once and not once for each column. */
+function transposed(tuples: readonly Tuple[]): Cell[][] {
+  const columns = tuples[0]!.map(() => new Array<Cell>(tuples.length).fill(null));
+  for (let i = 0; i < tuples.length; i++) {
+    const tuple = tuples[i]!;
+    for (let place = 0; place < columns.length; place++) columns[place]![i] = tuple[place]!;
+  }
+  return columns;
 }
 
 const long = new BigInt64Array(1);

@@ -29,15 +29,17 @@ export async function* walkByKey(table: Table, entries: readonly FileEntry[], vi
       return { entry, head: deserializeRow(key, entry._FILE._MIN_KEY), batch: [], at: 0, batches: undefined };
     })
     .sort((a, b) => compareKeys(b.head, a.head));
-  /** Sorted, with the next record last. Few files overlap, so inserting beats a heap. */
+  /** Sorted, with the next record last. Few files overlap, so moving them is cheap. */
   const open: Cursor[] = [];
   const insert = (cursor: Cursor): void => {
-    let at = open.length;
-    for (; at > 0; at--) {
-      const other = open[at - 1]!;
-      if ((compareKeys(other.head, cursor.head) || sequenceOf(other.head) - sequenceOf(cursor.head)) >= 0) break;
-      open[at] = other;
+    let at = 0;
+    for (let end = open.length; at < end; ) {
+      const middle = (at + end) >>> 1;
+      const { head } = open[middle]!;
+      if ((compareKeys(head, cursor.head) || sequenceOf(head) - sequenceOf(cursor.head)) >= 0) at = middle + 1;
+      else end = middle;
     }
+    for (let i = open.length; i > at; i--) open[i] = open[i - 1]!;
     open[at] = cursor;
   };
   const refill = async (cursor: Cursor): Promise<void> => {

@@ -96,17 +96,27 @@ export class WriteBuffer {
     }
   }
 
-  private async write({ partition, bucket, tuples }: Pile): Promise<void> {
+  private async write({ partition, bucket, tuples: unsorted }: Pile): Promise<void> {
     const { table, written } = this;
+    const tuples = sortedByKey(table, unsorted);
     const writeFile = async (kind: 'data' | 'changelog', rows: readonly Tuple[]): Promise<FileEntry[]> => {
       const sequence = ++this.sequence;
       for (const row of rows) row[row.length - 1] = sequence;
       return (await new FileRoller(table, { kind, partition, bucket }, true).add(rows)).end();
     };
-    tuples.sort(table.schema.compareKeys);
     if (table.producer === 'input') written.changelog.push(...(await writeFile('changelog', tuples)));
     for (const rows of mergedByKey(table, tuples)) written.files.push(...(await writeFile('data', rows)));
   }
+}
+
+/** Stable. A leading number is compared in an array of its own, which stays in the processor's cache as tuples do not. */
+function sortedByKey({ schema: { key, compareKeys } }: Table, tuples: Tuple[]): Tuple[] {
+  const { place, type } = key[0]!;
+  if (type.kind !== 'integer') return tuples.sort(compareKeys);
+  const leading = Float64Array.from(tuples, (tuple) => Number(tuple[place]));
+  const order = tuples.map((_, i) => i);
+  order.sort((a, b) => leading[a]! - leading[b]! || compareKeys(tuples[a]!, tuples[b]!));
+  return order.map((i) => tuples[i]!);
 }
 
 /** One record for each key. Where a deletion empties a row, it goes into a file before that of what follows it. */
