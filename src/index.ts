@@ -1,4 +1,5 @@
 export { type Aggregator, count, type Fold, fold, max, mean, min, sum, top } from './api/aggregators.js';
+export type { AsyncBatchOptions, AsyncOptions } from './api/async.js';
 export { type Calendar, calendar } from './api/calendar.js';
 export { registerCodec } from './api/codec.js';
 export { approxDistinct, bitmapDistinct, distinct } from './api/distinct.js';

@@ -1,5 +1,6 @@
 import type { Dice } from './dice.js';
 import type { Node, Step, StepKind } from './step.js';
+import { mapAsync } from './steps/async.js';
 import { arrivalChain, eventChain } from './steps/chain.js';
 import { first } from './steps/first.js';
 import { join } from './steps/join.js';
@@ -31,7 +32,7 @@ export interface Graph {
 
 /** A kind that is named twice is drawn twice as often. */
 const KINDS: readonly StepKind[] = [
-  ...[rekey, rekey, filter, flatMap, union, union, join, join, join],
+  ...[rekey, rekey, filter, flatMap, union, union, mapAsync, mapAsync, join, join, join],
   ...[arrivalChain, arrivalChain, arrivalChain, eventChain, eventChain, buckets, numbering, wallTimers, lookup],
   ...[timeWindow, timeWindow, timeWindow, timeWindow, timeWindow, recordWindow, first],
   ...[tableChanges, tableChanges, tableRows, tableLookup, tableLookup, tableLookup],

@@ -1,3 +1,4 @@
+import type { Barrier } from '../checkpoint/barrier.js';
 import type { Completed } from '../checkpoint/coordinator.js';
 import type { InFlightFile, StepSnapshot } from '../checkpoint/snapshot.js';
 import type { HostContext } from '../core/host.js';
@@ -72,8 +73,10 @@ export interface ActorContext {
   readonly counters: Float64Array;
   readonly clock: ActorClock;
   notify(notice: Notice): void;
-  /** The latest checkpoint that this worker has heard of, or 0. */
-  begun(): number;
+  /** The latest that this worker has heard of. One from another worker may come through a channel before that. */
+  barrier(): Barrier | undefined;
+  /** Passes on the outcome of a call to the outside. A simulation waits for it, and may delay it. */
+  outside<T>(call: Promise<T>): Promise<T>;
   /** The latest checkpoint whose barrier is to overtake records, or 0. */
   hurried(): number;
   saveInFlight(batches: Uint8Array[]): Promise<InFlightFile>;

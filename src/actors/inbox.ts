@@ -89,27 +89,39 @@ export class Inbox {
   overtake(): number {
     const { withBarrier, inHand, backlog } = this;
     if (withBarrier === undefined) return 0;
+    const overtaken = this.encode(inHand === undefined ? backlog : [inHand, ...backlog], this.handled);
+    if (overtaken === undefined) {
+      this.settled = withBarrier.barrier;
+      return 0;
+    }
+    this.overtaken = overtaken;
+    return this.takeBarrier(withBarrier);
+  }
+
+  /** Warns and returns undefined if a checkpoint cannot store them. */
+  encode(batches: readonly Batch[], handled: number): Uint8Array[] | undefined {
     try {
-      this.overtaken = encodeInFlight(inHand === undefined ? backlog : [inHand, ...backlog], this.handled);
+      return encodeInFlight(batches, handled);
     } catch (error) {
       // Within a thread, a record is not encoded, so it may be anything.
       if (!(error instanceof MillraceError)) throw error;
       const { notify, connector } = this.parts.context;
       const message = `Checkpoints wait behind its records, since they cannot store them. ${error.problem}`;
       notify({ kind: 'warning', step: connector.step, message });
-      this.settled = withBarrier.barrier;
-      return 0;
+      return undefined;
     }
-    return this.takeBarrier(withBarrier);
   }
 
-  /** `start` is the watermark at which the actor's snapshot stands, if it has any use for time. */
-  report(start: number = this.watermark): void {
+  /**
+   * `start` is the watermark at which the actor's snapshot stands, if it has any use for time. `unfinished` are
+   * encoded batches of records that it has taken, and has to be given again.
+   */
+  report(start: number = this.watermark, unfinished: readonly Uint8Array[] = []): void {
     const { context, groups, channels } = this.parts;
     const part = { ...groups, start, end: Math.max(start, this.watermark), highest: channels.highest };
     const report = (inFlight?: InFlightFile): void =>
       context.report({ kind: 'input', id: context.connector.step, parts: [{ ...part, inFlight }] });
-    const batches = this.overtaken.splice(0);
+    const batches = [...unfinished, ...this.overtaken.splice(0)];
     if (batches.length === 0) report();
     else context.tasks.after(context.saveInFlight(batches), report);
   }

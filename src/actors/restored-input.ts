@@ -2,7 +2,7 @@
 import { type Replay, replayOf } from '../checkpoint/in-flight.js';
 import { type StepSnapshot, snapshotOf } from '../checkpoint/snapshot.js';
 import { groupsOf, partitionOf } from '../core/key.js';
-import type { Step } from '../core/plan.js';
+import { inputsOf, isKeyed, type Step } from '../core/plan.js';
 import { inDealingOrder } from './source/dealt-splits.js';
 import { splitHash } from './source/emitter.js';
 import { isShuffled } from './topology.js';
@@ -38,9 +38,17 @@ export class RestoredInput {
     const { workers, load } = this;
     const groups = groupsOf(worker, workers);
     const all = snapshotOf(this.steps, 'input', step.id)?.parts ?? [];
-    const parts = all.filter(({ from, to }) => !isShuffled(step) || (from < groups.to && to > groups.from));
-    const readers = isShuffled(step) ? undefined : this.readers;
+    // A step without keys may have begun to be shuffled since, so any of its actors may have had this one's records.
+    const isByKey = isKeyed(step) && isShuffled(step);
+    const parts = all.filter(({ from, to }) => !isByKey || (from < groups.to && to > groups.from));
+    const readers = isPlacedByHash(step) ? undefined : this.readers;
     const owns = (hash: number): boolean => (readers?.get(hash) ?? partitionOf(hash, workers)) === worker;
     return replayOf({ parts, end: this.watermarkOf(step), groups, owns, load });
   }
+}
+
+/** Whether its records have all been shuffled, here or earlier, so that none is still on the worker that read it. */
+function isPlacedByHash(step: Step): boolean {
+  const inputs = inputsOf(step);
+  return isShuffled(step) || (inputs.length > 0 && inputs.every(({ from }) => isPlacedByHash(from)));
 }

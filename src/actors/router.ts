@@ -32,6 +32,9 @@ export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, co
     };
     return { outlet, push };
   }
+  if (edge.to.kind === 'async') {
+    return { outlet, push: (record) => outlet.push(partitionOf(cursor.hash, partitions), record, cursor.hash) };
+  }
   if (edge.to.kind === 'sink') return { outlet, push: routed(edge.to, outlet, host, partitions) };
   const gate = new Gate(edge, edge.to as KeyedStep, host, (tardy) => {
     cursor.time = TARDY_TIME;

@@ -101,7 +101,7 @@ export class SinkActor implements Actor {
 
   /** Once a barrier is on its way, even a full writer has to take the records before it. */
   private awaitsBarrier(writer: HeldWriter<unknown, unknown>): boolean {
-    if (!writer.isFull || this.context.begun() > this.lastPrepared) return false;
+    if (!writer.isFull || (this.context.barrier()?.checkpoint ?? 0) > this.lastPrepared) return false;
     if (!this.hasAskedForBarrier) this.context.notify({ kind: 'full' });
     this.hasAskedForBarrier = true;
     return true;

@@ -59,11 +59,19 @@ function kindOf(from: Step, to: Step, side: number): Edge['kind'] {
   // A window does not wait for an idle sender, so partials that it held back would come too late.
   const canIdle = timeOriginsOf(from).some((origin) => origin.kind === 'source' && origin.time?.idleMs !== Infinity);
   if (to.kind === 'window' && isCombinable(to) && !canIdle) return 'combined';
-  return from.kind === 'source' && isBlockSource(from.source) ? 'ordered' : 'shuffle';
+  return isParsedByAll(from) ? 'ordered' : 'shuffle';
 }
 
-/** Whether a step's records come to it by their key, or by a sink's route. */
+function isParsedByAll(step: Step): boolean {
+  return step.kind === 'source' && isBlockSource(step.source);
+}
+
+/**
+ * Whether a step's records come to it by their key, or by a sink's route. Those of an ordered `mapAsync` come by their
+ * split if all workers parse that, since their results could not be put in order again.
+ */
 export function isShuffled(step: Step): boolean {
+  if (step.kind === 'async') return step.isOrdered && step.inputs.some(({ from }) => isParsedByAll(from));
   if (step.kind === 'sink') return step.sink.route !== undefined;
   return isKeyed(step) && !(step.kind === 'process' && step.key.length === 0);
 }

@@ -28,6 +28,7 @@ import type { Operator } from '../operators/operator.js';
 import { CacheBudget } from '../state/cache-budget.js';
 import { PartitionState } from '../state/partition-state.js';
 import type { Actor, ActorContext, Poison } from './actor.js';
+import { AsyncActor } from './async-actor.js';
 import { Inbox } from './inbox.js';
 import { KeyedActor } from './keyed-actor.js';
 import { MergedChannels } from './merged-channels.js';
@@ -104,6 +105,10 @@ export class Wiring {
     const replay = await this.restoredInput.replayOf(step, this.options.worker);
     const inbox = this.inbox(step, replay, context);
     if (step.kind === 'sink') return [this.sink(step, inbox, context)];
+    if (step.kind === 'async') {
+      const parts = { inbox, output: this.output(step), context, watermark: replay.start };
+      return [{ step, actor: new AsyncActor(step, parts), reports: 1 }];
+    }
     if (step.kind !== 'rejects') return [await this.keyed(step, inbox, replay.start, context)];
     return [{ step, actor: new RejectsActor(inbox, this.output(step)), reports: 1 }];
   }

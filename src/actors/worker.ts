@@ -19,6 +19,7 @@ export interface WorkerHost {
   /** An actor may be able to make progress. */
   wake(): void;
   notify(notice: Notice): void;
+  outside?: ActorContext['outside'];
   fail(error: MillraceError): void;
   /** Every source on this worker has emitted all that it ever will. */
   sourcesEnded(): void;
@@ -34,7 +35,7 @@ export class Worker implements Participant, SourceSignals {
   private readonly abort = new AbortController();
   private openSources: number;
   private sourcesBehind = 0;
-  private begun = 0;
+  private barrier: Barrier | undefined;
   private hurried = 0;
   /** A barrier from another worker can arrive before this one hears of the checkpoint, and so can these. */
   private snapshots: StepSnapshot[] = [];
@@ -116,7 +117,7 @@ export class Worker implements Participant, SourceSignals {
   checkpoint(barrier: Barrier): Promise<StepSnapshot[]> {
     return new Promise((resolve) => {
       this.awaitingSnapshots = resolve;
-      this.begun = barrier.checkpoint;
+      this.barrier = barrier;
       for (const { lead } of this.placements) lead?.inject(barrier);
       this.deliverSnapshots();
       this.host.wake();
@@ -176,7 +177,8 @@ export class Worker implements Participant, SourceSignals {
         },
       },
       clock: host.clock,
-      begun: () => this.begun,
+      barrier: () => this.barrier,
+      outside: (call) => host.outside?.(call) ?? call,
       hurried: () => this.hurried,
       saveInFlight,
       notify: (notice) => host.notify(notice),

@@ -6,6 +6,7 @@ import type { Scalar } from '../core/key.js';
 import type { Reject } from '../core/reject.js';
 import type { ListState } from '../state/list-state.js';
 import type { Aggregators, Results } from './aggregators.js';
+import type { AsyncBatchOptions, AsyncOptions } from './async.js';
 import type { KeyedProcessSpec, ProcessSpec, Tables } from './process.js';
 import type { Slot, Slots } from './state.js';
 import type { AggregateRow, Fits, FitsExternal, LatestOptions, Patched, Table, TableOptions } from './table.js';
@@ -46,13 +47,21 @@ export interface SourceOptions<T> {
   bootstrap?: boolean;
 }
 
-/** Callbacks are synchronous, and never change a record. */
+/** Callbacks are synchronous, but for those of `mapAsync`, and never change a record. */
 export interface Stream<T> {
   map<U>(fn: (record: T) => U): Stream<U>;
   filter<U extends T>(fn: (record: T) => record is U): Stream<U>;
   filter(fn: (record: T) => boolean): Stream<T>;
   /** Gives any number of records for each one. They are all held in memory at once. */
   flatMap<U>(fn: (record: T) => Iterable<U>): Stream<U>;
+  /** Asks a service about each record. A restart repeats the calls since the last checkpoint, and those pending in it. */
+  mapAsync<U>(id: string, fn: (record: T, signal: AbortSignal) => PromiseLike<U>, options: AsyncOptions): Stream<U>;
+  /** The same with many records in a call, which gives a result for each, in their order. */
+  mapAsyncBatch<U>(
+    id: string,
+    fn: (records: T[], signal: AbortSignal) => PromiseLike<readonly U[]>,
+    options: AsyncBatchOptions,
+  ): Stream<U>;
   /** The records of both streams, in no set order. */
   union<U>(other: Stream<U>): Stream<T | U>;
   /** Brings together the records whose named fields are equal. */

@@ -14,6 +14,8 @@
  * any live input (`in-flight.ts`). A source finishes its read though its channels are full. Channels count as full
  * while their reader has a backlog, so checkpoint after checkpoint cannot pile one up.
  *
+ * The records of `mapAsync`'s pending calls are stored as in flight too, aligned or not (`actors/async-actor.ts`).
+ *
  * In at-least-once mode step 2 holds no channel, so a snapshot may include records that a restart reads again.
  *
  * One checkpoint runs at a time, and a barrier is never withdrawn. If its manifest cannot be published, the next
@@ -28,6 +30,8 @@ export interface Barrier {
   readonly isLast: boolean;
   /** Sources end their time just before it, which closes every window. */
   readonly drains: boolean;
+  /** Its checkpoint is of use only with nothing in flight, so unless it is hurried it waits for `mapAsync`'s calls. */
+  readonly settles: boolean;
 }
 
 export type Guarantee = 'exactly-once' | 'at-least-once';

@@ -23,6 +23,11 @@ export interface Completed {
 
 export type Reason = 'interval' | 'stop' | 'drain' | 'finish';
 
+export interface Purpose extends Pick<Barrier, 'settles'> {
+  readonly reason: Reason;
+  readonly isForSavepoint?: boolean;
+}
+
 export type Outcome =
   /** `hasOvertaken` says that some actor had work left at its snapshot. */
   | { readonly isComplete: true; readonly hasOvertaken: boolean }
@@ -48,10 +53,10 @@ export class Coordinator {
   /**
    * Commits end before the next checkpoint starts, so a manifest needs no output that an earlier one has committed.
    */
-  async checkpoint(reason: Reason, isForSavepoint: boolean = false): Promise<Outcome> {
+  async checkpoint({ reason, settles, isForSavepoint = false }: Purpose): Promise<Outcome> {
     const { workers, restored, attempt, publish } = this.parts;
     const checkpoint = ++this.begun;
-    const barrier = { checkpoint, isLast: reason !== 'interval', drains: reason === 'drain' };
+    const barrier = { checkpoint, isLast: reason !== 'interval', drains: reason === 'drain', settles };
     const steps = mergeSnapshots((await Promise.all(workers.map((worker) => worker.checkpoint(barrier)))).flat());
     const { run, origin } = restored;
     const inputs = steps.flatMap((step) => (step.kind === 'input' ? step.parts : []));

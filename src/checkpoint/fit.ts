@@ -75,7 +75,7 @@ function misfitsOf(snapshots: readonly StepSnapshot[], step: Step | undefined): 
     if (step !== undefined && isKeyed(step)) return stateMisfits(own, step);
     return [{ problem: 'it holds the state of a step that the job no longer has' }];
   }
-  if (step?.kind === (own?.kind ?? 'rejects')) return [];
+  if (own === undefined ? step?.kind === 'rejects' || step?.kind === 'async' : step?.kind === own.kind) return [];
   if (own?.kind === 'source') return [{ problem: 'it holds the position of a source that the job no longer has' }];
   const remedy = 'Run the job as it was and stop it before the change';
   if (own?.kind === 'sink' && own.prepared.length > 0) {

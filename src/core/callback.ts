@@ -18,6 +18,6 @@ function refusePromise(promise: Promise<unknown>): never {
   promise.catch(() => {}); // the error below is the one to report
   throw new MillraceError(
     'The callback returned a promise, but callbacks are synchronous. ' +
-      'Remove `async`, and do the waiting in a source or a sink.',
+      'Remove `async`, and do the waiting in mapAsync.',
   );
 }

@@ -29,6 +29,9 @@ export function durationMs(name: string, duration: unknown, sign: 'any' | 'not n
   return whole;
 }
 
+/** The longest delay that a timer takes. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
 /** The furthest instant from 1970 that a `Date` can hold. */
 export const MAX_TIME_MS = 8.64e15;
 

@@ -236,6 +236,19 @@ export interface ExternalLookupStep extends StatefulStepBase {
   readonly fn: LookupStep['fn'];
 }
 
+/** Calls the outside for its records. It has no state: calls that are pending at a barrier count as in flight. */
+export interface AsyncStep {
+  readonly kind: 'async';
+  readonly id: string;
+  readonly inputs: readonly Route[];
+  /** How many calls a worker may have begun and not yet emitted the results of. */
+  readonly concurrency: number;
+  readonly recordsPerCall: number;
+  readonly isOrdered: boolean;
+  /** Gives a result for each record. It has its own timeouts and retries, and gives up when `stop` aborts. */
+  call(records: readonly unknown[], stop: AbortSignal): Promise<readonly unknown[]>;
+}
+
 export interface SinkStep {
   readonly kind: 'sink';
   readonly id: string;
@@ -247,7 +260,7 @@ export interface SinkStep {
 
 /** A step with partitioned state. Only a `process` without keys takes its records without a shuffle. */
 export type KeyedStep = ProcessStep | WindowStep | JoinStep | TableStep | LookupStep | ExternalLookupStep;
-export type Step = SourceStep | RejectsStep | KeyedStep | SinkStep;
+export type Step = SourceStep | RejectsStep | KeyedStep | AsyncStep | SinkStep;
 
 export interface Plan {
   /** Each step comes after those that feed it. The rejects step is present only if something reads it. */

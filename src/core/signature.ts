@@ -112,6 +112,7 @@ export function outlineOf(plan: Plan): string {
     signature: isKeyed(step) ? signatureOf(step) : undefined,
     state: slotNamesOf(step),
     versions: isKeyed(step) ? [...versionsOf(step)] : undefined,
+    isOrdered: step.kind === 'async' && step.isOrdered,
     source: step.kind === 'source' && [isBlockSource(step.source), step.isBootstrap, { ...step.time, of: undefined }],
   }));
   return JSON.stringify(outline);

@@ -1,15 +1,16 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { needsBootstrap } from '../actors/topology.js';
-import { Coordinator, type Outcome, type Reason } from '../checkpoint/coordinator.js';
+import { Coordinator, type Outcome, type Purpose, type Reason } from '../checkpoint/coordinator.js';
 import { fitted } from '../checkpoint/fit.js';
 import { filesOf, type Manifest } from '../checkpoint/manifest.js';
+import { MAX_TIMER_MS } from '../core/duration.js';
 import { MillraceError, placed } from '../core/errors.js';
 import { groupsOf } from '../core/key.js';
 import { isKeyed, keeperOf } from '../core/plan.js';
 import { Deployment, type Launch } from './deployment.js';
 import { PORTS_FOLDER } from './ports/log-folders.js';
-import { MAX_TIMER_MS, type Requests, type SavepointRequest, timerDelay } from './requests.js';
+import { type Requests, type SavepointRequest, timerDelay } from './requests.js';
 import { HEALTHY_MS } from './restarts.js';
 import type { StartChoice } from './storage-thread.js';
 
@@ -82,12 +83,12 @@ export class Attempt {
   /** Resolves once the last checkpoint is committed. */
   async run(): Promise<Reason> {
     const { deployment, requests } = this;
-    const { ports, settings } = this.launch;
+    const { plan, ports, settings } = this.launch;
     const { everyMs, minPauseMs, alignedMs } = settings.checkpoint;
     const runningSince = performance.now();
     this.watchSources();
     for (let dueAt = runningSince + everyMs, notBefore = 0, pausedUntil = 0; ; ) {
-      const reason = this.hasInputEnded ? 'finish' : (requests.ending ?? 'interval');
+      const reason: Reason = this.hasInputEnded ? 'finish' : (requests.ending ?? 'interval');
       const { isCaughtUp } = this;
       const savepoints = requests.savepoints.length;
       const isAsked = reason !== 'interval' || isCaughtUp || savepoints > 0;
@@ -105,7 +106,8 @@ export class Attempt {
       }
       this.isSinkFull = false;
       ports.limitOutputs(mayOvertake);
-      const outcome = await this.checkpoint(reason, this.patienceMs(reason, isAsked), savepoints > 0);
+      const purpose = { reason, isForSavepoint: savepoints > 0, settles: isAsked || keeperOf(plan) !== undefined };
+      const outcome = await this.checkpoint(purpose, this.patienceMs(reason, isAsked));
       ports.limitOutputs(true);
       dueAt = now + everyMs;
       pausedUntil = performance.now() + minPauseMs;
@@ -159,13 +161,13 @@ export class Attempt {
     });
   }
 
-  private async checkpoint(reason: Reason, patienceMs: number, isForSavepoint: boolean): Promise<Outcome> {
+  private async checkpoint(purpose: Purpose, patienceMs: number): Promise<Outcome> {
     const { deployment } = this;
     const { board, settings } = this.launch;
     const { timeoutMs } = settings.checkpoint;
     const coordinator = this.coordinator!;
     board.beginCheckpoint();
-    const taking = coordinator.checkpoint(reason, isForSavepoint);
+    const taking = coordinator.checkpoint(purpose);
     const hurry = patienceMs > MAX_TIMER_MS ? undefined : setTimeout(() => coordinator.hurry(), patienceMs);
     const timeout = setInterval(() => this.noteFailure(timedOut('A checkpoint', timeoutMs)), timerDelay(timeoutMs));
     try {

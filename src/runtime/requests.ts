@@ -1,3 +1,4 @@
+import { MAX_TIMER_MS } from '../core/duration.js';
 import { MillraceError } from '../core/errors.js';
 
 export interface SavepointRequest {
@@ -5,9 +6,6 @@ export interface SavepointRequest {
   resolve(): void;
   reject(error: unknown): void;
 }
-
-/** The longest delay that a timer takes. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Node would run a timer with a longer delay at once. */
 export function timerDelay(durationMs: number): number {

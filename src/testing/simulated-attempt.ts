@@ -54,6 +54,7 @@ export class SimulatedAttempt implements WorkerHost {
   private isBootstrapping: boolean;
   private endedWorkers = 0;
   private caughtUpWorkers = 0;
+  private callsOutside = 0;
   private isWoken = false;
   private woken: (() => void) | undefined;
   private failure: { readonly error: unknown } | undefined;
@@ -80,6 +81,16 @@ export class SimulatedAttempt implements WorkerHost {
 
   notify(notice: Notice): void {
     this.parts.restarts.note(notice);
+  }
+
+  /** Time stands still while a call is under way. */
+  async outside<T>(call: Promise<T>): Promise<T> {
+    this.callsOutside++;
+    const outcome = await call;
+    this.callsOutside--;
+    this.wake();
+    await this.delay();
+    return outcome;
   }
 
   fail(error: unknown): void {
@@ -127,9 +138,7 @@ export class SimulatedAttempt implements WorkerHost {
   /** Sources that are not scripted may be waiting for real input. */
   async finish(): Promise<void> {
     for (await this.run(); this.endedWorkers < this.workers.length; await this.run()) {
-      await new Promise<void>((resolve) => {
-        this.woken = resolve;
-      });
+      await this.nextWake();
     }
     await this.checkpoint('finish');
     this.abandon();
@@ -226,12 +235,21 @@ export class SimulatedAttempt implements WorkerHost {
     for (const worker of this.workers) worker.flush();
     await setImmediate();
     if (this.isWoken || this.isBootstrapDue || this.parts.faults.release(true)) return false;
-    return !this.workers.some((worker) => worker.step());
+    if (this.workers.some((worker) => worker.step())) return false;
+    if (this.callsOutside === 0) return true;
+    await this.nextWake();
+    return false;
+  }
+
+  private nextWake(): Promise<void> {
+    return new Promise((resolve) => {
+      this.woken = resolve;
+    });
   }
 
   private beginCheckpoint(reason: Reason, mayHurry: boolean, onComplete?: () => void): void {
     this.taking = { mayHurry };
-    this.coordinator.checkpoint(reason).then(
+    this.coordinator.checkpoint({ reason, settles: reason !== 'interval' || onComplete !== undefined }).then(
       (outcome) => {
         this.taking = undefined;
         if (outcome.isComplete) {

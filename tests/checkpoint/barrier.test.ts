@@ -57,7 +57,7 @@ describe('the coordinator', () => {
       events.push('published');
     });
     const workers = [workerOf('a', events), workerOf('b', events)];
-    await new Coordinator({ workers, publish, restored, attempt: 'new' }).checkpoint(reason);
+    await new Coordinator({ workers, publish, restored, attempt: 'new' }).checkpoint({ reason, settles: false });
     expect(events).toEqual([`barrier 7 ${isLast}`, `barrier 7 ${isLast}`, 'published', 'commit a', 'commit b']);
     const steps = [{ kind: 'sink', id: 'out', prepared: ['a', 'b'] }];
     expect(publish).toHaveBeenCalledWith({ checkpoint: 7, id: 'new-7', run: 'run', isFinished, steps });
@@ -72,7 +72,7 @@ describe('the coordinator', () => {
       restored,
       attempt: 'new',
     });
-    expect(await coordinator.checkpoint('interval')).toEqual({ isComplete: false, error });
+    expect(await coordinator.checkpoint({ reason: 'interval', settles: false })).toEqual({ isComplete: false, error });
     expect(worker.commit).not.toHaveBeenCalled();
   });
 });

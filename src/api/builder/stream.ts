@@ -2,7 +2,9 @@ import { HOST_OUTPUT } from '../../connectors/host/output.js';
 import type { Sink } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { LEFT, type Route, type StatelessStep, type Step } from '../../core/plan.js';
+import type { AsyncBatchOptions } from '../async.js';
 import { checkKeyFields } from '../check.js';
+import { asyncStep } from './async.js';
 import type { Draft } from './draft.js';
 import { KeyedBuilder } from './keyed.js';
 import type { WindowedBuilder } from './windowed.js';
@@ -56,6 +58,14 @@ export class StreamBuilder {
     return this.#through('flatMap', fn);
   }
 
+  mapAsync(id: string, fn: unknown, options: AsyncBatchOptions): StreamBuilder {
+    return this.#async('mapAsync', id, fn, options);
+  }
+
+  mapAsyncBatch(id: string, fn: unknown, options: AsyncBatchOptions): StreamBuilder {
+    return this.#async('mapAsyncBatch', id, fn, options);
+  }
+
   union(other: unknown): StreamBuilder {
     if (!(other instanceof StreamBuilder) || other.#draft !== this.#draft) {
       throw new MillraceError(
@@ -94,6 +104,11 @@ export class StreamBuilder {
     return new OutputHandle(
       this.#draft.add(id, (id) => ({ kind: 'sink', id, inputs, sink: HOST_OUTPUT, isOutput: true })),
     );
+  }
+
+  #async(method: 'mapAsync' | 'mapAsyncBatch', id: string, fn: unknown, options: AsyncBatchOptions): StreamBuilder {
+    const step = this.#draft.add(id, (id) => asyncStep(method, { id, inputs: this.#routes }, fn, options));
+    return StreamBuilder.after(this.#draft, step);
   }
 
   #keyed(key: readonly string[]): KeyedBuilder {

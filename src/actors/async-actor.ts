@@ -1,0 +1,213 @@
+import { MillraceError, placed, show } from '../core/errors.js';
+import type { AsyncStep } from '../core/plan.js';
+import { BATCH_RECORDS, Batch } from '../mailbox/batch.js';
+import type { Actor, ActorContext } from './actor.js';
+import type { Inbox } from './inbox.js';
+import type { Output } from './output.js';
+
+/** A record, and the input's watermark just before it. */
+interface Item {
+  readonly record: unknown;
+  readonly time: number;
+  readonly hash: number;
+  readonly watermark: number;
+}
+
+interface Call {
+  readonly items: Item[];
+  /** The input's, just before its first record. */
+  readonly epoch: number;
+  outcome?: { readonly results: readonly unknown[] } | { readonly error: unknown };
+}
+
+export interface AsyncActorParts {
+  readonly inbox: Inbox;
+  readonly output: Output;
+  readonly context: ActorContext;
+  /** That of the checkpoint that it starts from. */
+  readonly watermark: number;
+}
+
+/**
+ * One worker's part of `mapAsync`. Later steps see time as it was before the oldest call whose results they lack. A
+ * barrier passes the calls: their records are stored as in flight, so a restart makes those calls again.
+ */
+export class AsyncActor implements Actor {
+  /** Those whose results have not been emitted, oldest first. */
+  private readonly calls = new Set<Call>();
+  /** Without order: those that have an outcome. */
+  private readonly answered = new Set<Call>();
+  /** The newest, while it gathers records. */
+  private gathering: Call | undefined;
+  /** How far the input has got. Its watermark stops short of the end. */
+  private readonly input = { watermark: -Infinity, hasEnded: false, epoch: 0, isIdle: false };
+  /** The checkpoint whose barrier has come out of the inbox and has yet to pass, or 0. */
+  private barrier = 0;
+  private hasUnstorableCalls = false;
+
+  constructor(
+    private readonly plan: AsyncStep,
+    private readonly parts: AsyncActorParts,
+  ) {
+    parts.output.cursor.watermark = parts.watermark;
+    this.advanceInput(parts.watermark);
+  }
+
+  step(): boolean {
+    const { inbox, output } = this.parts;
+    let progress = output.pump();
+    progress = this.emitAnswers() || progress;
+    if (this.barrier === 0) progress = this.takeInput() || progress;
+    if (this.barrier === 0 && inbox.isHurried) {
+      progress = inbox.readAhead() || progress;
+      this.barrier = inbox.overtake();
+    }
+    this.advanceOutput();
+    return (this.barrier !== 0 && this.passBarrier()) || progress;
+  }
+
+  flush(): void {
+    this.parts.output.flush();
+  }
+
+  private takeInput(): boolean {
+    const { inbox, output } = this.parts;
+    const { input } = this;
+    let progress = false;
+    while (this.barrier === 0 && !output.cursor.blocked) {
+      const batch = inbox.take();
+      if (batch === undefined) break;
+      const before = inbox.handled;
+      while (inbox.handled < batch.count && this.gather(batch, inbox.handled)) inbox.handled++;
+      progress ||= inbox.handled > before;
+      if (inbox.handled < batch.count) break;
+      progress = true;
+      this.advanceInput(batch.watermark);
+      input.epoch = Math.max(input.epoch, batch.epoch);
+      input.isIdle = batch.isIdle;
+      const isEmpty = batch.count === 0;
+      this.barrier = inbox.finish();
+      // Only records are bounded by the calls, and other actors need their turn.
+      if (isEmpty && this.gathering === undefined) break;
+    }
+    this.begin();
+    return progress;
+  }
+
+  /** Returns false if there is no room for the record. */
+  private gather({ records, times, hashes, watermarks, ceiling }: Batch, i: number): boolean {
+    const { calls, input, plan } = this;
+    if (this.gathering === undefined) {
+      if (calls.size >= plan.concurrency) return false;
+      this.gathering = { items: [], epoch: input.epoch };
+      calls.add(this.gathering);
+    }
+    this.advanceInput(Math.min(watermarks[i]!, ceiling));
+    input.isIdle = false;
+    const item = { record: records[i], time: times[i]!, hash: hashes[i]!, watermark: input.watermark };
+    if (this.gathering.items.push(item) === plan.recordsPerCall) this.begin();
+    return true;
+  }
+
+  private begin(): void {
+    const call = this.gathering;
+    if (call === undefined) return;
+    this.gathering = undefined;
+    const { tasks, outside, connector } = this.parts.context;
+    const records = call.items.map(({ record }) => record);
+    const outcome = this.plan.call(records, connector.signal).then(
+      (results) => ({ results }),
+      (error: unknown) => ({ error }),
+    );
+    tasks.after(outside(outcome), (known) => {
+      call.outcome = known;
+      if (!this.plan.isOrdered) this.answered.add(call);
+    });
+  }
+
+  private emitAnswers(): boolean {
+    const { calls, answered } = this;
+    const { cursor } = this.parts.output;
+    const before = calls.size;
+    for (const call of this.plan.isOrdered ? calls : answered) {
+      if (cursor.blocked || call.outcome === undefined) break;
+      for (const [i, item] of call.items.entries()) this.emit(item, call.outcome, i);
+      calls.delete(call);
+      answered.delete(call);
+    }
+    return calls.size < before;
+  }
+
+  private emit({ record, time, hash, watermark }: Item, outcome: NonNullable<Call['outcome']>, i: number): void {
+    const { output } = this.parts;
+    const { cursor } = output;
+    const step = this.plan.id;
+    if (this.plan.isOrdered && watermark > cursor.watermark) cursor.watermark = watermark;
+    cursor.time = time;
+    cursor.hash = hash;
+    cursor.isIdle = false;
+    if ('results' in outcome) {
+      output.emit(outcome.results[i]);
+      return;
+    }
+    const error = placed(outcome.error, { step, record: show(record) });
+    if (!output.divertsThrows || outcome.error instanceof MillraceError) throw error;
+    output.reject({ step, reason: 'threw', message: error.problem, record });
+  }
+
+  private advanceInput(watermark: number): void {
+    if (watermark === Infinity) this.input.hasEnded = true;
+    else if (watermark > this.input.watermark) this.input.watermark = watermark;
+  }
+
+  private advanceOutput(): void {
+    const { input } = this;
+    const { output } = this.parts;
+    const { cursor } = output;
+    const [oldest] = this.calls;
+    cursor.watermark = Math.max(cursor.watermark, (oldest?.items[0] ?? input).watermark);
+    cursor.epoch = (oldest ?? input).epoch;
+    cursor.isIdle = oldest === undefined && input.isIdle;
+    if (oldest !== undefined || !input.hasEnded || cursor.watermark === Infinity) return;
+    output.sendWatermark();
+    cursor.watermark = Infinity;
+  }
+
+  private passBarrier(): boolean {
+    const { inbox, output } = this.parts;
+    const unfinished = this.calls.size === 0 ? [] : this.storedCalls();
+    if (unfinished === undefined) return false;
+    output.sendBarrier(this.barrier);
+    inbox.report(output.cursor.watermark, unfinished);
+    this.barrier = 0;
+    this.hasUnstorableCalls = false;
+    return true;
+  }
+
+  /** Undefined while the barrier has to wait for them. */
+  private storedCalls(): Uint8Array[] | undefined {
+    const { inbox, context } = this.parts;
+    const heard = context.barrier();
+    const mayPass = context.hurried() >= this.barrier || (heard?.checkpoint === this.barrier && !heard.settles);
+    if (!mayPass || this.hasUnstorableCalls) return undefined;
+    const batches = batchesOf([...this.calls].flatMap(({ items }) => items));
+    batches.at(-1)!.watermark = this.input.watermark;
+    const stored = inbox.encode(batches, 0);
+    for (const batch of batches) batch.release();
+    this.hasUnstorableCalls = stored === undefined;
+    return stored;
+  }
+}
+
+function batchesOf(items: readonly Item[]): Batch[] {
+  const batches: Batch[] = [];
+  for (const [i, { record, time, hash, watermark }] of items.entries()) {
+    if (i % BATCH_RECORDS === 0) batches.push(Batch.acquire([], 0));
+    const batch = batches.at(-1)!;
+    batch.records.push(record);
+    batch.times[batch.count] = time;
+    batch.hashes[batch.count] = hash;
+    batch.watermarks[batch.count++] = watermark;
+  }
+  return batches;
+}

@@ -1,0 +1,19 @@
+import type { Duration } from '../core/duration.js';
+
+export interface AsyncOptions {
+  /** How many calls each worker may have under way. One counts until its results have been passed on. */
+  concurrency: number;
+  /** For each try. After it, the try's signal is aborted and the try has failed. */
+  timeout: Duration;
+  /** How many more tries follow a failure. The default is none. */
+  retries?: number;
+  /** The wait before the first retry, `'100ms'` by default. It doubles with each further one, up to 30 s. */
+  retryDelay?: Duration;
+  /** With `false`, each result is passed on when it comes, and not in the order of the records. */
+  ordered?: boolean;
+}
+
+export interface AsyncBatchOptions extends AsyncOptions {
+  /** The most records in a call. A call takes those that are waiting, and does not wait for more. */
+  size: number;
+}

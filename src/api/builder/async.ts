@@ -1,0 +1,102 @@
+/** `mapAsync` and `mapAsyncBatch`: their options, and the timeouts and retries around the user's function. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { checkChoice, checkCount, checkFunction, checkOptions } from '../../core/check.js';
+import { durationMs, MAX_TIMER_MS } from '../../core/duration.js';
+import { MillraceError, show } from '../../core/errors.js';
+import type { AsyncStep, Route } from '../../core/plan.js';
+import type { AsyncBatchOptions } from '../async.js';
+
+const NAMES = ['concurrency', 'timeout', 'retries', 'retryDelay', 'ordered'];
+const MAX_RETRY_DELAY_MS = 30_000;
+
+type Call = (input: unknown, signal: AbortSignal) => unknown;
+
+interface Patience {
+  readonly timeoutMs: number;
+  readonly retries: number;
+  readonly retryDelayMs: number;
+}
+
+export function asyncStep(
+  method: 'mapAsync' | 'mapAsyncBatch',
+  place: { readonly id: string; readonly inputs: readonly Route[] },
+  given: unknown,
+  options: AsyncBatchOptions,
+): AsyncStep {
+  const isBatched = method === 'mapAsyncBatch';
+  const fn = checkFunction<Call>(`The second argument of ${method}`, given);
+  checkOptions(method, options, isBatched ? [...NAMES, 'size'] : NAMES);
+  const patience = {
+    timeoutMs: Math.min(durationMs('`timeout`', options.timeout, 'positive'), MAX_TIMER_MS),
+    retries: checkCount('`retries`', options.retries ?? 0, 0),
+    retryDelayMs: durationMs('`retryDelay`', options.retryDelay ?? '100ms', 'not negative'),
+  };
+  return {
+    kind: 'async',
+    ...place,
+    concurrency: checkCount('`concurrency`', options.concurrency),
+    recordsPerCall: isBatched ? checkCount('`size`', options.size) : 1,
+    isOrdered: checkChoice('`ordered`', options.ordered, [true, false]),
+    async call(records, stop) {
+      const result = await withRetries((signal) => fn(isBatched ? [...records] : records[0], signal), patience, stop);
+      if (!isBatched) return [result];
+      if (Array.isArray(result) && result.length === records.length) return result;
+      const found = Array.isArray(result) ? `${result.length} results` : show(result);
+      throw new MillraceError(
+        `The function gave ${found} for ${records.length} records. Give an array with a result for each, in their order.`,
+      );
+    },
+  };
+}
+
+async function withRetries(
+  attempt: (signal: AbortSignal) => unknown,
+  patience: Patience,
+  stop: AbortSignal,
+): Promise<unknown> {
+  const { timeoutMs, retries, retryDelayMs } = patience;
+  for (
+    let retry = 0, delayMs = retryDelayMs;
+    ;
+    retry++, delayMs = Math.max(Math.min(2 * delayMs, MAX_RETRY_DELAY_MS), delayMs)
+  ) {
+    try {
+      return await withTimeout(attempt, timeoutMs, stop);
+    } catch (error) {
+      if (retry === retries) throw error;
+    }
+    await sleep(Math.min(delayMs, MAX_TIMER_MS), undefined, { signal: stop });
+  }
+}
+
+/** Settles in time even if `attempt` ignores its signal. */
+async function withTimeout(
+  attempt: (signal: AbortSignal) => unknown,
+  timeoutMs: number,
+  stop: AbortSignal,
+): Promise<unknown> {
+  const own = new AbortController();
+  let timer: NodeJS.Timeout | undefined;
+  let lastChance: NodeJS.Immediate | undefined;
+  let giveUp!: () => void;
+  try {
+    return await new Promise((resolve, reject) => {
+      giveUp = (): void => {
+        const advice = 'Check the service, or raise `timeout` or `retries`.';
+        const reason = stop.reason ?? new DOMException(`No answer came in ${timeoutMs} ms. ${advice}`, 'TimeoutError');
+        reject(reason);
+        own.abort(reason);
+      };
+      stop.addEventListener('abort', giveUp);
+      // If the thread has been busy, an answer may be waiting in a socket, which Node reads between the two.
+      timer = setTimeout(() => {
+        lastChance = setImmediate(giveUp);
+      }, timeoutMs);
+      Promise.resolve(attempt(own.signal)).then(resolve, reject);
+    });
+  } finally {
+    clearTimeout(timer);
+    clearImmediate(lastChance);
+    stop.removeEventListener('abort', giveUp);
+  }
+}
