@@ -54,6 +54,7 @@ export { type Duration, ms } from './core/duration.js';
 export { MillraceError } from './core/errors.js';
 export type { Scalar } from './core/key.js';
 export type { Reject } from './core/reject.js';
+export type { OpenStateStore, StateChange, StateEntry, StateStore } from './core/state-store.js';
 export type { CheckpointStorage } from './core/storage.js';
 export type { Evictor, Trigger, TriggerContext } from './core/window-spec.js';
 export type { AggregatingState, ReducingState } from './operators/process/handles.js';

@@ -20,7 +20,7 @@ import {
   type Step,
   sourcesOf,
 } from '../core/plan.js';
-import type { ChangeLog, SegmentRef, StateStore } from '../core/storage.js';
+import type { ChangeLog, PartitionStore, SegmentRef } from '../core/storage.js';
 import { Line } from '../mailbox/line.js';
 import type { Network } from '../mailbox/network.js';
 import { OrderedReceiver } from '../mailbox/ordered-receiver.js';
@@ -43,7 +43,7 @@ import { drivesTime, type Edge, edgesOf, leadOf, lineOf, pacePeersOf, peersOf } 
 
 /** Where one partition's state goes when it leaves the cache. */
 export interface PartitionStorage {
-  readonly store: StateStore;
+  readonly store: PartitionStore;
   readonly changeLog: ChangeLog;
 }
 

@@ -1,11 +1,14 @@
 import { mkdir, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { CheckpointStorage } from '../core/storage.js';
 import type { CheckpointFiles, FileReader, FileWriter } from './files.js';
 import { FolderFiles } from './folder-files.js';
 
 /** A user's `CheckpointStorage`, which lives on another thread. */
-export interface RemoteStorage extends Omit<CheckpointStorage, 'location' | 'write'> {
+export interface RemoteStorage {
+  list(): Promise<string[]>;
+  size(name: string): Promise<number>;
+  read(name: string, offset: number, sizeBytes: number): Promise<Uint8Array>;
+  remove(name: string): Promise<void>;
   /** Writes the local file at `path`. */
   upload(name: string, path: string): Promise<void>;
 }

@@ -27,6 +27,11 @@ const FLAGS: readonly Flag[] = [
     help: 'for cached state and mailboxes, over all workers (default: 1GB)',
   },
   {
+    flag: '--state-store <kind>',
+    path: ['stateStore'],
+    help: 'lmdb, or memory to fail rather than spill (default: lmdb)',
+  },
+  {
     flag: '--mailbox-memory <size>',
     path: ['mailboxMemory'],
     help: 'the part of that for mailboxes (default: a tenth)',
@@ -56,9 +61,9 @@ const FLAGS: readonly Flag[] = [
   },
   { flag: '--alignment <kind>', path: ['checkpoint', 'alignment'], help: 'auto, aligned or unaligned (default: auto)' },
   {
-    flag: '--checkpoint-storage <folder>',
+    flag: '--checkpoint-storage <place>',
     path: ['checkpoint', 'storage'],
-    help: 'keep checkpoints here, and not in --dir',
+    help: 'keep checkpoints in this folder or at s3://bucket/prefix, and not in --dir',
   },
   { flag: '--compress', path: ['checkpoint', 'compress'], help: 'deflate checkpoint files' },
   { flag: '--retain <count>', path: ['checkpoint', 'retain'], read: count, help: 'checkpoints to keep (default: 1)' },

@@ -71,6 +71,7 @@ export class Attempt {
     const begin = (): Promise<void> => deployment.unlessFailed(storage.open(owners));
     await ports.open({ restored, isNewHistory: restored.run === attempt, begin });
     this.completed = restored.checkpoint;
+    if (deployment.hostedState !== undefined) await deployment.unlessFailed(deployment.hostedState.open());
     await deployment.onEveryWorker((worker) => worker.recover(restored));
     await this.withSinks((worker) => worker.recommit());
     if (keeperOf(plan) !== undefined) await deployment.onEveryWorker((worker) => worker.loadKept());

@@ -1,4 +1,5 @@
 import type { Guarantee } from '../checkpoint/barrier.js';
+import { s3Storage } from '../connectors/s3/checkpoint-storage.js';
 import { checkChoice, checkCount, checkOptions, checkPath } from '../core/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError } from '../core/errors.js';
@@ -15,7 +16,7 @@ export interface CheckpointOptions {
   mode?: 'exactly-once' | 'at-least-once';
   /** Whether a barrier waits behind records or overtakes them. By default, `'auto'`, it waits for 100 ms. */
   alignment?: 'auto' | 'aligned' | 'unaligned';
-  /** A folder, or a storage of your own. The default is `checkpoints` in `dir`. */
+  /** A folder, `s3://bucket/prefix`, or a storage of your own. The default is `checkpoints` in `dir`. */
   storage?: string | CheckpointStorage;
   /** Deflates checkpoint files. It may differ from run to run. */
   compress?: boolean;
@@ -70,8 +71,11 @@ export function checkpointSettingsOf(given: Duration | false | CheckpointOptions
 
 function checkStorage(storage: string | CheckpointStorage): string | CheckpointStorage {
   if (typeof storage !== 'object' || storage === null) {
+    if (/^s3a?:\//i.test(storage)) return s3Storage(storage);
     if (/^\w{2,}:\/\//.test(storage)) {
-      throw new MillraceError("`storage` is a URL. Give it a folder's path, or a CheckpointStorage for that service.");
+      throw new MillraceError(
+        "`storage` is a URL. Give it a folder's path, s3://bucket/prefix, or a CheckpointStorage for that service.",
+      );
     }
     return checkPath('`storage`', storage, "a folder's path, or a CheckpointStorage");
   }

@@ -1,5 +1,5 @@
 /** Control calls between threads. */
-import type { MessagePort } from 'node:worker_threads';
+import { type MessagePort, receiveMessageOnPort } from 'node:worker_threads';
 import { type Endpoint, expose, type Remote, wrap } from 'comlink';
 import { type ErrorPlace, MillraceError, placed, show } from '../core/errors.js';
 
@@ -41,15 +41,41 @@ interface Dispatcher {
 /** Answers calls on `port` until it closes. A listening port also keeps the thread alive while it sleeps. */
 export function serve(service: object, port: MessagePort): void {
   const dispatcher: Dispatcher = {
-    async call(name, ...args) {
-      try {
-        return { value: await (service as Record<string, (...args: unknown[]) => unknown>)[name]!(...args) };
-      } catch (error) {
-        return { error: sendError(error) };
-      }
-    },
+    call: (name, ...args) => outcomeOf(service, name, args),
   };
   expose(dispatcher, port as unknown as Endpoint);
+}
+
+async function outcomeOf(service: object, name: string, args: unknown[]): Promise<Outcome<unknown>> {
+  try {
+    return { value: await (service as Record<string, (...args: unknown[]) => unknown>)[name]!(...args) };
+  } catch (error) {
+    return { error: sendError(error) };
+  }
+}
+
+/** One end of a channel whose caller blocks its thread until the answer comes. */
+export interface BlockingPort {
+  readonly port: MessagePort;
+  /** Shared by both ends. It is 1 while an answer waits in the port. */
+  readonly isAnswered: Int32Array;
+}
+
+export function serveBlocking(service: object, { port, isAnswered }: BlockingPort): void {
+  port.on('message', async ([name, args]: [string, unknown[]]) => {
+    port.postMessage(await outcomeOf(service, name, args));
+    Atomics.store(isAnswered, 0, 1);
+    Atomics.notify(isAnswered, 0);
+  });
+}
+
+/** The service must answer or fail in time by itself. Terminating the caller's thread ends the wait. */
+export function callBlocking<Result>({ port, isAnswered }: BlockingPort, name: string, ...args: unknown[]): Result {
+  port.postMessage([name, args]);
+  while (Atomics.exchange(isAnswered, 0, 0) === 0) Atomics.wait(isAnswered, 0, 0);
+  const outcome = receiveMessageOnPort(port)!.message as Outcome<Result>;
+  if ('error' in outcome) throw receiveError(outcome.error);
+  return outcome.value;
 }
 
 /** A call to a thread that has died never settles, so callers race these against that death. */

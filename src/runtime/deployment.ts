@@ -10,6 +10,7 @@ import { outlineOf } from '../core/signature.js';
 import { allocateNetwork } from '../mailbox/network.js';
 import { type Calls, connect, receiveError, serve } from './control.js';
 import { STORAGE_HEAP } from './heap.js';
+import { HostedState } from './hosted-state.js';
 import { hostedStorage } from './hosted-storage.js';
 import type { JobFolder } from './job-folder.js';
 import type { Settings } from './options.js';
@@ -46,6 +47,9 @@ export class Deployment {
   /** Resolves once every bootstrap source has been read to its present end. */
   readonly sourcesCaughtUp: Promise<unknown>;
 
+  /** If the user has a state store of their own. */
+  readonly hostedState: HostedState | undefined;
+
   private readonly failure = new AbortController();
   private readonly closing = new AbortController();
   private readonly board: StatusBoard;
@@ -64,6 +68,11 @@ export class Deployment {
     const died = (error: unknown): void => this.fail(deathOf(error));
     const toStorage = Array.from({ length: workers }, () => new MessageChannel());
     const network = allocateNetwork(layoutOf(plan, workers), settings.mailboxBytes);
+
+    setMaxListeners(0, this.closing.signal);
+    if (typeof settings.stateStore === 'object') {
+      this.hostedState = new HostedState(settings.stateStore, this.closing.signal, hostedLimitMs(settings));
+    }
 
     const resourceLimits = settings.heap;
     this.workerThreads = new Threads({ file: './worker-thread.js', count: workers, resourceLimits, died });
@@ -117,6 +126,7 @@ export class Deployment {
     for (const port of this.workerPorts) port.close();
     await this.workerThreads.terminate();
     // A failure of these only leaves work for the next start.
+    if (this.hostedState !== undefined) await briefly(this.hostedState.close().catch(() => {}));
     if (stores !== undefined) await briefly(this.storage.finish().catch(() => {}));
     if (stores === 'kept') await Promise.race([this.storage.syncStores().catch(() => {}), this.storageEnded]);
     this.closing.abort(new Error('The job is closing.'));
@@ -136,17 +146,14 @@ export class Deployment {
   }
 
   private startStorage({ settings, folder }: Launch, workers: MessagePort[]): Calls<StorageService> {
-    const { storage, compresses, retain, timeoutMs, tolerate } = settings.checkpoint;
+    const { storage, compresses, retain } = settings.checkpoint;
     const { root, checkpoints, evicted, spool } = folder;
     const { port1, port2: main } = new MessageChannel();
     this.storagePorts.push(port1);
     let hosted: StorageTask['hosted'];
     if (typeof storage === 'object') {
       const channel = new MessageChannel();
-      setMaxListeners(0, this.closing.signal);
-      // While the job runs, its checkpoints give up first.
-      const limitMs = timeoutMs * (tolerate + 2);
-      serve(hostedStorage(storage, this.closing.signal, limitMs), channel.port1);
+      serve(hostedStorage(storage, this.closing.signal, hostedLimitMs(settings)), channel.port1);
       this.storagePorts.push(channel.port1);
       hosted = { location: storage.location, port: channel.port2 };
     }
@@ -180,8 +187,10 @@ export class Deployment {
     const { jobPath, params, plan, settings, board, restarts } = launch;
     const control = new MessageChannel();
     const events = new MessageChannel();
+    const storePorts = this.hostedState?.connectWorker();
     const task: WorkerTask = {
       ...own,
+      store: storePorts ?? (settings.stateStore as 'lmdb' | 'memory'),
       jobPath,
       params,
       settings: settings.worker,
@@ -191,11 +200,17 @@ export class Deployment {
       control: control.port2,
       events: events.port2,
     };
-    this.workersEnded.push(this.workerThreads.run(task, [task.control, task.events, task.storage]));
+    const toStore = storePorts === undefined ? [] : [storePorts.later, storePorts.now.port];
+    this.workersEnded.push(this.workerThreads.run(task, [task.control, task.events, task.storage, ...toStore]));
     this.workers.push(connect(control.port1));
     this.workerPorts.push(control.port1, events.port1);
     serve(listener, events.port1);
   }
+}
+
+/** How long a call to a user's storage or store may take. While the job runs, its checkpoints give up first. */
+function hostedLimitMs({ checkpoint }: Settings): number {
+  return checkpoint.timeoutMs * (checkpoint.tolerate + 2);
 }
 
 /** Resolves with undefined if `work` takes too long. */

@@ -12,7 +12,7 @@ const OWN_MODULE =
   'Put the job in a module of its own, with `export default job(import.meta.url, ...)`, and start it from another. ' +
   'If you bundle, make that module a separate entry point and mark it and `millrace` as external.';
 
-const CONNECTORS = ['duckdb', 'kafka', 'paimon', 'parquet', 'postgres', 'redis'];
+const CONNECTORS = ['duckdb', 'kafka', 'paimon', 'parquet', 'postgres', 'redis', 's3'];
 
 /** How jiti words a syntax error: its kind, the message, and the place with a column from 0. */
 const PARSE_ERROR = /^(?:ParseError|TRANSFORM_ERROR): (.*?)\s*\n (.+):(\d+):(\d+)$/s;

@@ -4,6 +4,7 @@ import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError, show } from '../core/errors.js';
 import { KEY_GROUPS } from '../core/key.js';
 import { keeperOf, type Plan } from '../core/plan.js';
+import type { StateStore } from '../core/state-store.js';
 import { type CheckpointOptions, type CheckpointSettings, checkpointSettingsOf } from './checkpoint-options.js';
 import { usableCores } from './cores.js';
 import { heapOf } from './heap.js';
@@ -16,6 +17,8 @@ export interface RunOptions {
   workers?: number;
   /** For cached state, mailboxes, combining and sinks' buffers, over all workers. The default is `'1GB'`. */
   memory?: `${number}${'MB' | 'GB'}`;
+  /** Where state goes that does not fit in `memory`: by default to LMDB in `dir`. With `'memory'` the job fails. */
+  stateStore?: 'lmdb' | 'memory' | StateStore;
   /** The part of `memory` that mailboxes between workers may take. The default is a tenth, and the most is half. */
   mailboxMemory?: `${number}${'KB' | 'MB' | 'GB'}`;
   /** How long a busy worker lets a record wait for its batch to fill. The default is `'10ms'`. */
@@ -49,6 +52,7 @@ export interface WorkerSettings {
 export interface Settings {
   readonly dir: string | undefined;
   readonly worker: WorkerSettings;
+  readonly stateStore: 'lmdb' | 'memory' | StateStore;
   readonly heap: ResourceLimits;
   /** For all the job's rings. */
   readonly mailboxBytes: number;
@@ -61,7 +65,7 @@ export interface Settings {
 
 const NAMES = [
   ...['dir', 'workers', 'memory', 'mailboxMemory', 'bufferTimeout', 'checkpoint', 'restart', 'onThrow'],
-  ...['from', 'fromCheckpoint', 'discard', 'params'],
+  ...['stateStore', 'from', 'fromCheckpoint', 'discard', 'params'],
 ];
 
 // What these leave of `memory` is for arrays while they grow, and for changes on their way to storage.
@@ -109,6 +113,7 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
       mode: checkpoint.mode,
       onThrow: checkChoice('`onThrow`', options.onThrow, ['restart', 'reject']),
     },
+    stateStore: checkStateStore(options.stateStore),
     heap: heapOf(memoryBytes / workers),
     mailboxBytes,
     checkpoint,
@@ -117,6 +122,13 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
     fromCheckpoint: fromCheckpoint === undefined ? undefined : checkCount('`fromCheckpoint`', fromCheckpoint, 0),
     discard: [...discard],
   };
+}
+
+function checkStateStore(store: RunOptions['stateStore']): Settings['stateStore'] {
+  if (store === undefined || store === 'lmdb' || store === 'memory') return store ?? 'lmdb';
+  if (typeof store?.location === 'string' && typeof store.open === 'function') return store;
+  // It may be a URL or an object with credentials, so it is not shown.
+  throw new MillraceError("Give `stateStore` 'lmdb', 'memory', or a StateStore, which has location and open.");
 }
 
 /** What only the job can show to be wrong with the settings. */

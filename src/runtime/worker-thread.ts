@@ -17,11 +17,14 @@ import { MillraceError } from '../core/errors.js';
 import type { HostLink } from '../core/host.js';
 import type { Plan } from '../core/plan.js';
 import { outlineOf } from '../core/signature.js';
-import type { SegmentRef } from '../core/storage.js';
+import type { PartitionStore, SegmentRef } from '../core/storage.js';
 import { BATCH_RECORDS } from '../mailbox/batch.js';
 import { Network, type NetworkMemory } from '../mailbox/network.js';
 import { LmdbStore } from '../state/lmdb/store.js';
+import { NO_STORE } from '../state/no-store.js';
+import { OwnStore, type StoreLink } from '../state/own-store.js';
 import { type Calls, connect, type SentError, sendError, serve } from './control.js';
+import { linkOver, type StorePorts } from './hosted-state.js';
 import { loadJob } from './load-job.js';
 import type { WorkerSettings } from './options.js';
 import { answererOf } from './ports/answers.js';
@@ -43,6 +46,7 @@ export interface WorkerTask {
   readonly control: MessagePort;
   readonly events: MessagePort;
   readonly storage: MessagePort;
+  readonly store: 'lmdb' | 'memory' | StorePorts;
 }
 
 /** What a worker tells the main thread unasked, and asks of it. */
@@ -57,6 +61,7 @@ export class WorkerService {
   private readonly events: Calls<WorkerEvents>;
   private readonly storage: Calls<StorageService>;
   private readonly stores: LmdbStore[] = [];
+  private readonly store: 'lmdb' | 'memory' | StoreLink;
   private plan: Plan | undefined;
   private worker: Worker | undefined;
   private scheduler: Scheduler | undefined;
@@ -65,6 +70,7 @@ export class WorkerService {
   constructor(private readonly task: WorkerTask) {
     this.events = connect(task.events);
     this.storage = connect(task.storage);
+    this.store = typeof task.store === 'string' ? task.store : linkOver(task.store);
   }
 
   async load(): Promise<void> {
@@ -167,14 +173,8 @@ export class WorkerService {
   private async openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): Promise<PartitionStorage> {
     const { storage } = this;
     const { partition, path } = await storage.openPartition(owner, segments);
-    const store = new LmdbStore(path, {
-      open: (mayReuse) => storage.openStore(partition, mayReuse),
-      write: (runs) => storage.write(partition, runs),
-      mark: (checkpoint) => storage.mark(partition, checkpoint),
-    });
-    this.stores.push(store);
     return {
-      store,
+      store: await this.storeOf(partition, path),
       changeLog: {
         restore: (isStoreReused) => storage.restore(partition, isStoreReused),
         append: (runs) => storage.append(partition, runs),
@@ -182,6 +182,22 @@ export class WorkerService {
         noteWriteBack: (stage) => storage.noteWriteBack(partition, stage),
       },
     };
+  }
+
+  private async storeOf(partition: number, path: string): Promise<PartitionStore> {
+    const { storage, store } = this;
+    if (store !== 'lmdb') {
+      // That removes any LMDB of an earlier run.
+      await storage.openStore(partition, false);
+      return store === 'memory' ? NO_STORE : new OwnStore(partition, store);
+    }
+    const lmdb = new LmdbStore(path, {
+      open: (mayReuse) => storage.openStore(partition, mayReuse),
+      write: (runs) => storage.write(partition, runs),
+      mark: (checkpoint) => storage.mark(partition, checkpoint),
+    });
+    this.stores.push(lmdb);
+    return lmdb;
   }
 }
 

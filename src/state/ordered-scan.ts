@@ -3,7 +3,7 @@
  * eviction moves a key out of. So a scan is only a number, holds nothing, and meets each lasting row exactly once.
  */
 import { Key } from '../core/key.js';
-import type { StateStore } from '../core/storage.js';
+import type { PartitionStore } from '../core/storage.js';
 import { entryKey } from './runs.js';
 import { Peeked, type StateTable } from './state-table.js';
 import { END_OF_ORDER, storeOrderOf } from './store-order.js';
@@ -16,7 +16,7 @@ const LEAST_SHARE = 1 / 128;
 /** Visits the page that starts at `from`, and returns where the next does: `END_OF_ORDER` after the last. */
 export function scanPage(
   table: StateTable,
-  store: StateStore,
+  store: PartitionStore,
   from: number,
   visit: (key: Key, entry: Peeked) => void,
 ): number {

@@ -1,6 +1,6 @@
 import { invariant } from '../core/errors.js';
 import { Key } from '../core/key.js';
-import type { ChangeLog, SegmentRef, StateStore, TableId } from '../core/storage.js';
+import type { ChangeLog, PartitionStore, SegmentRef, TableId } from '../core/storage.js';
 import type { Tasks } from '../core/tasks.js';
 import type { CacheBudget } from './cache-budget.js';
 import { KeyTable } from './key-table.js';
@@ -28,7 +28,7 @@ export interface PartitionOptions {
   readonly slots: readonly string[];
   /** This partition's part of the checkpoint that it starts from. */
   readonly segments: readonly SegmentRef[];
-  readonly store: StateStore;
+  readonly store: PartitionStore;
   readonly changeLog: ChangeLog;
   readonly budget: CacheBudget;
   readonly tasks: Tasks;
@@ -63,7 +63,7 @@ interface Capture {
  * a capture runs; if the cache fills meanwhile, the actor waits.
  */
 export class PartitionState implements TableHome {
-  readonly store: StateStore;
+  readonly store: PartitionStore;
   readonly log: RunWriter = new RunWriter();
   sizeBytes = 0;
   isChanged = false;

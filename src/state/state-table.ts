@@ -2,7 +2,7 @@ import { decodeValue, encodeValue } from '../core/codec/value.js';
 import { weighValue } from '../core/codec/weigh.js';
 import { placed, show } from '../core/errors.js';
 import { decodeKey, Key } from '../core/key.js';
-import type { StateStore, TableId } from '../core/storage.js';
+import type { PartitionStore, TableId } from '../core/storage.js';
 import { KeyTable } from './key-table.js';
 import { RowSet } from './row-set.js';
 import { DELETED_VALUE, doubleAt, entryKey, entryValue, type RunWriter } from './runs.js';
@@ -54,7 +54,7 @@ export class Peeked {
 
 /** What the tables of one partition share. */
 export interface TableHome {
-  readonly store: StateStore;
+  readonly store: PartitionStore;
   /** Changes on their way into the next checkpoint to be sealed. */
   readonly log: RunWriter;
   /** What all the tables take together. Each keeps its own part up to date. */

@@ -2,7 +2,7 @@
 import type { CheckpointFiles, FileReader, FileWriter } from '../checkpoint/files.js';
 import { checkpointId } from '../checkpoint/manifest.js';
 import { Key } from '../core/key.js';
-import type { StateStore, TableId } from '../core/storage.js';
+import type { PartitionStore, TableId } from '../core/storage.js';
 import { DROP, entryKey, isDeleted, nextEntry, runsIn } from '../state/runs.js';
 import { storeOrderOf } from '../state/store-order.js';
 
@@ -65,7 +65,7 @@ export interface MemoryStoreParts {
   readonly delay: Delay;
 }
 
-export class MemoryStore implements StateStore {
+export class MemoryStore implements PartitionStore {
   private tables: Tables = new Map();
 
   constructor(private readonly parts: MemoryStoreParts) {}

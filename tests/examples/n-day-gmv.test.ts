@@ -9,6 +9,8 @@ import { CONDITIONS } from './conditions.js';
 type Order = { buyer: string; category: string; cents: number; at: number };
 
 const DAYS = 3;
+/** In a simulation, sinks connect to nothing. */
+const PARAMS = { days: DAYS, redisUrl: 'redis://127.0.0.1' };
 const midnight = (day: number): number => Date.parse('2026-03-01T00:00:00+08:00') + day * ms('1d');
 const noon = (day: number): number => midnight(day) + ms('12h');
 const dayOf = (at: number): number => Math.floor((at - midnight(0)) / ms('1d'));
@@ -25,7 +27,7 @@ function totalsAt(at: number, orders: readonly Order[]): object {
 
 describe.each(CONDITIONS)('with %j', (conditions) => {
   function shop(now: number) {
-    const sim = simulate(gmvJob, { now, params: { days: DAYS }, ...conditions });
+    const sim = simulate(gmvJob, { now, params: PARAMS, ...conditions });
     const { orders, visits, gmv } = sim.ports;
     const taken = () => gmv.take().map(({ totals }) => Object.fromEntries(totals));
     /** What one event gives rise to, with a crash on the way. */
@@ -98,7 +100,7 @@ describe.each(CONDITIONS)('with %j', (conditions) => {
         at: midnight(0) + n * ms('3h') + 1,
       }));
       const visits = range(360).map((n) => ({ buyer: buyers[random(buyers.length)]!, at: midnight(0) + n * ms('2h') }));
-      const sim = simulate(gmvJob, { now: end, params: { days: DAYS }, ...conditions });
+      const sim = simulate(gmvJob, { now: end, params: PARAMS, ...conditions });
       sim.ports.orders.push(...orders);
       if (pace === 'with the visits') sim.ports.visits.push(...visits);
       else {

@@ -126,7 +126,7 @@ test.each<[object, string]>([
   [{ checkpoint: { tolerate: -1 } }, '`tolerate`'],
   [{ checkpoint: { storage: '' } }, '`storage`'],
   [{ checkpoint: { storage: null } }, '`storage`'],
-  [{ checkpoint: { storage: 's3://bucket' } }, '`storage` is a URL'],
+  [{ checkpoint: { storage: 'gs://bucket' } }, '`storage` is a URL'],
   [{ checkpoint: { storage: { location: 'here', list() {} } } }, '`storage` has no `write`'],
   [{ restart: true }, '`restart`'],
   [{ restart: null }, '`restart`'],

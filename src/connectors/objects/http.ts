@@ -19,6 +19,7 @@ export interface HttpRequest {
 
 export interface HttpReply {
   readonly status: number;
+  readonly etag?: string | undefined;
   /** Owns its whole buffer. */
   readonly body: Uint8Array;
 }
@@ -45,7 +46,7 @@ export function exchange(asked: HttpRequest): Promise<HttpReply> {
     outgoing.on('response', (incoming) => {
       const status = incoming.statusCode!;
       readAll(incoming, expectsFile && status < 300 ? Infinity : MAX_DOCUMENT_BYTES).then((bytes) => {
-        resolve({ status, body: bytes });
+        resolve({ status, etag: incoming.headers.etag, body: bytes });
         // A server that refuses an upload may never read the rest of it.
         if (!outgoing.writableFinished) outgoing.destroy();
       }, fail);

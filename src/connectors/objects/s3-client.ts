@@ -2,7 +2,7 @@
  * Signs and sends requests to one bucket, and tries again while a fault may pass. An outage ends in an error with a
  * cause, which restarts a job. A refusal has no cause.
  */
-import { createHash } from 'node:crypto';
+import { subtle } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsV4Signer } from 'aws4fetch';
@@ -24,7 +24,7 @@ export interface RetryPolicy {
 export interface S3Request {
   /** What follows "Cannot" in a message. */
   readonly action: string;
-  readonly method: 'GET' | 'PUT' | 'DELETE';
+  readonly method: 'GET' | 'PUT' | 'POST' | 'DELETE';
   /** Left out for a request to the bucket itself. */
   readonly key?: string;
   readonly query?: Readonly<Record<string, string>>;
@@ -67,10 +67,8 @@ export class S3Client {
   /** The first reply that another attempt would not change. After an abort, throws the signal's reason. */
   async send(request: S3Request): Promise<HttpReply> {
     const { attempts, firstWaitMs, maxWaitMs } = this.retry;
-    // With the hash signed, the service refuses bytes that were damaged on the way.
-    const hash = createHash('sha256')
-      .update(request.body ?? '')
-      .digest('hex');
+    // With the hash signed, the service refuses bytes that were damaged on the way. This digest blocks no thread.
+    const hash = Buffer.from(await subtle.digest('SHA-256', request.body ?? new Uint8Array(0))).toString('hex');
     for (let attempt = 1; ; attempt++) {
       this.signal?.throwIfAborted();
       let cause: Error;

@@ -1,4 +1,5 @@
 /** What an S3 store is told, checked before any request. A value that is refused is never shown: it may be a secret. */
+import { checkOptions } from '../../core/check.js';
 import { MillraceError } from '../../core/errors.js';
 import { isPlainPath } from './paths.js';
 
@@ -39,6 +40,11 @@ const VARIABLES: Record<keyof S3Options, readonly string[]> = {
   secretAccessKey: ['AWS_SECRET_ACCESS_KEY'],
   sessionToken: ['AWS_SESSION_TOKEN'],
 };
+
+/** A misspelt one would give way to the environment's in silence. */
+export function checkS3Options(name: string, options: unknown): void {
+  checkOptions(name, options, Object.keys(VARIABLES));
+}
 
 /** The prefix is taken as written, with no percent-decoding, as Hadoop and the AWS command line take it. */
 export function placeOf(location: string): S3Place {

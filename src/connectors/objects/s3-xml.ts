@@ -1,4 +1,4 @@
-/** The two documents that S3 answers with: an error, and a page of a listing. */
+/** The documents that S3 answers with: an error, a page of a listing, and the start of an upload. */
 import { parseXml, XmlElement } from '@rgrove/parse-xml';
 import type { StoredObject } from './store.js';
 
@@ -18,6 +18,10 @@ export interface ListingPage {
 export function faultOf(body: Uint8Array): S3Fault {
   const root = rootOf(body, 'Error');
   return { code: textOf(root, 'Code'), message: textOf(root, 'Message') };
+}
+
+export function uploadIdOf(body: Uint8Array): string | undefined {
+  return textOf(rootOf(body, 'InitiateMultipartUploadResult'), 'UploadId') || undefined;
 }
 
 /** Undefined unless it is a listing with nothing amiss, since one that lacks a file can do harm. */

@@ -1,8 +1,10 @@
 /** An object store under a prefix of an S3 bucket. The service must honour `If-None-Match: *` on a PUT. */
+import { buffer } from 'node:stream/consumers';
 import type { MillraceError } from '../../core/errors.js';
 import type { HttpReply } from './http.js';
 import { checkPath, checkRange, isPlainPath, prefixOf } from './paths.js';
 import { type RetryPolicy, S3Client, type S3Request } from './s3-client.js';
+import { PART_BYTES, uploadInParts } from './s3-parts.js';
 import { placeOf, type S3Options, settingsOf } from './s3-settings.js';
 import { faultOf, type ListingPage, pageOf } from './s3-xml.js';
 import type { ByteRange, ObjectStore, StoredObject } from './store.js';
@@ -59,6 +61,19 @@ export class S3Store implements ObjectStore {
     const request = { ...this.requestFor('write', 'PUT', path), body: bytes };
     const reply = await this.client.send(request);
     if (!isSuccess(reply)) throw await this.writeRefusal(request, reply);
+  }
+
+  /** As `write`, with one part of the file in memory at a time. */
+  async upload(path: string, chunks: AsyncIterable<Uint8Array>, sizeBytes: number): Promise<void> {
+    if (sizeBytes <= PART_BYTES) return this.write(path, await buffer(chunks));
+    return uploadInParts(this.client, this.requestFor('write', 'PUT', path), chunks, sizeBytes);
+  }
+
+  /** Undefined if there is no such file. */
+  async size(path: string): Promise<number | undefined> {
+    const { action, key } = this.requestFor('find', 'GET', path);
+    const [first] = (await this.page(action, key!, undefined)).objects.filter((object) => object.path === key);
+    return first?.sizeBytes;
   }
 
   async create(path: string, bytes: Uint8Array): Promise<boolean> {

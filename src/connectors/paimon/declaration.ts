@@ -1,8 +1,10 @@
 /** What a program says of a table. It makes the table if there is none, and is held against the one that there is. */
+
 import { checkOptions } from '../../core/check.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { openStore } from '../objects/open.js';
 import type { S3Options } from '../objects/s3.js';
+import { checkS3Options } from '../objects/s3-settings.js';
 import { createdAs, TYPE_NAMES } from './columns.js';
 import { TableFolder } from './folder.js';
 import {
@@ -44,8 +46,7 @@ export class Declaration {
       throw new MillraceError(`paimon() needs a folder's path or an s3:// URL, not ${show(path)}.`);
     checkOptions('paimon()', given, ['columns', 'key', 'partitionBy', 'options', 's3']);
     const { columns, key, partitionBy, options = {}, s3 } = given;
-    // Its names alone, since a value may be a secret.
-    checkOptions('`s3`', { ...s3 }, ['endpoint', 'region', 'accessKeyId', 'secretAccessKey', 'sessionToken']);
+    checkS3Options('`s3`', s3 ?? {});
     this.location = openStore(path, { s3 }).location;
     this.#path = /^s3/i.test(this.location) ? path : this.location;
     this.#s3 = s3;

@@ -3,13 +3,14 @@
  * deadlocks the process, and workers run user code.
  */
 import type { Key } from '../../core/key.js';
-import type { StateStore, TableId } from '../../core/storage.js';
+import type { PartitionStore, TableId } from '../../core/storage.js';
 import { bytesOf } from '../runs.js';
-import { type Database, openDatabase, storeKey, tableRange } from './database.js';
+import { storeKey, tableRange } from '../store-key.js';
+import { type Database, openDatabase } from './database.js';
 
 const SCAN_ENTRIES = 256;
 
-export class LmdbStore implements StateStore {
+export class LmdbStore implements PartitionStore {
   private database: Database | undefined;
   private entry = new Int32Array(0);
   private entryBytes: Buffer = bytesOf(this.entry);
@@ -17,7 +18,7 @@ export class LmdbStore implements StateStore {
   /** `writer` leads to an `LmdbWriter` on the same path. */
   constructor(
     private readonly path: string,
-    private readonly writer: Pick<StateStore, 'open' | 'write' | 'mark'>,
+    private readonly writer: Pick<PartitionStore, 'open' | 'write' | 'mark'>,
   ) {}
 
   async open(mayReuse: boolean): Promise<TableId[] | undefined> {

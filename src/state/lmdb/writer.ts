@@ -4,8 +4,9 @@ import { Key } from '../../core/key.js';
 import type { TableId } from '../../core/storage.js';
 import { bytesOf, DROP, entryKey, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../runs.js';
 import { Scratch } from '../scratch.js';
+import { storeKey, tableRange } from '../store-key.js';
 import { storeOrderOf } from '../store-order.js';
-import { type Database, openDatabase, storeKey, tableRange, tablesIn } from './database.js';
+import { type Database, openDatabase, tablesIn } from './database.js';
 import { claim, isTrusted, removeStore, settle } from './origin.js';
 import { UndoLog } from './undo-log.js';
 

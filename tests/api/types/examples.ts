@@ -11,7 +11,7 @@ type Same<A, B> = (<X>() => X extends A ? 1 : 2) extends <X>() => X extends B ? 
 const row = simulate(lastOrder, { now: 0 }).ports.lastOrder.get({ buyer: 'b', seller: 's' });
 true satisfies Same<typeof row, { buyer: string; seller: string; lastPaidAt: number | null } | undefined>;
 
-const answers = simulate(gmv, { now: 0, params: { days: 7 } }).ports.gmv.take();
+const answers = simulate(gmv, { now: 0, params: { days: 7, redisUrl: '' } }).ports.gmv.take();
 true satisfies Same<typeof answers, { buyer: string; totals: Map<string, { orders: number; cents: number }> }[]>;
 
 const month = await (await start(uv)).ports.live.get({ site: 's', month: '2026-01' });

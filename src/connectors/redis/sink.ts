@@ -1,0 +1,83 @@
+import { crc32 } from 'node:zlib';
+import type { Redis } from 'ioredis';
+import { unlessAborted } from '../../core/abort.js';
+import { checkFunction, checkOptions } from '../../core/check.js';
+import type { Sink } from '../../core/connector.js';
+import { type Duration, durationMs } from '../../core/duration.js';
+import { MillraceError, placed, show } from '../../core/errors.js';
+import { outlasting } from '../outage.js';
+import { type RedisAccess, serviceOf } from './access.js';
+import { bufferOf, connectTo } from './connection.js';
+
+export interface RedisOptions<T> extends RedisAccess {
+  key(record: T): string;
+  /** `null` deletes the key. */
+  value(record: T): string | Uint8Array | null;
+  /** How long a key lives after each write, by the server's clock. Without it, for ever. */
+  expire?: Duration;
+}
+
+type Values = Map<string, string | Buffer | null>;
+
+/** Sets a key for each record, in the order of the records. After a crash it writes the latest ones again. */
+export function redis<T>(options: RedisOptions<T>): Sink<T> {
+  checkOptions('redis()', options, ['url', 'key', 'value', 'expire', 'retryFor']);
+  const service = serviceOf(options);
+  const keyOf = checkFunction<RedisOptions<T>['key']>('`key`', options.key);
+  const givenValueOf = checkFunction<RedisOptions<T>['value']>('`value`', options.value);
+  const expireMs = options.expire === undefined ? undefined : durationMs('`expire`', options.expire, 'positive');
+
+  const storedValueOf = (record: T): string | Buffer | null => {
+    try {
+      const value = givenValueOf(record);
+      if (value === null || typeof value === 'string') return value;
+      if (value instanceof Uint8Array) return bufferOf(value);
+      throw new MillraceError(
+        `\`value\` returned ${show(value)}. Return a string or bytes, or null to delete the key.`,
+      );
+    } catch (error) {
+      throw placed(error, { record: show(record) });
+    }
+  };
+
+  return {
+    guarantee: 'idempotent',
+    // With one writer for each key, its last record is the one that stays.
+    route(record) {
+      const key = keyOf(record);
+      return typeof key === 'string' ? crc32(key) / 2 ** 32 : `\`key\` returned ${show(key)}. Return a string.`;
+    },
+    async open({ signal }) {
+      let client: Redis | undefined;
+      const send = (action: string, values: Values): Promise<void> =>
+        outlasting(service, action, signal, async () => {
+          client ??= await connectTo(options.url, signal);
+          await unlessAborted(store(client, values, expireMs), signal).catch((error: unknown) => {
+            client?.disconnect();
+            client = undefined;
+            throw error;
+          });
+        });
+      await send('connect', new Map());
+      return {
+        write: (records) => send('write', new Map(records.map((record) => [keyOf(record), storedValueOf(record)]))),
+        close: () => client?.disconnect(),
+      };
+    },
+  };
+}
+
+async function store(client: Redis, values: Values, expireMs: number | undefined): Promise<void> {
+  const pipeline = client.pipeline();
+  const deleted: string[] = [];
+  const lasting: (string | Buffer)[] = [];
+  for (const [key, value] of values) {
+    if (value === null) deleted.push(key);
+    else if (expireMs === undefined) lasting.push(key, value);
+    else pipeline.set(key, value, 'PX', expireMs);
+  }
+  if (deleted.length > 0) pipeline.unlink(deleted);
+  if (lasting.length > 0) pipeline.mset(lasting);
+  // A pipeline resolves even if its commands have failed.
+  for (const [error] of (await pipeline.exec()) ?? []) if (error !== null) throw error;
+}

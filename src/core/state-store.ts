@@ -1,0 +1,38 @@
+/** The public contract for keeping the state that does not fit in `memory` somewhere other than LMDB. */
+
+/**
+ * A sorted map of bytes, used by one job at a time. Checkpoints stay the truth: the job fills the map anew at every
+ * start, so it need not be durable. Calls come from the thread that started the job, several at once.
+ */
+export interface StateStore {
+  /** For messages, so it holds no secret. */
+  readonly location: string;
+  /** Discards whatever was there, even if it was never closed. Anything that waits gives up when `signal` aborts. */
+  open(signal: AbortSignal): Promise<OpenStateStore>;
+}
+
+/**
+ * A call that rejects restarts the job from its last checkpoint. Every call must reject once an entry may have been
+ * lost, since the job would take it for one that never was. Keys have up to 600 bytes, and values any size.
+ */
+export interface OpenStateStore {
+  /** It sees every `write` that has resolved. */
+  get(key: Uint8Array): Promise<Uint8Array | undefined>;
+  /** The first `limit` entries with `from <= key < to`, ordered by their keys' unsigned bytes. Fewer only at the end. */
+  scan(from: Uint8Array, to: Uint8Array, limit: number): Promise<StateEntry[]>;
+  /** It need not be atomic. No key is in it twice, or in another `write` that is under way. */
+  write(changes: readonly StateChange[]): Promise<void>;
+  /** Releases resources, and may discard the entries. It is called after failures too. */
+  close(): Promise<void>;
+}
+
+export interface StateEntry {
+  readonly key: Uint8Array;
+  readonly value: Uint8Array;
+}
+
+export interface StateChange {
+  readonly key: Uint8Array;
+  /** Undefined removes the key, which need not be there. */
+  readonly value: Uint8Array | undefined;
+}

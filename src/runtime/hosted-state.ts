@@ -1,0 +1,71 @@
+/** The way from the workers to a user's state store, which lives on the main thread. */
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
+import type { OpenStateStore, StateStore } from '../core/state-store.js';
+import type { StoreLink } from '../state/own-store.js';
+import { type BlockingPort, callBlocking, connect, serve, serveBlocking } from './control.js';
+import { type HostedCall, hostedCalls } from './hosted-call.js';
+
+/** A worker's ends. */
+export interface StorePorts {
+  readonly later: MessagePort;
+  readonly now: BlockingPort;
+}
+
+/** For one attempt. */
+export class HostedState {
+  private readonly call: HostedCall;
+  private readonly ports: MessagePort[] = [];
+  private opened: OpenStateStore | undefined;
+
+  constructor(
+    private readonly store: StateStore,
+    private readonly signal: AbortSignal,
+    limitMs: number,
+  ) {
+    this.call = hostedCalls(`The state store ${store.location}`, signal, limitMs);
+  }
+
+  open(): Promise<void> {
+    return this.call('be opened', async () => {
+      const opened = await this.store.open(this.signal);
+      if (this.signal.aborted) await opened.close();
+      else this.opened = opened;
+    });
+  }
+
+  /** What the store gives is copied, since a view would take its whole buffer to the other thread. */
+  connectWorker(): StorePorts {
+    const { call } = this;
+    const service: Omit<OpenStateStore, 'close'> = {
+      get: (key) =>
+        call('be read', async () => {
+          const value = await this.opened!.get(key);
+          return value ? new Uint8Array(value) : undefined;
+        }),
+      scan: (from, to, limit) =>
+        call('be scanned', async () => {
+          const entries = await this.opened!.scan(from, to, limit);
+          return entries.map(({ key, value }) => ({ key: new Uint8Array(key), value: new Uint8Array(value) }));
+        }),
+      write: (changes) => call('be written', async () => void (await this.opened!.write(changes))),
+    };
+    const [later, now] = [new MessageChannel(), new MessageChannel()];
+    const isAnswered = new Int32Array(new SharedArrayBuffer(4));
+    serve(service, later.port1);
+    serveBlocking(service, { port: now.port1, isAnswered });
+    this.ports.push(later.port1, now.port1);
+    return { later: later.port2, now: { port: now.port2, isAnswered } };
+  }
+
+  async close(): Promise<void> {
+    for (const port of this.ports) port.close();
+    await this.opened?.close();
+  }
+}
+
+export function linkOver({ later, now }: StorePorts): StoreLink {
+  return {
+    later: connect<StoreLink['later']>(later),
+    now: { get: (...args) => callBlocking(now, 'get', ...args), scan: (...args) => callBlocking(now, 'scan', ...args) },
+  };
+}
