@@ -4,6 +4,7 @@ import { availableParallelism, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { type Job, type RunOptions, start } from 'millrace';
+import { redisStore } from 'millrace/redis';
 import { expectedOf, writeViews } from './expected.js';
 import { type Params, readTotals } from './harness.js';
 import { watchAnonymousMemory } from './memory/anonymous.js';
@@ -35,6 +36,7 @@ const { values, positionals } = parseArgs({
     parallelism: text,
     'checkpoint-ms': text,
     memory: text,
+    'state-store': text,
     input: text,
     uncombined: { type: 'boolean' },
     unaligned: { type: 'boolean' },
@@ -45,11 +47,12 @@ const workload = WORKLOADS.get(name);
 const events = Number(values.events ?? workload?.events);
 const parallelism = Number(values.parallelism ?? availableParallelism());
 const checkpointMs = Number(values['checkpoint-ms'] ?? 1000);
+const store = values['state-store'] ?? 'lmdb';
 const isInputMisplaced = values.input !== undefined && (name !== 'jsonl' || values.events !== undefined);
 if (workload === undefined || !Number.isInteger(events) || events < 1 || events >= 2 ** 31 || isInputMisplaced) {
   console.error(
     `usage: npm run -s bench -- ${[...WORKLOADS.keys()].join('|')} [--events N] [--parallelism P] ` +
-      '[--checkpoint-ms MS] [--memory SIZE] [--input FILE] [--uncombined] [--unaligned]\n' +
+      '[--checkpoint-ms MS] [--memory SIZE] [--state-store lmdb|memory|REDIS_URL] [--input FILE] [--uncombined] [--unaligned]\n' +
       '--input is for jsonl, in place of --events.',
   );
   process.exit(2);
@@ -69,6 +72,7 @@ try {
     checkpoint:
       checkpointMs === 0 ? false : { every: `${checkpointMs}ms`, ...(values.unaligned && { alignment: 'unaligned' }) },
     memory: values.memory as RunOptions['memory'],
+    stateStore: store === 'lmdb' || store === 'memory' ? store : redisStore({ url: store, prefix: 'millrace-bench' }),
     params: { events, parallelism, input, out, isUncombined: values.uncombined === true },
   });
   await app.done;
@@ -81,7 +85,7 @@ try {
     workload: name,
     events: recordsIn,
     parallelism,
-    backend: 'lmdb',
+    backend: store.replace(/:.*/, ''),
     checkpointMs,
     seconds,
     eventsPerSecond: Math.round(recordsIn / seconds),

@@ -78,6 +78,18 @@ export const BUGS: readonly Bug[] = [
     wrong: 'table.create(key);',
   },
   {
+    name: 'the pending calls of mapAsync are not saved',
+    file: 'actors/async-actor.js',
+    right: 'inbox.report(output.cursor.watermark, unfinished);',
+    wrong: 'inbox.report(output.cursor.watermark);',
+  },
+  {
+    name: 'the watermark overtakes the calls of mapAsync',
+    file: 'actors/async-actor.js',
+    right: '(oldest?.items[0] ?? input).watermark',
+    wrong: 'input.watermark',
+  },
+  {
     name: 'undo is omitted',
     file: 'state/lmdb/undo-log.js',
     right: 'undo(this.pathOf(mark), apply);',

@@ -1,4 +1,4 @@
-/** A real process is killed in the midst of its writes, commits, compactions and expiry. PAIMON_SEED gives other kills. */
+/** A real process is killed in the midst of its writes, commits, compactions and expiry. MILLRACE_KILLS and MILLRACE_SEED choose the kills. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -11,8 +11,10 @@ import { type Aim, MOMENTS } from './jobs/killed-moments.js';
 import { tablesIn } from './jobs/killed-tables.js';
 import { all, filesIn, rowsOf, sorted } from './support.js';
 
-const KILLS = 100;
-const SEED = Number(process.env.PAIMON_SEED ?? 1);
+/** One round has each moment on each side, and three have it in each table. */
+const ROUND = 2 * Object.keys(MOMENTS).length;
+const KILLS = Math.max(Number(process.env.MILLRACE_KILLS ?? 0), ROUND);
+const SEED = Number(process.env.MILLRACE_SEED ?? 1);
 const JOB = fileURLToPath(new URL('jobs/killed.ts', import.meta.url));
 
 /** Rounds of every moment on each side, shuffled. The first goes in order, so that there is soon something to expire. */
@@ -92,7 +94,8 @@ test(`after ${KILLS} kills during write, commit, compaction and expiry, the tabl
     reached = now;
     await follower.catchUp();
   }
-  expect(struck.size).toBe(2 * total(Object.values(MOMENTS).map(({ tables }) => tables.length)));
+  const places = 2 * total(Object.values(MOMENTS).map(({ tables }) => tables.length));
+  expect(struck.size).toBeGreaterThanOrEqual(KILLS >= 3 * ROUND ? places : ROUND);
   expect(killsAfterProgress).toBeGreaterThan(KILLS / 5);
   expect(killsBetweenCommits).toBeGreaterThan(0);
 

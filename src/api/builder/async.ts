@@ -1,5 +1,5 @@
 /** `mapAsync` and `mapAsyncBatch`: their options, and the timeouts and retries around the user's function. */
-import { setTimeout as sleep } from 'node:timers/promises';
+import { unlessAborted } from '../../core/abort.js';
 import { checkChoice, checkCount, checkFunction, checkOptions } from '../../core/check.js';
 import { durationMs, MAX_TIMER_MS } from '../../core/duration.js';
 import { MillraceError, show } from '../../core/errors.js';
@@ -10,6 +10,7 @@ const NAMES = ['concurrency', 'timeout', 'retries', 'retryDelay', 'ordered'];
 const MAX_RETRY_DELAY_MS = 30_000;
 
 type Call = (input: unknown, signal: AbortSignal) => unknown;
+type Attempt = (signal: AbortSignal) => unknown;
 
 interface Patience {
   readonly timeoutMs: number;
@@ -49,32 +50,25 @@ export function asyncStep(
   };
 }
 
-async function withRetries(
-  attempt: (signal: AbortSignal) => unknown,
-  patience: Patience,
-  stop: AbortSignal,
-): Promise<unknown> {
+async function withRetries(attempt: Attempt, patience: Patience, stop: AbortSignal): Promise<unknown> {
   const { timeoutMs, retries, retryDelayMs } = patience;
-  for (
-    let retry = 0, delayMs = retryDelayMs;
-    ;
-    retry++, delayMs = Math.max(Math.min(2 * delayMs, MAX_RETRY_DELAY_MS), delayMs)
-  ) {
+  for (let retry = 0; ; retry++) {
     try {
       return await withTimeout(attempt, timeoutMs, stop);
     } catch (error) {
-      if (retry === retries) throw error;
+      if (retry === retries || stop.aborted) throw error;
     }
-    await sleep(Math.min(delayMs, MAX_TIMER_MS), undefined, { signal: stop });
+    const delayMs = Math.min(retryDelayMs * 2 ** Math.min(retry, 52), Math.max(retryDelayMs, MAX_RETRY_DELAY_MS));
+    let timer: NodeJS.Timeout | undefined;
+    const delay = new Promise((resolve) => {
+      timer = setTimeout(resolve, Math.min(delayMs, MAX_TIMER_MS));
+    });
+    await unlessAborted(delay, stop).finally(() => clearTimeout(timer));
   }
 }
 
 /** Settles in time even if `attempt` ignores its signal. */
-async function withTimeout(
-  attempt: (signal: AbortSignal) => unknown,
-  timeoutMs: number,
-  stop: AbortSignal,
-): Promise<unknown> {
+async function withTimeout(attempt: Attempt, timeoutMs: number, stop: AbortSignal): Promise<unknown> {
   const own = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   let lastChance: NodeJS.Immediate | undefined;

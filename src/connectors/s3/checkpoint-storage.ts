@@ -36,10 +36,12 @@ export function s3Storage(location: string, options: S3Options = {}): Checkpoint
     location: place.location,
     async list(signal) {
       const store = await storeFor(signal);
-      await (isClaimed ? checkOwner(store) : store.write(OWNER, Buffer.from(owner)));
+      if (!isClaimed) await store.write(OWNER, Buffer.from(owner));
       isClaimed = true;
       const names: string[] = [];
       for await (const { path } of store.list('')) if (path !== OWNER && !path.includes('/')) names.push(path);
+      // The job removes the files that it does not know, which would be all of a successor's.
+      await checkOwner(store);
       return names;
     },
     async write(name, chunks, sizeBytes, signal) {

@@ -1,0 +1,97 @@
+import { setImmediate } from 'node:timers/promises';
+import { job, type Source, type Stream } from 'millrace';
+import { simulate } from 'millrace/testing';
+import { expect, test, vi } from 'vitest';
+import { asyncStep } from '../../src/api/builder/async.js';
+
+const SCRIPTED: Source<number> = { splits: () => [], read: () => [] };
+const NUMBERS = Array.from({ length: 100 }, (_, n) => n);
+const OPTIONS = { concurrency: 4, timeout: '1m' } as const;
+
+async function through<U>(build: (numbers: Stream<number>) => Stream<U>, onThrow?: 'reject') {
+  const built = job(import.meta.url, (flow) => {
+    const input = flow.from('in', SCRIPTED);
+    return { input, out: build(input), rejects: flow.rejects };
+  });
+  const simulation = simulate(built, { now: 0, onThrow });
+  simulation.ports.input.push(...NUMBERS);
+  await simulation.finish();
+  return { out: simulation.ports.out.take(), rejects: simulation.ports.rejects.take() };
+}
+
+test.each([true, false])('as many calls run at once as concurrency allows: ordered %s', async (ordered) => {
+  let [running, most] = [0, 0];
+  const slow = async (n: number): Promise<number> => {
+    most = Math.max(most, ++running);
+    for (let turns = (n * 7) % 11; turns > 0; turns--) await setImmediate();
+    running--;
+    return n;
+  };
+  const { out } = await through((numbers) => numbers.mapAsync('call', slow, { ...OPTIONS, ordered }));
+  expect(most).toBe(4);
+  expect(out.toSorted((a, b) => a - b)).toEqual(NUMBERS);
+  expect(out.every((n, i) => n === i)).toBe(ordered);
+});
+
+test('a batch has at most its size, and the function may rearrange its array', async () => {
+  const sizes: number[] = [];
+  const negate = async (batch: number[]): Promise<number[]> => {
+    sizes.push(batch.length);
+    return batch.splice(0).map((n) => -n);
+  };
+  const { out } = await through((numbers) => numbers.mapAsyncBatch('call', negate, { ...OPTIONS, size: 3 }));
+  expect(out).toEqual(NUMBERS.map((n) => -n));
+  expect(Math.max(...sizes)).toBe(3);
+});
+
+test('a batch with too few results is refused, even where throws are rejected', async () => {
+  const lossy = (numbers: Stream<number>) => numbers.mapAsyncBatch('call', async () => [], { ...OPTIONS, size: 1 });
+  await expect(through(lossy, 'reject')).rejects.toThrow(/gave 0 results for 1 records.*step: call/s);
+});
+
+test('a call that always fails names its record, or makes it a reject', async () => {
+  const failing = (numbers: Stream<number>) =>
+    numbers.mapAsync('call', (n) => (n === 7 ? JSON.parse('{') : Promise.resolve(n)), OPTIONS);
+  await expect(through(failing)).rejects.toThrow(/SyntaxError.*step: call\n {2}record: 7/s);
+  const { out, rejects } = await through(failing, 'reject');
+  expect(out).toEqual(NUMBERS.filter((n) => n !== 7));
+  expect(rejects).toMatchObject([{ step: 'call', reason: 'threw', record: 7 }]);
+});
+
+test('each try has its timeout, and the waits between tries double up to 30 s', async ({ onTestFinished }) => {
+  vi.useFakeTimers({ now: 0 });
+  onTestFinished(() => void vi.useRealTimers());
+  const tries: { at: number; signal: AbortSignal }[] = [];
+  const deaf = (_: unknown, signal: AbortSignal) => new Promise(() => tries.push({ at: Date.now() / 1000, signal }));
+  const options = { concurrency: 1, timeout: '1s', retries: 3, retryDelay: '10s' } as const;
+  const step = asyncStep('mapAsync', { id: 'call', inputs: [] }, deaf, options as never);
+  const outcome = step.call([1], new AbortController().signal).catch((error: Error) => error.message);
+  await vi.runAllTimersAsync();
+  expect(tries.map(({ at, signal }) => [Math.floor(at), signal.aborted])).toEqual(
+    [0, 11, 32, 63].map((at) => [at, true]),
+  );
+  expect(await outcome).toMatch(/No answer came in 1000 ms/);
+});
+
+test('the end of the job aborts a call, which is not tried again', async () => {
+  const signals: AbortSignal[] = [];
+  const deaf = (_: unknown, signal: AbortSignal) => new Promise(() => signals.push(signal));
+  const step = asyncStep('mapAsync', { id: 'call', inputs: [] }, deaf, { ...OPTIONS, retries: 5 } as never);
+  const stop = new AbortController();
+  const calling = step.call([1], stop.signal);
+  stop.abort(new Error('ended'));
+  await expect(calling).rejects.toThrow('ended');
+  expect(signals.map(({ aborted }) => aborted)).toEqual([true]);
+});
+
+test.each([
+  [undefined, /options of mapAsync are undefined/],
+  [{ timeout: '1s' }, /`concurrency` is undefined/],
+  [{ concurrency: 1 }, /`timeout` is undefined/],
+  [{ ...OPTIONS, retries: -1 }, /`retries` is -1/],
+  [{ ...OPTIONS, size: 5 }, /mapAsync has no option 'size'/],
+])('the options %j are refused', async (options, pattern) => {
+  await expect(through((numbers) => numbers.mapAsync('call', async (n) => n, options as never))).rejects.toThrow(
+    pattern,
+  );
+});
