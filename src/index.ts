@@ -31,12 +31,18 @@ export {
 export {
   type ColumnType,
   type CsvColumns,
+  type CsvFilesOptions,
   type CsvOptions,
   type CsvRow,
   csv,
+  type FileColumns,
+  type FileColumnType,
+  type FileRow,
   files,
+  type JsonlFilesOptions,
   type JsonlOptions,
   jsonl,
+  type ParquetFilesOptions,
 } from './connectors/files/index.js';
 export { stdout } from './connectors/stdout/index.js';
 export type {

@@ -1,0 +1,36 @@
+/** JSON Lines with no partitions and no rolling: what a worker has written is the file, and a rename publishes it. */
+import { rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { ConnectorContext, SinkWriter } from '../../../core/connector.js';
+import { syncFolder } from '../../../core/disk.js';
+import { jsonLines } from '../../json-lines.js';
+import { unlessMissing } from './folder.js';
+import { HiddenFile } from './hidden-file.js';
+
+/** A durable hidden file, and the name that publishes it. Checkpoints store this, and know it by having no version. */
+export interface PreparedFile {
+  readonly dir: string;
+  readonly hidden: string;
+  readonly name: string;
+}
+
+export function directWriter(dir: string, context: ConnectorContext): SinkWriter<unknown, PreparedFile> {
+  const file = new HiddenFile(dir, context);
+  return {
+    write(records) {
+      if (records.length > 0) file.append(jsonLines(records));
+    },
+    async prepare(checkpoint) {
+      const sealed = await file.seal();
+      const order = `${String(checkpoint).padStart(12, '0')}-${String(context.worker).padStart(3, '0')}`;
+      return sealed && { dir, hidden: sealed.hidden, name: `${context.run}-${order}-${sealed.id}.jsonl` };
+    },
+    close: () => file.discard(),
+  };
+}
+
+export async function publishFiles(dir: string, prepared: readonly PreparedFile[]): Promise<void> {
+  // A hidden file that is gone has been published before, whether or not a consumer has taken it since.
+  for (const file of prepared) await unlessMissing(rename(join(dir, file.hidden), join(dir, file.name)));
+  await unlessMissing(syncFolder(dir));
+}

@@ -1,0 +1,52 @@
+/** Workers turn records into chunks, and a commit joins the chunks of one partition into files. */
+
+/** All that a commit must know to join chunks. It is stored with them, since the job may have changed by then. */
+export type Layout =
+  | { readonly format: 'jsonl' | 'csv'; readonly header: string }
+  | {
+      readonly format: 'parquet';
+      readonly columns: readonly (readonly [name: string, type: string])[];
+      readonly compression: 'zstd' | 'snappy';
+    };
+
+/** The records of one chunk. */
+export interface Gathering {
+  /** Returns about what the record takes of memory. Throws if it does not fit, and is then of no more use. */
+  add(record: unknown): number;
+  /** `isFull` says that the chunk is as large as chunks get. */
+  chunk(isFull: boolean): Uint8Array;
+}
+
+/** Gives the bytes of one file, in order. */
+export interface Joining {
+  readonly head: Uint8Array;
+  add(chunk: Uint8Array): Uint8Array[];
+  end(): Uint8Array[];
+}
+
+/** A chunk ends when its records take this much memory. */
+const CHUNK_BYTES = 8 * 2 ** 20;
+/** A file ends between two chunks, so this says how far it may exceed its size. */
+const CHUNKS_PER_FILE = 4;
+
+export function chunkBytesFor(fileBytes: number): number {
+  return Math.min(CHUNK_BYTES, fileBytes / CHUNKS_PER_FILE);
+}
+
+export function gatherText(lineOf: (record: unknown) => string): Gathering {
+  let text = '';
+  return {
+    add(record) {
+      const line = lineOf(record);
+      text += line;
+      return line.length;
+    },
+    chunk: () => Buffer.from(text),
+  };
+}
+
+/** Returns what begins each file. */
+export async function joinerOf(layout: Layout, chunkBytes: number): Promise<() => Joining> {
+  if (layout.format === 'parquet') return (await import('./parquet-chunks.js')).parquetJoiner(layout, chunkBytes);
+  return () => ({ head: Buffer.from(layout.header), add: (chunk) => [chunk], end: () => [] });
+}

@@ -1,0 +1,48 @@
+/** A sink's folder, and the hidden files in it. Each is named `.RUN-STEP-*.pending`. */
+import { createHash, randomBytes } from 'node:crypto';
+import { mkdirSync } from 'node:fs';
+import { readdir, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { ConnectorContext } from '../../../core/connector.js';
+import { cannotWrite, syncFolder } from '../../../core/disk.js';
+import { MillraceError } from '../../../core/errors.js';
+
+/** A step's id is any text, so only its hash enters a name. */
+export function hiddenPrefix({ run, step }: ConnectorContext): string {
+  return `.${run}-${createHash('sha256').update(step, 'utf16le').digest('hex').slice(0, 16)}-`;
+}
+
+/** It keeps every name unique, even when a run uses a checkpoint number twice. */
+export function randomId(): string {
+  return randomBytes(8).toString('hex');
+}
+
+export async function removeLeftovers(dir: string, context: ConnectorContext): Promise<void> {
+  const prefix = hiddenPrefix(context);
+  for (const name of (await unlessMissing(readdir(dir))) ?? []) {
+    if (name.startsWith(prefix)) await rm(join(dir, name), { force: true });
+  }
+}
+
+export async function makeFolder(dir: string): Promise<void> {
+  const firstMade = mkdirSync(dir, { recursive: true });
+  if (firstMade === undefined) return;
+  for (let made = dir; made.length >= firstMade.length; made = dirname(made)) await syncFolder(dirname(made));
+}
+
+export async function unlessMissing<Result>(action: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await action;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+    throw error;
+  }
+}
+
+export async function inFolder<Result>(dir: string, action: () => Promise<Result>): Promise<Result> {
+  try {
+    return await action();
+  } catch (error) {
+    throw error instanceof MillraceError ? error : cannotWrite('results', dir, error);
+  }
+}

@@ -1,0 +1,98 @@
+/** The options of `files()`, and what they come to. */
+import { checkChoice, checkOptions } from '../../../core/check.js';
+import { type Duration, durationMs } from '../../../core/duration.js';
+import { MillraceError, show } from '../../../core/errors.js';
+import { jsonLines } from '../../json-lines.js';
+import { type Column, columnsOf } from '../../parquet/columns.js';
+import type { FileColumns } from '../../parquet/types.js';
+import { CSV_OPTIONS, type CsvStyle, csvLines } from './csv-lines.js';
+import { type Gathering, gatherText, type Layout } from './encoding.js';
+import { partitioner } from './partitions.js';
+import type { Recipe } from './spool.js';
+
+interface Placing<Field extends string> {
+  /** Fields whose values name nested folders, such as `day=2024-01-31`. */
+  partitionBy?: readonly Field[];
+  /** How long records gather before their files appear. The default is a checkpoint or, with `rollSize`, a minute. */
+  rollEvery?: Duration;
+  /** A file ends once it has this size. */
+  rollSize?: `${number}${'KB' | 'MB' | 'GB'}`;
+}
+
+export interface JsonlFilesOptions<Field extends string = string> extends Placing<Field> {
+  format?: 'jsonl';
+}
+
+export interface CsvFilesOptions<Columns extends FileColumns = FileColumns, Field extends string = string>
+  extends Placing<Field>,
+    CsvStyle {
+  format: 'csv';
+  /** The fields to write, in order. */
+  columns: Columns;
+}
+
+export interface ParquetFilesOptions<Columns extends FileColumns = FileColumns, Field extends string = string>
+  extends Placing<Field> {
+  format: 'parquet';
+  /** The fields to write, in order. */
+  columns: Columns;
+  /** The default is zstd. */
+  compression?: 'zstd' | 'snappy';
+}
+
+export type FilesOptions = JsonlFilesOptions | CsvFilesOptions | ParquetFilesOptions;
+
+export interface Settings {
+  readonly recipe: Recipe;
+  readonly everyMs: number | undefined;
+  partitionOf(record: unknown): string;
+  /** Resolves with what begins each chunk. */
+  gatherer(): Promise<() => Gathering>;
+}
+
+const SHARED_OPTIONS = ['format', 'partitionBy', 'rollEvery', 'rollSize'];
+const OWN_OPTIONS = { jsonl: [], csv: ['columns', ...CSV_OPTIONS], parquet: ['columns', 'compression'] };
+
+/** Undefined if they ask for nothing that `files(dir)` does not do. */
+export function settingsOf(options: FilesOptions): Settings | undefined {
+  const format = checkChoice('The format option of files()', options?.format, ['jsonl', 'csv', 'parquet']);
+  checkOptions(`files() with the format '${format}'`, options, [...SHARED_OPTIONS, ...OWN_OPTIONS[format]]);
+  const { partitionBy = [], rollSize, rollEvery = rollSize === undefined ? undefined : '1m' } = options;
+  const columns = format === 'jsonl' ? [] : distinct(columnsOf('files()', (options as CsvFilesOptions).columns));
+  const partitionOf = partitioner(partitionBy, columns);
+  if (format === 'jsonl' && partitionBy.length === 0 && rollEvery === undefined) return undefined;
+  const { layout, gatherer } = encodingOf(options, columns);
+  return {
+    recipe: { layout, fileBytes: rollSize === undefined ? Number.MAX_SAFE_INTEGER : bytesOf(rollSize) },
+    everyMs: rollEvery === undefined ? undefined : durationMs('The rollEvery option of files()', rollEvery, 'positive'),
+    partitionOf,
+    gatherer,
+  };
+}
+
+function encodingOf(options: FilesOptions, columns: Column[]): { layout: Layout; gatherer: Settings['gatherer'] } {
+  if (options.format === 'parquet') {
+    const compression = checkChoice('The compression option of files()', options.compression, ['zstd', 'snappy']);
+    const layout = { format: 'parquet', columns: Object.entries(options.columns), compression } as const;
+    return { layout, gatherer: async () => (await import('./parquet-chunks.js')).parquetGatherer(layout) };
+  }
+  const { header, lineOf } =
+    options.format === 'csv' ? csvLines(columns, options) : { header: '', lineOf: (row: unknown) => jsonLines([row]) };
+  return { layout: { format: options.format ?? 'jsonl', header }, gatherer: async () => () => gatherText(lineOf) };
+}
+
+function distinct(columns: Column[]): Column[] {
+  const names = columns.map(({ name }) => name.toLowerCase());
+  const bad = columns.find(({ name }, i) => name === '' || names.indexOf(names[i]!) < i);
+  if (bad === undefined) return columns;
+  throw new MillraceError(
+    `The column name ${show(bad.name)} is empty, or differs only in case from another, which databases ignore. Rename it.`,
+  );
+}
+
+function bytesOf(size: unknown): number {
+  const [, number, unit = ''] = /^(\d+(?:\.\d+)?)([KMG])B$/i.exec(String(size)) ?? [];
+  const sizeBytes = Math.round(Number(number) * 1024 ** (1 + 'KMG'.indexOf(unit.toUpperCase())));
+  if (Number.isSafeInteger(sizeBytes) && sizeBytes >= 1024) return sizeBytes;
+  throw new MillraceError(`The rollSize option of files() is ${show(size)}. Give it 1KB or more, such as '128MB'.`);
+}

@@ -1,0 +1,83 @@
+/**
+ * A large chunk is a row group, encoded by its worker. A small one stays as cells, and the commit makes one row group of
+ * many, so that a slow stream does not get a row group for each checkpoint. This module loads the Parquet library.
+ */
+import { decodeValue, encodeValue } from '../../../core/codec/value.js';
+import { type Cell, rangeCheckOf } from '../../parquet/cells.js';
+import { type Column, cellOf, columnOf, misfit } from '../../parquet/columns.js';
+import { MAGIC, type RowGroup, rowGroupEncoder } from '../../parquet/row-groups.js';
+import type { Gathering, Joining, Layout } from './encoding.js';
+
+type ParquetLayout = Extract<Layout, { format: 'parquet' }>;
+
+interface Loose {
+  readonly cells: Cell[][];
+  readonly weightBytes: number;
+}
+
+const LEAST_GROUP_ROWS = 8192;
+const CELL_BYTES = 16;
+const fitsInt64 = rangeCheckOf({ kind: 'integer', bits: 64 });
+
+export async function parquetGatherer(layout: ParquetLayout): Promise<() => Gathering> {
+  const columns = layout.columns.map(([name, type]) => columnOf(name, type));
+  const encoder = await rowGroupEncoder(columns, layout.compression);
+  return () => {
+    const cells = columns.map((): Cell[] => []);
+    let weightBytes = 0;
+    return {
+      add(record) {
+        const before = weightBytes;
+        for (let i = 0; i < columns.length; i++) {
+          const cell = storedCellOf(columns[i]!, record);
+          cells[i]!.push(cell);
+          weightBytes += typeof cell === 'string' || cell instanceof Uint8Array ? CELL_BYTES + cell.length : CELL_BYTES;
+        }
+        return weightBytes - before;
+      },
+      chunk(isFull) {
+        const isGroup = isFull || cells[0]!.length >= LEAST_GROUP_ROWS;
+        return Buffer.from(encodeValue(isGroup ? encoder.encode(cells) : ({ cells, weightBytes } satisfies Loose)));
+      },
+    };
+  };
+}
+
+export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): Promise<() => Joining> {
+  const columns = layout.columns.map(([name, type]) => columnOf(name, type));
+  const encoder = await rowGroupEncoder(columns, layout.compression);
+  return () => {
+    const descriptions: RowGroup['description'][] = [];
+    let loose: Loose[] = [];
+    let weightBytes = 0;
+    const append = ({ bytes, description }: RowGroup): Uint8Array => {
+      descriptions.push(description);
+      return bytes;
+    };
+    const appendLoose = (): Uint8Array[] => {
+      if (loose.length === 0) return [];
+      const cells = columns.map((_, i) => loose.flatMap((each) => each.cells[i]!));
+      loose = [];
+      weightBytes = 0;
+      return [append(encoder.encode(cells))];
+    };
+    return {
+      head: MAGIC,
+      add(bytes) {
+        const chunk = decodeValue(bytes) as RowGroup | Loose;
+        if ('description' in chunk) return [...appendLoose(), append(chunk)];
+        const before = weightBytes + chunk.weightBytes > groupBytes ? appendLoose() : [];
+        loose.push(chunk);
+        weightBytes += chunk.weightBytes;
+        return before;
+      },
+      end: () => [...appendLoose(), encoder.footer(descriptions)],
+    };
+  };
+}
+
+function storedCellOf(column: Column, record: unknown): Cell {
+  const cell = cellOf(column, record);
+  if (typeof cell !== 'bigint' || column.type.kind !== 'timestamp' || fitsInt64(cell)) return cell;
+  throw misfit(column, record, 'holds only times that 64 bits can count', 'declare fewer digits');
+}

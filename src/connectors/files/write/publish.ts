@@ -1,0 +1,118 @@
+/**
+ * Publishes spools exactly once, though a crash may come between any two steps and a consumer may take files at once.
+ *
+ * 1. The chunks of each partition are joined into hidden files.
+ * 2. A hidden list of moves is put in place, atomically. Until then a repeat starts again, and from then on it follows
+ *    the list.
+ * 3. The spools are deleted, the files are moved to their names, and the list is deleted. A repeat then finds nothing.
+ */
+import { existsSync } from 'node:fs';
+import { open, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { syncFolder } from '../../../core/disk.js';
+import { chunkBytesFor, type Joining, joinerOf } from './encoding.js';
+import { makeFolder, randomId, unlessMissing } from './folder.js';
+import { PartitionFolders } from './partition-folders.js';
+import { type Chunk, indexSpool, lostSpool, type PreparedSpool, type Recipe, readChunk } from './spool.js';
+
+/** Paths are relative to the sink's folder. */
+interface Moves {
+  readonly spools: readonly string[];
+  readonly files: readonly { readonly hidden: string; readonly path: string }[];
+}
+
+/** The spools are those of one attempt of a job, since a restart publishes all that it finds before it writes. */
+export async function publishSpools(dir: string, spools: readonly PreparedSpool[], signal: AbortSignal): Promise<void> {
+  const prefix = spools[0]!.hidden.replace(/[^-]+$/, '');
+  const list = join(dir, `${prefix}moves.pending`);
+  const unfinished = await unlessMissing(readFile(list, 'utf8'));
+  if (unfinished !== undefined) await follow(dir, list, JSON.parse(unfinished) as Moves);
+
+  const missing = spools.filter(({ hidden }) => !existsSync(join(dir, hidden)));
+  if (missing.length === spools.length) return;
+  if (missing.length > 0) throw lostSpool(join(dir, missing[0]!.hidden), 'is missing');
+
+  const moves = { spools: spools.map(({ hidden }) => hidden), files: await joinAll(dir, prefix, spools, signal) };
+  const draft = join(dir, `${prefix}${randomId()}.pending`);
+  await writeFile(draft, JSON.stringify(moves), { flush: true });
+  await syncFolder(dir);
+  await rename(draft, list);
+  await syncFolder(dir);
+  await follow(dir, list, moves);
+}
+
+async function joinAll(
+  dir: string,
+  prefix: string,
+  spools: readonly PreparedSpool[],
+  signal: AbortSignal,
+): Promise<Moves['files']> {
+  const inOrder = spools.toSorted((a, b) => a.checkpoint - b.checkpoint);
+  const partitions = new Map<string, Chunk[]>();
+  let recipe: Recipe | undefined;
+  for (const spool of inOrder) recipe = indexSpool(dir, spool, partitions) ?? recipe;
+  if (recipe === undefined) return [];
+
+  const { layout, fileBytes } = recipe;
+  const begin = await joinerOf(layout, chunkBytesFor(fileBytes));
+  const folders = new PartitionFolders(dir);
+  const stem = `${prefix.slice(1).split('-')[0]}-${String(inOrder.at(-1)!.checkpoint).padStart(12, '0')}`;
+  const files: Moves['files'][number][] = [];
+  for (const [partition, chunks] of partitions) {
+    const folder = await folders.pathOf(partition);
+    let next = 0;
+    const take = (): Uint8Array | undefined => {
+      signal.throwIfAborted();
+      return next < chunks.length ? readChunk(partition, chunks[next++]!) : undefined;
+    };
+    for (let number = 0; next < chunks.length; number++) {
+      const id = randomId();
+      const hidden = `${prefix}${id}.pending`;
+      await joinFile(join(dir, hidden), begin(), take, fileBytes);
+      files.push({ hidden, path: join(folder, `${stem}-${String(number).padStart(6, '0')}-${id}.${layout.format}`) });
+    }
+  }
+  return files;
+}
+
+/** Takes chunks until the file has `fileBytes`, or there are no more. */
+async function joinFile(
+  path: string,
+  joining: Joining,
+  take: () => Uint8Array | undefined,
+  fileBytes: number,
+): Promise<void> {
+  const file = await open(path, 'wx');
+  try {
+    let sizeBytes = 0;
+    const append = async (pieces: readonly Uint8Array[]): Promise<void> => {
+      for (const piece of pieces) {
+        await file.appendFile(piece);
+        sizeBytes += piece.length;
+      }
+    };
+    await append([joining.head]);
+    for (let chunk = take(); chunk !== undefined; chunk = sizeBytes < fileBytes ? take() : undefined) {
+      await append(joining.add(chunk));
+    }
+    await append(joining.end());
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+}
+
+async function follow(dir: string, list: string, { spools, files }: Moves): Promise<void> {
+  for (const spool of spools) await rm(join(dir, spool), { force: true });
+  const folders = new Set<string>();
+  for (const { hidden, path } of files) {
+    // A hidden file that is gone has been published before, whether or not a consumer has taken it since.
+    if (!existsSync(join(dir, hidden))) continue;
+    const folder = dirname(join(dir, path));
+    await makeFolder(folder);
+    await rename(join(dir, hidden), join(dir, path));
+    folders.add(folder);
+  }
+  for (const folder of folders.add(dir)) await unlessMissing(syncFolder(folder));
+  await rm(list);
+}

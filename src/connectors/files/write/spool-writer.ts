@@ -1,0 +1,97 @@
+import type { ConnectorContext, SinkWriter } from '../../../core/connector.js';
+import { chunkBytesFor, type Gathering } from './encoding.js';
+import { HiddenFile } from './hidden-file.js';
+import { frameOf, type PreparedSpool, type Recipe, SPOOL_VERSION } from './spool.js';
+
+/** No checkpoint begins during a commit, so this is how far a writer can get ahead of a slow one. */
+const FULL_SPOOL_BYTES = 256 * 2 ** 20;
+/** About what a partition's gathering takes before it has a record. */
+const GATHERING_BYTES = 1024;
+const WRITE_BYTES = 2 ** 20;
+
+export interface SpoolWriterParts {
+  readonly dir: string;
+  readonly recipe: Recipe;
+  gather(): Gathering;
+  partitionOf(record: unknown): string;
+}
+
+/** Has one file open and holds at most `bufferBytes`, however many partitions there are. */
+export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
+  private readonly file: HiddenFile;
+  private readonly chunkBytes: number;
+  private readonly partitions = new Map<string, { readonly gathering: Gathering; weightBytes: number }>();
+  private weightBytes = 0;
+  private frames: Buffer[] = [];
+  private unwrittenBytes = 0;
+  private spoolBytes = 0;
+
+  constructor(
+    private readonly parts: SpoolWriterParts,
+    private readonly context: ConnectorContext,
+  ) {
+    this.file = new HiddenFile(parts.dir, context);
+    this.chunkBytes = chunkBytesFor(parts.recipe.fileBytes);
+  }
+
+  get isFull(): boolean {
+    return this.spoolBytes >= FULL_SPOOL_BYTES;
+  }
+
+  write(records: readonly unknown[]): void {
+    const { parts, partitions } = this;
+    for (const record of records) {
+      const path = parts.partitionOf(record);
+      let partition = partitions.get(path);
+      if (partition === undefined) {
+        partition = { gathering: parts.gather(), weightBytes: 0 };
+        partitions.set(path, partition);
+        this.weightBytes += GATHERING_BYTES;
+      }
+      const weightBytes = partition.gathering.add(record);
+      partition.weightBytes += weightBytes;
+      this.weightBytes += weightBytes;
+      if (partition.weightBytes >= this.chunkBytes) this.spool(path);
+      else if (this.weightBytes >= this.context.bufferBytes) this.spoolAll();
+    }
+  }
+
+  async prepare(checkpoint: number): Promise<PreparedSpool | undefined> {
+    this.spoolAll();
+    const sealed = await this.file.seal();
+    const sizeBytes = this.spoolBytes;
+    this.spoolBytes = 0;
+    return sealed && { version: SPOOL_VERSION, dir: this.parts.dir, hidden: sealed.hidden, checkpoint, sizeBytes };
+  }
+
+  close(): void {
+    this.file.discard();
+  }
+
+  private spoolAll(): void {
+    for (const path of this.partitions.keys()) this.spool(path);
+    this.writeFrames();
+  }
+
+  private spool(path: string): void {
+    const { gathering, weightBytes } = this.partitions.get(path)!;
+    this.partitions.delete(path);
+    this.weightBytes -= weightBytes + GATHERING_BYTES;
+    if (this.spoolBytes === 0) this.addFrame('', Buffer.from(JSON.stringify(this.parts.recipe)));
+    this.addFrame(path, gathering.chunk(weightBytes >= this.chunkBytes));
+  }
+
+  private addFrame(label: string, body: Uint8Array): void {
+    const frame = frameOf(label, body);
+    this.frames.push(frame);
+    this.spoolBytes += frame.length;
+    this.unwrittenBytes += frame.length;
+    if (this.unwrittenBytes >= WRITE_BYTES) this.writeFrames();
+  }
+
+  private writeFrames(): void {
+    if (this.frames.length > 0) this.file.append(Buffer.concat(this.frames));
+    this.frames = [];
+    this.unwrittenBytes = 0;
+  }
+}

@@ -1,0 +1,80 @@
+/** Encodes row groups one by one, on any thread, so that a file can be put together from them later. */
+import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
+import type { Cell } from './cells.js';
+import type { Column } from './columns.js';
+import { elementOf } from './elements.js';
+import { loadZstd } from './zstd.js';
+
+type Description = ParquetWriter['row_groups'][number];
+
+export const MAGIC: Uint8Array = Buffer.from('PAR1');
+
+export interface RowGroup {
+  readonly bytes: Uint8Array;
+  /** Its entry in a footer, as if it were the file's first. */
+  readonly description: Description;
+}
+
+export interface RowGroupEncoder {
+  /** Takes the cells of each column. */
+  encode(cells: readonly Cell[][]): RowGroup;
+  /** What ends a file that has `MAGIC` and then these row groups. */
+  footer(groups: readonly Description[]): Uint8Array;
+}
+
+export async function rowGroupEncoder(
+  columns: readonly Column[],
+  compression: 'zstd' | 'snappy',
+): Promise<RowGroupEncoder> {
+  const elements = columns.map(
+    ({ name, type, isNullable }): SchemaElement => ({
+      name,
+      repetition_type: isNullable ? 'OPTIONAL' : 'REQUIRED',
+      ...elementOf(type),
+    }),
+  );
+  const options = {
+    schema: [{ name: 'schema', num_children: elements.length }, ...elements],
+    ...(compression === 'zstd' && ({ codec: 'ZSTD', compressors: { ZSTD: (await loadZstd()).compress } } as const)),
+  };
+  return {
+    encode(cells) {
+      const bytes = new ByteWriter();
+      const writer = new ParquetWriter({ writer: bytes, ...options });
+      const columnData = elements.map((element, i) => ({
+        name: element.name,
+        data: valuesOf(cells[i]!, element),
+        offsetIndex: false,
+      }));
+      void writer.write({ columnData, rowGroupSize: cells[0]!.length });
+      return { bytes: bytes.getBytes().subarray(MAGIC.length), description: writer.row_groups[0]! };
+    },
+    footer(groups) {
+      const bytes = new ByteWriter();
+      const writer = new ParquetWriter({ writer: bytes, ...options });
+      let shift = 0n;
+      for (const group of groups) {
+        writer.row_groups.push(shifted(group, shift));
+        writer.num_rows += group.num_rows;
+        shift += group.total_compressed_size!;
+      }
+      void writer.finish();
+      return bytes.getBytes().subarray(MAGIC.length);
+    },
+  };
+}
+
+/** The library takes a number for a decimal's value, and only a bigint for its unscaled one. */
+function valuesOf(cells: Cell[], { type, converted_type }: SchemaElement): Cell[] {
+  if (type !== 'INT64' && converted_type !== 'DECIMAL') return cells;
+  return cells.map((cell) => (typeof cell === 'number' ? BigInt(cell) : cell));
+}
+
+function shifted(group: Description, shift: bigint): Description {
+  const columns = group.columns.map(({ file_offset, meta_data }) => {
+    const { data_page_offset: data, dictionary_page_offset: dictionary } = meta_data!;
+    const offsets = { data_page_offset: data + shift, dictionary_page_offset: dictionary && dictionary + shift };
+    return { file_offset: file_offset + shift, meta_data: { ...meta_data!, ...offsets } };
+  });
+  return { ...group, columns };
+}
