@@ -117,7 +117,7 @@ function layoutOf({ separator, names, matches }: Candidate, lines: readonly stri
 }
 
 /** `Unit Price`, `unit_price` and `unitPrice` are one name. */
-function loosely(name: string): string {
+export function loosely(name: string): string {
   return name
     .normalize()
     .toLowerCase()

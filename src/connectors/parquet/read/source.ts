@@ -1,0 +1,40 @@
+import { checkOptions } from '../../../core/check.js';
+import type { Source } from '../../../core/connector.js';
+import { MillraceError, show } from '../../../core/errors.js';
+import { isStandardInput, listFiles, statOf } from '../../files/list-files.js';
+import { zoneNamed } from '../../files/zone.js';
+import { columnsOf } from '../columns.js';
+import type { FileColumns, FileRow } from '../types.js';
+import { OpenScans } from './open-scans.js';
+import { ParquetReader, type RowPosition } from './reader.js';
+import { rowMaker } from './rows.js';
+
+export interface ParquetOptions {
+  /** The zone of times that are stored without one, such as `'Europe/Berlin'` or `'+08:00'`. The default is UTC. */
+  zone?: string;
+}
+
+/** Reads the named columns of the Parquet files that `glob` matches. */
+export function parquet<const Columns extends FileColumns>(
+  glob: string,
+  columns: Columns,
+  options: ParquetOptions = {},
+): Source<FileRow<Columns>> {
+  if (typeof glob !== 'string' || glob === '' || isStandardInput(glob)) {
+    throw new MillraceError(`parquet() needs a path or a glob, such as 'orders/**/*.parquet', but got ${show(glob)}.`);
+  }
+  checkOptions('parquet()', options, ['zone']);
+  const declared = columnsOf('parquet()', columns);
+  const parts = {
+    columns: declared,
+    zone: zoneNamed(options.zone),
+    scans: new OpenScans(),
+    rowsOf: rowMaker<FileRow<Columns>>(declared),
+  };
+  const source: Source<FileRow<Columns>, RowPosition> = {
+    splits: () => listFiles(glob),
+    size: (path) => statOf(path)?.size,
+    read: (path, from) => new ParquetReader(path, from, parts),
+  };
+  return source;
+}

@@ -1,0 +1,88 @@
+/** What a file's schema says that a column holds. */
+import { isUtf8 } from 'node:buffer';
+import type { SchemaTree } from 'hyparquet';
+import { fromSignedBytes, type Integer, integerOf } from '../cells.js';
+
+/** `read` takes what a page holds, and is undefined for text that is no UTF-8. An integer is a decimal of scale 0. */
+export type Stored =
+  | { readonly kind: 'boolean' | 'float' | 'double' | 'date' | 'null' }
+  | { readonly kind: 'binary'; readonly isText: boolean; read(stored: never): string | undefined }
+  | { readonly kind: 'number'; readonly precision?: number; readonly scale: number; read(stored: never): Integer }
+  | { readonly kind: 'timestamp'; readonly precision: 3 | 6 | 9; readonly isZoned: boolean }
+  | { readonly kind: 'unsupported'; readonly what: string };
+
+const PRECISIONS = { MILLIS: 3, MICROS: 6, NANOS: 9 } as const;
+const TEXTS = ['STRING', 'UTF8', 'ENUM', 'JSON'];
+
+export function storedOf({ element, children }: SchemaTree): Stored {
+  const { type, logical_type: logical, converted_type: converted } = element;
+  const annotation: string | undefined = logical?.type ?? converted;
+  if (children.length > 0 || element.repetition_type === 'REPEATED') {
+    return { kind: 'unsupported', what: 'a list, a map or a struct' };
+  }
+  if (annotation === 'NULL') return { kind: 'null' };
+  if (annotation === 'DATE') return { kind: 'date' };
+  if (type === 'INT96') return { kind: 'timestamp', precision: 9, isZoned: true };
+  if (logical?.type === 'TIMESTAMP') {
+    return { kind: 'timestamp', precision: PRECISIONS[logical.unit], isZoned: logical.isAdjustedToUTC };
+  }
+  if (converted === 'TIMESTAMP_MILLIS' || converted === 'TIMESTAMP_MICROS') {
+    return { kind: 'timestamp', precision: converted === 'TIMESTAMP_MILLIS' ? 3 : 6, isZoned: true };
+  }
+  if (annotation === 'DECIMAL') {
+    const { precision, scale = 0 } = logical?.type === 'DECIMAL' ? logical : element;
+    const read = type === 'INT32' ? Number : type === 'INT64' ? integerOf : fromSignedBytes;
+    return { kind: 'number', precision: precision ?? 38, scale, read };
+  }
+  if (annotation === 'UUID') return { kind: 'binary', isText: true, read: uuidOf };
+  if (annotation !== undefined && !TEXTS.includes(annotation) && !/^U?INT(?:EGER|_\d+)$/.test(annotation)) {
+    return { kind: 'unsupported', what: `of the type ${annotation}` };
+  }
+  const isUnsigned = logical?.type === 'INTEGER' ? !logical.isSigned : converted?.startsWith('UINT');
+  switch (type) {
+    case 'INT32':
+      return { kind: 'number', scale: 0, read: isUnsigned ? (stored: number) => stored >>> 0 : Number };
+    case 'INT64':
+      return {
+        kind: 'number',
+        scale: 0,
+        read: isUnsigned ? (n: bigint) => integerOf(BigInt.asUintN(64, n)) : integerOf,
+      };
+    case 'BOOLEAN':
+    case 'FLOAT':
+    case 'DOUBLE':
+      return { kind: type.toLowerCase() as 'boolean' | 'float' | 'double' };
+    default:
+      return { kind: 'binary', isText: annotation !== undefined, read: textOf };
+  }
+}
+
+/** The declared type that suits it best. */
+export function usualTypeOf(stored: Stored): string {
+  switch (stored.kind) {
+    case 'binary':
+      return stored.isText ? 'string' : 'bytes';
+    case 'number':
+      return stored.precision === undefined ? 'int' : `decimal(${stored.precision},${stored.scale})`;
+    case 'timestamp':
+      return 'time';
+    case 'float':
+    case 'double':
+      return 'float';
+    default:
+      return stored.kind;
+  }
+}
+
+const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
+
+function textOf(bytes: Uint8Array): string | undefined {
+  const text = utf8.decode(bytes);
+  return text.includes('\ufffd') && !isUtf8(bytes) ? undefined : text;
+}
+
+function uuidOf(bytes: Uint8Array): string {
+  return Buffer.from(bytes)
+    .toString('hex')
+    .replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+}
