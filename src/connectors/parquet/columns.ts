@@ -29,7 +29,18 @@ export function columnOf(name: string, spelled: unknown): Column {
     throw new MillraceError(`The column ${show(name)} has the unknown type ${show(spelled)}. ${fix}`);
   }
   const type = parseType(typeName, name);
-  return { name, declared, type, isNullable: declared !== spelled, ...converterOf(base, { type, typeName }) };
+  const { toCell, toValue, wanted } = converterOf(base, { type, typeName });
+  const column = { name, declared, type, isNullable: declared !== spelled, toCell, toValue, wanted };
+  return type.kind === 'date' ? { ...column, toCell: remembering(toCell), toValue: remembering(toValue) } : column;
+}
+
+/** Converting a date takes a microsecond, and most rows have the date of the row before. */
+function remembering<From, To>(convert: (from: From) => To): (from: From) => To {
+  let last: { readonly from: From; readonly to: To } | undefined;
+  return (from) => {
+    if (last === undefined || last.from !== from) last = { from, to: convert(from) };
+    return last.to;
+  };
 }
 
 export function cellOf(column: Column, record: unknown): Cell {

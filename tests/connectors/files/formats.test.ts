@@ -81,7 +81,15 @@ test('csv() reads back what was written with the same columns', async () => {
     f: 'bigint',
     g: 'boolean',
   } as const;
-  const rows = [1.234, 1e21, 5e-324, null].map((b) => ({ a: ' x ', b, c: -1, d: 1001, e: 7, f: -5n, g: false }));
+  const rows = [1.234, 1e21, 5e-324, null].map((b, i) => ({
+    a: ' x ',
+    b,
+    c: i * 600 - 700,
+    d: 1001,
+    e: 7,
+    f: -5n,
+    g: false,
+  }));
   await publish(files(dir, { format: 'csv', columns }), rows);
   expect(readAll(csv(join(dir, '*.csv'), columns))).toMatchObject({ records: rows, rejects: [] });
 });

@@ -56,7 +56,9 @@ export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): 
     };
     const appendLoose = (): Uint8Array[] => {
       if (loose.length === 0) return [];
-      const cells = columns.map((_, i) => loose.flatMap((each) => each.cells[i]!));
+      const cells = columns.map((): Cell[] => []);
+      for (const each of loose)
+        for (const [i, all] of cells.entries()) for (const cell of each.cells[i]!) all.push(cell);
       loose = [];
       weightBytes = 0;
       return [append(encoder.encode(cells))];

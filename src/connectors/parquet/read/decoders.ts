@@ -5,7 +5,7 @@ import { MillraceError, show } from '../../../core/errors.js';
 import type { Zone } from '../../files/zone.js';
 import { type Integer, integerOf, rangeCheckOf, splitTicks, ticksPerMs } from '../cells.js';
 import type { Column } from '../columns.js';
-import { dateText, decimalText, shortestFloat, timestampText } from '../spelling.js';
+import { decimalText, shortestFloat, timestampText } from '../spelling.js';
 import { type Stored, storedOf, usualTypeOf } from './stored.js';
 
 /** Stands in for a value that its declared type cannot hold, and makes the row a reject. */
@@ -61,7 +61,7 @@ function typedDecoderOf(column: Column, stored: Stored, zone: Zone): Typed | und
       if (kind !== 'date' && column.declared !== 'time') return undefined;
       return (day: number) => {
         if (Math.abs(day * DAY_MS) > LATEST_MS) return new Misfit(day, TOO_FAR);
-        return kind === 'date' ? dateText(day) : zone(day * DAY_MS);
+        return kind === 'date' ? column.toValue(day) : zone(day * DAY_MS);
       };
     case 'timestamp':
       return kind === 'timestamp' ? timestamps(column, stored, zone) : undefined;
