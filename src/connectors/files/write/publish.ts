@@ -106,12 +106,12 @@ async function follow(dir: string, list: string, { spools, files }: Moves): Prom
   for (const spool of spools) await rm(join(dir, spool), { force: true });
   const folders = new Set<string>();
   for (const { hidden, path } of files) {
+    const folder = dirname(join(dir, path));
+    folders.add(folder);
     // A hidden file that is gone has been published before, whether or not a consumer has taken it since.
     if (!existsSync(join(dir, hidden))) continue;
-    const folder = dirname(join(dir, path));
     await makeFolder(folder);
     await rename(join(dir, hidden), join(dir, path));
-    folders.add(folder);
   }
   for (const folder of folders.add(dir)) await unlessMissing(syncFolder(folder));
   await rm(list);
