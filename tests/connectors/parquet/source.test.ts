@@ -208,6 +208,21 @@ test('only the declared columns are read, and only as far as they are needed', a
   expect(() => [...reads]).toThrow(`${path} cannot be read as Parquet`);
 });
 
+test('a damaged footer loses no row in silence', async () => {
+  const path = await written('select range as n from range(60)');
+  const bytes = readFileSync(path);
+  const outcomes = new Set<unknown>();
+  for (let at = bytes.length - 8 - bytes.readUInt32LE(bytes.length - 8); at < bytes.length; at++) {
+    writeFileSync(path, bytes.with(at, bytes[at]! ^ 1));
+    try {
+      outcomes.add(readAll(parquet(path, { n: 'int?' })).records.length);
+    } catch (error) {
+      outcomes.add((error as Error).message.includes(path) ? 'named' : error);
+    }
+  }
+  expect(outcomes).toEqual(new Set([60, 'named']));
+});
+
 test('scans are given up, oldest first, to stay within their budget', () => {
   const scans = new OpenScans(100);
   const readers = [40, 40, 40].map((weightBytes) => ({ weightBytes }) as Scan);

@@ -23,6 +23,7 @@ export function footerOf(fd: number, fileBytes: number): Footer {
   const bytes = readRange(fd, start, fileBytes);
   const metadata = parquetMetadata(bytes.buffer, { geoparquet: false });
   const rows = metadata.row_groups.reduce((sum, group) => sum + Number(group.num_rows), 0);
+  if (rows !== Number(metadata.num_rows)) throw new Error('its footer gives two numbers of rows');
   return { metadata, rows, crc: crc32(bytes), fileBytes };
 }
 
