@@ -4,6 +4,9 @@ import { expect, test } from 'vitest';
 import { lines, ROOT } from '../cli/child.js';
 import { consumerWith, typeCheck } from '../project/consumer.js';
 
+const SUBPATHS = Object.keys(JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).exports)
+  .filter((path) => !path.endsWith('.json'))
+  .map((path) => path.slice(1));
 const sample = (name: string): string => readFileSync(new URL(`types/${name}`, import.meta.url), 'utf8');
 
 test.each([
@@ -11,6 +14,7 @@ test.each([
   ['timers, tables, windows, joins and ports are inferred exactly', 'operators.ts'],
   ['tables, lookups and host ports are inferred exactly, and refuse what does not fit', 'tables.ts'],
   ['the rows of Paimon tables are inferred exactly, and what does not fit is refused', 'paimon.ts'],
+  ['the columns of files are checked against the stream, and inferred from a Parquet source', 'files.ts'],
   ['each common mistake is a compile error', 'mistakes.ts'],
 ])('%s', async (_, name) => {
   expect(await typeCheck(consumerWith({ [name]: sample(name) }))).toEqual({ code: 0, stdout: '', stderr: '' });
@@ -31,7 +35,7 @@ test("the examples compile against the package's declarations, with exact ports"
 test('no declaration that the package exposes uses any', async () => {
   const { stdout } = await typeCheck(
     consumerWith({
-      'all.ts': ['', '/testing', '/sketches', '/paimon'].map((path) => `export * from 'millrace${path}';`).join('\n'),
+      'all.ts': SUBPATHS.map((path, i) => `export * as module${i} from 'millrace${path}';`).join('\n'),
     }),
     '--listFiles',
   );

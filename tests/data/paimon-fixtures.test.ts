@@ -3,9 +3,10 @@ import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { paimon } from 'millrace/paimon';
 import { describe, expect, test } from 'vitest';
-import { converterOf, usualTypeOf } from '../../src/connectors/paimon/columns.js';
+import { usualTypeOf } from '../../src/connectors/paimon/columns.js';
 import { bucketOf, deserializeRow, hashRow, serializeRow } from '../../src/connectors/paimon/format/binary-row.js';
 import { columnsIn } from '../../src/connectors/paimon/format/schema.js';
+import { converterOf } from '../../src/connectors/parquet/converters.js';
 import { all, HandSink, newPath, rowsOf, sorted, writeTo } from '../paimon/support.js';
 import { paimonFixture } from './data-file.js';
 

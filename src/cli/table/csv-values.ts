@@ -6,7 +6,7 @@ import { type NumberStyle, parseFloatText } from '../../connectors/files/number-
 import { parseTimeText, type TimeStyle } from '../../connectors/files/time-text.js';
 import { zoneNamed } from '../../connectors/files/zone.js';
 import type { Column } from '../../connectors/paimon/format/schema.js';
-import { dateText } from '../../connectors/paimon/format/spelling.js';
+import { dateText } from '../../connectors/parquet/spelling.js';
 import { ms } from '../../core/duration.js';
 import { baseTypeOf, readerOf } from './values.js';
 

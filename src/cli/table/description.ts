@@ -1,11 +1,12 @@
 /** A table and its rows, for a person. */
 import { usualTypeOf } from '../../connectors/paimon/columns.js';
 import { type Contents, sizeOf } from '../../connectors/paimon/contents.js';
-import type { Cell, DataType, Tuple } from '../../connectors/paimon/format/cells.js';
+import type { Tuple } from '../../connectors/paimon/format/cells.js';
 import type { Column } from '../../connectors/paimon/format/schema.js';
 import { jsonOf } from '../../connectors/paimon/format/spelling.js';
 import { wasKept } from '../../connectors/paimon/kept/marks.js';
 import type { Table } from '../../connectors/paimon/table.js';
+import type { Cell, DataType } from '../../connectors/parquet/cells.js';
 import { showTime } from '../../core/duration.js';
 import { byteSize, counted } from '../figures.js';
 import { printable } from '../printable.js';

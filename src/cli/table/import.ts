@@ -1,11 +1,12 @@
 /** `millrace table import`. */
 import { type CsvOptions, csvFormat } from '../../connectors/files/csv.js';
 import { listFiles, STANDARD_INPUT, statOf } from '../../connectors/files/list-files.js';
-import { createdAs, usualTypeOf } from '../../connectors/paimon/columns.js';
+import { usualTypeOf } from '../../connectors/paimon/columns.js';
 import type { Schema } from '../../connectors/paimon/format/schema.js';
 import { paimon } from '../../connectors/paimon/handle.js';
 import { wasKept } from '../../connectors/paimon/kept/marks.js';
 import type { PaimonColumns } from '../../connectors/paimon/types.js';
+import { createdAs } from '../../connectors/parquet/converters.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { type App, start } from '../../runtime/start.js';
 import { EXIT } from '../exit-codes.js';

@@ -1,7 +1,8 @@
 /** From the spelling of `show --json` to the values of a table whose columns are not declared. */
-import { converterOf, usualTypeOf } from '../../connectors/paimon/columns.js';
+import { usualTypeOf } from '../../connectors/paimon/columns.js';
 import type { Column } from '../../connectors/paimon/format/schema.js';
-import { parseTimestamp } from '../../connectors/paimon/format/spelling.js';
+import { converterOf } from '../../connectors/parquet/converters.js';
+import { parseTimestamp } from '../../connectors/parquet/spelling.js';
 import { MillraceError, show } from '../../core/errors.js';
 
 export interface ValueReader {

@@ -1,9 +1,8 @@
 /** How the column types that a program declares relate to a table's. */
-import { CREATED_AS, createdAs } from '../parquet/converters.js';
-import { type DataType, parseType } from './format/cells.js';
-import type { Column } from './format/schema.js';
 
-export { type Converter, converterOf, createdAs, TYPE_NAMES } from '../parquet/converters.js';
+import { type DataType, parseType } from '../parquet/cells.js';
+import { CREATED_AS, createdAs } from '../parquet/converters.js';
+import type { Column } from './format/schema.js';
 
 /** For a program that declares no columns. */
 export function usualTypeOf({ type, typeName, isNullable }: Column): string {

@@ -5,7 +5,7 @@ import { MillraceError, show } from '../../core/errors.js';
 import { openStore } from '../objects/open.js';
 import type { S3Options } from '../objects/s3.js';
 import { checkS3Options } from '../objects/s3-settings.js';
-import { createdAs, TYPE_NAMES } from './columns.js';
+import { createdAs, TYPE_NAMES } from '../parquet/converters.js';
 import { TableFolder } from './folder.js';
 import {
   FIELD_OPTION,

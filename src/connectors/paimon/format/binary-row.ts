@@ -7,9 +7,9 @@ import {
   type Integer,
   integerOf,
   joinTicks,
-  signedBytesOf,
   splitTicks,
-} from './cells.js';
+} from '../../parquet/cells.js';
+import { signedBytesOf } from './cells.js';
 
 const HASH_SEED = 42;
 const COUNT_BYTES = 4;

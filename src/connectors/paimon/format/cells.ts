@@ -1,8 +1,6 @@
 /** Rows of cells, and Paimon's order of them. */
 import type { Cell, DataType, Integer } from '../../parquet/cells.js';
 
-export * from '../../parquet/cells.js';
-
 /** A table's cells in column order, then the row's kind, then its sequence number. */
 export type Tuple = Cell[];
 

@@ -2,10 +2,11 @@
 import { type AsyncBuffer, type DecodedArray, parquetMetadataAsync, parquetRead, type SchemaElement } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import { MillraceError, show } from '../../../core/errors.js';
+import { type Cell, type DataType, fromSignedBytes, integerOf, ticksPerMs } from '../../parquet/cells.js';
+import { loadZstd } from '../../parquet/zstd.js';
 import type { TableFolder } from '../folder.js';
-import { type Cell, type DataType, fromSignedBytes, integerOf, type Tuple, ticksPerMs } from './cells.js';
+import type { Tuple } from './cells.js';
 import type { Column } from './schema.js';
-import { loadZstd } from './zstd.js';
 
 /** A file up to this size is fetched in one request. */
 const WHOLE_BYTES = 1024 * 1024;

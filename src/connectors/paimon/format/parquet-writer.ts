@@ -1,11 +1,13 @@
 /** Turns sorted tuples into one Parquet file in memory, and the description that a manifest gives of it. */
 import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
+import type { Cell } from '../../parquet/cells.js';
+import { elementOf } from '../../parquet/elements.js';
+import { loadZstd, type Zstd } from '../../parquet/zstd.js';
 import { serializeRow } from './binary-row.js';
-import { type Cell, type DataType, isRetraction, sequenceOf, type Tuple } from './cells.js';
+import { isRetraction, sequenceOf, type Tuple } from './cells.js';
 import type { DataFile } from './manifest-records.js';
 import type { Column, Schema } from './schema.js';
 import { StatsCollector } from './stats.js';
-import { loadZstd, type Zstd } from './zstd.js';
 
 const KEY_FIELD_IDS = 1_073_741_823;
 const SEQUENCE_FIELD_ID = 2_147_483_646;
@@ -45,7 +47,7 @@ export class ParquetFile {
       own('_VALUE_KIND', KIND_FIELD_ID, 8, columns.length),
       ...columns,
     ].map(({ name, id, type, isNullable, place }) => ({
-      element: { name, field_id: id, repetition_type: isNullable ? 'OPTIONAL' : 'REQUIRED', ...physicalTypeOf(type) },
+      element: { name, field_id: id, repetition_type: isNullable ? 'OPTIONAL' : 'REQUIRED', ...elementOf(type) },
       place,
     }));
     this.writer = new ParquetWriter({
@@ -125,36 +127,4 @@ function bigintOf(cell: Cell): Cell {
   halves[0] = cell;
   halves[1] = Math.floor(cell / 2 ** 32);
   return long[0]!;
-}
-
-function physicalTypeOf(type: DataType): Omit<SchemaElement, 'name'> {
-  switch (type.kind) {
-    case 'string':
-      return { type: 'BYTE_ARRAY', converted_type: 'UTF8', logical_type: { type: 'STRING' } };
-    case 'bytes':
-      return { type: 'BYTE_ARRAY' };
-    case 'date':
-      return { type: 'INT32', converted_type: 'DATE', logical_type: { type: 'DATE' } };
-    case 'integer':
-      return type.bits < 32
-        ? { type: 'INT32', converted_type: `INT_${type.bits as 8}` }
-        : { type: `INT${type.bits as 32}` };
-    case 'timestamp': {
-      const unit = type.precision <= 3 ? 'MILLIS' : 'MICROS';
-      const logical_type = { type: 'TIMESTAMP', isAdjustedToUTC: type.isZoned, unit } as const;
-      return { type: 'INT64', converted_type: `TIMESTAMP_${unit}`, logical_type };
-    }
-    case 'decimal': {
-      const { precision, scale } = type;
-      const annotation = { converted_type: 'DECIMAL', precision, scale } as const;
-      if (precision <= 18) return { type: precision <= 9 ? 'INT32' : 'INT64', ...annotation };
-      return {
-        type: 'FIXED_LEN_BYTE_ARRAY',
-        type_length: Math.ceil((precision * Math.log2(10) + 1) / 8),
-        ...annotation,
-      };
-    }
-    default:
-      return { type: type.kind.toUpperCase() as 'BOOLEAN' | 'FLOAT' | 'DOUBLE' };
-  }
 }

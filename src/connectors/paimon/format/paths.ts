@@ -1,8 +1,9 @@
 /** Where a bucket's files lie. Manifests hold bare names, so this must agree with Paimon to the character. */
+
+import type { Cell, Integer } from '../../parquet/cells.js';
+import { dateText, decimalText } from '../../parquet/spelling.js';
 import { deserializeRow } from './binary-row.js';
-import type { Cell, Integer } from './cells.js';
 import type { Column, Schema } from './schema.js';
-import { dateText, decimalText } from './spelling.js';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: Paimon escapes them
 const ESCAPED = /[\0-\x1f\x7f"#%'*/:=?\\{}[\]^]/g;

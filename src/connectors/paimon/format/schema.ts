@@ -1,7 +1,8 @@
 /** A schema file, and what follows from it: the columns, the keys and their order. */
 import { MillraceError, show } from '../../../core/errors.js';
+import { type DataType, parseType } from '../../parquet/cells.js';
 import type { Projection } from './binary-row.js';
-import { type Comparison, comparisonOf, type DataType, parseType, type Tuple } from './cells.js';
+import { type Comparison, comparisonOf, type Tuple } from './cells.js';
 import { OptionReader, type Options, refuseUnsupported } from './options.js';
 
 export const SCHEMA_VERSION = 3;

@@ -1,5 +1,6 @@
+import type { Cell } from '../../parquet/cells.js';
 import { type Projection, serializeRow } from './binary-row.js';
-import { type Cell, comparisonOf } from './cells.js';
+import { comparisonOf } from './cells.js';
 import type { Stats } from './manifest-records.js';
 
 /** The bounds of some columns. Readers skip files by them, so wrong ones would lose rows. */

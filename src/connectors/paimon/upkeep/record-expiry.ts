@@ -1,5 +1,6 @@
+import { type Cell, type Integer, splitTicks } from '../../parquet/cells.js';
 import { deserializeRow } from '../format/binary-row.js';
-import { type Cell, type Integer, splitTicks, type Tuple } from '../format/cells.js';
+import type { Tuple } from '../format/cells.js';
 import type { FileEntry } from '../format/manifest-records.js';
 import type { Column } from '../format/schema.js';
 import type { Table } from '../table.js';

@@ -1,9 +1,10 @@
 /** A batch delete. It selects by key alone, so no commit that comes in between can make it take the wrong row. */
 import { MillraceError, show } from '../../../core/errors.js';
+import type { Cell } from '../../parquet/cells.js';
 import type { Tree } from '../contents.js';
 import type { Declaration, Opened } from '../declaration.js';
 import { deserializeRow } from '../format/binary-row.js';
-import { type Cell, comparisonOf, DELETE, withKind } from '../format/cells.js';
+import { comparisonOf, DELETE, withKind } from '../format/cells.js';
 import { removalOf } from '../format/manifest-records.js';
 import { type Column, namesOf } from '../format/schema.js';
 import { findMark } from '../kept/marks.js';

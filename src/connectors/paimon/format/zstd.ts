@@ -1,1 +1,0 @@
-export { loadZstd, type Zstd } from '../../parquet/zstd.js';
