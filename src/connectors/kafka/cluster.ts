@@ -1,0 +1,199 @@
+/**
+ * Finds the broker that a request belongs to, and holds the connections. A call makes one attempt and fails with a
+ * `Fault`; what was known of the cluster is then forgotten, so the next attempt looks again.
+ */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createSecureContext } from 'node:tls';
+import type { Connection, ConnectionPool } from '@platformatic/kafka';
+import { MillraceError } from '../../core/errors.js';
+import { type Client, loadClient } from './client.js';
+import { Fault, faultOf } from './fault.js';
+import type { Address, Settings } from './settings.js';
+
+export interface Topic {
+  /** Differs from that of an earlier topic of the same name. Brokers before Kafka 2.8 give none. */
+  readonly id: string | undefined;
+  /** By partition. Undefined while it has no leader. */
+  readonly leaders: readonly (Address | undefined)[];
+}
+
+export type Coordinator = readonly [kind: 'group' | 'transaction', id: string];
+export type Request<T> = (client: Client, connection: Connection) => Promise<T>;
+type MetadataApi = Pick<Client['metadataV10']['api'], 'key' | 'version' | 'async'>;
+type Metadata = Awaited<ReturnType<MetadataApi['async']>>;
+
+export const REQUEST_TIMEOUT_MS = 30_000;
+const TOPIC_MAX_AGE_MS = 60_000;
+/** A topic that was just made, or a broker that has just started, needs a moment. */
+const UNKNOWN_TOPIC_WAITS_MS = [100, 400, 1500];
+const UNKNOWN_TOPIC = 3;
+
+export class Cluster {
+  private readonly pools = new Map<string, ConnectionPool>();
+  private readonly topics = new Map<string, { readonly topic: Promise<Topic>; readonly askedAt: number }>();
+  private readonly seenTopics = new Set<string>();
+  private readonly coordinators = new Map<string, Address>();
+  private versions: ReadonlyMap<number, number> | undefined;
+  /** Those of the settings, and those that the cluster named last. The one that last answered is first. */
+  private brokers: readonly Address[];
+  private isClosed = false;
+
+  constructor(
+    private readonly settings: Settings,
+    readonly signal: AbortSignal,
+  ) {
+    this.brokers = settings.brokers;
+    signal.addEventListener('abort', this.close);
+  }
+
+  readonly close = (): void => {
+    this.isClosed = true;
+    this.signal.removeEventListener('abort', this.close);
+    for (const pool of this.pools.values()) {
+      const sockets = [...pool].map(([, connection]) => connection.socket);
+      pool.close(() => {});
+      // The client would wait for a silent broker to take what is unsent.
+      for (const socket of sockets) socket?.destroy();
+    }
+    this.pools.clear();
+  };
+
+  /** A broker answers one request of a connection at a time, so requests that wait there get a `lane` of their own. */
+  async ask<T>(broker: Address, request: Request<T>, lane: string = ''): Promise<T> {
+    const client = await loadClient();
+    const pool = this.pool(client, lane);
+    try {
+      return await request(client, await pool.get(broker));
+    } catch (error) {
+      const fault = faultOf(error);
+      if (fault.code !== 'CONCURRENT_TRANSACTIONS') this.forget();
+      throw fault;
+    }
+  }
+
+  async askAny<T>(request: Request<T>): Promise<T> {
+    const faults: Fault[] = [];
+    for (const broker of this.brokers) {
+      try {
+        const answer = await this.ask(broker, request);
+        this.brokers = distinct([broker, ...this.brokers]);
+        return answer;
+      } catch (error) {
+        if (!(error instanceof Fault)) throw error;
+        faults.push(error);
+      }
+    }
+    throw faults[0];
+  }
+
+  async askCoordinator<T>([kind, id]: Coordinator, request: Request<T>): Promise<T> {
+    let broker = this.coordinators.get(`${kind} ${id}`);
+    if (broker === undefined) {
+      const { coordinators } = await this.askAny((client, connection) =>
+        client.findCoordinatorV2.api.async(connection, kind === 'group' ? 0 : 1, [id]),
+      );
+      broker = coordinators[0]!;
+      this.coordinators.set(`${kind} ${id}`, broker);
+    }
+    return this.ask(broker, request);
+  }
+
+  /** The first of these forms of one request that the brokers know. */
+  async newestOf<Api extends { key: number; version: number }>(...forms: readonly Api[]): Promise<Api> {
+    this.versions ??= await this.askAny(async (client, connection) => {
+      const { apiKeys } = await client.apiVersionsV1.api.async(connection, '', '');
+      return new Map(apiKeys.map(({ apiKey, maxVersion }) => [apiKey, maxVersion]));
+    });
+    const form = forms.find(({ key, version }) => version <= (this.versions!.get(key) ?? -1));
+    if (form === undefined) throw new Fault('UNSUPPORTED_VERSION');
+    return form;
+  }
+
+  topic(name: string, maxAgeMs: number = TOPIC_MAX_AGE_MS): Promise<Topic> {
+    const known = this.topics.get(name);
+    if (known !== undefined && performance.now() - known.askedAt < maxAgeMs) return known.topic;
+    const topic = this.describe(name);
+    this.topics.set(name, { topic, askedAt: performance.now() });
+    topic.catch(() => this.topics.delete(name));
+    return topic;
+  }
+
+  async leaderOf(topic: string, partition: number): Promise<Address> {
+    const leader = (await this.topic(topic)).leaders[partition];
+    if (leader !== undefined) return leader;
+    this.forget();
+    throw new Fault('LEADER_NOT_AVAILABLE', `partition ${partition} of ${topic}`);
+  }
+
+  /** Groups items by the leader of their partition. */
+  async byLeader<Item>(
+    topic: string,
+    items: readonly Item[],
+    partitionOf: (item: Item) => number,
+  ): Promise<[Address, Item[]][]> {
+    const groups = new Map<string, [Address, Item[]]>();
+    for (const item of items) {
+      const leader = await this.leaderOf(topic, partitionOf(item));
+      if (!groups.has(nameOf(leader))) groups.set(nameOf(leader), [leader, []]);
+      groups.get(nameOf(leader))![1].push(item);
+    }
+    return [...groups.values()];
+  }
+
+  forget(): void {
+    this.topics.clear();
+    this.coordinators.clear();
+  }
+
+  private async describe(name: string): Promise<Topic> {
+    const { metadataV10, metadataV4, metadataV2 } = await loadClient();
+    const api = await this.newestOf<MetadataApi>(metadataV10.api, metadataV4.api, metadataV2.api);
+    for (let tries = 0; ; tries++) {
+      const { brokers, topics } = await this.askAny((_, connection) =>
+        api.async(connection, [name], false, false).catch((error: { response?: Metadata }) => {
+          // One partition without a leader must not stop the others.
+          const code = error.response?.topics[0]?.errorCode;
+          if (code === 0 || code === UNKNOWN_TOPIC) return error.response!;
+          throw error;
+        }),
+      );
+      this.brokers = distinct([this.brokers[0]!, ...this.settings.brokers, ...brokers]);
+      const { errorCode, topicId, partitions } = topics[0]!;
+      if (errorCode === 0) {
+        this.seenTopics.add(name);
+        const leaders = partitions
+          .toSorted((a, b) => a.partitionIndex - b.partitionIndex)
+          .map(({ leaderId }) => brokers.find(({ nodeId }) => nodeId === leaderId));
+        return { id: /[^0-]/.test(topicId) ? topicId : undefined, leaders };
+      }
+      if (this.seenTopics.has(name)) throw new Fault('UNKNOWN_TOPIC_OR_PARTITION', name);
+      if (tries === UNKNOWN_TOPIC_WAITS_MS.length) throw new Fault('NO_SUCH_TOPIC', name);
+      await sleep(UNKNOWN_TOPIC_WAITS_MS[tries], undefined, { signal: this.signal });
+    }
+  }
+
+  private pool(client: Client, lane: string): ConnectionPool {
+    if (this.isClosed || this.signal.aborted) throw new Fault('CLOSED');
+    let pool = this.pools.get(lane);
+    if (pool === undefined) {
+      const { tls, sasl } = this.settings.security();
+      try {
+        if (tls !== undefined) createSecureContext(tls);
+      } catch (error) {
+        throw new MillraceError(`Cannot use \`tls\` (${faultOf(error).code}). Check its cert, key and passphrase.`);
+      }
+      const timeouts = { connectTimeout: 10_000, requestTimeout: REQUEST_TIMEOUT_MS };
+      pool = new client.ConnectionPool(this.settings.clientId, { tls, sasl, ...timeouts });
+      this.pools.set(lane, pool);
+    }
+    return pool;
+  }
+}
+
+export function nameOf({ host, port }: Address): string {
+  return `${host}:${port}`;
+}
+
+function distinct(brokers: readonly Address[]): Address[] {
+  return [...new Map(brokers.map((broker) => [nameOf(broker), broker])).values()];
+}

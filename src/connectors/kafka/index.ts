@@ -1,0 +1,3 @@
+export { kafkaSink } from './sink/sink.js';
+export { kafkaSource } from './source/source.js';
+export type { KafkaConnection, KafkaHeader, KafkaRecord, KafkaSinkOptions, KafkaSourceOptions } from './types.js';

@@ -1,0 +1,54 @@
+/** Asks for the offsets of a topic's partitions, and for those that a group has stored. */
+import { loadClient } from './client.js';
+import type { Cluster } from './cluster.js';
+import { Fault, whenNotBusy } from './fault.js';
+
+export const EARLIEST = -2;
+/** The first offset that is unwritten, or in a transaction that is still open. */
+export const LATEST = -1;
+export const READ_COMMITTED = 1;
+
+export interface Stored {
+  readonly offset: number;
+  readonly note: string;
+}
+
+/** By partition. One with no message at or after `time` is left out. */
+export async function offsetsAt(
+  cluster: Cluster,
+  topic: string,
+  partitions: readonly number[],
+  time: number,
+): Promise<Map<number, number>> {
+  const offsets = new Map<number, number>();
+  for (const [leader, led] of await cluster.byLeader(topic, partitions, (partition) => partition)) {
+    const asked = led.map((partitionIndex) => ({ partitionIndex, currentLeaderEpoch: -1, timestamp: BigInt(time) }));
+    const { topics } = await cluster.ask(leader, (client, connection) =>
+      client.listOffsetsV2.api.async(connection, -1, READ_COMMITTED, [{ name: topic, partitions: asked }]),
+    );
+    for (const { partitionIndex, offset } of topics[0]!.partitions) {
+      if (offset >= 0n) offsets.set(partitionIndex, Number(offset));
+      else if (time < 0) throw new Fault('OFFSET_NOT_AVAILABLE');
+    }
+  }
+  return offsets;
+}
+
+/** By partition, once no open transaction can change them. */
+export async function storedOffsets(
+  cluster: Cluster,
+  groupId: string,
+  topic: string,
+  partitions: readonly number[],
+): Promise<Map<number, Stored>> {
+  const { offsetFetchV7, offsetFetchV5 } = await loadClient();
+  const api = await cluster.newestOf<typeof offsetFetchV7.api>(offsetFetchV7.api, offsetFetchV5.api);
+  const asked = [{ groupId, topics: [{ name: topic, partitionIndexes: [...partitions] }] }];
+  const { topics } = await whenNotBusy(cluster.signal, () =>
+    cluster.askCoordinator(['group', groupId], (_, connection) => api.async(connection, asked, true)),
+  );
+  const found = topics.flatMap((each) => each.partitions).filter(({ committedOffset }) => committedOffset >= 0n);
+  return new Map(
+    found.map((each) => [each.partitionIndex, { offset: Number(each.committedOffset), note: each.metadata ?? '' }]),
+  );
+}

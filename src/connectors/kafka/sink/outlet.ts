@@ -1,0 +1,107 @@
+/** The requests that write to one topic. Each call makes one attempt, and fails with a `Fault`. */
+import type { MessageRecord } from '@platformatic/kafka';
+import { type Cluster, type Coordinator, REQUEST_TIMEOUT_MS, type Request } from '../cluster.js';
+import { type Stored, storedOffsets } from '../offsets.js';
+import type { KafkaSinkOptions } from '../types.js';
+import type { Message } from './message.js';
+
+export interface Producer {
+  readonly transactionalId: string | null;
+  readonly producerId: bigint;
+  readonly producerEpoch: number;
+}
+
+export interface Batch {
+  readonly partition: number;
+  /** How many messages this producer has sent to the partition before, by which a broker knows a repeat. */
+  readonly sequence: number;
+  readonly messages: readonly Message[];
+}
+
+export interface Outlet {
+  partitions(): Promise<number>;
+  /** With a transactional id, this fences its earlier producers and settles their transaction. */
+  newProducer(transactionalId: string | null, transactionTimeoutMs: number): Promise<Producer>;
+  /** Makes them part of the producer's transaction, which the first such call begins. */
+  addPartitions(producer: Producer, partitions: readonly number[]): Promise<void>;
+  /** At most one batch for each partition. */
+  produce(producer: Producer, batches: readonly Batch[]): Promise<void>;
+  /** As part of the producer's transaction. A marker is a group's offset for partition 0. */
+  setMarker(producer: Producer, group: string, marker: Stored): Promise<void>;
+  commit(producer: Producer): Promise<void>;
+  marker(group: string): Promise<Stored | undefined>;
+}
+
+type Compression = NonNullable<KafkaSinkOptions<unknown>['compression']>;
+const ALL_REPLICAS = -1;
+
+export function outletOf(cluster: Cluster, topic: string, compression: Compression): Outlet {
+  const coordinatorOf = ({ transactionalId }: Producer): Coordinator => ['transaction', transactionalId!];
+  return {
+    partitions: async () => (await cluster.topic(topic)).leaders.length,
+
+    async newProducer(transactionalId, timeoutMs) {
+      const request: Request<Omit<Producer, 'transactionalId'>> = (client, connection) =>
+        client.initProducerIdV1.api.async(connection, transactionalId, timeoutMs);
+      const { producerId, producerEpoch } = await (transactionalId === null
+        ? cluster.askAny(request)
+        : cluster.askCoordinator(['transaction', transactionalId], request));
+      return { transactionalId, producerId, producerEpoch };
+    },
+
+    async addPartitions(producer, partitions) {
+      const topics = [{ name: topic, partitions: [...partitions] }];
+      const transaction = { ...producer, transactionalId: producer.transactionalId!, verifyOnly: false, topics };
+      await cluster.askCoordinator(coordinatorOf(producer), (client, connection) =>
+        client.addPartitionsToTxnV1.api.async(connection, [transaction]),
+      );
+    },
+
+    async produce(producer, batches) {
+      const requests = (await cluster.byLeader(topic, batches, (batch) => batch.partition)).map(([leader, led]) =>
+        cluster.ask(leader, (client, connection) => {
+          const sequences = new client.NumericMap(led.map((batch) => [`${topic}:${batch.partition}`, batch.sequence]));
+          const records = led.flatMap((batch) => batch.messages.map((each) => recordOf(each, topic, batch.partition)));
+          const options = { ...producer, compression, sequences };
+          return client.produceV7.api.async(connection, ALL_REPLICAS, REQUEST_TIMEOUT_MS - 5000, records, options);
+        }),
+      );
+      // No request may still be on its way when the caller tries again.
+      await Promise.allSettled(requests);
+      await Promise.all(requests);
+    },
+
+    async setMarker(producer, group, { offset, note }) {
+      const { producerId, producerEpoch } = producer;
+      const id = producer.transactionalId!;
+      await cluster.askCoordinator(coordinatorOf(producer), (client, connection) =>
+        client.addOffsetsToTxnV1.api.async(connection, id, producerId, producerEpoch, group),
+      );
+      const stored = {
+        partitionIndex: 0,
+        committedOffset: BigInt(offset),
+        committedLeaderEpoch: -1,
+        committedMetadata: note,
+      };
+      const topics = [{ name: topic, partitions: [stored] }];
+      await cluster.askCoordinator(['group', group], (client, connection) =>
+        client.txnOffsetCommitV2.api.async(connection, id, group, producerId, producerEpoch, -1, '', null, topics),
+      );
+    },
+
+    async commit(producer) {
+      const { transactionalId, producerId, producerEpoch } = producer;
+      await cluster.askCoordinator(coordinatorOf(producer), (client, connection) =>
+        client.endTxnV1.api.async(connection, transactionalId!, producerId, producerEpoch, true),
+      );
+    },
+
+    marker: async (group) => (await storedOffsets(cluster, group, topic, [0])).get(0),
+  };
+}
+
+/** The client writes null as Kafka does, though its types leave that out. */
+function recordOf({ key, value, headers, time }: Message, topic: string, partition: number): MessageRecord {
+  const byName = headers.length === 0 ? undefined : new Map(headers);
+  return { key, value, headers: byName, topic, partition, timestamp: BigInt(time) } as MessageRecord;
+}

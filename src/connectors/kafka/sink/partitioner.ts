@@ -1,0 +1,18 @@
+const SEED = 0x9747b28c;
+const MIX = 0x5bd1e995;
+
+/**
+ * From 0 up to 2^31. Modulo the number of partitions, it is the partition that Java's producer picks: MurmurHash2 with
+ * Kafka's seed. The client has it too, in BigInt arithmetic whose cost grows with the square of the key's length.
+ */
+export function hashOf(key: Buffer): number {
+  const whole = key.length & ~3;
+  let hash = SEED ^ key.length;
+  for (let at = 0; at < whole; at += 4) {
+    const word = Math.imul(key.readInt32LE(at), MIX);
+    hash = Math.imul(hash, MIX) ^ Math.imul(word ^ (word >>> 24), MIX);
+  }
+  if (whole < key.length) hash = Math.imul(hash ^ key.readUIntLE(whole, key.length - whole), MIX);
+  hash = Math.imul(hash ^ (hash >>> 13), MIX);
+  return (hash ^ (hash >>> 15)) & 0x7fffffff;
+}

@@ -1,0 +1,138 @@
+/**
+ * The commit protocol. One transaction holds a checkpoint's messages and its number, the marker, which is stored as
+ * the offset of a group that belongs to this run. After a crash or a failed request, a new producer fences the old one,
+ * and the marker then says whether the transaction took effect.
+ *
+ * The marker is set to 0 before a run prepares anything, so a missing one never means that nothing was sent.
+ *
+ * There is one transactional id for all workers: a checkpoint is committed whole, and a rescale leaves no id behind.
+ */
+import type { ConnectorContext } from '../../../core/connector.js';
+import { MillraceError, show } from '../../../core/errors.js';
+import { outlasting } from '../../outage.js';
+import { isFault, whenNotBusy } from '../fault.js';
+import { checkVersion, messagesIn, type Prepared } from './log.js';
+import type { Message } from './message.js';
+import type { Outlet } from './outlet.js';
+import { roundsOf, Sender } from './sender.js';
+import type { Target } from './target.js';
+
+export interface Transactions {
+  readonly prefix: string;
+  readonly timeoutMs: number;
+  readonly whenMarkerMissing: 'fail' | 'resend' | 'skip';
+}
+
+const MARKER_NOTE = 'millrace marker 1';
+
+export class Publisher {
+  readonly signal: AbortSignal;
+  private readonly outlet: Outlet;
+  private readonly transactionalId: string;
+  private readonly group: string;
+  /** Undefined at first and after a failure, when a transaction may be open or its outcome unknown. */
+  private sender: Sender | undefined;
+  /** As it was last read or written. */
+  private marker: number | undefined;
+  /** The marker when the job began to write. Every later checkpoint has a higher number. */
+  private markerAtStart = -1;
+
+  constructor(
+    private readonly target: Target<never>,
+    private readonly transactions: Transactions,
+    { step, run, signal }: ConnectorContext,
+  ) {
+    this.signal = signal;
+    this.outlet = target.connect(signal);
+    this.transactionalId = `${transactions.prefix}-${step}`;
+    this.group = `${this.transactionalId}-${run}`;
+  }
+
+  /** After the restored checkpoint has been published, and before the next is prepared. */
+  async begin(): Promise<void> {
+    // It is written even if it is there, since it may be about to expire.
+    await this.settle((sender) => this.transact(sender, [], this.marker ?? 0));
+    this.markerAtStart = this.marker!;
+  }
+
+  async publish(prepared: readonly Prepared[]): Promise<void> {
+    prepared.forEach(checkVersion);
+    const inOrder = prepared.toSorted((a, b) => a.checkpoint - b.checkpoint);
+    const { checkpoint } = inOrder.at(-1)!;
+    await this.settle(async (sender) => {
+      const marker = this.marker ?? this.assumeMarker(inOrder);
+      if (marker > checkpoint || inOrder[0]!.checkpoint <= this.markerAtStart) {
+        throw new MillraceError(
+          `${this.target.topic} already has the output of checkpoint ${marker}, and the job is at ${checkpoint}. Its folder is an old copy, or another copy is running. To go back on purpose, start from a savepoint or an earlier checkpoint.`,
+        );
+      }
+      const unsent = inOrder.filter((each) => each.checkpoint > marker);
+      if (this.marker !== checkpoint) await this.transact(sender, unsent, checkpoint);
+    });
+  }
+
+  private assumeMarker(prepared: readonly Prepared[]): number {
+    const { whenMarkerMissing } = this.transactions;
+    const { checkpoint } = prepared.at(-1)!;
+    if (whenMarkerMissing === 'resend') return 0;
+    if (whenMarkerMissing === 'skip' || prepared.every(({ log }) => log.length === 0)) return checkpoint;
+    throw new MillraceError(
+      `Cannot tell whether ${this.target.topic} has the output of checkpoint ${checkpoint}: the group ${this.group} has no marker. It has expired or was deleted, or \`topic\`, \`transactionalIdPrefix\` or the cluster has changed. Start once with \`whenMarkerMissing\`: 'skip' if the job had stopped cleanly, or else 'resend', which may repeat messages.`,
+    );
+  }
+
+  /** Runs `work` with no transaction open and the marker up to date, again and again until it succeeds. */
+  private settle(work: (sender: Sender) => Promise<void>): Promise<void> {
+    const { service, topic } = this.target;
+    return outlasting(service, `commit to ${topic}`, this.signal, async () => {
+      const startedAt = Date.now();
+      try {
+        this.sender ??= await this.takeOver();
+        await work(this.sender);
+      } catch (error) {
+        this.sender = undefined;
+        // A coordinator also fences the producer of a transaction that has timed out.
+        const hasTimedOut = Date.now() - startedAt >= this.transactions.timeoutMs;
+        if (hasTimedOut || !isFault(error, 'PRODUCER_FENCED', 'INVALID_PRODUCER_EPOCH')) throw error;
+        throw new MillraceError(
+          `Another producer has taken over the transactional id ${this.transactionalId}. Run one copy of the job at a time, and give each job its own \`transactionalIdPrefix\`.`,
+        );
+      }
+    });
+  }
+
+  private async takeOver(): Promise<Sender> {
+    const { outlet, signal, transactionalId, transactions } = this;
+    // An unknown topic has no marker either, and is the better thing to be told of.
+    await outlet.partitions();
+    const producer = await whenNotBusy(signal, () => outlet.newProducer(transactionalId, transactions.timeoutMs));
+    const stored = await outlet.marker(this.group);
+    if (stored !== undefined && stored.note !== MARKER_NOTE) {
+      throw new MillraceError(
+        `The marker in the group ${this.group} is noted as ${show(stored.note)}, and this release reads '${MARKER_NOTE}'. Upgrade Millrace, and let no consumer use that group.`,
+      );
+    }
+    // One that has gone since it was last seen was not renewed, so the transaction in doubt did not take effect.
+    this.marker = stored?.offset ?? this.marker;
+    return new Sender(outlet, producer);
+  }
+
+  private async transact(sender: Sender, prepared: readonly Prepared[], marker: number): Promise<void> {
+    const { outlet, signal } = this;
+    const { producer } = sender;
+    const added = new Set<number>();
+    for (const round of roundsOf(messagesOf(prepared), await outlet.partitions(), this.target.maxMessageBytes)) {
+      const fresh = [...round.keys()].filter((partition) => !added.has(partition));
+      if (fresh.length > 0) await whenNotBusy(signal, () => outlet.addPartitions(producer, fresh));
+      for (const partition of fresh) added.add(partition);
+      await sender.send(round);
+    }
+    await whenNotBusy(signal, () => outlet.setMarker(producer, this.group, { offset: marker, note: MARKER_NOTE }));
+    await whenNotBusy(signal, () => outlet.commit(producer));
+    this.marker = marker;
+  }
+}
+
+function* messagesOf(prepared: readonly Prepared[]): Generator<Message> {
+  for (const { log } of prepared) yield* messagesIn(log);
+}

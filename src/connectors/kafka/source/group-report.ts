@@ -1,0 +1,83 @@
+/** Tells a consumer group how far checkpoints have got, in the background: monitoring must not slow a job down. */
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { MillraceError } from '../../../core/errors.js';
+import { Cluster } from '../cluster.js';
+import { adviceOn, whenNotBusy } from '../fault.js';
+import type { Settings } from '../settings.js';
+import type { Split } from './splits.js';
+
+const LAST_REPORT_MS = 1000;
+
+export class GroupReport {
+  /** By topic and partition. */
+  private readonly offsets = new Map<string, Map<number, number>>();
+  /** Its own, because the last report is still on its way when the job's signal aborts. */
+  private readonly cluster: Cluster;
+  private sending: Promise<void> | undefined;
+  private hasNews = false;
+  private hasSucceeded = false;
+  private refusal: MillraceError | undefined;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly group: string,
+    signal: AbortSignal,
+  ) {
+    const ended = new AbortController();
+    this.cluster = new Cluster(settings, ended.signal);
+    signal.addEventListener('abort', () => void this.sent().then(() => ended.abort()), { once: true });
+  }
+
+  note({ topic, partition }: Split, offset: number): void {
+    this.offsets.set(topic, (this.offsets.get(topic) ?? new Map()).set(partition, offset));
+    this.hasNews = true;
+    this.sending ??= this.send();
+  }
+
+  /** A group that has never taken a report is a mistake in the options. Any other failure is left to the next report. */
+  check(): void {
+    if (this.refusal !== undefined) throw this.refusal;
+  }
+
+  /** Waits for what was noted, but not for long. */
+  sent(): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, LAST_REPORT_MS);
+      void Promise.resolve(this.sending).then(() => {
+        clearTimeout(timer);
+        resolve();
+      });
+    });
+  }
+
+  private async send(): Promise<void> {
+    for (await nextTurn(); this.hasNews; ) {
+      this.hasNews = false;
+      try {
+        await whenNotBusy(this.cluster.signal, () => this.commit());
+        this.hasSucceeded = true;
+      } catch (error) {
+        const advice = adviceOn(error);
+        if (advice === undefined || this.hasSucceeded) continue;
+        const refused = `${this.settings.service.name} refused (${(error as Error).message})`;
+        this.refusal = new MillraceError(`Cannot commit offsets to the group ${this.group}: ${refused}. ${advice}`);
+      }
+    }
+    this.sending = undefined;
+  }
+
+  private commit(): Promise<unknown> {
+    const topics = [...this.offsets].map(([name, offsets]) => ({
+      name,
+      partitions: [...offsets].map(([partitionIndex, offset]) => ({
+        partitionIndex,
+        committedOffset: BigInt(offset),
+        committedLeaderEpoch: -1,
+        committedMetadata: '',
+      })),
+    }));
+    return this.cluster.askCoordinator(['group', this.group], (client, connection) =>
+      client.offsetCommitV7.api.async(connection, this.group, -1, '', null, topics),
+    );
+  }
+}

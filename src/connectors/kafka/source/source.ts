@@ -1,0 +1,85 @@
+import { setMaxListeners } from 'node:events';
+import { checkChoice, checkCount, checkFunction, checkOptions } from '../../../core/check.js';
+import type { ConnectorContext, Source } from '../../../core/connector.js';
+import { durationMs } from '../../../core/duration.js';
+import { MillraceError, show } from '../../../core/errors.js';
+import { Cluster } from '../cluster.js';
+import { CONNECTION_OPTIONS, checkName, checkTopic, settingsOf } from '../settings.js';
+import type { KafkaRecord, KafkaSourceOptions } from '../types.js';
+import { Fetcher } from './fetcher.js';
+import { GroupReport } from './group-report.js';
+import { type Decoders, decodeJson, decodeText } from './messages.js';
+import { checkPosition, type Position, type Reading, readSplit } from './reader.js';
+import { checkSplit, listSplits, type Subscription, splitOf } from './splits.js';
+
+const OPTIONS = [...CONNECTION_OPTIONS, 'topic', 'from', 'until', 'group', 'discoverEvery', 'decode', 'decodeKey'];
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Reads the committed messages of topics, with a split for each partition. */
+export function kafkaSource<Value = unknown, Key = string>(
+  options: KafkaSourceOptions<Value, Key>,
+): Source<KafkaRecord<Value, Key>> {
+  checkOptions('kafkaSource', options, OPTIONS);
+  const settings = settingsOf(options);
+  const subscription = subscriptionOf(options);
+  const group = options.group === undefined ? undefined : checkName('`group`', options.group);
+  const decoders: Decoders<Value, Key> = {
+    value: checkFunction('`decode`', options.decode ?? decodeJson),
+    key: checkFunction('`decodeKey`', options.decodeKey ?? decodeText),
+  };
+
+  /** A worker's splits share their connections, until the job ends. */
+  const readings = new WeakMap<ConnectorContext, Reading>();
+  let report: GroupReport | undefined;
+  const readingOf = (context: ConnectorContext): Reading => {
+    const { signal } = context;
+    if (!readings.has(context)) {
+      // In an outage every split waits on it.
+      setMaxListeners(0, signal);
+      const cluster = new Cluster(settings, signal);
+      readings.set(context, { cluster, fetcher: new Fetcher(cluster), service: settings.service });
+      if (group !== undefined) report = new GroupReport(settings, group, signal);
+    }
+    return readings.get(context)!;
+  };
+
+  const source: Source<KafkaRecord<Value, Key>, Position> = {
+    splits: (context, known = []) => listSplits(readingOf(context).cluster, settings.service, subscription, known),
+    async *read(name, from, context) {
+      checkPosition(from);
+      const split = checkSplit(splitOf(name), subscription);
+      try {
+        yield* readSplit(readingOf(context), split, from, decoders);
+      } finally {
+        await report?.sent();
+      }
+    },
+    async committed(name, { offset }) {
+      const split = splitOf(name);
+      report?.note(split, offset);
+      // A split that has ended has no reader left to wait for its report.
+      if (offset >= (split.end ?? Infinity)) await report?.sent();
+      report?.check();
+    },
+  };
+  return source;
+}
+
+function subscriptionOf(options: KafkaSourceOptions<unknown, unknown>): Subscription {
+  const { topic, from = 'earliest', until, discoverEvery = '30s' } = options;
+  return {
+    topics: [...new Set(Array.isArray(topic) && topic.length > 0 ? topic : [topic])].map(checkTopic),
+    from: startOf(from),
+    isBounded: checkChoice('`until`', until, ['never', 'end']) === 'end',
+    discoverEveryMs: Math.min(durationMs('`discoverEvery`', discoverEvery, 'positive'), LONGEST_TIMER_MS),
+  };
+}
+
+function startOf(from: Subscription['from']): Subscription['from'] {
+  if (from === 'earliest' || from === 'latest') return from;
+  if (typeof from === 'object' && from !== null && Object.keys(from).length === 1) {
+    if ('time' in from) return { time: checkCount('`from.time`', from.time, 0) };
+    if ('group' in from) return { group: checkName('`from.group`', from.group) };
+  }
+  throw new MillraceError(`\`from\` is ${show(from)}. Give it 'earliest', 'latest', { time } or { group }.`);
+}

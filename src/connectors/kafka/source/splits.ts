@@ -1,0 +1,126 @@
+/**
+ * A split is a partition. Its name holds where it starts and ends, as in `orders/3`, `orders/3@1500` or
+ * `orders/3@1500..2000`, so both are in every checkpoint that knows the split, whether or not it has been read.
+ */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MillraceError, show } from '../../../core/errors.js';
+import { outlasting, type Service } from '../../outage.js';
+import type { Cluster } from '../cluster.js';
+import { EARLIEST, LATEST, offsetsAt, storedOffsets } from '../offsets.js';
+import type { KafkaSourceOptions } from '../types.js';
+
+export interface Split {
+  readonly topic: string;
+  readonly partition: number;
+  /** Undefined for the oldest message that is there when reading begins. */
+  readonly start: number | undefined;
+  /** The first offset that is not read. */
+  readonly end: number | undefined;
+}
+
+export interface Subscription {
+  readonly topics: readonly string[];
+  readonly from: NonNullable<KafkaSourceOptions<unknown>['from']>;
+  readonly isBounded: boolean;
+  readonly discoverEveryMs: number;
+}
+
+export const START_AFRESH = 'give the source a new id, so that it starts at `from`';
+
+export function splitOf(name: string): Split {
+  const parts = /^([\w.-]+)\/(\d+)(?:@(\d+)?(?:\.\.(\d+))?)?$/.exec(name);
+  if (parts === null) {
+    throw new MillraceError(
+      `The checkpoint's split ${show(name)} is not a Kafka partition. To go on, ${START_AFRESH}.`,
+    );
+  }
+  const [start, end] = [parts[3], parts[4]].map((digits) => (digits === undefined ? undefined : Number(digits)));
+  return { topic: parts[1]!, partition: Number(parts[2]), start, end };
+}
+
+function nameOf({ topic, partition, start, end }: Split): string {
+  const range = `${start ?? ''}${end === undefined ? '' : `..${end}`}`;
+  return `${topic}/${partition}${range && `@${range}`}`;
+}
+
+/** The job reads a checkpoint's splits whatever the options now say, so the two have to agree. */
+export function checkSplit(split: Split, { topics, isBounded }: Subscription): Split {
+  if (!topics.includes(split.topic)) {
+    throw new MillraceError(
+      `The checkpoint reads ${split.topic}, which is not in \`topic\`. Put it back, or ${START_AFRESH}.`,
+    );
+  }
+  if (isBounded !== (split.end !== undefined)) {
+    throw new MillraceError(`\`until\` has changed since the checkpoint. Change it back, or ${START_AFRESH}.`);
+  }
+  return split;
+}
+
+/**
+ * A checkpoint may fall between two names. So the partitions of a topic's start are named from the highest down, and
+ * later ones upwards: one that is missing below a known one was there at the start, and one above them all is new.
+ */
+export async function* listSplits(
+  cluster: Cluster,
+  service: Service,
+  subscription: Subscription,
+  knownNames: readonly string[],
+): AsyncGenerator<string> {
+  const { topics, isBounded, discoverEveryMs } = subscription;
+  const { signal } = cluster;
+  const known = new Map(topics.map((topic) => [topic, new Set<number>()]));
+  for (const name of knownNames) {
+    const { topic, partition } = checkSplit(splitOf(name), subscription);
+    known.get(topic)!.add(partition);
+  }
+
+  const unknownOf = async (topic: string): Promise<Split[]> => {
+    const had = known.get(topic)!;
+    const all = [...(await cluster.topic(topic, 0)).leaders.keys()];
+    const highest = had.size === 0 ? Infinity : Math.max(...had);
+    const first = all.filter((partition) => partition < highest && !had.has(partition)).reverse();
+    const later = isBounded ? [] : all.filter((partition) => partition > highest);
+    const ends = isBounded ? await offsetsAt(cluster, topic, first, LATEST) : undefined;
+    const starts = first.length > 0 ? await startsOf(cluster, topic, first, subscription.from) : undefined;
+    return [...first, ...later].map((partition) => ({
+      topic,
+      partition,
+      start: starts?.get(partition),
+      end: ends?.get(partition),
+    }));
+  };
+
+  while (true) {
+    // All are found before any is named, because the job takes a pause in the names for the end of those at its start.
+    const found: Split[] = [];
+    for (const topic of topics) {
+      found.push(...(await outlasting(service, `list the partitions of ${topic}`, signal, () => unknownOf(topic))));
+    }
+    for (const split of found) {
+      known.get(split.topic)!.add(split.partition);
+      yield nameOf(split);
+    }
+    if (isBounded) return;
+    await sleep(discoverEveryMs, undefined, { signal });
+  }
+}
+
+async function startsOf(
+  cluster: Cluster,
+  topic: string,
+  partitions: readonly number[],
+  from: Subscription['from'],
+): Promise<Map<number, number>> {
+  if (from === 'earliest') return new Map();
+  if (typeof from === 'object' && 'group' in from) {
+    const stored = await storedOffsets(cluster, from.group, topic, partitions);
+    return new Map([...stored].map(([partition, { offset }]) => [partition, offset]));
+  }
+  // Asked first, so that a message that arrives between the two questions is not passed over.
+  const latest = await offsetsAt(cluster, topic, partitions, LATEST);
+  return from === 'latest' ? latest : new Map([...latest, ...(await offsetsAt(cluster, topic, partitions, from.time))]);
+}
+
+export async function earliestOf(cluster: Cluster, { topic, partition }: Split): Promise<number> {
+  return (await offsetsAt(cluster, topic, [partition], EARLIEST)).get(partition)!;
+}

@@ -1,0 +1,97 @@
+/** The public types of `millrace/kafka`. */
+import type { Duration } from '../../core/duration.js';
+import type { OutageOptions } from '../outage.js';
+
+/** How to reach a cluster. Spread one such object into the options of each source and sink. */
+export interface KafkaConnection extends OutageOptions {
+  /** Some of its brokers, each as `host:port`: a list, or one string with commas. */
+  brokers: string | readonly string[];
+  /** What brokers know the job by in their logs and quotas. The default is `'millrace'`. */
+  clientId?: string;
+  /** `true` trusts the authorities that Node does. Certificates and keys are PEM text, not paths. */
+  tls?:
+    | boolean
+    | {
+        ca?: string | Buffer;
+        cert?: string | Buffer;
+        key?: string | Buffer;
+        passphrase?: string;
+        servername?: string;
+        rejectUnauthorized?: boolean;
+      };
+  sasl?:
+    | { mechanism: 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512'; username: string; password: string }
+    | { mechanism: 'OAUTHBEARER'; token: string | (() => string | Promise<string>) };
+}
+
+/** A message may have several headers of one name. */
+export type KafkaHeader = readonly [name: string, value: Uint8Array | null];
+
+export interface KafkaRecord<Value, Key = string> {
+  key: Key | null;
+  /** Null in a tombstone. */
+  value: Value | null;
+  headers: KafkaHeader[];
+  topic: string;
+  partition: number;
+  offset: number;
+  /** The message's timestamp, in milliseconds since 1970. */
+  time: number;
+}
+
+export interface KafkaSourceOptions<Value, Key = string> extends KafkaConnection {
+  topic: string | readonly string[];
+  /** Where to begin in a topic that the checkpoint does not know. The default is `'earliest'`. */
+  from?: 'earliest' | 'latest' | { time: number } | { group: string };
+  /** With `'end'`, the source ends at the offsets that were present when the job first started. */
+  until?: 'never' | 'end';
+  /** A consumer group that is given the offsets of each checkpoint, for tools that watch lag. */
+  group?: string;
+  /** How often to look for new partitions. The default is `'30s'`. */
+  discoverEvery?: Duration;
+  /** The default parses JSON. A message for which it throws is a reject. It is not called for a tombstone. */
+  decode?: (bytes: Buffer) => Value;
+  /** The default reads UTF-8 text. */
+  decodeKey?: (bytes: Buffer) => Key;
+}
+
+type Bytes = string | Uint8Array;
+
+/** What a record's message holds. Strings are sent as UTF-8. */
+export interface MessageOptions<T, Value> {
+  /** Messages with one key go to one partition, in order. */
+  key?: (record: T) => Bytes | null;
+  /** The default is the record itself. Null makes a tombstone. */
+  value?: (record: T) => Value | null;
+  /** The default writes JSON. It is not called for a tombstone. */
+  encode?: (value: Value) => Bytes;
+  headers?: (record: T) => Readonly<Record<string, Bytes | null>> | readonly (readonly [string, Bytes | null])[];
+  /** In milliseconds since 1970. The default is when the sink took the record. */
+  time?: (record: T) => number;
+  /** At most the topic's `max.message.bytes`. The default is 1,000,000. */
+  maxMessageBytes?: number;
+}
+
+interface ExactlyOnceOptions {
+  guarantee?: 'exactly-once';
+  /** Starts the sink's transactional id and the name of its marker's group. No other job on the cluster may use it. */
+  transactionalIdPrefix: string;
+  /** How long a crashed job's open transaction may hold the topic's readers back. The default is `'1m'`. */
+  transactionTimeout?: Duration;
+  /** What a restart does with its checkpoint's messages if Kafka no longer says whether it has them. */
+  whenMarkerMissing?: 'fail' | 'resend' | 'skip';
+}
+
+interface AtLeastOnceOptions {
+  guarantee: 'at-least-once';
+  transactionalIdPrefix?: never;
+  transactionTimeout?: never;
+  whenMarkerMissing?: never;
+}
+
+export type KafkaSinkOptions<T, Value = T> = KafkaConnection &
+  MessageOptions<T, Value> & {
+    topic: string;
+    /** The default is `'none'`. */
+    compression?: 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd';
+  } & (ExactlyOnceOptions | AtLeastOnceOptions);

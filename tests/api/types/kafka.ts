@@ -1,0 +1,46 @@
+/** Compiled, never run. */
+import { job, type Stream } from 'millrace';
+import { type KafkaConnection, type KafkaRecord, kafkaSink, kafkaSource } from 'millrace/kafka';
+
+type Same<A, B> = (<X>() => X extends A ? 1 : 2) extends <X>() => X extends B ? 1 : 2 ? true : false;
+type Of<S> = S extends Stream<infer T> ? T : never;
+type Order = { id: string; amount: number };
+
+const cluster: KafkaConnection = {
+  brokers: ['a:9092'],
+  tls: true,
+  sasl: { mechanism: 'OAUTHBEARER', token: async () => '' },
+};
+const topic = { ...cluster, topic: 't' };
+const exact = { ...topic, transactionalIdPrefix: 'p' };
+
+job('x', (flow) => {
+  const unknown = flow.from('unknown', kafkaSource(topic));
+  const orders = flow.from('orders', kafkaSource<Order>({ ...topic, from: { time: 0 } }), { time: (r) => r.time });
+  const coded = flow.from(
+    'coded',
+    kafkaSource({ ...topic, decode: (b) => b.toString(), decodeKey: (b) => b.readInt32BE() }),
+  );
+  true satisfies Same<Of<typeof unknown>, KafkaRecord<unknown, string>>;
+  true satisfies Same<Of<typeof orders>['value'], Order | null>;
+  true satisfies Same<Of<typeof coded>, KafkaRecord<string, number>>;
+
+  orders.to('copy', kafkaSink({ ...exact, key: (r) => r.key, value: (r) => r.value, headers: (r) => r.headers }));
+  orders.to('ids', kafkaSink({ ...exact, value: (r) => r.value, encode: (order) => order.id }));
+  orders.to('whole', kafkaSink({ ...topic, guarantee: 'at-least-once', encode: (r) => r.topic }));
+
+  // @ts-expect-error: a tombstone has no value
+  orders.map((r) => r.value.amount);
+  // @ts-expect-error: a key is text or bytes
+  coded.to('numbers', kafkaSink({ ...exact, key: (r) => r.key }));
+  // @ts-expect-error: no such field
+  orders.to('typo', kafkaSink({ ...exact, time: (r) => r.timestamp }));
+  // @ts-expect-error: exactly-once needs a prefix
+  orders.to('bare', kafkaSink(topic));
+  // @ts-expect-error: at-least-once has no transactions
+  orders.to('both', kafkaSink({ ...exact, guarantee: 'at-least-once' }));
+  // @ts-expect-error: not a start position
+  kafkaSource({ ...topic, from: 'newest' });
+  // @ts-expect-error: PLAIN needs a password
+  kafkaSource({ ...topic, sasl: { mechanism: 'PLAIN', username: 'u' } });
+});
