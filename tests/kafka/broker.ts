@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { promisify } from 'node:util';
 import { Admin } from '@platformatic/kafka';
-import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
 import type { ConnectorContext } from '../../src/core/connector.js';
 import { context } from '../connectors/drive.js';
 
@@ -45,6 +45,8 @@ export async function newTopic(configs: Record<string, string> = {}, topic = uni
   await asAdmin((admin) =>
     admin.createTopics({ topics: [topic], partitions: PARTITIONS, replicas: -1, configs: settings }),
   );
+  // A broker leads a new partition a moment after it has said that the topic is made.
+  await vi.waitFor(() => consume(topic), 30_000);
   return topic;
 }
 

@@ -140,7 +140,7 @@ function securityTests(): void {
     const wrong = await refusal({ sasl: { mechanism, username, password: 'hunter2' } });
     expect(wrong.message).toContain('Check `sasl`');
     expect(inspect(wrong, { depth: null })).not.toContain('hunter2');
-    expect((await refusal({ tls: false })).message).toContain('Check `tls`');
+    expect((await refusal({ tls: false, retryFor: '0s' })).message).toContain('`tls`');
     if (caFile) expect((await refusal({ tls: true })).message).toContain('Check `tls`');
   });
 }

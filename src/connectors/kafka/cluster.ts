@@ -4,10 +4,10 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createSecureContext } from 'node:tls';
-import type { Connection, ConnectionPool } from '@platformatic/kafka';
+import type { Connection, ConnectionPool, metadataV2, metadataV10 } from '@platformatic/kafka';
 import { MillraceError } from '../../core/errors.js';
 import { type Client, loadClient } from './client.js';
-import { Fault, faultOf } from './fault.js';
+import { Fault, faultOf, isFault } from './fault.js';
 import type { Address, Settings } from './settings.js';
 
 export interface Topic {
@@ -19,8 +19,7 @@ export interface Topic {
 
 export type Coordinator = readonly [kind: 'group' | 'transaction', id: string];
 export type Request<T> = (client: Client, connection: Connection) => Promise<T>;
-type MetadataApi = Pick<Client['metadataV10']['api'], 'key' | 'version' | 'async'>;
-type Metadata = Awaited<ReturnType<MetadataApi['async']>>;
+type Metadata = metadataV10.MetadataResponse | metadataV2.MetadataResponse;
 
 export const REQUEST_TIMEOUT_MS = 30_000;
 const TOPIC_MAX_AGE_MS = 60_000;
@@ -67,7 +66,11 @@ export class Cluster {
     } catch (error) {
       const fault = faultOf(error);
       if (fault.code !== 'CONCURRENT_TRANSACTIONS') this.forget();
-      throw fault;
+      if (this.seenTopics.size > 0 || !isFault(fault, 'PLT_KFK_NETWORK', 'ECONNRESET')) throw fault;
+      throw new Fault(
+        'NO_ANSWER',
+        'the broker hung up or was silent, as it is if `tls` or `sasl` does not fit its port',
+      );
     }
   }
 
@@ -99,7 +102,7 @@ export class Cluster {
   }
 
   /** The first of these forms of one request that the brokers know. */
-  async newestOf<Api extends { key: number; version: number }>(...forms: readonly Api[]): Promise<Api> {
+  async newestOf<Api extends { key: number; version: number }>(forms: readonly Api[]): Promise<Api> {
     this.versions ??= await this.askAny(async (client, connection) => {
       const { apiKeys } = await client.apiVersionsV1.api.async(connection, '', '');
       return new Map(apiKeys.map(({ apiKey, maxVersion }) => [apiKey, maxVersion]));
@@ -146,10 +149,10 @@ export class Cluster {
   }
 
   private async describe(name: string): Promise<Topic> {
-    const { metadataV10, metadataV4, metadataV2 } = await loadClient();
-    const api = await this.newestOf<MetadataApi>(metadataV10.api, metadataV4.api, metadataV2.api);
+    const client = await loadClient();
+    const api = await this.newestOf([client.metadataV10.api, client.metadataV4.api, client.metadataV2.api]);
     for (let tries = 0; ; tries++) {
-      const { brokers, topics } = await this.askAny((_, connection) =>
+      const { brokers, topics } = await this.askAny<Metadata>((_, connection) =>
         api.async(connection, [name], false, false).catch((error: { response?: Metadata }) => {
           // One partition without a leader must not stop the others.
           const code = error.response?.topics[0]?.errorCode;

@@ -42,7 +42,7 @@ export async function storedOffsets(
   partitions: readonly number[],
 ): Promise<Map<number, Stored>> {
   const { offsetFetchV7, offsetFetchV5 } = await loadClient();
-  const api = await cluster.newestOf<typeof offsetFetchV7.api>(offsetFetchV7.api, offsetFetchV5.api);
+  const api = await cluster.newestOf([offsetFetchV7.api, offsetFetchV5.api]);
   const asked = [{ groupId, topics: [{ name: topic, partitionIndexes: [...partitions] }] }];
   const { topics } = await whenNotBusy(cluster.signal, () =>
     cluster.askCoordinator(['group', groupId], (_, connection) => api.async(connection, asked, true)),

@@ -1,12 +1,13 @@
 /** Tells a consumer group how far checkpoints have got, in the background: monitoring must not slow a job down. */
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { MillraceError } from '../../../core/errors.js';
 import { Cluster } from '../cluster.js';
-import { adviceOn, whenNotBusy } from '../fault.js';
+import { adviceOn, type Fault, whenNotBusy } from '../fault.js';
 import type { Settings } from '../settings.js';
 import type { Split } from './splits.js';
 
 const LAST_REPORT_MS = 1000;
+const RETRY_MS = 500;
 
 export class GroupReport {
   /** By topic and partition. */
@@ -34,7 +35,7 @@ export class GroupReport {
     this.sending ??= this.send();
   }
 
-  /** A group that has never taken a report is a mistake in the options. Any other failure is left to the next report. */
+  /** A group that has never taken a report is a mistake in the options. Any other failure is outlasted. */
   check(): void {
     if (this.refusal !== undefined) throw this.refusal;
   }
@@ -51,19 +52,28 @@ export class GroupReport {
   }
 
   private async send(): Promise<void> {
-    for (await nextTurn(); this.hasNews; ) {
+    const { signal } = this.cluster;
+    await nextTurn();
+    while (this.hasNews && this.refusal === undefined && !signal.aborted) {
       this.hasNews = false;
       try {
-        await whenNotBusy(this.cluster.signal, () => this.commit());
+        await whenNotBusy(signal, () => this.commit());
         this.hasSucceeded = true;
       } catch (error) {
-        const advice = adviceOn(error);
-        if (advice === undefined || this.hasSucceeded) continue;
-        const refused = `${this.settings.service.name} refused (${(error as Error).message})`;
-        this.refusal = new MillraceError(`Cannot commit offsets to the group ${this.group}: ${refused}. ${advice}`);
+        this.refusal = this.hasSucceeded ? undefined : this.refusalOf(error);
+        // On a quiet topic, no later checkpoint would bring these offsets again.
+        this.hasNews = true;
+        await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
       }
     }
     this.sending = undefined;
+  }
+
+  private refusalOf(error: unknown): MillraceError | undefined {
+    const advice = adviceOn(error);
+    if (advice === undefined) return undefined;
+    const refused = `${this.settings.service.name} refused (${(error as Fault).code})`;
+    return new MillraceError(`Cannot commit offsets to the group ${this.group}: ${refused}. ${advice}`);
   }
 
   private commit(): Promise<unknown> {
