@@ -1,4 +1,8 @@
+import * as client from '@platformatic/kafka';
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { BATCH_BYTES, sizeOf } from '../../src/connectors/kafka/sink/message.js';
+import { recordBatchOf } from '../../src/connectors/kafka/sink/record-batch.js';
 import { type Consumed, consume, kcat, newTopic, range } from './broker.js';
 import { GUARANTEES, writeAll } from './writing.js';
 
@@ -63,3 +67,32 @@ test.each(['gzip', 'snappy', 'lz4', 'zstd'] as const)(
     expect((await consume(topic)).map(({ payload }) => payload)).toEqual(texts);
   },
 );
+
+test("a batch has the bytes that the client's encoder gives it, and no more than were counted", () => {
+  const bytes = fc.constantFrom(0, 1, 63, 64, 8191, 8192).map((length) => Buffer.alloc(length, length));
+  const time = fc.oneof(fc.nat(200), fc.nat(2 ** 31 - 1));
+  const headers = fc.array(fc.tuple(bytes, fc.option(bytes)), { maxLength: 2 });
+  const message = fc.record({ key: fc.option(bytes), value: fc.option(bytes), headers, time });
+  const lists = fc.array(message, { minLength: 1, maxLength: 70, size: 'max' });
+  const agrees = fc.property(lists, fc.constantFrom('id', null), (messages, transactionalId) => {
+    const producer = { transactionalId, producerId: 2n ** 40n, producerEpoch: 3 };
+    const ours = recordBatchOf(client, { partition: 0, sequence: 9, messages }, producer, 'none');
+    const records = messages.map((each) => ({
+      ...each,
+      topic: 't',
+      partition: 0,
+      timestamp: BigInt(each.time),
+      headers: new Map(each.headers),
+    }));
+    const options = { ...producer, partitionLeaderEpoch: -1, sequences: new client.NumericMap([['t:0', 9]]) };
+    expect(ours.equals(client.createRecordsBatch(records as client.MessageRecord[], options).buffer)).toBe(true);
+    expect(ours.length).toBeLessThanOrEqual(messages.reduce((sum, each) => sum + sizeOf(each), BATCH_BYTES));
+  });
+  fc.assert(agrees, { seed: 1, numRuns: 40 });
+});
+
+test('times that are years apart share a batch', async () => {
+  const [topic, times] = [await newTopic({ 'retention.ms': '-1' }), [2 ** 40, 0, 2 ** 40 + 2 ** 31, 1]];
+  await writeAll({ topic, key: () => 'a', time: (time) => time }, times);
+  expect((await consume(topic)).map(({ ts }) => ts)).toEqual(times);
+});

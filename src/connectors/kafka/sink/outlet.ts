@@ -1,9 +1,8 @@
 /** The requests that write to one topic. Each call makes one attempt, and fails with a `Fault`. */
-import type { MessageRecord } from '@platformatic/kafka';
 import { type Cluster, type Coordinator, REQUEST_TIMEOUT_MS, type Request } from '../cluster.js';
 import { type Stored, storedOffsets } from '../offsets.js';
-import type { KafkaSinkOptions } from '../types.js';
 import type { Message } from './message.js';
+import { type Compression, recordBatchOf } from './record-batch.js';
 
 export interface Producer {
   readonly transactionalId: string | null;
@@ -32,8 +31,9 @@ export interface Outlet {
   marker(group: string): Promise<Stored | undefined>;
 }
 
-type Compression = NonNullable<KafkaSinkOptions<unknown>['compression']>;
 const ALL_REPLICAS = -1;
+/** So that a broker says why it is late before the request is given up. */
+const REPLICATION_TIMEOUT_MS = REQUEST_TIMEOUT_MS - 5000;
 
 export function outletOf(cluster: Cluster, topic: string, compression: Compression): Outlet {
   const coordinatorOf = ({ transactionalId }: Producer): Coordinator => ['transaction', transactionalId!];
@@ -60,10 +60,14 @@ export function outletOf(cluster: Cluster, topic: string, compression: Compressi
     async produce(producer, batches) {
       const requests = (await cluster.byLeader(topic, batches, (batch) => batch.partition)).map(([leader, led]) =>
         cluster.ask(leader, (client, connection) => {
-          const sequences = new client.NumericMap(led.map((batch) => [`${topic}:${batch.partition}`, batch.sequence]));
-          const records = led.flatMap((batch) => batch.messages.map((each) => recordOf(each, topic, batch.partition)));
-          const options = { ...producer, compression, sequences };
-          return client.produceV7.api.async(connection, ALL_REPLICAS, REQUEST_TIMEOUT_MS - 5000, records, options);
+          const body = client.Writer.create().appendString(producer.transactionalId, false);
+          body.appendInt16(ALL_REPLICAS).appendInt32(REPLICATION_TIMEOUT_MS);
+          body.appendInt32(1).appendString(topic, false).appendInt32(led.length);
+          for (const batch of led) {
+            body.appendInt32(batch.partition).appendBytes(recordBatchOf(client, batch, producer, compression), false);
+          }
+          const { api, parseResponse } = client.produceV7;
+          return client.createAPI(api.key, api.version, () => body, parseResponse, false, false).async(connection);
         }),
       );
       // No request may still be on its way when the caller tries again.
@@ -98,10 +102,4 @@ export function outletOf(cluster: Cluster, topic: string, compression: Compressi
 
     marker: async (group) => (await storedOffsets(cluster, group, topic, [0])).get(0),
   };
-}
-
-/** The client writes null as Kafka does, though its types leave that out. */
-function recordOf({ key, value, headers, time }: Message, topic: string, partition: number): MessageRecord {
-  const byName = headers.length === 0 ? undefined : new Map(headers);
-  return { key, value, headers: byName, topic, partition, timestamp: BigInt(time) } as MessageRecord;
 }

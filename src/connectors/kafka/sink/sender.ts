@@ -8,7 +8,7 @@ import { hashOf } from './partitioner.js';
 /** By partition, what one call of `produce` sends. */
 export type Round = ReadonlyMap<number, readonly Message[]>;
 
-/** Encoding a round holds the worker up, and takes many times its size in memory. */
+/** Encoding and compressing a round holds the worker up. */
 const ROUND_BYTES = 1024 * 1024;
 /** Messages without a key stay with one partition for this much, which makes batches worth compressing. */
 const STICKY_BYTES = 16 * 1024;
