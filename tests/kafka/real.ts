@@ -8,7 +8,7 @@ import { Cluster } from '../../src/connectors/kafka/cluster.js';
 import { whenNotBusy } from '../../src/connectors/kafka/fault.js';
 import { settingsOf } from '../../src/connectors/kafka/settings.js';
 import { outletOf } from '../../src/connectors/kafka/sink/outlet.js';
-import { folderWith, ROOT } from '../cli/child.js';
+import { Child, folderWith, ROOT } from '../cli/child.js';
 import { CAMPAIGN_TIMEOUT, campaign, KILLS } from '../services/campaign.js';
 import type { Event } from '../services/jobs/events.js';
 import { asAdmin, brokers, consume, jobContext, newTopic, notRun, produce, range, unique } from './broker.js';
@@ -80,6 +80,15 @@ function sourceTests(): void {
     await asAdmin((admin) => admin.createPartitions({ topics: [{ name: topic, count: 5, assignments: null }] }));
     await vi.waitFor(() => produce(topic, 4, [1]), SOON);
     expect(await reading.values(...(await reading.splits(1)))).toEqual([1]);
+  });
+
+  test('a group that a consumer uses is refused', async () => {
+    const [topic, group] = [await newTopic(), unique()];
+    await new Child(ROOT, ['kcat', '-b', brokers, '-G', group, topic]).printed('stderr', 'assigned');
+    const reading = new Reading({ topic, group });
+    const { position } = (await reading.reads(`${topic}/0`)).at(-1)!;
+    const commit = async () => reading.source.committed!(`${topic}/0`, position);
+    await vi.waitFor(() => expect(commit()).rejects.toThrow('The group has members'), SOON);
   });
 
   test('a topic that is missing is not made, and one that was made again is not resumed', async () => {
