@@ -1,0 +1,85 @@
+import { type Column, quoted, type Session, type Table } from '../sql/database.js';
+import { decimal } from '../sql/decimal.js';
+import { BOOLEAN, bytes, float, integer, json, type Kind, list, oneOf, text, UUID } from '../sql/kinds.js';
+import { partsOf } from '../sql/options.js';
+import { DATE, TIMESTAMP } from '../sql/times.js';
+
+interface FoundColumn extends Omit<Column, 'kind' | 'cast'> {
+  readonly database_name: string;
+  readonly schema_name: string;
+  readonly table_name: string;
+}
+
+/** DuckDB ignores the case of names, even in quotes. */
+const OF_TABLE =
+  'database_name = current_database() AND lower(schema_name) = lower($1) AND lower(table_name) = lower($2)';
+
+const COLUMNS = `
+  SELECT database_name, schema_name, table_name, column_name AS name, data_type AS type, is_nullable AS isNullable,
+         column_default IS NOT NULL AS hasDefault, is_generated AS isGenerated
+  FROM duckdb_columns() WHERE ${OF_TABLE} AND table_oid IN (SELECT table_oid FROM duckdb_tables())
+  ORDER BY column_index`;
+
+const INDEXES = `
+  SELECT constraint_column_names AS names, false AS isSql FROM duckdb_constraints()
+  WHERE ${OF_TABLE} AND constraint_type IN ('PRIMARY KEY', 'UNIQUE')
+  UNION ALL SELECT expressions::VARCHAR[], true FROM duckdb_indexes() WHERE ${OF_TABLE} AND is_unique`;
+
+export async function find(session: Session, table: string): Promise<Table | undefined> {
+  const [schemaName = 'main', tableName] = partsOf(table);
+  const found = await session.query<FoundColumn>(COLUMNS, [schemaName, tableName]);
+  const [first] = found;
+  if (first === undefined) return undefined;
+  const indexes = await session.query<{ names: string[]; isSql: boolean }>(INDEXES, [schemaName, tableName]);
+  // The database is named after its file, and a schema of the same name would be ambiguous.
+  const schema = `${quoted(first.database_name)}.${quoted(first.schema_name)}`;
+  const columnIn = (sql: string): string => found.find(({ name }) => quoted(name) === sql)?.name ?? sql;
+  return {
+    schema,
+    name: `${schema}.${quoted(first.table_name)}`,
+    columns: found.map((column) => ({
+      ...column,
+      kind: kindOf(column.type),
+      cast: (cell) => `CAST(${sourceOf(column.type, cell)} AS ${column.type})`,
+    })),
+    uniqueIndexes: indexes.map(({ names, isSql }) => (isSql ? names.map(columnIn) : names)),
+  };
+}
+
+/** A list of a type without parts. Its items are checked and spelled as cells are. */
+const FLAT_LIST = /^(?!STRUCT\(|MAP\()(.*[^\]])\[\d*\]$/s;
+const NESTED = /^(STRUCT|MAP)\(|\]$/;
+const JSON_KIND = json({ allowsNul: true });
+const TEXT = text({ allowsNul: true });
+
+const KINDS = new Map<string, Kind>([
+  ['BOOLEAN', BOOLEAN],
+  ...['TINYINT', 'SMALLINT', 'INTEGER', 'BIGINT', 'HUGEINT'].flatMap((type, i): [string, Kind][] => [
+    [type, integer(8 << i)],
+    [`U${type}`, integer(8 << i, false)],
+  ]),
+  ['FLOAT', float(32)],
+  ['DOUBLE', float(64)],
+  ['UUID', UUID],
+  ['DATE', DATE],
+  ['JSON', JSON_KIND],
+  ['BLOB', bytes((hex) => hex.replace(/../g, '\\x$&'))],
+]);
+
+/** A type that is not known here takes its own text form. */
+function kindOf(type: string): Kind {
+  const item = FLAT_LIST.exec(type)?.[1];
+  if (item !== undefined) return list(kindOf(item), JSON.stringify);
+  if (NESTED.test(type)) return JSON_KIND;
+  if (type.startsWith('TIMESTAMP')) return TIMESTAMP;
+  if (type.startsWith('ENUM(')) {
+    return oneOf([...type.matchAll(/'((?:[^']|'')*)'/g)].map((match) => match[1]!.replaceAll("''", "'")));
+  }
+  const digits = /^DECIMAL\((\d+), ?(\d+)\)$/.exec(type);
+  return digits === null ? (KINDS.get(type) ?? TEXT) : decimal(Number(digits[1]), Number(digits[2]));
+}
+
+function sourceOf(type: string, cell: string): string {
+  if (FLAT_LIST.test(type)) return `from_json(${cell}, '["VARCHAR"]')`;
+  return NESTED.test(type) ? `${cell}::JSON` : cell;
+}

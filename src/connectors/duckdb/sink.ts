@@ -1,0 +1,30 @@
+import { checkOptions, checkPath } from '../../core/check.js';
+import type { Sink } from '../../core/connector.js';
+import { MillraceError, show } from '../../core/errors.js';
+import { retryForMsOf } from '../outage.js';
+import { SQL_OPTIONS, type SqlOptions, settingsOf } from '../sql/options.js';
+import { SqlSink } from '../sql/sink.js';
+import { DuckDbDatabase } from './database.js';
+
+export interface DuckDbOptions<T> extends SqlOptions<T> {
+  /** The database's file. The sink holds it only while it starts and while it commits. */
+  path: string;
+  /** SQL that creates the table. It is run if the table is missing, and then the file may be missing too. */
+  create?: string;
+}
+
+/** Appends records to a table in a DuckDB file or, with `key`, upserts them. Each takes effect exactly once. */
+export function duckdb<T extends object = object>(options: DuckDbOptions<T>): Sink<T> {
+  checkOptions('duckdb()', options, ['path', 'create', ...SQL_OPTIONS]);
+  const settings = settingsOf(options);
+  const { create } = options;
+  if (create !== undefined && (typeof create !== 'string' || create.trim() === '')) {
+    throw new MillraceError(`\`create\` is ${show(create)}. Give it a CREATE TABLE statement.`);
+  }
+  if (options.path === ':memory:') {
+    throw new MillraceError("`path` is ':memory:', but nothing could read such a database. Give it a file.");
+  }
+  const path = checkPath('`path`', options.path, "the path of a file, such as 'visits.duckdb'");
+  const database = new DuckDbDatabase({ path, table: settings.table, create, retryForMs: retryForMsOf(options) });
+  return new SqlSink(database, settings);
+}

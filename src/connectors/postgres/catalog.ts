@@ -1,0 +1,102 @@
+import { MillraceError } from '../../core/errors.js';
+import { type Column, quoted, type Session, type Table } from '../sql/database.js';
+import { ANY_DECIMAL, decimal } from '../sql/decimal.js';
+import { BOOLEAN, bytes, float, integer, json, type Kind, list, oneOf, text, UUID } from '../sql/kinds.js';
+import { DATE, TIMESTAMP } from '../sql/times.js';
+
+interface Found {
+  readonly schema: string;
+  readonly name: string;
+  readonly indexes: string[][] | null;
+  readonly columns: FoundColumn[] | null;
+}
+
+interface FoundColumn extends Omit<Column, 'kind' | 'cast'> {
+  /** Beneath any domains and with no length, because a cast cuts short what an insert would refuse. */
+  readonly base: string;
+  readonly isArray: boolean;
+  /** These three are of the base type or, for an array, of its items. */
+  readonly scalar: string;
+  readonly declared: string;
+  readonly labels: string[] | null;
+}
+
+const COLUMNS = `
+  WITH RECURSIVE layers AS (
+    SELECT attnum, atttypid AS type, atttypmod AS modifier, attnotnull AS is_needed, atthasdef AS has_default,
+           NULL::oid AS array_type
+    FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+    UNION ALL
+    SELECT attnum, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END, greatest(modifier, typtypmod),
+           is_needed OR typnotnull AND array_type IS NULL,
+           has_default OR typdefaultbin IS NOT NULL AND array_type IS NULL,
+           CASE typtype WHEN 'd' THEN array_type ELSE t.oid END
+    FROM layers JOIN pg_type t ON t.oid = type WHERE typtype = 'd' OR typcategory = 'A' AND array_type IS NULL
+  )
+  SELECT json_agg(json_build_object(
+    'name', attname, 'type', format_type(atttypid, atttypmod), 'isNullable', NOT is_needed,
+    'hasDefault', has_default OR attidentity <> '', 'isGenerated', attgenerated <> '' OR attidentity = 'a',
+    'base', format_type(coalesce(array_type, type), -1), 'isArray', array_type IS NOT NULL,
+    'scalar', CASE typnamespace WHEN 'pg_catalog'::regnamespace THEN typname ELSE '' END,
+    'declared', format_type(type, modifier),
+    'labels', (SELECT json_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = type)
+  ) ORDER BY a.attnum)
+  FROM layers JOIN pg_type t ON t.oid = type JOIN pg_attribute a ON attrelid = c.oid AND a.attnum = layers.attnum
+  WHERE typtype <> 'd' AND (typcategory <> 'A' OR array_type IS NOT NULL)`;
+
+const INDEXES = `
+  SELECT json_agg((
+    SELECT json_agg(attname) FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (indkey[0:indnkeyatts - 1])
+  ))
+  FROM pg_index
+  WHERE indrelid = c.oid AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL AND indexprs IS NULL`;
+
+const TABLE = `
+  SELECT nspname AS schema, relname AS name, (${COLUMNS}) AS columns, (${INDEXES}) AS indexes
+  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+  WHERE c.oid = to_regclass($1) AND relkind IN ('r', 'p', 'v')`;
+
+export async function describe(session: Session, table: string): Promise<Table> {
+  const [found] = await session.query<Found>(TABLE, [table]);
+  if (found === undefined) {
+    throw new MillraceError(
+      `The database has no table ${table}. Create it, or mend \`table\`: name its schema if that is not on the ` +
+        'search path, and put a name with capitals in double quotes.',
+    );
+  }
+  const schema = quoted(found.schema);
+  const columns = (found.columns ?? []).map((column) => ({
+    ...column,
+    kind: column.isArray ? list(kindOf(column), arrayText) : kindOf(column),
+    cast: (cell: string) => `${cell}::${column.base}`,
+  }));
+  return { schema, name: `${schema}.${quoted(found.name)}`, columns, uniqueIndexes: found.indexes ?? [] };
+}
+
+const KINDS = new Map<string, Kind>([
+  ['bool', BOOLEAN],
+  ['int2', integer(16)],
+  ['int4', integer(32)],
+  ['int8', integer(64)],
+  ['float4', float(32)],
+  ['float8', float(64)],
+  ['uuid', UUID],
+  ['date', DATE],
+  ['timestamp', TIMESTAMP],
+  ['timestamptz', TIMESTAMP],
+  ['json', json({ allowsNul: true })],
+  ['jsonb', json({ allowsNul: false })],
+  ['bytea', bytes((hex) => `\\x${hex}`)],
+]);
+
+/** A type that is not known here takes its own text form. */
+function kindOf({ scalar, declared, labels }: FoundColumn): Kind {
+  if (labels !== null) return oneOf(labels);
+  const [size, scale] = declared.match(/-?\d+/g)?.map(Number) ?? [];
+  if (scalar === 'numeric') return size === undefined ? ANY_DECIMAL : decimal(size, scale ?? 0);
+  return KINDS.get(scalar) ?? text({ allowsNul: false, length: /^(varchar|bpchar)$/.test(scalar) ? size : undefined });
+}
+
+function arrayText(items: readonly (string | null)[]): string {
+  return `{${items.map((item) => (item === null ? 'NULL' : `"${item.replace(/["\\]/g, '\\$&')}"`))}}`;
+}

@@ -1,0 +1,34 @@
+import type { ConnectionOptions } from 'node:tls';
+import { checkOptions } from '../../core/check.js';
+import type { Sink } from '../../core/connector.js';
+import { type Duration, durationMs } from '../../core/duration.js';
+import { retryForMsOf } from '../outage.js';
+import { SQL_OPTIONS, type SqlOptions, settingsOf } from '../sql/options.js';
+import { SqlSink } from '../sql/sink.js';
+import { addressOf } from './address.js';
+import { PostgresDatabase } from './database.js';
+
+export interface PostgresOptions<T> extends SqlOptions<T> {
+  /** Such as `postgres://user:password@host:5432/database`. */
+  url: string;
+  /** Connects with TLS, unless the URL has TLS settings of its own. An object holds the options of `tls.connect`. */
+  tls?: true | ConnectionOptions;
+  /** How long a connection or one statement may take before it counts as an outage. The default is `'30s'`. */
+  timeout?: Duration;
+}
+
+/** The most that a timer of Node or a timeout of PostgreSQL can be. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** Appends records to a PostgreSQL table or, with `key`, upserts them. Each takes effect exactly once. */
+export function postgres<T extends object = object>(options: PostgresOptions<T>): Sink<T> {
+  checkOptions('postgres()', options, ['url', ...SQL_OPTIONS, 'tls', 'timeout']);
+  const settings = settingsOf(options);
+  const database = new PostgresDatabase({
+    address: addressOf(options.url, options.tls),
+    table: settings.table,
+    timeoutMs: Math.min(durationMs('`timeout`', options.timeout ?? '30s', 'positive'), MAX_TIMEOUT_MS),
+    retryForMs: retryForMsOf(options),
+  });
+  return new SqlSink(database, settings);
+}

@@ -1,0 +1,102 @@
+/**
+ * Each transaction locks the sink's marker, writes the rows that come after it, and moves it past them. So a commit
+ * can be cut off or repeated anywhere. One transaction does it all, unless the table refuses a row: then they shrink
+ * until that row stands alone. Savepoints would serve too, but DuckDB has none.
+ */
+import type { ConnectorContext } from '../../core/connector.js';
+import { MillraceError, show } from '../../core/errors.js';
+import { redacted } from '../outage.js';
+import type { Database, Session, Table } from './database.js';
+import { COMMITS, Ledger, type Marker, REFUSED, type Refused } from './ledger.js';
+import type { Settings } from './options.js';
+import { ABSENT, type Output } from './prepared.js';
+import { statementsFor } from './statements.js';
+
+export interface Target {
+  readonly database: Database;
+  readonly session: Session;
+  readonly table: Table;
+  readonly settings: Settings;
+  readonly context: ConnectorContext;
+}
+
+export async function commit(target: Target, output: Output): Promise<void> {
+  const { database, session, table, settings, context } = target;
+  const ledger = new Ledger(session, table, { run: output.run, step: context.step });
+  let refused: (Refused & { readonly index: number }) | undefined;
+  for (let size = output.length, isDone = false; !isDone; ) {
+    await database.begin(session);
+    const from = rowsDone(await ledger.lock(database), output, target);
+    if (from === output.length) {
+      await session.query('ROLLBACK');
+      return;
+    }
+    const aside = refused?.index === from ? refused : undefined;
+    const to = aside ? from + 1 : Math.min(from + size, output.length);
+    let isOpen = true;
+    try {
+      await (aside ? ledger.setAside(aside) : write(target, output, from, to));
+      await ledger.write({ checkpoint: output.checkpoint, rowsLeft: output.length - to });
+      // A deferred constraint refuses only now, which ends the transaction too.
+      isOpen = false;
+      await session.query('COMMIT');
+      isDone = to === output.length;
+      if (!aside) size *= 2;
+    } catch (error) {
+      if (aside || !database.isRefusal(error)) throw error;
+      if (isOpen) await session.query('ROLLBACK');
+      size = Math.ceil((to - from) / 2);
+      if (to - from > 1) continue;
+      const reason = redacted((error as Error).message, database.service.secrets()).toWellFormed();
+      refused = { ...rowAt(output, from), reason, index: from };
+      if (!settings.setsAside) throw refusal(settings, refused);
+    }
+  }
+}
+
+async function write({ database, session, table }: Target, output: Output, from: number, to: number): Promise<void> {
+  for (const slice of output.slices(from, to)) {
+    for (const { sql, rows } of statementsFor(database, table, slice)) await session.query(sql, [JSON.stringify(rows)]);
+  }
+}
+
+function rowsDone({ checkpoint, rowsLeft }: Marker, output: Output, { settings, context }: Target): number {
+  if (checkpoint === output.after && rowsLeft === 0) return 0;
+  if (checkpoint === output.checkpoint && checkpoint > output.after) return output.length - rowsLeft;
+  if (checkpoint > output.after) {
+    // The user has asked to go back to an older checkpoint, which begins a new run.
+    if (output.run !== context.run) return output.length;
+    throw aheadOfJob(settings, checkpoint);
+  }
+  const found = checkpoint === 0 ? 'has no marker of it' : `stands at checkpoint ${checkpoint}`;
+  throw new MillraceError(
+    `Output is missing from ${settings.table}: this sink has committed checkpoint ${output.after}, but ${COMMITS} ` +
+      `${found}. Was the database replaced, or restored from a backup? Bring back its latest state, or run the job ` +
+      'again from a savepoint. To go on without that output, give the sink a new id and `discard` the old one.',
+  );
+}
+
+export function aheadOfJob({ table }: Settings, checkpoint: number): MillraceError {
+  return new MillraceError(
+    `${table} has this sink's output up to checkpoint ${checkpoint}, which the job has not reached. Is its folder an ` +
+      'old copy, or does a copy of it run too? Use the latest folder. To go on, and repeat that output, give the sink ' +
+      'a new id and `discard` the old one.',
+  );
+}
+
+function rowAt(output: Output, index: number): Omit<Refused, 'reason'> {
+  const [slice] = output.slices(index, index + 1);
+  const { columns, rows } = slice!;
+  const row = rows[0]!;
+  const cells = Object.fromEntries(columns.flatMap((name, i) => (row[i] === ABSENT ? [] : [[name, row[i]]])));
+  return { isDelete: row.length > columns.length, cells };
+}
+
+function refusal({ table }: Settings, { isDelete, cells, reason }: Refused): MillraceError {
+  return new MillraceError(
+    `The table ${table} refuses ${isDelete ? 'to delete ' : ''}a row (${reason}). The checkpoint holds it, so every ` +
+      "start meets it again. Change the table or the rows in its way, or give the sink `onRefusal: 'set-aside'` to " +
+      `put such rows in ${REFUSED}.`,
+    { record: show(cells) },
+  );
+}

@@ -1,0 +1,56 @@
+/** What the SQL sink needs of a database. Values reach it as parameters, and names come from its own catalog. */
+import type { Service } from '../outage.js';
+import type { Kind } from './kinds.js';
+
+export interface Column {
+  readonly name: string;
+  /** For messages. */
+  readonly type: string;
+  readonly kind: Kind;
+  readonly isNullable: boolean;
+  readonly hasDefault: boolean;
+  readonly isGenerated: boolean;
+  /** SQL that makes this column's value of SQL that gives its text. */
+  cast(text: string): string;
+}
+
+export interface Table {
+  /** Both are quoted, and the name is qualified by the schema. */
+  readonly name: string;
+  readonly schema: string;
+  readonly columns: readonly Column[];
+  /** The columns of each index that an upsert can use. */
+  readonly uniqueIndexes: readonly (readonly string[])[];
+}
+
+export interface Session {
+  query<Row = unknown>(sql: string, parameters?: readonly string[]): Promise<Row[]>;
+}
+
+export interface Database {
+  readonly service: Service;
+  /** One try. A transaction that `work` leaves open by throwing is rolled back. Nothing outlives the signal. */
+  use<T>(access: 'read' | 'write', signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T>;
+  /** Resolves once all that was used under this signal is gone, for a database that takes a while over that. */
+  close?(signal: AbortSignal): Promise<void>;
+  /** Throws a `MillraceError` if there is no such table. */
+  describe(session: Session): Promise<Table>;
+  /** Makes the user's table, if it is missing and they have said how. */
+  create?(session: Session): Promise<void>;
+  /** Makes one of the sink's own tables beside the user's, unless it is there. */
+  createOwn(session: Session, table: Table, name: string, columns: string): Promise<void>;
+  /** Begins a transaction that is durable once it has been committed. */
+  begin(session: Session): Promise<void>;
+  /** Ends a `SELECT` that has to wait for other transactions on its rows, and then keep them out. */
+  readonly lockClause: string;
+  /** What follows `FROM` to read `$1`, a JSON array of rows that are arrays of text. */
+  readonly rowSource: string;
+  /** The text in one cell of such a row, counted from 0. */
+  cellAt(index: number): string;
+  /** Whether an error is the fault of some row, so that other rows may still be taken. */
+  isRefusal(error: unknown): boolean;
+}
+
+export function quoted(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}

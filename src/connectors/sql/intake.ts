@@ -1,0 +1,97 @@
+import { synchronous } from '../../core/callback.js';
+import { MillraceError, show } from '../../core/errors.js';
+import { hashMember } from '../../sketches/hash.js';
+import type { Column, Table } from './database.js';
+import type { Settings } from './options.js';
+import { ABSENT, type Layout, type Row } from './prepared.js';
+
+/** Turns records into the rows of one table, or says why it cannot. */
+export class Intake {
+  readonly layout: Layout;
+  /** The key's come first. */
+  private readonly columns: readonly Column[];
+  private readonly names: ReadonlySet<string>;
+
+  constructor(
+    private readonly table: Table,
+    private readonly settings: Settings,
+  ) {
+    const { key, fields } = settings;
+    const writable = table.columns.filter(({ isGenerated }) => !isGenerated);
+    this.names = new Set(fields ?? [...key, ...writable.map(({ name }) => name)]);
+    this.columns = [...this.names].map((name) => {
+      const column = writable.find((each) => each.name === name);
+      if (column === undefined)
+        throw new MillraceError(`${this.noColumn(name)} Mend the table, \`key\` or \`fields\`.`);
+      return column;
+    });
+    this.layout = { columns: [...this.names], key };
+    const needed = writable.find((column) => isNeeded(column) && !this.names.has(column.name));
+    if (needed !== undefined) throw new MillraceError(`${this.about(needed)} needs a value. Add it to \`fields\`.`);
+    const isKey = (index: readonly string[]): boolean =>
+      index.length === key.length && key.every((name) => index.includes(name));
+    if (key.length > 0 && !table.uniqueIndexes.some(isKey)) {
+      throw new MillraceError(
+        `The table ${settings.table} has no primary key or unique index on just ${show(key)}, which an upsert needs. ` +
+          'Create one that is neither partial nor deferrable, or change `key`.',
+      );
+    }
+  }
+
+  rowOf(record: unknown): Row | string {
+    if (typeof record !== 'object' || record === null || Array.isArray(record)) {
+      return `A row of ${this.settings.table} is made of an object. Map the record to one, with a field for each column.`;
+    }
+    const { columns, settings } = this;
+    const values = record as Record<string, unknown>;
+    const keyLength = settings.key.length;
+    const isDelete = settings.deleteWhen !== undefined && synchronous(settings.deleteWhen(record));
+    const row: Row = [];
+    let present = 0;
+    for (const column of columns) {
+      const isKey = row.length < keyLength;
+      // A column may be named `constructor`.
+      const value = (isKey || !isDelete) && Object.hasOwn(values, column.name) ? values[column.name] : undefined;
+      if (value === undefined || value === null) {
+        const isMissed = isKey || (value === null ? !column.isNullable : !isDelete && isNeeded(column));
+        if (isMissed) return `${this.about(column)} needs a value, and the record's is ${value}. Give it one.`;
+        row.push(value === null ? null : ABSENT);
+      } else {
+        const cell = column.kind.spell(value);
+        if (cell === undefined)
+          return `${this.about(column)} cannot hold ${show(value)}. It takes ${column.kind.takes}.`;
+        row.push(cell);
+      }
+      if (value !== undefined) present++;
+    }
+    if (isDelete) return [...row, true];
+    if (settings.fields === undefined) {
+      for (const field in values) {
+        if (this.names.has(field) || values[field] === undefined) continue;
+        return `${this.noColumn(field)} Add the column, or leave the field out by a map or by \`fields\`.`;
+      }
+    }
+    return present > 0 ? row : `The record has no field for any column of ${settings.table}. Filter it out.`;
+  }
+
+  /** From 0 up to 1, and the same for all rows of one key. */
+  placeOf(row: Row): number {
+    const { length } = this.settings.key;
+    return (hashMember(length === 1 ? row[0] : row.slice(0, length).join())[0]! >>> 0) / 2 ** 32;
+  }
+
+  private about({ name, type }: Column): string {
+    return `The column ${show(name)} (${type}) of ${this.settings.table}`;
+  }
+
+  private noColumn(name: string): string {
+    const names = this.table.columns.map((column) => column.name);
+    return names.includes(name)
+      ? `The column ${show(name)} of ${this.settings.table} is generated, and takes no value.`
+      : `The table ${this.settings.table} has no column ${show(name)}. Its columns are: ${names.join(', ')}.`;
+  }
+}
+
+function isNeeded({ isNullable, hasDefault }: Column): boolean {
+  return !isNullable && !hasDefault;
+}

@@ -1,0 +1,70 @@
+import { checkChoice, checkFunction } from '../../core/check.js';
+import { MillraceError, show } from '../../core/errors.js';
+import type { OutageOptions } from '../outage.js';
+
+/** Any name will do while the type of the records is unknown. */
+type FieldOf<T> = T extends unknown ? ([keyof T] extends [never] ? string : keyof T & string) : never;
+
+export interface SqlOptions<T> extends OutageOptions {
+  /** As it is written in SQL, such as `orders` or `sales."Big Orders"`. */
+  table: string;
+  /** Makes each record an upsert. The table needs a primary key or a unique index on just these columns. */
+  key?: readonly FieldOf<NoInfer<T>>[];
+  /** Picks the records that delete their key's row. Only their key is read. It may be called twice for a record. */
+  deleteWhen?: (record: T) => boolean;
+  /** The only fields to write. Without it, a field that has no column makes its record a reject. */
+  fields?: readonly FieldOf<NoInfer<T>>[];
+  /** What becomes of a row that the database refuses at commit. `'set-aside'` puts it in `millrace_refused`. */
+  onRefusal?: 'fail' | 'set-aside';
+}
+
+export const SQL_OPTIONS = ['table', 'key', 'deleteWhen', 'fields', 'onRefusal', 'retryFor'] as const;
+
+export interface Settings {
+  readonly table: string;
+  /** Empty for a sink that appends. */
+  readonly key: readonly string[];
+  readonly deleteWhen: ((record: unknown) => unknown) | undefined;
+  readonly fields: readonly string[] | undefined;
+  readonly setsAside: boolean;
+}
+
+const PART = String.raw`([\p{L}_][\p{L}\p{N}_$]*|"(?:[^"\0]|"")+")`;
+const TABLE_NAME = new RegExp(String.raw`^(?:${PART}\.)?${PART}$`, 'u');
+
+/** The schema, if it is named, and the table, without their quotes. */
+export function partsOf(table: unknown): [string | undefined, string] {
+  const match = typeof table === 'string' ? TABLE_NAME.exec(table) : null;
+  if (match === null) {
+    throw new MillraceError(
+      `\`table\` is ${show(table)}. Give it a name as in SQL, such as 'orders' or 'sales."Big Orders"'.`,
+    );
+  }
+  const unquoted = (part: string): string => (part.startsWith('"') ? part.slice(1, -1).replaceAll('""', '"') : part);
+  return [match[1] && unquoted(match[1]), unquoted(match[2]!)];
+}
+
+export function settingsOf<T>({ table, ...options }: SqlOptions<T>): Settings {
+  partsOf(table);
+  const key = checkNames('`key`', options.key) ?? [];
+  const fields = checkNames('`fields`', options.fields);
+  const { deleteWhen } = options;
+  if (deleteWhen !== undefined && key.length === 0) {
+    throw new MillraceError('`deleteWhen` needs `key`, which says what row a record deletes.');
+  }
+  return {
+    table,
+    key,
+    deleteWhen:
+      deleteWhen === undefined ? undefined : checkFunction<Settings['deleteWhen']>('`deleteWhen`', deleteWhen),
+    fields: fields && [...new Set([...key, ...fields])],
+    setsAside: checkChoice('`onRefusal`', options.onRefusal, ['fail', 'set-aside']) === 'set-aside',
+  };
+}
+
+function checkNames(option: string, names: unknown): string[] | undefined {
+  if (names === undefined) return undefined;
+  const isList = Array.isArray(names) && names.length > 0 && names.every((name) => typeof name === 'string');
+  if (isList && new Set(names).size === names.length) return [...names];
+  throw new MillraceError(`${option} is ${show(names)}. Give it a list of different field names, such as ['id'].`);
+}

@@ -1,0 +1,121 @@
+/** Rows wait in the checkpoint. Once that is complete, the first worker commits those of all, with a marker. */
+import type { ConnectorContext, Sink, SinkWriter } from '../../core/connector.js';
+import { MillraceError, show } from '../../core/errors.js';
+import { outlasting } from '../outage.js';
+import { aheadOfJob, commit } from './commit.js';
+import type { Database, Session, Table } from './database.js';
+import { Intake } from './intake.js';
+import { createLedger, Ledger } from './ledger.js';
+import type { Settings } from './options.js';
+import { Output, type Prepared, VERSION } from './prepared.js';
+
+const MAX_BUFFER_BYTES = 8 << 20;
+
+/** What the first worker knows of one step, since the job last started. */
+interface Progress {
+  readonly signal: AbortSignal;
+  table?: Table;
+  /** The last checkpoint of this run whose rows are in the table. */
+  committed?: number;
+}
+
+export class SqlSink implements Sink<unknown, Prepared> {
+  readonly guarantee = 'exactly-once';
+  readonly #database: Database;
+  readonly #settings: Settings;
+  /** By step, since several may be given the same sink. */
+  readonly #progress = new Map<string, Progress>();
+  #intake!: Intake;
+  #ownPlace = 0;
+
+  constructor(database: Database, settings: Settings) {
+    this.#database = database;
+    this.#settings = settings;
+  }
+
+  readonly route = (record: unknown): number | string => {
+    const row = this.#intake.rowOf(record);
+    if (typeof row === 'string') return row;
+    return this.#settings.key.length === 0 ? this.#ownPlace : this.#intake.placeOf(row);
+  };
+
+  /** Nothing is ever left to discard. But this is the one call that comes before every `open`. */
+  async abandon(context: ConnectorContext): Promise<void> {
+    await this.#use('write', context, (session) => this.#setUp(session, context));
+  }
+
+  async open(context: ConnectorContext): Promise<SinkWriter<unknown, Prepared>> {
+    const progress = context.worker === 0 ? this.#progressOf(context) : undefined;
+    const table = await this.#use('read', context, async (session) => {
+      const described = await this.#database.describe(session);
+      if (progress) progress.committed ??= (await new Ledger(session, described, context).read()).checkpoint;
+      return described;
+    });
+    const intake = new Intake(table, this.#settings);
+    this.#intake = intake;
+    this.#ownPlace = (context.worker + 0.5) / context.workers;
+    const limitBytes = Math.min(context.bufferBytes, MAX_BUFFER_BYTES);
+    let chunks: Buffer[] = [];
+    let sizeBytes = 0;
+    return {
+      write(records) {
+        let lines = '';
+        for (const record of records) {
+          const row = intake.rowOf(record);
+          // It was on its way when the job or the table changed.
+          if (typeof row === 'string') throw new MillraceError(row, { record: show(record) });
+          lines += `${JSON.stringify(row)}\n`;
+        }
+        chunks.push(Buffer.from(lines));
+        sizeBytes += chunks.at(-1)!.length;
+      },
+      get isFull() {
+        return sizeBytes >= limitBytes;
+      },
+      prepare: async (checkpoint) => {
+        const after = progress?.committed ?? 0;
+        if (checkpoint <= after) throw aheadOfJob(this.#settings, after);
+        // Even without rows, `after` lets a restart see that the database has lost some.
+        if (sizeBytes === 0 && after === 0) return undefined;
+        const rows = Buffer.concat(chunks);
+        chunks = [];
+        sizeBytes = 0;
+        return { version: VERSION, run: context.run, checkpoint, after, ...intake.layout, rows };
+      },
+      close: () => this.#database.close?.(context.signal),
+    };
+  }
+
+  async commitAll(prepared: readonly Prepared[], context: ConnectorContext): Promise<void> {
+    if (prepared.length === 0) return;
+    const output = new Output(prepared);
+    const progress = this.#progressOf(context);
+    if (output.length === 0 && progress.committed === output.after) return;
+    await this.#use('write', context, async (session) => {
+      const table = await this.#setUp(session, context);
+      await commit({ database: this.#database, session, table, settings: this.#settings, context }, output);
+    });
+    if (output.run === context.run) progress.committed = output.checkpoint;
+  }
+
+  async #setUp(session: Session, context: ConnectorContext): Promise<Table> {
+    const progress = this.#progressOf(context);
+    if (progress.table !== undefined) return progress.table;
+    await this.#database.create?.(session);
+    const table = await this.#database.describe(session);
+    await createLedger(this.#database, session, table, this.#settings.setsAside);
+    progress.table = table;
+    return table;
+  }
+
+  #progressOf({ step, signal }: ConnectorContext): Progress {
+    if (this.#progress.get(step)?.signal !== signal) this.#progress.set(step, { signal });
+    return this.#progress.get(step)!;
+  }
+
+  #use<T>(access: 'read' | 'write', { signal }: ConnectorContext, work: (session: Session) => Promise<T>): Promise<T> {
+    const database = this.#database;
+    const action = `write to the table ${this.#settings.table}`;
+    return outlasting(database.service, action, signal, () => database.use(access, signal, work));
+  }
+}

@@ -1,0 +1,51 @@
+import { MillraceError, show } from '../../core/errors.js';
+import { type Database, quoted, type Table } from './database.js';
+import { fold } from './fold.js';
+import { ABSENT, type Row, type Slice } from './prepared.js';
+
+export interface Statement {
+  readonly sql: string;
+  /** Its one parameter, as JSON. */
+  readonly rows: readonly Row[];
+}
+
+/** A delete, and an insert for each set of columns that rows have: only a column left out takes its default. */
+export function* statementsFor(database: Database, table: Table, slice: Slice): Generator<Statement> {
+  const { deletes, writes } = fold(slice);
+  const key = slice.key.map(quoted);
+  const valueAt = (index: number): string => {
+    const name = slice.columns[index]!;
+    const column = table.columns.find((each) => each.name === name);
+    if (column !== undefined) return column.cast(database.cellAt(index));
+    throw new MillraceError(
+      `The checkpoint has rows for the column ${show(name)}, which the table ${table.name} no longer has. ` +
+        'Add it again until the job has committed them.',
+    );
+  };
+
+  if (deletes.length > 0) {
+    const gone = `SELECT ${key.map((name, i) => `${valueAt(i)} AS ${name}`)} FROM ${database.rowSource}`;
+    const matches = key.map((name) => `target.${name} = gone.${name}`).join(' AND ');
+    yield { sql: `DELETE FROM ${table.name} AS target USING (${gone}) AS gone WHERE ${matches}`, rows: deletes };
+  }
+  for (const rows of byShape(writes)) {
+    const present = rows[0]!.flatMap((cell, i) => (cell === ABSENT ? [] : [i]));
+    const names = present.map((i) => quoted(slice.columns[i]!));
+    const insert = `INSERT INTO ${table.name} AS target (${names}) SELECT ${present.map(valueAt)} FROM ${database.rowSource}`;
+    const updates = names.slice(key.length).map((name) => `${name} = excluded.${name}`);
+    const action = updates.length === 0 ? 'NOTHING' : `UPDATE SET ${updates}`;
+    yield { sql: key.length === 0 ? insert : `${insert} ON CONFLICT (${key}) DO ${action}`, rows };
+  }
+}
+
+function byShape(rows: readonly Row[]): Iterable<Row[]> {
+  const groups = new Map<string, Row[]>();
+  for (const row of rows) {
+    let shape = '';
+    for (let i = 0; i < row.length; i++) if (row[i] === ABSENT) shape += `${i},`;
+    const group = groups.get(shape);
+    if (group === undefined) groups.set(shape, [row]);
+    else group.push(row);
+  }
+  return groups.values();
+}
