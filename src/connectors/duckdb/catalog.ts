@@ -43,6 +43,7 @@ export async function find(session: Session, table: string): Promise<Table | und
       cast: (cell) => `CAST(${sourceOf(column.type, cell)} AS ${column.type})`,
     })),
     uniqueIndexes: indexes.map(({ names, isSql }) => (isSql ? names.map(columnIn) : names)),
+    rules: [],
   };
 }
 

@@ -20,9 +20,8 @@ const messageOf = (error: unknown): string => String((Object(error) as Error).me
 
 function adviceOn(error: unknown): string | undefined {
   if (OF_THE_PATH.test(messageOf(error))) return 'Check `path`, and the permissions of the file and its folder.';
-  return PASSING.test(messageOf(error))
-    ? undefined
-    : 'If the table has changed while the job ran, start the job again.';
+  if (/^(Binder|Catalog) Error/.test(messageOf(error))) return 'If the table has changed, start the job again.';
+  return PASSING.test(messageOf(error)) ? undefined : 'Check the file, and the installation of @duckdb/node-api.';
 }
 
 export class DuckDbDatabase implements Database {

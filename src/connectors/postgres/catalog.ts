@@ -9,12 +9,14 @@ interface Found {
   readonly name: string;
   readonly indexes: string[][] | null;
   readonly columns: FoundColumn[] | null;
+  readonly checks: { name: string; columns: string[]; condition: string }[] | null;
 }
 
 interface FoundColumn extends Omit<Column, 'kind' | 'cast'> {
   /** Beneath any domains and with no length, because a cast cuts short what an insert would refuse. */
   readonly base: string;
   readonly isArray: boolean;
+  readonly hasDomain: boolean;
   /** These three are of the base type or, for an array, of its items. */
   readonly scalar: string;
   readonly declared: string;
@@ -24,13 +26,13 @@ interface FoundColumn extends Omit<Column, 'kind' | 'cast'> {
 const COLUMNS = `
   WITH RECURSIVE layers AS (
     SELECT attnum, atttypid AS type, atttypmod AS modifier, attnotnull AS is_needed, atthasdef AS has_default,
-           NULL::oid AS array_type
+           NULL::oid AS array_type, false AS has_domain
     FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
     UNION ALL
     SELECT attnum, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END, greatest(modifier, typtypmod),
            is_needed OR typnotnull AND array_type IS NULL,
            has_default OR typdefaultbin IS NOT NULL AND array_type IS NULL,
-           CASE typtype WHEN 'd' THEN array_type ELSE t.oid END
+           CASE typtype WHEN 'd' THEN array_type ELSE t.oid END, has_domain OR typtype = 'd'
     FROM layers JOIN pg_type t ON t.oid = type WHERE typtype = 'd' OR typcategory = 'A' AND array_type IS NULL
   )
   SELECT json_agg(json_build_object(
@@ -38,7 +40,7 @@ const COLUMNS = `
     'hasDefault', has_default OR attidentity <> '', 'isGenerated', attgenerated <> '' OR attidentity = 'a',
     'base', format_type(coalesce(array_type, type), -1), 'isArray', array_type IS NOT NULL,
     'scalar', CASE typnamespace WHEN 'pg_catalog'::regnamespace THEN typname ELSE '' END,
-    'declared', format_type(type, modifier),
+    'declared', format_type(type, modifier), 'hasDomain', has_domain,
     'labels', (SELECT json_agg(enumlabel ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = type)
   ) ORDER BY a.attnum)
   FROM layers JOIN pg_type t ON t.oid = type JOIN pg_attribute a ON attrelid = c.oid AND a.attnum = layers.attnum
@@ -51,8 +53,18 @@ const INDEXES = `
   FROM pg_index
   WHERE indrelid = c.oid AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL AND indexprs IS NULL`;
 
+/** A trigger or a rule may mend a row before it is checked, and a column's own collation may change the outcome. */
+const CHECKS = `
+  SELECT json_agg(json_build_object('name', conname, 'columns', names, 'condition', pg_get_expr(conbin, conrelid)))
+  FROM pg_constraint, LATERAL (
+    SELECT array_agg(attname) AS names FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+    WHERE attrelid = c.oid AND attnum = ANY (conkey) AND attnum > 0 AND attcollation = typcollation
+  ) AS used
+  WHERE conrelid = c.oid AND contype = 'c' AND cardinality(names) = cardinality(conkey)
+    AND relkind = 'r' AND NOT relhasrules AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 2 > 0)`;
+
 const TABLE = `
-  SELECT nspname AS schema, relname AS name, (${COLUMNS}) AS columns, (${INDEXES}) AS indexes
+  SELECT nspname AS schema, relname AS name, (${COLUMNS}) AS columns, (${INDEXES}) AS indexes, (${CHECKS}) AS checks
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
   WHERE c.oid = to_regclass($1) AND relkind IN ('r', 'p', 'v')`;
 
@@ -67,10 +79,16 @@ export async function describe(session: Session, table: string): Promise<Table> 
   const schema = quoted(found.schema);
   const columns = (found.columns ?? []).map((column) => ({
     ...column,
-    kind: column.isArray ? list(kindOf(column), arrayText) : kindOf(column),
+    kind: column.isArray ? list(kindOf(column) ?? OTHER, arrayText) : (kindOf(column) ?? OTHER),
     cast: (cell: string) => `${cell}::${column.base}`,
   }));
-  return { schema, name: `${schema}.${quoted(found.name)}`, columns, uniqueIndexes: found.indexes ?? [] };
+  const rules = [
+    ...columns
+      .filter((column) => column.hasDomain || kindOf(column) === undefined)
+      .map(({ name, type }) => ({ name: type, columns: [name], holds: `count(${quoted(name)}) >= 0` })),
+    ...(found.checks ?? []).map(({ name, columns, condition }) => ({ name, columns, holds: `bool_and(${condition})` })),
+  ];
+  return { schema, name: `${schema}.${quoted(found.name)}`, columns, uniqueIndexes: found.indexes ?? [], rules };
 }
 
 const KINDS = new Map<string, Kind>([
@@ -90,11 +108,13 @@ const KINDS = new Map<string, Kind>([
 ]);
 
 /** A type that is not known here takes its own text form. */
-function kindOf({ scalar, declared, labels }: FoundColumn): Kind {
+const OTHER = text({ allowsNul: false });
+
+function kindOf({ scalar, declared, labels }: FoundColumn): Kind | undefined {
   if (labels !== null) return oneOf(labels);
   const [size, scale] = declared.match(/-?\d+/g)?.map(Number) ?? [];
   if (scalar === 'numeric') return size === undefined ? ANY_DECIMAL : decimal(size, scale ?? 0);
-  return KINDS.get(scalar) ?? text({ allowsNul: false, length: /^(varchar|bpchar)$/.test(scalar) ? size : undefined });
+  return /^(text|varchar|bpchar)$/.test(scalar) ? text({ allowsNul: false, length: size }) : KINDS.get(scalar);
 }
 
 function arrayText(items: readonly (string | null)[]): string {

@@ -3,10 +3,12 @@ import { unlessAborted } from '../../core/abort.js';
 import { MillraceError } from '../../core/errors.js';
 import type { Service } from '../outage.js';
 import { importPeer } from '../peer.js';
-import type { Database, Session, Table } from '../sql/database.js';
+import type { Database, Fault, Session, Table } from '../sql/database.js';
+import type { Slice } from '../sql/prepared.js';
 import type { Address } from './address.js';
 import { describe } from './catalog.js';
 import { adviceOn, isRefusal, stateOf } from './errors.js';
+import { vet } from './vet.js';
 
 export interface PostgresSettings {
   readonly address: Address;
@@ -59,6 +61,10 @@ export class PostgresDatabase implements Database {
 
   describe(session: Session): Promise<Table> {
     return describe(session, this.settings.table);
+  }
+
+  vet(session: Session, table: Table, slice: Slice): Promise<Fault | undefined> {
+    return vet(this, session, table, slice);
   }
 
   async createOwn(session: Session, { schema }: Table, name: string, columns: string): Promise<void> {

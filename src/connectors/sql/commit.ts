@@ -9,7 +9,7 @@ import { redacted } from '../outage.js';
 import type { Database, Session, Table } from './database.js';
 import { COMMITS, Ledger, type Marker, REFUSED, type Refused } from './ledger.js';
 import type { Settings } from './options.js';
-import { ABSENT, type Output } from './prepared.js';
+import { cellsOf, isDelete, type Output } from './prepared.js';
 import { statementsFor } from './statements.js';
 
 export interface Target {
@@ -86,10 +86,8 @@ export function aheadOfJob({ table }: Settings, checkpoint: number): MillraceErr
 
 function rowAt(output: Output, index: number): Omit<Refused, 'reason'> {
   const [slice] = output.slices(index, index + 1);
-  const { columns, rows } = slice!;
-  const row = rows[0]!;
-  const cells = Object.fromEntries(columns.flatMap((name, i) => (row[i] === ABSENT ? [] : [[name, row[i]]])));
-  return { isDelete: row.length > columns.length, cells };
+  const row = slice!.rows[0]!;
+  return { isDelete: isDelete(slice!, row), cells: cellsOf(slice!, row) };
 }
 
 function refusal({ table }: Settings, { isDelete, cells, reason }: Refused): MillraceError {

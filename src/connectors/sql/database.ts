@@ -1,10 +1,11 @@
 /** What the SQL sink needs of a database. Values reach it as parameters, and names come from its own catalog. */
 import type { Service } from '../outage.js';
 import type { Kind } from './kinds.js';
+import type { Row, Slice } from './prepared.js';
 
 export interface Column {
   readonly name: string;
-  /** For messages. */
+  /** As it is written in SQL. */
   readonly type: string;
   readonly kind: Kind;
   readonly isNullable: boolean;
@@ -14,6 +15,19 @@ export interface Column {
   cast(text: string): string;
 }
 
+/** Something that a row must meet, which only the database can judge. */
+export interface Rule {
+  readonly name: string;
+  readonly columns: readonly string[];
+  /** An aggregate over those columns. It is false, or raises an error, if some row breaks the rule. */
+  readonly holds: string;
+}
+
+export interface Fault {
+  readonly row: Row;
+  readonly reason: string;
+}
+
 export interface Table {
   /** Both are quoted, and the name is qualified by the schema. */
   readonly name: string;
@@ -21,10 +35,12 @@ export interface Table {
   readonly columns: readonly Column[];
   /** The columns of each index that an upsert can use. */
   readonly uniqueIndexes: readonly (readonly string[])[];
+  /** Those that `vet` can test. */
+  readonly rules: readonly Rule[];
 }
 
 export interface Session {
-  query<Row = unknown>(sql: string, parameters?: readonly string[]): Promise<Row[]>;
+  query<Found = unknown>(sql: string, parameters?: readonly string[]): Promise<Found[]>;
 }
 
 export interface Database {
@@ -39,6 +55,8 @@ export interface Database {
   create?(session: Session): Promise<void>;
   /** Makes one of the sink's own tables beside the user's, unless it is there. */
   createOwn(session: Session, table: Table, name: string, columns: string): Promise<void>;
+  /** Finds a row that breaks one of the table's rules, and changes nothing. */
+  vet?(session: Session, table: Table, slice: Slice): Promise<Fault | undefined>;
   /** Begins a transaction that is durable once it has been committed. */
   begin(session: Session): Promise<void>;
   /** Ends a `SELECT` that has to wait for other transactions on its rows, and then keep them out. */

@@ -1,4 +1,4 @@
-import { ABSENT, type Row, type Slice } from './prepared.js';
+import { ABSENT, isDelete, type Row, type Slice } from './prepared.js';
 
 export interface Folded {
   /** To be applied first. */
@@ -10,13 +10,14 @@ export interface Folded {
  * One statement cannot change a key twice. This leaves each key at most a delete and a write, which do what its rows
  * would have done one by one. So where checkpoints fall changes no result.
  */
-export function fold({ columns, key, rows }: Slice): Folded {
+export function fold(slice: Slice): Folded {
+  const { key, rows } = slice;
   if (key.length === 0) return { deletes: [], writes: rows };
   const deletes = new Map<unknown, Row>();
   const writes = new Map<unknown, Row>();
   for (const row of rows) {
     const id = key.length === 1 ? row[0] : JSON.stringify(row.slice(0, key.length));
-    if (row.length > columns.length) {
+    if (isDelete(slice, row)) {
       deletes.set(id, row);
       writes.delete(id);
     } else {

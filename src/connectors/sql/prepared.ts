@@ -29,6 +29,15 @@ export interface Slice extends Layout {
   readonly rows: readonly Row[];
 }
 
+export function isDelete({ columns }: Layout, row: Row): boolean {
+  return row.length > columns.length;
+}
+
+/** For people to read. */
+export function cellsOf({ columns }: Layout, row: Row): Record<string, unknown> {
+  return Object.fromEntries(columns.flatMap((name, i) => (row[i] === ABSENT ? [] : [[name, row[i]]])));
+}
+
 const NEWLINE = 10;
 const MAX_SLICE_ROWS = 20_000;
 

@@ -1,13 +1,13 @@
 /** Rows wait in the checkpoint. Once that is complete, the first worker commits those of all, with a marker. */
 import type { ConnectorContext, Sink, SinkWriter } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
-import { outlasting } from '../outage.js';
+import { outlasting, redacted } from '../outage.js';
 import { aheadOfJob, commit } from './commit.js';
 import type { Database, Session, Table } from './database.js';
 import { Intake } from './intake.js';
 import { createLedger, Ledger } from './ledger.js';
 import type { Settings } from './options.js';
-import { Output, type Prepared, VERSION } from './prepared.js';
+import { cellsOf, Output, type Prepared, VERSION } from './prepared.js';
 
 const MAX_BUFFER_BYTES = 8 << 20;
 
@@ -80,7 +80,9 @@ export class SqlSink implements Sink<unknown, Prepared> {
         const rows = Buffer.concat(chunks);
         chunks = [];
         sizeBytes = 0;
-        return { version: VERSION, run: context.run, checkpoint, after, ...intake.layout, rows };
+        const prepared = { version: VERSION, run: context.run, checkpoint, after, ...intake.layout, rows };
+        if (table.rules.length > 0 && !this.#settings.setsAside) await this.#vet(table, prepared, context);
+        return prepared;
       },
       close: () => this.#database.close?.(context.signal),
     };
@@ -96,6 +98,20 @@ export class SqlSink implements Sink<unknown, Prepared> {
       await commit({ database: this.#database, session, table, settings: this.#settings, context }, output);
     });
     if (output.run === context.run) progress.committed = output.checkpoint;
+  }
+
+  async #vet(table: Table, prepared: Prepared, context: ConnectorContext): Promise<void> {
+    const database = this.#database;
+    const output = new Output([prepared]);
+    for (const slice of output.slices(0, output.length)) {
+      const fault = await this.#use('write', context, async (session) => database.vet?.(session, table, slice));
+      if (fault === undefined) continue;
+      throw new MillraceError(
+        `The table ${this.#settings.table} would refuse a row (${redacted(fault.reason, database.service.secrets())}). ` +
+          "Filter or mend it before the sink, or give the sink `onRefusal: 'set-aside'`.",
+        { record: show(cellsOf(slice, fault.row)) },
+      );
+    }
   }
 
   async #setUp(session: Session, context: ConnectorContext): Promise<Table> {

@@ -38,7 +38,8 @@ export function* statementsFor(database: Database, table: Table, slice: Slice): 
   }
 }
 
-function byShape(rows: readonly Row[]): Iterable<Row[]> {
+/** Groups the rows that have the same columns. */
+export function byShape(rows: readonly Row[]): Iterable<Row[]> {
   const groups = new Map<string, Row[]>();
   for (const row of rows) {
     let shape = '';

@@ -1,0 +1,148 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import { type DuckDbOptions, duckdb } from 'millrace/duckdb';
+import { afterAll, expect, test, vi } from 'vitest';
+import { folderWith, ROOT, run } from '../cli/child.js';
+import { CAMPAIGN_TIMEOUT, campaign } from './campaign.js';
+import { holding, rowsIn } from './duckdb-client.js';
+import { Attempt, ids, latestOf, type Start, testSqlSink, type Values } from './postgres-and-duckdb.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'millrace-duckdb-'));
+// A schema of the tests has the same name.
+const path = join(folder, 'stored.duckdb');
+// One for all tests, so that they share a DuckDB process.
+const abort = new AbortController();
+afterAll(() => {
+  abort.abort();
+  rmSync(folder, { recursive: true, force: true });
+});
+
+const PATIENT = { timeout: 30_000, interval: 5 };
+const sink = (options: Partial<DuckDbOptions<Values>>) => duckdb({ path, table: 'any', ...options });
+const start = (options: Partial<DuckDbOptions<Values>>, from?: Start) =>
+  Attempt.start(sink(options), abort.signal, from);
+const rows = (sql: string) => rowsIn(path, sql.replace(/\bstored\./g, 'stored.stored.'));
+const creating = (table: string, columns: string = 'id INTEGER') => ({
+  table,
+  create: `CREATE TABLE ${table} (${columns})`,
+});
+
+testSqlSink({ sink, signal: () => abort.signal, generated: 'VIRTUAL', run: rows, rows });
+
+test('each type arrives as DuckDB expects it', async () => {
+  const columns = {
+    huge: ['HUGEINT', -(2n ** 127n), '-170141183460469231731687303715884105728'],
+    small: ['UTINYINT', 255, '255'],
+    wide: ['DOUBLE', -Infinity, "'-inf'"],
+    narrow: ['FLOAT', 0.1, '0.1'],
+    note: ['VARCHAR', 'a\0😀', "'a' || chr(0) || '😀'"],
+    zoned: ['TIMESTAMPTZ', new Date(1769817600001), "'2026-01-31 08:00:00.001+08'"],
+    bare: ['TIMESTAMP', 1769817600001, "'2026-01-31 00:00:00.001'"],
+    fine: ['TIMESTAMP_NS', '2026-01-31T08:00:00.123456789+08:00', "'2026-01-31 00:00:00.123456789'"],
+    day: ['DATE', '2026-01-31', "'2026-01-31'"],
+    doc: ['JSON', { n: 2n ** 60n }, `'{"n":1152921504606846976}'`],
+    raw: ['BLOB', Uint8Array.of(0, 255), "from_hex('00ff')"],
+    mood: ["ENUM('a, b', 'it''s')", "it's", "'it''s'"],
+    texts: ['VARCHAR[]', ['NULL', null, "a,'b]"], "['NULL', NULL, 'a,''b]']"],
+    times: ['TIMESTAMP[1]', [0], "['1970-01-01']"],
+    grid: ['INTEGER[][]', [[1], []], '[[1], []]'],
+    point: ['STRUCT(x INTEGER, "y z" VARCHAR)', { x: 1, 'y z': 'a' }, "{x: 1, 'y z': 'a'}"],
+    counts: ['MAP(VARCHAR, INTEGER)', new Map([['a', 1]]), "MAP {'a': 1}"],
+    span: ['INTERVAL', '2 days', 'INTERVAL 2 DAY'],
+  } as const;
+  const entries = Object.entries(columns);
+  const attempt = await start(creating('types', entries.map(([name, [type]]) => `${name} ${type}`).join()));
+  await attempt.write(Object.fromEntries(entries.map(([name, [, value]]) => [name, value])));
+  const checks = entries.map(([name, [type, , sql]]) => `${name} = CAST(${sql} AS ${type}) AS ${name}`);
+  expect(await rows(`SELECT ${checks} FROM types`)).toEqual([
+    Object.fromEntries(entries.map(([name]) => [name, true])),
+  ]);
+  expect(attempt.sink.route!({ small: -1 })).toMatch('from 0 to 255');
+  expect(attempt.sink.route!({ mood: 'a' })).toMatch("one of a, b, it's");
+  await expect(attempt.write({ point: { x: 1, z: 2 } })).rejects.toThrow('refuses a row');
+});
+
+test('a row that breaks a check is set aside', async () => {
+  await (await start({ ...creating('checked', 'id INTEGER CHECK (id <> 2)'), onRefusal: 'set-aside' })).write(
+    ...ids(1, 2, 3),
+  );
+  expect(await rows('FROM checked')).toEqual(ids(1, 3));
+});
+
+test('`create` makes the folder, the file and the table, and leaves nothing in the way if it is wrong', async () => {
+  const made = join(folder, 'new/made.duckdb');
+  await expect(start({ path: made })).rejects.toThrow('There is no file');
+  expect(existsSync(made)).toBe(false);
+  await expect(start({ path: made, create: 'CREATE TABEL' })).rejects.toThrow(/refuses `create` \(Parser Error/);
+  await expect(start({ path: made, ...creating('made'), table: 'other' })).rejects.toThrow('has no table other');
+  for (const id of [1, 2]) await (await start({ path: made, ...creating('made') })).write({ id });
+  expect(await rowsIn(made, 'FROM made')).toEqual(ids(1, 2));
+});
+
+test('a path that is no database is refused and left alone', async () => {
+  const text = 'id,note\n1,one\n';
+  const other = folderWith({ 'a.csv': text });
+  await expect(start({ path: join(other, 'a.csv'), ...creating('t') })).rejects.toThrow('not a DuckDB database');
+  expect(readFileSync(join(other, 'a.csv'), 'utf8')).toBe(text);
+  await expect(start({ path: other })).rejects.toThrow('Check `path`');
+  expect(() => sink({ path: ':memory:' })).toThrow('Give it a file');
+});
+
+test('extensions are neither installed nor loaded unasked', async () => {
+  const settings = ['install', 'load'].map((verb) => `current_setting('auto${verb}_known_extensions') AS ${verb}s`);
+  await start({ table: 'settings', create: `CREATE TABLE settings AS SELECT ${settings}` });
+  expect(await rows('FROM settings')).toEqual([{ installs: false, loads: false }]);
+});
+
+test('a commit waits while the host program holds the file, and fails if that lasts', async () => {
+  const hasty = await start({ ...creating('held'), retryFor: '0ms' });
+  const patient = await start(creating('held'));
+  const [waiting] = await holding(path, async () => {
+    const writing = patient.write({ id: 1 });
+    const error = await hasty.write({ id: 2 }).catch((thrown) => thrown);
+    expect(error.message).toMatch(/has been failing.*lock/);
+    expect(error.cause).toBeDefined();
+    return [writing];
+  });
+  await waiting;
+  expect(await rows('FROM held')).toEqual(ids(1));
+});
+
+test('a DuckDB process that dies is replaced, and none is left after `close`', async () => {
+  const children = (): number[] =>
+    execFileSync('ps', ['-A', '-ww', '-o', 'pid=,ppid=,args='], { encoding: 'utf8' })
+      .split('\n')
+      .map((line) => line.trim().split(/\s+/))
+      .filter(([, parent, ...args]) => Number(parent) === process.pid && args.at(-1)!.endsWith('duckdb/child.js'))
+      .map(([pid]) => Number(pid));
+  const attempt = await start(creating('revived'));
+  expect(children()).toHaveLength(1);
+  process.kill(children()[0]!, 'SIGKILL');
+  await attempt.write({ id: 1 });
+  expect(await rows('FROM revived')).toEqual(ids(1));
+  await attempt.writers[0]!.close!();
+  expect(children()).toEqual([]);
+});
+
+test('a worker that dies in a commit restarts in the same process, and its rows are written once', async () => {
+  const cwd = folderWith();
+  const { code, stderr } = await run(cwd, join(ROOT, 'tests/services/jobs/duckdb-dying.ts')).ended;
+  expect(code, stderr).toBe(0);
+  expect(stderr).toMatch(/restart/i);
+  expect(await rowsIn(join(cwd, 'slow.duckdb'), 'FROM slow ORDER BY id')).toEqual(ids(0, 1, 2, 3, 4, 5, 6, 7, 8, 9));
+});
+
+test('kills, rescales and a reader that holds the file leave the output of a clean run', CAMPAIGN_TIMEOUT, async () => {
+  const cwd = folderWith();
+  const file = join(cwd, 'out/events.duckdb');
+  const events = await campaign({
+    cwd,
+    job: join(ROOT, 'tests/services/jobs/duckdb-events.ts'),
+    restartServer: () => vi.waitFor(() => holding(file, () => setTimeout(400)), PATIENT),
+  });
+  expect(await rowsIn(file, 'FROM log ORDER BY id')).toEqual(events);
+  expect(await rowsIn(file, 'FROM latest ORDER BY key')).toEqual(latestOf(events));
+});

@@ -1,0 +1,259 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
+import { join } from 'node:path';
+import { inspect } from 'node:util';
+import { type PostgresOptions, postgres } from 'millrace/postgres';
+import { afterAll, afterEach, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { Child, folderWith, ROOT } from '../cli/child.js';
+import { blocksIn, faultsOf } from '../project/samples.js';
+import { CAMPAIGN_TIMEOUT, campaign } from './campaign.js';
+import { freePorts, HOST } from './ports.js';
+import { Attempt, ids, latestOf, type Start, testSqlSink, type Values } from './postgres-and-duckdb.js';
+import { PASSWORD, PostgresServer } from './postgres-server.js';
+
+const server = new PostgresServer();
+let abort: AbortController;
+beforeAll(() => server.create());
+afterAll(() => server.remove());
+beforeEach(() => {
+  abort = new AbortController();
+});
+afterEach(() => abort.abort());
+
+const PATIENT = { timeout: 30_000, interval: 20 };
+const sink = (options: Partial<PostgresOptions<Values>>) => postgres({ url: server.url, table: 'any', ...options });
+const start = (options: Partial<PostgresOptions<Values>>, from?: Start) =>
+  Attempt.start(sink(options), abort.signal, from);
+const sessions = async (condition: string = 'true'): Promise<number> =>
+  Number(
+    await server.psql(`SELECT count(*) FROM pg_stat_activity WHERE application_name = 'millrace' AND ${condition}`),
+  );
+
+testSqlSink({
+  sink,
+  signal: () => abort.signal,
+  generated: 'STORED',
+  run: (sql) => server.psql(sql),
+  rows: (query) => server.rows(query),
+});
+
+test('each type arrives as psql expects it', async () => {
+  await server.psql(`CREATE TYPE mood AS ENUM ('ok', 'it''s');
+    CREATE DOMAIN code AS varchar(3) NOT NULL DEFAULT 'abc'; CREATE DOMAIN codes AS code[];
+    CREATE TABLE types (id integer GENERATED ALWAYS AS IDENTITY, big bigint, exact numeric, hundreds numeric(3,-2),
+      wide float8, narrow real, zoned timestamptz, bare timestamp, day date, doc jsonb, loose json, raw bytea, token uuid,
+      texts text[], blobs bytea[], times timestamptz[], mood mood, code code, codes codes, padded char(3), net inet)`);
+  const attempt = await start({ table: 'types' });
+  await attempt.write(
+    {
+      big: -(2n ** 63n),
+      exact: '12345678901234567890.1234567890',
+      hundreds: 1250,
+      wide: -Infinity,
+      narrow: 0.1,
+      zoned: '2026-01-31T08:00:00.123456+08:00',
+      bare: 1769817600001,
+      day: new Date('2026-01-31'),
+      doc: { n: 2n ** 60n, list: [null] },
+      loose: 'a\0',
+      raw: Uint8Array.of(9, 0, 255).subarray(1),
+      token: 'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11',
+      texts: ['NULL', null, 'a,"b"\\{', ''],
+      blobs: [Uint8Array.of(1)],
+      times: [0],
+      mood: "it's",
+      code: '😀😀😀',
+      codes: ['a'],
+      padded: 'ab',
+      net: '10.0.0.1/8',
+    },
+    { big: null, texts: [] },
+  );
+  const [full, empty] = await server.rows<Values>(
+    'SELECT *, big::text AS big, exact::text AS exact, doc::text AS doc FROM types ORDER BY id',
+  );
+  expect(full).toEqual({
+    id: 1,
+    big: '-9223372036854775808',
+    exact: '12345678901234567890.1234567890',
+    hundreds: 1300,
+    wide: '-Infinity',
+    narrow: 0.1,
+    zoned: '2026-01-31T00:00:00.123456+00:00',
+    bare: '2026-01-31T00:00:00.001',
+    day: '2026-01-31',
+    doc: '{"n": 1152921504606846976, "list": [null]}',
+    loose: 'a\0',
+    raw: '\\x00ff',
+    token: 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11',
+    texts: ['NULL', null, 'a,"b"\\{', ''],
+    blobs: ['\\x01'],
+    times: ['1970-01-01T00:00:00+00:00'],
+    mood: "it's",
+    code: '😀😀😀',
+    codes: ['a'],
+    padded: 'ab ',
+    net: '10.0.0.1/8',
+  });
+  expect(empty).toMatchObject({ id: 2, big: null, texts: [], code: 'abc', codes: null });
+  const misfits = [{ id: 1 }, { texts: ['\0'] }, { doc: ['\0'] }, { mood: 'sad' }, { code: 'abcd' }, { code: null }];
+  for (const misfit of [...misfits, { codes: ['abcd'] }, { padded: 'abcd' }]) {
+    expect(attempt.sink.route!(misfit)).toMatch(`column '${Object.keys(misfit)[0]}'`);
+  }
+});
+
+test('a deferred constraint, a trigger, bad text and a column that has shrunk each refuse just their row', async () => {
+  await server.psql(`CREATE TABLE strict (id integer PRIMARY KEY, parent integer REFERENCES strict INITIALLY DEFERRED,
+      net inet, note varchar(9));
+    CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no fours'; END $$;
+    CREATE TRIGGER fours BEFORE INSERT ON strict FOR EACH ROW WHEN (NEW.id = 4) EXECUTE FUNCTION refuse()`);
+  const options = { table: 'strict', onRefusal: 'set-aside' } as const;
+  const records = [{ id: 1 }, { id: 2, parent: 9 }, { id: 3, net: 'x' }, { id: 4 }, { id: 5, note: 'long' }, { id: 6 }];
+  const from = await (await start(options)).prepare(...records);
+  await server.psql('ALTER TABLE strict ALTER note TYPE varchar(2)');
+  await start(options, from);
+  expect(await server.rows('SELECT id FROM strict ORDER BY id')).toEqual(ids(1, 6));
+  expect(await server.psql("SELECT reason FROM millrace_refused WHERE target LIKE '%strict%' ORDER BY cells")).toMatch(
+    /^.*foreign key.*\n.*type inet.*\nno fours\n.*too long.*\n$/,
+  );
+});
+
+test('what a row alone gets wrong is found before the checkpoint holds it', async () => {
+  await server.psql(`CREATE DOMAIN positive AS integer CHECK (VALUE > 0);
+    CREATE TABLE vetted (id integer PRIMARY KEY, cells integer, high integer DEFAULT 99, counts positive[], net inet,
+      CONSTRAINT ordered CHECK (cells <= high));
+    CREATE TABLE mending (id integer CHECK (id > 0));
+    CREATE FUNCTION mend() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.id = abs(NEW.id); RETURN NEW; END $$;
+    CREATE TRIGGER mend BEFORE INSERT ON mending FOR EACH ROW EXECUTE FUNCTION mend()`);
+  const attempt = await start({ table: 'vetted', key: ['id'], deleteWhen: ({ id }) => id === 0 });
+  const fine = { id: 1, cells: 1, high: null, counts: [1], net: '::1' };
+  const faults = { ordered: { cells: 2, high: 1 }, positive: { counts: [0] }, inet: { net: 'x' } };
+  for (const [reason, fault] of Object.entries(faults)) {
+    await expect(attempt.prepare(fine, fine, { ...fine, id: 7, ...fault }, fine)).rejects.toThrow(
+      new RegExp(`would refuse a row.*${reason}.*record: { id: '7'`, 's'),
+    );
+  }
+  await attempt.write(fine, { id: 2, cells: 5 }, { id: 0, net: 'x' });
+  expect(await server.rows('SELECT id FROM vetted ORDER BY id')).toEqual(ids(1, 2));
+  await (await start({ table: 'mending' })).write({ id: -1 });
+  expect(await server.rows('SELECT id FROM mending')).toEqual(ids(1));
+});
+
+test('keys that only the server knows to be equal end as the last of them', async () => {
+  await server.psql('CREATE TABLE equal (amount numeric, n integer, UNIQUE (amount) INCLUDE (n))');
+  await (await start({ table: 'equal', key: ['amount'] })).write({ amount: '1.0', n: 1 }, { amount: '1.00', n: 2 });
+  expect(await server.rows('SELECT n FROM equal')).toEqual([{ n: 2 }]);
+});
+
+test('a partial or deferrable index is not one to upsert by', async () => {
+  await server.psql(
+    'CREATE TABLE weak (a integer UNIQUE DEFERRABLE, b integer); CREATE UNIQUE INDEX ON weak (b) WHERE a > 0',
+  );
+  for (const key of ['a', 'b']) await expect(start({ table: 'weak', key: [key] })).rejects.toThrow('no primary key');
+});
+
+test.each([0, 1])('a repeat waits for a commit that is still running, with %i before it', async (earlier) => {
+  const table = `raced${earlier}`;
+  await server.psql(`CREATE TABLE ${table} (id integer)`);
+  const first = await start({ table });
+  if (earlier > 0) await first.write({ id: 0 });
+  const from = await first.prepare(...ids(1, 2));
+  const blocker = new Child(ROOT, server.psqlCommand());
+  blocker.process.stdin.write(`BEGIN; LOCK ${table}; SELECT 'locked';\n`);
+  await blocker.printed('stdout', 'locked');
+  const commits: Promise<unknown>[] = [first.commit(from.prepared)];
+  await vi.waitUntil(async () => (await sessions("wait_event_type = 'Lock'")) === 1, PATIENT);
+  commits.push(start({ table }, from));
+  await vi.waitUntil(async () => (await sessions("wait_event_type = 'Lock'")) === 2, PATIENT);
+  blocker.process.stdin.end();
+  await Promise.all(commits);
+  expect(await server.rows(`SELECT id FROM ${table} WHERE id > 0 ORDER BY id`)).toEqual(ids(1, 2));
+});
+
+test('a connection that was cut is made again, and none is left when the job ends', async () => {
+  await server.psql('CREATE TABLE cut (id integer)');
+  const attempt = await start({ table: 'cut' });
+  await attempt.write({ id: 1 });
+  await server.psql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'millrace'");
+  await attempt.write({ id: 2 });
+  expect(await server.rows('SELECT id FROM cut ORDER BY id')).toEqual(ids(1, 2));
+  expect(await sessions()).toBeGreaterThan(0);
+  abort.abort();
+  await vi.waitUntil(async () => (await sessions()) === 0, PATIENT);
+});
+
+test('a server that is away or silent ends in an error that restarts the job', async () => {
+  const silent = createServer((socket) => socket.on('error', () => {}).resume()).listen(0, HOST);
+  onTestFinished(() => void silent.close());
+  await once(silent, 'listening');
+  for (const port of [(await freePorts(1))[0], (silent.address() as AddressInfo).port]) {
+    const url = server.url.replace(`:${server.port}`, `:${port}`);
+    const error = await start({ url, retryFor: '50ms', timeout: '50ms' }).catch((thrown) => thrown);
+    expect(error.message).toContain(`PostgreSQL at ${HOST}:${port} has been failing for 50 ms`);
+    expect(error.cause).toBeDefined();
+    expect(inspect(error)).not.toContain('w0rd');
+  }
+});
+
+test('a wrong password or database fails at once, and no secret is shown', async () => {
+  const error = await start({ url: server.url.replace('w0rd', 'w0rd2') }).catch((thrown) => thrown);
+  expect(error.message).toContain('Check the user and password');
+  expect(error.cause).toBeUndefined();
+  const shown = inspect([error, sink({ tls: { key: 'w0rd' } })], { depth: Infinity, showHidden: true });
+  expect(shown).not.toContain('w0rd');
+  await expect(start({ url: `${server.url}s` })).rejects.toThrow('Create the database');
+  for (const password of [PASSWORD, '1/w0rd', '1?w0rd', '1#w0rd', 'w0rd%']) {
+    expect(() => sink({ url: `postgres://writer:${password}@${HOST}/shop` })).toThrow(/^(?!.*w0rd).*percent-encoded/);
+  }
+});
+
+test('a user who may not create tables is told what to ask for, and needs no more than that', async () => {
+  await server.psql("CREATE USER guest PASSWORD 'guest-secret'", 'postgres');
+  await server.psql(`CREATE SCHEMA locked; CREATE TABLE locked.t (id integer);
+    GRANT USAGE ON SCHEMA locked TO guest; GRANT INSERT ON locked.t TO guest`);
+  const options = { url: `postgres://guest:guest-secret@${HOST}:${server.port}/shop`, table: 'locked.t' };
+  const { message } = await start(options).catch((thrown) => thrown);
+  await server.psql([
+    /CREATE TABLE .*/.exec(message)![0],
+    'GRANT SELECT, INSERT, UPDATE ON locked.millrace_commits TO guest',
+  ]);
+  await (await start(options)).write({ id: 1 });
+  expect(await server.rows('SELECT id FROM locked.t')).toEqual(ids(1));
+});
+
+test('TLS is set by the URL or by the option, and the certificate is checked', async () => {
+  await server.psql(`CREATE FUNCTION is_tls() RETURNS boolean RETURN (SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid());
+    CREATE TABLE secure (id integer, tls boolean DEFAULT is_tls())`);
+  const url = `${server.url}?sslmode=verify-full&sslrootcert=${server.certificate}`;
+  const all = [{}, { url }, { tls: { ca: readFileSync(server.certificate) } }];
+  for (const [id, options] of all.entries()) await (await start({ table: 'secure', ...options })).write({ id });
+  expect(await server.psql('SELECT tls FROM secure ORDER BY id')).toBe('f\nt\nt\n');
+  await expect(start({ table: 'secure', tls: true })).rejects.toThrow(/self.signed.*Check the TLS settings/);
+  expect(() => sink({ url, tls: true })).toThrow('in one place');
+});
+
+test('the samples of its page run, on the tables that the page creates', async () => {
+  const page = readFileSync(join(ROOT, 'docs/postgres.md'), 'utf8');
+  await server.psql(/```sql\n(.*?)```/s.exec(page)![1]!);
+  expect(await faultsOf(blocksIn('docs/postgres.md'), { DATABASE_URL: server.url })).toEqual([]);
+  const totals = await server.rows('SELECT shop, count(*) AS orders FROM orders GROUP BY shop ORDER BY shop');
+  expect(totals).not.toEqual([]);
+  expect(await server.rows('SELECT shop, orders FROM shops ORDER BY shop')).toEqual(totals);
+});
+
+test('kills, rescales and a crash of the server leave the output of a clean run', CAMPAIGN_TIMEOUT, async () => {
+  const columns = 'id integer, key integer, value integer, text text';
+  await server.psql(`CREATE TABLE log (${columns}); CREATE TABLE latest (${columns}, PRIMARY KEY (key))`);
+  const events = await campaign({
+    cwd: folderWith(),
+    job: join(ROOT, 'tests/services/jobs/postgres-events.ts'),
+    env: { DATABASE_URL: server.url },
+    async restartServer() {
+      await server.stop();
+      await server.start();
+    },
+  });
+  expect(await server.rows('SELECT * FROM log ORDER BY id')).toEqual(events);
+  expect(await server.rows('SELECT * FROM latest ORDER BY key')).toEqual(latestOf(events));
+});
