@@ -3,8 +3,11 @@ import { readFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
+import fc from 'fast-check';
 import { type PostgresOptions, postgres } from 'millrace/postgres';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { decimal } from '../../src/connectors/sql/decimal.js';
+import { TIMESTAMP } from '../../src/connectors/sql/times.js';
 import { Child, folderWith, ROOT } from '../cli/child.js';
 import { blocksIn, faultsOf } from '../project/samples.js';
 import { CAMPAIGN_TIMEOUT, campaign } from './campaign.js';
@@ -144,6 +147,26 @@ test('keys that only the server knows to be equal end as the last of them', asyn
   await server.psql('CREATE TABLE equal (amount numeric, n integer, UNIQUE (amount) INCLUDE (n))');
   await (await start({ table: 'equal', key: ['amount'] })).write({ amount: '1.0', n: 1 }, { amount: '1.00', n: 2 });
   expect(await server.rows('SELECT n FROM equal')).toEqual([{ n: 2 }]);
+});
+
+test('a number is spelled as its text is, and a time as its Date is', () => {
+  const number = fc.oneof(
+    fc.double(),
+    fc.tuple(fc.integer(), fc.nat(9)).map(([units, scale]) => units / 10 ** scale),
+  );
+  const decimals = fc.property(number, fc.integer({ min: 1, max: 20 }), fc.nat(8), (value, precision, scale) => {
+    const { spell } = decimal(precision, scale);
+    expect(spell(value)).toBe(spell(String(value)));
+  });
+  fc.assert(decimals, { seed: 1, numRuns: 2000 });
+  const dates = fc.date({ min: new Date('0001-01-01'), max: new Date('9999-12-30'), noInvalidDate: true });
+  const times = fc.property(dates, fc.nat(70_000), (date, laterMs) => {
+    for (const ms of [+date, +date + laterMs]) {
+      const text = new Date(ms).toISOString();
+      expect([TIMESTAMP.spell(ms), TIMESTAMP.spell(text)]).toEqual([text, text]);
+    }
+  });
+  fc.assert(times, { seed: 1, numRuns: 500 });
 });
 
 test('a partial or deferrable index is not one to upsert by', async () => {

@@ -1,6 +1,8 @@
 import type { Kind } from './kinds.js';
 
 const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,3}))?$/i;
+/** A double tells apart all decimals with this many digits. */
+const EXACT_DIGITS = 15;
 
 function parsed(value: unknown): RegExpExecArray | null {
   const type = typeof value;
@@ -15,9 +17,16 @@ export const ANY_DECIMAL: Kind = {
 /** Rounds half away from zero, as both databases do. A scale may be negative. */
 export function decimal(precision: number, scale: number): Kind {
   const limit = 10n ** BigInt(precision);
+  const isPlain = scale > 0 && scale <= precision && precision <= EXACT_DIGITS;
+  const [unit, plainLimit] = [10 ** scale, 10 ** precision];
   return {
     takes: `${ANY_DECIMAL.takes}, less than 1e${precision - scale} in size once it is rounded`,
     spell(value) {
+      if (isPlain && typeof value === 'number') {
+        // Most numbers need no rounding, and so no bigint.
+        const units = Math.round(Math.abs(value) * unit);
+        if (units < plainLimit && units / unit === Math.abs(value)) return pointed(value < 0, String(units), scale);
+      }
       const match = parsed(value);
       if (match === null) return undefined;
       const [, sign, whole, fraction = '', exponent = '0'] = match;
@@ -26,10 +35,14 @@ export function decimal(precision: number, scale: number): Kind {
       const factor = 10n ** BigInt(Math.abs(shift));
       const units = shift >= 0 ? digits * factor : (digits + factor / 2n) / factor;
       if (units >= limit) return undefined;
-      const minus = sign === '-' && units > 0n ? '-' : '';
-      if (scale <= 0) return `${minus}${units * 10n ** BigInt(-scale)}`;
-      const padded = String(units).padStart(scale + 1, '0');
-      return `${minus}${padded.slice(0, -scale)}.${padded.slice(-scale)}`;
+      return pointed(sign === '-' && units > 0n, String(units), scale);
     },
   };
+}
+
+function pointed(isNegative: boolean, units: string, scale: number): string {
+  const minus = isNegative ? '-' : '';
+  if (scale <= 0) return `${minus}${units}${'0'.repeat(-scale)}`;
+  const padded = units.padStart(scale + 1, '0');
+  return `${minus}${padded.slice(0, -scale)}.${padded.slice(-scale)}`;
 }

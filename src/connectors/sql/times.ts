@@ -5,9 +5,20 @@ const FIRST_MS = Date.parse('0001-01-01T00:00:00Z');
 const LAST_MS = Date.parse('9999-12-31T23:59:59.999Z');
 const ISO = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:\.(\d{1,9}))?)?(Z|[+-]\d\d:\d\d)?)?$/;
 const MIDNIGHT = 'T00:00:00.000Z';
+const MINUTE_MS = 60_000;
+
+/** `toISOString` costs more than the rest of a row, and neighbouring records are mostly of one minute. */
+const latest = { minute: Number.NaN, text: '' };
 
 function ofMs(ms: number): string | undefined {
-  return ms >= FIRST_MS && ms <= LAST_MS ? new Date(ms).toISOString() : undefined;
+  if (!(ms >= FIRST_MS && ms <= LAST_MS)) return undefined;
+  const minute = Math.floor(ms / MINUTE_MS);
+  if (minute !== latest.minute) {
+    latest.minute = minute;
+    latest.text = new Date(ms).toISOString().slice(0, -'00.000Z'.length);
+  }
+  const digits = String(100_000 + ms - minute * MINUTE_MS);
+  return `${latest.text}${digits.slice(1, 3)}.${digits.slice(3)}Z`;
 }
 
 function ofText(text: string): string | undefined {
