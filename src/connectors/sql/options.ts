@@ -9,11 +9,11 @@ export interface SqlOptions<T> extends OutageOptions {
   /** As it is written in SQL, such as `orders` or `sales."Big Orders"`. */
   table: string;
   /** Makes each record an upsert. The table needs a primary key or a unique index on just these columns. */
-  key?: readonly FieldOf<NoInfer<T>>[];
+  key?: readonly NoInfer<FieldOf<T>>[];
   /** Picks the records that delete their key's row. Only their key is read. It may be called twice for a record. */
   deleteWhen?: (record: T) => boolean;
   /** The only fields to write. Without it, a field that has no column makes its record a reject. */
-  fields?: readonly FieldOf<NoInfer<T>>[];
+  fields?: readonly NoInfer<FieldOf<T>>[];
   /** What becomes of a row that the database refuses at commit. `'set-aside'` puts it in `millrace_refused`. */
   onRefusal?: 'fail' | 'set-aside';
 }
