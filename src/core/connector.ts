@@ -58,14 +58,17 @@ export interface BlockRead<Block, Position> extends Progress<Position> {
   readonly block: Block;
 }
 
+export type SplitNames = Iterable<string> | AsyncIterable<string>;
+
 /** What both kinds of source share. A split is a part of the input that has an order of its own, such as a file. */
 export interface Splittable<Position, Item> {
   /**
    * Names the splits, on one worker. A name means the same split in every run. A live source may yield more later:
    * reading begins once the listing has ended or has been silent for 100 ms. `known` are those of the checkpoint that the
-   * job starts from, which are read on whether or not they are named again.
+   * job starts from, which are read on whether or not they are named again. A source that has to ask a server first
+   * returns a promise of its listing: that wait is not silence.
    */
-  splits(context: ConnectorContext, known: readonly string[]): Iterable<string> | AsyncIterable<string>;
+  splits(context: ConnectorContext, known: readonly string[]): SplitNames | Promise<SplitNames>;
   /** Reads a split after `from`, or from its start. Pulled only as fast as the job can take it; ends with the split. */
   read(split: string, from: Position | undefined, context: ConnectorContext): Iterable<Item> | AsyncIterable<Item>;
   /** A split's whole size in any unit, if known. With `pending` it gives the job's progress. */

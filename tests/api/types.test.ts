@@ -15,6 +15,8 @@ test.each([
   ['tables, lookups and host ports are inferred exactly, and refuse what does not fit', 'tables.ts'],
   ['the rows of Paimon tables are inferred exactly, and what does not fit is refused', 'paimon.ts'],
   ['the columns of files are checked against the stream, and inferred from a Parquet source', 'files.ts'],
+  ['the records of Kafka are inferred from their codecs', 'kafka.ts'],
+  ['the keys and fields of SQL sinks are checked against the stream', 'sql.ts'],
   ['each common mistake is a compile error', 'mistakes.ts'],
 ])('%s', async (_, name) => {
   expect(await typeCheck(consumerWith({ [name]: sample(name) }))).toEqual({ code: 0, stdout: '', stderr: '' });

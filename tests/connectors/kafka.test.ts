@@ -87,8 +87,10 @@ describe('options', () => {
     for (const version of ['22.22.0', '24.6.0']) checkNode(version);
     expect(() => checkNode('22.21.1')).toThrow('needs Node 22.22 or later');
     vi.spyOn(process, 'versions', 'get').mockReturnValue({ ...process.versions, node: '20.20.2' });
-    const splits = kafkaSource(base).splits(context(), []) as AsyncGenerator<string>;
-    for (const use of [() => splits.next(), async () => kafkaSink(exact).open(context())]) {
+    for (const use of [
+      async () => kafkaSource(base).splits(context(), []),
+      async () => kafkaSink(exact).open(context()),
+    ]) {
       const error = await use().catch((thrown) => thrown);
       expect(error.message).toContain('this is Node 20.20.2');
       expect(error.cause).toBeUndefined();

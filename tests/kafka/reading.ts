@@ -20,7 +20,7 @@ export class Reading {
 
   /** The next names, or fewer if the listing ends. */
   async splits(count = PARTITIONS): Promise<string[]> {
-    this.listing ??= this.source.splits(this.context, this.known) as AsyncGenerator<string>;
+    this.listing ??= (await this.source.splits(this.context, this.known)) as AsyncGenerator<string>;
     const names: string[] = [];
     while (names.length < count) {
       const { done, value } = await this.listing.next();

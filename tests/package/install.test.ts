@@ -10,6 +10,15 @@ import { Child, folderWith, lines, ROOT, rows } from '../cli/child.js';
 const INSTALL_MS = 600_000;
 const NPM_FLAGS = ['--prefer-offline', '--no-audit', '--no-fund'];
 
+/** No connector's client is installed with the package, and no connector's types need one. */
+const CLIENTLESS = `
+  import { csv, job } from 'millrace';
+  import { redis } from 'millrace/redis';
+  ${['duckdb', 'kafka', 'parquet', 'postgres', 's3'].map((name) => `export * as ${name} from 'millrace/${name}';`).join('\n')}
+  const sink = redis({ url: 'redis://127.0.0.1:1', key: () => '', value: () => null });
+  export default job(import.meta.url, (flow) => flow.from('in', csv('orders.csv', { shop: 'string' })).to('out', sink));
+`;
+
 let scratch: string;
 let repository: string;
 
@@ -48,6 +57,7 @@ test.each([
     const folder = folderWith({
       'package.json': '{ "private": true, "type": "module" }',
       'tsconfig.json': JSON.stringify({ compilerOptions }),
+      'clientless.ts': CLIENTLESS,
       // Declarations that had decayed to `any` would let the quickstart pass, but not this.
       'mistake.ts': "import { tumbling } from 'millrace';\n// @ts-expect-error\ntumbling(60);\n",
     });
@@ -60,6 +70,8 @@ test.each([
       expect(rows<{ revenue: number }>(stdout).reduce((sum, { revenue }) => sum + revenue, 0)).toBe(10_390);
       expect(code).toBe(0);
     }
+    const { stderr } = await new Child(folder, ['npx', '--no', 'millrace', 'run', 'clientless.ts']).ended;
+    expect(stderr).toContain('npm install ioredis');
     expect(await new Child(folder, [join(ROOT, 'node_modules/.bin/tsc')]).ended).toMatchObject({ code: 0, stdout: '' });
   },
   INSTALL_MS,

@@ -137,7 +137,7 @@ export function testSqlSink(bench: Bench): void {
 
   test('upserts, partial rows and deletes do what they would one by one, wherever checkpoints fall', async () => {
     await run('CREATE TABLE kept (a text, b integer, x integer DEFAULT 7, y text, PRIMARY KEY (b, a))');
-    const options = { table: 'kept', key: ['a', 'b'], deleteWhen: (record: Values) => record.isGone === true };
+    const options = { table: 'kept', key: ['a', 'b'], deleteIf: (record: Values) => record.isGone === true };
     const change = fc.record(
       {
         a: fc.constantFrom('p', 'p,1', ''),
@@ -301,8 +301,8 @@ export function testSqlSink(bench: Bench): void {
     [{ key: [] }, '`key`'],
     [{ key: 'id' }, '`key`'],
     [{ fields: ['a', 'a'] }, '`fields`'],
-    [{ deleteWhen: () => true }, 'needs `key`'],
-    [{ key: ['id'], deleteWhen: 'gone' }, '`deleteWhen`'],
+    [{ deleteIf: () => true }, 'needs `key`'],
+    [{ key: ['id'], deleteIf: 'gone' }, '`deleteIf`'],
     [{ onRefusal: 'skip' }, '`onRefusal`'],
     [{ keys: ['id'] }, "no option 'keys'"],
   ])('the options %j are refused', (options, message) => {

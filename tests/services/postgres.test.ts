@@ -129,7 +129,7 @@ test('what a row alone gets wrong is found before the checkpoint holds it', asyn
     CREATE TABLE mending (id integer CHECK (id > 0));
     CREATE FUNCTION mend() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.id = abs(NEW.id); RETURN NEW; END $$;
     CREATE TRIGGER mend BEFORE INSERT ON mending FOR EACH ROW EXECUTE FUNCTION mend()`);
-  const attempt = await start({ table: 'vetted', key: ['id'], deleteWhen: ({ id }) => id === 0 });
+  const attempt = await start({ table: 'vetted', key: ['id'], deleteIf: ({ id }) => id === 0 });
   const fine = { id: 1, cells: 1, high: null, counts: [1], net: '::1' };
   const faults = { ordered: { cells: 2, high: 1 }, positive: { counts: [0] }, inet: { net: 'x' } };
   for (const [reason, fault] of Object.entries(faults)) {

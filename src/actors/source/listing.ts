@@ -1,10 +1,11 @@
+import type { SplitNames } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { SourceStep } from '../../core/plan.js';
 import type { ActorContext } from '../actor.js';
 
 /** An asynchronous listing that is silent for this long has named the splits that exist at the start. */
 const SETTLE_MS = 100;
-/** The first name may take a connection. */
+/** The first name may take a walk through folders. */
 const FIRST_NAME_MS = 2000;
 const NAMES_PER_STEP = 256;
 
@@ -16,6 +17,7 @@ export class Listing {
   isEnded = false;
 
   private iterator: Iterator<string> | AsyncIterator<string> | undefined;
+  private hasBegun = false;
   private isWaiting = false;
   private silentSince: number;
   private readonly known: Set<string>;
@@ -32,8 +34,9 @@ export class Listing {
 
   step(): boolean {
     if (this.isEnded) return false;
+    if (!this.hasBegun) this.begin();
+    if (this.iterator === undefined) return false;
     if (this.isWaiting) return this.settleIfSilent();
-    this.iterator ??= iteratorOf(this.plan.source.splits(this.context.connector, [...this.known]), 'splits');
     for (let n = 0; n < NAMES_PER_STEP && !this.isEnded && !this.isWaiting; n++) {
       const result = this.iterator.next();
       if (!('then' in result)) {
@@ -52,6 +55,16 @@ export class Listing {
 
   async close(): Promise<void> {
     if (!this.isEnded) await this.iterator?.return?.();
+  }
+
+  private begin(): void {
+    this.hasBegun = true;
+    const names = this.plan.source.splits(this.context.connector, [...this.known]);
+    const use = (listing: SplitNames): void => {
+      this.iterator = iteratorOf(listing, 'splits');
+    };
+    if (names instanceof Promise) this.context.tasks.after(names, use);
+    else use(names);
   }
 
   private accept(result: IteratorResult<string>): void {

@@ -45,7 +45,7 @@ export class Intake {
     const { columns, settings } = this;
     const values = record as Record<string, unknown>;
     const keyLength = settings.key.length;
-    const isDelete = settings.deleteWhen !== undefined && synchronous(settings.deleteWhen(record));
+    const isDelete = settings.deleteIf !== undefined && synchronous(settings.deleteIf(record));
     const row: Row = [];
     let present = 0;
     for (const column of columns) {

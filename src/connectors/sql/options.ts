@@ -11,20 +11,20 @@ export interface SqlOptions<T> extends OutageOptions {
   /** Makes each record an upsert. The table needs a primary key or a unique index on just these columns. */
   key?: readonly NoInfer<FieldOf<T>>[];
   /** Picks the records that delete their key's row. Only their key is read. It may be called twice for a record. */
-  deleteWhen?: (record: T) => boolean;
+  deleteIf?: (record: T) => boolean;
   /** The only fields to write. Without it, a field that has no column makes its record a reject. */
   fields?: readonly NoInfer<FieldOf<T>>[];
   /** What becomes of a row that the database refuses at commit. `'set-aside'` puts it in `millrace_refused`. */
   onRefusal?: 'fail' | 'set-aside';
 }
 
-export const SQL_OPTIONS = ['table', 'key', 'deleteWhen', 'fields', 'onRefusal', 'retryFor'] as const;
+export const SQL_OPTIONS = ['table', 'key', 'deleteIf', 'fields', 'onRefusal', 'retryFor'] as const;
 
 export interface Settings {
   readonly table: string;
   /** Empty for a sink that appends. */
   readonly key: readonly string[];
-  readonly deleteWhen: ((record: unknown) => unknown) | undefined;
+  readonly deleteIf: ((record: unknown) => unknown) | undefined;
   readonly fields: readonly string[] | undefined;
   readonly setsAside: boolean;
 }
@@ -48,15 +48,14 @@ export function settingsOf<T>({ table, ...options }: SqlOptions<T>): Settings {
   partsOf(table);
   const key = checkNames('`key`', options.key) ?? [];
   const fields = checkNames('`fields`', options.fields);
-  const { deleteWhen } = options;
-  if (deleteWhen !== undefined && key.length === 0) {
-    throw new MillraceError('`deleteWhen` needs `key`, which says what row a record deletes.');
+  const { deleteIf } = options;
+  if (deleteIf !== undefined && key.length === 0) {
+    throw new MillraceError('`deleteIf` needs `key`, which says what row a record deletes.');
   }
   return {
     table,
     key,
-    deleteWhen:
-      deleteWhen === undefined ? undefined : checkFunction<Settings['deleteWhen']>('`deleteWhen`', deleteWhen),
+    deleteIf: deleteIf === undefined ? undefined : checkFunction<Settings['deleteIf']>('`deleteIf`', deleteIf),
     fields: fields && [...new Set([...key, ...fields])],
     setsAside: checkChoice('`onRefusal`', options.onRefusal, ['fail', 'set-aside']) === 'set-aside',
   };

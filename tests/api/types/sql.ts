@@ -16,8 +16,8 @@ const table = 'orders';
 job('x', (flow) => {
   const orders = flow.from('orders', jsonl<Order>('f'));
   orders.to('a', postgres({ url, table }));
-  orders.to('b', postgres({ url, table, key: ['id'], fields: ['shop'], deleteWhen: (order) => order.isCancelled }));
-  orders.to('c', duckdb({ path, table, key: ['shop', 'id'], deleteWhen: (order) => order.isCancelled }));
+  orders.to('b', postgres({ url, table, key: ['id'], fields: ['shop'], deleteIf: (order) => order.isCancelled }));
+  orders.to('c', duckdb({ path, table, key: ['shop', 'id'], deleteIf: (order) => order.isCancelled }));
 
   const madeAhead = postgres({ url, table, key: ['id'], tls: { ca: 'pem' } });
   orders.to('d', madeAhead);
@@ -26,14 +26,14 @@ job('x', (flow) => {
 
   const changes = orders.keyBy('id').latest('latest').changes();
   const rows = changes.map(({ id, after }) => after ?? { id, isGone: true });
-  rows.to('f', postgres({ url, table, key: ['id'], fields: ['shop'], deleteWhen: (row) => 'isGone' in row }));
+  rows.to('f', postgres({ url, table, key: ['id'], fields: ['shop'], deleteIf: (row) => 'isGone' in row }));
 
   // @ts-expect-error: an order has no such field
   orders.to('g', postgres({ url, table, key: ['number'] }));
   // @ts-expect-error: an order has no such field
   orders.to('h', duckdb({ path, table, fields: ['price'] }));
   // @ts-expect-error: an order has no such field
-  orders.to('i', duckdb({ path, table, key: ['id'], deleteWhen: (order) => order.isGone }));
+  orders.to('i', duckdb({ path, table, key: ['id'], deleteIf: (order) => order.isGone }));
   const ids = orders.map(({ id }) => id);
   // @ts-expect-error: a row is made of an object
   ids.to('j', postgres({ url, table }));

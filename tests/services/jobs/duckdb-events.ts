@@ -15,7 +15,7 @@ export default job(import.meta.url, (flow) => {
       table: 'latest',
       create: `CREATE TABLE latest (${COLUMNS}, PRIMARY KEY (key))`,
       key: ['key'],
-      deleteWhen: ({ value }) => value % 5 === 0,
+      deleteIf: ({ value }) => value % 5 === 0,
     }),
   );
 });

@@ -6,5 +6,5 @@ export default job(import.meta.url, (flow) => {
   const url = process.env.DATABASE_URL!;
   const all = flow.from('events', events);
   all.to('log', postgres({ url, table: 'log' }));
-  all.to('latest', postgres({ url, table: 'latest', key: ['key'], deleteWhen: ({ value }) => value % 5 === 0 }));
+  all.to('latest', postgres({ url, table: 'latest', key: ['key'], deleteIf: ({ value }) => value % 5 === 0 }));
 });

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { checkChoice, checkCount, checkFunction, checkOptions } from '../../../core/check.js';
 import type { ConnectorContext, Source } from '../../../core/connector.js';
-import { durationMs } from '../../../core/duration.js';
+import { durationMs, MAX_TIMER_MS } from '../../../core/duration.js';
 import { MillraceError, show } from '../../../core/errors.js';
 import { Cluster } from '../cluster.js';
 import { CONNECTION_OPTIONS, checkName, checkTopic, settingsOf } from '../settings.js';
@@ -13,7 +13,6 @@ import { checkPosition, type Position, type Reading, readSplit } from './reader.
 import { checkSplit, listSplits, type Subscription, splitOf } from './splits.js';
 
 const OPTIONS = [...CONNECTION_OPTIONS, 'topic', 'from', 'until', 'group', 'discoverEvery', 'decode', 'decodeKey'];
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Reads the committed messages of topics, with a split for each partition. */
 export function kafkaSource<Value = unknown, Key = string>(
@@ -71,7 +70,7 @@ function subscriptionOf(options: KafkaSourceOptions<unknown, unknown>): Subscrip
     topics: [...new Set(Array.isArray(topic) && topic.length > 0 ? topic : [topic])].map(checkTopic),
     from: startOf(from),
     isBounded: checkChoice('`until`', until, ['never', 'end']) === 'end',
-    discoverEveryMs: Math.min(durationMs('`discoverEvery`', discoverEvery, 'positive'), LONGEST_TIMER_MS),
+    discoverEveryMs: Math.min(durationMs('`discoverEvery`', discoverEvery, 'positive'), MAX_TIMER_MS),
   };
 }
 

@@ -60,12 +60,12 @@ export function checkSplit(split: Split, { topics, isBounded }: Subscription): S
  * A checkpoint may fall between two names. So the partitions of a topic's start are named from the highest down, and
  * later ones upwards: one that is missing below a known one was there at the start, and one above them all is new.
  */
-export async function* listSplits(
+export async function listSplits(
   cluster: Cluster,
   service: Service,
   subscription: Subscription,
   knownNames: readonly string[],
-): AsyncGenerator<string> {
+): Promise<AsyncGenerator<string>> {
   const { topics, isBounded, discoverEveryMs } = subscription;
   const { signal } = cluster;
   const known = new Map(topics.map((topic) => [topic, new Set<number>()]));
@@ -90,19 +90,24 @@ export async function* listSplits(
     }));
   };
 
-  while (true) {
-    // All are found before any is named, because the job takes a pause in the names for the end of those at its start.
+  // All are found before any is named, because the job takes a pause in the names for the end of those at its start.
+  const findNames = async (): Promise<string[]> => {
     const found: Split[] = [];
     for (const topic of topics) {
       found.push(...(await outlasting(service, `list the partitions of ${topic}`, signal, () => unknownOf(topic))));
     }
-    for (const split of found) {
-      known.get(split.topic)!.add(split.partition);
-      yield nameOf(split);
+    for (const { topic, partition } of found) known.get(topic)!.add(partition);
+    return found.map(nameOf);
+  };
+
+  async function* namesFrom(atStart: readonly string[]): AsyncGenerator<string> {
+    yield* atStart;
+    while (!isBounded) {
+      await sleep(discoverEveryMs, undefined, { signal });
+      yield* await findNames();
     }
-    if (isBounded) return;
-    await sleep(discoverEveryMs, undefined, { signal });
   }
+  return namesFrom(await findNames());
 }
 
 async function startsOf(

@@ -54,12 +54,12 @@ export class PaimonSource implements Source<unknown, Position> {
     private readonly options: Options,
   ) {}
 
-  async *splits({ signal }: ConnectorContext, known: readonly string[]): AsyncGenerator<string> {
+  async splits({ signal }: ConnectorContext, known: readonly string[]): Promise<string[]> {
     const { table } = await this.open(signal);
     const { snapshot, parts } = known[0]
       ? parse(known[0])
       : { snapshot: await chooseSnapshot(table, this.options), parts: Math.min(table.schema.buckets, MAX_SPLITS) };
-    for (let part = 1; part <= parts; part++) yield `snapshot ${snapshot}, part ${part} of ${parts}`;
+    return Array.from({ length: parts }, (_, i) => `snapshot ${snapshot}, part ${i + 1} of ${parts}`);
   }
 
   async *read(
