@@ -11,7 +11,7 @@ import type { Prepared } from '../../src/connectors/kafka/sink/log.js';
 import { MessageMaker } from '../../src/connectors/kafka/sink/message.js';
 import type { Transactions } from '../../src/connectors/kafka/sink/publisher.js';
 import type { Target } from '../../src/connectors/kafka/sink/target.js';
-import type { Fetched } from '../../src/connectors/kafka/source/fetcher.js';
+import { type Fetched, Fetcher } from '../../src/connectors/kafka/source/fetcher.js';
 import { committedIn } from '../../src/connectors/kafka/source/messages.js';
 import type { SinkWriter } from '../../src/core/connector.js';
 import { MillraceError } from '../../src/core/errors.js';
@@ -140,6 +140,25 @@ test('a fetch yields the committed messages of its range, and moves past the res
   };
   expect(read(1, Infinity)).toEqual(['1 at 101, 3 at 100, 5 at 100, 12 at 900, 13 at 900', 15]);
   expect(read(4, 13)).toEqual(['5 at 100, 12 at 900', 13]);
+});
+
+test.each([
+  [4, 512],
+  [128, 64],
+  [1000, 32],
+])('each of %i splits on a worker asks for %i KB', async (count, sizeKb) => {
+  let asked: { partitionMaxBytes: number }[] = [];
+  const send = async (...fields: unknown[]): Promise<never> => {
+    asked = (fields[7] as { partitions: typeof asked }[])[0]!.partitions;
+    throw new Fault('ECONNRESET');
+  };
+  const fetcher = new Fetcher({
+    leaderOf: async () => ({ host: 'a', port: 1 }),
+    ask: (_: unknown, request: (client: unknown) => unknown) => request({ fetchV11: { api: { async: send } } }),
+  } as never);
+  const splits = range(0, count).map((partition) => ({ topic: 't', partition, start: 0, end: undefined }));
+  await Promise.allSettled(splits.map((split) => fetcher.fetch(split, 0, true)));
+  expect(asked.map((each) => each.partitionMaxBytes)).toEqual(splits.map(() => sizeKb * 1024));
 });
 
 const KEYS = 5;

@@ -20,17 +20,20 @@ interface Want {
 /** A broker exceeds these for the first batch that it finds, so a larger message still arrives. */
 const PARTITION_BYTES = 512 * 1024;
 const RESPONSE_BYTES = 8 * 1024 * 1024;
+const LEAST_PARTITION_BYTES = 32 * 1024;
 /** How long a broker holds a request for which it has nothing. A split that has just missed it waits that long. */
 const WAIT_MS = 100;
 
 export class Fetcher {
   /** By broker and lane, while a request is on its way. A split has one want at a time, which bounds them. */
   private readonly queues = new Map<string, Want[]>();
+  private readonly splits = new Set<Split>();
 
   constructor(private readonly cluster: Cluster) {}
 
   /** Splits that are behind have their own connection, so that they never queue behind a request that waits. */
   async fetch(split: Split, offset: number, isBehind: boolean): Promise<Fetched> {
+    this.splits.add(split);
     const leader = await this.cluster.leaderOf(split.topic, split.partition);
     const key = `${nameOf(leader)} ${isBehind}`;
     return new Promise((resolve, reject) => {
@@ -53,6 +56,9 @@ export class Fetcher {
   }
 
   private async request(leader: Address, wants: readonly Want[], waitMs: number): Promise<void> {
+    // Each split keeps what it has fetched until the job has taken it, and unpacked that can be thirty times as much.
+    const shareBytes = Math.floor(RESPONSE_BYTES / this.splits.size);
+    const partitionMaxBytes = Math.max(Math.min(shareBytes, PARTITION_BYTES), LEAST_PARTITION_BYTES);
     const topics = [...new Set(wants.map(({ split }) => split.topic))].map((topicId) => ({
       topicId,
       partitions: wants
@@ -60,7 +66,7 @@ export class Fetcher {
         .map(({ split: { partition }, offset }) => ({
           partition,
           fetchOffset: BigInt(offset),
-          partitionMaxBytes: PARTITION_BYTES,
+          partitionMaxBytes,
           currentLeaderEpoch: -1,
           lastFetchedEpoch: -1,
         })),
