@@ -343,6 +343,14 @@ describe('the commit protocol', () => {
     }
   });
 
+  test('an old copy is refused before checkpoints without output have taken it past the marker', async () => {
+    const job = new Job(new Double());
+    await job.runUntil(2);
+    const sink = exactlyOnce(targetOf(job.kafka), { prefix: 'p', timeoutMs: 60_000, whenMarkerMissing: 'fail' });
+    const writer = await sink.open(context({ run: job.run }));
+    await expect(writer.prepare!(2)).rejects.toThrow('already has the output of checkpoint 2');
+  });
+
   describe('with one writer', () => {
     const open = async (kafka: Double) => {
       const sink = exactlyOnce(targetOf(kafka), { prefix: 'p', timeoutMs: 60_000, whenMarkerMissing: 'fail' });

@@ -33,6 +33,7 @@ export function exactlyOnce<T>(target: Target<T>, transactions: Transactions): S
           return log.sizeBytes > 0 && log.sizeBytes >= bufferBytesOf(context);
         },
         async prepare(checkpoint) {
+          if (isFirst) publisherOf(context).checkIsNew(checkpoint);
           if (log.sizeBytes === 0 && !(isFirst && Date.now() >= preparedAt + RENEW_MARKER_MS)) return undefined;
           preparedAt = Date.now();
           return { version: 1, checkpoint, log: log.take() };

@@ -55,20 +55,27 @@ export class Publisher {
     this.markerAtStart = this.marker!;
   }
 
+  /** At every barrier, since checkpoints without output would take an old copy of the folder past the marker. */
+  checkIsNew(checkpoint: number): void {
+    if (checkpoint <= this.markerAtStart) throw this.aheadOfJob(this.markerAtStart, checkpoint);
+  }
+
   async publish(prepared: readonly Prepared[]): Promise<void> {
     prepared.forEach(checkVersion);
     const inOrder = prepared.toSorted((a, b) => a.checkpoint - b.checkpoint);
     const { checkpoint } = inOrder.at(-1)!;
     await this.settle(async (sender) => {
       const marker = this.marker ?? this.assumeMarker(inOrder);
-      if (marker > checkpoint || inOrder[0]!.checkpoint <= this.markerAtStart) {
-        throw new MillraceError(
-          `${this.target.topic} already has the output of checkpoint ${marker}, and the job is at ${checkpoint}. Its folder is an old copy, or another copy is running. To go back on purpose, start from a savepoint or an earlier checkpoint.`,
-        );
-      }
+      if (marker > checkpoint) throw this.aheadOfJob(marker, checkpoint);
       const unsent = inOrder.filter((each) => each.checkpoint > marker);
       if (this.marker !== checkpoint) await this.transact(sender, unsent, checkpoint);
     });
+  }
+
+  private aheadOfJob(marker: number, checkpoint: number): MillraceError {
+    return new MillraceError(
+      `${this.target.topic} already has the output of checkpoint ${marker}, and the job is at ${checkpoint}. Its folder is an old copy, or another copy is running. To go back on purpose, start from a savepoint or an earlier checkpoint.`,
+    );
   }
 
   private assumeMarker(prepared: readonly Prepared[]): number {
