@@ -351,6 +351,14 @@ describe('the commit protocol', () => {
     await expect(writer.prepare!(2)).rejects.toThrow('already has the output of checkpoint 2');
   });
 
+  test('a message that the topic refuses is said to be in the checkpoint', async () => {
+    const job = new Job(new Double());
+    job.kafka.onStep = (request) => {
+      if (request === 'produce') throw new Fault('INVALID_RECORD');
+    };
+    await expect(job.runUntil(1)).rejects.toThrow(/compacted topic.*The checkpoint holds.*`discard`/);
+  });
+
   describe('with one writer', () => {
     const open = async (kafka: Double) => {
       const sink = exactlyOnce(targetOf(kafka), { prefix: 'p', timeoutMs: 60_000, whenMarkerMissing: 'fail' });

@@ -9,8 +9,8 @@
  */
 import type { ConnectorContext } from '../../../core/connector.js';
 import { MillraceError, show } from '../../../core/errors.js';
-import { outlasting } from '../../outage.js';
-import { isFault, whenNotBusy } from '../fault.js';
+import { outlasting, redacted } from '../../outage.js';
+import { adviceOn, isFault, whenNotBusy } from '../fault.js';
 import { checkVersion, messagesIn, type Prepared } from './log.js';
 import type { Message } from './message.js';
 import type { Outlet } from './outlet.js';
@@ -24,6 +24,7 @@ export interface Transactions {
 }
 
 const MARKER_NOTE = 'millrace marker 1';
+const OF_A_MESSAGE = ['INVALID_RECORD', 'INVALID_TIMESTAMP', 'MESSAGE_TOO_LARGE'];
 
 export class Publisher {
   readonly signal: AbortSignal;
@@ -98,6 +99,11 @@ export class Publisher {
         await work(this.sender);
       } catch (error) {
         this.sender = undefined;
+        if (isFault(error, ...OF_A_MESSAGE)) {
+          throw new MillraceError(
+            `Cannot commit to ${topic}: ${service.name} refused (${redacted(error.message, service.secrets())}). ${adviceOn(error)} The checkpoint holds the messages as they were made, so every start meets them again. Let the topic take them or, to go on without that checkpoint's messages, give the sink a new id and \`discard\` the old one.`,
+          );
+        }
         // A coordinator also fences the producer of a transaction that has timed out.
         const hasTimedOut = Date.now() - startedAt >= this.transactions.timeoutMs;
         if (hasTimedOut || !isFault(error, 'PRODUCER_FENCED', 'INVALID_PRODUCER_EPOCH')) throw error;
