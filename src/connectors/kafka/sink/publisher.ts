@@ -85,7 +85,7 @@ export class Publisher {
     if (whenMarkerMissing === 'resend') return 0;
     if (whenMarkerMissing === 'skip' || prepared.every(({ log }) => log.length === 0)) return checkpoint;
     throw new MillraceError(
-      `Cannot tell whether ${this.target.topic} has the output of checkpoint ${checkpoint}: the group ${this.group} has no marker. It has expired or was deleted, or \`topic\`, \`transactionalIdPrefix\` or the cluster has changed. Start once with \`whenMarkerMissing\`: 'skip' if the job had stopped cleanly, or else 'resend', which may repeat messages.`,
+      `Cannot tell whether ${this.target.topic} has the output of checkpoint ${checkpoint}: the group ${this.group} has no marker. It has expired or was deleted, or \`topic\`, \`transactionalIdPrefix\` or the cluster has changed. Start once with \`whenMarkerMissing\`: 'skip' if the topic has that checkpoint's messages, or else 'resend', which may repeat them.`,
     );
   }
 
