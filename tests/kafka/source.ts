@@ -148,7 +148,7 @@ describe('the source', () => {
     const reading = new Reading({ topic });
     const from = (offset: number) => reading.reads(`${topic}/0`, { version: 1, offset }).catch((error) => error);
     const error = await from(0);
-    expect(error.message).toMatch(/Offsets 0 to 1 of partition 0 of \S+ were deleted/);
+    expect(error.message).toMatch(/Offsets 0 to 1 of partition 0 of \S+ were deleted.*'earliest'/);
     expect(error.cause).toBeUndefined();
     expect((await from(99)).message).toContain('ends before offset 99');
     expect((await reading.records(`${topic}/0`)).map(({ offset }) => offset)).toEqual(range(2, 7));

@@ -92,5 +92,7 @@ function outOfRange({ topic, partition }: Split, offset: number, earliest: numbe
     offset < earliest
       ? `Offsets ${offset} to ${earliest - 1} of partition ${partition} of ${topic} were deleted before they were read. Raise the topic's retention.`
       : `Partition ${partition} of ${topic} ends before offset ${offset}, where the job stands. The cluster has lost messages, or is another one.`;
-  return new MillraceError(`${problem} To go on without them, ${START_AFRESH}.`);
+  return new MillraceError(
+    `${problem} To go on without them, ${START_AFRESH}, and let that be 'earliest', 'latest' or { time }.`,
+  );
 }
