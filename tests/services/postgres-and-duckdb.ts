@@ -243,6 +243,19 @@ export function testSqlSink(bench: Bench): void {
     expect(await rows(`SELECT * FROM ${table}`)).toEqual([{ ...record, constructor: null }]);
   });
 
+  test("a class's getter gives its column a value, and its methods do not", async () => {
+    await run('CREATE TABLE instances (id integer, total integer, plus integer)');
+    class Order {
+      id = 1;
+      get total(): number {
+        return 5;
+      }
+      plus(): void {}
+    }
+    await (await start({ table: 'instances' })).write(new Order() as never);
+    expect(await rows('SELECT * FROM instances')).toEqual([{ id: 1, total: 5, plus: null }]);
+  });
+
   test('a missing table, column or unique index is named at the start', async () => {
     await run('CREATE TABLE plain (id integer NOT NULL, a integer, b integer, UNIQUE (id, a))');
     await expect(start({ table: 'absent' })).rejects.toThrow('has no table absent');

@@ -50,8 +50,7 @@ export class Intake {
     let present = 0;
     for (const column of columns) {
       const isKey = row.length < keyLength;
-      // A column may be named `constructor`.
-      const value = (isKey || !isDelete) && Object.hasOwn(values, column.name) ? values[column.name] : undefined;
+      const value = isKey || !isDelete ? fieldOf(values, column.name) : undefined;
       if (value === undefined || value === null) {
         const isMissed = isKey || (value === null ? !column.isNullable : !isDelete && isNeeded(column));
         if (isMissed) return `${this.about(column)} needs a value, and the record's is ${value}. Give it one.`;
@@ -90,6 +89,12 @@ export class Intake {
       ? `The column ${show(name)} of ${this.settings.table} is generated, and takes no value.`
       : `The table ${this.settings.table} has no column ${show(name)}. Its columns are: ${names.join(', ')}.`;
   }
+}
+
+/** A class's getter counts, but not what else is inherited: a column may be named `constructor`. */
+function fieldOf(values: Record<string, unknown>, name: string): unknown {
+  const value = values[name];
+  return (typeof value !== 'function' && name !== '__proto__') || Object.hasOwn(values, name) ? value : undefined;
 }
 
 function isNeeded({ isNullable, hasDefault }: Column): boolean {
