@@ -65,6 +65,13 @@ test('each type arrives as DuckDB expects it', async () => {
   await expect(attempt.write({ point: { x: 1, z: 2 } })).rejects.toThrow('refuses a row');
 });
 
+test('bytes inside a nested value are a reject, since JSON would make them the text of a list', async () => {
+  const { sink } = await start(creating('nested', 'parts STRUCT(raw BLOB)[], byName MAP(VARCHAR, BLOB)'));
+  expect(sink.route!({ parts: [{ raw: Uint8Array.of(1) }] })).toMatch('no Uint8Array');
+  expect(sink.route!({ byName: new Map([['a', Buffer.of(1)]]) })).toMatch('no Uint8Array');
+  expect(sink.route!({ parts: [{ raw: 'text' }] })).toBeTypeOf('number');
+});
+
 test('a row that breaks a check is set aside', async () => {
   await (await start({ ...creating('checked', 'id INTEGER CHECK (id <> 2)'), onRefusal: 'set-aside' })).write(
     ...ids(1, 2, 3),

@@ -53,6 +53,23 @@ const NESTED = /^(STRUCT|MAP)\(|\]$/;
 const JSON_KIND = json({ allowsNul: true });
 const TEXT = text({ allowsNul: true });
 
+/** JSON spells bytes as a list of numbers, and DuckDB would store the text of that list. */
+const JSON_FOR_BLOBS: Kind = {
+  takes: `${JSON_KIND.takes}, and no Uint8Array. Give bytes a BLOB column of their own`,
+  spell(value) {
+    // This comes first, since it refuses a value that holds itself.
+    const spelled = JSON_KIND.spell(value);
+    return spelled === undefined || hasBytes(value) ? undefined : spelled;
+  },
+};
+
+function hasBytes(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (value instanceof Uint8Array) return true;
+  if ('toJSON' in value) return false;
+  return (value instanceof Map || value instanceof Set ? [...value.values()] : Object.values(value)).some(hasBytes);
+}
+
 const KINDS = new Map<string, Kind>([
   ['BOOLEAN', BOOLEAN],
   ...['TINYINT', 'SMALLINT', 'INTEGER', 'BIGINT', 'HUGEINT'].flatMap((type, i): [string, Kind][] => [
@@ -71,7 +88,7 @@ const KINDS = new Map<string, Kind>([
 function kindOf(type: string): Kind {
   const item = FLAT_LIST.exec(type)?.[1];
   if (item !== undefined) return list(kindOf(item), JSON.stringify);
-  if (NESTED.test(type)) return JSON_KIND;
+  if (NESTED.test(type)) return /\bBLOB\b/.test(type) ? JSON_FOR_BLOBS : JSON_KIND;
   if (type.startsWith('TIMESTAMP')) return TIMESTAMP;
   if (type.startsWith('ENUM(')) {
     return oneOf([...type.matchAll(/'((?:[^']|'')*)'/g)].map((match) => match[1]!.replaceAll("''", "'")));
