@@ -23,6 +23,9 @@ export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, co
   const { cursor } = host;
   const partitions = senders.length;
   const outlet = new Outlet(edge.to.id, senders, host, cursor);
+  if (edge.kind === 'forward' && edge.to.kind === 'sink' && edge.to.sink.check !== undefined) {
+    return { outlet, push: checked(edge.to, outlet, host) };
+  }
   if (edge.kind === 'forward' || edge.kind === 'rejects')
     return { outlet, push: (record) => outlet.push(0, record, cursor.hash) };
   if (edge.kind === 'time') return { outlet, push() {} };
@@ -47,6 +50,19 @@ export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, co
     push: (record) => {
       if (gate.admits(record)) outlet.push(partitionOf(key.hash, partitions), record, key.hash);
     },
+  };
+}
+
+function checked({ id, sink }: SinkStep, outlet: Outlet, host: RouterHost): Router['push'] {
+  return (record) => {
+    let message: string | undefined;
+    try {
+      message = sink.check!(record);
+    } catch (error) {
+      throw placed(error, { step: id, record: show(record) });
+    }
+    if (message === undefined) outlet.push(0, record, host.cursor.hash);
+    else host.reject({ step: id, reason: 'decode', message, record });
   };
 }
 

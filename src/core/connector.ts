@@ -110,6 +110,11 @@ export interface Sink<in T, Commit = unknown> {
   /** The least time between two calls of `commitAll`, but for a savepoint, the last checkpoint and a restart. */
   readonly commitEveryMs?: number;
   /**
+   * Says why the sink cannot take a record, which makes it a reject. A throw in `write` is too late for that: by then a
+   * checkpoint may hold the record, and every restart would bring it back. A sink with a `route` checks there instead.
+   */
+  readonly check?: (record: T) => string | undefined;
+  /**
    * Places a record on the line from 0 up to 1, of which each worker has an equal stretch, in their order. Or says why
    * the sink cannot take it, which makes it a reject. It is called only once this worker's `open` has resolved. Without
    * it, a record is written on the worker where it is.

@@ -39,7 +39,7 @@ test('kills and rescales leave each record once in every format', CAMPAIGN_TIMEO
   expect(await query(`from '${taken}/parquet/**/*.parquet' where shard <> key % 2`)).toEqual([]);
 });
 
-test('files appear by age though no record comes, and are complete at a savepoint and a stop', async () => {
+test('files appear by age, are complete at a savepoint and a stop, and reject a record that does not fit', async () => {
   const dir = temporaryFolder();
   await query(`copy (select range as n from range(3000)) to '${dir}/in.parquet'`);
   const published = (folder: string): string[] => readdirSync(join(dir, folder)).filter((name) => !isHidden(name));
@@ -47,7 +47,7 @@ test('files appear by age though no record comes, and are complete at a savepoin
     (await query(`select n::int as n from '${dir}/${glob}' order by 1`)).map(({ n }) => n);
 
   await using app = await start(ports, { params: { dir }, workers: 2, checkpoint: { every: '20ms' } });
-  for (const n of [3000, 3001]) await app.ports.pushed.push({ n });
+  for (const n of [3000, 0.5, 3001]) await app.ports.pushed.push({ n });
   await vi.waitFor(async () => expect(await read('soon/*.csv')).toEqual(upTo(3002)), {
     timeout: 60_000,
     interval: 100,
@@ -62,4 +62,6 @@ test('files appear by age though no record comes, and are complete at a savepoin
   await app.stop();
   expect(readdirSync(join(dir, 'late'))).toHaveLength(2);
   expect([await read('late/*.parquet'), await read('soon/*.csv')]).toEqual([upTo(3003), upTo(3003)]);
+  const rejects = await query(`select step, record.n as n from '${dir}/rejects/*.jsonl' order by 1`);
+  expect(rejects).toEqual(['late', 'soon'].map((step) => ({ step, n: 0.5 })));
 });

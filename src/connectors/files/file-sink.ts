@@ -45,7 +45,9 @@ export function files(dir: string, options: FilesOptions = {}): Sink<unknown, Pr
       if (settings === undefined) return directWriter(folder, context);
       return new SpoolWriter({ ...settings, dir: folder, gather: await settings.gatherer() }, context);
     },
-    ...(settings === undefined ? { commit } : { commitAll: commit, commitEveryMs: settings.everyMs }),
+    ...(settings === undefined
+      ? { commit }
+      : { commitAll: commit, commitEveryMs: settings.everyMs, check: settings.check }),
     abandon: (context) => inFolder(folder, () => removeLeftovers(folder, context)),
   };
 }

@@ -9,5 +9,6 @@ export default job(import.meta.url, (flow, { dir }: { dir: string }) => {
   const rows = flow.from('stored', parquet(`${dir}/in.parquet`, columns)).union(pushed);
   rows.to('soon', files(`${dir}/soon`, { format: 'csv', columns, rollEvery: '400ms' }));
   rows.to('late', files(`${dir}/late`, { format: 'parquet', columns, rollEvery: '1h' }));
+  flow.rejects.to('rejects', files(`${dir}/rejects`));
   return { pushed };
 });

@@ -3,7 +3,7 @@ import { checkChoice, checkOptions } from '../../../core/check.js';
 import { type Duration, durationMs } from '../../../core/duration.js';
 import { MillraceError, show } from '../../../core/errors.js';
 import { jsonLines } from '../../json-lines.js';
-import { type Column, columnsOf } from '../../parquet/columns.js';
+import { type Column, cellOf, columnsOf } from '../../parquet/columns.js';
 import type { FileColumns } from '../../parquet/types.js';
 import { CSV_OPTIONS, type CsvStyle, csvLines } from './csv-lines.js';
 import { type Gathering, gatherText, type Layout } from './encoding.js';
@@ -46,6 +46,8 @@ export interface Settings {
   readonly recipe: Recipe;
   readonly everyMs: number | undefined;
   partitionOf(record: unknown): string;
+  /** Why the record does not fit the columns or cannot name a folder, if so. */
+  check(record: unknown): string | undefined;
   /** Resolves with what begins each chunk. */
   gatherer(): Promise<() => Gathering>;
 }
@@ -66,6 +68,16 @@ export function settingsOf(options: FilesOptions): Settings | undefined {
     recipe: { layout, fileBytes: rollSize === undefined ? Number.MAX_SAFE_INTEGER : bytesOf(rollSize) },
     everyMs: rollEvery === undefined ? undefined : durationMs('The rollEvery option of files()', rollEvery, 'positive'),
     partitionOf,
+    check(record) {
+      try {
+        partitionOf(record);
+        for (const column of columns) cellOf(column, record);
+        return undefined;
+      } catch (error) {
+        if (error instanceof MillraceError) return error.problem;
+        throw error;
+      }
+    },
     gatherer,
   };
 }
