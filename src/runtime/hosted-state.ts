@@ -1,4 +1,5 @@
 /** The way from the workers to a user's state store, which lives on the main thread. */
+import { randomBytes } from 'node:crypto';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import type { OpenStateStore, StateStore } from '../core/state-store.js';
 import type { StoreLink } from '../state/own-store.js';
@@ -15,6 +16,8 @@ export interface StorePorts {
 export class HostedState {
   private readonly call: HostedCall;
   private readonly ports: MessagePort[] = [];
+  /** Begins every key. A write of an earlier attempt, which was given up on, may yet land, and must not be read. */
+  private readonly mark = randomBytes(4);
   private opened: OpenStateStore | undefined;
 
   constructor(
@@ -35,19 +38,32 @@ export class HostedState {
 
   /** What the store gives is copied, since a view would take its whole buffer to the other thread. */
   connectWorker(): StorePorts {
-    const { call } = this;
+    const { call, mark } = this;
+    const marked = (key: Uint8Array): Uint8Array => {
+      // Not a `Buffer`, whose whole pool a store that keeps the key would keep too.
+      const whole = new Uint8Array(mark.length + key.length);
+      whole.set(mark);
+      whole.set(key, mark.length);
+      return whole;
+    };
     const service: Omit<OpenStateStore, 'close'> = {
       get: (key) =>
         call('be read', async () => {
-          const value = await this.opened!.get(key);
+          const value = await this.opened!.get(marked(key));
           return value ? new Uint8Array(value) : undefined;
         }),
       scan: (from, to, limit) =>
         call('be scanned', async () => {
-          const entries = await this.opened!.scan(from, to, limit);
-          return entries.map(({ key, value }) => ({ key: new Uint8Array(key), value: new Uint8Array(value) }));
+          const entries = await this.opened!.scan(marked(from), marked(to), limit);
+          return entries.map(({ key, value }) => ({
+            key: new Uint8Array(key.subarray(mark.length)),
+            value: new Uint8Array(value),
+          }));
         }),
-      write: (changes) => call('be written', async () => void (await this.opened!.write(changes))),
+      write: (changes) =>
+        call('be written', async () => {
+          await this.opened!.write(changes.map(({ key, value }) => ({ key: marked(key), value })));
+        }),
     };
     const [later, now] = [new MessageChannel(), new MessageChannel()];
     const isAnswered = new Int32Array(new SharedArrayBuffer(4));

@@ -1,4 +1,4 @@
-import type { OpenStateStore, StateEntry, StateStore } from 'millrace';
+import type { OpenStateStore, StateChange, StateEntry, StateStore } from 'millrace';
 import { stateStoreTests } from 'millrace/testing';
 import { expect, test } from 'vitest';
 import { evictedBytes, expectSameRows, Scene, settled } from '../e2e/scene.js';
@@ -83,6 +83,29 @@ test('a store that fails restarts the job, and is named', async () => {
   tally.expectCounts();
   expect([restarts, calls.open]).toEqual([1, 0]);
   expect(warnings.join()).toContain('The state store a map could not be read. Error: down');
+});
+
+test('a write that lands after the restart that gave up on it changes no state', async () => {
+  const table = await mapStore().store.open(new AbortController().signal);
+  const stalled: StateChange[] = [];
+  let opens = 0;
+  const store: StateStore = {
+    location: 'a table',
+    async open() {
+      // They land at the worst moment for every key.
+      const get: OpenStateStore['get'] = (key) =>
+        table.write(stalled.filter((change) => Buffer.compare(change.key, key) === 0)).then(() => table.get(key));
+      if (opens++ > 0) return { ...table, get };
+      const write: OpenStateStore['write'] = async (changes) => {
+        stalled.push(...changes);
+        throw new Error('No answer came.');
+      };
+      return { ...table, write };
+    },
+  };
+  const tally = new Tally(SPILLED).round().round().round().end();
+  await tally.finish({ workers: 1, memory: '1MB', checkpoint: false, stateStore: store });
+  tally.expectCounts();
 });
 
 test('state that outgrows a memory store fails the job at once, which resumes with more memory', async () => {
