@@ -22,7 +22,10 @@ export interface OpenStateStore {
   scan(from: Uint8Array, to: Uint8Array, limit: number): Promise<StateEntry[]>;
   /** It need not be atomic. No key is in it twice, or in another `write` that is under way. */
   write(changes: readonly StateChange[]): Promise<void>;
-  /** Releases resources, and may discard the entries. It is called after failures too. */
+  /**
+   * Releases resources. It is called after failures too, with calls under way, and the next `open` waits for it only
+   * two seconds. So it may discard the entries only if that cannot touch those of a later `open`.
+   */
   close(): Promise<void>;
 }
 

@@ -82,6 +82,14 @@ const CHECKS: Record<string, Check> = {
     assert.deepEqual(await scanned(next, LOWEST, HIGHEST, 9), []);
   },
 
+  async 'a close that comes late leaves the entries of the next open'(store, reopen) {
+    const next = await reopen();
+    const changes = [{ key: bytes(1), value: bytes(1) }];
+    await next.write(changes);
+    await store.close();
+    assert.deepEqual(await scanned(next, LOWEST, HIGHEST, 9), shown(changes));
+  },
+
   async 'several callers at once each find what they have written'(store) {
     const results = await Promise.allSettled([1, 2, 3].map((caller) => followModel(store, caller)));
     for (const result of results) if (result.status === 'rejected') throw result.reason;
@@ -107,6 +115,16 @@ async function followModel(store: OpenStateStore, caller: number): Promise<void>
   }
 }
 
+function closingOnce(store: OpenStateStore): OpenStateStore {
+  let closing: Promise<void> | undefined;
+  return {
+    get: (key) => store.get(key),
+    scan: (from, to, limit) => store.scan(from, to, limit),
+    write: (changes) => store.write(changes),
+    close: () => (closing ??= store.close()),
+  };
+}
+
 /** They empty the store, so give them one that no job uses. */
 export function stateStoreTests(store: StateStore): StateStoreTest[] {
   return Object.entries(CHECKS).map(([name, check]) => ({
@@ -114,7 +132,7 @@ export function stateStoreTests(store: StateStore): StateStoreTest[] {
     async run() {
       const opened: OpenStateStore[] = [];
       const open = async (): Promise<OpenStateStore> => {
-        opened.push(await store.open(new AbortController().signal));
+        opened.push(closingOnce(await store.open(new AbortController().signal)));
         return opened.at(-1)!;
       };
       try {

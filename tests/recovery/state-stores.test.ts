@@ -131,3 +131,13 @@ test.each<[string, Parameters<typeof mapStore>[0], boolean]>([
   const results = await Promise.allSettled(stateStoreTests(mapStore(flaw).store).map(({ run }) => run()));
   expect(results.every(({ status }) => status === 'fulfilled')).toBe(passes);
 });
+
+test('the tests of a store refuse one whose close empties what a later open uses', async () => {
+  const table = await mapStore().store.open(new AbortController().signal);
+  const empty = async (): Promise<void> => {
+    const entries = await table.scan(Uint8Array.of(), Uint8Array.of(255), Infinity);
+    await table.write(entries.map(({ key }) => ({ key, value: undefined })));
+  };
+  const tests = stateStoreTests({ location: 'a table', open: () => empty().then(() => ({ ...table, close: empty })) });
+  await expect(tests.find(({ name }) => name.includes('close that comes late'))!.run()).rejects.toThrow('01 01');
+});
