@@ -152,6 +152,18 @@ describe('the state store', () => {
     await opened.close();
   });
 
+  test('a call to a silent server ends with the job', async () => {
+    const abort = new AbortController();
+    const opened = await store().open(abort.signal);
+    server.cli('CLIENT', 'PAUSE', '60000', 'WRITE');
+    onTestFinished(() => void server.cli('CLIENT', 'UNPAUSE'));
+    const writing = opened.write([{ key, value: key }]).catch((error: Error) => error.message);
+    abort.abort();
+    let outcome: unknown;
+    void writing.then((message) => (outcome = message));
+    await vi.waitFor(() => expect(outcome).toBe('the connection was lost'), { timeout: 10_000 });
+  });
+
   test('a job spills into it, outlives its loss, and leaves nothing', async () => {
     const tally = new Tally(SPILLED);
     const app = await tally.round().start({ workers: 2, memory: '1MB', stateStore: store() });

@@ -64,6 +64,10 @@ export function redisStore(options: RedisStoreOptions): StateStore {
     open: (signal) =>
       outlasting(service, 'open the state store', signal, async () => {
         const client = await connectTo(url, signal);
+        // A `close` that a silent server holds up would keep the process alive after the job.
+        const disconnect = (): void => client.disconnect();
+        signal.addEventListener('abort', disconnect);
+        client.once('end', () => signal.removeEventListener('abort', disconnect));
         const store = new OpenRedisStore(client, prefix, service.secrets);
         return store.begin().catch((error: unknown) => {
           client.disconnect();
