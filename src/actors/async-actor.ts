@@ -131,14 +131,15 @@ export class AsyncActor implements Actor {
     const before = calls.size;
     for (const call of this.plan.isOrdered ? calls : answered) {
       if (cursor.blocked || call.outcome === undefined) break;
-      for (const [i, item] of call.items.entries()) this.emit(item, call.outcome, i);
+      for (const i of call.items.keys()) this.emit(call.items, call.outcome, i);
       calls.delete(call);
       answered.delete(call);
     }
     return calls.size < before;
   }
 
-  private emit({ record, time, hash, watermark }: Item, outcome: NonNullable<Call['outcome']>, i: number): void {
+  private emit(items: readonly Item[], outcome: NonNullable<Call['outcome']>, i: number): void {
+    const { record, time, hash, watermark } = items[i]!;
     const { output } = this.parts;
     const { cursor } = output;
     const step = this.plan.id;
@@ -150,9 +151,9 @@ export class AsyncActor implements Actor {
       output.emit(outcome.results[i]);
       return;
     }
-    const error = placed(outcome.error, { step, record: show(record) });
-    if (!output.divertsThrows || outcome.error instanceof MillraceError) throw error;
-    output.reject({ step, reason: 'threw', message: error.problem, record });
+    if (!output.divertsThrows || outcome.error instanceof MillraceError)
+      throw placed(outcome.error, { step, record: shownRecords(items) });
+    output.reject({ step, reason: 'threw', message: placed(outcome.error, {}).problem, record });
   }
 
   private advanceInput(watermark: number): void {
@@ -197,6 +198,12 @@ export class AsyncActor implements Actor {
     this.hasUnstorableCalls = stored === undefined;
     return stored;
   }
+}
+
+/** Any record of a call may be the one at fault. */
+function shownRecords(items: readonly Item[]): string {
+  const records = items.map(({ record }) => record);
+  return records.length === 1 ? show(records[0]) : `one of the ${records.length} in ${show(records)}`;
 }
 
 function batchesOf(items: readonly Item[]): Batch[] {

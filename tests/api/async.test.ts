@@ -58,6 +58,13 @@ test('a call that always fails names its record, or makes it a reject', async ()
   expect(rejects).toMatchObject([{ step: 'call', reason: 'threw', record: 7 }]);
 });
 
+test('a batch that fails names its records, since any of them may be at fault', async () => {
+  const call = async (batch: number[]) => (batch.length > 1 ? JSON.parse('{') : batch);
+  const failing = (numbers: Stream<number>) =>
+    numbers.flatMap((n) => [n, n + 0.5]).mapAsyncBatch('call', call, { ...OPTIONS, size: 2 });
+  await expect(through(failing)).rejects.toThrow(/record: one of the 2 in \[ [\d.]+, [\d.]+ \]/);
+});
+
 test('each try has its timeout, and the waits between tries double up to 30 s', async ({ onTestFinished }) => {
   vi.useFakeTimers({ now: 0 });
   onTestFinished(() => void vi.useRealTimers());
