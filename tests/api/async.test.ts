@@ -1,3 +1,4 @@
+import { getEventListeners } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { job, type Source, type Stream } from 'millrace';
 import { simulate } from 'millrace/testing';
@@ -89,6 +90,18 @@ test('the end of the job aborts a call, which is not tried again', async () => {
   stop.abort(new Error('ended'));
   await expect(calling).rejects.toThrow('ended');
   expect(signals.map(({ aborted }) => aborted)).toEqual([true]);
+});
+
+test('calls and waits share one listener on the job, and all end with it', async () => {
+  const call = (n: number) => (n % 2 ? new Promise(() => {}) : Promise.reject(new Error('down')));
+  const options = { ...OPTIONS, retries: 1, retryDelay: '1h' };
+  const step = asyncStep('mapAsync', { id: 'call', inputs: [] }, call, options as never);
+  const stop = new AbortController();
+  const outcomes = [0, 1, 2, 3].map((n) => step.call([n], stop.signal).catch((error: Error) => error.message));
+  await setImmediate();
+  expect(getEventListeners(stop.signal, 'abort')).toHaveLength(1);
+  stop.abort(new Error('ended'));
+  expect(await Promise.all(outcomes)).toEqual(['ended', 'ended', 'ended', 'ended']);
 });
 
 test.each([

@@ -1,5 +1,4 @@
 /** `mapAsync` and `mapAsyncBatch`: their options, and the timeouts and retries around the user's function. */
-import { unlessAborted } from '../../core/abort.js';
 import { checkChoice, checkCount, checkFunction, checkOptions } from '../../core/check.js';
 import { durationMs, MAX_TIMER_MS } from '../../core/duration.js';
 import { MillraceError, show } from '../../core/errors.js';
@@ -59,12 +58,21 @@ async function withRetries(attempt: Attempt, patience: Patience, stop: AbortSign
       if (retry === retries || stop.aborted) throw error;
     }
     const delayMs = Math.min(retryDelayMs * 2 ** Math.min(retry, 52), Math.max(retryDelayMs, MAX_RETRY_DELAY_MS));
-    let timer: NodeJS.Timeout | undefined;
-    const delay = new Promise((resolve) => {
-      timer = setTimeout(resolve, Math.min(delayMs, MAX_TIMER_MS));
-    });
-    await unlessAborted(delay, stop).finally(() => clearTimeout(timer));
+    await pause(Math.min(delayMs, MAX_TIMER_MS), stop);
+    stop.throwIfAborted();
   }
+}
+
+function pause(durationMs: number, stop: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const end = (): void => {
+      clearTimeout(timer);
+      listenersOf(stop).delete(end);
+      resolve();
+    };
+    const timer = setTimeout(end, durationMs);
+    listenersOf(stop).add(end);
+  });
 }
 
 /** Settles in time even if `attempt` ignores its signal. */
@@ -81,7 +89,7 @@ async function withTimeout(attempt: Attempt, timeoutMs: number, stop: AbortSigna
         reject(reason);
         own.abort(reason);
       };
-      stop.addEventListener('abort', giveUp);
+      listenersOf(stop).add(giveUp);
       // If the thread has been busy, an answer may be waiting in a socket, which Node reads between the two.
       timer = setTimeout(() => {
         lastChance = setImmediate(giveUp);
@@ -91,6 +99,20 @@ async function withTimeout(attempt: Attempt, timeoutMs: number, stop: AbortSigna
   } finally {
     clearTimeout(timer);
     clearImmediate(lastChance);
-    stop.removeEventListener('abort', giveUp);
+    listenersOf(stop).delete(giveUp);
   }
+}
+
+const listeners = new WeakMap<AbortSignal, Set<() => void>>();
+
+/** Those that an abort calls. A signal searches its own at each change, so a call's cost would grow with `concurrency`. */
+function listenersOf(stop: AbortSignal): Set<() => void> {
+  const known = listeners.get(stop);
+  if (known !== undefined) return known;
+  const added = new Set<() => void>();
+  listeners.set(stop, added);
+  stop.addEventListener('abort', () => {
+    for (const listener of added) listener();
+  });
+  return added;
 }
