@@ -15,6 +15,8 @@ export class SinkActor implements Actor {
   private isHeld = false;
   private barrier = 0;
   private lastPrepared = 0;
+  /** Since the last barrier. Until then, a checkpoint would not empty a full writer. */
+  private hasWritten = false;
   private hasAskedForBarrier = false;
   /** Since the last commit, oldest first. */
   private prepared: readonly unknown[] = [];
@@ -65,6 +67,7 @@ export class SinkActor implements Actor {
     if (count === 0) return true;
     records.length = count;
     this.context.counters[RECORDS]! += count;
+    this.hasWritten = true;
     const written = writer.write(records);
     if (typeof written?.then === 'function') this.waitFor(written, () => {});
     return true;
@@ -101,7 +104,8 @@ export class SinkActor implements Actor {
 
   /** Once a barrier is on its way, even a full writer has to take the records before it. */
   private awaitsBarrier(writer: HeldWriter<unknown, unknown>): boolean {
-    if (!writer.isFull || (this.context.barrier()?.checkpoint ?? 0) > this.lastPrepared) return false;
+    if (!this.hasWritten || !writer.isFull || (this.context.barrier()?.checkpoint ?? 0) > this.lastPrepared)
+      return false;
     if (!this.hasAskedForBarrier) this.context.notify({ kind: 'full' });
     this.hasAskedForBarrier = true;
     return true;
@@ -109,6 +113,7 @@ export class SinkActor implements Actor {
 
   private prepare(writer: HeldWriter<unknown, unknown>, checkpoint: number): void {
     this.lastPrepared = checkpoint;
+    this.hasWritten = false;
     this.hasAskedForBarrier = false;
     this.waitFor(writer.prepare?.(checkpoint), (commit) => {
       if (commit !== undefined) this.prepared = [...this.prepared, commit];

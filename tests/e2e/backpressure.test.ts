@@ -1,6 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { SinkActor } from '../../src/actors/sink-actor.js';
 import { rows } from '../cli/child.js';
 import fullSink, { FULL_AT, NUMBERS } from './jobs/full-sink.js';
 import stalled, { type Params, RECORDS } from './jobs/stalled.js';
@@ -44,4 +45,19 @@ test.each(['aligned', 'unaligned'] as const)('a full sink brings the next %s che
   const commits = rows<number[]>(readFileSync(join(scene.root, 'committed'), 'utf8'));
   expect(commits.flat()).toEqual(Array.from({ length: NUMBERS }, (_, n) => n));
   expect(Math.max(...commits.map(({ length }) => length))).toBeLessThan(5 * FULL_AT);
+});
+
+test('a writer that is full with nothing written asks for no checkpoint, which would not empty it', async () => {
+  const notices: unknown[] = [];
+  const batches: object[] = [];
+  const plan = { sink: { open: () => ({ write() {}, isFull: true }) } };
+  const inbox = { isHurried: false, take: () => batches.shift(), finish: () => 0 };
+  const context = { clock: Date, counters: [0], barrier() {}, notify: (notice: unknown) => notices.push(notice) };
+  const actor = new SinkActor(plan as never, inbox as never, context as never);
+  await actor.open();
+  actor.step();
+  expect(notices).toEqual([]);
+  batches.push({ records: [1], count: 1 });
+  expect([actor.step(), actor.step()]).toEqual([true, false]);
+  expect(notices).toEqual([{ kind: 'full' }]);
 });
