@@ -17,6 +17,8 @@ export function s3Storage(location: string, options: S3Options = {}): Checkpoint
   settingsOf(options, place.location);
   const owner = randomUUID();
   let isClaimed = false;
+  /** The signal of the attempt that uses it. Two jobs would share `owner`, and so remove each other's files. */
+  let user: AbortSignal | undefined;
   const stores = new WeakMap<AbortSignal, S3Store>();
 
   const storeFor = async (signal: AbortSignal): Promise<S3Store> => {
@@ -28,13 +30,20 @@ export function s3Storage(location: string, options: S3Options = {}): Checkpoint
   const checkOwner = async (store: S3Store): Promise<void> => {
     if (new TextDecoder().decode(await store.read(OWNER)) === owner) return;
     throw new MillraceError(
-      'Another job has been started there since this one, and has taken over. Give each job a prefix of its own.',
+      'Another job has been started there since this one, and has taken over. Give each job a prefix of its own. ' +
+        'To take it back, start with a new s3Storage().',
     );
   };
 
   return {
     location: place.location,
     async list(signal) {
+      if (user !== signal && user?.aborted === false) {
+        throw new MillraceError(
+          'This s3Storage() is in use by a job that still runs. Give each job a prefix of its own.',
+        );
+      }
+      user = signal;
       const store = await storeFor(signal);
       if (!isClaimed) await store.write(OWNER, Buffer.from(owner));
       isClaimed = true;

@@ -71,6 +71,17 @@ test.each([0, 2 ** 23, 2 ** 24 + 5])(
   },
 );
 
+test('one storage object serves one running job at a time', async () => {
+  const { location, s3 } = freshPrefix();
+  const storage = s3Storage(location, s3);
+  const first = new AbortController();
+  await storage.list(first.signal);
+  await expect(storage.list(signal)).rejects.toThrow('is in use by a job that still runs');
+  expect(await storage.list(first.signal)).toEqual([]);
+  first.abort();
+  expect(await storage.list(signal)).toEqual([]);
+});
+
 test('a wrong secret fails the start, and shows nowhere', async () => {
   const { location, s3 } = freshPrefix();
   const storage = s3Storage(location, { ...s3, secretAccessKey: 'dummy-wrong' });
