@@ -39,7 +39,7 @@ export type Notice =
   | { readonly kind: 'warning'; readonly step: string; readonly message: string }
   /** The job is about to fail for this record. */
   | { readonly kind: 'suspect'; readonly poison: Poison }
-  /** A sink takes no more records until a checkpoint begins. */
+  /** A sink needs a barrier. It takes no more records until one is on its way. */
   | { readonly kind: 'full' }
   /** A source has a split that cannot be read again. */
   | { readonly kind: 'one-shot' }

@@ -104,11 +104,10 @@ export class SinkActor implements Actor {
 
   /** Once a barrier is on its way, even a full writer has to take the records before it. */
   private awaitsBarrier(writer: HeldWriter<unknown, unknown>): boolean {
-    if (!this.hasWritten || !writer.isFull || (this.context.barrier()?.checkpoint ?? 0) > this.lastPrepared)
-      return false;
+    if (!this.hasWritten || !writer.isFull) return false;
     if (!this.hasAskedForBarrier) this.context.notify({ kind: 'full' });
     this.hasAskedForBarrier = true;
-    return true;
+    return (this.context.barrier()?.checkpoint ?? 0) <= this.lastPrepared;
   }
 
   private prepare(writer: HeldWriter<unknown, unknown>, checkpoint: number): void {

@@ -26,6 +26,8 @@ export type Reason = 'interval' | 'stop' | 'drain' | 'finish';
 export interface Purpose extends Pick<Barrier, 'settles'> {
   readonly reason: Reason;
   readonly isForSavepoint?: boolean;
+  /** The job ends with it, even if it has records in flight. */
+  readonly endsAnyway?: boolean;
 }
 
 export type Outcome =
@@ -53,7 +55,7 @@ export class Coordinator {
   /**
    * Commits end before the next checkpoint starts, so a manifest needs no output that an earlier one has committed.
    */
-  async checkpoint({ reason, settles, isForSavepoint = false }: Purpose): Promise<Outcome> {
+  async checkpoint({ reason, settles, isForSavepoint = false, endsAnyway = false }: Purpose): Promise<Outcome> {
     const { workers, restored, attempt, publish } = this.parts;
     const checkpoint = ++this.begun;
     const barrier = { checkpoint, isLast: reason !== 'interval', drains: reason === 'drain', settles };
@@ -69,7 +71,7 @@ export class Coordinator {
     }
     await Promise.all(workers.map((worker) => worker.commit()));
     if (steps.some((step) => step.kind === 'sink' && step.commitsAll)) {
-      const isLast = barrier.isLast && !hasOvertaken;
+      const isLast = barrier.isLast && (endsAnyway || !hasOvertaken);
       const needed = steps.filter(({ kind }) => kind !== 'keyed');
       await workers[0]!.commitAll({ steps: needed, isForced: isLast || isForSavepoint, isLast });
     }

@@ -34,6 +34,8 @@ export class Attempt {
   /** The next checkpoint ends the bootstrap. */
   private isCaughtUp = false;
   private isSinkFull = false;
+  /** While a checkpoint that may overtake is under way: leaves it no more patience than a periodic one has. */
+  private hurrySoon: (() => void) | undefined;
   private failuresInRow = 0;
   /** How many were meant to be the last. */
   private lastCheckpoints = 0;
@@ -45,6 +47,7 @@ export class Attempt {
   ) {
     this.deployment = new Deployment(launch, () => {
       this.isSinkFull = true;
+      this.hurrySoon?.();
       requests.wake();
     });
   }
@@ -105,15 +108,19 @@ export class Attempt {
         pausedUntil = now + (this.isSinkFull ? Math.min(everyMs, RETRY_MS) : everyMs);
         continue;
       }
-      this.isSinkFull = false;
       ports.limitOutputs(mayOvertake);
-      const purpose = { reason, isForSavepoint: savepoints > 0, settles: isAsked || keeperOf(plan) !== undefined };
-      const outcome = await this.checkpoint(purpose, this.patienceMs(reason, isAsked));
+      const patienceMs = this.patienceMs(reason, isAsked);
+      const leftMs = requests.ending === 'stop' && savepoints === 0 ? requests.leaveRecordsAt - now : Infinity;
+      const endsAnyway = leftMs < patienceMs;
+      const settles = isAsked || keeperOf(plan) !== undefined;
+      const purpose = { reason, isForSavepoint: savepoints > 0, settles, endsAnyway };
+      const outcome = await this.checkpoint(purpose, Math.min(patienceMs, leftMs));
       ports.limitOutputs(true);
       dueAt = now + everyMs;
       pausedUntil = performance.now() + minPauseMs;
       if (!outcome.isComplete) notBefore = performance.now() + Math.min(everyMs, RETRY_MS);
       else if (now - runningSince >= HEALTHY_MS) this.isHealthy = true;
+      if (outcome.isComplete && outcome.hasOvertaken && endsAnyway) return 'stop';
       if (!outcome.isComplete || outcome.hasOvertaken) continue;
 
       for (const savepoint of requests.savepoints.splice(0, savepoints)) await this.save(savepoint);
@@ -165,11 +172,19 @@ export class Attempt {
   private async checkpoint(purpose: Purpose, patienceMs: number): Promise<Outcome> {
     const { deployment } = this;
     const { board, settings } = this.launch;
-    const { timeoutMs } = settings.checkpoint;
+    const { timeoutMs, alignedMs } = settings.checkpoint;
     const coordinator = this.coordinator!;
     board.beginCheckpoint();
     const taking = coordinator.checkpoint(purpose);
-    const hurry = patienceMs > MAX_TIMER_MS ? undefined : setTimeout(() => coordinator.hurry(), patienceMs);
+    const hurries: NodeJS.Timeout[] = [];
+    if (patienceMs <= MAX_TIMER_MS) {
+      const hurryAfter = (ms: number): void => void hurries.push(setTimeout(() => coordinator.hurry(), timerDelay(ms)));
+      hurryAfter(patienceMs);
+      // A full sink has to take all that stands before the barrier, which at the end of a job may be a flood.
+      if (patienceMs > alignedMs) this.hurrySoon = () => hurryAfter(alignedMs);
+      if (this.isSinkFull) this.hurrySoon?.();
+    }
+    this.isSinkFull = false;
     const timeout = setInterval(() => this.noteFailure(timedOut('A checkpoint', timeoutMs)), timerDelay(timeoutMs));
     try {
       const outcome = await deployment.unlessFailed(taking);
@@ -181,7 +196,8 @@ export class Attempt {
       }
       return outcome;
     } finally {
-      clearTimeout(hurry);
+      this.hurrySoon = undefined;
+      for (const hurry of hurries) clearTimeout(hurry);
       clearInterval(timeout);
     }
   }

@@ -72,12 +72,7 @@ export function checkpointSettingsOf(given: Duration | false | CheckpointOptions
 function checkStorage(storage: string | CheckpointStorage): string | CheckpointStorage {
   if (typeof storage !== 'object' || storage === null) {
     if (/^s3a?:\//i.test(storage)) return s3Storage(storage);
-    if (/^\w{2,}:\/\//.test(storage)) {
-      throw new MillraceError(
-        "`storage` is a URL. Give it a folder's path, s3://bucket/prefix, or a CheckpointStorage for that service.",
-      );
-    }
-    return checkPath('`storage`', storage, "a folder's path, or a CheckpointStorage");
+    return checkPath('`storage`', storage, "a folder's path, s3://bucket/prefix, or a CheckpointStorage");
   }
   // The object may hold credentials, so no message shows it.
   const missing =

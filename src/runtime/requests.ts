@@ -17,6 +17,8 @@ export class Requests {
   ending: 'stop' | 'drain' | undefined;
   /** Those that no complete checkpoint has yet been taken for. */
   readonly savepoints: SavepointRequest[] = [];
+  /** A stop that is still working off its records at this time may leave the rest in its checkpoint. */
+  leaveRecordsAt = Infinity;
   private isClosed = false;
   private interrupt: (() => void) | undefined;
 

@@ -75,14 +75,17 @@ export class Supervisor {
     const giveUp = (): void => {
       this.overdue ??= new MillraceError(
         `The job did not stop within ${deadlineMs} ms, and was cut off. It resumes from its last complete checkpoint. ` +
-          'Look for a slow sink or a callback that never returns, or give `stop` a longer `deadline`.',
+          'Look for a slow sink or service, or a callback that never returns, or give `stop` a longer `deadline`.',
       );
       this.attempt.deployment.fail(this.overdue);
     };
     this.deadlines?.push(setTimeout(giveUp, timerDelay(deadlineMs)));
     this.isStopping = true;
     this.requests.wake();
-    const end = (): void => this.requests.end(ending);
+    const end = (): void => {
+      if (mayLeaveRecords(this.launch)) this.requests.leaveRecordsAt = performance.now() + deadlineMs / 4;
+      this.requests.end(ending);
+    };
     const isRead = this.launch.ports.stop();
     if (isRead === undefined) end();
     else void isRead.then(end);
@@ -127,4 +130,10 @@ export class Supervisor {
     await attempt.deployment.close().catch(() => {}); // the first failure is the one to report
     this.launch.ports.rewind();
   }
+}
+
+/** A service's answers can take far longer than a stop may. The records that wait for them are safe in a checkpoint. */
+function mayLeaveRecords({ plan, settings: { dir, checkpoint } }: Launch): boolean {
+  const canResume = dir !== undefined || checkpoint.storage !== undefined;
+  return canResume && checkpoint.alignedMs < Infinity && plan.steps.some(({ kind }) => kind === 'async');
 }

@@ -56,6 +56,20 @@ test.each([
   ]);
 });
 
+test('a stop leaves a hung call, and the records behind it, to the next start', async () => {
+  const scene = new Calls({});
+  const behind = Array.from({ length: 100 }, (_, i) => ({ at: 100 + i }));
+  scene.feed.push(behind);
+  const app = await scene.start({ workers: 1, checkpoint: false });
+  await reaches(app, ({ recordsIn }) => recordsIn === ASKS.length + behind.length);
+  await app.stop({ deadline: '6s' });
+  expect(scene.answers()).toEqual([1, 11]);
+  scene.openGate();
+  scene.feed.end();
+  await scene.finish({ workers: 1 });
+  expect(scene.answers()).toEqual([...ASKS, ...behind].map(({ at }) => at));
+});
+
 test('a savepoint waits for pending calls', async () => {
   const scene = new Calls({});
   const app = await scene.start({ workers: 1 });

@@ -47,6 +47,14 @@ test.each(['aligned', 'unaligned'] as const)('a full sink brings the next %s che
   expect(Math.max(...commits.map(({ length }) => length))).toBeLessThan(5 * FULL_AT);
 });
 
+test('a full sink is not given all of a flood at the end of the input', async () => {
+  const scene = new Scene(fullSink, { isFlood: true });
+  await scene.finish({ workers: 1, checkpoint: { every: false, alignment: 'unaligned' } });
+  const commits = rows<number[]>(readFileSync(join(scene.root, 'committed'), 'utf8'));
+  expect(commits.flat().sort((a, b) => a - b)).toEqual(Array.from({ length: NUMBERS }, (_, n) => n));
+  expect(Math.max(...commits.map(({ length }) => length))).toBeLessThan(NUMBERS / 2);
+});
+
 test('a writer that is full with nothing written asks for no checkpoint, which would not empty it', async () => {
   const notices: unknown[] = [];
   const batches: object[] = [];

@@ -126,6 +126,7 @@ test.each<[object, string]>([
   [{ checkpoint: { tolerate: -1 } }, '`tolerate`'],
   [{ checkpoint: { storage: '' } }, '`storage`'],
   [{ checkpoint: { storage: null } }, '`storage`'],
+  [{ from: 's3://bucket/saved' }, '`from` is a URL'],
   [{ checkpoint: { storage: 'gs://bucket' } }, '`storage` is a URL'],
   [{ checkpoint: { storage: { location: 'here', list() {} } } }, '`storage` has no `write`'],
   [{ restart: true }, '`restart`'],

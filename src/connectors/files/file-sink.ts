@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { checkPath } from '../../core/check.js';
 import type { ConnectorContext, Sink } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { FileColumns, FileRecord, FileRow } from '../parquet/types.js';
@@ -34,7 +34,7 @@ export function files(dir: string, options: FilesOptions = {}): Sink<unknown, Pr
   if (typeof dir !== 'string' || dir === '') {
     throw new MillraceError(`files() needs the path of a folder, such as 'out', but got ${show(dir)}.`);
   }
-  const folder = resolve(dir);
+  const folder = checkPath('The folder of files()', dir, "the path of a local folder, such as 'out'");
   const settings = settingsOf(options);
   const commit = (prepared: readonly Prepared[], context: ConnectorContext): Promise<void> =>
     inFolder(folder, () => publish(folder, prepared, context));

@@ -84,7 +84,7 @@ export function settingsOf(options: S3Options, location: string): S3Settings {
 }
 
 function sourcesOf(name: keyof S3Options): string {
-  return `the option s3.${name} or the environment variable ${VARIABLES[name].join(' or ')}`;
+  return `the S3 option ${name} or the environment variable ${VARIABLES[name].join(' or ')}`;
 }
 
 function endpointOf(text: string, location: string): string {

@@ -57,7 +57,7 @@ test.each([
   ['secretAccessKey', 'AWS_SECRET_ACCESS_KEY'],
 ])('a missing %s is refused', async (name, variable) => {
   expect(await refusalOf(() => openStore('s3://bucket/a', { s3: { ...s3, [name]: undefined } }))).toBe(
-    `s3://bucket/a has no ${name}. Set the option s3.${name} or the environment variable ${variable}.`,
+    `s3://bucket/a has no ${name}. Set the S3 option ${name} or the environment variable ${variable}.`,
   );
 });
 
@@ -71,7 +71,7 @@ test.each([
   ['sessionToken', 'hush…'],
 ])('the %s %j is refused, and not shown', async (name, value) => {
   const message = await refusalOf(() => openStore('s3://bucket', { s3: { ...s3, [name]: value } }));
-  expect(message).toContain(`Check the option s3.${name}`);
+  expect(message).toContain(`Check the S3 option ${name}`);
   expect(message).not.toContain('hush');
 });
 
