@@ -5,7 +5,8 @@ const shared = { testTimeout: 120_000, hookTimeout: 300_000, server: { deps: { e
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // Most tests also wait, for threads, disks and servers.
+    maxWorkers: 3,
     projects: [
       {
         test: {

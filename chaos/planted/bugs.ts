@@ -1,7 +1,7 @@
 /** A mistake in the built engine, and the campaign that must notice it. */
 export interface Bug {
   readonly name: string;
-  /** In `dist/`. It has `right` exactly once. */
+  /** In `build/`. It has `right` exactly once. */
   readonly file: string;
   readonly right: string;
   readonly wrong: string;

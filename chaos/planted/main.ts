@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { BUGS, type Bug } from './bugs.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const COPIED = ['package.json', 'dist', 'chaos', 'bench/run.js', 'tests/e2e'];
+const COPIED = ['package.json', 'chaos', 'bench/run.js', 'tests/e2e'];
 
 /** Returns how the campaign reported its failure, if it had one. */
 function noticed({ file, right, wrong, kind }: Bug, copy: string): string | undefined {
@@ -28,6 +28,8 @@ for (const bug of BUGS.filter(({ name }) => wanted.length === 0 || wanted.some((
   const copy = mkdtempSync(join(tmpdir(), 'millrace-planted-'));
   try {
     for (const path of COPIED) cpSync(join(ROOT, path), join(copy, path), { recursive: true });
+    // The modules run as well before they are bundled.
+    cpSync(join(ROOT, 'build'), join(copy, 'dist'), { recursive: true });
     symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
     mkdirSync(join(copy, 'kept'));
     const report = noticed(bug, copy);

@@ -14,16 +14,16 @@ export interface FailureData extends ErrorPlace {
 /** How much of a long line, such as a minified one, is shown on each side of the caret. */
 const CONTEXT_CHARACTERS = 120;
 
-export async function describeFailure(error: unknown): Promise<string> {
+export function describeFailure(error: unknown): string {
   // Anything else is a fault in Millrace, and a report of it needs the stack.
   if (!(error instanceof MillraceError)) return `${paint('red', 'error:')} ${printable(inspect(error))}\n`;
-  const source = await sourceLineOf(error);
+  const source = sourceLineOf(error);
   return `${paint('red', 'error:')} ${printable(error.message)}\n${source === undefined ? '' : excerpt(source)}`;
 }
 
-export async function failureData(error: unknown): Promise<FailureData> {
+export function failureData(error: unknown): FailureData {
   const failure = placed(error, {});
-  return { problem: failure.problem, ...failure.place, source: await sourceLineOf(failure) };
+  return { problem: failure.problem, ...failure.place, source: sourceLineOf(failure) };
 }
 
 function excerpt({ file, line, column, text }: SourceLine): string {

@@ -26,7 +26,7 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT.success : EXIT.usage;
   } else {
-    process.stderr.write(await describeFailure(error));
+    process.stderr.write(describeFailure(error));
     process.exitCode = EXIT.failure;
   }
 }

@@ -21,7 +21,7 @@ export function textReporter(): Reporter {
     },
     async ended(summary, error) {
       warnings.show(summary.warnings);
-      process.stderr.write(summary.state === 'failed' ? await describeFailure(error) : describeSummary(summary));
+      process.stderr.write(summary.state === 'failed' ? describeFailure(error) : describeSummary(summary));
     },
   };
 }
@@ -31,7 +31,7 @@ export function jsonReporter(): Reporter {
     running() {},
     stopping() {},
     async ended(summary, error) {
-      const line = JSON.stringify({ ...summary, error: summary.state === 'failed' ? await failureData(error) : null });
+      const line = JSON.stringify({ ...summary, error: summary.state === 'failed' ? failureData(error) : null });
       process.stderr.write(`${printable(line)}\n`);
     },
   };

@@ -14,13 +14,13 @@ const ENGINE_FOLDER = fileURLToPath(new URL('..', import.meta.url));
 const FRAME = /^\s+at (?:async )?(?:.*? \()??((?:file:|\/|[A-Za-z]:[\\/]).*):(\d+):(\d+)\)?$/;
 const POSITION = /^(.+):(\d+):(\d+)$/;
 
-export async function sourceLineOf(error: MillraceError): Promise<SourceLine | undefined> {
+export function sourceLineOf(error: MillraceError): SourceLine | undefined {
   const { cause = error, place } = error;
   if (!(cause instanceof Error)) return undefined;
   try {
     // Code that does not parse never ran, so it is in no stack.
     const unparsed = cause instanceof SyntaxError ? POSITION.exec(place.position ?? '') : null;
-    const position = unparsed === null ? await firstUserFrame(cause) : positionOf(unparsed);
+    const position = unparsed === null ? firstUserFrame(cause) : positionOf(unparsed);
     const text = position && readFileSync(position.file, 'utf8').split(/\r\n?|\n/)[position.line - 1];
     return position && text !== undefined ? { ...position, text } : undefined;
   } catch {
@@ -28,7 +28,7 @@ export async function sourceLineOf(error: MillraceError): Promise<SourceLine | u
   }
 }
 
-async function firstUserFrame({ stack = '', message }: Error): Promise<CodePosition | undefined> {
+function firstUserFrame({ stack = '', message }: Error): CodePosition | undefined {
   // The message may quote another stack.
   for (const line of stack.replace(message, '').split('\n')) {
     const match = FRAME.exec(line);

@@ -27,8 +27,9 @@ export interface CodePosition {
   readonly column: number;
 }
 
-async function createLoader(sourceMaps: boolean): Promise<Jiti> {
-  const { createJiti } = await import('jiti');
+function createLoader(sourceMaps: boolean): Jiti {
+  // An import would first search its whole text for the names of its exports, which takes longer than loading it.
+  const { createJiti } = createRequire(import.meta.url)('jiti') as typeof import('jiti');
   const own = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
   const alias = {
     millrace: own('../index.js'),
@@ -42,7 +43,7 @@ async function createLoader(sourceMaps: boolean): Promise<Jiti> {
 
 /** Imports TypeScript or JavaScript. In it, `millrace` is this very copy, installed beside the module or not. */
 export async function importModule(path: string): Promise<Record<string, unknown>> {
-  const jiti = await createLoader(false);
+  const jiti = createLoader(false);
   try {
     return await jiti.import(path);
   } catch (error) {
@@ -61,12 +62,12 @@ function syntaxErrorOf(error: unknown): MillraceError | undefined {
  * Where a stack frame of a module that `importModule` loaded is in its source. Compiling moves columns, and the map
  * is made only now, so that a job that does not fail never pays for one.
  */
-export async function originalPosition(frame: CodePosition): Promise<CodePosition> {
+export function originalPosition(frame: CodePosition): CodePosition {
   const { file: filename, line, column } = frame;
   const source = readFileSync(filename, 'utf8');
   const ts = /\.[cm]?ts$/.test(filename);
   if (!ts && !/^(?:import|export)\b/m.test(source)) return frame;
-  const code = (await createLoader(true)).transform({ source, filename, ts, async: true });
+  const code = createLoader(true).transform({ source, filename, ts, async: true });
   const [inlined] = code.slice(code.lastIndexOf(',') + 1).split(/\s/);
   const map = new SourceMap(JSON.parse(Buffer.from(inlined!, 'base64').toString()));
   const entry = map.findEntry(line - 1, column - 1 - (line === 1 ? WRAPPER.length : 0));
@@ -114,7 +115,7 @@ export function importablePath(job: JobDefinition, starter: (...args: never[]) =
     );
   }
   // Checked this early because a bundled thread pool may fail to load at all, with an error that gives no fix.
-  if (!/\/load-job\.[jt]s$/.test(import.meta.url)) {
+  if (!existsSync(new URL('./worker-thread.js', import.meta.url))) {
     throw new MillraceError(
       'Millrace is bundled into this program, but starts its threads from files of its own. ' +
         'In your bundler, mark `millrace` as external.',

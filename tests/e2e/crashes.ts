@@ -9,16 +9,16 @@ import { extended } from './jobs/ledger.js';
 import { chain, type Event, events, judged, seeded, total, watermarksOf, windowRows } from './model.js';
 import { evictedBytes, expectSameRows, jobFile, until } from './scene.js';
 
-export const KILLS = 20;
 export const TIMEOUT_MS = 900_000;
 const BLOCKS_PER_RUN = 9;
-/** At 256 bytes a line, this is more blocks of 64 KiB than the killed runs may read between them. */
-const LINES = 56_000;
+/** At 256 bytes a line, this is more blocks of 64 KiB than a killed run may read. */
+const LINES_PER_KILL = 2800;
 const LINE_BYTES = 256;
 const DISORDER_MS = 10_000;
 const OUTPUTS = ['balances', 'minutes', 'halves', 'rejects'] as const;
 
 export interface Trial {
+  readonly kills: number;
   readonly seed: number;
   readonly keys: number;
   readonly historyLength: number;
@@ -35,8 +35,8 @@ export interface Wreck {
 const isMalformed = ({ id }: Event): boolean => id % 499 === 498;
 
 /** Keys come round in turn, so that all of them hold state early on. */
-function inputOf({ seed, keys }: Trial): Event[] {
-  return events(LINES, { seed, fromMs: 1_767_225_600_000, jitterMs: 25_000 }).map((event) => ({
+function inputOf({ kills, seed, keys }: Trial): Event[] {
+  return events(kills * LINES_PER_KILL, { seed, fromMs: 1_767_225_600_000, jitterMs: 25_000 }).map((event) => ({
     ...event,
     key: `k${(event.id * 7919) % keys}`,
   }));
@@ -111,7 +111,7 @@ export async function expectExactlyOnce(trial: Trial): Promise<Wreck[]> {
   const workerCounts = new Set<number>();
   let killsWithUncommittedOutput = 0;
   let startUpMs = 0;
-  for (let workers = 2; wrecks.length < KILLS; workers = random(2) === 0 ? workers : 1 + random(3)) {
+  for (let workers = 2; wrecks.length < trial.kills; workers = random(2) === 0 ? workers : 1 + random(3)) {
     const flags = ['--checkpoint', `${1 + random(30)}ms`, '--param', `blocks=${BLOCKS_PER_RUN}`];
     const [killDelayMs, startUpPercent] = [random(60), 60 + random(40)];
     if (wrecks.length % 7 === 6) {
@@ -139,10 +139,10 @@ export async function expectExactlyOnce(trial: Trial): Promise<Wreck[]> {
   expect(killsWithUncommittedOutput).toBeGreaterThan(0);
 
   const [last, clean] = await Promise.all([launch(root, 2).ended, launch(cleanRoot, 1).ended]);
-  expect(JSON.parse(clean.stderr)).toMatchObject({ state: 'finished', recordsIn: LINES, resumedFrom: null });
+  expect(JSON.parse(clean.stderr)).toMatchObject({ state: 'finished', recordsIn: input.length, resumedFrom: null });
   expect(JSON.parse(last.stderr)).toMatchObject({ state: 'finished', resumedFrom: expect.any(Number) });
   expect(JSON.parse(last.stderr).recordsIn).toBeGreaterThan(0);
-  expect(JSON.parse(last.stderr).recordsIn).toBeLessThanOrEqual(LINES - wrecks.at(-1)!.records);
+  expect(JSON.parse(last.stderr).recordsIn).toBeLessThanOrEqual(input.length - wrecks.at(-1)!.records);
 
   const model = modelOf(input, trial.historyLength);
   for (const name of OUTPUTS) {

@@ -2,8 +2,8 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { count, distinct, job, jsonl, stdout } from 'millrace';
 import { paimon } from 'millrace/paimon';
+import { simulate } from 'millrace/testing';
 import { expect, test } from 'vitest';
-import { planOf } from '../../dist/api/job.js';
 import { filesIn, HandSink, newPath, rowsOf, writeTo } from './support.js';
 
 const schema = { columns: { day: 'string', id: 'int', v: 'int?' }, key: ['day', 'id'], partitionBy: ['day'] } as const;
@@ -154,7 +154,10 @@ test('a partition is not written with another number of buckets than its files h
 });
 
 const build = (steps) => () =>
-  planOf(job(import.meta.url, (flow) => steps(flow.from('in', jsonl('-'), { time: 'v' }))) as never, undefined);
+  simulate(
+    job(import.meta.url, (flow) => void steps(flow.from('in', jsonl('-'), { time: 'v' }))),
+    { now: 0 },
+  );
 const orders = (options = {}) =>
   paimon(newPath(), { columns: { buyer: 'string', order: 'string', n: 'int' }, key: ['buyer', 'order'], options });
 

@@ -11,7 +11,7 @@ export default ({ flag }) => new Promise(() => setImmediate(() => {
 const HOST = `
 import { setTimeout } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
-const { Threads } = await import(pathToFileURL(${JSON.stringify(`${ROOT}/dist/runtime/threads.js`)}));
+const { Threads } = await import(pathToFileURL(${JSON.stringify(`${ROOT}/build/runtime/threads.js`)}));
 const live = new Set();
 process.on('worker', (thread) => live.add(thread.once('exit', () => live.delete(thread))));
 const flag = new Int32Array(new SharedArrayBuffer(4));

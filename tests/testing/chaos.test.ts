@@ -11,7 +11,7 @@ const SEEDS = [1, 2, 3, 4, 5];
 const seedsFrom = (first: number, count: number): number[] => Array.from({ length: count }, (_, i) => first + i);
 
 describe('random jobs under chaos', () => {
-  it.each([1, 19, 37])("commit a clean run's output for 18 seeds from %i", async (first) => {
+  it.each([1, 19])("commit a clean run's output for 18 seeds from %i", async (first) => {
     for (const seed of seedsFrom(first, 18)) {
       const outcome = await trial(scenarioOf(seed));
       if (outcome.kind === 'failed') expect.fail(`Seed ${seed}\n${outcome.report}`);

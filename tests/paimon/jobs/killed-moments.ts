@@ -33,7 +33,7 @@ Error.stackTraceLimit = 50;
 /** The stack goes back through the awaits that led here. */
 export function caller(): string {
   const { stack = '' } = new Error();
-  return /upkeep.snapshot-expiry\./.test(stack) ? 'expiry' : /upkeep.compact\./.test(stack) ? 'compaction' : 'writer';
+  return /\bexpireSnapshots\b/.test(stack) ? 'expiry' : /\bcompactTable\b/.test(stack) ? 'compaction' : 'writer';
 }
 
 /** Prints the description of the call at which it strikes. */

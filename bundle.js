@@ -1,0 +1,30 @@
+/**
+ * Joins the modules that `tsc` has put in `build/` into a few files in `dist/`. Every thread of a job loads the engine
+ * anew, and Node takes over a millisecond for each module.
+ */
+import { readFileSync, rmSync } from 'node:fs';
+import { build } from 'rolldown';
+import { globSync } from 'tinyglobby';
+
+const { exports, bin } = JSON.parse(readFileSync('package.json', 'utf8'));
+const exported = [bin.millrace, ...Object.values(exports).flatMap((entry) => entry.default ?? [])];
+/** These are loaded by their paths. */
+const started = ['runtime/worker-thread', 'runtime/storage-thread', 'cli/table/import-job', 'connectors/duckdb/child'];
+const entries = [...exported.map((path) => path.replace(/^.*?dist\/|\.js$/g, '')), ...started];
+/** These go into one file with all that they import, which leaves out the connectors and the thread pool. */
+const ENGINE = /\/build\/(?:index\.js|actors|api|checkpoint|mailbox|state|runtime\/(?:control|hosted-state|load-job))/;
+
+for (const file of globSync('dist/**/*.js')) rmSync(file);
+await build({
+  input: Object.fromEntries(entries.map((name) => [name, `build/${name}.js`])),
+  external: /^(?![./]|build\/|[A-Z]:)/,
+  platform: 'node',
+  tsconfig: false,
+  output: {
+    dir: 'dist',
+    // Shared code finds the threads' files beside its own.
+    chunkFileNames: 'runtime/[name]-[hash].js',
+    minifyInternalExports: false,
+    codeSplitting: { groups: [{ name: 'engine', test: (path) => ENGINE.test(path.replaceAll('\\', '/')) }] },
+  },
+});
