@@ -3,6 +3,17 @@ import { defineConfig } from 'vitest/config';
 // Tests that start threads import 'millrace', which is the built package: workers cannot load its TypeScript.
 const shared = { testTimeout: 120_000, hookTimeout: 300_000, server: { deps: { external: [/\/dist\//] } } };
 
+/** Those that start the most jobs. `npm run test:long` runs them. */
+const LONG = [
+  'tests/e2e/{callbacks,failures,kills-with-eviction,shapes}.test.ts',
+  'tests/embedding/scans.test.ts',
+  'tests/examples/{clicks-server,paimon}.test.ts',
+  'tests/paimon/{engines,kills,races}.test.ts',
+  'tests/recovery/{backpressure,edits,expiry,fast-restart,history,migration,storage,supervision,timers}.test.ts',
+  'tests/runtime/loading.test.ts',
+  'tests/state/model.test.ts',
+];
+
 export default defineConfig({
   test: {
     // Most tests also wait, for threads, disks and servers.
@@ -13,9 +24,10 @@ export default defineConfig({
           ...shared,
           name: 'main',
           include: ['tests/**/*.test.ts'],
-          exclude: ['tests/{data,kafka,package,services}/**'],
+          exclude: ['tests/{data,kafka,package,services}/**', ...LONG],
         },
       },
+      { test: { ...shared, name: 'long', include: LONG } },
       { test: { ...shared, name: 'data', include: ['tests/data/**/*.test.ts'] } },
       { test: { ...shared, name: 'package', include: ['tests/package/**/*.test.ts'] } },
       { test: { ...shared, name: 'kafka', include: ['tests/kafka/**/*.test.ts'] } },

@@ -326,7 +326,7 @@ test('the reference page has every flag that each command lists, and --help does
     const flags = stdout.match(/--[\w-]+/g) ?? [];
     expect([code, flags]).toEqual([0, expect.arrayContaining(['--option', '--json'])]);
     for (const flag of flags) expect(page).toContain(`\`${flag}`);
-    expect(stderr).toContain('cli/table/commands.js');
-    expect(stderr).not.toContain('connectors/paimon');
+    expect(stderr).toContain('node_modules/commander');
+    expect(stderr).not.toContain('node_modules/hyparquet');
   }
 });
