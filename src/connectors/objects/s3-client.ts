@@ -67,8 +67,9 @@ export class S3Client {
   /** The first reply that another attempt would not change. After an abort, throws the signal's reason. */
   async send(request: S3Request): Promise<HttpReply> {
     const { attempts, firstWaitMs, maxWaitMs } = this.retry;
-    // With the hash signed, the service refuses bytes that were damaged on the way. This digest blocks no thread.
-    const hash = Buffer.from(await subtle.digest('SHA-256', request.body ?? new Uint8Array(0))).toString('hex');
+    // With the hash signed, the service refuses bytes that were damaged on the way. This digest blocks no thread, but
+    // refuses shared memory.
+    const hash = Buffer.from(await subtle.digest('SHA-256', new Uint8Array(request.body ?? []))).toString('hex');
     for (let attempt = 1; ; attempt++) {
       this.signal?.throwIfAborted();
       let cause: Error;
