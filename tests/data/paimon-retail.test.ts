@@ -9,7 +9,7 @@ import { askDuckDb } from './duckdb.js';
 import { file, WITH_LINES } from './kills.js';
 
 const LINES = 31_763;
-/** Each run is killed once its answers have reached that date, and reads no more than that share of the file. */
+/** Each run is killed once its tables have reached that date, and reads no more than that share of the file. */
 const RUNS = [
   { workers: 2, killAt: '2011-04-01', share: 0.4 },
   { workers: 3, killAt: '2011-09-01', share: 0.75 },
@@ -46,8 +46,16 @@ async function rowsIn(path: string, columns: PaimonColumns, key = ['customer']) 
   return rows as Record<string, unknown>[];
 }
 
-/** Kills the job in mid-file and deletes its state folder, so that each later run has only the tables to go on from. */
-async function finishThroughLosses(job: string, root: string): Promise<void> {
+async function latestIn(path: string, column: string, key: PaimonColumns): Promise<number> {
+  const rows = await rowsIn(path, { ...key, [column]: 'time?' }, ['customer', ...Object.keys(key)]);
+  return rows.reduce((latest, row) => Math.max(latest, Number(row[column])), 0);
+}
+
+/**
+ * Kills the job in mid-file and deletes its state folder, so that each later run has only the tables to go on from.
+ * `reached` reads the table that is committed last: a kill before that commit takes them all back to the one before.
+ */
+async function finishThroughLosses(job: string, root: string, reached: () => Promise<number>): Promise<void> {
   const launch = (workers: number, share: number) =>
     run(
       root,
@@ -55,8 +63,6 @@ async function finishThroughLosses(job: string, root: string): Promise<void> {
       ...['--dir', 'state', '--workers', String(workers), '--checkpoint', '30ms', '--json'],
       ...['--param', `file=${file}`, '--param', `share=${share}`],
     );
-  const reached = async () =>
-    Math.max(...(await rowsIn(join(root, 'answers'), { at: 'time?' })).map(({ at }) => Number(at)));
 
   for (const { workers, killAt, share } of RUNS) {
     const child = launch(workers, share);
@@ -85,13 +91,15 @@ test("with its folder deleted twice, each customer's last order that was not ref
   );
   const root = folderWith({ 'refunds.csv': `customer,invoice,refundedAt\n${lines.join('')}` });
 
-  await finishThroughLosses('paimon-last-order.ts', root);
+  await finishThroughLosses('paimon-last-order.ts', root, () =>
+    latestIn(join(root, 'orders'), 'paidAt', { invoice: 'string' }),
+  );
   expectSameRows(await rowsIn(join(root, 'answers'), { at: 'time?' }), await askDuckDb(LAST_ORDERS, { file }));
 });
 
 test("with its folder deleted twice, each customer's daily rows and last 7 days equal DuckDB's", async () => {
   const root = folderWith();
-  await finishThroughLosses('paimon-seven-days.ts', root);
+  await finishThroughLosses('paimon-seven-days.ts', root, () => latestIn(join(root, 'daily'), 'at', { day: 'int' }));
   const amounts = { lines: 'int', mills: 'int' } as const;
   expectSameRows(
     await rowsIn(join(root, 'daily'), { day: 'int', ...amounts }, ['customer', 'day']),
