@@ -1,0 +1,50 @@
+/** Reading a checkpoint's state without the job's code. */
+import type { Scalar } from '../../core/key.js';
+
+export interface StateOverview {
+  readonly checkpoint: number;
+  readonly isSavepoint: boolean;
+  /** The steps that have keyed state. */
+  readonly steps: readonly {
+    readonly id: string;
+    /** What the step is, in words. */
+    readonly description: string;
+    /** The names of its key's fields. */
+    readonly key: readonly string[];
+    /** The names that its rows have as `state`. */
+    readonly states: readonly string[];
+    readonly sizeBytes: number;
+  }[];
+  readonly sources: readonly {
+    readonly id: string;
+    /** A position is shortened text. */
+    readonly splits: readonly { name: string; position: string; watermark: number; isDone: boolean }[];
+  }[];
+}
+
+export interface StateQuery {
+  readonly step: string;
+  /** The leading fields of the key as a person typed them, so `7` finds the number and the text. None finds all. */
+  readonly key: readonly string[];
+  /** The `next` of the page before. */
+  readonly after?: string | undefined;
+  readonly limit: number;
+}
+
+/** It is plain data, which JSON can hold but for bigints in `key`. */
+export interface StateRow {
+  readonly key: Readonly<Record<string, Scalar>>;
+  /** The name that the job gave the state, or a word such as `window` or `row`. */
+  readonly state: string;
+  /** What tells it from the key's other rows of that state: a window, a map's key, a timer's tag. */
+  readonly part?: string | undefined;
+  readonly value: unknown;
+  readonly expiresAt?: number | undefined;
+}
+
+export interface StatePage {
+  readonly checkpoint: number;
+  readonly rows: readonly StateRow[];
+  /** Undefined after the last page. A page may be empty and yet have one. */
+  readonly next: string | undefined;
+}
