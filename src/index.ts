@@ -4,6 +4,7 @@ export { type Calendar, calendar } from './api/calendar.js';
 export { registerCodec } from './api/codec.js';
 export { approxDistinct, bitmapDistinct, distinct } from './api/distinct.js';
 export { type Job, job } from './api/job.js';
+export type { Counter, Gauge } from './api/metrics.js';
 export type { Context } from './api/process.js';
 export {
   aggregatingState,
@@ -65,10 +66,11 @@ export type { CheckpointStorage } from './core/storage.js';
 export type { Evictor, Trigger, TriggerContext } from './core/window-spec.js';
 export type { AggregatingState, ReducingState } from './operators/process/handles.js';
 export type { CheckpointOptions } from './runtime/checkpoint-options.js';
+export type { Logger } from './runtime/monitor/journal.js';
+export type { Diagnosis, Status } from './runtime/monitor/types.js';
 export type { RunOptions } from './runtime/options.js';
 export type { Batch, InputPort, Receipt, TablePort } from './runtime/ports/types.js';
 export { type App, start } from './runtime/start.js';
-export type { Status } from './runtime/status.js';
 export type { ListState } from './state/list-state.js';
 export type { MapState } from './state/map-state.js';
 export type { Timer } from './state/timer-state.js';

@@ -3,11 +3,17 @@ import type { Completed } from '../checkpoint/coordinator.js';
 import type { InFlightFile, StepSnapshot } from '../checkpoint/snapshot.js';
 import type { HostContext } from '../core/host.js';
 import type { Tasks } from '../core/tasks.js';
+import type { StepMeter } from './meter/step-meter.js';
+import type { Wait } from './meter/stopwatch.js';
 
 /** One worker's part of one step. It never waits, reads the real clock or starts a thread. */
 export interface Actor {
   /** Does a bounded amount of work, and reports whether it did any. */
   step(): boolean;
+  /** As of its last step. */
+  readonly wait: Wait;
+  /** Brings up to date those of its figures that it does not keep as it goes. */
+  measure(): void;
   /** Sends the batches that are not full yet. */
   flush(): void;
   /** The checkpoint that it last reported is complete. Those before it may have failed. */
@@ -70,7 +76,7 @@ export interface ActorContext {
   readonly connector: HostContext;
   /** Failures are reported as this step's. */
   readonly tasks: Tasks;
-  readonly counters: Float64Array;
+  readonly meter: StepMeter;
   readonly clock: ActorClock;
   notify(notice: Notice): void;
   /** The latest that this worker has heard of. One from another worker may come through a channel before that. */

@@ -3,6 +3,7 @@ import type { AsyncStep } from '../core/plan.js';
 import { BATCH_RECORDS, Batch } from '../mailbox/batch.js';
 import type { Actor, ActorContext } from './actor.js';
 import type { Inbox } from './inbox.js';
+import type { Wait } from './meter/stopwatch.js';
 import type { Output } from './output.js';
 
 /** A record, and the input's watermark just before it. */
@@ -64,6 +65,14 @@ export class AsyncActor implements Actor {
     }
     this.advanceOutput();
     return (this.barrier !== 0 && this.passBarrier()) || progress;
+  }
+
+  get wait(): Wait {
+    return this.parts.output.wait ?? (this.calls.size >= this.plan.concurrency ? 'outside' : undefined);
+  }
+
+  measure(): void {
+    this.parts.inbox.measure();
   }
 
   flush(): void {

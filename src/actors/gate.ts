@@ -13,6 +13,7 @@ import type { Reject } from '../core/reject.js';
 import { lateReject } from '../operators/operator.js';
 import { type AlignedWindows, alignedWindowsOf } from '../operators/window/aligned-windows.js';
 import { compileMarks, type Marks } from '../operators/window/marks.js';
+import type { StepMeter } from './meter/step-meter.js';
 import type { OutletHost } from './outlet.js';
 import { type Edge, judgesBySplit } from './topology.js';
 
@@ -32,6 +33,7 @@ export interface RouterHost extends OutletHost {
   readonly divertsThrows: boolean;
   unlessThrowing<T>(step: string, record: unknown, work: () => T): T | undefined;
   restoredWatermarkOf(step: KeyedStep): number;
+  meterOf(step: string): StepMeter;
 }
 
 /** A record behind its split's watermark, which only the window can judge. In a batch it has `TARDY_TIME`. */

@@ -1,5 +1,6 @@
 import { encodeInFlight, type Replay } from '../checkpoint/in-flight.js';
 import type { InFlightFile } from '../checkpoint/snapshot.js';
+import { ALIGNMENT_MS, MAILBOX_FILL, PENDING, WATERMARK } from '../core/counters.js';
 import { MillraceError } from '../core/errors.js';
 import type { GroupRange } from '../core/key.js';
 import type { Batch } from '../mailbox/batch.js';
@@ -32,10 +33,13 @@ export class Inbox {
   private overtaken: Uint8Array[] = [];
   /** The watermark after all that has been read. */
   private watermark: number;
+  /** When the first of the channels showed the barrier that the others have yet to. */
+  private aligningSince: number | undefined;
 
   constructor(private readonly parts: InboxParts) {
     this.backlog = parts.replay.batches.splice(0);
     this.watermark = parts.replay.end;
+    parts.context.meter.counters[WATERMARK] = parts.replay.start;
   }
 
   get isRebuilding(): boolean {
@@ -63,10 +67,22 @@ export class Inbox {
   finish(): number {
     const batch = this.inHand!;
     const checkpoint = batch === this.withBarrier ? this.takeBarrier(batch) : 0;
+    const { meter } = this.parts.context;
+    meter.takeBatch(batch);
+    meter.counters[WATERMARK] = batch.isIdle ? Number.NaN : batch.watermark;
     batch.release();
     this.inHand = undefined;
     this.handled = 0;
     return checkpoint;
+  }
+
+  measure(): void {
+    const { channels, context } = this.parts;
+    const load = { records: (this.inHand?.count ?? 0) - this.handled, fill: this.isHolding ? 1 : 0 };
+    for (const { count } of this.backlog) load.records += count;
+    channels.measure(load);
+    context.meter.counters[PENDING] = load.records;
+    context.meter.counters[MAILBOX_FILL] = load.fill;
   }
 
   /** Moves what stands before the barrier into the backlog, and reports whether there was any. */
@@ -127,9 +143,16 @@ export class Inbox {
   }
 
   private receive(): Batch | undefined {
-    const batch = this.parts.channels.receive();
+    const { channels, context } = this.parts;
+    const batch = channels.receive();
     if (batch === undefined) return undefined;
-    if (batch.barrier !== 0) this.withBarrier = batch;
+    if (channels.isAligning) this.aligningSince ??= context.clock.now();
+    if (batch.barrier !== 0) {
+      const now = context.clock.now();
+      context.meter.counters[ALIGNMENT_MS] = Math.max(now - (this.aligningSince ?? now), 0);
+      this.aligningSince = undefined;
+      this.withBarrier = batch;
+    }
     if (batch.watermark > this.watermark) this.watermark = batch.watermark;
     return batch;
   }

@@ -1,3 +1,4 @@
+import { CACHE_BYTES, CACHE_LOOKUPS, CACHE_MISSES, STATE_ENTRIES, TIMERS } from '../core/counters.js';
 import { MillraceError, placed, show } from '../core/errors.js';
 import type { GroupRange, Keys } from '../core/key.js';
 import { BROADCAST, groupedTableOf, type KeyedStep, keyReaderOf, LEFT, RIGHT } from '../core/plan.js';
@@ -11,6 +12,7 @@ import type { PartitionState } from '../state/partition-state.js';
 import type { Actor, ActorContext, Poison } from './actor.js';
 import { TARDY_TIME, type Tardy } from './gate.js';
 import type { Inbox } from './inbox.js';
+import type { Wait } from './meter/stopwatch.js';
 import type { Output } from './output.js';
 import type { SourceSignals } from './source/parts.js';
 import { ThrowGuard } from './throw-guard.js';
@@ -121,6 +123,22 @@ export class KeyedActor implements Actor {
       if (checkpoint !== 0) this.snapshot(checkpoint);
     }
     return progress;
+  }
+
+  get wait(): Wait {
+    return this.parts.output.wait ?? (this.parts.state.blocked ? 'outside' : undefined);
+  }
+
+  measure(): void {
+    const { inbox, state, context } = this.parts;
+    const { counters } = context.meter;
+    inbox.measure();
+    counters[STATE_ENTRIES] = state.entriesOf('entries');
+    counters[TIMERS] = state.entriesOf('timers');
+    counters[CACHE_BYTES] = state.sizeBytes;
+    counters[CACHE_LOOKUPS]! += state.lookups;
+    counters[CACHE_MISSES]! += state.misses;
+    state.lookups = state.misses = 0;
   }
 
   flush(): void {
@@ -250,6 +268,7 @@ export class KeyedActor implements Actor {
     output.sendBarrier(checkpoint);
     inbox.report(this.firedThrough);
     this.operator.beforeBarrier?.();
-    state.beginCapture(checkpoint, (segments) => context.report({ ...part, slots: state.slotNames, segments }));
+    const counts = state.spilledCounts().map((count) => ({ ...count, from: this.parts.groups.from }));
+    state.beginCapture(checkpoint, (segments) => context.report({ ...part, slots: state.slotNames, segments, counts }));
   }
 }

@@ -1,7 +1,7 @@
 import { Alignment, type Guarantee } from '../checkpoint/barrier.js';
 import { BROADCAST } from '../core/plan.js';
 import { Batch } from '../mailbox/batch.js';
-import type { Receiver } from '../mailbox/channel.js';
+import type { Load, Receiver } from '../mailbox/channel.js';
 
 export interface Input {
   readonly receiver: Receiver;
@@ -51,6 +51,11 @@ export class MergedChannels implements Receiver {
     return this.rebuilding.size > 0;
   }
 
+  /** Some channels have shown a barrier, and others have not. */
+  get isAligning(): boolean {
+    return this.alignment.isUnderWay;
+  }
+
   receive(): Batch | undefined {
     const { end, inputs } = this;
     this.end = undefined;
@@ -64,6 +69,10 @@ export class MergedChannels implements Receiver {
       batch = this.receiveFrom(this.turn);
     }
     return batch;
+  }
+
+  measure(load: Load): void {
+    for (const { receiver } of this.inputs) receiver.measure(load);
   }
 
   hold(isHeld: boolean): void {

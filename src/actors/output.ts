@@ -1,4 +1,3 @@
-import { rejectCounter } from '../core/counters.js';
 import { BrokenRule, MillraceError, placed, show } from '../core/errors.js';
 import { KEEPER_ID } from '../core/external-table.js';
 import { inputsOf, type Step } from '../core/plan.js';
@@ -7,6 +6,8 @@ import type { Sender } from '../mailbox/channel.js';
 import { Cursor } from '../operators/operator.js';
 import { fuse } from './fuse.js';
 import type { Origin, RouterHost } from './gate.js';
+import type { StepMeter } from './meter/step-meter.js';
+import type { Wait } from './meter/stopwatch.js';
 import { createRouter, type Router } from './router.js';
 import type { Edge } from './topology.js';
 
@@ -23,13 +24,15 @@ export interface OutputOptions {
   /** The watermark at which a step takes up its live input. */
   restoredWatermarkOf(step: Step): number;
   /** By step: a record is often rejected on behalf of a later one. */
-  readonly counters: ReadonlyMap<string, Float64Array>;
+  readonly meters: ReadonlyMap<string, StepMeter>;
 }
 
 /** All that leaves an actor: its records through the fused steps to their routers, its rejects, and its barriers. */
 export class Output implements RouterHost {
   readonly cursor: Cursor = new Cursor();
   readonly emit: (record: unknown) => void;
+  /** The same, for one who counts many records at a time. */
+  readonly emitUncounted: (record: unknown) => void;
   readonly isRead: boolean;
   readonly emitStored: ((record: unknown) => void) | undefined;
   readonly emitKept: ((record: unknown) => void) | undefined;
@@ -62,7 +65,13 @@ export class Output implements RouterHost {
     const keepers = takers.filter(({ edge }) => edge.to.id === KEEPER_ID);
     const readers = takers.filter((taker) => !keepers.includes(taker));
     const rebuilt = readers.filter(({ edge }) => options.isRebuilt(edge));
-    this.emit = emitTo(readers);
+    const push = emitTo(readers);
+    const { emitted } = this.meterOf(options.step);
+    this.emitUncounted = push;
+    this.emit = (record) => {
+      emitted.add(record);
+      push(record);
+    };
     this.isRead = readers.length > 0;
     this.emitStored = rebuilt.length > 0 ? emitTo(rebuilt) : undefined;
     this.emitKept = keepers[0]?.router.push;
@@ -70,6 +79,16 @@ export class Output implements RouterHost {
 
   get batchRecords(): number {
     return this.options.batchRecords;
+  }
+
+  get wait(): Wait {
+    return this.cursor.blocked ? 'room' : undefined;
+  }
+
+  /** Stateless steps have none of their own. */
+  meterOf(step: string): StepMeter {
+    const { meters } = this.options;
+    return meters.get(step) ?? meters.get(this.options.step)!;
   }
 
   /** Steps that come after `flow.rejects` cannot feed it. */
@@ -103,10 +122,10 @@ export class Output implements RouterHost {
   /** If nothing reads rejects, late and future records are only counted, and any other stops the job. */
   readonly reject = (reject: Reject): void => {
     const { step, reason, record } = reject;
-    const { counters } = this.options;
-    (counters.get(step) ?? counters.get(this.options.step)!)[rejectCounter(reason)]!++;
+    const locate = (): string | undefined => ('position' in reject ? reject.position : this.origin?.position());
+    this.meterOf(step).noteReject(reject, locate);
     if (this.rejects === undefined && (reason === 'late' || reason === 'future')) return;
-    const position = 'position' in reject ? reject.position : this.origin?.position();
+    const position = locate();
     if (this.rejects === undefined) {
       const problem = `${reject.message}\nTo set such records aside and carry on, send flow.rejects to a sink.`;
       throw new MillraceError(problem, { step, record: show(record), position });

@@ -1,5 +1,6 @@
 import type { Actor } from './actor.js';
 import type { Inbox } from './inbox.js';
+import type { Wait } from './meter/stopwatch.js';
 import type { Output } from './output.js';
 
 /** The origin of `flow.rejects` on one worker: it gathers what the other actors there reject. */
@@ -22,6 +23,14 @@ export class RejectsActor implements Actor {
     output.cursor.epoch = Math.max(output.cursor.epoch, batch.epoch);
     this.pass(inbox.finish());
     return true;
+  }
+
+  get wait(): Wait {
+    return this.output.wait;
+  }
+
+  measure(): void {
+    this.inbox.measure();
   }
 
   flush(): void {

@@ -100,6 +100,7 @@ function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: 
   const gate = new Gate(edge, step, host, (tardy) => sendWhole(tardy, TARDY_TIME));
   const key: Key = gate.keys.key;
   const partitions = senders.length;
+  const meter = host.meterOf(step.id);
   let unsentBytes = 0;
   const combiner = new Combiner(step, {
     partitions,
@@ -138,6 +139,7 @@ function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: 
       sendWhole(record, cursor.time);
       return;
     }
+    if (meter.taken.add(record)) meter.sampleKey(record, key.hash, edge.side);
     let message: string | undefined;
     try {
       message = host.divertsThrows ? addGuarded(record) : combiner.add(record, key, cursor);

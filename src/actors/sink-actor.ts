@@ -1,12 +1,12 @@
 import type { Completed } from '../checkpoint/coordinator.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import { snapshotOf } from '../checkpoint/snapshot.js';
-import { RECORDS } from '../core/counters.js';
 import type { KeptPositions } from '../core/external-table.js';
 import type { HeldWriter } from '../core/host.js';
 import type { SinkStep } from '../core/plan.js';
 import type { Actor, ActorContext } from './actor.js';
 import type { Inbox } from './inbox.js';
+import type { Wait } from './meter/stopwatch.js';
 
 /** Feeds one worker's writer. While a call is pending it takes nothing, so its mailbox fills and holds the job back. */
 export class SinkActor implements Actor {
@@ -66,11 +66,19 @@ export class SinkActor implements Actor {
     this.barrier = inbox.finish();
     if (count === 0) return true;
     records.length = count;
-    this.context.counters[RECORDS]! += count;
+    this.context.meter.emitted.addAll(records, count);
     this.hasWritten = true;
     const written = writer.write(records);
     if (typeof written?.then === 'function') this.waitFor(written, () => {});
     return true;
+  }
+
+  get wait(): Wait {
+    return this.pending !== undefined || this.isHeld || this.hasAskedForBarrier ? 'outside' : undefined;
+  }
+
+  measure(): void {
+    this.inbox.measure();
   }
 
   flush(): void {}

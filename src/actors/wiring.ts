@@ -32,6 +32,7 @@ import { AsyncActor } from './async-actor.js';
 import { Inbox } from './inbox.js';
 import { KeyedActor } from './keyed-actor.js';
 import { MergedChannels } from './merged-channels.js';
+import type { StepMeter } from './meter/step-meter.js';
 import { Output } from './output.js';
 import { RejectsActor } from './rejects-actor.js';
 import { RestoredInput } from './restored-input.js';
@@ -94,6 +95,7 @@ export class Wiring {
   constructor(
     private readonly options: WiringOptions,
     private readonly sources: SourceSignals,
+    private readonly meters: ReadonlyMap<string, StepMeter>,
   ) {
     this.edges = edgesOf(options.plan);
     this.budget = new CacheBudget(options.cacheBytes);
@@ -146,7 +148,15 @@ export class Wiring {
     const segments = segmentsFor(restored?.segments ?? [], groups);
     const storage = await this.options.openPartition({ step: step.id, ...groups }, segments);
     const slots = restored?.slots ?? [];
-    const state = new PartitionState({ ...storage, slots, segments, budget: this.budget, tasks: context.tasks });
+    const counts = restored?.counts?.filter(({ from }) => from === groups.from);
+    const state = new PartitionState({
+      ...storage,
+      slots,
+      segments,
+      counts,
+      budget: this.budget,
+      tasks: context.tasks,
+    });
     const actor = new KeyedActor(step, {
       inbox,
       output: this.output(step),
@@ -195,7 +205,7 @@ export class Wiring {
   }
 
   private output(step: Step): Output {
-    const { plan, worker, workers, network, counters, combinerBytes, batchRecords, onThrow } = this.options;
+    const { worker, workers, network, combinerBytes, batchRecords, onThrow } = this.options;
     const edges = this.edges
       .filter((edge) => edge.from === step)
       .map((edge) => ({
@@ -212,7 +222,7 @@ export class Wiring {
       step: step.id,
       restoredWatermarkOf: (other) => this.restoredInput.watermarkOf(other),
       combinerBytes: combinerBytes / this.edges.filter((edge) => edge.kind === 'combined').length,
-      counters: new Map(plan.steps.map(({ id }) => [id, counters.of(id, worker)])),
+      meters: this.meters,
     });
   }
 }

@@ -5,17 +5,22 @@ import { withPositions } from '../checkpoint/kept-positions.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import type { StepSnapshot } from '../checkpoint/snapshot.js';
 import { checkPlainValue } from '../core/codec/check.js';
+import { BARRIER_AT, IS_STEPPING, SAVED_AT } from '../core/counters.js';
 import { type MillraceError, placed } from '../core/errors.js';
 import { keeperOf, type Step, sourcesOf } from '../core/plan.js';
 import type { ActorClock, ActorContext, Notice } from './actor.js';
 import { KeyedActor } from './keyed-actor.js';
+import type { Probe } from './meter/probe.js';
+import { StepMeter } from './meter/step-meter.js';
+import { Stopwatch } from './meter/stopwatch.js';
+import type { SchedulerClock } from './scheduler.js';
 import type { SourceSignals } from './source/parts.js';
 import { needsBootstrap } from './topology.js';
 import { type Placement, Wiring, type WiringOptions } from './wiring.js';
 
 /** What runs a worker's actors: a thread's scheduler, or a simulation. */
 export interface WorkerHost {
-  readonly clock: ActorClock;
+  readonly clock: ActorClock & Pick<SchedulerClock, 'elapsedMs'>;
   /** An actor may be able to make progress. */
   wake(): void;
   notify(notice: Notice): void;
@@ -31,12 +36,14 @@ export interface WorkerHost {
 export class Worker implements Participant, SourceSignals {
   isBootstrapping: boolean;
   /** Last step first, so that records leave the job before more enter. */
-  private placements: Placement[] = [];
+  private placements: (Placement & { readonly counters: Float64Array; readonly stopwatch: Stopwatch })[] = [];
+  private readonly meters: ReadonlyMap<string, StepMeter>;
   private readonly abort = new AbortController();
   private openSources: number;
   private sourcesBehind = 0;
   private barrier: Barrier | undefined;
   private hurried = 0;
+  private probedAt = 0;
   /** A barrier from another worker can arrive before this one hears of the checkpoint, and so can these. */
   private snapshots: StepSnapshot[] = [];
   private awaitingSnapshots: ((snapshots: StepSnapshot[]) => void) | undefined;
@@ -49,13 +56,17 @@ export class Worker implements Participant, SourceSignals {
     setMaxListeners(0, this.abort.signal);
     this.isBootstrapping = needsBootstrap(options.plan);
     this.openSources = sourcesOf(options.plan).length;
+    const { plan, counters, worker } = options;
+    this.meters = new Map(plan.steps.map((step) => [step.id, new StepMeter(step, counters.of(step.id, worker))]));
+    for (const [i, { cell }] of plan.metrics.entries()) cell.values = counters.ofUser(worker).subarray(i, i + 1);
   }
 
   async recover(): Promise<void> {
-    const wiring = new Wiring({ ...this.options, restored: await this.startingPoint() }, this);
+    const wiring = new Wiring({ ...this.options, restored: await this.startingPoint() }, this, this.meters);
     for (const step of this.options.plan.steps) {
       const placements = await inStep(step, () => wiring.place(step, this.contextOf(step)));
-      this.placements.unshift(...placements.reverse());
+      const { counters } = this.meters.get(step.id)!;
+      for (const each of placements) this.placements.unshift({ ...each, counters, stopwatch: new Stopwatch(counters) });
     }
     for (const { step, recover } of this.placements) await inStep(step, () => recover?.());
   }
@@ -71,6 +82,7 @@ export class Worker implements Participant, SourceSignals {
 
   async open(): Promise<void> {
     for (const { step, open } of this.placements) await inStep(step, () => open?.());
+    this.probedAt = this.host.clock.elapsedMs();
     const readers = this.placements.filter(
       ({ step, reports }) => reports > 0 && step.kind === 'source' && step.isBootstrap,
     );
@@ -99,15 +111,37 @@ export class Worker implements Participant, SourceSignals {
 
   /** Steps each actor once, and reports whether any made progress. */
   step(): boolean {
+    const { clock } = this.host;
     let progress = false;
-    for (const { step, actor } of this.placements) {
+    let now = clock.elapsedMs();
+    for (const { step, actor, counters, stopwatch } of this.placements) {
+      counters[IS_STEPPING] = 1;
       try {
-        progress = actor.step() || progress;
+        if (actor.step()) {
+          const startedAt = now;
+          now = clock.elapsedMs();
+          stopwatch.computed(startedAt, now);
+          progress = true;
+        }
       } catch (error) {
         throw placed(error, { step: step.id });
       }
+      counters[IS_STEPPING] = 0;
+      stopwatch.waits(actor.wait, now);
     }
     return progress;
+  }
+
+  /** Brings the counters up to date, and gives what they cannot hold. */
+  probe(): Probe {
+    const now = this.host.clock.elapsedMs();
+    for (const { actor, stopwatch } of this.placements) {
+      stopwatch.settle(now);
+      actor.measure();
+    }
+    const steps = [...this.meters.values()].map((meter) => meter.probe(now - this.probedAt));
+    this.probedAt = now;
+    return { steps, isBootstrapping: this.isBootstrapping };
   }
 
   flush(): void {
@@ -158,13 +192,14 @@ export class Worker implements Participant, SourceSignals {
   }
 
   private contextOf(step: Step): ActorContext {
-    const { plan, worker, workers, restored, counters, saveInFlight, hostLink } = this.options;
+    const { plan, worker, workers, restored, saveInFlight, hostLink } = this.options;
+    const meter = this.meters.get(step.id)!;
     const bufferBytes = this.options.bufferBytes / Math.max(plan.steps.filter(({ kind }) => kind === 'sink').length, 1);
     const { host } = this;
     const { signal } = this.abort;
     return {
       connector: { step: step.id, run: restored.run, worker, workers, bufferBytes, signal, host: hostLink },
-      counters: counters.of(step.id, worker),
+      meter,
       tasks: {
         after(promise, next) {
           Promise.resolve(promise)
@@ -189,6 +224,8 @@ export class Worker implements Participant, SourceSignals {
         } catch (error) {
           throw placed(error, { step: step.id });
         }
+        meter.counters[snapshot.kind === 'keyed' || snapshot.kind === 'sink' ? SAVED_AT : BARRIER_AT] =
+          host.clock.now();
         this.snapshots.push(snapshot);
         this.deliverSnapshots();
       },

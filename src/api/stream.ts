@@ -7,6 +7,7 @@ import type { Reject } from '../core/reject.js';
 import type { ListState } from '../state/list-state.js';
 import type { Aggregators, Results } from './aggregators.js';
 import type { AsyncBatchOptions, AsyncOptions } from './async.js';
+import type { Counter, Gauge } from './metrics.js';
 import type { KeyedProcessSpec, ProcessSpec, Tables } from './process.js';
 import type { Slot, Slots } from './state.js';
 import type { AggregateRow, Fits, FitsExternal, LatestOptions, Patched, Table, TableOptions } from './table.js';
@@ -27,6 +28,9 @@ export interface Flow {
    * reported, and any other stops the job. Steps downstream of it never feed it.
    */
   readonly rejects: Stream<Reject>;
+  /** Makes a metric of your own, with a name such as `large_orders`. */
+  counter(name: string, help?: string): Counter;
+  gauge(name: string, help?: string): Gauge;
 }
 
 export interface SourceOptions<T> {

@@ -50,14 +50,20 @@ export class Alignment {
     this.waitingFor = channels;
   }
 
+  get isUnderWay(): boolean {
+    return this.waitingFor < this.arrived.length;
+  }
+
   isHeld(channel: number): boolean {
     return this.arrived[channel]! && this.mode === 'exactly-once';
   }
 
   /** Returns true if this was the last channel, which releases them all. */
   arrive(channel: number, checkpoint: number): boolean {
-    const isFirst = this.waitingFor === this.arrived.length;
-    invariant(isFirst ? checkpoint > this.checkpoint : checkpoint === this.checkpoint, 'barriers come in order');
+    invariant(
+      this.isUnderWay ? checkpoint === this.checkpoint : checkpoint > this.checkpoint,
+      'barriers come in order',
+    );
     this.checkpoint = checkpoint;
     this.arrived[channel] = true;
     if (--this.waitingFor > 0) return false;

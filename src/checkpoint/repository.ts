@@ -44,8 +44,8 @@ export class CheckpointRepository {
   private readonly logs: SegmentLog[] = [];
   /** Oldest first. */
   private retained: Manifest[] = [];
-  /** The checkpoints that savepoints are being copied from. */
-  private readonly copying = new Map<Manifest, Promise<void>>();
+  /** The checkpoints that savepoints are being copied from, or whose state is being looked at. */
+  private readonly copying = new Map<Manifest, Promise<unknown>>();
   private readonly closing = new AbortController();
   private writtenBytes = 0;
 
@@ -133,6 +133,14 @@ export class CheckpointRepository {
     );
     this.copying.set(manifest, copy);
     await copy.finally(() => this.copying.delete(manifest));
+  }
+
+  /** The latest checkpoint's files stay until `read` has settled. */
+  async inspect<T>(read: (files: CheckpointFiles, manifest: Manifest) => Promise<T>): Promise<T> {
+    const manifest = { ...this.latest };
+    const reading = read(this.target.files, manifest);
+    this.copying.set(manifest, reading);
+    return reading.finally(() => this.copying.delete(manifest));
   }
 
   async close(): Promise<void> {

@@ -1,7 +1,7 @@
 /** What a checkpoint holds of each step. These shapes are stored in the manifest. */
 import { PUSHED_SPLIT } from '../core/host.js';
 import type { GroupRange } from '../core/key.js';
-import type { SegmentRef } from '../core/storage.js';
+import type { SegmentRef, TableCount } from '../core/storage.js';
 import type { Versions } from '../core/versions.js';
 
 export interface SplitSnapshot {
@@ -28,6 +28,8 @@ export interface KeyedSnapshot {
   readonly slots: readonly string[];
   /** For any one key group, oldest first. */
   readonly segments: readonly SegmentRef[];
+  /** For metrics: a restart that reuses the store of the partition that starts at `from` reads few of its entries. */
+  readonly counts?: readonly (TableCount & { readonly from: number })[];
 }
 
 export interface SinkSnapshot {
@@ -79,7 +81,10 @@ export function mergeSnapshots(parts: readonly StepSnapshot[]): StepSnapshot[] {
 function mergeTwo(a: StepSnapshot, b: StepSnapshot): StepSnapshot {
   if (a.kind === 'sink') return { ...a, prepared: [...a.prepared, ...(b as SinkSnapshot).prepared] };
   if (a.kind === 'input') return { ...a, parts: [...a.parts, ...(b as InputSnapshot).parts] };
-  if (a.kind === 'keyed') return { ...a, segments: [...a.segments, ...(b as KeyedSnapshot).segments] };
+  if (a.kind === 'keyed') {
+    const { segments, counts = [] } = b as KeyedSnapshot;
+    return { ...a, segments: [...a.segments, ...segments], counts: [...(a.counts ?? []), ...counts] };
+  }
   const { watermark, splits } = b as SourceSnapshot;
   return { ...a, watermark: Math.min(a.watermark, watermark), splits: [...a.splits, ...splits] };
 }

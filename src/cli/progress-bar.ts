@@ -1,6 +1,6 @@
 import cliProgress from 'cli-progress';
-import type { Status } from '../runtime/status.js';
-import { grouped } from './figures.js';
+import { grouped } from '../core/figures.js';
+import type { Status } from '../runtime/monitor/types.js';
 import { StatusLine } from './status-line.js';
 import { describeCounts } from './summary.js';
 

@@ -1,5 +1,5 @@
 /** What a run says on standard error: to a person, or with `--json` to a program. */
-import type { Status } from '../runtime/status.js';
+import type { Status } from '../runtime/monitor/types.js';
 import { describeFailure, failureData } from './failure.js';
 import { printable } from './printable.js';
 import { describeSummary, type Summary } from './summary.js';

@@ -1,8 +1,8 @@
 /** `millrace run`. */
 import type { Command } from 'commander';
 import { show } from '../core/errors.js';
+import type { Status } from '../runtime/monitor/types.js';
 import { type App, start } from '../runtime/start.js';
-import type { Status } from '../runtime/status.js';
 import { EXIT } from './exit-codes.js';
 import { findJob } from './find-job.js';
 import { addRunFlags, runOptionsOf } from './flags.js';
@@ -11,7 +11,7 @@ import { collectParam, type Param, parseParams } from './params.js';
 import { showProgress } from './progress-bar.js';
 import { jsonReporter, textReporter } from './reporter.js';
 import { stopRequested } from './signals.js';
-import { summaryOf } from './summary.js';
+import { type Outcome, summaryOf } from './summary.js';
 
 interface RunFlags extends Record<string, unknown> {
   readonly param?: Param[];
@@ -24,14 +24,12 @@ const NOT_STARTED = {
   recordsIn: 0,
   recordsOut: 0,
   rejected: [],
-  progress: undefined,
   checkpoints: 0,
   failedCheckpoints: 0,
-  lastCheckpoint: undefined,
   restarts: 0,
   resumedFrom: undefined,
   warnings: [],
-} satisfies Status;
+} satisfies Outcome;
 
 export function addRunCommand(program: Command): void {
   const command = program
@@ -53,10 +51,11 @@ async function run(file: string, { param = [], json = false, ...flags }: RunFlag
   let app: App | undefined;
   let error: unknown;
   let startedAt = performance.now();
-  const readStatus = (): Status => {
-    const status = app?.status() ?? NOT_STARTED;
-    return { ...status, warnings: [...warnings, ...status.warnings] };
-  };
+  const withWarnings = <Known extends Outcome>(status: Known): Known => ({
+    ...status,
+    warnings: [...warnings, ...status.warnings],
+  });
+  const readStatus = (): Status => withWarnings(app!.status());
 
   try {
     const job = await findJob(file);
@@ -69,7 +68,11 @@ async function run(file: string, { param = [], json = false, ...flags }: RunFlag
     error = thrown;
     process.exitCode = EXIT.failure;
   }
-  const summary = summaryOf(readStatus(), (performance.now() - startedAt) / 1000, options);
+  const summary = summaryOf(
+    withWarnings(app?.status() ?? NOT_STARTED),
+    (performance.now() - startedAt) / 1000,
+    options,
+  );
   await flush(process.stdout);
   await reporter.ended(error === undefined ? summary : { ...summary, state: 'failed' }, error);
 }

@@ -1,12 +1,26 @@
 /** What a run did. */
+
+import { counted, grouped, timeSpan } from '../core/figures.js';
 import type { RejectReason } from '../core/reject.js';
+import type { Status } from '../runtime/monitor/types.js';
 import type { RunOptions } from '../runtime/options.js';
-import type { Status } from '../runtime/status.js';
-import { counted, grouped, timeSpan } from './figures.js';
 import { printable } from './printable.js';
 
+export type Outcome = Pick<
+  Status,
+  | 'state'
+  | 'recordsIn'
+  | 'recordsOut'
+  | 'rejected'
+  | 'checkpoints'
+  | 'failedCheckpoints'
+  | 'restarts'
+  | 'resumedFrom'
+  | 'warnings'
+>;
+
 /** `--json` prints this. What is absent is `null`, so that every line has the same fields. */
-export interface Summary extends Omit<Status, 'progress' | 'lastCheckpoint' | 'resumedFrom'> {
+export interface Summary extends Omit<Outcome, 'resumedFrom'> {
   readonly seconds: number;
   readonly recordsPerSecond: number;
   readonly resumedFrom: number | null;
@@ -23,7 +37,7 @@ const ADVICE: Record<RejectReason, string> = {
   threw: 'A callback threw for them.',
 };
 
-export function summaryOf(status: Status, seconds: number, { dir, checkpoint }: RunOptions): Summary {
+export function summaryOf(status: Outcome, seconds: number, { dir, checkpoint }: RunOptions): Summary {
   const { state, recordsIn, recordsOut, rejected, checkpoints, failedCheckpoints, restarts, resumedFrom, warnings } =
     status;
   const storage = typeof checkpoint === 'object' ? (checkpoint.storage as string | undefined) : undefined;

@@ -1,4 +1,4 @@
-import type { Status } from '../runtime/status.js';
+import type { Status } from '../runtime/monitor/types.js';
 import { paint } from './paint.js';
 import { printable } from './printable.js';
 

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError } from '../core/errors.js';
+import { reportOutage } from '../core/outages.js';
 
 export interface OutageOptions {
   /** How long to keep trying while the service is away, before the job restarts. The default is `'1m'`. */
@@ -20,6 +21,8 @@ export interface Service {
 
 const FIRST_WAIT_MS = 50;
 const MAX_WAIT_MS = 2000;
+/** A connection that only had to be opened again is no outage. */
+const REPORTED_WAIT_MS = 200;
 
 export function retryForMsOf({ retryFor = '1m' }: OutageOptions): number {
   return durationMs('`retryFor`', retryFor, 'not negative');
@@ -34,6 +37,21 @@ export async function outlasting<T>(
   action: string,
   signal: AbortSignal,
   attempt: () => Promise<T>,
+): Promise<T> {
+  const id = Symbol();
+  try {
+    return await tryUntil(service, action, signal, attempt, (problem) => reportOutage(id, problem));
+  } finally {
+    reportOutage(id, undefined);
+  }
+}
+
+async function tryUntil<T>(
+  service: Service,
+  action: string,
+  signal: AbortSignal,
+  attempt: () => Promise<T>,
+  report: (problem: string) => void,
 ): Promise<T> {
   let giveUpAt: number | undefined;
   for (let waitMs = FIRST_WAIT_MS; ; waitMs = Math.min(2 * waitMs, MAX_WAIT_MS)) {
@@ -54,6 +72,7 @@ export async function outlasting<T>(
         const cause = new Error(message);
         throw new MillraceError(`${problem} Check the service and the network, or raise \`retryFor\`.`, {}, { cause });
       }
+      if (waitMs >= REPORTED_WAIT_MS) report(`Cannot ${action}: ${service.name} is failing (${message}).`);
     }
     // Only an abort rejects, and the next turn throws its reason.
     await sleep(waitMs * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {});

@@ -262,9 +262,19 @@ export interface SinkStep {
 export type KeyedStep = ProcessStep | WindowStep | JoinStep | TableStep | LookupStep | ExternalLookupStep;
 export type Step = SourceStep | RejectsStep | KeyedStep | AsyncStep | SinkStep;
 
+/** A counter or gauge of the user's. */
+export interface MetricSpec {
+  readonly name: string;
+  readonly kind: 'counter' | 'gauge';
+  readonly help: string;
+  /** Its value is the first element. A worker points this at shared memory. */
+  readonly cell: { values: Float64Array };
+}
+
 export interface Plan {
   /** Each step comes after those that feed it. The rejects step is present only if something reads it. */
   readonly steps: readonly Step[];
+  readonly metrics: readonly MetricSpec[];
   /** What the job's function returned, by name: an input, an output, a table, or something that only a simulation takes. */
   readonly ports?: ReadonlyMap<string, Step | undefined>;
 }

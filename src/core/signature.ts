@@ -115,5 +115,5 @@ export function outlineOf(plan: Plan): string {
     isOrdered: step.kind === 'async' && step.isOrdered,
     source: step.kind === 'source' && [isBlockSource(step.source), step.isBootstrap, { ...step.time, of: undefined }],
   }));
-  return JSON.stringify(outline);
+  return JSON.stringify([outline, plan.metrics.map(({ name, kind }) => [name, kind])]);
 }

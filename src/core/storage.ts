@@ -7,6 +7,10 @@ export interface TableId {
   readonly namespace: number;
 }
 
+export interface TableCount extends TableId {
+  readonly entries: number;
+}
+
 /** Holds what one partition's cache has evicted or written back. It is never the only copy of checkpointed state. */
 export interface PartitionStore {
   /**

@@ -9,7 +9,16 @@ export interface Sender {
   pump(): boolean;
 }
 
+export interface Load {
+  /** Sent, and not yet received. */
+  records: number;
+  /** Of the fullest channel, from 0 to 1. */
+  fill: number;
+}
+
 export interface Receiver {
+  /** Adds its own to `load`. */
+  measure(load: Load): void;
   receive(): Batch | undefined;
   /** While held, the channel counts as full. So one who has read ahead of its work still holds the sender back. */
   hold(isHeld: boolean): void;
@@ -36,6 +45,11 @@ export class LocalChannel implements Sender, Receiver {
 
   receive(): Batch | undefined {
     return this.queue.shift();
+  }
+
+  measure(load: Load): void {
+    for (const { count } of this.queue) load.records += count;
+    load.fill = Math.max(load.fill, Math.min(this.queue.length / LOCAL_BATCHES, 1));
   }
 
   hold(isHeld: boolean): void {

@@ -1,6 +1,6 @@
 import { invariant } from '../core/errors.js';
 import type { Batch } from './batch.js';
-import type { Receiver } from './channel.js';
+import type { Load, Receiver } from './channel.js';
 
 /**
  * Makes one channel of several whose senders take turns, as the parsers of one file's blocks do. Each sender puts
@@ -35,6 +35,10 @@ export class OrderedReceiver implements Receiver {
     }
     this.barrier = undefined;
     return barrier;
+  }
+
+  measure(load: Load): void {
+    for (const channel of this.channels) channel.measure(load);
   }
 
   hold(isHeld: boolean): void {

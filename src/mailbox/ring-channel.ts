@@ -1,7 +1,7 @@
 /** A channel between threads: frames through a ring. A frame larger than the free space crosses in pieces. */
 import { RecordDecoder, RecordEncoder } from '../core/codec/records.js';
 import type { Batch } from './batch.js';
-import type { Receiver, Sender } from './channel.js';
+import type { Load, Receiver, Sender } from './channel.js';
 import type { Doorbell } from './doorbell.js';
 import { Frame, PREFIX_BYTES } from './frame.js';
 import type { Ring } from './ring.js';
@@ -21,6 +21,7 @@ export class RingSender implements Sender {
 
   send(batch: Batch): void {
     const frame = Frame.encode(batch, this.encoder);
+    this.ring.recordsSent += batch.count;
     batch.release();
     const written = this.overflow.length > 0 ? 0 : this.write(frame);
     if (written < frame.length) this.overflow.push(new Uint8Array(frame.subarray(written)));
@@ -53,6 +54,7 @@ export class RingReceiver implements Receiver {
   /** The frame being read. It is borrowed only if it can be read whole at once. */
   private frame: Frame | undefined;
   private filledBytes = 0;
+  private recordsReceived = 0;
 
   constructor(
     private readonly ring: Ring,
@@ -73,7 +75,14 @@ export class RingReceiver implements Receiver {
     if (ring.writerWaits) this.sender.ring();
     if (this.filledBytes < frame.sizeBytes) return undefined;
     this.frame = undefined;
-    return frame.decode(this.decoder);
+    const batch = frame.decode(this.decoder);
+    this.recordsReceived = (this.recordsReceived + batch.count) | 0;
+    return batch;
+  }
+
+  measure(load: Load): void {
+    load.records += (this.ring.recordsSent - this.recordsReceived) | 0;
+    load.fill = Math.max(load.fill, this.ring.fill);
   }
 
   hold(isHeld: boolean): void {

@@ -1,5 +1,6 @@
 // Each end writes its own cache line. The positions count bytes ever moved, and wrap at 32 bits.
 const WRITTEN = 0;
+const RECORDS_SENT = 1;
 const READ = 16;
 const WRITER_WAITS = 32;
 const IS_HELD = 33;
@@ -22,6 +23,19 @@ export class Ring {
 
   get readableBytes(): number {
     return (Atomics.load(this.header, WRITTEN) - Atomics.load(this.header, READ)) | 0;
+  }
+
+  get fill(): number {
+    return this.readableBytes / this.data.length;
+  }
+
+  /** For metrics alone. It wraps at 32 bits. */
+  get recordsSent(): number {
+    return this.header[RECORDS_SENT]!;
+  }
+
+  set recordsSent(count: number) {
+    this.header[RECORDS_SENT] = count;
   }
 
   /** Writes as much of `bytes` as fits, and returns how much that was. */

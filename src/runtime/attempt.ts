@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { needsBootstrap } from '../actors/topology.js';
 import { Coordinator, type Outcome, type Purpose, type Reason } from '../checkpoint/coordinator.js';
 import { fitted } from '../checkpoint/fit.js';
-import { filesOf, type Manifest } from '../checkpoint/manifest.js';
+import type { Manifest } from '../checkpoint/manifest.js';
 import { MAX_TIMER_MS } from '../core/duration.js';
 import { MillraceError, placed } from '../core/errors.js';
 import { groupsOf } from '../core/key.js';
@@ -34,6 +34,8 @@ export class Attempt {
   /** The next checkpoint ends the bootstrap. */
   private isCaughtUp = false;
   private isSinkFull = false;
+  /** A manifest can still be published after a failure has ended the wait for it. */
+  private isCheckpointing = false;
   /** While a checkpoint that may overtake is under way: leaves it no more patience than a periodic one has. */
   private hurrySoon: (() => void) | undefined;
   private failuresInRow = 0;
@@ -80,6 +82,7 @@ export class Attempt {
     if (keeperOf(plan) !== undefined) await deployment.onEveryWorker((worker) => worker.loadKept());
     await this.withSinks((worker) => worker.run());
     ports.attach(workers);
+    board.sampler.attach(workers);
     this.coordinator = new Coordinator({ workers, restored, attempt, publish: (each) => this.publish(each) });
     return restored;
   }
@@ -174,7 +177,8 @@ export class Attempt {
     const { board, settings } = this.launch;
     const { timeoutMs, alignedMs } = settings.checkpoint;
     const coordinator = this.coordinator!;
-    board.beginCheckpoint();
+    board.checkpoints.begin(coordinator.begun + 1);
+    this.isCheckpointing = true;
     const taking = coordinator.checkpoint(purpose);
     const hurries: NodeJS.Timeout[] = [];
     if (patienceMs <= MAX_TIMER_MS) {
@@ -190,12 +194,14 @@ export class Attempt {
       const outcome = await deployment.unlessFailed(taking);
       if (outcome.isComplete) {
         this.failuresInRow = 0;
-        board.checkpoints++;
+        board.checkpoints.committed();
       } else {
         this.noteFailure(placed(outcome.error, {}));
       }
       return outcome;
     } finally {
+      this.isCheckpointing = false;
+      board.checkpoints.end();
       this.hurrySoon = undefined;
       for (const hurry of hurries) clearTimeout(hurry);
       clearInterval(timeout);
@@ -207,18 +213,15 @@ export class Attempt {
     const { writtenBytes, warning, oldestPositions } = await this.deployment.storage.publish(manifest);
     this.completed = manifest.checkpoint;
     this.launch.ports.trimInputs(oldestPositions);
-    const total = (steps: Manifest['steps']): number =>
-      filesOf({ ...manifest, steps }).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
-    const inFlightBytes = total(manifest.steps.filter(({ kind }) => kind === 'input'));
-    board.endCheckpoint({ number: manifest.checkpoint, writtenBytes, sizeBytes: total(manifest.steps), inFlightBytes });
+    if (this.isCheckpointing) board.notePublished(manifest, writtenBytes);
     if (warning !== undefined) board.warn(`Old checkpoint files could not be removed. ${warning}`);
   }
 
   private noteFailure(error: MillraceError): void {
     const { board, settings } = this.launch;
-    board.failedCheckpoints++;
-    if (++this.failuresInRow > settings.checkpoint.tolerate) this.deployment.fail(error);
-    else board.warn(`A checkpoint failed, and the job goes on. ${error.problem}`);
+    const isTolerated = ++this.failuresInRow <= settings.checkpoint.tolerate;
+    board.noteFailedCheckpoint(error, isTolerated);
+    if (!isTolerated) this.deployment.fail(error);
   }
 
   /** The host's logs are copied before another checkpoint can change them, and the rest while the job goes on. */

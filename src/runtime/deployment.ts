@@ -13,10 +13,10 @@ import { STORAGE_HEAP } from './heap.js';
 import { HostedState } from './hosted-state.js';
 import { hostedStorage } from './hosted-storage.js';
 import type { JobFolder } from './job-folder.js';
+import type { StatusBoard } from './monitor/board.js';
 import type { Settings } from './options.js';
 import type { HostPorts } from './ports/host-ports.js';
 import type { Restarts } from './restarts.js';
-import type { StatusBoard } from './status.js';
 import type { StorageService, StorageTask } from './storage-thread.js';
 import { Threads } from './threads.js';
 import type { WorkerEvents, WorkerService, WorkerTask } from './worker-thread.js';
@@ -112,6 +112,11 @@ export class Deployment {
     return unlessAborted(work, this.failure.signal);
   }
 
+  /** The same, for a call that nothing waits for before it closes the threads. */
+  unlessEnded<T>(work: Promise<T>): Promise<T> {
+    return unlessAborted(this.unlessFailed(work), this.closing.signal);
+  }
+
   onEveryWorker(call: (worker: Calls<WorkerService>) => Promise<void>): Promise<unknown> {
     return this.unlessFailed(Promise.all(this.workers.map(call)));
   }
@@ -196,7 +201,7 @@ export class Deployment {
       settings: settings.worker,
       poisons: restarts.poisons,
       outline: outlineOf(plan),
-      counters: board.memory,
+      counters: board.counters.memory,
       control: control.port2,
       events: events.port2,
     };

@@ -8,6 +8,7 @@ import type { StateStore } from '../core/state-store.js';
 import { type CheckpointOptions, type CheckpointSettings, checkpointSettingsOf } from './checkpoint-options.js';
 import { usableCores } from './cores.js';
 import { heapOf } from './heap.js';
+import { checkLogger, type Logger } from './monitor/journal.js';
 import { type RestartOptions, type RestartSettings, restartSettingsOf } from './restarts.js';
 
 export interface RunOptions {
@@ -35,6 +36,8 @@ export interface RunOptions {
   fromCheckpoint?: number;
   /** The ids of steps whose stored state is dropped where it no longer fits the job. */
   discard?: readonly string[];
+  /** Is told what happens to the job. Without one, nothing is printed. */
+  logger?: Logger;
 }
 
 /** What each worker is told. */
@@ -60,12 +63,13 @@ export interface Settings {
   readonly restart: RestartSettings;
   readonly from: string | undefined;
   readonly fromCheckpoint: number | undefined;
+  readonly logger: Logger | undefined;
   readonly discard: readonly string[];
 }
 
 const NAMES = [
   ...['dir', 'workers', 'memory', 'mailboxMemory', 'bufferTimeout', 'checkpoint', 'restart', 'onThrow'],
-  ...['stateStore', 'from', 'fromCheckpoint', 'discard', 'params'],
+  ...['stateStore', 'from', 'fromCheckpoint', 'discard', 'logger', 'params'],
 ];
 
 // What these leave of `memory` is for arrays while they grow, and for changes on their way to storage.
@@ -114,6 +118,7 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
       onThrow: checkChoice('`onThrow`', options.onThrow, ['restart', 'reject']),
     },
     stateStore: checkStateStore(options.stateStore),
+    logger: checkLogger(options.logger),
     heap: heapOf(memoryBytes / workers),
     mailboxBytes,
     checkpoint,

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { isJob, type Job, planOf } from '../api/job.js';
 import { checkChoice, checkOptions, checkPath } from '../core/check.js';
 import { checkPlainValue } from '../core/codec/check.js';
@@ -6,12 +7,13 @@ import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError, placed, show } from '../core/errors.js';
 import { unkeptStateOf } from '../core/kept.js';
 import { keeperOf } from '../core/plan.js';
+import { insides } from './insides.js';
 import { claimFolder } from './job-folder.js';
 import { importablePath } from './load-job.js';
+import type { Status } from './monitor/types.js';
 import { checkSettings, fittedSettings, type RunOptions, settingsOf } from './options.js';
 import type { HostPort } from './ports/types.js';
 import { Restarts } from './restarts.js';
-import { type Status, StatusBoard } from './status.js';
 import { isWorkerThread } from './worker-mark.js';
 
 export interface StopOptions {
@@ -30,7 +32,10 @@ export interface App<Ports = unknown> extends AsyncDisposable {
    * ended. Rejects with a `MillraceError` if the job fails for good; starting it again in the same folder resumes it.
    */
   readonly done: Promise<void>;
+  /** How the job stands, and what is wrong with it. */
   status(): Status;
+  /** Its metrics, in Prometheus's text format. */
+  metrics(): string;
   /** Takes a checkpoint and copies it to a new or empty folder, for `from`. The job goes on, also if this fails. */
   savepoint(dir: string): Promise<void>;
   /** Handles what has been pushed, takes a last checkpoint and stops. Open windows stay open in it. Settles as `done` does. */
@@ -59,26 +64,38 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
   const plan = planOf(job, plainParams(params));
   const settings = fittedSettings(given, plan);
   checkSettings(settings, plan);
-  const board = new StatusBoard(plan, settings.worker.workers);
+  // Workers import this package too, for the builder, and have no use for what starts and watches threads.
+  const { Supervisor, HostPorts, StatusBoard, prometheusText, serveRemote } = await import('./main-thread.js');
+  const startedAt = Date.now();
+  const board = new StatusBoard(plan, settings);
   const unkept = keeperOf(plan) ? unkeptStateOf(plan).map(({ what }) => what) : [];
   if (unkept.length > 0) {
     board.warn(
       `The kept tables lack ${unkept.join(', and ')}, so the job cannot go on from them without a checkpoint.`,
     );
   }
-  // Workers import this package too, for the builder, and have no use for what starts threads.
-  const { Supervisor } = await import('./supervisor.js');
-  const { HostPorts } = await import('./ports/host-ports.js');
-  const folder = await claimFolder(settings);
+  const claimed = await claimFolder(settings);
+  let closeRemote = async (): Promise<void> => {};
+  const folder = { ...claimed, release: () => closeRemote().then(claimed.release) };
   const restarts = new Restarts(settings.restart);
   const ports = new HostPorts(plan, settings, folder, board);
   const supervisor = await Supervisor.start({ jobPath, params, plan, settings, folder, board, restarts, ports });
+  const status = (): Status => board.read();
+  const savepoint = async (dir: string): Promise<void> =>
+    supervisor.savepoint(checkPath('The argument of savepoint', dir, "a new folder's path"));
+  if (settings.dir !== undefined) {
+    closeRemote = await serveRemote(settings.dir, { status, savepoint }).catch((error: unknown) => {
+      board.warn(`\`millrace status\` and \`millrace savepoint\` cannot reach this job. ${placed(error, {}).problem}`);
+      return closeRemote;
+    });
+  }
   const done = supervisor.run();
   const app: App = {
     ports: ports.named,
     done,
-    status: () => board.read(),
-    savepoint: async (dir) => supervisor.savepoint(checkPath('The argument of savepoint', dir, "a new folder's path")),
+    status,
+    metrics: () => prometheusText(status(), board.counters),
+    savepoint,
     stop(stopOptions = {}) {
       checkOptions('stop', stopOptions, ['deadline', 'drain']);
       const drains = checkChoice('`drain`', stopOptions.drain, [false, true]);
@@ -90,6 +107,13 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
     },
     [Symbol.asyncDispose]: () => app.stop().finally(() => ports.dispose()),
   };
+  insides.set(app, {
+    name: basename(jobPath),
+    startedAt,
+    history: () => board.throughput.points,
+    stateOverview: () => supervisor.inspect((storage) => storage.stateOverview()),
+    statePage: (query) => supervisor.inspect((storage) => storage.statePage(query)),
+  });
   return app;
 }
 

@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import type { MessagePort } from 'node:worker_threads';
 import type { CheckpointFiles } from '../checkpoint/files.js';
 import { FolderFiles } from '../checkpoint/folder-files.js';
+import type { StateOverview, StatePage, StateQuery } from '../checkpoint/inspect/types.js';
 import { checkpointId, type Manifest } from '../checkpoint/manifest.js';
 import { CheckpointRepository, type RepositoryOptions } from '../checkpoint/repository.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
@@ -89,6 +90,16 @@ export class StorageService {
 
   savepoint(path: string): Promise<void> {
     return this.repository!.savepoint(() => FolderFiles.open(path));
+  }
+
+  async stateOverview(): Promise<StateOverview> {
+    const { overviewOf } = await import('../checkpoint/inspect/read.js');
+    return overviewOf(this.repository!.latest);
+  }
+
+  async statePage(query: StateQuery): Promise<StatePage> {
+    const { readStatePage } = await import('../checkpoint/inspect/read.js');
+    return this.repository!.inspect((files, manifest) => readStatePage(files, manifest, query));
   }
 
   saveInFlight(batches: readonly Uint8Array[]): Promise<InFlightFile> {

@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import type { Reason } from '../checkpoint/coordinator.js';
 import { MillraceError, placed } from '../core/errors.js';
 import { Attempt } from './attempt.js';
-import type { Launch } from './deployment.js';
+import type { Deployment, Launch } from './deployment.js';
 import { Requests, timerDelay } from './requests.js';
 
 /** Takes a job from its start to its end, through as many attempts as its failures need. */
@@ -34,7 +34,7 @@ export class Supervisor {
         savepoint: settings.from,
         checkpoint: settings.fromCheckpoint,
       });
-      board.noteRestored(restored, settings, supervisor.attempt.deployment.attempt);
+      board.noteRestored(restored, supervisor.attempt.deployment.attempt);
       return supervisor;
     } catch (error) {
       await supervisor?.abandon();
@@ -53,11 +53,13 @@ export class Supervisor {
       await this.attempt.savepointsSettled();
       const stores = reason !== 'finish' && settings.dir !== undefined ? 'kept' : 'unwanted';
       ports.detach();
+      await board.sampler.probeLast();
+      board.sampler.detach();
       await this.attempt.deployment.close(stores);
       if (stores === 'unwanted') await rm(folder.evicted, { recursive: true, force: true });
-      board.state = reason === 'finish' ? 'finished' : 'stopped';
+      board.noteEnd(reason === 'finish' ? 'finished' : 'stopped');
     } catch (error) {
-      board.state = 'failed';
+      board.noteEnd('failed', error);
       failure = error;
       throw error;
     } finally {
@@ -67,8 +69,17 @@ export class Supervisor {
     }
   }
 
-  savepoint(path: string): Promise<void> {
-    return this.requests.savepoint(path);
+  async savepoint(path: string): Promise<void> {
+    await this.requests.savepoint(path);
+    this.launch.board.journal.log('info', `A savepoint was written to ${path}.`);
+  }
+
+  /** Reads the latest checkpoint, on the storage thread. */
+  async inspect<T>(read: (storage: Deployment['storage']) => Promise<T>): Promise<T> {
+    if (!this.launch.board.sampler.isAttached) {
+      throw new MillraceError('The job is not running now. `millrace state DIR` reads the state in its folder.');
+    }
+    return this.attempt.deployment.unlessEnded(read(this.attempt.deployment.storage));
   }
 
   stop(ending: 'stop' | 'drain', deadlineMs: number): void {
@@ -123,6 +134,7 @@ export class Supervisor {
   private async abandon(): Promise<void> {
     const { attempt, known } = this;
     this.launch.ports.detach();
+    this.launch.board.sampler.detach();
     // Only a user's storage can go on writing after the threads have ended.
     if (typeof this.launch.settings.checkpoint.storage === 'object')
       known.unsettled = Math.max(known.unsettled, attempt.begun);

@@ -15,6 +15,7 @@ import type { StepSnapshot } from '../checkpoint/snapshot.js';
 import { Counters } from '../core/counters.js';
 import { MillraceError } from '../core/errors.js';
 import type { HostLink } from '../core/host.js';
+import { watchOutages } from '../core/outages.js';
 import type { Plan } from '../core/plan.js';
 import { outlineOf } from '../core/signature.js';
 import type { PartitionStore, SegmentRef } from '../core/storage.js';
@@ -26,6 +27,7 @@ import { OwnStore, type StoreLink } from '../state/own-store.js';
 import { type Calls, connect, type SentError, sendError, serve } from './control.js';
 import { linkOver, type StorePorts } from './hosted-state.js';
 import { loadJob } from './load-job.js';
+import type { WorkerProbe } from './monitor/samples.js';
 import type { WorkerSettings } from './options.js';
 import { answererOf } from './ports/answers.js';
 import type { Answer, Query } from './ports/queries.js';
@@ -62,6 +64,7 @@ export class WorkerService {
   private readonly storage: Calls<StorageService>;
   private readonly stores: LmdbStore[] = [];
   private readonly store: 'lmdb' | 'memory' | StoreLink;
+  private readonly outages = watchOutages();
   private plan: Plan | undefined;
   private worker: Worker | undefined;
   private scheduler: Scheduler | undefined;
@@ -89,8 +92,7 @@ export class WorkerService {
     const network = new Network(this.task.network);
     const doorbell = network.doorbell(worker);
     const clock = new ThreadClock(doorbell);
-    const stepIds = plan.steps.map((step) => step.id);
-    const counters = new Counters(this.task.counters, stepIds);
+    const counters = new Counters(this.task.counters, plan);
     this.worker = new Worker(
       {
         ...settings,
@@ -152,6 +154,10 @@ export class WorkerService {
 
   endBootstrap(): void {
     this.worker!.endBootstrap();
+  }
+
+  probe(): WorkerProbe {
+    return { ...this.worker!.probe(), outages: this.outages() };
   }
 
   query(query: Query): Promise<Answer> {

@@ -1,6 +1,6 @@
 import { invariant } from '../core/errors.js';
 import { Key } from '../core/key.js';
-import type { ChangeLog, PartitionStore, SegmentRef, TableId } from '../core/storage.js';
+import type { ChangeLog, PartitionStore, SegmentRef, TableCount, TableId } from '../core/storage.js';
 import type { Tasks } from '../core/tasks.js';
 import type { CacheBudget } from './cache-budget.js';
 import { KeyTable } from './key-table.js';
@@ -28,6 +28,8 @@ export interface PartitionOptions {
   readonly slots: readonly string[];
   /** This partition's part of the checkpoint that it starts from. */
   readonly segments: readonly SegmentRef[];
+  /** What `spilledCounts` gave at that checkpoint. */
+  readonly counts?: readonly TableCount[] | undefined;
   readonly store: PartitionStore;
   readonly changeLog: ChangeLog;
   readonly budget: CacheBudget;
@@ -67,6 +69,8 @@ export class PartitionState implements TableHome {
   readonly log: RunWriter = new RunWriter();
   sizeBytes = 0;
   isChanged = false;
+  lookups = 0;
+  misses = 0;
   /** Slot numbers outlive changes to the job: a new state gets the next one. */
   readonly slotNames: string[];
 
@@ -146,6 +150,10 @@ export class PartitionState implements TableHome {
       if (toStore.length > 0) await this.sendToStore();
       if (!restoration.keepsAll) await this.makeRoom();
     }
+    for (const { slot, namespace, entries } of (isReused && this.options.counts) || []) {
+      const table = this.slots[slot]?.tables.get(namespace);
+      if (table !== undefined) table.entries = entries;
+    }
     for (const [slot, name] of slotNames.entries()) if (name === TO_DISCARD) slotNames[slot] = DISCARDED;
     this.writeBack.consider(
       isReused ? segments : segments.map((segment) => ({ ...segment, isStored: false })),
@@ -200,6 +208,19 @@ export class PartitionState implements TableHome {
         for (let row = 0; row < page.rows.end; row++) if (page.holdsValue(row)) count++;
     }
     return count;
+  }
+
+  /** The same at once, and not quite as sure. */
+  entriesOf(role: SlotRole): number {
+    let entries = 0;
+    for (const table of this.tables) if (this.slots[table.slot]!.role === role) entries += Math.max(table.entries, 0);
+    return entries;
+  }
+
+  spilledCounts(): TableCount[] {
+    return [...this.tables].flatMap(({ reachedStore, slot, namespace, entries }) =>
+      reachedStore ? [{ slot, namespace, entries }] : [],
+    );
   }
 
   /** What this partition can count on having, for the sizing of buffers beside the cache. */
@@ -336,6 +357,8 @@ export class PartitionState implements TableHome {
         log: this.log,
         sizeBytes: 0,
         isChanged: false,
+        lookups: 0,
+        misses: 0,
       });
     let page = newPage(table);
     for (const entry of this.store.scan(table.slot, table.namespace)) {

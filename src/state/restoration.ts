@@ -71,6 +71,7 @@ export class Restoration {
     const table = this.tableOf(run);
     for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
       table.loggedEntries++;
+      if (!isDeleted(words, at)) table.entries++;
       if (!isDeleted(words, at) && hasRoom()) {
         table.load(words, at);
       } else {
@@ -86,6 +87,7 @@ export class Restoration {
     const table = this.tableOf(run);
     for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
       table.loggedEntries++;
+      table.entries++;
       const row = table.load(words, at, width);
       try {
         adjust(table, row, entryKey(words, at, key));

@@ -61,6 +61,9 @@ export interface TableHome {
   sizeBytes: number;
   /** Set by every change. */
   isChanged: boolean;
+  /** For metrics: how often a key was looked for, and how often that went to the store. */
+  lookups: number;
+  misses: number;
 }
 
 /**
@@ -76,6 +79,8 @@ export class StateTable implements TableId {
   reachedStore = false;
   /** An upper bound on this table's entries in the log. */
   loggedEntries = 0;
+  /** How many keys have a value, cached or not. It is for metrics: it trusts that what is erased was there. */
+  entries = 0;
   sizeBytes = 0;
   /** It is being scanned, so no row may leave the cache or move. */
   isPinned = false;
@@ -109,6 +114,7 @@ export class StateTable implements TableId {
 
   /** The row that holds the key's value, or -1. */
   find(key: Key): number {
+    this.home.lookups++;
     const row = this.rows.find(key);
     if (row < 0) return this.spilled ? this.fetch(key) : -1;
     const isDeleted = (this.rows.flagsOf(row) & DELETED) !== 0;
@@ -121,6 +127,7 @@ export class StateTable implements TableId {
 
   /** A row for a key that `find` has just missed. The caller sets its columns and calls `changed`. */
   create(key: Key): number {
+    this.entries++;
     const deleted = this.rows.find(key);
     if (deleted >= 0) return deleted;
     const row = this.rows.insert(key);
@@ -151,7 +158,10 @@ export class StateTable implements TableId {
     const isCached = this.rows.find(key) >= 0;
     if (!isCached && !this.spilled) return;
     const row = isCached ? this.find(key) : this.create(key);
-    if (!isCached) this.rows.changeFlags(row, 0, WRITTEN);
+    if (!isCached) {
+      this.entries--;
+      this.rows.changeFlags(row, 0, WRITTEN);
+    }
     if (row >= 0) this.delete(row);
   }
 
@@ -170,6 +180,7 @@ export class StateTable implements TableId {
   }
 
   delete(row: number): void {
+    this.entries--;
     this.home.isChanged = true;
     if ((this.rows.flagsOf(row) & WRITTEN) === 0) {
       this.dirty.delete(row);
@@ -376,6 +387,7 @@ export class StateTable implements TableId {
   }
 
   private fetch(key: Key): number {
+    this.home.misses++;
     const entry = this.home.store.get(this.slot, this.namespace, key);
     if (entry === undefined) return -1;
     const row = this.load(entry, 0);

@@ -166,7 +166,6 @@ export class SimulatedAttempt implements WorkerHost {
     this.repository = repository;
     const { batchRecords, ringBytes } = faults.mailboxSize();
     const network = new Network(allocateNetwork({ ...layoutOf(plan, workers), encodesAll: true }, 0, ringBytes));
-    const ids = plan.steps.map((step) => step.id);
     const shared = {
       ...{
         ...settings.worker,
@@ -176,7 +175,7 @@ export class SimulatedAttempt implements WorkerHost {
         poisons: restarts.poisons,
         batchRecords,
       },
-      counters: new Counters(Counters.allocate(ids.length, workers), ids),
+      counters: Counters.allocate(plan, workers),
       openPartition: async (owner: SegmentOwner, segments: readonly SegmentRef[]) =>
         this.openPartition(owner, segments),
       saveInFlight: (batches: Uint8Array[]) => repository.saveInFlight(batches),

@@ -83,7 +83,7 @@ export function simulatedPlan(
     }
     steps.set(step, copy);
   }
-  return { steps: [...steps.values()] };
+  return { steps: [...steps.values()], metrics: plan.metrics };
 }
 
 function onFrozen(fn: (a: unknown, b: unknown) => unknown): (a: unknown, b: unknown) => unknown {

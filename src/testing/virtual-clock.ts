@@ -11,6 +11,11 @@ export class VirtualClock implements ActorClock {
     return this.time;
   }
 
+  /** Work takes no time. */
+  elapsedMs(): number {
+    return 0;
+  }
+
   wakeAt(time: number): void {
     if (time > this.time) this.alarm = Math.min(this.alarm, time);
   }

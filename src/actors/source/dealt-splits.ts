@@ -6,6 +6,7 @@ import type { Read, Source } from '../../core/connector.js';
 import type { EpochRead } from '../../core/host.js';
 import type { Line } from '../../mailbox/line.js';
 import type { Actor } from '../actor.js';
+import type { Wait } from '../meter/stopwatch.js';
 import { Emitter } from './emitter.js';
 import { Listing } from './listing.js';
 import type { LeadActor, MemberParts, SourceParts } from './parts.js';
@@ -35,6 +36,7 @@ export function inDealingOrder(splits: readonly SplitSnapshot[]): SplitSnapshot[
 }
 
 export class SplitDealer implements LeadActor {
+  readonly wait: Wait = undefined;
   private readonly listing: Listing;
   private readonly reports: Report[];
   private readonly dealtTo: number[];
@@ -79,6 +81,8 @@ export class SplitDealer implements LeadActor {
     this.tellAll({ kind: 'listed', isEnded });
     return true;
   }
+
+  measure(): void {}
 
   flush(): void {
     const { reports } = this;
@@ -150,7 +154,17 @@ export class SplitMember implements Actor {
     return true;
   }
 
+  get wait(): Wait {
+    return this.parts.output.wait;
+  }
+
+  measure(): void {
+    this.emitter.showWatermark();
+    this.splits.measure();
+  }
+
   flush(): void {
+    this.emitter.showWatermark();
     this.parts.output.flush();
     if (this.stage !== 'live' || this.line.full) return;
     const report = { lowest: this.splits.watermark(), highest: this.splits.highest, splits: this.dealt };

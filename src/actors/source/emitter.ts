@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import { RECORDS } from '../../core/counters.js';
+import { RECORDS_IN, WATERMARK } from '../../core/counters.js';
 import { placed } from '../../core/errors.js';
 import type { SourceStep } from '../../core/plan.js';
 import type { ActorContext, Leap } from '../actor.js';
@@ -36,6 +36,8 @@ export class Emitter implements Origin {
 
   private read: Stamped | undefined;
   private index = 0;
+  /** How many records have been rejected for their times. */
+  private untimely = 0;
   private standing: Standing = { splitWatermark: -Infinity, othersWatermark: -Infinity, leap: undefined };
   private readonly lagMs: number;
 
@@ -84,7 +86,8 @@ export class Emitter implements Origin {
     if (records.length > 0) output.cursor.isIdle = false;
     this.splitWatermark = standing.splitWatermark;
     this.raise(Math.min(standing.splitWatermark, standing.othersWatermark));
-    this.context.counters[RECORDS]! += records.length + rejects.length;
+    this.context.meter.taken.addAll(records, records.length);
+    this.context.meter.counters[RECORDS_IN]! += rejects.length;
     for (const { message, record, position = read.split } of rejects) {
       output.reject({ step: plan.id, reason: 'decode', message, record, position });
     }
@@ -96,6 +99,7 @@ export class Emitter implements Origin {
     const end = Math.min(decoded.records.length, this.index + RECORDS_PER_STEP);
     const { cursor } = this.output;
     const isOverrun = cursor.blocked;
+    const { index, untimely } = this;
     cursor.blocked = false;
     try {
       if (times === undefined) this.emitUntimed(decoded.records, end);
@@ -103,11 +107,18 @@ export class Emitter implements Origin {
     } catch (error) {
       throw placed(error, { position: this.position() });
     }
+    this.context.meter.emitted.addAll(decoded.records, this.index - index - (this.untimely - untimely));
     if (isOverrun) this.overruns++;
     cursor.blocked ||= isOverrun;
     if (this.index < decoded.records.length) return false;
     this.read = undefined;
     return true;
+  }
+
+  /** Lets metrics see where its time stands. */
+  showWatermark(): void {
+    const { isIdle, watermark } = this.output.cursor;
+    this.context.meter.counters[WATERMARK] = isIdle ? Number.NaN : watermark;
   }
 
   raise(watermark: number): void {
@@ -152,18 +163,19 @@ export class Emitter implements Origin {
   }
 
   private emitUntimed(records: readonly unknown[], end: number): void {
-    const { cursor, emit } = this.output;
+    const { cursor, emitUncounted: emit } = this.output;
     for (; this.index < end && !cursor.blocked; this.index++) emit(records[this.index]);
   }
 
   private emitTimed(records: readonly unknown[], times: Float64Array, end: number): void {
-    const { cursor, emit } = this.output;
+    const { cursor, emitUncounted: emit } = this.output;
     const { lagMs } = this;
     const { othersWatermark } = this.standing;
     for (; this.index < end && !cursor.blocked; this.index++) {
       const { index } = this;
       const time = times[index]!;
       if (Number.isNaN(time)) {
+        this.untimely++;
         this.output.reject(this.stamper.rejectOf(records[index]));
         continue;
       }

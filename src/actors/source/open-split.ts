@@ -1,6 +1,7 @@
 import type { SplitSnapshot } from '../../checkpoint/snapshot.js';
 import type { EventTime } from '../../core/plan.js';
 import type { ActorClock, Leap } from '../actor.js';
+import type { SplitStanding } from '../meter/probe.js';
 
 /** A split that has not been read to its end. */
 export class OpenSplit<Item> {
@@ -39,6 +40,11 @@ export class OpenSplit<Item> {
   ) {
     this.position = this.committed = from.position;
     this.watermark = from.watermark;
+  }
+
+  standing(now: number): SplitStanding {
+    const { name, watermark, pending } = this;
+    return { name, watermark, pending, silentMs: this.silentMs + (this.isWaiting ? now - this.waitingSince : 0) };
   }
 
   /** Lets the clock act on a split that has nothing to give. */

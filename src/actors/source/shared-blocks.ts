@@ -11,6 +11,7 @@ import type { BlockRead, BlockSource, Progress } from '../../core/connector.js';
 import { placed } from '../../core/errors.js';
 import type { Line } from '../../mailbox/line.js';
 import type { Actor, Leap } from '../actor.js';
+import type { Wait } from '../meter/stopwatch.js';
 import { Emitter, type Standing } from './emitter.js';
 import { Listing } from './listing.js';
 import type { OpenSplit } from './open-split.js';
@@ -34,6 +35,7 @@ type Item = BlockRead<unknown, unknown>;
 const BLOCKS_PER_MEMBER = 4;
 
 export class BlockReader implements LeadActor {
+  readonly wait: Wait = undefined;
   private readonly listing: Listing;
   private readonly splits: SplitReader<Item>;
   /** Blocks that have been sent out and have not had their turn, oldest first. */
@@ -78,6 +80,10 @@ export class BlockReader implements LeadActor {
     while (this.sendBlock()) progress = true;
     // A watermark that follows the clock moves without end, so it waits for room.
     return (this.parsing.length === 0 && !this.lines.some((line) => line.full) && this.passRound()) || progress;
+  }
+
+  measure(): void {
+    this.splits.measure();
   }
 
   flush(): void {}
@@ -169,7 +175,16 @@ export class BlockParser implements Actor {
     return true;
   }
 
+  get wait(): Wait {
+    return this.parts.output.wait;
+  }
+
+  measure(): void {
+    this.emitter.showWatermark();
+  }
+
   flush(): void {
+    this.emitter.showWatermark();
     this.parts.output.flush();
   }
 

@@ -65,7 +65,7 @@ export class SplitReader<Item extends Progress<unknown>> {
     const split = new OpenSplit<Item>(snapshot.name, snapshot);
     if (this.source.isOneShot?.(split.name)) this.parts.context.notify({ kind: 'one-shot' });
     const size = this.source.size?.(split.name) ?? Number.NaN;
-    this.parts.context.counters[SIZE]! += size;
+    this.parts.context.meter.counters[SIZE]! += size;
     this.setPending(split, size || 0);
     this.open.push(split);
   }
@@ -141,6 +141,16 @@ export class SplitReader<Item extends Progress<unknown>> {
     if (watermark > split.watermark) split.watermark = Math.min(watermark, HIGHEST_WATERMARK);
     this.highest = Math.max(this.highest, split.watermark);
     this.retireIfDone(split);
+  }
+
+  measure(): void {
+    const { clock, meter } = this.parts.context;
+    const now = clock.now();
+    const slowestMark = this.watermark();
+    const level = this.open.filter(({ isIdle, watermark }) => !isIdle && watermark === slowestMark);
+    const [slowest] = level.map((split) => split.standing(now)).sort((a, b) => b.silentMs - a.silentMs);
+    const silentMs = this.open.reduce((least, split) => Math.min(least, split.standing(now).silentMs), Infinity);
+    meter.splits = { slowest, highestWatermark: this.highest, silentMs };
   }
 
   snapshot(): SplitSnapshot[] {
@@ -233,7 +243,7 @@ export class SplitReader<Item extends Progress<unknown>> {
   }
 
   private setPending(split: OpenSplit<Item>, pending: number): void {
-    this.parts.context.counters[PENDING]! += pending - split.pending;
+    this.parts.context.meter.counters[PENDING]! += pending - split.pending;
     split.pending = pending;
   }
 }

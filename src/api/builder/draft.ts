@@ -4,6 +4,7 @@ import { KEEPER_ID } from '../../core/external-table.js';
 import {
   declaredId,
   inputsOf,
+  type MetricSpec,
   originsOf,
   PART_OF,
   type Plan,
@@ -19,6 +20,7 @@ const REJECTS_ID = 'flow.rejects';
 export class Draft {
   readonly rejects: RejectsStep = { kind: 'rejects', id: REJECTS_ID };
   private readonly steps: Step[] = [];
+  private readonly metrics: MetricSpec[] = [];
   private statelessSteps = 0;
 
   /** `make` checks the step's arguments, and whatever it throws is said of the step. */
@@ -41,6 +43,17 @@ export class Draft {
     }
   }
 
+  addMetric(metric: MetricSpec): MetricSpec {
+    if (Object.isFrozen(this.steps)) {
+      throw new MillraceError("Make counters and gauges in the job's function, and use them in its callbacks.");
+    }
+    if (this.metrics.some(({ name }) => name === metric.name)) {
+      throw new MillraceError(`Two counters or gauges are named ${show(metric.name)}. Make it once, and share it.`);
+    }
+    this.metrics.push(metric);
+    return metric;
+  }
+
   has(step: Step): boolean {
     return this.steps.includes(step);
   }
@@ -59,7 +72,7 @@ export class Draft {
     const readers = steps.filter((step) => originsOf(step).has(rejects));
     const feeders = steps.filter((step) => !readers.includes(step));
     const ordered = readers.length === 0 ? steps : [...feeders, rejects, ...readers];
-    return Object.freeze({ steps: Object.freeze([...ordered, ...keeperSteps(steps)]) });
+    return Object.freeze({ steps: Object.freeze([...ordered, ...keeperSteps(steps)]), metrics: this.metrics });
   }
 
   /** The steps that do a part of its work come before it. */

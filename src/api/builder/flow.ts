@@ -4,6 +4,7 @@ import { durationMs } from '../../core/duration.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { EventTime, SourceStep } from '../../core/plan.js';
 import { checkAccessor } from '../check.js';
+import { type Counter, counterOver, type Gauge, gaugeOver, metricOf } from '../metrics.js';
 import type { SourceOptions } from '../stream.js';
 import type { Draft } from './draft.js';
 import { StreamBuilder } from './stream.js';
@@ -32,6 +33,14 @@ export class FlowBuilder {
   input(id: string, options: SourceOptions<never> = {}): StreamBuilder {
     const step = this.#draft.add(id, (id) => ({ ...sourceStep('flow.input', id, HOST_INPUT, options), isInput: true }));
     return StreamBuilder.after(this.#draft, step);
+  }
+
+  counter(name: string, help?: string): Counter {
+    return counterOver(this.#draft.addMetric(metricOf('counter', name, help)));
+  }
+
+  gauge(name: string, help?: string): Gauge {
+    return gaugeOver(this.#draft.addMetric(metricOf('gauge', name, help)));
   }
 }
 

@@ -8,7 +8,7 @@ import { wasKept } from '../../connectors/paimon/kept/marks.js';
 import type { Table } from '../../connectors/paimon/table.js';
 import type { Cell, DataType } from '../../connectors/parquet/cells.js';
 import { showTime } from '../../core/duration.js';
-import { byteSize, counted } from '../figures.js';
+import { byteSize, counted } from '../../core/figures.js';
 import { printable } from '../printable.js';
 
 const CELL_CHARACTERS = 40;

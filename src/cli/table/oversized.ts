@@ -3,7 +3,7 @@ import { type Contents, sizeOf } from '../../connectors/paimon/contents.js';
 import { bucketFolder } from '../../connectors/paimon/format/paths.js';
 import type { Table } from '../../connectors/paimon/table.js';
 import { countRuns } from '../../connectors/paimon/upkeep/pick.js';
-import { byteSize, grouped } from '../figures.js';
+import { byteSize, grouped } from '../../core/figures.js';
 import { warn } from '../warnings.js';
 
 const MAX_BUCKET_BYTES = 2 ** 30;

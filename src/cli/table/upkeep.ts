@@ -2,8 +2,8 @@
 import { paimon } from '../../connectors/paimon/handle.js';
 import type { Expired } from '../../connectors/paimon/types.js';
 import type { Duration } from '../../core/duration.js';
+import { counted } from '../../core/figures.js';
 import { EXIT } from '../exit-codes.js';
-import { counted } from '../figures.js';
 import { stopRequested } from '../signals.js';
 import { optionsOf, type Pair, type TableFlags } from './arguments.js';
 import { openTable } from './open.js';

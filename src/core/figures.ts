@@ -1,7 +1,7 @@
 /** Numbers as people read them, the same in every locale. */
 
 export function grouped(count: number): string {
-  return Math.round(count).toLocaleString('en-US');
+  return String(Math.round(count)).replace(/\B(?=(?:\d{3})+$)/g, ',');
 }
 
 export function counted(count: number, noun: string): string {
@@ -12,7 +12,17 @@ export function timeSpan(seconds: number): string {
   if (seconds < 59.95) return `${seconds.toFixed(1)}s`;
   const whole = Math.round(seconds);
   const minutes = Math.floor(whole / 60);
-  return minutes < 60 ? `${minutes}m ${whole % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+  const hours = Math.floor(minutes / 60);
+  if (hours >= 48) return `${grouped(Math.floor(hours / 24))}d ${hours % 24}h`;
+  return minutes < 60 ? `${minutes}m ${whole % 60}s` : `${hours}h ${minutes % 60}m`;
+}
+
+export function spanOfMs(durationMs: number): string {
+  return Math.abs(durationMs) < 999.5 ? `${Math.round(durationMs)}ms` : timeSpan(durationMs / 1000);
+}
+
+export function percent(share: number): string {
+  return `${Math.round(share * 100)}%`;
 }
 
 export function byteSize(sizeBytes: number): string {

@@ -1,0 +1,101 @@
+import {
+  BLOCKED_MS,
+  COMPUTING_MS,
+  IDLE_MS,
+  OUTSIDE_MS,
+  RECORDS_IN,
+  RECORDS_OUT,
+  rejectCounter,
+} from '../../core/counters.js';
+import { show } from '../../core/errors.js';
+import { BROADCAST, isKeyed, RIGHT, type Step } from '../../core/plan.js';
+import type { Reject } from '../../core/reject.js';
+import type { Batch } from '../../mailbox/batch.js';
+import { isCombinable, PARTIALS_TIME } from '../../operators/window/combiner.js';
+import { TARDY_TIME, type Tardy } from '../gate.js';
+import type { RejectSample, SplitsStanding, StepProbe } from './probe.js';
+import { Tally } from './tally.js';
+
+const TOP_KEYS = 5;
+const REJECTS_PER_PROBE = 5;
+const MAX_MESSAGE_CHARACTERS = 1000;
+
+/** Measures one worker's part of a step. */
+export class StepMeter {
+  readonly taken: Tally;
+  readonly emitted: Tally;
+  /** A source's reader sets it at each probe. */
+  splits: SplitsStanding | undefined;
+
+  /** By hash. The tally bounds how many there are. */
+  private readonly keys = new Map<number, { readonly fields: unknown; records: number }>();
+  private readonly rejects: RejectSample[] = [];
+  private readonly mayGetPartials: boolean;
+  private batch: Batch | undefined;
+  /** `bookedMs` at the last probe. */
+  private probedMs: number;
+
+  constructor(
+    private readonly step: Step,
+    readonly counters: Float64Array,
+  ) {
+    this.taken = new Tally(counters, RECORDS_IN);
+    this.emitted = new Tally(counters, RECORDS_OUT);
+    this.probedMs = this.bookedMs;
+    this.mayGetPartials = step.kind === 'window' && isCombinable(step);
+  }
+
+  /** Every worker gets a broadcast, and a combiner has counted the records behind its partials, so neither counts. */
+  takeBatch(batch: Batch): void {
+    const { records, count, times, side } = batch;
+    if (side >= BROADCAST) return;
+    this.batch = batch;
+    if (this.mayGetPartials) {
+      for (let i = 0; i < count; i++) if (times[i] !== PARTIALS_TIME && this.taken.add(records[i])) this.sampleAt(i);
+    } else {
+      this.taken.addAll(records, count, this.sampleAt);
+    }
+  }
+
+  /** For a record that `taken` has sampled. */
+  sampleKey(record: unknown, hash: number, side: number): void {
+    const { step, keys } = this;
+    if (!isKeyed(step) || step.key.length === 0) return;
+    if (!keys.has(hash)) {
+      const names = side === RIGHT ? step.rightKey! : step.key;
+      const fields = Object.fromEntries(names.map((name) => [name, (record as Record<string, unknown>)[name]]));
+      keys.set(hash, { fields, records: 0 });
+    }
+    keys.get(hash)!.records += this.taken.stride;
+  }
+
+  /** `locate` is called only for the few that are kept. */
+  noteReject({ step, reason, message, record }: Reject, locate: () => string | undefined): void {
+    this.counters[rejectCounter(reason)]!++;
+    if (this.rejects.length >= REJECTS_PER_PROBE) return;
+    const shortened = message.slice(0, MAX_MESSAGE_CHARACTERS);
+    this.rejects.push({ step, reason, message: shortened, record: show(record), position: locate() });
+  }
+
+  probe(sinceLastMs: number): StepProbe {
+    const { bookedMs } = this;
+    this.counters[IDLE_MS]! += Math.max(sinceLastMs - (bookedMs - this.probedMs), 0);
+    this.probedMs = bookedMs;
+    const top = [...this.keys.values()].sort((a, b) => b.records - a.records).slice(0, TOP_KEYS);
+    this.keys.clear();
+    this.taken.adapt();
+    this.emitted.adapt();
+    const keys = top.map(({ fields, records }) => ({ key: show(fields), records }));
+    return { step: this.step.id, keys, rejects: this.rejects.splice(0), splits: this.splits };
+  }
+
+  private get bookedMs(): number {
+    return this.counters[COMPUTING_MS]! + this.counters[OUTSIDE_MS]! + this.counters[BLOCKED_MS]!;
+  }
+
+  private readonly sampleAt = (index: number): void => {
+    const { records, hashes, times, side } = this.batch!;
+    const isTardy = this.step.kind === 'window' && times[index] === TARDY_TIME;
+    this.sampleKey(isTardy ? (records[index] as Tardy).record : records[index], hashes[index]!, side);
+  };
+}

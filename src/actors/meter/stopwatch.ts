@@ -1,0 +1,29 @@
+import { BLOCKED_MS, COMPUTING_MS, OUTSIDE_MS } from '../../core/counters.js';
+
+/** What keeps an actor from work that it has: room in a later step's mailbox, or a service or disk. */
+export type Wait = 'room' | 'outside' | undefined;
+
+/** Books one actor's time. */
+export class Stopwatch {
+  private wait: Wait;
+  private since = 0;
+
+  constructor(private readonly counters: Float64Array) {}
+
+  computed(from: number, to: number): void {
+    this.settle(from);
+    this.counters[COMPUTING_MS]! += to - from;
+    this.since = to;
+  }
+
+  waits(wait: Wait, now: number): void {
+    if (wait === this.wait) return;
+    this.settle(now);
+    this.wait = wait;
+  }
+
+  settle(now: number): void {
+    if (this.wait !== undefined) this.counters[this.wait === 'room' ? BLOCKED_MS : OUTSIDE_MS]! += now - this.since;
+    this.since = now;
+  }
+}

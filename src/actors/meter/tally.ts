@@ -1,0 +1,70 @@
+import { weighValue } from '../../core/codec/weigh.js';
+
+/** About how many records are sampled between two probes. */
+const SAMPLES = 128;
+
+/** Counts records exactly, and their bytes by a sample. The gaps are random, so that no pattern in the input shows. */
+export class Tally {
+  /** How many records a sample stands for. It follows the rate, so that sampling costs the same at any. */
+  stride = 1;
+  /** Records to pass over before the next sample. */
+  private gap = 0;
+  private samples = 0;
+  private random = 1;
+  private sizeBytes = 0;
+  private probedRecords: number;
+
+  /** Records are counted at `at`, and bytes after that. */
+  constructor(
+    private readonly counters: Float64Array,
+    private readonly at: number,
+  ) {
+    this.probedRecords = counters[at]!;
+  }
+
+  /** Reports whether the record was sampled. */
+  add(record: unknown): boolean {
+    const isSampled = --this.gap < 0;
+    if (isSampled) this.gap = this.sample(record);
+    this.counters[this.at]!++;
+    this.counters[this.at + 1]! += this.sizeBytes;
+    return isSampled;
+  }
+
+  /** `sampled` is told the index of each record that is. */
+  addAll(records: readonly unknown[], count: number, sampled?: (index: number) => void): void {
+    const { counters, at } = this;
+    let counted = 0;
+    let next = this.gap;
+    for (; next < count; next++) {
+      counters[at + 1]! += (next - counted) * this.sizeBytes;
+      counted = next;
+      sampled?.(next);
+      next += this.sample(records[next]);
+    }
+    this.gap = next - count;
+    counters[at]! += count;
+    counters[at + 1]! += (count - counted) * this.sizeBytes;
+  }
+
+  /** At each probe. */
+  adapt(): void {
+    const records = this.counters[this.at]!;
+    this.stride = Math.ceil((records - this.probedRecords + 1) / SAMPLES);
+    this.gap = Math.min(this.gap, this.stride * 2);
+    this.probedRecords = records;
+    this.samples = 0;
+  }
+
+  /** Returns the next gap. */
+  private sample(record: unknown): number {
+    try {
+      this.sizeBytes = weighValue(record) + 8;
+    } catch {
+      // Within a thread a record may be anything. It then counts as much as the one before.
+    }
+    if (++this.samples % (SAMPLES * 2) === 0) this.stride *= 4;
+    this.random = (Math.imul(this.random, 1664525) + 1013904223) | 0;
+    return (this.random >>> 2) % (this.stride * 2 - 1);
+  }
+}

@@ -1,0 +1,25 @@
+/** How a connector that is trying again lets its thread's job know. A channel reaches every copy of this module. */
+import { channel } from 'node:diagnostics_channel';
+
+interface OutageNews {
+  readonly id: symbol;
+  /** Undefined once it is over. */
+  readonly problem: string | undefined;
+}
+
+const NEWS = channel('millrace.outage');
+
+export function reportOutage(id: symbol, problem: string | undefined): void {
+  NEWS.publish({ id, problem } satisfies OutageNews);
+}
+
+/** Returns what lists the problems of this thread's outages. */
+export function watchOutages(): () => string[] {
+  const outages = new Map<symbol, string>();
+  NEWS.subscribe((news) => {
+    const { id, problem } = news as OutageNews;
+    if (problem === undefined) outages.delete(id);
+    else outages.set(id, problem);
+  });
+  return () => [...new Set(outages.values())];
+}

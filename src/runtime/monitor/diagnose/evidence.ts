@@ -1,0 +1,18 @@
+import type { Plan } from '../../../core/plan.js';
+import type { CheckpointHistory } from '../checkpoint-history.js';
+import type { Readings } from '../steps.js';
+import type { StepStatus } from '../types.js';
+
+/** All that a diagnosis may go by. */
+export interface Evidence extends Readings {
+  readonly plan: Plan;
+  /** In the plan's order. */
+  readonly steps: readonly StepStatus[];
+  readonly checkpoints: CheckpointHistory;
+  readonly checkpointEveryMs: number;
+  /** How long the source has read nothing, in this attempt. */
+  quietMs(source: string): number;
+}
+
+/** A pause is worth a word after this long. */
+export const PATIENCE_MS = 10_000;

@@ -1,0 +1,125 @@
+/** Why there is no output: event time stands still, or nothing comes in. */
+import type { SplitStanding } from '../../../actors/meter/probe.js';
+import { WATERMARK } from '../../../core/counters.js';
+import { showTime } from '../../../core/duration.js';
+import { show } from '../../../core/errors.js';
+import { spanOfMs } from '../../../core/figures.js';
+import { declaredId, hasTime, type SourceStep, type Step, sourcesOf, timeOriginsOf } from '../../../core/plan.js';
+import type { Samples } from '../samples.js';
+import { splitsOf } from '../steps.js';
+import type { Diagnosis } from '../types.js';
+import { type Evidence, PATIENCE_MS } from './evidence.js';
+
+/** Splits that are closer than this in event time are level. */
+const FAR_MS = 60_000;
+
+interface Slowest extends SplitStanding {
+  readonly source: SourceStep;
+}
+
+/** Of these sources' splits, the one that is furthest behind in event time. */
+export function slowestOf(sources: readonly SourceStep[], samples: readonly Samples[]): Slowest | undefined {
+  const splits = sources.flatMap((source) =>
+    splitsOf(source.id, samples).flatMap(({ slowest }) => (slowest === undefined ? [] : [{ ...slowest, source }])),
+  );
+  return splits.sort((a, b) => a.watermark - b.watermark || b.silentMs - a.silentMs)[0];
+}
+
+export function heldTime(evidence: Evidence): Diagnosis[] {
+  const found = evidence.plan.steps.filter(waitsForTime).flatMap((step) => heldTimeOf(step, evidence) ?? []);
+  return found.filter(({ step }, i) => found.findIndex((other) => other.step === step) === i);
+}
+
+function heldTimeOf(waiting: Step, { samples }: Evidence): Diagnosis | undefined {
+  const sources = timeOriginsOf(waiting).filter(hasTime) as SourceStep[];
+  const slowest = slowestOf(sources, samples);
+  if (slowest === undefined || followsClock(slowest.source, slowest.watermark)) return undefined;
+  const { source, name, watermark, silentMs, pending } = slowest;
+  const standings = sources.flatMap(({ id }) => splitsOf(id, samples));
+  const furthest = Math.max(...standings.map(({ highestWatermark }) => highestWatermark).filter(Number.isFinite));
+  const gapMs = furthest - watermark;
+  const othersFlow = standings.some((each) => each.silentMs < PATIENCE_MS);
+  const isSilent = silentMs >= PATIENCE_MS && gapMs > (othersFlow ? 0 : FAR_MS);
+  // In a backfill the job itself keeps splits near each other, however far apart in time their records are.
+  const lagsBehindLive =
+    gapMs > FAR_MS && Date.now() - furthest < FAR_MS + source.time!.disorderMs && samples[0]!.isSettled;
+  if (!isSilent && !(lagsBehindLive && Number.isFinite(watermark))) return undefined;
+
+  const stands = Number.isFinite(watermark)
+    ? `is at ${showTime(watermark)}, ${spanOfMs(gapMs)} behind the furthest`
+    : 'has given no record yet';
+  const problem =
+    `The split ${show(name)} of ${show(source.id)} holds event time back, so ${show(declaredId(waiting.id))} waits. ` +
+    `It ${stands}${isSilent ? `, and has been silent for ${spanOfMs(silentMs)}` : ''}.`;
+  const { idleMs } = source.time!;
+  const whenSilent =
+    idleMs === Infinity
+      ? "Give the source `idle`, such as idle: '1m', to leave a silent split out."
+      : `It is left out once it has been silent for ${spanOfMs(idleMs)}. Shorten the source's \`idle\` to wait less.`;
+  const whenBehind =
+    pending > 0 ? 'It still has input to read: let it catch up.' : 'Check the clock of whatever writes to it.';
+  return { kind: 'time-held', step: source.id, problem, remedy: isSilent ? whenSilent : whenBehind };
+}
+
+export function quietSources(evidence: Evidence): Diagnosis[] {
+  const { plan, samples, counters } = evidence;
+  const isBootstrapping = samples.some(({ latest }) => latest.probe?.isBootstrapping);
+  const open = sourcesOf(plan).filter(
+    ({ id, isBootstrap }) =>
+      (isBootstrap || !isBootstrapping) &&
+      samples.some(({ worker }) => counters.of(id, worker)[WATERMARK] !== Infinity),
+  );
+  const quiet = open.filter(
+    ({ id }) =>
+      evidence.quietMs(id) >= PATIENCE_MS && splitsOf(id, samples).every(({ silentMs }) => silentMs >= PATIENCE_MS / 2),
+  );
+  return quiet.flatMap((source): Diagnosis[] => {
+    const { id } = source;
+    const said = (consequence: string, remedy: string): Diagnosis[] => [
+      {
+        kind: 'quiet-source',
+        step: id,
+        problem: `The source ${show(id)} has given no record for ${spanOfMs(evidence.quietMs(id))}${consequence}.`,
+        remedy,
+      },
+    ];
+    const check = source.isInput
+      ? 'Check that the program pushes to it.'
+      : 'Check that its input is being written, and its path or topic.';
+    const waiting = plan.steps.find((step) => waitsForTime(step) && timeOriginsOf(step).includes(source));
+    const { watermark } = evidence.steps[plan.steps.indexOf(source)]!;
+    const isHolding = hasTime(source) && !followsClock(source, watermark ?? -Infinity);
+    // A source that has gone idle holds back only a job to which nothing else comes.
+    if (
+      waiting !== undefined &&
+      isHolding &&
+      !isBootstrapping &&
+      (watermark !== undefined || quiet.length === open.length)
+    ) {
+      const stands = Number.isFinite(watermark) ? `stands at ${showTime(watermark!)}` : 'stands still';
+      return said(
+        `, so event time ${stands}, and ${show(declaredId(waiting.id))} waits for it`,
+        `${check} If pauses are normal, give it whenQuiet: 'advance', so that time follows the clock.`,
+      );
+    }
+    if (quiet.length < open.length) return [];
+    if (!isBootstrapping) return said('', check);
+    return said(
+      ', and the other sources wait until it has caught up',
+      'A `bootstrap` source has to say so, by a read with `pending: 0`.',
+    );
+  });
+}
+
+function followsClock({ time }: SourceStep, watermark: number): boolean {
+  return time!.of === undefined || (time!.advancesWhenQuiet && Date.now() - watermark < time!.disorderMs + PATIENCE_MS);
+}
+
+/** Whether some of its results come only when the watermark does. */
+function waitsForTime(step: Step): boolean {
+  if ('order' in step && step.order === 'event') return true;
+  if (step.kind === 'process')
+    return Object.values(step.state).some((slot) => slot.kind === 'timer' && slot.clock === 'event');
+  if (step.kind === 'join') return step.clock === 'event' && step.isOuter;
+  return step.kind === 'window' && step.clock === 'event' && step.window.kind !== 'count' && step.fn.kind !== 'first';
+}

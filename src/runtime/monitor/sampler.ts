@@ -1,0 +1,89 @@
+import { setTimeout } from 'node:timers/promises';
+import { type Counters, RECORDS_IN } from '../../core/counters.js';
+import { type Plan, sourcesOf } from '../../core/plan.js';
+import { SAMPLE_MS, Samples, type WorkerProbe } from './samples.js';
+
+export interface Probed {
+  probe(): Promise<WorkerProbe>;
+}
+
+export interface SamplerListener {
+  probed(probe: WorkerProbe): void;
+  /** A second has passed. */
+  ticked(): void;
+}
+
+/** A worker that is stuck does not hold up the end of a job. */
+const LAST_PROBE_MS = 200;
+
+/** Probes the workers of the running attempt, once a second. */
+export class Sampler {
+  samples: Samples[];
+  private workers: readonly Probed[] | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  /** By source: its count of records, and when that was first seen. */
+  private readonly lastRead = new Map<string, { readonly records: number; readonly at: number }>();
+
+  constructor(
+    private readonly plan: Plan,
+    private readonly counters: Counters,
+    workers: number,
+    private readonly listener: SamplerListener,
+  ) {
+    this.samples = Array.from({ length: workers }, (_, worker) => new Samples(counters, worker));
+  }
+
+  get isAttached(): boolean {
+    return this.workers !== undefined;
+  }
+
+  attach(workers: readonly Probed[]): void {
+    this.workers = workers;
+    this.samples = workers.map((_, worker) => new Samples(this.counters, worker));
+    this.lastRead.clear();
+    this.noteReads();
+    this.timer = setInterval(() => {
+      this.noteReads();
+      this.listener.ticked();
+      void this.probe();
+    }, SAMPLE_MS).unref();
+  }
+
+  /** So that the figures of a job that has ended are its last. */
+  async probeLast(): Promise<void> {
+    clearInterval(this.timer);
+    const waiting = new AbortController();
+    await Promise.race([this.probe(true), setTimeout(LAST_PROBE_MS, undefined, waiting)]).finally(() =>
+      waiting.abort(),
+    );
+  }
+
+  detach(): void {
+    clearInterval(this.timer);
+    this.workers = undefined;
+  }
+
+  quietMs(source: string): number {
+    const { records, at } = this.lastRead.get(source)!;
+    return this.counters.total(source, RECORDS_IN) === records ? performance.now() - at : 0;
+  }
+
+  private noteReads(): void {
+    for (const { id } of sourcesOf(this.plan)) {
+      const records = this.counters.total(id, RECORDS_IN);
+      if (records !== this.lastRead.get(id)?.records) this.lastRead.set(id, { records, at: performance.now() });
+    }
+  }
+
+  private probe(isLast: boolean = false): Promise<unknown> {
+    const asked = this.samples.filter(({ askedAt }) => isLast || askedAt === undefined);
+    return Promise.allSettled(
+      asked.map(async (samples) => {
+        samples.askedAt = performance.now();
+        const probe = await this.workers![samples.worker]!.probe();
+        samples.add(probe);
+        this.listener.probed(probe);
+      }),
+    );
+  }
+}
