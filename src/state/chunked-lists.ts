@@ -28,8 +28,8 @@ const HIGHEST = 3;
 /** No stamp is further below an earlier one than this, which bounds every search for low stamps. */
 const DISORDER = 4;
 const REMINDER = 5;
-const FLOOR = 6;
-const WIDTH = 7;
+export const FLOOR = 6;
+export const WIDTH = 7;
 
 /**
  * One list for each key, of values with a stamp such as their time. A short list is one row. A long one is cut into

@@ -13,7 +13,7 @@ export interface Timer<Tag> {
   clear(tag: Tag): void;
 }
 
-const DUE_AT = 0;
+export const DUE_AT = 0;
 const REMINDER = 1;
 
 export interface TimerOptions {

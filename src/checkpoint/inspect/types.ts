@@ -4,6 +4,10 @@ import type { Scalar } from '../../core/key.js';
 export interface StateOverview {
   readonly checkpoint: number;
   readonly isSavepoint: boolean;
+  /** Every source had ended. */
+  readonly isFinished: boolean;
+  /** Of the records that a barrier overtook. They are in no step's state yet. */
+  readonly inFlightBytes: number;
   /** The steps that have keyed state. */
   readonly steps: readonly {
     readonly id: string;
@@ -29,6 +33,8 @@ export interface StateQuery {
   /** The `next` of the page before. */
   readonly after?: string | undefined;
   readonly limit: number;
+  /** Values are not cut, so a page may be as large as they are. */
+  readonly isWhole?: boolean | undefined;
 }
 
 /** It is plain data, which JSON can hold but for bigints in `key`. */
@@ -38,8 +44,17 @@ export interface StateRow {
   readonly state: string;
   /** What tells it from the key's other rows of that state: a window, a map's key, a timer's tag. */
   readonly part?: string | undefined;
+  /** What JSON lacks is an object whose first field starts with `$`, such as `{ $bigint: '7' }`: see `plain-value.ts`. */
   readonly value: unknown;
   readonly expiresAt?: number | undefined;
+  /** The bounds that `part` has in words. */
+  readonly window?: { readonly start: number; readonly end: number } | undefined;
+  /** Of a record that is held, or when a timer fires. */
+  readonly time?: number | undefined;
+  /** Some of the value is left out. */
+  readonly isCut?: boolean | undefined;
+  /** The value is as it is stored, since its meaning is not known. `part` says so too. */
+  readonly isRaw?: boolean | undefined;
 }
 
 export interface StatePage {

@@ -17,8 +17,11 @@ export function toStandIn(value: unknown): unknown {
   return mapLeaves(value, leafToStandIn);
 }
 
-export function fromStandIn(standIn: unknown): unknown {
-  return mapLeaves(standIn, leafFromStandIn);
+/** Makes something of what the codec of that name has written. */
+export type Revive = (name: string, bytes: Uint8Array) => object;
+
+export function fromStandIn(standIn: unknown, revive: Revive = decodeInstance): unknown {
+  return mapLeaves(standIn, (leaf) => leafFromStandIn(leaf, revive));
 }
 
 function leafToStandIn(leaf: object): object {
@@ -36,12 +39,12 @@ function named(name: string, content: Uint8Array): Buffer {
   return bytes;
 }
 
-function leafFromStandIn(leaf: object): object {
+function leafFromStandIn(leaf: object, revive: Revive): object {
   if (!Buffer.isBuffer(leaf)) return leaf;
   const contentAt = 1 + leaf[0]!;
   // A copy fills an ArrayBuffer of its own, so a codec can lay any view over that.
   const content = new Uint8Array(leaf.subarray(contentAt));
-  return contentAt === 1 ? Buffer.from(content.buffer) : decodeInstance(leaf.toString('utf8', 1, contentAt), content);
+  return contentAt === 1 ? Buffer.from(content.buffer) : revive(leaf.toString('utf8', 1, contentAt), content);
 }
 
 type Replace = (leaf: object) => object;

@@ -6,7 +6,7 @@ import { DefaultDeserializer, DefaultSerializer } from 'node:v8';
 import { type Options, Packr, RESERVE_START_SPACE, RESET_BUFFER_MODE, Unpackr } from 'msgpackr';
 import { MillraceError } from '../errors.js';
 import { checkValue, NEEDS_CODECS, NEEDS_V8 } from './check.js';
-import { fromStandIn, toStandIn } from './stand-in.js';
+import { fromStandIn, type Revive, toStandIn } from './stand-in.js';
 
 const MSGPACK = 1;
 /** Several times slower, so only for the values that msgpackr would change. */
@@ -52,6 +52,11 @@ export function decodeValue(bytes: Uint8Array): unknown {
   throw new MillraceError(
     `A stored value has the unknown encoding ${bytes[0]}. It is damaged, or needs a newer version of Millrace.`,
   );
+}
+
+/** As `decodeValue`, with `revive` in place of the registered codecs. */
+export function decodeValueWith(bytes: Uint8Array, revive: Revive): unknown {
+  return bytes[0] === STAND_IN ? fromStandIn(decodeValue(bytes.subarray(1)), revive) : decodeValue(bytes);
 }
 
 function pack(value: unknown): Uint8Array {

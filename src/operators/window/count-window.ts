@@ -8,7 +8,7 @@ import { migrateFolds } from '../fold-versions.js';
 import type { Operator, OperatorContext } from '../operator.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';
 
-const SEEN = 0;
+export const SEEN = 0;
 
 /** Fires after every so many records of a key, over its latest ones. Its bounds count records, not time. */
 export class CountWindowOperator implements Operator {

@@ -10,11 +10,11 @@ import { gapOf } from './session-gap.js';
 import { finisherOf } from './window-function.js';
 
 // A session is these numbers, and then its aggregates' columns. A key's row has a reminder and then its latest one.
-const START = 0;
-const END = 1;
-const COLUMNS = 2;
+export const START = 0;
+export const END = 1;
+export const COLUMNS = 2;
 const REMINDER = 0;
-const LATEST = 1;
+export const LATEST = 1;
 
 /**
  * Sessions with built-in aggregates and one firing. Most records extend their key's latest session, which is numeric

@@ -1,0 +1,73 @@
+/** The states that a `process` declares. Their slots are named by `slotNameOf`. */
+import { FLOOR, WIDTH as HEAD_WIDTH } from '../../state/chunked-lists.js';
+import { EXPIRY_COLUMNS } from '../../state/expiry.js';
+import { DUE_AT } from '../../state/timer-state.js';
+import { aggregateReader, type Entry, listViews, nextItem, readAccumulator, type View } from './view.js';
+import { scalarText, timeText } from './words.js';
+
+const FORM = String.raw`event|wall|count|sum|min|max|mean|fold|distinct|bitmap of \d+ bits|HyperLogLog at [^,)]+`;
+const SLOT = new RegExp(
+  String.raw`^(value|list|map|reducing|aggregating|timer)(?: \((${FORM})?(?:, )?((?:event|wall) ttl)?\))? (.*)$`,
+  's',
+);
+
+export function processViews(slot: string, hasKey: boolean): View[] {
+  const [, kind, form = '', ttl, state] = SLOT.exec(slot) ?? [];
+  if (state === undefined) return [];
+  if (kind === 'timer') return [timerView(slot, state, form)];
+  if (!hasKey) return listViews(slot, state, (place, value) => ({ part: `item ${place + 1} of a worker`, value }));
+  if (kind === 'list') return keyedListViews(slot, state, ttl !== undefined);
+
+  const view = (read: (entry: Entry) => { part?: string; value: unknown }): View => ({
+    slot,
+    state,
+    width: ttl ? 1 + EXPIRY_COLUMNS : 1,
+    read: (entry) => [{ ...read(entry), expiresAt: entry.columns[1] }],
+  });
+  if (kind === 'map') return [view(({ extra, object }) => ({ part: scalarText(extra[0]!), value: object }))];
+  const value = view(({ hasObject, object, columns }) => ({ value: hasObject ? object : columns[0] }));
+  if (kind !== 'aggregating') return [value];
+  if (form === 'distinct') return [value, membersView(slot, state, 0)];
+  const aggregates = aggregateReader([['value', form]], 'fold');
+  return [view(({ object }) => ({ value: readAccumulator(aggregates, object).value }))];
+}
+
+/** For `MemberSets`, and with a column for `MemberCounts`. */
+export function membersView(name: string, state: string, width: 0 | 1): View {
+  return {
+    slot: `#members of ${name}`,
+    state,
+    width,
+    read: ({ extra, columns: [rows] }) => [
+      { part: rows === undefined || rows === 1 ? 'member' : `member, in ${rows} rows`, value: extra[0] },
+    ],
+  };
+}
+
+function timerView(slot: string, state: string, clock: string): View {
+  return {
+    slot,
+    state,
+    width: 2,
+    read({ extra: [tag], columns }) {
+      const time = columns[DUE_AT]!;
+      const part = tag === undefined ? undefined : scalarText(tag);
+      return [{ part, time, value: { firesAt: timeText(time), clock } }];
+    },
+  };
+}
+
+/** A read that refreshes the TTL only raises the list's floor, so that is noted before any item. */
+function keyedListViews(slot: string, state: string, hasTtl: boolean): View[] {
+  const floor = `floor of ${slot}`;
+  const items = listViews(slot, state, (stamp, value, _extra, notes) => ({
+    part: nextItem(notes, slot),
+    value,
+    expiresAt: hasTtl ? Math.max(stamp, notes[floor] ?? -Infinity) : undefined,
+  }));
+  const noteFloor: View['read'] = ({ columns }, notes) => {
+    if (Number.isFinite(columns[FLOOR])) notes[floor] = columns[FLOOR]!;
+    return [];
+  };
+  return hasTtl ? [{ slot, state, width: HEAD_WIDTH, last: -Infinity, read: noteFloor }, ...items] : items;
+}

@@ -1,0 +1,50 @@
+/** Turns one stored entry into the rows that a user sees. */
+import type { Layout } from './layout.js';
+import { decodeStored, Opaque, PlainValue } from './plain-value.js';
+import type { Selected } from './selection.js';
+import type { StateRow } from './types.js';
+import type { Finding, Notes } from './view.js';
+
+const VALUE_CHARACTERS = 2000;
+
+export interface RowOptions {
+  readonly layout: Layout;
+  readonly slots: readonly string[];
+  readonly isWhole: boolean;
+}
+
+export function rowsOf(entry: Selected, notes: Notes, { layout, slots, isWhole }: RowOptions): StateRow[] {
+  const { fields, view, slot } = entry;
+  const key = Object.fromEntries(layout.key.map((name, i) => [name, fields[layout.padding + i]!]));
+  const state = view?.state ?? slots[slot] ?? `slot ${slot}`;
+  return findingsOf(entry, layout.padding + layout.key.length, notes).map(({ part, value, expiresAt, ...rest }) => {
+    const plain = new PlainValue(isWhole ? Infinity : VALUE_CHARACTERS);
+    const row = {
+      key,
+      state,
+      part: isWhole || !part || part.length <= VALUE_CHARACTERS ? part : `${part.slice(0, VALUE_CHARACTERS)}…`,
+      value: plain.of(value),
+      expiresAt: Number.isFinite(expiresAt) ? expiresAt : undefined,
+      ...rest,
+      isCut: plain.isCut || undefined,
+    };
+    return Object.fromEntries(Object.entries(row).filter(([, field]) => field !== undefined)) as unknown as StateRow;
+  });
+}
+
+function findingsOf({ view, namespace, fields, bytes, sizeBytes }: Selected, owned: number, notes: Notes): Finding[] {
+  const extra = fields.slice(owned);
+  const tooLarge = bytes.length < sizeBytes ? new Opaque({ $tooLarge: sizeBytes }) : undefined;
+  if (view !== undefined) {
+    try {
+      const columns = Array.from({ length: view.width }, (_, i) => bytes.readDoubleLE(i * 8));
+      const hasObject = sizeBytes > view.width * 8;
+      const object = hasObject ? (tooLarge ?? decodeStored(bytes.subarray(view.width * 8))) : undefined;
+      return view.read({ namespace, extra, columns, hasObject, object }, notes);
+    } catch {
+      if (tooLarge !== undefined) return [{ value: tooLarge }];
+    }
+  }
+  const value = { namespace, restOfKey: extra, stored: tooLarge ?? bytes };
+  return [{ part: 'raw, not understood', value, isRaw: true }];
+}

@@ -1,0 +1,37 @@
+/** Finds keys by the text that a person typed, which does not say what type each field has. */
+import { arrayKeyReader } from '../../core/external-keys.js';
+import { KEY_GROUPS, keyGroupOf, type Scalar } from '../../core/key.js';
+
+export class TypedKey {
+  /** For each field, the values that its text may stand for. */
+  private readonly readings: readonly (readonly Scalar[])[];
+
+  constructor(texts: readonly string[]) {
+    this.readings = texts.map(readingsOf);
+  }
+
+  /** Whether the fields from `at` on start with it. */
+  matches(fields: readonly Scalar[], at: number): boolean {
+    return this.readings.every((values, i) => values.includes(fields[at + i]!));
+  }
+
+  /** The key groups that it may be in, in order, if that many leading fields pick the group. */
+  groups(spreadBy: number): number[] {
+    const leading = this.readings.slice(0, spreadBy);
+    const count = leading.reduce((product, values) => product * values.length, 1);
+    if (leading.length < spreadBy || count > KEY_GROUPS) return Array.from({ length: KEY_GROUPS }, (_, group) => group);
+    let keys: Scalar[][] = [[]];
+    for (const values of leading) keys = keys.flatMap((key) => values.map((value) => [...key, value]));
+    const reader = arrayKeyReader(spreadBy);
+    const groups = keys.flatMap((key) => (reader.read(key) ? [keyGroupOf(reader.hash())] : []));
+    return [...new Set(groups)].sort((a, b) => a - b);
+  }
+}
+
+function readingsOf(text: string): Scalar[] {
+  const readings: Scalar[] = [text];
+  if (text === 'true' || text === 'false') readings.push(text === 'true');
+  if (/^-?(?:(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?|Infinity)$/.test(text)) readings.push(Number(text));
+  if (/^-?(?:0|[1-9]\d*)n?$/.test(text)) readings.push(BigInt(text.replace('n', '')));
+  return readings;
+}

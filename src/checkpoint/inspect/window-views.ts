@@ -1,0 +1,141 @@
+/** What each of the window operators stores. The slots that a step has tell which one it is. */
+import { LEFT } from '../../core/plan.js';
+import type { WindowSpec } from '../../core/window-spec.js';
+import { alignedWindowsOf, type Grid } from '../../operators/window/aligned-windows.js';
+import type { LiveWindow } from '../../operators/window/contents.js';
+import { SEEN } from '../../operators/window/count-window.js';
+import { COLUMNS, END, LATEST, START } from '../../operators/window/plain-session.js';
+import { alignedSpecOf, type Meaning } from './meaning.js';
+import {
+  type AggregateReader,
+  aggregateReader,
+  arrayIn,
+  type Finding,
+  listViews,
+  nextItem,
+  readAccumulator,
+  type View,
+} from './view.js';
+import { timeText } from './words.js';
+
+type WindowMeaning = Extract<Meaning, { kind: 'window' }>;
+type Placed = Required<Pick<Finding, 'part' | 'window'>>;
+type Place = (start: number) => Placed;
+
+/** Where a step stands among those that `withSpreadDistinct` makes of one window. */
+export type Stage = 'whole' | 'first part' | 'later part' | 'last';
+
+export function windowViews(meaning: WindowMeaning, slots: readonly string[], stage: Stage): View[] {
+  const spec = alignedSpecOf(meaning.window);
+  const place = spec && placeIn(spec, stage);
+  if (slots.includes('#seen') && place !== undefined) return [seenView(place, meaning.fn === 'bloom')];
+  const aggregates = aggregateReader(meaning.aggregates, stage === 'last' ? 'column' : 'fold');
+  if (slots.includes('#sessions')) return [sessionView(aggregates)];
+  const accumulated = (accumulator: unknown): unknown =>
+    meaning.fn === 'reduce' ? arrayIn(accumulator)[0] : readAccumulator(aggregates, accumulator);
+  const recordOf = (item: unknown): unknown => (meaning.fn === 'coGroup' ? sided(item) : item);
+  if (meaning.window.startsWith('countWindow')) return countViews(accumulated, recordOf);
+  if (slots.includes('#records')) return bufferedViews(place, recordOf);
+  // Only the general operator has a schedule.
+  if (slots.includes('#event near') || spec === undefined) return [triggeredView(accumulated)];
+
+  const plain = (slot: string, state: string, placeOf: Place): View => ({
+    slot,
+    state,
+    width: aggregates.width,
+    read: ({ namespace, columns, object }) => [{ ...placeOf(namespace), value: aggregates.read(columns, object) }],
+  });
+  if (!slots.includes('#panes')) return [plain('#windows', 'window', place!)];
+  return [plain('#panes', 'pane', placeOn(alignedWindowsOf(spec)!.panes)), plain('#windows', 'part of window', place!)];
+}
+
+function between(start: number, end: number): Placed {
+  return { part: `${timeText(start)} to ${timeText(end)}`, window: { start, end } };
+}
+
+function placeOn(grid: Grid): Place {
+  return (start) => between(start, grid.endOf(start));
+}
+
+/** After the first part, a sliding window is stored as the tumbling one that has its end. */
+function placeIn(spec: WindowSpec, stage: Stage): Place {
+  if (spec.kind !== 'sliding' || stage === 'whole' || stage === 'first part') return placeOn(alignedWindowsOf(spec)!);
+  return (start) => between(start + spec.everyMs - spec.sizeMs, start + spec.everyMs);
+}
+
+function sided(item: unknown): unknown {
+  const [side, record] = arrayIn(item);
+  return { [side === LEFT ? 'left' : 'right']: record };
+}
+
+function seenView(place: Place, isFilter: boolean): View {
+  return {
+    slot: '#seen',
+    state: isFilter ? 'filter' : 'seen',
+    width: 0,
+    read: ({ namespace, object }) => [{ ...place(namespace), value: isFilter ? object : true }],
+  };
+}
+
+function sessionView(aggregates: AggregateReader): View {
+  const width = COLUMNS + aggregates.width;
+  return {
+    slot: '#sessions',
+    state: 'window',
+    width: LATEST + width,
+    read({ columns, object = [] }) {
+      const all = [...arrayIn(object), ...columns.slice(LATEST)] as number[];
+      return Array.from({ length: all.length / width }, (_, i) => {
+        const session = all.slice(i * width, (i + 1) * width);
+        return { ...between(session[START]!, session[END]!), value: aggregates.read(session.slice(COLUMNS), []) };
+      });
+    },
+  };
+}
+
+function countViews(accumulated: (accumulator: unknown) => unknown, recordOf: (item: unknown) => unknown): View[] {
+  const read: View['read'] = ({ columns, hasObject, object }) => [
+    { part: 'records so far', value: columns[SEEN] },
+    ...(hasObject ? [{ part: 'open', value: accumulated(object) }] : []),
+  ];
+  return [
+    { slot: '#windows', state: 'window', width: 1, read },
+    ...listViews('#records', 'record', (_stamp, item, _extra, notes) => ({
+      part: nextItem(notes, '#records'),
+      value: recordOf(item),
+    })),
+  ];
+}
+
+/** A window's contents, and a row more if its trigger keeps something. */
+function triggeredView(accumulated: ((accumulator: unknown) => unknown) | undefined): View {
+  return {
+    slot: '#windows',
+    state: 'window',
+    width: 1,
+    read: ({ object, extra }, notes) =>
+      (arrayIn(object) as readonly LiveWindow[]).flatMap(({ start, end, contents, trigger, timers }) => {
+        const { part, window } = between(start, end);
+        if (accumulated === undefined && extra.length === 0) {
+          for (const list of contents ?? []) Object.assign(notes, { [`start ${list}`]: start, [`end ${list}`]: end });
+        }
+        const value = contents === undefined ? 'empty' : accumulated ? accumulated(contents) : 'holds records';
+        const rows: Finding[] = [{ part, window, value }];
+        // The timer at the window's end goes without saying.
+        const own = timers.filter((at) => at !== end - 1).map(timeText);
+        if (trigger === undefined && own.length === 0) return rows;
+        return [...rows, { part: `${part}, trigger`, window, value: { state: trigger, timers: own } }];
+      }),
+  };
+}
+
+/** A list of an aligned window has the window's start in its key. That of a session is named by the session's row. */
+function bufferedViews(place: Place | undefined, recordOf: (item: unknown) => unknown): View[] {
+  const records = listViews('#records', 'record', (time, item, [first], notes) => {
+    const [start, end] = [notes[`start ${first}`], notes[`end ${first}`]];
+    const placed = place?.(first as number) ?? (start === undefined ? undefined : between(start, end!));
+    const part = [placed?.part, `at ${timeText(time)}`].filter(Boolean).join(', ');
+    return { part, window: placed?.window, time, value: recordOf(item) };
+  });
+  return [triggeredView(undefined), ...records];
+}
