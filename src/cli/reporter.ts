@@ -7,15 +7,24 @@ import { Warnings } from './warnings.js';
 
 export interface Reporter {
   running(status: Status): void;
+  serving(url: string): void;
   stopping(): void;
   /** `error` is given if the run failed. */
   ended(summary: Summary, error?: unknown): Promise<void>;
 }
 
-export function textReporter(): Reporter {
+/** With `isLogged`, the job's logger has the word while it runs. */
+export function textReporter(isLogged: boolean): Reporter {
   const warnings = new Warnings();
   return {
-    running: (status) => warnings.showSettled(status),
+    running(status) {
+      if (isLogged) return;
+      warnings.showSettled(status);
+      if (process.stderr.isTTY) warnings.showDiagnoses(status.diagnoses);
+    },
+    serving(url) {
+      process.stderr.write(`The dashboard is at ${url}\n`);
+    },
     stopping() {
       process.stderr.write('Stopping at a last checkpoint. Press Ctrl-C again to exit without it.\n');
     },
@@ -29,6 +38,9 @@ export function textReporter(): Reporter {
 export function jsonReporter(): Reporter {
   return {
     running() {},
+    serving(url) {
+      process.stderr.write(`${JSON.stringify({ dashboard: url })}\n`);
+    },
     stopping() {},
     async ended(summary, error) {
       const line = JSON.stringify({ ...summary, error: summary.state === 'failed' ? failureData(error) : null });

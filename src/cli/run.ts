@@ -1,11 +1,13 @@
 /** `millrace run`. */
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { show } from '../core/errors.js';
 import type { Status } from '../runtime/monitor/types.js';
 import { type App, start } from '../runtime/start.js';
 import { EXIT } from './exit-codes.js';
 import { findJob } from './find-job.js';
 import { addRunFlags, runOptionsOf } from './flags.js';
+import { LOG_LEVELS, type LogLevel, stderrLogger } from './log.js';
+import { addUiFlags, serveUi, type UiFlags } from './ui.js';
 import { flush } from './output.js';
 import { collectParam, type Param, parseParams } from './params.js';
 import { showProgress } from './progress-bar.js';
@@ -13,7 +15,8 @@ import { jsonReporter, textReporter } from './reporter.js';
 import { stopRequested } from './signals.js';
 import { type Outcome, summaryOf } from './summary.js';
 
-interface RunFlags extends Record<string, unknown> {
+interface RunFlags extends Record<string, unknown>, UiFlags {
+  readonly log?: LogLevel;
   readonly param?: Param[];
   readonly json?: boolean;
 }
@@ -38,15 +41,17 @@ export function addRunCommand(program: Command): void {
     .description('Runs a job until its input ends. Ctrl-C takes a checkpoint and stops it.')
     .argument('<job>', 'the TypeScript or JavaScript module that exports the job');
   addRunFlags(command);
+  addUiFlags(command);
   command
     .option('--param <name=value>', "one of the job's params; may be repeated", collectParam)
+    .addOption(new Option('--log <level>', 'print what happens, with times, on standard error').choices(LOG_LEVELS))
     .option('--json', 'print the closing summary as one line of JSON, on standard error')
     .action(run);
 }
 
-async function run(file: string, { param = [], json = false, ...flags }: RunFlags): Promise<void> {
+async function run(file: string, { param = [], json = false, log, ...flags }: RunFlags): Promise<void> {
   const options = runOptionsOf(flags);
-  const reporter = json ? jsonReporter() : textReporter();
+  const reporter = json ? jsonReporter() : textReporter(log !== undefined);
   const { params, warnings } = parseParams(param);
   let app: App | undefined;
   let error: unknown;
@@ -61,7 +66,10 @@ async function run(file: string, { param = [], json = false, ...flags }: RunFlag
     const job = await findJob(file);
     const stop = stopRequested().then(reporter.stopping);
     startedAt = performance.now();
-    app = await start(job, { ...options, params });
+    app = await start(job, { ...options, params, ...(log && { logger: stderrLogger(log, json) }) });
+    // It may fail before anything waits for it.
+    app.done.catch(() => {});
+    if (flags.ui) reporter.serving(await serveUi(app, flags));
     warnings.push(...unattended(app));
     await showProgress(Promise.race([app.done, stop.then(() => app!.stop())]), readStatus, reporter.running);
   } catch (thrown) {

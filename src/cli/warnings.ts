@@ -1,4 +1,4 @@
-import type { Status } from '../runtime/monitor/types.js';
+import type { Diagnosis, Status } from '../runtime/monitor/types.js';
 import { paint } from './paint.js';
 import { printable } from './printable.js';
 
@@ -9,10 +9,19 @@ export function warn(warning: string): void {
 /** Prints each warning once. */
 export class Warnings {
   private readonly shown = new Set<string>();
+  private readonly diagnosed = new Set<string>();
 
   /** Warnings about late records are reworded as they count, so once a record is late, new ones wait for the end. */
   showSettled({ rejected, warnings }: Status): void {
     if (!rejected.some(({ reason }) => reason === 'late')) this.show(warnings);
+  }
+
+  /** The first of each kind and step. A job that works off a file has a bottleneck, which is no news. */
+  showDiagnoses(diagnoses: readonly Diagnosis[]): void {
+    for (const { kind, step, problem, remedy } of diagnoses) {
+      if (kind !== 'bottleneck' && !this.diagnosed.has(`${kind} ${step}`)) warn(`${problem} ${remedy}`);
+      this.diagnosed.add(`${kind} ${step}`);
+    }
   }
 
   show(warnings: readonly string[]): void {

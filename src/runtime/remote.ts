@@ -72,6 +72,13 @@ export async function serveRemote(dir: string, job: RemoteJob): Promise<() => Pr
   return close;
 }
 
+export async function isRunningIn(dir: string): Promise<boolean> {
+  return reach(dir).then(
+    ({ socket }) => Boolean(socket.destroy()),
+    () => false,
+  );
+}
+
 export function remoteStatus(dir: string): Promise<Status> {
   return call(dir, { method: 'status' }) as Promise<Status>;
 }
@@ -97,10 +104,15 @@ async function replyTo(bytes: Buffer, note: Note, job: RemoteJob): Promise<Reply
   }
 }
 
-async function call(dir: string, request: Omit<Request, 'token'>): Promise<unknown> {
+async function reach(dir: string): Promise<{ socket: Socket; token: string }> {
   const { address, token } = await readNote(dir);
-  const socket = connect(address);
+  const socket = connect({ path: address });
   await once(socket, 'connect').catch(() => Promise.reject(notRunning(dir)));
+  return { socket, token };
+}
+
+async function call(dir: string, request: Omit<Request, 'token'>): Promise<unknown> {
+  const { socket, token } = await reach(dir);
   if (request.method === 'status') socket.setTimeout(PATIENCE_MS, () => socket.destroy());
   const bytes = await buffer(socket.end(JSON.stringify({ ...request, token }))).catch(() => Buffer.alloc(0));
   if (bytes.length === 0) {

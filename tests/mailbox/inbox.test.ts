@@ -41,6 +41,8 @@ describe('a hurried barrier', () => {
     const context = {
       connector: { step: 'step' },
       hurried: () => 1,
+      clock: { now: () => 0 },
+      meter: { counters: [], takeBatch() {} },
       notify: (notice: Notice) => notices.push(notice),
       saveInFlight: (batches: Uint8Array[]) => ({ file: String(files.set(String(files.size + 1), batches).size) }),
       tasks: { after: (value: unknown, next: (value: unknown) => void) => next(value) },

@@ -1,0 +1,55 @@
+/** The commands that talk to a running job. */
+import { resolve } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { MillraceError } from '../../core/errors.js';
+import { printable } from '../printable.js';
+
+const DIR = 'the folder that the job was given as --dir';
+const WATCH_MS = 1000;
+const CLEAR_SCREEN = '\x1b[H\x1b[J';
+
+export function addRemoteCommands(program: Command): void {
+  program
+    .command('status')
+    .summary('say how a running job stands')
+    .description('Shows the rates, lag and state of a running job, and what keeps it from output or slows it.')
+    .argument('<dir>', DIR)
+    .option('--watch', 'show it again each second, until the job ends')
+    .option('--json', 'print it as one line of JSON')
+    .action(status);
+  program
+    .command('savepoint')
+    .summary("copy a running job's state")
+    .description('Has a running job write a portable copy of its state, which `run --from` starts from.')
+    .argument('<dir>', DIR)
+    .argument('<target>', 'a new or empty folder')
+    .option('--json', 'print the outcome as one line of JSON')
+    .action(savepoint);
+}
+
+async function status(dir: string, { watch, json }: { watch?: boolean; json?: boolean }): Promise<void> {
+  const { isRunningIn, remoteStatus } = await import('../../runtime/remote.js');
+  const { statusText } = await import('./status-text.js');
+  const between = json ? '' : process.stdout.isTTY ? CLEAR_SCREEN : '\n';
+  for (let isFirst = true; isFirst || watch; isFirst = false) {
+    if (!isFirst) await setTimeout(WATCH_MS);
+    const status = await remoteStatus(dir).catch(async (error: unknown) => {
+      if (isFirst || (await isRunningIn(dir))) throw error;
+    });
+    if (status === undefined) return void process.stderr.write('The job has ended.\n');
+    const text = json ? `${printable(JSON.stringify(status, (_, value) => value ?? null))}\n` : statusText(status);
+    process.stdout.write((watch ? between : '') + text);
+  }
+}
+
+async function savepoint(dir: string, target: string, { json }: { json?: boolean }): Promise<void> {
+  const { remoteSavepoint } = await import('../../runtime/remote.js');
+  if (/^\w+:\/\//.test(target) || target === '') {
+    throw new MillraceError("A savepoint is written to a folder. Give a new folder's path, and copy that where you like.");
+  }
+  const path = resolve(target);
+  await remoteSavepoint(dir, path);
+  if (json) process.stdout.write(`${printable(JSON.stringify({ savepoint: path }))}\n`);
+  else process.stderr.write(printable(`The savepoint is in ${path}. Start a job from it with --from.\n`));
+}

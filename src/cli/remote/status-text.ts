@@ -1,0 +1,72 @@
+/** A job's status, for a person. What is wrong comes first. */
+import { showTime } from '../../core/duration.js';
+import { byteSize, counted, grouped, percent, spanOfMs } from '../../core/figures.js';
+import type { Status, StepStatus } from '../../runtime/monitor/types.js';
+import { inColumns } from '../columns.js';
+import { printable } from '../printable.js';
+import { describeCounts } from '../summary.js';
+
+/** Of warnings and rejects. `--json` has more. */
+const LATEST = 5;
+
+export function statusText(status: Status): string {
+  const { diagnoses, steps, warnings, rejected, recentRejects, userMetrics } = status;
+  const hotKeys = steps.flatMap(({ id, hotKeys }) => hotKeys.map(({ key, share }) => [id, percent(share), key]));
+  const sections = [
+    printable([headline(status), ...timeLine(status), checkpointLine(status), ''].join('\n')),
+    printable(diagnoses.map(({ problem, remedy }) => `! ${problem}\n  ${remedy}\n`).join('') || 'Nothing looks wrong.\n'),
+    inColumns([['step', 'in/s', 'out/s', 'pending', 'busy', 'backpressured', 'lag', 'state'], ...steps.map(stepLine)], ''),
+    section('Hot keys', hotKeys),
+    section('Rejected', rejected.map(({ step, reason, count }) => [step, reason, grouped(count)])),
+    section('Latest rejects', recentRejects.slice(-LATEST).map(({ step, position = '', record }) => [step, position, record])),
+    section("The job's own metrics", userMetrics.map(({ name, value }) => [name, String(value)])),
+    section('Warnings', warnings.slice(-LATEST).map((warning) => [warning])),
+  ];
+  return sections.filter((text) => text !== '').join('\n');
+}
+
+function section(title: string, lines: readonly string[][]): string {
+  return lines.length === 0 ? '' : `${title}\n${inColumns(lines)}`;
+}
+
+function headline(status: Status): string {
+  const { healthy, progress, restarts } = status;
+  const read = progress === undefined ? '' : `, ${Math.floor(progress * 100)}% of the input read`;
+  const restarted = restarts === 0 ? '' : `, ${counted(restarts, 'restart')}`;
+  return `Running, ${healthy ? 'healthy' : 'NOT healthy'}: ${describeCounts(status)}${read}${restarted}.`;
+}
+
+function timeLine({ watermark, heldBy }: Status): string[] {
+  const slowest = heldBy === undefined ? '' : ` The slowest split is ${heldBy}.`;
+  if (!Number.isFinite(watermark)) return slowest === '' ? [] : [`Event time has not begun.${slowest}`];
+  return [`Event time is at ${showTime(watermark)}, ${lagText(Date.now() - watermark)}.${slowest}`];
+}
+
+function lagText(lagMs: number): string {
+  return `${spanOfMs(Math.abs(lagMs))} ${lagMs < 0 ? 'ahead of' : 'behind'} the clock`;
+}
+
+function checkpointLine({ lastCheckpoint, checkpointAgeMs, failedCheckpoints }: Status): string {
+  const failed = failedCheckpoints === 0 ? '' : ` ${grouped(failedCheckpoints)} failed.`;
+  if (lastCheckpoint === undefined) return `No checkpoint has completed in ${spanOfMs(checkpointAgeMs)}.${failed}`;
+  const { number, durationMs, sizeBytes } = lastCheckpoint;
+  return `Checkpoint ${number} completed ${spanOfMs(checkpointAgeMs)} ago, took ${spanOfMs(durationMs)} and holds ${byteSize(sizeBytes)}.${failed}`;
+}
+
+function stepLine(step: StepStatus): string[] {
+  const { id, recordsInPerSecond, recordsOutPerSecond, pending, busy, backpressured, lagMs, stateEntries, timers } = step;
+  const state = [
+    stateEntries > 0 && `${grouped(stateEntries)} ${stateEntries === 1 ? 'entry' : 'entries'}`,
+    timers > 0 && counted(timers, 'timer'),
+    stateEntries + timers > 0 && byteSize(step.stateBytes),
+  ];
+  return [
+    id,
+    ...[recordsInPerSecond, recordsOutPerSecond].map((rate) => (rate > 0 && rate < 9.95 ? rate.toFixed(1) : grouped(rate))),
+    grouped(pending),
+    percent(busy),
+    percent(backpressured),
+    lagMs === undefined ? '' : `${lagMs < 0 ? '-' : ''}${spanOfMs(Math.abs(lagMs))}`,
+    state.filter(Boolean).join(', '),
+  ];
+}
