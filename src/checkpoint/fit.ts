@@ -17,7 +17,7 @@ export interface FitOptions {
   warn(message: string): void;
 }
 
-interface Misfit {
+export interface Misfit {
   readonly problem: string;
   readonly remedy?: string;
   /** The slot of the one state that it is about, if it is not about the whole step. */
@@ -26,13 +26,23 @@ interface Misfit {
 
 /** Returns what the job is to restore. Throws if it would lose or misread anything that the user has not let go. */
 export function fitted(manifest: Manifest, plan: Plan, options: FitOptions): Manifest {
+  return fittedWith(manifest, plan, { warn: options.warn, letGo: (step, misfit) => allow(step, misfit, options) });
+}
+
+export interface FitListener {
+  /** What does not fit is dropped, unless this throws. `step` is the id that the job gave. */
+  letGo(step: string, misfit: Misfit): void;
+  warn(message: string): void;
+}
+
+export function fittedWith(manifest: Manifest, plan: Plan, { letGo, warn }: FitListener): Manifest {
   const ids = new Set(manifest.steps.map(({ id }) => id));
   const steps = [...ids].flatMap((id) => {
     const step = plan.steps.find((each) => each.id === id);
     const snapshots = manifest.steps.filter((each) => each.id === id);
     if (isObsoleteLookup(snapshots, step) || (id === KEEPER_ID && step === undefined)) return [];
     const misfits = misfitsOf(snapshots, step);
-    for (const misfit of misfits) allow(declaredId(id), misfit, options);
+    for (const misfit of misfits) letGo(declaredId(id), misfit);
     if (step === undefined || misfits.some(({ slot }) => slot === undefined)) return [];
     const lost = misfits.flatMap(({ slot }) => withCompanions(slot!));
     return snapshots.map((each) =>
@@ -41,11 +51,11 @@ export function fitted(manifest: Manifest, plan: Plan, options: FitOptions): Man
         : each,
     );
   });
-  return { ...manifest, steps: withoutStaleGroups(steps, plan, options) };
+  return { ...manifest, steps: withoutStaleGroups(steps, plan, warn) };
 }
 
 /** A `groupBy` without state is built from its table's rows. It must be, if those are dropped or migrated. */
-function withoutStaleGroups(all: StepSnapshot[], plan: Plan, { warn }: FitOptions): StepSnapshot[] {
+function withoutStaleGroups(all: StepSnapshot[], plan: Plan, warn: FitListener['warn']): StepSnapshot[] {
   let steps = all;
   for (const step of plan.steps) {
     const table = groupedTableOf(step);
@@ -57,13 +67,18 @@ function withoutStaleGroups(all: StepSnapshot[], plan: Plan, { warn }: FitOption
   return steps;
 }
 
-function allow(step: string, { problem, remedy = 'Undo that change' }: Misfit, options: FitOptions): void {
+export function remedyOf({ remedy = 'Undo that change' }: Misfit): string {
+  return remedy;
+}
+
+function allow(step: string, misfit: Misfit, options: FitOptions): void {
+  const { problem } = misfit;
   if (options.discard.includes(step)) {
     options.warn(`${step}: Stored state was discarded, as asked: ${problem}.`);
     return;
   }
   throw new MillraceError(
-    `The checkpoint in ${options.location} does not fit this job: ${problem}. ${remedy}, or start with ` +
+    `The checkpoint in ${options.location} does not fit this job: ${problem}. ${remedyOf(misfit)}, or start with ` +
       `\`discard: [${show(step)}]\` (--discard) to drop that and keep the rest.`,
     { step },
   );

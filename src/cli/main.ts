@@ -1,11 +1,13 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
+import { addCheckCommand } from './check/command.js';
 import { EXIT } from './exit-codes.js';
 import { describeFailure } from './failure.js';
 import { exitWhenOutputBreaks, flush } from './output.js';
 import { printable } from './printable.js';
 import { addRunCommand } from './run.js';
+import { addStateCommands } from './state/commands.js';
 import { addTableCommands } from './table/commands.js';
 
 const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
@@ -17,6 +19,8 @@ const program = new Command('millrace')
   .configureOutput({ outputError: (text, write) => write(printable(text)) })
   .exitOverride();
 addRunCommand(program);
+addCheckCommand(program);
+addStateCommands(program);
 addTableCommands(program);
 
 exitWhenOutputBreaks();

@@ -44,7 +44,10 @@ export function layoutOf({ steps }: Manifest, { id, signature, slots }: KeyedSna
     const own = ranked.filter((view) => view.slot === slot);
     return own.length > 0 ? own : undefined;
   });
-  const states = [...new Set([...known.map(({ state }) => state), ...slots.filter((_, i) => views[i] === undefined)])];
+  // Every table has a history, and only a lookup in event order fills it.
+  const looksBack = steps.some((step) => step.kind === 'keyed' && /\) lookup.* in event order$/.test(step.signature));
+  const used = known.filter((view) => looksBack || listOf(view) !== '#history');
+  const states = [...new Set([...used.map(({ state }) => state), ...slots.filter((_, i) => views[i] === undefined)])];
   const description = part < 0 ? meaning.description : `the members of ${spread[part]} in ${declaredId(id)}`;
   return { ...keyOf(meaning, spread[part]), description, views, states };
 }

@@ -13,7 +13,8 @@ type Form =
   | {
       readonly kind: 'table';
       readonly hasSequence: boolean;
-      readonly isGroupBy: boolean;
+      /** For a `groupBy`: the id of its table. */
+      readonly grouped: string | undefined;
       readonly aggregates: readonly NamedAggregate[] | undefined;
     }
   | {
@@ -60,10 +61,11 @@ export function meaningOf(signature: string): Meaning {
     const spreadBy = Number(spread ?? key.length);
     if (kind === 'process' || kind === 'lookup') return { kind, key, spreadBy, description: kind + order };
     const aggregates = merge === undefined ? aggregatesIn(ordered.aggregates!) : undefined;
-    const what = table === undefined ? 'table' : `groups of ${JSON.parse(table)}`;
+    const grouped = table === undefined ? undefined : (JSON.parse(table) as string);
+    const what = grouped === undefined ? 'table' : `groups of ${grouped}`;
     const description = `${what}: ${merge ?? aggregatesText(aggregates!)}${order}`;
     const hasSequence = merge === 'latest by sequence';
-    return { kind: 'table', key, spreadBy, description, aggregates, hasSequence, isGroupBy: table !== undefined };
+    return { kind: 'table', key, spreadBy, description, aggregates, hasSequence, grouped };
   }
   const join = JOIN.exec(rest)?.groups;
   if (join !== undefined) {

@@ -21,7 +21,7 @@ export function tableViews(meaning: Extract<Meaning, { kind: 'table' }>, slots: 
     },
   };
   const members = (meaning.aggregates ?? []).flatMap(([name, kind], number) =>
-    kind === 'distinct' ? [membersView(`aggregate ${number}`, `members of ${name}`, meaning.isGroupBy ? 1 : 0)] : [],
+    kind === 'distinct' ? [membersView(`aggregate ${number}`, name, meaning.grouped === undefined ? 0 : 1)] : [],
   );
   const history = listViews('#history', 'former row', (time, before) => ({
     part: `until ${timeText(time)}`,

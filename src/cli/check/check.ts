@@ -1,0 +1,42 @@
+/** `millrace check`. */
+import { type JobDefinition, planOf } from '../../api/job.js';
+import { MillraceError, show } from '../../core/errors.js';
+import { unkeptStateOf } from '../../core/kept.js';
+import { keeperOf } from '../../core/plan.js';
+import { EXIT } from '../exit-codes.js';
+import { findJob } from '../find-job.js';
+import { type Param, parseParams } from '../params.js';
+import { printable } from '../printable.js';
+import { warn } from '../warnings.js';
+import { type DeployFlags, deployReportOf } from './deploy-report.js';
+import { planReportOf } from './plan-report.js';
+import { reportText } from './report-text.js';
+
+interface CheckFlags extends DeployFlags {
+  readonly param?: Param[];
+  readonly json?: boolean;
+}
+
+export async function checkJob(file: string, flags: CheckFlags): Promise<void> {
+  const { params, warnings } = parseParams(flags.param ?? []);
+  const plan = planOf((await findJob(file)) as unknown as JobDefinition, params);
+  const unkept = keeperOf(plan) ? unkeptStateOf(plan).map(({ what }) => what) : [];
+  if (unkept.length > 0) {
+    warnings.push(
+      `The kept tables lack ${unkept.join(', and ')}, so the job cannot go on from them without a checkpoint.`,
+    );
+  }
+  const report = planReportOf(plan);
+  const hasStart = flags.dir !== undefined || flags.from !== undefined;
+  const deploy = hasStart ? await deployReportOf(plan, flags, (message) => warnings.push(message)) : null;
+  const refused = new Set(deploy?.changes.filter(({ outcome }) => outcome === 'refused').map(({ id }) => show(id)));
+  const isRefused = refused.size > 0;
+  if (flags.json) {
+    process.stdout.write(`${printable(JSON.stringify({ ...report, deploy, isRefused, warnings }))}\n`);
+    if (isRefused) process.exitCode = EXIT.failure;
+    return;
+  }
+  process.stdout.write(reportText(report, deploy));
+  for (const warning of warnings) warn(warning);
+  if (isRefused) throw new MillraceError(`The start would be refused, because of ${[...refused].join(', ')}.`);
+}

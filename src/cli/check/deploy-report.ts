@@ -1,0 +1,79 @@
+/** What a start of the job would do in a folder, found without changing anything there. */
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { CheckpointFiles } from '../../checkpoint/files.js';
+import { FolderFiles } from '../../checkpoint/folder-files.js';
+import { overviewOf } from '../../checkpoint/inspect/read.js';
+import { checkpointsIn, type Manifest } from '../../checkpoint/manifest.js';
+import { type StartingPoint, startingPointOf } from '../../checkpoint/starting-point.js';
+import { show } from '../../core/errors.js';
+import { keeperOf, type Plan, type Step } from '../../core/plan.js';
+import { logFolderOf, PORTS_FOLDER } from '../../runtime/ports/log-folders.js';
+import { findCheckpoints, withLatest } from '../state/locate.js';
+import { type Change, changesOf } from './changes.js';
+
+export interface DeployFlags {
+  readonly dir?: string;
+  readonly from?: string;
+  readonly discard?: readonly string[];
+}
+
+export interface DeployReport {
+  readonly location: string;
+  /** Null for a savepoint, and if the job would start afresh. */
+  readonly checkpoint: number | null;
+  readonly isSavepoint: boolean;
+  readonly changes: readonly Change[];
+}
+
+export async function deployReportOf(
+  plan: Plan,
+  { dir, from, discard = [] }: DeployFlags,
+  warn: (message: string) => void,
+): Promise<DeployReport> {
+  const located = dir === undefined ? undefined : await findCheckpoints(dir);
+  const files = located?.files ?? noFiles(resolve(dir ?? ''));
+  const savepoint = from === undefined ? undefined : new FolderFiles(resolve(from));
+  const choose = (): Promise<StartingPoint> => startingPointOf(files, { run: 'check', savepoint });
+  const hasAny = checkpointsIn(await files.list()).length > 0;
+  const { manifest, source } = await (hasAny ? withLatest(files, choose) : choose());
+  const { location } = source ?? files;
+
+  if (savepoint !== undefined && source === undefined) {
+    warn(`The job has already been started from ${savepoint.location}, so it would resume from its latest checkpoint.`);
+  }
+  if (manifest.isFinished) warn('The job has finished: input that it read to the end would not be read again.');
+  if (overviewOf(manifest).inFlightBytes > 0) {
+    warn('The checkpoint holds records in flight, in the form that the job gave them. Stop it before you change that.');
+  }
+  if (manifest.steps.length === 0 && keeperOf(plan) !== undefined) {
+    warn('With no checkpoint, the job goes on from its kept tables if they have rows. Those were not looked at.');
+  }
+  const logs = source ? join(location, PORTS_FOLDER) : located?.root && join(located.root, PORTS_FOLDER, manifest.run);
+  for (const id of logs ? lostOutputsOf(manifest, plan, logs) : []) {
+    if (discard.includes(id)) continue;
+    warn(
+      `The output ${show(id)} is gone. The start is refused if its log still holds batches, which was not looked at.`,
+    );
+  }
+  const isFresh = manifest.steps.length === 0;
+  return {
+    location,
+    checkpoint: isFresh || source ? null : manifest.checkpoint,
+    isSavepoint: source !== undefined,
+    changes: isFresh ? [] : changesOf(manifest, plan, discard),
+  };
+}
+
+/** Their logs are not opened: that mends a torn end, which a running job may just be writing. */
+function lostOutputsOf({ steps }: Manifest, plan: Plan, logs: string): string[] {
+  const outputs = plan.steps.filter((step) => step.kind === 'sink' && step.isOutput).map(({ id }) => id);
+  return steps
+    .filter(({ kind, id }) => kind === 'sink' && !outputs.includes(id))
+    .filter(({ id }) => existsSync(join(logs, logFolderOf({ kind: 'sink', id } as Step))))
+    .map(({ id }) => id);
+}
+
+function noFiles(location: string): CheckpointFiles {
+  return Object.assign(new FolderFiles(location), { list: async () => [] });
+}

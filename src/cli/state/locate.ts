@@ -1,0 +1,87 @@
+/** Finds the checkpoints that a path on the command line stands for, and reads them while a job may replace them. */
+import { existsSync } from 'node:fs';
+import { readdir, readFile } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import type { CheckpointFiles } from '../../checkpoint/files.js';
+import { FolderFiles } from '../../checkpoint/folder-files.js';
+import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/manifest.js';
+import { MillraceError } from '../../core/errors.js';
+
+export interface Located {
+  /** The job's folder, if the path was that or its own `checkpoints`. */
+  readonly root: string | undefined;
+  /** Only to be read. */
+  readonly files: CheckpointFiles;
+}
+
+/** How often in a row a running job may replace the checkpoint that is being read. */
+const MAX_TRIES = 20;
+const WANTED = "Give it a job's folder, as `--dir` has it, or a savepoint.";
+
+export function isS3(location: string): boolean {
+  return /^s3a?:\//i.test(location);
+}
+
+/** Undefined if no job has used the path. */
+export async function findCheckpoints(given: string): Promise<Located | undefined> {
+  if (isS3(given)) return { root: undefined, files: await s3Files(given) };
+  const path = resolve(given);
+  const names: string[] = await readdir(path).catch((error: NodeJS.ErrnoException) => {
+    if (error.code === 'ENOENT') return [];
+    const why = error.code === 'ENOTDIR' ? 'is not a folder' : `cannot be read (${error.message})`;
+    throw new MillraceError(`${path} ${why}. ${WANTED}`);
+  });
+  if (checkpointsIn(names).length > 0) {
+    const isOwn = basename(path) === 'checkpoints' && existsSync(join(dirname(path), 'lock'));
+    return { root: isOwn ? dirname(path) : undefined, files: new FolderFiles(path) };
+  }
+  if (names.includes('millrace-storage')) return { root: path, files: await notedFiles(path) };
+  return names.includes('checkpoints') ? { root: path, files: new FolderFiles(join(path, 'checkpoints')) } : undefined;
+}
+
+export async function locate(given: string): Promise<Located> {
+  const located = await findCheckpoints(given);
+  if (located !== undefined) return located;
+  throw new MillraceError(
+    `${resolve(given)} ${existsSync(given) ? 'has no checkpoints' : 'does not exist'}. ${WANTED}`,
+  );
+}
+
+async function notedFiles(root: string): Promise<CheckpointFiles> {
+  const location = await readFile(join(root, 'millrace-storage'), 'utf8');
+  if (isS3(location)) return s3Files(location);
+  if (isAbsolute(location) && existsSync(location)) return new FolderFiles(location);
+  throw new MillraceError(
+    `The job in ${root} keeps its checkpoints in ${location}, which is no folder here. If that is a storage object of ` +
+      "the job's own, only the job can reach it: take a savepoint, and give this command that.",
+  );
+}
+
+async function s3Files(location: string): Promise<CheckpointFiles> {
+  return (await import('./s3-files.js')).readOnlyS3Files(location);
+}
+
+async function latestNumber(files: CheckpointFiles): Promise<number | undefined> {
+  return checkpointsIn(await files.list()).at(-1);
+}
+
+/** Runs `read` on the latest checkpoint, and on a later one if it fails after a running job has completed that. */
+export async function withLatest<T>(files: CheckpointFiles, read: (manifest: Manifest) => Promise<T> | T): Promise<T> {
+  // A listing that falls between one manifest's coming and another's going may have neither.
+  let number = (await latestNumber(files)) ?? (await latestNumber(files));
+  for (let tries = 1; number !== undefined; tries++) {
+    try {
+      return await read(await readManifest(files, number));
+    } catch (error) {
+      const tried = number;
+      number = await latestNumber(files);
+      if (number === tried) throw error;
+      if (tries < MAX_TRIES) continue;
+      throw new MillraceError(
+        `The job replaces its checkpoints in ${files.location} faster than they can be read. Take a savepoint, and ` +
+          'read that.',
+      );
+    }
+  }
+  throw new MillraceError(`${files.location} has no complete checkpoint. If a job is just starting there, try again.`);
+}

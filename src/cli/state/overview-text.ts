@@ -1,0 +1,36 @@
+/** The list of a checkpoint's steps and sources, for people. */
+import type { StateOverview } from '../../checkpoint/inspect/types.js';
+import { timeText } from '../../checkpoint/inspect/words.js';
+import { inColumns } from '../columns.js';
+import { byteSize, counted } from '../figures.js';
+
+const LISTED_SPLITS = 5;
+
+export function overviewText({ steps, sources }: StateOverview): string {
+  const lines = steps.map(({ id, description, key, states, sizeBytes }) => [
+    id,
+    byteSize(sizeBytes),
+    key.join(', ') || '-',
+    states.join(', '),
+    description,
+  ]);
+  const header = ['STEP', 'ON DISK', 'KEY', 'STATES', 'KIND'];
+  const stepsText = steps.length === 0 ? 'No step has state.\n' : inColumns([header, ...lines], '');
+  return sources.length === 0 ? stepsText : `${stepsText}\n${sourcesText(sources, LISTED_SPLITS)}`;
+}
+
+export function sourcesText(sources: StateOverview['sources'], limit: number): string {
+  const lines = sources.flatMap(({ id, splits }) => {
+    const listed = splits
+      .slice(0, limit)
+      .map(({ name, position, watermark, isDone }) => [id, name, watermarkText(watermark, isDone), position]);
+    if (splits.length === 0) return [[id, 'none yet']];
+    return splits.length > limit ? [...listed, [id, `and ${counted(splits.length - limit, 'more split')}`]] : listed;
+  });
+  return inColumns([['SOURCE', 'SPLIT', 'WATERMARK', 'POSITION'], ...lines], '');
+}
+
+function watermarkText(watermark: number, isDone: boolean): string {
+  if (isDone) return 'ended';
+  return Number.isFinite(watermark) ? timeText(watermark) : '-';
+}

@@ -1,0 +1,76 @@
+/** `millrace reset`. Its one write is a manifest, which appears whole or not at all. */
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { CheckpointFiles } from '../../checkpoint/files.js';
+import { FolderFiles } from '../../checkpoint/folder-files.js';
+import { writeManifest } from '../../checkpoint/manifest.js';
+import { SpooledFiles } from '../../checkpoint/spooled-files.js';
+import { MillraceError, show } from '../../core/errors.js';
+import { hostedStorage } from '../../runtime/hosted-storage.js';
+import { claimFolder, type JobFolder } from '../../runtime/job-folder.js';
+import { type Settings, settingsOf } from '../../runtime/options.js';
+import { printable } from '../printable.js';
+import { isS3, locate, withLatest } from './locate.js';
+import { type Reset, withoutState } from './without-state.js';
+
+interface ResetFlags {
+  readonly state: readonly string[];
+  readonly json?: boolean;
+}
+
+export async function resetState(dir: string, { state, json }: ResetFlags): Promise<void> {
+  if (isS3(dir)) {
+    throw new MillraceError("Only the job's folder shows whether the job is running. Give that, as `--dir` has it.");
+  }
+  const { root, files } = await locate(dir);
+  // Before the lock, which would leave a file in a savepoint, and before anything is written to a storage.
+  await withLatest(files, (manifest) => {
+    if (!manifest.isSavepoint) return withoutState(manifest, state);
+    throw new MillraceError(
+      `${files.location} is a savepoint, which is never changed. Start a job from it (--from), stop that, and reset ` +
+        "the job's folder.",
+    );
+  });
+  const settings = settingsOf({
+    dir: root ?? files.location,
+    checkpoint: root && isOwn(root, files) ? {} : { storage: files.location },
+  });
+  const folder = await claimFolder(settings).catch((error: unknown) => {
+    if (!(error instanceof MillraceError && error.problem.startsWith('Another job is running'))) throw error;
+    throw new MillraceError(`The job in ${settings.dir} is running. Stop it, and then reset its state.`);
+  });
+  try {
+    const writable = await openToWrite(settings, folder);
+    const reset = await withLatest(writable, (manifest) => withoutState(manifest, state));
+    await writeManifest(writable, reset.manifest);
+    const { dropped, rebuilt, manifest } = reset;
+    if (json)
+      process.stdout.write(`${printable(JSON.stringify({ checkpoint: manifest.checkpoint, dropped, rebuilt }))}\n`);
+    else process.stderr.write(printable(outcomeOf(reset)));
+  } finally {
+    await rm(folder.spool, { recursive: true, force: true }).finally(folder.release);
+  }
+}
+
+function isOwn(root: string, { location }: CheckpointFiles): boolean {
+  return location === join(root, 'checkpoints');
+}
+
+function openToWrite({ checkpoint }: Settings, folder: JobFolder): Promise<CheckpointFiles> {
+  const { storage, timeoutMs } = checkpoint;
+  if (typeof storage !== 'object') return FolderFiles.open(folder.checkpoints);
+  return SpooledFiles.open(
+    storage.location,
+    hostedStorage(storage, new AbortController().signal, timeoutMs),
+    folder.spool,
+  );
+}
+
+function outcomeOf({ manifest, dropped, rebuilt }: Reset): string {
+  const lines = [
+    ...dropped.map((id) => `Dropped the state of ${show(id)}, which starts empty.`),
+    ...rebuilt.map((id) => `Dropped the state of ${show(id)}, which the next start builds again from its table.`),
+    `The job resumes from checkpoint ${manifest.checkpoint}, with all other state and its sources' positions.`,
+  ];
+  return `${lines.join('\n')}\n`;
+}

@@ -1,0 +1,104 @@
+/** `millrace state`. */
+import { once } from 'node:events';
+import type { CheckpointFiles } from '../../checkpoint/files.js';
+import { overviewOf } from '../../checkpoint/inspect/read.js';
+import type { StateOverview, StateQuery } from '../../checkpoint/inspect/types.js';
+import { MillraceError, show } from '../../core/errors.js';
+import { byteSize } from '../figures.js';
+import { printable } from '../printable.js';
+import { warn } from '../warnings.js';
+import { locate, withLatest } from './locate.js';
+import { overviewText, sourcesText } from './overview-text.js';
+import { RowText } from './row-text.js';
+import { pagesOf } from './scan.js';
+
+interface StateArguments {
+  readonly dir: string;
+  readonly id: string | undefined;
+  readonly key: readonly string[];
+}
+
+interface StateFlags {
+  readonly limit?: number;
+  readonly whole?: boolean;
+  readonly json?: boolean;
+}
+
+const SCANNED_ROWS = 100;
+
+export async function showState({ dir, id, key }: StateArguments, flags: StateFlags): Promise<void> {
+  const { files } = await locate(dir);
+  const overview = await withLatest(files, overviewOf);
+  const source = overview.sources.find((each) => each.id === id);
+  if (id !== undefined && source === undefined) {
+    const fields = overview.steps.find((step) => step.id === id)?.key.length;
+    const isGet = key.length > 0 && key.length === fields;
+    const limit = flags.limit ?? (isGet || flags.json ? Infinity : SCANNED_ROWS);
+    return showRows(files, overview, { step: id, key, limit, isWhole: isGet || flags.whole }, flags);
+  }
+  if (key.length > 0) throw new MillraceError(`${show(id)} is a source, which has no keys. Leave the key out.`);
+  const { checkpoint } = overview;
+  if (flags.json)
+    return write(jsonLine(source ? { checkpoint, ...source } : { ...overview, location: files.location }));
+  introduce(files, overview);
+  await write(source ? sourcesText([source], flags.limit ?? Infinity) : overviewText(overview));
+}
+
+async function showRows(
+  files: CheckpointFiles,
+  overview: StateOverview,
+  query: StateQuery,
+  { json }: StateFlags,
+): Promise<void> {
+  const text = new RowText();
+  let count = 0;
+  let hasMore = false;
+  let hasCut = false;
+  let reading: number | undefined;
+  // One row more tells whether the limit has left any out.
+  for await (const { checkpoint, rows } of pagesOf(files, { ...query, limit: query.limit + 1 })) {
+    if (reading === undefined && !json) introduce(files, { ...overview, checkpoint });
+    if (checkpoint !== (reading ?? checkpoint)) {
+      warn(`The job has removed checkpoint ${reading}. The rows from here on are of checkpoint ${checkpoint}.`);
+    }
+    reading = checkpoint;
+    const shown = rows.slice(0, query.limit - count);
+    await write(json ? shown.map((row) => jsonLine({ ...row, checkpoint })).join('') : text.of(shown));
+    count += shown.length;
+    hasCut ||= shown.some(({ isCut }) => isCut);
+    hasMore = rows.length > shown.length;
+    if (hasMore) break;
+  }
+  if (hasMore) say('There are more rows. Raise --limit, or give a key.');
+  else if (count === 0 && !json)
+    say(`${show(query.step)} holds nothing${query.key.length > 0 ? ' for that key' : ''}.`);
+  if (hasCut) say('Some values are cut. Add --whole to see all of them.');
+}
+
+function introduce(
+  { location }: CheckpointFiles,
+  { checkpoint, isSavepoint, isFinished, inFlightBytes }: StateOverview,
+): void {
+  const what = isSavepoint ? `Savepoint of checkpoint ${checkpoint}` : `Checkpoint ${checkpoint}`;
+  say(`${what}, in ${location}.${isFinished ? ' The job had finished, which closes every window.' : ''}`);
+  if (inFlightBytes > 0) say(`It also holds ${byteSize(inFlightBytes)} of records in flight, which are not shown.`);
+}
+
+function say(sentence: string): void {
+  process.stderr.write(`${printable(sentence)}\n`);
+}
+
+/** A watermark that is not finite becomes null. */
+function jsonLine(value: unknown): string {
+  const tagged = (name: string, field: unknown): unknown => {
+    if (typeof field === 'bigint') return { $bigint: String(field) };
+    return typeof field === 'number' && !Number.isFinite(field) && name !== 'watermark'
+      ? { $number: String(field) }
+      : field;
+  };
+  return `${printable(JSON.stringify(value, tagged))}\n`;
+}
+
+async function write(text: string): Promise<void> {
+  if (!process.stdout.write(text)) await once(process.stdout, 'drain');
+}

@@ -1,0 +1,93 @@
+/** What a checkpoint is once some steps have lost their state. */
+import { meaningOf } from '../../checkpoint/inspect/meaning.js';
+import { overviewOf } from '../../checkpoint/inspect/read.js';
+import type { Manifest } from '../../checkpoint/manifest.js';
+import { type InputSnapshot, type KeyedSnapshot, type StepSnapshot, snapshotOf } from '../../checkpoint/snapshot.js';
+import { MillraceError, show } from '../../core/errors.js';
+import { KEEPER_ID } from '../../core/external-table.js';
+import { declaredId, PART_OF } from '../../core/plan.js';
+
+export interface Reset {
+  readonly manifest: Manifest;
+  /** The steps that start empty. */
+  readonly dropped: readonly string[];
+  /** The steps that the next start builds again, from their tables. */
+  readonly rebuilt: readonly string[];
+}
+
+/**
+ * It has the next number and the same id, so the other steps' stores still fit it. A step that has no segments never
+ * reuses a store. Watermarks stay, so that a window that has closed does not open again.
+ */
+export function withoutState(manifest: Manifest, asked: readonly string[]): Reset {
+  const ids = new Set(asked);
+  const keyed = manifest.steps.filter((step) => step.kind === 'keyed');
+  for (const id of ids) checkDroppable(manifest, id);
+  // A set that is being walked also yields what is added to it, and so the groups of groups.
+  for (const id of ids) for (const step of keyed) if (groupedIn(step) === id) ids.add(step.id);
+  const named = keyed.filter(({ id }) => ids.has(id));
+  const groups = named.filter((step) => groupedIn(step) !== undefined).map(({ id }) => id);
+  const indexes = named.filter(({ signature }) => meaningOf(signature).kind === 'external lookup').map(({ id }) => id);
+  const inner = named.flatMap((step) => innerStepsOf(step, keyed));
+  const steps = manifest.steps.flatMap((step): StepSnapshot[] => {
+    if (!ids.has(declaredId(step.id))) return [step];
+    // The changes on their way to a group are in the rows that it is built from.
+    if (step.kind !== 'input' || groups.includes(step.id)) return [];
+    return [inner.includes(step.id) ? withoutInFlight(step) : step];
+  });
+  const rebuilt = [...groups, ...indexes];
+  const dropped = [...ids].filter((id) => !rebuilt.includes(id));
+  return { manifest: { ...manifest, checkpoint: manifest.checkpoint + 1, steps }, dropped, rebuilt };
+}
+
+function groupedIn({ signature }: KeyedSnapshot): string | undefined {
+  const meaning = meaningOf(signature);
+  return meaning.kind === 'table' ? meaning.grouped : undefined;
+}
+
+/** Of a window with `distinct`, the steps after the first. Their input is marks, which rest on what is being dropped. */
+function innerStepsOf({ id, signature }: KeyedSnapshot, keyed: readonly KeyedSnapshot[]): string[] {
+  const meaning = meaningOf(signature);
+  const parts = meaning.kind === 'window' ? meaning.aggregates.map(([name]) => id + PART_OF + name) : [];
+  return [...parts.filter((part) => keyed.some((step) => step.id === part)), id].slice(1);
+}
+
+function withoutInFlight(input: InputSnapshot): InputSnapshot {
+  return { ...input, parts: input.parts.map(({ inFlight: _, ...part }) => part) };
+}
+
+function checkDroppable(manifest: Manifest, id: string): void {
+  const { steps } = manifest;
+  const step = snapshotOf(steps, 'keyed', id);
+  if (step === undefined) throw new MillraceError(`${whyNoState(manifest, id)} ${knownIn(manifest)}`);
+  if (declaredId(id) !== id) {
+    throw new MillraceError(`${show(id)} is a part of ${show(declaredId(id))}, and goes with it. Reset that step.`);
+  }
+  const keeper = snapshotOf(steps, 'sink', KEEPER_ID);
+  if (keeper === undefined || meaningOf(step.signature).kind !== 'table' || groupedIn(step) !== undefined) return;
+  const kept = (keeper.prepared.flat() as { table: string }[]).map(({ table }) => table);
+  if (kept.length === 0) {
+    throw new MillraceError(
+      `The job has kept tables, and its checkpoint does not say whether ${show(id)} is one. Run the job until it has ` +
+        'taken a checkpoint of its own, and try again.',
+    );
+  }
+  if (!kept.includes(id)) return;
+  throw new MillraceError(
+    `The table ${show(id)} is kept outside the job (\`keptIn\`), so the next start would load its rows again. Send the ` +
+      'job records that delete them, or give the table a new id and a new place, and start with --discard.',
+  );
+}
+
+function whyNoState({ steps, checkpoint }: Manifest, id: string): string {
+  if (snapshotOf(steps, 'source', id)) {
+    return `${show(id)} is a source, and reading it again would count its records twice. To start afresh, use another folder.`;
+  }
+  if (snapshotOf(steps, 'sink', id)) return `${show(id)} is a sink, which holds only output that must be committed.`;
+  return `Checkpoint ${checkpoint} has no state of a step ${show(id)}.`;
+}
+
+function knownIn(manifest: Manifest): string {
+  const ids = [...new Set(overviewOf(manifest).steps.map(({ id }) => show(declaredId(id))))];
+  return ids.length === 0 ? 'No step has state.' : `The steps with state are ${ids.join(', ')}.`;
+}
