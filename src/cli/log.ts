@@ -10,7 +10,9 @@ export function stderrLogger(least: LogLevel, isJson: boolean): Logger {
   const at = (level: LogLevel) => (message: string) => {
     if (LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(least)) return;
     const time = new Date().toISOString();
-    process.stderr.write(`${printable(isJson ? JSON.stringify({ time, level, message }) : `${time} ${level}: ${message}`)}\n`);
+    process.stderr.write(
+      `${printable(isJson ? JSON.stringify({ time, level, message }) : `${time} ${level}: ${message}`)}\n`,
+    );
   };
   return { debug: at('debug'), info: at('info'), warn: at('warn'), error() {} };
 }

@@ -6,6 +6,7 @@ import { EXIT } from './exit-codes.js';
 import { describeFailure } from './failure.js';
 import { exitWhenOutputBreaks, flush } from './output.js';
 import { printable } from './printable.js';
+import { addRemoteCommands } from './remote/commands.js';
 import { addRunCommand } from './run.js';
 import { addStateCommands } from './state/commands.js';
 import { addTableCommands } from './table/commands.js';
@@ -20,6 +21,7 @@ const program = new Command('millrace')
   .exitOverride();
 addRunCommand(program);
 addCheckCommand(program);
+addRemoteCommands(program);
 addStateCommands(program);
 addTableCommands(program);
 

@@ -7,13 +7,13 @@ import { EXIT } from './exit-codes.js';
 import { findJob } from './find-job.js';
 import { addRunFlags, runOptionsOf } from './flags.js';
 import { LOG_LEVELS, type LogLevel, stderrLogger } from './log.js';
-import { addUiFlags, serveUi, type UiFlags } from './ui.js';
 import { flush } from './output.js';
 import { collectParam, type Param, parseParams } from './params.js';
 import { showProgress } from './progress-bar.js';
 import { jsonReporter, textReporter } from './reporter.js';
 import { stopRequested } from './signals.js';
 import { type Outcome, summaryOf } from './summary.js';
+import { addUiFlags, serveUi, type UiFlags } from './ui.js';
 
 interface RunFlags extends Record<string, unknown>, UiFlags {
   readonly log?: LogLevel;

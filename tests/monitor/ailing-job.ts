@@ -34,7 +34,11 @@ function visits(problem: Problem): Source<Visit, number> {
         const isSilent = (problem === 'silent split' && split === 'west') || (problem === 'quiet source' && n > 0);
         if (isSilent || !FLOODED.includes(problem)) await setTimeout(isSilent ? 600_000 : 200, undefined, { signal });
         const at = Date.now() - (problem === 'wrong clock' && split === 'west' ? 3_600_000 : 0);
-        yield { records: Array.from({ length: 50 }, (_, i) => ({ user: userOf(n + i), at })), position: n + 50, pending: 0 };
+        yield {
+          records: Array.from({ length: 50 }, (_, i) => ({ user: userOf(n + i), at })),
+          position: n + 50,
+          pending: 0,
+        };
       }
     },
   };
@@ -44,7 +48,10 @@ function sink(problem: Problem): Sink<unknown, number> {
   const pause = (when: Problem, ms: number) => (problem === when ? setTimeout(ms, undefined) : undefined);
   return {
     guarantee: 'exactly-once',
-    open: () => ({ write: () => pause('slow sink', 100), prepare: async () => (await pause('slow prepare', 2500)) ?? 1 }),
+    open: () => ({
+      write: () => pause('slow sink', 100),
+      prepare: async () => (await pause('slow prepare', 2500)) ?? 1,
+    }),
     commit: async () => pause('slow commit', 2500),
   };
 }

@@ -14,7 +14,10 @@ const orders = (shops = 1000, prefix = 'shop') =>
 
 /** The sum of a metric over the series whose labels hold all of those. */
 function total(app: App, name: string, ...labels: string[]): number {
-  const lines = app.metrics().split('\n').filter((line) => new RegExp(`^millrace_${name}[{ ]`).test(line));
+  const lines = app
+    .metrics()
+    .split('\n')
+    .filter((line) => new RegExp(`^millrace_${name}[{ ]`).test(line));
   const matching = lines.filter((line) => labels.every((label) => line.includes(label)));
   expect(matching).not.toEqual([]);
   return matching.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
@@ -30,7 +33,10 @@ function recording(): { lines: string[]; logger: Logger } {
 
 test.each([1, 3])('on %i workers, the metrics equal the known totals', async (workers) => {
   const scene = new Scene(counted, {});
-  scene.feed.push(orders()).push([{ shop: 'late', cents: 1, at: 0 }, { shop: 'timeless', cents: 1 }]);
+  scene.feed.push(orders()).push([
+    { shop: 'late', cents: 1, at: 0 },
+    { shop: 'timeless', cents: 1 },
+  ]);
   const app = await scene.start({ workers });
   await settled(app, ORDERS + 2);
   await until(() => stepOf(app, 'totals').timers === 500 && stepOf(app, 'per-second').stateEntries === 1000);
@@ -91,7 +97,9 @@ test('restarts and the failure are counted, listed and logged, each on one line'
   const app = await scene.start({ workers: 1, restart: { limit: 1, delay: '0ms' }, logger });
   await expect(app.done).rejects.toThrow('no price');
   expect(total(app, 'restarts_total')).toBe(1);
-  expect(app.status().recentFailures).toMatchObject(Array(2).fill({ step: 'totals', message: expect.stringContaining('no price') }));
+  expect(app.status().recentFailures).toMatchObject(
+    Array(2).fill({ step: 'totals', message: expect.stringContaining('no price') }),
+  );
   expect(lines.filter((line) => !line.startsWith('debug Checkpoint'))).toEqual([
     'info The job is running on 1 worker.',
     'warn The job restarted from its last checkpoint. totals: Error: no price',
@@ -117,19 +125,28 @@ test('`status` and `savepoint` reach a job that a program runs, and only while i
 
   expect(await millrace('savepoint', 'state', 'saved').ended).toMatchObject({ code: 0, stdout: '' });
   expect(readdirSync(join(scene.root, 'saved')).filter((name) => name.endsWith('.manifest'))).toHaveLength(1);
-  expect(await millrace('savepoint', 'state', 'saved').ended).toMatchObject({ code: 1, stderr: expect.stringContaining('is not empty') });
+  expect(await millrace('savepoint', 'state', 'saved').ended).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('is not empty'),
+  });
 
   const watch = millrace('status', 'state', '--watch', '--json');
   await watch.printed('stdout', '"recordsIn":20000');
   const forged = join(scene.root, 'millrace-running');
   writeFileSync(forged, JSON.stringify({ ...JSON.parse(readFileSync(note, 'utf8')), token: '0'.repeat(32) }));
-  expect(await millrace('savepoint', '.', 'stolen').ended).toMatchObject({ code: 1, stderr: 'error: The token is wrong.\n' });
+  expect(await millrace('savepoint', '.', 'stolen').ended).toMatchObject({
+    code: 1,
+    stderr: 'error: The token is wrong.\n',
+  });
 
   await app.stop();
   expect(await watch.ended).toMatchObject({ code: 0, stderr: 'The job has ended.\n' });
   expect(existsSync(note)).toBe(false);
   // This note is as a kill leaves one.
-  expect(await millrace('status', '.').ended).toMatchObject({ code: 1, stderr: expect.stringContaining('No job is running in .') });
+  expect(await millrace('status', '.').ended).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('No job is running in .'),
+  });
 });
 
 test.each([
@@ -139,5 +156,10 @@ test.each([
   [(flow: Flow) => flow.counter('a').add(-1), 'Add a finite number of 0 or more'],
   [(flow: Flow) => flow.gauge('a').set('1' as never), 'Give it a number'],
 ])('a misused metric is refused with advice (%#)', (use, advice) => {
-  expect(() => simulate(job(import.meta.url, (flow) => void use(flow)), { now: 0 })).toThrow(advice);
+  expect(() =>
+    simulate(
+      job(import.meta.url, (flow) => void use(flow)),
+      { now: 0 },
+    ),
+  ).toThrow(advice);
 });

@@ -5,7 +5,8 @@ import counted from '../monitor/counted-job.js';
 
 function check(input: string) {
   const { error, status, stdout, stderr } = spawnSync('promtool', ['check', 'metrics'], { input, encoding: 'utf8' });
-  if (error) throw new Error("This test needs promtool on the PATH. It is in Debian's package prometheus.", { cause: error });
+  if (error)
+    throw new Error("This test needs promtool on the PATH. It is in Debian's package prometheus.", { cause: error });
   return { status, output: stdout + stderr };
 }
 

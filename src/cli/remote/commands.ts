@@ -46,7 +46,9 @@ async function status(dir: string, { watch, json }: { watch?: boolean; json?: bo
 async function savepoint(dir: string, target: string, { json }: { json?: boolean }): Promise<void> {
   const { remoteSavepoint } = await import('../../runtime/remote.js');
   if (/^\w+:\/\//.test(target) || target === '') {
-    throw new MillraceError("A savepoint is written to a folder. Give a new folder's path, and copy that where you like.");
+    throw new MillraceError(
+      "A savepoint is written to a folder. Give a new folder's path, and copy that where you like.",
+    );
   }
   const path = resolve(target);
   await remoteSavepoint(dir, path);

@@ -14,13 +14,30 @@ export function statusText(status: Status): string {
   const hotKeys = steps.flatMap(({ id, hotKeys }) => hotKeys.map(({ key, share }) => [id, percent(share), key]));
   const sections = [
     printable([headline(status), ...timeLine(status), checkpointLine(status), ''].join('\n')),
-    printable(diagnoses.map(({ problem, remedy }) => `! ${problem}\n  ${remedy}\n`).join('') || 'Nothing looks wrong.\n'),
-    inColumns([['step', 'in/s', 'out/s', 'pending', 'busy', 'backpressured', 'lag', 'state'], ...steps.map(stepLine)], ''),
+    printable(
+      diagnoses.map(({ problem, remedy }) => `! ${problem}\n  ${remedy}\n`).join('') || 'Nothing looks wrong.\n',
+    ),
+    inColumns(
+      [['step', 'in/s', 'out/s', 'pending', 'busy', 'backpressured', 'lag', 'state'], ...steps.map(stepLine)],
+      '',
+    ),
     section('Hot keys', hotKeys),
-    section('Rejected', rejected.map(({ step, reason, count }) => [step, reason, grouped(count)])),
-    section('Latest rejects', recentRejects.slice(-LATEST).map(({ step, position = '', record }) => [step, position, record])),
-    section("The job's own metrics", userMetrics.map(({ name, value }) => [name, String(value)])),
-    section('Warnings', warnings.slice(-LATEST).map((warning) => [warning])),
+    section(
+      'Rejected',
+      rejected.map(({ step, reason, count }) => [step, reason, grouped(count)]),
+    ),
+    section(
+      'Latest rejects',
+      recentRejects.slice(-LATEST).map(({ step, position = '', record }) => [step, position, record]),
+    ),
+    section(
+      "The job's own metrics",
+      userMetrics.map(({ name, value }) => [name, String(value)]),
+    ),
+    section(
+      'Warnings',
+      warnings.slice(-LATEST).map((warning) => [warning]),
+    ),
   ];
   return sections.filter((text) => text !== '').join('\n');
 }
@@ -54,7 +71,8 @@ function checkpointLine({ lastCheckpoint, checkpointAgeMs, failedCheckpoints }: 
 }
 
 function stepLine(step: StepStatus): string[] {
-  const { id, recordsInPerSecond, recordsOutPerSecond, pending, busy, backpressured, lagMs, stateEntries, timers } = step;
+  const { id, recordsInPerSecond, recordsOutPerSecond, pending, busy, backpressured, lagMs, stateEntries, timers } =
+    step;
   const state = [
     stateEntries > 0 && `${grouped(stateEntries)} ${stateEntries === 1 ? 'entry' : 'entries'}`,
     timers > 0 && counted(timers, 'timer'),
@@ -62,7 +80,9 @@ function stepLine(step: StepStatus): string[] {
   ];
   return [
     id,
-    ...[recordsInPerSecond, recordsOutPerSecond].map((rate) => (rate > 0 && rate < 9.95 ? rate.toFixed(1) : grouped(rate))),
+    ...[recordsInPerSecond, recordsOutPerSecond].map((rate) =>
+      rate > 0 && rate < 9.95 ? rate.toFixed(1) : grouped(rate),
+    ),
     grouped(pending),
     percent(busy),
     percent(backpressured),

@@ -2,8 +2,8 @@
 import { TAG } from '../../checkpoint/inspect/plain-value.js';
 import type { StateRow } from '../../checkpoint/inspect/types.js';
 import { scalarText, timeText } from '../../checkpoint/inspect/words.js';
+import { byteSize, grouped } from '../../core/figures.js';
 import { inColumns } from '../columns.js';
-import { byteSize, grouped } from '../figures.js';
 
 type Fields = Record<string, unknown>;
 

@@ -4,7 +4,7 @@ import type { CheckpointFiles } from '../../checkpoint/files.js';
 import { overviewOf } from '../../checkpoint/inspect/read.js';
 import type { StateOverview, StateQuery } from '../../checkpoint/inspect/types.js';
 import { MillraceError, show } from '../../core/errors.js';
-import { byteSize } from '../figures.js';
+import { byteSize } from '../../core/figures.js';
 import { printable } from '../printable.js';
 import { warn } from '../warnings.js';
 import { locate, withLatest } from './locate.js';
