@@ -17,18 +17,18 @@ export function rowsOf(entry: Selected, notes: Notes, { layout, slots, isWhole }
   const { fields, view, slot } = entry;
   const key = Object.fromEntries(layout.key.map((name, i) => [name, fields[layout.padding + i]!]));
   const state = view?.state ?? slots[slot] ?? `slot ${slot}`;
-  return findingsOf(entry, layout.padding + layout.key.length, notes).map(({ part, value, expiresAt, ...rest }) => {
+  return findingsOf(entry, layout.padding + layout.key.length, notes).map((finding) => {
+    const { part, value, expiresAt, window, time, isRaw } = finding;
     const plain = new PlainValue(isWhole ? Infinity : VALUE_CHARACTERS);
-    const row = {
-      key,
-      state,
-      part: isWhole || !part || part.length <= VALUE_CHARACTERS ? part : `${part.slice(0, VALUE_CHARACTERS)}…`,
-      value: plain.of(value),
-      expiresAt: Number.isFinite(expiresAt) ? expiresAt : undefined,
-      ...rest,
-      isCut: plain.isCut || undefined,
-    };
-    return Object.fromEntries(Object.entries(row).filter(([, field]) => field !== undefined)) as unknown as StateRow;
+    const row: { -readonly [Name in keyof StateRow]: StateRow[Name] } = { key, state, value: plain.of(value) };
+    const isPartCut = !isWhole && part !== undefined && part.length > VALUE_CHARACTERS;
+    if (part !== undefined) row.part = isPartCut ? `${part.slice(0, VALUE_CHARACTERS)}…` : part;
+    if (Number.isFinite(expiresAt)) row.expiresAt = expiresAt;
+    if (window !== undefined) row.window = window;
+    if (time !== undefined) row.time = time;
+    if (plain.isCut || isPartCut) row.isCut = true;
+    if (isRaw) row.isRaw = true;
+    return row;
   });
 }
 
@@ -37,7 +37,8 @@ function findingsOf({ view, namespace, fields, bytes, sizeBytes }: Selected, own
   const tooLarge = bytes.length < sizeBytes ? new Opaque({ $tooLarge: sizeBytes }) : undefined;
   if (view !== undefined) {
     try {
-      const columns = Array.from({ length: view.width }, (_, i) => bytes.readDoubleLE(i * 8));
+      const columns: number[] = [];
+      for (let i = 0; i < view.width; i++) columns.push(bytes.readDoubleLE(i * 8));
       const hasObject = sizeBytes > view.width * 8;
       const object = hasObject ? (tooLarge ?? decodeStored(bytes.subarray(view.width * 8))) : undefined;
       return view.read({ namespace, extra, columns, hasObject, object }, notes);

@@ -59,7 +59,9 @@ function withoutInFlight(input: InputSnapshot): InputSnapshot {
 function checkDroppable(manifest: Manifest, id: string): void {
   const { steps } = manifest;
   const step = snapshotOf(steps, 'keyed', id);
-  if (step === undefined) throw new MillraceError(`${whyNoState(manifest, id)} ${knownIn(manifest)}`);
+  if (step === undefined || !overviewOf(manifest).steps.some((each) => each.id === id)) {
+    throw new MillraceError(`${whyNoState(manifest, id)} ${knownIn(manifest)}`);
+  }
   if (declaredId(id) !== id) {
     throw new MillraceError(`${show(id)} is a part of ${show(declaredId(id))}, and goes with it. Reset that step.`);
   }
