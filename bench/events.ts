@@ -40,6 +40,10 @@ export function draw(i: number, lane: number, n: number): number {
   return (mix((Math.imul(i, 0x9e3779b1) + Math.imul(lane, 0x7f4a7c15)) | 0) >>> 1) % n;
 }
 
+export function pick<T>(choices: readonly T[], i: number, lane: number): T {
+  return choices[draw(i, lane, choices.length)]!;
+}
+
 export function hash(a: number, b: number, c: number, d: number): number {
   return mix((mix((mix((mix((a + 1) | 0) + b) | 0) + c) | 0) + d) | 0);
 }
@@ -55,7 +59,7 @@ export function textHash(text: string): number {
 }
 
 /** 10,000 events a second, up to 999 ms out of order. */
-function time(i: number): number {
+export function time(i: number): number {
   return BASE + ((i / 10) | 0) + draw(i, 0, 1000);
 }
 
@@ -85,6 +89,27 @@ export function bigStateBid(i: number): Bid {
   return event;
 }
 
+/** Zipf's law with exponent 1 over 2^20 - 1 ranks, by rejection: integers alone give the same in every language. */
+function zipfRank(i: number): number {
+  for (let lane = 5; ; lane += 3) {
+    const lowest = 1 << draw(i, lane, 20);
+    const rank = lowest + draw(i, lane + 1, lowest);
+    if (draw(i, lane + 2, rank) < lowest) return rank;
+  }
+}
+
+/** The bidders are scattered over 31 bits, so that the frequent ones are not the small numbers. */
+export function zipfBid(i: number): Bid {
+  const event = bid(i, 1);
+  event.bidder = mix(zipfRank(i)) >>> 1;
+  return event;
+}
+
+/** Of a bidder's `count`th bid. The sum over a bidder's bids is the same in any order. */
+export function countDigest({ bidder, auction, price, channel }: Bid, count: number): number {
+  return (hash(bidder, count, 0, 0) + hash(bidder, auction, price, tag(channel))) | 0;
+}
+
 export const BLOB_BYTES = 88;
 
 export function blobByte(bidder: number, k: number): number {
@@ -101,9 +126,9 @@ export function transfer(i: number): Transfer {
   };
 }
 
-export function view(i: number): View {
+export function view(i: number, users: number = 10_000): View {
   return {
-    user: `user-${draw(i, 2, 10_000)}`,
+    user: `user-${draw(i, 2, users)}`,
     url: `/item/${draw(i, 1, 100_000)}`,
     status: draw(i, 4, 20) === 0 ? 404 : 200,
     bytes: 1 + draw(i, 3, 10_000),

@@ -1,12 +1,14 @@
-/** Each workload's answer from a plain loop, with no engine. It runs after the timed part. */
+/** Each workload's answer from a plain loop, with no engine. */
 import { appendFileSync, createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
 import {
   BASE,
+  type Bid,
   BLOB_BYTES,
   bid,
   bigStateBid,
   blobByte,
+  countDigest,
   hash,
   MONTH_MS,
   mix,
@@ -17,12 +19,15 @@ import {
   transfer,
   type View,
   view,
+  zipfBid,
 } from './events.js';
+import { CUSTOMERS, order, orderDigest } from './orders.js';
+import { afterView, NEW_VISITOR, VISITORS, type Visitor, visitDigest } from './visits.js';
 
 const WINDOW_MS = 10_000;
 const SLIDE_MS = 2000;
 
-class Answer {
+export class Answer {
   results = 0;
   checksum = 0;
 
@@ -77,14 +82,20 @@ class Windows<Key> {
   }
 }
 
-function keyedCount(events: number): Answer {
+function runningCount(events: number, bidAt: (i: number) => Bid): Answer {
   const answer = new Answer();
-  const counts = new Int32Array(1_000_000);
+  const counts = new Map<number, number>();
   for (let i = 0; i < events; i++) {
-    const { bidder, auction, price, channel } = bid(i, counts.length);
-    answer.add(hash(bidder, ++counts[bidder]!, 0, 0) + hash(bidder, auction, price, tag(channel)));
+    const event = bidAt(i);
+    const count = (counts.get(event.bidder) ?? 0) + 1;
+    counts.set(event.bidder, count);
+    answer.add(countDigest(event, count));
   }
   return answer;
+}
+
+function keyedCount(events: number): Answer {
+  return runningCount(events, (i) => bid(i, 1_000_000));
 }
 
 function tumbling(events: number): Answer {
@@ -191,6 +202,40 @@ function bigState(events: number): Answer {
   return answer;
 }
 
+function stringKeys(events: number): Answer {
+  const answer = new Answer();
+  const visitors = new Map<string, Visitor>();
+  for (let i = 0; i < events; i++) {
+    const event = view(i, VISITORS);
+    const before = visitors.get(event.user) ?? NEW_VISITOR;
+    const after = afterView(before, event);
+    visitors.set(event.user, after);
+    answer.add(visitDigest(event.user, before, after));
+  }
+  return answer;
+}
+
+function nested(events: number): Answer {
+  const answer = new Answer();
+  const counts = new Int32Array(CUSTOMERS);
+  for (let i = 0; i < events; i++) {
+    const event = order(i);
+    answer.add(orderDigest(event, ++counts[event.customer]!));
+  }
+  return answer;
+}
+
+function addView(windows: Windows<string>, { user, ts, status, bytes, url }: View): void {
+  windows.add(user, ts, status === 200 ? bytes : 0, url);
+}
+
+/** For the file that `writeViews` makes. */
+function views(events: number): Answer {
+  const windows = new Windows(textHash);
+  for (let i = 0; i < events; i++) addView(windows, view(i));
+  return windows.closeBefore(Infinity);
+}
+
 const GENERATED: Record<string, (events: number) => Answer> = {
   'keyed-count': keyedCount,
   tumbling,
@@ -198,19 +243,21 @@ const GENERATED: Record<string, (events: number) => Answer> = {
   session,
   'monthly-uv': monthlyUv,
   'interval-join': intervalJoin,
+  jsonl: views,
   'big-state': bigState,
+  'string-keys': stringKeys,
+  zipf: (events) => runningCount(events, zipfBid),
+  nested,
+  latency: keyedCount,
 };
 
 async function jsonl(file: string): Promise<Answer> {
   const windows = new Windows(textHash);
-  for await (const line of createInterface({ input: createReadStream(file) })) {
-    const { user, ts, status, bytes, url } = JSON.parse(line) as View;
-    windows.add(user, ts, status === 200 ? bytes : 0, url);
-  }
+  for await (const line of createInterface({ input: createReadStream(file) })) addView(windows, JSON.parse(line));
   return windows.closeBefore(Infinity);
 }
 
-/** `input` is a number of events, or for `jsonl` a file. */
+/** `input` is a number of events, or a file of views. */
 export async function expectedOf(workload: string, input: number | string): Promise<Answer> {
   return typeof input === 'string' ? jsonl(input) : GENERATED[workload]!(input);
 }

@@ -11,6 +11,10 @@ export interface Params {
   readonly isUncombined: boolean;
   /** Where the sink commits its totals. */
   readonly out: string;
+  /** Events a second: of the clock for `latency`, and of event time for Nexmark. */
+  readonly rate?: number;
+  /** How many events come before the first whose latency counts. */
+  readonly warmUpEvents?: number;
 }
 
 /** A long `monthly-uv` run reaches times that are still to come. */
@@ -21,7 +25,7 @@ export function timing({ isUncombined }: Params): typeof TIMING {
   return { ...TIMING, ...(isUncombined && { idle: '1h' }) };
 }
 
-const BLOCK_EVENTS = 512;
+export const BLOCK_EVENTS = 512;
 
 /** One split for each worker. Blocks of events are dealt round-robin, so the splits stay close in event time. */
 export function generated<T>({ events, parallelism }: Params, event: (i: number) => T): Source<T, number> {
@@ -36,7 +40,7 @@ export function generated<T>({ events, parallelism }: Params, event: (i: number)
   };
 }
 
-function eventsFrom<T>(first: number, count: number, event: (i: number) => T): T[] {
+export function eventsFrom<T>(first: number, count: number, event: (i: number) => T): T[] {
   const records = new Array<T>(count);
   for (let i = 0; i < count; i++) records[i] = event(first + i);
   return records;
@@ -49,8 +53,14 @@ export interface Totals {
   readonly startedAt: number;
 }
 
+/** What one worker commits with one checkpoint. */
+export interface Part extends Totals {
+  readonly name: string;
+  readonly histogram?: readonly number[];
+}
+
 /** Adds up digests, and commits each checkpoint's part as a file. */
-export function digests({ out }: Params): Sink<number, Totals & { readonly name: string }> {
+export function digests({ out }: Params): Sink<number, Part> {
   return {
     guarantee: 'exactly-once',
     open({ worker }) {
@@ -77,8 +87,12 @@ export function digests({ out }: Params): Sink<number, Totals & { readonly name:
   };
 }
 
+export function readParts(out: string): Part[] {
+  return readdirSync(out).map((name) => JSON.parse(readFileSync(join(out, name), 'utf8')) as Part);
+}
+
 export function readTotals(out: string): Totals {
-  const parts = readdirSync(out).map((name) => JSON.parse(readFileSync(join(out, name), 'utf8')) as Totals);
+  const parts = readParts(out);
   return {
     results: parts.reduce((sum, part) => sum + part.results, 0),
     checksum: parts.reduce((sum, part) => (sum + part.checksum) >>> 0, 0),

@@ -1,0 +1,36 @@
+/** Runs a workload on either engine, and holds its result against the plain loop's. */
+import { cachedFile, cachedJson } from '../cache.js';
+import { mostEventsOf } from '../catalog.js';
+import { type Answer, expectedOf, writeViews } from '../expected.js';
+import { runFlink } from './flink.js';
+import { runMillrace } from './millrace.js';
+import type { Result, Trial } from './trial.js';
+
+export type Expected = Pick<Answer, 'results' | 'checksum'>;
+
+const LOOP_SOURCES = ['events.ts', 'expected.ts', 'orders.ts', 'visits.ts'];
+
+export function checked(result: Result, { results, checksum }: Expected): Result {
+  if (result.results === results && result.checksum === checksum) return result;
+  throw new Error(
+    `The result is wrong: it should have ${JSON.stringify({ results, checksum })}.\n${JSON.stringify(result)}`,
+  );
+}
+
+function answerTo({ workload, events, input }: Trial): Promise<Expected> {
+  if (input !== undefined) return expectedOf(workload, input);
+  return cachedJson({ name: `${workload}-${events}.json`, sources: LOOP_SOURCES }, () => expectedOf(workload, events));
+}
+
+async function inputOf({ workload, events, input }: Trial): Promise<string | undefined> {
+  if (workload !== 'jsonl' || input !== undefined) return input;
+  return cachedFile({ name: `views-${events}.jsonl`, sources: LOOP_SOURCES }, (file) => writeViews(file, events));
+}
+
+export async function runChecked(trial: Trial): Promise<Result> {
+  const most = mostEventsOf(trial.workload);
+  if (trial.events > most) throw new Error(`${trial.workload} takes at most ${most} events.`);
+  const expected = await answerTo(trial);
+  const run = trial.engine === 'flink' ? runFlink : runMillrace;
+  return checked(await run({ ...trial, input: await inputOf(trial) }), expected);
+}
