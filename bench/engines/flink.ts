@@ -8,11 +8,12 @@ import type { Result, Trial } from './trial.js';
 
 const INSTALL = fileURLToPath(new URL('../flink/install.sh', import.meta.url));
 
+/** Those for latency work their way through the whole heap, so it is touched first, to spare events the page faults. */
 export const COLLECTORS: Readonly<Record<NonNullable<Trial['collector']>, string>> = {
   parallel: '-XX:+UseParallelGC -Xmn128m',
-  g1: '-XX:+UseG1GC -XX:MaxGCPauseMillis=5',
-  z: '-XX:+UseZGC',
-  shenandoah: '-XX:+UseShenandoahGC',
+  g1: '-XX:+UseG1GC -XX:MaxGCPauseMillis=5 -XX:+AlwaysPreTouch',
+  z: '-XX:+UseZGC -XX:+AlwaysPreTouch',
+  shenandoah: '-XX:+UseShenandoahGC -XX:+AlwaysPreTouch',
 };
 
 const TRAINING: Trial = { engine: 'flink', workload: 'tumbling', events: 1000, parallelism: 2, checkpointMs: 1000 };

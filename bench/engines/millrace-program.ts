@@ -22,7 +22,7 @@ function peakRssKilobytes(): number {
 const [module, folder, json] = process.argv.slice(2) as [string, string, string];
 const trial = JSON.parse(json) as Trial;
 const { events, parallelism, checkpointMs, input = '', isUncombined = false, rate, warmUpEvents } = trial;
-const job: Job<void, Params> = (await import(module)).default;
+const job: Job<unknown, Params> = (await import(module)).default;
 const out = join(folder, 'out');
 mkdirSync(out);
 

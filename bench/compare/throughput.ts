@@ -1,0 +1,113 @@
+/** The sections that set Millrace's rate against Flink's. */
+import { BIG_STATE, GUARDS, SEVEN, type Workload } from '../catalog.js';
+import type { Trial } from '../engines/trial.js';
+import { figure, percent } from '../visitors/table.js';
+import { code, each, type Findings, geometricMean, millions, type Section, times, type Verdict } from './findings.js';
+import type { Runner, Series } from './runner.js';
+
+interface Race {
+  readonly name: string;
+  readonly millrace: Series;
+  readonly flink: Series;
+  readonly uncombined: Series | undefined;
+  readonly ratio: number;
+}
+
+interface Entrant extends Workload {
+  /** It is then also run uncombined. */
+  readonly isWindowed?: boolean;
+}
+
+async function race(
+  runner: Runner,
+  workloads: readonly Entrant[],
+  changes: Partial<Record<Trial['engine'], Partial<Trial>>> = {},
+): Promise<Race[]> {
+  const races: Race[] = [];
+  for (const workload of runner.chosen(workloads)) {
+    const ours = runner.trial('millrace', workload, changes.millrace);
+    const theirs = runner.trial('flink', workload, changes.flink);
+    const extra = workload.isWindowed ? [{ ...ours, isUncombined: true }] : [];
+    const [millrace, flink, uncombined] = await runner.inTurn([ours, theirs, ...extra]);
+    races.push({ name: workload.name, millrace, flink, uncombined, ratio: millrace.rate / flink.rate });
+  }
+  return races;
+}
+
+function findingsOf(against: string, races: readonly Race[], verdicts: readonly Verdict[]): Findings {
+  const hasUncombined = races.some(({ uncombined }) => uncombined !== undefined);
+  const row = (name: string, both: readonly string[], uncombined: readonly string[], memory: string): string[] => [
+    name,
+    ...both,
+    ...(hasUncombined ? uncombined : []),
+    memory,
+  ];
+  const rows = races.map(({ name, millrace, flink, uncombined, ratio }) =>
+    row(
+      code(name),
+      [`${millions(millrace.trial.events)}M`, millions(millrace.rate), millions(flink.rate), figure(ratio)],
+      uncombined ? [millions(uncombined.rate), figure(uncombined.rate / flink.rate)] : ['', ''],
+      `${Math.round(millrace.peakRssMb)} / ${Math.round(flink.peakRssMb)}`,
+    ),
+  );
+  if (races.length > 1) {
+    const uncombined = geometricMean(races.map((one) => (one.uncombined ?? one.millrace).rate / one.flink.rate));
+    rows.push(row('Geometric mean', ['', '', '', figure(meanRatio(races))], ['', figure(uncombined)], ''));
+  }
+  return {
+    title: `${against}, in millions of events a second`,
+    heads: row(
+      'Workload',
+      ['Events', 'Millrace', 'Flink', 'Ratio'],
+      ['Uncombined', 'Ratio'],
+      'Peak resident MB, Millrace / Flink',
+    ),
+    rows,
+    verdicts,
+    pairs: races.map(({ name, millrace, flink }) => ({ name, millrace: millrace.rate, flink: flink.rate })),
+  };
+}
+
+function meanRatio(races: readonly Race[]): number {
+  return geometricMean(races.map(({ ratio }) => ratio));
+}
+
+function meanOfSeven(races: readonly Race[], least: number): Verdict {
+  const part = races.length < SEVEN.length ? `, over ${races.length} of the seven` : '';
+  return {
+    target: `a geometric mean of ${least}x`,
+    found: times(meanRatio(races)) + part,
+    isMet: meanRatio(races) >= least,
+  };
+}
+
+function noneUnder(races: readonly Race[], least: number): Verdict {
+  const ratios = races.map(({ name, ratio }) => ({ name, value: ratio }));
+  return each(`none under ${least}x`, ratios, (ratio) => ratio >= least, times);
+}
+
+export const heap: Section = async (runner) => {
+  const races = await race(runner, SEVEN);
+  const shares = races.map(({ name, millrace, flink }) => ({ name, value: millrace.peakRssMb / flink.peakRssMb }));
+  return findingsOf("Against Flink's heap backend", races, [
+    meanOfSeven(races, 4),
+    noneUnder(races, 1.5),
+    each("peak memory at most 60% of Flink's", shares, (share) => share <= 0.6, percent),
+  ]);
+};
+
+export const guards: Section = async (runner) => {
+  const races = await race(runner, GUARDS);
+  return findingsOf("The guards, against Flink's heap backend", races, [noneUnder(races, 1.5)]);
+};
+
+export const rocksdb: Section = async (runner) => {
+  const smaller = SEVEN.map(({ name, rocksdbEvents }) => ({ name, events: rocksdbEvents }));
+  const races = await race(runner, smaller, { flink: { backend: 'rocksdb' } });
+  return findingsOf("Against Flink's RocksDB backend", races, [meanOfSeven(races, 10)]);
+};
+
+export const bigState: Section = async (runner) => {
+  const races = await race(runner, [BIG_STATE], { millrace: { memory: '512MB' }, flink: { backend: 'rocksdb' } });
+  return findingsOf('Big state in 512MB, against RocksDB', races, [noneUnder(races, 4)]);
+};
