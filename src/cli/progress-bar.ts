@@ -14,6 +14,8 @@ const BAR = {
 /** The rate is taken over about this long, so that it shows a stall and does not flicker. */
 const RATE_MS = 3000;
 const REFRESH_MS = 100;
+/** While no count is seen to move. */
+const SLOW_REFRESH_MS = 1000;
 
 /** Shows how a job stands until `ending` settles, and tells `onStatus` each time that it looks. */
 export async function showProgress(
@@ -23,15 +25,19 @@ export async function showProgress(
 ): Promise<void> {
   const line = StatusLine.open();
   const bar = new ProgressBar();
-  const refresh = setInterval(() => {
+  let recordsIn = -1;
+  const look = (): void => {
     const status = readStatus();
     onStatus?.(status);
     line?.draw(bar.render(status));
-  }, REFRESH_MS);
+    refresh = setTimeout(look, line !== undefined && status.recordsIn !== recordsIn ? REFRESH_MS : SLOW_REFRESH_MS);
+    ({ recordsIn } = status);
+  };
+  let refresh = setTimeout(look, REFRESH_MS);
   try {
     await ending;
   } finally {
-    clearInterval(refresh);
+    clearTimeout(refresh);
     line?.erase();
   }
 }

@@ -11,6 +11,7 @@ import { isKeyed, keeperOf } from '../core/plan.js';
 import { Deployment, type Launch } from './deployment.js';
 import { PORTS_FOLDER } from './ports/log-folders.js';
 import { type Requests, type SavepointRequest, timerDelay } from './requests.js';
+import { Rest } from './rest.js';
 import { HEALTHY_MS } from './restarts.js';
 import type { StartChoice } from './storage-thread.js';
 
@@ -41,12 +42,14 @@ export class Attempt {
   private failuresInRow = 0;
   /** How many were meant to be the last. */
   private lastCheckpoints = 0;
+  private readonly rest: Rest;
   private readonly savepoints = new Map<string, Promise<void>>();
 
   constructor(
     private readonly launch: Launch,
     private readonly requests: Requests,
   ) {
+    this.rest = new Rest(launch.plan, launch.board.counters);
     this.deployment = new Deployment(launch, () => {
       this.isSinkFull = true;
       this.hurrySoon?.();
@@ -103,6 +106,10 @@ export class Attempt {
       const now = performance.now();
       if (now < startAt) {
         await deployment.unlessFailed(requests.wait(startAt - now));
+        continue;
+      }
+      if (!isAsked && !this.isSinkFull && this.rest.skips()) {
+        dueAt = now + everyMs;
         continue;
       }
       // A full output holds back a barrier that may not overtake. To let one through each time would leave it unbounded.
@@ -179,6 +186,7 @@ export class Attempt {
     const coordinator = this.coordinator!;
     board.checkpoints.begin(coordinator.begun + 1);
     this.isCheckpointing = true;
+    this.rest.begin();
     const taking = coordinator.checkpoint(purpose);
     const hurries: NodeJS.Timeout[] = [];
     if (patienceMs <= MAX_TIMER_MS) {
@@ -196,6 +204,7 @@ export class Attempt {
         this.failuresInRow = 0;
         board.checkpoints.committed();
       } else {
+        this.rest.end(undefined);
         this.noteFailure(placed(outcome.error, {}));
       }
       return outcome;
@@ -212,6 +221,7 @@ export class Attempt {
     const { board } = this.launch;
     const { writtenBytes, warning, oldestPositions } = await this.deployment.storage.publish(manifest);
     this.completed = manifest.checkpoint;
+    this.rest.end(manifest);
     this.launch.ports.trimInputs(oldestPositions);
     if (this.isCheckpointing) board.notePublished(manifest, writtenBytes);
     if (warning !== undefined) board.warn(`Old checkpoint files could not be removed. ${warning}`);

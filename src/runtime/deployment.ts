@@ -99,7 +99,7 @@ export class Deployment {
       launch,
       toStorage.map(({ port2 }) => port2),
     );
-    process.on('exit', this.guard.close);
+    this.guard.arm();
   }
 
   /** The first failure stands. */
@@ -140,7 +140,7 @@ export class Deployment {
     await this.storageEnded;
     for (const port of others) port.close();
     await this.storageThread.terminate();
-    process.off('exit', this.guard.close);
+    this.guard.disarm();
     if (results === undefined) {
       this.board.warn(
         `A connector had not closed after ${CLOSE_MS / 1000} s, and was cut off. Make a sink's output durable in ` +

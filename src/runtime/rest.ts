@@ -1,0 +1,49 @@
+import type { Manifest } from '../checkpoint/manifest.js';
+import { type Counters, RECORDS_IN, RECORDS_OUT } from '../core/counters.js';
+import type { Plan } from '../core/plan.js';
+
+/** A job is at rest after this many checkpoints in a row with nothing to save, and then takes one in so many. */
+const EMPTY_CHECKPOINTS = 5;
+const INTERVALS_AT_REST = 10;
+
+/** Spares an idle job most of its checkpoints. Those that it still takes keep time-based upkeep going. */
+export class Rest {
+  private emptyInRow = 0;
+  private skipped = 0;
+  /** When the last checkpoint began. */
+  private records = -1;
+  private segments = '';
+
+  constructor(
+    private readonly plan: Plan,
+    private readonly counters: Counters,
+  ) {}
+
+  /** Whether the checkpoint that is due by the interval can be left out. */
+  skips(): boolean {
+    return this.emptyInRow >= EMPTY_CHECKPOINTS && this.recordsNow() === this.records && ++this.skipped < INTERVALS_AT_REST;
+  }
+
+  begin(): void {
+    const records = this.recordsNow();
+    if (records !== this.records) this.emptyInRow = -1;
+    this.records = records;
+    this.skipped = 0;
+  }
+
+  /** Without a manifest, the checkpoint has failed. */
+  end(manifest: Manifest | undefined): void {
+    const steps = manifest?.steps ?? [];
+    const segments = steps.flatMap((step) => (step.kind === 'keyed' ? step.segments.map(({ file }) => file) : [])).join();
+    const hasWork = steps.some((step) =>
+      step.kind === 'sink' ? step.prepared.length > 0 : step.kind === 'input' && step.parts.some(({ inFlight }) => inFlight),
+    );
+    this.emptyInRow = manifest === undefined || hasWork || segments !== this.segments ? 0 : this.emptyInRow + 1;
+    this.segments = segments;
+  }
+
+  private recordsNow(): number {
+    const { counters } = this;
+    return this.plan.steps.reduce((sum, { id }) => sum + counters.total(id, RECORDS_IN) + counters.total(id, RECORDS_OUT), 0);
+  }
+}
