@@ -1,8 +1,8 @@
 /**
  * Joins the modules that `tsc` has put in `build/` into a few files in `dist/`. Every thread of a job loads the engine
- * anew, and Node takes over a millisecond for each module.
+ * anew, and Node takes over a millisecond for each module. Then it builds the dashboard's page.
  */
-import { readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'rolldown';
 import { globSync } from 'tinyglobby';
 
@@ -29,3 +29,20 @@ await build({
     codeSplitting: { groups: [{ name: 'engine', test: (path) => ENGINE.test(path.replaceAll('\\', '/')) }] },
   },
 });
+
+const [page, builtPage] = ['src/dashboard/page', 'dist/dashboard/page'];
+const read = (path) => readFileSync(path, 'utf8');
+const licences = (...names) =>
+  names.map((name) => `/*! ${name}\n\n${read(`node_modules/${name}/LICENSE`)}*/\n`).join('');
+await build({
+  input: `${page}/main.ts`,
+  platform: 'browser',
+  output: {
+    file: `${builtPage}/page.js`,
+    minify: true,
+    postBanner: licences('@dagrejs/dagre', '@dagrejs/graphlib', 'uplot'),
+  },
+});
+const styles = ['node_modules/uplot/dist/uPlot.min.css', `${page}/page.css`].map(read).join('\n');
+writeFileSync(`${builtPage}/page.css`, licences('uplot') + styles);
+for (const name of ['index.html', 'icon.svg']) copyFileSync(`${page}/${name}`, `${builtPage}/${name}`);

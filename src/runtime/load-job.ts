@@ -34,6 +34,7 @@ function createLoader(sourceMaps: boolean): Jiti {
   const alias = {
     millrace: own('../index.js'),
     'millrace/testing': own('../testing/index.js'),
+    'millrace/dashboard': own('../dashboard/index.js'),
     'millrace/sketches': own('../sketches/index.js'),
     ...Object.fromEntries(CONNECTORS.map((name) => [`millrace/${name}`, own(`../connectors/${name}/index.js`)])),
   };

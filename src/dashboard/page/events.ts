@@ -1,0 +1,104 @@
+/** What has happened lately, the latest first, and the job's own figures. */
+import type { CheckpointStatus, Status } from '../../runtime/monitor/types.js';
+import { type Child, h, type View } from './dom.js';
+import { bytes, clock, duration, exact, NONE, whole } from './format.js';
+import { type Column, code, empty, scrolling, table, title, withCode } from './parts.js';
+
+const size = (field: 'sizeBytes' | 'writtenBytes' | 'inFlightBytes') => (each: CheckpointStatus) =>
+  each.failure === undefined ? bytes(each[field]) : NONE;
+
+const CHECKPOINTS: Column<CheckpointStatus>[] = [
+  { title: 'Number', cell: (each) => String(each.number), isText: true },
+  { title: 'Started', cell: (each) => clock(each.startedAt), isText: true },
+  {
+    title: 'Result',
+    cell: ({ failure }) => (failure === undefined ? 'Complete' : h('span', { class: 'fault' }, `Failed: ${failure}`)),
+    isText: true,
+  },
+  { title: 'Duration', cell: (each) => duration(each.durationMs) },
+  { title: 'Alignment', cell: (each) => duration(each.alignmentMs) },
+  { title: 'Size', cell: size('sizeBytes') },
+  { title: 'Written', cell: size('writtenBytes') },
+  { title: 'In flight', cell: size('inFlightBytes') },
+];
+
+const USER_METRICS: Column<Status['userMetrics'][number]>[] = [
+  { title: 'Name', cell: ({ name }) => code(name), isText: true },
+  { title: 'Kind', cell: ({ kind }) => kind, isText: true },
+  { title: 'Meaning', cell: ({ help }) => help, isText: true },
+  { title: 'By worker', cell: ({ byWorker }) => byWorker.map(exact).join(' · ') },
+  { title: 'Value', cell: ({ value }) => h('strong', {}, exact(value)) },
+];
+
+export function checkpoints(status: Status): Child[] {
+  const recent = status.recentCheckpoints;
+  const resumed = status.resumedFrom === undefined ? '' : `, resumed from number ${status.resumedFrom}`;
+  const head = title(
+    'Checkpoints',
+    `${whole(status.checkpoints)} complete, ${whole(status.failedCheckpoints)} failed${resumed}`,
+  );
+  if (recent.length === 0) return [head, empty('This run has taken no checkpoint.')];
+  const longestMs = Math.max(1, ...recent.map(({ durationMs }) => durationMs));
+  const bars = recent.map(({ number, startedAt, durationMs, failure }) =>
+    h('span', {
+      key: startedAt,
+      class: failure === undefined ? undefined : 'failed',
+      style: `height:${Math.ceil((100 * durationMs) / longestMs)}%`,
+      title: `Number ${number}: ${duration(durationMs)}`,
+    }),
+  );
+  const caption = `Duration, up to ${duration(longestMs)}`;
+  return [
+    head,
+    h('p', { class: 'muted caption' }, caption),
+    h('div', { class: 'bars', role: 'img', 'aria-label': caption }, ...bars),
+    table('Recent checkpoints', CHECKPOINTS, recent.toReversed(), ({ startedAt }) => startedAt),
+  ];
+}
+
+export function rejects({ rejected, recentRejects }: Status): Child[] {
+  if (rejected.length + recentRejects.length === 0) return [title('Rejects'), empty('No record has been rejected.')];
+  const counts = rejected.map(({ step, reason, count }) =>
+    h('li', {}, h('strong', {}, whole(count)), ` ${reason} at ${step}`),
+  );
+  const entries = recentRejects.map(({ at, step, reason, message, record, position }) =>
+    entry(
+      `${at} ${record}`,
+      'warn',
+      reason,
+      [clock(at), step, position],
+      h('p', {}, ...withCode(message)),
+      code(record),
+    ),
+  );
+  return [
+    title('Rejects', 'counts, and a recent sample'),
+    h('ul', { class: 'counts' }, ...counts),
+    scrolling('Recent rejects', h('ul', { class: 'entries' }, ...entries.toReversed())),
+  ];
+}
+
+export function failures({ recentFailures, warnings }: Status): Child[] {
+  const entries = [
+    ...recentFailures
+      .toReversed()
+      .map(({ at, step, message }) => entry(String(at), 'failed', 'failure', [clock(at), step], h('p', {}, message))),
+    ...warnings.map((warning) => entry(warning, 'warn', 'warning', [], h('p', {}, ...withCode(warning)))),
+  ];
+  return [
+    title('Failures and warnings'),
+    entries.length === 0
+      ? empty('Nothing has failed, and there are no warnings.')
+      : scrolling('Recent failures and warnings', h('ul', { class: 'entries' }, ...entries)),
+  ];
+}
+
+export function userMetrics(status: Status): Child[] {
+  if (status.userMetrics.length === 0) return [];
+  return [title('Counters and gauges'), table('Their values', USER_METRICS, status.userMetrics, ({ name }) => name)];
+}
+
+function entry(key: string, tone: string, label: string, place: (string | undefined)[], ...body: Child[]): View {
+  const where = h('span', { class: 'muted' }, place.filter((part) => part !== undefined).join(' · '));
+  return h('li', { key }, h('span', { class: `pill ${tone}` }, label), where, ...body);
+}

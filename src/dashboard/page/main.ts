@@ -1,0 +1,80 @@
+/** Asks the job how it stands while the page is in view, and hands the answer to each section. */
+import type { HistoryPoint } from '../../runtime/monitor/types.js';
+import { get, Refusal, type Snapshot } from './api.js';
+import { Charts } from './charts.js';
+import { byId, h, render } from './dom.js';
+import { checkpoints, failures, rejects, userMetrics } from './events.js';
+import { clock } from './format.js';
+import { JobGraph } from './graph.js';
+import { StateBrowser } from './state-browser.js';
+import { stepDetails } from './step.js';
+import { diagnoses, endNotice, heading, headlines } from './summary.js';
+import { followTheme } from './theme.js';
+
+/** The browser may share the job's cores. */
+const POLL_MS = 2000;
+
+let snapshot: Snapshot | undefined;
+let trouble: string | undefined;
+let chosen: string | undefined;
+let isPolling = false;
+
+const charts = new Charts();
+const graph = new JobGraph(byId('graph'), (id) => {
+  chosen = chosen === id ? undefined : id;
+  draw();
+});
+
+function showStep(id: string): void {
+  chosen = id;
+  draw();
+  byId('graph').querySelector<HTMLElement>('[aria-pressed="true"]')?.focus();
+  byId('step').scrollIntoView({ block: 'nearest' });
+}
+
+function draw(): void {
+  const notice = trouble ?? (snapshot && endNotice(snapshot.status));
+  const isBad = trouble !== undefined || snapshot?.status.state === 'failed';
+  render(byId('notice'), [notice !== undefined && h('p', { class: isBad ? 'notice bad' : 'notice' }, notice)]);
+  if (snapshot === undefined) return;
+  const { name, status } = snapshot;
+  if (document.title !== `${name} · Millrace`) document.title = `${name} · Millrace`;
+  byId('job').toggleAttribute('hidden', false);
+  byId('job').classList.toggle('stale', trouble !== undefined);
+  render(byId('heading'), heading(snapshot, trouble === undefined));
+  render(byId('diagnoses'), trouble === undefined ? diagnoses(status, showStep) : []);
+  render(byId('headlines'), headlines(snapshot));
+  graph.show(status.steps, chosen);
+  render(byId('step'), stepDetails(status.steps.find(({ id }) => id === chosen)));
+  render(byId('checkpoints'), checkpoints(status));
+  render(byId('rejects'), rejects(status));
+  render(byId('failures'), failures(status));
+  render(byId('user-metrics'), userMetrics(status));
+}
+
+async function poll(): Promise<void> {
+  if (document.hidden || isPolling) return;
+  isPolling = true;
+  try {
+    const latest = await get<Snapshot>('status');
+    // Another run has taken the address.
+    if (latest.startedAt !== snapshot?.startedAt) charts.clear();
+    charts.add(await get<HistoryPoint[]>(`history?since=${charts.latestAt}`));
+    snapshot = latest;
+    trouble = undefined;
+  } catch (error) {
+    const cause = error instanceof Refusal ? error.message : 'It has ended, or the connection to it is down.';
+    const age = snapshot ? ` These figures are from ${clock(snapshot.now)}.` : '';
+    if (snapshot?.status.state === 'running' || snapshot === undefined) {
+      trouble = `The job cannot be reached. ${cause}${age} This page keeps trying.`;
+    }
+  }
+  isPolling = false;
+  draw();
+}
+
+followTheme(byId('theme'), () => charts.draw());
+new StateBrowser(byId('state'));
+document.addEventListener('visibilitychange', poll);
+setInterval(poll, POLL_MS);
+void poll();

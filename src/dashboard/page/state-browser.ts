@@ -1,0 +1,203 @@
+/** Looking up and paging through the state in the latest checkpoint. It asks the job only when the reader does. */
+import type { StateOverview, StatePage, StateRow } from '../../checkpoint/inspect/types.js';
+import { get, Refusal } from './api.js';
+import { type Child, h, render, type View } from './dom.js';
+import { bytes, counted, instant, watermark } from './format.js';
+import { type Column, code, empty, table, title } from './parts.js';
+
+const PAGE_ROWS = 25;
+const TIMEOUT_MS = 60_000;
+/** A page may be empty and yet not the last. After this many, the reader decides whether to go on. */
+const MOST_EMPTY_PAGES = 20;
+const MOST_PAGES_BACK = 1000;
+const SHOWN_CHARACTERS = 2000;
+
+type Step = StateOverview['steps'][number];
+type Split = StateOverview['sources'][number]['splits'][number] & { source: string };
+
+interface Search {
+  readonly step: Step;
+  readonly key: readonly string[];
+  /** Where each page up to this one starts. */
+  readonly starts: readonly (string | undefined)[];
+}
+
+const SPLITS: Column<Split>[] = [
+  { title: 'Source', cell: ({ source }) => source, isText: true },
+  { title: 'Split', cell: ({ name }) => name, isText: true },
+  { title: 'Position', cell: ({ position, isDone }) => (isDone ? 'done' : code(position)), isText: true },
+  { title: 'Watermark', cell: (split) => watermark(split.watermark) },
+];
+const MOST_SPLITS = 200;
+
+export class StateBrowser {
+  private overview: StateOverview | undefined;
+  private step: Step | undefined;
+  private found: { search: Search; page: StatePage } | undefined;
+  private message: string | undefined;
+  private isBusy = false;
+
+  constructor(private readonly element: HTMLElement) {
+    this.draw();
+  }
+
+  private async load(): Promise<void> {
+    this.overview = await get<StateOverview>('state', TIMEOUT_MS);
+    const { steps } = this.overview;
+    this.step = steps.find(({ id }) => id === this.step?.id) ?? steps[0];
+  }
+
+  private async find(search: Search): Promise<void> {
+    let after = search.starts.at(-1);
+    for (let tries = 1; ; tries++) {
+      const query = new URLSearchParams({ step: search.step.id, limit: String(PAGE_ROWS) });
+      for (const field of search.key) query.append('key', field);
+      if (after !== undefined) query.set('after', after);
+      const page = await get<StatePage>(`state/rows?${query}`, TIMEOUT_MS);
+      if (page.rows.length > 0 || page.next === undefined || tries === MOST_EMPTY_PAGES) {
+        this.found = { search, page };
+        this.element.querySelector('.rows .scrolling')?.scrollTo(0, 0);
+        return;
+      }
+      after = page.next;
+    }
+  }
+
+  private async run(task: () => Promise<void>): Promise<void> {
+    if (this.isBusy) return;
+    this.isBusy = true;
+    this.message = undefined;
+    this.draw();
+    try {
+      await task();
+    } catch (error) {
+      this.message =
+        error instanceof Refusal ? error.message : 'The job did not answer. Check that it runs, and try again.';
+    }
+    this.isBusy = false;
+    this.draw();
+  }
+
+  private open(): void {
+    void this.run(async () => {
+      await this.load();
+      if (this.step !== undefined) await this.find({ step: this.step, key: [], starts: [undefined] });
+      this.draw();
+      this.element.querySelector('select')?.focus();
+    });
+  }
+
+  private submit(event: Event, step: Step): void {
+    event.preventDefault();
+    const key = [...this.element.querySelectorAll('input')].map(({ value }) => value);
+    while (key.at(-1) === '') key.pop();
+    void this.run(async () => {
+      this.found = undefined;
+      await this.find({ step, key, starts: [undefined] });
+      await this.load();
+    });
+  }
+
+  private draw(): void {
+    const { overview, step, found } = this;
+    const note = overview
+      ? `as of checkpoint ${found?.page.checkpoint ?? overview.checkpoint}`
+      : 'in the latest checkpoint';
+    this.element.ariaBusy = String(this.isBusy);
+    render(this.element, [
+      title('State', this.isBusy ? 'reading…' : note),
+      step && this.form(overview!.steps, step),
+      !overview && h('button', { type: 'button', class: 'primary', onclick: () => this.open() }, 'Browse state'),
+      overview && !step && empty('No step of this job has keyed state.'),
+      this.message !== undefined && h('p', { class: 'fault', role: 'alert' }, this.message),
+      found && h('div', { class: 'rows' }, ...this.results(found.search, found.page)),
+      overview && positions(overview),
+    ]);
+  }
+
+  private form(steps: readonly Step[], step: Step): View {
+    const onchange = (event: Event): void => {
+      this.step = steps[(event.target as HTMLSelectElement).selectedIndex];
+      this.found = undefined;
+      this.draw();
+    };
+    const options = steps.map(({ id }) => h('option', { key: id }, id));
+    return h(
+      'form',
+      { onsubmit: (event) => this.submit(event, step) },
+      h('label', {}, 'Step', h('select', { onchange }, ...options)),
+      ...step.key.map((field) =>
+        h(
+          'label',
+          { key: JSON.stringify([step.id, field]) },
+          field,
+          h('input', { placeholder: 'any', autocomplete: 'off' }),
+        ),
+      ),
+      h('button', { key: 'find', type: 'submit', class: 'primary' }, 'Find'),
+      h(
+        'p',
+        { class: 'muted' },
+        `${step.description}, ${bytes(step.sizeBytes)}. Fill in the key from the left, or leave it empty.`,
+      ),
+    );
+  }
+
+  private results(search: Search, { rows, next }: StatePage): Child[] {
+    const { starts } = search;
+    // A button that is disabled outright would lose the focus.
+    const turn = (label: string, to: Search['starts'] | false): View =>
+      h(
+        'button',
+        {
+          type: 'button',
+          'aria-disabled': String(!to),
+          onclick: () => to && this.run(() => this.find({ ...search, starts: to })),
+        },
+        label,
+      );
+    const nothing = next === undefined ? 'No rows were found.' : 'No rows so far. Press Next to search further.';
+    return [
+      rows.length === 0 ? empty(nothing) : table('Rows', columnsOf(search.step, rows), rows),
+      h(
+        'div',
+        { class: 'pager' },
+        turn('Previous', starts.length > 1 && starts.slice(0, -1)),
+        turn('Next', next !== undefined && [...starts, next].slice(-MOST_PAGES_BACK)),
+        h('span', { class: 'muted' }, `${counted(rows.length, 'row')} on this page`),
+      ),
+    ];
+  }
+}
+
+function columnsOf(step: Step, rows: readonly StateRow[]): Column<StateRow>[] {
+  const column = (name: string, cell: (row: StateRow) => Child): Column<StateRow> => ({
+    title: name,
+    cell,
+    isText: true,
+  });
+  return [
+    ...step.key.map((field) => column(field, ({ key }) => code(String(key[field] ?? '')))),
+    column('State', ({ state }) => state),
+    ...(rows.some(({ part }) => part !== undefined) ? [column('Part', ({ part }) => part)] : []),
+    column('Value', ({ value }) => code(shortened(JSON.stringify(value) ?? ''))),
+    ...(rows.some(({ expiresAt }) => expiresAt !== undefined)
+      ? [column('Expires', (row) => instant(row.expiresAt))]
+      : []),
+  ];
+}
+
+function shortened(text: string): string {
+  return text.length > SHOWN_CHARACTERS ? `${text.slice(0, SHOWN_CHARACTERS)}…` : text;
+}
+
+function positions({ sources }: StateOverview): View {
+  const splits = sources.flatMap(({ id, splits }) => splits.map((split) => ({ ...split, source: id })));
+  const cut = splits.length > MOST_SPLITS ? `, the first ${MOST_SPLITS} shown` : '';
+  return h(
+    'details',
+    {},
+    h('summary', {}, `Source positions: ${counted(splits.length, 'split')}${cut}`),
+    table('Source positions', SPLITS, splits.slice(0, MOST_SPLITS)),
+  );
+}
