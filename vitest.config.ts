@@ -14,6 +14,9 @@ const LONG = [
   'tests/state/model.test.ts',
 ];
 
+/** These need Chromium. `npm run test:browser` runs them. */
+const BROWSER = ['tests/dashboard/page.test.ts'];
+
 export default defineConfig({
   test: {
     // Most tests also wait, for threads, disks and servers.
@@ -24,10 +27,11 @@ export default defineConfig({
           ...shared,
           name: 'main',
           include: ['tests/**/*.test.ts'],
-          exclude: ['tests/{data,kafka,package,services}/**', ...LONG],
+          exclude: ['tests/{data,kafka,package,services}/**', ...LONG, ...BROWSER],
         },
       },
       { test: { ...shared, name: 'long', include: LONG } },
+      { test: { ...shared, name: 'browser', include: BROWSER } },
       { test: { ...shared, name: 'data', include: ['tests/data/**/*.test.ts'] } },
       { test: { ...shared, name: 'package', include: ['tests/package/**/*.test.ts'] } },
       { test: { ...shared, name: 'kafka', include: ['tests/kafka/**/*.test.ts'] } },
