@@ -14,8 +14,8 @@ const LONG = [
   'tests/state/model.test.ts',
 ];
 
-/** These need Chromium. `npm run test:browser` runs them. */
-const BROWSER = ['tests/dashboard/page.test.ts'];
+/** These need Chromium and promtool. `npm run test:tools` runs them. */
+const TOOLS = ['tests/dashboard/page.test.ts', 'tests/monitor/promtool.test.ts'];
 
 export default defineConfig({
   test: {
@@ -27,11 +27,11 @@ export default defineConfig({
           ...shared,
           name: 'main',
           include: ['tests/**/*.test.ts'],
-          exclude: ['tests/{data,kafka,package,services}/**', ...LONG, ...BROWSER],
+          exclude: ['tests/{data,kafka,package,services}/**', ...LONG, ...TOOLS],
         },
       },
       { test: { ...shared, name: 'long', include: LONG } },
-      { test: { ...shared, name: 'browser', include: BROWSER } },
+      { test: { ...shared, name: 'tools', include: TOOLS } },
       { test: { ...shared, name: 'data', include: ['tests/data/**/*.test.ts'] } },
       { test: { ...shared, name: 'package', include: ['tests/package/**/*.test.ts'] } },
       { test: { ...shared, name: 'kafka', include: ['tests/kafka/**/*.test.ts'] } },

@@ -62,8 +62,8 @@ export interface ActorClock {
   now(): number;
   /** Steps the actors again by then. Only the earliest request is kept, so an actor asks at each step until then. */
   wakeAt(time: number): void;
-  /** Steps the actors again before the clock has moved far. */
-  tick(): void;
+  /** Steps the actors again before the clock has moved far, or if they can wait, at `time`. */
+  tick(time?: number): void;
   /**
    * Whether input would have shown itself by now to one who has waited since then. It has not if the wait has only
    * just begun, or if user code has kept the thread from its event loop.

@@ -12,7 +12,7 @@ import type { ActorClock, ActorContext, Notice } from './actor.js';
 import { KeyedActor } from './keyed-actor.js';
 import type { Probe } from './meter/probe.js';
 import { StepMeter } from './meter/step-meter.js';
-import { Stopwatch } from './meter/stopwatch.js';
+import { SATURATED, Stopwatch } from './meter/stopwatch.js';
 import type { SchedulerClock } from './scheduler.js';
 import type { SourceSignals } from './source/parts.js';
 import { needsBootstrap } from './topology.js';
@@ -44,6 +44,8 @@ export class Worker implements Participant, SourceSignals {
   private barrier: Barrier | undefined;
   private hurried = 0;
   private probedAt = 0;
+  /** Since then, by all its actors. */
+  private computedMs = 0;
   /** A barrier from another worker can arrive before this one hears of the checkpoint, and so can these. */
   private snapshots: StepSnapshot[] = [];
   private awaitingSnapshots: ((snapshots: StepSnapshot[]) => void) | undefined;
@@ -121,6 +123,7 @@ export class Worker implements Participant, SourceSignals {
           const startedAt = now;
           now = clock.elapsedMs();
           stopwatch.computed(startedAt, now);
+          this.computedMs += now - startedAt;
           progress = true;
         }
       } catch (error) {
@@ -139,7 +142,9 @@ export class Worker implements Participant, SourceSignals {
       stopwatch.settle(now);
       actor.measure();
     }
-    const steps = [...this.meters.values()].map((meter) => meter.probe(now - this.probedAt));
+    const isSaturated = this.computedMs > (now - this.probedAt) * SATURATED;
+    const steps = [...this.meters.values()].map((meter) => meter.probe(now - this.probedAt, isSaturated));
+    this.computedMs = 0;
     this.probedAt = now;
     return { steps, isBootstrapping: this.isBootstrapping };
   }

@@ -21,7 +21,9 @@ export class Rest {
 
   /** Whether the checkpoint that is due by the interval can be left out. */
   skips(): boolean {
-    return this.emptyInRow >= EMPTY_CHECKPOINTS && this.recordsNow() === this.records && ++this.skipped < INTERVALS_AT_REST;
+    return (
+      this.emptyInRow >= EMPTY_CHECKPOINTS && this.recordsNow() === this.records && ++this.skipped < INTERVALS_AT_REST
+    );
   }
 
   begin(): void {
@@ -34,9 +36,13 @@ export class Rest {
   /** Without a manifest, the checkpoint has failed. */
   end(manifest: Manifest | undefined): void {
     const steps = manifest?.steps ?? [];
-    const segments = steps.flatMap((step) => (step.kind === 'keyed' ? step.segments.map(({ file }) => file) : [])).join();
+    const segments = steps
+      .flatMap((step) => (step.kind === 'keyed' ? step.segments.map(({ file }) => file) : []))
+      .join();
     const hasWork = steps.some((step) =>
-      step.kind === 'sink' ? step.prepared.length > 0 : step.kind === 'input' && step.parts.some(({ inFlight }) => inFlight),
+      step.kind === 'sink'
+        ? step.prepared.length > 0
+        : step.kind === 'input' && step.parts.some(({ inFlight }) => inFlight),
     );
     this.emptyInRow = manifest === undefined || hasWork || segments !== this.segments ? 0 : this.emptyInRow + 1;
     this.segments = segments;
@@ -44,6 +50,9 @@ export class Rest {
 
   private recordsNow(): number {
     const { counters } = this;
-    return this.plan.steps.reduce((sum, { id }) => sum + counters.total(id, RECORDS_IN) + counters.total(id, RECORDS_OUT), 0);
+    return this.plan.steps.reduce(
+      (sum, { id }) => sum + counters.total(id, RECORDS_IN) + counters.total(id, RECORDS_OUT),
+      0,
+    );
   }
 }

@@ -35,8 +35,8 @@ export class ThreadClock implements ActorClock, SchedulerClock {
     this.timer = setTimeout(ring, Math.min(Math.max(time - Date.now(), 1), MAX_SLEEP_MS)).unref();
   }
 
-  tick(): void {
-    this.wakeAt(Date.now() + TICK_MS);
+  tick(time: number = Date.now() + TICK_MS): void {
+    this.wakeAt(time);
   }
 
   hasListenedSince(time: number): boolean {

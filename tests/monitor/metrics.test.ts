@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { type App, type Flow, job, type Logger } from 'millrace';
 import { simulate } from 'millrace/testing';
 import { expect, test } from 'vitest';
-import { Child, MAIN } from '../cli/child.js';
+import { Child, MAIN, run } from '../cli/child.js';
 import { Scene, settled, until } from '../e2e/scene.js';
 import counted, { ODD_ID } from './counted-job.js';
 
@@ -147,6 +148,39 @@ test('`status` and `savepoint` reach a job that a program runs, and only while i
     code: 1,
     stderr: expect.stringContaining('No job is running in .'),
   });
+});
+
+test('an idle job leaves out most checkpoints, and takes one for the next record', async () => {
+  const scene = new Scene(counted, {});
+  scene.feed.push(orders().slice(0, 1));
+  const app = await scene.start({ workers: 1, checkpoint: '100ms' });
+  const lastGapMs = () => {
+    const [before, last] = app.status().recentCheckpoints.slice(-2);
+    return last === undefined ? Number.NaN : last.startedAt - before!.startedAt - before!.durationMs;
+  };
+  await until(() => lastGapMs() >= 900);
+  scene.feed.push(orders().slice(2, 3));
+  await until(() => app.status().lastCheckpoint!.writtenBytes > 0 && stepOf(app, 'totals').stateEntries === 2);
+  await until(() => lastGapMs() < 500);
+});
+
+test('`run --ui --log` serves the dashboard and logs, and is refused a port that is taken', async () => {
+  const scene = new Scene(counted, {});
+  scene.feed.push(orders().slice(0, 1));
+  const file = fileURLToPath(new URL('counted-job.ts', import.meta.url));
+  const launch = (...flags: string[]) => run(scene.root, file, '--param', `root=${scene.root}`, ...flags);
+  const child = launch('--ui-port', '0', '--log', 'info');
+  await child.printed('stderr', 'The dashboard is at ');
+  const url = new URL(/http:\S+/.exec(child.stderr)![0]);
+  expect(url.hostname).toBe('127.0.0.1');
+  expect(await (await fetch(`${url}metrics`)).text()).toContain('millrace_healthy 1');
+
+  const second = await launch('--ui-port', url.port).ended;
+  expect(second).toMatchObject({ code: 1, stderr: expect.stringMatching(/It is taken.*--ui-port/) });
+  scene.feed.end();
+  const { code, stderr } = await child.ended;
+  expect(stderr).toMatch(/^\d{4}-\S+Z info: The job is running on 1 worker\.\n.*info: The job has finished/s);
+  expect(code).toBe(0);
 });
 
 test.each([

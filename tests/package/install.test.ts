@@ -14,7 +14,7 @@ const NPM_FLAGS = ['--prefer-offline', '--no-audit', '--no-fund'];
 const CLIENTLESS = `
   import { csv, job } from 'millrace';
   import { redis } from 'millrace/redis';
-  ${['duckdb', 'kafka', 'parquet', 'postgres', 's3'].map((name) => `export * as ${name} from 'millrace/${name}';`).join('\n')}
+  ${['dashboard', 'duckdb', 'kafka', 'parquet', 'postgres', 's3'].map((name) => `export * as ${name} from 'millrace/${name}';`).join('\n')}
   const sink = redis({ url: 'redis://127.0.0.1:1', key: () => '', value: () => null });
   export default job(import.meta.url, (flow) => flow.from('in', csv('orders.csv', { shop: 'string' })).to('out', sink));
 `;

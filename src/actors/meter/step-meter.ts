@@ -77,10 +77,11 @@ export class StepMeter {
     this.rejects.push({ step, reason, message: shortened, record: show(record), position: locate() });
   }
 
-  probe(sinceLastMs: number): StepProbe {
-    const { bookedMs } = this;
-    this.counters[IDLE_MS]! += Math.max(sinceLastMs - (bookedMs - this.probedMs), 0);
-    this.probedMs = bookedMs;
+  /** On a thread that never rests, later steps hold a source back without ever filling a mailbox. */
+  probe(sinceLastMs: number, isSaturated: boolean): StepProbe {
+    const isStarved = isSaturated && this.step.kind === 'source' && this.taken.sinceProbe > 0;
+    this.counters[isStarved ? BLOCKED_MS : IDLE_MS]! += Math.max(sinceLastMs - (this.bookedMs - this.probedMs), 0);
+    this.probedMs = this.bookedMs;
     const top = [...this.keys.values()].sort((a, b) => b.records - a.records).slice(0, TOP_KEYS);
     this.keys.clear();
     this.taken.adapt();

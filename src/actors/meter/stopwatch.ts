@@ -3,6 +3,9 @@ import { BLOCKED_MS, COMPUTING_MS, OUTSIDE_MS } from '../../core/counters.js';
 /** What keeps an actor from work that it has: room in a later step's mailbox, or a service or disk. */
 export type Wait = 'room' | 'outside' | undefined;
 
+/** A worker that computes for this share of its time has none to spare. */
+export const SATURATED = 0.9;
+
 /** Books one actor's time. */
 export class Stopwatch {
   private wait: Wait;

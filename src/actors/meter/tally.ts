@@ -22,6 +22,10 @@ export class Tally {
     this.probedRecords = counters[at]!;
   }
 
+  get sinceProbe(): number {
+    return this.counters[this.at]! - this.probedRecords;
+  }
+
   /** Reports whether the record was sampled. */
   add(record: unknown): boolean {
     const isSampled = --this.gap < 0;
@@ -49,10 +53,9 @@ export class Tally {
 
   /** At each probe. */
   adapt(): void {
-    const records = this.counters[this.at]!;
-    this.stride = Math.ceil((records - this.probedRecords + 1) / SAMPLES);
+    this.stride = Math.ceil((this.sinceProbe + 1) / SAMPLES);
     this.gap = Math.min(this.gap, this.stride * 2);
-    this.probedRecords = records;
+    this.probedRecords = this.counters[this.at]!;
     this.samples = 0;
   }
 

@@ -152,6 +152,8 @@ export class Emitter implements Origin {
     const { leapIndex, read } = this;
     const to = leapIndex < 0 ? this.standing.leap?.to : read!.times![leapIndex];
     if (to === undefined) return;
+    // A record that was behind the watermark even before the leap is not its doing.
+    if (read!.times![this.index]! <= (leapIndex < 0 ? this.standing.leap!.from - this.lagMs : this.leapFrom)) return;
     if (this.blame?.leap.to !== to) {
       const leap =
         leapIndex < 0

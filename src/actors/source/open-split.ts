@@ -3,6 +3,9 @@ import type { EventTime } from '../../core/plan.js';
 import type { ActorClock, Leap } from '../actor.js';
 import type { SplitStanding } from '../meter/probe.js';
 
+/** After this, a watermark that follows the clock moves only to each whole second, which is where most windows end. */
+const LONG_SILENCE_MS = 30_000;
+
 /** A split that has not been read to its end. */
 export class OpenSplit<Item> {
   /** As of the last read that has been applied. */
@@ -57,7 +60,8 @@ export class OpenSplit<Item> {
       if (time.of === undefined || clock.hasListenedSince(this.waitingSince)) {
         this.watermark = Math.max(this.watermark, now - time.disorderMs - 1);
       }
-      clock.tick();
+      const nextSecond = Math.floor((now - time.disorderMs) / 1000 + 1) * 1000 + time.disorderMs;
+      clock.tick(now - this.waitingSince + this.silentMs < LONG_SILENCE_MS ? undefined : nextSecond);
     } else if (now < idleAt) {
       clock.wakeAt(idleAt);
     } else if (!this.isIdle) {

@@ -21,6 +21,9 @@ const FIRST_POLL_MS = 25;
 const LAST_POLL_MS = 200;
 /** Matching a pattern costs more than looking at all its files. */
 const LISTING_MS = 500;
+/** Once no file has changed for this long, both wait for so many times longer. */
+const LONG_QUIET_MS = 30_000;
+const QUIET_FACTOR = 4;
 /** An unchanged folder is matched this seldom. Its times are coarse, and say nothing of where its links lead. */
 const ROUNDS_PER_MATCH = 8;
 const MAX_OPEN_FILES = 64;
@@ -29,6 +32,7 @@ export class FollowedFiles<Layout> {
   private readonly followers = new Set<Follower<Layout>>();
   /** The followers that may keep a descriptor between reads. */
   private readonly holders = new Set<Follower<Layout>>();
+  private changedAt = performance.now();
 
   constructor(
     private readonly glob: string,
@@ -57,7 +61,7 @@ export class FollowedFiles<Layout> {
         yield* names.filter((name) => !named.has(name));
         named = new Set(names);
       }
-      await pause(LISTING_MS, this.signal);
+      await this.pause(LISTING_MS);
     }
   }
 
@@ -109,15 +113,20 @@ export class FollowedFiles<Layout> {
       if (step !== 'caught up') {
         hasSaidCaughtUp = step.pending === 0;
         waitMs = FIRST_POLL_MS;
+        this.changedAt = performance.now();
         yield step;
       } else if (!hasSaidCaughtUp) {
         hasSaidCaughtUp = true;
         yield { block: { rejects: [] }, position: follower.position, pending: 0 };
       } else {
-        await pause(waitMs, this.signal);
+        await this.pause(waitMs);
         waitMs = Math.min(waitMs * 2, LAST_POLL_MS);
       }
     }
+  }
+
+  private pause(timeMs: number): Promise<void> {
+    return pause(performance.now() - this.changedAt < LONG_QUIET_MS ? timeMs : timeMs * QUIET_FACTOR, this.signal);
   }
 
   private add(path: string, from: FollowPosition | { readonly firstId: string }): Follower<Layout> {

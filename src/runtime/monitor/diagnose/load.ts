@@ -1,4 +1,5 @@
 /** Why a job is slow. */
+import { SATURATED } from '../../../actors/meter/stopwatch.js';
 import { COMPUTING_MS, OUTSIDE_MS } from '../../../core/counters.js';
 import { show } from '../../../core/errors.js';
 import { percent } from '../../../core/figures.js';
@@ -7,9 +8,8 @@ import { sumOf } from '../samples.js';
 import type { Diagnosis } from '../types.js';
 import type { Evidence } from './evidence.js';
 
-/** A job is behind its input if a step waits for room this much, or a worker computes this much. */
+/** A job is behind its input if a step waits for room this much, or a worker is saturated. */
 const BACKPRESSURED = 0.5;
-const SATURATED = 0.9;
 /** A key is a problem if its partition gets this much more than the others do on average. */
 const SKEW = 2;
 const HOT_SHARE = 0.2;

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { Scene, settled } from '../e2e/scene.js';
-import counted from '../monitor/counted-job.js';
+import counted from './counted-job.js';
 
 function check(input: string) {
   const { error, status, stdout, stderr } = spawnSync('promtool', ['check', 'metrics'], { input, encoding: 'utf8' });
