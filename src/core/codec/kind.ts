@@ -46,5 +46,6 @@ export function isDense(array: readonly unknown[]): boolean {
 
 /** The first enumerable property that is named by a symbol, which no encoding keeps. */
 export function symbolKeyOf(value: object): symbol | undefined {
-  return Object.getOwnPropertySymbols(value).find((key) => Object.prototype.propertyIsEnumerable.call(value, key));
+  const keys = Object.getOwnPropertySymbols(value);
+  return keys.length === 0 ? undefined : keys.find((key) => Object.prototype.propertyIsEnumerable.call(value, key));
 }

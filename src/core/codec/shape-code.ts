@@ -1,7 +1,14 @@
 /** Generates the code that writes and reads the fields of one shape. Numbers are inlined, so doubles stay unboxed. */
 import { generate, property, quote } from '../generate.js';
 import { DOUBLE, INTEGER, MAX_NUMBER_BYTES } from './batch-format.js';
-import type { BatchOutput } from './batch-output.js';
+
+/** Where generated code writes. */
+export interface FieldOutput {
+  at: number;
+  /** Makes room after `at`, which it may move. */
+  reserve(sizeBytes: number): DataView;
+  writeString(text: string): void;
+}
 
 /** What generated code needs of an encoder. */
 export interface ValueWriter {
@@ -16,7 +23,7 @@ export interface ValueReader {
 }
 
 /** Takes an object that has exactly the shape's names. Writes nothing and returns false unless it is a plain one. */
-export type WriteShape = (object: object, tag: number, out: BatchOutput, writer: ValueWriter, depth: number) => boolean;
+export type WriteShape = (object: object, tag: number, out: FieldOutput, writer: ValueWriter, depth: number) => boolean;
 export type ReadShape = (reader: ValueReader) => object;
 
 const MAX_CACHED_SHAPES = 1024;
@@ -40,7 +47,7 @@ function cached<Code>(compile: (names: readonly string[]) => Code): (names: read
 export const writerOf: (names: readonly string[]) => WriteShape = cached(compileWriter);
 export const readerOf: (names: readonly string[]) => ReadShape = cached(compileReader);
 
-function compileWriter(names: readonly string[]): WriteShape {
+export function compileWriter(names: readonly string[]): WriteShape {
   // The loads come first because they tell V8 the hidden class, which makes the check of the prototype free.
   return generate<WriteShape>(
     {},
@@ -75,7 +82,7 @@ function writeField(field: string, fieldsLeft: number): string {
   }`;
 }
 
-function compileReader(names: readonly string[]): ReadShape {
+export function compileReader(names: readonly string[]): ReadShape {
   // One literal gives the result the same hidden class as the user's own literal.
   return generate<ReadShape>(
     {},

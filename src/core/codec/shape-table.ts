@@ -45,6 +45,11 @@ export class ShapeTable {
   private root = new Prefix('');
   private readonly shapes: Shape[] = [];
 
+  constructor(
+    private readonly compile: (names: readonly string[]) => WriteShape = writerOf,
+    private readonly maxShapes: number = MAX_SHAPES,
+  ) {}
+
   get size(): number {
     return this.shapes.length;
   }
@@ -61,10 +66,11 @@ export class ShapeTable {
 
   /** Adds this object's shape, unless it is not a plain object or would pass a cap. */
   learn(object: object): Shape | undefined {
-    if (this.size === MAX_SHAPES || kindOf(object) !== 'object' || symbolKeyOf(object) !== undefined) return undefined;
+    if (this.size === this.maxShapes || kindOf(object) !== 'object' || symbolKeyOf(object) !== undefined)
+      return undefined;
     const names = Object.keys(object);
     if (names.length > MAX_FIELDS || names.some((name) => name.length > MAX_NAME_LENGTH)) return undefined;
-    const shape: Shape = { names, tag: SHAPE + this.size, write: writerOf(names) };
+    const shape: Shape = { names, tag: SHAPE + this.size, write: this.compile(names) };
     this.add(shape);
     return shape;
   }

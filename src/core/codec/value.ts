@@ -2,11 +2,21 @@
  * The stored form of any one value. It is self-contained, and its first byte names the encoding of the rest. Existing
  * checkpoints hold these bytes: add encodings, and never change one.
  */
+
+import { createRequire } from 'node:module';
 import { DefaultDeserializer, DefaultSerializer } from 'node:v8';
-import { type Options, Packr, RESERVE_START_SPACE, RESET_BUFFER_MODE, Unpackr } from 'msgpackr';
+import type { Options } from 'msgpackr';
 import { MillraceError } from '../errors.js';
 import { checkValue, NEEDS_CODECS, NEEDS_V8 } from './check.js';
+import { decodeShaped } from './shaped/decode.js';
+import { encodeShaped, SHAPED_OUTPUT } from './shaped/encode.js';
+import { SHAPED } from './shaped/format.js';
 import { fromStandIn, type Revive, toStandIn } from './stand-in.js';
+
+// As CommonJS it is one file, which each thread loads in half the time.
+const { Packr, RESERVE_START_SPACE, RESET_BUFFER_MODE, Unpackr } = createRequire(import.meta.url)(
+  'msgpackr',
+) as typeof import('msgpackr');
 
 const MSGPACK = 1;
 /** Several times slower, so only for the values that msgpackr would change. */
@@ -37,6 +47,12 @@ export function encodeValue(value: unknown): Uint8Array {
   return encodeNestedValue(value, 0);
 }
 
+/** As `encodeValue`, for values of which there are many with the same few shapes. */
+export function encodeState(value: unknown): Uint8Array {
+  const sizeBytes = encodeShaped(value);
+  return sizeBytes < 0 ? encodeValue(value) : new Uint8Array(SHAPED_OUTPUT.buffer, 0, sizeBytes);
+}
+
 /** As `encodeValue`, for a value whose `depth` enclosing objects count towards the limit on nesting. */
 export function encodeNestedValue(value: unknown, depth: number): Uint8Array {
   const needs = checkValue(value, depth);
@@ -46,6 +62,7 @@ export function encodeNestedValue(value: unknown, depth: number): Uint8Array {
 
 /** The result shares no memory with `bytes`. */
 export function decodeValue(bytes: Uint8Array): unknown {
+  if (bytes[0] === SHAPED) return decodeShaped(bytes);
   if (bytes[0] === MSGPACK) return unpack(bytes);
   if (bytes[0] === V8) return deserialize(bytes);
   if (bytes[0] === STAND_IN) return fromStandIn(decodeValue(bytes.subarray(1)));
