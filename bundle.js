@@ -26,6 +26,7 @@ await build({
     // Shared code finds the threads' files beside its own.
     chunkFileNames: 'runtime/[name]-[hash].js',
     minifyInternalExports: false,
+    comments: false,
     codeSplitting: { groups: [{ name: 'engine', test: (path) => ENGINE.test(path.replaceAll('\\', '/')) }] },
   },
 });

@@ -1,6 +1,6 @@
 import { type Stats, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { isAbsolute, join, normalize, sep } from 'node:path';
-import { globSync } from 'tinyglobby';
 import { MillraceError, show } from '../../core/errors.js';
 
 export const STANDARD_INPUT = '-';
@@ -37,6 +37,8 @@ export function matchFiles(pattern: string): string[] {
 
 function expand(pattern: string): string[] {
   const [folder, glob] = splitAtFolder(pattern);
+  // Every thread loads this module, and only one lists files.
+  const { globSync } = createRequire(import.meta.url)('tinyglobby') as typeof import('tinyglobby');
   // At the start of a pattern, a `!` that opens no group would negate it.
   const matches = globSync(glob.replace(/^!(?!\()/, '[\\!]'), { cwd: folder || '.', expandDirectories: false });
   return matches.map((match) => join(folder, match));
