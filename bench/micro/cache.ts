@@ -47,6 +47,7 @@ function tableCounter(): Counter {
   const table = new KeyTable(1);
   const { read, key } = new KeyReader(['id']);
   const hashes = new Int32Array(BATCH_RECORDS);
+  const likelyRows = new Int32Array(BATCH_RECORDS);
   const record: { id: Id } = { id: 0 };
   return {
     count(ids) {
@@ -55,7 +56,7 @@ function tableCounter(): Counter {
         read(record);
         hashes[i] = hashWords(key.words, 0, key.length);
       }
-      table.warm(hashes, ids.length);
+      table.warm(hashes, ids.length, likelyRows);
       for (let i = 0; i < ids.length; i++) {
         record.id = ids[i]!;
         read(record);

@@ -10,6 +10,8 @@ import type { Wait } from './meter/stopwatch.js';
 export interface Actor {
   /** Does a bounded amount of work, and reports whether it did any. */
   step(): boolean;
+  /** The work of its last step was upkeep, which no record was waiting for. */
+  readonly onlyTidied?: boolean;
   /** As of its last step. */
   readonly wait: Wait;
   /** Brings up to date those of its figures that it does not keep as it goes. */

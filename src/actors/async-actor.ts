@@ -39,7 +39,7 @@ export class AsyncActor implements Actor {
   /** Without order: those that have an outcome. */
   private readonly answered = new Set<Call>();
   /** The newest, while it gathers records. */
-  private gathering: Call | undefined;
+  private gathering: Call | undefined = undefined;
   /** How far the input has got. Its watermark stops short of the end. */
   private readonly input = { watermark: -Infinity, hasEnded: false, epoch: 0, isIdle: false };
   /** The checkpoint whose barrier has come out of the inbox and has yet to pass, or 0. */

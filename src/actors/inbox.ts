@@ -22,19 +22,19 @@ export class Inbox {
   /** How many records of the batch in hand the actor has handled. */
   handled = 0;
 
-  private inHand: Batch | undefined;
+  private inHand: Batch | undefined = undefined;
   /** What was in flight at the restored checkpoint, and what has been read ahead to reach a barrier. */
   private readonly backlog: Batch[];
   private isHolding = false;
   /** The batch, in hand or last in the backlog, that ends with a barrier. */
-  private withBarrier: Batch | undefined;
+  private withBarrier: Batch | undefined = undefined;
   /** The last checkpoint whose barrier has come out, or will have to wait its turn. */
   private settled = 0;
   private overtaken: Uint8Array[] = [];
   /** The watermark after all that has been read. */
   private watermark: number;
   /** When the first of the channels showed the barrier that the others have yet to. */
-  private aligningSince: number | undefined;
+  private aligningSince: number | undefined = undefined;
 
   constructor(private readonly parts: InboxParts) {
     this.backlog = parts.replay.batches.splice(0);
@@ -78,10 +78,10 @@ export class Inbox {
 
   measure(): void {
     const { channels, context } = this.parts;
-    const load = { records: (this.inHand?.count ?? 0) - this.handled, fill: this.isHolding ? 1 : 0 };
-    for (const { count } of this.backlog) load.records += count;
+    const load = { waiting: (this.inHand?.count ?? 0) - this.handled, fill: this.isHolding ? 1 : 0 };
+    for (const { count } of this.backlog) load.waiting += count;
     channels.measure(load);
-    context.meter.counters[PENDING] = load.records;
+    context.meter.counters[PENDING] = load.waiting;
     context.meter.counters[MAILBOX_FILL] = load.fill;
   }
 

@@ -20,6 +20,9 @@ import { ThrowGuard } from './throw-guard.js';
 /** More than one, so that an actor empties its mailbox faster than its senders fill it. */
 const BATCHES_PER_STEP = 4;
 
+/** With more, what was fetched for the first would push the last one's pages out of the processor's table of them. */
+const PREPARED_RECORDS = 64;
+
 const CHANGED_RECORD = "The record's key changed after it was emitted. Emit a new object instead of changing one.";
 
 export interface KeyedActorParts {
@@ -38,6 +41,7 @@ export interface KeyedActorParts {
 /** One partition of a stateful step. It parks between two records, timers or results, and resumes at that place. */
 export class KeyedActor implements Actor {
   readonly operator: Operator;
+  onlyTidied = false;
   /** One for each side. They share their key. */
   private readonly readers: Keys[];
   private readonly guard: ThrowGuard | undefined;
@@ -48,7 +52,7 @@ export class KeyedActor implements Actor {
   /** The operator has not yet fired all that is due at the input's watermark. */
   private isFiring = false;
   /** Other work of the operator that has parked. */
-  private chore: (() => boolean) | undefined;
+  private chore: (() => boolean) | undefined = undefined;
   private awaitingEpochs: { readonly epoch: number; readonly resolve: () => void }[] = [];
 
   constructor(
@@ -100,6 +104,7 @@ export class KeyedActor implements Actor {
     const { inbox, output, state, context } = this.parts;
     const { cursor } = output;
     let progress = output.pump();
+    this.onlyTidied = !progress;
     progress = state.step() || progress;
     if (inbox.isHurried) progress = this.hurry() || progress;
     if (cursor.blocked || state.blocked) return progress;
@@ -108,6 +113,7 @@ export class KeyedActor implements Actor {
     progress = this.operator.tidy?.() || progress;
     if (!this.isFiring) this.chore ??= this.wallChore();
     if (this.chore !== undefined) {
+      this.onlyTidied = false;
       if (!this.chore()) return true;
       this.chore = undefined;
       progress = true;
@@ -116,6 +122,7 @@ export class KeyedActor implements Actor {
       const batch = inbox.take();
       if (batch === undefined || this.operator.waitsWith?.(batch.records, inbox.handled, batch.count)) break;
       progress = true;
+      this.onlyTidied = false;
       if (!this.handleRecords(batch) || !this.advancePast(batch)) break;
       cursor.isIdle = batch.isIdle;
       if (batch.epoch > cursor.epoch) this.reachEpoch(batch.epoch);
@@ -166,6 +173,7 @@ export class KeyedActor implements Actor {
   }
 
   private replay(): true {
+    this.onlyTidied = false;
     this.isReplaying = !this.operator.replay!();
     if (!this.isReplaying) this.parts.output.endTurn();
     return true;
@@ -191,9 +199,10 @@ export class KeyedActor implements Actor {
       for (; i < count; i++) this.operator.onBroadcast!(records[i], side - BROADCAST);
     } else if (i === 0 && count > 0 && !this.isFiring) {
       cursor.isIdle = false;
-      this.operator.prepare?.(hashes, count);
     }
     for (; i < count; i++) {
+      if (i % PREPARED_RECORDS === 0)
+        this.operator.prepare?.(hashes.subarray(i), Math.min(count - i, PREPARED_RECORDS));
       const watermark = Math.min(watermarks[i]!, ceiling);
       if ((watermark > cursor.inputWatermark || this.isFiring) && !this.advanceTo(watermark)) break;
       if (cursor.blocked) break;

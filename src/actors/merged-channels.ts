@@ -26,7 +26,7 @@ export class MergedChannels implements Receiver {
   private readonly idle: boolean[];
   private hasEnded = false;
   /** Follows the batch that came out last. */
-  private end: Batch | undefined;
+  private end: Batch | undefined = undefined;
   /** The broadcast channels that have not yet brought all the stored rows of their table. */
   private readonly rebuilding: Set<number>;
   private readonly alignment: Alignment;

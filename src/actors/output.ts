@@ -36,7 +36,7 @@ export class Output implements RouterHost {
   readonly isRead: boolean;
   readonly emitStored: ((record: unknown) => void) | undefined;
   readonly emitKept: ((record: unknown) => void) | undefined;
-  origin: Origin | undefined;
+  origin: Origin | undefined = undefined;
 
   private readonly routers: Router[];
   private readonly takingTurns: Router[];

@@ -5,6 +5,8 @@ const SLICE_MS = 2;
 
 export interface Schedulable {
   step(): boolean;
+  /** The last step made progress, but moved no record. Neither input nor a batch should wait for more of that. */
+  readonly onlyTidied?: boolean;
   flush(): void;
 }
 
@@ -35,7 +37,7 @@ export class Scheduler {
     let flushedAt = clock.elapsedMs();
     while (!this.isStopped) {
       if (this.runSlice()) {
-        if (clock.elapsedMs() - flushedAt >= this.bufferTimeoutMs) {
+        if (actors.onlyTidied || clock.elapsedMs() - flushedAt >= this.bufferTimeoutMs) {
           actors.flush();
           flushedAt = clock.elapsedMs();
         }
@@ -58,10 +60,14 @@ export class Scheduler {
 
   /** Reports whether any actor made progress. */
   private runSlice(): boolean {
-    const { clock } = this;
+    const { actors, clock } = this;
     const startedAt = clock.elapsedMs();
     if (!this.step(startedAt)) return false;
-    for (let now = clock.elapsedMs(); now - startedAt < SLICE_MS && this.step(now); now = clock.elapsedMs());
+    for (
+      let now = clock.elapsedMs();
+      now - startedAt < SLICE_MS && !actors.onlyTidied && this.step(now);
+      now = clock.elapsedMs()
+    );
     return true;
   }
 

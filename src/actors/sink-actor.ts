@@ -10,8 +10,8 @@ import type { Wait } from './meter/stopwatch.js';
 
 /** Feeds one worker's writer. While a call is pending it takes nothing, so its mailbox fills and holds the job back. */
 export class SinkActor implements Actor {
-  private writer: HeldWriter<unknown, unknown> | undefined;
-  private pending: Promise<unknown> | undefined;
+  private writer: HeldWriter<unknown, unknown> | undefined = undefined;
+  private pending: Promise<unknown> | undefined = undefined;
   private isHeld = false;
   private barrier = 0;
   private lastPrepared = 0;

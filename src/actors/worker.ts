@@ -35,20 +35,21 @@ export interface WorkerHost {
 /** One worker's actors. The host calls `recover` on all workers, `recommit`, `loadKept`, `open`, and then `step` until `close`. */
 export class Worker implements Participant, SourceSignals {
   isBootstrapping: boolean;
+  onlyTidied = false;
   /** Last step first, so that records leave the job before more enter. */
   private placements: (Placement & { readonly counters: Float64Array; readonly stopwatch: Stopwatch })[] = [];
   private readonly meters: ReadonlyMap<string, StepMeter>;
   private readonly abort = new AbortController();
   private openSources: number;
   private sourcesBehind = 0;
-  private barrier: Barrier | undefined;
+  private barrier: Barrier | undefined = undefined;
   private hurried = 0;
   private probedAt = 0;
   /** Since then, by all its actors. */
   private computedMs = 0;
   /** A barrier from another worker can arrive before this one hears of the checkpoint, and so can these. */
   private snapshots: StepSnapshot[] = [];
-  private awaitingSnapshots: ((snapshots: StepSnapshot[]) => void) | undefined;
+  private awaitingSnapshots: ((snapshots: StepSnapshot[]) => void) | undefined = undefined;
 
   constructor(
     private readonly options: WiringOptions,
@@ -115,6 +116,7 @@ export class Worker implements Participant, SourceSignals {
   step(): boolean {
     const { clock } = this.host;
     let progress = false;
+    let onlyTidied = true;
     let now = clock.elapsedMs();
     for (const { step, actor, counters, stopwatch } of this.placements) {
       counters[IS_STEPPING] = 1;
@@ -125,6 +127,7 @@ export class Worker implements Participant, SourceSignals {
           stopwatch.computed(startedAt, now);
           this.computedMs += now - startedAt;
           progress = true;
+          onlyTidied &&= actor.onlyTidied === true;
         }
       } catch (error) {
         throw placed(error, { step: step.id });
@@ -132,6 +135,7 @@ export class Worker implements Participant, SourceSignals {
       counters[IS_STEPPING] = 0;
       stopwatch.waits(actor.wait, now);
     }
+    this.onlyTidied = progress && onlyTidied;
     return progress;
   }
 
@@ -151,6 +155,7 @@ export class Worker implements Participant, SourceSignals {
 
   flush(): void {
     for (const { actor } of this.placements) actor.flush();
+    for (const meter of this.meters.values()) meter.publish();
   }
 
   checkpoint(barrier: Barrier): Promise<StepSnapshot[]> {

@@ -36,7 +36,7 @@ export interface Part {
 export class Merger {
   private readonly out = new RunWriter();
   private readonly key = new Key();
-  private spare: KeyTable | undefined;
+  private spare: KeyTable | undefined = undefined;
 
   /**
    * Yields a result for each part. `isWhole` says that nothing older than the parts exists, so that deletions and

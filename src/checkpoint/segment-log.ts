@@ -23,22 +23,22 @@ export class SegmentLog implements ChangeLog {
   private readonly segments: SegmentList;
   /** Segments that are being written or verified, or are about to join the list. */
   private readonly unlisted = new Set<string>();
-  private restoring: AsyncGenerator<Int32Array, undefined> | undefined;
+  private restoring: AsyncGenerator<Int32Array, undefined> | undefined = undefined;
 
   /** By key group, for those that have had changes. */
   private readonly buffers: (RunWriter | undefined)[];
   /** The key groups in which a drop might have something to hide. */
   private readonly usedGroups = new Set<number>();
   private bufferedBytes = 0;
-  private writer: SegmentWriter | undefined;
+  private writer: SegmentWriter | undefined = undefined;
   private weight = 0;
   /** Appends and seals run one after another. Once one has failed, so do all later ones. */
   private queue: Promise<unknown> = Promise.resolve();
 
   private readonly compactions = new Set<Promise<void>>();
-  private verification: Promise<void> | undefined;
+  private verification: Promise<void> | undefined = undefined;
   /** Of the last work in the background, or of any that found damage. */
-  private failure: { readonly error: unknown } | undefined;
+  private failure: { readonly error: unknown } | undefined = undefined;
   private isClosed = false;
 
   constructor(

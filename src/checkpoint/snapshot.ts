@@ -82,8 +82,8 @@ function mergeTwo(a: StepSnapshot, b: StepSnapshot): StepSnapshot {
   if (a.kind === 'sink') return { ...a, prepared: [...a.prepared, ...(b as SinkSnapshot).prepared] };
   if (a.kind === 'input') return { ...a, parts: [...a.parts, ...(b as InputSnapshot).parts] };
   if (a.kind === 'keyed') {
-    const { segments, counts = [] } = b as KeyedSnapshot;
-    return { ...a, segments: [...a.segments, ...segments], counts: [...(a.counts ?? []), ...counts] };
+    const { segments, counts } = b as KeyedSnapshot;
+    return { ...a, segments: [...a.segments, ...segments], counts: counts && a.counts?.concat(counts) };
   }
   const { watermark, splits } = b as SourceSnapshot;
   return { ...a, watermark: Math.min(a.watermark, watermark), splits: [...a.splits, ...splits] };

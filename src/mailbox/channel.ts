@@ -11,7 +11,7 @@ export interface Sender {
 
 export interface Load {
   /** Sent, and not yet received. */
-  records: number;
+  waiting: number;
   /** Of the fullest channel, from 0 to 1. */
   fill: number;
 }
@@ -48,7 +48,7 @@ export class LocalChannel implements Sender, Receiver {
   }
 
   measure(load: Load): void {
-    for (const { count } of this.queue) load.records += count;
+    for (const { count } of this.queue) load.waiting += count;
     load.fill = Math.max(load.fill, Math.min(this.queue.length / LOCAL_BATCHES, 1));
   }
 

@@ -52,7 +52,7 @@ export class RingReceiver implements Receiver {
   private readonly decoder = new RecordDecoder();
   private readonly prefix = new Frame(PREFIX_BYTES);
   /** The frame being read. It is borrowed only if it can be read whole at once. */
-  private frame: Frame | undefined;
+  private frame: Frame | undefined = undefined;
   private filledBytes = 0;
   private recordsReceived = 0;
 
@@ -81,7 +81,7 @@ export class RingReceiver implements Receiver {
   }
 
   measure(load: Load): void {
-    load.records += (this.ring.recordsSent - this.recordsReceived) | 0;
+    load.waiting += (this.ring.recordsSent - this.recordsReceived) | 0;
     load.fill = Math.max(load.fill, this.ring.fill);
   }
 

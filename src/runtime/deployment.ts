@@ -2,14 +2,14 @@ import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
-import { layoutOf } from '../actors/topology.js';
+import { edgesOf, layoutOf } from '../actors/topology.js';
 import { unlessAborted } from '../core/abort.js';
 import { MillraceError, placed } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
 import { outlineOf } from '../core/signature.js';
 import { allocateNetwork } from '../mailbox/network.js';
 import { type Calls, connect, receiveError, serve } from './control.js';
-import { STORAGE_HEAP } from './heap.js';
+import { STORAGE_HEAP, withSmallNursery } from './heap.js';
 import { HostedState } from './hosted-state.js';
 import { hostedStorage } from './hosted-storage.js';
 import type { JobFolder } from './job-folder.js';
@@ -74,7 +74,8 @@ export class Deployment {
       this.hostedState = new HostedState(settings.stateStore, this.closing.signal, hostedLimitMs(settings));
     }
 
-    const resourceLimits = settings.heap;
+    const shuffles = edgesOf(plan).some(({ kind }) => kind === 'shuffle' || kind === 'ordered');
+    const resourceLimits = shuffles ? settings.heap : withSmallNursery(settings.heap);
     this.workerThreads = new Threads({ file: './worker-thread.js', count: workers, resourceLimits, died });
     const ended = countdown(workers);
     const caughtUp = countdown(workers);

@@ -24,6 +24,7 @@ import { Network, type NetworkMemory } from '../mailbox/network.js';
 import { LmdbStore } from '../state/lmdb/store.js';
 import { NO_STORE } from '../state/no-store.js';
 import { OwnStore, type StoreLink } from '../state/own-store.js';
+import { rehearseState } from '../state/rehearsal.js';
 import { type Calls, connect, type SentError, sendError, serve } from './control.js';
 import { linkOver, type StorePorts } from './hosted-state.js';
 import { loadJob } from './load-job.js';
@@ -209,6 +210,7 @@ export class WorkerService {
 
 export default async function runWorker(task: WorkerTask): Promise<void> {
   markWorkerThread();
+  rehearseState();
   serve(new WorkerService(task), task.control);
   await once(task.control, 'close');
 }

@@ -39,7 +39,7 @@ export class ChunkedLists {
   private readonly heads: StateTable;
   private readonly chunks: StateTable;
   private readonly chunkKeys = new KeyExtender();
-  private remind: Remind | undefined;
+  private remind: Remind | undefined = undefined;
   private readonly weighEvery: number;
   private untilWeighing = 0;
   private itemBytes = 0;
@@ -84,7 +84,7 @@ export class ChunkedLists {
   }
 
   warm(hashes: Int32Array, count: number): void {
-    this.heads.rows.warm(hashes, count);
+    this.heads.warm(hashes, count);
   }
 
   size(key: Key): number {

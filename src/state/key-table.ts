@@ -14,8 +14,7 @@ const INLINE_KEY_WORDS = 2;
 const HEADER_DOUBLES = 2;
 
 const INITIAL_ROWS = 8;
-/** Below this a table stays in the processor's cache by itself. */
-const WARM_FROM_ROWS = 8192;
+const WARM_FROM_ROWS = 2048;
 const SMALL_INDEX_WORDS = 256;
 const NO_WORDS = new Int32Array(0);
 
@@ -101,22 +100,34 @@ export class KeyTable {
     }
   }
 
+  /** Below this size a table stays in the processor's cache by itself. */
+  get needsWarming(): boolean {
+    return this.size >= WARM_FROM_ROWS;
+  }
+
   /**
-   * Touches the rows that these hashes will need. The loads do not depend on each other, so the processor overlaps
-   * their cache misses, which the lookups themselves would suffer one by one.
+   * Touches what lookups of these hashes will need, and puts the likely row of each, or -1, in `rows`. The loads of one
+   * pass do not depend on each other, so the processor overlaps their cache misses, which the lookups themselves would
+   * suffer one by one.
    */
-  warm(hashes: Int32Array, count: number): void {
-    if (this.size < WARM_FROM_ROWS) return;
-    const { index, words, strideWords } = this;
+  warm(hashes: Int32Array, count: number, rows: Int32Array): void {
+    const { index, words, arena, strideWords } = this;
     const mask = index.length - 1;
     let sum = 0;
     for (let i = 0; i < count; i++) sum ^= index[(hashes[i]! << 1) & mask]!;
     for (let i = 0; i < count; i++) {
       const hash = hashes[i]!;
       let at = (hash << 1) & mask;
-      if (index[at] !== hash) at = (at + 2) & mask;
-      const rowAt = index[at + 1]! * strideWords;
-      if (rowAt > 0) sum ^= words[rowAt - strideWords]! ^ words[rowAt - 1]!;
+      while (index[at] !== hash && index[at + 1] !== 0) at = (at + 2) & mask;
+      rows[i] = index[at + 1]! - 1;
+    }
+    for (let i = 0; i < count; i++) {
+      const at = Math.max(rows[i]!, 0) * strideWords;
+      sum ^= words[at]! ^ words[at + strideWords - 1]!;
+    }
+    for (let i = 0; i < count && this.arenaLiveWords > 0; i++) {
+      const at = Math.max(rows[i]!, 0) * strideWords;
+      if (words[at + META]! >>> 8 > INLINE_KEY_WORDS) sum ^= arena[words[at + KEY]!]!;
     }
     this.warmed = sum;
   }

@@ -80,7 +80,7 @@ export class PartitionState implements TableHome {
   private readonly lenders = { log: new RunLender(), store: new RunLender() };
   private readonly conversions = new Map<number, Conversion>();
   private readonly writeBack: WriteBack;
-  private capture: Capture | undefined;
+  private capture: Capture | undefined = undefined;
   private isStoreUsed = false;
   private unacknowledgedAppends = 0;
   private isStoreBusy = false;
@@ -90,7 +90,7 @@ export class PartitionState implements TableHome {
   private isFreeing = false;
   /** One eviction hand goes round all the tables. */
   private hand: Iterator<StateTable> = this.tables.values();
-  private tableAtHand: StateTable | undefined;
+  private tableAtHand: StateTable | undefined = undefined;
 
   constructor(private readonly options: PartitionOptions) {
     this.store = options.store;

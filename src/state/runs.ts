@@ -104,7 +104,7 @@ export class RunWriter {
   length = 0;
   private bytes: Uint8Array = bytesOf(this.words);
   /** The table of the `ENTRIES` run that is still being extended. */
-  private table: TableId | undefined;
+  private table: TableId | undefined = undefined;
   private runAt = 0;
   private smallUses = 0;
 

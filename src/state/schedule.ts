@@ -67,7 +67,7 @@ export class Schedule {
   private readonly levels: StateSlot[];
   /** Each bucket's level, by its start. */
   private readonly buckets = new MinHeap();
-  private opening: Opening | undefined;
+  private opening: Opening | undefined = undefined;
   /** Where distances are measured from: the last time that came, or else the first that went to a bucket. */
   private base = Number.NaN;
   private readonly key = new Key();

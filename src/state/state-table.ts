@@ -1,9 +1,11 @@
-import { decodeValue, encodeValue } from '../core/codec/value.js';
+import { decodeValue, encodeState } from '../core/codec/value.js';
 import { weighValue } from '../core/codec/weigh.js';
 import { placed, show } from '../core/errors.js';
 import { decodeKey, Key } from '../core/key.js';
 import type { PartitionStore, TableId } from '../core/storage.js';
+import { BATCH_RECORDS } from '../mailbox/batch.js';
 import { KeyTable } from './key-table.js';
+import { RowObjects } from './row-objects.js';
 import { RowSet } from './row-set.js';
 import { DELETED_VALUE, doubleAt, entryKey, entryValue, type RunWriter } from './runs.js';
 import { BANDS } from './store-order.js';
@@ -22,13 +24,14 @@ const HAS_OBJECT = 32;
 
 /** What an empty table takes. */
 const TABLE_BYTES = 1500;
-/** The two array elements that hold a row's object and its weight. */
-const OBJECT_SLOT_BYTES = 24;
+/** Fewer objects are quicker as they are. */
+const PACK_FROM_ROWS = 8192;
 const SHRINK_FROM_ROWS = 32;
 /** How many rows one slice of a write-back looks at, in whole bands. */
 const WRITE_BACK_ROWS = 500_000;
 
 const scratchKey = new Key();
+const warmedRows = new Int32Array(BATCH_RECORDS);
 
 /** An entry as it is now. Neither part may be changed, and the columns must be read before the table is. */
 export class Peeked {
@@ -67,7 +70,7 @@ export interface TableHome {
 }
 
 /**
- * The write-back cache of one table. A row is numeric columns and, optionally, one live object.
+ * The write-back cache of one table. A row is numeric columns and, optionally, one object.
  *
  * Every change reaches the log once per checkpoint: lazily after the barrier, or when its row is evicted. Row numbers
  * hold only while an actor handles one record.
@@ -85,9 +88,10 @@ export class StateTable implements TableId {
   /** It is being scanned, so no row may leave the cache or move. */
   isPinned = false;
 
-  private objects: unknown[] = [];
-  private objectWeights: number[] = [];
-  private objectBytes = 0;
+  /** Its objects are never changed in place, so a reader may be given a copy. */
+  mayPack = false;
+
+  private objects = new RowObjects();
   /** Rows changed since the last barrier. */
   private dirty = new RowSet();
   /** Rows changed before the last barrier, and not yet in the log. */
@@ -125,6 +129,14 @@ export class StateTable implements TableId {
     return row;
   }
 
+  /** Brings the rows of a batch's hashes, and their objects, into the processor's cache. */
+  warm(hashes: Int32Array, count: number): void {
+    const { rows } = this;
+    if (!rows.needsWarming) return;
+    rows.warm(hashes, count, warmedRows);
+    rows.warmed ^= this.objects.warm(warmedRows, count);
+  }
+
   /** A row for a key that `find` has just missed. The caller sets its columns and calls `changed`. */
   create(key: Key): number {
     this.entries++;
@@ -150,7 +162,7 @@ export class StateTable implements TableId {
   }
 
   peekAt(row: number): Peeked {
-    return new Peeked(this.rows.numbers, this.rows.columnsOf(row), this.objects[row]);
+    return new Peeked(this.rows.numbers, this.rows.columnsOf(row), this.objects.get(row));
   }
 
   /** Deletes a key without reading it from the store. */
@@ -210,41 +222,28 @@ export class StateTable implements TableId {
   }
 
   objectOf(row: number): unknown {
-    return this.objects[row];
+    return this.objects.get(row);
   }
 
   weightOf(row: number): number {
-    return this.objectWeights[row]! - OBJECT_SLOT_BYTES;
+    return this.objects.weightOf(row);
   }
 
   /** Also to be called after changing the object in place, since that changes its weight. */
-  setObject(row: number, object: unknown, sizeBytes: number = weighValue(object)): void {
-    const weight = sizeBytes + OBJECT_SLOT_BYTES;
-    const { objects, objectWeights } = this;
-    while (objects.length <= row) {
-      objects.push(undefined);
-      objectWeights.push(0);
-    }
-    this.objectBytes += weight - objectWeights[row]!;
-    objects[row] = object;
-    objectWeights[row] = weight;
-    this.rows.changeFlags(row, 0, HAS_OBJECT);
-    this.account();
+  setObject(row: number, object: unknown, sizeBytes?: number): void {
+    if (!(this.packs && this.objects.pack(row, object))) this.objects.set(row, object, sizeBytes ?? weighValue(object));
+    this.gainObject(row);
   }
 
-  /** Sets an object that weighs about `sizeBytes` more than the row's last one did. */
+  /** Sets an object that weighs about `sizeBytes` more than the row's last one did. The table does not pack. */
   growObject(row: number, object: unknown, sizeBytes: number): void {
-    this.objects[row] = object;
-    this.objectWeights[row]! += sizeBytes;
-    this.objectBytes += sizeBytes;
+    this.objects.grow(row, object, sizeBytes);
     this.account();
   }
 
   clearObject(row: number): void {
     if (!this.hasObject(row)) return;
-    this.objectBytes -= this.objectWeights[row]!;
-    this.objects[row] = undefined;
-    this.objectWeights[row] = 0;
+    this.objects.clear(row);
     this.rows.changeFlags(row, HAS_OBJECT, 0);
     this.account();
   }
@@ -252,11 +251,13 @@ export class StateTable implements TableId {
   /** Caches the entry at `at`, which the log already has and the cache has not. It has `width` columns. */
   load(words: Int32Array, at: number, width: number = this.rows.width): number {
     const row = this.rows.insert(entryKey(words, at, scratchKey));
-    const bytes = objectBytesIn(words, at, width);
-    this.rows.readColumns(row, words, entryValue(words, at), Math.min(width, this.rows.width));
+    const valueAt = entryValue(words, at);
+    const objectBytes = words[at + 1]! - width * 8;
+    this.rows.readColumns(row, words, valueAt, Math.min(width, this.rows.width));
     this.rows.changeFlags(row, 0, WRITTEN);
-    if (bytes !== undefined) this.setObject(row, decodeValue(bytes));
-    this.account();
+    if (objectBytes <= 0) this.account();
+    else if (this.packs && this.objects.packEncoded(row, words, valueAt + width * 2, objectBytes)) this.gainObject(row);
+    else this.setObject(row, decodeValue(objectBytesIn(words, at, width)!));
     return row;
   }
 
@@ -301,7 +302,7 @@ export class StateTable implements TableId {
         rows.changeFlags(row, RECENT, 0);
         continue;
       }
-      remaining -= rowBytes + (this.objectWeights[row] ?? 0);
+      remaining -= rowBytes + this.objects.heldBytesOf(row);
       if ((flags & STORED) !== 0) {
         this.remove(row);
         this.spilled = true;
@@ -354,11 +355,10 @@ export class StateTable implements TableId {
 
   /** Gives memory back if most rows are free. It renumbers rows, so no capture or eviction may be running. */
   shrink(): void {
-    const { rows: old, objects, objectWeights, dirty } = this;
+    const { rows: old, objects, dirty } = this;
     if (this.isPinned || old.end < SHRINK_FROM_ROWS || old.size * 3 > old.end) return;
     this.rows = new KeyTable(old.width);
-    this.objects = [];
-    this.objectWeights = [];
+    this.objects = new RowObjects();
     this.dirty = new RowSet();
     this.uncaptured = new RowSet();
     this.hand = this.backHand = 0;
@@ -369,10 +369,17 @@ export class StateTable implements TableId {
       this.rows.numbers.set(old.numbers.subarray(columnsAt, columnsAt + old.width), this.rows.columnsOf(row));
       this.rows.changeFlags(row, 0, old.flagsOf(from));
       if (dirty.has(from)) this.dirty.add(row);
-      if (from >= objects.length) continue;
-      this.objects.push(objects[from]);
-      this.objectWeights.push(objectWeights[from]!);
+      if (this.hasObject(row)) this.objects.adopt(row, objects, from);
     }
+  }
+
+  private get packs(): boolean {
+    return this.mayPack && (this.spilled || this.rows.size >= PACK_FROM_ROWS);
+  }
+
+  private gainObject(row: number): void {
+    this.rows.changeFlags(row, 0, HAS_OBJECT);
+    this.account();
   }
 
   /** The log gets the row too, if it lacks it: a row that the store has may leave the cache at any time. */
@@ -411,6 +418,12 @@ export class StateTable implements TableId {
       this.rows.writeEntry(row, this, (flags & DELETED) === 0 ? 0 : DELETED_VALUE, out);
       return entryAt;
     }
+    const packedBytes = this.objects.packedBytesOf(row);
+    if (packedBytes >= 0) {
+      const objectAt = this.rows.writeEntry(row, this, packedBytes, out);
+      this.objects.copyPacked(row, out.words, objectAt);
+      return entryAt;
+    }
     const bytes = this.encodeObject(row);
     const objectAt = this.rows.writeEntry(row, this, bytes.length, out);
     out.writeBytes(objectAt, bytes);
@@ -419,7 +432,7 @@ export class StateTable implements TableId {
 
   private encodeObject(row: number): Uint8Array {
     try {
-      return encodeValue(this.objects[row]);
+      return encodeState(this.objects.get(row));
     } catch (error) {
       const fields = decodeKey(this.rows.keyOf(row, scratchKey), []);
       throw placed(error, { key: fields.map(show).join(', ') });
@@ -433,7 +446,7 @@ export class StateTable implements TableId {
   }
 
   private account(): void {
-    const sizeBytes = TABLE_BYTES + this.rows.sizeBytes + this.objectBytes;
+    const sizeBytes = TABLE_BYTES + this.rows.sizeBytes + this.objects.sizeBytes;
     this.home.sizeBytes += sizeBytes - this.sizeBytes;
     this.sizeBytes = sizeBytes;
   }

@@ -8,7 +8,7 @@ import type { StateTable } from './state-table.js';
  */
 export class WriteBack {
   /** While one runs, the tables that it has not finished. */
-  private tables: StateTable[] | undefined;
+  private tables: StateTable[] | undefined = undefined;
 
   constructor(
     private readonly live: ReadonlySet<StateTable>,

@@ -60,7 +60,8 @@ test('a writer that is full with nothing written asks for no checkpoint, which w
   const batches: object[] = [];
   const plan = { sink: { open: () => ({ write() {}, isFull: true }) } };
   const inbox = { isHurried: false, take: () => batches.shift(), finish: () => 0 };
-  const context = { clock: Date, counters: [0], barrier() {}, notify: (notice: unknown) => notices.push(notice) };
+  const meter = { emitted: { addAll() {} } };
+  const context = { clock: Date, meter, barrier() {}, notify: (notice: unknown) => notices.push(notice) };
   const actor = new SinkActor(plan as never, inbox as never, context as never);
   await actor.open();
   actor.step();

@@ -25,13 +25,13 @@ export class StepMeter {
   readonly taken: Tally;
   readonly emitted: Tally;
   /** A source's reader sets it at each probe. */
-  splits: SplitsStanding | undefined;
+  splits: SplitsStanding | undefined = undefined;
 
   /** By hash. The tally bounds how many there are. */
   private readonly keys = new Map<number, { readonly fields: unknown; records: number }>();
   private readonly rejects: RejectSample[] = [];
   private readonly mayGetPartials: boolean;
-  private batch: Batch | undefined;
+  private batch: Batch | undefined = undefined;
   /** `bookedMs` at the last probe. */
   private probedMs: number;
 
@@ -77,8 +77,14 @@ export class StepMeter {
     this.rejects.push({ step, reason, message: shortened, record: show(record), position: locate() });
   }
 
+  publish(): void {
+    this.taken.publish();
+    this.emitted.publish();
+  }
+
   /** On a thread that never rests, later steps hold a source back without ever filling a mailbox. */
   probe(sinceLastMs: number, isSaturated: boolean): StepProbe {
+    this.publish();
     const isStarved = isSaturated && this.step.kind === 'source' && this.taken.sinceProbe > 0;
     this.counters[isStarved ? BLOCKED_MS : IDLE_MS]! += Math.max(sinceLastMs - (this.bookedMs - this.probedMs), 0);
     this.probedMs = this.bookedMs;

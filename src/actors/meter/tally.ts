@@ -9,6 +9,8 @@ export class Tally {
   stride = 1;
   /** Records to pass over before the next sample. */
   private gap = 0;
+  /** What `gap` was when the counters were last right. */
+  private publishedGap = 0;
   private samples = 0;
   private random = 1;
   private sizeBytes = 0;
@@ -26,18 +28,26 @@ export class Tally {
     return this.counters[this.at]! - this.probedRecords;
   }
 
-  /** Reports whether the record was sampled. */
+  /** Reports whether the record was sampled. It shows in the counters only at the next sample, or `publish`. */
   add(record: unknown): boolean {
-    const isSampled = --this.gap < 0;
-    if (isSampled) this.gap = this.sample(record);
-    this.counters[this.at]!++;
-    this.counters[this.at + 1]! += this.sizeBytes;
-    return isSampled;
+    if (--this.gap >= 0) return false;
+    const gap = this.sample(record);
+    this.publish();
+    this.gap = this.publishedGap = gap;
+    return true;
+  }
+
+  publish(): void {
+    const records = this.publishedGap - this.gap;
+    this.counters[this.at]! += records;
+    this.counters[this.at + 1]! += records * this.sizeBytes;
+    this.publishedGap = this.gap;
   }
 
   /** `sampled` is told the index of each record that is. */
   addAll(records: readonly unknown[], count: number, sampled?: (index: number) => void): void {
     const { counters, at } = this;
+    this.publish();
     let counted = 0;
     let next = this.gap;
     for (; next < count; next++) {
@@ -46,7 +56,7 @@ export class Tally {
       sampled?.(next);
       next += this.sample(records[next]);
     }
-    this.gap = next - count;
+    this.gap = this.publishedGap = next - count;
     counters[at]! += count;
     counters[at + 1]! += (count - counted) * this.sizeBytes;
   }
@@ -54,7 +64,7 @@ export class Tally {
   /** At each probe. */
   adapt(): void {
     this.stride = Math.ceil((this.sinceProbe + 1) / SAMPLES);
-    this.gap = Math.min(this.gap, this.stride * 2);
+    this.gap = this.publishedGap = Math.min(this.gap, this.stride * 2);
     this.probedRecords = this.counters[this.at]!;
     this.samples = 0;
   }

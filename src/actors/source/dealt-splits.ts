@@ -113,11 +113,11 @@ export class SplitMember implements Actor {
   private readonly splits: SplitReader<Read<unknown, unknown>>;
   private readonly stamper: Stamper;
   private readonly emitter: Emitter;
-  private current: (SplitRead<Read<unknown, unknown>> & { readonly stamped: Stamped }) | undefined;
+  private current: (SplitRead<Read<unknown, unknown>> & { readonly stamped: Stamped }) | undefined = undefined;
   private stage: 'listing' | 'live' | 'finite' | 'ended' = 'listing';
   private isStopped = false;
   private dealt = 0;
-  private reported: Report | undefined;
+  private reported: Report | undefined = undefined;
 
   constructor(
     source: Source<unknown>,

@@ -34,7 +34,7 @@ export function splitHash(name: string): number {
 export class Emitter implements Origin {
   splitWatermark = -Infinity;
 
-  private read: Stamped | undefined;
+  private read: Stamped | undefined = undefined;
   private index = 0;
   /** How many records have been rejected for their times. */
   private untimely = 0;
@@ -44,8 +44,8 @@ export class Emitter implements Origin {
   /** The record of this read that last raised the split's watermark, or -1, and the watermark before it. */
   private leapIndex = -1;
   private leapFrom = -Infinity;
-  private blame: Blame | undefined;
-  private worst: Blame | undefined;
+  private blame: Blame | undefined = undefined;
+  private worst: Blame | undefined = undefined;
   private reportedLate = 0;
 
   private lastBarrier = 0;

@@ -16,7 +16,7 @@ export class Listing {
   /** No more will come. */
   isEnded = false;
 
-  private iterator: Iterator<string> | AsyncIterator<string> | undefined;
+  private iterator: Iterator<string> | AsyncIterator<string> | undefined = undefined;
   private hasBegun = false;
   private isWaiting = false;
   private silentSince: number;

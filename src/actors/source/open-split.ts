@@ -12,7 +12,7 @@ export class OpenSplit<Item> {
   position: unknown;
   watermark: number;
   /** The record that set the watermark. It is for messages, so a restart forgets it. */
-  leap: Leap | undefined;
+  leap: Leap | undefined = undefined;
   pending = 0;
   /** Its last read said that nothing is pending. */
   isCaughtUp = false;
@@ -23,9 +23,9 @@ export class OpenSplit<Item> {
   silentMs = 0;
   waitingSince = 0;
 
-  iterator: Iterator<Item> | AsyncIterator<Item> | undefined;
+  iterator: Iterator<Item> | AsyncIterator<Item> | undefined = undefined;
   /** What an asynchronous iterator has delivered. */
-  ready: IteratorResult<Item> | undefined;
+  ready: IteratorResult<Item> | undefined = undefined;
   isWaiting = false;
   isExhausted = false;
   /** Reads that have been handed out and not yet applied. */

@@ -75,6 +75,7 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
   if (spec.kind === 'list') return converted(new KeyedListState(state, slot, keys.key, { ttl, max: spec.max }));
   if (spec.kind === 'map') return converted(new KeyedMapState(state, slot, keys, ttl));
   const table = state.declareTable(slot, ttl ? 1 + EXPIRY_COLUMNS : 1);
+  table.mayPack = spec.kind !== 'aggregating';
   const members = spec.kind === 'aggregating' && isExactDistinct(spec.of) ? new MemberSets(state, slot) : undefined;
   const value = converted(new TableValueState(table, keys.key, ttl, members && ((key) => members.clear(key))));
   options.values.push(value);

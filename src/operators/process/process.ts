@@ -78,7 +78,7 @@ export class ProcessOperator extends Clocked implements Operator {
   }
 
   prepare(hashes: Int32Array, count: number): void {
-    for (const { table } of this.values) table.rows.warm(hashes, count);
+    for (const { table } of this.values) table.warm(hashes, count);
   }
 
   onRecord(record: unknown, key: Key): void {

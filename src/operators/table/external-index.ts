@@ -40,7 +40,7 @@ export class ExternalIndex {
   }
 
   warm(hashes: Int32Array, count: number): void {
-    if (this.prefixes === undefined) this.entries.rows.warm(hashes, count);
+    if (this.prefixes === undefined) this.entries.warm(hashes, count);
   }
 
   *rowsUnder(prefix: Key): Generator<unknown> {

@@ -13,11 +13,11 @@ export class ExternalLookupOperator implements Operator {
   readonly dueAt: number = Number.NaN;
   private readonly index: ExternalIndex;
   /** The update that is being applied, and what to call after it. */
-  private work: { readonly slices: Iterator<void>; readonly done: () => void } | undefined;
+  private work: { readonly slices: Iterator<void>; readonly done: () => void } | undefined = undefined;
   /** The index has all of this snapshot, and records wait for that one. */
   private reached = 0;
   private wanted = 0;
-  private hurry: (() => void) | undefined;
+  private hurry: (() => void) | undefined = undefined;
 
   constructor(
     private readonly step: ExternalLookupStep,

@@ -28,7 +28,7 @@ export class TableOperator extends Clocked implements Operator {
   private readonly eventOrder: EventOrder | undefined;
   private readonly changeOf: ChangeOf;
   private readonly keyFields: Scalar[] = [];
-  private replaying: Iterator<void> | undefined;
+  private replaying: Iterator<void> | undefined = undefined;
   private rewritesKept = false;
 
   constructor(
@@ -73,7 +73,7 @@ export class TableOperator extends Clocked implements Operator {
   }
 
   prepare(hashes: Int32Array, count: number): void {
-    this.table.rows.warm(hashes, count);
+    this.table.warm(hashes, count);
   }
 
   onRecord(record: unknown, key: Key): void {

@@ -5,6 +5,7 @@ import { RunWriter } from '../../state/runs.js';
 import { type Aggregation, compileAggregation } from '../aggregation.js';
 import { alignedWindowsOf } from './aligned-windows.js';
 import { type OpenWindow, OpenWindows } from './open-windows.js';
+import { addLifted, PendingAdds } from './pending-adds.js';
 
 /** A batch that carries partials has these as its records, and this as their time. */
 export const PARTIALS_TIME = Infinity;
@@ -31,13 +32,17 @@ export class Combiner {
   private readonly writers: RunWriter[];
   private readonly key = new Key();
   private sizeBytes = 0;
-  private spare: KeyTable | undefined;
+  private spare: KeyTable | undefined = undefined;
+  private readonly pending: PendingAdds;
+  /** The one table whose records are held back: the last to get one that was large enough for that. */
+  private pendingRows: KeyTable | undefined = undefined;
 
   constructor(
     step: WindowStep,
     private readonly options: CombinerOptions,
   ) {
     this.aggregation = compileAggregation(step.key, columnsOf(step));
+    this.pending = new PendingAdds(this.aggregation);
     this.writers = Array.from({ length: options.partitions }, () => new RunWriter());
     this.windows = new OpenWindows(alignedWindowsOf(step.window)!.panes, () => {
       this.sizeBytes += TABLE_BYTES;
@@ -58,20 +63,19 @@ export class Combiner {
     const problem = aggregation.lift(record);
     if (problem !== undefined) return problem;
     const rows = this.windows.holding(at).contents;
-    let row = rows.find(key);
-    if (row < 0) {
-      const before = rows.sizeBytes;
-      row = rows.insert(key);
-      this.sizeBytes += rows.sizeBytes - before;
-      aggregation.clear(rows.numbers, rows.columnsOf(row));
-    }
-    aggregation.add(rows.numbers, rows.columnsOf(row));
+    if (rows === this.pendingRows && this.pending.hold(key)) return undefined;
+    const before = rows.sizeBytes;
+    addLifted(aggregation, rows, key);
+    this.sizeBytes += rows.sizeBytes - before;
+    if (rows === this.pendingRows) this.applyPending();
+    if (this.pendingRows === undefined && rows.needsWarming) this.pendingRows = rows;
     if (this.sizeBytes > this.options.limitBytes) this.flush(Infinity);
     return undefined;
   }
 
   /** Sends the panes that `watermark` closes. */
   flush(watermark: number): void {
+    this.applyPending();
     for (let window = this.windows.takeDue(watermark); window; window = this.windows.takeDue(watermark)) {
       this.write(window);
       this.sizeBytes -= TABLE_BYTES + window.contents.sizeBytes;
@@ -80,6 +84,15 @@ export class Combiner {
     for (const [partition, writer] of this.writers.entries()) {
       if (writer.length > 0) this.options.send(partition, writer.take());
     }
+  }
+
+  private applyPending(): void {
+    const rows = this.pendingRows;
+    if (rows === undefined) return;
+    const before = rows.sizeBytes;
+    this.pending.applyTo(rows);
+    this.sizeBytes += rows.sizeBytes - before;
+    this.pendingRows = undefined;
   }
 
   private write({ start, contents: rows }: OpenWindow<KeyTable>): void {

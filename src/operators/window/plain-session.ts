@@ -54,7 +54,7 @@ export class PlainSessionOperator implements Operator {
   }
 
   prepare(hashes: Int32Array, count: number): void {
-    this.table.rows.warm(hashes, count);
+    this.table.warm(hashes, count);
   }
 
   onRecord(record: unknown, key: Key): void {

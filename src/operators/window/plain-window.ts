@@ -38,11 +38,13 @@ export class PlainWindowOperator implements Operator {
   private readonly panes: OpenWindows<StateTable>;
   private readonly emitRow: (row: unknown, key: readonly Scalar[], window: RowWindow) => void;
   /** Yields whenever it has to park. */
-  private firing: Iterator<void> | undefined;
+  private firing: Iterator<void> | undefined = undefined;
   /** The cached rows of the firing window that have been emitted, and are still in its table. */
-  private emitted: { readonly table: StateTable; from: number; to: number } | undefined;
+  private emitted: { readonly table: StateTable; from: number; to: number } | undefined = undefined;
   /** Undefined where windows do not overlap. */
   private readonly merged: MergedWindows | undefined;
+  /** That of the latest record, and so probably of the next. */
+  private lastTable: StateTable | undefined = undefined;
   private readonly key = new Key();
   private readonly keyFields: Scalar[] = [];
 
@@ -77,6 +79,10 @@ export class PlainWindowOperator implements Operator {
     for (const start of this.windowSlot.tables.keys()) this.windows.startingAt(start);
   }
 
+  prepare(hashes: Int32Array, count: number): void {
+    this.lastTable?.warm(hashes, count);
+  }
+
   onRecord(record: unknown, key: Key): void {
     const { step, context } = this;
     const { cursor } = context;
@@ -92,7 +98,8 @@ export class PlainWindowOperator implements Operator {
     if (message !== undefined) {
       context.reject({ step: step.id, reason: 'decode', message, record });
     } else if (starts === undefined) {
-      this.addRecord(this.panes.holding(cursor).contents, key, record);
+      this.lastTable = this.panes.holding(cursor).contents;
+      this.addRecord(this.lastTable, key, record);
     } else {
       for (const start of starts) {
         this.windows.startingAt(start);
@@ -158,6 +165,7 @@ export class PlainWindowOperator implements Operator {
     for (let window = this.windows.takeDue(watermark); window; window = this.windows.takeDue(watermark)) {
       const { start, end } = window;
       if (cursor.blocked) yield;
+      this.lastTable = undefined;
       const table = state.table(this.windowSlot, start);
       if (this.merged === undefined) this.panes.takeDue(end - 1);
       else yield* this.mergePanes(window, table, this.merged);

@@ -101,7 +101,7 @@ export class TriggeredWindowOperator implements Operator {
   }
 
   prepare(hashes: Int32Array, count: number): void {
-    if (this.aligned === undefined) this.table.rows.warm(hashes, count);
+    if (this.aligned === undefined) this.table.warm(hashes, count);
   }
 
   onRecord(record: unknown, key: Key, side: number): void {

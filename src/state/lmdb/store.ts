@@ -11,7 +11,7 @@ import { type Database, openDatabase } from './database.js';
 const SCAN_ENTRIES = 256;
 
 export class LmdbStore implements PartitionStore {
-  private database: Database | undefined;
+  private database: Database | undefined = undefined;
   private entry = new Int32Array(0);
   private entryBytes: Buffer = bytesOf(this.entry);
 

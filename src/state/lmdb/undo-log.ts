@@ -22,7 +22,7 @@ interface Mark {
 export class UndoLog {
   /** Oldest first. */
   private readonly marks: Mark[] = [];
-  private file: number | undefined;
+  private file: number | undefined = undefined;
 
   constructor(private readonly folder: string) {}
 

@@ -23,7 +23,7 @@ const PLACES = 2 ** 30;
  * checkpoint of any run has, so a mark never stands for a history that the store has not seen.
  */
 export class LmdbWriter {
-  private database: Database | undefined;
+  private database: Database | undefined = undefined;
   private undo: UndoLog;
   /** What the open transaction replaces. */
   private readonly replaced = new RunWriter();

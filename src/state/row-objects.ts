@@ -1,0 +1,146 @@
+import { encodeShaped, SHAPED_OUTPUT } from '../core/codec/shaped/encode.js';
+import { SHAPED } from '../core/codec/shaped/format.js';
+import { MAX_PACKED_BYTES, PackedValues } from './packed-values.js';
+import { copyWords } from './runs.js';
+
+/** The two array elements that hold a row's object and its weight. */
+const SLOT_BYTES = 24;
+/** After a value that could not be packed, this many are not tried. */
+const UNPACKED_AFTER_MISFIT = 256;
+const NO_PLACES = new Int32Array(0);
+
+/** The objects of a table's rows, by row number. Each is either live, or packed and decoded anew for each reader. */
+export class RowObjects {
+  private readonly objects: unknown[] = [];
+  private readonly weights: number[] = [];
+  private liveBytes = 0;
+  /** One more than the row's place among the packed values, or 0. */
+  private places: Int32Array = NO_PLACES;
+  private readonly packed = new PackedValues((row, place) => {
+    this.places[row] = place + 1;
+  });
+  private untilPacking = 0;
+
+  get sizeBytes(): number {
+    return this.liveBytes + this.packed.sizeBytes;
+  }
+
+  get(row: number): unknown {
+    const place = this.placeOf(row);
+    return place < 0 ? this.objects[row] : this.packed.get(place);
+  }
+
+  /** As it was last given, for a live one. */
+  weightOf(row: number): number {
+    return this.weights[row]! - SLOT_BYTES;
+  }
+
+  /** What clearing the row would free. */
+  heldBytesOf(row: number): number {
+    const place = this.placeOf(row);
+    return place < 0 ? (this.weights[row] ?? 0) : this.packed.heldBytesOf(place);
+  }
+
+  set(row: number, object: unknown, sizeBytes: number): void {
+    const { objects, weights } = this;
+    this.dropPacked(row);
+    while (objects.length <= row) {
+      objects.push(undefined);
+      weights.push(0);
+    }
+    this.liveBytes += sizeBytes + SLOT_BYTES - weights[row]!;
+    objects[row] = object;
+    weights[row] = sizeBytes + SLOT_BYTES;
+  }
+
+  grow(row: number, object: unknown, sizeBytes: number): void {
+    this.objects[row] = object;
+    this.weights[row]! += sizeBytes;
+    this.liveBytes += sizeBytes;
+  }
+
+  /** Returns false, having changed nothing, unless the value is small, plain data. */
+  pack(row: number, value: unknown): boolean {
+    if (--this.untilPacking >= 0) return false;
+    // The encoder allows for the widest form of what it has yet to write.
+    const sizeBytes = encodeShaped(value, MAX_PACKED_BYTES * 4);
+    const fits = sizeBytes >= 0 && this.packEncoded(row, SHAPED_OUTPUT, 0, sizeBytes);
+    this.untilPacking = fits ? 0 : UNPACKED_AFTER_MISFIT;
+    return fits;
+  }
+
+  /** The same, for a value in any stored encoding. */
+  packEncoded(row: number, words: Int32Array, at: number, sizeBytes: number): boolean {
+    if (sizeBytes > MAX_PACKED_BYTES || (words[at]! & 0xff) !== SHAPED) return false;
+    this.dropLive(row);
+    if (row >= this.places.length) {
+      const grown = new Int32Array(Math.ceil(row * 1.5) + 8);
+      grown.set(this.places);
+      this.places = grown;
+    }
+    this.places[row] = this.packed.put(row, this.placeOf(row), words, at, sizeBytes) + 1;
+    return true;
+  }
+
+  /** The size of the row's encoded value, or -1 unless it is packed. */
+  packedBytesOf(row: number): number {
+    const place = this.placeOf(row);
+    return place < 0 ? -1 : this.packed.sizeOf(place);
+  }
+
+  copyPacked(row: number, to: Int32Array, at: number): void {
+    const { packed } = this;
+    const place = this.placeOf(row);
+    copyWords(packed.words, packed.startOf(place), (packed.sizeOf(place) + 3) >> 2, to, at);
+  }
+
+  clear(row: number): void {
+    this.dropPacked(row);
+    this.dropLive(row);
+  }
+
+  /** Takes the object that another has for its row `from`. */
+  adopt(row: number, other: RowObjects, from: number): void {
+    const { packed } = other;
+    const place = other.placeOf(from);
+    if (place < 0) this.set(row, other.objects[from], other.weightOf(from));
+    else this.packEncoded(row, packed.words, packed.startOf(place), packed.sizeOf(place));
+  }
+
+  /** As `KeyTable.warm` does, in a pass for each level of pointers. Returns a number that depends on all its loads. */
+  warm(rows: Int32Array, count: number): number {
+    const { objects, weights, places } = this;
+    const { words } = this.packed;
+    let sum = 0;
+    if (places.length > 0) {
+      for (let i = 0; i < count; i++) sum ^= this.placeOf(rows[i]!);
+      for (let i = 0; i < count; i++) {
+        const place = Math.max(this.placeOf(rows[i]!), 0);
+        sum ^= words[place]! ^ words[Math.min(place + 16, words.length - 1)]!;
+      }
+    } else if (objects.length > 0) {
+      const last = objects.length - 1;
+      for (let i = 0; i < count; i++) if (weights[Math.min(Math.max(rows[i]!, 0), last)]! > 0) sum++;
+      for (let i = 0; i < count; i++) if (typeof objects[Math.min(Math.max(rows[i]!, 0), last)] === 'string') sum++;
+    }
+    return sum;
+  }
+
+  private placeOf(row: number): number {
+    return row >= 0 && row < this.places.length ? this.places[row]! - 1 : -1;
+  }
+
+  private dropPacked(row: number): void {
+    const place = this.placeOf(row);
+    if (place < 0) return;
+    this.packed.remove(place);
+    this.places[row] = 0;
+  }
+
+  private dropLive(row: number): void {
+    if (row >= this.objects.length) return;
+    this.liveBytes -= this.weights[row]!;
+    this.objects[row] = undefined;
+    this.weights[row] = 0;
+  }
+}

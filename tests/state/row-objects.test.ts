@@ -1,0 +1,50 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { decodeValue } from '../../src/core/codec/value.js';
+import { RowObjects } from '../../src/state/row-objects.js';
+
+const ROWS = 40;
+
+test('rows keep their values through packing, growing, clearing and renumbering, and give all memory back', () => {
+  const change = fc.record({
+    action: fc.constantFrom('pack', 'pack', 'pack', 'set', 'clear', 'renumber'),
+    row: fc.nat(ROWS - 1),
+    length: fc.nat(230),
+  });
+  const property = fc.property(fc.array(change, { minLength: 200, maxLength: 600 }), (changes) => {
+    let objects = new RowObjects();
+    const model = new Map<number, unknown>();
+    for (const [n, { action, row, length }] of changes.entries()) {
+      const value = { n, text: 'x'.repeat(length) };
+      if (action === 'renumber') {
+        const old = objects;
+        objects = length < 20 ? new RowObjects() : old;
+        if (objects !== old) for (const kept of model.keys()) objects.adopt(kept, old, kept);
+      } else if (action === 'clear') {
+        objects.clear(row);
+        model.delete(row);
+      } else {
+        if (action === 'set') objects.set(row, value, length);
+        else expect(objects.pack(row, { n, text: value.text.slice(0, 200) })).toBe(true);
+        model.set(row, action === 'set' ? value : { n, text: value.text.slice(0, 200) });
+      }
+    }
+    for (let row = 0; row < ROWS; row++) {
+      expect(objects.get(row)).toEqual(model.get(row));
+      const words = new Int32Array(64);
+      if (objects.packedBytesOf(row) >= 0) {
+        objects.copyPacked(row, words, 0);
+        expect(decodeValue(new Uint8Array(words.buffer, 0, objects.packedBytesOf(row)))).toEqual(model.get(row));
+      }
+      objects.clear(row);
+    }
+    expect(objects.sizeBytes).toBe(0);
+  });
+  fc.assert(property, { seed: 9, numRuns: 100 });
+});
+
+test.each([{ text: 'x'.repeat(300) }, { at: new Date(0) }])('%o is not packed, and leaves the old value', (value) => {
+  const objects = new RowObjects();
+  objects.pack(0, { a: 1 });
+  expect([objects.pack(0, value), objects.get(0)]).toEqual([false, { a: 1 }]);
+});
