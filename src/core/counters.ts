@@ -52,6 +52,8 @@ export class Counters {
   static allocate(plan: Plan, workers: number): Counters {
     const counters = new Counters(new SharedArrayBuffer(strideOf(plan) * workers * 8), plan);
     counters.clearGauges();
+    const unset = plan.metrics.map(({ kind }) => (kind === 'gauge' ? Number.NaN : 0));
+    for (let worker = 0; worker < workers; worker++) counters.ofUser(worker).set(unset);
     return counters;
   }
 

@@ -85,7 +85,7 @@ export class Attempt {
     if (keeperOf(plan) !== undefined) await deployment.onEveryWorker((worker) => worker.loadKept());
     await this.withSinks((worker) => worker.run());
     ports.attach(workers);
-    board.sampler.attach(workers);
+    board.attach(workers);
     this.coordinator = new Coordinator({ workers, restored, attempt, publish: (each) => this.publish(each) });
     return restored;
   }

@@ -5,6 +5,8 @@ import { count, job, type Sink, type Source, tumbling, valueState } from 'millra
 export type Problem =
   | 'none'
   | 'silent split'
+  | 'silent split and no window'
+  | 'late records'
   | 'wrong clock'
   | 'quiet source'
   | 'slow step'
@@ -31,9 +33,11 @@ function visits(problem: Problem): Source<Visit, number> {
     splits: () => ['east', 'west'],
     async *read(split, from = 0, { signal }) {
       for (let n = from; ; n += 50) {
-        const isSilent = (problem === 'silent split' && split === 'west') || (problem === 'quiet source' && n > 0);
+        const isSilent =
+          (problem.startsWith('silent split') && split === 'west') || (problem === 'quiet source' && n > 0);
         if (isSilent || !FLOODED.includes(problem)) await setTimeout(isSilent ? 600_000 : 200, undefined, { signal });
-        const at = Date.now() - (problem === 'wrong clock' && split === 'west' ? 3_600_000 : 0);
+        const isBehind = (problem === 'wrong clock' && split === 'west') || (problem === 'late records' && n > 0);
+        const at = Date.now() - (isBehind ? 3_600_000 : 0);
         yield {
           records: Array.from({ length: 50 }, (_, i) => ({ user: userOf(n + i), at })),
           position: n + 50,
@@ -59,7 +63,8 @@ function sink(problem: Problem): Sink<unknown, number> {
 export default job(import.meta.url, (flow, { problem }: { problem: Problem }) => {
   const byUser = flow.from('visits', visits(problem), { time: 'at', disorder: '1s' }).keyBy('user');
   let handled = 0;
-  byUser.window(tumbling('1s')).aggregate('per-second', { visits: count() }).to('seconds', sink('none'));
+  if (problem === 'silent split and no window') byUser.latest('last-visit', { ttl: '1s' });
+  else byUser.window(tumbling('1s')).aggregate('per-second', { visits: count() }).to('seconds', sink('none'));
   byUser
     .process('totals', {
       state: { visits: valueState<number>() },

@@ -22,6 +22,8 @@ const CASES: [Problem, Diagnosis['kind'], step: string | undefined, problem: Reg
     /split 'west' of 'visits' .* 'per-second' waits. It has given no record/,
     /`idle`/,
   ],
+  ['silent split and no window', 'time-held', 'visits', /so nothing expires in 'last-visit'/, /`idle`/],
+  ['late records', 'rejecting', 'per-second', /has rejected [\d,]+ records .* such as \{ user/, /`disorder`/],
   ['wrong clock', 'time-held', 'visits', /split 'west' of 'visits' .* (59m|1h 0m).* behind/, /clock/],
   [
     'quiet source',

@@ -28,7 +28,10 @@ const stepOf = (app: App, id: string) => app.status().steps.find((step) => step.
 
 function recording(): { lines: string[]; logger: Logger } {
   const lines: string[] = [];
-  const at = (level: string) => (line: string) => void lines.push(`${level} ${line}`);
+  const at = (level: string) => async (line: string) => {
+    lines.push(`${level} ${line}`);
+    throw new Error('A logger that fails must do no harm.');
+  };
   return { lines, logger: { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') } };
 }
 
@@ -41,6 +44,8 @@ test.each([1, 3])('on %i workers, the metrics equal the known totals', async (wo
   const app = await scene.start({ workers });
   await settled(app, ORDERS + 2);
   await until(() => stepOf(app, 'totals').timers === 500 && stepOf(app, 'per-second').stateEntries === 1000);
+  await until(() => app.status().heldBy !== undefined && app.status().recentRejects.length === 2);
+  await until(() => app.status().steps.every(({ pending }) => pending === 0));
 
   const counts = (step: string) => ['in', 'out'].map((way) => total(app, `records_${way}_total`, `step="${step}"`));
   expect(counts('orders')).toEqual([ORDERS + 2, ORDERS + 1]);
@@ -95,7 +100,9 @@ test('restarts and the failure are counted, listed and logged, each on one line'
   const { lines, logger } = recording();
   const scene = new Scene(counted, {});
   scene.feed.push([{ shop: 'a', cents: -2, at: 0 }]);
-  const app = await scene.start({ workers: 1, restart: { limit: 1, delay: '0ms' }, logger });
+  const app = await scene.start({ workers: 1, restart: { limit: 1, delay: '200ms' }, logger });
+  await until(() => app.status().restarts === 1);
+  expect(app.status()).toMatchObject({ healthy: false, diagnoses: [{ kind: 'restarting', step: 'totals' }] });
   await expect(app.done).rejects.toThrow('no price');
   expect(total(app, 'restarts_total')).toBe(1);
   expect(app.status().recentFailures).toMatchObject(
@@ -114,6 +121,7 @@ test('`status` and `savepoint` reach a job that a program runs, and only while i
   scene.feed.push(orders(2, '\x1b[2J'));
   const app = await scene.start({ workers: 1 });
   await settled(app, ORDERS);
+  await until(() => app.status().heldBy !== undefined && stepOf(app, 'totals').timers === 1);
   const note = join(scene.dir, 'millrace-running');
   expect(statSync(note).mode & 0o077).toBe(0);
 

@@ -94,20 +94,21 @@ test('with a long bufferTimeout a busy worker keeps a part-filled batch, and wit
 });
 
 test('with less mailboxMemory, fewer records are in flight behind a slow sink', async () => {
-  const inFlightBytes = async (mailboxMemory: RunOptions['mailboxMemory'] & string): Promise<number> => {
+  const inFlightBytes = async (mailboxMemory: RunOptions['mailboxMemory'] & string, moreThan = 0): Promise<number> => {
     const scene = new Scene<Params>(slowed, { shape: 'generator' });
     const app = await scene.start({ workers: 3, mailboxMemory, checkpoint: { every: '20ms', alignment: 'unaligned' } });
     let most = 0;
-    await reaches(app, ({ checkpoints, lastCheckpoint }) => {
-      most = Math.max(most, lastCheckpoint?.inFlightBytes ?? 0);
-      return checkpoints >= 6;
+    await reaches(app, ({ checkpoints, recentCheckpoints }) => {
+      most = Math.max(most, ...recentCheckpoints.map(({ inFlightBytes }) => inFlightBytes));
+      return checkpoints >= 6 && most > moreThan;
     });
     writeFileSync(join(scene.root, 'go'), '');
     await app.stop();
     return most;
   };
-  const [small, large] = [await inFlightBytes('64KB'), await inFlightBytes('64MB')];
-  expect(small).toBeLessThan(large);
+  const small = await inFlightBytes('64KB');
+  // Large mailboxes take a while to fill.
+  expect(await inFlightBytes('64MB', small)).toBeGreaterThan(small);
 });
 
 test.each<[object, string]>([

@@ -77,6 +77,23 @@ describe('the sink', () => {
     expect(stored()).toEqual({ a: '1' });
   });
 
+  test('a job says that its server is failing, without the password, until that is over', async () => {
+    const folder = folderWith({
+      'job.ts': `import { csv, job } from 'millrace';
+        import { redis } from 'millrace/redis';
+        const sink = redis<{ shop: string }>({ url: ${JSON.stringify(server.url)}, key: ({ shop }) => shop, value: () => '1' });
+        export default job(import.meta.url, (flow) => flow.from('in', csv('in.csv', { shop: 'string' })).to('out', sink));`,
+      'in.csv': 'shop\na\n',
+    });
+    server.cli('CONFIG', 'SET', 'maxmemory', '1');
+    const child = run(folder, 'job.ts', '--log', 'warn');
+    await child.printed('stderr', 'is failing (OOM').finally(() => server.cli('CONFIG', 'SET', 'maxmemory', '0'));
+    const { code, stderr } = await child.ended;
+    expect(stderr).toMatch(/warn: Cannot .*Redis at .*The job loses nothing/);
+    expect(stderr).not.toContain('dummy');
+    expect([code, stored()]).toEqual([0, { a: '1' }]);
+  });
+
   test('a write to a server that has gone ends with the job', async () => {
     const abort = new AbortController();
     const writer = await writerWith({}, abort);

@@ -12,11 +12,10 @@ const LATEST = 5;
 export function statusText(status: Status): string {
   const { diagnoses, steps, warnings, rejected, recentRejects, userMetrics } = status;
   const hotKeys = steps.flatMap(({ id, hotKeys }) => hotKeys.map(({ key, share }) => [id, percent(share), key]));
+  const allClear = status.healthy && warnings.length === 0 ? 'Nothing looks wrong.\n' : '';
   const sections = [
     printable([headline(status), ...timeLine(status), checkpointLine(status), ''].join('\n')),
-    printable(
-      diagnoses.map(({ problem, remedy }) => `! ${problem}\n  ${remedy}\n`).join('') || 'Nothing looks wrong.\n',
-    ),
+    printable(diagnoses.map(({ problem, remedy }) => `! ${problem}\n  ${remedy}\n`).join('') || allClear),
     inColumns(
       [['step', 'in/s', 'out/s', 'pending', 'busy', 'backpressured', 'lag', 'state'], ...steps.map(stepLine)],
       '',
@@ -28,11 +27,14 @@ export function statusText(status: Status): string {
     ),
     section(
       'Latest rejects',
-      recentRejects.slice(-LATEST).map(({ step, position = '', record }) => [step, position, record]),
+      recentRejects.slice(-LATEST).map(({ step, position = '', record, message }) => [step, position, record, message]),
     ),
     section(
       "The job's own metrics",
-      userMetrics.map(({ name, value }) => [name, String(value)]),
+      userMetrics.map(({ name, total, byWorker }) => [
+        name,
+        String(total ?? byWorker.join(', ').replaceAll('NaN', '-')),
+      ]),
     ),
     section(
       'Warnings',

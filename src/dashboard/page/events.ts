@@ -26,8 +26,11 @@ const USER_METRICS: Column<Status['userMetrics'][number]>[] = [
   { title: 'Name', cell: ({ name }) => code(name), isText: true },
   { title: 'Kind', cell: ({ kind }) => kind, isText: true },
   { title: 'Meaning', cell: ({ help }) => help, isText: true },
-  { title: 'By worker', cell: ({ byWorker }) => byWorker.map(exact).join(' · ') },
-  { title: 'Value', cell: ({ value }) => h('strong', {}, exact(value)) },
+  {
+    title: 'By worker',
+    cell: ({ byWorker }) => byWorker.map((value) => (Number.isNaN(value) ? '–' : exact(value))).join(' · '),
+  },
+  { title: 'Total', cell: ({ total }) => (total === undefined ? '' : h('strong', {}, exact(total))) },
 ];
 
 export function checkpoints(status: Status): Child[] {

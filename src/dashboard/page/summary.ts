@@ -6,6 +6,9 @@ import { bytes, counted, duration, NONE, percent, rate, short, watermark, whole 
 import { fact, withCode } from './parts.js';
 
 const TITLES: Record<Diagnosis['kind'], string> = {
+  restarting: 'Restarting',
+  'failing-checkpoints': 'Failing checkpoints',
+  rejecting: 'Rejects',
   stuck: 'Stuck',
   outage: 'Outage',
   'time-held': 'Time is held back',

@@ -13,7 +13,7 @@ import { diagnose } from './diagnose/index.js';
 import { slowestOf } from './diagnose/time.js';
 import { Journal } from './journal.js';
 import { Leaps } from './leaps.js';
-import { Sampler } from './sampler.js';
+import { type Probed, Sampler } from './sampler.js';
 import { sumOf } from './samples.js';
 import { lagOf, stepStatusOf } from './steps.js';
 import { Throughput } from './throughput.js';
@@ -34,6 +34,8 @@ export class StatusBoard {
   private state: Status['state'] = 'running';
   private resumedFrom: number | undefined;
   private restarts = 0;
+  /** From a failure until the next attempt runs. */
+  private isRestarting = false;
   private readonly warnings = new Set<string>();
   private readonly leaps = new Leaps();
   private rejects: Status['recentRejects'] = [];
@@ -66,6 +68,12 @@ export class StatusBoard {
     this.keepWarning(message);
   }
 
+  /** An attempt runs. */
+  attach(workers: readonly Probed[]): void {
+    this.isRestarting = false;
+    this.sampler.attach(workers);
+  }
+
   /** For the first attempt of a run. */
   noteRestored(restored: Manifest, attempt: string): void {
     const { from, fromCheckpoint, worker } = this.settings;
@@ -90,6 +98,7 @@ export class StatusBoard {
   /** The workers have ended, and those of the next attempt measure everything again. */
   noteRestart(error: MillraceError): void {
     this.restarts++;
+    this.isRestarting = true;
     this.noteFailure(error);
     const { step } = error.place;
     const message = `The job restarted from its last checkpoint. ${step === undefined ? '' : `${step}: `}${error.problem}`;
@@ -117,6 +126,7 @@ export class StatusBoard {
 
   noteEnd(state: Exclude<Status['state'], 'running'>, error?: unknown): void {
     this.state = state;
+    this.isRestarting = false;
     this.sampler.detach();
     if (state === 'failed') this.noteFailure(placed(error, {}));
     for (const { id } of this.plan.steps) for (const leap of this.leaps.worstOf(id)) this.journal.log('warn', leap);
@@ -136,7 +146,18 @@ export class StatusBoard {
     const steps = plan.steps.map((step) => stepStatusOf(step, readings, checkpoints.stateBytes.get(step.id) ?? 0));
     const checkpointEveryMs = this.settings.checkpoint.everyMs;
     const quietMs = (source: string): number => sampler.quietMs(source);
-    const diagnoses = isRunning ? diagnose({ ...readings, plan, steps, checkpoints, checkpointEveryMs, quietMs }) : [];
+    const { rejects: recentRejects, failures: recentFailures } = this;
+    const evidence = {
+      ...readings,
+      plan,
+      steps,
+      checkpoints,
+      checkpointEveryMs,
+      quietMs,
+      recentRejects,
+      recentFailures,
+    };
+    const diagnoses = isRunning || this.isRestarting ? diagnose(evidence) : [];
     const slowest = isRunning ? slowestOf(sourcesOf(plan).filter(hasTime), samples) : undefined;
     const size = this.total('source', SIZE);
     return {
@@ -160,7 +181,7 @@ export class StatusBoard {
       steps,
       userMetrics: plan.metrics.map(({ name, kind, help }, i) => {
         const byWorker = samples.map(({ worker }) => counters.ofUser(worker)[i]!);
-        return { name, kind, help, value: sumOf(byWorker, Number), byWorker };
+        return { name, kind, help, total: kind === 'counter' ? sumOf(byWorker, Number) : undefined, byWorker };
       }),
       recentCheckpoints: checkpoints.recent.map((each) => ({ ...each })),
       recentRejects: this.rejects.map((each) => ({ ...each })),

@@ -26,6 +26,8 @@ export function checkLogger(logger: Logger | undefined): Logger | undefined {
 /** A diagnosis that comes and goes is logged only this often. */
 const REPEAT_MS = 600_000;
 
+const LOGGED_ANYWAY: readonly Diagnosis['kind'][] = ['restarting', 'failing-checkpoints'];
+
 /** Tells the user's logger, if there is one, what happens to the job. */
 export class Journal {
   /** By kind and step, of which a job has few. */
@@ -36,7 +38,8 @@ export class Journal {
   /** Users' keys and records are in messages, and must not be able to forge a line or command a terminal. */
   log(level: keyof Logger, message: string): void {
     try {
-      this.logger?.[level](message.replace(/[\p{Cc}\u2028\u2029]+ */gu, ' '));
+      const line = message.replace(/[\p{Cc}\u2028\u2029]+ */gu, ' ');
+      Promise.resolve(this.logger?.[level](line)).catch(() => {});
     } catch {
       // A job does not fail because its log does.
     }
@@ -45,7 +48,9 @@ export class Journal {
   noteDiagnoses(diagnoses: readonly Diagnosis[]): void {
     const at = performance.now();
     const current = new Map(
-      diagnoses.map((each) => [`${each.kind}${each.step === undefined ? '' : ` (${each.step})`}`, each]),
+      diagnoses
+        .filter(({ kind }) => !LOGGED_ANYWAY.includes(kind))
+        .map((each) => [`${each.kind}${each.step === undefined ? '' : ` (${each.step})`}`, each]),
     );
     for (const [name, known] of this.logged) {
       if (known.holds && !current.has(name)) this.log('info', `No longer found: ${name}.`);

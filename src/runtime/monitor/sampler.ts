@@ -47,6 +47,7 @@ export class Sampler {
       this.listener.ticked();
       void this.probe();
     }, SAMPLE_MS).unref();
+    void this.probe();
   }
 
   /** So that the figures of a job that has ended are its last. */

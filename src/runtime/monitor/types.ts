@@ -36,8 +36,14 @@ export interface Status {
   warnings: string[];
   /** Each comes after those that feed it. */
   steps: StepStatus[];
-  /** Those of `flow.counter` and `flow.gauge`. `value` is the sum over the workers. */
-  userMetrics: { name: string; kind: 'counter' | 'gauge'; help: string; value: number; byWorker: number[] }[];
+  /** Those of `flow.counter` and `flow.gauge`. Only a counter has a `total`, and a gauge is NaN until it is set. */
+  userMetrics: {
+    name: string;
+    kind: 'counter' | 'gauge';
+    help: string;
+    total: number | undefined;
+    byWorker: number[];
+  }[];
   /** Up to 60, failed ones included, the latest last. */
   recentCheckpoints: CheckpointStatus[];
   /** A sample of up to 50, the latest last. `record` is shortened text. */
@@ -55,8 +61,11 @@ export interface Status {
 
 export interface Diagnosis {
   kind:
+    | 'restarting'
     | 'stuck'
     | 'outage'
+    | 'failing-checkpoints'
+    | 'rejecting'
     | 'time-held'
     | 'quiet-source'
     | 'hot-key'

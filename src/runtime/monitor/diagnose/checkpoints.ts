@@ -4,6 +4,14 @@ import { KEPT_CYCLES, type Part } from '../checkpoint-history.js';
 import type { Diagnosis } from '../types.js';
 import { type Evidence, PATIENCE_MS } from './evidence.js';
 
+export function failingCheckpoints({ checkpoints }: Evidence): Diagnosis[] {
+  const { number, failure } = checkpoints.recent.at(-1) ?? {};
+  if (failure === undefined) return [];
+  const problem = `Checkpoint ${number} has failed, so no results are being committed. ${failure}`;
+  const remedy = 'Mend that. The next checkpoint to complete commits what this one had.';
+  return [{ kind: 'failing-checkpoints', step: undefined, problem, remedy }];
+}
+
 export function slowCheckpoints({ checkpoints, checkpointEveryMs: everyMs }: Evidence): Diagnosis[] {
   const { cycles, underWay } = checkpoints;
   const isStalled = underWay !== undefined && underWay.durationMs > Math.max(everyMs, PATIENCE_MS);

@@ -1,11 +1,13 @@
 import type { Plan } from '../../../core/plan.js';
 import type { CheckpointHistory } from '../checkpoint-history.js';
 import type { Readings } from '../steps.js';
-import type { StepStatus } from '../types.js';
+import type { Status, StepStatus } from '../types.js';
 
 /** All that a diagnosis may go by. */
 export interface Evidence extends Readings {
   readonly plan: Plan;
+  readonly recentRejects: Status['recentRejects'];
+  readonly recentFailures: Status['recentFailures'];
   /** In the plan's order. */
   readonly steps: readonly StepStatus[];
   readonly checkpoints: CheckpointHistory;

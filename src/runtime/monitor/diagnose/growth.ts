@@ -1,5 +1,5 @@
 import { boundingRemedyOf, unboundedStateOf } from '../../../core/bounds.js';
-import { CACHE_BYTES, STATE_ENTRIES } from '../../../core/counters.js';
+import { CACHE_BYTES, CACHE_MISSES, STATE_ENTRIES } from '../../../core/counters.js';
 import { show } from '../../../core/errors.js';
 import { byteSize, grouped, spanOfMs } from '../../../core/figures.js';
 import { isKeyed } from '../../../core/plan.js';
@@ -21,7 +21,10 @@ export function growingState({ plan, samples }: Evidence): Diagnosis[] {
   return plan.steps.filter(isKeyed).flatMap((step): Diagnosis[] => {
     const unbounded = unboundedStateOf(step);
     if (unbounded.length === 0) return [];
+    const [missesBefore, , , misses] = thirdsOf(samples, step.id, CACHE_MISSES);
     for (const { counter, least, shown } of MEASURES) {
+      // A cache that is filling from its store grows though the state does not.
+      if (counter === CACHE_BYTES && misses > missesBefore) continue;
       const [start, early, late, now] = thirdsOf(samples, step.id, counter);
       if (now - start < least || late <= early || early <= start || now - late < (early - start) * KEPT_PACE) continue;
       const { all, latest } = samples[0]!;

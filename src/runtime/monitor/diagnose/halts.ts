@@ -5,6 +5,16 @@ import { spanOfMs } from '../../../core/figures.js';
 import type { Diagnosis } from '../types.js';
 import { type Evidence, PATIENCE_MS } from './evidence.js';
 
+/** For a job that is between two attempts. */
+export function restarting({ recentFailures }: Evidence): Diagnosis[] {
+  return recentFailures.slice(-1).map(({ step, message }) => ({
+    kind: 'restarting',
+    step,
+    problem: `The job is restarting from its last checkpoint, after this: ${message}`,
+    remedy: "If that comes again, mend its cause. For a record that always throws, there is onThrow: 'reject'.",
+  }));
+}
+
 export function stuckWorkers({ samples, counters, plan }: Evidence): Diagnosis[] {
   return samples.flatMap(({ askedAt = Infinity, worker }): Diagnosis[] => {
     const waitMs = performance.now() - askedAt;

@@ -4,7 +4,15 @@ import { WATERMARK } from '../../../core/counters.js';
 import { showTime } from '../../../core/duration.js';
 import { show } from '../../../core/errors.js';
 import { spanOfMs } from '../../../core/figures.js';
-import { declaredId, hasTime, type SourceStep, type Step, sourcesOf, timeOriginsOf } from '../../../core/plan.js';
+import {
+  declaredId,
+  hasTime,
+  type Plan,
+  type SourceStep,
+  type Step,
+  sourcesOf,
+  timeOriginsOf,
+} from '../../../core/plan.js';
 import type { Samples } from '../samples.js';
 import { splitsOf } from '../steps.js';
 import type { Diagnosis } from '../types.js';
@@ -13,6 +21,9 @@ import { type Evidence, PATIENCE_MS } from './evidence.js';
 /** Splits that are closer than this in event time are level. */
 const FAR_MS = 60_000;
 
+/** A followed file's split is its path, and then this. */
+const FILE_ID = /#[\da-z]+-[\da-z]+$/;
+
 interface Slowest extends SplitStanding {
   readonly source: SourceStep;
 }
@@ -20,13 +31,15 @@ interface Slowest extends SplitStanding {
 /** Of these sources' splits, the one that is furthest behind in event time. */
 export function slowestOf(sources: readonly SourceStep[], samples: readonly Samples[]): Slowest | undefined {
   const splits = sources.flatMap((source) =>
-    splitsOf(source.id, samples).flatMap(({ slowest }) => (slowest === undefined ? [] : [{ ...slowest, source }])),
+    splitsOf(source.id, samples).flatMap(({ slowest }) =>
+      slowest === undefined ? [] : [{ ...slowest, name: slowest.name.replace(FILE_ID, ''), source }],
+    ),
   );
   return splits.sort((a, b) => a.watermark - b.watermark || b.silentMs - a.silentMs)[0];
 }
 
 export function heldTime(evidence: Evidence): Diagnosis[] {
-  const found = evidence.plan.steps.filter(waitsForTime).flatMap((step) => heldTimeOf(step, evidence) ?? []);
+  const found = needingTime(evidence.plan).flatMap((step) => heldTimeOf(step, evidence) ?? []);
   return found.filter(({ step }, i) => found.findIndex((other) => other.step === step) === i);
 }
 
@@ -49,7 +62,7 @@ function heldTimeOf(waiting: Step, { samples }: Evidence): Diagnosis | undefined
     ? `is at ${showTime(watermark)}, ${spanOfMs(gapMs)} behind the furthest`
     : 'has given no record yet';
   const problem =
-    `The split ${show(name)} of ${show(source.id)} holds event time back, so ${show(declaredId(waiting.id))} waits. ` +
+    `The split ${show(name)} of ${show(source.id)} holds event time back, so ${effectOn(waiting)}. ` +
     `It ${stands}${isSilent ? `, and has been silent for ${spanOfMs(silentMs)}` : ''}.`;
   const { idleMs } = source.time!;
   const whenSilent =
@@ -64,10 +77,10 @@ function heldTimeOf(waiting: Step, { samples }: Evidence): Diagnosis | undefined
 export function quietSources(evidence: Evidence): Diagnosis[] {
   const { plan, samples, counters } = evidence;
   const isBootstrapping = samples.some(({ latest }) => latest.probe?.isBootstrapping);
+  // Once a bootstrap source has caught up, silence is normal for it.
   const open = sourcesOf(plan).filter(
     ({ id, isBootstrap }) =>
-      (isBootstrap || !isBootstrapping) &&
-      samples.some(({ worker }) => counters.of(id, worker)[WATERMARK] !== Infinity),
+      isBootstrap === isBootstrapping && samples.some(({ worker }) => counters.of(id, worker)[WATERMARK] !== Infinity),
   );
   const quiet = open.filter(
     ({ id }) =>
@@ -86,7 +99,7 @@ export function quietSources(evidence: Evidence): Diagnosis[] {
     const check = source.isInput
       ? 'Check that the program pushes to it.'
       : 'Check that its input is being written, and its path or topic.';
-    const waiting = plan.steps.find((step) => waitsForTime(step) && timeOriginsOf(step).includes(source));
+    const waiting = needingTime(plan).find((step) => timeOriginsOf(step).includes(source));
     const { watermark } = evidence.steps[plan.steps.indexOf(source)]!;
     const isHolding = hasTime(source) && !followsClock(source, watermark ?? -Infinity);
     // A source that has gone idle holds back only a job to which nothing else comes.
@@ -98,7 +111,7 @@ export function quietSources(evidence: Evidence): Diagnosis[] {
     ) {
       const stands = Number.isFinite(watermark) ? `stands at ${showTime(watermark!)}` : 'stands still';
       return said(
-        `, so event time ${stands}, and ${show(declaredId(waiting.id))} waits for it`,
+        `, so event time ${stands}, and ${effectOn(waiting)}`,
         `${check} If pauses are normal, give it whenQuiet: 'advance', so that time follows the clock.`,
       );
     }
@@ -113,6 +126,22 @@ export function quietSources(evidence: Evidence): Diagnosis[] {
 
 function followsClock({ time }: SourceStep, watermark: number): boolean {
   return time!.of === undefined || (time!.advancesWhenQuiet && Date.now() - watermark < time!.disorderMs + PATIENCE_MS);
+}
+
+/** Those that give no output without it come first. */
+function needingTime({ steps }: Plan): Step[] {
+  return [...steps.filter(waitsForTime), ...steps.filter(expiresByTime)];
+}
+
+function effectOn(step: Step): string {
+  const id = show(declaredId(step.id));
+  return waitsForTime(step) ? `${id} waits` : `nothing expires in ${id}, whose state can only grow`;
+}
+
+function expiresByTime(step: Step): boolean {
+  if (step.kind === 'process') return Object.values(step.state).some(({ ttl }) => ttl?.clock === 'event');
+  if (step.kind === 'table') return step.ttl?.clock === 'event';
+  return (step.kind === 'join' || (step.kind === 'window' && step.window.kind !== 'count')) && step.clock === 'event';
 }
 
 /** Whether some of its results come only when the watermark does. */
