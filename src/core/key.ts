@@ -17,7 +17,7 @@ export function isScalar(value: unknown): value is Scalar {
 }
 
 export const KEY_GROUPS = 256;
-const MAX_KEY_WORDS = 16_384;
+export const MAX_KEY_WORDS = 16_384;
 /** A key, a map key or tag of the same size, and a few numbers. */
 const MAX_EXTENDED_WORDS = MAX_KEY_WORDS * 2 + 16;
 

@@ -13,6 +13,7 @@ const HEADER_WORDS = 2;
 const ROOM_WORDS = 4;
 /** With the average slack. */
 const BYTES_PER_WORD = 5;
+const SPARE_WORDS = 1024;
 const NO_WORDS = new Int32Array(0);
 
 /**
@@ -68,6 +69,7 @@ export class PackedValues {
   remove(place: number): void {
     this.words[place + OWNER] = -1;
     this.liveWords -= HEADER_WORDS + (this.words[place + SIZES]! >>> 16);
+    if ((this.liveWords + SPARE_WORDS) * 4 < this.words.length) this.repack(0);
   }
 
   private allocate(count: number): number {
@@ -77,11 +79,12 @@ export class PackedValues {
     return this.end - count;
   }
 
-  /** In place if that frees an eighth. */
+  /** In place if that leaves from an eighth to a half free. */
   private repack(wantedWords: number): void {
     const { words: from } = this;
     const neededWords = this.liveWords + wantedWords;
-    const to = neededWords < from.length * 0.875 ? from : new Int32Array(Math.ceil(neededWords * 1.5) + 1024);
+    const fits = neededWords < from.length * 0.875 && neededWords + SPARE_WORDS > from.length / 2;
+    const to = fits ? from : new Int32Array(Math.ceil(neededWords * 1.5) + SPARE_WORDS);
     let end = 0;
     for (let at = 0, count = 0; at < this.end; at += count) {
       count = HEADER_WORDS + (from[at + SIZES]! >>> 16);

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decodeValue } from '../../src/core/codec/value.js';
+import { PackedValues } from '../../src/state/packed-values.js';
 import { RowObjects } from '../../src/state/row-objects.js';
 
 const ROWS = 40;
@@ -47,4 +48,15 @@ test.each([{ text: 'x'.repeat(300) }, { at: new Date(0) }])('%o is not packed, a
   const objects = new RowObjects();
   objects.pack(0, { a: 1 });
   expect([objects.pack(0, value), objects.get(0)]).toEqual([false, { a: 1 }]);
+});
+
+test('packed values give their array back as they go', () => {
+  const places: number[] = [];
+  const packed = new PackedValues((owner, place) => {
+    places[owner] = place;
+  });
+  for (let row = 0; row < 5000; row++) places[row] = packed.put(row, -1, new Int32Array(50).fill(row), 0, 200);
+  for (let row = 0; row < 4999; row++) packed.remove(places[row]!);
+  expect(packed.words.length).toBeLessThan(5000);
+  expect(packed.words[packed.startOf(places[4999]!) + 49]).toBe(4999);
 });

@@ -63,11 +63,14 @@ export class Combiner {
     const problem = aggregation.lift(record);
     if (problem !== undefined) return problem;
     const rows = this.windows.holding(at).contents;
-    if (rows === this.pendingRows && this.pending.hold(key)) return undefined;
-    const before = rows.sizeBytes;
-    addLifted(aggregation, rows, key);
-    this.sizeBytes += rows.sizeBytes - before;
-    if (rows === this.pendingRows) this.applyPending();
+    if (rows === this.pendingRows) {
+      if (this.pending.hold(key)) return undefined;
+      this.applyPending();
+    } else {
+      const before = rows.sizeBytes;
+      addLifted(aggregation, rows, key);
+      this.sizeBytes += rows.sizeBytes - before;
+    }
     if (this.pendingRows === undefined && rows.needsWarming) this.pendingRows = rows;
     if (this.sizeBytes > this.options.limitBytes) this.flush(Infinity);
     return undefined;

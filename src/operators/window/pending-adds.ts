@@ -1,4 +1,4 @@
-import { Key } from '../../core/key.js';
+import { Key, MAX_KEY_WORDS } from '../../core/key.js';
 import type { KeyTable } from '../../state/key-table.js';
 import { copyWords } from '../../state/runs.js';
 import type { Aggregation } from '../aggregation.js';
@@ -13,24 +13,22 @@ export class PendingAdds {
   private readonly keyEnds = new Int32Array(MAX_ADDS);
   private readonly likelyRows = new Int32Array(MAX_ADDS);
   private readonly columns: Float64Array;
-  private readonly key = new Key(new Int32Array(KEY_WORDS));
+  private readonly key = new Key(new Int32Array(KEY_WORDS + MAX_KEY_WORDS));
   private keyEnd = 0;
 
   constructor(private readonly aggregation: Aggregation) {
     this.columns = new Float64Array(MAX_ADDS * aggregation.width);
   }
 
-  /** Takes the record that was lifted last, or returns false if there is no room for it. */
+  /** Takes the record that was lifted last, and reports whether there is room for another. */
   hold(key: Key): boolean {
     const { count, keyEnd, columns } = this;
     const { lifted } = this.aggregation;
-    if (count === MAX_ADDS || keyEnd + key.length > KEY_WORDS) return false;
     copyWords(key.words, key.at, key.length, this.key.words, keyEnd);
     for (let i = 0; i < lifted.length; i++) columns[count * lifted.length + i] = lifted[i]!;
     this.hashes[count] = key.hash;
     this.keyEnds[count] = this.keyEnd = keyEnd + key.length;
-    this.count++;
-    return true;
+    return ++this.count < MAX_ADDS && this.keyEnd <= KEY_WORDS;
   }
 
   /** It uses the aggregation's `lifted`. */

@@ -37,7 +37,12 @@ test('a cycle, and a symbol in a known shape, are refused', () => {
   const parent = { a: [] as unknown[] };
   parent.a.push(parent, parent);
   expect(() => encodeState(parent)).toThrow('a cycle');
-  expect(() => encodeState({ a: 1, [Symbol('b')]: 2 })).toThrow('a property named by Symbol(b)');
+  expect(() => encodeState([{ a: 1 }, { a: 1, [Symbol('b')]: 2 }])).toThrow('a property named by Symbol(b)');
+});
+
+test('a getter that encodes another value does not change this one', () => {
+  const inner = Object.defineProperty({}, 'a', { enumerable: true, get: () => encodeState({ b: 7 }).length && 1 });
+  expect(roundTrip({ b: 'text', a: inner })).toEqual({ b: 'text', a: { a: 1 } });
 });
 
 test.each<[string, unknown]>([
@@ -57,4 +62,12 @@ test('so does any supported value', () => {
     fc.property(supportedValue, (value) => assertSame(roundTrip(value), value)),
     { seed: SEED, numRuns: 1500 },
   );
+});
+
+test('dictionaries do not keep later shapes out for good', () => {
+  for (let n = 0; n < 600; n++) encodeState({ [`user ${n}`]: 1 });
+  expect(encodeState({ late: 1 })[0]).not.toBe(SHAPED);
+  for (let n = 0; n < 1_000_000; n++) encodeState(null);
+  expect(encodeState({ late: 1 })[0]).toBe(SHAPED);
+  expect(roundTrip({ late: 1 })).toEqual({ late: 1 });
 });

@@ -9,6 +9,8 @@ import * as F from './format.js';
 const CAPACITY_BYTES = 256 * 1024;
 /** For the whole thread. */
 const MAX_SHAPES = 512;
+/** Objects in use as dictionaries fill the table of shapes, so a full one is emptied after this many values. */
+const VALUES_PER_TABLE = 1_000_000;
 /** Up to here, a loop over the characters beats a call into Node. */
 const LOOPED_CHARACTERS = 32;
 const BEYOND_LATIN1 = /[\u0100-\uffff]/;
@@ -35,15 +37,26 @@ class ShapedEncoder implements FieldOutput, ValueWriter {
   private values = 0;
   private shapesInValue = 0;
   private isUnfit = false;
+  /** A getter may store a value of its own. */
+  private isBusy = false;
 
   encode(value: unknown, limitBytes: number): number {
+    if (this.isBusy) return -1;
+    if (++this.values % VALUES_PER_TABLE === 0 && this.shapes.size === MAX_SHAPES) {
+      this.shapes.truncate(0);
+      this.headers.length = 0;
+    }
     this.limitBytes = limitBytes;
-    this.values++;
     this.shapesInValue = 0;
     this.isUnfit = false;
     this.bytes[0] = F.SHAPED;
     this.at = 1;
-    this.write(value, 0);
+    this.isBusy = true;
+    try {
+      this.write(value, 0);
+    } finally {
+      this.isBusy = false;
+    }
     if (this.isUnfit) return -1;
     // Whoever copies whole words gets nothing of an earlier value.
     for (let at = this.at; at % 4 !== 0; at++) this.bytes[at] = 0;
@@ -112,13 +125,10 @@ class ShapedEncoder implements FieldOutput, ValueWriter {
     if (depth > MAX_DEPTH || ArrayBuffer.isView(value)) return false;
     if (Array.isArray(value)) return kindOf(value) === 'array' && this.writeElements(value, depth);
     const shape = this.shapes.find(value) ?? this.shapes.learn(value);
-    if (shape === undefined) return false;
+    if (shape === undefined || symbolKeyOf(value) !== undefined) return false;
     this.headers[shape.tag] ??= headerOf(shape);
     const header = this.headers[shape.tag]!;
-    return (
-      (header.value === this.values || this.announce(header, value)) &&
-      shape.write(value, header.tag, this, this, depth)
-    );
+    return (header.value === this.values || this.announce(header)) && shape.write(value, header.tag, this, this, depth);
   }
 
   private writeElements(array: readonly unknown[], depth: number): boolean {
@@ -132,11 +142,9 @@ class ShapedEncoder implements FieldOutput, ValueWriter {
     return true;
   }
 
-  /** As in a channel, properties named by symbols are looked for in the first object of each shape. */
-  private announce(header: Header, first: object): boolean {
+  private announce(header: Header): boolean {
     const { bytes } = header;
-    if (this.shapesInValue === F.MAX_SHAPES_IN_VALUE || bytes.length > 0xffff || symbolKeyOf(first) !== undefined)
-      return false;
+    if (this.shapesInValue === F.MAX_SHAPES_IN_VALUE || bytes.length > 0xffff) return false;
     header.value = this.values;
     header.tag = F.SHAPE + this.shapesInValue++;
     this.reserve(bytes.length);
