@@ -82,7 +82,7 @@ describe('state', () => {
   test('lists the steps and positions of a job whose checkpoints are elsewhere', async () => {
     const { code, stdout, stderr } = await millrace('state', dir);
     expect(stderr).toMatch(/^Checkpoint \d+, in .*storage\.\n$/);
-    expect(stdout).toMatch(/^table +\d+ bytes +id, round +row +table: latest$/m);
+    expect(stdout).toMatch(/^table +[\d.]+ (?:bytes|KB) +id, round +row +table: latest$/m);
     expect(stdout).toMatch(/^hits +only +\S+ +20$/m);
     expect(code).toBe(0);
   });

@@ -5,6 +5,7 @@ import { Combiner } from '../../src/operators/window/combiner.js';
 import { doubleAt, entryKey, entryValue, nextEntry, runsIn } from '../../src/state/runs.js';
 
 const step = {
+  kind: 'window',
   key: ['id'],
   window: { kind: 'tumbling', sizeMs: 1000, offsetMs: 0 },
   fn: { kind: 'aggregate', columns: { total: { kind: 'sum', of: 'value' } } },
@@ -38,7 +39,7 @@ test('in tables large enough for adds to be held back, each sum is that of its r
       expected.set(`${each.time} ${each.id}`, (expected.get(`${each.time} ${each.id}`) ?? 0) + each.value);
     }
     combiner.flush(Infinity);
-    expect([...expected].filter(([name, sum]) => sums.get(name) !== sum)).toEqual([]);
+    expect([...expected].filter(([name, sum]) => sums.get(name) !== sum).length).toBe(0);
   });
-  fc.assert(property, { seed: 3, numRuns: 20 });
+  fc.assert(property, { seed: 3, numRuns: 20, endOnFailure: true });
 });

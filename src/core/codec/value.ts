@@ -3,20 +3,14 @@
  * checkpoints hold these bytes: add encodings, and never change one.
  */
 
-import { createRequire } from 'node:module';
 import { DefaultDeserializer, DefaultSerializer } from 'node:v8';
-import type { Options } from 'msgpackr';
+import { type Options, Packr, RESERVE_START_SPACE, RESET_BUFFER_MODE, Unpackr } from 'msgpackr';
 import { MillraceError } from '../errors.js';
 import { checkValue, NEEDS_CODECS, NEEDS_V8 } from './check.js';
 import { decodeShaped } from './shaped/decode.js';
 import { encodeShaped, SHAPED_OUTPUT } from './shaped/encode.js';
 import { SHAPED } from './shaped/format.js';
 import { fromStandIn, type Revive, toStandIn } from './stand-in.js';
-
-// As CommonJS it is one file, which each thread loads in half the time.
-const { Packr, RESERVE_START_SPACE, RESET_BUFFER_MODE, Unpackr } = createRequire(import.meta.url)(
-  'msgpackr',
-) as typeof import('msgpackr');
 
 const MSGPACK = 1;
 /** Several times slower, so only for the values that msgpackr would change. */
