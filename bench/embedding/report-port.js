@@ -3,6 +3,7 @@ import { Server } from 'node:net';
 
 const { listen } = Server.prototype;
 Server.prototype.listen = function (...args) {
-  this.once('listening', () => console.error(JSON.stringify({ port: this.address().port })));
+  // A job also listens, on a local socket.
+  this.once('listening', () => this.address().port && console.error(JSON.stringify({ port: this.address().port })));
   return listen.apply(this, args);
 };
