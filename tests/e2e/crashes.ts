@@ -23,6 +23,8 @@ export interface Trial {
   readonly keys: number;
   readonly historyLength: number;
   readonly memory: string;
+  /** A kill waits until the runs so far have committed this many records each, on average. */
+  readonly recordsPerKill?: number;
 }
 
 /** What a killed run left behind. */
@@ -124,7 +126,9 @@ export async function expectExactlyOnce(trial: Trial): Promise<Wreck[]> {
     const restored = Math.max(0, ...manifests.map((name) => Number(/^(\d+)\.manifest$/.exec(name)?.[1] ?? 0)));
     const launchedAt = performance.now();
     const child = launch(root, workers, ...flags);
-    await until(() => newestCheckpoint() > restored || child.process.exitCode !== null);
+    const least = (wrecks.length + 1) * (trial.recordsPerKill ?? 0);
+    const isDue = () => newestCheckpoint() > restored && (least === 0 || committedRows(balances).length >= least);
+    await until(() => isDue() || child.process.exitCode !== null);
     startUpMs = performance.now() - launchedAt;
     await setTimeout(killDelayMs);
     await killed(child);

@@ -9,7 +9,14 @@ test('a run with state ten times its cache, killed at 8 moments, commits the row
   // Text takes at least a byte a character. A few keys miss their first turn, which is a malformed line.
   expect(0.99 * keys * historyLength).toBeGreaterThan(10 * cacheBytes);
 
-  const wrecks = await expectExactlyOnce({ kills: 8, seed: 22, keys, historyLength, memory: '1MB' });
+  const wrecks = await expectExactlyOnce({
+    kills: 8,
+    seed: 22,
+    keys,
+    historyLength,
+    memory: '1MB',
+    recordsPerKill: 600,
+  });
   const atFullSize = wrecks.filter(({ records }) => records >= keys);
   expect(atFullSize.length).toBeGreaterThan(0);
   for (const { evictedBytes } of atFullSize) expect(evictedBytes).toBeGreaterThan(9 * cacheBytes);
