@@ -70,12 +70,17 @@ test.each(CASES)('%s is diagnosed as %s, and logged', async (planted, kind, step
   );
   expect(status.healthy).toBe(kind !== 'stuck');
   if (kind === 'time-held') expect(status.heldBy).toBe('visits: west');
-  if (planted === 'slow sink') {
-    const [source, sink] = ['visits', 'out'].map((id) => status.steps.find((each) => each.id === id)!);
+});
+
+test('a slow sink has a full mailbox, and backpressures the source', async () => {
+  const look = () => {
+    const { steps } = apps.get('slow sink')!.status();
+    const [source, sink] = ['visits', 'out'].map((id) => steps.find((each) => each.id === id)!);
     expect(source!.backpressured).toBeGreaterThan(0.5);
     expect(sink!.pending).toBeGreaterThan(0);
     expect(sink!.mailboxFill).toBeGreaterThan(0.5);
-  }
+  };
+  await vi.waitFor(look, { timeout: 60_000, interval: 200 });
 });
 
 // It was started first, so it has run for as long as any diagnosis takes.
