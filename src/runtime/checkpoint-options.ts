@@ -1,4 +1,5 @@
 import type { Guarantee } from '../checkpoint/barrier.js';
+import { isS3 } from '../connectors/objects/s3-settings.js';
 import { s3Storage } from '../connectors/s3/checkpoint-storage.js';
 import { checkChoice, checkCount, checkOptions, checkPath } from '../core/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
@@ -71,7 +72,7 @@ export function checkpointSettingsOf(given: Duration | false | CheckpointOptions
 
 function checkStorage(storage: string | CheckpointStorage): string | CheckpointStorage {
   if (typeof storage !== 'object' || storage === null) {
-    if (/^s3a?:\//i.test(storage)) return s3Storage(storage);
+    if (isS3(storage)) return s3Storage(storage);
     return checkPath('`storage`', storage, "a folder's path, s3://bucket/prefix, or a CheckpointStorage");
   }
   // The object may hold credentials, so no message shows it.

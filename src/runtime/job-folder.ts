@@ -29,6 +29,10 @@ export type FolderPaths = Pick<JobFolder, 'root' | 'checkpoints' | 'evicted' | '
 
 type Release = () => Promise<void>;
 
+/** The file in a job's folder that names its storage, if that is not the folder's own. */
+export const STORAGE_NOTE = 'millrace-storage';
+const IN_USE = 'Another job is running';
+
 /** So that a run that starts is not kept out by one in this process that only revisits the folder. */
 const locking = new Turns();
 
@@ -81,7 +85,7 @@ async function refuseOtherCheckpoints(dir: string, storage: unknown): Promise<vo
 
 /** The folder remembers a storage other than its own, so that leaving the option out does not start the job afresh. */
 export async function noteStorage(root: string, location: string, { manifest, isNew }: StartingPoint): Promise<void> {
-  const note = join(root, 'millrace-storage');
+  const note = join(root, STORAGE_NOTE);
   const noted = await readFile(note, 'utf8').catch(() => undefined);
   if (noted && noted !== location && isNew && manifest.checkpoint === 0) {
     throw new MillraceError(
@@ -123,5 +127,9 @@ async function lock(dir: string): Promise<Release> {
     });
   if (tryLock(handle.fd)) return () => handle.close();
   await handle.close();
-  throw new MillraceError(`Another job is running in the folder ${dir}. Stop it first, or choose another folder.`);
+  throw new MillraceError(`${IN_USE} in the folder ${dir}. Stop it first, or choose another folder.`);
+}
+
+export function isFolderInUse(error: unknown): boolean {
+  return error instanceof MillraceError && error.problem.startsWith(IN_USE);
 }

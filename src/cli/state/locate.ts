@@ -5,7 +5,9 @@ import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import type { CheckpointFiles } from '../../checkpoint/files.js';
 import { FolderFiles } from '../../checkpoint/folder-files.js';
 import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/manifest.js';
+import { isS3 } from '../../connectors/objects/s3-settings.js';
 import { MillraceError } from '../../core/errors.js';
+import { STORAGE_NOTE } from '../../runtime/job-folder.js';
 
 export interface Located {
   /** The job's folder, if the path was that or its own `checkpoints`. */
@@ -17,10 +19,6 @@ export interface Located {
 /** How often in a row a running job may replace the checkpoint that is being read. */
 const MAX_TRIES = 20;
 const WANTED = "Give it a job's folder, as `--dir` has it, or a savepoint.";
-
-export function isS3(location: string): boolean {
-  return /^s3a?:\//i.test(location);
-}
 
 /** Undefined if no job has used the path. */
 export async function findCheckpoints(given: string): Promise<Located | undefined> {
@@ -35,7 +33,7 @@ export async function findCheckpoints(given: string): Promise<Located | undefine
     const isOwn = basename(path) === 'checkpoints' && existsSync(join(dirname(path), 'lock'));
     return { root: isOwn ? dirname(path) : undefined, files: new FolderFiles(path) };
   }
-  if (names.includes('millrace-storage')) return { root: path, files: await notedFiles(path) };
+  if (names.includes(STORAGE_NOTE)) return { root: path, files: await notedFiles(path) };
   return names.includes('checkpoints') ? { root: path, files: new FolderFiles(join(path, 'checkpoints')) } : undefined;
 }
 
@@ -48,7 +46,7 @@ export async function locate(given: string): Promise<Located> {
 }
 
 async function notedFiles(root: string): Promise<CheckpointFiles> {
-  const location = await readFile(join(root, 'millrace-storage'), 'utf8');
+  const location = await readFile(join(root, STORAGE_NOTE), 'utf8');
   if (isS3(location)) return s3Files(location);
   if (isAbsolute(location) && existsSync(location)) return new FolderFiles(location);
   throw new MillraceError(

@@ -5,12 +5,13 @@ import type { CheckpointFiles } from '../../checkpoint/files.js';
 import { FolderFiles } from '../../checkpoint/folder-files.js';
 import { writeManifest } from '../../checkpoint/manifest.js';
 import { SpooledFiles } from '../../checkpoint/spooled-files.js';
+import { isS3 } from '../../connectors/objects/s3-settings.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { hostedStorage } from '../../runtime/hosted-storage.js';
-import { claimFolder, type JobFolder } from '../../runtime/job-folder.js';
+import { claimFolder, isFolderInUse, type JobFolder } from '../../runtime/job-folder.js';
 import { type Settings, settingsOf } from '../../runtime/options.js';
 import { printable } from '../printable.js';
-import { isS3, locate, withLatest } from './locate.js';
+import { locate, withLatest } from './locate.js';
 import { type Reset, withoutState } from './without-state.js';
 
 interface ResetFlags {
@@ -36,7 +37,7 @@ export async function resetState(dir: string, { state, json }: ResetFlags): Prom
     checkpoint: root && isOwn(root, files) ? {} : { storage: files.location },
   });
   const folder = await claimFolder(settings).catch((error: unknown) => {
-    if (!(error instanceof MillraceError && error.problem.startsWith('Another job is running'))) throw error;
+    if (!isFolderInUse(error)) throw error;
     throw new MillraceError(`The job in ${settings.dir} is running. Stop it, and then reset its state.`);
   });
   try {

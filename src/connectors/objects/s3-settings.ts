@@ -46,6 +46,11 @@ export function checkS3Options(name: string, options: unknown): void {
   checkOptions(name, options, Object.keys(VARIABLES));
 }
 
+/** Also true of one that is misspelled after its scheme, so that `placeOf` refuses it. */
+export function isS3(location: string): boolean {
+  return /^s3a?:\//i.test(location);
+}
+
 /** The prefix is taken as written, with no percent-decoding, as Hadoop and the AWS command line take it. */
 export function placeOf(location: string): S3Place {
   const [, bucket, rest = ''] = /^s3a?:\/\/([a-z\d][\w.-]*)(?:\/([^?]*))?$/i.exec(location) ?? [];

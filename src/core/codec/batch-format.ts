@@ -35,6 +35,7 @@ export const SHAPE = 32;
 export const MAX_SHORT_TEXT = 12;
 /** A tag and an f64. */
 export const MAX_NUMBER_BYTES = 9;
+export const BEYOND_LATIN1: RegExp = /[\u0100-\uffff]/;
 
 /** The methods behind `toString` and `write`, which skip the parsing of arguments. Node's types leave them out. */
 export interface TextBuffer extends Buffer {

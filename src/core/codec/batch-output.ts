@@ -1,4 +1,5 @@
 import {
+  BEYOND_LATIN1,
   DOUBLE,
   HEADER_BYTES,
   INTEGER,
@@ -17,7 +18,6 @@ const ALWAYS_KEPT_BYTES = 2 ** 20;
 const IDLE_BATCHES = 32;
 /** Keeps the text far below V8's limit on a string, and bounds what one wide character can double. */
 const MAX_TEXT_LENGTH = 2 ** 20;
-const BEYOND_LATIN1 = /[\u0100-\uffff]/;
 
 /** The growing bytes of one batch at a time. Generated code writes straight to `view`, and moves `at`. */
 export class BatchOutput {

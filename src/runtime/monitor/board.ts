@@ -128,9 +128,10 @@ export class StatusBoard {
     this.state = state;
     this.isRestarting = false;
     this.sampler.detach();
-    if (state === 'failed') this.noteFailure(placed(error, {}));
+    const failure = state === 'failed' ? placed(error, {}) : undefined;
+    if (failure !== undefined) this.noteFailure(failure);
     for (const { id } of this.plan.steps) for (const leap of this.leaps.worstOf(id)) this.journal.log('warn', leap);
-    if (state === 'failed') this.journal.log('error', `The job has failed. ${placed(error, {}).message}`);
+    if (failure !== undefined) this.journal.log('error', `The job has failed. ${failure.message}`);
     else this.journal.log('info', `The job has ${state}.`);
   }
 

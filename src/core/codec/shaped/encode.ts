@@ -1,4 +1,4 @@
-import { MAX_NUMBER_BYTES, type TextBuffer } from '../batch-format.js';
+import { BEYOND_LATIN1, MAX_NUMBER_BYTES, type TextBuffer } from '../batch-format.js';
 import { isDense, kindOf, symbolKeyOf } from '../kind.js';
 import { MAX_DEPTH } from '../refusal.js';
 import { compileWriter, type FieldOutput, type ValueWriter } from '../shape-code.js';
@@ -13,7 +13,6 @@ const MAX_SHAPES = 512;
 const VALUES_PER_TABLE = 1_000_000;
 /** Up to here, a loop over the characters beats a call into Node. */
 const LOOPED_CHARACTERS = 32;
-const BEYOND_LATIN1 = /[\u0100-\uffff]/;
 
 /** Holds the last value that was encoded on this thread. */
 export const SHAPED_OUTPUT: Int32Array = new Int32Array(CAPACITY_BYTES / 4);
