@@ -4,6 +4,8 @@
  * The form is a run of 32-bit words, one field after another. A field's first word has its tag in the low three
  * bits and, for text, its length above them. So no two keys share a form, and a leading field is a prefix.
  */
+import type { TextBuffer } from './codec/batch-format.js';
+import { latin1At } from './codec/latin1.js';
 import { MillraceError, show } from './errors.js';
 import { generate, quote } from './generate.js';
 
@@ -254,7 +256,7 @@ export function decodeKey(key: Key, fields: Scalar[]): Scalar[] {
       fields[n] = head !== BOOLEAN;
     } else {
       const sizeBytes = (head >>> 3) * (tag === UTF16 ? 2 : 1);
-      const text = textOf(words, at, sizeBytes, tag === UTF16 ? 'utf16le' : 'latin1');
+      const text = textOf(words, at, sizeBytes, tag === UTF16);
       fields[n] = tag === BIGINT ? BigInt(text) : text;
       at += (sizeBytes + 3) >> 2;
     }
@@ -263,12 +265,12 @@ export function decodeKey(key: Key, fields: Scalar[]): Scalar[] {
 }
 
 const textWords = new Int32Array(MAX_EXTENDED_WORDS);
-const textBytes = Buffer.from(textWords.buffer);
+const textBytes = Buffer.from(textWords.buffer) as TextBuffer;
 
 /** Copying a few words costs less than making a `Buffer` over them. */
-function textOf(words: Int32Array, at: number, sizeBytes: number, encoding: 'latin1' | 'utf16le'): string {
+function textOf(words: Int32Array, at: number, sizeBytes: number, isWide: boolean): string {
   for (let i = 0; i << 2 < sizeBytes; i++) textWords[i] = words[at + i]!;
-  return textBytes.toString(encoding, 0, sizeBytes);
+  return isWide ? textBytes.ucs2Slice(0, sizeBytes) : latin1At(textBytes, 0, sizeBytes);
 }
 
 /** MurmurHash3 (32 bits) of the words' little-endian bytes. */

@@ -1,7 +1,13 @@
-import { decodeShapedWords } from '../core/codec/shaped/decode.js';
-import { copyWords } from './runs.js';
+import type { TextBuffer } from '../core/codec/batch-format.js';
+import { ShapedDecoder } from '../core/codec/shaped/decode.js';
+import { encodeBody, encodeShaped, SHAPED_OUTPUT } from '../core/codec/shaped/encode.js';
+import { SHAPED } from '../core/codec/shaped/format.js';
+import { Head } from '../core/codec/shaped/head.js';
+import { bytesOf, copyWords } from './runs.js';
 
-export const MAX_PACKED_BYTES = 256;
+const MAX_PACKED_BYTES = 256;
+/** The encoder allows for the widest form of what it has yet to write. */
+const ENCODING_BYTES = MAX_PACKED_BYTES * 4;
 
 // A value's first words.
 /** How many words it has room for, above its size in the low 16 bits. */
@@ -15,13 +21,18 @@ const ROOM_WORDS = 4;
 const BYTES_PER_WORD = 5;
 const SPARE_WORDS = 1024;
 const NO_WORDS = new Int32Array(0);
+const NO_DECODER = new ShapedDecoder(bytesOf(NO_WORDS) as TextBuffer);
 
 /**
  * Small values in their shaped encoding, end to end in one array. As objects, a great many would each be copied by the
  * garbage collector, miss the processor's cache field by field, and be encoded for every checkpoint.
+ *
+ * A value with the first one's `Head` is kept without that. Its first byte tells, since only a whole one's is `SHAPED`.
  */
 export class PackedValues {
   words: Int32Array = NO_WORDS;
+  private decoder: ShapedDecoder = NO_DECODER;
+  private head: Head | undefined = undefined;
   private end = 0;
   private liveWords = 0;
 
@@ -36,21 +47,57 @@ export class PackedValues {
     return (HEADER_WORDS + (this.words[place + SIZES]! >>> 16)) * BYTES_PER_WORD;
   }
 
-  /** Where the encoded value starts in `words`. */
-  startOf(place: number): number {
-    return place + HEADER_WORDS;
+  /** Of the whole encoded value. */
+  sizeOf(place: number): number {
+    return (this.words[place + SIZES]! & 0xffff) + (this.isWhole(place) ? 0 : this.head!.words.length * 4);
   }
 
-  sizeOf(place: number): number {
-    return this.words[place + SIZES]! & 0xffff;
+  /** Copies the whole encoded value. */
+  copy(place: number, to: Int32Array, at: number): void {
+    const head = this.isWhole(place) ? NO_WORDS : this.head!.words;
+    copyWords(head, 0, head.length, to, at);
+    copyWords(this.words, place + HEADER_WORDS, ((this.words[place + SIZES]! & 0xffff) + 3) >> 2, to, at + head.length);
   }
 
   get(place: number): unknown {
-    return decodeShapedWords(this.words, place + HEADER_WORDS, (this.sizeOf(place) + 3) >> 2);
+    const at = (place + HEADER_WORDS) * 4;
+    return this.isWhole(place) ? this.decoder.decode(at) : this.decoder.decodeBody(at, this.head!);
   }
 
-  /** Replaces the value at `old`, unless that is -1, and returns the new one's place. */
-  put(owner: number, old: number, from: Int32Array, at: number, sizeBytes: number): number {
+  /**
+   * Replaces the value at `old`, unless that is -1, and returns the new one's place. It returns -1, having changed
+   * nothing, unless the value is small, plain data.
+   */
+  put(owner: number, old: number, value: unknown): number {
+    const { head } = this;
+    if (head === undefined || !head.fits(value)) {
+      const sizeBytes = encodeShaped(value, ENCODING_BYTES);
+      return sizeBytes < 0 ? -1 : this.putEncoded(owner, old, SHAPED_OUTPUT, 0, sizeBytes);
+    }
+    const sizeBytes = encodeBody(value, head, ENCODING_BYTES);
+    const fits = sizeBytes >= 0 && sizeBytes + head.words.length * 4 <= MAX_PACKED_BYTES;
+    return fits ? this.store(owner, old, SHAPED_OUTPUT, 0, sizeBytes) : -1;
+  }
+
+  /** The same, for a value in any stored encoding. */
+  putEncoded(owner: number, old: number, from: Int32Array, at: number, sizeBytes: number): number {
+    if (sizeBytes > MAX_PACKED_BYTES || (from[at]! & 0xff) !== SHAPED) return -1;
+    this.head ??= Head.of(from, at);
+    const headWords = this.head?.begins(from, at) ? this.head.words.length : 0;
+    return this.store(owner, old, from, at + headWords, sizeBytes - headWords * 4);
+  }
+
+  remove(place: number): void {
+    this.words[place + OWNER] = -1;
+    this.liveWords -= HEADER_WORDS + (this.words[place + SIZES]! >>> 16);
+    if ((this.liveWords + SPARE_WORDS) * 4 < this.words.length) this.repack(0);
+  }
+
+  private isWhole(place: number): boolean {
+    return (this.words[place + HEADER_WORDS]! & 0xff) === SHAPED;
+  }
+
+  private store(owner: number, old: number, from: Int32Array, at: number, sizeBytes: number): number {
     const count = (sizeBytes + 3) >> 2;
     let place = old;
     let room = old < 0 ? 0 : this.words[old + SIZES]! >>> 16;
@@ -64,12 +111,6 @@ export class PackedValues {
     words[place + OWNER] = owner;
     copyWords(from, at, count, words, place + HEADER_WORDS);
     return place;
-  }
-
-  remove(place: number): void {
-    this.words[place + OWNER] = -1;
-    this.liveWords -= HEADER_WORDS + (this.words[place + SIZES]! >>> 16);
-    if ((this.liveWords + SPARE_WORDS) * 4 < this.words.length) this.repack(0);
   }
 
   private allocate(count: number): number {
@@ -90,10 +131,11 @@ export class PackedValues {
       count = HEADER_WORDS + (from[at + SIZES]! >>> 16);
       const owner = from[at + OWNER]!;
       if (owner < 0) continue;
-      copyWords(from, at, count, to, end);
+      if (end !== at || !fits) copyWords(from, at, count, to, end);
       if (end !== at) this.moved(owner, end);
       end += count;
     }
+    if (!fits) this.decoder = new ShapedDecoder(bytesOf(to) as TextBuffer);
     this.words = to;
     this.end = end;
   }

@@ -1,13 +1,13 @@
-import { encodeShaped, SHAPED_OUTPUT } from '../core/codec/shaped/encode.js';
-import { SHAPED } from '../core/codec/shaped/format.js';
-import { MAX_PACKED_BYTES, PackedValues } from './packed-values.js';
-import { copyWords } from './runs.js';
+import { PackedValues } from './packed-values.js';
+import { Scratch } from './scratch.js';
 
 /** The two array elements that hold a row's object and its weight. */
 const SLOT_BYTES = 24;
 /** After a value that could not be packed, this many are not tried. */
 const UNPACKED_AFTER_MISFIT = 256;
 const NO_PLACES = new Int32Array(0);
+
+const adopted = new Scratch();
 
 /** The objects of a table's rows, by row number. Each is either live, or packed and decoded anew for each reader. */
 export class RowObjects {
@@ -62,24 +62,14 @@ export class RowObjects {
   /** Returns false, having changed nothing, unless the value is small, plain data. */
   pack(row: number, value: unknown): boolean {
     if (--this.untilPacking >= 0) return false;
-    // The encoder allows for the widest form of what it has yet to write.
-    const sizeBytes = encodeShaped(value, MAX_PACKED_BYTES * 4);
-    const fits = sizeBytes >= 0 && this.packEncoded(row, SHAPED_OUTPUT, 0, sizeBytes);
+    const fits = this.place(row, this.packed.put(row, this.placeOf(row), value));
     this.untilPacking = fits ? 0 : UNPACKED_AFTER_MISFIT;
     return fits;
   }
 
   /** The same, for a value in any stored encoding. */
   packEncoded(row: number, words: Int32Array, at: number, sizeBytes: number): boolean {
-    if (sizeBytes > MAX_PACKED_BYTES || (words[at]! & 0xff) !== SHAPED) return false;
-    this.dropLive(row);
-    if (row >= this.places.length) {
-      const grown = new Int32Array(Math.ceil(row * 1.5) + 8);
-      grown.set(this.places);
-      this.places = grown;
-    }
-    this.places[row] = this.packed.put(row, this.placeOf(row), words, at, sizeBytes) + 1;
-    return true;
+    return this.place(row, this.packed.putEncoded(row, this.placeOf(row), words, at, sizeBytes));
   }
 
   /** The size of the row's encoded value, or -1 unless it is packed. */
@@ -89,9 +79,7 @@ export class RowObjects {
   }
 
   copyPacked(row: number, to: Int32Array, at: number): void {
-    const { packed } = this;
-    const place = this.placeOf(row);
-    copyWords(packed.words, packed.startOf(place), (packed.sizeOf(place) + 3) >> 2, to, at);
+    this.packed.copy(this.placeOf(row), to, at);
   }
 
   clear(row: number): void {
@@ -101,10 +89,14 @@ export class RowObjects {
 
   /** Takes the object that another has for its row `from`. */
   adopt(row: number, other: RowObjects, from: number): void {
-    const { packed } = other;
-    const place = other.placeOf(from);
-    if (place < 0) this.set(row, other.objects[from], other.weightOf(from));
-    else this.packEncoded(row, packed.words, packed.startOf(place), packed.sizeOf(place));
+    const sizeBytes = other.packedBytesOf(from);
+    if (sizeBytes < 0) {
+      this.set(row, other.objects[from], other.weightOf(from));
+      return;
+    }
+    const words = adopted.hold((sizeBytes + 3) >> 2);
+    other.copyPacked(from, words, 0);
+    this.packEncoded(row, words, 0, sizeBytes);
   }
 
   /** As `KeyTable.warm` does, in a pass for each level of pointers. Returns a number that depends on all its loads. */
@@ -116,7 +108,7 @@ export class RowObjects {
       for (let i = 0; i < count; i++) sum ^= this.placeOf(rows[i]!);
       for (let i = 0; i < count; i++) {
         const place = Math.max(this.placeOf(rows[i]!), 0);
-        sum ^= words[place]! ^ words[Math.min(place + 16, words.length - 1)]!;
+        sum ^= words[place]! ^ words[Math.min(place + 12, words.length - 1)]!;
       }
     } else if (objects.length > 0) {
       const last = objects.length - 1;
@@ -128,6 +120,19 @@ export class RowObjects {
 
   private placeOf(row: number): number {
     return row >= 0 && row < this.places.length ? this.places[row]! - 1 : -1;
+  }
+
+  /** Reports whether the value has been packed, which -1 says it has not. */
+  private place(row: number, place: number): boolean {
+    if (place < 0) return false;
+    this.dropLive(row);
+    if (row >= this.places.length) {
+      const grown = new Int32Array(Math.ceil(row * 1.5) + 8);
+      grown.set(this.places);
+      this.places = grown;
+    }
+    this.places[row] = place + 1;
+    return true;
   }
 
   private dropPacked(row: number): void {

@@ -15,6 +15,7 @@ import {
   UNDEFINED,
   VALUE,
 } from './batch-format.js';
+import { latin1At } from './latin1.js';
 import { type ReadShape, readerOf, type ValueReader } from './shape-code.js';
 import { decodeValue } from './value.js';
 
@@ -95,7 +96,7 @@ class BatchReader implements ValueReader {
   private readLongText(length: number): string {
     const start = this.valuesEnd + this.textAt * this.characterBytes;
     this.textAt += length;
-    return this.copyText(start, start + length * this.characterBytes);
+    return this.characterBytes === 1 ? latin1At(this.bytes, start, length) : this.copyText(start, start + length * 2);
   }
 
   private copyText(start: number, end: number): string {

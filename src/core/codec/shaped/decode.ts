@@ -1,6 +1,8 @@
 import type { TextBuffer } from '../batch-format.js';
+import { latin1At } from '../latin1.js';
 import { compileReader, type ReadShape, type ValueReader } from '../shape-code.js';
 import * as F from './format.js';
+import type { Head } from './head.js';
 
 /** Copying an input here is quicker than making a Buffer and a DataView for it. */
 const SMALL_BYTES = 4096;
@@ -15,7 +17,8 @@ interface KnownShape {
 const known = new Map<number, KnownShape>();
 let latest: KnownShape | undefined;
 
-class ShapedDecoder implements ValueReader {
+/** Decodes the values that lie in `bytes`. A result shares no memory with them. */
+export class ShapedDecoder implements ValueReader {
   at = 0;
   readonly view: DataView;
   private readonly shapes: ReadShape[] = [];
@@ -25,16 +28,23 @@ class ShapedDecoder implements ValueReader {
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
-  decode(): unknown {
-    this.at = 1;
+  decode(at: number): unknown {
+    this.at = at + 1;
     this.shapesInValue = 0;
     return this.read();
+  }
+
+  decodeBody(at: number, head: Head): unknown {
+    this.at = at + 1;
+    this.shapes[0] = head.read;
+    this.shapesInValue = 1;
+    return head.read(this);
   }
 
   read(): unknown {
     const { bytes, view } = this;
     const tag = bytes[this.at++]!;
-    if (tag >= F.SHORT_TEXT) return bytes.latin1Slice(this.skip(tag - F.SHORT_TEXT), this.at);
+    if (tag >= F.SHORT_TEXT) return latin1At(bytes, this.skip(tag - F.SHORT_TEXT), tag - F.SHORT_TEXT);
     if (tag >= F.SHAPE) return this.shapes[tag - F.SHAPE]!(this);
     switch (tag) {
       case F.INTEGER:
@@ -100,20 +110,13 @@ function isAt(wanted: DataView, view: DataView, start: number, end: number): boo
   return true;
 }
 
-const smallWords = new Int32Array(SMALL_BYTES / 4);
-const small = new ShapedDecoder(Buffer.from(smallWords.buffer) as TextBuffer);
-
-/** For a small value that lies in words. */
-export function decodeShapedWords(words: Int32Array, at: number, count: number): unknown {
-  for (let i = 0; i < count; i++) smallWords[i] = words[at + i]!;
-  return small.decode();
-}
+const small = new ShapedDecoder(Buffer.alloc(SMALL_BYTES) as TextBuffer);
 
 /** The result shares no memory with `bytes`. */
 export function decodeShaped(bytes: Uint8Array): unknown {
   if (bytes.length > SMALL_BYTES) {
-    return new ShapedDecoder(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length) as TextBuffer).decode();
+    return new ShapedDecoder(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length) as TextBuffer).decode(0);
   }
   small.bytes.set(bytes);
-  return small.decode();
+  return small.decode(0);
 }

@@ -4,6 +4,7 @@ import { MAX_DEPTH } from '../refusal.js';
 import { compileWriter, type FieldOutput, type ValueWriter } from '../shape-code.js';
 import { type Shape, ShapeTable } from '../shape-table.js';
 import * as F from './format.js';
+import type { Head } from './head.js';
 
 /** A larger value is left to msgpackr. */
 const CAPACITY_BYTES = 256 * 1024;
@@ -13,6 +14,8 @@ const MAX_SHAPES = 512;
 const VALUES_PER_TABLE = 1_000_000;
 /** Up to here, a loop over the characters beats a call into Node. */
 const LOOPED_CHARACTERS = 32;
+/** Looking for properties that are named by symbols costs more than the rest, so it ends after this many of a shape. */
+const SEARCHED_OBJECTS = 1024;
 
 /** Holds the last value that was encoded on this thread. */
 export const SHAPED_OUTPUT: Int32Array = new Int32Array(CAPACITY_BYTES / 4);
@@ -22,6 +25,7 @@ interface Header {
   /** The last value that had the shape, and its tag there. */
   value: number;
   tag: number;
+  searched: number;
 }
 
 /** Throwing costs more than msgpackr does. So at a value that it cannot take, it only notes that, and skips the rest. */
@@ -39,20 +43,21 @@ class ShapedEncoder implements FieldOutput, ValueWriter {
   /** A getter may store a value of its own. */
   private isBusy = false;
 
-  encode(value: unknown, limitBytes: number): number {
+  encode(value: unknown, limitBytes: number, head: Head | undefined): number {
     if (this.isBusy) return -1;
     if (++this.values % VALUES_PER_TABLE === 0 && this.shapes.size === MAX_SHAPES) {
       this.shapes.truncate(0);
       this.headers.length = 0;
     }
     this.limitBytes = limitBytes;
-    this.shapesInValue = 0;
+    this.shapesInValue = head === undefined ? 0 : 1;
     this.isUnfit = false;
     this.bytes[0] = F.SHAPED;
-    this.at = 1;
+    this.at = head === undefined ? 1 : 0;
     this.isBusy = true;
     try {
-      this.write(value, 0);
+      if (head === undefined) this.write(value, 0);
+      else if (!head.write(value as object, F.SHAPE, this, this, 1)) return -1;
     } finally {
       this.isBusy = false;
     }
@@ -124,9 +129,13 @@ class ShapedEncoder implements FieldOutput, ValueWriter {
     if (depth > MAX_DEPTH || ArrayBuffer.isView(value)) return false;
     if (Array.isArray(value)) return kindOf(value) === 'array' && this.writeElements(value, depth);
     const shape = this.shapes.find(value) ?? this.shapes.learn(value);
-    if (shape === undefined || symbolKeyOf(value) !== undefined) return false;
+    if (shape === undefined) return false;
     this.headers[shape.tag] ??= headerOf(shape);
     const header = this.headers[shape.tag]!;
+    if (header.searched < SEARCHED_OBJECTS) {
+      if (symbolKeyOf(value) !== undefined) return false;
+      header.searched++;
+    }
     return (header.value === this.values || this.announce(header)) && shape.write(value, header.tag, this, this, depth);
   }
 
@@ -153,14 +162,22 @@ class ShapedEncoder implements FieldOutput, ValueWriter {
   }
 }
 
+/** Spaces make the names fill whole words, as a `Head` needs. */
 function headerOf({ names }: Shape): Header {
-  const text = Buffer.from(JSON.stringify(names));
-  return { bytes: Buffer.concat([Uint8Array.of(F.NEW_SHAPE, text.length, text.length >> 8), text]), value: 0, tag: 0 };
+  const json = JSON.stringify(names);
+  const text = Buffer.from(json + ' '.repeat(-Buffer.byteLength(json) & 3));
+  const bytes = Buffer.concat([Uint8Array.of(F.NEW_SHAPE, text.length, text.length >> 8), text]);
+  return { bytes, value: 0, tag: 0, searched: 0 };
 }
 
 const encoder = new ShapedEncoder();
 
 /** Returns the size in bytes, or -1 for a value that needs another encoding, or may be over the limit. */
 export function encodeShaped(value: unknown, limitBytes: number = CAPACITY_BYTES): number {
-  return encoder.encode(value, limitBytes);
+  return encoder.encode(value, limitBytes, undefined);
+}
+
+/** The same, for an object that fits `head`, and without that. */
+export function encodeBody(value: object, head: Head, limitBytes: number): number {
+  return encoder.encode(value, limitBytes, head);
 }

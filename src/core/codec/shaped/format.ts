@@ -20,7 +20,7 @@ export const LATIN1 = 6;
 export const UTF16 = 7;
 /** Then a u32 count, and the elements. */
 export const ARRAY = 8;
-/** Then a u16 size, the names of the value's next shape as a JSON array in UTF-8, and an object of that shape. */
+/** Then a u16 size, the next shape's names as a JSON array in UTF-8 and any spaces, and an object of that shape. */
 export const NEW_SHAPE = 9;
 /** Plus a shape's number within the value. Then the fields. */
 export const SHAPE = 16;
