@@ -11,6 +11,19 @@ const NEXT = 3;
 const KEY = 4;
 const STRIDE = 8;
 const RECENT_TIMES = 16_384;
+/** How many milliseconds, and reminders, `findUpcoming` looks at. */
+const UPCOMING_TIMES = 32;
+export const MAX_UPCOMING = 192;
+
+const upcomingPlaces = new Int32Array(MAX_UPCOMING);
+
+/** Some of the reminders that are due before `endTime`. */
+export class Upcoming {
+  endTime = -Infinity;
+  count = 0;
+  readonly slots: Int32Array = new Int32Array(MAX_UPCOMING);
+  readonly hashes: Int32Array = new Int32Array(MAX_UPCOMING);
+}
 
 /**
  * Reminders in memory, earliest first. Each names an entry by its slot and key. Many are often due in the same
@@ -72,6 +85,24 @@ export class ReminderHeap {
     if (key.length > STRIDE - KEY) this.longKeys.delete(at);
     this.free.push(at);
     return slot;
+  }
+
+  /** It takes a step along the reminders of each time in turn, so that the cache misses overlap. */
+  findUpcoming(upcoming: Upcoming): void {
+    const { words, earliest } = this;
+    let count = 0;
+    for (let ahead = 0; ahead < UPCOMING_TIMES; ahead++) {
+      const place = (earliest + ahead) & (RECENT_TIMES - 1);
+      if (this.recentTimes[place] === earliest + ahead) upcomingPlaces[count++] = this.recent[place]!;
+    }
+    for (let i = 0; i < count; i++) {
+      const at = upcomingPlaces[i]!;
+      upcoming.slots[i] = words[at + SLOT]!;
+      upcoming.hashes[i] = words[at + HASH]!;
+      if (words[at + NEXT]! >= 0 && count < MAX_UPCOMING) upcomingPlaces[count++] = words[at + NEXT]!;
+    }
+    upcoming.count = count;
+    upcoming.endTime = earliest + UPCOMING_TIMES;
   }
 
   /** In no set order. `key` holds each one's key in turn. */

@@ -13,7 +13,7 @@
 import { Key, keyGroupOf } from '../core/key.js';
 import { MinHeap } from './min-heap.js';
 import type { PartitionState, StateSlot } from './partition-state.js';
-import { ReminderHeap } from './reminder-heap.js';
+import { MAX_UPCOMING, ReminderHeap, Upcoming } from './reminder-heap.js';
 import { copyWords, doubleAt, putDouble } from './runs.js';
 import type { StateTable } from './state-table.js';
 
@@ -26,6 +26,10 @@ const CACHE_BYTES_PER_NEAR = 1024;
 const WORK_PER_RUN = 2048;
 /** In a table, a reminder's key is its entry's key, then the entry's slot, then the time. */
 const SUFFIX_WORDS = 3;
+/** Fewer reminders, and their rows, stay in the processor's cache by themselves. */
+const WARM_FROM_NEAR = 2048;
+
+const warmedHashes = new Int32Array(MAX_UPCOMING);
 
 /** Is told that the entry's time may have come. `key` is valid during the call. */
 export type Handler = (key: Key, row: number, dueAt: number) => void;
@@ -62,6 +66,7 @@ export class Schedule {
   /** By slot. */
   private readonly owners: Owner[] = [];
   private readonly near = new ReminderHeap();
+  private readonly upcoming = new Upcoming();
   private isNearSaved = true;
   private readonly savedNear: StateSlot;
   private readonly levels: StateSlot[];
@@ -206,9 +211,22 @@ export class Schedule {
     }
   }
 
+  private warmUpcoming(): void {
+    const { upcoming, owners } = this;
+    this.near.findUpcoming(upcoming);
+    for (let slot = 0; slot < owners.length && upcoming.count > 1; slot++) {
+      const table = owners[slot]?.table;
+      if (table === undefined) continue;
+      let count = 0;
+      for (let i = 0; i < upcoming.count; i++) if (upcoming.slots[i] === slot) warmedHashes[count++] = upcoming.hashes[i]!;
+      table.warm(warmedHashes, count);
+    }
+  }
+
   private fireNearest(output: Output): void {
     const { key } = this;
     const dueAt = this.near.earliest;
+    if (dueAt >= this.upcoming.endTime && this.near.size >= WARM_FROM_NEAR) this.warmUpcoming();
     const owner = this.owners[this.near.pop(key)];
     this.isNearSaved = false;
     this.base = dueAt;

@@ -22,6 +22,8 @@ import { finisherOf } from './window-function.js';
 /** How many rows are merged, or fetched from the store, before the actor gets a turn, to evict and to capture. */
 const MERGE_ROWS = 4096;
 
+const partialHashes = new Int32Array(64);
+
 /**
  * Aggregates by key and aligned window, with one firing. A record goes into the table of its pane. Where windows do
  * not overlap that is the window's own table. Otherwise a window's panes are merged into its table when it fires,
@@ -110,14 +112,9 @@ export class PlainWindowOperator implements Operator {
 
   /** A combiner sends a pane's partials before any watermark that closes one of its windows, so none is late. */
   onPartials(runs: Int32Array): void {
-    const { lifted } = this.aggregation;
-    for (const run of runsIn(runs)) {
-      const table = this.panes.startingAt(run.namespace).contents;
-      for (let at = run.start; at < run.end; at = nextEntry(runs, at)) {
-        const valueAt = entryValue(runs, at);
-        for (let i = 0; i < lifted.length; i++) lifted[i] = doubleAt(runs, valueAt + i * 2);
-        this.addLifted(table, entryKey(runs, at, this.key));
-      }
+    for (const { namespace, start, end } of runsIn(runs)) {
+      const table = this.panes.startingAt(namespace).contents;
+      for (let at = start; at < end; ) at = this.addPartials(table, runs, at, end);
     }
   }
 
@@ -135,6 +132,24 @@ export class PlainWindowOperator implements Operator {
 
   private openStartsOf(time: number, watermark: number): number[] {
     return this.aligned.startsOf(time).filter((start) => this.aligned.endOf(start) - 1 > watermark);
+  }
+
+  /** Adds a few, and returns where the rest start. */
+  private addPartials(table: StateTable, runs: Int32Array, start: number, end: number): number {
+    const { key } = this;
+    const { lifted } = this.aggregation;
+    let count = 0;
+    let at = start;
+    for (; at < end && count < partialHashes.length; at = nextEntry(runs, at))
+      partialHashes[count++] = entryKey(runs, at, key).hash;
+    table.warm(partialHashes, count);
+    at = start;
+    for (let n = 0; n < count; n++, at = nextEntry(runs, at)) {
+      const valueAt = entryValue(runs, at);
+      for (let i = 0; i < lifted.length; i++) lifted[i] = doubleAt(runs, valueAt + i * 2);
+      this.addLifted(table, entryKey(runs, at, key));
+    }
+    return at;
   }
 
   private addRecord(table: StateTable, key: Key, record: unknown): void {
