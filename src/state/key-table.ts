@@ -37,6 +37,8 @@ export class KeyTable {
   private readonly strideWords: number;
   private index = new Int32Array(INITIAL_ROWS * 4);
   private firstFree = -1;
+  /** By row, once they are asked for. Eviction passes over them many times, and the rows are far larger. */
+  private bands: Uint8Array | undefined = undefined;
   private arena: Int32Array = NO_WORDS;
   private arenaEnd = 0;
   private arenaLiveWords = 0;
@@ -71,10 +73,9 @@ export class KeyTable {
 
   /** The first row from `from` on whose key is in the band, or `end`. */
   nextInBand(band: number, from: number): number {
-    const { words, strideWords, end } = this;
-    for (let row = from; row < end; row++) {
-      if (bandOf(words[row * strideWords + HASH]!) === band && this.isUsed(row)) return row;
-    }
+    const { end } = this;
+    const bands = this.bands ?? this.noteBands();
+    for (let row = from; row < end; row++) if (bands[row] === band && this.isUsed(row)) return row;
     return end;
   }
 
@@ -144,6 +145,7 @@ export class KeyTable {
     words[at + HASH] = key.hash;
     words[at + KEY] = arenaAt;
     copyWords(key.words, key.at, key.length, isInline ? words : this.arena, isInline ? at + KEY : arenaAt);
+    if (this.bands !== undefined) this.bands[row] = bandOf(key.hash);
     link(this.index, key.hash, row + 1);
     this.size++;
     return row;
@@ -223,8 +225,16 @@ export class KeyTable {
       grown.set(this.words);
       this.words = grown;
       this.numbers = new Float64Array(grown.buffer);
+      this.bands = undefined;
     }
     return this.end++;
+  }
+
+  private noteBands(): Uint8Array {
+    const { words, strideWords } = this;
+    this.bands = new Uint8Array(words.length / strideWords);
+    for (let row = 0; row < this.end; row++) this.bands[row] = bandOf(words[row * strideWords + HASH]!);
+    return this.bands;
   }
 
   private allocateKey(length: number): number {

@@ -3,6 +3,7 @@ import { Key } from '../core/key.js';
 import type { ChangeLog, PartitionStore, SegmentRef, TableCount, TableId } from '../core/storage.js';
 import type { Tasks } from '../core/tasks.js';
 import type { CacheBudget } from './cache-budget.js';
+import { FilteredStore } from './filtered-store.js';
 import { KeyTable } from './key-table.js';
 import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restoration.js';
 import { RunLender } from './run-lender.js';
@@ -22,6 +23,8 @@ const MAX_WRITE_BACK_BYTES = 4 * 1024 * 1024;
 const PAGE_BYTES = 4 * 1024 * 1024;
 const PAGE_ENTRIES = 1024;
 const MAX_SPARES = 4;
+/** Beside the cache, once it has spilled. */
+const FILTER_SHARE = 1 / 12;
 
 export interface PartitionOptions {
   /** The names of the states that checkpoints know, by slot number. */
@@ -93,7 +96,7 @@ export class PartitionState implements TableHome {
   private tableAtHand: StateTable | undefined = undefined;
 
   constructor(private readonly options: PartitionOptions) {
-    this.store = options.store;
+    this.store = new FilteredStore(options.store, () => this.fairShareBytes * FILTER_SHARE);
     this.slotNames = [...options.slots];
     this.writeBack = new WriteBack(this.tables, (stage) =>
       options.tasks.after(options.changeLog.noteWriteBack(stage), () => {}),
