@@ -36,6 +36,11 @@ export class SegmentList {
     this.listed.push({ ref, zone: 'fresh', isMerging: false });
   }
 
+  /** A merge that is under way ends in nothing. */
+  clear(): void {
+    this.listed.length = 0;
+  }
+
   noteWriteBack(stage: WriteBackStage): void {
     for (const each of this.listed) {
       if (stage === 'needless') each.zone = 'fresh';
@@ -83,7 +88,8 @@ export class SegmentList {
       isWhole: first === listed[0],
       end(result) {
         for (const each of members) each.isMerging = false;
-        if (result !== undefined) listed.splice(listed.indexOf(first), members.length, { ...first, ref: result });
+        const at = listed.indexOf(first);
+        if (result !== undefined && at >= 0) listed.splice(at, members.length, { ...first, ref: result });
       },
     };
   }

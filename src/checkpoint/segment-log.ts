@@ -35,7 +35,8 @@ export class SegmentLog implements ChangeLog {
   /** Appends and seals run one after another. Once one has failed, so do all later ones. */
   private queue: Promise<unknown> = Promise.resolve();
 
-  private readonly compactions = new Set<Promise<void>>();
+  /** With the segments that each reads, which a whole seal may take off the list meanwhile. */
+  private readonly compactions = new Map<Promise<void>, readonly SegmentRef[]>();
   private verification: Promise<void> | undefined = undefined;
   /** Of the last work in the background, or of any that found damage. */
   private failure: { readonly error: unknown } | undefined = undefined;
@@ -53,7 +54,8 @@ export class SegmentLog implements ChangeLog {
 
   /** The files that must not be removed, whatever the latest manifest says. */
   get files(): string[] {
-    return [...this.segments.refs.map((segment) => segment.file), ...this.unlisted];
+    const segments = [this.segments.refs, ...this.compactions.values()].flat();
+    return [...segments.map((segment) => segment.file), ...this.unlisted];
   }
 
   async restore(isStoreReused: boolean): Promise<Int32Array | undefined> {
@@ -71,19 +73,20 @@ export class SegmentLog implements ChangeLog {
     });
   }
 
-  seal(): Promise<SegmentRef[]> {
+  seal(isWhole: boolean): Promise<SegmentRef[]> {
     return this.enqueue(async () => {
       await this.flush();
       const isAtRest = this.writer === undefined;
       if (this.writer !== undefined) {
         const segment = await this.writer.finish(this.weight);
+        if (isWhole) this.segments.clear();
         this.segments.add(segment);
         this.unlisted.delete(segment.file);
         this.writer = undefined;
         this.weight = 0;
       }
       const isLong = this.segments.refs.length >= MAX_SEGMENTS;
-      if (isLong && this.compactions.size > 0) await Promise.race(this.compactions);
+      if (isLong && this.compactions.size > 0) await Promise.race(this.compactions.keys());
       // A compaction that has failed is tried again for as long as the list can wait.
       if (this.failure !== undefined && (isLong || this.failure.error instanceof DamagedFile)) throw this.failure.error;
       this.compactIfDue(isAtRest);
@@ -103,7 +106,12 @@ export class SegmentLog implements ChangeLog {
   /** Gives up whatever is unsealed, and any compaction. */
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.allSettled([this.queue, ...this.compactions, this.verification, this.restoring?.return(undefined)]);
+    await Promise.allSettled([
+      this.queue,
+      ...this.compactions.keys(),
+      this.verification,
+      this.restoring?.return(undefined),
+    ]);
     await this.writer?.discard();
   }
 
@@ -209,7 +217,7 @@ export class SegmentLog implements ChangeLog {
         },
       )
       .finally(() => this.compactions.delete(compaction));
-    this.compactions.add(compaction);
+    this.compactions.set(compaction, merge.segments);
   }
 
   private async compact({ segments, isWhole, end }: Merge): Promise<void> {

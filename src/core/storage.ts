@@ -54,8 +54,11 @@ export interface ChangeLog {
   restore(isStoreReused: boolean): Promise<Int32Array | undefined>;
   /** The runs are valid until it resolves. */
   append(runs: Int32Array): Promise<void>;
-  /** Makes all that was appended durable, and returns the segments that hold the partition's state, oldest first. */
-  seal(): Promise<SegmentRef[]>;
+  /**
+   * Makes all that was appended durable, and returns the segments that hold the partition's state, oldest first.
+   * `isWhole` says that all of the state has been appended since the last seal.
+   */
+  seal(isWhole: boolean): Promise<SegmentRef[]>;
   noteWriteBack(stage: WriteBackStage): Promise<void>;
 }
 

@@ -125,8 +125,8 @@ export class StorageService {
     return this.partitions[partition]!.log.append(runs);
   }
 
-  seal(partition: number): Promise<SegmentRef[]> {
-    return this.partitions[partition]!.log.seal();
+  seal(partition: number, isWhole: boolean): Promise<SegmentRef[]> {
+    return this.partitions[partition]!.log.seal(isWhole);
   }
 
   noteWriteBack(partition: number, stage: WriteBackStage): Promise<void> {

@@ -185,7 +185,7 @@ export class WorkerService {
       changeLog: {
         restore: (isStoreReused) => storage.restore(partition, isStoreReused),
         append: (runs) => storage.append(partition, runs),
-        seal: () => storage.seal(partition),
+        seal: (isWhole) => storage.seal(partition, isWhole),
         noteWriteBack: (stage) => storage.noteWriteBack(partition, stage),
       },
     };

@@ -9,6 +9,7 @@ import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restorati
 import { RunLender } from './run-lender.js';
 import { entryKey, RunWriter } from './runs.js';
 import { type Peeked, StateTable, type TableHome } from './state-table.js';
+import { isWorthWholeCapture } from './whole-capture.js';
 import { WriteBack } from './write-back.js';
 
 /** How much one step captures. It is about a tenth of a millisecond for numbers, and a few for objects. */
@@ -57,6 +58,8 @@ interface Capture {
   readonly tables: StateTable[];
   /** Tables dropped after the barrier. The checkpoint being captured must not hear of that. */
   readonly dropped: StateTable[];
+  /** It takes the rows that have not changed too. */
+  readonly isWhole: boolean;
   readonly sealed: (segments: SegmentRef[]) => void;
 }
 
@@ -238,8 +241,10 @@ export class PartitionState implements TableHome {
     // Only drops can be waiting here.
     if (this.toStore.length > 0) tasks.after(this.sendToStore(), () => {});
     if (this.isStoreUsed) tasks.after(this.store.mark(checkpoint), () => {});
-    for (const table of this.tables) table.beginCapture();
-    this.capture = { tables: [...this.tables], dropped: [], sealed };
+    const tables = [...this.tables];
+    const isWhole = isWorthWholeCapture(tables);
+    for (const table of tables) table.beginCapture(isWhole);
+    this.capture = { tables, dropped: [], isWhole, sealed };
   }
 
   /** Whether the actor must take no input until a capture or the storage thread has caught up. */
@@ -310,7 +315,7 @@ export class PartitionState implements TableHome {
       if (!this.isStoreBusy && this.tables.has(table)) table.shrink();
     }
     this.append();
-    this.options.tasks.after(this.options.changeLog.seal(), (segments) => {
+    this.options.tasks.after(this.options.changeLog.seal(capture.isWhole), (segments) => {
       this.writeBack.consider(segments, this.fairShareBytes);
       capture.sealed(segments);
     });

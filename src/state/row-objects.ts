@@ -35,10 +35,15 @@ export class RowObjects {
     return this.weights[row]! - SLOT_BYTES;
   }
 
+  /** Packed ones are small, so those count as nothing. */
+  liveBytesOf(row: number): number {
+    return row < this.weights.length ? this.weights[row]! : 0;
+  }
+
   /** What clearing the row would free. */
   heldBytesOf(row: number): number {
     const place = this.placeOf(row);
-    return place < 0 ? (this.weights[row] ?? 0) : this.packed.heldBytesOf(place);
+    return place < 0 ? this.liveBytesOf(row) : this.packed.heldBytesOf(place);
   }
 
   set(row: number, object: unknown, sizeBytes: number): void {

@@ -218,7 +218,8 @@ export class Schedule {
       const table = owners[slot]?.table;
       if (table === undefined) continue;
       let count = 0;
-      for (let i = 0; i < upcoming.count; i++) if (upcoming.slots[i] === slot) warmedHashes[count++] = upcoming.hashes[i]!;
+      for (let i = 0; i < upcoming.count; i++)
+        if (upcoming.slots[i] === slot) warmedHashes[count++] = upcoming.hashes[i]!;
       table.warm(warmedHashes, count);
     }
   }

@@ -261,8 +261,27 @@ export class StateTable implements TableId {
     return row;
   }
 
-  /** At a barrier. The last capture has ended, so this is only a swap. */
-  beginCapture(): void {
+  get changedRows(): number {
+    return this.dirty.size;
+  }
+
+  /** About what the live objects of the other rows take. */
+  get unchangedObjectBytes(): number {
+    const { dirty, objects, rows } = this;
+    let sizeBytes = 0;
+    for (let row = dirty.nextAbsent(0); row < rows.end; row = dirty.nextAbsent(row + 1))
+      sizeBytes += objects.liveBytesOf(row);
+    return sizeBytes;
+  }
+
+  /** At a barrier. The last capture has ended, so unless it is to take all rows, this is only a swap. */
+  beginCapture(isWhole: boolean): void {
+    const { dirty, rows } = this;
+    if (isWhole) {
+      for (let row = dirty.nextAbsent(0); row < rows.end; row = dirty.nextAbsent(row + 1))
+        if (rows.isUsed(row)) dirty.add(row);
+      this.loggedEntries = 0;
+    }
     [this.dirty, this.uncaptured] = [this.uncaptured, this.dirty];
     this.captureFrom = 0;
   }

@@ -29,7 +29,7 @@ async function startJob(compresses = false) {
   onTestFinished(() => repository.close());
   async function checkpoint(changes: Change[]): Promise<SegmentRef[]> {
     await log.append(runsOf(changes));
-    const segments = await log.seal();
+    const segments = await log.seal(false);
     const steps = [{ kind: 'keyed', id: 'step', signature: '', versions: new Map(), slots: [], segments } as const];
     await repository.publish({ ...repository.latest, checkpoint: repository.latest.checkpoint + 1, steps });
     return segments;
@@ -72,7 +72,7 @@ describe('compaction', () => {
       applied(changes, model);
       const segments = await checkpoint(changes);
       // Without this wait, how far compaction lags would depend on the machine.
-      await Promise.all((log as unknown as { compactions: Set<Promise<void>> }).compactions);
+      await Promise.all((log as unknown as { compactions: Map<Promise<void>, unknown> }).compactions.keys());
       const used = new Set([
         ...segments.map(({ file }) => file),
         ...log.files,
@@ -122,7 +122,7 @@ describe('compaction', () => {
     for (const changes of rounds) {
       applied(changes, model);
       segments = await checkpoint(changes);
-      await Promise.all((log as unknown as { compactions: Set<Promise<void>> }).compactions);
+      await Promise.all((log as unknown as { compactions: Map<Promise<void>, unknown> }).compactions.keys());
     }
     expect(segments.length).toBeLessThan(16);
     deepStrictEqual(await restore(storage), model);
@@ -146,7 +146,7 @@ it('never seals after a failed write, since the checkpoint would lack changes', 
   const { storage, log, checkpoint } = await startJob();
   vi.spyOn(storage, 'create').mockRejectedValueOnce(new Error('disk full'));
   await expect(checkpoint([[0, KEYS[0]!, 0]])).rejects.toThrow('disk full');
-  await expect(log.seal()).rejects.toThrow('disk full');
+  await expect(log.seal(false)).rejects.toThrow('disk full');
 });
 
 describe('opening a folder', () => {
@@ -155,7 +155,7 @@ describe('opening a folder', () => {
     for (let round = 0; round < 9; round++) await checkpoint([]);
     const { file } = (await checkpoint([[0, KEYS[0]!, 'published']]))[0]!;
     await log.append(runsOf([[0, KEYS[0]!, 'only sealed']]));
-    await log.seal();
+    await log.seal(false);
     for (const name of ['9.manifest', '11.manifest.unfinished', 'notes.txt']) writeFileSync(join(folder, name), '');
 
     const storage = await FolderFiles.open(folder);

@@ -16,7 +16,11 @@ test('rows keep their values through packing, growing, clearing and renumbering,
     let objects = new RowObjects();
     const model = new Map<number, unknown>();
     for (const [n, { action, row, length }] of changes.entries()) {
-      const value = { n, text: 'x'.repeat(length) };
+      const text = 'é'.repeat(Math.min(length, 170));
+      // The first shape's names are kept once, and the others' with each value.
+      const value = [{ n, text }, { n, text }, { text, n }, { n, text: [{ n, text: '東' }, { text }] }, [n], { n }][
+        n % 6
+      ];
       if (action === 'renumber') {
         const old = objects;
         objects = length < 20 ? new RowObjects() : old;
@@ -26,8 +30,8 @@ test('rows keep their values through packing, growing, clearing and renumbering,
         model.delete(row);
       } else {
         if (action === 'set') objects.set(row, value, length);
-        else expect(objects.pack(row, { n, text: value.text.slice(0, 200) })).toBe(true);
-        model.set(row, action === 'set' ? value : { n, text: value.text.slice(0, 200) });
+        else expect(objects.pack(row, value)).toBe(true);
+        model.set(row, value);
       }
     }
     for (let row = 0; row < ROWS; row++) {
@@ -44,7 +48,12 @@ test('rows keep their values through packing, growing, clearing and renumbering,
   fc.assert(property, { seed: 9, numRuns: 100 });
 });
 
-test.each([{ text: 'x'.repeat(300) }, { at: new Date(0) }])('%o is not packed, and leaves the old value', (value) => {
+test.each([
+  { a: 'x'.repeat(300) },
+  { a: new Date(0) },
+  Object.assign(new (class A {})(), { a: 1 }),
+  { b: new Date(0) },
+])('%o is not packed, and leaves the old value', (value) => {
   const objects = new RowObjects();
   objects.pack(0, { a: 1 });
   expect([objects.pack(0, value), objects.get(0)]).toEqual([false, { a: 1 }]);
@@ -55,8 +64,17 @@ test('packed values give their array back as they go', () => {
   const packed = new PackedValues((owner, place) => {
     places[owner] = place;
   });
-  for (let row = 0; row < 5000; row++) places[row] = packed.put(row, -1, new Int32Array(50).fill(row), 0, 200);
+  for (let row = 0; row < 5000; row++) places[row] = packed.put(row, -1, { row, text: 'x'.repeat(180) });
   for (let row = 0; row < 4999; row++) packed.remove(places[row]!);
   expect(packed.words.length).toBeLessThan(5000);
-  expect(packed.words[packed.startOf(places[4999]!) + 49]).toBe(4999);
+  expect(packed.get(places[4999]!)).toEqual({ row: 4999, text: 'x'.repeat(180) });
+});
+
+test('the names of the usual shape take no room in each value', () => {
+  const sizeWith = (name: string) => {
+    const objects = new RowObjects();
+    for (let row = 0; row < 100; row++) objects.pack(row, { [name]: row });
+    return objects.sizeBytes;
+  };
+  expect(sizeWith('a'.repeat(100))).toBe(sizeWith('a'));
 });

@@ -111,6 +111,7 @@ export class Emitter implements Origin {
     if (isOverrun) this.overruns++;
     cursor.blocked ||= isOverrun;
     if (this.index < decoded.records.length) return false;
+    this.stamper.release(this.read!);
     this.read = undefined;
     return true;
   }

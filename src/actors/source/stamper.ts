@@ -10,6 +10,7 @@ import type { ActorClock, ActorContext, Leap } from '../actor.js';
 /** Seconds from 1973 to 2286, which as milliseconds are the first four months of 1970. */
 const SECONDS_FROM = 1e8;
 const SECONDS_TO = 1e10;
+const SPARE_TIMES = 1024;
 
 /** A read with its records' times. */
 export interface Stamped {
@@ -29,6 +30,7 @@ export function positionIn({ split, decoded }: Pick<Stamped, 'split' | 'decoded'
 export class Stamper {
   private readonly timeOf: (record: unknown) => unknown;
   private hasCheckedUnit = false;
+  private spare: Float64Array | undefined = undefined;
 
   constructor(
     private readonly plan: SourceStep,
@@ -45,12 +47,17 @@ export class Stamper {
     }
     const { time } = this.plan;
     if (time !== undefined && time.of === undefined) {
-      const times = new Float64Array(decoded.records.length).fill(readAt);
+      const times = this.timesFor(decoded.records).fill(readAt, 0, decoded.records.length);
       return { split, decoded, times, leap: { from: readAt, to: readAt, position: split } };
     }
     return time === undefined
       ? { split, decoded, times: undefined, leap: undefined }
       : this.timed(split, decoded, time);
+  }
+
+  /** The read has been emitted. */
+  release({ times }: Stamped): void {
+    this.spare = times;
   }
 
   /** For a record whose time is NaN. */
@@ -76,10 +83,18 @@ export class Stamper {
     return typeof of === 'string' ? `The time field ${show(of)}` : "The record's time";
   }
 
+  /** It may be longer than they are. A new one for each read would cost as much as filling it. */
+  private timesFor({ length }: readonly unknown[]): Float64Array {
+    const { spare } = this;
+    this.spare = undefined;
+    const fits = spare !== undefined && spare.length >= length && spare.length <= length * 2 + SPARE_TIMES;
+    return fits ? spare : new Float64Array(length);
+  }
+
   private timed(split: string, decoded: Decoded<unknown>, { maxFutureMs }: EventTime): Stamped {
     const { timeOf } = this;
     const { records } = decoded;
-    const times = new Float64Array(records.length);
+    const times = this.timesFor(records);
     const limit = Math.min(this.context.clock.now() + maxFutureMs, MAX_TIME_MS);
     let from = -Infinity;
     let to = -Infinity;
