@@ -1,14 +1,30 @@
 /** Installs the package as a user would. It needs the npm registry, or its cache. */
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { Child, folderWith, lines, ROOT, rows } from '../cli/child.js';
+import { Child, type Ended, folderWith, lines, ROOT, rows } from '../cli/child.js';
 
 const INSTALL_MS = 600_000;
 const NPM_FLAGS = ['--prefer-offline', '--no-audit', '--no-fund'];
+/** Whatever tries to compile fails. */
+const NO_COMPILER = { CC: 'false', CXX: 'false', MAKE: 'false' };
+
+const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+/** What the engine and the command line load. Every other dependency is a connector's, or a time zone's. */
+const CORE = [
+  'cli-progress',
+  'comlink',
+  'commander',
+  'fs-native-extensions',
+  'jiti',
+  'lmdb',
+  'msgpackr',
+  'piscina',
+  'tinyglobby',
+];
 
 /** No connector's client is installed with the package, and no connector's types need one. */
 const CLIENTLESS = `
@@ -21,9 +37,10 @@ const CLIENTLESS = `
 
 let scratch: string;
 let repository: string;
+let tarball: string;
 
 function exec(cwd: string, command: string, ...args: string[]): string {
-  return execFileSync(command, args, { cwd, encoding: 'utf8', stdio: 'pipe' });
+  return execFileSync(command, args, { cwd, encoding: 'utf8', stdio: 'pipe', env: { ...process.env, ...NO_COMPILER } });
 }
 
 // A copy of the working tree, so that uncommitted changes are tested and the checkout's own build is left alone.
@@ -38,21 +55,30 @@ beforeAll(() => {
   exec(repository, 'git', 'init');
   exec(repository, 'git', 'add', '.');
   exec(repository, 'git', ...settings.flatMap((setting) => ['-c', setting]), 'commit', '-m', 'Copy');
-});
+  exec(repository, 'npm', 'ci', '--ignore-scripts', ...NPM_FLAGS);
+  tarball = join(scratch, lines(exec(repository, 'npm', 'pack', '--pack-destination', scratch)).at(-1)!);
+}, INSTALL_MS);
 
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
-function packed(): string {
-  exec(repository, 'npm', 'ci', ...NPM_FLAGS);
-  return join(scratch, lines(exec(repository, 'npm', 'pack', '--pack-destination', scratch)).at(-1)!);
+function tool(folder: string, name: string, ...args: string[]): Promise<Ended> {
+  return new Child(folder, [join(ROOT, 'node_modules/.bin', name), ...args]).ended;
 }
 
 test.each([
-  ['npm pack', packed],
-  ['a git URL', (): string => `git+${pathToFileURL(repository).href}`],
+  ['publint', ['--strict']],
+  ['attw', ['--profile', 'esm-only', '--no-definitely-typed']],
+])('the tarball passes %s', async (name, flags) => {
+  const { code, stdout, stderr } = await tool(scratch, name, tarball, ...flags);
+  expect(code, stdout + stderr).toBe(0);
+});
+
+test.each([
+  ['npm pack, with no install script', (): string[] => [tarball, '--ignore-scripts']],
+  ['a git URL, with no compiler', (): string[] => [`git+${pathToFileURL(repository).href}`]],
 ])(
-  'installed from %s, the quickstart runs and type-checks',
-  async (_, specifier) => {
+  'installed from %s, the quickstart type-checks, and runs without the libraries of connectors',
+  async (_, source) => {
     const compilerOptions = { strict: true, noEmit: true, module: 'nodenext', types: ['node'] };
     const folder = folderWith({
       'package.json': '{ "private": true, "type": "module" }',
@@ -62,17 +88,28 @@ test.each([
       'mistake.ts': "import { tumbling } from 'millrace';\n// @ts-expect-error\ntumbling(60);\n",
     });
     for (const file of ['quickstart.ts', 'orders.csv']) cpSync(join(ROOT, 'examples', file), join(folder, file));
-    exec(folder, 'npm', 'install', ...NPM_FLAGS, specifier(), '@types/node@20');
+    exec(folder, 'npm', 'install', ...NPM_FLAGS, ...source(), '@types/node@20');
+    const installed = (name: string): string => join(folder, 'node_modules', name);
+    expect(Object.keys(peerDependencies).map(installed).filter(existsSync)).toEqual([]);
 
-    for (const command of [['npx', '--no', 'millrace'], [join(folder, 'node_modules/.bin/millrace')]]) {
-      const { code, stdout, stderr } = await new Child(folder, [...command, 'run', 'quickstart.ts']).ended;
+    const { stderr } = await new Child(folder, ['npx', '--no', 'millrace', 'run', 'clientless.ts']).ended;
+    expect(stderr).toContain('npm install ioredis');
+    expect(await tool(folder, 'tsc')).toMatchObject({ code: 0, stdout: '' });
+    // A small job never spills, so it would not miss LMDB's binary.
+    exec(installed('millrace'), process.execPath, '--eval', "require('lmdb')");
+
+    for (const name of Object.keys(dependencies))
+      if (!CORE.includes(name)) rmSync(installed(name), { recursive: true });
+    for (const command of [
+      ['npx', '--no', 'millrace', 'run'],
+      // `--dir` loads the lock's binary.
+      [installed('.bin/millrace'), 'run', '--dir', 'state'],
+    ]) {
+      const { code, stdout, stderr } = await new Child(folder, [...command, 'quickstart.ts']).ended;
       expect(stderr).toContain('8 records in, 5 out, 0 rejected');
       expect(rows<{ revenue: number }>(stdout).reduce((sum, { revenue }) => sum + revenue, 0)).toBe(10_390);
       expect(code).toBe(0);
     }
-    const { stderr } = await new Child(folder, ['npx', '--no', 'millrace', 'run', 'clientless.ts']).ended;
-    expect(stderr).toContain('npm install ioredis');
-    expect(await new Child(folder, [join(ROOT, 'node_modules/.bin/tsc')]).ended).toMatchObject({ code: 0, stdout: '' });
   },
   INSTALL_MS,
 );
