@@ -5,7 +5,7 @@ export { registerCodec } from './api/codec.js';
 export { approxDistinct, bitmapDistinct, distinct } from './api/distinct.js';
 export { type Job, job } from './api/job.js';
 export type { Counter, Gauge } from './api/metrics.js';
-export type { Context } from './api/process.js';
+export type { BroadcastTable, Context, Fired } from './api/process.js';
 export {
   aggregatingState,
   listState,
@@ -16,8 +16,20 @@ export {
   timer,
   valueState,
 } from './api/state.js';
-export type { Flow, Input, Keyed, Output, SourceOptions, SourceStream, Stream, Windowed } from './api/stream.js';
-export type { Change, Table, TableOptions } from './api/table.js';
+export type {
+  Flow,
+  Input,
+  JoinOptions,
+  Keyed,
+  Output,
+  SourceOptions,
+  SourceStream,
+  Stream,
+  Windowed,
+  WindowOf,
+  WindowRow,
+} from './api/stream.js';
+export type { Change, Grouped, LatestOptions, Table, TableOptions } from './api/table.js';
 export type { Emit } from './api/types.js';
 export {
   countWindow,
@@ -58,19 +70,20 @@ export type {
   Undecodable,
 } from './core/connector.js';
 export { type Duration, ms } from './core/duration.js';
-export { MillraceError } from './core/errors.js';
+export { type ErrorPlace, MillraceError } from './core/errors.js';
 export type { Scalar } from './core/key.js';
-export type { Reject } from './core/reject.js';
+export type { Reject, RejectReason } from './core/reject.js';
 export type { OpenStateStore, StateChange, StateEntry, StateStore } from './core/state-store.js';
 export type { CheckpointStorage } from './core/storage.js';
-export type { Evictor, Trigger, TriggerContext } from './core/window-spec.js';
+export type { Evictor, Trigger, TriggerAction, TriggerContext } from './core/window-spec.js';
 export type { AggregatingState, ReducingState } from './operators/process/handles.js';
 export type { CheckpointOptions } from './runtime/checkpoint-options.js';
 export type { Logger } from './runtime/monitor/journal.js';
-export type { Diagnosis, Status } from './runtime/monitor/types.js';
+export type { CheckpointStatus, Diagnosis, PartitionStatus, Status, StepStatus } from './runtime/monitor/types.js';
 export type { RunOptions } from './runtime/options.js';
 export type { Batch, InputPort, Receipt, TablePort } from './runtime/ports/types.js';
-export { type App, start } from './runtime/start.js';
+export type { RestartOptions } from './runtime/restarts.js';
+export { type App, type StopOptions, start } from './runtime/start.js';
 export type { ListState } from './state/list-state.js';
 export type { MapState } from './state/map-state.js';
 export type { Timer } from './state/timer-state.js';

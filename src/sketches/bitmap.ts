@@ -20,6 +20,7 @@ export interface Bitmap {
   readonly sizeBytes: number;
   /** Returns true if the id is new. */
   add(id: number): boolean;
+  /** Whether it has the id. */
   has(id: number): boolean;
   /** Returns true if the id was there. */
   delete(id: number): boolean;

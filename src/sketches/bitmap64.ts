@@ -23,6 +23,7 @@ export interface Bitmap64 {
   readonly sizeBytes: number;
   /** Returns true if the id is new. */
   add(id: number | bigint): boolean;
+  /** Whether it has the id. */
   has(id: number | bigint): boolean;
   /** Returns true if the id was there. */
   delete(id: number | bigint): boolean;

@@ -1,2 +1,2 @@
 export { type ScriptedSplit, type Simulation, type SimulationOptions, simulate } from './simulate.js';
-export { type StateStoreTest, stateStoreTests } from './state-store-tests.js';
+export { stateStoreTests } from './state-store-tests.js';

@@ -79,7 +79,7 @@ test.each([
 ])(
   'installed from %s, the quickstart type-checks, and runs without the libraries of connectors',
   async (_, source) => {
-    const compilerOptions = { strict: true, noEmit: true, module: 'nodenext', types: ['node'] };
+    const compilerOptions = { strict: true, noEmit: true, declaration: true, module: 'nodenext', types: ['node'] };
     const folder = folderWith({
       'package.json': '{ "private": true, "type": "module" }',
       'tsconfig.json': JSON.stringify({ compilerOptions }),
@@ -88,6 +88,7 @@ test.each([
       'mistake.ts': "import { tumbling } from 'millrace';\n// @ts-expect-error\ntumbling(60);\n",
     });
     for (const file of ['quickstart.ts', 'orders.csv']) cpSync(join(ROOT, 'examples', file), join(folder, file));
+    cpSync(new URL('shared-parts.ts', import.meta.url), join(folder, 'shared-parts.ts'));
     exec(folder, 'npm', 'install', ...NPM_FLAGS, ...source(), '@types/node@20');
     const installed = (name: string): string => join(folder, 'node_modules', name);
     expect(Object.keys(peerDependencies).map(installed).filter(existsSync)).toEqual([]);
