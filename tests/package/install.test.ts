@@ -12,18 +12,17 @@ const NPM_FLAGS = ['--prefer-offline', '--no-audit', '--no-fund'];
 /** Whatever tries to compile fails. */
 const NO_COMPILER = { CC: 'false', CXX: 'false', MAKE: 'false' };
 
-const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
-/** What the engine and the command line load. Every other dependency is a connector's, or a time zone's. */
-const CORE = [
-  'cli-progress',
-  'comlink',
-  'commander',
-  'fs-native-extensions',
-  'jiti',
-  'lmdb',
-  'msgpackr',
-  'piscina',
-  'tinyglobby',
+const { peerDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+/** For Parquet, Paimon and S3. They are installed with the package, but loaded only by a job that uses them. */
+const OF_CONNECTORS = [
+  '@bokuweb/zstd-wasm',
+  '@rgrove/parse-xml',
+  'avsc',
+  'aws4fetch',
+  'fzstd',
+  'hyparquet',
+  'hyparquet-compressors',
+  'hyparquet-writer',
 ];
 
 /** No connector's client is installed with the package, and no connector's types need one. */
@@ -99,8 +98,7 @@ test.each([
     // A small job never spills, so it would not miss LMDB's binary.
     exec(installed('millrace'), process.execPath, '--eval', "require('lmdb')");
 
-    for (const name of Object.keys(dependencies))
-      if (!CORE.includes(name)) rmSync(installed(name), { recursive: true });
+    for (const name of OF_CONNECTORS) rmSync(installed(name), { recursive: true });
     for (const command of [
       ['npx', '--no', 'millrace', 'run'],
       // `--dir` loads the lock's binary.

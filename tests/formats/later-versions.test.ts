@@ -1,0 +1,73 @@
+/** A fixture whose version has been raised is refused. The other formats' own tests do the same for them. */
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { start } from 'millrace';
+import { globSync } from 'tinyglobby';
+import { expect, test } from 'vitest';
+import inFlightJob from '../checkpoint/stored-in-flight-job.js';
+import { folderWith } from '../cli/child.js';
+import { context } from '../connectors/drive.js';
+import { Scene } from '../e2e/scene.js';
+import { relayHost } from '../embedding/support.js';
+import tables, { type Params, sales } from '../paimon/jobs/tables.js';
+import { all, HandSink, rowsOf } from '../paimon/support.js';
+
+function copyOf(fixture: string, folder: string = folderWith()): string {
+  cpSync(new URL(`../${fixture}`, import.meta.url), folder, { recursive: true });
+  return folder;
+}
+
+/** These files start with four letters and their version. */
+function raiseVersion(folder: string, pattern: string): void {
+  for (const path of globSync(pattern, { cwd: folder, absolute: true })) {
+    const bytes = readFileSync(path);
+    bytes.writeUInt32LE(99, 4);
+    writeFileSync(path, bytes);
+  }
+}
+
+function replaceIn(path: string, text: string, replacement: string): void {
+  writeFileSync(path, readFileSync(path, 'utf8').replace(text, replacement));
+}
+
+test('records in flight', async () => {
+  const dir = folderWith();
+  raiseVersion(copyOf('checkpoint/stored/version-2-in-flight', join(dir, 'checkpoints')), '*.inflight');
+  const started = start(inFlightJob, { dir, workers: 1, params: { out: join(dir, 'out.txt'), isKilled: false } });
+  await expect(started.then((app) => app.done)).rejects.toThrow(/\.inflight .* format version 99.* later release/);
+});
+
+test.each(['input', 'output'])('the log of an %s', async (kind) => {
+  const host = relayHost();
+  raiseVersion(copyOf('embedding/stored/version-1', host.dir), `ports/*/${kind}-*/*.log`);
+  await expect(host.start()).rejects.toThrow(/\.log .*format version 99.* later release/);
+});
+
+test("a Paimon table's snapshot", async () => {
+  const root = copyOf('paimon/stored/version-1/read');
+  replaceIn(join(root, 'sales/snapshot/snapshot-1'), '"version": 3', '"version": 99');
+  await expect(rowsOf(sales(root))).rejects.toThrow(/version 99.*Upgrade Millrace/);
+});
+
+test("a Paimon source's position", async () => {
+  const source = sales(copyOf('paimon/stored/version-1/read')).source();
+  const reads = source.read('snapshot 1, part 1 of 4', { version: 99, snapshot: 2, rows: 0 }, context());
+  await expect(all(reads as AsyncIterable<unknown>)).rejects.toThrow(/later Millrace.*Upgrade Millrace/);
+});
+
+test("a Paimon sink's prepared files", async () => {
+  const sink = new HandSink(sales(folderWith()));
+  const [prepared] = await sink.prepare([{ day: 'd1', buyer: 'a', cents: 1 }]);
+  expect(prepared).toHaveProperty('version', 1);
+  await expect(sink.commit([{ ...(prepared as object), version: 99 }])).rejects.toThrow(
+    /later Millrace.*Upgrade Millrace/,
+  );
+});
+
+test("a kept table's mark", async () => {
+  const scene = new Scene<Omit<Params, 'root'>>(tables, { use: 'keep' });
+  copyOf('paimon/stored/version-1/keep', scene.root);
+  replaceIn(join(scene.root, 'totals/snapshot/snapshot-1'), '\\"version\\":1', '\\"version\\":99');
+  scene.feed.push([]).end();
+  expect((await scene.failure({ workers: 1 })).message).toMatch(/later Millrace.*Upgrade Millrace/);
+});

@@ -1,0 +1,75 @@
+/** Checkpoints hold positions and split names like these. Add to them, and never change one. */
+import { execFileSync } from 'node:child_process';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type BlockSource, csv, jsonl } from 'millrace';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { splitOf } from '../../src/connectors/kafka/source/splits.js';
+import { folderWith } from '../cli/child.js';
+import { context } from '../connectors/drive.js';
+
+/** Each position is after the second record. */
+const CASES = [
+  {
+    name: 'csv',
+    sourceOf: (path: string, follow = false) => csv(path, { n: 'int' }, { follow }),
+    text: 'n\n1\n2\n3\n',
+    nextLine: 4,
+    ofFile: { offset: 6, line: 4, headCrc: 2166976597, tailCrc: 2166976597 },
+    ofPipe: { offset: 6, line: 4, crc: 2166976597 },
+    ofFollowed: { offset: 6, line: 4, head: 'n\n1\n2\n', tailCrc: 2166976597 },
+  },
+  {
+    name: 'jsonl',
+    sourceOf: (path: string, follow = false) => jsonl(path, { follow }),
+    text: '{"n":1}\n{"n":2}\n{"n":3}\n',
+    nextLine: 3,
+    ofFile: { offset: 16, line: 3, headCrc: 3197683269, tailCrc: 3197683269 },
+    ofPipe: { offset: 16, line: 3, crc: 3197683269 },
+    ofFollowed: { offset: 16, line: 3, head: '{"n":1}\n{"n":2}\n', tailCrc: 3197683269 },
+  },
+];
+
+/** The first records after a position, and where the first of them is. */
+async function nextOf(source: BlockSource<unknown>, split: string, from: unknown): Promise<unknown> {
+  const abort = new AbortController();
+  onTestFinished(() => abort.abort());
+  for await (const { block, pending } of source.read(split, from, context({ signal: abort.signal }))) {
+    const { records, rejects = [], locate } = source.parse(block);
+    expect(rejects).toEqual([]);
+    if (records.length > 0 || pending === 0) return [records, locate?.(0)];
+  }
+  return undefined;
+}
+
+describe.each(CASES)('$name resumes from a stored position', ({ sourceOf, text, nextLine, ...stored }) => {
+  const third = (path: string) => [[{ n: 3 }], `${path}:${nextLine}`];
+
+  test('in a file', async () => {
+    const path = join(folderWith({ input: text }), 'input');
+    expect(await nextOf(sourceOf(path), path, stored.ofFile)).toEqual(third(path));
+  });
+
+  test('in a pipe', async () => {
+    const path = join(folderWith(), 'input');
+    execFileSync('mkfifo', [path]);
+    const [next] = await Promise.all([nextOf(sourceOf(path), path, stored.ofPipe), writeFile(path, text)]);
+    expect(next).toEqual(third(path));
+  });
+
+  test('in a followed file, of which this is a copy', async () => {
+    const path = join(folderWith({ input: text }), 'input');
+    const id = '1d7uc-dnx1k719t9j9';
+    const position = { ...stored.ofFollowed, id, unreadBytes: 0, modifiedMs: 1_700_000_000_000.5, past: [] };
+    expect(await nextOf(sourceOf(path, true), `${path}#${id}`, position)).toEqual(third(path));
+  });
+});
+
+test.each([
+  ['orders.eu-1/3', undefined, undefined],
+  ['orders.eu-1/3@1500', 1500, undefined],
+  ['orders.eu-1/3@..2000', undefined, 2000],
+  ['orders.eu-1/3@1500..2000', 1500, 2000],
+])('the Kafka split %s keeps its meaning', (name, start, end) => {
+  expect(splitOf(name)).toEqual({ topic: 'orders.eu-1', partition: 3, start, end });
+});
