@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { readdir } from 'node:fs/promises';
+import { getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import type { MessagePort } from 'node:worker_threads';
 import type { CheckpointFiles } from '../checkpoint/files.js';
@@ -22,6 +23,9 @@ import { LmdbWriter } from '../state/lmdb/writer.js';
 import { connect, serve } from './control.js';
 import { type FolderPaths, noteStorage } from './job-folder.js';
 import { WriteGuard } from './write-guard.js';
+
+/** Against a busy worker, it leaves this thread a quarter of the core. */
+const NICENESS = 5;
 
 export interface StorageTask extends RepositoryOptions, FolderPaths {
   /** Names this start of the job, and any history of checkpoints that it begins. */
@@ -180,7 +184,13 @@ function storeNameOf({ step, from, to }: SegmentOwner): string {
   return `${createHash('sha256').update(step, 'utf16le').digest('hex').slice(0, 16)}-${from}-${to}`;
 }
 
+/** Where this thread shares a core with a worker, records should not wait for it. Only Linux has a priority for each thread. */
+function giveWayToWorkers(): void {
+  if (process.platform === 'linux') setPriority(Math.min(getPriority() + NICENESS, 19));
+}
+
 export default async function runStorage(task: StorageTask): Promise<void> {
+  giveWayToWorkers();
   const service = new StorageService(task);
   for (const port of [task.main, ...task.workers]) serve(service, port);
   await once(task.main, 'close');
