@@ -4,11 +4,11 @@ import type { Sink, Source } from 'millrace';
 import { BLOCK_EVENTS, digests, eventsFrom, type Params, type Part } from '../harness.js';
 import { BUCKETS, bucketOf } from './histogram.js';
 
-const NOT_MEASURED = -1;
-
 export interface DueDigest {
   readonly digest: number;
   readonly dueMs: number;
+  /** 0 during the warm-up, and then 1. It takes no branch, since a new one would have the code compiled again. */
+  readonly weight: number;
 }
 
 /** Unlike `performance.now()`, it has the same origin on every thread. */
@@ -21,7 +21,7 @@ function nowMs(): number {
  * Event `i` is due `i / rate` seconds after its split opens, however late it is read, so a stall counts against every
  * event that it delays. A split that has caught up sleeps for a millisecond, as Flink's does.
  */
-export function paced<T>(params: Params, event: (i: number, dueMs: number) => T): Source<T, number> {
+export function paced<T>(params: Params, event: (i: number, dueMs: number, weight: number) => T): Source<T, number> {
   const { events, parallelism, rate, warmUpEvents = 0 } = params;
   if (rate === undefined) throw new Error('A paced source needs a rate.');
   const gapMs = 1000 / rate;
@@ -29,7 +29,7 @@ export function paced<T>(params: Params, event: (i: number, dueMs: number) => T)
     splits: () => Array.from({ length: parallelism }, (_, split) => String(split)),
     async *read(split, from = Number(split)) {
       const originMs = nowMs() - from * gapMs;
-      const eventAt = (i: number): T => event(i, i < warmUpEvents ? NOT_MEASURED : originMs + i * gapMs);
+      const eventAt = (i: number): T => event(i, originMs + i * gapMs, (warmUpEvents - 1 - i) >>> 31);
       for (let next = from; next < events; ) {
         const due = Math.min(events, Math.floor((nowMs() - originMs) / gapMs) + 1);
         const count = Math.min(BLOCK_EVENTS, Math.ceil((due - next) / parallelism));
@@ -56,7 +56,7 @@ export function timedDigests(params: Params): Sink<DueDigest, Part> {
       return {
         write(records) {
           const arrivedMs = nowMs();
-          for (const { dueMs } of records) if (dueMs !== NOT_MEASURED) counts[bucketOf(arrivedMs - dueMs)]!++;
+          for (const { dueMs, weight } of records) counts[bucketOf(arrivedMs - dueMs)]! += weight;
           return writer.write(records.map(({ digest }) => digest));
         },
         async prepare(checkpoint) {

@@ -13,18 +13,19 @@ import org.apache.flink.util.Collector;
 /** keyed-count at a fixed rate, as in bench/workloads/latency.ts. */
 public final class Latency {
   private static final int BUCKETS = 1664;
-  private static final long NOT_MEASURED = -1;
 
   /** The buckets of bench/latency/histogram.ts. */
   static final AtomicLongArray HISTOGRAM = new AtomicLongArray(BUCKETS);
 
   public static final class DueBid extends Events.Bid {
     public long dueNanos;
+    public int weight;
   }
 
   public static final class DueDigest {
     public int digest;
     public long dueNanos;
+    public int weight;
   }
 
   static DataStream<Integer> job(Workloads jobs, int events, int rate, int warmUpEvents) {
@@ -65,7 +66,8 @@ public final class Latency {
       long due = Math.min(events, (long) ((System.nanoTime() - originNanos) / gapNanos) + 1);
       for (int n = 0; n < BLOCK_EVENTS && next < due; n++, next += readers) {
         DueBid bid = Events.fill(new DueBid(), (int) next, 1_000_000);
-        bid.dueNanos = next < warmUpEvents ? NOT_MEASURED : originNanos + (long) (next * gapNanos);
+        bid.dueNanos = originNanos + (long) (next * gapNanos);
+        bid.weight = (warmUpEvents - 1 - (int) next) >>> 31;
         out.collect(bid, bid.ts);
       }
       hasCaughtUp = next >= due;
@@ -86,6 +88,7 @@ public final class Latency {
       DueDigest result = new DueDigest();
       result.digest = Workloads.count(bid, state);
       result.dueNanos = bid.dueNanos;
+      result.weight = bid.weight;
       out.collect(result);
     }
   }
@@ -96,11 +99,9 @@ public final class Latency {
 
     @Override
     public Integer map(DueDigest result) {
-      if (result.dueNanos != NOT_MEASURED) {
-        int micros = (int) Math.max(0, Math.min(Integer.MAX_VALUE, (System.nanoTime() - result.dueNanos) / 1000));
-        int shift = Math.max(0, 25 - Integer.numberOfLeadingZeros(micros));
-        counts[shift * 64 + (micros >>> shift)]++;
-      }
+      int micros = (int) Math.max(0, Math.min(Integer.MAX_VALUE, (System.nanoTime() - result.dueNanos) / 1000));
+      int shift = Math.max(0, 25 - Integer.numberOfLeadingZeros(micros));
+      counts[shift * 64 + (micros >>> shift)] += result.weight;
       return result.digest;
     }
 
