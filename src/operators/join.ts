@@ -31,10 +31,11 @@ export class JoinOperator implements Operator {
       expired?: (key: Key, at: number, record: unknown) => void,
     ): Buffer => {
       const lists = new ChunkedLists(context.state, name);
-      lists.expireOn(
-        this.schedule,
-        expired && ((key, at) => lists.removeThrough(key, at, (stamp, record) => expired(key, stamp, record))),
-      );
+      if (expired === undefined) lists.expireLazilyOn(this.schedule);
+      else
+        lists.expireOn(this.schedule, (key, at) =>
+          lists.removeThrough(key, at, (stamp, record) => expired(key, stamp, record)),
+        );
       return { lists, keepMs: Math.max(keepMs, 0) };
     };
     this.left = buffer('#left', step.toMs);
@@ -62,6 +63,11 @@ export class JoinOperator implements Operator {
     if (step.rejectsLate && time < cursor.inputWatermark) {
       reject(lateReject(step.id, record, time, cursor.inputWatermark));
       return;
+    }
+    // For any later record, those that have outlasted their stamps are out of bounds.
+    if (time <= cursor.inputWatermark) {
+      left.lists.settle(key, cursor.inputWatermark);
+      right.lists.settle(key, cursor.inputWatermark);
     }
     let own = right;
     if (side === LEFT) {

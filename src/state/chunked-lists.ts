@@ -2,7 +2,7 @@ import { weighValue } from '../core/codec/weigh.js';
 import { type Key, KeyExtender } from '../core/key.js';
 import type { Upgrade } from '../core/versions.js';
 import type { PartitionState } from './partition-state.js';
-import type { Remind, Schedule } from './schedule.js';
+import type { Handler, Remind, Schedule } from './schedule.js';
 import type { StateTable } from './state-table.js';
 
 /** Items as stamp, value, stamp, value. A chunk may grow in place, but is replaced to shrink, so a reader can keep one. */
@@ -14,6 +14,7 @@ const NO_ITEMS: Chunk = [];
 const NO_CHUNKS: readonly Chunk[] = [];
 const CHUNK_ITEMS = 64;
 const SHORT_ITEMS = 8;
+const MAX_DELAY_MS = 1000;
 const ITEM_BYTES = 32;
 const EMPTY_CHUNK_BYTES = 48;
 /** A prime, so that a pattern in the records seldom lines up with it. */
@@ -56,12 +57,31 @@ export class ChunkedLists {
    * Without it, they are just removed.
    */
   expireOn(schedule: Schedule, due?: (key: Key, at: number) => void): void {
-    this.remind = schedule.register(this.heads, REMINDER, (key, row, at) => {
-      const floor = this.heads.column(row, FLOOR);
-      if (floor > at) this.remind!(key, row, floor);
-      else if (due === undefined) this.dropThrough(key, row, at);
-      else due(key, at);
+    this.registerOn(schedule, (key, row, at) => (due === undefined ? this.dropThrough(key, row, at) : due(key, at)));
+  }
+
+  /**
+   * As `expireOn`, but a long list loses its items in a few goes, and not one at a time, each of which would copy a
+   * chunk. So an item may outlast its stamp, until `settle`. Such a list has a floor.
+   */
+  expireLazilyOn(schedule: Schedule): void {
+    const { heads } = this;
+    this.registerOn(schedule, (key, row, at) => {
+      const delayMs = Math.floor(Math.min((heads.column(row, HIGHEST) - at) / 2, MAX_DELAY_MS));
+      const isDelayed = heads.column(row, SIZE) > SHORT_ITEMS && delayMs > 0;
+      heads.setColumn(row, FLOOR, isDelayed ? at + delayMs : -Infinity);
+      this.dropThrough(key, row, at);
     });
+  }
+
+  /** Removes the items that have outlasted their stamps. It is the time `now`. */
+  settle(key: Key, now: number): void {
+    const { heads } = this;
+    const row = heads.find(key);
+    if (row < 0 || heads.column(row, FLOOR) === -Infinity) return;
+    heads.setColumn(row, FLOOR, -Infinity);
+    heads.changed(row);
+    this.dropThrough(key, row, now);
   }
 
   /** Has the restart pass every stored value through `upgrade`, and give every item the stamp from `restamp`. */
@@ -230,6 +250,14 @@ export class ChunkedLists {
   clear(key: Key): void {
     const row = this.heads.find(key);
     if (row >= 0) this.clearRow(key, row);
+  }
+
+  private registerOn(schedule: Schedule, expire: Handler): void {
+    this.remind = schedule.register(this.heads, REMINDER, (key, row, at) => {
+      const floor = this.heads.column(row, FLOOR);
+      if (floor > at) this.remind!(key, row, floor);
+      else expire(key, row, at);
+    });
   }
 
   /** Most lists of a join have one or two items, and this runs for each. So those go without closures or weighing. */

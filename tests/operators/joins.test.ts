@@ -163,4 +163,41 @@ describe.each(SCENARIOS)(NAME, (scenario) => {
     expect(bag([...outer, ...ports.outer.take()])).toEqual(bag(withLonely(lefts, inner)));
     expect(simulation.stateSize()).toEqual({ entries: 0, timers: 0 });
   });
+
+  it("pairs a late record with exactly those of a busy key's that have not expired", async () => {
+    const dice = new Dice(scenario.seed);
+    const simulation = simulate(
+      inline((flow) => {
+        const source = flow.from('both', scripted<Event>(), { time: 'at', disorder: '1d' });
+        const side = (parity: number) => source.filter(({ id }) => id % 2 === parity).keyBy('key');
+        return { source, pairs: side(0).join('pairs', side(1), { ttl: '40ms' }, ids) };
+      }),
+      optionsOf(scenario),
+    );
+    const { source, pairs } = simulation.ports;
+    let kept: Event[] = [];
+    for (let id = 0, watermark = 0; watermark < 200; watermark += 1 + dice.below(6)) {
+      source.watermark(watermark);
+      kept = kept.filter(({ at }) => at + 39 > watermark);
+      await simulation.advanceTo(NOW);
+      await maybeCrash(simulation, scenario, dice);
+      const expected = [];
+      for (let n = 0; n < 6; n++, id++) {
+        const event = {
+          id,
+          key: 'busy',
+          at: watermark + (dice.below(12) === 0 ? -dice.below(60) : 1 + dice.below(30)),
+          value: 0,
+        };
+        const others = kept.filter((other) => other.id % 2 !== id % 2);
+        expected.push(
+          ...(id % 2 === 0 ? pairsOf([event], others, within(-39, 39)) : pairsOf(others, [event], within(-39, 39))),
+        );
+        kept.push(event);
+        source.push(event);
+      }
+      await simulation.advanceTo(NOW);
+      expect(bag(pairs.take())).toEqual(bag(expected));
+    }
+  });
 });
