@@ -71,8 +71,9 @@ export class Restoration {
     const table = this.tableOf(run);
     for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
       table.loggedEntries++;
-      if (!isDeleted(words, at)) table.entries++;
-      if (!isDeleted(words, at) && hasRoom()) {
+      const hasValue = !isDeleted(words, at);
+      if (hasValue) table.entries++;
+      if (hasValue && hasRoom()) {
         table.load(words, at);
       } else {
         toStore.copyEntry(table, words, at);

@@ -8,7 +8,7 @@ export const SATURATED = 0.9;
 
 /** Books one actor's time. */
 export class Stopwatch {
-  private wait: Wait;
+  private wait: Wait = undefined;
   private since = 0;
 
   constructor(private readonly counters: Float64Array) {}

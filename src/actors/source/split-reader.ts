@@ -147,9 +147,10 @@ export class SplitReader<Item extends Progress<unknown>> {
     const { clock, meter } = this.parts.context;
     const now = clock.now();
     const slowestMark = this.watermark();
-    const level = this.open.filter(({ isIdle, watermark }) => !isIdle && watermark === slowestMark);
-    const [slowest] = level.map((split) => split.standing(now)).sort((a, b) => b.silentMs - a.silentMs);
-    const silentMs = this.open.reduce((least, split) => Math.min(least, split.standing(now).silentMs), Infinity);
+    const standings = this.open.map((split) => split.standing(now));
+    const level = standings.filter(({ watermark }, i) => !this.open[i]!.isIdle && watermark === slowestMark);
+    const [slowest] = level.sort((a, b) => b.silentMs - a.silentMs);
+    const silentMs = standings.reduce((least, standing) => Math.min(least, standing.silentMs), Infinity);
     meter.splits = { slowest, highestWatermark: this.highest, silentMs };
   }
 

@@ -130,7 +130,7 @@ function stepFamilies({ steps }: Status, counters: C.Counters): Family[] {
     ],
     ['cache_bytes', 'State in memory.', each(({ cacheBytes }) => cacheBytes, stateful)],
     ['cache_lookups_total', 'Lookups of state.', each((_, raw) => raw[C.CACHE_LOOKUPS], stateful)],
-    ['cache_misses_total', 'Lookups that went to the state store.', each((_, raw) => raw[C.CACHE_MISSES], stateful)],
+    ['cache_misses_total', 'Lookups that the cache could not answer.', each((_, raw) => raw[C.CACHE_MISSES], stateful)],
     ['timers', 'Timers that are set.', each(({ timers }) => timers, stateful)],
     // The key itself is no label: it would make series without end, and take users' data to the monitoring system.
     [
