@@ -8,24 +8,24 @@ export interface Workload {
 interface MainWorkload extends Workload {
   /** Fewer, since Flink is several times slower on RocksDB. */
   readonly rocksdbEvents: number;
-  readonly isWindowed: boolean;
+  readonly isCombined: boolean;
 }
 
 export const KEYED_COUNT: MainWorkload = {
   name: 'keyed-count',
   events: 20_000_000,
   rocksdbEvents: 4_000_000,
-  isWindowed: false,
+  isCombined: false,
 };
 
 export const SEVEN: readonly MainWorkload[] = [
   KEYED_COUNT,
-  { name: 'tumbling', events: 30_000_000, rocksdbEvents: 4_000_000, isWindowed: true },
-  { name: 'sliding', events: 16_000_000, rocksdbEvents: 1_200_000, isWindowed: true },
-  { name: 'session', events: 4_000_000, rocksdbEvents: 800_000, isWindowed: true },
-  { name: 'monthly-uv', events: 24_000_000, rocksdbEvents: 4_000_000, isWindowed: true },
-  { name: 'interval-join', events: 6_000_000, rocksdbEvents: 1_200_000, isWindowed: false },
-  { name: 'jsonl', events: 12_000_000, rocksdbEvents: 3_000_000, isWindowed: true },
+  { name: 'tumbling', events: 30_000_000, rocksdbEvents: 4_000_000, isCombined: true },
+  { name: 'sliding', events: 16_000_000, rocksdbEvents: 1_200_000, isCombined: true },
+  { name: 'session', events: 4_000_000, rocksdbEvents: 800_000, isCombined: false },
+  { name: 'monthly-uv', events: 24_000_000, rocksdbEvents: 4_000_000, isCombined: true },
+  { name: 'interval-join', events: 6_000_000, rocksdbEvents: 1_200_000, isCombined: false },
+  { name: 'jsonl', events: 12_000_000, rocksdbEvents: 3_000_000, isCombined: true },
 ];
 
 export const BIG_STATE: Workload = { name: 'big-state', events: 20_000_000 };

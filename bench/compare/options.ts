@@ -7,7 +7,7 @@ import { callersPath, oneOf, positiveNumber, TEXT, wholeNumber } from '../flags.
 export const USAGE = `usage: npm run -s bench:compare -- [SECTION...] [--runs N] [--scale X] [--only WORKLOAD,...] [--log FILE] [--svg FILE]
 
 Sections, of which the first two are the default, and \`all\` is every one:
-  heap         the seven workloads against Flink's heap backend, the windowed ones also uncombined
+  heap         the seven workloads against Flink's heap backend, also uncombined where they combine
   guards       string keys, Zipf keys and nested records
   rocksdb      the seven against RocksDB, with fewer events
   big-state    with 512MB of memory, against RocksDB
@@ -28,7 +28,7 @@ For latency:
   --warm-up SECONDS              before the first event that counts (10)
   --seconds SECONDS              that count (10)
   --flink-gc NAME,...            ${Object.keys(COLLECTORS).join(', ')} (parallel,z)
-  --flink-buffer-timeout MS,...  (1); every combination is run, and Flink's best figures count`;
+  --flink-buffer-timeout MS,...  (1,5); every combination is run, and Flink's best figures count`;
 
 export interface Options {
   readonly sections: readonly string[];
@@ -76,7 +76,7 @@ export function parseOptions(sections: readonly string[]): Options {
     warmUpSeconds: positiveNumber('warm-up', values['warm-up'] ?? 10),
     measuredSeconds: positiveNumber('seconds', values.seconds ?? 10),
     collectors: (values['flink-gc'] ?? 'parallel,z').split(',').map((name) => oneOf(collectors, name)),
-    bufferTimeoutsMs: (values['flink-buffer-timeout'] ?? '1')
+    bufferTimeoutsMs: (values['flink-buffer-timeout'] ?? '1,5')
       .split(',')
       .map((text) => wholeNumber('flink-buffer-timeout', text, 0)),
   };

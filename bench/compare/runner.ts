@@ -53,9 +53,9 @@ export class Runner {
     return all as { [N in keyof T]: Series };
   }
 
-  /** The runs that an earlier section made of this trial, or else one new run. */
+  /** The runs that an earlier section made of this trial, or else new ones. */
   async known(trial: Trial): Promise<Series> {
-    return this.finished.find((series) => isDeepStrictEqual(series.trial, trial)) ?? (await this.inTurn([trial], 1))[0];
+    return this.finished.find((series) => isDeepStrictEqual(series.trial, trial)) ?? (await this.inTurn([trial]))[0];
   }
 
   private async run(trial: Trial): Promise<Result> {

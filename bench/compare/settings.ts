@@ -93,14 +93,14 @@ export const workers: Section = async (runner) => {
   const trials = runner.chosen(SEVEN).map((workload) => runner.trial('millrace', workload, { parallelism: 16 }));
   const results = (await runner.inTurn(trials, 1)).flatMap((series) => series.results);
   const buffers = results.map(({ workload, buffersMb }) => ({ name: workload, value: buffersMb! }));
-  const target = `right results, and mailboxes within their ${Math.floor(MAILBOX_BUDGET_MB)} MB`;
+  const target = `right results, and rings within the mailboxes' ${Math.floor(MAILBOX_BUDGET_MB)} MB`;
   return {
     title: 'Sixteen workers',
     heads: [
       'Workload',
       'Million events a second',
       'Peak resident MB',
-      "MB of mailboxes and the main thread's other buffers",
+      "MB of rings and the main thread's other buffers",
     ],
     rows: results.map((one) => [
       code(one.workload),

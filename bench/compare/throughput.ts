@@ -15,7 +15,7 @@ interface Race {
 
 interface Entrant extends Workload {
   /** It is then also run uncombined. */
-  readonly isWindowed?: boolean;
+  readonly isCombined?: boolean;
 }
 
 async function race(
@@ -27,7 +27,7 @@ async function race(
   for (const workload of runner.chosen(workloads)) {
     const ours = runner.trial('millrace', workload, changes.millrace);
     const theirs = runner.trial('flink', workload, changes.flink);
-    const extra = workload.isWindowed ? [{ ...ours, isUncombined: true }] : [];
+    const extra = workload.isCombined ? [{ ...ours, isUncombined: true }] : [];
     const [millrace, flink, uncombined] = await runner.inTurn([ours, theirs, ...extra]);
     races.push({ name: workload.name, millrace, flink, uncombined, ratio: millrace.rate / flink.rate });
   }
@@ -36,11 +36,11 @@ async function race(
 
 function findingsOf(against: string, races: readonly Race[], verdicts: readonly Verdict[]): Findings {
   const hasUncombined = races.some(({ uncombined }) => uncombined !== undefined);
-  const row = (name: string, both: readonly string[], uncombined: readonly string[], memory: string): string[] => [
+  const row = (name: string, both: readonly string[], uncombined: readonly string[], ...rest: string[]): string[] => [
     name,
     ...both,
     ...(hasUncombined ? uncombined : []),
-    memory,
+    ...rest,
   ];
   const rows = races.map(({ name, millrace, flink, uncombined, ratio }) =>
     row(
@@ -48,11 +48,12 @@ function findingsOf(against: string, races: readonly Race[], verdicts: readonly 
       [`${millions(millrace.trial.events)}M`, millions(millrace.rate), millions(flink.rate), figure(ratio)],
       uncombined ? [millions(uncombined.rate), figure(uncombined.rate / flink.rate)] : ['', ''],
       `${Math.round(millrace.peakRssMb)} / ${Math.round(flink.peakRssMb)}`,
+      [millrace, flink].map((series) => series.median((run) => run.checkpoints / run.seconds).toFixed(1)).join(' / '),
     ),
   );
   if (races.length > 1) {
     const uncombined = geometricMean(races.map((one) => (one.uncombined ?? one.millrace).rate / one.flink.rate));
-    rows.push(row('Geometric mean', ['', '', '', figure(meanRatio(races))], ['', figure(uncombined)], ''));
+    rows.push(row('Geometric mean', ['', '', '', figure(meanRatio(races))], ['', figure(uncombined)], '', ''));
   }
   return {
     title: `${against}, in millions of events a second`,
@@ -61,6 +62,7 @@ function findingsOf(against: string, races: readonly Race[], verdicts: readonly 
       ['Events', 'Millrace', 'Flink', 'Ratio'],
       ['Uncombined', 'Ratio'],
       'Peak resident MB, Millrace / Flink',
+      'Checkpoints a second',
     ),
     rows,
     verdicts,

@@ -32,5 +32,13 @@ export async function runChecked(trial: Trial): Promise<Result> {
   if (trial.events > most) throw new Error(`${trial.workload} takes at most ${most} events.`);
   const expected = await answerTo(trial);
   const run = trial.engine === 'flink' ? runFlink : runMillrace;
-  return checked(await run({ ...trial, input: await inputOf(trial) }), expected);
+  const result = checked(await run({ ...trial, input: await inputOf(trial) }), expected);
+  if (trial.input === undefined && result.events !== trial.events) throw miscounted('events', result);
+  if (trial.warmUpEvents !== undefined && result.latency?.samples !== trial.events - trial.warmUpEvents)
+    throw miscounted('latencies', result);
+  return result;
+}
+
+function miscounted(what: string, result: Result): Error {
+  return new Error(`The run has measured the wrong number of ${what}.\n${JSON.stringify(result)}`);
 }

@@ -36,7 +36,7 @@ export interface Report {
   /** The kernel's `VmHWM`, when the job has ended. */
   readonly peakRssMb: number;
   readonly peakAnonymousMb?: number;
-  /** All the buffers that the main thread has made for the job, which include the mailboxes. */
+  /** All the buffers that the main thread has made for the job, which include the mailboxes' rings. */
   readonly buffersMb?: number;
   readonly histogram?: readonly number[];
 }

@@ -186,7 +186,11 @@ function storeNameOf({ step, from, to }: SegmentOwner): string {
 
 /** Where this thread shares a core with a worker, records should not wait for it. Only Linux has a priority for each thread. */
 function giveWayToWorkers(): void {
-  if (process.platform === 'linux') setPriority(Math.min(getPriority() + NICENESS, 19));
+  try {
+    if (process.platform === 'linux') setPriority(Math.min(getPriority() + NICENESS, 19));
+  } catch {
+    // A sandbox may forbid it, which only costs latency.
+  }
 }
 
 export default async function runStorage(task: StorageTask): Promise<void> {

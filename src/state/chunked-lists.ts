@@ -74,14 +74,14 @@ export class ChunkedLists {
     });
   }
 
-  /** Removes the items that have outlasted their stamps. It is the time `now`. */
-  settle(key: Key, now: number): void {
+  /** Removes the items that have outlasted their stamps, by the schedule's `watermark`. */
+  settle(key: Key, watermark: number): void {
     const { heads } = this;
     const row = heads.find(key);
     if (row < 0 || heads.column(row, FLOOR) === -Infinity) return;
     heads.setColumn(row, FLOOR, -Infinity);
     heads.changed(row);
-    this.dropThrough(key, row, now);
+    this.dropThrough(key, row, watermark);
   }
 
   /** Has the restart pass every stored value through `upgrade`, and give every item the stamp from `restamp`. */

@@ -64,7 +64,7 @@ export interface TableHome {
   sizeBytes: number;
   /** Set by every change. */
   isChanged: boolean;
-  /** For metrics: how often a key was looked for, and how often that went to the store. */
+  /** For metrics: how often a key was looked for, and how often the cache could not say. */
   lookups: number;
   misses: number;
 }
