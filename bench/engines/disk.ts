@@ -4,7 +4,7 @@ import { join } from 'node:path';
 const SAMPLE_MS = 100;
 
 /** Counts blocks, since a store's file may be sparse. */
-function usedBytes(path: string): number {
+export function usedBytes(path: string): number {
   try {
     const stats = statSync(path);
     if (!stats.isDirectory()) return stats.blocks * 512;

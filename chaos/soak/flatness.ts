@@ -1,0 +1,64 @@
+/** Compares early samples with late ones, over the run and within its lives. */
+import { median } from '../../bench/recovery/figures.js';
+import { figure, percent, printHead, printRow } from '../../bench/visitors/table.js';
+import { MEASURES } from './measures.js';
+
+export const WARM_UP_MS = 10_000;
+const LEAST_SAMPLES = 3;
+
+const allowances = MEASURES.map(({ name, share, slack }) => `${name} ${share > 0 ? percent(share) : slack}`);
+export const RULE = `Flat: a late median is above the early one by at most: ${allowances.join(', ')}.
+The ${WARM_UP_MS / 1000} s after each start and restart are left out, and a median needs ${LEAST_SAMPLES} samples.`;
+
+/** The samples of one life, before and after its worker failed. A sample has a value for each measure. */
+export type Sampled = Record<'before' | 'after', number[][]>;
+
+/** Stretches of time in their order, of which the first is held against the last. */
+interface Comparison {
+  readonly name: string;
+  readonly parts: readonly (readonly number[][])[];
+}
+
+function thirdsOf(samples: readonly number[][]): number[][][] {
+  const length = Math.floor(samples.length / 3);
+  return [
+    samples.slice(0, length),
+    samples.slice(length, samples.length - length),
+    samples.slice(samples.length - length),
+  ];
+}
+
+/** A restart frees what a worker has leaked, and may itself leak, so a life is compared both after it and across it. */
+function comparisonsOf(lives: readonly Sampled[]): Comparison[] {
+  const withinLives = (earlyOf: (life: Sampled) => number[][]): number[][][] => {
+    const pairs = lives.map((life) => [earlyOf(life), thirdsOf(life.after)[2]!]);
+    const whole = pairs.filter((pair) => pair.every((part) => part.length > 0));
+    return [0, 1].map((side) => whole.flatMap((pair) => pair[side]!));
+  };
+  return [
+    { name: 'run, by thirds', parts: thirdsOf(lives.flatMap(({ before, after }) => [...before, ...after])) },
+    { name: 'lives, early and late after the restart', parts: withinLives(({ after }) => thirdsOf(after)[0]!) },
+    { name: 'lives, before the restart and late', parts: withinLives(({ before }) => before) },
+  ];
+}
+
+/** Prints the table, and says what is not flat and which comparisons had too few samples. */
+export function judgeFlatness(lives: readonly Sampled[]): { problems: string[]; unjudged: string[] } {
+  const [problems, unjudged]: [string[], string[]] = [[], []];
+  printHead(['medians', ...MEASURES.map(({ name }) => name)]);
+  for (const { name, parts } of comparisonsOf(lives)) {
+    if (parts.some((part) => part.length < LEAST_SAMPLES)) {
+      unjudged.push(name);
+      continue;
+    }
+    const cells = MEASURES.map(({ name: measure, share, slack }, index) => {
+      const medians = parts.map((part) => median(part.map((sample) => sample[index]!)));
+      const cell = medians.map(figure).join(' → ');
+      if (medians.at(-1)! > medians[0]! * (1 + share) + slack)
+        problems.push(`Not flat: ${measure}, ${cell} (${name}).`);
+      return cell;
+    });
+    printRow([name, ...cells]);
+  }
+  return { problems, unjudged };
+}

@@ -1,0 +1,57 @@
+/** Takes one job from an empty folder to its end. In each life a worker fails, and each but the last is killed. */
+import { seeded } from '../../tests/e2e/model.js';
+import { foldCommitted } from './committed.js';
+import { type Sampled, WARM_UP_MS } from './flatness.js';
+import { Life } from './life.js';
+import { readMeasures } from './measures.js';
+import { emptyTotals, type Totals } from './rules.js';
+import { FAILURES, type Site } from './site.js';
+
+const SAMPLE_MS = 2000;
+
+export interface Outcome {
+  readonly totals: Totals;
+  readonly lives: Sampled[];
+  readonly spilled: Set<string>;
+}
+
+export async function soak(site: Site, killEveryMs: number): Promise<Outcome> {
+  const { root, seed, events, rate, startedAt } = site;
+  const outcome: Outcome = { totals: emptyTotals(), lives: [], spilled: new Set() };
+  const random = seeded(seed);
+  const runMs = (events * 1000) / rate;
+  const lives = Math.max(Math.round(runMs / killEveryMs), 2);
+  /** A moment between two percentages of a life's even share of the run. */
+  const momentIn = (index: number, from: number, to: number): number =>
+    startedAt + (runMs / lives) * (index + (from + (random(1e6) / 1e6) * (to - from)) / 100);
+  const say = (news: string): void => console.log(`${((Date.now() - startedAt) / 1000).toFixed(0)} s: ${news}`);
+
+  for (let index = 0; index < lives; index++) {
+    const life = new Life(site);
+    const sampled: Sampled = { before: [], after: [] };
+    const sampler = setInterval(() => {
+      foldCommitted(root, outcome.totals);
+      const { pid, runsSince = Infinity, status } = life;
+      const sample = pid !== undefined && Date.now() >= runsSince + WARM_UP_MS && readMeasures(pid, root);
+      if (sample) sampled[status!.restarts === 0 ? 'before' : 'after'].push(sample);
+    }, SAMPLE_MS);
+    try {
+      const [failAt, killAt] = [momentIn(index, 30, 40), momentIn(index, 90, 110)];
+      const failure = FAILURES[(seed + index) % FAILURES.length]!;
+      await life.running();
+      await life.until(() => Date.now() >= failAt);
+      await life.fail(failure);
+      say(`restarted after a worker's ${failure}`);
+      const isLast = index === lives - 1;
+      await (isLast ? life.finish() : life.until(() => Date.now() >= killAt));
+      say(isLast ? 'finished' : 'SIGKILL');
+    } finally {
+      clearInterval(sampler);
+      await life.kill();
+    }
+    outcome.lives.push(sampled);
+    for (const step of life.spilled) outcome.spilled.add(step);
+  }
+  foldCommitted(root, outcome.totals);
+  return outcome;
+}
