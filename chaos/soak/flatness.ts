@@ -1,5 +1,4 @@
 /** Compares early samples with late ones, over the run and within its lives. */
-import { median } from '../../bench/recovery/figures.js';
 import { figure, percent, printHead, printRow } from '../../bench/visitors/table.js';
 import { MEASURES } from './measures.js';
 
@@ -7,8 +6,8 @@ export const WARM_UP_MS = 10_000;
 const LEAST_SAMPLES = 3;
 
 const allowances = MEASURES.map(({ name, share, slack }) => `${name} ${share > 0 ? percent(share) : slack}`);
-export const RULE = `Flat: a late median is above the early one by at most: ${allowances.join(', ')}.
-The ${WARM_UP_MS / 1000} s after each start and restart are left out, and a median needs ${LEAST_SAMPLES} samples.`;
+export const RULE = `Flat: a late floor (20th percentile) is above the early one by at most: ${allowances.join(', ')}.
+The ${WARM_UP_MS / 1000} s after each start and restart are left out, and a floor needs ${LEAST_SAMPLES} samples.`;
 
 /** The samples of one life, before and after its worker failed. A sample has a value for each measure. */
 export type Sampled = Record<'before' | 'after', number[][]>;
@@ -17,6 +16,11 @@ export type Sampled = Record<'before' | 'after', number[][]>;
 interface Comparison {
   readonly name: string;
   readonly parts: readonly (readonly number[][])[];
+}
+
+/** Compaction makes the measures swing, and opens dozens of files for a moment. Only a leak raises their floor. */
+function floorOf(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 5)]!;
 }
 
 function thirdsOf(samples: readonly number[][]): number[][][] {
@@ -45,17 +49,16 @@ function comparisonsOf(lives: readonly Sampled[]): Comparison[] {
 /** Prints the table, and says what is not flat and which comparisons had too few samples. */
 export function judgeFlatness(lives: readonly Sampled[]): { problems: string[]; unjudged: string[] } {
   const [problems, unjudged]: [string[], string[]] = [[], []];
-  printHead(['medians', ...MEASURES.map(({ name }) => name)]);
+  printHead(['floors', ...MEASURES.map(({ name }) => name)]);
   for (const { name, parts } of comparisonsOf(lives)) {
     if (parts.some((part) => part.length < LEAST_SAMPLES)) {
       unjudged.push(name);
       continue;
     }
     const cells = MEASURES.map(({ name: measure, share, slack }, index) => {
-      const medians = parts.map((part) => median(part.map((sample) => sample[index]!)));
-      const cell = medians.map(figure).join(' → ');
-      if (medians.at(-1)! > medians[0]! * (1 + share) + slack)
-        problems.push(`Not flat: ${measure}, ${cell} (${name}).`);
+      const floors = parts.map((part) => floorOf(part.map((sample) => sample[index]!)));
+      const cell = floors.map(figure).join(' → ');
+      if (floors.at(-1)! > floors[0]! * (1 + share) + slack) problems.push(`Not flat: ${measure}, ${cell} (${name}).`);
       return cell;
     });
     printRow([name, ...cells]);

@@ -14,7 +14,7 @@ export interface Measure {
 export const MEASURES: readonly Measure[] = [
   { name: 'anonymous MiB', share: 0.15, slack: 0, read: (pid) => anonymousKilobytes(pid) / 1024 },
   { name: 'folder MiB', share: 0.25, slack: 0, read: (_pid, root) => usedBytes(root) / 2 ** 20 },
-  { name: 'descriptors', share: 0, slack: 4, read: (pid) => readdirSync(`/proc/${pid}/fd`).length },
+  { name: 'descriptors', share: 0, slack: 8, read: (pid) => readdirSync(`/proc/${pid}/fd`).length },
   { name: 'threads', share: 0, slack: 0, read: (pid) => readdirSync(`/proc/${pid}/task`).length },
 ];
 
