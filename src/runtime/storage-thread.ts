@@ -11,17 +11,17 @@ import type { StateOverview, StatePage, StateQuery } from '../checkpoint/inspect
 import { checkpointId, type Manifest } from '../checkpoint/manifest.js';
 import { CheckpointRepository, type RepositoryOptions } from '../checkpoint/repository.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
-import type { SegmentLog } from '../checkpoint/segment-log.js';
 import { type InFlightFile, pushedPositionsIn } from '../checkpoint/snapshot.js';
 import { type RemoteStorage, SpooledFiles } from '../checkpoint/spooled-files.js';
 import { type StartingPoint, type StartRequest, startingPointOf } from '../checkpoint/starting-point.js';
 import { cannotWrite } from '../core/disk.js';
-import { type MillraceError, placed } from '../core/errors.js';
+import { placed } from '../core/errors.js';
 import type { SegmentRef, TableId, WriteBackStage } from '../core/storage.js';
 import { removeStore } from '../state/lmdb/origin.js';
 import { LmdbWriter } from '../state/lmdb/writer.js';
 import { connect, serve } from './control.js';
 import { type FolderPaths, noteStorage } from './job-folder.js';
+import { StoredPartition } from './stored-partition.js';
 import { WriteGuard } from './write-guard.js';
 
 /** Against a busy worker, it leaves this thread a quarter of the core. */
@@ -41,16 +41,10 @@ export interface StorageTask extends RepositoryOptions, FolderPaths {
 /** The savepoint is given by its path. */
 export type StartChoice = Omit<StartRequest, 'run' | 'savepoint'> & { readonly savepoint?: string | undefined };
 
-interface Partition {
-  readonly log: SegmentLog;
-  readonly writer: LmdbWriter;
-  failure?: MillraceError;
-}
-
 export class StorageService {
   private start: (StartingPoint & { readonly files: CheckpointFiles }) | undefined;
   private repository: CheckpointRepository | undefined;
-  private readonly partitions: Partition[] = [];
+  private readonly partitions: StoredPartition[] = [];
   private readonly guard: WriteGuard;
   private readonly workersGone: Promise<unknown>;
 
@@ -118,7 +112,10 @@ export class StorageService {
   openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): { partition: number; path: string } {
     const path = join(this.task.evicted, storeNameOf(owner));
     const writer = new LmdbWriter(path, (write) => this.guard.during(write));
-    return { partition: this.partitions.push({ log: this.repository!.openLog(owner, segments), writer }) - 1, path };
+    const partition = new StoredPartition(this.repository!.openLog(owner, segments), writer, (cause) =>
+      cannotWrite('state', this.task.evicted, cause, ' It is safe to delete.'),
+    );
+    return { partition: this.partitions.push(partition) - 1, path };
   }
 
   restore(partition: number, isStoreReused: boolean): Promise<Int32Array | undefined> {
@@ -126,27 +123,27 @@ export class StorageService {
   }
 
   append(partition: number, runs: Int32Array): Promise<void> {
-    return this.partitions[partition]!.log.append(runs);
+    return this.partitions[partition]!.inLog((log) => log.append(runs));
   }
 
   seal(partition: number, isWhole: boolean): Promise<SegmentRef[]> {
-    return this.partitions[partition]!.log.seal(isWhole);
+    return this.partitions[partition]!.inLog((log) => log.seal(isWhole));
   }
 
   noteWriteBack(partition: number, stage: WriteBackStage): Promise<void> {
-    return this.partitions[partition]!.log.noteWriteBack(stage);
+    return this.partitions[partition]!.inLog((log) => log.noteWriteBack(stage));
   }
 
-  openStore(partition: number, mayReuse: boolean): TableId[] | undefined {
-    return this.inStore(partition, (writer) => writer.open(mayReuse ? this.start!.manifest.id : undefined));
+  openStore(partition: number, mayReuse: boolean): Promise<TableId[] | undefined> {
+    return this.partitions[partition]!.inStore((writer) => writer.open(mayReuse ? this.start!.manifest.id : undefined));
   }
 
-  write(partition: number, runs: Int32Array): void {
-    this.inStore(partition, (writer) => writer.write(runs));
+  write(partition: number, runs: Int32Array): Promise<void> {
+    return this.partitions[partition]!.write(runs);
   }
 
-  mark(partition: number, checkpoint: number): void {
-    this.inStore(partition, (writer) => writer.mark(checkpointId(this.task.attempt, checkpoint)));
+  mark(partition: number, checkpoint: number): Promise<void> {
+    return this.partitions[partition]!.inStore((writer) => writer.mark(checkpointId(this.task.attempt, checkpoint)));
   }
 
   /** After the last checkpoint. The workers have ended, but what they sent last may be yet to arrive. */
@@ -157,25 +154,12 @@ export class StorageService {
 
   async syncStores(): Promise<void> {
     await this.workersGone;
-    await Promise.all(this.partitions.map(({ writer }) => writer.settle()));
+    await Promise.all(this.partitions.map((partition) => partition.inStore((writer) => writer.settle())));
   }
 
   async close(): Promise<void> {
+    await Promise.all(this.partitions.map((partition) => partition.close()));
     await this.repository?.close();
-    await Promise.all(this.partitions.map(({ writer }) => writer.close()));
-  }
-
-  /** A store that has missed a write or a mark takes no more, and its log seals no more checkpoints. */
-  private inStore<T>(number: number, work: (writer: LmdbWriter) => T): T {
-    const partition = this.partitions[number]!;
-    if (partition.failure !== undefined) throw partition.failure;
-    try {
-      return work(partition.writer);
-    } catch (cause) {
-      partition.failure = cannotWrite('state', this.task.evicted, cause, ' It is safe to delete.');
-      partition.log.fail(partition.failure);
-      throw partition.failure;
-    }
   }
 }
 

@@ -52,13 +52,15 @@ export class LmdbWriter {
 
   /** It is not atomic. A reader can bear that, since its cache keeps every entry until the whole write is done. */
   write(shared: Int32Array): void {
+    for (const _ of this.writing(shared));
+  }
+
+  /** The same, with a pause before each transaction. Only `forgetBefore` may be called meanwhile. */
+  *writing(shared: Int32Array): Generator<void> {
     // lmdb crashes on a value in shared memory.
     const words = this.copy.hold(shared.length);
     words.set(shared);
-    for (const run of runsIn(words)) {
-      if (run.kind === DROP) this.drop(run);
-      else this.put(words, run);
-    }
+    for (const run of runsIn(words)) yield* run.kind === DROP ? this.drop(run) : this.put(words, run);
   }
 
   mark(checkpoint: string): void {
@@ -117,11 +119,12 @@ export class LmdbWriter {
     }
   }
 
-  private put(words: Int32Array, run: Run): void {
+  private *put(words: Int32Array, run: Run): Generator<void> {
     const bytes = bytesOf(words);
     const places = this.inStoreOrder(words, run);
     const count = Math.min(Math.ceil((TRANSACTION_WORDS * places.length) / (run.end - run.start)), TRANSACTION_ENTRIES);
     for (let first = 0; first < places.length; first += count) {
+      yield;
       this.transaction((database) => {
         for (const at of places.subarray(first, first + count)) {
           const key = storeKey(run.slot, run.namespace, entryKey(words, at, this.key));
@@ -153,9 +156,10 @@ export class LmdbWriter {
       .map((place) => place % PLACES);
   }
 
-  private drop(table: TableId): void {
+  private *drop(table: TableId): Generator<void> {
     const range = { ...tableRange(table.slot, table.namespace), limit: TRANSACTION_ENTRIES };
     for (let more = true; more; ) {
+      yield;
       this.transaction((database) => {
         const keys = [...database.getKeys(range)];
         more = keys.length > 0;
