@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, renameSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { paimon } from 'millrace/paimon';
 import { describe, expect, test, vi } from 'vitest';
 import { csvRecords } from '../../src/cli/table/csv-records.js';
@@ -51,15 +52,16 @@ describe('import', () => {
       'z.jsonl': range(20_000)
         .map((id) => JSON.stringify(order(id, 'first', `d${id % 2}`)))
         .join('\n'),
-      'a.csv': 'Day;ID;_kind;note\nd1;19999;;last\nd0;19998;-D;\nmon;0;+U;new\n',
     });
-    const flags = ['--workers', '2', '--option', 'num-sorted-run.compaction-trigger=1'];
-    const { code, stdout, stderr } = await table(folder, 'import', path, 'z.jsonl', 'a.csv', ...flags).ended;
+    const csv = 'Day;ID;_kind;note\nd1;19999;;l\xe4st\nd0;19998;-D;\nmon;0;+U;new\n';
+    writeFileSync(join(folder, 'a.csv.gz'), gzipSync(Buffer.from(csv, 'latin1')));
+    const flags = ['--encoding', 'windows-1252', '--workers', '2', '--option', 'num-sorted-run.compaction-trigger=1'];
+    const { code, stdout, stderr } = await table(folder, 'import', path, 'z.jsonl', 'a.csv.gz', ...flags).ended;
     expect(stderr).toMatch(/^Imported 20,003 records in .*, and compacted 2 files\.\n$/);
     expect({ code, stdout }).toEqual({ code: 0, stdout: '' });
     const found = await rowsOf(handle);
     expect(found).toHaveLength(20_000);
-    expect(found.filter(({ note }) => note !== 'first')).toEqual([order(19_999, 'last', 'd1'), order(0, 'new')]);
+    expect(found.filter(({ note }) => note !== 'first')).toEqual([order(19_999, 'läst', 'd1'), order(0, 'new')]);
     const kinds = [2, 3].map(
       (id) => JSON.parse(readFileSync(join(path, `snapshot/snapshot-${id}`), 'utf8')).commitKind,
     );
@@ -111,12 +113,17 @@ describe('import', () => {
 
 describe('records', () => {
   /** The value of the column `v` in the first record, or the problem. */
-  function read(format: 'csv' | 'jsonl', type: string, text: string, { ignoresUnknown = false, ...options } = {}) {
+  function read(
+    format: 'csv' | 'jsonl',
+    type: string,
+    text: string | Buffer,
+    { ignoresUnknown = false, ...options } = {},
+  ) {
     const declared = { columns: { id: 'int32', v: type }, key: ['id'] } as never;
     const target = { columns: new Declaration('unused', declared).schema!.columns, ignoresUnknown };
     const reader: Format<Record<string, unknown>, unknown> = format === 'csv'
       ? csvRecords(target, options)
-      : jsonlRecords(target);
+      : jsonlRecords(target, options);
     const bytes = Buffer.from(text);
     const { layout, offset, line } = findStart(reader, bytes, true, 'in')!;
     const { records, rejects = [] } = reader.parse({ bytes: bytes.subarray(offset), file: 'in', line, layout });
@@ -129,6 +136,10 @@ describe('records', () => {
     ['bigint', '7', 7n],
     ['decimal(38,20)', '0.10000000000000000001', '0.10000000000000000001'],
     ['decimal(10,8)', '1e-7', '0.0000001'],
+    ['float', '0.12345678901234567', 0.12345678901234566],
+    ['date', '"Jan 31, 2024"', '2024-01-31'],
+    ['timestamp(9)', '"2024/1/31 01:00:00.123456789+01:00"', '2024-01-31T00:00:00.123456789'],
+    ['timestamp(6)', '"+010000-01-01T00:00:00"', '+010000-01-01T00:00:00'],
     ['time', '1706659200000', 1706659200000],
     ['time', '"2024-01-31T01:00+01:00"', 1706659200000],
     ['string', '"{\\"v\\":12345678901234567}"', '{"v":12345678901234567}'],
@@ -140,6 +151,8 @@ describe('records', () => {
     ['bigint', '{"id":1,"v":1.5}', 'needs a whole number within BIGINT, but the value is 1.5'],
     ['bigint', '{"id":1,"v":9.007199254740993e15}', 'needs a whole number'],
     ['decimal(38,0)', '{"id":1,"v":1.2345678901234567e30}', 'written in full'],
+    ['string', '{"id":1,"v":12345678901234567}', 'needs'],
+    ['date', '{"id":1,"v":"01/02/2026"}', 'Add --date-order dmy'],
     ['bytes', '{"id":1,"v":"0g"}', 'hexadecimal'],
     ['string', '{"id":1}', 'the record lacks it'],
     ['string?', '{"id":1,"w":"x"}', "has 'w', which is none of the table's columns: id, v"],
@@ -171,6 +184,20 @@ describe('records', () => {
     ['date', '46054', /is a bare number\. Write it as 2026-01-31/],
   ])('a CSV cell for a %s, %j, is refused in terms of the flags', (type, cell, advice) => {
     expect(() => read('csv', type, `id;v\n1;${cell}\n`)).toThrow(advice);
+  });
+
+  test.each([
+    ['csv', 'id,v\n1,K\xf6ln\n'],
+    ['jsonl', '{"id":1,"v":"K\xf6ln"}\n'],
+  ] as const)('%s that is not UTF-8 needs --encoding', (format, text) => {
+    const bytes = Buffer.from(text, 'latin1');
+    expect(() => read(format, 'string', bytes)).toThrow('Add --encoding with the one');
+    expect(read(format, 'string', bytes, { encoding: 'windows-1252' })).toBe('Köln');
+  });
+
+  test('a header that is not UTF-8 may hide a column, so --ignore-unknown does not excuse it', () => {
+    const bytes = Buffer.from('id,v\xa0\n1,a\n', 'latin1');
+    expect(() => read('csv', 'string?', bytes, { ignoresUnknown: true })).toThrow('header is not valid UTF-8');
   });
 
   test('a field that is no column is dropped only with --ignore-unknown', () => {

@@ -1,12 +1,13 @@
 /** Standard input and output, through a real process with real worker threads. */
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, mkdtempSync, openSync, rmSync } from 'node:fs';
+import { closeSync, mkdtempSync, openSync, rmSync, symlinkSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import { gzipSync } from 'node:zlib';
 import { buildSync } from 'esbuild';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { fileWith, temporaryFolder } from './drive.js';
@@ -25,6 +26,7 @@ const STDIN = { kind: 'read', path: '-' } as const;
 beforeAll(() => {
   const entry = fileURLToPath(new URL('./worker-program.ts', import.meta.url));
   buildSync({ entryPoints: [entry], bundle: true, platform: 'node', format: 'esm', outfile: program });
+  symlinkSync(fileURLToPath(new URL('../../node_modules', import.meta.url)), join(dir, 'node_modules'), 'junction');
 });
 afterAll(() => rmSync(dir, { recursive: true }));
 
@@ -35,8 +37,8 @@ function linesOf<Line>(output: Buffer): Line[] {
     .map((line) => JSON.parse(line));
 }
 
-function run<Line = Report>(task: Task, input: string | number = ''): Line[] {
-  const options = typeof input === 'string' ? { input } : { stdio: [input] };
+function run<Line = Report>(task: Task, input: string | Buffer | number = ''): Line[] {
+  const options = typeof input === 'number' ? { stdio: [input] } : { input };
   return linesOf(spawnSync(process.execPath, [program, JSON.stringify(task)], { ...options, maxBuffer: 1e8 }).stdout);
 }
 
@@ -82,6 +84,16 @@ test('a resumed job skips the same input, and refuses other input', () => {
   for (const other of [`${consumed.replace('1', '7')}2\n`, 'n\n1\n', '']) {
     expect(run(task, other)).toEqual([{ error: expect.stringContaining('Feed it the same input') }]);
   }
+});
+
+test('gzip is unzipped, resumes as its content would, and is refused if it is cut short', () => {
+  const task = { ...STDIN, from: run(STDIN, 'n\n1\n').at(-1)?.position };
+  const zipped = gzipSync('n\n1\n2\n3');
+  expect(rowsOf(run(task, zipped))).toEqual(['2@stdin:3', '3@stdin:4']);
+  expect(rowsOf(run(task, zipped.subarray(0, -1)))).toEqual([
+    '2@stdin:3',
+    expect.stringMatching(/cut short.*stdin:4/s),
+  ]);
 });
 
 test('an endless record is refused', () => {

@@ -37,16 +37,17 @@ export function addTableCommands(program: Command): void {
     .option('--key <name,...>', "its primary key, with the partition's columns", parseNames)
     .option('--partition-by <name,...>', 'the columns that it is partitioned by', parseNames)
     .addOption(
-      new Option('--format <format>', 'of all files (default: csv for .csv and .tsv, and otherwise jsonl)').choices([
-        'jsonl',
-        'csv',
-      ]),
+      new Option(
+        '--format <format>',
+        'of all files (default: csv for .csv and .tsv, also with .gz, and otherwise jsonl)',
+      ).choices(['jsonl', 'csv']),
     )
     .option('--ignore-unknown', 'leave out the fields that are no column, instead of failing')
+    .option('--encoding <name>', 'what the files were saved in, such as windows-1252 (default: UTF-8)')
     .option('--separator <mark>', 'CSV: between cells (default: the one that the header uses)')
     .addOption(new Option('--decimal <mark>', 'CSV: the decimal mark').choices(['.', ',']))
-    .addOption(new Option('--date-order <order>', 'CSV: how to read 01/02/2026').choices(['dmy', 'mdy']))
-    .option('--zone <zone>', 'CSV: the zone of times that name none, such as Europe/Berlin (default: UTC)');
+    .addOption(new Option('--date-order <order>', 'how to read 01/02/2026').choices(['dmy', 'mdy']))
+    .option('--zone <zone>', 'the zone of times that name none, such as Europe/Berlin (default: UTC)');
   addRunFlags(importing, ['workers', 'memory']);
   importing.option('--json', jsonHelp).action(async (dir, files, flags) => {
     const { columns, key, partitionBy } = flags;

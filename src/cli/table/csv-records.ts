@@ -2,9 +2,9 @@
 import { BadCell } from '../../connectors/files/bad-cell.js';
 import type { Format } from '../../connectors/files/blocks.js';
 import { type CsvOptions, csvFormat } from '../../connectors/files/csv.js';
-import { type CsvLayout, findHeader } from '../../connectors/files/csv-header.js';
-import { CsvScanner } from '../../connectors/files/csv-scanner.js';
-import { MillraceError, show } from '../../core/errors.js';
+import { type CsvLayout, cellsNamed, findHeader, type HeaderSearch } from '../../connectors/files/csv-header.js';
+import { notValid } from '../../connectors/files/encoding.js';
+import { MillraceError } from '../../core/errors.js';
 import { type CellReader, cellReaderOf } from './csv-values.js';
 import { converted, type TableRecord, type Target, unknownField } from './records.js';
 
@@ -20,9 +20,11 @@ const KIND: CellReader = { type: 'string?', convert: (text) => text?.trim() || '
 
 export function csvRecords(target: Target, options: CsvOptions): Format<TableRecord, Layout> {
   const parsers = new Map<string, Parse>();
+  const format = csvFormat({ _kind: KIND.type }, options);
+  const search = { separator: options.separator, encoding: format.encoding };
   return {
-    ...csvFormat({ _kind: KIND.type }, options),
-    header: (bytes, isEnd, file) => headerOf(target, bytes, { separator: options.separator, file, isEnd }),
+    ...format,
+    header: (bytes, isEnd, file) => headerOf(target, bytes, { ...search, file, isEnd }),
     parse(block) {
       const id = JSON.stringify([block.layout.separator, block.layout.names]);
       if (!parsers.has(id)) {
@@ -38,42 +40,32 @@ export function csvRecords(target: Target, options: CsvOptions): Format<TableRec
 function headerOf(
   target: Target,
   bytes: Buffer,
-  search: { separator: string | undefined; file: string; isEnd: boolean },
+  search: Omit<HeaderSearch, 'columns'>,
 ): { layout: Layout; sizeBytes: number } | undefined {
   const required = target.columns.filter(({ isNullable }) => !isNullable).map(({ name }) => name);
-  const first = findHeader(bytes, { ...search, columns: required });
-  if (first === undefined || first.layout.cellCount === 0) {
-    return first && { ...first, layout: { ...first.layout, names: required } };
-  }
-  const head = bytes.subarray(0, first.sizeBytes);
-  const titles = titlesIn(head, first.layout);
-  const has = (name: string): boolean => {
-    try {
-      return findHeader(head, { ...search, isEnd: true, columns: [...required, name] }) !== undefined;
-    } catch {
-      return titles.includes(name); // if it is there twice, the search below says so
-    }
-  };
-  const names = target.columns.filter(({ name, isNullable }) => !isNullable || has(name)).map(({ name }) => name);
-  if (titles.includes('_kind')) names.push('_kind');
-  const header = findHeader(bytes, { ...search, columns: names });
+  const header = findHeader(bytes, { ...search, columns: required });
   if (header === undefined) return undefined;
-  const unknown = titles.find((title, cell) => title !== '' && !header.layout.cells.includes(cell));
-  if (unknown === undefined || target.ignoresUnknown) return { ...header, layout: { ...header.layout, names } };
-  throw new MillraceError(unknownField(target, `header of ${search.file}`, unknown));
-}
-
-/** The cells of the header, which ends `head`. */
-function titlesIn(head: Buffer, { separator }: CsvLayout): string[] {
-  const scanner = new CsvScanner(head, { separator, padsStart: true, padsEnd: true });
-  while (scanner.offset < head.length) scanner.scanRecord();
-  return Array.from({ length: scanner.cellCount }, (_, cell) => scanner.text(cell));
+  const wanted = [...target.columns.map(({ name }) => name), '_kind'];
+  const found = cellsNamed(header, wanted, search.file);
+  // Only that exact name gives a record its kind: `Kind` is more likely a column that the table lacks.
+  if (!header.names.includes('_kind')) found.pop();
+  const cells = found.filter((cell) => cell !== undefined);
+  const others = header.names.filter((name, cell) => name !== '' && !cells.includes(cell));
+  const place = { position: `${search.file}:${header.line}` };
+  // It may be the name of a column that can be null, so this is not for --ignore-unknown to settle.
+  if (others.length > 0 && !header.isValidText)
+    throw new MillraceError(`The header ${notValid(search.encoding)}`, place);
+  if (others.length > 0 && !target.ignoresUnknown) {
+    throw new MillraceError(unknownField(target, `header of ${search.file}`, others[0]!), place);
+  }
+  const names = header.layout.cellCount === 0 ? required : wanted.filter((_, index) => found[index] !== undefined);
+  return { layout: { ...header.layout, cells, names }, sizeBytes: header.sizeBytes };
 }
 
 function parserOf({ columns }: Target, { names, separator }: Layout, options: CsvOptions): Parse {
   const readers = names.map((name): [string, CellReader] => {
     const column = columns.find((each) => each.name === name);
-    return [name, column ? cellReaderOf(column, options, String.fromCharCode(separator)) : KIND];
+    return [name, column ? cellReaderOf(column, options, separator) : KIND];
   });
   const { parse } = csvFormat(Object.fromEntries(readers.map(([name, { type }]) => [name, type])), options);
   const converting = readers.filter(([, { convert }]) => convert !== undefined);
@@ -83,7 +75,7 @@ function parserOf({ columns }: Target, { names, separator }: Layout, options: Cs
         row[name] = convert!(row[name] as string | null);
       } catch (error) {
         if (!(error instanceof BadCell)) throw error;
-        return `The column ${show(name)} holds ${show(row[name])}, which ${error.problem}`;
+        return error.messageFor(name, row[name]);
       }
     }
     return row;

@@ -20,7 +20,7 @@ export interface ImportParams extends Target {
   readonly dir: string;
   readonly options: Readonly<Record<string, string>>;
   readonly inputs: readonly Input[];
-  readonly csv: CsvOptions;
+  readonly reading: CsvOptions;
 }
 
 export const importJob: Job<void, ImportParams> = job(import.meta.url, (flow, params: ImportParams) => {
@@ -34,8 +34,8 @@ export const importJob: Job<void, ImportParams> = job(import.meta.url, (flow, pa
 function inOrder(params: ImportParams): BlockSource<TableRecord, null, Block<unknown> & Pick<Input, 'format'>> {
   const { inputs } = params;
   const formats: Record<Input['format'], Format<TableRecord, unknown>> = {
-    csv: csvRecords(params, params.csv),
-    jsonl: jsonlRecords(params),
+    csv: csvRecords(params, params.reading),
+    jsonl: jsonlRecords(params, params.reading),
   };
   const totalBytes = inputs.reduce((sum, { sizeBytes = Number.NaN }) => sum + sizeBytes, 0) || undefined;
   return {

@@ -30,7 +30,7 @@ interface ImportFlags extends TableFlags, CsvOptions, Record<string, unknown> {
   readonly ignoreUnknown?: boolean;
 }
 
-const CSV_FLAGS = ['separator', 'decimal', 'dateOrder', 'zone'] as const;
+const READING_FLAGS = ['separator', 'decimal', 'dateOrder', 'zone', 'encoding'] as const;
 
 export async function importFiles(dir: string, patterns: readonly string[], flags: ImportFlags): Promise<void> {
   let app: App | undefined;
@@ -76,13 +76,14 @@ export async function importFiles(dir: string, patterns: readonly string[], flag
 async function startImport(dir: string, patterns: readonly string[], flags: ImportFlags): Promise<App> {
   const { columns, key, partitionBy = [], ignoreUnknown: ignoresUnknown = false } = flags;
   const options = optionsOf(flags);
-  const csv: CsvOptions = Object.fromEntries(CSV_FLAGS.flatMap((name) => (name in flags ? [[name, flags[name]]] : [])));
-  csvFormat({ any: 'string' }, csv);
+  const reading: CsvOptions = Object.fromEntries(
+    READING_FLAGS.flatMap((name) => (name in flags ? [[name, flags[name]]] : [])),
+  );
+  csvFormat({ any: 'string' }, reading);
   const inputs = inputsOf(patterns, flags.format);
-  if (Object.keys(csv).length > 0 && inputs.every(({ format }) => format !== 'csv')) {
+  if ((reading.separator ?? reading.decimal) !== undefined && inputs.every(({ format }) => format !== 'csv')) {
     throw new MillraceError(
-      '--separator, --decimal, --date-order and --zone are for CSV, and the input is read as JSON Lines. ' +
-        'Add --format csv, or leave them out.',
+      '--separator and --decimal are for CSV, and the input is read as JSON Lines. Add --format csv, or leave them out.',
     );
   }
   await (columns && key ? paimon(dir, { columns, key, partitionBy, options }) : paimon(dir, { options })).create();
@@ -93,7 +94,7 @@ async function startImport(dir: string, patterns: readonly string[], flags: Impo
       "A job's table is kept in this one. While that job runs or resumes, it does not see these rows, and may replace them.",
     );
   }
-  const params = { dir, options, inputs, csv, columns: table.schema.columns, ignoresUnknown };
+  const params = { dir, options, inputs, reading, columns: table.schema.columns, ignoresUnknown };
   return start(importJob, { ...runOptionsOf(flags), checkpoint: false, restart: false, params });
 }
 
@@ -118,7 +119,7 @@ function inputsOf(patterns: readonly string[], format: Input['format'] | undefin
   return paths.map((path) => {
     const stats = path === STANDARD_INPUT ? undefined : statOf(path);
     const sizeBytes = stats?.isFile() ? stats.size : undefined;
-    return { path, sizeBytes, format: format ?? (/\.[ct]sv$/i.test(path) ? 'csv' : 'jsonl') };
+    return { path, sizeBytes, format: format ?? (/\.[ct]sv(\.gz)?$/i.test(path) ? 'csv' : 'jsonl') };
   });
 }
 

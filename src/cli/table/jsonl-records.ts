@@ -1,18 +1,30 @@
 /** JSON Lines as a table's records. */
-import { type Block, bufferOf, type Format } from '../../connectors/files/blocks.js';
+import { BadCell } from '../../connectors/files/bad-cell.js';
+import type { Format } from '../../connectors/files/blocks.js';
+import type { CsvOptions } from '../../connectors/files/csv.js';
+import type { LongNumbers } from '../../connectors/files/json-text.js';
 import { jsonlFormat } from '../../connectors/files/jsonl.js';
 import type { Column } from '../../connectors/paimon/format/schema.js';
 import { converted, type TableRecord, type Target, unknownField } from './records.js';
+import { timeReaderOf } from './times.js';
 import { misfit, readerOf } from './values.js';
 
-export function jsonlRecords(target: Target): Format<TableRecord, null> {
-  const format = jsonlFormat<unknown>({});
-  const fields = target.columns.map((column) => ({ column, reader: readerOf(column) }));
+/** A long number with all its digits, until its column says what it is. */
+class Numeral {
+  constructor(readonly text: string) {}
+}
+
+/** As `show --json` spells the years before 1 and after 9999. */
+const FAR_YEAR = /^(?:[+-]\d{6}|0000)-/;
+const NUMERALS: LongNumbers = { kept: 'all', read: (text) => new Numeral(text) };
+
+export function jsonlRecords(target: Target, options: CsvOptions): Format<TableRecord, null> {
+  const format = jsonlFormat<unknown>({ encoding: options.encoding ?? 'utf-8' }, NUMERALS);
+  const fields = target.columns.map((column) => ({ name: column.name, read: fieldReaderOf(column, options) }));
   const known = new Set(['_kind', ...target.columns.map(({ name }) => name)]);
-  const keepDigits = digitKeeper(target.columns);
 
   const recordOf = (json: unknown): TableRecord | string => {
-    if (typeof json !== 'object' || json === null || Array.isArray(json)) {
+    if (typeof json !== 'object' || json === null || Array.isArray(json) || json instanceof Numeral) {
       return "Each line must be a JSON object with a field for each column. To take an array apart, use jq -c '.[]'.";
     }
     const given = json as TableRecord;
@@ -20,31 +32,35 @@ export function jsonlRecords(target: Target): Format<TableRecord, null> {
       for (const name in given) if (!known.has(name)) return unknownField(target, 'record', name);
     }
     const record: TableRecord = { _kind: given._kind ?? '+I' };
-    for (const { column, reader } of fields) {
-      const field = Object.hasOwn(given, column.name) ? given[column.name] : undefined;
-      const value = field === undefined || field === null ? null : reader.read(field);
-      if (value === undefined || (value === null && !column.isNullable)) return misfit(column, reader, field);
-      record[column.name] = value;
+    for (const { name, read } of fields) {
+      const problem = read(Object.hasOwn(given, name) ? given[name] : undefined, record);
+      if (problem !== undefined) return problem;
     }
     return record;
   };
-  return { ...format, parse: (block) => converted(format.parse(keepDigits(block)), recordOf) };
+  return { ...format, parse: (block) => converted(format.parse(block), recordOf) };
 }
 
-/** JSON.parse would round the long numbers of BIGINT and decimal columns, so they are put in quotes first. */
-function digitKeeper(columns: readonly Column[]): (block: Block<null>) => Block<null> {
-  const names = columns
-    .filter(({ type }) => type.kind === 'decimal' || (type.kind === 'integer' && type.bits === 64))
-    .map(({ name }) => Buffer.from(JSON.stringify(name)).toString('hex').replace(/../g, '\\x$&'));
-  if (names.length === 0) return (block) => block;
-  // A string cannot hold this, as its quotes would be escaped.
-  const longNumber = new RegExp(
-    `([{,][ \\t]*(?:${names.join('|')})[ \\t]*:[ \\t]*)(-?[\\d.]{16,})(?=[ \\t]*[,}])`,
-    'g',
-  );
-  return (block) => {
-    const text = bufferOf(block).toString('latin1');
-    const quoted = text.replace(longNumber, '$1"$2"');
-    return quoted.length === text.length ? block : { ...block, bytes: Buffer.from(quoted, 'latin1') };
+/** Sets the column in `record`, or says what is wrong. */
+type FieldReader = (field: unknown, record: TableRecord) => string | undefined;
+
+function fieldReaderOf(column: Column, options: CsvOptions): FieldReader {
+  const { name, type, isNullable } = column;
+  const reader = readerOf(column);
+  const keepsDigits = type.kind === 'decimal' || (type.kind === 'integer' && type.bits === 64);
+  const readTime = type.kind === 'date' || type.kind === 'timestamp' ? timeReaderOf(column, options) : undefined;
+  return (given, record) => {
+    let field = given;
+    if (given instanceof Numeral) field = keepsDigits ? given.text : Number(given.text);
+    try {
+      if (readTime && typeof given === 'string' && !FAR_YEAR.test(given)) field = readTime(given.trim());
+    } catch (error) {
+      if (!(error instanceof BadCell)) throw error;
+      return error.messageFor(name, given);
+    }
+    const value = field === undefined || field === null ? null : reader.read(field);
+    if (value === undefined || (value === null && !isNullable)) return misfit(column, reader, field);
+    record[name] = value;
+    return undefined;
   };
 }

@@ -1,10 +1,14 @@
 /** Cuts bytes into blocks of whole records, for files and pipes alike. */
 import type { Decoded } from '../../core/connector.js';
 import { MillraceError } from '../../core/errors.js';
-import { countLineEnds } from './lines.js';
+import type { Encoding } from './encoding.js';
+import { MAX_RECORD_BYTES } from './limits.js';
+import { countLineEnds, firstLineEnd } from './lines.js';
+import { checkSignature } from './signatures.js';
 
 export const BLOCK_BYTES = 64 * 1024;
-export const MAX_RECORD_BYTES = 64 * 1024 * 1024;
+/** A larger block is one record. Otherwise all that was read in search of a long record's end would be parsed at once. */
+const MAX_BLOCK_BYTES = 4 * BLOCK_BYTES;
 
 /** Whole records, and all that another thread needs to parse them. */
 export interface Block<Layout> {
@@ -23,10 +27,13 @@ export interface Place {
 
 /** What sets one kind of file apart. */
 export interface Format<Row, Layout> {
-  /** Reads what precedes the records. It may return undefined to ask for more bytes, unless `isEnd`. */
+  readonly encoding: Encoding;
+  /** Reads what precedes the records, in UTF-8. It may return undefined to ask for more bytes, unless `isEnd`. */
   header(bytes: Buffer, isEnd: boolean, file: string): { layout: Layout; sizeBytes: number } | undefined;
-  /** The offset just after the last whole record, or 0. `text` starts at a record and has a character per byte. */
+  /** The offset just after the last whole record, or 0. `text` starts at a record and has a character per unit. */
   cut(text: string, layout: Layout): number;
+  /** The same for the first record. */
+  cutOne(text: string, layout: Layout): number;
   /** Why a record might seem to have no end. */
   readonly endlessHint: string;
   parse(block: Block<Layout>): Decoded<Row>;
@@ -37,14 +44,6 @@ export interface Start<Layout> extends Place {
   readonly layout: Layout;
 }
 
-const BYTE_ORDER_MARK = Buffer.from('\ufeff');
-
-const OTHER_FORMATS: readonly (readonly [RegExp, string])[] = [
-  [/^1f8b/, "is compressed with gzip. Unpack it first, or pipe zcat into the job and read '-'."],
-  [/^(fffe|feff|00..00|..00..00)/, 'is UTF-16. Save it as UTF-8, or convert it with iconv -f UTF-16 -t UTF-8.'],
-  [/^504b0304/, 'is a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV UTF-8.'],
-];
-
 /** Reads the first bytes of an input. Undefined asks for more. */
 export function findStart<Layout>(
   format: Format<unknown, Layout>,
@@ -52,42 +51,49 @@ export function findStart<Layout>(
   isEnd: boolean,
   file: string,
 ): Start<Layout> | undefined {
-  const signature = bytes.toString('hex', 0, 4);
-  for (const [pattern, problem] of OTHER_FORMATS) {
-    if (pattern.test(signature)) throw new MillraceError(`${file} ${problem}`);
-  }
+  const { toUtf8, unitsOf, unitBytes } = format.encoding;
+  const markBytes = checkSignature(bytes, format.encoding, file);
   if (!isEnd && bytes.length < 4 && !bytes.includes('\n')) return undefined;
-  const markBytes = BYTE_ORDER_MARK.equals(bytes.subarray(0, 3)) ? 3 : 0;
-  const header = format.header(bytes.subarray(markBytes), isEnd, file);
-  if (header === undefined) {
-    if (bytes.length >= MAX_RECORD_BYTES) throw tooLong(format, file, 1);
-    return undefined;
-  }
-  const offset = markBytes + header.sizeBytes;
-  return { layout: header.layout, offset, line: 1 + countLineEnds(bytes.toString('latin1', 0, offset)) };
+  const utf8 = toUtf8(bytes.subarray(markBytes));
+  const header = format.header(utf8, isEnd, file);
+  if (header === undefined) return undefined;
+  const { layout, sizeBytes } = header;
+  const lineCount = countLineEnds(utf8.toString('latin1', 0, sizeBytes));
+  if (sizeBytes === utf8.length) return { layout, offset: bytes.length, line: 1 + lineCount };
+  // The header's lines are the same in every encoding, and its size is not.
+  const units = unitsOf(bytes.subarray(markBytes));
+  let end = 0;
+  for (let line = 0; line < lineCount; line++) end = firstLineEnd(units, end);
+  return { layout, offset: markBytes + end * unitBytes, line: 1 + lineCount };
 }
 
 /** The whole records at the front of `bytes`, and the line that follows them. Undefined asks for more bytes. */
 export function cutBlock<Layout>(
   format: Format<unknown, Layout>,
-  { bytes, file, line, layout }: Block<Layout> & { readonly bytes: Buffer },
+  { bytes, file, line, layout }: Omit<Block<Layout>, 'bytes'> & { readonly bytes: Buffer },
   isEnd: boolean,
 ): { block: Block<Layout>; nextLine: number } | undefined {
-  const text = bytes.toString('latin1');
-  const sizeBytes = isEnd ? bytes.length : format.cut(text, layout);
+  const { unitsOf, unitBytes } = format.encoding;
+  const isSmall = bytes.length <= MAX_BLOCK_BYTES;
+  let text = unitsOf(bytes.subarray(0, MAX_BLOCK_BYTES));
+  let sizeBytes = isEnd && isSmall ? bytes.length : format.cut(text, layout) * unitBytes;
+  if (sizeBytes === 0 && !isSmall) {
+    text = unitsOf(bytes);
+    sizeBytes = format.cutOne(text, layout) * unitBytes || (isEnd ? bytes.length : 0);
+  }
   if (sizeBytes === 0) {
     if (bytes.length >= MAX_RECORD_BYTES) throw tooLong(format, file, line);
     return undefined;
   }
   return {
     block: { bytes: bytes.subarray(0, sizeBytes), file, line, layout },
-    nextLine: line + countLineEnds(text.slice(0, sizeBytes)),
+    nextLine: line + countLineEnds(text.slice(0, sizeBytes / unitBytes)),
   };
 }
 
-/** A block's bytes lose their Buffer methods when they cross threads. */
-export function bufferOf({ bytes }: Block<unknown>): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+/** A block's text, to be parsed. Its bytes lose their Buffer methods when they cross threads. */
+export function utf8Of({ bytes }: Block<unknown>, encoding: Encoding): Buffer {
+  return encoding.toUtf8(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength));
 }
 
 /**

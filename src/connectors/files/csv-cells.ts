@@ -1,8 +1,9 @@
 import { isAscii, isUtf8 } from 'node:buffer';
-import { BadCell } from './bad-cell.js';
+import { BadCell, checkShort } from './bad-cell.js';
 import type { CsvLayout } from './csv-header.js';
 import { CsvScanner } from './csv-scanner.js';
-import { type DecimalMark, type NumberStyle, parseFloatText, parseWholeText } from './number-text.js';
+import { type Encoding, notValid } from './encoding.js';
+import { type DecimalMark, type NumberStyle, numberStyleOf, parseFloatText, parseWholeText } from './number-text.js';
 import { parseIsoBytes, parseTimeText, type TimeStyle } from './time-text.js';
 
 /** What each type of column gives. Times are epoch milliseconds. */
@@ -22,6 +23,7 @@ export type ColumnType = keyof ColumnValues | `${keyof ColumnValues}?`;
 
 export interface CellStyle extends TimeStyle {
   readonly decimal: DecimalMark | undefined;
+  readonly encoding: Encoding;
 }
 
 /** V8 copies a substring shorter than this. A longer one is a view that would keep the whole block alive. */
@@ -31,7 +33,6 @@ const EXACT_DIGITS = 15;
 const POWERS_OF_TEN = Array.from({ length: EXACT_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
 const YEAR_10000_MS = Date.UTC(10_000, 0);
 const MINUS = 0x2d;
-const SEMICOLON = 0x3b;
 
 const BOOLEANS = new Map([
   ...['true', 't', 'yes', 'y', '1'].map((text) => [text, true] as const),
@@ -58,9 +59,7 @@ export class CsvCells extends CsvScanner {
     super(bytes, layout);
     this.latin1 = bytes.toString('latin1');
     this.isAllAscii = isAscii(bytes);
-    // Spreadsheets separate with semicolons just where the comma is the decimal mark and the point groups thousands.
-    const doubtsPoint = style.decimal === undefined && layout.separator === SEMICOLON;
-    this.numberStyle = { decimal: style.decimal, doubtsPoint };
+    this.numberStyle = numberStyleOf(style.decimal, layout.separator);
     this.decimalByte = (style.decimal ?? '.').charCodeAt(0);
   }
 
@@ -77,7 +76,7 @@ export class CsvCells extends CsvScanner {
     this.suspect = cell;
     const text = this.text(cell);
     if (!this.isAllAscii && text.includes('\ufffd') && !isUtf8(this.bytes.subarray(start, end))) {
-      throw new BadCell('is not valid UTF-8. Save the file as UTF-8.');
+      throw new BadCell(notValid(this.style.encoding));
     }
     return text;
   }
@@ -142,6 +141,7 @@ export class CsvCells extends CsvScanner {
     this.suspect = cell;
     const text = this.string(cell).trim();
     if (text === '') throw new BadCell("is empty. To allow that, end the column's type with ?, as in 'int?'.");
+    checkShort(text);
     return text;
   }
 

@@ -1,11 +1,13 @@
 /** Turns a block of CSV into rows and rejects. */
 import type { Decoded, Undecodable } from '../../core/connector.js';
 import { show } from '../../core/errors.js';
+import { grouped } from '../../core/figures.js';
 import { generate, property, quote } from '../../core/generate.js';
 import { BadCell } from './bad-cell.js';
-import { type Block, bufferOf, locator } from './blocks.js';
+import { type Block, locator, utf8Of } from './blocks.js';
 import { type CellStyle, type ColumnType, CsvCells } from './csv-cells.js';
 import type { CsvLayout } from './csv-header.js';
+import { MAX_CELLS } from './limits.js';
 
 type RowBuilder<Row> = (cells: CsvCells, cellOfColumn: readonly number[]) => Row;
 
@@ -17,7 +19,7 @@ export function rowParser<Row>(
   const buildRow = rowBuilder<Row>(columns);
   return (block) => {
     const { file, layout } = block;
-    const cells = new CsvCells(bufferOf(block), layout, style);
+    const cells = new CsvCells(utf8Of(block, style.encoding), layout, style);
     const records: Row[] = [];
     const lineIndexes: number[] = [];
     const rejects: Undecodable[] = [];
@@ -38,7 +40,7 @@ export function rowParser<Row>(
         } catch (error) {
           if (!(error instanceof BadCell)) throw error;
           const name = names[layout.cells.indexOf(cells.suspect)];
-          message = `The column ${show(name)} holds ${show(cells.text(cells.suspect))}, which ${error.problem}`;
+          message = error.messageFor(name, cells.text(cells.suspect));
         }
       }
       const record = cells.bytes.toString('utf8', start, cells.recordEnd);
@@ -65,6 +67,9 @@ function shapeProblem({ fault, cellCount }: CsvCells, layout: CsvLayout, lineCou
     return `The quote that opens cell ${fault.cell + 1} is never closed, so the rest of the file is in it. ${fix}`;
   }
   const row = lineCount > 1 ? `The row, which quotes stretch over ${lineCount} lines,` : 'The row';
+  if (fault?.kind === 'tooWide') {
+    return `${row} has more cells than the limit of ${grouped(MAX_CELLS)}. Check that the file has line ends.`;
+  }
   if (fault) return `${row} has text after the closing quote of cell ${fault.cell + 1}. ${fix}`;
   const separator = show(String.fromCharCode(layout.separator));
   const counts = `${row} has ${cellCount} ${cellCount === 1 ? 'cell' : 'cells'}, but the header has ${layout.cellCount}.`;

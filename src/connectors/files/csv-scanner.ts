@@ -1,8 +1,9 @@
 /**
- * The grammar of CSV, twice: `CsvScanner` finds every cell, and `lastRecordEnd` finds only where a block may be cut.
+ * The grammar of CSV, twice: `CsvScanner` finds every cell, and `lastRecordEnd` and `firstRecordEnd` find only where a block may be cut.
  * They must agree. A quote opens a cell only as its first character; anywhere else outside quotes it is text.
  */
-import { lastLineEnd } from './lines.js';
+import { MAX_CELLS } from './limits.js';
+import { firstLineEnd, lastLineEnd } from './lines.js';
 
 // V8 folds a module's own constants into the scanning loop, but loads an imported one for every byte.
 const LF = 0x0a;
@@ -10,6 +11,7 @@ const CR = 0x0d;
 const QUOTE = 0x22;
 const SPACE = 0x20;
 const TAB = 0x09;
+const LAST_CELL = MAX_CELLS - 1;
 
 export interface Dialect {
   /** The separator's byte. */
@@ -26,9 +28,7 @@ export function lastRecordEnd(text: string, dialect: Dialect): number {
   for (let at = text.indexOf('"'); at !== -1; at = text.indexOf('"', at + 1)) {
     if (!opensCell(text, at, dialect)) continue;
     const open = at;
-    at = text.indexOf('"', at + 1);
-    while (at !== -1 && text.charCodeAt(at + 1) === QUOTE) at = text.indexOf('"', at + 2);
-    if (at === -1) at = text.length;
+    at = closingQuote(text, open);
     bounds.push(open, at);
   }
   let end = lastLineEnd(text, text.length);
@@ -36,6 +36,24 @@ export function lastRecordEnd(text: string, dialect: Dialect): number {
     if (end > bounds[index]!) end = lastLineEnd(text, bounds[index]!);
   }
   return end;
+}
+
+/** The offset just after the first record, or 0. It keeps nothing for a cell, so the record may be of any size. */
+export function firstRecordEnd(text: string, dialect: Dialect): number {
+  let end = firstLineEnd(text, 0);
+  for (let at = text.indexOf('"'); at !== -1 && at < end; at = text.indexOf('"', at + 1)) {
+    if (!opensCell(text, at, dialect)) continue;
+    at = closingQuote(text, at);
+    if (at >= end) end = firstLineEnd(text, at);
+  }
+  return end;
+}
+
+/** The end of the text if there is none. */
+function closingQuote(text: string, open: number): number {
+  let at = text.indexOf('"', open + 1);
+  while (at !== -1 && text.charCodeAt(at + 1) === QUOTE) at = text.indexOf('"', at + 2);
+  return at === -1 ? text.length : at;
 }
 
 function opensCell(text: string, quoteAt: number, { separator, padsStart }: Dialect): boolean {
@@ -58,8 +76,8 @@ export class CsvScanner {
   lineCount = 0;
   /** Where the record's text ends, before its line end. */
   recordEnd = 0;
-  /** What is wrong with the record's quotes, and in which cell. */
-  fault: { readonly kind: 'unclosed' | 'textAfterQuote'; readonly cell: number } | undefined;
+  /** What is wrong with the record, and in which cell. */
+  fault: { readonly kind: 'unclosed' | 'textAfterQuote' | 'tooWide'; readonly cell: number } | undefined;
 
   constructor(
     readonly bytes: Buffer,
@@ -73,7 +91,7 @@ export class CsvScanner {
     let at = this.offset;
     let cell = 0;
     this.fault = undefined;
-    for (; ; at++, cell++) {
+    for (; ; at++) {
       while (padsStart && at < length && bytes[at] === SPACE) at++;
       if (at < length && bytes[at] === QUOTE) {
         at = this.scanQuoted(at, cell);
@@ -87,6 +105,8 @@ export class CsvScanner {
         escaped[cell] = false;
       }
       if (at === length || bytes[at] !== separator) break;
+      if (cell < LAST_CELL) cell++;
+      else this.fault ??= { kind: 'tooWide', cell };
     }
     this.cellCount = cell + 1;
     this.recordEnd = at;

@@ -5,7 +5,8 @@ import type { Format } from './blocks.js';
 import type { ColumnType, ColumnValues } from './csv-cells.js';
 import { type CsvLayout, findHeader, isSeparator } from './csv-header.js';
 import { rowParser } from './csv-rows.js';
-import { lastRecordEnd } from './csv-scanner.js';
+import { firstRecordEnd, lastRecordEnd } from './csv-scanner.js';
+import { encodingNamed } from './encoding.js';
 import { type FileOptions, sourceFor } from './file-source.js';
 import { zoneNamed } from './zone.js';
 
@@ -57,11 +58,14 @@ export function csvFormat<const Columns extends CsvColumns>(
   checkCsvOptions(options);
   const { zone, dateOrder, decimal, separator } = options;
   const names = Object.keys(columns);
+  const encoding = encodingNamed(options.encoding);
   return {
-    header: (bytes, isEnd, file) => findHeader(bytes, { columns: names, separator, file, isEnd }),
+    encoding,
+    header: (bytes, isEnd, file) => findHeader(bytes, { columns: names, separator, encoding, file, isEnd }),
     cut: lastRecordEnd,
+    cutOne: firstRecordEnd,
     endlessHint: 'Most likely a quote in it is never closed.',
-    parse: rowParser(columns, { zone: zoneNamed(zone), dateOrder, decimal }),
+    parse: rowParser(columns, { zone: zoneNamed(zone), dateOrder, decimal, encoding }),
   };
 }
 
@@ -78,7 +82,7 @@ function checkColumns(columns: CsvColumns): void {
 }
 
 function checkCsvOptions(options: CsvOptions): void {
-  checkOptions('csv()', options, ['zone', 'dateOrder', 'decimal', 'separator', 'follow']);
+  checkOptions('csv()', options, ['zone', 'dateOrder', 'decimal', 'separator', 'encoding', 'follow']);
   const check = (name: keyof CsvOptions, isValid: boolean, expected: string): void => {
     if (options[name] === undefined || isValid) return;
     throw new MillraceError(`The ${name} option of csv() must be ${expected}, but is ${show(options[name])}.`);

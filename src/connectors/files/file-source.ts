@@ -9,6 +9,8 @@ import { type PipePosition, readPipe } from './read-pipe.js';
 export interface FileOptions {
   /** Never ends: reads files as they grow and are rotated, and new files that match the pattern. */
   follow?: boolean;
+  /** What the files were saved in, such as `'windows-1252'`, `'utf-16le'` or `'gb18030'`. The default is UTF-8. */
+  encoding?: string;
 }
 
 /** The source that the options ask for. */

@@ -1,4 +1,6 @@
 import { isAscii } from 'node:buffer';
+import { EXACT_DIGITS, type LongNumbers, parseJson } from './json-text.js';
+import { MAX_JSON_DEPTH } from './limits.js';
 import { CR, LF } from './lines.js';
 
 const QUOTE = 0x22;
@@ -14,10 +16,13 @@ const FOLD = 0x20;
 const LETTER_E = 0x65;
 
 /** Up to here the digits, and the power of ten that divides them, are exact doubles. So their quotient rounds right. */
-const EXACT_DIGITS = 15;
-const POWERS_OF_TEN = Array.from({ length: EXACT_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
+const FAST_DIGITS = EXACT_DIGITS;
+const POWERS_OF_TEN = Array.from({ length: FAST_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
 /** V8 copies a shorter substring. A longer one would keep the whole block alive. */
 const SLICED_FROM = 13;
+/** A shape and a value in it that keep to these are within the limits of a line. */
+export const MAX_PART_DEPTH: number = MAX_JSON_DEPTH / 2;
+const MAX_PART_BYTES = 8 * 1024;
 
 /**
  * Reads JSON values from a block of valid UTF-8. It takes plain strings and numbers itself, and hands every other
@@ -31,11 +36,12 @@ export class JsonScanner {
   constructor(
     readonly bytes: Buffer,
     private readonly text: string,
+    private readonly longNumbers: LongNumbers,
   ) {
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
-  /** The value at `at`, which moves past it; or undefined if there is no valid one. */
+  /** The value at `at`, which moves past it; or undefined if there is no valid one, or it is large or refused. */
   value(): unknown {
     const first = this.bytes[this.at];
     if (first === QUOTE) return this.string();
@@ -84,10 +90,17 @@ export class JsonScanner {
     const wholeDigits = (point < 0 ? at : point) - start;
     const decimals = point < 0 ? 0 : at - point - 1;
     const isValid = wholeDigits > 0 && (point < 0 || decimals > 0) && (wholeDigits === 1 || bytes[start] !== ZERO);
-    if (!isValid || wholeDigits + decimals > EXACT_DIGITS || (bytes[at]! | FOLD) === LETTER_E) return this.other();
+    if (!isValid || (bytes[at]! | FOLD) === LETTER_E) return this.other();
+    if (wholeDigits + decimals > FAST_DIGITS) return this.longNumber(at);
     this.at = at;
     const size = decimals === 0 ? digits : digits / POWERS_OF_TEN[decimals]!;
     return isNegative ? -size : size;
+  }
+
+  private longNumber(end: number): unknown {
+    const numeral = this.text.substring(this.at, end);
+    this.at = end;
+    return this.longNumbers.read(numeral);
   }
 
   private other(): unknown {
@@ -98,7 +111,7 @@ export class JsonScanner {
     if (short === 'true' || short === 'false') return short === 'true';
     const slice = this.bytes.subarray(start, this.at);
     try {
-      return JSON.parse(slice.toString(isAscii(slice) ? 'latin1' : 'utf8'));
+      return parseJson(slice.toString(isAscii(slice) ? 'latin1' : 'utf8'), this.longNumbers);
     } catch {
       return undefined;
     }
@@ -111,14 +124,16 @@ export class JsonScanner {
     let isInString = false;
     let isEscaped = false;
     let at = this.at;
-    for (; at < bytes.length; at++) {
+    const limit = Math.min(bytes.length, at + MAX_PART_BYTES);
+    for (; at < limit; at++) {
       const byte = bytes[at]!;
       if (byte === LF || byte === CR) break;
       if (isEscaped) isEscaped = false;
       else if (byte === QUOTE) isInString = !isInString;
       else if (isInString) isEscaped = byte === BACKSLASH;
-      else if ((byte | FOLD) === OPEN_BRACE) depth++;
-      else if ((byte | FOLD) === CLOSE_BRACE ? depth-- === 0 : depth === 0 && (byte === COMMA || byte <= 0x20)) break;
+      else if ((byte | FOLD) === OPEN_BRACE) {
+        if (++depth > MAX_PART_DEPTH) break;
+      } else if ((byte | FOLD) === CLOSE_BRACE ? depth-- === 0 : depth === 0 && (byte === COMMA || byte <= 0x20)) break;
     }
     return at;
   }

@@ -5,7 +5,7 @@
  * valid JSON with the same result; any other line is left to `JSON.parse`.
  */
 import { generate, property } from '../../core/generate.js';
-import type { JsonScanner } from './json-scanner.js';
+import { type JsonScanner, MAX_PART_DEPTH } from './json-scanner.js';
 
 type ReadShape = (scanner: JsonScanner) => object | undefined;
 
@@ -60,11 +60,14 @@ function compileShape(line: string): ReadShape | undefined {
   let values = 0;
   let fixedFrom = 0;
   let arrayDepth = 0;
+  let objectDepth = 0;
   const tokens = [...line.matchAll(TOKEN)];
   for (const [i, { 0: token, index }] of tokens.entries()) {
     if (arrayDepth === 0) {
       const isName = tokens[i + 1]?.[0] === ':';
       if (isName || '{}:,'.includes(token)) {
+        objectDepth += token === '{' ? 1 : token === '}' ? -1 : 0;
+        if (objectDepth > MAX_PART_DEPTH) return undefined;
         literal += isName ? property(JSON.parse(token)) : token;
         continue;
       }

@@ -1,16 +1,31 @@
 import { isUtf8 } from 'node:buffer';
-import { checkOptions } from '../../core/check.js';
+import { checkChoice, checkOptions } from '../../core/check.js';
 import type { BlockSource, Decoded, Undecodable } from '../../core/connector.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
-import { type Block, bufferOf, type Format, locator } from './blocks.js';
+import { type Block, type Format, locator, utf8Of } from './blocks.js';
+import { type Encoding, encodingNamed, notValid } from './encoding.js';
 import { type FileOptions, sourceFor } from './file-source.js';
 import { JsonScanner } from './json-scanner.js';
 import { JsonShapes } from './json-shapes.js';
-import { lastLineEnd, nextLineEnd } from './lines.js';
+import { BadJson, checkJsonSize, type LongNumbers, largeIntegersAs, parseJson } from './json-text.js';
+import { firstLineEnd, lastLineEnd, nextLineEnd } from './lines.js';
 
 export interface JsonlOptions<T> extends FileOptions {
   /** Checks or converts each line's value, as a schema's `parse` does. A throw makes the line a reject. */
   parse?(json: unknown): T;
+  /**
+   * What an integer beyond ±(2^53 − 1) becomes; `'number'` rounds it. Without this, its line is a reject. Smaller
+   * integers are always numbers.
+   */
+  largeIntegers?: 'bigint' | 'string' | 'number';
+}
+
+/** What a thread needs to parse any block of one source. */
+interface Parsing<T> {
+  readonly options: JsonlOptions<T>;
+  readonly encoding: Encoding;
+  readonly longNumbers: LongNumbers;
+  readonly shapes: JsonShapes;
 }
 
 /** Reads one JSON value from each line of the files that `glob` matches, or of standard input if it is `'-'`. */
@@ -18,25 +33,36 @@ export function jsonl<T>(glob: string, options: JsonlOptions<T> = {}): BlockSour
   return sourceFor(glob, jsonlFormat(options), options);
 }
 
-export function jsonlFormat<T>(options: JsonlOptions<T>): Format<T, null> {
-  checkOptions('jsonl()', options, ['parse', 'follow']);
+/** `longNumbers` takes the place of the option `largeIntegers`. */
+export function jsonlFormat<T>(options: JsonlOptions<T>, longNumbers?: LongNumbers): Format<T, null> {
+  checkOptions('jsonl()', options, ['parse', 'largeIntegers', 'encoding', 'follow']);
   if (options.parse !== undefined && typeof options.parse !== 'function') {
     throw new MillraceError(`The parse option of jsonl() must be a function, but is ${show(options.parse)}.`);
   }
-  const shapes = new JsonShapes();
+  const { largeIntegers } = options;
+  checkChoice('The largeIntegers option of jsonl()', largeIntegers, ['bigint', 'string', 'number']);
+  const encoding = encodingNamed(options.encoding);
+  const parsing = {
+    options,
+    encoding,
+    longNumbers: longNumbers ?? largeIntegersAs(largeIntegers),
+    shapes: new JsonShapes(),
+  };
   return {
+    encoding,
     header: () => ({ layout: null, sizeBytes: 0 }),
     cut: (text) => lastLineEnd(text, text.length),
+    cutOne: (text) => firstLineEnd(text, 0),
     endlessHint: 'JSON Lines has one value on each line.',
-    parse: (block) => parseBlock(block, options, shapes),
+    parse: (block) => parseBlock(block, parsing),
   };
 }
 
-function parseBlock<T>(block: Block<null>, options: JsonlOptions<T>, shapes: JsonShapes): Decoded<T> {
+function parseBlock<T>(block: Block<null>, { options, encoding, longNumbers, shapes }: Parsing<T>): Decoded<T> {
   const { file, line } = block;
-  const bytes = bufferOf(block);
+  const bytes = utf8Of(block, encoding);
   const text = bytes.toString('latin1');
-  const scanner = new JsonScanner(bytes, text);
+  const scanner = new JsonScanner(bytes, text, longNumbers);
   const isValid = isUtf8(bytes);
   const records: T[] = [];
   const lineIndexes: number[] = [];
@@ -51,14 +77,17 @@ function parseBlock<T>(block: Block<null>, options: JsonlOptions<T>, shapes: Jso
     const end = scanner.at;
     scanner.lineEnd();
     if (!isValid && !isUtf8(bytes.subarray(start, end))) {
-      return reject(index, start, 'The line is not valid UTF-8. Save the file as UTF-8.');
+      return reject(index, start, `The line ${notValid(encoding)}`);
     }
     const json = bytes.toString('utf8', start, end);
     if (json.trim() === '') return undefined;
     let value: unknown;
     try {
-      value = JSON.parse(json);
+      checkJsonSize(json);
+      // Files that were joined keep their byte order marks.
+      value = parseJson(json.startsWith('\ufeff') ? json.slice(1) : json, longNumbers);
     } catch (error) {
+      if (error instanceof BadJson) return reject(index, start, error.message);
       return reject(index, start, `The line is not JSON (${(error as Error).message}). ${fixFor(json)}`);
     }
     if (isValid) shapes.learn(json);

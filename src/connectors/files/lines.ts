@@ -29,3 +29,11 @@ export function nextLineEnd(text: string, from: number): number {
   LINE_END.lastIndex = from;
   return LINE_END.test(text) ? LINE_END.lastIndex - 1 : text.length;
 }
+
+/** The offset just after the first line end from `from` on, or 0. A CR that ends the text may be half a CRLF. */
+export function firstLineEnd(text: string, from: number): number {
+  const at = nextLineEnd(text, from);
+  if (text.charCodeAt(at) === LF) return at + 1;
+  if (at + 1 >= text.length) return 0;
+  return at + (text.charCodeAt(at + 1) === LF ? 2 : 1);
+}

@@ -1,5 +1,5 @@
 /** Numbers as people and spreadsheets spell them. */
-import { BadCell } from './bad-cell.js';
+import { BadCell, checkShort } from './bad-cell.js';
 
 export type DecimalMark = '.' | ',';
 
@@ -8,6 +8,11 @@ export interface NumberStyle {
   readonly decimal: DecimalMark | undefined;
   /** Whether `1.234` may mean a thousand and more, when no mark is declared. */
   readonly doubtsPoint: boolean;
+}
+
+/** Spreadsheets separate with semicolons just where the comma is the decimal mark and the point groups thousands. */
+export function numberStyleOf(decimal: DecimalMark | undefined, separator: number): NumberStyle {
+  return { decimal, doubtsPoint: decimal === undefined && separator === ';'.charCodeAt(0) };
 }
 
 const WITH_MARK: Record<DecimalMark, RegExp> = {
@@ -40,7 +45,15 @@ export function parseWholeText(text: string, decimal: DecimalMark | undefined): 
   return BigInt(whole);
 }
 
+/** With all its digits, and a point for its mark. */
+export function parseExactText(text: string, style: NumberStyle): string {
+  const { whole, fraction, exponent } = parseDecimal(text, style);
+  if (exponent !== undefined) throw new BadCell('has an exponent, and so may have lost digits. Write it in full.');
+  return fraction === '' ? whole : `${whole}.${fraction}`;
+}
+
 function parseDecimal(cellText: string, { decimal, doubtsPoint }: NumberStyle): Decimal {
+  checkShort(cellText);
   const text = cellText.replace(/^\u2212/, '-');
   const withPoint = decimal === ',' ? undefined : readWith('.', text);
   const withComma = decimal === '.' ? undefined : readWith(',', text);

@@ -2,44 +2,48 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import type { BlockRead } from '../../core/connector.js';
 import { MillraceError } from '../../core/errors.js';
-import { type Block, cutBlock, type Format, findStart, MAX_RECORD_BYTES, type Place, type Start } from './blocks.js';
-import { CR, LF } from './lines.js';
+import type { Block, Format } from './blocks.js';
+import { FileCutter, type FilePlace } from './file-cutter.js';
 import { cannotRead } from './list-files.js';
 
 export const FINGERPRINT_BYTES = 1024;
 
 /** The checksums cover the first and the last bytes before `offset`, to tell this file from another of its name. */
-export interface FilePosition extends Place {
+export interface FilePosition extends FilePlace {
   readonly headCrc: number;
   readonly tailCrc: number;
 }
 
 /**
  * Reads a regular file up to the size it has at the first read. Thousands of these may wait at once, so between
- * reads there is no descriptor and no buffer. It is not a generator, whose frame would keep the last block alive.
+ * reads there is no descriptor and, but for gzip, no buffer. It is not a generator, whose frame would keep the last block alive.
  */
 export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layout>, FilePosition>> {
-  private start: (Start<Layout> & { readonly endOffset: number }) | undefined;
+  /** Undefined once the file is finished. */
+  private cutter: FileCutter<Layout> | undefined;
+  private endOffset: number | undefined;
   /** Changes when the file is written to or replaced. */
   private stamp = '';
 
   constructor(
-    private readonly format: Format<unknown, Layout>,
+    format: Format<unknown, Layout>,
     private readonly file: string,
     private position: FilePosition | undefined,
-    private readonly blockBytes: number,
-  ) {}
+    blockBytes: number,
+  ) {
+    this.cutter = new FileCutter(format, blockBytes);
+  }
 
   [Symbol.iterator](): this {
     return this;
   }
 
   next(): IteratorResult<BlockRead<Block<Layout>, FilePosition>, undefined> {
-    if (this.start && (this.position ?? this.start).offset >= this.start.endOffset) return this.return();
+    if (this.cutter === undefined) return this.return();
     let fd: number | undefined;
     try {
       fd = openSync(this.file, 'r');
-      const value = this.readBlock(fd);
+      const value = this.readBlock(fd, this.cutter);
       return value ? { done: false, value } : this.return();
     } catch (error) {
       throw cannotRead(this.file, error);
@@ -49,49 +53,32 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
   }
 
   return(): IteratorReturnResult<undefined> {
+    this.cutter = undefined;
     return { done: true, value: undefined };
   }
 
-  private readBlock(fd: number): BlockRead<Block<Layout>, FilePosition> | undefined {
-    const { format, file } = this;
+  private readBlock(fd: number, cutter: FileCutter<Layout>): BlockRead<Block<Layout>, FilePosition> | undefined {
+    const { file: path, position } = this;
     const { ino, size, mtimeMs } = fstatSync(fd);
     const stamp = `${ino} ${size} ${mtimeMs}`;
-    if (this.position && stamp !== this.stamp) this.checkUnchanged(fd, this.position, size);
+    if (position && stamp !== this.stamp) this.checkUnchanged(fd, position, size);
     this.stamp = stamp;
 
-    this.start ??= {
-      ...this.readEnough(fd, 0, size, (bytes, isEnd) => findStart(format, bytes, isEnd, file)),
-      endOffset: size,
-    };
-    const { layout, endOffset } = this.start;
-    const { offset, line } = this.position ?? this.start;
-    if (offset >= endOffset) return undefined;
-
-    const { block, nextLine } = this.readEnough(fd, offset, endOffset, (bytes, isEnd) =>
-      cutBlock(format, { bytes, file, line, layout }, isEnd),
-    );
-    const next = offset + block.bytes.length;
-    this.position = {
-      offset: next,
-      line: nextLine,
-      headCrc: this.position && offset >= FINGERPRINT_BYTES ? this.position.headCrc : this.headCrc(fd, next),
-      tailCrc: this.tailCrc(fd, next),
-    };
-    return { block, position: this.position, pending: endOffset - next };
-  }
-
-  /** Offers `use` twice as many bytes each time, so a long record costs linear time. */
-  private readEnough<Result>(
-    fd: number,
-    offset: number,
-    endOffset: number,
-    use: (bytes: Buffer, isEnd: boolean) => Result | undefined,
-  ): Result {
-    for (let sizeBytes = this.blockBytes; ; sizeBytes = Math.min(sizeBytes * 2, MAX_RECORD_BYTES)) {
-      const end = Math.min(offset + sizeBytes, endOffset);
-      const result = use(this.readRange(fd, offset, end), end === endOffset);
-      if (result !== undefined) return result;
+    this.endOffset ??= size;
+    const read = (start: number, end: number): Buffer => this.readRange(fd, start, end);
+    const cut = cutter.cut({ path, sizeBytes: this.endOffset, isFinal: true, read }, position);
+    if (cut === undefined) return undefined;
+    const { block, next, pending } = cut;
+    if (cut.continuesLine) {
+      throw this.changed(`has grown in the middle of line ${block.line}, which the job had read as its last`);
     }
+    if (pending === 0) this.cutter = undefined;
+    this.position = {
+      ...next,
+      headCrc: position && position.offset >= FINGERPRINT_BYTES ? position.headCrc : this.headCrc(fd, next.offset),
+      tailCrc: this.tailCrc(fd, next.offset),
+    };
+    return { block, position: this.position, pending };
   }
 
   private readRange(fd: number, start: number, end: number): Buffer {
@@ -112,13 +99,10 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
     return crc32(this.readRange(fd, Math.max(0, offset - FINGERPRINT_BYTES), offset));
   }
 
-  private checkUnchanged(fd: number, { offset, line, headCrc, tailCrc }: FilePosition, sizeBytes: number): void {
+  private checkUnchanged(fd: number, { offset, headCrc, tailCrc }: FilePosition, sizeBytes: number): void {
     if (sizeBytes < offset) throw this.changed(`is shorter (${sizeBytes} bytes) than the ${offset} bytes already read`);
     if (this.headCrc(fd, offset) !== headCrc || this.tailCrc(fd, offset) !== tailCrc) {
       throw this.changed(`was replaced or edited after the job had read ${offset} bytes of it`);
-    }
-    if (sizeBytes > offset && !this.readRange(fd, offset - 1, offset + 1).some((byte) => byte === LF || byte === CR)) {
-      throw this.changed(`has grown in the middle of line ${line}, which the job had read as its last`);
     }
   }
 

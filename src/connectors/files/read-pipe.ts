@@ -6,11 +6,13 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { isatty, ReadStream } from 'node:tty';
 import { crc32 } from 'node:zlib';
 import type { BlockRead } from '../../core/connector.js';
-import { MillraceError } from '../../core/errors.js';
-import { BLOCK_BYTES, type Block, cutBlock, type Format, findStart, MAX_RECORD_BYTES, type Place } from './blocks.js';
+import { MillraceError, placed } from '../../core/errors.js';
+import { BLOCK_BYTES, type Block, cutBlock, type Format, findStart, type Place } from './blocks.js';
+import { unzipped } from './gunzip.js';
+import { MAX_RECORD_BYTES } from './limits.js';
 import { cannotRead, STANDARD_INPUT } from './list-files.js';
 
-/** `crc` covers every byte before `offset`. */
+/** `crc` covers every byte before `offset`. Of gzip, both are about its content. */
 export interface PipePosition extends Place {
   readonly crc: number;
 }
@@ -28,9 +30,10 @@ export async function* readPipe<Layout>(
 ): AsyncGenerator<BlockRead<Block<Layout>, PipePosition>> {
   const file = path === STANDARD_INPUT ? 'stdin' : path;
   let stream: Readable | undefined;
+  let line = 1;
   try {
     stream = addAbortSignal(signal, openStream(path));
-    const input = new Unread(stream);
+    const input = new Unread(unzipped(stream, file));
     let start = findStart(format, input.bytes, false, file);
     while (start === undefined) {
       await input.grow();
@@ -40,7 +43,7 @@ export async function* readPipe<Layout>(
     await input.skipTo((from ?? start).offset);
     if (from && (input.offset !== from.offset || input.crc !== from.crc)) throw otherInput(file, from);
 
-    let { line } = from ?? start;
+    line = (from ?? start).line;
     while (!input.isEnd || input.bytes.length > 0) {
       const cut = cutBlock(format, { bytes: input.bytes, file, line, layout }, input.isEnd);
       if (cut === undefined) {
@@ -57,7 +60,7 @@ export async function* readPipe<Layout>(
   } catch (error) {
     // Ending quietly would pass for the end of the input, which closes every window.
     signal.throwIfAborted();
-    throw cannotRead(file, error);
+    throw placed(cannotRead(file, error), { position: `${file}:${line}` });
   } finally {
     stream?.destroy();
   }
@@ -91,12 +94,9 @@ class Unread {
   /** The count and the checksum of the bytes consumed. */
   offset = 0;
   crc = 0;
-  private readonly chunks: AsyncIterator<Buffer>;
   private awaited: Promise<IteratorResult<Buffer>> | undefined;
 
-  constructor(stream: Readable) {
-    this.chunks = stream[Symbol.asyncIterator]();
-  }
+  constructor(private readonly chunks: AsyncIterator<Buffer>) {}
 
   /** Waits for more. A long record is left to double while bytes keep coming, or searching it would be quadratic. */
   async grow(): Promise<void> {

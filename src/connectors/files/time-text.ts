@@ -1,5 +1,5 @@
 /** Dates and times as text. `Date.parse` is of no use: it guesses, rolls 30 February over and reads the host's zone. */
-import { BadCell } from './bad-cell.js';
+import { BadCell, checkShort } from './bad-cell.js';
 import type { Zone } from './zone.js';
 
 export type DateOrder = 'dmy' | 'mdy';
@@ -16,22 +16,33 @@ const DAYS_BEFORE_1970 = 719_162;
 
 const WEEKDAY = /^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /;
 const COMPACT = /^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)/;
+/** As `date` and `asctime` print it, with the year after the clock. */
+const YEAR_LAST = /^([a-z]{3} \d\d?) (\d\d:\d\d:\d\d(?: [ap]m)?)( [a-z]{2,5}| [+-]\d{4})? (\d{4})$/;
+const CJK_DATE = /^(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일] ?/;
 const DATES = [
   /^(?<year>\d{4})[-/.](?<month>\d\d?|[a-z]{3,9})[-/.](?<day>\d\d?)(?!\d)/,
   /^(?<first>\d\d?)[-/.](?<second>\d\d?)[-/.](?<year>\d{4}|\d\d)(?![\d:])/,
   /^(?<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?<month>[a-z]{3,9})\.?,?[-/ ]?(?<year>\d{4}|\d\d(?!:))(?!\d)/,
-  /^(?<month>[a-z]{3,9})\.? (?<day>\d\d?)(?:st|nd|rd|th)?,? (?<year>\d{4})(?!\d)/,
+  /^(?<month>[a-z]{3,9})\.?[-/ ](?<day>\d\d?)(?:st|nd|rd|th)?,?[-/ ](?<year>\d{4})(?!\d)/,
 ];
 const CLOCK = /^(?:t|:|,? (?:at )?)(\d\d?)(?::(\d\d)(?::(\d\d)(?:[.,](\d+))?)?|(?= ?[ap]))(?: ?([ap])\.?m\.?)?/;
 const OFFSET = /^ ?(?:z|utc|gmt|(?:utc|gmt)?([+-])(\d\d?)(?::?(\d\d))?(?: utc|\[[\w/+-]+\]| \([a-z ]+\))?)$/;
 
 /** Any spelling, in epoch milliseconds. Digits finer than a millisecond are dropped. */
 export function parseTimeText(cellText: string, { zone, dateOrder }: TimeStyle): number {
+  checkShort(cellText);
   if (/^[+-]?\d+([.,]\d+)?(e[+-]?\d+)?$/i.test(cellText)) {
     const otherwise = "If it is a spreadsheet's count of days, or a date without dashes, write it as 2026-01-31.";
     throw new BadCell(`is a bare number. If it counts from 1970, read it as 'time:s' or 'time:ms'. ${otherwise}`);
   }
-  const text = cellText.toLowerCase().replace(/\s+/g, ' ').replace(WEEKDAY, '').replace(COMPACT, '$1-$2-$3t$4:$5:$6');
+  const text = cellText
+    .toLowerCase()
+    .replace(/\s+/g, ' ')
+    .replace(WEEKDAY, '')
+    .replace(COMPACT, '$1-$2-$3t$4:$5:$6')
+    .replace(YEAR_LAST, '$1 $4 $2$3')
+    .replace(CJK_DATE, '$1-$2-$3 ')
+    .trimEnd();
   const date = DATES.map((pattern) => pattern.exec(text)).find((match) => match !== null);
   if (!date) throw notTime();
   const dateMs = readDateMs(date.groups!, dateOrder);

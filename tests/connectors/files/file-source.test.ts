@@ -105,11 +105,13 @@ describe('resuming', () => {
 });
 
 test.each([
-  ['gzip', gzipSync('n\n1\n')],
-  ['UTF-16', Buffer.from('\ufeffn\n1\n', 'utf16le')],
-  ['UTF-16', Buffer.from('n\n1\n', 'utf16le').swap16()],
+  ['compressed twice', gzipSync(gzipSync('n\n1\n'))],
+  ['not with gzip', Buffer.from('28b52ffd0458', 'hex')],
+  ["encoding: 'utf-16le'", Buffer.from('\ufeffn\n1\n', 'utf16le')],
+  ["encoding: 'utf-16be'", Buffer.from('n\n1\n', 'utf16le').swap16()],
   ['Excel', Buffer.from('PK\x03\x04')],
-])('a file in the format of %s is refused by name', (name, bytes) => {
+  ['Parquet', Buffer.from('PAR1\x15')],
+])('a file in another format is refused with the words "%s"', (name, bytes) => {
   expect(() => readAll(csv(fileWith(bytes), { n: 'int' }))).toThrow(name);
   expect(() => readAll(jsonl(fileWith(bytes)))).toThrow(name);
 });

@@ -2,12 +2,13 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { JsonScanner } from '../../../src/connectors/files/json-scanner.js';
 import { JsonShapes } from '../../../src/connectors/files/json-shapes.js';
+import { largeIntegersAs } from '../../../src/connectors/files/json-text.js';
 
 function readByShape(template, line) {
   const shapes = new JsonShapes();
   shapes.learn(template);
   const bytes = Buffer.from(`${line}\n${template}`);
-  return shapes.read(new JsonScanner(bytes, bytes.toString('latin1')));
+  return shapes.read(new JsonScanner(bytes, bytes.toString('latin1'), largeIntegersAs('number')));
 }
 
 function parsed(line) {

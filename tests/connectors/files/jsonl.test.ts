@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { fileSource } from '../../../src/connectors/files/file-source.js';
 import { jsonl } from '../../../src/connectors/files/index.js';
 import { jsonlFormat } from '../../../src/connectors/files/jsonl.js';
@@ -23,7 +23,7 @@ test('any lines give what JSON.parse gives for each, at any block size', () => {
           if (text !== '') expected.rejects.push([index + 1, text]);
         }
       });
-      const outcome = readAll(fileSource(path, jsonlFormat({}), sizeBytes));
+      const outcome = readAll(fileSource(path, jsonlFormat({ largeIntegers: 'number' }), sizeBytes));
       const rejects = outcome.rejects.map(({ position, record }) => [lineOf(position), record]);
       expect({ ...outcome, rejects }).toEqual(expected);
     }),
@@ -44,8 +44,8 @@ test.each([
   expect(rejects.map(({ position }) => lineOf(position))).toEqual([1, 2, 3]);
 });
 
-test('a byte order mark and blank lines are skipped', () => {
-  const outcome = readAll(jsonl(fileWith('\ufeff{"a":1}\r\n \r\n{"a":2}')));
+test('blank lines and byte order marks, also of files that were joined, are skipped', () => {
+  const outcome = readAll(jsonl(fileWith('\ufeff{"a":1}\r\n \r\n\ufeff{"a":2}')));
   expect(outcome).toEqual({ records: [{ a: 1 }, { a: 2 }], lines: [1, 3], rejects: [] });
 });
 
@@ -79,4 +79,34 @@ test('an async parse option is refused', () => {
 
 test('an indented array is rejected with the way to convert it', () => {
   expect(readAll(jsonl(fileWith('[\n  {"a":1},\n]\n'))).rejects[0]?.message).toContain('jq -c');
+});
+
+describe('an integer beyond 2^53', () => {
+  // The first line teaches the shape that reads the others.
+  const TEXT = '{"id":9007199254740991}\n{"id":9007199254740993}\n{"id":[-12345678901234567890]}\n9007199254740992\n';
+
+  test('is a reject that names the option', () => {
+    const { records, rejects } = readAll(jsonl(fileWith(TEXT)));
+    expect(records).toEqual([{ id: Number.MAX_SAFE_INTEGER }]);
+    expect(rejects.map(({ position }) => lineOf(position))).toEqual([2, 3, 4]);
+    expect(rejects[0]?.message).toMatch(/integer 9007199254740993, .* largeIntegers: 'string'/);
+  });
+
+  test.each([
+    ['bigint', BigInt],
+    ['string', String],
+    ['number', Number],
+  ] as const)('becomes a %s if the option says so', (largeIntegers, convert) => {
+    expect(readAll(jsonl(fileWith(TEXT), { largeIntegers })).records).toEqual([
+      { id: Number.MAX_SAFE_INTEGER },
+      { id: convert('9007199254740993') },
+      { id: [convert('-12345678901234567890')] },
+      convert('9007199254740992'),
+    ]);
+  });
+
+  test('is not seen in text, in a fraction or before an exponent', () => {
+    const line = String.raw`{"a":"\": 12345678901234567","b":0.12345678901234567,"c":12345678901234567e2}`;
+    expect(readAll(jsonl(fileWith(`${line}\n${line}`))).records).toEqual([JSON.parse(line), JSON.parse(line)]);
+  });
 });

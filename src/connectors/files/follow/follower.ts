@@ -117,13 +117,12 @@ export class Follower<Layout> {
     const isFinal = laterBytes > 0 || (found === undefined && later.length === 0);
     const file = open.describe(this.lastPath);
     if (!holds(open, position)) return this.recover('was truncated or overwritten');
-    const cut = this.content.cut(open, file, position, isFinal);
-    const reached = cut ? { ...fingerprintOf(open, cut.next.offset), line: cut.next.line } : position;
+    const read = (start: number, end: number): Buffer => open.read(start, end);
+    const { cut, unreadBytes } = this.content.cut({ ...file, isFinal, read }, position);
+    const reached = cut && { ...cut.next, ...fingerprintOf(open, cut.next.offset) };
     // A truncation during the read would have mixed two contents.
     if (!holds(open, position) || open.describe(file.path).sizeBytes < file.sizeBytes) return 'again';
 
-    // Whole lines before the first record are a header, which is no loss.
-    const unreadBytes = file.sizeBytes - (reached.offset || this.content.lastLineEnd(open, file.sizeBytes));
     this.position = { ...position, ...reached, unreadBytes, modifiedMs: file.modifiedMs };
     if (cut) return { block: cut.block, position: this.position, pending: cut.pending + laterBytes };
     return isFinal ? this.finish(later[0], this.hasWatched ? [] : this.compressedLosses()) : 'caught up';

@@ -1,8 +1,8 @@
-import type { Place } from '../blocks.js';
+import type { FilePlace } from '../file-cutter.js';
 import { type Fingerprint, NOTHING_READ } from './fingerprint.js';
 
 /** Where a split stands among the files that have borne its path. */
-export interface FollowPosition extends Place, Fingerprint {
+export interface FollowPosition extends FilePlace, Fingerprint {
   /** The file being read. Empty between two files. */
   readonly id: string;
   /** What was last seen of it: the bytes after `offset`, and when it was written to. */

@@ -22,7 +22,7 @@ export const CSV_OPTIONS = ['header', 'separator', 'nullAs', 'formulas'] as cons
 
 /** Some reader trims, splits at or unescapes each of these, whichever separator the file has. */
 const NEEDS_QUOTES = /^$|^[\s#]|\s$|[\p{Cc}"',;|\\]/u;
-const FORMULA = /^(?:\s*[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n])/;
+const FORMULA = /^(?:[\s\p{Cc}\p{Cf}]*[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n])/u;
 const SIGNED_NUMBER = /^[+-]\d+(?:\.\d+)?$/;
 
 export function csvLines(

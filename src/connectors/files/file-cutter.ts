@@ -1,0 +1,108 @@
+/** Cuts blocks from one file on disk: plain or gzip, whole or still growing. */
+import { MillraceError, placed } from '../../core/errors.js';
+import { type Block, cutBlock, type Format, findStart, type Place, type Start } from './blocks.js';
+import { isGzip } from './gunzip.js';
+import { type FileBytes, GzipContent } from './gzip-content.js';
+import { MAX_RECORD_BYTES } from './limits.js';
+
+/** `offset` counts the file's own bytes. In a gzip file, those are the ones unzipped so far, and may be ahead. */
+export interface FilePlace extends Place {
+  /** Only in a gzip file: where the record starts in its content. */
+  readonly unzippedOffset?: number;
+}
+
+export interface Cut<Layout> {
+  readonly block: Block<Layout>;
+  readonly next: FilePlace;
+  /** How much of the file follows the block. It is 0 only if nothing does. */
+  readonly pending: number;
+  /** Whether the block goes on with a line that an earlier run took for the file's last. */
+  readonly continuesLine: boolean;
+}
+
+/** A gzip file is resumed by unzipping it again, in steps of this size, so that the worker is never away for long. */
+const SKIP_BYTES = 8 * 2 ** 20;
+
+/** It keeps what it has learnt about one content, so a truncated file needs a new one. */
+export class FileCutter<Layout> {
+  /** Set by `cut`, for a gzip file. */
+  gzip: GzipContent | undefined;
+  private start: Start<Layout> | undefined;
+  private hasCut = false;
+
+  constructor(
+    private readonly format: Format<unknown, Layout>,
+    private readonly blockBytes: number,
+  ) {}
+
+  /** Undefined if no whole record follows `from`. The block is empty while a gzip file is on its way to `from`. */
+  cut(file: FileBytes, from: FilePlace | undefined): Cut<Layout> | undefined {
+    try {
+      this.start ??= this.findStart(file);
+      return this.start && this.cutAt(file, from, this.start);
+    } catch (error) {
+      throw error instanceof MillraceError ? placed(error, { position: `${file.path}:${from?.line ?? 1}` }) : error;
+    }
+  }
+
+  private findStart(file: FileBytes): Start<Layout> | undefined {
+    if (isGzip(file.read(0, Math.min(2, file.sizeBytes)))) this.gzip ??= new GzipContent();
+    return this.readEnough(file, 0, (bytes, isEnd) => findStart(this.format, bytes, isEnd, file.path));
+  }
+
+  private cutAt(file: FileBytes, from: FilePlace | undefined, start: Start<Layout>): Cut<Layout> | undefined {
+    const { format } = this;
+    const { unitBytes } = format.encoding;
+    const { line } = from ?? start;
+    const offset = from?.unzippedOffset ?? (from ?? start).offset;
+    // The caller has dropped the last cut.
+    if (this.gzip && offset < this.gzip.heldFrom) this.gzip = new GzipContent();
+    const { gzip } = this;
+    const blockOf = (bytes: Buffer) => ({ bytes, file: file.path, line, layout: start.layout });
+    if (from && gzip && gzip.unzippedBytes + SKIP_BYTES < offset && gzip.zippedBytes < file.sizeBytes) {
+      gzip.unzipTo(file, gzip.unzippedBytes + SKIP_BYTES);
+      gzip.release(offset - unitBytes);
+      const pending = Math.max(1, file.sizeBytes - from.offset);
+      return { block: blockOf(Buffer.alloc(0)), next: from, pending, continuesLine: false };
+    }
+
+    const cut = this.readEnough(file, offset, (bytes, isEnd) => cutBlock(format, blockOf(bytes), isEnd));
+    if (cut === undefined) return undefined;
+    const continuesLine = from !== undefined && !this.hasCut && !this.isLineBreak(file, offset);
+    this.hasCut = true;
+    const { block, nextLine } = cut;
+    const end = offset + block.bytes.length;
+    if (gzip === undefined) {
+      return { block, next: { offset: end, line: nextLine }, pending: file.sizeBytes - end, continuesLine };
+    }
+    gzip.release(end);
+    const pending = Math.max(file.sizeBytes - gzip.zippedBytes, gzip.unzippedBytes > end ? 1 : 0);
+    return { block, next: { offset: gzip.zippedBytes, unzippedOffset: end, line: nextLine }, pending, continuesLine };
+  }
+
+  private isLineBreak(file: FileBytes, offset: number): boolean {
+    const { unitBytes, unitsOf } = this.format.encoding;
+    const [start, end] = [offset - unitBytes, Math.min(offset + unitBytes, this.gzip?.unzippedBytes ?? file.sizeBytes)];
+    return /[\r\n]/.test(unitsOf(this.gzip?.read(start, end) ?? file.read(start, end)));
+  }
+
+  /** Offers `use` twice as many bytes each time, so a long record costs linear time. */
+  private readEnough<Result>(
+    file: FileBytes,
+    offset: number,
+    use: (bytes: Buffer, isEnd: boolean) => Result | undefined,
+  ): Result | undefined {
+    const { gzip } = this;
+    for (let sizeBytes = this.blockBytes; ; sizeBytes = Math.min(sizeBytes * 2, MAX_RECORD_BYTES)) {
+      // One byte more tells whether these are the last.
+      gzip?.unzipTo(file, offset + sizeBytes + 1);
+      const endOffset = gzip?.unzippedBytes ?? file.sizeBytes;
+      const end = Math.min(offset + sizeBytes, endOffset);
+      if (end <= offset) return undefined;
+      const bytes = gzip?.read(offset, end) ?? file.read(offset, end);
+      if (bytes.length < end - offset) return undefined;
+      const result = use(bytes, end === endOffset && file.isFinal);
+      if (result !== undefined || end === endOffset) return result;
+    }
+  }
+}
