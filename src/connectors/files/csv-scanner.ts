@@ -85,32 +85,15 @@ export class CsvScanner {
   ) {}
 
   scanRecord(): void {
-    const { bytes, starts, ends, escaped } = this;
-    const { separator, padsStart, padsEnd } = this.dialect;
-    const length = bytes.length;
-    let at = this.offset;
-    let cell = 0;
+    const { bytes } = this;
     this.fault = undefined;
-    for (; ; at++) {
-      while (padsStart && at < length && bytes[at] === SPACE) at++;
-      if (at < length && bytes[at] === QUOTE) {
-        at = this.scanQuoted(at, cell);
-      } else {
-        const start = at;
-        at = cellEnd(bytes, at, separator);
-        let end = at;
-        while (padsEnd && end > start && bytes[end - 1] === SPACE) end--;
-        starts[cell] = start;
-        ends[cell] = end;
-        escaped[cell] = false;
-      }
-      if (at === length || bytes[at] !== separator) break;
-      if (cell < LAST_CELL) cell++;
-      else this.fault ??= { kind: 'tooWide', cell };
+    let at = this.scanCells(this.offset);
+    while (at < bytes.length && bytes[at] === this.dialect.separator) {
+      this.fault ??= { kind: 'tooWide', cell: LAST_CELL };
+      at = this.scanCells(at + 1);
     }
-    this.cellCount = cell + 1;
     this.recordEnd = at;
-    if (at < length) {
+    if (at < bytes.length) {
       this.lineCount++;
       at += bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1;
     }
@@ -131,8 +114,40 @@ export class CsvScanner {
 
   /** A cell's text, as a string of its own. */
   text(cell: number): string {
-    const text = this.bytes.toString('utf8', this.starts[cell], this.ends[cell]);
-    return this.escaped[cell] ? text.replaceAll('""', '"') : text;
+    const { bytes } = this;
+    const start = this.starts[cell]!;
+    const end = this.ends[cell]!;
+    if (!this.escaped[cell]) return bytes.toString('utf8', start, end);
+    // `replaceAll` would take some thirty bytes of heap for each quote.
+    const unquoted = Buffer.allocUnsafe(end - start);
+    let length = 0;
+    for (let at = start; at < end; at += bytes[at] === QUOTE ? 2 : 1) unquoted[length++] = bytes[at]!;
+    return unquoted.toString('utf8', 0, length);
+  }
+
+  /** Returns where they end: with the record, or at the limit. */
+  private scanCells(from: number): number {
+    const { bytes, starts, ends, escaped } = this;
+    const { separator, padsStart, padsEnd } = this.dialect;
+    const length = bytes.length;
+    for (let at = from, cell = 0; ; at++, cell++) {
+      while (padsStart && at < length && bytes[at] === SPACE) at++;
+      if (at < length && bytes[at] === QUOTE) {
+        at = this.scanQuoted(at, cell);
+      } else {
+        const start = at;
+        at = cellEnd(bytes, at, separator);
+        let end = at;
+        while (padsEnd && end > start && bytes[end - 1] === SPACE) end--;
+        starts[cell] = start;
+        ends[cell] = end;
+        escaped[cell] = false;
+      }
+      if (at === length || bytes[at] !== separator || cell === LAST_CELL) {
+        this.cellCount = cell + 1;
+        return at;
+      }
+    }
   }
 
   private scanQuoted(open: number, cell: number): number {

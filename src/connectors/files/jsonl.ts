@@ -85,7 +85,7 @@ function parseBlock<T>(block: Block<null>, { options, encoding, longNumbers, sha
     try {
       checkJsonSize(json);
       // Files that were joined keep their byte order marks.
-      value = parseJson(json.startsWith('\ufeff') ? json.slice(1) : json, longNumbers);
+      value = parseJson(json[0] === '\ufeff' ? json.slice(1) : json, longNumbers);
     } catch (error) {
       if (error instanceof BadJson) return reject(index, start, error.message);
       return reject(index, start, `The line is not JSON (${(error as Error).message}). ${fixFor(json)}`);

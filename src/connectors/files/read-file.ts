@@ -74,9 +74,9 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
     }
     if (pending === 0) this.cutter = undefined;
     this.position = {
-      ...next,
       headCrc: position && position.offset >= FINGERPRINT_BYTES ? position.headCrc : this.headCrc(fd, next.offset),
       tailCrc: this.tailCrc(fd, next.offset),
+      ...next,
     };
     return { block, position: this.position, pending };
   }

@@ -23,6 +23,7 @@ test('what is past a limit is refused by name and line, within a small heap', ()
     ['many.jsonl', stretched('1\n[', '{},', 20, '{}]\n2\n'), 2, /limit of 2,000,000.*:2$/],
     ['wide.csv', stretched('a,b\n1,2\n', ',', 20, '\n3,4\n'), 2, /limit of 100,000.*:3$/],
     ['digits.csv', stretched('a\n1\n', '9', 20, '\n2\n'), 2, /limit of 1,000 characters.*:3$/],
+    ['quotes.csv', stretched('a\n1\n"', '""', 20, '"\n2\n'), 2, /limit of 1,000 characters.*:3$/],
     ['wide-header.csv', stretched('a', ',', 1, '\n1\n'), 0, /limit of 100,000.*:1$/s],
     ['long-header.csv', stretched('', 'a', 2000, '\n1\n'), 0, /limit of 4 MiB.*:1$/s],
   ];
