@@ -1,7 +1,8 @@
-import { checkCount, checkFunction, checkOptions } from '../core/check.js';
+import { checkCount, checkNoMore, checkOptions } from '../core/check.js';
 import { MillraceError, show } from '../core/errors.js';
 import type { AggregatorSpec } from '../core/plan.js';
 import { checkAccessor } from './check.js';
+import { checkReturning } from './function-text.js';
 import type { Carries, Getter } from './types.js';
 import { VERSION_OPTIONS, type Versioned, versionOf } from './versioned.js';
 
@@ -17,33 +18,44 @@ export function aggregator<T, R>(spec: AggregatorSpec): Aggregator<T, R> {
   return Object.freeze(spec) as unknown as Aggregator<T, R>;
 }
 
-function numeric<T>(kind: 'sum' | 'min' | 'max' | 'mean', of: unknown): Aggregator<T, number> {
+function numeric<T>(kind: 'sum' | 'min' | 'max' | 'mean', [of, ...extra]: unknown[]): Aggregator<T, number> {
+  checkNoMore(kind, extra, 'Give it one field, or a function that makes one number of several.');
   return aggregator({ kind, of: checkAccessor(`The argument of ${kind}`, of) });
 }
 
 /** The number of records. */
-export function count(): Aggregator<unknown, number> {
+export function count(): Aggregator<unknown, number>;
+export function count(...extra: unknown[]): Aggregator<unknown, number> {
+  checkNoMore(
+    'count',
+    extra,
+    'It counts every record. To count some, filter first, or sum a function that gives 0 or 1.',
+  );
   return aggregator({ kind: 'count' });
 }
 
 /** The sum of a number. Fractions may differ in their last digits from run to run. */
-export function sum<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number> {
-  return numeric('sum', of);
+export function sum<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number>;
+export function sum<T>(...args: unknown[]): Aggregator<T, number> {
+  return numeric('sum', args);
 }
 
 /** The lowest of a number. */
-export function min<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number> {
-  return numeric('min', of);
+export function min<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number>;
+export function min<T>(...args: unknown[]): Aggregator<T, number> {
+  return numeric('min', args);
 }
 
 /** The highest of a number. */
-export function max<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number> {
-  return numeric('max', of);
+export function max<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number>;
+export function max<T>(...args: unknown[]): Aggregator<T, number> {
+  return numeric('max', args);
 }
 
 /** The arithmetic mean of a number. */
-export function mean<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number> {
-  return numeric('mean', of);
+export function mean<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number>;
+export function mean<T>(...args: unknown[]): Aggregator<T, number> {
+  return numeric('mean', args);
 }
 
 /** The `n` records with the highest number, highest first. Which of two equal ones is kept is not defined. */
@@ -86,7 +98,7 @@ export interface Fold<T, A, R> extends Versioned<A> {
 export function fold<T, A, R>(spec: Fold<T, A, R>): Aggregator<T, R> {
   const methods = ['init', 'add', 'merge', 'result'] as const;
   checkOptions('fold', spec, [...methods, 'retract', ...VERSION_OPTIONS]);
-  if (spec.retract !== undefined) checkFunction("fold's retract", spec.retract);
-  for (const method of methods) checkFunction(`fold's ${method}`, spec[method]);
+  if (spec.retract !== undefined) checkReturning("fold's retract", spec.retract);
+  for (const method of methods) checkReturning(`fold's ${method}`, spec[method]);
   return aggregator({ ...spec, ...versionOf(spec), kind: 'fold' });
 }

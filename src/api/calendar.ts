@@ -1,4 +1,4 @@
-import { checkChoice } from '../core/check.js';
+import { checkChoice, checkNoMore } from '../core/check.js';
 import { type CalendarUnit, periodFinder } from '../core/periods.js';
 import type { WindowSpec } from '../core/window-spec.js';
 import type { Window } from './windows.js';
@@ -16,7 +16,9 @@ export interface Calendar extends Window {
 }
 
 /** Calendar periods in a zone such as `'Europe/Berlin'` or `'+08:00'`. Weeks start on Monday, as in ISO 8601. */
-export function calendar(unit: CalendarUnit, zone: string): Calendar {
+export function calendar(unit: CalendarUnit, zone: string): Calendar;
+export function calendar(unit: CalendarUnit, zone: string, ...extra: unknown[]): Calendar {
+  checkNoMore('calendar', extra, 'Options go to the window: window(calendar(unit, zone), options).');
   checkChoice("The calendar's unit", unit ?? null, ['day', 'week', 'month', 'year']);
   const periodOf = periodFinder(unit, zone);
   const bounds = { start: (time: number) => periodOf(time).start, end: (time: number) => periodOf(time).end };

@@ -1,10 +1,13 @@
 /** Checks of what a job's builder is given. */
+
 import { checkChoice } from '../core/check.js';
 import { MillraceError, show } from '../core/errors.js';
 import { type Accessor, type ClockName, hasTime, type Order, type Step, timeOriginsOf } from '../core/plan.js';
+import { checkReturning } from './function-text.js';
 
 export function checkAccessor(name: string, value: unknown): Accessor {
-  if (typeof value === 'string' || typeof value === 'function') return value as Accessor;
+  if (typeof value === 'string') return value;
+  if (typeof value === 'function') return checkReturning(name, value);
   throw new MillraceError(`${name} is ${show(value)}. Give it a field's name, or a function of the record.`);
 }
 
@@ -13,6 +16,13 @@ export function checkKind<Spec>(name: string, value: unknown, kinds: readonly st
   const kind = (value as { kind?: unknown } | undefined)?.kind;
   if (typeof kind === 'string' && kinds.includes(kind)) return value as Spec;
   throw new MillraceError(`${name} is ${show(value)}. Give it ${what}.`);
+}
+
+/** For an object that gives each of its values a name, unlike a list or one such value alone. */
+export function checkNamed<Named>(name: string, value: Named, example: string): Named {
+  const isObject = typeof value === 'object' && value !== null && !Array.isArray(value);
+  if (isObject && typeof (value as { kind?: unknown }).kind !== 'string') return value;
+  throw new MillraceError(`${name} ${show(value)}. Name each one: ${example}.`);
 }
 
 export function checkOrder(order: unknown): Order {

@@ -1,6 +1,6 @@
 /** The aggregators that count distinct members. */
 
-import { checkChoice, checkOptions } from '../core/check.js';
+import { checkChoice, checkNoMore, checkOptions } from '../core/check.js';
 import { isScalar, type Scalar } from '../core/key.js';
 import type { MemberSpec } from '../core/plan.js';
 import { Bitmap } from '../sketches/bitmap.js';
@@ -34,7 +34,9 @@ function counting<T, C extends Counter>(
 }
 
 /** The exact number of different values. As in keys, `7` and `'7'` differ. State grows with the number of them. */
-export function distinct<T>(of: Getter<NoInfer<T>, Scalar>): Aggregator<T, number> {
+export function distinct<T>(of: Getter<NoInfer<T>, Scalar>): Aggregator<T, number>;
+export function distinct<T>(of: unknown, ...extra: unknown[]): Aggregator<T, number> {
+  checkNoMore('distinct', extra, 'Give it one field, or a function that joins several into a string.');
   const member = {
     label: 'distinct',
     of: checkAccessor('The argument of distinct', of),

@@ -1,9 +1,11 @@
-import { checkFunction } from '../core/check.js';
+import { checkFunction, checkNoMore } from '../core/check.js';
 import { MillraceError, placed, show } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
 import { Draft } from './builder/draft.js';
 import { FlowBuilder } from './builder/flow.js';
+import { looseEndsOf } from './builder/loose-ends.js';
 import { withPorts } from './builder/ports.js';
+import { unusedParamsOf } from './function-text.js';
 import type { Flow } from './stream.js';
 import type { Carries } from './types.js';
 
@@ -31,7 +33,9 @@ const thread = globalThis as { [COLLECTED]?: JobDefinition[] | undefined };
 export function job<Ports = void, Params = void>(
   moduleUrl: string,
   build: (flow: Flow, params: Params) => Ports,
-): Job<Ports, Params> {
+): Job<Ports, Params>;
+export function job(moduleUrl: unknown, build: unknown, ...extra: unknown[]): unknown {
+  checkNoMore('job', extra, 'Options such as `workers` go to start(job, options), or are flags of `millrace run`.');
   if (typeof moduleUrl !== 'string') {
     throw new MillraceError(
       `The first argument of job is ${show(moduleUrl)}. Pass import.meta.url, or in CommonJS __filename.`,
@@ -39,7 +43,7 @@ export function job<Ports = void, Params = void>(
   }
   const definition: JobDefinition = { url: moduleUrl, build: checkFunction('The second argument of job', build) };
   thread[COLLECTED]?.push(definition);
-  return Object.freeze(definition) as unknown as Job<Ports, Params>;
+  return Object.freeze(definition);
 }
 
 /** The jobs that are defined while `load` runs. */
@@ -72,7 +76,25 @@ export function planOf({ build }: JobDefinition, params: unknown): Plan {
     }
   } catch (error) {
     // The stack of the builder's own error leads to the user's line.
-    throw error instanceof MillraceError ? error : placed(error, {});
+    throw error instanceof MillraceError ? error : thrownBy(error, params === undefined && build.length > 1);
   }
-  return withPorts(draft.finish(), result);
+  const plan = withPorts(draft.finish(), result);
+  const warnings = [...looseEndsOf(plan, draft.statelessSteps, result), ...unusedParamsOf(build, params)];
+  return Object.freeze({ ...plan, warnings });
+}
+
+/** What the job's function threw, with advice where its cause can be told. */
+function thrownBy(error: unknown, lacksParams: boolean): MillraceError {
+  const failure = unknownExportOf(error) ?? placed(error, {});
+  if (!lacksParams || !(error instanceof TypeError && error.message.includes('undefined'))) return failure;
+  const advice = 'The job was given no params. Pass them among the options: { params: { ... } }.';
+  return new MillraceError(`${failure.problem}\n${advice}`, {}, { cause: error });
+}
+
+/** In a compiled module, a name that this package does not export is undefined, and fails only when it is called. */
+export function unknownExportOf(error: unknown): MillraceError | undefined {
+  const [, name] = /_millrace\.(\w+)\)? is not a /.exec(error instanceof TypeError ? error.message : '') ?? [];
+  if (name === undefined) return undefined;
+  const advice = "Check its spelling. Most connectors have a module of their own, such as 'millrace/postgres'.";
+  return new MillraceError(`'millrace' exports no ${name}. ${advice}`, {}, { cause: error });
 }

@@ -1,4 +1,4 @@
-import { checkChoice, checkCount, checkFunction, checkOptions } from '../core/check.js';
+import { checkChoice, checkCount, checkOptions } from '../core/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError } from '../core/errors.js';
 import type { Scalar } from '../core/key.js';
@@ -10,6 +10,7 @@ import type { Timer } from '../state/timer-state.js';
 import type { ValueState } from '../state/value-state.js';
 import { AGGREGATOR_KINDS, type Aggregator } from './aggregators.js';
 import { checkClock, checkKind } from './check.js';
+import { checkReturning } from './function-text.js';
 import type { Carries } from './types.js';
 import { VERSION_OPTIONS, type Versioned, versionOf } from './versioned.js';
 
@@ -70,7 +71,7 @@ export function mapState<M extends Scalar, V>(options: SlotOptions<V> = {}): Slo
 
 /** One value for each key, into which `fn` reduces what is added. It changes neither argument. */
 export function reducingState<V>(fn: (a: V, b: V) => V, options: SlotOptions<NoInfer<V>> = {}): Slot<ReducingState<V>> {
-  const reduce = checkFunction<(a: unknown, b: unknown) => unknown>('The first argument of reducingState', fn);
+  const reduce = checkReturning<(a: unknown, b: unknown) => unknown>('The first argument of reducingState', fn);
   return slot({ kind: 'reducing', reduce, ttl: ttlOf('reducingState', options), ...versionOf(options) });
 }
 

@@ -1,6 +1,7 @@
-import { checkCount, checkFunction } from '../core/check.js';
+import { checkCount } from '../core/check.js';
 import { MillraceError } from '../core/errors.js';
 import type { VersionSpec } from '../core/plan.js';
+import { checkReturning } from './function-text.js';
 
 /** Lets the form of stored values change between two runs of a job. */
 export interface Versioned<V> {
@@ -17,5 +18,5 @@ export function versionOf({ version = 0, migrate }: Versioned<unknown>): Version
   if (migrate === undefined) return { version, migrate };
   if (version === 0)
     throw new MillraceError('`migrate` would never run. Give `version` a number above the stored one.');
-  return { version, migrate: checkFunction('`migrate`', migrate) };
+  return { version, migrate: checkReturning('`migrate`', migrate) };
 }

@@ -1,7 +1,8 @@
-import { checkCount, checkOptions } from '../core/check.js';
+import { checkCount, checkNoMore, checkOptions } from '../core/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import type { Evictor, Trigger, WindowSpec } from '../core/window-spec.js';
 import { continuousTrigger, countTrigger, EVENT_TIME_TRIGGER, purgingTrigger } from '../operators/window/triggers.js';
+import { checkReturning } from './function-text.js';
 import type { Carries } from './types.js';
 
 /** A way of cutting a stream of `T` into windows. */
@@ -44,9 +45,13 @@ export function sliding(size: Duration, options: { every: Duration; offset?: Dur
 }
 
 /** Each record opens a window as long as the gap. A key's windows merge where they overlap or touch. */
-export function session<T>(gap: Duration | ((record: T) => number)): Window<T> {
+export function session<T>(gap: Duration | ((record: T) => number)): Window<T>;
+export function session<T>(gap: unknown, ...extra: unknown[]): Window<T> {
+  checkNoMore('session', extra, 'Options go to the window: window(session(gap), options).');
   const length =
-    typeof gap === 'function' ? (gap as (record: unknown) => number) : durationMs('The gap', gap, 'positive');
+    typeof gap === 'function'
+      ? checkReturning<(record: unknown) => number>('The gap', gap)
+      : durationMs('The gap', gap, 'positive');
   return window({ kind: 'session', gap: length });
 }
 

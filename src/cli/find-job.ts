@@ -15,7 +15,10 @@ export async function findJob(file: string): Promise<Job<unknown, object>> {
   const jobs: unknown[] = isJob(named.default) ? [named.default] : [...new Set(Object.values(named).filter(isJob))];
   if (jobs.length === 1) return jobs[0] as Job<unknown, object>;
   if (jobs.length === 0) {
-    throw new MillraceError(`${file} exports no job. Add \`export default job(import.meta.url, (flow) => { ... })\`.`);
+    throw new MillraceError(
+      `${file} exports no job. Add \`export default job(import.meta.url, (flow) => { ... })\`, ` +
+        'or in CommonJS `module.exports = job(__filename, ...)`.',
+    );
   }
   const names = Object.keys(named).filter((name) => isJob(named[name as keyof typeof named]));
   throw new MillraceError(

@@ -9,15 +9,22 @@ export function checkFunction<F>(name: string, value: unknown): F {
 
 /** An option that is misspelt, or that this release lacks, must not be ignored in silence. */
 export function checkOptions(name: string, options: unknown, known: readonly string[]): void {
-  if (typeof options !== 'object' || options === null) {
+  const rest = known.length === 0 ? 'It takes none.' : `Its options are: ${known.join(', ')}.`;
+  if (options instanceof Promise) throw new MillraceError(`The options of ${name} are a promise. Await it first.`);
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
     // A string in this place is often a URL with a password.
-    const shown = typeof options === 'string' ? 'a string' : show(options);
-    throw new MillraceError(`The options of ${name} are ${shown}. Give them as an object.`);
+    const shown = typeof options === 'string' ? 'a string' : Array.isArray(options) ? 'an array' : show(options);
+    throw new MillraceError(`The options of ${name} are ${shown}. Give them as an object. ${rest}`);
   }
   const unknown = Object.keys(options).find((option) => !known.includes(option));
-  if (unknown === undefined) return;
-  const rest = known.length === 0 ? 'It takes none.' : `Its options are: ${known.join(', ')}.`;
-  throw new MillraceError(`${name} has no option ${show(unknown)}. ${rest}`);
+  if (unknown !== undefined) throw new MillraceError(`${name} has no option ${show(unknown)}. ${rest}`);
+}
+
+/** `extra` are the arguments after those that the function `name` takes. */
+export function checkNoMore(name: string, extra: readonly unknown[], advice: string): void {
+  if (extra.some((argument) => argument !== undefined)) {
+    throw new MillraceError(`${name} was given too many arguments. ${advice}`);
+  }
 }
 
 export function checkCount(name: string, value: unknown, least: number = 1): number {

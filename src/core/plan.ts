@@ -277,6 +277,8 @@ export interface Plan {
   readonly metrics: readonly MetricSpec[];
   /** What the job's function returned, by name: an input, an output, a table, or something that only a simulation takes. */
   readonly ports?: ReadonlyMap<string, Step | undefined>;
+  /** What is probably a mistake, though the job can run. */
+  readonly warnings?: readonly string[];
 }
 
 export function inputsOf(step: Step): readonly Route[] {

@@ -46,6 +46,11 @@ const ALIGNED_MS = { auto: 100, aligned: Infinity, unaligned: 0 };
 const STORAGE_METHODS = ['list', 'write', 'size', 'read', 'remove'] as const;
 
 export function checkpointSettingsOf(given: Duration | false | CheckpointOptions = {}): CheckpointSettings {
+  if ((given as unknown) === true) {
+    throw new MillraceError(
+      "Checkpoints are on unless `checkpoint` is false. Leave it out, or give it a time such as '10s'.",
+    );
+  }
   const isRecord = typeof given === 'object';
   const options = isRecord ? given : { every: given };
   checkOptions('`checkpoint`', options, NAMES);

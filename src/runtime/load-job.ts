@@ -5,7 +5,7 @@ import { Server } from 'node:net';
 import { isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Jiti } from 'jiti';
-import { collectJobs, type JobDefinition } from '../api/job.js';
+import { collectJobs, type JobDefinition, unknownExportOf } from '../api/job.js';
 import { MillraceError, placed, show } from '../core/errors.js';
 
 const OWN_MODULE =
@@ -13,6 +13,15 @@ const OWN_MODULE =
   'If you bundle, make that module a separate entry point and mark it and `millrace` as external.';
 
 const CONNECTORS = ['duckdb', 'kafka', 'paimon', 'parquet', 'postgres', 'redis', 's3'];
+
+const own = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+const ALIAS = {
+  millrace: own('../index.js'),
+  'millrace/testing': own('../testing/index.js'),
+  'millrace/dashboard': own('../dashboard/index.js'),
+  'millrace/sketches': own('../sketches/index.js'),
+  ...Object.fromEntries(CONNECTORS.map((name) => [`millrace/${name}`, own(`../connectors/${name}/index.js`)])),
+};
 
 /** How jiti words a syntax error: its kind, the message, and the place with a column from 0. */
 const PARSE_ERROR = /^(?:ParseError|TRANSFORM_ERROR): (.*?)\s*\n (.+):(\d+):(\d+)$/s;
@@ -30,16 +39,8 @@ export interface CodePosition {
 function createLoader(sourceMaps: boolean): Jiti {
   // An import would first search its whole text for the names of its exports, which takes longer than loading it.
   const { createJiti } = createRequire(import.meta.url)('jiti') as typeof import('jiti');
-  const own = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
-  const alias = {
-    millrace: own('../index.js'),
-    'millrace/testing': own('../testing/index.js'),
-    'millrace/dashboard': own('../dashboard/index.js'),
-    'millrace/sketches': own('../sketches/index.js'),
-    ...Object.fromEntries(CONNECTORS.map((name) => [`millrace/${name}`, own(`../connectors/${name}/index.js`)])),
-  };
   // With `interopDefault`, every use of an imported name would go through a proxy.
-  return createJiti(import.meta.url, { interopDefault: false, alias, sourceMaps });
+  return createJiti(import.meta.url, { interopDefault: false, alias: ALIAS, sourceMaps });
 }
 
 /** Imports TypeScript or JavaScript. In it, `millrace` is this very copy, installed beside the module or not. */
@@ -48,9 +49,22 @@ export async function importModule(path: string): Promise<Record<string, unknown
   try {
     return await jiti.import(path);
   } catch (error) {
-    const { problem, place, cause = error } = syntaxErrorOf(error) ?? placed(error, {});
+    const {
+      problem,
+      place,
+      cause = error,
+    } = syntaxErrorOf(error) ?? unknownExportOf(error) ?? unknownModuleOf(error) ?? placed(error, {});
     throw new MillraceError(`${path} could not be loaded. ${problem}`, place, { cause });
   }
+}
+
+/** The loader puts this package's main file in place of its name, also in a path that it does not know. */
+function unknownModuleOf(error: unknown): MillraceError | undefined {
+  const [, path] = /^Cannot find module '(.*)'/.exec(error instanceof Error ? error.message : '') ?? [];
+  const name = path?.startsWith(own('../index.js')) ? `millrace${path.slice(own('../index.js').length)}` : undefined;
+  if (name === undefined) return undefined;
+  const problem = `There is no module ${show(name)}. Beside 'millrace' there are ${Object.keys(ALIAS).slice(1).join(', ')}.`;
+  return new MillraceError(problem, {}, { cause: error });
 }
 
 function syntaxErrorOf(error: unknown): MillraceError | undefined {

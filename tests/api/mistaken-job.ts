@@ -2,16 +2,20 @@
 import {
   approxDistinct,
   bitmapDistinct,
+  calendar,
   count,
   distinct,
+  evictors,
   type Flow,
   fold,
   job,
   jsonl,
   type Stream,
   session,
+  sliding,
   stdout,
   sum,
+  timer,
   tumbling,
   valueState,
 } from 'millrace';
@@ -20,6 +24,9 @@ type Row = { id: string; start: number; at: number };
 const file = jsonl<Row>('rows.jsonl');
 const windowed = (rows: Stream<Row>) => rows.keyBy('id').window(tumbling('1m'));
 const onRecord = (): undefined => {};
+// biome-ignore lint/suspicious/noExplicitAny: it stands for plain JavaScript
+export const js = (value: unknown): any => value;
+const same = <T>(value: T): T => value;
 
 export const MISTAKES: Record<string, [build: (rows: Stream<Row>, flow: Flow) => unknown, message: RegExp]> = {
   'a negative window': [() => tumbling('-5m'), /size is '-5m'\. It must be above 0/],
@@ -37,7 +44,10 @@ export const MISTAKES: Record<string, [build: (rows: Stream<Row>, flow: Flow) =>
     /no option 'disoder'\. Its options are: time, disorder/,
   ],
   'a repeated id': [(rows) => rows.to('rows', stdout()), /Two steps have this id.*step: rows/s],
-  'a missing id': [(rows) => rows.to(stdout() as never, undefined as never), /first argument is its id/],
+  'a missing id': [
+    (rows) => rows.to(stdout() as never, undefined as never),
+    /first argument of to is its id.*Call it as to\(id, sink\)/,
+  ],
   'a path as a source': [
     (_, flow) => flow.from('b', 'rows.csv' as never),
     /source is 'rows\.csv'\. Give it one such as csv/,
@@ -112,6 +122,82 @@ export const MISTAKES: Record<string, [build: (rows: Stream<Row>, flow: Flow) =>
   ],
   'an error in per cent': [() => approxDistinct<Row>('id', { error: 1 }), /`error`.* is 1\b/],
   'a bitmap of 16 bits': [() => bitmapDistinct<Row>('at', { bits: 16 as never }), /`bits` is 16\. Give it 32 or 64/],
+  'no sink': [(rows) => windowed(rows).aggregate('w', { n: count() }), /no sink.*\.to\('screen', stdout\(\)\)/],
+  'an empty id': [(rows) => rows.output(''), /id is empty\. Give it a name/],
+  'a source before its id': [(_, flow) => js(flow).from(file, 'b'), /Call it as from\(id, source, options\?\)/],
+  'an id given to map': [(rows) => js(rows).map('m', same), /too many arguments\. Call it as map\(fn\)/],
+  'a union of three': [(rows) => js(rows).union(rows, rows), /too many arguments\. Call it as union\(other\)/],
+  "a sink's options beside it": [(rows) => js(rows).to('out', stdout(), {}), /to\(id, sink\).*step: out/s],
+  "a join's function before its options": [
+    (rows) => js(rows).keyBy('id').join('j', rows.keyBy('id'), same, { ttl: '1m' }),
+    /wrong place\. Call it as join\(id, right, options, fn\).*step: j/s,
+  ],
+  'map on the flow': [(_, flow) => js(flow).map(same), /flow has no map.*Begin with flow\.from/],
+  'forEach on a stream': [(rows) => js(rows).forEach(same), /stream has no forEach.*to\(id, stdout\(\)\)/],
+  'an aggregate without keyBy': [(rows) => js(rows).aggregate('t', {}), /come after keyBy or window/],
+  'filter after keyBy': [(rows) => js(rows).keyBy('id').filter(same), /has no filter.*before keyBy/],
+  'a sink after a window': [(rows) => js(windowed(rows)).to('out', stdout()), /window has no to, only aggregate/],
+  'a sink after a table': [(rows) => js(rows).keyBy('id').latest('t').to('out', stdout()), /call changes\(\) first/],
+  'a sink after groupBy': [(rows) => js(rows).keyBy('id').latest('t').groupBy('at').to('out'), /only aggregate/],
+  'a condition given to count': [() => js(count)(same), /counts every record.*filter first/],
+  'a sum of two fields': [() => js(sum)('a', 'b'), /sum was given too many arguments\. Give it one field/],
+  'distinct pairs': [() => js(distinct)('a', 'b'), /joins several into a string/],
+  'lateness given to session': [() => js(session)('1m', { lateness: '1m' }), /window\(session\(gap\), options\)/],
+  'options given to calendar': [() => js(calendar)('week', 'UTC', {}), /window\(calendar\(unit, zone\), options\)/],
+  'a format given to stdout': [() => js(stdout)({ format: 'csv' }), /write CSV with files/],
+  'workers given to job': [() => js(job)(import.meta.url, same, { workers: 1 }), /go to start\(job, options\)/],
+  "Flink's two durations": [() => js(sliding)('5m', '1m'), /as an object\. Its options are: every, offset/],
+  'options in an array': [() => js(tumbling)('5m', []), /are an array\. Give them as an object/],
+  'options that are not awaited': [() => js(tumbling)('5m', Promise.resolve({})), /Await it first/],
+  'aggregates in an array': [(rows) => js(windowed(rows)).aggregate('w', [count()]), /Name each one/],
+  'a state without a name': [
+    (rows) => js(rows).keyBy('id').process('p', { state: timer(), onRecord }),
+    /Name each one: \{ last: valueState\(\) \}/,
+  ],
+  'a broadcast table without a name': [
+    (rows) => js(rows).process('p', { broadcast: rows.keyBy('id').latest('t'), onRecord }),
+    /Give it a name.*broadcast: \{ rules \}/,
+  ],
+  'a generator as onRecord': [
+    (rows) =>
+      js(rows).process('p', {
+        *onRecord() {
+          yield 1;
+        },
+      }),
+    /is a generator.*third argument, emit/,
+  ],
+  "a word as an evictor's flag": [
+    (rows) => rows.window(tumbling('1m'), { evict: evictors.count(1, js({ after: 'no' })) }).reduce('w', same),
+    /`after` is 'no'\. Give it false or true/,
+  ],
+  'a filter with braces': [
+    (rows) =>
+      // biome-ignore lint/suspicious/useIterableCallbackReturn: that is the mistake
+      js(rows).filter((row: Row) => {
+        row.id.startsWith('a');
+      }),
+    /filter returns nothing\. Add `return`/,
+  ],
+  'a reduce without return': [
+    (rows) =>
+      js(windowed(rows)).reduce('w', (a: Row, b: Row) => {
+        a.at += b.at;
+      }),
+    /returns nothing.*step: w/s,
+  ],
+  'a fold that only changes its accumulator': [
+    () =>
+      js(fold)({
+        init: same,
+        add(list: Row[], row: Row) {
+          list.push(row);
+        },
+        merge: same,
+        result: same,
+      }),
+    /fold's add returns nothing/,
+  ],
   'an async builder': [async () => {}, /built synchronously/],
 };
 

@@ -1,12 +1,10 @@
-import { MillraceError, show } from '../../core/errors.js';
+import { show } from '../../core/errors.js';
 import type { Columns } from '../../core/plan.js';
 import { AGGREGATOR_KINDS } from '../aggregators.js';
-import { checkKind } from '../check.js';
+import { checkKind, checkNamed } from '../check.js';
 
 export function checkColumns(columns: object): Columns {
-  if (typeof columns !== 'object' || columns === null || typeof (columns as { kind?: unknown }).kind === 'string') {
-    throw new MillraceError(`The aggregates are ${show(columns)}. Name each one: { orders: count() }.`);
-  }
+  checkNamed('The aggregates are', columns, '{ orders: count() }');
   for (const [name, column] of Object.entries(columns)) {
     checkKind(`The aggregate ${show(name)}`, column, AGGREGATOR_KINDS, "one such as count() or sum('cents')");
   }

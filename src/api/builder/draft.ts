@@ -1,4 +1,3 @@
-import { checkFunction } from '../../core/check.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
 import { KEEPER_ID } from '../../core/external-table.js';
 import {
@@ -12,6 +11,7 @@ import {
   type StatelessStep,
   type Step,
 } from '../../core/plan.js';
+import { checkReturning } from '../function-text.js';
 import { keeperSteps } from './kept.js';
 
 const REJECTS_ID = 'flow.rejects';
@@ -19,16 +19,14 @@ const REJECTS_ID = 'flow.rejects';
 /** The steps of a job while it is being built. */
 export class Draft {
   readonly rejects: RejectsStep = { kind: 'rejects', id: REJECTS_ID };
+  readonly statelessSteps: StatelessStep[] = [];
   private readonly steps: Step[] = [];
   private readonly metrics: MetricSpec[] = [];
-  private statelessSteps = 0;
 
   /** `make` checks the step's arguments, and whatever it throws is said of the step. */
-  add<Made extends Step>(id: unknown, make: (id: string) => Made): Made {
+  add<Made extends Step>(id: string, make: (id: string) => Made): Made {
     if (Object.isFrozen(this.steps)) throw new MillraceError('Steps can be added only while the job is being built.');
-    if (typeof id !== 'string' || id === '') {
-      throw new MillraceError(`A step's first argument is its id, such as 'orders', but this one is ${show(id)}.`);
-    }
+    if (id === '') throw new MillraceError("A step's id is empty. Give it a name of your choice, such as 'orders'.");
     try {
       if (id === REJECTS_ID || id === KEEPER_ID || this.steps.some((step) => step.id === id)) {
         throw new MillraceError('Two steps have this id. Checkpoints find state by id, so give each its own.');
@@ -59,8 +57,10 @@ export class Draft {
   }
 
   stateless(kind: StatelessStep['kind'], fn: unknown, after: Step): StatelessStep {
-    const name = `${kind} #${++this.statelessSteps}, after ${after.id}`;
-    return Object.freeze({ kind, name, fn: checkFunction<StatelessStep['fn']>(`The argument of ${kind}`, fn) });
+    const name = `${kind} #${this.statelessSteps.length + 1}, after ${after.id}`;
+    const step = Object.freeze({ kind, name, fn: checkReturning<StatelessStep['fn']>(`The argument of ${kind}`, fn) });
+    this.statelessSteps.push(step);
+    return step;
   }
 
   finish(): Plan {

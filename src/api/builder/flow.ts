@@ -8,6 +8,7 @@ import { type Counter, counterOver, type Gauge, gaugeOver, metricOf } from '../m
 import type { SourceOptions } from '../stream.js';
 import type { Draft } from './draft.js';
 import { StreamBuilder } from './stream.js';
+import { withUsage } from './usage.js';
 
 const TIME_OPTIONS = ['disorder', 'maxFuture', 'idle', 'whenQuiet'] as const;
 
@@ -43,6 +44,8 @@ export class FlowBuilder {
     return gaugeOver(this.#draft.addMetric(metricOf('gauge', name, help)));
   }
 }
+
+withUsage(FlowBuilder.prototype, 'flow');
 
 function sourceStep(
   method: string,

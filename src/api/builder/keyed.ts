@@ -1,16 +1,18 @@
 import { synchronous } from '../../core/callback.js';
-import { checkFunction, checkOptions } from '../../core/check.js';
+import { checkOptions } from '../../core/check.js';
 import { durationMs } from '../../core/duration.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { tableLinkOf } from '../../core/external-table.js';
 import { type JoinStep, type KeyedStep, RIGHT, type Step } from '../../core/plan.js';
 import { checkClock, checkTimed } from '../check.js';
+import { checkReturning } from '../function-text.js';
 import type { JoinOptions } from '../stream.js';
 import type { Draft } from './draft.js';
 import { externalLookupStep, lookupStep } from './lookup.js';
 import { processStep } from './process.js';
 import { StreamBuilder } from './stream.js';
 import { TableBuilder } from './table.js';
+import { withUsage } from './usage.js';
 import { WindowedBuilder, windowStep } from './windowed.js';
 
 /** What comes into a stateful step. */
@@ -63,13 +65,13 @@ export class KeyedBuilder {
     return this.#add(id, (id) =>
       windowStep({ id, ...this.#beside(right) }, window, options, {
         kind: 'coGroup',
-        process: checkFunction('The function', fn),
+        process: checkReturning('The function', fn),
       }),
     );
   }
 
   windowJoin(id: string, right: unknown, window: unknown, fn: unknown, options?: object): StreamBuilder {
-    const join = checkFunction<JoinStep['join']>('The function of windowJoin', fn);
+    const join = checkReturning<JoinStep['join']>('The function of windowJoin', fn);
     function* pairs(lefts: Iterable<unknown>, rights: Iterable<unknown>): Generator<unknown> {
       for (const left of lefts) for (const other of rights) yield synchronous(join(left, other));
     }
@@ -101,7 +103,7 @@ export class KeyedBuilder {
         id,
         ...this.#beside(right),
         ...terms(),
-        join: checkFunction('The function', fn),
+        join: checkReturning('The function', fn),
       };
       if (step.clock === 'event') checkTimed('This join', step, step.rejectsLate ? '' : " Or give it `clock: 'wall'`.");
       return step;
@@ -130,6 +132,8 @@ export class KeyedBuilder {
     return StreamBuilder.after(this.#draft, this.#draft.add(id, make));
   }
 }
+
+withUsage(KeyedBuilder.prototype, 'keyed');
 
 type JoinTerms = Pick<JoinStep, 'fromMs' | 'toMs' | 'clock' | 'rejectsLate' | 'isOuter'>;
 

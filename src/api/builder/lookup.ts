@@ -1,4 +1,4 @@
-import { checkFunction, checkOptions } from '../../core/check.js';
+import { checkOptions } from '../../core/check.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { TableLink } from '../../core/external-table.js';
 import {
@@ -10,6 +10,7 @@ import {
   timeOriginsOf,
 } from '../../core/plan.js';
 import { checkAccessor, checkOrder, checkTimed } from '../check.js';
+import { checkReturning } from '../function-text.js';
 import type { Inputs } from './keyed.js';
 
 export function lookupStep(
@@ -23,7 +24,7 @@ export function lookupStep(
   const step: LookupStep = {
     ...{ kind: 'lookup', ...base, table: table.id, spreadBy: table.spreadBy },
     order: checkOrder(options.order),
-    fn: checkFunction('The function', fn),
+    fn: checkReturning('The function', fn),
   };
   if (step.order === 'arrival') return step;
   checkTimed("`order: 'event'`", step);
@@ -41,7 +42,7 @@ export function externalLookupStep(
   return {
     ...{ kind: 'external lookup', ...base, table: table.lookupBy(base.key) },
     after: options.after === undefined ? undefined : checkAccessor('`after`', options.after),
-    fn: checkFunction('The function', fn),
+    fn: checkReturning('The function', fn),
   };
 }
 

@@ -1,7 +1,8 @@
+import { types } from 'node:util';
 import { checkFunction, checkOptions } from '../../core/check.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { BROADCAST, type ProcessStep, type SlotSpec } from '../../core/plan.js';
-import { checkKind, checkOrder, checkTimed } from '../check.js';
+import { checkKind, checkNamed, checkOrder, checkTimed } from '../check.js';
 import type { Inputs } from './keyed.js';
 import { TableBuilder } from './table.js';
 
@@ -11,23 +12,34 @@ export function processStep(base: Inputs & { readonly id: string }, options: obj
   const isKeyed = base.key.length > 0;
   checkOptions('process', options, ['state', 'broadcast', 'onRecord', ...(isKeyed ? ['order', 'onTimer'] : [])]);
   const spec = options as Partial<Record<keyof ProcessStep, object>>;
-  const tables = Object.entries(spec.broadcast ?? {}).map(([name, table]) => {
-    if (table instanceof TableBuilder) return { name, from: TableBuilder.stepOf(table) };
-    throw new MillraceError(`The broadcast ${show(name)} is ${show(table)}. Give it a table: keyBy(...).latest(id).`);
-  });
+  if (spec.broadcast instanceof TableBuilder) {
+    throw new MillraceError('`broadcast` is a table. Give it a name for the callbacks: broadcast: { rules }.');
+  }
+  const tables = Object.entries(checkNamed('`broadcast` is', spec.broadcast ?? {}, '{ rules }')).map(
+    ([name, table]) => {
+      if (table instanceof TableBuilder) return { name, from: TableBuilder.stepOf(table) };
+      throw new MillraceError(`The broadcast ${show(name)} is ${show(table)}. Give it a table: keyBy(...).latest(id).`);
+    },
+  );
   const step: ProcessStep = {
     kind: 'process',
     ...base,
     inputs: [...base.inputs, ...tables.map(({ from }, i) => ({ from, through: [], side: BROADCAST + i }))],
-    state: { ...spec.state },
+    state: { ...checkNamed('`state` is', spec.state ?? {}, '{ last: valueState() }') },
     broadcast: tables.map(({ name, from }) => ({ name, key: from.key })),
     order: checkOrder(spec.order),
-    onRecord: checkFunction('onRecord', spec.onRecord),
-    onTimer: spec.onTimer === undefined ? undefined : checkFunction<ProcessStep['onTimer']>('onTimer', spec.onTimer),
+    onRecord: checkEmitting('onRecord', spec.onRecord),
+    onTimer: spec.onTimer === undefined ? undefined : checkEmitting('onTimer', spec.onTimer),
   };
   if (step.order === 'event') checkTimed("`order: 'event'`", step);
   for (const [name, slot] of Object.entries(step.state)) checkSlot(`The state ${show(name)}`, slot, step);
   return step;
+}
+
+/** A generator's body would never run. */
+function checkEmitting(name: string, callback: unknown): ProcessStep['onRecord'] {
+  if (!types.isGeneratorFunction(callback)) return checkFunction(name, callback);
+  throw new MillraceError(`${name} is a generator. Make it a plain function, which calls its third argument, emit.`);
 }
 
 function checkSlot(subject: string, slot: SlotSpec, step: ProcessStep): void {

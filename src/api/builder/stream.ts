@@ -7,6 +7,7 @@ import { checkKeyFields } from '../check.js';
 import { asyncStep } from './async.js';
 import type { Draft } from './draft.js';
 import { KeyedBuilder } from './keyed.js';
+import { withUsage } from './usage.js';
 import type { WindowedBuilder } from './windowed.js';
 
 const GUARANTEES: readonly Sink<unknown>['guarantee'][] = ['exactly-once', 'idempotent', 'at-least-once'];
@@ -44,6 +45,10 @@ export class StreamBuilder {
     return other === undefined && route!.through.length === 0 && route!.from.kind === 'source'
       ? route!.from
       : undefined;
+  }
+
+  static routesOf(stream: StreamBuilder): readonly Route[] {
+    return stream.#routes;
   }
 
   map(fn: unknown): StreamBuilder {
@@ -123,3 +128,5 @@ export class StreamBuilder {
     );
   }
 }
+
+withUsage(StreamBuilder.prototype, 'stream');

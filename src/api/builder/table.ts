@@ -1,4 +1,4 @@
-import { checkCount, checkFunction, checkOptions } from '../../core/check.js';
+import { checkCount, checkOptions } from '../../core/check.js';
 import { MillraceError, show } from '../../core/errors.js';
 import {
   type Columns,
@@ -11,6 +11,7 @@ import {
 } from '../../core/plan.js';
 import { regrouperOf } from '../../operators/table/regroup.js';
 import { checkAccessor, checkKeyFields, checkOrder, checkTimed } from '../check.js';
+import { checkReturning } from '../function-text.js';
 import { ttlSpecOf } from '../state.js';
 import type { LatestOptions } from '../table.js';
 import { VERSION_OPTIONS, versionOf } from '../versioned.js';
@@ -19,6 +20,7 @@ import type { Draft } from './draft.js';
 import { keptIn } from './kept.js';
 import type { Inputs } from './keyed.js';
 import { StreamBuilder } from './stream.js';
+import { withUsage } from './usage.js';
 
 type Options = LatestOptions<never>;
 
@@ -61,11 +63,13 @@ export class TableBuilder {
     const from = this.#step;
     const regroup: StatelessStep = { kind: 'flatMap', name: `groupBy, after ${from.id}`, fn: regrouperOf(key) };
     const inputs = { inputs: [{ from, through: [regroup], side: LEFT }], key };
-    return {
-      aggregate: (id, columns, options = {}) => new TableBuilder(this.#draft, id, inputs, 'groupBy', options, columns),
-    };
+    const aggregate = (id: string, columns: object, options: Options = {}): TableBuilder =>
+      new TableBuilder(this.#draft, id, inputs, 'groupBy', options, columns);
+    return withUsage({ aggregate }, 'groups');
   }
 }
+
+withUsage(TableBuilder.prototype, 'table');
 
 function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, options: Options): TableStep {
   const spreadBy = checkCount('`spreadBy`', options.spreadBy ?? 1);
@@ -102,7 +106,7 @@ function mergeOf(
       kind,
       sequence: sequence === undefined ? undefined : checkAccessor('`sequence`', sequence),
       deleteIf:
-        deleteIf === undefined ? undefined : checkFunction<(record: unknown) => unknown>('`deleteIf`', deleteIf),
+        deleteIf === undefined ? undefined : checkReturning<(record: unknown) => unknown>('`deleteIf`', deleteIf),
     };
   }
   const columns = checkColumns(given!);

@@ -1,4 +1,4 @@
-import { checkCount, checkFunction, checkOptions } from '../../core/check.js';
+import { checkChoice, checkCount, checkFunction, checkOptions } from '../../core/check.js';
 import { durationMs } from '../../core/duration.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { columnsOf, type FirstFunction, type WindowFunction, type WindowStep } from '../../core/plan.js';
@@ -6,11 +6,13 @@ import { isAligned, type Trigger, type WindowSpec } from '../../core/window-spec
 import { earlyTrigger } from '../../operators/window/triggers.js';
 import { BloomFilter } from '../../sketches/bloom-filter.js';
 import { checkClock, checkKind, checkTimed } from '../check.js';
+import { checkReturning } from '../function-text.js';
 import type { WindowOptions } from '../windows.js';
 import { checkColumns, clashIn } from './columns.js';
 import type { Inputs } from './keyed.js';
 import { withSpreadDistinct } from './spread-distinct.js';
 import type { StreamBuilder } from './stream.js';
+import { withUsage } from './usage.js';
 
 const WINDOW_KINDS: readonly WindowSpec['kind'][] = ['tumbling', 'sliding', 'calendar', 'session', 'count'];
 
@@ -33,7 +35,7 @@ export class WindowedBuilder {
   reduce(id: string, fn: unknown, finish?: unknown): StreamBuilder {
     return this.#add(id, () => ({
       kind: 'reduce',
-      reduce: checkFunction('The function', fn),
+      reduce: checkReturning('The function', fn),
       finish: checkFinish(finish),
     }));
   }
@@ -46,9 +48,11 @@ export class WindowedBuilder {
   }
 
   process(id: string, fn: unknown): StreamBuilder {
-    return this.#add(id, () => ({ kind: 'process', process: checkFunction('The function', fn) }));
+    return this.#add(id, () => ({ kind: 'process', process: checkReturning('The function', fn) }));
   }
 }
+
+withUsage(WindowedBuilder.prototype, 'windowed');
 
 export function windowStep(
   base: Inputs & { readonly id: string },
@@ -64,7 +68,8 @@ export function windowStep(
     isCount ? [] : ['lateness', 'early', 'clock', 'trigger', 'evict'],
   );
   const { lateness = '0ms', evict } = options;
-  if (evict !== undefined) checkFunction("The evictor's `keeps`", evict?.keeps);
+  if (evict !== undefined) checkReturning("The evictor's `keeps`", evict?.keeps);
+  checkChoice("The evictor's `after`", evict?.after, [false, true]);
   const step: WindowStep = {
     kind: 'window',
     ...base,
@@ -100,7 +105,7 @@ function triggerOf({ early, trigger }: WindowOptions<unknown>, window: WindowSpe
 }
 
 function checkFinish(finish: unknown): Finish | undefined {
-  return finish === undefined ? undefined : checkFunction<Finish>('`finish`', finish);
+  return finish === undefined ? undefined : checkReturning<Finish>('`finish`', finish);
 }
 
 function checkBloom(bloom: NonNullable<FirstFunction['bloom']>): FirstFunction['bloom'] {

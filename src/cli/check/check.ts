@@ -20,6 +20,7 @@ interface CheckFlags extends DeployFlags {
 export async function checkJob(file: string, flags: CheckFlags): Promise<void> {
   const { params, warnings } = parseParams(flags.param ?? []);
   const plan = planOf((await findJob(file)) as unknown as JobDefinition, params);
+  warnings.push(...(plan.warnings ?? []));
   const unkept = keeperOf(plan) ? unkeptStateOf(plan).map(({ what }) => what) : [];
   if (unkept.length > 0) {
     warnings.push(

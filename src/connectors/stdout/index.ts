@@ -1,8 +1,11 @@
+import { checkNoMore } from '../../core/check.js';
 import type { Sink } from '../../core/connector.js';
 import { jsonLines } from '../json-lines.js';
 
 /** Prints one line of JSON for each record. After a restart, lines since the last checkpoint are printed again. */
-export function stdout(): Sink<unknown> {
+export function stdout(): Sink<unknown>;
+export function stdout(...extra: unknown[]): Sink<unknown> {
+  checkNoMore('stdout', extra, 'It prints JSON Lines. Shape the records with map, or write CSV with files().');
   return {
     guarantee: 'at-least-once',
     open: ({ signal }) => ({

@@ -61,6 +61,7 @@ export class StatusBoard {
         if (settings.logger !== undefined) this.journal.noteDiagnoses(this.read().diagnoses);
       },
     });
+    for (const warning of plan.warnings ?? []) this.warn(warning);
   }
 
   warn(message: string): void {

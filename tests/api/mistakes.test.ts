@@ -1,0 +1,200 @@
+/** What newcomers get wrong, and what each is told. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import {
+  count,
+  type Flow,
+  job,
+  jsonl,
+  MillraceError,
+  type Stream,
+  start,
+  stdout,
+  sum,
+  timer,
+  tumbling,
+} from 'millrace';
+import { simulate } from 'millrace/testing';
+import { expect, test } from 'vitest';
+import { planOf } from '../../src/api/job.js';
+import { Child, folderWith, MAIN } from '../cli/child.js';
+import mistaken, { js, MISTAKES } from './mistaken-job.js';
+
+async function expectRefused(options: object, message: RegExp): Promise<void> {
+  const dir = join(folderWith(), 'state');
+  const starting = start(mistaken, { dir, params: { mistake: 'no source' }, ...options });
+  await expect(starting).rejects.toThrow(MillraceError);
+  await expect(starting).rejects.toThrow(message);
+  expect(existsSync(dir)).toBe(false);
+}
+
+test.each(Object.keys(MISTAKES))('%s is refused with its fix, before anything is written', (mistake) =>
+  expectRefused({ params: { mistake } }, MISTAKES[mistake]![1]),
+);
+
+test('a job without a source is refused', () => expectRefused({}, /no source\. Begin it with flow\.from/));
+
+test.each([
+  [{ workers: 0 }, /`workers` is 0\. Give it a whole number from 1 to 256/],
+  [{ workers: 1.5 }, /`workers` is 1\.5/],
+  [{ memory: 512 }, /`memory` is 512\. Give it a size of 1MB or more/],
+  [{ checkpoint: '0s' }, /`checkpoint` is '0s'\. It must be above 0/],
+  [{ checkpoint: true }, /on unless `checkpoint` is false\. Leave it out/],
+  [{ restart: 3 }, /as an object\. Its options are: limit/],
+  [{ params: undefined }, /given no params\. Pass them among the options/],
+  [{ dir: '' }, /`dir` is ''/],
+  [{ worker: 2 }, /start has no option 'worker'/],
+  [{ params: { callback() {} } }, /`params` cannot be sent to the workers.*a function, found at value\.callback/],
+])('start refuses the options %o', (options, message) => expectRefused(options, message));
+
+type Row = { shop: string; cents: number; at: number };
+type Build = (rows: Stream<Row>, flow: Flow) => unknown;
+const rowsOf = (flow: Flow) => flow.from('rows', jsonl<Row>('rows.jsonl'), { time: 'at' });
+const minutes = (rows: Stream<Row>) => rows.keyBy('shop').window(tumbling('1m'));
+
+test.each<[string, Build, RegExp]>([
+  ['an async map', (rows) => rows.map(async (row) => row), /Remove `async`.*mapAsync.*step: map #1.*record: \{ shop/s],
+  ['a misspelt key', (rows) => js(rows).keyBy('shoop').latest('t'), /'shoop' is undefined.*step: t.*record: \{ shop/s],
+  ['a sum of text', (rows) => minutes(rows).aggregate('w', { n: sum(js('shop')) }), /convert the value.*step: w/s],
+  ['one result of flatMap', (rows) => rows.flatMap(js((row: Row) => row)), /Return an array.*step: flatMap #1/s],
+  [
+    'a timer set to a duration',
+    (rows) =>
+      rows.keyBy('shop').process('p', {
+        state: { t: timer() },
+        onRecord: (_, { state }) => void state.t.set(js('5m')),
+        onTimer() {},
+      }),
+    /Give it a time in milliseconds.*step: p.*key: \{ shop: 'a' \}/s,
+  ],
+])('%s stops the job, with its fix and place', async (_, build, message) => {
+  const ported = job(import.meta.url, (flow) => {
+    const rows = rowsOf(flow);
+    return { rows, results: build(rows, flow) };
+  });
+  const simulation = simulate(ported, { now: 0 });
+  simulation.ports.rows.push({ shop: 'a', cents: 1, at: 0 });
+  await expect(simulation.finish()).rejects.toThrow(message);
+});
+
+const warningsOf = (build: unknown, params?: unknown) => planOf({ url: '', build: js(build) }, params).warnings;
+
+test.each<[string, Build, RegExp[]]>([
+  ['a filter whose result is dropped', (rows) => void rows.filter(Boolean), [/^filter #1, after rows, never runs/]],
+  [
+    'rejects that are only mapped',
+    (_, flow) => void flow.rejects.map(console.log),
+    [/after flow\.rejects, never runs/],
+  ],
+  [
+    'a window without a sink',
+    (rows) => void minutes(rows).aggregate('w', { n: count() }),
+    [/records of 'w'\. End each/],
+  ],
+  ['a source that is not used', (_, flow) => void flow.from('more', jsonl('more.jsonl')), [/records of 'more'/]],
+  [
+    'a process that emits to nothing',
+    (rows) => void rows.process('p', { onRecord: (row, _, emit) => void emit(row) }),
+    [/records of 'p'/],
+  ],
+  [
+    'a process that returns its results',
+    (rows) => rows.process('p', { onRecord: js((row: Row) => row) }).to('results', stdout()),
+    [/'p' gives no records.*emit\(record\)/],
+  ],
+  ['a process that only calls out', (rows) => void rows.process('p', { onRecord: (row) => void console.log(row) }), []],
+  ['a stream that is returned for a test', (rows) => ({ large: rows.filter(Boolean) }), []],
+  [
+    'a filter with a return in braces',
+    (rows) =>
+      rows
+        .filter((row) => {
+          return row.cents > 0;
+        })
+        .to('large', stdout()),
+    [],
+  ],
+])('the warnings for %s', (_, build, messages) => {
+  const warnings = warningsOf((flow: Flow) => {
+    const rows = rowsOf(flow);
+    rows.to('out', stdout());
+    return build(rows, flow);
+  });
+  expect(warnings).toEqual(messages.map((message) => expect.stringMatching(message)));
+});
+
+test('a table is a loose end only if nothing at all leaves the job', () => {
+  const table = (flow: Flow) => rowsOf(flow).keyBy('shop').latest('t');
+  expect(warningsOf((flow: Flow) => void table(flow))).toEqual([expect.stringMatching(/rows of 't'.*changes\(\)/)]);
+  expect(warningsOf((flow: Flow) => ({ table: table(flow) }))).toEqual([]);
+});
+
+type Params = { min?: number; mn?: number };
+const above = (flow: Flow, least: () => unknown) =>
+  rowsOf(flow)
+    .filter(least as () => boolean)
+    .to('out', stdout());
+
+test.each<[string, (flow: Flow, params: Params) => void, boolean]>([
+  ['takes none', (flow) => above(flow, Boolean), true],
+  ['takes another apart', (flow, { min = 0 }) => above(flow, () => min), true],
+  ['reads another in a callback', (flow, params) => above(flow, () => params.min), true],
+  ['reads it in a callback', (flow, params) => above(flow, () => params.mn), false],
+  ['hands them on', (flow, params) => above(flow, () => Object.keys(params)), false],
+  ['gathers the rest', (flow, { min, ...rest }) => above(flow, () => [min, rest]), false],
+  ['takes a list of arguments', (...args) => above(args[0], () => args[1]), false],
+])('the warnings for a param, if the job %s', (_, build, isUnused) => {
+  expect(warningsOf(build, { mn: 1 })).toEqual(
+    isUnused ? [expect.stringMatching(/param 'mn'\. Check its spelling/)] : [],
+  );
+});
+
+const IMPORTS = "import { csv, job, stdout } from 'millrace';";
+const reading = (source: string) =>
+  `${IMPORTS} export default job(import.meta.url, (flow) => { flow.from('in', ${source}).to('out', stdout()); });`;
+const ORDERS = reading("csv('orders.csv', { cents: 'int' })");
+
+test.each<[string, string, string, RegExp, number]>([
+  [
+    'a wrong path',
+    reading("csv('order.csv', { cents: 'int' })"),
+    'run job.ts',
+    /No file matches.*spelling.*step: in/s,
+    1,
+  ],
+  [
+    'a wrong column',
+    reading("csv('orders.csv', { cent: 'int' })"),
+    'run job.ts',
+    /header has: 'cents'.*orders\.csv:1/s,
+    1,
+  ],
+  ['a wrong parameter', ORDERS, 'run job.ts --workers 1 --param mn=1', /^warning: .*the param 'mn'/, 0],
+  ['a wrong parameter to check', ORDERS, 'check job.ts --param mn=1', /^warning: .*the param 'mn'/, 0],
+  [
+    'a connector from the wrong module',
+    `import { parquet } from 'millrace'; ${reading("parquet('orders.parquet')")}`,
+    'run job.ts',
+    /'millrace' exports no parquet.*module of their own.*job\.ts:1:/s,
+    1,
+  ],
+  [
+    'a module that does not exist',
+    "import 'millrace/mysql';",
+    'run job.ts',
+    /no module 'millrace\/mysql'.*millrace\/postgres/,
+    1,
+  ],
+  [
+    'CommonJS without an export',
+    "const { job } = require('millrace'); job(__filename, () => {});",
+    'run job.ts',
+    /exports no job.*module\.exports = job\(__filename/,
+    1,
+  ],
+])('the command line explains %s', async (_, module, command, message, exitCode) => {
+  const folder = folderWith({ 'job.ts': module, 'orders.csv': 'cents\n1\n' });
+  const { code, stderr } = await new Child(folder, [process.execPath, MAIN, ...command.split(' ')]).ended;
+  expect(stderr).toMatch(message);
+  expect(code).toBe(exitCode);
+});
