@@ -29,6 +29,13 @@ export function durationMs(name: string, duration: unknown, sign: 'any' | 'not n
   return whole;
 }
 
+/** As a job would write it, in the largest unit that divides it. */
+export function durationText(lengthMs: number): string {
+  const divides = ([, unitMs]: [string, number]): boolean => lengthMs !== 0 && lengthMs % unitMs === 0;
+  const [unit, unitMs] = Object.entries(UNIT_MS).findLast(divides) ?? ['ms', 1];
+  return `${lengthMs / unitMs}${unit}`;
+}
+
 /** The longest delay that a timer takes. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 

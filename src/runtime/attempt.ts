@@ -35,8 +35,6 @@ export class Attempt {
   /** The next checkpoint ends the bootstrap. */
   private isCaughtUp = false;
   private isSinkFull = false;
-  /** A manifest can still be published after a failure has ended the wait for it. */
-  private isCheckpointing = false;
   /** While a checkpoint that may overtake is under way: leaves it no more patience than a periodic one has. */
   private hurrySoon: (() => void) | undefined;
   private failuresInRow = 0;
@@ -49,7 +47,7 @@ export class Attempt {
     private readonly launch: Launch,
     private readonly requests: Requests,
   ) {
-    this.rest = new Rest(launch.plan, launch.board.counters);
+    this.rest = new Rest(launch.board.activity);
     this.deployment = new Deployment(launch, () => {
       this.isSinkFull = true;
       this.hurrySoon?.();
@@ -185,7 +183,6 @@ export class Attempt {
     const { timeoutMs, alignedMs } = settings.checkpoint;
     const coordinator = this.coordinator!;
     board.checkpoints.begin(coordinator.begun + 1);
-    this.isCheckpointing = true;
     this.rest.begin();
     const taking = coordinator.checkpoint(purpose);
     const hurries: NodeJS.Timeout[] = [];
@@ -209,7 +206,6 @@ export class Attempt {
       }
       return outcome;
     } finally {
-      this.isCheckpointing = false;
       board.checkpoints.end();
       this.hurrySoon = undefined;
       for (const hurry of hurries) clearTimeout(hurry);
@@ -223,7 +219,7 @@ export class Attempt {
     this.completed = manifest.checkpoint;
     this.rest.end(manifest);
     this.launch.ports.trimInputs(oldestPositions);
-    if (this.isCheckpointing) board.notePublished(manifest, writtenBytes);
+    board.notePublished(manifest, writtenBytes);
     if (warning !== undefined) board.warn(`Old checkpoint files could not be removed. ${warning}`);
   }
 

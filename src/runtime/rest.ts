@@ -1,6 +1,5 @@
 import type { Manifest } from '../checkpoint/manifest.js';
-import { type Counters, RECORDS_IN, RECORDS_OUT } from '../core/counters.js';
-import type { Plan } from '../core/plan.js';
+import type { Activity } from './monitor/activity.js';
 
 /** A job is at rest after this many checkpoints in a row with nothing to save, and then takes one in so many. */
 const EMPTY_CHECKPOINTS = 5;
@@ -10,26 +9,25 @@ const INTERVALS_AT_REST = 10;
 export class Rest {
   private emptyInRow = 0;
   private skipped = 0;
-  /** When the last checkpoint began. */
-  private records = -1;
+  /** Of the activity, when the last checkpoint began. */
+  private changes = -1;
   private segments = '';
 
-  constructor(
-    private readonly plan: Plan,
-    private readonly counters: Counters,
-  ) {}
+  constructor(private readonly activity: Activity) {}
 
   /** Whether the checkpoint that is due by the interval can be left out. */
   skips(): boolean {
     return (
-      this.emptyInRow >= EMPTY_CHECKPOINTS && this.recordsNow() === this.records && ++this.skipped < INTERVALS_AT_REST
+      this.emptyInRow >= EMPTY_CHECKPOINTS &&
+      this.activity.note() === this.changes &&
+      ++this.skipped < INTERVALS_AT_REST
     );
   }
 
   begin(): void {
-    const records = this.recordsNow();
-    if (records !== this.records) this.emptyInRow = -1;
-    this.records = records;
+    const changes = this.activity.note();
+    if (changes !== this.changes) this.emptyInRow = -1;
+    this.changes = changes;
     this.skipped = 0;
   }
 
@@ -46,13 +44,5 @@ export class Rest {
     );
     this.emptyInRow = manifest === undefined || hasWork || segments !== this.segments ? 0 : this.emptyInRow + 1;
     this.segments = segments;
-  }
-
-  private recordsNow(): number {
-    const { counters } = this;
-    return this.plan.steps.reduce(
-      (sum, { id }) => sum + counters.total(id, RECORDS_IN) + counters.total(id, RECORDS_OUT),
-      0,
-    );
   }
 }

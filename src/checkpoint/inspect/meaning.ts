@@ -1,7 +1,7 @@
 /** Reads back what `signatureOf` has written of a step. */
+import { durationText } from '../../core/duration.js';
 import { type CalendarUnit, periodFinder } from '../../core/periods.js';
 import type { WindowSpec } from '../../core/window-spec.js';
-import { durationText } from './words.js';
 
 /** An aggregate's name, and its kind as a signature has it. */
 export type NamedAggregate = readonly [name: string, kind: string];

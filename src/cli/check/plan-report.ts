@@ -1,8 +1,9 @@
 /** What a job's plan says by itself. */
+
 import { meaningOf } from '../../checkpoint/inspect/meaning.js';
-import { durationText } from '../../checkpoint/inspect/words.js';
 import { boundingRemedyOf, unboundedStateOf } from '../../core/bounds.js';
 import type { Sink } from '../../core/connector.js';
+import { durationText } from '../../core/duration.js';
 import { KEEPER_ID } from '../../core/external-table.js';
 import {
   BROADCAST,

@@ -1,8 +1,7 @@
 /** The commands that talk to a running job. */
-import { resolve } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { MillraceError } from '../../core/errors.js';
+import { checkPath } from '../../core/check.js';
 import { printable } from '../printable.js';
 
 const DIR = 'the folder that the job was given as --dir';
@@ -45,12 +44,7 @@ async function status(dir: string, { watch, json }: { watch?: boolean; json?: bo
 
 async function savepoint(dir: string, target: string, { json }: { json?: boolean }): Promise<void> {
   const { remoteSavepoint } = await import('../../runtime/remote.js');
-  if (/^\w+:\/\//.test(target) || target === '') {
-    throw new MillraceError(
-      "A savepoint is written to a folder. Give a new folder's path, and copy that where you like.",
-    );
-  }
-  const path = resolve(target);
+  const path = checkPath("The savepoint's target", target, "a new folder's path, and copy that where you like");
   await remoteSavepoint(dir, path);
   if (json) process.stdout.write(`${printable(JSON.stringify({ savepoint: path }))}\n`);
   else process.stderr.write(printable(`The savepoint is in ${path}. Start a job from it with --from.\n`));

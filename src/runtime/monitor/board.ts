@@ -8,6 +8,7 @@ import { hasTime, type Plan, type Step, sourcesOf, timeOriginsOf } from '../../c
 import { REJECT_REASONS } from '../../core/reject.js';
 import { shownWatermark } from '../../operators/operator.js';
 import type { Settings } from '../options.js';
+import { Activity } from './activity.js';
 import { CheckpointHistory } from './checkpoint-history.js';
 import { diagnose } from './diagnose/index.js';
 import { slowestOf } from './diagnose/time.js';
@@ -27,6 +28,7 @@ const MAX_FAILURES = 20;
 export class StatusBoard {
   readonly counters: Counters;
   readonly sampler: Sampler;
+  readonly activity: Activity;
   readonly checkpoints: CheckpointHistory;
   readonly throughput = new Throughput();
   readonly journal: Journal;
@@ -51,12 +53,14 @@ export class StatusBoard {
     this.checkpoints = new CheckpointHistory(plan, this.counters, workers);
     this.journal = new Journal(settings.logger);
     this.timed = plan.steps.filter((step) => timeOriginsOf(step).some(hasTime));
-    this.sampler = new Sampler(plan, this.counters, workers, {
+    this.activity = new Activity(plan, this.counters);
+    this.sampler = new Sampler(this.counters, workers, {
       probed: ({ steps }) => {
         const rejects = steps.flatMap((step) => step.rejects).map((reject) => ({ at: Date.now(), ...reject }));
         this.rejects = [...this.rejects, ...rejects].slice(-MAX_REJECTS);
       },
       ticked: () => {
+        this.activity.note();
         this.throughput.add(this.total('source', RECORDS_IN), this.total('sink', RECORDS_OUT), lagOf(this.watermark));
         if (settings.logger !== undefined) this.journal.noteDiagnoses(this.read().diagnoses);
       },
@@ -72,6 +76,7 @@ export class StatusBoard {
   /** An attempt runs. */
   attach(workers: readonly Probed[]): void {
     this.isRestarting = false;
+    this.activity.restart();
     this.sampler.attach(workers);
   }
 
@@ -110,6 +115,8 @@ export class StatusBoard {
   }
 
   notePublished(manifest: Manifest, writtenBytes: number): void {
+    // A manifest can still be published after a failure has ended the wait for it.
+    if (!this.checkpoints.isTaking(manifest.checkpoint)) return;
     const { number, durationMs, sizeBytes } = this.checkpoints.published(manifest, writtenBytes);
     this.journal.log(
       'debug',
@@ -147,7 +154,7 @@ export class StatusBoard {
     const readings = { counters, samples, isRunning };
     const steps = plan.steps.map((step) => stepStatusOf(step, readings, checkpoints.stateBytes.get(step.id) ?? 0));
     const checkpointEveryMs = this.settings.checkpoint.everyMs;
-    const quietMs = (source: string): number => sampler.quietMs(source);
+    const quietMs = (source: string): number => this.activity.quietMs(source);
     const { rejects: recentRejects, failures: recentFailures } = this;
     const evidence = {
       ...readings,

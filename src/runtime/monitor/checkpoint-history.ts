@@ -52,6 +52,10 @@ export class CheckpointHistory {
     return this.taking && { durationMs: performance.now() - this.begunAt, slowest: this.slowestPart() };
   }
 
+  isTaking(number: number): boolean {
+    return this.taking?.number === number;
+  }
+
   noteSizes({ steps }: Manifest): void {
     const sizes = steps.flatMap((step) =>
       step.kind === 'keyed' ? [[step.id, sumOf(step.segments, ({ sizeBytes }) => sizeBytes)] as const] : [],

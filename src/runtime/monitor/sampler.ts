@@ -1,6 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import { type Counters, RECORDS_IN } from '../../core/counters.js';
-import { type Plan, sourcesOf } from '../../core/plan.js';
+import type { Counters } from '../../core/counters.js';
 import { SAMPLE_MS, Samples, type WorkerProbe } from './samples.js';
 
 export interface Probed {
@@ -21,11 +20,8 @@ export class Sampler {
   samples: Samples[];
   private workers: readonly Probed[] | undefined;
   private timer: NodeJS.Timeout | undefined;
-  /** By source: its count of records, and when that was first seen. */
-  private readonly lastRead = new Map<string, { readonly records: number; readonly at: number }>();
 
   constructor(
-    private readonly plan: Plan,
     private readonly counters: Counters,
     workers: number,
     private readonly listener: SamplerListener,
@@ -40,10 +36,7 @@ export class Sampler {
   attach(workers: readonly Probed[]): void {
     this.workers = workers;
     this.samples = workers.map((_, worker) => new Samples(this.counters, worker));
-    this.lastRead.clear();
-    this.noteReads();
     this.timer = setInterval(() => {
-      this.noteReads();
       this.listener.ticked();
       void this.probe();
     }, SAMPLE_MS).unref();
@@ -62,18 +55,6 @@ export class Sampler {
   detach(): void {
     clearInterval(this.timer);
     this.workers = undefined;
-  }
-
-  quietMs(source: string): number {
-    const { records, at } = this.lastRead.get(source)!;
-    return this.counters.total(source, RECORDS_IN) === records ? performance.now() - at : 0;
-  }
-
-  private noteReads(): void {
-    for (const { id } of sourcesOf(this.plan)) {
-      const records = this.counters.total(id, RECORDS_IN);
-      if (records !== this.lastRead.get(id)?.records) this.lastRead.set(id, { records, at: performance.now() });
-    }
   }
 
   private probe(isLast: boolean = false): Promise<unknown> {

@@ -21,9 +21,6 @@ import { type Evidence, PATIENCE_MS } from './evidence.js';
 /** Splits that are closer than this in event time are level. */
 const FAR_MS = 60_000;
 
-/** A followed file's split is its path, and then this. */
-const FILE_ID = /#[\da-z]+-[\da-z]+$/;
-
 interface Slowest extends SplitStanding {
   readonly source: SourceStep;
 }
@@ -31,9 +28,7 @@ interface Slowest extends SplitStanding {
 /** Of these sources' splits, the one that is furthest behind in event time. */
 export function slowestOf(sources: readonly SourceStep[], samples: readonly Samples[]): Slowest | undefined {
   const splits = sources.flatMap((source) =>
-    splitsOf(source.id, samples).flatMap(({ slowest }) =>
-      slowest === undefined ? [] : [{ ...slowest, name: slowest.name.replace(FILE_ID, ''), source }],
-    ),
+    splitsOf(source.id, samples).flatMap(({ slowest }) => (slowest === undefined ? [] : [{ ...slowest, source }])),
   );
   return splits.sort((a, b) => a.watermark - b.watermark || b.silentMs - a.silentMs)[0];
 }
