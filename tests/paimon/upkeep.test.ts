@@ -304,3 +304,21 @@ test.each([false, null, ''])('`orphans: %j` is not taken for the age 0', async (
   await new HandSink(table).prepare([{ id: 1, v: 1 }]);
   await expect(table.expire({ orphans } as never)).rejects.toThrow(/`orphans`/);
 });
+
+test.each([
+  ['sum', 'int8', [100, 100], 200, -100, 100],
+  ['sum', 'bigint', [2n ** 62n, 2n ** 62n], 2n ** 63n, -1n, 2n ** 63n - 1n],
+  ['product', 'int8', [20, 10], 200, 0, 0],
+])('a %s that outgrows %s is read exactly, and compacted once it fits', async (fn, type, parts, total, last, left) => {
+  const table = paimon(newPath(), {
+    columns: { id: 'int', v: type },
+    key: ['id'],
+    options: { ...SUMS, 'fields.v.aggregate-function': fn, bucket: 1, 'write-only': true },
+  });
+  await writeTo(table, ...parts.map((v) => [{ id: 7, v }]));
+  await expect(table.compact({ full: true })).rejects.toThrow(/'v' has outgrown.*key: \{ id: 7 \}/s);
+  expect(await rowsOf(table)).toEqual([{ id: 7, v: total }]);
+  await writeTo(table, [{ id: 7, v: last }]);
+  await table.compact({ full: true });
+  expect(await rowsOf(table)).toEqual([{ id: 7, v: left }]);
+});

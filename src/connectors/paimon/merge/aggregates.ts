@@ -20,6 +20,8 @@ export interface Aggregate {
   readonly clear?: ((deleted: Cell) => Cell) | undefined;
   /** Returns what is wrong with a value that could not be added later. */
   check?(cell: Cell): string | undefined;
+  /** For one whose result may outgrow its column. Such a row can be read, but not written to a file. */
+  readonly fits?: ((result: Cell) => boolean) | undefined;
 }
 
 export const LAST_VALUE: Aggregate = { add: (_, cell) => cell, retract: () => null, clear: (deleted) => deleted };
@@ -80,17 +82,20 @@ function functionOf(column: Column, name: string, options: OptionReader): Aggreg
 
 type Operation = <T extends Integer>(a: T, b: T) => T;
 
-/** Integers stay exact, and one that outgrows its column is an error, as in Paimon. */
-function arithmetic({ type, name, typeName }: Column, operation: Operation): (a: Integer, b: Integer) => Integer {
+/** Integers stay exact, also beyond their column's range. */
+function arithmetic({ type }: Column, operation: Operation): (a: Integer, b: Integer) => Integer {
   if (type.kind === 'double') return operation;
   if (type.kind === 'float') return (a, b) => Math.fround(operation(a as number, b as number));
-  const fits = rangeCheckOf(type);
   return (a, b) => {
     const quick = typeof a === 'number' && typeof b === 'number' ? operation(a, b) + 0 : Number.NaN;
-    const result = Number.isSafeInteger(quick) ? quick : integerOf(operation(BigInt(a), BigInt(b)));
-    if (fits(result)) return result;
-    throw new MillraceError(`The aggregate of the column ${show(name)} has outgrown ${typeName}. Widen its type.`);
+    return Number.isSafeInteger(quick) ? quick : integerOf(operation(BigInt(a), BigInt(b)));
   };
+}
+
+function rangeOf({ type }: Column): Aggregate['fits'] {
+  if (type.kind === 'double' || type.kind === 'float') return undefined;
+  const fits = rangeCheckOf(type);
+  return (result) => result === null || fits(result as Integer);
 }
 
 function sum(column: Column): Aggregate {
@@ -99,6 +104,7 @@ function sum(column: Column): Aggregate {
     add: skippingNulls(arithmetic(column, (a, b) => ((a as number) + (b as number)) as typeof a)),
     retract: (held, cell) => (cell === null ? held : subtract((held ?? 0) as Integer, cell as Integer)),
     clear: () => 0,
+    fits: rangeOf(column),
   };
 }
 
@@ -108,6 +114,7 @@ function product(column: Column): Aggregate {
     add: skippingNulls(arithmetic(column, (a, b) => (a * b) as typeof a)),
     retract: (held, cell) => (held === null || cell === null ? held : divide(held as Integer, cell as Integer)),
     clear: () => 1,
+    fits: rangeOf(column),
   };
 }
 

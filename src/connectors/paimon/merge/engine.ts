@@ -112,6 +112,21 @@ export class MergeEngine {
     return row;
   }
 
+  /** Throws if a merged row holds what its column in a file cannot. */
+  checkRanges(rows: readonly Tuple[]): void {
+    const { columns, key } = this.schema;
+    for (const { place, name, typeName } of columns) {
+      const fits = this.aggregates[place]?.fits;
+      const row = fits && rows.find((each) => !fits(each[place]!));
+      if (row === undefined) continue;
+      throw new MillraceError(
+        `The aggregate of the column ${show(name)} has outgrown ${typeName}, so its row cannot be written. The table ` +
+          "can still be read: copy it to one with a wider type, or take the excess back in a 'write-only' program.",
+        { key: show(Object.fromEntries(key.map((column) => [column.name, row[column.place]]))) },
+      );
+    }
+  }
+
   /** Sorts them by their sequence fields. */
   inOrder(records: Tuple[]): Tuple[] {
     return this.sequence.length > 0 ? records.sort(this.compareSequences) : records;

@@ -64,6 +64,7 @@ export class FileRoller {
   private async endGroup(): Promise<void> {
     const { schema, signal } = this.table;
     if (this.group.length === 0) return;
+    this.table.engine.checkRanges(this.group);
     const timeColumn = timeColumnOf(schema);
     this.file ??= await ParquetFile.begin(schema, timeColumn ? [timeColumn] : []);
     this.file.addRowGroup(this.group);
