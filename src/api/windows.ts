@@ -1,5 +1,7 @@
 import { checkCount, checkNoMore, checkOptions } from '../core/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
+import { MillraceError } from '../core/errors.js';
+import { grouped } from '../core/figures.js';
 import type { Evictor, Trigger, WindowSpec } from '../core/window-spec.js';
 import { continuousTrigger, countTrigger, EVENT_TIME_TRIGGER, purgingTrigger } from '../operators/window/triggers.js';
 import { checkReturning } from './function-text.js';
@@ -21,6 +23,9 @@ export interface WindowOptions<T> {
   evict?: Evictor<T>;
 }
 
+/** One record makes this many results, and may be stored as often. */
+const MAX_OVERLAP = 1_000_000;
+
 function window<T>(spec: WindowSpec): Window<T> {
   return Object.freeze(spec) as unknown as Window<T>;
 }
@@ -41,6 +46,11 @@ export function sliding(size: Duration, options: { every: Duration; offset?: Dur
   checkOptions('sliding', options, ['every', 'offset']);
   const sizeMs = durationMs("The window's size", size, 'positive');
   const everyMs = durationMs('`every`', options.every, 'positive');
+  if (sizeMs / everyMs > MAX_OVERLAP) {
+    throw new MillraceError(
+      `Each record would be in more than ${grouped(MAX_OVERLAP)} windows. Raise \`every\`, or lower the size.`,
+    );
+  }
   return window({ kind: 'sliding', sizeMs, everyMs, offsetMs: offsetWithin(everyMs, options.offset) });
 }
 

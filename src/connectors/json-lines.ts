@@ -2,11 +2,18 @@ import { MillraceError, show } from '../core/errors.js';
 
 /** Deep enough for any real record, and shallow enough to meet a cycle before the stack ends. */
 const MAX_DEPTH = 500;
+/** Twice what a file's reader takes. A part that is reached twice counts twice, as it is written twice. */
+const MAX_RECORD_MIB = 128;
+const VALUE_BYTES = 8;
+
+/** Of the record that is being walked. */
+let leftBytes = 0;
 
 /** One line of JSON for each record. Nothing is lost in silence: a value is given a spelling, or is refused. */
 export function jsonLines(records: readonly unknown[]): string {
   let text = '';
   for (const record of records) {
+    leftBytes = MAX_RECORD_MIB * 2 ** 20;
     text += `${record !== undefined && isPlain(record, 0) ? JSON.stringify(record) : spellRecord(record)}\n`;
   }
   return text;
@@ -14,6 +21,7 @@ export function jsonLines(records: readonly unknown[]): string {
 
 /** Whether `JSON.stringify` says all of a value. Looking first is several times cheaper than passing it a replacer. */
 function isPlain(value: unknown, depth: number): boolean {
+  if (!fits(value)) return false;
   if (typeof value === 'number') return Number.isFinite(value);
   if (typeof value !== 'object') return typeof value === 'string' || typeof value === 'boolean' || value === undefined;
   if (value === null) return true;
@@ -26,10 +34,20 @@ function isPlain(value: unknown, depth: number): boolean {
   return true;
 }
 
+/** Counts a value towards its record's size. An array's places are counted here, since a walk skips the empty ones. */
+function fits(value: unknown): boolean {
+  leftBytes -= typeof value === 'string' || Array.isArray(value) ? VALUE_BYTES + value.length : VALUE_BYTES;
+  return leftBytes >= 0;
+}
+
 function spellRecord(record: unknown): string {
   const refuse = (what: string, fix: string): never => {
     throw new MillraceError(`Cannot write ${what} as JSON. ${fix}`, { record: show(record) });
   };
+
+  const tooLarge = (): never => refuse(`a record of more than ${MAX_RECORD_MIB} MiB`, 'Split it with flatMap.');
+  if (leftBytes < 0) tooLarge();
+  leftBytes = MAX_RECORD_MIB * 2 ** 20;
 
   const spellFields = (fields: Iterable<[string, unknown]>, depth: number): string => {
     const parts: string[] = [];
@@ -66,6 +84,7 @@ function spellRecord(record: unknown): string {
   };
 
   const spell = (value: unknown, depth: number): string | undefined => {
+    if (!fits(value)) tooLarge();
     switch (typeof value) {
       case 'bigint':
         return String(value);
@@ -81,5 +100,8 @@ function spellRecord(record: unknown): string {
     }
   };
 
-  return spell(record, 0) ?? refuse('undefined', 'Does a map() before the sink lack a return?');
+  return (
+    spell(record, 0) ??
+    refuse('undefined', 'Does a callback before the sink lack a return? If it is meant, filter it out.')
+  );
 }

@@ -147,6 +147,7 @@ export const MISTAKES: Record<string, [build: (rows: Stream<Row>, flow: Flow) =>
   'a format given to stdout': [() => js(stdout)({ format: 'csv' }), /write CSV with files/],
   'workers given to job': [() => js(job)(import.meta.url, same, { workers: 1 }), /go to start\(job, options\)/],
   "Flink's two durations": [() => js(sliding)('5m', '1m'), /as an object\. Its options are: every, offset/],
+  'a slide of a millisecond': [() => sliding('30d', { every: '1ms' }), /more than 1,000,000 windows\. Raise `every`/],
   'options in an array': [() => js(tumbling)('5m', []), /are an array\. Give them as an object/],
   'options that are not awaited': [() => js(tumbling)('5m', Promise.resolve({})), /Await it first/],
   'aggregates in an array': [(rows) => js(windowed(rows)).aggregate('w', [count()]), /Name each one/],

@@ -44,6 +44,9 @@ test.each<[string, unknown]>([
     ]),
   ],
   ['a record that holds itself', cycle],
+  ['a record of more than 128 MiB', Array(129).fill('x'.repeat(2 ** 20))],
+  ['a record of more than 128 MiB', [1n, new Array(2 ** 30)]],
+  ['a record of more than 128 MiB', Array.from({ length: 50 }).reduce((half) => [half, half], 'x'.repeat(1000))],
 ])('%s is refused', (what, record) => {
   expect(() => jsonLines([record])).toThrow(`Cannot write ${what}`);
 });
