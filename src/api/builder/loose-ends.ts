@@ -1,6 +1,6 @@
 /** Finds what a job computes and then drops, which is most often a forgotten `to`. */
 import { MillraceError, show } from '../../core/errors.js';
-import { inputsOf, type Plan, type Route, type StatelessStep, type Step } from '../../core/plan.js';
+import { inputsOf, isHostLogged, type Plan, type Route, type StatelessStep, type Step } from '../../core/plan.js';
 import { StreamBuilder } from './stream.js';
 
 const ADVICE = "End each stream with a sink, such as .to('screen', stdout()).";
@@ -10,7 +10,8 @@ const SELF_SUFFICIENT: readonly Step['kind'][] = ['sink', 'table', 'process', 'a
 
 /** Returns warnings, or throws if the whole job would be in vain. A simulation reads the streams that it returns. */
 export function looseEndsOf({ steps, ports }: Plan, stateless: readonly StatelessStep[], returned: unknown): string[] {
-  if (!steps.some(({ kind }) => SELF_SUFFICIENT.includes(kind))) {
+  // A host may push to an input only to have its records logged.
+  if (!steps.some((step) => SELF_SUFFICIENT.includes(step.kind) || isHostLogged(step))) {
     throw new MillraceError(`The job has no sink, so its results would go nowhere. ${ADVICE}`);
   }
   const routes = [...steps.flatMap(inputsOf), ...Object.values(returned ?? {}).flatMap(routesOf)];

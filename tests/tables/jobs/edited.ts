@@ -42,7 +42,7 @@ export default job(import.meta.url, (flow, { root, edit }: Params & { root: stri
   });
 
   // It has no state, so it needs no leave to follow its table's key and `spreadBy`.
-  source.keyBy('page', edit === 'key' ? 'at' : 'user').lookup('known', visits, () => true);
+  const known = source.keyBy('page', edit === 'key' ? 'at' : 'user').lookup('known', visits, () => true);
 
   const pages = source.keyBy('page');
   pages.aggregate('totals', {
@@ -51,9 +51,10 @@ export default job(import.meta.url, (flow, { root, edit }: Params & { root: stri
     ids: edit === "a bitmap's width" ? bitmapDistinct('user', { bits: 64 }) : bitmapDistinct('user'),
   });
   const about = approxDistinct<Visit>('user', { error: edit === "a window's sketch error" ? 0.1 : 0.01 });
-  pages.window(tumbling('1h')).aggregate('about', { about });
+  const estimates = pages.window(tumbling('1h')).aggregate('about', { about });
   const bloom = { expected: edit === 'Bloom size' ? 2000 : 1000, error: 0.01 };
-  pages.window(tumbling('1h')).first('new', edit === 'Bloom filter removed' ? {} : { bloom });
+  const firsts = pages.window(tumbling('1h')).first('new', edit === 'Bloom filter removed' ? {} : { bloom });
+  capture(known.union(estimates).union(firsts), root, 'others');
 
   const users = pages.window(tumbling('1h'), { lateness: edit === 'window with distinct' ? '1s' : '0ms' });
   const counted = edit === 'distinct made approximate' ? approxDistinct<Visit>('user') : distinct<Visit>('user');
