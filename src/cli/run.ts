@@ -1,5 +1,8 @@
 /** `millrace run`. */
+
 import { type Command, Option } from 'commander';
+import { unsetParamsOf } from '../api/function-text.js';
+import type { JobDefinition } from '../api/job.js';
 import { show } from '../core/errors.js';
 import type { Status } from '../runtime/monitor/types.js';
 import { type App, start } from '../runtime/start.js';
@@ -72,6 +75,7 @@ async function run(file: string, { param = [], json = false, log, ...flags }: Ru
     if (flags.ui) reporter.serving(await serveUi(app, flags));
     warnings.push(...unattended(app));
     await showProgress(Promise.race([app.done, stop.then(() => app!.stop())]), readStatus, reporter.running);
+    warnings.push(...whyNoOutput(app.status(), job as unknown as JobDefinition, params));
   } catch (thrown) {
     error = thrown;
     process.exitCode = EXIT.failure;
@@ -91,4 +95,13 @@ function unattended({ ports }: App): string[] {
     .map(
       ([name]) => `Nothing here pushes to the port ${show(name)} or reads it. Start such a job from your own program.`,
     );
+}
+
+/** A param that is left out may be optional, so it is worth a word only when the run has come to nothing. */
+function whyNoOutput({ recordsIn, recordsOut }: Status, { build }: JobDefinition, params: object): string[] {
+  if (recordsIn === 0 || recordsOut > 0) return [];
+  return unsetParamsOf(build, params).map(
+    (name) =>
+      `Nothing came out, and the param ${show(name)} was not given. If the job needs it, add --param ${name}=VALUE.`,
+  );
 }

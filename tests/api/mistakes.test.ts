@@ -1,4 +1,5 @@
 /** What newcomers get wrong, and what each is told. */
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import {
@@ -16,6 +17,7 @@ import {
 } from 'millrace';
 import { simulate } from 'millrace/testing';
 import { expect, test } from 'vitest';
+import { unsetParamsOf } from '../../src/api/function-text.js';
 import { planOf } from '../../src/api/job.js';
 import { Child, folderWith, MAIN } from '../cli/child.js';
 import mistaken, { js, MISTAKES } from './mistaken-job.js';
@@ -149,6 +151,12 @@ test.each<[string, (flow: Flow, params: Params) => void, boolean]>([
   );
 });
 
+test('params are unset if the job names them without a default, and is not given them', () => {
+  type Four = Record<'a' | 'b' | 'c' | 'd', number>;
+  expect(unsetParamsOf((_: Flow, { a, b = 1, c: other, d }: Four) => [a, b, other, d], { d: 1 })).toEqual(['a', 'c']);
+  expect(unsetParamsOf((_: Flow, given: Four) => [given.a, given.a, given.d, given], { d: 1 })).toEqual(['a']);
+});
+
 const IMPORTS = "import { csv, job, stdout } from 'millrace';";
 const reading = (source: string) =>
   `${IMPORTS} export default job(import.meta.url, (flow) => { flow.from('in', ${source}).to('out', stdout()); });`;
@@ -169,7 +177,13 @@ test.each<[string, string, string, RegExp, number]>([
     /header has: 'cents'.*orders\.csv:1/s,
     1,
   ],
-  ['a wrong parameter', ORDERS, 'run job.ts --workers 1 --param mn=1', /^warning: .*the param 'mn'/, 0],
+  [
+    'a wrong parameter',
+    ORDERS.replace('(flow)', '(flow, params)').replace('.to(', '.filter((order) => order.cents > params.min).to('),
+    'run job.ts --workers 1 --param mn=1',
+    /^(?=.*does not use the param 'mn')(?=.*Nothing came out.*add --param min=VALUE)/s,
+    0,
+  ],
   ['a wrong parameter to check', ORDERS, 'check job.ts --param mn=1', /^warning: .*the param 'mn'/, 0],
   [
     'a connector from the wrong module',
