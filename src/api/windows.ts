@@ -1,7 +1,10 @@
-import { checkCount, checkOptions } from '../core/check.js';
+import { checkCount, checkNoMore, checkOptions } from '../core/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
+import { MillraceError } from '../core/errors.js';
+import { grouped } from '../core/figures.js';
 import type { Evictor, Trigger, WindowSpec } from '../core/window-spec.js';
 import { continuousTrigger, countTrigger, EVENT_TIME_TRIGGER, purgingTrigger } from '../operators/window/triggers.js';
+import { checkReturning } from './function-text.js';
 import type { Carries } from './types.js';
 
 /** A way of cutting a stream of `T` into windows. */
@@ -19,6 +22,9 @@ export interface WindowOptions<T> {
   /** A window with an evictor keeps its records, whatever its function. */
   evict?: Evictor<T>;
 }
+
+/** One record makes this many results, and may be stored as often. */
+const MAX_OVERLAP = 1_000_000;
 
 function window<T>(spec: WindowSpec): Window<T> {
   return Object.freeze(spec) as unknown as Window<T>;
@@ -40,13 +46,22 @@ export function sliding(size: Duration, options: { every: Duration; offset?: Dur
   checkOptions('sliding', options, ['every', 'offset']);
   const sizeMs = durationMs("The window's size", size, 'positive');
   const everyMs = durationMs('`every`', options.every, 'positive');
+  if (sizeMs / everyMs > MAX_OVERLAP) {
+    throw new MillraceError(
+      `Each record would be in more than ${grouped(MAX_OVERLAP)} windows. Raise \`every\`, or lower the size.`,
+    );
+  }
   return window({ kind: 'sliding', sizeMs, everyMs, offsetMs: offsetWithin(everyMs, options.offset) });
 }
 
 /** Each record opens a window as long as the gap. A key's windows merge where they overlap or touch. */
-export function session<T>(gap: Duration | ((record: T) => number)): Window<T> {
+export function session<T>(gap: Duration | ((record: T) => number)): Window<T>;
+export function session<T>(gap: unknown, ...extra: unknown[]): Window<T> {
+  checkNoMore('session', extra, 'Options go to the window: window(session(gap), options).');
   const length =
-    typeof gap === 'function' ? (gap as (record: unknown) => number) : durationMs('The gap', gap, 'positive');
+    typeof gap === 'function'
+      ? checkReturning<(record: unknown) => number>('The gap', gap)
+      : durationMs('The gap', gap, 'positive');
   return window({ kind: 'session', gap: length });
 }
 
