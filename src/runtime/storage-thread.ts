@@ -149,6 +149,7 @@ export class StorageService {
   /** After the last checkpoint. The workers have ended, but what they sent last may be yet to arrive. */
   async finish(): Promise<void> {
     await this.workersGone;
+    await Promise.all(this.partitions.map((partition) => partition.caughtUp()));
     await this.repository!.finish();
   }
 

@@ -3,12 +3,15 @@ import type { SegmentLog } from '../checkpoint/segment-log.js';
 import type { MillraceError } from '../core/errors.js';
 import type { LmdbWriter } from '../state/lmdb/writer.js';
 
+/** A turn holds at least one transaction. */
+const TURN_MS = 10;
+
 /** Of all the partitions on this thread. */
 let lastTurn: Promise<void> = Promise.resolve();
 
 /**
- * LMDB gets one transaction for each turn of the event loop. A checkpoint or a compaction takes many turns, and if each
- * held the whole writes of all partitions, they would fall far behind the changes.
+ * In each turn of the event loop, one partition writes to its LMDB for a short time. A checkpoint or a compaction takes
+ * many turns, and if each held the whole writes of all partitions, they would fall far behind the changes.
  */
 function nextTurn(): Promise<void> {
   lastTurn = lastTurn.then(() => setImmediate());
@@ -49,17 +52,25 @@ export class StoredPartition {
 
   write(runs: Int32Array): Promise<void> {
     return this.inStore(async (writer) => {
+      let turnEnd = 0;
       for (const _ of writer.writing(runs)) {
+        if (performance.now() < turnEnd) continue;
         await nextTurn();
         if (this.failure !== undefined) throw this.failure;
+        turnEnd = performance.now() + TURN_MS;
       }
     });
+  }
+
+  /** Every call so far has ended, or has reached the log. */
+  async caughtUp(): Promise<void> {
+    await this.queue;
   }
 
   /** Gives up the writes that are waiting. The next start undoes what there is of them. */
   async close(): Promise<void> {
     this.failure ??= new Error('The job is closing.');
-    await this.queue;
+    await this.caughtUp();
     await this.writer.close();
   }
 }
