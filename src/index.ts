@@ -42,8 +42,8 @@ export {
   type WindowOptions,
 } from './api/windows.js';
 export {
-  type ColumnType,
   type CsvColumns,
+  type CsvColumnType,
   type CsvFilesOptions,
   type CsvOptions,
   type CsvRow,
@@ -81,7 +81,7 @@ export type { CheckpointOptions } from './runtime/checkpoint-options.js';
 export type { Logger } from './runtime/monitor/journal.js';
 export type { CheckpointStatus, Diagnosis, PartitionStatus, Status, StepStatus } from './runtime/monitor/types.js';
 export type { RunOptions } from './runtime/options.js';
-export type { Batch, InputPort, Receipt, TablePort } from './runtime/ports/types.js';
+export type { InputPort, OutputBatch, Receipt, TablePort } from './runtime/ports/types.js';
 export type { RestartOptions } from './runtime/restarts.js';
 export { type App, type StopOptions, start } from './runtime/start.js';
 export type { ListState } from './state/list-state.js';

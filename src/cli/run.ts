@@ -29,7 +29,7 @@ const NOT_STARTED = {
   state: 'failed',
   recordsIn: 0,
   recordsOut: 0,
-  rejected: [],
+  rejects: [],
   checkpoints: 0,
   failedCheckpoints: 0,
   restarts: 0,

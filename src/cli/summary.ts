@@ -11,7 +11,7 @@ export type Outcome = Pick<
   | 'state'
   | 'recordsIn'
   | 'recordsOut'
-  | 'rejected'
+  | 'rejects'
   | 'checkpoints'
   | 'failedCheckpoints'
   | 'restarts'
@@ -38,14 +38,14 @@ const ADVICE: Record<RejectReason, string> = {
 };
 
 export function summaryOf(status: Outcome, seconds: number, { dir, checkpoint }: RunOptions): Summary {
-  const { state, recordsIn, recordsOut, rejected, checkpoints, failedCheckpoints, restarts, resumedFrom, warnings } =
+  const { state, recordsIn, recordsOut, rejects, checkpoints, failedCheckpoints, restarts, resumedFrom, warnings } =
     status;
   const storage = typeof checkpoint === 'object' ? (checkpoint.storage as string | undefined) : undefined;
   return {
     state,
     recordsIn,
     recordsOut,
-    rejected,
+    rejects,
     seconds: Number(seconds.toFixed(3)),
     recordsPerSecond: seconds > 0 ? Math.round(recordsIn / seconds) : 0,
     checkpoints,
@@ -60,14 +60,12 @@ export function summaryOf(status: Outcome, seconds: number, { dir, checkpoint }:
 
 /** Of a run that finished or was stopped. */
 export function describeSummary(summary: Summary): string {
-  const { state, rejected, resumedFrom, restarts, dir, storage } = summary;
+  const { state, rejects, resumedFrom, restarts, dir, storage } = summary;
   const lines = [
     `${state === 'stopped' ? 'Stopped after' : 'Finished in'} ${timeSpan(summary.seconds)} ` +
       `(${grouped(summary.recordsPerSecond)} records/s, ${counted(summary.checkpoints, 'checkpoint')}).`,
     `${describeCounts(summary)}.`,
-    ...rejected.map(
-      ({ step, reason, count }) => `  ${step}: ${grouped(count)} rejected (${reason}). ${ADVICE[reason]}`,
-    ),
+    ...rejects.map(({ step, reason, count }) => `  ${step}: ${grouped(count)} rejected (${reason}). ${ADVICE[reason]}`),
   ];
   const place = storage ?? dir;
   if (resumedFrom !== null)
@@ -83,7 +81,7 @@ export function describeSummary(summary: Summary): string {
   return printable(`${lines.join('\n')}\n`);
 }
 
-export function describeCounts(counts: Pick<Status, 'recordsIn' | 'recordsOut' | 'rejected'>): string {
-  const rejected = counts.rejected.reduce((sum, { count }) => sum + count, 0);
+export function describeCounts(counts: Pick<Status, 'recordsIn' | 'recordsOut' | 'rejects'>): string {
+  const rejected = counts.rejects.reduce((sum, { count }) => sum + count, 0);
   return `${counted(counts.recordsIn, 'record')} in, ${grouped(counts.recordsOut)} out, ${grouped(rejected)} rejected`;
 }

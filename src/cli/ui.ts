@@ -7,7 +7,7 @@ export interface UiFlags {
   readonly ui?: boolean;
   readonly uiPort?: number;
   readonly uiHost?: string;
-  readonly uiName?: string[];
+  readonly uiAllowHost?: string[];
 }
 
 /** Not a flag, which other users of the machine could read. */
@@ -18,7 +18,7 @@ export function addUiFlags(command: Command): void {
   for (const option of [
     new Option('--ui-port <port>', 'their port, or 0 for a free one (default: 7223)').argParser(parsePort),
     new Option('--ui-host <address>', `their address (default: 127.0.0.1); any other needs ${TOKEN} set`),
-    new Option('--ui-name <name>', 'a host name by which they may be reached; may be repeated').argParser(
+    new Option('--ui-allow-host <name>', 'a host name by which they may be reached; may be repeated').argParser(
       (name, before: string[] = []) => [...before, name],
     ),
   ]) {
@@ -27,7 +27,7 @@ export function addUiFlags(command: Command): void {
 }
 
 /** Resolves with the page's URL. A job that cannot have its dashboard is stopped. */
-export async function serveUi(app: App, { uiPort: port, uiHost: host, uiName: hosts }: UiFlags): Promise<string> {
+export async function serveUi(app: App, { uiPort: port, uiHost: host, uiAllowHost: hosts }: UiFlags): Promise<string> {
   const { serveDashboard } = await import('../dashboard/index.js');
   const token = process.env[TOKEN] || undefined;
   try {
@@ -36,7 +36,7 @@ export async function serveUi(app: App, { uiPort: port, uiHost: host, uiName: ho
   } catch (error) {
     await app.stop().catch(() => {});
     if (!(error instanceof MillraceError)) throw error;
-    throw new MillraceError(`${error.problem} The settings are --ui-port, --ui-host, --ui-name and ${TOKEN}.`);
+    throw new MillraceError(`${error.problem} The settings are --ui-port, --ui-host, --ui-allow-host and ${TOKEN}.`);
   }
 }
 

@@ -12,8 +12,8 @@ export class Warnings {
   private readonly diagnosed = new Set<string>();
 
   /** Warnings about late records are reworded as they count, so once a record is late, new ones wait for the end. */
-  showSettled({ rejected, warnings }: Status): void {
-    if (!rejected.some(({ reason }) => reason === 'late')) this.show(warnings);
+  showSettled({ rejects, warnings }: Status): void {
+    if (!rejects.some(({ reason }) => reason === 'late')) this.show(warnings);
   }
 
   /** The first of each kind and step. A job that works off a file has a bottleneck, which is no news. */

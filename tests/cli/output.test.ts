@@ -41,7 +41,7 @@ test('with --json, standard error is one line of JSON', async () => {
       state: 'finished',
       recordsIn: 5,
       recordsOut: 2,
-      rejected: [
+      rejects: [
         { step: 'in', reason: 'future', count: 1 },
         { step: 'per-minute', reason: 'late', count: 2 },
       ],

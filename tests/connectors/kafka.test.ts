@@ -37,7 +37,7 @@ describe('options', () => {
     [{ from: 'newest' }, "`from` is 'newest'"],
     [{ from: { time: '2024' } }, '`from.time`'],
     [{ from: { time: 1, group: 'g' } }, '`from` is'],
-    [{ until: true }, '`until` is true'],
+    [{ follow: 'no' }, "`follow` is 'no'"],
     [{ group: '' }, '`group`'],
     [{ discoverEvery: '0s' }, 'above 0'],
     [{ decode: 'json' }, '`decode`'],

@@ -16,6 +16,6 @@ const PAIRS = `
 
 test.each([1, 3])("on %i workers, flights joined to the weather of the hour before equal DuckDB's", async (workers) => {
   const scene = new Scene<Params>(flightWeather, files);
-  expect(await scene.finish({ workers })).toMatchObject({ recordsIn: 51_663 + 4237, rejected: [], warnings: [] });
+  expect(await scene.finish({ workers })).toMatchObject({ recordsIn: 51_663 + 4237, rejects: [], warnings: [] });
   expectSameRows(scene.rows(), await askDuckDb(PAIRS, files));
 });

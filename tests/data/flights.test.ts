@@ -27,7 +27,7 @@ describe.each([1, 2, 4])('on %i workers, with an hour of disorder', (workers) =>
       const scene = new Scene<Params>(departures, { file, aggregate });
       expect(await scene.finish({ workers })).toMatchObject({
         recordsIn: 51_663,
-        rejected: [{ step: 'per-hour', reason: 'late', count: late.length }],
+        rejects: [{ step: 'per-hour', reason: 'late', count: late.length }],
       });
       expectSameRows(
         scene.rows(),

@@ -52,7 +52,7 @@ export async function finishThroughKills(job: string): Promise<string> {
   }
   const unread = LINES - committed();
   const summary = JSON.parse((await launch(2, 1).ended).stderr);
-  expect(summary).toMatchObject({ state: 'finished', resumedFrom: expect.any(Number), rejected: [], warnings: [] });
+  expect(summary).toMatchObject({ state: 'finished', resumedFrom: expect.any(Number), rejects: [], warnings: [] });
   expect(summary.recordsIn).toBeGreaterThan(0);
   expect(summary.recordsIn).toBeLessThanOrEqual(unread);
   expect(committed()).toBe(LINES);

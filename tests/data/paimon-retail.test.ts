@@ -74,7 +74,7 @@ async function finishThroughLosses(job: string, root: string, reached: () => Pro
     rmSync(join(root, 'state'), { recursive: true });
   }
   const summary = JSON.parse((await launch(1, 1).ended).stderr);
-  expect(summary).toMatchObject({ state: 'finished', restarts: 0, rejected: [], warnings: [] });
+  expect(summary).toMatchObject({ state: 'finished', restarts: 0, rejects: [], warnings: [] });
   expect(summary.recordsIn).toBeGreaterThan(LINES * 0.2);
   expect(summary.recordsIn).toBeLessThan(LINES * 0.8);
 }

@@ -21,6 +21,6 @@ function rounded({ country, start, lines, revenue }: Day): Day {
 
 test.each([1, 2, 4])("on %i workers, revenue per country and day equals DuckDB's", async (workers) => {
   const scene = new Scene<{ file: string }>(revenue, { file });
-  expect(await scene.finish({ workers })).toMatchObject({ recordsIn: 31_763, rejected: [], warnings: [] });
+  expect(await scene.finish({ workers })).toMatchObject({ recordsIn: 31_763, rejects: [], warnings: [] });
   expectSameRows(scene.rows<Day>().map(rounded), (await askDuckDb<Day>(REVENUE, { file })).map(rounded));
 });

@@ -27,7 +27,7 @@ describe.each([1, 3])('on %i workers', (workers) => {
       const position = `${scene.root}/in.${source}:${BAD_LINE}`;
       expect(scene.rejects()).toMatchObject([{ step: 'events', reason: 'decode', record: bad, position }]);
       expect(scene.rows()).toEqual([minute(0, GOOD_ROWS + 2)]);
-      expect(status).toMatchObject({ recordsIn: GOOD_ROWS + 3, rejected: [{ reason: 'decode', count: 1 }] });
+      expect(status).toMatchObject({ recordsIn: GOOD_ROWS + 3, rejects: [{ reason: 'decode', count: 1 }] });
     });
 
     test('stops the job with that position if nothing reads rejects', async () => {

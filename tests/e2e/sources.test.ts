@@ -21,7 +21,7 @@ describe.each([1, 3])('on %i workers', (workers) => {
     scene.feed.end('slow').end('fast');
     await app.done;
     expectSameRows(scene.rows(), [minute(0, 3), minute(60, 1), minute(180, 1)]);
-    expect(app.status()).toMatchObject({ state: 'finished', recordsIn: 5, recordsOut: 3, rejected: [] });
+    expect(app.status()).toMatchObject({ state: 'finished', recordsIn: 5, recordsOut: 3, rejects: [] });
   });
 
   test.each([

@@ -13,7 +13,7 @@ describe.each([1, 3])('on %i workers', (workers) => {
     const status = await scene.finish({ workers });
     expectSameRows(scene.rows(), [minute(0, 2), minute(60, 1)]);
     expect(scene.rejects()).toMatchObject([{ step: 'events', reason: 'future', position: `${scene.root}/in.jsonl:2` }]);
-    expect(status.rejected).toEqual([{ step: 'events', reason: 'future', count: 1 }]);
+    expect(status.rejects).toEqual([{ step: 'events', reason: 'future', count: 1 }]);
   });
 
   test('a jump that stays in the past is reported, with its line and all the records that it made late', async () => {
@@ -23,7 +23,7 @@ describe.each([1, 3])('on %i workers', (workers) => {
     const scene = new Scene<Params>(perMinute, params, { 'in.jsonl': jsonLines(input) });
     const status = await scene.finish({ workers });
     expectSameRows(scene.rows(), [minute(0, 1), minute(3600, 1)]);
-    expect(status.rejected).toEqual([{ step: 'per-minute', reason: 'late', count: 10_000 }]);
+    expect(status.rejects).toEqual([{ step: 'per-minute', reason: 'late', count: 10_000 }]);
     expect(status.warnings).toEqual([
       expect.stringMatching(
         /10,?000 records were late .* from 2026-01-01T00:00:01.* to 2026-01-01T01:00:00.*in\.jsonl:2/,

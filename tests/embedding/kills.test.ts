@@ -1,14 +1,14 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import type { Batch } from 'millrace';
+import type { OutputBatch } from 'millrace';
 import { expect, test } from 'vitest';
 import { Child, folderWith } from '../cli/child.js';
 import { until } from '../e2e/scene.js';
 import { killWhen, range } from '../recovery/runs.js';
 import { jobFile, recordsOf } from './support.js';
 
-type Echoed = Batch<{ key: number; id: string; nth: number }>;
+type Echoed = OutputBatch<{ key: number; id: string; nth: number }>;
 
 /** For a longer hunt, set MILLRACE_KILLS. */
 const KILLS = Number(process.env.MILLRACE_KILLS ?? 5);

@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import type { Batch } from 'millrace';
+import type { OutputBatch } from 'millrace';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Feed } from '../e2e/feed.js';
 import { total } from '../e2e/model.js';
@@ -103,7 +103,7 @@ test('a failed job still hands over what it committed, and then the loop throws'
   await commit(app, [0, 1]);
   await app.ports.input.push([...pushed(2, 5000), { key: 0, id: -1, trap: 'always' }]);
   await expect(app.done).rejects.toThrow('the trap sprang');
-  const batches: Batch<{ id: number }>[] = [];
+  const batches: OutputBatch<{ id: number }>[] = [];
   await expect(async () => {
     for await (const batch of app.ports.output) batches.push(batch);
   }).rejects.toThrow('the trap sprang');

@@ -130,7 +130,7 @@ describe('when nothing reads rejects', () => {
       { start: 0, sales: bad.length, cents: 5 * bad.length },
       { start: 60_000, sales: 1 },
     ]);
-    expect(app.status().rejected).toEqual([{ step: 'sales', reason: 'future', count: 1 }]);
+    expect(app.status().rejects).toEqual([{ step: 'sales', reason: 'future', count: 1 }]);
   });
 
   test('a push with a bad sequence is refused, as it would stop the job at every start', async () => {

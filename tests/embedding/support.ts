@@ -2,7 +2,7 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type App, type Batch, type Job, type RunOptions, start } from 'millrace';
+import { type App, type Job, type OutputBatch, type RunOptions, start } from 'millrace';
 import { onTestFinished } from 'vitest';
 import { folderWith } from '../cli/child.js';
 import { range, reaches } from '../recovery/runs.js';
@@ -61,7 +61,7 @@ export async function all<T>(items: AsyncIterable<T>): Promise<T[]> {
 }
 
 /** Reads until it has that many records, and leaves the last batch unacknowledged. */
-export async function take<T>(output: AsyncIterable<Batch<T>>, records: number): Promise<Batch<T>[]> {
+export async function take<T>(output: AsyncIterable<OutputBatch<T>>, records: number): Promise<OutputBatch<T>[]> {
   const batches = [];
   let left = records;
   for await (const batch of output) {
@@ -72,7 +72,7 @@ export async function take<T>(output: AsyncIterable<Batch<T>>, records: number):
   return batches;
 }
 
-export function recordsOf<T>(batches: readonly Batch<T>[]): T[] {
+export function recordsOf<T>(batches: readonly OutputBatch<T>[]): T[] {
   return batches.flatMap(({ records }) => records);
 }
 

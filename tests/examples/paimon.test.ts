@@ -86,7 +86,7 @@ async function throughKills<T>(job: string, { lines, schemas, model }: Example<T
   const last = await catchUp(1);
   last.process.kill('SIGINT');
   const summary = JSON.parse((await last.ended).stderr);
-  expect(summary).toMatchObject({ state: 'stopped', restarts: 0, rejected: [], warnings: [] });
+  expect(summary).toMatchObject({ state: 'stopped', restarts: 0, rejects: [], warnings: [] });
   // It went on from where the tables stood, and did not build them anew.
   if (folder === 'deleted') expect(summary.recordsIn).toBeLessThanOrEqual(2 * slice);
   return tablesAsModelled();

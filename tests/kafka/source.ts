@@ -111,15 +111,15 @@ describe('the source', () => {
     for (const name of ['t/1', 't/0', 't/2', 't/3']) expect((await names.next()).value).toBe(name);
   });
 
-  test("with `until: 'end'`, ends where the topic did at the first start", async () => {
+  test('with `follow: false`, ends where the topic did at the first start', async () => {
     const topic = await newTopic();
     await produce(topic, 3, [1, 2]);
-    const splits = await new Reading({ topic, until: 'end' }).splits(Infinity);
+    const splits = await new Reading({ topic, follow: false }).splits(Infinity);
     await produce(topic, 3, [3]);
-    const restarted = new Reading({ topic, until: 'end' }, splits);
+    const restarted = new Reading({ topic, follow: false }, splits);
     expect(await restarted.splits(Infinity)).toEqual([]);
     expect(await restarted.values(...splits)).toEqual([1, 2]);
-    await expect(new Reading({ topic }, splits).splits()).rejects.toThrow('`until` has changed');
+    await expect(new Reading({ topic }, splits).splits()).rejects.toThrow('`follow` has changed');
     await expect(new Reading({ topic: 'other' }, splits).splits()).rejects.toThrow('is not in `topic`');
   });
 

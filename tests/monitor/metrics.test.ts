@@ -65,7 +65,7 @@ test.each([1, 3])('on %i workers, the metrics equal the known totals', async (wo
   expect(total(app, 'job_watermark_timestamp_seconds')).toBe(9.998);
   expect(total(app, 'cache_lookups_total', 'step="totals"')).toBeGreaterThanOrEqual(ORDERS);
   expect(total(app, 'cache_misses_total')).toBe(0);
-  expect(total(app, 'in_bytes_total', 'step="totals"') / (ORDERS / 2)).toSatisfy((bytes) => bytes > 40 && bytes < 160);
+  expect(total(app, 'bytes_in_total', 'step="totals"') / (ORDERS / 2)).toSatisfy((bytes) => bytes > 40 && bytes < 160);
   expect(total(app, 'busy_seconds_total', 'step="totals"')).toBeGreaterThan(0);
 
   const status = app.status();

@@ -54,7 +54,7 @@ export const ports = async () => (await start(whole)).ports;
 export const simulated = () => simulate(whole, { now: 0 }).ports;
 export const served = (app: App) => serveDashboard(app);
 export const figures = (app: App) => {
-  const { steps, lastCheckpoint, rejected } = app.status();
-  return { steps, partitions: steps[0]?.partitions, lastCheckpoint, reason: rejected[0]?.reason };
+  const { steps, lastCheckpoint, rejects } = app.status();
+  return { steps, partitions: steps[0]?.partitions, lastCheckpoint, reason: rejects[0]?.reason };
 };
 export const placeOf = (error: millrace.MillraceError) => error.place;

@@ -3,7 +3,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { type DuckDbOptions, duckdb } from 'millrace/duckdb';
+import { type DuckdbOptions, duckdb } from 'millrace/duckdb';
 import { afterAll, expect, test, vi } from 'vitest';
 import { folderWith, ROOT, run } from '../cli/child.js';
 import { CAMPAIGN_TIMEOUT, campaign } from './campaign.js';
@@ -21,8 +21,8 @@ afterAll(() => {
 });
 
 const PATIENT = { timeout: 30_000, interval: 5 };
-const sink = (options: Partial<DuckDbOptions<Values>>) => duckdb({ path, table: 'any', ...options });
-const start = (options: Partial<DuckDbOptions<Values>>, from?: Start) =>
+const sink = (options: Partial<DuckdbOptions<Values>>) => duckdb({ path, table: 'any', ...options });
+const start = (options: Partial<DuckdbOptions<Values>>, from?: Start) =>
   Attempt.start(sink(options), abort.signal, from);
 const rows = (sql: string) => rowsIn(path, sql.replace(/\bstored\./g, 'stored.stored.'));
 const creating = (table: string, columns: string = 'id INTEGER') => ({

@@ -53,7 +53,7 @@ test.each([
   await settled(app, backlog + 3);
   await until(() => scene.rows().length > 0);
   expect(scene.rows()).toContainEqual(minute(0, backlog + 2));
-  expect(app.status().rejected).toEqual([]);
+  expect(app.status().rejects).toEqual([]);
 });
 
 test.each(['ingestion', 'wall'] as const)('on %s time, windows and timers fire with no more input', async (time) => {
@@ -76,7 +76,7 @@ test.each(['ingestion', 'wall'] as const)('on %s time, windows and timers fire w
     KEYS.map((key) => ({ key, delay: PERIOD_MS })),
   );
   expect(firings.filter(({ setAt, at, now }) => setAt < before || now < at)).toEqual([]);
-  expect(app.status().rejected).toEqual([]);
+  expect(app.status().rejects).toEqual([]);
 });
 
 test('events wait for the last bootstrap rule, at the first start and after a stop', async () => {

@@ -10,7 +10,7 @@ import { describeCounts } from '../summary.js';
 const LATEST = 5;
 
 export function statusText(status: Status): string {
-  const { diagnoses, steps, warnings, rejected, recentRejects, userMetrics } = status;
+  const { diagnoses, steps, warnings, rejects, recentRejects, userMetrics } = status;
   const hotKeys = steps.flatMap(({ id, hotKeys }) => hotKeys.map(({ key, share }) => [id, percent(share), key]));
   const allClear = status.healthy && warnings.length === 0 ? 'Nothing looks wrong.\n' : '';
   const sections = [
@@ -23,7 +23,7 @@ export function statusText(status: Status): string {
     section('Hot keys', hotKeys),
     section(
       'Rejected',
-      rejected.map(({ step, reason, count }) => [step, reason, grouped(count)]),
+      rejects.map(({ step, reason, count }) => [step, reason, grouped(count)]),
     ),
     section(
       'Latest rejects',

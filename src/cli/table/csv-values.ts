@@ -1,14 +1,14 @@
 /** A column's cells in CSV. The types that `csv()` lacks are read as text, and then by its rules for numbers and times. */
 import { BadCell } from '../../connectors/files/bad-cell.js';
 import type { CsvOptions } from '../../connectors/files/csv.js';
-import type { ColumnType } from '../../connectors/files/csv-cells.js';
+import type { CsvColumnType } from '../../connectors/files/csv-cells.js';
 import { numberStyleOf, parseExactText } from '../../connectors/files/number-text.js';
 import type { Column } from '../../connectors/paimon/format/schema.js';
 import { timeReaderOf } from './times.js';
 import { baseTypeOf, readerOf } from './values.js';
 
 export interface CellReader {
-  readonly type: ColumnType;
+  readonly type: CsvColumnType;
   /** For what is read as text. It throws `BadCell`. */
   readonly convert?: (text: string | null) => unknown;
 }

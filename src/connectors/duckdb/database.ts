@@ -2,9 +2,9 @@ import { MillraceError } from '../../core/errors.js';
 import { redacted, type Service } from '../outage.js';
 import type { Database, Session, Table } from '../sql/database.js';
 import { find } from './catalog.js';
-import { DuckDbProcess } from './process.js';
+import { DuckdbProcess } from './process.js';
 
-export interface DuckDbSettings {
+export interface DuckdbSettings {
   readonly path: string;
   readonly table: string;
   readonly create: string | undefined;
@@ -24,24 +24,24 @@ function adviceOn(error: unknown): string | undefined {
   return PASSING.test(messageOf(error)) ? undefined : 'Check the file, and the installation of @duckdb/node-api.';
 }
 
-export class DuckDbDatabase implements Database {
+export class DuckdbDatabase implements Database {
   readonly service: Service;
   /** Whoever has the file open for writing is alone in it. */
   readonly lockClause = '';
   readonly rowSource = `(SELECT unnest(from_json($1, '[["VARCHAR"]]')) AS cells) AS source`;
 
-  constructor(private readonly settings: DuckDbSettings) {
+  constructor(private readonly settings: DuckdbSettings) {
     this.service = { name: `DuckDB at ${settings.path}`, retryForMs: settings.retryForMs, secrets: () => [], adviceOn };
   }
 
   use<T>(access: 'read' | 'write', signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T> {
     const { path, create } = this.settings;
     const mayCreate = access === 'write' && create !== undefined;
-    return DuckDbProcess.of(signal).withFile({ kind: 'open', path, access: mayCreate ? 'create' : access }, work);
+    return DuckdbProcess.of(signal).withFile({ kind: 'open', path, access: mayCreate ? 'create' : access }, work);
   }
 
   close(signal: AbortSignal): Promise<void> {
-    return DuckDbProcess.of(signal).close();
+    return DuckdbProcess.of(signal).close();
   }
 
   async describe(session: Session): Promise<Table> {

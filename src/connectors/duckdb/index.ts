@@ -1,1 +1,1 @@
-export { type DuckDbOptions, duckdb } from './sink.js';
+export { type DuckdbOptions, duckdb } from './sink.js';

@@ -11,18 +11,18 @@ import type { Answer, Request } from './messages.js';
 /** All but the first worker need it only as they start. */
 const IDLE_MS = 5000;
 
-const bySignal = new WeakMap<AbortSignal, DuckDbProcess>();
+const bySignal = new WeakMap<AbortSignal, DuckdbProcess>();
 
 /** One worker's sinks share a process, and take turns. It starts when it is needed. */
-export class DuckDbProcess {
+export class DuckdbProcess {
   private child: ChildProcess | undefined;
   private waiting: ((answer: Answer) => void) | undefined;
   private turn: Promise<unknown> = Promise.resolve();
   private readonly exits = new Set<Promise<unknown>>();
   private idleTimer: NodeJS.Timeout | undefined;
 
-  static of(signal: AbortSignal): DuckDbProcess {
-    if (!bySignal.has(signal)) bySignal.set(signal, new DuckDbProcess(signal));
+  static of(signal: AbortSignal): DuckdbProcess {
+    if (!bySignal.has(signal)) bySignal.set(signal, new DuckdbProcess(signal));
     return bySignal.get(signal)!;
   }
 

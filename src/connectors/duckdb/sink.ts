@@ -4,9 +4,9 @@ import { MillraceError, show } from '../../core/errors.js';
 import { retryForMsOf } from '../outage.js';
 import { SQL_OPTIONS, type SqlOptions, settingsOf } from '../sql/options.js';
 import { SqlSink } from '../sql/sink.js';
-import { DuckDbDatabase } from './database.js';
+import { DuckdbDatabase } from './database.js';
 
-export interface DuckDbOptions<T> extends SqlOptions<T> {
+export interface DuckdbOptions<T> extends SqlOptions<T> {
   /** The database's file. The sink holds it only while it starts and while it commits. */
   path: string;
   /** SQL that creates the table. It is run if the table is missing, and then the file may be missing too. */
@@ -14,7 +14,7 @@ export interface DuckDbOptions<T> extends SqlOptions<T> {
 }
 
 /** Appends records to a table in a DuckDB file or, with `key`, upserts them. Each takes effect exactly once. */
-export function duckdb<T extends object = object>(options: DuckDbOptions<T>): Sink<T> {
+export function duckdb<T extends object = object>(options: DuckdbOptions<T>): Sink<T> {
   checkOptions('duckdb()', options, ['path', 'create', ...SQL_OPTIONS]);
   const settings = settingsOf(options);
   const { create } = options;
@@ -25,6 +25,6 @@ export function duckdb<T extends object = object>(options: DuckDbOptions<T>): Si
     throw new MillraceError("`path` is ':memory:', but nothing could read such a database. Give it a file.");
   }
   const path = checkPath('`path`', options.path, "the path of a file, such as 'visits.duckdb'");
-  const database = new DuckDbDatabase({ path, table: settings.table, create, retryForMs: retryForMsOf(options) });
+  const database = new DuckdbDatabase({ path, table: settings.table, create, retryForMs: retryForMsOf(options) });
   return new SqlSink(database, settings);
 }

@@ -19,7 +19,7 @@ export interface ColumnValues {
 }
 
 /** A trailing `?` makes an empty cell `null`. */
-export type ColumnType = keyof ColumnValues | `${keyof ColumnValues}?`;
+export type CsvColumnType = keyof ColumnValues | `${keyof ColumnValues}?`;
 
 export interface CellStyle extends TimeStyle {
   readonly decimal: DecimalMark | undefined;

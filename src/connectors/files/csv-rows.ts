@@ -5,14 +5,14 @@ import { grouped } from '../../core/figures.js';
 import { generate, property, quote } from '../../core/generate.js';
 import { BadCell } from './bad-cell.js';
 import { type Block, locator, utf8Of } from './blocks.js';
-import { type CellStyle, type ColumnType, CsvCells } from './csv-cells.js';
+import { type CellStyle, CsvCells, type CsvColumnType } from './csv-cells.js';
 import type { CsvLayout } from './csv-header.js';
 import { MAX_CELLS } from './limits.js';
 
 type RowBuilder<Row> = (cells: CsvCells, cellOfColumn: readonly number[]) => Row;
 
 export function rowParser<Row>(
-  columns: Readonly<Record<string, ColumnType>>,
+  columns: Readonly<Record<string, CsvColumnType>>,
   style: CellStyle,
 ): (block: Block<CsvLayout>) => Decoded<Row> {
   const names = Object.keys(columns);
@@ -51,7 +51,7 @@ export function rowParser<Row>(
 }
 
 /** An object literal gives every row one shape at once, and lets V8 inline each column's reader. */
-function rowBuilder<Row>(columns: Readonly<Record<string, ColumnType>>): RowBuilder<Row> {
+function rowBuilder<Row>(columns: Readonly<Record<string, CsvColumnType>>): RowBuilder<Row> {
   const fields = Object.entries(columns).map(([name, type], index) => {
     const cell = `cellOfColumn[${index}]`;
     const value = `cells[${quote(type.replace('?', ''))}](${cell})`;

@@ -2,7 +2,7 @@ import { checkOptions } from '../../core/check.js';
 import type { BlockSource } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { Format } from './blocks.js';
-import type { ColumnType, ColumnValues } from './csv-cells.js';
+import type { ColumnValues, CsvColumnType } from './csv-cells.js';
 import { type CsvLayout, findHeader, isSeparator } from './csv-header.js';
 import { rowParser } from './csv-rows.js';
 import { firstRecordEnd, lastRecordEnd } from './csv-scanner.js';
@@ -11,7 +11,7 @@ import { type FileOptions, sourceFor } from './file-source.js';
 import { zoneNamed } from './zone.js';
 
 /** The columns to read, by their names in the header. */
-export type CsvColumns = Readonly<Record<string, ColumnType>>;
+export type CsvColumns = Readonly<Record<string, CsvColumnType>>;
 
 type CellValue<Type> = Type extends `${infer Base extends keyof ColumnValues}?`
   ? ColumnValues[Base] | null

@@ -43,8 +43,8 @@ export interface KafkaSourceOptions<Value, Key = string> extends KafkaConnection
   topic: string | readonly string[];
   /** Where to begin in a topic that the checkpoint does not know. The default is `'earliest'`. */
   from?: 'earliest' | 'latest' | { time: number } | { group: string };
-  /** With `'end'`, the source ends at the offsets that were present when the job first started. */
-  until?: 'never' | 'end';
+  /** With `false`, it ends at the offsets that were present when the job first started. The default is `true`. */
+  follow?: boolean;
   /** A consumer group that is given the offsets of each checkpoint, for tools that watch lag. */
   group?: string;
   /** How often to look for new partitions. The default is `'30s'`. */

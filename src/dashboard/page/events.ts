@@ -59,9 +59,9 @@ export function checkpoints(status: Status): Child[] {
   ];
 }
 
-export function rejects({ rejected, recentRejects }: Status): Child[] {
-  if (rejected.length + recentRejects.length === 0) return [title('Rejects'), empty('No record has been rejected.')];
-  const counts = rejected.map(({ step, reason, count }) =>
+export function rejects({ rejects, recentRejects }: Status): Child[] {
+  if (rejects.length + recentRejects.length === 0) return [title('Rejects'), empty('No record has been rejected.')];
+  const counts = rejects.map(({ step, reason, count }) =>
     h('li', {}, h('strong', {}, whole(count)), ` ${reason} at ${step}`),
   );
   const entries = recentRejects.map(({ at, step, reason, message, record, position }) =>

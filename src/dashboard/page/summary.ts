@@ -61,7 +61,7 @@ export function headlines({ now, status }: Snapshot): Child[] {
   const sum = (figures: number[]): number => figures.reduce((a, b) => a + b, 0);
   const read = sum(steps.filter(({ kind }) => kind === 'source').map((step) => step.recordsInPerSecond));
   const written = sum(steps.filter(({ kind }) => kind === 'sink').map((step) => step.recordsOutPerSecond));
-  const reasons = [...new Set(status.rejected.map(({ reason }) => reason))];
+  const reasons = [...new Set(status.rejects.map(({ reason }) => reason))];
   const share = Number.isFinite(progress) ? `, ${percent(progress)} of the input` : '';
   return [
     fact('Records in', rate(read), `${short(status.recordsIn)} read${share}`),
@@ -73,7 +73,7 @@ export function headlines({ now, status }: Snapshot): Child[] {
       lastCheckpoint ? `${duration(status.checkpointAgeMs)} ago` : NONE,
       lastCheckpoint ? `took ${duration(lastCheckpoint.durationMs)}` : 'none in this run',
     ),
-    fact('Rejects', whole(sum(status.rejected.map(({ count }) => count))), reasons.join(', ')),
+    fact('Rejects', whole(sum(status.rejects.map(({ count }) => count))), reasons.join(', ')),
   ];
 }
 

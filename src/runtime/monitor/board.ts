@@ -40,7 +40,7 @@ export class StatusBoard {
   private isRestarting = false;
   private readonly warnings = new Set<string>();
   private readonly leaps = new Leaps();
-  private rejects: Status['recentRejects'] = [];
+  private recentRejects: Status['recentRejects'] = [];
   private failures: Status['recentFailures'] = [];
   private readonly timed: readonly Step[];
 
@@ -57,7 +57,7 @@ export class StatusBoard {
     this.sampler = new Sampler(this.counters, workers, {
       probed: ({ steps }) => {
         const rejects = steps.flatMap((step) => step.rejects).map((reject) => ({ at: Date.now(), ...reject }));
-        this.rejects = [...this.rejects, ...rejects].slice(-MAX_REJECTS);
+        this.recentRejects = [...this.recentRejects, ...rejects].slice(-MAX_REJECTS);
       },
       ticked: () => {
         this.activity.note();
@@ -155,7 +155,7 @@ export class StatusBoard {
     const steps = plan.steps.map((step) => stepStatusOf(step, readings, checkpoints.stateBytes.get(step.id) ?? 0));
     const checkpointEveryMs = this.settings.checkpoint.everyMs;
     const quietMs = (source: string): number => this.activity.quietMs(source);
-    const { rejects: recentRejects, failures: recentFailures } = this;
+    const { recentRejects, failures: recentFailures } = this;
     const evidence = {
       ...readings,
       plan,
@@ -176,7 +176,7 @@ export class StatusBoard {
       diagnoses,
       recordsIn: this.total('source', RECORDS_IN),
       recordsOut: this.total('sink', RECORDS_OUT),
-      rejected: this.rejected(),
+      rejects: this.rejectCounts(),
       progress: size > 0 ? Math.min(Math.max(1 - this.total('source', PENDING) / size, 0), 1) : undefined,
       watermark: this.watermark,
       heldBy: slowest && `${slowest.source.id}: ${slowest.name}`,
@@ -193,7 +193,7 @@ export class StatusBoard {
         return { name, kind, help, total: kind === 'counter' ? sumOf(byWorker, Number) : undefined, byWorker };
       }),
       recentCheckpoints: checkpoints.recent.map((each) => ({ ...each })),
-      recentRejects: this.rejects.map((each) => ({ ...each })),
+      recentRejects: this.recentRejects.map((each) => ({ ...each })),
       recentFailures: this.failures.map((each) => ({ ...each })),
     };
   }
@@ -211,7 +211,7 @@ export class StatusBoard {
     );
   }
 
-  private rejected(): Status['rejected'] {
+  private rejectCounts(): Status['rejects'] {
     return this.plan.steps
       .flatMap(({ id }) =>
         REJECT_REASONS.map((reason) => ({ step: id, reason, count: this.counters.total(id, rejectCounter(reason)) })),

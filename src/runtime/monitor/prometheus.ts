@@ -85,8 +85,8 @@ function stepFamilies({ steps }: Status, counters: C.Counters): Family[] {
       'Records that a step has emitted, or a sink has written.',
       each(({ recordsOut }) => recordsOut),
     ],
-    ['in_bytes_total', 'Estimated size in memory of the records taken.', each(({ bytesIn }) => bytesIn)],
-    ['out_bytes_total', 'Estimated size in memory of the records emitted.', each(({ bytesOut }) => bytesOut)],
+    ['bytes_in_total', 'Estimated size in memory of the records taken.', each(({ bytesIn }) => bytesIn)],
+    ['bytes_out_total', 'Estimated size in memory of the records emitted.', each(({ bytesOut }) => bytesOut)],
     ['rejects_total', 'Records that a step could not take.', rejects],
     [
       'pending',

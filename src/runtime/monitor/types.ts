@@ -13,7 +13,7 @@ export interface Status {
   /** Records given to sinks, committed or not. */
   recordsOut: number;
   /** Every step and reason that has any. */
-  rejected: { step: string; reason: RejectReason; count: number }[];
+  rejects: { step: string; reason: RejectReason; count: number }[];
   /** The share of the input that has been read, from 0 to 1, if every source knows its size. */
   progress: number | undefined;
   /** The lowest of the steps' watermarks: -Infinity until they all have one, and Infinity once the input has ended. */

@@ -9,7 +9,7 @@ import { Condition, Turns } from '../waiting.js';
 import { encodeFrame, FILE_HEADER, FULL_FILE_BYTES } from './frames.js';
 import type { HostLog } from './host-log.js';
 import { namesIn } from './log-folders.js';
-import type { Batch } from './types.js';
+import type { OutputBatch } from './types.js';
 
 /** With this much committed and not acknowledged, the job is held back. */
 const MAX_UNACKNOWLEDGED_BYTES = 64 * 1024 * 1024;
@@ -30,7 +30,7 @@ export interface Aftermath {
 
 /** An output's log. Workers' batches go to files beside it, which a commit renames into it, giving them their ids. */
 export class HostOutput {
-  readonly port: AsyncIterable<Batch<unknown>> = { [Symbol.asyncIterator]: () => this.reader() };
+  readonly port: AsyncIterable<OutputBatch<unknown>> = { [Symbol.asyncIterator]: () => this.reader() };
   readonly turns = new Turns();
   isBeingRead = false;
   private readonly changed = new Condition();
@@ -131,10 +131,10 @@ export class HostOutput {
   }
 
   /** A generator by itself would not hear of `return` while it waits for a batch. */
-  private reader(): AsyncIterableIterator<Batch<unknown>> {
+  private reader(): AsyncIterableIterator<OutputBatch<unknown>> {
     const leaving = new AbortController();
     const batches = this.batches(leaving.signal);
-    const reader: AsyncIterableIterator<Batch<unknown>> = {
+    const reader: AsyncIterableIterator<OutputBatch<unknown>> = {
       [Symbol.asyncIterator]: () => reader,
       next: () => batches.next(),
       return: () => {
@@ -146,7 +146,7 @@ export class HostOutput {
     return reader;
   }
 
-  private async *batches(leaving: AbortSignal): AsyncGenerator<Batch<unknown>> {
+  private async *batches(leaving: AbortSignal): AsyncGenerator<OutputBatch<unknown>> {
     const { log } = this;
     if (this.isBeingRead) {
       throw new MillraceError(

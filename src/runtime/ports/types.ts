@@ -21,7 +21,7 @@ export interface InputPort<T> {
 }
 
 /** Committed records. Ids rise, and a batch that comes again has the same id and records. */
-export interface Batch<T> {
+export interface OutputBatch<T> {
   readonly id: number;
   readonly records: readonly T[];
 }
@@ -49,5 +49,5 @@ export type HostPort<P> =
     : P extends Input<infer T>
       ? InputPort<T>
       : P extends Output<infer T>
-        ? AsyncIterable<Batch<T>>
+        ? AsyncIterable<OutputBatch<T>>
         : Mistake<'only inputs, outputs and tables reach the host'>;

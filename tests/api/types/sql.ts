@@ -1,6 +1,6 @@
 /** Compiled, never run. */
 import { job, jsonl } from 'millrace';
-import { type DuckDbOptions, duckdb } from 'millrace/duckdb';
+import { type DuckdbOptions, duckdb } from 'millrace/duckdb';
 import { type PostgresOptions, postgres } from 'millrace/postgres';
 
 interface Order {
@@ -21,7 +21,7 @@ job('x', (flow) => {
 
   const madeAhead = postgres({ url, table, key: ['id'], tls: { ca: 'pem' } });
   orders.to('d', madeAhead);
-  const typed: PostgresOptions<Order> & DuckDbOptions<Order> = { url, path, table, key: ['id'] };
+  const typed: PostgresOptions<Order> & DuckdbOptions<Order> = { url, path, table, key: ['id'] };
   orders.to('e', duckdb(typed));
 
   const changes = orders.keyBy('id').latest('latest').changes();

@@ -1,7 +1,6 @@
 /** Compiled, never run. */
 import {
   approxDistinct,
-  type Batch,
   bitmapDistinct,
   count,
   distinct,
@@ -9,6 +8,7 @@ import {
   job,
   jsonl,
   max,
+  type OutputBatch,
   type Receipt,
   type Stream,
   start,
@@ -104,7 +104,7 @@ const shop = job('x', (flow) => {
 
 const { ports } = await start(shop);
 true satisfies Same<typeof ports.orders, InputPort<Order>>;
-true satisfies Same<typeof ports.out, AsyncIterable<Batch<string>>>;
+true satisfies Same<typeof ports.out, AsyncIterable<OutputBatch<string>>>;
 
 declare const order: Order;
 const after = await ports.orders.push([order, order]);

@@ -1,5 +1,5 @@
 import { describe, expect, expectTypeOf, test } from 'vitest';
-import { type ColumnType, type CsvOptions, csv } from '../../../src/connectors/files/index.js';
+import { type CsvColumnType, type CsvOptions, csv } from '../../../src/connectors/files/index.js';
 import { fileWith, lineOf, readAll } from '../drive.js';
 
 const ORDERS = { shop: 'string', unitPrice: 'float' } as const;
@@ -40,13 +40,13 @@ describe('a file as people save it gives the clean rows', () => {
   });
 });
 
-function readCell(type: ColumnType, text: string, options?: CsvOptions) {
+function readCell(type: CsvColumnType, text: string, options?: CsvOptions) {
   return readAll(csv(fileWith(`id|value\n1|${text}\n`), { value: type }, options));
 }
 
 const AT = Date.UTC(2026, 1, 3, 16, 5);
 
-test.each<[ColumnType, string, unknown, CsvOptions?]>([
+test.each<[CsvColumnType, string, unknown, CsvOptions?]>([
   ['string', ' a ', ' a '],
   ['string', '', ''],
   ['string', '"say ""hi"""', 'say "hi"'],
@@ -99,7 +99,7 @@ test.each<[ColumnType, string, unknown, CsvOptions?]>([
   expect(readCell(type, text, options)).toEqual({ records: [{ value }], lines: [2], rejects: [] });
 });
 
-test.each<[ColumnType, string, string, CsvOptions?]>([
+test.each<[CsvColumnType, string, string, CsvOptions?]>([
   ['int', '', "'int?'"],
   ['int', '-', 'not a number'],
   ['int', '0x10', 'not a number'],

@@ -5,7 +5,7 @@ const { BROKERS: brokers = '', INPUT = '', OUTPUT = '' } = process.env;
 
 export default job(import.meta.url, (flow) => {
   flow
-    .from('in', kafkaSource<number>({ brokers, topic: INPUT, until: 'end', group: INPUT }))
+    .from('in', kafkaSource<number>({ brokers, topic: INPUT, follow: false, group: INPUT }))
     .to(
       'out',
       kafkaSink({ brokers, topic: OUTPUT, transactionalIdPrefix: OUTPUT, key: (r) => r.key, value: (r) => r.value }),

@@ -12,7 +12,7 @@ import { type Decoders, decodeJson, decodeText } from './messages.js';
 import { checkPosition, type Position, type Reading, readSplit } from './reader.js';
 import { checkSplit, listSplits, type Subscription, splitOf } from './splits.js';
 
-const OPTIONS = [...CONNECTION_OPTIONS, 'topic', 'from', 'until', 'group', 'discoverEvery', 'decode', 'decodeKey'];
+const OPTIONS = [...CONNECTION_OPTIONS, 'topic', 'from', 'follow', 'group', 'discoverEvery', 'decode', 'decodeKey'];
 
 /** Reads the committed messages of topics, with a split for each partition. */
 export function kafkaSource<Value = unknown, Key = string>(
@@ -65,11 +65,11 @@ export function kafkaSource<Value = unknown, Key = string>(
 }
 
 function subscriptionOf(options: KafkaSourceOptions<unknown, unknown>): Subscription {
-  const { topic, from = 'earliest', until, discoverEvery = '30s' } = options;
+  const { topic, from = 'earliest', follow, discoverEvery = '30s' } = options;
   return {
     topics: [...new Set(Array.isArray(topic) && topic.length > 0 ? topic : [topic])].map(checkTopic),
     from: startOf(from),
-    isBounded: checkChoice('`until`', until, ['never', 'end']) === 'end',
+    isBounded: !checkChoice('`follow`', follow, [true, false]),
     discoverEveryMs: Math.min(durationMs('`discoverEvery`', discoverEvery, 'positive'), MAX_TIMER_MS),
   };
 }
