@@ -1,5 +1,6 @@
 import type { Duration } from '../core/duration.js';
 
+/** Bounds the calls of `mapAsync`. `concurrency` and `timeout` have no default, as only you know the service. */
 export interface AsyncOptions {
   /** How many calls each worker may have under way. One counts until its results have been passed on. */
   concurrency: number;
@@ -13,6 +14,7 @@ export interface AsyncOptions {
   ordered?: boolean;
 }
 
+/** Here `concurrency`, `timeout` and `retries` apply to whole calls, so a retry repeats every record of its call. */
 export interface AsyncBatchOptions extends AsyncOptions {
   /** The most records in a call. A call takes those that are waiting, and does not wait for more. */
   size: number;

@@ -34,6 +34,7 @@ export type Fired<S> = {
 
 /** Annotate `emit` as `Emit<U>` to type the results. */
 export interface ProcessSpec<T, U, Key, S, B> {
+  /** Such as `{ total: valueState<number>() }`. Checkpoints know each by its name, so a restore refuses a rename. */
   state?: S;
   /** Tables that every worker has whole, in memory. */
   broadcast?: B;
@@ -43,5 +44,6 @@ export interface ProcessSpec<T, U, Key, S, B> {
 export interface KeyedProcessSpec<T, U, Key, S, B> extends ProcessSpec<T, U, Key, S, B> {
   /** With `'event'`, records wait for the watermark and run in time order, before the timers of their time. */
   order?: 'arrival' | 'event';
+  /** Is called with the state of the timer's key. A step that has a `timer()` in `state` needs it. */
   onTimer?(timer: Fired<S>, context: Context<Key, S, B>, emit: Emit<U>): undefined;
 }

@@ -28,6 +28,9 @@ export interface TtlOptions {
   refreshOn?: 'write' | 'read';
 }
 
+/**
+ * Without `ttl`, state stays until it is cleared. When the shape of `V` changes, raise `version` and give `migrate`.
+ */
 export interface SlotOptions<V = unknown> extends TtlOptions, Versioned<V> {}
 
 const SLOT_OPTIONS = ['ttl', 'clock', 'refreshOn'];

@@ -33,6 +33,7 @@ export interface Flow {
   gauge(name: string, help?: string): Gauge;
 }
 
+/** How a source's records move event time. Without `time` they have none, and the source never holds time back. */
 export interface SourceOptions<T> {
   /** When a record happened, in milliseconds since 1970; or, with `{ clock: 'ingestion' }`, when it was read. */
   time?: Getter<T, number> | { clock: 'ingestion' };
@@ -92,9 +93,11 @@ export interface Input<T> extends Stream<T>, Carries<'input'> {}
 /** Records that the host reads. */
 export interface Output<T> extends Carries<{ output: T }> {}
 
+/** Both sides are kept in state, so `ttl` has no default: it is what bounds that state. */
 export interface JoinOptions {
   /** How long a record waits for partners. Two records pair if they are less than this apart. */
   ttl: Duration;
+  /** The clock of `ttl`: event time by default, which both streams must then have. */
   clock?: 'event' | 'wall';
 }
 
@@ -182,6 +185,7 @@ export interface Keyed<T, K extends KeyFields> {
 /** The window `[start, end)` that is firing, with its key and the watermark. */
 export type WindowOf<T, K extends KeyFields> = Flat<KeyOf<T, K> & { start: number; end: number; watermark: number }>;
 
+/** A window's result, from `start` up to but not including `end`. Rows are upserts, and the last has `final: true`. */
 export type WindowRow<T, K extends KeyFields, A> = Flat<
   KeyOf<T, K> & { start: number; end: number; final: boolean } & Results<A>
 >;

@@ -26,6 +26,7 @@ export type Change<Row, K extends KeyFields> = Flat<
 
 export type AggregateRow<T, K extends KeyFields, A> = Flat<KeyOf<T, K> & Results<A>>;
 
+/** A table's rows by group. A row that changes, is deleted or expires is taken back out of its group's aggregates. */
 export interface Grouped<Row, G extends KeyFields> {
   /** A table with a row for each group that has any rows. Its aggregates must be able to retract. */
   aggregate<A extends Aggregators<Row>, Spread extends number = 1>(
@@ -35,6 +36,7 @@ export interface Grouped<Row, G extends KeyFields> {
   ): Table<AggregateRow<Row, G, A>, G, NoInfer<Spread>>;
 }
 
+/** By default, records are applied as they arrive, and rows stay for ever, in the state of the job alone. */
 export interface TableOptions<Spread extends number = number> {
   /** A row expires this long after it was last written. */
   ttl?: Duration;
@@ -48,6 +50,7 @@ export interface TableOptions<Spread extends number = number> {
   keptIn?: ExternalTable<unknown, KeyFields>;
 }
 
+/** Those of any table, and which record of a key wins. By default it is the last to arrive, and none deletes. */
 export type LatestOptions<T, Spread extends number = number> = TableOptions<Spread> &
   Versioned<unknown> & {
     /** A record with a lower number than its row's is ignored. Without this, the one that comes last wins. */

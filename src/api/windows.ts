@@ -10,6 +10,7 @@ import type { Carries } from './types.js';
 /** A way of cutting a stream of `T` into windows. */
 export interface Window<in T = unknown> extends Carries<{ window: (record: T) => void }> {}
 
+/** By default a window fires once, when the watermark reaches its end, and a record that comes later is late. */
 export interface WindowOptions<T> {
   /** Keeps a window this long after its end. Each record that comes meanwhile fires it again. */
   lateness?: Duration;

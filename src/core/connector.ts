@@ -31,6 +31,7 @@ export interface Undecodable {
 /** Records in the order of their split. A few hundred at a time is the fastest. */
 export interface Decoded<T> {
   readonly records: readonly T[];
+  /** What could not be made a record. Each goes to `flow.rejects` or, if nothing reads that, stops the job. */
   readonly rejects?: readonly Undecodable[];
   /** Where `records[index]` was found, such as `orders.csv:17`. It may be called after later reads. */
   locate?(index: number): string;

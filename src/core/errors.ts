@@ -2,8 +2,11 @@ import { inspect } from 'node:util';
 
 /** Where in a job something went wrong. Keys and records are shortened text, so that any value can be shown. */
 export interface ErrorPlace {
+  /** The step's id or, for one that has none, a description such as `map #1, after orders`. */
   step?: string | undefined;
+  /** The key that the step was handling, if it is keyed. */
   key?: string | undefined;
+  /** The record that was being handled. It is for people to read, and is not JSON. */
   record?: string | undefined;
   /** Such as `orders.csv:17`. */
   position?: string | undefined;

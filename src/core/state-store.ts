@@ -29,11 +29,13 @@ export interface OpenStateStore {
   close(): Promise<void>;
 }
 
+/** One result of a `scan`: a key, and the bytes that were last written for it. */
 export interface StateEntry {
   readonly key: Uint8Array;
   readonly value: Uint8Array;
 }
 
+/** One item of a `write`. It replaces whatever the key had. */
 export interface StateChange {
   readonly key: Uint8Array;
   /** Undefined removes the key, which need not be there. */

@@ -8,6 +8,7 @@ import { Access } from './access.js';
 import { type Reply, send, text } from './reply.js';
 import { routesOf } from './routes.js';
 
+/** For a dashboard in a server of your own. Other machines are answered only with `token` or `externalAuth`. */
 export interface DashboardOptions {
   /** The path that it is mounted at, such as `'/admin/job'`. Express cuts that off itself, and needs none. */
   base?: string | undefined;

@@ -9,6 +9,7 @@ import type { App } from '../runtime/start.js';
 import { hostnameOf, isLoopback } from './addresses.js';
 import { dashboard } from './handler.js';
 
+/** For a dashboard with a server of its own, which speaks plain HTTP. By default only this machine can reach it. */
 export interface ServeDashboardOptions {
   /** 7223 by default. 0 picks a free one. */
   port?: number | undefined;

@@ -6,6 +6,7 @@ import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError } from '../core/errors.js';
 import type { CheckpointStorage } from '../core/storage.js';
 
+/** The long form of the option `checkpoint`. A duration in its place is short for `{ every }`. */
 export interface CheckpointOptions {
   /** From the start of one to the start of the next, `'1s'` by default. With `false` the only one is the last. */
   every?: Duration | false;

@@ -11,6 +11,7 @@ import { heapOf } from './heap.js';
 import { checkLogger, type Logger } from './monitor/journal.js';
 import { type RestartOptions, type RestartSettings, restartSettingsOf } from './restarts.js';
 
+/** How `start` runs a job. None is needed, but without `dir` or a checkpoint `storage` a later run cannot resume. */
 export interface RunOptions {
   /** Where checkpoints and evicted state are kept. A run resumes from it. Without it, state is temporary. */
   dir?: string;

@@ -3,6 +3,7 @@ import { checkCount, checkOptions } from '../core/check.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError, placed } from '../core/errors.js';
 
+/** A row of failures ends once the job has run for ten seconds and completed a checkpoint. */
 export interface RestartOptions {
   /** How many times in a row the job restarts before it fails. The default is 3. */
   limit?: number;

@@ -16,6 +16,7 @@ import type { HostPort } from './ports/types.js';
 import { Restarts } from './restarts.js';
 import { isWorkerThread } from './worker-mark.js';
 
+/** By default a stop takes a last checkpoint and closes no window, so that a later run goes on from there. */
 export interface StopOptions {
   /** After this, `'30s'` by default, the job is cut off without its last checkpoint, and fails. */
   deadline?: Duration;

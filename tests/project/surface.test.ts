@@ -1,7 +1,5 @@
 /** What users can depend on is listed in `surface/*.txt`. After a change that is meant, run `npm run surface`. */
-import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { lines } from '../cli/child.js';
 import { filledJob } from '../dashboard/support.js';
 import { until } from '../e2e/scene.js';
 import { commandsOf } from './surface/commands.js';
@@ -33,11 +31,8 @@ describe('the declarations', () => {
     expect(declared.filter(({ usesAny }) => usesAny).map(({ name }) => name)).toEqual([]);
   });
 
-  test('have a comment on each export and option, but for a list that can only shrink', async () => {
-    const excused = lines(readFileSync(new URL('surface/undocumented.txt', import.meta.url), 'utf8'));
-    const undocumented = declared.flatMap((each) => each.undocumented);
-    expect(undocumented.filter((name) => !excused.includes(name))).toEqual([]);
-    await expectListed('undocumented', undocumented);
+  test('have a comment on each export and option', () => {
+    expect(declared.flatMap(({ undocumented }) => undocumented)).toEqual([]);
   });
 });
 

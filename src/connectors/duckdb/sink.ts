@@ -6,6 +6,7 @@ import { SQL_OPTIONS, type SqlOptions, settingsOf } from '../sql/options.js';
 import { SqlSink } from '../sql/sink.js';
 import { DuckdbDatabase } from './database.js';
 
+/** Fields go to the columns of their names. The table must exist, unless `create` is given. */
 export interface DuckdbOptions<T> extends SqlOptions<T> {
   /** The database's file. The sink holds it only while it starts and while it commits. */
   path: string;

@@ -17,8 +17,10 @@ type CellValue<Type> = Type extends `${infer Base extends keyof ColumnValues}?`
   ? ColumnValues[Base] | null
   : ColumnValues[Type & keyof ColumnValues];
 
+/** A record of `csv()`. Times are milliseconds since 1970, and an empty cell is `null` if its type ends in `?`. */
 export type CsvRow<Columns extends CsvColumns> = { -readonly [Name in keyof Columns]: CellValue<Columns[Name]> } & {};
 
+/** How `csv()` reads its files. Those for writing CSV are `CsvFilesOptions`. */
 export interface CsvOptions extends FileOptions {
   /** The zone of times that name none, such as `'Europe/Berlin'` or `'+08:00'`. The default is UTC. */
   zone?: string;

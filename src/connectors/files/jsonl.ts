@@ -10,6 +10,7 @@ import { JsonShapes } from './json-shapes.js';
 import { BadJson, checkJsonSize, type LongNumbers, largeIntegersAs, parseJson } from './json-text.js';
 import { firstLineEnd, lastLineEnd, nextLineEnd } from './lines.js';
 
+/** How `jsonl()` reads its files. Without `parse`, nothing checks that a line's value is a `T`. */
 export interface JsonlOptions<T> extends FileOptions {
   /** Checks or converts each line's value, as a schema's `parse` does. A throw makes the line a reject. */
   parse?(json: unknown): T;

@@ -19,6 +19,9 @@ export interface KafkaConnection extends OutageOptions {
         servername?: string;
         rejectUnauthorized?: boolean;
       };
+  /**
+   * How to sign in. The default is not to. `PLAIN` and `OAUTHBEARER` send the secret as it is, so use them with `tls`.
+   */
   sasl?:
     | { mechanism: 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512'; username: string; password: string }
     | { mechanism: 'OAUTHBEARER'; token: string | (() => string | Promise<string>) };
@@ -27,6 +30,7 @@ export interface KafkaConnection extends OutageOptions {
 /** A message may have several headers of one name. */
 export type KafkaHeader = readonly [name: string, value: Uint8Array | null];
 
+/** A committed message, decoded. Its `time` is event time only if the `time` option of `flow.from` names it. */
 export interface KafkaRecord<Value, Key = string> {
   key: Key | null;
   /** Null in a tombstone. */
@@ -39,7 +43,9 @@ export interface KafkaRecord<Value, Key = string> {
   time: number;
 }
 
+/** Offsets are kept in the job's checkpoints. The source joins no consumer group, even with `group`. */
 export interface KafkaSourceOptions<Value, Key = string> extends KafkaConnection {
+  /** They must exist. A topic that a checkpoint has read cannot be taken out while the job resumes from that. */
   topic: string | readonly string[];
   /** Where to begin in a topic that the checkpoint does not know. The default is `'earliest'`. */
   from?: 'earliest' | 'latest' | { time: number } | { group: string };
@@ -65,6 +71,7 @@ export interface MessageOptions<T, Value> {
   value?: (record: T) => Value | null;
   /** The default writes JSON. It is not called for a tombstone. */
   encode?: (value: Value) => Bytes;
+  /** An object or, to repeat a name, a list of `[name, value]`. The default is none. */
   headers?: (record: T) => Readonly<Record<string, Bytes | null>> | readonly (readonly [string, Bytes | null])[];
   /** In milliseconds since 1970. The default is when the sink took the record. */
   time?: (record: T) => number;
@@ -73,6 +80,7 @@ export interface MessageOptions<T, Value> {
 }
 
 interface ExactlyOnceOptions {
+  /** The default. Messages appear once their checkpoint is complete, and readers must use `read_committed`. */
   guarantee?: 'exactly-once';
   /** Starts the sink's transactional id and the name of its marker's group. No other job on the cluster may use it. */
   transactionalIdPrefix: string;
@@ -83,12 +91,14 @@ interface ExactlyOnceOptions {
 }
 
 interface AtLeastOnceOptions {
+  /** Messages are sent as they come, with no transaction. A restart repeats those since the last checkpoint. */
   guarantee: 'at-least-once';
   transactionalIdPrefix?: never;
   transactionTimeout?: never;
   whenMarkerMissing?: never;
 }
 
+/** The topic must exist. Unless `guarantee` is `'at-least-once'`, `transactionalIdPrefix` is needed too. */
 export type KafkaSinkOptions<T, Value = T> = KafkaConnection &
   MessageOptions<T, Value> & {
     topic: string;

@@ -26,11 +26,13 @@ type BaseType = keyof ColumnValues | `timestamp(${number})` | `decimal(${number}
 /** A trailing `?` lets the column be null. Dates, timestamps and decimals are text, so that they stay exact. */
 export type PaimonColumnType = BaseType | `${BaseType}?`;
 
+/** Each column's type by its name. A new table has its columns in this order. */
 export type PaimonColumns = Readonly<Record<string, PaimonColumnType>>;
 
 type BaseValue<Type> = Type extends keyof ColumnValues ? ColumnValues[Type] : string;
 type Value<Type> = Type extends `${infer Base}?` ? BaseValue<Base> | null : BaseValue<Type>;
 
+/** A row as it is read. Every declared column is there, with `null` where it has no value. */
 export type PaimonRow<Columns extends PaimonColumns> = { -readonly [Name in keyof Columns]: Value<Columns[Name]> } & {};
 
 /** An insertion, the row before an update, the row after it, and a deletion. */
@@ -41,6 +43,7 @@ export type PaimonRecord<Row> = { [Name in keyof Row as null extends Row[Name] ?
   [Name in keyof Row as null extends Row[Name] ? Name : never]?: Row[Name] | undefined;
 } & { _kind?: RowKind | undefined };
 
+/** A row as `follow: true` gives it, with the kind of change and the id of the snapshot that it comes from. */
 export type PaimonChange<Row> = Row & { _kind: RowKind; _snapshot: number };
 
 export interface PaimonAccess {
@@ -55,6 +58,9 @@ export interface PaimonSchema<Columns extends PaimonColumns, K extends readonly 
   columns: Columns;
   /** The primary key, with the partition's columns. */
   key: K;
+  /**
+   * Columns of `key` whose values name nested folders. The default is none, and it must agree with a table that exists.
+   */
   partitionBy?: readonly NoInfer<K>[number][];
 }
 
@@ -73,6 +79,7 @@ export interface FollowOptions extends ReadOptions {
 }
 
 export interface Abortable {
+  /** Gives up the call, which then rejects. What it has already committed stays. */
   signal?: AbortSignal;
 }
 

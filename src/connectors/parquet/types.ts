@@ -24,11 +24,13 @@ type BaseType = keyof ColumnValues | `timestamp(${number})` | `decimal(${number}
 /** A trailing `?` lets the column be null. Dates, timestamps and decimals are text, so that they stay exact. */
 export type FileColumnType = BaseType | `${BaseType}?`;
 
+/** Each column's type by its name, for `files()` and `parquet()`. `csv()` takes the fewer types of `CsvColumns`. */
 export type FileColumns = Readonly<Record<string, FileColumnType>>;
 
 type BaseValue<Type> = Type extends keyof ColumnValues ? ColumnValues[Type] : string;
 type Value<Type> = Type extends `${infer Base}?` ? BaseValue<Base> | null : BaseValue<Type>;
 
+/** A record of `parquet()`. Every declared column is there, with `null` where it has no value. */
 export type FileRow<Columns extends FileColumns> = { -readonly [Name in keyof Columns]: Value<Columns[Name]> } & {};
 
 /** What a sink takes. A column that may be null may be left out, and other fields are ignored. */

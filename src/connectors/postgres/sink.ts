@@ -8,6 +8,7 @@ import { SqlSink } from '../sql/sink.js';
 import { addressOf } from './address.js';
 import { PostgresDatabase } from './database.js';
 
+/** Fields go to the columns of their names. The table must exist. */
 export interface PostgresOptions<T> extends SqlOptions<T> {
   /** Such as `postgres://user:password@host:5432/database`. */
   url: string;

@@ -9,7 +9,9 @@ import { outlasting } from '../outage.js';
 import { type RedisAccess, serviceOf } from './access.js';
 import { bufferOf, connectTo } from './connection.js';
 
+/** Each record replaces the whole value of one key. Writes do not wait for a checkpoint, and a restart repeats some. */
 export interface RedisOptions<T> extends RedisAccess {
+  /** It is called more than once for a record, and must give the same each time. */
   key(record: T): string;
   /** `null` deletes the key. */
   value(record: T): string | Uint8Array | null;

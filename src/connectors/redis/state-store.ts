@@ -11,6 +11,7 @@ import { outlasting, redacted } from '../outage.js';
 import { type RedisAccess, serviceOf } from './access.js';
 import { bufferOf, connectTo } from './connection.js';
 
+/** The job discards what `prefix` holds at each start, and fills it anew, so the server need not persist it. */
 export interface RedisStoreOptions extends RedisAccess {
   /** Begins the names of its two keys. Each job needs its own. */
   prefix: string;

@@ -59,6 +59,7 @@ export interface Status {
   recentFailures: { at: number; step: string | undefined; message: string }[];
 }
 
+/** Something that holds the job back now. Match on `kind` and `step`: `problem` and `remedy` are for people. */
 export interface Diagnosis {
   kind:
     | 'restarting'
@@ -77,6 +78,7 @@ export interface Diagnosis {
   remedy: string;
 }
 
+/** One checkpoint of this run, complete or failed. `startedAt` is in milliseconds since 1970. */
 export interface CheckpointStatus {
   number: number;
   startedAt: number;

@@ -10,6 +10,7 @@ export interface Receipt {
   readonly offset: number;
 }
 
+/** The host's end of a `flow.input` that the job has returned. Await each push, or heed `full`, to bound memory. */
 export interface InputPort<T> {
   /** The job is behind, so a push would have to wait. */
   readonly full: boolean;
@@ -29,6 +30,7 @@ export interface OutputBatch<T> {
 export interface ReadOptions {
   /** Waits until that push, and all that it has given rise to so far, has reached the table. */
   after?: Receipt;
+  /** Ends the wait for `after` or for a worker's answer. The read then rejects with the signal's reason. */
   signal?: AbortSignal;
 }
 

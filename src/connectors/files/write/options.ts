@@ -19,20 +19,26 @@ interface Placing<Field extends string> {
   rollSize?: `${number}${'KB' | 'MB' | 'GB'}`;
 }
 
+/** For `files()` to write each record whole, as a line of JSON. It needs no columns. */
 export interface JsonlFilesOptions<Field extends string = string> extends Placing<Field> {
+  /** It is the default, so it may be left out. */
   format?: 'jsonl';
 }
 
+/** For `files()` to write CSV. A record that does not fit `columns` is a reject. */
 export interface CsvFilesOptions<Columns extends FileColumns = FileColumns, Field extends string = string>
   extends Placing<Field>,
     CsvStyle {
+  /** Each file is in UTF-8 and, unless `header` is `false`, starts with the names of its columns. */
   format: 'csv';
   /** The fields to write, in order. */
   columns: Columns;
 }
 
+/** For `files()` to write Parquet. A record that does not fit `columns` is a reject. */
 export interface ParquetFilesOptions<Columns extends FileColumns = FileColumns, Field extends string = string>
   extends Placing<Field> {
+  /** `parquet()`, from `millrace/parquet`, reads such files back. */
   format: 'parquet';
   /** The fields to write, in order. */
   columns: Columns;

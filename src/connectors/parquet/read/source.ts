@@ -9,6 +9,7 @@ import { OpenScans } from './open-scans.js';
 import { ParquetReader, type RowPosition } from './reader.js';
 import { rowMaker } from './rows.js';
 
+/** How `parquet()` reads its files. Those for writing Parquet are `ParquetFilesOptions`. */
 export interface ParquetOptions {
   /** The zone of times that are stored without one, such as `'Europe/Berlin'` or `'+08:00'`. The default is UTC. */
   zone?: string;
