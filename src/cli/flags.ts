@@ -34,7 +34,7 @@ const FLAGS: readonly Flag[] = [
   {
     flag: '--mailbox-memory <size>',
     path: ['mailboxMemory'],
-    help: 'the part of that for mailboxes (default: a tenth)',
+    help: 'the part of --memory for mailboxes (default: a tenth)',
   },
   {
     flag: '--buffer-timeout <time>',
@@ -53,22 +53,35 @@ const FLAGS: readonly Flag[] = [
     path: ['checkpoint', 'timeout'],
     help: 'when one counts as failed (default: 10m)',
   },
-  { flag: '--min-pause <time>', path: ['checkpoint', 'minPause'], help: 'the least time between two (default: 0ms)' },
   {
-    flag: '--mode <mode>',
+    flag: '--checkpoint-min-pause <time>',
+    path: ['checkpoint', 'minPause'],
+    help: 'the least time between two (default: 0ms)',
+  },
+  {
+    flag: '--checkpoint-mode <mode>',
     path: ['checkpoint', 'mode'],
     help: 'exactly-once or at-least-once (default: exactly-once)',
   },
-  { flag: '--alignment <kind>', path: ['checkpoint', 'alignment'], help: 'auto, aligned or unaligned (default: auto)' },
+  {
+    flag: '--checkpoint-alignment <kind>',
+    path: ['checkpoint', 'alignment'],
+    help: 'auto, aligned or unaligned (default: auto)',
+  },
   {
     flag: '--checkpoint-storage <place>',
     path: ['checkpoint', 'storage'],
     help: 'keep checkpoints in this folder or at s3://bucket/prefix, and not in --dir',
   },
-  { flag: '--compress', path: ['checkpoint', 'compress'], help: 'deflate checkpoint files' },
-  { flag: '--retain <count>', path: ['checkpoint', 'retain'], read: count, help: 'checkpoints to keep (default: 1)' },
+  { flag: '--checkpoint-compress', path: ['checkpoint', 'compress'], help: 'deflate checkpoint files' },
   {
-    flag: '--tolerate <count>',
+    flag: '--checkpoint-retain <count>',
+    path: ['checkpoint', 'retain'],
+    read: count,
+    help: 'checkpoints to keep (default: 1)',
+  },
+  {
+    flag: '--checkpoint-tolerate <count>',
     path: ['checkpoint', 'tolerate'],
     read: count,
     help: 'failed checkpoints in a row to outlive (default: 0)',
@@ -92,7 +105,7 @@ const FLAGS: readonly Flag[] = [
     help: 'go back to a retained checkpoint, and repeat the output since',
   },
   {
-    flag: '--discard <step>',
+    flag: '--discard <id>',
     path: ['discard'],
     read: (text, before = []) => [...(before as string[]), text],
     help: "drop the step's stored state where it no longer fits; may be repeated",

@@ -27,11 +27,14 @@ export function addUiFlags(command: Command): void {
 }
 
 /** Resolves with the page's URL. A job that cannot have its dashboard is stopped. */
-export async function serveUi(app: App, { uiPort: port, uiHost: host, uiAllowHost: hosts }: UiFlags): Promise<string> {
+export async function serveUi(
+  app: App,
+  { uiPort: port, uiHost: host, uiAllowHost: allowedHosts }: UiFlags,
+): Promise<string> {
   const { serveDashboard } = await import('../dashboard/index.js');
   const token = process.env[TOKEN] || undefined;
   try {
-    const { url } = await serveDashboard(app, { port, host, hosts, token });
+    const { url } = await serveDashboard(app, { port, host, allowedHosts, token });
     return url;
   } catch (error) {
     await app.stop().catch(() => {});

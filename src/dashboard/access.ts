@@ -23,13 +23,13 @@ const NOT_LOCAL = text(
 
 export class Access {
   private readonly secrets: { readonly token: string; readonly cookie: string } | undefined;
-  private readonly hosts: readonly string[];
+  private readonly allowedHosts: readonly string[];
   private readonly hasExternalAuth: boolean;
 
-  constructor(options: { token?: unknown; hosts?: unknown; externalAuth?: unknown }) {
+  constructor(options: { token?: unknown; allowedHosts?: unknown; externalAuth?: unknown }) {
     const token = checkToken(options.token);
     this.secrets = token === undefined ? undefined : { token, cookie: cookieOf(token) };
-    this.hosts = checkHosts(options.hosts);
+    this.allowedHosts = checkHosts(options.allowedHosts);
     this.hasExternalAuth = checkChoice('`externalAuth`', options.externalAuth, [false, true]);
   }
 
@@ -39,10 +39,14 @@ export class Access {
     const host = hostnameOf(request.headers.host ?? '');
     if (host === undefined) return text(400, 'The Host header is missing or malformed. Send the name of the server.');
     // A page elsewhere can point its own name at this address, and would then be of the same origin.
-    if (!isLoopback(host) && !this.hosts.includes(host) && host !== hostnameOf(request.socket.localAddress ?? '')) {
+    if (
+      !isLoopback(host) &&
+      !this.allowedHosts.includes(host) &&
+      host !== hostnameOf(request.socket.localAddress ?? '')
+    ) {
       return text(
         403,
-        `This dashboard does not answer to the name ${show(host)}. If it should, add that to \`hosts\`.`,
+        `This dashboard does not answer to the name ${show(host)}. If it should, add that to \`allowedHosts\`.`,
       );
     }
     if (this.secrets === undefined) return undefined;
@@ -90,10 +94,14 @@ function checkToken(token: unknown): string | undefined {
 }
 
 function checkHosts(hosts: unknown = []): string[] {
-  if (!Array.isArray(hosts)) throw new MillraceError(`\`hosts\` is ${show(hosts)}. Give it an array of host names.`);
+  if (!Array.isArray(hosts)) {
+    throw new MillraceError(`\`allowedHosts\` is ${show(hosts)}. Give it an array of host names.`);
+  }
   return hosts.map((host: unknown) => {
     const name = typeof host === 'string' ? hostnameOf(host) : undefined;
     if (name !== undefined) return name;
-    throw new MillraceError(`\`hosts\` has ${show(host)}. Give each as one plain name, such as 'jobs.example.com'.`);
+    throw new MillraceError(
+      `\`allowedHosts\` has ${show(host)}. Give each as one plain name, such as 'jobs.example.com'.`,
+    );
   });
 }

@@ -15,7 +15,7 @@ export interface DashboardOptions {
   /** The secret that every route but `health` asks for. Without one, only requests to a loopback address are answered. */
   token?: string | undefined;
   /** Names that the Host header may have, beside loopback names and the address that a request came to. */
-  hosts?: readonly string[] | undefined;
+  allowedHosts?: readonly string[] | undefined;
   /** Says that your server authenticates each request first, so those from other machines need no token. */
   externalAuth?: boolean | undefined;
 }
@@ -29,7 +29,7 @@ export function dashboard(
   if (job === undefined) {
     throw new MillraceError(`The dashboard was given ${show(app)} as its job. Give it what \`await start()\` returns.`);
   }
-  checkOptions('dashboard', options, ['base', 'token', 'hosts', 'externalAuth']);
+  checkOptions('dashboard', options, ['base', 'token', 'allowedHosts', 'externalAuth']);
   const base = checkBase(options.base);
   const access = new Access(options);
   const routes = routesOf(app, job);

@@ -18,7 +18,7 @@ export interface ServeDashboardOptions {
   /** The secret that every route but `health` asks for. */
   token?: string | undefined;
   /** Names that the Host header may have, beside loopback names and the address that it listens on. */
-  hosts?: readonly string[] | undefined;
+  allowedHosts?: readonly string[] | undefined;
 }
 
 const DEFAULT_PORT = 7223;
@@ -35,15 +35,17 @@ export async function serveDashboard(
   app: App,
   options: ServeDashboardOptions = {},
 ): Promise<AsyncDisposable & { readonly url: string; close(): Promise<void> }> {
-  checkOptions('serveDashboard', options, ['port', 'host', 'token', 'hosts']);
-  const { port = DEFAULT_PORT, host = '127.0.0.1', token, hosts = [] } = options;
+  checkOptions('serveDashboard', options, ['port', 'host', 'token', 'allowedHosts']);
+  const { port = DEFAULT_PORT, host = '127.0.0.1', token, allowedHosts = [] } = options;
   if (!Number.isInteger(port) || port < 0 || port > 65_535) {
     throw new MillraceError(`\`port\` is ${show(port)}. Give it a whole number up to 65535, or 0 to pick a free one.`);
   }
   if (typeof host !== 'string' || hostnameOf(host) === undefined) {
     throw new MillraceError(`\`host\` is ${show(host)}. Give it an address of this machine, such as '127.0.0.1'.`);
   }
-  const server = createServer(dashboard(app, { token, hosts: Array.isArray(hosts) ? [...hosts, host] : hosts }));
+  const server = createServer(
+    dashboard(app, { token, allowedHosts: Array.isArray(allowedHosts) ? [...allowedHosts, host] : allowedHosts }),
+  );
   const failed = (error: unknown): never => {
     throw listenFailure(error, host, port);
   };

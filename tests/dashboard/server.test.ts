@@ -106,7 +106,7 @@ test('with a token, every route but health needs it, as a bearer or by the cooki
 });
 
 test('a Host that is not its own is refused, but for health', async () => {
-  const url = await served(await emptyJob(), { host: '127.0.0.2', hosts: ['Jobs.example'] });
+  const url = await served(await emptyJob(), { host: '127.0.0.2', allowedHosts: ['Jobs.example'] });
   for (const host of ['localhost:9', '127.0.0.1', '[::1]:80', '127.0.0.2', 'jobs.example:8443']) {
     expect(await codeOf(url, { headers: { host } }), host).toBe(200);
   }
@@ -114,7 +114,7 @@ test('a Host that is not its own is refused, but for health', async () => {
     for (const route of GUARDED) {
       expect(await ask(url + route, { headers: { host } })).toMatchObject({
         code: 403,
-        body: expect.stringContaining('add that to `hosts`'),
+        body: expect.stringContaining('add that to `allowedHosts`'),
       });
     }
     expect(await codeOf(`${url}health`, { headers: { host } })).toBe(200);
@@ -178,7 +178,7 @@ test('bad options, a taken port and a public address without a token are refused
   const listen = vi.spyOn(Server.prototype, 'listen').mockImplementation(() => expect.unreachable('it listens'));
   onTestFinished(() => listen.mockRestore());
   for (const host of ['0.0.0.0', '::']) await expect(serveDashboard(app, { host })).rejects.toThrow('Give it a token');
-  for (const bad of [{ host: '' }, { token: '' }, { port: 65_536 }, { hosts: 'a' }, { hosts: ['*'] }]) {
+  for (const bad of [{ host: '' }, { token: '' }, { port: 65_536 }, { allowedHosts: 'a' }, { allowedHosts: ['*'] }]) {
     await expect(serveDashboard(app, bad as never)).rejects.toThrow(`\`${Object.keys(bad)[0]}\``);
   }
   expect(() => dashboard(app, { base: 'admin' })).toThrow('starts with a slash');

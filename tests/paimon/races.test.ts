@@ -122,7 +122,7 @@ test('a job that is killed in its races with another, which expires its snapshot
   await table.create();
   race.launch(1);
   for (let life = 0; ; life++) {
-    const job = race.launch(1 + (life % 2), {}, '--alignment', 'unaligned');
+    const job = race.launch(1 + (life % 2), {}, '--checkpoint-alignment', 'unaligned');
     await race.repeat(
       () => table.expire(),
       () => times(job, 'writer was overtaken in a bucket') > 0,

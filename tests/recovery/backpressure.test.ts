@@ -61,7 +61,13 @@ describe.each(['generator', 'csv'] as const)('with a %s source behind a slow sin
     async (first, second, last) => {
       const scene = new Slowed(shape);
       for (const workers of [first, second]) {
-        await scene.killAfter(2, workers, '--alignment', 'unaligned', ...(workers === 3 ? ['--compress'] : []));
+        await scene.killAfter(
+          2,
+          workers,
+          '--checkpoint-alignment',
+          'unaligned',
+          ...(workers === 3 ? ['--checkpoint-compress'] : []),
+        );
       }
       scene.unblock();
       await scene.finish({ workers: last });

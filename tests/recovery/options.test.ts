@@ -72,7 +72,7 @@ test('with retain, fromCheckpoint goes back once, also with spilled state, and n
   expect(message).toContain('has no checkpoint 1. The retained checkpoints are 2, 3.');
   expect((await stopAfter(SPILLED.keys, { fromCheckpoint: 2 })).warnings).toEqual([]);
   scene.round().end();
-  const { stderr, code } = await runIn(scene, 'tally.ts', '--retain', '2', '--from-checkpoint', '2').ended;
+  const { stderr, code } = await runIn(scene, 'tally.ts', '--checkpoint-retain', '2', '--from-checkpoint', '2').ended;
 
   expect({ stderr, code }).toEqual({
     stderr: expect.stringContaining('already been started from checkpoint 2'),
@@ -151,8 +151,8 @@ test.each<[object, string]>([
 });
 
 test.each([
-  ['--alignment', 'sideways', "'unaligned'"],
-  ['--retain', '0', 'whole number'],
+  ['--checkpoint-alignment', 'sideways', "'unaligned'"],
+  ['--checkpoint-retain', '0', 'whole number'],
   ['--restarts', 'many', 'whole number'],
 ])('with %s %s, the command ends with a usage error that gives the choices', async (flag, value, advice) => {
   const { code, stderr } = await runIn(new Tally(), 'tally.ts', flag, value).ended;

@@ -14,7 +14,7 @@ export function addCheckCommand(program: Command): void {
     .option('--dir <folder>', "the job's folder, which is only read; the job may be running")
     .option('--from <savepoint>', 'check a start from this savepoint')
     .option(
-      '--discard <step>',
+      '--discard <id>',
       'check a start with this --discard; may be repeated',
       (id: string, earlier: string[] = []) => [...earlier, id],
     )
