@@ -79,7 +79,7 @@ export interface FollowOptions extends ReadOptions {
 }
 
 export interface Abortable {
-  /** Gives up the call, which then rejects. What it has already committed stays. */
+  /** Makes the call reject when it next looks, so a short one may still succeed. What it has committed stays. */
   signal?: AbortSignal;
 }
 
