@@ -51,7 +51,7 @@ export function checkSplit(split: Split, { topics, isBounded }: Subscription): S
     );
   }
   if (isBounded !== (split.end !== undefined)) {
-    throw new MillraceError(`\`until\` has changed since the checkpoint. Change it back, or ${START_AFRESH}.`);
+    throw new MillraceError(`\`follow\` has changed since the checkpoint. Change it back, or ${START_AFRESH}.`);
   }
   return split;
 }
