@@ -2,7 +2,7 @@ import { checkOptions } from '../../core/check.js';
 import type { BlockSource } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { Format } from './blocks.js';
-import type { ColumnType, ColumnValues } from './csv-cells.js';
+import type { ColumnValues, CsvColumnType } from './csv-cells.js';
 import { type CsvLayout, findHeader, isSeparator } from './csv-header.js';
 import { rowParser } from './csv-rows.js';
 import { firstRecordEnd, lastRecordEnd } from './csv-scanner.js';
@@ -11,14 +11,16 @@ import { type FileOptions, sourceFor } from './file-source.js';
 import { zoneNamed } from './zone.js';
 
 /** The columns to read, by their names in the header. */
-export type CsvColumns = Readonly<Record<string, ColumnType>>;
+export type CsvColumns = Readonly<Record<string, CsvColumnType>>;
 
 type CellValue<Type> = Type extends `${infer Base extends keyof ColumnValues}?`
   ? ColumnValues[Base] | null
   : ColumnValues[Type & keyof ColumnValues];
 
+/** A record of `csv()`. Times are milliseconds since 1970, and an empty cell is `null` if its type ends in `?`. */
 export type CsvRow<Columns extends CsvColumns> = { -readonly [Name in keyof Columns]: CellValue<Columns[Name]> } & {};
 
+/** How `csv()` reads its files. Those for writing CSV are `CsvFilesOptions`. */
 export interface CsvOptions extends FileOptions {
   /** The zone of times that name none, such as `'Europe/Berlin'` or `'+08:00'`. The default is UTC. */
   zone?: string;
