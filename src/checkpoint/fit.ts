@@ -3,7 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, show } from '../core/errors.js';
 import { KEEPER_ID } from '../core/external-table.js';
 import { declaredId, groupedTableOf, isKeyed, type KeyedStep, type Plan, type Step } from '../core/plan.js';
-import { describeSlot, namesWithAnyTtl, signatureOf, withCompanions } from '../core/signature.js';
+import { meaningOf, signatureOf } from '../core/signature.js';
+import { describeSlot, namesWithAnyTtl, withCompanions } from '../core/slot-name.js';
 import { versionSpecsOf, versionsOf } from '../core/versions.js';
 import { TO_DISCARD } from '../state/restoration.js';
 import type { Manifest } from './manifest.js';
@@ -109,11 +110,9 @@ function hasInFlight(snapshots: readonly StepSnapshot[]): boolean {
 function isObsoleteLookup(snapshots: readonly StepSnapshot[], step: Step | undefined): boolean {
   const signature = snapshots.find((each) => each.kind === 'keyed')?.signature ?? '';
   const isKept = step !== undefined && isKeyed(step) && signatureOf(step) === signature;
-  return (
-    !isKept &&
-    /\) (?:lookup(?: spread by \d+)?|external lookup in \d+ fields)$/.test(signature) &&
-    !hasInFlight(snapshots)
-  );
+  const meaning = meaningOf(signature);
+  const isIndexOnly = meaning.kind === 'external lookup' || (meaning.kind === 'lookup' && !meaning.isInEventOrder);
+  return !isKept && isIndexOnly && !hasInFlight(snapshots);
 }
 
 function stateMisfits({ signature, slots, versions }: KeyedSnapshot, step: KeyedStep): Misfit[] {

@@ -1,31 +1,24 @@
-/** A plan in words: what a checkpoint and the other threads compare theirs with. */
-import { show } from './errors.js';
+/** A keyed step in words, written and read back. Checkpoints hold the words, so they are a stored format. */
+import { durationText } from './duration.js';
 import {
   type AggregatorSpec,
   accessorOf,
   columnsOf,
   groupedTableOf,
-  inputsOf,
-  isBlockSource,
-  isKeyed,
   type KeyedStep,
   memberOf,
-  type Plan,
-  type SlotSpec,
-  type Step,
   type TableStep,
 } from './plan.js';
-import { versionsOf } from './versions.js';
 import { describeWindow } from './window-spec.js';
 
 /** What gives a step's stored state its meaning. State is only restored into a step with the same signature. */
 export function signatureOf(step: KeyedStep): string {
   if (step.kind === 'window' && step.declared !== undefined) return signatureOf(step.declared);
   const keys = [step.key, ...(step.rightKey ? [step.rightKey] : [])].map((key) => JSON.stringify(key).slice(1, -1));
-  return [`keyBy(${keys.join(' and ')})`, ...meaningOf(step)].filter(Boolean).join(' ');
+  return [`keyBy(${keys.join(' and ')})`, ...wordsOf(step)].filter(Boolean).join(' ');
 }
 
-function meaningOf(step: KeyedStep): (string | false)[] {
+function wordsOf(step: KeyedStep): (string | false)[] {
   if (step.kind === 'external lookup') return [`${step.kind} in ${step.table.fields} fields`];
   if ('order' in step) {
     const spread = (step.spreadBy ?? Infinity) < step.key.length && `spread by ${step.spreadBy}`;
@@ -67,53 +60,103 @@ function describeColumns(step: KeyedStep): string {
   return `{${columns.map(([name, column]) => `${JSON.stringify(name)}: ${describeAggregator(column)}`).join(', ')}}`;
 }
 
-function describeAggregator(spec: AggregatorSpec): string {
+export function describeAggregator(spec: AggregatorSpec): string {
   return memberOf(spec)?.label ?? spec.kind;
 }
 
-/** The name under which checkpoints know a declared state. The engine's own slots start with `#`. */
-export function slotNameOf(name: string, slot: SlotSpec): string {
-  const form =
-    slot.kind === 'timer' ? slot.clock : slot.kind === 'aggregating' ? describeAggregator(slot.of) : undefined;
-  const traits = [form, slot.ttl && `${slot.ttl.clock} ttl`].filter(Boolean);
-  return `${slot.kind}${traits.length > 0 ? ` (${traits.join(', ')})` : ''} ${name}`;
+/** An aggregate's name, and its kind as a signature has it. */
+export type NamedAggregate = readonly [name: string, kind: string];
+
+type Form =
+  | { readonly kind: 'unknown' }
+  | { readonly kind: 'process' | 'lookup'; readonly isInEventOrder: boolean }
+  | { readonly kind: 'external lookup'; readonly fields: number }
+  | { readonly kind: 'join'; readonly fromMs: number; readonly toMs: number }
+  | {
+      readonly kind: 'table';
+      readonly hasSequence: boolean;
+      /** For a `groupBy`: the id of its table. */
+      readonly grouped: string | undefined;
+      readonly aggregates: readonly NamedAggregate[] | undefined;
+    }
+  | {
+      readonly kind: 'window';
+      readonly window: string;
+      readonly fn: 'aggregate' | 'reduce' | 'process' | 'coGroup' | 'first' | 'bloom';
+      readonly aggregates: readonly NamedAggregate[];
+    };
+
+export type Meaning = Form & {
+  readonly key: readonly string[];
+  /** How many leading fields of the key pick its key group. */
+  readonly spreadBy: number;
+  readonly description: string;
+};
+
+const TEXT = String.raw`"(?:[^"\\]|\\.)*"`;
+const TEXTS = `(?:${TEXT}(?:,${TEXT})*)?`;
+const AGGREGATE = `(${TEXT}): ([^,{}"]+)`;
+const AGGREGATES = String.raw`\{(?:${TEXT}: [^,{}"]+(?:, )?)*\}`;
+const ORDER = String.raw`(?: spread by (?<spread>\d+))?(?<order> in event order)?$`;
+
+const KEYED = new RegExp(String.raw`^keyBy\((${TEXTS})(?: and ${TEXTS})?\) (.*)$`, 's');
+const CALLBACK = new RegExp(`^(?<kind>process|lookup)${ORDER}`);
+const TABLE = new RegExp(
+  `^(?:(?<merge>latest by sequence|latest|patch)|aggregate (?<aggregates>${AGGREGATES})` +
+    String.raw`(?: of \[${TEXTS}\] in (?<table>${TEXT}))?)${ORDER}`,
+  's',
+);
+const JOIN = /^(?<join>(?:left )?join) from (?<from>\S+)ms to (?<to>\S+)ms(?<clock> on the wall clock)?$/;
+const WINDOW = new RegExp(
+  String.raw`^(?<window>(?:tumbling|sliding|calendar|countWindow|session)\([^)]*\))(?<options>.*?) ` +
+    `(?:(?<aggregates>${AGGREGATES})|(?<fn>reduce|process|coGroup|first)(?<bloom> by a Bloom filter for \\S+ at \\S+)?)$`,
+  's',
+);
+
+/** Reads back what `signatureOf` has written. */
+export function meaningOf(signature: string): Meaning {
+  const [, fields = '', rest = ''] = KEYED.exec(signature) ?? [];
+  const key = JSON.parse(`[${fields}]`) as string[];
+  const keyed = { key, spreadBy: key.length };
+  const ordered = (CALLBACK.exec(rest) ?? TABLE.exec(rest))?.groups;
+  if (ordered !== undefined) {
+    const { kind, merge, table, spread, order = '' } = ordered;
+    const spreadBy = Number(spread ?? key.length);
+    if (kind === 'process' || kind === 'lookup') {
+      return { kind, key, spreadBy, description: kind + order, isInEventOrder: order !== '' };
+    }
+    const aggregates = merge === undefined ? aggregatesIn(ordered.aggregates!) : undefined;
+    const grouped = table === undefined ? undefined : (JSON.parse(table) as string);
+    const what = grouped === undefined ? 'table' : `groups of ${grouped}`;
+    const description = `${what}: ${merge ?? aggregatesText(aggregates!)}${order}`;
+    const hasSequence = merge === 'latest by sequence';
+    return { kind: 'table', key, spreadBy, description, aggregates, hasSequence, grouped };
+  }
+  const join = JOIN.exec(rest)?.groups;
+  if (join !== undefined) {
+    return { kind: 'join', ...keyed, fromMs: Number(join.from), toMs: Number(join.to), description: shortened(rest) };
+  }
+  const window = WINDOW.exec(rest)?.groups;
+  if (window !== undefined) {
+    const aggregates = aggregatesIn(window.aggregates ?? '');
+    const fn = (window.bloom ? 'bloom' : (window.fn ?? 'aggregate')) as Extract<Form, { kind: 'window' }>['fn'];
+    const what = window.fn === undefined ? aggregatesText(aggregates) : window.fn + (window.bloom ?? '');
+    const description = `${shortened(window.window!.replace(', offset 0ms', '') + window.options)}: ${what}`;
+    return { kind: 'window', ...keyed, window: window.window!, fn, aggregates, description };
+  }
+  const [, external] = /^external lookup in (\d+) fields$/.exec(rest) ?? [];
+  if (external === undefined) return { kind: 'unknown', ...keyed, description: signature };
+  return { kind: 'external lookup', ...keyed, fields: Number(external), description: 'lookup in an outside table' };
 }
 
-/** The names of the same state with any TTL or none. A restart converts one into another. */
-export function namesWithAnyTtl(name: string, slot: SlotSpec): string[] {
-  if (slot.kind === 'timer') return [slotNameOf(name, slot)];
-  return [undefined, 'event' as const, 'wall' as const].map((clock) =>
-    slotNameOf(name, { ...slot, ttl: clock && { clock, ttlMs: 1, refreshesOnRead: false } }),
-  );
+function aggregatesIn(text: string): NamedAggregate[] {
+  return [...text.matchAll(new RegExp(AGGREGATE, 'gs'))].map(([, name, kind]) => [JSON.parse(name!), kind!]);
 }
 
-/** A state's own slot, and the engine's that go with it. */
-export function withCompanions(slotName: string): string[] {
-  const parts = ['chunks', 'links', 'members', 'list', 'chunks of #list'];
-  return [slotName, ...parts.map((part) => `#${part} of ${slotName}`)];
+function aggregatesText(aggregates: readonly NamedAggregate[]): string {
+  return aggregates.map(([name, kind]) => (name === kind ? name : `${name} (${kind})`)).join(', ');
 }
 
-/** A slot's name as a message shows it. */
-export function describeSlot(slotName: string): string {
-  const [, kind, name] = /^(\w+(?: \(.*?\))?) (.*)$/s.exec(slotName)!;
-  return `the ${kind} state ${show(name)}`;
-}
-
-function slotNamesOf(step: Step): string[] {
-  return Object.entries(step.kind === 'process' ? step.state : {}).map(([name, slot]) => slotNameOf(name, slot));
-}
-
-/** The plan without its functions: what must be equal on every thread. */
-export function outlineOf(plan: Plan): string {
-  const outline = plan.steps.map((step) => ({
-    id: step.id,
-    kind: step.kind,
-    inputs: inputsOf(step).map((route) => [route.side, route.from.id, ...route.through.map((link) => link.name)]),
-    signature: isKeyed(step) ? signatureOf(step) : undefined,
-    state: slotNamesOf(step),
-    versions: isKeyed(step) ? [...versionsOf(step)] : undefined,
-    isOrdered: step.kind === 'async' && step.isOrdered,
-    source: step.kind === 'source' && [isBlockSource(step.source), step.isBootstrap, { ...step.time, of: undefined }],
-  }));
-  return JSON.stringify([outline, plan.metrics.map(({ name, kind }) => [name, kind])]);
+function shortened(text: string): string {
+  return text.replace(/(?<![\w.])(\d+)ms\b/g, (_, ms) => durationText(Number(ms)));
 }

@@ -1,9 +1,9 @@
 /** How one step's entries are keyed and read, from its signature and the names of its slots alone. */
 import { declaredId, PART_OF } from '../../core/plan.js';
+import { type Meaning, meaningOf } from '../../core/signature.js';
 import { DISCARDED, TO_DISCARD } from '../../state/restoration.js';
 import type { Manifest } from '../manifest.js';
 import type { KeyedSnapshot } from '../snapshot.js';
-import { type Meaning, meaningOf } from './meaning.js';
 import { processViews } from './process-views.js';
 import { tableViews } from './table-views.js';
 import { atTime, listViews, type View } from './view.js';
@@ -45,11 +45,15 @@ export function layoutOf({ steps }: Manifest, { id, signature, slots }: KeyedSna
     return own.length > 0 ? own : undefined;
   });
   // Every table has a history, and only a lookup in event order fills it.
-  const looksBack = steps.some((step) => step.kind === 'keyed' && /\) lookup.* in event order$/.test(step.signature));
+  const looksBack = steps.some((step) => step.kind === 'keyed' && isLookupInEventOrder(meaningOf(step.signature)));
   const used = known.filter((view) => looksBack || listOf(view) !== '#history');
   const states = [...new Set([...used.map(({ state }) => state), ...slots.filter((_, i) => views[i] === undefined)])];
   const description = part < 0 ? meaning.description : `the members of ${spread[part]} in ${declaredId(id)}`;
   return { ...keyOf(meaning, spread[part]), description, views, states };
+}
+
+function isLookupInEventOrder(meaning: Meaning): boolean {
+  return meaning.kind === 'lookup' && meaning.isInEventOrder;
 }
 
 function keyOf(meaning: Meaning, member: string | undefined): Pick<Layout, 'key' | 'padding' | 'spreadBy'> {

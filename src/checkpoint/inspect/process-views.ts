@@ -1,27 +1,24 @@
-/** The states that a `process` declares. Their slots are named by `slotNameOf`. */
+/** The states that a `process` declares. */
+
+import { slotMeaningOf } from '../../core/slot-name.js';
 import { FLOOR, WIDTH as HEAD_WIDTH } from '../../state/chunked-lists.js';
 import { EXPIRY_COLUMNS } from '../../state/expiry.js';
 import { DUE_AT } from '../../state/timer-state.js';
 import { aggregateReader, type Entry, listViews, nextItem, readAccumulator, type View } from './view.js';
 import { scalarText, timeText } from './words.js';
 
-const FORM = String.raw`event|wall|count|sum|min|max|mean|fold|distinct|bitmap of \d+ bits|HyperLogLog at [^,)]+`;
-const SLOT = new RegExp(
-  String.raw`^(value|list|map|reducing|aggregating|timer)(?: \((${FORM})?(?:, )?((?:event|wall) ttl)?\))? (.*)$`,
-  's',
-);
-
 export function processViews(slot: string, hasKey: boolean): View[] {
-  const [, kind, form = '', ttl, state] = SLOT.exec(slot) ?? [];
-  if (state === undefined) return [];
+  const meaning = slotMeaningOf(slot);
+  if (meaning === undefined) return [];
+  const { name: state, kind, form, hasTtl } = meaning;
   if (kind === 'timer') return [timerView(slot, state, form)];
   if (!hasKey) return listViews(slot, state, (place, value) => ({ part: `item ${place + 1} of a worker`, value }));
-  if (kind === 'list') return keyedListViews(slot, state, ttl !== undefined);
+  if (kind === 'list') return keyedListViews(slot, state, hasTtl);
 
   const view = (read: (entry: Entry) => { part?: string; value: unknown }): View => ({
     slot,
     state,
-    width: ttl ? 1 + EXPIRY_COLUMNS : 1,
+    width: hasTtl ? 1 + EXPIRY_COLUMNS : 1,
     read: (entry) => [{ ...read(entry), expiresAt: entry.columns[1] }],
   });
   if (kind === 'map') return [view(({ extra, object }) => ({ part: scalarText(extra[0]!), value: object }))];

@@ -1,11 +1,12 @@
 /** What each of the window operators stores. The slots that a step has tell which one it is. */
 import { LEFT } from '../../core/plan.js';
+import type { Meaning } from '../../core/signature.js';
 import type { WindowSpec } from '../../core/window-spec.js';
+import { alignedSpecOf } from '../../core/window-spec.js';
 import { alignedWindowsOf, type Grid } from '../../operators/window/aligned-windows.js';
 import type { LiveWindow } from '../../operators/window/contents.js';
 import { SEEN } from '../../operators/window/count-window.js';
 import { COLUMNS, END, LATEST, START } from '../../operators/window/plain-session.js';
-import { alignedSpecOf, type Meaning } from './meaning.js';
 import {
   type AggregateReader,
   aggregateReader,

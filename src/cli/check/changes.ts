@@ -5,7 +5,7 @@ import { type KeyedSnapshot, snapshotOf } from '../../checkpoint/snapshot.js';
 import { show } from '../../core/errors.js';
 import { isKept } from '../../core/kept.js';
 import { groupedTableOf, isKeyed, type KeyedStep, type Plan, type ProcessStep, type Step } from '../../core/plan.js';
-import { namesWithAnyTtl, slotNameOf } from '../../core/signature.js';
+import { namesWithAnyTtl, slotNameOf } from '../../core/slot-name.js';
 import { ROWS, versionSpecsOf } from '../../core/versions.js';
 import { declaredStepsOf } from './plan-report.js';
 

@@ -1,6 +1,5 @@
 /** What a job's plan says by itself. */
 
-import { meaningOf } from '../../checkpoint/inspect/meaning.js';
 import { boundingRemedyOf, unboundedStateOf } from '../../core/bounds.js';
 import type { Sink } from '../../core/connector.js';
 import { durationText } from '../../core/duration.js';
@@ -16,7 +15,7 @@ import {
   type Step,
   type TtlSpec,
 } from '../../core/plan.js';
-import { signatureOf } from '../../core/signature.js';
+import { meaningOf, signatureOf } from '../../core/signature.js';
 
 export interface PlanReport {
   readonly steps: readonly {

@@ -1,11 +1,12 @@
 /** What a checkpoint is once some steps have lost their state. */
-import { meaningOf } from '../../checkpoint/inspect/meaning.js';
+
 import { overviewOf } from '../../checkpoint/inspect/read.js';
 import type { Manifest } from '../../checkpoint/manifest.js';
 import { type InputSnapshot, type KeyedSnapshot, type StepSnapshot, snapshotOf } from '../../checkpoint/snapshot.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { KEEPER_ID } from '../../core/external-table.js';
 import { declaredId, PART_OF } from '../../core/plan.js';
+import { meaningOf } from '../../core/signature.js';
 
 export interface Reset {
   readonly manifest: Manifest;

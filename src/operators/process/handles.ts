@@ -3,7 +3,7 @@ import { synchronous } from '../../core/callback.js';
 import { MillraceError } from '../../core/errors.js';
 import type { Key } from '../../core/key.js';
 import { type ClockName, isExactDistinct, type ProcessStep, type SlotSpec } from '../../core/plan.js';
-import { namesWithAnyTtl, slotNameOf, withCompanions } from '../../core/signature.js';
+import { namesWithAnyTtl, slotNameOf, withCompanions } from '../../core/slot-name.js';
 import { upgradeOf } from '../../core/versions.js';
 import { EXPIRY_COLUMNS, type StateClock } from '../../state/expiry.js';
 import { KeyedListState } from '../../state/list-state.js';
