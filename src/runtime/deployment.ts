@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { setTimeout } from 'node:timers/promises';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { edgesOf, layoutOf } from '../actors/topology.js';
 import { unlessAborted } from '../core/abort.js';
 import { MillraceError, placed } from '../core/errors.js';
 import { outlineOf } from '../core/outline.js';
 import type { Plan } from '../core/plan.js';
+import { within } from '../core/within.js';
 import { allocateNetwork } from '../mailbox/network.js';
 import { type Calls, connect, receiveError, serve } from './control.js';
 import { STORAGE_HEAP, withSmallNursery } from './heap.js';
@@ -128,12 +128,20 @@ export class Deployment {
    */
   async close(stores?: 'kept' | 'unwanted'): Promise<void> {
     const closing = this.workers.map((worker, i) => Promise.race([worker.close(), this.workersEnded[i]]));
-    const results = await briefly(Promise.allSettled(closing));
+    const results = await within(CLOSE_MS, Promise.allSettled(closing));
     for (const port of this.workerPorts) port.close();
     await this.workerThreads.terminate();
     // A failure of these only leaves work for the next start.
-    if (this.hostedState !== undefined) await briefly(this.hostedState.close().catch(() => {}));
-    if (stores !== undefined) await briefly(this.storage.finish().catch(() => {}));
+    if (this.hostedState !== undefined)
+      await within(
+        CLOSE_MS,
+        this.hostedState.close().catch(() => {}),
+      );
+    if (stores !== undefined)
+      await within(
+        CLOSE_MS,
+        this.storage.finish().catch(() => {}),
+      );
     if (stores === 'kept') await Promise.race([this.storage.syncStores().catch(() => {}), this.storageEnded]);
     this.closing.abort(new Error('The job is closing.'));
     const [main, ...others] = this.storagePorts;
@@ -217,12 +225,6 @@ export class Deployment {
 /** How long a call to a user's storage or store may take. While the job runs, its checkpoints give up first. */
 function hostedLimitMs({ checkpoint }: Settings): number {
   return checkpoint.timeoutMs * (checkpoint.tolerate + 2);
-}
-
-/** Resolves with undefined if `work` takes too long. */
-function briefly<T>(work: Promise<T>): Promise<T | undefined> {
-  const deadline = new AbortController();
-  return Promise.race([work, setTimeout(CLOSE_MS, undefined, deadline)]).finally(() => deadline.abort());
 }
 
 /** `done` resolves once `count` has been called that many times. */

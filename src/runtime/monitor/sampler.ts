@@ -1,5 +1,5 @@
-import { setTimeout } from 'node:timers/promises';
 import type { Counters } from '../../core/counters.js';
+import { within } from '../../core/within.js';
 import { SAMPLE_MS, Samples, type WorkerProbe } from './samples.js';
 
 export interface Probed {
@@ -46,10 +46,7 @@ export class Sampler {
   /** So that the figures of a job that has ended are its last. */
   async probeLast(): Promise<void> {
     clearInterval(this.timer);
-    const waiting = new AbortController();
-    await Promise.race([this.probe(true), setTimeout(LAST_PROBE_MS, undefined, waiting)]).finally(() =>
-      waiting.abort(),
-    );
+    await within(LAST_PROBE_MS, this.probe(true));
   }
 
   detach(): void {
