@@ -12,6 +12,14 @@ export async function syncFolder(path: string): Promise<void> {
   }
 }
 
+/** Undefined if `work` fails with one of `codes`. */
+export function unlessCode<T>(codes: readonly string[], work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: NodeJS.ErrnoException) => {
+    if (!codes.includes(error.code ?? '')) throw error;
+    return undefined;
+  });
+}
+
 /** `what` is the object of "Cannot write". */
 export function cannotWrite(what: string, folder: string, cause: unknown, more: string = ''): MillraceError {
   const fix = `It must be a folder that this process may write to, on a disk with room.${more}`;

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { type FileHandle, link, mkdir, open, readdir, rename, stat, unlink } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { cannotWrite, syncFolder } from '../../core/disk.js';
+import { cannotWrite, syncFolder, unlessCode } from '../../core/disk.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { checkPath, checkRange, prefixOf } from './paths.js';
 import type { ByteRange, ObjectStore, StoredObject } from './store.js';
@@ -45,8 +45,8 @@ export class FolderStore implements ObjectStore {
     // The loser syncs too: it may go on to rely on a file whose writer died before it could.
     return this.publish(path, bytes, true, async (temporary, file) => {
       const linked = link(temporary, file).then(() => true);
-      const hasWon = (await unless(['EEXIST'], linked)) ?? false;
-      await unless(['ENOENT'], unlink(temporary));
+      const hasWon = (await unlessCode(['EEXIST'], linked)) ?? false;
+      await unlessCode(['ENOENT'], unlink(temporary));
       return hasWon;
     });
   }
@@ -54,7 +54,7 @@ export class FolderStore implements ObjectStore {
   async remove(path: string): Promise<void> {
     const file = this.fileOf(path);
     try {
-      await unless(NO_SUCH_FILE, unlink(file));
+      await unlessCode(NO_SUCH_FILE, unlink(file));
     } catch (cause) {
       const problem = `Cannot remove ${show(path)} from ${this.location} (${(cause as Error).message}).`;
       throw new MillraceError(`${problem} Check that this process may write there.`, {}, { cause });
@@ -86,7 +86,7 @@ export class FolderStore implements ObjectStore {
 
   private async reading<T>(path: string, work: () => Promise<T>): Promise<T | undefined> {
     try {
-      return await unless(NO_SUCH_FILE, work());
+      return await unlessCode(NO_SUCH_FILE, work());
     } catch (cause) {
       const problem = `Cannot read ${join(this.location, path)} (${(cause as Error).message}).`;
       throw new MillraceError(`${problem} Check the disk, and that this process may read there.`, {}, { cause });
@@ -122,19 +122,11 @@ export class FolderStore implements ObjectStore {
     if (this.durableFolders.has(folder)) return;
     for (let child = folder; child !== dirname(child); child = dirname(child)) {
       // Above the root are folders that this process may only pass through.
-      await unless(child.length > this.location.length ? [] : CANNOT_SYNC, syncFolder(dirname(child)));
+      await unlessCode(child.length > this.location.length ? [] : CANNOT_SYNC, syncFolder(dirname(child)));
     }
     if (this.durableFolders.size >= MAX_DURABLE_FOLDERS) this.durableFolders.clear();
     this.durableFolders.add(folder);
   }
-}
-
-/** Undefined if `work` fails with one of `codes`. */
-function unless<T>(codes: readonly string[], work: Promise<T>): Promise<T | undefined> {
-  return work.catch((error: NodeJS.ErrnoException) => {
-    if (!codes.includes(error.code ?? '')) throw error;
-    return undefined;
-  });
 }
 
 async function writeSynced(file: string, bytes: Uint8Array): Promise<void> {

@@ -6,6 +6,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { writeFile } from '../../checkpoint/files.js';
 import { FolderFiles } from '../../checkpoint/folder-files.js';
+import { unlessCode } from '../../core/disk.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { Step } from '../../core/plan.js';
 import { HostLog, LOG_FILE } from './host-log.js';
@@ -20,10 +21,7 @@ export function logFolderOf({ kind, id }: Step): string {
 }
 
 export async function namesIn(folder: string, pattern: RegExp): Promise<string[]> {
-  const names = await readdir(folder).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === 'ENOENT') return [];
-    throw error;
-  });
+  const names = (await unlessCode(['ENOENT'], readdir(folder))) ?? [];
   return names.filter((name) => pattern.test(name));
 }
 
