@@ -6,6 +6,7 @@ import {
   inputsOf,
   isKeyed,
   type KeyedStep,
+  keeperOf,
   originsOf,
   type Plan,
   type Step,
@@ -29,6 +30,13 @@ export function unkeptStateOf(plan: Plan): { readonly id: string; readonly what:
     const what = isRebuilt || declaredId(step.id) !== step.id ? undefined : unkeptPartOf(step, plan);
     return what === undefined ? [] : [{ id: step.id, what: `${what} ${show(step.id)}` }];
   });
+}
+
+/** One warning if the job has kept tables and state beside them, and otherwise none. */
+export function unkeptWarningsOf(plan: Plan): string[] {
+  const unkept = keeperOf(plan) ? unkeptStateOf(plan).map(({ what }) => what) : [];
+  if (unkept.length === 0) return [];
+  return [`The kept tables lack ${unkept.join(', and ')}, so the job cannot go on from them without a checkpoint.`];
 }
 
 function unkeptPartOf(step: KeyedStep, plan: Plan): string | undefined {

@@ -5,8 +5,7 @@ import { checkPlainValue } from '../core/codec/check.js';
 import { copyValue } from '../core/codec/value.js';
 import { type Duration, durationMs } from '../core/duration.js';
 import { MillraceError, placed, show } from '../core/errors.js';
-import { unkeptStateOf } from '../core/kept.js';
-import { keeperOf } from '../core/plan.js';
+import { unkeptWarningsOf } from '../core/kept.js';
 import { insides } from './insides.js';
 import { claimFolder } from './job-folder.js';
 import { importablePath } from './load-job.js';
@@ -68,12 +67,7 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
   const { Supervisor, HostPorts, StatusBoard, prometheusText, serveRemote } = await import('./main-thread.js');
   const startedAt = Date.now();
   const board = new StatusBoard(plan, settings);
-  const unkept = keeperOf(plan) ? unkeptStateOf(plan).map(({ what }) => what) : [];
-  if (unkept.length > 0) {
-    board.warn(
-      `The kept tables lack ${unkept.join(', and ')}, so the job cannot go on from them without a checkpoint.`,
-    );
-  }
+  for (const warning of unkeptWarningsOf(plan)) board.warn(warning);
   const claimed = await claimFolder(settings);
   let closeRemote = async (): Promise<void> => {};
   const folder = { ...claimed, release: () => closeRemote().then(claimed.release) };

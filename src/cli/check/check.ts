@@ -1,8 +1,7 @@
 /** `millrace check`. */
 import { type JobDefinition, planOf } from '../../api/job.js';
 import { MillraceError, show } from '../../core/errors.js';
-import { unkeptStateOf } from '../../core/kept.js';
-import { keeperOf } from '../../core/plan.js';
+import { unkeptWarningsOf } from '../../core/kept.js';
 import { EXIT } from '../exit-codes.js';
 import { findJob } from '../find-job.js';
 import { type Param, parseParams } from '../params.js';
@@ -21,12 +20,7 @@ export async function checkJob(file: string, flags: CheckFlags): Promise<void> {
   const { params, warnings } = parseParams(flags.param ?? []);
   const plan = planOf((await findJob(file)) as unknown as JobDefinition, params);
   warnings.push(...(plan.warnings ?? []));
-  const unkept = keeperOf(plan) ? unkeptStateOf(plan).map(({ what }) => what) : [];
-  if (unkept.length > 0) {
-    warnings.push(
-      `The kept tables lack ${unkept.join(', and ')}, so the job cannot go on from them without a checkpoint.`,
-    );
-  }
+  warnings.push(...unkeptWarningsOf(plan));
   const report = planReportOf(plan);
   const hasStart = flags.dir !== undefined || flags.from !== undefined;
   const deploy = hasStart ? await deployReportOf(plan, flags, (message) => warnings.push(message)) : null;
