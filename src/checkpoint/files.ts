@@ -43,7 +43,7 @@ export async function writeFile(
 }
 
 /** The same files, with the size of every append told to `count`. */
-export function counted(files: CheckpointFiles, count: (sizeBytes: number) => void): CheckpointFiles {
+export function metered(files: CheckpointFiles, count: (sizeBytes: number) => void): CheckpointFiles {
   return {
     location: files.location,
     list: () => files.list(),

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { SegmentRef } from '../core/storage.js';
 import { compress, decompress, type Format, readDescription, writeDescription } from './envelope.js';
-import { type CheckpointFiles, counted } from './files.js';
+import { type CheckpointFiles, metered } from './files.js';
 import {
   checkpointsIn,
   committed,
@@ -56,7 +56,7 @@ export class CheckpointRepository {
     const count = (sizeBytes: number): void => {
       this.writtenBytes += sizeBytes;
     };
-    this.target = { files: counted(files, count), compresses: options.compresses };
+    this.target = { files: metered(files, count), compresses: options.compresses };
   }
 
   /** Older checkpoints stay until the next is published, since the restore may yet find this one damaged. */

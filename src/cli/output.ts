@@ -1,4 +1,5 @@
 /** The end of the process's output: writing all of it, and giving up when nobody can receive it. */
+import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { EXIT } from './exit-codes.js';
 
@@ -12,6 +13,11 @@ export function exitWhenOutputBreaks(): void {
   });
   // A job need not fail because nobody is watching it.
   process.stderr.on('error', () => {});
+}
+
+/** Resolves once standard output has room for more. */
+export async function writeOut(text: string): Promise<void> {
+  if (!process.stdout.write(text)) await once(process.stdout, 'drain');
 }
 
 /** Workers' output waits in buffers of its own and moves on when `stream` drains, so one drain is not enough. */

@@ -43,7 +43,7 @@ export async function showProgress(
 }
 
 /** Turns a job's status, read now and then, into one line. */
-export class ProgressBar {
+class ProgressBar {
   private readonly samples = [{ atMs: performance.now(), recordsIn: 0 }];
 
   render(status: Status): string {

@@ -1,10 +1,9 @@
-/** `millrace state`. */
-import { once } from 'node:events';
 import type { CheckpointFiles } from '../../checkpoint/files.js';
 import { overviewOf } from '../../checkpoint/inspect/read.js';
 import type { StateOverview, StateQuery } from '../../checkpoint/inspect/types.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { byteSize } from '../../core/figures.js';
+import { writeOut } from '../output.js';
 import { printable } from '../printable.js';
 import { warn } from '../warnings.js';
 import { locate, withLatest } from './locate.js';
@@ -39,9 +38,9 @@ export async function showState({ dir, id, key }: StateArguments, flags: StateFl
   if (key.length > 0) throw new MillraceError(`${show(id)} is a source, which has no keys. Leave the key out.`);
   const { checkpoint } = overview;
   if (flags.json)
-    return write(jsonLine(source ? { checkpoint, ...source } : { ...overview, location: files.location }));
+    return writeOut(jsonLine(source ? { checkpoint, ...source } : { ...overview, location: files.location }));
   introduce(files, overview);
-  await write(source ? sourcesText([source], flags.limit ?? Infinity) : overviewText(overview));
+  await writeOut(source ? sourcesText([source], flags.limit ?? Infinity) : overviewText(overview));
 }
 
 async function showRows(
@@ -63,7 +62,7 @@ async function showRows(
     }
     reading = checkpoint;
     const shown = rows.slice(0, query.limit - count);
-    await write(json ? shown.map((row) => jsonLine({ ...row, checkpoint })).join('') : text.of(shown));
+    await writeOut(json ? shown.map((row) => jsonLine({ ...row, checkpoint })).join('') : text.of(shown));
     count += shown.length;
     hasCut ||= shown.some(({ isCut }) => isCut);
     hasMore = rows.length > shown.length;
@@ -97,8 +96,4 @@ function jsonLine(value: unknown): string {
       : field;
   };
   return `${printable(JSON.stringify(value, tagged))}\n`;
-}
-
-async function write(text: string): Promise<void> {
-  if (!process.stdout.write(text)) await once(process.stdout, 'drain');
 }

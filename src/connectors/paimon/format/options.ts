@@ -115,7 +115,7 @@ const SIZE_UNITS: readonly [RegExp, number][] = [
 ];
 
 /** Undefined if it is not one, as Paimon writes them. */
-export function parseDurationMs(text: string): number | undefined {
+function parseDurationMs(text: string): number | undefined {
   return measure(text, DURATION_UNITS);
 }
 

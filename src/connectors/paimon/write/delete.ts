@@ -66,7 +66,7 @@ export async function deleteRows(
 }
 
 /** Whatever files they have when the commit succeeds. */
-export async function dropTrees(table: Table, isDropped: (tree: Tree) => boolean): Promise<void> {
+async function dropTrees(table: Table, isDropped: (tree: Tree) => boolean): Promise<void> {
   await commit(table, UPKEEP, ({ trees }) => {
     const entries = [...trees.values()].filter(isDropped).flatMap(({ files }) => files.map(removalOf));
     return entries.length === 0 ? undefined : { kind: 'OVERWRITE', entries };
