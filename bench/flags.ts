@@ -4,6 +4,10 @@ import { resolve } from 'node:path';
 export const TEXT = { type: 'string' } as const;
 export const SWITCH = { type: 'boolean' } as const;
 
+export function textOr(fallback: string) {
+  return { ...TEXT, default: fallback };
+}
+
 export function wholeNumber(flag: string, text: string | number, least: number = 1): number {
   const value = Number(text);
   if (!Number.isInteger(value) || value < least) throw new Error(`--${flag} takes a whole number from ${least} up.`);

@@ -1,8 +1,9 @@
 /** Measures jobs from their host's side, and prints a line of JSON for each benchmark. Each checks its job's result. */
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import { scratchFolder } from '../engines/scratch.js';
+import { textOr } from '../flags.js';
 import type { Size } from './figures.js';
 import { http } from './http.js';
 import { latency } from './latency.js';
@@ -21,10 +22,9 @@ function positive(text: string, isValid: (value: number) => boolean = Number.isF
   return Number(text) > 0 && isValid(Number(text)) ? Number(text) : refuse();
 }
 
-const text = (fallback: string) => ({ type: 'string', default: fallback }) as const;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { seconds: text('10'), callers: text('64'), array: text('1000'), 'record-ms': text('0.05') },
+  options: { seconds: textOr('10'), callers: textOr('64'), array: textOr('1000'), 'record-ms': textOr('0.05') },
 });
 const seconds = positive(values.seconds);
 const callers = positive(values.callers, Number.isInteger);
@@ -41,9 +41,7 @@ const benchmarks = new Map<string, (size: Size) => Promise<object>>([
 if (!positionals.every((name) => benchmarks.has(name))) refuse();
 
 // A push waits for a sync, so TMPDIR decides which disk is measured.
-const scratch = mkdtempSync(join(tmpdir(), 'millrace-bench-'));
-process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
-process.on('SIGINT', () => process.exit(130));
+const scratch = scratchFolder();
 for (const name of positionals.length > 0 ? positionals : benchmarks.keys()) {
   const figures = await benchmarks.get(name)!({ dir: mkdtempSync(join(scratch, name)), seconds, callers });
   console.log(JSON.stringify({ benchmark: name, ...figures }));

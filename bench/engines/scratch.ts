@@ -5,6 +5,7 @@ import { join } from 'node:path';
 let root: string | undefined;
 
 export function removeScratch(): void {
+  // A failed check leaves its job running until the process exits, and the job may still be adding files.
   if (root !== undefined) rmSync(root, { recursive: true, force: true, maxRetries: 5 });
 }
 

@@ -1,8 +1,6 @@
-/** Runs a job whose state outgrows its memory, and prints the peak of the process's anonymous memory. Linux only. */
-import { mkdtempSync, rmSync } from 'node:fs';
-import { availableParallelism, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { availableParallelism } from 'node:os';
 import { type RunOptions, start } from 'millrace';
+import { scratchFolder } from '../engines/scratch.js';
 import { readTotals } from '../harness.js';
 import { watchAnonymousMemory } from './anonymous.js';
 import list from './list.js';
@@ -16,26 +14,22 @@ if (chosen === undefined || !Number.isInteger(events) || events < 1 || memory ==
   process.exit(2);
 }
 
-const out = mkdtempSync(join(tmpdir(), 'millrace-bench-'));
-try {
-  const params = { events, parallelism: availableParallelism(), input: '', out, isUncombined: false };
-  const peakAnonymousMb = watchAnonymousMemory();
-  const app = await start(chosen, { memory: memory as RunOptions['memory'], params });
-  await app.done;
-  const { checksum, startedAt } = readTotals(out);
-  if (checksum !== events) {
-    console.error(`The result is wrong: it accounts for ${checksum} events.`);
-    process.exitCode = 1;
-  }
-  console.log(
-    JSON.stringify({
-      job: name,
-      events,
-      memory,
-      peakAnonymousMb: peakAnonymousMb(),
-      seconds: (Date.now() - startedAt) / 1000,
-    }),
-  );
-} finally {
-  rmSync(out, { recursive: true, force: true });
+const out = scratchFolder();
+const params = { events, parallelism: availableParallelism(), input: '', out, isUncombined: false };
+const peakAnonymousMb = watchAnonymousMemory();
+const app = await start(chosen, { memory: memory as RunOptions['memory'], params });
+await app.done;
+const { checksum, startedAt } = readTotals(out);
+if (checksum !== events) {
+  console.error(`The result is wrong: it accounts for ${checksum} events.`);
+  process.exitCode = 1;
 }
+console.log(
+  JSON.stringify({
+    job: name,
+    events,
+    memory,
+    peakAnonymousMb: peakAnonymousMb(),
+    seconds: (Date.now() - startedAt) / 1000,
+  }),
+);

@@ -1,12 +1,14 @@
 /** Imports into a Paimon table, and lookups in one. Prints Markdown, and throws if a result is wrong. */
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { availableParallelism, tmpdir } from 'node:os';
+import { mkdtempSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { start } from 'millrace';
+import { scratchFolder } from '../engines/scratch.js';
+import { TEXT } from '../flags.js';
 import { readTotals } from '../harness.js';
 import { median } from '../recovery/figures.js';
 import { figure, percent, printHead, printRow } from '../visitors/table.js';
@@ -16,10 +18,9 @@ import { digestOf, order } from './orders.js';
 const USAGE = `usage: npm run -s bench:paimon -- import [--rows N] [--memory SIZE]
        npm run -s bench:paimon -- lookup [--rows N] [--events N] [--runs N]`;
 
-const text = { type: 'string' } as const;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { rows: text, memory: text, events: text, runs: text },
+  options: { rows: TEXT, memory: TEXT, events: TEXT, runs: TEXT },
 });
 const [name] = positionals;
 const rows = Number(values.rows ?? (name === 'import' ? 20e6 : 500_000));
@@ -29,9 +30,7 @@ if ((name !== 'import' && name !== 'lookup') || ![rows / 10, events, runs].every
   process.exit(2);
 }
 
-const scratch = mkdtempSync(join(tmpdir(), 'millrace-bench-'));
-process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
-process.on('SIGINT', () => process.exit(130));
+const scratch = scratchFolder();
 const tableOf = (size: number): string => join(scratch, `orders-${size}`);
 
 function importRows(size: number): Record<'seconds' | 'writeSeconds' | 'readSeconds' | 'peakMb', number> {

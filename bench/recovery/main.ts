@@ -1,9 +1,7 @@
-/** Runs one benchmark of checkpoints or recovery, and prints its result as one line of JSON. */
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import type { RunOptions } from 'millrace';
+import { scratchFolder } from '../engines/scratch.js';
+import { textOr } from '../flags.js';
 import { backpressure } from './backpressure.js';
 import { incremental } from './incremental.js';
 import { restart } from './restart.js';
@@ -26,20 +24,19 @@ function whole(text: string): number {
   return Number.isInteger(positive(text)) ? Number(text) : refuse();
 }
 
-const text = (fallback: string) => ({ type: 'string', default: fallback }) as const;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    'checkpoint-ms': text('1000'),
-    checkpoints: text('9'),
-    events: text('20000000'),
-    steps: text('1'),
+    'checkpoint-ms': textOr('1000'),
+    checkpoints: textOr('9'),
+    events: textOr('20000000'),
+    steps: textOr('1'),
     'mailbox-memory': { type: 'string' },
-    keys: text('1000000'),
-    'state-mb': text('1024,10240'),
-    memory: text('256MB'),
-    kills: text('3'),
-    seconds: text('5'),
+    keys: textOr('1000000'),
+    'state-mb': textOr('1024,10240'),
+    memory: textOr('256MB'),
+    kills: textOr('3'),
+    seconds: textOr('5'),
   },
 });
 const options = {
@@ -57,8 +54,5 @@ const options = {
 const [name] = positionals;
 const benchmark = [backpressure, incremental, restart].find((each) => each.name === name) ?? refuse();
 
-const scratch = mkdtempSync(join(tmpdir(), 'millrace-bench-'));
-// A failed check leaves its job running until the process exits, and the job may still be adding files.
-process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
-process.on('SIGINT', () => process.exit(130));
+const scratch = scratchFolder();
 console.log(JSON.stringify({ benchmark: name, ...(await benchmark({ ...options, scratch })) }));

@@ -1,9 +1,7 @@
-/** Runs one benchmark of distinct counts or skew, and prints its result as Markdown. */
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import type { RunOptions } from 'millrace';
+import { scratchFolder } from '../engines/scratch.js';
+import { textOr } from '../flags.js';
 import { hotKey } from './hot-key.js';
 import { hyperLogLog } from './hyperloglog.js';
 import { METHODS } from './methods.js';
@@ -30,24 +28,21 @@ function whole(text: string, least = 1, most = 2 ** 31 - 1): number {
   return Number.isInteger(value) && value >= least && value <= most ? value : refuse();
 }
 
-const text = (fallback: string) => ({ type: 'string', default: fallback }) as const;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    users: text('20000000'),
-    method: text(ALL_METHODS),
+    users: textOr('20000000'),
+    method: textOr(ALL_METHODS),
     memory: { type: 'string' },
-    'checkpoint-ms': text('1000'),
-    members: text('100000000'),
-    events: text('10000000'),
-    runs: text('3'),
+    'checkpoint-ms': textOr('1000'),
+    members: textOr('100000000'),
+    events: textOr('10000000'),
+    runs: textOr('3'),
   },
 });
 const [name = 'months'] = positionals;
 
-const scratch = mkdtempSync(join(tmpdir(), 'millrace-bench-'));
-process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
-process.on('SIGINT', () => process.exit(130));
+const scratch = scratchFolder();
 
 let faults: string[] = [];
 if (name === 'months') {
