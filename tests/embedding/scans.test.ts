@@ -1,9 +1,7 @@
-import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { total } from '../e2e/model.js';
 import { evictedBytes } from '../e2e/scene.js';
-import { range } from '../recovery/runs.js';
+import { diskBytes, range } from '../recovery/runs.js';
 import stock, { type Item } from './jobs/stock.js';
 import { all, checkpoints, Host } from './support.js';
 
@@ -74,14 +72,6 @@ test.each([
   app = await host.start({ workers: 2, memory });
   expectEachOnce(await all(app.ports.stock.scan()), [...lasting, ...passing]);
 });
-
-/** Of a folder in which files come and go. */
-function diskBytes(folder: string): number {
-  return readdirSync(folder, { withFileTypes: true }).reduce((sum, entry) => {
-    const path = join(folder, entry.name);
-    return sum + (entry.isDirectory() ? diskBytes(path) : (statSync(path, { throwIfNoEntry: false })?.size ?? 0));
-  }, 0);
-}
 
 test('with a scan abandoned, 200 rounds of fresh keys leave about 3,000 rows, and the disk of round 20', async () => {
   const host = new Host(stock);

@@ -1,23 +1,13 @@
-import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { simulate } from 'millrace/testing';
 import { describe, expect, test } from 'vitest';
 import { total } from '../e2e/model.js';
 import { evictedBytes, expectSameRows, Scene, settled } from '../e2e/scene.js';
 import expiring, { type Params, type Visit } from './jobs/expiring.js';
-import { range, reaches } from './runs.js';
+import { diskBytes, range, reaches } from './runs.js';
 
 const minute = (minutes: number): number => Date.UTC(2026, 0, 1) + minutes * 60_000;
 const freshKeys = (round: number, writes: number): Visit[] =>
   range(1000).map((i) => ({ key: round * 1000 + i, at: minute(round), writes }));
-
-/** Of a folder in which files come and go. */
-function diskBytes(folder: string): number {
-  return readdirSync(folder, { withFileTypes: true }).reduce((sum, entry) => {
-    const path = join(folder, entry.name);
-    return sum + (entry.isDirectory() ? diskBytes(path) : (statSync(path, { throwIfNoEntry: false })?.size ?? 0));
-  }, 0);
-}
 
 describe('pitfall 15', () => {
   test.each([

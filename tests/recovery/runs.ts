@@ -39,6 +39,14 @@ export function filesIn(folder: string, ending = ''): string[] {
   return names.sort((a, b) => statSync(join(folder, b)).size - statSync(join(folder, a)).size);
 }
 
+/** Of a folder in which files come and go. */
+export function diskBytes(folder: string): number {
+  return readdirSync(folder, { withFileTypes: true }).reduce((sum, entry) => {
+    const path = join(folder, entry.name);
+    return sum + (entry.isDirectory() ? diskBytes(path) : (statSync(path, { throwIfNoEntry: false })?.size ?? 0));
+  }, 0);
+}
+
 /** Over 2 MB of state, which `memory: '1MB'` has no room for. */
 export const SPILLED = { keys: 400, padBytes: 6000 };
 
