@@ -39,12 +39,17 @@ export function checkpointsIn(names: readonly string[]): number[] {
 }
 
 /** The segments and in-flight files that a checkpoint needs. */
-export function filesOf({ steps }: Manifest): { file: string; sizeBytes: number }[] {
+export function filesOf({ steps }: Pick<Manifest, 'steps'>): { file: string; sizeBytes: number }[] {
   const refs = steps.flatMap((step): readonly { file: string; sizeBytes: number }[] => {
     if (step.kind === 'input') return step.parts.flatMap((part) => part.inFlight ?? []);
     return step.kind === 'keyed' ? step.segments : [];
   });
   return [...new Map(refs.map((ref) => [ref.file, ref])).values()];
+}
+
+/** Of the files that these steps need. */
+export function storedBytesOf(steps: Manifest['steps']): number {
+  return filesOf({ steps }).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
 }
 
 /** The same checkpoint, once its output has been committed. What the keeper prepared still ties it to the kept tables. */

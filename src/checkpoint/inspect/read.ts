@@ -1,10 +1,10 @@
 /** Reads a checkpoint's state without the job's code. */
 import { MillraceError, show } from '../../core/errors.js';
 import type { CheckpointFiles } from '../files.js';
-import { filesOf, type Manifest } from '../manifest.js';
+import { type Manifest, storedBytesOf } from '../manifest.js';
 import { Merger } from '../merge.js';
 import { SegmentReader } from '../segment.js';
-import { type KeyedSnapshot, type StepSnapshot, segmentsFor, snapshotOf } from '../snapshot.js';
+import { type KeyedSnapshot, segmentsFor, snapshotOf } from '../snapshot.js';
 import { type Cursor, comparePlaces, cursorText, parseCursor, startOfGroup } from './cursor.js';
 import { layoutOf } from './layout.js';
 import { type RowOptions, rowsOf } from './rows.js';
@@ -20,13 +20,11 @@ const MAX_VALUE_BYTES = 1024 * 1024;
 
 export function overviewOf(manifest: Manifest): StateOverview {
   const { checkpoint, isSavepoint = false, isFinished } = manifest;
-  const sizeOf = (steps: readonly StepSnapshot[]): number =>
-    filesOf({ ...manifest, steps }).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
   const steps = manifest.steps
     .filter((step) => step.kind === 'keyed')
     .map((step) => {
       const { description, key, states } = layoutOf(manifest, step);
-      return { id: step.id, description, key, states, sizeBytes: sizeOf([step]) };
+      return { id: step.id, description, key, states, sizeBytes: storedBytesOf([step]) };
     })
     .filter(({ states }) => states.length > 0);
   const sources = manifest.steps
@@ -37,7 +35,7 @@ export function overviewOf(manifest: Manifest): StateOverview {
         return { name, position: position === undefined ? 'the start' : show(position), watermark, isDone };
       }),
     }));
-  const inFlightBytes = sizeOf(manifest.steps.filter(({ kind }) => kind === 'input'));
+  const inFlightBytes = storedBytesOf(manifest.steps.filter(({ kind }) => kind === 'input'));
   // Actors report in any order, and a list that is shown again must not jump about.
   const byId = (a: { id: string }, b: { id: string }): number => (a.id < b.id ? -1 : 1);
   return { checkpoint, isSavepoint, isFinished, inFlightBytes, steps: steps.sort(byId), sources: sources.sort(byId) };

@@ -1,4 +1,4 @@
-import { filesOf, type Manifest } from '../../checkpoint/manifest.js';
+import { type Manifest, storedBytesOf } from '../../checkpoint/manifest.js';
 import { ALIGNMENT_MS, BARRIER_AT, type Counters, SAVED_AT } from '../../core/counters.js';
 import { inputsOf, isKeyed, type Plan, type Step } from '../../core/plan.js';
 import { sumOf } from './samples.js';
@@ -69,12 +69,15 @@ export class CheckpointHistory {
   }
 
   published(manifest: Manifest, writtenBytes: number): CheckpointStatus {
-    const total = (steps: Manifest['steps']): number =>
-      sumOf(filesOf({ ...manifest, steps }), ({ sizeBytes }) => sizeBytes);
-    const inFlightBytes = total(manifest.steps.filter(({ kind }) => kind === 'input'));
+    const inFlightBytes = storedBytesOf(manifest.steps.filter(({ kind }) => kind === 'input'));
     this.noteSizes(manifest);
     this.taking!.publishedAt = this.completedAt = Date.now();
-    this.last = this.record({ writtenBytes, sizeBytes: total(manifest.steps), inFlightBytes, failure: undefined });
+    this.last = this.record({
+      writtenBytes,
+      sizeBytes: storedBytesOf(manifest.steps),
+      inFlightBytes,
+      failure: undefined,
+    });
     return this.last;
   }
 
