@@ -3,33 +3,12 @@ import type { Sink, Source } from '../../core/connector.js';
 import type { Duration } from '../../core/duration.js';
 import type { ExternalTable } from '../../core/external-table.js';
 import type { S3Options } from '../objects/s3.js';
-
-interface ColumnValues {
-  string: string;
-  boolean: boolean;
-  bytes: Uint8Array;
-  int: number;
-  int32: number;
-  int16: number;
-  int8: number;
-  bigint: bigint;
-  float: number;
-  float32: number;
-  /** Milliseconds since 1970. */
-  time: number;
-  /** Such as `'2024-01-31'`. */
-  date: string;
-}
-
-type BaseType = keyof ColumnValues | `timestamp(${number})` | `decimal(${number},${number})`;
+import type { FileColumnType, FileRecord, Value } from '../parquet/types.js';
 
 /** A trailing `?` lets the column be null. Dates, timestamps and decimals are text, so that they stay exact. */
-export type PaimonColumnType = BaseType | `${BaseType}?`;
+export type PaimonColumnType = Exclude<FileColumnType, `time:${string}`>;
 
 export type PaimonColumns = Readonly<Record<string, PaimonColumnType>>;
-
-type BaseValue<Type> = Type extends keyof ColumnValues ? ColumnValues[Type] : string;
-type Value<Type> = Type extends `${infer Base}?` ? BaseValue<Base> | null : BaseValue<Type>;
 
 export type PaimonRow<Columns extends PaimonColumns> = { -readonly [Name in keyof Columns]: Value<Columns[Name]> } & {};
 
@@ -37,9 +16,7 @@ export type PaimonRow<Columns extends PaimonColumns> = { -readonly [Name in keyo
 export type RowKind = '+I' | '-U' | '+U' | '-D';
 
 /** What a sink takes. A column that may be null may be left out, and other fields are ignored. */
-export type PaimonRecord<Row> = { [Name in keyof Row as null extends Row[Name] ? never : Name]: Row[Name] } & {
-  [Name in keyof Row as null extends Row[Name] ? Name : never]?: Row[Name] | undefined;
-} & { _kind?: RowKind | undefined };
+export type PaimonRecord<Row> = FileRecord<Row> & { _kind?: RowKind | undefined };
 
 export type PaimonChange<Row> = Row & { _kind: RowKind; _snapshot: number };
 

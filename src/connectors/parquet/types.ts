@@ -27,7 +27,7 @@ export type FileColumnType = BaseType | `${BaseType}?`;
 export type FileColumns = Readonly<Record<string, FileColumnType>>;
 
 type BaseValue<Type> = Type extends keyof ColumnValues ? ColumnValues[Type] : string;
-type Value<Type> = Type extends `${infer Base}?` ? BaseValue<Base> | null : BaseValue<Type>;
+export type Value<Type> = Type extends `${infer Base}?` ? BaseValue<Base> | null : BaseValue<Type>;
 
 export type FileRow<Columns extends FileColumns> = { -readonly [Name in keyof Columns]: Value<Columns[Name]> } & {};
 
