@@ -3,34 +3,13 @@ import type { Sink, Source } from '../../core/connector.js';
 import type { Duration } from '../../core/duration.js';
 import type { ExternalTable } from '../../core/external-table.js';
 import type { S3Options } from '../objects/s3.js';
-
-interface ColumnValues {
-  string: string;
-  boolean: boolean;
-  bytes: Uint8Array;
-  int: number;
-  int32: number;
-  int16: number;
-  int8: number;
-  bigint: bigint;
-  float: number;
-  float32: number;
-  /** Milliseconds since 1970. */
-  time: number;
-  /** Such as `'2024-01-31'`. */
-  date: string;
-}
-
-type BaseType = keyof ColumnValues | `timestamp(${number})` | `decimal(${number},${number})`;
+import type { FileColumnType, FileRecord, Value } from '../parquet/types.js';
 
 /** A trailing `?` lets the column be null. Dates, timestamps and decimals are text, so that they stay exact. */
-export type PaimonColumnType = BaseType | `${BaseType}?`;
+export type PaimonColumnType = Exclude<FileColumnType, `time:${string}`>;
 
 /** Each column's type by its name. A new table has its columns in this order. */
 export type PaimonColumns = Readonly<Record<string, PaimonColumnType>>;
-
-type BaseValue<Type> = Type extends keyof ColumnValues ? ColumnValues[Type] : string;
-type Value<Type> = Type extends `${infer Base}?` ? BaseValue<Base> | null : BaseValue<Type>;
 
 /** A row as it is read. Every declared column is there, with `null` where it has no value. */
 export type PaimonRow<Columns extends PaimonColumns> = { -readonly [Name in keyof Columns]: Value<Columns[Name]> } & {};
@@ -39,9 +18,7 @@ export type PaimonRow<Columns extends PaimonColumns> = { -readonly [Name in keyo
 export type RowKind = '+I' | '-U' | '+U' | '-D';
 
 /** What a sink takes. A column that may be null may be left out, and other fields are ignored. */
-export type PaimonRecord<Row> = { [Name in keyof Row as null extends Row[Name] ? never : Name]: Row[Name] } & {
-  [Name in keyof Row as null extends Row[Name] ? Name : never]?: Row[Name] | undefined;
-} & { _kind?: RowKind | undefined };
+export type PaimonRecord<Row> = FileRecord<Row> & { _kind?: RowKind | undefined };
 
 /** A row as `follow: true` gives it, with the kind of change and the id of the snapshot that it comes from. */
 export type PaimonChange<Row> = Row & { _kind: RowKind; _snapshot: number };

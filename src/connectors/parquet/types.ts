@@ -28,7 +28,7 @@ export type FileColumnType = BaseType | `${BaseType}?`;
 export type FileColumns = Readonly<Record<string, FileColumnType>>;
 
 type BaseValue<Type> = Type extends keyof ColumnValues ? ColumnValues[Type] : string;
-type Value<Type> = Type extends `${infer Base}?` ? BaseValue<Base> | null : BaseValue<Type>;
+export type Value<Type> = Type extends `${infer Base}?` ? BaseValue<Base> | null : BaseValue<Type>;
 
 /** A record of `parquet()`. Every declared column is there, with `null` where it has no value. */
 export type FileRow<Columns extends FileColumns> = { -readonly [Name in keyof Columns]: Value<Columns[Name]> } & {};
