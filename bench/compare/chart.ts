@@ -1,5 +1,5 @@
 /** Bar charts of the two engines' rates. */
-import { figure } from '../visitors/table.js';
+import { figure } from '../figures.js';
 
 /** In events a second. */
 export interface Pair {

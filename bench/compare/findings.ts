@@ -1,5 +1,5 @@
 /** What a section finds, and how it is printed. */
-import { figure, printHead, printRow } from '../visitors/table.js';
+import { figure, printHead, printRow } from '../figures.js';
 import { type Pair, textChart } from './chart.js';
 import type { Runner } from './runner.js';
 

@@ -1,6 +1,6 @@
 import { KEYED_COUNT } from '../catalog.js';
 import type { Trial } from '../engines/trial.js';
-import { figure } from '../visitors/table.js';
+import { figure } from '../figures.js';
 import type { Section, Verdict } from './findings.js';
 import type { Series } from './runner.js';
 

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Workload } from '../catalog.js';
 import { runChecked } from '../engines/checked.js';
 import type { Result, Trial } from '../engines/trial.js';
-import { median } from '../recovery/figures.js';
+import { median } from '../figures.js';
 import type { Options } from './options.js';
 
 /** The runs of one trial. */

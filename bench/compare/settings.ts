@@ -1,7 +1,7 @@
 /** The sections that set Millrace against itself. */
 import { SEVEN, type Workload } from '../catalog.js';
 import type { Trial } from '../engines/trial.js';
-import { figure, percent } from '../visitors/table.js';
+import { figure, percent } from '../figures.js';
 import { code, each, millions, type Named, type Section, times } from './findings.js';
 import type { Runner, Series } from './runner.js';
 

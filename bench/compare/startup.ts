@@ -1,5 +1,5 @@
 import { KEYED_COUNT } from '../catalog.js';
-import { figure, percent } from '../visitors/table.js';
+import { figure, percent } from '../figures.js';
 import type { Section } from './findings.js';
 import type { Series } from './runner.js';
 

@@ -1,7 +1,7 @@
 /** The sections that set Millrace's rate against Flink's. */
 import { BIG_STATE, GUARDS, SEVEN, type Workload } from '../catalog.js';
 import type { Trial } from '../engines/trial.js';
-import { figure, percent } from '../visitors/table.js';
+import { figure, percent } from '../figures.js';
 import { code, each, type Findings, geometricMean, millions, type Section, times, type Verdict } from './findings.js';
 import type { Runner, Series } from './runner.js';
 

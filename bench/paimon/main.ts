@@ -8,10 +8,9 @@ import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { start } from 'millrace';
 import { scratchFolder } from '../engines/scratch.js';
+import { figure, median, percent, printHead, printRow } from '../figures.js';
 import { TEXT } from '../flags.js';
 import { readTotals } from '../harness.js';
-import { median } from '../recovery/figures.js';
-import { figure, percent, printHead, printRow } from '../visitors/table.js';
 import lookupJob, { askedRow } from './lookup-job.js';
 import { digestOf, order } from './orders.js';
 

@@ -5,9 +5,9 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { type App, type RunOptions, start } from 'millrace';
 import { expectedOf } from '../expected.js';
+import { median, ratio } from '../figures.js';
 import { readTotals } from '../harness.js';
 import backpressureJob, { type Throttle } from './backpressure-job.js';
-import { median, ratio } from './figures.js';
 import { watch } from './watch.js';
 
 const SLOWDOWN = 100;

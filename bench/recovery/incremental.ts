@@ -1,8 +1,8 @@
 /** What a checkpoint of all keys writes, against one with a hundredth of them changed. */
 import assert from 'node:assert/strict';
 import { start } from 'millrace';
+import { ratio } from '../figures.js';
 import { PROBES } from './accounts.js';
-import { ratio } from './figures.js';
 import incrementalJob from './incremental-job.js';
 import { onReport, Progress } from './reports.js';
 import { watch } from './watch.js';

@@ -3,10 +3,9 @@ import { mkdtempSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { start } from 'millrace';
+import { figure, median, percent, printHead, printRow } from '../figures.js';
 import { readTotals } from '../harness.js';
-import { median } from '../recovery/figures.js';
 import hotKeyJob, { expectedChecksum, type Load } from './hot-key-job.js';
-import { figure, percent, printHead, printRow } from './table.js';
 
 export interface HotKeyOptions {
   readonly scratch: string;

@@ -1,6 +1,6 @@
 /** The error of the default HyperLogLog at 10, 100, 1,000 members and so on, against its stated standard error. */
 import { HyperLogLog } from 'millrace/sketches';
-import { figure, percent, printHead, printRow } from './table.js';
+import { figure, percent, printHead, printRow } from '../figures.js';
 
 const MOST_TRIALS = 100;
 /** The members of all the trials of one size, as a multiple of the largest size. */

@@ -6,9 +6,9 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { RunOptions } from 'millrace';
 import type { Visitors } from '../../examples/monthly-visitors/visits.js';
+import { figure, percent, printHead, printRow, size } from '../figures.js';
 import { METHODS } from './methods.js';
 import type { Measured, Order } from './months-child.js';
-import { figure, percent, printHead, printRow, size } from './table.js';
 import { expectedRows, monthsOf } from './traffic.js';
 
 export interface MonthsOptions extends Pick<RunOptions, 'memory' | 'checkpoint'> {

@@ -1,5 +1,5 @@
 /** Compares early samples with late ones, over the run and within its lives. */
-import { figure, percent, printHead, printRow } from '../../bench/visitors/table.js';
+import { figure, percent, printHead, printRow } from '../../bench/figures.js';
 import { MEASURES } from './measures.js';
 
 export const WARM_UP_MS = 10_000;

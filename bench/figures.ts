@@ -21,3 +21,12 @@ export function size(sizeBytes: number): string {
   const power = Math.min(Math.floor(Math.log10(Math.max(sizeBytes, 1)) / 3), 3);
   return `${figure(sizeBytes / 1000 ** power)} ${['B', 'kB', 'MB', 'GB'][power]}`;
 }
+
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1]! + sorted[sorted.length >> 1]!) / 2;
+}
+
+export function ratio(a: number, b: number): number {
+  return Number((a / b).toPrecision(3));
+}
