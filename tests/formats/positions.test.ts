@@ -6,7 +6,7 @@ import { type BlockSource, csv, jsonl } from 'millrace';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { splitOf } from '../../src/connectors/kafka/source/splits.js';
 import { folderWith } from '../cli/child.js';
-import { context } from '../connectors/drive.js';
+import { context, fileWith } from '../connectors/drive.js';
 
 /** Each position is after the second record. */
 const CASES = [
@@ -15,18 +15,18 @@ const CASES = [
     sourceOf: (path: string, follow = false) => csv(path, { n: 'int' }, { follow }),
     text: 'n\n1\n2\n3\n',
     nextLine: 4,
-    ofFile: { offset: 6, line: 4, headCrc: 2166976597, tailCrc: 2166976597 },
-    ofPipe: { offset: 6, line: 4, crc: 2166976597 },
-    ofFollowed: { offset: 6, line: 4, head: 'n\n1\n2\n', tailCrc: 2166976597 },
+    ofFile: { version: 1, offset: 6, line: 4, headCrc: 2166976597, tailCrc: 2166976597 },
+    ofPipe: { version: 1, offset: 6, line: 4, crc: 2166976597 },
+    ofFollowed: { version: 1, offset: 6, line: 4, head: 'n\n1\n2\n', tailCrc: 2166976597 },
   },
   {
     name: 'jsonl',
     sourceOf: (path: string, follow = false) => jsonl(path, { follow }),
     text: '{"n":1}\n{"n":2}\n{"n":3}\n',
     nextLine: 3,
-    ofFile: { offset: 16, line: 3, headCrc: 3197683269, tailCrc: 3197683269 },
-    ofPipe: { offset: 16, line: 3, crc: 3197683269 },
-    ofFollowed: { offset: 16, line: 3, head: '{"n":1}\n{"n":2}\n', tailCrc: 3197683269 },
+    ofFile: { version: 1, offset: 16, line: 3, headCrc: 3197683269, tailCrc: 3197683269 },
+    ofPipe: { version: 1, offset: 16, line: 3, crc: 3197683269 },
+    ofFollowed: { version: 1, offset: 16, line: 3, head: '{"n":1}\n{"n":2}\n', tailCrc: 3197683269 },
   },
 ];
 
@@ -41,6 +41,9 @@ async function nextOf(source: BlockSource<unknown>, split: string, from: unknown
   }
   return undefined;
 }
+
+const ID = '1d7uc-dnx1k719t9j9';
+const AS_LAST_SEEN = { id: ID, unreadBytes: 0, modifiedMs: 1_700_000_000_000.5, past: [] };
 
 describe.each(CASES)('$name resumes from a stored position', ({ sourceOf, text, nextLine, ...stored }) => {
   const third = (path: string) => [[{ n: 3 }], `${path}:${nextLine}`];
@@ -59,9 +62,43 @@ describe.each(CASES)('$name resumes from a stored position', ({ sourceOf, text, 
 
   test('in a followed file, of which this is a copy', async () => {
     const path = join(folderWith({ input: text }), 'input');
-    const id = '1d7uc-dnx1k719t9j9';
-    const position = { ...stored.ofFollowed, id, unreadBytes: 0, modifiedMs: 1_700_000_000_000.5, past: [] };
-    expect(await nextOf(sourceOf(path, true), `${path}#${id}`, position)).toEqual(third(path));
+    const position = { ...stored.ofFollowed, ...AS_LAST_SEEN };
+    expect(await nextOf(sourceOf(path, true), `${path}#${ID}`, position)).toEqual(third(path));
+  });
+
+  test('unless a later release stored it', async () => {
+    const path = join(folderWith({ input: text }), 'input');
+    execFileSync('mkfifo', [`${path}.pipe`]);
+    const refusal = /position of csv\(\) or jsonl\(\) in version 2.*Upgrade Millrace/;
+    await expect(nextOf(sourceOf(path), path, { version: 2 })).rejects.toThrow(refusal);
+    await expect(nextOf(sourceOf(`${path}.pipe`), `${path}.pipe`, { version: 2 })).rejects.toThrow(refusal);
+    await expect(nextOf(sourceOf(path, true), `${path}#${ID}`, { version: 2 })).rejects.toThrow(refusal);
+  });
+});
+
+describe('gzip resumes from a stored position', () => {
+  const { sourceOf, ofPipe } = CASES[0]!;
+  /** The text of that case. */
+  const zipped = Buffer.from('1f8b0800000000000203cbe332e432e232e60200d5c7aec208000000', 'hex');
+  const place = { version: 1, offset: 28, unzippedOffset: 6, line: 4, tailCrc: 1200470145 };
+  const third = (path: string) => [[{ n: 3 }], `${path}:4`];
+
+  test('in a file', async () => {
+    const path = fileWith(zipped);
+    expect(await nextOf(sourceOf(path), path, { ...place, headCrc: 1200470145 })).toEqual(third(path));
+  });
+
+  test('in a pipe, where it is that of the content', async () => {
+    const path = join(folderWith(), 'input');
+    execFileSync('mkfifo', [path]);
+    const [next] = await Promise.all([nextOf(sourceOf(path), path, ofPipe), writeFile(path, zipped)]);
+    expect(next).toEqual(third(path));
+  });
+
+  test('in a followed file', async () => {
+    const path = fileWith(zipped);
+    const position = { ...place, ...AS_LAST_SEEN, head: zipped.toString('latin1'), unreadBytes: 2 };
+    expect(await nextOf(sourceOf(path, true), `${path}#${ID}`, position)).toEqual(third(path));
   });
 });
 

@@ -2,7 +2,8 @@ import { checkPath } from '../../core/check.js';
 import type { ConnectorContext, Sink } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { FileColumns, FileRecord, FileRow } from '../parquet/types.js';
-import { directWriter, type PreparedFile, publishFiles } from './write/direct.js';
+import { checkVersion } from './stored-version.js';
+import { directWriter, PREPARED_FILE_VERSION, type PreparedFile, publishFiles } from './write/direct.js';
 import { inFolder, makeFolder, removeLeftovers } from './write/folder.js';
 import {
   type CsvFilesOptions,
@@ -54,14 +55,10 @@ export function files(dir: string, options: FilesOptions = {}): Sink<unknown, Pr
 
 /** It takes both kinds, since a job may resume with other options than it had. */
 async function publish(dir: string, prepared: readonly Prepared[], { signal }: ConnectorContext): Promise<void> {
-  const direct = prepared.filter((each): each is PreparedFile => !('version' in each));
-  const spools = prepared.filter((each) => 'version' in each);
-  const newer = spools.find(({ version }) => version !== SPOOL_VERSION);
-  if (newer !== undefined) {
-    throw new MillraceError(
-      `The checkpoint holds output of files() in version ${newer.version}, and this release reads version ${SPOOL_VERSION}. Upgrade Millrace.`,
-    );
-  }
+  const direct = prepared.filter((each) => 'name' in each);
+  const spools = prepared.filter((each): each is PreparedSpool => !('name' in each));
+  for (const { version } of direct) checkVersion('output of files()', version, PREPARED_FILE_VERSION);
+  for (const { version } of spools) checkVersion('output of files()', version, SPOOL_VERSION);
   // A file is in `dir` if the folder has moved since it was prepared, and where it was if the job now writes elsewhere.
   for (const folder of new Set(prepared.flatMap((each) => [dir, each.dir]))) {
     if (direct.length > 0) await publishFiles(folder, direct);

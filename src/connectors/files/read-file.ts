@@ -5,11 +5,13 @@ import { MillraceError } from '../../core/errors.js';
 import type { Block, Format } from './blocks.js';
 import { FileCutter, type FilePlace } from './file-cutter.js';
 import { cannotRead } from './list-files.js';
+import { checkPosition, POSITION_VERSION } from './stored-version.js';
 
 export const FINGERPRINT_BYTES = 1024;
 
 /** The checksums cover the first and the last bytes before `offset`, to tell this file from another of its name. */
 export interface FilePosition extends FilePlace {
+  readonly version: number;
   readonly headCrc: number;
   readonly tailCrc: number;
 }
@@ -31,6 +33,7 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
     private position: FilePosition | undefined,
     blockBytes: number,
   ) {
+    checkPosition(position);
     this.cutter = new FileCutter(format, blockBytes);
   }
 
@@ -74,6 +77,7 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
     }
     if (pending === 0) this.cutter = undefined;
     this.position = {
+      version: POSITION_VERSION,
       headCrc: position && position.offset >= FINGERPRINT_BYTES ? position.headCrc : this.headCrc(fd, next.offset),
       tailCrc: this.tailCrc(fd, next.offset),
       ...next,

@@ -11,9 +11,11 @@ import { BLOCK_BYTES, type Block, cutBlock, type Format, findStart, type Place }
 import { unzipped } from './gunzip.js';
 import { MAX_RECORD_BYTES } from './limits.js';
 import { cannotRead, STANDARD_INPUT } from './list-files.js';
+import { checkPosition, POSITION_VERSION } from './stored-version.js';
 
 /** `crc` covers every byte before `offset`. Of gzip, both are about its content. */
 export interface PipePosition extends Place {
+  readonly version: number;
   readonly crc: number;
 }
 
@@ -28,6 +30,7 @@ export async function* readPipe<Layout>(
   from: PipePosition | undefined,
   signal: AbortSignal,
 ): AsyncGenerator<BlockRead<Block<Layout>, PipePosition>> {
+  checkPosition(from);
   const file = path === STANDARD_INPUT ? 'stdin' : path;
   let stream: Readable | undefined;
   let line = 1;
@@ -54,7 +57,7 @@ export async function* readPipe<Layout>(
       // A copy, so that whoever takes the block owns all of its memory.
       const block = { ...cut.block, bytes: new Uint8Array(cut.block.bytes) };
       input.consume(block.bytes.length);
-      yield { block, position: { offset: input.offset, line, crc: input.crc } };
+      yield { block, position: { version: POSITION_VERSION, offset: input.offset, line, crc: input.crc } };
     }
     await delay(END_DELAY_MS, undefined, { signal });
   } catch (error) {

@@ -106,11 +106,15 @@ test.each([
   expect(textsIn(dir)).toEqual(['n\n1\n']);
 });
 
-test('what a checkpoint holds without a version is published', async () => {
+test('a prepared file of plain JSON Lines in version 1 is published, and a newer version is refused', async () => {
   const dir = temporaryFolder();
   writeFileSync(join(dir, '.rows.pending'), '1\n');
-  await commit(numbers(dir), [{ dir, hidden: '.rows.pending', name: 'rows.jsonl' }]);
+  const stored = { version: 1, dir, hidden: '.rows.pending', name: 'rows.jsonl' };
+  await expect(commit(numbers(dir), [{ ...stored, version: 2 }])).rejects.toThrow(/version 2.*Upgrade Millrace/);
+  await commit(numbers(dir), [stored]);
   expect(pathsIn(dir)).toEqual(['rows.jsonl']);
+  const [written] = await prepare(files(dir), [[{ n: 1 }]]);
+  expect(written).toEqual({ ...stored, hidden: expect.any(String), name: expect.any(String) });
 });
 
 // `stored/` holds what released versions wrote. Never rewrite it: a new format gets a folder beside the old.

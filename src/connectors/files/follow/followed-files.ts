@@ -11,6 +11,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { MillraceError } from '../../../core/errors.js';
 import type { Format } from '../blocks.js';
 import { cannotRead, matchFiles, statOf } from '../list-files.js';
+import { checkPosition } from '../stored-version.js';
 import { type DiskFile, fileAt, Moved, stampOf } from './disk-file.js';
 import { Follower, type FollowRead } from './follower.js';
 import { pause } from './pause.js';
@@ -67,6 +68,7 @@ export class FollowedFiles<Layout> {
 
   /** Not a generator, as a resumed split must claim its files before any new split looks. */
   read(split: string, from: FollowPosition | undefined): AsyncGenerator<FollowRead<Layout>> {
+    checkPosition(from);
     const [, path, firstId] = /^(.*)#([\da-z]+-[\da-z]+)$/s.exec(split) ?? [];
     if (path === undefined || firstId === undefined) {
       throw new MillraceError(`This job has read ${split} without follow. Use a new folder (--dir) to follow it.`);

@@ -7,8 +7,11 @@ import { jsonLines } from '../../json-lines.js';
 import { unlessMissing } from './folder.js';
 import { HiddenFile } from './hidden-file.js';
 
-/** A durable hidden file, and the name that publishes it. Checkpoints store this, and know it by having no version. */
+export const PREPARED_FILE_VERSION = 1;
+
+/** A durable hidden file, and the name that publishes it. Checkpoints store this, and tell it from a spool by `name`. */
 export interface PreparedFile {
+  readonly version: number;
   readonly dir: string;
   readonly hidden: string;
   readonly name: string;
@@ -23,7 +26,9 @@ export function directWriter(dir: string, context: ConnectorContext): SinkWriter
     async prepare(checkpoint) {
       const sealed = await file.seal();
       const order = `${String(checkpoint).padStart(12, '0')}-${String(context.worker).padStart(3, '0')}`;
-      return sealed && { dir, hidden: sealed.hidden, name: `${context.run}-${order}-${sealed.id}.jsonl` };
+      if (sealed === undefined) return undefined;
+      const name = `${context.run}-${order}-${sealed.id}.jsonl`;
+      return { version: PREPARED_FILE_VERSION, dir, hidden: sealed.hidden, name };
     },
     close: () => file.discard(),
   };
