@@ -10,7 +10,8 @@ import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { buildSync } from 'esbuild';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { fileWith, temporaryFolder } from './drive.js';
+import { jsonl } from '../../src/connectors/files/index.js';
+import { context, fileWith, temporaryFolder } from './drive.js';
 import type { Task } from './worker-program.js';
 
 interface Report {
@@ -94,6 +95,26 @@ test('gzip is unzipped, resumes as its content would, and is refused if it is cu
     '2@stdin:3',
     expect.stringMatching(/cut short.*stdin:4/s),
   ]);
+});
+
+test('a resume refuses input that goes on in the line that was its last', () => {
+  const task = { ...STDIN, from: run(STDIN, 'n\n1\n2').at(-1)?.position };
+  expect(rowsOf(run(task, 'n\n1\n23\n'))).toEqual([expect.stringContaining('in the middle of line 3')]);
+  expect(rowsOf(run(task, 'n\n1\n2\n3\n'))).toEqual(['3@stdin:4']);
+  expect(run(task, 'n\n1\n2')).toEqual([]);
+});
+
+test.skipIf(process.platform === 'win32').each([
+  ['half a line', Buffer.from('1\n2')],
+  ['half a gzip member', gzipSync('1\n2').subarray(0, -1)],
+])('a stop that also ends the producer leaves %s unread', async (_, bytes) => {
+  const path = join(temporaryFolder(), 'pipe');
+  execFileSync('mkfifo', [path]);
+  const stop = new AbortController();
+  const reads = jsonl(path).read(path, undefined, context({ signal: stop.signal })) as AsyncGenerator;
+  await Promise.all([reads.next(), writeFile(path, bytes)]);
+  setTimeout(() => stop.abort(new Error('stopped')), 50);
+  await expect(reads.next()).rejects.toThrow('stopped');
 });
 
 test('an endless record is refused', () => {

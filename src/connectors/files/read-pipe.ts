@@ -8,6 +8,7 @@ import { crc32 } from 'node:zlib';
 import type { BlockRead } from '../../core/connector.js';
 import { MillraceError, placed } from '../../core/errors.js';
 import { BLOCK_BYTES, type Block, cutBlock, type Format, findStart, type Place } from './blocks.js';
+import type { Encoding } from './encoding.js';
 import { unzipped } from './gunzip.js';
 import { MAX_RECORD_BYTES } from './limits.js';
 import { cannotRead, STANDARD_INPUT } from './list-files.js';
@@ -21,7 +22,7 @@ export interface PipePosition extends Place {
 
 /** How long to wait for the rest of a long record before searching it again. */
 const PATIENCE_MS = 20;
-/** Ctrl-C ends the producer too. The job's stop must win that race, since the end of the input closes every window. */
+/** How long the end of the input is held back. */
 const END_DELAY_MS = 200;
 
 export async function* readPipe<Layout>(
@@ -36,15 +37,14 @@ export async function* readPipe<Layout>(
   let line = 1;
   try {
     stream = addAbortSignal(signal, openStream(path));
-    const input = new Unread(unzipped(stream, file));
+    const input = new Unread(unzipped(endingLate(stream, signal), file));
     let start = findStart(format, input.bytes, false, file);
     while (start === undefined) {
       await input.grow();
       start = findStart(format, input.bytes, input.isEnd, file);
     }
     const { layout } = start;
-    await input.skipTo((from ?? start).offset);
-    if (from && (input.offset !== from.offset || input.crc !== from.crc)) throw otherInput(file, from);
+    await (from ? resume(input, from, format.encoding, file) : input.skipTo(start.offset));
 
     line = (from ?? start).line;
     while (!input.isEnd || input.bytes.length > 0) {
@@ -59,7 +59,6 @@ export async function* readPipe<Layout>(
       input.consume(block.bytes.length);
       yield { block, position: { version: POSITION_VERSION, offset: input.offset, line, crc: input.crc } };
     }
-    await delay(END_DELAY_MS, undefined, { signal });
   } catch (error) {
     // Ending quietly would pass for the end of the input, which closes every window.
     signal.throwIfAborted();
@@ -83,10 +82,34 @@ function openStream(path: string): Readable {
   return createReadStream('', { fd, fs, start: stats.isFile() ? 0 : undefined });
 }
 
-function otherInput(file: string, from: PipePosition): MillraceError {
+/**
+ * Ctrl-C ends the producer too, at any byte. The job's stop must win that race, since the end of the input makes a
+ * record of half a line, and closes every window.
+ */
+async function* endingLate(stream: Readable, signal: AbortSignal): AsyncGenerator<Buffer> {
+  yield* stream;
+  await delay(END_DELAY_MS, undefined, { signal });
+}
+
+/** Skips what an earlier run has read. */
+async function resume(input: Unread, from: PipePosition, encoding: Encoding, file: string): Promise<void> {
+  const { unitBytes, unitsOf } = encoding;
+  const isWithinLine = async (): Promise<boolean> => /[^\r\n]/.test(unitsOf(await input.peek(unitBytes)));
+  await input.skipTo(from.offset - unitBytes);
+  const hadNoLineEnd = await isWithinLine();
+  await input.skipTo(from.offset);
+  if (input.offset !== from.offset || input.crc !== from.crc) {
+    throw otherInput(file, from, 'does not start with the same bytes now');
+  }
+  if (hadNoLineEnd && (await isWithinLine())) {
+    throw otherInput(file, from, `now goes on in the middle of line ${from.line}, which the job had read as its last`);
+  }
+}
+
+function otherInput(file: string, from: PipePosition, how: string): MillraceError {
   return new MillraceError(
-    `This job has already read ${from.offset} bytes from ${file}, and the input does not start with the same bytes ` +
-      'now. Feed it the same input from the start to resume, or use a new folder (--dir) for new input.',
+    `This job has already read ${from.offset} bytes from ${file}, and the input ${how}. ` +
+      'Feed it the same input from the start to resume, or use a new folder (--dir) for new input.',
   );
 }
 
@@ -125,6 +148,12 @@ class Unread {
     this.crc = crc32(this.bytes.subarray(0, sizeBytes), this.crc);
     this.offset += sizeBytes;
     this.bytes = this.bytes.subarray(sizeBytes);
+  }
+
+  /** Gives fewer bytes if the input ends first. */
+  async peek(sizeBytes: number): Promise<Buffer> {
+    while (this.bytes.length < sizeBytes && !this.isEnd) await this.grow();
+    return this.bytes.subarray(0, sizeBytes);
   }
 
   /** Stops short if the input ends first. */
