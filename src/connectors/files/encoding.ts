@@ -12,7 +12,7 @@ export interface Encoding {
   readonly unitBytes: 1 | 2;
   /** A character for each unit, which is enough to find quotes, separators and line ends. */
   unitsOf(bytes: Buffer): string;
-  /** What is not valid in this encoding is not valid UTF-8 afterwards. */
+  /** What is not valid in this encoding is not valid UTF-8 afterwards. Nor is U+FFFD, unless this is UTF-8. */
   toUtf8(bytes: Buffer): Buffer;
 }
 
@@ -37,8 +37,9 @@ export function encodingNamed(label: string = UTF8.name): Encoding {
 
 /** Continues "The line …". */
 export function notValid({ name }: Encoding): string {
-  const [shown, example] = name === UTF8.name ? ['UTF-8', ", such as 'windows-1252'"] : [name, ''];
-  return `is not valid ${shown}. Set the option encoding to the one that the file was saved in${example}.`;
+  const fix = 'Set the option encoding to the one that the file was saved in';
+  if (name === UTF8.name) return `is not valid UTF-8. ${fix}, such as 'windows-1252'.`;
+  return `is not valid ${name}, or has U+FFFD, the mark of lost text. ${fix}, or save the file as UTF-8.`;
 }
 
 function nameOf(label: string): string {
@@ -52,17 +53,10 @@ function nameOf(label: string): string {
 }
 
 function transcode(bytes: Buffer, name: string): Buffer {
-  const decode = (fatal: boolean): Buffer => {
-    const decoder = new TextDecoder(name, { fatal, ignoreBOM: true });
-    // Without `stream`, some releases of Node read windows-1252 as Latin-1, which has no € and no curly quotes.
-    return Buffer.from(decoder.decode(bytes, { stream: true }) + decoder.decode());
-  };
-  try {
-    return decode(true);
-  } catch {
-    // Only the rows with a fault are to be rejects.
-    const utf8 = decode(false);
-    for (let at = utf8.indexOf(REPLACEMENT); at !== -1; at = utf8.indexOf(REPLACEMENT, at)) utf8.fill(0xff, at, at + 3);
-    return utf8;
-  }
+  const decoder = new TextDecoder(name, { ignoreBOM: true });
+  // Without `stream`, some releases of Node read windows-1252 as Latin-1, which has no € and no curly quotes.
+  const utf8 = Buffer.from(decoder.decode(bytes, { stream: true }) + decoder.decode());
+  // The parsers then reject just the rows with a fault, as they do in UTF-8.
+  for (let at = utf8.indexOf(REPLACEMENT); at !== -1; at = utf8.indexOf(REPLACEMENT, at)) utf8.fill(0xff, at, at + 3);
+  return utf8;
 }

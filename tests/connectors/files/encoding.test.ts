@@ -34,7 +34,7 @@ test.each([
 
 test('UTF-16 gives what UTF-8 gives, at any block size and from any position', () => {
   // The middle three have the bytes of line ends and quotes.
-  const unit = fc.constantFrom('x', '1', ',', '"', '\n', '\r', 'x,x\n', '\u0a0d', '\u220a', '\u2c22', '😀', '\ufffd');
+  const unit = fc.constantFrom('x', '1', ',', '"', '\n', '\r', 'x,x\n', '\u0a0d', '\u220a', '\u2c22', '😀');
   const text = fc.string({ unit, maxLength: 40, size: 'max' }).map((body) => `Title é\r\na,b\r\n${body}`);
   const kinds = fc.record({ isCsv: fc.boolean(), isBigEndian: fc.boolean(), mark: fc.constantFrom('', '\ufeff') });
   fc.assert(
@@ -60,6 +60,14 @@ test('only the row with bytes that the encoding lacks is a reject', () => {
   expect(rejects.map(({ position, message }) => [lineOf(position), message])).toEqual([
     [3, expect.stringContaining('not valid shift_jis')],
   ]);
+});
+
+test('the mark of lost text is a reject, whatever else is in its block', () => {
+  for (const last of ['b', '\ud800']) {
+    const path = fileWith(Buffer.from(`"a"\n"\ufffd"\n"${last}"\n`, 'utf16le'));
+    const [first] = readAll(jsonl(path, { encoding: 'utf-16le' })).rejects;
+    expect([lineOf(first?.position), first?.message]).toEqual([2, expect.stringContaining('or has U+FFFD')]);
+  }
 });
 
 test.each([
