@@ -168,6 +168,12 @@ describe('records', () => {
     ['decimal(9,2)?', ' ', {}, null],
     ['date', '01/02/2026', { dateOrder: 'dmy', zone: '+08:00' }, '2026-02-01'],
     ['timestamp(6)', '2026-02-01 08:00:00.123456', { zone: '+08:00' }, '2026-02-01T08:00:00.123456'],
+    ['timestamp(6)', '20260201T080000.123456', {}, '2026-02-01T08:00:00.123456'],
+    ['date', '2026-02-01T00:00:00+01:00', {}, '2026-02-01'],
+    ['decimal(9,2)', '1,2345E+03', {}, '1234.5'],
+    ['decimal(9,2)', '-8.5E-01', {}, '-0.85'],
+    ['decimal(9,2)', '0.012E+3', {}, '12'],
+    ['decimal(9,8)', '0E-8', {}, '0.00000000'],
     ['time', '2026-02-01 08:00', { zone: '+08:00' }, Date.UTC(2026, 1, 1)],
   ])('a CSV cell for a %s, %j, with %j is read exactly', (type, cell, options, value) => {
     expect(read('csv', type, `Report\n\nid;V\n1;${cell}\n`, options)).toBe(value);
@@ -181,6 +187,8 @@ describe('records', () => {
     ['int', '', /is empty, and the column cannot be null\.$/],
     ['date', '01/02/2026', /Add --date-order dmy or --date-order mdy\.$/],
     ['date', '2026-02-01 08:00', /has a time of day/],
+    ['date', '2026-01-31T19:00:00-05:00', /has a time of day/],
+    ['decimal(9,0)', '1.23E+03', /Write it in full\.$/],
     ['date', '46054', /is a bare number\. Write it as 2026-01-31/],
   ])('a CSV cell for a %s, %j, is refused in terms of the flags', (type, cell, advice) => {
     expect(() => read('csv', type, `id;v\n1;${cell}\n`)).toThrow(advice);

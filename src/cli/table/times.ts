@@ -1,7 +1,7 @@
 /** Dates and timestamps as text, in CSV and JSON alike, by the rules of `csv()`. */
 import { BadCell } from '../../connectors/files/bad-cell.js';
 import type { CsvOptions } from '../../connectors/files/csv.js';
-import { parseTimeText, type TimeStyle } from '../../connectors/files/time-text.js';
+import { parseTimeText, parseWallTime, type TimeStyle } from '../../connectors/files/time-text.js';
 import { zoneNamed } from '../../connectors/files/zone.js';
 import type { Column } from '../../connectors/paimon/format/schema.js';
 import { dateText } from '../../connectors/parquet/spelling.js';
@@ -20,14 +20,15 @@ export function timeReaderOf(column: Column, { zone, dateOrder }: CsvOptions): (
   return (text) => read(text, style);
 }
 
+/** The day that is written, whatever its offset: in UTC it may be another. */
 function dateIn(text: string, style: TimeStyle): string {
   if (/^\d{4}-\d\d-\d\d$/.test(text)) return text;
-  const day = parseTimeText(text, style) / DAY_MS;
+  const day = parseWallTime(text, style.dateOrder).wallMs / DAY_MS;
   if (!Number.isInteger(day)) throw new BadCell('has a time of day, and the column holds dates.');
   return dateText(day);
 }
 
 function timestampIn(text: string, style: TimeStyle): string {
-  const belowMs = /:\d\d[.,]\d{3}(\d+)/.exec(text)?.[1] ?? '';
+  const belowMs = /(?::\d\d|t\d{6})[.,]\d{3}(\d+)/i.exec(text)?.[1] ?? '';
   return new Date(parseTimeText(text, style)).toISOString().slice(0, -1) + belowMs;
 }

@@ -45,11 +45,15 @@ export function parseWholeText(text: string, decimal: DecimalMark | undefined): 
   return BigInt(whole);
 }
 
-/** With all its digits, and a point for its mark. */
+/** With all its digits, a point for its mark, and no exponent. `1.23E+15` is refused, as its last digits are unknown. */
 export function parseExactText(text: string, style: NumberStyle): string {
   const { whole, fraction, exponent } = parseDecimal(text, style);
-  if (exponent !== undefined) throw new BadCell('has an exponent, and so may have lost digits. Write it in full.');
-  return fraction === '' ? whole : `${whole}.${fraction}`;
+  if (exponent === undefined) return fraction === '' ? whole : `${whole}.${fraction}`;
+  const decimals = fraction.length - exponent;
+  if (decimals < 0) throw new BadCell('has an exponent, and so may have lost digits. Write it in full.');
+  const sign = whole.startsWith('-') ? '-' : '';
+  const digits = (whole + fraction).replace(/^[+-]?0*/, '').padStart(decimals + 1, '0');
+  return sign + (decimals === 0 ? digits : `${digits.slice(0, -decimals)}.${digits.slice(-decimals)}`);
 }
 
 function parseDecimal(cellText: string, { decimal, doubtsPoint }: NumberStyle): Decimal {

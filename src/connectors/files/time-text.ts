@@ -30,6 +30,15 @@ const OFFSET = /^ ?(?:z|utc|gmt|(?:utc|gmt)?([+-])(\d\d?)(?::?(\d\d))?(?: utc|\[
 
 /** Any spelling, in epoch milliseconds. Digits finer than a millisecond are dropped. */
 export function parseTimeText(cellText: string, { zone, dateOrder }: TimeStyle): number {
+  const { wallMs, offsetMs } = parseWallTime(cellText, dateOrder);
+  return offsetMs === undefined ? zone(wallMs) : wallMs - offsetMs;
+}
+
+/** The date and clock as they are written, taken as UTC, and the offset if one follows them. */
+export function parseWallTime(
+  cellText: string,
+  dateOrder: DateOrder | undefined,
+): { wallMs: number; offsetMs: number | undefined } {
   checkShort(cellText);
   if (/^[+-]?\d+([.,]\d+)?(e[+-]?\d+)?$/i.test(cellText)) {
     const otherwise = "If it is a spreadsheet's count of days, or a date without dashes, write it as 2026-01-31.";
@@ -51,14 +60,14 @@ export function parseTimeText(cellText: string, { zone, dateOrder }: TimeStyle):
   if (Number.isNaN(wallMs)) throw new BadCell('is a date or a time that does not exist. Mend the cell.');
 
   const rest = text.slice(date[0].length + (clock?.[0].length ?? 0));
-  if (rest === '') return zone(wallMs);
+  if (rest === '') return { wallMs, offsetMs: undefined };
   const offset = clock && OFFSET.exec(rest);
   if (clock && !offset && /^ [a-z]{2,5}$/.test(rest)) {
     throw new BadCell('names its zone by an abbreviation, and those are ambiguous. Write an offset such as +01:00.');
   }
   const offsetMs = offset ? timeOfDayMs(Number(offset[2] ?? 0), Number(offset[3] ?? 0), 0) : Number.NaN;
   if (Number.isNaN(offsetMs)) throw notTime();
-  return offset?.[1] === '-' ? wallMs + offsetMs : wallMs - offsetMs;
+  return { wallMs, offsetMs: offset?.[1] === '-' ? -offsetMs : offsetMs };
 }
 
 function readDateMs(parts: Record<string, string | undefined>, dateOrder: DateOrder | undefined): number {
