@@ -1,11 +1,12 @@
 import { execFileSync } from 'node:child_process';
-import { symlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { buildSync } from 'esbuild';
 import { expect, test } from 'vitest';
 import { csv, jsonl } from '../../../src/connectors/files/index.js';
+import * as limits from '../../../src/connectors/files/limits.js';
 import { fileWith, parseAll, readAll, readsOf, temporaryFolder } from '../drive.js';
 
 const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));
@@ -78,4 +79,12 @@ test('the rows after a long one come in blocks of the usual size', () => {
   expect(first).toEqual({ records: [{ b: long }], lines: [2], rejects: [] });
   expect(others[0]?.lines[0]).toBe(200_003);
   expect(others.flatMap(({ records }) => records)).toHaveLength(50_000);
+});
+
+test('the manual gives each limit', () => {
+  const [, section] = /## Reading files(.*?)\n## /s.exec(readFileSync(pathOf('../../../docs/limits.md'), 'utf8'))!;
+  const given = [...section!.matchAll(/\| ([\d,]+)( MiB)?/g)].map(
+    ([, digits, unit]) => Number(digits!.replaceAll(',', '')) * (unit ? 2 ** 20 : 1),
+  );
+  expect(given.sort()).toEqual(Object.values(limits).sort());
 });
