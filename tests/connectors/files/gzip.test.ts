@@ -1,4 +1,4 @@
-import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
@@ -140,6 +140,23 @@ describe('a followed file', () => {
     const checkpoint = await job.stop();
     appendFileSync(path, gzipSync('3\n'));
     await new Following(source, checkpoint).reaches([1, 23]);
+  });
+
+  test.each([
+    ['whole', 0, []],
+    ['cut short after a line', 8, [expect.stringContaining('is cut short')]],
+  ])('that is %s is checked to its end when it is rotated', async (_, missingBytes, errors) => {
+    const zipped = gzipSync('1\n');
+    const path = fileWith(zipped.subarray(0, zipped.length - missingBytes));
+    const source = jsonl(path, { follow: true });
+    const first = new Following(source);
+    await first.reaches([1]);
+    const checkpoint = await first.stop();
+    renameSync(path, `${path}.1`);
+    writeFileSync(path, gzipSync('2\n'));
+    const job = new Following(source, checkpoint);
+    await eventually(() => expect(job.records.length + job.errors.length).toBeGreaterThan(1));
+    expect(job.errors.map(String)).toEqual(errors);
   });
 
   test.each([

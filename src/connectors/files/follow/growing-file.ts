@@ -27,10 +27,9 @@ export class GrowingFile<Layout> {
   }
 
   cut(file: FileBytes, from: FollowPosition): Growth<Layout> {
-    // This spares a resumed job unzipping all the files that it has finished.
-    if (from.unzippedOffset !== undefined && from.offset === file.sizeBytes && from.unreadBytes === 0) {
-      return { cut: undefined, unreadBytes: 0 };
-    }
+    // This spares a resumed job unzipping all the files that it has caught up with. A final one may yet be cut short.
+    const isCaughtUp = from.unzippedOffset !== undefined && from.offset === file.sizeBytes && from.unreadBytes === 0;
+    if (isCaughtUp && !file.isFinal) return { cut: undefined, unreadBytes: 0 };
     const cut = this.cutter.cut(file, from.offset === 0 ? undefined : from);
     const { offset, unzippedOffset } = cut?.next ?? from;
     const { gzip } = this.cutter;
