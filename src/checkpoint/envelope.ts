@@ -42,6 +42,14 @@ export class DamagedFile extends MillraceError {
   }
 }
 
+/** `file` starts the sentence. */
+export function laterVersion(file: string, version: number, format: Format): MillraceError {
+  return new MillraceError(
+    `${file} has format version ${version}, so a later release wrote it: this one reads up to version ` +
+      `${format.version}. Upgrade Millrace. If no later release has run here, restore the file from a backup.`,
+  );
+}
+
 /** The fastest level: checkpoints are written all the time, and seldom read. */
 export function compress(bytes: Uint8Array): Promise<Buffer> {
   return promisify(deflateRaw)(bytes, { level: 1 });
@@ -71,12 +79,9 @@ export async function readDescription(files: CheckpointFiles, name: string, form
     const head = await readBytes(file, 0, HEADER_BYTES);
     if (head.toString('latin1', 0, 4) !== format.magic) throw new DamagedFile(files, name, 'its first bytes are wrong');
     const version = head.readUInt32LE(4);
-    if (version < 1 || version > format.version) {
-      throw new MillraceError(
-        `The checkpoint file ${name} in ${files.location} has format version ${version}, and this release reads up ` +
-          `to version ${format.version}. It is damaged, or needs the later release that wrote it.`,
-      );
-    }
+    if (version === 0) throw new DamagedFile(files, name, 'its first bytes are wrong');
+    if (version > format.version)
+      throw laterVersion(`The checkpoint file ${name} in ${files.location}`, version, format);
     const trailer = await readBytes(file, file.sizeBytes - TRAILER_BYTES, TRAILER_BYTES);
     const sizeBytes = trailer.readUInt32LE(0);
     const offset = file.sizeBytes - TRAILER_BYTES - sizeBytes;

@@ -38,7 +38,7 @@ export function unseal({ name, magic, version }: Format, sealed: Uint8Array, lea
   if (bytes[MAGIC_BYTES] !== version) {
     throw new MillraceError(
       `The bytes of a ${name} have the unknown format version ${bytes[MAGIC_BYTES]}. ` +
-        'They are damaged, or need a newer version of Millrace.',
+        'A later release wrote them, unless they are damaged. Upgrade Millrace.',
     );
   }
   if (crc32(bytes.subarray(0, end)) !== bytes.readUInt32LE(end)) {

@@ -228,6 +228,7 @@ describe.each(['segment', 'compressed segment', 'manifest'])('a %s', (kind) => {
     bytes.writeUInt32LE(99, 4);
     writeFileSync(join(folder, name), bytes);
     await expect(restore(storage)).rejects.toThrow(`${name} in ${folder} has format version 99`);
+    await expect(restore(storage)).rejects.toThrow('Upgrade Millrace');
   });
 });
 

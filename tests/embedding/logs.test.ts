@@ -53,11 +53,13 @@ test('a torn frame whose records hold a whole log is still only torn', () => {
   expect(decodeFrames('0.log', bytes.subarray(0, -1)).endBytes).toBe(FILE.length);
 });
 
-test('any wrong bit before the last frame is damage, and one in it leaves the frames before', () => {
+test('any wrong bit before the last frame is refused, and one in it leaves the frames before', () => {
   for (const at of range(FILE.length)) {
     for (const bit of range(8)) {
       const decode = () => decodeFrames('the/0.log', flipped(at, bit));
-      if (at < LAST_FRAME_AT) expect(decode).toThrow('The log file the/0.log is damaged');
+      const version = flipped(at, bit).readUInt32LE(4);
+      if (version > 1) expect(decode).toThrow(`The log file the/0.log has format version ${version}`);
+      else if (at < LAST_FRAME_AT) expect(decode).toThrow('The log file the/0.log is damaged');
       else expect(decode().frames.flatMap(({ parts }) => recordsIn(parts))).toEqual(['a', 'b', 'c']);
     }
   }

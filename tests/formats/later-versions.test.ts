@@ -34,18 +34,22 @@ test('records in flight', async () => {
   const dir = folderWith();
   raiseVersion(copyOf('checkpoint/stored/version-2-in-flight', join(dir, 'checkpoints')), '*.inflight');
   const started = start(inFlightJob, { dir, workers: 1, params: { out: join(dir, 'out.txt'), isKilled: false } });
-  await expect(started.then((app) => app.done)).rejects.toThrow(/\.inflight .* format version 99.* later release/);
+  await expect(started.then((app) => app.done)).rejects.toThrow(
+    /\.inflight .* version 99.* later release.*Upgrade Millrace/,
+  );
 });
 
 test.each(['input', 'output'])('the log of an %s', async (kind) => {
   const host = relayHost();
   raiseVersion(copyOf('embedding/stored/version-1', host.dir), `ports/*/${kind}-*/*.log`);
-  await expect(host.start()).rejects.toThrow(/\.log .*format version 99.* later release/);
+  await expect(host.start()).rejects.toThrow(
+    /\.log has format version 99, so a later release wrote it.*Upgrade Millrace/,
+  );
 });
 
 test("a Paimon table's snapshot", async () => {
   const root = copyOf('paimon/stored/version-1/read');
-  replaceIn(join(root, 'sales/snapshot/snapshot-1'), '"version": 3', '"version": 99');
+  writeFileSync(join(root, 'sales/snapshot/snapshot-1'), '{ "version": 99 }');
   await expect(rowsOf(sales(root))).rejects.toThrow(/version 99.*Upgrade Millrace/);
 });
 
@@ -62,6 +66,21 @@ test("a Paimon sink's prepared files", async () => {
   await expect(sink.commit([{ ...(prepared as object), version: 99 }])).rejects.toThrow(
     /later Millrace.*Upgrade Millrace/,
   );
+});
+
+test("a Paimon sink's receipt", async () => {
+  const root = folderWith();
+  const sink = new HandSink(sales(root));
+  await sink.write([{ day: 'd1', buyer: 'a', cents: 1 }]);
+  const [receipt] = globSync('sales/millrace/*', { cwd: root, absolute: true });
+  const prepared = await sink.prepare([{ day: 'd1', buyer: 'a', cents: 2 }]);
+  const restart = () => new HandSink(sales(root)).commit(prepared);
+  writeFileSync(receipt!, '{"version":99}');
+  await expect(restart()).rejects.toThrow(/later Millrace wrote the receipt.*Upgrade Millrace/);
+  for (const text of ['null', '{"version":1}', '{"identifier":1}']) {
+    writeFileSync(receipt!, text);
+    await expect(restart()).rejects.toThrow('is damaged: it is no receipt');
+  }
 });
 
 test("a kept table's mark", async () => {

@@ -125,7 +125,9 @@ describe.each(CASES)('$shown', ({ type, create, shown, stored }) => {
 });
 
 test('bytes of a later format say that they need a newer release', () => {
-  expect(() => HyperLogLog.fromBytes(new HyperLogLog().toBytes().fill(2, 4, 5))).toThrow(/version 2.*newer version/);
+  expect(() => HyperLogLog.fromBytes(new HyperLogLog().toBytes().fill(2, 4, 5))).toThrow(/version 2.*Upgrade Millrace/);
+  const filter = new BloomFilter({ expected: 1, error: 0.1 });
+  expect(() => BloomFilter.fromBytes(filter.toBytes().fill(2, 4, 5))).toThrow(/version 2.*Upgrade Millrace/);
 });
 
 test("a user's codec cannot take one of Millrace's names", () => {

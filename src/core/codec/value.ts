@@ -61,7 +61,7 @@ export function decodeValue(bytes: Uint8Array): unknown {
   if (bytes[0] === V8) return deserialize(bytes);
   if (bytes[0] === STAND_IN) return fromStandIn(decodeValue(bytes.subarray(1)));
   throw new MillraceError(
-    `A stored value has the unknown encoding ${bytes[0]}. It is damaged, or needs a newer version of Millrace.`,
+    `A stored value has the unknown encoding ${bytes[0]}. A later release wrote it, unless it is damaged. Upgrade Millrace.`,
   );
 }
 

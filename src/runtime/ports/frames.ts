@@ -7,7 +7,7 @@
  * A frame is one write to an input, and counts its records, or one batch of an output, and counts 1.
  */
 import { crc32 } from 'node:zlib';
-import { type Format, header } from '../../checkpoint/envelope.js';
+import { type Format, header, laterVersion } from '../../checkpoint/envelope.js';
 import { MillraceError } from '../../core/errors.js';
 
 const FORMAT: Format = { magic: 'MRPL', version: 1 };
@@ -48,8 +48,8 @@ export function decodeFrames(path: string, bytes: Buffer): { frames: Frame[]; en
     throw damaged(path, 'its first bytes are wrong');
   }
   const version = bytes.readUInt32LE(4);
-  if (version !== FORMAT.version)
-    throw damaged(path, `it has format version ${version}, unless a later release wrote it`);
+  if (version === 0) throw damaged(path, 'its first bytes are wrong');
+  if (version > FORMAT.version) throw laterVersion(`The log file ${path}`, version, FORMAT);
   const frames: Frame[] = [];
   for (let at = FILE_HEADER.length; ; ) {
     const end = frameEnd(bytes, at);

@@ -99,6 +99,6 @@ describe('a refusal', () => {
   });
 
   test('of an unknown encoding names it', () => {
-    expect(() => decodeValue(Uint8Array.of(99, 0))).toThrow('unknown encoding 99');
+    expect(() => decodeValue(Uint8Array.of(99, 0))).toThrow(/unknown encoding 99.*Upgrade Millrace/);
   });
 });

@@ -40,11 +40,13 @@ export class Snapshots {
   async find(id: number): Promise<Snapshot | undefined> {
     const snapshot = await this.folder.readJson<Snapshot>(snapshotPath(id));
     if (snapshot === undefined) return undefined;
-    if (snapshot.id !== id || !snapshot.baseManifestList || !snapshot.deltaManifestList) {
-      throw this.folder.damaged(snapshotPath(id), 'it is no snapshot with that id');
+    if (snapshot.version > SNAPSHOT_VERSION) {
+      throw new MillraceError(
+        `${this.folder.location} has snapshots of version ${snapshot.version}. Upgrade Millrace.`,
+      );
     }
-    if (!(snapshot.version > SNAPSHOT_VERSION)) return snapshot;
-    throw new MillraceError(`${this.folder.location} has snapshots of version ${snapshot.version}. Upgrade Millrace.`);
+    if (snapshot.id === id && snapshot.baseManifestList && snapshot.deltaManifestList) return snapshot;
+    throw this.folder.damaged(snapshotPath(id), 'it is no snapshot with that id');
   }
 
   has(id: number): Promise<boolean> {

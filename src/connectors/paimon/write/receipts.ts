@@ -1,25 +1,35 @@
 /** A receipt names a sink's last commit, for when its snapshot has expired. This is a stored format. */
+import { MillraceError } from '../../../core/errors.js';
 import type { Snapshot } from '../format/snapshots.js';
 import type { Table } from '../table.js';
+
+const VERSION = 1;
 
 /** The `commitUser` of a sink: its run, and a hash of its step. */
 const SINK_USER = /^millrace-[A-Za-z\d]+-[\da-f]{16}$/;
 
 interface Receipt {
-  readonly version: 1;
+  readonly version: number;
   readonly identifier: number;
 }
 
 const receiptPath = (user: string): string => `millrace/${user}`;
 
 export function writeReceipt({ folder }: Table, user: string, identifier: number): Promise<void> {
-  const receipt: Receipt = { version: 1, identifier };
+  const receipt: Receipt = { version: VERSION, identifier };
   return folder.store.write(receiptPath(user), Buffer.from(JSON.stringify(receipt)), { isHint: true });
 }
 
 /** -1 if there is none. */
 export async function readReceipt({ folder }: Table, user: string): Promise<number> {
-  return (await folder.readJson<Receipt>(receiptPath(user)))?.identifier ?? -1;
+  const path = receiptPath(user);
+  const receipt = await folder.readJson<Receipt | null>(path);
+  if (receipt === undefined) return -1;
+  if (receipt !== null && receipt.version > VERSION) {
+    throw new MillraceError(`A later Millrace wrote the receipt ${path} in ${folder.location}. Upgrade Millrace.`);
+  }
+  if (receipt?.version === VERSION && Number.isInteger(receipt.identifier)) return receipt.identifier;
+  throw folder.damaged(path, 'it is no receipt');
 }
 
 /** Before these snapshots, oldest first, expire: a sink may have died between its commit and its receipt. */
