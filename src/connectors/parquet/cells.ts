@@ -54,8 +54,10 @@ export function parseType(text: string, column: string): DataType {
   if (['STRING', 'VARCHAR', 'CHAR'].includes(name)) return { kind: 'string' };
   if (['BYTES', 'VARBINARY', 'BINARY'].includes(name)) return { kind: 'bytes' };
   if (['BOOLEAN', 'DATE', 'FLOAT', 'DOUBLE'].includes(name)) return { kind: name.toLowerCase() as 'date' };
-  if (name === 'DECIMAL') return { kind: 'decimal', precision: Number(first ?? 10), scale: Number(second ?? 0) };
-  if (name === 'TIMESTAMP') return { kind: 'timestamp', precision: Number(first ?? 6), isZoned: zoned !== undefined };
+  const [precision, scale] = [Number(first ?? (name === 'DECIMAL' ? 10 : 6)), Number(second ?? 0)];
+  if (name === 'DECIMAL' && precision >= 1 && precision <= 38 && scale <= precision)
+    return { kind: 'decimal', precision, scale };
+  if (name === 'TIMESTAMP' && precision <= 9) return { kind: 'timestamp', precision, isZoned: zoned !== undefined };
   throw new MillraceError(`The column '${column}' has the type ${text}, which Millrace does not support.`);
 }
 

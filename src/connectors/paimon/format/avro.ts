@@ -5,6 +5,26 @@ import { decompress } from 'fzstd';
 
 const { BlockDecoder, BlockEncoder } = avro.streams;
 
+/** avsc's cursor over a block. Past the end it reads zeros. */
+interface Tap {
+  readLong(): number;
+  isValid(): boolean;
+}
+
+/** avsc's own believes a count, so one damaged byte would fill the heap. This one stops at the end of the bytes. */
+class BoundedArray extends (avro.types.ArrayType as new (schema: unknown, options: unknown) => avro.Type) {
+  declare readonly itemsType: { _read(tap: Tap): unknown };
+
+  _read(tap: Tap): unknown[] {
+    const items: unknown[] = [];
+    for (let count = tap.readLong(); count !== 0 && tap.isValid(); count = tap.readLong()) {
+      if (count < 0) tap.readLong(); // the size in bytes
+      for (let left = Math.abs(count); left > 0 && tap.isValid(); left--) items.push(this.itemsType._read(tap));
+    }
+    return items;
+  }
+}
+
 /** Compiling a type costs far more than reading a small file with it. Writers have few schemas between them. */
 const MAX_CACHED_TYPES = 16;
 const types = new Map<string, avro.Type>();
@@ -12,9 +32,19 @@ const types = new Map<string, avro.Type>();
 function typeOf(schema: unknown): avro.Type {
   const text = JSON.stringify(schema);
   if (types.size === MAX_CACHED_TYPES) types.clear();
-  if (!types.has(text)) types.set(text, avro.Type.forSchema(schema as avro.Schema));
+  if (!types.has(text)) types.set(text, avro.Type.forSchema(schema as avro.Schema, { typeHook }));
   return types.get(text)!;
 }
+
+function typeHook(schema: unknown, options: unknown): avro.Type | undefined {
+  return (schema as { type?: unknown }).type === 'array' ? new BoundedArray(schema, options) : undefined;
+}
+
+/** The map after a file's first four bytes, as the array of pairs that has the same bytes. */
+const METADATA = {
+  type: 'array',
+  items: { type: 'record', name: 'pair', fields: ['key', 'value'].map((name) => ({ name, type: 'bytes' })) },
+};
 
 const codecs: Record<string, avro.Codec> = {
   ...BlockDecoder.defaultCodecs(),
@@ -27,13 +57,16 @@ const codecs: Record<string, avro.Codec> = {
   },
 };
 
-export async function decodeAvro<T>(bytes: Uint8Array): Promise<T[]> {
+/** The file's own schema may be another writer's, but its records must fit `schema`. */
+export async function decodeAvro<T>(schema: object, bytes: Uint8Array): Promise<T[]> {
   const file = Buffer.from(bytes);
+  if (typeOf(METADATA).decode(file, 4).offset < 0) throw new Error('it is cut short');
   let marker: Buffer | undefined;
   const decoder = new BlockDecoder({ codecs, parseHook: typeOf }).on('metadata', (_type, _codec, header) => {
     marker = header.sync;
   });
   const records = await decoder.end(file).toArray();
+  if (records.length > 0 && !typeOf(schema).isValid(records[0])) throw new Error('its records lack a field');
   // The decoder takes a file that stops short for one with fewer records.
   if (marker?.equals(file.subarray(-marker.length))) return records;
   throw new Error('it is cut short');

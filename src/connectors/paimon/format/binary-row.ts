@@ -1,4 +1,5 @@
 /** Paimon's BinaryRow, in which manifests hold keys and partitions, and whose hash picks a row's bucket. */
+import { MillraceError } from '../../../core/errors.js';
 import { hashWords } from '../../../core/key.js';
 import {
   type Cell,
@@ -129,17 +130,23 @@ export function deserializeRow(columns: Projection, serialized: Uint8Array): Cel
   return cells;
 }
 
+/** A manifest has no checksum, so its rows may point anywhere. */
+function partOf(row: Buffer, at: number, sizeBytes: number): Buffer {
+  if (at >= 0 && sizeBytes >= 0 && at + sizeBytes <= row.length) return row.subarray(at, at + sizeBytes);
+  throw new MillraceError("A Paimon table's manifest is damaged: a key or partition in it is cut short. Restore it.");
+}
+
 function cellAt(row: Buffer, slot: number, type: DataType): Cell {
-  const low = row.readInt32LE(slot);
+  const low = partOf(row, slot, 8).readInt32LE();
   const offset = row.readInt32LE(slot + 4);
   if (type.kind === 'string' || type.kind === 'bytes') {
     const isInline = offset < 0;
-    const part = isInline ? row.subarray(slot, slot + row[slot + 7]! - 0x80) : row.subarray(offset, offset + low);
+    const part = isInline ? partOf(row, slot, row[slot + 7]! - 0x80) : partOf(row, offset, low);
     return type.kind === 'string' ? part.toString() : new Uint8Array(part);
   }
-  if (type.kind === 'decimal' && type.precision > 18) return fromSignedBytes(row.subarray(offset, offset + low));
+  if (type.kind === 'decimal' && type.precision > 18) return fromSignedBytes(partOf(row, offset, low));
   if (type.kind === 'timestamp' && type.precision > 3)
-    return joinTicks(row.readBigInt64LE(offset), low, type.precision);
+    return joinTicks(partOf(row, offset, 8).readBigInt64LE(), low, type.precision);
   if (type.kind === 'integer' && type.bits < 64) return row.readIntLE(slot, type.bits / 8);
   if (type.kind === 'boolean') return row[slot] !== 0;
   if (type.kind === 'date') return low;

@@ -21,10 +21,15 @@ export function manifestPath(name: string): string {
   return `manifest/${name}`;
 }
 
-async function readRecords<T>(folder: TableFolder, name: string, sizeBytes?: number | null): Promise<T[]> {
+async function readRecords<T>(
+  folder: TableFolder,
+  schema: object,
+  name: string,
+  sizeBytes?: number | null,
+): Promise<T[]> {
   const path = manifestPath(name);
   const bytes = await folder.readWhole(path, sizeBytes ?? undefined);
-  return decodeAvro<T>(bytes).catch((error: Error) => Promise.reject(folder.damaged(path, error.message)));
+  return decodeAvro<T>(schema, bytes).catch((error: Error) => Promise.reject(folder.damaged(path, error.message)));
 }
 
 export async function readList(
@@ -32,7 +37,7 @@ export async function readList(
   name: string | null | undefined,
   sizeBytes?: number | null,
 ): Promise<ManifestRef[]> {
-  return name ? readRecords<ManifestRef>(folder, name, sizeBytes) : [];
+  return name ? readRecords<ManifestRef>(folder, MANIFEST_LIST_SCHEMA, name, sizeBytes) : [];
 }
 
 /** In order. */
@@ -41,7 +46,9 @@ export async function readEntries(folder: TableFolder, manifests: readonly Manif
   for (let at = 0; at < manifests.length; at += READS_AT_ONCE) {
     const some = manifests.slice(at, at + READS_AT_ONCE);
     parts.push(
-      ...(await Promise.all(some.map((ref) => readRecords<FileEntry>(folder, ref._FILE_NAME, ref._FILE_SIZE)))),
+      ...(await Promise.all(
+        some.map((ref) => readRecords<FileEntry>(folder, MANIFEST_SCHEMA, ref._FILE_NAME, ref._FILE_SIZE)),
+      )),
     );
   }
   const entries = parts.flat();

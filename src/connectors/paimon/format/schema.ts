@@ -42,7 +42,7 @@ export function schemaPath(id: number | ''): string {
 
 export function columnsIn({ fields }: SchemaFile): Column[] {
   return fields.map(({ id, name, type }, place) => {
-    const text = typeof type === 'string' ? type : type.type;
+    const text = typeof type === 'string' ? type : String(type?.type);
     const typeName = text.replace(/ NOT NULL$/i, '');
     return { id, name, type: parseType(typeName, name), typeName, isNullable: typeName === text, place };
   });

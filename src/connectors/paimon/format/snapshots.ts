@@ -40,12 +40,12 @@ export class Snapshots {
   async find(id: number): Promise<Snapshot | undefined> {
     const snapshot = await this.folder.readJson<Snapshot>(snapshotPath(id));
     if (snapshot === undefined) return undefined;
-    if (snapshot.version > SNAPSHOT_VERSION) {
+    if (snapshot?.version > SNAPSHOT_VERSION) {
       throw new MillraceError(
         `${this.folder.location} has snapshots of version ${snapshot.version}. Upgrade Millrace.`,
       );
     }
-    if (snapshot.id === id && snapshot.baseManifestList && snapshot.deltaManifestList) return snapshot;
+    if (snapshot?.id === id && snapshot.baseManifestList && snapshot.deltaManifestList) return snapshot;
     throw this.folder.damaged(snapshotPath(id), 'it is no snapshot with that id');
   }
 

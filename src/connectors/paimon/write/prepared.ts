@@ -27,7 +27,9 @@ export async function unpackFiles(all: readonly PreparedFiles[]): Promise<Writte
     throw new MillraceError("The checkpoint has a later Millrace's output for a Paimon table. Upgrade Millrace.");
   }
   const decode = async (list: 'files' | 'changelog'): Promise<FileEntry[]> =>
-    (await Promise.all(all.map((each) => (each[list] ? decodeAvro<FileEntry>(each[list]) : [])))).flat();
+    (
+      await Promise.all(all.map((each) => (each[list] ? decodeAvro<FileEntry>(MANIFEST_SCHEMA, each[list]) : [])))
+    ).flat();
   return { files: await decode('files'), changelog: await decode('changelog') };
 }
 
