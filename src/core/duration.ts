@@ -18,7 +18,7 @@ export function durationMs(name: string, duration: unknown, sign: 'any' | 'not n
   }
   const exact = Number(parts[1]) * UNIT_MS[parts[2]!]!;
   const whole = Math.round(exact);
-  if (!Number.isSafeInteger(whole) || Math.abs(exact - whole) > 1e-4) {
+  if (!Number.isSafeInteger(whole) || Math.abs(exact - whole) > 1e-4 + Math.abs(exact) * Number.EPSILON) {
     throw new MillraceError(`${name} is ${show(duration)}. It must be a whole number of milliseconds, below 2^53.`);
   }
   if (sign !== 'any' && whole < (sign === 'positive' ? 1 : 0)) {

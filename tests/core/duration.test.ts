@@ -1,5 +1,6 @@
+import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { type Duration, durationMs, ms, showTime } from '../../src/core/duration.js';
+import { type Duration, durationMs, durationText, ms, showTime } from '../../src/core/duration.js';
 
 it.each<[Duration, number]>([
   ['0ms', 0],
@@ -22,6 +23,25 @@ it.each([10, '10', 's', '10 s', '10S', '1w', '1h30m', '10s\n', 'NaNs', '', null,
 
 it.each<Duration>(['0.5ms', '1.0005s', '999999999999d'])('refuses %s, which is no safe whole number', (duration) => {
   expect(() => ms(duration)).toThrow(/whole number of milliseconds/);
+});
+
+it('reads what it writes', () => {
+  const lengths = fc.oneof(
+    fc.maxSafeInteger(),
+    fc.integer().map((minutes) => minutes * 60_000),
+  );
+  fc.assert(
+    fc.property(lengths, (lengthMs) => ms(durationText(lengthMs) as Duration) === lengthMs),
+    { seed: 1, numRuns: 500 },
+  );
+});
+
+it('reads thousandths of any unit exactly, up to a century', () => {
+  const units = fc.constantFrom(['s', 1] as const, ['m', 60] as const, ['h', 3600] as const, ['d', 86_400] as const);
+  const property = fc.property(units, fc.nat(36_500_000), ([unit, stepMs], thousandths) => {
+    return ms(`${thousandths / 1000}${unit}`) === thousandths * stepMs;
+  });
+  fc.assert(property, { seed: 1, numRuns: 500 });
 });
 
 it('checks the sign', () => {
