@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { start } from 'millrace';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
+import { Declaration } from '../../src/connectors/paimon/declaration.js';
+import { IndexUpdates } from '../../src/connectors/paimon/read/index-updates.js';
 import inFlightJob from '../checkpoint/stored-in-flight-job.js';
 import { folderWith } from '../cli/child.js';
 import { context } from '../connectors/drive.js';
@@ -81,6 +83,17 @@ test("a Paimon sink's receipt", async () => {
     writeFileSync(receipt!, text);
     await expect(restart()).rejects.toThrow('is damaged: it is no receipt');
   }
+});
+
+test("a Paimon lookup's index is loaded again instead", async () => {
+  const { table } = await new Declaration(join(copyOf('paimon/stored/version-1/read'), 'sales'), {}).open();
+  const since = (position?: object) => all(new IndexUpdates(table, ['buyer']).since(position as never, new Set()));
+  const loading = await since();
+  const { position } = loading.at(-1) as { position: object };
+  expect(await since(position)).toEqual([]);
+  expect(await since({ ...position, layout: 'of a later version' })).toMatchObject(
+    loading.map(({ kind }) => ({ kind })),
+  );
 });
 
 test("a kept table's mark", async () => {
