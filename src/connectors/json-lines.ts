@@ -25,7 +25,7 @@ function isPlain(value: unknown, depth: number): boolean {
   if (typeof value === 'number') return Number.isFinite(value);
   if (typeof value !== 'object') return typeof value === 'string' || typeof value === 'boolean' || value === undefined;
   if (value === null) return true;
-  if (depth > MAX_DEPTH) return false;
+  if (depth >= MAX_DEPTH) return false;
   if (Array.isArray(value)) return value.every((item) => isPlain(item, depth + 1));
   if (Object.getPrototypeOf(value) !== Object.prototype) return false;
   for (const field in value) {
@@ -70,7 +70,7 @@ function spellRecord(record: unknown): string {
   };
 
   const spellObject = (value: object, depth: number): string | undefined => {
-    if (depth > MAX_DEPTH) refuse(`a record that holds itself or is over ${MAX_DEPTH} levels deep`, 'Flatten it.');
+    if (depth >= MAX_DEPTH) refuse(`a record that holds itself or is over ${MAX_DEPTH} levels deep`, 'Flatten it.');
     if (Array.isArray(value) || value instanceof Set || (ArrayBuffer.isView(value) && Symbol.iterator in value)) {
       return `[${Array.from(value as Iterable<unknown>, (item) => spell(item, depth + 1) ?? 'null').join(',')}]`;
     }

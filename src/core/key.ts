@@ -153,7 +153,7 @@ export class KeyExtender {
       key.words = new Int32Array(MAX_EXTENDED_WORDS);
       end = putField(key.words, parent.length, field);
     }
-    if (end < 0) {
+    if (end < 0 || end - parent.length > 1 + MAX_KEY_WORDS) {
       throw new MillraceError(
         `${show(field)} cannot be a map's key or a timer's tag. Use a string of up to 64 KiB, a number other than NaN, ` +
           'a bigint or a boolean.',

@@ -1,4 +1,5 @@
 /** Turns a job's plan into one that stays inside the simulation, and that catches records being changed. */
+import { MAX_DEPTH } from '../core/codec/refusal.js';
 import type { Sink } from '../core/connector.js';
 import type {
   AggregatorSpec,
@@ -44,11 +45,16 @@ export class Collector implements Sink<unknown, { readonly name: string; readonl
 
 /** Changing a frozen object throws, with the user's own line. Collections and typed arrays cannot be frozen. */
 function freeze<T>(value: T): T {
-  if (typeof value !== 'object' || value === null || Object.isFrozen(value)) return value;
-  if (!Array.isArray(value) && Object.getPrototypeOf(value) !== Object.prototype) return value;
-  Object.freeze(value);
-  for (const part of Object.values(value)) freeze(part);
+  freezeLevels(value, MAX_DEPTH);
   return value;
+}
+
+/** What lies deeper is left for the codec to refuse by name. */
+function freezeLevels(value: unknown, levels: number): void {
+  if (levels === 0 || typeof value !== 'object' || value === null || Object.isFrozen(value)) return;
+  if (!Array.isArray(value) && Object.getPrototypeOf(value) !== Object.prototype) return;
+  Object.freeze(value);
+  for (const part of Object.values(value)) freezeLevels(part, levels - 1);
 }
 
 /** Sources and outputs are replaced by id. Every other sink but a collector discards its records, and no table is kept. */
