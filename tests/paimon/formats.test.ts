@@ -75,23 +75,34 @@ describe('an Avro file', () => {
   const long = (value: number): Buffer => avro.Type.forSchema('long').toBuffer(value);
   const sized = (bytes: Buffer): Buffer => Buffer.concat([long(bytes.length), bytes]);
 
-  /** Of one record, uncompressed. */
-  function fileOf(pairs: number, ...record: Buffer[]): Buffer {
-    const metadata = ['avro.schema', JSON.stringify(NAMES)].map((text) => sized(Buffer.from(text)));
+  /** Of one record. */
+  function fileOf(block: Buffer[], { pairs = 2, codec = 'null' } = {}): Buffer {
+    const metadata = ['avro.schema', JSON.stringify(NAMES), 'avro.codec', codec].map((text) =>
+      sized(Buffer.from(text)),
+    );
     const marker = Buffer.alloc(16);
     const header = [Buffer.from('Obj\x01'), long(pairs), ...metadata, long(0), marker];
-    return Buffer.concat([...header, long(1), sized(Buffer.concat(record)), marker]);
+    return Buffer.concat([...header, long(1), sized(Buffer.concat(block)), marker]);
   }
 
   test('may have an array in several blocks, with or without their sizes', async () => {
     const [a, b] = [sized(Buffer.from('a')), sized(Buffer.from('b'))];
-    const file = fileOf(1, long(1), a, long(-2), long(4), b, a, long(0));
+    const file = fileOf([long(1), a, long(-2), long(4), b, a, long(0)]);
     expect(await decodeAvro(NAMES, file)).toEqual([{ names: ['a', 'b', 'a'] }]);
   });
 
   test('with a count beyond its bytes is refused', async () => {
-    await expect(decodeAvro(NAMES, fileOf(1, long(2 ** 40)))).rejects.toThrow('truncated');
-    await expect(decodeAvro(NAMES, fileOf(2 ** 40, long(0)))).rejects.toThrow('cut short');
+    await expect(decodeAvro(NAMES, fileOf([long(2 ** 40)]))).rejects.toThrow('truncated');
+    await expect(decodeAvro(NAMES, fileOf([long(0)], { pairs: 2 ** 40 }))).rejects.toThrow('cut short');
+  });
+
+  test('with a zstd frame that states a huge window or size is refused', async () => {
+    // The frame's one block is raw, and is an empty array.
+    const withHeader = (hex: string) =>
+      decodeAvro(NAMES, fileOf([Buffer.from(`28b52ffd${hex}09000000`, 'hex')], { codec: 'zstandard' }));
+    for (const hex of ['0048', '2001', 'a001000000']) expect(await withHeader(hex)).toEqual([{ names: [] }]);
+    for (const hex of ['0090', 'a000000010', '804800000010', 'e00000001000000000'])
+      await expect(withHeader(hex)).rejects.toThrow('decompression error');
   });
 
   test('whose schema lacks a field is refused', async () => {

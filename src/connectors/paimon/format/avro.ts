@@ -46,10 +46,24 @@ const METADATA = {
   items: { type: 'record', name: 'pair', fields: ['key', 'value'].map((name) => ({ name, type: 'bytes' })) },
 };
 
+/** The window of zstd's highest level. A block of a manifest is far smaller. */
+const MAX_ZSTD_BYTES = 2 ** 27;
+
+/** The window or the size that a zstd frame's header states, which fzstd allocates unseen. */
+function statedBytesOf(frame: Buffer): number {
+  const flags = frame.readUInt8(4);
+  const hasWindow = (flags & 32) === 0;
+  const sizeAt = (hasWindow ? 6 : 5) + [0, 1, 2, 4][flags & 3]!;
+  // Its field has up to two bytes, or four, or eight for 4 GiB and more.
+  const sizeBytes = flags < 128 ? 0 : flags < 192 ? frame.readUInt32LE(sizeAt) : Infinity;
+  return Math.max(sizeBytes, hasWindow ? 2 ** (10 + (frame.readUInt8(5) >> 3)) : 0);
+}
+
 const codecs: Record<string, avro.Codec> = {
   ...BlockDecoder.defaultCodecs(),
   zstandard(block, done) {
     try {
+      if (statedBytesOf(block) > MAX_ZSTD_BYTES) throw new Error('a block is too large');
       done(null, Buffer.from(decompress(block)));
     } catch (error) {
       done(error);
