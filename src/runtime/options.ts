@@ -157,5 +157,6 @@ export function fittedSettings(settings: Settings, plan: Plan): Settings {
 /** NaN if it is no size. */
 function sizeBytes(size: unknown): number {
   const [, number, unit = ''] = /^(\d+(?:\.\d+)?)([KMG])B$/i.exec(String(size)) ?? [];
-  return Number(number) * 1024 ** (1 + 'KMG'.indexOf(unit.toUpperCase()));
+  const bytes = Number(number) * 1024 ** (1 + 'KMG'.indexOf(unit.toUpperCase()));
+  return bytes < 2 ** 53 ? bytes : Number.NaN;
 }
