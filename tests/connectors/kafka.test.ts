@@ -398,7 +398,7 @@ describe('the commit protocol', () => {
       const { commit } = await open(kafka);
       await commit({ version: 1, checkpoint: 4, log });
       expect(kafka.visible()).toEqual([[stored]]);
-      await expect(commit({ version: 2, checkpoint: 5, log })).rejects.toThrow('messages of version 2');
+      await expect(commit({ version: 2, checkpoint: 5, log })).rejects.toThrow('messages in version 2');
       kafka.markers.set('p-step-run1', { offset: 4, note: 'millrace marker 2' });
       await expect(open(kafka)).rejects.toThrow("'millrace marker 2'");
     });

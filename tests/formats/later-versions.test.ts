@@ -58,7 +58,7 @@ test("a Paimon table's snapshot", async () => {
 test("a Paimon source's position", async () => {
   const source = sales(copyOf('paimon/stored/version-1/read')).source();
   const reads = source.read('snapshot 1, part 1 of 4', { version: 99, snapshot: 2, rows: 0 }, context());
-  await expect(all(reads as AsyncIterable<unknown>)).rejects.toThrow(/later Millrace.*Upgrade Millrace/);
+  await expect(all(reads as AsyncIterable<unknown>)).rejects.toThrow(/Paimon table in version .*Upgrade Millrace/);
 });
 
 test("a Paimon sink's prepared files", async () => {
@@ -66,7 +66,7 @@ test("a Paimon sink's prepared files", async () => {
   const [prepared] = await sink.prepare([{ day: 'd1', buyer: 'a', cents: 1 }]);
   expect(prepared).toHaveProperty('version', 1);
   await expect(sink.commit([{ ...(prepared as object), version: 99 }])).rejects.toThrow(
-    /later Millrace.*Upgrade Millrace/,
+    /Paimon table in version .*Upgrade Millrace/,
   );
 });
 

@@ -279,6 +279,16 @@ test('a reader that follows is ended by its signal', async () => {
   await expect(last).rejects.toThrow(/aborted/);
 });
 
+test('upkeep whose signal has already aborted changes nothing', async () => {
+  const path = newPath();
+  await writeTo(tableAt(path), ...ones(2));
+  const before = filesIn(path, /./);
+  const signal = AbortSignal.abort();
+  await expect(tableAt(path).compact({ full: true, signal })).rejects.toThrow(/aborted/);
+  await expect(tableAt(path).expire({ signal })).rejects.toThrow(/aborted/);
+  expect(filesIn(path, /./)).toEqual(before);
+});
+
 test('a deletion whose own time has passed still deletes', async () => {
   const table = tableAt(newPath(), { 'record-level.expire-time': '7 d', 'record-level.time-field': 'v' });
   await writeTo(table, [{ id: 1, v: Date.now() }], [{ id: 1, v: 0, _kind: '-D' }]);

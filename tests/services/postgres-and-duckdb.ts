@@ -303,7 +303,7 @@ export function testSqlSink(bench: Bench): void {
       { id: 1, note: null },
       { id: 2, note: 'none' },
     ]);
-    await expect(restart({ version: 2 })).rejects.toThrow('in format 2, from a later Millrace');
+    await expect(restart({ version: 2 })).rejects.toThrow('SQL table in version 2');
     await run('UPDATE stored.millrace_commits SET version = 2');
     await expect(restart(stored)).rejects.toThrow('marker in format 2');
   });

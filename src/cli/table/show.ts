@@ -1,10 +1,11 @@
 /** `millrace table show`. */
-import { once } from 'node:events';
+
 import type { Tuple } from '../../connectors/paimon/format/cells.js';
 import { jsonOf } from '../../connectors/paimon/format/spelling.js';
 import { chooseSnapshot, TableReader } from '../../connectors/paimon/read/reader.js';
 import type { Table } from '../../connectors/paimon/table.js';
 import type { ReadOptions } from '../../connectors/paimon/types.js';
+import { writeOut } from '../output.js';
 import { printable } from '../printable.js';
 import type { TableFlags } from './arguments.js';
 import { describeRows, describeTable } from './description.js';
@@ -25,7 +26,7 @@ export async function showTable(dir: string, flags: ShowFlags): Promise<void> {
   warnOfOversized(table, contents);
   if (flags.json) return printJson(table, firstRows(table, contents.id, flags.limit ?? Infinity));
 
-  await print(await describeTable(table, contents));
+  await writeOut(await describeTable(table, contents));
   const limit = flags.limit ?? FIRST_ROWS;
   if (limit === 0) return;
   let grid: Tuple[] = [];
@@ -34,13 +35,13 @@ export async function showTable(dir: string, flags: ShowFlags): Promise<void> {
     for (const tuple of tuples) {
       if (++count > limit) break;
       if (grid.length === GRID_ROWS) {
-        await print(describeRows(table.schema.columns, grid));
+        await writeOut(describeRows(table.schema.columns, grid));
         grid = [];
       }
       grid.push(tuple);
     }
   }
-  await print(count === 0 ? '\nNo rows.\n' : describeRows(table.schema.columns, grid));
+  await writeOut(count === 0 ? '\nNo rows.\n' : describeRows(table.schema.columns, grid));
   if (count > limit) process.stderr.write('There are more rows. Raise --limit, or print all with --json.\n');
 }
 
@@ -64,10 +65,6 @@ async function printJson({ schema }: Table, batches: AsyncIterable<readonly Tupl
       text += '}\n';
     }
     // The escapes mean the same, but a file or a pipe gets the usual spelling.
-    await print(process.stdout.isTTY ? printable(text) : text);
+    await writeOut(process.stdout.isTTY ? printable(text) : text);
   }
-}
-
-async function print(text: string): Promise<void> {
-  if (!process.stdout.write(text)) await once(process.stdout, 'drain');
 }

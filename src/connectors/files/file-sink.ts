@@ -2,7 +2,7 @@ import { checkPath } from '../../core/check.js';
 import type { ConnectorContext, Sink } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
 import type { FileColumns, FileRecord, FileRow } from '../parquet/types.js';
-import { checkVersion } from './stored-version.js';
+import { checkVersion } from '../stored-version.js';
 import { directWriter, PREPARED_FILE_VERSION, type PreparedFile, publishFiles } from './write/direct.js';
 import { inFolder, makeFolder, removeLeftovers } from './write/folder.js';
 import {

@@ -1,6 +1,6 @@
 /** The names of Hive-style partition folders, such as `day=2024-01-31`. */
 
-export const NULL_PARTITION = '__HIVE_DEFAULT_PARTITION__';
+const NULL_PARTITION = '__HIVE_DEFAULT_PARTITION__';
 
 /**
  * All but letters, digits, `_`, `-` and `.`. Of dots, the last character, which Windows drops, and one that would let

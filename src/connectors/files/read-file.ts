@@ -5,7 +5,7 @@ import { MillraceError } from '../../core/errors.js';
 import type { Block, Format } from './blocks.js';
 import { FileCutter, type FilePlace } from './file-cutter.js';
 import { cannotRead } from './list-files.js';
-import { checkPosition, POSITION_VERSION } from './stored-version.js';
+import { checkPosition, POSITION_VERSION } from './position-version.js';
 
 export const FINGERPRINT_BYTES = 1024;
 

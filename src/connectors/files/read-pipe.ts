@@ -1,4 +1,5 @@
 /** Reads standard input and named pipes, which can be read only once and may keep a reader waiting. */
+
 import { close, constants, createReadStream, fstatSync, openSync, read } from 'node:fs';
 import { Socket } from 'node:net';
 import { addAbortSignal, type Readable } from 'node:stream';
@@ -7,12 +8,13 @@ import { isatty, ReadStream } from 'node:tty';
 import { crc32 } from 'node:zlib';
 import type { BlockRead } from '../../core/connector.js';
 import { MillraceError, placed } from '../../core/errors.js';
+import { within } from '../../core/within.js';
 import { BLOCK_BYTES, type Block, cutBlock, type Format, findStart, type Place } from './blocks.js';
 import type { Encoding } from './encoding.js';
 import { unzipped } from './gunzip.js';
 import { MAX_RECORD_BYTES } from './limits.js';
 import { cannotRead, STANDARD_INPUT } from './list-files.js';
-import { checkPosition, POSITION_VERSION } from './stored-version.js';
+import { checkPosition, POSITION_VERSION } from './position-version.js';
 
 /** `crc` covers every byte before `offset`. Of gzip, both are about its content. */
 export interface PipePosition extends Place {
@@ -164,11 +166,4 @@ class Unread {
       await this.grow();
     }
   }
-}
-
-function within<Result>(timeoutMs: number, promise: Promise<Result>): Promise<Result | undefined> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(resolve, timeoutMs, undefined);
-    promise.then(resolve, reject).finally(() => clearTimeout(timer));
-  });
 }

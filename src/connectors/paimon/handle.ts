@@ -103,6 +103,7 @@ class Handle {
   }
 
   async #writable({ signal }: Abortable): Promise<Table> {
+    signal?.throwIfAborted();
     const { table } = await this.#declaration.open(signal);
     this.#declaration.about(() => checkWritable(table));
     return table;

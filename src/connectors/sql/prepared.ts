@@ -1,5 +1,6 @@
 /** What a checkpoint holds of one worker's output. This is a stored format. */
-import { MillraceError } from '../../core/errors.js';
+
+import { checkVersion } from '../stored-version.js';
 
 export const VERSION = 1;
 
@@ -51,12 +52,7 @@ export class Output {
   private readonly parts: readonly { readonly prepared: Prepared; readonly starts: readonly number[] }[];
 
   constructor(all: readonly Prepared[]) {
-    const later = all.find(({ version }) => version > VERSION);
-    if (later !== undefined) {
-      throw new MillraceError(
-        `The checkpoint has output for a SQL table in format ${later.version}, from a later Millrace. Upgrade Millrace.`,
-      );
-    }
+    for (const { version } of all) checkVersion('output for a SQL table', version, VERSION);
     this.parts = all.filter(({ rows }) => rows.length > 0).map((prepared) => ({ prepared, starts: linesOf(prepared) }));
     this.run = all[0]!.run;
     this.after = Math.max(...all.map(({ after }) => after));

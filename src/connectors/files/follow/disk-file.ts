@@ -59,14 +59,12 @@ export function stampOf(path: string): string {
 export class Moved {}
 
 export class OpenFile {
-  readonly id: string;
   private readonly fd: number;
 
   constructor({ path, id }: DiskFile) {
     const fd = unlessMissing(() => openSync(path, 'r'));
     if (fd === undefined) throw new Moved();
     this.fd = fd;
-    this.id = id;
     if (this.describe(path).id === id) return;
     this.close();
     throw new Moved();

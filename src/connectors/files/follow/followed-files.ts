@@ -11,7 +11,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { MillraceError } from '../../../core/errors.js';
 import type { Format } from '../blocks.js';
 import { cannotRead, matchFiles, statOf } from '../list-files.js';
-import { checkPosition } from '../stored-version.js';
+import { checkPosition } from '../position-version.js';
 import { type DiskFile, fileAt, Moved, stampOf } from './disk-file.js';
 import { Follower, type FollowRead } from './follower.js';
 import { pause } from './pause.js';

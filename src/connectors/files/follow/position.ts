@@ -1,5 +1,5 @@
 import type { FilePlace } from '../file-cutter.js';
-import { POSITION_VERSION } from '../stored-version.js';
+import { POSITION_VERSION } from '../position-version.js';
 import { type Fingerprint, NOTHING_READ } from './fingerprint.js';
 
 /** Where a split stands among the files that have borne its path. */

@@ -4,7 +4,7 @@ import { mkdirSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { ConnectorContext } from '../../../core/connector.js';
-import { cannotWrite, syncFolder } from '../../../core/disk.js';
+import { cannotWrite, syncFolder, unlessCode } from '../../../core/disk.js';
 import { MillraceError } from '../../../core/errors.js';
 
 /** A step's id is any text, so only its hash enters a name. */
@@ -30,13 +30,8 @@ export async function makeFolder(dir: string): Promise<void> {
   for (let made = dir; made.length >= firstMade.length; made = dirname(made)) await syncFolder(dirname(made));
 }
 
-export async function unlessMissing<Result>(action: Promise<Result>): Promise<Result | undefined> {
-  try {
-    return await action;
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
-    throw error;
-  }
+export function unlessMissing<Result>(action: Promise<Result>): Promise<Result | undefined> {
+  return unlessCode(['ENOENT'], action);
 }
 
 export async function inFolder<Result>(dir: string, action: () => Promise<Result>): Promise<Result> {

@@ -2,7 +2,7 @@
 import type { ConnectorContext, Sink, SinkWriter } from '../../../core/connector.js';
 import { outlasting } from '../../outage.js';
 import { isFault } from '../fault.js';
-import { checkVersion, LogWriter, messagesIn, type Prepared } from './log.js';
+import { checkPrepared, LogWriter, messagesIn, type Prepared } from './log.js';
 import type { Outlet } from './outlet.js';
 import { type Round, roundsOf, Sender } from './sender.js';
 import { bufferBytesOf, type Target } from './target.js';
@@ -20,7 +20,7 @@ export function atLeastOnce<T>(target: Target<T>): Sink<T, Prepared> {
     },
     /** Its writers prepare nothing. This is what a checkpoint holds from when the sink was exactly-once. */
     async commit(prepared, context) {
-      prepared.forEach(checkVersion);
+      prepared.forEach(checkPrepared);
       const writer = new Writer(target, context);
       try {
         for (const { log } of prepared) await writer.deliver(log);

@@ -2,7 +2,8 @@
  * Messages as a checkpoint stores them, one after another: the time as a double, the key, the value, the number of
  * headers, and each one's name and value. Bytes follow their length, which is -1 for null. All is little-endian.
  */
-import { MillraceError, show } from '../../../core/errors.js';
+
+import { checkVersion } from '../../stored-version.js';
 import type { Message } from './message.js';
 
 /** What one worker wrote before one checkpoint. */
@@ -12,11 +13,8 @@ export interface Prepared {
   readonly log: Uint8Array;
 }
 
-export function checkVersion({ version }: Prepared): void {
-  if (version === 1) return;
-  throw new MillraceError(
-    `The checkpoint has Kafka messages of version ${show(version)}, and this release reads version 1. Upgrade Millrace.`,
-  );
+export function checkPrepared({ version }: Prepared): void {
+  checkVersion('Kafka messages', version, 1);
 }
 
 export class LogWriter {

@@ -11,7 +11,7 @@ import type { ConnectorContext } from '../../../core/connector.js';
 import { MillraceError, show } from '../../../core/errors.js';
 import { outlasting, redacted } from '../../outage.js';
 import { adviceOn, isFault, whenNotBusy } from '../fault.js';
-import { checkVersion, messagesIn, type Prepared } from './log.js';
+import { checkPrepared, messagesIn, type Prepared } from './log.js';
 import type { Message } from './message.js';
 import type { Outlet } from './outlet.js';
 import { roundsOf, Sender } from './sender.js';
@@ -62,7 +62,7 @@ export class Publisher {
   }
 
   async publish(prepared: readonly Prepared[]): Promise<void> {
-    prepared.forEach(checkVersion);
+    prepared.forEach(checkPrepared);
     const inOrder = prepared.toSorted((a, b) => a.checkpoint - b.checkpoint);
     const { checkpoint } = inOrder.at(-1)!;
     await this.settle(async (sender) => {

@@ -1,6 +1,8 @@
 /** Tells a consumer group how far checkpoints have got, in the background: monitoring must not slow a job down. */
+
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { MillraceError } from '../../../core/errors.js';
+import { within } from '../../../core/within.js';
 import { Cluster } from '../cluster.js';
 import { adviceOn, type Fault, whenNotBusy } from '../fault.js';
 import type { Settings } from '../settings.js';
@@ -41,14 +43,8 @@ export class GroupReport {
   }
 
   /** Waits for what was noted, but not for long. */
-  sent(): Promise<void> {
-    return new Promise((resolve) => {
-      const timer = setTimeout(resolve, LAST_REPORT_MS);
-      void Promise.resolve(this.sending).then(() => {
-        clearTimeout(timer);
-        resolve();
-      });
-    });
+  async sent(): Promise<void> {
+    await within(LAST_REPORT_MS, Promise.resolve(this.sending));
   }
 
   private async send(): Promise<void> {

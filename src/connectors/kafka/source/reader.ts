@@ -1,7 +1,9 @@
 /** Reads one partition. */
+
 import type { Read } from '../../../core/connector.js';
-import { MillraceError, show } from '../../../core/errors.js';
+import { MillraceError } from '../../../core/errors.js';
 import { outlasting, type Service } from '../../outage.js';
+import { checkVersion } from '../../stored-version.js';
 import type { Cluster } from '../cluster.js';
 import { isFault } from '../fault.js';
 import type { KafkaRecord } from '../types.js';
@@ -25,10 +27,7 @@ export interface Reading {
 const RECORDS_PER_READ = 500;
 
 export function checkPosition(position: Position | undefined): void {
-  if (position === undefined || position?.version === 1) return;
-  throw new MillraceError(
-    `The checkpoint has a Kafka position of version ${show(position?.version)}, and this release reads version 1. Upgrade Millrace.`,
-  );
+  if (position !== undefined) checkVersion('a Kafka position', position?.version, 1);
 }
 
 export async function* readSplit<Value, Key>(

@@ -1,5 +1,7 @@
 /** Reads some buckets of a snapshot, and then perhaps their changes, from any place where it has been before. */
+
 import { MillraceError } from '../../../core/errors.js';
+import { checkVersion } from '../../stored-version.js';
 import { oldestFirst } from '../contents.js';
 import { INSERT, type Tuple, withKind } from '../format/cells.js';
 import { ADDED, type FileEntry } from '../format/manifest-records.js';
@@ -58,8 +60,7 @@ export class TableReader {
 
   async *read(start: number, owns: (bucket: number) => boolean, from?: Position): AsyncGenerator<Chunk> {
     const { follow = false, until = Infinity } = this.options;
-    if (from !== undefined && from.version !== 1)
-      throw new MillraceError('A later Millrace stored this position. Upgrade Millrace.');
+    if (from !== undefined) checkVersion('a position in a Paimon table', from.version, 1);
     const isInRows = from === undefined || from.tree !== undefined;
     if (isInRows) yield* this.rows(start, owns, from);
     let position: Position = isInRows ? { version: 1, snapshot: start + 1, rows: 0 } : from;

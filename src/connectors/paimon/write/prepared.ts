@@ -1,5 +1,7 @@
 /** What a checkpoint holds of a table's output. This is a stored format. */
+
 import { MillraceError } from '../../../core/errors.js';
+import { checkVersion } from '../../stored-version.js';
 import { decodeAvro, encodeAvro } from '../format/avro.js';
 import { type FileEntry, MANIFEST_SCHEMA } from '../format/manifest-records.js';
 import type { Table } from '../table.js';
@@ -23,9 +25,7 @@ export async function packFiles({ files, changelog }: Written): Promise<Prepared
 }
 
 export async function unpackFiles(all: readonly PreparedFiles[]): Promise<Written> {
-  if (all.some(({ version }) => version > VERSION)) {
-    throw new MillraceError("The checkpoint has a later Millrace's output for a Paimon table. Upgrade Millrace.");
-  }
+  for (const { version } of all) checkVersion('output for a Paimon table', version, VERSION);
   const decode = async (list: 'files' | 'changelog'): Promise<FileEntry[]> =>
     (
       await Promise.all(all.map((each) => (each[list] ? decodeAvro<FileEntry>(MANIFEST_SCHEMA, each[list]) : [])))

@@ -3,6 +3,7 @@ import type { Decoded, Read } from '../../../core/connector.js';
 import { MillraceError } from '../../../core/errors.js';
 import { cannotRead } from '../../files/list-files.js';
 import type { Zone } from '../../files/zone.js';
+import { checkVersion } from '../../stored-version.js';
 import type { Column } from '../columns.js';
 import { type Footer, footerOf } from './footer.js';
 import type { OpenScans } from './open-scans.js';
@@ -40,10 +41,7 @@ export class ParquetReader<Row> implements IterableIterator<Read<Row, RowPositio
     private position: RowPosition | undefined,
     private readonly parts: ReaderParts<Row>,
   ) {
-    if (position === undefined || position.version === POSITION_VERSION) return;
-    throw new MillraceError(
-      `The checkpoint holds a position of parquet() in version ${position.version}, and this release reads version ${POSITION_VERSION}. Upgrade Millrace.`,
-    );
+    if (position !== undefined) checkVersion('a position of parquet()', position.version, POSITION_VERSION);
   }
 
   [Symbol.iterator](): this {
