@@ -6,7 +6,7 @@ import { type Site, STATE_DIR } from './site.js';
 
 const REPORT_MS = 250;
 /** The live state grows with the rate, so `memory` does too, and holds only a part of it. */
-const RATE_PER_MB = 4000;
+const RATE_PER_MB = 2000;
 
 // The input never ends unless the soak says so, so the job must not outlive it.
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));

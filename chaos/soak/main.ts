@@ -15,7 +15,7 @@ import { soak } from './soak.js';
 /** A shorter run may have too few samples to be judged flat, and says so. A longer one fails for that. */
 const JUDGED_MINUTES = 5;
 
-const USAGE = `usage: npm run -s chaos:soak -- [--minutes 30] [--kill-every 240] [--rate 30000] [--seed S]
+const USAGE = `usage: npm run -s chaos:soak -- [--minutes 30] [--kill-every 240] [--rate 20000] [--seed S]
 
 Kills the job about every --kill-every seconds, and at least once. The seed fixes the input and the faults' moments.
 ${RULE}
@@ -26,7 +26,7 @@ const { minutes, killEveryMs, rate, seed } = parsedOrExit(USAGE, () => {
   return {
     minutes: positiveNumber('minutes', values.minutes ?? 30),
     killEveryMs: positiveNumber('kill-every', values['kill-every'] ?? 240) * 1000,
-    rate: wholeNumber('rate', values.rate ?? 30_000),
+    rate: wholeNumber('rate', values.rate ?? 20_000),
     seed: wholeNumber('seed', values.seed ?? randomInt(1e9), 0),
   };
 });
