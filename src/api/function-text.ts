@@ -21,6 +21,11 @@ export function checkReturning<F>(name: string, value: unknown): F {
   );
 }
 
+/** Whether a callback may take `emit` though its `length` says not: in a list, or as a parameter with a default. */
+export function mayHideEmit(callback: unknown): boolean {
+  return /\.\.\.[\w$]+\s*\)|\b(?:arguments|emit)\b/.test(String(callback));
+}
+
 /** Warns of the params that the job's function never names, unless it hands them all to other code. */
 export function unusedParamsOf(build: unknown, params: unknown): string[] {
   const text = String(build);

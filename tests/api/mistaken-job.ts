@@ -180,6 +180,13 @@ export const MISTAKES: Record<string, [build: (rows: Stream<Row>, flow: Flow) =>
       }),
     /filter returns nothing\. Add `return`/,
   ],
+  'a trigger that passes for the option early': [
+    (rows) =>
+      rows
+        .window(tumbling('1s'), { trigger: { kind: 'early', onRecord: () => 'fire' } })
+        .aggregate('w', { rows: count() }),
+    /Give your trigger another `kind`/,
+  ],
   'a reduce without return': [
     (rows) =>
       js(windowed(rows)).reduce('w', (a: Row, b: Row) => {

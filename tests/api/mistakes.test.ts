@@ -104,6 +104,11 @@ test.each<[string, Build, RegExp[]]>([
     (rows) => rows.process('p', { onRecord: js((row: Row) => row) }).to('results', stdout()),
     [/'p' gives no records.*emit\(record\)/],
   ],
+  [
+    'a process that takes its arguments as a list',
+    (rows) => rows.process('p', { onRecord: (row, ...rest) => void rest[1](row) }).to('results', stdout()),
+    [],
+  ],
   ['a process that only calls out', (rows) => void rows.process('p', { onRecord: (row) => void console.log(row) }), []],
   ['a stream that is returned for a test', (rows) => ({ large: rows.filter(Boolean) }), []],
   [

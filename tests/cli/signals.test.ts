@@ -33,7 +33,7 @@ test('SIGTERM stops a job without --dir, which says that it cannot resume', asyn
 });
 
 test('a second Ctrl-C ends a job that cannot take its checkpoint', async () => {
-  const stuck = PARAMS.replace('.to(', ".map(() => { console.log('stuck'); for (;;); }).to(");
+  const stuck = PARAMS.replace('.to(', ".map(() => { console.log('stuck'); while (Date.now() > 0); return 0; }).to(");
   const child = run(folderWith({ 'job.ts': stuck }), 'job.ts');
   await child.printed('stdout', 'stuck');
   const presses = setInterval(() => child.process.kill('SIGINT'), 100);

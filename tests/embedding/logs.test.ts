@@ -69,7 +69,8 @@ test("an output's file that is changed, or cut within a frame, is named and left
   const cuts = range(FRAMES[2]!.length - 1).map((i) => FILE.subarray(0, LAST_FRAME_AT + 1 + i));
   for (const bytes of [...range(FILE.length).map((at) => flipped(at, at % 8)), ...cuts, FILE.subarray(0, 3)]) {
     const folder = logWith(bytes);
-    await expect(HostLog.open(folder, false)).rejects.toThrow(`${join(folder, '0.log')} is damaged`);
+    const verdict = bytes.length >= 8 && bytes.readUInt32LE(4) > 1 ? 'has format version' : 'is damaged';
+    await expect(HostLog.open(folder, false)).rejects.toThrow(`${join(folder, '0.log')} ${verdict}`);
     expect(readFileSync(join(folder, '0.log'))).toEqual(bytes);
   }
 });

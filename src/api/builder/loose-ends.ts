@@ -1,6 +1,7 @@
 /** Finds what a job computes and then drops, which is most often a forgotten `to`. */
 import { MillraceError, show } from '../../core/errors.js';
 import { inputsOf, isHostLogged, type Plan, type Route, type StatelessStep, type Step } from '../../core/plan.js';
+import { mayHideEmit } from '../function-text.js';
 import { StreamBuilder } from './stream.js';
 
 const ADVICE = "End each stream with a sink, such as .to('screen', stdout()).";
@@ -48,7 +49,7 @@ function hasResults(step: Step): boolean {
 
 /** One that names no parameter may take them all as a list. */
 function cannotEmit(step: Step & { kind: 'process' }): boolean {
-  return callbacksOf(step).every(({ length }) => length === 1 || length === 2);
+  return callbacksOf(step).every((callback) => [1, 2].includes(callback.length) && !mayHideEmit(callback));
 }
 
 function callbacksOf({ onRecord, onTimer }: Step & { kind: 'process' }): { readonly length: number }[] {

@@ -100,6 +100,9 @@ function triggerOf({ early, trigger }: WindowOptions<unknown>, window: WindowSpe
       `The trigger is ${show(trigger)}. Give it one such as triggers.count(10), or an object with \`kind\` and \`onRecord\`.`,
     );
   }
+  if (trigger.kind === 'early') {
+    throw new MillraceError("The kind 'early' stands for the option `early`. Give your trigger another `kind`.");
+  }
   if (window.kind === 'session') checkFunction("The `onMerge` of a session's trigger", (trigger as Trigger).onMerge);
   return trigger as Trigger;
 }

@@ -17,7 +17,7 @@ export function prometheusText(status: Status, counters: C.Counters): string {
     ({ name, kind, help, byWorker }): Family => [
       `user_${name}${kind === 'counter' ? '_total' : ''}`,
       help,
-      byWorker.map((value, partition) => [{ partition }, Number.isNaN(value) ? undefined : value]),
+      byWorker.map((value, worker) => [{ worker }, Number.isNaN(value) ? undefined : value]),
     ],
   );
   return [...jobFamilies(status), ...checkpointFamilies(status), ...stepFamilies(status, counters), ...own]
