@@ -1,2 +1,2 @@
 export { paimon } from './handle.js';
-export type { PaimonChange, PaimonColumns, PaimonRecord, PaimonRow, PaimonTable } from './types.js';
+export type { Expired, PaimonChange, PaimonColumns, PaimonRecord, PaimonRow, PaimonTable } from './types.js';
