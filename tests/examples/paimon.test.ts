@@ -36,7 +36,8 @@ function grouped<T>(records: T[], nameOf: (record: T) => unknown): T[][] {
 async function throughKills<T>(job: string, { lines, schemas, model }: Example<T>, folder: keyof typeof KILLS) {
   const root = folderWith();
   const slice = Math.ceil(lines.length / (2 * KILLS[folder].length + 1));
-  const flags = ['--dir', 'state', '--checkpoint', '50ms', '--param', `days=${DAYS}`, '--json'];
+  const params = job.startsWith('n-day') ? ['--param', `days=${DAYS}`] : [];
+  const flags = ['--dir', 'state', '--checkpoint', '50ms', ...params, '--json'];
   const launch = (workers: number) =>
     run(root, join(ROOT, 'examples/paimon', job), '--workers', `${workers}`, ...flags);
   let fed = 0;
