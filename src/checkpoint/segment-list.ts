@@ -9,6 +9,8 @@ interface Listed {
   /** Whether the partition's store has it. Segments are merged only with their like, so a restart can skip some. */
   zone: 'stored' | 'storing' | 'fresh';
   isMerging: boolean;
+  /** It replaced all before it, so its many deletions hide nothing, and merging it alone would free them. */
+  readonly isMostlyDead?: boolean;
 }
 
 /** Some consecutive segments that are being merged. */
@@ -37,8 +39,8 @@ export class SegmentList {
   }
 
   /** A merge that is under way ends in nothing. */
-  clear(): void {
-    this.listed.length = 0;
+  replaceAll(ref: SegmentRef, isMostlyDead: boolean): void {
+    this.listed.splice(0, Infinity, { ref, zone: 'fresh', isMerging: false, isMostlyDead });
   }
 
   noteWriteBack(stage: WriteBackStage): void {
@@ -60,7 +62,9 @@ export class SegmentList {
     const [oldest = []] = stretches;
     const isLarge = oldest.some(({ ref }) => ref.sizeBytes > SMALL_BYTES);
     const isDue = isAtRest ? firstOutweighed(oldest, 1 / 2) === 0 : isLarge && firstOutweighed(oldest, 2) === 0;
-    if (oldest[0] === this.listed[0] && isDue) return this.merge(oldest);
+    // While each checkpoint replaces the last, that frees the deletions without a merge.
+    const holdsDead = oldest[0]?.isMostlyDead && (isAtRest || this.listed.length > 1);
+    if (oldest[0] === this.listed[0] && (isDue || holdsDead)) return this.merge(oldest);
     const [longest = []] = stretches.sort((a, b) => b.length - a.length);
     if (this.listed.length <= FEW_SEGMENTS || longest.length < 2) return undefined;
     const first = firstOutweighed(longest, 2);
@@ -89,7 +93,8 @@ export class SegmentList {
       end(result) {
         for (const each of members) each.isMerging = false;
         const at = listed.indexOf(first);
-        if (result !== undefined && at >= 0) listed.splice(at, members.length, { ...first, ref: result });
+        if (result === undefined || at < 0) return;
+        listed.splice(at, members.length, { ref: result, zone: first.zone, isMerging: false });
       },
     };
   }

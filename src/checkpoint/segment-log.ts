@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ChangeLog, SegmentRef, WriteBackStage } from '../core/storage.js';
-import { DROP, entryGroup, nextEntry, type Run, RunWriter, runsIn } from '../state/runs.js';
+import { DROP, entryGroup, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../state/runs.js';
 import { DamagedFile } from './envelope.js';
 import { DROPPED_WEIGHT, Merger, weightOf } from './merge.js';
 import { type SegmentOwner, SegmentReader, type SegmentTarget, SegmentWriter } from './segment.js';
@@ -32,6 +32,8 @@ export class SegmentLog implements ChangeLog {
   private bufferedBytes = 0;
   private writer: SegmentWriter | undefined = undefined;
   private weight = 0;
+  /** By how many the open segment's deletions outnumber its values. */
+  private surplusDeletions = 0;
   /** Appends and seals run one after another. Once one has failed, so do all later ones. */
   private queue: Promise<unknown> = Promise.resolve();
 
@@ -79,11 +81,11 @@ export class SegmentLog implements ChangeLog {
       const isAtRest = this.writer === undefined;
       if (this.writer !== undefined) {
         const segment = await this.writer.finish(this.weight);
-        if (isWhole) this.segments.clear();
-        this.segments.add(segment);
+        if (isWhole) this.segments.replaceAll(segment, this.surplusDeletions > 0);
+        else this.segments.add(segment);
         this.unlisted.delete(segment.file);
         this.writer = undefined;
-        this.weight = 0;
+        this.weight = this.surplusDeletions = 0;
       }
       const isLong = this.segments.refs.length >= MAX_SEGMENTS;
       if (isLong && this.compactions.size > 0) await Promise.race(this.compactions.keys());
@@ -173,6 +175,7 @@ export class SegmentLog implements ChangeLog {
     for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
       this.bufferOf(entryGroup(words, at)).copyEntry(run, words, at);
       this.weight += weightOf(words, at);
+      this.surplusDeletions += isDeleted(words, at) ? 1 : -1;
     }
     this.bufferedBytes += (run.end - run.start) * 4;
   }

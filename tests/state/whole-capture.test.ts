@@ -64,6 +64,24 @@ test.each([
   expect(await restored(await partition.checkpoint())).toEqual(model);
 });
 
+test.each([
+  ['at rest', false],
+  ['under a trickle of changes', true],
+])('the deletions in a whole checkpoint do not stay on disk %s', async (_, trickles) => {
+  const { partition, model, set, restored } = await setUp();
+  set(0, KEYS, 0);
+  await partition.checkpoint();
+  set(10, KEYS, undefined);
+  const segments = await partition.checkpoint();
+  expect(segments).toHaveLength(1);
+  const oldestWeight = async () => {
+    if (trickles) set(0, 1, 'again');
+    return (await partition.checkpoint())[0]!.weight;
+  };
+  await expect.poll(oldestWeight, { timeout: 10_000 }).toBe(10);
+  expect(await restored(await partition.checkpoint())).toEqual(model);
+});
+
 test('a merge that a whole seal overtakes keeps its files until it ends, and changes nothing', async () => {
   const { files, logOf } = await setUp();
   const log = logOf([]);
