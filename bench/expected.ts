@@ -1,6 +1,8 @@
 /** Each workload's answer from a plain loop, with no engine. */
+
 import { appendFileSync, createReadStream } from 'node:fs';
 import { createInterface } from 'node:readline';
+import { Answer } from './answer.js';
 import {
   BASE,
   type Bid,
@@ -26,16 +28,6 @@ import { afterView, NEW_VISITOR, VISITORS, type Visitor, visitDigest } from './v
 
 const WINDOW_MS = 10_000;
 const SLIDE_MS = 2000;
-
-export class Answer {
-  results = 0;
-  checksum = 0;
-
-  add(digest: number): void {
-    this.results++;
-    this.checksum = (this.checksum + digest) >>> 0;
-  }
-}
 
 interface Totals {
   count: number;

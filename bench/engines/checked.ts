@@ -1,7 +1,9 @@
 /** Runs a workload on either engine, and holds its result against the plain loop's. */
+
+import type { Answer } from '../answer.js';
 import { cachedFile, cachedJson } from '../cache.js';
 import { mostEventsOf } from '../catalog.js';
-import { type Answer, expectedOf, writeViews } from '../expected.js';
+import { expectedOf, writeViews } from '../expected.js';
 import { runFlink } from './flink.js';
 import { runMillrace } from './millrace.js';
 import type { Result, Trial } from './trial.js';

@@ -2,9 +2,9 @@
 import { appendFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import { Answer } from '../answer.js';
 import type { Expected } from '../engines/checked.js';
 import { scratchFolder } from '../engines/scratch.js';
-import { Answer } from '../expected.js';
 import { eventsFrom } from '../harness.js';
 import { rowDigest } from './digest.js';
 import { event, longestAuctionMs } from './events.js';

@@ -1,4 +1,5 @@
 /** What the job and its model have in common. */
+import { Answer } from '../../bench/answer.js';
 
 export const OUTPUTS = ['windows', 'sessions', 'balances', 'reminders', 'pairs'] as const;
 export type Output = (typeof OUTPUTS)[number];
@@ -10,17 +11,9 @@ export const REMINDER_MS = 1500;
 export const JOIN_MS = 1400;
 
 /** Of an output's rows, in any order. */
-export class Total {
-  count = 0;
-  checksum = 0;
-
-  add(digest: number): void {
-    this.count++;
-    this.checksum = (this.checksum + digest) >>> 0;
-  }
-
-  toString(): string {
-    return `${this.count} rows, checksum ${this.checksum}`;
+export class Total extends Answer {
+  override toString(): string {
+    return `${this.results} rows, checksum ${this.checksum}`;
   }
 }
 

@@ -1,10 +1,10 @@
 import { simulate } from 'millrace/testing';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { Answer } from '../../bench/answer.js';
 import type { Expected } from '../../bench/engines/checked.js';
 import { runMillrace } from '../../bench/engines/millrace.js';
 import { removeScratch } from '../../bench/engines/scratch.js';
 import { BASE } from '../../bench/events.js';
-import { Answer } from '../../bench/expected.js';
 import { answersOf } from '../../bench/nexmark/answers.js';
 import q1 from '../../bench/nexmark/q1.js';
 import q2 from '../../bench/nexmark/q2.js';
