@@ -94,9 +94,11 @@ export class PartitionState implements TableHome {
   private readonly sent = new Set<StateTable>();
   /** The last step dropped rows that the store already had, so the next may well drop more. */
   private isFreeing = false;
-  /** One eviction hand goes round all the tables. */
-  private hand: Iterator<StateTable> = this.tables.values();
-  private tableAtHand: StateTable | undefined = undefined;
+  /**
+   * The tables in the order in which the eviction hand comes to them. An iterator that was kept as the hand would,
+   * while it rests, keep V8 from freeing the tables that have left its set.
+   */
+  private readonly round = new Set<StateTable>();
 
   constructor(private readonly options: PartitionOptions) {
     this.store = new FilteredStore(options.store, () => this.fairShareBytes * FILTER_SHARE);
@@ -126,6 +128,7 @@ export class PartitionState implements TableHome {
       table = new StateTable(slot.number, namespace, slot.spares.pop() ?? new KeyTable(slot.width), this);
       slot.tables.set(namespace, table);
       this.tables.add(table);
+      this.round.add(table);
     }
     return table;
   }
@@ -197,6 +200,7 @@ export class PartitionState implements TableHome {
     table.capture(Infinity);
     tables.delete(table.namespace);
     this.tables.delete(table);
+    this.round.delete(table);
     this.sizeBytes -= table.sizeBytes;
     if (this.capture === undefined) this.logDrop(table);
     else this.capture.dropped.push(table);
@@ -335,26 +339,21 @@ export class PartitionState implements TableHome {
 
   /** The first lap may only clear the marks of recent use, so it can take two. */
   private evict(allowanceBytes: number): void {
-    const { sent, sizeBytes } = this;
+    const { round, sent, sizeBytes } = this;
     const excessBytes = sizeBytes - allowanceBytes * EVICT_FROM;
-    let remaining = excessBytes > 0 ? Math.min(excessBytes + allowanceBytes / 16, MAX_EVICTION_BYTES) : 0;
-    for (let moves = 0; moves <= this.tables.size * 2 && remaining > 0; moves++) {
-      const table = this.tableAtHand;
-      if (table !== undefined && this.tables.has(table)) {
-        if (!sent.has(table)) table.shrink();
-        sent.add(table);
-        remaining = table.evict(remaining, this.toStore);
-      }
-      if (remaining > 0) this.moveHand();
+    this.isFreeing = false;
+    if (excessBytes <= 0) return;
+    let remaining = Math.min(excessBytes + allowanceBytes / 16, MAX_EVICTION_BYTES);
+    let moves = round.size * 2;
+    for (const table of round) {
+      if (!sent.has(table)) table.shrink();
+      sent.add(table);
+      remaining = table.evict(remaining, this.toStore);
+      if (remaining <= 0 || moves-- === 0) break;
+      round.delete(table);
+      round.add(table);
     }
     this.isFreeing = this.sizeBytes < sizeBytes;
-  }
-
-  private moveHand(): void {
-    this.tableAtHand = this.hand.next().value;
-    if (this.tableAtHand !== undefined) return;
-    this.hand = this.tables.values();
-    this.tableAtHand = this.hand.next().value;
   }
 
   private *storedPages(table: StateTable): Generator<StateTable> {

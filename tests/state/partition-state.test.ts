@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { FolderFiles } from '../../src/checkpoint/folder-files.js';
 import { SegmentLog } from '../../src/checkpoint/segment-log.js';
@@ -5,6 +6,7 @@ import { KEY_GROUPS } from '../../src/core/key.js';
 import type { SegmentRef } from '../../src/core/storage.js';
 import { CacheBudget } from '../../src/state/cache-budget.js';
 import { ChunkedLists } from '../../src/state/chunked-lists.js';
+import { collectGarbage } from '../collect-garbage.js';
 import { keyOf, nameOf, type TableName, TestPartition, temporaryFolder } from './support.js';
 
 const TABLE: TableName = ['value', 0];
@@ -95,6 +97,25 @@ describe('memory', () => {
     expect(partition.state.sizeBytes).toBeLessThanOrEqual(cacheBytes === ROOMY ? floorBytes : cacheBytes);
     expect((await partition.drain(TABLE)).size).toBe(0);
     expect(partition.state.sizeBytes).toBe(0);
+  });
+
+  it.each([
+    ['never evicts', 0],
+    ['has stopped evicting', 3000],
+  ])('holds no closed window of a job that %s', async (_, firstKeys) => {
+    const partition = await (await opener())(50_000);
+    const windows: WeakRef<object>[] = [];
+    for (let n = 0; n < 100; n++) {
+      windows.push(new WeakRef(partition.table(['value', n])));
+      for (let key = 0; key <= (n === 0 ? firstKeys : 0); key++) partition.value(['value', n], keyOf(key)).set(1);
+      await partition.checkpoint();
+      if (n >= 3) await partition.drain(['value', n - 3]);
+    }
+    await partition.checkpoint();
+    expect(partition.storeWrites > 0).toBe(firstKeys > 0);
+    await setImmediate();
+    collectGarbage();
+    expect([...windows.keys()].filter((n) => windows[n]!.deref() !== undefined)).toEqual([97, 98, 99]);
   });
 
   it('never touches the store while the state fits', async () => {

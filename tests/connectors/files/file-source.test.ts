@@ -1,18 +1,14 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
-import { runInNewContext } from 'node:vm';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { csv, jsonl } from '../../../src/connectors/files/index.js';
+import { collectGarbage } from '../../collect-garbage.js';
 import { context, fileWith, parseAll, readAll, readsOf, temporaryFolder } from '../drive.js';
 
 const MANY_LINES = Array.from({ length: 20_000 }, (_, n) => `{"n":${n}}\n`).join('');
 const splitsOf = (glob: string) => jsonl(glob).splits(context());
-
-setFlagsFromString('--expose-gc');
-const collectGarbage: () => void = runInNewContext('gc');
 
 describe('listing', () => {
   test('a glob gives sorted files, relative if it is relative', () => {
