@@ -1,5 +1,5 @@
 import { isAscii } from 'node:buffer';
-import { EXACT_DIGITS, type LongNumbers, parseJson } from './json-text.js';
+import { EXACT_DIGITS, holdsInfinity, type LongNumbers, parseJson } from './json-text.js';
 import { MAX_JSON_DEPTH } from './limits.js';
 import { CR, LF } from './lines.js';
 
@@ -15,9 +15,8 @@ const CLOSE_BRACE = 0x7d;
 const FOLD = 0x20;
 const LETTER_E = 0x65;
 
-/** Up to here the digits, and the power of ten that divides them, are exact doubles. So their quotient rounds right. */
-const FAST_DIGITS = EXACT_DIGITS;
-const POWERS_OF_TEN = Array.from({ length: FAST_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
+/** So many digits, and the power of ten that divides them, are exact doubles. So their quotient rounds right. */
+const POWERS_OF_TEN = Array.from({ length: EXACT_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
 /** V8 copies a shorter substring. A longer one would keep the whole block alive. */
 const SLICED_FROM = 13;
 /** A shape and a value in it that keep to these are within the limits of a line. */
@@ -91,7 +90,7 @@ export class JsonScanner {
     const decimals = point < 0 ? 0 : at - point - 1;
     const isValid = wholeDigits > 0 && (point < 0 || decimals > 0) && (wholeDigits === 1 || bytes[start] !== ZERO);
     if (!isValid || (bytes[at]! | FOLD) === LETTER_E) return this.other();
-    if (wholeDigits + decimals > FAST_DIGITS) return this.longNumber(at);
+    if (wholeDigits + decimals > EXACT_DIGITS) return this.longNumber(at);
     this.at = at;
     const size = decimals === 0 ? digits : digits / POWERS_OF_TEN[decimals]!;
     return isNegative ? -size : size;
@@ -100,7 +99,8 @@ export class JsonScanner {
   private longNumber(end: number): unknown {
     const numeral = this.text.substring(this.at, end);
     this.at = end;
-    return this.longNumbers.read(numeral);
+    const value = this.longNumbers.read(numeral);
+    return holdsInfinity(value) ? undefined : value;
   }
 
   private other(): unknown {

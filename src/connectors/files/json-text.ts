@@ -19,6 +19,8 @@ export class BadJson {
 
 /** Any number of so many digits comes back from a double as it was. */
 export const EXACT_DIGITS = 15;
+/** A number with fewer digits than these, before its exponent and in it, is less than 1e308. */
+const MAY_OVERFLOW = /\d(?:[eE]\+?\d\d|\d{299})/;
 
 export function largeIntegersAs(type: LargeIntegers | undefined): LongNumbers {
   if (type === 'number') return { kept: 'none', read: Number };
@@ -58,7 +60,19 @@ export function checkJsonSize(json: string): void {
 
 /** Throws what `JSON.parse` throws, or `BadJson`. */
 export function parseJson(json: string, longNumbers: LongNumbers): unknown {
-  const value: unknown = JSON.parse(json);
+  const value = withLongNumbers(JSON.parse(json), json, longNumbers);
+  if (MAY_OVERFLOW.test(json) && holdsInfinity(value)) {
+    throw new BadJson('The line has a number that is too large for a float. Put it in quotes.');
+  }
+  return value;
+}
+
+export function holdsInfinity(value: unknown): boolean {
+  if (typeof value === 'number') return !Number.isFinite(value);
+  return typeof value === 'object' && value !== null && Object.values(value).some(holdsInfinity);
+}
+
+function withLongNumbers(value: unknown, json: string, longNumbers: LongNumbers): unknown {
   if (longNumbers.kept === 'none' || !mayHaveLongNumber(json, longNumbers.kept === 'all')) return value;
   const quoted = quoteLongNumbers(json);
   return quoted.length === json.length ? value : withNumerals(value, JSON.parse(quoted), longNumbers);

@@ -23,7 +23,7 @@ const lineWith = ([a, b, c]) => `{"a":${a}, "né":{"__proto__": ${b},"a":{}},"a\
 const TEMPLATE = lineWith(['1', '"x"', '[1,{"y":"]"}]']);
 
 test('a line of a known shape is read by it, whatever its values are', () => {
-  const number = fc.stringMatching(/^-?(0|[1-9]\d{0,17})(\.\d{1,17})?([eE][+-]?\d{1,3})?$/);
+  const number = fc.stringMatching(/^-?(0|[1-9]\d{0,17})(\.\d{1,17})?([eE](-\d{1,3}|\+?\d{1,2}))?$/);
   const value = fc.oneof(number, fc.json({ maxDepth: 2, stringUnit: 'grapheme' }));
   fc.assert(
     fc.property(fc.tuple(value, value, value), (values) => {

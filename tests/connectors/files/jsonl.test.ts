@@ -81,6 +81,17 @@ test('an indented array is rejected with the way to convert it', () => {
   expect(readAll(jsonl(fileWith('[\n  {"a":1},\n]\n'))).rejects[0]?.message).toContain('jq -c');
 });
 
+test.each(['1e400', '-1.8E+308', `${'9'.repeat(309)}.5`, `[{"b":${'9'.repeat(250)}e60}]`])(
+  'a number too large for a float is a reject, with and without a shape: %#',
+  (number) => {
+    const lines = [number, '1.7e308', number, '"1e400"'].map((value) => `{"a":${value}}`);
+    const { records, rejects } = readAll(jsonl(fileWith(lines.join('\n')), { largeIntegers: 'number' }));
+    expect(records).toEqual([{ a: 1.7e308 }, { a: '1e400' }]);
+    expect(rejects.map(({ position }) => lineOf(position))).toEqual([1, 3]);
+    expect(rejects[1]?.message).toMatch(/too large for a float.*quotes/);
+  },
+);
+
 describe('an integer beyond 2^53', () => {
   // The first line teaches the shape that reads the others.
   const TEXT = '{"id":9007199254740991}\n{"id":9007199254740993}\n{"id":[-12345678901234567890]}\n9007199254740992\n';
