@@ -1,5 +1,5 @@
 import { Key } from '../core/key.js';
-import type { TableId } from '../core/storage.js';
+import { type TableId, tableNameOf } from '../core/storage.js';
 import { KeyTable } from '../state/key-table.js';
 import { DROP, entryKey, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../state/runs.js';
 
@@ -101,7 +101,7 @@ function tablesIn(words: Int32Array): Map<string, TableRuns> {
   const tables = new Map<string, TableRuns>();
   for (const run of runsIn(words)) {
     const { slot, namespace } = run;
-    const name = `${slot} ${namespace}`;
+    const name = tableNameOf(run);
     const table = tables.get(name) ?? { slot, namespace, runs: [], dropped: -1 };
     tables.set(name, table);
     if (run.kind === DROP) {

@@ -7,6 +7,11 @@ export interface TableId {
   readonly namespace: number;
 }
 
+/** For a key of a `Map` or a `Set`. */
+export function tableNameOf({ slot, namespace }: TableId): string {
+  return `${slot} ${namespace}`;
+}
+
 export interface TableCount extends TableId {
   readonly entries: number;
 }

@@ -1,5 +1,5 @@
 import { Key } from '../core/key.js';
-import type { PartitionStore, TableId } from '../core/storage.js';
+import { type PartitionStore, type TableId, tableNameOf } from '../core/storage.js';
 import { DROP, entryKey, nextEntry, type Run, runsIn } from './runs.js';
 
 /** With fewer bits than this for each key, too many other keys would pass for the filter to be worth its memory. */
@@ -24,7 +24,7 @@ export class FilteredStore implements PartitionStore {
 
   async open(mayReuse: boolean): Promise<TableId[] | undefined> {
     const tables = await this.store.open(mayReuse);
-    for (const table of tables ?? []) this.tables.add(nameOf(table));
+    for (const table of tables ?? []) this.tables.add(tableNameOf(table));
     return tables;
   }
 
@@ -41,7 +41,7 @@ export class FilteredStore implements PartitionStore {
 
   write(words: Int32Array): Promise<void> {
     for (const run of runsIn(words)) {
-      if (run.kind === DROP) this.tables.delete(nameOf(run));
+      if (run.kind === DROP) this.tables.delete(tableNameOf(run));
       else this.add(words, run);
     }
     if (this.tables.size === 0) this.filter = undefined;
@@ -57,7 +57,7 @@ export class FilteredStore implements PartitionStore {
       this.filter = new Int32Array(Math.min(2 ** Math.floor(Math.log2(1 + this.allowedBytes() / 4)), MAX_WORDS));
       this.keysLeft = (this.filter.length * 32) / LEAST_BITS_PER_KEY;
     }
-    this.tables.add(nameOf(run));
+    this.tables.add(tableNameOf(run));
     const { filter } = this;
     for (let at = run.start; filter !== undefined && at < run.end; at = nextEntry(words, at)) {
       const hash = hashOf(run.slot, run.namespace, entryKey(words, at, this.key));
@@ -67,10 +67,6 @@ export class FilteredStore implements PartitionStore {
     }
     if (this.keysLeft < 0) this.filter = undefined;
   }
-}
-
-function nameOf({ slot, namespace }: TableId): string {
-  return `${slot} ${namespace}`;
 }
 
 function hashOf(slot: number, namespace: number, { hash }: Key): number {

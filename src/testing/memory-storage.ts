@@ -2,7 +2,7 @@
 import type { CheckpointFiles, FileReader, FileWriter } from '../checkpoint/files.js';
 import { checkpointId } from '../checkpoint/manifest.js';
 import { Key } from '../core/key.js';
-import type { PartitionStore, TableId } from '../core/storage.js';
+import { type PartitionStore, type TableId, tableNameOf } from '../core/storage.js';
 import { DROP, entryKey, isDeleted, nextEntry, runsIn } from '../state/runs.js';
 import { storeOrderOf } from '../state/store-order.js';
 
@@ -84,15 +84,15 @@ export class MemoryStore implements PartitionStore {
   }
 
   get(slot: number, namespace: number, key: Key): Int32Array | undefined {
-    return this.tables.get(`${slot} ${namespace}`)?.get(nameOf(key));
+    return this.tables.get(tableNameOf({ slot, namespace }))?.get(nameOf(key));
   }
 
   *scan(slot: number, namespace: number, fromOrder: number = 0): Generator<Int32Array> {
     const key = new Key();
-    const table = this.tables.get(`${slot} ${namespace}`) ?? [];
+    const table = this.tables.get(tableNameOf({ slot, namespace })) ?? [];
     const names = [...table].map(([name, entry]) => ({ name, order: storeOrderOf(entryKey(entry, 0, key).hash) }));
     for (const { name, order } of names.sort((a, b) => a.order - b.order)) {
-      const entry = order >= fromOrder ? this.tables.get(`${slot} ${namespace}`)?.get(name) : undefined;
+      const entry = order >= fromOrder ? this.tables.get(tableNameOf({ slot, namespace }))?.get(name) : undefined;
       if (entry !== undefined) yield entry;
     }
   }
@@ -100,7 +100,7 @@ export class MemoryStore implements PartitionStore {
   write(words: Int32Array): Promise<void> {
     const key = new Key();
     for (const { kind, slot, namespace, start, end } of runsIn(words)) {
-      const name = `${slot} ${namespace}`;
+      const name = tableNameOf({ slot, namespace });
       if (kind === DROP) {
         this.tables.delete(name);
         continue;
