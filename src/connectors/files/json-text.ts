@@ -19,8 +19,6 @@ export class BadJson {
 
 /** Any number of so many digits comes back from a double as it was. */
 export const EXACT_DIGITS = 15;
-/** A number with fewer digits than these, before its exponent and in it, is less than 1e308. */
-const MAY_OVERFLOW = /\d(?:[eE]\+?\d\d|\d{299})/;
 
 export function largeIntegersAs(type: LargeIntegers | undefined): LongNumbers {
   if (type === 'number') return { kept: 'none', read: Number };
@@ -61,7 +59,7 @@ export function checkJsonSize(json: string): void {
 /** Throws what `JSON.parse` throws, or `BadJson`. */
 export function parseJson(json: string, longNumbers: LongNumbers): unknown {
   const value = withLongNumbers(JSON.parse(json), json, longNumbers);
-  if (MAY_OVERFLOW.test(json) && holdsInfinity(value)) {
+  if (holdsInfinity(value)) {
     throw new BadJson('The line has a number that is too large for a float. Put it in quotes.');
   }
   return value;
@@ -69,7 +67,8 @@ export function parseJson(json: string, longNumbers: LongNumbers): unknown {
 
 export function holdsInfinity(value: unknown): boolean {
   if (typeof value === 'number') return !Number.isFinite(value);
-  return typeof value === 'object' && value !== null && Object.values(value).some(holdsInfinity);
+  if (typeof value !== 'object' || value === null) return false;
+  return (Array.isArray(value) ? value : Object.values(value)).some(holdsInfinity);
 }
 
 function withLongNumbers(value: unknown, json: string, longNumbers: LongNumbers): unknown {
