@@ -153,6 +153,8 @@ describe('records', () => {
     ['decimal(38,0)', '{"id":1,"v":1.2345678901234567e30}', 'written in full'],
     ['string', '{"id":1,"v":12345678901234567}', 'needs'],
     ['date', '{"id":1,"v":"01/02/2026"}', 'Add --date-order dmy'],
+    ['float', '{"id":1,"v":"1e400"}', 'fits a float'],
+    ['float', `{"id":1,"v":-${'9'.repeat(309)}}`, 'fits a float'],
     ['bytes', '{"id":1,"v":"0g"}', 'hexadecimal'],
     ['string', '{"id":1}', 'the record lacks it'],
     ['string?', '{"id":1,"w":"x"}', "has 'w', which is none of the table's columns: id, v"],

@@ -47,7 +47,8 @@ type FieldReader = (field: unknown, record: TableRecord) => string | undefined;
 function fieldReaderOf(column: Column, options: CsvOptions): FieldReader {
   const { name, type, isNullable } = column;
   const reader = readerOf(column);
-  const keepsDigits = type.kind === 'decimal' || (type.kind === 'integer' && type.bits === 64);
+  const keepsDigits =
+    ['decimal', 'float', 'double'].includes(type.kind) || (type.kind === 'integer' && type.bits === 64);
   const readTime = type.kind === 'date' || type.kind === 'timestamp' ? timeReaderOf(column, options) : undefined;
   return (given, record) => {
     let field = given;

@@ -12,7 +12,8 @@ export interface ValueReader {
   readonly wanted: string;
 }
 
-const NUMBER = /^(?:[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|NaN|-?Infinity)$/;
+const NUMBER = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$/;
+const NOT_FINITE = /^(?:NaN|-?Infinity)$/;
 /** Any decimal of so many digits comes back from a double as it was. */
 const EXACT_DIGITS = 15;
 
@@ -38,8 +39,13 @@ export function readerOf(column: Column): ValueReader {
     }
     case 'float':
     case 'double': {
-      const readText = ofText((text) => (NUMBER.test(text) ? Number(text) : undefined));
-      return { read: (json) => (typeof json === 'number' ? json : readText(json)), wanted: 'a number' };
+      const isFloat = (text: string): boolean =>
+        NOT_FINITE.test(text) || (NUMBER.test(text) && Number.isFinite(Number(text)));
+      const readText = ofText((text) => (isFloat(text) ? Number(text) : undefined));
+      return {
+        read: (json) => (typeof json === 'number' ? json : readText(json)),
+        wanted: 'a number that fits a float',
+      };
     }
     case 'decimal': {
       const readText = ofText(String);
