@@ -2,7 +2,8 @@
  * What is due when, on one clock: timers, expiries, the ends of windows. It holds reminders, in time order.
  *
  * A reminder only says "look at this entry then". The entry holds the truth, and in one column the time of the
- * reminder that counts. So moving a time later, or cancelling it, never touches the schedule.
+ * reminder that counts. So moving a time later never touches the schedule. A reminder that no longer counts is taken
+ * out of its bucket, but stays in the heap until its time.
  *
  * A bounded number of reminders are in a heap, which is copied to a table at each barrier. The rest are in buckets,
  * which are tables, and so spill and are checkpointed like any state. A bucket is 64 times wider at each level, and a
@@ -77,6 +78,7 @@ export class Schedule {
   private base = Number.NaN;
   private readonly key = new Key();
   private readonly stored = new Key();
+  private readonly cancelled = new Key();
 
   constructor(
     name: string,
@@ -96,8 +98,10 @@ export class Schedule {
   /** `column` is the schedule's own. `handle` must ask again for any later reminder that it needs. */
   register(table: StateTable, column: number, handle: Handler): Remind {
     this.owners[table.slot] = { table, column, handle };
+    table.beforeDelete = (row) => this.cancel(table, row, table.column(row, column));
     return (key, row, dueAt) => {
       if (table.column(row, column) <= dueAt) return;
+      this.cancel(table, row, table.column(row, column));
       table.setColumn(row, column, dueAt);
       table.changed(row);
       this.add(dueAt, table.slot, key);
@@ -166,20 +170,36 @@ export class Schedule {
     let level = 0;
     let width = 1;
     for (; level < LEVELS - 1 && width * FAN_OUT <= distance; level++) width *= FAN_OUT;
-    const start = Math.floor(dueAt / width) * width + 0; // never -0, which is stored otherwise than 0
+    const start = bucketStartOf(dueAt, width);
     const buckets = this.levels[level]!;
     if (!buckets.tables.has(start)) this.buckets.push(start, level);
     this.store(this.state.table(buckets, start), dueAt, slot, key);
   }
 
+  /** A reminder's level depends on when it was added, so each level is tried. */
+  private cancel(owner: StateTable, row: number, dueAt: number): void {
+    if (this.buckets.size === 0 || Number.isNaN(dueAt)) return;
+    const key = this.storedKeyOf(dueAt, owner.slot, owner.rows.keyOf(row, this.cancelled));
+    for (let level = 0, width = 1; level < LEVELS; level++, width *= FAN_OUT) {
+      const { tables } = this.levels[level]!;
+      const bucket = tables.size > 0 ? tables.get(bucketStartOf(dueAt, width)) : undefined;
+      if (bucket !== undefined && !bucket.isPinned) bucket.erase(key);
+    }
+  }
+
   private store(table: StateTable, dueAt: number, slot: number, key: Key): void {
+    table.changed(table.create(this.storedKeyOf(dueAt, slot, key)));
+  }
+
+  /** Valid until the next call. */
+  private storedKeyOf(dueAt: number, slot: number, key: Key): Key {
     const { stored } = this;
     const length = key.length + SUFFIX_WORDS;
     if (length > stored.words.length) stored.words = new Int32Array(length * 2);
     copyWords(key.words, key.at, key.length, stored.words, 0);
     stored.words[key.length] = slot;
     putDouble(stored.words, key.length + 1, dueAt);
-    table.changed(table.create(stored.pointAt(stored.words, 0, length, keyGroupOf(key.hash))));
+    return stored.pointAt(stored.words, 0, length, keyGroupOf(key.hash));
   }
 
   private open(): void {
@@ -240,4 +260,9 @@ export class Schedule {
     table.changed(row);
     handle(key, row, dueAt);
   }
+}
+
+/** Never -0, which is stored otherwise than 0. */
+function bucketStartOf(dueAt: number, width: number): number {
+  return Math.floor(dueAt / width) * width + 0;
 }

@@ -90,6 +90,8 @@ export class StateTable implements TableId {
 
   /** Its objects are never changed in place, so a reader may be given a copy. */
   mayPack = false;
+  /** Sees each row that is about to be deleted. It may change only other tables. */
+  beforeDelete: ((row: number) => void) | undefined = undefined;
 
   private objects = new RowObjects();
   /** Rows changed since the last barrier. */
@@ -165,12 +167,12 @@ export class StateTable implements TableId {
     return new Peeked(this.rows.numbers, this.rows.columnsOf(row), this.objects.get(row));
   }
 
-  /** Deletes a key without reading it from the store. */
+  /** Deletes a key without reading it from the store, unless `beforeDelete` must see it. */
   erase(key: Key): void {
-    const isCached = this.rows.find(key) >= 0;
-    if (!isCached && !this.spilled) return;
-    const row = isCached ? this.find(key) : this.create(key);
-    if (!isCached) {
+    const isBlind = this.beforeDelete === undefined && this.rows.find(key) < 0;
+    if (isBlind && !this.spilled) return;
+    const row = isBlind ? this.create(key) : this.find(key);
+    if (isBlind) {
       this.entries--;
       this.rows.changeFlags(row, 0, WRITTEN);
     }
@@ -192,6 +194,7 @@ export class StateTable implements TableId {
   }
 
   delete(row: number): void {
+    this.beforeDelete?.(row);
     this.entries--;
     this.home.isChanged = true;
     if ((this.rows.flagsOf(row) & WRITTEN) === 0) {

@@ -1,0 +1,47 @@
+import { describe, expect, it } from 'vitest';
+import { FolderFiles } from '../../src/checkpoint/folder-files.js';
+import { SegmentLog } from '../../src/checkpoint/segment-log.js';
+import { KEY_GROUPS } from '../../src/core/key.js';
+import { Schedule } from '../../src/state/schedule.js';
+import { keyOf, nameOf, seeded, TestPartition, temporaryFolder } from './support.js';
+
+const KEYS = 300;
+const DAY_MS = 86_400_000;
+
+describe.each([
+  ['in the cache', 400_000],
+  ['spilled', 8000],
+])('with its buckets %s', (_, cacheBytes) => {
+  it.each(['deleted', 'erased', 'moved earlier'])('a schedule keeps no reminders of what is %s', async (change) => {
+    const groups = { from: 0, to: KEY_GROUPS };
+    const files = await FolderFiles.open(temporaryFolder());
+    const changeLog = new SegmentLog({ files, compresses: false }, { step: 'step', ...groups }, []);
+    const partition = await TestPartition.open({ changeLog, groups, cacheBytes, states: ['timers'] });
+    const table = partition.table(['timers', 0]);
+    const schedule = new Schedule('event', partition.state);
+    const fired: [string, number][] = [];
+    const remind = schedule.register(table, 0, (key, _row, dueAt) => fired.push([nameOf(key), dueAt]));
+
+    const random = seeded(1);
+    const expected = new Map<string, number>();
+    for (let round = 20; round > 0; round--) {
+      for (let n = 0; n < KEYS; n++) {
+        const key = keyOf(n);
+        if (change === 'erased') table.erase(key);
+        if (change === 'deleted' && table.find(key) >= 0) table.delete(table.find(key));
+        const isNew = table.find(key) < 0;
+        const row = table.findOrCreate(key);
+        if (isNew) table.setColumn(row, 0, Number.NaN);
+        expected.set(nameOf(key), round * DAY_MS + random(1000) * KEYS + n);
+        remind(key, row, expected.get(nameOf(key))!);
+      }
+      await partition.checkpoint();
+    }
+    expect(partition.storeWrites > 0).toBe(cacheBytes === 8000);
+    expect(partition.state.count('index')).toBeLessThanOrEqual(KEYS);
+
+    while (!schedule.run(Infinity, { blocked: false, hash: 0 }));
+    expect(fired).toEqual([...expected].sort((a, b) => a[1] - b[1]));
+    await changeLog.close();
+  });
+});
