@@ -60,7 +60,9 @@ export function checkJsonSize(json: string): void {
 export function parseJson(json: string, longNumbers: LongNumbers): unknown {
   const value = withLongNumbers(JSON.parse(json), json, longNumbers);
   if (holdsInfinity(value)) {
-    throw new BadJson('The line has a number that is too large for a float. Put it in quotes.');
+    throw new BadJson(
+      'The line has a number that is too large for a float. Mend it, or put it in quotes to read it as text.',
+    );
   }
   return value;
 }
