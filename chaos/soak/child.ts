@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { start } from 'millrace';
 import job from './job.js';
-import { type Site, STATE_DIR } from './site.js';
+import { SETTLING_RESTARTS, type Site, STATE_DIR } from './site.js';
 
 const REPORT_MS = 250;
 /** The live state grows with the rate, so `memory` does too, and holds only a part of it. */
@@ -13,7 +13,8 @@ process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
 
 const params = JSON.parse(process.argv[2]!) as Site;
 const memory = `${Math.ceil(params.rate / RATE_PER_MB)}MB` as const;
-const app = await start(job, { dir: join(params.root, STATE_DIR), workers: 2, memory, params });
+const restart = { limit: SETTLING_RESTARTS + 1 };
+const app = await start(job, { dir: join(params.root, STATE_DIR), workers: 2, memory, restart, params });
 setInterval(() => process.send!(app.status()), REPORT_MS);
 await app.done;
 process.send!(app.status(), () => process.exit(0));

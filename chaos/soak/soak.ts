@@ -1,13 +1,15 @@
-/** Takes one job from an empty folder to its end. In each life a worker fails, and each but the last is killed. */
+/** Takes one job from an empty folder to its end. In each life workers fail, and each but the last is killed. */
 import { seeded } from '../../tests/e2e/model.js';
 import { foldCommitted } from './committed.js';
 import { type Sampled, WARM_UP_MS } from './flatness.js';
 import { Life } from './life.js';
 import { readMeasures } from './measures.js';
 import { emptyTotals, type Totals } from './rules.js';
-import { FAILURES, type Site } from './site.js';
+import { FAILURES, SETTLING_RESTARTS, type Site } from './site.js';
 
 const SAMPLE_MS = 2000;
+/** When each worker fails, in percent of a life, give or take two. The last gets the time to be judged. */
+const FAILURE_MOMENTS = [...Array.from({ length: SETTLING_RESTARTS }, (_, i) => 20 + 7 * i), 55];
 
 export interface Outcome {
   readonly totals: Totals;
@@ -28,20 +30,23 @@ export async function soak(site: Site, killEveryMs: number): Promise<Outcome> {
 
   for (let index = 0; index < lives; index++) {
     const life = new Life(site);
-    const sampled: Sampled = { before: [], after: [] };
+    const sampled: Sampled = [[], ...FAILURE_MOMENTS.map(() => [])];
     const sampler = setInterval(() => {
       foldCommitted(root, outcome.totals);
       const { pid, runsSince = Infinity, status } = life;
       const sample = pid !== undefined && Date.now() >= runsSince + WARM_UP_MS && readMeasures(pid, root);
-      if (sample) sampled[status!.restarts === 0 ? 'before' : 'after'].push(sample);
+      if (sample) sampled[status!.restarts]?.push(sample);
     }, SAMPLE_MS);
     try {
-      const [failAt, killAt] = [momentIn(index, 30, 40), momentIn(index, 90, 110)];
-      const failure = FAILURES[(seed + index) % FAILURES.length]!;
       await life.running();
-      await life.until(() => Date.now() >= failAt);
-      await life.fail(failure);
-      say(`restarted after a worker's ${failure}`);
+      for (const [n, percent] of FAILURE_MOMENTS.entries()) {
+        const failAt = momentIn(index, percent - 2, percent + 2);
+        const failure = FAILURES[(seed + index + n) % FAILURES.length]!;
+        await life.until(() => Date.now() >= failAt);
+        await life.fail(failure);
+        say(`restarted after a worker's ${failure}`);
+      }
+      const killAt = momentIn(index, 90, 110);
       const isLast = index === lives - 1;
       await (isLast ? life.finish() : life.until(() => Date.now() >= killAt));
       say(isLast ? 'finished' : 'SIGKILL');
