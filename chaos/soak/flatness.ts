@@ -9,7 +9,7 @@ const LEAST_SAMPLES = 3;
 const allowances = MEASURES.map(({ name, share, slack }) => `${name} ${share > 0 ? percent(share) : slack}`);
 export const RULE = `Flat: a late floor (20th percentile) is above the early one by at most: ${allowances.join(', ')}.
 The ${WARM_UP_MS / 1000} s after each start and restart are left out, and a floor needs ${LEAST_SAMPLES} samples.
-The rise over a life's first ${SETTLING_RESTARTS} restarts is shown in brackets, and is not judged.`;
+The rise over a life's first ${SETTLING_RESTARTS} restarts is shown in brackets. Only what comes after them is judged.`;
 
 /** The samples of one life, by the number of restarts before them. A sample has a value for each measure. */
 export type Sampled = number[][][];
@@ -46,7 +46,7 @@ function comparisonsOf(lives: readonly Sampled[]): Comparison[] {
   const early = (life: Sampled): number[][] => thirdsOf(life.at(-1)!)[0]!;
   const late = (life: Sampled): number[][] => thirdsOf(life.at(-1)!)[2]!;
   return [
-    { name: 'run, by thirds', parts: thirdsOf(lives.flat(2)) },
+    { name: 'run, by thirds', parts: thirdsOf(lives.flatMap((life) => life.slice(SETTLING_RESTARTS).flat())) },
     { name: 'lives, early and late after the last restart', parts: withinLives(early, late) },
     { name: 'lives, before the last restart and late', parts: withinLives(settled, late) },
     { name: '(lives, before and after the first restarts)', parts: withinLives(first, settled), isOnlyShown: true },
