@@ -3,6 +3,7 @@ import { BadCell, checkShort } from './bad-cell.js';
 import type { CsvLayout } from './csv-header.js';
 import { CsvScanner } from './csv-scanner.js';
 import { type Encoding, notValid } from './encoding.js';
+import { EXACT_DIGITS, POWERS_OF_TEN } from './exact-digits.js';
 import { type DecimalMark, type NumberStyle, numberStyleOf, parseFloatText, parseWholeText } from './number-text.js';
 import { parseIsoBytes, parseTimeText, type TimeStyle } from './time-text.js';
 
@@ -28,9 +29,6 @@ export interface CellStyle extends TimeStyle {
 
 /** V8 copies a substring shorter than this. A longer one is a view that would keep the whole block alive. */
 const SHORTEST_VIEW = 13;
-/** So many digits, and the powers of ten up to there, are exact in a double; one division then rounds rightly. */
-const EXACT_DIGITS = 15;
-const POWERS_OF_TEN = Array.from({ length: EXACT_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
 const YEAR_10000_MS = Date.UTC(10_000, 0);
 const MINUS = 0x2d;
 

@@ -1,5 +1,6 @@
 import { isAscii } from 'node:buffer';
-import { EXACT_DIGITS, holdsInfinity, type LongNumbers, parseJson } from './json-text.js';
+import { EXACT_DIGITS, POWERS_OF_TEN } from './exact-digits.js';
+import { holdsInfinity, type LongNumbers, parseJson } from './json-text.js';
 import { MAX_JSON_DEPTH } from './limits.js';
 import { CR, LF } from './lines.js';
 
@@ -15,8 +16,6 @@ const CLOSE_BRACE = 0x7d;
 const FOLD = 0x20;
 const LETTER_E = 0x65;
 
-/** So many digits, and the power of ten that divides them, are exact doubles. So their quotient rounds right. */
-const POWERS_OF_TEN = Array.from({ length: EXACT_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
 /** V8 copies a shorter substring. A longer one would keep the whole block alive. */
 const SLICED_FROM = 13;
 /** A shape and a value in it that keep to these are within the limits of a line. */

@@ -1,5 +1,6 @@
 /** `JSON.parse`, within limits, and without rounding long numbers in silence. */
 import { grouped } from '../../core/figures.js';
+import { EXACT_DIGITS } from './exact-digits.js';
 import { MAX_JSON_DEPTH, MAX_JSON_VALUES, MAX_VALUE_CHARACTERS } from './limits.js';
 
 /** What becomes of the numbers that have more digits than a double holds for sure, and no exponent. */
@@ -16,9 +17,6 @@ export type LargeIntegers = 'bigint' | 'string' | 'number';
 export class BadJson {
   constructor(readonly message: string) {}
 }
-
-/** Any number of so many digits comes back from a double as it was. */
-export const EXACT_DIGITS = 15;
 
 export function largeIntegersAs(type: LargeIntegers | undefined): LongNumbers {
   if (type === 'number') return { kept: 'none', read: Number };
