@@ -67,6 +67,7 @@ export type {
   Sink,
   SinkWriter,
   Source,
+  SplitState,
   Undecodable,
 } from './core/connector.js';
 export { type Duration, ms } from './core/duration.js';

@@ -3,8 +3,8 @@ import { type Replay, replayOf } from '../checkpoint/in-flight.js';
 import { type StepSnapshot, snapshotOf } from '../checkpoint/snapshot.js';
 import { groupsOf, partitionOf } from '../core/key.js';
 import { inputsOf, isKeyed, type Step } from '../core/plan.js';
-import { inDealingOrder } from './source/dealt-splits.js';
 import { splitHash } from './source/emitter.js';
+import { inDealingOrder } from './source/reconcile.js';
 import { isShuffled } from './topology.js';
 
 export class RestoredInput {

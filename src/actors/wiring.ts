@@ -4,7 +4,7 @@ import type { Replay } from '../checkpoint/in-flight.js';
 import { keptRestoreOf, positionsIn } from '../checkpoint/kept-positions.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
-import { type InFlightFile, segmentsFor, snapshotOf } from '../checkpoint/snapshot.js';
+import { type InFlightFile, type SplitStart, segmentsFor, snapshotOf } from '../checkpoint/snapshot.js';
 import type { Counters } from '../core/counters.js';
 import type { HostLink } from '../core/host.js';
 import { isKept } from '../core/kept.js';
@@ -39,6 +39,7 @@ import { RestoredInput } from './restored-input.js';
 import { SinkActor } from './sink-actor.js';
 import { SplitDealer, SplitMember } from './source/dealt-splits.js';
 import type { LeadActor, SourceSignals } from './source/parts.js';
+import { reconciledSplits } from './source/reconcile.js';
 import { BlockParser, BlockReader } from './source/shared-blocks.js';
 import { drivesTime, type Edge, edgesOf, leadOf, lineOf, pacePeersOf, peersOf } from './topology.js';
 
@@ -70,6 +71,7 @@ export interface WiringOptions {
   openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): Promise<PartitionStorage>;
   saveInFlight(batches: Uint8Array[]): Promise<InFlightFile>;
   loadInFlight(file: string): Promise<readonly Uint8Array[]>;
+  saveStarts(starts: readonly SplitStart[]): Promise<void>;
 }
 
 /** An actor, and what its worker must do for it. */
@@ -115,12 +117,12 @@ export class Wiring {
     return [{ step, actor: new RejectsActor(inbox, this.output(step)), reports: 1 }];
   }
 
-  private source(step: SourceStep, context: ActorContext): Placement[] {
+  private async source(step: SourceStep, context: ActorContext): Promise<Placement[]> {
     const { plan, worker, workers, network } = this.options;
     const { source } = step;
-    const restored = snapshotOf(this.options.restored.steps, 'source', step.id) ?? { watermark: -Infinity, splits: [] };
+    const { watermark = -Infinity } = snapshotOf(this.options.restored.steps, 'source', step.id) ?? {};
     const pace = network.pace(sourcesOf(plan).indexOf(step), worker, pacePeersOf(plan, step));
-    const parts = { plan: step, restored, context, pace, output: this.output(step), signals: this.sources };
+    const parts = { plan: step, watermark, context, pace, output: this.output(step), signals: this.sources };
     const leadWorker = leadOf(plan, step, workers);
     const toLead = <Out, In>(): Line<Out, In> => {
       const { up, down } = lineOf(step, leadWorker, worker);
@@ -137,7 +139,8 @@ export class Wiring {
     const member = isShared ? new BlockParser(source, parts, toLead()) : new SplitMember(source, parts, toLead());
     const placements: Placement[] = [{ step, actor: member, reports: isShared ? 0 : 1 }];
     if (worker !== leadWorker) return placements;
-    const lead = isShared ? new BlockReader(source, parts, toMembers()) : new SplitDealer(parts, toMembers());
+    const leadParts = { ...parts, splits: await reconciledSplits(step, this.options, context.connector) };
+    const lead = isShared ? new BlockReader(source, leadParts, toMembers()) : new SplitDealer(leadParts, toMembers());
     return [{ step, actor: lead, lead, reports: isShared ? 1 : 0 }, ...placements];
   }
 

@@ -3,9 +3,9 @@ import { KEEPER_ID } from '../core/external-table.js';
 import { KEY_GROUPS } from '../core/key.js';
 import { type Format, readDescription, writeDescription } from './envelope.js';
 import type { CheckpointFiles } from './files.js';
-import type { InputSnapshot, StepSnapshot } from './snapshot.js';
+import type { InputSnapshot, SplitStart, StepSnapshot } from './snapshot.js';
 
-const FORMAT: Format = { magic: 'MRMF', version: 2 };
+const FORMAT: Format = { magic: 'MRMF', version: 3 };
 
 /** A checkpoint is complete once its manifest exists. Number 0 is empty: it records `run` before any sink uses it. */
 export interface Manifest {
@@ -21,6 +21,8 @@ export interface Manifest {
   /** Every source had ended. */
   readonly isFinished: boolean;
   readonly steps: readonly StepSnapshot[];
+  /** The splits whose start was fixed after this checkpoint, by a run that has not yet completed another. */
+  readonly starts?: readonly SplitStart[] | undefined;
 }
 
 /** `attempt` names one start of the job, in letters and digits. */

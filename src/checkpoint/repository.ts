@@ -15,7 +15,7 @@ import {
 import { copyCheckpoint, detached } from './savepoint.js';
 import type { SegmentOwner, SegmentTarget } from './segment.js';
 import { SegmentLog } from './segment-log.js';
-import type { InFlightFile } from './snapshot.js';
+import type { InFlightFile, SplitStart } from './snapshot.js';
 import { OWN_FILE, type StartingPoint } from './starting-point.js';
 
 const IN_FLIGHT_FORMAT: Format = { magic: 'MRIF', version: 1 };
@@ -48,6 +48,8 @@ export class CheckpointRepository {
   private readonly copying = new Map<Manifest, Promise<unknown>>();
   private readonly closing = new AbortController();
   private writtenBytes = 0;
+  /** Each source's worker adds its own, and they take turns. */
+  private addingStarts: Promise<void> = Promise.resolve();
 
   private constructor(
     files: CheckpointFiles,
@@ -107,6 +109,16 @@ export class CheckpointRepository {
     const description = await readDescription(this.target.files, file, IN_FLIGHT_FORMAT);
     const { isCompressed, batches } = description as InFlightDescription;
     return isCompressed ? Promise.all(batches.map(decompress)) : batches;
+  }
+
+  /** Adds these to the checkpoint that the job starts from. */
+  addStarts(starts: readonly SplitStart[]): Promise<void> {
+    this.addingStarts = this.addingStarts.then(async () => {
+      const manifest = { ...this.latest, starts: [...(this.latest.starts ?? []), ...starts] };
+      await writeManifest(this.target.files, manifest);
+      this.retained.splice(-1, 1, manifest);
+    });
+    return this.addingStarts;
   }
 
   /** Completes a checkpoint. */

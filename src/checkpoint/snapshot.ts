@@ -12,6 +12,11 @@ export interface SplitSnapshot {
   readonly isDone: boolean;
 }
 
+/** A split that has not been read yet, and where its source has chosen to begin. */
+export interface SplitStart extends Pick<SplitSnapshot, 'name' | 'position' | 'isDone'> {
+  readonly source: string;
+}
+
 export interface SourceSnapshot {
   readonly kind: 'source';
   readonly id: string;

@@ -61,8 +61,27 @@ export interface BlockRead<Block, Position> extends Progress<Position> {
 
 export type SplitNames = Iterable<string> | AsyncIterable<string>;
 
+/** Where a split stands in a checkpoint. */
+export interface SplitState<Position> {
+  readonly name: string;
+  /** That of its last read. Undefined if it has had none. */
+  readonly position: Position | undefined;
+  /** It has been read to its end, so `read` is not called for it again. */
+  readonly isDone: boolean;
+}
+
 /** What both kinds of source share. A split is a part of the input that has an order of its own, such as a file. */
 export interface Splittable<Position, Item> {
+  /**
+   * Compares a checkpoint's splits, finished ones included, with the input as it is now. It runs at each start, before
+   * `splits` and on the same worker, and throws if the job cannot go on rightly. It returns each stored split in its
+   * place, perhaps renamed, moved or no longer done, and then any new ones. Those are stored before the job runs, so a
+   * start that depends on the moment, such as "from now on", survives a crash.
+   */
+  reconcile?(
+    stored: readonly SplitState<Position>[],
+    context: ConnectorContext,
+  ): readonly SplitState<Position>[] | Promise<readonly SplitState<Position>[]>;
   /**
    * Names the splits, on one worker. A name means the same split in every run. A live source may yield more later:
    * reading begins once the listing has ended or has been silent for 100 ms. `known` are those of the checkpoint that the

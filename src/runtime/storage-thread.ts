@@ -11,7 +11,7 @@ import type { StateOverview, StatePage, StateQuery } from '../checkpoint/inspect
 import { checkpointId, type Manifest } from '../checkpoint/manifest.js';
 import { CheckpointRepository, type RepositoryOptions } from '../checkpoint/repository.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
-import { type InFlightFile, pushedPositionsIn } from '../checkpoint/snapshot.js';
+import { type InFlightFile, pushedPositionsIn, type SplitStart } from '../checkpoint/snapshot.js';
 import { type RemoteStorage, SpooledFiles } from '../checkpoint/spooled-files.js';
 import { type StartingPoint, type StartRequest, startingPointOf } from '../checkpoint/starting-point.js';
 import { cannotWrite } from '../core/disk.js';
@@ -75,6 +75,10 @@ export class StorageService {
     this.repository = await CheckpointRepository.open(this.start!.files, this.start!, this.task);
     const kept = new Set(owners.map(storeNameOf));
     for (const name of await readdir(evicted).catch(() => [])) if (!kept.has(name)) removeStore(join(evicted, name));
+  }
+
+  addStarts(starts: readonly SplitStart[]): Promise<void> {
+    return this.repository!.addStarts(starts);
   }
 
   async publish(

@@ -108,6 +108,7 @@ export class WorkerService {
         openPartition: (...args) => this.openPartition(...args),
         saveInFlight: this.storage.saveInFlight,
         loadInFlight: this.storage.loadInFlight,
+        saveStarts: this.storage.addStarts,
       },
       {
         clock,

@@ -8,6 +8,7 @@ import { Coordinator, type Reason } from '../checkpoint/coordinator.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import { CheckpointRepository } from '../checkpoint/repository.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
+import type { SplitStart } from '../checkpoint/snapshot.js';
 import { startingPointOf } from '../checkpoint/starting-point.js';
 import { Counters } from '../core/counters.js';
 import { invariant } from '../core/errors.js';
@@ -180,6 +181,7 @@ export class SimulatedAttempt implements WorkerHost {
         this.openPartition(owner, segments),
       saveInFlight: (batches: Uint8Array[]) => repository.saveInFlight(batches),
       loadInFlight: (file: string) => repository.loadInFlight(file),
+      saveStarts: (starts: readonly SplitStart[]) => repository.addStarts(starts),
     };
     for (let worker = 0; worker < workers; worker++) this.workers.push(new Worker({ ...shared, worker }, this));
     const publish = (manifest: Manifest): Promise<void> => this.publish(manifest);

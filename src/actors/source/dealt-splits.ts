@@ -9,7 +9,7 @@ import type { Actor } from '../actor.js';
 import type { Wait } from '../meter/stopwatch.js';
 import { Emitter } from './emitter.js';
 import { Listing } from './listing.js';
-import type { LeadActor, MemberParts, SourceParts } from './parts.js';
+import type { LeadActor, LeadParts, MemberParts } from './parts.js';
 import { type SplitRead, SplitReader } from './split-reader.js';
 import { type Stamped, Stamper } from './stamper.js';
 
@@ -30,11 +30,6 @@ interface Report {
   readonly splits: number;
 }
 
-/** Restored splits are dealt in this order, in rotation. Open ones come first, so that those are spread evenly. */
-export function inDealingOrder(splits: readonly SplitSnapshot[]): SplitSnapshot[] {
-  return splits.toSorted((a, b) => Number(a.isDone) - Number(b.isDone));
-}
-
 export class SplitDealer implements LeadActor {
   readonly wait: Wait = undefined;
   private readonly listing: Listing;
@@ -45,12 +40,11 @@ export class SplitDealer implements LeadActor {
   private followed = -Infinity;
 
   constructor(
-    { plan, restored, context }: SourceParts,
+    { plan, splits, context }: LeadParts,
     private readonly lines: readonly Line<Order, Report>[],
   ) {
     this.reports = lines.map(() => ({ lowest: -Infinity, highest: -Infinity, splits: -1 }));
     this.dealtTo = lines.map(() => 0);
-    const splits = inDealingOrder(restored.splits);
     for (const split of splits) this.deal(split);
     this.dealt = splits.filter((split) => !split.isDone).length;
     const names = splits.map((split) => split.name);
@@ -128,7 +122,7 @@ export class SplitMember implements Actor {
     this.splits = new SplitReader(source, parts, 'in turn');
     this.stamper = new Stamper(plan, context);
     this.emitter = new Emitter(plan, this.stamper, output, context);
-    this.emitter.raise(parts.restored.watermark);
+    this.emitter.raise(parts.watermark);
   }
 
   step(): boolean {

@@ -1,5 +1,5 @@
 import type { Barrier } from '../../checkpoint/barrier.js';
-import type { SourceSnapshot } from '../../checkpoint/snapshot.js';
+import type { SplitSnapshot } from '../../checkpoint/snapshot.js';
 import type { SourceStep } from '../../core/plan.js';
 import type { Pace } from '../../mailbox/pace.js';
 import type { Actor, ActorContext } from '../actor.js';
@@ -18,10 +18,16 @@ export interface SourceSignals {
 /** What a source's lead and its members are each built from. */
 export interface SourceParts {
   readonly plan: SourceStep;
-  readonly restored: Pick<SourceSnapshot, 'watermark' | 'splits'>;
+  /** The source's watermark in the checkpoint that it starts from. */
+  readonly watermark: number;
   readonly context: ActorContext;
   readonly pace: Pace;
   readonly signals: SourceSignals;
+}
+
+export interface LeadParts extends SourceParts {
+  /** Those that it starts with, in the order in which they are dealt. */
+  readonly splits: readonly SplitSnapshot[];
 }
 
 export interface MemberParts extends SourceParts {

@@ -15,7 +15,7 @@ import type { Wait } from '../meter/stopwatch.js';
 import { Emitter, type Standing } from './emitter.js';
 import { Listing } from './listing.js';
 import type { OpenSplit } from './open-split.js';
-import type { LeadActor, MemberParts, SourceParts } from './parts.js';
+import type { LeadActor, LeadParts, MemberParts } from './parts.js';
 import { SplitReader } from './split-reader.js';
 import { type Stamped, Stamper } from './stamper.js';
 
@@ -49,14 +49,14 @@ export class BlockReader implements LeadActor {
 
   constructor(
     source: BlockSource<unknown>,
-    private readonly parts: SourceParts,
+    private readonly parts: LeadParts,
     private readonly lines: readonly Line<Order, Answer>[],
   ) {
-    const { plan, restored, context } = parts;
-    this.watermark = restored.watermark;
+    const { plan, splits, context } = parts;
+    this.watermark = parts.watermark;
     this.splits = new SplitReader(source, parts, plan.time === undefined ? 'in order' : 'in turn');
-    for (const split of restored.splits) this.splits.add(split);
-    const names = restored.splits.map((split) => split.name);
+    for (const split of splits) this.splits.add(split);
+    const names = splits.map((split) => split.name);
     this.listing = new Listing(plan, names, context, (name) => {
       this.splits.add({ name, position: undefined, watermark: this.watermark, isDone: false });
     });
@@ -157,7 +157,7 @@ export class BlockParser implements Actor {
     const { plan, output, context } = parts;
     this.stamper = new Stamper(plan, context);
     this.emitter = new Emitter(plan, this.stamper, output, context);
-    this.emitter.raise(parts.restored.watermark);
+    this.emitter.raise(parts.watermark);
   }
 
   step(): boolean {

@@ -1,0 +1,52 @@
+/** The splits that a source starts with: those of the checkpoint, as the source finds them now. */
+import type { Manifest } from '../../checkpoint/manifest.js';
+import { type SplitSnapshot, type SplitStart, snapshotOf } from '../../checkpoint/snapshot.js';
+import { checkPlainValue } from '../../core/codec/check.js';
+import type { ConnectorContext, SplitState } from '../../core/connector.js';
+import { MillraceError, show } from '../../core/errors.js';
+import type { SourceStep } from '../../core/plan.js';
+
+interface Start {
+  readonly restored: Manifest;
+  saveStarts(starts: readonly SplitStart[]): Promise<void>;
+}
+
+/** Restored splits are dealt in this order, in rotation. Open ones come first, so that those are spread evenly. */
+export function inDealingOrder(splits: readonly SplitSnapshot[]): SplitSnapshot[] {
+  return splits.toSorted((a, b) => Number(a.isDone) - Number(b.isDone));
+}
+
+/** Each stored split keeps its place in the dealing order, since its records in flight are replayed by that. */
+export async function reconciledSplits(
+  { id, source }: SourceStep,
+  { restored, saveStarts }: Start,
+  context: ConnectorContext,
+): Promise<SplitSnapshot[]> {
+  const { watermark = -Infinity, splits = [] } = snapshotOf(restored.steps, 'source', id) ?? {};
+  const begun = (restored.starts ?? []).filter((start) => start.source === id);
+  const stored = [...inDealingOrder(splits), ...begun.map((start) => ({ ...stateOf(start), watermark }))];
+  if (source.reconcile === undefined) return stored;
+  const found = checked(await source.reconcile(stored.map(stateOf), context), stored.length).map(stateOf);
+  const starts = found.slice(stored.length).map((split) => ({ ...split, source: id }));
+  checkPlainValue(starts);
+  if (starts.length > 0) await saveStarts(starts);
+  return found.map((split, i) => {
+    const old = stored[i];
+    // A split that had ended has not held time back since.
+    return { ...split, watermark: old?.isDone === false || split.isDone ? (old?.watermark ?? watermark) : watermark };
+  });
+}
+
+function stateOf({ name, position, isDone }: SplitState<unknown>): SplitState<unknown> {
+  return { name, position, isDone };
+}
+
+function checked(found: readonly SplitState<unknown>[], stored: number): readonly SplitState<unknown>[] {
+  const names = Array.isArray(found) ? found.map((split) => split?.name) : undefined;
+  const isValid = names?.every((name) => typeof name === 'string') && new Set(names).size === names.length;
+  if (isValid && found.length >= stored) return found;
+  throw new MillraceError(
+    `The source's reconcile returned ${show(found)}. Return each stored split in its place and then any new ones, ` +
+      'each with a name of its own.',
+  );
+}
