@@ -1,9 +1,11 @@
+import type { KeyedSnapshot } from '../checkpoint/snapshot.js';
 import { CACHE_BYTES, CACHE_LOOKUPS, CACHE_MISSES, STATE_ENTRIES, TIMERS } from '../core/counters.js';
 import { MillraceError, placed, show } from '../core/errors.js';
 import type { GroupRange, Keys } from '../core/key.js';
 import { BROADCAST, groupedTableOf, type KeyedStep, keyReaderOf, LEFT, RIGHT } from '../core/plan.js';
+import { readsOf } from '../core/reads.js';
 import { signatureOf } from '../core/signature.js';
-import { type Versions, versionsOf } from '../core/versions.js';
+import { versionsOf } from '../core/versions.js';
 import type { Batch } from '../mailbox/batch.js';
 import { createOperator } from '../operators/create.js';
 import type { Operator, OperatorContext } from '../operators/operator.js';
@@ -31,8 +33,8 @@ export interface KeyedActorParts {
   readonly state: PartitionState;
   readonly groups: GroupRange;
   readonly context: ActorContext;
-  /** Of its states in the checkpoint that it starts from. */
-  readonly storedVersions: Versions | undefined;
+  /** The step in the checkpoint that it starts from. */
+  readonly restored: KeyedSnapshot | undefined;
   readonly poisons: readonly Poison[];
   readonly signals: Pick<SourceSignals, 'isBootstrapping'>;
   operatorOf(step: string): Operator;
@@ -59,7 +61,7 @@ export class KeyedActor implements Actor {
     readonly plan: KeyedStep,
     readonly parts: KeyedActorParts,
   ) {
-    const { output, state, groups, storedVersions, operatorOf } = parts;
+    const { output, state, groups, restored, operatorOf } = parts;
     const { cursor, emit, isRead, emitStored, emitKept, reject } = output;
     const keys = keyReaderOf(plan);
     this.readers = plan.rightKey === undefined ? [keys] : [keys, keyReaderOf(plan, RIGHT, keys.key)];
@@ -83,8 +85,10 @@ export class KeyedActor implements Actor {
       clock: parts.context.clock,
       tasks: parts.context.tasks,
       connector: parts.context.connector,
+      storedVersions: restored?.versions,
+      lacksExpiries: restored?.lacksExpiries ?? false,
     };
-    this.operator = createOperator(plan, { ...context, storedVersions, operatorOf, attempt, guard: guard?.run });
+    this.operator = createOperator(plan, { ...context, operatorOf, attempt, guard: guard?.run });
   }
 
   async restore(watermark: number): Promise<void> {
@@ -273,7 +277,13 @@ export class KeyedActor implements Actor {
   private snapshot(checkpoint: number): void {
     const { inbox, output, state, context } = this.parts;
     const { plan } = this;
-    const part = { kind: 'keyed', id: plan.id, signature: signatureOf(plan), versions: versionsOf(plan) } as const;
+    const part = {
+      kind: 'keyed',
+      id: plan.id,
+      signature: signatureOf(plan),
+      versions: versionsOf(plan),
+      reads: readsOf(plan),
+    } as const;
     output.sendBarrier(checkpoint);
     inbox.report(this.firedThrough);
     this.operator.beforeBarrier?.();

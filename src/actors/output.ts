@@ -1,6 +1,6 @@
 import { BrokenRule, MillraceError, placed, show } from '../core/errors.js';
 import { KEEPER_ID } from '../core/external-table.js';
-import { inputsOf, type Step } from '../core/plan.js';
+import { declaredId, inputsOf, type Step } from '../core/plan.js';
 import type { Reject } from '../core/reject.js';
 import type { Sender } from '../mailbox/channel.js';
 import { Cursor } from '../operators/operator.js';
@@ -19,6 +19,8 @@ export interface OutputOptions {
   readonly edges: readonly { readonly edge: Edge; readonly senders: Sender[] }[];
   /** Whether the step at its end has to be given all the rows of the table at its start. */
   isRebuilt(edge: Edge): boolean;
+  /** Why no record may take the edge, if none may. */
+  refusalOf(edge: Edge): string | undefined;
   readonly batchRecords: number;
   readonly combinerBytes: number;
   /** The watermark at which a step takes up its live input. */
@@ -57,7 +59,7 @@ export class Output implements RouterHost {
         some.flatMap(({ edge, router }) =>
           inputsOf(edge.to)
             .filter((route) => route.from === edge.from && route.side === edge.side)
-            .map(({ through }) => ({ through, end: router.push })),
+            .map(({ through }) => ({ through, end: this.endOf(edge, router) })),
         ),
         this.divertsThrows ? (...args) => this.unlessThrowing(...args) : undefined,
       );
@@ -75,6 +77,14 @@ export class Output implements RouterHost {
     this.isRead = readers.length > 0;
     this.emitStored = rebuilt.length > 0 ? emitTo(rebuilt) : undefined;
     this.emitKept = keepers[0]?.router.push;
+  }
+
+  private endOf(edge: Edge, router: Router): Router['push'] {
+    const refusal = this.options.refusalOf(edge);
+    if (refusal === undefined) return router.push;
+    return (record) => {
+      throw new MillraceError(refusal, { step: declaredId(edge.to.id), record: show(record) });
+    };
   }
 
   get batchRecords(): number {

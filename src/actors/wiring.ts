@@ -1,5 +1,7 @@
 /** Builds one worker's actors from the plan, and joins them to their channels. */
 import type { Guarantee } from '../checkpoint/barrier.js';
+import { Discard } from '../checkpoint/discard.js';
+import { endedStepsOf, endedTimeProblem } from '../checkpoint/ended-time.js';
 import type { Replay } from '../checkpoint/in-flight.js';
 import { keptRestoreOf, positionsIn } from '../checkpoint/kept-positions.js';
 import type { Manifest } from '../checkpoint/manifest.js';
@@ -12,6 +14,7 @@ import { groupsOf } from '../core/key.js';
 import {
   groupedTableOf,
   isBlockSource,
+  isClosedByEnd,
   type KeyedStep,
   keeperOf,
   type Plan,
@@ -62,6 +65,7 @@ export interface WiringOptions {
   /** And for all its sinks' buffers. */
   readonly bufferBytes: number;
   readonly discard: readonly string[];
+  readonly keepsTimeOpen: boolean;
   readonly batchRecords: number;
   readonly mode: Guarantee;
   readonly onThrow: 'restart' | 'reject';
@@ -118,11 +122,19 @@ export class Wiring {
   }
 
   private async source(step: SourceStep, context: ActorContext): Promise<Placement[]> {
-    const { plan, worker, workers, network } = this.options;
+    const { plan, worker, workers, network, keepsTimeOpen } = this.options;
     const { source } = step;
     const { watermark = -Infinity } = snapshotOf(this.options.restored.steps, 'source', step.id) ?? {};
     const pace = network.pace(sourcesOf(plan).indexOf(step), worker, pacePeersOf(plan, step));
-    const parts = { plan: step, watermark, context, pace, output: this.output(step), signals: this.sources };
+    const parts = {
+      plan: step,
+      watermark,
+      keepsTimeOpen,
+      context,
+      pace,
+      output: this.output(step),
+      signals: this.sources,
+    };
     const leadWorker = leadOf(plan, step, workers);
     const toLead = <Out, In>(): Line<Out, In> => {
       const { up, down } = lineOf(step, leadWorker, worker);
@@ -167,7 +179,7 @@ export class Wiring {
       groups,
       context,
       poisons,
-      storedVersions: restored?.versions,
+      restored,
       signals: this.sources,
       operatorOf: (id) => this.operators.get(id)!,
     });
@@ -207,6 +219,14 @@ export class Wiring {
     });
   }
 
+  private refusalOf(edge: Edge): string | undefined {
+    const { plan, restored, discard } = this.options;
+    const { to } = edge;
+    const hasEnded = isClosedByEnd(to) && this.restoredInput.watermarkOf(to) === Infinity;
+    if (!hasEnded || !drivesTime(edge) || edge.kind === 'broadcast') return undefined;
+    return `This record cannot be counted. ${endedTimeProblem(endedStepsOf(restored, plan), new Discard(discard, restored))}`;
+  }
+
   private output(step: Step): Output {
     const { worker, workers, network, combinerBytes, batchRecords, onThrow } = this.options;
     const edges = this.edges
@@ -220,6 +240,7 @@ export class Wiring {
       isRebuilt: ({ kind, to }) =>
         kind === 'broadcast' ||
         (groupedTableOf(to) !== undefined && snapshotOf(this.options.restored.steps, 'keyed', to.id) === undefined),
+      refusalOf: (edge) => this.refusalOf(edge),
       onThrow,
       batchRecords,
       step: step.id,

@@ -1,6 +1,6 @@
 import { checkCount, checkNoMore, checkOptions } from '../core/check.js';
 import { MillraceError, show } from '../core/errors.js';
-import type { AggregatorSpec } from '../core/plan.js';
+import type { AggregatorSpec, FoldSpec } from '../core/plan.js';
 import { checkAccessor } from './check.js';
 import { checkReturning } from './function-text.js';
 import type { Carries, Getter } from './types.js';
@@ -70,7 +70,7 @@ export function top<T>(n: number, by: Getter<NoInfer<T>, number>): Aggregator<T,
     ranked.length = Math.min(ranked.length, n);
     return ranked;
   };
-  return fold<T, Ranked, T[]>({
+  const ranks = fold<T, Ranked, T[]>({
     init: () => [],
     add(ranked, record) {
       const score = typeof of === 'string' ? (record as Record<string, unknown>)[of] : of(record);
@@ -80,6 +80,7 @@ export function top<T>(n: number, by: Getter<NoInfer<T>, number>): Aggregator<T,
     merge: (a, b) => b.reduce(insert, a),
     result: (ranked) => ranked.map(([, record]) => record),
   });
+  return aggregator({ ...(ranks as unknown as FoldSpec), ranking: { size: n, by: of } });
 }
 
 /** An aggregate of your own. The accumulator `A` is stored, so it is plain data. */

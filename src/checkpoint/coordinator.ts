@@ -40,6 +40,7 @@ export interface CoordinatorParts {
   readonly workers: readonly Participant[];
   readonly restored: Manifest;
   readonly attempt: string;
+  readonly discard: readonly string[];
   publish(manifest: Manifest): Promise<void>;
 }
 
@@ -56,16 +57,17 @@ export class Coordinator {
    * Commits end before the next checkpoint starts, so a manifest needs no output that an earlier one has committed.
    */
   async checkpoint({ reason, settles, isForSavepoint = false, endsAnyway = false }: Purpose): Promise<Outcome> {
-    const { workers, restored, attempt, publish } = this.parts;
+    const { workers, restored, attempt, discard, publish } = this.parts;
     const checkpoint = ++this.begun;
     const barrier = { checkpoint, isLast: reason !== 'interval', drains: reason === 'drain', settles };
     const steps = mergeSnapshots((await Promise.all(workers.map((worker) => worker.checkpoint(barrier)))).flat());
     const { run, origin } = restored;
     const inputs = steps.flatMap((step) => (step.kind === 'input' ? step.parts : []));
     const hasOvertaken = inputs.some(({ start, end, inFlight }) => start < end || inFlight !== undefined);
-    const isFinished = (reason === 'finish' || reason === 'drain') && !hasOvertaken;
+    const hasTimeEnded = steps.every((step) => step.kind !== 'source' || step.watermark === Infinity);
+    const isFinished = (reason === 'finish' || reason === 'drain') && hasTimeEnded && !hasOvertaken;
     try {
-      await publish({ checkpoint, id: checkpointId(attempt, checkpoint), run, origin, isFinished, steps });
+      await publish({ checkpoint, id: checkpointId(attempt, checkpoint), run, origin, discard, isFinished, steps });
     } catch (error) {
       return { isComplete: false, error };
     }

@@ -3,18 +3,20 @@ import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, show } from '../core/errors.js';
 import { KEEPER_ID } from '../core/external-table.js';
 import { declaredId, groupedTableOf, isKeyed, type KeyedStep, type Plan, type Step } from '../core/plan.js';
+import { changeIn, readsOf } from '../core/reads.js';
 import { meaningOf, signatureOf } from '../core/signature.js';
 import { describeSlot, namesWithAnyTtl, withCompanions } from '../core/slot-name.js';
 import { versionSpecsOf, versionsOf } from '../core/versions.js';
 import { TO_DISCARD } from '../state/restoration.js';
+import type { Discard } from './discard.js';
+import { withTimeReopened } from './ended-time.js';
 import type { Manifest } from './manifest.js';
 import { type KeyedSnapshot, type StepSnapshot, snapshotOf } from './snapshot.js';
 
 export interface FitOptions {
   /** For messages. */
   readonly location: string;
-  /** The steps that may lose what does not fit. */
-  readonly discard: readonly string[];
+  readonly discard: Discard;
   warn(message: string): void;
 }
 
@@ -27,7 +29,8 @@ export interface Misfit {
 
 /** Returns what the job is to restore. Throws if it would lose or misread anything that the user has not let go. */
 export function fitted(manifest: Manifest, plan: Plan, options: FitOptions): Manifest {
-  return fittedWith(manifest, plan, { warn: options.warn, letGo: (step, misfit) => allow(step, misfit, options) });
+  const letGo: FitListener['letGo'] = (step, misfit) => allow(step, misfit, options);
+  return withTimeReopened(fittedWith(manifest, plan, { warn: options.warn, letGo }), plan, options);
 }
 
 export interface FitListener {
@@ -74,13 +77,13 @@ export function remedyOf({ remedy = 'Undo that change' }: Misfit): string {
 
 function allow(step: string, misfit: Misfit, options: FitOptions): void {
   const { problem } = misfit;
-  if (options.discard.includes(step)) {
+  if (options.discard.allows(step)) {
     options.warn(`${step}: Stored state was discarded, as asked: ${problem}.`);
     return;
   }
   throw new MillraceError(
     `The checkpoint in ${options.location} does not fit this job: ${problem}. ${remedyOf(misfit)}, or start with ` +
-      `\`discard: [${show(step)}]\` (--discard) to drop that and keep the rest.`,
+      `${options.discard.advice(step)} to drop that and keep the rest.`,
     { step },
   );
 }
@@ -115,7 +118,7 @@ function isObsoleteLookup(snapshots: readonly StepSnapshot[], step: Step | undef
   return !isKept && isIndexOnly && !hasInFlight(snapshots);
 }
 
-function stateMisfits({ signature, slots, versions }: KeyedSnapshot, step: KeyedStep): Misfit[] {
+function stateMisfits({ signature, slots, versions, reads = [] }: KeyedSnapshot, step: KeyedStep): Misfit[] {
   if (signatureOf(step) !== signature)
     return [{ problem: `the step was ${signature}, and is now ${signatureOf(step)}` }];
   const declared = Object.entries(step.kind === 'process' ? step.state : {});
@@ -125,6 +128,14 @@ function stateMisfits({ signature, slots, versions }: KeyedSnapshot, step: Keyed
   const misfits: Misfit[] = slots
     .filter((slot) => !slot.startsWith('#') && ![...storedAs.values()].includes(slot))
     .map((slot) => ({ problem: `it holds ${describeSlot(slot)}, which the step no longer declares`, slot }));
+  for (const now of readsOf(step)) {
+    const stored = reads.find(({ name }) => name === now.name);
+    const problem = stored && changeIn(stored, now);
+    const slot = storedAs.get(now.name!);
+    if (problem === undefined || (step.kind === 'process' && slot === undefined)) continue;
+    const remedy = 'Undo that change. If the field has only been renamed, read it with a function';
+    misfits.push({ problem, slot, ...(stored!.size === now.size && { remedy }) });
+  }
   for (const [name, { version, migrate }] of versionSpecsOf(step)) {
     const stored = versions.get(name) ?? 0;
     const slot = storedAs.get(name);

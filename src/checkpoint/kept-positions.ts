@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { encodeValue } from '../core/codec/value.js';
-import { MillraceError, show } from '../core/errors.js';
+import { MillraceError } from '../core/errors.js';
 import { KEEPER_ID, type KeptPositions, type KeptRestore } from '../core/external-table.js';
 import { isKept, isReadAgain, unkeptStateOf } from '../core/kept.js';
 import type { KeyedStep, Plan } from '../core/plan.js';
@@ -37,12 +37,12 @@ export function keptRestoreOf({ steps }: Manifest, table: KeyedStep): KeptRestor
 
 /** Throws if the job has state that the positions would skip past, unless the user has let that go. */
 export function withPositions(empty: Manifest, { steps }: KeptPositions, plan: Plan, options: FitOptions): Manifest {
-  const lost = unkeptStateOf(plan).filter(({ id }) => !options.discard.includes(id));
+  const lost = unkeptStateOf(plan).filter(({ id }) => !options.discard.allows(id));
   if (lost.length === 0) return fitted({ ...empty, steps: steps as StepSnapshot[] }, plan, options);
   throw new MillraceError(
     `The job has no checkpoint, and the table ${options.location} says how far it had read. It cannot go on from there, ` +
       `since it would lack ${lost.map(({ what }) => what).join(', and ')}. Nor can it start again, which would count ` +
       "the table's records twice. Restore its folder or a savepoint, delete the kept tables to start again, or go on " +
-      `without that state: \`discard: ${show(lost.map(({ id }) => id))}\` (--discard).`,
+      `without that state: ${options.discard.advice(...lost.map(({ id }) => id))}.`,
   );
 }

@@ -18,7 +18,9 @@ export interface Manifest {
   /** In the first manifest of a history that has replaced another: that one's `run`. */
   readonly formerRun?: string | undefined;
   readonly isSavepoint?: boolean;
-  /** Every source had ended. */
+  /** The `discard` of the run that took it. */
+  readonly discard?: readonly string[] | undefined;
+  /** Every source had ended its event time. */
   readonly isFinished: boolean;
   readonly steps: readonly StepSnapshot[];
   /** The splits whose start was fixed after this checkpoint, by a run that has not yet completed another. */

@@ -1,6 +1,7 @@
 /** What a checkpoint holds of each step. These shapes are stored in the manifest. */
 import { PUSHED_SPLIT } from '../core/host.js';
 import type { GroupRange } from '../core/key.js';
+import type { Reads } from '../core/reads.js';
 import type { SegmentRef, TableCount } from '../core/storage.js';
 import type { Versions } from '../core/versions.js';
 
@@ -29,6 +30,10 @@ export interface KeyedSnapshot {
   readonly id: string;
   readonly signature: string;
   readonly versions: Versions;
+  /** What its aggregates and `sequence` read, as `core/reads.ts` has it. Manifests before version 3 lack this. */
+  readonly reads?: Reads | undefined;
+  /** Never stored: the end of event time has dropped the reminders of its TTL, and time goes on after all. */
+  readonly lacksExpiries?: boolean;
   /** The names of its states, by slot number. */
   readonly slots: readonly string[];
   /** For any one key group, oldest first. */

@@ -61,6 +61,7 @@ export async function startingPointOf(files: CheckpointFiles, request: StartRequ
     ...detached(older, saved !== undefined),
     ...{ id: run, run, isSavepoint: false, origin: { ...older.origin, ...origin } },
     checkpoint: Math.max(newest ?? 0, older.checkpoint) + 1,
+    discard: [...(older.discard ?? []), ...(latest?.discard ?? [])],
     formerRun: latest?.run ?? (saved ? undefined : older.run),
   };
   return { manifest, isNew: true, ...(request.savepoint && { source: request.savepoint }) };

@@ -105,10 +105,15 @@ const FLAGS: readonly Flag[] = [
     help: 'go back to a retained checkpoint, and repeat the output since',
   },
   {
+    flag: '--keep-time-open',
+    path: ['keepTimeOpen'],
+    help: 'close no window at the end of the input, so that a later run can go on',
+  },
+  {
     flag: '--discard <id>',
     path: ['discard'],
     read: (text, before = []) => [...(before as string[]), text],
-    help: "drop the step's stored state where it no longer fits; may be repeated",
+    help: "drop the step's stored state where it no longer fits, once; may be repeated",
   },
 ];
 

@@ -117,6 +117,8 @@ export interface FoldSpec extends VersionSpec {
   readonly kind: 'fold';
   /** If set, `add` is given the member and not the record, and their order does not matter. */
   readonly member?: MemberSpec;
+  /** Set for `top`. */
+  readonly ranking?: { readonly size: number; readonly by: Accessor };
   init(): unknown;
   add(accumulator: unknown, record: unknown): unknown;
   merge(a: unknown, b: unknown): unknown;
@@ -378,4 +380,18 @@ export function isPlainWindow(step: WindowStep): boolean {
 /** Built-in aggregates are numeric columns, and do not depend on order or grouping. */
 export function hasOnlyBuiltIns(step: WindowStep): boolean {
   return Object.values(columnsOf(step)).every((column) => column.kind !== 'fold');
+}
+
+export function hasEventTimers(step: Step): boolean {
+  return (
+    step.kind === 'process' && Object.values(step.state).some((slot) => slot.kind === 'timer' && slot.clock === 'event')
+  );
+}
+
+/** Whether the end of event time makes the step give results that later records would have changed. */
+export function isClosedByEnd(step: Step): boolean {
+  if (step.kind === 'window') return step.clock === 'event' && step.window.kind !== 'count';
+  if (step.kind === 'join') return step.clock === 'event';
+  // A group takes every change of its table, however late.
+  return hasEventTimers(step) || ('order' in step && step.order === 'event' && groupedTableOf(step) === undefined);
 }

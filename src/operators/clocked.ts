@@ -1,3 +1,4 @@
+import { hasEventTimers, type KeyedStep } from '../core/plan.js';
 import type { StateClock } from '../state/expiry.js';
 import type { PartitionState } from '../state/partition-state.js';
 import { Schedule } from '../state/schedule.js';
@@ -19,7 +20,14 @@ export abstract class Clocked {
   protected readonly event: Clock;
   protected readonly wall: Clock;
 
-  constructor(protected readonly context: OperatorContext) {
+  /** Otherwise only expiries are due at the end. They stay, since a later run may take time further. */
+  private readonly firesAtEnd: boolean;
+
+  constructor(
+    step: KeyedStep,
+    protected readonly context: OperatorContext,
+  ) {
+    this.firesAtEnd = hasEventTimers(step) || ('order' in step && step.order === 'event');
     this.event = new Clock('event', context.state);
     this.wall = new Clock('wall', context.state);
   }
@@ -45,6 +53,7 @@ export abstract class Clocked {
   }
 
   fire(watermark: number): boolean {
+    if (watermark === Infinity && !this.firesAtEnd) return true;
     this.event.isEnding = watermark === Infinity;
     const isDone = this.event.schedule.run(watermark, this.context.cursor);
     if (isDone) this.event.isEnding = false;

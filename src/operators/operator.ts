@@ -55,6 +55,8 @@ export interface OperatorContext {
   readonly operatorOf: (step: string) => Operator;
   /** Those of the checkpoint that it starts from, if that has this step. */
   readonly storedVersions: Versions | undefined;
+  /** Its stored rows have a TTL, and may have no reminders to expire by. */
+  readonly lacksExpiries: boolean;
   /** If records that always throw go to rejects: runs the handling of one that has waited in state. */
   readonly guard: ((record: unknown, handle: () => void) => void) | undefined;
   /** In that case too: runs work that changes nothing, or rejects the record for throwing and gives undefined. */

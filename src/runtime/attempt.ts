@@ -2,6 +2,7 @@ import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { needsBootstrap } from '../actors/topology.js';
 import { Coordinator, type Outcome, type Purpose, type Reason } from '../checkpoint/coordinator.js';
+import { Discard } from '../checkpoint/discard.js';
 import { fitted } from '../checkpoint/fit.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import { MAX_TIMER_MS } from '../core/duration.js';
@@ -69,7 +70,8 @@ export class Attempt {
       deployment.unlessFailed(storage.choose(choice)),
       deployment.onEveryWorker((worker) => worker.load()),
     ]);
-    const restored = fitted(manifest, plan, { location, discard: settings.discard, warn: (text) => board.warn(text) });
+    const discard = new Discard(settings.discard, manifest);
+    const restored = fitted(manifest, plan, { location, discard, warn: (text) => board.warn(text) });
     const owners = plan.steps
       .filter(isKeyed)
       .flatMap(({ id }) => workers.map((_, worker) => ({ step: id, ...groupsOf(worker, workers.length) })));
@@ -84,7 +86,13 @@ export class Attempt {
     await this.withSinks((worker) => worker.run());
     ports.attach(workers);
     board.attach(workers);
-    this.coordinator = new Coordinator({ workers, restored, attempt, publish: (each) => this.publish(each) });
+    this.coordinator = new Coordinator({
+      workers,
+      restored,
+      attempt,
+      discard: settings.discard,
+      publish: (each) => this.publish(each),
+    });
     return restored;
   }
 
@@ -96,7 +104,9 @@ export class Attempt {
     const runningSince = performance.now();
     this.watchSources();
     for (let dueAt = runningSince + everyMs, notBefore = 0, pausedUntil = 0; ; ) {
-      const reason: Reason = this.hasInputEnded ? 'finish' : (requests.ending ?? 'interval');
+      // The end of the input may leave time open, which a drain must not.
+      const isFinishing = this.hasInputEnded && !(settings.worker.keepsTimeOpen && requests.ending === 'drain');
+      const reason: Reason = isFinishing ? 'finish' : (requests.ending ?? 'interval');
       const { isCaughtUp } = this;
       const savepoints = requests.savepoints.length;
       const isAsked = reason !== 'interval' || isCaughtUp || savepoints > 0;

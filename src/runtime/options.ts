@@ -35,7 +35,9 @@ export interface RunOptions {
   from?: string;
   /** The number of a retained checkpoint to go back to, once. Output that was committed after it is repeated. */
   fromCheckpoint?: number;
-  /** The ids of steps whose stored state is dropped where it no longer fits the job. */
+  /** The end of a finite input closes no window and fires no timer, so that a later run can go on with more input. */
+  keepTimeOpen?: boolean;
+  /** The ids of steps whose stored state is dropped where it no longer fits the job. It acts once. */
   discard?: readonly string[];
   /** Is told what happens to the job. Without one, nothing is printed. */
   logger?: Logger;
@@ -49,6 +51,7 @@ export interface WorkerSettings {
   readonly bufferBytes: number;
   readonly bufferTimeoutMs: number;
   readonly discard: readonly string[];
+  readonly keepsTimeOpen: boolean;
   readonly mode: CheckpointSettings['mode'];
   readonly onThrow: 'restart' | 'reject';
 }
@@ -70,7 +73,7 @@ export interface Settings {
 
 const NAMES = [
   ...['dir', 'workers', 'memory', 'mailboxMemory', 'bufferTimeout', 'checkpoint', 'restart', 'onThrow'],
-  ...['stateStore', 'from', 'fromCheckpoint', 'discard', 'logger', 'params'],
+  ...['stateStore', 'from', 'fromCheckpoint', 'keepTimeOpen', 'discard', 'logger', 'params'],
 ];
 
 // What these leave of `memory` is for arrays while they grow, and for changes on their way to storage.
@@ -115,6 +118,7 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
       bufferBytes: (memoryBytes * BUFFER_SHARE) / workers,
       discard: [...discard],
       bufferTimeoutMs: durationMs('`bufferTimeout`', bufferTimeout, 'not negative'),
+      keepsTimeOpen: checkChoice('`keepTimeOpen`', options.keepTimeOpen, [false, true]),
       mode: checkpoint.mode,
       onThrow: checkChoice('`onThrow`', options.onThrow, ['restart', 'reject']),
     },
@@ -137,8 +141,13 @@ function checkStateStore(store: RunOptions['stateStore']): Settings['stateStore'
   throw new MillraceError("Give `stateStore` 'lmdb', 'memory', or a StateStore, which has location and open.");
 }
 
-/** What only the job can show to be wrong with the settings. */
-export function checkSettings({ worker }: Settings, plan: Plan): void {
+/** What only the job, or all the settings together, can show to be wrong. */
+export function checkSettings({ worker, dir, checkpoint }: Settings, plan: Plan): void {
+  if (worker.keepsTimeOpen && dir === undefined && checkpoint.storage === undefined) {
+    throw new MillraceError(
+      'With `keepTimeOpen` the open windows wait for a later run, and temporary state would lose them. Give the job a `dir` (--dir).',
+    );
+  }
   if (worker.onThrow === 'restart' || plan.steps.some((step) => step.kind === 'rejects')) return;
   throw new MillraceError("With `onThrow: 'reject'` records would be lost unseen. Send flow.rejects to a sink.");
 }

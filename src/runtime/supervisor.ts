@@ -51,7 +51,8 @@ export class Supervisor {
     try {
       const reason = await this.runAttempts().finally(() => this.clearDeadlines());
       await this.attempt.savepointsSettled();
-      const stores = reason !== 'finish' && settings.dir !== undefined ? 'kept' : 'unwanted';
+      const mayGoOn = reason !== 'finish' || settings.worker.keepsTimeOpen;
+      const stores = mayGoOn && settings.dir !== undefined ? 'kept' : 'unwanted';
       ports.detach();
       await board.sampler.probeLast();
       board.sampler.detach();

@@ -84,6 +84,10 @@ export class Expiry {
     return true;
   }
 
+  renewReminder(key: Key, row: number): void {
+    this.remind(key, row, this.table.column(row, this.column));
+  }
+
   /** A write that is out of order never shortens a life. */
   written(key: Key, row: number, isNew: boolean, at?: number): void {
     const { table, column, ttl } = this;

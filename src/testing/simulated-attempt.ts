@@ -5,6 +5,8 @@ import { layoutOf, needsBootstrap } from '../actors/topology.js';
 import type { PartitionStorage } from '../actors/wiring.js';
 import { Worker, type WorkerHost } from '../actors/worker.js';
 import { Coordinator, type Reason } from '../checkpoint/coordinator.js';
+import { Discard } from '../checkpoint/discard.js';
+import { fitted } from '../checkpoint/fit.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import { CheckpointRepository } from '../checkpoint/repository.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
@@ -163,7 +165,8 @@ export class SimulatedAttempt implements WorkerHost {
     const files = new MemoryFiles(disk.files, this.delay);
     const start = await startingPointOf(files, { run: 'simulation' });
     const repository = await CheckpointRepository.open(files, start, { compresses: false, retain: 1 });
-    const restored = start.manifest;
+    const discard = new Discard([], start.manifest);
+    const restored = fitted(start.manifest, plan, { location: 'the simulation', discard, warn() {} });
     this.repository = repository;
     const { batchRecords, ringBytes } = faults.mailboxSize();
     const network = new Network(allocateNetwork({ ...layoutOf(plan, workers), encodesAll: true }, 0, ringBytes));
@@ -185,7 +188,7 @@ export class SimulatedAttempt implements WorkerHost {
     };
     for (let worker = 0; worker < workers; worker++) this.workers.push(new Worker({ ...shared, worker }, this));
     const publish = (manifest: Manifest): Promise<void> => this.publish(manifest);
-    this.coordinator = new Coordinator({ workers: this.workers, restored, attempt, publish });
+    this.coordinator = new Coordinator({ workers: this.workers, restored, attempt, discard: [], publish });
     for (const worker of this.workers) await worker.recover();
     for (const worker of this.workers) await worker.recommit();
     for (const worker of this.workers) await worker.open();

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { Discard } from '../../src/checkpoint/discard.js';
 import { fitted } from '../../src/checkpoint/fit.js';
 import type { KeyedSnapshot, StepSnapshot } from '../../src/checkpoint/snapshot.js';
 import type { AggregatorSpec, ProcessStep, Step, WindowStep } from '../../src/core/plan.js';
@@ -66,7 +67,7 @@ describe('resuming', () => {
     fitted(
       { checkpoint: 1, id: '', run: '', isFinished: false, steps: snapshots },
       { steps: Object.values({ ...plan, ...changes }).flatMap((step) => step ?? []) },
-      { location: 'jobs/a', discard: [], warn() {} },
+      { location: 'jobs/a', discard: new Discard([], { checkpoint: 1 }), warn() {} },
     );
 
   it('accepts the same job, and one with more steps or states', () => {

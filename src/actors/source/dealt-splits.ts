@@ -28,6 +28,8 @@ interface Report {
   readonly highest: number;
   /** How many it has been dealt. A report from before the last of them says nothing. */
   readonly splits: number;
+  /** It has read them all to their ends. */
+  readonly isDone: boolean;
 }
 
 export class SplitDealer implements LeadActor {
@@ -38,12 +40,14 @@ export class SplitDealer implements LeadActor {
   private dealt = 0;
   private told: 'nothing' | 'settled' | 'ended' = 'nothing';
   private followed = -Infinity;
+  private readonly keepsTimeOpen: boolean;
 
   constructor(
-    { plan, splits, context }: LeadParts,
+    { plan, splits, keepsTimeOpen, context }: LeadParts,
     private readonly lines: readonly Line<Order, Report>[],
   ) {
-    this.reports = lines.map(() => ({ lowest: -Infinity, highest: -Infinity, splits: -1 }));
+    this.keepsTimeOpen = keepsTimeOpen;
+    this.reports = lines.map(() => ({ lowest: -Infinity, highest: -Infinity, splits: -1, isDone: false }));
     this.dealtTo = lines.map(() => 0);
     for (const split of splits) this.deal(split);
     this.dealt = splits.filter((split) => !split.isDone).length;
@@ -68,9 +72,13 @@ export class SplitDealer implements LeadActor {
     }
     if (this.lines.some((line) => line.full)) return progress;
     progress = this.listing.step() || progress;
-    const { isSettled, isEnded } = this.listing;
+    const { isSettled } = this.listing;
+    // A member that has ended would hold open time back. So all follow the source's watermark until the last has.
+    const mayEnd = !this.keepsTimeOpen || (this.hasAllReports && this.reports.every(({ isDone }) => isDone));
+    const isEnded = this.listing.isEnded && mayEnd;
     const stage = isEnded ? 'ended' : isSettled ? 'settled' : 'nothing';
     if (stage === this.told) return progress;
+    if (isEnded && this.keepsTimeOpen) this.tellAll({ kind: 'follow', watermark: this.watermark });
     this.told = stage;
     this.tellAll({ kind: 'listed', isEnded });
     return true;
@@ -79,10 +87,8 @@ export class SplitDealer implements LeadActor {
   measure(): void {}
 
   flush(): void {
-    const { reports } = this;
-    if (this.told !== 'settled' || reports.some((report, member) => report.splits !== this.dealtTo[member])) return;
-    const lowest = Math.min(...reports.map((report) => report.lowest));
-    const watermark = lowest === Infinity ? Math.max(...reports.map((report) => report.highest)) : lowest;
+    if (this.told !== 'settled' || !this.hasAllReports) return;
+    const { watermark } = this;
     if (watermark <= this.followed || this.lines.some((line) => line.full)) return;
     this.followed = watermark;
     this.tellAll({ kind: 'follow', watermark });
@@ -90,6 +96,16 @@ export class SplitDealer implements LeadActor {
 
   close(): Promise<void> {
     return this.listing.close();
+  }
+
+  private get hasAllReports(): boolean {
+    return this.reports.every((report, member) => report.splits === this.dealtTo[member]);
+  }
+
+  private get watermark(): number {
+    const { reports } = this;
+    const lowest = Math.min(...reports.map((report) => report.lowest));
+    return lowest === Infinity ? Math.max(...reports.map((report) => report.highest)) : lowest;
   }
 
   private deal(split: SplitSnapshot): void {
@@ -161,7 +177,12 @@ export class SplitMember implements Actor {
     this.emitter.showWatermark();
     this.parts.output.flush();
     if (this.stage !== 'live' || this.line.full) return;
-    const report = { lowest: this.splits.watermark(), highest: this.splits.highest, splits: this.dealt };
+    const report = {
+      lowest: this.splits.watermark(),
+      highest: this.splits.highest,
+      splits: this.dealt,
+      isDone: this.splits.isEmpty,
+    };
     if (isDeepStrictEqual(report, this.reported)) return;
     this.reported = report;
     this.line.post(report);
@@ -212,7 +233,7 @@ export class SplitMember implements Actor {
     if (this.stage === 'finite' && (!splits.isEmpty || splits.isIdle)) emitter.raise(splits.restingWatermark);
     cursor.isIdle = splits.isIdle;
     if (!splits.isEmpty || this.stage === 'live') return false;
-    this.endTime();
+    if (!this.parts.keepsTimeOpen) this.endTime();
     this.stage = 'ended';
     signals.ended();
     return true;

@@ -11,7 +11,7 @@ export interface SourceSignals {
   readonly isBootstrapping: boolean;
   /** The splits that this actor reads for a bootstrap source have all been read to their present end. */
   caughtUp(): void;
-  /** This member has emitted all that it ever will, and its watermark is infinite. */
+  /** This member has emitted all that it ever will. Unless time is kept open, its watermark is infinite. */
   ended(): void;
 }
 
@@ -20,6 +20,8 @@ export interface SourceParts {
   readonly plan: SourceStep;
   /** The source's watermark in the checkpoint that it starts from. */
   readonly watermark: number;
+  /** The end of its input leaves its watermark where the furthest split got to. */
+  readonly keepsTimeOpen: boolean;
   readonly context: ActorContext;
   readonly pace: Pace;
   readonly signals: SourceSignals;

@@ -21,11 +21,13 @@ import { type Stamped, Stamper } from './stamper.js';
 
 type Parse = { readonly kind: 'parse'; readonly split: string; readonly block: unknown; readonly readAt: number };
 
+type Passed = { readonly watermark: number; readonly isIdle: boolean };
+
 type Order =
   | Parse
   | { readonly kind: 'emit'; readonly standing: Standing }
   /** An empty turn. They come in whole rounds, which leave the rotation where it was. */
-  | { readonly kind: 'pass'; readonly watermark: number; readonly isIdle: boolean; readonly isEnd: boolean }
+  | ({ readonly kind: 'pass'; readonly endsInput: boolean; readonly endsTime: boolean } & Passed)
   | { readonly kind: 'barrier'; readonly checkpoint: number };
 
 type Answer = { readonly leap: Leap | undefined };
@@ -43,7 +45,7 @@ export class BlockReader implements LeadActor {
   /** The member whose turn is next. */
   private turn = 0;
   private watermark: number;
-  private passed = { watermark: -Infinity, isIdle: false };
+  private passed: Passed = { watermark: -Infinity, isIdle: false };
   private isEnded = false;
   private isStopped = false;
 
@@ -129,15 +131,17 @@ export class BlockReader implements LeadActor {
   /** Brings every member's watermark up to date, for want of blocks that would. */
   private passRound(drains: boolean = false): boolean {
     const { listing, splits } = this;
-    if (this.isEnded || (!drains && (!listing.isSettled || splits.isWithheld))) return false;
-    this.isEnded = drains || (listing.isEnded && splits.isEmpty);
+    if (drains ? this.watermark === Infinity : this.isEnded || !listing.isSettled || splits.isWithheld) return false;
+    const endsInput = !this.isEnded && (drains || (listing.isEnded && splits.isEmpty));
+    const endsTime = drains || (endsInput && !this.parts.keepsTimeOpen);
+    this.isEnded ||= endsInput;
     this.watermark = Math.max(this.watermark, drains ? splits.highest : splits.restingWatermark);
     const { watermark, passed } = this;
-    const isIdle = !this.isEnded && splits.isIdle;
+    const isIdle = !endsTime && splits.isIdle;
     if (watermark === passed.watermark && isIdle === passed.isIdle && !this.isEnded) return false;
     this.passed = { watermark, isIdle };
-    for (const line of this.lines) line.post({ kind: 'pass', watermark, isIdle, isEnd: this.isEnded });
-    if (this.isEnded) this.watermark = Infinity;
+    for (const line of this.lines) line.post({ kind: 'pass', watermark, isIdle, endsInput, endsTime });
+    if (endsTime) this.watermark = Infinity;
     return true;
   }
 }
@@ -200,9 +204,9 @@ export class BlockParser implements Actor {
     } else if (order.kind === 'pass') {
       this.emitter.raise(order.watermark);
       this.parts.output.cursor.isIdle = order.isIdle;
-      if (order.isEnd) this.emitter.endTime();
+      if (order.endsTime) this.emitter.endTime();
       this.parts.output.endTurn();
-      if (order.isEnd) this.parts.signals.ended();
+      if (order.endsInput) this.parts.signals.ended();
     } else {
       this.emitter.sendBarrier(order.checkpoint);
     }

@@ -1,4 +1,5 @@
 /** What a start does with each thing that a checkpoint holds, and with each that it lacks. */
+import type { Discard } from '../../checkpoint/discard.js';
 import { fittedWith, remedyOf } from '../../checkpoint/fit.js';
 import type { Manifest } from '../../checkpoint/manifest.js';
 import { type KeyedSnapshot, snapshotOf } from '../../checkpoint/snapshot.js';
@@ -19,14 +20,15 @@ export interface Change {
 
 type Outcome = Omit<Change, 'id'>;
 
-export function changesOf(manifest: Manifest, plan: Plan, discard: readonly string[]): Change[] {
+export function changesOf(manifest: Manifest, plan: Plan, discard: Discard): Change[] {
   // The parts of one step have the same misfits.
   const lost = new Map<string, Change>();
   const restored = fittedWith(manifest, plan, {
     warn() {},
     letGo(id, misfit) {
-      const remedy = `${remedyOf(misfit)}, or drop that with --discard ${/^[\w.-]+$/.test(id) ? id : show(id)}.`;
-      const outcome = discard.includes(id) ? { outcome: 'dropped' as const } : { outcome: 'refused' as const, remedy };
+      const entry = discard.entryFor(id);
+      const remedy = `${remedyOf(misfit)}, or drop that with --discard ${/^[\w.@-]+$/.test(entry) ? entry : show(entry)}.`;
+      const outcome = discard.allows(id) ? { outcome: 'dropped' as const } : { outcome: 'refused' as const, remedy };
       lost.set(`${id} ${misfit.problem}`, { id, what: misfit.problem, ...outcome });
     },
   });

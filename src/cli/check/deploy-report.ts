@@ -1,6 +1,8 @@
 /** What a start of the job would do in a folder, found without changing anything there. */
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { Discard } from '../../checkpoint/discard.js';
+import { endedStepsOf, endedTimeProblem } from '../../checkpoint/ended-time.js';
 import type { CheckpointFiles } from '../../checkpoint/files.js';
 import { FolderFiles } from '../../checkpoint/folder-files.js';
 import { overviewOf } from '../../checkpoint/inspect/read.js';
@@ -28,7 +30,7 @@ export interface DeployReport {
 
 export async function deployReportOf(
   plan: Plan,
-  { dir, from, discard = [] }: DeployFlags,
+  { dir, from, discard: given = [] }: DeployFlags,
   warn: (message: string) => void,
 ): Promise<DeployReport> {
   const located = dir === undefined ? undefined : await findCheckpoints(dir);
@@ -38,11 +40,14 @@ export async function deployReportOf(
   const hasAny = checkpointsIn(await files.list()).length > 0;
   const { manifest, source } = await (hasAny ? withLatest(files, choose) : choose());
   const { location } = source ?? files;
+  const discard = new Discard(given, manifest);
 
   if (savepoint !== undefined && source === undefined) {
     warn(`The job has already been started from ${savepoint.location}, so it would resume from its latest checkpoint.`);
   }
-  if (manifest.isFinished) warn('The job has finished: input that it read to the end would not be read again.');
+  if (manifest.isFinished) warn('The job has finished: input that it has read would not be read again.');
+  const ended = endedStepsOf(manifest, plan).filter((id) => !discard.allows(id));
+  if (ended.length > 0) warn(`A new record would stop the job. ${endedTimeProblem(ended, discard)}`);
   if (overviewOf(manifest).inFlightBytes > 0) {
     warn('The checkpoint holds records in flight, in the form that the job gave them. Stop it before you change that.');
   }
@@ -51,7 +56,7 @@ export async function deployReportOf(
   }
   const logs = source ? join(location, PORTS_FOLDER) : located?.root && join(located.root, PORTS_FOLDER, manifest.run);
   for (const id of logs ? lostOutputsOf(manifest, plan, logs) : []) {
-    if (discard.includes(id)) continue;
+    if (discard.allows(id)) continue;
     warn(
       `The output ${show(id)} is gone. The start is refused if its log still holds batches, which was not looked at.`,
     );

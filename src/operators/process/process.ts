@@ -52,7 +52,7 @@ export class ProcessOperator extends Clocked implements Operator {
     private readonly step: ProcessStep,
     context: OperatorContext,
   ) {
-    super(context);
+    super(step, context);
     const options: HandleOptions = {
       step,
       context,

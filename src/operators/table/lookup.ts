@@ -18,7 +18,7 @@ export class LookupOperator extends Clocked implements Operator {
     private readonly step: LookupStep,
     context: OperatorContext,
   ) {
-    super(context);
+    super(step, context);
     this.moment = { time: Number.NaN, looksBack: step.inputs.some(({ side }) => side === RIGHT) };
     if (step.order === 'arrival') return;
     this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) => this.lookUp(record));

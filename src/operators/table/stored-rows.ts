@@ -27,16 +27,17 @@ export class StoredRows {
     this.table = state.declareTable(slotName(ttl), width + (ttl ? EXPIRY_COLUMNS : 0));
   }
 
-  /** Has the restart migrate the rows, and start a TTL that is new. */
-  convert(upgrade: Upgrade | undefined, expiry: Expiry | undefined): void {
+  /** Has the restart migrate the rows, start a TTL that is new, and ask for lost reminders again. */
+  convert(upgrade: Upgrade | undefined, expiry: Expiry | undefined, lacksExpiries: boolean): void {
     const { storedName } = this;
     const hasOtherTtl = storedName !== undefined && storedName !== slotName(this.ttl);
-    if (upgrade === undefined && !hasOtherTtl) return;
+    if (upgrade === undefined && !hasOtherTtl && !lacksExpiries) return;
     this.state.convert(this.table.slot, {
       width: this.width + (storedName === slotName(undefined) ? 0 : EXPIRY_COLUMNS),
       adjust(table, entry, key) {
         if (upgrade !== undefined && table.hasObject(entry)) table.setObject(entry, upgrade(table.objectOf(entry)));
         if (hasOtherTtl) expiry?.written(key, entry, true);
+        else if (lacksExpiries) expiry!.renewReminder(key, entry);
       },
     });
   }

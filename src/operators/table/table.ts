@@ -35,7 +35,7 @@ export class TableOperator extends Clocked implements Operator {
     private readonly step: TableStep,
     context: OperatorContext,
   ) {
-    super(context);
+    super(step, context);
     const { state, keys } = context;
     const { key, spreadBy, ttl } = step;
     const merge = mergeOf(step, context);
@@ -55,7 +55,7 @@ export class TableOperator extends Clocked implements Operator {
     this.changeOf = generate({}, `return (key, at, before, after) => ({ ${fields.join(', ')}, at, before, after });`);
     const { index, expiry, history } = this;
     this.reader = new TableReader({ step, context, table, merge, index, expiry, history });
-    stored.convert(merge.upgrade, expiry);
+    stored.convert(merge.upgrade, expiry, context.lacksExpiries && ttl?.clock === 'event');
     // The old rows and waiting records of the other kinds do not have the form that is migrated.
     if (merge.upgrade === undefined || 'columns' in step.merge) return;
     history.convert(state, merge.upgrade);

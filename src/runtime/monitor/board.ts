@@ -96,8 +96,7 @@ export class StatusBoard {
     }
     if (!restored.isFinished) return;
     this.warn(
-      'The job had already finished. Input that it read to the end is not read again, and its windows stay closed. ' +
-        'To run it afresh, use another folder.',
+      'The job had already finished. Input that it has read is not read again. To run it afresh, use another folder.',
     );
   }
 

@@ -6,6 +6,7 @@ import { show } from '../../../core/errors.js';
 import { spanOfMs } from '../../../core/figures.js';
 import {
   declaredId,
+  hasEventTimers,
   hasTime,
   type Plan,
   type SourceStep,
@@ -142,8 +143,7 @@ function expiresByTime(step: Step): boolean {
 /** Whether some of its results come only when the watermark does. */
 function waitsForTime(step: Step): boolean {
   if ('order' in step && step.order === 'event') return true;
-  if (step.kind === 'process')
-    return Object.values(step.state).some((slot) => slot.kind === 'timer' && slot.clock === 'event');
+  if (step.kind === 'process') return hasEventTimers(step);
   if (step.kind === 'join') return step.clock === 'event' && step.isOuter;
   return step.kind === 'window' && step.clock === 'event' && step.window.kind !== 'count' && step.fn.kind !== 'first';
 }
