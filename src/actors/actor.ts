@@ -19,7 +19,7 @@ export interface Actor {
   /** Sends the batches that are not full yet. */
   flush(): void;
   /** The checkpoint that it last reported is complete. Those before it may have failed. */
-  commit?(): Promise<void>;
+  commit?(watermarks: ReadonlyMap<string, number>): Promise<void>;
   /** Then, on the first worker alone. */
   commitAll?(completed: Completed): Promise<void>;
   /** The job has stopped or failed, and `step` will not be called again. */

@@ -1,5 +1,6 @@
 import { placed, show } from '../core/errors.js';
 import type { Keys } from '../core/key.js';
+import { keyTypeNoter } from '../core/key-types.js';
 import {
   declaredId,
   groupedTableOf,
@@ -7,6 +8,7 @@ import {
   keyReaderOf,
   markingOf,
   type Regrouping,
+  RIGHT,
   type WindowStep,
 } from '../core/plan.js';
 import type { Reject } from '../core/reject.js';
@@ -34,6 +36,8 @@ export interface RouterHost extends OutletHost {
   unlessThrowing<T>(step: string, record: unknown, work: () => T): T | undefined;
   restoredWatermarkOf(step: KeyedStep): number;
   meterOf(step: string): StepMeter;
+  /** The types that the step's key fields have had on this worker. */
+  keyTypesOf(step: KeyedStep): Int32Array;
 }
 
 /** A record behind its split's watermark, which only the window can judge. In a batch it has `TARDY_TIME`. */
@@ -54,6 +58,7 @@ export class Gate {
   private readonly aligned: AlignedWindows | undefined;
   /** If the key ends with a member of a `distinct`, which a function of the user's may give. */
   private readonly marks: Marks | undefined;
+  private readonly noteTypes: (record: unknown) => void;
 
   constructor(
     edge: Edge,
@@ -63,6 +68,7 @@ export class Gate {
   ) {
     const marking = markingOf(step);
     this.keys = keyReaderOf(step, edge.side);
+    this.noteTypes = keyTypeNoter(this.keys.fields, host.keyTypesOf(step), edge.side === RIGHT ? step.key.length : 0);
     this.marks = marking && compileMarks(step.key, marking);
     this.window = step.kind === 'window' && judgesBySplit(edge) ? step : undefined;
     this.aligned = this.window && alignedWindowsOf(this.window.window);
@@ -78,6 +84,7 @@ export class Gate {
       host.reject({ step: declaredId(this.step.id), reason: 'key', message: keys.explain(record), record: own });
       return false;
     }
+    this.noteTypes(record);
     keys.key.hash = keys.hash();
     return (
       window === undefined || Math.floor(host.cursor.time) > host.origin!.splitWatermark || this.judge(window, record)

@@ -2,7 +2,16 @@ import type { KeyedSnapshot } from '../checkpoint/snapshot.js';
 import { CACHE_BYTES, CACHE_LOOKUPS, CACHE_MISSES, STATE_ENTRIES, TIMERS } from '../core/counters.js';
 import { MillraceError, placed, show } from '../core/errors.js';
 import type { GroupRange, Keys } from '../core/key.js';
-import { BROADCAST, groupedTableOf, type KeyedStep, keyReaderOf, LEFT, RIGHT } from '../core/plan.js';
+import {
+  BROADCAST,
+  groupedTableOf,
+  type KeyedStep,
+  keyReaderOf,
+  LEFT,
+  RIGHT,
+  type TableChange,
+  type TableStep,
+} from '../core/plan.js';
 import { readsOf } from '../core/reads.js';
 import { signatureOf } from '../core/signature.js';
 import { versionsOf } from '../core/versions.js';
@@ -35,6 +44,8 @@ export interface KeyedActorParts {
   readonly context: ActorContext;
   /** The step in the checkpoint that it starts from. */
   readonly restored: KeyedSnapshot | undefined;
+  /** The steps that group its rows. */
+  readonly groupings: readonly TableStep[];
   readonly poisons: readonly Poison[];
   readonly signals: Pick<SourceSignals, 'isBootstrapping'>;
   operatorOf(step: string): Operator;
@@ -62,7 +73,7 @@ export class KeyedActor implements Actor {
     readonly parts: KeyedActorParts,
   ) {
     const { output, state, groups, restored, operatorOf } = parts;
-    const { cursor, emit, isRead, emitStored, emitKept, reject } = output;
+    const { cursor, emit, isRead, emitStored, emitKept, firing, reject } = output;
     const keys = keyReaderOf(plan);
     this.readers = plan.rightKey === undefined ? [keys] : [keys, keyReaderOf(plan, RIGHT, keys.key)];
     const attempt: OperatorContext['attempt'] = output.divertsThrows
@@ -77,6 +88,7 @@ export class KeyedActor implements Actor {
       isRead,
       emitStored,
       emitKept,
+      firing,
       reject,
       state,
       groups,
@@ -85,6 +97,7 @@ export class KeyedActor implements Actor {
       clock: parts.context.clock,
       tasks: parts.context.tasks,
       connector: parts.context.connector,
+      groupings: parts.groupings,
       storedVersions: restored?.versions,
       lacksExpiries: restored?.lacksExpiries ?? false,
     };
@@ -127,7 +140,7 @@ export class KeyedActor implements Actor {
       if (batch === undefined || this.operator.waitsWith?.(batch.records, inbox.handled, batch.count)) break;
       progress = true;
       this.onlyTidied = false;
-      if (!this.handleRecords(batch) || !this.advancePast(batch)) break;
+      if (!this.handleRecords(batch) || !this.advancePast(batch) || !this.isReadyFor(batch.barrier)) break;
       cursor.isIdle = batch.isIdle;
       if (batch.epoch > cursor.epoch) this.reachEpoch(batch.epoch);
       const checkpoint = inbox.finish();
@@ -156,6 +169,10 @@ export class KeyedActor implements Actor {
     this.parts.output.flush();
   }
 
+  async commit(watermarks: ReadonlyMap<string, number>): Promise<void> {
+    this.operator.checkpointed?.(watermarks.get(this.plan.id)!);
+  }
+
   /** Resolves between two steps, once it has handled all that the host had pushed by then. */
   async reached(epoch: number): Promise<void> {
     if (this.parts.output.cursor.epoch >= epoch) return;
@@ -166,6 +183,15 @@ export class KeyedActor implements Actor {
     this.parts.output.cursor.epoch = reached;
     for (const { epoch, resolve } of this.awaitingEpochs) if (epoch <= reached) resolve();
     this.awaitingEpochs = this.awaitingEpochs.filter(({ epoch }) => epoch > reached);
+  }
+
+  /** A barrier may come through the channels before this worker has heard what it is for. */
+  private isReadyFor(checkpoint: number): boolean {
+    const { context, signals } = this.parts;
+    if (checkpoint === 0 || !signals.isBootstrapping || this.operator.endBootstrap === undefined) return true;
+    const heard = context.barrier();
+    if (heard === undefined || heard.checkpoint < checkpoint) return false;
+    return heard.checkpoint > checkpoint || !heard.endsBootstrap || this.operator.endBootstrap();
   }
 
   private hurry(): boolean {
@@ -200,7 +226,7 @@ export class KeyedActor implements Actor {
     const { cursor } = output;
     let i = inbox.handled;
     if (side >= BROADCAST) {
-      for (; i < count; i++) this.operator.onBroadcast!(records[i], side - BROADCAST);
+      for (; i < count; i++) this.operator.onBroadcast!(records[i] as TableChange, side - BROADCAST, watermarks[i]!);
     } else if (i === 0 && count > 0 && !this.isFiring) {
       cursor.isIdle = false;
     }
@@ -288,6 +314,9 @@ export class KeyedActor implements Actor {
     inbox.report(this.firedThrough);
     this.operator.beforeBarrier?.();
     const counts = state.spilledCounts().map((count) => ({ ...count, from: this.parts.groups.from }));
-    state.beginCapture(checkpoint, (segments) => context.report({ ...part, slots: state.slotNames, segments, counts }));
+    const checks = { keyTypes: [...output.keyTypesOf(plan)], groupDigests: this.operator.groupDigests };
+    state.beginCapture(checkpoint, (segments) =>
+      context.report({ ...part, ...checks, slots: state.slotNames, segments, counts }),
+    );
   }
 }

@@ -1,7 +1,8 @@
 import { BrokenRule, MillraceError, placed, show } from '../core/errors.js';
 import { KEEPER_ID } from '../core/external-table.js';
-import { declaredId, inputsOf, type Step } from '../core/plan.js';
+import { declaredId, inputsOf, type KeyedStep, type Step, type WindowStep } from '../core/plan.js';
 import type { Reject } from '../core/reject.js';
+import { type Firing, mixedNeedsProblem } from '../core/upserts.js';
 import type { Sender } from '../mailbox/channel.js';
 import { Cursor } from '../operators/operator.js';
 import { fuse } from './fuse.js';
@@ -25,6 +26,7 @@ export interface OutputOptions {
   readonly combinerBytes: number;
   /** The watermark at which a step takes up its live input. */
   restoredWatermarkOf(step: Step): number;
+  keyTypesOf(step: KeyedStep): Int32Array;
   /** By step: a record is often rejected on behalf of a later one. */
   readonly meters: ReadonlyMap<string, StepMeter>;
 }
@@ -38,6 +40,8 @@ export class Output implements RouterHost {
   readonly isRead: boolean;
   readonly emitStored: ((record: unknown) => void) | undefined;
   readonly emitKept: ((record: unknown) => void) | undefined;
+  /** Set for a window that some step needs only the last results of. */
+  readonly firing: Firing | undefined = undefined;
   origin: Origin | undefined = undefined;
 
   private readonly routers: Router[];
@@ -54,12 +58,12 @@ export class Output implements RouterHost {
       .filter(({ edge }) => edge.kind === 'ordered' || edge.kind === 'broadcast')
       .map(({ router }) => router);
     this.rejects = routed.find(({ edge }) => edge.kind === 'rejects')?.router;
-    const emitTo = (some: typeof routed): Output['emit'] =>
+    const emitTo = (some: typeof routed, refusalOf = options.refusalOf): Output['emit'] =>
       fuse(
         some.flatMap(({ edge, router }) =>
           inputsOf(edge.to)
             .filter((route) => route.from === edge.from && route.side === edge.side)
-            .map(({ through }) => ({ through, end: this.endOf(edge, router) })),
+            .map(({ through }) => ({ through, end: refusing(edge, refusalOf(edge)) ?? router.push })),
         ),
         this.divertsThrows ? (...args) => this.unlessThrowing(...args) : undefined,
       );
@@ -67,7 +71,21 @@ export class Output implements RouterHost {
     const keepers = takers.filter(({ edge }) => edge.to.id === KEEPER_ID);
     const readers = takers.filter((taker) => !keepers.includes(taker));
     const rebuilt = readers.filter(({ edge }) => options.isRebuilt(edge));
-    const push = emitTo(readers);
+    let push = emitTo(readers);
+    if (readers.some(({ edge }) => edge.need !== 'all')) {
+      const firing: Firing = { kind: 'settled' };
+      const pushes = {
+        settled: push,
+        upsert: emitTo(
+          readers.filter(({ edge }) => edge.need !== 'last'),
+          (edge) =>
+            edge.need === 'both' ? mixedNeedsProblem(edge.to, edge.from as WindowStep) : options.refusalOf(edge),
+        ),
+        repeat: emitTo(readers.filter(({ edge }) => edge.need === 'last')),
+      };
+      this.firing = firing;
+      push = (record) => pushes[firing.kind](record);
+    }
     const { emitted } = this.meterOf(options.step);
     this.emitUncounted = push;
     this.emit = (record) => {
@@ -77,14 +95,6 @@ export class Output implements RouterHost {
     this.isRead = readers.length > 0;
     this.emitStored = rebuilt.length > 0 ? emitTo(rebuilt) : undefined;
     this.emitKept = keepers[0]?.router.push;
-  }
-
-  private endOf(edge: Edge, router: Router): Router['push'] {
-    const refusal = this.options.refusalOf(edge);
-    if (refusal === undefined) return router.push;
-    return (record) => {
-      throw new MillraceError(refusal, { step: declaredId(edge.to.id), record: show(record) });
-    };
   }
 
   get batchRecords(): number {
@@ -147,6 +157,10 @@ export class Output implements RouterHost {
     return this.options.restoredWatermarkOf(step);
   }
 
+  keyTypesOf(step: KeyedStep): Int32Array {
+    return this.options.keyTypesOf(step);
+  }
+
   /** Moves overflow on, and unblocks the cursor once every channel has room. Reports whether anything changed. */
   pump(): boolean {
     if (!this.cursor.blocked) return false;
@@ -188,4 +202,11 @@ export class Output implements RouterHost {
       router.outlet.sendAll(checkpoint);
     }
   }
+}
+
+function refusing({ to }: Edge, refusal: string | undefined): Router['push'] | undefined {
+  if (refusal === undefined) return undefined;
+  return (record) => {
+    throw new MillraceError(refusal, { step: declaredId(to.id), record: show(record) });
+  };
 }

@@ -3,6 +3,7 @@ import {
   BROADCAST,
   hasTime,
   inputsOf,
+  isAwaited,
   isBlockSource,
   isKeyed,
   LEFT,
@@ -13,7 +14,9 @@ import {
   type Step,
   sourcesOf,
   timeOriginsOf,
+  watermarkOriginsOf,
 } from '../core/plan.js';
+import { givesUpserts, type Need, needOf } from '../core/upserts.js';
 import type { ChannelAddress, Layout } from '../mailbox/network.js';
 import { isCombinable } from '../operators/window/combiner.js';
 
@@ -33,6 +36,8 @@ export interface Edge {
    * - `time`: the same, but only watermarks and barriers, from a table to a lookup that waits for it.
    */
   readonly kind: 'forward' | 'rejects' | 'shuffle' | 'ordered' | 'combined' | 'broadcast' | 'time';
+  /** Which of its results `to` needs, if `from` gives upserts. Otherwise it is `all`. */
+  readonly need: Need;
 }
 
 export function edgesOf(plan: Plan): Edge[] {
@@ -41,7 +46,8 @@ export function edgesOf(plan: Plan): Edge[] {
     const feeders = to.kind === 'rejects' ? rejectersOf(plan, to).map((from) => ({ from, side: LEFT })) : inputsOf(to);
     for (const { from, side } of feeders) {
       const name = JSON.stringify([from.id, to.id, side]);
-      edges.set(name, { name, from, to, side, kind: kindOf(from, to, side) });
+      const need = givesUpserts(from) ? needOf(to, from, plan) : 'all';
+      edges.set(name, { name, from, to, side, kind: kindOf(from, to, side), need });
     }
   }
   return [...edges.values()];
@@ -90,8 +96,8 @@ export function judgesBySplit({ from, to }: Edge): boolean {
 }
 
 /** An input without event time never holds back one that has it. A step on the wall clock waits for all to end. */
-export function drivesTime({ from, to, kind }: Edge): boolean {
-  if (kind === 'broadcast') return false;
+export function drivesTime({ from, to, kind, side }: Edge): boolean {
+  if (kind === 'broadcast') return isAwaited(to, side);
   if ('clock' in to && to.clock === 'wall') return true;
   return timeOriginsOf(from).some(hasTime) || !timeOriginsOf(to).some(hasTime);
 }
@@ -118,7 +124,7 @@ export function lineOf(source: SourceStep, lead: number, member: number): Record
 
 /** The numbers of the sources that `source` keeps pace with: itself, and those whose records meet its own in state. */
 export function pacePeersOf(plan: Plan, source: SourceStep): number[] {
-  const meetings = plan.steps.filter(isKeyed).map((step) => new Set(timeOriginsOf(step)));
+  const meetings = plan.steps.filter(isKeyed).map((step) => new Set(watermarkOriginsOf(step)));
   const meets = (other: Step): boolean => meetings.some((origins) => origins.has(source) && origins.has(other));
   return sourcesOf(plan).flatMap((other, number) =>
     hasTime(source) && hasTime(other) && meets(other) ? [number] : [],

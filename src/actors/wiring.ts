@@ -15,13 +15,16 @@ import {
   groupedTableOf,
   isBlockSource,
   isClosedByEnd,
+  isKeyed,
   type KeyedStep,
   keeperOf,
+  keyFieldsOf,
   type Plan,
   type SinkStep,
   type SourceStep,
   type Step,
   sourcesOf,
+  type TableStep,
 } from '../core/plan.js';
 import type { ChangeLog, PartitionStore, SegmentRef } from '../core/storage.js';
 import { Line } from '../mailbox/line.js';
@@ -97,6 +100,8 @@ export class Wiring {
   private readonly budget: CacheBudget;
   private readonly restoredInput: RestoredInput;
   private readonly operators = new Map<string, Operator>();
+  /** A step's senders on this worker fill these in, and its partition here reports them. */
+  private readonly keyTypes: ReadonlyMap<Step, Int32Array>;
 
   constructor(
     private readonly options: WiringOptions,
@@ -104,6 +109,9 @@ export class Wiring {
     private readonly meters: ReadonlyMap<string, StepMeter>,
   ) {
     this.edges = edgesOf(options.plan);
+    this.keyTypes = new Map(
+      options.plan.steps.filter(isKeyed).map((step) => [step, new Int32Array(keyFieldsOf(step).length)]),
+    );
     this.budget = new CacheBudget(options.cacheBytes);
     this.restoredInput = new RestoredInput(options.restored.steps, options.workers, options.loadInFlight);
   }
@@ -180,6 +188,7 @@ export class Wiring {
       context,
       poisons,
       restored,
+      groupings: this.options.plan.steps.filter((other) => groupedTableOf(other)?.id === step.id) as TableStep[],
       signals: this.sources,
       operatorOf: (id) => this.operators.get(id)!,
     });
@@ -246,6 +255,7 @@ export class Wiring {
       step: step.id,
       restoredWatermarkOf: (other) => this.restoredInput.watermarkOf(other),
       combinerBytes: combinerBytes / this.edges.filter((edge) => edge.kind === 'combined').length,
+      keyTypesOf: (other) => this.keyTypes.get(other)!,
       meters: this.meters,
     });
   }

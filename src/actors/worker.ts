@@ -9,6 +9,7 @@ import { checkPlainValue } from '../core/codec/check.js';
 import { BARRIER_AT, IS_STEPPING, SAVED_AT } from '../core/counters.js';
 import { type MillraceError, placed } from '../core/errors.js';
 import { keeperOf, type Step, sourcesOf } from '../core/plan.js';
+import { type GroupDigests, sumOfDigests } from '../operators/table/group-digests.js';
 import type { ActorClock, ActorContext, Notice } from './actor.js';
 import { KeyedActor } from './keyed-actor.js';
 import type { Probe } from './meter/probe.js';
@@ -65,7 +66,8 @@ export class Worker implements Participant, SourceSignals {
     for (const [i, { cell }] of plan.metrics.entries()) cell.values = counters.ofUser(worker).subarray(i, i + 1);
   }
 
-  async recover(): Promise<void> {
+  /** Resolves with the digests of its tables' restored rows. */
+  async recover(): Promise<GroupDigests> {
     const wiring = new Wiring({ ...this.options, restored: await this.startingPoint() }, this, this.meters);
     for (const step of this.options.plan.steps) {
       const placements = await inStep(step, () => wiring.place(step, this.contextOf(step)));
@@ -73,6 +75,7 @@ export class Worker implements Participant, SourceSignals {
       for (const each of placements) this.placements.unshift({ ...each, counters, stopwatch: new Stopwatch(counters) });
     }
     for (const { step, recover } of this.placements) await inStep(step, () => recover?.());
+    return sumOfDigests(this.partitions.flatMap(({ operator }) => operator.groupDigests ?? []));
   }
 
   /** In the plan's order, like `commitAll`, so that kept tables never claim output that another sink has yet to commit. */
@@ -174,8 +177,8 @@ export class Worker implements Participant, SourceSignals {
     this.host.wake();
   }
 
-  async commit(): Promise<void> {
-    await Promise.all(this.placements.map(({ step, actor }) => inStep(step, () => actor.commit?.())));
+  async commit(watermarks: ReadonlyMap<string, number>): Promise<void> {
+    await Promise.all(this.placements.map(({ step, actor }) => inStep(step, () => actor.commit?.(watermarks))));
   }
 
   async commitAll(completed: Completed): Promise<void> {

@@ -32,6 +32,8 @@ export interface Barrier {
   readonly drains: boolean;
   /** Its checkpoint is of use only with nothing in flight, so unless it is hurried it waits for `mapAsync`'s calls. */
   readonly settles: boolean;
+  /** All that the bootstrap sources had is ahead of it, and must be applied before it passes. */
+  readonly endsBootstrap: boolean;
 }
 
 export type Guarantee = 'exactly-once' | 'at-least-once';

@@ -1,4 +1,6 @@
+import type { Plan } from '../core/plan.js';
 import type { Barrier } from './barrier.js';
+import { withKeyTypesChecked } from './key-checks.js';
 import { checkpointId, type Manifest } from './manifest.js';
 import { mergeSnapshots, type StepSnapshot } from './snapshot.js';
 
@@ -8,8 +10,8 @@ export interface Participant {
   checkpoint(barrier: Barrier): Promise<StepSnapshot[]>;
   /** That checkpoint's barrier is to overtake the records ahead of it, wherever it has not passed yet. */
   hurry(checkpoint: number): unknown;
-  /** The checkpoint is complete: sinks commit. */
-  commit(): Promise<void>;
+  /** The checkpoint is complete: sinks commit. It has these watermarks, the lowest of each step's partitions. */
+  commit(watermarks: ReadonlyMap<string, number>): Promise<void>;
   /** Then, on the first worker: so do those that commit for all workers at once. */
   commitAll(completed: Completed): Promise<void>;
 }
@@ -23,7 +25,7 @@ export interface Completed {
 
 export type Reason = 'interval' | 'stop' | 'drain' | 'finish';
 
-export interface Purpose extends Pick<Barrier, 'settles'> {
+export interface Purpose extends Pick<Barrier, 'settles' | 'endsBootstrap'> {
   readonly reason: Reason;
   readonly isForSavepoint?: boolean;
   /** The job ends with it, even if it has records in flight. */
@@ -38,6 +40,7 @@ export type Outcome =
 
 export interface CoordinatorParts {
   readonly workers: readonly Participant[];
+  readonly plan: Plan;
   readonly restored: Manifest;
   readonly attempt: string;
   readonly discard: readonly string[];
@@ -56,11 +59,13 @@ export class Coordinator {
   /**
    * Commits end before the next checkpoint starts, so a manifest needs no output that an earlier one has committed.
    */
-  async checkpoint({ reason, settles, isForSavepoint = false, endsAnyway = false }: Purpose): Promise<Outcome> {
-    const { workers, restored, attempt, discard, publish } = this.parts;
+  async checkpoint(purpose: Purpose): Promise<Outcome> {
+    const { reason, settles, endsBootstrap, isForSavepoint = false, endsAnyway = false } = purpose;
+    const { workers, plan, restored, attempt, discard, publish } = this.parts;
     const checkpoint = ++this.begun;
-    const barrier = { checkpoint, isLast: reason !== 'interval', drains: reason === 'drain', settles };
-    const steps = mergeSnapshots((await Promise.all(workers.map((worker) => worker.checkpoint(barrier)))).flat());
+    const barrier = { checkpoint, isLast: reason !== 'interval', drains: reason === 'drain', settles, endsBootstrap };
+    const parts = await Promise.all(workers.map((worker) => worker.checkpoint(barrier)));
+    const steps = withKeyTypesChecked(mergeSnapshots(parts.flat()), restored.steps, plan);
     const { run, origin } = restored;
     const inputs = steps.flatMap((step) => (step.kind === 'input' ? step.parts : []));
     const hasOvertaken = inputs.some(({ start, end, inFlight }) => start < end || inFlight !== undefined);
@@ -71,7 +76,12 @@ export class Coordinator {
     } catch (error) {
       return { isComplete: false, error };
     }
-    await Promise.all(workers.map((worker) => worker.commit()));
+    const watermarks = new Map(
+      steps.flatMap((step) =>
+        step.kind === 'input' ? [[step.id, Math.min(...step.parts.map(({ start }) => start))]] : [],
+      ),
+    );
+    await Promise.all(workers.map((worker) => worker.commit(watermarks)));
     if (steps.some((step) => step.kind === 'sink' && step.commitsAll)) {
       const isLast = barrier.isLast && (endsAnyway || !hasOvertaken);
       const needed = steps.filter(({ kind }) => kind !== 'keyed');

@@ -7,6 +7,7 @@ import { changeIn, readsOf } from '../core/reads.js';
 import { meaningOf, signatureOf } from '../core/signature.js';
 import { describeSlot, namesWithAnyTtl, withCompanions } from '../core/slot-name.js';
 import { versionSpecsOf, versionsOf } from '../core/versions.js';
+import { type GroupDigests, sumOfDigests } from '../operators/table/group-digests.js';
 import { TO_DISCARD } from '../state/restoration.js';
 import type { Discard } from './discard.js';
 import { withTimeReopened } from './ended-time.js';
@@ -17,6 +18,8 @@ export interface FitOptions {
   /** For messages. */
   readonly location: string;
   readonly discard: Discard;
+  /** What `editedGroupsOf` gave when these steps were last restored. */
+  readonly editedGroups?: readonly string[];
   warn(message: string): void;
 }
 
@@ -30,7 +33,10 @@ export interface Misfit {
 /** Returns what the job is to restore. Throws if it would lose or misread anything that the user has not let go. */
 export function fitted(manifest: Manifest, plan: Plan, options: FitOptions): Manifest {
   const letGo: FitListener['letGo'] = (step, misfit) => allow(step, misfit, options);
-  return withTimeReopened(fittedWith(manifest, plan, { warn: options.warn, letGo }), plan, options);
+  const { editedGroups = [], warn } = options;
+  for (const id of editedGroups) warn(`${id}: It is built again, since its functions now give other values.`);
+  const steps = manifest.steps.filter(({ id }) => !editedGroups.includes(id));
+  return withTimeReopened(fittedWith({ ...manifest, steps }, plan, { warn, letGo }), plan, options);
 }
 
 export interface FitListener {
@@ -69,6 +75,15 @@ function withoutStaleGroups(all: StepSnapshot[], plan: Plan, warn: FitListener['
     steps = steps.filter(({ id }) => id !== step.id);
   }
   return steps;
+}
+
+/** The groups whose functions give other values for their table's rows than at the checkpoint. `found` are by worker. */
+export function editedGroupsOf({ steps }: Manifest, found: readonly GroupDigests[]): string[] {
+  const digests = sumOfDigests(found);
+  return steps
+    .flatMap((step) => (step.kind === 'keyed' ? [...(step.groupDigests ?? [])] : []))
+    .filter(([id, digest]) => (digests.get(id) ?? 0) !== digest && snapshotOf(steps, 'keyed', id) !== undefined)
+    .map(([id]) => id);
 }
 
 export function remedyOf({ remedy = 'Undo that change' }: Misfit): string {

@@ -17,7 +17,7 @@ import {
 import type { CheckpointFiles, FileReader, FileWriter } from './files.js';
 import type { Part } from './merge.js';
 
-const FORMAT: Format = { magic: 'MRSG', version: 2 };
+const FORMAT: Format = { magic: 'MRSG', version: 3 };
 
 /** Since version 2, a chunk may be deflated. It then has `runBytes`, and its checksum is of the deflated bytes. */
 type Chunk = readonly [keyGroup: number, offset: number, sizeBytes: number, crc: number, runBytes?: number];

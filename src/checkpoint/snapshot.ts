@@ -4,6 +4,7 @@ import type { GroupRange } from '../core/key.js';
 import type { Reads } from '../core/reads.js';
 import type { SegmentRef, TableCount } from '../core/storage.js';
 import type { Versions } from '../core/versions.js';
+import { type GroupDigests, sumOfDigests } from '../operators/table/group-digests.js';
 
 export interface SplitSnapshot {
   readonly name: string;
@@ -32,6 +33,10 @@ export interface KeyedSnapshot {
   readonly versions: Versions;
   /** What its aggregates and `sequence` read, as `core/reads.ts` has it. Manifests before version 3 lack this. */
   readonly reads?: Reads | undefined;
+  /** By key field, as `core/key-types.ts` has them. Manifests before version 3 lack this, and the next. */
+  readonly keyTypes?: readonly number[] | undefined;
+  /** For a table, as `operators/table/group-digests.ts` describes. */
+  readonly groupDigests?: GroupDigests | undefined;
   /** Never stored: the end of event time has dropped the reminders of its TTL, and time goes on after all. */
   readonly lacksExpiries?: boolean;
   /** The names of its states, by slot number. */
@@ -92,8 +97,14 @@ function mergeTwo(a: StepSnapshot, b: StepSnapshot): StepSnapshot {
   if (a.kind === 'sink') return { ...a, prepared: [...a.prepared, ...(b as SinkSnapshot).prepared] };
   if (a.kind === 'input') return { ...a, parts: [...a.parts, ...(b as InputSnapshot).parts] };
   if (a.kind === 'keyed') {
-    const { segments, counts } = b as KeyedSnapshot;
-    return { ...a, segments: [...a.segments, ...segments], counts: counts && a.counts?.concat(counts) };
+    const { segments, counts, keyTypes, groupDigests } = b as KeyedSnapshot;
+    return {
+      ...a,
+      segments: [...a.segments, ...segments],
+      counts: counts && a.counts?.concat(counts),
+      keyTypes: keyTypes?.map((types, i) => types | a.keyTypes![i]!),
+      groupDigests: groupDigests && sumOfDigests([a.groupDigests!, groupDigests]),
+    };
   }
   const { watermark, splits } = b as SourceSnapshot;
   return { ...a, watermark: Math.min(a.watermark, watermark), splits: [...a.splits, ...splits] };

@@ -91,11 +91,19 @@ export type SlotSpec =
 
 type Callback = (subject: unknown, context: unknown, emit: (record: unknown) => void) => unknown;
 
+export interface BroadcastSpec {
+  readonly name: string;
+  /** The callbacks see the table as of their own event time, and not as it is. */
+  readonly isInTime: boolean;
+  /** The step waits for the table's watermark as well as for its records'. */
+  readonly isAwaited: boolean;
+}
+
 export interface ProcessStep extends StatefulStepBase {
   readonly kind: 'process';
   readonly state: Readonly<Record<string, SlotSpec>>;
   /** In the order of their inputs. */
-  readonly broadcast: readonly { readonly name: string; readonly key: readonly string[] }[];
+  readonly broadcast: readonly BroadcastSpec[];
   readonly order: Order;
   readonly onRecord: Callback;
   readonly onTimer: Callback | undefined;
@@ -218,6 +226,15 @@ export interface TableChange {
   readonly after: unknown;
   /** It is no change, but a row that a broadcast copy or a group is built from. */
   readonly '#isStored'?: true;
+  /** For such a row, if a copy is read as of a time. The row itself may then have gone. */
+  readonly '#past'?: RowPast | undefined;
+}
+
+export interface RowPast {
+  /** The changes that some reader may not have passed, oldest first, each with the row before it. */
+  readonly changes: readonly (readonly [at: number, before: unknown])[];
+  /** In event time. */
+  readonly expiresAt: number;
 }
 
 /** If it has to wait for the table's time, the table is its `RIGHT` input, which brings no records. */
@@ -357,6 +374,27 @@ export function timeOriginsOf(step: Step): Step[] {
   return [...originsOf(step, (route) => route.side < BROADCAST)];
 }
 
+/** The same, and those of the broadcast tables that it waits for. */
+export function watermarkOriginsOf(step: Step): Step[] {
+  const seen = new Set([step]);
+  for (const found of seen) for (const { from, side } of inputsOf(found)) if (isAwaited(found, side)) seen.add(from);
+  return [...seen].filter((found) => inputsOf(found).length === 0);
+}
+
+/** Whether the watermark of that input can hold the step's back. */
+export function isAwaited(step: Step, side: number): boolean {
+  return side < BROADCAST || (step as ProcessStep).broadcast[side - BROADCAST]!.isAwaited;
+}
+
+/** The table of the broadcast with this number. */
+export function broadcastTableOf({ inputs }: ProcessStep, number: number): TableStep {
+  return inputs.find(({ side }) => side === BROADCAST + number)!.from as TableStep;
+}
+
+export function isBootstrap(origin: Step): origin is SourceStep {
+  return origin.kind === 'source' && origin.isBootstrap;
+}
+
 export function hasTime(origin: Step): boolean {
   return origin.kind === 'source' && origin.time !== undefined;
 }
@@ -394,4 +432,14 @@ export function isClosedByEnd(step: Step): boolean {
   if (step.kind === 'join') return step.clock === 'event';
   // A group takes every change of its table, however late.
   return hasEventTimers(step) || ('order' in step && step.order === 'event' && groupedTableOf(step) === undefined);
+}
+
+/** Those of its left side, and then any of its right. */
+export function keyFieldsOf({ key, rightKey = [] }: KeyedStep): string[] {
+  return [...key, ...rightKey];
+}
+
+export function holdsState(step: KeyedStep): boolean {
+  if (step.kind === 'process') return step.order === 'event' || Object.keys(step.state).length > 0;
+  return step.kind !== 'lookup' || step.order === 'event';
 }

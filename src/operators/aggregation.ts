@@ -4,7 +4,7 @@
  */
 import { synchronous } from '../core/callback.js';
 import { copyValue } from '../core/codec/value.js';
-import { show } from '../core/errors.js';
+import { MillraceError, show } from '../core/errors.js';
 import { generate, property, quote } from '../core/generate.js';
 import type { Scalar } from '../core/key.js';
 import { type AggregatorSpec, accessorOf, type Columns, type FoldSpec, memberOf } from '../core/plan.js';
@@ -16,6 +16,8 @@ interface Column {
   readonly from: 'one' | 'value';
   readonly merge: (a: string, b: string) => string;
   readonly empty: string;
+  /** The name of the aggregate, if it is a sum that must not round whole numbers. */
+  readonly exactFor?: string;
 }
 
 const COUNT: Column = { from: 'one', merge: (a, b) => `${a} + ${b}`, empty: '0' };
@@ -86,7 +88,7 @@ export function compileAggregation(
   options: AggregationOptions = {},
 ): Aggregation {
   const members: unknown[] = Object.keys(specs).map(() => undefined);
-  const bindings: Record<string, unknown> = { resultOf, unusable, members };
+  const bindings: Record<string, unknown> = { resultOf, unusable, members, checkWholeSum };
   const folds: Fold[] = [];
   const places: number[] = [];
   const columns: Column[] = [];
@@ -116,7 +118,8 @@ export function compileAggregation(
       continue;
     }
     for (const column of COLUMNS[spec.kind === 'fold' ? 'count' : spec.kind]) {
-      lifts.push(`lifted[${columns.push(column) - 1}] = ${column.from === 'one' ? 1 : `value${i}`};`);
+      const place = columns.push(spec.kind === 'sum' ? { ...column, exactFor: name } : column) - 1;
+      lifts.push(`lifted[${place}] = ${column.from === 'one' ? 1 : `value${i}`};`);
     }
     const divisor = spec.kind === 'mean' ? ` / numbers[at + ${first + 1}]` : '';
     results.push(`${property(name)}: numbers[at + ${first}]${divisor}`);
@@ -125,12 +128,17 @@ export function compileAggregation(
   const lifted = new Float64Array(columns.length);
   const assign = (value: (column: Column, i: number) => string): string =>
     columns.map((column, i) => `numbers[at + ${i}] = ${value(column, i)};`).join('\n');
+  const checks = columns.map(({ exactFor }, i) => {
+    const [a, b] = [`numbers[at + ${i}]`, `lifted[${i}]`];
+    if (exactFor === undefined) return '';
+    return `if (Math.abs(${a} + ${b}) > ${Number.MAX_SAFE_INTEGER}) checkWholeSum(${quote(exactFor)}, ${a} + ${b}, ${a}, ${b});`;
+  });
   const compiled = generate<Compiled>(
     { ...bindings, lifted },
     `return {
       lift(record) { ${lifts.join('\n')} },
       clear(numbers, at) { ${assign((column) => column.empty)} },
-      add(numbers, at) { ${assign((column, i) => column.merge(`numbers[at + ${i}]`, `lifted[${i}]`))} },
+      add(numbers, at) { ${checks.join('')} ${assign((column, i) => column.merge(`numbers[at + ${i}]`, `lifted[${i}]`))} },
       result: (key, window, numbers, at, folded) => ({ ${results.join(', ')} }),
     };`,
   );
@@ -186,4 +194,13 @@ function resultOf(spec: FoldSpec, accumulator: unknown, isFinal: boolean): unkno
 export function unusable(subject: string, of: unknown, value: unknown, wanted: string = 'a number'): string {
   const source = typeof of === 'string' ? `the field ${show(of)} is` : 'its function returned';
   return `${subject} needs ${wanted}, but ${source} ${show(synchronous(value))}. Filter such records out, or convert the value, first.`;
+}
+
+/** Throws if exact whole numbers have added up to one that is not. Terms that were not exact are floats, and may round. */
+export function checkWholeSum(name: string, sum: number, ...terms: number[]): void {
+  if (Number.isSafeInteger(sum) || !terms.every(Number.isSafeInteger)) return;
+  throw new MillraceError(
+    `The sum ${show(name)} has passed ${sum < 0 ? '-' : ''}${Number.MAX_SAFE_INTEGER}, beyond which a number cannot hold ` +
+      'every whole value. Sum in a larger unit, or add bigints in a fold: fold({ init: () => 0n, ... }).',
+  );
 }

@@ -28,6 +28,11 @@ export class EventOrder {
     this.waiting.convert(this.context.state, upgrade);
   }
 
+  /** It reads every list that waits. */
+  latestWaiting(): number {
+    return this.waiting.highestStampOfAll(this.context.state);
+  }
+
   hold(record: unknown, key: Key): void {
     const { cursor, reject } = this.context;
     const { time, inputWatermark } = cursor;

@@ -2,10 +2,13 @@ import type { ConnectorContext } from '../core/connector.js';
 import { showTime } from '../core/duration.js';
 import type { KeptStart } from '../core/external-table.js';
 import type { GroupRange, Key, Keys } from '../core/key.js';
+import type { TableChange, TableStep } from '../core/plan.js';
 import type { Reject } from '../core/reject.js';
 import type { Tasks } from '../core/tasks.js';
+import type { Firing } from '../core/upserts.js';
 import type { Versions } from '../core/versions.js';
 import type { PartitionState } from '../state/partition-state.js';
+import type { GroupDigests } from './table/group-digests.js';
 
 /**
  * Where an actor stands in its input. Times travel here and not as arguments, since V8 allocates a number too large
@@ -48,6 +51,8 @@ export interface OperatorContext {
   readonly emitStored: ((record: unknown) => void) | undefined;
   /** If it is a table that is kept outside the job: takes its `KeptChange`s. */
   readonly emitKept: ((record: unknown) => void) | undefined;
+  /** For a window, if some step needs only its last results: says what those that it is emitting are. */
+  readonly firing: Firing | undefined;
   readonly reject: (reject: Reject) => void;
   readonly tasks: Tasks;
   readonly connector: ConnectorContext;
@@ -55,6 +60,8 @@ export interface OperatorContext {
   readonly operatorOf: (step: string) => Operator;
   /** Those of the checkpoint that it starts from, if that has this step. */
   readonly storedVersions: Versions | undefined;
+  /** The steps that group its rows. */
+  readonly groupings: readonly TableStep[];
   /** Its stored rows have a TTL, and may have no reminders to expire by. */
   readonly lacksExpiries: boolean;
   /** If records that always throw go to rejects: runs the handling of one that has waited in state. */
@@ -77,6 +84,8 @@ export interface Operator {
   readonly lagMs?: number;
   /** It has parked where no barrier may pass. */
   readonly isUninterruptible?: boolean;
+  /** For a table, of its rows as they are now. */
+  readonly groupDigests?: GroupDigests;
   /** Called before its state is loaded. The cursor's watermark and the clock are set. */
   restoring?(): void;
   /** Called once its state has been loaded. */
@@ -96,12 +105,16 @@ export interface Operator {
   onRecord(record: unknown, key: Key, side: number): void;
   /** Takes what a combiner sent. */
   onPartials?(runs: Int32Array): void;
-  /** Takes a change of the broadcast table with this number. */
-  onBroadcast?(change: unknown, table: number): void;
+  /** Takes a change of the broadcast table with this number, which was at `watermark` then. */
+  onBroadcast?(change: TableChange, table: number, watermark: number): void;
   /** Emits what is due. It is called only when the watermark has risen. */
   fire?(watermark: number): boolean;
   fireWall?(now: number): boolean;
+  /** Comes before the barrier that ends the bootstrap: applies what it has been holding back of that. */
+  endBootstrap?(): boolean;
   beforeBarrier?(): void;
+  /** A checkpoint is complete, in which every partition of the step had fired all that was due at this watermark. */
+  checkpointed?(watermark: number): void;
 }
 
 /** The highest watermark that a source can set. Unlike Infinity it does not end the input. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { needsBootstrap } from '../actors/topology.js';
 import { Coordinator, type Outcome, type Purpose, type Reason } from '../checkpoint/coordinator.js';
 import { Discard } from '../checkpoint/discard.js';
-import { fitted } from '../checkpoint/fit.js';
+import { editedGroupsOf, fitted } from '../checkpoint/fit.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import { MAX_TIMER_MS } from '../core/duration.js';
 import { MillraceError, placed } from '../core/errors.js';
@@ -61,8 +61,8 @@ export class Attempt {
     return this.coordinator?.begun ?? this.chosen;
   }
 
-  /** Resolves with the checkpoint that it starts from, once the job runs. */
-  async recover(choice: StartChoice): Promise<Manifest> {
+  /** Resolves with the checkpoint that it starts from, once the job runs, or with the groups that keep it from that. */
+  async recover(choice: StartChoice, editedGroups: readonly string[] = []): Promise<Manifest | { edited: string[] }> {
     const { deployment } = this;
     const { storage, workers, attempt } = deployment;
     const { plan, settings, board, ports } = this.launch;
@@ -71,7 +71,7 @@ export class Attempt {
       deployment.onEveryWorker((worker) => worker.load()),
     ]);
     const discard = new Discard(settings.discard, manifest);
-    const restored = fitted(manifest, plan, { location, discard, warn: (text) => board.warn(text) });
+    const restored = fitted(manifest, plan, { location, discard, editedGroups, warn: (text) => board.warn(text) });
     const owners = plan.steps
       .filter(isKeyed)
       .flatMap(({ id }) => workers.map((_, worker) => ({ step: id, ...groupsOf(worker, workers.length) })));
@@ -80,7 +80,8 @@ export class Attempt {
     await ports.open({ restored, isNewHistory: restored.run === attempt, begin });
     this.completed = restored.checkpoint;
     if (deployment.hostedState !== undefined) await deployment.unlessFailed(deployment.hostedState.open());
-    await deployment.onEveryWorker((worker) => worker.recover(restored));
+    const edited = editedGroupsOf(restored, await deployment.onEveryWorker((worker) => worker.recover(restored)));
+    if (edited.length > 0) return { edited };
     await this.withSinks((worker) => worker.recommit());
     if (keeperOf(plan) !== undefined) await deployment.onEveryWorker((worker) => worker.loadKept());
     await this.withSinks((worker) => worker.run());
@@ -88,6 +89,7 @@ export class Attempt {
     board.attach(workers);
     this.coordinator = new Coordinator({
       workers,
+      plan,
       restored,
       attempt,
       discard: settings.discard,
@@ -131,7 +133,7 @@ export class Attempt {
       const leftMs = requests.ending === 'stop' && savepoints === 0 ? requests.leaveRecordsAt - now : Infinity;
       const endsAnyway = leftMs < patienceMs;
       const settles = isAsked || keeperOf(plan) !== undefined;
-      const purpose = { reason, isForSavepoint: savepoints > 0, settles, endsAnyway };
+      const purpose = { reason, isForSavepoint: savepoints > 0, settles, endsAnyway, endsBootstrap: isCaughtUp };
       const outcome = await this.checkpoint(purpose, Math.min(patienceMs, leftMs));
       ports.limitOutputs(true);
       dueAt = now + everyMs;

@@ -118,7 +118,7 @@ export class Deployment {
     return unlessAborted(this.unlessFailed(work), this.closing.signal);
   }
 
-  onEveryWorker(call: (worker: Calls<WorkerService>) => Promise<void>): Promise<unknown> {
+  onEveryWorker<T>(call: (worker: Calls<WorkerService>) => Promise<T>): Promise<T[]> {
     return this.unlessFailed(Promise.all(this.workers.map(call)));
   }
 

@@ -1,9 +1,11 @@
 import { rm } from 'node:fs/promises';
 import type { Reason } from '../checkpoint/coordinator.js';
+import type { Manifest } from '../checkpoint/manifest.js';
 import { MillraceError, placed } from '../core/errors.js';
 import { Attempt } from './attempt.js';
 import type { Deployment, Launch } from './deployment.js';
 import { Requests, timerDelay } from './requests.js';
+import type { StartChoice } from './storage-thread.js';
 
 /** Takes a job from its start to its end, through as many attempts as its failures need. */
 export class Supervisor {
@@ -30,11 +32,9 @@ export class Supervisor {
     let supervisor: Supervisor | undefined;
     try {
       supervisor = new Supervisor(launch);
-      const restored = await supervisor.attempt.recover({
-        savepoint: settings.from,
-        checkpoint: settings.fromCheckpoint,
-      });
-      board.noteRestored(restored, supervisor.attempt.deployment.attempt);
+      const { attempt } = supervisor.attempt.deployment;
+      const restored = await supervisor.recover({ savepoint: settings.from, checkpoint: settings.fromCheckpoint });
+      board.noteRestored(restored, attempt);
       return supervisor;
     } catch (error) {
       await supervisor?.abandon();
@@ -106,17 +106,26 @@ export class Supervisor {
     if (mayLeavePushes) this.deadlines?.push(setTimeout(end, timerDelay(deadlineMs / 4)));
   }
 
+  /** Only restored rows show that a group's function was edited, and it takes new actors to build the group again. */
+  private async recover(choice: StartChoice, editedGroups: readonly string[] = []): Promise<Manifest> {
+    const outcome = await this.attempt.recover(choice, editedGroups);
+    if (!('edited' in outcome)) return outcome;
+    await this.abandon();
+    if (this.overdue !== undefined) throw this.overdue;
+    this.attempt = new Attempt(this.launch, this.requests);
+    return this.recover(this.known, [...editedGroups, ...outcome.edited]);
+  }
+
   private async runAttempts(): Promise<Reason> {
     const { launch, requests } = this;
     for (let isFirst = true; ; isFirst = false) {
-      const { attempt } = this;
       try {
-        if (!isFirst) await attempt.recover(this.known);
-        return await attempt.run();
+        if (!isFirst) await this.recover(this.known);
+        return await this.attempt.run();
       } catch (error) {
         const { isStopping } = this;
         await this.abandon();
-        const delayMs = isStopping ? undefined : launch.restarts.delayAfter(error, attempt.isHealthy);
+        const delayMs = isStopping ? undefined : launch.restarts.delayAfter(error, this.attempt.isHealthy);
         if (delayMs === undefined) throw error;
         launch.board.noteRestart(placed(error, {}));
         const restartAt = performance.now() + delayMs;

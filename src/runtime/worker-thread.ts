@@ -87,7 +87,7 @@ export class WorkerService {
     );
   }
 
-  recover(restored: Manifest): Promise<void> {
+  recover(restored: Manifest): ReturnType<Worker['recover']> {
     const { worker, settings, poisons } = this.task;
     const plan = this.plan!;
     const network = new Network(this.task.network);
@@ -146,8 +146,8 @@ export class WorkerService {
     this.worker!.hurry(checkpoint);
   }
 
-  commit(): Promise<void> {
-    return this.worker!.commit();
+  commit(watermarks: ReadonlyMap<string, number>): Promise<void> {
+    return this.worker!.commit(watermarks);
   }
 
   commitAll(completed: Completed): Promise<void> {

@@ -118,6 +118,16 @@ export class ChunkedLists {
     return row < 0 ? -Infinity : this.heads.column(row, HIGHEST);
   }
 
+  highestStampOfAll(state: PartitionState): number {
+    let highest = -Infinity;
+    for (const page of state.scan(this.heads)) {
+      for (let row = 0; row < page.rows.end; row++) {
+        if (page.holdsValue(row)) highest = Math.max(highest, page.column(row, HIGHEST));
+      }
+    }
+    return highest;
+  }
+
   push(key: Key, stamp: number, value: unknown): void {
     const { heads } = this;
     if (--this.untilWeighing <= 0) {

@@ -6,7 +6,7 @@ import type { PartitionStorage } from '../actors/wiring.js';
 import { Worker, type WorkerHost } from '../actors/worker.js';
 import { Coordinator, type Reason } from '../checkpoint/coordinator.js';
 import { Discard } from '../checkpoint/discard.js';
-import { fitted } from '../checkpoint/fit.js';
+import { editedGroupsOf, fitted } from '../checkpoint/fit.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import { CheckpointRepository } from '../checkpoint/repository.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
@@ -67,10 +67,12 @@ export class SimulatedAttempt implements WorkerHost {
     this.isBootstrapping = needsBootstrap(parts.plan);
   }
 
-  static async start(parts: AttemptParts): Promise<SimulatedAttempt> {
+  static async start(parts: AttemptParts, editedGroups: readonly string[] = []): Promise<SimulatedAttempt> {
     const attempt = new SimulatedAttempt(parts);
-    await attempt.recover();
-    return attempt;
+    const edited = await attempt.recover(editedGroups);
+    if (edited.length === 0) return attempt;
+    attempt.abandon();
+    return SimulatedAttempt.start(parts, [...editedGroups, ...edited]);
   }
 
   get partitions(): KeyedActor[] {
@@ -159,14 +161,15 @@ export class SimulatedAttempt implements WorkerHost {
     return this.phase === 'running' ? this.parts.faults.delay() : Promise.resolve();
   };
 
-  private async recover(): Promise<void> {
+  /** Returns the groups that keep it from running, as they have to be built again. */
+  private async recover(editedGroups: readonly string[]): Promise<string[]> {
     const { attempt, plan, settings, disk, restarts, faults } = this.parts;
     const { workers } = settings.worker;
     const files = new MemoryFiles(disk.files, this.delay);
     const start = await startingPointOf(files, { run: 'simulation' });
     const repository = await CheckpointRepository.open(files, start, { compresses: false, retain: 1 });
     const discard = new Discard([], start.manifest);
-    const restored = fitted(start.manifest, plan, { location: 'the simulation', discard, warn() {} });
+    const restored = fitted(start.manifest, plan, { location: 'the simulation', discard, editedGroups, warn() {} });
     this.repository = repository;
     const { batchRecords, ringBytes } = faults.mailboxSize();
     const network = new Network(allocateNetwork({ ...layoutOf(plan, workers), encodesAll: true }, 0, ringBytes));
@@ -188,11 +191,15 @@ export class SimulatedAttempt implements WorkerHost {
     };
     for (let worker = 0; worker < workers; worker++) this.workers.push(new Worker({ ...shared, worker }, this));
     const publish = (manifest: Manifest): Promise<void> => this.publish(manifest);
-    this.coordinator = new Coordinator({ workers: this.workers, restored, attempt, discard: [], publish });
-    for (const worker of this.workers) await worker.recover();
+    this.coordinator = new Coordinator({ workers: this.workers, plan, restored, attempt, discard: [], publish });
+    const digests = [];
+    for (const worker of this.workers) digests.push(await worker.recover());
+    const edited = editedGroupsOf(restored, digests);
+    if (edited.length > 0) return edited;
     for (const worker of this.workers) await worker.recommit();
     for (const worker of this.workers) await worker.open();
     this.phase = 'running';
+    return [];
   }
 
   private openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): PartitionStorage {
@@ -253,7 +260,8 @@ export class SimulatedAttempt implements WorkerHost {
 
   private beginCheckpoint(reason: Reason, mayHurry: boolean, onComplete?: () => void): void {
     this.taking = { mayHurry };
-    this.coordinator.checkpoint({ reason, settles: reason !== 'interval' || onComplete !== undefined }).then(
+    const endsBootstrap = onComplete !== undefined;
+    this.coordinator.checkpoint({ reason, settles: reason !== 'interval' || endsBootstrap, endsBootstrap }).then(
       (outcome) => {
         this.taking = undefined;
         if (outcome.isComplete) {

@@ -11,6 +11,7 @@ import {
   type StatelessStep,
   type Step,
 } from '../../core/plan.js';
+import { mixedNeedsOf, mixedNeedsProblem } from '../../core/upserts.js';
 import { checkReturning } from '../function-text.js';
 import { keeperSteps } from './kept.js';
 
@@ -72,7 +73,10 @@ export class Draft {
     const readers = steps.filter((step) => originsOf(step).has(rejects));
     const feeders = steps.filter((step) => !readers.includes(step));
     const ordered = readers.length === 0 ? steps : [...feeders, rejects, ...readers];
-    return Object.freeze({ steps: Object.freeze([...ordered, ...keeperSteps(steps)]), metrics: this.metrics });
+    const plan = Object.freeze({ steps: Object.freeze([...ordered, ...keeperSteps(steps)]), metrics: this.metrics });
+    const [mixed] = mixedNeedsOf(plan);
+    if (mixed !== undefined) throw new MillraceError(mixedNeedsProblem(...mixed), { step: mixed[0].id });
+    return plan;
   }
 
   /** The steps that do a part of its work come before it. */

@@ -1,7 +1,15 @@
 import { types } from 'node:util';
 import { checkFunction, checkOptions } from '../../core/check.js';
 import { MillraceError, show } from '../../core/errors.js';
-import { BROADCAST, type ProcessStep, type SlotSpec } from '../../core/plan.js';
+import {
+  BROADCAST,
+  hasTime,
+  isBootstrap,
+  type ProcessStep,
+  type SlotSpec,
+  type Step,
+  timeOriginsOf,
+} from '../../core/plan.js';
 import { checkKind, checkNamed, checkOrder, checkTimed } from '../check.js';
 import type { Inputs } from './keyed.js';
 import { TableBuilder } from './table.js';
@@ -21,19 +29,31 @@ export function processStep(base: Inputs & { readonly id: string }, options: obj
       throw new MillraceError(`The broadcast ${show(name)} is ${show(table)}. Give it a table: keyBy(...).latest(id).`);
     },
   );
+  const order = checkOrder(spec.order);
+  const streamOrigins = base.inputs.flatMap(({ from }) => timeOriginsOf(from));
   const step: ProcessStep = {
     kind: 'process',
     ...base,
     inputs: [...base.inputs, ...tables.map(({ from }, i) => ({ from, through: [], side: BROADCAST + i }))],
     state: { ...checkNamed('`state` is', spec.state ?? {}, '{ last: valueState() }') },
-    broadcast: tables.map(({ name, from }) => ({ name, key: from.key })),
-    order: checkOrder(spec.order),
+    broadcast: tables.map(({ name, from }) => {
+      const origins = timeOriginsOf(from);
+      const isInTime = order === 'event' && origins.every(hasTime);
+      // A bootstrap has put such a table ahead of the stream, and its watermark stands still between edits.
+      const isAhead = origins.every(isQuietBootstrap) && !streamOrigins.some(isBootstrap);
+      return { name, isInTime, isAwaited: isInTime && !isAhead };
+    }),
+    order,
     onRecord: checkEmitting('onRecord', spec.onRecord),
     onTimer: spec.onTimer === undefined ? undefined : checkEmitting('onTimer', spec.onTimer),
   };
   if (step.order === 'event') checkTimed("`order: 'event'`", step);
   for (const [name, slot] of Object.entries(step.state)) checkSlot(`The state ${show(name)}`, slot, step);
   return step;
+}
+
+function isQuietBootstrap(origin: Step): boolean {
+  return isBootstrap(origin) && origin.time?.idleMs === Infinity && !origin.time.advancesWhenQuiet;
 }
 
 /** A generator's body would never run. */

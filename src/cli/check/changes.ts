@@ -5,7 +5,15 @@ import type { Manifest } from '../../checkpoint/manifest.js';
 import { type KeyedSnapshot, snapshotOf } from '../../checkpoint/snapshot.js';
 import { show } from '../../core/errors.js';
 import { isKept } from '../../core/kept.js';
-import { groupedTableOf, isKeyed, type KeyedStep, type Plan, type ProcessStep, type Step } from '../../core/plan.js';
+import {
+  groupedTableOf,
+  holdsState,
+  isKeyed,
+  type KeyedStep,
+  type Plan,
+  type ProcessStep,
+  type Step,
+} from '../../core/plan.js';
 import { namesWithAnyTtl, slotNameOf } from '../../core/slot-name.js';
 import { ROWS, versionSpecsOf } from '../../core/versions.js';
 import { declaredStepsOf } from './plan-report.js';
@@ -56,11 +64,6 @@ function outcomesOf(step: Step, { steps }: Manifest): Outcome[] {
   return migrations.length > 0
     ? migrations
     : [{ outcome: 'kept', what: step.kind === 'table' ? 'its rows' : 'its state' }];
-}
-
-function holdsState(step: KeyedStep): boolean {
-  if (step.kind === 'process') return step.order === 'event' || Object.keys(step.state).length > 0;
-  return step.kind !== 'lookup' || step.order === 'event';
 }
 
 function outcomeWithout(step: KeyedStep): Outcome {

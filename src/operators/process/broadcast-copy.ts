@@ -1,14 +1,17 @@
+import { MillraceError, show } from '../../core/errors.js';
 import type { Scalar } from '../../core/key.js';
-import type { TableChange } from '../../core/plan.js';
+import { describeKeyTypes, isSpeltOtherwise, keyTypeOf } from '../../core/key-types.js';
 
 /** One worker's copy of a whole table, in memory. */
 export class BroadcastCopy {
   readonly #key: readonly string[];
   readonly #byKey = new Map<string, unknown>();
+  readonly #keyTypes: number[];
   #rows: readonly unknown[] | undefined;
 
   constructor(key: readonly string[]) {
     this.#key = key;
+    this.#keyTypes = key.map(() => 0);
   }
 
   /** In an order that follows from their keys alone, so it is the same on every worker and after a restart. */
@@ -18,16 +21,33 @@ export class BroadcastCopy {
   }
 
   get(...key: Scalar[]): unknown {
-    return this.#byKey.get(nameOf(key));
+    const row = this.#byKey.get(nameOf(key));
+    if (row === undefined) this.#checkTypes(key);
+    return row;
   }
 
-  /** Static, so that users who are handed a copy find no way to change it. */
-  static apply(copy: BroadcastCopy, { before, after }: TableChange): void {
-    const row = after ?? before;
-    const name = nameOf(copy.#key.map((field) => (row as Record<string, Scalar>)[field]!));
-    if (after === undefined) copy.#byKey.delete(name);
+  /** These are static, so that users who are handed a copy find no way to change it. */
+  static nameOf(copy: BroadcastCopy, row: unknown): string {
+    const key = copy.#key.map((field) => (row as Record<string, Scalar>)[field]!);
+    for (const [i, value] of key.entries()) copy.#keyTypes[i]! |= keyTypeOf(value);
+    return nameOf(key);
+  }
+
+  /** Without a row, it removes the one of that name. */
+  static put(copy: BroadcastCopy, name: string, row: unknown): void {
+    if (row === undefined) copy.#byKey.delete(name);
     else copy.#byKey.set(name, row);
     copy.#rows = undefined;
+  }
+
+  #checkTypes(key: readonly Scalar[]): void {
+    for (const [i, types] of this.#keyTypes.entries()) {
+      if (!isSpeltOtherwise(keyTypeOf(key[i]), types)) continue;
+      throw new MillraceError(
+        `A broadcast table was asked for ${show(key[i])}, but its key field ${show(this.#key[i])} holds ` +
+          `${describeKeyTypes(types)}. Keys of different types never match. Convert the argument of get.`,
+      );
+    }
   }
 }
 

@@ -1,13 +1,15 @@
 import { synchronous } from '../../core/callback.js';
 import { placed, show } from '../../core/errors.js';
 import { copyLeadingFields, decodeKey, type Key } from '../../core/key.js';
-import type { ClockName, ProcessStep, TableChange } from '../../core/plan.js';
+import { broadcastTableOf, type ClockName, type ProcessStep, type TableChange } from '../../core/plan.js';
 import { OperatorList } from '../../state/operator-list.js';
 import type { TableValueState } from '../../state/value-state.js';
 import { Clocked } from '../clocked.js';
 import { EventOrder } from '../event-order.js';
 import { type Operator, type OperatorContext, shownWatermark, wallResultTime } from '../operator.js';
+import type { TableOperator } from '../table/table.js';
 import { BroadcastCopy } from './broadcast-copy.js';
+import { BroadcastTimeline } from './broadcast-timeline.js';
 import { createHandle, type HandleOptions } from './handles.js';
 
 /** The `context` of a user's callback. One object serves every call. */
@@ -43,6 +45,10 @@ class CallContext {
 export class ProcessOperator extends Clocked implements Operator {
   private readonly values: TableValueState[] = [];
   private readonly copies: BroadcastCopy[];
+  /** By table, for those that are seen as of a time. */
+  private readonly timelines: (BroadcastTimeline | undefined)[];
+  /** No partition would go back before this watermark at a restart. */
+  private checkpointedThrough = -Infinity;
   private readonly call: CallContext;
   private readonly hasTtl: boolean;
   private readonly eventOrder: EventOrder | undefined;
@@ -65,16 +71,33 @@ export class ProcessOperator extends Clocked implements Operator {
     const slots = Object.entries(step.state);
     const handles = slots.map(([name, spec]) => [name, createHandle(name, spec, options)]);
     this.hasTtl = slots.some(([, spec]) => spec.ttl !== undefined);
-    this.copies = step.broadcast.map(({ key }) => new BroadcastCopy(key));
+    const tables = step.broadcast.map((_, i) => broadcastTableOf(step, i));
+    this.copies = tables.map(({ key }) => new BroadcastCopy(key));
+    this.timelines = tables.map(({ ttl }, i) =>
+      step.broadcast[i]!.isInTime
+        ? new BroadcastTimeline(this.copies[i]!, ttl?.clock === 'event' ? ttl.ttlMs : Infinity)
+        : undefined,
+    );
     const copies = step.broadcast.map(({ name }, i) => [name, this.copies[i]]);
     this.call = new CallContext(Object.fromEntries(handles), Object.fromEntries(copies), context);
     if (step.order === 'arrival') return;
-    this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) => this.deliver(record));
+    this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) => {
+      this.seeTablesAt(context.cursor.time);
+      this.deliver(record);
+    });
   }
 
   override restored(): void {
     super.restored();
     for (const handle of Object.values(this.call.state)) if (handle instanceof OperatorList) handle.restored();
+    for (const [i, timeline] of this.timelines.entries()) {
+      const table = this.context.operatorOf(broadcastTableOf(this.step, i).id) as TableOperator;
+      if (timeline !== undefined) table.broadcastInTimeTo(() => this.checkpointedThrough);
+    }
+  }
+
+  checkpointed(watermark: number): void {
+    this.checkpointedThrough = watermark;
   }
 
   prepare(hashes: Int32Array, count: number): void {
@@ -86,8 +109,23 @@ export class ProcessOperator extends Clocked implements Operator {
     else this.eventOrder.hold(record, key);
   }
 
-  onBroadcast(change: unknown, table: number): void {
-    BroadcastCopy.apply(this.copies[table]!, change as TableChange);
+  onBroadcast(change: TableChange, table: number, watermark: number): void {
+    const [copy, timeline] = [this.copies[table]!, this.timelines[table]];
+    const { before, after } = change;
+    if (timeline !== undefined) {
+      timeline.add(change, watermark);
+      this.seeTablesAt(-Infinity);
+    } else if ((after ?? before) !== undefined) {
+      BroadcastCopy.put(copy, BroadcastCopy.nameOf(copy, after ?? before), after);
+    }
+  }
+
+  /** Like state, they are seen as of the watermark if that is later. The end of the input takes no time. */
+  private seeTablesAt(time: number): void {
+    const { timelines } = this;
+    const { watermark } = this.context.cursor;
+    const seenAt = watermark === Infinity ? time : Math.max(time, watermark);
+    for (let i = 0; i < timelines.length; i++) timelines[i]?.advanceTo(seenAt);
   }
 
   private deliver(record: unknown): void {
@@ -108,6 +146,7 @@ export class ProcessOperator extends Clocked implements Operator {
     // What had expired when the last waiting record was delivered stays expired.
     const eventTime = clock === 'event' && !this.event.isEnding ? at : (this.eventOrder?.deliveredThrough ?? -Infinity);
     this.setClocks(eventTime, clock === 'wall' ? at : wall.now);
+    this.seeTablesAt(clock === 'event' ? at : -Infinity);
     this.isInTimer = true;
     try {
       synchronous(step.onTimer!(timer, this.call, context.emit));

@@ -3,10 +3,18 @@ import { synchronous } from '../../core/callback.js';
 import { decodeKey, type Key, type Scalar } from '../../core/key.js';
 import { columnsOf, isExactDistinct, type Regrouping, type TableStep } from '../../core/plan.js';
 import type { Upgrade } from '../../core/versions.js';
+import { ExactSums } from '../../state/exact-sums.js';
 import { KeyedHeap } from '../../state/keyed-heap.js';
 import { MemberCounts, MemberSets } from '../../state/members.js';
 import type { Peeked, StateTable } from '../../state/state-table.js';
-import { type Aggregation, addToFolds, compileAggregation, initFolds, NO_WINDOW } from '../aggregation.js';
+import {
+  type Aggregation,
+  addToFolds,
+  checkWholeSum,
+  compileAggregation,
+  initFolds,
+  NO_WINDOW,
+} from '../aggregation.js';
 import { foldMigration } from '../fold-versions.js';
 import type { OperatorContext } from '../operator.js';
 import type { Merge } from './merge.js';
@@ -16,6 +24,16 @@ interface Beside<State> {
   readonly number: number;
   readonly place: number;
   readonly state: State;
+}
+
+/** A group's `sum`, or the sum in its `mean`. */
+interface Sum extends Beside<ExactSums> {
+  /** That of a `sum`, whose whole numbers must stay exact. */
+  readonly name: string | undefined;
+  /** Of the change in hand: the sum before it, and the terms that left and entered. */
+  before: number;
+  left: number;
+  entered: number;
 }
 
 /** An entry has the aggregates' columns, and then the number of records in it. Its object is the folds' accumulators. */
@@ -120,6 +138,7 @@ export class StreamAggregates extends Aggregates<MemberSets> {
 export class GroupAggregates extends Aggregates<MemberCounts> {
   /** For `min` and `max`, all the numbers that the group has. Those of a `max` are negated. */
   private readonly extremes: (Beside<KeyedHeap> & { readonly sign: number })[];
+  private readonly sums: Sum[];
 
   constructor(step: TableStep, context: OperatorContext) {
     super(step, context, (name) => new MemberCounts(context.state, name));
@@ -127,6 +146,12 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
       if (kind !== 'min' && kind !== 'max') return [];
       const state = new KeyedHeap(context.state, `aggregate ${number}`);
       return [{ number, place: this.aggregation.places[number]!, state, sign: kind === 'min' ? 1 : -1 }];
+    });
+    this.sums = Object.entries(columnsOf(step)).flatMap(([name, { kind }], number) => {
+      if (kind !== 'sum' && kind !== 'mean') return [];
+      const state = new ExactSums(context.state, `aggregate ${number}`);
+      const place = this.aggregation.places[number]!;
+      return [{ number, place, state, name: kind === 'sum' ? name : undefined, before: 0, left: 0, entered: 0 }];
     });
   }
 
@@ -136,19 +161,38 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
 
   /** A row that was rejected when it came is in no group, and has nothing to take back. */
   apply(table: StateTable, entry: number, key: Key, record: unknown): boolean {
-    const { aggregation, extremes } = this;
+    const { aggregation, extremes, sums } = this;
     const { attempt } = this.context;
     const { '#before': before, '#after': after } = record as Regrouping;
+    for (const sum of sums) {
+      sum.before = table.column(entry, sum.place);
+      sum.left = sum.entered = 0;
+    }
     const leaves = before !== undefined && this.isNeeded(table, entry) && this.wasAdded(before);
     if (leaves) this.retract(table, entry, key, before);
     const enters =
       after !== undefined && (attempt ? attempt(after, () => this.lifts(after)) === true : this.lifts(after));
     if (enters) {
       for (const { place, state, sign } of extremes) state.add(key, sign * aggregation.lifted[place]!);
+      for (const sum of sums) sum.entered = this.move(sum, table, entry, key, 1);
       this.add(table, entry, key, after);
     }
     for (const { place, state, sign } of extremes) table.setColumn(entry, place, sign * state.lowest(key));
+    for (const { name, place, before, left, entered } of sums) {
+      const sum = table.column(entry, place);
+      if (name !== undefined && Math.abs(sum) > Number.MAX_SAFE_INTEGER)
+        checkWholeSum(name, sum, before, left, entered);
+    }
     return leaves || enters;
+  }
+
+  /** Moves a term out of the lifted row, so that it is not added a second time, and into or out of its sum. */
+  private move({ place, state }: Sum, table: StateTable, entry: number, key: Key, sign: 1 | -1): number {
+    const { lifted } = this.aggregation;
+    const term = lifted[place]!;
+    lifted[place] = 0;
+    table.setColumn(entry, place, state.add(key, table.column(entry, place), term, sign));
+    return term;
   }
 
   /** Lifts the row, as was done when it came. */
@@ -165,9 +209,10 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
     const { lifted, members, folds, width } = this.aggregation;
     for (const { place, state, sign } of this.extremes) state.remove(key, sign * lifted[place]!);
     for (const { number, place, state } of this.distincts) lifted[place] = Number(state.remove(key, members[number]));
+    for (const sum of this.sums) sum.left = this.move(sum, table, entry, key, -1);
     const rows = table.column(entry, width) - 1;
     if (rows === 0) {
-      // Rounding errors end with the group's last row.
+      for (const { state } of this.sums) state.clear(key);
       this.reset(table, entry, key, false);
       return;
     }

@@ -1,4 +1,5 @@
 import type { Key } from '../../core/key.js';
+import type { RowPast } from '../../core/plan.js';
 import type { Upgrade } from '../../core/versions.js';
 import { ChunkedLists } from '../../state/chunked-lists.js';
 import type { PartitionState } from '../../state/partition-state.js';
@@ -50,6 +51,14 @@ export class History {
   rowAt(key: Key, time: number, current: unknown): unknown {
     const { next } = this.standingAt(key, time);
     return next === undefined ? current : next.before;
+  }
+
+  changesOf(key: Key): RowPast['changes'] {
+    const changes: [number, unknown][] = [];
+    for (const chunk of this.changes.chunksOf(key)) {
+      for (let i = 0; i < chunk.length; i += 2) changes.push([chunk[i] as number, chunk[i + 1]]);
+    }
+    return changes;
   }
 
   /** Drops some of what has been passed, and reports whether there was any. */

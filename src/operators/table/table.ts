@@ -2,7 +2,14 @@ import { MillraceError, show } from '../../core/errors.js';
 import type { KeptChange, KeptRow, KeptStart } from '../../core/external-table.js';
 import { generate, property } from '../../core/generate.js';
 import { decodeKey, Key, keyGroupOf, type Scalar } from '../../core/key.js';
-import { hasTime, type Regrouping, type TableChange, type TableStep, timeOriginsOf } from '../../core/plan.js';
+import {
+  hasTime,
+  type Regrouping,
+  type RowPast,
+  type TableChange,
+  type TableStep,
+  timeOriginsOf,
+} from '../../core/plan.js';
 import { Expiry } from '../../state/expiry.js';
 import { PrefixIndex } from '../../state/prefix-index.js';
 import type { Peeked, StateTable } from '../../state/state-table.js';
@@ -10,7 +17,9 @@ import { Clocked } from '../clocked.js';
 import { EventOrder } from '../event-order.js';
 import { type Operator, type OperatorContext, wallResultTime } from '../operator.js';
 import { GroupAggregates, StreamAggregates } from './aggregates.js';
-import { History } from './history.js';
+import { EarlyRelease } from './early-release.js';
+import { GroupDigester, type GroupDigests } from './group-digests.js';
+import { History, type HistoryReader } from './history.js';
 import { Latest, type Merge, Patch } from './merge.js';
 import { TableReader } from './reader.js';
 import { StoredRows } from './stored-rows.js';
@@ -26,10 +35,13 @@ export class TableOperator extends Clocked implements Operator {
   private readonly expiry: Expiry | undefined;
   private readonly history: History;
   private readonly eventOrder: EventOrder | undefined;
+  private readonly early: EarlyRelease | undefined;
+  private readonly digester: GroupDigester;
   private readonly changeOf: ChangeOf;
   private readonly keyFields: Scalar[] = [];
   private replaying: Iterator<void> | undefined = undefined;
   private rewritesKept = false;
+  private isBroadcastInTime = false;
 
   constructor(
     private readonly step: TableStep,
@@ -49,8 +61,13 @@ export class TableOperator extends Clocked implements Operator {
     this.expiry = ttl && new Expiry(table, { ...ttl, clock: this[ttl.clock] }, (...args) => this.onExpiry(...args));
     this.history = new History(state, (forgotten) => this.removeIfNeedless(forgotten, table.find(forgotten)));
     if (step.order === 'event') {
-      this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) => this.write(record, keys.key));
+      this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) => {
+        this.early!.applied(keys.key);
+        this.write(record, keys.key);
+      });
+      this.early = new EarlyRelease(step, context, this.event.schedule);
     }
+    this.digester = new GroupDigester(step, context.groupings);
     const fields = key.map((field, i) => `${property(field)}: key[${i}]`);
     this.changeOf = generate({}, `return (key, at, before, after) => ({ ${fields.join(', ')}, at, before, after });`);
     const { index, expiry, history } = this;
@@ -65,11 +82,32 @@ export class TableOperator extends Clocked implements Operator {
   override restored(): void {
     super.restored();
     this.history.schedule.restored();
+    this.early?.restored(this.eventOrder!);
+    if (!this.digester.isNeeded) return;
+    for (const [key, entry] of this.entries()) this.digester.note(key, undefined, this.merge.rowOf(entry, key));
+  }
+
+  get groupDigests(): GroupDigests {
+    return this.digester.digests;
   }
 
   override beforeBarrier(): void {
     super.beforeBarrier();
     this.history.schedule.beforeBarrier();
+    this.early?.schedule.beforeBarrier();
+  }
+
+  override get wallDueAt(): number {
+    const [expiry, release] = [super.wallDueAt, this.early?.wallDueAt ?? Number.NaN];
+    return release < expiry || Number.isNaN(expiry) ? release : expiry;
+  }
+
+  override fireWall(now: number): boolean {
+    return super.fireWall(now) && (this.early?.fireWall(now) ?? true);
+  }
+
+  endBootstrap(): boolean {
+    return this.early?.endBootstrap() ?? true;
   }
 
   prepare(hashes: Int32Array, count: number): void {
@@ -78,11 +116,17 @@ export class TableOperator extends Clocked implements Operator {
 
   onRecord(record: unknown, key: Key): void {
     if (this.eventOrder === undefined || !this.mayWait(record)) this.write(record, key);
-    else this.eventOrder.hold(record, key);
+    else if (this.early!.admits(record, key)) this.eventOrder.hold(record, key);
+  }
+
+  /** From now on the table keeps the changes that the reader has yet to pass, and replays them with its rows. */
+  broadcastInTimeTo(reader: HistoryReader): void {
+    this.isBroadcastInTime = true;
+    this.reader.keepHistoryFor(reader);
   }
 
   tidy(): boolean {
-    return this.history.trim();
+    return this.history.trim() || (this.early?.trim() ?? false);
   }
 
   replay(): boolean {
@@ -111,6 +155,7 @@ export class TableOperator extends Clocked implements Operator {
     merge.reset(table, entry, key, true);
     merge.load(table, entry, row);
     table.changed(entry);
+    if (this.digester.isNeeded) this.digester.note(key, undefined, merge.rowOf(table.peekAt(entry), key));
     this.index?.add(key, entry);
     this.expiry?.written(key, entry, true, writtenAt ?? undefined);
   }
@@ -173,6 +218,7 @@ export class TableOperator extends Clocked implements Operator {
     const { cursor, emit, emitKept, isRead, wall } = this.context;
     const { time } = cursor;
     emitKept?.(this.keptChange(this.table.peekAt(entry), after ?? before, after === undefined));
+    this.digester.note(key, before, after);
     if (this.history.readers.length > 0) this.history.note(key, time, before);
     if (isRead)
       emit(this.changeOf(decodeKey(key, this.keyFields), Number.isNaN(time) ? wall.now : time, before, after));
@@ -190,19 +236,32 @@ export class TableOperator extends Clocked implements Operator {
 
   /** Yields whenever it has to park. */
   private *emitRows(): Generator<void> {
-    const { cursor, state, wall, emitStored, emitKept } = this.context;
-    const key = new Key();
+    const { cursor, wall, emitStored, emitKept } = this.context;
     const at = wallResultTime(cursor, wall.now);
     if (timeOriginsOf(this.step).some(hasTime)) cursor.time = at;
-    for (const page of state.scan(this.table)) {
+    for (const [key, entry] of this.entries()) {
+      const row = this.merge.rowOf(entry, key);
+      const past = this.isBroadcastInTime ? this.pastOf(key, entry, row) : undefined;
+      if (row !== undefined || past !== undefined) {
+        emitStored?.({ at, before: undefined, after: row, '#isStored': true, '#past': past } satisfies TableChange);
+      }
+      if (row !== undefined && this.rewritesKept) emitKept!(this.keptChange(entry, row, false));
+      if (cursor.blocked) yield;
+    }
+  }
+
+  private pastOf(key: Key, entry: Peeked, row: unknown): RowPast | undefined {
+    const changes = this.history.changesOf(key);
+    if (row === undefined && changes.length === 0) return undefined;
+    return { changes, expiresAt: this.step.ttl?.clock === 'event' ? this.expiry!.expiresAt(entry) : Infinity };
+  }
+
+  /** Each pair is valid until the next. */
+  private *entries(): Generator<[Key, Peeked]> {
+    const key = new Key();
+    for (const page of this.context.state.scan(this.table)) {
       for (let entry = 0; entry < page.rows.end; entry++) {
-        if (cursor.blocked) yield;
-        const row = page.holdsValue(entry)
-          ? this.merge.rowOf(page.peekAt(entry), page.rows.keyOf(entry, key))
-          : undefined;
-        if (row === undefined) continue;
-        emitStored?.({ at, before: undefined, after: row, '#isStored': true } satisfies TableChange);
-        if (this.rewritesKept) emitKept!(this.keptChange(page.peekAt(entry), row, false));
+        if (page.holdsValue(entry)) yield [page.rows.keyOf(entry, key), page.peekAt(entry)];
       }
     }
   }

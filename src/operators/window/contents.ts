@@ -12,6 +12,8 @@ export interface LiveWindow extends Bounds {
   trigger: unknown;
   /** An accumulator, or the numbers of the lists that hold its records. Undefined while it is empty. */
   contents: unknown[] | undefined;
+  /** It has given an upsert, which the steps that need only its last results have not had. */
+  isOwed?: boolean;
 }
 
 /** The windows that share one row: all of a key's sessions, or else just one. */

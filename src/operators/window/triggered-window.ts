@@ -2,6 +2,7 @@ import { synchronous } from '../../core/callback.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
 import { copyLeadingFields, type Key, KeyExtender } from '../../core/key.js';
 import type { WindowStep } from '../../core/plan.js';
+import type { Firing } from '../../core/upserts.js';
 import type { SessionSpec, Trigger, TriggerAction, TriggerContext } from '../../core/window-spec.js';
 import { type Remind, Schedule } from '../../state/schedule.js';
 import type { StateTable } from '../../state/state-table.js';
@@ -171,6 +172,7 @@ export class TriggeredWindowOperator implements Operator {
         window.contents = window.contents ? this.contents.merge(window.contents, contents) : contents;
       if (trigger !== undefined) states.push(trigger);
     }
+    if (parts.some(({ isOwed }) => isOwed)) window.isOwed = true;
     // Merging accumulators has overwritten the record's lifted form.
     if (parts.length > 1) this.fn.incremental?.check(record);
     this.view.window = window;
@@ -184,11 +186,24 @@ export class TriggeredWindowOperator implements Operator {
         `The trigger returned ${show(synchronous(action))}. Return 'fire', 'purge', 'fire-and-purge' or nothing.`,
       );
     }
-    if (action !== 'purge' && window.contents !== undefined) {
-      this.context.cursor.time = window.end - 1;
-      this.contents.fire(row, window, { start: window.start, end: window.end, final });
+    if (action !== 'purge') this.emit(action === 'fire' && !final ? 'upsert' : 'settled', row, window, final);
+    if (action !== 'fire') this.purge(row, window);
+  }
+
+  private emit(kind: Firing['kind'], row: WindowRow, window: LiveWindow, final: boolean): void {
+    const { cursor, firing } = this.context;
+    if (window.contents === undefined) return;
+    if (firing !== undefined) {
+      firing.kind = kind;
+      window.isOwed = kind === 'upsert';
     }
-    if (action !== 'fire') this.contents.purge(row, window);
+    cursor.time = window.end - 1;
+    this.contents.fire(row, window, { start: window.start, end: window.end, final });
+  }
+
+  private purge(row: WindowRow, window: LiveWindow): void {
+    if (window.isOwed && this.context.firing !== undefined) this.emit('repeat', row, window, true);
+    this.contents.purge(row, window);
   }
 
   private onReminder(key: Key, found: number, at: number): void {
@@ -214,7 +229,7 @@ export class TriggeredWindowOperator implements Operator {
     const action = this.trigger.onTimer?.(view);
     // Only an aggregate's row can say that it is final, so only that is repeated for the purpose.
     this.act(isLast && step.fn.kind === 'aggregate' ? (action ?? 'fire') : action, row, window, isLast);
-    if (isLast) this.contents.purge(row, window);
+    if (isLast) this.purge(row, window);
     return !isLast;
   }
 

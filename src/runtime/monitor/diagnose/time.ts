@@ -12,7 +12,7 @@ import {
   type SourceStep,
   type Step,
   sourcesOf,
-  timeOriginsOf,
+  watermarkOriginsOf,
 } from '../../../core/plan.js';
 import type { Samples } from '../samples.js';
 import { splitsOf } from '../steps.js';
@@ -40,7 +40,7 @@ export function heldTime(evidence: Evidence): Diagnosis[] {
 }
 
 function heldTimeOf(waiting: Step, { samples }: Evidence): Diagnosis | undefined {
-  const sources = timeOriginsOf(waiting).filter(hasTime) as SourceStep[];
+  const sources = watermarkOriginsOf(waiting).filter(hasTime) as SourceStep[];
   const slowest = slowestOf(sources, samples);
   if (slowest === undefined || followsClock(slowest.source, slowest.watermark)) return undefined;
   const { source, name, watermark, silentMs, pending } = slowest;
@@ -95,7 +95,7 @@ export function quietSources(evidence: Evidence): Diagnosis[] {
     const check = source.isInput
       ? 'Check that the program pushes to it.'
       : 'Check that its input is being written, and its path or topic.';
-    const waiting = needingTime(plan).find((step) => timeOriginsOf(step).includes(source));
+    const waiting = needingTime(plan).find((step) => watermarkOriginsOf(step).includes(source));
     const { watermark } = evidence.steps[plan.steps.indexOf(source)]!;
     const isHolding = hasTime(source) && !followsClock(source, watermark ?? -Infinity);
     // A source that has gone idle holds back only a job to which nothing else comes.

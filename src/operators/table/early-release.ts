@@ -1,0 +1,110 @@
+import { showTime } from '../../core/duration.js';
+import type { Key } from '../../core/key.js';
+import { isBootstrap, type TableStep, timeOriginsOf } from '../../core/plan.js';
+import { type Remind, Schedule } from '../../state/schedule.js';
+import type { StateTable } from '../../state/state-table.js';
+import type { EventOrder } from '../event-order.js';
+import type { OperatorContext } from '../operator.js';
+
+// The columns of a key's entry.
+const WRITTEN_AT = 0;
+const REMINDER = 1;
+
+/**
+ * For a table in event order that only bootstrap sources feed. Its watermark stays behind the latest edit until the
+ * next, which may be months away, so records do not wait for that alone: they are applied when the bootstrap ends, and
+ * after it once the clock is `disorder` past their time.
+ *
+ * The watermark does not move for this, so it makes no record late for another key. Until the watermark gets there,
+ * each key remembers the time of what was applied early, so that an older record cannot take a newer one's place.
+ */
+export class EarlyRelease {
+  readonly schedule: Schedule;
+  /** Undefined for any other table in event order, which may still hold entries from before a change to the job. */
+  private readonly delayMs: number | undefined;
+  private readonly isOrderKept: boolean;
+  private readonly early: StateTable;
+  private readonly remind: Remind;
+  private readonly output = { blocked: false, hash: 0 };
+  /** The latest time of a record that has waited. Going no further keeps the clock from expiring rows. */
+  private latest = -Infinity;
+
+  /** `waiting` is the schedule on which the records wait. */
+  constructor(
+    private readonly step: TableStep,
+    private readonly context: OperatorContext,
+    private readonly waiting: Schedule,
+  ) {
+    const origins = timeOriginsOf(step);
+    const disorders = origins.filter(isBootstrap).map(({ time }) => time?.disorderMs ?? 0);
+    this.delayMs = disorders.length < origins.length ? undefined : Math.max(0, ...disorders.filter(Number.isFinite));
+    this.isOrderKept = step.merge.kind === 'patch' || (step.merge.kind === 'latest' && !step.merge.sequence);
+    this.schedule = new Schedule('early', context.state);
+    this.early = context.state.declareTable('#early', 2, 'index');
+    this.remind = this.schedule.register(this.early, REMINDER, (key, row, at) => {
+      const writtenAt = this.early.column(row, WRITTEN_AT);
+      if (writtenAt > at) this.remind(key, row, writtenAt);
+      else this.early.delete(row);
+    });
+  }
+
+  /** When the clock next releases something, or NaN. */
+  get wallDueAt(): number {
+    const { dueAt } = this.waiting;
+    return this.delayMs !== undefined && dueAt <= this.latest ? dueAt + this.delayMs : Number.NaN;
+  }
+
+  restored(order: EventOrder): void {
+    this.schedule.restored();
+    if (this.delayMs !== undefined) this.latest = order.latestWaiting();
+  }
+
+  /** For the record in hand, before it waits. Returns false if it has rejected it. */
+  admits(record: unknown, key: Key): boolean {
+    const { cursor, reject } = this.context;
+    const row = this.early.find(key);
+    const writtenAt = row < 0 ? -Infinity : this.early.column(row, WRITTEN_AT);
+    this.latest = Math.max(this.latest, cursor.time);
+    if (!(cursor.time < writtenAt)) return true;
+    const message =
+      `It came too late: its time is ${showTime(cursor.time)}, and its row already has a record of ` +
+      `${showTime(writtenAt)}. Raise the source's \`disorder\` to wait longer.`;
+    reject({ step: this.step.id, reason: 'late', message, record });
+    return false;
+  }
+
+  /** The record in hand is being applied. */
+  applied(key: Key): void {
+    const { early } = this;
+    const { time, inputWatermark } = this.context.cursor;
+    if (!this.isOrderKept || time <= inputWatermark) return;
+    const found = early.find(key);
+    const row = found < 0 ? early.create(key) : found;
+    if (found < 0) early.setColumn(row, REMINDER, Number.NaN);
+    early.setColumn(row, WRITTEN_AT, time);
+    early.changed(row);
+    this.remind(key, row, time);
+  }
+
+  /** Returns false if it has parked. */
+  endBootstrap(): boolean {
+    return this.releaseThrough(this.context.wall.now);
+  }
+
+  fireWall(now: number): boolean {
+    return this.releaseThrough(now - this.delayMs!);
+  }
+
+  /** Forgets some of what the watermark has passed, and reports whether there was any. */
+  trim(): boolean {
+    const { inputWatermark } = this.context.cursor;
+    if (!(inputWatermark >= this.schedule.dueAt)) return false;
+    this.schedule.run(inputWatermark, this.output);
+    return true;
+  }
+
+  private releaseThrough(time: number): boolean {
+    const { cursor } = this.context;
+    return this.delayMs === undefined || this.waiting.run(Math.min(time, this.latest), cursor);
+  }
+}

@@ -1,0 +1,88 @@
+/**
+ * A group takes a row back by computing again what the row gave it. That goes wrong once a function has been edited,
+ * and no comparison of code can tell: it may be a constant, a param or an import that has changed. So a table keeps,
+ * for each `groupBy` that rests on functions, the sum of a hash of what each row gives it. A start works that sum out
+ * anew, and builds the groups again if it differs from the checkpoint's.
+ */
+import { crc32 } from 'node:zlib';
+import { encodeValue } from '../../core/codec/value.js';
+import { hashWords, type Key } from '../../core/key.js';
+import { type AggregatorSpec, accessorOf, columnsOf, memberOf, type TableStep } from '../../core/plan.js';
+
+/** By the id of the `groupBy`. */
+export type GroupDigests = ReadonlyMap<string, number>;
+
+type Input = (row: unknown) => unknown;
+
+const double = new Float64Array(1);
+const doubleWords = new Int32Array(double.buffer);
+
+/** The digests of one partition's rows. */
+export class GroupDigester {
+  private readonly groupings: { readonly id: string; readonly inputs: readonly Input[]; digest: number }[];
+
+  constructor(table: TableStep, groupings: readonly TableStep[]) {
+    // The `result` of a table's own fold makes the fields that its groups read.
+    const hasComputedRows = Object.values(columnsOf(table)).some(isUsersFold);
+    this.groupings = groupings.flatMap((grouping) => {
+      const columns = Object.values(columnsOf(grouping));
+      const computed = columns.filter((column) => isUsersFold(column) || typeof accessorOf(column) === 'function');
+      const inputs = hasComputedRows ? [...grouping.key.map(field), ...columns.map(inputOf)] : computed.map(inputOf);
+      return inputs.length === 0 ? [] : [{ id: grouping.id, inputs, digest: 0 }];
+    });
+  }
+
+  get isNeeded(): boolean {
+    return this.groupings.length > 0;
+  }
+
+  get digests(): GroupDigests {
+    return new Map(this.groupings.map(({ id, digest }) => [id, digest]));
+  }
+
+  note(key: Key, before: unknown, after: unknown): void {
+    for (const grouping of this.groupings) {
+      const { inputs, digest } = grouping;
+      grouping.digest = (digest - hashOf(inputs, key, before) + hashOf(inputs, key, after)) | 0;
+    }
+  }
+}
+
+export function sumOfDigests(parts: readonly GroupDigests[]): GroupDigests {
+  const sums = new Map<string, number>();
+  for (const [id, digest] of parts.flatMap((part) => [...part])) sums.set(id, ((sums.get(id) ?? 0) + digest) | 0);
+  return sums;
+}
+
+function isUsersFold(column: AggregatorSpec): boolean {
+  return column.kind === 'fold' && memberOf(column) === undefined;
+}
+
+function field(name: string): Input {
+  return (row) => (row as Record<string, unknown>)[name];
+}
+
+/** A fold is judged by its result for the row alone, so that a new form of its accumulator is no change. */
+function inputOf(column: AggregatorSpec): Input {
+  const of = accessorOf(column);
+  if (of !== undefined) return typeof of === 'string' ? field(of) : of;
+  return column.kind === 'fold' ? (row) => column.result(column.add(column.init(), row)) : () => 0;
+}
+
+function hashOf(inputs: readonly Input[], key: Key, row: unknown): number {
+  if (row === undefined) return 0;
+  let hash = 0;
+  try {
+    for (const input of inputs) hash = hashValue(input(row), hash);
+  } catch {
+    // The group meets the same throw, and reports it.
+  }
+  return hashWords(key.words, key.at, key.length, hash | 0);
+}
+
+function hashValue(value: unknown, seed: number): number {
+  if (typeof value !== 'number') return crc32(typeof value === 'string' ? value : encodeValue(value), seed >>> 0);
+  // NaN has many forms.
+  double[0] = Number.isNaN(value) ? Number.MIN_VALUE : value + 0;
+  return hashWords(doubleWords, 0, 2, seed | 0);
+}
