@@ -24,12 +24,17 @@ export function header({ magic, version }: Format): Buffer {
   return bytes;
 }
 
-export function footer(description: unknown): Buffer {
+export function footer(format: Format, description: unknown): Buffer {
   const bytes = encodeValue(description);
   const trailer = Buffer.alloc(TRAILER_BYTES);
   trailer.writeUInt32LE(bytes.length, 0);
-  trailer.writeUInt32LE(crc32(bytes), 4);
+  trailer.writeUInt32LE(checksumOf(bytes, format.version), 4);
   return Buffer.concat([bytes, trailer]);
+}
+
+/** From version 3 on it starts from the version, so that damage cannot make a file pass for an earlier one. */
+function checksumOf(bytes: Uint8Array, version: number): number {
+  return crc32(bytes, version < 3 ? 0 : version);
 }
 
 export class DamagedFile extends MillraceError {
@@ -66,7 +71,7 @@ export async function writeDescription(
   format: Format,
   description: unknown,
 ): Promise<number> {
-  const bytes = Buffer.concat([header(format), footer(description)]);
+  const bytes = Buffer.concat([header(format), footer(format, description)]);
   await writeFile(files, name, (file) => file.append(bytes));
   return bytes.length;
 }
@@ -86,7 +91,7 @@ export async function readDescription(files: CheckpointFiles, name: string, form
     const sizeBytes = trailer.readUInt32LE(0);
     const offset = file.sizeBytes - TRAILER_BYTES - sizeBytes;
     const bytes = sizeBytes > 0 && offset >= HEADER_BYTES ? await readBytes(file, offset, sizeBytes) : undefined;
-    if (bytes === undefined || crc32(bytes) !== trailer.readUInt32LE(4)) {
+    if (bytes === undefined || checksumOf(bytes, version) !== trailer.readUInt32LE(4)) {
       throw new DamagedFile(files, name, 'it is cut short, or its checksum is wrong');
     }
     return decodeValue(bytes);

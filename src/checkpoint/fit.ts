@@ -71,19 +71,25 @@ function withoutStaleGroups(all: StepSnapshot[], plan: Plan, warn: FitListener['
     const table = groupedTableOf(step);
     if (table === undefined || snapshotOf(steps, 'keyed', step.id) === undefined) continue;
     if (isDeepStrictEqual(snapshotOf(steps, 'keyed', table.id)?.versions, versionsOf(table))) continue;
-    warn(`${step.id}: It is built again, since the rows of ${show(table.id)} were discarded or migrated.`);
+    warn(`${step.id}: It is built again, since the rows of ${show(table.id)} were discarded, migrated or built again.`);
     steps = steps.filter(({ id }) => id !== step.id);
   }
   return steps;
 }
 
-/** The groups whose functions give other values for their table's rows than at the checkpoint. `found` are by worker. */
-export function editedGroupsOf({ steps }: Manifest, found: readonly GroupDigests[]): string[] {
+/**
+ * The groups whose functions give other values for their table's rows than at the checkpoint, but for those that
+ * `migrate` has brought up to date. `found` are by worker.
+ */
+export function editedGroupsOf({ steps }: Manifest, plan: Plan, found: readonly GroupDigests[]): string[] {
   const digests = sumOfDigests(found);
-  return steps
-    .flatMap((step) => (step.kind === 'keyed' ? [...(step.groupDigests ?? [])] : []))
-    .filter(([id, digest]) => (digests.get(id) ?? 0) !== digest && snapshotOf(steps, 'keyed', id) !== undefined)
-    .map(([id]) => id);
+  const isEdited = (group: KeyedStep): boolean => {
+    const table = groupedTableOf(group);
+    const stored = table && snapshotOf(steps, 'keyed', table.id)?.groupDigests?.get(group.id);
+    if (stored === undefined || stored === (digests.get(group.id) ?? 0)) return false;
+    return isDeepStrictEqual(snapshotOf(steps, 'keyed', group.id)?.versions, versionsOf(group));
+  };
+  return plan.steps.filter(isKeyed).flatMap((step) => (isEdited(step) ? step.id : []));
 }
 
 export function remedyOf({ remedy = 'Undo that change' }: Misfit): string {

@@ -73,7 +73,7 @@ export class SegmentWriter {
 
   async finish(weight: number): Promise<SegmentRef> {
     const { step, from, to } = this.owner;
-    await this.append(footer({ step, from, to, chunks: this.chunks } satisfies SegmentDescription));
+    await this.append(footer(FORMAT, { step, from, to, chunks: this.chunks } satisfies SegmentDescription));
     await this.flush();
     await this.file.finish();
     return { file: this.name, from, to, sizeBytes: this.sizeBytes, weight };

@@ -80,7 +80,7 @@ export class Attempt {
     await ports.open({ restored, isNewHistory: restored.run === attempt, begin });
     this.completed = restored.checkpoint;
     if (deployment.hostedState !== undefined) await deployment.unlessFailed(deployment.hostedState.open());
-    const edited = editedGroupsOf(restored, await deployment.onEveryWorker((worker) => worker.recover(restored)));
+    const edited = editedGroupsOf(restored, plan, await deployment.onEveryWorker((worker) => worker.recover(restored)));
     if (edited.length > 0) return { edited };
     await this.withSinks((worker) => worker.recommit());
     if (keeperOf(plan) !== undefined) await deployment.onEveryWorker((worker) => worker.loadKept());

@@ -194,7 +194,7 @@ export class SimulatedAttempt implements WorkerHost {
     this.coordinator = new Coordinator({ workers: this.workers, plan, restored, attempt, discard: [], publish });
     const digests = [];
     for (const worker of this.workers) digests.push(await worker.recover());
-    const edited = editedGroupsOf(restored, digests);
+    const edited = editedGroupsOf(restored, plan, digests);
     if (edited.length > 0) return edited;
     for (const worker of this.workers) await worker.recommit();
     for (const worker of this.workers) await worker.open();

@@ -39,10 +39,10 @@ describe.each([1, 3])('on %i workers', (workers) => {
     expectSameRows(scene.rows(), [minute(0, 1), minute(60, 1)]);
   });
 
-  test('seconds that are not declared give one warning, which names the field and suggests seconds', async () => {
+  test('seconds that are not declared stop the job, which names the field and suggests seconds', async () => {
     const scene = new Scene<Params>(perMinute, { source: 'csv' }, inSeconds);
-    const { warnings } = await scene.finish({ workers });
-    expect(warnings).toEqual([expect.stringMatching(/'at' looks like seconds.*time:s/)]);
+    expect((await scene.failure({ workers })).message).toMatch(/'at' looks like seconds.*time:s.*position: .*csv:\d/s);
+    expect(scene.rows()).toEqual([]);
   });
 
   test.each(['feed', 'stdin'] as const)(

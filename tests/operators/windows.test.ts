@@ -186,7 +186,7 @@ describe.each(SCENARIOS)(NAME, (scenario) => {
     const rejects = ports.rejects.take();
     expect(lateAt('rows', rejects)).toEqual(model.late);
     expect(lateAt('seen', rejects)).toEqual([]);
-    expect(ports.seen.take().reduce((total, { n }) => total + n, 0)).toBe(rows.length);
+    expect(ports.seen.take().reduce((total, { n }) => total + n, 0)).toBe(model.keyed.length);
   });
 
   it('merges the sessions of one split as a naive loop does', async () => {

@@ -136,7 +136,7 @@ export class SplitMember implements Actor {
   ) {
     const { plan, output, context } = parts;
     this.splits = new SplitReader(source, parts, 'in turn');
-    this.stamper = new Stamper(plan, context);
+    this.stamper = new Stamper(plan, context, parts.watermark === -Infinity);
     this.emitter = new Emitter(plan, this.stamper, output, context);
     this.emitter.raise(parts.watermark);
   }

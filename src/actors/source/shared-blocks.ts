@@ -159,7 +159,7 @@ export class BlockParser implements Actor {
     private readonly line: Line<Answer, Order>,
   ) {
     const { plan, output, context } = parts;
-    this.stamper = new Stamper(plan, context);
+    this.stamper = new Stamper(plan, context, parts.watermark === -Infinity);
     this.emitter = new Emitter(plan, this.stamper, output, context);
     this.emitter.raise(parts.watermark);
   }

@@ -10,6 +10,8 @@ import type { ActorClock, ActorContext, Leap } from '../actor.js';
 /** Seconds from 1973 to 2286, which as milliseconds are the first four months of 1970. */
 const SECONDS_FROM = 1e8;
 const SECONDS_TO = 1e10;
+/** The year 2001 in seconds. */
+const RECENT_SECONDS_FROM = 1e9;
 const SPARE_TIMES = 1024;
 
 /** A read with its records' times. */
@@ -35,6 +37,8 @@ export class Stamper {
   constructor(
     private readonly plan: SourceStep,
     private readonly context: Pick<ActorContext, 'notify'> & { readonly clock: Pick<ActorClock, 'now'> },
+    /** The source has given no time before, in this run or an earlier one. */
+    private readonly isNew: boolean,
   ) {
     const of = plan.time?.of ?? '';
     this.timeOf = typeof of === 'string' ? generate({}, `return (record) => record?.[${quote(of)}];`) : of;
@@ -118,16 +122,20 @@ export class Stamper {
       throw placed(error, { record: show(records[i]), position: positionIn({ split, decoded }, i) });
     }
     if (latest < 0) return { split, decoded, times, leap: undefined };
-    if (!this.hasCheckedUnit) this.checkUnit(to);
-    return { split, decoded, times, leap: { from, to, position: positionIn({ split, decoded }, latest) } };
+    const position = positionIn({ split, decoded }, latest);
+    if (!this.hasCheckedUnit) this.checkUnit(times.subarray(0, records.length), { from, to, position });
+    return { split, decoded, times, leap: { from, to, position } };
   }
 
-  private checkUnit(time: number): void {
+  /** Made-up times near 1970 are common in tests, so it stops the job only for what can hardly be anything but seconds. */
+  private checkUnit(times: Float64Array, { to, position }: Leap): void {
     this.hasCheckedUnit = true;
-    if (time < SECONDS_FROM || time >= SECONDS_TO) return;
+    if (to < SECONDS_FROM || to >= SECONDS_TO) return;
     const message =
       `${this.subject} looks like seconds, but is read as milliseconds, which puts it in 1970. ` +
       "Declare a CSV column as 'time:s', or give `time` a function that multiplies by 1000.";
+    const isRecent = times.every((time) => !(time < RECENT_SECONDS_FROM)) && to * 1000 < 2 * this.context.clock.now();
+    if (this.isNew && isRecent && times.some((time) => time % 1000 > 0)) throw new MillraceError(message, { position });
     this.context.notify({ kind: 'warning', step: this.plan.id, message });
   }
 }

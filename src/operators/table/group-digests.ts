@@ -71,13 +71,19 @@ function inputOf(column: AggregatorSpec): Input {
 
 function hashOf(inputs: readonly Input[], key: Key, row: unknown): number {
   if (row === undefined) return 0;
-  let hash = 0;
-  try {
-    for (const input of inputs) hash = hashValue(input(row), hash);
-  } catch {
-    // The group meets the same throw, and reports it.
-  }
+  // A throw that does not come again must leave no trace here. One that does, the group meets too, and reports.
+  const hash = hashInputs(inputs, row) ?? hashInputs(inputs, row) ?? 0;
   return hashWords(key.words, key.at, key.length, hash | 0);
+}
+
+function hashInputs(inputs: readonly Input[], row: unknown): number | undefined {
+  try {
+    let hash = 0;
+    for (const input of inputs) hash = hashValue(input(row), hash);
+    return hash;
+  } catch {
+    return undefined;
+  }
 }
 
 function hashValue(value: unknown, seed: number): number {

@@ -161,6 +161,7 @@ export class StatusBoard {
       steps,
       checkpoints,
       checkpointEveryMs,
+      keepsTimeOpen: this.settings.worker.keepsTimeOpen,
       quietMs,
       recentRejects,
       recentFailures,

@@ -45,7 +45,7 @@ export function pushCheckOf(plan: Plan, input: SourceStep): (records: readonly u
 
 function timeCheckOf(input: SourceStep): Check {
   if (input.time?.of === undefined) return () => undefined;
-  const stamper = new Stamper(input, { clock: Date, notify() {} });
+  const stamper = new Stamper(input, { clock: Date, notify() {} }, false);
   return (record) => {
     if (!Number.isNaN(stamper.stamp(input.id, { records: [record] }, 0).times![0])) return undefined;
     const { reason, message } = stamper.rejectOf(record);

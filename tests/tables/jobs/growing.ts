@@ -1,4 +1,4 @@
-/** A table, and whichever of its readers `has` names. */
+/** A table, and whichever of its readers `has` names. The trap `building` springs when a group gets its twentieth row. */
 import { join } from 'node:path';
 import { count, distinct, job, max, min, type Stream, sum, tumbling } from 'millrace';
 import { capture, feed } from '../../e2e/feed.js';
@@ -10,8 +10,8 @@ export interface Params {
   order?: 'arrival' | 'event';
 }
 
-/** An order without cents is deleted. The groups may throw at one with a trap. */
-export type Order = { shop: string; order: number; at: number; cents: number; pad?: string; trap?: string };
+/** An order without cents is deleted. */
+export type Order = { shop: string; order: number; at: number; cents: number; pad?: string };
 export type Ask = { shop: string; at: number };
 
 export default job(
@@ -31,17 +31,18 @@ export default job(
     capture(out, root, 'out');
     if (!has.includes('groups')) return {};
 
-    function centsOf({ cents, trap }: Order): number {
-      if (trap !== undefined && springs(root, trap)) throw new Error('a trap');
-      return cents;
-    }
     const shops = orders.groupBy('shop').aggregate('shops', {
       orders: count(),
-      total: sum(centsOf),
+      total: sum(({ cents }) => cents),
       low: min('cents'),
       high: max('cents'),
       prices: distinct('cents'),
     });
+    const trapped = shops.changes().filter(({ after }) => {
+      if (after?.orders === 20 && springs(root, 'building')) throw new Error('a trap');
+      return false;
+    });
+    capture(trapped, root, 'trapped');
     if (has.includes('window of groups')) {
       capture(
         shops.changes().keyBy('shop').window(tumbling('1m')).aggregate('minutes', { n: count() }),

@@ -12,6 +12,7 @@ export interface Evidence extends Readings {
   readonly steps: readonly StepStatus[];
   readonly checkpoints: CheckpointHistory;
   readonly checkpointEveryMs: number;
+  readonly keepsTimeOpen: boolean;
   /** How long the source has read nothing, in this attempt. */
   quietMs(source: string): number;
 }

@@ -106,9 +106,12 @@ export function quietSources(evidence: Evidence): Diagnosis[] {
       (watermark !== undefined || quiet.length === open.length)
     ) {
       const stands = Number.isFinite(watermark) ? `stands at ${showTime(watermark!)}` : 'stands still';
+      const hasEnded = evidence.keepsTimeOpen && splitsOf(id, samples).every(({ slowest }) => slowest === undefined);
       return said(
         `, so event time ${stands}, and ${effectOn(waiting)}`,
-        `${check} If pauses are normal, give it whenQuiet: 'advance', so that time follows the clock.`,
+        hasEnded
+          ? 'It has no input left, and `keepTimeOpen` makes it wait for more. Run the job without that, or give it `idle`.'
+          : `${check} If pauses are normal, give it whenQuiet: 'advance', so that time follows the clock.`,
       );
     }
     if (quiet.length < open.length) return [];

@@ -1,0 +1,76 @@
+/** One stateful step, whose field, key type and function's constant come from `params`. */
+import {
+  aggregatingState,
+  count,
+  distinct,
+  type Emit,
+  fold,
+  job,
+  max,
+  type Stream,
+  sum,
+  top,
+  tumbling,
+} from 'millrace';
+import { capture, feed } from '../../e2e/feed.js';
+
+export interface Params {
+  has: 'window' | 'distinct' | 'top' | 'table' | 'sequence' | 'state' | 'group' | 'group of folds';
+  field?: 'a' | 'b' | 'a function';
+  keyType?: 'string' | 'bigint';
+  factor?: number;
+}
+
+export type Row = { id: number; a: number; b: number; at: number };
+
+export default job(import.meta.url, (flow, params: Params & { root: string }) => {
+  const { root, has, field = 'a', keyType, factor = 1 } = params;
+  const asKey = (id: number) => (keyType === 'string' ? String(id) : keyType === 'bigint' ? BigInt(id) : id);
+  const all = flow.from('rows', feed<Row>(root), { time: 'at' });
+  const rows = all.map((row) => ({ ...row, key: asKey(row.id), all: true })).keyBy('key');
+  const of = field === 'a function' ? (row: Row) => row.b : field;
+  const scaled = fold({
+    init: () => 0,
+    add: (total, { a }: Row) => total + a * factor,
+    retract: (total, { a }) => total - a * factor,
+    merge: (x, y) => x + y,
+    result: (total) => total,
+  });
+  const plain = fold({
+    init: () => 0,
+    add: (total, { a }: Row) => total + a,
+    merge: (x, y) => x + y,
+    result: (total) => total * factor,
+  });
+  const steps: Record<Params['has'], () => Stream<unknown>> = {
+    window: () => rows.window(tumbling('1h')).aggregate('step', { n: count(), value: sum(of) }, (row) => [row.value]),
+    distinct: () => rows.window(tumbling('1h')).aggregate('step', { value: distinct(of) }),
+    top: () => rows.window(tumbling('1h')).aggregate('step', { value: top(2, of) }),
+    table: () => rows.aggregate('step', { value: max(of) }).changes(),
+    sequence: () => rows.latest('step', { sequence: of }).changes(),
+    state: () =>
+      rows.process('step', {
+        state: { value: aggregatingState(sum<Row>(of)) },
+        onRecord(row, { state }, emit: Emit<unknown>) {
+          state.value.add(row);
+          emit(state.value.get());
+        },
+      }),
+    group: () => {
+      const groups = rows.latest('rows by key').groupBy('all');
+      const sums = groups.aggregate('step', { total: sum(({ a }) => a * factor), high: max(({ a }) => a * factor) });
+      return sums
+        .changes()
+        .union(groups.aggregate('folds', { total: scaled }).changes() as never)
+        .map(({ after }) => after);
+    },
+    'group of folds': () =>
+      rows
+        .aggregate('totals', { total: plain })
+        .groupBy('key')
+        .aggregate('step', { total: sum('total') })
+        .changes()
+        .map(({ after }) => after),
+  };
+  capture(steps[has](), root, 'out');
+});
