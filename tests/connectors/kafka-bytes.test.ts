@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { BATCH_BYTES } from '../../src/connectors/kafka/batch-layout.js';
 import type { Client } from '../../src/connectors/kafka/client.js';
 import { LogWriter, messagesIn } from '../../src/connectors/kafka/sink/log.js';
-import { BATCH_BYTES, type Message, sizeOf } from '../../src/connectors/kafka/sink/message.js';
+import { type Message, sizeOf } from '../../src/connectors/kafka/sink/message.js';
 import { recordBatchOf } from '../../src/connectors/kafka/sink/record-batch.js';
 
 const SEED = 1;

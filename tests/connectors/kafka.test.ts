@@ -11,8 +11,8 @@ import type { Prepared } from '../../src/connectors/kafka/sink/log.js';
 import { MessageMaker } from '../../src/connectors/kafka/sink/message.js';
 import type { Transactions } from '../../src/connectors/kafka/sink/publisher.js';
 import type { Target } from '../../src/connectors/kafka/sink/target.js';
-import { type Fetched, Fetcher } from '../../src/connectors/kafka/source/fetcher.js';
-import { committedIn } from '../../src/connectors/kafka/source/messages.js';
+import { Fetcher } from '../../src/connectors/kafka/source/fetcher.js';
+import { committedIn, decodeAll } from '../../src/connectors/kafka/source/messages.js';
 import type { SinkWriter } from '../../src/core/connector.js';
 import { MillraceError } from '../../src/core/errors.js';
 import { Double } from '../kafka/double.js';
@@ -41,6 +41,8 @@ describe('options', () => {
     [{ group: '' }, '`group`'],
     [{ discoverEvery: '0s' }, 'above 0'],
     [{ decode: 'json' }, '`decode`'],
+    [{ largeIntegers: true }, '`largeIntegers` is true'],
+    [{ largeIntegers: 'bigint', decode: String }, '`largeIntegers` is for the default decoder'],
     [{ tls: { ca: 'ca.pem' } }, 'not its path'],
     [{ sasl: { mechanism: 'plain', username: 'u', password: 'p' } }, '`sasl.mechanism`'],
     [{ sasl: { mechanism: 'PLAIN', username: 'u' } }, '`sasl.password`'],
@@ -107,8 +109,28 @@ describe('a message', () => {
     [{ encode: async () => '' }, 7, /returned a promise/],
     [{ headers: () => new Map() }, 7, /`headers` gave Map/],
     [{ headers: () => ({ n: 1 }) }, 7, /header n gave 1/],
+    [{ key: () => 'a\ud83d' }, 7, /`key` gave .*surrogate/],
+    [{ encode: () => '\ude00' }, 7, /`encode` gave .*surrogate/],
+    [{ headers: () => ({ n: '\ud83d' }) }, 7, /header n gave .*surrogate/],
+    [{ headers: () => ({ '\ud83d': 'v' }) }, 7, /`headers` gave .*surrogate/],
   ])('is not made with %o', (options, record, message) => {
     expect(() => new MessageMaker(options as never).make(record, 0)).toThrow(message);
+  });
+
+  test('holds all of a value that JSON.stringify would change or refuse', () => {
+    const record = { id: 1541815603606036481n, ratio: Number.NaN, tags: new Set(['\ud83d']), by: new Map([['a', 1]]) };
+    expect(new MessageMaker({}).make(record, 0).value!.toString()).toBe(
+      '{"id":1541815603606036481,"ratio":"NaN","tags":["\\ud83d"],"by":{"a":1}}',
+    );
+  });
+
+  test('is a reject if the name of a header is not UTF-8', () => {
+    const wire = { key: null, value: null, headers: [[Buffer.from([0xff]), null]] };
+    const split = { topic: 't', partition: 0, start: 0, end: undefined };
+    expect(decodeAll([{ offset: 5, time: 0, wire } as never], split, { key: String, value: String })).toMatchObject({
+      records: [],
+      rejects: [{ position: 't/0@5', message: expect.stringContaining('name of a header') }],
+    });
   });
 
   test('is routed by its key, stays where it is without one, and is rejected for a bad one', async () => {
@@ -127,15 +149,13 @@ test('a fetch yields the committed messages of its range, and moves past the res
     records: range(0, count).map((offsetDelta) => ({ offsetDelta, timestampDelta: BigInt(offsetDelta), key })),
   });
   const end = (at: number, producer: bigint, type: number) => batch(at, 1, producer, 48, Buffer.from([0, 0, 0, type]));
-  const fetched = {
-    abortedTransactions: [8n, 2n].map((firstOffset) => ({ producerId: 1n, firstOffset })),
-    records: [
-      ...[batch(0, 2, -1n, 0), batch(2, 1, 1n, 16), batch(3, 1, 2n, 16), end(4, 1n, 0), batch(5, 1, 1n, 16)],
-      ...[end(6, 1n, 1), end(7, 2n, 1), batch(8, 2, 1n, 16), batch(12, 2, -1n, 8), end(14, 1n, 0)],
-    ],
-  } as unknown as Fetched;
+  const aborted = [8n, 2n].map((firstOffset) => ({ producerId: 1n, firstOffset }));
+  const batches = [
+    ...[batch(0, 2, -1n, 0), batch(2, 1, 1n, 16), batch(3, 1, 2n, 16), end(4, 1n, 0), batch(5, 1, 1n, 16)],
+    ...[end(6, 1n, 1), end(7, 2n, 1), batch(8, 2, 1n, 16), batch(12, 2, -1n, 8), end(14, 1n, 0)],
+  ];
   const read = (from: number, to: number) => {
-    const { messages, next } = committedIn(fetched, from, to);
+    const { messages, next } = committedIn(batches as never, aborted, from, to);
     return [messages.map(({ offset, time }) => `${offset} at ${time}`).join(', '), next];
   };
   expect(read(1, Infinity)).toEqual(['1 at 101, 3 at 100, 5 at 100, 12 at 900, 13 at 900', 15]);
@@ -154,10 +174,11 @@ test.each([
   };
   const fetcher = new Fetcher({
     leaderOf: async () => ({ host: 'a', port: 1 }),
-    ask: (_: unknown, request: (client: unknown) => unknown) => request({ fetchV11: { api: { async: send } } }),
+    ask: (_: unknown, request: (client: unknown) => unknown) =>
+      request({ fetchV11: { api: {} }, createAPI: () => ({ async: send }) }),
   } as never);
   const splits = range(0, count).map((partition) => ({ topic: 't', partition, start: 0, end: undefined }));
-  await Promise.allSettled(splits.map((split) => fetcher.fetch(split, 0, true)));
+  await Promise.allSettled(splits.map((split) => fetcher.fetch(split, 0, undefined, true)));
   expect(asked.map((each) => each.partitionMaxBytes)).toEqual(splits.map(() => sizeKb * 1024));
 });
 

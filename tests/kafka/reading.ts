@@ -1,6 +1,6 @@
 /** Calls a source as the engine does. */
 import { type KafkaRecord, type KafkaSourceOptions, kafkaSource } from '../../src/connectors/kafka/index.js';
-import type { Read, Source } from '../../src/core/connector.js';
+import type { Read, Source, SplitState } from '../../src/core/connector.js';
 import { brokers, jobContext, PARTITIONS } from './broker.js';
 
 export type Options = Omit<KafkaSourceOptions<unknown, unknown>, 'brokers'> & { brokers?: string };
@@ -16,6 +16,10 @@ export class Reading {
     readonly context = jobContext(),
   ) {
     this.source = kafkaSource({ brokers, ...options });
+  }
+
+  async reconcile(stored: readonly SplitState<unknown>[]): Promise<readonly SplitState<unknown>[]> {
+    return structuredClone((await this.source.reconcile?.(stored, this.context)) ?? stored);
   }
 
   /** The next names, or fewer if the listing ends. */

@@ -1,7 +1,8 @@
 import * as client from '@platformatic/kafka';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { BATCH_BYTES, sizeOf } from '../../src/connectors/kafka/sink/message.js';
+import { BATCH_BYTES } from '../../src/connectors/kafka/batch-layout.js';
+import { sizeOf } from '../../src/connectors/kafka/sink/message.js';
 import { recordBatchOf } from '../../src/connectors/kafka/sink/record-batch.js';
 import { type Consumed, consume, kcat, newTopic, range } from './broker.js';
 import { GUARANTEES, writeAll } from './writing.js';

@@ -55,7 +55,7 @@ describe('the source', () => {
       expect(rest.map(({ value }) => value)).toEqual(range(count, 1200));
     }
     expect(await reading.records(`${topic}/0`, { version: 1, offset: 1199 })).toMatchObject([{ value: 1199 }]);
-    await expect(reading.reads(`${topic}/0`, { version: 2, offset: 0 })).rejects.toThrow('position in version 2');
+    await expect(reading.reads(`${topic}/0`, { version: 3, offset: 0 })).rejects.toThrow('position in version 3');
   });
 
   test('rejects what it cannot decode, with its position, and takes decoders', async () => {
@@ -75,6 +75,30 @@ describe('the source', () => {
       '255 1',
       '100 3',
     ]);
+  });
+
+  test('rejects a number that it would change, unless `largeIntegers` says what it becomes', async () => {
+    const topic = await newTopic();
+    const lines = [
+      '{"id":1541815603606036481}',
+      '-9007199254740993',
+      '[1e400]',
+      '[9007199254740991,0.30000000000000004]',
+    ];
+    await produce(topic, 0, lines);
+    const exact = [9007199254740991, 0.30000000000000004];
+    const reads = await new Reading({ topic }).reads(`${topic}/0`);
+    expect(reads.flatMap(({ records }) => records)).toMatchObject([{ value: exact }]);
+    expect(reads.flatMap(({ rejects }) => rejects!.map(({ message }) => message))).toEqual([
+      expect.stringMatching(/^The message has the integer 1541815603606036481.*largeIntegers/),
+      expect.stringContaining('-9007199254740993'),
+      expect.stringContaining('too large for a float'),
+    ]);
+    const valuesAs = (largeIntegers: 'bigint' | 'string' | 'number') =>
+      new Reading({ topic, largeIntegers }).values(`${topic}/0`);
+    expect(await valuesAs('bigint')).toEqual([{ id: 1541815603606036481n }, -9007199254740993n, exact]);
+    expect(await valuesAs('string')).toEqual([{ id: '1541815603606036481' }, '-9007199254740993', exact]);
+    expect(await valuesAs('number')).toEqual([{ id: 1541815603606036500 }, -9007199254740992, exact]);
   });
 
   test('says that a quiet partition has caught up, and then follows it', async () => {

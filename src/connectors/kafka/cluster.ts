@@ -13,15 +13,20 @@ import type { Address, Settings } from './settings.js';
 export interface Topic {
   /** Differs from that of an earlier topic of the same name. Brokers before Kafka 2.8 give none. */
   readonly id: string | undefined;
+  readonly clusterId: string | undefined;
   /** By partition. Undefined while it has no leader. */
   readonly leaders: readonly (Address | undefined)[];
+  /** By partition. Each election raises it. Undefined where brokers give none that can be relied on. */
+  readonly leaderEpochs: readonly (number | undefined)[];
 }
 
 export type Coordinator = readonly [kind: 'group' | 'transaction', id: string];
 export type Request<T> = (client: Client, connection: Connection) => Promise<T>;
+type Api = { readonly key: number; readonly version: number };
 type Metadata = metadataV10.MetadataResponse | metadataV2.MetadataResponse;
 
 export const REQUEST_TIMEOUT_MS = 30_000;
+export const NO_EPOCH = -1;
 const TOPIC_MAX_AGE_MS = 60_000;
 /** A topic that was just made, or a broker that has just started, needs a moment. */
 const UNKNOWN_TOPIC_WAITS_MS = [100, 400, 1500];
@@ -32,6 +37,9 @@ export class Cluster {
   private readonly topics = new Map<string, { readonly topic: Promise<Topic>; readonly askedAt: number }>();
   private readonly seenTopics = new Set<string>();
   private readonly coordinators = new Map<string, Address>();
+  private readonly watchedConnections = new WeakSet<Connection>();
+  /** By broker, how many of its connections have closed. */
+  private readonly hangUps = new Map<string, number>();
   private versions: ReadonlyMap<number, number> | undefined;
   /** Those of the settings, and those that the cluster named last. The one that last answered is first. */
   private brokers: readonly Address[];
@@ -62,7 +70,7 @@ export class Cluster {
     const client = await loadClient();
     const pool = this.pool(client, lane);
     try {
-      return await request(client, await pool.get(broker));
+      return await request(client, this.watched(broker, await pool.get(broker)));
     } catch (error) {
       const fault = faultOf(error);
       if (fault.code !== 'CONCURRENT_TRANSACTIONS') this.forget();
@@ -101,15 +109,18 @@ export class Cluster {
     return this.ask(broker, request);
   }
 
-  /** The first of these forms of one request that the brokers know. */
-  async newestOf<Api extends { key: number; version: number }>(forms: readonly Api[]): Promise<Api> {
+  async supports({ key, version }: Api): Promise<boolean> {
     this.versions ??= await this.askAny(async (client, connection) => {
       const { apiKeys } = await client.apiVersionsV1.api.async(connection, '', '');
       return new Map(apiKeys.map(({ apiKey, maxVersion }) => [apiKey, maxVersion]));
     });
-    const form = forms.find(({ key, version }) => version <= (this.versions!.get(key) ?? -1));
-    if (form === undefined) throw new Fault('UNSUPPORTED_VERSION');
-    return form;
+    return version <= (this.versions.get(key) ?? -1);
+  }
+
+  /** The first of these forms of one request that the brokers know. */
+  async newestOf<Form extends Api>(forms: readonly Form[]): Promise<Form> {
+    for (const form of forms) if (await this.supports(form)) return form;
+    throw new Fault('UNSUPPORTED_VERSION');
   }
 
   topic(name: string, maxAgeMs: number = TOPIC_MAX_AGE_MS): Promise<Topic> {
@@ -143,16 +154,27 @@ export class Cluster {
     return [...groups.values()];
   }
 
+  /** A closed connection is opened again with no fault, and another server may then answer at the same address. */
+  hangUpsOf(broker: Address | undefined): number {
+    return (broker && this.hangUps.get(nameOf(broker))) ?? 0;
+  }
+
   forget(): void {
     this.topics.clear();
     this.coordinators.clear();
   }
 
+  /** Forgets what is known, and asks another broker next, since the last one may lag behind the cluster. */
+  distrust(): void {
+    this.forget();
+    this.brokers = [...this.brokers.slice(1), this.brokers[0]!];
+  }
+
   private async describe(name: string): Promise<Topic> {
-    const client = await loadClient();
-    const api = await this.newestOf([client.metadataV10.api, client.metadataV4.api, client.metadataV2.api]);
+    const { metadataV10, metadataV9, metadataV4, metadataV2 } = await loadClient();
+    const api = await this.newestOf([metadataV10.api, metadataV9.api, metadataV4.api, metadataV2.api]);
     for (let tries = 0; ; tries++) {
-      const { brokers, topics } = await this.askAny<Metadata>((_, connection) =>
+      const { brokers, clusterId, topics } = await this.askAny<Metadata>((_, connection) =>
         api.async(connection, [name], false, false).catch((error: { response?: Metadata }) => {
           // One partition without a leader must not stop the others.
           const code = error.response?.topics[0]?.errorCode;
@@ -164,15 +186,27 @@ export class Cluster {
       const { errorCode, topicId, partitions } = topics[0]!;
       if (errorCode === 0) {
         this.seenTopics.add(name);
-        const leaders = partitions
-          .toSorted((a, b) => a.partitionIndex - b.partitionIndex)
-          .map(({ leaderId }) => brokers.find(({ nodeId }) => nodeId === leaderId));
-        return { id: /[^0-]/.test(topicId) ? topicId : undefined, leaders };
+        const inOrder = partitions.toSorted((a, b) => a.partitionIndex - b.partitionIndex);
+        return {
+          id: /[^0-]/.test(topicId) ? topicId : undefined,
+          clusterId: clusterId || undefined,
+          leaders: inOrder.map(({ leaderId }) => brokers.find(({ nodeId }) => nodeId === leaderId)),
+          leaderEpochs: inOrder.map(({ leaderEpoch }) => knownEpoch(leaderEpoch)),
+        };
       }
       if (this.seenTopics.has(name)) throw new Fault('UNKNOWN_TOPIC_OR_PARTITION', name);
       if (tries === UNKNOWN_TOPIC_WAITS_MS.length) throw new Fault('NO_SUCH_TOPIC', name);
       await sleep(UNKNOWN_TOPIC_WAITS_MS[tries], undefined, { signal: this.signal });
     }
+  }
+
+  private watched(broker: Address, connection: Connection): Connection {
+    if (this.watchedConnections.has(connection)) return connection;
+    this.watchedConnections.add(connection);
+    return connection.once('close', () => {
+      this.hangUps.set(nameOf(broker), this.hangUpsOf(broker) + 1);
+      this.forget();
+    });
   }
 
   private pool(client: Client, lane: string): ConnectionPool {
@@ -191,6 +225,10 @@ export class Cluster {
     }
     return pool;
   }
+}
+
+export function knownEpoch(epoch: number): number | undefined {
+  return epoch > NO_EPOCH ? epoch : undefined;
 }
 
 export function nameOf({ host, port }: Address): string {

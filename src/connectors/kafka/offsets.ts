@@ -1,6 +1,6 @@
 /** Asks for the offsets of a topic's partitions, and for those that a group has stored. */
 import { loadClient } from './client.js';
-import type { Cluster } from './cluster.js';
+import { type Cluster, knownEpoch } from './cluster.js';
 import { Fault, whenNotBusy } from './fault.js';
 
 export const EARLIEST = -2;
@@ -11,6 +11,8 @@ export const READ_COMMITTED = 1;
 export interface Stored {
   readonly offset: number;
   readonly note: string;
+  /** The leader epoch of the message before, if the offset was committed with one. */
+  readonly epoch?: number | undefined;
 }
 
 /** By partition. One with no message at or after `time` is left out. */
@@ -34,6 +36,25 @@ export async function offsetsAt(
   return offsets;
 }
 
+/**
+ * The offset at which `epoch` ends in the log of the partition's leader. Undefined if the leader does not know that
+ * epoch, and Infinity from a server that cannot be asked.
+ */
+export async function endOfEpoch(
+  cluster: Cluster,
+  { topic, partition }: { readonly topic: string; readonly partition: number },
+  epoch: number,
+  currentLeaderEpoch: number,
+): Promise<number | undefined> {
+  const { api } = (await loadClient()).offsetForLeaderEpochV3;
+  if (!(await cluster.supports(api))) return Infinity;
+  const asked = [{ name: topic, partitions: [{ partitionIndex: partition, currentLeaderEpoch, leaderEpoch: epoch }] }];
+  const leader = await cluster.leaderOf(topic, partition);
+  const { topics } = await cluster.ask(leader, (_, connection) => api.async(connection, -1, asked));
+  const { endOffset } = topics[0]!.partitions[0]!;
+  return endOffset < 0n ? undefined : Number(endOffset);
+}
+
 /** By partition, once no open transaction can change them. */
 export async function storedOffsets(
   cluster: Cluster,
@@ -49,6 +70,9 @@ export async function storedOffsets(
   );
   const found = topics.flatMap((each) => each.partitions).filter(({ committedOffset }) => committedOffset >= 0n);
   return new Map(
-    found.map((each) => [each.partitionIndex, { offset: Number(each.committedOffset), note: each.metadata ?? '' }]),
+    found.map(({ partitionIndex, committedOffset, metadata, committedLeaderEpoch }) => [
+      partitionIndex,
+      { offset: Number(committedOffset), note: metadata ?? '', epoch: knownEpoch(committedLeaderEpoch) },
+    ]),
   );
 }

@@ -49,7 +49,10 @@ export interface KafkaSourceOptions<Value, Key = string> extends KafkaConnection
   topic: string | readonly string[];
   /** Where to begin in a topic that the checkpoint does not know. The default is `'earliest'`. */
   from?: 'earliest' | 'latest' | { time: number } | { group: string };
-  /** With `false`, it ends at the offsets that were present when the job first started. The default is `true`. */
+  /**
+   * With `false`, it ends at the offsets that were present when the job first started, and a later run with `true`
+   * reads on from there. The default is `true`.
+   */
   follow?: boolean;
   /** A consumer group that is given the offsets of each checkpoint, for tools that watch lag. */
   group?: string;
@@ -57,6 +60,11 @@ export interface KafkaSourceOptions<Value, Key = string> extends KafkaConnection
   discoverEvery?: Duration;
   /** The default parses JSON. A message for which it throws is a reject. It is not called for a tombstone. */
   decode?: (bytes: Buffer) => Value;
+  /**
+   * What the default decoder makes of an integer beyond ±(2^53 − 1); `'number'` rounds it. Without this, its message is
+   * a reject. Smaller integers are always numbers.
+   */
+  largeIntegers?: 'bigint' | 'string' | 'number';
   /** The default reads UTF-8 text. */
   decodeKey?: (bytes: Buffer) => Key;
 }

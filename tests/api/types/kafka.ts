@@ -41,6 +41,9 @@ job('x', (flow) => {
   orders.to('both', kafkaSink({ ...exact, guarantee: 'at-least-once' }));
   // @ts-expect-error: not a start position
   kafkaSource({ ...topic, from: 'newest' });
+  kafkaSource<{ id: bigint | number }>({ ...topic, largeIntegers: 'bigint' });
+  // @ts-expect-error: not a type for an integer
+  kafkaSource({ ...topic, largeIntegers: 'float' });
   // @ts-expect-error: PLAIN needs a password
   kafkaSource({ ...topic, sasl: { mechanism: 'PLAIN', username: 'u' } });
 });

@@ -3,6 +3,7 @@ import { synchronous } from '../../../core/callback.js';
 import { checkCount, checkFunction } from '../../../core/check.js';
 import { MillraceError, placed, show } from '../../../core/errors.js';
 import { jsonLines } from '../../json-lines.js';
+import { BATCH_BYTES } from '../batch-layout.js';
 import type { MessageOptions } from '../types.js';
 
 export interface Message {
@@ -13,8 +14,6 @@ export interface Message {
 }
 
 export const MESSAGE_OPTIONS = ['key', 'value', 'encode', 'headers', 'time', 'maxMessageBytes'];
-/** The head of a batch, which counts towards a topic's limit. */
-export const BATCH_BYTES = 61;
 /** The most that the lengths, time and offset of a message take, and the lengths of a header. */
 const MESSAGE_BYTES = 36;
 const HEADER_BYTES = 10;
@@ -82,7 +81,7 @@ function headersOf(headers: unknown): Message['headers'] {
   if (!Array.isArray(pairs) || !pairs.every((pair) => Array.isArray(pair) && typeof pair[0] === 'string')) {
     throw new MillraceError(`\`headers\` gave ${show(headers)}. Return an object, or an array of [name, value].`);
   }
-  return pairs.map(([name, value]) => [Buffer.from(name), nullableBytesOf(`The header ${name}`, value)]);
+  return pairs.map(([name, value]) => [bytesOf('`headers`', name), nullableBytesOf(`The header ${name}`, value)]);
 }
 
 function nullableBytesOf(name: string, given: unknown): Buffer | null {
@@ -91,7 +90,12 @@ function nullableBytesOf(name: string, given: unknown): Buffer | null {
 
 /** Always a copy, since an encoder may use its buffer again. */
 function bytesOf(name: string, given: unknown): Buffer {
-  if (typeof given === 'string') return Buffer.from(given);
+  if (typeof given === 'string') {
+    if (given.isWellFormed()) return Buffer.from(given);
+    throw new MillraceError(
+      `${name} gave ${show(given)}, which has half of a surrogate pair and so cannot be written as UTF-8. Cut text between characters, or call toWellFormed() on it.`,
+    );
+  }
   if (given instanceof Uint8Array) return Buffer.from(given);
   throw new MillraceError(`${name} gave ${show(synchronous(given))}. Make it a string or a Uint8Array.`);
 }

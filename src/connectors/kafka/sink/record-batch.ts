@@ -2,17 +2,13 @@
  * Lays messages out as a record batch of Kafka's format 2. The client's own encoder garbles times that are 2^31 ms
  * (25 days) or more apart, and is slow for the one thread that sends all that an exactly-once sink writes.
  */
+import { AFTER_CHECKSUM, AFTER_LENGTH, BATCH_BYTES, IS_TRANSACTIONAL, LENGTH_AT, MAGIC } from '../batch-layout.js';
 import type { Client } from '../client.js';
 import type { KafkaSinkOptions } from '../types.js';
-import { BATCH_BYTES, type Message, sizeOf } from './message.js';
+import { type Message, sizeOf } from './message.js';
 import type { Batch, Producer } from './outlet.js';
 
 export type Compression = NonNullable<KafkaSinkOptions<unknown>['compression']>;
-
-const IS_TRANSACTIONAL = 1 << 4;
-/** Where the length and the checksum begin to count. */
-const AFTER_LENGTH = 12;
-const AFTER_CHECKSUM = 21;
 
 export function recordBatchOf(
   client: Client,
@@ -23,9 +19,9 @@ export function recordBatchOf(
   const codec = client.compressionsAlgorithms[compression];
   const batch = Buffer.concat([Buffer.alloc(BATCH_BYTES), codec.compressSync(recordsOf(messages))]);
   // The first offset is the broker's to set.
-  let at = batch.writeInt32BE(batch.length - AFTER_LENGTH, 8);
+  let at = batch.writeInt32BE(batch.length - AFTER_LENGTH, LENGTH_AT);
   at = batch.writeInt32BE(-1, at); // no leader epoch
-  const checksumAt = batch.writeInt8(2, at);
+  const checksumAt = batch.writeInt8(MAGIC, at);
   at = batch.writeInt16BE(codec.bitmask | (producer.transactionalId === null ? 0 : IS_TRANSACTIONAL), AFTER_CHECKSUM);
   at = batch.writeInt32BE(messages.length - 1, at);
   at = batch.writeBigInt64BE(BigInt(messages[0]!.time), at);

@@ -1,7 +1,8 @@
 /** Places messages in partitions, and sends them in order, in batches that a broker takes. */
 import { show } from '../../../core/errors.js';
+import { BATCH_BYTES } from '../batch-layout.js';
 import { Fault, isFault } from '../fault.js';
-import { BATCH_BYTES, type Message, sizeOf } from './message.js';
+import { type Message, sizeOf } from './message.js';
 import type { Outlet, Producer } from './outlet.js';
 import { hashOf } from './partitioner.js';
 

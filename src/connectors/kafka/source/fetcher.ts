@@ -1,18 +1,21 @@
 /** Gathers what one worker's splits want from a broker into one request. */
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { fetchV11 } from '@platformatic/kafka';
-import { loadClient } from '../client.js';
-import { type Cluster, nameOf } from '../cluster.js';
+import type { API, fetchV11, ResponseParser } from '@platformatic/kafka';
+import { type Client, loadClient } from '../client.js';
+import { type Cluster, NO_EPOCH, nameOf } from '../cluster.js';
 import { Fault } from '../fault.js';
 import { READ_COMMITTED } from '../offsets.js';
 import type { Address } from '../settings.js';
+import { type Fetched, type FetchResponse, readFetchResponse } from './fetch-response.js';
 import type { Split } from './splits.js';
 
-export type Fetched = fetchV11.FetchResponsePartition;
+export const THROTTLED = 'THROTTLING_QUOTA_EXCEEDED';
 
 interface Want {
   readonly split: Split;
   readonly offset: number;
+  /** A broker that is in another leader epoch refuses. */
+  readonly leaderEpoch: number | undefined;
   resolve(fetched: Fetched): void;
   reject(error: unknown): void;
 }
@@ -32,12 +35,12 @@ export class Fetcher {
   constructor(private readonly cluster: Cluster) {}
 
   /** Splits that are behind have their own connection, so that they never queue behind a request that waits. */
-  async fetch(split: Split, offset: number, isBehind: boolean): Promise<Fetched> {
+  async fetch(split: Split, offset: number, leaderEpoch: number | undefined, isBehind: boolean): Promise<Fetched> {
     this.splits.add(split);
     const leader = await this.cluster.leaderOf(split.topic, split.partition);
     const key = `${nameOf(leader)} ${isBehind}`;
     return new Promise((resolve, reject) => {
-      const want = { split, offset, resolve, reject };
+      const want = { split, offset, leaderEpoch, resolve, reject };
       if (this.queues.get(key)?.push(want) !== undefined) return;
       this.queues.set(key, [want]);
       void this.serve(key, leader, isBehind ? 0 : WAIT_MS);
@@ -63,41 +66,40 @@ export class Fetcher {
       topicId,
       partitions: wants
         .filter(({ split }) => split.topic === topicId)
-        .map(({ split: { partition }, offset }) => ({
+        .map(({ split: { partition }, offset, leaderEpoch }) => ({
           partition,
           fetchOffset: BigInt(offset),
           partitionMaxBytes,
-          currentLeaderEpoch: -1,
-          lastFetchedEpoch: -1,
+          currentLeaderEpoch: leaderEpoch ?? NO_EPOCH,
+          lastFetchedEpoch: NO_EPOCH,
         })),
     }));
-    const { responses } = await this.cluster.ask(
+    const response = await this.cluster.ask(
       leader,
       (client, connection) =>
-        client.fetchV11.api
-          .async(connection, waitMs, 1, RESPONSE_BYTES, READ_COMMITTED, 0, -1, topics, [], '')
-          .catch((error: { response?: fetchV11.FetchResponse }) => {
-            // One partition's fault is not that of the others.
-            if (error.response?.errorCode === 0) return error.response;
-            throw error;
-          }),
+        fetchApiOf(client).async(connection, waitMs, 1, RESPONSE_BYTES, READ_COMMITTED, 0, -1, topics, [], ''),
       `fetch ${waitMs}`,
     );
-    const answers = new Map<string, Fetched>();
-    for (const { topicId, partitions } of responses) {
-      for (const fetched of partitions) answers.set(`${topicId}/${fetched.partitionIndex}`, fetched);
-    }
     const { protocolErrorsCodesById } = await loadClient();
     for (const { split, resolve, reject } of wants) {
-      const fetched = answers.get(`${split.topic}/${split.partition}`);
-      if (fetched?.errorCode === 0) {
-        resolve(fetched);
+      const fetched = response.partitions.get(`${split.topic}/${split.partition}`);
+      const errorCode = response.errorCode || fetched?.errorCode;
+      if (errorCode === 0) {
+        resolve(fetched!);
       } else {
         // A broker answers with no partitions when the client is over its quota.
-        const code = fetched ? protocolErrorsCodesById[fetched.errorCode] : 'THROTTLING_QUOTA_EXCEEDED';
+        const code = errorCode === undefined ? THROTTLED : protocolErrorsCodesById[errorCode];
         this.cluster.forget();
-        reject(new Fault(code ?? `ERROR_${fetched?.errorCode}`));
+        reject(new Fault(code ?? `ERROR_${errorCode}`));
       }
     }
   }
+}
+
+function fetchApiOf({
+  createAPI,
+  fetchV11: { api, createRequest },
+}: Client): API<fetchV11.FetchRequest, FetchResponse> {
+  const parse: ResponseParser<FetchResponse> = (_id, _key, _version, reader) => readFetchResponse(reader);
+  return createAPI(api.key, api.version, createRequest, parse, false, false);
 }

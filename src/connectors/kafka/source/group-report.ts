@@ -3,9 +3,10 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { MillraceError } from '../../../core/errors.js';
 import { within } from '../../../core/within.js';
-import { Cluster } from '../cluster.js';
+import { Cluster, NO_EPOCH } from '../cluster.js';
 import { adviceOn, type Fault, whenNotBusy } from '../fault.js';
 import type { Settings } from '../settings.js';
+import type { Position } from './position.js';
 import type { Split } from './splits.js';
 
 const LAST_REPORT_MS = 1000;
@@ -13,7 +14,7 @@ const RETRY_MS = 500;
 
 export class GroupReport {
   /** By topic and partition. */
-  private readonly offsets = new Map<string, Map<number, number>>();
+  private readonly offsets = new Map<string, Map<number, Position>>();
   /** Its own, because the last report is still on its way when the job's signal aborts. */
   private readonly cluster: Cluster;
   private sending: Promise<void> | undefined;
@@ -31,8 +32,8 @@ export class GroupReport {
     signal.addEventListener('abort', () => void this.sent().then(() => ended.abort()), { once: true });
   }
 
-  note({ topic, partition }: Split, offset: number): void {
-    this.offsets.set(topic, (this.offsets.get(topic) ?? new Map()).set(partition, offset));
+  note({ topic, partition }: Split, position: Position): void {
+    this.offsets.set(topic, (this.offsets.get(topic) ?? new Map()).set(partition, position));
     this.hasNews = true;
     this.sending ??= this.send();
   }
@@ -75,10 +76,10 @@ export class GroupReport {
   private commit(): Promise<unknown> {
     const topics = [...this.offsets].map(([name, offsets]) => ({
       name,
-      partitions: [...offsets].map(([partitionIndex, offset]) => ({
+      partitions: [...offsets].map(([partitionIndex, { offset, epoch }]) => ({
         partitionIndex,
         committedOffset: BigInt(offset),
-        committedLeaderEpoch: -1,
+        committedLeaderEpoch: epoch ?? NO_EPOCH,
         committedMetadata: '',
       })),
     }));

@@ -6,13 +6,18 @@ import { MillraceError, show } from '../../../core/errors.js';
 import { Cluster } from '../cluster.js';
 import { CONNECTION_OPTIONS, checkName, checkTopic, settingsOf } from '../settings.js';
 import type { KafkaRecord, KafkaSourceOptions } from '../types.js';
+import type { Reading } from './cursor.js';
+import { decodeText, jsonDecoder } from './decoders.js';
 import { Fetcher } from './fetcher.js';
 import { GroupReport } from './group-report.js';
-import { type Decoders, decodeJson, decodeText } from './messages.js';
-import { checkPosition, type Position, type Reading, readSplit } from './reader.js';
+import type { Decoders } from './messages.js';
+import { checkPosition, type Position } from './position.js';
+import { readSplit } from './reader.js';
 import { checkSplit, listSplits, type Subscription, splitOf } from './splits.js';
+import { reconcileSplits } from './starts.js';
 
-const OPTIONS = [...CONNECTION_OPTIONS, 'topic', 'from', 'follow', 'group', 'discoverEvery', 'decode', 'decodeKey'];
+const DECODING_OPTIONS = ['decode', 'decodeKey', 'largeIntegers'];
+const OPTIONS = [...CONNECTION_OPTIONS, ...DECODING_OPTIONS, 'topic', 'from', 'follow', 'group', 'discoverEvery'];
 
 /** Reads the committed messages of topics, with a split for each partition. */
 export function kafkaSource<Value = unknown, Key = string>(
@@ -22,10 +27,7 @@ export function kafkaSource<Value = unknown, Key = string>(
   const settings = settingsOf(options);
   const subscription = subscriptionOf(options);
   const group = options.group === undefined ? undefined : checkName('`group`', options.group);
-  const decoders: Decoders<Value, Key> = {
-    value: checkFunction('`decode`', options.decode ?? decodeJson),
-    key: checkFunction('`decodeKey`', options.decodeKey ?? decodeText),
-  };
+  const decoders = decodersOf(options);
 
   /** A worker's splits share their connections, until the job ends. */
   const readings = new WeakMap<ConnectorContext, Reading>();
@@ -43,6 +45,11 @@ export function kafkaSource<Value = unknown, Key = string>(
   };
 
   const source: Source<KafkaRecord<Value, Key>, Position> = {
+    reconcile(stored, context) {
+      const { cluster, service } = readingOf(context);
+      // A fetcher shares its bytes among all splits that it has seen, and most of these go to other workers.
+      return reconcileSplits({ cluster, service, fetcher: new Fetcher(cluster) }, subscription, stored);
+    },
     splits: (context, known = []) => listSplits(readingOf(context).cluster, settings.service, subscription, known),
     async *read(name, from, context) {
       checkPosition(from);
@@ -53,15 +60,27 @@ export function kafkaSource<Value = unknown, Key = string>(
         await report?.sent();
       }
     },
-    async committed(name, { offset }) {
+    async committed(name, position) {
       const split = splitOf(name);
-      report?.note(split, offset);
+      report?.note(split, position);
       // A split that has ended has no reader left to wait for its report.
-      if (offset >= (split.end ?? Infinity)) await report?.sent();
+      if (position.offset >= (split.end ?? Infinity)) await report?.sent();
       report?.check();
     },
   };
   return source;
+}
+
+function decodersOf<Value, Key>(options: KafkaSourceOptions<Value, Key>): Decoders<Value, Key> {
+  const { decode, decodeKey, largeIntegers } = options;
+  checkChoice('`largeIntegers`', largeIntegers, ['bigint', 'string', 'number']);
+  if (decode !== undefined && largeIntegers !== undefined) {
+    throw new MillraceError('`largeIntegers` is for the default decoder, which `decode` replaces. Remove one of them.');
+  }
+  return {
+    value: checkFunction('`decode`', decode ?? jsonDecoder(largeIntegers)),
+    key: checkFunction('`decodeKey`', decodeKey ?? decodeText),
+  };
 }
 
 function subscriptionOf(options: KafkaSourceOptions<unknown, unknown>): Subscription {

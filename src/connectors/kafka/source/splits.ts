@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { MillraceError, show } from '../../../core/errors.js';
 import { outlasting, type Service } from '../../outage.js';
 import type { Cluster } from '../cluster.js';
-import { EARLIEST, LATEST, offsetsAt, storedOffsets } from '../offsets.js';
+import { EARLIEST, LATEST, offsetsAt, type Stored, storedOffsets } from '../offsets.js';
 import type { KafkaSourceOptions } from '../types.js';
 
 export interface Split {
@@ -17,6 +17,15 @@ export interface Split {
   /** The first offset that is not read. */
   readonly end: number | undefined;
 }
+
+/** A split that no checkpoint knows yet. */
+export interface Found extends Split {
+  /** The leader epoch that a group has stored with `start`. */
+  readonly startEpoch: number | undefined;
+}
+
+/** A topic, and those of its partitions that have a split. */
+type Known = readonly [topic: string, partitions: ReadonlySet<number>];
 
 export interface Subscription {
   readonly topics: readonly string[];
@@ -38,7 +47,7 @@ export function splitOf(name: string): Split {
   return { topic: parts[1]!, partition: Number(parts[2]), start, end };
 }
 
-function nameOf({ topic, partition, start, end }: Split): string {
+export function nameOf({ topic, partition, start, end }: Split): string {
   const range = `${start ?? ''}${end === undefined ? '' : `..${end}`}`;
   return `${topic}/${partition}${range && `@${range}`}`;
 }
@@ -56,46 +65,29 @@ export function checkSplit(split: Split, { topics, isBounded }: Subscription): S
   return split;
 }
 
-/**
- * A checkpoint may fall between two names. So the partitions of a topic's start are named from the highest down, and
- * later ones upwards: one that is missing below a known one was there at the start, and one above them all is new.
- */
+/** By topic, for each topic of the subscription. */
+export function knownPartitions(names: readonly string[], subscription: Subscription): Map<string, Set<number>> {
+  const known = new Map(subscription.topics.map((topic) => [topic, new Set<number>()]));
+  for (const name of names) {
+    const { topic, partition } = checkSplit(splitOf(name), subscription);
+    known.get(topic)!.add(partition);
+  }
+  return known;
+}
+
 export async function listSplits(
   cluster: Cluster,
   service: Service,
   subscription: Subscription,
   knownNames: readonly string[],
 ): Promise<AsyncGenerator<string>> {
-  const { topics, isBounded, discoverEveryMs } = subscription;
+  const { isBounded, discoverEveryMs } = subscription;
   const { signal } = cluster;
-  const known = new Map(topics.map((topic) => [topic, new Set<number>()]));
-  for (const name of knownNames) {
-    const { topic, partition } = checkSplit(splitOf(name), subscription);
-    known.get(topic)!.add(partition);
-  }
-
-  const unknownOf = async (topic: string): Promise<Split[]> => {
-    const had = known.get(topic)!;
-    const all = [...(await cluster.topic(topic, 0)).leaders.keys()];
-    const highest = had.size === 0 ? Infinity : Math.max(...had);
-    const first = all.filter((partition) => partition < highest && !had.has(partition)).reverse();
-    const later = isBounded ? [] : all.filter((partition) => partition > highest);
-    const ends = isBounded ? await offsetsAt(cluster, topic, first, LATEST) : undefined;
-    const starts = first.length > 0 ? await startsOf(cluster, topic, first, subscription.from) : undefined;
-    return [...first, ...later].map((partition) => ({
-      topic,
-      partition,
-      start: starts?.get(partition),
-      end: ends?.get(partition),
-    }));
-  };
+  const known = knownPartitions(knownNames, subscription);
 
   // All are found before any is named, because the job takes a pause in the names for the end of those at its start.
   const findNames = async (): Promise<string[]> => {
-    const found: Split[] = [];
-    for (const topic of topics) {
-      found.push(...(await outlasting(service, `list the partitions of ${topic}`, signal, () => unknownOf(topic))));
-    }
+    const found = await unknownSplits(cluster, service, subscription, known);
     for (const { topic, partition } of found) known.get(topic)!.add(partition);
     return found.map(nameOf);
   };
@@ -110,20 +102,52 @@ export async function listSplits(
   return namesFrom(await findNames());
 }
 
+export async function unknownSplits(
+  cluster: Cluster,
+  service: Service,
+  subscription: Subscription,
+  topics: Iterable<Known>,
+): Promise<Found[]> {
+  const found: Found[] = [];
+  for (const known of topics) {
+    const find = (): Promise<Found[]> => unknownOf(cluster, subscription, known);
+    found.push(...(await outlasting(service, `list the partitions of ${known[0]}`, cluster.signal, find)));
+  }
+  return found;
+}
+
+/**
+ * A checkpoint may fall between two names. So the partitions of a topic's start are named from the highest down, and
+ * later ones upwards: one that is missing below a known one was there at the start, and one above them all is new.
+ */
+async function unknownOf(cluster: Cluster, { from, isBounded }: Subscription, [topic, had]: Known): Promise<Found[]> {
+  const all = [...(await cluster.topic(topic, 0)).leaders.keys()];
+  const highest = had.size === 0 ? Infinity : Math.max(...had);
+  const first = all.filter((partition) => partition < highest && !had.has(partition)).reverse();
+  const later = isBounded ? [] : all.filter((partition) => partition > highest);
+  const ends = isBounded ? await offsetsAt(cluster, topic, first, LATEST) : undefined;
+  const starts = first.length > 0 ? await startsOf(cluster, topic, first, from) : undefined;
+  return [...first, ...later].map((partition) => ({
+    topic,
+    partition,
+    start: starts?.get(partition)?.offset,
+    startEpoch: starts?.get(partition)?.epoch,
+    end: ends?.get(partition),
+  }));
+}
+
 async function startsOf(
   cluster: Cluster,
   topic: string,
   partitions: readonly number[],
   from: Subscription['from'],
-): Promise<Map<number, number>> {
+): Promise<Map<number, Pick<Stored, 'offset' | 'epoch'>>> {
   if (from === 'earliest') return new Map();
-  if (typeof from === 'object' && 'group' in from) {
-    const stored = await storedOffsets(cluster, from.group, topic, partitions);
-    return new Map([...stored].map(([partition, { offset }]) => [partition, offset]));
-  }
+  if (typeof from === 'object' && 'group' in from) return storedOffsets(cluster, from.group, topic, partitions);
   // Asked first, so that a message that arrives between the two questions is not passed over.
   const latest = await offsetsAt(cluster, topic, partitions, LATEST);
-  return from === 'latest' ? latest : new Map([...latest, ...(await offsetsAt(cluster, topic, partitions, from.time))]);
+  const atTime = from === 'latest' ? [] : await offsetsAt(cluster, topic, partitions, from.time);
+  return new Map([...latest, ...atTime].map(([partition, offset]) => [partition, { offset }]));
 }
 
 export async function earliestOf(cluster: Cluster, { topic, partition }: Split): Promise<number> {
