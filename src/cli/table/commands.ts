@@ -45,6 +45,8 @@ export function addTableCommands(program: Command): void {
     .option('--ignore-unknown', 'leave out the fields that are no column, instead of failing')
     .option('--encoding <name>', 'what the files were saved in, such as windows-1252 (default: UTF-8)')
     .option('--separator <mark>', 'CSV: between cells (default: the one that the header uses)')
+    .option('--quote', 'CSV: quotes enclose cells, even those whose lines look like rows')
+    .option('--no-quote', 'CSV: quotes are plain text')
     .addOption(new Option('--decimal <mark>', 'CSV: the decimal mark').choices(['.', ',']))
     .addOption(new Option('--date-order <order>', 'how to read 01/02/2026').choices(['dmy', 'mdy']))
     .option('--zone <zone>', 'the zone of times that name none, such as Europe/Berlin (default: UTC)');

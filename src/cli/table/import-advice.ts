@@ -8,6 +8,8 @@ const REWORDINGS: readonly (readonly [RegExp, string])[] = [
   [/Set the option dateOrder: .*$/, 'Add --date-order dmy or --date-order mdy.'],
   [/Set the option encoding: '(.*)'\.$/, 'Add --encoding $1.'],
   [/Set the option encoding to the one/, 'Add --encoding with the one'],
+  [/set the option quote: false/, 'add --no-quote'],
+  [/set quote: true/, 'add --quote'],
   [/set the separator option\.$/, 'add --separator.'],
   [/^The separator option of csv\(\)/, '--separator'],
   [/(?:, or read| Read) the column as '\w+'[^.]*(?:\(\))?\.$/, '.'],

@@ -30,7 +30,7 @@ interface ImportFlags extends TableFlags, CsvOptions, Record<string, unknown> {
   readonly ignoreUnknown?: boolean;
 }
 
-const READING_FLAGS = ['separator', 'decimal', 'dateOrder', 'zone', 'encoding'] as const;
+const READING_FLAGS = ['separator', 'quote', 'decimal', 'dateOrder', 'zone', 'encoding'] as const;
 
 export async function importFiles(dir: string, patterns: readonly string[], flags: ImportFlags): Promise<void> {
   let app: App | undefined;
@@ -84,6 +84,11 @@ async function startImport(dir: string, patterns: readonly string[], flags: Impo
   if ((reading.separator ?? reading.decimal) !== undefined && inputs.every(({ format }) => format !== 'csv')) {
     throw new MillraceError(
       '--separator and --decimal are for CSV, and the input is read as JSON Lines. Add --format csv, or leave them out.',
+    );
+  }
+  if (reading.quote !== undefined && inputs.every(({ format }) => format !== 'csv')) {
+    throw new MillraceError(
+      '--quote and --no-quote are for CSV, and the input is read as JSON Lines. Add --format csv, or leave them out.',
     );
   }
   await (columns && key ? paimon(dir, { columns, key, partitionBy, options }) : paimon(dir, { options })).create();

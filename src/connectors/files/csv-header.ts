@@ -3,6 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { MillraceError, show } from '../../core/errors.js';
 import { grouped } from '../../core/figures.js';
 import { CsvScanner, type Dialect } from './csv-scanner.js';
+import { mergedRowsProblem, QUOTES_AS_TEXT, wholeLinesOf } from './csv-stray-quotes.js';
 import { type Encoding, notValid } from './encoding.js';
 import { MAX_CELLS, MAX_HEADER_BYTES } from './limits.js';
 import { lastLineEnd } from './lines.js';
@@ -29,12 +30,15 @@ interface Candidate {
   readonly line: number;
   readonly endOffset: number;
   readonly isUnclosed: boolean;
+  /** Whether its quotes join lines that each look like a row, and the options do not say that they should. */
+  readonly mergesRows: boolean;
   readonly isValidText: boolean;
 }
 
 export interface HeaderSearch {
   readonly columns: readonly string[];
   readonly separator: string | undefined;
+  readonly quote: boolean | undefined;
   readonly encoding: Encoding;
   readonly file: string;
   readonly isEnd: boolean;
@@ -56,6 +60,7 @@ export interface Header {
 /** Undefined asks for more bytes. */
 export function findHeader(allBytes: Buffer, search: HeaderSearch): Header | undefined {
   const { columns, file } = search;
+  const hasQuoting = search.quote !== false;
   const isFull = allBytes.length > MAX_HEADER_BYTES;
   const isEnd = search.isEnd && !isFull;
   const bytes = allBytes.subarray(0, MAX_HEADER_BYTES);
@@ -77,6 +82,8 @@ export function findHeader(allBytes: Buffer, search: HeaderSearch): Header | und
       .reduce((a, b) => ((b.foundCount - a.foundCount || b.names.length - a.names.length) > 0 ? b : a));
     if (candidate.isUnclosed && !isEnd && !isFull) return undefined;
     if (candidate.foundCount === columns.length && !candidate.isUnclosed && !mayBeRow(candidate, tried)) {
+      if (candidate.mergesRows)
+        throw new MillraceError(mergedRowsProblem('the header'), { position: `${file}:${line}` });
       const { names, endOffset, isValidText } = candidate;
       const cells = onlyCells(candidate.matches, columns, `${file}:${line}`).map((cell) => cell!);
       const [firstRow = ''] = text
@@ -84,7 +91,11 @@ export function findHeader(allBytes: Buffer, search: HeaderSearch): Header | und
         .trimStart()
         .split(/[\r\n]/, 1);
       if (firstRow === '' && !isEnd && !isFull) return undefined;
-      const layout = { ...dialectOf(candidate.separator, [lineText, firstRow]), cellCount: names.length, cells };
+      const layout = {
+        ...dialectOf(candidate.separator, [lineText, firstRow], hasQuoting),
+        cellCount: names.length,
+        cells,
+      };
       return { layout, sizeBytes: endOffset, names, line, isValidText };
     }
     if (tried.push(candidate) === SEARCHED_LINES) throw missingColumns(tried, search);
@@ -96,7 +107,7 @@ export function findHeader(allBytes: Buffer, search: HeaderSearch): Header | und
     throw new MillraceError(problem, { position: `${file}:${line}` });
   }
   // An empty file has no rows, so nothing will use this layout.
-  const layout = { separator: 0, padsStart: false, padsEnd: false, cellCount: 0, cells: [] };
+  const layout = { separator: 0, padsStart: false, padsEnd: false, hasQuoting, cellCount: 0, cells: [] };
   return { layout, sizeBytes: bytes.length, names: [], line, isValidText: true };
 }
 
@@ -109,10 +120,10 @@ function tryHeader(
   bytes: Buffer,
   { offset, line }: { offset: number; line: number },
   separatorText: string,
-  { columns, file }: HeaderSearch,
+  { columns, quote, file }: HeaderSearch,
 ): Candidate {
   const separator = separatorText.charCodeAt(0);
-  const scanner = new CsvScanner(bytes, { separator, padsStart: true, padsEnd: true });
+  const scanner = new CsvScanner(bytes, { separator, padsStart: true, padsEnd: true, hasQuoting: quote !== false });
   scanner.offset = offset;
   scanner.scanRecord();
   if (scanner.fault?.kind === 'tooWide') {
@@ -129,19 +140,22 @@ function tryHeader(
     line,
     endOffset: scanner.offset,
     isUnclosed: scanner.fault?.kind === 'unclosed',
+    mergesRows: quote === undefined && wholeLinesOf(scanner, offset) !== undefined,
     isValidText: isUtf8(bytes.subarray(offset, scanner.offset)),
   };
 }
 
 /** Spaces beside most separators of both the header and the first row are padding. Any others are data. */
-function dialectOf(separator: string, lines: readonly string[]): Dialect {
-  const unquoted = lines.map((line) => line.slice(0, SAMPLE_LENGTH).replace(/"[^"]*"?/g, '""'));
+function dialectOf(separator: string, lines: readonly string[], hasQuoting: boolean): Dialect {
+  const samples = lines.map((line) => line.slice(0, SAMPLE_LENGTH));
+  const unquoted = hasQuoting ? samples.map((line) => line.replace(/"[^"]*"?/g, '""')) : samples;
   const isUsual = (gap: string): boolean =>
     unquoted.every((line) => (line.split(gap).length - 1) * 2 > line.split(separator).length - 1);
   return {
     separator: separator.charCodeAt(0),
     padsStart: isUsual(`${separator} `),
     padsEnd: isUsual(` ${separator}`),
+    hasQuoting,
   };
 }
 
@@ -190,11 +204,14 @@ function missingColumns(tried: readonly Candidate[], { columns, encoding, file }
     .filter((candidate) => candidate === tried[0] || candidate.foundCount < columns.length)
     .reduce((a, b) => ((b.foundCount - a.foundCount || filledCount(b) - filledCount(a)) > 0 ? b : a));
   const place = { position: `${file}:${header.line}` };
-  if (header.isUnclosed) return new MillraceError('A quote in the header is never closed. Close or remove it.', place);
+  if (header.isUnclosed) {
+    return new MillraceError(`A quote in the header is never closed. Close or remove it. ${QUOTES_AS_TEXT}`, place);
+  }
   const missing = columns.filter((_, index) => header.matches[index]!.length === 0);
   const names = header.names.slice(0, 100).map(show).join(', ') + (header.names.length > 100 ? ', …' : '');
   let fix = 'Use these names in the job, or give the file a header with the names that the job uses.';
   if (header.names.length === 1) fix = 'If that is several names, set the separator option.';
+  if (header.mergesRows) fix = mergedRowsProblem('the header');
   if (!header.isValidText) fix = `That ${notValid(encoding)}`;
   const problem = `${file} has no column ${missing.map(show).join(', ')}. Its header has: ${names}. ${fix}`;
   return new MillraceError(problem, place);

@@ -7,16 +7,50 @@ import { BadCell } from './bad-cell.js';
 import { type Block, locator, utf8Of } from './blocks.js';
 import { type CellStyle, CsvCells, type CsvColumnType } from './csv-cells.js';
 import type { CsvLayout } from './csv-header.js';
+import { mergedRowsProblem, QUOTES_AS_TEXT, wholeLinesOf } from './csv-stray-quotes.js';
 import { MAX_CELLS } from './limits.js';
 
 type RowBuilder<Row> = (cells: CsvCells, cellOfColumn: readonly number[]) => Row;
 
+const COMMA = 0x2c;
+
+/** `quoting` is the option `quote`. */
 export function rowParser<Row>(
   columns: Readonly<Record<string, CsvColumnType>>,
   style: CellStyle,
+  quoting: boolean | undefined,
 ): (block: Block<CsvLayout>) => Decoded<Row> {
   const names = Object.keys(columns);
   const buildRow = rowBuilder<Row>(columns);
+
+  /** Whether one line of a record makes a row, if the quote that it leaves open is taken for text. */
+  const isRow = (line: Buffer, layout: CsvLayout): boolean => {
+    const cells = new CsvCells(line, layout, style);
+    cells.scanRecord();
+    if (cells.fault?.kind === 'unclosed') {
+      const mended = Buffer.from(line);
+      for (let at = cells.starts[cells.fault.cell]! - 1; at !== -1; at = line.indexOf('"', at + 1))
+        mended.write("'", at);
+      return isRow(mended, layout);
+    }
+    try {
+      return cells.cellCount === layout.cellCount && buildRow(cells, layout.cells) !== undefined;
+    } catch (error) {
+      if (error instanceof BadCell) return false;
+      throw error;
+    }
+  };
+
+  /** Ordinary text, such as an address, often has just the commas of a row. Two of its lines must fit the columns too. */
+  const mergesRows = (cells: CsvCells, start: number, layout: CsvLayout): boolean => {
+    const lines = wholeLinesOf(cells, start);
+    if (lines === undefined) return false;
+    if (layout.separator !== COMMA) return true;
+    let rowCount = 0;
+    for (const line of lines) if (isRow(line, layout) && ++rowCount === 2) return true;
+    return false;
+  };
+
   return (block) => {
     const { file, layout } = block;
     const cells = new CsvCells(utf8Of(block, style.encoding), layout, style);
@@ -32,6 +66,9 @@ export function rowParser<Row>(
       let message: string;
       if (cells.fault !== undefined || cells.cellCount !== layout.cellCount) {
         message = shapeProblem(cells, layout, block.line + cells.lineCount - line);
+        if (quoting === undefined && hasQuotedCell(cells)) message += ` ${QUOTES_AS_TEXT}`;
+      } else if (cells.hasQuotedLineEnd && quoting === undefined && mergesRows(cells, start, layout)) {
+        message = mergedRowsProblem('the row');
       } else {
         try {
           records.push(buildRow(cells, layout.cells));
@@ -61,6 +98,10 @@ function rowBuilder<Row>(columns: Readonly<Record<string, CsvColumnType>>): RowB
   return generate({}, `return (cells, cellOfColumn) => ({ ${fields.join(', ')} });`);
 }
 
+function hasQuotedCell({ bytes, starts, cellCount }: CsvCells): boolean {
+  return starts.slice(0, cellCount).some((start) => bytes[start - 1] === 0x22);
+}
+
 function shapeProblem({ fault, cellCount }: CsvCells, layout: CsvLayout, lineCount: number): string {
   const fix = 'Put the whole cell in quotes, and double each quote inside it.';
   if (fault?.kind === 'unclosed') {
@@ -73,7 +114,10 @@ function shapeProblem({ fault, cellCount }: CsvCells, layout: CsvLayout, lineCou
   if (fault) return `${row} has text after the closing quote of cell ${fault.cell + 1}. ${fix}`;
   const separator = show(String.fromCharCode(layout.separator));
   const counts = `${row} has ${cellCount} ${cellCount === 1 ? 'cell' : 'cells'}, but the header has ${layout.cellCount}.`;
-  return cellCount > layout.cellCount
+  if (cellCount < layout.cellCount) {
+    return `${counts} Give it a ${separator} for each empty cell, or remove it if it is a note.`;
+  }
+  return layout.hasQuoting
     ? `${counts} Put quotes around a cell that holds ${separator}.`
-    : `${counts} Give it a ${separator} for each empty cell, or remove it if it is a note.`;
+    : `${counts} With quoting turned off, no cell can hold ${separator}.`;
 }

@@ -19,10 +19,13 @@ export interface Dialect {
   /** Whether spaces before a cell are layout, as in `a, "b", c`, and whether those after it are. */
   readonly padsStart: boolean;
   readonly padsEnd: boolean;
+  /** Whether a quote can open a cell. Otherwise every quote is text. */
+  readonly hasQuoting: boolean;
 }
 
 /** The offset just after the last whole record, or 0. It visits only quotes, so most blocks cost one search. */
 export function lastRecordEnd(text: string, dialect: Dialect): number {
+  if (!dialect.hasQuoting) return lastLineEnd(text, text.length);
   // Where each quoted cell opens and closes.
   const bounds: number[] = [];
   for (let at = text.indexOf('"'); at !== -1; at = text.indexOf('"', at + 1)) {
@@ -41,6 +44,7 @@ export function lastRecordEnd(text: string, dialect: Dialect): number {
 /** The offset just after the first record, or 0. It keeps nothing for a cell, so the record may be of any size. */
 export function firstRecordEnd(text: string, dialect: Dialect): number {
   let end = firstLineEnd(text, 0);
+  if (!dialect.hasQuoting) return end;
   for (let at = text.indexOf('"'); at !== -1 && at < end; at = text.indexOf('"', at + 1)) {
     if (!opensCell(text, at, dialect)) continue;
     at = closingQuote(text, at);
@@ -76,17 +80,19 @@ export class CsvScanner {
   lineCount = 0;
   /** Where the record's text ends, before its line end. */
   recordEnd = 0;
+  hasQuotedLineEnd = false;
   /** What is wrong with the record, and in which cell. */
   fault: { readonly kind: 'unclosed' | 'textAfterQuote' | 'tooWide'; readonly cell: number } | undefined;
 
   constructor(
     readonly bytes: Buffer,
-    private readonly dialect: Dialect,
+    readonly dialect: Dialect,
   ) {}
 
   scanRecord(): void {
     const { bytes } = this;
     this.fault = undefined;
+    this.hasQuotedLineEnd = false;
     let at = this.scanCells(this.offset);
     while (at < bytes.length && bytes[at] === this.dialect.separator) {
       this.fault ??= { kind: 'tooWide', cell: LAST_CELL };
@@ -128,11 +134,11 @@ export class CsvScanner {
   /** Returns where they end: with the record, or at the limit. */
   private scanCells(from: number): number {
     const { bytes, starts, ends, escaped } = this;
-    const { separator, padsStart, padsEnd } = this.dialect;
+    const { separator, padsStart, padsEnd, hasQuoting } = this.dialect;
     const length = bytes.length;
     for (let at = from, cell = 0; ; at++, cell++) {
       while (padsStart && at < length && bytes[at] === SPACE) at++;
-      if (at < length && bytes[at] === QUOTE) {
+      if (at < length && bytes[at] === QUOTE && hasQuoting) {
         at = this.scanQuoted(at, cell);
       } else {
         const start = at;
@@ -162,6 +168,7 @@ export class CsvScanner {
         at++;
       } else if (byte === LF || (byte === CR && bytes[at + 1] !== LF)) {
         this.lineCount++;
+        this.hasQuotedLineEnd = true;
       }
     }
     this.starts[cell] = open + 1;

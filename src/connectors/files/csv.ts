@@ -6,6 +6,7 @@ import type { ColumnValues, CsvColumnType } from './csv-cells.js';
 import { type CsvLayout, findHeader, isSeparator } from './csv-header.js';
 import { rowParser } from './csv-rows.js';
 import { firstRecordEnd, lastRecordEnd } from './csv-scanner.js';
+import { QUOTES_AS_TEXT } from './csv-stray-quotes.js';
 import { encodingNamed } from './encoding.js';
 import { type FileOptions, sourceFor } from './file-source.js';
 import { zoneNamed } from './zone.js';
@@ -30,6 +31,11 @@ export interface CsvOptions extends FileOptions {
   decimal?: '.' | ',';
   /** One character. The default is whichever of comma, semicolon, tab and `|` the header uses. */
   separator?: string;
+  /**
+   * `false` makes every double quote plain text, as in most tab-separated files. `true` confirms that quotes enclose
+   * cells. Without it they do, but a cell that joins lines which each look like a whole row is a reject.
+   */
+  quote?: boolean;
 }
 
 const COLUMN_TYPES: readonly (keyof ColumnValues)[] = [
@@ -58,16 +64,19 @@ export function csvFormat<const Columns extends CsvColumns>(
 ): Format<CsvRow<Columns>, CsvLayout> {
   checkColumns(columns);
   checkCsvOptions(options);
-  const { zone, dateOrder, decimal, separator } = options;
+  const { zone, dateOrder, decimal, separator, quote } = options;
   const names = Object.keys(columns);
   const encoding = encodingNamed(options.encoding);
   return {
     encoding,
-    header: (bytes, isEnd, file) => findHeader(bytes, { columns: names, separator, encoding, file, isEnd }),
+    header: (bytes, isEnd, file) => findHeader(bytes, { columns: names, separator, quote, encoding, file, isEnd }),
     cut: lastRecordEnd,
     cutOne: firstRecordEnd,
-    endlessHint: 'Most likely a quote in it is never closed.',
-    parse: rowParser(columns, { zone: zoneNamed(zone), dateOrder, decimal, encoding }),
+    endlessHint:
+      quote === false
+        ? 'Check that the file has line ends.'
+        : `Most likely a quote in it is never closed. ${QUOTES_AS_TEXT}`,
+    parse: rowParser(columns, { zone: zoneNamed(zone), dateOrder, decimal, encoding }, quote),
   };
 }
 
@@ -84,12 +93,13 @@ function checkColumns(columns: CsvColumns): void {
 }
 
 function checkCsvOptions(options: CsvOptions): void {
-  checkOptions('csv()', options, ['zone', 'dateOrder', 'decimal', 'separator', 'encoding', 'follow']);
+  checkOptions('csv()', options, ['zone', 'dateOrder', 'decimal', 'separator', 'quote', 'encoding', 'follow']);
   const check = (name: keyof CsvOptions, isValid: boolean, expected: string): void => {
     if (options[name] === undefined || isValid) return;
     throw new MillraceError(`The ${name} option of csv() must be ${expected}, but is ${show(options[name])}.`);
   };
   check('dateOrder', options.dateOrder === 'dmy' || options.dateOrder === 'mdy', "'dmy' or 'mdy'");
   check('decimal', options.decimal === '.' || options.decimal === ',', "'.' or ','");
+  check('quote', typeof options.quote === 'boolean', 'true or false');
   check('separator', isSeparator(options.separator), 'a tab or one ASCII punctuation mark other than a double quote');
 }

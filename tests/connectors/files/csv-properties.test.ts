@@ -9,6 +9,7 @@ import { fileWith, parseAll, readAll, readsOf } from '../drive.js';
 
 const SEEDED = { seed: 7, numRuns: 500 };
 const format = csvFormat({ a: 'string', c: 'string' }, {});
+const quoting = csvFormat({ a: 'string', c: 'string' }, { quote: true });
 const lineEnd = fc.constantFrom('\n', '\r\n', '\r');
 const blockBytes = fc.integer({ min: 1, max: 80 });
 const textOf = (units: string[], maxLength: number) => fc.string({ unit: fc.constantFrom(...units), maxLength });
@@ -29,10 +30,16 @@ test('a well-formed file gives what csv-parse gives, at any block size and from 
       const expected = parse(text, { delimiter, relax_quotes: true, from: 2 })
         .filter((row) => row.some((value) => /[^ ]/.test(value)))
         .map(([a, , c]) => ({ a, c }));
-      const source = fileSource(path, format, sizeBytes);
+      const source = fileSource(path, quoting, sizeBytes);
       const reads = [...readsOf(source, path)];
       const whole = parseAll(source, reads);
       expect(whole).toMatchObject({ records: expected, rejects: [] });
+      const { records, lines, rejects } = readAll(fileSource(path, format, sizeBytes));
+      expect(records).toEqual(whole.records.filter((_, index) => lines.includes(whole.lines[index]!)));
+      expect(rejects).toHaveLength(expected.length - records.length);
+      for (const { record } of rejects) {
+        for (const line of String(record).match(/^.+|.+$/g)!) expect(line.split(delimiter).length).toBeGreaterThan(2);
+      }
       reads.forEach(({ position }, index) => {
         const resumed = [...reads.slice(0, index + 1), ...readsOf(source, path, structuredClone(position))];
         expect(parseAll(source, resumed)).toEqual(whole);

@@ -114,7 +114,10 @@ test.each([
 
 test('a record may be far longer than a block, but not longer than the limit', () => {
   const long = 'x\n'.repeat(500_000);
-  expect(readAll(csv(fileWith(`a\n"${long}"\nb\n`), { a: 'string' })).records).toEqual([{ a: long }, { a: 'b' }]);
+  expect(readAll(csv(fileWith(`a\n"${long}"\nb\n`), { a: 'string' }, { quote: true })).records).toEqual([
+    { a: long },
+    { a: 'b' },
+  ]);
   const endless = fileWith(`a\nb\n"${long.repeat(68)}`);
   expect(() => readAll(csv(endless, { a: 'string' }))).toThrow(/64 MiB.*never closed.*input:3/s);
 });

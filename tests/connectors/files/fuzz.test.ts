@@ -61,7 +61,7 @@ test('the search for the end of one record agrees with the scanner', () => {
   const text = fc.string({ unit: fc.constantFrom('x', ',', '"', '"', ' ', '\n', '\r'), maxLength: 30, size: 'max' });
   fc.assert(
     fc.property(text, fc.boolean(), (body, padsStart) => {
-      const dialect = { separator: 0x2c, padsStart, padsEnd: false };
+      const dialect = { separator: 0x2c, padsStart, padsEnd: false, hasQuoting: true };
       const scanner = new CsvScanner(Buffer.from(`${body}x`), dialect);
       scanner.scanRecord();
       expect(firstRecordEnd(`${body}x`, dialect)).toBe(scanner.offset > body.length ? 0 : scanner.offset);
