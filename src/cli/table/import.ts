@@ -1,6 +1,7 @@
 /** `millrace table import`. */
 import { type CsvOptions, csvFormat } from '../../connectors/files/csv.js';
 import { listFiles, STANDARD_INPUT, statOf } from '../../connectors/files/list-files.js';
+import { distinctFiles } from '../../connectors/files/resume/distinct-files.js';
 import { usualTypeOf } from '../../connectors/paimon/columns.js';
 import type { Schema } from '../../connectors/paimon/format/schema.js';
 import { paimon } from '../../connectors/paimon/handle.js';
@@ -80,7 +81,7 @@ async function startImport(dir: string, patterns: readonly string[], flags: Impo
     READING_FLAGS.flatMap((name) => (name in flags ? [[name, flags[name]]] : [])),
   );
   csvFormat({ any: 'string' }, reading);
-  const inputs = inputsOf(patterns, flags.format);
+  const inputs = await inputsOf(patterns, flags.format);
   if ((reading.separator ?? reading.decimal) !== undefined && inputs.every(({ format }) => format !== 'csv')) {
     throw new MillraceError(
       '--separator and --decimal are for CSV, and the input is read as JSON Lines. Add --format csv, or leave them out.',
@@ -116,12 +117,16 @@ function checkSameTypes(schema: Schema, columns: PaimonColumns): void {
   }
 }
 
-function inputsOf(patterns: readonly string[], format: Input['format'] | undefined): Input[] {
+/** A file that is named twice is read at its last place, since the later of two records is the newer. */
+async function inputsOf(patterns: readonly string[], format: Input['format'] | undefined): Promise<Input[]> {
   const paths = patterns.flatMap(listFiles);
   if (paths.indexOf(STANDARD_INPUT) !== paths.lastIndexOf(STANDARD_INPUT)) {
     throw new MillraceError('Standard input can be read only once. Give - once.');
   }
-  return paths.map((path) => {
+  const { files, others } = await distinctFiles(paths.toReversed(), { signal: new AbortController().signal });
+  const places = new Map(paths.map((path, place) => [path, place]));
+  const distinct = [...files.map(({ name }) => name), ...others].sort((a, b) => places.get(a)! - places.get(b)!);
+  return distinct.map((path) => {
     const stats = path === STANDARD_INPUT ? undefined : statOf(path);
     const sizeBytes = stats?.isFile() ? stats.size : undefined;
     return { path, sizeBytes, format: format ?? (/\.[ct]sv(\.gz)?$/i.test(path) ? 'csv' : 'jsonl') };

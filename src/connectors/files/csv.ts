@@ -93,7 +93,16 @@ function checkColumns(columns: CsvColumns): void {
 }
 
 function checkCsvOptions(options: CsvOptions): void {
-  checkOptions('csv()', options, ['zone', 'dateOrder', 'decimal', 'separator', 'quote', 'encoding', 'follow']);
+  checkOptions('csv()', options, [
+    'zone',
+    'dateOrder',
+    'decimal',
+    'separator',
+    'quote',
+    'encoding',
+    'follow',
+    'sameContent',
+  ]);
   const check = (name: keyof CsvOptions, isValid: boolean, expected: string): void => {
     if (options[name] === undefined || isValid) return;
     throw new MillraceError(`The ${name} option of csv() must be ${expected}, but is ${show(options[name])}.`);

@@ -1,4 +1,5 @@
 /** Cuts blocks from one file on disk: plain or gzip, whole or still growing. */
+import { crc32 } from 'node:zlib';
 import { MillraceError, placed } from '../../core/errors.js';
 import { type Block, cutBlock, type Format, findStart, type Place, type Start } from './blocks.js';
 import { isGzip } from './gunzip.js';
@@ -27,6 +28,8 @@ const SKIP_BYTES = 8 * 2 ** 20;
 export class FileCutter<Layout> {
   /** Set by `cut`, for a gzip file. */
   gzip: GzipContent | undefined;
+  /** Set by `cut`: the checksum of the content before the first record. */
+  headerCrc = 0;
   private start: Start<Layout> | undefined;
   private hasCut = false;
 
@@ -47,7 +50,11 @@ export class FileCutter<Layout> {
 
   private findStart(file: FileBytes): Start<Layout> | undefined {
     if (isGzip(file.read(0, Math.min(2, file.sizeBytes)))) this.gzip ??= new GzipContent();
-    return this.readEnough(file, 0, (bytes, isEnd) => findStart(this.format, bytes, isEnd, file.path));
+    return this.readEnough(file, 0, (bytes, isEnd) => {
+      const start = findStart(this.format, bytes, isEnd, file.path);
+      if (start !== undefined) this.headerCrc = crc32(bytes.subarray(0, start.offset));
+      return start;
+    });
   }
 
   private cutAt(file: FileBytes, from: FilePlace | undefined, start: Start<Layout>): Cut<Layout> | undefined {

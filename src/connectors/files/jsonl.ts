@@ -36,7 +36,7 @@ export function jsonl<T>(glob: string, options: JsonlOptions<T> = {}): BlockSour
 
 /** `longNumbers` takes the place of the option `largeIntegers`. */
 export function jsonlFormat<T>(options: JsonlOptions<T>, longNumbers?: LongNumbers): Format<T, null> {
-  checkOptions('jsonl()', options, ['parse', 'largeIntegers', 'encoding', 'follow']);
+  checkOptions('jsonl()', options, ['parse', 'largeIntegers', 'encoding', 'follow', 'sameContent']);
   if (options.parse !== undefined && typeof options.parse !== 'function') {
     throw new MillraceError(`The parse option of jsonl() must be a function, but is ${show(options.parse)}.`);
   }

@@ -1,20 +1,23 @@
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { crc32 } from 'node:zlib';
+import { closeSync, fstatSync, openSync } from 'node:fs';
 import type { BlockRead } from '../../core/connector.js';
-import { MillraceError } from '../../core/errors.js';
 import type { Block, Format } from './blocks.js';
-import { FileCutter, type FilePlace } from './file-cutter.js';
+import { type Cut, FileCutter } from './file-cutter.js';
 import { cannotRead } from './list-files.js';
-import { checkPosition, POSITION_VERSION } from './position-version.js';
+import { extendedCrc } from './resume/checksum.js';
+import { readUpTo } from './resume/content.js';
+import { factsOf } from './resume/facts.js';
+import { changedFile } from './resume/file-kind.js';
+import {
+  checkFilePosition,
+  contentOffsetOf,
+  differenceAtEnds,
+  endsOf,
+  FILE_POSITION_VERSION,
+  type FilePosition,
+  WHOLE_BYTES,
+} from './resume/text-files.js';
 
-export const FINGERPRINT_BYTES = 1024;
-
-/** The checksums cover the first and the last bytes before `offset`, to tell this file from another of its name. */
-export interface FilePosition extends FilePlace {
-  readonly version: number;
-  readonly headCrc: number;
-  readonly tailCrc: number;
-}
+export { FINGERPRINT_BYTES } from './resume/text-files.js';
 
 /**
  * Reads a regular file up to the size it has at the first read. Thousands of these may wait at once, so between
@@ -33,7 +36,7 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
     private position: FilePosition | undefined,
     blockBytes: number,
   ) {
-    checkPosition(position);
+    if (position !== undefined) checkFilePosition(position);
     this.cutter = new FileCutter(format, blockBytes);
   }
 
@@ -62,55 +65,44 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
 
   private readBlock(fd: number, cutter: FileCutter<Layout>): BlockRead<Block<Layout>, FilePosition> | undefined {
     const { file: path, position } = this;
-    const { ino, size, mtimeMs } = fstatSync(fd);
-    const stamp = `${ino} ${size} ${mtimeMs}`;
-    if (position && stamp !== this.stamp) this.checkUnchanged(fd, position, size);
+    const stats = fstatSync(fd, { bigint: true });
+    const sizeBytes = Number(stats.size);
+    const read = (start: number, end: number): Buffer => this.readRange(fd, start, end);
+    const stamp = `${stats.ino} ${sizeBytes} ${stats.mtimeNs}`;
+    const difference = position && stamp !== this.stamp ? differenceAtEnds({ read }, sizeBytes, position) : undefined;
+    if (difference !== undefined) throw changedFile(path, difference);
     this.stamp = stamp;
 
-    this.endOffset ??= size;
-    const read = (start: number, end: number): Buffer => this.readRange(fd, start, end);
+    // The facts are from before the reading, so that the next run notices whatever is written meanwhile.
+    const file = position?.file ?? factsOf(path, stats);
+    this.endOffset ??= sizeBytes;
     const cut = cutter.cut({ path, sizeBytes: this.endOffset, isFinal: true, read }, position);
     if (cut === undefined) return undefined;
-    const { block, next, pending } = cut;
+    const { block, pending } = cut;
     if (cut.continuesLine) {
-      throw this.changed(`has grown in the middle of line ${block.line}, which the job had read as its last`);
+      throw changedFile(path, `has grown in the middle of line ${block.line}, which the job had read as its last`);
     }
     if (pending === 0) this.cutter = undefined;
+    const crc = crcAfter(cut, position ? position.crc : cutter.headerCrc);
     this.position = {
-      version: POSITION_VERSION,
-      headCrc: position && position.offset >= FINGERPRINT_BYTES ? position.headCrc : this.headCrc(fd, next.offset),
-      tailCrc: this.tailCrc(fd, next.offset),
-      ...next,
+      ...cut.next,
+      ...endsOf({ read }, cut.next.offset),
+      ...(crc !== undefined && { crc }),
+      version: FILE_POSITION_VERSION,
+      file,
     };
     return { block, position: this.position, pending };
   }
 
   private readRange(fd: number, start: number, end: number): Buffer {
-    const bytes = Buffer.allocUnsafeSlow(end - start);
-    for (let filled = 0; filled < bytes.length; ) {
-      const count = readSync(fd, bytes, filled, bytes.length - filled, start + filled);
-      if (count === 0) throw this.changed('became shorter while the job was reading it');
-      filled += count;
-    }
+    const bytes = readUpTo(fd, start, end);
+    if (bytes.length < end - start) throw changedFile(this.file, 'became shorter while the job was reading it');
     return bytes;
   }
+}
 
-  private headCrc(fd: number, offset: number): number {
-    return crc32(this.readRange(fd, 0, Math.min(offset, FINGERPRINT_BYTES)));
-  }
-
-  private tailCrc(fd: number, offset: number): number {
-    return crc32(this.readRange(fd, Math.max(0, offset - FINGERPRINT_BYTES), offset));
-  }
-
-  private checkUnchanged(fd: number, { offset, headCrc, tailCrc }: FilePosition, sizeBytes: number): void {
-    if (sizeBytes < offset) throw this.changed(`is shorter (${sizeBytes} bytes) than the ${offset} bytes already read`);
-    if (this.headCrc(fd, offset) !== headCrc || this.tailCrc(fd, offset) !== tailCrc) {
-      throw this.changed(`was replaced or edited after the job had read ${offset} bytes of it`);
-    }
-  }
-
-  private changed(how: string): MillraceError {
-    return new MillraceError(`${this.file} ${how}. Put the old file back, or use a new folder (--dir) to start again.`);
-  }
+function crcAfter({ block: { bytes }, next }: Cut<unknown>, before: number | undefined): number | undefined {
+  return before === undefined
+    ? undefined
+    : extendedCrc(before, bytes, contentOffsetOf(next) - bytes.length, WHOLE_BYTES);
 }

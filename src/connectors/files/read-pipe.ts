@@ -15,6 +15,7 @@ import { unzipped } from './gunzip.js';
 import { MAX_RECORD_BYTES } from './limits.js';
 import { cannotRead, STANDARD_INPUT } from './list-files.js';
 import { checkPosition, POSITION_VERSION } from './position-version.js';
+import { START_AGAIN } from './resume/file-kind.js';
 
 /** `crc` covers every byte before `offset`. Of gzip, both are about its content. */
 export interface PipePosition extends Place {
@@ -27,11 +28,12 @@ const PATIENCE_MS = 20;
 /** How long the end of the input is held back. */
 const END_DELAY_MS = 200;
 
+/** If an earlier run read the pipe to its end, `mayBeEmpty` lets it bring nothing this time. */
 export async function* readPipe<Layout>(
   format: Format<unknown, Layout>,
   path: string,
   from: PipePosition | undefined,
-  signal: AbortSignal,
+  { signal, mayBeEmpty }: { readonly signal: AbortSignal; readonly mayBeEmpty: boolean },
 ): AsyncGenerator<BlockRead<Block<Layout>, PipePosition>> {
   checkPosition(from);
   const file = path === STANDARD_INPUT ? 'stdin' : path;
@@ -45,6 +47,7 @@ export async function* readPipe<Layout>(
       await input.grow();
       start = findStart(format, input.bytes, input.isEnd, file);
     }
+    if (mayBeEmpty && input.isEnd && input.bytes.length === 0) return;
     const { layout } = start;
     await (from ? resume(input, from, format.encoding, file) : input.skipTo(start.offset));
 
@@ -111,7 +114,7 @@ async function resume(input: Unread, from: PipePosition, encoding: Encoding, fil
 function otherInput(file: string, from: PipePosition, how: string): MillraceError {
   return new MillraceError(
     `This job has already read ${from.offset} bytes from ${file}, and the input ${how}. ` +
-      'Feed it the same input from the start to resume, or use a new folder (--dir) for new input.',
+      `Feed it the same input from the start, with any new rows after that, or give it new rows as a file. ${START_AGAIN}`,
   );
 }
 

@@ -2,26 +2,18 @@ import { closeSync, fstatSync, openSync } from 'node:fs';
 import type { Decoded, Read } from '../../../core/connector.js';
 import { MillraceError } from '../../../core/errors.js';
 import { cannotRead } from '../../files/list-files.js';
+import { factsOf } from '../../files/resume/facts.js';
+import { changedFile } from '../../files/resume/file-kind.js';
 import type { Zone } from '../../files/zone.js';
-import { checkVersion } from '../../stored-version.js';
 import type { Column } from '../columns.js';
 import { type Footer, footerOf } from './footer.js';
 import type { OpenScans } from './open-scans.js';
+import { checkPosition, crcOf, differenceFrom, POSITION_VERSION, type RowPosition } from './position.js';
 import { Scan } from './scan.js';
 
-const POSITION_VERSION = 1;
 const READ_ROWS = 1024;
 /** A scan that was given up has to decode its pages again, and should then have more to show for it. */
 const REOPENED_ROWS = 32_768;
-
-/** The size and the footer's checksum tell this file from another of its name. */
-export interface RowPosition {
-  readonly version: number;
-  /** How many have been read. */
-  readonly row: number;
-  readonly sizeBytes: number;
-  readonly footerCrc: number;
-}
 
 export interface ReaderParts<Row> {
   readonly columns: readonly Column[];
@@ -41,7 +33,7 @@ export class ParquetReader<Row> implements IterableIterator<Read<Row, RowPositio
     private position: RowPosition | undefined,
     private readonly parts: ReaderParts<Row>,
   ) {
-    if (position !== undefined) checkVersion('a position of parquet()', position.version, POSITION_VERSION);
+    if (position !== undefined) checkPosition(position);
   }
 
   [Symbol.iterator](): this {
@@ -72,16 +64,18 @@ export class ParquetReader<Row> implements IterableIterator<Read<Row, RowPositio
 
   private read(fd: number): Read<Row, RowPosition> {
     const { path, parts } = this;
-    const { ino, size, mtimeMs } = fstatSync(fd);
-    const stamp = `${ino} ${size} ${mtimeMs}`;
+    const stats = fstatSync(fd, { bigint: true });
+    const size = Number(stats.size);
+    const stamp = `${stats.ino} ${size} ${stats.mtimeNs}`;
     const row = this.position?.row ?? 0;
     const kept = parts.scans.take(this);
     const scan = kept && stamp === this.stamp ? kept : new Scan(path, this.checkedFooter(fd, size), row, parts);
     const values = scan.next(fd, scan === kept || this.stamp === '' ? READ_ROWS : REOPENED_ROWS);
     this.stamp = stamp;
 
-    const { rows, crc } = scan.footer;
-    this.position = { version: POSITION_VERSION, row: scan.row, sizeBytes: size, footerCrc: crc };
+    const { rows, crc: footerCrc } = scan.footer;
+    const { crc = crcOf(fd, size), file = factsOf(path, stats) } = this.position ?? {};
+    this.position = { version: POSITION_VERSION, row: scan.row, sizeBytes: size, footerCrc, crc, file };
     this.isDone = scan.row >= rows;
     if (!this.isDone) parts.scans.keep(this, scan);
     const pending = this.isDone ? 0 : Math.ceil((size * (rows - scan.row)) / rows);
@@ -92,8 +86,6 @@ export class ParquetReader<Row> implements IterableIterator<Read<Row, RowPositio
     const { position, path } = this;
     const footer = position === undefined || position.sizeBytes === sizeBytes ? footerOf(fd, sizeBytes) : undefined;
     if (footer !== undefined && (position === undefined || position.footerCrc === footer.crc)) return footer;
-    const how = sizeBytes < position!.sizeBytes ? 'became shorter' : 'was replaced or edited';
-    const fix = 'Put the old file back, or use a new folder (--dir) to start again.';
-    throw new MillraceError(`${path} ${how} after the job had read ${position!.row} rows of it. ${fix}`);
+    throw changedFile(path, differenceFrom(position!, sizeBytes));
   }
 }

@@ -1,16 +1,19 @@
 import { checkOptions } from '../../../core/check.js';
 import type { Source } from '../../../core/connector.js';
 import { MillraceError, show } from '../../../core/errors.js';
-import { isStandardInput, listFiles, statOf } from '../../files/list-files.js';
+import { isStandardInput, statOf } from '../../files/list-files.js';
+import { FileListing } from '../../files/resume/file-listing.js';
+import type { SameContentOption } from '../../files/resume/file-search.js';
 import { zoneNamed } from '../../files/zone.js';
 import { columnsOf } from '../columns.js';
 import type { FileColumns, FileRow } from '../types.js';
 import { OpenScans } from './open-scans.js';
-import { ParquetReader, type RowPosition } from './reader.js';
+import { parquetFiles, type RowPosition } from './position.js';
+import { ParquetReader } from './reader.js';
 import { rowMaker } from './rows.js';
 
 /** How `parquet()` reads its files. Those for writing Parquet are `ParquetFilesOptions`. */
-export interface ParquetOptions {
+export interface ParquetOptions extends SameContentOption {
   /** The zone of times that are stored without one, such as `'Europe/Berlin'` or `'+08:00'`. The default is UTC. */
   zone?: string;
 }
@@ -24,7 +27,7 @@ export function parquet<const Columns extends FileColumns>(
   if (typeof glob !== 'string' || glob === '' || isStandardInput(glob)) {
     throw new MillraceError(`parquet() needs a path or a glob, such as 'orders/**/*.parquet', but got ${show(glob)}.`);
   }
-  checkOptions('parquet()', options, ['zone']);
+  checkOptions('parquet()', options, ['zone', 'sameContent']);
   const declared = columnsOf('parquet()', columns);
   const parts = {
     columns: declared,
@@ -32,8 +35,10 @@ export function parquet<const Columns extends FileColumns>(
     scans: new OpenScans(),
     rowsOf: rowMaker<FileRow<Columns>>(declared),
   };
+  const listing = new FileListing(glob, parquetFiles(declared), options);
   const source: Source<FileRow<Columns>, RowPosition> = {
-    splits: () => listFiles(glob),
+    reconcile: (stored, context) => listing.reconcile(stored, context),
+    splits: (context) => listing.splits(context),
     size: (path) => statOf(path)?.size,
     read: (path, from) => new ParquetReader(path, from, parts),
   };

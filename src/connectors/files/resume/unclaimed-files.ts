@@ -1,0 +1,73 @@
+import { exactStatOf, type FoundFile, inodeOf } from './distinct-files.js';
+import { stemOf } from './stored-split.js';
+
+/** The files that no stored split has turned out to be, by all that may lead to them. No look-up visits them all. */
+export class UnclaimedFiles {
+  private readonly keys = new Map<FoundFile, string[]>();
+  private readonly byKey = new Map<string, Set<FoundFile>>();
+  private readonly claimed = new Map<string, FoundFile>();
+
+  constructor(files: readonly FoundFile[]) {
+    for (const file of files) {
+      for (const { name, inode, facts } of file.twin ? [file, file.twin] : [file]) {
+        const stem = stemOf(name);
+        this.index(file, [`inode ${inode}`, `id ${facts.id}`, `stem ${stem}`, `time ${facts.modifiedMs} ${stem}`]);
+      }
+    }
+  }
+
+  get all(): FoundFile[] {
+    return [...this.keys.keys()];
+  }
+
+  /** Those that the paths lead to now. */
+  at(paths: readonly string[]): FoundFile[] {
+    return this.keys.size === 0 ? [] : inodesAt(paths).flatMap((inode) => [...this.with(`inode ${inode}`)]);
+  }
+
+  claimedAt(paths: readonly string[]): FoundFile[] {
+    return inodesAt(paths).flatMap((inode) => this.claimed.get(inode) ?? []);
+  }
+
+  withId(id: string): Iterable<FoundFile> {
+    return this.with(`id ${id}`);
+  }
+
+  /** Those with the file name of `path` and, if it is given, that time. */
+  namedLike(path: string, modifiedMs?: number): Iterable<FoundFile> {
+    return this.with(modifiedMs === undefined ? `stem ${stemOf(path)}` : `time ${modifiedMs} ${stemOf(path)}`);
+  }
+
+  indexContent(file: FoundFile, keys: readonly string[]): void {
+    this.index(
+      file,
+      keys.map((key) => `content ${key}`),
+    );
+  }
+
+  *withContent(keys: readonly string[]): Iterable<FoundFile> {
+    for (const key of keys) yield* this.with(`content ${key}`);
+  }
+
+  claim(file: FoundFile): void {
+    for (const key of this.keys.get(file)!) this.byKey.get(key)!.delete(file);
+    this.keys.delete(file);
+    for (const { inode } of [file, file.twin ?? file]) this.claimed.set(inode, file);
+  }
+
+  private with(key: string): Iterable<FoundFile> {
+    return this.byKey.get(key) ?? [];
+  }
+
+  private index(file: FoundFile, keys: readonly string[]): void {
+    this.keys.set(file, [...(this.keys.get(file) ?? []), ...keys]);
+    for (const key of keys) this.byKey.set(key, (this.byKey.get(key) ?? new Set()).add(file));
+  }
+}
+
+function inodesAt(paths: readonly string[]): string[] {
+  return paths.flatMap((path) => {
+    const stats = exactStatOf(path);
+    return stats ? inodeOf(path, stats) : [];
+  });
+}
