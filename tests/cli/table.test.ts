@@ -78,6 +78,18 @@ describe('import', () => {
     expect([code, snapshotsIn(path)]).toEqual([1, 0]);
   });
 
+  test('a file counts once among its names, at its last place, and --no-quote keeps its rows apart', async () => {
+    const { path, handle } = orders();
+    await handle.create();
+    const text = 'day\tid\tnote\nmon\t1\t"red\nmon\t2\t27"\n';
+    const folder = folderWith({ 'a.tsv': text, 'b.csv': 'day,id,note\nmon,1,other\n' });
+    writeFileSync(join(folder, 'a.tsv.gz'), gzipSync(text));
+    const args = ['import', path, 'a.tsv*', 'b.csv', join(folder, 'a.tsv'), '--workers', '1'];
+    expect((await table(folder, ...args).ended).stderr).toMatch(/add --no-quote\..*add --quote\..*a\.tsv:2/s);
+    expect((await table(folder, ...args, '--no-quote').ended).stderr).toContain('Imported 3 records');
+    expect(await rowsOf(handle)).toEqual([order(1, '"red'), order(2, '27"')]);
+  });
+
   test('Ctrl-C commits nothing, though files have been written and the input then ends', async () => {
     const { path, handle } = orders({ 'write-buffer-size': '64 kb' });
     await handle.create();

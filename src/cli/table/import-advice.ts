@@ -2,6 +2,7 @@
 
 const REWORDINGS: readonly (readonly [RegExp, string])[] = [
   [/\nTo set such records aside.*$/, ''],
+  [/ To take the array as one record.*$/, ''],
   [/ Convert it first\.$/, ''],
   [/Set the option decimal: .*$/, 'Add --decimal . or --decimal , to say which.'],
   [/the option decimal: '(.)'\. Mend the cell or the option\.$/, '--decimal $1 as given. Mend the cell or the flag.'],

@@ -17,6 +17,8 @@ export interface Block<Layout> {
   /** The number of the first line, from 1. */
   readonly line: number;
   readonly layout: Layout;
+  /** Set if the input is known to end with this block. */
+  readonly isLast?: boolean;
 }
 
 /** The start of a record. */
@@ -86,7 +88,7 @@ export function cutBlock<Layout>(
     return undefined;
   }
   return {
-    block: { bytes: bytes.subarray(0, sizeBytes), file, line, layout },
+    block: { bytes: bytes.subarray(0, sizeBytes), file, line, layout, isLast: isEnd && sizeBytes === bytes.length },
     nextLine: line + countLineEnds(text.slice(0, sizeBytes / unitBytes)),
   };
 }

@@ -13,6 +13,7 @@ import { MAX_CELLS } from './limits.js';
 type RowBuilder<Row> = (cells: CsvCells, cellOfColumn: readonly number[]) => Row;
 
 const COMMA = 0x2c;
+const QUOTE = 0x22;
 
 /** `quoting` is the option `quote`. */
 export function rowParser<Row>(
@@ -22,6 +23,18 @@ export function rowParser<Row>(
 ): (block: Block<CsvLayout>) => Decoded<Row> {
   const names = Object.keys(columns);
   const buildRow = rowBuilder<Row>(columns);
+
+  const types = Object.values(columns);
+  const areAllNullable = types.every((type) => type.endsWith('?'));
+  const mayAllBeEmpty = types.every((type) => type === 'string' || type.endsWith('?'));
+
+  /** Spreadsheets pad a file with blank records. One is a row only if it is how these columns spell empty values. */
+  const isEmptyRow = (cells: CsvCells, start: number, { cellCount }: CsvLayout): boolean => {
+    const isQuoted = cells.bytes[start] === QUOTE;
+    // In a file of one column, `""` is the only way to write an empty cell.
+    if (cellCount === 1) return isQuoted;
+    return cells.cellCount === cellCount && (areAllNullable || (isQuoted && mayAllBeEmpty));
+  };
 
   /** Whether one line of a record makes a row, if the quote that it leaves open is taken for text. */
   const isRow = (line: Buffer, layout: CsvLayout): boolean => {
@@ -61,8 +74,7 @@ export function rowParser<Row>(
       const start = cells.offset;
       const line = block.line + cells.lineCount;
       cells.scanRecord();
-      // In a file of one column, `""` is the only way to write an empty cell.
-      if (cells.isBlankRecord() && !(layout.cellCount === 1 && cells.bytes[start] === 0x22)) continue;
+      if (cells.isBlankRecord() && !isEmptyRow(cells, start, layout)) continue;
       let message: string;
       if (cells.fault !== undefined || cells.cellCount !== layout.cellCount) {
         message = shapeProblem(cells, layout, block.line + cells.lineCount - line);
@@ -99,7 +111,7 @@ function rowBuilder<Row>(columns: Readonly<Record<string, CsvColumnType>>): RowB
 }
 
 function hasQuotedCell({ bytes, starts, cellCount }: CsvCells): boolean {
-  return starts.slice(0, cellCount).some((start) => bytes[start - 1] === 0x22);
+  return starts.slice(0, cellCount).some((start) => bytes[start - 1] === QUOTE);
 }
 
 function shapeProblem({ fault, cellCount }: CsvCells, layout: CsvLayout, lineCount: number): string {

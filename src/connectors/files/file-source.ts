@@ -1,4 +1,4 @@
-import type { BlockSource } from '../../core/connector.js';
+import type { BlockSource, SplitState } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { BLOCK_BYTES, type Block, type Format } from './blocks.js';
 import { followSource } from './follow/follow-source.js';
@@ -6,6 +6,7 @@ import { STANDARD_INPUT, statOf } from './list-files.js';
 import { POSITION_VERSION } from './position-version.js';
 import { FileReader } from './read-file.js';
 import { type PipePosition, readPipe } from './read-pipe.js';
+import { START_AGAIN } from './resume/file-kind.js';
 import { FileListing } from './resume/file-listing.js';
 import type { SameContentOption } from './resume/file-search.js';
 import { contentOffsetOf, type FilePosition, isOfFile, TEXT_FILES, type TextPosition } from './resume/text-files.js';
@@ -43,7 +44,10 @@ export function fileSource<Row, Layout>(
   const listing = new FileListing(glob, TEXT_FILES, options);
   const isStream = (split: string): boolean => split === STANDARD_INPUT || statOf(split)?.isFile() === false;
   return {
-    reconcile: (stored, context) => listing.reconcile(stored, context),
+    reconcile(stored, context) {
+      checkNotFollowed(stored);
+      return listing.reconcile(stored, context);
+    },
     splits: (context) => listing.splits(context),
     isOneShot: isStream,
     size(split) {
@@ -58,7 +62,15 @@ export function fileSource<Row, Layout>(
   };
 }
 
-/** A file may have given way to a pipe of its name. Without a checksum of its content, no input matches. */
+/** Only the position in a followed file lists the files that came before it. */
+function checkNotFollowed(stored: readonly SplitState<object>[]): void {
+  if (!stored.some(({ position }) => position !== undefined && 'past' in position)) return;
+  throw new MillraceError(
+    `This job has followed its files, and cannot go on without that. Set follow: true. ${START_AGAIN}`,
+  );
+}
+
+/** A file may come back as standard input, or give way to a pipe of its name. Without a checksum of its content, no input matches. */
 function asOfPipe(position: TextPosition): PipePosition {
   if (!isOfFile(position)) return position;
   return { version: POSITION_VERSION, offset: contentOffsetOf(position), line: position.line, crc: position.crc ?? -1 };

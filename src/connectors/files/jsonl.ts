@@ -21,6 +21,10 @@ export interface JsonlOptions<T> extends FileOptions {
   largeIntegers?: 'bigint' | 'string' | 'number';
 }
 
+const WHOLE_ARRAY =
+  "The input is one JSON array of objects, and not JSON Lines. Turn it into one value a line, as jq -c '.[]' does. " +
+  'To take the array as one record, set the option parse: (json) => json.';
+
 /** What a thread needs to parse any block of one source. */
 interface Parsing<T> {
   readonly options: JsonlOptions<T>;
@@ -111,7 +115,17 @@ function parseBlock<T>(block: Block<null>, { options, encoding, longNumbers, sha
     records.push(value as T);
     lineIndexes.push(index);
   }
+  const isOnlyValue = line === 1 && block.isLast && records.length === 1 && rejects.length === 0;
+  if (isOnlyValue && !options.parse && isArrayOfObjects(records[0])) {
+    records.pop();
+    reject(lineIndexes.pop()!, text.search(/\S/), WHOLE_ARRAY);
+  }
   return { records, rejects, locate: locator(file, line, lineIndexes) };
+}
+
+function isArrayOfObjects(value: unknown): boolean {
+  if (!Array.isArray(value) || !value.every((element) => element?.constructor === Object)) return false;
+  return value.some((element) => Object.keys(element).length > 0);
 }
 
 function fixFor(line: string): string {

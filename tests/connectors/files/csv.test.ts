@@ -204,3 +204,13 @@ test("a row's type follows its columns", () => {
   expectTypeOf(records).toEqualTypeOf<{ a: number | null; b: bigint; c: number }[]>();
   expect(records).toEqual([{ a: null, b: 1n, c: 2000 }]);
 });
+
+test('a row of empty cells is a row if every column may be null, or if it is quoted text', () => {
+  const path = fileWith('a,b\n,\n"",""\n\n,,\n');
+  expect(readAll(csv(path, { a: 'int?', b: 'string?' }))).toMatchObject({ lines: [2, 3], rejects: [] });
+  expect(readAll(csv(path, { a: 'int?', b: 'string' }))).toEqual({
+    records: [{ a: null, b: '' }],
+    lines: [3],
+    rejects: [],
+  });
+});

@@ -121,3 +121,16 @@ describe('an integer beyond 2^53', () => {
     expect(readAll(jsonl(fileWith(`${line}\n${line}`))).records).toEqual([JSON.parse(line), JSON.parse(line)]);
   });
 });
+
+test('a file that is one array of objects is not taken for one record, unless parse is there to take it', () => {
+  const array = '[{"a":1},{"a":2}]';
+  for (const text of [array, `${array}\n`]) {
+    expect(readAll(jsonl(fileWith(text)))).toMatchObject({
+      records: [],
+      rejects: [{ message: expect.stringMatching(/one JSON array.*jq -c.*parse/) }],
+    });
+  }
+  expect(readAll(jsonl(fileWith(array), { parse: (json) => json })).records).toEqual([JSON.parse(array)]);
+  expect(readAll(jsonl(fileWith(`${array}\n${array}\n`))).records).toHaveLength(2);
+  expect(readAll(jsonl(fileWith('[1,2]\n'))).records).toEqual([[1, 2]]);
+});

@@ -408,3 +408,10 @@ describe('a position of version 1', () => {
     await expect(job().run(PARQUET.sourceOf('a'))).rejects.toThrow('a was replaced');
   });
 });
+
+test('a job that has followed its files cannot go on without follow', async () => {
+  put('a', 'n\n1\n');
+  const position = { version: 1, offset: 4, line: 3, head: 'n\n1\n', tailCrc: 0, id: '1-1', past: [] };
+  const job = new Rerun([{ name: 'a#1-1', position, isDone: false }]);
+  await expect(job.run(CSV.sourceOf('a'))).rejects.toThrow('Set follow: true');
+});

@@ -286,5 +286,5 @@ test('a position of version 1 is resumed, and a newer one is refused', () => {
   const source = parquet(path, { n: 'int' });
   const position = { version: 1, row: 1, sizeBytes: 168, footerCrc: 4148930152 };
   expect([...readsOf(source, path, position)].flatMap((read) => read.records)).toEqual([{ n: 2 }]);
-  expect(() => readsOf(source, path, { ...position, version: 2 })).toThrow('parquet() in version 2');
+  expect(() => readsOf(source, path, { ...position, version: 3 })).toThrow('parquet() in version 3');
 });

@@ -1,9 +1,11 @@
 /** The splits of a source that reads the files of a pattern: those of the checkpoint as they are now, and new ones. */
+import { fstatSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { checkChoice } from '../../../core/check.js';
 import type { ConnectorContext, SplitState } from '../../../core/connector.js';
 import { isStandardInput, listFiles, matchFiles, STANDARD_INPUT } from '../list-files.js';
 import { distinctFiles, exactStatOf, inodeOf } from './distinct-files.js';
+import { idOf } from './facts.js';
 import type { FileKind, StoredPosition } from './file-kind.js';
 import { FileSearch, type SameContentOption } from './file-search.js';
 import { StoredSplit } from './stored-split.js';
@@ -74,9 +76,11 @@ export class FileListing<Position extends StoredPosition> {
   private reopenPipe(name: string, splits: readonly StoredSplit<Position>[]): void {
     const open = splits.filter(({ outcome }) => outcome === undefined);
     const pipe = pipeOf(name);
+    const redirectedId = name === STANDARD_INPUT ? idOf(fstatSync(0, { bigint: true })) : '';
     const split =
       open.find(({ state }) => state.name === name) ??
-      open.find(({ state, facts }) => facts === undefined && pipeOf(state.name) === pipe);
+      open.find(({ state, facts }) => facts === undefined && pipeOf(state.name) === pipe) ??
+      open.find(({ facts }) => facts?.id === redirectedId);
     if (split === undefined) return;
     if (split.state.isDone) this.endedPipes.add(name);
     split.outcome = { name, position: split.state.position, isDone: false };
