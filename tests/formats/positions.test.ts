@@ -1,12 +1,15 @@
 /** Checkpoints hold positions and split names like these. Add to them, and never change one. */
 import { execFileSync } from 'node:child_process';
+import { copyFileSync, utimesSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type BlockSource, csv, jsonl } from 'millrace';
+import { parquet } from 'millrace/parquet';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { splitOf } from '../../src/connectors/kafka/source/splits.js';
 import { folderWith } from '../cli/child.js';
 import { context, fileWith } from '../connectors/drive.js';
+import { Rerun } from '../connectors/rerun.js';
 
 /** Each position is after the second record. */
 const CASES = [
@@ -99,6 +102,49 @@ describe('gzip resumes from a stored position', () => {
     const path = fileWith(zipped);
     const position = { ...place, ...AS_LAST_SEEN, head: zipped.toString('latin1'), unreadBytes: 2 };
     expect(await nextOf(sourceOf(path, true), `${path}#${ID}`, position)).toEqual(third(path));
+  });
+});
+
+describe('a finished file is found again from a position of version 2', () => {
+  const file = {
+    path: '/data/input',
+    relativePath: 'input',
+    id: '1dij5-dnzqgtl9ji09',
+    modifiedMs: 1_700_000_000_000,
+    stamp: '1dij5-6-dnzqgtlbmtun-dnzqgtlbmtun',
+  };
+  const ofText = { version: 2, line: 4, crc: 2166976597 };
+  const finished = (position: object) => new Rerun([{ name: 'input', position, isDone: true }]);
+
+  test.each([
+    { ...ofText, offset: 6, headCrc: 2166976597, tailCrc: 2166976597, file: { ...file, sizeBytes: 6 } },
+    {
+      ...ofText,
+      offset: 26,
+      unzippedOffset: 6,
+      headCrc: 1465247648,
+      tailCrc: 1465247648,
+      file: { ...file, sizeBytes: 26 },
+    },
+  ])('of csv, at offset $offset', async (position) => {
+    const path = fileWith(CASES[0]!.text);
+    utimesSync(path, 1_700_000_000, 1_700_000_000);
+    expect(await finished(position).run(csv(path, { n: 'int' }))).toEqual([3]);
+  });
+
+  test('of parquet', async () => {
+    const path = fileWith('');
+    copyFileSync(new URL('../connectors/parquet/stored/numbers.parquet', import.meta.url), path);
+    utimesSync(path, 1_700_000_000, 1_700_000_000);
+    const position = {
+      version: 2,
+      row: 2,
+      sizeBytes: 168,
+      footerCrc: 4148930152,
+      crc: 3398130486,
+      file: { ...file, sizeBytes: 168 },
+    };
+    expect(await finished(position).run(parquet(path, { n: 'int' }))).toEqual([]);
   });
 });
 

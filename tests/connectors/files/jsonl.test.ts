@@ -23,7 +23,9 @@ test('any lines give what JSON.parse gives for each, at any block size', () => {
           if (text !== '') expected.rejects.push([index + 1, text]);
         }
       });
-      const outcome = readAll(fileSource(path, jsonlFormat({ largeIntegers: 'number' }), sizeBytes));
+      const outcome = readAll(
+        fileSource(path, jsonlFormat({ largeIntegers: 'number', parse: (json) => json }), sizeBytes),
+      );
       const rejects = outcome.rejects.map(({ position, record }) => [lineOf(position), record]);
       expect({ ...outcome, rejects }).toEqual(expected);
     }),

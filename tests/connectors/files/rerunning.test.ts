@@ -190,6 +190,14 @@ describe.each([CSV, JSONL, GZIP, PARQUET])('$name', ({ bytesOf, more, sourceOf }
     expect(await job.run(sourceOf('in/*'))).toEqual(OTHERS);
   });
 
+  test('a file that was replaced after the job was moved stops it', async () => {
+    const { job } = await begun();
+    copyJob();
+    fs.rmSync('../in', { recursive: true });
+    put('in/a', bytesOf(ALL.with(2000, 1001)));
+    await expect(job.run(sourceOf('in/*'))).rejects.toThrow('in/a was replaced');
+  });
+
   test('files that start alike are all read, though the first is gone', async () => {
     const { job } = await begun();
     putDistinct('in/b', bytesOf([...ALL, 1]));
