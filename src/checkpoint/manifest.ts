@@ -1,5 +1,6 @@
 import { MillraceError } from '../core/errors.js';
 import { KEEPER_ID } from '../core/external-table.js';
+import type { LogExtent } from '../core/host.js';
 import { KEY_GROUPS } from '../core/key.js';
 import { type Format, readDescription, writeDescription } from './envelope.js';
 import type { CheckpointFiles } from './files.js';
@@ -23,6 +24,8 @@ export interface Manifest {
   /** Every source had ended its event time. */
   readonly isFinished: boolean;
   readonly steps: readonly StepSnapshot[];
+  /** How far each host log reaches once this checkpoint is committed, by the name of its folder. Since version 3. */
+  readonly logs?: ReadonlyMap<string, LogExtent>;
   /** The splits whose start was fixed after this checkpoint, by a run that has not yet completed another. */
   readonly starts?: readonly SplitStart[] | undefined;
 }

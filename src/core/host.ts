@@ -25,6 +25,20 @@ export interface PreparedFile {
   readonly sizeBytes: number;
 }
 
+/** The files among what a sink has prepared. There are none if it is not an output. */
+export function preparedFilesIn(prepared: readonly unknown[]): PreparedFile[] {
+  return prepared.flat().filter((file): file is PreparedFile => {
+    const { name, batches } = (file ?? {}) as Partial<PreparedFile>;
+    return typeof name === 'string' && typeof batches === 'number';
+  });
+}
+
+/** A stretch of a host log's offsets, from `start` up to `end`. An input's count records, and an output's are batch ids. */
+export interface LogExtent {
+  readonly start: number;
+  readonly end: number;
+}
+
 export interface HostLink {
   /** Waits for records after `from`, or for an epoch other than the one that the caller has. */
   readInput(input: string, from: number | undefined, epoch: number): Promise<InputChunk>;

@@ -77,7 +77,7 @@ export class Attempt {
       .flatMap(({ id }) => workers.map((_, worker) => ({ step: id, ...groupsOf(worker, workers.length) })));
     this.chosen = restored.checkpoint;
     const begin = (): Promise<void> => deployment.unlessFailed(storage.open(owners));
-    await ports.open({ restored, isNewHistory: restored.run === attempt, begin });
+    await ports.open({ restored, isNewHistory: restored.run === attempt, begin, discard: settings.discard });
     this.completed = restored.checkpoint;
     if (deployment.hostedState !== undefined) await deployment.unlessFailed(deployment.hostedState.open());
     const edited = editedGroupsOf(restored, plan, await deployment.onEveryWorker((worker) => worker.recover(restored)));
@@ -110,7 +110,8 @@ export class Attempt {
       const isFinishing = this.hasInputEnded && !(settings.worker.keepsTimeOpen && requests.ending === 'drain');
       const reason: Reason = isFinishing ? 'finish' : (requests.ending ?? 'interval');
       const { isCaughtUp } = this;
-      const savepoints = requests.savepoints.length;
+      // A stop first lets the job read its pushes, whose results a savepoint that came before that would repeat.
+      const savepoints = reason === 'interval' && ports.isStopping ? 0 : requests.savepoints.length;
       const isAsked = reason !== 'interval' || isCaughtUp || savepoints > 0;
       const startAt = isAsked ? notBefore : Math.max(this.isSinkFull ? 0 : dueAt, pausedUntil, notBefore);
       const now = performance.now();
@@ -227,7 +228,8 @@ export class Attempt {
 
   private async publish(manifest: Manifest): Promise<void> {
     const { board } = this.launch;
-    const { writtenBytes, warning, oldestPositions } = await this.deployment.storage.publish(manifest);
+    const logs = this.launch.ports.extentsAt(manifest);
+    const { writtenBytes, warning, oldestPositions } = await this.deployment.storage.publish({ ...manifest, logs });
     this.completed = manifest.checkpoint;
     this.rest.end(manifest);
     this.launch.ports.trimInputs(oldestPositions);

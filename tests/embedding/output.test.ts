@@ -11,6 +11,7 @@ import flood from './jobs/flood.js';
 import {
   all,
   checkpoints,
+  commit,
   Host,
   idsOf,
   logFilesIn,
@@ -21,18 +22,6 @@ import {
   take,
   watched,
 } from './support.js';
-
-type Relay = Awaited<ReturnType<ReturnType<typeof relayHost>['start']>>;
-
-/** Commits a batch for each of these ids. */
-async function commit(app: Relay, ids: readonly number[]): Promise<void> {
-  for (const id of ids) {
-    const { recordsOut } = app.status();
-    await app.ports.input.push(pushed(id, 1));
-    await reaches(app, (status) => status.recordsOut > recordsOut);
-    await checkpoints(app);
-  }
-}
 
 test('a batch comes only once its checkpoint is stored', async () => {
   const storage = new Bucket();

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { range, reaches } from '../recovery/runs.js';
-import { all, checkpoints, idsOf, logFolderOf, pushed, recordsOf, relayHost, take } from './support.js';
+import { all, idsOf, logFolderOf, pushed, recordsOf, relayHost, take } from './support.js';
 
 const numbered = (first: number, length: number) =>
   pushed(first, length, 3).map((record) => ({ ...record, nth: Math.floor(record.id / 3) + 1 }));
@@ -68,13 +68,13 @@ test('savepoints that are taken while the host pushes and reads lose and repeat 
 
   const start = readdirSync(join(from, 'ports', logFolderOf('output', 'out'))).find((name) => name.endsWith('.start'));
   const acknowledged = original.slice(0, Number.parseInt(start!, 10));
-  const restored = await host.start({ from });
+  const restored = await relayHost().start({ from });
   const { offset } = await restored.ports.input.push(pushed(-3, 1));
   await restored.stop();
   const batches = await all(restored.ports.output);
   const found = byId(recordsOf([...acknowledged, ...batches])).slice(1);
   expect(offset).toBeGreaterThan(before);
-  expect(restored.status().warnings).toEqual([expect.stringContaining("have replaced the folder's")]);
+  expect(restored.status().warnings).toEqual([]);
   expect(found.map(({ pad: _, ...record }) => record)).toEqual(numbered(0, offset - 1));
 });
 
@@ -96,29 +96,10 @@ test('an input or output that is gone, with records in its log, has to be discar
   const back = await host.start({ discard: ['IN'] }, { inputId: 'in', outputId: 'out' });
   await back.ports.input.push(pushed(4, 1));
   await back.stop();
-  expect(await all(back.ports.output)).toEqual([{ id: 0, records: [{ key: 0, id: 4, nth: 5 }] }]);
-});
-
-test('with its checkpoints in another storage, a job whose folder is lost warns and goes on', async () => {
-  const host = relayHost();
-  const checkpoint = { every: '20ms', storage: join(host.root, 'elsewhere') } as const;
-  const app = await host.start({ checkpoint });
-  await app.ports.input.push(pushed(0, 3));
-  await checkpoints(app);
-  await app.stop();
-  rmSync(host.dir, { recursive: true });
-
-  const next = await host.start({ checkpoint });
-  expect(await next.ports.input.push(pushed(3, 1))).toEqual({ input: 'in', offset: 4 });
-  await next.stop();
-  const batches = await all(next.ports.output);
-  expect(recordsOf(batches)).toEqual([{ key: 0, id: 3, nth: 4 }]);
-  // A host that skips the ids it has seen must not skip this one.
-  expect(batches[0]!.id).toBeGreaterThan(2 ** 40);
-  expect(next.status().warnings).toEqual([
-    expect.stringMatching(/^in: Its log is gone/),
-    expect.stringMatching(/^out: /),
-  ]);
+  const batches = await all(back.ports.output);
+  expect(recordsOf(batches)).toEqual([{ key: 0, id: 4, nth: 5 }]);
+  // The host has seen batch 0 of this output, and would skip another.
+  expect(batches[0]!.id).toBeGreaterThan(0);
 });
 
 // A job's folder with unread pushes, and an unacknowledged batch on each side of a gap. It is never made anew.

@@ -1,5 +1,5 @@
 /** Runs of a job with ports in one test's folder, and ways to read them. */
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type App, type Job, type OutputBatch, type RunOptions, start } from 'millrace';
@@ -43,6 +43,13 @@ export function logFolderOf(kind: 'input' | 'output', id: string): string {
 
 export function logFilesIn(folder: string): string[] {
   return readdirSync(folder).filter((name) => name.endsWith('.log'));
+}
+
+/** The contents of every file under `folder`, by path. */
+export function contentsOf(folder: string): Record<string, string> {
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  const paths = files.map(({ parentPath, name }) => join(parentPath, name));
+  return Object.fromEntries(paths.map((path) => [path, readFileSync(path, 'latin1')]));
 }
 
 export function jobFile(name: string): string {
@@ -93,4 +100,16 @@ export function watched(promise: Promise<unknown>): { isSettled: boolean } {
   };
   promise.then(settle, settle);
   return watch;
+}
+
+export type Relay = Awaited<ReturnType<ReturnType<typeof relayHost>['start']>>;
+
+/** Commits a batch for each of these ids. */
+export async function commit(app: Relay, ids: readonly number[]): Promise<void> {
+  for (const id of ids) {
+    const { recordsOut } = app.status();
+    await app.ports.input.push(pushed(id, 1));
+    await reaches(app, (status) => status.recordsOut > recordsOut);
+    await checkpoints(app);
+  }
 }

@@ -32,11 +32,13 @@ export function encodeFrame(count: number, parts: readonly Uint8Array[]): Frame 
   return { count, parts: joined, bytes };
 }
 
-export function damaged(path: string, how: string): MillraceError {
-  return new MillraceError(
-    `The log file ${path} is damaged: ${how}. Restore it from a backup, or delete its folder to go on without the ` +
-      'records in there.',
-  );
+export class DamagedLog extends MillraceError {
+  constructor(path: string, how: string) {
+    super(
+      `The log file ${path} is damaged: ${how}. Restore it from a backup, or start the job again to learn what is ` +
+        'lost and how to go on without it.',
+    );
+  }
 }
 
 /**
@@ -45,10 +47,10 @@ export function damaged(path: string, how: string): MillraceError {
  */
 export function decodeFrames(path: string, bytes: Buffer): { frames: Frame[]; endBytes: number } {
   if (bytes.length < FILE_HEADER.length || bytes.toString('latin1', 0, 4) !== FORMAT.magic) {
-    throw damaged(path, 'its first bytes are wrong');
+    throw new DamagedLog(path, 'its first bytes are wrong');
   }
   const version = bytes.readUInt32LE(4);
-  if (version === 0) throw damaged(path, 'its first bytes are wrong');
+  if (version === 0) throw new DamagedLog(path, 'its first bytes are wrong');
   if (version > FORMAT.version) throw laterVersion(`The log file ${path}`, version, FORMAT);
   const frames: Frame[] = [];
   for (let at = FILE_HEADER.length; ; ) {
@@ -60,7 +62,7 @@ export function decodeFrames(path: string, bytes: Buffer): { frames: Frame[]; en
       continue;
     }
     for (let later = end ?? at + 1; later < bytes.length; later++) {
-      if (frameEnd(bytes, later) !== undefined) throw damaged(path, `the checksum at byte ${at} is wrong`);
+      if (frameEnd(bytes, later) !== undefined) throw new DamagedLog(path, `the checksum at byte ${at} is wrong`);
     }
     return { frames, endBytes: at };
   }

@@ -90,14 +90,15 @@ export class HostInput {
 
   async read(checkpointed: number | undefined, knownEpoch: number): Promise<InputChunk> {
     const { log, unread, epochs } = this;
-    const from = checkpointed ?? log.start;
+    const from = log.pastGaps(checkpointed ?? log.start);
     this.readFrom = from;
     while (unread.length > 0 && unread[0]!.end <= from) this.release(unread.shift()!);
     epochs.changed.notify();
     await epochs.changed.until(() => from < this.durableEnd || epochs.current !== knownEpoch);
     const frames: Frame[] = [];
     let position = from;
-    while (position < this.durableEnd && position - from < READ_RECORDS) {
+    // A chunk ends at a gap, since its records are numbered back from its position.
+    while (position < this.durableEnd && position - from < READ_RECORDS && log.pastGaps(position) === position) {
       const offset = position;
       const inMemory = offset < this.firstUnread ? undefined : unread.find(({ end }) => end > offset);
       const frame = inMemory ?? (await this.turns.take(() => log.frameAt(offset)));

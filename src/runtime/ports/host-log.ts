@@ -4,7 +4,7 @@ import { writeFile } from '../../checkpoint/files.js';
 import { FolderFiles } from '../../checkpoint/folder-files.js';
 import { syncFolder } from '../../core/disk.js';
 import type { PreparedFile } from '../../core/host.js';
-import { damaged, decodeFrames, FILE_HEADER, type Frame, FULL_FILE_BYTES } from './frames.js';
+import { DamagedLog, decodeFrames, FILE_HEADER, type Frame, FULL_FILE_BYTES } from './frames.js';
 
 interface LogFile {
   /** The offset of its first frame. */
@@ -22,7 +22,11 @@ export const LOG_FILE = /^(\d+)(?:-(\d+))?\.(log|start|gap)$/;
 export class HostLog {
   start = 0;
   end = 0;
+  /** Called when `start` or `end` has moved, once that is durable. */
+  onChange: () => void = () => {};
   private files: LogFile[] = [];
+  /** The prepared files in its folder that are yet to be committed. */
+  private readonly expected = new Set<string>();
   private readonly gaps = new Map<number, number>();
   private appending: FileHandle | undefined;
   /** The file that was read last. */
@@ -37,7 +41,8 @@ export class HostLog {
     const numbersOf = (kind: string): number[] =>
       names.flatMap((match) => (match[3] === kind ? [Number(match[1])] : [])).sort((a, b) => a - b);
     const [start] = numbersOf('start');
-    if (start === undefined && numbersOf('log').length > 0) throw damaged(join(path, '*.start'), 'it is missing');
+    if (start === undefined && numbersOf('log').length > 0)
+      throw new DamagedLog(join(path, '*.start'), 'it is missing');
     if (start === undefined) await writeFile(log.folder, '0.start', async () => {});
     log.start = log.end = start ?? 0;
     for (const first of numbersOf('log')) log.files.push({ first, sizeBytes: (await stat(log.pathOf(first))).size });
@@ -69,7 +74,7 @@ export class HostLog {
   /** The frame that starts at `offset`, which is below `end`. */
   async frameAt(offset: number): Promise<Frame> {
     const file = this.files.findLast(({ first }) => first <= offset);
-    if (file === undefined) throw damaged(this.pathOf(offset), 'it is missing');
+    if (file === undefined) throw new DamagedLog(this.pathOf(offset), 'it is missing');
     if (this.cached?.file !== file || !this.cached.frames.has(offset)) {
       const frames = new Map<number, Frame>();
       let at = file.first;
@@ -80,7 +85,8 @@ export class HostLog {
       this.cached = { file, frames };
     }
     const frame = this.cached.frames.get(offset);
-    if (frame === undefined) throw damaged(this.pathOf(file.first), `it lacks ${offset}, or the next file is missing`);
+    if (frame === undefined)
+      throw new DamagedLog(this.pathOf(file.first), `it lacks ${offset}, or the next file is missing`);
     return frame;
   }
 
@@ -107,19 +113,31 @@ export class HostLog {
     }
     file.sizeBytes += bytes.length;
     this.end += count;
+    this.onChange();
   }
 
-  /** Makes a file in its folder the log's next, unless that has been done. */
+  /** A checkpoint may commit this file in its folder. Those of earlier runs were committed before the log was opened. */
+  expect({ name }: PreparedFile): void {
+    this.expected.add(name);
+  }
+
+  /** No checkpoint will commit the files that are still expected. */
+  forgetExpected(): void {
+    this.expected.clear();
+  }
+
+  /** Makes an expected file the log's next, unless that has been done. */
   async adopt({ name, batches, sizeBytes }: PreparedFile): Promise<void> {
-    try {
-      await rename(join(this.path, name), this.pathOf(this.end));
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === 'ENOENT') return;
-      throw error;
-    }
+    if (!this.expected.has(name)) return;
+    const path = join(this.path, name);
+    await rename(path, this.pathOf(this.end)).catch((error: NodeJS.ErrnoException) => {
+      throw error.code === 'ENOENT' ? new DamagedLog(path, 'it is missing') : error;
+    });
+    this.expected.delete(name);
     this.files.push({ first: this.end, sizeBytes });
     this.end += batches;
     await syncFolder(this.path);
+    this.onChange();
   }
 
   /** The next frame is to have that offset, if it is beyond the end. */
@@ -129,12 +147,13 @@ export class HostLog {
     await writeFile(this.folder, `${this.end}-${offset}.gap`, async () => {});
     this.gaps.set(this.end, offset);
     this.end = offset;
+    this.onChange();
   }
 
   /** Where the frame is that would have been at `offset`. */
   pastGaps(offset: number): number {
-    const next = this.gaps.get(offset);
-    return next === undefined ? offset : this.pastGaps(next);
+    for (const [from, to] of this.gaps) if (from <= offset && offset < to) return this.pastGaps(to);
+    return offset;
   }
 
   /** All before `offset` is done with, for good. It may lie beyond the end, which then moves there. */
@@ -144,6 +163,7 @@ export class HostLog {
     this.start = offset;
     this.end = Math.max(this.end, offset);
     await syncFolder(this.path);
+    this.onChange();
     await this.removeDone();
   }
 
@@ -165,7 +185,8 @@ export class HostLog {
     const last = this.files.at(-1);
     if (last === undefined) return;
     const { frames, endBytes } = await this.read(last);
-    if (endBytes < last.sizeBytes && !mayBeTorn) throw damaged(this.pathOf(last.first), 'its last checksum is wrong');
+    if (endBytes < last.sizeBytes && !mayBeTorn)
+      throw new DamagedLog(this.pathOf(last.first), 'its last checksum is wrong');
     last.sizeBytes = endBytes;
     this.end = Math.max(
       this.start,

@@ -93,6 +93,7 @@ export class HostOutput {
     return this.turns.take(async () => {
       await this.discardOpen();
       this.finished.clear();
+      this.log.forgetExpected();
       for (const name of await namesIn(this.log.path, /\.prepared$/)) await rm(join(this.log.path, name));
     });
   }
@@ -122,6 +123,7 @@ export class HostOutput {
     const { writer, ...file } = open;
     await writer.finish();
     this.open.delete(worker);
+    this.log.expect(file);
     this.finished.set(worker, [...(this.finished.get(worker) ?? []), file]);
   }
 

@@ -1,6 +1,6 @@
-import { join } from 'node:path';
+import type { Manifest } from '../../checkpoint/manifest.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
-import type { HostLink } from '../../core/host.js';
+import type { HostLink, LogExtent } from '../../core/host.js';
 import { isHostLogged, type Plan, type Step } from '../../core/plan.js';
 import type { JobFolder } from '../job-folder.js';
 import type { StatusBoard } from '../monitor/board.js';
@@ -8,22 +8,24 @@ import type { Settings } from '../options.js';
 import { Condition, Turns } from '../waiting.js';
 import { type Epochs, HostInput } from './host-input.js';
 import { type Aftermath, HostOutput } from './host-output.js';
-import { copyLog, logFolderOf, PORTS_FOLDER } from './log-folders.js';
-import { type Beginning, openLogs } from './open-logs.js';
+import { type Beginning, JobLogs } from './job-logs.js';
+import { logFolderOf } from './log-folders.js';
 import { pushCheckOf } from './push-check.js';
 import { Queries } from './queries.js';
+import { StorageNotes } from './storage-notes.js';
 import { tablePortOf } from './table-port.js';
 import type { Receipt } from './types.js';
 
 /** A job's inputs, outputs and tables, on the main thread. They outlast its restarts. */
 export class HostPorts {
+  /** `stop` has been called. */
+  isStopping = false;
   private readonly inputs = new Map<string, HostInput>();
   private readonly outputs = new Map<string, HostOutput>();
   private readonly queries = new Queries();
   private readonly epochs: Epochs = { current: 1, changed: new Condition() };
   private readonly steps: Step[];
-  private isOpen = false;
-  private isStopping = false;
+  private logs: JobLogs | undefined;
   private isDisposed = false;
   /** For all that uses the folder once the job has ended. */
   private readonly afterwards = new Turns();
@@ -48,22 +50,24 @@ export class HostPorts {
 
   /** Each attempt calls it, and the first opens the logs. */
   async open(beginning: Beginning): Promise<void> {
-    if (this.isOpen) return beginning.begin();
-    const { from, discard } = this.settings;
-    const warn = (message: string): void => this.board.warn(message);
-    for (const [step, log] of await openLogs(this.steps, {
-      ...beginning,
-      root: this.folder.root,
-      from,
-      discard,
-      warn,
-    })) {
+    if (this.logs !== undefined) return beginning.begin();
+    const { plan, settings, folder, board } = this;
+    const warn = (message: string): void => board.warn(message);
+    const notes = new StorageNotes(settings, folder);
+    this.logs = await JobLogs.open({ ...beginning, plan, settings, root: folder.root, notes, warn });
+    for (const step of this.steps) {
       const { id } = step;
-      if (step.kind === 'source')
-        this.inputs.set(id, new HostInput(id, log, this.epochs, pushCheckOf(this.plan, step)));
+      const log = this.logs.logs.get(logFolderOf(step))!;
+      if (step.kind === 'source') this.inputs.set(id, new HostInput(id, log, this.epochs, pushCheckOf(plan, step)));
       else this.outputs.set(id, new HostOutput(id, log));
+      if (step.kind === 'source' && beginning.restored.isFinished)
+        warn(`${id}: The job was drained, so a window finds every push late, and no TTL in event time passes.`);
     }
-    this.isOpen = true;
+  }
+
+  /** For that checkpoint's manifest. */
+  extentsAt(manifest: Manifest): Map<string, LogExtent> {
+    return this.logs!.extentsAt(manifest);
   }
 
   /** `app.ports`. */
@@ -113,8 +117,8 @@ export class HostPorts {
   /** Copies the logs into a savepoint's folder. */
   async copyTo(savepoint: string): Promise<void> {
     for (const step of this.steps) {
-      const { log, turns } = this.inputs.get(step.id) ?? this.outputs.get(step.id)!;
-      await turns.take(() => copyLog(log.path, join(savepoint, PORTS_FOLDER, logFolderOf(step))));
+      const { turns } = this.inputs.get(step.id) ?? this.outputs.get(step.id)!;
+      await turns.take(() => this.logs!.copyTo(savepoint, logFolderOf(step)));
     }
   }
 
@@ -138,13 +142,19 @@ export class HostPorts {
     const aftermath: Aftermath = {
       failure,
       revisit: (work) => this.afterwards.take(() => folder.revisit(work)),
-      readerLeft: () => this.removeIfUnwanted(),
+      readerLeft: async () => {
+        const isRecorded = await this.afterwards.take(async () => this.logs!.isRecorded);
+        // A temporary folder that has been removed cannot be revisited, and has nothing left to record.
+        if (!isRecorded) await aftermath.revisit(() => this.closeLogs()).catch(() => {});
+        await this.removeIfUnwanted();
+      },
     };
     await this.afterwards.take(async () => {
       await Promise.allSettled([
         ...[...this.inputs.values()].map((input) => input.refuse(refusal)),
         ...[...this.outputs.values()].map((output) => output.close(aftermath)),
       ]);
+      await this.closeLogs();
       await folder.release();
     });
     await this.removeIfUnwanted();
@@ -154,6 +164,15 @@ export class HostPorts {
   dispose(): Promise<void> {
     this.isDisposed = true;
     return this.removeIfUnwanted();
+  }
+
+  /** A failure loses nothing: a later start only knows less, and so may refuse where it could have gone on. */
+  private async closeLogs(): Promise<void> {
+    await this.logs?.close().catch((error: unknown) => {
+      this.board.warn(
+        `The end of the logs could not be recorded, so the next start needs them. ${placed(error, {}).problem}`,
+      );
+    });
   }
 
   private removeIfUnwanted(): Promise<void> {

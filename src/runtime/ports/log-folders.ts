@@ -1,28 +1,60 @@
 /**
- * Where host logs are kept: `ports/RUN/input-ID` and `output-ID` in the job's folder, and `ports/input-ID` and so on in a
- * savepoint. They belong to one history of checkpoints, so a new one starts with copies, made before its first manifest.
+ * Where host logs are kept: `ports/RUN/input-ID` and `output-ID` in the job's folder, with ledgers of the same names in
+ * `port-ledgers/RUN`. A savepoint has `ports/input-ID` and so on, and `ports/ledgers`. Logs belong to one history of
+ * checkpoints, so a new one starts with copies, made before its first manifest.
  */
+import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { writeFile } from '../../checkpoint/files.js';
 import { FolderFiles } from '../../checkpoint/folder-files.js';
 import { unlessCode } from '../../core/disk.js';
-import { MillraceError, show } from '../../core/errors.js';
 import type { Step } from '../../core/plan.js';
-import { HostLog, LOG_FILE } from './host-log.js';
+import { LOG_FILE } from './host-log.js';
 
 export const PORTS_FOLDER = 'ports';
+/** An empty file among a history's logs, from before they are copied until its first manifest is written. */
+export const NOT_BEGUN = 'not-begun';
 
+const LEDGERS_FOLDER = 'port-ledgers';
 const LOG_FOLDER = /^(input|output)-((?:[0-9a-f]{2})+)$/;
+
+export type LogKind = 'input' | 'output';
+
+/** The two folders that hold the logs and the ledgers of one history. */
+export interface LogsPlace {
+  readonly run: string;
+  readonly logs: string;
+  readonly ledgers: string;
+}
+
+export function placeInJob(root: string, run: string): LogsPlace {
+  return { run, logs: join(root, PORTS_FOLDER, run), ledgers: join(root, LEDGERS_FOLDER, run) };
+}
+
+export function placeInSavepoint(root: string, run: string): LogsPlace {
+  return { run, logs: join(root, PORTS_FOLDER), ledgers: join(root, PORTS_FOLDER, 'ledgers') };
+}
 
 /** An id is any text, and some file systems ignore case. */
 export function logFolderOf({ kind, id }: Step): string {
   return `${kind === 'source' ? 'input' : 'output'}-${Buffer.from(id).toString('hex')}`;
 }
 
+/** The inverse of `logFolderOf`. */
+export function portOf(name: string): { kind: LogKind; id: string } {
+  const [, kind, hex] = LOG_FOLDER.exec(name)!;
+  return { kind: kind as LogKind, id: Buffer.from(hex!, 'hex').toString() };
+}
+
 export async function namesIn(folder: string, pattern: RegExp): Promise<string[]> {
-  const names = (await unlessCode(['ENOENT'], readdir(folder))) ?? [];
+  const names = (await unlessCode(['ENOENT', 'ENOTDIR'], readdir(folder))) ?? [];
   return names.filter((name) => pattern.test(name));
+}
+
+/** The names of the logs that have a folder or a ledger there. */
+export async function logsAt({ logs, ledgers }: LogsPlace): Promise<string[]> {
+  return [...new Set([...(await namesIn(logs, LOG_FOLDER)), ...(await namesIn(ledgers, LOG_FOLDER))])];
 }
 
 export async function copyLog(from: string, to: string): Promise<void> {
@@ -33,33 +65,20 @@ export async function copyLog(from: string, to: string): Promise<void> {
   }
 }
 
-export async function copyLogs(from: string, to: string): Promise<void> {
-  for (const name of await namesIn(from, LOG_FOLDER)) await copyLog(join(from, name), join(to, name));
+/** The histories that have logs in a job's folder. Their names start with the time, so the newest is last. */
+export async function historiesIn(root: string): Promise<LogsPlace[]> {
+  const runs = await Promise.all(
+    [PORTS_FOLDER, LEDGERS_FOLDER].map((name) => namesIn(join(root, name), /^[0-9a-z]+$/)),
+  );
+  const histories = [];
+  for (const run of [...new Set(runs.flat())].sort()) {
+    const place = placeInJob(root, run);
+    if ((await logsAt(place)).length > 0 || !hasBegun(place)) histories.push(place);
+  }
+  return histories;
 }
 
-/** The logs in `folder` of steps that the job no longer has. Throws if one holds records that the user has not let go. */
-export async function orphansIn(folder: string, steps: readonly Step[], discard: readonly string[]): Promise<string[]> {
-  const kept = steps.map(logFolderOf);
-  const orphans = (await namesIn(folder, LOG_FOLDER)).filter((name) => !kept.includes(name));
-  for (const name of orphans) {
-    const [, kind, hex] = LOG_FOLDER.exec(name)!;
-    const step = Buffer.from(hex!, 'hex').toString();
-    const log = discard.includes(step) ? undefined : await HostLog.open(join(folder, name), true);
-    if (log === undefined || log.start === log.end) continue;
-    throw new MillraceError(
-      `The job no longer has this ${kind}, whose log holds ${kind === 'input' ? 'records' : 'batches that were never acknowledged'}. ` +
-        `Undo that change, or start with \`discard: [${show(step)}]\` (--discard) to drop them.`,
-      { step },
-    );
-  }
-  return orphans.map((name) => join(folder, name));
-}
-
-/** The folders of other histories. */
-export async function otherRunsIn(ports: string, run: string): Promise<string[]> {
-  const others = [];
-  for (const name of await namesIn(ports, /^[0-9a-z]+$/)) {
-    if (name !== run && (await namesIn(join(ports, name), LOG_FOLDER)).length > 0) others.push(join(ports, name));
-  }
-  return others;
+/** Otherwise its logs are copies that a failed start has left, and no push has reached them. */
+export function hasBegun({ logs }: LogsPlace): boolean {
+  return !existsSync(join(logs, NOT_BEGUN));
 }
