@@ -77,7 +77,7 @@ export class Attempt {
       .flatMap(({ id }) => workers.map((_, worker) => ({ step: id, ...groupsOf(worker, workers.length) })));
     this.chosen = restored.checkpoint;
     const begin = (): Promise<void> => deployment.unlessFailed(storage.open(owners));
-    await ports.open({ restored, isNewHistory: restored.run === attempt, begin, discard: settings.discard });
+    await ports.open({ restored, isNewHistory: restored.run === attempt, begin, discard });
     this.completed = restored.checkpoint;
     if (deployment.hostedState !== undefined) await deployment.unlessFailed(deployment.hostedState.open());
     const edited = editedGroupsOf(restored, plan, await deployment.onEveryWorker((worker) => worker.recover(restored)));

@@ -192,7 +192,7 @@ describe('with its checkpoints in another storage, a job', () => {
     expect(next.status().warnings).toEqual([]);
   });
 
-  test('does not go on without batches that were not acknowledged, unless they are discarded', async () => {
+  test('does not go on without batches that were not acknowledged, unless they are discarded, which acts once', async () => {
     const host = relayHost();
     const checkpoint = { storage: join(host.root, 'elsewhere') };
     const app = await host.start({ checkpoint });
@@ -205,6 +205,12 @@ describe('with its checkpoints in another storage, a job', () => {
     const batches = await finish(next);
     expect(recordsOf(batches)[0]).toEqual({ key: 0, id: 3, nth: 4 });
     expect(batches[0]!.id).toBeGreaterThan(0);
+
+    const later = await host.start({ checkpoint, discard: ['out'] });
+    await later.ports.input.push(pushed(4, 1));
+    await later.stop();
+    remove(host.dir);
+    await expect(host.start({ checkpoint, discard: ['out'] })).rejects.toThrow(/discard: \['out@\d+'\]/);
   });
 
   test('does not go on after a crash without its folder, or with an older copy', async () => {

@@ -1,4 +1,5 @@
 /** Finds the host logs that go with the checkpoint that a job starts from, and refuses a loss. It changes nothing. */
+import type { Discard } from '../../checkpoint/discard.js';
 import { FolderFiles } from '../../checkpoint/folder-files.js';
 import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/manifest.js';
 import { pushedPositionsIn, snapshotOf } from '../../checkpoint/snapshot.js';
@@ -36,8 +37,8 @@ export interface Choice {
   readonly notes: StorageNotes;
   readonly restored: Manifest;
   readonly isNewHistory: boolean;
-  /** The steps that may lose pushes or batches. */
-  readonly discard: readonly string[];
+  /** Says which steps may lose pushes or batches. */
+  readonly discard: Discard;
 }
 
 /** Where a start's logs come from. */
@@ -150,17 +151,16 @@ async function keptLocation(plan: Plan, run: string): Promise<string | undefined
 }
 
 /** One error names them all, so that one change to `discard` is enough. */
-function refuseLosses(verdicts: ReadonlyMap<string, Verdict>, discard: readonly string[]): void {
+function refuseLosses(verdicts: ReadonlyMap<string, Verdict>, discard: Discard): void {
   const losses = [...verdicts].flatMap(([name, { loss }]) => {
     const { id } = portOf(name);
-    return loss === undefined || discard.includes(id) ? [] : [{ id, ...loss }];
+    return loss === undefined || discard.allows(id) ? [] : [{ id, ...loss }];
   });
   if (losses.length === 0) return;
   const problems = losses.map(({ id, problem }) => (losses.length > 1 ? `${show(id)}: ${problem}` : problem));
   const remedies = [...new Set(losses.map(({ remedy }) => remedy))];
-  const ids = [...new Set(losses.map(({ id }) => show(id)))];
-  throw new MillraceError(
-    `${problems.join(' ')} ${remedies.join('. ')}, or start with \`discard: [${ids.join(', ')}]\` (--discard) to accept the loss.`,
-    { step: losses[0]!.id },
-  );
+  const advice = discard.advice(...new Set(losses.map(({ id }) => id)));
+  throw new MillraceError(`${problems.join(' ')} ${remedies.join('. ')}, or start with ${advice} to accept the loss.`, {
+    step: losses[0]!.id,
+  });
 }
