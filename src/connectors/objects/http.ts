@@ -20,6 +20,9 @@ export interface HttpRequest {
 export interface HttpReply {
   readonly status: number;
   readonly etag?: string | undefined;
+  readonly contentRange: string | undefined;
+  /** False if the body ended only by the closing of the connection, so that a cut one looks whole. */
+  readonly isFramed: boolean;
   /** Owns its whole buffer. */
   readonly body: Uint8Array;
 }
@@ -30,6 +33,10 @@ const MAX_DOCUMENT_BYTES = 16 * 2 ** 20;
 const POOL = { keepAlive: true, maxSockets: 64, timeout: 4000 };
 const plain = { request: http.request, agent: new http.Agent(POOL) };
 const secure = { request: https.request, agent: new https.Agent(POOL) };
+
+export function isSuccess({ status }: HttpReply): boolean {
+  return status >= 200 && status < 300;
+}
 
 export function exchange(asked: HttpRequest): Promise<HttpReply> {
   const { method, url, headers, body, expectsFile, stallMs, signal } = asked;
@@ -46,7 +53,9 @@ export function exchange(asked: HttpRequest): Promise<HttpReply> {
     outgoing.on('response', (incoming) => {
       const status = incoming.statusCode!;
       readAll(incoming, expectsFile && status < 300 ? Infinity : MAX_DOCUMENT_BYTES).then((bytes) => {
-        resolve({ status, etag: incoming.headers.etag, body: bytes });
+        const { etag, 'content-range': contentRange, 'content-length': length } = incoming.headers;
+        const isFramed = length !== undefined || /chunked$/i.test(incoming.headers['transfer-encoding'] ?? '');
+        resolve({ status, etag, contentRange, isFramed, body: bytes });
         // A server that refuses an upload may never read the rest of it.
         if (!outgoing.writableFinished) outgoing.destroy();
       }, fail);

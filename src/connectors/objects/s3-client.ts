@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsV4Signer } from 'aws4fetch';
 import { MillraceError } from '../../core/errors.js';
 import { redacted } from '../outage.js';
-import { exchange, type HttpReply } from './http.js';
+import { exchange, type HttpReply, isSuccess } from './http.js';
 import type { S3Settings } from './s3-settings.js';
 import { faultOf } from './s3-xml.js';
 
@@ -30,6 +30,8 @@ export interface S3Request {
   readonly query?: Readonly<Record<string, string>>;
   readonly headers?: Readonly<Record<string, string>>;
   readonly body?: Uint8Array;
+  /** Whether a reply of success says all that it should. One that does not is a fault that may pass. */
+  isWhole?(reply: HttpReply): boolean | Promise<boolean>;
 }
 
 /** Waits for 6 to 11 seconds in all. */
@@ -75,8 +77,10 @@ export class S3Client {
       let cause: Error;
       try {
         const reply = await this.attempt(request, hash);
-        if (!mayPass(reply)) return reply;
-        cause = new Error(this.describe(reply));
+        const isFlawed = isSuccess(reply) && (await request.isWhole?.(reply)) === false;
+        if (!isFlawed && !mayPass(reply)) return reply;
+        const flaw = isFlawed ? ': the reply is cut short, or does not confirm the request' : '';
+        cause = new Error(this.describe(reply) + flaw);
       } catch (error) {
         this.signal?.throwIfAborted();
         // A copy, because the error of a malformed reply holds its bytes, which may echo the request.

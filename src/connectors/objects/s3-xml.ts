@@ -1,4 +1,4 @@
-/** The documents that S3 answers with: an error, a page of a listing, and the start of an upload. */
+/** The documents that S3 answers with: an error, a page of a listing, and the start and the end of an upload. */
 import { parseXml, XmlElement } from '@rgrove/parse-xml';
 import type { StoredObject } from './store.js';
 
@@ -24,6 +24,10 @@ export function uploadIdOf(body: Uint8Array): string | undefined {
   return textOf(rootOf(body, 'InitiateMultipartUploadResult'), 'UploadId') || undefined;
 }
 
+export function isCompletion(body: Uint8Array): boolean {
+  return rootOf(body, 'CompleteMultipartUploadResult') !== undefined;
+}
+
 /** Undefined unless it is a listing with nothing amiss, since one that lacks a file can do harm. */
 export function pageOf(body: Uint8Array): ListingPage | undefined {
   const root = rootOf(body, 'ListBucketResult');
@@ -35,7 +39,9 @@ export function pageOf(body: Uint8Array): ListingPage | undefined {
     sizeBytes: Number.parseInt(textOf(entry, 'Size'), 10),
     modifiedMs: Date.parse(textOf(entry, 'LastModified')),
   }));
-  const nextToken = textOf(root, 'IsTruncated') === 'true' ? textOf(root, 'NextContinuationToken') : undefined;
+  const token = textOf(root, 'NextContinuationToken');
+  const flag = textOf(root, 'IsTruncated').trim().toLowerCase();
+  const nextToken = flag === 'true' || (flag !== 'false' && token !== '') ? token : undefined;
   const isWhole = objects.every(({ path, sizeBytes, modifiedMs }) => path !== '' && sizeBytes >= 0 && modifiedMs >= 0);
   return isWhole && nextToken !== '' ? { objects, nextToken } : undefined;
 }
@@ -51,7 +57,8 @@ function decoded(key: string): string {
 
 function rootOf(body: Uint8Array, name: string): XmlElement | undefined {
   try {
-    const { root } = parseXml(new TextDecoder().decode(body));
+    // A service that is slow to answer sends white space meanwhile, even before the XML declaration.
+    const { root } = parseXml(new TextDecoder().decode(body).trimStart());
     return root?.name === name ? root : undefined;
   } catch {
     return undefined;

@@ -1,7 +1,7 @@
 /** An object store under a prefix of an S3 bucket. The service must honour `If-None-Match: *` on a PUT. */
 import { buffer } from 'node:stream/consumers';
 import type { MillraceError } from '../../core/errors.js';
-import type { HttpReply } from './http.js';
+import { type HttpReply, isSuccess } from './http.js';
 import { checkPath, checkRange, isPlainPath, prefixOf } from './paths.js';
 import { type RetryPolicy, S3Client, type S3Request } from './s3-client.js';
 import { PART_BYTES, uploadInParts } from './s3-parts.js';
@@ -38,6 +38,11 @@ export class S3Store implements ObjectStore {
     const reply = await this.client.send({
       ...request,
       headers: range ? { range: `bytes=${range.offset}-${last}` } : {},
+      isWhole: async (each) => {
+        if (range !== undefined && each.status === 206) return coversRange(each, range.offset, last!);
+        // A folder that is served as an empty file has no size.
+        return each.isFramed || each.body.length === ((await this.size(path)) ?? 0);
+      },
     });
     const { status, body } = reply;
     if (range === undefined) {
@@ -66,14 +71,16 @@ export class S3Store implements ObjectStore {
   /** As `write`, with one part of the file in memory at a time. */
   async upload(path: string, chunks: AsyncIterable<Uint8Array>, sizeBytes: number): Promise<void> {
     if (sizeBytes <= PART_BYTES) return this.write(path, await buffer(chunks));
-    return uploadInParts(this.client, this.requestFor('write', 'PUT', path), chunks, sizeBytes);
+    const isStored = async (): Promise<boolean> => (await this.size(path)) === sizeBytes;
+    return uploadInParts(this.client, { ...this.requestFor('write', 'PUT', path), chunks, sizeBytes, isStored });
   }
 
   /** Undefined if there is no such file. */
   async size(path: string): Promise<number | undefined> {
     const { action, key } = this.requestFor('find', 'GET', path);
-    const [first] = (await this.page(action, key!, undefined)).objects.filter((object) => object.path === key);
-    return first?.sizeBytes;
+    let page = await this.page(action, key!, undefined);
+    while (page.objects.length === 0 && page.nextToken) page = await this.page(action, key!, page.nextToken);
+    return page.objects.find((object) => object.path === key)?.sizeBytes;
   }
 
   async create(path: string, bytes: Uint8Array): Promise<boolean> {
@@ -106,7 +113,8 @@ export class S3Store implements ObjectStore {
 
   private async page(action: string, prefix: string, token: string | undefined): Promise<ListingPage> {
     const query = { 'list-type': '2', 'encoding-type': 'url', prefix, ...(token && { 'continuation-token': token }) };
-    const reply = await this.client.send({ action, method: 'GET', query });
+    const isWhole = ({ isFramed, body }: HttpReply): boolean => isFramed || pageOf(body) !== undefined;
+    const reply = await this.client.send({ action, method: 'GET', query, isWhole });
     if (!isSuccess(reply)) throw this.client.refusal(action, reply);
     const page = pageOf(reply.body);
     const isStuck = token !== undefined && page?.nextToken === token;
@@ -127,12 +135,19 @@ export class S3Store implements ObjectStore {
 
   private requestFor(verb: string, method: S3Request['method'], path: string): S3Request {
     checkPath(path, this.location);
-    return { action: `${verb} ${this.location}/${path}`, method, key: this.prefix + path };
+    return { action: `${verb} ${this.location}/${path}`, method, key: this.prefix + path, isWhole: confirmsChange };
   }
 }
 
-function isSuccess({ status }: HttpReply): boolean {
-  return status >= 200 && status < 300;
+/** S3 confirms a write or a removal with no body. Without an ETag, a body is some proxy's own page. */
+function confirmsChange({ etag, body }: HttpReply): boolean {
+  return body.length === 0 || (etag !== undefined && faultOf(body).code === '');
+}
+
+/** Whether a partial reply has the bytes from `first` to `last`, or to the end of the file. */
+function coversRange({ contentRange = '', body }: HttpReply, first: number, last: number): boolean {
+  const [, from = first, total = Infinity] = /^bytes (\d+)-\d+\/(\d+)?/.exec(contentRange) ?? [];
+  return Number(from) === first && first + body.length >= Math.min(last + 1, Number(total));
 }
 
 /** Any other 404 is a missing bucket, or comes from something that is not S3. */
