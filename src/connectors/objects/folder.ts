@@ -51,6 +51,9 @@ export class FolderStore implements ObjectStore {
     });
   }
 
+  /** A hard link never replaces a file, and `create` fails on a disk that has none. */
+  async checkCreate(): Promise<void> {}
+
   async remove(path: string): Promise<void> {
     const file = this.fileOf(path);
     try {

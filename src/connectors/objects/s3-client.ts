@@ -107,7 +107,7 @@ export class S3Client {
     return new MillraceError(`Cannot ${action}: ${this.endpoint} gave no valid listing. ${CHECK_ENDPOINT}`);
   }
 
-  private get endpoint(): string {
+  get endpoint(): string {
     return this.#settings.endpoint;
   }
 

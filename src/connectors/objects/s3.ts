@@ -1,6 +1,6 @@
-/** An object store under a prefix of an S3 bucket. The service must honour `If-None-Match: *` on a PUT. */
+/** An object store under a prefix of an S3 bucket. `create` relies on `If-None-Match: *` on a PUT. */
 import { buffer } from 'node:stream/consumers';
-import type { MillraceError } from '../../core/errors.js';
+import { MillraceError } from '../../core/errors.js';
 import { type HttpReply, isSuccess } from './http.js';
 import { checkPath, checkRange, isPlainPath, prefixOf } from './paths.js';
 import { type RetryPolicy, S3Client, type S3Request } from './s3-client.js';
@@ -17,6 +17,10 @@ export interface S3StoreOptions {
   readonly signal?: AbortSignal | undefined;
   readonly retry?: Partial<RetryPolicy>;
 }
+
+const MAX_CHECKED_STORES = 1024;
+/** The endpoints and locations where this thread has seen a second `create` fail. */
+const checkedStores = new Set<string>();
 
 export class S3Store implements ObjectStore {
   readonly location: string;
@@ -88,6 +92,26 @@ export class S3Store implements ObjectStore {
     const reply = await this.client.send(request);
     if (!isSuccess(reply) && reply.status !== 412) throw await this.writeRefusal(request, reply);
     return isSuccess(reply);
+  }
+
+  async checkCreate(scratch: string): Promise<void> {
+    const { endpoint } = this.client;
+    const name = `${endpoint} ${this.location}`;
+    if (checkedStores.has(name)) return;
+    try {
+      await this.create(scratch, Buffer.from('first'));
+      if (await this.create(scratch, Buffer.from('second'))) {
+        throw new MillraceError(
+          `Cannot commit to ${this.location}: the service at ${endpoint} ignores If-None-Match, so one commit could ` +
+            'overwrite another. Use a service or a version of it that supports conditional writes, or a folder.',
+        );
+      }
+    } finally {
+      // Keys that may not remove files can still write, and a failure here must not hide the outcome.
+      await this.remove(scratch).catch(() => {});
+    }
+    if (checkedStores.size === MAX_CHECKED_STORES) checkedStores.clear();
+    checkedStores.add(name);
   }
 
   async remove(path: string): Promise<void> {

@@ -12,6 +12,11 @@ export interface ObjectStore {
    * winner too may get false, so a caller that needs to know reads the file.
    */
   create(path: string, bytes: Uint8Array): Promise<boolean>;
+  /**
+   * Throws if `create` would replace a file. A store that has to try it out uses the path `scratch`, which no one else
+   * may, and removes that file again.
+   */
+  checkCreate(scratch: string): Promise<void>;
   /** A file that is not there is no error. */
   remove(path: string): Promise<void>;
   /** Every file below a folder, at any depth and in no set order. `''` is the root. */

@@ -76,6 +76,14 @@ export class Declaration {
     return this.opened(folder, file, signal);
   }
 
+  /** Opens the table for anything that commits to it. */
+  async openToCommit(signal?: AbortSignal, creates?: boolean): Promise<Opened> {
+    const opened = await this.open(signal, creates);
+    this.about(() => checkWritable(opened.table));
+    await opened.table.folder.checkCreate();
+    return opened;
+  }
+
   /** Makes what it throws say which table it is about. */
   about<T>(work: () => T): T {
     try {
@@ -99,6 +107,7 @@ export class Declaration {
     const file = { ...this.schema.file, timeMillis: Date.now() };
     const opened = this.opened(folder, file, AbortSignal.abort());
     this.about(() => checkWritable(opened.table));
+    await folder.checkCreate();
     await folder.store.create(schemaPath(0), Buffer.from(JSON.stringify(file, null, 2)));
   }
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { MillraceError } from '../../core/errors.js';
 import type { ObjectStore } from '../objects/store.js';
 
@@ -38,6 +39,11 @@ export class TableFolder {
       if (path.startsWith(prefix) && /^\d+$/.test(rest)) numbers.push(Number(rest));
     }
     return numbers.sort((a, b) => a - b);
+  }
+
+  /** Refuses a store in which two writers could both create a snapshot. What a kill leaves counts as an orphan. */
+  checkCreate(): Promise<void> {
+    return this.store.checkCreate(`millrace/.${randomUUID()}.tmp`);
   }
 
   async removeAll(paths: readonly string[]): Promise<void> {

@@ -25,7 +25,6 @@ import { expirePartitions } from './upkeep/partition-expiry.js';
 import { expireSnapshots } from './upkeep/snapshot-expiry.js';
 import { deleteRows } from './write/delete.js';
 import { PaimonSink } from './write/sink.js';
-import { checkWritable } from './write/writable.js';
 
 /**
  * A fixed-bucket primary-key table in a folder or at an `s3://` URL. Without `columns` and `key` the table must exist,
@@ -104,8 +103,6 @@ class Handle {
 
   async #writable({ signal }: Abortable): Promise<Table> {
     signal?.throwIfAborted();
-    const { table } = await this.#declaration.open(signal);
-    this.#declaration.about(() => checkWritable(table));
-    return table;
+    return (await this.#declaration.openToCommit(signal)).table;
   }
 }

@@ -12,6 +12,7 @@ import { bucketFolder } from './format/paths.js';
 import { type Column, columnsIn, type Schema, type SchemaFile, schemaPath } from './format/schema.js';
 import { type Snapshot, Snapshots, snapshotPath } from './format/snapshots.js';
 import { MergeEngine } from './merge/engine.js';
+import { OwnCommits } from './write/own-commits.js';
 
 const FOLDER_POLL_MS = 100;
 /** Each look is several requests, which are paid for. */
@@ -21,6 +22,7 @@ const SERVICE_POLL_MS = 1000;
 export class Table {
   readonly location: string;
   readonly snapshots: Snapshots;
+  readonly ownCommits: OwnCommits;
   readonly engine: MergeEngine;
   readonly producer: 'none' | 'input' | 'lookup' | 'full-compaction';
   /** A row above level 0 includes all the older ones of its key, which are left where they are. */
@@ -37,6 +39,7 @@ export class Table {
     const { options } = schema;
     this.location = folder.location;
     this.snapshots = new Snapshots(folder);
+    this.ownCommits = new OwnCommits(this.snapshots, this.location);
     this.engine = new MergeEngine(schema);
     this.producer = options.choice('changelog-producer', ['none', 'input', 'lookup', 'full-compaction']);
     this.looksUp = this.producer === 'lookup' || options.flag('force-lookup');

@@ -83,6 +83,7 @@ const UNWRITABLE: Options = {
   'changelog.num-retained.max': '',
   'tag.automatic-creation': 'none',
   'commit.callbacks': '',
+  'log.system': 'none',
   'metastore.partitioned-table': 'false',
   'metadata.iceberg.storage': 'disabled',
   'pk-vector.index.columns': '',
@@ -91,7 +92,20 @@ const UNWRITABLE: Options = {
   'pk-full-text.index.columns': '',
 };
 
+/** By name, the value which says that a catalog decides which commit wins. */
+const MANAGED: Options = { metastore: 'rest', 'lock.enabled': 'true' };
+
+function refuseManaged(options: Options): void {
+  const name = Object.keys(MANAGED).find((each) => options[each]?.toLowerCase() === MANAGED[each]);
+  if (name === undefined) return;
+  throw new MillraceError(
+    `It has '${name}' = ${show(options[name])}, so a catalog manages its snapshots, and could lose those that ` +
+      'Millrace adds. Write to a table of its own, and copy the rows with an engine that uses the catalog.',
+  );
+}
+
 export function refuseUnsupported(options: Options, use: 'read' | 'write'): void {
+  if (use === 'write') refuseManaged(options);
   for (const [name, supported] of Object.entries(use === 'read' ? UNREADABLE : UNWRITABLE)) {
     const value = options[name];
     if (!value || value.toLowerCase() === supported) continue;

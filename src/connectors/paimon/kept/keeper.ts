@@ -124,6 +124,7 @@ export class PaimonKeeper implements Keeper {
     const prepared = all.flat() as Prepared[];
     const positions = context.positions!;
     const standings = (await this.standings(context)).filter(({ id }) => claimOf(prepared, id));
+    for (const { table } of standings) await table.ownCommits.check();
     const isNews = ({ id, mark }: Standing): boolean =>
       mark?.digest !== positions.digest ||
       mark.id !== standings[0]!.mark?.id ||

@@ -40,6 +40,7 @@ export async function commit(
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     await table.checkSchemaStands();
     const contents = await table.latest();
+    await table.ownCommits.check();
     const delta = await deltaFor(contents, tries);
     if (delta === undefined) return 0;
     const writer = new ManifestWriter(table.folder, table.schema);
@@ -90,12 +91,13 @@ function rowsIn(entries: readonly FileEntry[]): number {
   return entries.reduce((sum, { _KIND, _FILE }) => sum + (_KIND === ADDED ? 1 : -1) * _FILE._ROW_COUNT, 0);
 }
 
-async function publish({ folder, snapshots }: Table, snapshot: Snapshot): Promise<boolean> {
+async function publish({ folder, snapshots, ownCommits }: Table, snapshot: Snapshot): Promise<boolean> {
   const { id } = snapshot;
   // After a long wait the name could be free again, because the snapshot that took it has expired.
   if ((await snapshots.latestId()) !== id - 1) return false;
   const isCreated = await folder.store.create(snapshotPath(id), Buffer.from(JSON.stringify(snapshot, null, 2)));
   if (!isCreated && (await snapshots.find(id))?.deltaManifestList !== snapshot.deltaManifestList) return false;
+  ownCommits.note(snapshot);
   await snapshots.noteHint('LATEST', id);
   return true;
 }

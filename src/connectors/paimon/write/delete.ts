@@ -15,7 +15,6 @@ import { compactAtEnd } from '../upkeep/background.js';
 import { Append } from './append.js';
 import { WriteBuffer } from './buffer.js';
 import { commit, UPKEEP } from './commit.js';
-import { checkWritable } from './writable.js';
 
 const BUFFER_BYTES = 64 * 1024 * 1024;
 
@@ -29,7 +28,7 @@ export async function deleteRows(
   where: Record<string, unknown>,
   signal: AbortSignal | undefined,
 ): Promise<number> {
-  const opened = await declaration.open(signal);
+  const opened = await declaration.openToCommit(signal);
   const { table } = opened;
   const { partition } = table.schema;
   const conditions = declaration.about(() => conditionsOf(opened, where));
@@ -100,7 +99,6 @@ function conditionsOf({ table: { schema }, rows }: Opened, where: Record<string,
 
 function checkDeletes(table: Table, dropsPartitions: boolean, isKept: boolean): void {
   const { name, ignoresDeletes, clearsOnDelete } = table.engine;
-  checkWritable(table);
   if (isKept) {
     throw new MillraceError(
       "It keeps a job's table, which would still have the rows and write them back. Delete them there, by `deleteIf` or `ttl`.",

@@ -2,6 +2,7 @@
 import { MillraceError } from '../../../core/errors.js';
 import type { Snapshot } from '../format/snapshots.js';
 import type { Table } from '../table.js';
+import { TAKE_TURNS } from './own-commits.js';
 
 const VERSION = 1;
 
@@ -30,6 +31,23 @@ export async function readReceipt({ folder }: Table, user: string): Promise<numb
   }
   if (receipt?.version === VERSION && Number.isInteger(receipt.identifier)) return receipt.identifier;
   throw folder.damaged(path, 'it is no receipt');
+}
+
+/** Throws if the snapshots show that the commit which the sink's receipt names is not among them. */
+export async function checkReceipt(table: Table, user: string): Promise<void> {
+  const identifier = await readReceipt(table, user);
+  if (identifier < 0) return;
+  let isLost = false;
+  for await (const { id, commitUser, commitIdentifier } of table.snapshots.back(await table.snapshots.latestId())) {
+    isLost = commitUser === user ? commitIdentifier < identifier : id === 1;
+    if (commitUser === user) break;
+  }
+  if (!isLost) return;
+  throw new MillraceError(
+    `The table ${table.location} lacks what this sink committed for checkpoint ${identifier}: another writer has ` +
+      `replaced that snapshot, or the table was rolled back. ${TAKE_TURNS} Write those records again, or remove the ` +
+      `table's file ${receiptPath(user)} to go on with what the latest checkpoint still holds.`,
+  );
 }
 
 /** Before these snapshots, oldest first, expire: a sink may have died between its commit and its receipt. */

@@ -11,8 +11,8 @@ import { Append } from './append.js';
 import { commit } from './commit.js';
 import { Intake } from './intake.js';
 import { checkStillThere, type PreparedFiles, unpackFiles } from './prepared.js';
-import { readReceipt, writeReceipt } from './receipts.js';
-import { checkDeclaresEnough, checkWritable } from './writable.js';
+import { checkReceipt, readReceipt, writeReceipt } from './receipts.js';
+import { checkDeclaresEnough } from './writable.js';
 import { TableWriter } from './writer.js';
 
 interface Prepared extends PreparedFiles {
@@ -24,11 +24,8 @@ interface Prepared extends PreparedFiles {
 }
 
 export async function openToWrite(declaration: Declaration, signal: AbortSignal): Promise<Opened> {
-  const opened = await declaration.open(signal, true);
-  declaration.about(() => {
-    checkWritable(opened.table);
-    checkDeclaresEnough(opened.table, opened.rows);
-  });
+  const opened = await declaration.openToCommit(signal, true);
+  declaration.about(() => checkDeclaresEnough(opened.table, opened.rows));
   return opened;
 }
 
@@ -50,8 +47,9 @@ export class PaimonSink implements Sink<unknown, Prepared> {
   async open(context: ConnectorContext): Promise<SinkWriter<unknown, Prepared>> {
     const { table, rows } = await openToWrite(this.declaration, context.signal);
     const intake = new Intake(table, rows);
+    const user = userOf(context);
+    if (context.worker === 0) await checkReceipt(table, user);
     const writer = new TableWriter(table, context, this.commitEveryMs);
-    const step = createHash('sha256').update(context.step, 'utf16le').digest('hex').slice(0, 16);
     this.table = table;
     this.intake = intake;
     return {
@@ -66,7 +64,6 @@ export class PaimonSink implements Sink<unknown, Prepared> {
       },
       async prepare(checkpoint) {
         const files = await writer.prepare();
-        const user = `millrace-${context.run}-${step}`;
         return files && { ...files, user, checkpoint, after: await table.snapshots.latestId() };
       },
       close: () => writer.close(),
@@ -76,6 +73,7 @@ export class PaimonSink implements Sink<unknown, Prepared> {
   async commitAll(all: readonly Prepared[], context: ConnectorContext & { readonly isLast: boolean }): Promise<void> {
     const isRestart = this.table?.signal !== context.signal;
     const table = isRestart ? (await openToWrite(this.declaration, context.signal)).table : this.table!;
+    if (isRestart && all.length > 0) await checkReceipt(table, userOf(context));
     const done = isRestart && all.length > 0 ? await lastCommitOf(table, all) : -1;
     const prepared = all.filter(({ checkpoint }) => checkpoint > done);
     if (prepared.length > 0) {
@@ -90,7 +88,12 @@ export class PaimonSink implements Sink<unknown, Prepared> {
       await append.discardOriginals();
     }
     if (context.isLast) await compactAtEnd(table);
+    if (context.isLast || prepared.length === 0) await table.ownCommits.check();
   }
+}
+
+function userOf({ run, step }: ConnectorContext): string {
+  return `millrace-${run}-${createHash('sha256').update(step, 'utf16le').digest('hex').slice(0, 16)}`;
 }
 
 function lastCheckpointIn(prepared: readonly Prepared[]): number {
