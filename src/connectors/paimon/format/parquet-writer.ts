@@ -8,6 +8,7 @@ import { isRetraction, sequenceOf, type Tuple } from './cells.js';
 import type { DataFile } from './manifest-records.js';
 import type { Column, Schema } from './schema.js';
 import { StatsCollector } from './stats.js';
+import { wallClockAt } from './wall-clock.js';
 
 const KEY_FIELD_IDS = 1_073_741_823;
 const SEQUENCE_FIELD_ID = 2_147_483_646;
@@ -101,7 +102,7 @@ export class ParquetFile {
       ...{ _MIN_KEY: serializeRow(schema.key, this.first!), _MAX_KEY: serializeRow(schema.key, this.last!) },
       ...{ _KEY_STATS: this.keyStats.stats, _VALUE_STATS: this.valueStats.stats },
       _VALUE_STATS_COLS: this.measured.map((column) => column.name),
-      ...{ _EXTRA_FILES: [], _CREATION_TIME: Date.now(), _DELETE_ROW_COUNT: this.retractions },
+      ...{ _EXTRA_FILES: [], _CREATION_TIME: wallClockAt(Date.now()), _DELETE_ROW_COUNT: this.retractions },
       _FILE_SOURCE: Number(isCompacted),
     };
     return { bytes, file };

@@ -1,4 +1,4 @@
-/** The time that a partition's age counts from. */
+/** The time that a partition's age counts from, as a wall clock showed it. */
 import type { Tree } from '../contents.js';
 import { deserializeRow } from '../format/binary-row.js';
 import { partitionText } from '../format/paths.js';
@@ -15,13 +15,17 @@ const USUAL =
 /** Is given the trees of one partition. NaN, which never expires, if its values are no time. */
 export type PartitionClock = (trees: readonly Tree[]) => number;
 
+export function expiresByUpdate({ options }: Schema): boolean {
+  return options.choice('partition.expiration-strategy', ['values-time', 'update-time']) === 'update-time';
+}
+
 /** Undefined if the table's partitions do not expire. */
 export function partitionClockOf(schema: Schema): PartitionClock | undefined {
   const { options, partition } = schema;
   if (options.durationMs('partition.expiration-time') === undefined) return undefined;
   if (partition.length === 0)
     options.refuse('partition.expiration-time', 'The table has no partitions: give it `partitionBy`');
-  if (options.choice('partition.expiration-strategy', ['values-time', 'update-time']) === 'update-time') {
+  if (expiresByUpdate(schema)) {
     return (trees) =>
       trees
         .flatMap(({ files }) => files)
@@ -40,9 +44,10 @@ export function partitionClockOf(schema: Schema): PartitionClock | undefined {
       pattern,
     );
     const { year, month = 1, day = 1, hour = 0, minute = 0, second = 0 } = format.exec(text)?.groups ?? {};
-    // As in Paimon, it is in the zone of the process.
-    const time = new Date(Number(year), Number(month) - 1, Number(day), Number(hour), Number(minute), Number(second));
-    return time.getMonth() === Number(month) - 1 && time.getDate() === Number(day) ? time.getTime() : Number.NaN;
+    const time = new Date(
+      Date.UTC(Number(year), Number(month) - 1, Number(day), Number(hour), Number(minute), Number(second)),
+    );
+    return time.getUTCMonth() === Number(month) - 1 && time.getUTCDate() === Number(day) ? time.getTime() : Number.NaN;
   };
 }
 

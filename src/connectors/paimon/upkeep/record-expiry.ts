@@ -3,6 +3,7 @@ import { deserializeRow } from '../format/binary-row.js';
 import type { Tuple } from '../format/cells.js';
 import type { FileEntry } from '../format/manifest-records.js';
 import type { Column } from '../format/schema.js';
+import { wallClockAt } from '../format/wall-clock.js';
 import type { Table } from '../table.js';
 import { timeColumnOf } from './settings.js';
 
@@ -17,7 +18,10 @@ export class RecordExpiry {
     private readonly table: Table,
     private readonly column: Column,
   ) {
-    this.cutOffMs = Date.now() - table.schema.options.durationMs('record-level.expire-time')!;
+    const cutOffMs = Date.now() - table.schema.options.durationMs('record-level.expire-time')!;
+    // A timestamp without a zone may be in UTC, as Paimon takes it, or in the local zone. It must have expired in both.
+    const hasNoZone = column.type.kind === 'timestamp' && !column.type.isZoned;
+    this.cutOffMs = hasNoZone ? Math.min(cutOffMs, wallClockAt(cutOffMs)) : cutOffMs;
   }
 
   static of(table: Table): RecordExpiry | undefined {
