@@ -15,7 +15,7 @@ export function treeName({ _PARTITION, _BUCKET }: Pick<FileEntry, '_PARTITION' |
 }
 
 /** Within its tree. A compaction may move a file to another level under the same name. */
-function identityOf({ _FILE }: FileEntry): string {
+export function identityOf({ _FILE }: FileEntry): string {
   return `${_FILE._LEVEL} ${_FILE._FILE_NAME}`;
 }
 

@@ -3,6 +3,7 @@ import { MillraceError } from '../../core/errors.js';
 import { keyGroupAt } from '../../core/key.js';
 import { FolderStore } from '../objects/folder.js';
 import { Contents } from './contents.js';
+import { type Defaults, readDefaultsOf } from './defaults.js';
 import { MissingFile, type TableFolder } from './folder.js';
 import type { Tuple } from './format/cells.js';
 import type { FileEntry } from './format/manifest-records.js';
@@ -12,6 +13,7 @@ import { bucketFolder } from './format/paths.js';
 import { type Column, columnsIn, type Schema, type SchemaFile, schemaPath } from './format/schema.js';
 import { type Snapshot, Snapshots, snapshotPath } from './format/snapshots.js';
 import { MergeEngine } from './merge/engine.js';
+import { originOf } from './merge/origins.js';
 import { OwnCommits } from './write/own-commits.js';
 
 const FOLDER_POLL_MS = 100;
@@ -23,6 +25,8 @@ export class Table {
   readonly location: string;
   readonly snapshots: Snapshots;
   readonly ownCommits: OwnCommits;
+  /** Those that take the place of a null that is read. */
+  readonly readDefaults: Defaults;
   readonly engine: MergeEngine;
   readonly producer: 'none' | 'input' | 'lookup' | 'full-compaction';
   /** A row above level 0 includes all the older ones of its key, which are left where they are. */
@@ -40,7 +44,8 @@ export class Table {
     this.location = folder.location;
     this.snapshots = new Snapshots(folder);
     this.ownCommits = new OwnCommits(this.snapshots, this.location);
-    this.engine = new MergeEngine(schema);
+    this.engine = new MergeEngine(schema, this.location);
+    this.readDefaults = readDefaultsOf(schema);
     this.producer = options.choice('changelog-producer', ['none', 'input', 'lookup', 'full-compaction']);
     this.looksUp = this.producer === 'lookup' || options.flag('force-lookup');
     const pollMs = folder.store instanceof FolderStore ? FOLDER_POLL_MS : SERVICE_POLL_MS;
@@ -118,8 +123,9 @@ export class Table {
       );
     }
     const file = { path: this.pathOf(entry), sizeBytes: _FILE_SIZE, columns: await this.columnsOf(_SCHEMA_ID) };
-    for await (const tuples of readTuples(this.folder, file, this.schema.columns)) {
+    for await (const { tuples, createdBy } of readTuples(this.folder, file, this.schema.columns)) {
       this.signal.throwIfAborted();
+      this.engine.noteOrigin(tuples, originOf(createdBy));
       yield tuples;
     }
   }

@@ -26,6 +26,12 @@ export function withKind(tuple: Tuple, kind: number): Tuple {
   return tuple.with(-2, kind);
 }
 
+/** Adds the records that tell of a key's change of row. It had no row, or has none, where that is undefined. */
+export function pushChange(changes: Tuple[], before: Tuple | undefined, after: Tuple | undefined): void {
+  if (before !== undefined) changes.push(withKind(before, after === undefined ? DELETE : UPDATE_BEFORE));
+  if (after !== undefined) changes.push(withKind(after, before === undefined ? INSERT : UPDATE_AFTER));
+}
+
 /** About what it takes of the heap. */
 export function weighTuple(tuple: Tuple): number {
   let sizeBytes = 56 + 8 * tuple.length;

@@ -48,9 +48,17 @@ export const FIELD_OPTION =
   /^fields\.(?:default-aggregate-function|(.+)\.(?:aggregate-function|ignore-retract|sequence-group|list-agg-delimiter|distinct))$/;
 
 export type OptionName = keyof typeof FIXED_OPTIONS | keyof typeof TUNING_OPTIONS;
-type AnyOption = OptionName | `fields.${string}`;
+/** Millrace acts on these where another engine has stored them, and a program cannot give them. */
+type ForeignOption = 'delete.force-produce-changelog' | 'streaming-read-overwrite';
+type AnyOption = OptionName | ForeignOption | `fields.${string}`;
 
 const DEFAULTS: Options = { ...FIXED_OPTIONS, ...TUNING_OPTIONS };
+
+/** Names that Paimon still reads where the option itself is not set. */
+const FORMER_NAMES: Readonly<Record<string, readonly string[]>> = {
+  'ignore-delete': ['first-row.ignore-delete', 'deduplicate.ignore-delete', 'partial-update.ignore-delete'],
+  'write-only': ['write.compaction-skip'],
+};
 
 /** By name, the one value that is supported, or '' if none is. */
 const UNREADABLE: Options = {
@@ -144,7 +152,8 @@ export class OptionReader {
   constructor(readonly all: Options) {}
 
   text(name: AnyOption): string {
-    return this.all[name] ?? DEFAULTS[name] ?? '';
+    const { all } = this;
+    return all[name] ?? FORMER_NAMES[name]?.map((former) => all[former]).find(Boolean) ?? DEFAULTS[name] ?? '';
   }
 
   list(name: AnyOption): string[] {

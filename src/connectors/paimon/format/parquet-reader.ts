@@ -22,6 +22,12 @@ export interface FileToRead {
   readonly columns: readonly Column[];
 }
 
+export interface Batch {
+  readonly tuples: Tuple[];
+  /** The library that wrote the file, as its footer names it. */
+  readonly createdBy: string | undefined;
+}
+
 type Decode = (value: never) => Cell;
 
 interface Wanted {
@@ -34,21 +40,25 @@ export async function* readTuples(
   folder: TableFolder,
   { path, sizeBytes, columns: stored }: FileToRead,
   columns: readonly Column[],
-): AsyncGenerator<Tuple[]> {
+): AsyncGenerator<Batch> {
   const fail = (error: unknown): never => {
     throw error instanceof MillraceError ? error : folder.damaged(path, (error as Error).message);
   };
   const file = await bufferOf(folder, path, sizeBytes);
   const metadata = await parquetMetadataAsync(file, { initialFetchSize: 64 * 1024 }).catch(fail);
-  const wanted = (place: number, name: string, type: DataType): Wanted => {
+  const wanted = (place: number, name: string, type: DataType, storedType: DataType = type): Wanted => {
     const element = metadata.schema.slice(1).find((each) => each.name === name);
-    return { place, name, decode: decoderOf(element ?? fail(new Error(`it has no column ${show(name)}`)), type) };
+    return {
+      place,
+      name,
+      decode: decoderOf(element ?? fail(new Error(`it has no column ${show(name)}`)), type, storedType),
+    };
   };
   const parts = [
     ...columns.flatMap((column) => {
       const former = stored.find(({ id }) => id === column.id);
       if (former !== undefined) checkWidened(former, column, folder.location);
-      return former === undefined ? [] : [wanted(column.place, former.name, column.type)];
+      return former === undefined ? [] : [wanted(column.place, former.name, column.type, former.type)];
     }),
     wanted(columns.length, '_VALUE_KIND', { kind: 'integer', bits: 8 }),
     wanted(columns.length + 1, '_SEQUENCE_NUMBER', { kind: 'integer', bits: 64 }),
@@ -75,7 +85,7 @@ export async function* readTuples(
           filled += fill(tuples, parts.find(({ name }) => name === columnName)!, columnData, from - rowStart);
         }
         if (filled !== tuples.length * parts.length) fail(new Error('a column has too few values'));
-        yield tuples;
+        yield { tuples, createdBy: metadata.created_by };
       }
     }
   }
@@ -104,14 +114,16 @@ async function bufferOf(folder: TableFolder, path: string, byteLength: number): 
 }
 
 /** Takes the annotations off the element, since the library would turn decimals into doubles and times into dates. */
-function decoderOf(element: SchemaElement, type: DataType): Decode | undefined {
+function decoderOf(element: SchemaElement, type: DataType, storedType: DataType): Decode | undefined {
   const { logical_type: logical, converted_type: converted } = element;
   delete element.logical_type;
   delete element.converted_type;
   if (type.kind === 'string') element.converted_type = 'UTF8';
   if (type.kind === 'bytes') return (bytes: Uint8Array) => new Uint8Array(bytes);
   if (type.kind === 'timestamp') {
-    const unit = logical?.type === 'TIMESTAMP' ? logical.unit : converted?.replace('TIMESTAMP_', '');
+    // Up to 0.6.0, Paimon gave its timestamps no annotation, and chose the unit by the column's precision.
+    const implied = storedType.kind === 'timestamp' && storedType.precision > 3 ? 'MICROS' : 'MILLIS';
+    const unit = logical?.type === 'TIMESTAMP' ? logical.unit : (converted?.replace('TIMESTAMP_', '') ?? implied);
     const stored = ticksPerMs(element.type === 'INT96' || unit === 'NANOS' ? 9 : unit === 'MICROS' ? 6 : 3);
     const own = ticksPerMs(type.precision);
     return stored === own ? integerOf : (ticks: bigint) => integerOf((ticks * own) / stored);

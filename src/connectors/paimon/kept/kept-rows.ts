@@ -2,6 +2,7 @@
 import { MillraceError, show } from '../../../core/errors.js';
 import type { KeptChange, KeptRow, KeptTable } from '../../../core/external-table.js';
 import type { Declaration, Opened } from '../declaration.js';
+import { type Defaults, tryDefaults, writeDefaultsOf } from '../defaults.js';
 import { DELETE, INSERT, type Tuple } from '../format/cells.js';
 import type { Schema } from '../format/schema.js';
 import type { Rows } from '../rows.js';
@@ -56,6 +57,8 @@ export class KeptRows {
   /** Those that a row must have, if only as null. */
   private readonly optional: readonly string[];
   private readonly writtenPlace: number | undefined;
+  /** Only those of columns that the program leaves out, since a null of its own must come back as null. */
+  private readonly defaults: Defaults;
 
   constructor(
     private readonly kept: KeptTable,
@@ -66,12 +69,14 @@ export class KeptRows {
     this.names = new Set(fields.map(({ column }) => column.name));
     const isWhole = !kept.isSparse && kept.aggregates === undefined;
     this.optional = fields.filter(({ isOptional }) => isOptional && isWhole).map(({ column }) => column.name);
+    this.defaults = writeDefaultsOf(opened.table.schema).filter(({ column }) => !opened.rows.field(column.name));
     this.writtenPlace = opened.rows.field(WRITTEN)?.column.place;
   }
 
   /** Throws if the table cannot take the row, since leaving it out would lose it unseen. */
   tupleOf({ row, isGone, writtenAt }: KeptChange): Tuple {
-    const tuple = this.rows.tupleOf(row, isGone ? DELETE : INSERT);
+    const given = this.rows.tupleOf(row, isGone ? DELETE : INSERT);
+    const tuple = typeof given === 'string' ? given : tryDefaults(given, this.defaults);
     if (typeof tuple === 'string') return this.refuse(tuple, row);
     if (this.writtenPlace === undefined || !Number.isFinite(writtenAt)) return tuple;
     tuple[this.writtenPlace] = this.rows.field(WRITTEN).toCell(Math.ceil(writtenAt!)) ?? null;

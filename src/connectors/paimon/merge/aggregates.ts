@@ -11,6 +11,8 @@ type Fold = (held: Cell, cell: Cell) => Cell;
 export interface Aggregate {
   /** `isFirst` says that nothing has been added yet. */
   add(held: Cell, cell: Cell, isFirst: boolean): Cell;
+  /** In place of `add` for a record that a release before Paimon 1.4 wrote, if those add otherwise. */
+  readonly formerAdd?: Fold;
   /** Undefined if it cannot take a value back. */
   readonly retract?: Fold | undefined;
   /**
@@ -128,7 +130,9 @@ function listagg({ name }: Column, options: OptionReader): Aggregate {
     const known = new Set(held.split(delimiter));
     return [held, ...new Set(cell.split(delimiter).filter((item) => item.trim() && !known.has(item)))].join(delimiter);
   };
-  return { add: add as Fold, clear: () => '' };
+  const formerAdd = skippingNulls<string>((held, cell) => held + delimiter + cell);
+  // Those releases have no `distinct`, so a table with it asks for what the later ones do.
+  return { add: add as Fold, ...(!isDistinct && { formerAdd }), clear: () => '' };
 }
 
 const BITMAP_UNION: Aggregate = {

@@ -1,4 +1,5 @@
 /** How the records of one key become its row: Paimon's four merge engines. */
+import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, show } from '../../../core/errors.js';
 import {
   type Comparison,
@@ -13,6 +14,7 @@ import {
 import { FIELD_OPTION, namesIn } from '../format/options.js';
 import { type Column, orderBy, type Schema } from '../format/schema.js';
 import { type Aggregate, aggregateOf, LAST_VALUE } from './aggregates.js';
+import type { Origin, Origins } from './origins.js';
 
 const ENGINES = ['deduplicate', 'partial-update', 'aggregation', 'first-row'] as const;
 
@@ -36,12 +38,17 @@ export class MergeEngine {
   private readonly ungrouped: readonly Column[];
   /** Those that say neither which row a deletion is for, nor when. */
   private readonly emptied: readonly Column[];
+  private readonly origins: Origins = new WeakMap();
+  private readonly hasFormerAdd: boolean;
 
-  constructor(private readonly schema: Schema) {
+  constructor(
+    private readonly schema: Schema,
+    private readonly location: string,
+  ) {
     const { options, columns } = schema;
     const name = options.choice('merge-engine', ENGINES);
     this.name = name;
-    this.ignoresDeletes = options.flag('ignore-delete') || options.all[`${name}.ignore-delete`] === 'true';
+    this.ignoresDeletes = options.flag('ignore-delete');
     this.clearsOnDelete =
       (name === 'aggregation' || name === 'partial-update') && options.flag(`${name}.remove-record-on-delete`);
     this.sequence = options.list('sequence.field').map((field) => schema.column(field, "'sequence.field'"));
@@ -54,6 +61,14 @@ export class MergeEngine {
     this.ungrouped = columns.filter((column) => !grouped.includes(column));
     this.emptied = columns.filter((column) => !schema.isPrimary(column) && !this.sequence.includes(column));
     this.aggregates = columns.map((column) => this.aggregateOf(column));
+    this.hasFormerAdd = this.aggregates.some((aggregate) => aggregate?.formerAdd);
+  }
+
+  /** Is shown the records of each file before they are merged. */
+  noteOrigin(records: readonly Tuple[], origin: Origin): void {
+    const concernsAll = this.hasFormerAdd && origin === 'before 1.4';
+    if (!concernsAll && !this.clearsOnDelete && this.groups.length === 0) return;
+    for (const record of records) if (concernsAll || isRetraction(record)) this.origins.set(record, origin);
   }
 
   /** Why the table cannot take a record of that kind, which is -U or -D, if it cannot. */
@@ -99,7 +114,8 @@ export class MergeEngine {
     const counted = this.ignoresDeletes && !records.every(isRetraction) ? records.filter(isAddition) : records;
     if (this.name === 'deduplicate') return counted.at(-1)!;
     if (this.name === 'first-row') return counted[0]!;
-    const row = this.name === 'aggregation' ? this.aggregate(counted) : this.update(counted);
+    const row = this.fold(counted);
+    if (this.clearsOnDelete && !isRetraction(row)) this.checkReleasesAgree(counted, row);
     row[row.length - 1] = sequenceOf(counted.at(-1)!);
     return row;
   }
@@ -114,15 +130,14 @@ export class MergeEngine {
 
   /** Throws if a merged row holds what its column in a file cannot. */
   checkRanges(rows: readonly Tuple[]): void {
-    const { columns, key } = this.schema;
-    for (const { place, name, typeName } of columns) {
+    for (const { place, name, typeName } of this.schema.columns) {
       const fits = this.aggregates[place]?.fits;
       const row = fits && rows.find((each) => !fits(each[place]!));
       if (row === undefined) continue;
       throw new MillraceError(
         `The aggregate of the column ${show(name)} has outgrown ${typeName}, so its row cannot be written. The table ` +
           "can still be read: copy it to one with a wider type, or take the excess back in a 'write-only' program.",
-        { key: show(Object.fromEntries(key.map((column) => [column.name, row[column.place]]))) },
+        { key: this.keyText(row) },
       );
     }
   }
@@ -132,18 +147,51 @@ export class MergeEngine {
     return this.sequence.length > 0 ? records.sort(this.compareSequences) : records;
   }
 
+  private keyText(row: Tuple): string {
+    return show(Object.fromEntries(this.schema.key.map((column) => [column.name, row[column.place]])));
+  }
+
+  private fold(records: readonly Tuple[]): Tuple {
+    return this.name === 'aggregation' ? this.aggregate(records) : this.update(records);
+  }
+
+  /** The row that later records go on from after a retraction. */
+  private rowAfter(retraction: Tuple, origin: Origin | undefined = this.origins.get(retraction)): Tuple {
+    const row = retraction.slice();
+    if (origin === 'before 1.4') for (const { place, isNullable } of this.emptied) if (isNullable) row[place] = null;
+    return row;
+  }
+
+  /** Throws if the row depends on which release reads it, and its writer does not settle that. */
+  private checkReleasesAgree(records: readonly Tuple[], row: Tuple): void {
+    const at = records.findLastIndex((record) => this.removes(record));
+    if (at < 0 || this.origins.get(records[at]!) !== 'unknown') return;
+    const former = this.fold(records.with(at, this.rowAfter(records[at]!, 'before 1.4')));
+    const differing = this.emptied.find(({ place }) => !isDeepStrictEqual(row[place], former[place]));
+    if (differing === undefined) return;
+    throw new MillraceError(
+      `A row of the table ${this.location} follows a deletion that has a value for ${show(differing.name)}. Paimon ` +
+        'drops that value up to 1.3 and keeps it from 1.4, and the file does not say which release wrote it. Compact ' +
+        'the table fully with the release that you read it with, which settles the row.',
+      { key: this.keyText(row) },
+    );
+  }
+
   private aggregate(records: readonly Tuple[]): Tuple {
     const { schema, aggregates } = this;
     let row: Tuple = records[0]!.map(() => null);
     let isFirst = true;
     for (const record of records) {
       if (this.clearsOnDelete && kindOf(record) === DELETE) {
-        row = record.slice();
+        row = this.rowAfter(record);
         continue;
       }
       const retracts = isRetraction(record);
+      const isFormer = this.hasFormerAdd && this.origins.get(record) === 'before 1.4';
       for (let place = 0; place < schema.columns.length; place++) {
-        const { add, retract } = aggregates[place]!;
+        const aggregate = aggregates[place]!;
+        const { retract } = aggregate;
+        const add = (isFormer && aggregate.formerAdd) || aggregate.add;
         if (retracts && retract === undefined) throw new MillraceError(this.refusalOf(UPDATE_BEFORE)!);
         row[place] = retracts ? retract!(row[place]!, record[place]!) : add(row[place]!, record[place]!, isFirst);
       }
@@ -155,14 +203,14 @@ export class MergeEngine {
 
   private update(records: readonly Tuple[]): Tuple {
     const first = records[0]!;
-    let row = isRetraction(first) ? first.slice() : first.map(() => null);
+    let row = isRetraction(first) ? this.rowAfter(first) : first.map(() => null);
     let additions = 0;
     let isDeleted = false;
     for (const record of records) {
       isDeleted = this.clearsOnDelete && kindOf(record) === DELETE;
       for (const group of this.groups) this.updateGroup(row, record, group);
       if (isDeleted) {
-        row = record.slice();
+        row = this.rowAfter(record);
       } else if (isAddition(record)) {
         for (const { place } of this.ungrouped) {
           row[place] = this.aggregates[place]?.add(row[place]!, record[place]!, false) ?? record[place] ?? row[place]!;

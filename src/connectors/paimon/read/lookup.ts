@@ -5,6 +5,7 @@ import type { ExternalLookup, IndexPosition, IndexUpdate } from '../../../core/e
 import type { Scalar } from '../../../core/key.js';
 import type { Cell } from '../../parquet/cells.js';
 import type { Declaration } from '../declaration.js';
+import { withDefaults } from '../defaults.js';
 import { bucketOf, hashRow } from '../format/binary-row.js';
 import { isRetraction, type Tuple } from '../format/cells.js';
 import { type Column, namesOf } from '../format/schema.js';
@@ -86,15 +87,18 @@ export class PaimonLookup implements ExternalLookup {
     return this.keyGroupOf(entry as Tuple);
   }
 
-  /** A deletion is kept where it bears on later records. */
+  /** A deletion is kept where it bears on later records, but without its values, whichever release wrote it. */
   merge(held: unknown, entry: unknown): unknown {
     const { engine } = this.table;
-    const row = held === undefined ? (entry as Tuple) : engine.merge([held as Tuple, entry as Tuple]);
+    const record = this.withoutDeleted(entry as Tuple);
+    const row = held === undefined ? record : engine.merge([this.withoutDeleted(held as Tuple), record]);
     return engine.removes(row) && engine.sequence.length === 0 ? undefined : row;
   }
 
   rowOf(entry: unknown): unknown {
-    return isRetraction(entry as Tuple) ? undefined : this.rows.rowOf(entry as Tuple);
+    return isRetraction(entry as Tuple)
+      ? undefined
+      : this.rows.rowOf(withDefaults(entry as Tuple, this.table.readDefaults));
   }
 
   updatesSince(position: IndexPosition | undefined, keyGroups: ReadonlySet<number>): AsyncIterable<IndexUpdate> {
@@ -103,6 +107,11 @@ export class PaimonLookup implements ExternalLookup {
 
   pause(): Promise<void> {
     return this.table.pause();
+  }
+
+  private withoutDeleted(record: Tuple): Tuple {
+    const { engine } = this.table;
+    return engine.clearsOnDelete && engine.removes(record) ? engine.cleared(record) : record;
   }
 
   private keyGroupOf(cells: readonly Cell[]): number {

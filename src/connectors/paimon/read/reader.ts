@@ -1,20 +1,27 @@
 /** Reads some buckets of a snapshot, and then perhaps their changes, from any place where it has been before. */
 
 import { MillraceError } from '../../../core/errors.js';
-import { checkVersion } from '../../stored-version.js';
 import { oldestFirst } from '../contents.js';
+import { withDefaults } from '../defaults.js';
 import { INSERT, type Tuple, withKind } from '../format/cells.js';
 import { ADDED, type FileEntry } from '../format/manifest-records.js';
 import type { Snapshot } from '../format/snapshots.js';
 import type { Table } from '../table.js';
 import type { FollowOptions } from '../types.js';
+import { changesOfOverwrite } from './overwrite.js';
 import { scanTree, visibleTrees } from './scan.js';
 
 const REMEMBERED_SNAPSHOTS = 8;
 
-/** Checkpoints store it. */
+/** Stored with a table, these make Paimon's readers begin somewhere else than at the latest snapshot. */
+const SCAN_OPTION =
+  /^(?:scan\.(?:snapshot-id|tag-name|version|watermark|timestamp(?:-millis)?|(?:file-)?creation-time-millis)|incremental-between(?:-timestamp)?)$/;
+
+/** The way on for a source whose stored position cannot be used. */
+export const READ_ANEW = 'To read the table anew, give the source a new id and `discard` the old one.';
+
+/** Checkpoints store it, as part of a `StoredPosition`. */
 export interface Position {
-  readonly version: 1;
   /** It is in the rows of this snapshot if it has a `tree`, and otherwise in its changes. */
   readonly snapshot: number;
   readonly tree?: string;
@@ -29,13 +36,28 @@ export interface Chunk {
   readonly isCaughtUp: boolean;
 }
 
+interface Changes {
+  readonly snapshot: Snapshot;
+  readonly entries: readonly FileEntry[];
+}
+
+export function checkFollowable({ location, engine, producer }: Table): void {
+  if (producer !== 'none' || engine.name === 'deduplicate') return;
+  throw new MillraceError(
+    `The table ${location} is ${engine.name} with no changelog, so its new files hold only parts of rows. To follow it, ` +
+      "it needs 'changelog-producer' = 'lookup'.",
+  );
+}
+
 /** The id of the snapshot that the options ask for. */
 export async function chooseSnapshot(table: Table, { snapshot, at, follow }: Partial<FollowOptions>): Promise<number> {
-  const { snapshots, location, engine } = table;
-  if (follow && table.producer === 'none' && engine.name !== 'deduplicate') {
+  const { snapshots, location, schema } = table;
+  if (follow) checkFollowable(table);
+  const pinned = Object.keys(schema.options.all).find((name) => SCAN_OPTION.test(name));
+  if (pinned !== undefined && (snapshot ?? at) === undefined) {
     throw new MillraceError(
-      `The table ${location} is ${engine.name} with no changelog, so its new files hold only parts of rows. To follow it, ` +
-        "it needs 'changelog-producer' = 'lookup'.",
+      `The table ${location} has the option '${pinned}', so Paimon does not read its latest snapshot. Say which to ` +
+        'read, with `snapshot` or `at`, or remove the option.',
     );
   }
   const latest = await snapshots.latestId();
@@ -51,7 +73,7 @@ export async function chooseSnapshot(table: Table, { snapshot, at, follow }: Par
 
 /** The readers of one thread share it, and so what it has fetched. */
 export class TableReader {
-  private readonly changeFiles = new Map<number, Promise<FileEntry[]>>();
+  private readonly changeFiles = new Map<number, Promise<Changes>>();
 
   constructor(
     private readonly table: Table,
@@ -59,20 +81,28 @@ export class TableReader {
   ) {}
 
   async *read(start: number, owns: (bucket: number) => boolean, from?: Position): AsyncGenerator<Chunk> {
+    const { readDefaults } = this.table;
+    for await (const chunk of this.chunks(start, owns, from)) {
+      if (readDefaults.length === 0) yield chunk;
+      else yield { ...chunk, tuples: chunk.tuples.map((tuple) => withDefaults(tuple, readDefaults)) };
+    }
+  }
+
+  private async *chunks(start: number, owns: (bucket: number) => boolean, from?: Position): AsyncGenerator<Chunk> {
     const { follow = false, until = Infinity } = this.options;
-    if (from !== undefined) checkVersion('a position in a Paimon table', from.version, 1);
     const isInRows = from === undefined || from.tree !== undefined;
     if (isInRows) yield* this.rows(start, owns, from);
-    let position: Position = isInRows ? { version: 1, snapshot: start + 1, rows: 0 } : from;
+    let position: Position = isInRows ? { snapshot: start + 1, rows: 0 } : from;
     while (follow && position.snapshot <= until) {
       const { snapshot } = position;
       if (!this.changeFiles.has(snapshot) && !(await this.table.snapshots.has(snapshot))) {
         yield { tuples: [], snapshot, position, isCaughtUp: true };
       }
-      const files = (await this.filesOf(snapshot)).filter(({ _BUCKET }) => owns(_BUCKET));
-      yield* skipping(this.tuplesIn(files), position);
-      position = { version: 1, snapshot: snapshot + 1, rows: 0 };
+      yield* skipping(this.tuplesIn(await this.filesOf(snapshot), owns), position);
+      position = { snapshot: snapshot + 1, rows: 0 };
     }
+    // A later run may follow on from here.
+    if (follow) yield { tuples: [], snapshot: position.snapshot, position, isCaughtUp: true };
   }
 
   private async *rows(
@@ -88,17 +118,18 @@ export class TableReader {
     )) {
       if (!owns(bucket) || name < (from?.tree ?? '')) continue;
       const rows = name === from?.tree ? from.rows : 0;
-      for await (const chunk of skipping(scanTree(table, files), { version: 1, snapshot, tree: name, rows })) {
+      for await (const chunk of skipping(scanTree(table, files), { snapshot, tree: name, rows })) {
         yield this.options.follow ? { ...chunk, tuples: chunk.tuples.map((tuple) => withKind(tuple, INSERT)) } : chunk;
       }
     }
   }
 
-  private async *tuplesIn(files: readonly FileEntry[]): AsyncGenerator<Tuple[]> {
-    for (const file of files) yield* this.table.tuplesOf(file);
+  private async *tuplesIn(changes: Changes, owns: (bucket: number) => boolean): AsyncGenerator<Tuple[]> {
+    if (changes.snapshot.commitKind === 'OVERWRITE') yield* changesOfOverwrite(this.table, changes, owns);
+    else for (const file of changes.entries) if (owns(file._BUCKET)) yield* this.table.tuplesOf(file);
   }
 
-  private filesOf(id: number): Promise<FileEntry[]> {
+  private filesOf(id: number): Promise<Changes> {
     const { changeFiles } = this;
     if (!changeFiles.has(id)) {
       if (changeFiles.size === REMEMBERED_SNAPSHOTS) changeFiles.delete(changeFiles.keys().next().value!);
@@ -122,19 +153,17 @@ export class TableReader {
           ? `its latest is ${latest}, so it has been replaced or rolled back`
           : "that has expired: raise 'snapshot.time-retained'";
       throw new MillraceError(
-        `The reader of the table ${table.location} is at snapshot ${id}, but ${why}. To read the table anew, give the ` +
-          'source a new id and `discard` the old one.',
+        `The reader of the table ${table.location} is at snapshot ${id}, but ${why}. ${READ_ANEW}`,
       );
     }
   }
 
-  /** As in Paimon, an overwrite, such as that of a partition which is dropped, has none. */
-  private async changesOf(snapshot: Snapshot): Promise<FileEntry[]> {
+  private async changesOf(snapshot: Snapshot): Promise<Changes> {
     const { table } = this;
-    if (snapshot.commitKind === 'OVERWRITE') return [];
-    if (table.producer !== 'none') return table.entriesOf(snapshot, 'changelog');
+    if (snapshot.commitKind === 'OVERWRITE') return { snapshot, entries: await table.entriesOf(snapshot, 'delta') };
+    if (table.producer !== 'none') return { snapshot, entries: await table.entriesOf(snapshot, 'changelog') };
     const entries = snapshot.commitKind === 'APPEND' ? await table.entriesOf(snapshot, 'delta') : [];
-    return oldestFirst(entries.filter(({ _KIND }) => _KIND === ADDED));
+    return { snapshot, entries: oldestFirst(entries.filter(({ _KIND }) => _KIND === ADDED)) };
   }
 }
 

@@ -26,14 +26,15 @@ export function scanTree(
   });
 }
 
-/**
- * The files that Paimon's readers see, in a set order. One that goes on to follow the changelog leaves out what that is
- * yet to tell.
- */
-export function visibleTrees(table: Table, contents: Contents, follows: boolean): Tree[] {
-  const { engine, producer, schema } = table;
+/** Paimon's readers see no level below it. One that goes on to follow the changelog leaves out what that is yet to tell. */
+export function leastVisibleLevel({ engine, producer, schema }: Table, follows: boolean): number {
   const waits = engine.name === 'first-row' || (follows && producer === 'lookup');
-  const least = follows && producer === 'full-compaction' ? levelsOf(schema).top : Number(waits);
+  return follows && producer === 'full-compaction' ? levelsOf(schema).top : Number(waits);
+}
+
+/** The files that a reader sees, in a set order. */
+export function visibleTrees(table: Table, contents: Contents, follows: boolean): Tree[] {
+  const least = leastVisibleLevel(table, follows);
   return [...contents.trees.values()]
     .map((tree) => ({ ...tree, files: tree.files.filter(({ _FILE }) => _FILE._LEVEL >= least) }))
     .sort((a, b) => (a.name < b.name ? -1 : 1));

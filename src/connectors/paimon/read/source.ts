@@ -4,8 +4,17 @@ import { checkOptions } from '../../../core/check.js';
 import type { ConnectorContext, Read, Source } from '../../../core/connector.js';
 import { MillraceError, show } from '../../../core/errors.js';
 import type { Declaration, Opened } from '../declaration.js';
+import { type SchemaFile, schemaPath } from '../format/schema.js';
 import type { FollowOptions } from '../types.js';
-import { type Chunk, chooseSnapshot, type Position, TableReader } from './reader.js';
+import { type Chunk, chooseSnapshot, TableReader } from './reader.js';
+import {
+  checkPosition,
+  checkUpToDate,
+  followedOn,
+  POSITION_VERSION,
+  type Split,
+  type StoredPosition,
+} from './resume.js';
 
 /** Each open split has files in memory. */
 const MAX_SPLITS = 16;
@@ -13,6 +22,12 @@ const MAX_SPLITS = 16;
 const SPLIT_NAME = /^snapshot (\d+), part (\d+) of (\d+)$/;
 
 type Options = Partial<FollowOptions>;
+
+interface Attempt extends Opened {
+  readonly reader: TableReader;
+  /** The time in the table's first schema. */
+  readonly createdMs: number | undefined;
+}
 
 export function checkReadOptions(method: string, options: Options): Options {
   checkOptions(method, options, ['snapshot', 'at', 'follow', 'until']);
@@ -46,13 +61,27 @@ export async function* readRows(
   }
 }
 
-export class PaimonSource implements Source<unknown, Position> {
-  private readonly attempts = new WeakMap<AbortSignal, Promise<Opened & { readonly reader: TableReader }>>();
+export class PaimonSource implements Source<unknown, StoredPosition> {
+  private readonly attempts = new WeakMap<AbortSignal, Promise<Attempt>>();
 
   constructor(
     private readonly declaration: Declaration,
     private readonly options: Options,
   ) {}
+
+  async reconcile(stored: readonly Split[], context: ConnectorContext): Promise<readonly Split[]> {
+    const { options } = this;
+    if (stored.length === 0) {
+      // A follower that began anew after a crash would miss the changes in between.
+      const names = options.follow && options.snapshot === undefined ? await this.splits(context, []) : [];
+      return names.map((name) => ({ name, position: undefined, isDone: false }));
+    }
+    const resumed = { ...(await this.open(context.signal)), start: parse(stored[0]!.name).snapshot };
+    for (const { position } of stored) checkPosition(resumed, position);
+    if (options.follow) return followedOn(resumed, stored, options.until ?? Infinity);
+    await checkUpToDate(resumed, stored, options);
+    return stored;
+  }
 
   async splits({ signal }: ConnectorContext, known: readonly string[]): Promise<string[]> {
     const { table } = await this.open(signal);
@@ -64,31 +93,33 @@ export class PaimonSource implements Source<unknown, Position> {
 
   async *read(
     split: string,
-    from: Position | undefined,
+    from: StoredPosition | undefined,
     { signal }: ConnectorContext,
-  ): AsyncGenerator<Read<unknown, Position>> {
+  ): AsyncGenerator<Read<unknown, StoredPosition>> {
     const opened = await this.open(signal);
     const { snapshot, part, parts } = parse(split);
+    checkPosition({ ...opened, start: snapshot }, from);
     for await (const chunk of opened.reader.read(snapshot, (bucket) => bucket % parts === part - 1, from)) {
       const locate = (): string => `${opened.table.location}, snapshot ${chunk.snapshot}`;
       yield {
         records: recordsOf(chunk, opened, this.options),
-        position: chunk.position,
+        position: { ...chunk.position, version: POSITION_VERSION, tableCreatedMs: opened.createdMs },
         pending: Number(!chunk.isCaughtUp),
         locate,
       };
     }
   }
 
-  private open(signal: AbortSignal): Promise<Opened & { readonly reader: TableReader }> {
-    if (!this.attempts.has(signal)) {
-      const opening = this.declaration.open(signal);
-      this.attempts.set(
-        signal,
-        opening.then((opened) => ({ ...opened, reader: new TableReader(opened.table, this.options) })),
-      );
-    }
+  private open(signal: AbortSignal): Promise<Attempt> {
+    if (!this.attempts.has(signal)) this.attempts.set(signal, this.attempt(signal));
     return this.attempts.get(signal)!;
+  }
+
+  private async attempt(signal: AbortSignal): Promise<Attempt> {
+    const opened = await this.declaration.open(signal);
+    const { table } = opened;
+    const first = table.schema.id === 0 ? table.schema.file : await table.folder.readJson<SchemaFile>(schemaPath(0));
+    return { ...opened, reader: new TableReader(table, this.options), createdMs: first?.timeMillis };
   }
 }
 

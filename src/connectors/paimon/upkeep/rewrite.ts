@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Tree } from '../contents.js';
 import { deserializeRow } from '../format/binary-row.js';
-import { DELETE, INSERT, isRetraction, type Tuple, UPDATE_AFTER, UPDATE_BEFORE, withKind } from '../format/cells.js';
+import { isRetraction, pushChange, type Tuple } from '../format/cells.js';
 import { type FileEntry, removalOf } from '../format/manifest-records.js';
 import { type Visit, walkByKey } from '../merge/by-key.js';
 import { countedAmong } from '../read/scan.js';
@@ -145,14 +145,9 @@ export class Rewrite {
   }
 
   private noteChange(stored: Tuple | undefined, merged: Tuple | undefined): void {
-    const { changes } = this;
     const [before, after] = [stored, merged].map((row) => (row && !isRetraction(row) ? row : undefined));
-    if (before === undefined || after === undefined) {
-      if (before !== after) changes.push(before ? withKind(before, DELETE) : withKind(after!, INSERT));
-      return;
-    }
     const skipsSame = this.table.schema.options.flag('changelog-producer.row-deduplicate');
-    if (skipsSame && isDeepStrictEqual(before.slice(0, -2), after.slice(0, -2))) return;
-    changes.push(withKind(before, UPDATE_BEFORE), withKind(after, UPDATE_AFTER));
+    if (!skipsSame || !isDeepStrictEqual(before?.slice(0, -2), after?.slice(0, -2)))
+      pushChange(this.changes, before, after);
   }
 }

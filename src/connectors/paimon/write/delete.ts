@@ -17,6 +17,8 @@ import { WriteBuffer } from './buffer.js';
 import { commit, UPKEEP } from './commit.js';
 
 const BUFFER_BYTES = 64 * 1024 * 1024;
+/** With it, even a whole partition is deleted row by row, so that followers are told. */
+const FORCES_CHANGES = 'delete.force-produce-changelog';
 
 interface Condition {
   readonly column: Column;
@@ -30,10 +32,10 @@ export async function deleteRows(
 ): Promise<number> {
   const opened = await declaration.openToCommit(signal);
   const { table } = opened;
-  const { partition } = table.schema;
+  const { partition, options } = table.schema;
   const conditions = declaration.about(() => conditionsOf(opened, where));
   const onPartition = conditions.filter(({ column }) => partition.includes(column));
-  const dropsPartitions = onPartition.length === conditions.length;
+  const dropsPartitions = onPartition.length === conditions.length && !options.flag(FORCES_CHANGES);
   const isKept = (await findMark(table)) !== undefined;
   declaration.about(() => checkDeletes(table, dropsPartitions, isKept));
   const isConcerned = (tree: Tree): boolean =>
@@ -113,5 +115,6 @@ function checkDeletes(table: Table, dropsPartitions: boolean, isKept: boolean): 
     : name === 'first-row'
       ? 'is first-row'
       : `lacks '${name}.remove-record-on-delete'`;
-  throw new MillraceError(`It ${why}, so only whole partitions can be deleted from it.`);
+  const condition = table.schema.options.flag(FORCES_CHANGES) ? `, and only without '${FORCES_CHANGES}'` : '';
+  throw new MillraceError(`It ${why}, so only whole partitions can be deleted from it${condition}.`);
 }

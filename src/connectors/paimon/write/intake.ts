@@ -1,5 +1,6 @@
 /** Checks each record on its way into a table, while it can still be rejected. */
 import { show } from '../../../core/errors.js';
+import { type Defaults, tryDefaults, writeDefaultsOf } from '../defaults.js';
 import { bucketOf, hashRow } from '../format/binary-row.js';
 import { INSERT, isRetraction, kindOf, ROW_KINDS, type Tuple } from '../format/cells.js';
 import { partitionLevel } from '../format/paths.js';
@@ -13,6 +14,7 @@ const SHORT_CHARACTERS = 40;
 
 export class Intake {
   private readonly checked: readonly Column[];
+  private readonly defaults: Defaults;
   private readonly refusals: readonly (string | undefined)[];
   private readonly ignored: readonly boolean[];
 
@@ -22,6 +24,7 @@ export class Intake {
   ) {
     const { schema, engine } = table;
     this.checked = schema.columns.filter(({ place }) => engine.aggregates[place]?.check);
+    this.defaults = writeDefaultsOf(schema);
     this.ignored = ROW_KINDS.map((_, kind) => engine.ignores(kind));
     this.refusals = ROW_KINDS.map((_, kind) =>
       kind % 2 === 0 || this.ignored[kind] ? undefined : engine.refusalOf(kind),
@@ -35,7 +38,8 @@ export class Intake {
     const { _kind } = record as { _kind?: never };
     const kind = _kind === undefined ? INSERT : ROW_KINDS.indexOf(_kind);
     if (kind < 0) return `\`_kind\` is ${show(_kind)}. Give it ${ROW_KINDS.map(show).join(', ')}, or leave it out.`;
-    return this.refusals[kind] ?? this.rows.tupleOf(record, kind);
+    const tuple = this.refusals[kind] ?? this.rows.tupleOf(record, kind);
+    return typeof tuple === 'string' ? tuple : tryDefaults(tuple, this.defaults);
   }
 
   /** As a sink's `route` answers. */

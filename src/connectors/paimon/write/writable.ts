@@ -21,14 +21,9 @@ export function checkWritable(table: Table): void {
   );
 }
 
-/** A column that the program leaves out is written as null. */
+/** A column that the program leaves out is written as its default, or as null. */
 export function checkDeclaresEnough({ schema }: Table, rows: Rows): void {
-  const needed = schema.columns.find(
-    ({ name, isNullable, place }) =>
-      !rows.field(name) && (!isNullable || schema.file.fields[place]!.defaultValue != null),
-  );
+  const needed = schema.columns.find(({ name, isNullable }) => !rows.field(name) && !isNullable);
   if (needed === undefined) return;
-  throw new MillraceError(
-    `Its column ${show(needed.name)} is NOT NULL or has a default. Declare it, to write to the table.`,
-  );
+  throw new MillraceError(`Its column ${show(needed.name)} is NOT NULL. Declare it, to write to the table.`);
 }

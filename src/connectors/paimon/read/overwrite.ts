@@ -1,0 +1,64 @@
+/** The changes of a snapshot that replaces files, found by comparing the rows before it with those after it. */
+import { isDeepStrictEqual } from 'node:util';
+import { MillraceError } from '../../../core/errors.js';
+import { byTree, identityOf } from '../contents.js';
+import { isRetraction, pushChange, type Tuple } from '../format/cells.js';
+import { ADDED, type FileEntry } from '../format/manifest-records.js';
+import type { Snapshot } from '../format/snapshots.js';
+import { type Visit, walkByKey } from '../merge/by-key.js';
+import type { Table } from '../table.js';
+import { countedAmong, leastVisibleLevel } from './scan.js';
+
+/** `entries` are all of the snapshot's own. */
+export async function* changesOfOverwrite(
+  table: Table,
+  { snapshot, entries }: { readonly snapshot: Snapshot; readonly entries: readonly FileEntry[] },
+  owns: (bucket: number) => boolean,
+): AsyncGenerator<Tuple[]> {
+  const { schema } = table;
+  const isAsked = schema.options.text('streaming-read-overwrite') !== '';
+  // As in Paimon, partitions that are only dropped give no changes, unless the table asks for them.
+  const hasChanges = isAsked ? schema.options.flag('streaming-read-overwrite') : entries.some(isAdded);
+  if (!hasChanges) return;
+  checkSameBuckets(table, entries);
+  const contents = await table.contentsOf(snapshot);
+  const least = leastVisibleLevel(table, true);
+  for (const [name, changed] of byTree(entries.filter(({ _BUCKET }) => owns(_BUCKET)))) {
+    const after = contents.trees.get(name)?.files ?? [];
+    const added = new Set(changed.filter(isAdded).map(identityOf));
+    const before = [
+      ...changed.filter((file) => !isAdded(file)),
+      ...after.filter((file) => !added.has(identityOf(file))),
+    ];
+    const visible = [...new Set([...before, ...after])].filter(({ _FILE }) => _FILE._LEVEL >= least);
+    yield* walkByKey(table, visible, comparing(table, new Set(before), new Set(after)));
+  }
+}
+
+/** Gives the change between a key's row in the files `before` and its row in the files `after`. */
+function comparing({ engine, looksUp }: Table, before: ReadonlySet<FileEntry>, after: ReadonlySet<FileEntry>): Visit {
+  return (records, from, out) => {
+    const [former, latter] = [before, after].map((side) => {
+      const own = records.filter((_, i) => side.has(from[i]!));
+      const files = from.filter((file) => side.has(file));
+      const row = own.length === 0 ? undefined : engine.merge(looksUp ? countedAmong(own, files) : own);
+      return row && !isRetraction(row) ? row : undefined;
+    });
+    if (!isDeepStrictEqual(former?.slice(0, -2), latter?.slice(0, -2))) pushChange(out, former, latter);
+  };
+}
+
+function isAdded({ _KIND }: FileEntry): boolean {
+  return _KIND === ADDED;
+}
+
+/** A key that moves to another bucket would be deleted and inserted by two readers, in no set order. */
+function checkSameBuckets({ location }: Table, entries: readonly FileEntry[]): void {
+  const counts = new Map(entries.map((entry) => [entry._PARTITION.toString('hex'), entry._TOTAL_BUCKETS]));
+  if (entries.every((entry) => counts.get(entry._PARTITION.toString('hex')) === entry._TOTAL_BUCKETS)) return;
+  throw new MillraceError(
+    `The table ${location} was overwritten with another number of buckets, and Millrace cannot follow that. If its ` +
+      "rows stayed the same, set its option 'streaming-read-overwrite' to false, which passes over every overwrite. " +
+      'Otherwise, give the source a new id and `discard` the old one.',
+  );
+}
