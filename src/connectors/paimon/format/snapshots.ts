@@ -6,6 +6,9 @@ import { readList } from './manifests.js';
 
 export const SNAPSHOT_VERSION = 3;
 
+/** A property of a compaction that may have dropped expired records, by options that the table need not store. */
+export const EXPIRY_PROPERTY = 'millrace.record-expiry';
+
 /** Parsing rounds the longs that other writers put here, so one that was read is never written back. */
 export interface Snapshot {
   readonly version: number;

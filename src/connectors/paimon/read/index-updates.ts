@@ -7,7 +7,7 @@ import { MissingFile } from '../folder.js';
 import { bucketOf, hashRow, serializeRow } from '../format/binary-row.js';
 import type { Tuple } from '../format/cells.js';
 import { ADDED, type FileEntry } from '../format/manifest-records.js';
-import type { Snapshot } from '../format/snapshots.js';
+import { EXPIRY_PROPERTY, type Snapshot } from '../format/snapshots.js';
 import type { Table } from '../table.js';
 import { levelsOf, timeColumnOf } from '../upkeep/settings.js';
 import { scanTree } from './scan.js';
@@ -79,7 +79,8 @@ export class IndexUpdates {
     const { table } = this;
     const { id, commitKind, schemaId } = snapshot;
     if (schemaId > table.schema.id) await table.checkSchemaStands();
-    const mayDropRows = commitKind === 'OVERWRITE' || timeColumnOf(table.schema) !== undefined;
+    const mayExpire = timeColumnOf(table.schema) !== undefined || snapshot.properties?.[EXPIRY_PROPERTY] !== undefined;
+    const mayDropRows = commitKind === 'OVERWRITE' || mayExpire;
     const entries = commitKind === 'APPEND' || mayDropRows ? await table.entriesOf(snapshot, 'delta') : [];
     if (commitKind === 'APPEND') {
       for (const [i, file] of oldestFirst(entries).entries()) {

@@ -6,7 +6,7 @@ import { commit, UPKEEP } from '../write/commit.js';
 import { countRuns, needsLifting, type Picked, pick } from './pick.js';
 import { RecordExpiry } from './record-expiry.js';
 import { Rewrite } from './rewrite.js';
-import { levelsOf } from './settings.js';
+import { levelsOf, timeColumnOf } from './settings.js';
 
 /** Trees whose work takes little are committed together. */
 const BATCH_MS = 1000;
@@ -104,7 +104,8 @@ async function commitAll(table: Table, batch: readonly Done[]): Promise<readonly
     fitting = fitting.filter((done) => stillFits(done, contents));
     const entries = fitting.flatMap(({ result }) => result.entries);
     const changelog = fitting.flatMap(({ result }) => result.changelog);
-    return fitting.length === 0 ? undefined : { kind: 'COMPACT', entries, changelog };
+    const expiresRecords = timeColumnOf(table.schema) !== undefined;
+    return fitting.length === 0 ? undefined : { kind: 'COMPACT', entries, changelog, expiresRecords };
   });
   for (const done of batch) if (!fitting.includes(done)) await done.rewrite.discard();
   return fitting;

@@ -3,7 +3,7 @@ import { MillraceError } from '../../../core/errors.js';
 import type { Contents } from '../contents.js';
 import { ADDED, type FileEntry, type ManifestRef } from '../format/manifest-records.js';
 import { ManifestWriter } from '../format/manifests.js';
-import { SNAPSHOT_VERSION, type Snapshot, snapshotPath } from '../format/snapshots.js';
+import { EXPIRY_PROPERTY, SNAPSHOT_VERSION, type Snapshot, snapshotPath } from '../format/snapshots.js';
 import { MARK_PROPERTY } from '../kept/marks.js';
 import type { Table } from '../table.js';
 
@@ -18,6 +18,7 @@ export interface Delta {
   readonly entries: readonly FileEntry[];
   readonly changelog?: readonly FileEntry[];
   readonly mark?: string;
+  readonly expiresRecords?: boolean;
 }
 
 export interface Author {
@@ -55,7 +56,7 @@ export async function commit(
 
 async function snapshotAfter(
   contents: Contents,
-  { kind, entries, changelog = [], mark = contents.snapshot?.properties?.[MARK_PROPERTY] }: Delta,
+  { kind, entries, changelog = [], expiresRecords, mark = contents.snapshot?.properties?.[MARK_PROPERTY] }: Delta,
   { table, writer, author }: { table: Table; writer: ManifestWriter; author: Author },
 ): Promise<Snapshot> {
   const manifestsOf = async (files: readonly FileEntry[]): Promise<ManifestRef[]> => {
@@ -73,6 +74,10 @@ async function snapshotAfter(
     changelog.length === 0 ? undefined : manifestsOf(changelog).then((added) => writer.list(added)),
   ]);
   const watermark = contents.snapshot?.watermark;
+  const properties = {
+    ...(mark !== undefined && { [MARK_PROPERTY]: mark }),
+    ...(expiresRecords && { [EXPIRY_PROPERTY]: 'true' }),
+  };
   return {
     ...{ version: SNAPSHOT_VERSION, id: contents.id + 1, schemaId: table.schema.id },
     ...{ baseManifestList: base.name, baseManifestListSize: base.sizeBytes },
@@ -83,7 +88,7 @@ async function snapshotAfter(
     ...{ totalRecordCount: rowsIn(files) + rowsIn(entries), deltaRecordCount: rowsIn(entries) },
     changelogRecordCount: changes && rowsIn(changelog),
     watermark: Number.isSafeInteger(watermark) ? watermark : undefined,
-    properties: mark === undefined ? undefined : { [MARK_PROPERTY]: mark },
+    properties: Object.keys(properties).length === 0 ? undefined : properties,
   };
 }
 
