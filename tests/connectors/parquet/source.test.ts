@@ -74,22 +74,75 @@ test.each([
   expect(readAll(parquet(path, columns))).toEqual({ records: upTo(50).map(row), rejects: [] });
 });
 
-test.each(['PLAIN', 'RLE_DICTIONARY'] as const)('an INT96 in the encoding %s is a time', (encoding) => {
-  // No library here writes INT96. Its pages are those of 12 fixed bytes, so only the type in the footer is changed.
-  const stored = Buffer.alloc(12);
-  stored.writeBigInt64LE(43_200_123_456_789n);
-  stored.writeInt32LE(2_460_341, 8);
-  const element = { name: 'at', type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12, repetition_type: 'REQUIRED' } as const;
+const ENCODINGS = ['PLAIN', 'RLE_DICTIONARY'] as const;
+
+/** No library here writes INT96. Its pages are those of 12 fixed bytes, so only the type in the footer is changed. */
+function int96File(encoding: (typeof ENCODINGS)[number], times: ([julianDay: number, nanos: bigint] | null)[]): string {
+  const data = times.map((time) => {
+    if (time === null) return null;
+    const stored = Buffer.alloc(12);
+    stored.writeBigInt64LE(time[1]);
+    stored.writeInt32LE(time[0], 8);
+    return stored;
+  });
+  const element = { name: 'at', type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12, repetition_type: 'OPTIONAL' } as const;
   const bytes = Buffer.from(
     parquetWriteBuffer({
-      columnData: [{ name: 'at', data: [stored, stored], encoding }],
+      columnData: [{ name: 'at', data, encoding }],
       schema: [{ name: 'root', num_children: 1 }, element],
       statistics: false,
     }),
   );
   const footer = bytes.subarray(-8 - bytes.readUInt32LE(bytes.length - 8));
   footer.write(footer.toString('latin1').replaceAll('\x15\x0e', '\x15\x06'), 'latin1');
-  const path = fileWith(bytes);
+  return fileWith(bytes);
+}
+
+test.each(ENCODINGS)("Spark's INT96 in the encoding %s is its time or a reject, however far off", (encoding) => {
+  // Spark counts microseconds from the first Julian day in 64 bits, which may overflow, and divides towards zero.
+  const asSpark = (timeMs: bigint): [number, bigint] => {
+    const micros = BigInt.asIntN(64, (timeMs + 2_440_588n * 86_400_000n) * 1000n);
+    return [Number(micros / 86_400_000_000n), (micros % 86_400_000_000n) * 1000n];
+  };
+  const fitting = [Date.UTC(9999, 11, 31, 3), Date.UTC(-5000, 0, 1, 1), Date.UTC(200_000, 0, 1, 1)];
+  const path = int96File(encoding, [...fitting.map(BigInt).map(asSpark), null, asSpark(9_089_380_393_200_000n)]);
+  const { records, rejects } = readAll(parquet(path, { at: 'time?' }));
+  expect(records).toEqual([...fitting, null].map((at) => ({ at })));
+  expect(rejects).toMatchObject([{ message: expect.stringContaining('too far from 1970'), position: `${path}:5` }]);
+});
+
+test.each([
+  ['Spark 2', { 'org.apache.spark.version': '2.4.8' }, 1],
+  ['Spark 3 in its legacy mode', { 'org.apache.spark.version': '3.5.0', 'org.apache.spark.legacyDateTime': '' }, 1],
+  ['Spark 3', { 'org.apache.spark.version': '3.5.0' }, 0],
+])('an early date or time from %s is a reject if that counts it in the Julian calendar', (_, metadata, rejected) => {
+  const days = ['1582-10-14', '1582-10-15'].map((day) => new Date(day));
+  const path = fileWith(
+    Buffer.from(
+      parquetWriteBuffer({
+        columnData: [
+          { name: 'day', data: days },
+          { name: 'at', data: days },
+        ],
+        schema: [
+          { name: 'root', num_children: 2 },
+          { name: 'day', type: 'INT32', converted_type: 'DATE', repetition_type: 'REQUIRED' },
+          { name: 'at', type: 'INT64', converted_type: 'TIMESTAMP_MILLIS', repetition_type: 'REQUIRED' },
+        ],
+        kvMetadata: Object.entries(metadata).map(([key, value]) => ({ key, value })),
+      }),
+    ),
+  );
+  for (const name of ['day', 'at']) {
+    const { records, rejects } = readAll(parquet(path, { [name]: 'time' }));
+    expect(records).toEqual(days.slice(rejected).map((day) => ({ [name]: +day })));
+    expect(rejects.filter(({ message }) => message.includes('Julian calendar'))).toHaveLength(rejected);
+  }
+});
+
+test.each(ENCODINGS)('an INT96 in the encoding %s is a time', (encoding) => {
+  const time: [number, bigint] = [2_460_341, 43_200_123_456_789n];
+  const path = int96File(encoding, [time, time]);
   expect(readAll(parquet(path, { at: 'time' })).records).toEqual([{ at: MS }, { at: MS }]);
   expect(readAll(parquet(path, { at: 'timestamp(9)' })).records[0]).toEqual({ at: '2024-01-31T12:00:00.123456789' });
   return expect(query(`select epoch_ms("at")::double as ms from read_parquet('${path}') limit 1`)).resolves.toEqual([

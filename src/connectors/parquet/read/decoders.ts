@@ -5,7 +5,7 @@ import { MillraceError, show } from '../../../core/errors.js';
 import type { Zone } from '../../files/zone.js';
 import { type Integer, integerOf, rangeCheckOf, splitTicks, ticksPerMs } from '../cells.js';
 import type { Column } from '../columns.js';
-import { decimalText, shortestFloat, timestampText } from '../spelling.js';
+import { dateText, decimalText, shortestFloat, timestampText } from '../spelling.js';
 import { type Stored, storedOf, usualTypeOf } from './stored.js';
 
 /** Stands in for a value that its declared type cannot hold, and makes the row a reject. */
@@ -24,14 +24,25 @@ export type Decode = (stored: unknown) => unknown;
 type Of<Kind> = Extract<Stored, { kind: Kind }>;
 type Typed = (stored: never) => unknown;
 
+/** How a column's dates and times are to be understood. */
+export interface Reckoning {
+  /** For those that are stored without one. */
+  readonly zone: Zone;
+  /** Earlier ones are in the Julian calendar. */
+  readonly gregorianFromMs: number;
+}
+
 const DAY_MS = 86_400_000;
 /** So far from the ends of a `Date` that any zone can be asked about it. */
 const LATEST_MS = MAX_TIME_MS - 3 * DAY_MS;
 const TOO_FAR = 'is too far from 1970 to be a time. Mend the file, or read `flow.rejects`.';
+const JULIAN =
+  'Spark has counted in the Julian calendar, as it is before 1582-10-15. Write the file again with Spark 3.1 or later ' +
+  'and its rebase modes CORRECTED, or read `flow.rejects`.';
 
-export function decoderOf(column: Column, field: SchemaTree, zone: Zone, path: string): Decode {
+export function decoderOf(column: Column, field: SchemaTree, reckoning: Reckoning, path: string): Decode {
   const stored = storedOf(field);
-  const decode = typedDecoderOf(column, stored, zone);
+  const decode = typedDecoderOf(column, stored, reckoning);
   if (decode !== undefined) return decode as Decode;
   const subject = `The column ${show(field.element.name)} of ${path}`;
   throw new MillraceError(
@@ -41,7 +52,7 @@ export function decoderOf(column: Column, field: SchemaTree, zone: Zone, path: s
   );
 }
 
-function typedDecoderOf(column: Column, stored: Stored, zone: Zone): Typed | undefined {
+function typedDecoderOf(column: Column, stored: Stored, reckoning: Reckoning): Typed | undefined {
   const { kind } = column.type;
   switch (stored.kind) {
     case 'null':
@@ -61,10 +72,14 @@ function typedDecoderOf(column: Column, stored: Stored, zone: Zone): Typed | und
       if (kind !== 'date' && column.declared !== 'time') return undefined;
       return (day: number) => {
         if (Math.abs(day * DAY_MS) > LATEST_MS) return new Misfit(day, TOO_FAR);
-        return kind === 'date' ? column.toValue(day) : zone(day * DAY_MS);
+        if (day * DAY_MS < reckoning.gregorianFromMs) return new Misfit(dateText(day), JULIAN);
+        return kind === 'date' ? column.toValue(day) : reckoning.zone(day * DAY_MS);
       };
-    case 'timestamp':
-      return kind === 'timestamp' ? timestamps(column, stored, zone) : undefined;
+    case 'timestamp': {
+      if (kind !== 'timestamp') return undefined;
+      const [convert, read] = [timestamps(column, stored, reckoning), stored.read];
+      return read === undefined ? convert : (value) => convert(read(value));
+    }
     case 'number': {
       const convert = numbers(column, stored.scale);
       return convert && ((value) => convert(stored.read(value)));
@@ -74,14 +89,20 @@ function typedDecoderOf(column: Column, stored: Stored, zone: Zone): Typed | und
   }
 }
 
-function timestamps({ declared, type }: Column, { precision, isZoned }: Of<'timestamp'>, zone: Zone): Typed {
+function timestamps(
+  { declared, type }: Column,
+  { precision, isZoned }: Of<'timestamp'>,
+  { zone, gregorianFromMs }: Reckoning,
+): (ticks: bigint) => unknown {
   const perMs = ticksPerMs(precision);
   const latest = BigInt(LATEST_MS) * perMs;
   const earliest = -latest;
+  const firstGregorian = BigInt(Math.max(gregorianFromMs, -LATEST_MS)) * perMs;
   const finest = 10n ** BigInt(Math.max(precision - (type as { precision: number }).precision, 0));
   const isText = declared.startsWith('timestamp');
   return (ticks: bigint) => {
     if (ticks > latest || ticks < earliest) return new Misfit(ticks, TOO_FAR);
+    if (ticks < firstGregorian) return new Misfit(timestampText(ticks, precision), JULIAN);
     if (isText) {
       const text = timestampText(ticks, precision);
       return ticks % finest === 0n ? text : new Misfit(text, `has more digits. Declare 'timestamp(${precision})'.`);

@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import type { ColumnMetaData, DecodedArray, SchemaTree } from 'hyparquet';
 import { parquetHeader, readPage } from 'hyparquet/src/column.js';
-import { convert, DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
+import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
 import { compressors } from 'hyparquet-compressors';
 import { show } from '../../../core/errors.js';
 import type { Decode } from './decoders.js';
@@ -14,7 +14,8 @@ const HEADER_BYTES = 512;
 /** What a decoded value takes, besides its bytes in the page. */
 const VIEW_BYTES = 120;
 const NUMBER_BYTES = 24;
-const parsers = { ...DEFAULT_PARSERS, timestampFromNanoseconds: (nanos: bigint) => nanos };
+/** The library loses the day of an INT96 whose nanoseconds are negative, so it is asked for the bytes. */
+const INT96_AS_BYTES = { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 } as const;
 
 export interface PagesParts {
   readonly root: SchemaTree;
@@ -46,10 +47,12 @@ export class Pages {
   ) {
     const { root, field, chunk } = parts;
     // Without its annotations, since the library would turn decimals into doubles and times into dates.
-    const { logical_type: _logical, converted_type: _converted, ...element } = field.element;
+    const { logical_type: _logical, converted_type: _converted, ...bare } = field.element;
+    const asBytes = chunk.type === 'INT96' ? INT96_AS_BYTES : undefined;
+    const element = { ...bare, ...asBytes };
     this.decoder = {
-      ...{ type: chunk.type, codec: chunk.codec, pathInSchema: chunk.path_in_schema, element },
-      ...{ schemaPath: [root, { ...field, element }], parsers, compressors, utf8: false },
+      ...{ type: asBytes?.type ?? chunk.type, codec: chunk.codec, pathInSchema: chunk.path_in_schema, element },
+      ...{ schemaPath: [root, { ...field, element }], parsers: DEFAULT_PARSERS, compressors, utf8: false },
     };
     // Some writers give 0 for a page that does not exist.
     const offsets = [chunk.dictionary_page_offset, chunk.data_page_offset].filter(Boolean);
@@ -119,13 +122,11 @@ export class Pages {
     const bytes = readRange(fd, start, this.offset);
     if (header.crc !== undefined && header.crc >>> 0 !== crc32(bytes)) throw this.damaged();
     const reader = { view: new DataView(bytes.buffer), offset: 0 };
-    const data = readPage(reader, header, this.decoder, this.dictionary, 0).data!;
-    // The library converts the values of data pages only, and INT96 is the one type that it still converts.
-    return header.type === 'DICTIONARY_PAGE' ? convert(data, this.decoder) : data;
+    return readPage(reader, header, this.decoder, this.dictionary, 0).data!;
   }
 
   private weigh(header: Header, count: number): number {
-    const { type } = this.parts.chunk;
+    const { type } = this.decoder;
     return header.uncompressed_page_size + count * (type.endsWith('BYTE_ARRAY') ? VIEW_BYTES : NUMBER_BYTES);
   }
 

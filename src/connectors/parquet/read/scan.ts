@@ -5,6 +5,7 @@ import { loosely } from '../../files/csv-header.js';
 import { parseFolder } from '../../files/hive.js';
 import type { Zone } from '../../files/zone.js';
 import type { Column } from '../columns.js';
+import { gregorianFromMs } from './calendar.js';
 import { type Decode, decoderOf } from './decoders.js';
 import { folderValueOf } from './folder-values.js';
 import type { Footer } from './footer.js';
@@ -42,7 +43,8 @@ export class Scan {
       const name = nameFor(column.name, names, path);
       const field = this.root.children.find(({ element }) => element.name === name);
       if (field === undefined) return { value: folderValueOf(column, folders.get(name)!, zone, path) };
-      return { field, decode: decoderOf(column, field, zone, path) };
+      const reckoning = { zone, gregorianFromMs: gregorianFromMs(footer.metadata, field.element) };
+      return { field, decode: decoderOf(column, field, reckoning, path) };
     });
   }
 

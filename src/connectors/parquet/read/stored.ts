@@ -8,7 +8,12 @@ export type Stored =
   | { readonly kind: 'boolean' | 'float' | 'double' | 'date' | 'null' }
   | { readonly kind: 'binary'; readonly isText: boolean; read(stored: never): string | undefined }
   | { readonly kind: 'number'; readonly precision?: number; readonly scale: number; read(stored: never): Integer }
-  | { readonly kind: 'timestamp'; readonly precision: 3 | 6 | 9; readonly isZoned: boolean }
+  | {
+      readonly kind: 'timestamp';
+      readonly precision: 3 | 6 | 9;
+      readonly isZoned: boolean;
+      read?(stored: never): bigint;
+    }
   | { readonly kind: 'unsupported'; readonly what: string };
 
 const PRECISIONS = { MILLIS: 3, MICROS: 6, NANOS: 9 } as const;
@@ -22,7 +27,7 @@ export function storedOf({ element, children }: SchemaTree): Stored {
   }
   if (annotation === 'NULL') return { kind: 'null' };
   if (annotation === 'DATE') return { kind: 'date' };
-  if (type === 'INT96') return { kind: 'timestamp', precision: 9, isZoned: true };
+  if (type === 'INT96') return { kind: 'timestamp', precision: 9, isZoned: true, read: nanosOfInt96 };
   if (logical?.type === 'TIMESTAMP') {
     return { kind: 'timestamp', precision: PRECISIONS[logical.unit], isZoned: logical.isAdjustedToUTC };
   }
@@ -72,6 +77,15 @@ export function usualTypeOf(stored: Stored): string {
     default:
       return stored.kind;
   }
+}
+
+const JULIAN_DAY_OF_1970 = 2_440_588;
+const DAY_NANOS = 86_400_000_000_000n;
+
+/** Both parts have a sign. Spark makes them negative for a time before 4713 BC, and for one that overflows its count. */
+function nanosOfInt96(bytes: Uint8Array): bigint {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  return BigInt(view.getInt32(8, true) - JULIAN_DAY_OF_1970) * DAY_NANOS + view.getBigInt64(0, true);
 }
 
 const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
