@@ -6,7 +6,7 @@ import { KEY_GROUPS } from '../core/key.js';
 import { keeperOf, type Plan } from '../core/plan.js';
 import type { StateStore } from '../core/state-store.js';
 import { type CheckpointOptions, type CheckpointSettings, checkpointSettingsOf } from './checkpoint-options.js';
-import { usableCores } from './cores.js';
+import { defaultMemoryBytes, defaultWorkers, FULL_MEMORY_BYTES } from './default-size.js';
 import { heapOf } from './heap.js';
 import { checkLogger, type Logger } from './monitor/journal.js';
 import { type RestartOptions, type RestartSettings, restartSettingsOf } from './restarts.js';
@@ -88,12 +88,14 @@ const MIN_MEMORY_BYTES = 2 ** 20;
 /** A simulation has no real threads to feed, so it may go below the usual least memory, to test eviction. */
 export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEMORY_BYTES): Settings {
   checkOptions('start', options, NAMES);
-  const { dir, workers = Math.min(usableCores(), KEY_GROUPS), memory = '1GB', mailboxMemory } = options;
+  const { dir, workers = defaultWorkers(), memory, mailboxMemory } = options;
   const { bufferTimeout = '10ms', from, fromCheckpoint, discard = [] } = options;
   if (!Number.isInteger(workers) || workers < 1 || workers > KEY_GROUPS) {
     throw new MillraceError(`\`workers\` is ${show(workers)}. Give it a whole number from 1 to ${KEY_GROUPS}.`);
   }
-  const memoryBytes = sizeBytes(memory);
+  // A simulation, which alone lowers the least memory, must run the same way on every machine.
+  const defaultBytes = minMemoryBytes < MIN_MEMORY_BYTES ? FULL_MEMORY_BYTES : defaultMemoryBytes(workers);
+  const memoryBytes = memory === undefined ? defaultBytes : sizeBytes(memory);
   if (!(memoryBytes >= minMemoryBytes)) {
     throw new MillraceError(`\`memory\` is ${show(memory)}. Give it a size of 1MB or more, such as '512MB' or '2GB'.`);
   }
