@@ -8,7 +8,16 @@ import { afterAll, expect, test, vi } from 'vitest';
 import { folderWith, ROOT, run } from '../cli/child.js';
 import { CAMPAIGN_TIMEOUT, campaign } from './campaign.js';
 import { holding, rowsIn } from './duckdb-client.js';
-import { Attempt, ids, latestOf, type Start, testSqlSink, type Values } from './postgres-and-duckdb.js';
+import {
+  Attempt,
+  type Bench,
+  ids,
+  latestOf,
+  type Start,
+  testKeySpellings,
+  testSqlSink,
+  type Values,
+} from './postgres-and-duckdb.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'millrace-duckdb-'));
 // A schema of the tests has the same name.
@@ -30,7 +39,42 @@ const creating = (table: string, columns: string = 'id INTEGER') => ({
   create: `CREATE TABLE ${table} (${columns})`,
 });
 
-testSqlSink({ sink, signal: () => abort.signal, generated: 'VIRTUAL', run: rows, rows });
+const bench: Bench = { sink, signal: () => abort.signal, generated: 'VIRTUAL', run: rows, rows };
+testSqlSink(bench);
+
+const AT = Date.UTC(2026, 0, 31, 12, 0, 20);
+testKeySpellings(bench, [
+  ['TIMESTAMP_S', AT + 123, AT, AT + 1000],
+  ['TIMESTAMP_MS', '2026-01-31T12:00:20.0004Z', AT, AT + 1],
+  ['TIMESTAMPTZ', '2026-01-31T12:00:20.0000004Z', AT, AT + 1],
+  ['TIME', '1:00', '01:00:00', '02:00:00'],
+  ['VARCHAR COLLATE NOCASE', 'Ann', 'ANN', 'Bob'],
+  ['FLOAT', 0.1, 0.100000001, 0.2],
+]);
+
+test('a time inside a nested value keeps its instant, and a fraction for an integer is a reject', async () => {
+  const stop = `STRUCT("a, ""b)" ENUM('x)', 'it''s'), "at" TIMESTAMP, n INTEGER, "day" DATE)`;
+  const attempt = await start(creating('deep', `stops ${stop}[], seen MAP(TIMESTAMP, DECIMAL(4,2)), grid BIGINT[2][]`));
+  const zoned = '2026-01-31T08:00:00+08:00';
+  const fine = { 'a, "b)': "it's", at: zoned, n: null, day: '2026-01-31' };
+  await attempt.write({
+    stops: [fine, null, { ...fine, at: Date.parse(zoned) }],
+    seen: new Map([[zoned, 1.005]]),
+    grid: [[2n ** 60n, null], Int32Array.of(1, 2)],
+  });
+  const texts = ['stops[1].at', 'stops[3].at', 'seen', 'grid'].map((sql) => `${sql}::VARCHAR`);
+  const midnight = '2026-01-31 00:00:00';
+  expect(await rows(`SELECT [${texts}] AS texts FROM deep`)).toEqual([
+    { texts: [midnight, midnight, `{'${midnight}'=1.01}`, '[[1152921504606846976, NULL], [1, 2]]'] },
+  ]);
+  const misfits = [
+    { stops: [{ ...fine, n: 1.5 }] },
+    { stops: [{ ...fine, day: new Date(AT) }] },
+    { grid: [[2 ** 53, 1]] },
+    { seen: { [zoned]: 1, '2026-01-31T00:00:00Z': 2 } },
+  ];
+  for (const misfit of misfits) expect(attempt.sink.route!(misfit)).toMatch(`column '${Object.keys(misfit)[0]}'`);
+});
 
 test('each type arrives as DuckDB expects it', async () => {
   const columns = {

@@ -80,6 +80,33 @@ export function latestOf(events: readonly Event[]): Event[] {
   return [...latest.values()].filter(({ value }) => value % 5 !== 0).sort((a, b) => a.key - b.key);
 }
 
+/** A column's type, two values that it stores as one key, and a value that it stores as another. */
+export type Spellings = readonly [type: string, first: unknown, second: unknown, other: unknown];
+
+/** Holds a table with a key of each type to what its records would do one by one. */
+export function testKeySpellings(bench: Bench, cases: readonly Spellings[]): void {
+  test.each(cases)('a key of the type %s is the same given as %o and as %o', async (type, first, second, other) => {
+    const table = `spelled${++runs}`;
+    await bench.run(`CREATE TABLE ${table} (shop integer, k ${type}, x integer, y integer, PRIMARY KEY (shop, k))`);
+    const sink = bench.sink({ table, key: ['k', 'shop'], deleteIf: ({ isGone }) => isGone === true });
+    const attempt = await Attempt.start(sink, bench.signal(), { workers: 3 });
+    const after = async (...records: Values[]): Promise<unknown[]> => {
+      await attempt.write(...records.map((record) => ({ shop: 1, ...record })));
+      return (await bench.rows(`SELECT x, y FROM ${table} ORDER BY x`)).map(({ x, y }) => [x, y]);
+    };
+    const kept = [0, 0];
+    expect(await after({ k: other, x: 0, y: 0 }, { k: first, x: 1 })).toEqual([kept, [1, null]]);
+    expect(await after({ k: first, isGone: true })).toEqual([kept]);
+    expect(await after({ k: first, x: 2 }, { k: second, isGone: true })).toEqual([kept]);
+    expect(await after({ k: first, x: 3, y: 3 }, { k: second, x: 4 }, { k: first, y: 5 })).toEqual([kept, [4, 5]]);
+    expect(await after({ k: first, x: 6 }, { k: second, x: 7 }, { k: first, x: 8 })).toEqual([kept, [8, 5]]);
+    expect(await after({ k: second, isGone: true }, { k: first, x: 9 })).toEqual([kept, [9, null]]);
+    // Only one worker keeps the order of a key's records.
+    expect(sink.route!({ shop: 1, k: first })).toBe(sink.route!({ shop: 1, k: second }));
+    expect(sink.route!({ shop: 1, k: first })).not.toBe(sink.route!({ shop: 2, k: first }));
+  });
+}
+
 export function testSqlSink(bench: Bench): void {
   const { run, rows } = bench;
   const start = (options: SqlOptions<Values>, from?: Start) => Attempt.start(bench.sink(options), bench.signal(), from);

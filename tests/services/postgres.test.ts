@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
@@ -12,12 +13,28 @@ import { Child, folderWith, ROOT } from '../cli/child.js';
 import { blocksIn, faultsOf } from '../project/samples.js';
 import { CAMPAIGN_TIMEOUT, campaign } from './campaign.js';
 import { freePorts, HOST } from './ports.js';
-import { Attempt, ids, latestOf, type Start, testSqlSink, type Values } from './postgres-and-duckdb.js';
+import {
+  Attempt,
+  type Bench,
+  ids,
+  latestOf,
+  type Start,
+  testKeySpellings,
+  testSqlSink,
+  type Values,
+} from './postgres-and-duckdb.js';
 import { PASSWORD, PostgresServer } from './postgres-server.js';
 
 const server = new PostgresServer();
 let abort: AbortController;
-beforeAll(() => server.create());
+beforeAll(async () => {
+  await server.create();
+  // The operators of `citext` are off the search path, as hosted databases have them.
+  await server.psql(`CREATE SCHEMA extensions; CREATE EXTENSION citext SCHEMA extensions;
+    CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+    CREATE DOMAIN whole_second AS timestamptz(0); CREATE DOMAIN recent AS whole_second CHECK (VALUE > '2000-01-01');
+    CREATE TYPE size AS ENUM ('s', 'm'); CREATE DOMAIN shirt AS size`);
+});
 afterAll(() => server.remove());
 beforeEach(() => {
   abort = new AbortController();
@@ -33,12 +50,172 @@ const sessions = async (condition: string = 'true'): Promise<number> =>
     await server.psql(`SELECT count(*) FROM pg_stat_activity WHERE application_name = 'millrace' AND ${condition}`),
   );
 
-testSqlSink({
+const bench: Bench = {
   sink,
   signal: () => abort.signal,
   generated: 'STORED',
   run: (sql) => server.psql(sql),
   rows: (query) => server.rows(query),
+};
+testSqlSink(bench);
+
+const AT = Date.UTC(2026, 0, 31, 12, 0, 20);
+testKeySpellings(bench, [
+  ['timestamp(0)', AT + 123, AT - 400, AT + 600],
+  ['timestamptz(2)', AT + 123, AT + 120, AT + 126],
+  ['timestamptz', '2026-01-31T12:00:20.0000004Z', AT, AT + 1],
+  ['recent', AT + 123, AT, AT + 600],
+  ['timestamp(0)[]', [AT + 123], [AT], [AT + 600]],
+  ['time(0)', '12:00:20.123', '12:00:20', '12:00:21'],
+  ['interval(0)', '1 day 0.2 seconds', '24 hours', '25 hours'],
+  ['interval hour', '90 minutes', '1 hour', '2 hours'],
+  ['numeric', '1.0', 1, 2],
+  ['numeric(5,2)', 1.004, '0.995', 1.005],
+  ['real', 0.1, 0.100000001, 0.2],
+  ['char(3)', 'a', 'a ', 'b'],
+  ['date', '2026-01-31', new Date('2026-01-31'), '2026-02-01'],
+  ['extensions.citext', 'Ann', 'ANN', 'Bob'],
+  ['text COLLATE caseless', 'Ann', 'ANN', 'Bob'],
+  ['jsonb', { a: 1, b: 2 }, { b: 2, a: 1 }, { a: 2 }],
+  ['inet', '::1', '0::1/128', '::2'],
+  ['bit(3)', '101', 'b101', '100'],
+  ['shirt', 's', 's', 'm'],
+]);
+
+const deleting = (table: string) => ({ table, key: ['k'], deleteIf: ({ isGone }: Values) => isGone === true });
+
+test("keys are equal by their index's collation, and a row keeps the spelling that made it", async () => {
+  await server.psql('CREATE TABLE mails (k text, n integer); CREATE UNIQUE INDEX ON mails (k COLLATE caseless)');
+  const attempt = await start(deleting('mails'));
+  await attempt.write({ k: 'Ann', n: 1 }, { k: 'ANN', n: 2 }, { k: 'Bob', n: 3 });
+  await attempt.write({ k: 'bob', isGone: true });
+  expect(await server.rows('SELECT * FROM mails')).toEqual([{ k: 'Ann', n: 2 }]);
+});
+
+test('a key that is too long deletes no row whose key is its beginning', async () => {
+  await server.psql(`CREATE TABLE cut_text (k varchar(9) PRIMARY KEY); INSERT INTO cut_text VALUES ('10');
+    CREATE TABLE cut_bits (k varbit(9) PRIMARY KEY); INSERT INTO cut_bits VALUES ('10')`);
+  for (const [table, type] of Object.entries({ cut_text: 'varchar', cut_bits: 'varbit' })) {
+    const from = await (await start(deleting(table))).prepare({ k: '101', isGone: true });
+    await server.psql(`ALTER TABLE ${table} ALTER k TYPE ${type}(2)`);
+    await start(deleting(table), from);
+    expect(await server.rows(`SELECT k FROM ${table}`)).toEqual([{ k: '10' }]);
+  }
+});
+
+test('a delete finds a key whose column has lost digits while the job ran', async () => {
+  await server.psql('CREATE TABLE coarser (k timestamp PRIMARY KEY)');
+  const attempt = await start(deleting('coarser'));
+  await attempt.write({ k: AT + 123 });
+  await server.psql('ALTER TABLE coarser ALTER k TYPE timestamp(0)');
+  await attempt.write({ k: AT + 123, isGone: true });
+  expect(await server.rows('SELECT k FROM coarser')).toEqual([]);
+});
+
+test('text that the server would cut short without an error is a reject', async () => {
+  await server.psql('CREATE TABLE internal (label name, letter "char")');
+  const attempt = await start({ table: 'internal' });
+  for (const misfit of [{ label: 'é'.repeat(32) }, { letter: 'ab' }, { letter: 'é' }]) {
+    expect(attempt.sink.route!(misfit)).toMatch(`column '${Object.keys(misfit)[0]}'`);
+  }
+  const fitting = { label: 'a'.repeat(63), letter: 'a' };
+  await attempt.write(fitting);
+  expect(await server.rows('SELECT * FROM internal')).toEqual([fitting]);
+});
+
+test('a delete that row security holds back stops the job, until a policy allows it', async () => {
+  await server.psql(`CREATE TABLE guarded (k integer PRIMARY KEY); INSERT INTO guarded VALUES (1), (2);
+    ALTER TABLE guarded ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+    CREATE POLICY reading ON guarded FOR SELECT USING (true)`);
+  const attempt = await start(deleting('guarded'));
+  const from = await attempt.prepare({ k: 1, isGone: true }, { k: 3, isGone: true });
+  await expect(attempt.commit(from.prepared)).rejects.toThrow(/Row security.*"guarded".*policy FOR DELETE/);
+  await server.psql('CREATE POLICY deleting ON guarded FOR DELETE USING (true)');
+  await start(deleting('guarded'), from);
+  expect(await server.rows('SELECT k FROM guarded')).toEqual([{ k: 2 }]);
+});
+
+test.each([
+  ['a table', 'frail1', 'frail1', 'CREATE UNLOGGED TABLE frail1 (id integer)'],
+  [
+    'a partition of a partition',
+    'frail2',
+    'leaf',
+    `CREATE TABLE frail2 (id integer) PARTITION BY LIST (id);
+     CREATE TABLE branch PARTITION OF frail2 DEFAULT PARTITION BY LIST (id);
+     CREATE UNLOGGED TABLE leaf PARTITION OF branch DEFAULT`,
+  ],
+  [
+    "a view's table",
+    'frail3',
+    'beneath',
+    'CREATE UNLOGGED TABLE beneath (id integer); CREATE VIEW frail3 AS SELECT * FROM beneath',
+  ],
+  [
+    'the table of markers',
+    'frail4.t',
+    'frail4.millrace_commits',
+    `CREATE SCHEMA frail4; CREATE TABLE frail4.t (id integer);
+     CREATE UNLOGGED TABLE frail4.millrace_commits (LIKE millrace_commits INCLUDING ALL)`,
+  ],
+])('%s that is unlogged is refused at the start, with the statement that mends it', async (_, table, unlogged, sql) => {
+  await server.psql('CREATE TABLE IF NOT EXISTS logged (id integer)');
+  await start({ table: 'logged' });
+  await server.psql(sql);
+  const error = await start({ table }).catch((thrown) => thrown);
+  expect(error.message).toMatch(new RegExp(`${unlogged} is unlogged`));
+  expect(error.cause).toBeUndefined();
+  await server.psql(/ALTER TABLE .* SET LOGGED/.exec(error.message)![0]);
+  await (await start({ table })).write({ id: 1 });
+  expect(await server.rows(`SELECT id FROM ${table}`)).toEqual(ids(1));
+});
+
+test('a table that is made unlogged while the job runs gets no more rows until it is logged', async () => {
+  await server.psql('CREATE TABLE turned (id integer)');
+  const attempt = await start({ table: 'turned' });
+  await attempt.write({ id: 1 });
+  await server.psql('ALTER TABLE turned SET UNLOGGED');
+  const from = await attempt.prepare({ id: 2 });
+  await expect(attempt.commit(from.prepared)).rejects.toThrow('turned is unlogged');
+  expect(await server.rows('SELECT id FROM turned')).toEqual(ids(1));
+  await server.psql('ALTER TABLE turned SET LOGGED');
+  await start({ table: 'turned' }, from);
+  expect(await server.rows('SELECT id FROM turned ORDER BY id')).toEqual(ids(1, 2));
+});
+
+test("another session's temporary table is refused", async () => {
+  const owner = new Child(ROOT, server.psqlCommand());
+  onTestFinished(() => void owner.process.stdin.end());
+  owner.process.stdin.write("CREATE TEMPORARY TABLE fleeting (id integer); SELECT 'made';\n");
+  await owner.printed('stdout', 'made');
+  const table = (await server.psql("SELECT oid::regclass FROM pg_class WHERE relname = 'fleeting'")).trim();
+  // Only a superuser may look into that schema.
+  const url = `postgres://postgres@/shop?host=${server.folder}&port=${server.port}`;
+  await expect(start({ url, table })).rejects.toThrow('fleeting is temporary');
+});
+
+test('a foreign table is refused, but as a partition only once a row goes to it', async () => {
+  const [psql, ...flags] = server.psqlCommand('postgres');
+  const options = `host '${server.folder}', port '${server.port}', dbname 'shop'`;
+  execFileSync(psql!, flags, {
+    input: `CREATE EXTENSION postgres_fdw; CREATE SERVER far FOREIGN DATA WRAPPER postgres_fdw OPTIONS (${options});
+      CREATE USER MAPPING FOR writer SERVER far OPTIONS (password_required 'false');
+      GRANT USAGE ON FOREIGN SERVER far TO writer`,
+  });
+  await server.psql(`CREATE TABLE remote (id integer); CREATE TABLE spread (id integer) PARTITION BY LIST (id);
+    CREATE TABLE near PARTITION OF spread DEFAULT;
+    CREATE FOREIGN TABLE archive PARTITION OF spread FOR VALUES IN (2) SERVER far OPTIONS (table_name 'remote')`);
+  const attempt = await start({ table: 'spread' });
+  await attempt.write({ id: 1 });
+  await expect(attempt.write({ id: 2 })).rejects.toThrow('archive is a foreign table');
+  expect(await server.rows('SELECT id FROM spread')).toEqual(ids(1));
+  await expect(start({ table: 'archive' })).rejects.toThrow('archive is a foreign table');
+});
+
+test('a commit waits for the disk even where synchronous_commit is off', async () => {
+  await server.psql("CREATE TABLE synced (id integer, setting text DEFAULT current_setting('synchronous_commit'))");
+  await (await start({ table: 'synced', url: `${server.url}?options=-c%20synchronous_commit%3Doff` })).write({ id: 1 });
+  expect(await server.rows('SELECT setting FROM synced')).toEqual([{ setting: 'on' }]);
 });
 
 test('each type arrives as psql expects it', async () => {

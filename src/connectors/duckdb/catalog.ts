@@ -1,13 +1,16 @@
-import { type Column, quoted, type Session, type Table } from '../sql/database.js';
+import { type Column, type KeyColumn, quoted, type Session, type Table } from '../sql/database.js';
 import { decimal } from '../sql/decimal.js';
 import { BOOLEAN, bytes, float, integer, json, type Kind, list, oneOf, text, UUID } from '../sql/kinds.js';
 import { partsOf } from '../sql/options.js';
-import { DATE, TIMESTAMP } from '../sql/times.js';
+import { DATE, hasMoreDigitsThan, TIMESTAMP } from '../sql/times.js';
+import { nested } from './nested.js';
 
 interface FoundColumn extends Omit<Column, 'kind' | 'cast'> {
   readonly database_name: string;
   readonly schema_name: string;
   readonly table_name: string;
+  /** Of any column of the table. The catalog does not say which. */
+  readonly hasCollation: boolean;
 }
 
 /** DuckDB ignores the case of names, even in quotes. */
@@ -16,8 +19,9 @@ const OF_TABLE =
 
 const COLUMNS = `
   SELECT database_name, schema_name, table_name, column_name AS name, data_type AS type, is_nullable AS isNullable,
-         column_default IS NOT NULL AS hasDefault, is_generated AS isGenerated
-  FROM duckdb_columns() WHERE ${OF_TABLE} AND table_oid IN (SELECT table_oid FROM duckdb_tables())
+         column_default IS NOT NULL AS hasDefault, is_generated AS isGenerated, hasCollation
+  FROM duckdb_columns() JOIN (SELECT table_oid, sql LIKE '% COLLATE %' AS hasCollation FROM duckdb_tables()) USING (table_oid)
+  WHERE ${OF_TABLE}
   ORDER BY column_index`;
 
 const INDEXES = `
@@ -34,17 +38,36 @@ export async function find(session: Session, table: string): Promise<Table | und
   // The database is named after its file, and a schema of the same name would be ambiguous.
   const schema = `${quoted(first.database_name)}.${quoted(first.schema_name)}`;
   const columnIn = (sql: string): string => found.find(({ name }) => quoted(name) === sql)?.name ?? sql;
-  return {
-    schema,
-    name: `${schema}.${quoted(first.table_name)}`,
-    columns: found.map((column) => ({
-      ...column,
-      kind: kindOf(column.type),
-      cast: (cell) => `CAST(${sourceOf(column.type, cell)} AS ${column.type})`,
-    })),
-    uniqueIndexes: indexes.map(({ names, isSql }) => (isSql ? names.map(columnIn) : names)),
-    rules: [],
-  };
+  const columns = found.map((column) => ({
+    ...column,
+    kind: kindOf(column.type),
+    cast: (cell: string) => `CAST(${sourceOf(column.type, cell)} AS ${column.type})`,
+  }));
+  // An index on an expression has a part that is no column, and no upsert can use it.
+  const uniqueIndexes = indexes
+    .map(({ names, isSql }) => (isSql ? names.map(columnIn) : names))
+    .map((names) => names.map((name) => columns.find((column) => column.name === name)))
+    .filter((index) => index.every((column) => column !== undefined))
+    .map((index) => index.map(keyColumnOf));
+  const name = `${schema}.${quoted(first.table_name)}`;
+  return { schema, name, columns, uniqueIndexes, mayIgnoreDeletes: false, rules: [] };
+}
+
+const TIMESTAMP_DIGITS = new Map([
+  ['TIMESTAMP_S', 0],
+  ['TIMESTAMP_MS', 3],
+  ['TIMESTAMP_NS', 9],
+]);
+
+function keyColumnOf(column: Column & FoundColumn): KeyColumn {
+  const equals = (own: string, value: string): string => `${own} = ${value}`;
+  return { name: column.name, stored: column.cast, equals, isAmbiguous: ambiguityOf(column) };
+}
+
+function ambiguityOf({ type, kind, hasCollation }: Column & FoundColumn): KeyColumn['isAmbiguous'] {
+  if (kind === TIMESTAMP) return hasMoreDigitsThan(TIMESTAMP_DIGITS.get(type) ?? 6);
+  const isSpelledOneWay = type === 'VARCHAR' ? !hasCollation : kind !== TEXT && !NESTED.test(type);
+  return isSpelledOneWay ? undefined : () => true;
 }
 
 /** A list of a type without parts. Its items are checked and spelled as cells are. */
@@ -88,7 +111,7 @@ const KINDS = new Map<string, Kind>([
 function kindOf(type: string): Kind {
   const item = FLAT_LIST.exec(type)?.[1];
   if (item !== undefined) return list(kindOf(item), JSON.stringify);
-  if (NESTED.test(type)) return /\bBLOB\b/.test(type) ? JSON_FOR_BLOBS : JSON_KIND;
+  if (NESTED.test(type)) return nested(type, /\bBLOB\b/.test(type) ? JSON_FOR_BLOBS : JSON_KIND, kindOf);
   if (type.startsWith('TIMESTAMP')) return TIMESTAMP;
   if (type.startsWith('ENUM(')) {
     return oneOf([...type.matchAll(/'((?:[^']|'')*)'/g)].map((match) => match[1]!.replaceAll("''", "'")));

@@ -1,13 +1,14 @@
 import { MillraceError } from '../../core/errors.js';
-import { type Column, quoted, type Session, type Table } from '../sql/database.js';
+import { type Column, type KeyColumn, quoted, type Session, type Table } from '../sql/database.js';
 import { ANY_DECIMAL, decimal } from '../sql/decimal.js';
 import { BOOLEAN, bytes, float, integer, json, type Kind, list, oneOf, text, UUID } from '../sql/kinds.js';
-import { DATE, TIMESTAMP } from '../sql/times.js';
+import { DATE, hasMoreDigitsThan, TIMESTAMP } from '../sql/times.js';
 
 interface Found {
   readonly schema: string;
   readonly name: string;
-  readonly indexes: string[][] | null;
+  readonly indexes: Indexed[][] | null;
+  readonly mayIgnoreDeletes: boolean;
   readonly columns: FoundColumn[] | null;
   readonly checks: { name: string; columns: string[]; condition: string }[] | null;
 }
@@ -21,6 +22,15 @@ interface FoundColumn extends Omit<Column, 'kind' | 'cast'> {
   readonly scalar: string;
   readonly declared: string;
   readonly labels: string[] | null;
+}
+
+/** A column of an index. */
+interface Indexed {
+  readonly name: string;
+  /** The index's own operator, as SQL. A bare `=` is another one if the type's schema is not on the search path. */
+  readonly operator: string | null;
+  /** As SQL, and only if it takes some different texts for equal. */
+  readonly collation: string | null;
 }
 
 const COLUMNS = `
@@ -46,12 +56,28 @@ const COLUMNS = `
   FROM layers JOIN pg_type t ON t.oid = type JOIN pg_attribute a ON attrelid = c.oid AND a.attnum = layers.attnum
   WHERE typtype <> 'd' AND (typcategory <> 'A' OR array_type IS NOT NULL)`;
 
+/** The third strategy of a B-tree's operator class is equality. Of two indexes, the one that joins more keys decides. */
 const INDEXES = `
-  SELECT json_agg((
-    SELECT json_agg(attname) FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (indkey[0:indnkeyatts - 1])
-  ))
-  FROM pg_index
+  SELECT json_agg(columns ORDER BY collations DESC)
+  FROM pg_index, LATERAL (
+    SELECT count(l.oid) AS collations, json_agg(json_build_object(
+      'name', attname,
+      'collation', l.collnamespace::regnamespace || '.' || quote_ident(l.collname),
+      'operator', (
+        SELECT format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname)
+        FROM pg_opclass k JOIN pg_amop ON amopfamily = opcfamily JOIN pg_operator o ON o.oid = amopopr
+        WHERE k.oid = indclass[i] AND amoplefttype = opcintype AND amoprighttype = opcintype AND amopstrategy = 3
+      )
+    )) AS columns
+    FROM generate_series(0, indnkeyatts - 1) AS i JOIN pg_attribute ON attrelid = c.oid AND attnum = indkey[i]
+    LEFT JOIN pg_collation l ON l.oid = indcollation[i] AND NOT collisdeterministic
+  ) AS keyed
   WHERE indrelid = c.oid AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL AND indexprs IS NULL`;
+
+/** A rule or a trigger before a delete may keep the row on purpose, to mark it as deleted. */
+const MAY_IGNORE_DELETES = `
+  row_security_active(c.oid) AND NOT relhasrules
+  AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 10 = 10)`;
 
 /** A trigger or a rule may mend a row before it is checked, and a column's own collation may change the outcome. */
 const CHECKS = `
@@ -64,9 +90,10 @@ const CHECKS = `
     AND relkind = 'r' AND NOT relhasrules AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 2 > 0)`;
 
 const TABLE = `
-  SELECT nspname AS schema, relname AS name, (${COLUMNS}) AS columns, (${INDEXES}) AS indexes, (${CHECKS}) AS checks
+  SELECT nspname AS schema, relname AS name, (${COLUMNS}) AS columns, (${INDEXES}) AS indexes, (${CHECKS}) AS checks,
+         to_json(${MAY_IGNORE_DELETES}) AS "mayIgnoreDeletes"
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-  WHERE c.oid = to_regclass($1) AND relkind IN ('r', 'p', 'v')`;
+  WHERE c.oid = to_regclass($1) AND relkind IN ('r', 'p', 'v', 'f')`;
 
 export async function describe(session: Session, table: string): Promise<Table> {
   const [found] = await session.query<Found>(TABLE, [table]);
@@ -88,7 +115,52 @@ export async function describe(session: Session, table: string): Promise<Table> 
       .map(({ name, type }) => ({ name: type, columns: [name], holds: `count(${quoted(name)}) >= 0` })),
     ...(found.checks ?? []).map(({ name, columns, condition }) => ({ name, columns, holds: `bool_and(${condition})` })),
   ];
-  return { schema, name: `${schema}.${quoted(found.name)}`, columns, uniqueIndexes: found.indexes ?? [], rules };
+  const uniqueIndexes = (found.indexes ?? []).map((index) =>
+    index.map((indexed) => keyColumnOf(columns.find(({ name }) => name === indexed.name)!, indexed)),
+  );
+  const { mayIgnoreDeletes } = found;
+  return { schema, name: `${schema}.${quoted(found.name)}`, columns, uniqueIndexes, mayIgnoreDeletes, rules };
+}
+
+/** A cast to one of these with its length cuts a value short, where an insert would refuse it. */
+const OF_A_LENGTH = /^(varchar|bpchar|bit|varbit)$/;
+/** Their kinds give each value one text. */
+const SPELLED_ONE_WAY = /^(bool|int[248]|float[48]|uuid|date|bytea|text|varchar|name)$/;
+
+function keyColumnOf(column: FoundColumn, { name, operator, collation }: Indexed): KeyColumn {
+  const { base, declared, scalar, isArray } = column;
+  const rounding = OF_A_LENGTH.test(scalar) ? '' : `::${declared}${isArray ? '[]' : ''}`;
+  const collating = collation === null ? '' : ` COLLATE ${collation}`;
+  return {
+    name,
+    stored: (cell) => `${cell}::${base}${rounding}${collating}`,
+    // A domain over an enum has no operators of its own.
+    equals: (own, value) => `${own}${column.hasDomain ? `::${base}` : ''} ${operator ?? '='} ${value}${collating}`,
+    isAmbiguous: isArray || collation !== null ? () => true : ambiguityOf(column),
+  };
+}
+
+function ambiguityOf({ scalar, declared, labels }: FoundColumn): KeyColumn['isAmbiguous'] {
+  const [size] = sizesIn(declared);
+  if (labels !== null || SPELLED_ONE_WAY.test(scalar) || (scalar === 'numeric' && size !== undefined)) return undefined;
+  if (KINDS.get(scalar) === TIMESTAMP) return hasMoreDigitsThan(size ?? 6);
+  return scalar === 'bpchar' ? (cell) => cell.endsWith(' ') : () => true;
+}
+
+/** The length, or the precision and the scale, of a built-in type. */
+function sizesIn(declared: string): number[] {
+  return declared.match(/-?\d+/g)?.map(Number) ?? [];
+}
+
+/** A type that is not known here takes its own text form. */
+const OTHER = text({ allowsNul: false });
+
+/** For the two types that cut longer text short without an error. */
+function textOfBytes(limit: number): Kind {
+  return {
+    takes: `${OTHER.takes}, whose size in bytes is at most ${limit}`,
+    spell: (value) => (typeof value === 'string' && Buffer.byteLength(value) <= limit ? OTHER.spell(value) : undefined),
+  };
 }
 
 const KINDS = new Map<string, Kind>([
@@ -105,14 +177,13 @@ const KINDS = new Map<string, Kind>([
   ['json', json({ allowsNul: true })],
   ['jsonb', json({ allowsNul: false })],
   ['bytea', bytes((hex) => `\\x${hex}`)],
+  ['name', textOfBytes(63)],
+  ['char', textOfBytes(1)],
 ]);
-
-/** A type that is not known here takes its own text form. */
-const OTHER = text({ allowsNul: false });
 
 function kindOf({ scalar, declared, labels }: FoundColumn): Kind | undefined {
   if (labels !== null) return oneOf(labels);
-  const [size, scale] = declared.match(/-?\d+/g)?.map(Number) ?? [];
+  const [size, scale] = sizesIn(declared);
   if (scalar === 'numeric') return size === undefined ? ANY_DECIMAL : decimal(size, scale ?? 0);
   return /^(text|varchar|bpchar)$/.test(scalar) ? text({ allowsNul: false, length: size }) : KINDS.get(scalar);
 }

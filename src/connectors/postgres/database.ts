@@ -7,6 +7,7 @@ import type { Database, Fault, Session, Table } from '../sql/database.js';
 import type { Slice } from '../sql/prepared.js';
 import type { Address } from './address.js';
 import { describe } from './catalog.js';
+import { checkDurable } from './durability.js';
 import { adviceOn, isRefusal, stateOf } from './errors.js';
 import { vet } from './vet.js';
 
@@ -32,6 +33,7 @@ export class PostgresDatabase implements Database {
   readonly lockClause = 'FOR UPDATE';
   readonly rowSource = 'jsonb_array_elements($1::jsonb) AS source (cells)';
   readonly isRefusal = isRefusal;
+  readonly checkDurable = checkDurable;
   /** Kept between commits. It closes with the signal that it was made under. */
   private idle: { readonly connection: Connection; readonly signal: AbortSignal } | undefined;
 

@@ -7,7 +7,8 @@ import type { ConnectorContext } from '../../core/connector.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { redacted } from '../outage.js';
 import type { Database, Session, Table } from './database.js';
-import { COMMITS, Ledger, type Marker, REFUSED, type Refused } from './ledger.js';
+import { keyIdentityOf } from './keys.js';
+import { COMMITS, Ledger, type Marker, REFUSED, type Refused, writtenTables } from './ledger.js';
 import type { Settings } from './options.js';
 import { cellsOf, isDelete, type Output } from './prepared.js';
 import { statementsFor } from './statements.js';
@@ -37,6 +38,7 @@ export async function commit(target: Target, output: Output): Promise<void> {
     try {
       await (aside ? ledger.setAside(aside) : write(target, output, from, to));
       await ledger.write({ checkpoint: output.checkpoint, rowsLeft: output.length - to });
+      await database.checkDurable?.(session, writtenTables(table, settings.setsAside));
       // A deferred constraint refuses only now, which ends the transaction too.
       isOpen = false;
       await session.query('COMMIT');
@@ -56,7 +58,11 @@ export async function commit(target: Target, output: Output): Promise<void> {
 
 async function write({ database, session, table }: Target, output: Output, from: number, to: number): Promise<void> {
   for (const slice of output.slices(from, to)) {
-    for (const { sql, rows } of statementsFor(database, table, slice)) await session.query(sql, [JSON.stringify(rows)]);
+    const identityOf = await keyIdentityOf(database, session, table, slice);
+    for (const { sql, rows, problemIfFound } of statementsFor(database, table, slice, identityOf)) {
+      const found = await session.query(sql, [JSON.stringify(rows)]);
+      if (problemIfFound !== undefined && found.length > 0) throw new MillraceError(problemIfFound);
+    }
   }
 }
 

@@ -15,6 +15,20 @@ export interface Column {
   cast(text: string): string;
 }
 
+/** A column of a unique index, with the way in which that index compares its values. */
+export interface KeyColumn {
+  readonly name: string;
+  /** SQL that makes the value that an insert would store, rounding included, of SQL that gives its text. */
+  stored(text: string): string;
+  /** SQL that says whether the column, as `own` names it, holds a value that `stored` has made. */
+  equals(own: string, value: string): string;
+  /**
+   * Set only if two different cells can be the same key. Two cells for which it is false are the same key just if they
+   * are the same text.
+   */
+  readonly isAmbiguous: ((cell: string) => boolean) | undefined;
+}
+
 /** Something that a row must meet, which only the database can judge. */
 export interface Rule {
   readonly name: string;
@@ -34,7 +48,9 @@ export interface Table {
   readonly schema: string;
   readonly columns: readonly Column[];
   /** The columns of each index that an upsert can use. */
-  readonly uniqueIndexes: readonly (readonly string[])[];
+  readonly uniqueIndexes: readonly (readonly KeyColumn[])[];
+  /** Whether row security may make a delete pass over a row, which is no error to the database. */
+  readonly mayIgnoreDeletes: boolean;
   /** Those that `vet` can test. */
   readonly rules: readonly Rule[];
 }
@@ -55,6 +71,11 @@ export interface Database {
   create?(session: Session): Promise<void>;
   /** Makes one of the sink's own tables beside the user's, unless it is there. */
   createOwn(session: Session, table: Table, name: string, columns: string): Promise<void>;
+  /**
+   * Throws a `MillraceError` if a crash could lose or repeat what is written to one of these tables. In a transaction,
+   * it also looks at where that has put its rows.
+   */
+  checkDurable?(session: Session, tables: readonly string[]): Promise<void>;
   /** Finds a row that breaks one of the table's rules, and changes nothing. */
   vet?(session: Session, table: Table, slice: Slice): Promise<Fault | undefined>;
   /** Begins a transaction that is durable once it has been committed. */

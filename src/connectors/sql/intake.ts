@@ -2,6 +2,7 @@ import { synchronous } from '../../core/callback.js';
 import { MillraceError, show } from '../../core/errors.js';
 import { hashMember } from '../../sketches/hash.js';
 import type { Column, Table } from './database.js';
+import { keyColumnsOf } from './keys.js';
 import type { Settings } from './options.js';
 import { ABSENT, type Layout, type Row } from './prepared.js';
 
@@ -11,6 +12,8 @@ export class Intake {
   /** The key's come first. */
   private readonly columns: readonly Column[];
   private readonly names: ReadonlySet<string>;
+  /** The cells that choose a row's worker: those of the key that have one spelling for each value. */
+  private readonly placing: readonly number[];
 
   constructor(
     private readonly table: Table,
@@ -28,14 +31,7 @@ export class Intake {
     this.layout = { columns: [...this.names], key };
     const needed = writable.find((column) => isNeeded(column) && !this.names.has(column.name));
     if (needed !== undefined) throw new MillraceError(`${this.about(needed)} needs a value. Add it to \`fields\`.`);
-    const isKey = (index: readonly string[]): boolean =>
-      index.length === key.length && key.every((name) => index.includes(name));
-    if (key.length > 0 && !table.uniqueIndexes.some(isKey)) {
-      throw new MillraceError(
-        `The table ${settings.table} has no primary key or unique index on just ${show(key)}, which an upsert needs. ` +
-          'Create one that is neither partial nor deferrable, or change `key`.',
-      );
-    }
+    this.placing = keyColumnsOf(table, key, settings.table).flatMap(({ isAmbiguous }, i) => (isAmbiguous ? [] : [i]));
   }
 
   rowOf(record: unknown): Row | string {
@@ -75,8 +71,9 @@ export class Intake {
 
   /** From 0 up to 1, and the same for all rows of one key. */
   placeOf(row: Row): number {
-    const { length } = this.settings.key;
-    return (hashMember(length === 1 ? row[0] : row.slice(0, length).join())[0]! >>> 0) / 2 ** 32;
+    const { placing } = this;
+    const text = placing.length === 1 ? row[placing[0]!] : placing.map((i) => row[i]).join();
+    return (hashMember(text)[0]! >>> 0) / 2 ** 32;
   }
 
   private about({ name, type }: Column): string {

@@ -32,6 +32,11 @@ export async function createLedger(
   if (setsAside) await database.createOwn(session, table, REFUSED, REFUSED_COLUMNS);
 }
 
+/** The user's table and the sink's own, as SQL names them. */
+export function writtenTables({ name, schema }: Table, setsAside: boolean): string[] {
+  return [name, `${schema}.${COMMITS}`, ...(setsAside ? [`${schema}.${REFUSED}`] : [])];
+}
+
 /** The entries of one step in one run. */
 export class Ledger {
   private readonly commits: string;

@@ -5,7 +5,7 @@ import { outlasting, redacted } from '../outage.js';
 import { aheadOfJob, commit } from './commit.js';
 import type { Database, Session, Table } from './database.js';
 import { Intake } from './intake.js';
-import { createLedger, Ledger } from './ledger.js';
+import { createLedger, Ledger, writtenTables } from './ledger.js';
 import type { Settings } from './options.js';
 import { cellsOf, Output, type Prepared, VERSION } from './prepared.js';
 
@@ -14,7 +14,7 @@ const MAX_BUFFER_BYTES = 8 << 20;
 /** What the first worker knows of one step, since the job last started. */
 interface Progress {
   readonly signal: AbortSignal;
-  table?: Table;
+  isSetUp?: boolean;
   /** The last checkpoint of this run whose rows are in the table. */
   committed?: number;
 }
@@ -94,7 +94,9 @@ export class SqlSink implements Sink<unknown, Prepared> {
     const progress = this.#progressOf(context);
     if (output.length === 0 && progress.committed === output.after) return;
     await this.#use('write', context, async (session) => {
-      const table = await this.#setUp(session, context);
+      await this.#setUp(session, context);
+      // The table may have been altered since the start, and its types decide which keys are the same.
+      const table = await this.#database.describe(session);
       await commit({ database: this.#database, session, table, settings: this.#settings, context }, output);
     });
     if (output.run === context.run) progress.committed = output.checkpoint;
@@ -114,14 +116,15 @@ export class SqlSink implements Sink<unknown, Prepared> {
     }
   }
 
-  async #setUp(session: Session, context: ConnectorContext): Promise<Table> {
+  async #setUp(session: Session, context: ConnectorContext): Promise<void> {
     const progress = this.#progressOf(context);
-    if (progress.table !== undefined) return progress.table;
+    if (progress.isSetUp) return;
+    const { setsAside } = this.#settings;
     await this.#database.create?.(session);
     const table = await this.#database.describe(session);
-    await createLedger(this.#database, session, table, this.#settings.setsAside);
-    progress.table = table;
-    return table;
+    await this.#database.checkDurable?.(session, writtenTables(table, setsAside));
+    await createLedger(this.#database, session, table, setsAside);
+    progress.isSetUp = true;
   }
 
   #progressOf({ step, signal }: ConnectorContext): Progress {

@@ -1,17 +1,25 @@
 import { MillraceError, show } from '../../core/errors.js';
 import { type Database, quoted, type Table } from './database.js';
 import { fold } from './fold.js';
+import { type KeyIdentity, keyColumnsOf } from './keys.js';
 import { ABSENT, type Row, type Slice } from './prepared.js';
 
 export interface Statement {
   readonly sql: string;
   /** Its one parameter, as JSON. */
   readonly rows: readonly Row[];
+  /** Set for a query that must find nothing. It says what is wrong otherwise. */
+  readonly problemIfFound?: string;
 }
 
 /** A delete, and an insert for each set of columns that rows have: only a column left out takes its default. */
-export function* statementsFor(database: Database, table: Table, slice: Slice): Generator<Statement> {
-  const { deletes, writes } = fold(slice);
+export function* statementsFor(
+  database: Database,
+  table: Table,
+  slice: Slice,
+  identityOf: KeyIdentity,
+): Generator<Statement> {
+  const { deletes, writes } = fold(slice, identityOf);
   const key = slice.key.map(quoted);
   const valueAt = (index: number): string => {
     const name = slice.columns[index]!;
@@ -23,11 +31,7 @@ export function* statementsFor(database: Database, table: Table, slice: Slice): 
     );
   };
 
-  if (deletes.length > 0) {
-    const gone = `SELECT ${key.map((name, i) => `${valueAt(i)} AS ${name}`)} FROM ${database.rowSource}`;
-    const matches = key.map((name) => `target.${name} = gone.${name}`).join(' AND ');
-    yield { sql: `DELETE FROM ${table.name} AS target USING (${gone}) AS gone WHERE ${matches}`, rows: deletes };
-  }
+  if (deletes.length > 0) yield* deletion(database, table, { ...slice, rows: deletes });
   for (const rows of byShape(writes)) {
     const present = rows[0]!.flatMap((cell, i) => (cell === ABSENT ? [] : [i]));
     const names = present.map((i) => quoted(slice.columns[i]!));
@@ -36,6 +40,22 @@ export function* statementsFor(database: Database, table: Table, slice: Slice): 
     const action = updates.length === 0 ? 'NOTHING' : `UPDATE SET ${updates}`;
     yield { sql: key.length === 0 ? insert : `${insert} ON CONFLICT (${key}) DO ${action}`, rows };
   }
+}
+
+function* deletion(database: Database, table: Table, { key, rows }: Slice): Generator<Statement> {
+  const columns = keyColumnsOf(table, key);
+  const values = columns.map(({ name, stored }, i) => `${stored(database.cellAt(i))} AS ${quoted(name)}`);
+  const matches = columns.map(({ name, equals }) => equals(`target.${quoted(name)}`, `gone.${quoted(name)}`));
+  const gone = `(SELECT ${values} FROM ${database.rowSource}) AS gone WHERE ${matches.join(' AND ')}`;
+  yield { sql: `DELETE FROM ${table.name} AS target USING ${gone}`, rows };
+  if (!table.mayIgnoreDeletes) return;
+  yield {
+    sql: `SELECT 1 FROM ${table.name} AS target, ${gone} LIMIT 1`,
+    rows,
+    problemIfFound:
+      `Row security keeps the sink from deleting a row of ${table.name}. Give its user a policy FOR DELETE that ` +
+      'covers its rows, and start the job again.',
+  };
 }
 
 /** Groups the rows that have the same columns. */

@@ -38,6 +38,12 @@ export const TIMESTAMP: Kind = {
   },
 };
 
+/** Whether a cell of `TIMESTAMP` has more digits after the second than a column keeps. */
+export function hasMoreDigitsThan(precision: number): (cell: string) => boolean {
+  const start = '0000-00-00T00:00:00.'.length + precision;
+  return (cell) => /[1-9]/.test(cell.slice(start));
+}
+
 /** The day of any other instant depends on a zone, which only the job knows. */
 export const DATE: Kind = {
   takes: "text such as '2026-01-31', or a midnight in UTC as epoch milliseconds or a Date",
