@@ -66,6 +66,12 @@ describe('the sink', () => {
     expect(() => writer.write([['a', undefined as never]])).toThrow(/`value` returned undefined.*record: \[ 'a'/s);
   });
 
+  test('text with a lone surrogate is refused, since UTF-8 would make different keys one', async () => {
+    expect(sinkWith().route!(['a\ud800', ''])).toMatch(/`key` returned.*lone surrogate/);
+    const writer = await writerWith();
+    expect(() => writer.write([['a', '\udc00']])).toThrow(/`value` returned.*lone surrogate/);
+  });
+
   test('a write waits while the server is full, and fails with a cause after retryFor', async () => {
     const [patient, hasty] = [await writerWith(), await writerWith({ retryFor: '50ms' })];
     server.cli('CONFIG', 'SET', 'maxmemory', '1');

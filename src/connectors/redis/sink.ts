@@ -21,6 +21,8 @@ export interface RedisOptions<T> extends RedisAccess {
 
 type Values = Map<string, string | Buffer | null>;
 
+const MEND_SURROGATE = 'It has a lone surrogate, which UTF-8 cannot hold. Mend it, as with toWellFormed().';
+
 /** Sets a key for each record, in the order of the records. After a crash it writes the latest ones again. */
 export function redis<T>(options: RedisOptions<T>): Sink<T> {
   checkOptions('redis()', options, ['url', 'key', 'value', 'expire', 'retryFor']);
@@ -32,8 +34,9 @@ export function redis<T>(options: RedisOptions<T>): Sink<T> {
   const storedValueOf = (record: T): string | Buffer | null => {
     try {
       const value = givenValueOf(record);
-      if (value === null || typeof value === 'string') return value;
+      if (value === null || (typeof value === 'string' && value.isWellFormed())) return value;
       if (value instanceof Uint8Array) return bufferOf(value);
+      if (typeof value === 'string') throw new MillraceError(`\`value\` returned ${show(value)}. ${MEND_SURROGATE}`);
       throw new MillraceError(
         `\`value\` returned ${show(value)}. Return a string or bytes, or null to delete the key.`,
       );
@@ -47,7 +50,8 @@ export function redis<T>(options: RedisOptions<T>): Sink<T> {
     // With one writer for each key, its last record is the one that stays.
     route(record) {
       const key = keyOf(record);
-      return typeof key === 'string' ? crc32(key) / 2 ** 32 : `\`key\` returned ${show(key)}. Return a string.`;
+      if (typeof key === 'string' && key.isWellFormed()) return crc32(key) / 2 ** 32;
+      return `\`key\` returned ${show(key)}. ${typeof key === 'string' ? MEND_SURROGATE : 'Return a string.'}`;
     },
     async open({ signal }) {
       let client: Redis | undefined;
