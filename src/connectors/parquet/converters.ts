@@ -131,7 +131,10 @@ function times(precision: number): Converter {
       const ticks = Math.round(value * perMs) + 0;
       return Number.isSafeInteger(ticks) ? ticks : BigInt(Math.round(value)) * BigInt(perMs);
     },
-    toValue: (cell) => Number(cell) / perMs,
+    toValue(cell) {
+      const timeMs = Number(cell) / perMs;
+      return isTime(timeMs) ? timeMs : undefined;
+    },
     wanted: 'whole milliseconds since 1970',
   };
 }

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { expect, test } from 'vitest';
 import { files } from '../../../src/connectors/files/index.js';
+import { columnOf } from '../../../src/connectors/parquet/columns.js';
 import { parquet } from '../../../src/connectors/parquet/index.js';
 import { OpenScans } from '../../../src/connectors/parquet/read/open-scans.js';
 import type { Scan } from '../../../src/connectors/parquet/read/scan.js';
@@ -147,6 +148,16 @@ test.each(ENCODINGS)('an INT96 in the encoding %s is a time', (encoding) => {
   expect(readAll(parquet(path, { at: 'timestamp(9)' })).records[0]).toEqual({ at: '2024-01-31T12:00:00.123456789' });
   return expect(query(`select epoch_ms("at")::double as ms from read_parquet('${path}') limit 1`)).resolves.toEqual([
     { ms: MS },
+  ]);
+});
+
+test('a stored time that no Date holds has no value, and is not rounded to one', () => {
+  const { toValue } = columnOf('at', 'time');
+  expect([8.64e15, -8.64e15, 8.64e15 + 1, 2n ** 63n - 1n].map(toValue)).toEqual([
+    8.64e15,
+    -8.64e15,
+    undefined,
+    undefined,
   ]);
 });
 
