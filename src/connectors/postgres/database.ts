@@ -85,13 +85,17 @@ export class PostgresDatabase implements Database {
     await session.query('COMMIT');
   }
 
-  /** The timeouts free the marker of a client that has vanished. All settings are local, which suits a pooler. */
+  /**
+   * The timeouts free the marker of a client that has vanished. The planner overrates the query of `checkDurable`, and
+   * would spend 20 ms of each commit compiling it. All settings are local, which suits a pooler.
+   */
   async begin(session: Session): Promise<void> {
     const { timeoutMs } = this.settings;
     await session.query(
       `BEGIN ISOLATION LEVEL READ COMMITTED;
        SET LOCAL statement_timeout = ${timeoutMs};
        SET LOCAL idle_in_transaction_session_timeout = ${timeoutMs};
+       SET LOCAL jit = off;
        SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'`,
     );
   }
