@@ -24,7 +24,7 @@ const FLAGS: readonly Flag[] = [
   {
     flag: '--memory <size>',
     path: ['memory'],
-    help: 'for cached state and mailboxes, over all workers (default: 1GB)',
+    help: 'for cached state and mailboxes, over all workers (default: 1GB, or what fits the container)',
   },
   {
     flag: '--state-store <kind>',

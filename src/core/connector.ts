@@ -76,11 +76,12 @@ export interface Splittable<Position, Item> {
    * Compares a checkpoint's splits, finished ones included, with the input as it is now. It runs at each start, before
    * `splits` and on the same worker, and throws if the job cannot go on rightly. It returns each stored split in its
    * place, perhaps renamed, moved or no longer done, and then any new ones. Those are stored before the job runs, so a
-   * start that depends on the moment, such as "from now on", survives a crash.
+   * start that depends on the moment, such as "from now on", survives a crash. `isFinished` says that the job had
+   * read every split of every source to its end, so this start is a new run and not the same one going on.
    */
   reconcile?(
     stored: readonly SplitState<Position>[],
-    context: ConnectorContext,
+    context: ConnectorContext & { readonly isFinished: boolean },
   ): readonly SplitState<Position>[] | Promise<readonly SplitState<Position>[]>;
   /**
    * Names the splits, on one worker. A name means the same split in every run. A live source may yield more later:

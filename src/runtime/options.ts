@@ -15,9 +15,9 @@ import { type RestartOptions, type RestartSettings, restartSettingsOf } from './
 export interface RunOptions {
   /** Where checkpoints and evicted state are kept. A run resumes from it. Without it, state is temporary. */
   dir?: string;
-  /** How many worker threads run the job. The default is one for each core, within a container's CPU limit. */
+  /** How many worker threads run the job. The default is one for each core, within a container's CPU and memory limits. */
   workers?: number;
-  /** For cached state, mailboxes, combining and sinks' buffers, over all workers. The default is `'1GB'`. */
+  /** For cached state, mailboxes, combining and sinks' buffers, over all workers. The default is `'1GB'`, or less in a small container. */
   memory?: `${number}${'MB' | 'GB'}`;
   /** Where state goes that does not fit in `memory`: by default to LMDB in `dir`. With `'memory'` the job fails. */
   stateStore?: 'lmdb' | 'memory' | StateStore;

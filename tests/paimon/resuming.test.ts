@@ -17,8 +17,8 @@ const tableAt = (path: string, options = {}) =>
   });
 
 /** The splits that a job starts with. */
-async function begin(source, stored: readonly object[] = []) {
-  const context = { signal: new AbortController().signal };
+async function begin(source, stored: readonly object[] = [], isFinished = stored.every(({ isDone }) => isDone)) {
+  const context = { signal: new AbortController().signal, isFinished };
   const splits = (await source.reconcile?.(stored, context)) ?? stored;
   const known = splits.map(({ name }) => name);
   const names: string[] = await source.splits(context, known);
@@ -59,6 +59,12 @@ describe('a read that has finished', () => {
     const { table, splits } = await finished();
     await table.compact({ full: true });
     expect((await run(table.source(), splits)).ids).toEqual([]);
+  });
+
+  test('stays with its snapshot in a job that goes on with other input', async () => {
+    const { table, splits } = await finished();
+    await writeTo(table, [{ id: 3 }]);
+    expect((await begin(table.source(), splits, false)).kept).toEqual(splits);
   });
 
   test('stops at new commits, and goes on by either way that it names', async () => {

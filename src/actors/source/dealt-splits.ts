@@ -136,7 +136,8 @@ export class SplitMember implements Actor {
   ) {
     const { plan, output, context } = parts;
     this.splits = new SplitReader(source, parts, 'in turn');
-    this.stamper = new Stamper(plan, context, parts.watermark === -Infinity);
+    // A push is checked before it is stored. After that, a refusal would stop the job at every start.
+    this.stamper = new Stamper(plan, context, parts.watermark === -Infinity && !plan.isInput);
     this.emitter = new Emitter(plan, this.stamper, output, context);
     this.emitter.raise(parts.watermark);
   }

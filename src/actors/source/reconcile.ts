@@ -26,7 +26,11 @@ export async function reconciledSplits(
   const begun = (restored.starts ?? []).filter((start) => start.source === id);
   const stored = [...inDealingOrder(splits), ...begun.map((start) => ({ ...stateOf(start), watermark }))];
   if (source.reconcile === undefined) return stored;
-  const found = checked(await source.reconcile(stored.map(stateOf), context), stored.length).map(stateOf);
+  const all = restored.steps.flatMap((step) => (step.kind === 'source' ? step.splits : []));
+  const isFinished = all.length > 0 && all.every(({ isDone }) => isDone);
+  const found = checked(await source.reconcile(stored.map(stateOf), { ...context, isFinished }), stored.length).map(
+    stateOf,
+  );
   const starts = found.slice(stored.length).map((split) => ({ ...split, source: id }));
   checkPlainValue(starts);
   if (starts.length > 0) await saveStarts(starts);

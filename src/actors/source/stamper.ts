@@ -129,13 +129,14 @@ export class Stamper {
 
   /** Made-up times near 1970 are common in tests, so it stops the job only for what can hardly be anything but seconds. */
   private checkUnit(times: Float64Array, { to, position }: Leap): void {
-    this.hasCheckedUnit = true;
-    if (to < SECONDS_FROM || to >= SECONDS_TO) return;
+    this.hasCheckedUnit = to < SECONDS_FROM || to >= SECONDS_TO;
+    if (this.hasCheckedUnit) return;
     const message =
       `${this.subject} looks like seconds, but is read as milliseconds, which puts it in 1970. ` +
       "Declare a CSV column as 'time:s', or give `time` a function that multiplies by 1000.";
     const isRecent = times.every((time) => !(time < RECENT_SECONDS_FROM)) && to * 1000 < 2 * this.context.clock.now();
     if (this.isNew && isRecent && times.some((time) => time % 1000 > 0)) throw new MillraceError(message, { position });
+    this.hasCheckedUnit = true;
     this.context.notify({ kind: 'warning', step: this.plan.id, message });
   }
 }

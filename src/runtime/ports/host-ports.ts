@@ -58,10 +58,8 @@ export class HostPorts {
     for (const step of this.steps) {
       const { id } = step;
       const log = this.logs.logs.get(logFolderOf(step))!;
-      if (step.kind === 'source') this.inputs.set(id, new HostInput(id, log, this.epochs, pushCheckOf(plan, step)));
-      else this.outputs.set(id, new HostOutput(id, log));
-      if (step.kind === 'source' && beginning.restored.isFinished)
-        warn(`${id}: The job was drained, so a window finds every push late, and no TTL in event time passes.`);
+      if (step.kind !== 'source') this.outputs.set(id, new HostOutput(id, log));
+      else this.inputs.set(id, new HostInput(id, log, this.epochs, pushCheckOf(plan, step, beginning)));
     }
   }
 

@@ -29,7 +29,7 @@ export interface LogRecord extends LogExtent {
 
 export async function writeLedger(folder: FolderFiles, name: string, record: LogRecord): Promise<void> {
   const { terms, isClosed } = record;
-  const bytes = Buffer.concat([header(FORMAT), encodeExtent(record), footer({ terms, isClosed })]);
+  const bytes = Buffer.concat([header(FORMAT), encodeExtent(record), footer(FORMAT, { terms, isClosed })]);
   await writeFile(folder, name, (file) => file.append(bytes));
 }
 

@@ -1,4 +1,8 @@
 import { Stamper } from '../../actors/source/stamper.js';
+import type { Discard } from '../../checkpoint/discard.js';
+import { endedStepsOf, endedTimeProblem } from '../../checkpoint/ended-time.js';
+import type { Manifest } from '../../checkpoint/manifest.js';
+import { snapshotOf } from '../../checkpoint/snapshot.js';
 import { MillraceError, placed, show } from '../../core/errors.js';
 import { KeyReader } from '../../core/key.js';
 import {
@@ -6,24 +10,42 @@ import {
   type Columns,
   columnsOf,
   declaredId,
+  hasTime,
   isKeyed,
   type KeyedStep,
   type Plan,
   RIGHT,
   type SourceStep,
+  timeOriginsOf,
 } from '../../core/plan.js';
 import { compileAggregation } from '../../operators/aggregation.js';
 import { sequenceOf } from '../../operators/table/merge.js';
+
+interface Start {
+  readonly restored: Manifest;
+  readonly discard: Discard;
+}
 
 type Check = (record: unknown) => string | undefined;
 
 /**
  * If nothing reads rejects, a record without a time or a key stops the job, and from the log it would do so at every
- * start. So the push is refused, as far as the steps that take the input's records as they are can tell.
+ * start. So the push is refused, as far as the steps that take the input's records as they are can tell. Whatever
+ * reads rejects, the same goes for a push on its way to a step whose time has ended.
  */
-export function pushCheckOf(plan: Plan, input: SourceStep): (records: readonly unknown[]) => void {
+export function pushCheckOf(
+  plan: Plan,
+  input: SourceStep,
+  { restored, discard }: Start,
+): (records: readonly unknown[]) => void {
+  const ended = endedStepsOf(restored, plan);
+  if (plan.steps.some((step) => ended.includes(step.id) && hasTime(input) && timeOriginsOf(step).includes(input))) {
+    return () => {
+      throw new MillraceError(`The push was refused. ${endedTimeProblem(ended, discard)}`, { step: input.id });
+    };
+  }
   if (plan.steps.some(({ kind }) => kind === 'rejects')) return () => {};
-  const checks: [step: string, check: Check][] = [[input.id, timeCheckOf(input)]];
+  const checks: [step: string, check: Check][] = [[input.id, timeCheckOf(input, restored)]];
   for (const step of plan.steps.filter(isKeyed)) {
     for (const { from, through, side } of step.inputs) {
       if (from === input && through.length === 0) checks.push([declaredId(step.id), stepCheckOf(step, side)]);
@@ -43,9 +65,10 @@ export function pushCheckOf(plan: Plan, input: SourceStep): (records: readonly u
   };
 }
 
-function timeCheckOf(input: SourceStep): Check {
+function timeCheckOf(input: SourceStep, { steps }: Manifest): Check {
   if (input.time?.of === undefined) return () => undefined;
-  const stamper = new Stamper(input, { clock: Date, notify() {} }, false);
+  const isNew = (snapshotOf(steps, 'source', input.id)?.watermark ?? -Infinity) === -Infinity;
+  const stamper = new Stamper(input, { clock: Date, notify() {} }, isNew);
   return (record) => {
     if (!Number.isNaN(stamper.stamp(input.id, { records: [record] }, 0).times![0])) return undefined;
     const { reason, message } = stamper.rejectOf(record);

@@ -38,7 +38,7 @@ export function checkPosition({ table, createdMs }: Resumed, position: StoredPos
 /** For a source that does not follow. Throws if what it has read is not what its options ask for. */
 export async function checkUpToDate(
   { table, start }: Resumed,
-  splits: readonly Split[],
+  isFinished: boolean,
   { snapshot, at }: Partial<FollowOptions>,
 ): Promise<void> {
   const { snapshots, location } = table;
@@ -47,7 +47,7 @@ export async function checkUpToDate(
       `The source has read snapshot ${start} of the table ${location}, and asks for snapshot ${snapshot}. ${READ_ANEW}`,
     );
   }
-  if (snapshot !== undefined || !splits.every(({ isDone }) => isDone)) return;
+  if (snapshot !== undefined || !isFinished) return;
   const wanted = at === undefined ? await snapshots.latestId() : await snapshots.idAt(at);
   // Once the snapshots of that time have expired, nothing says that another was meant.
   if (at !== undefined && wanted < (await snapshots.earliestId())) return;

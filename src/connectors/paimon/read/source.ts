@@ -69,7 +69,10 @@ export class PaimonSource implements Source<unknown, StoredPosition> {
     private readonly options: Options,
   ) {}
 
-  async reconcile(stored: readonly Split[], context: ConnectorContext): Promise<readonly Split[]> {
+  async reconcile(
+    stored: readonly Split[],
+    context: ConnectorContext & { isFinished: boolean },
+  ): Promise<readonly Split[]> {
     const { options } = this;
     if (stored.length === 0) {
       // A follower that began anew after a crash would miss the changes in between.
@@ -79,7 +82,7 @@ export class PaimonSource implements Source<unknown, StoredPosition> {
     const resumed = { ...(await this.open(context.signal)), start: parse(stored[0]!.name).snapshot };
     for (const { position } of stored) checkPosition(resumed, position);
     if (options.follow) return followedOn(resumed, stored, options.until ?? Infinity);
-    await checkUpToDate(resumed, stored, options);
+    await checkUpToDate(resumed, context.isFinished, options);
     return stored;
   }
 
