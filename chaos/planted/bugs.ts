@@ -50,7 +50,7 @@ export const BUGS: readonly Bug[] = [
   {
     name: 'a restart does not commit again',
     file: 'actors/sink-actor.js',
-    right: 'this.prepared = [...prepared];',
+    right: "this.prepared = snapshotOf(steps, 'sink', this.plan.id)?.prepared ?? [];",
     wrong: '',
   },
   {

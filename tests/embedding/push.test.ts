@@ -149,6 +149,21 @@ describe('when nothing reads rejects', () => {
     const after = await prices.push({ item: 'p', version: 2 });
     expect(await latest.get({ item: 'p' }, { after })).toEqual({ item: 'p', version: 2 });
   });
+
+  test('after a drain, a push that a window would find late is refused', async () => {
+    const host = new Host(checked);
+    await (await host.start()).stop({ drain: true });
+    const { sales } = (await host.start()).ports;
+    const refusal = /refused. Event time has ended in 'minutes'.*step: sales/s;
+    await expect(sales.push({ shop: 'a', at: Date.now(), cents: 1 })).rejects.toThrow(refusal);
+  });
+
+  test('times that are plainly seconds are refused, however often they are pushed', async () => {
+    const { sales } = (await new Host(checked).start()).ports;
+    for (const at of [1767225601, 1767225602]) {
+      await expect(sales.push({ shop: 'a', at, cents: 1 })).rejects.toThrow(/looks like seconds/);
+    }
+  });
 });
 
 describe('when a step throws', () => {

@@ -88,7 +88,10 @@ test("groups are built again when their functions' values change, though their c
 
 test("a group is built again when the result of its table's fold changes", async () => {
   const scene = new Reworked('group of folds');
-  await scene.run([[1, 1]]);
+  await scene.run([
+    [1, 1],
+    [2, 7],
+  ]);
   await scene.run([[1, 2]], { factor: 100 });
-  expect(scene.rows().at(-1)).toEqual({ key: 1, total: 300 });
+  expect(scene.rows().at(-1)).toEqual({ all: true, total: 1000 });
 });

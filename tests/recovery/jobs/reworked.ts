@@ -27,7 +27,8 @@ export default job(import.meta.url, (flow, params: Params & { root: string }) =>
   const { root, has, field = 'a', keyType, factor = 1 } = params;
   const asKey = (id: number) => (keyType === 'string' ? String(id) : keyType === 'bigint' ? BigInt(id) : id);
   const all = flow.from('rows', feed<Row>(root), { time: 'at' });
-  const rows = all.map((row) => ({ ...row, key: asKey(row.id), all: true })).keyBy('key');
+  const keyed = all.map((row) => ({ ...row, key: asKey(row.id), all: true }));
+  const rows = keyed.keyBy('key');
   const of = field === 'a function' ? (row: Row) => row.b : field;
   const scaled = fold({
     init: () => 0,
@@ -65,9 +66,10 @@ export default job(import.meta.url, (flow, params: Params & { root: string }) =>
         .map(({ after }) => after);
     },
     'group of folds': () =>
-      rows
+      keyed
+        .keyBy('key', 'all')
         .aggregate('totals', { total: plain })
-        .groupBy('key')
+        .groupBy('all')
         .aggregate('step', { total: sum('total') })
         .changes()
         .map(({ after }) => after),
