@@ -1,6 +1,7 @@
 /** Drives a followed source as the engine does: all splits at once, and never a name twice. */
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, vi } from 'vitest';
-import type { BlockRead, BlockSource } from '../../src/core/connector.js';
+import type { BlockRead, BlockSource, SplitState } from '../../src/core/connector.js';
 import { context } from './drive.js';
 
 export interface Checkpoint<Row> {
@@ -21,6 +22,7 @@ export class Following<Row> {
   readonly reads: [number, number | undefined][] = [];
   /** One after each read. */
   readonly checkpoints: Checkpoint<Row>[] = [];
+  private readonly caughtUp = new Set<string>();
   private readonly controller = new AbortController();
   private readonly context = context({ signal: this.controller.signal });
   private readonly tasks: Promise<void>[] = [];
@@ -29,7 +31,13 @@ export class Following<Row> {
     private readonly source: BlockSource<Row>,
     from?: Checkpoint<Row>,
   ) {
-    this.splits = new Map(structuredClone(from?.splits));
+    const stored = [...(structuredClone(from?.splits) ?? [])].map(([name, { position, isDone = false }]) => ({
+      name,
+      position,
+      isDone,
+    }));
+    const splits = (source.reconcile?.(stored, this.context) ?? stored) as SplitState<unknown>[];
+    this.splits = new Map(splits.map(({ name, ...split }) => [name, split]));
     this.records = [...(from?.records ?? [])];
     this.spawn(this.list());
     for (const [name, { position, isDone }] of this.splits) if (!isDone) this.spawn(this.read(name, position));
@@ -49,6 +57,14 @@ export class Following<Row> {
     await eventually(() => expect(this.reads.at(-1)?.[1]).toBe(0));
   }
 
+  /** Waits until the first listing is over, and each split has ended or caught up. */
+  async settles(): Promise<void> {
+    await nextTurn();
+    await nextTurn();
+    const isBusy = ([name, { isDone }]: [string, { isDone?: boolean }]): boolean => !isDone && !this.caughtUp.has(name);
+    await eventually(() => expect(this.errors.length > 0 ? [] : [...this.splits].filter(isBusy)).toEqual([]));
+  }
+
   async stop(): Promise<Checkpoint<Row>> {
     this.controller.abort();
     await Promise.all(this.tasks);
@@ -64,7 +80,7 @@ export class Following<Row> {
   }
 
   private async list(): Promise<void> {
-    for await (const name of this.source.splits(this.context)) {
+    for await (const name of this.source.splits(this.context, [...this.splits.keys()]) as AsyncIterable<string>) {
       if (this.splits.has(name)) continue;
       this.splits.set(name, {});
       this.spawn(this.read(name, undefined));
@@ -78,9 +94,11 @@ export class Following<Row> {
       this.records.push(...records);
       this.rejects.push(...rejects.map((reject) => reject.message));
       this.reads.push([records.length, pending]);
+      if (pending === 0) this.caughtUp.add(name);
+      else this.caughtUp.delete(name);
       this.splits.set(name, { position });
       this.checkpoints.push(this.checkpoint());
     }
-    this.splits.set(name, { isDone: true });
+    this.splits.set(name, { ...this.splits.get(name), isDone: true });
   }
 }

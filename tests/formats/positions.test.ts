@@ -75,7 +75,7 @@ describe.each(CASES)('$name resumes from a stored position', ({ sourceOf, text, 
     const refusal = /position of csv\(\) or jsonl\(\) in version 2.*Upgrade Millrace/;
     await expect(nextOf(sourceOf(path), path, { version: 3 })).rejects.toThrow(/in version 3.*Upgrade Millrace/);
     await expect(nextOf(sourceOf(`${path}.pipe`), `${path}.pipe`, { version: 2 })).rejects.toThrow(refusal);
-    await expect(nextOf(sourceOf(path, true), `${path}#${ID}`, { version: 2 })).rejects.toThrow(refusal);
+    await expect(nextOf(sourceOf(path, true), `${path}#${ID}`, { version: 3 })).rejects.toThrow(/version 3.*Upgrade/);
   });
 });
 

@@ -9,6 +9,8 @@ export interface DiskFile {
   readonly id: string;
   readonly sizeBytes: number;
   readonly modifiedMs: number;
+  /** 0 where the system does not tell. */
+  readonly bornMs: number;
 }
 
 let knowsBirths: boolean | undefined;
@@ -22,15 +24,20 @@ function birthOf(stats: BigIntStats): bigint {
 }
 
 function describe(path: string, stats: BigIntStats): DiskFile {
-  const id = `${stats.ino.toString(36)}-${birthOf(stats).toString(36)}`;
-  return { path, id, sizeBytes: Number(stats.size), modifiedMs: Number(stats.mtimeNs / 1000n) / 1000 };
+  const bornNs = birthOf(stats);
+  const id = `${stats.ino.toString(36)}-${bornNs.toString(36)}`;
+  return { path, id, sizeBytes: Number(stats.size), modifiedMs: toMs(stats.mtimeNs), bornMs: toMs(bornNs) };
+}
+
+function toMs(timeNs: bigint): number {
+  return Number(timeNs / 1000n) / 1000;
 }
 
 function isMissing(error: unknown): boolean {
   return ['ENOENT', 'ENOTDIR', 'ELOOP'].includes((error as NodeJS.ErrnoException).code ?? '');
 }
 
-function unlessMissing<Result>(attempt: () => Result): Result | undefined {
+export function unlessMissing<Result>(attempt: () => Result): Result | undefined {
   try {
     return attempt();
   } catch (error) {
@@ -44,9 +51,37 @@ export function fileAt(path: string): DiskFile | undefined {
   return stats?.isFile() ? describe(path, stats) : undefined;
 }
 
-export function filesIn(folder: string, isWanted: (name: string) => boolean = () => true): DiskFile[] {
+/** A folder's times move in ticks, so a listing from the tick of its last change may go stale without a sign. */
+const CLOCK_TICK_MS = 20;
+const LISTING_LIFE_MS = 100;
+let lastListing: { folder: string; changedMs: number; listedMs: number; names: readonly string[] } | undefined;
+
+/** The splits of one folder look at it in the same turn, and share one listing while it is unchanged. */
+export function namesIn(folder: string): readonly string[] {
+  const changedMs = unlessMissing(() => statSync(folder))?.ctimeMs ?? 0;
+  const listedMs = Date.now();
+  const last = lastListing;
+  if (last?.folder === folder && last.changedMs === changedMs && listedMs - last.listedMs < LISTING_LIFE_MS) {
+    return last.names;
+  }
   const names = unlessMissing(() => readdirSync(folder)) ?? [];
-  return names.filter(isWanted).flatMap((name) => fileAt(join(folder, name)) ?? []);
+  // Some file systems count whole seconds.
+  const isSettled = changedMs % 1000 !== 0 && listedMs - changedMs > CLOCK_TICK_MS;
+  lastListing = isSettled ? { folder, changedMs, listedMs, names } : undefined;
+  return names;
+}
+
+export function filesIn(folder: string, isWanted: (name: string) => boolean = () => true): DiskFile[] {
+  return namesIn(folder)
+    .filter(isWanted)
+    .flatMap((name) => fileAt(join(folder, name)) ?? []);
+}
+
+/** A copy, or a line, that has not grown for this long is taken to be whole. */
+export const QUIET_MS = 5000;
+
+export function isQuiet({ modifiedMs }: DiskFile): boolean {
+  return Date.now() - modifiedMs >= QUIET_MS;
 }
 
 /** Changes when the file or folder at `path` does. It is all that an idle poll costs. */
@@ -57,6 +92,26 @@ export function stampOf(path: string): string {
 
 /** Thrown when a file was moved after it was seen. The caller looks again. */
 export class Moved {}
+
+export function untilStill<Result>(look: () => Result): Result {
+  for (;;) {
+    try {
+      return look();
+    } catch (error) {
+      if (!(error instanceof Moved)) throw error;
+    }
+  }
+}
+
+/** A folder of logs holds other owners' files too. */
+export function unlessForbidden<Result>(attempt: () => Result): Result | undefined {
+  try {
+    return attempt();
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EACCES') return undefined;
+    throw error;
+  }
+}
 
 export class OpenFile {
   private readonly fd: number;

@@ -3,15 +3,15 @@ import { MillraceError } from '../../../core/errors.js';
 import { BLOCK_BYTES, type Block, type Format } from '../blocks.js';
 import { isStandardInput } from '../list-files.js';
 import { FollowedFiles } from './followed-files.js';
-import type { Notice } from './follower.js';
-import type { FollowPosition } from './position.js';
+import type { Notice } from './losses.js';
+import type { StoredFollowPosition } from './position.js';
 
 /** A source that never ends: it reads the files that `glob` matches as they appear, grow and are rotated. */
 export function followSource<Row, Layout>(
   glob: string,
   format: Format<Row, Layout>,
   blockBytes: number = BLOCK_BYTES,
-): BlockSource<Row, FollowPosition, Block<Layout> | Notice> {
+): BlockSource<Row, StoredFollowPosition, Block<Layout> | Notice> {
   if (isStandardInput(glob)) {
     throw new MillraceError('Standard input is read until it is closed. Remove the follow option.');
   }
@@ -24,7 +24,8 @@ export function followSource<Row, Layout>(
     return files;
   };
   return {
-    splits: (context) => filesOf(context).splits(),
+    reconcile: (stored, context) => filesOf(context).reconcile(stored),
+    splits: (context, known) => filesOf(context).splits(known),
     read: (split, from, context) => filesOf(context).read(split, from),
     parse: (block) => ('rejects' in block ? { records: [], rejects: block.rejects } : format.parse(block)),
   };

@@ -2,21 +2,23 @@
  * The splits of a followed pattern. A split is a path through all its rotations, so its records keep their order and
  * its watermark carries on. It is named by the path and the first file seen there, so the path can have another split
  * after this one has ended.
- *
- * The listing cannot see the positions of a resumed job, and so names files that a resumed split already has. Such a
- * split finds that out when it is first read, and ends.
  */
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { MillraceError } from '../../../core/errors.js';
 import type { Format } from '../blocks.js';
 import { cannotRead, matchFiles, statOf } from '../list-files.js';
-import { checkPosition } from '../position-version.js';
-import { type DiskFile, fileAt, Moved, stampOf } from './disk-file.js';
+import { type DiskFile, fileAt, stampOf, untilStill } from './disk-file.js';
+import { isOfFiniteRun } from './finite-position.js';
+import { firstPosition, fromVersion1, type Inheritance } from './first-position.js';
 import { Follower, type FollowRead } from './follower.js';
+import type { Surroundings } from './generations.js';
+import { locationOf, targetOf } from './links.js';
+import { NewFiles } from './new-files.js';
 import { pause } from './pause.js';
-import type { FollowPosition } from './position.js';
-import { baseOf } from './rotated-names.js';
+import { checkFollowPosition, newSplitName, parseSplitName, readingOf, type StoredFollowPosition } from './position.js';
+import { reconcile, type Split, startedMsOf } from './reconcile.js';
+import { baseOf, uncompressed } from './rotated-names.js';
 
 const FIRST_POLL_MS = 25;
 const LAST_POLL_MS = 200;
@@ -30,9 +32,16 @@ const ROUNDS_PER_MATCH = 8;
 const MAX_OPEN_FILES = 64;
 
 export class FollowedFiles<Layout> {
-  private readonly followers = new Set<Follower<Layout>>();
+  /** By the name of the split. A follower is made as soon as its split is known, so that no other takes its files. */
+  private readonly followers = new Map<string, Follower<Layout>>();
   /** The followers that may keep a descriptor between reads. */
   private readonly holders = new Set<Follower<Layout>>();
+  /** What the last split of each path had read when it ended. The engine keeps these positions anyway. */
+  private readonly ended = new Map<string, Inheritance>();
+  private readonly names = new Set<string>();
+  private readonly newFiles = new NewFiles(this.followers);
+  // File times have fractions of a millisecond.
+  private startedMs = Date.now() + 1;
   private changedAt = performance.now();
 
   constructor(
@@ -47,79 +56,82 @@ export class FollowedFiles<Layout> {
     });
   }
 
-  async *splits(): AsyncGenerator<string> {
-    if (statOf(this.glob)?.isFIFO()) {
-      throw new MillraceError(`${this.glob} is a pipe, which is read until it is closed. Remove the follow option.`);
+  /** The files of the first listing come with positions, so a crash cannot make a rotation seem older than the job. */
+  reconcile(stored: readonly Split[]): Split[] {
+    this.checkNotPipe();
+    const startedMs = startedMsOf(stored);
+    this.startedMs = startedMs ?? this.startedMs;
+    const splits = this.looking(() => {
+      const files = this.matches();
+      return reconcile(stored, { ...this.surroundings, matches: () => files });
+    });
+    for (const { name, position, isDone } of splits) {
+      this.names.add(name);
+      if (position === undefined || isOfFiniteRun({ name, position, isDone })) continue;
+      if (isDone) this.noteEnd(parseSplitName(name)!.path, position);
+      else this.add(name, position);
     }
-    let named = new Set<string>();
+    if (stored.length > 0) return splits;
+    return this.list(Infinity).map((name) => ({ name, position: this.followers.get(name)!.position, isDone: false }));
+  }
+
+  async *splits(known: readonly string[] = []): AsyncGenerator<string> {
+    this.checkNotPipe();
+    for (const name of known) this.names.add(name);
+    await nextTurn();
     let stamp: string | undefined;
     for (let round = 0; ; round++) {
       const lastStamp = stamp;
       stamp = this.glob.includes('**') ? '' : stampOf(dirname(this.glob));
       // A pattern over several folders has no stamp.
-      if (stamp === '' || stamp !== lastStamp || round % ROUNDS_PER_MATCH === 0) {
-        const names = this.unclaimed().map(({ path, id }) => `${path}#${id}`);
-        yield* names.filter((name) => !named.has(name));
-        named = new Set(names);
-      }
+      const isDue = stamp === '' || stamp !== lastStamp || round % ROUNDS_PER_MATCH === 0 || this.newFiles.hasDoubts;
+      if (isDue) yield* this.list(this.startedMs);
       await this.pause(LISTING_MS);
     }
   }
 
-  /** Not a generator, as a resumed split must claim its files before any new split looks. */
-  read(split: string, from: FollowPosition | undefined): AsyncGenerator<FollowRead<Layout>> {
-    checkPosition(from);
-    const [, path, firstId] = /^(.*)#([\da-z]+-[\da-z]+)$/s.exec(split) ?? [];
-    if (path === undefined || firstId === undefined) {
-      throw new MillraceError(`This job has read ${split} without follow. Use a new folder (--dir) to follow it.`);
-    }
-    return this.reads(path, firstId, from && this.add(path, from));
+  /** Not a generator, as a resumed split must claim its files before the listing looks. */
+  read(split: string, from: StoredFollowPosition | undefined): AsyncGenerator<FollowRead<Layout>> {
+    checkFollowPosition(from);
+    return this.reads(split, this.followers.get(split) ?? (from && this.add(split, from)));
   }
 
-  private async *reads(
-    path: string,
-    firstId: string,
-    resumed: Follower<Layout> | undefined,
-  ): AsyncGenerator<FollowRead<Layout>> {
-    let follower = resumed;
+  /** A split without a follower was stored before its first read. The listing names its file anew. */
+  private async *reads(split: string, follower: Follower<Layout> | undefined): AsyncGenerator<FollowRead<Layout>> {
+    if (follower === undefined) return;
     try {
       // The engine opens all the splits that it has in one turn.
       await nextTurn();
-      while (follower === undefined) {
-        this.signal.throwIfAborted();
-        try {
-          if (this.isClaimed(path, firstId)) return;
-          follower = this.add(path, { firstId });
-        } catch (error) {
-          if (!(error instanceof Moved)) throw error;
-        }
-      }
       yield* this.poll(follower);
+      this.noteEnd(follower.path, follower.position);
     } catch (error) {
       // Ending quietly would end the split for good.
       this.signal.throwIfAborted();
-      throw cannotRead(path, error);
+      throw cannotRead(follower.path, error);
     } finally {
-      if (follower) this.remove(follower);
+      follower.close();
+      this.followers.delete(split);
+      this.holders.delete(follower);
     }
   }
 
   private async *poll(follower: Follower<Layout>): AsyncGenerator<FollowRead<Layout>> {
-    let hasSaidCaughtUp = false;
+    let last: FollowRead<Layout> | undefined;
     let waitMs = FIRST_POLL_MS;
     for (;;) {
       this.signal.throwIfAborted();
       const step = follower.step();
-      if (step === 'ended') return;
       if (step === 'again') continue;
-      if (step !== 'caught up') {
-        hasSaidCaughtUp = step.pending === 0;
+      if (typeof step === 'object') {
         waitMs = FIRST_POLL_MS;
         this.changedAt = performance.now();
+        last = step;
         yield step;
-      } else if (!hasSaidCaughtUp) {
-        hasSaidCaughtUp = true;
-        yield { block: { rejects: [] }, position: follower.position, pending: 0 };
+      } else if (last?.pending !== 0 || follower.hasNewsSince(last.position)) {
+        last = { block: { rejects: [] }, position: follower.position, pending: 0 };
+        yield last;
+      } else if (step === 'ended') {
+        return;
       } else {
         await this.pause(waitMs);
         waitMs = Math.min(waitMs * 2, LAST_POLL_MS);
@@ -131,50 +143,86 @@ export class FollowedFiles<Layout> {
     return pause(performance.now() - this.changedAt < LONG_QUIET_MS ? timeMs : timeMs * QUIET_FACTOR, this.signal);
   }
 
-  private add(path: string, from: FollowPosition | { readonly firstId: string }): Follower<Layout> {
-    const follower: Follower<Layout> = new Follower(path, from, {
-      format: this.format,
-      blockBytes: this.blockBytes,
-      matches: () => matchFiles(this.glob).flatMap((match) => fileAt(match) ?? []),
-      isTaken: (file) => {
-        const base = baseOf(file.path);
-        return [...this.followers].some((other) => other !== follower && (other.has(file) || other.path === base));
-      },
+  /** Makes a split of each new file. */
+  private list(wantedSinceMs: number): string[] {
+    const found = this.looking(() => {
+      const paths = matchFiles(this.glob);
+      let files: DiskFile[] | undefined;
+      const surroundings = { ...this.surroundings, matches: () => (files ??= this.matches()) };
+      return this.newFiles.among(paths).map(({ path, id, inheritance }) => {
+        const inherited = inheritance ?? this.ended.get(keyOf(path));
+        return { path, id, position: firstPosition({ path, surroundings }, id, wantedSinceMs, inherited) };
+      });
+    });
+    return found.map(({ path, id, position }) => {
+      const name = newSplitName(path, id, this.names);
+      this.add(name, position);
+      return name;
+    });
+  }
+
+  private add(name: string, from: StoredFollowPosition): Follower<Layout> {
+    const { path } = parseSplitName(name)!;
+    const { surroundings, format, blockBytes } = this;
+    const position = from.version === 1 ? this.looking(() => fromVersion1({ path, surroundings }, from)) : from;
+    const follower: Follower<Layout> = new Follower(path, position, {
+      ...surroundings,
+      format,
+      blockBytes,
+      isTaken: (file) => this.isTaken(file, follower),
       mayStayOpen: () => {
         if (!follower.isOpen) this.holders.delete(follower);
         else if (this.holders.size < MAX_OPEN_FILES) this.holders.add(follower);
         return this.holders.has(follower);
       },
     });
-    this.followers.add(follower);
+    this.followers.set(name, follower);
     return follower;
   }
 
-  private remove(follower: Follower<Layout>): void {
-    follower.close();
-    this.followers.delete(follower);
-    this.holders.delete(follower);
+  private noteEnd(path: string, position: StoredFollowPosition): void {
+    const { head } = position;
+    const last = { ...readingOf(position), id: '', unreadBytes: 0, role: 'read' } as const;
+    this.ended.set(keyOf(path), { head, past: position.version === 1 ? [last] : position.past });
   }
 
-  /** The matching files that are no split's path, nor a rotation of one, nor a file that a split has. */
-  private unclaimed(): DiskFile[] {
-    const followers = [...this.followers];
-    const followed = new Set(followers.map(({ path }) => path));
-    const paths = new Set(matchFiles(this.glob));
-    const isRotation = (base: string | undefined): boolean =>
-      base !== undefined && (followed.has(base) || paths.has(base));
-    return [...paths]
-      .filter((path) => !followed.has(path) && !isRotation(baseOf(path)))
-      .flatMap((path) => fileAt(path) ?? [])
-      .filter((file) => !followers.some((follower) => follower.has(file)));
+  private isTaken(file: DiskFile, asker: Follower<Layout>): boolean {
+    const real = targetOf(file.path);
+    const paths = [real, baseOf(real), baseOf(locationOf(file.path))];
+    for (const other of this.followers.values()) {
+      if (other === asker) continue;
+      const { target, location } = other.generations;
+      const isOwn = (path: string): boolean => path !== asker.generations.target && paths.includes(path);
+      if (other.has(file) || isOwn(target) || isOwn(location)) return true;
+    }
+    return false;
   }
 
-  private isClaimed(path: string, id: string): boolean {
-    const base = baseOf(path);
-    const file = fileAt(path);
-    return [...this.followers].some(
-      (other) =>
-        other.path === path || other.path === base || other.has({ id }) || (file?.id === id && other.needs(file)),
-    );
+  /** Those of a split that is yet to be made. */
+  private get surroundings(): Surroundings {
+    return { matches: () => this.matches(), isTaken: () => false, startedMs: this.startedMs };
   }
+
+  private matches(): DiskFile[] {
+    return matchFiles(this.glob).flatMap((match) => fileAt(match) ?? []);
+  }
+
+  private looking<Result>(look: () => Result): Result {
+    try {
+      return untilStill(look);
+    } catch (error) {
+      throw cannotRead((error as NodeJS.ErrnoException).path ?? this.glob, error);
+    }
+  }
+
+  private checkNotPipe(): void {
+    if (statOf(this.glob)?.isFIFO()) {
+      throw new MillraceError(`${this.glob} is a pipe, which is read until it is closed. Remove the follow option.`);
+    }
+  }
+}
+
+/** The same for all spellings of a path, and for its gzip. */
+function keyOf(path: string): string {
+  return uncompressed(locationOf(path));
 }

@@ -1,22 +1,44 @@
 /** Reads one path for ever: each file that bears it in turn, to its end, whatever it is called by then. */
-import { dirname } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import type { BlockRead, Undecodable } from '../../../core/connector.js';
 import type { Block, Format } from '../blocks.js';
-import { type DiskFile, Moved, OpenFile, stampOf, withOpen } from './disk-file.js';
-import { fingerprintOf, holds } from './fingerprint.js';
-import { Generations, type Surroundings } from './generations.js';
+import {
+  advanced,
+  areAlike,
+  endsBefore,
+  headOf,
+  holds,
+  isEdited,
+  isPartOf,
+  isPartOfOpen,
+  passedOver,
+  readingIn,
+  rechecked,
+} from './content.js';
+import { type DiskFile, isQuiet, Moved, OpenFile, stampOf, withOpen } from './disk-file.js';
+import {
+  type Copy,
+  type Generation,
+  Generations,
+  isBeingCopied,
+  isBeingZipped,
+  isReadable,
+  type Surroundings,
+} from './generations.js';
 import { GrowingFile } from './growing-file.js';
-import { type FollowPosition, startOf } from './position.js';
-
-/** A block without records. Its rejects tell of data that cannot be found any more. */
-export interface Notice {
-  readonly rejects: readonly Undecodable[];
-}
+import { LateLines } from './late-lines.js';
+import { compressed, edited, grewInLine, lost, type Notice, readTwice } from './losses.js';
+import { PastFiles } from './past-files.js';
+import { FOLLOW_VERSION, type FollowPosition, isDistinctive, type Reading, startOf } from './position.js';
+import { hasGainedNumber, isBackup, isCompressed } from './rotated-names.js';
 
 export type FollowRead<Layout> = BlockRead<Block<Layout> | Notice, FollowPosition>;
 
-/** `again` means that something has changed and there is no read to show for it. */
-type Step<Layout> = FollowRead<Layout> | 'again' | 'caught up' | 'ended';
+/**
+ * `again` means that something has changed and there is no read to show for it. `waiting` is `caught up` for a file
+ * that may be half way through being written anew, and that time alone will tell about.
+ */
+type Step<Layout> = FollowRead<Layout> | 'again' | 'caught up' | 'waiting' | 'ended';
 
 export interface FollowerParts<Layout> extends Surroundings {
   readonly format: Format<unknown, Layout>;
@@ -25,55 +47,74 @@ export interface FollowerParts<Layout> extends Surroundings {
   mayStayOpen(): boolean;
 }
 
+/** How often the files that have been finished are looked at. */
+const REVIEW_MS = 1000;
+/** A busy log that starts like the one before it is never quiet, so the wait for a rewrite has this bound. */
+const MAX_REWRITE_MS = 30_000;
+
 export class Follower<Layout> {
-  position: FollowPosition;
-  private readonly generations: Generations;
+  readonly past: PastFiles;
+  readonly generations: Generations;
+  reading: Reading;
+  head: string;
+  private readonly late: LateLines<Layout>;
   private content: GrowingFile<Layout>;
   private open: OpenFile | undefined;
   /** Where the file being read was last seen. */
   private lastPath: string;
   /** What the files looked like when there was last nothing to read. */
   private idleStamp: string | undefined;
+  /** What the folder looked like when all its rotations were last accounted for. */
+  private reviewedStamp: string | undefined;
+  private reviewAt = 0;
+  private waitingSince: number | undefined;
   /** Whether it has caught up in this run. Before that, any number of rotations may have passed unseen. */
   private hasWatched = false;
+  /** Whether all that has been read is to be compared with the file, and not only its first and last KiB. */
+  private isSuspect = false;
 
   constructor(
     readonly path: string,
-    from: FollowPosition | { readonly firstId: string },
+    from: FollowPosition,
     private readonly parts: FollowerParts<Layout>,
   ) {
-    this.generations = new Generations(path, parts);
-    this.position = 'firstId' in from ? this.generations.firstPosition(from.firstId) : from;
+    this.past = new PastFiles(from.past);
+    this.generations = new Generations(path, resolve(dirname(path), from.target), this.past, parts);
+    this.reading = from.file;
+    this.head = from.head;
+    this.late = new LateLines(this.past, parts.format, parts.blockBytes);
     this.content = new GrowingFile(parts.format, parts.blockBytes);
     this.lastPath = path;
+  }
+
+  get position(): FollowPosition {
+    const { reading: file, head } = this;
+    const { startedMs } = this.parts;
+    const target = relative(dirname(this.path), this.generations.target);
+    return { version: FOLLOW_VERSION, file, head, target, startedMs, past: this.past.all };
   }
 
   get isOpen(): boolean {
     return this.open !== undefined;
   }
 
-  has({ id }: Pick<DiskFile, 'id'>): boolean {
-    return id === this.position.id || this.position.past.includes(id);
+  /** The file being read, if it is in sight. */
+  get file(): DiskFile | undefined {
+    return this.generations.withId(this.reading.id, this.lastPath);
   }
 
-  /** Whether the file being read has been truncated, and this is the copy that will be finished in its place. */
-  needs(file: DiskFile): boolean {
-    const { position } = this;
-    if (position.offset === 0 || file.sizeBytes < position.offset) return false;
-    if (dirname(file.path) !== dirname(this.path) || !withOpen(file, (open) => holds(open, position))) return false;
-    const own = this.generations.withId(position.id, this.lastPath);
-    if (own && withOpen(own, (open) => holds(open, position))) return false;
-    return this.generations.copyOf(position)?.id === file.id;
+  has(file: DiskFile): boolean {
+    return file.id === this.reading.id || this.past.isDone(file) || this.past.isCopy(file);
+  }
+
+  /** Whether it has taken up or left a file since `position`, which a checkpoint should then not hold. */
+  hasNewsSince({ file, past }: FollowPosition): boolean {
+    return file.id !== this.reading.id || past !== this.past.all;
   }
 
   step(): Step<Layout> {
-    const stamp = this.stamp();
-    if (stamp === this.idleStamp) return 'caught up';
     try {
-      const step = this.advance();
-      this.idleStamp = step === 'caught up' ? stamp : undefined;
-      this.hasWatched ||= step === 'caught up';
-      return step;
+      return (performance.now() >= this.reviewAt ? this.review() : undefined) ?? this.poll();
     } catch (error) {
       if (error instanceof Moved) return 'again';
       throw error;
@@ -87,101 +128,272 @@ export class Follower<Layout> {
     this.open = undefined;
   }
 
+  /** Looks after the finished files. It is repeated until it has no step to give. */
+  private review(): Step<Layout> | undefined {
+    const step = this.refreshPast() ?? this.lookForStrays();
+    if (step) return step;
+    const cut = this.late.cut((path) => this.generations.spell(path));
+    if (cut?.continuesLine) return this.notice([grewInLine(cut.block.file, cut.block.line)]);
+    if (cut) return { block: cut.block, position: this.position, pending: cut.pending + 1 };
+    this.reviewAt = performance.now() + REVIEW_MS;
+    return undefined;
+  }
+
+  private refreshPast(isForced = false): Step<Layout> | undefined {
+    const hasFolderChanged = (): boolean => stampOf(dirname(this.generations.target)) !== this.reviewedStamp;
+    if (this.past.all.length === 0 || !(isForced || this.past.hasChanged() || hasFolderChanged())) return undefined;
+    const gone = this.generations.refreshPast(this.reading);
+    if (gone.length === 0) return undefined;
+    return this.notice(gone.map((past) => lost(`An earlier file of ${this.path}`, past, 'is gone')));
+  }
+
+  /** Accounts for rotations that have appeared while the file at the path seems to be the one that was being read. */
+  private lookForStrays(): Step<Layout> | undefined {
+    const { generations, reading } = this;
+    const stamp = stampOf(dirname(generations.target));
+    if (stamp === this.reviewedStamp) return undefined;
+    const strays = generations.unknownRotations(reading).filter((file) => isReadable(file) && !isBeingZipped(file));
+    const live = generations.live();
+    if (live?.id !== reading.id || reading.offset === 0 || !withOpen(live, (open) => holds(open, reading))) {
+      return undefined;
+    }
+    generations.target = live.target;
+    let isSettled = true;
+    for (const file of strays) {
+      const copied = readingIn(file, reading);
+      if (isBeingCopied(live, file)) {
+        this.past.addCopy(file);
+      } else if (copied === undefined) {
+        if (!generations.matchedIds().has(file.id)) continue;
+        this.past.add({ ...startOf(file.id, file.modifiedMs), unreadBytes: file.sizeBytes, role: 'read' }, file.path);
+      } else if (isPartOf(live, file)) {
+        // This is a longer copy on its way to the path, or a rotation. What is written next will tell.
+        isSettled = false;
+      } else if (!isPartOf(file, live)) {
+        // The file was truncated, and has grown again with the same first lines.
+        return this.goOnIn({ file, reading: copied });
+      }
+    }
+    if (isSettled) this.reviewedStamp = stamp;
+    return undefined;
+  }
+
+  private poll(): Step<Layout> {
+    const stamp = this.stamp();
+    if (stamp === this.idleStamp) return 'caught up';
+    const step = this.advance();
+    this.idleStamp = step === 'caught up' ? stamp : undefined;
+    this.hasWatched ||= step === 'caught up';
+    if (step !== 'waiting') this.waitingSince = undefined;
+    return step;
+  }
+
   private stamp(): string {
     const { path, lastPath } = this;
     const stamp = stampOf(path);
-    return stamp !== '' && lastPath === path ? stamp : `${stamp}/${stampOf(lastPath)}/${stampOf(dirname(path))}`;
+    if (stamp !== '' && lastPath === path) return stamp;
+    return [stamp, ...[lastPath, dirname(path), dirname(this.generations.target)].map(stampOf)].join('/');
   }
 
   private advance(): Step<Layout> {
-    const { generations, position } = this;
-    const found = generations.withId(position.id, this.lastPath);
-    if (found === undefined && this.open === undefined) return this.recover('is gone');
-    if (found && position.offset === 0) {
-      // With nothing read, a truncation leaves no trace but its copy.
-      const earlier = generations.unreadBefore(found, position);
-      if (earlier) return this.turnTo(earlier, startOf(earlier.id, position.past, position.modifiedMs));
-      this.content = new GrowingFile(this.parts.format, this.parts.blockBytes);
+    const { file, reading } = this;
+    if (reading.id === '') return this.turnToNext();
+    if (file === undefined && this.open === undefined) return this.recover(undefined);
+    this.lastPath = file?.path ?? this.lastPath;
+    if (file && reading.offset === 0) {
+      const step = this.begin(file);
+      if (step) return step;
+    } else if (file?.path === this.path && this.idleStamp !== undefined && !isDistinctive(reading)) {
+      const step = this.lookForStrays();
+      if (step) return step;
     }
-    this.lastPath = found?.path ?? this.lastPath;
-    this.open ??= new OpenFile(found!);
-    return this.read(this.open, found);
+    this.open ??= new OpenFile(file!);
+    return this.read(this.open, file);
+  }
+
+  /** Gives no step if the file is to be read from its start. */
+  private begin(file: DiskFile): Step<Layout> | undefined {
+    const { generations, reading } = this;
+    const losses = this.refreshPast(true);
+    if (losses) return losses;
+    // With nothing read, a truncation leaves no trace but its copy.
+    const earlier = generations.unreadBefore(file, reading);
+    if (earlier) return this.turnTo(earlier, startOf(earlier.id, reading.modifiedMs));
+    this.content = new GrowingFile(this.parts.format, this.parts.blockBytes);
+
+    // The last file may have come back, or have been unzipped.
+    const { last } = this.past;
+    if (last === undefined || last.offset === 0 || file.path !== this.path) return undefined;
+    const lastPath = this.past.fileOf(last)?.path;
+    if (lastPath !== undefined && generations.spell(lastPath) !== `${this.path}.gz`) return undefined;
+    const { role: _, ...lastReading } = last;
+    const copied = readingIn(file, lastReading);
+    if (copied === undefined) return this.isBeingRewritten(file, last) ? 'waiting' : undefined;
+    if (lastPath === undefined) this.past.replace(last, undefined);
+    return this.goOnIn({ file: { ...file, target: generations.target }, reading: copied });
   }
 
   /** `found` is undefined for a file that is out of sight and still open. */
   private read(open: OpenFile, found: DiskFile | undefined): Step<Layout> {
-    const { position } = this;
-    const later = found?.path === this.path ? [] : this.generations.unread(position, found);
+    const { generations, reading } = this;
+    const isMoved = found?.path !== this.path;
+    const losses = isMoved ? this.refreshPast(true) : undefined;
+    if (losses) return losses;
+    const later = isMoved ? generations.unread(reading, found) : [];
     const laterBytes = later.reduce((sum, file) => sum + file.sizeBytes, 0);
     // A writer goes on with a renamed file until it opens the new one, so the size is taken after that is known.
-    const isFinal = laterBytes > 0 || (found === undefined && later.length === 0);
-    const file = open.describe(this.lastPath);
-    if (!holds(open, position)) return this.recover('was truncated or overwritten');
+    const file = open.describe(generations.spell(this.lastPath));
+    if (!holds(open, reading)) return this.recover(found ?? file);
+    const step = (isMoved ? undefined : this.checkForEdits(open, file)) ?? this.cut(open, file, false, laterBytes);
+    if (step) return step;
+    if (!isMoved) return 'caught up';
+
+    const replaced = this.lookForReplacement(open, found, later);
+    if (replaced) return replaced;
+    const isZipped = found !== undefined && isCompressed(found.path) && !isCompressed(generations.target);
+    const isLeft = later.length === 0 && (found === undefined || generations.isUnlinked);
+    if (laterBytes === 0 && !isZipped && !isLeft) return 'caught up';
+    // A link may be removed and made again, and its old target be written to meanwhile.
+    if (isLeft && found && !isZipped && !isQuiet(found)) return 'waiting';
+    return this.cut(open, file, true, laterBytes) ?? this.finish(found, this.hasWatched ? [] : this.unreadable());
+  }
+
+  /** A file that is written to and does not grow has been edited, or only touched. */
+  private checkForEdits(open: OpenFile, file: DiskFile): Step<Layout> | undefined {
+    const { reading } = this;
+    const hasGrown = file.sizeBytes > reading.offset + reading.unreadBytes;
+    if (!this.isSuspect && (hasGrown || file.modifiedMs === reading.modifiedMs)) return undefined;
+    const wasEdited = isEdited(open, reading);
+    if (!holds(open, reading)) return 'again';
+    this.isSuspect = false;
+    if (!wasEdited) return undefined;
+    this.reading = rechecked(open, reading);
+    return this.notice([edited(file.path, reading)]);
+  }
+
+  /** Gives no step if no whole record follows. */
+  private cut(open: OpenFile, file: DiskFile, isFinal: boolean, laterBytes: number): Step<Layout> | undefined {
+    const { reading } = this;
     const read = (start: number, end: number): Buffer => open.read(start, end);
-    const { cut, unreadBytes } = this.content.cut({ ...file, isFinal, read }, position);
-    const reached = cut && { ...cut.next, ...fingerprintOf(open, cut.next.offset) };
+    const { cut, unreadBytes } = this.content.cut({ ...file, isFinal, read }, reading);
+    const reached = cut && advanced(open, reading, cut.next, cut.block.bytes);
     // A truncation during the read would have mixed two contents.
-    if (!holds(open, position) || open.describe(file.path).sizeBytes < file.sizeBytes) return 'again';
+    if (!holds(open, reading) || open.describe(file.path).sizeBytes < file.sizeBytes) return 'again';
+    if (cut?.continuesLine) return this.notice([grewInLine(file.path, cut.block.line)]);
 
-    this.position = { ...position, ...reached, unreadBytes, modifiedMs: file.modifiedMs };
-    if (cut) return { block: cut.block, position: this.position, pending: cut.pending + laterBytes };
-    return isFinal ? this.finish(later[0], this.hasWatched ? [] : this.compressedLosses()) : 'caught up';
+    this.reading = { ...(reached?.reading ?? reading), unreadBytes, modifiedMs: file.modifiedMs };
+    this.head = reached?.head ?? this.head;
+    return cut && { block: cut.block, position: this.position, pending: cut.pending + laterBytes };
   }
 
-  /** The file no longer holds what was read from it. */
-  private recover(how: 'is gone' | 'was truncated or overwritten'): Step<Layout> {
-    const { generations, position, path } = this;
-    if (position.id === '') {
-      const [next] = generations.unread(position);
-      if (next) return this.turnTo(next, startOf(next.id, position.past, position.modifiedMs));
-      // Only this split knows that its past files have been read.
-      return generations.isAnyMatched(position.past) ? 'caught up' : 'ended';
+  /** The file has left the path, and its whole lines have been read. Gives no step if it was rotated or deleted. */
+  private lookForReplacement(
+    open: OpenFile,
+    found: DiskFile | undefined,
+    later: readonly Generation[],
+  ): Step<Layout> | undefined {
+    const { generations, reading, path } = this;
+    if (reading.offset === 0) return undefined;
+    if (found === undefined) {
+      const copy = generations.copyOf(reading, false);
+      if (copy) return this.goOnIn(copy);
+    } else if (hasGainedNumber(found.path, generations.target) || !(isBackup(found.path) || isDistinctive(reading))) {
+      return undefined;
     }
-    const copy = position.offset > 0 ? generations.copyOf(position) : undefined;
-    if (copy) {
-      const past = copy.path === path ? generations.olderThan(position.modifiedMs) : position.past;
-      if (copy.sizeBytes >= position.offset) return this.turnTo(copy, { ...position, id: copy.id, past });
-      this.position = { ...position, id: copy.id };
-      return this.finish(undefined, position.unreadBytes > 0 ? [this.loss(how)] : []);
+    const [next] = later;
+    if (next?.path !== path) return undefined;
+    const copied = readingIn(next, reading);
+    if (copied === undefined) return isPartOfOpen(next, open) ? 'caught up' : undefined;
+    const old = found && passedOver(found, 'copy');
+    if (old) this.past.add(old, found.path);
+    return this.goOnIn({ file: next, reading: copied });
+  }
+
+  /** The file is gone, or is `truncated`: it no longer holds what was read from it. */
+  private recover(truncated: DiskFile | undefined): Step<Layout> {
+    const { generations, reading, path } = this;
+    const losses = this.refreshPast(true);
+    if (losses) return losses;
+    const copy = generations.copyOf(reading, truncated !== undefined);
+    if (copy) return this.goOnIn(copy);
+
+    const how = truncated ? 'was truncated or overwritten' : 'is gone';
+    const short = generations.shortCopyOf(reading, this.head);
+    if (short) {
+      this.past.addCopy(short);
+      return this.finish(undefined, reading.unreadBytes > 0 ? [lost(path, reading, how)] : []);
     }
-    const losses = position.unreadBytes > 0 || how !== 'is gone' ? [this.loss(how)] : this.compressedLosses();
-    // A truncated file keeps its id, and is to be read again.
-    this.position = { ...position, id: '' };
-    return this.finish(undefined, losses);
+    const live = generations.live();
+    const isRewritten = live !== undefined && this.isBeingRewritten(live, reading);
+    this.isSuspect ||= isRewritten;
+    if (isRewritten) return 'waiting';
+    // It may have been written anew since it was found short.
+    if (live?.id === reading.id && withOpen(live, (open) => holds(open, reading))) return 'again';
+    const zipped = live?.id === reading.id ? readingIn(live, reading) : undefined;
+    if (live && zipped) return this.goOnIn({ file: live, reading: zipped });
+
+    const taken = truncated && generations.takenCopyOf(reading);
+    if (taken) return this.finish(undefined, [readTwice(path, reading, generations.spell(taken.path))]);
+    const unreadable = this.unreadable();
+    const isRotatedUnseen = !this.hasWatched && unreadable.length === 0 && generations.unread(reading).length > 0;
+    const isLost = truncated !== undefined || reading.unreadBytes > 0 || isRotatedUnseen;
+    return this.finish(undefined, isLost ? [lost(path, reading, how), ...unreadable] : unreadable);
   }
 
-  private finish(next: DiskFile | undefined, rejects: readonly Undecodable[]): Step<Layout> {
-    const { generations, position } = this;
-    const reported = generations.compressed(position, position.modifiedMs).map((file) => file.id);
-    const past = generations.stillOnDisk([...position.past, position.id, ...reported]);
-    this.turnTo(next, startOf(next?.id ?? '', past, position.modifiedMs));
-    if (rejects.length === 0) return 'again';
-    // What follows has not been looked at, so this must not pass for having caught up.
-    return { block: { rejects }, position: this.position, pending: 1 };
+  /** Whether a file that is being written is so far the start of what was read. */
+  private isBeingRewritten(file: DiskFile, reading: Reading): boolean {
+    if (reading.offset === 0 || isQuiet(file)) return false;
+    if (!areAlike(headOf(file), this.head) || !endsBefore(file, reading)) return false;
+    this.waitingSince ??= performance.now();
+    return performance.now() - this.waitingSince < MAX_REWRITE_MS;
   }
 
-  private turnTo(file: DiskFile | undefined, position: FollowPosition): 'again' {
-    this.close();
-    this.position = position;
-    this.lastPath = file?.path ?? this.path;
-    this.content = new GrowingFile(this.parts.format, this.parts.blockBytes);
+  /** `file` is undefined if none holds what was read. */
+  private finish(file: DiskFile | undefined, rejects: readonly Undecodable[]): Step<Layout> {
+    const { generations, reading, past } = this;
+    for (const reported of generations.unreadable(reading)) past.add(passedOver(reported, 'unwanted'), reported.path);
+    // Its name may be all that tells which other files are rotations, so the next is chosen while that is known.
+    const [next] = file ? generations.unread(reading, file) : [];
+    past.add({ ...reading, id: file?.id ?? '', unreadBytes: 0, role: 'read' }, file?.path);
+    this.turnTo(next, startOf(next?.id ?? '', reading.modifiedMs));
+    return rejects.length === 0 ? 'again' : this.notice(rejects);
+  }
+
+  private turnToNext(): Step<Layout> {
+    const { generations, reading } = this;
+    const losses = this.refreshPast(true);
+    if (losses) return losses;
+    const [next] = generations.unread(reading);
+    if (next) return this.turnTo(next, startOf(next.id, reading.modifiedMs));
+    // Only this split knows that its past files have been read.
+    const matched = this.past.all.length > 0 ? generations.matchedIds() : undefined;
+    return this.past.all.some(({ id }) => matched?.has(id)) ? 'caught up' : 'ended';
+  }
+
+  private goOnIn({ file, reading }: Copy): 'again' {
+    this.turnTo(file, reading);
+    this.isSuspect = true;
     return 'again';
   }
 
-  private loss(how: string): Undecodable {
-    const { unreadBytes } = this.position;
-    const lost = unreadBytes > 0 ? `At least ${unreadBytes} unread bytes are` : 'Anything added since the last read is';
-    return this.reject(`${this.path} ${how}, and its folder has no full copy of it. ${lost} lost.`);
+  private turnTo(file: Generation | undefined, reading: Reading): 'again' {
+    if (file) this.generations.turnTo(file, this.reading);
+    this.close();
+    this.reading = reading;
+    this.lastPath = file?.path ?? this.path;
+    this.content = new GrowingFile(this.parts.format, this.parts.blockBytes);
+    this.isSuspect = false;
+    return 'again';
   }
 
-  private compressedLosses(): Undecodable[] {
-    return this.generations
-      .compressed(this.position, this.position.modifiedMs)
-      .map(({ path }) => this.reject(`${path} was compressed before it was read to its end, so lines may be lost.`));
+  private unreadable(): Undecodable[] {
+    const { generations, reading } = this;
+    const files = generations.unreadable(reading).filter((file) => file.modifiedMs > reading.modifiedMs);
+    return files.map((file) => compressed(generations.spell(file.path)));
   }
 
-  private reject(problem: string): Undecodable {
-    const fix = 'Put the old content back, uncompressed, beside the file, or read flow.rejects to go on without it.';
-    return { message: `${problem} ${fix}`, record: this.path, position: `${this.path}:${this.position.line}` };
+  /** What follows has not been looked at, so a notice must not pass for having caught up. */
+  private notice(rejects: readonly Undecodable[]): FollowRead<Layout> {
+    return { block: { rejects }, position: this.position, pending: 1 };
   }
 }

@@ -1,112 +1,218 @@
-/** Finds the files that have borne one path, wherever rotation has put them. It reads no records. */
-import { dirname } from 'node:path';
-import { type DiskFile, fileAt, filesIn, withOpen } from './disk-file.js';
-import { fingerprintOf, holds, startsAlike } from './fingerprint.js';
-import { type FollowPosition, startOf } from './position.js';
-import { isCompressed, rotationsOf } from './rotated-names.js';
+/** Finds the files that have borne one path, wherever rotation or a link has put them. It reads no records. */
+import { basename, dirname, join } from 'node:path';
+import { areAlike, endsBefore, headOf, isGzipFile, isPartOf, passedOver, readingIn } from './content.js';
+import { type DiskFile, fileAt, filesIn, unlessForbidden } from './disk-file.js';
+import { isLink, locationOf, targetOf, targetsBetween } from './links.js';
+import type { PastFiles } from './past-files.js';
+import { isDistinctive, type PastFile, type Reading } from './position.js';
+import { endsInDigit, isCompressed, isNamedAfter, rotationsOf, uncompressed } from './rotated-names.js';
 
 /** What a split knows of the rest of its source. */
 export interface Surroundings {
   /** The files that the pattern matches now. */
   matches(): DiskFile[];
-  /** Whether another split has this file, or will take it as a rotation of its path. */
+  /** Whether another split has this file, or will take it as its path or a rotation of that. */
   isTaken(file: DiskFile): boolean;
+  /** When the job first followed its pattern. */
+  readonly startedMs: number;
+}
+
+/** A file, and the target that the path had when this file bore it. */
+export interface Generation extends DiskFile {
+  readonly target: string;
+}
+
+/** A file that starts with all that has been read of another, and the same place in it. */
+export interface Copy {
+  readonly file: Generation;
+  readonly reading: Reading;
 }
 
 export class Generations {
+  readonly location: string;
+
   constructor(
     private readonly path: string,
+    /** That of the file being read. A link may lead elsewhere by now. */
+    public target: string,
+    private readonly past: PastFiles,
     private readonly surroundings: Surroundings,
-  ) {}
+  ) {
+    this.location = locationOf(path);
+  }
 
-  /** Of the rotations from before the file `id`, only those that the pattern matches are wanted. */
-  firstPosition(id: string): FollowPosition {
-    const rotations = rotationsOf(this.path);
-    const wanted = new Set(rotations.length > 0 ? this.surroundings.matches().map((file) => file.id) : []);
-    const index = rotations.findIndex((file) => file.id === id);
-    const older = index === -1 ? rotations : rotations.slice(0, index);
-    const past = older.map((file) => file.id).filter((other) => !wanted.has(other));
-    return startOf(id, past, Math.max(0, ...older.map((file) => file.modifiedMs)));
+  /** The file that bears the path now. */
+  live(): Generation | undefined {
+    const file = fileAt(this.path);
+    return file && { ...file, target: targetOf(this.path) };
+  }
+
+  /** Whether the path was a link, and that has been removed. */
+  get isUnlinked(): boolean {
+    return this.target !== this.location && !isLink(this.path) && fileAt(this.path) === undefined;
+  }
+
+  /** A file's path as the user would spell it. */
+  spell(path: string): string {
+    return dirname(path) === dirname(this.location) ? join(dirname(this.path), basename(path)) : path;
   }
 
   withId(id: string, lastPath: string): DiskFile | undefined {
     if (id === '') return undefined;
-    const last = fileAt(lastPath);
-    return last?.id === id ? last : this.nearby().find((file) => file.id === id);
+    const isIt = (file: DiskFile | undefined): boolean => file?.id === id;
+    for (const path of new Set([this.path, lastPath])) {
+      const file = fileAt(path);
+      if (isIt(file)) return file;
+    }
+    return this.inFolders().find(isIt) ?? this.surroundings.matches().find(isIt);
   }
 
-  /** The file that holds what was read up to `position`, when the one that was read no longer does. */
-  copyOf(position: FollowPosition): DiskFile | undefined {
-    const isFree = (file: DiskFile): boolean => this.isFree(file, position);
-    const isWhole = (file: DiskFile): boolean => withOpen(file, (open) => holds(open, position));
-    // Lines that are written between the copy and the truncation can be read and yet be missing from the copy.
-    const isShort = (file: DiskFile): boolean =>
-      file.sizeBytes < position.offset && withOpen(file, (open) => startsAlike(open, position));
-    const rotations = rotationsOf(this.path).filter(isFree);
-    const others = filesIn(dirname(this.path)).filter((file) => isFree(file) && file.sizeBytes >= position.offset);
-    return rotations.find(isWhole) ?? others.find((file) => unlessForbidden(isWhole, file)) ?? rotations.find(isShort);
+  /** Oldest first. Under an earlier target of a link, they include the file that bears that target's name. */
+  rotations(movedTo?: DiskFile): Generation[] {
+    const { target, location } = this;
+    const now = this.isUnlinked ? target : targetOf(this.path);
+    const targets = now === target ? [target] : [target, ...targetsBetween(target, now), now];
+    const families = targets.map((each) => {
+      const own = each === now && !this.isUnlinked ? undefined : (fileAt(each) ?? fileAt(`${each}.gz`));
+      const files = [...rotationsOf(each, each === target ? movedTo : undefined), ...(own ? [own] : [])];
+      return files.map((file) => ({ ...file, target: each }));
+    });
+    // A link may be named as the base of its targets, as `app.log` is for `app.log.20260131`.
+    const besideLink = targets.includes(location) ? [] : rotationsOf(location).map((file) => ({ ...file, target }));
+    const liveId = fileAt(this.path)?.id;
+    const byId = new Map([...besideLink, ...families.flat()].map((file) => [file.id, file]));
+    return [...byId.values()].filter((file) => file.id !== liveId);
   }
 
-  /** The files to read besides the one at `position`, oldest first. The one that bears the path comes last. */
-  unread(position: FollowPosition, movedTo?: DiskFile): DiskFile[] {
-    const live = fileAt(this.path);
-    const rotations = rotationsOf(this.path, movedTo).filter(
-      (file) => this.isFree(file, position) && !isCompressed(file.path) && !(live && isBeingCopied(live, file)),
+  /** The files to read besides the one at `reading`, oldest first. The one that bears the path comes last. */
+  unread(reading: Reading, movedTo?: DiskFile): Generation[] {
+    const live = this.live();
+    const rotations = this.unknownRotations(reading, movedTo).filter(
+      (file) => isReadable(file) && !isBeingZipped(file) && !(live && isBeingCopied(live, file)),
     );
-    return live && this.isFree(live, position) ? [...rotations, live] : rotations;
+    return live && this.isFree(live, reading) ? [...rotations, live] : rotations;
   }
 
   /** The oldest unread file, if it is older than `file`. */
-  unreadBefore(file: DiskFile, position: FollowPosition): DiskFile | undefined {
-    const [oldest] = this.unread(position);
+  unreadBefore(file: DiskFile, reading: Reading): Generation | undefined {
+    const [oldest] = this.unread(reading);
     if (oldest === undefined || file.path === this.path) return oldest;
-    const ids = rotationsOf(this.path).map(({ id }) => id);
+    const ids = this.rotations().map(({ id }) => id);
     return ids.slice(0, Math.max(0, ids.indexOf(file.id))).includes(oldest.id) ? oldest : undefined;
   }
 
-  /** Rotations that were written after `sinceMs` and compressed before they could be read. */
-  compressed(position: FollowPosition, sinceMs: number): DiskFile[] {
-    return rotationsOf(this.path).filter(
-      (file) => isCompressed(file.path) && file.modifiedMs > sinceMs && this.isFree(file, position),
+  /** The rotations that the split has neither read nor passed over. */
+  unknownRotations(reading: Reading, movedTo?: DiskFile): Generation[] {
+    const files = this.rotations(movedTo).filter(
+      (file) =>
+        this.isFree(file, reading) &&
+        !this.past.isCopy(file) &&
+        // What a link's new target held before the job began is not the split's.
+        (file.target === this.target || file.modifiedMs >= this.surroundings.startedMs),
     );
+    if (files.length === 0 || movedTo !== undefined || !endsInDigit(this.target)) return files;
+    const matched = this.matchedIds();
+    return files.filter((file) => !matched.has(file.id));
   }
 
-  /** After a job has moved with its data, every id is new, and only times tell which rotations are done. */
-  olderThan(timeMs: number): string[] {
-    return rotationsOf(this.path).flatMap((file) => (file.modifiedMs <= timeMs ? [file.id] : []));
+  /** Rotations that are compressed in a form that cannot be read. */
+  unreadable(reading: Reading): DiskFile[] {
+    return this.unknownRotations(reading).filter((file) => !isReadable(file) && !isBeingZipped(file));
   }
 
-  stillOnDisk(ids: readonly string[]): string[] {
-    const present = new Set(this.nearby().map((file) => file.id));
-    return ids.filter((id) => present.has(id));
+  /**
+   * The file that holds what was read, when the one that was read no longer does. A copy that is made before a
+   * truncation may have any name. After a deletion, another file that starts alike is more likely a file of its own.
+   */
+  copyOf(reading: Reading, isTruncated: boolean): Copy | undefined {
+    const { target } = this;
+    const copyIn = (file: Generation | undefined): Copy | undefined => {
+      const found = file && this.isFree(file, reading) && unlessForbidden(() => readingIn(file, reading));
+      return found ? { file, reading: found } : undefined;
+    };
+    const mayBeCopy = (file: DiskFile): boolean =>
+      isTruncated || isDistinctive(reading) || isNamedAfter(file.path, target);
+    const live = copyIn(this.live());
+    for (const file of this.rotations()) {
+      const copy = copyIn(file);
+      const isSpare =
+        copy && live && (isDistinctive(reading) ? isPartOf(file, live.file) : isBeingCopied(live.file, file));
+      if (copy && !isSpare) return copy;
+    }
+    if (live) return live;
+    for (const file of this.inFolders().filter(mayBeCopy)) {
+      const copy = copyIn({ ...file, target });
+      if (copy) return copy;
+    }
+    return undefined;
   }
 
-  isAnyMatched(ids: readonly string[]): boolean {
-    return ids.length > 0 && this.surroundings.matches().some((file) => ids.includes(file.id));
+  /** Lines that are written between a copy and the truncation can be read, and yet be missing from the copy. */
+  shortCopyOf(reading: Reading, head: string): DiskFile | undefined {
+    const named = this.inFolders().filter((file) => file.path !== this.target && isNamedAfter(file.path, this.target));
+    const isShort = (file: DiskFile): boolean => {
+      const found = headOf(file);
+      return found !== '' && head !== '' && areAlike(found, head) && endsBefore(file, reading);
+    };
+    return named.find((file) => this.isFree(file, reading) && unlessForbidden(() => isShort(file)));
   }
 
-  private nearby(): DiskFile[] {
-    return [...filesIn(dirname(this.path)), ...this.surroundings.matches()];
+  /** A copy of what was read that another split has taken for a file of its own. */
+  takenCopyOf(reading: Reading): DiskFile | undefined {
+    return this.inFolders().find((file) => this.surroundings.isTaken(file) && readingIn(file, reading));
   }
 
-  private isFree(file: DiskFile, { id, past }: FollowPosition): boolean {
-    return file.id !== id && !past.includes(file.id) && !this.surroundings.isTaken(file);
+  /** `from` is the reading that is left for `file`. */
+  turnTo(file: Generation, from: Reading): void {
+    if (file.target !== this.target) {
+      const older = rotationsOf(file.target).filter((other) => other.modifiedMs < this.surroundings.startedMs);
+      for (const other of older) {
+        if (other.id !== file.id && this.isFree(other, from)) this.past.add(passedOver(other, 'unwanted'), other.path);
+      }
+    }
+    this.past.forget(file.id);
+    this.target = file.target;
+  }
+
+  /** Returns the past files that are gone with unread bytes. */
+  refreshPast(reading: Reading): PastFile[] {
+    return this.past.refresh({
+      nearby: () => [...this.surroundings.matches(), ...this.inFolders()],
+      unknown: () => {
+        const liveId = fileAt(this.path)?.id;
+        const mayBeCopy = (name: string): boolean => isCompressed(name) || isNamedAfter(name, basename(this.target));
+        const files = new Map([...this.rotations(), ...this.inFolders(mayBeCopy)].map((file) => [file.id, file]));
+        return [...files.values()].filter((file) => file.id !== liveId && this.isFree(file, reading));
+      },
+    });
+  }
+
+  matchedIds(): Set<string> {
+    return new Set(this.surroundings.matches().map((file) => file.id));
+  }
+
+  /** The files beside the path and beside its targets. */
+  inFolders(isWanted?: (name: string) => boolean): DiskFile[] {
+    const folders = new Set([this.target, targetOf(this.path), this.location].map((path) => dirname(path)));
+    return [...folders].flatMap((folder) => filesIn(folder, isWanted));
+  }
+
+  private isFree(file: DiskFile, { id }: Reading): boolean {
+    return file.id !== id && !this.past.isDone(file) && !this.surroundings.isTaken(file);
   }
 }
 
-/** Until the original is truncated, its copy is a part of it and must not be read too. */
-function isBeingCopied(original: DiskFile, copy: DiskFile): boolean {
-  if (copy.sizeBytes > original.sizeBytes) return false;
-  const content = withOpen(copy, (open) => fingerprintOf(open, copy.sizeBytes));
-  return withOpen(original, (open) => holds(open, content));
+export function isReadable(file: DiskFile): boolean {
+  return !isCompressed(file.path) || isGzipFile(file);
 }
 
-/** A folder of logs holds other owners' files too. */
-function unlessForbidden(test: (file: DiskFile) => boolean, file: DiskFile): boolean {
-  try {
-    return test(file);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'EACCES') return false;
-    throw error;
-  }
+/** A compressor removes the plain file last. */
+export function isBeingZipped(file: DiskFile): boolean {
+  const plain = isCompressed(file.path) ? fileAt(uncompressed(file.path)) : undefined;
+  return plain !== undefined && (!isGzipFile(file) || areAlike(headOf(file), headOf(plain)));
+}
+
+/** Until the original is truncated, its copy is a part of it and must not be read too. No copy is the older file. */
+export function isBeingCopied(original: DiskFile, copy: DiskFile): boolean {
+  return copy.bornMs >= original.bornMs && isPartOf(copy, original);
 }

@@ -3,7 +3,7 @@ import type { Format } from '../blocks.js';
 import { type Cut, FileCutter } from '../file-cutter.js';
 import type { FileBytes } from '../gzip-content.js';
 import { lastLineEnd } from '../lines.js';
-import type { FollowPosition } from './position.js';
+import type { Reading } from './position.js';
 
 export interface Growth<Layout> {
   /** Its `pending` counts whole records only. Lines in an open quote count until they are within a block. */
@@ -26,7 +26,7 @@ export class GrowingFile<Layout> {
     this.cutter = new FileCutter(format, blockBytes);
   }
 
-  cut(file: FileBytes, from: FollowPosition): Growth<Layout> {
+  cut(file: FileBytes, from: Reading): Growth<Layout> {
     // This spares a resumed job unzipping all the files that it has caught up with. A final one may yet be cut short.
     const isCaughtUp = from.unzippedOffset !== undefined && from.offset === file.sizeBytes && from.unreadBytes === 0;
     if (isCaughtUp && !file.isFinal) return { cut: undefined, unreadBytes: 0 };

@@ -1,0 +1,188 @@
+/** Recognises what has been read by its content: a truncated file keeps its id, and a copy or a gzip gets another. */
+import { crc32 } from 'node:zlib';
+import { MillraceError } from '../../../core/errors.js';
+import { isGzip } from '../gunzip.js';
+import { GzipContent } from '../gzip-content.js';
+import { FINGERPRINT_BYTES } from '../read-file.js';
+import { type DiskFile, type OpenFile, withOpen } from './disk-file.js';
+import { type PastFile, type Reading, startOf } from './position.js';
+
+const PIECE_BYTES = 2 ** 20;
+
+/** A file's bytes, unzipped if it is gzip. They must be read front to back. */
+class Content {
+  readonly gzip: GzipContent | undefined;
+
+  constructor(
+    private readonly open: OpenFile,
+    readonly sizeBytes: number,
+  ) {
+    this.gzip = isGzip(open.read(0, 2)) ? new GzipContent() : undefined;
+  }
+
+  /** Gives fewer bytes if the content ends first, or is damaged. Damage is reported where records are read. */
+  read(start: number, end: number): Buffer {
+    const { gzip, open, sizeBytes } = this;
+    if (gzip === undefined) return open.read(start, end);
+    const file = { path: '', sizeBytes, isFinal: false, read: (from: number, to: number) => open.read(from, to) };
+    try {
+      do {
+        gzip.release(start);
+        gzip.unzipTo(file, Math.min(end, gzip.unzippedBytes + PIECE_BYTES));
+      } while (gzip.unzippedBytes < end && gzip.zippedBytes < sizeBytes && open.describe('').sizeBytes >= sizeBytes);
+    } catch (error) {
+      if (!(error instanceof MillraceError)) throw error;
+    }
+    return gzip.read(start, end);
+  }
+
+  crcOf(start: number, end: number): number {
+    let crc = 0;
+    for (let at = start; at < end; at += PIECE_BYTES) crc = crc32(this.read(at, Math.min(at + PIECE_BYTES, end)), crc);
+    return crc;
+  }
+}
+
+function contentOf(open: OpenFile): Content {
+  return new Content(open, open.describe('').sizeBytes);
+}
+
+/** How much of the content has been read. */
+function contentBytesOf({ offset, unzippedOffset }: Reading): number {
+  return unzippedOffset ?? offset;
+}
+
+function checksumsOf(open: OpenFile, offset: number): Pick<Reading, 'headCrc' | 'tailCrc'> {
+  return {
+    headCrc: crc32(open.read(0, Math.min(offset, FINGERPRINT_BYTES))),
+    tailCrc: crc32(open.read(Math.max(0, offset - FINGERPRINT_BYTES), offset)),
+  };
+}
+
+/** Whether the file stores the same first and last KiB before the place that has been read. */
+export function holds(open: OpenFile, { offset, headCrc, tailCrc }: Reading): boolean {
+  if (offset === 0) return true;
+  const found = checksumsOf(open, offset);
+  return found.headCrc === headCrc && found.tailCrc === tailCrc;
+}
+
+/** Whether a file that `holds` the reading differs from it in between. A gzip file checks itself. */
+export function isEdited(open: OpenFile, { crc, offset, unzippedOffset }: Reading): boolean {
+  return crc !== undefined && unzippedOffset === undefined && contentOf(open).crcOf(0, offset) !== crc;
+}
+
+/** The same reading, of what the file holds now. */
+export function rechecked(open: OpenFile, reading: Reading): Reading {
+  return { ...reading, crc: contentOf(open).crcOf(0, reading.offset) };
+}
+
+/** The reading after a block that ends at `next`, and the head of the content if the block adds to that. */
+export function advanced(
+  open: OpenFile,
+  from: Reading,
+  next: Pick<Reading, 'offset' | 'line' | 'unzippedOffset'>,
+  block: Uint8Array,
+): { reading: Reading; head?: string } {
+  const { offset, line, unzippedOffset } = next;
+  const reading = { ...from, offset, line, ...checksumsOf(open, offset) };
+  if (unzippedOffset !== undefined) reading.unzippedOffset = unzippedOffset;
+  if (contentBytesOf(from) >= FINGERPRINT_BYTES) {
+    if (from.crc !== undefined) reading.crc = crc32(block, from.crc);
+    return { reading };
+  }
+  // What precedes the first record is in no block.
+  const bytes = contentOf(open).read(0, contentBytesOf(reading));
+  const head = bytes.subarray(0, FINGERPRINT_BYTES);
+  reading.crc = crc32(bytes);
+  if (unzippedOffset !== undefined) reading.unzippedHeadCrc = crc32(head);
+  return { reading, head: head.toString('latin1') };
+}
+
+/** A note of a file that is passed over as it stands. */
+export function passedOver(file: DiskFile, role: 'unwanted' | 'copy'): PastFile {
+  const { crc: _, ...start } = startOf(file.id, file.modifiedMs);
+  return { ...start, offset: file.sizeBytes, ...withOpen(file, (open) => checksumsOf(open, file.sizeBytes)), role };
+}
+
+/** The first KiB of a file's content, a character a byte. */
+export function headOf(file: DiskFile): string {
+  return withOpen(file, (open) => contentOf(open).read(0, FINGERPRINT_BYTES).toString('latin1'));
+}
+
+export function isGzipFile(file: DiskFile): boolean {
+  return withOpen(file, (open) => isGzip(open.read(0, 2)));
+}
+
+/** Whether two heads agree as far as both go. */
+export function areAlike(head: string, other: string): boolean {
+  return head.startsWith(other) || other.startsWith(head);
+}
+
+/** Whether a content with this head may hold the reading. It spares opening each file for each reading. */
+export function hasHeadOf(head: string, reading: Reading): boolean {
+  const bytes = Buffer.from(head.slice(0, contentBytesOf(reading)), 'latin1');
+  return crc32(bytes) === (reading.unzippedHeadCrc ?? reading.headCrc);
+}
+
+/** The same place in another file, plain or gzip, if that file starts with all that has been read. */
+export function readingIn(file: DiskFile, reading: Reading): Reading | undefined {
+  if (reading.offset === 0) return undefined;
+  return withOpen(file, (open) => {
+    const { id, sizeBytes, modifiedMs } = file;
+    const { offset, line, crc } = reading;
+    if (sizeBytes >= offset && holds(open, reading)) {
+      const heldBytes = reading.unzippedOffset === undefined ? 0 : reading.unreadBytes;
+      return { ...reading, id, unreadBytes: Math.max(heldBytes, sizeBytes - offset) };
+    }
+    const content = new Content(open, sizeBytes);
+    const { gzip } = content;
+    if (gzip === undefined && reading.unzippedOffset === undefined) return undefined;
+    const head = content.read(0, FINGERPRINT_BYTES).toString('latin1');
+    if (!hasHeadOf(head, reading) || !startsWith(content, reading)) return undefined;
+
+    const end = contentBytesOf(reading);
+    const common = {
+      id,
+      line,
+      modifiedMs: Math.min(modifiedMs, reading.modifiedMs),
+      ...(crc !== undefined && { crc }),
+    };
+    if (gzip === undefined) return { ...common, offset: end, ...checksumsOf(open, end), unreadBytes: sizeBytes - end };
+    const unreadBytes = content.read(end, end + 1).length;
+    const place = { offset: gzip.zippedBytes, unzippedOffset: end, ...checksumsOf(open, gzip.zippedBytes) };
+    return { ...common, ...place, unzippedHeadCrc: reading.unzippedHeadCrc ?? reading.headCrc, unreadBytes };
+  });
+}
+
+function startsWith(content: Content, reading: Reading): boolean {
+  const end = contentBytesOf(reading);
+  if (reading.crc !== undefined) return content.crcOf(0, end) === reading.crc;
+  const tailStart = Math.max(0, end - FINGERPRINT_BYTES);
+  return reading.unzippedOffset === undefined && content.crcOf(tailStart, end) === reading.tailCrc;
+}
+
+/** Whether the file's content ends before the place that has been read. */
+export function endsBefore(file: DiskFile, reading: Reading): boolean {
+  const end = contentBytesOf(reading);
+  return withOpen(file, (open) => contentOf(open).read(end - 1, end).length === 0);
+}
+
+/** Whether the content of `part` is the start, or all, of that of `whole`. */
+export function isPartOf(part: DiskFile, whole: DiskFile): boolean {
+  return withOpen(whole, (open) => isPartOfOpen(part, open));
+}
+
+export function isPartOfOpen(part: DiskFile, whole: OpenFile): boolean {
+  return withOpen(part, (open) => {
+    const [own, other] = [new Content(open, part.sizeBytes), contentOf(whole)];
+    if (!own.gzip && !other.gzip) {
+      const reading = { ...startOf('', 0), offset: own.sizeBytes, ...checksumsOf(open, own.sizeBytes) };
+      return own.sizeBytes <= other.sizeBytes && holds(whole, reading);
+    }
+    for (let at = 0, end = FINGERPRINT_BYTES; ; at = end, end += PIECE_BYTES) {
+      const bytes = own.read(at, end);
+      if (!bytes.equals(other.read(at, at + bytes.length))) return false;
+      if (bytes.length < end - at) return true;
+    }
+  });
+}

@@ -1,0 +1,122 @@
+/** Fits a checkpoint's splits to the pattern as it is spelled now, and to `follow` if they were read without it. */
+import { basename } from 'node:path';
+import type { SplitState } from '../../../core/connector.js';
+import { readingIn } from './content.js';
+import type { DiskFile } from './disk-file.js';
+import { finiteReadingOf, isOfFiniteRun } from './finite-position.js';
+import { fromFinite, fromVersion1, GONE } from './first-position.js';
+import type { Surroundings } from './generations.js';
+import { locationOf, targetOf } from './links.js';
+import {
+  checkFollowPosition,
+  newSplitName,
+  parseSplitName,
+  type Reading,
+  readingOf,
+  type StoredFollowPosition,
+} from './position.js';
+import { baseOf, rotationsOf } from './rotated-names.js';
+
+export type Split = SplitState<StoredFollowPosition>;
+
+/** What was read without `follow` of one path and its rotations, which were splits of their own. */
+interface FiniteFamily {
+  /** The stored split that becomes the path's. */
+  index: number;
+  own?: Reading;
+  readonly rotations: Reading[];
+}
+
+/** The files that the pattern matches, to be looked up by what a stored split knows of them. */
+class Matches {
+  private readonly paths: Set<string>;
+  private readonly byPlace = new Map<string, string>();
+  private readonly byName = new Map<string, DiskFile[]>();
+
+  constructor(files: DiskFile[], storedPaths: ReadonlySet<string>) {
+    this.paths = new Set(files.map((file) => file.path));
+    for (const file of files) {
+      if (storedPaths.has(file.path)) continue;
+      this.byPlace.set(locationOf(file.path), file.path);
+      const name = basename(file.path);
+      this.byName.set(name, [...(this.byName.get(name) ?? []), file]);
+    }
+  }
+
+  has(path: string): boolean {
+    return this.paths.has(path);
+  }
+
+  /** A relative path may have been stored from another working folder, and then only its file tells where it was. */
+  spell(path: string, reading: Reading | undefined): string {
+    if (this.paths.has(path)) return path;
+    const isIt = (file: DiskFile): boolean => file.id === reading?.id || (!!reading && !!readingIn(file, reading));
+    const hasIt = (file: DiskFile): boolean => isIt(file) || rotationsOf(targetOf(file.path)).some(isIt);
+    return this.byPlace.get(locationOf(path)) ?? this.byName.get(basename(path))?.find(hasIt)?.path ?? path;
+  }
+}
+
+/** Version 1 does not say when the job began, so the last write that it saw stands in. */
+export function startedMsOf(stored: readonly Split[]): number | undefined {
+  let latestMs: number | undefined;
+  for (const split of stored) {
+    if (isOfFiniteRun(split) || split.position === undefined) continue;
+    const { position } = split;
+    checkFollowPosition(position);
+    latestMs = Math.max(latestMs ?? 0, position.version === 1 ? position.modifiedMs + 1 : position.startedMs);
+  }
+  return latestMs;
+}
+
+/** Each open split that it returns has a position of this release, or none. */
+export function reconcile(stored: readonly Split[], surroundings: Surroundings): Split[] {
+  const storedPaths = new Set(stored.map(({ name }) => parseSplitName(name)?.path ?? name));
+  const matches = new Matches(surroundings.matches(), storedPaths);
+  const names = new Set(stored.map(({ name }) => name));
+  const families = new Map<string, FiniteFamily>();
+
+  const addFinite = (split: Split, index: number): Split => {
+    const reading = finiteReadingOf(split);
+    // The listing names a file anew if nothing has been read of it.
+    if (reading === undefined) return { ...split, isDone: true };
+    const path = matches.spell(split.name, reading);
+    const base = baseOf(path);
+    const isRotation = base !== undefined && (matches.has(base) || storedPaths.has(baseOf(split.name) ?? ''));
+    const family = families.get(isRotation ? base : path) ?? { index, rotations: [] };
+    families.set(isRotation ? base : path, family);
+    if (isRotation) family.rotations.push(reading);
+    else if (reading.line > (family.own?.line ?? 0)) Object.assign(family, { index, own: reading });
+    return { name: split.name, position: undefined, isDone: true };
+  };
+  const respell = (split: Split): Split => {
+    const { path: storedPath, firstId } = parseSplitName(split.name)!;
+    const { position: from, isDone } = split;
+    const path = matches.spell(storedPath, from && readingOf(from));
+    const position = from?.version === 1 && !isDone ? fromVersion1({ path, surroundings }, from) : from;
+    return { name: path === storedPath ? split.name : newSplitName(path, firstId, names), position, isDone };
+  };
+
+  const splits = stored.map((split, index) => (isOfFiniteRun(split) ? addFinite(split, index) : respell(split)));
+  for (const [path, { index, own, rotations }] of families) {
+    const position = fromFinite({ path, surroundings }, own, rotations);
+    splits[index] = { name: newSplitName(path, position.file.id || GONE, names), position, isDone: false };
+  }
+  return withOneSplitPerFile(splits);
+}
+
+/** Version 1 may have read one file under two names. The split that is further on keeps it. */
+function withOneSplitPerFile(splits: readonly Split[]): Split[] {
+  const idOf = ({ position, isDone }: Split): string | undefined => {
+    const id = position && !isDone ? readingOf(position).id : '';
+    return id === '' || id === GONE ? undefined : id;
+  };
+  const lineOf = ({ position }: Split): number => readingOf(position!).line;
+  const furthest = new Map<string | undefined, Split>();
+  for (const split of splits.filter(idOf)) {
+    const other = furthest.get(idOf(split));
+    if (other === undefined || lineOf(split) > lineOf(other)) furthest.set(idOf(split), split);
+  }
+  return splits.map((split) =>
+    (furthest.get(idOf(split)) ?? split) === split ? split : { name: split.name, position: undefined, isDone: true },
+  );
+}
