@@ -123,3 +123,10 @@ test('a CSV file that takes the place of another with the same long header is re
   await job.reaches(upTo(4).map((n) => ({ n })));
   expect(job.rejects).toEqual([]);
 });
+
+test('a copy that has lost a line is a reject, and is then read whole', async () => {
+  const scene = new Scene('app.log', { 'app.log': upTo(9) }).start();
+  await scene.job.reaches(upTo(9));
+  scene.replace('app.log', upTo(9, 2));
+  await scene.endsWith([...upTo(9), ...upTo(9, 2)], [expect.stringContaining('many of the same lines')]);
+});

@@ -210,9 +210,18 @@ test('a matching file with the name of a rotation that appears later is read', a
 test('a file that is moved away and back is read on', async () => {
   const scene = new Scene('in/*', { 'in/a.log': [1] }).start();
   await scene.job.reaches([1]);
+  scene.age('in/a.log');
   scene.move('in/a.log', 'a.log');
   await eventually(() => expect(scene.job.openCount).toBe(0));
   scene.append('a.log', 2);
   scene.move('a.log', 'in/a.log');
   await scene.endsWith([1, 2]);
+});
+
+test('a file that is rotated out of the folder is no copy of the next, though they start alike', async () => {
+  const scene = new Scene('in/app.log', { 'in/app.log': [0] }).start();
+  await scene.job.reaches([0]);
+  scene.move('in/app.log', 'app.log.1');
+  scene.write('in/app.log', [0, 1]);
+  await scene.endsWith([0, 0, 1]);
 });

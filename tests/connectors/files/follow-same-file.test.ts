@@ -162,6 +162,12 @@ describe('a job that has read its files without follow', () => {
     await scene.start(checkpoint).endsWith(numbers);
   });
 
+  test('leaves the files that the pattern no longer matches ended', async () => {
+    const scene = new Scene('live/*', { 'history/a': [1], 'live/b': [2] });
+    await scene.start(await backfill(scene, 'history/*')).endsWith([1, 2]);
+    expect(scene.job.openCount).toBe(1);
+  });
+
   test('says so if a file has given way to another', async () => {
     const scene = new Scene('a', { a: [1] });
     const checkpoint = await backfill(scene, 'a');

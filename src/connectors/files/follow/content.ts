@@ -186,3 +186,20 @@ export function isPartOfOpen(part: DiskFile, whole: OpenFile): boolean {
     }
   });
 }
+
+/** Whether most of the last lines that were read of `old` are in `file` too, near the same place. */
+export function repeatsLastLines(file: DiskFile, old: OpenFile, { offset, unzippedOffset }: Reading): boolean {
+  if (unzippedOffset !== undefined) return false;
+  const linesIn = (open: OpenFile, start: number, end: number): string[] =>
+    open
+      .read(Math.max(0, start), end)
+      .toString('latin1')
+      .split(/[\r\n]+/);
+  // The first is a header, or only the end of a line.
+  const lines = new Set(linesIn(old, offset - 8 * FINGERPRINT_BYTES, offset).slice(1, -1));
+  const near = new Set(
+    withOpen(file, (open) => linesIn(open, offset - PIECE_BYTES, Math.min(offset + PIECE_BYTES, file.sizeBytes))),
+  );
+  const sharedCount = [...lines].filter((line) => near.has(line)).length;
+  return sharedCount > Math.max(1, lines.size / 2);
+}

@@ -129,6 +129,10 @@ export class OpenFile {
     return describe(path, fstatSync(this.fd, { bigint: true }));
   }
 
+  get isDeleted(): boolean {
+    return fstatSync(this.fd).nlink === 0;
+  }
+
   /** Gives fewer bytes if the file ends first. */
   read(start: number, end: number): Buffer {
     const bytes = Buffer.allocUnsafeSlow(Math.max(0, end - start));

@@ -1,6 +1,6 @@
 /** Where a split begins: at a new file, or where a position of another form says that the job had got to. */
 import { dirname, relative } from 'node:path';
-import { headOf, passedOver } from './content.js';
+import { headOf, passedOver, readingIn } from './content.js';
 import type { DiskFile } from './disk-file.js';
 import { Generations, isReadable, type Surroundings } from './generations.js';
 import { targetOf } from './links.js';
@@ -77,12 +77,12 @@ export function fromVersion1(beginning: Beginning, stored: FollowPositionVersion
   const { head, past: ids } = stored;
   const reading = readingOf(stored);
   const generations = generationsOf(beginning);
-  const nearby = new Map(
-    [...beginning.surroundings.matches(), ...generations.inFolders()].map((file) => [file.id, file]),
-  );
-  const done = new Map(ids.flatMap((id) => (nearby.has(id) ? [[id, nearby.get(id)!] as const] : [])));
-  const isFound = nearby.has(reading.id);
-  const holder = reading.offset === 0 ? undefined : generations.copyOf(reading, isFound)?.file;
+  const nearby = ids.length === 0 ? [] : [...beginning.surroundings.matches(), ...generations.inFolders()];
+  const done = new Map(nearby.filter((file) => ids.includes(file.id)).map((file) => [file.id, file]));
+  const own = generations.withId(reading.id, beginning.path);
+  const isFound = own !== undefined;
+  const isIntact = reading.offset === 0 || (isFound && readingIn(own, reading) !== undefined);
+  const holder = isIntact ? undefined : generations.copyOf(reading, isFound)?.file;
   const older = new Set(olderThan(holder?.id ?? reading.id, generations).map((file) => file.id));
   // After a job has moved with its data, every id is new, and only times tell which rotations are done.
   const hasMoved = !isFound && holder?.path === beginning.path;
@@ -109,11 +109,8 @@ export function fromFinite(
   const generations = generationsOf(beginning, past);
   generations.refreshPast(startOf('', 0));
   const copy = own && generations.copyOf(own, false);
-  const reading = copy
-    ? { ...copy.reading, modifiedMs: copy.file.modifiedMs }
-    : own
-      ? { ...own, id: GONE }
-      : startOf('', 0);
+  const unfound = own ? { ...own, id: GONE } : startOf('', 0);
+  const reading = copy ? { ...copy.reading, modifiedMs: copy.file.modifiedMs } : unfound;
   const older = olderThan(reading.id, generations).filter((file) => !past.isDone(file));
   const skipped = unwanted([
     ...new Set([...unmatched(older, generations), ...older.filter((file) => !isReadable(file))]),

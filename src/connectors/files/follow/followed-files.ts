@@ -71,6 +71,7 @@ export class FollowedFiles<Layout> {
       if (isDone) this.noteEnd(parseSplitName(name)!.path, position);
       else this.add(name, position);
     }
+    for (const { name, position, isDone } of splits) if (position === undefined && !isDone) this.addUnbegun(name);
     if (stored.length > 0) return splits;
     return this.list(Infinity).map((name) => ({ name, position: this.followers.get(name)!.position, isDone: false }));
   }
@@ -96,7 +97,7 @@ export class FollowedFiles<Layout> {
     return this.reads(split, this.followers.get(split) ?? (from && this.add(split, from)));
   }
 
-  /** A split without a follower was stored before its first read. The listing names its file anew. */
+  /** A split without a follower is one whose file another split has. */
   private async *reads(split: string, follower: Follower<Layout> | undefined): AsyncGenerator<FollowRead<Layout>> {
     if (follower === undefined) return;
     try {
@@ -180,10 +181,25 @@ export class FollowedFiles<Layout> {
     return follower;
   }
 
+  private addUnbegun(name: string): void {
+    const { path, firstId } = parseSplitName(name)!;
+    const isClaimed = [...this.followers.values()].some(
+      (other) =>
+        [path, baseOf(path)].includes(other.path) || other.reading.id === firstId || other.past.isDone({ id: firstId }),
+    );
+    if (isClaimed) return;
+    const beginning = { path, surroundings: this.surroundings };
+    this.add(
+      name,
+      this.looking(() => firstPosition(beginning, firstId, this.startedMs, this.ended.get(keyOf(path)))),
+    );
+  }
+
   private noteEnd(path: string, position: StoredFollowPosition): void {
     const { head } = position;
     const last = { ...readingOf(position), id: '', unreadBytes: 0, role: 'read' } as const;
-    this.ended.set(keyOf(path), { head, past: position.version === 1 ? [last] : position.past });
+    const past = position.version === 1 ? [] : position.past;
+    this.ended.set(keyOf(path), { head, past: last.offset > 0 ? [...past, last] : past });
   }
 
   private isTaken(file: DiskFile, asker: Follower<Layout>): boolean {

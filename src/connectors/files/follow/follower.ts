@@ -9,28 +9,20 @@ import {
   headOf,
   holds,
   isEdited,
-  isPartOf,
-  isPartOfOpen,
   passedOver,
   readingIn,
   rechecked,
 } from './content.js';
 import { type DiskFile, isQuiet, Moved, OpenFile, stampOf, withOpen } from './disk-file.js';
-import {
-  type Copy,
-  type Generation,
-  Generations,
-  isBeingCopied,
-  isBeingZipped,
-  isReadable,
-  type Surroundings,
-} from './generations.js';
+import { type Copy, type Generation, Generations, type Surroundings } from './generations.js';
 import { GrowingFile } from './growing-file.js';
 import { LateLines } from './late-lines.js';
-import { compressed, edited, grewInLine, lost, type Notice, readTwice } from './losses.js';
+import { compressed, edited, grewInLine, lost, type Notice, readTwice, replacedByEdit } from './losses.js';
 import { PastFiles } from './past-files.js';
 import { FOLLOW_VERSION, type FollowPosition, isDistinctive, type Reading, startOf } from './position.js';
-import { hasGainedNumber, isBackup, isCompressed } from './rotated-names.js';
+import { replacementOf } from './replacement.js';
+import { isCompressed } from './rotated-names.js';
+import { Strays } from './strays.js';
 
 export type FollowRead<Layout> = BlockRead<Block<Layout> | Notice, FollowPosition>;
 
@@ -51,6 +43,8 @@ export interface FollowerParts<Layout> extends Surroundings {
 const REVIEW_MS = 1000;
 /** A busy log that starts like the one before it is never quiet, so the wait for a rewrite has this bound. */
 const MAX_REWRITE_MS = 30_000;
+/** A write changes a file's time a moment before it changes its size. */
+const WRITE_MS = 100;
 
 export class Follower<Layout> {
   readonly past: PastFiles;
@@ -58,14 +52,13 @@ export class Follower<Layout> {
   reading: Reading;
   head: string;
   private readonly late: LateLines<Layout>;
+  private readonly strays: Strays;
   private content: GrowingFile<Layout>;
   private open: OpenFile | undefined;
   /** Where the file being read was last seen. */
   private lastPath: string;
   /** What the files looked like when there was last nothing to read. */
   private idleStamp: string | undefined;
-  /** What the folder looked like when all its rotations were last accounted for. */
-  private reviewedStamp: string | undefined;
   private reviewAt = 0;
   private waitingSince: number | undefined;
   /** Whether it has caught up in this run. Before that, any number of rotations may have passed unseen. */
@@ -82,6 +75,7 @@ export class Follower<Layout> {
     this.generations = new Generations(path, resolve(dirname(path), from.target), this.past, parts);
     this.reading = from.file;
     this.head = from.head;
+    this.strays = new Strays(this.generations, this.past);
     this.late = new LateLines(this.past, parts.format, parts.blockBytes);
     this.content = new GrowingFile(parts.format, parts.blockBytes);
     this.lastPath = path;
@@ -114,6 +108,7 @@ export class Follower<Layout> {
 
   step(): Step<Layout> {
     try {
+      if (this.past.lost.length > 0) return this.reportLostPast();
       return (performance.now() >= this.reviewAt ? this.review() : undefined) ?? this.poll();
     } catch (error) {
       if (error instanceof Moved) return 'again';
@@ -130,8 +125,11 @@ export class Follower<Layout> {
 
   /** Looks after the finished files. It is repeated until it has no step to give. */
   private review(): Step<Layout> | undefined {
-    const step = this.refreshPast() ?? this.lookForStrays();
+    const { past, strays } = this;
+    const step = past.all.length > 0 && (past.hasChanged() || strays.hasFolderChanged) ? this.refreshPast() : undefined;
     if (step) return step;
+    const copy = strays.sortOut(this.reading);
+    if (copy) return this.goOnIn(copy);
     const cut = this.late.cut((path) => this.generations.spell(path));
     if (cut?.continuesLine) return this.notice([grewInLine(cut.block.file, cut.block.line)]);
     if (cut) return { block: cut.block, position: this.position, pending: cut.pending + 1 };
@@ -139,43 +137,15 @@ export class Follower<Layout> {
     return undefined;
   }
 
-  private refreshPast(isForced = false): Step<Layout> | undefined {
-    const hasFolderChanged = (): boolean => stampOf(dirname(this.generations.target)) !== this.reviewedStamp;
-    if (this.past.all.length === 0 || !(isForced || this.past.hasChanged() || hasFolderChanged())) return undefined;
-    const gone = this.generations.refreshPast(this.reading);
-    if (gone.length === 0) return undefined;
-    return this.notice(gone.map((past) => lost(`An earlier file of ${this.path}`, past, 'is gone')));
+  private refreshPast(): Step<Layout> | undefined {
+    this.generations.refreshPast(this.reading);
+    return this.past.lost.length > 0 ? this.reportLostPast() : undefined;
   }
 
-  /** Accounts for rotations that have appeared while the file at the path seems to be the one that was being read. */
-  private lookForStrays(): Step<Layout> | undefined {
-    const { generations, reading } = this;
-    const stamp = stampOf(dirname(generations.target));
-    if (stamp === this.reviewedStamp) return undefined;
-    const strays = generations.unknownRotations(reading).filter((file) => isReadable(file) && !isBeingZipped(file));
-    const live = generations.live();
-    if (live?.id !== reading.id || reading.offset === 0 || !withOpen(live, (open) => holds(open, reading))) {
-      return undefined;
-    }
-    generations.target = live.target;
-    let isSettled = true;
-    for (const file of strays) {
-      const copied = readingIn(file, reading);
-      if (isBeingCopied(live, file)) {
-        this.past.addCopy(file);
-      } else if (copied === undefined) {
-        if (!generations.matchedIds().has(file.id)) continue;
-        this.past.add({ ...startOf(file.id, file.modifiedMs), unreadBytes: file.sizeBytes, role: 'read' }, file.path);
-      } else if (isPartOf(live, file)) {
-        // This is a longer copy on its way to the path, or a rotation. What is written next will tell.
-        isSettled = false;
-      } else if (!isPartOf(file, live)) {
-        // The file was truncated, and has grown again with the same first lines.
-        return this.goOnIn({ file, reading: copied });
-      }
-    }
-    if (isSettled) this.reviewedStamp = stamp;
-    return undefined;
+  private reportLostPast(): Step<Layout> {
+    return this.notice(
+      this.past.lost.splice(0).map((past) => lost(`An earlier file of ${this.path}`, past, 'is gone')),
+    );
   }
 
   private poll(): Step<Layout> {
@@ -198,14 +168,15 @@ export class Follower<Layout> {
   private advance(): Step<Layout> {
     const { file, reading } = this;
     if (reading.id === '') return this.turnToNext();
-    if (file === undefined && this.open === undefined) return this.recover(undefined);
+    if (file === undefined && this.open === undefined) return this.recover(false);
     this.lastPath = file?.path ?? this.lastPath;
     if (file && reading.offset === 0) {
       const step = this.begin(file);
       if (step) return step;
     } else if (file?.path === this.path && this.idleStamp !== undefined && !isDistinctive(reading)) {
-      const step = this.lookForStrays();
-      if (step) return step;
+      // With so little read, the file may have been truncated and yet hold it all again.
+      const copy = this.strays.sortOut(reading);
+      if (copy) return this.goOnIn(copy);
     }
     this.open ??= new OpenFile(file!);
     return this.read(this.open, file);
@@ -214,8 +185,10 @@ export class Follower<Layout> {
   /** Gives no step if the file is to be read from its start. */
   private begin(file: DiskFile): Step<Layout> | undefined {
     const { generations, reading } = this;
-    const losses = this.refreshPast(true);
+    const losses = this.refreshPast();
     if (losses) return losses;
+    const unreadable = this.past.last === undefined && reading.modifiedMs === 0 ? this.passOverUnreadable() : [];
+    if (unreadable.length > 0) return this.notice(unreadable);
     // With nothing read, a truncation leaves no trace but its copy.
     const earlier = generations.unreadBefore(file, reading);
     if (earlier) return this.turnTo(earlier, startOf(earlier.id, reading.modifiedMs));
@@ -235,34 +208,52 @@ export class Follower<Layout> {
 
   /** `found` is undefined for a file that is out of sight and still open. */
   private read(open: OpenFile, found: DiskFile | undefined): Step<Layout> {
-    const { generations, reading } = this;
-    const isMoved = found?.path !== this.path;
-    const losses = isMoved ? this.refreshPast(true) : undefined;
-    if (losses) return losses;
-    const later = isMoved ? generations.unread(reading, found) : [];
-    const laterBytes = later.reduce((sum, file) => sum + file.sizeBytes, 0);
-    // A writer goes on with a renamed file until it opens the new one, so the size is taken after that is known.
-    const file = open.describe(generations.spell(this.lastPath));
-    if (!holds(open, reading)) return this.recover(found ?? file);
-    const step = (isMoved ? undefined : this.checkForEdits(open, file)) ?? this.cut(open, file, false, laterBytes);
-    if (step) return step;
-    if (!isMoved) return 'caught up';
+    const file = this.describe(open);
+    if (!holds(open, this.reading)) return this.recover(true);
+    if (found?.path === this.path) return this.checkForEdits(open, file) ?? this.cut(open, file, 'live') ?? 'caught up';
+    return this.cut(open, file, 'moved') ?? this.refreshPast() ?? this.leave(open, found);
+  }
 
-    const replaced = this.lookForReplacement(open, found, later);
-    if (replaced) return replaced;
+  /** The file has left the path, and its whole lines have been read. */
+  private leave(open: OpenFile, found: DiskFile | undefined): Step<Layout> {
+    const { generations, reading, path } = this;
+    const later = generations.unread(reading, found);
+    const heir = later[0]?.path === path ? later[0] : undefined;
+    const replacement = replacementOf({ open, reading, found, heir }, generations);
+    if (replacement === 'partial copy') return 'caught up';
+    if (typeof replacement === 'object') {
+      if (found) this.past.addCopy(found);
+      return this.goOnIn(replacement);
+    }
+
+    // A writer goes on with a renamed file until it opens the new one, so the size is taken after that is known.
+    const file = this.describe(open);
     const isZipped = found !== undefined && isCompressed(found.path) && !isCompressed(generations.target);
-    const isLeft = later.length === 0 && (found === undefined || generations.isUnlinked);
-    if (laterBytes === 0 && !isZipped && !isLeft) return 'caught up';
-    // A link may be removed and made again, and its old target be written to meanwhile.
-    if (isLeft && found && !isZipped && !isQuiet(found)) return 'waiting';
-    return this.cut(open, file, true, laterBytes) ?? this.finish(found, this.hasWatched ? [] : this.unreadable());
+    if (!isZipped && later.every(({ sizeBytes }) => sizeBytes === 0)) {
+      if (later.length > 0 || (found && !generations.isUnlinked)) return 'caught up';
+      // Its writer may not know yet that it was moved out of the folder, or lost its link.
+      if (!open.isDeleted && !isQuiet(file)) return 'waiting';
+    }
+    const rejects = replacement === 'edited copy' ? [replacedByEdit(path, reading)] : [];
+    const last = this.cut(open, file, 'final');
+    if (last) return last;
+    rejects.push(...this.passOverUnreadable(this.hasWatched));
+    // The next file is known to be no copy, so it must not be taken for this one come back.
+    if (found === undefined && later.length > 0 && !isDistinctive(reading)) this.reading = startOf('', file.modifiedMs);
+    return this.finish(found, rejects);
+  }
+
+  private describe(open: OpenFile): DiskFile {
+    return open.describe(this.generations.spell(this.lastPath));
   }
 
   /** A file that is written to and does not grow has been edited, or only touched. */
   private checkForEdits(open: OpenFile, file: DiskFile): Step<Layout> | undefined {
     const { reading } = this;
     const hasGrown = file.sizeBytes > reading.offset + reading.unreadBytes;
+    if (reading.offset === 0) return undefined;
     if (!this.isSuspect && (hasGrown || file.modifiedMs === reading.modifiedMs)) return undefined;
+    if (!this.isSuspect && Math.abs(Date.now() - file.modifiedMs) < WRITE_MS) return 'waiting';
     const wasEdited = isEdited(open, reading);
     if (!holds(open, reading)) return 'again';
     this.isSuspect = false;
@@ -272,8 +263,9 @@ export class Follower<Layout> {
   }
 
   /** Gives no step if no whole record follows. */
-  private cut(open: OpenFile, file: DiskFile, isFinal: boolean, laterBytes: number): Step<Layout> | undefined {
+  private cut(open: OpenFile, file: DiskFile, stage: 'live' | 'moved' | 'final'): Step<Layout> | undefined {
     const { reading } = this;
+    const isFinal = stage === 'final';
     const read = (start: number, end: number): Buffer => open.read(start, end);
     const { cut, unreadBytes } = this.content.cut({ ...file, isFinal, read }, reading);
     const reached = cut && advanced(open, reading, cut.next, cut.block.bytes);
@@ -283,41 +275,20 @@ export class Follower<Layout> {
 
     this.reading = { ...(reached?.reading ?? reading), unreadBytes, modifiedMs: file.modifiedMs };
     this.head = reached?.head ?? this.head;
-    return cut && { block: cut.block, position: this.position, pending: cut.pending + laterBytes };
+    // The files that follow a moved one have not been looked at.
+    const pending = cut && cut.pending + (stage === 'live' ? 0 : 1);
+    return cut && { block: cut.block, position: this.position, pending };
   }
 
-  /** The file has left the path, and its whole lines have been read. Gives no step if it was rotated or deleted. */
-  private lookForReplacement(
-    open: OpenFile,
-    found: DiskFile | undefined,
-    later: readonly Generation[],
-  ): Step<Layout> | undefined {
+  /** The file is gone, or no longer holds what was read from it. */
+  private recover(isTruncated: boolean): Step<Layout> {
     const { generations, reading, path } = this;
-    if (reading.offset === 0) return undefined;
-    if (found === undefined) {
-      const copy = generations.copyOf(reading, false);
-      if (copy) return this.goOnIn(copy);
-    } else if (hasGainedNumber(found.path, generations.target) || !(isBackup(found.path) || isDistinctive(reading))) {
-      return undefined;
-    }
-    const [next] = later;
-    if (next?.path !== path) return undefined;
-    const copied = readingIn(next, reading);
-    if (copied === undefined) return isPartOfOpen(next, open) ? 'caught up' : undefined;
-    const old = found && passedOver(found, 'copy');
-    if (old) this.past.add(old, found.path);
-    return this.goOnIn({ file: next, reading: copied });
-  }
-
-  /** The file is gone, or is `truncated`: it no longer holds what was read from it. */
-  private recover(truncated: DiskFile | undefined): Step<Layout> {
-    const { generations, reading, path } = this;
-    const losses = this.refreshPast(true);
+    const losses = this.refreshPast();
     if (losses) return losses;
-    const copy = generations.copyOf(reading, truncated !== undefined);
+    const copy = generations.copyOf(reading, isTruncated);
     if (copy) return this.goOnIn(copy);
 
-    const how = truncated ? 'was truncated or overwritten' : 'is gone';
+    const how = isTruncated ? 'was truncated or overwritten' : 'is gone';
     const short = generations.shortCopyOf(reading, this.head);
     if (short) {
       this.past.addCopy(short);
@@ -332,11 +303,12 @@ export class Follower<Layout> {
     const zipped = live?.id === reading.id ? readingIn(live, reading) : undefined;
     if (live && zipped) return this.goOnIn({ file: live, reading: zipped });
 
-    const taken = truncated && generations.takenCopyOf(reading);
+    const taken = isTruncated && generations.takenCopyOf(reading);
     if (taken) return this.finish(undefined, [readTwice(path, reading, generations.spell(taken.path))]);
-    const unreadable = this.unreadable();
-    const isRotatedUnseen = !this.hasWatched && unreadable.length === 0 && generations.unread(reading).length > 0;
-    const isLost = truncated !== undefined || reading.unreadBytes > 0 || isRotatedUnseen;
+    const unreadable = this.passOverUnreadable();
+    const isRotatedUnseen =
+      !this.hasWatched && reading.offset > 0 && unreadable.length === 0 && generations.unread(reading).length > 0;
+    const isLost = isTruncated || reading.unreadBytes > 0 || isRotatedUnseen;
     return this.finish(undefined, isLost ? [lost(path, reading, how), ...unreadable] : unreadable);
   }
 
@@ -351,7 +323,6 @@ export class Follower<Layout> {
   /** `file` is undefined if none holds what was read. */
   private finish(file: DiskFile | undefined, rejects: readonly Undecodable[]): Step<Layout> {
     const { generations, reading, past } = this;
-    for (const reported of generations.unreadable(reading)) past.add(passedOver(reported, 'unwanted'), reported.path);
     // Its name may be all that tells which other files are rotations, so the next is chosen while that is known.
     const [next] = file ? generations.unread(reading, file) : [];
     past.add({ ...reading, id: file?.id ?? '', unreadBytes: 0, role: 'read' }, file?.path);
@@ -361,7 +332,7 @@ export class Follower<Layout> {
 
   private turnToNext(): Step<Layout> {
     const { generations, reading } = this;
-    const losses = this.refreshPast(true);
+    const losses = this.refreshPast();
     if (losses) return losses;
     const [next] = generations.unread(reading);
     if (next) return this.turnTo(next, startOf(next.id, reading.modifiedMs));
@@ -372,7 +343,7 @@ export class Follower<Layout> {
 
   private goOnIn({ file, reading }: Copy): 'again' {
     this.turnTo(file, reading);
-    this.isSuspect = true;
+    this.isSuspect = file.path === this.path;
     return 'again';
   }
 
@@ -386,10 +357,14 @@ export class Follower<Layout> {
     return 'again';
   }
 
-  private unreadable(): Undecodable[] {
+  /** Gives a reject for each rotation that may hold unread lines, and is compressed in a form that cannot be read. */
+  private passOverUnreadable(isAllRead = false): Undecodable[] {
     const { generations, reading } = this;
-    const files = generations.unreadable(reading).filter((file) => file.modifiedMs > reading.modifiedMs);
-    return files.map((file) => compressed(generations.spell(file.path)));
+    const files = generations.unreadable(reading);
+    const notes = files.map((file) => passedOver(file, 'unwanted'));
+    for (const [index, note] of notes.entries()) this.past.add(note, files[index]!.path);
+    const unread = isAllRead ? [] : files.filter((file) => file.modifiedMs > reading.modifiedMs);
+    return unread.map((file) => compressed(generations.spell(file.path)));
   }
 
   /** What follows has not been looked at, so a notice must not pass for having caught up. */

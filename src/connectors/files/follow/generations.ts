@@ -4,7 +4,7 @@ import { areAlike, endsBefore, headOf, isGzipFile, isPartOf, passedOver, reading
 import { type DiskFile, fileAt, filesIn, unlessForbidden } from './disk-file.js';
 import { isLink, locationOf, targetOf, targetsBetween } from './links.js';
 import type { PastFiles } from './past-files.js';
-import { isDistinctive, type PastFile, type Reading } from './position.js';
+import { isDistinctive, type Reading } from './position.js';
 import { endsInDigit, isCompressed, isNamedAfter, rotationsOf, uncompressed } from './rotated-names.js';
 
 /** What a split knows of the rest of its source. */
@@ -27,6 +27,9 @@ export interface Copy {
   readonly file: Generation;
   readonly reading: Reading;
 }
+
+/** A copy that is older than this when its file is truncated is a backup, and no rotation. */
+const MAX_COPY_LEAD_MS = 60_000;
 
 export class Generations {
   readonly location: string;
@@ -87,9 +90,7 @@ export class Generations {
   /** The files to read besides the one at `reading`, oldest first. The one that bears the path comes last. */
   unread(reading: Reading, movedTo?: DiskFile): Generation[] {
     const live = this.live();
-    const rotations = this.unknownRotations(reading, movedTo).filter(
-      (file) => isReadable(file) && !isBeingZipped(file) && !(live && isBeingCopied(live, file)),
-    );
+    const rotations = this.readableRotations(reading, movedTo).filter((file) => !(live && isBeingCopied(live, file)));
     return live && this.isFree(live, reading) ? [...rotations, live] : rotations;
   }
 
@@ -101,8 +102,12 @@ export class Generations {
     return ids.slice(0, Math.max(0, ids.indexOf(file.id))).includes(oldest.id) ? oldest : undefined;
   }
 
+  readableRotations(reading: Reading, movedTo?: DiskFile): Generation[] {
+    return this.unknownRotations(reading, movedTo).filter((file) => isReadable(file) && !isBeingZipped(file));
+  }
+
   /** The rotations that the split has neither read nor passed over. */
-  unknownRotations(reading: Reading, movedTo?: DiskFile): Generation[] {
+  private unknownRotations(reading: Reading, movedTo?: DiskFile): Generation[] {
     const files = this.rotations(movedTo).filter(
       (file) =>
         this.isFree(file, reading) &&
@@ -151,6 +156,7 @@ export class Generations {
   shortCopyOf(reading: Reading, head: string): DiskFile | undefined {
     const named = this.inFolders().filter((file) => file.path !== this.target && isNamedAfter(file.path, this.target));
     const isShort = (file: DiskFile): boolean => {
+      if (file.modifiedMs < reading.modifiedMs - MAX_COPY_LEAD_MS) return false;
       const found = headOf(file);
       return found !== '' && head !== '' && areAlike(found, head) && endsBefore(file, reading);
     };
@@ -174,9 +180,8 @@ export class Generations {
     this.target = file.target;
   }
 
-  /** Returns the past files that are gone with unread bytes. */
-  refreshPast(reading: Reading): PastFile[] {
-    return this.past.refresh({
+  refreshPast(reading: Reading): void {
+    this.past.refresh({
       nearby: () => [...this.surroundings.matches(), ...this.inFolders()],
       unknown: () => {
         const liveId = fileAt(this.path)?.id;

@@ -28,6 +28,11 @@ export function edited(path: string, { line }: Reading): Undecodable {
   return reject(path, line, `${problem} Put the old content back, or read flow.rejects to go on from that line.`);
 }
 
+export function replacedByEdit(path: string, { line }: Reading): Undecodable {
+  const problem = `${path} was replaced by a file with many of the same lines, and with changes before line ${line}.`;
+  return reject(path, line, `${problem} Put the old content back, or read flow.rejects to read the new file whole.`);
+}
+
 export function grewInLine(path: string, line: number): Undecodable {
   const problem = `${path} has grown in the middle of line ${line}, which the job had read as its last.`;
   return reject(path, line, `${problem} Read flow.rejects to go on, with the rest of that line as a line of its own.`);

@@ -15,24 +15,34 @@ interface Candidate extends DiskFile {
   readonly real: DiskFile;
 }
 
+/** A split, with the stem and the folder of its target. */
+interface Neighbour {
+  readonly follower: Follower<unknown>;
+  readonly stem: string;
+  readonly folder: string;
+}
+
 export interface NewFile extends DiskFile {
   /** Set if the file starts with all that another split has read. */
   readonly inheritance?: Inheritance;
 }
 
 export class NewFiles {
+  /** Whether a file has been left out that may yet show itself to be new, with no change in its folder. */
+  hasDoubts = false;
   /** When each file that may be a copy was first seen. */
   private doubtedSince = new Map<string, number>();
 
   constructor(private readonly followers: ReadonlyMap<string, Follower<unknown>>) {}
 
-  /** Whether a file has been left out that time alone may show to be new. */
-  get hasDoubts(): boolean {
-    return this.doubtedSince.size > 0;
-  }
-
   /** `paths` are all that the pattern matches. */
   among(paths: readonly string[]): NewFile[] {
+    if (this.unclaimed(paths).length > 0) {
+      // A file that seems new may be the gzip of one that a split has finished.
+      for (const { past, generations, reading } of this.followers.values()) {
+        if (past.hasChanged()) generations.refreshPast(reading);
+      }
+    }
     const candidates = this.unclaimed(paths);
     const doubtedSince = new Map<string, number>();
     const isInDoubt = ({ id }: DiskFile): boolean => {
@@ -41,7 +51,14 @@ export class NewFiles {
     };
     const byStem = new Map<string, DiskFile[]>();
     for (const { real } of candidates) byStem.set(stemOf(real.path), [...(byStem.get(stemOf(real.path)) ?? []), real]);
-    const found = candidates.flatMap((file) => (isCopyAmong(file, byStem) ? [] : this.judge(file, isInDoubt)));
+    const splits = [...this.followers.values()].map((follower) => {
+      const { target } = follower.generations;
+      return { follower, stem: stemOf(target), folder: dirname(target) };
+    });
+    const found = candidates.flatMap((file) => (isCopyAmong(file, byStem) ? [] : judge(file, splits, isInDoubt)));
+    this.hasDoubts =
+      found.length < candidates.length ||
+      splits.some(({ follower }) => follower.past.all.some(({ role }) => role === 'copy'));
     this.doubtedSince = doubtedSince;
     return found;
   }
@@ -74,48 +91,46 @@ export class NewFiles {
     }
     return [...byId.values()];
   }
+}
 
-  /** Gives the file if it is no copy of one that a split has. */
-  private judge(file: Candidate, isInDoubt: (file: DiskFile) => boolean): NewFile[] {
-    const { real } = file;
-    const stems = new Set(stemsIn(real.path));
-    let head: string | undefined;
-    let inheritance: Inheritance | undefined;
-    for (const follower of this.followers.values()) {
-      const { reading, generations } = follower;
-      const isNamedSo = stems.has(stemOf(generations.target));
-      if (isNamedSo && this.isCopy(real, follower)) return [];
-      if (reading.offset === 0 || file.sizeBytes === 0 || dirname(real.path) !== dirname(generations.target)) continue;
-      head ??= headOf(file);
-      if (!areAlike(head, follower.head)) continue;
+/** Gives the file if it is no copy of one that a split has. */
+function judge(file: Candidate, splits: readonly Neighbour[], isInDoubt: (file: DiskFile) => boolean): NewFile[] {
+  const { real } = file;
+  const stems = new Set(stemsIn(real.path));
+  const ownFolder = dirname(real.path);
+  let head: string | undefined;
+  let inheritance: Inheritance | undefined;
+  for (const { follower, stem, folder } of splits) {
+    if (folder !== ownFolder) continue;
+    const { reading, generations } = follower;
+    const isNamedSo = stems.has(stem);
+    if (isNamedSo && (file.sizeBytes === 0 ? isInDoubt(file) : isCopy(real, follower))) return [];
+    if (reading.offset === 0 || file.sizeBytes === 0) continue;
+    head ??= headOf(file);
+    if (!areAlike(head, follower.head)) continue;
 
-      const own = follower.file;
-      // The split may be about to finish its file in this one.
-      if (!(own && readingIn(own, reading)) && generations.copyOf(reading, own !== undefined)?.file.id === file.id)
-        return [];
-      const isLonger =
-        isNamedSo && (isDistinctive(reading) || isTwin(real.path, generations.target)) && !!readingIn(file, reading);
-      // The original may be about to be truncated, or replaced by this file.
-      if ((isLonger || (own && isPartOf(file, own))) && isInDoubt(file)) return [];
-      if (isLonger) inheritance = { past: [{ ...reading, id: '', unreadBytes: 0, role: 'read' }], head: follower.head };
-    }
-    return [{ ...file, ...(inheritance && { inheritance }) }];
+    const own = follower.file;
+    const isIntact = own !== undefined && readingIn(own, reading) !== undefined;
+    // The split may be about to finish its file in this one.
+    if (!isIntact && generations.copyOf(reading, own !== undefined)?.file.id === file.id) return [];
+    const mayBeLonger = isNamedSo && (isDistinctive(reading) || isTwin(real.path, generations.target));
+    const isLonger = mayBeLonger && readingIn(file, reading) !== undefined;
+    // The original may be about to be truncated, or replaced by this file.
+    if ((isLonger || (own && isPartOf(file, own))) && isInDoubt(file)) return [];
+    if (isLonger) inheritance = { past: [{ ...reading, id: '', unreadBytes: 0, role: 'read' }], head: follower.head };
   }
+  return [{ ...file, ...(inheritance && { inheritance }) }];
+}
 
-  /** Notes the copy in its split, as it must not be read once the original is gone. */
-  private isCopy(file: DiskFile, follower: Follower<unknown>): boolean {
-    if (isBeingZipped(file) && !isQuiet(file)) return true;
-    const { past, generations } = follower;
-    const originals = [
-      follower.file,
-      generations.live(),
-      ...generations.rotations(),
-      ...past.all.map((each) => past.fileOf(each)),
-    ];
-    if (!originals.some((original) => original && original.id !== file.id && isPartOf(file, original))) return false;
-    past.addCopy(file);
-    return true;
-  }
+/** Notes the copy in its split, as it must not be read once the original is gone. */
+function isCopy(file: DiskFile, follower: Follower<unknown>): boolean {
+  if (isBeingZipped(file) && !isQuiet(file)) return true;
+  const { past, generations } = follower;
+  const finished = past.all.map((each) => past.fileOf(each));
+  const originals = [follower.file, generations.live(), ...generations.rotations(), ...finished];
+  if (!originals.some((original) => original && original.id !== file.id && isPartOf(file, original))) return false;
+  past.addCopy(file);
+  return true;
 }
 
 function isLinked({ path, real }: Candidate): boolean {
@@ -129,6 +144,7 @@ function isTwin(path: string, other: string): boolean {
 
 /** Whether a new file is a copy of another new one. Of two with one stem, that with the longer name is the copy. */
 function isCopyAmong({ real }: Candidate, byStem: ReadonlyMap<string, readonly DiskFile[]>): boolean {
+  if (real.sizeBytes === 0) return false;
   const originals = stemsIn(real.path).flatMap((stem) => byStem.get(stem) ?? []);
   return originals.some(
     (other) =>

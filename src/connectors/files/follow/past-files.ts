@@ -19,6 +19,9 @@ export class PastFiles {
   /** Where each file was last seen in this run. */
   private paths = new Map<string, string>();
 
+  /** Files that were found gone with bytes that had not been read. The split takes them, to report them. */
+  readonly lost: PastFile[] = [];
+
   /** The list is replaced and never changed, as positions hold it. */
   constructor(public all: readonly PastFile[]) {}
 
@@ -68,8 +71,8 @@ export class PastFiles {
     });
   }
 
-  /** Finds each file again, or else a copy of it. It returns those that are gone with bytes that were not read. */
-  refresh(whereabouts: Whereabouts): PastFile[] {
+  /** Finds each file again, or else a copy of it. */
+  refresh(whereabouts: Whereabouts): void {
     const paths = new Map<string, string>();
     const gone = new Set<PastFile>();
     let nearby: Map<string, DiskFile> | undefined;
@@ -84,7 +87,7 @@ export class PastFiles {
       else gone.add(past);
     }
     this.paths = paths;
-    if (gone.size === 0) return [];
+    if (gone.size === 0) return;
 
     this.findCopies(gone, whereabouts.unknown());
     const { last } = this;
@@ -93,7 +96,7 @@ export class PastFiles {
       if (!kept.includes(past)) this.replace(past, undefined);
       else if (past.id !== '' || past.unreadBytes > 0) this.replace(past, { ...past, id: '', unreadBytes: 0 });
     }
-    return [...gone].filter((past) => past.unreadBytes > 0);
+    this.lost.push(...[...gone].filter((past) => past.unreadBytes > 0));
   }
 
   /** Takes out of `gone` those that it finds a copy of. */
@@ -120,7 +123,10 @@ export class PastFiles {
 }
 
 function isUnchanged(file: DiskFile, past: PastFile): boolean {
-  return file.modifiedMs === past.modifiedMs && (file.sizeBytes === past.offset || past.offset === 0);
+  return (
+    file.modifiedMs === past.modifiedMs &&
+    (file.sizeBytes === past.offset || (past.role === 'read' && past.offset === 0))
+  );
 }
 
 /** A file keeps its id when another is copied over it. */

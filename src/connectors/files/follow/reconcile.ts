@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import type { SplitState } from '../../../core/connector.js';
 import { readingIn } from './content.js';
-import type { DiskFile } from './disk-file.js';
+import { type DiskFile, fileAt } from './disk-file.js';
 import { finiteReadingOf, isOfFiniteRun } from './finite-position.js';
 import { fromFinite, fromVersion1, GONE } from './first-position.js';
 import type { Surroundings } from './generations.js';
@@ -24,16 +24,19 @@ interface FiniteFamily {
   /** The stored split that becomes the path's. */
   index: number;
   own?: Reading;
+  isDone: boolean;
   readonly rotations: Reading[];
 }
 
 /** The files that the pattern matches, to be looked up by what a stored split knows of them. */
 class Matches {
+  readonly ids: ReadonlySet<string>;
   private readonly paths: Set<string>;
   private readonly byPlace = new Map<string, string>();
   private readonly byName = new Map<string, DiskFile[]>();
 
   constructor(files: DiskFile[], storedPaths: ReadonlySet<string>) {
+    this.ids = new Set(files.map((file) => file.id));
     this.paths = new Set(files.map((file) => file.path));
     for (const file of files) {
       if (storedPaths.has(file.path)) continue;
@@ -82,7 +85,8 @@ export function reconcile(stored: readonly Split[], surroundings: Surroundings):
     const path = matches.spell(split.name, reading);
     const base = baseOf(path);
     const isRotation = base !== undefined && (matches.has(base) || storedPaths.has(baseOf(split.name) ?? ''));
-    const family = families.get(isRotation ? base : path) ?? { index, rotations: [] };
+    const family = families.get(isRotation ? base : path) ?? { index, rotations: [], isDone: true };
+    family.isDone &&= split.isDone;
     families.set(isRotation ? base : path, family);
     if (isRotation) family.rotations.push(reading);
     else if (reading.line > (family.own?.line ?? 0)) Object.assign(family, { index, own: reading });
@@ -97,9 +101,14 @@ export function reconcile(stored: readonly Split[], surroundings: Surroundings):
   };
 
   const splits = stored.map((split, index) => (isOfFiniteRun(split) ? addFinite(split, index) : respell(split)));
-  for (const [path, { index, own, rotations }] of families) {
+  for (const [path, { index, own, rotations, isDone }] of families) {
     const position = fromFinite({ path, surroundings }, own, rotations);
-    splits[index] = { name: newSplitName(path, position.file.id || GONE, names), position, isDone: false };
+    const { file, past } = position;
+    const isRenamed = file.id !== GONE && file.id !== fileAt(path)?.id;
+    const isMatched = matches.has(path) || [file, ...past].some(({ id }) => matches.ids.has(id));
+    // History that the pattern has left behind would hold the watermark back for ever.
+    const isHistory = isDone && !isMatched && !isRenamed;
+    splits[index] = { name: newSplitName(path, file.id || GONE, names), position, isDone: isHistory };
   }
   return withOneSplitPerFile(splits);
 }
