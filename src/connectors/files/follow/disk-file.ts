@@ -71,10 +71,17 @@ export function namesIn(folder: string): readonly string[] {
   return names;
 }
 
+/** A folder that never stops changing is taken as it is after so many looks. */
+const MAX_LOOKS = 4;
+
+/** It looks again if the folder changes meanwhile, since a file that is renamed during a look may be missed. */
 export function filesIn(folder: string, isWanted: (name: string) => boolean = () => true): DiskFile[] {
-  return namesIn(folder)
-    .filter(isWanted)
-    .flatMap((name) => fileAt(join(folder, name)) ?? []);
+  for (let count = 1; ; count++) {
+    const stamp = stampOf(folder);
+    const names = namesIn(folder).filter(isWanted);
+    const files = names.flatMap((name) => fileAt(join(folder, name)) ?? []);
+    if (count === MAX_LOOKS || stampOf(folder) === stamp) return files;
+  }
 }
 
 /** A copy, or a line, that has not grown for this long is taken to be whole. */

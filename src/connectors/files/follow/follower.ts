@@ -13,7 +13,7 @@ import {
   readingIn,
   rechecked,
 } from './content.js';
-import { type DiskFile, isQuiet, Moved, OpenFile, stampOf, withOpen } from './disk-file.js';
+import { type DiskFile, isQuiet, Moved, OpenFile, QUIET_MS, stampOf } from './disk-file.js';
 import { type Copy, type Generation, Generations, type Surroundings } from './generations.js';
 import { GrowingFile } from './growing-file.js';
 import { LateLines } from './late-lines.js';
@@ -185,8 +185,9 @@ export class Follower<Layout> {
   /** Gives no step if the file is to be read from its start. */
   private begin(file: DiskFile): Step<Layout> | undefined {
     const { generations, reading } = this;
-    const losses = this.refreshPast();
-    if (losses) return losses;
+    // A finished file may have been gzipped, into this one, since this one was chosen.
+    generations.refreshPast(startOf('', 0));
+    if (this.past.isDone(file)) return this.turnTo(undefined, startOf('', reading.modifiedMs));
     const unreadable = this.past.last === undefined && reading.modifiedMs === 0 ? this.passOverUnreadable() : [];
     if (unreadable.length > 0) return this.notice(unreadable);
     // With nothing read, a truncation leaves no trace but its copy.
@@ -285,30 +286,31 @@ export class Follower<Layout> {
     const { generations, reading, path } = this;
     const losses = this.refreshPast();
     if (losses) return losses;
+    const stamp = stampOf(dirname(generations.target));
     const copy = generations.copyOf(reading, isTruncated);
     if (copy) return this.goOnIn(copy);
 
-    const how = isTruncated ? 'was truncated or overwritten' : 'is gone';
     const short = generations.shortCopyOf(reading, this.head);
-    if (short) {
-      this.past.addCopy(short);
-      return this.finish(undefined, reading.unreadBytes > 0 ? [lost(path, reading, how)] : []);
-    }
+    const taken = isTruncated ? generations.takenCopyOf(reading) : undefined;
+    const hasSuccessor = generations.unread(reading).length > 0;
     const live = generations.live();
-    const isRewritten = live !== undefined && this.isBeingRewritten(live, reading);
-    this.isSuspect ||= isRewritten;
-    if (isRewritten) return 'waiting';
-    // It may have been written anew since it was found short.
-    if (live?.id === reading.id && withOpen(live, (open) => holds(open, reading))) return 'again';
-    const zipped = live?.id === reading.id ? readingIn(live, reading) : undefined;
-    if (live && zipped) return this.goOnIn({ file: live, reading: zipped });
+    if (live && !short && this.isBeingRewritten(live, reading)) {
+      this.isSuspect = true;
+      return 'waiting';
+    }
+    // It may have been written anew since it was found short, or been zipped anew.
+    const rewritten = live?.id === reading.id ? readingIn(live, reading) : undefined;
+    if (live && rewritten) return this.goOnIn({ file: live, reading: rewritten });
+    // A rotation that is under way hides files from a search.
+    if (!isTruncated && this.file !== undefined) return 'again';
+    if (stampOf(dirname(generations.target)) !== stamp && this.hasWaitedLessThan(QUIET_MS)) return 'waiting';
 
-    const taken = isTruncated && generations.takenCopyOf(reading);
-    if (taken) return this.finish(undefined, [readTwice(path, reading, generations.spell(taken.path))]);
-    const unreadable = this.passOverUnreadable();
-    const isRotatedUnseen =
-      !this.hasWatched && reading.offset > 0 && unreadable.length === 0 && generations.unread(reading).length > 0;
-    const isLost = isTruncated || reading.unreadBytes > 0 || isRotatedUnseen;
+    if (short) this.past.addCopy(short);
+    else if (taken) return this.finish(undefined, [readTwice(path, reading, generations.spell(taken.path))]);
+    const unreadable = this.passOverUnreadable(short !== undefined && this.hasWatched);
+    const isRotatedUnseen = !this.hasWatched && reading.offset > 0 && hasSuccessor && unreadable.length === 0;
+    const isLost = reading.unreadBytes > 0 || (!short && (isTruncated || isRotatedUnseen));
+    const how = isTruncated ? 'was truncated or overwritten' : 'is gone';
     return this.finish(undefined, isLost ? [lost(path, reading, how), ...unreadable] : unreadable);
   }
 
@@ -316,8 +318,12 @@ export class Follower<Layout> {
   private isBeingRewritten(file: DiskFile, reading: Reading): boolean {
     if (reading.offset === 0 || isQuiet(file)) return false;
     if (!areAlike(headOf(file), this.head) || !endsBefore(file, reading)) return false;
+    return this.hasWaitedLessThan(MAX_REWRITE_MS);
+  }
+
+  private hasWaitedLessThan(timeMs: number): boolean {
     this.waitingSince ??= performance.now();
-    return performance.now() - this.waitingSince < MAX_REWRITE_MS;
+    return performance.now() - this.waitingSince < timeMs;
   }
 
   /** `file` is undefined if none holds what was read. */

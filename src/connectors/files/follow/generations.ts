@@ -133,7 +133,7 @@ export class Generations {
     const { target } = this;
     const copyIn = (file: Generation | undefined): Copy | undefined => {
       const found = file && this.isFree(file, reading) && unlessForbidden(() => readingIn(file, reading));
-      return found ? { file, reading: found } : undefined;
+      return found && !isBeingZipped(file) ? { file, reading: found } : undefined;
     };
     const mayBeCopy = (file: DiskFile): boolean =>
       isTruncated || isDistinctive(reading) || isNamedAfter(file.path, target);
@@ -187,7 +187,9 @@ export class Generations {
         const liveId = fileAt(this.path)?.id;
         const mayBeCopy = (name: string): boolean => isCompressed(name) || isNamedAfter(name, basename(this.target));
         const files = new Map([...this.rotations(), ...this.inFolders(mayBeCopy)].map((file) => [file.id, file]));
-        return [...files.values()].filter((file) => file.id !== liveId && this.isFree(file, reading));
+        return [...files.values()].filter(
+          (file) => file.id !== liveId && this.isFree(file, reading) && !unlessForbidden(() => isBeingZipped(file)),
+        );
       },
     });
   }
