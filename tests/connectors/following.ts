@@ -36,7 +36,8 @@ export class Following<Row> {
       position,
       isDone,
     }));
-    const splits = (source.reconcile?.(stored, this.context) ?? stored) as SplitState<unknown>[];
+    const splits = (source.reconcile?.(stored, { ...this.context, isFinished: false }) ??
+      stored) as SplitState<unknown>[];
     this.splits = new Map(splits.map(({ name, ...split }) => [name, split]));
     this.records = [...(from?.records ?? [])];
     this.spawn(this.list());

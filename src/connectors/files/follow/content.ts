@@ -3,14 +3,15 @@ import { crc32 } from 'node:zlib';
 import { MillraceError } from '../../../core/errors.js';
 import { isGzip } from '../gunzip.js';
 import { GzipContent } from '../gzip-content.js';
-import { FINGERPRINT_BYTES } from '../read-file.js';
+import { coveredRanges, extendedCrc } from '../resume/checksum.js';
+import { contentOffsetOf, endsOf, FINGERPRINT_BYTES, WHOLE_BYTES } from '../resume/text-files.js';
 import { type DiskFile, type OpenFile, withOpen } from './disk-file.js';
 import { type PastFile, type Reading, startOf } from './position.js';
 
 const PIECE_BYTES = 2 ** 20;
 
 /** A file's bytes, unzipped if it is gzip. They must be read front to back. */
-class Content {
+class ContentBytes {
   readonly gzip: GzipContent | undefined;
 
   constructor(
@@ -36,44 +37,32 @@ class Content {
     return gzip.read(start, end);
   }
 
-  crcOf(start: number, end: number): number {
+  crcUpTo(offset: number): number {
     let crc = 0;
-    for (let at = start; at < end; at += PIECE_BYTES) crc = crc32(this.read(at, Math.min(at + PIECE_BYTES, end)), crc);
+    for (const [start, end] of coveredRanges(0, offset, WHOLE_BYTES)) crc = crc32(this.read(start, end), crc);
     return crc;
   }
 }
 
-function contentOf(open: OpenFile): Content {
-  return new Content(open, open.describe('').sizeBytes);
-}
-
-/** How much of the content has been read. */
-function contentBytesOf({ offset, unzippedOffset }: Reading): number {
-  return unzippedOffset ?? offset;
-}
-
-function checksumsOf(open: OpenFile, offset: number): Pick<Reading, 'headCrc' | 'tailCrc'> {
-  return {
-    headCrc: crc32(open.read(0, Math.min(offset, FINGERPRINT_BYTES))),
-    tailCrc: crc32(open.read(Math.max(0, offset - FINGERPRINT_BYTES), offset)),
-  };
+function contentOf(open: OpenFile): ContentBytes {
+  return new ContentBytes(open, open.describe('').sizeBytes);
 }
 
 /** Whether the file stores the same first and last KiB before the place that has been read. */
 export function holds(open: OpenFile, { offset, headCrc, tailCrc }: Reading): boolean {
   if (offset === 0) return true;
-  const found = checksumsOf(open, offset);
+  const found = endsOf(open, offset);
   return found.headCrc === headCrc && found.tailCrc === tailCrc;
 }
 
 /** Whether a file that `holds` the reading differs from it in between. A gzip file checks itself. */
 export function isEdited(open: OpenFile, { crc, offset, unzippedOffset }: Reading): boolean {
-  return crc !== undefined && unzippedOffset === undefined && contentOf(open).crcOf(0, offset) !== crc;
+  return crc !== undefined && unzippedOffset === undefined && contentOf(open).crcUpTo(offset) !== crc;
 }
 
 /** The same reading, of what the file holds now. */
 export function rechecked(open: OpenFile, reading: Reading): Reading {
-  return { ...reading, crc: contentOf(open).crcOf(0, reading.offset) };
+  return { ...reading, crc: contentOf(open).crcUpTo(reading.offset) };
 }
 
 /** The reading after a block that ends at `next`, and the head of the content if the block adds to that. */
@@ -84,14 +73,14 @@ export function advanced(
   block: Uint8Array,
 ): { reading: Reading; head?: string } {
   const { offset, line, unzippedOffset } = next;
-  const reading = { ...from, offset, line, ...checksumsOf(open, offset) };
+  const reading = { ...from, offset, line, ...endsOf(open, offset) };
   if (unzippedOffset !== undefined) reading.unzippedOffset = unzippedOffset;
-  if (contentBytesOf(from) >= FINGERPRINT_BYTES) {
-    if (from.crc !== undefined) reading.crc = crc32(block, from.crc);
+  if (contentOffsetOf(from) >= FINGERPRINT_BYTES) {
+    if (from.crc !== undefined) reading.crc = extendedCrc(from.crc, block, contentOffsetOf(from), WHOLE_BYTES);
     return { reading };
   }
   // What precedes the first record is in no block.
-  const bytes = contentOf(open).read(0, contentBytesOf(reading));
+  const bytes = contentOf(open).read(0, contentOffsetOf(reading));
   const head = bytes.subarray(0, FINGERPRINT_BYTES);
   reading.crc = crc32(bytes);
   if (unzippedOffset !== undefined) reading.unzippedHeadCrc = crc32(head);
@@ -101,7 +90,7 @@ export function advanced(
 /** A note of a file that is passed over as it stands. */
 export function passedOver(file: DiskFile, role: 'unwanted' | 'copy'): PastFile {
   const { crc: _, ...start } = startOf(file.id, file.modifiedMs);
-  return { ...start, offset: file.sizeBytes, ...withOpen(file, (open) => checksumsOf(open, file.sizeBytes)), role };
+  return { ...start, offset: file.sizeBytes, ...withOpen(file, (open) => endsOf(open, file.sizeBytes)), role };
 }
 
 /** The first KiB of a file's content, a character a byte. */
@@ -120,7 +109,7 @@ export function areAlike(head: string, other: string): boolean {
 
 /** Whether a content with this head may hold the reading. It spares opening each file for each reading. */
 export function hasHeadOf(head: string, reading: Reading): boolean {
-  const bytes = Buffer.from(head.slice(0, contentBytesOf(reading)), 'latin1');
+  const bytes = Buffer.from(head.slice(0, contentOffsetOf(reading)), 'latin1');
   return crc32(bytes) === (reading.unzippedHeadCrc ?? reading.headCrc);
 }
 
@@ -134,36 +123,36 @@ export function readingIn(file: DiskFile, reading: Reading): Reading | undefined
       const heldBytes = reading.unzippedOffset === undefined ? 0 : reading.unreadBytes;
       return { ...reading, id, unreadBytes: Math.max(heldBytes, sizeBytes - offset) };
     }
-    const content = new Content(open, sizeBytes);
+    const content = new ContentBytes(open, sizeBytes);
     const { gzip } = content;
     if (gzip === undefined && reading.unzippedOffset === undefined) return undefined;
     const head = content.read(0, FINGERPRINT_BYTES).toString('latin1');
     if (!hasHeadOf(head, reading) || !startsWith(content, reading)) return undefined;
 
-    const end = contentBytesOf(reading);
+    const end = contentOffsetOf(reading);
     const common = {
       id,
       line,
       modifiedMs: Math.min(modifiedMs, reading.modifiedMs),
       ...(crc !== undefined && { crc }),
     };
-    if (gzip === undefined) return { ...common, offset: end, ...checksumsOf(open, end), unreadBytes: sizeBytes - end };
+    if (gzip === undefined) return { ...common, offset: end, ...endsOf(open, end), unreadBytes: sizeBytes - end };
     const unreadBytes = content.read(end, end + 1).length;
-    const place = { offset: gzip.zippedBytes, unzippedOffset: end, ...checksumsOf(open, gzip.zippedBytes) };
+    const place = { offset: gzip.zippedBytes, unzippedOffset: end, ...endsOf(open, gzip.zippedBytes) };
     return { ...common, ...place, unzippedHeadCrc: reading.unzippedHeadCrc ?? reading.headCrc, unreadBytes };
   });
 }
 
-function startsWith(content: Content, reading: Reading): boolean {
-  const end = contentBytesOf(reading);
-  if (reading.crc !== undefined) return content.crcOf(0, end) === reading.crc;
+function startsWith(content: ContentBytes, reading: Reading): boolean {
+  const end = contentOffsetOf(reading);
+  if (reading.crc !== undefined) return content.crcUpTo(end) === reading.crc;
   const tailStart = Math.max(0, end - FINGERPRINT_BYTES);
-  return reading.unzippedOffset === undefined && content.crcOf(tailStart, end) === reading.tailCrc;
+  return reading.unzippedOffset === undefined && crc32(content.read(tailStart, end)) === reading.tailCrc;
 }
 
 /** Whether the file's content ends before the place that has been read. */
 export function endsBefore(file: DiskFile, reading: Reading): boolean {
-  const end = contentBytesOf(reading);
+  const end = contentOffsetOf(reading);
   return withOpen(file, (open) => contentOf(open).read(end - 1, end).length === 0);
 }
 
@@ -174,9 +163,9 @@ export function isPartOf(part: DiskFile, whole: DiskFile): boolean {
 
 export function isPartOfOpen(part: DiskFile, whole: OpenFile): boolean {
   return withOpen(part, (open) => {
-    const [own, other] = [new Content(open, part.sizeBytes), contentOf(whole)];
+    const [own, other] = [new ContentBytes(open, part.sizeBytes), contentOf(whole)];
     if (!own.gzip && !other.gzip) {
-      const reading = { ...startOf('', 0), offset: own.sizeBytes, ...checksumsOf(open, own.sizeBytes) };
+      const reading = { ...startOf('', 0), offset: own.sizeBytes, ...endsOf(open, own.sizeBytes) };
       return own.sizeBytes <= other.sizeBytes && holds(whole, reading);
     }
     for (let at = 0, end = FINGERPRINT_BYTES; ; at = end, end += PIECE_BYTES) {

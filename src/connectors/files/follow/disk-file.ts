@@ -1,6 +1,7 @@
 /** Files as things that keep their identity when they are renamed. */
-import { type BigIntStats, closeSync, fstatSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
+import { type BigIntStats, closeSync, fstatSync, openSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { readUpTo } from '../resume/content.js';
 
 /** A regular file at one moment. */
 export interface DiskFile {
@@ -142,14 +143,7 @@ export class OpenFile {
 
   /** Gives fewer bytes if the file ends first. */
   read(start: number, end: number): Buffer {
-    const bytes = Buffer.allocUnsafeSlow(Math.max(0, end - start));
-    let filled = 0;
-    while (filled < bytes.length) {
-      const count = readSync(this.fd, bytes, filled, bytes.length - filled, start + filled);
-      if (count === 0) break;
-      filled += count;
-    }
-    return bytes.subarray(0, filled);
+    return readUpTo(this.fd, start, Math.max(start, end));
   }
 
   close(): void {

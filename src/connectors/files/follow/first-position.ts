@@ -96,7 +96,8 @@ export function fromVersion1(beginning: Beginning, stored: FollowPositionVersion
     if (isZippedPast || (isOld && (hasMoved || wasBlind) && older.has(file.id))) done.set(file.id, file);
   }
   const past = unwanted([...done.values()]);
-  return positionOf(beginning, reading, { past, head: reading.unzippedOffset === undefined ? head : '' });
+  const moved = hasMoved ? { ...reading, id: holder.id } : reading;
+  return positionOf(beginning, moved, { past, head: reading.unzippedOffset === undefined ? head : '' });
 }
 
 /** `own` is how far the path itself was read without `follow`, and `rotations` how far those were. None has an id. */

@@ -254,7 +254,8 @@ export class Follower<Layout> {
     const hasGrown = file.sizeBytes > reading.offset + reading.unreadBytes;
     if (reading.offset === 0) return undefined;
     if (!this.isSuspect && (hasGrown || file.modifiedMs === reading.modifiedMs)) return undefined;
-    if (!this.isSuspect && Math.abs(Date.now() - file.modifiedMs) < WRITE_MS) return 'waiting';
+    const mayYetGrow = !this.isSuspect && Math.abs(Date.now() - file.modifiedMs) < WRITE_MS;
+    if (mayYetGrow) return reading.unreadBytes === 0 ? 'waiting' : undefined;
     const wasEdited = isEdited(open, reading);
     if (!holds(open, reading)) return 'again';
     this.isSuspect = false;

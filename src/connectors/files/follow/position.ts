@@ -1,19 +1,17 @@
 import { crc32 } from 'node:zlib';
 import { checkVersion } from '../../stored-version.js';
 import type { FilePlace } from '../file-cutter.js';
+import type { Ends } from '../resume/text-files.js';
 
 export const FOLLOW_VERSION = 2;
 
 /** How far one file has been read, with enough about those bytes to know them again in a copy. */
-export interface Reading extends FilePlace {
+export interface Reading extends FilePlace, Ends {
   /** Empty if the file is gone, or no longer holds what was read. */
   readonly id: string;
-  /** These cover the first and the last KiB before `offset`, as the file stores them. */
-  readonly headCrc: number;
-  readonly tailCrc: number;
   /** Only in a gzip file: covers the first KiB that was read of its content. */
   readonly unzippedHeadCrc?: number;
-  /** Covers all the content that was read. It is absent if the reading began without one. */
+  /** Covers the unzipped content that was read, as `resume/checksum.ts` says. It is absent if the reading began without one. */
   readonly crc?: number;
   /** What was last seen of the file: the bytes after `offset`, and when it was written to. */
   readonly unreadBytes: number;

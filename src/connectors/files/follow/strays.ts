@@ -25,9 +25,13 @@ export class Strays {
     const stamp = this.stamp();
     if (stamp === this.settledStamp) return undefined;
     const strays = generations.readableRotations(reading);
+    if (strays.length === 0 && this.settledStamp !== undefined) {
+      this.settledStamp = stamp;
+      return undefined;
+    }
     const live = generations.live();
     if (live?.id !== reading.id || reading.offset === 0) return undefined;
-    if (strays.length > 0 && !withOpen(live, (open) => holds(open, reading))) return undefined;
+    if (!withOpen(live, (open) => holds(open, reading))) return undefined;
     generations.target = live.target;
     let isSettled = true;
     for (const file of strays) {
