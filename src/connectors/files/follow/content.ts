@@ -5,7 +5,7 @@ import { isGzip } from '../gunzip.js';
 import { GzipContent } from '../gzip-content.js';
 import { coveredRanges, extendedCrc } from '../resume/checksum.js';
 import { contentOffsetOf, endsOf, FINGERPRINT_BYTES, WHOLE_BYTES } from '../resume/text-files.js';
-import { type DiskFile, type OpenFile, withOpen } from './disk-file.js';
+import { type DiskFile, type OpenFile, unlessForbidden, withOpen } from './disk-file.js';
 import { type PastFile, type Reading, startOf } from './position.js';
 
 const PIECE_BYTES = 2 ** 20;
@@ -90,7 +90,9 @@ export function advanced(
 /** A note of a file that is passed over as it stands. */
 export function passedOver(file: DiskFile, role: 'unwanted' | 'copy'): PastFile {
   const { crc: _, ...start } = startOf(file.id, file.modifiedMs);
-  return { ...start, offset: file.sizeBytes, ...withOpen(file, (open) => endsOf(open, file.sizeBytes)), role };
+  // Old rotations may belong to another owner. They are then known by their ids alone.
+  const ends = unlessForbidden(() => withOpen(file, (open) => endsOf(open, file.sizeBytes)));
+  return { ...start, offset: file.sizeBytes, ...ends, role };
 }
 
 /** The first KiB of a file's content, a character a byte. */
