@@ -1,7 +1,8 @@
 import type { KeyedSnapshot } from '../checkpoint/snapshot.js';
 import { CACHE_BYTES, CACHE_LOOKUPS, CACHE_MISSES, STATE_ENTRIES, TIMERS } from '../core/counters.js';
 import { MillraceError, placed, show } from '../core/errors.js';
-import type { GroupRange, Keys } from '../core/key.js';
+import { decodeKey, type GroupRange, type Keys } from '../core/key.js';
+import { keyTypeOf } from '../core/key-types.js';
 import {
   BROADCAST,
   groupedTableOf,
@@ -66,6 +67,7 @@ export class KeyedActor implements Actor {
   private isFiring = false;
   /** Other work of the operator that has parked. */
   private chore: (() => boolean) | undefined = undefined;
+  private storedKeyTypes: number[] | undefined = undefined;
   private awaitingEpochs: { readonly epoch: number; readonly resolve: () => void }[] = [];
 
   constructor(
@@ -99,6 +101,7 @@ export class KeyedActor implements Actor {
       connector: parts.context.connector,
       groupings: parts.groupings,
       storedVersions: restored?.versions,
+      staleRows: restored?.isStale ? ('all' as const) : restored?.hasStaleRows ? ('some' as const) : ('none' as const),
       lacksExpiries: restored?.lacksExpiries ?? false,
     };
     this.operator = createOperator(plan, { ...context, operatorOf, attempt, guard: guard?.run });
@@ -115,6 +118,19 @@ export class KeyedActor implements Actor {
     operator.restored?.();
     await operator.catchUp?.();
     this.isReplaying = operator.replay !== undefined;
+  }
+
+  /** Once all its state is loaded. Kept tables and manifests before version 3 do not say what types their keys have. */
+  sampleStoredKeys(): void {
+    const { plan, parts } = this;
+    const hasOwnKeys = plan.kind !== 'window' || plan.fn.kind !== 'first' || plan.fn.bloom === undefined;
+    if (parts.restored?.keyTypes !== undefined || !hasOwnKeys) return;
+    const types = plan.key.map(() => 0);
+    for (const key of parts.state.someKeys()) {
+      const fields = decodeKey(key, []);
+      for (const i of types.keys()) types[i]! |= keyTypeOf(fields[i]);
+    }
+    this.storedKeyTypes = plan.rightKey === undefined ? types : [...types, ...types];
   }
 
   step(): boolean {
@@ -140,7 +156,7 @@ export class KeyedActor implements Actor {
       if (batch === undefined || this.operator.waitsWith?.(batch.records, inbox.handled, batch.count)) break;
       progress = true;
       this.onlyTidied = false;
-      if (!this.handleRecords(batch) || !this.advancePast(batch) || !this.isReadyFor(batch.barrier)) break;
+      if (!this.handleRecords(batch) || !this.advancePast(batch) || !this.isReadyFor(batch)) break;
       cursor.isIdle = batch.isIdle;
       if (batch.epoch > cursor.epoch) this.reachEpoch(batch.epoch);
       const checkpoint = inbox.finish();
@@ -185,13 +201,16 @@ export class KeyedActor implements Actor {
     this.awaitingEpochs = this.awaitingEpochs.filter(({ epoch }) => epoch > reached);
   }
 
-  /** A barrier may come through the channels before this worker has heard what it is for. */
-  private isReadyFor(checkpoint: number): boolean {
-    const { context, signals } = this.parts;
-    if (checkpoint === 0 || !signals.isBootstrapping || this.operator.endBootstrap === undefined) return true;
-    const heard = context.barrier();
-    if (heard === undefined || heard.checkpoint < checkpoint) return false;
-    return heard.checkpoint > checkpoint || !heard.endsBootstrap || this.operator.endBootstrap();
+  /** Returns false if it had to park before the idleness or the barrier that follows the batch's records. */
+  private isReadyFor({ isIdle, barrier }: Batch): boolean {
+    const { operator } = this;
+    if (isIdle && operator.beforeIdle?.() === false) return false;
+    if (barrier === 0 || operator.atBarrier === undefined) return true;
+    if (!this.parts.signals.isBootstrapping) return operator.atBarrier(false);
+    // A barrier may come through the channels before this worker has heard what it is for.
+    const heard = this.parts.context.barrier();
+    if (heard === undefined || heard.checkpoint < barrier) return false;
+    return operator.atBarrier(heard.checkpoint === barrier && heard.endsBootstrap);
   }
 
   private hurry(): boolean {
@@ -302,7 +321,8 @@ export class KeyedActor implements Actor {
 
   private snapshot(checkpoint: number): void {
     const { inbox, output, state, context } = this.parts;
-    const { plan } = this;
+    const { plan, storedKeyTypes } = this;
+    const { groupDigests, hasStaleRows } = this.operator;
     const part = {
       kind: 'keyed',
       id: plan.id,
@@ -314,7 +334,7 @@ export class KeyedActor implements Actor {
     inbox.report(this.firedThrough);
     this.operator.beforeBarrier?.();
     const counts = state.spilledCounts().map((count) => ({ ...count, from: this.parts.groups.from }));
-    const checks = { keyTypes: [...output.keyTypesOf(plan)], groupDigests: this.operator.groupDigests };
+    const checks = { keyTypes: [...output.keyTypesOf(plan)], storedKeyTypes, groupDigests, hasStaleRows };
     state.beginCapture(checkpoint, (segments) =>
       context.report({ ...part, ...checks, slots: state.slotNames, segments, counts }),
     );

@@ -8,6 +8,8 @@ export interface Input {
   readonly side: number;
   /** Whether its watermark counts. */
   readonly drivesTime: boolean;
+  /** It counts only until the bootstrap has ended. */
+  readonly isForBootstrap?: boolean;
 }
 
 /**
@@ -29,6 +31,7 @@ export class MergedChannels implements Receiver {
   private end: Batch | undefined = undefined;
   /** The broadcast channels that have not yet brought all the stored rows of their table. */
   private readonly rebuilding: Set<number>;
+  private readonly awaitedInBootstrap: number[];
   private readonly alignment: Alignment;
   private turn = 0;
   private untilTurn = 0;
@@ -38,8 +41,10 @@ export class MergedChannels implements Receiver {
     mode: Guarantee,
     /** The highest watermark short of the end that any channel has shown, in this run or an earlier one. */
     public highest: number = -Infinity,
+    private readonly job: { readonly isBootstrapping: boolean } = { isBootstrapping: false },
   ) {
     this.watermarks = Float64Array.from(inputs, (input) => (input.drivesTime ? -Infinity : Infinity));
+    this.awaitedInBootstrap = inputs.flatMap(({ isForBootstrap }, channel) => (isForBootstrap ? [channel] : []));
     this.epochs = new Float64Array(inputs.length);
     this.idle = inputs.map(() => false);
     this.rebuilding = new Set(inputs.flatMap(({ side }, channel) => (side >= BROADCAST ? [channel] : [])));
@@ -61,6 +66,7 @@ export class MergedChannels implements Receiver {
     this.end = undefined;
     if (end !== undefined) return end;
     if (this.isRebuilding) return this.receiveRows();
+    if (this.awaitedInBootstrap.length > 0 && !this.job.isBootstrapping) return this.endBootstrap();
     let batch = this.untilTurn-- > 0 ? this.receiveFrom(this.furthestBehind()) : undefined;
     if (batch !== undefined) return batch;
     this.untilTurn = BATCHES_BETWEEN_TURNS;
@@ -79,6 +85,14 @@ export class MergedChannels implements Receiver {
     for (const { receiver } of this.inputs) receiver.hold(isHeld);
   }
 
+  /** Returns an empty batch, which brings the watermark that those channels were holding back. */
+  private endBootstrap(): Batch {
+    for (const channel of this.awaitedInBootstrap.splice(0)) this.watermarks[channel] = Infinity;
+    const batch = Batch.acquire([], 0);
+    batch.epoch = Math.min(...this.epochs);
+    return this.withWatermark(batch);
+  }
+
   private receiveRows(): Batch | undefined {
     for (const channel of this.rebuilding) {
       const batch = this.receiveFrom(channel);
@@ -89,7 +103,7 @@ export class MergedChannels implements Receiver {
   }
 
   private receiveFrom(channel: number): Batch | undefined {
-    const { receiver, side, drivesTime } = this.inputs[channel]!;
+    const { receiver, side, drivesTime, isForBootstrap } = this.inputs[channel]!;
     const batch = this.alignment.isHeld(channel) ? undefined : receiver.receive();
     if (batch === undefined) return undefined;
     batch.side = side;
@@ -97,10 +111,14 @@ export class MergedChannels implements Receiver {
     if (drivesTime) {
       this.watermarks[channel] = Math.max(this.watermarks[channel]!, batch.watermark);
       this.idle[channel] = batch.isIdle;
-      if (batch.watermark !== Infinity) this.highest = Math.max(this.highest, batch.watermark);
+      if (batch.watermark !== Infinity && !isForBootstrap) this.highest = Math.max(this.highest, batch.watermark);
     }
     this.mergeEpoch(batch, channel);
     if (batch.barrier !== 0 && !this.alignment.arrive(channel, batch.barrier)) batch.barrier = 0;
+    return this.withWatermark(batch);
+  }
+
+  private withWatermark(batch: Batch): Batch {
     const lowest = this.lowestBut(-1);
     batch.isIdle = lowest === Infinity && this.idle.includes(true);
     // Once all are idle, time is where the furthest got to.

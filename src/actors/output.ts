@@ -1,3 +1,5 @@
+import { BEHIND_EARLIER_RUN } from '../checkpoint/ended-time.js';
+import { showTime } from '../core/duration.js';
 import { BrokenRule, MillraceError, placed, show } from '../core/errors.js';
 import { KEEPER_ID } from '../core/external-table.js';
 import { declaredId, inputsOf, type KeyedStep, type Step, type WindowStep } from '../core/plan.js';
@@ -26,6 +28,8 @@ export interface OutputOptions {
   readonly combinerBytes: number;
   /** The watermark at which a step takes up its live input. */
   restoredWatermarkOf(step: Step): number;
+  /** Where an earlier run, which had read all its input, left the step's time. */
+  earlierRunsWatermarkOf(step: string): number;
   keyTypesOf(step: KeyedStep): Int32Array;
   /** By step: a record is often rejected on behalf of a later one. */
   readonly meters: ReadonlyMap<string, StepMeter>;
@@ -139,15 +143,22 @@ export class Output implements RouterHost {
     }
   }
 
-  /** If nothing reads rejects, late and future records are only counted, and any other stops the job. */
+  /**
+   * If nothing reads rejects, late and future records are only counted, and any other stops the job. So does a record
+   * that is late because the input was divided between runs.
+   */
   readonly reject = (reject: Reject): void => {
     const { step, reason, record } = reject;
     const locate = (): string | undefined => ('position' in reject ? reject.position : this.origin?.position());
     this.meterOf(step).noteReject(reject, locate);
-    if (this.rejects === undefined && (reason === 'late' || reason === 'future')) return;
+    const isAfterItsRun = reason === 'late' && this.cursor.time <= this.options.earlierRunsWatermarkOf(step);
+    if (this.rejects === undefined && (reason === 'late' || reason === 'future') && !isAfterItsRun) return;
     const position = locate();
     if (this.rejects === undefined) {
-      const problem = `${reject.message}\nTo set such records aside and carry on, send flow.rejects to a sink.`;
+      const why = isAfterItsRun
+        ? `The record's time is ${showTime(this.cursor.time)}. ${BEHIND_EARLIER_RUN}`
+        : reject.message;
+      const problem = `${why}\nTo set such records aside and carry on, send flow.rejects to a sink.`;
       throw new MillraceError(problem, { step, record: show(record), position });
     }
     this.rejects.push({ step, reason, message: reject.message, record, ...(position !== undefined && { position }) });

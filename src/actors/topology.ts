@@ -1,9 +1,9 @@
 /** Which actors talk to which. The main thread allocates channels from this, and every worker wires itself by it. */
 import {
+  awaitingOf,
   BROADCAST,
   hasTime,
   inputsOf,
-  isAwaited,
   isBlockSource,
   isKeyed,
   LEFT,
@@ -97,7 +97,7 @@ export function judgesBySplit({ from, to }: Edge): boolean {
 
 /** An input without event time never holds back one that has it. A step on the wall clock waits for all to end. */
 export function drivesTime({ from, to, kind, side }: Edge): boolean {
-  if (kind === 'broadcast') return isAwaited(to, side);
+  if (kind === 'broadcast') return awaitingOf(to, side) !== 'never';
   if ('clock' in to && to.clock === 'wall') return true;
   return timeOriginsOf(from).some(hasTime) || !timeOriginsOf(to).some(hasTime);
 }

@@ -1,17 +1,19 @@
 /** Builds one worker's actors from the plan, and joins them to their channels. */
 import type { Guarantee } from '../checkpoint/barrier.js';
 import { Discard } from '../checkpoint/discard.js';
-import { endedStepsOf, endedTimeProblem } from '../checkpoint/ended-time.js';
+import { endedStepsOf, endedTimeProblem, hasReadAll } from '../checkpoint/ended-time.js';
 import type { Replay } from '../checkpoint/in-flight.js';
 import { keptRestoreOf, positionsIn } from '../checkpoint/kept-positions.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import type { SegmentOwner } from '../checkpoint/segment.js';
 import { type InFlightFile, type SplitStart, segmentsFor, snapshotOf } from '../checkpoint/snapshot.js';
+import { isToBeBuilt } from '../checkpoint/stale-groups.js';
 import type { Counters } from '../core/counters.js';
 import type { HostLink } from '../core/host.js';
 import { isKept } from '../core/kept.js';
 import { groupsOf } from '../core/key.js';
 import {
+  awaitingOf,
   groupedTableOf,
   isBlockSource,
   isClosedByEnd,
@@ -69,6 +71,7 @@ export interface WiringOptions {
   readonly bufferBytes: number;
   readonly discard: readonly string[];
   readonly keepsTimeOpen: boolean;
+  readonly isTemporary: boolean;
   readonly batchRecords: number;
   readonly mode: Guarantee;
   readonly onThrow: 'restart' | 'reject';
@@ -99,6 +102,8 @@ export class Wiring {
   private readonly edges: Edge[];
   private readonly budget: CacheBudget;
   private readonly restoredInput: RestoredInput;
+  /** By step, if this run follows one that had read all its input. */
+  private readonly earlierRunsWatermarks: ReadonlyMap<string, number>;
   private readonly operators = new Map<string, Operator>();
   /** A step's senders on this worker fill these in, and its partition here reports them. */
   private readonly keyTypes: ReadonlyMap<Step, Int32Array>;
@@ -114,6 +119,8 @@ export class Wiring {
     );
     this.budget = new CacheBudget(options.cacheBytes);
     this.restoredInput = new RestoredInput(options.restored.steps, options.workers, options.loadInFlight);
+    const resumed = hasReadAll(options.restored) ? options.plan.steps : [];
+    this.earlierRunsWatermarks = new Map(resumed.map((step) => [step.id, this.restoredInput.watermarkOf(step)]));
   }
 
   async place(step: Step, context: ActorContext): Promise<Placement[]> {
@@ -198,13 +205,25 @@ export class Wiring {
       const start = await keeper?.sink.startOf(step.id, keptRestoreOf(this.options.restored, step), context.connector);
       if (start !== undefined) await actor.operator.startKept!(start);
     };
-    return { step, actor, reports: 2, recover: () => actor.restore(watermark), loadKept };
+    return {
+      step,
+      actor,
+      reports: 2,
+      recover: () => actor.restore(watermark),
+      loadKept,
+      open: async () => actor.sampleStoredKeys(),
+    };
   }
 
   private sink(step: SinkStep, inbox: Inbox, context: ActorContext): Placement {
     const { plan, worker, restored } = this.options;
     const isKeeper = step === keeperOf(plan);
-    const actor = new SinkActor(step, inbox, context, isKeeper ? (steps) => positionsIn(steps, plan) : undefined);
+    const actor = new SinkActor(
+      step,
+      inbox,
+      context,
+      isKeeper ? (steps) => positionsIn(steps, plan, this.options.discard) : undefined,
+    );
     const recommit = async (): Promise<void> => (worker === 0 ? actor.recover(restored) : undefined);
     return { step, actor, reports: 2, recommit, open: () => actor.open() };
   }
@@ -218,10 +237,11 @@ export class Wiring {
           network.receiver({ edge: edge.name, from, to: worker }),
         );
         const merged = edge.kind === 'ordered' ? [new OrderedReceiver(receivers)] : receivers;
-        return merged.map((receiver) => ({ receiver, side: edge.side, drivesTime: drivesTime(edge) }));
+        const isForBootstrap = awaitingOf(step, edge.side) === 'in the bootstrap';
+        return merged.map((receiver) => ({ receiver, side: edge.side, drivesTime: drivesTime(edge), isForBootstrap }));
       });
     return new Inbox({
-      channels: new MergedChannels(inputs, mode, this.restoredInput.highestOf(step)),
+      channels: new MergedChannels(inputs, mode, this.restoredInput.highestOf(step), this.sources),
       replay,
       groups: groupsOf(worker, workers),
       context,
@@ -247,8 +267,8 @@ export class Wiring {
     return new Output({
       edges,
       isRebuilt: ({ kind, to }) =>
-        kind === 'broadcast' ||
-        (groupedTableOf(to) !== undefined && snapshotOf(this.options.restored.steps, 'keyed', to.id) === undefined),
+        kind === 'broadcast' || (groupedTableOf(to) !== undefined && isToBeBuilt(this.options.restored.steps, to.id)),
+      earlierRunsWatermarkOf: (id) => this.earlierRunsWatermarks.get(id) ?? -Infinity,
       refusalOf: (edge) => this.refusalOf(edge),
       onThrow,
       batchRecords,

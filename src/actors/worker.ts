@@ -1,7 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Barrier } from '../checkpoint/barrier.js';
 import type { Completed, Participant } from '../checkpoint/coordinator.js';
-import { Discard } from '../checkpoint/discard.js';
 import { withPositions } from '../checkpoint/kept-positions.js';
 import type { Manifest } from '../checkpoint/manifest.js';
 import type { StepSnapshot } from '../checkpoint/snapshot.js';
@@ -196,14 +195,15 @@ export class Worker implements Participant, SourceSignals {
 
   /** With no checkpoint, the job's kept tables may say where its sources stood. */
   private async startingPoint(): Promise<Manifest> {
-    const { plan, restored } = this.options;
+    const { plan, restored, discard, isTemporary } = this.options;
     const keeper = keeperOf(plan);
     if (keeper === undefined || restored.steps.length > 0) return restored;
     const { connector, notify } = this.contextOf(keeper);
     const found = await inStep(keeper, () => keeper.sink.findPositions(connector));
     const warn = (message: string): void => notify({ kind: 'warning', step: keeper.id, message });
-    const discard = new Discard(this.options.discard, restored);
-    return found ? withPositions(restored, found, plan, { location: found.location, discard, warn }) : restored;
+    return found
+      ? withPositions(restored, found, plan, { location: found.location, discard, isTemporary, warn })
+      : restored;
   }
 
   private contextOf(step: Step): ActorContext {

@@ -22,7 +22,10 @@ export class Discard {
 
   /** What `discard` has to hold to let the step go now. */
   entryFor(id: string): string {
-    return this.spent.includes(id) ? `${id}@${this.checkpoint}` : id;
+    if (!this.spent.includes(id)) return id;
+    let number = this.checkpoint;
+    while (this.spent.includes(`${id}@${number}`)) number++;
+    return `${id}@${number}`;
   }
 
   /** The option that lets these steps go, for a refusal to name. */

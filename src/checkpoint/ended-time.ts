@@ -53,6 +53,16 @@ export function endedTimeProblem(ended: readonly string[], discard: Discard): st
   );
 }
 
+/** Whether the job had read every split of every source to its end, so that a start from here is a new run. */
+export function hasReadAll({ steps }: Manifest): boolean {
+  const splits = steps.flatMap((step) => (step.kind === 'source' ? step.splits : []));
+  return splits.length > 0 && splits.every(({ isDone }) => isDone);
+}
+
+export const BEHIND_EARLIER_RUN =
+  'An earlier run had taken event time past it, so it cannot be counted. Give the runs their input in order of time, or ' +
+  'start again in a new folder, with all the input or with a longer `disorder`.';
+
 function hasEnded({ parts }: InputSnapshot): boolean {
   return parts.every(({ start, inFlight }) => start === Infinity && inFlight === undefined);
 }

@@ -1,18 +1,17 @@
 /** Whether a checkpoint fits the job that is to start from it. Steps are matched by id, and states by name. */
-import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, show } from '../core/errors.js';
 import { KEEPER_ID } from '../core/external-table.js';
-import { declaredId, groupedTableOf, isKeyed, type KeyedStep, type Plan, type Step } from '../core/plan.js';
-import { changeIn, readsOf } from '../core/reads.js';
+import { declaredId, isKeyed, type KeyedStep, type Plan, type Step } from '../core/plan.js';
+import { changesIn, readsOf } from '../core/reads.js';
 import { meaningOf, signatureOf } from '../core/signature.js';
 import { describeSlot, namesWithAnyTtl, withCompanions } from '../core/slot-name.js';
-import { versionSpecsOf, versionsOf } from '../core/versions.js';
-import { type GroupDigests, sumOfDigests } from '../operators/table/group-digests.js';
+import { versionSpecsOf } from '../core/versions.js';
 import { TO_DISCARD } from '../state/restoration.js';
 import type { Discard } from './discard.js';
 import { withTimeReopened } from './ended-time.js';
 import type { Manifest } from './manifest.js';
-import { type KeyedSnapshot, type StepSnapshot, snapshotOf } from './snapshot.js';
+import type { KeyedSnapshot, StepSnapshot } from './snapshot.js';
+import { withStaleGroups } from './stale-groups.js';
 
 export interface FitOptions {
   /** For messages. */
@@ -33,19 +32,17 @@ export interface Misfit {
 /** Returns what the job is to restore. Throws if it would lose or misread anything that the user has not let go. */
 export function fitted(manifest: Manifest, plan: Plan, options: FitOptions): Manifest {
   const letGo: FitListener['letGo'] = (step, misfit) => allow(step, misfit, options);
-  const { editedGroups = [], warn } = options;
-  for (const id of editedGroups) warn(`${id}: It is built again, since its functions now give other values.`);
-  const steps = manifest.steps.filter(({ id }) => !editedGroups.includes(id));
-  return withTimeReopened(fittedWith({ ...manifest, steps }, plan, { warn, letGo }), plan, options);
+  return withTimeReopened(fittedWith(manifest, plan, { ...options, letGo }), plan, options);
 }
 
 export interface FitListener {
   /** What does not fit is dropped, unless this throws. `step` is the id that the job gave. */
   letGo(step: string, misfit: Misfit): void;
   warn(message: string): void;
+  readonly editedGroups?: FitOptions['editedGroups'];
 }
 
-export function fittedWith(manifest: Manifest, plan: Plan, { letGo, warn }: FitListener): Manifest {
+export function fittedWith(manifest: Manifest, plan: Plan, { letGo, warn, editedGroups = [] }: FitListener): Manifest {
   const ids = new Set(manifest.steps.map(({ id }) => id));
   const steps = [...ids].flatMap((id) => {
     const step = plan.steps.find((each) => each.id === id);
@@ -61,35 +58,7 @@ export function fittedWith(manifest: Manifest, plan: Plan, { letGo, warn }: FitL
         : each,
     );
   });
-  return { ...manifest, steps: withoutStaleGroups(steps, plan, warn) };
-}
-
-/** A `groupBy` without state is built from its table's rows. It must be, if those are dropped or migrated. */
-function withoutStaleGroups(all: StepSnapshot[], plan: Plan, warn: FitListener['warn']): StepSnapshot[] {
-  let steps = all;
-  for (const step of plan.steps) {
-    const table = groupedTableOf(step);
-    if (table === undefined || snapshotOf(steps, 'keyed', step.id) === undefined) continue;
-    if (isDeepStrictEqual(snapshotOf(steps, 'keyed', table.id)?.versions, versionsOf(table))) continue;
-    warn(`${step.id}: It is built again, since the rows of ${show(table.id)} were discarded, migrated or built again.`);
-    steps = steps.filter(({ id }) => id !== step.id);
-  }
-  return steps;
-}
-
-/**
- * The groups whose functions give other values for their table's rows than at the checkpoint, but for those that
- * `migrate` has brought up to date. `found` are by worker.
- */
-export function editedGroupsOf({ steps }: Manifest, plan: Plan, found: readonly GroupDigests[]): string[] {
-  const digests = sumOfDigests(found);
-  const isEdited = (group: KeyedStep): boolean => {
-    const table = groupedTableOf(group);
-    const stored = table && snapshotOf(steps, 'keyed', table.id)?.groupDigests?.get(group.id);
-    if (stored === undefined || stored === (digests.get(group.id) ?? 0)) return false;
-    return isDeepStrictEqual(snapshotOf(steps, 'keyed', group.id)?.versions, versionsOf(group));
-  };
-  return plan.steps.filter(isKeyed).flatMap((step) => (isEdited(step) ? step.id : []));
+  return { ...manifest, steps: withStaleGroups(steps, plan, editedGroups, warn) };
 }
 
 export function remedyOf({ remedy = 'Undo that change' }: Misfit): string {
@@ -149,13 +118,9 @@ function stateMisfits({ signature, slots, versions, reads = [] }: KeyedSnapshot,
   const misfits: Misfit[] = slots
     .filter((slot) => !slot.startsWith('#') && ![...storedAs.values()].includes(slot))
     .map((slot) => ({ problem: `it holds ${describeSlot(slot)}, which the step no longer declares`, slot }));
-  for (const now of readsOf(step)) {
-    const stored = reads.find(({ name }) => name === now.name);
-    const problem = stored && changeIn(stored, now);
-    const slot = storedAs.get(now.name!);
-    if (problem === undefined || (step.kind === 'process' && slot === undefined)) continue;
-    const remedy = 'Undo that change. If the field has only been renamed, read it with a function';
-    misfits.push({ problem, slot, ...(stored!.size === now.size && { remedy }) });
+  for (const { name, problem, remedy } of changesIn(reads, readsOf(step))) {
+    const slot = storedAs.get(name!);
+    if (step.kind !== 'process' || slot !== undefined) misfits.push({ problem, remedy, slot });
   }
   for (const [name, { version, migrate }] of versionSpecsOf(step)) {
     const stored = versions.get(name) ?? 0;

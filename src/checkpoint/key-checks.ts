@@ -3,7 +3,7 @@
  * one partition could: a key and its other spelling hash to different ones.
  */
 import { MillraceError, show } from '../core/errors.js';
-import { areApart, describeKeyTypes, mayMiss } from '../core/key-types.js';
+import { describeKeyTypes, isSpeltOtherwise, mayMiss } from '../core/key-types.js';
 import { declaredId, holdsState, isKeyed, type KeyedStep, keyFieldsOf, type Plan } from '../core/plan.js';
 import { type StepSnapshot, snapshotOf } from './snapshot.js';
 
@@ -24,16 +24,18 @@ export function withKeyTypesChecked(
       checkMeet(step, types, all.get(id)!, (i) => `${show(key[i])} of the table ${show(id)}`);
     }
   }
-  return steps.map((step) => (step.kind === 'keyed' ? { ...step, keyTypes: all.get(step.id) } : step));
+  return steps.map((step) =>
+    step.kind === 'keyed' ? { ...step, keyTypes: all.get(step.id), storedKeyTypes: undefined } : step,
+  );
 }
 
 function allTypesOf(step: KeyedStep, steps: readonly StepSnapshot[], restored: readonly StepSnapshot[]): number[] {
-  const seen = snapshotOf(steps, 'keyed', step.id)?.keyTypes;
-  const stored =
-    holdsState(step) && step.kind !== 'external lookup' ? snapshotOf(restored, 'keyed', step.id)?.keyTypes : [];
+  const { keyTypes: seen, storedKeyTypes } = snapshotOf(steps, 'keyed', step.id)!;
+  const hasKeys = holdsState(step) && step.kind !== 'external lookup';
+  const stored = hasKeys ? (storedKeyTypes ?? snapshotOf(restored, 'keyed', step.id)?.keyTypes) : [];
   return keyFieldsOf(step).map((field, i) => {
     const [now, before] = [seen?.[i] ?? 0, stored?.[i] ?? 0];
-    if (now === 0 || before === 0 || !areApart(now, before)) return now | before;
+    if (!isSpeltOtherwise(now, before)) return now | before;
     const id = declaredId(step.id);
     throw new MillraceError(
       `The key field ${show(field)} held ${describeKeyTypes(before)} when the step's state was stored, and now holds ` +

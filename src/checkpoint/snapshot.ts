@@ -33,10 +33,16 @@ export interface KeyedSnapshot {
   readonly versions: Versions;
   /** What its aggregates and `sequence` read, as `core/reads.ts` has it. Manifests before version 3 lack this. */
   readonly reads?: Reads | undefined;
-  /** By key field, as `core/key-types.ts` has them. Manifests before version 3 lack this, and the next. */
+  /** By key field, as `core/key-types.ts` has them. Manifests before version 3 lack this, and the digests. */
   readonly keyTypes?: readonly number[] | undefined;
+  /** Never stored: those of the keys that it started with, if its checkpoint did not have them. */
+  readonly storedKeyTypes?: readonly number[] | undefined;
   /** For a table, as `operators/table/group-digests.ts` describes. */
   readonly groupDigests?: GroupDigests | undefined;
+  /** For a group that was being built again: some of its rows may still be those from before. */
+  readonly hasStaleRows?: boolean | undefined;
+  /** Never stored: it is a group that this start builds again. */
+  readonly isStale?: boolean;
   /** Never stored: the end of event time has dropped the reminders of its TTL, and time goes on after all. */
   readonly lacksExpiries?: boolean;
   /** The names of its states, by slot number. */
@@ -97,12 +103,14 @@ function mergeTwo(a: StepSnapshot, b: StepSnapshot): StepSnapshot {
   if (a.kind === 'sink') return { ...a, prepared: [...a.prepared, ...(b as SinkSnapshot).prepared] };
   if (a.kind === 'input') return { ...a, parts: [...a.parts, ...(b as InputSnapshot).parts] };
   if (a.kind === 'keyed') {
-    const { segments, counts, keyTypes, groupDigests } = b as KeyedSnapshot;
+    const { segments, counts, keyTypes, storedKeyTypes, groupDigests, hasStaleRows } = b as KeyedSnapshot;
     return {
       ...a,
       segments: [...a.segments, ...segments],
       counts: counts && a.counts?.concat(counts),
       keyTypes: keyTypes?.map((types, i) => types | a.keyTypes![i]!),
+      storedKeyTypes: storedKeyTypes?.map((types, i) => types | a.storedKeyTypes![i]!),
+      hasStaleRows: hasStaleRows || a.hasStaleRows,
       groupDigests: groupDigests && sumOfDigests([a.groupDigests!, groupDigests]),
     };
   }

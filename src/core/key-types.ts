@@ -12,13 +12,17 @@ const DIGITS = 4;
 const LARGE = 8;
 const TEXT = 64;
 const BOOLEAN = 128;
+/** The string 'true' or 'false'. */
+const TRUTH = 256;
 
 const SMALL_ONES = NUMBER | BIGINT | DIGITS;
 const LARGE_ONES = SMALL_ONES * LARGE;
+/** The bits that may stand for one value. */
+const SPELLINGS = [SMALL_ONES, LARGE_ONES, BOOLEAN | TRUTH];
 const TYPES = {
   numbers: NUMBER | (NUMBER * LARGE),
   bigints: BIGINT | (BIGINT * LARGE),
-  strings: DIGITS | (DIGITS * LARGE) | TEXT,
+  strings: DIGITS | (DIGITS * LARGE) | TEXT | TRUTH,
   booleans: BOOLEAN,
 };
 /** The bits that may stand for values of one field, though each value has one spelling. */
@@ -37,24 +41,19 @@ export function keyTypeOf(value: unknown, known: number = 0): number {
   if (typeof value === 'bigint') return sized(BIGINT, Number(value));
   if (typeof value !== 'string') return BOOLEAN;
   if ((known & DIGITS) !== 0 && value.length <= SAFE_DIGITS) return 0;
-  return spellsNumber(value) ? sized(DIGITS, Number(value)) : TEXT;
+  if (spellsNumber(value)) return sized(DIGITS, Number(value));
+  return value.length <= 5 && (value === 'true' || value === 'false') ? TRUTH : TEXT;
 }
 
-/** Whether both have numbers, and each in a spelling that the other never has. */
+/** Whether both have numbers or truth values, and each in a spelling that the other never has. */
 export function isSpeltOtherwise(a: number, b: number): boolean {
-  const isAmong = (ones: number): boolean => (a & ones) !== 0 && (b & ones) !== 0 && (a & b & ones) === 0;
-  return isAmong(SMALL_ONES) || isAmong(LARGE_ONES);
+  return SPELLINGS.some((ones) => (a & ones) !== 0 && (b & ones) !== 0 && (a & b & ones) === 0);
 }
 
-/** Whether keys of these types cannot be those of the others. Neither is 0. */
-export function areApart(a: number, b: number): boolean {
-  return isSpeltOtherwise(a, b) || !FAMILIES.some((family) => (a & family) !== 0 && (b & family) !== 0);
-}
-
-/** The same, or one of them spells some numbers in a way that the other has no match for. */
+/** Whether one has a spelling that the other has no match for, or they have no type in common. Neither is 0. */
 export function mayMiss(a: number, b: number): boolean {
   const differs = (ones: number): boolean => (a & ones) !== 0 && (b & ones) !== 0 && (a & ones) !== (b & ones);
-  return differs(SMALL_ONES) || differs(LARGE_ONES) || areApart(a, b);
+  return SPELLINGS.some(differs) || !FAMILIES.some((family) => (a & family) !== 0 && (b & family) !== 0);
 }
 
 /** Such as "numbers and strings". */

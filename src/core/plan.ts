@@ -95,8 +95,8 @@ export interface BroadcastSpec {
   readonly name: string;
   /** The callbacks see the table as of their own event time, and not as it is. */
   readonly isInTime: boolean;
-  /** The step waits for the table's watermark as well as for its records'. */
-  readonly isAwaited: boolean;
+  /** When the step waits for the table's watermark as well as for its records'. */
+  readonly awaited: 'always' | 'in the bootstrap' | 'never';
 }
 
 export interface ProcessStep extends StatefulStepBase {
@@ -377,13 +377,14 @@ export function timeOriginsOf(step: Step): Step[] {
 /** The same, and those of the broadcast tables that it waits for. */
 export function watermarkOriginsOf(step: Step): Step[] {
   const seen = new Set([step]);
-  for (const found of seen) for (const { from, side } of inputsOf(found)) if (isAwaited(found, side)) seen.add(from);
+  for (const found of seen)
+    for (const { from, side } of inputsOf(found)) if (awaitingOf(found, side) === 'always') seen.add(from);
   return [...seen].filter((found) => inputsOf(found).length === 0);
 }
 
-/** Whether the watermark of that input can hold the step's back. */
-export function isAwaited(step: Step, side: number): boolean {
-  return side < BROADCAST || (step as ProcessStep).broadcast[side - BROADCAST]!.isAwaited;
+/** When the watermark of that input can hold the step's back. */
+export function awaitingOf(step: Step, side: number): BroadcastSpec['awaited'] {
+  return side < BROADCAST ? 'always' : (step as ProcessStep).broadcast[side - BROADCAST]!.awaited;
 }
 
 /** The table of the broadcast with this number. */

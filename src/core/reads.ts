@@ -22,8 +22,21 @@ export function readsOf(step: KeyedStep): Reads {
   );
 }
 
-/** Says how an aggregate would go on from values that it did not make, if it would. */
-export function changeIn(stored: FieldRead, now: FieldRead): string | undefined {
+/** The aggregates that would go on from values that they did not make. */
+export function changesIn(
+  stored: Reads,
+  reads: Reads,
+): { name: string | undefined; problem: string; remedy: string }[] {
+  return reads.flatMap((now) => {
+    const before = stored.find(({ name }) => name === now.name);
+    const problem = before && changeIn(before, now);
+    const remedy =
+      before?.size === now.size ? 'Undo that change, or read a renamed field with a function' : 'Undo that change';
+    return problem === undefined ? [] : [{ name: now.name, problem, remedy }];
+  });
+}
+
+function changeIn(stored: FieldRead, now: FieldRead): string | undefined {
   const subject = now.name === undefined ? '`sequence`' : show(now.name);
   if (stored.field !== undefined && now.field !== undefined && stored.field !== now.field) {
     return `${subject} was of the field ${show(stored.field)}, and is now of ${show(now.field)}`;

@@ -3,7 +3,7 @@
  * records up or pairs them would count every one, so it is given only each window's last.
  */
 import { show } from './errors.js';
-import { declaredId, inputsOf, type Plan, type Step, type WindowStep } from './plan.js';
+import { declaredId, inputsOf, type Plan, type SlotSpec, type Step, type WindowStep } from './plan.js';
 
 /** Which of a window's results a step needs. It is `both` if some of the steps after it need all, and some the last. */
 export type Need = 'all' | 'last' | 'both';
@@ -14,17 +14,28 @@ export interface Firing {
   kind: 'settled' | 'upsert' | 'repeat';
 }
 
-/** With a trigger of its own and an evictor, each firing is of other records, as those of a sliding window are. */
+/** The results of these steps are upserts if their records are. */
+const PASSING: readonly Step['kind'][] = ['process', 'lookup', 'external lookup', 'async'];
+const ADDING: readonly SlotSpec['kind'][] = ['aggregating', 'reducing'];
+
+/**
+ * An evictor that runs after the function, or beside a count trigger, makes each firing one of other records, as those
+ * of a sliding window are.
+ */
 export function givesUpserts(step: Step): step is WindowStep {
   if (step.kind !== 'window' || step.fn.kind === 'first') return false;
-  if (step.trigger === undefined) return step.latenessMs > 0;
-  return step.evictor === undefined || step.trigger.kind === 'early';
+  const { trigger, evictor, latenessMs } = step;
+  if (evictor !== undefined && (evictor.after || trigger?.kind === 'count')) return false;
+  return trigger !== undefined || latenessMs > 0;
 }
 
 export function needOf(step: Step, window: WindowStep, plan: Plan): Need {
-  if (!passesOn(step)) return countsEach(step, window) ? 'last' : 'all';
+  if (countsEach(step, window)) return 'last';
+  if (!PASSING.includes(step.kind)) return 'all';
   const needs = new Set(readersOf(step, plan).map((reader) => needOf(reader, window, plan)));
-  return needs.size > 1 ? 'both' : ([...needs][0] ?? 'all');
+  if (needs.size < 2 && !needs.has('both')) return [...needs][0] ?? 'all';
+  // What has state may well be taking the upserts apart itself, so it is not refused. The last alone are never wrong.
+  return step.kind === 'process' && Object.keys(step.state).length > 0 ? 'last' : 'both';
 }
 
 export function mixedNeedsProblem(step: Step, window: WindowStep): string {
@@ -46,17 +57,13 @@ export function mixedNeedsOf(plan: Plan): [Step, WindowStep][] {
   );
 }
 
-/** It keeps nothing from one record to the next, so its results are upserts if its records are. */
-function passesOn(step: Step): boolean {
-  if (step.kind === 'process') return Object.keys(step.state).length === 0;
-  return step.kind === 'lookup' || step.kind === 'external lookup' || step.kind === 'async';
-}
-
 function countsEach(step: Step, window: WindowStep): boolean {
   if (step.kind === 'window') return step.fn.kind !== 'first' || step.fn.marking !== undefined;
+  if (step.kind === 'process') return Object.values(step.state).some(({ kind }) => ADDING.includes(kind));
   if (step.kind !== 'table') return step.kind === 'join';
   // Merging changes a session's bounds, so in a table with a row for each session the superseded ones would stay.
-  return step.merge.kind === 'aggregate' || (window.window.kind === 'session' && step.key.length > window.key.length);
+  const isBySession = window.window.kind === 'session' && step.key.some((field) => !window.key.includes(field));
+  return step.merge.kind === 'aggregate' || isBySession;
 }
 
 function readersOf(step: Step, { steps }: Plan): Step[] {

@@ -62,6 +62,8 @@ export interface OperatorContext {
   readonly storedVersions: Versions | undefined;
   /** The steps that group its rows. */
   readonly groupings: readonly TableStep[];
+  /** For a group: this start builds all its rows again, or an earlier one left some that it had not got to. */
+  readonly staleRows: 'all' | 'some' | 'none';
   /** Its stored rows have a TTL, and may have no reminders to expire by. */
   readonly lacksExpiries: boolean;
   /** If records that always throw go to rejects: runs the handling of one that has waited in state. */
@@ -86,6 +88,7 @@ export interface Operator {
   readonly isUninterruptible?: boolean;
   /** For a table, of its rows as they are now. */
   readonly groupDigests?: GroupDigests;
+  readonly hasStaleRows?: boolean;
   /** Called before its state is loaded. The cursor's watermark and the clock are set. */
   restoring?(): void;
   /** Called once its state has been loaded. */
@@ -110,8 +113,10 @@ export interface Operator {
   /** Emits what is due. It is called only when the watermark has risen. */
   fire?(watermark: number): boolean;
   fireWall?(now: number): boolean;
-  /** Comes before the barrier that ends the bootstrap: applies what it has been holding back of that. */
-  endBootstrap?(): boolean;
+  /** Its input has reached a barrier, with nothing overtaken. If that ends the bootstrap, it applies all it has of that. */
+  atBarrier?(endsBootstrap: boolean): boolean;
+  /** Its input has gone idle, so later steps are about to stop waiting for it. */
+  beforeIdle?(): boolean;
   beforeBarrier?(): void;
   /** A checkpoint is complete, in which every partition of the step had fired all that was due at this watermark. */
   checkpointed?(watermark: number): void;

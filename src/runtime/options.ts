@@ -52,6 +52,8 @@ export interface WorkerSettings {
   readonly bufferTimeoutMs: number;
   readonly discard: readonly string[];
   readonly keepsTimeOpen: boolean;
+  /** It has neither a `dir` nor a checkpoint `storage`. */
+  readonly isTemporary: boolean;
   readonly mode: CheckpointSettings['mode'];
   readonly onThrow: 'restart' | 'reject';
 }
@@ -121,6 +123,7 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
       discard: [...discard],
       bufferTimeoutMs: durationMs('`bufferTimeout`', bufferTimeout, 'not negative'),
       keepsTimeOpen: checkChoice('`keepTimeOpen`', options.keepTimeOpen, [false, true]),
+      isTemporary: dir === undefined && checkpoint.storage === undefined,
       mode: checkpoint.mode,
       onThrow: checkChoice('`onThrow`', options.onThrow, ['restart', 'reject']),
     },
@@ -144,8 +147,8 @@ function checkStateStore(store: RunOptions['stateStore']): Settings['stateStore'
 }
 
 /** What only the job, or all the settings together, can show to be wrong. */
-export function checkSettings({ worker, dir, checkpoint }: Settings, plan: Plan): void {
-  if (worker.keepsTimeOpen && dir === undefined && checkpoint.storage === undefined) {
+export function checkSettings({ worker }: Settings, plan: Plan): void {
+  if (worker.keepsTimeOpen && worker.isTemporary) {
     throw new MillraceError(
       'With `keepTimeOpen` the open windows wait for a later run, and temporary state would lose them. Give the job a `dir` (--dir).',
     );

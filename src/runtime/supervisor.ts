@@ -155,7 +155,6 @@ export class Supervisor {
 }
 
 /** A service's answers can take far longer than a stop may. The records that wait for them are safe in a checkpoint. */
-function mayLeaveRecords({ plan, settings: { dir, checkpoint } }: Launch): boolean {
-  const canResume = dir !== undefined || checkpoint.storage !== undefined;
-  return canResume && checkpoint.alignedMs < Infinity && plan.steps.some(({ kind }) => kind === 'async');
+function mayLeaveRecords({ plan, settings: { worker, checkpoint } }: Launch): boolean {
+  return !worker.isTemporary && checkpoint.alignedMs < Infinity && plan.steps.some(({ kind }) => kind === 'async');
 }

@@ -23,6 +23,7 @@ const MAX_EVICTION_BYTES = 2 * 1024 * 1024;
 const MAX_WRITE_BACK_BYTES = 4 * 1024 * 1024;
 const PAGE_BYTES = 4 * 1024 * 1024;
 const PAGE_ENTRIES = 1024;
+const SAMPLED_KEYS = 256;
 const MAX_SPARES = 4;
 /** Beside the cache, once it has spilled. */
 const FILTER_SHARE = 1 / 12;
@@ -207,6 +208,17 @@ export class PartitionState implements TableHome {
     if (table.reachedStore) this.toStore.drop(table, 0);
     const isSmall = table.sizeBytes * MAX_SPARES < this.fairShareBytes / 8;
     if (isSmall && spares.length < MAX_SPARES && table.rows.recycle()) spares.push(table.rows);
+  }
+
+  /** The keys of a few cached entries of each table. Each is valid until the next. */
+  *someKeys(): Generator<Key> {
+    const key = new Key();
+    for (const table of this.tables) {
+      if (this.slots[table.slot]!.role === 'index') continue;
+      for (let row = 0; row < Math.min(table.rows.end, SAMPLED_KEYS); row++) {
+        if (table.holdsValue(row)) yield table.rows.keyOf(row, key);
+      }
+    }
   }
 
   /** How many entries the slots of one role hold. It reads them all. */

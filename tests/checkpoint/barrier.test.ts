@@ -31,6 +31,7 @@ describe('alignment', () => {
 
 describe('the coordinator', () => {
   const restored = { checkpoint: 6, id: 'old-6', run: 'run', isFinished: false, steps: [] };
+  const parts = { plan: { steps: [], metrics: [] }, restored, attempt: 'new', discard: ['spent'] };
 
   function workerOf(name: string, events: string[]): Participant {
     return {
@@ -57,20 +58,26 @@ describe('the coordinator', () => {
       events.push('published');
     });
     const workers = [workerOf('a', events), workerOf('b', events)];
-    await new Coordinator({ workers, publish, restored, attempt: 'new' }).checkpoint({ reason, settles: false });
+    await new Coordinator({ ...parts, workers, publish }).checkpoint({ reason, settles: false });
     expect(events).toEqual([`barrier 7 ${isLast}`, `barrier 7 ${isLast}`, 'published', 'commit a', 'commit b']);
     const steps = [{ kind: 'sink', id: 'out', prepared: ['a', 'b'] }];
-    expect(publish).toHaveBeenCalledWith({ checkpoint: 7, id: 'new-7', run: 'run', isFinished, steps });
+    expect(publish).toHaveBeenCalledWith({
+      checkpoint: 7,
+      id: 'new-7',
+      run: 'run',
+      discard: ['spent'],
+      isFinished,
+      steps,
+    });
   });
 
   it('commits nothing if the manifest cannot be published', async () => {
     const worker = { ...workerOf('a', []), commit: vi.fn() };
     const error = new Error('disk full');
     const coordinator = new Coordinator({
+      ...parts,
       workers: [worker],
       publish: () => Promise.reject(error),
-      restored,
-      attempt: 'new',
     });
     expect(await coordinator.checkpoint({ reason: 'interval', settles: false })).toEqual({ isComplete: false, error });
     expect(worker.commit).not.toHaveBeenCalled();

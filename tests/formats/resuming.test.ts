@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { expectSameRows, Scene } from '../e2e/scene.js';
 import backfilled, { type Params } from '../recovery/jobs/backfilled.js';
+import reworked, { type Params as Reworked } from '../recovery/jobs/reworked.js';
 import { Changing } from '../tables/changing.js';
 import sumsJob, { AFTER, type Params as Edits } from './sums-job.js';
 
@@ -40,4 +41,12 @@ test("version 3 holds a sum's residue, what was applied early, and a window's up
 test("version 3 holds an aggregate's field, and the digest of a group's functions", async () => {
   await expect(resumed({ field: 'at' }).run).rejects.toThrow(/of the field 'amount'/);
   expect((await resumed({ factor: 2 }).run).tables.groups).toEqual([{ account: 'a', total: 210.5 }]);
+});
+
+test('the types of the keys that version 2 stored are found in the state itself', async () => {
+  const scene = new Scene<Reworked>(reworked, { has: 'state', keyType: 'string' });
+  // Its one key is the number 1.
+  cpSync(stored('version-2-keys'), join(scene.dir, 'checkpoints'), { recursive: true });
+  scene.feed.push([{ id: 1, a: 1, b: 1, at: 0 }], 'later').end('later');
+  expect((await scene.failure({ workers: 2 })).message).toMatch(/held numbers.*now holds strings/);
 });

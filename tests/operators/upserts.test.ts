@@ -1,5 +1,16 @@
 import { describe, expect, it } from 'vitest';
-import { count, distinct, type Emit, session, sum, triggers, tumbling } from '../../src/index.js';
+import {
+  aggregatingState,
+  count,
+  distinct,
+  type Emit,
+  evictors,
+  session,
+  sum,
+  triggers,
+  tumbling,
+  valueState,
+} from '../../src/index.js';
 import { simulate } from '../../src/testing/index.js';
 import {
   bag,
@@ -26,6 +37,7 @@ const FIRINGS = {
   lateness: { lateness: '200ms' },
   'a count trigger': { trigger: triggers.count(1) },
   'a continuous trigger': { trigger: triggers.continuous('10ms') },
+  'a trigger and an evictor': { trigger: triggers.continuous('10ms'), evict: evictors.count(1000) },
   'a purging trigger': { trigger: triggers.purging(triggers.count(1)) },
 } as const;
 
@@ -43,6 +55,13 @@ describe.each(SCENARIOS)(NAME, (scenario) => {
           reduce: windows.reduce('reduce', (a, b) => ({ id: a.id, key: a.key, at: a.at, value: a.value + b.value })),
           process: windows.process('process', (records) => [{ value: totalOf(records) }]),
           stateless: rows.process('stateless', { onRecord: (row, _, emit: Emit<{ value: number }>) => emit(row) }),
+          stateful: rows.keyBy('key').process('stateful', {
+            state: { last: valueState<number>() },
+            onRecord(row, { state }, emit: Emit<{ value: number }>) {
+              state.last.set(row.value);
+              emit(row);
+            },
+          }),
           async: rows.mapAsync('async', async (row) => row, { concurrency: 4, timeout: '1m' }),
         };
         const totals = Object.entries(streams).map(([of, stream]) =>
@@ -53,7 +72,14 @@ describe.each(SCENARIOS)(NAME, (scenario) => {
             .aggregate(`total of ${of}`, { total: sum('value') }, (row) => [[of, row.total]]),
         );
         const running = rows.keyBy('key').aggregate('running', { total: sum('value') });
-        return { input, rows, running, totals: totals.reduce((a, b) => a.union(b)) };
+        const added = rows.keyBy('key').process('added', {
+          state: { total: aggregatingState(sum<{ value: number }>('value')) },
+          onRecord(row, { state }, emit: Emit<{ key: string; total: number }>) {
+            state.total.add(row);
+            emit({ key: row.key, total: state.total.get() });
+          },
+        });
+        return { input, rows, running, added, totals: totals.reduce((a, b) => a.union(b)) };
       });
       const records = events(new Dice(scenario.seed), { count: 300 });
       const simulation = simulate(job, optionsOf(scenario));
@@ -67,9 +93,11 @@ describe.each(SCENARIOS)(NAME, (scenario) => {
         reduce: total,
         process: total,
         stateless: total,
+        stateful: total,
         async: total,
       });
       expect(running.get({ key: 'hot' })?.total).toBe(totalOf(records.filter(({ key }) => key === 'hot')));
+      expect(simulation.ports.added.take().findLast(({ key }) => key === 'hot')).toEqual(running.get({ key: 'hot' }));
       expect(rows.take().filter((row) => !row.final).length).toBeGreaterThan(20);
     },
   );
@@ -83,7 +111,8 @@ describe.each(SCENARIOS)(NAME, (scenario) => {
         .aggregate('sessions', { n: count() });
       const total = sessions.window(WHOLE).aggregate('total', { records: sum('n'), keys: distinct('key') });
       const table = sessions
-        .keyBy('key', 'start')
+        .map((row) => ({ ...row, id: `${row.key} ${row.start}` }))
+        .keyBy('id')
         .latest('table')
         .groupBy('key')
         .aggregate('groups', { records: sum('n') });

@@ -1,6 +1,7 @@
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { Feed } from '../e2e/feed.js';
 import { Scene, settled } from '../e2e/scene.js';
 import tables, { type Params, totals } from './jobs/tables.js';
 import { rowsOf, writeTo } from './support.js';
@@ -118,11 +119,27 @@ test('other state is warned of, and refuses a start without a checkpoint unless 
   const scene = new Keeping('window');
   expect((await scene.round()).warnings).toEqual([expect.stringMatching(/lack the open windows of 'minutes'/)]);
   scene.lose();
-  expect((await scene.failure({ workers: 1 })).message).toMatch(
-    /would lack the open windows.*discard: \[ 'minutes' \]/,
-  );
+  expect((await scene.failure({ workers: 1 })).message).toMatch(/would lack the open windows.*discard: \['minutes'\]/);
   await scene.round({ discard: ['minutes'] });
   expect(await scene.kept()).toBe(each(2));
+
+  scene.lose();
+  expect((await scene.failure({ workers: 1, discard: ['minutes'] })).message).toMatch(/discard: \['minutes@0'\]/);
+  await scene.round({ discard: ['minutes'], dir: undefined });
+  expect(await scene.kept()).toBe(each(3));
+});
+
+test('without a checkpoint too, another field for an aggregate and a lookup by another type are refused', async () => {
+  const scene = new Keeping();
+  await scene.round({}, { buyers: '12' });
+  scene.lose();
+  expect((await scene.failure({ workers: 1 }, { extra: 'another field' })).message).toMatch(
+    /'most' was of the field 'cents'/,
+  );
+  new Feed(join(scene.root, 'asks')).push([{ buyer: '1' }]);
+  expect((await scene.failure({ workers: 2 }, { extra: 'lookup by number' })).message).toMatch(
+    /holds numbers.*holds strings/,
+  );
 });
 
 test('a row with a field that the table lacks stops the job, and so do checkpoints that are not aligned', async () => {

@@ -56,3 +56,15 @@ test.each(['its checkpoint', 'its mark alone'])('a kept table goes on from %s', 
   await scene.finish({ workers: 1 });
   expect(await rowsOf(totals(scene.root))).toEqual([{ buyer: 'a', sales: 2, cents: 11, most: 10, _written: null }]);
 });
+
+test('a kept table goes on from a mark of version 2, which also knows the fields of its aggregates', async () => {
+  const scene = new Scene<Omit<Params, 'root'>>(tables, { use: 'keep' });
+  cpSync(new URL('stored/version-2/keep', import.meta.url), scene.root, { recursive: true });
+  scene.feed
+    .push([sale(1000)])
+    .push([sale(10)])
+    .end();
+  expect((await scene.failure({ workers: 1 }, { extra: 'another field' })).message).toMatch(/was of the field 'cents'/);
+  await scene.finish({ workers: 1 });
+  expect(await rowsOf(totals(scene.root))).toEqual([{ buyer: 'a', sales: 2, cents: 11, most: 10, _written: null }]);
+});

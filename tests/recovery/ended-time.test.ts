@@ -147,3 +147,10 @@ test('time cannot be kept open in temporary state', async () => {
   const { message } = await new Backfill({ has: 'window' }).add(FIRST).failure({ dir: undefined, keepTimeOpen: true });
   expect(message).toMatch(/keepTimeOpen.*--dir/);
 });
+
+test('input that is behind the time that an earlier run kept open stops the job', async () => {
+  const scene = new Backfill({ has: 'window', isFiles: true });
+  await scene.add(FIRST).finish({ workers: 1, keepTimeOpen: true });
+  const { message } = await scene.add([500]).failure({ workers: 1 });
+  expect(message).toMatch(/An earlier run had taken event time past it.*flow\.rejects.*part-1\.jsonl:1/s);
+});

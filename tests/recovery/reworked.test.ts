@@ -2,6 +2,7 @@
 import type { RunOptions, Status } from 'millrace';
 import { expect, test } from 'vitest';
 import { Scene, settled } from '../e2e/scene.js';
+import { replayed } from '../tables/support.js';
 import reworked, { type Params } from './jobs/reworked.js';
 
 class Reworked extends Scene<Params> {
@@ -94,4 +95,43 @@ test("a group is built again when the result of its table's fold changes", async
   ]);
   await scene.run([[1, 2]], { factor: 100 });
   expect(scene.rows().at(-1)).toEqual({ all: true, total: 1000 });
+});
+
+test('a group is built again when a fold changes that gives the same result for any one row', async () => {
+  const scene = new Reworked('spread');
+  await scene.run([
+    [1, 1],
+    [2, 3],
+  ]);
+  await scene.run([[2, 5]], { factor: 100 });
+  expect(scene.rows().at(-1)).toBe(40_000);
+});
+
+test.each([
+  [
+    'an edit',
+    100,
+    [
+      { isLarge: false, n: 2, total: 300 },
+      { isLarge: true, n: 1, total: 700 },
+    ],
+  ],
+  ['a migration that leaves one empty', -1, [{ isLarge: false, n: 3, total: 10 }]],
+])('after %s, the changes of the groups go on from their old rows', async (_, factor, groups) => {
+  const scene = new Reworked('changes of groups');
+  await scene.run([
+    [1, 1],
+    [2, 7],
+    [3, 2],
+  ]);
+  await scene.run([], { factor }, { workers: 2 });
+  const changes = scene.rows<{ isLarge: boolean; before: unknown; after: unknown }>();
+  expect([...replayed(changes, ({ isLarge }) => String(isLarge)).values()]).toEqual(groups);
+});
+
+test('a key that has been a number may also be a word', async () => {
+  const scene = new Reworked('state');
+  await scene.run([[1, 1]]);
+  await scene.run([[1, 2]], { keyType: 'word' });
+  expect(scene.rows()).toEqual([1, 2]);
 });

@@ -12,10 +12,7 @@ test('rows and folds are migrated once, and the groups of migrated rows are buil
   const scene = new Changing(migrating, { version: 0 });
   await scene.run({ workers: 1 }, {}, { writes: [order('a', 1, 1, 0), order('a', 2, 2, 1), order('b', 3, 4, 2)] });
   const { warnings } = await scene.run({ workers: 2 }, { version: 1 }, { writes: [order('a', 2, 3, 3)] });
-  expect(warnings.sort()).toEqual([
-    expect.stringMatching(/^shops: It is built again.*'latest'/),
-    expect.stringMatching(/^sizes: It is built again.*'shops'/),
-  ]);
+  expect(warnings).toEqual([expect.stringMatching(/^shops: It is built again.*'latest'/)]);
   const again = await scene.run({ workers: 1 }, { version: 1 });
   expect(again.warnings).toEqual([]);
 

@@ -9,11 +9,11 @@ type Payment = { card: number; at: number };
 
 const TIMER_MS = 25;
 
-function checking(table: { order: 'event' | 'arrival'; ttl?: '90ms' }, source: SourceOptions<Rule>) {
+function checking(table: { order: 'event' | 'arrival'; ttl?: '90ms' }, source: SourceOptions<Rule>, bootstrap = false) {
   return inline((flow) => {
     const edits = flow.from('edits', scripted<Rule>(), source);
     const rules = edits.keyBy('id').latest('rules', { ...table, deleteIf: ({ limit }) => limit === 0 });
-    const payments = flow.from('payments', scripted<Payment>(), { time: 'at', disorder: '30ms' });
+    const payments = flow.from('payments', scripted<Payment>(), { time: 'at', disorder: '30ms', bootstrap });
     const seen = payments.keyBy('card').process('check', {
       order: 'event',
       broadcast: { rules },
@@ -165,4 +165,61 @@ describe.each([1, 2, 3])('a bootstrap table in event order, with seed %i,', (see
     expect([rules.get({ id: 'r' })?.limit, rules.get({ id: 'other' })?.limit]).toEqual([2, 7]);
     expect(rejects.take()).toMatchObject([{ reason: 'late', record: { limit: 8 } }]);
   });
+});
+
+it.each(['lookup', 'broadcast'])('a table in event order that goes idle shows its last edit to a %s', async (kind) => {
+  const job = inline((flow) => {
+    const edits = flow.from('edits', scripted<Rule>(), { time: 'at', idle: '1s' });
+    const rules = edits.keyBy('id').latest('rules', { order: 'event' });
+    const asks = flow.from('asks', scripted<{ id: string; at: number }>(), { time: 'at' });
+    const seen =
+      kind === 'lookup'
+        ? asks.keyBy('id').lookup('seen', rules, (_, [rule]) => rule?.limit, { order: 'event' })
+        : asks.keyBy('id').process('seen', {
+            order: 'event',
+            broadcast: { rules },
+            onRecord: ({ id }, { broadcast }, emit: Emit<number | undefined>) => emit(broadcast.rules.get(id)?.limit),
+          });
+    return { edits, asks, seen };
+  });
+  const simulation = simulate(job, { now: NOW });
+  const { edits, asks, seen } = simulation.ports;
+  edits.push({ id: 'r', limit: 100, at: 0 }, { id: 'r', limit: 900, at: 1000 });
+  asks.push({ id: 'r', at: 500 }, { id: 'r', at: 1500 });
+  asks.watermark(2000);
+  await simulation.advanceTo(NOW + 5000);
+  expect(seen.take()).toEqual([100, 900]);
+});
+
+it('a stream that is itself a bootstrap waits for a bootstrap table only until both have been read', async () => {
+  const simulation = simulate(checking({ order: 'event' }, { time: 'at', bootstrap: true }, true), { now: NOW });
+  const { edits, payments, seen } = simulation.ports;
+  payments.push({ card: 1, at: 500 }, { card: 2, at: 1500 });
+  payments.watermark(1510);
+  edits.push({ id: 'r0', limit: 100, at: 0 }, { id: 'r0', limit: 900, at: 1000 });
+  await simulation.advanceTo(NOW);
+  expect(bag(seen.take())).toEqual(
+    bag([
+      [500, 100],
+      [525, 100],
+      [1500, 900],
+    ]),
+  );
+});
+
+it('a patch that comes after a newer one was applied early still gives the fields that that had not', async () => {
+  type Part = { id: string; at: number; name?: string; email?: string; city?: string };
+  const job = inline((flow) => {
+    const parts = flow.from('parts', scripted<Part>(), { time: 'at', disorder: '5s', bootstrap: true });
+    return { parts, users: parts.keyBy('id').patch('users', { order: 'event' }), rejects: flow.rejects };
+  });
+  const simulation = simulate(job, { now: NOW });
+  const { parts, users, rejects } = simulation.ports;
+  parts.push({ id: 'u', at: NOW - 900, city: 'old' }, { id: 'u', at: NOW, name: 'new' });
+  await simulation.advanceTo(NOW);
+  await simulation.crash();
+  parts.push({ id: 'u', at: NOW - 500, name: 'old', email: 'only', city: 'new' });
+  await simulation.advanceTo(NOW + 5000);
+  expect(users.get({ id: 'u' })).toEqual({ id: 'u', at: NOW, name: 'new', email: 'only', city: 'new' });
+  expect(rejects.take()).toEqual([]);
 });

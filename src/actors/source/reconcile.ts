@@ -1,4 +1,5 @@
 /** The splits that a source starts with: those of the checkpoint, as the source finds them now. */
+import { hasReadAll } from '../../checkpoint/ended-time.js';
 import type { Manifest } from '../../checkpoint/manifest.js';
 import { type SplitSnapshot, type SplitStart, snapshotOf } from '../../checkpoint/snapshot.js';
 import { checkPlainValue } from '../../core/codec/check.js';
@@ -26,8 +27,7 @@ export async function reconciledSplits(
   const begun = (restored.starts ?? []).filter((start) => start.source === id);
   const stored = [...inDealingOrder(splits), ...begun.map((start) => ({ ...stateOf(start), watermark }))];
   if (source.reconcile === undefined) return stored;
-  const all = restored.steps.flatMap((step) => (step.kind === 'source' ? step.splits : []));
-  const isFinished = all.length > 0 && all.every(({ isDone }) => isDone);
+  const isFinished = hasReadAll(restored);
   const found = checked(await source.reconcile(stored.map(stateOf), { ...context, isFinished }), stored.length).map(
     stateOf,
   );

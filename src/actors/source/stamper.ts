@@ -135,7 +135,10 @@ export class Stamper {
       `${this.subject} looks like seconds, but is read as milliseconds, which puts it in 1970. ` +
       "Declare a CSV column as 'time:s', or give `time` a function that multiplies by 1000.";
     const isRecent = times.every((time) => !(time < RECENT_SECONDS_FROM)) && to * 1000 < 2 * this.context.clock.now();
-    if (this.isNew && isRecent && times.some((time) => time % 1000 > 0)) throw new MillraceError(message, { position });
+    if (this.isNew && isRecent && times.some((time) => time % 1000 > 0))
+      throw new MillraceError(`${message} If they are milliseconds since another start, add the time of that.`, {
+        position,
+      });
     this.hasCheckedUnit = true;
     this.context.notify({ kind: 'warning', step: this.plan.id, message });
   }

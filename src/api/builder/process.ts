@@ -39,9 +39,9 @@ export function processStep(base: Inputs & { readonly id: string }, options: obj
     broadcast: tables.map(({ name, from }) => {
       const origins = timeOriginsOf(from);
       const isInTime = order === 'event' && origins.every(hasTime);
-      // A bootstrap has put such a table ahead of the stream, and its watermark stands still between edits.
-      const isAhead = origins.every(isQuietBootstrap) && !streamOrigins.some(isBootstrap);
-      return { name, isInTime, isAwaited: isInTime && !isAhead };
+      // The bootstrap puts such a table ahead of the stream, and its watermark stands still between edits.
+      const isAhead = origins.every((origin) => isQuietBootstrap(origin) && !streamOrigins.includes(origin));
+      return { name, isInTime, awaited: !isInTime ? 'never' : isAhead ? 'in the bootstrap' : 'always' };
     }),
     order,
     onRecord: checkEmitting('onRecord', spec.onRecord),

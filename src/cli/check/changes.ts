@@ -56,7 +56,7 @@ function outcomesOf(step: Step, { steps }: Manifest): Outcome[] {
   }
   if (!isKeyed(step) || !holdsState(step)) return [];
   const stored = snapshotOf(steps, 'keyed', step.id);
-  if (stored === undefined) return [outcomeWithout(step)];
+  if (stored === undefined || stored.isStale) return [outcomeWithout(step)];
   if (step.kind === 'process') return processOutcomes(step, stored);
   const migrations = [...versionSpecsOf(step).keys()].flatMap((name) =>
     migrationOf(step, stored, name, name === ROWS ? 'its rows' : `the aggregate ${show(name)}`),

@@ -1,6 +1,6 @@
 import { checkVersion } from '../stored-version.js';
 
-/** Of the positions in a pipe and a followed file. */
+/** Of the position in a pipe. */
 export const POSITION_VERSION = 1;
 
 export function checkPosition(position: { readonly version: number } | undefined): void {

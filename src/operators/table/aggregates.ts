@@ -88,7 +88,7 @@ abstract class Aggregates<Members extends MemberSets | MemberCounts> implements 
   }
 
   isNeeded(table: StateTable, entry: number): boolean {
-    return table.column(entry, this.aggregation.width) > 0;
+    return table.column(entry, this.aggregation.width) !== 0;
   }
 
   protected lifts(record: unknown): boolean {
@@ -134,7 +134,12 @@ export class StreamAggregates extends Aggregates<MemberSets> {
   }
 }
 
-/** Takes each row out of its group's aggregates again when it changes or goes. */
+/**
+ * Takes each row out of its group's aggregates again when it changes or goes.
+ *
+ * When the groups are built again, each keeps its row, with the number of its records negated, until the first of the
+ * table's rows comes for it. So its next change starts from what later steps last heard.
+ */
 export class GroupAggregates extends Aggregates<MemberCounts> {
   /** For `min` and `max`, all the numbers that the group has. Those of a `max` are negated. */
   private readonly extremes: (Beside<KeyedHeap> & { readonly sign: number })[];
@@ -159,11 +164,22 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
     return true;
   }
 
+  markStale(table: StateTable, entry: number): void {
+    const { width } = this.aggregation;
+    table.setColumn(entry, width, -Math.abs(table.column(entry, width)));
+  }
+
+  isStale(entry: Peeked): boolean {
+    return entry.column(this.aggregation.width) < 0;
+  }
+
   /** A row that was rejected when it came is in no group, and has nothing to take back. */
   apply(table: StateTable, entry: number, key: Key, record: unknown): boolean {
     const { aggregation, extremes, sums } = this;
     const { attempt } = this.context;
     const { '#before': before, '#after': after } = record as Regrouping;
+    const wasStale = table.column(entry, aggregation.width) < 0;
+    if (wasStale) this.reset(table, entry, key, false);
     for (const sum of sums) {
       sum.before = table.column(entry, sum.place);
       sum.left = sum.entered = 0;
@@ -183,7 +199,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
       if (name !== undefined && Math.abs(sum) > Number.MAX_SAFE_INTEGER)
         checkWholeSum(name, sum, before, left, entered);
     }
-    return leaves || enters;
+    return leaves || enters || wasStale;
   }
 
   /** Moves a term out of the lifted row, so that it is not added a second time, and into or out of its sum. */

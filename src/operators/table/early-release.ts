@@ -10,17 +10,20 @@ import type { OperatorContext } from '../operator.js';
 const WRITTEN_AT = 0;
 const REMINDER = 1;
 
+/** For a `patch`, the entry's object: when each field was last given a value early. */
+type FieldTimes = ReadonlyMap<string, number>;
+
 /**
- * For a table in event order that only bootstrap sources feed. Its watermark stays behind the latest edit until the
- * next, which may be months away, so records do not wait for that alone: they are applied when the bootstrap ends, and
- * after it once the clock is `disorder` past their time.
+ * The watermark of a table in event order stays behind its latest record until the next, which may be months away. So
+ * where later steps do not wait for that watermark, records are applied ahead of it: when the table's input goes idle,
+ * and if only bootstrap sources feed it, when the bootstrap ends and then once the clock is `disorder` past their time.
  *
  * The watermark does not move for this, so it makes no record late for another key. Until the watermark gets there,
  * each key remembers the time of what was applied early, so that an older record cannot take a newer one's place.
  */
 export class EarlyRelease {
   readonly schedule: Schedule;
-  /** Undefined for any other table in event order, which may still hold entries from before a change to the job. */
+  /** Undefined unless only bootstrap sources feed it. */
   private readonly delayMs: number | undefined;
   private readonly isOrderKept: boolean;
   private readonly early: StateTable;
@@ -56,7 +59,10 @@ export class EarlyRelease {
 
   restored(order: EventOrder): void {
     this.schedule.restored();
-    if (this.delayMs !== undefined) this.latest = order.latestWaiting();
+    const mayIdle = timeOriginsOf(this.step).some(
+      (origin) => origin.kind === 'source' && origin.time?.idleMs !== Infinity,
+    );
+    if (this.delayMs !== undefined || mayIdle) this.latest = order.latestWaiting();
   }
 
   /** For the record in hand, before it waits. Returns false if it has rejected it. */
@@ -65,30 +71,35 @@ export class EarlyRelease {
     const row = this.early.find(key);
     const writtenAt = row < 0 ? -Infinity : this.early.column(row, WRITTEN_AT);
     this.latest = Math.max(this.latest, cursor.time);
-    if (!(cursor.time < writtenAt)) return true;
+    if (!(cursor.time < writtenAt) || this.step.merge.kind === 'patch') return true;
     const message =
       `It came too late: its time is ${showTime(cursor.time)}, and its row already has a record of ` +
-      `${showTime(writtenAt)}. Raise the source's \`disorder\` to wait longer.`;
+      `${showTime(writtenAt)}, which takes its place.`;
     reject({ step: this.step.id, reason: 'late', message, record });
     return false;
   }
 
-  /** The record in hand is being applied. */
-  applied(key: Key): void {
+  /** For the record in hand, as it is released. Of a patch, it leaves out the fields that have a later value. */
+  toApply(record: unknown, key: Key): unknown {
     const { early } = this;
     const { time, inputWatermark } = this.context.cursor;
-    if (!this.isOrderKept || time <= inputWatermark) return;
-    const found = early.find(key);
+    const found = this.isOrderKept ? early.find(key) : -1;
+    if (!this.isOrderKept || (found < 0 && time <= inputWatermark)) return record;
     const row = found < 0 ? early.create(key) : found;
     if (found < 0) early.setColumn(row, REMINDER, Number.NaN);
-    early.setColumn(row, WRITTEN_AT, time);
+    early.setColumn(row, WRITTEN_AT, found < 0 ? time : Math.max(time, early.column(row, WRITTEN_AT)));
     early.changed(row);
     this.remind(key, row, time);
+    return this.step.merge.kind === 'patch' ? this.newestOf(record as object, row) : record;
   }
 
   /** Returns false if it has parked. */
   endBootstrap(): boolean {
     return this.releaseThrough(this.context.wall.now);
+  }
+
+  beforeIdle(): boolean {
+    return this.waiting.run(this.latest, this.context.cursor);
   }
 
   fireWall(now: number): boolean {
@@ -97,10 +108,19 @@ export class EarlyRelease {
 
   /** Forgets some of what the watermark has passed, and reports whether there was any. */
   trim(): boolean {
-    const { inputWatermark } = this.context.cursor;
-    if (!(inputWatermark >= this.schedule.dueAt)) return false;
-    this.schedule.run(inputWatermark, this.output);
+    const { watermark } = this.context.cursor;
+    if (!(watermark >= this.schedule.dueAt)) return false;
+    this.schedule.run(watermark, this.output);
     return true;
+  }
+
+  private newestOf(patch: object, row: number): object {
+    const { time } = this.context.cursor;
+    const times = new Map(this.early.objectOf(row) as FieldTimes | undefined);
+    const fields = Object.entries(patch).filter(([field]) => !(times.get(field)! > time));
+    for (const [field, value] of fields) if (value !== null && value !== undefined) times.set(field, time);
+    this.early.setObject(row, times);
+    return Object.fromEntries(fields);
   }
 
   private releaseThrough(time: number): boolean {

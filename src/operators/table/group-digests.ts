@@ -62,11 +62,11 @@ function field(name: string): Input {
   return (row) => (row as Record<string, unknown>)[name];
 }
 
-/** A fold is judged by its result for the row alone, so that a new form of its accumulator is no change. */
+/** A fold is judged by its accumulator for the row alone. */
 function inputOf(column: AggregatorSpec): Input {
   const of = accessorOf(column);
   if (of !== undefined) return typeof of === 'string' ? field(of) : of;
-  return column.kind === 'fold' ? (row) => column.result(column.add(column.init(), row)) : () => 0;
+  return column.kind === 'fold' ? (row) => column.add(column.init(), row) : () => 0;
 }
 
 function hashOf(inputs: readonly Input[], key: Key, row: unknown): number {

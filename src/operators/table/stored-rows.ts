@@ -2,6 +2,7 @@ import type { ClockName } from '../../core/plan.js';
 import type { Upgrade } from '../../core/versions.js';
 import { EXPIRY_COLUMNS, type Expiry } from '../../state/expiry.js';
 import type { PartitionState } from '../../state/partition-state.js';
+import type { Conversion } from '../../state/restoration.js';
 import type { StateTable } from '../../state/state-table.js';
 
 const TTLS = [undefined, 'event', 'wall'] as const;
@@ -27,17 +28,17 @@ export class StoredRows {
     this.table = state.declareTable(slotName(ttl), width + (ttl ? EXPIRY_COLUMNS : 0));
   }
 
-  /** Has the restart migrate the rows, start a TTL that is new, and ask for lost reminders again. */
-  convert(upgrade: Upgrade | undefined, expiry: Expiry | undefined, lacksExpiries: boolean): void {
+  /** Has the restart migrate the rows, start a TTL that is new, and do what `also` does to each. */
+  convert(upgrade: Upgrade | undefined, expiry: Expiry | undefined, also: Conversion['adjust'] | undefined): void {
     const { storedName } = this;
     const hasOtherTtl = storedName !== undefined && storedName !== slotName(this.ttl);
-    if (upgrade === undefined && !hasOtherTtl && !lacksExpiries) return;
+    if (upgrade === undefined && !hasOtherTtl && also === undefined) return;
     this.state.convert(this.table.slot, {
       width: this.width + (storedName === slotName(undefined) ? 0 : EXPIRY_COLUMNS),
       adjust(table, entry, key) {
         if (upgrade !== undefined && table.hasObject(entry)) table.setObject(entry, upgrade(table.objectOf(entry)));
         if (hasOtherTtl) expiry?.written(key, entry, true);
-        else if (lacksExpiries) expiry!.renewReminder(key, entry);
+        also?.(table, entry, key);
       },
     });
   }

@@ -12,6 +12,7 @@ import {
 } from '../../core/plan.js';
 import { Expiry } from '../../state/expiry.js';
 import { PrefixIndex } from '../../state/prefix-index.js';
+import type { Conversion } from '../../state/restoration.js';
 import type { Peeked, StateTable } from '../../state/state-table.js';
 import { Clocked } from '../clocked.js';
 import { EventOrder } from '../event-order.js';
@@ -24,11 +25,14 @@ import { Latest, type Merge, Patch } from './merge.js';
 import { TableReader } from './reader.js';
 import { StoredRows } from './stored-rows.js';
 
+const MAX_STALE_KEYS = 65_536;
+
 type ChangeOf = (key: readonly Scalar[], at: number, before: unknown, after: unknown) => unknown;
 
 /** Keeps a row for each key, and emits each change. An entry has its merge's columns, the index's, and the TTL's. */
 export class TableOperator extends Clocked implements Operator {
   readonly reader: TableReader;
+  hasStaleRows: boolean;
   private readonly merge: Merge;
   private readonly table: StateTable;
   private readonly index: PrefixIndex | undefined;
@@ -61,10 +65,9 @@ export class TableOperator extends Clocked implements Operator {
     this.expiry = ttl && new Expiry(table, { ...ttl, clock: this[ttl.clock] }, (...args) => this.onExpiry(...args));
     this.history = new History(state, (forgotten) => this.removeIfNeedless(forgotten, table.find(forgotten)));
     if (step.order === 'event') {
-      this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) => {
-        this.early!.applied(keys.key);
-        this.write(record, keys.key);
-      });
+      this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) =>
+        this.write(this.early!.toApply(record, keys.key), keys.key),
+      );
       this.early = new EarlyRelease(step, context, this.event.schedule);
     }
     this.digester = new GroupDigester(step, context.groupings);
@@ -72,7 +75,8 @@ export class TableOperator extends Clocked implements Operator {
     this.changeOf = generate({}, `return (key, at, before, after) => ({ ${fields.join(', ')}, at, before, after });`);
     const { index, expiry, history } = this;
     this.reader = new TableReader({ step, context, table, merge, index, expiry, history });
-    stored.convert(merge.upgrade, expiry, context.lacksExpiries && ttl?.clock === 'event');
+    stored.convert(merge.upgrade, expiry, this.repair());
+    this.hasStaleRows = context.staleRows !== 'none';
     // The old rows and waiting records of the other kinds do not have the form that is migrated.
     if (merge.upgrade === undefined || 'columns' in step.merge) return;
     history.convert(state, merge.upgrade);
@@ -106,8 +110,14 @@ export class TableOperator extends Clocked implements Operator {
     return super.fireWall(now) && (this.early?.fireWall(now) ?? true);
   }
 
-  endBootstrap(): boolean {
-    return this.early?.endBootstrap() ?? true;
+  /** A table sends its stored rows before any barrier, so a group that is still stale at one has no rows. */
+  atBarrier(endsBootstrap: boolean): boolean {
+    if (this.hasStaleRows && !this.removeStaleRows()) return false;
+    return !endsBootstrap || (this.early?.endBootstrap() ?? true);
+  }
+
+  beforeIdle(): boolean {
+    return this.early?.beforeIdle() ?? true;
   }
 
   prepare(hashes: Int32Array, count: number): void {
@@ -141,6 +151,41 @@ export class TableOperator extends Clocked implements Operator {
       for (const row of batch) this.load(row);
       await this.context.state.makeRoom();
     }
+  }
+
+  /** What each stored entry needs at this start, if anything. */
+  private repair(): Conversion['adjust'] | undefined {
+    const { merge, expiry, context } = this;
+    if (context.staleRows === 'all') return (table, entry) => (merge as GroupAggregates).markStale(table, entry);
+    if (!context.lacksExpiries || this.step.ttl?.clock !== 'event') return undefined;
+    return (_table, entry, key) => expiry!.renewReminder(key, entry);
+  }
+
+  /** A table must not change during a scan, so each scan only gathers keys. Returns false if there may be more. */
+  private removeStaleRows(): boolean {
+    const { table, merge, context } = this;
+    const stale: Key[] = [];
+    for (const [{ words, at, length, hash }, entry] of this.entries()) {
+      if (stale.length === MAX_STALE_KEYS || !(merge as GroupAggregates).isStale(entry)) continue;
+      stale.push(new Key().pointAt(words.slice(at, at + length), 0, length, keyGroupOf(hash)));
+    }
+    this.setRestartTime();
+    for (const key of stale) {
+      const entry = table.find(key);
+      context.cursor.hash = key.hash;
+      this.clear(key, entry);
+      this.removeIfNeedless(key, entry);
+    }
+    this.hasStaleRows = stale.length === MAX_STALE_KEYS;
+    return !this.hasStaleRows;
+  }
+
+  /** Gives what a restart emits the earliest time that is not late, and returns that. */
+  private setRestartTime(): number {
+    const { cursor, wall } = this.context;
+    const at = wallResultTime(cursor, wall.now);
+    if (timeOriginsOf(this.step).some(hasTime)) cursor.time = at;
+    return at;
   }
 
   /** Every partition is shown every row. A TTL whose start is not known runs from the restart. */
@@ -198,9 +243,14 @@ export class TableOperator extends Clocked implements Operator {
   private expire(key: Key, entry: number): void {
     const { table } = this;
     const { cursor, wall } = this.context;
-    const before = this.watchedRow(key, entry);
     const isOnWall = this.step.ttl!.clock === 'wall';
     cursor.time = isOnWall ? wallResultTime(cursor, wall.now) : this.expiry!.expiresAt(table.peekAt(entry));
+    this.clear(key, entry);
+  }
+
+  private clear(key: Key, entry: number): void {
+    const { table } = this;
+    const before = this.watchedRow(key, entry);
     this.merge.reset(table, entry, key, false);
     table.changed(entry);
     this.announce(key, entry, before, undefined);
@@ -236,9 +286,8 @@ export class TableOperator extends Clocked implements Operator {
 
   /** Yields whenever it has to park. */
   private *emitRows(): Generator<void> {
-    const { cursor, wall, emitStored, emitKept } = this.context;
-    const at = wallResultTime(cursor, wall.now);
-    if (timeOriginsOf(this.step).some(hasTime)) cursor.time = at;
+    const { cursor, emitStored, emitKept } = this.context;
+    const at = this.setRestartTime();
     for (const [key, entry] of this.entries()) {
       const row = this.merge.rowOf(entry, key);
       const past = this.isBroadcastInTime ? this.pastOf(key, entry, row) : undefined;

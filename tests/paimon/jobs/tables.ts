@@ -19,7 +19,15 @@ export interface Params {
   commitEvery?: Duration;
   follow?: boolean;
   /** Of `keep`. */
-  extra?: 'window' | 'second table' | 'unkept' | 'ttl' | 'whole sales' | 'migrated';
+  extra?:
+    | 'window'
+    | 'second table'
+    | 'unkept'
+    | 'ttl'
+    | 'whole sales'
+    | 'migrated'
+    | 'another field'
+    | 'lookup by number';
 }
 
 export const sales = (root: string, options = {}) =>
@@ -68,12 +76,26 @@ const USES = {
 
   keep(flow: Flow, { root, extra }: Params) {
     const keyed = flow.from('in', feed<Sale>(root), { time: ({ at }) => at ?? 0 }).keyBy('buyer');
-    const columns = { sales: count(), cents: sum<Sale>('cents'), most: max<Sale>('cents') };
+    const columns = {
+      sales: count(),
+      cents: sum<Sale>('cents'),
+      most: max<Sale>(extra === 'another field' ? ('at' as 'cents') : 'cents'),
+    };
     const keptIn = extra === 'unkept' ? undefined : totals(root);
     const table = keyed.aggregate('totals', columns, { keptIn, ttl: extra === 'ttl' ? '10s' : undefined });
     capture(table.changes(), root, 'out');
     if (extra === 'second table') keyed.aggregate('twin', columns, { keptIn: totals(root, 'twin') });
     if (extra === 'whole sales') keyed.latest('last', { keptIn: totals(root, 'last') });
+    if (extra === 'lookup by number') {
+      const asks = flow
+        .from('asks', feed<Sale>(join(root, 'asks')))
+        .map(({ buyer }) => ({ buyer: Number(buyer) as never }));
+      capture(
+        asks.keyBy('buyer').lookup('found', table, (_, rows) => [...rows]),
+        root,
+        'found rows',
+      );
+    }
     if (extra === 'migrated') {
       const migrate = (row: unknown) => ({ ...(row as object), sales: 7, cents: 70 });
       keyed.latest('last', { keptIn: totals(root, 'last'), version: 1, migrate });

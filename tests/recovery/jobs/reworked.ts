@@ -15,9 +15,19 @@ import {
 import { capture, feed } from '../../e2e/feed.js';
 
 export interface Params {
-  has: 'window' | 'distinct' | 'top' | 'table' | 'sequence' | 'state' | 'group' | 'group of folds';
+  has:
+    | 'window'
+    | 'distinct'
+    | 'top'
+    | 'table'
+    | 'sequence'
+    | 'state'
+    | 'group'
+    | 'group of folds'
+    | 'changes of groups'
+    | 'spread';
   field?: 'a' | 'b' | 'a function';
-  keyType?: 'string' | 'bigint';
+  keyType?: 'string' | 'bigint' | 'word';
   factor?: number;
 }
 
@@ -25,7 +35,9 @@ export type Row = { id: number; a: number; b: number; at: number };
 
 export default job(import.meta.url, (flow, params: Params & { root: string }) => {
   const { root, has, field = 'a', keyType, factor = 1 } = params;
-  const asKey = (id: number) => (keyType === 'string' ? String(id) : keyType === 'bigint' ? BigInt(id) : id);
+  const asKey = { number: Number, string: String, bigint: BigInt, word: (id: number) => `user ${id}` }[
+    keyType ?? 'number'
+  ];
   const all = flow.from('rows', feed<Row>(root), { time: 'at' });
   const keyed = all.map((row) => ({ ...row, key: asKey(row.id), all: true }));
   const rows = keyed.keyBy('key');
@@ -64,6 +76,45 @@ export default job(import.meta.url, (flow, params: Params & { root: string }) =>
         .changes()
         .union(groups.aggregate('folds', { total: scaled }).changes() as never)
         .map(({ after }) => after);
+    },
+    'changes of groups': () => {
+      const rowsBySize = keyed
+        .map((row) => ({ ...row, isLarge: row.a > 5 }))
+        .keyBy('key')
+        .latest('rows by key', {
+          order: 'arrival',
+          ...(factor < 0 && {
+            version: 1,
+            migrate: (row) => ({ ...(row as Row & { key: number; all: boolean }), isLarge: false }),
+          }),
+        });
+      return rowsBySize
+        .groupBy('isLarge')
+        .aggregate('step', { n: count(), total: sum(({ a }) => a * Math.abs(factor)) })
+        .changes();
+    },
+    spread: () => {
+      const squares = fold({
+        init: () => ({ n: 0, sum: 0, squares: 0 }),
+        add: (all, { a }: Row) => ({
+          n: all.n + 1,
+          sum: all.sum + a * factor,
+          squares: all.squares + (a * factor) ** 2,
+        }),
+        retract: (all, { a }) => ({
+          n: all.n - 1,
+          sum: all.sum - a * factor,
+          squares: all.squares - (a * factor) ** 2,
+        }),
+        merge: (x) => x,
+        result: ({ n, sum, squares }) => squares / n - (sum / n) ** 2,
+      });
+      return rows
+        .latest('rows by key')
+        .groupBy('all')
+        .aggregate('step', { variance: squares })
+        .changes()
+        .map(({ after }) => after?.variance);
     },
     'group of folds': () =>
       keyed

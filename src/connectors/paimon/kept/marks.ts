@@ -11,7 +11,7 @@ import type { Table } from '../table.js';
 export const MARK_PROPERTY = 'millrace.kept';
 /** Says that the table has had a mark, for when other writers' snapshots have crowded the last one out. */
 const KEPT_PATH = 'millrace/kept';
-const VERSION = 1;
+const VERSION = 2;
 
 export interface Mark {
   readonly version: number;
