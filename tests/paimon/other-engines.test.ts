@@ -87,6 +87,22 @@ test.each([
   expect(await rowsOf(paimon(path))).toEqual([{ id: 1n, at }]);
 });
 
+test('an INT96 before 1970, whose nanoseconds Paimon makes negative, keeps its day', async () => {
+  const stored = Buffer.alloc(12);
+  stored.writeBigInt64LE(-3_600_000_000_000n);
+  stored.writeInt32LE(2_440_588 - 10, 8);
+  // A decimal of this precision is stored in 12 fixed bytes, as an INT96 is.
+  const at = String(BigInt.asIntN(96, BigInt(`0x${stored.toString('hex')}`)));
+  const path = newPath();
+  await writeTo(paimon(path, { columns: { id: 'int', at: 'decimal(28,0)' }, key: ['id'], options }), [{ id: 1, at }]);
+  await editFooters(path, ({ schema: elements, row_groups: [group] }) => {
+    Object.assign(elements.at(-1)!, { type: 'INT96', logical_type: undefined, converted_type: undefined });
+    group!.columns.at(-1)!.meta_data!.type = 'INT96';
+  });
+  editJson(path, 'schema/schema-0', ({ fields }) => Object.assign(fields[1], { type: 'TIMESTAMP(9) NOT NULL' }));
+  expect(await rowsOf(paimon(path))).toEqual([{ id: 1n, at: '1969-12-21T23:00:00' }]);
+});
+
 describe("a column's default", () => {
   async function withDefault(type: string, defaultValue: string): Promise<string> {
     const path = newPath();

@@ -3,6 +3,8 @@ import { type AsyncBuffer, type DecodedArray, parquetMetadataAsync, parquetRead,
 import { compressors } from 'hyparquet-compressors';
 import { MillraceError, show } from '../../../core/errors.js';
 import { type Cell, type DataType, fromSignedBytes, integerOf, ticksPerMs } from '../../parquet/cells.js';
+import { INT96_AS_BYTES } from '../../parquet/read/pages.js';
+import { nanosOfInt96 } from '../../parquet/read/stored.js';
 import { loadZstd } from '../../parquet/zstd.js';
 import type { TableFolder } from '../folder.js';
 import type { Tuple } from './cells.js';
@@ -67,11 +69,11 @@ export async function* readTuples(
   const options = {
     ...{ file, metadata, utf8: false, useOffsetIndex: true, columns: parts.map(({ name }) => name) },
     compressors: { ...compressors, ZSTD: (await loadZstd()).decompress },
-    parsers: { timestampFromNanoseconds: (nanos: bigint) => nanos },
   };
 
   let groupEnd = 0;
   for (const group of metadata.row_groups) {
+    for (const { meta_data: chunk } of group.columns) if (chunk?.type === 'INT96') chunk.type = INT96_AS_BYTES.type;
     const groupStart = groupEnd;
     groupEnd += Number(group.num_rows);
     for (let rowStart = groupStart; rowStart < groupEnd; rowStart += PART_ROWS) {
@@ -126,7 +128,10 @@ function decoderOf(element: SchemaElement, type: DataType, storedType: DataType)
     const unit = logical?.type === 'TIMESTAMP' ? logical.unit : (converted?.replace('TIMESTAMP_', '') ?? implied);
     const stored = ticksPerMs(element.type === 'INT96' || unit === 'NANOS' ? 9 : unit === 'MICROS' ? 6 : 3);
     const own = ticksPerMs(type.precision);
-    return stored === own ? integerOf : (ticks: bigint) => integerOf((ticks * own) / stored);
+    const convert = stored === own ? integerOf : (ticks: bigint) => integerOf((ticks * own) / stored);
+    if (element.type !== 'INT96') return convert;
+    Object.assign(element, INT96_AS_BYTES);
+    return (bytes: Uint8Array) => convert(nanosOfInt96(bytes));
   }
   if (element.type === 'INT64') return integerOf;
   return type.kind === 'decimal' && element.type !== 'INT32' ? fromSignedBytes : undefined;

@@ -15,7 +15,7 @@ const HEADER_BYTES = 512;
 const VIEW_BYTES = 120;
 const NUMBER_BYTES = 24;
 /** The library loses the day of an INT96 whose nanoseconds are negative, so it is asked for the bytes. */
-const INT96_AS_BYTES = { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 } as const;
+export const INT96_AS_BYTES = { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 } as const;
 
 export interface PagesParts {
   readonly root: SchemaTree;

@@ -83,7 +83,7 @@ const JULIAN_DAY_OF_1970 = 2_440_588;
 const DAY_NANOS = 86_400_000_000_000n;
 
 /** Both parts have a sign. Spark makes them negative for a time before 4713 BC, and for one that overflows its count. */
-function nanosOfInt96(bytes: Uint8Array): bigint {
+export function nanosOfInt96(bytes: Uint8Array): bigint {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   return BigInt(view.getInt32(8, true) - JULIAN_DAY_OF_1970) * DAY_NANOS + view.getBigInt64(0, true);
 }
