@@ -116,6 +116,8 @@ export class MergeEngine {
     if (this.name === 'first-row') return counted[0]!;
     const row = this.fold(counted);
     if (this.clearsOnDelete && !isRetraction(row)) this.checkReleasesAgree(counted, row);
+    const origin = this.clearsOnDelete && isRetraction(row) && this.origins.get(counted.at(-1)!);
+    if (origin) this.origins.set(row, origin);
     row[row.length - 1] = sequenceOf(counted.at(-1)!);
     return row;
   }
@@ -126,6 +128,11 @@ export class MergeEngine {
     for (const { place, isNullable } of this.emptied)
       row[place] = isNullable ? null : (this.aggregates[place]?.clear?.(row[place]!) ?? row[place]!);
     return row;
+  }
+
+  /** A deletion with only the values that later records go on from, for a holder that will not know its origin. */
+  settled(deletion: Tuple): Tuple {
+    return this.origins.get(deletion) === 'since 1.4' ? deletion : this.rowAfter(deletion, 'before 1.4');
   }
 
   /** Throws if a merged row holds what its column in a file cannot. */

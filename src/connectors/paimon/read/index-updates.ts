@@ -34,7 +34,8 @@ export class IndexUpdates {
       /^(?:merge-engine|sequence|fields)\b|delete$/.test(name),
     );
     const layout = JSON.stringify([
-      1,
+      // Version 1 differs only in which values of a deletion it holds.
+      table.engine.clearsOnDelete ? 2 : 1,
       keyNames,
       buckets,
       columns.map(({ id, typeName }) => [id, typeName]),
@@ -81,7 +82,9 @@ export class IndexUpdates {
     if (schemaId > table.schema.id) await table.checkSchemaStands();
     const mayExpire = timeColumnOf(table.schema) !== undefined || snapshot.properties?.[EXPIRY_PROPERTY] !== undefined;
     const mayDropRows = commitKind === 'OVERWRITE' || mayExpire;
-    const entries = commitKind === 'APPEND' || mayDropRows ? await table.entriesOf(snapshot, 'delta') : [];
+    const { clearsOnDelete } = table.engine;
+    const entries =
+      commitKind === 'APPEND' || mayDropRows || clearsOnDelete ? await table.entriesOf(snapshot, 'delta') : [];
     if (commitKind === 'APPEND') {
       for (const [i, file] of oldestFirst(entries).entries()) {
         if (file._KIND !== ADDED || !owns(file._BUCKET)) continue;
@@ -89,8 +92,8 @@ export class IndexUpdates {
         for await (const tuples of table.tuplesOf(file))
           yield { kind: 'entries', entries: tuples, stamp: id * FILES_PER_SNAPSHOT + i };
       }
-    } else if (entries.length > 0) {
-      // Of compactions, only one that leaves nothing older drops expired records.
+    } else if (mayDropRows ? entries.length > 0 : entries.some(({ _FILE }) => _FILE._DELETE_ROW_COUNT !== 0)) {
+      // Of compactions, only one that leaves nothing older drops expired records, and deletions with their values.
       const contents = await table.contentsOf(snapshot);
       const { top } = levelsOf(table.schema);
       const isReplaced = (entry: FileEntry): boolean =>

@@ -1,4 +1,5 @@
 /** A table as the target of a lookup. A record goes to the worker that has its bucket, in every partition. */
+import { isDeepStrictEqual } from 'node:util';
 import type { ConnectorContext } from '../../../core/connector.js';
 import { MillraceError, show } from '../../../core/errors.js';
 import type { ExternalLookup, IndexPosition, IndexUpdate } from '../../../core/external-table.js';
@@ -87,12 +88,14 @@ export class PaimonLookup implements ExternalLookup {
     return this.keyGroupOf(entry as Tuple);
   }
 
-  /** A deletion is kept where it bears on later records, but without its values, whichever release wrote it. */
+  /** A deletion is kept where it bears on later records: by its sequence, or by values that they go on from. */
   merge(held: unknown, entry: unknown): unknown {
     const { engine } = this.table;
-    const record = this.withoutDeleted(entry as Tuple);
-    const row = held === undefined ? record : engine.merge([this.withoutDeleted(held as Tuple), record]);
-    return engine.removes(row) && engine.sequence.length === 0 ? undefined : row;
+    const clears = (record: Tuple): boolean => engine.clearsOnDelete && engine.removes(record);
+    const record = clears(entry as Tuple) ? engine.settled(entry as Tuple) : (entry as Tuple);
+    const row = held === undefined ? record : engine.merge([held as Tuple, record]);
+    if (!engine.removes(row) || engine.sequence.length > 0) return row;
+    return clears(row) && !isDeepStrictEqual(row, engine.cleared(row)) ? row : undefined;
   }
 
   rowOf(entry: unknown): unknown {
@@ -107,11 +110,6 @@ export class PaimonLookup implements ExternalLookup {
 
   pause(): Promise<void> {
     return this.table.pause();
-  }
-
-  private withoutDeleted(record: Tuple): Tuple {
-    const { engine } = this.table;
-    return engine.clearsOnDelete && engine.removes(record) ? engine.cleared(record) : record;
   }
 
   private keyGroupOf(cells: readonly Cell[]): number {
