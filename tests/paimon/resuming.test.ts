@@ -1,5 +1,6 @@
 /** What a source makes of its stored splits when the table has changed. */
 import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Declaration } from '../../src/connectors/paimon/declaration.js';
 import { removalOf } from '../../src/connectors/paimon/format/manifest-records.js';
@@ -97,6 +98,36 @@ describe('a read that has finished', () => {
     rmSync(path, { recursive: true });
     await writeTo(table, [{ id: 3 }], [{ id: 4 }]);
     await expect(run(table.source(options), splits)).rejects.toThrow('has been replaced');
+  });
+});
+
+describe('a table that is rolled back and grows again', () => {
+  async function regrow(path: string): Promise<void> {
+    for (const name of ['snapshot-2', 'LATEST']) rmSync(join(path, 'snapshot', name));
+    await writeTo(tableAt(path), [{ id: 20 }], [{ id: 30 }]);
+  }
+
+  test.each([{}, { follow: true, until: 2 }, { follow: true, snapshot: 0, until: 2 }])(
+    'stops a source that had read it with %j',
+    async (options) => {
+      const { path, table, splits } = await finished(options);
+      await regrow(path);
+      await expect(run(table.source({ ...options, follow: true, until: 3 }), splits)).rejects.toThrow('rolled back');
+    },
+  );
+
+  test('stops a reader that was held up meanwhile', async () => {
+    const { path, table } = await finished();
+    const reading = async (): Promise<void> => {
+      for await (const { id } of table.read({ follow: true, snapshot: 1, until: 3 })) if (id === 2) await regrow(path);
+    };
+    await expect(reading()).rejects.toThrow(/rolled back.*snapshot 2/);
+  });
+
+  test('does not stop a source that had not got that far', async () => {
+    const { path, table, splits } = await finished({ follow: true, snapshot: 0, until: 1 });
+    await regrow(path);
+    expect((await run(table.source({ follow: true, snapshot: 0, until: 3 }), splits)).ids).toEqual([20, 30]);
   });
 });
 

@@ -27,6 +27,11 @@ export interface Position {
   readonly tree?: string;
   /** How many of them have been read. */
   readonly rows: number;
+  /**
+   * The name of the delta manifest list of the last snapshot that it has read from. That tells the snapshot from one
+   * which has taken its id after a rollback.
+   */
+  readonly deltaList?: string | undefined;
 }
 
 export interface Chunk {
@@ -46,6 +51,16 @@ export function checkFollowable({ location, engine, producer }: Table): void {
   throw new MillraceError(
     `The table ${location} is ${engine.name} with no changelog, so its new files hold only parts of rows. To follow it, ` +
       "it needs 'changelog-producer' = 'lookup'.",
+  );
+}
+
+/** Throws if the last snapshot that the position has read from has given way to another with its id. */
+export async function checkNotRolledBack(table: Table, { snapshot, rows, deltaList }: Position): Promise<void> {
+  const id = rows > 0 ? snapshot : snapshot - 1;
+  const found = deltaList === undefined ? undefined : await table.snapshots.find(id);
+  if (found === undefined || found.deltaManifestList === deltaList) return;
+  throw new MillraceError(
+    `The table ${table.location} has been rolled back: its snapshot ${id} is not the one that was read. ${READ_ANEW}`,
   );
 }
 
@@ -91,37 +106,38 @@ export class TableReader {
   private async *chunks(start: number, owns: (bucket: number) => boolean, from?: Position): AsyncGenerator<Chunk> {
     const { follow = false, until = Infinity } = this.options;
     const isInRows = from === undefined || from.tree !== undefined;
-    if (isInRows) yield* this.rows(start, owns, from);
-    let position: Position = isInRows ? { snapshot: start + 1, rows: 0 } : from;
+    let position = isInRows ? yield* this.rows(start, owns, from) : from;
     while (follow && position.snapshot <= until) {
       const { snapshot } = position;
       if (!this.changeFiles.has(snapshot) && !(await this.table.snapshots.has(snapshot))) {
         yield { tuples: [], snapshot, position, isCaughtUp: true };
       }
-      yield* skipping(this.tuplesIn(await this.filesOf(snapshot), owns), position);
-      position = { snapshot: snapshot + 1, rows: 0 };
+      const changes = await this.filesOf(position);
+      const deltaList = changes.snapshot.deltaManifestList;
+      yield* skipping(this.tuplesIn(changes, owns), { ...position, deltaList });
+      position = { snapshot: snapshot + 1, rows: 0, deltaList };
     }
     // A later run may follow on from here.
     if (follow) yield { tuples: [], snapshot: position.snapshot, position, isCaughtUp: true };
   }
 
+  /** Returns the position after them. */
   private async *rows(
     snapshot: number,
     owns: (bucket: number) => boolean,
     from: Position | undefined,
-  ): AsyncGenerator<Chunk> {
+  ): AsyncGenerator<Chunk, Position> {
     const { table } = this;
-    for (const { name, bucket, files } of visibleTrees(
-      table,
-      await table.contentsAt(snapshot),
-      this.options.follow ?? false,
-    )) {
+    const contents = await table.contentsAt(snapshot);
+    const deltaList = contents.snapshot?.deltaManifestList;
+    for (const { name, bucket, files } of visibleTrees(table, contents, this.options.follow ?? false)) {
       if (!owns(bucket) || name < (from?.tree ?? '')) continue;
       const rows = name === from?.tree ? from.rows : 0;
-      for await (const chunk of skipping(scanTree(table, files), { snapshot, tree: name, rows })) {
+      for await (const chunk of skipping(scanTree(table, files), { snapshot, tree: name, rows, deltaList })) {
         yield this.options.follow ? { ...chunk, tuples: chunk.tuples.map((tuple) => withKind(tuple, INSERT)) } : chunk;
       }
     }
+    return { snapshot: snapshot + 1, rows: 0, deltaList };
   }
 
   private async *tuplesIn(changes: Changes, owns: (bucket: number) => boolean): AsyncGenerator<Tuple[]> {
@@ -129,13 +145,17 @@ export class TableReader {
     else for (const file of changes.entries) if (owns(file._BUCKET)) yield* this.table.tuplesOf(file);
   }
 
-  private filesOf(id: number): Promise<Changes> {
+  private filesOf(position: Position): Promise<Changes> {
     const { changeFiles } = this;
+    const id = position.snapshot;
     if (!changeFiles.has(id)) {
       if (changeFiles.size === REMEMBERED_SNAPSHOTS) changeFiles.delete(changeFiles.keys().next().value!);
       changeFiles.set(
         id,
-        this.waitFor(id).then((snapshot) => this.changesOf(snapshot)),
+        this.waitFor(id).then(async (snapshot) => {
+          await checkNotRolledBack(this.table, position);
+          return this.changesOf(snapshot);
+        }),
       );
     }
     return changeFiles.get(id)!;

@@ -79,7 +79,7 @@ export async function followedOn(resumed: Resumed, splits: readonly Split[], unt
   if (until > start && splits.some((split) => split.isDone && isInRows(split))) await checkNothingRepeats(resumed);
   const afterRows = { version: POSITION_VERSION, tableCreatedMs: createdMs, snapshot: start + 1, rows: 0 };
   return splits.map((split) => {
-    const position = isInRows(split) ? afterRows : split.position!;
+    const position = isInRows(split) ? { ...afterRows, deltaList: split.position?.deltaList } : split.position!;
     return split.isDone && position.snapshot <= until ? { ...split, position, isDone: false } : split;
   });
 }

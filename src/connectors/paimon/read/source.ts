@@ -6,7 +6,7 @@ import { MillraceError, show } from '../../../core/errors.js';
 import type { Declaration, Opened } from '../declaration.js';
 import { type SchemaFile, schemaPath } from '../format/schema.js';
 import type { FollowOptions } from '../types.js';
-import { type Chunk, chooseSnapshot, TableReader } from './reader.js';
+import { type Chunk, checkNotRolledBack, chooseSnapshot, TableReader } from './reader.js';
 import {
   checkPosition,
   checkUpToDate,
@@ -80,7 +80,10 @@ export class PaimonSource implements Source<unknown, StoredPosition> {
       return names.map((name) => ({ name, position: undefined, isDone: false }));
     }
     const resumed = { ...(await this.open(context.signal)), start: parse(stored[0]!.name).snapshot };
-    for (const { position } of stored) checkPosition(resumed, position);
+    for (const { position } of stored) {
+      checkPosition(resumed, position);
+      if (position !== undefined) await checkNotRolledBack(resumed.table, position);
+    }
     if (options.follow) return followedOn(resumed, stored, options.until ?? Infinity);
     await checkUpToDate(resumed, context.isFinished, options);
     return stored;
