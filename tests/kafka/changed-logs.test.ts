@@ -58,6 +58,17 @@ describe.each(Object.entries(WAYS))('%s', (_, readToEnd) => {
     },
   );
 
+  test('a truncation is found where only the batches have leader epochs', async () => {
+    const broker = Object.assign(await filled(), { staleEpochs: Array(1000).fill(-1) });
+    const next = await readToEnd(broker);
+    broker.log.elect();
+    broker.log.append([4]);
+    expect(await next()).toEqual([4]);
+    broker.log.elect(2);
+    broker.log.append([12, 13, 14, 15]);
+    await expect(next()).rejects.toThrow('has another message at offset 4');
+  });
+
   test('a truncation is found after more elections, and though the last message was written again', async () => {
     const broker = await filled();
     const next = await readToEnd(broker);
@@ -368,5 +379,42 @@ describe('a start that depends on the moment', () => {
     };
     const first = await printedBy(new Child(cwd, command, { BROKERS: broker.address }));
     expect(await printedBy(new Child(cwd, command, { BROKERS: broker.address }))).toBe(first);
+  });
+});
+
+describe('a finished job with `follow: false` that is run again', () => {
+  async function run(broker: ScriptedBroker, stored: readonly SplitState<unknown>[], isFinished = stored.length > 0) {
+    const reading = readingOf(broker, { follow: false });
+    const values: unknown[] = [];
+    const splits: SplitState<unknown>[] = [];
+    for (const { name, position, isDone } of await reading.reconcile(stored, isFinished)) {
+      const reads = isDone ? [] : await reading.reads(name, position);
+      values.push(...reads.flatMap(({ records }) => valuesOf(records)));
+      splits.push({ name, position: reads.at(-1)?.position ?? position, isDone: true });
+    }
+    return { values, splits };
+  }
+
+  test('reads what is new, in new partitions too, and only once', async () => {
+    const broker = await filled();
+    const first = await run(broker, []);
+    broker.log.append([4]);
+    broker.topics.t!.push(new Log());
+    broker.topics.t![1]!.append([10]);
+    expect((await run(broker, first.splits, false)).values).toEqual([]);
+    const second = await run(broker, first.splits);
+    expect(second.values).toEqual([4, 10]);
+    expect(await run(broker, second.splits)).toEqual({ values: [], splits: second.splits });
+  });
+
+  test.each([
+    [[10], 'ends at offset 1'],
+    [[10, 11, 12, 13], 'it was made again'],
+    [[10, 11, 12, 13, 14], 'it was made again'],
+  ])('stops if the topic was made again with %j', async (values, problem) => {
+    const broker = await filled();
+    const { splits } = await run(broker, []);
+    broker.recreate().append(values);
+    await expect(run(broker, splits)).rejects.toThrow(problem);
   });
 });

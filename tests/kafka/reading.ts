@@ -18,8 +18,8 @@ export class Reading {
     this.source = kafkaSource({ brokers, ...options });
   }
 
-  async reconcile(stored: readonly SplitState<unknown>[]): Promise<readonly SplitState<unknown>[]> {
-    return structuredClone((await this.source.reconcile?.(stored, this.context)) ?? stored);
+  async reconcile(stored: readonly SplitState<unknown>[], isFinished = false): Promise<readonly SplitState<unknown>[]> {
+    return structuredClone((await this.source.reconcile?.(stored, { ...this.context, isFinished })) ?? stored);
   }
 
   /** The next names, or fewer if the listing ends. */

@@ -109,6 +109,8 @@ export class Cursor {
     if (batches.some((batch) => offsetAfter(batch) > from.offset)) {
       const hasNewEpoch = from.epoch !== undefined && from.epoch !== batches.at(-1)!.partitionLeaderEpoch;
       await this.checkUnchanged(from, hasNewEpoch ? performance.now() - sentAt : BUSY_TOPIC_AGE_MS);
+      // A broker that names no leader epochs refuses no fetch after an election, so only its batches show one.
+      if (hasNewEpoch && leaderEpoch === undefined) await this.compared(from, leaderEpoch);
     } else if (damage !== undefined) {
       throw stops.damaged(split, from.offset, damage);
     } else if (fetched.highWatermark < (split.end ?? 0)) {

@@ -48,7 +48,8 @@ export function kafkaSource<Value = unknown, Key = string>(
     reconcile(stored, context) {
       const { cluster, service } = readingOf(context);
       // A fetcher shares its bytes among all splits that it has seen, and most of these go to other workers.
-      return reconcileSplits({ cluster, service, fetcher: new Fetcher(cluster) }, subscription, stored);
+      const reading = { cluster, service, fetcher: new Fetcher(cluster) };
+      return reconcileSplits(reading, subscription, stored, context.isFinished);
     },
     splits: (context, known = []) => listSplits(readingOf(context).cluster, settings.service, subscription, known),
     async *read(name, from, context) {

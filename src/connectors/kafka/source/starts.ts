@@ -1,15 +1,20 @@
 /** The splits that a job starts with. What depends on the moment of asking is fixed here, and stored before any read. */
 import type { SplitState } from '../../../core/connector.js';
+import { outlasting } from '../../outage.js';
+import { LATEST, offsetsAt } from '../offsets.js';
 import { Cursor, type Reading } from './cursor.js';
-import type { Position } from './position.js';
+import { checkPosition, type Position } from './position.js';
 import { type Found, knownPartitions, nameOf, type Subscription, splitOf, unknownSplits } from './splits.js';
+import { shortened } from './stops.js';
 
 export async function reconcileSplits(
   reading: Reading,
   subscription: Subscription,
   stored: readonly SplitState<Position>[],
+  isFinished: boolean,
 ): Promise<SplitState<Position>[]> {
-  const kept = subscription.isBounded ? stored : stored.map(withoutEnd);
+  let kept = subscription.isBounded ? stored : stored.map(withoutEnd);
+  if (subscription.isBounded && isFinished) kept = await withPresentEnds(reading, subscription, stored);
   const names = kept.map(({ name }) => name);
   return [...kept, ...(await fixedStarts(reading, subscription, names))];
 }
@@ -17,6 +22,39 @@ export async function reconcileSplits(
 /** A source that ran with `follow: false` and is set to follow reads on from where it stands. */
 function withoutEnd({ name, position }: SplitState<Position>): SplitState<Position> {
   return { name: nameOf({ ...splitOf(name), end: undefined }), position, isDone: false };
+}
+
+/** A new run of a finished job reads on to where its topics end by then, in their new partitions too. */
+async function withPresentEnds(
+  reading: Reading,
+  subscription: Subscription,
+  stored: readonly SplitState<Position>[],
+): Promise<SplitState<Position>[]> {
+  const { cluster, service } = reading;
+  const names = stored.map(({ name }) => name);
+  const ends = new Map<string, Map<number, number>>();
+  const added: SplitState<Position>[] = [];
+  for (const [topic, had] of knownPartitions(names, subscription)) {
+    if (had.size === 0) continue;
+    const findEnds = async (): Promise<Map<number, number>> =>
+      offsetsAt(cluster, topic, [...(await cluster.topic(topic, 0)).leaders.keys()], LATEST);
+    ends.set(topic, await outlasting(service, `find the end of ${topic}`, cluster.signal, findEnds));
+    for (const [partition, end] of ends.get(topic)!) {
+      if (had.has(partition)) continue;
+      added.push({ name: nameOf({ topic, partition, start: undefined, end }), position: undefined, isDone: false });
+    }
+  }
+  const extended = stored.map(async (state): Promise<SplitState<Position>> => {
+    const split = splitOf(state.name);
+    const end = ends.get(split.topic)!.get(split.partition) ?? 0;
+    if (end < split.end!) throw shortened(split, end);
+    if (end > split.end!) return { ...state, name: nameOf({ ...split, end }), isDone: false };
+    // No reader will look at this log, which may be another one of the same length.
+    checkPosition(state.position);
+    await new Cursor(reading, split, state.position).pinned();
+    return state;
+  });
+  return [...(await Promise.all(extended)), ...added];
 }
 
 /** The cluster is asked only about topics whose first partitions are not all among `knownNames`. */

@@ -44,7 +44,7 @@ export function replaced({ topic, partition }: Split, { offset }: Position): Mil
 
 export function shortened({ topic, partition, end }: Split, latest: number): Unconfirmed {
   return new Unconfirmed(
-    `Partition ${partition} of ${topic} ends at offset ${latest}, and had reached offset ${end} when the job first started. The cluster has lost messages. ${READ_AS_IT_IS}`,
+    `Partition ${partition} of ${topic} ends at offset ${latest}, and had reached offset ${end} at an earlier start. The cluster has lost messages. ${READ_AS_IT_IS}`,
   );
 }
 
