@@ -353,6 +353,20 @@ describe('the commit protocol', () => {
     expect(job.kafka.visible().flat()).toHaveLength(copies * PER_CHECKPOINT);
   });
 
+  test.each([
+    ['skip', 2],
+    ['resend', 3],
+  ] as const)("'%s' that is left in place does not act, until it names the checkpoint", async (choice, copies) => {
+    const job = new Job(new Double());
+    await job.runUntil(1, 1, { whenMarkerMissing: choice });
+    job.kafka.markers.clear();
+    await expect(job.start(1, { whenMarkerMissing: choice })).rejects.toThrow(`'${choice}@1'`);
+    await job.runUntil(2, 1, { whenMarkerMissing: `${choice}@1` });
+    expect(job.kafka.visible().flat()).toHaveLength(copies * PER_CHECKPOINT);
+    job.kafka.markers.clear();
+    await expect(job.start(1, { whenMarkerMissing: `${choice}@1` })).rejects.toThrow('has no marker');
+  });
+
   test('an old copy of a folder is refused, whether or not its checkpoint has output', async () => {
     const job = new Job(new Double());
     await job.runUntil(1);
@@ -413,13 +427,15 @@ describe('the commit protocol', () => {
     const log = Buffer.from('0000000000408f40010000006bffffffff010000000100000068020000007676', 'hex');
     const stored = { key: Buffer.from('k'), value: null, headers: [[Buffer.from('h'), Buffer.from('vv')]], time: 1000 };
 
-    test('version 1 is read, and a newer log or marker is refused', async () => {
+    test('versions 1 and 2 are read, and a newer log or marker is refused', async () => {
       const kafka = new Double(1);
       kafka.markers.set('p-step-run1', { offset: 3, note: 'millrace marker 1' });
       const { commit } = await open(kafka);
       await commit({ version: 1, checkpoint: 4, log });
       expect(kafka.visible()).toEqual([[stored]]);
-      await expect(commit({ version: 2, checkpoint: 5, log })).rejects.toThrow('messages in version 2');
+      await commit({ version: 2, checkpoint: 5, log, whenMarkerMissing: 'fail' });
+      expect(kafka.visible()).toEqual([[stored, stored]]);
+      await expect(commit({ version: 3, checkpoint: 6, log })).rejects.toThrow('messages in version 3');
       kafka.markers.set('p-step-run1', { offset: 4, note: 'millrace marker 2' });
       await expect(open(kafka)).rejects.toThrow("'millrace marker 2'");
     });

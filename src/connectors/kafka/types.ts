@@ -50,7 +50,7 @@ export interface KafkaSourceOptions<Value, Key = string> extends KafkaConnection
   /** Where to begin in a topic that the checkpoint does not know. The default is `'earliest'`. */
   from?: 'earliest' | 'latest' | { time: number } | { group: string };
   /**
-   * With `false`, it ends at the offsets that were present when the job first started, and a later run with `true`
+   * With `false`, it ends at the offsets that were present when the job started. A finished job that is run again
    * reads on from there. The default is `true`.
    */
   follow?: boolean;
@@ -94,8 +94,11 @@ interface ExactlyOnceOptions {
   transactionalIdPrefix: string;
   /** How long a crashed job's open transaction may hold the topic's readers back. The default is `'1m'`. */
   transactionTimeout?: Duration;
-  /** What a restart does with its checkpoint's messages if Kafka no longer says whether it has them. */
-  whenMarkerMissing?: 'fail' | 'resend' | 'skip';
+  /**
+   * What a restart does with its checkpoint's messages if Kafka no longer says whether it has them. It acts once. If the
+   * last run had it already, add the checkpoint's number, as in `'skip@41'`.
+   */
+  whenMarkerMissing?: 'fail' | 'resend' | 'skip' | `${'resend' | 'skip'}@${number}`;
 }
 
 interface AtLeastOnceOptions {

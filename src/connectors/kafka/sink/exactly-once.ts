@@ -36,7 +36,7 @@ export function exactlyOnce<T>(target: Target<T>, transactions: Transactions): S
           if (isFirst) publisherOf(context).checkIsNew(checkpoint);
           if (log.sizeBytes === 0 && !(isFirst && Date.now() >= preparedAt + RENEW_MARKER_MS)) return undefined;
           preparedAt = Date.now();
-          return { version: 1, checkpoint, log: log.take() };
+          return { version: 2, checkpoint, log: log.take(), whenMarkerMissing: transactions.whenMarkerMissing };
         },
       };
     },

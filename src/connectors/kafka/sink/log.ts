@@ -8,13 +8,15 @@ import type { Message } from './message.js';
 
 /** What one worker wrote before one checkpoint. */
 export interface Prepared {
-  readonly version: 1;
+  readonly version: 1 | 2;
   readonly checkpoint: number;
   readonly log: Uint8Array;
+  /** The option as the run that wrote this had it. Version 1 lacks it. */
+  readonly whenMarkerMissing?: string;
 }
 
 export function checkPrepared({ version }: Prepared): void {
-  checkVersion('Kafka messages', version, 1);
+  if (version !== 1) checkVersion('Kafka messages', version, 2);
 }
 
 export class LogWriter {

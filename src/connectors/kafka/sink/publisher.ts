@@ -20,7 +20,7 @@ import type { Target } from './target.js';
 export interface Transactions {
   readonly prefix: string;
   readonly timeoutMs: number;
-  readonly whenMarkerMissing: 'fail' | 'resend' | 'skip';
+  readonly whenMarkerMissing: 'fail' | 'resend' | 'skip' | `${'resend' | 'skip'}@${number}`;
 }
 
 const MARKER_NOTE = 'millrace marker 1';
@@ -79,13 +79,21 @@ export class Publisher {
     );
   }
 
+  /** The user's word is for one checkpoint, so it does not count if the run that took the checkpoint had it already. */
   private assumeMarker(prepared: readonly Prepared[]): number {
     const { whenMarkerMissing } = this.transactions;
-    const { checkpoint } = prepared.at(-1)!;
-    if (whenMarkerMissing === 'resend') return 0;
-    if (whenMarkerMissing === 'skip' || prepared.every(({ log }) => log.length === 0)) return checkpoint;
+    const { checkpoint, whenMarkerMissing: former } = prepared.at(-1)!;
+    const entryFor = (choice: string): string => (choice === former ? `${choice}@${checkpoint}` : choice);
+    const isChosen = (choice: string): boolean =>
+      [entryFor(choice), `${choice}@${checkpoint}`].includes(whenMarkerMissing);
+    if (isChosen('resend')) return 0;
+    if (isChosen('skip') || prepared.every(({ log }) => log.length === 0)) return checkpoint;
+    const why =
+      former === 'skip' || former === 'resend'
+        ? ` The last run had '${former}' already, so the number asks for it again.`
+        : '';
     throw new MillraceError(
-      `Cannot tell whether ${this.target.topic} has the output of checkpoint ${checkpoint}: the group ${this.group} has no marker. It has expired or was deleted, or \`topic\`, \`transactionalIdPrefix\` or the cluster has changed. Start once with \`whenMarkerMissing\`: 'skip' if the topic has that checkpoint's messages, or else 'resend', which may repeat them.`,
+      `Cannot tell whether ${this.target.topic} has the output of checkpoint ${checkpoint}: the group ${this.group} has no marker. It has expired or was deleted, or \`topic\`, \`transactionalIdPrefix\` or the cluster has changed. Start once with \`whenMarkerMissing\`: '${entryFor('skip')}' if the topic has that checkpoint's messages, or else '${entryFor('resend')}', which may repeat them.${why}`,
     );
   }
 

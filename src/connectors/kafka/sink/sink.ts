@@ -69,6 +69,8 @@ function transactionsOf<T, Value>(options: KafkaSinkOptions<T, Value>): Transact
   return {
     prefix: checkName('`transactionalIdPrefix`', transactionalIdPrefix),
     timeoutMs: Math.min(durationMs('`transactionTimeout`', transactionTimeout, 'positive'), LONGEST_TIMEOUT_MS),
-    whenMarkerMissing: checkChoice('`whenMarkerMissing`', whenMarkerMissing, ['fail', 'resend', 'skip']),
+    whenMarkerMissing: /^(resend|skip)@\d+$/.test(String(whenMarkerMissing))
+      ? whenMarkerMissing!
+      : checkChoice('`whenMarkerMissing`', whenMarkerMissing, ['fail', 'resend', 'skip']),
   };
 }
