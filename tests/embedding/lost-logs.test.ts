@@ -266,6 +266,14 @@ describe('a stored folder', () => {
     return host;
   }
 
+  test('a checkpoint of version 2 in a `storage` resumes without a `dir`, with ids that do not go back', async () => {
+    const host = hostWith('version-1');
+    const app = await host.start({ dir: undefined, checkpoint: { storage: join(host.dir, 'checkpoints') } });
+    const batches = await finish(app);
+    expect(idsOf(recordsOf(batches))).toEqual([99]);
+    expect(batches[0]!.id).toBeGreaterThan(1000);
+  });
+
   test('from before there were ledgers is refused without a log, or without its oldest batch', async () => {
     const host = hostWith('version-1');
     remove(host.logFolder('output', 'out'), '1.log');

@@ -95,11 +95,20 @@ async function verdictOn(name: string, start: Choice & Origins & { arePushesKept
   }
   if (start.keptIn !== undefined && own.terms.length === 0) {
     // A job that is given no place for its state has never been promised that its logs outlast it.
-    const isTemporary = start.settings.dir === undefined && start.settings.checkpoint.storage === undefined;
+    const { isTemporary } = start.settings.worker;
     return { log: own, seenEnd: 0, loss: isTemporary ? undefined : lostBehindKeptTable(own, kind, start.keptIn) };
   }
-  if (kind === 'output') return resumedOutput(own);
-  return start.isFresh ? inputWithoutCheckpoint(own) : resumedInput(own, position);
+  const verdict =
+    kind === 'output' ? resumedOutput(own) : start.isFresh ? inputWithoutCheckpoint(own) : resumedInput(own, position);
+  // The logs of a job without a `dir` end with its process, and a manifest of version 2 cannot show that they were empty.
+  const isUnknowable =
+    start.settings.dir === undefined && start.restored.logs === undefined && start.note === undefined;
+  if (!isUnknowable || verdict.loss === undefined) return verdict;
+  return {
+    ...verdict,
+    loss: undefined,
+    warning: 'The earlier release recorded nothing of its log, so it begins anew.',
+  };
 }
 
 async function verdictOnOrphan(name: string, start: Choice & Origins): Promise<Verdict> {
