@@ -26,7 +26,7 @@ export interface Layout {
 
 /** The slots that only help to find, order or expire what others hold. */
 const INDEX =
-  /^#(?:(?:event|wall|history) (?:near|\d+)|merged|positions|(?:chunks of )?prefixes|(?:links|heap|numbers|list|chunks of #list) of .*)$/s;
+  /^#(?:(?:event|wall|history|early) (?:near|\d+)|merged|positions|early|(?:chunks of )?prefixes|(?:links|heap|residue|numbers|list|chunks of #list) of .*)$/s;
 
 export function layoutOf({ steps }: Manifest, { id, signature, slots }: KeyedSnapshot): Layout {
   const meaning = meaningOf(signature);
