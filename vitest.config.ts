@@ -5,11 +5,11 @@ const shared = { testTimeout: 120_000, hookTimeout: 300_000, server: { deps: { e
 
 /** Those that start the most jobs. `npm run test:long` runs them. */
 const LONG = [
-  'tests/e2e/{callbacks,failures,kills-with-eviction,shapes}.test.ts',
-  'tests/embedding/scans.test.ts',
+  'tests/runtime/jobs-on-threads/{callbacks,failures,kills-with-eviction,shapes}.test.ts',
+  'tests/ports/scans.test.ts',
   'tests/examples/{clicks-server,paimon}.test.ts',
-  'tests/paimon/{engines,kills,races}.test.ts',
-  'tests/recovery/{backpressure,edits,expiry,fast-restart,history,migration,storage,supervision,timers}.test.ts',
+  'tests/connectors/paimon/{engines,kills,races}.test.ts',
+  'tests/runtime/recovery/{backpressure,edits,expiry,fast-restart,history,migration,storage,supervision,timers}.test.ts',
   'tests/runtime/loading.test.ts',
   'tests/state/model.test.ts',
 ];
@@ -27,28 +27,28 @@ export default defineConfig({
           ...shared,
           name: 'main',
           include: ['tests/**/*.test.ts'],
-          exclude: ['tests/{data,kafka,package,services}/**', ...LONG, ...TOOLS],
+          exclude: ['tests/{real-data,package}/**', 'tests/connectors/{kafka/server,services}/**', ...LONG, ...TOOLS],
         },
       },
       { test: { ...shared, name: 'long', include: LONG } },
       { test: { ...shared, name: 'tools', include: TOOLS } },
-      { test: { ...shared, name: 'data', include: ['tests/data/**/*.test.ts'] } },
+      { test: { ...shared, name: 'data', include: ['tests/real-data/**/*.test.ts'] } },
       { test: { ...shared, name: 'package', include: ['tests/package/**/*.test.ts'] } },
-      { test: { ...shared, name: 'kafka', include: ['tests/kafka/**/*.test.ts'] } },
+      { test: { ...shared, name: 'kafka', include: ['tests/connectors/kafka/server/**/*.test.ts'] } },
       {
         test: {
           ...shared,
           name: 'services',
-          include: ['tests/services/**/*.test.ts'],
-          exclude: ['tests/services/s3/**'],
+          include: ['tests/connectors/services/**/*.test.ts'],
+          exclude: ['tests/connectors/services/s3/**'],
         },
       },
       {
         test: {
           ...shared,
           name: 's3',
-          include: ['tests/services/s3/**/*.test.ts'],
-          globalSetup: ['tests/services/s3/seaweedfs.ts'],
+          include: ['tests/connectors/services/s3/**/*.test.ts'],
+          globalSetup: ['tests/connectors/services/s3/seaweedfs.ts'],
         },
       },
     ],

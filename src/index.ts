@@ -41,6 +41,8 @@ export {
   type Window,
   type WindowOptions,
 } from './api/windows.js';
+export { type Duration, ms } from './base/duration.js';
+export { type ErrorPlace, MillraceError } from './base/errors.js';
 export {
   type CsvColumns,
   type CsvColumnType,
@@ -58,6 +60,7 @@ export {
   type ParquetFilesOptions,
 } from './connectors/files/index.js';
 export { stdout } from './connectors/stdout/index.js';
+export type { CheckpointStorage } from './contracts/checkpoint-storage.js';
 export type {
   BlockRead,
   BlockSource,
@@ -69,23 +72,20 @@ export type {
   Source,
   SplitState,
   Undecodable,
-} from './core/connector.js';
-export { type Duration, ms } from './core/duration.js';
-export { type ErrorPlace, MillraceError } from './core/errors.js';
-export type { Scalar } from './core/key.js';
-export type { Reject, RejectReason } from './core/reject.js';
-export type { OpenStateStore, StateChange, StateEntry, StateStore } from './core/state-store.js';
-export type { CheckpointStorage } from './core/storage.js';
-export type { Evictor, Trigger, TriggerAction, TriggerContext } from './core/window-spec.js';
+} from './contracts/connector.js';
+export type { Reject, RejectReason } from './contracts/reject.js';
+export type { OpenStateStore, StateChange, StateEntry, StateStore } from './contracts/state-store.js';
+export type { Evictor, Trigger, TriggerAction, TriggerContext } from './contracts/windows.js';
+export type { Scalar } from './data/stored/key.js';
+export type { Logger } from './monitor/journal.js';
+export type { CheckpointStatus, Diagnosis, PartitionStatus, Status, StepStatus } from './monitor/types.js';
 export type { AggregatingState, ReducingState } from './operators/process/handles.js';
-export type { CheckpointOptions } from './runtime/checkpoint-options.js';
-export type { Logger } from './runtime/monitor/journal.js';
-export type { CheckpointStatus, Diagnosis, PartitionStatus, Status, StepStatus } from './runtime/monitor/types.js';
-export type { RunOptions } from './runtime/options.js';
-export type { InputPort, OutputBatch, Receipt, TablePort } from './runtime/ports/types.js';
-export type { RestartOptions } from './runtime/restarts.js';
+export type { InputPort, OutputBatch, Receipt, TablePort } from './ports/types.js';
+export type { CheckpointOptions } from './runtime/settings/checkpoint-options.js';
+export type { RunOptions } from './runtime/settings/options.js';
 export { type App, type StopOptions, start } from './runtime/start.js';
-export type { ListState } from './state/list-state.js';
-export type { MapState } from './state/map-state.js';
-export type { Timer } from './state/timer-state.js';
-export type { ValueState } from './state/value-state.js';
+export type { RestartOptions } from './runtime/supervisor/restarts.js';
+export type { ListState } from './state/collections/list-state.js';
+export type { MapState } from './state/collections/map-state.js';
+export type { ValueState } from './state/collections/value-state.js';
+export type { Timer } from './state/timers/timer-state.js';

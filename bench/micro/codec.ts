@@ -1,9 +1,9 @@
 import { deepStrictEqual, ok } from 'node:assert';
 import { Packr } from 'msgpackr';
 import type { Bench } from 'tinybench';
-import { RecordDecoder, RecordEncoder } from '../../src/core/codec/records.js';
-import { decodeValue, encodeValue } from '../../src/core/codec/value.js';
-import { weighValue } from '../../src/core/codec/weigh.js';
+import { RecordDecoder, RecordEncoder } from '../../src/data/codec/records.js';
+import { weighValue } from '../../src/data/codec/weigh.js';
+import { decodeValue, encodeValue } from '../../src/data/stored/value.js';
 import { addChecked, BATCH_RECORDS, batchOf, bid } from './task.js';
 
 function event(index: number): object {

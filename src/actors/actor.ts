@@ -1,8 +1,8 @@
-import type { Barrier } from '../checkpoint/barrier.js';
-import type { Completed } from '../checkpoint/coordinator.js';
-import type { InFlightFile, StepSnapshot } from '../checkpoint/snapshot.js';
-import type { HostContext } from '../core/host.js';
-import type { Tasks } from '../core/tasks.js';
+import type { Tasks } from '../base/tasks.js';
+import type { Barrier } from '../checkpoint/protocol/barrier.js';
+import type { Completed } from '../checkpoint/protocol/coordinator.js';
+import type { InFlightFile, StepSnapshot } from '../checkpoint/stored/snapshot.js';
+import type { HostContext } from '../contracts/internal/host.js';
 import type { StepMeter } from './meter/step-meter.js';
 import type { Wait } from './meter/stopwatch.js';
 

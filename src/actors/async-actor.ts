@@ -1,10 +1,10 @@
-import { MillraceError, placed, show } from '../core/errors.js';
-import type { AsyncStep } from '../core/plan.js';
+import { MillraceError, placed, show } from '../base/errors.js';
 import { BATCH_RECORDS, Batch } from '../mailbox/batch.js';
+import type { AsyncStep } from '../plan/plan.js';
 import type { Actor, ActorContext } from './actor.js';
-import type { Inbox } from './inbox.js';
+import type { Inbox } from './input/inbox.js';
 import type { Wait } from './meter/stopwatch.js';
-import type { Output } from './output.js';
+import type { Output } from './output/output.js';
 
 /** A record, and the input's watermark just before it. */
 interface Item {

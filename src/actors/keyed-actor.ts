@@ -1,8 +1,11 @@
-import type { KeyedSnapshot } from '../checkpoint/snapshot.js';
-import { CACHE_BYTES, CACHE_LOOKUPS, CACHE_MISSES, STATE_ENTRIES, TIMERS } from '../core/counters.js';
-import { MillraceError, placed, show } from '../core/errors.js';
-import { decodeKey, type GroupRange, type Keys } from '../core/key.js';
-import { keyTypeOf } from '../core/key-types.js';
+import { MillraceError, placed, show } from '../base/errors.js';
+import type { KeyedSnapshot } from '../checkpoint/stored/snapshot.js';
+import { decodeKey, type GroupRange, type Keys } from '../data/stored/key.js';
+import { keyTypeOf } from '../data/stored/key-types.js';
+import type { Batch } from '../mailbox/batch.js';
+import { createOperator } from '../operators/create.js';
+import type { Operator, OperatorContext } from '../operators/operator.js';
+import { PARTIALS_TIME } from '../operators/window/plain/combiner.js';
 import {
   BROADCAST,
   groupedTableOf,
@@ -12,20 +15,17 @@ import {
   RIGHT,
   type TableChange,
   type TableStep,
-} from '../core/plan.js';
-import { readsOf } from '../core/reads.js';
-import { signatureOf } from '../core/signature.js';
-import { versionsOf } from '../core/versions.js';
-import type { Batch } from '../mailbox/batch.js';
-import { createOperator } from '../operators/create.js';
-import type { Operator, OperatorContext } from '../operators/operator.js';
-import { PARTIALS_TIME } from '../operators/window/combiner.js';
-import type { PartitionState } from '../state/partition-state.js';
+} from '../plan/plan.js';
+import { readsOf } from '../plan/reads.js';
+import { signatureOf } from '../plan/signature.js';
+import { versionsOf } from '../plan/versions.js';
+import type { PartitionState } from '../state/cache/partition-state.js';
 import type { Actor, ActorContext, Poison } from './actor.js';
-import { TARDY_TIME, type Tardy } from './gate.js';
-import type { Inbox } from './inbox.js';
+import type { Inbox } from './input/inbox.js';
+import { CACHE_BYTES, CACHE_LOOKUPS, CACHE_MISSES, STATE_ENTRIES, TIMERS } from './meter/counters.js';
 import type { Wait } from './meter/stopwatch.js';
-import type { Output } from './output.js';
+import { TARDY_TIME, type Tardy } from './output/gate.js';
+import type { Output } from './output/output.js';
 import type { SourceSignals } from './source/parts.js';
 import { ThrowGuard } from './throw-guard.js';
 

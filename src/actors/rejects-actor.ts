@@ -1,7 +1,7 @@
 import type { Actor } from './actor.js';
-import type { Inbox } from './inbox.js';
+import type { Inbox } from './input/inbox.js';
 import type { Wait } from './meter/stopwatch.js';
-import type { Output } from './output.js';
+import type { Output } from './output/output.js';
 
 /** The origin of `flow.rejects` on one worker: it gathers what the other actors there reject. */
 export class RejectsActor implements Actor {

@@ -1,11 +1,11 @@
-import type { Completed } from '../checkpoint/coordinator.js';
-import type { Manifest } from '../checkpoint/manifest.js';
-import { snapshotOf } from '../checkpoint/snapshot.js';
-import type { KeptPositions } from '../core/external-table.js';
-import type { HeldWriter } from '../core/host.js';
-import type { SinkStep } from '../core/plan.js';
+import type { Completed } from '../checkpoint/protocol/coordinator.js';
+import type { Manifest } from '../checkpoint/stored/manifest.js';
+import { snapshotOf } from '../checkpoint/stored/snapshot.js';
+import type { KeptPositions } from '../contracts/internal/external-table.js';
+import type { HeldWriter } from '../contracts/internal/host.js';
+import type { SinkStep } from '../plan/plan.js';
 import type { Actor, ActorContext } from './actor.js';
-import type { Inbox } from './inbox.js';
+import type { Inbox } from './input/inbox.js';
 import type { Wait } from './meter/stopwatch.js';
 
 /** Feeds one worker's writer. While a call is pending it takes nothing, so its mailbox fills and holds the job back. */

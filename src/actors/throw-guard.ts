@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
-import { encodeValue } from '../core/codec/value.js';
-import { placed } from '../core/errors.js';
-import type { KeyedStep } from '../core/plan.js';
-import type { PartitionState } from '../state/partition-state.js';
+import { placed } from '../base/errors.js';
+import { encodeValue } from '../data/stored/value.js';
+import type { KeyedStep } from '../plan/plan.js';
+import type { PartitionState } from '../state/cache/partition-state.js';
 import type { ActorContext, Poison } from './actor.js';
-import type { Output } from './output.js';
+import type { Output } from './output/output.js';
 
 interface GuardParts {
   readonly output: Output;

@@ -1,4 +1,7 @@
 /** Which actors talk to which. The main thread allocates channels from this, and every worker wires itself by it. */
+
+import type { ChannelAddress, Layout } from '../mailbox/network.js';
+import { isCombinable } from '../operators/window/plain/combiner.js';
 import {
   awaitingOf,
   BROADCAST,
@@ -15,10 +18,8 @@ import {
   sourcesOf,
   timeOriginsOf,
   watermarkOriginsOf,
-} from '../core/plan.js';
-import { givesUpserts, type Need, needOf } from '../core/upserts.js';
-import type { ChannelAddress, Layout } from '../mailbox/network.js';
-import { isCombinable } from '../operators/window/combiner.js';
+} from '../plan/plan.js';
+import { givesUpserts, type Need, needOf } from '../plan/upserts.js';
 
 /** All the records that one step's actors send to another's, by however many routes. */
 export interface Edge {

@@ -1,17 +1,20 @@
 /** Builds one worker's actors from the plan, and joins them to their channels. */
-import type { Guarantee } from '../checkpoint/barrier.js';
-import { Discard } from '../checkpoint/discard.js';
-import { endedStepsOf, endedTimeProblem, hasReadAll } from '../checkpoint/ended-time.js';
-import type { Replay } from '../checkpoint/in-flight.js';
-import { keptRestoreOf, positionsIn } from '../checkpoint/kept-positions.js';
-import type { Manifest } from '../checkpoint/manifest.js';
-import type { SegmentOwner } from '../checkpoint/segment.js';
-import { type InFlightFile, type SplitStart, segmentsFor, snapshotOf } from '../checkpoint/snapshot.js';
-import { isToBeBuilt } from '../checkpoint/stale-groups.js';
-import type { Counters } from '../core/counters.js';
-import type { HostLink } from '../core/host.js';
-import { isKept } from '../core/kept.js';
-import { groupsOf } from '../core/key.js';
+import type { Guarantee } from '../checkpoint/protocol/barrier.js';
+import { Discard } from '../checkpoint/resume/discard.js';
+import { endedStepsOf, endedTimeProblem, hasReadAll } from '../checkpoint/resume/ended-time.js';
+import { isToBeBuilt } from '../checkpoint/resume/stale-groups.js';
+import type { Replay } from '../checkpoint/stored/in-flight.js';
+import { keptRestoreOf, positionsIn } from '../checkpoint/stored/kept-positions.js';
+import type { Manifest } from '../checkpoint/stored/manifest.js';
+import type { SegmentOwner } from '../checkpoint/stored/segment.js';
+import { type InFlightFile, type SplitStart, segmentsFor, snapshotOf } from '../checkpoint/stored/snapshot.js';
+import type { HostLink } from '../contracts/internal/host.js';
+import { groupsOf } from '../data/stored/key.js';
+import { Line } from '../mailbox/line.js';
+import type { Network } from '../mailbox/network.js';
+import { OrderedReceiver } from '../mailbox/ordered-receiver.js';
+import type { Operator } from '../operators/operator.js';
+import { isKept } from '../plan/kept.js';
 import {
   awaitingOf,
   groupedTableOf,
@@ -27,23 +30,20 @@ import {
   type Step,
   sourcesOf,
   type TableStep,
-} from '../core/plan.js';
-import type { ChangeLog, PartitionStore, SegmentRef } from '../core/storage.js';
-import { Line } from '../mailbox/line.js';
-import type { Network } from '../mailbox/network.js';
-import { OrderedReceiver } from '../mailbox/ordered-receiver.js';
-import type { Operator } from '../operators/operator.js';
-import { CacheBudget } from '../state/cache-budget.js';
-import { PartitionState } from '../state/partition-state.js';
+} from '../plan/plan.js';
+import { CacheBudget } from '../state/cache/cache-budget.js';
+import { PartitionState } from '../state/cache/partition-state.js';
+import type { ChangeLog, PartitionStore, SegmentRef } from '../state/stores/partition-store.js';
 import type { Actor, ActorContext, Poison } from './actor.js';
 import { AsyncActor } from './async-actor.js';
-import { Inbox } from './inbox.js';
+import { Inbox } from './input/inbox.js';
+import { MergedChannels } from './input/merged-channels.js';
+import { RestoredInput } from './input/restored-input.js';
 import { KeyedActor } from './keyed-actor.js';
-import { MergedChannels } from './merged-channels.js';
+import type { Counters } from './meter/counters.js';
 import type { StepMeter } from './meter/step-meter.js';
-import { Output } from './output.js';
+import { Output } from './output/output.js';
 import { RejectsActor } from './rejects-actor.js';
-import { RestoredInput } from './restored-input.js';
 import { SinkActor } from './sink-actor.js';
 import { SplitDealer, SplitMember } from './source/dealt-splits.js';
 import type { LeadActor, SourceSignals } from './source/parts.js';

@@ -1,4 +1,4 @@
-import type { Duration } from '../core/duration.js';
+import type { Duration } from '../base/duration.js';
 
 /** Bounds the calls of `mapAsync`. `concurrency` and `timeout` have no default, as only you know the service. */
 export interface AsyncOptions {

@@ -1,6 +1,6 @@
-import { checkChoice, checkNoMore } from '../core/check.js';
-import { type CalendarUnit, periodFinder } from '../core/periods.js';
-import type { WindowSpec } from '../core/window-spec.js';
+import { checkChoice, checkNoMore } from '../base/check.js';
+import { type CalendarUnit, periodFinder } from '../base/periods.js';
+import type { WindowSpec } from '../contracts/windows.js';
 import type { Window } from './windows.js';
 
 export type { CalendarUnit };

@@ -1,8 +1,8 @@
 /** Checks of what a job's builder is given. */
 
-import { checkChoice } from '../core/check.js';
-import { MillraceError, show } from '../core/errors.js';
-import { type Accessor, type ClockName, hasTime, type Order, type Step, timeOriginsOf } from '../core/plan.js';
+import { checkChoice } from '../base/check.js';
+import { MillraceError, show } from '../base/errors.js';
+import { type Accessor, type ClockName, hasTime, type Order, type Step, timeOriginsOf } from '../plan/plan.js';
 import { checkReturning } from './function-text.js';
 
 export function checkAccessor(name: string, value: unknown): Accessor {

@@ -1,8 +1,8 @@
-import { checkFunction } from '../core/check.js';
-import { kindOf } from '../core/codec/kind.js';
-import { addCodec, OWN_CODEC_PREFIX } from '../core/codec/registry.js';
-import { MAX_NAME_BYTES } from '../core/codec/stand-in.js';
-import { MillraceError, show } from '../core/errors.js';
+import { checkFunction } from '../base/check.js';
+import { MillraceError, show } from '../base/errors.js';
+import { kindOf } from '../data/codec/kind.js';
+import { addCodec, OWN_CODEC_PREFIX } from '../data/codec/registry.js';
+import { MAX_NAME_BYTES } from '../data/codec/stand-in.js';
 
 /**
  * Lets instances of exactly this class cross threads and be stored, under a name that never changes. Call it at the

@@ -1,8 +1,8 @@
 /** The aggregators that count distinct members. */
 
-import { checkChoice, checkNoMore, checkOptions } from '../core/check.js';
-import { isScalar, type Scalar } from '../core/key.js';
-import type { MemberSpec } from '../core/plan.js';
+import { checkChoice, checkNoMore, checkOptions } from '../base/check.js';
+import { isScalar, type Scalar } from '../data/stored/key.js';
+import type { MemberSpec } from '../plan/plan.js';
 import { Bitmap } from '../sketches/bitmap.js';
 import { Bitmap64 } from '../sketches/bitmap64.js';
 import { HyperLogLog } from '../sketches/hyperloglog.js';

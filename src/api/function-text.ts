@@ -2,8 +2,8 @@
  * Mistakes that only a function's text shows before the job runs, and that a check of each record could not tell
  * from what is meant. Whatever is in doubt passes.
  */
-import { checkFunction } from '../core/check.js';
-import { MillraceError, show } from '../core/errors.js';
+import { checkFunction } from '../base/check.js';
+import { MillraceError, show } from '../base/errors.js';
 
 /** An arrow, a function or a method, with simple parameters and something in braces. A generator is none of them. */
 const BLOCK_BODY = /^(?:(?:[\w$]+|\([^()]*\))\s*=>|[\w$ ]+\([^()]*\))\s*\{\s*[^\s}]/;

@@ -1,5 +1,5 @@
 /** The types of a `process` step. */
-import type { Timer } from '../state/timer-state.js';
+import type { Timer } from '../state/timers/timer-state.js';
 import type { Slot } from './state.js';
 import type { TableOf } from './table.js';
 import type { Emit, KeyFields, KeyValues } from './types.js';

@@ -1,10 +1,11 @@
 /** The builder's public face. Each method adds a step to the job and leaves its own stream as it was. */
-import type { BlockSource, Sink, Source } from '../core/connector.js';
-import type { Duration } from '../core/duration.js';
-import type { ExternalTable } from '../core/external-table.js';
-import type { Scalar } from '../core/key.js';
-import type { Reject } from '../core/reject.js';
-import type { ListState } from '../state/list-state.js';
+
+import type { Duration } from '../base/duration.js';
+import type { BlockSource, Sink, Source } from '../contracts/connector.js';
+import type { ExternalTable } from '../contracts/internal/external-table.js';
+import type { Reject } from '../contracts/reject.js';
+import type { Scalar } from '../data/stored/key.js';
+import type { ListState } from '../state/collections/list-state.js';
 import type { Aggregators, Results } from './aggregators.js';
 import type { AsyncBatchOptions, AsyncOptions } from './async.js';
 import type { Counter, Gauge } from './metrics.js';

@@ -1,7 +1,7 @@
 /** The types of tables, and of looking rows up in one. */
-import type { Duration } from '../core/duration.js';
-import type { ExternalTable } from '../core/external-table.js';
-import type { Scalar } from '../core/key.js';
+import type { Duration } from '../base/duration.js';
+import type { ExternalTable } from '../contracts/internal/external-table.js';
+import type { Scalar } from '../data/stored/key.js';
 import type { Aggregators, Results } from './aggregators.js';
 import type { Stream } from './stream.js';
 import type { Carries, Field, Flat, Getter, KeyFields, KeyOf, Mistake } from './types.js';

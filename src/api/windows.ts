@@ -1,8 +1,8 @@
-import { checkCount, checkNoMore, checkOptions } from '../core/check.js';
-import { type Duration, durationMs } from '../core/duration.js';
-import { MillraceError } from '../core/errors.js';
-import { grouped } from '../core/figures.js';
-import type { Evictor, Trigger, WindowSpec } from '../core/window-spec.js';
+import { checkCount, checkNoMore, checkOptions } from '../base/check.js';
+import { type Duration, durationMs } from '../base/duration.js';
+import { MillraceError } from '../base/errors.js';
+import { grouped } from '../base/figures.js';
+import type { Evictor, Trigger, WindowSpec } from '../contracts/windows.js';
 import { continuousTrigger, countTrigger, EVENT_TIME_TRIGGER, purgingTrigger } from '../operators/window/triggers.js';
 import { checkReturning } from './function-text.js';
 import type { Carries } from './types.js';

@@ -1,7 +1,7 @@
 /** Tells the user why a command failed. */
 import { relative } from 'node:path';
 import { inspect } from 'node:util';
-import { type ErrorPlace, MillraceError, placed } from '../core/errors.js';
+import { type ErrorPlace, MillraceError, placed } from '../base/errors.js';
 import { paint } from './paint.js';
 import { printable } from './printable.js';
 import { type SourceLine, sourceLineOf } from './source-line.js';

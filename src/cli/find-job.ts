@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { extname, resolve } from 'node:path';
 import { isJob, type Job } from '../api/job.js';
-import { MillraceError } from '../core/errors.js';
+import { MillraceError } from '../base/errors.js';
 import { importModule } from '../runtime/load-job.js';
 
 const MODULE_EXTENSION = /^\.[cm]?[jt]s$/;

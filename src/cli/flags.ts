@@ -1,7 +1,7 @@
 /** The flags that stand for options of `start`. The engine judges their values, so the two cannot disagree. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { MillraceError } from '../core/errors.js';
-import { type RunOptions, settingsOf } from '../runtime/options.js';
+import { MillraceError } from '../base/errors.js';
+import { type RunOptions, settingsOf } from '../runtime/settings/options.js';
 
 interface Flag {
   readonly flag: string;

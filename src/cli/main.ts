@@ -7,7 +7,7 @@ import { describeFailure } from './failure.js';
 import { exitWhenOutputBreaks, flush } from './output.js';
 import { printable } from './printable.js';
 import { addRemoteCommands } from './remote/commands.js';
-import { addRunCommand } from './run.js';
+import { addRunCommand } from './run/run.js';
 import { addStateCommands } from './state/commands.js';
 import { addTableCommands } from './table/commands.js';
 

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { show } from '../core/errors.js';
+import { show } from '../base/errors.js';
 
 export type Param = readonly [name: string, text: string];
 

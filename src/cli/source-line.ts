@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { MillraceError } from '../core/errors.js';
+import type { MillraceError } from '../base/errors.js';
 import { type CodePosition, originalPosition } from '../runtime/load-job.js';
 
 export interface SourceLine extends CodePosition {

@@ -1,4 +1,4 @@
-import { MillraceError } from '../core/errors.js';
+import { MillraceError } from '../base/errors.js';
 
 /** Loads a connector's client, which is an optional peer dependency. `install` is its name, with any version. */
 export async function importPeer<Module>(

@@ -1,4 +1,4 @@
-import { MillraceError, show } from '../core/errors.js';
+import { MillraceError, show } from '../base/errors.js';
 
 /** For what a connector keeps in a checkpoint. `what` is the object of "The checkpoint holds". */
 export function checkVersion(what: string, stored: number, known: number): void {

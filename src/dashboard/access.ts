@@ -1,8 +1,8 @@
 /** Who may see a job's data. */
 import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { checkChoice } from '../core/check.js';
-import { MillraceError, show } from '../core/errors.js';
+import { checkChoice } from '../base/check.js';
+import { MillraceError, show } from '../base/errors.js';
 import { hostnameOf, isLoopback } from './addresses.js';
 import { type Reply, text } from './reply.js';
 

@@ -1,8 +1,8 @@
 /** The dashboard as a request handler. */
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { checkOptions } from '../core/check.js';
-import { MillraceError, placed, show } from '../core/errors.js';
-import { insides } from '../runtime/insides.js';
+import { checkOptions } from '../base/check.js';
+import { MillraceError, placed, show } from '../base/errors.js';
+import { insides } from '../runtime/app-internals.js';
 import type { App } from '../runtime/start.js';
 import { Access } from './access.js';
 import { type Reply, send, text } from './reply.js';

@@ -1,7 +1,7 @@
 /** What an admitted request can ask for. */
 import { readFile } from 'node:fs/promises';
-import { MillraceError, show } from '../core/errors.js';
-import type { Insides } from '../runtime/insides.js';
+import { MillraceError, show } from '../base/errors.js';
+import type { Insides } from '../runtime/app-internals.js';
 import type { App } from '../runtime/start.js';
 import { json, type Reply, text } from './reply.js';
 

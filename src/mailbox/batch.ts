@@ -19,7 +19,7 @@ export class Batch {
   readonly hashes: Int32Array = new Int32Array(BATCH_RECORDS);
   /** The sender's watermark after the last record. */
   watermark = -Infinity;
-  /** The sender's epoch after the last record (`core/host.ts`). */
+  /** The sender's epoch after the last record (`contracts/internal/host.ts`). */
   epoch = 0;
   /** The checkpoint whose barrier follows the records, or 0. */
   barrier = 0;

@@ -2,7 +2,7 @@
  * A batch as bytes: a header, then times, watermarks, hashes and the encoded records. Every part starts at a
  * multiple of 8 bytes, since V8 copies unaligned shared memory one byte at a time.
  */
-import type { RecordDecoder, RecordEncoder } from '../core/codec/records.js';
+import type { RecordDecoder, RecordEncoder } from '../data/codec/records.js';
 import { Batch } from './batch.js';
 
 /** The start of a frame, which holds its whole size. */

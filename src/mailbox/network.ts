@@ -1,4 +1,4 @@
-import { invariant } from '../core/errors.js';
+import { invariant } from '../base/errors.js';
 import { LocalChannel, type Receiver, type Sender } from './channel.js';
 import { Doorbell } from './doorbell.js';
 import { Pace } from './pace.js';

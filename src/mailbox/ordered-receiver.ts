@@ -1,4 +1,4 @@
-import { invariant } from '../core/errors.js';
+import { invariant } from '../base/errors.js';
 import type { Batch } from './batch.js';
 import type { Load, Receiver } from './channel.js';
 

@@ -1,5 +1,5 @@
 /** A channel between threads: frames through a ring. A frame larger than the free space crosses in pieces. */
-import { RecordDecoder, RecordEncoder } from '../core/codec/records.js';
+import { RecordDecoder, RecordEncoder } from '../data/codec/records.js';
 import type { Batch } from './batch.js';
 import type { Load, Receiver, Sender } from './channel.js';
 import type { Doorbell } from './doorbell.js';

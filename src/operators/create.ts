@@ -1,15 +1,15 @@
-import { firesOnce, hasOnlyBuiltIns, isPlainWindow, type KeyedStep, type WindowStep } from '../core/plan.js';
-import { JoinOperator } from './join.js';
+import { firesOnce, hasOnlyBuiltIns, isPlainWindow, type KeyedStep, type WindowStep } from '../plan/plan.js';
+import { ExternalLookupOperator } from './external-lookup/external-lookup.js';
+import { JoinOperator } from './join/join.js';
+import { LookupOperator } from './lookup/lookup.js';
 import type { Operator, OperatorContext } from './operator.js';
 import { ProcessOperator } from './process/process.js';
-import { ExternalLookupOperator } from './table/external-lookup.js';
-import { LookupOperator } from './table/lookup.js';
+import { OnWallClock } from './shared/wall-clock.js';
 import { TableOperator } from './table/table.js';
-import { OnWallClock } from './wall-clock.js';
 import { CountWindowOperator } from './window/count-window.js';
 import { FirstOperator } from './window/first.js';
-import { PlainSessionOperator } from './window/plain-session.js';
-import { PlainWindowOperator } from './window/plain-window.js';
+import { PlainSessionOperator } from './window/plain/plain-session.js';
+import { PlainWindowOperator } from './window/plain/plain-window.js';
 import { TriggeredWindowOperator } from './window/triggered-window.js';
 
 export function createOperator(step: KeyedStep, context: OperatorContext): Operator {

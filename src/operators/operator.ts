@@ -1,13 +1,13 @@
-import type { ConnectorContext } from '../core/connector.js';
-import { showTime } from '../core/duration.js';
-import type { KeptStart } from '../core/external-table.js';
-import type { GroupRange, Key, Keys } from '../core/key.js';
-import type { TableChange, TableStep } from '../core/plan.js';
-import type { Reject } from '../core/reject.js';
-import type { Tasks } from '../core/tasks.js';
-import type { Firing } from '../core/upserts.js';
-import type { Versions } from '../core/versions.js';
-import type { PartitionState } from '../state/partition-state.js';
+import { showTime } from '../base/duration.js';
+import type { Tasks } from '../base/tasks.js';
+import type { ConnectorContext } from '../contracts/connector.js';
+import type { KeptStart } from '../contracts/internal/external-table.js';
+import type { Reject } from '../contracts/reject.js';
+import type { GroupRange, Key, Keys } from '../data/stored/key.js';
+import type { TableChange, TableStep } from '../plan/plan.js';
+import type { Firing } from '../plan/upserts.js';
+import type { Versions } from '../plan/versions.js';
+import type { PartitionState } from '../state/cache/partition-state.js';
 import type { GroupDigests } from './table/group-digests.js';
 
 /**
@@ -25,7 +25,7 @@ export class Cursor {
   inputWatermark = -Infinity;
   /** The watermark of the record's own split, if it is behind that and a window judges by it. */
   splitWatermark = -Infinity;
-  /** How much of what the host has pushed it has handled (`core/host.ts`). */
+  /** How much of what the host has pushed it has handled (`contracts/internal/host.ts`). */
   epoch = 0;
   /** All its inputs are idle, so later steps should not wait for it. */
   isIdle = false;

@@ -2,11 +2,11 @@ import { existsSync, rmSync } from 'node:fs';
 import { mkdir, mkdtemp, open, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { checkpointsIn } from '../checkpoint/manifest.js';
-import type { StartingPoint } from '../checkpoint/starting-point.js';
-import { MillraceError } from '../core/errors.js';
-import type { Settings } from './options.js';
-import { Turns } from './waiting.js';
+import { MillraceError } from '../base/errors.js';
+import { Turns } from '../base/waiting.js';
+import type { StartingPoint } from '../checkpoint/resume/starting-point.js';
+import { checkpointsIn } from '../checkpoint/stored/manifest.js';
+import type { Settings } from './settings/options.js';
 
 /** A job's folder, held by this run alone. */
 export interface JobFolder {

@@ -6,7 +6,7 @@ import { isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Jiti } from 'jiti';
 import { collectJobs, type JobDefinition, unknownExportOf } from '../api/job.js';
-import { MillraceError, placed, show } from '../core/errors.js';
+import { MillraceError, placed, show } from '../base/errors.js';
 
 const OWN_MODULE =
   'Put the job in a module of its own, with `export default job(import.meta.url, ...)`, and start it from another. ' +

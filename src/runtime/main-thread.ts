@@ -1,6 +1,6 @@
 /** What only the thread that starts a job has to load. */
-export { StatusBoard } from './monitor/board.js';
-export { prometheusText } from './monitor/prometheus.js';
-export { HostPorts } from './ports/host-ports.js';
+export { StatusBoard } from '../monitor/board.js';
+export { prometheusText } from '../monitor/prometheus.js';
+export { HostPorts } from '../ports/host-ports.js';
 export { serveRemote } from './remote.js';
-export { Supervisor } from './supervisor.js';
+export { Supervisor } from './supervisor/supervisor.js';

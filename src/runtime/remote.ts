@@ -9,9 +9,9 @@ import { connect, createServer, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { decodeValue, encodeValue } from '../core/codec/value.js';
-import { MillraceError, placed } from '../core/errors.js';
-import type { Status } from './monitor/types.js';
+import { MillraceError, placed } from '../base/errors.js';
+import { decodeValue, encodeValue } from '../data/stored/value.js';
+import type { Status } from '../monitor/types.js';
 
 export interface RemoteJob {
   status(): Status;

@@ -1,19 +1,19 @@
 import { basename } from 'node:path';
 import { isJob, type Job, planOf } from '../api/job.js';
-import { checkChoice, checkOptions, checkPath } from '../core/check.js';
-import { checkPlainValue } from '../core/codec/check.js';
-import { copyValue } from '../core/codec/value.js';
-import { type Duration, durationMs } from '../core/duration.js';
-import { MillraceError, placed, show } from '../core/errors.js';
-import { unkeptWarningsOf } from '../core/kept.js';
-import { insides } from './insides.js';
+import { checkChoice, checkOptions, checkPath } from '../base/check.js';
+import { type Duration, durationMs } from '../base/duration.js';
+import { MillraceError, placed, show } from '../base/errors.js';
+import { checkPlainValue } from '../data/codec/check.js';
+import { copyValue } from '../data/stored/value.js';
+import type { Status } from '../monitor/types.js';
+import { unkeptWarningsOf } from '../plan/kept.js';
+import type { HostPort } from '../ports/types.js';
+import { insides } from './app-internals.js';
 import { claimFolder } from './job-folder.js';
 import { importablePath } from './load-job.js';
-import type { Status } from './monitor/types.js';
-import { checkSettings, fittedSettings, type RunOptions, settingsOf } from './options.js';
-import type { HostPort } from './ports/types.js';
-import { Restarts } from './restarts.js';
-import { isWorkerThread } from './worker-mark.js';
+import { checkSettings, fittedSettings, type RunOptions, settingsOf } from './settings/options.js';
+import { Restarts } from './supervisor/restarts.js';
+import { isWorkerThread } from './threading/worker-mark.js';
 
 /** By default a stop takes a last checkpoint and closes no window, so that a later run goes on from there. */
 export interface StopOptions {

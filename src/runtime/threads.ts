@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type { MessagePort, ResourceLimits } from 'node:worker_threads';
 import { Piscina } from 'piscina';
-import { MillraceError } from '../core/errors.js';
+import { MillraceError } from '../base/errors.js';
 
 export interface ThreadsOptions {
   /** The module beside this one whose default export each thread runs. */

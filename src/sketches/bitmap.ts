@@ -2,7 +2,7 @@
  * A Roaring bitmap, written over typed arrays and not with the WebAssembly library. That one's bitmaps need `dispose()`,
  * which a value in state cannot be given, and its memory is invisible to our cache and never shrinks.
  */
-import { MillraceError, show } from '../core/errors.js';
+import { MillraceError, show } from '../base/errors.js';
 import { objectBytes } from './heap.js';
 import { checkIds, notAnother } from './refusals.js';
 import { registerSketch } from './register.js';

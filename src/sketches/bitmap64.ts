@@ -1,4 +1,4 @@
-import { MillraceError, show } from '../core/errors.js';
+import { MillraceError, show } from '../base/errors.js';
 import { objectBytes } from './heap.js';
 import { checkIds, notAnother } from './refusals.js';
 import { registerSketch } from './register.js';

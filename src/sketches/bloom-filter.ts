@@ -3,8 +3,8 @@
  *
  *     u32 expected | f64 error | u8 bits per member | the bits, in 32-bit words
  */
-import { MillraceError, show } from '../core/errors.js';
-import type { Key, Scalar } from '../core/key.js';
+import { MillraceError, show } from '../base/errors.js';
+import type { Key, Scalar } from '../data/stored/key.js';
 import { type Format, seal, unseal } from './envelope.js';
 import { hashKey, hashMember } from './hash.js';
 import { NUMBER_BYTES, objectBytes, TYPED_ARRAY_BYTES } from './heap.js';

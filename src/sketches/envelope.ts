@@ -4,7 +4,7 @@
  *     4 letters for the kind | u8 version | body | u32 CRC-32 of all before it, little-endian
  */
 import { crc32 } from 'node:zlib';
-import { MillraceError } from '../core/errors.js';
+import { MillraceError } from '../base/errors.js';
 import { checkBytes, unreadable } from './refusals.js';
 
 const MAGIC_BYTES = 4;

@@ -5,8 +5,8 @@
  * HalfSipHash needs only 32-bit arithmetic and takes one word at a time. So text of any length passes through one
  * small buffer.
  */
-import { MillraceError, show } from '../core/errors.js';
-import type { Key } from '../core/key.js';
+import { MillraceError, show } from '../base/errors.js';
+import type { Key } from '../data/stored/key.js';
 
 // The tags of a key's form. A test holds `hashMember` equal to `hashKey`.
 const INTEGER = 1;

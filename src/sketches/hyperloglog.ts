@@ -5,8 +5,8 @@
  *     u8 precision | u8 0 | the marks, ascending, each a little-endian u32
  *     u8 precision | u8 1 | the registers, packed
  */
-import { MillraceError } from '../core/errors.js';
-import type { Scalar } from '../core/key.js';
+import { MillraceError } from '../base/errors.js';
+import type { Scalar } from '../data/stored/key.js';
 import { type Format, seal, unseal } from './envelope.js';
 import { hashMember } from './hash.js';
 import { objectBytes } from './heap.js';

@@ -1,6 +1,6 @@
 /** The refusals that the sketches share. `name` is that of the class. */
 import { types } from 'node:util';
-import { MillraceError, show } from '../core/errors.js';
+import { MillraceError, show } from '../base/errors.js';
 
 /** An option that is misspelt must not be ignored in silence. */
 export function checkOptions(name: string, options: unknown, known: readonly string[]): void {

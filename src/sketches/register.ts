@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
-import { addCodec, OWN_CODEC_PREFIX } from '../core/codec/registry.js';
-import { MillraceError } from '../core/errors.js';
+import { MillraceError } from '../base/errors.js';
+import { addCodec, OWN_CODEC_PREFIX } from '../data/codec/registry.js';
 
 interface Sketch {
   readonly sizeBytes: number;

@@ -1,10 +1,10 @@
 /** Stand-ins for the disk. They hold the very bytes that it would. */
-import type { CheckpointFiles, FileReader, FileWriter } from '../checkpoint/files.js';
-import { checkpointId } from '../checkpoint/manifest.js';
-import { Key } from '../core/key.js';
-import { type PartitionStore, type TableId, tableNameOf } from '../core/storage.js';
-import { DROP, entryKey, isDeleted, nextEntry, runsIn } from '../state/runs.js';
-import { storeOrderOf } from '../state/store-order.js';
+import type { CheckpointFiles, FileReader, FileWriter } from '../checkpoint/store/files.js';
+import { checkpointId } from '../checkpoint/stored/manifest.js';
+import { Key } from '../data/stored/key.js';
+import { DROP, entryKey, isDeleted, nextEntry, runsIn } from '../state/stored/runs.js';
+import { type PartitionStore, type TableId, tableNameOf } from '../state/stores/partition-store.js';
+import { storeOrderOf } from '../state/stores/store-order.js';
 
 type Tables = Map<string, Map<string, Int32Array>>;
 /** Resolves when the disk has done something. */

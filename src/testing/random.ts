@@ -1,4 +1,4 @@
-import { hashWords } from '../core/key.js';
+import { hashWords } from '../data/stored/key.js';
 
 /** Numbers that follow from a seed alone. */
 export class Random {

@@ -1,6 +1,6 @@
-import { copyValue } from '../core/codec/value.js';
-import type { Read, Source } from '../core/connector.js';
-import { MillraceError, show } from '../core/errors.js';
+import { MillraceError, show } from '../base/errors.js';
+import type { Read, Source } from '../contracts/connector.js';
+import { copyValue } from '../data/stored/value.js';
 import type { Random } from './random.js';
 
 /** One split of a simulated source. What is pushed waits there until the simulation runs. */

@@ -1,6 +1,7 @@
 /** Turns a job's plan into one that stays inside the simulation, and that catches records being changed. */
-import { MAX_DEPTH } from '../core/codec/refusal.js';
-import type { Sink } from '../core/connector.js';
+
+import type { Sink } from '../contracts/connector.js';
+import { MAX_DEPTH } from '../data/codec/refusal.js';
 import type {
   AggregatorSpec,
   Columns,
@@ -12,8 +13,8 @@ import type {
   StatelessStep,
   Step,
   WindowFunction,
-} from '../core/plan.js';
-import { keeperOf } from '../core/plan.js';
+} from '../plan/plan.js';
+import { keeperOf } from '../plan/plan.js';
 
 const DISCARD: Sink<unknown> = { guarantee: 'exactly-once', open: () => ({ write() {} }) };
 

@@ -1,6 +1,6 @@
 /** What the engine relies on in a state store, as tests for any test runner. */
 import assert from 'node:assert/strict';
-import type { OpenStateStore, StateChange, StateStore } from '../core/state-store.js';
+import type { OpenStateStore, StateChange, StateStore } from '../contracts/state-store.js';
 import { Random } from './random.js';
 
 export interface StateStoreTest {

@@ -19,7 +19,7 @@ import { simulate } from 'millrace/testing';
 import { expect, test } from 'vitest';
 import { unsetParamsOf } from '../../src/api/function-text.js';
 import { planOf } from '../../src/api/job.js';
-import { Child, folderWith, MAIN } from '../cli/child.js';
+import { Child, folderWith, MAIN } from '../harness/child.js';
 import mistaken, { js, MISTAKES } from './mistaken-job.js';
 
 async function expectRefused(options: object, message: RegExp): Promise<void> {

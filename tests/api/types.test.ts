@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { lines, ROOT } from '../cli/child.js';
+import { lines, ROOT } from '../harness/child.js';
 import { consumerWith, typeCheck } from '../project/consumer.js';
 
 const SUBPATHS = Object.keys(JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')).exports)

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
-import { Alignment } from '../../src/checkpoint/barrier.js';
-import { Coordinator, type Participant } from '../../src/checkpoint/coordinator.js';
+import { Alignment } from '../../src/checkpoint/protocol/barrier.js';
+import { Coordinator, type Participant } from '../../src/checkpoint/protocol/coordinator.js';
 
 describe('alignment', () => {
   it('holds each channel from its barrier until the last one arrives', () => {

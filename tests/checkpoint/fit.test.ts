@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { Discard } from '../../src/checkpoint/discard.js';
-import { fitted } from '../../src/checkpoint/fit.js';
-import type { KeyedSnapshot, StepSnapshot } from '../../src/checkpoint/snapshot.js';
-import type { AggregatorSpec, ProcessStep, Step, WindowStep } from '../../src/core/plan.js';
+import { fitted } from '../../src/checkpoint/resume/compatibility.js';
+import { Discard } from '../../src/checkpoint/resume/discard.js';
+import type { KeyedSnapshot, StepSnapshot } from '../../src/checkpoint/stored/snapshot.js';
+import type { AggregatorSpec, ProcessStep, Step, WindowStep } from '../../src/plan/plan.js';
 
 const keyed = (id: string, signature: string, slots: string[]): KeyedSnapshot => ({
   kind: 'keyed',

@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { start } from 'millrace';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
-import { FolderFiles } from '../../src/checkpoint/folder-files.js';
 import { overviewOf, readStatePage } from '../../src/checkpoint/inspect/read.js';
 import type { StateQuery, StateRow } from '../../src/checkpoint/inspect/types.js';
-import { checkpointsIn, type Manifest, readManifest } from '../../src/checkpoint/manifest.js';
+import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
+import { checkpointsIn, type Manifest, readManifest } from '../../src/checkpoint/stored/manifest.js';
 import inspected, { EVENTS, KEYS } from './inspected-job.js';
 
 const dir = mkdtempSync(join(tmpdir(), 'millrace-inspect-'));

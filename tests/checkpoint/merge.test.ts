@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { Merger } from '../../src/checkpoint/merge.js';
+import { Merger } from '../../src/checkpoint/store/merge.js';
 import { applied, type Change, changesIn, runsOf } from './support.js';
 
 const namespaces = fc.constantFrom(0, -1000, 1.7e12);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { SegmentList } from '../../src/checkpoint/segment-list.js';
+import { SegmentList } from '../../src/checkpoint/store/segment-list.js';
 
 const segment = (weight: number, sizeBytes: number) => ({ file: `${weight}`, from: 0, to: 256, weight, sizeBytes });
 

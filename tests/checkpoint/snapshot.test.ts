@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { mergeSnapshots, type StepSnapshot, segmentsFor } from '../../src/checkpoint/snapshot.js';
+import { mergeSnapshots, type StepSnapshot, segmentsFor } from '../../src/checkpoint/stored/snapshot.js';
 
 const segment = (file: string, from: number, to: number) => ({ file, from, to, sizeBytes: 100, weight: 1 });
 const split = (name: string) => ({ name, position: 1, watermark: 0, isDone: false });

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { start } from 'millrace';
 import { describe, expect, it } from 'vitest';
-import { folderWith, lines } from '../cli/child.js';
-import { expectSameRows } from '../e2e/scene.js';
+import { folderWith, lines } from '../harness/child.js';
+import { expectSameRows } from '../harness/scene.js';
 import inFlightJob, { EVENTS, KEYS } from './stored-in-flight-job.js';
 import storedJob from './stored-job.js';
 

@@ -15,7 +15,7 @@ import {
   sum,
   tumbling,
 } from 'millrace';
-import { feed } from '../e2e/feed.js';
+import { feed } from '../harness/feed.js';
 
 /** Cents are powers of two, so a sum shows which records it holds. An order without any is deleted. */
 type Order = { shop: string; order: number; user: number; at: number; cents: number; version?: number; note?: string };

@@ -1,8 +1,8 @@
 /** What tables, lookups, distinct counts and `first` store. Like all of `stored/`, the folder is never rewritten. */
 import { fileURLToPath } from 'node:url';
 import { expect, it } from 'vitest';
-import { expectSameRows } from '../e2e/scene.js';
-import { Changing, type Row } from '../tables/changing.js';
+import { expectSameRows } from '../harness/scene.js';
+import { Changing, type Row } from '../operators/table/changing.js';
 import storedJob, { AFTER } from './stored-tables-job.js';
 
 const LINES = [

@@ -1,10 +1,10 @@
 /** `stored/` holds what released versions wrote. Never rewrite it: a new format gets a folder beside the old. */
 import { cpSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { FolderFiles } from '../../src/checkpoint/folder-files.js';
-import type { CheckpointRepository } from '../../src/checkpoint/repository.js';
-import { segmentsFor, snapshotOf } from '../../src/checkpoint/snapshot.js';
-import { groupsOf } from '../../src/core/key.js';
+import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
+import type { CheckpointRepository } from '../../src/checkpoint/store/repository.js';
+import { segmentsFor, snapshotOf } from '../../src/checkpoint/stored/snapshot.js';
+import { groupsOf } from '../../src/data/stored/key.js';
 import { type TableName, TestPartition, temporaryFolder } from '../state/support.js';
 import { openRepository } from './support.js';
 

@@ -1,9 +1,8 @@
-import type { CheckpointFiles } from '../../src/checkpoint/files.js';
-import { CheckpointRepository } from '../../src/checkpoint/repository.js';
-import { startingPointOf } from '../../src/checkpoint/starting-point.js';
-import { decodeValue, encodeValue } from '../../src/core/codec/value.js';
-import { decodeKey, Key, keyGroupOf, type Scalar } from '../../src/core/key.js';
-import type { ChangeLog } from '../../src/core/storage.js';
+import { startingPointOf } from '../../src/checkpoint/resume/starting-point.js';
+import type { CheckpointFiles } from '../../src/checkpoint/store/files.js';
+import { CheckpointRepository } from '../../src/checkpoint/store/repository.js';
+import { decodeKey, Key, keyGroupOf, type Scalar } from '../../src/data/stored/key.js';
+import { decodeValue, encodeValue } from '../../src/data/stored/value.js';
 import {
   DELETED_VALUE,
   DROP,
@@ -13,7 +12,8 @@ import {
   nextEntry,
   RunWriter,
   runsIn,
-} from '../../src/state/runs.js';
+} from '../../src/state/stored/runs.js';
+import type { ChangeLog } from '../../src/state/stores/partition-store.js';
 import { keyOf } from '../state/support.js';
 
 export async function openRepository(files: CheckpointFiles, run: string, compresses = false) {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Child, lines, ROOT, rows, run } from './child.js';
+import { Child, lines, ROOT, rows, run } from '../harness/child.js';
 
 test('npm start counts every generated order, in a screenful that any number of workers gives', async () => {
   const { code, stdout, stderr } = await new Child(ROOT, ['npm', 'start', '--silent']).ended;

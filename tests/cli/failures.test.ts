@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { folderWith, lines, rows, run } from './child.js';
+import { folderWith, lines, rows, run } from '../harness/child.js';
 import { ECHO, PARAMS } from './jobs.js';
 
 /** Types come before each throw, so compiling moves its column. */

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { Child, folderWith, lines, MAIN, rows, run } from './child.js';
+import { Child, folderWith, lines, MAIN, rows, run } from '../harness/child.js';
 import { COUNTER, ECHO, PARAMS, WINDOWS } from './jobs.js';
 
 const WITH_REJECTS = `shop,cents,at

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { paimon } from 'millrace/paimon';
 import { expect, test } from 'vitest';
-import { rowsOf } from '../paimon/support.js';
-import { Child, folderWith, MAIN, ROOT, run } from './child.js';
+import { rowsOf } from '../connectors/paimon/support.js';
+import { Child, folderWith, MAIN, ROOT, run } from '../harness/child.js';
 
 const INDEX = JSON.stringify(pathToFileURL(join(ROOT, 'dist/index.js')));
 const PAIMON = JSON.stringify(import.meta.resolve('millrace/paimon'));

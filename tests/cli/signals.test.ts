@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { folderWith, rows, run } from './child.js';
+import { folderWith, rows, run } from '../harness/child.js';
 import { COUNTER, PARAMS, WINDOWS } from './jobs.js';
 
 test('after Ctrl-C, the same --dir resumes with the open window and repeats nothing', async () => {

@@ -3,15 +3,15 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { paimon } from 'millrace/paimon';
 import { describe, expect, test, vi } from 'vitest';
-import { csvRecords } from '../../src/cli/table/csv-records.js';
-import { inTermsOfFlags } from '../../src/cli/table/import-advice.js';
-import { jsonlRecords } from '../../src/cli/table/jsonl-records.js';
-import { type Format, findStart } from '../../src/connectors/files/blocks.js';
+import { inTermsOfFlags } from '../../src/cli/table/import/advice.js';
+import { csvRecords } from '../../src/cli/table/import/csv-records.js';
+import { jsonlRecords } from '../../src/cli/table/import/jsonl-records.js';
 import { Declaration } from '../../src/connectors/paimon/declaration.js';
 import { commit, UPKEEP } from '../../src/connectors/paimon/write/commit.js';
-import { fault, KEYS, mockS3 } from '../connectors/objects/mock-s3.js';
-import { filesIn, newPath, rowsOf, writeTo } from '../paimon/support.js';
-import { Child, folderWith, lines, MAIN, ROOT, rows } from './child.js';
+import { type Format, findStart } from '../../src/formats/text/blocks.js';
+import { filesIn, newPath, rowsOf, writeTo } from '../connectors/paimon/support.js';
+import { Child, folderWith, lines, MAIN, ROOT, rows } from '../harness/child.js';
+import { fault, KEYS, mockS3 } from '../objects/mock-s3.js';
 
 const table = (cwd: string, ...args: string[]) => new Child(cwd, [process.execPath, MAIN, 'table', ...args]);
 

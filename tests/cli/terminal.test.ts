@@ -1,6 +1,6 @@
 /** Runs the command under a pseudo-terminal, which `script` provides. */
 import { expect, test } from 'vitest';
-import { Child, folderWith, MAIN } from './child.js';
+import { Child, folderWith, MAIN } from '../harness/child.js';
 
 /** Gives a record every 30 ms until it is stopped. With the param `size`, it claims to be half read. */
 const TRICKLE = `

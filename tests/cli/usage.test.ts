@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseParams } from '../../src/cli/params.js';
-import { Child, folderWith, MAIN, ROOT, rows, run } from './child.js';
+import { Child, folderWith, MAIN, ROOT, rows, run } from '../harness/child.js';
 import { PARAMS } from './jobs.js';
 
 test('--version prints the version of the package', async () => {

@@ -7,7 +7,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 type Steps = Record<string, unknown>[][];
 type Answer = { id: string; outputs: Steps };
 
-const folder = fileURLToPath(new URL('../../conformance/', import.meta.url));
+const folder = fileURLToPath(new URL('.', import.meta.url));
 const cases = parseLines<{ id: string; expected: Steps }>(readFileSync(`${folder}cases.jsonl`, 'utf8'));
 
 function parseLines<T>(text: string): T[] {

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import type { BlockRead, BlockSource, ConnectorContext, Undecodable } from '../../src/core/connector.js';
+import type { BlockRead, BlockSource, ConnectorContext, Undecodable } from '../../src/contracts/connector.js';
 
 export function context(changes: Partial<ConnectorContext> = {}): ConnectorContext {
   return {

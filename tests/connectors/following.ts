@@ -1,7 +1,7 @@
 /** Drives a followed source as the engine does: all splits at once, and never a name twice. */
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, vi } from 'vitest';
-import type { BlockRead, BlockSource, SplitState } from '../../src/core/connector.js';
+import type { BlockRead, BlockSource, SplitState } from '../../src/contracts/connector.js';
 import { context } from './drive.js';
 
 export interface Checkpoint<Row> {

@@ -1,5 +1,5 @@
 /** Runs a source of files again and again, and keeps its splits as a checkpoint does. */
-import type { BlockSource, Decoded, Source, SplitState } from '../../src/core/connector.js';
+import type { BlockSource, Decoded, Source, SplitState } from '../../src/contracts/connector.js';
 import { context } from './drive.js';
 
 export type AnySource = Source<unknown> | BlockSource<unknown>;

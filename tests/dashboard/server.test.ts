@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { dashboard, serveDashboard } from 'millrace/dashboard';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { routesOf } from '../../src/dashboard/routes.js';
-import { Child, ROOT } from '../cli/child.js';
+import { Child, ROOT } from '../harness/child.js';
 import { consumerWith } from '../project/consumer.js';
 import { MARKUP, TOTALS } from './jobs/shops.js';
 import { ask, BIG_TILL, emptyJob, filledJob, mounted, SHOPS, served } from './support.js';

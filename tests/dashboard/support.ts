@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import type { App } from 'millrace';
 import { type ServeDashboardOptions, serveDashboard } from 'millrace/dashboard';
 import { onTestFinished } from 'vitest';
-import { checkpoints, Host } from '../embedding/support.js';
+import { checkpoints, Host } from '../ports/support.js';
 import shops, { MARKUP } from './jobs/shops.js';
 
 export const SHOPS = 60;

@@ -3,9 +3,9 @@ import { Agent } from 'node:http';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { click, SERVER_ENV, serverArguments } from '../../bench/embedding/clicks-server.js';
-import { Child, folderWith, lines } from '../cli/child.js';
-import { until } from '../e2e/scene.js';
-import { range } from '../recovery/runs.js';
+import { Child, folderWith, lines } from '../harness/child.js';
+import { until } from '../harness/scene.js';
+import { range } from '../runtime/recovery/runs.js';
 
 const CLIENTS = 16;
 const ANSWERS_PER_RUN = 100;

@@ -2,9 +2,9 @@ import { ms } from 'millrace';
 import { simulate } from 'millrace/testing';
 import { describe, expect, test } from 'vitest';
 import clickJob from '../../examples/clicks.js';
-import { seeded, windowRows } from '../e2e/model.js';
-import { expectSameRows } from '../e2e/scene.js';
-import { range } from '../recovery/runs.js';
+import { expectSameRows } from '../harness/scene.js';
+import { seeded, windowRows } from '../runtime/jobs-on-threads/model.js';
+import { range } from '../runtime/recovery/runs.js';
 import { CONDITIONS } from './conditions.js';
 
 const NOON = Date.parse('2026-05-04T12:00:00Z');

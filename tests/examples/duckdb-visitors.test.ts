@@ -2,8 +2,8 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { Child, folderWith, ROOT, rows, run } from '../cli/child.js';
-import { seeded } from '../e2e/model.js';
+import { Child, folderWith, ROOT, rows, run } from '../harness/child.js';
+import { seeded } from '../runtime/jobs-on-threads/model.js';
 
 const TSX = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;
 const HOUR_MS = 3_600_000;

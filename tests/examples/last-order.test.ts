@@ -2,8 +2,8 @@ import { ms } from 'millrace';
 import { simulate } from 'millrace/testing';
 import { describe, expect, test } from 'vitest';
 import lastOrderJob from '../../examples/last-order.js';
-import { seeded } from '../e2e/model.js';
-import { range } from '../recovery/runs.js';
+import { seeded } from '../runtime/jobs-on-threads/model.js';
+import { range } from '../runtime/recovery/runs.js';
 import { CONDITIONS } from './conditions.js';
 
 const day = (n: number): number => Date.parse('2025-01-01T00:00:00Z') + n * ms('1d');

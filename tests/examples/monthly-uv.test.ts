@@ -2,9 +2,9 @@ import { ms } from 'millrace';
 import { simulate } from 'millrace/testing';
 import { describe, expect, test } from 'vitest';
 import uvJob from '../../examples/monthly-uv.js';
-import { seeded } from '../e2e/model.js';
-import { expectSameRows } from '../e2e/scene.js';
-import { range } from '../recovery/runs.js';
+import { expectSameRows } from '../harness/scene.js';
+import { seeded } from '../runtime/jobs-on-threads/model.js';
+import { range } from '../runtime/recovery/runs.js';
 import { CONDITIONS } from './conditions.js';
 
 const shanghai = (time: string): number => Date.parse(`${time}+08:00`);

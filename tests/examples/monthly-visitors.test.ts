@@ -10,8 +10,8 @@ import lastMonth from '../../examples/monthly-visitors/last-month.js';
 import rolling, { type Actives } from '../../examples/monthly-visitors/rolling.js';
 import type { Visit, Visitors } from '../../examples/monthly-visitors/visits.js';
 import wrongTtl from '../../examples/monthly-visitors/wrong-ttl.js';
-import { folderWith, ROOT, rows, run } from '../cli/child.js';
-import { bag, Dice, feed, groupBy, NAME, NOW, optionsOf, SCENARIOS } from '../operators/support.js';
+import { folderWith, ROOT, rows, run } from '../harness/child.js';
+import { bag, Dice, feed, groupBy, NAME, NOW, optionsOf, SCENARIOS } from '../harness/simulated.js';
 
 const DAY_MS = 86_400_000;
 const DISORDER_MS = 60_000;

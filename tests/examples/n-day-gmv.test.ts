@@ -2,8 +2,8 @@ import { ms } from 'millrace';
 import { simulate } from 'millrace/testing';
 import { describe, expect, test } from 'vitest';
 import gmvJob from '../../examples/n-day-gmv.js';
-import { seeded, total } from '../e2e/model.js';
-import { range } from '../recovery/runs.js';
+import { seeded, total } from '../runtime/jobs-on-threads/model.js';
+import { range } from '../runtime/recovery/runs.js';
 import { CONDITIONS } from './conditions.js';
 
 type Order = { buyer: string; category: string; cents: number; at: number };

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { ms } from 'millrace';
 import { type PaimonColumns, paimon } from 'millrace/paimon';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { folderWith, ROOT, run } from '../cli/child.js';
-import { seeded, total } from '../e2e/model.js';
-import { expectSameRows } from '../e2e/scene.js';
-import { killWhen, range } from '../recovery/runs.js';
+import { folderWith, ROOT, run } from '../harness/child.js';
+import { expectSameRows } from '../harness/scene.js';
+import { seeded, total } from '../runtime/jobs-on-threads/model.js';
+import { killWhen, range } from '../runtime/recovery/runs.js';
 
 /** A line of input, and the folder that it is added to. */
 type Line<T> = { source: string; record: T };

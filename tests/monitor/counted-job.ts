@@ -1,6 +1,6 @@
 /** A job whose totals follow from `orders`. */
 import { count, type Emit, job, type Sink, timer, tumbling, valueState } from 'millrace';
-import { feed } from '../e2e/feed.js';
+import { feed } from '../harness/feed.js';
 
 export const ODD_ID = 'odd "id" \\ with\na line';
 

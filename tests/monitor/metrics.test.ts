@@ -4,8 +4,8 @@ import { fileURLToPath } from 'node:url';
 import { type App, type Flow, job, type Logger } from 'millrace';
 import { simulate } from 'millrace/testing';
 import { expect, test } from 'vitest';
-import { Child, MAIN, run } from '../cli/child.js';
-import { Scene, settled, until } from '../e2e/scene.js';
+import { Child, MAIN, run } from '../harness/child.js';
+import { Scene, settled, until } from '../harness/scene.js';
 import counted, { ODD_ID } from './counted-job.js';
 
 const ORDERS = 20_000;

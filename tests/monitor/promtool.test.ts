@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { Scene, settled } from '../e2e/scene.js';
+import { Scene, settled } from '../harness/scene.js';
 import counted from './counted-job.js';
 
 function check(input: string) {

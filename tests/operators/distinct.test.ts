@@ -32,7 +32,7 @@ import {
   SCENARIOS,
   scripted,
   withWatermarks,
-} from './support.js';
+} from '../harness/simulated.js';
 
 /** Counts as a user would without `distinct`, in one step. */
 const bySet = (of: (event: Event) => unknown) =>

@@ -17,7 +17,7 @@ import {
   optionsOf,
   SCENARIOS,
   scripted,
-} from './support.js';
+} from '../harness/simulated.js';
 
 /** No record is further behind than this, so no result depends on which side runs ahead. */
 const BEHIND = 100;

@@ -2,7 +2,7 @@
 import { expect, it } from 'vitest';
 import { count, type Emit, type Keyed, sliding, timer, tumbling } from '../../src/index.js';
 import { simulate } from '../../src/testing/index.js';
-import { inline, NOW, scripted } from './support.js';
+import { inline, NOW, scripted } from '../harness/simulated.js';
 
 type Event = { key: number; at: number };
 

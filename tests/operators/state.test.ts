@@ -28,7 +28,7 @@ import {
   SCENARIOS,
   scripted,
   withWatermarks,
-} from './support.js';
+} from '../harness/simulated.js';
 
 const SCRIPTED_TIME = { time: 'at', disorder: 'any' } as const;
 const TTL = 150;

@@ -12,7 +12,7 @@ import {
   tumbling,
 } from '../../src/index.js';
 import { simulate } from '../../src/testing/index.js';
-import { type Event, feed, inline, NOW, optionsOf, SCENARIOS, scripted } from './support.js';
+import { type Event, feed, inline, NOW, optionsOf, SCENARIOS, scripted } from '../harness/simulated.js';
 
 const MAX = Number.MAX_SAFE_INTEGER;
 const units = { units: sum<Event>('value') };

@@ -25,7 +25,7 @@ import {
   optionsOf,
   SCENARIOS,
   scripted,
-} from './support.js';
+} from '../harness/simulated.js';
 
 const TIMED = { time: 'at', disorder: '150ms' } as const;
 const WHOLE = tumbling('1h', { offset: '30m' });

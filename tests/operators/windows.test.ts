@@ -33,7 +33,7 @@ import {
   SCENARIOS,
   scripted,
   withWatermarks,
-} from './support.js';
+} from '../harness/simulated.js';
 
 const DISORDER = 10;
 const TIMED = { time: 'at', disorder: `${DISORDER}ms` } as const;

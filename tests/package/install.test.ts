@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { Child, type Ended, folderWith, lines, ROOT, rows } from '../cli/child.js';
+import { Child, type Ended, folderWith, lines, ROOT, rows } from '../harness/child.js';
 
 const INSTALL_MS = 600_000;
 const NPM_FLAGS = ['--prefer-offline', '--no-audit', '--no-fund'];

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ROOT } from '../cli/child.js';
+import { ROOT } from '../harness/child.js';
 
 const { packages }: { packages: Record<string, { resolved?: string; integrity?: string }> } = JSON.parse(
   readFileSync(join(ROOT, 'package-lock.json'), 'utf8'),

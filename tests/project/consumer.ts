@@ -1,7 +1,7 @@
 /** A folder that uses the built package as any other project would. */
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { Child, type Ended, folderWith, ROOT } from '../cli/child.js';
+import { Child, type Ended, folderWith, ROOT } from '../harness/child.js';
 
 const compilerOptions = {
   strict: true,

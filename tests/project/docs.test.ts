@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ROOT } from '../cli/child.js';
+import { ROOT } from '../harness/child.js';
 import { blocksIn, blocksOf, faultsOf, PAGE_TIMEOUT_MS } from './samples.js';
 
 /** Their samples need a server, so that server's tests run them. */

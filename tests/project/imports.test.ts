@@ -1,23 +1,27 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, posix, sep } from 'node:path';
 import { expect, test } from 'vitest';
-import { ROOT } from '../cli/child.js';
+import { ROOT } from '../harness/child.js';
 
 /** A folder imports from itself and from the levels after its own. Folders on one level do not know each other. */
 const LEVELS = [
   ['cli'],
   ['index.ts'],
   ['testing', 'dashboard'],
-  ['runtime'],
+  ['runtime', 'ports', 'monitor'],
   ['api'],
   ['actors'],
   ['checkpoint'],
   ['operators'],
+  ['plan'],
   ['state'],
   ['mailbox'],
   ['connectors'],
+  ['formats', 'objects'],
   ['sketches'],
-  ['core'],
+  ['contracts'],
+  ['data'],
+  ['base'],
 ];
 
 /** Static, bare, dynamic and type imports, re-exports and `require`. */
@@ -29,7 +33,7 @@ const levelOf = (folder: string): number => LEVELS.findIndex((level) => level.in
 
 function mayImport(from: string, to: string): boolean {
   if (from === to) return true;
-  return from === 'connectors' ? to === 'core' || to === 'sketches' : levelOf(to) > levelOf(from);
+  return levelOf(to) > levelOf(from);
 }
 
 function importsOf(text: string): string[] {
@@ -56,7 +60,7 @@ test('every import in src points down the list of folders', () => {
 });
 
 test.each([
-  ['core/key.ts', "import { Ring } from '../mailbox/ring.js';"],
+  ['data/key.ts', "import { Ring } from '../mailbox/ring.js';"],
   ['state/table.ts', "import type {\n  Actor,\n} from '../actors/actor.js';"],
   ['api/job.ts', "export * from '../runtime/start.js';"],
   ['runtime/start.ts', "const page = await import('../dashboard/server.js');"],
@@ -73,8 +77,8 @@ test.each([
 
 test.each([
   ['testing/simulate.ts', "import { planOf } from '../api/job.js';"],
-  ['connectors/redis/sink.ts', "import { show } from '../../core/errors.js';\nimport '../json-lines.js';"],
-  ['core/key.ts', "import { inspect } from 'node:util';"],
+  ['connectors/redis/sink.ts', "import { show } from '../../base/errors.js';\nimport '../peer.js';"],
+  ['data/key.ts', "import { inspect } from 'node:util';"],
 ])('%s may have %j', (path, text) => {
   expect(faultsOf(path, text)).toEqual([]);
 });

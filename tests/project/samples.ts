@@ -7,7 +7,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { vi } from 'vitest';
-import { Child, MAIN, ROOT } from '../cli/child.js';
+import { Child, MAIN, ROOT } from '../harness/child.js';
 import { consumerWith, typeCheck } from './consumer.js';
 
 const TSX = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;

@@ -1,7 +1,7 @@
 /** What users can depend on is listed in `surface/*.txt`. After a change that is meant, run `npm run surface`. */
 import { beforeAll, describe, expect, test } from 'vitest';
 import { filledJob } from '../dashboard/support.js';
-import { until } from '../e2e/scene.js';
+import { until } from '../harness/scene.js';
 import { commandsOf } from './surface/commands.js';
 import { type Declared, publicDeclarations } from './surface/declarations.js';
 import { metricsOf, routesServedBy } from './surface/served.js';

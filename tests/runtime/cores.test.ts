@@ -1,7 +1,7 @@
 /** The files and figures are those of the kernel's cgroup-v2.rst (`cpu.max`) and sched-bwc.rst (version 1). */
 import { expect, test, vi } from 'vitest';
-import { usableCores } from '../../src/runtime/cores.js';
-import { folderWith } from '../cli/child.js';
+import { usableCores } from '../../src/runtime/settings/cores.js';
+import { folderWith } from '../harness/child.js';
 
 const CORES = vi.hoisted(() => 16);
 

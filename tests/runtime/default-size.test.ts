@@ -1,8 +1,8 @@
 /** The files are those of the kernel's cgroup-v2.rst and cgroup-v1/memory.rst. */
 import { beforeEach, expect, test, vi } from 'vitest';
-import { defaultMemoryBytes, defaultWorkers, usableMemoryBytes } from '../../src/runtime/default-size.js';
-import { settingsOf } from '../../src/runtime/options.js';
-import { folderWith } from '../cli/child.js';
+import { defaultMemoryBytes, defaultWorkers, usableMemoryBytes } from '../../src/runtime/settings/default-size.js';
+import { settingsOf } from '../../src/runtime/settings/options.js';
+import { folderWith } from '../harness/child.js';
 
 const MB = 2 ** 20;
 const machine = vi.hoisted(() => ({ sizeBytes: 0 }));

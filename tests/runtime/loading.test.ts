@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type BuildOptions, build } from 'esbuild';
 import { describe, expect, test } from 'vitest';
-import { Child, type Ended, folderWith, lines, ROOT, run } from '../cli/child.js';
+import { Child, type Ended, folderWith, lines, ROOT, run } from '../harness/child.js';
 
 const HELPER = `
 export enum Size { Small = 'small', Large = 'large' }

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { FolderFiles } from '../../src/checkpoint/folder-files.js';
-import { SegmentLog } from '../../src/checkpoint/segment-log.js';
-import { MillraceError } from '../../src/core/errors.js';
-import { StoredPartition } from '../../src/runtime/stored-partition.js';
-import { LmdbWriter } from '../../src/state/lmdb/writer.js';
+import { MillraceError } from '../../src/base/errors.js';
+import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
+import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
+import { StoredPartition } from '../../src/runtime/threading/stored-partition.js';
+import { LmdbWriter } from '../../src/state/stores/lmdb/writer.js';
 import { type Change, runsOf } from '../checkpoint/support.js';
 import { temporaryFolder } from '../state/support.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Child, folderWith, ROOT } from '../cli/child.js';
+import { Child, folderWith, ROOT } from '../harness/child.js';
 
 const THROWS_WHEN_TOLD = `
 export default ({ flag }) => new Promise(() => setImmediate(() => {

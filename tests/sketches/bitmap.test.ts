@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { RoaringBitmap32, roaringLibraryInitialize } from 'roaring-wasm';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { MillraceError } from '../../src/core/errors.js';
+import { MillraceError } from '../../src/base/errors.js';
 import { Bitmap, Bitmap64 } from '../../src/sketches/index.js';
 import { hex, ids32, range, SEED, unhex } from './ids.js';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { KeyReader, type Scalar } from '../../src/core/key.js';
+import { KeyReader, type Scalar } from '../../src/data/stored/key.js';
 import { addKey } from '../../src/sketches/bloom-filter.js';
 import { seal } from '../../src/sketches/envelope.js';
 import { BloomFilter } from '../../src/sketches/index.js';

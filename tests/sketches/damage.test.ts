@@ -3,7 +3,7 @@ import { crc32 } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Bitmap, Bitmap64, BloomFilter, HyperLogLog } from '../../src/sketches/index.js';
-import { damaged, unlessRefused } from '../damage.js';
+import { damaged, unlessRefused } from '../harness/damage.js';
 import { hex, range, SEED } from './ids.js';
 
 const RUNS_AND_ARRAYS = [...range(3, 5, 9), ...range(40, 2 ** 16), ...range(20, 2 ** 16 + 99), 2 ** 20, 2 ** 31];

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Key, KeyReader, type Scalar } from '../../src/core/key.js';
+import { Key, KeyReader, type Scalar } from '../../src/data/stored/key.js';
 import { hashKey, hashMember } from '../../src/sketches/hash.js';
 import { BloomFilter, HyperLogLog } from '../../src/sketches/index.js';
 import { hex, SEED } from './ids.js';

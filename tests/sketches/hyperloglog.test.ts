@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { Scalar } from '../../src/core/key.js';
+import type { Scalar } from '../../src/data/stored/key.js';
 import { seal } from '../../src/sketches/envelope.js';
 import { estimate } from '../../src/sketches/hyperloglog/estimate.js';
 import { HyperLogLog } from '../../src/sketches/index.js';

@@ -2,9 +2,9 @@
 import { inspect } from 'node:util';
 import { describe, expect, test, vi } from 'vitest';
 import { registerCodec } from '../../src/api/codec.js';
-import { decodeValue, encodeValue } from '../../src/core/codec/value.js';
-import { weighValue } from '../../src/core/codec/weigh.js';
-import { MillraceError } from '../../src/core/errors.js';
+import { MillraceError } from '../../src/base/errors.js';
+import { weighValue } from '../../src/data/codec/weigh.js';
+import { decodeValue, encodeValue } from '../../src/data/stored/value.js';
 import * as sketches from '../../src/sketches/index.js';
 import { hex, range, unhex } from './ids.js';
 

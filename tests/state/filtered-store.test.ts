@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import type { TableId } from '../../src/core/storage.js';
-import { FilteredStore } from '../../src/state/filtered-store.js';
-import { NO_STORE } from '../../src/state/no-store.js';
+import { FilteredStore } from '../../src/state/stores/filtered-store.js';
+import { NO_STORE } from '../../src/state/stores/no-store.js';
+import type { TableId } from '../../src/state/stores/partition-store.js';
 import { runsOf } from '../checkpoint/support.js';
 import { keyOf } from './support.js';
 

@@ -1,10 +1,10 @@
 import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { decodeKey, Key } from '../../src/core/key.js';
-import { LmdbStore } from '../../src/state/lmdb/store.js';
-import { LmdbWriter } from '../../src/state/lmdb/writer.js';
-import { entryKey } from '../../src/state/runs.js';
+import { decodeKey, Key } from '../../src/data/stored/key.js';
+import { entryKey } from '../../src/state/stored/runs.js';
+import { LmdbStore } from '../../src/state/stores/lmdb/store.js';
+import { LmdbWriter } from '../../src/state/stores/lmdb/writer.js';
 import { type Change, runsOf } from '../checkpoint/support.js';
 import { keyOf, temporaryFolder } from './support.js';
 

@@ -1,13 +1,13 @@
 import { deepStrictEqual } from 'node:assert';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { FolderFiles } from '../../src/checkpoint/folder-files.js';
-import type { CheckpointRepository } from '../../src/checkpoint/repository.js';
-import type { SegmentOwner } from '../../src/checkpoint/segment.js';
-import { SegmentLog } from '../../src/checkpoint/segment-log.js';
-import { type KeyedSnapshot, mergeSnapshots, segmentsFor, snapshotOf } from '../../src/checkpoint/snapshot.js';
-import { groupsOf, type Key, partitionOf } from '../../src/core/key.js';
-import type { ChangeLog, SegmentRef } from '../../src/core/storage.js';
+import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
+import type { CheckpointRepository } from '../../src/checkpoint/store/repository.js';
+import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
+import type { SegmentOwner } from '../../src/checkpoint/stored/segment.js';
+import { type KeyedSnapshot, mergeSnapshots, segmentsFor, snapshotOf } from '../../src/checkpoint/stored/snapshot.js';
+import { groupsOf, type Key, partitionOf } from '../../src/data/stored/key.js';
+import type { ChangeLog, SegmentRef } from '../../src/state/stores/partition-store.js';
 import { openRepository } from '../checkpoint/support.js';
 import { keyOf, nameOf, type Random, seeded, type TableName, TestPartition, temporaryFolder } from './support.js';
 

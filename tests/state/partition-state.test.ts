@@ -1,12 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { FolderFiles } from '../../src/checkpoint/folder-files.js';
-import { SegmentLog } from '../../src/checkpoint/segment-log.js';
-import { KEY_GROUPS } from '../../src/core/key.js';
-import type { SegmentRef } from '../../src/core/storage.js';
-import { CacheBudget } from '../../src/state/cache-budget.js';
-import { ChunkedLists } from '../../src/state/chunked-lists.js';
-import { collectGarbage } from '../collect-garbage.js';
+import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
+import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
+import { KEY_GROUPS } from '../../src/data/stored/key.js';
+import { CacheBudget } from '../../src/state/cache/cache-budget.js';
+import { ChunkedLists } from '../../src/state/collections/chunked-lists.js';
+import type { SegmentRef } from '../../src/state/stores/partition-store.js';
+import { collectGarbage } from '../harness/collect-garbage.js';
 import { keyOf, nameOf, type TableName, TestPartition, temporaryFolder } from './support.js';
 
 const TABLE: TableName = ['value', 0];

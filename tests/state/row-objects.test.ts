@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { decodeValue } from '../../src/core/codec/value.js';
-import { PackedValues } from '../../src/state/packed-values.js';
-import { RowObjects } from '../../src/state/row-objects.js';
+import { decodeValue } from '../../src/data/stored/value.js';
+import { PackedValues } from '../../src/state/cache/packed-values.js';
+import { RowObjects } from '../../src/state/cache/row-objects.js';
 
 const ROWS = 40;
 

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { FolderFiles } from '../../src/checkpoint/folder-files.js';
-import { SegmentLog } from '../../src/checkpoint/segment-log.js';
-import { KEY_GROUPS } from '../../src/core/key.js';
-import { Schedule } from '../../src/state/schedule.js';
+import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
+import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
+import { KEY_GROUPS } from '../../src/data/stored/key.js';
+import { Schedule } from '../../src/state/timers/schedule.js';
 import { keyOf, nameOf, seeded, TestPartition, temporaryFolder } from './support.js';
 
 const KEYS = 300;

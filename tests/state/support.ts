@@ -3,14 +3,22 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { decodeKey, type GroupRange, hashWords, Key, KeyReader, keyGroupOf, type Scalar } from '../../src/core/key.js';
-import type { ChangeLog, SegmentRef } from '../../src/core/storage.js';
-import { CacheBudget } from '../../src/state/cache-budget.js';
-import { LmdbStore } from '../../src/state/lmdb/store.js';
-import { LmdbWriter } from '../../src/state/lmdb/writer.js';
-import { PartitionState, type StateSlot } from '../../src/state/partition-state.js';
-import type { StateTable } from '../../src/state/state-table.js';
-import { TableValueState } from '../../src/state/value-state.js';
+import {
+  decodeKey,
+  type GroupRange,
+  hashWords,
+  Key,
+  KeyReader,
+  keyGroupOf,
+  type Scalar,
+} from '../../src/data/stored/key.js';
+import { CacheBudget } from '../../src/state/cache/cache-budget.js';
+import { PartitionState, type StateSlot } from '../../src/state/cache/partition-state.js';
+import type { StateTable } from '../../src/state/cache/state-table.js';
+import { TableValueState } from '../../src/state/collections/value-state.js';
+import { LmdbStore } from '../../src/state/stores/lmdb/store.js';
+import { LmdbWriter } from '../../src/state/stores/lmdb/writer.js';
+import type { ChangeLog, SegmentRef } from '../../src/state/stores/partition-store.js';
 
 export function temporaryFolder(): string {
   const folder = mkdtempSync(join(tmpdir(), 'millrace-test-'));

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { FolderFiles } from '../../src/checkpoint/folder-files.js';
-import { SegmentLog } from '../../src/checkpoint/segment-log.js';
-import type { SegmentRef } from '../../src/core/storage.js';
+import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
+import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
+import type { SegmentRef } from '../../src/state/stores/partition-store.js';
 import { runsOf } from '../checkpoint/support.js';
 import { keyOf, type TableName, TestPartition, temporaryFolder } from './support.js';
 

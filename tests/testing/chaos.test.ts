@@ -1,8 +1,8 @@
 import { type Emit, job, type Source, valueState } from 'millrace';
 import { simulate } from 'millrace/testing';
 import { describe, expect, it } from 'vitest';
-import { scenarioOf } from '../../chaos/simulated/scenario.js';
-import { trial } from '../../chaos/simulated/trial.js';
+import { scenarioOf } from '../chaos/simulated/scenario.js';
+import { trial } from '../chaos/simulated/trial.js';
 
 const SCRIPTED: Source<{ key: number; id: number }> = { splits: () => [], read: () => [] };
 const RECORDS = Array.from({ length: 600 }, (_, id) => ({ key: id % 20, id }));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Child, ROOT } from '../cli/child.js';
+import { Child, ROOT } from '../harness/child.js';
 
 test("the fraud example passes its own test, under Node's test runner", async () => {
   const command = [process.execPath, '--import', 'tsx', '--test', '--test-reporter=tap', 'examples/fraud.test.ts'];

@@ -17,7 +17,7 @@ import {
   valueState,
 } from '../../src/index.js';
 import { simulate } from '../../src/testing/index.js';
-import { ascending, Dice, type Event, events, inline, NOW, scripted } from '../operators/support.js';
+import { ascending, Dice, type Event, events, inline, NOW, scripted } from '../harness/simulated.js';
 
 const passing = inline((flow) => {
   const input = flow.from('in', scripted<Event>());

@@ -1,5 +1,5 @@
 /** What a worker says of its steps when it is asked, about once a second, beyond what its counters hold. */
-import type { RejectReason } from '../../core/reject.js';
+import type { RejectReason } from '../../contracts/reject.js';
 
 export interface KeySample {
   /** Shortened text. */

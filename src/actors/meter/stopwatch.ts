@@ -1,4 +1,4 @@
-import { BLOCKED_MS, COMPUTING_MS, OUTSIDE_MS } from '../../core/counters.js';
+import { BLOCKED_MS, COMPUTING_MS, OUTSIDE_MS } from './counters.js';
 
 /** What keeps an actor from work that it has: room in a later step's mailbox, or a service or disk. */
 export type Wait = 'room' | 'outside' | undefined;

@@ -1,4 +1,4 @@
-import { weighValue } from '../../core/codec/weigh.js';
+import { weighValue } from '../../data/codec/weigh.js';
 
 /** About how many records are sampled between two probes. */
 const SAMPLES = 128;

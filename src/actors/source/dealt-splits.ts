@@ -1,9 +1,9 @@
 /** A `Source`: its lead deals the splits out, and each member reads its own. */
 import { isDeepStrictEqual } from 'node:util';
-import type { Barrier } from '../../checkpoint/barrier.js';
-import type { SplitSnapshot } from '../../checkpoint/snapshot.js';
-import type { Read, Source } from '../../core/connector.js';
-import type { EpochRead } from '../../core/host.js';
+import type { Barrier } from '../../checkpoint/protocol/barrier.js';
+import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
+import type { Read, Source } from '../../contracts/connector.js';
+import type { EpochRead } from '../../contracts/internal/host.js';
 import type { Line } from '../../mailbox/line.js';
 import type { Actor } from '../actor.js';
 import type { Wait } from '../meter/stopwatch.js';

@@ -1,10 +1,10 @@
 import { crc32 } from 'node:zlib';
-import { RECORDS_IN, WATERMARK } from '../../core/counters.js';
-import { placed } from '../../core/errors.js';
-import type { SourceStep } from '../../core/plan.js';
+import { placed } from '../../base/errors.js';
+import type { SourceStep } from '../../plan/plan.js';
 import type { ActorContext, Leap } from '../actor.js';
-import type { Origin } from '../gate.js';
-import type { Output } from '../output.js';
+import { RECORDS_IN, WATERMARK } from '../meter/counters.js';
+import type { Origin } from '../output/gate.js';
+import type { Output } from '../output/output.js';
 import { positionIn, type Stamped, type Stamper } from './stamper.js';
 
 /** How long a step may be, however large a read is. */

@@ -1,6 +1,6 @@
-import type { SplitNames } from '../../core/connector.js';
-import { MillraceError, show } from '../../core/errors.js';
-import type { SourceStep } from '../../core/plan.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { SplitNames } from '../../contracts/connector.js';
+import type { SourceStep } from '../../plan/plan.js';
 import type { ActorContext } from '../actor.js';
 
 /** An asynchronous listing that is silent for this long has named the splits that exist at the start. */

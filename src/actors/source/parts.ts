@@ -1,9 +1,9 @@
-import type { Barrier } from '../../checkpoint/barrier.js';
-import type { SplitSnapshot } from '../../checkpoint/snapshot.js';
-import type { SourceStep } from '../../core/plan.js';
+import type { Barrier } from '../../checkpoint/protocol/barrier.js';
+import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
 import type { Pace } from '../../mailbox/pace.js';
+import type { SourceStep } from '../../plan/plan.js';
 import type { Actor, ActorContext } from '../actor.js';
-import type { Output } from '../output.js';
+import type { Output } from '../output/output.js';
 
 /** Between a worker and its sources. */
 export interface SourceSignals {

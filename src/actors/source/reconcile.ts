@@ -1,11 +1,12 @@
 /** The splits that a source starts with: those of the checkpoint, as the source finds them now. */
-import { hasReadAll } from '../../checkpoint/ended-time.js';
-import type { Manifest } from '../../checkpoint/manifest.js';
-import { type SplitSnapshot, type SplitStart, snapshotOf } from '../../checkpoint/snapshot.js';
-import { checkPlainValue } from '../../core/codec/check.js';
-import type { ConnectorContext, SplitState } from '../../core/connector.js';
-import { MillraceError, show } from '../../core/errors.js';
-import type { SourceStep } from '../../core/plan.js';
+
+import { MillraceError, show } from '../../base/errors.js';
+import { hasReadAll } from '../../checkpoint/resume/ended-time.js';
+import type { Manifest } from '../../checkpoint/stored/manifest.js';
+import { type SplitSnapshot, type SplitStart, snapshotOf } from '../../checkpoint/stored/snapshot.js';
+import type { ConnectorContext, SplitState } from '../../contracts/connector.js';
+import { checkPlainValue } from '../../data/codec/check.js';
+import type { SourceStep } from '../../plan/plan.js';
 
 interface Start {
   readonly restored: Manifest;

@@ -6,9 +6,10 @@
  * each, and sends that with the member's turn to emit. Receivers that care about order read the members in the same
  * rotation. Only a block that has had its turn counts as read, so a barrier never waits for parsing.
  */
-import type { Barrier } from '../../checkpoint/barrier.js';
-import type { BlockRead, BlockSource, Progress } from '../../core/connector.js';
-import { placed } from '../../core/errors.js';
+
+import { placed } from '../../base/errors.js';
+import type { Barrier } from '../../checkpoint/protocol/barrier.js';
+import type { BlockRead, BlockSource, Progress } from '../../contracts/connector.js';
 import type { Line } from '../../mailbox/line.js';
 import type { Actor, Leap } from '../actor.js';
 import type { Wait } from '../meter/stopwatch.js';

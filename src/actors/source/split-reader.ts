@@ -1,9 +1,9 @@
-import type { SplitSnapshot } from '../../checkpoint/snapshot.js';
-import type { Progress, Splittable } from '../../core/connector.js';
-import { PENDING, SIZE } from '../../core/counters.js';
-import { placed } from '../../core/errors.js';
+import { placed } from '../../base/errors.js';
+import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
+import type { Progress, Splittable } from '../../contracts/connector.js';
 import { HIGHEST_WATERMARK } from '../../operators/operator.js';
 import type { Leap } from '../actor.js';
+import { PENDING, SIZE } from '../meter/counters.js';
 import { iteratorOf } from './listing.js';
 import { OpenSplit } from './open-split.js';
 import type { SourceParts } from './parts.js';

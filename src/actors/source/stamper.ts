@@ -1,10 +1,10 @@
-import { synchronous } from '../../core/callback.js';
-import type { Decoded } from '../../core/connector.js';
-import { MAX_TIME_MS, showTime } from '../../core/duration.js';
-import { MillraceError, placed, show } from '../../core/errors.js';
-import { generate, quote } from '../../core/generate.js';
-import type { EventTime, SourceStep } from '../../core/plan.js';
-import type { Reject } from '../../core/reject.js';
+import { synchronous } from '../../base/callback.js';
+import { MAX_TIME_MS, showTime } from '../../base/duration.js';
+import { MillraceError, placed, show } from '../../base/errors.js';
+import { generate, quote } from '../../base/generate.js';
+import type { Decoded } from '../../contracts/connector.js';
+import type { Reject } from '../../contracts/reject.js';
+import type { EventTime, SourceStep } from '../../plan/plan.js';
 import type { ActorClock, ActorContext, Leap } from '../actor.js';
 
 /** Seconds from 1973 to 2286, which as milliseconds are the first four months of 1970. */

@@ -1,8 +1,8 @@
 /** `mapAsync` and `mapAsyncBatch`: their options, and the timeouts and retries around the user's function. */
-import { checkChoice, checkCount, checkFunction, checkOptions } from '../../core/check.js';
-import { durationMs, MAX_TIMER_MS } from '../../core/duration.js';
-import { MillraceError, show } from '../../core/errors.js';
-import type { AsyncStep, Route } from '../../core/plan.js';
+import { checkChoice, checkCount, checkFunction, checkOptions } from '../../base/check.js';
+import { durationMs, MAX_TIMER_MS } from '../../base/duration.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { AsyncStep, Route } from '../../plan/plan.js';
 import type { AsyncBatchOptions } from '../async.js';
 
 const NAMES = ['concurrency', 'timeout', 'retries', 'retryDelay', 'ordered'];

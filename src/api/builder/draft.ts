@@ -1,5 +1,5 @@
-import { MillraceError, placed, show } from '../../core/errors.js';
-import { KEEPER_ID } from '../../core/external-table.js';
+import { MillraceError, placed, show } from '../../base/errors.js';
+import { KEEPER_ID } from '../../contracts/internal/external-table.js';
 import {
   declaredId,
   inputsOf,
@@ -10,8 +10,8 @@ import {
   type RejectsStep,
   type StatelessStep,
   type Step,
-} from '../../core/plan.js';
-import { mixedNeedsOf, mixedNeedsProblem } from '../../core/upserts.js';
+} from '../../plan/plan.js';
+import { mixedNeedsOf, mixedNeedsProblem } from '../../plan/upserts.js';
 import { checkReturning } from '../function-text.js';
 import { keeperSteps } from './kept.js';
 

@@ -1,9 +1,9 @@
-import { synchronous } from '../../core/callback.js';
-import { checkOptions } from '../../core/check.js';
-import { durationMs } from '../../core/duration.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { tableLinkOf } from '../../core/external-table.js';
-import { type JoinStep, type KeyedStep, RIGHT, type Step } from '../../core/plan.js';
+import { synchronous } from '../../base/callback.js';
+import { checkOptions } from '../../base/check.js';
+import { durationMs } from '../../base/duration.js';
+import { MillraceError, show } from '../../base/errors.js';
+import { tableLinkOf } from '../../contracts/internal/external-table.js';
+import { type JoinStep, type KeyedStep, RIGHT, type Step } from '../../plan/plan.js';
 import { checkClock, checkTimed } from '../check.js';
 import { checkReturning } from '../function-text.js';
 import type { JoinOptions } from '../stream.js';

@@ -1,6 +1,6 @@
-import { checkOptions } from '../../core/check.js';
-import { MillraceError, show } from '../../core/errors.js';
-import type { TableLink } from '../../core/external-table.js';
+import { checkOptions } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { TableLink } from '../../contracts/internal/external-table.js';
 import {
   type ExternalLookupStep,
   hasTime,
@@ -8,7 +8,7 @@ import {
   RIGHT,
   type TableStep,
   timeOriginsOf,
-} from '../../core/plan.js';
+} from '../../plan/plan.js';
 import { checkAccessor, checkOrder, checkTimed } from '../check.js';
 import { checkReturning } from '../function-text.js';
 import type { Inputs } from './keyed.js';

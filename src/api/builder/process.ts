@@ -1,6 +1,6 @@
 import { types } from 'node:util';
-import { checkFunction, checkOptions } from '../../core/check.js';
-import { MillraceError, show } from '../../core/errors.js';
+import { checkFunction, checkOptions } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
 import {
   BROADCAST,
   hasTime,
@@ -9,7 +9,7 @@ import {
   type SlotSpec,
   type Step,
   timeOriginsOf,
-} from '../../core/plan.js';
+} from '../../plan/plan.js';
 import { checkKind, checkNamed, checkOrder, checkTimed } from '../check.js';
 import type { Inputs } from './keyed.js';
 import { TableBuilder } from './table.js';

@@ -6,6 +6,8 @@
  * Each `distinct` has a step of the first kind. The other aggregates' inputs travel along, so that the window still
  * sees each record once. Overlapping windows are marked one by one, and reach it as tumbling ones with the same ends.
  */
+
+import { isAligned } from '../../contracts/windows.js';
 import {
   type AggregatorSpec,
   type Columns,
@@ -17,8 +19,7 @@ import {
   PART_OF,
   type WindowFunction,
   type WindowStep,
-} from '../../core/plan.js';
-import { isAligned } from '../../core/window-spec.js';
+} from '../../plan/plan.js';
 
 type Aggregate = Extract<WindowFunction, { kind: 'aggregate' }>;
 

@@ -1,5 +1,6 @@
-import { checkCount, checkOptions } from '../../core/check.js';
-import { MillraceError, show } from '../../core/errors.js';
+import { checkCount, checkOptions } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
+import { regrouperOf } from '../../operators/table/regroup.js';
 import {
   type Columns,
   isExactDistinct,
@@ -8,8 +9,7 @@ import {
   type Order,
   type StatelessStep,
   type TableStep,
-} from '../../core/plan.js';
-import { regrouperOf } from '../../operators/table/regroup.js';
+} from '../../plan/plan.js';
 import { checkAccessor, checkKeyFields, checkOrder, checkTimed } from '../check.js';
 import { checkReturning } from '../function-text.js';
 import { ttlSpecOf } from '../state.js';

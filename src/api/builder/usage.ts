@@ -1,5 +1,5 @@
 /** How the builder's methods are called. It tells a program that no type checker has seen what the compiler would. */
-import { MillraceError } from '../../core/errors.js';
+import { MillraceError } from '../../base/errors.js';
 
 interface Stage {
   readonly name: string;

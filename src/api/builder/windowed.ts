@@ -1,9 +1,9 @@
-import { checkChoice, checkCount, checkFunction, checkOptions } from '../../core/check.js';
-import { durationMs } from '../../core/duration.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { columnsOf, type FirstFunction, type WindowFunction, type WindowStep } from '../../core/plan.js';
-import { isAligned, type Trigger, type WindowSpec } from '../../core/window-spec.js';
+import { checkChoice, checkCount, checkFunction, checkOptions } from '../../base/check.js';
+import { durationMs } from '../../base/duration.js';
+import { MillraceError, show } from '../../base/errors.js';
+import { isAligned, type Trigger, type WindowSpec } from '../../contracts/windows.js';
 import { earlyTrigger } from '../../operators/window/triggers.js';
+import { columnsOf, type FirstFunction, type WindowFunction, type WindowStep } from '../../plan/plan.js';
 import { BloomFilter } from '../../sketches/bloom-filter.js';
 import { checkClock, checkKind, checkTimed } from '../check.js';
 import { checkReturning } from '../function-text.js';

@@ -1,6 +1,6 @@
 /** Where a page ends. It names an entry by its key, so it still means the same in a later checkpoint. */
-import { MillraceError } from '../../core/errors.js';
-import { KEY_GROUPS, type Scalar } from '../../core/key.js';
+import { MillraceError } from '../../base/errors.js';
+import { KEY_GROUPS, type Scalar } from '../../data/stored/key.js';
 import type { Notes } from './view.js';
 
 /** Orders the entries of a key group: the step's key, the view's rank, the namespace, and the rest of the key. */

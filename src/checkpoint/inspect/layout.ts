@@ -1,9 +1,9 @@
 /** How one step's entries are keyed and read, from its signature and the names of its slots alone. */
-import { declaredId, PART_OF } from '../../core/plan.js';
-import { type Meaning, meaningOf } from '../../core/signature.js';
-import { DISCARDED, TO_DISCARD } from '../../state/restoration.js';
-import type { Manifest } from '../manifest.js';
-import type { KeyedSnapshot } from '../snapshot.js';
+import { declaredId, PART_OF } from '../../plan/plan.js';
+import { type Meaning, meaningOf } from '../../plan/signature.js';
+import { DISCARDED, TO_DISCARD } from '../../state/cache/restoration.js';
+import type { Manifest } from '../stored/manifest.js';
+import type { KeyedSnapshot } from '../stored/snapshot.js';
 import { processViews } from './process-views.js';
 import { tableViews } from './table-views.js';
 import { atTime, listViews, type View } from './view.js';

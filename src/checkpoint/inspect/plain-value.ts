@@ -5,9 +5,10 @@
  *
  * and what is left out, `$more` or `$tooLarge`. An object of the user's with such a field is wrapped in `$object`.
  */
-import { OWN_CODEC_PREFIX } from '../../core/codec/registry.js';
-import { decodeValueWith } from '../../core/codec/value.js';
-import { show } from '../../core/errors.js';
+
+import { show } from '../../base/errors.js';
+import { OWN_CODEC_PREFIX } from '../../data/codec/registry.js';
+import { decodeValueWith } from '../../data/stored/value.js';
 import { Bitmap, Bitmap64, HyperLogLog } from '../../sketches/index.js';
 
 /** Stands for something that is not decoded. */

@@ -1,9 +1,9 @@
 /** The states that a `process` declares. */
 
-import { slotMeaningOf } from '../../core/slot-name.js';
-import { FLOOR, WIDTH as HEAD_WIDTH } from '../../state/chunked-lists.js';
-import { EXPIRY_COLUMNS } from '../../state/expiry.js';
-import { DUE_AT } from '../../state/timer-state.js';
+import { slotMeaningOf } from '../../plan/slot-name.js';
+import { FLOOR, WIDTH as HEAD_WIDTH } from '../../state/collections/chunked-lists.js';
+import { EXPIRY_COLUMNS } from '../../state/timers/expiry.js';
+import { DUE_AT } from '../../state/timers/timer-state.js';
 import { aggregateReader, type Entry, listViews, nextItem, readAccumulator, type View } from './view.js';
 import { scalarText, timeText } from './words.js';
 

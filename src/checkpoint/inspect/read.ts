@@ -1,10 +1,10 @@
 /** Reads a checkpoint's state without the job's code. */
-import { MillraceError, show } from '../../core/errors.js';
-import type { CheckpointFiles } from '../files.js';
-import { type Manifest, storedBytesOf } from '../manifest.js';
-import { Merger } from '../merge.js';
-import { SegmentReader } from '../segment.js';
-import { type KeyedSnapshot, segmentsFor, snapshotOf } from '../snapshot.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { CheckpointFiles } from '../store/files.js';
+import { Merger } from '../store/merge.js';
+import { type Manifest, storedBytesOf } from '../stored/manifest.js';
+import { SegmentReader } from '../stored/segment.js';
+import { type KeyedSnapshot, segmentsFor, snapshotOf } from '../stored/snapshot.js';
 import { type Cursor, comparePlaces, cursorText, parseCursor, startOfGroup } from './cursor.js';
 import { layoutOf } from './layout.js';
 import { type RowOptions, rowsOf } from './rows.js';

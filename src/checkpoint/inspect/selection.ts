@@ -1,6 +1,6 @@
 /** Picks the next entries of one key group in order, in one pass and in bounded memory. */
-import { decodeKey, Key, type Scalar } from '../../core/key.js';
-import { bytesOf, ENTRIES, entryKey, entryValue, nextEntry, runsIn } from '../../state/runs.js';
+import { decodeKey, Key, type Scalar } from '../../data/stored/key.js';
+import { bytesOf, ENTRIES, entryKey, entryValue, nextEntry, runsIn } from '../../state/stored/runs.js';
 import { comparePlaces, type Place } from './cursor.js';
 import type { Layout, RankedView } from './layout.js';
 import type { TypedKey } from './typed-key.js';

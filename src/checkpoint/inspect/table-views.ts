@@ -1,7 +1,7 @@
 /** A table's rows, and what it keeps beside them. */
 
-import type { Meaning } from '../../core/signature.js';
-import { EXPIRY_COLUMNS } from '../../state/expiry.js';
+import type { Meaning } from '../../plan/signature.js';
+import { EXPIRY_COLUMNS } from '../../state/timers/expiry.js';
 import { membersView } from './process-views.js';
 import { aggregateReader, listViews, type View } from './view.js';
 import { timeText } from './words.js';

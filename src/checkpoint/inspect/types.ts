@@ -1,5 +1,5 @@
 /** Reading a checkpoint's state without the job's code. */
-import type { Scalar } from '../../core/key.js';
+import type { Scalar } from '../../data/stored/key.js';
 
 export interface StateOverview {
   readonly checkpoint: number;

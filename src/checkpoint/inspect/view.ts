@@ -1,9 +1,9 @@
 /** How the entries of one slot become rows, and what the views of several kinds of step share. */
-import type { Scalar } from '../../core/key.js';
-import type { AggregatorSpec } from '../../core/plan.js';
-import type { NamedAggregate } from '../../core/signature.js';
-import { compileAggregation } from '../../operators/aggregation.js';
-import { WIDTH as HEAD_WIDTH } from '../../state/chunked-lists.js';
+import type { Scalar } from '../../data/stored/key.js';
+import { compileAggregation } from '../../operators/shared/aggregation.js';
+import type { AggregatorSpec } from '../../plan/plan.js';
+import type { NamedAggregate } from '../../plan/signature.js';
+import { WIDTH as HEAD_WIDTH } from '../../state/collections/chunked-lists.js';
 import { Opaque } from './plain-value.js';
 import type { StateRow } from './types.js';
 import { timeText } from './words.js';

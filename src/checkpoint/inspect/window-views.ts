@@ -1,12 +1,13 @@
 /** What each of the window operators stores. The slots that a step has tell which one it is. */
-import { LEFT } from '../../core/plan.js';
-import type { Meaning } from '../../core/signature.js';
-import type { WindowSpec } from '../../core/window-spec.js';
-import { alignedSpecOf } from '../../core/window-spec.js';
+
+import type { WindowSpec } from '../../contracts/windows.js';
+import { alignedSpecOf } from '../../contracts/windows.js';
 import { alignedWindowsOf, type Grid } from '../../operators/window/aligned-windows.js';
 import type { LiveWindow } from '../../operators/window/contents.js';
 import { SEEN } from '../../operators/window/count-window.js';
-import { COLUMNS, END, LATEST, START } from '../../operators/window/plain-session.js';
+import { COLUMNS, END, LATEST, START } from '../../operators/window/plain/plain-session.js';
+import { LEFT } from '../../plan/plan.js';
+import type { Meaning } from '../../plan/signature.js';
 import {
   type AggregateReader,
   aggregateReader,

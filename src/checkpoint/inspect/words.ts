@@ -1,6 +1,6 @@
 /** Times and keys as people read them. */
-import { MAX_TIME_MS } from '../../core/duration.js';
-import type { Scalar } from '../../core/key.js';
+import { MAX_TIME_MS } from '../../base/duration.js';
+import type { Scalar } from '../../data/stored/key.js';
 
 /** In UTC. A time that no `Date` can hold exactly stays a number. */
 export function timeText(time: number): string {

@@ -1,10 +1,11 @@
 /** What a start does with each thing that a checkpoint holds, and with each that it lacks. */
-import type { Discard } from '../../checkpoint/discard.js';
-import { fittedWith, remedyOf } from '../../checkpoint/fit.js';
-import type { Manifest } from '../../checkpoint/manifest.js';
-import { type KeyedSnapshot, snapshotOf } from '../../checkpoint/snapshot.js';
-import { show } from '../../core/errors.js';
-import { isKept } from '../../core/kept.js';
+
+import { show } from '../../base/errors.js';
+import { fittedWith, remedyOf } from '../../checkpoint/resume/compatibility.js';
+import type { Discard } from '../../checkpoint/resume/discard.js';
+import type { Manifest } from '../../checkpoint/stored/manifest.js';
+import { type KeyedSnapshot, snapshotOf } from '../../checkpoint/stored/snapshot.js';
+import { isKept } from '../../plan/kept.js';
 import {
   groupedTableOf,
   holdsState,
@@ -13,9 +14,9 @@ import {
   type Plan,
   type ProcessStep,
   type Step,
-} from '../../core/plan.js';
-import { namesWithAnyTtl, slotNameOf } from '../../core/slot-name.js';
-import { ROWS, versionSpecsOf } from '../../core/versions.js';
+} from '../../plan/plan.js';
+import { namesWithAnyTtl, slotNameOf } from '../../plan/slot-name.js';
+import { ROWS, versionSpecsOf } from '../../plan/versions.js';
 import { declaredStepsOf } from './plan-report.js';
 
 export interface Change {

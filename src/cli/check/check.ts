@@ -1,12 +1,12 @@
 /** `millrace check`. */
 import { type JobDefinition, planOf } from '../../api/job.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { unkeptWarningsOf } from '../../core/kept.js';
+import { MillraceError, show } from '../../base/errors.js';
+import { unkeptWarningsOf } from '../../plan/kept.js';
 import { EXIT } from '../exit-codes.js';
 import { findJob } from '../find-job.js';
 import { type Param, parseParams } from '../params.js';
 import { printable } from '../printable.js';
-import { warn } from '../warnings.js';
+import { warn } from '../run/warnings.js';
 import { type DeployFlags, deployReportOf } from './deploy-report.js';
 import { planReportOf } from './plan-report.js';
 import { reportText } from './report-text.js';

@@ -1,16 +1,16 @@
 /** What a start of the job would do in a folder, found without changing anything there. */
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { Discard } from '../../checkpoint/discard.js';
-import { endedStepsOf, endedTimeProblem } from '../../checkpoint/ended-time.js';
-import type { CheckpointFiles } from '../../checkpoint/files.js';
-import { FolderFiles } from '../../checkpoint/folder-files.js';
+import { show } from '../../base/errors.js';
 import { overviewOf } from '../../checkpoint/inspect/read.js';
-import { checkpointsIn, type Manifest } from '../../checkpoint/manifest.js';
-import { type StartingPoint, startingPointOf } from '../../checkpoint/starting-point.js';
-import { show } from '../../core/errors.js';
-import { keeperOf, type Plan, type Step } from '../../core/plan.js';
-import { logFolderOf, PORTS_FOLDER } from '../../runtime/ports/log-folders.js';
+import { Discard } from '../../checkpoint/resume/discard.js';
+import { endedStepsOf, endedTimeProblem } from '../../checkpoint/resume/ended-time.js';
+import { type StartingPoint, startingPointOf } from '../../checkpoint/resume/starting-point.js';
+import type { CheckpointFiles } from '../../checkpoint/store/files.js';
+import { FolderFiles } from '../../checkpoint/store/folder-files.js';
+import { checkpointsIn, type Manifest } from '../../checkpoint/stored/manifest.js';
+import { keeperOf, type Plan, type Step } from '../../plan/plan.js';
+import { logFolderOf, PORTS_FOLDER } from '../../ports/stored/log-folders.js';
 import { findCheckpoints, withLatest } from '../state/locate.js';
 import { type Change, changesOf } from './changes.js';
 

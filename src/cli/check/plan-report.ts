@@ -1,9 +1,9 @@
 /** What a job's plan says by itself. */
 
-import { boundingRemedyOf, unboundedStateOf } from '../../core/bounds.js';
-import type { Sink } from '../../core/connector.js';
-import { durationText } from '../../core/duration.js';
-import { KEEPER_ID } from '../../core/external-table.js';
+import { durationText } from '../../base/duration.js';
+import type { Sink } from '../../contracts/connector.js';
+import { KEEPER_ID } from '../../contracts/internal/external-table.js';
+import { boundingRemedyOf, unboundedStateOf } from '../../plan/bounds.js';
 import {
   BROADCAST,
   declaredId,
@@ -14,8 +14,8 @@ import {
   type SourceStep,
   type Step,
   type TtlSpec,
-} from '../../core/plan.js';
-import { meaningOf, signatureOf } from '../../core/signature.js';
+} from '../../plan/plan.js';
+import { meaningOf, signatureOf } from '../../plan/signature.js';
 
 export interface PlanReport {
   readonly steps: readonly {

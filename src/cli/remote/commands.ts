@@ -1,7 +1,7 @@
 /** The commands that talk to a running job. */
 import { setTimeout } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { checkPath } from '../../core/check.js';
+import { checkPath } from '../../base/check.js';
 import { printable } from '../printable.js';
 
 const DIR = 'the folder that the job was given as --dir';

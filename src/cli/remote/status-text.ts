@@ -1,10 +1,10 @@
 /** A job's status, for a person. What is wrong comes first. */
-import { showTime } from '../../core/duration.js';
-import { byteSize, counted, grouped, percent, spanOfMs } from '../../core/figures.js';
-import type { Status, StepStatus } from '../../runtime/monitor/types.js';
+import { showTime } from '../../base/duration.js';
+import { byteSize, counted, grouped, percent, spanOfMs } from '../../base/figures.js';
+import type { Status, StepStatus } from '../../monitor/types.js';
 import { inColumns } from '../columns.js';
 import { printable } from '../printable.js';
-import { describeCounts } from '../summary.js';
+import { describeCounts } from '../run/summary.js';
 
 /** Of warnings and rejects. `--json` has more. */
 const LATEST = 5;

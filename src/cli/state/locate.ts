@@ -2,11 +2,11 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import type { CheckpointFiles } from '../../checkpoint/files.js';
-import { FolderFiles } from '../../checkpoint/folder-files.js';
-import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/manifest.js';
-import { isS3 } from '../../connectors/objects/s3-settings.js';
-import { MillraceError } from '../../core/errors.js';
+import { MillraceError } from '../../base/errors.js';
+import type { CheckpointFiles } from '../../checkpoint/store/files.js';
+import { FolderFiles } from '../../checkpoint/store/folder-files.js';
+import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/stored/manifest.js';
+import { isS3 } from '../../objects/s3/settings.js';
 import { STORAGE_NOTE } from '../../runtime/job-folder.js';
 
 export interface Located {

@@ -1,7 +1,8 @@
 /** The list of a checkpoint's steps and sources, for people. */
+
+import { byteSize, counted } from '../../base/figures.js';
 import type { StateOverview } from '../../checkpoint/inspect/types.js';
 import { timeText } from '../../checkpoint/inspect/words.js';
-import { byteSize, counted } from '../../core/figures.js';
 import { inColumns } from '../columns.js';
 
 const LISTED_SPLITS = 5;

@@ -1,15 +1,15 @@
 /** `millrace reset`. Its one write is a manifest, which appears whole or not at all. */
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { CheckpointFiles } from '../../checkpoint/files.js';
-import { FolderFiles } from '../../checkpoint/folder-files.js';
-import { writeManifest } from '../../checkpoint/manifest.js';
-import { SpooledFiles } from '../../checkpoint/spooled-files.js';
-import { isS3 } from '../../connectors/objects/s3-settings.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { hostedStorage } from '../../runtime/hosted-storage.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { CheckpointFiles } from '../../checkpoint/store/files.js';
+import { FolderFiles } from '../../checkpoint/store/folder-files.js';
+import { SpooledFiles } from '../../checkpoint/store/spooled-files.js';
+import { writeManifest } from '../../checkpoint/stored/manifest.js';
+import { isS3 } from '../../objects/s3/settings.js';
+import { hostedStorage } from '../../runtime/hosted/hosted-storage.js';
 import { claimFolder, isFolderInUse, type JobFolder } from '../../runtime/job-folder.js';
-import { type Settings, settingsOf } from '../../runtime/options.js';
+import { type Settings, settingsOf } from '../../runtime/settings/options.js';
 import { printable } from '../printable.js';
 import { locate, withLatest } from './locate.js';
 import { type Reset, withoutState } from './without-state.js';

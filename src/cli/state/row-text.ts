@@ -1,8 +1,9 @@
 /** State rows for people. */
+
+import { byteSize, grouped } from '../../base/figures.js';
 import { TAG } from '../../checkpoint/inspect/plain-value.js';
 import type { StateRow } from '../../checkpoint/inspect/types.js';
 import { scalarText, timeText } from '../../checkpoint/inspect/words.js';
-import { byteSize, grouped } from '../../core/figures.js';
 import { inColumns } from '../columns.js';
 
 type Fields = Record<string, unknown>;

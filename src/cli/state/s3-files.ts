@@ -1,7 +1,7 @@
-import { DamagedFile } from '../../checkpoint/envelope.js';
-import type { CheckpointFiles } from '../../checkpoint/files.js';
-import { S3Store } from '../../connectors/objects/s3.js';
-import { BrokenRule } from '../../core/errors.js';
+import { BrokenRule } from '../../base/errors.js';
+import type { CheckpointFiles } from '../../checkpoint/store/files.js';
+import { DamagedFile } from '../../checkpoint/stored/envelope.js';
+import { S3Store } from '../../objects/s3/store.js';
 
 /** `s3Storage` would not do: its first listing takes the prefix over, which fails a job that runs there. */
 export function readOnlyS3Files(location: string): CheckpointFiles {

@@ -1,9 +1,10 @@
 /** Reads a step's rows page after page, under a job that may be running. */
-import type { CheckpointFiles, FileReader } from '../../checkpoint/files.js';
+
 import { readStatePage } from '../../checkpoint/inspect/read.js';
 import type { StatePage, StateQuery } from '../../checkpoint/inspect/types.js';
-import type { Manifest } from '../../checkpoint/manifest.js';
-import { snapshotOf } from '../../checkpoint/snapshot.js';
+import type { CheckpointFiles, FileReader } from '../../checkpoint/store/files.js';
+import type { Manifest } from '../../checkpoint/stored/manifest.js';
+import { snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { withLatest } from './locate.js';
 
 /** One checkpoint's segments of a step, held open. In a folder, that keeps them readable after the job removes them. */

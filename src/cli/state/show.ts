@@ -1,11 +1,11 @@
-import type { CheckpointFiles } from '../../checkpoint/files.js';
+import { MillraceError, show } from '../../base/errors.js';
+import { byteSize } from '../../base/figures.js';
 import { overviewOf } from '../../checkpoint/inspect/read.js';
 import type { StateOverview, StateQuery } from '../../checkpoint/inspect/types.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { byteSize } from '../../core/figures.js';
+import type { CheckpointFiles } from '../../checkpoint/store/files.js';
 import { writeOut } from '../output.js';
 import { printable } from '../printable.js';
-import { warn } from '../warnings.js';
+import { warn } from '../run/warnings.js';
 import { locate, withLatest } from './locate.js';
 import { overviewText, sourcesText } from './overview-text.js';
 import { RowText } from './row-text.js';

@@ -1,12 +1,17 @@
 /** What a checkpoint is once some steps have lost their state. */
 
+import { MillraceError, show } from '../../base/errors.js';
 import { overviewOf } from '../../checkpoint/inspect/read.js';
-import type { Manifest } from '../../checkpoint/manifest.js';
-import { type InputSnapshot, type KeyedSnapshot, type StepSnapshot, snapshotOf } from '../../checkpoint/snapshot.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { KEEPER_ID } from '../../core/external-table.js';
-import { declaredId, PART_OF } from '../../core/plan.js';
-import { meaningOf } from '../../core/signature.js';
+import type { Manifest } from '../../checkpoint/stored/manifest.js';
+import {
+  type InputSnapshot,
+  type KeyedSnapshot,
+  type StepSnapshot,
+  snapshotOf,
+} from '../../checkpoint/stored/snapshot.js';
+import { KEEPER_ID } from '../../contracts/internal/external-table.js';
+import { declaredId, PART_OF } from '../../plan/plan.js';
+import { meaningOf } from '../../plan/signature.js';
 
 export interface Reset {
   readonly manifest: Manifest;

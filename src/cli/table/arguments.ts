@@ -1,8 +1,8 @@
 /** Reads the values of flags. What only a table can judge is left to it. */
 import { InvalidArgumentError } from 'commander';
-import { parseTimeText } from '../../connectors/files/time-text.js';
-import { type Duration, durationMs, MAX_TIME_MS } from '../../core/duration.js';
-import { type MillraceError, show } from '../../core/errors.js';
+import { type Duration, durationMs, MAX_TIME_MS } from '../../base/duration.js';
+import { type MillraceError, show } from '../../base/errors.js';
+import { parseTimeText } from '../../formats/cells/time-text.js';
 
 export type Pair = readonly [name: string, text: string];
 

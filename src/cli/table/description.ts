@@ -1,14 +1,15 @@
 /** A table and its rows, for a person. */
+
+import { showTime } from '../../base/duration.js';
+import { byteSize, counted } from '../../base/figures.js';
 import { usualTypeOf } from '../../connectors/paimon/columns.js';
 import { type Contents, sizeOf } from '../../connectors/paimon/contents.js';
 import type { Tuple } from '../../connectors/paimon/format/cells.js';
 import type { Column } from '../../connectors/paimon/format/schema.js';
 import { jsonOf } from '../../connectors/paimon/format/spelling.js';
-import { wasKept } from '../../connectors/paimon/kept/marks.js';
+import { wasKept } from '../../connectors/paimon/stored/marks.js';
 import type { Table } from '../../connectors/paimon/table.js';
-import type { Cell, DataType } from '../../connectors/parquet/cells.js';
-import { showTime } from '../../core/duration.js';
-import { byteSize, counted } from '../../core/figures.js';
+import type { Cell, DataType } from '../../formats/parquet/cells.js';
 import { printable } from '../printable.js';
 
 const CELL_CHARACTERS = 40;

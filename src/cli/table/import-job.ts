@@ -1,13 +1,13 @@
 /** The job that `millrace table import` runs. */
 import { type Job, job } from '../../api/job.js';
-import type { Block, Format } from '../../connectors/files/blocks.js';
 import type { CsvOptions } from '../../connectors/files/csv.js';
 import { fileSource } from '../../connectors/files/file-source.js';
 import { paimon } from '../../connectors/paimon/handle.js';
-import type { BlockSource } from '../../core/connector.js';
-import { csvRecords } from './csv-records.js';
-import { jsonlRecords } from './jsonl-records.js';
-import type { TableRecord, Target } from './records.js';
+import type { BlockSource } from '../../contracts/connector.js';
+import type { Block, Format } from '../../formats/text/blocks.js';
+import { csvRecords } from './import/csv-records.js';
+import { jsonlRecords } from './import/jsonl-records.js';
+import type { TableRecord, Target } from './import/records.js';
 
 export interface Input {
   readonly path: string;

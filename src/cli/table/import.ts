@@ -1,26 +1,27 @@
 /** `millrace table import`. */
+
+import { MillraceError, show } from '../../base/errors.js';
+import { counted, timeSpan } from '../../base/figures.js';
 import { type CsvOptions, csvFormat } from '../../connectors/files/csv.js';
 import { listFiles, STANDARD_INPUT, statOf } from '../../connectors/files/list-files.js';
 import { distinctFiles } from '../../connectors/files/resume/distinct-files.js';
 import { usualTypeOf } from '../../connectors/paimon/columns.js';
 import type { Schema } from '../../connectors/paimon/format/schema.js';
 import { paimon } from '../../connectors/paimon/handle.js';
-import { wasKept } from '../../connectors/paimon/kept/marks.js';
+import { wasKept } from '../../connectors/paimon/stored/marks.js';
 import type { PaimonColumns } from '../../connectors/paimon/types.js';
-import { createdAs } from '../../connectors/parquet/converters.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { counted, timeSpan } from '../../core/figures.js';
+import { createdAs } from '../../formats/parquet/converters.js';
 import { type App, start } from '../../runtime/start.js';
 import { EXIT } from '../exit-codes.js';
 import { runOptionsOf } from '../flags.js';
-import { showProgress } from '../progress-bar.js';
-import { stopRequested } from '../signals.js';
-import { warn } from '../warnings.js';
+import { showProgress } from '../run/progress-bar.js';
+import { stopRequested } from '../run/signals.js';
+import { warn } from '../run/warnings.js';
 import { optionsOf, type TableFlags } from './arguments.js';
-import { inTermsOfFlags } from './import-advice.js';
+import { inTermsOfFlags } from './import/advice.js';
+import { warnOfOversized } from './import/oversized.js';
 import { type Input, importJob } from './import-job.js';
 import { openTable } from './open.js';
-import { warnOfOversized } from './oversized.js';
 import { report } from './report.js';
 
 interface ImportFlags extends TableFlags, CsvOptions, Record<string, unknown> {

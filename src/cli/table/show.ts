@@ -9,8 +9,8 @@ import { writeOut } from '../output.js';
 import { printable } from '../printable.js';
 import type { TableFlags } from './arguments.js';
 import { describeRows, describeTable } from './description.js';
+import { warnOfOversized } from './import/oversized.js';
 import { openTable } from './open.js';
-import { warnOfOversized } from './oversized.js';
 
 interface ShowFlags extends TableFlags, ReadOptions {
   readonly limit?: number;

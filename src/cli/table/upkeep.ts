@@ -1,13 +1,14 @@
 /** `millrace table delete`, `compact` and `expire`. */
+
+import type { Duration } from '../../base/duration.js';
+import { counted } from '../../base/figures.js';
 import { paimon } from '../../connectors/paimon/handle.js';
 import type { Expired } from '../../connectors/paimon/types.js';
-import type { Duration } from '../../core/duration.js';
-import { counted } from '../../core/figures.js';
 import { EXIT } from '../exit-codes.js';
-import { stopRequested } from '../signals.js';
+import { stopRequested } from '../run/signals.js';
 import { optionsOf, type Pair, type TableFlags } from './arguments.js';
+import { warnOfOversized } from './import/oversized.js';
 import { openTable } from './open.js';
-import { warnOfOversized } from './oversized.js';
 import { report } from './report.js';
 import { valueOfText } from './values.js';
 

@@ -1,9 +1,10 @@
 /** From the spelling of `show --json` to the values of a table whose columns are not declared. */
+
+import { MillraceError, show } from '../../base/errors.js';
 import { usualTypeOf } from '../../connectors/paimon/columns.js';
 import type { Column } from '../../connectors/paimon/format/schema.js';
-import { converterOf } from '../../connectors/parquet/converters.js';
-import { parseTimestamp } from '../../connectors/parquet/spelling.js';
-import { MillraceError, show } from '../../core/errors.js';
+import { converterOf } from '../../formats/parquet/converters.js';
+import { parseTimestamp } from '../../formats/parquet/spelling.js';
 
 export interface ValueReader {
   /** Undefined if the JSON, which is not null, spells no value. Whether that is in range is for the table to say. */

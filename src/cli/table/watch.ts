@@ -1,16 +1,16 @@
 /** `millrace table compact --watch`: the upkeep that the writers of a `write-only` table leave to another process. */
 import { setTimeout } from 'node:timers/promises';
+import { type Duration, ms } from '../../base/duration.js';
+import { MillraceError } from '../../base/errors.js';
+import { counted, timeSpan } from '../../base/figures.js';
 import { paimon } from '../../connectors/paimon/handle.js';
-import { type Duration, ms } from '../../core/duration.js';
-import { MillraceError } from '../../core/errors.js';
-import { counted, timeSpan } from '../../core/figures.js';
-import { timerDelay } from '../../runtime/requests.js';
+import { timerDelay } from '../../runtime/supervisor/requests.js';
 import { printable } from '../printable.js';
-import { stopRequested } from '../signals.js';
-import { warn } from '../warnings.js';
+import { stopRequested } from '../run/signals.js';
+import { warn } from '../run/warnings.js';
 import { optionsOf, type TableFlags } from './arguments.js';
+import { warnOfOversized } from './import/oversized.js';
 import { openTable } from './open.js';
-import { warnOfOversized } from './oversized.js';
 import { report } from './report.js';
 import { describeExpired } from './upkeep.js';
 

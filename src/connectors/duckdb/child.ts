@@ -2,8 +2,8 @@
 import { mkdir, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
-import { syncFolder } from '../../core/disk.js';
-import { MillraceError } from '../../core/errors.js';
+import { syncFolder } from '../../base/disk.js';
+import { MillraceError } from '../../base/errors.js';
 import { importPeer } from '../peer.js';
 import type { Answer, Request } from './messages.js';
 

@@ -4,7 +4,7 @@
  * earlier attempt's thread, and two writers would damage the file.
  */
 import { type ChildProcess, fork } from 'node:child_process';
-import { MillraceError } from '../../core/errors.js';
+import { MillraceError } from '../../base/errors.js';
 import type { Session } from '../sql/database.js';
 import type { Answer, Request } from './messages.js';
 

@@ -1,7 +1,7 @@
-import { checkOptions, checkPath } from '../../core/check.js';
-import type { Sink } from '../../core/connector.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { retryForMsOf } from '../outage.js';
+import { checkOptions, checkPath } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
+import { retryForMsOf } from '../../base/outage-retry.js';
+import type { Sink } from '../../contracts/connector.js';
 import { SQL_OPTIONS, type SqlOptions, settingsOf } from '../sql/options.js';
 import { SqlSink } from '../sql/sink.js';
 import { DuckdbDatabase } from './database.js';

@@ -1,15 +1,15 @@
-import { checkOptions } from '../../core/check.js';
-import type { BlockSource } from '../../core/connector.js';
-import { MillraceError, show } from '../../core/errors.js';
-import type { Format } from './blocks.js';
-import type { ColumnValues, CsvColumnType } from './csv-cells.js';
-import { type CsvLayout, findHeader, isSeparator } from './csv-header.js';
-import { rowParser } from './csv-rows.js';
-import { firstRecordEnd, lastRecordEnd } from './csv-scanner.js';
-import { QUOTES_AS_TEXT } from './csv-stray-quotes.js';
-import { encodingNamed } from './encoding.js';
+import { checkOptions } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { BlockSource } from '../../contracts/connector.js';
+import { zoneNamed } from '../../formats/cells/zone.js';
+import type { ColumnValues, CsvColumnType } from '../../formats/csv/cells.js';
+import { type CsvLayout, findHeader, isSeparator } from '../../formats/csv/header.js';
+import { rowParser } from '../../formats/csv/rows.js';
+import { firstRecordEnd, lastRecordEnd } from '../../formats/csv/scanner.js';
+import { QUOTES_AS_TEXT } from '../../formats/csv/stray-quotes.js';
+import type { Format } from '../../formats/text/blocks.js';
+import { encodingNamed } from '../../formats/text/encoding.js';
 import { type FileOptions, sourceFor } from './file-source.js';
-import { zoneNamed } from './zone.js';
 
 /** The columns to read, by their names in the header. */
 export type CsvColumns = Readonly<Record<string, CsvColumnType>>;

@@ -1,10 +1,10 @@
 /** Cuts blocks from one file on disk: plain or gzip, whole or still growing. */
 import { crc32 } from 'node:zlib';
-import { MillraceError, placed } from '../../core/errors.js';
-import { type Block, cutBlock, type Format, findStart, type Place, type Start } from './blocks.js';
-import { isGzip } from './gunzip.js';
-import { type FileBytes, GzipContent } from './gzip-content.js';
-import { MAX_RECORD_BYTES } from './limits.js';
+import { MillraceError, placed } from '../../base/errors.js';
+import { type Block, cutBlock, type Format, findStart, type Place, type Start } from '../../formats/text/blocks.js';
+import { isGzip } from '../../formats/text/gunzip.js';
+import { type FileBytes, GzipContent } from '../../formats/text/gzip-content.js';
+import { MAX_RECORD_BYTES } from '../../formats/text/limits.js';
 
 /** `offset` counts the file's own bytes. In a gzip file, those are the ones unzipped so far, and may be ahead. */
 export interface FilePlace extends Place {

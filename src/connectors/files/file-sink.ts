@@ -1,8 +1,9 @@
-import { checkPath } from '../../core/check.js';
-import type { ConnectorContext, Sink } from '../../core/connector.js';
-import { MillraceError, show } from '../../core/errors.js';
-import type { FileColumns, FileRecord, FileRow } from '../parquet/types.js';
+import { checkPath } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { ConnectorContext, Sink } from '../../contracts/connector.js';
+import type { FileColumns, FileRecord, FileRow } from '../../formats/parquet/types.js';
 import { checkVersion } from '../stored-version.js';
+import { type PreparedSpool, SPOOL_VERSION } from './stored/spool.js';
 import { directWriter, PREPARED_FILE_VERSION, type PreparedFile, publishFiles } from './write/direct.js';
 import { inFolder, makeFolder, removeLeftovers } from './write/folder.js';
 import {
@@ -13,7 +14,6 @@ import {
   settingsOf,
 } from './write/options.js';
 import { publishSpools } from './write/publish.js';
-import { type PreparedSpool, SPOOL_VERSION } from './write/spool.js';
 import { SpoolWriter } from './write/spool-writer.js';
 
 type Prepared = PreparedFile | PreparedSpool;

@@ -1,15 +1,15 @@
-import type { BlockSource, SplitState } from '../../core/connector.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { BLOCK_BYTES, type Block, type Format } from './blocks.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { BlockSource, SplitState } from '../../contracts/connector.js';
+import { BLOCK_BYTES, type Block, type Format } from '../../formats/text/blocks.js';
 import { followSource } from './follow/follow-source.js';
 import { STANDARD_INPUT, statOf } from './list-files.js';
-import { POSITION_VERSION } from './position-version.js';
 import { FileReader } from './read-file.js';
 import { type PipePosition, readPipe } from './read-pipe.js';
 import { START_AGAIN } from './resume/file-kind.js';
 import { FileListing } from './resume/file-listing.js';
 import type { SameContentOption } from './resume/file-search.js';
-import { contentOffsetOf, type FilePosition, isOfFile, TEXT_FILES, type TextPosition } from './resume/text-files.js';
+import { contentOffsetOf, type FilePosition, isOfFile, TEXT_FILES, type TextPosition } from './stored/file-position.js';
+import { POSITION_VERSION } from './stored/pipe-position.js';
 
 export interface FileOptions extends SameContentOption {
   /** Never ends: reads files as they grow and are rotated, and new files that match the pattern. */

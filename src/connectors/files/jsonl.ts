@@ -1,14 +1,14 @@
 import { isUtf8 } from 'node:buffer';
-import { checkChoice, checkOptions } from '../../core/check.js';
-import type { BlockSource, Decoded, Undecodable } from '../../core/connector.js';
-import { MillraceError, placed, show } from '../../core/errors.js';
-import { type Block, type Format, locator, utf8Of } from './blocks.js';
-import { type Encoding, encodingNamed, notValid } from './encoding.js';
+import { checkChoice, checkOptions } from '../../base/check.js';
+import { MillraceError, placed, show } from '../../base/errors.js';
+import type { BlockSource, Decoded, Undecodable } from '../../contracts/connector.js';
+import { JsonScanner } from '../../formats/json/scanner.js';
+import { JsonShapes } from '../../formats/json/shapes.js';
+import { BadJson, checkJsonSize, type LongNumbers, largeIntegersAs, parseJson } from '../../formats/json/text.js';
+import { type Block, type Format, locator, utf8Of } from '../../formats/text/blocks.js';
+import { type Encoding, encodingNamed, notValid } from '../../formats/text/encoding.js';
+import { firstLineEnd, lastLineEnd, nextLineEnd } from '../../formats/text/lines.js';
 import { type FileOptions, sourceFor } from './file-source.js';
-import { JsonScanner } from './json-scanner.js';
-import { JsonShapes } from './json-shapes.js';
-import { BadJson, checkJsonSize, type LongNumbers, largeIntegersAs, parseJson } from './json-text.js';
-import { firstLineEnd, lastLineEnd, nextLineEnd } from './lines.js';
 
 /** How `jsonl()` reads its files. Without `parse`, nothing checks that a line's value is a `T`. */
 export interface JsonlOptions<T> extends FileOptions {

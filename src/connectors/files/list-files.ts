@@ -1,7 +1,7 @@
 import { type Stats, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { isAbsolute, join, normalize, sep } from 'node:path';
-import { MillraceError, show } from '../../core/errors.js';
+import { MillraceError, show } from '../../base/errors.js';
 
 export const STANDARD_INPUT = '-';
 

@@ -1,12 +1,12 @@
 import { closeSync, fstatSync, openSync } from 'node:fs';
-import type { BlockRead } from '../../core/connector.js';
-import type { Block, Format } from './blocks.js';
+import type { BlockRead } from '../../contracts/connector.js';
+import type { Block, Format } from '../../formats/text/blocks.js';
 import { type Cut, FileCutter } from './file-cutter.js';
 import { cannotRead } from './list-files.js';
-import { extendedCrc } from './resume/checksum.js';
 import { readUpTo } from './resume/content.js';
-import { factsOf } from './resume/facts.js';
 import { changedFile } from './resume/file-kind.js';
+import { extendedCrc } from './stored/checksum.js';
+import { factsOf } from './stored/facts.js';
 import {
   checkFilePosition,
   contentOffsetOf,
@@ -15,9 +15,9 @@ import {
   FILE_POSITION_VERSION,
   type FilePosition,
   WHOLE_BYTES,
-} from './resume/text-files.js';
+} from './stored/file-position.js';
 
-export { FINGERPRINT_BYTES } from './resume/text-files.js';
+export { FINGERPRINT_BYTES } from './stored/file-position.js';
 
 /**
  * Reads a regular file up to the size it has at the first read. Thousands of these may wait at once, so between

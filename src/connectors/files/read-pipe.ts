@@ -6,16 +6,16 @@ import { addAbortSignal, type Readable } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isatty, ReadStream } from 'node:tty';
 import { crc32 } from 'node:zlib';
-import type { BlockRead } from '../../core/connector.js';
-import { MillraceError, placed } from '../../core/errors.js';
-import { within } from '../../core/within.js';
-import { BLOCK_BYTES, type Block, cutBlock, type Format, findStart, type Place } from './blocks.js';
-import type { Encoding } from './encoding.js';
-import { unzipped } from './gunzip.js';
-import { MAX_RECORD_BYTES } from './limits.js';
+import { MillraceError, placed } from '../../base/errors.js';
+import { within } from '../../base/within.js';
+import type { BlockRead } from '../../contracts/connector.js';
+import { BLOCK_BYTES, type Block, cutBlock, type Format, findStart, type Place } from '../../formats/text/blocks.js';
+import type { Encoding } from '../../formats/text/encoding.js';
+import { unzipped } from '../../formats/text/gunzip.js';
+import { MAX_RECORD_BYTES } from '../../formats/text/limits.js';
 import { cannotRead, STANDARD_INPUT } from './list-files.js';
-import { checkPosition, POSITION_VERSION } from './position-version.js';
 import { START_AGAIN } from './resume/file-kind.js';
+import { checkPosition, POSITION_VERSION } from './stored/pipe-position.js';
 
 /** `crc` covers every byte before `offset`. Of gzip, both are about its content. */
 export interface PipePosition extends Place {

@@ -1,6 +1,6 @@
-import { unlessAborted } from '../../core/abort.js';
-import type { Source } from '../../core/connector.js';
-import { type EpochRead, type HostContext, PUSHED_SPLIT, recordsIn } from '../../core/host.js';
+import { unlessAborted } from '../../base/abort.js';
+import type { Source } from '../../contracts/connector.js';
+import { type EpochRead, type HostContext, PUSHED_SPLIT, recordsIn } from '../../contracts/internal/host.js';
 
 /** Reads what the host has pushed, from its log. */
 export const HOST_INPUT: Source<unknown, number> = {

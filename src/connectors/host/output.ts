@@ -1,5 +1,5 @@
-import type { Sink } from '../../core/connector.js';
-import { type HeldWriter, type HostContext, PartCutter, type PreparedFile } from '../../core/host.js';
+import type { Sink } from '../../contracts/connector.js';
+import { type HeldWriter, type HostContext, PartCutter, type PreparedFile } from '../../contracts/internal/host.js';
 
 /** The host decodes a batch in one go, and each acknowledgement waits for the disk. */
 const BATCH_RECORDS = 2048;

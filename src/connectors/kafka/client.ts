@@ -3,7 +3,7 @@
  * themselves and hide which step failed, which the commit protocol has to know.
  */
 import type * as client from '@platformatic/kafka';
-import { MillraceError } from '../../core/errors.js';
+import { MillraceError } from '../../base/errors.js';
 import { importPeer } from '../peer.js';
 
 export type Client = typeof client;

@@ -5,7 +5,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createSecureContext } from 'node:tls';
 import type { Connection, ConnectionPool, metadataV2, metadataV10 } from '@platformatic/kafka';
-import { MillraceError } from '../../core/errors.js';
+import { MillraceError } from '../../base/errors.js';
 import { type Client, loadClient } from './client.js';
 import { Fault, faultOf, isFault } from './fault.js';
 import type { Address, Settings } from './settings.js';

@@ -1,7 +1,7 @@
 /** Checks the options that sources and sinks share. No message shows a value that may be a secret. */
-import { checkOptions } from '../../core/check.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { retryForMsOf, type Service } from '../outage.js';
+import { checkOptions } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
+import { retryForMsOf, type Service } from '../../base/outage-retry.js';
 import { adviceOn } from './fault.js';
 import type { KafkaConnection } from './types.js';
 

@@ -1,6 +1,6 @@
 /** The public types of `millrace/kafka`. */
-import type { Duration } from '../../core/duration.js';
-import type { OutageOptions } from '../outage.js';
+import type { Duration } from '../../base/duration.js';
+import type { OutageOptions } from '../../base/outage-retry.js';
 
 /** How to reach a cluster. Spread one such object into the options of each source and sink. */
 export interface KafkaConnection extends OutageOptions {

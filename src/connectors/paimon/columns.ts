@@ -1,7 +1,7 @@
 /** How the column types that a program declares relate to a table's. */
 
-import { type DataType, parseType } from '../parquet/cells.js';
-import { CREATED_AS, createdAs } from '../parquet/converters.js';
+import { type DataType, parseType } from '../../formats/parquet/cells.js';
+import { CREATED_AS, createdAs } from '../../formats/parquet/converters.js';
 import type { Column } from './format/schema.js';
 
 /** For a program that declares no columns. */

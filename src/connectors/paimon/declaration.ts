@@ -1,11 +1,11 @@
 /** What a program says of a table. It makes the table if there is none, and is held against the one that there is. */
 
-import { checkOptions } from '../../core/check.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { openStore } from '../objects/open.js';
-import type { S3Options } from '../objects/s3.js';
-import { checkS3Options } from '../objects/s3-settings.js';
-import { createdAs, TYPE_NAMES } from '../parquet/converters.js';
+import { checkOptions } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
+import { createdAs, TYPE_NAMES } from '../../formats/parquet/converters.js';
+import { openStore } from '../../objects/open.js';
+import { checkS3Options } from '../../objects/s3/settings.js';
+import type { S3Options } from '../../objects/s3/store.js';
 import { TableFolder } from './folder.js';
 import {
   FIELD_OPTION,

@@ -1,7 +1,7 @@
 /** The values that take the place of nulls. A schema holds them as text, which Paimon casts to the column's type. */
-import { MillraceError, show } from '../../core/errors.js';
-import type { Cell } from '../parquet/cells.js';
-import { converterOf } from '../parquet/converters.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { Cell } from '../../formats/parquet/cells.js';
+import { converterOf } from '../../formats/parquet/converters.js';
 import type { Tuple } from './format/cells.js';
 import type { Column, Schema } from './format/schema.js';
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { MillraceError } from '../../core/errors.js';
-import type { ObjectStore } from '../objects/store.js';
+import { MillraceError } from '../../base/errors.js';
+import type { ObjectStore } from '../../objects/store.js';
 
 const REMOVALS_AT_ONCE = 16;
 

@@ -1,7 +1,7 @@
-import { checkOptions } from '../../core/check.js';
-import type { Sink, Source } from '../../core/connector.js';
-import { type Duration, durationMs } from '../../core/duration.js';
-import { TABLE_LINK, type TableLink } from '../../core/external-table.js';
+import { checkOptions } from '../../base/check.js';
+import { type Duration, durationMs } from '../../base/duration.js';
+import type { Sink, Source } from '../../contracts/connector.js';
+import { TABLE_LINK, type TableLink } from '../../contracts/internal/external-table.js';
 import { Declaration } from './declaration.js';
 import { PaimonKeeper } from './kept/keeper.js';
 import { checkKeeps } from './kept/kept-rows.js';

@@ -1,8 +1,8 @@
 /** Between a program's rows and a table's tuples. */
-import { MillraceError, show } from '../../core/errors.js';
-import { generate, property, quote } from '../../core/generate.js';
-import type { Cell } from '../parquet/cells.js';
-import { type Converter, converterOf } from '../parquet/converters.js';
+import { MillraceError, show } from '../../base/errors.js';
+import { generate, property, quote } from '../../base/generate.js';
+import type { Cell } from '../../formats/parquet/cells.js';
+import { type Converter, converterOf } from '../../formats/parquet/converters.js';
 import { canStandFor, usualTypeOf } from './columns.js';
 import { kindOf, ROW_KINDS, type Tuple } from './format/cells.js';
 import type { Column, Schema } from './format/schema.js';

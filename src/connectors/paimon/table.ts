@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
-import { MillraceError } from '../../core/errors.js';
-import { keyGroupAt } from '../../core/key.js';
-import { FolderStore } from '../objects/folder.js';
+import { MillraceError } from '../../base/errors.js';
+import { keyGroupAt } from '../../data/stored/key.js';
+import { FolderStore } from '../../objects/folder.js';
 import { Contents } from './contents.js';
 import { type Defaults, readDefaultsOf } from './defaults.js';
 import { MissingFile, type TableFolder } from './folder.js';

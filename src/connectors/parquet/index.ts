@@ -1,1 +1,1 @@
-export { type ParquetOptions, parquet } from './read/source.js';
+export { type ParquetOptions, parquet } from './source.js';

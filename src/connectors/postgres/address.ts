@@ -1,5 +1,5 @@
 import type { ConnectionOptions } from 'node:tls';
-import { MillraceError } from '../../core/errors.js';
+import { MillraceError } from '../../base/errors.js';
 
 export interface Address {
   /** For messages. It holds no secret. */

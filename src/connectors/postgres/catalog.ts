@@ -1,4 +1,4 @@
-import { MillraceError } from '../../core/errors.js';
+import { MillraceError } from '../../base/errors.js';
 import { type Column, type KeyColumn, quoted, type Session, type Table } from '../sql/database.js';
 import { ANY_DECIMAL, decimal } from '../sql/decimal.js';
 import { BOOLEAN, bytes, float, integer, json, type Kind, list, oneOf, text, UUID } from '../sql/kinds.js';

@@ -1,10 +1,10 @@
 import type { Client } from 'pg';
-import { unlessAborted } from '../../core/abort.js';
-import { MillraceError } from '../../core/errors.js';
-import type { Service } from '../outage.js';
+import { unlessAborted } from '../../base/abort.js';
+import { MillraceError } from '../../base/errors.js';
+import type { Service } from '../../base/outage-retry.js';
 import { importPeer } from '../peer.js';
 import type { Database, Fault, Session, Table } from '../sql/database.js';
-import type { Slice } from '../sql/prepared.js';
+import type { Slice } from '../sql/stored/prepared.js';
 import type { Address } from './address.js';
 import { describe } from './catalog.js';
 import { checkDurable } from './durability.js';

@@ -1,5 +1,5 @@
 /** Refuses a table whose rows would not be kept or lost together with the sink's marker. */
-import { MillraceError } from '../../core/errors.js';
+import { MillraceError } from '../../base/errors.js';
 import type { Session } from '../sql/database.js';
 
 interface Unsafe {

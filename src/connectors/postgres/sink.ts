@@ -1,8 +1,8 @@
 import type { ConnectionOptions } from 'node:tls';
-import { checkOptions } from '../../core/check.js';
-import type { Sink } from '../../core/connector.js';
-import { type Duration, durationMs } from '../../core/duration.js';
-import { retryForMsOf } from '../outage.js';
+import { checkOptions } from '../../base/check.js';
+import { type Duration, durationMs } from '../../base/duration.js';
+import { retryForMsOf } from '../../base/outage-retry.js';
+import type { Sink } from '../../contracts/connector.js';
 import { SQL_OPTIONS, type SqlOptions, settingsOf } from '../sql/options.js';
 import { SqlSink } from '../sql/sink.js';
 import { addressOf } from './address.js';

@@ -3,8 +3,8 @@
  * that was rolled back would still fire triggers, use up sequences and leave dead rows.
  */
 import { type Database, type Fault, quoted, type Rule, type Session, type Table } from '../sql/database.js';
-import { ABSENT, isDelete, type Row, type Slice } from '../sql/prepared.js';
 import { byShape } from '../sql/statements.js';
+import { ABSENT, isDelete, type Row, type Slice } from '../sql/stored/prepared.js';
 
 export async function vet(
   database: Database,

@@ -1,6 +1,6 @@
 import querystring from 'node:querystring';
-import { MillraceError } from '../../core/errors.js';
-import { type OutageOptions, retryForMsOf, type Service } from '../outage.js';
+import { MillraceError } from '../../base/errors.js';
+import { type OutageOptions, retryForMsOf, type Service } from '../../base/outage-retry.js';
 
 export interface RedisAccess extends OutageOptions {
   /** `redis://user:password@host:6379/database`, or `rediss://` for TLS. All but the host may be left out. */

@@ -1,5 +1,5 @@
 import type { Redis } from 'ioredis';
-import { unlessAborted } from '../../core/abort.js';
+import { unlessAborted } from '../../base/abort.js';
 import { importPeer } from '../peer.js';
 
 /** How long a server may be silent while it owes an answer. */

@@ -1,11 +1,11 @@
 import { crc32 } from 'node:zlib';
 import type { Redis } from 'ioredis';
-import { unlessAborted } from '../../core/abort.js';
-import { checkFunction, checkOptions } from '../../core/check.js';
-import type { Sink } from '../../core/connector.js';
-import { type Duration, durationMs } from '../../core/duration.js';
-import { MillraceError, placed, show } from '../../core/errors.js';
-import { outlasting } from '../outage.js';
+import { unlessAborted } from '../../base/abort.js';
+import { checkFunction, checkOptions } from '../../base/check.js';
+import { type Duration, durationMs } from '../../base/duration.js';
+import { MillraceError, placed, show } from '../../base/errors.js';
+import { outlasting } from '../../base/outage-retry.js';
+import type { Sink } from '../../contracts/connector.js';
 import { type RedisAccess, serviceOf } from './access.js';
 import { bufferOf, connectTo } from './connection.js';
 

@@ -4,10 +4,10 @@
  */
 import { randomUUID } from 'node:crypto';
 import type { Redis } from 'ioredis';
-import { checkOptions } from '../../core/check.js';
-import { MillraceError, show } from '../../core/errors.js';
-import type { OpenStateStore, StateChange, StateEntry, StateStore } from '../../core/state-store.js';
-import { outlasting, redacted } from '../outage.js';
+import { checkOptions } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
+import { outlasting, redacted } from '../../base/outage-retry.js';
+import type { OpenStateStore, StateChange, StateEntry, StateStore } from '../../contracts/state-store.js';
 import { type RedisAccess, serviceOf } from './access.js';
 import { bufferOf, connectTo } from './connection.js';
 

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { MillraceError } from '../../core/errors.js';
-import type { CheckpointStorage } from '../../core/storage.js';
-import type { S3Store } from '../objects/s3.js';
-import { checkS3Options, placeOf, type S3Options, settingsOf } from '../objects/s3-settings.js';
+import { MillraceError } from '../../base/errors.js';
+import type { CheckpointStorage } from '../../contracts/checkpoint-storage.js';
+import { checkS3Options, placeOf, type S3Options, settingsOf } from '../../objects/s3/settings.js';
+import type { S3Store } from '../../objects/s3/store.js';
 
 /** Holds a random name of the job that was started last. */
 const OWNER = 'millrace-owner';
@@ -22,7 +22,7 @@ export function s3Storage(location: string, options: S3Options = {}): Checkpoint
   const stores = new WeakMap<AbortSignal, S3Store>();
 
   const storeFor = async (signal: AbortSignal): Promise<S3Store> => {
-    const { S3Store } = await import('../objects/s3.js');
+    const { S3Store } = await import('../../objects/s3/store.js');
     if (!stores.has(signal)) stores.set(signal, new S3Store(location, { s3: options, signal }));
     return stores.get(signal)!;
   };

@@ -3,15 +3,16 @@
  * can be cut off or repeated anywhere. One transaction does it all, unless the table refuses a row: then they shrink
  * until that row stands alone. Savepoints would serve too, but DuckDB has none.
  */
-import type { ConnectorContext } from '../../core/connector.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { redacted } from '../outage.js';
+
+import { MillraceError, show } from '../../base/errors.js';
+import { redacted } from '../../base/outage-retry.js';
+import type { ConnectorContext } from '../../contracts/connector.js';
 import type { Database, Session, Table } from './database.js';
 import { keyIdentityOf } from './keys.js';
-import { COMMITS, Ledger, type Marker, REFUSED, type Refused, writtenTables } from './ledger.js';
 import type { Settings } from './options.js';
-import { cellsOf, isDelete, type Output } from './prepared.js';
 import { statementsFor } from './statements.js';
+import { COMMITS, Ledger, type Marker, REFUSED, type Refused, writtenTables } from './stored/ledger.js';
+import { cellsOf, isDelete, type Output } from './stored/prepared.js';
 
 export interface Target {
   readonly database: Database;

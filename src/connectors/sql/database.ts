@@ -1,7 +1,7 @@
 /** What the SQL sink needs of a database. Values reach it as parameters, and names come from its own catalog. */
-import type { Service } from '../outage.js';
+import type { Service } from '../../base/outage-retry.js';
 import type { Kind } from './kinds.js';
-import type { Row, Slice } from './prepared.js';
+import type { Row, Slice } from './stored/prepared.js';
 
 export interface Column {
   readonly name: string;

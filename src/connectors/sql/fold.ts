@@ -1,5 +1,5 @@
 import type { KeyIdentity } from './keys.js';
-import { ABSENT, isDelete, type Row, type Slice } from './prepared.js';
+import { ABSENT, isDelete, type Row, type Slice } from './stored/prepared.js';
 
 export interface Folded {
   /** To be applied first. */

@@ -1,10 +1,10 @@
-import { synchronous } from '../../core/callback.js';
-import { MillraceError, show } from '../../core/errors.js';
+import { synchronous } from '../../base/callback.js';
+import { MillraceError, show } from '../../base/errors.js';
 import { hashMember } from '../../sketches/hash.js';
 import type { Column, Table } from './database.js';
 import { keyColumnsOf } from './keys.js';
 import type { Settings } from './options.js';
-import { ABSENT, type Layout, type Row } from './prepared.js';
+import { ABSENT, type Layout, type Row } from './stored/prepared.js';
 
 /** Turns records into the rows of one table, or says why it cannot. */
 export class Intake {

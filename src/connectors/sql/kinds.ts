@@ -2,8 +2,8 @@
  * Values as the text that a database reads them from. What is refused here becomes a reject, long before a checkpoint
  * holds it. Equal values get equal text where that is cheap, since keys are compared by it.
  */
-import { MillraceError } from '../../core/errors.js';
-import { jsonLines } from '../json-lines.js';
+import { MillraceError } from '../../base/errors.js';
+import { jsonLines } from '../../formats/json/lines.js';
 
 export interface Kind {
   /** Follows "It takes". */

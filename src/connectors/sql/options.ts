@@ -1,6 +1,6 @@
-import { checkChoice, checkFunction } from '../../core/check.js';
-import { MillraceError, show } from '../../core/errors.js';
-import type { OutageOptions } from '../outage.js';
+import { checkChoice, checkFunction } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { OutageOptions } from '../../base/outage-retry.js';
 
 /** Any name will do while the type of the records is unknown. */
 type FieldOf<T> = T extends unknown ? ([keyof T] extends [never] ? string : keyof T & string) : never;

@@ -1,13 +1,14 @@
 /** Rows wait in the checkpoint. Once that is complete, the first worker commits those of all, with a marker. */
-import type { ConnectorContext, Sink, SinkWriter } from '../../core/connector.js';
-import { MillraceError, show } from '../../core/errors.js';
-import { outlasting, redacted } from '../outage.js';
+
+import { MillraceError, show } from '../../base/errors.js';
+import { outlasting, redacted } from '../../base/outage-retry.js';
+import type { ConnectorContext, Sink, SinkWriter } from '../../contracts/connector.js';
 import { aheadOfJob, commit } from './commit.js';
 import type { Database, Session, Table } from './database.js';
 import { Intake } from './intake.js';
-import { createLedger, Ledger, writtenTables } from './ledger.js';
 import type { Settings } from './options.js';
-import { cellsOf, Output, type Prepared, VERSION } from './prepared.js';
+import { createLedger, Ledger, writtenTables } from './stored/ledger.js';
+import { cellsOf, Output, type Prepared, VERSION } from './stored/prepared.js';
 
 const MAX_BUFFER_BYTES = 8 << 20;
 

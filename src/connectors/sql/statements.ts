@@ -1,8 +1,8 @@
-import { MillraceError, show } from '../../core/errors.js';
+import { MillraceError, show } from '../../base/errors.js';
 import { type Database, quoted, type Table } from './database.js';
 import { fold } from './fold.js';
 import { type KeyIdentity, keyColumnsOf } from './keys.js';
-import { ABSENT, type Row, type Slice } from './prepared.js';
+import { ABSENT, type Row, type Slice } from './stored/prepared.js';
 
 export interface Statement {
   readonly sql: string;

@@ -1,6 +1,6 @@
-import { checkNoMore } from '../../core/check.js';
-import type { Sink } from '../../core/connector.js';
-import { jsonLines } from '../json-lines.js';
+import { checkNoMore } from '../../base/check.js';
+import type { Sink } from '../../contracts/connector.js';
+import { jsonLines } from '../../formats/json/lines.js';
 
 /** Prints one line of JSON for each record. After a restart, lines since the last checkpoint are printed again. */
 export function stdout(): Sink<unknown>;

@@ -1,5 +1,5 @@
 /** Asking the dashboard's server. */
-import type { Status } from '../../runtime/monitor/types.js';
+import type { Status } from '../../monitor/types.js';
 
 export interface Snapshot {
   readonly name: string;

@@ -1,5 +1,5 @@
 /** What has happened lately, the latest first, and the job's own figures. */
-import type { CheckpointStatus, Status } from '../../runtime/monitor/types.js';
+import type { CheckpointStatus, Status } from '../../monitor/types.js';
 import { type Child, h, type View } from './dom.js';
 import { bytes, clock, duration, exact, NONE, whole } from './format.js';
 import { type Column, code, empty, scrolling, table, title, withCode } from './parts.js';

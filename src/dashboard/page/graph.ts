@@ -1,5 +1,5 @@
 /** The job graph. Each step is a button, and shows its load by colour, shape and word. */
-import type { StepStatus } from '../../runtime/monitor/types.js';
+import type { StepStatus } from '../../monitor/types.js';
 import { h, render, type View } from './dom.js';
 import { percent, rate } from './format.js';
 import { type Layout, layOut, NODE } from './layout.js';

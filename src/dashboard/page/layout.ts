@@ -1,6 +1,6 @@
 /** Where the steps and edges of the job graph go. */
 import { graphlib, layout } from '@dagrejs/dagre';
-import type { StepStatus } from '../../runtime/monitor/types.js';
+import type { StepStatus } from '../../monitor/types.js';
 
 interface Point {
   readonly x: number;

@@ -1,5 +1,5 @@
 /** Asks the job how it stands while the page is in view, and hands the answer to each section. */
-import type { HistoryPoint } from '../../runtime/monitor/types.js';
+import type { HistoryPoint } from '../../monitor/types.js';
 import { get, Refusal, type Snapshot } from './api.js';
 import { Charts } from './charts.js';
 import { byId, h, render } from './dom.js';

@@ -1,5 +1,5 @@
 /** The step that was chosen in the graph. */
-import type { PartitionStatus, StepStatus } from '../../runtime/monitor/types.js';
+import type { PartitionStatus, StepStatus } from '../../monitor/types.js';
 import { type Child, h } from './dom.js';
 import { bytes, counted, duration, percent, rate, short, watermark, whole } from './format.js';
 import { type Column, code, fact, table } from './parts.js';

@@ -1,6 +1,6 @@
-import { MillraceError, show } from '../../core/errors.js';
-import type { Scalar } from '../../core/key.js';
-import { describeKeyTypes, isSpeltOtherwise, keyTypeOf } from '../../core/key-types.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { Scalar } from '../../data/stored/key.js';
+import { describeKeyTypes, isSpeltOtherwise, keyTypeOf } from '../../data/stored/key-types.js';
 
 /** One worker's copy of a whole table, in memory. */
 export class BroadcastCopy {

@@ -1,5 +1,5 @@
-import type { RowPast, TableChange } from '../../core/plan.js';
-import { MinHeap } from '../../state/min-heap.js';
+import type { RowPast, TableChange } from '../../plan/plan.js';
+import { MinHeap } from '../../state/timers/min-heap.js';
 import { BroadcastCopy } from './broadcast-copy.js';
 
 /** A key that has changes to come, or a row that will expire. */

@@ -1,19 +1,20 @@
 /** Makes what a callback finds in `context.state`, for each kind of slot. */
-import { synchronous } from '../../core/callback.js';
-import { MillraceError } from '../../core/errors.js';
-import type { Key } from '../../core/key.js';
-import { type ClockName, isExactDistinct, type ProcessStep, type SlotSpec } from '../../core/plan.js';
-import { namesWithAnyTtl, slotNameOf, withCompanions } from '../../core/slot-name.js';
-import { upgradeOf } from '../../core/versions.js';
-import { EXPIRY_COLUMNS, type StateClock } from '../../state/expiry.js';
-import { KeyedListState } from '../../state/list-state.js';
-import { KeyedMapState } from '../../state/map-state.js';
-import { MemberSets } from '../../state/members.js';
-import { OperatorList } from '../../state/operator-list.js';
-import type { PartitionState } from '../../state/partition-state.js';
-import type { StateChange } from '../../state/restoration.js';
-import { KeyedTimers } from '../../state/timer-state.js';
-import { TableValueState, type ValueState } from '../../state/value-state.js';
+import { synchronous } from '../../base/callback.js';
+import { MillraceError } from '../../base/errors.js';
+import type { Key } from '../../data/stored/key.js';
+import { type ClockName, isExactDistinct, type ProcessStep, type SlotSpec } from '../../plan/plan.js';
+import { namesWithAnyTtl, slotNameOf, withCompanions } from '../../plan/slot-name.js';
+import { upgradeOf } from '../../plan/versions.js';
+import type { PartitionState } from '../../state/cache/partition-state.js';
+import type { StateChange } from '../../state/cache/restoration.js';
+import { KeyedListState } from '../../state/collections/list-state.js';
+import { KeyedMapState } from '../../state/collections/map-state.js';
+import { MemberSets } from '../../state/collections/members.js';
+import { OperatorList } from '../../state/collections/operator-list.js';
+import { TableValueState, type ValueState } from '../../state/collections/value-state.js';
+import { EXPIRY_COLUMNS, type StateClock } from '../../state/timers/expiry.js';
+import { KeyedTimers } from '../../state/timers/timer-state.js';
+import type { OperatorContext } from '../operator.js';
 import {
   type Accumulator,
   type Aggregation,
@@ -22,8 +23,7 @@ import {
   emptyAccumulator,
   NO_WINDOW,
   rowOf,
-} from '../aggregation.js';
-import type { OperatorContext } from '../operator.js';
+} from '../shared/aggregation.js';
 
 /** One value for the current key, into which others are reduced. */
 export interface ReducingState<V> {

@@ -1,12 +1,13 @@
 /** The merges whose row is aggregates: of a stream's records, and of another table's rows. */
-import { synchronous } from '../../core/callback.js';
-import { decodeKey, type Key, type Scalar } from '../../core/key.js';
-import { columnsOf, isExactDistinct, type Regrouping, type TableStep } from '../../core/plan.js';
-import type { Upgrade } from '../../core/versions.js';
-import { ExactSums } from '../../state/exact-sums.js';
-import { KeyedHeap } from '../../state/keyed-heap.js';
-import { MemberCounts, MemberSets } from '../../state/members.js';
-import type { Peeked, StateTable } from '../../state/state-table.js';
+import { synchronous } from '../../base/callback.js';
+import { decodeKey, type Key, type Scalar } from '../../data/stored/key.js';
+import { columnsOf, isExactDistinct, type Regrouping, type TableStep } from '../../plan/plan.js';
+import type { Upgrade } from '../../state/cache/restoration.js';
+import type { Peeked, StateTable } from '../../state/cache/state-table.js';
+import { ExactSums } from '../../state/collections/exact-sums.js';
+import { KeyedHeap } from '../../state/collections/keyed-heap.js';
+import { MemberCounts, MemberSets } from '../../state/collections/members.js';
+import type { OperatorContext } from '../operator.js';
 import {
   type Aggregation,
   addToFolds,
@@ -14,9 +15,8 @@ import {
   compileAggregation,
   initFolds,
   NO_WINDOW,
-} from '../aggregation.js';
-import { foldMigration } from '../fold-versions.js';
-import type { OperatorContext } from '../operator.js';
+} from '../shared/aggregation.js';
+import { foldMigration } from '../shared/fold-versions.js';
 import type { Merge } from './merge.js';
 
 /** An aggregate that keeps state beside the row: its number among the step's, and its column. */

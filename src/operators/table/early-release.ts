@@ -1,10 +1,10 @@
-import { showTime } from '../../core/duration.js';
-import type { Key } from '../../core/key.js';
-import { isBootstrap, type TableStep, timeOriginsOf } from '../../core/plan.js';
-import { type Remind, Schedule } from '../../state/schedule.js';
-import type { StateTable } from '../../state/state-table.js';
-import type { EventOrder } from '../event-order.js';
+import { showTime } from '../../base/duration.js';
+import type { Key } from '../../data/stored/key.js';
+import { isBootstrap, type TableStep, timeOriginsOf } from '../../plan/plan.js';
+import type { StateTable } from '../../state/cache/state-table.js';
+import { type Remind, Schedule } from '../../state/timers/schedule.js';
 import type { OperatorContext } from '../operator.js';
+import type { EventOrder } from '../shared/event-order.js';
 
 // The columns of a key's entry.
 const WRITTEN_AT = 0;

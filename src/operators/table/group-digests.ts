@@ -5,9 +5,9 @@
  * anew, and builds the groups again if it differs from the checkpoint's.
  */
 import { crc32 } from 'node:zlib';
-import { encodeValue } from '../../core/codec/value.js';
-import { hashWords, type Key } from '../../core/key.js';
-import { type AggregatorSpec, accessorOf, columnsOf, memberOf, type TableStep } from '../../core/plan.js';
+import { hashWords, type Key } from '../../data/stored/key.js';
+import { encodeValue } from '../../data/stored/value.js';
+import { type AggregatorSpec, accessorOf, columnsOf, memberOf, type TableStep } from '../../plan/plan.js';
 
 /** By the id of the `groupBy`. */
 export type GroupDigests = ReadonlyMap<string, number>;

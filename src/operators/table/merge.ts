@@ -1,12 +1,13 @@
 /** How a table's row follows from the records of its key: the contract, and the two that keep a record as the row. */
-import { synchronous } from '../../core/callback.js';
-import { MillraceError, show } from '../../core/errors.js';
-import type { Key } from '../../core/key.js';
-import type { Accessor, MergeSpec, TableStep } from '../../core/plan.js';
-import { ROWS, type Upgrade, upgradeOf } from '../../core/versions.js';
-import type { Peeked, StateTable } from '../../state/state-table.js';
-import { unusable } from '../aggregation.js';
+import { synchronous } from '../../base/callback.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { Key } from '../../data/stored/key.js';
+import type { Accessor, MergeSpec, TableStep } from '../../plan/plan.js';
+import { ROWS, upgradeOf } from '../../plan/versions.js';
+import type { Upgrade } from '../../state/cache/restoration.js';
+import type { Peeked, StateTable } from '../../state/cache/state-table.js';
 import type { OperatorContext } from '../operator.js';
+import { unusable } from '../shared/aggregation.js';
 
 /** It has the leading columns of an entry, and its object. An entry may hold no row, as after a deletion. */
 export interface Merge {

@@ -1,9 +1,8 @@
-import type { ClockName } from '../../core/plan.js';
-import type { Upgrade } from '../../core/versions.js';
-import { EXPIRY_COLUMNS, type Expiry } from '../../state/expiry.js';
-import type { PartitionState } from '../../state/partition-state.js';
-import type { Conversion } from '../../state/restoration.js';
-import type { StateTable } from '../../state/state-table.js';
+import type { ClockName } from '../../plan/plan.js';
+import type { PartitionState } from '../../state/cache/partition-state.js';
+import type { Conversion, Upgrade } from '../../state/cache/restoration.js';
+import type { StateTable } from '../../state/cache/state-table.js';
+import { EXPIRY_COLUMNS, type Expiry } from '../../state/timers/expiry.js';
 
 const TTLS = [undefined, 'event', 'wall'] as const;
 

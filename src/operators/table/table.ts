@@ -1,7 +1,7 @@
-import { MillraceError, show } from '../../core/errors.js';
-import type { KeptChange, KeptRow, KeptStart } from '../../core/external-table.js';
-import { generate, property } from '../../core/generate.js';
-import { decodeKey, Key, keyGroupOf, type Scalar } from '../../core/key.js';
+import { MillraceError, show } from '../../base/errors.js';
+import { generate, property } from '../../base/generate.js';
+import type { KeptChange, KeptRow, KeptStart } from '../../contracts/internal/external-table.js';
+import { decodeKey, Key, keyGroupOf, type Scalar } from '../../data/stored/key.js';
 import {
   hasTime,
   type Regrouping,
@@ -9,14 +9,14 @@ import {
   type TableChange,
   type TableStep,
   timeOriginsOf,
-} from '../../core/plan.js';
-import { Expiry } from '../../state/expiry.js';
-import { PrefixIndex } from '../../state/prefix-index.js';
-import type { Conversion } from '../../state/restoration.js';
-import type { Peeked, StateTable } from '../../state/state-table.js';
-import { Clocked } from '../clocked.js';
-import { EventOrder } from '../event-order.js';
+} from '../../plan/plan.js';
+import type { Conversion } from '../../state/cache/restoration.js';
+import type { Peeked, StateTable } from '../../state/cache/state-table.js';
+import { PrefixIndex } from '../../state/collections/prefix-index.js';
+import { Expiry } from '../../state/timers/expiry.js';
 import { type Operator, type OperatorContext, wallResultTime } from '../operator.js';
+import { Clocked } from '../shared/clocked.js';
+import { EventOrder } from '../shared/event-order.js';
 import { GroupAggregates, StreamAggregates } from './aggregates.js';
 import { EarlyRelease } from './early-release.js';
 import { GroupDigester, type GroupDigests } from './group-digests.js';

@@ -1,5 +1,5 @@
 /** The arithmetic of windows whose bounds are the same for every key. */
-import { isAligned, type WindowSpec } from '../../core/window-spec.js';
+import { isAligned, type WindowSpec } from '../../contracts/windows.js';
 
 /** Stretches of time, each known by its start. */
 export interface Grid {

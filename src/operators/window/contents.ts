@@ -1,9 +1,9 @@
-import { synchronous } from '../../core/callback.js';
-import { type Key, KeyExtender } from '../../core/key.js';
-import type { Evictor } from '../../core/window-spec.js';
-import { ChunkedLists } from '../../state/chunked-lists.js';
-import type { Accumulator, Bounds, RowWindow } from '../aggregation.js';
+import { synchronous } from '../../base/callback.js';
+import type { Evictor } from '../../contracts/windows.js';
+import { type Key, KeyExtender } from '../../data/stored/key.js';
+import { ChunkedLists } from '../../state/collections/chunked-lists.js';
 import type { OperatorContext } from '../operator.js';
+import type { Accumulator, Bounds, RowWindow } from '../shared/aggregation.js';
 import type { CompiledFunction, Incremental } from './window-function.js';
 
 /** One key's window, as it is stored. */

@@ -1,11 +1,11 @@
-import type { Key } from '../../core/key.js';
-import type { WindowStep } from '../../core/plan.js';
-import type { CountSpec } from '../../core/window-spec.js';
-import { ChunkedLists } from '../../state/chunked-lists.js';
-import type { StateTable } from '../../state/state-table.js';
-import type { Accumulator } from '../aggregation.js';
-import { migrateFolds } from '../fold-versions.js';
+import type { CountSpec } from '../../contracts/windows.js';
+import type { Key } from '../../data/stored/key.js';
+import type { WindowStep } from '../../plan/plan.js';
+import type { StateTable } from '../../state/cache/state-table.js';
+import { ChunkedLists } from '../../state/collections/chunked-lists.js';
 import type { Operator, OperatorContext } from '../operator.js';
+import type { Accumulator } from '../shared/aggregation.js';
+import { migrateFolds } from '../shared/fold-versions.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';
 
 export const SEEN = 0;

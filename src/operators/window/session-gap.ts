@@ -1,7 +1,7 @@
-import { synchronous } from '../../core/callback.js';
-import { MAX_TIME_MS } from '../../core/duration.js';
-import { MillraceError, show } from '../../core/errors.js';
-import type { SessionSpec } from '../../core/window-spec.js';
+import { synchronous } from '../../base/callback.js';
+import { MAX_TIME_MS } from '../../base/duration.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { SessionSpec } from '../../contracts/windows.js';
 
 export function gapOf({ gap }: SessionSpec, record: unknown): number {
   const gapMs = typeof gap === 'number' ? gap : synchronous(gap(record));

@@ -1,5 +1,5 @@
 /** The built-in triggers, written as a user would write them. */
-import type { Trigger, TriggerAction, TriggerContext } from '../../core/window-spec.js';
+import type { Trigger, TriggerAction, TriggerContext } from '../../contracts/windows.js';
 
 /** Fires at the window's end, and for each record that comes after it. */
 function untilEnd(window: TriggerContext<unknown>): TriggerAction {

@@ -1,8 +1,9 @@
 /** What a window step computes, apart from when: from records as they come, or from all of them at once. */
-import { resultsOf, synchronous } from '../../core/callback.js';
-import { invariant } from '../../core/errors.js';
-import { decodeKey, type Scalar } from '../../core/key.js';
-import { columnsOf, LEFT, RIGHT, type WindowStep } from '../../core/plan.js';
+import { resultsOf, synchronous } from '../../base/callback.js';
+import { invariant } from '../../base/errors.js';
+import { decodeKey, type Scalar } from '../../data/stored/key.js';
+import { columnsOf, LEFT, RIGHT, type WindowStep } from '../../plan/plan.js';
+import { type OperatorContext, shownWatermark } from '../operator.js';
 import {
   type Accumulator,
   accumulate,
@@ -12,8 +13,7 @@ import {
   mergeAccumulators,
   type RowWindow,
   rowOf,
-} from '../aggregation.js';
-import { type OperatorContext, shownWatermark } from '../operator.js';
+} from '../shared/aggregation.js';
 
 /** A function that keeps one value for each window, in place of its records. */
 export interface Incremental {

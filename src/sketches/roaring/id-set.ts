@@ -1,4 +1,4 @@
-import { MillraceError } from '../../core/errors.js';
+import { MillraceError } from '../../base/errors.js';
 import { ARRAY_BYTES, MAP_BYTES, MAP_ENTRY_BYTES, NUMBER_BYTES, objectBytes, SLOT_BYTES } from '../heap.js';
 import {
   type Chunk,

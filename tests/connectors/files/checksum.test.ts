@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { coveredRanges, extendedCrc } from '../../../src/connectors/files/resume/checksum.js';
+import { coveredRanges, extendedCrc } from '../../../src/connectors/files/stored/checksum.js';
 
 const MIB = 2 ** 20;
 

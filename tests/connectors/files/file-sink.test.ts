@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { files } from '../../../src/connectors/files/index.js';
-import type { ConnectorContext } from '../../../src/core/connector.js';
+import type { ConnectorContext } from '../../../src/contracts/connector.js';
 import { context, fileWith, temporaryFolder } from '../drive.js';
 
 /** Writes and prepares on a writer of its own, and returns what a checkpoint would store. */

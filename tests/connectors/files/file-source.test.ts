@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { csv, jsonl } from '../../../src/connectors/files/index.js';
-import { collectGarbage } from '../../collect-garbage.js';
+import { collectGarbage } from '../../harness/collect-garbage.js';
 import { context, fileWith, parseAll, readAll, readsOf, temporaryFolder } from '../drive.js';
 
 const MANY_LINES = Array.from({ length: 20_000 }, (_, n) => `{"n":${n}}\n`).join('');

@@ -4,7 +4,7 @@ import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { csv, files } from '../../../src/connectors/files/index.js';
-import { Child, ROOT } from '../../cli/child.js';
+import { Child, ROOT } from '../../harness/child.js';
 import { readAll, temporaryFolder } from '../drive.js';
 import { query } from '../duckdb.js';
 import { prepare, publish, textsIn, upTo } from './sinking.js';

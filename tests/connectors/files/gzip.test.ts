@@ -8,11 +8,11 @@ import { describe, expect, test } from 'vitest';
 import { csvFormat } from '../../../src/connectors/files/csv.js';
 import { fileSource } from '../../../src/connectors/files/file-source.js';
 import { followSource } from '../../../src/connectors/files/follow/follow-source.js';
-import { unzipped } from '../../../src/connectors/files/gunzip.js';
 import { csv, jsonl } from '../../../src/connectors/files/index.js';
+import { unzipped } from '../../../src/formats/text/gunzip.js';
+import { readBytes } from '../../formats/in-memory.js';
 import { fileWith, parseAll, readAll, readsOf, temporaryFolder } from '../drive.js';
 import { eventually, Following } from '../following.js';
-import { readBytes } from './in-memory.js';
 
 const format = csvFormat({ n: 'int', note: 'string' }, {});
 const rowsUpTo = (length: number) => Array.from({ length }, (_, n) => ({ n, note: `é\r\n${Math.sin(n)}` }));

@@ -1,6 +1,6 @@
 /** Reads each file that it is given, and prints what came of it. Its test caps its heap. */
 import { csv, jsonl } from '../../../src/connectors/files/index.js';
-import type { BlockRead, BlockSource } from '../../../src/core/connector.js';
+import type { BlockRead, BlockSource } from '../../../src/contracts/connector.js';
 
 for (const path of process.argv.slice(2)) {
   const source: BlockSource<unknown> = path.endsWith('.csv') ? csv(path, { a: 'bigint' }) : jsonl(path);

@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import { buildSync } from 'esbuild';
 import { expect, test } from 'vitest';
 import { csv, jsonl } from '../../../src/connectors/files/index.js';
-import * as limits from '../../../src/connectors/files/limits.js';
+import * as limits from '../../../src/formats/text/limits.js';
 import { fileWith, parseAll, readAll, readsOf, temporaryFolder } from '../drive.js';
 
 const pathOf = (relative: string): string => fileURLToPath(new URL(relative, import.meta.url));

@@ -1,7 +1,7 @@
 /** Drives `files()` with options, as the engine does. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { ConnectorContext, Sink } from '../../../src/core/connector.js';
+import type { ConnectorContext, Sink } from '../../../src/contracts/connector.js';
 import { context } from '../drive.js';
 
 /** Takes a checkpoint after each batch, numbered from `first`, and returns what they store. */

@@ -1,5 +1,5 @@
 /** The commands and flags of the command line, as its `--help` lists them. */
-import { Child, MAIN, ROOT } from '../../cli/child.js';
+import { Child, MAIN, ROOT } from '../../harness/child.js';
 
 /** A command's usage line and flags, and then the same for each command under it. Descriptions are left out. */
 export async function commandsOf(...path: string[]): Promise<string[]> {

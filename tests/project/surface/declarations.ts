@@ -9,7 +9,7 @@ import {
   SyntaxKind,
 } from 'typescript/ast';
 import { API, type Checker, ModuleKind, SymbolFlags, type Symbol as TypeSymbol } from 'typescript/sync';
-import { ROOT } from '../../cli/child.js';
+import { ROOT } from '../../harness/child.js';
 
 export interface Declared {
   readonly name: string;

@@ -1,11 +1,11 @@
 /** What a running job serves: the dashboard's routes, and the metrics. */
 import type { App } from 'millrace';
 import { vi } from 'vitest';
-import type { Counters } from '../../../src/core/counters.js';
+import type { Counters } from '../../../src/actors/meter/counters.js';
 import { routesOf } from '../../../src/dashboard/routes.js';
-import { prometheusText } from '../../../src/runtime/monitor/prometheus.js';
-import { lines } from '../../cli/child.js';
+import { prometheusText } from '../../../src/monitor/prometheus.js';
 import { ask, served } from '../../dashboard/support.js';
+import { lines } from '../../harness/child.js';
 
 /** Each with the parameters that it reads, and the status, type and outermost fields of its answer. */
 export async function routesServedBy(app: App, statefulStep: string): Promise<string[]> {

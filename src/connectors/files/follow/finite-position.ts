@@ -1,7 +1,7 @@
 /** What following needs of a position that was stored without `follow`. */
-import type { SplitState } from '../../../core/connector.js';
-import { checkFilePosition, isOfFile, type TextPosition } from '../resume/text-files.js';
-import { parseSplitName, type Reading } from './position.js';
+import type { SplitState } from '../../../contracts/connector.js';
+import { checkFilePosition, isOfFile, type TextPosition } from '../stored/file-position.js';
+import { parseSplitName, type Reading } from '../stored/follow-position.js';
 
 export function isOfFiniteRun({ name, position }: SplitState<object>): boolean {
   return position === undefined ? parseSplitName(name) === undefined : !('past' in position);

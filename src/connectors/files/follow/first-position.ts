@@ -1,10 +1,5 @@
 /** Where a split begins: at a new file, or where a position of another form says that the job had got to. */
 import { dirname, relative } from 'node:path';
-import { headOf, passedOver, readingIn } from './content.js';
-import type { DiskFile } from './disk-file.js';
-import { Generations, isReadable, type Surroundings } from './generations.js';
-import { targetOf } from './links.js';
-import { PastFiles } from './past-files.js';
 import {
   FOLLOW_VERSION,
   type FollowPosition,
@@ -13,8 +8,13 @@ import {
   type Reading,
   readingOf,
   startOf,
-} from './position.js';
-import { endsInDigit, isCompressed } from './rotated-names.js';
+} from '../stored/follow-position.js';
+import { headOf, passedOver, readingIn } from './identity/content.js';
+import type { DiskFile } from './identity/disk-file.js';
+import { Generations, isReadable, type Surroundings } from './identity/generations.js';
+import { targetOf } from './identity/links.js';
+import { PastFiles } from './identity/past-files.js';
+import { endsInDigit, isCompressed } from './identity/rotated-names.js';
 
 export interface Beginning {
   readonly path: string;

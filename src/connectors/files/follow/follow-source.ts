@@ -1,10 +1,10 @@
-import type { BlockSource, ConnectorContext } from '../../../core/connector.js';
-import { MillraceError } from '../../../core/errors.js';
-import { BLOCK_BYTES, type Block, type Format } from '../blocks.js';
+import { MillraceError } from '../../../base/errors.js';
+import type { BlockSource, ConnectorContext } from '../../../contracts/connector.js';
+import { BLOCK_BYTES, type Block, type Format } from '../../../formats/text/blocks.js';
 import { isStandardInput } from '../list-files.js';
+import type { StoredFollowPosition } from '../stored/follow-position.js';
 import { FollowedFiles } from './followed-files.js';
 import type { Notice } from './losses.js';
-import type { StoredFollowPosition } from './position.js';
 
 /** A source that never ends: it reads the files that `glob` matches as they appear, grow and are rotated. */
 export function followSource<Row, Layout>(

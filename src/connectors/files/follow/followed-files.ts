@@ -5,20 +5,26 @@
  */
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { MillraceError } from '../../../core/errors.js';
-import type { Format } from '../blocks.js';
+import { MillraceError } from '../../../base/errors.js';
+import type { Format } from '../../../formats/text/blocks.js';
 import { cannotRead, matchFiles, statOf } from '../list-files.js';
-import { type DiskFile, fileAt, stampOf, untilStill } from './disk-file.js';
+import {
+  checkFollowPosition,
+  newSplitName,
+  parseSplitName,
+  readingOf,
+  type StoredFollowPosition,
+} from '../stored/follow-position.js';
 import { isOfFiniteRun } from './finite-position.js';
 import { firstPosition, fromVersion1, type Inheritance } from './first-position.js';
 import { Follower, type FollowRead } from './follower.js';
-import type { Surroundings } from './generations.js';
-import { locationOf, targetOf } from './links.js';
-import { NewFiles } from './new-files.js';
+import { type DiskFile, fileAt, stampOf, untilStill } from './identity/disk-file.js';
+import type { Surroundings } from './identity/generations.js';
+import { locationOf, targetOf } from './identity/links.js';
+import { NewFiles } from './identity/new-files.js';
+import { baseOf, uncompressed } from './identity/rotated-names.js';
 import { pause } from './pause.js';
-import { checkFollowPosition, newSplitName, parseSplitName, readingOf, type StoredFollowPosition } from './position.js';
 import { reconcile, type Split, startedMsOf } from './reconcile.js';
-import { baseOf, uncompressed } from './rotated-names.js';
 
 const FIRST_POLL_MS = 25;
 const LAST_POLL_MS = 200;

@@ -1,7 +1,15 @@
 /** Reads one path for ever: each file that bears it in turn, to its end, whatever it is called by then. */
 import { dirname, relative, resolve } from 'node:path';
-import type { BlockRead, Undecodable } from '../../../core/connector.js';
-import type { Block, Format } from '../blocks.js';
+import type { BlockRead, Undecodable } from '../../../contracts/connector.js';
+import type { Block, Format } from '../../../formats/text/blocks.js';
+import {
+  FOLLOW_VERSION,
+  type FollowPosition,
+  isDistinctive,
+  type Reading,
+  startOf,
+} from '../stored/follow-position.js';
+import { GrowingFile } from './growing-file.js';
 import {
   advanced,
   areAlike,
@@ -12,16 +20,14 @@ import {
   passedOver,
   readingIn,
   rechecked,
-} from './content.js';
-import { type DiskFile, isQuiet, Moved, OpenFile, QUIET_MS, stampOf } from './disk-file.js';
-import { type Copy, type Generation, Generations, type Surroundings } from './generations.js';
-import { GrowingFile } from './growing-file.js';
+} from './identity/content.js';
+import { type DiskFile, isQuiet, Moved, OpenFile, QUIET_MS, stampOf } from './identity/disk-file.js';
+import { type Copy, type Generation, Generations, type Surroundings } from './identity/generations.js';
+import { PastFiles } from './identity/past-files.js';
+import { isCompressed } from './identity/rotated-names.js';
 import { LateLines } from './late-lines.js';
 import { compressed, edited, grewInLine, lost, type Notice, readTwice, replacedByEdit } from './losses.js';
-import { PastFiles } from './past-files.js';
-import { FOLLOW_VERSION, type FollowPosition, isDistinctive, type Reading, startOf } from './position.js';
 import { replacementOf } from './replacement.js';
-import { isCompressed } from './rotated-names.js';
 import { Strays } from './strays.js';
 
 export type FollowRead<Layout> = BlockRead<Block<Layout> | Notice, FollowPosition>;

@@ -1,9 +1,9 @@
 /** Cuts whole records from a file whose end may be half written. */
-import type { Format } from '../blocks.js';
+import type { Format } from '../../../formats/text/blocks.js';
+import type { FileBytes } from '../../../formats/text/gzip-content.js';
+import { lastLineEnd } from '../../../formats/text/lines.js';
 import { type Cut, FileCutter } from '../file-cutter.js';
-import type { FileBytes } from '../gzip-content.js';
-import { lastLineEnd } from '../lines.js';
-import type { Reading } from './position.js';
+import type { Reading } from '../stored/follow-position.js';
 
 export interface Growth<Layout> {
   /** Its `pending` counts whole records only. Lines in an open quote count until they are within a block. */

@@ -1,10 +1,10 @@
 /** Reads what is added to files that a split has finished: a writer may keep a renamed file open for any time. */
-import type { Format } from '../blocks.js';
+import type { Format } from '../../../formats/text/blocks.js';
 import type { Cut } from '../file-cutter.js';
-import { advanced } from './content.js';
-import { type DiskFile, isQuiet, withOpen } from './disk-file.js';
 import { GrowingFile } from './growing-file.js';
-import type { PastFiles } from './past-files.js';
+import { advanced } from './identity/content.js';
+import { type DiskFile, isQuiet, withOpen } from './identity/disk-file.js';
+import type { PastFiles } from './identity/past-files.js';
 
 export class LateLines<Layout> {
   /** By id, while any file has more to give. */

@@ -1,6 +1,6 @@
 /** What a split says when it cannot give each line once. */
-import type { Undecodable } from '../../../core/connector.js';
-import type { Reading } from './position.js';
+import type { Undecodable } from '../../../contracts/connector.js';
+import type { Reading } from '../stored/follow-position.js';
 
 /** A block without records. Its rejects tell of lines that are lost or repeated. */
 export interface Notice {

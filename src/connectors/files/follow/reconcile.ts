@@ -1,12 +1,6 @@
 /** Fits a checkpoint's splits to the pattern as it is spelled now, and to `follow` if they were read without it. */
 import { basename } from 'node:path';
-import type { SplitState } from '../../../core/connector.js';
-import { readingIn } from './content.js';
-import { type DiskFile, fileAt } from './disk-file.js';
-import { finiteReadingOf, isOfFiniteRun } from './finite-position.js';
-import { fromFinite, fromVersion1, GONE } from './first-position.js';
-import type { Surroundings } from './generations.js';
-import { locationOf, targetOf } from './links.js';
+import type { SplitState } from '../../../contracts/connector.js';
 import {
   checkFollowPosition,
   newSplitName,
@@ -14,8 +8,14 @@ import {
   type Reading,
   readingOf,
   type StoredFollowPosition,
-} from './position.js';
-import { baseOf, rotationsOf } from './rotated-names.js';
+} from '../stored/follow-position.js';
+import { finiteReadingOf, isOfFiniteRun } from './finite-position.js';
+import { fromFinite, fromVersion1, GONE } from './first-position.js';
+import { readingIn } from './identity/content.js';
+import { type DiskFile, fileAt } from './identity/disk-file.js';
+import type { Surroundings } from './identity/generations.js';
+import { locationOf, targetOf } from './identity/links.js';
+import { baseOf, rotationsOf } from './identity/rotated-names.js';
 
 export type Split = SplitState<StoredFollowPosition>;
 

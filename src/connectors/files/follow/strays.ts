@@ -1,10 +1,10 @@
 /** Accounts for rotations that appear while the file at the path still seems to be the one that is being read. */
 import { dirname } from 'node:path';
-import { holds, isPartOf, readingIn } from './content.js';
-import { stampOf, withOpen } from './disk-file.js';
-import { type Copy, type Generations, isBeingCopied } from './generations.js';
-import type { PastFiles } from './past-files.js';
-import { type Reading, startOf } from './position.js';
+import { type Reading, startOf } from '../stored/follow-position.js';
+import { holds, isPartOf, readingIn } from './identity/content.js';
+import { stampOf, withOpen } from './identity/disk-file.js';
+import { type Copy, type Generations, isBeingCopied } from './identity/generations.js';
+import type { PastFiles } from './identity/past-files.js';
 
 export class Strays {
   /** What the folder looked like when all its rotations were last accounted for. */

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
-import { isGzip } from '../gunzip.js';
-import { type FileBytes, GzipContent } from '../gzip-content.js';
+import { isGzip } from '../../../formats/text/gunzip.js';
+import { type FileBytes, GzipContent } from '../../../formats/text/gzip-content.js';
 import { cannotRead } from '../list-files.js';
 
 /** Unzipping lets other work in after each step of this size. */

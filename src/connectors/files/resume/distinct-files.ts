@@ -1,10 +1,10 @@
 /** Leaves one name for each file, among names that may be links, other spellings or zipped copies. */
 import { type BigIntStats, realpathSync, statSync } from 'node:fs';
 import { cannotRead, STANDARD_INPUT } from '../list-files.js';
-import { coveredRanges } from './checksum.js';
+import { coveredRanges } from '../stored/checksum.js';
+import { type FileFacts, factsOf } from '../stored/facts.js';
+import { WHOLE_BYTES } from '../stored/file-position.js';
 import { Content } from './content.js';
-import { type FileFacts, factsOf } from './facts.js';
-import { WHOLE_BYTES } from './text-files.js';
 
 export interface FoundFile {
   readonly name: string;

@@ -1,6 +1,6 @@
-import { MillraceError } from '../../../core/errors.js';
+import { MillraceError } from '../../../base/errors.js';
+import type { FileFacts } from '../stored/facts.js';
 import type { Content } from './content.js';
-import type { FileFacts } from './facts.js';
 
 export interface StoredPosition {
   /** Absent in version 1, and for a pipe. */

@@ -1,11 +1,11 @@
 /** The splits of a source that reads the files of a pattern: those of the checkpoint as they are now, and new ones. */
 import { fstatSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { checkChoice } from '../../../core/check.js';
-import type { ConnectorContext, SplitState } from '../../../core/connector.js';
+import { checkChoice } from '../../../base/check.js';
+import type { ConnectorContext, SplitState } from '../../../contracts/connector.js';
 import { isStandardInput, listFiles, matchFiles, STANDARD_INPUT } from '../list-files.js';
+import { idOf } from '../stored/facts.js';
 import { distinctFiles, exactStatOf, inodeOf } from './distinct-files.js';
-import { idOf } from './facts.js';
 import type { FileKind, StoredPosition } from './file-kind.js';
 import { FileSearch, type SameContentOption } from './file-search.js';
 import { StoredSplit } from './stored-split.js';

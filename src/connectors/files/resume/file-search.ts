@@ -2,7 +2,7 @@
  * Finds the file of each stored split. A file is that of a split if it holds what was read, and something else ties it
  * to the split: content alone cannot, since two files may be equal. The ties are tried from the strongest down.
  */
-import { MillraceError } from '../../../core/errors.js';
+import { MillraceError } from '../../../base/errors.js';
 import { Content } from './content.js';
 import type { FoundFile } from './distinct-files.js';
 import { changedFile, type FileKind, type Match, type StoredPosition } from './file-kind.js';

@@ -1,7 +1,7 @@
 import { basename, dirname, resolve } from 'node:path';
-import type { SplitState } from '../../../core/connector.js';
+import type { SplitState } from '../../../contracts/connector.js';
+import { type FileFacts, idOf } from '../stored/facts.js';
 import { exactStatOf, type FoundFile, twinNameOf } from './distinct-files.js';
-import { type FileFacts, idOf } from './facts.js';
 import type { FileKind, StoredPosition } from './file-kind.js';
 
 /** A split of the checkpoint, while its file is looked for. */

@@ -1,9 +1,9 @@
 /** JSON Lines with no partitions and no rolling: what a worker has written is the file, and a rename publishes it. */
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { ConnectorContext, SinkWriter } from '../../../core/connector.js';
-import { syncFolder } from '../../../core/disk.js';
-import { jsonLines } from '../../json-lines.js';
+import { syncFolder } from '../../../base/disk.js';
+import type { ConnectorContext, SinkWriter } from '../../../contracts/connector.js';
+import { jsonLines } from '../../../formats/json/lines.js';
 import { unlessMissing } from './folder.js';
 import { HiddenFile } from './hidden-file.js';
 

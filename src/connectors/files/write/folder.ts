@@ -3,9 +3,9 @@ import { createHash, randomBytes } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { ConnectorContext } from '../../../core/connector.js';
-import { cannotWrite, syncFolder, unlessCode } from '../../../core/disk.js';
-import { MillraceError } from '../../../core/errors.js';
+import { cannotWrite, syncFolder, unlessCode } from '../../../base/disk.js';
+import { MillraceError } from '../../../base/errors.js';
+import type { ConnectorContext } from '../../../contracts/connector.js';
 
 /** A step's id is any text, so only its hash enters a name. */
 export function hiddenPrefix({ run, step }: ConnectorContext): string {

@@ -1,8 +1,8 @@
 import { closeSync, fsync, openSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import type { ConnectorContext } from '../../../core/connector.js';
-import { cannotWrite, syncFolder } from '../../../core/disk.js';
+import { cannotWrite, syncFolder } from '../../../base/disk.js';
+import type { ConnectorContext } from '../../../contracts/connector.js';
 import { hiddenPrefix, inFolder, randomId } from './folder.js';
 
 /** What one worker writes between two barriers. The file exists only once there is something in it. */

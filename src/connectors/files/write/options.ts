@@ -1,14 +1,14 @@
 /** The options of `files()`, and what they come to. */
-import { checkChoice, checkOptions } from '../../../core/check.js';
-import { type Duration, durationMs } from '../../../core/duration.js';
-import { MillraceError, show } from '../../../core/errors.js';
-import { jsonLines } from '../../json-lines.js';
-import { type Column, cellOf, columnsOf } from '../../parquet/columns.js';
-import type { FileColumns } from '../../parquet/types.js';
-import { CSV_OPTIONS, type CsvStyle, csvLines } from './csv-lines.js';
+import { checkChoice, checkOptions } from '../../../base/check.js';
+import { type Duration, durationMs } from '../../../base/duration.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import { CSV_OPTIONS, type CsvStyle, csvLines } from '../../../formats/csv/lines.js';
+import { jsonLines } from '../../../formats/json/lines.js';
+import { type Column, cellOf, columnsOf } from '../../../formats/parquet/columns.js';
+import type { FileColumns } from '../../../formats/parquet/types.js';
+import type { Recipe } from '../stored/spool.js';
 import { type Gathering, gatherText, type Layout } from './encoding.js';
 import { partitioner } from './partitions.js';
-import type { Recipe } from './spool.js';
 
 interface Placing<Field extends string> {
   /** Fields whose values name nested folders, such as `day=2024-01-31`. */

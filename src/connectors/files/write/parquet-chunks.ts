@@ -2,10 +2,10 @@
  * A large chunk is a row group, encoded by its worker. A small one stays as cells, and the commit makes one row group of
  * many, so that a slow stream does not get a row group for each checkpoint. This module loads the Parquet library.
  */
-import { decodeValue, encodeValue } from '../../../core/codec/value.js';
-import { type Cell, rangeCheckOf } from '../../parquet/cells.js';
-import { type Column, cellOf, columnOf, misfit } from '../../parquet/columns.js';
-import { MAGIC, type RowGroup, rowGroupEncoder } from '../../parquet/row-groups.js';
+import { decodeValue, encodeValue } from '../../../data/stored/value.js';
+import { type Cell, rangeCheckOf } from '../../../formats/parquet/cells.js';
+import { type Column, cellOf, columnOf, misfit } from '../../../formats/parquet/columns.js';
+import { MAGIC, type RowGroup, rowGroupEncoder } from '../../../formats/parquet/row-groups.js';
 import type { Gathering, Joining, Layout } from './encoding.js';
 
 type ParquetLayout = Extract<Layout, { format: 'parquet' }>;

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { caseless } from '../hive.js';
+import { caseless } from '../../../formats/cells/hive.js';
 import { unlessMissing } from './folder.js';
 
 /**

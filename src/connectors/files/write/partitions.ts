@@ -1,7 +1,7 @@
 /** Finds the folder of a record. */
-import { MillraceError, show } from '../../../core/errors.js';
-import { type Column, fieldOf } from '../../parquet/columns.js';
-import { folderOf } from '../hive.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import { folderOf } from '../../../formats/cells/hive.js';
+import { type Column, fieldOf } from '../../../formats/parquet/columns.js';
 
 /** With these, a path stays within what file systems allow, even when each byte of a value takes three. */
 const MAX_FIELDS = 8;

@@ -9,11 +9,11 @@
 import { existsSync } from 'node:fs';
 import { open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { syncFolder } from '../../../core/disk.js';
+import { syncFolder } from '../../../base/disk.js';
+import { type Chunk, indexSpool, lostSpool, type PreparedSpool, type Recipe, readChunk } from '../stored/spool.js';
 import { chunkBytesFor, type Joining, joinerOf } from './encoding.js';
 import { makeFolder, randomId, unlessMissing } from './folder.js';
 import { PartitionFolders } from './partition-folders.js';
-import { type Chunk, indexSpool, lostSpool, type PreparedSpool, type Recipe, readChunk } from './spool.js';
 
 /** Paths are relative to the sink's folder. */
 interface Moves {

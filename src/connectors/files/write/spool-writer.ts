@@ -1,7 +1,7 @@
-import type { ConnectorContext, SinkWriter } from '../../../core/connector.js';
+import type { ConnectorContext, SinkWriter } from '../../../contracts/connector.js';
+import { frameOf, type PreparedSpool, type Recipe, SPOOL_VERSION } from '../stored/spool.js';
 import { chunkBytesFor, type Gathering } from './encoding.js';
 import { HiddenFile } from './hidden-file.js';
-import { frameOf, type PreparedSpool, type Recipe, SPOOL_VERSION } from './spool.js';
 
 /** No checkpoint begins during a commit, so this is how far a writer can get ahead of a slow one. */
 const FULL_SPOOL_BYTES = 256 * 2 ** 20;

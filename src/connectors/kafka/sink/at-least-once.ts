@@ -1,8 +1,9 @@
 /** Sends records as they come. A checkpoint waits until the brokers have all that stands before it. */
-import type { ConnectorContext, Sink, SinkWriter } from '../../../core/connector.js';
-import { outlasting } from '../../outage.js';
+
+import { outlasting } from '../../../base/outage-retry.js';
+import type { ConnectorContext, Sink, SinkWriter } from '../../../contracts/connector.js';
 import { isFault } from '../fault.js';
-import { checkPrepared, LogWriter, messagesIn, type Prepared } from './log.js';
+import { checkPrepared, LogWriter, messagesIn, type Prepared } from '../stored/log.js';
 import type { Outlet } from './outlet.js';
 import { type Round, roundsOf, Sender } from './sender.js';
 import { bufferBytesOf, type Target } from './target.js';

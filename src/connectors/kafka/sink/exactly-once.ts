@@ -1,6 +1,6 @@
 /** Keeps each worker's messages in the checkpoint. Once that is complete, the first worker publishes them all. */
-import type { ConnectorContext, Sink } from '../../../core/connector.js';
-import { LogWriter, type Prepared } from './log.js';
+import type { ConnectorContext, Sink } from '../../../contracts/connector.js';
+import { LogWriter, type Prepared } from '../stored/log.js';
 import { Publisher, type Transactions } from './publisher.js';
 import { bufferBytesOf, type Target } from './target.js';
 

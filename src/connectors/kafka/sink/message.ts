@@ -1,8 +1,8 @@
 /** Makes the message of a record. */
-import { synchronous } from '../../../core/callback.js';
-import { checkCount, checkFunction } from '../../../core/check.js';
-import { MillraceError, placed, show } from '../../../core/errors.js';
-import { jsonLines } from '../../json-lines.js';
+import { synchronous } from '../../../base/callback.js';
+import { checkCount, checkFunction } from '../../../base/check.js';
+import { MillraceError, placed, show } from '../../../base/errors.js';
+import { jsonLines } from '../../../formats/json/lines.js';
 import { BATCH_BYTES } from '../batch-layout.js';
 import type { MessageOptions } from '../types.js';
 

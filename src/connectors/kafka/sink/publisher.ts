@@ -7,11 +7,12 @@
  *
  * There is one transactional id for all workers: a checkpoint is committed whole, and a rescale leaves no id behind.
  */
-import type { ConnectorContext } from '../../../core/connector.js';
-import { MillraceError, show } from '../../../core/errors.js';
-import { outlasting, redacted } from '../../outage.js';
+
+import { MillraceError, show } from '../../../base/errors.js';
+import { outlasting, redacted } from '../../../base/outage-retry.js';
+import type { ConnectorContext } from '../../../contracts/connector.js';
 import { adviceOn, isFault, whenNotBusy } from '../fault.js';
-import { checkPrepared, messagesIn, type Prepared } from './log.js';
+import { checkPrepared, messagesIn, type Prepared } from '../stored/log.js';
 import type { Message } from './message.js';
 import type { Outlet } from './outlet.js';
 import { roundsOf, Sender } from './sender.js';

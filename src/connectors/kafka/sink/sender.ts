@@ -1,5 +1,5 @@
 /** Places messages in partitions, and sends them in order, in batches that a broker takes. */
-import { show } from '../../../core/errors.js';
+import { show } from '../../../base/errors.js';
 import { BATCH_BYTES } from '../batch-layout.js';
 import { Fault, isFault } from '../fault.js';
 import { type Message, sizeOf } from './message.js';

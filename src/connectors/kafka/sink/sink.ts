@@ -1,7 +1,7 @@
-import { checkChoice, checkOptions } from '../../../core/check.js';
-import type { Sink } from '../../../core/connector.js';
-import { durationMs } from '../../../core/duration.js';
-import { MillraceError } from '../../../core/errors.js';
+import { checkChoice, checkOptions } from '../../../base/check.js';
+import { durationMs } from '../../../base/duration.js';
+import { MillraceError } from '../../../base/errors.js';
+import type { Sink } from '../../../contracts/connector.js';
 import { Cluster } from '../cluster.js';
 import { CONNECTION_OPTIONS, checkName, checkTopic, settingsOf } from '../settings.js';
 import type { KafkaSinkOptions } from '../types.js';

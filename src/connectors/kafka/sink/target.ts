@@ -1,5 +1,5 @@
-import type { ConnectorContext } from '../../../core/connector.js';
-import type { Service } from '../../outage.js';
+import type { Service } from '../../../base/outage-retry.js';
+import type { ConnectorContext } from '../../../contracts/connector.js';
 import type { Message } from './message.js';
 import type { Outlet } from './outlet.js';
 

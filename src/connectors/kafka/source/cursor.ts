@@ -6,16 +6,16 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RecordsBatch } from '@platformatic/kafka';
-import { outlasting, type Service } from '../../outage.js';
+import { outlasting, type Service } from '../../../base/outage-retry.js';
 import { loadClient } from '../client.js';
 import type { Cluster, Topic } from '../cluster.js';
 import { Fault, isFault } from '../fault.js';
 import { endOfEpoch, LATEST, offsetsAt } from '../offsets.js';
+import { movedTo, type Position } from '../stored/position.js';
+import { earliestOf, type Split } from '../stored/splits.js';
 import { offsetAfter, unpack } from './batches.js';
 import type { Fetched } from './fetch-response.js';
 import { type Fetcher, THROTTLED } from './fetcher.js';
-import { movedTo, type Position } from './position.js';
-import { earliestOf, type Split } from './splits.js';
 import * as stops from './stops.js';
 
 export interface Reading {

@@ -1,6 +1,6 @@
 /** The decoders that a source has unless it is given others. */
 import { isUtf8 } from 'node:buffer';
-import { BadJson, type LargeIntegers, largeIntegersAs, parseJson } from '../../files/json-text.js';
+import { BadJson, type LargeIntegers, largeIntegersAs, parseJson } from '../../../formats/json/text.js';
 
 export type Part = 'header' | 'key' | 'value';
 

@@ -6,8 +6,8 @@ import { type Cluster, NO_EPOCH, nameOf } from '../cluster.js';
 import { Fault } from '../fault.js';
 import { READ_COMMITTED } from '../offsets.js';
 import type { Address } from '../settings.js';
+import type { Split } from '../stored/splits.js';
 import { type Fetched, type FetchResponse, readFetchResponse } from './fetch-response.js';
-import type { Split } from './splits.js';
 
 export const THROTTLED = 'THROTTLING_QUOTA_EXCEEDED';
 

@@ -1,13 +1,13 @@
 /** Tells a consumer group how far checkpoints have got, in the background: monitoring must not slow a job down. */
 
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { MillraceError } from '../../../core/errors.js';
-import { within } from '../../../core/within.js';
+import { MillraceError } from '../../../base/errors.js';
+import { within } from '../../../base/within.js';
 import { Cluster, NO_EPOCH } from '../cluster.js';
 import { adviceOn, type Fault, whenNotBusy } from '../fault.js';
 import type { Settings } from '../settings.js';
-import type { Position } from './position.js';
-import type { Split } from './splits.js';
+import type { Position } from '../stored/position.js';
+import type { Split } from '../stored/splits.js';
 
 const LAST_REPORT_MS = 1000;
 const RETRY_MS = 500;

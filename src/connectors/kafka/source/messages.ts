@@ -1,13 +1,13 @@
 /** Picks the committed messages out of what a broker sent, and makes records of them. */
 import type { RecordsBatch, KafkaRecord as WireRecord } from '@platformatic/kafka';
-import { synchronous } from '../../../core/callback.js';
-import type { Decoded, Undecodable } from '../../../core/connector.js';
+import { synchronous } from '../../../base/callback.js';
+import type { Decoded, Undecodable } from '../../../contracts/connector.js';
 import { HAS_APPEND_TIME, IS_CONTROL, IS_TRANSACTIONAL } from '../batch-layout.js';
+import type { Split } from '../stored/splits.js';
 import type { KafkaHeader, KafkaRecord } from '../types.js';
 import { offsetAfter } from './batches.js';
 import { decodeText, type Part, problemOf } from './decoders.js';
 import type { AbortedTransaction } from './fetch-response.js';
-import type { Split } from './splits.js';
 
 const ABORT = 0;
 

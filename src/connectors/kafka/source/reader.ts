@@ -1,11 +1,11 @@
 /** Reads one partition. */
 
-import type { Read } from '../../../core/connector.js';
+import type { Read } from '../../../contracts/connector.js';
+import type { Position } from '../stored/position.js';
+import type { Split } from '../stored/splits.js';
 import type { KafkaRecord } from '../types.js';
 import { Cursor, type Reading } from './cursor.js';
 import { committedIn, type Decoders, decodeAll } from './messages.js';
-import type { Position } from './position.js';
-import type { Split } from './splits.js';
 
 const RECORDS_PER_READ = 500;
 

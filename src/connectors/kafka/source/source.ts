@@ -1,19 +1,19 @@
 import { setMaxListeners } from 'node:events';
-import { checkChoice, checkCount, checkFunction, checkOptions } from '../../../core/check.js';
-import type { ConnectorContext, Source } from '../../../core/connector.js';
-import { durationMs, MAX_TIMER_MS } from '../../../core/duration.js';
-import { MillraceError, show } from '../../../core/errors.js';
+import { checkChoice, checkCount, checkFunction, checkOptions } from '../../../base/check.js';
+import { durationMs, MAX_TIMER_MS } from '../../../base/duration.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import type { ConnectorContext, Source } from '../../../contracts/connector.js';
 import { Cluster } from '../cluster.js';
 import { CONNECTION_OPTIONS, checkName, checkTopic, settingsOf } from '../settings.js';
+import { checkPosition, type Position } from '../stored/position.js';
+import { checkSplit, listSplits, type Subscription, splitOf } from '../stored/splits.js';
 import type { KafkaRecord, KafkaSourceOptions } from '../types.js';
 import type { Reading } from './cursor.js';
 import { decodeText, jsonDecoder } from './decoders.js';
 import { Fetcher } from './fetcher.js';
 import { GroupReport } from './group-report.js';
 import type { Decoders } from './messages.js';
-import { checkPosition, type Position } from './position.js';
 import { readSplit } from './reader.js';
-import { checkSplit, listSplits, type Subscription, splitOf } from './splits.js';
 import { reconcileSplits } from './starts.js';
 
 const DECODING_OPTIONS = ['decode', 'decodeKey', 'largeIntegers'];

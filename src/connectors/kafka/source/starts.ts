@@ -1,10 +1,11 @@
 /** The splits that a job starts with. What depends on the moment of asking is fixed here, and stored before any read. */
-import type { SplitState } from '../../../core/connector.js';
-import { outlasting } from '../../outage.js';
+
+import { outlasting } from '../../../base/outage-retry.js';
+import type { SplitState } from '../../../contracts/connector.js';
 import { LATEST, offsetsAt } from '../offsets.js';
+import { checkPosition, type Position } from '../stored/position.js';
+import { type Found, knownPartitions, nameOf, type Subscription, splitOf, unknownSplits } from '../stored/splits.js';
 import { Cursor, type Reading } from './cursor.js';
-import { checkPosition, type Position } from './position.js';
-import { type Found, knownPartitions, nameOf, type Subscription, splitOf, unknownSplits } from './splits.js';
 import { shortened } from './stops.js';
 
 export async function reconcileSplits(

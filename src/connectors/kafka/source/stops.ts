@@ -1,7 +1,7 @@
 /** Why the source cannot go on reading a partition, and what the user can do. */
-import { MillraceError } from '../../../core/errors.js';
-import type { Position } from './position.js';
-import { type Split, START_AFRESH } from './splits.js';
+import { MillraceError } from '../../../base/errors.js';
+import type { Position } from '../stored/position.js';
+import { type Split, START_AFRESH } from '../stored/splits.js';
 
 /** A stop whose cause may pass, such as a broker that lags or bytes that were changed on their way. */
 export class Unconfirmed extends MillraceError {}

@@ -1,6 +1,6 @@
 /** Paimon's BinaryRow, in which manifests hold keys and partitions, and whose hash picks a row's bucket. */
-import { MillraceError } from '../../../core/errors.js';
-import { hashWords } from '../../../core/key.js';
+import { MillraceError } from '../../../base/errors.js';
+import { hashWords } from '../../../data/stored/key.js';
 import {
   type Cell,
   type DataType,
@@ -9,7 +9,7 @@ import {
   integerOf,
   joinTicks,
   splitTicks,
-} from '../../parquet/cells.js';
+} from '../../../formats/parquet/cells.js';
 import { signedBytesOf } from './cells.js';
 
 const HASH_SEED = 42;

@@ -1,5 +1,5 @@
 /** Rows of cells, and Paimon's order of them. */
-import type { Cell, DataType, Integer } from '../../parquet/cells.js';
+import type { Cell, DataType, Integer } from '../../../formats/parquet/cells.js';
 
 /** A table's cells in column order, then the row's kind, then its sequence number. */
 export type Tuple = Cell[];

@@ -1,8 +1,8 @@
 /** Reading and writing the manifests of one table, and their lists. */
 import { randomUUID } from 'node:crypto';
-import { MillraceError } from '../../../core/errors.js';
+import { MillraceError } from '../../../base/errors.js';
+import { decodeAvro, encodeAvro } from '../../../formats/avro/container.js';
 import type { TableFolder } from '../folder.js';
-import { decodeAvro, encodeAvro } from './avro.js';
 import { deserializeRow } from './binary-row.js';
 import {
   ADDED,

@@ -1,5 +1,5 @@
 /** A table's options: those that Millrace acts on, and those that it refuses because it would misread or spoil them. */
-import { MillraceError, show } from '../../../core/errors.js';
+import { MillraceError, show } from '../../../base/errors.js';
 
 export type Options = Readonly<Record<string, string>>;
 

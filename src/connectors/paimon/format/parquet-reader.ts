@@ -1,11 +1,11 @@
 /** Reads a data or changelog file as tuples of the current schema, whichever it was written with. */
 import { type AsyncBuffer, type DecodedArray, parquetMetadataAsync, parquetRead, type SchemaElement } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
-import { MillraceError, show } from '../../../core/errors.js';
-import { type Cell, type DataType, fromSignedBytes, integerOf, ticksPerMs } from '../../parquet/cells.js';
-import { INT96_AS_BYTES } from '../../parquet/read/pages.js';
-import { nanosOfInt96 } from '../../parquet/read/stored.js';
-import { loadZstd } from '../../parquet/zstd.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import { type Cell, type DataType, fromSignedBytes, integerOf, ticksPerMs } from '../../../formats/parquet/cells.js';
+import { INT96_AS_BYTES } from '../../../formats/parquet/read/pages.js';
+import { nanosOfInt96 } from '../../../formats/parquet/read/stored-types.js';
+import { loadZstd } from '../../../formats/parquet/zstd.js';
 import type { TableFolder } from '../folder.js';
 import type { Tuple } from './cells.js';
 import type { Column } from './schema.js';

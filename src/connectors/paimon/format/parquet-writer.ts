@@ -1,8 +1,8 @@
 /** Turns sorted tuples into one Parquet file in memory, and the description that a manifest gives of it. */
 import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
-import type { Cell } from '../../parquet/cells.js';
-import { elementOf } from '../../parquet/elements.js';
-import { loadZstd, type Zstd } from '../../parquet/zstd.js';
+import type { Cell } from '../../../formats/parquet/cells.js';
+import { elementOf } from '../../../formats/parquet/elements.js';
+import { loadZstd, type Zstd } from '../../../formats/parquet/zstd.js';
 import { serializeRow } from './binary-row.js';
 import { isRetraction, sequenceOf, type Tuple } from './cells.js';
 import type { DataFile } from './manifest-records.js';

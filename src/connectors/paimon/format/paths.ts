@@ -1,7 +1,7 @@
 /** Where a bucket's files lie. Manifests hold bare names, so this must agree with Paimon to the character. */
 
-import type { Cell, Integer } from '../../parquet/cells.js';
-import { dateText, decimalText } from '../../parquet/spelling.js';
+import type { Cell, Integer } from '../../../formats/parquet/cells.js';
+import { dateText, decimalText } from '../../../formats/parquet/spelling.js';
 import { deserializeRow } from './binary-row.js';
 import type { Column, Schema } from './schema.js';
 

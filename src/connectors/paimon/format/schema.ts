@@ -1,6 +1,6 @@
 /** A schema file, and what follows from it: the columns, the keys and their order. */
-import { MillraceError, show } from '../../../core/errors.js';
-import { type DataType, parseType } from '../../parquet/cells.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import { type DataType, parseType } from '../../../formats/parquet/cells.js';
 import type { Projection } from './binary-row.js';
 import { type Comparison, comparisonOf, type Tuple } from './cells.js';
 import { OptionReader, type Options, refuseUnsupported } from './options.js';

@@ -1,5 +1,5 @@
 /** A table's snapshots, and the two hints at the first and the last. */
-import { MillraceError } from '../../../core/errors.js';
+import { MillraceError } from '../../../base/errors.js';
 import type { TableFolder } from '../folder.js';
 import type { ManifestRef } from './manifest-records.js';
 import { readList } from './manifests.js';

@@ -1,5 +1,5 @@
-import type { Cell, DataType, Integer } from '../../parquet/cells.js';
-import { dateText, decimalText, shortestFloat, timestampText } from '../../parquet/spelling.js';
+import type { Cell, DataType, Integer } from '../../../formats/parquet/cells.js';
+import { dateText, decimalText, shortestFloat, timestampText } from '../../../formats/parquet/spelling.js';
 
 /** As JSON. What a JSON number cannot hold exactly is a string: a BIGINT, a decimal, NaN and the infinities. */
 export function jsonOf(type: DataType, cell: Cell): string {

@@ -1,4 +1,4 @@
-import type { Cell } from '../../parquet/cells.js';
+import type { Cell } from '../../../formats/parquet/cells.js';
 import { type Projection, serializeRow } from './binary-row.js';
 import { comparisonOf } from './cells.js';
 import type { Stats } from './manifest-records.js';

@@ -1,7 +1,7 @@
 /** Commits a job's kept tables with the marks that `marks.ts` describes, and tells a job that starts what they hold. */
-import { decodeValue, encodeValue } from '../../../core/codec/value.js';
-import type { ConnectorContext, SinkWriter } from '../../../core/connector.js';
-import { MillraceError } from '../../../core/errors.js';
+
+import { MillraceError } from '../../../base/errors.js';
+import type { ConnectorContext, SinkWriter } from '../../../contracts/connector.js';
 import type {
   Keeper,
   KeptChange,
@@ -10,20 +10,21 @@ import type {
   KeptRow,
   KeptStart,
   KeptTable,
-} from '../../../core/external-table.js';
+} from '../../../contracts/internal/external-table.js';
+import { decodeValue, encodeValue } from '../../../data/stored/value.js';
 import type { Declaration } from '../declaration.js';
 import { removalOf } from '../format/manifest-records.js';
 import { scanTree } from '../read/scan.js';
+import { type Agreement, agreementOf, findMark, markText, noteKept, type Standing, wasKept } from '../stored/marks.js';
+import { checkStillThere, type PreparedFiles, unpackFiles } from '../stored/prepared.js';
 import type { Table } from '../table.js';
 import { compactAtEnd } from '../upkeep/background.js';
 import { Append } from '../write/append.js';
 import { commit } from '../write/commit.js';
 import { Intake } from '../write/intake.js';
-import { checkStillThere, type PreparedFiles, unpackFiles } from '../write/prepared.js';
 import { openToWrite } from '../write/sink.js';
 import { TableWriter } from '../write/writer.js';
 import { checkReplaces, KeptRows } from './kept-rows.js';
-import { type Agreement, agreementOf, findMark, markText, noteKept, type Standing, wasKept } from './marks.js';
 
 /** What checkpoints store. The first worker prepares one for every table, with files or without. */
 interface Prepared {

@@ -1,6 +1,6 @@
 /** A job's table as rows of a Paimon table. What would not come back as it was is refused. */
-import { MillraceError, show } from '../../../core/errors.js';
-import type { KeptChange, KeptRow, KeptTable } from '../../../core/external-table.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import type { KeptChange, KeptRow, KeptTable } from '../../../contracts/internal/external-table.js';
 import type { Declaration, Opened } from '../declaration.js';
 import { type Defaults, tryDefaults, writeDefaultsOf } from '../defaults.js';
 import { DELETE, INSERT, type Tuple } from '../format/cells.js';

@@ -1,7 +1,7 @@
 /** The values of `fields.<name>.aggregate-function`, as Paimon computes them. */
-import { MillraceError, show } from '../../../core/errors.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import { type Cell, type DataType, type Integer, integerOf, rangeCheckOf } from '../../../formats/parquet/cells.js';
 import { Bitmap } from '../../../sketches/bitmap.js';
-import { type Cell, type DataType, type Integer, integerOf, rangeCheckOf } from '../../parquet/cells.js';
 import { comparisonOf } from '../format/cells.js';
 import type { OptionReader } from '../format/options.js';
 import type { Column } from '../format/schema.js';

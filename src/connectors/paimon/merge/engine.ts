@@ -1,6 +1,6 @@
 /** How the records of one key become its row: Paimon's four merge engines. */
 import { isDeepStrictEqual } from 'node:util';
-import { MillraceError, show } from '../../../core/errors.js';
+import { MillraceError, show } from '../../../base/errors.js';
 import {
   type Comparison,
   DELETE,

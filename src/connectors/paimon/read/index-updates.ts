@@ -1,7 +1,7 @@
 /** What a lookup's index has to do to follow a table. It merges new files itself, so it needs no changelog. */
 import { createHash, randomInt } from 'node:crypto';
-import { MillraceError } from '../../../core/errors.js';
-import type { IndexPosition, IndexUpdate } from '../../../core/external-table.js';
+import { MillraceError } from '../../../base/errors.js';
+import type { IndexPosition, IndexUpdate } from '../../../contracts/internal/external-table.js';
 import { type Contents, oldestFirst, treeName } from '../contents.js';
 import { MissingFile } from '../folder.js';
 import { bucketOf, hashRow, serializeRow } from '../format/binary-row.js';

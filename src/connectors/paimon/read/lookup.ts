@@ -1,10 +1,10 @@
 /** A table as the target of a lookup. A record goes to the worker that has its bucket, in every partition. */
 import { isDeepStrictEqual } from 'node:util';
-import type { ConnectorContext } from '../../../core/connector.js';
-import { MillraceError, show } from '../../../core/errors.js';
-import type { ExternalLookup, IndexPosition, IndexUpdate } from '../../../core/external-table.js';
-import type { Scalar } from '../../../core/key.js';
-import type { Cell } from '../../parquet/cells.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import type { ConnectorContext } from '../../../contracts/connector.js';
+import type { ExternalLookup, IndexPosition, IndexUpdate } from '../../../contracts/internal/external-table.js';
+import type { Scalar } from '../../../data/stored/key.js';
+import type { Cell } from '../../../formats/parquet/cells.js';
 import type { Declaration } from '../declaration.js';
 import { withDefaults } from '../defaults.js';
 import { bucketOf, hashRow } from '../format/binary-row.js';

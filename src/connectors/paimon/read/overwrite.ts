@@ -1,6 +1,6 @@
 /** The changes of a snapshot that replaces files, found by comparing the rows before it with those after it. */
 import { isDeepStrictEqual } from 'node:util';
-import { MillraceError } from '../../../core/errors.js';
+import { MillraceError } from '../../../base/errors.js';
 import { byTree, identityOf } from '../contents.js';
 import { isRetraction, pushChange, type Tuple } from '../format/cells.js';
 import { ADDED, type FileEntry } from '../format/manifest-records.js';

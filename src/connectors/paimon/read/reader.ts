@@ -1,6 +1,6 @@
 /** Reads some buckets of a snapshot, and then perhaps their changes, from any place where it has been before. */
 
-import { MillraceError } from '../../../core/errors.js';
+import { MillraceError } from '../../../base/errors.js';
 import { oldestFirst } from '../contents.js';
 import { withDefaults } from '../defaults.js';
 import { INSERT, type Tuple, withKind } from '../format/cells.js';

@@ -1,12 +1,10 @@
 /** A table as a job's source, and as a plain iterable. */
 
-import { checkOptions } from '../../../core/check.js';
-import type { ConnectorContext, Read, Source } from '../../../core/connector.js';
-import { MillraceError, show } from '../../../core/errors.js';
+import { checkOptions } from '../../../base/check.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import type { ConnectorContext, Read, Source } from '../../../contracts/connector.js';
 import type { Declaration, Opened } from '../declaration.js';
 import { type SchemaFile, schemaPath } from '../format/schema.js';
-import type { FollowOptions } from '../types.js';
-import { type Chunk, checkNotRolledBack, chooseSnapshot, TableReader } from './reader.js';
 import {
   checkPosition,
   checkUpToDate,
@@ -14,7 +12,9 @@ import {
   POSITION_VERSION,
   type Split,
   type StoredPosition,
-} from './resume.js';
+} from '../stored/position.js';
+import type { FollowOptions } from '../types.js';
+import { type Chunk, checkNotRolledBack, chooseSnapshot, TableReader } from './reader.js';
 
 /** Each open split has files in memory. */
 const MAX_SPLITS = 16;

@@ -1,6 +1,6 @@
 /** A writer's upkeep of its table, beside the job: each worker compacts its own buckets, and the first one expires. */
-import type { ConnectorContext } from '../../../core/connector.js';
-import { partitionOf } from '../../../core/key.js';
+import type { ConnectorContext } from '../../../contracts/connector.js';
+import { partitionOf } from '../../../data/stored/key.js';
 import type { Tree } from '../contents.js';
 import type { Table } from '../table.js';
 import { compactTable } from './compact.js';

@@ -1,5 +1,5 @@
 /** What keeps a table's files besides its snapshots. */
-import { MillraceError } from '../../../core/errors.js';
+import { MillraceError } from '../../../base/errors.js';
 import { manifestPath } from '../format/manifests.js';
 import type { Snapshot } from '../format/snapshots.js';
 import type { Table } from '../table.js';

@@ -1,4 +1,4 @@
-import { type Cell, type Integer, splitTicks } from '../../parquet/cells.js';
+import { type Cell, type Integer, splitTicks } from '../../../formats/parquet/cells.js';
 import { deserializeRow } from '../format/binary-row.js';
 import type { Tuple } from '../format/cells.js';
 import type { FileEntry } from '../format/manifest-records.js';

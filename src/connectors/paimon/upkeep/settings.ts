@@ -1,5 +1,5 @@
 /** The options of a table's upkeep, checked. */
-import { MillraceError } from '../../../core/errors.js';
+import { MillraceError } from '../../../base/errors.js';
 import type { Column, Schema } from '../format/schema.js';
 import type { Table } from '../table.js';
 import { partitionClockOf } from './partition-time.js';

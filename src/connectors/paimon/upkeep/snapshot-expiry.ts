@@ -3,9 +3,9 @@ import { MissingFile } from '../folder.js';
 import { REMOVED } from '../format/manifest-records.js';
 import { manifestPath } from '../format/manifests.js';
 import { type Snapshot, snapshotPath } from '../format/snapshots.js';
-import { oldestNeededByMark } from '../kept/marks.js';
+import { oldestNeededByMark } from '../stored/marks.js';
+import { completeReceipts } from '../stored/receipts.js';
 import type { Table } from '../table.js';
-import { completeReceipts } from '../write/receipts.js';
 import { firstUnread, listPathsOf, pathsReachedBy, tagsOf } from './held-files.js';
 import { retentionOf } from './settings.js';
 

@@ -1,5 +1,5 @@
 /** Fits new files on top of whatever others have committed since they were written. */
-import { MillraceError } from '../../../core/errors.js';
+import { MillraceError } from '../../../base/errors.js';
 import { byTree, type Contents, lastSequenceIn } from '../contents.js';
 import type { FileEntry } from '../format/manifest-records.js';
 import type { Table } from '../table.js';

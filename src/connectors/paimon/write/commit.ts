@@ -1,10 +1,10 @@
 /** Adds a snapshot. Whoever creates the next one's file first has committed, and the others think again. */
-import { MillraceError } from '../../../core/errors.js';
+import { MillraceError } from '../../../base/errors.js';
 import type { Contents } from '../contents.js';
 import { ADDED, type FileEntry, type ManifestRef } from '../format/manifest-records.js';
 import { ManifestWriter } from '../format/manifests.js';
 import { EXPIRY_PROPERTY, SNAPSHOT_VERSION, type Snapshot, snapshotPath } from '../format/snapshots.js';
-import { MARK_PROPERTY } from '../kept/marks.js';
+import { MARK_PROPERTY } from '../stored/marks.js';
 import type { Table } from '../table.js';
 
 const MAX_TRIES = 100;

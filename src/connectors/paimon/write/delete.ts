@@ -1,15 +1,15 @@
 /** A batch delete. It selects by key alone, so no commit that comes in between can make it take the wrong row. */
-import { MillraceError, show } from '../../../core/errors.js';
-import type { Cell } from '../../parquet/cells.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import type { Cell } from '../../../formats/parquet/cells.js';
 import type { Tree } from '../contents.js';
 import type { Declaration, Opened } from '../declaration.js';
 import { deserializeRow } from '../format/binary-row.js';
 import { comparisonOf, DELETE, withKind } from '../format/cells.js';
 import { removalOf } from '../format/manifest-records.js';
 import { type Column, namesOf } from '../format/schema.js';
-import { findMark } from '../kept/marks.js';
 import { scanTree } from '../read/scan.js';
 import { misfit } from '../rows.js';
+import { findMark } from '../stored/marks.js';
 import type { Table } from '../table.js';
 import { compactAtEnd } from '../upkeep/background.js';
 import { Append } from './append.js';

@@ -1,5 +1,5 @@
 /** Checks each record on its way into a table, while it can still be rejected. */
-import { show } from '../../../core/errors.js';
+import { show } from '../../../base/errors.js';
 import { type Defaults, tryDefaults, writeDefaultsOf } from '../defaults.js';
 import { bucketOf, hashRow } from '../format/binary-row.js';
 import { INSERT, isRetraction, kindOf, ROW_KINDS, type Tuple } from '../format/cells.js';

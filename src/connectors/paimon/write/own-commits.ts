@@ -2,7 +2,7 @@
  * Paimon commits by testing for a snapshot's file and then renaming onto it, and so can replace a snapshot that Millrace
  * has created in between. Millrace cannot prevent that, but it can notice.
  */
-import { MillraceError } from '../../../core/errors.js';
+import { MillraceError } from '../../../base/errors.js';
 import type { Snapshot, Snapshots } from '../format/snapshots.js';
 
 export const TAKE_TURNS = 'Let no other engine commit to the table while Millrace does, not even to compact it.';

@@ -1,17 +1,17 @@
 /** Each worker writes the files of its own buckets, and one snapshot commits those of all. */
 import { createHash } from 'node:crypto';
-import type { ConnectorContext, Sink, SinkWriter } from '../../../core/connector.js';
-import { MillraceError, show } from '../../../core/errors.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import type { ConnectorContext, Sink, SinkWriter } from '../../../contracts/connector.js';
 import type { Contents } from '../contents.js';
 import type { Declaration, Opened } from '../declaration.js';
 import { MissingFile } from '../folder.js';
+import { checkStillThere, type PreparedFiles, unpackFiles } from '../stored/prepared.js';
+import { checkReceipt, readReceipt, writeReceipt } from '../stored/receipts.js';
 import type { Table } from '../table.js';
 import { compactAtEnd } from '../upkeep/background.js';
 import { Append } from './append.js';
 import { commit } from './commit.js';
 import { Intake } from './intake.js';
-import { checkStillThere, type PreparedFiles, unpackFiles } from './prepared.js';
-import { checkReceipt, readReceipt, writeReceipt } from './receipts.js';
 import { checkDeclaresEnough } from './writable.js';
 import { TableWriter } from './writer.js';
 

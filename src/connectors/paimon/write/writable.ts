@@ -1,4 +1,4 @@
-import { MillraceError, show } from '../../../core/errors.js';
+import { MillraceError, show } from '../../../base/errors.js';
 import { refuseUnsupported } from '../format/options.js';
 import type { Rows } from '../rows.js';
 import type { Table } from '../table.js';

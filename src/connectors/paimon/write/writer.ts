@@ -1,9 +1,9 @@
-import type { ConnectorContext } from '../../../core/connector.js';
+import type { ConnectorContext } from '../../../contracts/connector.js';
 import type { Tuple } from '../format/cells.js';
+import { type PreparedFiles, packFiles } from '../stored/prepared.js';
 import type { Table } from '../table.js';
 import { Background } from '../upkeep/background.js';
 import { WriteBuffer } from './buffer.js';
-import { type PreparedFiles, packFiles } from './prepared.js';
 
 /** One worker's writing to one table, and the upkeep of its buckets. */
 export class TableWriter {

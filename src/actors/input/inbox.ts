@@ -1,0 +1,170 @@
+import { MillraceError } from '../../base/errors.js';
+import { encodeInFlight, type Replay } from '../../checkpoint/stored/in-flight.js';
+import type { InFlightFile } from '../../checkpoint/stored/snapshot.js';
+import type { GroupRange } from '../../data/stored/key.js';
+import type { Batch } from '../../mailbox/batch.js';
+import type { ActorContext } from '../actor.js';
+import { ALIGNMENT_MS, MAILBOX_FILL, PENDING, WATERMARK } from '../meter/counters.js';
+import type { MergedChannels } from './merged-channels.js';
+
+export interface InboxParts {
+  readonly channels: MergedChannels;
+  readonly replay: Replay;
+  readonly groups: GroupRange;
+  readonly context: ActorContext;
+}
+
+/**
+ * An actor's mailbox: the batch in hand, then the backlog, then the channels. A barrier comes out in its turn, from
+ * `finish`, or ahead of it, from `overtake`. Either way the actor takes its snapshot and calls `report`.
+ */
+export class Inbox {
+  /** How many records of the batch in hand the actor has handled. */
+  handled = 0;
+
+  private inHand: Batch | undefined = undefined;
+  /** What was in flight at the restored checkpoint, and what has been read ahead to reach a barrier. */
+  private readonly backlog: Batch[];
+  private isHolding = false;
+  /** The batch, in hand or last in the backlog, that ends with a barrier. */
+  private withBarrier: Batch | undefined = undefined;
+  /** The last checkpoint whose barrier has come out, or will have to wait its turn. */
+  private settled = 0;
+  private overtaken: Uint8Array[] = [];
+  /** The watermark after all that has been read. */
+  private watermark: number;
+  /** When the first of the channels showed the barrier that the others have yet to. */
+  private aligningSince: number | undefined = undefined;
+
+  constructor(private readonly parts: InboxParts) {
+    this.backlog = parts.replay.batches.splice(0);
+    this.watermark = parts.replay.end;
+    parts.context.meter.counters[WATERMARK] = parts.replay.start;
+  }
+
+  get isRebuilding(): boolean {
+    return this.parts.channels.isRebuilding;
+  }
+
+  /** Whether the actor should call `readAhead`, and `overtake` wherever it can take a snapshot. */
+  get isHurried(): boolean {
+    return this.parts.context.hurried() > this.settled && !this.isRebuilding;
+  }
+
+  /** The same batch until `finish` is called. */
+  take(): Batch | undefined {
+    if (this.inHand !== undefined) return this.inHand;
+    if (this.backlog.length === 0 || this.isRebuilding) {
+      this.inHand = this.receive();
+    } else {
+      this.inHand = this.backlog.shift();
+      this.hold(this.backlog.length > 0);
+    }
+    return this.inHand;
+  }
+
+  /** Releases the batch in hand. Returns the checkpoint whose barrier follows it, or 0. */
+  finish(): number {
+    const batch = this.inHand!;
+    const checkpoint = batch === this.withBarrier ? this.takeBarrier(batch) : 0;
+    const { meter } = this.parts.context;
+    meter.takeBatch(batch);
+    meter.counters[WATERMARK] = batch.isIdle ? Number.NaN : batch.watermark;
+    batch.release();
+    this.inHand = undefined;
+    this.handled = 0;
+    return checkpoint;
+  }
+
+  measure(): void {
+    const { channels, context } = this.parts;
+    const load = { waiting: (this.inHand?.count ?? 0) - this.handled, fill: this.isHolding ? 1 : 0 };
+    for (const { count } of this.backlog) load.waiting += count;
+    channels.measure(load);
+    context.meter.counters[PENDING] = load.waiting;
+    context.meter.counters[MAILBOX_FILL] = load.fill;
+  }
+
+  /** Moves what stands before the barrier into the backlog, and reports whether there was any. */
+  readAhead(): boolean {
+    const { backlog } = this;
+    let progress = false;
+    while (this.withBarrier === undefined) {
+      const batch = this.receive();
+      if (batch === undefined) break;
+      // Watermarks and barriers keep coming while the actor is stuck, and only the latest counts.
+      if (batch.count === 0 && backlog.at(-1)?.count === 0 && batch.watermark !== Infinity) backlog.pop()!.release();
+      backlog.push(batch);
+      this.hold(true);
+      progress = true;
+    }
+    return progress;
+  }
+
+  /** Returns the checkpoint whose barrier has been reached and now overtakes all that is unhandled, or 0. */
+  overtake(): number {
+    const { withBarrier, inHand, backlog } = this;
+    if (withBarrier === undefined) return 0;
+    const overtaken = this.encode(inHand === undefined ? backlog : [inHand, ...backlog], this.handled);
+    if (overtaken === undefined) {
+      this.settled = withBarrier.barrier;
+      return 0;
+    }
+    this.overtaken = overtaken;
+    return this.takeBarrier(withBarrier);
+  }
+
+  /** Warns and returns undefined if a checkpoint cannot store them. */
+  encode(batches: readonly Batch[], handled: number): Uint8Array[] | undefined {
+    try {
+      return encodeInFlight(batches, handled);
+    } catch (error) {
+      // Within a thread, a record is not encoded, so it may be anything.
+      if (!(error instanceof MillraceError)) throw error;
+      const { notify, connector } = this.parts.context;
+      const message = `Checkpoints wait behind its records, since they cannot store them. ${error.problem}`;
+      notify({ kind: 'warning', step: connector.step, message });
+      return undefined;
+    }
+  }
+
+  /**
+   * `start` is the watermark at which the actor's snapshot stands, if it has any use for time. `unfinished` are
+   * encoded batches of records that it has taken, and has to be given again.
+   */
+  report(start: number = this.watermark, unfinished: readonly Uint8Array[] = []): void {
+    const { context, groups, channels } = this.parts;
+    const part = { ...groups, start, end: Math.max(start, this.watermark), highest: channels.highest };
+    const report = (inFlight?: InFlightFile): void =>
+      context.report({ kind: 'input', id: context.connector.step, parts: [{ ...part, inFlight }] });
+    const batches = [...unfinished, ...this.overtaken.splice(0)];
+    if (batches.length === 0) report();
+    else context.tasks.after(context.saveInFlight(batches), report);
+  }
+
+  private receive(): Batch | undefined {
+    const { channels, context } = this.parts;
+    const batch = channels.receive();
+    if (batch === undefined) return undefined;
+    if (channels.isAligning) this.aligningSince ??= context.clock.now();
+    if (batch.barrier !== 0) {
+      const now = context.clock.now();
+      context.meter.counters[ALIGNMENT_MS] = Math.max(now - (this.aligningSince ?? now), 0);
+      this.aligningSince = undefined;
+      this.withBarrier = batch;
+    }
+    if (batch.watermark > this.watermark) this.watermark = batch.watermark;
+    return batch;
+  }
+
+  private takeBarrier(batch: Batch): number {
+    this.withBarrier = undefined;
+    this.settled = batch.barrier;
+    return batch.barrier;
+  }
+
+  private hold(isHolding: boolean): void {
+    if (isHolding !== this.isHolding) this.parts.channels.hold(isHolding);
+    this.isHolding = isHolding;
+  }
+}

@@ -1,0 +1,123 @@
+import { placed } from '../../base/errors.js';
+import { Batch } from '../../mailbox/batch.js';
+import type { Sender } from '../../mailbox/channel.js';
+import type { Cursor } from '../../operators/operator.js';
+
+/** The time and watermark that records are sent with. */
+export interface Stamp {
+  readonly time: number;
+  readonly watermark: number;
+}
+
+export interface OutletHost {
+  readonly cursor: Cursor;
+  /** How many records fill a batch: at most `BATCH_RECORDS`. */
+  readonly batchRecords: number;
+}
+
+/** One actor's end of an edge: a batch being filled for each of the edge's channels. */
+export class Outlet {
+  private readonly cursor: Cursor;
+  private readonly batchRecords: number;
+  private readonly open: (Batch | undefined)[];
+  private readonly sentWatermarks: Float64Array;
+  private readonly sentIdle: boolean[];
+  private readonly sentEpochs: Float64Array;
+
+  /** `stamp` is the cursor, unless something holds records back and so must hold the watermark too. */
+  constructor(
+    private readonly toStep: string,
+    private readonly senders: readonly Sender[],
+    { cursor, batchRecords }: OutletHost,
+    private readonly stamp: Stamp,
+  ) {
+    this.cursor = cursor;
+    this.batchRecords = batchRecords;
+    this.open = senders.map(() => undefined);
+    this.sentIdle = senders.map(() => false);
+    this.sentEpochs = new Float64Array(senders.length);
+    this.sentWatermarks = new Float64Array(senders.length).fill(-Infinity);
+  }
+
+  get full(): boolean {
+    for (const sender of this.senders) if (sender.full) return true;
+    return false;
+  }
+
+  push(channel: number, record: unknown, hash: number): void {
+    const batch = this.open[channel] ?? this.begin(channel);
+    const at = batch.count++;
+    batch.records[at] = record;
+    batch.times[at] = this.stamp.time;
+    batch.watermarks[at] = this.stamp.watermark;
+    batch.hashes[at] = hash;
+    if (at === this.batchRecords - 1) this.send(channel, batch);
+  }
+
+  pump(): boolean {
+    let moved = false;
+    for (const sender of this.senders) moved = sender.pump() || moved;
+    return moved;
+  }
+
+  /** Sends waiting records and a new watermark, wherever there is room. */
+  flush(): void {
+    for (const [channel, sender] of this.senders.entries()) {
+      const hasMoved =
+        this.stamp.watermark > this.sentWatermarks[channel]! ||
+        this.cursor.epoch > this.sentEpochs[channel]! ||
+        this.cursor.isIdle !== this.sentIdle[channel];
+      const hasNews = this.open[channel] !== undefined || hasMoved;
+      if (hasNews && !sender.full) this.send(channel, this.current(channel));
+    }
+  }
+
+  /** Sends waiting records, room or not. */
+  sendOpen(): void {
+    for (const [channel, batch] of this.open.entries()) if (batch !== undefined) this.send(channel, batch);
+  }
+
+  endTurn(): void {
+    for (const channel of this.senders.keys()) {
+      const batch = this.current(channel);
+      batch.endsTurn = true;
+      this.send(channel, batch);
+    }
+  }
+
+  /** Sends a batch down every channel, with the barrier of `checkpoint` unless that is 0. */
+  sendAll(checkpoint: number): void {
+    for (const channel of this.senders.keys()) {
+      const batch = this.current(channel);
+      batch.barrier = checkpoint;
+      this.send(channel, batch);
+    }
+  }
+
+  private begin(channel: number): Batch {
+    const batch = Batch.acquire(new Array(this.batchRecords), 0);
+    this.open[channel] = batch;
+    return batch;
+  }
+
+  private current(channel: number): Batch {
+    return this.open[channel] ?? Batch.acquire([], 0);
+  }
+
+  private send(channel: number, batch: Batch): void {
+    const sender = this.senders[channel]!;
+    this.open[channel] = undefined;
+    batch.watermark = this.stamp.watermark;
+    batch.isIdle = this.cursor.isIdle;
+    this.sentWatermarks[channel] = batch.watermark;
+    this.sentIdle[channel] = batch.isIdle;
+    this.sentEpochs[channel] = batch.epoch = this.cursor.epoch;
+    try {
+      sender.send(batch);
+    } catch (error) {
+      // The record that the codec refused is seldom the one in hand, so the caller must not add its key or position.
+      throw placed(error, { step: this.toStep, key: undefined, position: undefined });
+    }
+    if (sender.full) this.cursor.blocked = true;
+  }
+}

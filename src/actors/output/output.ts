@@ -1,0 +1,223 @@
+import { showTime } from '../../base/duration.js';
+import { BrokenRule, MillraceError, placed, show } from '../../base/errors.js';
+import { BEHIND_EARLIER_RUN } from '../../checkpoint/resume/ended-time.js';
+import { KEEPER_ID } from '../../contracts/internal/external-table.js';
+import type { Reject } from '../../contracts/reject.js';
+import type { Sender } from '../../mailbox/channel.js';
+import { Cursor } from '../../operators/operator.js';
+import { declaredId, inputsOf, type KeyedStep, type Step, type WindowStep } from '../../plan/plan.js';
+import { type Firing, mixedNeedsProblem } from '../../plan/upserts.js';
+import type { StepMeter } from '../meter/step-meter.js';
+import type { Wait } from '../meter/stopwatch.js';
+import type { Edge } from '../topology.js';
+import { fuse } from './fuse.js';
+import type { Origin, RouterHost } from './gate.js';
+import { createRouter, type Router } from './router.js';
+
+export interface OutputOptions {
+  /** What a stateless step rejects is counted as this one's. */
+  readonly step: string;
+  readonly onThrow: 'restart' | 'reject';
+  /** The edges that leave the actor's step, each with its channels from this worker. */
+  readonly edges: readonly { readonly edge: Edge; readonly senders: Sender[] }[];
+  /** Whether the step at its end has to be given all the rows of the table at its start. */
+  isRebuilt(edge: Edge): boolean;
+  /** Why no record may take the edge, if none may. */
+  refusalOf(edge: Edge): string | undefined;
+  readonly batchRecords: number;
+  readonly combinerBytes: number;
+  /** The watermark at which a step takes up its live input. */
+  restoredWatermarkOf(step: Step): number;
+  /** Where an earlier run, which had read all its input, left the step's time. */
+  earlierRunsWatermarkOf(step: string): number;
+  keyTypesOf(step: KeyedStep): Int32Array;
+  /** By step: a record is often rejected on behalf of a later one. */
+  readonly meters: ReadonlyMap<string, StepMeter>;
+}
+
+/** All that leaves an actor: its records through the fused steps to their routers, its rejects, and its barriers. */
+export class Output implements RouterHost {
+  readonly cursor: Cursor = new Cursor();
+  readonly emit: (record: unknown) => void;
+  /** The same, for one who counts many records at a time. */
+  readonly emitUncounted: (record: unknown) => void;
+  readonly isRead: boolean;
+  readonly emitStored: ((record: unknown) => void) | undefined;
+  readonly emitKept: ((record: unknown) => void) | undefined;
+  /** Set for a window that some step needs only the last results of. */
+  readonly firing: Firing | undefined = undefined;
+  origin: Origin | undefined = undefined;
+
+  private readonly routers: Router[];
+  private readonly takingTurns: Router[];
+  private readonly rejects: Router | undefined;
+
+  constructor(private readonly options: OutputOptions) {
+    const routed = options.edges.map(({ edge, senders }) => ({
+      edge,
+      router: createRouter(edge, senders, this, options.combinerBytes),
+    }));
+    this.routers = routed.map(({ router }) => router);
+    this.takingTurns = routed
+      .filter(({ edge }) => edge.kind === 'ordered' || edge.kind === 'broadcast')
+      .map(({ router }) => router);
+    this.rejects = routed.find(({ edge }) => edge.kind === 'rejects')?.router;
+    const emitTo = (some: typeof routed, refusalOf = options.refusalOf): Output['emit'] =>
+      fuse(
+        some.flatMap(({ edge, router }) =>
+          inputsOf(edge.to)
+            .filter((route) => route.from === edge.from && route.side === edge.side)
+            .map(({ through }) => ({ through, end: refusing(edge, refusalOf(edge)) ?? router.push })),
+        ),
+        this.divertsThrows ? (...args) => this.unlessThrowing(...args) : undefined,
+      );
+    const takers = routed.filter(({ edge }) => edge.kind !== 'rejects' && edge.kind !== 'time');
+    const keepers = takers.filter(({ edge }) => edge.to.id === KEEPER_ID);
+    const readers = takers.filter((taker) => !keepers.includes(taker));
+    const rebuilt = readers.filter(({ edge }) => options.isRebuilt(edge));
+    let push = emitTo(readers);
+    if (readers.some(({ edge }) => edge.need !== 'all')) {
+      const firing: Firing = { kind: 'settled' };
+      const pushes = {
+        settled: push,
+        upsert: emitTo(
+          readers.filter(({ edge }) => edge.need !== 'last'),
+          (edge) =>
+            edge.need === 'both' ? mixedNeedsProblem(edge.to, edge.from as WindowStep) : options.refusalOf(edge),
+        ),
+        repeat: emitTo(readers.filter(({ edge }) => edge.need === 'last')),
+      };
+      this.firing = firing;
+      push = (record) => pushes[firing.kind](record);
+    }
+    const { emitted } = this.meterOf(options.step);
+    this.emitUncounted = push;
+    this.emit = (record) => {
+      emitted.add(record);
+      push(record);
+    };
+    this.isRead = readers.length > 0;
+    this.emitStored = rebuilt.length > 0 ? emitTo(rebuilt) : undefined;
+    this.emitKept = keepers[0]?.router.push;
+  }
+
+  get batchRecords(): number {
+    return this.options.batchRecords;
+  }
+
+  get wait(): Wait {
+    return this.cursor.blocked ? 'room' : undefined;
+  }
+
+  /** Stateless steps have none of their own. */
+  meterOf(step: string): StepMeter {
+    const { meters } = this.options;
+    return meters.get(step) ?? meters.get(this.options.step)!;
+  }
+
+  /** Steps that come after `flow.rejects` cannot feed it. */
+  get divertsThrows(): boolean {
+    return this.options.onThrow === 'reject' && this.rejects !== undefined;
+  }
+
+  /**
+   * Tries a user's callback twice, and then rejects the record. The engine's own refusals pass, since they are about
+   * the job and not the record. `checkRetry` throws if the first try cannot simply be forgotten.
+   */
+  unlessThrowing<T>(
+    step: string,
+    record: unknown,
+    work: () => T,
+    checkRetry?: (error: unknown) => void,
+  ): T | undefined {
+    for (let isLast = false; ; isLast = true) {
+      try {
+        return work();
+      } catch (error) {
+        if (error instanceof MillraceError || error instanceof BrokenRule) throw error;
+        checkRetry?.(error);
+        if (!isLast) continue;
+        this.reject({ step, reason: 'threw', message: placed(error, {}).problem, record });
+        return undefined;
+      }
+    }
+  }
+
+  /**
+   * If nothing reads rejects, late and future records are only counted, and any other stops the job. So does a record
+   * that is late because the input was divided between runs.
+   */
+  readonly reject = (reject: Reject): void => {
+    const { step, reason, record } = reject;
+    const locate = (): string | undefined => ('position' in reject ? reject.position : this.origin?.position());
+    this.meterOf(step).noteReject(reject, locate);
+    const isAfterItsRun = reason === 'late' && this.cursor.time <= this.options.earlierRunsWatermarkOf(step);
+    if (this.rejects === undefined && (reason === 'late' || reason === 'future') && !isAfterItsRun) return;
+    const position = locate();
+    if (this.rejects === undefined) {
+      const why = isAfterItsRun
+        ? `The record's time is ${showTime(this.cursor.time)}. ${BEHIND_EARLIER_RUN}`
+        : reject.message;
+      const problem = `${why}\nTo set such records aside and carry on, send flow.rejects to a sink.`;
+      throw new MillraceError(problem, { step, record: show(record), position });
+    }
+    this.rejects.push({ step, reason, message: reject.message, record, ...(position !== undefined && { position }) });
+  };
+
+  restoredWatermarkOf(step: Step): number {
+    return this.options.restoredWatermarkOf(step);
+  }
+
+  keyTypesOf(step: KeyedStep): Int32Array {
+    return this.options.keyTypesOf(step);
+  }
+
+  /** Moves overflow on, and unblocks the cursor once every channel has room. Reports whether anything changed. */
+  pump(): boolean {
+    if (!this.cursor.blocked) return false;
+    let moved = false;
+    let isFull = false;
+    for (const { outlet } of this.routers) {
+      moved = outlet.pump() || moved;
+      isFull ||= outlet.full;
+    }
+    this.cursor.blocked = isFull;
+    return moved || !isFull;
+  }
+
+  flush(): void {
+    for (const router of this.routers) {
+      router.release?.(this.cursor.watermark);
+      router.outlet.flush();
+    }
+  }
+
+  /**
+   * Sends the watermark, room or not. It is for the last one before the end of the input: what expires and what
+   * fires at the end depends on it, so it must not be overtaken.
+   */
+  sendWatermark(): void {
+    for (const router of this.routers) {
+      router.release?.(this.cursor.watermark);
+      router.outlet.sendAll(0);
+    }
+  }
+
+  endTurn(): void {
+    for (const { outlet } of this.takingTurns) outlet.endTurn();
+  }
+
+  sendBarrier(checkpoint: number): void {
+    for (const router of this.routers) {
+      router.release?.(Infinity);
+      router.outlet.sendAll(checkpoint);
+    }
+  }
+}
+
+function refusing({ to }: Edge, refusal: string | undefined): Router['push'] | undefined {
+  if (refusal === undefined) return undefined;
+  return (record) => {
+    throw new MillraceError(refusal, { step: declaredId(to.id), record: show(record) });
+  };
+}

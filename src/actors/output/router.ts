@@ -1,0 +1,153 @@
+/** The end of a fused chain: what sends each record down the right channel of an edge. */
+import { MillraceError, placed, show } from '../../base/errors.js';
+import { type Key, keyGroupAt, partitionOf } from '../../data/stored/key.js';
+import type { Sender } from '../../mailbox/channel.js';
+import { alignedWindowsOf } from '../../operators/window/aligned-windows.js';
+import { Combiner, PARTIALS_TIME } from '../../operators/window/plain/combiner.js';
+import type { KeyedStep, SinkStep, WindowStep } from '../../plan/plan.js';
+import type { Edge } from '../topology.js';
+import { Outlet } from './edge-writer.js';
+import { Gate, type RouterHost, TARDY_TIME } from './gate.js';
+
+const PARTIALS_BATCH_BYTES = 64 * 1024;
+
+export interface Router {
+  readonly outlet: Outlet;
+  readonly push: (record: unknown) => void;
+  /** Hands the outlet the records that it holds back and `watermark` needs. Infinity needs them all. */
+  release?(watermark: number): void;
+}
+
+export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, combinerBytes: number): Router {
+  if (edge.kind === 'combined') return combining(edge, senders, host, combinerBytes);
+  const { cursor } = host;
+  const partitions = senders.length;
+  const outlet = new Outlet(edge.to.id, senders, host, cursor);
+  if (edge.kind === 'forward' && edge.to.kind === 'sink' && edge.to.sink.check !== undefined) {
+    return { outlet, push: checked(edge.to, outlet, host) };
+  }
+  if (edge.kind === 'forward' || edge.kind === 'rejects')
+    return { outlet, push: (record) => outlet.push(0, record, cursor.hash) };
+  if (edge.kind === 'time') return { outlet, push() {} };
+  if (edge.kind === 'broadcast') {
+    const push = (record: unknown): void => {
+      for (let channel = 0; channel < partitions; channel++) outlet.push(channel, record, 0);
+    };
+    return { outlet, push };
+  }
+  if (edge.to.kind === 'async') {
+    return { outlet, push: (record) => outlet.push(partitionOf(cursor.hash, partitions), record, cursor.hash) };
+  }
+  if (edge.to.kind === 'sink') return { outlet, push: routed(edge.to, outlet, host, partitions) };
+  const gate = new Gate(edge, edge.to as KeyedStep, host, (tardy) => {
+    cursor.time = TARDY_TIME;
+    outlet.push(partitionOf(key.hash, partitions), tardy, key.hash);
+    cursor.time = tardy.time;
+  });
+  const key: Key = gate.keys.key;
+  return {
+    outlet,
+    push: (record) => {
+      if (gate.admits(record)) outlet.push(partitionOf(key.hash, partitions), record, key.hash);
+    },
+  };
+}
+
+function checked({ id, sink }: SinkStep, outlet: Outlet, host: RouterHost): Router['push'] {
+  return (record) => {
+    let message: string | undefined;
+    try {
+      message = sink.check!(record);
+    } catch (error) {
+      throw placed(error, { step: id, record: show(record) });
+    }
+    if (message === undefined) outlet.push(0, record, host.cursor.hash);
+    else host.reject({ step: id, reason: 'decode', message, record });
+  };
+}
+
+function routed({ id, sink }: SinkStep, outlet: Outlet, host: RouterHost, partitions: number): Router['push'] {
+  return (record) => {
+    let place: number | string;
+    try {
+      place = sink.route!(record);
+      if (typeof place !== 'string' && !(place >= 0 && place < 1)) {
+        throw new MillraceError(
+          `The sink's route returned ${show(place)}. Return a number from 0 up to 1, or a message.`,
+        );
+      }
+    } catch (error) {
+      throw placed(error, { step: id, record: show(record) });
+    }
+    if (typeof place === 'string') {
+      host.reject({ step: id, reason: 'decode', message: place, record });
+      return;
+    }
+    const hash = keyGroupAt(place) << 24;
+    outlet.push(partitionOf(hash, partitions), record, hash);
+  };
+}
+
+/** The outlet has a stamp of its own, whose watermark moves only once the partials that it closes have been sent. */
+function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: number): Router {
+  const step = edge.to as WindowStep;
+  const aligned = alignedWindowsOf(step.window)!;
+  const { cursor } = host;
+  // A source that was added to the job starts behind the window that it feeds.
+  const restored = host.restoredWatermarkOf(step);
+  const stamp = { time: PARTIALS_TIME, watermark: -Infinity };
+  const outlet = new Outlet(step.id, senders, host, stamp);
+  const gate = new Gate(edge, step, host, (tardy) => sendWhole(tardy, TARDY_TIME));
+  const key: Key = gate.keys.key;
+  const partitions = senders.length;
+  const meter = host.meterOf(step.id);
+  let unsentBytes = 0;
+  const combiner = new Combiner(step, {
+    partitions,
+    limitBytes,
+    send(partition, runs) {
+      outlet.push(partition, runs, 0);
+      // A batch is bounded by its number of records, which says little of these.
+      unsentBytes += runs.byteLength;
+      if (unsentBytes >= PARTIALS_BATCH_BYTES) outlet.sendOpen();
+      unsentBytes %= PARTIALS_BATCH_BYTES;
+    },
+  });
+
+  const release = (watermark: number): void => {
+    if (watermark >= combiner.dueAt) combiner.flush(watermark);
+    stamp.watermark = cursor.watermark;
+  };
+
+  const sendWhole = (record: unknown, time: number): void => {
+    release(cursor.watermark);
+    stamp.time = time;
+    outlet.push(partitionOf(key.hash, partitions), record, key.hash);
+    stamp.time = PARTIALS_TIME;
+  };
+
+  // Users' functions run before the combiner changes anything.
+  const addGuarded = (record: unknown): string | undefined =>
+    host.unlessThrowing(step.id, record, () => combiner.add(record, key, cursor));
+
+  const push = (record: unknown): void => {
+    if (!gate.admits(record)) return;
+    if (cursor.watermark >= combiner.dueAt) release(cursor.watermark);
+    // If the sender's watermark has closed one of the record's windows, the receiver's may or may not have.
+    const watermark = Math.max(cursor.watermark, restored);
+    if (cursor.time - 1 < watermark && aligned.firstClosing(cursor.time) <= watermark) {
+      sendWhole(record, cursor.time);
+      return;
+    }
+    if (meter.taken.add(record)) meter.sampleKey(record, key.hash, edge.side);
+    let message: string | undefined;
+    try {
+      message = host.divertsThrows ? addGuarded(record) : combiner.add(record, key, cursor);
+    } catch (error) {
+      throw placed(error, { step: step.id, key: show(gate.keys.pick(record)), record: show(record) });
+    }
+    if (message !== undefined) host.reject({ step: step.id, reason: 'decode', message, record });
+  };
+
+  return { outlet, push, release };
+}

@@ -1,0 +1,95 @@
+/** What a connector does while its service is away: it holds the job back, tries again, and at last fails. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Duration, durationMs } from './duration.js';
+import { MillraceError } from './errors.js';
+import { reportOutage } from './outages.js';
+
+export interface OutageOptions {
+  /** How long to keep trying while the service is away, before the job restarts. The default is `'1m'`. */
+  retryFor?: Duration;
+}
+
+export interface Service {
+  /** For messages, such as `PostgreSQL at db:5432`. It holds no secret. */
+  readonly name: string;
+  readonly retryForMs: number;
+  /** Clients and servers quote what they were given in some of their messages. A function, so no inspection shows them. */
+  secrets(): readonly (string | undefined)[];
+  /** What the user should do about an error that another try would not change. Undefined if it may pass. */
+  adviceOn(error: unknown): string | undefined;
+}
+
+const FIRST_WAIT_MS = 50;
+const MAX_WAIT_MS = 2000;
+/** A connection that only had to be opened again is no outage. */
+const REPORTED_WAIT_MS = 200;
+
+export function retryForMsOf({ retryFor = '1m' }: OutageOptions): number {
+  return durationMs('`retryFor`', retryFor, 'not negative');
+}
+
+/**
+ * `attempt` must be repeatable, and must end by itself if the service is silent. `action` follows "Cannot". An outage
+ * ends in an error with a cause, which restarts the job. A refusal has none, and a `MillraceError` passes as it is.
+ */
+export async function outlasting<T>(
+  service: Service,
+  action: string,
+  signal: AbortSignal,
+  attempt: () => Promise<T>,
+): Promise<T> {
+  const id = Symbol();
+  try {
+    return await tryUntil(service, action, signal, attempt, (problem) => reportOutage(id, problem));
+  } finally {
+    reportOutage(id, undefined);
+  }
+}
+
+async function tryUntil<T>(
+  service: Service,
+  action: string,
+  signal: AbortSignal,
+  attempt: () => Promise<T>,
+  report: (problem: string) => void,
+): Promise<T> {
+  let giveUpAt: number | undefined;
+  for (let waitMs = FIRST_WAIT_MS; ; waitMs = Math.min(2 * waitMs, MAX_WAIT_MS)) {
+    signal.throwIfAborted();
+    try {
+      return await attempt();
+    } catch (error) {
+      signal.throwIfAborted();
+      if (error instanceof MillraceError) throw error;
+      const message = describe(error, service);
+      const advice = service.adviceOn(error);
+      if (advice !== undefined)
+        throw new MillraceError(`Cannot ${action}: ${service.name} refused (${message}). ${advice}`);
+      giveUpAt ??= performance.now() + service.retryForMs;
+      if (performance.now() >= giveUpAt) {
+        const problem = `Cannot ${action}: ${service.name} has been failing for ${service.retryForMs} ms (${message}).`;
+        // A copy, because a client's error may hold its settings.
+        const cause = new Error(message);
+        throw new MillraceError(`${problem} Check the service and the network, or raise \`retryFor\`.`, {}, { cause });
+      }
+      if (waitMs >= REPORTED_WAIT_MS) report(`Cannot ${action}: ${service.name} is failing (${message}).`);
+    }
+    // Only an abort rejects, and the next turn throws its reason.
+    await sleep(waitMs * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {});
+  }
+}
+
+function describe(error: unknown, service: Service): string {
+  const { message, code } = Object(error) as NodeJS.ErrnoException;
+  return redacted(String(message || code || error), service.secrets());
+}
+
+/** A service's message as one short line, without any of the secrets. */
+export function redacted(text: string, secrets: readonly (string | undefined)[]): string {
+  return secrets
+    .flatMap((secret) => (secret ? [secret, encodeURIComponent(secret)] : []))
+    .sort((a, b) => b.length - a.length)
+    .reduce((rest, secret) => rest.replaceAll(secret, '***'), text)
+    .replace(/\p{Cc}+/gu, ' ')
+    .slice(0, 300);
+}

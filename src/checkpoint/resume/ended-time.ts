@@ -1,0 +1,77 @@
+/**
+ * What a resume makes of event time that has ended, at the end of a finite input or by a drain.
+ *
+ * Where the end closed nothing, time goes on from the last watermark before it. Where it fired windows or timers, more
+ * input could only be dropped as late or split a result in two, so there it stays ended, and a record stops the job.
+ */
+import { show } from '../../base/errors.js';
+import { declaredId, isClosedByEnd, type Plan } from '../../plan/plan.js';
+import type { Manifest } from '../stored/manifest.js';
+import { type InputSnapshot, type SourceSnapshot, type StepSnapshot, snapshotOf } from '../stored/snapshot.js';
+import type { Discard } from './discard.js';
+
+export interface ReopenOptions {
+  /** Opens time again also where the end has closed something. */
+  readonly discard: Discard;
+  warn(message: string): void;
+}
+
+export function withTimeReopened(manifest: Manifest, plan: Plan, { discard, warn }: ReopenOptions): Manifest {
+  const closed = endedStepsOf(manifest, plan);
+  const inputs = manifest.steps.filter((step) => step.kind === 'input').filter(hasEnded);
+  const reopened = new Set(
+    inputs.map(({ id }) => id).filter((id) => !closed.includes(declaredId(id)) || discard.allows(declaredId(id))),
+  );
+  for (const id of closed.filter((each) => reopened.has(each))) {
+    warn(
+      `${id}: Its event time was opened again, as asked. What the end had closed may give a second, partial result.`,
+    );
+  }
+  const steps = manifest.steps.map((step): StepSnapshot => {
+    if (step.kind === 'source') return reopenedSource(step);
+    if (!reopened.has(step.id) || step.kind === 'sink') return step;
+    if (step.kind === 'keyed') return { ...step, lacksExpiries: closed.includes(step.id) || step.reads === undefined };
+    return { ...step, parts: step.parts.map((part) => ({ ...part, start: part.highest, end: part.highest })) };
+  });
+  return { ...manifest, steps };
+}
+
+/** The steps, by the ids that the job gave them, in which the end of event time has closed something. */
+export function endedStepsOf({ steps }: Manifest, plan: Plan): string[] {
+  const ended = plan.steps.filter(
+    (step) => isClosedByEnd(step) && snapshotOf(steps, 'input', step.id)?.parts.some(({ end }) => end === Infinity),
+  );
+  return [...new Set(ended.map(({ id }) => declaredId(id)))];
+}
+
+export function endedTimeProblem(ended: readonly string[], discard: Discard): string {
+  return (
+    `Event time has ended in ${ended.map(show).join(', ')}: an earlier run reached the end of its input or was ` +
+    'drained, which closed every window and fired every timer. To add input later, start again in a new folder, and ' +
+    'give each run but the last `keepTimeOpen: true` (--keep-time-open). Or go on from here with ' +
+    `${discard.advice(...ended)}, and accept that what was closed early may give a second, partial result.`
+  );
+}
+
+/** Whether the job had read every split of every source to its end, so that a start from here is a new run. */
+export function hasReadAll({ steps }: Manifest): boolean {
+  const splits = steps.flatMap((step) => (step.kind === 'source' ? step.splits : []));
+  return splits.length > 0 && splits.every(({ isDone }) => isDone);
+}
+
+export const BEHIND_EARLIER_RUN =
+  'An earlier run had taken event time past it, so it cannot be counted. Give the runs their input in order of time, or ' +
+  'start again in a new folder, with all the input or with a longer `disorder`.';
+
+function hasEnded({ parts }: InputSnapshot): boolean {
+  return parts.every(({ start, inFlight }) => start === Infinity && inFlight === undefined);
+}
+
+/** A source with nothing new ends again at once. */
+function reopenedSource(source: SourceSnapshot): SourceSnapshot {
+  if (source.watermark < Infinity) return source;
+  const finite = source.splits.filter(({ watermark }) => watermark < Infinity);
+  const highest = finite.reduce((most, { watermark }) => Math.max(most, watermark), -Infinity);
+  const splits = source.splits.map((split) => ({ ...split, watermark: Math.min(split.watermark, highest) }));
+  return { ...source, watermark: highest, splits };
+}

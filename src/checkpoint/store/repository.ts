@@ -1,0 +1,185 @@
+import { randomUUID } from 'node:crypto';
+import type { SegmentRef } from '../../state/stores/partition-store.js';
+import { OWN_FILE, type StartingPoint } from '../resume/starting-point.js';
+import { compress, decompress, type Format, readDescription, writeDescription } from '../stored/envelope.js';
+import {
+  checkpointsIn,
+  committed,
+  filesOf,
+  isUnreadable,
+  type Manifest,
+  manifestName,
+  readManifest,
+  writeManifest,
+} from '../stored/manifest.js';
+import type { SegmentOwner, SegmentTarget } from '../stored/segment.js';
+import type { InFlightFile, SplitStart } from '../stored/snapshot.js';
+import { type CheckpointFiles, metered } from './files.js';
+import { copyCheckpoint, detached } from './savepoint.js';
+import { SegmentLog } from './segment-log.js';
+
+const IN_FLIGHT_FORMAT: Format = { magic: 'MRIF', version: 1 };
+
+interface InFlightDescription {
+  readonly isCompressed: boolean;
+  readonly batches: readonly Uint8Array[];
+}
+
+export interface RepositoryOptions {
+  readonly compresses: boolean;
+  /** How many of the latest checkpoints to keep. */
+  readonly retain: number;
+}
+
+export interface Published {
+  /** Since the checkpoint before, compaction included. */
+  readonly writtenBytes: number;
+  /** Why files that are no longer needed are still there. The next checkpoint tries again. */
+  readonly removalError?: unknown;
+}
+
+/** A job's checkpoints: the latest manifests, and the logs that feed the next. It removes every other file of theirs. */
+export class CheckpointRepository {
+  private readonly target: SegmentTarget;
+  private readonly logs: SegmentLog[] = [];
+  /** Oldest first. */
+  private retained: Manifest[] = [];
+  /** The checkpoints that savepoints are being copied from, or whose state is being looked at. */
+  private readonly copying = new Map<Manifest, Promise<unknown>>();
+  private readonly closing = new AbortController();
+  private writtenBytes = 0;
+  /** Each source's worker adds its own, and they take turns. */
+  private addingStarts: Promise<void> = Promise.resolve();
+
+  private constructor(
+    files: CheckpointFiles,
+    private readonly options: RepositoryOptions,
+  ) {
+    const count = (sizeBytes: number): void => {
+      this.writtenBytes += sizeBytes;
+    };
+    this.target = { files: metered(files, count), compresses: options.compresses };
+  }
+
+  /** Older checkpoints stay until the next is published, since the restore may yet find this one damaged. */
+  static async open(
+    files: CheckpointFiles,
+    { manifest, isNew, source }: StartingPoint,
+    options: RepositoryOptions,
+  ): Promise<CheckpointRepository> {
+    const repository = new CheckpointRepository(files, options);
+    if (source !== undefined)
+      await copyCheckpoint(manifest, { from: source, to: files, signal: repository.closing.signal });
+    else if (isNew) await writeManifest(files, manifest);
+    for (const number of checkpointsIn(await files.list()).filter((number) => number < manifest.checkpoint)) {
+      const older = await readManifest(files, number).catch((error: unknown) => {
+        if (!isUnreadable(error)) throw error;
+      });
+      if (older !== undefined) repository.retained.push(older);
+    }
+    repository.retained.push(manifest);
+    await repository.removeUnused();
+    return repository;
+  }
+
+  get latest(): Manifest {
+    return this.retained.at(-1)!;
+  }
+
+  get oldest(): Manifest {
+    return this.retained[0]!;
+  }
+
+  openLog(owner: SegmentOwner, restored: readonly SegmentRef[]): SegmentLog {
+    const log = new SegmentLog(this.target, owner, restored);
+    this.logs.push(log);
+    return log;
+  }
+
+  /** For the checkpoint that is being taken. Nothing is removed until that is published. */
+  async saveInFlight(plain: readonly Uint8Array[]): Promise<InFlightFile> {
+    const { files, compresses } = this.target;
+    const file = `${randomUUID()}.inflight`;
+    const batches = compresses ? await Promise.all(plain.map(compress)) : plain;
+    const description: InFlightDescription = { isCompressed: compresses, batches };
+    return { file, sizeBytes: await writeDescription(files, file, IN_FLIGHT_FORMAT, description) };
+  }
+
+  async loadInFlight(file: string): Promise<readonly Uint8Array[]> {
+    const description = await readDescription(this.target.files, file, IN_FLIGHT_FORMAT);
+    const { isCompressed, batches } = description as InFlightDescription;
+    return isCompressed ? Promise.all(batches.map(decompress)) : batches;
+  }
+
+  /** Adds these to the checkpoint that the job starts from. */
+  addStarts(starts: readonly SplitStart[]): Promise<void> {
+    this.addingStarts = this.addingStarts.then(async () => {
+      const manifest = { ...this.latest, starts: [...(this.latest.starts ?? []), ...starts] };
+      await writeManifest(this.target.files, manifest);
+      this.retained.splice(-1, 1, manifest);
+    });
+    return this.addingStarts;
+  }
+
+  /** Completes a checkpoint. */
+  async publish(manifest: Manifest): Promise<Published> {
+    await writeManifest(this.target.files, manifest);
+    const { writtenBytes } = this;
+    this.writtenBytes = 0;
+    this.retained = [...this.retained.filter(({ run }) => run === manifest.run), manifest].slice(-this.options.retain);
+    return this.removeUnused().then(
+      () => ({ writtenBytes }),
+      (removalError: unknown) => ({ writtenBytes, removalError }),
+    );
+  }
+
+  /** Copies the checkpoint that is the latest at this call, whose output has been committed, while later ones go on. */
+  async savepoint(open: () => Promise<CheckpointFiles>): Promise<void> {
+    const manifest = { ...detached(this.latest, true), isSavepoint: true };
+    const { signal } = this.closing;
+    const copy = open().then((to) =>
+      copyCheckpoint(manifest, { from: this.target.files, to, signal }).catch(async (error: unknown) => {
+        await Promise.allSettled(filesOf(manifest).map(({ file }) => to.remove(file)));
+        throw error;
+      }),
+    );
+    this.copying.set(manifest, copy);
+    await copy.finally(() => this.copying.delete(manifest));
+  }
+
+  /** The latest checkpoint's files stay until `read` has settled. */
+  async inspect<T>(read: (files: CheckpointFiles, manifest: Manifest) => Promise<T>): Promise<T> {
+    const manifest = { ...this.latest };
+    const reading = read(this.target.files, manifest);
+    this.copying.set(manifest, reading);
+    return reading.finally(() => this.copying.delete(manifest));
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    await Promise.allSettled([...this.copying.values(), ...this.logs.splice(0).map((log) => log.close())]);
+  }
+
+  /** After the last checkpoint's commit. It records that, and removes what compactions have finished since. */
+  async finish(): Promise<void> {
+    await this.close();
+    const { latest } = this;
+    if (latest.steps.some((step) => step.kind === 'sink' && step.prepared.length > 0)) {
+      await writeManifest(this.target.files, committed(latest));
+    }
+    await this.removeUnused();
+  }
+
+  /** Manifests go first, so that one that is left always has its files. */
+  private async removeUnused(): Promise<void> {
+    const { files } = this.target;
+    const names = await files.list();
+    const used = new Set([
+      ...this.retained.map(({ checkpoint }) => manifestName(checkpoint)),
+      ...[...this.retained, ...this.copying.keys()].flatMap(filesOf).map(({ file }) => file),
+      ...this.logs.flatMap((log) => log.files),
+    ]);
+    const unused = names.filter((name) => OWN_FILE.test(name) && !used.has(name));
+    for (const name of new Set([...checkpointsIn(unused).map(manifestName), ...unused])) await files.remove(name);
+  }
+}

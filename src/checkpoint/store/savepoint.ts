@@ -1,0 +1,44 @@
+/** A savepoint is a folder with a copy of one aligned checkpoint, whose output has been committed. */
+
+import { filesOf, type Manifest, writeManifest } from '../stored/manifest.js';
+import { SegmentReader } from '../stored/segment.js';
+import type { StepSnapshot } from '../stored/snapshot.js';
+import { type CheckpointFiles, writeFile } from './files.js';
+
+const COPY_BYTES = 4 * 1024 * 1024;
+
+/**
+ * Without what ties a checkpoint to the job that took it: the output that it has committed, and its stores. Unless it
+ * `isCommitted` whole, the output that may have waited for a later checkpoint stays.
+ */
+export function detached(manifest: Manifest, isCommitted: boolean): Manifest {
+  const steps = manifest.steps.map((step): StepSnapshot => {
+    if (step.kind === 'sink') return step.commitsAll === 'later' && !isCommitted ? step : { ...step, prepared: [] };
+    if (step.kind !== 'keyed') return step;
+    return { ...step, segments: step.segments.map((segment) => ({ ...segment, isStored: false })) };
+  });
+  return { ...manifest, origin: undefined, formerRun: undefined, steps };
+}
+
+/** Checks and copies the checkpoint's files, and then writes its manifest, so a copy that is cut off has none. */
+export async function copyCheckpoint(
+  manifest: Manifest,
+  { from, to, signal }: { from: CheckpointFiles; to: CheckpointFiles; signal: AbortSignal },
+): Promise<void> {
+  const segments = manifest.steps.flatMap((step) => (step.kind === 'keyed' ? step.segments : []));
+  for (const segment of segments) await SegmentReader.verify(from, [segment], () => !signal.aborted);
+  const buffer = new Uint8Array(COPY_BYTES);
+  for (const { file: name } of filesOf(manifest)) {
+    const source = await from.open(name);
+    await writeFile(to, name, async (target) => {
+      for (let offset = 0; offset < source.sizeBytes; offset += COPY_BYTES) {
+        const part = buffer.subarray(0, Math.min(COPY_BYTES, source.sizeBytes - offset));
+        signal.throwIfAborted();
+        await source.read(part, offset);
+        await target.append(part);
+      }
+    }).finally(() => source.close());
+  }
+  signal.throwIfAborted();
+  await writeManifest(to, manifest);
+}

@@ -1,0 +1,249 @@
+import { randomUUID } from 'node:crypto';
+import { DROP, entryGroup, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../../state/stored/runs.js';
+import type { ChangeLog, SegmentRef, WriteBackStage } from '../../state/stores/partition-store.js';
+import { DamagedFile } from '../stored/envelope.js';
+import { type SegmentOwner, SegmentReader, type SegmentTarget, SegmentWriter } from '../stored/segment.js';
+import { DROPPED_WEIGHT, Merger, weightOf } from './merge.js';
+import { type Merge, SegmentList } from './segment-list.js';
+
+/** Changes are sorted into key groups this many bytes at a time. */
+const BUFFER_BYTES = 4 * 1024 * 1024;
+/** At this many segments, checkpoints wait for compaction. */
+const MAX_SEGMENTS = 48;
+/** A merge of all the state takes long, and the list must be kept short meanwhile. */
+const MAX_COMPACTIONS = 2;
+/** A restart checks the segments that it skips: up to this size before the job runs, and otherwise while it does. */
+const VERIFY_FIRST_BYTES = 32 * 1024 * 1024;
+
+/**
+ * One partition's part of the checkpoints: a list of segments. Each seal adds one, and compaction in the background
+ * replaces some by their merge, so that the list stays within a few times the size of the live state.
+ */
+export class SegmentLog implements ChangeLog {
+  private readonly segments: SegmentList;
+  /** Segments that are being written or verified, or are about to join the list. */
+  private readonly unlisted = new Set<string>();
+  private restoring: AsyncGenerator<Int32Array, undefined> | undefined = undefined;
+
+  /** By key group, for those that have had changes. */
+  private readonly buffers: (RunWriter | undefined)[];
+  /** The key groups in which a drop might have something to hide. */
+  private readonly usedGroups = new Set<number>();
+  private bufferedBytes = 0;
+  private writer: SegmentWriter | undefined = undefined;
+  private weight = 0;
+  /** By how many the open segment's deletions outnumber its values. */
+  private surplusDeletions = 0;
+  /** Appends and seals run one after another. Once one has failed, so do all later ones. */
+  private queue: Promise<unknown> = Promise.resolve();
+
+  /** With the segments that each reads, which a whole seal may take off the list meanwhile. */
+  private readonly compactions = new Map<Promise<void>, readonly SegmentRef[]>();
+  private verification: Promise<void> | undefined = undefined;
+  /** Of the last work in the background, or of any that found damage. */
+  private failure: { readonly error: unknown } | undefined = undefined;
+  private isClosed = false;
+
+  constructor(
+    private readonly target: SegmentTarget,
+    private readonly owner: SegmentOwner,
+    restored: readonly SegmentRef[],
+  ) {
+    this.segments = new SegmentList(restored);
+    this.buffers = Array.from({ length: owner.to - owner.from }, () => undefined);
+    if (restored.length > 0) for (let group = owner.from; group < owner.to; group++) this.usedGroups.add(group);
+  }
+
+  /** The files that must not be removed, whatever the latest manifest says. */
+  get files(): string[] {
+    const segments = [this.segments.refs, ...this.compactions.values()].flat();
+    return [...segments.map((segment) => segment.file), ...this.unlisted];
+  }
+
+  async restore(isStoreReused: boolean): Promise<Int32Array | undefined> {
+    this.restoring ??= this.entries(isStoreReused);
+    return (await this.restoring.next()).value;
+  }
+
+  append(runs: Int32Array): Promise<void> {
+    return this.enqueue(async () => {
+      for (const run of runsIn(runs)) {
+        if (run.kind === DROP) this.bufferDrop(run, runs[run.start]!);
+        else this.bufferEntries(runs, run);
+      }
+      if (this.bufferedBytes >= BUFFER_BYTES) await this.flush();
+    });
+  }
+
+  seal(isWhole: boolean): Promise<SegmentRef[]> {
+    return this.enqueue(async () => {
+      await this.flush();
+      const isAtRest = this.writer === undefined;
+      if (this.writer !== undefined) {
+        const segment = await this.writer.finish(this.weight);
+        if (isWhole) this.segments.replaceAll(segment, this.surplusDeletions > 0);
+        else this.segments.add(segment);
+        this.unlisted.delete(segment.file);
+        this.writer = undefined;
+        this.weight = this.surplusDeletions = 0;
+      }
+      const isLong = this.segments.refs.length >= MAX_SEGMENTS;
+      if (isLong && this.compactions.size > 0) await Promise.race(this.compactions.keys());
+      // A compaction that has failed is tried again for as long as the list can wait.
+      if (this.failure !== undefined && (isLong || this.failure.error instanceof DamagedFile)) throw this.failure.error;
+      this.compactIfDue(isAtRest);
+      return this.segments.refs;
+    });
+  }
+
+  noteWriteBack(stage: WriteBackStage): Promise<void> {
+    return this.enqueue(async () => this.segments.noteWriteBack(stage));
+  }
+
+  /** Every later call fails with `error`. */
+  fail(error: Error): void {
+    this.enqueue(() => Promise.reject(error)).catch(() => {});
+  }
+
+  /** Gives up whatever is unsealed, and any compaction. */
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await Promise.allSettled([
+      this.queue,
+      ...this.compactions.keys(),
+      this.verification,
+      this.restoring?.return(undefined),
+    ]);
+    await this.writer?.discard();
+  }
+
+  private enqueue<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.queue.then(work);
+    this.queue = result;
+    return result;
+  }
+
+  private async *entries(isStoreReused: boolean): AsyncGenerator<Int32Array, undefined> {
+    if (!isStoreReused) this.segments.noteWriteBack('needless');
+    const { refs } = this.segments;
+    const reader = await SegmentReader.open(
+      this.target.files,
+      refs.filter((ref) => !ref.isStored),
+    );
+    const merger = new Merger();
+    try {
+      for (let group = this.owner.from; group < this.owner.to; group++) {
+        let isUsed = false;
+        for await (const { runs } of merger.merge(reader.read(group), !isStoreReused)) {
+          if (runs.length === 0) continue;
+          isUsed = true;
+          yield runs.slice();
+        }
+        if (!isUsed && !isStoreReused) this.usedGroups.delete(group);
+      }
+    } finally {
+      await reader.close();
+    }
+    await this.verify(refs.filter((ref) => ref.isStored));
+  }
+
+  private async verify(skipped: readonly SegmentRef[]): Promise<void> {
+    const verification = SegmentReader.verify(this.target.files, skipped, () => !this.isClosed);
+    if (skipped.reduce((sum, ref) => sum + ref.sizeBytes, 0) <= VERIFY_FIRST_BYTES) return verification;
+    for (const { file } of skipped) this.unlisted.add(file);
+    this.verification = verification
+      .catch((error: unknown) => this.noteFailure({ error }))
+      .finally(() => {
+        for (const { file } of skipped) this.unlisted.delete(file);
+      });
+  }
+
+  private noteFailure(failure: typeof this.failure): void {
+    if (!(this.failure?.error instanceof DamagedFile)) this.failure = failure;
+  }
+
+  private bufferOf(keyGroup: number): RunWriter {
+    const at = keyGroup - this.owner.from;
+    if (this.buffers[at] === undefined) {
+      this.buffers[at] = new RunWriter();
+      this.usedGroups.add(keyGroup);
+    }
+    return this.buffers[at];
+  }
+
+  private bufferEntries(words: Int32Array, run: Run): void {
+    for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
+      this.bufferOf(entryGroup(words, at)).copyEntry(run, words, at);
+      this.weight += weightOf(words, at);
+      this.surplusDeletions += isDeleted(words, at) ? 1 : -1;
+    }
+    this.bufferedBytes += (run.end - run.start) * 4;
+  }
+
+  /** Every key group in use gets the drop, so that each can be read without the others. */
+  private bufferDrop(run: Run, weight: number): void {
+    for (const group of this.usedGroups) {
+      const buffer = this.bufferOf(group);
+      const before = buffer.sizeBytes;
+      buffer.drop(run, Math.ceil(weight / this.usedGroups.size));
+      this.bufferedBytes += buffer.sizeBytes - before;
+    }
+    this.weight += weight * DROPPED_WEIGHT;
+  }
+
+  private async flush(): Promise<void> {
+    if (this.bufferedBytes === 0) return;
+    this.writer ??= await this.createSegment();
+    for (const [i, buffer] of this.buffers.entries()) {
+      if (buffer !== undefined && buffer.length > 0)
+        await this.writer.add(this.owner.from + i, buffer.borrow(), 'newest');
+    }
+    this.bufferedBytes = 0;
+  }
+
+  private createSegment(): Promise<SegmentWriter> {
+    const name = `${randomUUID()}.segment`;
+    this.unlisted.add(name);
+    return SegmentWriter.create(this.target, name, this.owner);
+  }
+
+  private compactIfDue(isAtRest: boolean): void {
+    const merge =
+      this.compactions.size < MAX_COMPACTIONS && !this.isClosed ? this.segments.beginMerge(isAtRest) : undefined;
+    if (merge === undefined) return;
+    const compaction = this.compact(merge)
+      .then(
+        () => this.noteFailure(undefined),
+        (error: unknown) => {
+          merge.end(undefined);
+          this.noteFailure({ error });
+        },
+      )
+      .finally(() => this.compactions.delete(compaction));
+    this.compactions.set(compaction, merge.segments);
+  }
+
+  private async compact({ segments, isWhole, end }: Merge): Promise<void> {
+    const writer = await this.createSegment();
+    const merger = new Merger();
+    let reader: SegmentReader | undefined;
+    try {
+      reader = await SegmentReader.open(this.target.files, segments);
+      let weight = 0;
+      for (let group = this.owner.from; group < this.owner.to; group++) {
+        for await (const merged of merger.merge(reader.read(group), isWhole)) {
+          if (this.isClosed) return await writer.discard();
+          await writer.add(group, merged.runs, 'oldest');
+          weight += merged.weight;
+        }
+      }
+      end(await writer.finish(weight));
+    } catch (error) {
+      await writer.discard();
+      throw error;
+    } finally {
+      this.unlisted.delete(writer.name);
+      await reader?.close();
+    }
+  }
+}

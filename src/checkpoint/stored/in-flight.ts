@@ -1,0 +1,121 @@
+/**
+ * The records that a barrier overtook at one actor, in the order in which it was going to handle them, each with the
+ * watermark that it was going to have then. An in-flight file is a list of encoded `StoredBatch`es.
+ */
+
+import type { GroupRange } from '../../data/stored/key.js';
+import { decodeValue, encodeValue } from '../../data/stored/value.js';
+import { BATCH_RECORDS, Batch } from '../../mailbox/batch.js';
+import { PARTIALS_TIME } from '../../operators/window/plain/combiner.js';
+import { BROADCAST } from '../../plan/plan.js';
+import { runsWithin } from '../../state/stored/runs.js';
+import type { InputPart } from './snapshot.js';
+
+interface StoredBatch {
+  readonly side: number;
+  readonly records: readonly unknown[];
+  readonly times: Float64Array;
+  readonly watermarks: Float64Array;
+  readonly hashes: Int32Array;
+  /** After the records. */
+  readonly watermark: number;
+}
+
+/** What an actor does before its live input: it goes from the watermark `start`, through `batches`, to `end`. */
+export interface Replay {
+  readonly start: number;
+  readonly batches: Batch[];
+  readonly end: number;
+}
+
+export interface ReplayOptions {
+  /** Of every actor that may have had records for this one. */
+  readonly parts: readonly InputPart[];
+  readonly end: number;
+  readonly groups: GroupRange;
+  owns(hash: number): boolean;
+  load(file: string): Promise<readonly Uint8Array[]>;
+}
+
+/** One record, or without an `index`, the watermark after its batch. */
+interface Item {
+  readonly watermark: number;
+  readonly batch?: StoredBatch;
+  readonly index?: number;
+  readonly record?: unknown;
+}
+
+/**
+ * Leaves out the `handled` first records, and changes to broadcast tables, which a restart sends again. Returns
+ * nothing if the watermark at the barrier says all that the batches do.
+ */
+export function encodeInFlight(batches: readonly Batch[], handled: number): Uint8Array[] {
+  const stored = batches.map(({ side, records, times, watermarks, hashes, count, ceiling, watermark }, i) => {
+    const from = i === 0 ? handled : 0;
+    const to = side < BROADCAST ? count : from;
+    return {
+      side,
+      records: records.slice(from, to),
+      times: times.slice(from, to),
+      watermarks: watermarks.slice(from, to).map((own) => Math.min(own, ceiling)),
+      hashes: hashes.slice(from, to),
+      watermark,
+    } satisfies StoredBatch;
+  });
+  const isEnding = stored[0]!.watermark < Infinity && stored.at(-1)!.watermark === Infinity;
+  if (!isEnding && stored.every(({ records }) => records.length === 0)) return [];
+  return stored.map((batch) => new Uint8Array(encodeValue(batch)));
+}
+
+/**
+ * After a rescale, one actor takes over from several, which stood at different watermarks. It starts at the lowest
+ * and merges their records by watermark, so each record keeps its order and sees the time that it would have.
+ */
+export async function replayOf(options: ReplayOptions): Promise<Replay> {
+  const { parts, end } = options;
+  const start = Math.min(end, ...parts.map((part) => part.start));
+  const items = (await Promise.all(parts.map((part) => itemsOf(part, options)))).flat();
+  items.sort((a, b) => Number(a.watermark > b.watermark) - Number(a.watermark < b.watermark));
+  if (end > start) items.push({ watermark: end });
+  return { start, batches: batchesOf(items), end };
+}
+
+async function itemsOf(part: InputPart, { end, groups, owns, load }: ReplayOptions): Promise<Item[]> {
+  const items: Item[] = [];
+  let watermark = Math.min(part.start, end);
+  for (const bytes of part.inFlight === undefined ? [] : await load(part.inFlight.file)) {
+    const batch = decodeValue(bytes) as StoredBatch;
+    for (const [index, record] of batch.records.entries()) {
+      watermark = Math.max(watermark, Math.min(batch.watermarks[index]!, end));
+      if (batch.times[index] === PARTIALS_TIME) {
+        items.push({ watermark, batch, index, record: runsWithin(record as Int32Array, groups) });
+      } else if (owns(batch.hashes[index]!)) {
+        items.push({ watermark, batch, index, record });
+      }
+    }
+    watermark = Math.max(watermark, Math.min(batch.watermark, end));
+    items.push({ watermark });
+  }
+  return items;
+}
+
+function batchesOf(items: readonly Item[]): Batch[] {
+  const batches: Batch[] = [];
+  for (const { watermark, batch: from, index = 0, record } of items) {
+    let batch = batches.at(-1);
+    // The end of the input has a batch to itself, as it has when it comes live.
+    const isEnd = watermark === Infinity && batch?.watermark !== Infinity;
+    if (batch === undefined || isEnd || (from && (batch.count === BATCH_RECORDS || batch.side !== from.side))) {
+      batch = Batch.acquire([], 0);
+      batch.side = from?.side ?? 0;
+      batches.push(batch);
+    }
+    batch.watermark = watermark;
+    if (from === undefined) continue;
+    batch.records.push(record);
+    batch.times[batch.count] = from.times[index]!;
+    batch.hashes[batch.count] = from.hashes[index]!;
+    batch.watermarks[batch.count++] = watermark;
+  }
+  return batches;
+}

@@ -1,0 +1,90 @@
+/** The part of a checkpoint that is stored with kept tables, so that a job can go on from them alone. */
+import { createHash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { MillraceError } from '../../base/errors.js';
+import { KEEPER_ID, type KeptPositions, type KeptRestore } from '../../contracts/internal/external-table.js';
+import { encodeValue } from '../../data/stored/value.js';
+import { isKept, isReadAgain, unkeptStateOf } from '../../plan/kept.js';
+import { isKeyed, type KeyedStep, type Plan } from '../../plan/plan.js';
+import { changesIn, type Reads, readsOf } from '../../plan/reads.js';
+import { versionsOf } from '../../plan/versions.js';
+import { type FitOptions, fitted } from '../resume/compatibility.js';
+import { Discard } from '../resume/discard.js';
+import type { Manifest } from './manifest.js';
+import { type StepSnapshot, snapshotOf } from './snapshot.js';
+
+/** What the marks of version 2 hold beside snapshots, since their rows are state that a changed job could misread. */
+interface KeptTerms {
+  readonly kind: 'terms';
+  readonly reads: ReadonlyMap<string, Reads>;
+  readonly discard: readonly string[];
+}
+
+/** The sources' positions, and the kept tables' watermarks. An input's log is lost with the job's folder. */
+export function positionsIn(all: readonly StepSnapshot[], plan: Plan, discard: readonly string[]): KeptPositions {
+  const steps = all.filter(({ kind, id }) => {
+    const step = plan.steps.find((each) => each.id === id);
+    if (step?.kind === 'source') return !step.isInput && !isReadAgain(step, plan);
+    return kind === 'input' && step !== undefined && isKept(step);
+  });
+  const splits = steps
+    .flatMap((step) => (step.kind === 'source' ? step.splits.map((split) => ({ ...split, id: step.id })) : []))
+    .map(({ id, name, position, isDone }) => Buffer.from(encodeValue([id, name, position, isDone])).toString('hex'));
+  const reads = new Map(keptOf(plan).map((table) => [table.id, readsOf(table)]));
+  const digest = createHash('sha256')
+    .update([...splits.sort(), ...discard].join())
+    .digest('hex');
+  return { steps: [...steps, { kind: 'terms', reads, discard } satisfies KeptTerms], digest };
+}
+
+export function keptRestoreOf({ steps }: Manifest, table: KeyedStep): KeptRestore {
+  const state = snapshotOf(steps, 'keyed', table.id);
+  return {
+    // What `withPositions` makes has neither.
+    hasCheckpoint: steps.some(({ kind }) => kind === 'keyed' || kind === 'sink'),
+    hasState: state !== undefined,
+    isMigrated: state !== undefined && !isDeepStrictEqual(state.versions, versionsOf(table)),
+    prepared: snapshotOf(steps, 'sink', KEEPER_ID)?.prepared ?? [],
+  };
+}
+
+export interface PositionOptions extends Pick<FitOptions, 'location' | 'warn'> {
+  readonly discard: readonly string[];
+  /** The job keeps no checkpoints, so every start lacks its other state, and the leave to go on is never spent. */
+  readonly isTemporary: boolean;
+}
+
+/** Throws if the job has state that the positions would skip past, unless the user has let that go. */
+export function withPositions(
+  empty: Manifest,
+  positions: KeptPositions,
+  plan: Plan,
+  options: PositionOptions,
+): Manifest {
+  const stored = positions.steps as (StepSnapshot | KeptTerms)[];
+  const terms = stored.find((each) => each.kind === 'terms');
+  const discard = new Discard(options.discard, { ...empty, discard: options.isTemporary ? [] : terms?.discard });
+  for (const table of keptOf(plan)) checkReads(table, terms?.reads.get(table.id) ?? []);
+  const lost = unkeptStateOf(plan).filter(({ id }) => !discard.allows(id));
+  const steps = stored.filter((each) => each.kind !== 'terms');
+  if (lost.length === 0) return fitted({ ...empty, steps }, plan, { ...options, discard });
+  throw new MillraceError(
+    `The job has no checkpoint, and the table ${options.location} says how far it had read. It cannot go on from there, ` +
+      `since it would lack ${lost.map(({ what }) => what).join(', and ')}. Nor can it start again, which would count ` +
+      "the table's records twice. Restore its folder or a savepoint, delete the kept tables to start again, or go on " +
+      `without that state: ${discard.advice(...lost.map(({ id }) => id))}.`,
+  );
+}
+
+function keptOf({ steps }: Plan): KeyedStep[] {
+  return steps.filter(isKeyed).filter(isKept);
+}
+
+function checkReads(table: KeyedStep, stored: Reads): void {
+  const [change] = changesIn(stored, readsOf(table));
+  if (change === undefined) return;
+  throw new MillraceError(
+    `The kept rows do not fit this job: ${change.problem}. ${change.remedy}, or keep the table in a new place.`,
+    { step: table.id },
+  );
+}

@@ -1,0 +1,102 @@
+import { MillraceError } from '../../base/errors.js';
+import { KEEPER_ID } from '../../contracts/internal/external-table.js';
+import type { LogExtent } from '../../contracts/internal/host.js';
+import { KEY_GROUPS } from '../../data/stored/key.js';
+import type { CheckpointFiles } from '../store/files.js';
+import { type Format, readDescription, writeDescription } from './envelope.js';
+import type { InputSnapshot, SplitStart, StepSnapshot } from './snapshot.js';
+
+const FORMAT: Format = { magic: 'MRMF', version: 3 };
+
+/** A checkpoint is complete once its manifest exists. Number 0 is empty: it records `run` before any sink uses it. */
+export interface Manifest {
+  readonly checkpoint: number;
+  /** Names its barrier. Unlike the number, which a restart may use again, no other barrier has it. */
+  readonly id: string;
+  readonly run: string;
+  /** The id of the savepoint, and the number of the older checkpoint, that the job was last asked to start from. */
+  readonly origin?: { readonly savepoint?: string; readonly checkpoint?: number } | undefined;
+  /** In the first manifest of a history that has replaced another: that one's `run`. */
+  readonly formerRun?: string | undefined;
+  readonly isSavepoint?: boolean;
+  /** The `discard` of the run that took it. */
+  readonly discard?: readonly string[] | undefined;
+  /** Every source had ended its event time. */
+  readonly isFinished: boolean;
+  readonly steps: readonly StepSnapshot[];
+  /** How far each host log reaches once this checkpoint is committed, by the name of its folder. Since version 3. */
+  readonly logs?: ReadonlyMap<string, LogExtent>;
+  /** The splits whose start was fixed after this checkpoint, by a run that has not yet completed another. */
+  readonly starts?: readonly SplitStart[] | undefined;
+}
+
+/** `attempt` names one start of the job, in letters and digits. */
+export function checkpointId(attempt: string, checkpoint: number): string {
+  return `${attempt}-${checkpoint}`;
+}
+
+export function manifestName(checkpoint: number): string {
+  return `${checkpoint}.manifest`;
+}
+
+/** The checkpoints that have a manifest among those names, oldest first. */
+export function checkpointsIn(names: readonly string[]): number[] {
+  const numbers = names.flatMap((name) => /^(\d+)\.manifest$/.exec(name)?.[1] ?? []);
+  return numbers.map(Number).sort((a, b) => a - b);
+}
+
+/** The segments and in-flight files that a checkpoint needs. */
+export function filesOf({ steps }: Pick<Manifest, 'steps'>): { file: string; sizeBytes: number }[] {
+  const refs = steps.flatMap((step): readonly { file: string; sizeBytes: number }[] => {
+    if (step.kind === 'input') return step.parts.flatMap((part) => part.inFlight ?? []);
+    return step.kind === 'keyed' ? step.segments : [];
+  });
+  return [...new Map(refs.map((ref) => [ref.file, ref])).values()];
+}
+
+/** Of the files that these steps need. */
+export function storedBytesOf(steps: Manifest['steps']): number {
+  return filesOf({ steps }).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
+}
+
+/** The same checkpoint, once its output has been committed. What the keeper prepared still ties it to the kept tables. */
+export function committed(manifest: Manifest): Manifest {
+  const steps = manifest.steps.map((step) =>
+    step.kind === 'sink' && step.id !== KEEPER_ID ? { ...step, prepared: [] } : step,
+  );
+  return { ...manifest, steps };
+}
+
+/** Makes the checkpoint's files durable, and then its manifest. */
+export async function writeManifest(files: CheckpointFiles, manifest: Manifest): Promise<void> {
+  const name = manifestName(manifest.checkpoint);
+  await files.secure?.(filesOf(manifest).map(({ file }) => file));
+  await writeDescription(files, name, FORMAT, manifest);
+  await files.secure?.([name]);
+}
+
+export async function readManifest(files: CheckpointFiles, checkpoint: number): Promise<Manifest> {
+  const stored = (await readDescription(files, manifestName(checkpoint), FORMAT)) as Manifest;
+  return stored.id === undefined ? fromVersion1(stored) : stored;
+}
+
+/** Whether `readManifest` failed for what is in the file, and not for a storage that may answer later. */
+export function isUnreadable(error: unknown): error is MillraceError {
+  return error instanceof MillraceError && error.cause === undefined;
+}
+
+/** Version 1 had no ids, no versions of state and nothing in flight, and a keyed step held its own watermark. */
+function fromVersion1(manifest: Manifest): Manifest {
+  const steps = manifest.steps.flatMap((step): StepSnapshot[] => {
+    if (step.kind !== 'keyed') return [step];
+    const { watermark, ...keyed } = step as typeof step & { watermark: number };
+    const parts: InputSnapshot['parts'] = [
+      { from: 0, to: KEY_GROUPS, start: watermark, end: watermark, highest: -Infinity },
+    ];
+    return [
+      { ...keyed, versions: new Map() },
+      { kind: 'input', id: step.id, parts },
+    ];
+  });
+  return { ...manifest, id: checkpointId(manifest.run, manifest.checkpoint), steps };
+}

@@ -1,0 +1,144 @@
+/** What a checkpoint holds of each step. These shapes are stored in the manifest. */
+import { PUSHED_SPLIT } from '../../contracts/internal/host.js';
+import type { GroupRange } from '../../data/stored/key.js';
+import { type GroupDigests, sumOfDigests } from '../../operators/table/group-digests.js';
+import type { Reads } from '../../plan/reads.js';
+import type { Versions } from '../../plan/versions.js';
+import type { SegmentRef, TableCount } from '../../state/stores/partition-store.js';
+
+export interface SplitSnapshot {
+  readonly name: string;
+  /** Undefined before its first read. */
+  readonly position: unknown;
+  readonly watermark: number;
+  readonly isDone: boolean;
+}
+
+/** A split that has not been read yet, and where its source has chosen to begin. */
+export interface SplitStart extends Pick<SplitSnapshot, 'name' | 'position' | 'isDone'> {
+  readonly source: string;
+}
+
+export interface SourceSnapshot {
+  readonly kind: 'source';
+  readonly id: string;
+  readonly watermark: number;
+  readonly splits: readonly SplitSnapshot[];
+}
+
+export interface KeyedSnapshot {
+  readonly kind: 'keyed';
+  readonly id: string;
+  readonly signature: string;
+  readonly versions: Versions;
+  /** What its aggregates and `sequence` read, as `plan/reads.ts` has it. Manifests before version 3 lack this. */
+  readonly reads?: Reads | undefined;
+  /** By key field, as `data/stored/key-types.ts` has them. Manifests before version 3 lack this, and the digests. */
+  readonly keyTypes?: readonly number[] | undefined;
+  /** Never stored: those of the keys that it started with, if its checkpoint did not have them. */
+  readonly storedKeyTypes?: readonly number[] | undefined;
+  /** For a table, as `operators/table/group-digests.ts` describes. */
+  readonly groupDigests?: GroupDigests | undefined;
+  /** For a group that was being built again: some of its rows may still be those from before. */
+  readonly hasStaleRows?: boolean | undefined;
+  /** Never stored: it is a group that this start builds again. */
+  readonly isStale?: boolean;
+  /** Never stored: the end of event time has dropped the reminders of its TTL, and time goes on after all. */
+  readonly lacksExpiries?: boolean;
+  /** The names of its states, by slot number. */
+  readonly slots: readonly string[];
+  /** For any one key group, oldest first. */
+  readonly segments: readonly SegmentRef[];
+  /** For metrics: a restart that reuses the store of the partition that starts at `from` reads few of its entries. */
+  readonly counts?: readonly (TableCount & { readonly from: number })[];
+}
+
+export interface SinkSnapshot {
+  readonly kind: 'sink';
+  readonly id: string;
+  /** What this checkpoint's completion commits. */
+  readonly prepared: readonly unknown[];
+  /** One worker commits for all: at this checkpoint, or perhaps only at a later one. */
+  readonly commitsAll?: 'now' | 'later';
+}
+
+export interface InFlightFile {
+  readonly file: string;
+  readonly sizeBytes: number;
+}
+
+/** Where the actor that had these key groups stood in its input. */
+export interface InputPart extends GroupRange {
+  /** Its watermark at its snapshot. */
+  readonly start: number;
+  /** Its watermark after all that was ahead of the barrier. */
+  readonly end: number;
+  /** The highest watermark, short of the end, that any of its channels had shown. */
+  readonly highest: number;
+  readonly inFlight?: InFlightFile | undefined;
+}
+
+/** Every step but a source has one, beside any of its own kind. */
+export interface InputSnapshot {
+  readonly kind: 'input';
+  readonly id: string;
+  readonly parts: readonly InputPart[];
+}
+
+/** An actor reports these for its own part of a step. Merged, they can be restored on any number of workers. */
+export type StepSnapshot = SourceSnapshot | KeyedSnapshot | SinkSnapshot | InputSnapshot;
+
+/** Gives one snapshot for each step and kind. */
+export function mergeSnapshots(parts: readonly StepSnapshot[]): StepSnapshot[] {
+  const steps = new Map<string, StepSnapshot>();
+  for (const part of parts) {
+    const name = `${part.kind} ${part.id}`;
+    const other = steps.get(name);
+    steps.set(name, other === undefined ? part : mergeTwo(other, part));
+  }
+  return [...steps.values()];
+}
+
+function mergeTwo(a: StepSnapshot, b: StepSnapshot): StepSnapshot {
+  if (a.kind === 'sink') return { ...a, prepared: [...a.prepared, ...(b as SinkSnapshot).prepared] };
+  if (a.kind === 'input') return { ...a, parts: [...a.parts, ...(b as InputSnapshot).parts] };
+  if (a.kind === 'keyed') {
+    const { segments, counts, keyTypes, storedKeyTypes, groupDigests, hasStaleRows } = b as KeyedSnapshot;
+    return {
+      ...a,
+      segments: [...a.segments, ...segments],
+      counts: counts && a.counts?.concat(counts),
+      keyTypes: keyTypes?.map((types, i) => types | a.keyTypes![i]!),
+      storedKeyTypes: storedKeyTypes?.map((types, i) => types | a.storedKeyTypes![i]!),
+      hasStaleRows: hasStaleRows || a.hasStaleRows,
+      groupDigests: groupDigests && sumOfDigests([a.groupDigests!, groupDigests]),
+    };
+  }
+  const { watermark, splits } = b as SourceSnapshot;
+  return { ...a, watermark: Math.min(a.watermark, watermark), splits: [...a.splits, ...splits] };
+}
+
+export function snapshotOf<Kind extends StepSnapshot['kind']>(
+  steps: readonly StepSnapshot[],
+  kind: Kind,
+  id: string,
+): Extract<StepSnapshot, { kind: Kind }> | undefined {
+  return steps.find((step): step is Extract<StepSnapshot, { kind: Kind }> => step.kind === kind && step.id === id);
+}
+
+/** How far each of the host's inputs had been read, by id. */
+export function pushedPositionsIn(steps: readonly StepSnapshot[]): Map<string, number> {
+  return new Map(
+    steps.flatMap((step) => {
+      const split = step.kind === 'source' ? step.splits.find(({ name }) => name === PUSHED_SPLIT) : undefined;
+      return typeof split?.position === 'number' ? [[step.id, split.position]] : [];
+    }),
+  );
+}
+
+/** The parts of `segments` that belong to one partition, whatever the worker count was when they were written. */
+export function segmentsFor(segments: readonly SegmentRef[], groups: GroupRange): SegmentRef[] {
+  return segments
+    .map((segment) => ({ ...segment, from: Math.max(segment.from, groups.from), to: Math.min(segment.to, groups.to) }))
+    .filter((segment) => segment.from < segment.to);
+}

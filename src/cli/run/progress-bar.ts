@@ -1,0 +1,64 @@
+import cliProgress from 'cli-progress';
+import { grouped } from '../../base/figures.js';
+import type { Status } from '../../monitor/types.js';
+import { StatusLine } from './status-line.js';
+import { describeCounts } from './summary.js';
+
+const BAR_CHARACTERS = 12;
+const BAR = {
+  barsize: BAR_CHARACTERS,
+  barCompleteString: '█'.repeat(BAR_CHARACTERS),
+  barIncompleteString: '░'.repeat(BAR_CHARACTERS),
+  barGlue: '',
+};
+/** The rate is taken over about this long, so that it shows a stall and does not flicker. */
+const RATE_MS = 3000;
+const REFRESH_MS = 100;
+/** While no count is seen to move. */
+const SLOW_REFRESH_MS = 1000;
+
+/** Shows how a job stands until `ending` settles, and tells `onStatus` each time that it looks. */
+export async function showProgress(
+  ending: Promise<void>,
+  readStatus: () => Status,
+  onStatus?: (status: Status) => void,
+): Promise<void> {
+  const line = StatusLine.open();
+  const bar = new ProgressBar();
+  let recordsIn = -1;
+  const look = (): void => {
+    const status = readStatus();
+    onStatus?.(status);
+    line?.draw(bar.render(status));
+    refresh = setTimeout(look, line !== undefined && status.recordsIn !== recordsIn ? REFRESH_MS : SLOW_REFRESH_MS);
+    ({ recordsIn } = status);
+  };
+  let refresh = setTimeout(look, REFRESH_MS);
+  try {
+    await ending;
+  } finally {
+    clearTimeout(refresh);
+    line?.erase();
+  }
+}
+
+/** Turns a job's status, read now and then, into one line. */
+class ProgressBar {
+  private readonly samples = [{ atMs: performance.now(), recordsIn: 0 }];
+
+  render(status: Status): string {
+    const { progress } = status;
+    const counts = `${describeCounts(status)}, ${grouped(this.rate(status.recordsIn))}/s`;
+    if (progress === undefined) return counts;
+    return `${cliProgress.Format.BarFormat(progress, BAR)} ${Math.floor(progress * 100)}% ${counts}`;
+  }
+
+  private rate(recordsIn: number): number {
+    const { samples } = this;
+    const atMs = performance.now();
+    while (samples.length > 1 && samples[1]!.atMs <= atMs - RATE_MS) samples.shift();
+    const oldest = samples[0]!;
+    samples.push({ atMs, recordsIn });
+    return ((recordsIn - oldest.recordsIn) * 1000) / Math.max(atMs - oldest.atMs, 1);
+  }
+}

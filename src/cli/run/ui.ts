@@ -1,0 +1,49 @@
+/** `millrace run --ui`. */
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { MillraceError } from '../../base/errors.js';
+import type { App } from '../../runtime/start.js';
+
+export interface UiFlags {
+  readonly ui?: boolean;
+  readonly uiPort?: number;
+  readonly uiHost?: string;
+  readonly uiAllowHost?: string[];
+}
+
+/** Not a flag, which other users of the machine could read. */
+const TOKEN = 'MILLRACE_UI_TOKEN';
+
+export function addUiFlags(command: Command): void {
+  command.option('--ui', 'serve the dashboard, /metrics and /health');
+  for (const option of [
+    new Option('--ui-port <port>', 'their port, or 0 for a free one (default: 7223)').argParser(parsePort),
+    new Option('--ui-host <address>', `their address (default: 127.0.0.1); any other needs ${TOKEN} set`),
+    new Option('--ui-allow-host <name>', 'a host name by which they may be reached; may be repeated').argParser(
+      (name, before: string[] = []) => [...before, name],
+    ),
+  ]) {
+    command.addOption(option.implies({ ui: true }));
+  }
+}
+
+/** Resolves with the page's URL. A job that cannot have its dashboard is stopped. */
+export async function serveUi(
+  app: App,
+  { uiPort: port, uiHost: host, uiAllowHost: allowedHosts }: UiFlags,
+): Promise<string> {
+  const { serveDashboard } = await import('../../dashboard/index.js');
+  const token = process.env[TOKEN] || undefined;
+  try {
+    const { url } = await serveDashboard(app, { port, host, allowedHosts, token });
+    return url;
+  } catch (error) {
+    await app.stop().catch(() => {});
+    if (!(error instanceof MillraceError)) throw error;
+    throw new MillraceError(`${error.problem} The settings are --ui-port, --ui-host, --ui-allow-host and ${TOKEN}.`);
+  }
+}
+
+function parsePort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('Give it a whole number up to 65535.');
+}

@@ -1,0 +1,54 @@
+/** A column's cells in CSV. The types that `csv()` lacks are read as text, and then by its rules for numbers and times. */
+
+import type { CsvOptions } from '../../../connectors/files/csv.js';
+import type { Column } from '../../../connectors/paimon/format/schema.js';
+import { BadCell } from '../../../formats/cells/bad-cell.js';
+import { numberStyleOf, parseExactText } from '../../../formats/cells/number-text.js';
+import type { CsvColumnType } from '../../../formats/csv/cells.js';
+import { baseTypeOf, readerOf } from '../values.js';
+import { timeReaderOf } from './times.js';
+
+export interface CellReader {
+  readonly type: CsvColumnType;
+  /** For what is read as text. It throws `BadCell`. */
+  readonly convert?: (text: string | null) => unknown;
+}
+
+export function cellReaderOf(column: Column, options: CsvOptions, separator: number): CellReader {
+  const { type, isNullable } = column;
+  const mark = isNullable ? '?' : '';
+  const fromText = (parse: (text: string) => unknown): CellReader => ({
+    type: `string${mark}`,
+    convert(cell) {
+      const text = cell?.trim() ?? '';
+      if (text === '' && isNullable) return null;
+      if (text === '' && type.kind !== 'bytes') throw new BadCell('is empty, and the column cannot be null.');
+      return parse(text);
+    },
+  });
+  switch (type.kind) {
+    case 'string':
+    case 'boolean':
+      return { type: `${type.kind}${mark}` };
+    case 'integer':
+      return { type: `${type.bits === 64 ? 'bigint' : 'int'}${mark}` };
+    case 'float':
+    case 'double':
+      return { type: `float${mark}` };
+    case 'decimal': {
+      const numbers = numberStyleOf(options.decimal, separator);
+      return fromText((text) => parseExactText(text, numbers));
+    }
+    case 'date':
+    case 'timestamp':
+      return baseTypeOf(column) === 'time' ? { type: `time${mark}` } : fromText(timeReaderOf(column, options));
+    case 'bytes': {
+      const { read, wanted } = readerOf(column);
+      return fromText((text) => read(text) ?? refuse(`is not ${wanted}.`));
+    }
+  }
+}
+
+function refuse(problem: string): never {
+  throw new BadCell(problem);
+}

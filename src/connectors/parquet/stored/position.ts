@@ -1,0 +1,76 @@
+/** The position in a Parquet file, and how to tell whether a file is the one that was read. */
+import { dirname, sep } from 'node:path';
+import { crc32 } from 'node:zlib';
+import { parseFolder } from '../../../formats/cells/hive.js';
+import { loosely } from '../../../formats/csv/header.js';
+import type { Column } from '../../../formats/parquet/columns.js';
+import { readUpTo } from '../../files/resume/content.js';
+import type { FileKind, StoredPosition } from '../../files/resume/file-kind.js';
+import { coveredRanges } from '../../files/stored/checksum.js';
+import { checkVersion } from '../../stored-version.js';
+
+export const POSITION_VERSION = 2;
+/** How much of a file `crc` covers whole. It is little, since a job may want only one column of many. */
+const WHOLE_BYTES = 4 * 2 ** 20;
+/** The footer's length, and `PAR1`. */
+const TAIL_BYTES = 8;
+
+/** The size and the checksums tell this file from another. */
+export interface RowPosition extends StoredPosition {
+  readonly version: number;
+  /** How many have been read. */
+  readonly row: number;
+  readonly sizeBytes: number;
+  readonly footerCrc: number;
+  /** Covers the pages too, which can change under the same footer. Absent in version 1. */
+  readonly crc?: number;
+}
+
+export function checkPosition({ version }: RowPosition): void {
+  if (version !== 1) checkVersion('a position of parquet()', version, POSITION_VERSION);
+}
+
+export function crcOf(fd: number, sizeBytes: number): number {
+  let crc = 0;
+  for (const [start, end] of coveredRanges(0, sizeBytes, WHOLE_BYTES)) crc = crc32(readUpTo(fd, start, end), crc);
+  return crc;
+}
+
+/** In words that follow the file's name. */
+export function differenceFrom(position: RowPosition, sizeBytes: number): string {
+  const how = sizeBytes < position.sizeBytes ? 'became shorter' : 'was replaced or edited';
+  return `${how} after the job had read ${position.row} rows of it`;
+}
+
+export function parquetFiles(columns: readonly Column[]): FileKind<RowPosition> {
+  const declared = new Set(columns.map(({ name }) => loosely(name)));
+  return {
+    progressOf(position) {
+      checkPosition(position);
+      return position.row;
+    },
+    async compare(position, { fd, sizeBytes }) {
+      const isSame =
+        sizeBytes === position.sizeBytes &&
+        footerCrcOf(fd, sizeBytes) === position.footerCrc &&
+        (position.crc === undefined || position.crc === crcOf(fd, sizeBytes));
+      if (!isSame) return differenceFrom(position, sizeBytes);
+      return { position: { ...position, version: POSITION_VERSION }, hasMore: false };
+    },
+    keysOf: ({ sizeBytes, footerCrc }) => [`${sizeBytes} ${footerCrc}`],
+    keysIn: ({ fd, sizeBytes }) => [`${sizeBytes} ${footerCrcOf(fd, sizeBytes)}`],
+    partitionOf: (path) =>
+      dirname(path)
+        .split(sep)
+        .filter((folder) => declared.has(loosely(parseFolder(folder)?.[0] ?? '')))
+        .join('/'),
+  };
+}
+
+/** That of `footerOf`, without the cost of parsing. Undefined if the file has no footer. */
+function footerCrcOf(fd: number, sizeBytes: number): number | undefined {
+  const tail = readUpTo(fd, Math.max(0, sizeBytes - TAIL_BYTES), sizeBytes);
+  if (tail.toString('latin1', 4) !== 'PAR1') return undefined;
+  const start = sizeBytes - TAIL_BYTES - tail.readUInt32LE(0);
+  return start < 0 ? undefined : crc32(readUpTo(fd, start, sizeBytes));
+}

@@ -1,0 +1,82 @@
+/** What a checkpoint holds of one worker's output. This is a stored format. */
+
+import { checkVersion } from '../../stored-version.js';
+
+export const VERSION = 1;
+
+/** A column that the record lacks, which is not the same as null. */
+export const ABSENT = 0;
+export type Cell = string | null | typeof ABSENT;
+
+/** A cell for each column, and then `true` if it deletes its key's row. */
+export type Row = (Cell | true)[];
+
+export interface Layout {
+  readonly columns: readonly string[];
+  readonly key: readonly string[];
+}
+
+export interface Prepared extends Layout {
+  readonly version: number;
+  readonly run: string;
+  readonly checkpoint: number;
+  /** The last checkpoint whose rows were committed before these. Only the first worker knows: the others say 0. */
+  readonly after: number;
+  /** A line of JSON for each row. */
+  readonly rows: Uint8Array;
+}
+
+export interface Slice extends Layout {
+  readonly rows: readonly Row[];
+}
+
+export function isDelete({ columns }: Layout, row: Row): boolean {
+  return row.length > columns.length;
+}
+
+/** For people to read. */
+export function cellsOf({ columns }: Layout, row: Row): Record<string, unknown> {
+  return Object.fromEntries(columns.flatMap((name, i) => (row[i] === ABSENT ? [] : [[name, row[i]]])));
+}
+
+const NEWLINE = 10;
+const MAX_SLICE_ROWS = 20_000;
+
+/** The rows of one commit, numbered in their order. They stay bytes until a slice of them is needed. */
+export class Output {
+  readonly run: string;
+  readonly after: number;
+  /** The last that has rows, or else `after`. */
+  readonly checkpoint: number;
+  readonly length: number;
+  private readonly parts: readonly { readonly prepared: Prepared; readonly starts: readonly number[] }[];
+
+  constructor(all: readonly Prepared[]) {
+    for (const { version } of all) checkVersion('output for a SQL table', version, VERSION);
+    this.parts = all.filter(({ rows }) => rows.length > 0).map((prepared) => ({ prepared, starts: linesOf(prepared) }));
+    this.run = all[0]!.run;
+    this.after = Math.max(...all.map(({ after }) => after));
+    this.checkpoint = this.parts.length === 0 ? this.after : Math.max(...this.parts.map((p) => p.prepared.checkpoint));
+    this.length = this.parts.reduce((sum, { starts }) => sum + starts.length - 1, 0);
+  }
+
+  *slices(from: number, to: number): Generator<Slice> {
+    let first = 0;
+    for (const { prepared, starts } of this.parts) {
+      const { columns, key, rows } = prepared;
+      const end = Math.min(to - first, starts.length - 1);
+      for (let at = Math.max(from - first, 0); at < end; at += MAX_SLICE_ROWS) {
+        const lines = rows.subarray(starts[at], starts[Math.min(at + MAX_SLICE_ROWS, end)]! - 1);
+        yield { columns, key, rows: JSON.parse(`[${new TextDecoder().decode(lines).replaceAll('\n', ',')}]`) };
+      }
+      first += starts.length - 1;
+    }
+  }
+}
+
+/** Where each line starts, and where the last has ended. */
+function linesOf({ rows }: Prepared): number[] {
+  const starts = [0];
+  for (let at = rows.indexOf(NEWLINE); at >= 0; at = rows.indexOf(NEWLINE, at + 1)) starts.push(at + 1);
+  return starts;
+}

@@ -1,0 +1,21 @@
+import { generate } from '../../base/generate.js';
+import type { TextBuffer } from './batch-format.js';
+
+/** Up to here, one call with an argument for each character is quicker than a call into Node. */
+const MAX_SPELLED_LENGTH = 20;
+
+type Speller = (bytes: Uint8Array, at: number) => string;
+
+const spellers: (Speller | undefined)[] = Array.from({ length: MAX_SPELLED_LENGTH + 1 }, () => undefined);
+
+function spellerOf(length: number): Speller {
+  const codes = Array.from({ length }, (_, i) => `bytes[at + ${i}]`);
+  spellers[length] = generate<Speller>({}, `return (bytes, at) => String.fromCharCode(${codes.join(', ')});`);
+  return spellers[length];
+}
+
+/** For the per-record path. */
+export function latin1At(bytes: TextBuffer, at: number, length: number): string {
+  if (length > MAX_SPELLED_LENGTH) return bytes.latin1Slice(at, at + length);
+  return (spellers[length] ?? spellerOf(length))(bytes, at);
+}

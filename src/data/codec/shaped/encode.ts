@@ -1,0 +1,183 @@
+import * as F from '../../stored/shaped-value.js';
+import { BEYOND_LATIN1, MAX_NUMBER_BYTES, type TextBuffer } from '../batch-format.js';
+import { isDense, kindOf, symbolKeyOf } from '../kind.js';
+import { MAX_DEPTH } from '../refusal.js';
+import { compileWriter, type FieldOutput, type ValueWriter } from '../shape-code.js';
+import { type Shape, ShapeTable } from '../shape-table.js';
+import type { Head } from './head.js';
+
+/** A larger value is left to msgpackr. */
+const CAPACITY_BYTES = 256 * 1024;
+/** For the whole thread. */
+const MAX_SHAPES = 512;
+/** Objects in use as dictionaries fill the table of shapes, so a full one is emptied after this many values. */
+const VALUES_PER_TABLE = 1_000_000;
+/** Up to here, a loop over the characters beats a call into Node. */
+const LOOPED_CHARACTERS = 32;
+/** Looking for properties that are named by symbols costs more than the rest, so it ends after this many of a shape. */
+const SEARCHED_OBJECTS = 1024;
+
+/** Holds the last value that was encoded on this thread. */
+export const SHAPED_OUTPUT: Int32Array = new Int32Array(CAPACITY_BYTES / 4);
+
+interface Header {
+  readonly bytes: Uint8Array;
+  /** The last value that had the shape, and its tag there. */
+  value: number;
+  tag: number;
+  searched: number;
+}
+
+/** Throwing costs more than msgpackr does. So at a value that it cannot take, it only notes that, and skips the rest. */
+class ShapedEncoder implements FieldOutput, ValueWriter {
+  at = 0;
+  private readonly bytes = Buffer.from(SHAPED_OUTPUT.buffer) as TextBuffer;
+  private limitBytes = 0;
+  private readonly view = new DataView(this.bytes.buffer);
+  private readonly shapes = new ShapeTable(compileWriter, MAX_SHAPES);
+  /** By the tag that a shape has in the table. */
+  private readonly headers: Header[] = [];
+  private values = 0;
+  private shapesInValue = 0;
+  private isUnfit = false;
+  /** A getter may store a value of its own. */
+  private isBusy = false;
+
+  encode(value: unknown, limitBytes: number, head: Head | undefined): number {
+    if (this.isBusy) return -1;
+    if (++this.values % VALUES_PER_TABLE === 0 && this.shapes.size === MAX_SHAPES) {
+      this.shapes.truncate(0);
+      this.headers.length = 0;
+    }
+    this.limitBytes = limitBytes;
+    this.shapesInValue = head === undefined ? 0 : 1;
+    this.isUnfit = false;
+    this.bytes[0] = F.SHAPED;
+    this.at = head === undefined ? 1 : 0;
+    this.isBusy = true;
+    try {
+      if (head === undefined) this.write(value, 0);
+      else if (!head.write(value as object, F.SHAPE, this, this, 1)) return -1;
+    } finally {
+      this.isBusy = false;
+    }
+    if (this.isUnfit) return -1;
+    // Whoever copies whole words gets nothing of an earlier value.
+    for (let at = this.at; at % 4 !== 0; at++) this.bytes[at] = 0;
+    return this.at;
+  }
+
+  reserve(sizeBytes: number): DataView {
+    if (this.at + sizeBytes > this.limitBytes) {
+      this.isUnfit = true;
+      this.at = 0;
+    }
+    return this.view;
+  }
+
+  write(value: unknown, depth: number): void {
+    if (this.isUnfit) return;
+    if (typeof value === 'number') this.writeNumber(value);
+    else if (typeof value === 'string') this.writeString(value);
+    else if (typeof value === 'boolean') this.writeTag(value ? F.TRUE : F.FALSE);
+    else if (value === undefined) this.writeTag(F.UNDEFINED);
+    else if (value === null) this.writeTag(F.NULL);
+    else if (typeof value !== 'object' || !this.writeObject(value, depth + 1)) this.isUnfit = true;
+  }
+
+  writeString(text: string): void {
+    const { length } = text;
+    const { bytes } = this;
+    const view = this.reserve(5 + length * 2);
+    if (this.isUnfit) return;
+    const { at } = this;
+    let seen = 0;
+    if (length <= LOOPED_CHARACTERS) {
+      for (let i = 0; i < length; i++) {
+        const code = text.charCodeAt(i);
+        bytes[at + 1 + i] = code;
+        seen |= code;
+      }
+    }
+    const isWide = length <= LOOPED_CHARACTERS ? seen > 0xff : BEYOND_LATIN1.test(text);
+    if (!isWide && length <= F.MAX_SHORT_TEXT) {
+      bytes[at] = F.SHORT_TEXT + length;
+      if (length > LOOPED_CHARACTERS) bytes.latin1Write(text, at + 1, length);
+      this.at = at + 1 + length;
+    } else {
+      bytes[at] = isWide ? F.UTF16 : F.LATIN1;
+      view.setUint32(at + 1, length, true);
+      this.at = at + 5 + (isWide ? bytes.ucs2Write(text, at + 5, length * 2) : bytes.latin1Write(text, at + 5, length));
+    }
+  }
+
+  private writeTag(tag: number): void {
+    this.reserve(1).setUint8(this.at++, tag);
+  }
+
+  private writeNumber(value: number): void {
+    const view = this.reserve(MAX_NUMBER_BYTES);
+    const isInteger = Object.is(value | 0, value);
+    view.setUint8(this.at, isInteger ? F.INTEGER : F.DOUBLE);
+    if (isInteger) view.setInt32(this.at + 1, value, true);
+    else view.setFloat64(this.at + 1, value, true);
+    this.at += isInteger ? 5 : 9;
+  }
+
+  private writeObject(value: object, depth: number): boolean {
+    // Looking for a typed array's shape would list all of its indexes.
+    if (depth > MAX_DEPTH || ArrayBuffer.isView(value)) return false;
+    if (Array.isArray(value)) return kindOf(value) === 'array' && this.writeElements(value, depth);
+    const shape = this.shapes.find(value) ?? this.shapes.learn(value);
+    if (shape === undefined) return false;
+    this.headers[shape.tag] ??= headerOf(shape);
+    const header = this.headers[shape.tag]!;
+    if (header.searched < SEARCHED_OBJECTS) {
+      if (symbolKeyOf(value) !== undefined) return false;
+      header.searched++;
+    }
+    return (header.value === this.values || this.announce(header)) && shape.write(value, header.tag, this, this, depth);
+  }
+
+  private writeElements(array: readonly unknown[], depth: number): boolean {
+    const count = array.length;
+    if (count > this.limitBytes || !isDense(array)) return false;
+    const view = this.reserve(5);
+    view.setUint8(this.at, F.ARRAY);
+    view.setUint32(this.at + 1, count, true);
+    this.at += 5;
+    for (let i = 0; i < count && !this.isUnfit; i++) this.write(array[i], depth);
+    return true;
+  }
+
+  private announce(header: Header): boolean {
+    const { bytes } = header;
+    if (this.shapesInValue === F.MAX_SHAPES_IN_VALUE || bytes.length > 0xffff) return false;
+    header.value = this.values;
+    header.tag = F.SHAPE + this.shapesInValue++;
+    this.reserve(bytes.length);
+    this.bytes.set(bytes, this.at);
+    this.at += bytes.length;
+    return true;
+  }
+}
+
+/** Spaces make the names fill whole words, as a `Head` needs. */
+function headerOf({ names }: Shape): Header {
+  const json = JSON.stringify(names);
+  const text = Buffer.from(json + ' '.repeat(-Buffer.byteLength(json) & 3));
+  const bytes = Buffer.concat([Uint8Array.of(F.NEW_SHAPE, text.length, text.length >> 8), text]);
+  return { bytes, value: 0, tag: 0, searched: 0 };
+}
+
+const encoder = new ShapedEncoder();
+
+/** Returns the size in bytes, or -1 for a value that needs another encoding, or may be over the limit. */
+export function encodeShaped(value: unknown, limitBytes: number = CAPACITY_BYTES): number {
+  return encoder.encode(value, limitBytes, undefined);
+}
+
+/** The same, for an object that fits `head`, and without that. */
+export function encodeBody(value: object, head: Head, limitBytes: number): number {
+  return encoder.encode(value, limitBytes, head);
+}

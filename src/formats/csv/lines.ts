@@ -1,0 +1,92 @@
+/** Spells records as the lines of a CSV file. */
+import { checkChoice } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
+import type { Cell } from '../parquet/cells.js';
+import { type Column, cellOf } from '../parquet/columns.js';
+
+export interface CsvStyle {
+  /** Whether each file begins with the names of its columns. The default is true. */
+  header?: boolean;
+  /** The default is a comma. */
+  separator?: ',' | ';' | '\t' | '|';
+  /** What stands for null, such as `'\\N'`. The default is an empty cell; empty text is always `""`. */
+  nullAs?: string;
+  /**
+   * By default, text that a spreadsheet would run as a formula gets a `'` before it. `'keep'` leaves all text as it is,
+   * for files that a database loads.
+   */
+  formulas?: 'escape' | 'keep';
+}
+
+export const CSV_OPTIONS = ['header', 'separator', 'nullAs', 'formulas'] as const;
+
+/** Some reader trims, splits at or unescapes each of these, whichever separator the file has. */
+const NEEDS_QUOTES = /^$|^[\s#]|\s$|[\p{Cc}"',;|\\]/u;
+const FORMULA = /^(?:[\s\p{Cc}\p{Cf}]*[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n])/u;
+const SIGNED_NUMBER = /^[+-]\d+(?:\.\d+)?$/;
+
+export function csvLines(
+  columns: readonly Column[],
+  style: CsvStyle,
+): { header: string; lineOf(record: unknown): string } {
+  const hasHeader = checkChoice('The header option of files()', style.header, [true, false]);
+  const separator = checkChoice('The separator option of files()', style.separator, [',', ';', '\t', '|']);
+  const escapes = checkChoice('The formulas option of files()', style.formulas, ['escape', 'keep']) === 'escape';
+  const nullAs = checkNullAs(style.nullAs ?? '', columns);
+
+  const spellText = (text: string): string => {
+    const inert = escapes && FORMULA.test(text) && !SIGNED_NUMBER.test(text) ? `'${text}` : text;
+    return inert === nullAs || NEEDS_QUOTES.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+  };
+  const spellers = columns.map((column) => (column.type.kind === 'string' ? (spellText as Spell) : spellerOf(column)));
+  return {
+    header: hasHeader ? `${columns.map(({ name }) => spellText(name)).join(separator)}\n` : '',
+    lineOf(record) {
+      let line = '';
+      for (let i = 0; i < columns.length; i++) {
+        const cell = cellOf(columns[i]!, record);
+        line += (i === 0 ? '' : separator) + (cell === null ? nullAs : spellers[i]!(cell));
+      }
+      return `${line}\n`;
+    },
+  };
+}
+
+type Spell = (cell: Cell) => string;
+
+function spellerOf({ name, declared, type, toValue }: Column): Spell {
+  if (type.kind === 'bytes') {
+    throw new MillraceError(`CSV cannot hold the bytes of the column ${show(name)}. Make it text, or write Parquet.`);
+  }
+  if (declared === 'time') return timeSpeller() as Spell;
+  if (declared === 'time:s') return (cell) => String((cell as number) / 1000);
+  if (declared.startsWith('timestamp')) return (cell) => (toValue(cell) as string).replace('T', ' ');
+  return type.kind === 'integer' ? String : (cell) => String(toValue(cell));
+}
+
+/** As `toISOString`, which is slow, and so is asked once for each second in a row. */
+function timeSpeller(): (timeMs: number) => string {
+  let second = Number.NaN;
+  let start = '';
+  return (timeMs) => {
+    if (Math.floor(timeMs / 1000) !== second) {
+      second = Math.floor(timeMs / 1000);
+      start = new Date(timeMs).toISOString().slice(0, -'000Z'.length);
+    }
+    return `${start}${String(timeMs - second * 1000).padStart(3, '0')}Z`;
+  };
+}
+
+function checkNullAs(nullAs: unknown, columns: readonly Column[]): string {
+  if (typeof nullAs !== 'string' || !/^[\\A-Za-z_]*$/.test(nullAs) || /^(?:true|false|NaN|Infinity)$/i.test(nullAs)) {
+    throw new MillraceError(
+      `The nullAs option of files() is ${show(nullAs)}. Give it a word that is no value, such as 'NULL' or '\\\\N'.`,
+    );
+  }
+  if (nullAs === '' && columns.length === 1 && columns[0]!.isNullable) {
+    throw new MillraceError(
+      `A null in the only column, ${show(columns[0]!.name)}, would be a blank line, which readers skip. Set nullAs.`,
+    );
+  }
+  return nullAs;
+}

@@ -1,0 +1,136 @@
+/** Turns a block of CSV into rows and rejects. */
+
+import { show } from '../../base/errors.js';
+import { grouped } from '../../base/figures.js';
+import { generate, property, quote } from '../../base/generate.js';
+import type { Decoded, Undecodable } from '../../contracts/connector.js';
+import { BadCell } from '../cells/bad-cell.js';
+import { type Block, locator, utf8Of } from '../text/blocks.js';
+import { MAX_CELLS } from '../text/limits.js';
+import { type CellStyle, CsvCells, type CsvColumnType } from './cells.js';
+import type { CsvLayout } from './header.js';
+import { mergedRowsProblem, QUOTES_AS_TEXT, wholeLinesOf } from './stray-quotes.js';
+
+type RowBuilder<Row> = (cells: CsvCells, cellOfColumn: readonly number[]) => Row;
+
+const COMMA = 0x2c;
+const QUOTE = 0x22;
+
+/** `quoting` is the option `quote`. */
+export function rowParser<Row>(
+  columns: Readonly<Record<string, CsvColumnType>>,
+  style: CellStyle,
+  quoting: boolean | undefined,
+): (block: Block<CsvLayout>) => Decoded<Row> {
+  const names = Object.keys(columns);
+  const buildRow = rowBuilder<Row>(columns);
+
+  const types = Object.values(columns);
+  const areAllNullable = types.every((type) => type.endsWith('?'));
+  const mayAllBeEmpty = types.every((type) => type === 'string' || type.endsWith('?'));
+
+  /** Spreadsheets pad a file with blank records. One is a row only if it is how these columns spell empty values. */
+  const isEmptyRow = (cells: CsvCells, start: number, { cellCount }: CsvLayout): boolean => {
+    const isQuoted = cells.bytes[start] === QUOTE;
+    // In a file of one column, `""` is the only way to write an empty cell.
+    if (cellCount === 1) return isQuoted;
+    return cells.cellCount === cellCount && (areAllNullable || (isQuoted && mayAllBeEmpty));
+  };
+
+  /** Whether one line of a record makes a row, if the quote that it leaves open is taken for text. */
+  const isRow = (line: Buffer, layout: CsvLayout): boolean => {
+    const cells = new CsvCells(line, layout, style);
+    cells.scanRecord();
+    if (cells.fault?.kind === 'unclosed') {
+      const mended = Buffer.from(line);
+      for (let at = cells.starts[cells.fault.cell]! - 1; at !== -1; at = line.indexOf('"', at + 1))
+        mended.write("'", at);
+      return isRow(mended, layout);
+    }
+    try {
+      return cells.cellCount === layout.cellCount && buildRow(cells, layout.cells) !== undefined;
+    } catch (error) {
+      if (error instanceof BadCell) return false;
+      throw error;
+    }
+  };
+
+  /** Ordinary text, such as an address, often has just the commas of a row. Two of its lines must fit the columns too. */
+  const mergesRows = (cells: CsvCells, start: number, layout: CsvLayout): boolean => {
+    const lines = wholeLinesOf(cells, start);
+    if (lines === undefined) return false;
+    if (layout.separator !== COMMA) return true;
+    let rowCount = 0;
+    for (const line of lines) if (isRow(line, layout) && ++rowCount === 2) return true;
+    return false;
+  };
+
+  return (block) => {
+    const { file, layout } = block;
+    const cells = new CsvCells(utf8Of(block, style.encoding), layout, style);
+    const records: Row[] = [];
+    const lineIndexes: number[] = [];
+    const rejects: Undecodable[] = [];
+    while (cells.offset < cells.bytes.length) {
+      const start = cells.offset;
+      const line = block.line + cells.lineCount;
+      cells.scanRecord();
+      if (cells.isBlankRecord() && !isEmptyRow(cells, start, layout)) continue;
+      let message: string;
+      if (cells.fault !== undefined || cells.cellCount !== layout.cellCount) {
+        message = shapeProblem(cells, layout, block.line + cells.lineCount - line);
+        if (quoting === undefined && hasQuotedCell(cells)) message += ` ${QUOTES_AS_TEXT}`;
+      } else if (cells.hasQuotedLineEnd && quoting === undefined && mergesRows(cells, start, layout)) {
+        message = mergedRowsProblem('the row');
+      } else {
+        try {
+          records.push(buildRow(cells, layout.cells));
+          lineIndexes.push(line - block.line);
+          continue;
+        } catch (error) {
+          if (!(error instanceof BadCell)) throw error;
+          const name = names[layout.cells.indexOf(cells.suspect)];
+          message = error.messageFor(name, cells.text(cells.suspect));
+        }
+      }
+      const record = cells.bytes.toString('utf8', start, cells.recordEnd);
+      rejects.push({ message, record, position: `${file}:${line}` });
+    }
+    return { records, rejects, locate: locator(file, block.line, lineIndexes) };
+  };
+}
+
+/** An object literal gives every row one shape at once, and lets V8 inline each column's reader. */
+function rowBuilder<Row>(columns: Readonly<Record<string, CsvColumnType>>): RowBuilder<Row> {
+  const fields = Object.entries(columns).map(([name, type], index) => {
+    const cell = `cellOfColumn[${index}]`;
+    const value = `cells[${quote(type.replace('?', ''))}](${cell})`;
+    const isNull = `cells.${type === 'string?' ? 'isEmpty' : 'isBlank'}(${cell})`;
+    return `${property(name)}: ${type.endsWith('?') ? `${isNull} ? null : ${value}` : value}`;
+  });
+  return generate({}, `return (cells, cellOfColumn) => ({ ${fields.join(', ')} });`);
+}
+
+function hasQuotedCell({ bytes, starts, cellCount }: CsvCells): boolean {
+  return starts.slice(0, cellCount).some((start) => bytes[start - 1] === QUOTE);
+}
+
+function shapeProblem({ fault, cellCount }: CsvCells, layout: CsvLayout, lineCount: number): string {
+  const fix = 'Put the whole cell in quotes, and double each quote inside it.';
+  if (fault?.kind === 'unclosed') {
+    return `The quote that opens cell ${fault.cell + 1} is never closed, so the rest of the file is in it. ${fix}`;
+  }
+  const row = lineCount > 1 ? `The row, which quotes stretch over ${lineCount} lines,` : 'The row';
+  if (fault?.kind === 'tooWide') {
+    return `${row} has more cells than the limit of ${grouped(MAX_CELLS)}. Check that the file has line ends.`;
+  }
+  if (fault) return `${row} has text after the closing quote of cell ${fault.cell + 1}. ${fix}`;
+  const separator = show(String.fromCharCode(layout.separator));
+  const counts = `${row} has ${cellCount} ${cellCount === 1 ? 'cell' : 'cells'}, but the header has ${layout.cellCount}.`;
+  if (cellCount < layout.cellCount) {
+    return `${counts} Give it a ${separator} for each empty cell, or remove it if it is a note.`;
+  }
+  return layout.hasQuoting
+    ? `${counts} Put quotes around a cell that holds ${separator}.`
+    : `${counts} With quoting turned off, no cell can hold ${separator}.`;
+}

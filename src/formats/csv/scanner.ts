@@ -1,0 +1,196 @@
+/**
+ * The grammar of CSV, twice: `CsvScanner` finds every cell, and `lastRecordEnd` and `firstRecordEnd` find only where a block may be cut.
+ * They must agree. A quote opens a cell only as its first character; anywhere else outside quotes it is text.
+ */
+import { MAX_CELLS } from '../text/limits.js';
+import { firstLineEnd, lastLineEnd } from '../text/lines.js';
+
+// V8 folds a module's own constants into the scanning loop, but loads an imported one for every byte.
+const LF = 0x0a;
+const CR = 0x0d;
+const QUOTE = 0x22;
+const SPACE = 0x20;
+const TAB = 0x09;
+const LAST_CELL = MAX_CELLS - 1;
+
+export interface Dialect {
+  /** The separator's byte. */
+  readonly separator: number;
+  /** Whether spaces before a cell are layout, as in `a, "b", c`, and whether those after it are. */
+  readonly padsStart: boolean;
+  readonly padsEnd: boolean;
+  /** Whether a quote can open a cell. Otherwise every quote is text. */
+  readonly hasQuoting: boolean;
+}
+
+/** The offset just after the last whole record, or 0. It visits only quotes, so most blocks cost one search. */
+export function lastRecordEnd(text: string, dialect: Dialect): number {
+  if (!dialect.hasQuoting) return lastLineEnd(text, text.length);
+  // Where each quoted cell opens and closes.
+  const bounds: number[] = [];
+  for (let at = text.indexOf('"'); at !== -1; at = text.indexOf('"', at + 1)) {
+    if (!opensCell(text, at, dialect)) continue;
+    const open = at;
+    at = closingQuote(text, open);
+    bounds.push(open, at);
+  }
+  let end = lastLineEnd(text, text.length);
+  for (let index = bounds.length - 2; index >= 0 && end <= bounds[index + 1]!; index -= 2) {
+    if (end > bounds[index]!) end = lastLineEnd(text, bounds[index]!);
+  }
+  return end;
+}
+
+/** The offset just after the first record, or 0. It keeps nothing for a cell, so the record may be of any size. */
+export function firstRecordEnd(text: string, dialect: Dialect): number {
+  let end = firstLineEnd(text, 0);
+  if (!dialect.hasQuoting) return end;
+  for (let at = text.indexOf('"'); at !== -1 && at < end; at = text.indexOf('"', at + 1)) {
+    if (!opensCell(text, at, dialect)) continue;
+    at = closingQuote(text, at);
+    if (at >= end) end = firstLineEnd(text, at);
+  }
+  return end;
+}
+
+/** The end of the text if there is none. */
+function closingQuote(text: string, open: number): number {
+  let at = text.indexOf('"', open + 1);
+  while (at !== -1 && text.charCodeAt(at + 1) === QUOTE) at = text.indexOf('"', at + 2);
+  return at === -1 ? text.length : at;
+}
+
+function opensCell(text: string, quoteAt: number, { separator, padsStart }: Dialect): boolean {
+  let at = quoteAt - 1;
+  while (padsStart && at >= 0 && text.charCodeAt(at) === SPACE) at--;
+  if (at < 0) return true;
+  const code = text.charCodeAt(at);
+  return code === separator || code === LF || code === CR;
+}
+
+/** Steps through records, and notes where each cell's content lies. It allocates nothing for a record. */
+export class CsvScanner {
+  readonly starts: number[] = [];
+  readonly ends: number[] = [];
+  /** For each cell, whether it is quoted and holds a doubled quote. */
+  readonly escaped: boolean[] = [];
+  cellCount = 0;
+  /** Where the next record starts, and how many lines end before it. */
+  offset = 0;
+  lineCount = 0;
+  /** Where the record's text ends, before its line end. */
+  recordEnd = 0;
+  hasQuotedLineEnd = false;
+  /** What is wrong with the record, and in which cell. */
+  fault: { readonly kind: 'unclosed' | 'textAfterQuote' | 'tooWide'; readonly cell: number } | undefined;
+
+  constructor(
+    readonly bytes: Buffer,
+    readonly dialect: Dialect,
+  ) {}
+
+  scanRecord(): void {
+    const { bytes } = this;
+    this.fault = undefined;
+    this.hasQuotedLineEnd = false;
+    let at = this.scanCells(this.offset);
+    while (at < bytes.length && bytes[at] === this.dialect.separator) {
+      this.fault ??= { kind: 'tooWide', cell: LAST_CELL };
+      at = this.scanCells(at + 1);
+    }
+    this.recordEnd = at;
+    if (at < bytes.length) {
+      this.lineCount++;
+      at += bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1;
+    }
+    this.offset = at;
+  }
+
+  isBlank(cell: number): boolean {
+    for (let at = this.starts[cell]!; at < this.ends[cell]!; at++) {
+      if (this.bytes[at] !== SPACE && this.bytes[at] !== TAB) return false;
+    }
+    return true;
+  }
+
+  isBlankRecord(): boolean {
+    for (let cell = 0; cell < this.cellCount; cell++) if (!this.isBlank(cell)) return false;
+    return this.fault === undefined;
+  }
+
+  /** A cell's text, as a string of its own. */
+  text(cell: number): string {
+    const { bytes } = this;
+    const start = this.starts[cell]!;
+    const end = this.ends[cell]!;
+    if (!this.escaped[cell]) return bytes.toString('utf8', start, end);
+    // `replaceAll` would take some thirty bytes of heap for each quote.
+    const unquoted = Buffer.allocUnsafe(end - start);
+    let length = 0;
+    for (let at = start; at < end; at += bytes[at] === QUOTE ? 2 : 1) unquoted[length++] = bytes[at]!;
+    return unquoted.toString('utf8', 0, length);
+  }
+
+  /** Returns where they end: with the record, or at the limit. */
+  private scanCells(from: number): number {
+    const { bytes, starts, ends, escaped } = this;
+    const { separator, padsStart, padsEnd, hasQuoting } = this.dialect;
+    const length = bytes.length;
+    for (let at = from, cell = 0; ; at++, cell++) {
+      while (padsStart && at < length && bytes[at] === SPACE) at++;
+      if (at < length && bytes[at] === QUOTE && hasQuoting) {
+        at = this.scanQuoted(at, cell);
+      } else {
+        const start = at;
+        at = cellEnd(bytes, at, separator);
+        let end = at;
+        while (padsEnd && end > start && bytes[end - 1] === SPACE) end--;
+        starts[cell] = start;
+        ends[cell] = end;
+        escaped[cell] = false;
+      }
+      if (at === length || bytes[at] !== separator || cell === LAST_CELL) {
+        this.cellCount = cell + 1;
+        return at;
+      }
+    }
+  }
+
+  private scanQuoted(open: number, cell: number): number {
+    const { bytes } = this;
+    let isEscaped = false;
+    let at = open + 1;
+    for (; at < bytes.length; at++) {
+      const byte = bytes[at];
+      if (byte === QUOTE) {
+        if (at + 1 === bytes.length || bytes[at + 1] !== QUOTE) break;
+        isEscaped = true;
+        at++;
+      } else if (byte === LF || (byte === CR && bytes[at + 1] !== LF)) {
+        this.lineCount++;
+        this.hasQuotedLineEnd = true;
+      }
+    }
+    this.starts[cell] = open + 1;
+    this.ends[cell] = at;
+    this.escaped[cell] = isEscaped;
+    if (at === bytes.length) {
+      this.fault = { kind: 'unclosed', cell };
+      return at;
+    }
+    at++;
+    while (at < bytes.length && bytes[at] === SPACE) at++;
+    const end = cellEnd(bytes, at, this.dialect.separator);
+    if (end > at) this.fault ??= { kind: 'textAfterQuote', cell };
+    return end;
+  }
+}
+
+function cellEnd(bytes: Buffer, start: number, separator: number): number {
+  const length = bytes.length;
+  for (let at = start; at < length; at++) {
+    const byte = bytes[at]!;
+    if (byte === separator || (byte <= CR && (byte === LF || byte === CR))) return at;
+  }
+  return length;
+}

@@ -1,0 +1,63 @@
+/**
+ * In a file that was written without quoting, a text that starts with a quote and a later one that ends with one read
+ * as a single cell, which swallows the rows between them. The result is valid CSV, so only its shape gives it away.
+ */
+
+import { CR, LF } from '../text/lines.js';
+import type { CsvScanner } from './scanner.js';
+
+const SPACE = 0x20;
+
+export const QUOTES_AS_TEXT = 'If quotes are plain text in this file, set the option quote: false.';
+
+export function mergedRowsProblem(subject: 'the header' | 'the row'): string {
+  return (
+    `A quoted cell stretches ${subject} over several lines that each look like a whole row. ${QUOTES_AS_TEXT} ` +
+    'If the cell does hold those lines, set quote: true.'
+  );
+}
+
+/**
+ * The lines of the record just scanned that have as many cells as the record itself, if it may be rows that a stray
+ * quote has merged. The first and the last line must be among them, and most of those between: a long stretch of rows
+ * may well have a broken one. Blank lines do not count.
+ */
+export function wholeLinesOf(scanner: CsvScanner, start: number): Iterable<Buffer> | undefined {
+  if (!scanner.hasQuotedLineEnd) return undefined;
+  let wholeCount = 0;
+  let brokenCount = 0;
+  let isLastWhole = false;
+  for (const { isWhole } of linesOf(scanner, start)) {
+    if (!isWhole && wholeCount === 0) return undefined;
+    if (isWhole) wholeCount++;
+    else brokenCount++;
+    isLastWhole = isWhole;
+  }
+  if (!isLastWhole || (brokenCount > 0 && brokenCount >= wholeCount - 2)) return undefined;
+  return (function* () {
+    for (const { from, to, isWhole } of linesOf(scanner, start)) if (isWhole) yield scanner.bytes.subarray(from, to);
+  })();
+}
+
+/** A line is whole with all its separators counted, or without those in quoted cells that begin and end on it. */
+function* linesOf(scanner: CsvScanner, start: number): Generator<{ from: number; to: number; isWhole: boolean }> {
+  const { bytes, starts, ends, cellCount, recordEnd, dialect } = scanner;
+  let cell = 0;
+  for (let from = start, to = start; from < recordEnd; from = ++to) {
+    let separatorCount = 0;
+    let quotedCount = 0;
+    let isBlank = true;
+    while (to < recordEnd && bytes[to] !== LF && bytes[to] !== CR) to++;
+    for (let at = from; at < to; at++) {
+      if (bytes[at] !== dialect.separator) {
+        isBlank &&= bytes[at] === SPACE;
+        continue;
+      }
+      separatorCount++;
+      while (cell < cellCount - 1 && ends[cell]! <= at) cell++;
+      if (from <= starts[cell]! && starts[cell]! <= at && ends[cell]! < to) quotedCount++;
+    }
+    if (isBlank) continue;
+    yield { from, to, isWhole: separatorCount === cellCount - 1 || separatorCount - quotedCount === cellCount - 1 };
+  }
+}

@@ -1,0 +1,143 @@
+import { isAscii } from 'node:buffer';
+import { EXACT_DIGITS, POWERS_OF_TEN } from '../cells/exact-digits.js';
+import { MAX_JSON_DEPTH } from '../text/limits.js';
+import { CR, LF } from '../text/lines.js';
+import { holdsInfinity, type LongNumbers, parseJson } from './text.js';
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const COMMA = 0x2c;
+const MINUS = 0x2d;
+const POINT = 0x2e;
+const ZERO = 0x30;
+const OPEN_BRACE = 0x7b;
+const CLOSE_BRACE = 0x7d;
+/** Turns a square bracket into the curly one, and `E` into `e`. */
+const FOLD = 0x20;
+const LETTER_E = 0x65;
+
+/** V8 copies a shorter substring. A longer one would keep the whole block alive. */
+const SLICED_FROM = 13;
+/** A shape and a value in it that keep to these are within the limits of a line. */
+export const MAX_PART_DEPTH: number = MAX_JSON_DEPTH / 2;
+const MAX_PART_BYTES = 8 * 1024;
+
+/**
+ * Reads JSON values from a block of valid UTF-8. It takes plain strings and numbers itself, and hands every other
+ * value's text to `JSON.parse`. It never reads past a line end.
+ */
+export class JsonScanner {
+  at = 0;
+  readonly view: DataView;
+
+  /** `text` has a character for each byte. */
+  constructor(
+    readonly bytes: Buffer,
+    private readonly text: string,
+    private readonly longNumbers: LongNumbers,
+  ) {
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
+
+  /** The value at `at`, which moves past it; or undefined if there is no valid one, or it is large or refused. */
+  value(): unknown {
+    const first = this.bytes[this.at];
+    if (first === QUOTE) return this.string();
+    return first === MINUS || isDigit(first) ? this.number() : this.other();
+  }
+
+  /** Moves past the end of the line, or returns false if this is not one. */
+  lineEnd(): boolean {
+    const { bytes, at } = this;
+    if (at === bytes.length) return true;
+    if (bytes[at] !== LF && bytes[at] !== CR) return false;
+    this.at += bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1;
+    return true;
+  }
+
+  private string(): unknown {
+    const { bytes } = this;
+    const start = this.at + 1;
+    let seen = 0;
+    for (let at = start; at < bytes.length; at++) {
+      const byte = bytes[at]!;
+      if (byte === QUOTE) {
+        this.at = at + 1;
+        if (seen >= 0x80) return bytes.toString('utf8', start, at);
+        return at - start < SLICED_FROM ? this.text.substring(start, at) : bytes.toString('latin1', start, at);
+      }
+      if (byte < 0x20 || byte === BACKSLASH) break;
+      seen |= byte;
+    }
+    return this.other();
+  }
+
+  private number(): unknown {
+    const { bytes } = this;
+    const isNegative = bytes[this.at] === MINUS;
+    const start = isNegative ? this.at + 1 : this.at;
+    let point = -1;
+    let digits = 0;
+    let at = start;
+    for (; at < bytes.length; at++) {
+      const byte = bytes[at]!;
+      if (isDigit(byte)) digits = digits * 10 + (byte - ZERO);
+      else if (byte === POINT && point < 0) point = at;
+      else break;
+    }
+    const wholeDigits = (point < 0 ? at : point) - start;
+    const decimals = point < 0 ? 0 : at - point - 1;
+    const isValid = wholeDigits > 0 && (point < 0 || decimals > 0) && (wholeDigits === 1 || bytes[start] !== ZERO);
+    if (!isValid || (bytes[at]! | FOLD) === LETTER_E) return this.other();
+    if (wholeDigits + decimals > EXACT_DIGITS) return this.longNumber(at);
+    this.at = at;
+    const size = decimals === 0 ? digits : digits / POWERS_OF_TEN[decimals]!;
+    return isNegative ? -size : size;
+  }
+
+  private longNumber(end: number): unknown {
+    const numeral = this.text.substring(this.at, end);
+    this.at = end;
+    const value = this.longNumbers.read(numeral);
+    return holdsInfinity(value) ? undefined : value;
+  }
+
+  private other(): unknown {
+    const start = this.at;
+    this.at = this.endOfValue();
+    const short = this.at - start <= 'false'.length ? this.text.substring(start, this.at) : undefined;
+    if (short === 'null') return null;
+    if (short === 'true' || short === 'false') return short === 'true';
+    const slice = this.bytes.subarray(start, this.at);
+    try {
+      return parseJson(slice.toString(isAscii(slice) ? 'latin1' : 'utf8'), this.longNumbers);
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** Where the value ends if it is valid: at the first comma, space or closing bracket outside it. */
+  private endOfValue(): number {
+    const { bytes } = this;
+    let depth = 0;
+    let isInString = false;
+    let isEscaped = false;
+    let at = this.at;
+    const limit = Math.min(bytes.length, at + MAX_PART_BYTES);
+    for (; at < limit; at++) {
+      const byte = bytes[at]!;
+      if (byte === LF || byte === CR) break;
+      if (isEscaped) isEscaped = false;
+      else if (byte === QUOTE) isInString = !isInString;
+      else if (isInString) isEscaped = byte === BACKSLASH;
+      else if ((byte | FOLD) === OPEN_BRACE) {
+        if (++depth > MAX_PART_DEPTH) break;
+      } else if ((byte | FOLD) === CLOSE_BRACE ? depth-- === 0 : depth === 0 && (byte === COMMA || byte <= 0x20)) break;
+    }
+    return at;
+  }
+}
+
+function isDigit(byte: number | undefined): boolean {
+  return byte !== undefined && byte >= ZERO && byte <= ZERO + 9;
+}

@@ -1,0 +1,149 @@
+/** Turns what a page holds into the values of a declared type. */
+import type { SchemaTree } from 'hyparquet';
+import { MAX_TIME_MS } from '../../../base/duration.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import type { Zone } from '../../cells/zone.js';
+import { type Integer, integerOf, rangeCheckOf, splitTicks, ticksPerMs } from '../cells.js';
+import type { Column } from '../columns.js';
+import { dateText, decimalText, shortestFloat, timestampText } from '../spelling.js';
+import { type Stored, storedOf, usualTypeOf } from './stored-types.js';
+
+/** Stands in for a value that its declared type cannot hold, and makes the row a reject. */
+export class Misfit {
+  constructor(
+    /** As near as it can be given. */
+    readonly value: unknown,
+    /** Continues "The column 'x' holds y, which …", and ends with the fix. */
+    readonly problem: string,
+  ) {}
+}
+
+/** It is not given nulls. */
+export type Decode = (stored: unknown) => unknown;
+
+type Of<Kind> = Extract<Stored, { kind: Kind }>;
+type Typed = (stored: never) => unknown;
+
+/** How a column's dates and times are to be understood. */
+export interface Reckoning {
+  /** For those that are stored without one. */
+  readonly zone: Zone;
+  /** Earlier ones are in the Julian calendar. */
+  readonly gregorianFromMs: number;
+}
+
+const DAY_MS = 86_400_000;
+/** So far from the ends of a `Date` that any zone can be asked about it. */
+const LATEST_MS = MAX_TIME_MS - 3 * DAY_MS;
+const TOO_FAR = 'is too far from 1970 to be a time. Mend the file, or read `flow.rejects`.';
+const JULIAN =
+  'Spark has counted in the Julian calendar, as it is before 1582-10-15. Write the file again with Spark 3.1 or later ' +
+  'and its rebase modes CORRECTED, or read `flow.rejects`.';
+
+export function decoderOf(column: Column, field: SchemaTree, reckoning: Reckoning, path: string): Decode {
+  const stored = storedOf(field);
+  const decode = typedDecoderOf(column, stored, reckoning);
+  if (decode !== undefined) return decode as Decode;
+  const subject = `The column ${show(field.element.name)} of ${path}`;
+  throw new MillraceError(
+    stored.kind === 'unsupported'
+      ? `${subject} is ${stored.what}, which parquet() does not read. Leave it out, or convert it first.`
+      : `${subject} cannot be read as '${column.declared}'. Declare it as '${usualTypeOf(stored)}'.`,
+  );
+}
+
+function typedDecoderOf(column: Column, stored: Stored, reckoning: Reckoning): Typed | undefined {
+  const { kind } = column.type;
+  switch (stored.kind) {
+    case 'null':
+      return () => null;
+    case 'boolean':
+      return kind === 'boolean' ? (value) => value : undefined;
+    case 'float':
+    case 'double':
+      if (kind !== 'float' && kind !== 'double') return undefined;
+      return stored.kind === 'float' ? shortestFloat : (value) => value;
+    case 'binary':
+      if (kind === 'bytes') return (bytes: Uint8Array) => bytes.slice();
+      if (kind !== 'string') return undefined;
+      return (bytes: Uint8Array) =>
+        stored.read(bytes as never) ?? new Misfit(bytes.slice(), "is not UTF-8. Read the column as 'bytes'.");
+    case 'date':
+      if (kind !== 'date' && column.declared !== 'time') return undefined;
+      return (day: number) => {
+        if (Math.abs(day * DAY_MS) > LATEST_MS) return new Misfit(day, TOO_FAR);
+        if (day * DAY_MS < reckoning.gregorianFromMs) return new Misfit(dateText(day), JULIAN);
+        return kind === 'date' ? column.toValue(day) : reckoning.zone(day * DAY_MS);
+      };
+    case 'timestamp': {
+      if (kind !== 'timestamp') return undefined;
+      const [convert, read] = [timestamps(column, stored, reckoning), stored.read];
+      return read === undefined ? convert : (value) => convert(read(value));
+    }
+    case 'number': {
+      const convert = numbers(column, stored.scale);
+      return convert && ((value) => convert(stored.read(value)));
+    }
+    default:
+      return undefined;
+  }
+}
+
+function timestamps(
+  { declared, type }: Column,
+  { precision, isZoned }: Of<'timestamp'>,
+  { zone, gregorianFromMs }: Reckoning,
+): (ticks: bigint) => unknown {
+  const perMs = ticksPerMs(precision);
+  const latest = BigInt(LATEST_MS) * perMs;
+  const earliest = -latest;
+  const firstGregorian = BigInt(Math.max(gregorianFromMs, -LATEST_MS)) * perMs;
+  const finest = 10n ** BigInt(Math.max(precision - (type as { precision: number }).precision, 0));
+  const isText = declared.startsWith('timestamp');
+  return (ticks: bigint) => {
+    if (ticks > latest || ticks < earliest) return new Misfit(ticks, TOO_FAR);
+    if (ticks < firstGregorian) return new Misfit(timestampText(ticks, precision), JULIAN);
+    if (isText) {
+      const text = timestampText(ticks, precision);
+      return ticks % finest === 0n ? text : new Misfit(text, `has more digits. Declare 'timestamp(${precision})'.`);
+    }
+    const timeMs = ticks >= 0n ? Number(ticks / perMs) : splitTicks(ticks, precision)[0];
+    return isZoned ? timeMs : zone(timeMs);
+  };
+}
+
+/** For unscaled values of that scale. */
+function numbers({ declared, type }: Column, scale: number): ((unscaled: Integer) => unknown) | undefined {
+  if (type.kind === 'decimal') {
+    const fits = rangeCheckOf(type);
+    const [up, down] = [10n ** BigInt(type.scale), 10n ** BigInt(scale)];
+    return (unscaled) => {
+      const scaled = BigInt(unscaled) * up;
+      const own = integerOf(scaled / down);
+      if (scaled % down === 0n && fits(own)) return decimalText(own, type.scale);
+      return new Misfit(decimalText(unscaled, scale), `does not fit '${declared}'. Declare more digits.`);
+    };
+  }
+  const beyond = (value: Integer): Misfit =>
+    new Misfit(value, "is beyond what a number holds exactly (2^53 - 1). Read the column as 'bigint'.");
+  if (type.kind === 'float' || type.kind === 'double') {
+    if (scale > 0) return (unscaled) => Number(`${unscaled}e-${scale}`);
+    return (value) => (typeof value === 'number' ? value : beyond(value));
+  }
+  if (scale !== 0) return undefined;
+  if (declared === 'bigint') return (value) => BigInt(value);
+  if (type.kind === 'integer') {
+    const fits = rangeCheckOf(type);
+    return (value) => {
+      if (typeof value === 'bigint') return beyond(value);
+      return fits(value) ? value : new Misfit(value, `does not fit '${declared}'. Read the column as 'int'.`);
+    };
+  }
+  if (declared !== 'time:s' && declared !== 'time:ms') return undefined;
+  return (value) => {
+    const timeMs = Number(value) * (declared === 'time:s' ? 1000 : 1);
+    return Math.abs(timeMs) < Date.UTC(10_000, 0)
+      ? timeMs
+      : new Misfit(value, 'is thousands of years away. Does it count a finer unit?');
+  };
+}

@@ -1,0 +1,93 @@
+import { dirname, sep } from 'node:path';
+import { parquetSchema, type SchemaTree } from 'hyparquet';
+import { MillraceError, show } from '../../../base/errors.js';
+import { parseFolder } from '../../cells/hive.js';
+import type { Zone } from '../../cells/zone.js';
+import { loosely } from '../../csv/header.js';
+import type { Column } from '../columns.js';
+import { gregorianFromMs } from './calendar.js';
+import { type Decode, decoderOf } from './decoders.js';
+import { folderValueOf } from './folder-values.js';
+import type { Footer } from './footer.js';
+import { Pages } from './pages.js';
+
+/** A parsed footer takes about this many times its size. */
+const FOOTER_WEIGHT = 10;
+
+type Origin = { readonly field: SchemaTree; readonly decode: Decode } | { readonly value: unknown };
+
+/** Goes through a file's rows, with one page of each wanted column in memory. */
+export class Scan {
+  private readonly root: SchemaTree;
+  private readonly origins: readonly Origin[];
+  private pages: (Pages | undefined)[] = [];
+  private group = -1;
+  private groupEnd = 0;
+
+  constructor(
+    path: string,
+    readonly footer: Footer,
+    /** The next to be read. */
+    public row: number,
+    { columns, zone }: { readonly columns: readonly Column[]; readonly zone: Zone },
+  ) {
+    this.root = parquetSchema(footer.metadata);
+    const folders = new Map(
+      dirname(path)
+        .split(sep)
+        .map(parseFolder)
+        .filter((folder) => folder !== undefined),
+    );
+    const names = [...new Set([...this.root.children.map(({ element }) => element.name), ...folders.keys()])];
+    this.origins = columns.map((column) => {
+      const name = nameFor(column.name, names, path);
+      const field = this.root.children.find(({ element }) => element.name === name);
+      if (field === undefined) return { value: folderValueOf(column, folders.get(name)!, zone, path) };
+      const reckoning = { zone, gregorianFromMs: gregorianFromMs(footer.metadata, field.element) };
+      return { field, decode: decoderOf(column, field, reckoning, path) };
+    });
+  }
+
+  get weightBytes(): number {
+    const footerBytes = this.footer.metadata.metadata_length * FOOTER_WEIGHT;
+    return this.pages.reduce((sum, pages) => sum + (pages?.weightBytes ?? 0), footerBytes);
+  }
+
+  /** Each column's values for the next rows: at most `limit`, and none past the end of a page. */
+  next(fd: number, limit: number): unknown[][] {
+    if (this.row >= this.footer.rows) return this.origins.map(() => []);
+    if (this.row >= this.groupEnd) this.enterGroup();
+    let count = Math.min(limit, this.groupEnd - this.row);
+    for (const pages of this.pages) count = Math.min(count, pages?.seek(fd, this.row) ?? count);
+    const values = this.origins.map((origin, i) =>
+      'value' in origin ? new Array<unknown>(count).fill(origin.value) : this.pages[i]!.values(this.row, count),
+    );
+    this.row += count;
+    return values;
+  }
+
+  private enterGroup(): void {
+    const { metadata, fileBytes } = this.footer;
+    let firstRow = 0;
+    while (this.row >= this.groupEnd) {
+      firstRow = this.groupEnd;
+      this.groupEnd += Number(metadata.row_groups[++this.group]!.num_rows);
+    }
+    const { columns } = metadata.row_groups[this.group]!;
+    this.pages = this.origins.map((origin) => {
+      if ('value' in origin) return undefined;
+      const { name } = origin.field.element;
+      const chunk = columns.find(({ meta_data }) => meta_data?.path_in_schema[0] === name);
+      if (chunk === undefined || chunk.file_path) throw new Error(`the column ${show(name)} is not in the file itself`);
+      return new Pages({ ...origin, root: this.root, chunk: chunk.meta_data!, fileBytes }, firstRow);
+    });
+  }
+}
+
+function nameFor(wanted: string, names: readonly string[], path: string): string {
+  if (names.includes(wanted)) return wanted;
+  const matches = names.filter((name) => loosely(name) === loosely(wanted));
+  if (matches.length === 1) return matches[0]!;
+  const problem = `${path} has ${matches.length === 0 ? 'no column' : 'several columns like'} ${show(wanted)}.`;
+  throw new MillraceError(`${problem} Its columns are: ${names.map(show).join(', ')}.`);
+}

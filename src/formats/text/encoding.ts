@@ -1,0 +1,62 @@
+/**
+ * A file's encoding. Its bytes are cut and counted as they are, and each block becomes UTF-8 only where it is parsed.
+ * So a job that stops at a byte that is not UTF-8 can resume there with the right `encoding`.
+ */
+import { TextDecoder } from 'node:util';
+import { MillraceError, show } from '../../base/errors.js';
+
+export interface Encoding {
+  /** As `TextDecoder` spells it. */
+  readonly name: string;
+  /** The size of a quote or a line end. */
+  readonly unitBytes: 1 | 2;
+  /** A character for each unit, which is enough to find quotes, separators and line ends. */
+  unitsOf(bytes: Buffer): string;
+  /** What is not valid in this encoding is not valid UTF-8 afterwards. Nor is U+FFFD, unless this is UTF-8. */
+  toUtf8(bytes: Buffer): Buffer;
+}
+
+const UTF8: Encoding = {
+  name: 'utf-8',
+  unitBytes: 1,
+  unitsOf: (bytes) => bytes.toString('latin1'),
+  toUtf8: (bytes) => bytes,
+};
+
+const REPLACEMENT = Buffer.from('\ufffd');
+
+export function encodingNamed(label: string = UTF8.name): Encoding {
+  const name = nameOf(label);
+  if (name === UTF8.name) return UTF8;
+  const toUtf8 = (bytes: Buffer): Buffer => transcode(bytes, name);
+  if (!name.startsWith('utf-16')) return { ...UTF8, name, toUtf8 };
+  const swapped = (bytes: Buffer): Buffer => Buffer.from(bytes.subarray(0, bytes.length & ~1)).swap16();
+  const unitsOf = (bytes: Buffer): string => (name === 'utf-16be' ? swapped(bytes) : bytes).toString('utf16le');
+  return { name, unitBytes: 2, unitsOf, toUtf8 };
+}
+
+/** Continues "The line …". */
+export function notValid({ name }: Encoding): string {
+  const fix = 'Set the option encoding to the one that the file was saved in';
+  if (name === UTF8.name) return `is not valid UTF-8. ${fix}, such as 'windows-1252'.`;
+  return `is not valid ${name}, or has U+FFFD, the mark of lost text. ${fix}, or save the file as UTF-8.`;
+}
+
+function nameOf(label: string): string {
+  try {
+    const name = new TextDecoder(label).encoding;
+    // In this one, what a byte means depends on those before it, so a file cannot be cut into blocks.
+    if (name !== 'iso-2022-jp') return name;
+  } catch {} // the same advice serves
+  const examples = "'windows-1252', 'utf-16le', 'gb18030' or 'shift_jis'";
+  throw new MillraceError(`Cannot read the encoding ${show(label)}. Give a name such as ${examples}.`);
+}
+
+function transcode(bytes: Buffer, name: string): Buffer {
+  const decoder = new TextDecoder(name, { ignoreBOM: true });
+  // Without `stream`, some releases of Node read windows-1252 as Latin-1, which has no € and no curly quotes.
+  const utf8 = Buffer.from(decoder.decode(bytes, { stream: true }) + decoder.decode());
+  // The parsers then reject just the rows with a fault, as they do in UTF-8.
+  for (let at = utf8.indexOf(REPLACEMENT); at !== -1; at = utf8.indexOf(REPLACEMENT, at)) utf8.fill(0xff, at, at + 3);
+  return utf8;
+}

@@ -1,0 +1,238 @@
+import type { Notice } from '../actors/actor.js';
+import {
+  Counters,
+  PENDING,
+  RECORDS_IN,
+  RECORDS_OUT,
+  rejectCounter,
+  SIZE,
+  WATERMARK,
+} from '../actors/meter/counters.js';
+import { type MillraceError, placed } from '../base/errors.js';
+import { byteSize, counted, spanOfMs } from '../base/figures.js';
+import type { Manifest } from '../checkpoint/stored/manifest.js';
+import { KEEPER_ID } from '../contracts/internal/external-table.js';
+import { REJECT_REASONS } from '../contracts/reject.js';
+import { shownWatermark } from '../operators/operator.js';
+import { hasTime, type Plan, type Step, sourcesOf, timeOriginsOf } from '../plan/plan.js';
+import type { Settings } from '../runtime/settings/options.js';
+import { Activity } from './activity.js';
+import { CheckpointHistory } from './checkpoint-history.js';
+import { diagnose } from './diagnose/index.js';
+import { slowestOf } from './diagnose/time.js';
+import { Journal } from './journal.js';
+import { Leaps } from './leaps.js';
+import { type Probed, Sampler } from './sampler.js';
+import { sumOf } from './samples.js';
+import { lagOf, stepStatusOf } from './steps.js';
+import { Throughput } from './throughput.js';
+import type { Status } from './types.js';
+
+const MAX_WARNINGS = 100;
+const MAX_REJECTS = 50;
+const MAX_FAILURES = 20;
+
+/** Gathers what the workers count and say, and what happens to the job, through all its attempts. */
+export class StatusBoard {
+  readonly counters: Counters;
+  readonly sampler: Sampler;
+  readonly activity: Activity;
+  readonly checkpoints: CheckpointHistory;
+  readonly throughput = new Throughput();
+  readonly journal: Journal;
+
+  private state: Status['state'] = 'running';
+  private resumedFrom: number | undefined;
+  private restarts = 0;
+  /** From a failure until the next attempt runs. */
+  private isRestarting = false;
+  private readonly warnings = new Set<string>();
+  private readonly leaps = new Leaps();
+  private recentRejects: Status['recentRejects'] = [];
+  private failures: Status['recentFailures'] = [];
+  private readonly timed: readonly Step[];
+
+  constructor(
+    private readonly plan: Plan,
+    private readonly settings: Settings,
+  ) {
+    const { workers } = settings.worker;
+    this.counters = Counters.allocate(plan, workers);
+    this.checkpoints = new CheckpointHistory(plan, this.counters, workers);
+    this.journal = new Journal(settings.logger);
+    this.timed = plan.steps.filter((step) => timeOriginsOf(step).some(hasTime));
+    this.activity = new Activity(plan, this.counters);
+    this.sampler = new Sampler(this.counters, workers, {
+      probed: ({ steps }) => {
+        const rejects = steps.flatMap((step) => step.rejects).map((reject) => ({ at: Date.now(), ...reject }));
+        this.recentRejects = [...this.recentRejects, ...rejects].slice(-MAX_REJECTS);
+      },
+      ticked: () => {
+        this.activity.note();
+        this.throughput.add(this.total('source', RECORDS_IN), this.total('sink', RECORDS_OUT), lagOf(this.watermark));
+        if (settings.logger !== undefined) this.journal.noteDiagnoses(this.read().diagnoses);
+      },
+    });
+    for (const warning of plan.warnings ?? []) this.warn(warning);
+  }
+
+  warn(message: string): void {
+    if (!this.warnings.has(message)) this.journal.log('warn', message);
+    this.keepWarning(message);
+  }
+
+  /** An attempt runs. */
+  attach(workers: readonly Probed[]): void {
+    this.isRestarting = false;
+    this.activity.restart();
+    this.sampler.attach(workers);
+  }
+
+  /** For the first attempt of a run. */
+  noteRestored(restored: Manifest, attempt: string): void {
+    const { from, fromCheckpoint, worker } = this.settings;
+    if (restored.checkpoint > 0) this.resumedFrom = restored.checkpoint;
+    this.checkpoints.noteSizes(restored);
+    const origin = restored.checkpoint > 0 ? `, from checkpoint ${restored.checkpoint}` : '';
+    this.journal.log('info', `The job is running on ${counted(worker.workers, 'worker')}${origin}.`);
+    const asksForOther = from !== undefined || (fromCheckpoint ?? restored.checkpoint) !== restored.checkpoint;
+    if (asksForOther && restored.run !== attempt) {
+      this.warn(
+        `The job had already been started from ${from ?? `checkpoint ${fromCheckpoint}`}, so it resumed from its ` +
+          'latest checkpoint. To start from there again, use another folder.',
+      );
+    }
+    if (!restored.isFinished) return;
+    this.warn(
+      'The job had already finished. Input that it has read is not read again. To run it afresh, use another folder.',
+    );
+  }
+
+  /** The workers have ended, and those of the next attempt measure everything again. */
+  noteRestart(error: MillraceError): void {
+    this.restarts++;
+    this.isRestarting = true;
+    this.noteFailure(error);
+    const { step } = error.place;
+    const message = `The job restarted from its last checkpoint. ${step === undefined ? '' : `${step}: `}${error.problem}`;
+    this.journal.log('warn', message);
+    this.keepWarning(message);
+    this.counters.clearGauges();
+    this.checkpoints.cycles.length = 0;
+  }
+
+  notePublished(manifest: Manifest, writtenBytes: number): void {
+    // A manifest can still be published after a failure has ended the wait for it.
+    if (!this.checkpoints.isTaking(manifest.checkpoint)) return;
+    const { number, durationMs, sizeBytes } = this.checkpoints.published(manifest, writtenBytes);
+    this.journal.log(
+      'debug',
+      `Checkpoint ${number} took ${spanOfMs(durationMs)}, wrote ${byteSize(writtenBytes)}, and holds ${byteSize(sizeBytes)}.`,
+    );
+  }
+
+  /** `isTolerated` says that the job goes on. If it does not, its restart or end tells of the failure. */
+  noteFailedCheckpoint(error: MillraceError, isTolerated: boolean): void {
+    this.checkpoints.fail(error.problem);
+    if (!isTolerated) return;
+    this.noteFailure(error);
+    this.warn(`A checkpoint failed, and the job goes on. ${error.problem}`);
+  }
+
+  noteEnd(state: Exclude<Status['state'], 'running'>, error?: unknown): void {
+    this.state = state;
+    this.isRestarting = false;
+    this.sampler.detach();
+    const failure = state === 'failed' ? placed(error, {}) : undefined;
+    if (failure !== undefined) this.noteFailure(failure);
+    for (const { id } of this.plan.steps) for (const leap of this.leaps.worstOf(id)) this.journal.log('warn', leap);
+    if (failure !== undefined) this.journal.log('error', `The job has failed. ${failure.message}`);
+    else this.journal.log('info', `The job has ${state}.`);
+  }
+
+  note(notice: Notice): void {
+    if (notice.kind === 'warning') this.warn(`${notice.step}: ${notice.message}`);
+    else if (notice.kind === 'leap') this.leaps.note(notice);
+  }
+
+  read(): Status {
+    const { counters, plan, state, checkpoints, restarts, resumedFrom, sampler } = this;
+    const { samples, isAttached: isRunning } = sampler;
+    const readings = { counters, samples, isRunning };
+    const steps = plan.steps.map((step) => stepStatusOf(step, readings, checkpoints.stateBytes.get(step.id) ?? 0));
+    const checkpointEveryMs = this.settings.checkpoint.everyMs;
+    const quietMs = (source: string): number => this.activity.quietMs(source);
+    const { recentRejects, failures: recentFailures } = this;
+    const evidence = {
+      ...readings,
+      plan,
+      steps,
+      checkpoints,
+      checkpointEveryMs,
+      keepsTimeOpen: this.settings.worker.keepsTimeOpen,
+      quietMs,
+      recentRejects,
+      recentFailures,
+    };
+    const diagnoses = isRunning || this.isRestarting ? diagnose(evidence) : [];
+    const slowest = isRunning ? slowestOf(sourcesOf(plan).filter(hasTime), samples) : undefined;
+    const size = this.total('source', SIZE);
+    return {
+      state,
+      healthy:
+        isRunning && !checkpoints.isFailing && !diagnoses.some(({ kind }) => kind === 'stuck' || kind === 'outage'),
+      diagnoses,
+      recordsIn: this.total('source', RECORDS_IN),
+      recordsOut: this.total('sink', RECORDS_OUT),
+      rejects: this.rejectCounts(),
+      progress: size > 0 ? Math.min(Math.max(1 - this.total('source', PENDING) / size, 0), 1) : undefined,
+      watermark: this.watermark,
+      heldBy: slowest && `${slowest.source.id}: ${slowest.name}`,
+      checkpoints: checkpoints.completed,
+      failedCheckpoints: checkpoints.failed,
+      checkpointAgeMs: Math.max(Date.now() - checkpoints.completedAt, 0),
+      lastCheckpoint: checkpoints.last && { ...checkpoints.last },
+      restarts,
+      resumedFrom,
+      warnings: [...this.warnings, ...plan.steps.flatMap(({ id }) => this.leaps.worstOf(id))],
+      steps,
+      userMetrics: plan.metrics.map(({ name, kind, help }, i) => {
+        const byWorker = samples.map(({ worker }) => counters.ofUser(worker)[i]!);
+        return { name, kind, help, total: kind === 'counter' ? sumOf(byWorker, Number) : undefined, byWorker };
+      }),
+      recentCheckpoints: checkpoints.recent.map((each) => ({ ...each })),
+      recentRejects: this.recentRejects.map((each) => ({ ...each })),
+      recentFailures: this.failures.map((each) => ({ ...each })),
+    };
+  }
+
+  private get watermark(): number {
+    const marks = this.timed
+      .flatMap(({ id }) => this.sampler.samples.map(({ worker }) => this.counters.of(id, worker)[WATERMARK]!))
+      .filter((mark) => !Number.isNaN(mark));
+    return marks.length === 0 ? -Infinity : shownWatermark(marks.reduce((a, b) => Math.min(a, b)));
+  }
+
+  private total(kind: Step['kind'], counter: number): number {
+    return sumOf(this.plan.steps, (step) =>
+      step.kind === kind && step.id !== KEEPER_ID ? this.counters.total(step.id, counter) : 0,
+    );
+  }
+
+  private rejectCounts(): Status['rejects'] {
+    return this.plan.steps
+      .flatMap(({ id }) =>
+        REJECT_REASONS.map((reason) => ({ step: id, reason, count: this.counters.total(id, rejectCounter(reason)) })),
+      )
+      .filter(({ count }) => count > 0);
+  }
+
+  private keepWarning(message: string): void {
+    this.warnings.add(message);
+    if (this.warnings.size > MAX_WARNINGS) this.warnings.delete(this.warnings.values().next().value!);
+  }
+
+  private noteFailure({ place, message }: MillraceError): void {
+    this.failures = [...this.failures, { at: Date.now(), step: place.step, message }].slice(-MAX_FAILURES);
+  }
+}

@@ -1,0 +1,79 @@
+import { hasEventTimers, type KeyedStep } from '../../plan/plan.js';
+import type { PartitionState } from '../../state/cache/partition-state.js';
+import type { StateClock } from '../../state/timers/expiry.js';
+import { Schedule } from '../../state/timers/schedule.js';
+import { HIGHEST_WATERMARK, type OperatorContext } from '../operator.js';
+
+class Clock implements StateClock {
+  now = -Infinity;
+  writeTime = -Infinity;
+  isEnding = false;
+  readonly schedule: Schedule;
+
+  constructor(name: string, state: PartitionState) {
+    this.schedule = new Schedule(name, state);
+  }
+}
+
+/** The part of an operator that runs timers and TTLs, on event time and on the wall clock. */
+export abstract class Clocked {
+  protected readonly event: Clock;
+  protected readonly wall: Clock;
+
+  /** Otherwise only expiries are due at the end. They stay, since a later run may take time further. */
+  private readonly firesAtEnd: boolean;
+
+  constructor(
+    step: KeyedStep,
+    protected readonly context: OperatorContext,
+  ) {
+    this.firesAtEnd = hasEventTimers(step) || ('order' in step && step.order === 'event');
+    this.event = new Clock('event', context.state);
+    this.wall = new Clock('wall', context.state);
+  }
+
+  get dueAt(): number {
+    return this.event.schedule.dueAt;
+  }
+
+  get wallDueAt(): number {
+    return this.wall.schedule.dueAt;
+  }
+
+  /** A TTL that is new runs from here. Without a watermark the clock stands in, which errs towards keeping state. */
+  restoring(): void {
+    const { cursor, wall } = this.context;
+    this.wall.writeTime = wall.now;
+    this.event.writeTime = Math.abs(cursor.inputWatermark) < HIGHEST_WATERMARK ? cursor.inputWatermark : wall.now;
+  }
+
+  restored(): void {
+    this.event.schedule.restored();
+    this.wall.schedule.restored();
+  }
+
+  fire(watermark: number): boolean {
+    if (watermark === Infinity && !this.firesAtEnd) return true;
+    this.event.isEnding = watermark === Infinity;
+    const isDone = this.event.schedule.run(watermark, this.context.cursor);
+    if (isDone) this.event.isEnding = false;
+    return isDone;
+  }
+
+  fireWall(now: number): boolean {
+    return this.wall.schedule.run(now, this.context.cursor);
+  }
+
+  beforeBarrier(): void {
+    this.event.schedule.beforeBarrier();
+    this.wall.schedule.beforeBarrier();
+  }
+
+  /** The cursor's watermark is still the one from before the rise, so state is seen as it was at each time. */
+  protected setClocks(eventTime: number, wallTime: number): void {
+    const { watermark, time } = this.context.cursor;
+    this.event.now = watermark === Infinity ? eventTime : Math.max(eventTime, watermark);
+    this.event.writeTime = this.event.now === -Infinity ? time : this.event.now;
+    this.wall.now = this.wall.writeTime = wallTime;
+  }
+}

@@ -1,0 +1,59 @@
+import { placed, show } from '../../base/errors.js';
+import { copyLeadingFields, type Key, KeyExtender } from '../../data/stored/key.js';
+import type { Upgrade } from '../../state/cache/restoration.js';
+import { ChunkedLists } from '../../state/collections/chunked-lists.js';
+import type { Schedule } from '../../state/timers/schedule.js';
+import { lateReject, type OperatorContext } from '../operator.js';
+
+/** For `order: 'event'`: keeps the records of each key and time until the watermark gets there. */
+export class EventOrder {
+  /** The time of the last record to be delivered. */
+  deliveredThrough = -Infinity;
+  private readonly waiting: ChunkedLists;
+  private readonly waitingKeys = new KeyExtender();
+
+  /** `deliver` finds the record's key and time in the context. */
+  constructor(
+    private readonly step: string,
+    private readonly context: OperatorContext,
+    schedule: Schedule,
+    private readonly deliver: (record: unknown) => void,
+  ) {
+    this.waiting = new ChunkedLists(context.state, '#waiting');
+    this.waiting.expireOn(schedule, (key, time) => this.release(key, time));
+  }
+
+  /** Has the restart pass the records that wait through `upgrade`. */
+  convert(upgrade: Upgrade): void {
+    this.waiting.convert(this.context.state, upgrade);
+  }
+
+  /** It reads every list that waits. */
+  latestWaiting(): number {
+    return this.waiting.highestStampOfAll(this.context.state);
+  }
+
+  hold(record: unknown, key: Key): void {
+    const { cursor, reject } = this.context;
+    const { time, inputWatermark } = cursor;
+    if (time > inputWatermark) this.waiting.push(this.waitingKeys.of(key, time), time, record);
+    else reject(lateReject(this.step, record, time, inputWatermark));
+  }
+
+  /** Delivers the records of that time, of the key that `extendedKey` starts with. */
+  release(extendedKey: Key, time: number): void {
+    const { cursor, keys, guard } = this.context;
+    copyLeadingFields(extendedKey, keys.fields.length, keys.key);
+    const waitingKey = this.waitingKeys.of(keys.key, time);
+    for (const record of this.waiting.values(waitingKey)) {
+      cursor.time = this.deliveredThrough = time;
+      try {
+        if (guard === undefined) this.deliver(record);
+        else guard(record, () => this.deliver(record));
+      } catch (error) {
+        throw placed(error, { step: this.step, key: show(keys.current()), record: show(record) });
+      }
+    }
+    this.waiting.clear(waitingKey);
+  }
+}

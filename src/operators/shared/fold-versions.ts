@@ -1,0 +1,45 @@
+import { columnsOf, type KeyedStep, type WindowStep } from '../../plan/plan.js';
+import { upgradeOf } from '../../plan/versions.js';
+import type { OperatorContext } from '../operator.js';
+import type { Accumulator } from './aggregation.js';
+
+/** What migrates an array that ends with the accumulators of the named folds, in place, if any of them needs it. */
+export function foldMigration(
+  step: KeyedStep,
+  { storedVersions }: OperatorContext,
+  names: readonly string[],
+): ((accumulator: Accumulator) => Accumulator) | undefined {
+  const upgrades = names.map((name) => upgradeOf(step, name, storedVersions));
+  if (!upgrades.some(Boolean)) return undefined;
+  return (accumulator) => {
+    for (const [i, upgrade] of upgrades.entries()) {
+      const at = accumulator.length - upgrades.length + i;
+      if (upgrade !== undefined) accumulator[at] = upgrade(accumulator[at]);
+    }
+    return accumulator;
+  };
+}
+
+/**
+ * Has the restart migrate the accumulators of the step's folds. `accumulatorsIn` finds the arrays that end with those
+ * in the object of a row of one of the `slots`.
+ */
+export function migrateFolds(
+  step: WindowStep,
+  context: OperatorContext,
+  slots: readonly number[],
+  accumulatorsIn: (object: unknown) => (Accumulator | undefined)[] = (object) => [object as Accumulator],
+): void {
+  const names = Object.entries(columnsOf(step)).flatMap(([name, { kind }]) => (kind === 'fold' ? [name] : []));
+  const migrate = foldMigration(step, context, names);
+  if (migrate === undefined) return;
+  for (const slot of slots) {
+    context.state.convert(slot, {
+      adjust(table, row) {
+        if (!table.hasObject(row)) return;
+        for (const accumulator of accumulatorsIn(table.objectOf(row))) if (accumulator) migrate(accumulator);
+        table.setObject(row, table.objectOf(row));
+      },
+    });
+  }
+}

@@ -1,0 +1,59 @@
+import type { Key } from '../../data/stored/key.js';
+import { Cursor, type Operator, type OperatorContext, wallResultTime } from '../operator.js';
+
+/** Runs an event-time operator on processing time: each record has the clock's time, and the watermark trails it. */
+export class OnWallClock implements Operator {
+  /** The end of the input closes all that is open. */
+  readonly dueAt: number = Infinity;
+  private readonly cursor = new Cursor();
+  private readonly inner: Operator;
+
+  constructor(
+    private readonly context: OperatorContext,
+    create: (context: OperatorContext) => Operator,
+  ) {
+    const { cursor: outer, emit, wall } = context;
+    this.inner = create({
+      ...context,
+      cursor: this.cursor,
+      emit: (record) => {
+        outer.time = wallResultTime(outer, wall.now);
+        outer.hash = this.cursor.hash;
+        emit(record);
+        this.cursor.blocked = outer.blocked;
+      },
+    });
+  }
+
+  get wallDueAt(): number {
+    return this.inner.dueAt + 1;
+  }
+
+  get isUninterruptible(): boolean {
+    return this.inner.isUninterruptible ?? false;
+  }
+
+  restored(): void {
+    this.inner.restored?.();
+  }
+
+  onRecord(record: unknown, key: Key, side: number): void {
+    this.cursor.time = this.context.wall.now;
+    this.cursor.hash = key.hash;
+    this.inner.onRecord(record, key, side);
+  }
+
+  fire(): boolean {
+    return this.fireWall(Infinity);
+  }
+
+  fireWall(now: number): boolean {
+    this.cursor.inputWatermark = now - 1;
+    this.cursor.blocked = this.context.cursor.blocked;
+    return this.inner.fire?.(now - 1) ?? true;
+  }
+
+  beforeBarrier(): void {
+    this.inner.beforeBarrier?.();
+  }
+}

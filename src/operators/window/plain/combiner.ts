@@ -1,0 +1,110 @@
+import { Key, partitionOf } from '../../../data/stored/key.js';
+import { columnsOf, hasOnlyBuiltIns, isPlainWindow, type WindowStep } from '../../../plan/plan.js';
+import { KeyTable } from '../../../state/cache/key-table.js';
+import { RunWriter } from '../../../state/stored/runs.js';
+import { type Aggregation, compileAggregation } from '../../shared/aggregation.js';
+import { alignedWindowsOf } from '../aligned-windows.js';
+import { type OpenWindow, OpenWindows } from './open-windows.js';
+import { addLifted, PendingAdds } from './pending-adds.js';
+
+/** A batch that carries partials has these as its records, and this as their time. */
+export const PARTIALS_TIME = Infinity;
+
+const MESSAGE_BYTES = 32 * 1024;
+/** What an empty table takes. */
+const TABLE_BYTES = 1024;
+
+export interface CombinerOptions {
+  readonly partitions: number;
+  readonly limitBytes: number;
+  /** Takes runs whose namespaces are the starts of panes, and whose values are the aggregates' columns. */
+  readonly send: (partition: number, runs: Int32Array) => void;
+}
+
+export function isCombinable(step: WindowStep): boolean {
+  return isPlainWindow(step) && step.clock === 'event' && hasOnlyBuiltIns(step);
+}
+
+/** Aggregates records before the shuffle. It holds no state at a barrier, so no checkpoint knows of it. */
+export class Combiner {
+  private readonly aggregation: Aggregation;
+  private readonly windows: OpenWindows<KeyTable>;
+  private readonly writers: RunWriter[];
+  private readonly key = new Key();
+  private sizeBytes = 0;
+  private spare: KeyTable | undefined = undefined;
+  private readonly pending: PendingAdds;
+  /** The one table whose records are held back: the last to get one that was large enough for that. */
+  private pendingRows: KeyTable | undefined = undefined;
+
+  constructor(
+    step: WindowStep,
+    private readonly options: CombinerOptions,
+  ) {
+    this.aggregation = compileAggregation(step.key, columnsOf(step));
+    this.pending = new PendingAdds(this.aggregation);
+    this.writers = Array.from({ length: options.partitions }, () => new RunWriter());
+    this.windows = new OpenWindows(alignedWindowsOf(step.window)!.panes, () => {
+      this.sizeBytes += TABLE_BYTES;
+      const rows = this.spare ?? new KeyTable(this.aggregation.width);
+      this.spare = undefined;
+      return rows;
+    });
+  }
+
+  /** The lowest watermark that must not be passed on before `flush`. */
+  get dueAt(): number {
+    return this.windows.dueAt;
+  }
+
+  /** Returns what is wrong with the record, if it cannot be added. */
+  add(record: unknown, key: Key, at: { readonly time: number }): string | undefined {
+    const { aggregation } = this;
+    const problem = aggregation.lift(record);
+    if (problem !== undefined) return problem;
+    const rows = this.windows.holding(at).contents;
+    if (rows === this.pendingRows) {
+      if (this.pending.hold(key)) return undefined;
+      this.applyPending();
+    } else {
+      const before = rows.sizeBytes;
+      addLifted(aggregation, rows, key);
+      this.sizeBytes += rows.sizeBytes - before;
+    }
+    if (this.pendingRows === undefined && rows.needsWarming) this.pendingRows = rows;
+    if (this.sizeBytes > this.options.limitBytes) this.flush(Infinity);
+    return undefined;
+  }
+
+  /** Sends the panes that `watermark` closes. */
+  flush(watermark: number): void {
+    this.applyPending();
+    for (let window = this.windows.takeDue(watermark); window; window = this.windows.takeDue(watermark)) {
+      this.write(window);
+      this.sizeBytes -= TABLE_BYTES + window.contents.sizeBytes;
+      if (window.contents.recycle()) this.spare = window.contents;
+    }
+    for (const [partition, writer] of this.writers.entries()) {
+      if (writer.length > 0) this.options.send(partition, writer.take());
+    }
+  }
+
+  private applyPending(): void {
+    const rows = this.pendingRows;
+    if (rows === undefined) return;
+    const before = rows.sizeBytes;
+    this.pending.applyTo(rows);
+    this.sizeBytes += rows.sizeBytes - before;
+    this.pendingRows = undefined;
+  }
+
+  private write({ start, contents: rows }: OpenWindow<KeyTable>): void {
+    const table = { slot: 0, namespace: start };
+    for (let row = 0; row < rows.end; row++) {
+      const partition = partitionOf(rows.keyOf(row, this.key).hash, this.writers.length);
+      const writer = this.writers[partition]!;
+      rows.writeEntry(row, table, 0, writer);
+      if (writer.sizeBytes >= MESSAGE_BYTES) this.options.send(partition, writer.take());
+    }
+  }
+}

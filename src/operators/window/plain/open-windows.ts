@@ -1,0 +1,71 @@
+import { MinHeap } from '../../../state/timers/min-heap.js';
+import type { Bounds } from '../../shared/aggregation.js';
+import type { Grid } from '../aligned-windows.js';
+
+export interface OpenWindow<Contents> extends Bounds {
+  readonly contents: Contents;
+}
+
+const RECENT_WINDOWS = 8;
+
+/** The windows or panes of one step that hold something. Each has one due time, whatever its keys. */
+export class OpenWindows<Contents> {
+  /** The watermark that closes the earliest. NaN, which no watermark reaches, if there is none. */
+  dueAt = Number.NaN;
+
+  private readonly byStart = new Map<number, OpenWindow<Contents>>();
+  private readonly starts = new MinHeap();
+  /** Indexed by the low bits of the window's number. It saves most records a `Map` lookup by a boxed number. */
+  private readonly recent: (OpenWindow<Contents> | undefined)[] = new Array(RECENT_WINDOWS).fill(undefined);
+  private readonly perMs: number;
+  private readonly origin: number;
+
+  constructor(
+    private readonly grid: Grid,
+    private readonly create: (start: number) => Contents,
+  ) {
+    this.perMs = 1 / grid.strideMs;
+    this.origin = grid.startOf(0);
+  }
+
+  /** The one that holds `at.time`, opened if need be. */
+  holding(at: { readonly time: number }): OpenWindow<Contents> {
+    const { time } = at;
+    const place = ((time - this.origin) * this.perMs) & (RECENT_WINDOWS - 1);
+    const recent = this.recent[place];
+    if (recent !== undefined && time >= recent.start && time < recent.end) return recent;
+    const window = this.startingAt(this.grid.startOf(time));
+    this.recent[place] = window;
+    return window;
+  }
+
+  find(start: number): OpenWindow<Contents> | undefined {
+    return this.byStart.get(start);
+  }
+
+  startingAt(start: number): OpenWindow<Contents> {
+    let window = this.byStart.get(start);
+    if (window === undefined) {
+      window = { start, end: this.grid.endOf(start), contents: this.create(start) };
+      this.byStart.set(start, window);
+      this.starts.push(start, 0);
+      this.noteEarliest();
+    }
+    return window;
+  }
+
+  /** Removes the earliest, if `watermark` closes it. */
+  takeDue(watermark: number): OpenWindow<Contents> | undefined {
+    if (!(watermark >= this.dueAt)) return undefined;
+    const window = this.byStart.get(this.starts.lowest)!;
+    this.starts.pop();
+    this.byStart.delete(window.start);
+    this.recent.fill(undefined);
+    this.noteEarliest();
+    return window;
+  }
+
+  private noteEarliest(): void {
+    this.dueAt = (this.byStart.get(this.starts.lowest)?.end ?? Number.NaN) - 1;
+  }
+}

@@ -1,0 +1,167 @@
+import { placed, show } from '../../../base/errors.js';
+import type { SessionSpec } from '../../../contracts/windows.js';
+import { copyLeadingFields, decodeKey, type Key, type Scalar } from '../../../data/stored/key.js';
+import { columnsOf, type WindowStep } from '../../../plan/plan.js';
+import type { StateTable } from '../../../state/cache/state-table.js';
+import { type Remind, Schedule } from '../../../state/timers/schedule.js';
+import { lateReject, type Operator, type OperatorContext } from '../../operator.js';
+import { type Aggregation, compileAggregation } from '../../shared/aggregation.js';
+import { gapOf } from '../session-gap.js';
+import { finisherOf } from '../window-function.js';
+
+// A session is these numbers, and then its aggregates' columns. A key's row has a reminder and then its latest one.
+export const START = 0;
+export const END = 1;
+export const COLUMNS = 2;
+const REMINDER = 0;
+export const LATEST = 1;
+
+/**
+ * Sessions with built-in aggregates and one firing. Most records extend their key's latest session, which is numeric
+ * columns of its row. Earlier ones that still wait for the watermark are the row's object: their numbers, in order.
+ */
+export class PlainSessionOperator implements Operator {
+  private readonly aggregation: Aggregation;
+  private readonly width: number;
+  private readonly table: StateTable;
+  private readonly schedule: Schedule;
+  private readonly remind: Remind;
+  private readonly finish: ReturnType<typeof finisherOf>;
+  /** The session that is being built or fired. */
+  private readonly session: Float64Array;
+  private readonly keyFields: Scalar[] = [];
+
+  constructor(
+    private readonly step: WindowStep,
+    private readonly spec: SessionSpec,
+    private readonly context: OperatorContext,
+  ) {
+    this.aggregation = compileAggregation(step.key, columnsOf(step));
+    this.width = COLUMNS + this.aggregation.width;
+    this.session = new Float64Array(this.width);
+    this.table = context.state.declareTable('#sessions', LATEST + this.width);
+    this.schedule = new Schedule('event', context.state);
+    this.remind = this.schedule.register(this.table, REMINDER, (key, row, at) => this.onReminder(key, row, at));
+    this.finish = finisherOf(step, context);
+  }
+
+  get dueAt(): number {
+    return this.schedule.dueAt;
+  }
+
+  restored(): void {
+    this.schedule.restored();
+  }
+
+  prepare(hashes: Int32Array, count: number): void {
+    this.table.warm(hashes, count);
+  }
+
+  onRecord(record: unknown, key: Key): void {
+    const { table, aggregation, step } = this;
+    const { cursor, reject } = this.context;
+    const message = aggregation.lift(record);
+    if (message !== undefined) {
+      reject({ step: step.id, reason: 'decode', message, record });
+      return;
+    }
+    const { time } = cursor;
+    const end = time + gapOf(this.spec, record);
+    const watermark = Math.max(cursor.inputWatermark, cursor.splitWatermark);
+    const row = table.find(key);
+    const { numbers } = table.rows;
+    const at = table.rows.columnsOf(row) + LATEST;
+    if (row >= 0 && time >= numbers[at + START]! && time <= numbers[at + END]! && end - 1 > watermark) {
+      numbers[at + END] = Math.max(numbers[at + END]!, end);
+      aggregation.add(numbers, at + COLUMNS);
+      table.changed(row);
+    } else if (!this.insert(key, row, end, watermark)) {
+      reject(lateReject(step.id, record, time, watermark));
+    }
+  }
+
+  fire(watermark: number): boolean {
+    return this.schedule.run(watermark, this.context.cursor);
+  }
+
+  beforeBarrier(): void {
+    this.schedule.beforeBarrier();
+  }
+
+  /** Merges the lifted record's session with those that it touches. Returns false if the result is closed. */
+  private insert(key: Key, found: number, end: number, watermark: number): boolean {
+    const { table, aggregation, session, width } = this;
+    const { time } = this.context.cursor;
+    const all = found < 0 ? [] : this.sessionsOf(found);
+    let to = all.length;
+    while (to > 0 && all[to - width + START]! > end) to -= width;
+    let from = to;
+    while (from > 0 && all[from - width + END]! >= time) from -= width;
+    session[START] = from < to ? Math.min(time, all[from + START]!) : time;
+    session[END] = from < to ? Math.max(end, all[to - width + END]!) : end;
+    if (session[END]! - 1 <= watermark) return false;
+
+    aggregation.clear(session, COLUMNS);
+    aggregation.add(session, COLUMNS);
+    for (let at = from; at < to; at += width) {
+      for (let i = COLUMNS; i < width; i++) aggregation.lifted[i - COLUMNS] = all[at + i]!;
+      aggregation.add(session, COLUMNS);
+    }
+    const merged = all.slice(0, from);
+    for (let i = 0; i < width; i++) merged.push(session[i]!);
+    for (let i = to; i < all.length; i++) merged.push(all[i]!);
+    const row = found < 0 ? table.create(key) : found;
+    if (found < 0) table.setColumn(row, REMINDER, Number.NaN);
+    this.store(row, merged);
+    this.remind(key, row, this.earliestEnd(row) - 1);
+    return true;
+  }
+
+  private sessionsOf(row: number): number[] {
+    const { table, width } = this;
+    const all = table.hasObject(row) ? (table.objectOf(row) as number[]).slice() : [];
+    for (let i = 0; i < width; i++) all.push(table.column(row, LATEST + i));
+    return all;
+  }
+
+  /** Takes over `all`, which holds at least one session. */
+  private store(row: number, all: number[]): void {
+    const { table, width } = this;
+    for (let i = width - 1; i >= 0; i--) table.setColumn(row, LATEST + i, all.pop()!);
+    if (all.length > 0) table.setObject(row, all);
+    else table.clearObject(row);
+    table.changed(row);
+  }
+
+  private earliestEnd(row: number): number {
+    const { table } = this;
+    return table.hasObject(row) ? (table.objectOf(row) as number[])[END]! : table.column(row, LATEST + END);
+  }
+
+  private onReminder(key: Key, row: number, at: number): void {
+    const { table, session, width } = this;
+    if (this.earliestEnd(row) - 1 <= at) {
+      const all = this.sessionsOf(row);
+      for (let i = 0; i < width; i++) session[i] = all[i]!;
+      if (all.length === width) table.delete(row);
+      else this.store(row, all.slice(width));
+      this.emitSession(key);
+      if (all.length === width) return;
+    }
+    this.remind(key, row, this.earliestEnd(row) - 1);
+  }
+
+  private emitSession(key: Key): void {
+    const { session } = this;
+    const { cursor, keys } = this.context;
+    const window = { start: session[START]!, end: session[END]!, final: true };
+    const fields = decodeKey(key, this.keyFields);
+    cursor.time = window.end - 1;
+    try {
+      this.finish(this.aggregation.result(fields, window, session, COLUMNS, undefined), fields, window);
+    } catch (error) {
+      copyLeadingFields(key, keys.fields.length, keys.key);
+      throw placed(error, { key: show(keys.current()) });
+    }
+  }
+}

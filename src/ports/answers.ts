@@ -1,0 +1,31 @@
+import type { KeyedActor } from '../actors/keyed-actor.js';
+import { placed } from '../base/errors.js';
+import { PartCutter } from '../contracts/internal/host.js';
+import { Prefixes } from '../operators/table/prefixes.js';
+import type { TableOperator } from '../operators/table/table.js';
+import type { TableStep } from '../plan/plan.js';
+import type { Answer, Query } from './queries.js';
+
+const PART_ROWS = 512;
+
+/** On a worker: what answers the host's queries from these partitions. */
+export function answererOf(partitions: readonly KeyedActor[]): (query: Query) => Promise<Answer> {
+  const tables = new Map(
+    partitions
+      .filter(({ plan }) => plan.kind === 'table')
+      .map((actor) => [actor.plan.id, { actor, prefixes: new Prefixes(actor.plan as TableStep) }]),
+  );
+  return async ({ table, prefix, from, epoch }) => {
+    const { actor, prefixes } = tables.get(table)!;
+    await actor.reached(epoch);
+    try {
+      const { rows, next } = (actor.operator as TableOperator).reader.answer(prefixes.of(prefix, 'prefix'), from);
+      const parts = new PartCutter(PART_ROWS);
+      parts.add(rows);
+      parts.cut();
+      return { parts: [...parts.take()], next };
+    } catch (error) {
+      throw placed(error, { step: table });
+    }
+  };
+}

@@ -1,0 +1,93 @@
+import { Stamper } from '../actors/source/stamper.js';
+import { MillraceError, placed, show } from '../base/errors.js';
+import type { Discard } from '../checkpoint/resume/discard.js';
+import { endedStepsOf, endedTimeProblem } from '../checkpoint/resume/ended-time.js';
+import type { Manifest } from '../checkpoint/stored/manifest.js';
+import { snapshotOf } from '../checkpoint/stored/snapshot.js';
+import { KeyReader } from '../data/stored/key.js';
+import { compileAggregation } from '../operators/shared/aggregation.js';
+import { sequenceOf } from '../operators/table/merge.js';
+import {
+  accessorOf,
+  type Columns,
+  columnsOf,
+  declaredId,
+  hasTime,
+  isKeyed,
+  type KeyedStep,
+  type Plan,
+  RIGHT,
+  type SourceStep,
+  timeOriginsOf,
+} from '../plan/plan.js';
+
+interface Start {
+  readonly restored: Manifest;
+  readonly discard: Discard;
+}
+
+type Check = (record: unknown) => string | undefined;
+
+/**
+ * If nothing reads rejects, a record without a time or a key stops the job, and from the log it would do so at every
+ * start. So the push is refused, as far as the steps that take the input's records as they are can tell. Whatever
+ * reads rejects, the same goes for a push on its way to a step whose time has ended.
+ */
+export function pushCheckOf(
+  plan: Plan,
+  input: SourceStep,
+  { restored, discard }: Start,
+): (records: readonly unknown[]) => void {
+  const ended = endedStepsOf(restored, plan);
+  if (plan.steps.some((step) => ended.includes(step.id) && hasTime(input) && timeOriginsOf(step).includes(input))) {
+    return () => {
+      throw new MillraceError(`The push was refused. ${endedTimeProblem(ended, discard)}`, { step: input.id });
+    };
+  }
+  if (plan.steps.some(({ kind }) => kind === 'rejects')) return () => {};
+  const checks: [step: string, check: Check][] = [[input.id, timeCheckOf(input, restored)]];
+  for (const step of plan.steps.filter(isKeyed)) {
+    for (const { from, through, side } of step.inputs) {
+      if (from === input && through.length === 0) checks.push([declaredId(step.id), stepCheckOf(step, side)]);
+    }
+  }
+  return (records) => {
+    for (const record of records) {
+      for (const [step, check] of checks) {
+        try {
+          const problem = check(record);
+          if (problem !== undefined) throw new MillraceError(`The push was refused. ${problem}`);
+        } catch (error) {
+          throw placed(error, { step, record: show(record) });
+        }
+      }
+    }
+  };
+}
+
+function timeCheckOf(input: SourceStep, { steps }: Manifest): Check {
+  if (input.time?.of === undefined) return () => undefined;
+  const isNew = (snapshotOf(steps, 'source', input.id)?.watermark ?? -Infinity) === -Infinity;
+  const stamper = new Stamper(input, { clock: Date, notify() {} }, isNew);
+  return (record) => {
+    if (!Number.isNaN(stamper.stamp(input.id, { records: [record] }, 0).times![0])) return undefined;
+    const { reason, message } = stamper.rejectOf(record);
+    return reason === 'time' ? message : undefined;
+  };
+}
+
+function stepCheckOf(step: KeyedStep, side: number): Check {
+  const keys = new KeyReader(side === RIGHT ? step.rightKey! : step.key);
+  const { lift } = compileAggregation([], ofFields(columnsOf((step.kind === 'window' && step.declared) || step)));
+  const sequence = step.kind === 'table' && step.merge.kind === 'latest' ? step.merge.sequence : undefined;
+  const checkSequence: Check = (record) => {
+    const found = typeof sequence === 'string' ? sequenceOf(record, sequence) : 0;
+    return typeof found === 'string' ? found : undefined;
+  };
+  return (record) => (keys.read(record) ? (lift(record) ?? checkSequence(record)) : keys.explain(record));
+}
+
+/** The functions of aggregates run on workers only. */
+function ofFields(columns: Columns): Columns {
+  return Object.fromEntries(Object.entries(columns).filter(([, column]) => typeof accessorOf(column) === 'string'));
+}

@@ -1,0 +1,176 @@
+/** Finds the host logs that go with the checkpoint that a job starts from, and refuses a loss. It changes nothing. */
+
+import { MillraceError, placed, show } from '../../base/errors.js';
+import type { Discard } from '../../checkpoint/resume/discard.js';
+import { FolderFiles } from '../../checkpoint/store/folder-files.js';
+import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/stored/manifest.js';
+import { pushedPositionsIn, snapshotOf } from '../../checkpoint/stored/snapshot.js';
+import { PUSHED_SPLIT, preparedFilesIn } from '../../contracts/internal/host.js';
+import { isHostLogged, keeperOf, type Plan } from '../../plan/plan.js';
+import type { Settings } from '../../runtime/settings/options.js';
+import {
+  hasBegun,
+  historiesIn,
+  type LogsPlace,
+  logFolderOf,
+  logsAt,
+  placeInJob,
+  placeInSavepoint,
+  portOf,
+} from '../stored/log-folders.js';
+import type { StorageNote, StorageNotes } from '../stored/storage-notes.js';
+import { type Evidence, type Survey, surveyLog } from './survey.js';
+import {
+  inputFromSavepoint,
+  inputWithoutCheckpoint,
+  lostBehindKeptTable,
+  orphanLoss,
+  outputFromSavepoint,
+  resumedInput,
+  resumedOutput,
+  type Verdict,
+} from './verdicts.js';
+
+export interface Choice {
+  readonly plan: Plan;
+  readonly settings: Settings;
+  readonly root: string;
+  readonly notes: StorageNotes;
+  readonly restored: Manifest;
+  readonly isNewHistory: boolean;
+  /** Says which steps may lose pushes or batches. */
+  readonly discard: Discard;
+}
+
+/** Where a start's logs come from. */
+interface Origins {
+  readonly own: LogsPlace;
+  readonly saved: LogsPlace | undefined;
+  readonly note: StorageNote | undefined;
+  /** The job starts with no checkpoint. */
+  readonly isFresh: boolean;
+  /** The location of the kept table that it then goes on from. */
+  readonly keptIn: string | undefined;
+}
+
+/** By the name of the log's folder, also for the logs of steps that the job no longer has. */
+export async function chooseLogs(choice: Choice): Promise<Map<string, Verdict>> {
+  const { plan, settings, root, restored, isNewHistory } = choice;
+  const wanted = plan.steps.filter(isHostLogged).map(logFolderOf);
+  const saved = isNewHistory && settings.from !== undefined ? await savedPlace(settings.from) : undefined;
+  const formerRun = isNewHistory
+    ? (restored.formerRun ?? (await historiesIn(root)).findLast(hasBegun)?.run)
+    : undefined;
+  const own = placeInJob(root, formerRun ?? restored.run);
+  const found = [...(await logsAt(own)), ...(saved ? await logsAt(saved) : []), ...(restored.logs?.keys() ?? [])];
+  if (wanted.length === 0 && found.length === 0) return new Map();
+
+  const stored = await choice.notes.read();
+  const note = stored?.run === own.run ? stored : undefined;
+  const isFresh = isNewHistory && restored.checkpoint === 0;
+  const keptIn = isFresh && wanted.length > 0 ? await keptLocation(plan, restored.run) : undefined;
+  const verdicts = new Map<string, Verdict>();
+  // The sort puts the inputs first, since what becomes of an output depends on whether they lose pushes.
+  for (const name of [...new Set([...wanted, ...found, ...(note?.logs.keys() ?? [])])].sort()) {
+    const arePushesKept = [...verdicts].every(([other, { loss }]) => portOf(other).kind === 'output' || !loss);
+    const circumstances = { ...choice, own, saved, note, isFresh, keptIn, arePushesKept };
+    const verdict = await (wanted.includes(name) ? verdictOn : verdictOnOrphan)(name, circumstances).catch(
+      (error: unknown) => {
+        throw placed(error, { step: portOf(name).id });
+      },
+    );
+    verdicts.set(name, verdict);
+  }
+  refuseLosses(verdicts, choice.discard);
+  return verdicts;
+}
+
+async function verdictOn(name: string, start: Choice & Origins & { arePushesKept: boolean }): Promise<Verdict> {
+  const { kind } = portOf(name);
+  const { position } = checkpointEvidence(name, start.restored);
+  const { own, saved } = await surveysOf(name, start);
+  if (saved !== undefined) {
+    return kind === 'input'
+      ? inputFromSavepoint(saved, own, position)
+      : outputFromSavepoint(saved, own, start.arePushesKept);
+  }
+  if (start.keptIn !== undefined && own.terms.length === 0) {
+    // A job that is given no place for its state has never been promised that its logs outlast it.
+    const { isTemporary } = start.settings.worker;
+    return { log: own, seenEnd: 0, loss: isTemporary ? undefined : lostBehindKeptTable(own, kind, start.keptIn) };
+  }
+  const verdict =
+    kind === 'output' ? resumedOutput(own) : start.isFresh ? inputWithoutCheckpoint(own) : resumedInput(own, position);
+  // The logs of a job without a `dir` end with its process, and a manifest of version 2 cannot show that they were empty.
+  const isUnknowable =
+    start.settings.dir === undefined && start.restored.logs === undefined && start.note === undefined;
+  if (!isUnknowable || verdict.loss === undefined) return verdict;
+  return {
+    ...verdict,
+    loss: undefined,
+    warning: 'The earlier release recorded nothing of its log, so it begins anew.',
+  };
+}
+
+async function verdictOnOrphan(name: string, start: Choice & Origins): Promise<Verdict> {
+  const { kind } = portOf(name);
+  const { own, saved = own } = await surveysOf(name, start);
+  return { log: saved.end > own.end ? saved : own, loss: orphanLoss(own, kind) ?? orphanLoss(saved, kind) };
+}
+
+async function surveysOf(name: string, start: Choice & Origins): Promise<{ own: Survey; saved?: Survey }> {
+  const { restored, note, saved, isNewHistory } = start;
+  const noted = note?.logs.get(name);
+  const evidence = checkpointEvidence(name, restored);
+  // The note names all the logs that the last run had. Without one, the checkpoint's steps are the best guess.
+  const isExpected = note === undefined && evidence.isExpected;
+  if (saved === undefined) {
+    const prepared = isNewHistory ? undefined : evidence.prepared;
+    return { own: await surveyLog(start.own, name, { ...evidence, noted, isExpected, prepared }) };
+  }
+  return {
+    own: await surveyLog(start.own, name, { noted, isExpected: isExpected && restored.formerRun !== undefined }),
+    saved: await surveyLog(saved, name, evidence),
+  };
+}
+
+function checkpointEvidence(name: string, { steps, logs }: Manifest): Evidence & { isExpected: boolean } {
+  const { kind, id } = portOf(name);
+  const checkpointed = logs?.get(name);
+  const sink = kind === 'output' ? snapshotOf(steps, 'sink', id) : undefined;
+  const source = kind === 'input' ? snapshotOf(steps, 'source', id) : undefined;
+  const hasStep = sink !== undefined || source?.splits.some((split) => split.name === PUSHED_SPLIT) === true;
+  // A checkpoint that names its logs tells an output from another sink with the same id.
+  const isExpected = logs === undefined ? hasStep : checkpointed !== undefined;
+  const position = source && pushedPositionsIn([source]).get(id);
+  return { checkpointed, position, isExpected, prepared: preparedFilesIn(sink?.prepared ?? []) };
+}
+
+async function savedPlace(path: string): Promise<LogsPlace> {
+  const files = new FolderFiles(path);
+  const { run } = await readManifest(files, checkpointsIn(await files.list()).at(-1)!);
+  return placeInSavepoint(path, run);
+}
+
+/** Undefined unless an earlier run has committed to the job's kept tables. */
+async function keptLocation(plan: Plan, run: string): Promise<string | undefined> {
+  const keeper = keeperOf(plan);
+  if (keeper === undefined) return undefined;
+  const context = { step: keeper.id, run, worker: 0, workers: 1, bufferBytes: 0, signal: new AbortController().signal };
+  return (await keeper.sink.findPositions(context))?.location;
+}
+
+/** One error names them all, so that one change to `discard` is enough. */
+function refuseLosses(verdicts: ReadonlyMap<string, Verdict>, discard: Discard): void {
+  const losses = [...verdicts].flatMap(([name, { loss }]) => {
+    const { id } = portOf(name);
+    return loss === undefined || discard.allows(id) ? [] : [{ id, ...loss }];
+  });
+  if (losses.length === 0) return;
+  const problems = losses.map(({ id, problem }) => (losses.length > 1 ? `${show(id)}: ${problem}` : problem));
+  const remedies = [...new Set(losses.map(({ remedy }) => remedy))];
+  const advice = discard.advice(...new Set(losses.map(({ id }) => id)));
+  throw new MillraceError(`${problems.join(' ')} ${remedies.join('. ')}, or start with ${advice} to accept the loss.`, {
+    step: losses[0]!.id,
+  });
+}

@@ -1,0 +1,193 @@
+import { randomUUID } from 'node:crypto';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { syncFolder } from '../../base/disk.js';
+import { placed } from '../../base/errors.js';
+import { writeFile } from '../../checkpoint/store/files.js';
+import { FolderFiles } from '../../checkpoint/store/folder-files.js';
+import type { Manifest } from '../../checkpoint/stored/manifest.js';
+import { snapshotOf } from '../../checkpoint/stored/snapshot.js';
+import { type LogExtent, preparedFilesIn } from '../../contracts/internal/host.js';
+import { isHostLogged } from '../../plan/plan.js';
+import { HostLog } from '../stored/host-log.js';
+import { type LogRecord, OpenLedger, readLedger, writeLedger } from '../stored/ledger.js';
+import {
+  copyLog,
+  hasBegun,
+  historiesIn,
+  type LogsPlace,
+  logFolderOf,
+  NOT_BEGUN,
+  placeInJob,
+  placeInSavepoint,
+  portOf,
+} from '../stored/log-folders.js';
+import type { StorageNote, StorageNotes } from '../stored/storage-notes.js';
+import { endedAt, hasTerm, type Term, withTerm } from '../stored/terms.js';
+import { type Choice, chooseLogs } from './choose-logs.js';
+import { layOut } from './lay-out.js';
+import type { Verdict } from './verdicts.js';
+
+/** Far more than an output can commit. */
+const IDS_PER_MS = 100;
+
+export interface Beginning extends Pick<Choice, 'restored' | 'isNewHistory' | 'discard'> {
+  /** Makes that checkpoint the job's latest. */
+  begin(): Promise<void>;
+}
+
+interface Opening extends Beginning, Choice {
+  warn(message: string): void;
+}
+
+interface Entry {
+  /** A removed output has only the extent that it ended with, so that its ids go on from there if it comes back. */
+  readonly extent: LogExtent;
+  readonly terms: readonly Term[];
+}
+
+/** The host logs of one run of a job, and the records that show a later run what they held. */
+export class JobLogs {
+  /** These three are by the name of the log's folder. */
+  readonly logs = new Map<string, HostLog>();
+  private readonly entries = new Map<string, Entry>();
+  private readonly ledgers = new Map<string, OpenLedger>();
+  private readonly term = randomUUID();
+  private lastClosed: StorageNote | undefined;
+
+  private constructor(
+    private readonly place: LogsPlace,
+    private readonly notes: StorageNotes,
+  ) {}
+
+  /** A refusal changes nothing. No log is deleted before `begin`, and those of a new history are there by then. */
+  static async open(opening: Opening): Promise<JobLogs> {
+    const verdicts = await chooseLogs(opening);
+    const logs = new JobLogs(placeInJob(opening.root, opening.restored.run), opening.notes);
+    await logs.begin(verdicts, opening).catch(async (error: unknown) => {
+      await logs.closeLedgers();
+      throw error;
+    });
+    return logs;
+  }
+
+  /** `close` has recorded the logs as they stand. */
+  get isRecorded(): boolean {
+    return isDeepStrictEqual(this.noteOf(true), this.lastClosed);
+  }
+
+  /** How far each log reaches once that checkpoint has been committed. */
+  extentsAt({ steps }: Manifest): Map<string, LogExtent> {
+    return new Map(
+      [...this.logs].map(([name, { start, end }]) => {
+        const prepared = preparedFilesIn(snapshotOf(steps, 'sink', portOf(name).id)?.prepared ?? []);
+        return [name, { start, end: prepared.reduce((sum, { batches }) => sum + batches, end) }];
+      }),
+    );
+  }
+
+  /** Copies a log into a savepoint's folder. It must not change meanwhile. */
+  async copyTo(savepoint: string, name: string): Promise<void> {
+    const { logs, ledgers } = placeInSavepoint(savepoint, this.place.run);
+    await copyLog(join(this.place.logs, name), join(logs, name));
+    await writeLedger(await FolderFiles.open(ledgers), name, this.recordOf(name, true));
+  }
+
+  /**
+   * Records that nothing more is added to the logs. Call it again once more batches have been acknowledged. It does
+   * nothing if another run has had the folder since.
+   */
+  async close(): Promise<void> {
+    await this.closeLedgers();
+    const note = this.noteOf(true);
+    const [first] = note.logs.keys();
+    if (first === undefined) return;
+    const stored = await readLedger(this.place.ledgers, first);
+    if (stored === undefined || !hasTerm(stored.terms.slice(-1), this.term)) return;
+    await this.writeLedgers(note);
+    await this.notes.writeClosed(note);
+    this.lastClosed = note;
+  }
+
+  private async begin(verdicts: ReadonlyMap<string, Verdict>, opening: Opening): Promise<void> {
+    const { place } = this;
+    const wanted = opening.plan.steps.filter(isHostLogged).map(logFolderOf);
+    if (opening.isNewHistory && verdicts.size > 0) {
+      await writeFile(await FolderFiles.open(place.logs), NOT_BEGUN, async () => {});
+    }
+    for (const [name, verdict] of verdicts) {
+      const { kind, id } = portOf(name);
+      const { end, terms } = verdict.log;
+      if (wanted.includes(name)) {
+        await this.openLog(name, verdict).catch((error: unknown) => {
+          throw placed(error, { step: id });
+        });
+      } else if (kind === 'output') {
+        this.entries.set(name, { extent: { start: end, end }, terms: withTerm(terms, this.term, end) });
+      }
+    }
+    const note = this.noteOf(false);
+    await this.writeLedgers(note);
+    await opening.begin();
+
+    if (!hasBegun(place)) await rm(join(place.logs, NOT_BEGUN)).then(() => syncFolder(place.logs));
+    if (verdicts.size > 0) await this.notes.writeOpened(note);
+    await this.removeUnwanted([...verdicts.keys()], opening.root);
+    for (const [name, log] of this.logs) {
+      const ledger = await OpenLedger.open(join(place.ledgers, name));
+      this.ledgers.set(name, ledger);
+      log.onChange = () => ledger.note(log);
+    }
+    for (const [name, { loss, warning }] of verdicts) {
+      const { id } = portOf(name);
+      if (loss !== undefined) opening.warn(`${id}: A loss was accepted, as asked. ${loss.problem}`);
+      if (warning !== undefined) opening.warn(`${id}: ${warning}`);
+    }
+  }
+
+  private async openLog(name: string, { log: chosen, seenEnd }: Verdict): Promise<void> {
+    const path = join(this.place.logs, name);
+    const isInput = portOf(name).kind === 'input';
+    // A host would take a new batch for a repeat if it had an id that the host has seen.
+    const jumps = !isInput && seenEnd !== undefined;
+    const end = jumps ? Math.max(chosen.end, seenEnd, Date.now() * IDS_PER_MS) : chosen.end;
+    await layOut(path, chosen, isInput);
+    const log = await HostLog.open(path, isInput);
+    await log.skipTo(end);
+    this.logs.set(name, log);
+    this.entries.set(name, { extent: log, terms: withTerm(chosen.terms, this.term, log.end) });
+  }
+
+  private async removeUnwanted(names: readonly string[], root: string): Promise<void> {
+    const { run, logs, ledgers } = this.place;
+    const others = (await historiesIn(root)).filter((other) => other.run !== run);
+    const unwanted = [
+      ...names.filter((name) => !this.logs.has(name)).map((name) => join(logs, name)),
+      ...names.filter((name) => !this.entries.has(name)).map((name) => join(ledgers, name)),
+      ...others.flatMap((other) => [other.ledgers, other.logs]),
+    ];
+    for (const path of unwanted) await rm(path, { recursive: true, force: true });
+  }
+
+  private recordOf(name: string, isClosed: boolean): LogRecord {
+    const { extent, terms } = this.entries.get(name)!;
+    const { start, end } = extent;
+    return { start, end, terms: endedAt(terms, end), isClosed: isClosed || !this.logs.has(name) };
+  }
+
+  private noteOf(isClosed: boolean): StorageNote {
+    const logs = new Map([...this.entries.keys()].map((name) => [name, this.recordOf(name, isClosed)]));
+    return { run: this.place.run, term: this.term, logs };
+  }
+
+  private async writeLedgers({ logs }: StorageNote): Promise<void> {
+    if (logs.size === 0) return;
+    const folder = await FolderFiles.open(this.place.ledgers);
+    for (const [name, record] of logs) await writeLedger(folder, name, record);
+  }
+
+  private async closeLedgers(): Promise<void> {
+    await Promise.all([...this.ledgers.values()].map((ledger) => ledger.close()));
+  }
+}

@@ -1,0 +1,75 @@
+/**
+ * Two files beside the checkpoints say what the host logs held, for a job that has lost its folder. `ports.opened` is
+ * written before a run takes its first push, and `ports.closed` once it has ended. They are a stored format: each is a
+ * `StorageNote` in the envelope of `checkpoint/stored/envelope.ts`.
+ */
+import { rm } from 'node:fs/promises';
+import type { CheckpointFiles } from '../../checkpoint/store/files.js';
+import { FolderFiles } from '../../checkpoint/store/folder-files.js';
+import { SpooledFiles } from '../../checkpoint/store/spooled-files.js';
+import { type Format, readDescription, writeDescription } from '../../checkpoint/stored/envelope.js';
+import { hostedStorage } from '../../runtime/hosted/hosted-storage.js';
+import type { JobFolder } from '../../runtime/job-folder.js';
+import type { Settings } from '../../runtime/settings/options.js';
+import { type LogRecord, unlessDamaged } from './ledger.js';
+
+const FORMAT: Format = { magic: 'MRPN', version: 1 };
+const OPENED = 'ports.opened';
+const CLOSED = 'ports.closed';
+/** A storage that does not answer may be why the job has ended, and must not keep it from ending for long. */
+const CLOSING_MS = 5000;
+
+export interface StorageNote {
+  readonly run: string;
+  readonly term: string;
+  /** By the name of the log's folder. */
+  readonly logs: ReadonlyMap<string, LogRecord>;
+}
+
+export class StorageNotes {
+  constructor(
+    private readonly settings: Settings,
+    private readonly folder: JobFolder,
+  ) {}
+
+  /** The note of an earlier term's end says nothing of a later one, even if it was written late. */
+  read(): Promise<StorageNote | undefined> {
+    return this.using(Infinity, async (files) => {
+      const names = await files.list();
+      const read = async (name: string): Promise<StorageNote | undefined> =>
+        names.includes(name) ? ((await unlessDamaged(readDescription(files, name, FORMAT))) as StorageNote) : undefined;
+      const [opened, closed] = [await read(OPENED), await read(CLOSED)];
+      return closed?.term === opened?.term ? closed : opened;
+    });
+  }
+
+  writeOpened(note: StorageNote): Promise<void> {
+    return this.write(OPENED, note, Infinity);
+  }
+
+  writeClosed(note: StorageNote): Promise<void> {
+    return this.write(CLOSED, note, CLOSING_MS);
+  }
+
+  private write(name: string, note: StorageNote, limitMs: number): Promise<void> {
+    return this.using(limitMs, async (files) => {
+      await writeDescription(files, name, FORMAT, note);
+      await files.secure?.([name]);
+    });
+  }
+
+  /** The spool is apart from the storage thread's, which may be in use. */
+  private async using<T>(limitMs: number, work: (files: CheckpointFiles) => Promise<T>): Promise<T> {
+    const { storage, timeoutMs } = this.settings.checkpoint;
+    if (typeof storage !== 'object') return work(new FolderFiles(this.folder.checkpoints));
+    const spool = `${this.folder.spool}-notes`;
+    const over = new AbortController();
+    try {
+      const hosted = hostedStorage(storage, over.signal, Math.min(limitMs, timeoutMs));
+      return await work(await SpooledFiles.open(storage.location, hosted, spool));
+    } finally {
+      over.abort();
+      await rm(spool, { recursive: true, force: true });
+    }
+  }
+}

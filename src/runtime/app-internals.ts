@@ -1,0 +1,16 @@
+/** What the dashboard knows of a job beyond its `App`. */
+import type { StateOverview, StatePage, StateQuery } from '../checkpoint/inspect/types.js';
+import type { HistoryPoint } from '../monitor/types.js';
+
+export interface Insides {
+  /** Of the job's module. */
+  readonly name: string;
+  readonly startedAt: number;
+  /** A point for each second of the last ten minutes. */
+  history(): readonly HistoryPoint[];
+  /** These read the latest complete checkpoint, and reject with a `MillraceError` while the job is not running. */
+  stateOverview(): Promise<StateOverview>;
+  statePage(query: StateQuery): Promise<StatePage>;
+}
+
+export const insides = new WeakMap<object, Insides>();

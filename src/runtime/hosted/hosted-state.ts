@@ -1,0 +1,87 @@
+/** The way from the workers to a user's state store, which lives on the main thread. */
+import { randomBytes } from 'node:crypto';
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
+import type { OpenStateStore, StateStore } from '../../contracts/state-store.js';
+import type { StoreLink } from '../../state/stores/own-store.js';
+import { type BlockingPort, callBlocking, connect, serve, serveBlocking } from '../threading/control.js';
+import { type HostedCall, hostedCalls } from './hosted-call.js';
+
+/** A worker's ends. */
+export interface StorePorts {
+  readonly later: MessagePort;
+  readonly now: BlockingPort;
+}
+
+/** For one attempt. */
+export class HostedState {
+  private readonly call: HostedCall;
+  private readonly ports: MessagePort[] = [];
+  /** Begins every key. A write of an earlier attempt, which was given up on, may yet land, and must not be read. */
+  private readonly mark = randomBytes(4);
+  private opened: OpenStateStore | undefined;
+
+  constructor(
+    private readonly store: StateStore,
+    private readonly signal: AbortSignal,
+    limitMs: number,
+  ) {
+    this.call = hostedCalls(`The state store ${store.location}`, signal, limitMs);
+  }
+
+  open(): Promise<void> {
+    return this.call('be opened', async () => {
+      const opened = await this.store.open(this.signal);
+      if (this.signal.aborted) await opened.close();
+      else this.opened = opened;
+    });
+  }
+
+  /** What the store gives is copied, since a view would take its whole buffer to the other thread. */
+  connectWorker(): StorePorts {
+    const { call, mark } = this;
+    const marked = (key: Uint8Array): Uint8Array => {
+      // Not a `Buffer`, whose whole pool a store that keeps the key would keep too.
+      const whole = new Uint8Array(mark.length + key.length);
+      whole.set(mark);
+      whole.set(key, mark.length);
+      return whole;
+    };
+    const service: Omit<OpenStateStore, 'close'> = {
+      get: (key) =>
+        call('be read', async () => {
+          const value = await this.opened!.get(marked(key));
+          return value ? new Uint8Array(value) : undefined;
+        }),
+      scan: (from, to, limit) =>
+        call('be scanned', async () => {
+          const entries = await this.opened!.scan(marked(from), marked(to), limit);
+          return entries.map(({ key, value }) => ({
+            key: new Uint8Array(key.subarray(mark.length)),
+            value: new Uint8Array(value),
+          }));
+        }),
+      write: (changes) =>
+        call('be written', async () => {
+          await this.opened!.write(changes.map(({ key, value }) => ({ key: marked(key), value })));
+        }),
+    };
+    const [later, now] = [new MessageChannel(), new MessageChannel()];
+    const isAnswered = new Int32Array(new SharedArrayBuffer(4));
+    serve(service, later.port1);
+    serveBlocking(service, { port: now.port1, isAnswered });
+    this.ports.push(later.port1, now.port1);
+    return { later: later.port2, now: { port: now.port2, isAnswered } };
+  }
+
+  async close(): Promise<void> {
+    for (const port of this.ports) port.close();
+    await this.opened?.close();
+  }
+}
+
+export function linkOver({ later, now }: StorePorts): StoreLink {
+  return {
+    later: connect<StoreLink['later']>(later),
+    now: { get: (...args) => callBlocking(now, 'get', ...args), scan: (...args) => callBlocking(now, 'scan', ...args) },
+  };
+}

@@ -1,0 +1,296 @@
+import type { Key } from '../../data/stored/key.js';
+import { copyWords, DELETED_VALUE, ENTRY_HEADER_WORDS, type RunWriter } from '../stored/runs.js';
+import type { TableId } from '../stores/partition-store.js';
+import { bandOf } from '../stores/store-order.js';
+
+// A row's first words. The numeric columns follow them.
+/** The owner's flags in the low byte, and the key's length above it. 0 in a free row. */
+const META = 0;
+/** The key's hash. In a free row, the next free row. */
+const HASH = 1;
+/** A short key itself, or where a longer one is in the arena. */
+const KEY = 2;
+const INLINE_KEY_WORDS = 2;
+const HEADER_DOUBLES = 2;
+
+const INITIAL_ROWS = 8;
+const WARM_FROM_ROWS = 2048;
+const SMALL_INDEX_WORDS = 256;
+const NO_WORDS = new Int32Array(0);
+
+/**
+ * Maps keys to rows of `width` numbers, wholly in typed arrays, so the garbage collector never walks it.
+ *
+ * A row keeps its number until it is removed. The index is open-addressed with linear probing, at most half full,
+ * and holds (hash, row + 1) pairs, so a lookup touches one index line and one row.
+ */
+export class KeyTable {
+  /** The rows. `columnsOf` says where in it a row's columns are. Any insert may replace the array. */
+  numbers: Float64Array;
+  size = 0;
+  /** No row at or above this is in use. */
+  end = 0;
+  /** Keeps the loads of `warm` from being optimised away. */
+  warmed = 0;
+
+  private words: Int32Array;
+  private readonly strideWords: number;
+  private index = new Int32Array(INITIAL_ROWS * 4);
+  private firstFree = -1;
+  /** By row, once they are asked for. Eviction passes over them many times, and the rows are far larger. */
+  private bands: Uint8Array | undefined = undefined;
+  private arena: Int32Array = NO_WORDS;
+  private arenaEnd = 0;
+  private arenaLiveWords = 0;
+
+  constructor(readonly width: number) {
+    this.strideWords = (HEADER_DOUBLES + width) * 2;
+    this.words = new Int32Array(INITIAL_ROWS * this.strideWords);
+    this.numbers = new Float64Array(this.words.buffer);
+  }
+
+  /** What the rows in use take, with the average slack of arrays that grow by a factor. */
+  get sizeBytes(): number {
+    return this.size * (this.strideWords * 5 + 24) + this.arenaLiveWords * 7;
+  }
+
+  columnsOf(row: number): number {
+    return ((row * this.strideWords) >> 1) + HEADER_DOUBLES;
+  }
+
+  isUsed(row: number): boolean {
+    return this.words[row * this.strideWords + META] !== 0;
+  }
+
+  flagsOf(row: number): number {
+    return this.words[row * this.strideWords + META]! & 0xff;
+  }
+
+  changeFlags(row: number, clear: number, set: number): void {
+    const at = row * this.strideWords + META;
+    this.words[at] = (this.words[at]! & ~clear) | set;
+  }
+
+  /** The first row from `from` on whose key is in the band, or `end`. */
+  nextInBand(band: number, from: number): number {
+    const { end } = this;
+    const bands = this.bands ?? this.noteBands();
+    for (let row = from; row < end; row++) if (bands[row] === band && this.isUsed(row)) return row;
+    return end;
+  }
+
+  /** Points `key` at the row's key, until the next insert. */
+  keyOf(row: number, key: Key): Key {
+    const at = row * this.strideWords;
+    key.length = this.words[at + META]! >>> 8;
+    key.hash = this.words[at + HASH]!;
+    const isInline = key.length <= INLINE_KEY_WORDS;
+    key.words = isInline ? this.words : this.arena;
+    key.at = isInline ? at + KEY : this.words[at + KEY]!;
+    return key;
+  }
+
+  /** The key's row, or -1. */
+  find(key: Key): number {
+    const { index } = this;
+    const { hash } = key;
+    const mask = index.length - 1;
+    for (let at = (hash << 1) & mask; ; at = (at + 2) & mask) {
+      const row = index[at + 1]! - 1;
+      if (row < 0 || (index[at] === hash && this.hasKey(row, key))) return row;
+    }
+  }
+
+  /** Below this size a table stays in the processor's cache by itself. */
+  get needsWarming(): boolean {
+    return this.size >= WARM_FROM_ROWS;
+  }
+
+  /**
+   * Touches what lookups of these hashes will need, and puts the likely row of each, or -1, in `rows`. The loads of one
+   * pass do not depend on each other, so the processor overlaps their cache misses, which the lookups themselves would
+   * suffer one by one.
+   */
+  warm(hashes: Int32Array, count: number, rows: Int32Array): void {
+    const { index, words, arena, strideWords } = this;
+    const mask = index.length - 1;
+    let sum = 0;
+    for (let i = 0; i < count; i++) sum ^= index[(hashes[i]! << 1) & mask]!;
+    for (let i = 0; i < count; i++) {
+      const hash = hashes[i]!;
+      let at = (hash << 1) & mask;
+      while (index[at] !== hash && index[at + 1] !== 0) at = (at + 2) & mask;
+      rows[i] = index[at + 1]! - 1;
+    }
+    for (let i = 0; i < count; i++) {
+      const at = Math.max(rows[i]!, 0) * strideWords;
+      sum ^= words[at]! ^ words[at + strideWords - 1]!;
+    }
+    for (let i = 0; i < count && this.arenaLiveWords > 0; i++) {
+      const at = Math.max(rows[i]!, 0) * strideWords;
+      if (words[at + META]! >>> 8 > INLINE_KEY_WORDS) sum ^= arena[words[at + KEY]!]!;
+    }
+    this.warmed = sum;
+  }
+
+  /** Adds a key that is not there. The row has no flags, and its columns are the caller's to set. */
+  insert(key: Key): number {
+    if (this.size * 4 >= this.index.length) this.growIndex();
+    const isInline = key.length <= INLINE_KEY_WORDS;
+    const arenaAt = isInline ? 0 : this.allocateKey(key.length);
+    const row = this.allocateRow();
+    const { words } = this;
+    const at = row * this.strideWords;
+    words[at + META] = key.length << 8;
+    words[at + HASH] = key.hash;
+    words[at + KEY] = arenaAt;
+    copyWords(key.words, key.at, key.length, isInline ? words : this.arena, isInline ? at + KEY : arenaAt);
+    if (this.bands !== undefined) this.bands[row] = bandOf(key.hash);
+    link(this.index, key.hash, row + 1);
+    this.size++;
+    return row;
+  }
+
+  /**
+   * Removes every row and keeps the memory. Windows that follow each other are about the same size, and fresh memory
+   * costs page faults and full collections. Returns false, doing nothing, if most of the memory was going unused.
+   */
+  recycle(): boolean {
+    if (this.end * 16 < this.index.length && this.index.length > SMALL_INDEX_WORDS) return false;
+    this.index.fill(0);
+    this.size = this.end = this.arenaEnd = this.arenaLiveWords = 0;
+    this.firstFree = -1;
+    return true;
+  }
+
+  remove(row: number): void {
+    const { words } = this;
+    const at = row * this.strideWords;
+    unlink(this.index, words[at + HASH]!, row + 1);
+    const keyWords = words[at + META]! >>> 8;
+    if (keyWords > INLINE_KEY_WORDS) this.arenaLiveWords -= keyWords;
+    words[at + META] = 0;
+    words[at + HASH] = this.firstFree;
+    this.firstFree = row;
+    this.size--;
+  }
+
+  /**
+   * Appends the row as an entry whose value is its columns and then `extraBytes`, or as a deletion if that is
+   * `DELETED_VALUE`. Returns the word at which the caller writes the extra bytes.
+   */
+  writeEntry(row: number, table: TableId, extraBytes: number, out: RunWriter): number {
+    const { words } = this;
+    const at = row * this.strideWords;
+    const keyWords = words[at + META]! >>> 8;
+    const columnWords = extraBytes === DELETED_VALUE ? 0 : this.width * 2;
+    const entryAt = out.reserve(table, ENTRY_HEADER_WORDS + keyWords + columnWords + ((extraBytes + 3) >> 2));
+    const target = out.words;
+    const keyAt = entryAt + ENTRY_HEADER_WORDS;
+    target[entryAt] = (words[at + HASH]! & 0xff000000) | keyWords;
+    target[entryAt + 1] = columnWords * 4 + extraBytes;
+    if (keyWords <= INLINE_KEY_WORDS) copyWords(words, at + KEY, keyWords, target, keyAt);
+    else copyWords(this.arena, words[at + KEY]!, keyWords, target, keyAt);
+    copyWords(words, at + HEADER_DOUBLES * 2, columnWords, target, keyAt + keyWords);
+    return keyAt + keyWords + columnWords;
+  }
+
+  /** Sets the row's first `count` columns from an entry's value. */
+  readColumns(row: number, words: Int32Array, at: number, count: number): void {
+    copyWords(words, at, count * 2, this.words, row * this.strideWords + HEADER_DOUBLES * 2);
+  }
+
+  private hasKey(row: number, key: Key): boolean {
+    const { words } = this;
+    const { length } = key;
+    const at = row * this.strideWords;
+    if (words[at + META]! >>> 8 !== length) return false;
+    const { words: other, at: otherAt } = key;
+    if (length === INLINE_KEY_WORDS)
+      return words[at + KEY] === other[otherAt] && words[at + KEY + 1] === other[otherAt + 1];
+    const own = length <= INLINE_KEY_WORDS ? words : this.arena;
+    const ownAt = length <= INLINE_KEY_WORDS ? at + KEY : words[at + KEY]!;
+    for (let i = 0; i < length; i++) if (own[ownAt + i] !== other[otherAt + i]) return false;
+    return true;
+  }
+
+  private allocateRow(): number {
+    const free = this.firstFree;
+    if (free >= 0) {
+      this.firstFree = this.words[free * this.strideWords + HASH]!;
+      return free;
+    }
+    if (this.end * this.strideWords === this.words.length) {
+      const grown = new Int32Array(grownSize(this.end) * this.strideWords);
+      grown.set(this.words);
+      this.words = grown;
+      this.numbers = new Float64Array(grown.buffer);
+      this.bands = undefined;
+    }
+    return this.end++;
+  }
+
+  private noteBands(): Uint8Array {
+    const { words, strideWords } = this;
+    this.bands = new Uint8Array(words.length / strideWords);
+    for (let row = 0; row < this.end; row++) this.bands[row] = bandOf(words[row * strideWords + HASH]!);
+    return this.bands;
+  }
+
+  private allocateKey(length: number): number {
+    if (this.arenaEnd + length > this.arena.length) this.repackArena(grownSize(this.arenaLiveWords + length));
+    this.arenaLiveWords += length;
+    this.arenaEnd += length;
+    return this.arenaEnd - length;
+  }
+
+  /** Moves the live keys to a new arena, which leaves those of removed rows behind. */
+  private repackArena(capacityWords: number): void {
+    const { words, strideWords } = this;
+    const arena = new Int32Array(Math.max(capacityWords, this.end));
+    let end = 0;
+    for (let at = 0; at < this.end * strideWords; at += strideWords) {
+      const length = words[at + META]! >>> 8;
+      if (length <= INLINE_KEY_WORDS) continue;
+      copyWords(this.arena, words[at + KEY]!, length, arena, end);
+      words[at + KEY] = end;
+      end += length;
+    }
+    this.arena = arena;
+    this.arenaEnd = end;
+  }
+
+  private growIndex(): void {
+    const old = this.index;
+    this.index = new Int32Array(old.length * 2);
+    for (let at = 0; at < old.length; at += 2) if (old[at + 1] !== 0) link(this.index, old[at]!, old[at + 1]!);
+  }
+}
+
+/** Small arrays double, to grow seldom; large ones grow by half, to waste little. */
+function grownSize(size: number): number {
+  return size < 65_536 ? size * 2 : size + (size >> 1);
+}
+
+function link(index: Int32Array, hash: number, value: number): void {
+  const mask = index.length - 1;
+  let at = (hash << 1) & mask;
+  while (index[at + 1] !== 0) at = (at + 2) & mask;
+  index[at] = hash;
+  index[at + 1] = value;
+}
+
+/** Closes the gap by moving later pairs back, so that the index needs no tombstones. */
+function unlink(index: Int32Array, hash: number, value: number): void {
+  const mask = index.length - 1;
+  let gap = (hash << 1) & mask;
+  while (index[gap + 1] !== value) gap = (gap + 2) & mask;
+  for (let at = (gap + 2) & mask; index[at + 1] !== 0; at = (at + 2) & mask) {
+    const home = (index[at]! << 1) & mask;
+    if (((at - home) & mask) < ((at - gap) & mask)) continue;
+    index[gap] = index[at]!;
+    index[gap + 1] = index[at + 1]!;
+    gap = at;
+  }
+  index[gap + 1] = 0;
+}

@@ -1,0 +1,142 @@
+import type { TextBuffer } from '../../data/codec/batch-format.js';
+import { ShapedDecoder } from '../../data/codec/shaped/decode.js';
+import { encodeBody, encodeShaped, SHAPED_OUTPUT } from '../../data/codec/shaped/encode.js';
+import { Head } from '../../data/codec/shaped/head.js';
+import { SHAPED } from '../../data/stored/shaped-value.js';
+import { bytesOf, copyWords } from '../stored/runs.js';
+
+const MAX_PACKED_BYTES = 256;
+/** The encoder allows for the widest form of what it has yet to write. */
+const ENCODING_BYTES = MAX_PACKED_BYTES * 4;
+
+// A value's first words.
+/** How many words it has room for, above its size in the low 16 bits. */
+const SIZES = 0;
+/** -1 once it is removed. */
+const OWNER = 1;
+const HEADER_WORDS = 2;
+/** A value that grows a little seldom has to move. */
+const ROOM_WORDS = 4;
+/** With the average slack. */
+const BYTES_PER_WORD = 5;
+const SPARE_WORDS = 1024;
+const NO_WORDS = new Int32Array(0);
+const NO_DECODER = new ShapedDecoder(bytesOf(NO_WORDS) as TextBuffer);
+
+/**
+ * Small values in their shaped encoding, end to end in one array. As objects, a great many would each be copied by the
+ * garbage collector, miss the processor's cache field by field, and be encoded for every checkpoint.
+ *
+ * A value with the first one's `Head` is kept without that. Its first byte tells, since only a whole one's is `SHAPED`.
+ */
+export class PackedValues {
+  words: Int32Array = NO_WORDS;
+  private decoder: ShapedDecoder = NO_DECODER;
+  private head: Head | undefined = undefined;
+  private end = 0;
+  private liveWords = 0;
+
+  /** `moved` is told the new place of each value when they are packed together again. */
+  constructor(private readonly moved: (owner: number, place: number) => void) {}
+
+  get sizeBytes(): number {
+    return this.liveWords * BYTES_PER_WORD;
+  }
+
+  heldBytesOf(place: number): number {
+    return (HEADER_WORDS + (this.words[place + SIZES]! >>> 16)) * BYTES_PER_WORD;
+  }
+
+  /** Of the whole encoded value. */
+  sizeOf(place: number): number {
+    return (this.words[place + SIZES]! & 0xffff) + (this.isWhole(place) ? 0 : this.head!.words.length * 4);
+  }
+
+  /** Copies the whole encoded value. */
+  copy(place: number, to: Int32Array, at: number): void {
+    const head = this.isWhole(place) ? NO_WORDS : this.head!.words;
+    copyWords(head, 0, head.length, to, at);
+    copyWords(this.words, place + HEADER_WORDS, ((this.words[place + SIZES]! & 0xffff) + 3) >> 2, to, at + head.length);
+  }
+
+  get(place: number): unknown {
+    const at = (place + HEADER_WORDS) * 4;
+    return this.isWhole(place) ? this.decoder.decode(at) : this.decoder.decodeBody(at, this.head!);
+  }
+
+  /**
+   * Replaces the value at `old`, unless that is -1, and returns the new one's place. It returns -1, having changed
+   * nothing, unless the value is small, plain data.
+   */
+  put(owner: number, old: number, value: unknown): number {
+    const { head } = this;
+    if (head === undefined || !head.fits(value)) {
+      const sizeBytes = encodeShaped(value, ENCODING_BYTES);
+      return sizeBytes < 0 ? -1 : this.putEncoded(owner, old, SHAPED_OUTPUT, 0, sizeBytes);
+    }
+    const sizeBytes = encodeBody(value, head, ENCODING_BYTES);
+    const fits = sizeBytes >= 0 && sizeBytes + head.words.length * 4 <= MAX_PACKED_BYTES;
+    return fits ? this.store(owner, old, SHAPED_OUTPUT, 0, sizeBytes) : -1;
+  }
+
+  /** The same, for a value in any stored encoding. */
+  putEncoded(owner: number, old: number, from: Int32Array, at: number, sizeBytes: number): number {
+    if (sizeBytes > MAX_PACKED_BYTES || (from[at]! & 0xff) !== SHAPED) return -1;
+    this.head ??= Head.of(from, at);
+    const headWords = this.head?.begins(from, at) ? this.head.words.length : 0;
+    return this.store(owner, old, from, at + headWords, sizeBytes - headWords * 4);
+  }
+
+  remove(place: number): void {
+    this.words[place + OWNER] = -1;
+    this.liveWords -= HEADER_WORDS + (this.words[place + SIZES]! >>> 16);
+    if ((this.liveWords + SPARE_WORDS) * 4 < this.words.length) this.repack(0);
+  }
+
+  private isWhole(place: number): boolean {
+    return (this.words[place + HEADER_WORDS]! & 0xff) === SHAPED;
+  }
+
+  private store(owner: number, old: number, from: Int32Array, at: number, sizeBytes: number): number {
+    const count = (sizeBytes + 3) >> 2;
+    let place = old;
+    let room = old < 0 ? 0 : this.words[old + SIZES]! >>> 16;
+    if (room < count) {
+      if (old >= 0) this.remove(old);
+      room = Math.ceil(count / ROOM_WORDS) * ROOM_WORDS;
+      place = this.allocate(HEADER_WORDS + room);
+    }
+    const { words } = this;
+    words[place + SIZES] = (room << 16) | sizeBytes;
+    words[place + OWNER] = owner;
+    copyWords(from, at, count, words, place + HEADER_WORDS);
+    return place;
+  }
+
+  private allocate(count: number): number {
+    if (this.end + count > this.words.length) this.repack(count);
+    this.liveWords += count;
+    this.end += count;
+    return this.end - count;
+  }
+
+  /** In place if that leaves from an eighth to a half free. */
+  private repack(wantedWords: number): void {
+    const { words: from } = this;
+    const neededWords = this.liveWords + wantedWords;
+    const fits = neededWords < from.length * 0.875 && neededWords + SPARE_WORDS > from.length / 2;
+    const to = fits ? from : new Int32Array(Math.ceil(neededWords * 1.5) + SPARE_WORDS);
+    let end = 0;
+    for (let at = 0, count = 0; at < this.end; at += count) {
+      count = HEADER_WORDS + (from[at + SIZES]! >>> 16);
+      const owner = from[at + OWNER]!;
+      if (owner < 0) continue;
+      if (end !== at || !fits) copyWords(from, at, count, to, end);
+      if (end !== at) this.moved(owner, end);
+      end += count;
+    }
+    if (!fits) this.decoder = new ShapedDecoder(bytesOf(to) as TextBuffer);
+    this.words = to;
+    this.end = end;
+  }
+}

@@ -1,0 +1,392 @@
+import { invariant } from '../../base/errors.js';
+import type { Tasks } from '../../base/tasks.js';
+import { Key } from '../../data/stored/key.js';
+import { entryKey, RunWriter } from '../stored/runs.js';
+import { FilteredStore } from '../stores/filtered-store.js';
+import type { ChangeLog, PartitionStore, SegmentRef, TableCount, TableId } from '../stores/partition-store.js';
+import type { CacheBudget } from './cache-budget.js';
+import { KeyTable } from './key-table.js';
+import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restoration.js';
+import { RunLender } from './run-lender.js';
+import { type Peeked, StateTable, type TableHome } from './state-table.js';
+import { isWorthWholeCapture } from './whole-capture.js';
+import { WriteBack } from './write-back.js';
+
+/** How much one step captures. It is about a tenth of a millisecond for numbers, and a few for objects. */
+const CAPTURE_SLICE_BYTES = 128 * 1024;
+const APPEND_BYTES = 512 * 1024;
+const MAX_UNACKNOWLEDGED_APPENDS = 8;
+/** Eviction starts at this share of the allowance, so that input seldom has to wait for it. */
+const EVICT_FROM = 0.875;
+const MAX_EVICTION_BYTES = 2 * 1024 * 1024;
+/** More than an eviction, so that a write-back ends long before the cache has turned over. */
+const MAX_WRITE_BACK_BYTES = 4 * 1024 * 1024;
+const PAGE_BYTES = 4 * 1024 * 1024;
+const PAGE_ENTRIES = 1024;
+const SAMPLED_KEYS = 256;
+const MAX_SPARES = 4;
+/** Beside the cache, once it has spilled. */
+const FILTER_SHARE = 1 / 12;
+
+export interface PartitionOptions {
+  /** The names of the states that checkpoints know, by slot number. */
+  readonly slots: readonly string[];
+  /** This partition's part of the checkpoint that it starts from. */
+  readonly segments: readonly SegmentRef[];
+  /** What `spilledCounts` gave at that checkpoint. */
+  readonly counts?: readonly TableCount[] | undefined;
+  readonly store: PartitionStore;
+  readonly changeLog: ChangeLog;
+  readonly budget: CacheBudget;
+  readonly tasks: Tasks;
+}
+
+/** An `index` only helps to find what the others hold. */
+export type SlotRole = 'entries' | 'timers' | 'index';
+
+/** One named state: a table for each namespace. */
+export interface StateSlot {
+  readonly number: number;
+  readonly width: number;
+  readonly role: SlotRole;
+  readonly tables: Map<number, StateTable>;
+  /** The memory of drained tables, for the next ones. */
+  readonly spares: KeyTable[];
+}
+
+interface Capture {
+  /** The tables that may still have uncaptured rows. */
+  readonly tables: StateTable[];
+  /** Tables dropped after the barrier. The checkpoint being captured must not hear of that. */
+  readonly dropped: StateTable[];
+  /** It takes the rows that have not changed too. */
+  readonly isWhole: boolean;
+  readonly sealed: (segments: SegmentRef[]) => void;
+}
+
+/**
+ * All the state of one keyed partition. It keeps the cache within its allowance and feeds checkpoints, both in
+ * slices between its actor's batches.
+ *
+ * The log is one sequence: evicted changes, the capture of a barrier, a seal, and so on. So nothing is evicted while
+ * a capture runs; if the cache fills meanwhile, the actor waits.
+ */
+export class PartitionState implements TableHome {
+  readonly store: PartitionStore;
+  readonly log: RunWriter = new RunWriter();
+  sizeBytes = 0;
+  isChanged = false;
+  lookups = 0;
+  misses = 0;
+  /** Slot numbers outlive changes to the job: a new state gets the next one. */
+  readonly slotNames: string[];
+
+  private readonly slots: StateSlot[] = [];
+  private readonly tables = new Set<StateTable>();
+  private readonly toStore = new RunWriter();
+  private readonly lenders = { log: new RunLender(), store: new RunLender() };
+  private readonly conversions = new Map<number, Conversion>();
+  private readonly writeBack: WriteBack;
+  private capture: Capture | undefined = undefined;
+  private isStoreUsed = false;
+  private unacknowledgedAppends = 0;
+  private isStoreBusy = false;
+  /** The tables that may have rows in the write that the store is busy with. */
+  private readonly sent = new Set<StateTable>();
+  /** The last step dropped rows that the store already had, so the next may well drop more. */
+  private isFreeing = false;
+  /**
+   * The tables in the order in which the eviction hand comes to them. An iterator that was kept as the hand would,
+   * while it rests, keep V8 from freeing the tables that have left its set.
+   */
+  private readonly round = new Set<StateTable>();
+
+  constructor(private readonly options: PartitionOptions) {
+    this.store = new FilteredStore(options.store, () => this.fairShareBytes * FILTER_SHARE);
+    this.slotNames = [...options.slots];
+    this.writeBack = new WriteBack(this.tables, (stage) =>
+      options.tasks.after(options.changeLog.noteWriteBack(stage), () => {}),
+    );
+    options.budget.share(this);
+  }
+
+  /** Declares a state whose rows have `width` numeric columns. */
+  declare(name: string, width: number, role: SlotRole = 'entries'): StateSlot {
+    if (!this.slotNames.includes(name)) this.slotNames.push(name);
+    const slot = { number: this.slotNames.indexOf(name), width, role, tables: new Map(), spares: [] };
+    this.slots[slot.number] = slot;
+    return slot;
+  }
+
+  /** Before `restore`: the stored entries of the slot with this number need converting. */
+  convert(slot: number, conversion: Conversion): void {
+    this.conversions.set(slot, conversion);
+  }
+
+  table(slot: StateSlot, namespace: number): StateTable {
+    let table = slot.tables.get(namespace);
+    if (table === undefined) {
+      table = new StateTable(slot.number, namespace, slot.spares.pop() ?? new KeyTable(slot.width), this);
+      slot.tables.set(namespace, table);
+      this.tables.add(table);
+      this.round.add(table);
+    }
+    return table;
+  }
+
+  /** Declares a state that has one table only. */
+  declareTable(name: string, width: number, role: SlotRole = 'entries'): StateTable {
+    return this.table(this.declare(name, width, role), 0);
+  }
+
+  async restore(): Promise<void> {
+    const { changeLog, segments } = this.options;
+    const { slotNames, conversions, log, toStore } = this;
+    const restoration = new Restoration({
+      ...{ slotNames, conversions, log, toStore },
+      tableOf: ({ slot, namespace }) => this.slots[slot] && this.table(this.slots[slot], namespace),
+      hasRoom: () => this.sizeBytes < this.fairShareBytes * EVICT_FROM,
+    });
+    const stored = segments.filter((segment) => segment.isStored);
+    const tables = await this.store.open(stored.length > 0 && restoration.keepsAll);
+    const isReused = tables !== undefined;
+    this.isStoreUsed = isReused;
+    restoration.adopt(
+      tables ?? [],
+      stored.reduce((sum, { weight }) => sum + weight, 0),
+    );
+    for (let words = await changeLog.restore(isReused); words; words = await changeLog.restore(isReused)) {
+      restoration.load(words);
+      if (toStore.length > 0) await this.sendToStore();
+      if (!restoration.keepsAll) await this.makeRoom();
+    }
+    for (const { slot, namespace, entries } of (isReused && this.options.counts) || []) {
+      const table = this.slots[slot]?.tables.get(namespace);
+      if (table !== undefined) table.entries = entries;
+    }
+    for (const [slot, name] of slotNames.entries()) if (name === TO_DISCARD) slotNames[slot] = DISCARDED;
+    this.writeBack.consider(
+      isReused ? segments : segments.map((segment) => ({ ...segment, isStored: false })),
+      this.fairShareBytes,
+    );
+  }
+
+  /**
+   * Yields all of a table's entries as pages: first the cached rows, then those in the store, a few at a time. The
+   * table must not change before the last page.
+   */
+  *scan(table: StateTable): Generator<StateTable> {
+    table.isPinned = true;
+    yield table;
+    if (table.spilled) yield* this.storedPages(table);
+    table.isPinned = false;
+  }
+
+  /** For a reader from outside the actor, which may come at any time: caches the entry only where that does no harm. */
+  read(table: StateTable, key: Key): Peeked | undefined {
+    if (!table.spilled || table.isPinned || this.sizeBytes > this.options.budget.allowanceOf(this))
+      return table.peek(key);
+    const row = table.find(key);
+    return row < 0 ? undefined : table.peekAt(row);
+  }
+
+  /** Scans a table, and then drops it. A checkpoint that falls in between holds all of it. */
+  *drain(table: StateTable): Generator<StateTable> {
+    yield* this.scan(table);
+    this.drop(table);
+  }
+
+  drop(table: StateTable): void {
+    const { tables, spares } = this.slots[table.slot]!;
+    table.capture(Infinity);
+    tables.delete(table.namespace);
+    this.tables.delete(table);
+    this.round.delete(table);
+    this.sizeBytes -= table.sizeBytes;
+    if (this.capture === undefined) this.logDrop(table);
+    else this.capture.dropped.push(table);
+    if (table.reachedStore) this.toStore.drop(table, 0);
+    const isSmall = table.sizeBytes * MAX_SPARES < this.fairShareBytes / 8;
+    if (isSmall && spares.length < MAX_SPARES && table.rows.recycle()) spares.push(table.rows);
+  }
+
+  /** The keys of a few cached entries of each table. Each is valid until the next. */
+  *someKeys(): Generator<Key> {
+    const key = new Key();
+    for (const table of this.tables) {
+      if (this.slots[table.slot]!.role === 'index') continue;
+      for (let row = 0; row < Math.min(table.rows.end, SAMPLED_KEYS); row++) {
+        if (table.holdsValue(row)) yield table.rows.keyOf(row, key);
+      }
+    }
+  }
+
+  /** How many entries the slots of one role hold. It reads them all. */
+  count(role: SlotRole): number {
+    let count = 0;
+    for (const table of this.tables) {
+      if (this.slots[table.slot]!.role !== role) continue;
+      for (const page of this.scan(table))
+        for (let row = 0; row < page.rows.end; row++) if (page.holdsValue(row)) count++;
+    }
+    return count;
+  }
+
+  /** The same at once, and not quite as sure. */
+  entriesOf(role: SlotRole): number {
+    let entries = 0;
+    for (const table of this.tables) if (this.slots[table.slot]!.role === role) entries += Math.max(table.entries, 0);
+    return entries;
+  }
+
+  spilledCounts(): TableCount[] {
+    return [...this.tables].flatMap(({ reachedStore, slot, namespace, entries }) =>
+      reachedStore ? [{ slot, namespace, entries }] : [],
+    );
+  }
+
+  /** What this partition can count on having, for the sizing of buffers beside the cache. */
+  get fairShareBytes(): number {
+    return this.options.budget.fairShareBytes;
+  }
+
+  /** At a barrier. Changes made from now on belong to the next checkpoint. */
+  beginCapture(checkpoint: number, sealed: (segments: SegmentRef[]) => void): void {
+    const { tasks } = this.options;
+    invariant(this.capture === undefined, 'one checkpoint runs at a time');
+    // Only drops can be waiting here.
+    if (this.toStore.length > 0) tasks.after(this.sendToStore(), () => {});
+    if (this.isStoreUsed) tasks.after(this.store.mark(checkpoint), () => {});
+    const tables = [...this.tables];
+    const isWhole = isWorthWholeCapture(tables);
+    for (const table of tables) table.beginCapture(isWhole);
+    this.capture = { tables, dropped: [], isWhole, sealed };
+  }
+
+  /** Whether the actor must take no input until a capture or the storage thread has caught up. */
+  get blocked(): boolean {
+    if (this.unacknowledgedAppends >= MAX_UNACKNOWLEDGED_APPENDS) return true;
+    const canFreeSoon = this.isStoreBusy || this.isFreeing || this.capture !== undefined;
+    return canFreeSoon && this.sizeBytes > this.options.budget.allowanceOf(this);
+  }
+
+  /** Does one slice of capture, or of eviction and write-back, and reports whether there was any. */
+  step(): boolean {
+    if (this.unacknowledgedAppends >= MAX_UNACKNOWLEDGED_APPENDS) return false;
+    if (this.log.sizeBytes >= APPEND_BYTES) this.append();
+    if (this.capture !== undefined) {
+      this.captureSlice(this.capture);
+      return true;
+    }
+    if (this.isStoreBusy) return false;
+    const allowanceBytes = this.options.budget.allowanceOf(this);
+    this.evict(allowanceBytes);
+    const isWritingBack = this.writeBack.step(
+      Math.min(allowanceBytes / 8, MAX_WRITE_BACK_BYTES),
+      this.toStore,
+      this.sent,
+    );
+    if (this.toStore.length === 0) {
+      this.acknowledged();
+      return this.isFreeing || isWritingBack;
+    }
+    this.isStoreBusy = true;
+    this.options.tasks.after(this.sendToStore(), () => this.acknowledged());
+    return true;
+  }
+
+  /** Does what steps would, before there are any. */
+  async makeRoom(): Promise<void> {
+    for (let isFreed = true; isFreed; ) {
+      const { sizeBytes } = this;
+      this.evict(this.fairShareBytes);
+      if (this.toStore.length > 0) await this.sendToStore();
+      this.acknowledged();
+      if (this.log.length > 0) await this.sendToLog();
+      isFreed = this.sizeBytes < sizeBytes;
+    }
+  }
+
+  private sendToStore(): Promise<void> {
+    this.isStoreUsed = true;
+    return this.lenders.store.lend(this.toStore, (runs) => this.store.write(runs));
+  }
+
+  private sendToLog(): Promise<void> {
+    return this.lenders.log.lend(this.log, (runs) => this.options.changeLog.append(runs));
+  }
+
+  private acknowledged(): void {
+    this.isStoreBusy = false;
+    if (this.sent.size === 0) return;
+    for (const table of this.sent) if (this.tables.has(table)) table.acknowledged();
+    this.sent.clear();
+  }
+
+  private captureSlice(capture: Capture): void {
+    const limitBytes = this.log.sizeBytes + CAPTURE_SLICE_BYTES;
+    for (let table = capture.tables.at(-1); table !== undefined; table = capture.tables.at(-1)) {
+      if (!table.capture(limitBytes)) return;
+      capture.tables.pop();
+      if (!this.isStoreBusy && this.tables.has(table)) table.shrink();
+    }
+    this.append();
+    this.options.tasks.after(this.options.changeLog.seal(capture.isWhole), (segments) => {
+      this.writeBack.consider(segments, this.fairShareBytes);
+      capture.sealed(segments);
+    });
+    this.capture = undefined;
+    for (const table of capture.dropped) this.logDrop(table);
+  }
+
+  private append(): void {
+    if (this.log.length === 0) return;
+    this.unacknowledgedAppends++;
+    this.options.tasks.after(this.sendToLog(), () => this.unacknowledgedAppends--);
+  }
+
+  private logDrop(table: StateTable): void {
+    if (table.loggedEntries > 0) this.log.drop(table, table.loggedEntries);
+  }
+
+  /** The first lap may only clear the marks of recent use, so it can take two. */
+  private evict(allowanceBytes: number): void {
+    const { round, sent, sizeBytes } = this;
+    const excessBytes = sizeBytes - allowanceBytes * EVICT_FROM;
+    this.isFreeing = false;
+    if (excessBytes <= 0) return;
+    let remaining = Math.min(excessBytes + allowanceBytes / 16, MAX_EVICTION_BYTES);
+    let moves = round.size * 2;
+    for (const table of round) {
+      if (!sent.has(table)) table.shrink();
+      sent.add(table);
+      remaining = table.evict(remaining, this.toStore);
+      if (remaining <= 0 || moves-- === 0) break;
+      round.delete(table);
+      round.add(table);
+    }
+    this.isFreeing = this.sizeBytes < sizeBytes;
+  }
+
+  private *storedPages(table: StateTable): Generator<StateTable> {
+    const key = new Key();
+    const newPage = ({ slot, namespace }: TableId): StateTable =>
+      new StateTable(slot, namespace, new KeyTable(table.rows.width), {
+        store: this.store,
+        log: this.log,
+        sizeBytes: 0,
+        isChanged: false,
+        lookups: 0,
+        misses: 0,
+      });
+    let page = newPage(table);
+    for (const entry of this.store.scan(table.slot, table.namespace)) {
+      if (table.rows.find(entryKey(entry, 0, key)) >= 0) continue;
+      page.load(entry, 0);
+      if (page.rows.size < PAGE_ENTRIES && page.sizeBytes < PAGE_BYTES) continue;
+      yield page;
+      page = newPage(table);
+    }
+    yield page;
+  }
+}

@@ -1,0 +1,114 @@
+import { MillraceError, placed, show } from '../../base/errors.js';
+import { decodeKey, Key } from '../../data/stored/key.js';
+import { DROP, entryKey, isDeleted, nextEntry, type Run, type RunWriter, runsIn } from '../stored/runs.js';
+import type { TableId } from '../stores/partition-store.js';
+import type { StateTable } from './state-table.js';
+
+/** Gives a stored value the form that the job has now. */
+export type Upgrade = (old: unknown) => unknown;
+
+/** The name of a slot whose entries this start is to drop, and its name from then on. */
+export const TO_DISCARD = '#to discard';
+export const DISCARDED = '#discarded';
+
+/** Brings a slot's entries from the form that an earlier version of the job stored to the present one. */
+export interface Conversion {
+  /** How many columns they have, if that has changed. */
+  readonly width?: number | undefined;
+  /** The row has the entry's object and its leading columns. */
+  adjust(table: StateTable, row: number, key: Key): void;
+}
+
+/** How a user's state differs from what the checkpoint has of it. */
+export interface StateChange {
+  readonly upgrade: Upgrade | undefined;
+  /** Set if its TTL has been added, removed or moved to the other clock. */
+  readonly ttl: { readonly wasSet: boolean } | undefined;
+}
+
+export interface RestorationParts {
+  readonly slotNames: readonly string[];
+  readonly conversions: ReadonlyMap<number, Conversion>;
+  readonly log: RunWriter;
+  readonly toStore: RunWriter;
+  /** Undefined if the job does not declare the slot. */
+  tableOf(id: TableId): StateTable | undefined;
+  hasRoom(): boolean;
+}
+
+/** Puts a checkpoint's entries into a partition's cache while there is room, and the rest straight into its store. */
+export class Restoration {
+  private readonly key = new Key();
+
+  constructor(private readonly parts: RestorationParts) {}
+
+  /** Whether entries are taken as they are, so that a store that has them is of use. */
+  get keepsAll(): boolean {
+    return this.parts.conversions.size === 0 && !this.parts.slotNames.includes(TO_DISCARD);
+  }
+
+  /** The store has these tables, and about `entries` in all. */
+  adopt(ids: readonly TableId[], entries: number): void {
+    for (const id of ids) {
+      const table = this.tableOf(id);
+      table.spilled = table.reachedStore = true;
+      table.loggedEntries = Math.ceil(entries / ids.length);
+    }
+  }
+
+  /** A reused store has applied every drop by itself. */
+  load(words: Int32Array): void {
+    const { slotNames, conversions, log } = this.parts;
+    for (const run of runsIn(words)) {
+      if (run.kind === DROP) continue;
+      const conversion = conversions.get(run.slot);
+      if (slotNames[run.slot] === TO_DISCARD) log.drop(run, (run.end - run.start) >> 2);
+      else if (conversion === undefined) this.keep(words, run);
+      else this.convert(words, run, conversion);
+    }
+  }
+
+  private keep(words: Int32Array, run: Run): void {
+    const { toStore, hasRoom } = this.parts;
+    const table = this.tableOf(run);
+    for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
+      table.loggedEntries++;
+      const hasValue = !isDeleted(words, at);
+      if (hasValue) table.entries++;
+      if (hasValue && hasRoom()) {
+        table.load(words, at);
+      } else {
+        toStore.copyEntry(table, words, at);
+        table.spilled = table.reachedStore = true;
+      }
+    }
+  }
+
+  /** A converted row counts as changed, so the next checkpoint has it in its new form. */
+  private convert(words: Int32Array, run: Run, { width, adjust }: Conversion): void {
+    const { key } = this;
+    const table = this.tableOf(run);
+    for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
+      table.loggedEntries++;
+      table.entries++;
+      const row = table.load(words, at, width);
+      try {
+        adjust(table, row, entryKey(words, at, key));
+      } catch (error) {
+        const { problem, cause } = placed(error, {});
+        const place = { key: decodeKey(key, []).map(show).join(', ') };
+        throw new MillraceError(`Stored state could not be migrated. ${problem}`, place, { cause });
+      }
+      table.changed(row);
+    }
+  }
+
+  private tableOf(id: TableId): StateTable {
+    const table = this.parts.tableOf(id);
+    if (table !== undefined) return table;
+    throw new MillraceError(
+      `The checkpoint does not fit this job: the step no longer keeps ${show(this.parts.slotNames[id.slot])}. ` +
+        'Undo the change to it, or start afresh in another folder.',
+    );
+  }
+}

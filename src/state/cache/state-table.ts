@@ -1,0 +1,481 @@
+import { placed, show } from '../../base/errors.js';
+import { weighValue } from '../../data/codec/weigh.js';
+import { decodeKey, Key } from '../../data/stored/key.js';
+import { decodeValue, encodeState } from '../../data/stored/value.js';
+import { BATCH_RECORDS } from '../../mailbox/batch.js';
+import { DELETED_VALUE, doubleAt, entryKey, entryValue, type RunWriter } from '../stored/runs.js';
+import type { PartitionStore, TableId } from '../stores/partition-store.js';
+import { BANDS } from '../stores/store-order.js';
+import { KeyTable } from './key-table.js';
+import { RowObjects } from './row-objects.js';
+import { RowSet } from './row-set.js';
+
+/** The key has no value. The row stays to say so, until the log and the store both know. */
+const DELETED = 1;
+/** Used since the eviction hand last passed. */
+const RECENT = 2;
+/** The store holds this very value. */
+const STORED = 4;
+/** On its way to the store, and unchanged since it left. */
+const EVICTING = 8;
+/** The log or the store may hold a value for this key. */
+const WRITTEN = 16;
+const HAS_OBJECT = 32;
+
+/** What an empty table takes. */
+const TABLE_BYTES = 1500;
+/** Fewer objects are quicker as they are. */
+const PACK_FROM_ROWS = 8192;
+const SHRINK_FROM_ROWS = 32;
+/** How many rows one slice of a write-back looks at, in whole bands. */
+const WRITE_BACK_ROWS = 500_000;
+
+const scratchKey = new Key();
+const warmedRows = new Int32Array(BATCH_RECORDS);
+
+/** An entry as it is now. Neither part may be changed, and the columns must be read before the table is. */
+export class Peeked {
+  constructor(
+    /** Its columns are in here, from `at`. */
+    readonly numbers: ArrayLike<number>,
+    readonly at: number,
+    readonly object: unknown,
+  ) {}
+
+  /** From an entry of the store. */
+  static of(entry: Int32Array, width: number): Peeked {
+    const at = entryValue(entry, 0);
+    const columns = Array.from({ length: width }, (_, i) => doubleAt(entry, at + i * 2));
+    const bytes = objectBytesIn(entry, 0, width);
+    return new Peeked(columns, 0, bytes && decodeValue(bytes));
+  }
+
+  column(index: number): number {
+    return this.numbers[this.at + index]!;
+  }
+}
+
+/** What the tables of one partition share. */
+export interface TableHome {
+  readonly store: PartitionStore;
+  /** Changes on their way into the next checkpoint to be sealed. */
+  readonly log: RunWriter;
+  /** What all the tables take together. Each keeps its own part up to date. */
+  sizeBytes: number;
+  /** Set by every change. */
+  isChanged: boolean;
+  /** For metrics: how often a key was looked for, and how often the cache could not say. */
+  lookups: number;
+  misses: number;
+}
+
+/**
+ * The write-back cache of one table. A row is numeric columns and, optionally, one object.
+ *
+ * Every change reaches the log once per checkpoint: lazily after the barrier, or when its row is evicted. Row numbers
+ * hold only while an actor handles one record.
+ */
+export class StateTable implements TableId {
+  /** Whether a miss must ask the store. */
+  spilled = false;
+  /** Whether anything has been sent to the store, acknowledged or not. */
+  reachedStore = false;
+  /** An upper bound on this table's entries in the log. */
+  loggedEntries = 0;
+  /** How many keys have a value, cached or not. It is for metrics: it trusts that what is erased was there. */
+  entries = 0;
+  sizeBytes = 0;
+  /** It is being scanned, so no row may leave the cache or move. */
+  isPinned = false;
+
+  /** Its objects are never changed in place, so a reader may be given a copy. */
+  mayPack = false;
+  /** Sees each row that is about to be deleted. It may change only other tables. */
+  beforeDelete: ((row: number) => void) | undefined = undefined;
+
+  private objects = new RowObjects();
+  /** Rows changed since the last barrier. */
+  private dirty = new RowSet();
+  /** Rows changed before the last barrier, and not yet in the log. */
+  private uncaptured = new RowSet();
+  /** No uncaptured row is below this; -1 when there is none at all. */
+  private captureFrom = -1;
+  /** The eviction hand passes over the rows once for each band. */
+  private band = 0;
+  private hand = 0;
+  private evicting: number[] = [];
+  /** A write-back has a hand of its own. */
+  private backBand = 0;
+  private backHand = 0;
+  private writingBack: number[] = [];
+
+  constructor(
+    readonly slot: number,
+    readonly namespace: number,
+    public rows: KeyTable,
+    private readonly home: TableHome,
+  ) {
+    this.account();
+  }
+
+  /** The row that holds the key's value, or -1. */
+  find(key: Key): number {
+    this.home.lookups++;
+    const row = this.rows.find(key);
+    if (row < 0) return this.spilled ? this.fetch(key) : -1;
+    const isDeleted = (this.rows.flagsOf(row) & DELETED) !== 0;
+    // The caller may change the row or its object, so the checkpoint must have it first.
+    if (this.captureFrom >= 0 && this.uncaptured.delete(row)) this.log(row);
+    if (isDeleted) return -1;
+    this.rows.changeFlags(row, 0, RECENT);
+    return row;
+  }
+
+  /** Brings the rows of a batch's hashes, and their objects, into the processor's cache. */
+  warm(hashes: Int32Array, count: number): void {
+    const { rows } = this;
+    if (!rows.needsWarming) return;
+    rows.warm(hashes, count, warmedRows);
+    rows.warmed ^= this.objects.warm(warmedRows, count);
+  }
+
+  /** A row for a key that `find` has just missed. The caller sets its columns and calls `changed`. */
+  create(key: Key): number {
+    this.entries++;
+    const deleted = this.rows.find(key);
+    if (deleted >= 0) return deleted;
+    const row = this.rows.insert(key);
+    this.account();
+    return row;
+  }
+
+  /** The caller sets all the columns and the object, and calls `changed`. */
+  findOrCreate(key: Key): number {
+    const row = this.find(key);
+    return row < 0 ? this.create(key) : row;
+  }
+
+  /** Reads a key's entry without caching it, so that one call can walk more state than the cache holds. */
+  peek(key: Key): Peeked | undefined {
+    const row = this.rows.find(key);
+    if (row >= 0) return this.holdsValue(row) ? this.peekAt(row) : undefined;
+    const stored = this.spilled ? this.home.store.get(this.slot, this.namespace, key) : undefined;
+    return stored && Peeked.of(stored, this.rows.width);
+  }
+
+  peekAt(row: number): Peeked {
+    return new Peeked(this.rows.numbers, this.rows.columnsOf(row), this.objects.get(row));
+  }
+
+  /** Deletes a key without reading it from the store, unless `beforeDelete` must see it. */
+  erase(key: Key): void {
+    const isBlind = this.beforeDelete === undefined && this.rows.find(key) < 0;
+    if (isBlind && !this.spilled) return;
+    const row = isBlind ? this.create(key) : this.find(key);
+    if (isBlind) {
+      this.entries--;
+      this.rows.changeFlags(row, 0, WRITTEN);
+    }
+    if (row >= 0) this.delete(row);
+  }
+
+  column(row: number, column: number): number {
+    return this.rows.numbers[this.rows.columnsOf(row) + column]!;
+  }
+
+  setColumn(row: number, column: number, value: number): void {
+    this.rows.numbers[this.rows.columnsOf(row) + column] = value;
+  }
+
+  changed(row: number): void {
+    this.rows.changeFlags(row, DELETED | STORED | EVICTING, RECENT);
+    this.dirty.add(row);
+    this.home.isChanged = true;
+  }
+
+  delete(row: number): void {
+    this.beforeDelete?.(row);
+    this.entries--;
+    this.home.isChanged = true;
+    if ((this.rows.flagsOf(row) & WRITTEN) === 0) {
+      this.dirty.delete(row);
+      this.remove(row);
+      return;
+    }
+    this.clearObject(row);
+    this.rows.changeFlags(row, STORED | EVICTING | RECENT, DELETED);
+    this.dirty.add(row);
+  }
+
+  /** Deletes the rows from `from` up to `to`. The table is pinned. */
+  deleteRows(from: number, to: number): void {
+    for (let row = from; row < to; row++) {
+      if (!this.holdsValue(row)) continue;
+      if (this.uncaptured.delete(row)) this.log(row);
+      this.delete(row);
+    }
+  }
+
+  holdsValue(row: number): boolean {
+    return this.rows.isUsed(row) && (this.rows.flagsOf(row) & DELETED) === 0;
+  }
+
+  hasObject(row: number): boolean {
+    return (this.rows.flagsOf(row) & HAS_OBJECT) !== 0;
+  }
+
+  objectOf(row: number): unknown {
+    return this.objects.get(row);
+  }
+
+  weightOf(row: number): number {
+    return this.objects.weightOf(row);
+  }
+
+  /** Also to be called after changing the object in place, since that changes its weight. */
+  setObject(row: number, object: unknown, sizeBytes?: number): void {
+    if (!(this.packs && this.objects.pack(row, object))) this.objects.set(row, object, sizeBytes ?? weighValue(object));
+    this.gainObject(row);
+  }
+
+  /** Sets an object that weighs about `sizeBytes` more than the row's last one did. The table does not pack. */
+  growObject(row: number, object: unknown, sizeBytes: number): void {
+    this.objects.grow(row, object, sizeBytes);
+    this.account();
+  }
+
+  clearObject(row: number): void {
+    if (!this.hasObject(row)) return;
+    this.objects.clear(row);
+    this.rows.changeFlags(row, HAS_OBJECT, 0);
+    this.account();
+  }
+
+  /** Caches the entry at `at`, which the log already has and the cache has not. It has `width` columns. */
+  load(words: Int32Array, at: number, width: number = this.rows.width): number {
+    const row = this.rows.insert(entryKey(words, at, scratchKey));
+    const valueAt = entryValue(words, at);
+    const objectBytes = words[at + 1]! - width * 8;
+    this.rows.readColumns(row, words, valueAt, Math.min(width, this.rows.width));
+    this.rows.changeFlags(row, 0, WRITTEN);
+    if (objectBytes <= 0) this.account();
+    else if (this.packs && this.objects.packEncoded(row, words, valueAt + width * 2, objectBytes)) this.gainObject(row);
+    else this.setObject(row, decodeValue(objectBytesIn(words, at, width)!));
+    return row;
+  }
+
+  get changedRows(): number {
+    return this.dirty.size;
+  }
+
+  /** About what the live objects of the other rows take. */
+  get unchangedObjectBytes(): number {
+    const { dirty, objects, rows } = this;
+    let sizeBytes = 0;
+    for (let row = dirty.nextAbsent(0); row < rows.end; row = dirty.nextAbsent(row + 1))
+      sizeBytes += objects.liveBytesOf(row);
+    return sizeBytes;
+  }
+
+  /** At a barrier. The last capture has ended, so unless it is to take all rows, this is only a swap. */
+  beginCapture(isWhole: boolean): void {
+    const { dirty, rows } = this;
+    if (isWhole) {
+      for (let row = dirty.nextAbsent(0); row < rows.end; row = dirty.nextAbsent(row + 1))
+        if (rows.isUsed(row)) dirty.add(row);
+      this.loggedEntries = 0;
+    }
+    [this.dirty, this.uncaptured] = [this.uncaptured, this.dirty];
+    this.captureFrom = 0;
+  }
+
+  /** Logs uncaptured rows until the log holds `limitBytes`. Returns true once none is left. */
+  capture(limitBytes: number): boolean {
+    while (this.captureFrom >= 0 && this.home.log.sizeBytes < limitBytes) {
+      const row = this.uncaptured.first(this.captureFrom);
+      this.captureFrom = row;
+      if (row < 0) break;
+      this.uncaptured.delete(row);
+      this.log(row);
+    }
+    return this.captureFrom < 0;
+  }
+
+  /**
+   * Moves the eviction hand on until `wantedBytes` are freed or sent to `out`, or it has seen every row. Returns
+   * how many bytes are still wanted. No capture is running, and no earlier eviction is unacknowledged.
+   */
+  evict(wantedBytes: number, out: RunWriter): number {
+    const { rows } = this;
+    if (this.isPinned || rows.size === 0) return wantedBytes;
+    const rowBytes = rows.sizeBytes / rows.size;
+    let remaining = wantedBytes;
+    while (remaining > 0 && this.band < BANDS) {
+      const row = rows.nextInBand(this.band, this.hand);
+      this.hand = row + 1;
+      if (row === rows.end) {
+        this.band++;
+        this.hand = 0;
+        continue;
+      }
+      const flags = rows.flagsOf(row);
+      if ((flags & EVICTING) !== 0) continue;
+      if ((flags & RECENT) !== 0) {
+        rows.changeFlags(row, RECENT, 0);
+        continue;
+      }
+      remaining -= rowBytes + this.objects.heldBytesOf(row);
+      if ((flags & STORED) !== 0) {
+        this.remove(row);
+        this.spilled = true;
+        continue;
+      }
+      this.send(row, out);
+      this.evicting.push(row);
+    }
+    if (remaining > 0) this.band = 0;
+    return remaining;
+  }
+
+  /**
+   * Sends the rows that the store lacks to `out`, until that holds `limitBytes`, and keeps them. Returns true once it
+   * has seen every row since it last did. It may run only when `evict` may.
+   */
+  writeBack(limitBytes: number, out: RunWriter): boolean {
+    const { rows } = this;
+    for (let seen = 0; this.backBand < BANDS; ) {
+      if (out.sizeBytes >= limitBytes || seen > WRITE_BACK_ROWS) return false;
+      const row = rows.nextInBand(this.backBand, this.backHand);
+      this.backHand = row + 1;
+      if (row === rows.end) {
+        this.backBand++;
+        this.backHand = 0;
+        seen += rows.end;
+      } else if ((rows.flagsOf(row) & (STORED | EVICTING)) === 0) {
+        this.send(row, out);
+        this.writingBack.push(row);
+      }
+    }
+    this.backBand = 0;
+    return true;
+  }
+
+  /** The store has what was sent, so the evicted rows that have not changed since can go. */
+  acknowledged(): void {
+    for (const row of this.writingBack.splice(0)) {
+      if ((this.rows.flagsOf(row) & EVICTING) !== 0) this.rows.changeFlags(row, EVICTING, STORED);
+    }
+    if (this.evicting.length === 0) return;
+    this.spilled = true;
+    for (const row of this.evicting) {
+      if ((this.rows.flagsOf(row) & EVICTING) === 0) continue;
+      if (this.isPinned) this.rows.changeFlags(row, EVICTING, STORED);
+      else this.remove(row);
+    }
+    this.evicting = [];
+  }
+
+  /** Gives memory back if most rows are free. It renumbers rows, so no capture or eviction may be running. */
+  shrink(): void {
+    const { rows: old, objects, dirty } = this;
+    if (this.isPinned || old.end < SHRINK_FROM_ROWS || old.size * 3 > old.end) return;
+    this.rows = new KeyTable(old.width);
+    this.objects = new RowObjects();
+    this.dirty = new RowSet();
+    this.uncaptured = new RowSet();
+    this.hand = this.backHand = 0;
+    for (let from = 0; from < old.end; from++) {
+      if (!old.isUsed(from)) continue;
+      const row = this.rows.insert(old.keyOf(from, scratchKey));
+      const columnsAt = old.columnsOf(from);
+      this.rows.numbers.set(old.numbers.subarray(columnsAt, columnsAt + old.width), this.rows.columnsOf(row));
+      this.rows.changeFlags(row, 0, old.flagsOf(from));
+      if (dirty.has(from)) this.dirty.add(row);
+      if (this.hasObject(row)) this.objects.adopt(row, objects, from);
+    }
+  }
+
+  private get packs(): boolean {
+    return this.mayPack && (this.spilled || this.rows.size >= PACK_FROM_ROWS);
+  }
+
+  private gainObject(row: number): void {
+    this.rows.changeFlags(row, 0, HAS_OBJECT);
+    this.account();
+  }
+
+  /** The log gets the row too, if it lacks it: a row that the store has may leave the cache at any time. */
+  private send(row: number, out: RunWriter): void {
+    const entryAt = this.write(row, out);
+    if (this.dirty.delete(row)) {
+      this.home.log.copyEntry(this, out.words, entryAt);
+      this.loggedEntries++;
+    }
+    this.rows.changeFlags(row, 0, EVICTING | WRITTEN);
+    this.reachedStore = true;
+  }
+
+  private fetch(key: Key): number {
+    this.home.misses++;
+    const entry = this.home.store.get(this.slot, this.namespace, key);
+    if (entry === undefined) return -1;
+    const row = this.load(entry, 0);
+    this.rows.changeFlags(row, 0, STORED | RECENT);
+    return row;
+  }
+
+  private log(row: number): void {
+    this.write(row, this.home.log);
+    this.loggedEntries++;
+    this.rows.changeFlags(row, 0, WRITTEN);
+    // With nothing in the store to hide, a logged deletion has done its work.
+    if ((this.rows.flagsOf(row) & DELETED) !== 0 && !this.reachedStore) this.remove(row);
+  }
+
+  /** Appends the row's entry, and returns where it starts. */
+  private write(row: number, out: RunWriter): number {
+    const flags = this.rows.flagsOf(row);
+    const entryAt = out.reserve(this, 0);
+    if ((flags & HAS_OBJECT) === 0) {
+      this.rows.writeEntry(row, this, (flags & DELETED) === 0 ? 0 : DELETED_VALUE, out);
+      return entryAt;
+    }
+    const packedBytes = this.objects.packedBytesOf(row);
+    if (packedBytes >= 0) {
+      const objectAt = this.rows.writeEntry(row, this, packedBytes, out);
+      this.objects.copyPacked(row, out.words, objectAt);
+      return entryAt;
+    }
+    const bytes = this.encodeObject(row);
+    const objectAt = this.rows.writeEntry(row, this, bytes.length, out);
+    out.writeBytes(objectAt, bytes);
+    return entryAt;
+  }
+
+  private encodeObject(row: number): Uint8Array {
+    try {
+      return encodeState(this.objects.get(row));
+    } catch (error) {
+      const fields = decodeKey(this.rows.keyOf(row, scratchKey), []);
+      throw placed(error, { key: fields.map(show).join(', ') });
+    }
+  }
+
+  private remove(row: number): void {
+    this.clearObject(row);
+    this.rows.remove(row);
+    this.account();
+  }
+
+  private account(): void {
+    const sizeBytes = TABLE_BYTES + this.rows.sizeBytes + this.objects.sizeBytes;
+    this.home.sizeBytes += sizeBytes - this.sizeBytes;
+    this.sizeBytes = sizeBytes;
+  }
+}
+
+function objectBytesIn(words: Int32Array, at: number, width: number): Uint8Array | undefined {
+  const sizeBytes = words[at + 1]! - width * 8;
+  const offset = words.byteOffset + entryValue(words, at) * 4 + width * 8;
+  return sizeBytes > 0 ? new Uint8Array(words.buffer, offset, sizeBytes) : undefined;
+}

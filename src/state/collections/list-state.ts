@@ -1,0 +1,85 @@
+import type { Key } from '../../data/stored/key.js';
+import type { PartitionState } from '../cache/partition-state.js';
+import type { StateChange } from '../cache/restoration.js';
+import type { Ttl } from '../timers/expiry.js';
+import { ChunkedLists } from './chunked-lists.js';
+
+/** A list for the current key. It may be far larger than memory. */
+export interface ListState<V> {
+  /** Oldest first. */
+  readonly items: Iterable<Readonly<V>>;
+  readonly size: number;
+  /** The value must not be changed afterwards. */
+  push(value: V): void;
+  clear(): void;
+}
+
+export interface ListOptions {
+  readonly ttl: Ttl | undefined;
+  /** A push beyond this many items removes the oldest. */
+  readonly max: number;
+}
+
+/** An item's stamp is when it expires. */
+export class KeyedListState implements ListState<unknown> {
+  private readonly lists: ChunkedLists;
+
+  constructor(
+    state: PartitionState,
+    name: string,
+    private readonly key: Key,
+    private readonly options: ListOptions,
+  ) {
+    const { ttl } = options;
+    this.lists = new ChunkedLists(state, name, 'each');
+    if (ttl === undefined) return;
+    this.lists.expireOn(ttl.clock.schedule, (due, at) => {
+      if (!ttl.clock.isEnding) this.lists.removeThrough(due, at);
+    });
+  }
+
+  convert(state: PartitionState, change: StateChange): void {
+    const { ttl } = this.options;
+    this.lists.convert(state, change.upgrade, change.ttl && (() => (ttl ? ttl.clock.writeTime + ttl.ttlMs : 0)));
+  }
+
+  get items(): Iterable<Readonly<unknown>> {
+    return { [Symbol.iterator]: () => this.read() as Iterator<Readonly<unknown>> };
+  }
+
+  get size(): number {
+    const { lists, key, expiredThrough } = this;
+    return lists.size(key) - (Number.isNaN(expiredThrough) ? 0 : lists.countThrough(key, expiredThrough));
+  }
+
+  push(value: unknown): void {
+    const { lists, key } = this;
+    const { ttl, max } = this.options;
+    lists.push(key, ttl === undefined ? 0 : ttl.clock.writeTime + ttl.ttlMs, value);
+    if (max === Infinity || this.size <= max) return;
+    // Items that have expired and are not yet removed take no room.
+    const { expiredThrough } = this;
+    let excess = this.size - max;
+    lists.filter(key, (stamp) => (excess === 0 ? 'keep the rest' : stamp <= expiredThrough || excess-- === 0));
+  }
+
+  clear(): void {
+    this.lists.clear(this.key);
+  }
+
+  /** Items with a stamp up to this have expired. NaN if none has: a read has refreshed them all. */
+  private get expiredThrough(): number {
+    const now = this.options.ttl?.clock.now ?? Number.NaN;
+    return now >= this.lists.floorOf(this.key) ? now : Number.NaN;
+  }
+
+  private read(): Iterator<unknown> {
+    const { lists, key, expiredThrough } = this;
+    const { ttl } = this.options;
+    if (ttl?.refreshesOnRead) {
+      if (!Number.isNaN(expiredThrough)) lists.removeThrough(key, expiredThrough);
+      lists.raiseFloor(key, ttl.clock.writeTime + ttl.ttlMs);
+    }
+    return lists.values(key, expiredThrough);
+  }
+}

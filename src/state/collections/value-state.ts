@@ -1,0 +1,95 @@
+import type { Key } from '../../data/stored/key.js';
+import type { PartitionState } from '../cache/partition-state.js';
+import type { StateChange } from '../cache/restoration.js';
+import type { StateTable } from '../cache/state-table.js';
+import { conversionOf, Expiry, type Ttl } from '../timers/expiry.js';
+
+/** One value for the current key. */
+export interface ValueState<V> {
+  get(): Readonly<V> | undefined;
+  /** The value must not be changed afterwards. */
+  set(value: V): void;
+  clear(): void;
+}
+
+const NOT_LOOKED_UP = -2;
+
+/** A number lives in the row's one column, where it costs the garbage collector nothing; anything else beside it. */
+export class TableValueState implements ValueState<unknown> {
+  private row = NOT_LOOKED_UP;
+  private readonly expiry: Expiry | undefined;
+
+  /** The table has one column, and with a TTL those of `Expiry`. */
+  constructor(
+    readonly table: StateTable,
+    private readonly key: Key,
+    ttl?: Ttl,
+    expired?: (key: Key) => void,
+  ) {
+    const remove = (expiring: Key, row: number): void => {
+      table.delete(row);
+      expired?.(expiring);
+    };
+    this.expiry = ttl && new Expiry(table, ttl, remove);
+  }
+
+  convert(state: PartitionState, change: StateChange): void {
+    const { table } = this;
+    const conversion = conversionOf(change, this.expiry, (row, upgrade) => {
+      const value = upgrade(table.hasObject(row) ? table.objectOf(row) : table.column(row, 0));
+      table.clearObject(row);
+      if (typeof value === 'number') table.setColumn(row, 0, value);
+      else table.setObject(row, value);
+    });
+    state.convert(table.slot, conversion);
+  }
+
+  /** The key has changed. */
+  reset(): void {
+    this.row = NOT_LOOKED_UP;
+  }
+
+  get(): Readonly<unknown> | undefined {
+    const { table } = this;
+    const row = this.lookUp();
+    if (row < 0 || this.expiry?.read(this.key, row) === false) return undefined;
+    if (table.hasObject(row)) return table.objectOf(row) as Readonly<unknown>;
+    return table.rows.numbers[table.rows.columnsOf(row)];
+  }
+
+  set(value: unknown): void {
+    const { table } = this;
+    const isNew = this.lookUp() < 0;
+    if (isNew) this.row = table.create(this.key);
+    const { row } = this;
+    if (typeof value === 'number') {
+      table.clearObject(row);
+      table.rows.numbers[table.rows.columnsOf(row)] = value;
+    } else {
+      this.setObject(value, isNew);
+    }
+    table.changed(row);
+    this.expiry?.written(this.key, row, isNew);
+  }
+
+  clear(): void {
+    const row = this.lookUp();
+    if (row >= 0) this.table.delete(row);
+    this.row = -1;
+  }
+
+  private lookUp(): number {
+    if (this.row === NOT_LOOKED_UP) this.row = this.table.find(this.key);
+    return this.row;
+  }
+
+  /** User code may catch a refusal and carry on, so a refused value leaves no row behind. */
+  private setObject(value: unknown, isNew: boolean): void {
+    try {
+      this.table.setObject(this.row, value);
+    } catch (error) {
+      if (isNew) this.clear();
+      throw error;
+    }
+  }
+}

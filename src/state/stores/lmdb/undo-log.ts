@@ -1,0 +1,114 @@
+/**
+ * What it takes to bring an LMDB back to a checkpoint's barrier. Each mark starts a file, whose name holds the mark.
+ * Before a transaction commits, the values that it replaces are appended to the newest: a size, then runs.
+ *
+ * Nothing is synced, so this outlives the process and not the machine. A record whose transaction never committed
+ * restores what is there anyway, and so does undoing twice.
+ */
+import { appendFileSync, closeSync, fstatSync, openSync, readdirSync, readSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { bytesOf } from '../../stored/runs.js';
+
+/** Beyond this, as when checkpoints are off, the log is given up until the next mark, and a restart rebuilds. */
+const MAX_BYTES = 2 ** 31;
+
+interface Mark {
+  readonly place: number;
+  readonly dataBytes: number;
+  readonly checkpoint: string;
+  sizeBytes: number;
+}
+
+export class UndoLog {
+  /** Oldest first. */
+  private readonly marks: Mark[] = [];
+  private file: number | undefined = undefined;
+
+  constructor(private readonly folder: string) {}
+
+  /** Before the first mark there is nothing to go back to. */
+  get isRecording(): boolean {
+    return this.file !== undefined;
+  }
+
+  /** Reads what an earlier run left. Returns whether that reaches back to `checkpoint`, for an LMDB of this size. */
+  reopen(checkpoint: string, dataBytes: number): boolean {
+    for (const name of readdirSync(this.folder)) {
+      const [, place, size, marked] = /^(\d+)-(\d+)-(.+)\.undo$/.exec(name) ?? [];
+      if (marked !== undefined)
+        this.marks.push({ place: Number(place), dataBytes: Number(size), checkpoint: marked, sizeBytes: 0 });
+    }
+    this.marks.sort((a, b) => a.place - b.place);
+    // An LMDB never shrinks, and one that has been cut short reads as empty, or crashes the process.
+    return this.marks.every((mark) => mark.dataBytes <= dataBytes) && this.forgetBefore(checkpoint);
+  }
+
+  /** After `reopen`: has `apply` write each record, newest first, and starts again from that checkpoint's mark. */
+  rollBack(apply: (runs: Int32Array) => void): void {
+    for (let mark = this.marks.at(-1); mark !== undefined; mark = this.marks.at(-1)) {
+      undo(this.pathOf(mark), apply);
+      if (this.marks.length === 1) break;
+      rmSync(this.pathOf(this.marks.pop()!));
+    }
+    this.file = openSync(this.pathOf(this.marks[0]!), 'w');
+  }
+
+  mark(checkpoint: string, dataBytes: number): void {
+    const mark = { place: (this.marks.at(-1)?.place ?? 0) + 1, dataBytes, checkpoint, sizeBytes: 0 };
+    this.close();
+    this.file = openSync(this.pathOf(mark), 'w');
+    this.marks.push(mark);
+  }
+
+  append(runs: Int32Array): void {
+    appendFileSync(this.file!, bytesOf(Int32Array.of(runs.length)));
+    appendFileSync(this.file!, bytesOf(runs));
+    this.marks.at(-1)!.sizeBytes += runs.byteLength;
+    if (this.marks.reduce((sum, mark) => sum + mark.sizeBytes, 0) <= MAX_BYTES) return;
+    this.close();
+    this.forget(this.marks.length);
+  }
+
+  /** No restart will go further back than `checkpoint`. Returns whether it has that mark. */
+  forgetBefore(checkpoint: string): boolean {
+    const at = this.marks.findIndex((mark) => mark.checkpoint === checkpoint);
+    this.forget(at);
+    return at >= 0;
+  }
+
+  close(): void {
+    if (this.file !== undefined) closeSync(this.file);
+    this.file = undefined;
+  }
+
+  /** Oldest first, so that whatever is left has no gap. */
+  private forget(count: number): void {
+    for (const mark of this.marks.splice(0, count)) rmSync(this.pathOf(mark));
+  }
+
+  private pathOf({ place, dataBytes, checkpoint }: Mark): string {
+    return join(this.folder, `${place}-${dataBytes}-${checkpoint}.undo`);
+  }
+}
+
+/** A last record that is cut short belongs to a transaction that never committed. */
+function undo(path: string, apply: (runs: Int32Array) => void): void {
+  const file = openSync(path, 'r');
+  const read = (offset: number, words: number): Int32Array => {
+    const target = new Int32Array(words);
+    readSync(file, target, 0, target.byteLength, offset);
+    return target;
+  };
+  try {
+    const { size } = fstatSync(file);
+    const records: [offset: number, words: number][] = [];
+    for (let offset = 4; offset <= size; ) {
+      const words = read(offset - 4, 1)[0]! >>> 0;
+      if (offset + words * 4 <= size) records.push([offset, words]);
+      offset += words * 4 + 4;
+    }
+    for (const [offset, words] of records.reverse()) apply(read(offset, words));
+  } finally {
+    closeSync(file);
+  }
+}

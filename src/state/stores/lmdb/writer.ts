@@ -1,0 +1,174 @@
+import { mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Key } from '../../../data/stored/key.js';
+import { Scratch } from '../../cache/scratch.js';
+import { bytesOf, DROP, entryKey, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../../stored/runs.js';
+import type { TableId } from '../partition-store.js';
+import { storeKey, tableRange } from '../store-key.js';
+import { storeOrderOf } from '../store-order.js';
+import { type Database, openDatabase, tablesIn } from './database.js';
+import { claim, isTrusted, removeStore, settle } from './origin.js';
+import { UndoLog } from './undo-log.js';
+
+/** LMDB holds each page that a transaction changes in memory, and does not give that memory back. */
+const TRANSACTION_ENTRIES = 2048;
+const TRANSACTION_WORDS = 2 ** 18;
+const MDB_BAD_TXN = -30782;
+const LOCK_BYTES = 16 * 1024;
+/** One double sorts an entry: 23 bits of its order, above 30 for where it starts. */
+const PLACES = 2 ** 30;
+
+/**
+ * Writes one partition's LMDB, which exists from the first write on. Checkpoints are named by text that no other
+ * checkpoint of any run has, so a mark never stands for a history that the store has not seen.
+ */
+export class LmdbWriter {
+  private database: Database | undefined = undefined;
+  private undo: UndoLog;
+  /** What the open transaction replaces. */
+  private readonly replaced = new RunWriter();
+  private readonly copy = new Scratch();
+  private readonly key = new Key();
+
+  /** The thread must not be terminated while `guard` runs a function. */
+  constructor(
+    private readonly path: string,
+    private readonly guard: (write: () => void) => void,
+  ) {
+    this.undo = new UndoLog(path);
+  }
+
+  /** Goes back to the mark of `checkpoint` and returns its tables, or else starts empty. */
+  open(checkpoint: string | undefined): TableId[] | undefined {
+    if (checkpoint !== undefined && isTrusted(this.path) && this.undo.reopen(checkpoint, this.dataBytes)) {
+      const database = this.opened();
+      this.undo.rollBack((runs) => this.write(runs));
+      return tablesIn(database);
+    }
+    this.undo = new UndoLog(this.path);
+    removeStore(this.path);
+    return undefined;
+  }
+
+  /** It is not atomic. A reader can bear that, since its cache keeps every entry until the whole write is done. */
+  write(shared: Int32Array): void {
+    for (const _ of this.writing(shared));
+  }
+
+  /** The same, with a pause before each transaction. Only `forgetBefore` may be called meanwhile. */
+  *writing(shared: Int32Array): Generator<void> {
+    // lmdb crashes on a value in shared memory.
+    const words = this.copy.hold(shared.length);
+    words.set(shared);
+    for (const run of runsIn(words)) yield* run.kind === DROP ? this.drop(run) : this.put(words, run);
+  }
+
+  mark(checkpoint: string): void {
+    this.undo.mark(checkpoint, this.dataBytes);
+  }
+
+  /** The checkpoint is complete. */
+  forgetBefore(checkpoint: string): void {
+    this.undo.forgetBefore(checkpoint);
+  }
+
+  /** After the last write: lets the store be reused after the machine has restarted. */
+  async settle(): Promise<void> {
+    if (this.database !== undefined) await settle(this.path);
+  }
+
+  async close(): Promise<void> {
+    this.undo.close();
+    await this.database?.close();
+  }
+
+  private get dataBytes(): number {
+    return statSync(join(this.path, 'data.mdb')).size;
+  }
+
+  private opened(): Database {
+    if (this.database !== undefined) return this.database;
+    mkdirSync(this.path, { recursive: true });
+    claim(this.path);
+    // LMDB would map this file without giving it blocks, and on a full disk the first use of it kills the process.
+    const lock = join(this.path, 'lock.mdb');
+    if ((statSync(lock, { throwIfNoEntry: false })?.size ?? 0) < LOCK_BYTES)
+      writeFileSync(lock, Buffer.alloc(LOCK_BYTES));
+    this.guard(() => {
+      this.database = openDatabase(this.path, false);
+    });
+    return this.database!;
+  }
+
+  /**
+   * Once in a great many commits, lmdb trips over its own list of free pages. It then aborts, which drops that list from
+   * memory, so a second try is sound. Undo gets the same values twice, which does no harm.
+   */
+  private transaction(work: (database: Database) => void, isRetry: boolean = false): void {
+    const database = this.opened();
+    try {
+      this.guard(() =>
+        database.transactionSync(() => {
+          work(database);
+          if (this.replaced.length > 0) this.undo.append(this.replaced.borrow());
+        }),
+      );
+    } catch (error) {
+      if (isRetry || (error as { code?: unknown }).code !== MDB_BAD_TXN) throw error;
+      this.transaction(work, true);
+    }
+  }
+
+  private *put(words: Int32Array, run: Run): Generator<void> {
+    const bytes = bytesOf(words);
+    const places = this.inStoreOrder(words, run);
+    const count = Math.min(Math.ceil((TRANSACTION_WORDS * places.length) / (run.end - run.start)), TRANSACTION_ENTRIES);
+    for (let first = 0; first < places.length; first += count) {
+      yield;
+      this.transaction((database) => {
+        for (const at of places.subarray(first, first + count)) {
+          const key = storeKey(run.slot, run.namespace, entryKey(words, at, this.key));
+          if (this.undo.isRecording && !this.noteReplaced(run, database.getBinaryFast(key))) {
+            this.replaced.deleteEntry(run, words, at);
+          }
+          if (isDeleted(words, at)) database.removeSync(key);
+          else database.putSync(key, bytes.subarray(at * 4, nextEntry(words, at) * 4));
+        }
+      });
+    }
+  }
+
+  /** Returns whether there was an entry. lmdb overrides `length` on the buffer that it reuses. */
+  private noteReplaced(table: TableId, entry: Buffer | undefined): boolean {
+    if (entry === undefined) return false;
+    this.replaced.writeBytes(this.replaced.reserve(table, entry.length / 4), entry.subarray(0, entry.length));
+    return true;
+  }
+
+  /** Where the run's entries start. No key is in a run twice. */
+  private inStoreOrder(words: Int32Array, { start, end }: Run): Float64Array {
+    const places: number[] = [];
+    for (let at = start; at < end; at = nextEntry(words, at)) {
+      places.push((storeOrderOf(entryKey(words, at, this.key).hash) >>> 9) * PLACES + at);
+    }
+    return Float64Array.from(places)
+      .sort()
+      .map((place) => place % PLACES);
+  }
+
+  private *drop(table: TableId): Generator<void> {
+    const range = { ...tableRange(table.slot, table.namespace), limit: TRANSACTION_ENTRIES };
+    for (let more = true; more; ) {
+      yield;
+      this.transaction((database) => {
+        const keys = [...database.getKeys(range)];
+        more = keys.length > 0;
+        for (const key of keys) {
+          if (this.replaced.length >= TRANSACTION_WORDS) break;
+          if (this.undo.isRecording) this.noteReplaced(table, database.getBinaryFast(key));
+          database.removeSync(key);
+        }
+      });
+    }
+  }
+}

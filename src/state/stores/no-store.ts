@@ -1,0 +1,16 @@
+import { MillraceError } from '../../base/errors.js';
+import type { PartitionStore } from './partition-store.js';
+
+/** For a job that keeps all its state in memory. Only state that does not fit there is ever written. */
+export const NO_STORE: PartitionStore = {
+  async open() {},
+  async mark() {},
+  get: () => undefined,
+  scan: () => [],
+  async write() {
+    throw new MillraceError(
+      "The state has outgrown `memory`, and `stateStore` is 'memory'. Raise `memory`, or leave `stateStore` out to let " +
+        'state spill to disk. The job can resume from its last checkpoint with either.',
+    );
+  },
+};

@@ -1,0 +1,99 @@
+import type { Key } from '../../data/stored/key.js';
+import type { Conversion, StateChange, Upgrade } from '../cache/restoration.js';
+import type { Peeked, StateTable } from '../cache/state-table.js';
+import type { Schedule } from './schedule.js';
+
+/** One of the two clocks, as state sees it. */
+export interface StateClock {
+  /** The time of the callback that is running. */
+  readonly now: number;
+  /** The same, except that it is a real time even before there is a watermark. */
+  readonly writeTime: number;
+  /** The input has ended. Timers still fire, but nothing expires for that. */
+  readonly isEnding: boolean;
+  readonly schedule: Schedule;
+}
+
+export interface Ttl {
+  readonly ttlMs: number;
+  readonly refreshesOnRead: boolean;
+  readonly clock: StateClock;
+}
+
+/** The columns that a table with a TTL has after its own. */
+export const EXPIRY_COLUMNS = 2;
+
+/** For a table with one column of its own. A TTL that is new runs from the restart. */
+export function conversionOf(
+  { upgrade, ttl }: StateChange,
+  expiry: Expiry | undefined,
+  upgradeRow: (row: number, upgrade: Upgrade) => void,
+): Conversion {
+  return {
+    width: ttl && (ttl.wasSet ? 1 + EXPIRY_COLUMNS : 1),
+    adjust(_table, row, key) {
+      if (upgrade !== undefined) upgradeRow(row, upgrade);
+      if (ttl !== undefined) expiry?.written(key, row, true);
+    },
+  };
+}
+
+/**
+ * The TTL of one table's rows. An expired row is hidden at once, but removed only when its clock's schedule gets
+ * there: a record may be ahead of the watermark, and a timer before it must still see the row.
+ */
+export class Expiry {
+  private readonly remind: (key: Key, row: number, dueAt: number) => void;
+  private readonly column: number;
+
+  constructor(
+    private readonly table: StateTable,
+    private readonly ttl: Ttl,
+    remove: (key: Key, row: number) => void,
+  ) {
+    this.column = table.rows.width - EXPIRY_COLUMNS;
+    this.remind = ttl.clock.schedule.register(table, this.column + 1, (key, row, dueAt) => {
+      if (ttl.clock.isEnding) return;
+      const expiresAt = table.column(row, this.column);
+      if (expiresAt <= dueAt) remove(key, row);
+      else this.remind(key, row, expiresAt);
+    });
+  }
+
+  get refreshesOnRead(): boolean {
+    return this.ttl.refreshesOnRead;
+  }
+
+  expiresAt(entry: Peeked): number {
+    return entry.column(this.column);
+  }
+
+  writtenAt(entry: Peeked): number {
+    return this.expiresAt(entry) - this.ttl.ttlMs;
+  }
+
+  hasExpired(entry: Peeked): boolean {
+    return this.expiresAt(entry) <= this.ttl.clock.now;
+  }
+
+  /** Whether a read may have the row, which that read may refresh. */
+  read(key: Key, row: number): boolean {
+    if (this.table.column(row, this.column) <= this.ttl.clock.now) return false;
+    if (this.ttl.refreshesOnRead) this.written(key, row, false);
+    return true;
+  }
+
+  renewReminder(key: Key, row: number): void {
+    this.remind(key, row, this.table.column(row, this.column));
+  }
+
+  /** A write that is out of order never shortens a life. */
+  written(key: Key, row: number, isNew: boolean, at?: number): void {
+    const { table, column, ttl } = this;
+    const expiresAt = Math.max((at ?? ttl.clock.writeTime) + ttl.ttlMs, isNew ? -Infinity : table.column(row, column));
+    if (isNew) table.setColumn(row, column + 1, Number.NaN);
+    table.setColumn(row, column, expiresAt);
+    table.changed(row);
+    this.remind(key, row, expiresAt);
+  }
+}

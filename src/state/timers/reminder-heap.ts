@@ -1,0 +1,140 @@
+import type { Key } from '../../data/stored/key.js';
+import { copyWords } from '../stored/runs.js';
+import { MinHeap } from './min-heap.js';
+
+// A reminder's words. A key that does not fit after these is kept beside them.
+const HASH = 0;
+const SLOT = 1;
+const LENGTH = 2;
+/** The next reminder of the same time, or -1. */
+const NEXT = 3;
+const KEY = 4;
+const STRIDE = 8;
+const RECENT_TIMES = 16_384;
+/** How many milliseconds, and reminders, `findUpcoming` looks at. */
+const UPCOMING_TIMES = 32;
+export const MAX_UPCOMING = 192;
+
+const upcomingPlaces = new Int32Array(MAX_UPCOMING);
+
+/** Some of the reminders that are due before `endTime`. */
+export class Upcoming {
+  endTime = -Infinity;
+  count = 0;
+  readonly slots: Int32Array = new Int32Array(MAX_UPCOMING);
+  readonly hashes: Int32Array = new Int32Array(MAX_UPCOMING);
+}
+
+/**
+ * Reminders in memory, earliest first. Each names an entry by its slot and key. Many are often due in the same
+ * millisecond, so one that finds another of its time hangs on to that, and costs the heap nothing.
+ */
+export class ReminderHeap {
+  size = 0;
+  /** By the low bits of a time: a reminder in the heap, and its time. They are made with the first reminder. */
+  private recent = new Int32Array(0);
+  private recentTimes = new Float64Array(0);
+  private readonly order = new MinHeap();
+  private words = new Int32Array(STRIDE * 8);
+  private readonly longKeys = new Map<number, Int32Array>();
+  /** Places below `end` that are not in use. */
+  private readonly free: number[] = [];
+  private end = 0;
+
+  /** NaN when it is empty. */
+  get earliest(): number {
+    return this.order.lowest;
+  }
+
+  push(dueAt: number, slot: number, key: Key): void {
+    const at = this.free.pop() ?? this.extend();
+    const { words } = this;
+    words[at + HASH] = key.hash;
+    words[at + SLOT] = slot;
+    words[at + LENGTH] = key.length;
+    if (key.length <= STRIDE - KEY) copyWords(key.words, key.at, key.length, words, at + KEY);
+    else this.longKeys.set(at, key.words.slice(key.at, key.at + key.length));
+    this.size++;
+    const place = dueAt & (RECENT_TIMES - 1);
+    if (this.recentTimes[place] === dueAt) {
+      const first = this.recent[place]!;
+      words[at + NEXT] = words[first + NEXT]!;
+      words[first + NEXT] = at;
+    } else {
+      words[at + NEXT] = -1;
+      this.recent[place] = at;
+      this.recentTimes[place] = dueAt;
+      this.order.push(dueAt, at);
+    }
+  }
+
+  /** Removes the earliest, copies its key into `key`, and returns its slot. */
+  pop(key: Key): number {
+    const { words, order } = this;
+    const first = order.lowestValue;
+    let at = words[first + NEXT]!;
+    if (at >= 0) {
+      words[first + NEXT] = words[at + NEXT]!;
+    } else {
+      const place = order.lowest & (RECENT_TIMES - 1);
+      if (this.recent[place] === first) this.recentTimes[place] = Number.NaN;
+      at = order.pop();
+    }
+    this.size--;
+    const slot = this.read(at, key);
+    if (key.length > STRIDE - KEY) this.longKeys.delete(at);
+    this.free.push(at);
+    return slot;
+  }
+
+  /** It takes a step along the reminders of each time in turn, so that the cache misses overlap. */
+  findUpcoming(upcoming: Upcoming): void {
+    const { words, earliest } = this;
+    let count = 0;
+    for (let ahead = 0; ahead < UPCOMING_TIMES; ahead++) {
+      const place = (earliest + ahead) & (RECENT_TIMES - 1);
+      if (this.recentTimes[place] === earliest + ahead) upcomingPlaces[count++] = this.recent[place]!;
+    }
+    for (let i = 0; i < count; i++) {
+      const at = upcomingPlaces[i]!;
+      upcoming.slots[i] = words[at + SLOT]!;
+      upcoming.hashes[i] = words[at + HASH]!;
+      if (words[at + NEXT]! >= 0 && count < MAX_UPCOMING) upcomingPlaces[count++] = words[at + NEXT]!;
+    }
+    upcoming.count = count;
+    upcoming.endTime = earliest + UPCOMING_TIMES;
+  }
+
+  /** In no set order. `key` holds each one's key in turn. */
+  forEach(key: Key, visit: (dueAt: number, slot: number) => void): void {
+    this.order.forEach((dueAt, first) => {
+      for (let at = first; at >= 0; at = this.words[at + NEXT]!) visit(dueAt, this.read(at, key));
+    });
+  }
+
+  private read(at: number, key: Key): number {
+    const { words } = this;
+    const length = words[at + LENGTH]!;
+    if (length > key.words.length) key.words = new Int32Array(length * 2);
+    if (length <= STRIDE - KEY) copyWords(words, at + KEY, length, key.words, 0);
+    else key.words.set(this.longKeys.get(at)!);
+    key.at = 0;
+    key.length = length;
+    key.hash = words[at + HASH]!;
+    return words[at + SLOT]!;
+  }
+
+  private extend(): number {
+    if (this.end === 0) {
+      this.recent = new Int32Array(RECENT_TIMES);
+      this.recentTimes = new Float64Array(RECENT_TIMES).fill(Number.NaN);
+    }
+    if (this.end === this.words.length) {
+      const grown = new Int32Array(this.end * 2);
+      grown.set(this.words);
+      this.words = grown;
+    }
+    this.end += STRIDE;
+    return this.end - STRIDE;
+  }
+}

@@ -1,0 +1,268 @@
+/**
+ * What is due when, on one clock: timers, expiries, the ends of windows. It holds reminders, in time order.
+ *
+ * A reminder only says "look at this entry then". The entry holds the truth, and in one column the time of the
+ * reminder that counts. So moving a time later never touches the schedule. A reminder that no longer counts is taken
+ * out of its bucket, but stays in the heap until its time.
+ *
+ * A bounded number of reminders are in a heap, which is copied to a table at each barrier. The rest are in buckets,
+ * which are tables, and so spill and are checkpointed like any state. A bucket is 64 times wider at each level, and a
+ * reminder goes to a level that fits its distance. When a bucket's time comes it moves to the heap, or if it is too
+ * large for that, to buckets one level down. It is dropped only then, so a checkpoint that falls in between holds some
+ * reminders twice, which does no harm.
+ */
+import { Key, keyGroupOf } from '../../data/stored/key.js';
+import type { PartitionState, StateSlot } from '../cache/partition-state.js';
+import type { StateTable } from '../cache/state-table.js';
+import { copyWords, doubleAt, putDouble } from '../stored/runs.js';
+import { MinHeap } from './min-heap.js';
+import { MAX_UPCOMING, ReminderHeap, Upcoming } from './reminder-heap.js';
+
+const FAN_OUT = 64;
+const LEVELS = 10;
+const MAX_NEAR = 131_072;
+/** The heap may take a small part of the cache's size, at about 50 bytes a reminder. */
+const CACHE_BYTES_PER_NEAR = 1024;
+/** After this much work the actor gets a turn, to evict and to capture. */
+const WORK_PER_RUN = 2048;
+/** In a table, a reminder's key is its entry's key, then the entry's slot, then the time. */
+const SUFFIX_WORDS = 3;
+/** Fewer reminders, and their rows, stay in the processor's cache by themselves. */
+const WARM_FROM_NEAR = 2048;
+
+const warmedHashes = new Int32Array(MAX_UPCOMING);
+
+/** Is told that the entry's time may have come. `key` is valid during the call. */
+export type Handler = (key: Key, row: number, dueAt: number) => void;
+
+interface Owner {
+  readonly table: StateTable;
+  readonly column: number;
+  readonly handle: Handler;
+}
+
+/** Asks for a reminder at `dueAt`, unless the row has one by then. A new row must have NaN in the column. */
+export type Remind = (key: Key, row: number, dueAt: number) => void;
+
+interface Reminder {
+  readonly dueAt: number;
+  readonly slot: number;
+  readonly key: Key;
+}
+
+interface Output {
+  readonly blocked: boolean;
+  /** Is set to that of the key whose handler runs. */
+  hash: number;
+}
+
+interface Opening {
+  readonly start: number;
+  readonly level: number;
+  readonly isSmall: boolean;
+  readonly reminders: Iterator<Reminder, undefined>;
+}
+
+export class Schedule {
+  /** By slot. */
+  private readonly owners: Owner[] = [];
+  private readonly near = new ReminderHeap();
+  private readonly upcoming = new Upcoming();
+  private isNearSaved = true;
+  private readonly savedNear: StateSlot;
+  private readonly levels: StateSlot[];
+  /** Each bucket's level, by its start. */
+  private readonly buckets = new MinHeap();
+  private opening: Opening | undefined = undefined;
+  /** Where distances are measured from: the last time that came, or else the first that went to a bucket. */
+  private base = Number.NaN;
+  private readonly key = new Key();
+  private readonly stored = new Key();
+  private readonly cancelled = new Key();
+
+  constructor(
+    name: string,
+    private readonly state: PartitionState,
+  ) {
+    this.savedNear = state.declare(`#${name} near`, 0, 'index');
+    this.levels = Array.from({ length: LEVELS }, (_, level) => state.declare(`#${name} ${level}`, 0, 'index'));
+  }
+
+  /** The earliest time at which `run` has anything to do, or NaN. */
+  get dueAt(): number {
+    if (this.opening !== undefined) return -Infinity;
+    const { near, buckets } = this;
+    return buckets.size === 0 || near.earliest < buckets.lowest ? near.earliest : buckets.lowest;
+  }
+
+  /** `column` is the schedule's own. `handle` must ask again for any later reminder that it needs. */
+  register(table: StateTable, column: number, handle: Handler): Remind {
+    this.owners[table.slot] = { table, column, handle };
+    table.beforeDelete = (row) => this.cancel(table, row, table.column(row, column));
+    return (key, row, dueAt) => {
+      if (table.column(row, column) <= dueAt) return;
+      this.cancel(table, row, table.column(row, column));
+      table.setColumn(row, column, dueAt);
+      table.changed(row);
+      this.add(dueAt, table.slot, key);
+    };
+  }
+
+  /** Handles all that is due by `limit`, in time order. Returns false if it has not finished. */
+  run(limit: number, output: Output): boolean {
+    const { near, buckets } = this;
+    for (let work = 0; work < WORK_PER_RUN && !output.blocked; work++) {
+      const { opening } = this;
+      if (opening !== undefined) {
+        if (opening.level === 0 && near.earliest <= opening.start) this.fireNearest(output);
+        else this.moveOne(opening);
+      } else if (buckets.lowest <= limit && !(near.earliest < buckets.lowest)) {
+        this.open();
+      } else if (near.earliest <= limit) {
+        this.fireNearest(output);
+      } else {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  beforeBarrier(): void {
+    if (this.isNearSaved) return;
+    const { state, savedNear, key } = this;
+    for (const old of savedNear.tables.values()) state.drop(old);
+    const table = state.table(savedNear, 0);
+    this.near.forEach(key, (dueAt, slot) => this.store(table, dueAt, slot, key));
+    this.isNearSaved = true;
+  }
+
+  restored(): void {
+    // A state that has gained a TTL has already added some.
+    while (this.buckets.size > 0) this.buckets.pop();
+    for (const [level, slot] of this.levels.entries()) {
+      for (const start of slot.tables.keys()) this.buckets.push(start, level);
+    }
+    for (const table of [...this.savedNear.tables.values()]) {
+      for (const { dueAt, slot, key } of this.drain(table)) this.add(dueAt, slot, key);
+      this.isNearSaved = false;
+    }
+  }
+
+  private get nearLimit(): number {
+    return Math.min(this.state.fairShareBytes / CACHE_BYTES_PER_NEAR, MAX_NEAR);
+  }
+
+  private add(dueAt: number, slot: number, key: Key): void {
+    // A bucket that is being opened cannot be added to.
+    const isUrgent = this.opening !== undefined && dueAt < this.opening.start + 1;
+    if (isUrgent || this.near.size < this.nearLimit) this.addNear(dueAt, slot, key);
+    else this.addToBucket(dueAt, slot, key);
+  }
+
+  private addNear(dueAt: number, slot: number, key: Key): void {
+    this.near.push(dueAt, slot, key);
+    this.isNearSaved = false;
+  }
+
+  private addToBucket(dueAt: number, slot: number, key: Key): void {
+    if (Number.isNaN(this.base)) this.base = dueAt;
+    const distance = Math.abs(dueAt - this.base);
+    let level = 0;
+    let width = 1;
+    for (; level < LEVELS - 1 && width * FAN_OUT <= distance; level++) width *= FAN_OUT;
+    const start = bucketStartOf(dueAt, width);
+    const buckets = this.levels[level]!;
+    if (!buckets.tables.has(start)) this.buckets.push(start, level);
+    this.store(this.state.table(buckets, start), dueAt, slot, key);
+  }
+
+  /** A reminder's level depends on when it was added, so each level is tried. */
+  private cancel(owner: StateTable, row: number, dueAt: number): void {
+    if (this.buckets.size === 0 || Number.isNaN(dueAt)) return;
+    const key = this.storedKeyOf(dueAt, owner.slot, owner.rows.keyOf(row, this.cancelled));
+    for (let level = 0, width = 1; level < LEVELS; level++, width *= FAN_OUT) {
+      const { tables } = this.levels[level]!;
+      const bucket = tables.size > 0 ? tables.get(bucketStartOf(dueAt, width)) : undefined;
+      if (bucket !== undefined && !bucket.isPinned) bucket.erase(key);
+    }
+  }
+
+  private store(table: StateTable, dueAt: number, slot: number, key: Key): void {
+    table.changed(table.create(this.storedKeyOf(dueAt, slot, key)));
+  }
+
+  /** Valid until the next call. */
+  private storedKeyOf(dueAt: number, slot: number, key: Key): Key {
+    const { stored } = this;
+    const length = key.length + SUFFIX_WORDS;
+    if (length > stored.words.length) stored.words = new Int32Array(length * 2);
+    copyWords(key.words, key.at, key.length, stored.words, 0);
+    stored.words[key.length] = slot;
+    putDouble(stored.words, key.length + 1, dueAt);
+    return stored.pointAt(stored.words, 0, length, keyGroupOf(key.hash));
+  }
+
+  private open(): void {
+    const start = this.buckets.lowest;
+    const level = this.buckets.pop();
+    const table = this.levels[level]!.tables.get(start)!;
+    this.base = start;
+    const isSmall = !table.spilled && table.rows.size <= this.nearLimit / 4;
+    this.opening = { start, level, isSmall, reminders: this.drain(table) };
+  }
+
+  private moveOne({ level, isSmall, reminders }: Opening): void {
+    const { done, value } = reminders.next();
+    if (done) this.opening = undefined;
+    else if (isSmall || level === 0) this.addNear(value.dueAt, value.slot, value.key);
+    else this.addToBucket(value.dueAt, value.slot, value.key);
+  }
+
+  private *drain(table: StateTable): Generator<Reminder, undefined> {
+    const key = new Key();
+    for (const page of this.state.drain(table)) {
+      for (let row = 0; row < page.rows.end; row++) {
+        if (!page.holdsValue(row)) continue;
+        const { words, at, length, hash } = page.rows.keyOf(row, key);
+        const suffixAt = at + length - SUFFIX_WORDS;
+        key.pointAt(words, at, length - SUFFIX_WORDS, keyGroupOf(hash));
+        yield { dueAt: doubleAt(words, suffixAt + 1), slot: words[suffixAt]!, key };
+      }
+    }
+  }
+
+  private warmUpcoming(): void {
+    const { upcoming, owners } = this;
+    this.near.findUpcoming(upcoming);
+    for (let slot = 0; slot < owners.length && upcoming.count > 1; slot++) {
+      const table = owners[slot]?.table;
+      if (table === undefined) continue;
+      let count = 0;
+      for (let i = 0; i < upcoming.count; i++)
+        if (upcoming.slots[i] === slot) warmedHashes[count++] = upcoming.hashes[i]!;
+      table.warm(warmedHashes, count);
+    }
+  }
+
+  private fireNearest(output: Output): void {
+    const { key } = this;
+    const dueAt = this.near.earliest;
+    if (dueAt >= this.upcoming.endTime && this.near.size >= WARM_FROM_NEAR) this.warmUpcoming();
+    const owner = this.owners[this.near.pop(key)];
+    this.isNearSaved = false;
+    this.base = dueAt;
+    if (owner === undefined) return; // the job has lost that state, or its TTL
+    const { table, column, handle } = owner;
+    output.hash = key.hash;
+    const row = table.find(key);
+    if (row < 0 || table.column(row, column) !== dueAt) return;
+    table.setColumn(row, column, Number.NaN);
+    table.changed(row);
+    handle(key, row, dueAt);
+  }
+}
+
+/** Never -0, which is stored otherwise than 0. */
+function bucketStartOf(dueAt: number, width: number): number {
+  return Math.floor(dueAt / width) * width + 0;
+}

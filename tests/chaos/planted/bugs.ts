@@ -1,0 +1,118 @@
+/** A mistake in the built engine, and the campaign that must notice it. */
+export interface Bug {
+  readonly name: string;
+  /** In `build/`. It has `right` exactly once. */
+  readonly file: string;
+  readonly right: string;
+  readonly wrong: string;
+  /** A kind of real fault. Without one, the simulated campaign runs. */
+  readonly kind?: string;
+}
+
+export const BUGS: readonly Bug[] = [
+  {
+    name: 'alignment holds no channel',
+    file: 'checkpoint/protocol/barrier.js',
+    right: "this.mode === 'exactly-once'",
+    wrong: 'false',
+  },
+  {
+    name: 'records in flight are dropped',
+    file: 'actors/input/inbox.js',
+    right: 'batches.length === 0',
+    wrong: 'true',
+  },
+  {
+    name: 'handled records count as in flight',
+    file: 'checkpoint/stored/in-flight.js',
+    right: 'i === 0 ? handled : 0',
+    wrong: '0',
+  },
+  {
+    name: 'records in flight are not merged by watermark on a rescale',
+    file: 'checkpoint/stored/in-flight.js',
+    right: 'items.sort(',
+    wrong: '[].sort(',
+  },
+  {
+    name: 'partial aggregates in flight are not split on a rescale',
+    file: 'checkpoint/stored/in-flight.js',
+    right: 'runsWithin(record, groups)',
+    wrong: 'record',
+  },
+  {
+    name: 'records do not wait for broadcast tables',
+    file: 'actors/input/merged-channels.js',
+    right: 'this.rebuilding.size > 0',
+    wrong: 'false',
+  },
+  {
+    name: "a failed checkpoint's output is forgotten",
+    file: 'actors/sink-actor.js',
+    right: '[...this.prepared, commit]',
+    wrong: '[commit]',
+  },
+  {
+    name: 'a restart does not commit again',
+    file: 'actors/sink-actor.js',
+    right: "this.prepared = snapshotOf(steps, 'sink', this.plan.id)?.prepared ?? [];",
+    wrong: '',
+  },
+  {
+    name: 'a write-back writes nothing',
+    file: 'state/cache/write-back.js',
+    right: 'this.tables = tables;',
+    wrong: 'this.tables = [];',
+  },
+  {
+    name: 'a table keeps no history for lookups',
+    file: 'operators/table/history.js',
+    right: 'time > this.passed',
+    wrong: 'false',
+  },
+  {
+    name: "a group's heap is not saved",
+    file: 'state/collections/keyed-heap.js',
+    right: 'this.places.changed(row);',
+    wrong: '',
+  },
+  {
+    name: 'the keys that a window has seen are not saved',
+    file: 'operators/window/first.js',
+    right: 'table.changed(table.create(key));',
+    wrong: 'table.create(key);',
+  },
+  {
+    name: 'the pending calls of mapAsync are not saved',
+    file: 'actors/async-actor.js',
+    right: 'inbox.report(output.cursor.watermark, unfinished);',
+    wrong: 'inbox.report(output.cursor.watermark);',
+  },
+  {
+    name: 'the watermark overtakes the calls of mapAsync',
+    file: 'actors/async-actor.js',
+    right: '(oldest?.items[0] ?? input).watermark',
+    wrong: 'input.watermark',
+  },
+  {
+    name: 'undo is omitted',
+    file: 'state/stores/lmdb/undo-log.js',
+    right: 'undo(this.pathOf(mark), apply);',
+    wrong: '',
+    kind: 'kill',
+  },
+  {
+    name: 'LMDB is trusted after a power cut',
+    file: 'state/stores/lmdb/origin.js',
+    right: 'export function isTrusted(folder) {',
+    wrong: "export function isTrusted(folder) { return existsSync(join(folder, 'data.mdb'));",
+    kind: 'power-cut',
+  },
+  {
+    name: 'checkpoint files are not synced',
+    file: 'checkpoint/store/folder-files.js',
+    right: 'const finish = async () => {',
+    wrong: 'const finish = async () => { handle.sync = () => {};',
+    kind: 'power-cut',
+  },
+];
