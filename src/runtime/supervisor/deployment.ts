@@ -76,7 +76,7 @@ export class Deployment {
 
     const shuffles = edgesOf(plan).some(({ kind }) => kind === 'shuffle' || kind === 'ordered');
     const resourceLimits = shuffles ? settings.heap : withSmallNursery(settings.heap);
-    this.workerThreads = new Threads({ file: '../worker-thread.js', count: workers, resourceLimits, died });
+    this.workerThreads = new Threads({ file: './worker-thread.js', count: workers, resourceLimits, died });
     const ended = countdown(workers);
     const caughtUp = countdown(workers);
     this.sourcesEnded = ended.done;
@@ -95,7 +95,7 @@ export class Deployment {
     for (const [worker, { port1 }] of toStorage.entries())
       this.startWorker(launch, { worker, network, storage: port1 }, listener);
 
-    this.storageThread = new Threads({ file: '../storage-thread.js', count: 1, resourceLimits: STORAGE_HEAP, died });
+    this.storageThread = new Threads({ file: './storage-thread.js', count: 1, resourceLimits: STORAGE_HEAP, died });
     this.storage = this.startStorage(
       launch,
       toStorage.map(({ port2 }) => port2),
