@@ -1,6 +1,6 @@
 import { MillraceError, placed, show } from '../base/errors.js';
 import { BATCH_RECORDS, Batch } from '../mailbox/batch.js';
-import type { AsyncStep } from '../plan/plan.js';
+import type { AsyncStep } from '../plan/logical.js';
 import type { Actor, ActorContext } from './actor.js';
 import type { Inbox } from './input/inbox.js';
 import type { Wait } from './meter/stopwatch.js';

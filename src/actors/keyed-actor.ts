@@ -4,7 +4,7 @@ import { decodeKey, type GroupRange, type Keys } from '../data/stored/key.js';
 import { keyTypeOf } from '../data/stored/key-types.js';
 import type { Batch } from '../mailbox/batch.js';
 import { createOperator } from '../operators/create.js';
-import type { Operator, OperatorContext } from '../operators/operator.js';
+import type { Operator, OperatorContext } from '../plan/operator.js';
 import { PARTIALS_TIME } from '../operators/window/plain/combiner.js';
 import {
   BROADCAST,
@@ -15,9 +15,9 @@ import {
   RIGHT,
   type TableChange,
   type TableStep,
-} from '../plan/plan.js';
+} from '../plan/logical.js';
 import { readsOf } from '../plan/reads.js';
-import { signatureOf } from '../plan/signature.js';
+import { signatureOf } from '../checkpoint/stored/version-2.js';
 import { versionsOf } from '../plan/versions.js';
 import type { PartitionState } from '../state/cache/partition-state.js';
 import type { Actor, ActorContext, Poison } from './actor.js';
@@ -27,7 +27,7 @@ import type { Wait } from './meter/stopwatch.js';
 import { TARDY_TIME, type Tardy } from './output/gate.js';
 import type { Output } from './output/output.js';
 import type { SourceSignals } from './source/parts.js';
-import { ThrowGuard } from './throw-guard.js';
+import { ThrowGuard } from './throws.js';
 
 /** More than one, so that an actor empties its mailbox faster than its senders fill it. */
 const BATCHES_PER_STEP = 4;

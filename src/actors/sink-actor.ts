@@ -3,7 +3,7 @@ import type { Manifest } from '../checkpoint/stored/manifest.js';
 import { snapshotOf } from '../checkpoint/stored/snapshot.js';
 import type { KeptPositions } from '../contracts/internal/external-table.js';
 import type { HeldWriter } from '../contracts/internal/host.js';
-import type { SinkStep } from '../plan/plan.js';
+import type { SinkStep } from '../plan/logical.js';
 import type { Actor, ActorContext } from './actor.js';
 import type { Inbox } from './input/inbox.js';
 import type { Wait } from './meter/stopwatch.js';

@@ -18,7 +18,7 @@ import {
   sourcesOf,
   timeOriginsOf,
   watermarkOriginsOf,
-} from '../plan/plan.js';
+} from '../plan/logical.js';
 import { givesUpserts, type Need, needOf } from '../plan/upserts.js';
 
 /** All the records that one step's actors send to another's, by however many routes. */

@@ -13,7 +13,7 @@ import { groupsOf } from '../data/stored/key.js';
 import { Line } from '../mailbox/line.js';
 import type { Network } from '../mailbox/network.js';
 import { OrderedReceiver } from '../mailbox/ordered-receiver.js';
-import type { Operator } from '../operators/operator.js';
+import type { Operator } from '../plan/operator.js';
 import { isKept } from '../plan/kept.js';
 import {
   awaitingOf,
@@ -30,7 +30,7 @@ import {
   type Step,
   sourcesOf,
   type TableStep,
-} from '../plan/plan.js';
+} from '../plan/logical.js';
 import { CacheBudget } from '../state/cache/cache-budget.js';
 import { PartitionState } from '../state/cache/partition-state.js';
 import type { ChangeLog, PartitionStore, SegmentRef } from '../state/stores/partition-store.js';

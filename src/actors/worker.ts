@@ -7,7 +7,7 @@ import type { Manifest } from '../checkpoint/stored/manifest.js';
 import type { StepSnapshot } from '../checkpoint/stored/snapshot.js';
 import { checkPlainValue } from '../data/codec/check.js';
 import { type GroupDigests, sumOfDigests } from '../operators/table/group-digests.js';
-import { keeperOf, type Step, sourcesOf } from '../plan/plan.js';
+import { keeperOf, type Step, sourcesOf } from '../plan/logical.js';
 import type { ActorClock, ActorContext, Notice } from './actor.js';
 import { KeyedActor } from './keyed-actor.js';
 import { BARRIER_AT, IS_STEPPING, SAVED_AT } from './meter/counters.js';

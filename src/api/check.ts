@@ -2,7 +2,7 @@
 
 import { checkChoice } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
-import { type Accessor, type ClockName, hasTime, type Order, type Step, timeOriginsOf } from '../plan/plan.js';
+import { type Accessor, type ClockName, hasTime, type Order, type Step, timeOriginsOf } from '../plan/logical.js';
 import { checkReturning } from './function-text.js';
 
 export function checkAccessor(name: string, value: unknown): Accessor {

@@ -1,6 +1,6 @@
 import { checkFunction, checkNoMore } from '../base/check.js';
 import { MillraceError, placed, show } from '../base/errors.js';
-import type { Plan } from '../plan/plan.js';
+import type { Plan } from '../plan/logical.js';
 import { Draft } from './builder/draft.js';
 import { FlowBuilder } from './builder/flow.js';
 import { looseEndsOf } from './builder/loose-ends.js';

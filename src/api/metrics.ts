@@ -1,5 +1,5 @@
 import { MillraceError, show } from '../base/errors.js';
-import type { MetricSpec } from '../plan/plan.js';
+import type { MetricSpec } from '../plan/logical.js';
 
 /** A number that only rises. Any callback may add to it. It is not in checkpoints, so a replay counts again. */
 export interface Counter {

@@ -3,7 +3,7 @@ import { type Duration, durationMs } from '../base/duration.js';
 import { MillraceError } from '../base/errors.js';
 import type { Scalar } from '../data/stored/key.js';
 import type { AggregatingState, ReducingState } from '../operators/process/handles.js';
-import type { AggregatorSpec, SlotSpec, TtlSpec } from '../plan/plan.js';
+import type { AggregatorSpec, SlotSpec, TtlSpec } from '../plan/logical.js';
 import type { ListState } from '../state/collections/list-state.js';
 import type { MapState } from '../state/collections/map-state.js';
 import type { ValueState } from '../state/collections/value-state.js';

@@ -1,6 +1,6 @@
 import { checkCount } from '../base/check.js';
 import { MillraceError } from '../base/errors.js';
-import type { VersionSpec } from '../plan/plan.js';
+import type { VersionSpec } from '../plan/logical.js';
 import { checkReturning } from './function-text.js';
 
 /** Lets the form of stored values change between two runs of a job. */

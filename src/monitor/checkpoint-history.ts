@@ -1,6 +1,6 @@
 import { ALIGNMENT_MS, BARRIER_AT, type Counters, SAVED_AT } from '../actors/meter/counters.js';
 import { type Manifest, storedBytesOf } from '../checkpoint/stored/manifest.js';
-import { inputsOf, isKeyed, type Plan, type Step } from '../plan/plan.js';
+import { inputsOf, isKeyed, type Plan, type Step } from '../plan/logical.js';
 import { sumOf } from './samples.js';
 import type { CheckpointStatus } from './types.js';
 

@@ -2,8 +2,8 @@
 
 import * as C from '../actors/meter/counters.js';
 import type { SplitsStanding } from '../actors/meter/probe.js';
-import { shownWatermark } from '../operators/operator.js';
-import { hasTime, inputsOf, type Step, timeOriginsOf } from '../plan/plan.js';
+import { shownWatermark } from '../plan/operator.js';
+import { hasTime, inputsOf, type Step, timeOriginsOf } from '../plan/logical.js';
 import { type Samples, sumOf } from './samples.js';
 import type { PartitionStatus, StepStatus } from './types.js';
 

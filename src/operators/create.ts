@@ -1,8 +1,8 @@
-import { firesOnce, hasOnlyBuiltIns, isPlainWindow, type KeyedStep, type WindowStep } from '../plan/plan.js';
+import { firesOnce, hasOnlyBuiltIns, isPlainWindow, type KeyedStep, type WindowStep } from '../plan/logical.js';
 import { ExternalLookupOperator } from './external-lookup/external-lookup.js';
 import { JoinOperator } from './join/join.js';
 import { LookupOperator } from './lookup/lookup.js';
-import type { Operator, OperatorContext } from './operator.js';
+import type { Operator, OperatorContext } from '../plan/operator.js';
 import { ProcessOperator } from './process/process.js';
 import { OnWallClock } from './shared/wall-clock.js';
 import { TableOperator } from './table/table.js';

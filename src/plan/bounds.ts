@@ -1,6 +1,6 @@
 /** Which of a job's state can grow for as long as the job runs. */
 import { show } from '../base/errors.js';
-import { groupedTableOf, type KeyedStep, type TableStep } from './plan.js';
+import { groupedTableOf, type KeyedStep, type TableStep } from './logical.js';
 
 /** The states that the engine never removes, in words. A `process` may still clear its own, which no plan shows. */
 export function unboundedStateOf(step: KeyedStep): string[] {

@@ -11,7 +11,7 @@ import {
   type Plan,
   type Step,
   timeOriginsOf,
-} from './plan.js';
+} from './logical.js';
 
 export function isKept(step: Step): boolean {
   return step.kind === 'table' && step.keptIn !== undefined;

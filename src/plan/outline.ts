@@ -1,6 +1,6 @@
-import { inputsOf, isBlockSource, isKeyed, type Plan, type Step } from './plan.js';
-import { signatureOf } from './signature.js';
-import { slotNameOf } from './slot-name.js';
+import { inputsOf, isBlockSource, isKeyed, type Plan, type Step } from './logical.js';
+import { signatureOf } from '../checkpoint/stored/version-2.js';
+import { slotNameOf } from '../operators/process/slot-names.js';
 import { versionsOf } from './versions.js';
 
 /** The plan without its functions: what must be equal on every thread. */

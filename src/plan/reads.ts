@@ -1,6 +1,6 @@
 /** Which fields a step's stored aggregates were made from. Checkpoints hold this, to refuse a mix of two fields. */
 import { show } from '../base/errors.js';
-import { type AggregatorSpec, accessorOf, columnsOf, type KeyedStep } from './plan.js';
+import { type AggregatorSpec, accessorOf, columnsOf, type KeyedStep } from './logical.js';
 
 /** One input of an aggregate. A function has none, since editing a callback is an ordinary change. */
 export interface FieldRead {

@@ -3,7 +3,7 @@
  * records up or pairs them would count every one, so it is given only each window's last.
  */
 import { show } from '../base/errors.js';
-import { declaredId, inputsOf, type Plan, type SlotSpec, type Step, type WindowStep } from './plan.js';
+import { declaredId, inputsOf, type Plan, type SlotSpec, type Step, type WindowStep } from './logical.js';
 
 /** Which of a window's results a step needs. It is `both` if some of the steps after it need all, and some the last. */
 export type Need = 'all' | 'last' | 'both';

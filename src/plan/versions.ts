@@ -1,7 +1,7 @@
 /** The versions that users give the form of their stored values. */
 import { synchronous } from '../base/callback.js';
 import type { Upgrade } from '../state/cache/restoration.js';
-import { columnsOf, type KeyedStep, type VersionSpec } from './plan.js';
+import { columnsOf, type KeyedStep, type VersionSpec } from './logical.js';
 
 /** By the name of the state, of the aggregate, or `ROWS`. One that is missing is 0. */
 export type Versions = ReadonlyMap<string, number>;

@@ -1,9 +1,9 @@
 import type { KeyedActor } from '../actors/keyed-actor.js';
 import { placed } from '../base/errors.js';
 import { PartCutter } from '../contracts/internal/host.js';
-import { Prefixes } from '../operators/table/prefixes.js';
+import { Prefixes } from '../plan/prefixes.js';
 import type { TableOperator } from '../operators/table/table.js';
-import type { TableStep } from '../plan/plan.js';
+import type { TableStep } from '../plan/logical.js';
 import type { Answer, Query } from './queries.js';
 
 const PART_ROWS = 512;

@@ -3,7 +3,7 @@ import { Condition, Turns } from '../base/waiting.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import type { HostLink, LogExtent } from '../contracts/internal/host.js';
 import type { StatusBoard } from '../monitor/board.js';
-import { isHostLogged, type Plan, type Step } from '../plan/plan.js';
+import { isHostLogged, type Plan, type Step } from '../plan/logical.js';
 import type { JobFolder } from '../runtime/job-folder.js';
 import type { Settings } from '../runtime/settings/options.js';
 import { type Epochs, HostInput } from './host-input.js';

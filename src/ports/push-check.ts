@@ -19,7 +19,7 @@ import {
   RIGHT,
   type SourceStep,
   timeOriginsOf,
-} from '../plan/plan.js';
+} from '../plan/logical.js';
 
 interface Start {
   readonly restored: Manifest;

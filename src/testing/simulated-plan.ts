@@ -13,8 +13,8 @@ import type {
   StatelessStep,
   Step,
   WindowFunction,
-} from '../plan/plan.js';
-import { keeperOf } from '../plan/plan.js';
+} from '../plan/logical.js';
+import { keeperOf } from '../plan/logical.js';
 
 const DISCARD: Sink<unknown> = { guarantee: 'exactly-once', open: () => ({ write() {} }) };
 

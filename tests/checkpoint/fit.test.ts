@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { fitted } from '../../src/checkpoint/resume/compatibility.js';
 import { Discard } from '../../src/checkpoint/resume/discard.js';
 import type { KeyedSnapshot, StepSnapshot } from '../../src/checkpoint/stored/snapshot.js';
-import type { AggregatorSpec, ProcessStep, Step, WindowStep } from '../../src/plan/plan.js';
+import type { AggregatorSpec, ProcessStep, Step, WindowStep } from '../../src/plan/logical.js';
 
 const keyed = (id: string, signature: string, slots: string[]): KeyedSnapshot => ({
   kind: 'keyed',

@@ -1,8 +1,8 @@
 /** The stored text itself is held by the fixtures. Here each reader is held to its writer. */
 import { expect, test } from 'vitest';
 import { type AlignedSpec, alignedSpecOf, describeWindow } from '../../src/contracts/windows.js';
-import type { SlotSpec } from '../../src/plan/plan.js';
-import { slotMeaningOf, slotNameOf } from '../../src/plan/slot-name.js';
+import type { SlotSpec } from '../../src/plan/logical.js';
+import { slotMeaningOf, slotNameOf } from '../../src/operators/process/slot-names.js';
 
 test.each<AlignedSpec>([
   { kind: 'tumbling', sizeMs: 60_000, offsetMs: -5 },

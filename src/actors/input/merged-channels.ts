@@ -1,7 +1,7 @@
 import { Alignment, type Guarantee } from '../../checkpoint/protocol/barrier.js';
 import { Batch } from '../../mailbox/batch.js';
 import type { Load, Receiver } from '../../mailbox/channel.js';
-import { BROADCAST } from '../../plan/plan.js';
+import { BROADCAST } from '../../plan/logical.js';
 
 export interface Input {
   readonly receiver: Receiver;

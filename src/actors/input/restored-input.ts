@@ -2,7 +2,7 @@
 import { type Replay, replayOf } from '../../checkpoint/stored/in-flight.js';
 import { type StepSnapshot, snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { groupsOf, partitionOf } from '../../data/stored/key.js';
-import { inputsOf, isKeyed, type Step } from '../../plan/plan.js';
+import { inputsOf, isKeyed, type Step } from '../../plan/logical.js';
 import { splitHash } from '../source/emitter.js';
 import { inDealingOrder } from '../source/reconcile.js';
 import { isShuffled } from '../topology.js';

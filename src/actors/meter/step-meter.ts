@@ -2,7 +2,7 @@ import { show } from '../../base/errors.js';
 import type { Reject } from '../../contracts/reject.js';
 import type { Batch } from '../../mailbox/batch.js';
 import { isCombinable, PARTIALS_TIME } from '../../operators/window/plain/combiner.js';
-import { BROADCAST, isKeyed, RIGHT, type Step } from '../../plan/plan.js';
+import { BROADCAST, isKeyed, RIGHT, type Step } from '../../plan/logical.js';
 import { TARDY_TIME, type Tardy } from '../output/gate.js';
 import { BLOCKED_MS, COMPUTING_MS, IDLE_MS, OUTSIDE_MS, RECORDS_IN, RECORDS_OUT, rejectCounter } from './counters.js';
 import type { RejectSample, SplitsStanding, StepProbe } from './probe.js';

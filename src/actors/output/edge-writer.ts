@@ -1,7 +1,7 @@
 import { placed } from '../../base/errors.js';
 import { Batch } from '../../mailbox/batch.js';
 import type { Sender } from '../../mailbox/channel.js';
-import type { Cursor } from '../../operators/operator.js';
+import type { Cursor } from '../../plan/operator.js';
 
 /** The time and watermark that records are sent with. */
 export interface Stamp {

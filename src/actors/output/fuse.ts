@@ -1,7 +1,7 @@
 /** Turns the stateless steps after an actor into plain calls, so that a record goes through them without a queue. */
 import { resultsOf, synchronous } from '../../base/callback.js';
 import { placed, show } from '../../base/errors.js';
-import type { StatelessStep } from '../../plan/plan.js';
+import type { StatelessStep } from '../../plan/logical.js';
 
 type Push = (record: unknown) => void;
 

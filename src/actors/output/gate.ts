@@ -2,9 +2,9 @@ import { placed, show } from '../../base/errors.js';
 import type { Reject } from '../../contracts/reject.js';
 import type { Keys } from '../../data/stored/key.js';
 import { keyTypeNoter } from '../../data/stored/key-types.js';
-import { lateReject } from '../../operators/operator.js';
+import { lateReject } from '../../plan/operator.js';
 import { type AlignedWindows, alignedWindowsOf } from '../../operators/window/aligned-windows.js';
-import { compileMarks, type Marks } from '../../operators/window/marks.js';
+import { compileMarks, type Marks } from '../../operators/window/distinct/marks.js';
 import {
   declaredId,
   groupedTableOf,
@@ -14,7 +14,7 @@ import {
   type Regrouping,
   RIGHT,
   type WindowStep,
-} from '../../plan/plan.js';
+} from '../../plan/logical.js';
 import type { StepMeter } from '../meter/step-meter.js';
 import { type Edge, judgesBySplit } from '../topology.js';
 import type { OutletHost } from './edge-writer.js';

@@ -4,7 +4,7 @@ import { type Key, keyGroupAt, partitionOf } from '../../data/stored/key.js';
 import type { Sender } from '../../mailbox/channel.js';
 import { alignedWindowsOf } from '../../operators/window/aligned-windows.js';
 import { Combiner, PARTIALS_TIME } from '../../operators/window/plain/combiner.js';
-import type { KeyedStep, SinkStep, WindowStep } from '../../plan/plan.js';
+import type { KeyedStep, SinkStep, WindowStep } from '../../plan/logical.js';
 import type { Edge } from '../topology.js';
 import { Outlet } from './edge-writer.js';
 import { Gate, type RouterHost, TARDY_TIME } from './gate.js';

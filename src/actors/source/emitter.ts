@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { placed } from '../../base/errors.js';
-import type { SourceStep } from '../../plan/plan.js';
+import type { SourceStep } from '../../plan/logical.js';
 import type { ActorContext, Leap } from '../actor.js';
 import { RECORDS_IN, WATERMARK } from '../meter/counters.js';
 import type { Origin } from '../output/gate.js';

@@ -1,6 +1,6 @@
 import { MillraceError, show } from '../../base/errors.js';
 import type { SplitNames } from '../../contracts/connector.js';
-import type { SourceStep } from '../../plan/plan.js';
+import type { SourceStep } from '../../plan/logical.js';
 import type { ActorContext } from '../actor.js';
 
 /** An asynchronous listing that is silent for this long has named the splits that exist at the start. */

@@ -1,5 +1,5 @@
 import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
-import type { EventTime } from '../../plan/plan.js';
+import type { EventTime } from '../../plan/logical.js';
 import type { ActorClock, Leap } from '../actor.js';
 import type { SplitStanding } from '../meter/probe.js';
 

@@ -1,7 +1,7 @@
 import type { Barrier } from '../../checkpoint/protocol/barrier.js';
 import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
 import type { Pace } from '../../mailbox/pace.js';
-import type { SourceStep } from '../../plan/plan.js';
+import type { SourceStep } from '../../plan/logical.js';
 import type { Actor, ActorContext } from '../actor.js';
 import type { Output } from '../output/output.js';
 

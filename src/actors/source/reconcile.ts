@@ -6,7 +6,7 @@ import type { Manifest } from '../../checkpoint/stored/manifest.js';
 import { type SplitSnapshot, type SplitStart, snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import type { ConnectorContext, SplitState } from '../../contracts/connector.js';
 import { checkPlainValue } from '../../data/codec/check.js';
-import type { SourceStep } from '../../plan/plan.js';
+import type { SourceStep } from '../../plan/logical.js';
 
 interface Start {
   readonly restored: Manifest;

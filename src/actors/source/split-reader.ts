@@ -1,7 +1,7 @@
 import { placed } from '../../base/errors.js';
 import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
 import type { Progress, Splittable } from '../../contracts/connector.js';
-import { HIGHEST_WATERMARK } from '../../operators/operator.js';
+import { HIGHEST_WATERMARK } from '../../plan/operator.js';
 import type { Leap } from '../actor.js';
 import { PENDING, SIZE } from '../meter/counters.js';
 import { iteratorOf } from './listing.js';

@@ -4,7 +4,7 @@ import { MillraceError, placed, show } from '../../base/errors.js';
 import { generate, quote } from '../../base/generate.js';
 import type { Decoded } from '../../contracts/connector.js';
 import type { Reject } from '../../contracts/reject.js';
-import type { EventTime, SourceStep } from '../../plan/plan.js';
+import type { EventTime, SourceStep } from '../../plan/logical.js';
 import type { ActorClock, ActorContext, Leap } from '../actor.js';
 
 /** Seconds from 1973 to 2286, which as milliseconds are the first four months of 1970. */

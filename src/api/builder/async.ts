@@ -2,7 +2,7 @@
 import { checkChoice, checkCount, checkFunction, checkOptions } from '../../base/check.js';
 import { durationMs, MAX_TIMER_MS } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
-import type { AsyncStep, Route } from '../../plan/plan.js';
+import type { AsyncStep, Route } from '../../plan/logical.js';
 import type { AsyncBatchOptions } from '../async.js';
 
 const NAMES = ['concurrency', 'timeout', 'retries', 'retryDelay', 'ordered'];

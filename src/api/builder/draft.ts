@@ -10,7 +10,7 @@ import {
   type RejectsStep,
   type StatelessStep,
   type Step,
-} from '../../plan/plan.js';
+} from '../../plan/logical.js';
 import { mixedNeedsOf, mixedNeedsProblem } from '../../plan/upserts.js';
 import { checkReturning } from '../function-text.js';
 import { keeperSteps } from './kept.js';

@@ -2,7 +2,7 @@ import { checkChoice, checkOptions } from '../../base/check.js';
 import { durationMs } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { HOST_INPUT } from '../../connectors/host/input.js';
-import type { EventTime, SourceStep } from '../../plan/plan.js';
+import type { EventTime, SourceStep } from '../../plan/logical.js';
 import { checkAccessor } from '../check.js';
 import { type Counter, counterOver, type Gauge, gaugeOver, metricOf } from '../metrics.js';
 import type { SourceOptions } from '../stream.js';

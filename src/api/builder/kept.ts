@@ -1,7 +1,7 @@
 /** `keptIn`: which tables may have it, and the sink that commits them. */
 import { MillraceError, show } from '../../base/errors.js';
 import { KEEPER_ID, type KeptTable, tableLinkOf } from '../../contracts/internal/external-table.js';
-import { columnsOf, LEFT, type SinkStep, type Step, type TableStep } from '../../plan/plan.js';
+import { columnsOf, LEFT, type SinkStep, type Step, type TableStep } from '../../plan/logical.js';
 
 const KEPT_AGGREGATES = ['count', 'sum', 'min', 'max'];
 

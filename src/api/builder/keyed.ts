@@ -3,7 +3,7 @@ import { checkOptions } from '../../base/check.js';
 import { durationMs } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { tableLinkOf } from '../../contracts/internal/external-table.js';
-import { type JoinStep, type KeyedStep, RIGHT, type Step } from '../../plan/plan.js';
+import { type JoinStep, type KeyedStep, RIGHT, type Step } from '../../plan/logical.js';
 import { checkClock, checkTimed } from '../check.js';
 import { checkReturning } from '../function-text.js';
 import type { JoinOptions } from '../stream.js';

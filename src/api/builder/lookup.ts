@@ -8,7 +8,7 @@ import {
   RIGHT,
   type TableStep,
   timeOriginsOf,
-} from '../../plan/plan.js';
+} from '../../plan/logical.js';
 import { checkAccessor, checkOrder, checkTimed } from '../check.js';
 import { checkReturning } from '../function-text.js';
 import type { Inputs } from './keyed.js';

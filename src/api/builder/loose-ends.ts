@@ -1,6 +1,6 @@
 /** Finds what a job computes and then drops, which is most often a forgotten `to`. */
 import { MillraceError, show } from '../../base/errors.js';
-import { inputsOf, isHostLogged, type Plan, type Route, type StatelessStep, type Step } from '../../plan/plan.js';
+import { inputsOf, isHostLogged, type Plan, type Route, type StatelessStep, type Step } from '../../plan/logical.js';
 import { mayHideEmit } from '../function-text.js';
 import { StreamBuilder } from './stream.js';
 

@@ -1,5 +1,5 @@
 import { MillraceError } from '../../base/errors.js';
-import { isHostLogged, type Plan, type Step } from '../../plan/plan.js';
+import { isHostLogged, type Plan, type Step } from '../../plan/logical.js';
 import { OutputHandle, StreamBuilder } from './stream.js';
 import { TableBuilder } from './table.js';
 

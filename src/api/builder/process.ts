@@ -9,7 +9,7 @@ import {
   type SlotSpec,
   type Step,
   timeOriginsOf,
-} from '../../plan/plan.js';
+} from '../../plan/logical.js';
 import { checkKind, checkNamed, checkOrder, checkTimed } from '../check.js';
 import type { Inputs } from './keyed.js';
 import { TableBuilder } from './table.js';

@@ -1,7 +1,7 @@
 import { MillraceError, show } from '../../base/errors.js';
 import { HOST_OUTPUT } from '../../connectors/host/output.js';
 import type { Sink } from '../../contracts/connector.js';
-import { LEFT, type Route, type StatelessStep, type Step } from '../../plan/plan.js';
+import { LEFT, type Route, type StatelessStep, type Step } from '../../plan/logical.js';
 import type { AsyncBatchOptions } from '../async.js';
 import { checkKeyFields } from '../check.js';
 import { asyncStep } from './async.js';

@@ -9,7 +9,7 @@ import {
   type Order,
   type StatelessStep,
   type TableStep,
-} from '../../plan/plan.js';
+} from '../../plan/logical.js';
 import { checkAccessor, checkKeyFields, checkOrder, checkTimed } from '../check.js';
 import { checkReturning } from '../function-text.js';
 import { ttlSpecOf } from '../state.js';

@@ -3,14 +3,14 @@ import { durationMs } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { isAligned, type Trigger, type WindowSpec } from '../../contracts/windows.js';
 import { earlyTrigger } from '../../operators/window/triggers.js';
-import { columnsOf, type FirstFunction, type WindowFunction, type WindowStep } from '../../plan/plan.js';
+import { columnsOf, type FirstFunction, type WindowFunction, type WindowStep } from '../../plan/logical.js';
 import { BloomFilter } from '../../sketches/bloom-filter.js';
 import { checkClock, checkKind, checkTimed } from '../check.js';
 import { checkReturning } from '../function-text.js';
 import type { WindowOptions } from '../windows.js';
 import { checkColumns, clashIn } from './columns.js';
 import type { Inputs } from './keyed.js';
-import { withSpreadDistinct } from './spread-distinct.js';
+import { withSpreadDistinct } from '../../operators/window/distinct/spread.js';
 import type { StreamBuilder } from './stream.js';
 import { withUsage } from './usage.js';
 

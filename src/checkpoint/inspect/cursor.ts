@@ -1,7 +1,7 @@
 /** Where a page ends. It names an entry by its key, so it still means the same in a later checkpoint. */
 import { MillraceError } from '../../base/errors.js';
 import { KEY_GROUPS, type Scalar } from '../../data/stored/key.js';
-import type { Notes } from './view.js';
+import type { Notes } from '../../plan/state-view.js';
 
 /** Orders the entries of a key group: the step's key, the view's rank, the namespace, and the rest of the key. */
 export type Place = readonly Scalar[];

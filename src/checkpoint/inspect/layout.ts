@@ -1,13 +1,13 @@
 /** How one step's entries are keyed and read, from its signature and the names of its slots alone. */
-import { declaredId, PART_OF } from '../../plan/plan.js';
-import { type Meaning, meaningOf } from '../../plan/signature.js';
+import { declaredId, PART_OF } from '../../plan/logical.js';
+import { type Meaning, meaningOf } from '../stored/version-2.js';
 import { DISCARDED, TO_DISCARD } from '../../state/cache/restoration.js';
 import type { Manifest } from '../stored/manifest.js';
 import type { KeyedSnapshot } from '../stored/snapshot.js';
-import { processViews } from './process-views.js';
-import { tableViews } from './table-views.js';
-import { atTime, listViews, type View } from './view.js';
-import { type Stage, windowViews } from './window-views.js';
+import { processViews } from '../../operators/process/views.js';
+import { tableViews } from '../../operators/table/views.js';
+import { atTime, listViews, type View } from '../../plan/state-view.js';
+import { type Stage, windowViews } from '../../operators/window/views.js';
 
 /** A view, and where its rows come among those of a key. The views of one list share a rank. */
 export type RankedView = View & { readonly rank: number };

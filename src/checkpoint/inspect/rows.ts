@@ -3,7 +3,7 @@ import type { Layout } from './layout.js';
 import { decodeStored, Opaque, PlainValue } from './plain-value.js';
 import type { Selected } from './selection.js';
 import type { StateRow } from './types.js';
-import type { Finding, Notes } from './view.js';
+import type { Finding, Notes } from '../../plan/state-view.js';
 
 const VALUE_CHARACTERS = 2000;
 

@@ -4,7 +4,7 @@
  */
 import { MillraceError, show } from '../../base/errors.js';
 import { describeKeyTypes, isSpeltOtherwise, mayMiss } from '../../data/stored/key-types.js';
-import { declaredId, holdsState, isKeyed, type KeyedStep, keyFieldsOf, type Plan } from '../../plan/plan.js';
+import { declaredId, holdsState, isKeyed, type KeyedStep, keyFieldsOf, type Plan } from '../../plan/logical.js';
 import { type StepSnapshot, snapshotOf } from '../stored/snapshot.js';
 
 /** `steps` have the types that this run has seen. Returns them with those of the stored keys added, or throws. */

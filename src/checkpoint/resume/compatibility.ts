@@ -1,10 +1,10 @@
 /** Whether a checkpoint fits the job that is to start from it. Steps are matched by id, and states by name. */
 import { MillraceError, show } from '../../base/errors.js';
 import { KEEPER_ID } from '../../contracts/internal/external-table.js';
-import { declaredId, isKeyed, type KeyedStep, type Plan, type Step } from '../../plan/plan.js';
+import { declaredId, isKeyed, type KeyedStep, type Plan, type Step } from '../../plan/logical.js';
 import { changesIn, readsOf } from '../../plan/reads.js';
-import { meaningOf, signatureOf } from '../../plan/signature.js';
-import { describeSlot, namesWithAnyTtl, withCompanions } from '../../plan/slot-name.js';
+import { meaningOf, signatureOf } from '../stored/version-2.js';
+import { describeSlot, namesWithAnyTtl, withCompanions } from '../../operators/process/slot-names.js';
 import { versionSpecsOf } from '../../plan/versions.js';
 import { TO_DISCARD } from '../../state/cache/restoration.js';
 import type { Manifest } from '../stored/manifest.js';

@@ -5,7 +5,7 @@
  * input could only be dropped as late or split a result in two, so there it stays ended, and a record stops the job.
  */
 import { show } from '../../base/errors.js';
-import { declaredId, isClosedByEnd, type Plan } from '../../plan/plan.js';
+import { declaredId, isClosedByEnd, type Plan } from '../../plan/logical.js';
 import type { Manifest } from '../stored/manifest.js';
 import { type InputSnapshot, type SourceSnapshot, type StepSnapshot, snapshotOf } from '../stored/snapshot.js';
 import type { Discard } from './discard.js';

@@ -5,7 +5,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { show } from '../../base/errors.js';
 import { type GroupDigests, sumOfDigests } from '../../operators/table/group-digests.js';
-import { groupedTableOf, isKeyed, type KeyedStep, type Plan } from '../../plan/plan.js';
+import { groupedTableOf, isKeyed, type KeyedStep, type Plan } from '../../plan/logical.js';
 import { versionsOf } from '../../plan/versions.js';
 import { TO_DISCARD } from '../../state/cache/restoration.js';
 import type { Manifest } from '../stored/manifest.js';

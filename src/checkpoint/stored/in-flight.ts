@@ -7,7 +7,7 @@ import type { GroupRange } from '../../data/stored/key.js';
 import { decodeValue, encodeValue } from '../../data/stored/value.js';
 import { BATCH_RECORDS, Batch } from '../../mailbox/batch.js';
 import { PARTIALS_TIME } from '../../operators/window/plain/combiner.js';
-import { BROADCAST } from '../../plan/plan.js';
+import { BROADCAST } from '../../plan/logical.js';
 import { runsWithin } from '../../state/stored/runs.js';
 import type { InputPart } from './snapshot.js';
 

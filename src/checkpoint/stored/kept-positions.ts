@@ -5,7 +5,7 @@ import { MillraceError } from '../../base/errors.js';
 import { KEEPER_ID, type KeptPositions, type KeptRestore } from '../../contracts/internal/external-table.js';
 import { encodeValue } from '../../data/stored/value.js';
 import { isKept, isReadAgain, unkeptStateOf } from '../../plan/kept.js';
-import { isKeyed, type KeyedStep, type Plan } from '../../plan/plan.js';
+import { isKeyed, type KeyedStep, type Plan } from '../../plan/logical.js';
 import { changesIn, type Reads, readsOf } from '../../plan/reads.js';
 import { versionsOf } from '../../plan/versions.js';
 import { type FitOptions, fitted } from '../resume/compatibility.js';

@@ -14,8 +14,8 @@ import {
   type Plan,
   type ProcessStep,
   type Step,
-} from '../../plan/plan.js';
-import { namesWithAnyTtl, slotNameOf } from '../../plan/slot-name.js';
+} from '../../plan/logical.js';
+import { namesWithAnyTtl, slotNameOf } from '../../operators/process/slot-names.js';
 import { ROWS, versionSpecsOf } from '../../plan/versions.js';
 import { declaredStepsOf } from './plan-report.js';
 

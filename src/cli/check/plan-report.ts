@@ -14,8 +14,8 @@ import {
   type SourceStep,
   type Step,
   type TtlSpec,
-} from '../../plan/plan.js';
-import { meaningOf, signatureOf } from '../../plan/signature.js';
+} from '../../plan/logical.js';
+import { meaningOf, signatureOf } from '../../checkpoint/stored/version-2.js';
 
 export interface PlanReport {
   readonly steps: readonly {

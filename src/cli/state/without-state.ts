@@ -10,8 +10,8 @@ import {
   snapshotOf,
 } from '../../checkpoint/stored/snapshot.js';
 import { KEEPER_ID } from '../../contracts/internal/external-table.js';
-import { declaredId, PART_OF } from '../../plan/plan.js';
-import { meaningOf } from '../../plan/signature.js';
+import { declaredId, PART_OF } from '../../plan/logical.js';
+import { meaningOf } from '../../checkpoint/stored/version-2.js';
 
 export interface Reset {
   readonly manifest: Manifest;

@@ -2,7 +2,7 @@ import { CACHE_BYTES, CACHE_MISSES, STATE_ENTRIES } from '../../actors/meter/cou
 import { show } from '../../base/errors.js';
 import { byteSize, grouped, spanOfMs } from '../../base/figures.js';
 import { boundingRemedyOf, unboundedStateOf } from '../../plan/bounds.js';
-import { isKeyed } from '../../plan/plan.js';
+import { isKeyed } from '../../plan/logical.js';
 import { KEPT_SAMPLES, type Samples, sumOf } from '../samples.js';
 import type { Diagnosis } from '../types.js';
 import type { Evidence } from './evidence.js';

@@ -4,7 +4,7 @@ import { COMPUTING_MS, OUTSIDE_MS } from '../../actors/meter/counters.js';
 import { SATURATED } from '../../actors/meter/stopwatch.js';
 import { show } from '../../base/errors.js';
 import { percent } from '../../base/figures.js';
-import type { Step } from '../../plan/plan.js';
+import type { Step } from '../../plan/logical.js';
 import { sumOf } from '../samples.js';
 import type { Diagnosis } from '../types.js';
 import type { Evidence } from './evidence.js';

@@ -2,7 +2,7 @@ import { RECORDS_IN, rejectCounter } from '../../actors/meter/counters.js';
 import { show } from '../../base/errors.js';
 import { counted, grouped } from '../../base/figures.js';
 import { REJECT_REASONS } from '../../contracts/reject.js';
-import { timeOriginsOf } from '../../plan/plan.js';
+import { timeOriginsOf } from '../../plan/logical.js';
 import { sumOf } from '../samples.js';
 import type { Diagnosis } from '../types.js';
 import type { Evidence } from './evidence.js';

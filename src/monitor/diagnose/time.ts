@@ -14,7 +14,7 @@ import {
   type Step,
   sourcesOf,
   watermarkOriginsOf,
-} from '../../plan/plan.js';
+} from '../../plan/logical.js';
 import type { Samples } from '../samples.js';
 import { splitsOf } from '../steps.js';
 import type { Diagnosis } from '../types.js';

@@ -2,7 +2,7 @@
 import { MillraceError } from '../../base/errors.js';
 import type { ExternalLookup, IndexPosition, IndexUpdate } from '../../contracts/internal/external-table.js';
 import { Key, type KeyReader, keyGroupOf, type Scalar } from '../../data/stored/key.js';
-import { arrayKeyReader } from '../../plan/external-keys.js';
+import { arrayKeyReader } from './external-keys.js';
 import { scanPage } from '../../state/cache/ordered-scan.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { StateTable } from '../../state/cache/state-table.js';

@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { IndexPosition } from '../../contracts/internal/external-table.js';
-import type { ExternalLookupStep } from '../../plan/plan.js';
+import type { ExternalLookupStep } from '../../plan/logical.js';
 import { Rows } from '../lookup/rows.js';
-import type { Operator, OperatorContext } from '../operator.js';
+import type { Operator, OperatorContext } from '../../plan/operator.js';
 import { unusable } from '../shared/aggregation.js';
 import { ExternalIndex } from './external-index.js';
 

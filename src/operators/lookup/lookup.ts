@@ -1,7 +1,7 @@
 import { synchronous } from '../../base/callback.js';
 import type { Key } from '../../data/stored/key.js';
-import { type LookupStep, RIGHT } from '../../plan/plan.js';
-import type { Operator, OperatorContext } from '../operator.js';
+import { type LookupStep, RIGHT } from '../../plan/logical.js';
+import type { Operator, OperatorContext } from '../../plan/operator.js';
 import { Clocked } from '../shared/clocked.js';
 import { EventOrder } from '../shared/event-order.js';
 import type { TableReader } from '../table/reader.js';

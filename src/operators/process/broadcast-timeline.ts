@@ -1,4 +1,4 @@
-import type { RowPast, TableChange } from '../../plan/plan.js';
+import type { RowPast, TableChange } from '../../plan/logical.js';
 import { MinHeap } from '../../state/timers/min-heap.js';
 import { BroadcastCopy } from './broadcast-copy.js';
 

@@ -2,8 +2,8 @@
 import { synchronous } from '../../base/callback.js';
 import { MillraceError } from '../../base/errors.js';
 import type { Key } from '../../data/stored/key.js';
-import { type ClockName, isExactDistinct, type ProcessStep, type SlotSpec } from '../../plan/plan.js';
-import { namesWithAnyTtl, slotNameOf, withCompanions } from '../../plan/slot-name.js';
+import { type ClockName, isExactDistinct, type ProcessStep, type SlotSpec } from '../../plan/logical.js';
+import { namesWithAnyTtl, slotNameOf, withCompanions } from './slot-names.js';
 import { upgradeOf } from '../../plan/versions.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { StateChange } from '../../state/cache/restoration.js';
@@ -14,7 +14,7 @@ import { OperatorList } from '../../state/collections/operator-list.js';
 import { TableValueState, type ValueState } from '../../state/collections/value-state.js';
 import { EXPIRY_COLUMNS, type StateClock } from '../../state/timers/expiry.js';
 import { KeyedTimers } from '../../state/timers/timer-state.js';
-import type { OperatorContext } from '../operator.js';
+import type { OperatorContext } from '../../plan/operator.js';
 import {
   type Accumulator,
   type Aggregation,

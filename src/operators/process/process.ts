@@ -1,10 +1,10 @@
 import { synchronous } from '../../base/callback.js';
 import { placed, show } from '../../base/errors.js';
 import { copyLeadingFields, decodeKey, type Key } from '../../data/stored/key.js';
-import { broadcastTableOf, type ClockName, type ProcessStep, type TableChange } from '../../plan/plan.js';
+import { broadcastTableOf, type ClockName, type ProcessStep, type TableChange } from '../../plan/logical.js';
 import { OperatorList } from '../../state/collections/operator-list.js';
 import type { TableValueState } from '../../state/collections/value-state.js';
-import { type Operator, type OperatorContext, shownWatermark, wallResultTime } from '../operator.js';
+import { type Operator, type OperatorContext, shownWatermark, wallResultTime } from '../../plan/operator.js';
 import { Clocked } from '../shared/clocked.js';
 import { EventOrder } from '../shared/event-order.js';
 import type { TableOperator } from '../table/table.js';

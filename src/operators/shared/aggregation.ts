@@ -7,7 +7,7 @@ import { MillraceError, show } from '../../base/errors.js';
 import { generate, property, quote } from '../../base/generate.js';
 import type { Scalar } from '../../data/stored/key.js';
 import { copyValue } from '../../data/stored/value.js';
-import { type AggregatorSpec, accessorOf, type Columns, type FoldSpec, memberOf } from '../../plan/plan.js';
+import { type AggregatorSpec, accessorOf, type Columns, type FoldSpec, memberOf } from '../../plan/logical.js';
 
 type Numeric = Exclude<AggregatorSpec, FoldSpec>;
 

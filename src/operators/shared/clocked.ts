@@ -1,8 +1,8 @@
-import { hasEventTimers, type KeyedStep } from '../../plan/plan.js';
+import { hasEventTimers, type KeyedStep } from '../../plan/logical.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { StateClock } from '../../state/timers/expiry.js';
 import { Schedule } from '../../state/timers/schedule.js';
-import { HIGHEST_WATERMARK, type OperatorContext } from '../operator.js';
+import { HIGHEST_WATERMARK, type OperatorContext } from '../../plan/operator.js';
 
 class Clock implements StateClock {
   now = -Infinity;

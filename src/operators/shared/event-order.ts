@@ -3,7 +3,7 @@ import { copyLeadingFields, type Key, KeyExtender } from '../../data/stored/key.
 import type { Upgrade } from '../../state/cache/restoration.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
 import type { Schedule } from '../../state/timers/schedule.js';
-import { lateReject, type OperatorContext } from '../operator.js';
+import { lateReject, type OperatorContext } from '../../plan/operator.js';
 
 /** For `order: 'event'`: keeps the records of each key and time until the watermark gets there. */
 export class EventOrder {

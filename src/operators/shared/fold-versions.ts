@@ -1,6 +1,6 @@
-import { columnsOf, type KeyedStep, type WindowStep } from '../../plan/plan.js';
+import { columnsOf, type KeyedStep, type WindowStep } from '../../plan/logical.js';
 import { upgradeOf } from '../../plan/versions.js';
-import type { OperatorContext } from '../operator.js';
+import type { OperatorContext } from '../../plan/operator.js';
 import type { Accumulator } from './aggregation.js';
 
 /** What migrates an array that ends with the accumulators of the named folds, in place, if any of them needs it. */

@@ -1,5 +1,5 @@
 import type { Key } from '../../data/stored/key.js';
-import { Cursor, type Operator, type OperatorContext, wallResultTime } from '../operator.js';
+import { Cursor, type Operator, type OperatorContext, wallResultTime } from '../../plan/operator.js';
 
 /** Runs an event-time operator on processing time: each record has the clock's time, and the watermark trails it. */
 export class OnWallClock implements Operator {

@@ -1,13 +1,13 @@
 /** The merges whose row is aggregates: of a stream's records, and of another table's rows. */
 import { synchronous } from '../../base/callback.js';
 import { decodeKey, type Key, type Scalar } from '../../data/stored/key.js';
-import { columnsOf, isExactDistinct, type Regrouping, type TableStep } from '../../plan/plan.js';
+import { columnsOf, isExactDistinct, type Regrouping, type TableStep } from '../../plan/logical.js';
 import type { Upgrade } from '../../state/cache/restoration.js';
 import type { Peeked, StateTable } from '../../state/cache/state-table.js';
 import { ExactSums } from '../../state/collections/exact-sums.js';
 import { KeyedHeap } from '../../state/collections/keyed-heap.js';
 import { MemberCounts, MemberSets } from '../../state/collections/members.js';
-import type { OperatorContext } from '../operator.js';
+import type { OperatorContext } from '../../plan/operator.js';
 import {
   type Aggregation,
   addToFolds,

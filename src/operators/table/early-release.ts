@@ -1,9 +1,9 @@
 import { showTime } from '../../base/duration.js';
 import type { Key } from '../../data/stored/key.js';
-import { isBootstrap, type TableStep, timeOriginsOf } from '../../plan/plan.js';
+import { isBootstrap, type TableStep, timeOriginsOf } from '../../plan/logical.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { type Remind, Schedule } from '../../state/timers/schedule.js';
-import type { OperatorContext } from '../operator.js';
+import type { OperatorContext } from '../../plan/operator.js';
 import type { EventOrder } from '../shared/event-order.js';
 
 // The columns of a key's entry.

@@ -7,7 +7,7 @@
 import { crc32 } from 'node:zlib';
 import { hashWords, type Key } from '../../data/stored/key.js';
 import { encodeValue } from '../../data/stored/value.js';
-import { type AggregatorSpec, accessorOf, columnsOf, memberOf, type TableStep } from '../../plan/plan.js';
+import { type AggregatorSpec, accessorOf, columnsOf, memberOf, type TableStep } from '../../plan/logical.js';
 
 /** By the id of the `groupBy`. */
 export type GroupDigests = ReadonlyMap<string, number>;

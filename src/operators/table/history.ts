@@ -1,5 +1,5 @@
 import type { Key } from '../../data/stored/key.js';
-import type { RowPast } from '../../plan/plan.js';
+import type { RowPast } from '../../plan/logical.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { Upgrade } from '../../state/cache/restoration.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';

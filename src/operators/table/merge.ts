@@ -2,11 +2,11 @@
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { Key } from '../../data/stored/key.js';
-import type { Accessor, MergeSpec, TableStep } from '../../plan/plan.js';
+import type { Accessor, MergeSpec, TableStep } from '../../plan/logical.js';
 import { ROWS, upgradeOf } from '../../plan/versions.js';
 import type { Upgrade } from '../../state/cache/restoration.js';
 import type { Peeked, StateTable } from '../../state/cache/state-table.js';
-import type { OperatorContext } from '../operator.js';
+import type { OperatorContext } from '../../plan/operator.js';
 import { unusable } from '../shared/aggregation.js';
 
 /** It has the leading columns of an entry, and its object. An entry may hold no row, as after a deletion. */

@@ -1,6 +1,6 @@
 import { generate, property, quote } from '../../base/generate.js';
 import { isScalar } from '../../data/stored/key.js';
-import type { Regrouping, TableChange } from '../../plan/plan.js';
+import type { Regrouping, TableChange } from '../../plan/logical.js';
 
 type Row = Record<string, unknown> | undefined;
 

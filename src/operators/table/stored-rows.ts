@@ -1,4 +1,4 @@
-import type { ClockName } from '../../plan/plan.js';
+import type { ClockName } from '../../plan/logical.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { Conversion, Upgrade } from '../../state/cache/restoration.js';
 import type { StateTable } from '../../state/cache/state-table.js';

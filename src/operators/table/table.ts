@@ -9,12 +9,12 @@ import {
   type TableChange,
   type TableStep,
   timeOriginsOf,
-} from '../../plan/plan.js';
+} from '../../plan/logical.js';
 import type { Conversion } from '../../state/cache/restoration.js';
 import type { Peeked, StateTable } from '../../state/cache/state-table.js';
 import { PrefixIndex } from '../../state/collections/prefix-index.js';
 import { Expiry } from '../../state/timers/expiry.js';
-import { type Operator, type OperatorContext, wallResultTime } from '../operator.js';
+import { type Operator, type OperatorContext, wallResultTime } from '../../plan/operator.js';
 import { Clocked } from '../shared/clocked.js';
 import { EventOrder } from '../shared/event-order.js';
 import { GroupAggregates, StreamAggregates } from './aggregates.js';

@@ -1,9 +1,9 @@
 import type { CountSpec } from '../../contracts/windows.js';
 import type { Key } from '../../data/stored/key.js';
-import type { WindowStep } from '../../plan/plan.js';
+import type { WindowStep } from '../../plan/logical.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
-import type { Operator, OperatorContext } from '../operator.js';
+import type { Operator, OperatorContext } from '../../plan/operator.js';
 import type { Accumulator } from '../shared/aggregation.js';
 import { migrateFolds } from '../shared/fold-versions.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';

@@ -1,11 +1,11 @@
 import { KEY_GROUPS, Key, keyGroupOf } from '../../data/stored/key.js';
-import { declaredId, type FirstFunction, type WindowStep } from '../../plan/plan.js';
+import { declaredId, type FirstFunction, type WindowStep } from '../../plan/logical.js';
 import { addKey, BloomFilter } from '../../sketches/bloom-filter.js';
 import type { StateSlot } from '../../state/cache/partition-state.js';
 import type { StateTable } from '../../state/cache/state-table.js';
-import { lateReject, type Operator, type OperatorContext } from '../operator.js';
+import { lateReject, type Operator, type OperatorContext } from '../../plan/operator.js';
 import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
-import { compileMarks, type Marks } from './marks.js';
+import { compileMarks, type Marks } from './distinct/marks.js';
 import { OpenWindows } from './plain/open-windows.js';
 
 /** Keys do not fall evenly into key groups: each filter allows for this many standard deviations more than its share. */

@@ -2,8 +2,8 @@
 import { resultsOf, synchronous } from '../../base/callback.js';
 import { invariant } from '../../base/errors.js';
 import { decodeKey, type Scalar } from '../../data/stored/key.js';
-import { columnsOf, LEFT, RIGHT, type WindowStep } from '../../plan/plan.js';
-import { type OperatorContext, shownWatermark } from '../operator.js';
+import { columnsOf, LEFT, RIGHT, type WindowStep } from '../../plan/logical.js';
+import { type OperatorContext, shownWatermark } from '../../plan/operator.js';
 import {
   type Accumulator,
   accumulate,

@@ -9,7 +9,7 @@ import { FolderFiles } from '../../checkpoint/store/folder-files.js';
 import type { Manifest } from '../../checkpoint/stored/manifest.js';
 import { snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { type LogExtent, preparedFilesIn } from '../../contracts/internal/host.js';
-import { isHostLogged } from '../../plan/plan.js';
+import { isHostLogged } from '../../plan/logical.js';
 import { HostLog } from '../stored/host-log.js';
 import { type LogRecord, OpenLedger, readLedger, writeLedger } from '../stored/ledger.js';
 import {

@@ -5,7 +5,7 @@ import { MillraceError, show } from '../../base/errors.js';
 import type { StateStore } from '../../contracts/state-store.js';
 import { KEY_GROUPS } from '../../data/stored/key.js';
 import { checkLogger, type Logger } from '../../monitor/journal.js';
-import { keeperOf, type Plan } from '../../plan/plan.js';
+import { keeperOf, type Plan } from '../../plan/logical.js';
 import { type RestartOptions, type RestartSettings, restartSettingsOf } from '../supervisor/restarts.js';
 import { type CheckpointOptions, type CheckpointSettings, checkpointSettingsOf } from './checkpoint-options.js';
 import { defaultMemoryBytes, defaultWorkers, FULL_MEMORY_BYTES } from './default-size.js';

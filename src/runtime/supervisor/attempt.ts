@@ -9,7 +9,7 @@ import { Discard } from '../../checkpoint/resume/discard.js';
 import { editedGroupsOf } from '../../checkpoint/resume/stale-groups.js';
 import type { Manifest } from '../../checkpoint/stored/manifest.js';
 import { groupsOf } from '../../data/stored/key.js';
-import { isKeyed, keeperOf } from '../../plan/plan.js';
+import { isKeyed, keeperOf } from '../../plan/logical.js';
 import { PORTS_FOLDER } from '../../ports/stored/log-folders.js';
 import type { StartChoice } from '../storage-thread.js';
 import { Deployment, type Launch } from './deployment.js';

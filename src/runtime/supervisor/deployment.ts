@@ -8,7 +8,7 @@ import { within } from '../../base/within.js';
 import { allocateNetwork } from '../../mailbox/network.js';
 import type { StatusBoard } from '../../monitor/board.js';
 import { outlineOf } from '../../plan/outline.js';
-import type { Plan } from '../../plan/plan.js';
+import type { Plan } from '../../plan/logical.js';
 import type { HostPorts } from '../../ports/host-ports.js';
 import { HostedState } from '../hosted/hosted-state.js';
 import { hostedStorage } from '../hosted/hosted-storage.js';

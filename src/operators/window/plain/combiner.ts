@@ -1,5 +1,5 @@
 import { Key, partitionOf } from '../../../data/stored/key.js';
-import { columnsOf, hasOnlyBuiltIns, isPlainWindow, type WindowStep } from '../../../plan/plan.js';
+import { columnsOf, hasOnlyBuiltIns, isPlainWindow, type WindowStep } from '../../../plan/logical.js';
 import { KeyTable } from '../../../state/cache/key-table.js';
 import { RunWriter } from '../../../state/stored/runs.js';
 import { type Aggregation, compileAggregation } from '../../shared/aggregation.js';

@@ -1,10 +1,10 @@
 import { placed, show } from '../../../base/errors.js';
 import { decodeKey, Key, type Scalar } from '../../../data/stored/key.js';
-import { columnsOf, type WindowStep } from '../../../plan/plan.js';
+import { columnsOf, type WindowStep } from '../../../plan/logical.js';
 import type { StateSlot } from '../../../state/cache/partition-state.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
 import { doubleAt, entryKey, entryValue, nextEntry, runsIn } from '../../../state/stored/runs.js';
-import { lateReject, type Operator, type OperatorContext } from '../../operator.js';
+import { lateReject, type Operator, type OperatorContext } from '../../../plan/operator.js';
 import {
   type Aggregation,
   addToFolds,

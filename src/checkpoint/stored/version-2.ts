@@ -1,6 +1,6 @@
 /** A keyed step in words, written and read back. Checkpoints hold the words, so they are a stored format. */
-import { durationText } from '../base/duration.js';
-import { describeWindow } from '../contracts/windows.js';
+import { durationText } from '../../base/duration.js';
+import { describeWindow } from '../../contracts/windows.js';
 import {
   type AggregatorSpec,
   accessorOf,
@@ -9,7 +9,7 @@ import {
   type KeyedStep,
   memberOf,
   type TableStep,
-} from './plan.js';
+} from '../../plan/logical.js';
 
 /** What gives a step's stored state its meaning. State is only restored into a step with the same signature. */
 export function signatureOf(step: KeyedStep): string {

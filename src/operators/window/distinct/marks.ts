@@ -1,6 +1,6 @@
-import { generate, property, quote } from '../../base/generate.js';
-import { type Marking, memberOf } from '../../plan/plan.js';
-import { compileAggregation } from '../shared/aggregation.js';
+import { generate, property, quote } from '../../../base/generate.js';
+import { type Marking, memberOf } from '../../../plan/logical.js';
+import { compileAggregation } from '../../shared/aggregation.js';
 
 /** What a step that keeps the members of a `distinct` passes on to the window that counts them. */
 export interface Marks {

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { placed } from '../base/errors.js';
 import { encodeValue } from '../data/stored/value.js';
-import type { KeyedStep } from '../plan/plan.js';
+import type { KeyedStep } from '../plan/logical.js';
 import type { PartitionState } from '../state/cache/partition-state.js';
 import type { ActorContext, Poison } from './actor.js';
 import type { Output } from './output/output.js';

@@ -1,6 +1,6 @@
-import { MillraceError, show } from '../../base/errors.js';
-import { type Key, KeyReader, type Scalar } from '../../data/stored/key.js';
-import type { TableStep } from '../../plan/plan.js';
+import { MillraceError, show } from '../base/errors.js';
+import { type Key, KeyReader, type Scalar } from '../data/stored/key.js';
+import type { TableStep } from './logical.js';
 
 /** The leading fields of a table's key. */
 export interface Prefix {

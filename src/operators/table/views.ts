@@ -1,10 +1,10 @@
 /** A table's rows, and what it keeps beside them. */
 
-import type { Meaning } from '../../plan/signature.js';
+import type { Meaning } from '../../checkpoint/stored/version-2.js';
 import { EXPIRY_COLUMNS } from '../../state/timers/expiry.js';
-import { membersView } from './process-views.js';
-import { aggregateReader, listViews, type View } from './view.js';
-import { timeText } from './words.js';
+import { membersView } from '../process/views.js';
+import { aggregateReader, listViews, type View } from '../../plan/state-view.js';
+import { timeText } from '../../checkpoint/inspect/words.js';
 
 export function tableViews(meaning: Extract<Meaning, { kind: 'table' }>, slots: readonly string[]): View[] {
   const slot = slots.find((name) => /^#rows(?: \(\w+ ttl\))?$/.test(name)) ?? '#rows';

@@ -1,7 +1,7 @@
 /** The names of declared states, written and read back. They are a stored format. */
-import { show } from '../base/errors.js';
-import type { SlotSpec } from './plan.js';
-import { describeAggregator } from './signature.js';
+import { show } from '../../base/errors.js';
+import type { SlotSpec } from '../../plan/logical.js';
+import { describeAggregator } from '../../checkpoint/stored/version-2.js';
 
 /** The name under which checkpoints know a declared state. The engine's own slots start with `#`. */
 export function slotNameOf(name: string, slot: SlotSpec): string {

@@ -1,5 +1,5 @@
-import type { ExternalLookup } from '../contracts/internal/external-table.js';
-import { type Key, KeyReader, type Keys, type Scalar } from '../data/stored/key.js';
+import type { ExternalLookup } from '../../contracts/internal/external-table.js';
+import { type Key, KeyReader, type Keys, type Scalar } from '../../data/stored/key.js';
 
 /** Forms keys from the first `count` values of an array. */
 export function arrayKeyReader(count: number): KeyReader {

@@ -7,7 +7,7 @@
  * sees each record once. Overlapping windows are marked one by one, and reach it as tumbling ones with the same ends.
  */
 
-import { isAligned } from '../../contracts/windows.js';
+import { isAligned } from '../../../contracts/windows.js';
 import {
   type AggregatorSpec,
   type Columns,
@@ -19,7 +19,7 @@ import {
   PART_OF,
   type WindowFunction,
   type WindowStep,
-} from '../../plan/plan.js';
+} from '../../../plan/logical.js';
 
 type Aggregate = Extract<WindowFunction, { kind: 'aggregate' }>;
 

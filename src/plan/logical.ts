@@ -3,7 +3,7 @@ import type { BlockSource, Sink, Source } from '../contracts/connector.js';
 import { type ExternalLookup, KEEPER_ID, type Keeper, type TableLink } from '../contracts/internal/external-table.js';
 import { type Evictor, isAligned, type Trigger, type WindowSpec } from '../contracts/windows.js';
 import { type Key, KeyReader, type Keys } from '../data/stored/key.js';
-import { ExternalKeys } from './external-keys.js';
+import { ExternalKeys } from '../operators/external-lookup/external-keys.js';
 
 /** A field's name, or a function of the record. */
 export type Accessor = string | ((record: unknown) => unknown);

@@ -4,11 +4,11 @@ import type { ConnectorContext } from '../contracts/connector.js';
 import type { KeptStart } from '../contracts/internal/external-table.js';
 import type { Reject } from '../contracts/reject.js';
 import type { GroupRange, Key, Keys } from '../data/stored/key.js';
-import type { TableChange, TableStep } from '../plan/plan.js';
-import type { Firing } from '../plan/upserts.js';
-import type { Versions } from '../plan/versions.js';
+import type { TableChange, TableStep } from './logical.js';
+import type { Firing } from './upserts.js';
+import type { Versions } from './versions.js';
 import type { PartitionState } from '../state/cache/partition-state.js';
-import type { GroupDigests } from './table/group-digests.js';
+import type { GroupDigests } from '../operators/table/group-digests.js';
 
 /**
  * Where an actor stands in its input. Times travel here and not as arguments, since V8 allocates a number too large

@@ -1,12 +1,12 @@
 /** How the entries of one slot become rows, and what the views of several kinds of step share. */
-import type { Scalar } from '../../data/stored/key.js';
-import { compileAggregation } from '../../operators/shared/aggregation.js';
-import type { AggregatorSpec } from '../../plan/plan.js';
-import type { NamedAggregate } from '../../plan/signature.js';
-import { WIDTH as HEAD_WIDTH } from '../../state/collections/chunked-lists.js';
-import { Opaque } from './plain-value.js';
-import type { StateRow } from './types.js';
-import { timeText } from './words.js';
+import type { Scalar } from '../data/stored/key.js';
+import { compileAggregation } from '../operators/shared/aggregation.js';
+import type { AggregatorSpec } from './logical.js';
+import type { NamedAggregate } from '../checkpoint/stored/version-2.js';
+import { WIDTH as HEAD_WIDTH } from '../state/collections/chunked-lists.js';
+import { Opaque } from '../checkpoint/inspect/plain-value.js';
+import type { StateRow } from '../checkpoint/inspect/types.js';
+import { timeText } from '../checkpoint/inspect/words.js';
 
 export interface Entry {
   readonly namespace: number;

@@ -2,12 +2,12 @@
 
 import type { WindowSpec } from '../../contracts/windows.js';
 import { alignedSpecOf } from '../../contracts/windows.js';
-import { alignedWindowsOf, type Grid } from '../../operators/window/aligned-windows.js';
-import type { LiveWindow } from '../../operators/window/contents.js';
-import { SEEN } from '../../operators/window/count-window.js';
-import { COLUMNS, END, LATEST, START } from '../../operators/window/plain/plain-session.js';
-import { LEFT } from '../../plan/plan.js';
-import type { Meaning } from '../../plan/signature.js';
+import { alignedWindowsOf, type Grid } from './aligned-windows.js';
+import type { LiveWindow } from './contents.js';
+import { SEEN } from './count-window.js';
+import { COLUMNS, END, LATEST, START } from './plain/plain-session.js';
+import { LEFT } from '../../plan/logical.js';
+import type { Meaning } from '../../checkpoint/stored/version-2.js';
 import {
   type AggregateReader,
   aggregateReader,
@@ -17,8 +17,8 @@ import {
   nextItem,
   readAccumulator,
   type View,
-} from './view.js';
-import { timeText } from './words.js';
+} from '../../plan/state-view.js';
+import { timeText } from '../../checkpoint/inspect/words.js';
 
 type WindowMeaning = Extract<Meaning, { kind: 'window' }>;
 type Placed = Required<Pick<Finding, 'part' | 'window'>>;

@@ -1,11 +1,11 @@
 /** The states that a `process` declares. */
 
-import { slotMeaningOf } from '../../plan/slot-name.js';
+import { slotMeaningOf } from './slot-names.js';
 import { FLOOR, WIDTH as HEAD_WIDTH } from '../../state/collections/chunked-lists.js';
 import { EXPIRY_COLUMNS } from '../../state/timers/expiry.js';
 import { DUE_AT } from '../../state/timers/timer-state.js';
-import { aggregateReader, type Entry, listViews, nextItem, readAccumulator, type View } from './view.js';
-import { scalarText, timeText } from './words.js';
+import { aggregateReader, type Entry, listViews, nextItem, readAccumulator, type View } from '../../plan/state-view.js';
+import { scalarText, timeText } from '../../checkpoint/inspect/words.js';
 
 export function processViews(slot: string, hasKey: boolean): View[] {
   const meaning = slotMeaningOf(slot);
