@@ -1,8 +1,10 @@
+import { placed } from '../base/errors.js';
 import type { Tasks } from '../base/tasks.js';
 import type { Barrier } from '../checkpoint/protocol/barrier.js';
 import type { Completed } from '../checkpoint/protocol/coordinator.js';
 import type { InFlightFile, StepSnapshot } from '../checkpoint/stored/snapshot.js';
 import type { HostContext } from '../contracts/internal/host.js';
+import type { Step } from '../plan/physical.js';
 import type { StepMeter } from './meter/step-meter.js';
 import type { Wait } from './meter/stopwatch.js';
 
@@ -90,4 +92,13 @@ export interface ActorContext {
   saveInFlight(batches: Uint8Array[]): Promise<InFlightFile>;
   /** Its part of a checkpoint is durable. */
   report(snapshot: StepSnapshot): void;
+}
+
+/** Says of a failure that it is that step's. */
+export async function inStep<T>(step: Step, work: () => T): Promise<Awaited<T>> {
+  try {
+    return await work();
+  } catch (error) {
+    throw placed(error, { step: step.id });
+  }
 }

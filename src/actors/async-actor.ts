@@ -1,4 +1,4 @@
-import { MillraceError, placed, show } from '../base/errors.js';
+import { placed, show } from '../base/errors.js';
 import { BATCH_RECORDS, Batch } from '../mailbox/batch.js';
 import type { AsyncStep } from '../plan/logical.js';
 import type { Actor, ActorContext } from './actor.js';
@@ -41,7 +41,7 @@ export class AsyncActor implements Actor {
   /** The newest, while it gathers records. */
   private gathering: Call | undefined = undefined;
   /** How far the input has got. Its watermark stops short of the end. */
-  private readonly input = { watermark: -Infinity, hasEnded: false, epoch: 0, isIdle: false };
+  private readonly input = { watermark: -Infinity, hasEnded: false, isIdle: false };
   /** The checkpoint whose barrier has come out of the inbox and has yet to pass, or 0. */
   private barrier = 0;
   private hasUnstorableCalls = false;
@@ -92,7 +92,6 @@ export class AsyncActor implements Actor {
       if (inbox.handled < batch.count) break;
       progress = true;
       this.advanceInput(batch.watermark);
-      input.epoch = Math.max(input.epoch, batch.epoch);
       input.isIdle = batch.isIdle;
       const isEmpty = batch.count === 0;
       this.barrier = inbox.finish();
@@ -108,7 +107,7 @@ export class AsyncActor implements Actor {
     const { calls, input, plan } = this;
     if (this.gathering === undefined) {
       if (calls.size >= plan.concurrency) return false;
-      this.gathering = { items: [], epoch: input.epoch };
+      this.gathering = { items: [], epoch: this.parts.inbox.epoch.value };
       calls.add(this.gathering);
     }
     this.advanceInput(Math.min(watermarks[i]!, ceiling));
@@ -160,9 +159,8 @@ export class AsyncActor implements Actor {
       output.emit(outcome.results[i]);
       return;
     }
-    if (!output.divertsThrows || outcome.error instanceof MillraceError)
+    if (!output.throws.rejects(step, outcome.error, record))
       throw placed(outcome.error, { step, record: shownRecords(items) });
-    output.reject({ step, reason: 'threw', message: placed(outcome.error, {}).problem, record });
   }
 
   private advanceInput(watermark: number): void {
@@ -176,7 +174,7 @@ export class AsyncActor implements Actor {
     const { cursor } = output;
     const [oldest] = this.calls;
     cursor.watermark = Math.max(cursor.watermark, (oldest?.items[0] ?? input).watermark);
-    cursor.epoch = (oldest ?? input).epoch;
+    output.epoch.advanceTo(oldest?.epoch ?? this.parts.inbox.epoch.value);
     cursor.isIdle = oldest === undefined && input.isIdle;
     if (oldest !== undefined || !input.hasEnded || cursor.watermark === Infinity) return;
     output.sendWatermark();

@@ -1,33 +1,21 @@
+import { synchronous } from '../base/callback.js';
 import { MillraceError, placed, show } from '../base/errors.js';
 import type { KeyedSnapshot } from '../checkpoint/stored/snapshot.js';
 import { decodeKey, type GroupRange, type Keys } from '../data/stored/key.js';
 import { keyTypeOf } from '../data/stored/key-types.js';
 import type { Batch } from '../mailbox/batch.js';
-import { createOperator } from '../operators/create.js';
-import type { Operator, OperatorContext } from '../plan/operator.js';
-import { PARTIALS_TIME } from '../operators/window/plain/combiner.js';
-import {
-  BROADCAST,
-  groupedTableOf,
-  type KeyedStep,
-  keyReaderOf,
-  LEFT,
-  RIGHT,
-  type TableChange,
-  type TableStep,
-} from '../plan/logical.js';
-import { readsOf } from '../plan/reads.js';
-import { signatureOf } from '../checkpoint/stored/version-2.js';
-import { versionsOf } from '../plan/versions.js';
+import { type BehindRecord, PARTIALS, RECORD } from '../mailbox/batch.js';
+import { BROADCAST, LEFT, RIGHT, type VersionSpec } from '../plan/logical.js';
+import type { Operator } from '../plan/operator.js';
+import { type KeyedStep, keyReaderOf, versionsOf } from '../plan/physical.js';
 import type { PartitionState } from '../state/cache/partition-state.js';
+import type { Upgrade } from '../state/cache/restoration.js';
 import type { Actor, ActorContext, Poison } from './actor.js';
 import type { Inbox } from './input/inbox.js';
 import { CACHE_BYTES, CACHE_LOOKUPS, CACHE_MISSES, STATE_ENTRIES, TIMERS } from './meter/counters.js';
 import type { Wait } from './meter/stopwatch.js';
-import { TARDY_TIME, type Tardy } from './output/gate.js';
 import type { Output } from './output/output.js';
 import type { SourceSignals } from './source/parts.js';
-import { ThrowGuard } from './throws.js';
 
 /** More than one, so that an actor empties its mailbox faster than its senders fill it. */
 const BATCHES_PER_STEP = 4;
@@ -45,8 +33,6 @@ export interface KeyedActorParts {
   readonly context: ActorContext;
   /** The step in the checkpoint that it starts from. */
   readonly restored: KeyedSnapshot | undefined;
-  /** The steps that group its rows. */
-  readonly groupings: readonly TableStep[];
   readonly poisons: readonly Poison[];
   readonly signals: Pick<SourceSignals, 'isBootstrapping'>;
   operatorOf(step: string): Operator;
@@ -58,7 +44,8 @@ export class KeyedActor implements Actor {
   onlyTidied = false;
   /** One for each side. They share their key. */
   private readonly readers: Keys[];
-  private readonly guard: ThrowGuard | undefined;
+  /** By side: gives a record, whose key has been read, to the operator. */
+  private readonly handlers: ((record: unknown) => void)[];
   private readonly wall = { now: -Infinity };
   /** The input's watermark when all that was due had last been fired. */
   private firedThrough = -Infinity;
@@ -68,43 +55,40 @@ export class KeyedActor implements Actor {
   /** Other work of the operator that has parked. */
   private chore: (() => boolean) | undefined = undefined;
   private storedKeyTypes: number[] | undefined = undefined;
-  private awaitingEpochs: { readonly epoch: number; readonly resolve: () => void }[] = [];
 
   constructor(
     readonly plan: KeyedStep,
     readonly parts: KeyedActorParts,
   ) {
-    const { output, state, groups, restored, operatorOf } = parts;
-    const { cursor, emit, isRead, emitStored, emitKept, firing, reject } = output;
+    const { output, state, groups, restored, operatorOf, poisons } = parts;
+    const { cursor, isRead, emitStored, outputNamed, firing, reject } = output;
+    const { clock, tasks, connector, notify } = parts.context;
     const keys = keyReaderOf(plan);
     this.readers = plan.rightKey === undefined ? [keys] : [keys, keyReaderOf(plan, RIGHT, keys.key)];
-    const attempt: OperatorContext['attempt'] = output.divertsThrows
-      ? (record, work) => output.unlessThrowing(plan.id, record, work)
-      : undefined;
-    // A group cannot leave out a whole change: it would keep the old row, and later take back one that it never had.
-    const guard = output.divertsThrows && groupedTableOf(plan) === undefined ? new ThrowGuard(plan, parts) : undefined;
-    this.guard = guard;
-    const context = {
+    const { emit, throws } = output.throws.stateful({ step: plan, state, cursor, poisons, notify }, output.emit);
+    const operator = plan.operator.create({
       cursor,
-      emit: guard?.emit ?? emit,
+      emit,
       isRead,
       emitStored,
-      emitKept,
+      outputNamed,
       firing,
       reject,
       state,
       groups,
       keys,
       wall: this.wall,
-      clock: parts.context.clock,
-      tasks: parts.context.tasks,
-      connector: parts.context.connector,
-      groupings: parts.groupings,
-      storedVersions: restored?.versions,
-      staleRows: restored?.isStale ? ('all' as const) : restored?.hasStaleRows ? ('some' as const) : ('none' as const),
+      clock,
+      tasks,
+      connector,
+      operatorOf,
+      throws,
+      upgradeOf: (name) => upgradeOf(plan.operator.versions?.get(name), restored && (restored.versions.get(name) ?? 0)),
+      staleRows: restored?.isStale ? 'all' : restored?.hasStaleRows ? 'some' : 'none',
       lacksExpiries: restored?.lacksExpiries ?? false,
-    };
-    this.operator = createOperator(plan, { ...context, operatorOf, attempt, guard: guard?.run });
+    });
+    this.operator = operator;
+    this.handlers = [LEFT, RIGHT].map((side) => throws.guarded((record) => operator.onRecord(record, keys.key, side)));
   }
 
   async restore(watermark: number): Promise<void> {
@@ -123,8 +107,7 @@ export class KeyedActor implements Actor {
   /** Once all its state is loaded. Kept tables and manifests before version 3 do not say what types their keys have. */
   sampleStoredKeys(): void {
     const { plan, parts } = this;
-    const hasOwnKeys = plan.kind !== 'window' || plan.fn.kind !== 'first' || plan.fn.bloom === undefined;
-    if (parts.restored?.keyTypes !== undefined || !hasOwnKeys) return;
+    if (parts.restored?.keyTypes !== undefined || plan.operator.state?.hasOtherKeys) return;
     const types = plan.key.map(() => 0);
     for (const key of parts.state.someKeys()) {
       const fields = decodeKey(key, []);
@@ -158,7 +141,6 @@ export class KeyedActor implements Actor {
       this.onlyTidied = false;
       if (!this.handleRecords(batch) || !this.advancePast(batch) || !this.isReadyFor(batch)) break;
       cursor.isIdle = batch.isIdle;
-      if (batch.epoch > cursor.epoch) this.reachEpoch(batch.epoch);
       const checkpoint = inbox.finish();
       if (checkpoint !== 0) this.snapshot(checkpoint);
     }
@@ -187,18 +169,6 @@ export class KeyedActor implements Actor {
 
   async commit(watermarks: ReadonlyMap<string, number>): Promise<void> {
     this.operator.checkpointed?.(watermarks.get(this.plan.id)!);
-  }
-
-  /** Resolves between two steps, once it has handled all that the host had pushed by then. */
-  async reached(epoch: number): Promise<void> {
-    if (this.parts.output.cursor.epoch >= epoch) return;
-    await new Promise<void>((resolve) => this.awaitingEpochs.push({ epoch, resolve }));
-  }
-
-  private reachEpoch(reached: number): void {
-    this.parts.output.cursor.epoch = reached;
-    for (const { epoch, resolve } of this.awaitingEpochs) if (epoch <= reached) resolve();
-    this.awaitingEpochs = this.awaitingEpochs.filter(({ epoch }) => epoch > reached);
   }
 
   /** Returns false if it had to park before the idleness or the barrier that follows the batch's records. */
@@ -240,12 +210,13 @@ export class KeyedActor implements Actor {
   }
 
   /** Returns false if it had to park. */
-  private handleRecords({ records, times, watermarks, hashes, count, side, ceiling }: Batch): boolean {
+  private handleRecords(batch: Batch): boolean {
+    const { records, times, watermarks, hashes, count, side, ceiling } = batch;
     const { inbox, output } = this.parts;
     const { cursor } = output;
     let i = inbox.handled;
     if (side >= BROADCAST) {
-      for (; i < count; i++) this.operator.onBroadcast!(records[i] as TableChange, side - BROADCAST, watermarks[i]!);
+      for (; i < count; i++) this.operator.onBroadcast!(records[i], side - BROADCAST, watermarks[i]!);
     } else if (i === 0 && count > 0 && !this.isFiring) {
       cursor.isIdle = false;
     }
@@ -255,11 +226,11 @@ export class KeyedActor implements Actor {
       const watermark = Math.min(watermarks[i]!, ceiling);
       if ((watermark > cursor.inputWatermark || this.isFiring) && !this.advanceTo(watermark)) break;
       if (cursor.blocked) break;
-      const time = times[i]!;
-      cursor.time = time;
-      if (time === PARTIALS_TIME) this.operator.onPartials!(records[i] as Int32Array);
-      else if (time === TARDY_TIME) this.handleTardy(records[i] as Tardy, hashes[i]!);
-      else this.handle(records[i], hashes[i]!, side, i === 0);
+      const kind = batch.kindAt(i);
+      cursor.time = times[i]!;
+      if (kind === RECORD) this.handle(records[i], hashes[i]!, side, i === 0);
+      else if (kind === PARTIALS) this.operator.onPartials!(records[i] as Int32Array);
+      else this.handleBehind(records[i] as BehindRecord, hashes[i]!);
     }
     inbox.handled = i;
     return i === count;
@@ -274,20 +245,14 @@ export class KeyedActor implements Actor {
         throw new MillraceError(CHANGED_RECORD);
       }
       key.hash = this.parts.output.cursor.hash = hash;
-      if (this.guard === undefined) this.operator.onRecord(record, key, side);
-      else this.handleGuarded(this.guard, record, side);
+      this.handlers[side]!(record);
     } catch (error) {
       const shownKey = keys.fields.length > 0 ? show(keys.pick(record)) : undefined;
       throw placed(error, { step: this.plan.id, key: shownKey, record: show(record) });
     }
   }
 
-  /** Apart from `handle`, whose variables a closure would move to the heap. */
-  private handleGuarded(guard: ThrowGuard, record: unknown, side: number): void {
-    guard.run(record, () => this.operator.onRecord(record, this.readers[side]!.key, side));
-  }
-
-  private handleTardy({ record, time, watermark, position }: Tardy, hash: number): void {
+  private handleBehind({ record, time, watermark, position }: BehindRecord, hash: number): void {
     const { output } = this.parts;
     output.cursor.time = time;
     output.cursor.splitWatermark = watermark;
@@ -323,13 +288,7 @@ export class KeyedActor implements Actor {
     const { inbox, output, state, context } = this.parts;
     const { plan, storedKeyTypes } = this;
     const { groupDigests, hasStaleRows } = this.operator;
-    const part = {
-      kind: 'keyed',
-      id: plan.id,
-      signature: signatureOf(plan),
-      versions: versionsOf(plan),
-      reads: readsOf(plan),
-    } as const;
+    const part = { kind: 'keyed', id: plan.id, schema: plan.schema, versions: versionsOf(plan) } as const;
     output.sendBarrier(checkpoint);
     inbox.report(this.firedThrough);
     this.operator.beforeBarrier?.();
@@ -339,4 +298,10 @@ export class KeyedActor implements Actor {
       context.report({ ...part, ...checks, slots: state.slotNames, segments, counts }),
     );
   }
+}
+
+/** `stored` is undefined if the checkpoint does not have the step. */
+function upgradeOf(spec: VersionSpec | undefined, stored: number | undefined): Upgrade | undefined {
+  const migrate = stored !== undefined && spec !== undefined && stored < spec.version ? spec.migrate : undefined;
+  return migrate && ((old) => synchronous(migrate(old, stored!)));
 }

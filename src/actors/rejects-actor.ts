@@ -20,7 +20,6 @@ export class RejectsActor implements Actor {
     const batch = output.cursor.blocked ? undefined : inbox.take();
     if (batch === undefined) return progress;
     for (let i = 0; i < batch.count; i++) output.emit(batch.records[i]);
-    output.cursor.epoch = Math.max(output.cursor.epoch, batch.epoch);
     this.pass(inbox.finish());
     return true;
   }

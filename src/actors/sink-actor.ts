@@ -1,7 +1,6 @@
 import type { Completed } from '../checkpoint/protocol/coordinator.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import { snapshotOf } from '../checkpoint/stored/snapshot.js';
-import type { KeptPositions } from '../contracts/internal/external-table.js';
 import type { HeldWriter } from '../contracts/internal/host.js';
 import type { SinkStep } from '../plan/logical.js';
 import type { Actor, ActorContext } from './actor.js';
@@ -26,8 +25,8 @@ export class SinkActor implements Actor {
     private readonly plan: SinkStep,
     private readonly inbox: Inbox,
     private readonly context: ActorContext,
-    /** For the sink that keeps tables. */
-    private readonly positionsIn?: (steps: Completed['steps']) => KeptPositions,
+    /** What its `commitAll` is told beside the usual context. */
+    private readonly commitTerms?: (steps: Completed['steps']) => object,
   ) {
     this.committedAt = context.clock.now();
   }
@@ -101,7 +100,7 @@ export class SinkActor implements Actor {
       return;
     }
     this.committedAt = clock.now();
-    const context = { ...connector, isLast, positions: this.positionsIn?.(steps) };
+    const context = { ...connector, isLast, ...this.commitTerms?.(steps) };
     await sink.commitAll(prepared, context);
   }
 
@@ -126,7 +125,7 @@ export class SinkActor implements Actor {
       if (commit !== undefined) this.prepared = [...this.prepared, commit];
       const { id, sink } = this.plan;
       const timing = sink.commitAll && ({ commitsAll: sink.commitEveryMs ? 'later' : 'now' } as const);
-      this.context.report({ kind: 'sink', id, prepared: this.prepared, ...timing });
+      this.context.report({ kind: 'sink', isInternal: this.plan.isInternal, id, prepared: this.prepared, ...timing });
     });
   }
 

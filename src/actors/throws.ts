@@ -1,59 +1,117 @@
-import { createHash } from 'node:crypto';
-import { placed } from '../base/errors.js';
-import { encodeValue } from '../data/stored/value.js';
-import type { KeyedStep } from '../plan/logical.js';
-import type { PartitionState } from '../state/cache/partition-state.js';
-import type { ActorContext, Poison } from './actor.js';
-import type { Output } from './output/output.js';
+/**
+ * `onThrow: 'reject'`: sends a record that always throws to the rejects, and leaves no trace of it in state or results.
+ * Each method wraps a function once, when the actor is built, and returns it as it is if throws are not rejected.
+ */
 
-interface GuardParts {
-  readonly output: Output;
+import { createHash } from 'node:crypto';
+import { resultsOf, synchronous } from '../base/callback.js';
+import { BrokenRule, MillraceError, placed } from '../base/errors.js';
+import type { Reject } from '../contracts/reject.js';
+import { encodeValue } from '../data/stored/value.js';
+import type { StatelessStep } from '../plan/logical.js';
+import type { Cursor, OperatorContext, ThrowHandling } from '../plan/operator.js';
+import type { KeyedStep } from '../plan/physical.js';
+import type { PartitionState } from '../state/cache/partition-state.js';
+import type { Notice, Poison } from './actor.js';
+
+/** One partition of a stateful step. */
+export interface Guarded {
+  readonly step: KeyedStep;
   readonly state: PartitionState;
-  readonly context: ActorContext;
+  readonly cursor: Cursor;
   readonly poisons: readonly Poison[];
+  notify(notice: Notice): void;
 }
 
-/**
- * Sends a record that always throws in a stateful step to rejects, and leaves no trace of it in state or results.
- * A callback that threw before it changed or emitted anything is just called again. Otherwise only a restart can take
- * back what it did: the record is named to the supervisor, and once it has thrown twice it is no longer handled.
- */
-export class ThrowGuard {
-  private readonly poisons: readonly Poison[];
-  private readonly poisonedKeys: ReadonlySet<number>;
+export class Throws {
+  /** `reject` is undefined if a throw is to restart the job. */
+  constructor(private readonly reject: ((reject: Reject) => void) | undefined) {}
 
-  constructor(
-    private readonly step: KeyedStep,
-    private readonly parts: GuardParts,
-  ) {
-    this.poisons = parts.poisons.filter((poison) => poison.step === step.id);
-    this.poisonedKeys = new Set(this.poisons.map((poison) => poison.hash));
+  /** Reports whether it has rejected the record. The engine's own refusals are about the job, and not the record. */
+  rejects(step: string, error: unknown, record: unknown): boolean {
+    if (this.reject === undefined || isEnginesOwn(error)) return false;
+    this.reject({ step, reason: 'threw', message: placed(error, {}).problem, record });
+    return true;
   }
 
-  readonly emit = (record: unknown): void => {
-    this.parts.state.isChanged = true;
-    this.parts.output.emit(record);
-  };
+  /** Tries the work twice, and then rejects the record. `checkRetry` throws if a try cannot simply be forgotten. */
+  attempted<T>(
+    step: string,
+    work: (record: unknown) => T,
+    checkRetry?: (error: unknown, record: unknown) => void,
+  ): (record: unknown) => T | undefined {
+    if (this.reject === undefined) return work;
+    return (record) => {
+      for (let isLast = false; ; isLast = true) {
+        try {
+          return work(record);
+        } catch (error) {
+          if (isEnginesOwn(error)) throw error;
+          checkRetry?.(error, record);
+          if (isLast && this.rejects(step, error, record)) return undefined;
+        }
+      }
+    };
+  }
 
-  readonly run = (record: unknown, handle: () => void): void => {
-    const { output, state, context } = this.parts;
-    const { id, kind } = this.step;
-    const { hash } = output.cursor;
-    const digest = this.poisonedKeys.has(hash) ? digestOf(record) : undefined;
-    const poison = digest && this.poisons.find((each) => each.digest === digest);
-    if (poison) {
-      output.reject({ step: id, reason: 'threw', message: poison.message, record });
-      return;
-    }
-    state.isChanged = false;
-    output.unlessThrowing(id, record, handle, (error) => {
-      // A window's functions may change an accumulator in place, which nothing here can see.
-      if ((kind === 'process' || kind === 'lookup') && !state.isChanged) return;
-      const message = placed(error, {}).problem;
-      context.notify({ kind: 'suspect', poison: { step: id, hash, digest: digestOf(record), message } });
+  /** All of a record's results are made before any is passed on, so a throw leaves nothing to take back. */
+  stateless(step: StatelessStep): StatelessStep {
+    if (this.reject === undefined) return step;
+    const { kind, name, fn } = step;
+    const results = this.attempted(name, (record) => {
+      const result = synchronous(fn(record));
+      if (kind === 'flatMap') return [...resultsOf("flatMap's function", result)];
+      return kind === 'map' ? [result] : result ? [record] : [];
+    });
+    return { kind: 'flatMap', name, fn: (record) => results(record) ?? [] };
+  }
+
+  /** What a partition's operator is given. A result counts as a change of state, since it cannot be taken back. */
+  stateful(parts: Guarded, emit: (record: unknown) => void): Pick<OperatorContext, 'emit' | 'throws'> {
+    const { step, state } = parts;
+    const isGuarded = this.reject !== undefined && step.operator.afterThrow !== 'own';
+    const noting = (record: unknown): void => {
+      state.isChanged = true;
+      emit(record);
+    };
+    const throws: ThrowHandling = {
+      rejectsThrows: this.reject !== undefined,
+      guarded: (handle) => (isGuarded ? this.guarded(parts, handle) : handle),
+      attempted: (work) => this.attempted(step.id, work),
+    };
+    return { emit: isGuarded ? noting : emit, throws };
+  }
+
+  /**
+   * A callback that threw before it changed anything may just be called again. Otherwise only a restart can take back
+   * what it did: the record is named to the supervisor, and once it has thrown twice it is no longer handled.
+   */
+  private guarded({ step, state, cursor, notify, poisons }: Guarded, handle: (record: unknown) => void): typeof handle {
+    const { id } = step;
+    const own = poisons.filter((poison) => poison.step === id);
+    const poisonedKeys = new Set(own.map(({ hash }) => hash));
+    let hash = 0;
+    const attempt = this.attempted(id, handle, (error, record) => {
+      if (step.operator.afterThrow === 'retry' && !state.isChanged) return;
+      notify({
+        kind: 'suspect',
+        poison: { step: id, hash, digest: digestOf(record), message: placed(error, {}).problem },
+      });
       throw error;
     });
-  };
+    return (record) => {
+      hash = cursor.hash;
+      const digest = poisonedKeys.has(hash) ? digestOf(record) : undefined;
+      const poison = digest && own.find((each) => each.digest === digest);
+      state.isChanged = false;
+      if (poison) this.reject!({ step: id, reason: 'threw', message: poison.message, record });
+      else attempt(record);
+    };
+  }
+}
+
+function isEnginesOwn(error: unknown): boolean {
+  return error instanceof MillraceError || error instanceof BrokenRule;
 }
 
 function digestOf(record: unknown): string {

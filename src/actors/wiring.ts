@@ -1,10 +1,10 @@
 /** Builds one worker's actors from the plan, and joins them to their channels. */
+
 import type { Guarantee } from '../checkpoint/protocol/barrier.js';
 import { Discard } from '../checkpoint/resume/discard.js';
 import { endedStepsOf, endedTimeProblem, hasReadAll } from '../checkpoint/resume/ended-time.js';
 import { isToBeBuilt } from '../checkpoint/resume/stale-groups.js';
 import type { Replay } from '../checkpoint/stored/in-flight.js';
-import { keptRestoreOf, positionsIn } from '../checkpoint/stored/kept-positions.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import type { SegmentOwner } from '../checkpoint/stored/segment.js';
 import { type InFlightFile, type SplitStart, segmentsFor, snapshotOf } from '../checkpoint/stored/snapshot.js';
@@ -13,32 +13,27 @@ import { groupsOf } from '../data/stored/key.js';
 import { Line } from '../mailbox/line.js';
 import type { Network } from '../mailbox/network.js';
 import { OrderedReceiver } from '../mailbox/ordered-receiver.js';
+import { isBlockSource, type SinkStep, type SourceStep, sourcesOf } from '../plan/logical.js';
 import type { Operator } from '../plan/operator.js';
-import { isKept } from '../plan/kept.js';
 import {
-  awaitingOf,
-  groupedTableOf,
-  isBlockSource,
-  isClosedByEnd,
+  type Edge,
   isKeyed,
   type KeyedStep,
-  keeperOf,
   keyFieldsOf,
   type Plan,
-  type SinkStep,
-  type SourceStep,
   type Step,
-  sourcesOf,
-  type TableStep,
-} from '../plan/logical.js';
+  timeTraitsOf,
+} from '../plan/physical.js';
 import { CacheBudget } from '../state/cache/cache-budget.js';
 import { PartitionState } from '../state/cache/partition-state.js';
 import type { ChangeLog, PartitionStore, SegmentRef } from '../state/stores/partition-store.js';
 import type { Actor, ActorContext, Poison } from './actor.js';
 import { AsyncActor } from './async-actor.js';
+import { Epoch } from './epoch.js';
 import { Inbox } from './input/inbox.js';
 import { MergedChannels } from './input/merged-channels.js';
 import { RestoredInput } from './input/restored-input.js';
+import type { KeptTables } from './kept-tables.js';
 import { KeyedActor } from './keyed-actor.js';
 import type { Counters } from './meter/counters.js';
 import type { StepMeter } from './meter/step-meter.js';
@@ -49,7 +44,7 @@ import { SplitDealer, SplitMember } from './source/dealt-splits.js';
 import type { LeadActor, SourceSignals } from './source/parts.js';
 import { reconciledSplits } from './source/reconcile.js';
 import { BlockParser, BlockReader } from './source/shared-blocks.js';
-import { drivesTime, type Edge, edgesOf, leadOf, lineOf, pacePeersOf, peersOf } from './topology.js';
+import { leadOf, lineOf, pacePeersOf, peersOf } from './topology.js';
 
 /** Where one partition's state goes when it leaves the cache. */
 export interface PartitionStorage {
@@ -94,12 +89,10 @@ export interface Placement {
   /** Each of these runs on every worker before the next does on any. */
   recover?(): Promise<void>;
   recommit?(): Promise<void>;
-  loadKept?(): Promise<void>;
   open?(): Promise<void>;
 }
 
 export class Wiring {
-  private readonly edges: Edge[];
   private readonly budget: CacheBudget;
   private readonly restoredInput: RestoredInput;
   /** By step, if this run follows one that had read all its input. */
@@ -112,8 +105,8 @@ export class Wiring {
     private readonly options: WiringOptions,
     private readonly sources: SourceSignals,
     private readonly meters: ReadonlyMap<string, StepMeter>,
+    private readonly kept: KeptTables | undefined,
   ) {
-    this.edges = edgesOf(options.plan);
     this.keyTypes = new Map(
       options.plan.steps.filter(isKeyed).map((step) => [step, new Int32Array(keyFieldsOf(step).length)]),
     );
@@ -129,11 +122,11 @@ export class Wiring {
     const inbox = this.inbox(step, replay, context);
     if (step.kind === 'sink') return [this.sink(step, inbox, context)];
     if (step.kind === 'async') {
-      const parts = { inbox, output: this.output(step), context, watermark: replay.start };
+      const parts = { inbox, output: this.output(step, new Epoch()), context, watermark: replay.start };
       return [{ step, actor: new AsyncActor(step, parts), reports: 1 }];
     }
     if (step.kind !== 'rejects') return [await this.keyed(step, inbox, replay.start, context)];
-    return [{ step, actor: new RejectsActor(inbox, this.output(step)), reports: 1 }];
+    return [{ step, actor: new RejectsActor(inbox, this.output(step, inbox.epoch)), reports: 1 }];
   }
 
   private async source(step: SourceStep, context: ActorContext): Promise<Placement[]> {
@@ -147,7 +140,7 @@ export class Wiring {
       keepsTimeOpen,
       context,
       pace,
-      output: this.output(step),
+      output: this.output(step, new Epoch(step.isInput ? 0 : Infinity)),
       signals: this.sources,
     };
     const leadWorker = leadOf(plan, step, workers);
@@ -189,56 +182,43 @@ export class Wiring {
     });
     const actor = new KeyedActor(step, {
       inbox,
-      output: this.output(step),
+      output: this.output(step, inbox.epoch),
       state,
       groups,
       context,
       poisons,
       restored,
-      groupings: this.options.plan.steps.filter((other) => groupedTableOf(other)?.id === step.id) as TableStep[],
       signals: this.sources,
       operatorOf: (id) => this.operators.get(id)!,
     });
     this.operators.set(step.id, actor.operator);
-    const keeper = isKept(step) ? keeperOf(this.options.plan) : undefined;
-    const loadKept = async (): Promise<void> => {
-      const start = await keeper?.sink.startOf(step.id, keptRestoreOf(this.options.restored, step), context.connector);
-      if (start !== undefined) await actor.operator.startKept!(start);
-    };
     return {
       step,
       actor,
       reports: 2,
       recover: () => actor.restore(watermark),
-      loadKept,
       open: async () => actor.sampleStoredKeys(),
     };
   }
 
   private sink(step: SinkStep, inbox: Inbox, context: ActorContext): Placement {
-    const { plan, worker, restored } = this.options;
-    const isKeeper = step === keeperOf(plan);
-    const actor = new SinkActor(
-      step,
-      inbox,
-      context,
-      isKeeper ? (steps) => positionsIn(steps, plan, this.options.discard) : undefined,
-    );
+    const { worker, restored } = this.options;
+    const actor = new SinkActor(step, inbox, context, this.kept?.commitTermsOf(step));
     const recommit = async (): Promise<void> => (worker === 0 ? actor.recover(restored) : undefined);
     return { step, actor, reports: 2, recommit, open: () => actor.open() };
   }
 
   private inbox(step: Step, replay: Replay, context: ActorContext): Inbox {
     const { worker, workers, network, mode } = this.options;
-    const inputs = this.edges
+    const inputs = this.options.plan.edges
       .filter((edge) => edge.to === step)
       .flatMap((edge) => {
         const receivers = peersOf(edge, worker, workers).map((from) =>
           network.receiver({ edge: edge.name, from, to: worker }),
         );
         const merged = edge.kind === 'ordered' ? [new OrderedReceiver(receivers)] : receivers;
-        const isForBootstrap = awaitingOf(step, edge.side) === 'in the bootstrap';
-        return merged.map((receiver) => ({ receiver, side: edge.side, drivesTime: drivesTime(edge), isForBootstrap }));
+        const { side, drivesTime, isForBootstrap } = edge;
+        return merged.map((receiver) => ({ receiver, side, drivesTime, isForBootstrap }));
       });
     return new Inbox({
       channels: new MergedChannels(inputs, mode, this.restoredInput.highestOf(step), this.sources),
@@ -251,14 +231,14 @@ export class Wiring {
   private refusalOf(edge: Edge): string | undefined {
     const { plan, restored, discard } = this.options;
     const { to } = edge;
-    const hasEnded = isClosedByEnd(to) && this.restoredInput.watermarkOf(to) === Infinity;
-    if (!hasEnded || !drivesTime(edge) || edge.kind === 'broadcast') return undefined;
+    const hasEnded = timeTraitsOf(to).isClosedByEnd && this.restoredInput.watermarkOf(to) === Infinity;
+    if (!hasEnded || !edge.drivesTime || edge.kind === 'broadcast') return undefined;
     return `This record cannot be counted. ${endedTimeProblem(endedStepsOf(restored, plan), new Discard(discard, restored))}`;
   }
 
-  private output(step: Step): Output {
+  private output(step: Step, epoch: Epoch): Output {
     const { worker, workers, network, combinerBytes, batchRecords, onThrow } = this.options;
-    const edges = this.edges
+    const edges = this.options.plan.edges
       .filter((edge) => edge.from === step)
       .map((edge) => ({
         edge,
@@ -266,15 +246,15 @@ export class Wiring {
       }));
     return new Output({
       edges,
-      isRebuilt: ({ kind, to }) =>
-        kind === 'broadcast' || (groupedTableOf(to) !== undefined && isToBeBuilt(this.options.restored.steps, to.id)),
+      isRebuilt: ({ kind, to }) => kind === 'broadcast' || isToBeBuilt(this.options.restored.steps, to),
+      epoch,
       earlierRunsWatermarkOf: (id) => this.earlierRunsWatermarks.get(id) ?? -Infinity,
       refusalOf: (edge) => this.refusalOf(edge),
       onThrow,
       batchRecords,
       step: step.id,
       restoredWatermarkOf: (other) => this.restoredInput.watermarkOf(other),
-      combinerBytes: combinerBytes / this.edges.filter((edge) => edge.kind === 'combined').length,
+      combinerBytes: combinerBytes / this.options.plan.edges.filter((edge) => edge.kind === 'combined').length,
       keyTypesOf: (other) => this.keyTypes.get(other)!,
       meters: this.meters,
     });

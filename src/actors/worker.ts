@@ -2,13 +2,15 @@ import { setMaxListeners } from 'node:events';
 import { type MillraceError, placed } from '../base/errors.js';
 import type { Barrier } from '../checkpoint/protocol/barrier.js';
 import type { Completed, Participant } from '../checkpoint/protocol/coordinator.js';
-import { withPositions } from '../checkpoint/stored/kept-positions.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import type { StepSnapshot } from '../checkpoint/stored/snapshot.js';
 import { checkPlainValue } from '../data/codec/check.js';
-import { type GroupDigests, sumOfDigests } from '../operators/table/group-digests.js';
-import { keeperOf, type Step, sourcesOf } from '../plan/logical.js';
+import { sourcesOf } from '../plan/logical.js';
+import { type GroupDigests, sumOfDigests } from '../plan/operator.js';
+import type { Step } from '../plan/physical.js';
 import type { ActorClock, ActorContext, Notice } from './actor.js';
+import { inStep } from './actor.js';
+import { KeptTables } from './kept-tables.js';
 import { KeyedActor } from './keyed-actor.js';
 import { BARRIER_AT, IS_STEPPING, SAVED_AT } from './meter/counters.js';
 import type { Probe } from './meter/probe.js';
@@ -40,6 +42,9 @@ export class Worker implements Participant, SourceSignals {
   /** Last step first, so that records leave the job before more enter. */
   private placements: (Placement & { readonly counters: Float64Array; readonly stopwatch: Stopwatch })[] = [];
   private readonly meters: ReadonlyMap<string, StepMeter>;
+  private readonly kept: KeptTables | undefined;
+  /** The checkpoint that it starts from, or what the kept tables hold in place of one. */
+  private restored: Manifest;
   private readonly abort = new AbortController();
   private openSources: number;
   private sourcesBehind = 0;
@@ -58,6 +63,8 @@ export class Worker implements Participant, SourceSignals {
   ) {
     // Every split that waits listens to it.
     setMaxListeners(0, this.abort.signal);
+    this.kept = KeptTables.of(options);
+    this.restored = options.restored;
     this.isBootstrapping = needsBootstrap(options.plan);
     this.openSources = sourcesOf(options.plan).length;
     const { plan, counters, worker } = options;
@@ -67,7 +74,8 @@ export class Worker implements Participant, SourceSignals {
 
   /** Resolves with the digests of its tables' restored rows. */
   async recover(): Promise<GroupDigests> {
-    const wiring = new Wiring({ ...this.options, restored: await this.startingPoint() }, this, this.meters);
+    this.restored = (await this.kept?.startingPoint((step) => this.contextOf(step))) ?? this.restored;
+    const wiring = new Wiring({ ...this.options, restored: this.restored }, this, this.meters, this.kept);
     for (const step of this.options.plan.steps) {
       const placements = await inStep(step, () => wiring.place(step, this.contextOf(step)));
       const { counters } = this.meters.get(step.id)!;
@@ -83,7 +91,7 @@ export class Worker implements Participant, SourceSignals {
   }
 
   async loadKept(): Promise<void> {
-    for (const { step, loadKept } of this.placements) await inStep(step, () => loadKept?.());
+    await this.kept?.load(this.partitions, this.restored);
   }
 
   async open(): Promise<void> {
@@ -193,19 +201,6 @@ export class Worker implements Participant, SourceSignals {
     }
   }
 
-  /** With no checkpoint, the job's kept tables may say where its sources stood. */
-  private async startingPoint(): Promise<Manifest> {
-    const { plan, restored, discard, isTemporary } = this.options;
-    const keeper = keeperOf(plan);
-    if (keeper === undefined || restored.steps.length > 0) return restored;
-    const { connector, notify } = this.contextOf(keeper);
-    const found = await inStep(keeper, () => keeper.sink.findPositions(connector));
-    const warn = (message: string): void => notify({ kind: 'warning', step: keeper.id, message });
-    return found
-      ? withPositions(restored, found, plan, { location: found.location, discard, isTemporary, warn })
-      : restored;
-  }
-
   private contextOf(step: Step): ActorContext {
     const { plan, worker, workers, restored, saveInFlight, hostLink } = this.options;
     const meter = this.meters.get(step.id)!;
@@ -253,13 +248,5 @@ export class Worker implements Participant, SourceSignals {
     if (resolve === undefined || this.snapshots.length < expected) return;
     this.awaitingSnapshots = undefined;
     resolve(this.snapshots.splice(0));
-  }
-}
-
-async function inStep<T>(step: Step, work: () => T): Promise<Awaited<T>> {
-  try {
-    return await work();
-  } catch (error) {
-    throw placed(error, { step: step.id });
   }
 }

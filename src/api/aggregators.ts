@@ -1,6 +1,6 @@
 import { checkCount, checkNoMore, checkOptions } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
-import type { AggregatorSpec, FoldSpec } from '../plan/logical.js';
+import type { AggregatorSpec, FoldSpec } from '../operators/shared/aggregates.js';
 import { checkAccessor } from './check.js';
 import { checkReturning } from './function-text.js';
 import type { Carries, Getter } from './types.js';

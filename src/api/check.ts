@@ -2,7 +2,14 @@
 
 import { checkChoice } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
-import { type Accessor, type ClockName, hasTime, type Order, type Step, timeOriginsOf } from '../plan/logical.js';
+import {
+  type Accessor,
+  type ClockName,
+  hasTime,
+  type LogicalStep,
+  type Order,
+  timeOriginsOf,
+} from '../plan/logical.js';
 import { checkReturning } from './function-text.js';
 
 export function checkAccessor(name: string, value: unknown): Accessor {
@@ -47,7 +54,7 @@ export function checkClock(clock: unknown): ClockName {
 }
 
 /** `what` begins the sentence "... needs event time". */
-export function checkTimed(what: string, step: Step, otherwise: string = ''): void {
+export function checkTimed(what: string, step: LogicalStep, otherwise: string = ''): void {
   const untimed = timeOriginsOf(step).find((origin) => !hasTime(origin));
   if (untimed === undefined) return;
   const advice =

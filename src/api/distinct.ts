@@ -2,7 +2,7 @@
 
 import { checkChoice, checkNoMore, checkOptions } from '../base/check.js';
 import { isScalar, type Scalar } from '../data/stored/key.js';
-import type { MemberSpec } from '../plan/logical.js';
+import type { MemberSpec } from '../operators/shared/aggregates.js';
 import { Bitmap } from '../sketches/bitmap.js';
 import { Bitmap64 } from '../sketches/bitmap64.js';
 import { HyperLogLog } from '../sketches/hyperloglog.js';

@@ -1,6 +1,8 @@
 import { checkFunction, checkNoMore } from '../base/check.js';
 import { MillraceError, placed, show } from '../base/errors.js';
-import type { Plan } from '../plan/logical.js';
+import type { LogicalPlan } from '../plan/logical.js';
+import { lower } from '../plan/lower.js';
+import type { Plan } from '../plan/physical.js';
 import { Draft } from './builder/draft.js';
 import { FlowBuilder } from './builder/flow.js';
 import { looseEndsOf } from './builder/loose-ends.js';
@@ -63,7 +65,11 @@ export function isJob(value: unknown): value is JobDefinition {
   return typeof url === 'string' && typeof build === 'function';
 }
 
-export function planOf({ build }: JobDefinition, params: unknown): Plan {
+export function planOf(job: JobDefinition, params: unknown): Plan {
+  return lower(logicalPlanOf(job, params));
+}
+
+export function logicalPlanOf({ build }: JobDefinition, params: unknown): LogicalPlan {
   const draft = new Draft();
   let result: unknown;
   try {

@@ -1,6 +1,3 @@
-/** What a window step is made of, as plain data and the user's own functions. */
-import { type CalendarUnit, periodFinder } from '../base/periods.js';
-
 /** Windows whose bounds are the same for every key. */
 export type AlignedSpec =
   | { readonly kind: 'tumbling'; readonly sizeMs: number; readonly offsetMs: number }
@@ -28,34 +25,6 @@ export type WindowSpec = AlignedSpec | SessionSpec | CountSpec;
 
 export function isAligned(spec: WindowSpec): spec is AlignedSpec {
   return spec.kind !== 'session' && spec.kind !== 'count';
-}
-
-/** Its part of a signature, and so a stored format. */
-export function describeWindow(spec: WindowSpec): string {
-  if (spec.kind === 'tumbling') return `tumbling(${spec.sizeMs}ms, offset ${spec.offsetMs}ms)`;
-  if (spec.kind === 'sliding') return `sliding(${spec.sizeMs}ms, every ${spec.everyMs}ms, offset ${spec.offsetMs}ms)`;
-  if (spec.kind === 'calendar') return `calendar(${spec.unit}, ${spec.zone})`;
-  if (spec.kind === 'count') return `countWindow(${spec.size}, every ${spec.every})`;
-  return `session(${typeof spec.gap === 'number' ? `${spec.gap}ms` : 'a function'})`;
-}
-
-/** Reads back what `describeWindow` has written. Undefined for sessions and count windows, which have no fixed bounds. */
-export function alignedSpecOf(window: string): AlignedSpec | undefined {
-  const [, unit, zone] = /^calendar\((\w+), (.*)\)$/.exec(window) ?? [];
-  if (unit !== undefined && zone !== undefined) {
-    let find: ReturnType<typeof periodFinder> | undefined;
-    // Making one loads Temporal, which a mere list of steps can do without.
-    const periodOf: NonNullable<typeof find> = (time) => {
-      find ??= periodFinder(unit as CalendarUnit, zone);
-      return find(time);
-    };
-    return { kind: 'calendar', unit, zone, start: (time) => periodOf(time).start, end: (time) => periodOf(time).end };
-  }
-  const [, size, every, offset] =
-    /^(?:tumbling|sliding)\((\S+)ms,(?: every (\S+)ms,)? offset (\S+)ms\)$/.exec(window) ?? [];
-  if (size === undefined) return undefined;
-  const sizes = { sizeMs: Number(size), offsetMs: Number(offset) };
-  return every === undefined ? { kind: 'tumbling', ...sizes } : { kind: 'sliding', ...sizes, everyMs: Number(every) };
 }
 
 /** To purge is to empty the window. It stays open, and keeps the trigger's state. */

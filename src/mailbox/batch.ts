@@ -1,5 +1,20 @@
 export const BATCH_RECORDS = 512;
 
+// What a batch carries at one place.
+export const RECORD = 0;
+/** What a combiner has made of many records. */
+export const PARTIALS = 1;
+/** A `BehindRecord`. */
+export const BEHIND = 2;
+
+/** A record that was behind its own split's watermark, and that only its step can judge. */
+export interface BehindRecord {
+  readonly record: unknown;
+  readonly time: number;
+  readonly watermark: number;
+  readonly position: string | undefined;
+}
+
 /** Enough for the batches that a worker has in hand at once; any more are left to the garbage collector. */
 const MAX_SPARE_BATCHES = 64;
 const spare: Batch[] = [];
@@ -17,9 +32,12 @@ export class Batch {
   /** The sender's watermark just before each record, so that batch size changes no result. */
   readonly watermarks: Float64Array = new Float64Array(BATCH_RECORDS);
   readonly hashes: Int32Array = new Int32Array(BATCH_RECORDS);
+  /** Whether it carries anything but plain records. Only then are `kinds` set. */
+  isMixed = false;
+  readonly kinds: Uint8Array = new Uint8Array(BATCH_RECORDS);
   /** The sender's watermark after the last record. */
   watermark = -Infinity;
-  /** The sender's epoch after the last record (`contracts/internal/host.ts`). */
+  /** The sender's epoch after the last record (`actors/epoch.ts`). */
   epoch = 0;
   /** The checkpoint whose barrier follows the records, or 0. */
   barrier = 0;
@@ -39,7 +57,18 @@ export class Batch {
     return batch;
   }
 
+  kindAt(index: number): number {
+    return this.isMixed ? this.kinds[index]! : RECORD;
+  }
+
+  setKind(index: number, kind: number): void {
+    if (!this.isMixed) this.kinds.fill(RECORD);
+    this.isMixed = true;
+    this.kinds[index] = kind;
+  }
+
   release(): void {
+    this.isMixed = false;
     this.records = NO_RECORDS;
     this.watermark = -Infinity;
     this.epoch = 0;

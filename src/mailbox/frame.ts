@@ -1,5 +1,5 @@
 /**
- * A batch as bytes: a header, then times, watermarks, hashes and the encoded records. Every part starts at a
+ * A batch as bytes: a header, then times, watermarks, hashes, any kinds, and the encoded records. Every part starts at a
  * multiple of 8 bytes, since V8 copies unaligned shared memory one byte at a time.
  */
 import type { RecordDecoder, RecordEncoder } from '../data/codec/records.js';
@@ -14,15 +14,19 @@ const SIZE = 0;
 const COUNT = 1;
 const RECORD_BYTES = 2;
 const BARRIER = 3;
-const ENDS_TURN = 4;
-const IS_IDLE = 5;
+const FLAGS = 4;
 const WATERMARK = 3;
 const EPOCH = 4;
+
+const ENDS_TURN = 1;
+const IS_IDLE = 2;
+const IS_MIXED = 4;
 
 const SHARED_FRAME_BYTES = 256 * 1024;
 
 const aligned = (sizeBytes: number): number => Math.ceil(sizeBytes / 8) * 8;
-const recordsOffset = (count: number): number => aligned(HEADER_BYTES + count * 20);
+const kindsOffset = (count: number): number => HEADER_BYTES + count * 20;
+const recordsOffset = (count: number, isMixed: boolean): number => aligned(kindsOffset(count) + (isMixed ? count : 0));
 
 /** Private memory for one frame. */
 export class Frame {
@@ -46,22 +50,22 @@ export class Frame {
 
   /** Returns borrowed bytes. */
   static encode(batch: Batch, encoder: RecordEncoder): Uint8Array {
-    const { count } = batch;
+    const { count, isMixed } = batch;
     const records = encoder.encode(batch.records, count);
-    const sizeBytes = recordsOffset(count) + aligned(records.length);
+    const sizeBytes = recordsOffset(count, isMixed) + aligned(records.length);
     const { bytes, words, doubles } = Frame.borrow(sizeBytes);
     words[SIZE] = sizeBytes;
     words[COUNT] = count;
     words[RECORD_BYTES] = records.length;
     words[BARRIER] = batch.barrier;
-    words[ENDS_TURN] = batch.endsTurn ? 1 : 0;
-    words[IS_IDLE] = batch.isIdle ? 1 : 0;
+    words[FLAGS] = (batch.endsTurn ? ENDS_TURN : 0) | (batch.isIdle ? IS_IDLE : 0) | (isMixed ? IS_MIXED : 0);
     doubles[WATERMARK] = batch.watermark;
     doubles[EPOCH] = batch.epoch;
     doubles.set(batch.times.subarray(0, count), HEADER_BYTES / 8);
     doubles.set(batch.watermarks.subarray(0, count), HEADER_BYTES / 8 + count);
     words.set(batch.hashes.subarray(0, count), HEADER_BYTES / 4 + count * 4);
-    bytes.set(records, recordsOffset(count));
+    if (isMixed) bytes.set(batch.kinds.subarray(0, count), kindsOffset(count));
+    bytes.set(records, recordsOffset(count, isMixed));
     return bytes.subarray(0, sizeBytes);
   }
 
@@ -72,12 +76,16 @@ export class Frame {
   decode(decoder: RecordDecoder): Batch {
     const { bytes, words, doubles } = this;
     const count = words[COUNT]!;
-    const recordsAt = recordsOffset(count);
+    const flags = words[FLAGS]!;
+    const isMixed = (flags & IS_MIXED) !== 0;
+    const recordsAt = recordsOffset(count, isMixed);
     const records = decoder.decode(bytes.subarray(recordsAt, recordsAt + words[RECORD_BYTES]!), count);
     const batch = Batch.acquire(records, count);
     batch.barrier = words[BARRIER]!;
-    batch.endsTurn = words[ENDS_TURN] === 1;
-    batch.isIdle = words[IS_IDLE] === 1;
+    batch.endsTurn = (flags & ENDS_TURN) !== 0;
+    batch.isIdle = (flags & IS_IDLE) !== 0;
+    batch.isMixed = isMixed;
+    if (isMixed) batch.kinds.set(bytes.subarray(kindsOffset(count), kindsOffset(count) + count));
     batch.watermark = doubles[WATERMARK]!;
     batch.epoch = doubles[EPOCH]!;
     const timesAt = HEADER_BYTES / 8;

@@ -1,5 +1,5 @@
 import { type Counters, RECORDS_IN, RECORDS_OUT } from '../actors/meter/counters.js';
-import type { Plan } from '../plan/logical.js';
+import type { Plan } from '../plan/physical.js';
 
 /** Notices from the workers' counters when records move. It is as exact as it is asked often. */
 export class Activity {

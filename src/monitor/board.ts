@@ -11,10 +11,10 @@ import {
 import { type MillraceError, placed } from '../base/errors.js';
 import { byteSize, counted, spanOfMs } from '../base/figures.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
-import { KEEPER_ID } from '../contracts/internal/external-table.js';
 import { REJECT_REASONS } from '../contracts/reject.js';
+import { hasTime, sourcesOf, timeOriginsOf } from '../plan/logical.js';
 import { shownWatermark } from '../plan/operator.js';
-import { hasTime, type Plan, type Step, sourcesOf, timeOriginsOf } from '../plan/logical.js';
+import type { Plan, Step } from '../plan/physical.js';
 import type { Settings } from '../runtime/settings/options.js';
 import { Activity } from './activity.js';
 import { CheckpointHistory } from './checkpoint-history.js';
@@ -215,7 +215,7 @@ export class StatusBoard {
 
   private total(kind: Step['kind'], counter: number): number {
     return sumOf(this.plan.steps, (step) =>
-      step.kind === kind && step.id !== KEEPER_ID ? this.counters.total(step.id, counter) : 0,
+      step.kind === kind && !(step.kind === 'sink' && step.isInternal) ? this.counters.total(step.id, counter) : 0,
     );
   }
 

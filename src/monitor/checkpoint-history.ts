@@ -1,6 +1,7 @@
 import { ALIGNMENT_MS, BARRIER_AT, type Counters, SAVED_AT } from '../actors/meter/counters.js';
 import { type Manifest, storedBytesOf } from '../checkpoint/stored/manifest.js';
-import { inputsOf, isKeyed, type Plan, type Step } from '../plan/logical.js';
+import { inputsOf } from '../plan/logical.js';
+import { isKeyed, type Plan, type Step } from '../plan/physical.js';
 import { sumOf } from './samples.js';
 import type { CheckpointStatus } from './types.js';
 
@@ -123,7 +124,7 @@ export class CheckpointHistory {
     const parts: Part[] = [];
     let savedAt = startedAt;
     for (const step of this.plan.steps) {
-      const sentAt = Math.max(startedAt, ...inputsOf(step).map(({ from }) => stampOf(from, BARRIER_AT)));
+      const sentAt = Math.max(startedAt, ...inputsOf(step).map(({ from }) => stampOf(from as Step, BARRIER_AT)));
       const passedAt = stampOf(step, BARRIER_AT);
       const doneAt = isKeyed(step) || step.kind === 'sink' ? stampOf(step, SAVED_AT) : passedAt;
       savedAt = Math.max(savedAt, doneAt);

@@ -2,8 +2,9 @@
 
 import * as C from '../actors/meter/counters.js';
 import type { SplitsStanding } from '../actors/meter/probe.js';
+import { hasTime, inputsOf, timeOriginsOf } from '../plan/logical.js';
 import { shownWatermark } from '../plan/operator.js';
-import { hasTime, inputsOf, type Step, timeOriginsOf } from '../plan/logical.js';
+import { isKeyed, type Step } from '../plan/physical.js';
 import { type Samples, sumOf } from './samples.js';
 import type { PartitionStatus, StepStatus } from './types.js';
 
@@ -20,7 +21,8 @@ export interface Readings {
 }
 
 export function stepStatusOf(step: Step, readings: Readings, stateBytes: number): StepStatus {
-  const { id, kind } = step;
+  const { id } = step;
+  const looksUp = isKeyed(step) ? step.operator.partitioning?.looksUp : undefined;
   const { samples } = readings;
   const isTimed = timeOriginsOf(step).some(hasTime);
   const partitions = samples.map((each) => partitionStatusOf(id, isTimed, each, readings));
@@ -30,8 +32,8 @@ export function stepStatusOf(step: Step, readings: Readings, stateBytes: number)
   const watermark = watermarks.length === 0 ? undefined : Math.min(...watermarks);
   return {
     id,
-    kind: kind === 'external lookup' ? 'lookup' : kind,
-    inputs: [...new Set([...inputsOf(step).map(({ from }) => from.id), ...(kind === 'lookup' ? [step.table] : [])])],
+    kind: isKeyed(step) ? ((step.operator.words?.kind ?? step.type.name) as StepStatus['kind']) : step.kind,
+    inputs: [...new Set([...inputsOf(step).map(({ from }) => from.id), ...(looksUp === undefined ? [] : [looksUp])])],
     recordsIn: total('recordsIn'),
     recordsOut: total('recordsOut'),
     bytesIn: total('bytesIn'),

@@ -1,35 +1,65 @@
-/** Which of a job's state its kept tables can stand in for. */
-import { show } from '../base/errors.js';
-import {
-  declaredId,
-  groupedTableOf,
-  inputsOf,
-  isKeyed,
-  type KeyedStep,
-  keeperOf,
-  originsOf,
-  type Plan,
-  type Step,
-  timeOriginsOf,
-} from './logical.js';
+/**
+ * Tables that are kept outside the job (`keptIn`), as a plan has them: each sends its changes by a named output to one
+ * sink, which commits last. `actors/kept-tables.ts` starts a job from them.
+ */
 
-export function isKept(step: Step): boolean {
-  return step.kind === 'table' && step.keptIn !== undefined;
+import { MillraceError, show } from '../base/errors.js';
+import { KEEPER_ID, type Keeper } from '../contracts/internal/external-table.js';
+import { isBootstrap, LEFT, type LogicalStep, originsOf, type SinkStep, timeOriginsOf } from './logical.js';
+import type { LowerOptions } from './lower.js';
+import { declaredStepsOf, isKeyed, type KeyedStep, type Plan, type Step, stepOf } from './physical.js';
+
+export const KEPT_OUTPUT = 'kept';
+
+/** The sink that commits the kept tables, or none if there are none. */
+export function keeperSinksOf(steps: readonly Step[], options: LowerOptions): SinkStep[] {
+  const kept = steps.filter(isKept);
+  const tables = kept.map(({ operator }) => operator.state!.kept!);
+  if (kept.length === 0) return [];
+  const twin = tables.find((a, i) => tables.findIndex((b) => a.keptIn.location === b.keptIn.location) < i);
+  if (twin !== undefined) {
+    throw new MillraceError(`Two tables are kept in ${twin.keptIn.location}. Give each its own.`, { step: twin.id });
+  }
+  const slow = steps.find((step) => step.kind === 'sink' && step.sink.commitEveryMs);
+  if (slow !== undefined) {
+    throw new MillraceError(
+      'A start from the kept tables would skip the output that this sink has yet to commit. Leave out `commitEvery`.',
+      { step: slow.id },
+    );
+  }
+  const inputs = kept.map((from) => ({ from, through: [], side: LEFT, output: KEPT_OUTPUT }));
+  const sink = options.keeperOf ? options.keeperOf(tables) : tables[0]!.keptIn.keeperOf(tables);
+  return sink === undefined
+    ? []
+    : [{ kind: 'sink', id: KEEPER_ID, inputs, sink: sink as SinkStep['sink'], isInternal: true }];
+}
+
+export function keeperOf(plan: Plan): (SinkStep & { readonly sink: Keeper }) | undefined {
+  return stepOf(plan, KEEPER_ID) as ReturnType<typeof keeperOf>;
+}
+
+export function isKept(step: Step): step is KeyedStep {
+  return isKeyed(step) && step.operator.state?.kept !== undefined;
 }
 
 /** With no checkpoint, a bootstrap source is read from its start again, unless a kept table has its records. */
-export function isReadAgain(origin: Step, plan: Plan): boolean {
-  const isBootstrap = origin.kind === 'source' && origin.isBootstrap && !origin.isInput;
-  return isBootstrap && !plan.steps.some((step) => isKept(step) && timeOriginsOf(step).includes(origin));
+export function isReadAgain(origin: LogicalStep, plan: Plan): boolean {
+  return (
+    isBootstrap(origin) &&
+    !origin.isInput &&
+    !plan.steps.some((step) => isKept(step) && timeOriginsOf(step).includes(origin))
+  );
 }
 
 /** What a start from the kept tables alone would lack. */
 export function unkeptStateOf(plan: Plan): { readonly id: string; readonly what: string }[] {
-  return plan.steps.filter(isKeyed).flatMap((step) => {
-    const isRebuilt = [...originsOf(step)].every((origin) => isReadAgain(origin, plan));
-    const what = isRebuilt || declaredId(step.id) !== step.id ? undefined : unkeptPartOf(step, plan);
-    return what === undefined ? [] : [{ id: step.id, what: `${what} ${show(step.id)}` }];
-  });
+  return declaredStepsOf(plan)
+    .filter(isKeyed)
+    .flatMap((step) => {
+      const isRebuilt = [...originsOf(step)].every((origin) => isReadAgain(origin, plan));
+      const what = isRebuilt ? undefined : step.operator.words?.unkept;
+      return what === undefined ? [] : [{ id: step.id, what: `${what} ${show(step.id)}` }];
+    });
 }
 
 /** One warning if the job has kept tables and state beside them, and otherwise none. */
@@ -37,23 +67,4 @@ export function unkeptWarningsOf(plan: Plan): string[] {
   const unkept = keeperOf(plan) ? unkeptStateOf(plan).map(({ what }) => what) : [];
   if (unkept.length === 0) return [];
   return [`The kept tables lack ${unkept.join(', and ')}, so the job cannot go on from them without a checkpoint.`];
-}
-
-function unkeptPartOf(step: KeyedStep, plan: Plan): string | undefined {
-  if (step.kind === 'window') return 'the open windows of';
-  if (step.kind === 'join') return 'the records that wait for partners in';
-  if (step.kind === 'external lookup') return undefined;
-  if (step.order === 'event') return 'the records that wait for the watermark in';
-  if (step.kind === 'process') return Object.keys(step.state).length > 0 ? 'the state of' : undefined;
-  if (step.kind === 'lookup') return undefined;
-  if (groupedTableOf(step) !== undefined) {
-    // It is built again from its table's rows, and whatever reads its changes would take those for news.
-    const isRead = plan.steps.some((other) => inputsOf(other).some(({ from }) => from === step));
-    return isRead ? 'the groups of' : undefined;
-  }
-  if (!isKept(step)) return 'the rows of';
-  const { merge } = step;
-  return merge.kind === 'latest' && merge.sequence && merge.deleteIf
-    ? 'the sequence numbers of deleted rows in'
-    : undefined;
 }

@@ -4,11 +4,10 @@ import type { ConnectorContext } from '../contracts/connector.js';
 import type { KeptStart } from '../contracts/internal/external-table.js';
 import type { Reject } from '../contracts/reject.js';
 import type { GroupRange, Key, Keys } from '../data/stored/key.js';
-import type { TableChange, TableStep } from './logical.js';
-import type { Firing } from './upserts.js';
-import type { Versions } from './versions.js';
 import type { PartitionState } from '../state/cache/partition-state.js';
-import type { GroupDigests } from '../operators/table/group-digests.js';
+import type { Upgrade } from '../state/cache/restoration.js';
+import type { Prefix } from './prefixes.js';
+import type { Firing } from './upserts.js';
 
 /**
  * Where an actor stands in its input. Times travel here and not as arguments, since V8 allocates a number too large
@@ -25,13 +24,23 @@ export class Cursor {
   inputWatermark = -Infinity;
   /** The watermark of the record's own split, if it is behind that and a window judges by it. */
   splitWatermark = -Infinity;
-  /** How much of what the host has pushed it has handled (`contracts/internal/host.ts`). */
-  epoch = 0;
   /** All its inputs are idle, so later steps should not wait for it. */
   isIdle = false;
   /** A channel is full: stop before the next record or result. */
   blocked = false;
 }
+
+/** With `onThrow: 'reject'`, these send a record that always throws to the rejects. Otherwise they return their argument. */
+export interface ThrowHandling {
+  readonly rejectsThrows: boolean;
+  /** For the handling of a record that has waited in state. */
+  guarded(handle: (record: unknown) => void): (record: unknown) => void;
+  /** For work that changes nothing. Its result is undefined if the record has been rejected. */
+  attempted<T>(work: (record: unknown) => T): (record: unknown) => T | undefined;
+}
+
+/** By the id of each step that is built from a step's rows: the sum of a hash of what each row gives it. */
+export type GroupDigests = ReadonlyMap<string, number>;
 
 /** What an operator is given by its actor. */
 export interface OperatorContext {
@@ -49,8 +58,8 @@ export interface OperatorContext {
   readonly isRead: boolean;
   /** If some step has to be rebuilt from what it has stored: emits to those alone. */
   readonly emitStored: ((record: unknown) => void) | undefined;
-  /** If it is a table that is kept outside the job: takes its `KeptChange`s. */
-  readonly emitKept: ((record: unknown) => void) | undefined;
+  /** What emits to the output of that name, if any step takes it. */
+  readonly outputNamed: (name: string) => ((record: unknown) => void) | undefined;
   /** For a window, if some step needs only its last results: says what those that it is emitting are. */
   readonly firing: Firing | undefined;
   readonly reject: (reject: Reject) => void;
@@ -58,18 +67,13 @@ export interface OperatorContext {
   readonly connector: ConnectorContext;
   /** This worker's partition of another step. It may be asked for once state is being restored. */
   readonly operatorOf: (step: string) => Operator;
-  /** Those of the checkpoint that it starts from, if that has this step. */
-  readonly storedVersions: Versions | undefined;
-  /** The steps that group its rows. */
-  readonly groupings: readonly TableStep[];
+  /** What brings its stored values of that name up to date, unless they are, or nothing can. */
+  readonly upgradeOf: (name: string) => Upgrade | undefined;
   /** For a group: this start builds all its rows again, or an earlier one left some that it had not got to. */
   readonly staleRows: 'all' | 'some' | 'none';
   /** Its stored rows have a TTL, and may have no reminders to expire by. */
   readonly lacksExpiries: boolean;
-  /** If records that always throw go to rejects: runs the handling of one that has waited in state. */
-  readonly guard: ((record: unknown, handle: () => void) => void) | undefined;
-  /** In that case too: runs work that changes nothing, or rejects the record for throwing and gives undefined. */
-  readonly attempt: (<T>(record: unknown, work: () => T) => T | undefined) | undefined;
+  readonly throws: ThrowHandling;
 }
 
 /**
@@ -106,10 +110,12 @@ export interface Operator {
   /** A chance to fetch the state of a whole batch ahead of its records. */
   prepare?(hashes: Int32Array, count: number): void;
   onRecord(record: unknown, key: Key, side: number): void;
+  /** For the host: the page at `from` of its rows under a prefix. */
+  answer?(prefix: Prefix, from: number): { readonly rows: unknown[]; readonly next: number };
   /** Takes what a combiner sent. */
   onPartials?(runs: Int32Array): void;
   /** Takes a change of the broadcast table with this number, which was at `watermark` then. */
-  onBroadcast?(change: TableChange, table: number, watermark: number): void;
+  onBroadcast?(change: unknown, table: number, watermark: number): void;
   /** Emits what is due. It is called only when the watermark has risen. */
   fire?(watermark: number): boolean;
   fireWall?(now: number): boolean;
@@ -140,4 +146,10 @@ export function lateReject(step: string, record: unknown, time: number, watermar
     `It came too late: its time is ${showTime(time)}, and the watermark was at ${showTime(shownWatermark(watermark))}. ` +
     "Raise the source's `disorder` to wait longer.";
   return { step, reason: 'late', message, record };
+}
+
+export function sumOfDigests(parts: readonly GroupDigests[]): GroupDigests {
+  const sums = new Map<string, number>();
+  for (const [id, digest] of parts.flatMap((part) => [...part])) sums.set(id, ((sums.get(id) ?? 0) + digest) | 0);
+  return sums;
 }

@@ -1,6 +1,6 @@
 import { MillraceError, show } from '../base/errors.js';
 import { type Key, KeyReader, type Scalar } from '../data/stored/key.js';
-import type { TableStep } from './logical.js';
+import type { OperatorStep } from './logical.js';
 
 /** The leading fields of a table's key. */
 export interface Prefix {
@@ -14,11 +14,11 @@ export class Prefixes {
   /** By the number of fields. */
   private readonly readers: KeyReader[] = [];
 
-  constructor(private readonly table: TableStep) {}
+  constructor(private readonly table: OperatorStep) {}
 
   /** A key may have other fields too, as a row has. In a prefix, one would be a filter that is not applied. */
   of(given: unknown, kind: 'key' | 'prefix'): Prefix {
-    const { id, key, spreadBy } = this.table;
+    const { id, key, spreadBy = key.length } = this.table;
     const fields = given as Record<string, Scalar>;
     const names = typeof given === 'object' && given !== null ? Object.keys(given) : undefined;
     const leading = kind === 'key' ? key : key.slice(0, names?.length);

@@ -1,12 +1,21 @@
-/** How the entries of one slot become rows, and what the views of several kinds of step share. */
+/** How an operator shows its stored entries as rows, without the job's code. */
+import { MAX_TIME_MS } from '../base/duration.js';
 import type { Scalar } from '../data/stored/key.js';
-import { compileAggregation } from '../operators/shared/aggregation.js';
-import type { AggregatorSpec } from './logical.js';
-import type { NamedAggregate } from '../checkpoint/stored/version-2.js';
 import { WIDTH as HEAD_WIDTH } from '../state/collections/chunked-lists.js';
-import { Opaque } from '../checkpoint/inspect/plain-value.js';
-import type { StateRow } from '../checkpoint/inspect/types.js';
-import { timeText } from '../checkpoint/inspect/words.js';
+
+export interface StateViews {
+  /** A slot without a view only helps to find, order or expire what others hold. */
+  readonly views: readonly View[];
+  /** The names of the stored key's fields, if they are not the step's own. Those do not tell the key group. */
+  readonly key?: readonly string[];
+  /** One more field of the key, after the step's own. */
+  readonly member?: string | undefined;
+}
+
+/** Stands for something that is not decoded. */
+export class Opaque {
+  constructor(readonly shown: Readonly<Record<string, string | number>>) {}
+}
 
 export interface Entry {
   readonly namespace: number;
@@ -20,14 +29,27 @@ export interface Entry {
 /** What the earlier entries of a key tell its later ones. It travels in a page's `next`, so it is small. */
 export type Notes = Record<string, number>;
 
-/** Its value is as it was decoded. */
-export type Finding = Omit<StateRow, 'key' | 'state' | 'isCut'>;
+/** One row of a key's state. Its value is as it was decoded. */
+export interface Finding {
+  /** What tells it from the key's other rows of that state: a window, a map's key, a timer's tag. */
+  readonly part?: string | undefined;
+  readonly value: unknown;
+  readonly expiresAt?: number | undefined;
+  /** The bounds that `part` has in words. */
+  readonly window?: { readonly start: number; readonly end: number } | undefined;
+  /** Of a record that is held, or when a timer fires. */
+  readonly time?: number | undefined;
+  /** The value is as it is stored, since its meaning is not known. `part` says so too. */
+  readonly isRaw?: boolean | undefined;
+}
 
 export interface View {
   readonly slot: string;
   readonly state: string;
   /** How many numeric columns an entry has. */
   readonly width: number;
+  /** The step is not expected to have any, so a list of its states leaves this one out. */
+  readonly isUnused?: boolean;
   /** Orders a key's entries of one state, after their `extra`. */
   readonly last?: number;
   /** Throws if the entry is not as expected. */
@@ -73,39 +95,19 @@ export function arrayIn(object: unknown): readonly unknown[] {
   throw new TypeError('An array was expected.');
 }
 
-export interface AggregateReader {
-  readonly width: number;
-  /** The aggregates by name. A `fold` shows its accumulator, since its `result` is the job's code. */
-  read(numbers: readonly unknown[], folded: unknown): Record<string, unknown>;
+/** For `EventOrder`. */
+export function waitingViews(): View[] {
+  return listViews('#waiting', 'waiting', (time, value) => ({ ...atTime(time), value }));
 }
 
-const BUILT_IN = ['count', 'sum', 'min', 'max', 'mean'];
-const FINAL = { start: 0, end: 0, final: true };
-
-/** It is compiled as the step's own aggregates are, so the two agree on the columns. */
-export function aggregateReader(aggregates: readonly NamedAggregate[], distinct: 'column' | 'fold'): AggregateReader {
-  const specs = aggregates.map(([name, stored]) => {
-    const kind = stored === 'distinct' && distinct === 'column' ? 'count' : stored;
-    if (BUILT_IN.includes(kind)) return [name, { kind, of: name } as AggregatorSpec];
-    return [name, { kind: 'fold', result: kind === 'fold' ? (accumulator: unknown) => accumulator : sizeOf }];
-  });
-  const { width, folds, result } = compileAggregation([], Object.fromEntries(specs), { isWindowless: true });
-  return {
-    width,
-    read(numbers, folded) {
-      const accumulators = folded instanceof Opaque ? folds.map(() => folded) : arrayIn(folded ?? []);
-      if (accumulators.length !== folds.length) throw new TypeError('Other folds were expected.');
-      return result([], FINAL, numbers, 0, accumulators) as Record<string, unknown>;
-    },
-  };
+/** In UTC. A time that no `Date` can hold exactly stays a number. */
+export function timeText(time: number): string {
+  const isDate = Number.isInteger(time) && Math.abs(time) <= MAX_TIME_MS;
+  return isDate ? new Date(time).toISOString().replace('.000Z', 'Z') : String(time);
 }
 
-/** For an `Accumulator`, which has the columns and then the folds in one array. */
-export function readAccumulator({ width, read }: AggregateReader, accumulator: unknown): Record<string, unknown> {
-  return read(arrayIn(accumulator), arrayIn(accumulator).slice(width));
-}
-
-function sizeOf(counter: unknown): unknown {
-  if (counter instanceof Set) return counter.size;
-  return (counter instanceof Opaque ? counter.shown.size : undefined) ?? counter;
+/** Text is in quotes, so that `7` and `"7"` differ. */
+export function scalarText(value: Scalar): string {
+  if (typeof value === 'string') return JSON.stringify(value);
+  return typeof value === 'bigint' ? `${value}n` : String(value);
 }

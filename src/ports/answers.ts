@@ -2,8 +2,6 @@ import type { KeyedActor } from '../actors/keyed-actor.js';
 import { placed } from '../base/errors.js';
 import { PartCutter } from '../contracts/internal/host.js';
 import { Prefixes } from '../plan/prefixes.js';
-import type { TableOperator } from '../operators/table/table.js';
-import type { TableStep } from '../plan/logical.js';
 import type { Answer, Query } from './queries.js';
 
 const PART_ROWS = 512;
@@ -12,14 +10,14 @@ const PART_ROWS = 512;
 export function answererOf(partitions: readonly KeyedActor[]): (query: Query) => Promise<Answer> {
   const tables = new Map(
     partitions
-      .filter(({ plan }) => plan.kind === 'table')
-      .map((actor) => [actor.plan.id, { actor, prefixes: new Prefixes(actor.plan as TableStep) }]),
+      .filter(({ plan }) => plan.operator.state?.isReadable)
+      .map((actor) => [actor.plan.id, { actor, prefixes: new Prefixes(actor.plan) }]),
   );
   return async ({ table, prefix, from, epoch }) => {
     const { actor, prefixes } = tables.get(table)!;
-    await actor.reached(epoch);
+    await actor.parts.inbox.epoch.reached(epoch);
     try {
-      const { rows, next } = (actor.operator as TableOperator).reader.answer(prefixes.of(prefix, 'prefix'), from);
+      const { rows, next } = actor.operator.answer!(prefixes.of(prefix, 'prefix'), from);
       const parts = new PartCutter(PART_ROWS);
       parts.add(rows);
       parts.cut();

@@ -3,7 +3,8 @@ import { Condition, Turns } from '../base/waiting.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import type { HostLink, LogExtent } from '../contracts/internal/host.js';
 import type { StatusBoard } from '../monitor/board.js';
-import { isHostLogged, type Plan, type Step } from '../plan/logical.js';
+import { isHostLogged } from '../plan/logical.js';
+import type { Plan, Step } from '../plan/physical.js';
 import type { JobFolder } from '../runtime/job-folder.js';
 import type { Settings } from '../runtime/settings/options.js';
 import { type Epochs, HostInput } from './host-input.js';
@@ -182,7 +183,7 @@ export class HostPorts {
   }
 
   private portOf(step: Step): unknown {
-    if (step.kind !== 'table') return (this.inputs.get(step.id) ?? this.outputs.get(step.id)!).port;
+    if (step.kind !== 'keyed') return (this.inputs.get(step.id) ?? this.outputs.get(step.id)!).port;
     const { workers } = this.settings.worker;
     return tablePortOf(step, { workers, queries: this.queries, epochOf: (receipt) => this.epochOf(receipt) });
   }

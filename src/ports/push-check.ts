@@ -5,28 +5,14 @@ import { endedStepsOf, endedTimeProblem } from '../checkpoint/resume/ended-time.
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import { snapshotOf } from '../checkpoint/stored/snapshot.js';
 import { KeyReader } from '../data/stored/key.js';
-import { compileAggregation } from '../operators/shared/aggregation.js';
-import { sequenceOf } from '../operators/table/merge.js';
-import {
-  accessorOf,
-  type Columns,
-  columnsOf,
-  declaredId,
-  hasTime,
-  isKeyed,
-  type KeyedStep,
-  type Plan,
-  RIGHT,
-  type SourceStep,
-  timeOriginsOf,
-} from '../plan/logical.js';
+import type { RecordCheck } from '../plan/descriptor.js';
+import { declaredId, hasTime, RIGHT, type SourceStep, timeOriginsOf } from '../plan/logical.js';
+import { isKeyed, type KeyedStep, type Plan } from '../plan/physical.js';
 
 interface Start {
   readonly restored: Manifest;
   readonly discard: Discard;
 }
-
-type Check = (record: unknown) => string | undefined;
 
 /**
  * If nothing reads rejects, a record without a time or a key stops the job, and from the log it would do so at every
@@ -45,10 +31,10 @@ export function pushCheckOf(
     };
   }
   if (plan.steps.some(({ kind }) => kind === 'rejects')) return () => {};
-  const checks: [step: string, check: Check][] = [[input.id, timeCheckOf(input, restored)]];
+  const checks: [step: string, check: RecordCheck][] = [[input.id, timeCheckOf(input, restored)]];
   for (const step of plan.steps.filter(isKeyed)) {
     for (const { from, through, side } of step.inputs) {
-      if (from === input && through.length === 0) checks.push([declaredId(step.id), stepCheckOf(step, side)]);
+      if (from === input && through.length === 0) checks.push([declaredId(step), stepCheckOf(step, side)]);
     }
   }
   return (records) => {
@@ -65,7 +51,7 @@ export function pushCheckOf(
   };
 }
 
-function timeCheckOf(input: SourceStep, { steps }: Manifest): Check {
+function timeCheckOf(input: SourceStep, { steps }: Manifest): RecordCheck {
   if (input.time?.of === undefined) return () => undefined;
   const isNew = (snapshotOf(steps, 'source', input.id)?.watermark ?? -Infinity) === -Infinity;
   const stamper = new Stamper(input, { clock: Date, notify() {} }, isNew);
@@ -76,18 +62,8 @@ function timeCheckOf(input: SourceStep, { steps }: Manifest): Check {
   };
 }
 
-function stepCheckOf(step: KeyedStep, side: number): Check {
+function stepCheckOf(step: KeyedStep, side: number): RecordCheck {
   const keys = new KeyReader(side === RIGHT ? step.rightKey! : step.key);
-  const { lift } = compileAggregation([], ofFields(columnsOf((step.kind === 'window' && step.declared) || step)));
-  const sequence = step.kind === 'table' && step.merge.kind === 'latest' ? step.merge.sequence : undefined;
-  const checkSequence: Check = (record) => {
-    const found = typeof sequence === 'string' ? sequenceOf(record, sequence) : 0;
-    return typeof found === 'string' ? found : undefined;
-  };
-  return (record) => (keys.read(record) ? (lift(record) ?? checkSequence(record)) : keys.explain(record));
-}
-
-/** The functions of aggregates run on workers only. */
-function ofFields(columns: Columns): Columns {
-  return Object.fromEntries(Object.entries(columns).filter(([, column]) => typeof accessorOf(column) === 'string'));
+  const check = step.operator.partitioning?.checkPushed?.();
+  return (record) => (keys.read(record) ? check?.(record) : keys.explain(record));
 }

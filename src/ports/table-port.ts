@@ -2,8 +2,9 @@ import { setImmediate } from 'node:timers/promises';
 import { checkOptions } from '../base/check.js';
 import { recordsIn } from '../contracts/internal/host.js';
 import { partitionOf } from '../data/stored/key.js';
+import type { OperatorStep } from '../plan/logical.js';
+import { isHostLogged, originsOf } from '../plan/logical.js';
 import { Prefixes } from '../plan/prefixes.js';
-import { isHostLogged, originsOf, type TableStep } from '../plan/logical.js';
 import { END_OF_ORDER } from '../state/stores/store-order.js';
 import type { Queries, Query } from './queries.js';
 import type { ReadOptions, Receipt, TablePort } from './types.js';
@@ -14,7 +15,7 @@ export interface TableAccess {
   epochOf(receipt: Receipt): number;
 }
 
-export function tablePortOf(step: TableStep, { workers, queries, epochOf }: TableAccess): TablePort<unknown, []> {
+export function tablePortOf(step: OperatorStep, { workers, queries, epochOf }: TableAccess): TablePort<unknown, []> {
   const prefixes = new Prefixes(step);
   const isFed = [...originsOf(step)].some((origin) => isHostLogged(origin) || origin.kind === 'rejects');
 

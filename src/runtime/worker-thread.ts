@@ -20,7 +20,7 @@ import { BATCH_RECORDS } from '../mailbox/batch.js';
 import { Network, type NetworkMemory } from '../mailbox/network.js';
 import type { WorkerProbe } from '../monitor/samples.js';
 import { outlineOf } from '../plan/outline.js';
-import type { Plan } from '../plan/logical.js';
+import type { Plan } from '../plan/physical.js';
 import { answererOf } from '../ports/answers.js';
 import type { Answer, Query } from '../ports/queries.js';
 import { rehearseState } from '../state/cache/warm-up.js';

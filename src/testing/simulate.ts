@@ -1,6 +1,6 @@
 import { OutputHandle, StreamBuilder } from '../api/builder/stream.js';
 import { TableBuilder } from '../api/builder/table.js';
-import { isJob, type Job, type JobDefinition, planOf } from '../api/job.js';
+import { isJob, type Job, type JobDefinition, logicalPlanOf } from '../api/job.js';
 import type { Input, Output, SourceStream, Stream } from '../api/stream.js';
 import type { TableOf } from '../api/table.js';
 import type { KeyOf } from '../api/types.js';
@@ -9,9 +9,9 @@ import { MillraceError, show } from '../base/errors.js';
 import { checkPlainValue } from '../data/codec/check.js';
 import { partitionOf } from '../data/stored/key.js';
 import { copyValue } from '../data/stored/value.js';
+import type { OperatorStep } from '../plan/logical.js';
+import type { Plan } from '../plan/physical.js';
 import { Prefixes } from '../plan/prefixes.js';
-import type { TableOperator } from '../operators/table/table.js';
-import type { Plan, TableStep } from '../plan/logical.js';
 import type { CheckpointOptions } from '../runtime/settings/checkpoint-options.js';
 import { checkSettings, type RunOptions, type Settings, settingsOf } from '../runtime/settings/options.js';
 import { Restarts } from '../runtime/supervisor/restarts.js';
@@ -122,7 +122,7 @@ class Simulator implements Simulation<unknown> {
       return ports;
     };
     checkPlainValue(params);
-    this.#plan = simulatedPlan(planOf({ ...job, build }, copyValue(params)), this.#sources, this.#outputs);
+    this.#plan = simulatedPlan(logicalPlanOf({ ...job, build }, copyValue(params)), this.#sources, this.#outputs);
     checkSettings(this.#settings, this.#plan);
   }
 
@@ -236,13 +236,11 @@ class Simulator implements Simulation<unknown> {
     };
   }
 
-  #rowOf(table: TableStep, fields: unknown): unknown {
+  #rowOf(table: OperatorStep, fields: unknown): unknown {
     const prefix = new Prefixes(table).of(fields, 'key');
     const partitions = this.#attempt?.partitions.filter((actor) => actor.plan.id === table.id) ?? [];
-    const operator = partitions[partitionOf(prefix.key!.hash, partitions.length)]?.operator as
-      | TableOperator
-      | undefined;
-    return copyValue(operator?.reader.answer(prefix, 0).rows[0]);
+    const operator = partitions[partitionOf(prefix.key!.hash, partitions.length)]?.operator;
+    return copyValue(operator?.answer!(prefix, 0).rows[0]);
   }
 }
 

@@ -16,7 +16,7 @@ import type { Manifest } from '../checkpoint/stored/manifest.js';
 import type { SegmentOwner } from '../checkpoint/stored/segment.js';
 import type { SplitStart } from '../checkpoint/stored/snapshot.js';
 import { allocateNetwork, Network } from '../mailbox/network.js';
-import type { Plan } from '../plan/logical.js';
+import type { Plan } from '../plan/physical.js';
 import type { Settings } from '../runtime/settings/options.js';
 import type { Restarts } from '../runtime/supervisor/restarts.js';
 import type { SegmentRef } from '../state/stores/partition-store.js';

@@ -2,7 +2,10 @@ import { describe, expect, it } from 'vitest';
 import { fitted } from '../../src/checkpoint/resume/compatibility.js';
 import { Discard } from '../../src/checkpoint/resume/discard.js';
 import type { KeyedSnapshot, StepSnapshot } from '../../src/checkpoint/stored/snapshot.js';
-import type { AggregatorSpec, ProcessStep, Step, WindowStep } from '../../src/plan/logical.js';
+import type { ProcessStep } from '../../src/operators/process/step.js';
+import type { AggregatorSpec } from '../../src/operators/shared/aggregates.js';
+import type { WindowStep } from '../../src/operators/window/step.js';
+import type { Step } from '../../src/plan/physical.js';
 
 const keyed = (id: string, signature: string, slots: string[]): KeyedSnapshot => ({
   kind: 'keyed',

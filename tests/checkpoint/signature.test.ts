@@ -1,8 +1,9 @@
 /** The stored text itself is held by the fixtures. Here each reader is held to its writer. */
 import { expect, test } from 'vitest';
-import { type AlignedSpec, alignedSpecOf, describeWindow } from '../../src/contracts/windows.js';
-import type { SlotSpec } from '../../src/plan/logical.js';
-import { slotMeaningOf, slotNameOf } from '../../src/operators/process/slot-names.js';
+import type { AlignedSpec } from '../../src/contracts/windows.js';
+import { slotNameOf } from '../../src/operators/process/slot-names.js';
+import type { SlotSpec } from '../../src/operators/process/step.js';
+import { describeWindow } from '../../src/operators/window/schema.js';
 
 test.each<AlignedSpec>([
   { kind: 'tumbling', sizeMs: 60_000, offsetMs: -5 },

@@ -4,6 +4,7 @@ import type { InFlightFile } from '../../checkpoint/stored/snapshot.js';
 import type { GroupRange } from '../../data/stored/key.js';
 import type { Batch } from '../../mailbox/batch.js';
 import type { ActorContext } from '../actor.js';
+import { Epoch } from '../epoch.js';
 import { ALIGNMENT_MS, MAILBOX_FILL, PENDING, WATERMARK } from '../meter/counters.js';
 import type { MergedChannels } from './merged-channels.js';
 
@@ -21,6 +22,8 @@ export interface InboxParts {
 export class Inbox {
   /** How many records of the batch in hand the actor has handled. */
   handled = 0;
+  /** That of the batches that it has finished. */
+  readonly epoch: Epoch = new Epoch();
 
   private inHand: Batch | undefined = undefined;
   /** What was in flight at the restored checkpoint, and what has been read ahead to reach a barrier. */
@@ -68,6 +71,7 @@ export class Inbox {
     const batch = this.inHand!;
     const checkpoint = batch === this.withBarrier ? this.takeBarrier(batch) : 0;
     const { meter } = this.parts.context;
+    this.epoch.advanceTo(batch.epoch);
     meter.takeBatch(batch);
     meter.counters[WATERMARK] = batch.isIdle ? Number.NaN : batch.watermark;
     batch.release();

@@ -2,6 +2,7 @@ import { Alignment, type Guarantee } from '../../checkpoint/protocol/barrier.js'
 import { Batch } from '../../mailbox/batch.js';
 import type { Load, Receiver } from '../../mailbox/channel.js';
 import { BROADCAST } from '../../plan/logical.js';
+import { MergedEpochs } from '../epoch.js';
 
 export interface Input {
   readonly receiver: Receiver;
@@ -24,7 +25,7 @@ const BATCHES_BETWEEN_TURNS = 7;
  */
 export class MergedChannels implements Receiver {
   private readonly watermarks: Float64Array;
-  private readonly epochs: Float64Array;
+  private readonly epochs: MergedEpochs;
   private readonly idle: boolean[];
   private hasEnded = false;
   /** Follows the batch that came out last. */
@@ -45,7 +46,7 @@ export class MergedChannels implements Receiver {
   ) {
     this.watermarks = Float64Array.from(inputs, (input) => (input.drivesTime ? -Infinity : Infinity));
     this.awaitedInBootstrap = inputs.flatMap(({ isForBootstrap }, channel) => (isForBootstrap ? [channel] : []));
-    this.epochs = new Float64Array(inputs.length);
+    this.epochs = new MergedEpochs(inputs.length);
     this.idle = inputs.map(() => false);
     this.rebuilding = new Set(inputs.flatMap(({ side }, channel) => (side >= BROADCAST ? [channel] : [])));
     this.alignment = new Alignment(inputs.length, mode);
@@ -88,9 +89,7 @@ export class MergedChannels implements Receiver {
   /** Returns an empty batch, which brings the watermark that those channels were holding back. */
   private endBootstrap(): Batch {
     for (const channel of this.awaitedInBootstrap.splice(0)) this.watermarks[channel] = Infinity;
-    const batch = Batch.acquire([], 0);
-    batch.epoch = Math.min(...this.epochs);
-    return this.withWatermark(batch);
+    return this.withWatermark(Batch.acquire([], 0));
   }
 
   private receiveRows(): Batch | undefined {
@@ -113,7 +112,7 @@ export class MergedChannels implements Receiver {
       this.idle[channel] = batch.isIdle;
       if (batch.watermark !== Infinity && !isForBootstrap) this.highest = Math.max(this.highest, batch.watermark);
     }
-    this.mergeEpoch(batch, channel);
+    this.epochs.merge(batch, channel);
     if (batch.barrier !== 0 && !this.alignment.arrive(channel, batch.barrier)) batch.barrier = 0;
     return this.withWatermark(batch);
   }
@@ -127,19 +126,11 @@ export class MergedChannels implements Receiver {
     return batch;
   }
 
-  private mergeEpoch(batch: Batch, channel: number): void {
-    const { epochs } = this;
-    epochs[channel] = Math.max(epochs[channel]!, batch.epoch);
-    batch.epoch = Infinity;
-    for (let i = 0; i < epochs.length; i++) batch.epoch = Math.min(batch.epoch, epochs[i]!);
-  }
-
   /** The end comes by way of the highest watermark before it, whichever input ends first. */
   private deferEnd(batch: Batch): void {
     this.hasEnded = true;
     this.end = Batch.acquire([], 0);
     this.end.watermark = Infinity;
-    this.end.epoch = batch.epoch;
     this.end.barrier = batch.barrier;
     batch.watermark = this.highest;
     batch.barrier = 0;

@@ -2,10 +2,10 @@
 import { type Replay, replayOf } from '../../checkpoint/stored/in-flight.js';
 import { type StepSnapshot, snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { groupsOf, partitionOf } from '../../data/stored/key.js';
-import { inputsOf, isKeyed, type Step } from '../../plan/logical.js';
+import { inputsOf } from '../../plan/logical.js';
+import { isKeyed, isShuffled, type Step } from '../../plan/physical.js';
 import { splitHash } from '../source/emitter.js';
 import { inDealingOrder } from '../source/reconcile.js';
-import { isShuffled } from '../topology.js';
 
 export class RestoredInput {
   /** The worker that goes on reading each split, by the hash of its name. */
@@ -50,5 +50,5 @@ export class RestoredInput {
 /** Whether its records have all been shuffled, here or earlier, so that none is still on the worker that read it. */
 function isPlacedByHash(step: Step): boolean {
   const inputs = inputsOf(step);
-  return isShuffled(step) || (inputs.length > 0 && inputs.every(({ from }) => isPlacedByHash(from)));
+  return isShuffled(step) || (inputs.length > 0 && inputs.every(({ from }) => isPlacedByHash(from as Step)));
 }

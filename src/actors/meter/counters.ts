@@ -1,7 +1,7 @@
 /** Figures that each actor keeps in shared memory, so that the main thread can read them at any moment. */
 
 import { REJECT_REASONS, type RejectReason } from '../../contracts/reject.js';
-import type { Plan } from '../../plan/logical.js';
+import type { Plan } from '../../plan/physical.js';
 
 // These only rise, through restarts too. Each count of bytes follows its count of records.
 export const RECORDS_IN = 0;

@@ -1,9 +1,9 @@
 import { show } from '../../base/errors.js';
 import type { Reject } from '../../contracts/reject.js';
 import type { Batch } from '../../mailbox/batch.js';
-import { isCombinable, PARTIALS_TIME } from '../../operators/window/plain/combiner.js';
-import { BROADCAST, isKeyed, RIGHT, type Step } from '../../plan/logical.js';
-import { TARDY_TIME, type Tardy } from '../output/gate.js';
+import { BEHIND, type BehindRecord, PARTIALS } from '../../mailbox/batch.js';
+import { BROADCAST, RIGHT } from '../../plan/logical.js';
+import { isKeyed, type Step } from '../../plan/physical.js';
 import { BLOCKED_MS, COMPUTING_MS, IDLE_MS, OUTSIDE_MS, RECORDS_IN, RECORDS_OUT, rejectCounter } from './counters.js';
 import type { RejectSample, SplitsStanding, StepProbe } from './probe.js';
 import { Tally } from './tally.js';
@@ -22,7 +22,6 @@ export class StepMeter {
   /** By hash. The tally bounds how many there are. */
   private readonly keys = new Map<number, { readonly fields: unknown; records: number }>();
   private readonly rejects: RejectSample[] = [];
-  private readonly mayGetPartials: boolean;
   private batch: Batch | undefined = undefined;
   /** `bookedMs` at the last probe. */
   private probedMs: number;
@@ -34,16 +33,15 @@ export class StepMeter {
     this.taken = new Tally(counters, RECORDS_IN);
     this.emitted = new Tally(counters, RECORDS_OUT);
     this.probedMs = this.bookedMs;
-    this.mayGetPartials = step.kind === 'window' && isCombinable(step);
   }
 
   /** Every worker gets a broadcast, and a combiner has counted the records behind its partials, so neither counts. */
   takeBatch(batch: Batch): void {
-    const { records, count, times, side } = batch;
+    const { records, count, side } = batch;
     if (side >= BROADCAST) return;
     this.batch = batch;
-    if (this.mayGetPartials) {
-      for (let i = 0; i < count; i++) if (times[i] !== PARTIALS_TIME && this.taken.add(records[i])) this.sampleAt(i);
+    if (batch.isMixed) {
+      for (let i = 0; i < count; i++) if (batch.kinds[i] !== PARTIALS && this.taken.add(records[i])) this.sampleAt(i);
     } else {
       this.taken.addAll(records, count, this.sampleAt);
     }
@@ -93,8 +91,8 @@ export class StepMeter {
   }
 
   private readonly sampleAt = (index: number): void => {
-    const { records, hashes, times, side } = this.batch!;
-    const isTardy = this.step.kind === 'window' && times[index] === TARDY_TIME;
-    this.sampleKey(isTardy ? (records[index] as Tardy).record : records[index], hashes[index]!, side);
+    const { records, hashes, side } = this.batch!;
+    const record = this.batch!.kindAt(index) === BEHIND ? (records[index] as BehindRecord).record : records[index];
+    this.sampleKey(record, hashes[index]!, side);
   };
 }

@@ -2,6 +2,7 @@ import { placed } from '../../base/errors.js';
 import { Batch } from '../../mailbox/batch.js';
 import type { Sender } from '../../mailbox/channel.js';
 import type { Cursor } from '../../plan/operator.js';
+import type { Epoch } from '../epoch.js';
 
 /** The time and watermark that records are sent with. */
 export interface Stamp {
@@ -11,6 +12,7 @@ export interface Stamp {
 
 export interface OutletHost {
   readonly cursor: Cursor;
+  readonly epoch: Epoch;
   /** How many records fill a batch: at most `BATCH_RECORDS`. */
   readonly batchRecords: number;
 }
@@ -18,6 +20,7 @@ export interface OutletHost {
 /** One actor's end of an edge: a batch being filled for each of the edge's channels. */
 export class Outlet {
   private readonly cursor: Cursor;
+  private readonly epoch: Epoch;
   private readonly batchRecords: number;
   private readonly open: (Batch | undefined)[];
   private readonly sentWatermarks: Float64Array;
@@ -28,10 +31,11 @@ export class Outlet {
   constructor(
     private readonly toStep: string,
     private readonly senders: readonly Sender[],
-    { cursor, batchRecords }: OutletHost,
+    { cursor, epoch, batchRecords }: OutletHost,
     private readonly stamp: Stamp,
   ) {
     this.cursor = cursor;
+    this.epoch = epoch;
     this.batchRecords = batchRecords;
     this.open = senders.map(() => undefined);
     this.sentIdle = senders.map(() => false);
@@ -54,6 +58,13 @@ export class Outlet {
     if (at === this.batchRecords - 1) this.send(channel, batch);
   }
 
+  /** For what is not a plain record. */
+  pushKind(kind: number, channel: number, item: unknown, hash: number): void {
+    const batch = this.open[channel] ?? this.begin(channel);
+    batch.setKind(batch.count, kind);
+    this.push(channel, item, hash);
+  }
+
   pump(): boolean {
     let moved = false;
     for (const sender of this.senders) moved = sender.pump() || moved;
@@ -65,7 +76,7 @@ export class Outlet {
     for (const [channel, sender] of this.senders.entries()) {
       const hasMoved =
         this.stamp.watermark > this.sentWatermarks[channel]! ||
-        this.cursor.epoch > this.sentEpochs[channel]! ||
+        this.epoch.value > this.sentEpochs[channel]! ||
         this.cursor.isIdle !== this.sentIdle[channel];
       const hasNews = this.open[channel] !== undefined || hasMoved;
       if (hasNews && !sender.full) this.send(channel, this.current(channel));
@@ -111,7 +122,7 @@ export class Outlet {
     batch.isIdle = this.cursor.isIdle;
     this.sentWatermarks[channel] = batch.watermark;
     this.sentIdle[channel] = batch.isIdle;
-    this.sentEpochs[channel] = batch.epoch = this.cursor.epoch;
+    this.sentEpochs[channel] = batch.epoch = this.epoch.value;
     try {
       sender.send(batch);
     } catch (error) {

@@ -2,21 +2,13 @@ import { placed, show } from '../../base/errors.js';
 import type { Reject } from '../../contracts/reject.js';
 import type { Keys } from '../../data/stored/key.js';
 import { keyTypeNoter } from '../../data/stored/key-types.js';
+import type { BehindRecord } from '../../mailbox/batch.js';
+import type { Partitioning } from '../../plan/descriptor.js';
+import { declaredId, LEFT, RIGHT } from '../../plan/logical.js';
 import { lateReject } from '../../plan/operator.js';
-import { type AlignedWindows, alignedWindowsOf } from '../../operators/window/aligned-windows.js';
-import { compileMarks, type Marks } from '../../operators/window/distinct/marks.js';
-import {
-  declaredId,
-  groupedTableOf,
-  type KeyedStep,
-  keyReaderOf,
-  markingOf,
-  type Regrouping,
-  RIGHT,
-  type WindowStep,
-} from '../../plan/logical.js';
+import { type Edge, type KeyedStep, keyReaderOf } from '../../plan/physical.js';
 import type { StepMeter } from '../meter/step-meter.js';
-import { type Edge, judgesBySplit } from '../topology.js';
+import type { Throws } from '../throws.js';
 import type { OutletHost } from './edge-writer.js';
 
 /** Where the record in hand was read. */
@@ -32,99 +24,79 @@ export interface Origin {
 export interface RouterHost extends OutletHost {
   readonly origin: Origin | undefined;
   readonly reject: (reject: Reject) => void;
-  readonly divertsThrows: boolean;
-  unlessThrowing<T>(step: string, record: unknown, work: () => T): T | undefined;
+  readonly throws: Throws;
   restoredWatermarkOf(step: KeyedStep): number;
   meterOf(step: string): StepMeter;
   /** The types that the step's key fields have had on this worker. */
   keyTypesOf(step: KeyedStep): Int32Array;
 }
 
-/** A record behind its split's watermark, which only the window can judge. In a batch it has `TARDY_TIME`. */
-export interface Tardy {
-  readonly record: unknown;
-  readonly time: number;
-  readonly watermark: number;
-  readonly position: string | undefined;
-}
-
-export const TARDY_TIME = -Infinity;
-
 /** Forms a record's key, and rejects what can be judged before the shuffle, where its position is still known. */
 export class Gate {
   readonly keys: Keys;
-  /** The step, if it judges lateness by the record's split. */
-  private readonly window: WindowStep | undefined;
-  private readonly aligned: AlignedWindows | undefined;
-  /** If the key ends with a member of a `distinct`, which a function of the user's may give. */
-  private readonly marks: Marks | undefined;
+  /** Set if the step judges lateness by the record's own split, which no thread timing can change. */
+  private readonly judge: ReturnType<NonNullable<Partitioning['judgeLateness']>> | undefined;
+  /** Gives null if nothing is wrong, and undefined if the record has been rejected for throwing. */
+  private readonly check: ((record: unknown) => string | null | undefined) | undefined;
   private readonly noteTypes: (record: unknown) => void;
+  private readonly id: string;
 
   constructor(
-    edge: Edge,
+    { from, side }: Edge,
     private readonly step: KeyedStep,
     private readonly host: RouterHost,
-    private readonly sendTardy: (tardy: Tardy) => void,
+    private readonly sendBehind: (behind: BehindRecord) => void,
   ) {
-    const marking = markingOf(step);
-    this.keys = keyReaderOf(step, edge.side);
-    this.noteTypes = keyTypeNoter(this.keys.fields, host.keyTypesOf(step), edge.side === RIGHT ? step.key.length : 0);
-    this.marks = marking && compileMarks(step.key, marking);
-    this.window = step.kind === 'window' && judgesBySplit(edge) ? step : undefined;
-    this.aligned = this.window && alignedWindowsOf(this.window.window);
+    const { partitioning } = step.operator;
+    const hasOneSource =
+      from.kind === 'source' && step.inputs.every((route) => route.from === from && route.side === LEFT);
+    const check = partitioning?.checkBeforeKey?.();
+    this.id = declaredId(step);
+    this.keys = keyReaderOf(step, side);
+    this.noteTypes = keyTypeNoter(this.keys.fields, host.keyTypesOf(step), side === RIGHT ? step.key.length : 0);
+    this.check = check && host.throws.attempted(this.id, (record) => check(record) ?? null);
+    this.judge = hasOneSource ? partitioning?.judgeLateness?.() : undefined;
   }
 
   /** Returns false if it has dealt with the record itself. */
   admits(record: unknown): boolean {
-    const { keys, window, host } = this;
-    const isChecked = this.marks !== undefined && record !== null && record !== undefined;
-    if (isChecked && !this.hasUsableInputs(this.marks!, record)) return false;
+    const { keys, host } = this;
+    if (this.check !== undefined && record !== null && record !== undefined && !this.passesCheck(record)) return false;
     if (!keys.read(record)) {
-      const own = groupedTableOf(this.step) === undefined ? record : (record as Regrouping)['#after'];
-      host.reject({ step: declaredId(this.step.id), reason: 'key', message: keys.explain(record), record: own });
+      const { unwrap = (own: unknown) => own } = this.step.operator.partitioning ?? {};
+      host.reject({ step: this.id, reason: 'key', message: keys.explain(record), record: unwrap(record) });
       return false;
     }
     this.noteTypes(record);
     keys.key.hash = keys.hash();
     return (
-      window === undefined || Math.floor(host.cursor.time) > host.origin!.splitWatermark || this.judge(window, record)
+      this.judge === undefined || Math.floor(host.cursor.time) > host.origin!.splitWatermark || this.isOnTime(record)
     );
   }
 
-  private hasUsableInputs(marks: Marks, record: unknown): boolean {
-    const { host } = this;
+  private passesCheck(record: unknown): boolean {
     let message: string | null | undefined;
     try {
-      message = host.divertsThrows ? this.checkGuarded(marks, record) : (marks.check(record) ?? null);
+      message = this.check!(record);
     } catch (error) {
-      throw placed(error, { step: declaredId(this.step.id), record: show(record) });
+      throw placed(error, { step: this.id, record: show(record) });
     }
-    if (message) host.reject({ step: declaredId(this.step.id), reason: 'decode', message, record });
+    if (message) this.host.reject({ step: this.id, reason: 'decode', message, record });
     return message === null;
   }
 
-  /** Null if nothing is wrong, and undefined if the record has been rejected for throwing. */
-  private checkGuarded(marks: Marks, record: unknown): string | null | undefined {
-    return this.host.unlessThrowing(declaredId(this.step.id), record, () => marks.check(record) ?? null);
-  }
-
-  private judge({ id, latenessMs }: WindowStep, record: unknown): boolean {
-    const { aligned, host } = this;
+  private isOnTime(record: unknown): boolean {
+    const { host } = this;
     const origin = host.origin!;
     const { time } = host.cursor;
     const watermark = origin.splitWatermark;
-    if (
-      aligned !== undefined &&
-      aligned.firstClosing(time) + latenessMs > watermark &&
-      aligned.lastClosing(time) >= time
-    )
-      return true;
-    if (aligned !== undefined && Math.max(aligned.lastClosing(time), Math.floor(time)) + latenessMs <= watermark) {
+    const verdict = this.judge!(time, watermark);
+    if (verdict === 'late') {
       origin.noteLate();
-      host.reject(lateReject(declaredId(id), record, time, watermark));
-    } else {
-      this.sendTardy({ record, time, watermark, position: origin.position() });
+      host.reject(lateReject(this.id, record, time, watermark));
+    } else if (verdict === 'undecided') {
+      this.sendBehind({ record, time, watermark, position: origin.position() });
     }
-    return false;
+    return verdict === 'on time';
   }
 }

@@ -1,15 +1,16 @@
 import { showTime } from '../../base/duration.js';
-import { BrokenRule, MillraceError, placed, show } from '../../base/errors.js';
+import { MillraceError, show } from '../../base/errors.js';
 import { BEHIND_EARLIER_RUN } from '../../checkpoint/resume/ended-time.js';
-import { KEEPER_ID } from '../../contracts/internal/external-table.js';
 import type { Reject } from '../../contracts/reject.js';
 import type { Sender } from '../../mailbox/channel.js';
+import { declaredId } from '../../plan/logical.js';
 import { Cursor } from '../../plan/operator.js';
-import { declaredId, inputsOf, type KeyedStep, type Step, type WindowStep } from '../../plan/logical.js';
+import type { Edge, KeyedStep, Step } from '../../plan/physical.js';
 import { type Firing, mixedNeedsProblem } from '../../plan/upserts.js';
+import type { Epoch } from '../epoch.js';
 import type { StepMeter } from '../meter/step-meter.js';
 import type { Wait } from '../meter/stopwatch.js';
-import type { Edge } from '../topology.js';
+import { Throws } from '../throws.js';
 import { fuse } from './fuse.js';
 import type { Origin, RouterHost } from './gate.js';
 import { createRouter, type Router } from './router.js';
@@ -18,6 +19,7 @@ export interface OutputOptions {
   /** What a stateless step rejects is counted as this one's. */
   readonly step: string;
   readonly onThrow: 'restart' | 'reject';
+  readonly epoch: Epoch;
   /** The edges that leave the actor's step, each with its channels from this worker. */
   readonly edges: readonly { readonly edge: Edge; readonly senders: Sender[] }[];
   /** Whether the step at its end has to be given all the rows of the table at its start. */
@@ -43,16 +45,22 @@ export class Output implements RouterHost {
   readonly emitUncounted: (record: unknown) => void;
   readonly isRead: boolean;
   readonly emitStored: ((record: unknown) => void) | undefined;
-  readonly emitKept: ((record: unknown) => void) | undefined;
+  readonly epoch: Epoch;
+  readonly throws: Throws;
   /** Set for a window that some step needs only the last results of. */
   readonly firing: Firing | undefined = undefined;
   origin: Origin | undefined = undefined;
 
   private readonly routers: Router[];
   private readonly takingTurns: Router[];
+  private readonly named: ReadonlyMap<string, Router>;
   private readonly rejects: Router | undefined;
 
   constructor(private readonly options: OutputOptions) {
+    // Steps that come after `flow.rejects` cannot feed it.
+    const mayReject = options.onThrow === 'reject' && options.edges.some(({ edge }) => edge.kind === 'rejects');
+    this.throws = new Throws(mayReject ? this.reject : undefined);
+    this.epoch = options.epoch;
     const routed = options.edges.map(({ edge, senders }) => ({
       edge,
       router: createRouter(edge, senders, this, options.combinerBytes),
@@ -65,15 +73,15 @@ export class Output implements RouterHost {
     const emitTo = (some: typeof routed, refusalOf = options.refusalOf): Output['emit'] =>
       fuse(
         some.flatMap(({ edge, router }) =>
-          inputsOf(edge.to)
-            .filter((route) => route.from === edge.from && route.side === edge.side)
-            .map(({ through }) => ({ through, end: refusing(edge, refusalOf(edge)) ?? router.push })),
+          edge.routes.map(({ through }) => ({ through, end: refusing(edge, refusalOf(edge)) ?? router.push })),
         ),
-        this.divertsThrows ? (...args) => this.unlessThrowing(...args) : undefined,
+        this.throws,
       );
     const takers = routed.filter(({ edge }) => edge.kind !== 'rejects' && edge.kind !== 'time');
-    const keepers = takers.filter(({ edge }) => edge.to.id === KEEPER_ID);
-    const readers = takers.filter((taker) => !keepers.includes(taker));
+    const readers = takers.filter(({ edge }) => edge.routes[0]!.output === undefined);
+    this.named = new Map(
+      takers.flatMap(({ edge: { routes }, router }) => (routes[0]!.output ? [[routes[0]!.output, router]] : [])),
+    );
     const rebuilt = readers.filter(({ edge }) => options.isRebuilt(edge));
     let push = emitTo(readers);
     if (readers.some(({ edge }) => edge.need !== 'all')) {
@@ -82,8 +90,7 @@ export class Output implements RouterHost {
         settled: push,
         upsert: emitTo(
           readers.filter(({ edge }) => edge.need !== 'last'),
-          (edge) =>
-            edge.need === 'both' ? mixedNeedsProblem(edge.to, edge.from as WindowStep) : options.refusalOf(edge),
+          (edge) => (edge.need === 'both' ? mixedNeedsProblem(edge) : options.refusalOf(edge)),
         ),
         repeat: emitTo(readers.filter(({ edge }) => edge.need === 'last')),
       };
@@ -98,8 +105,9 @@ export class Output implements RouterHost {
     };
     this.isRead = readers.length > 0;
     this.emitStored = rebuilt.length > 0 ? emitTo(rebuilt) : undefined;
-    this.emitKept = keepers[0]?.router.push;
   }
+
+  readonly outputNamed = (name: string): Output['emit'] | undefined => this.named.get(name)?.push;
 
   get batchRecords(): number {
     return this.options.batchRecords;
@@ -113,34 +121,6 @@ export class Output implements RouterHost {
   meterOf(step: string): StepMeter {
     const { meters } = this.options;
     return meters.get(step) ?? meters.get(this.options.step)!;
-  }
-
-  /** Steps that come after `flow.rejects` cannot feed it. */
-  get divertsThrows(): boolean {
-    return this.options.onThrow === 'reject' && this.rejects !== undefined;
-  }
-
-  /**
-   * Tries a user's callback twice, and then rejects the record. The engine's own refusals pass, since they are about
-   * the job and not the record. `checkRetry` throws if the first try cannot simply be forgotten.
-   */
-  unlessThrowing<T>(
-    step: string,
-    record: unknown,
-    work: () => T,
-    checkRetry?: (error: unknown) => void,
-  ): T | undefined {
-    for (let isLast = false; ; isLast = true) {
-      try {
-        return work();
-      } catch (error) {
-        if (error instanceof MillraceError || error instanceof BrokenRule) throw error;
-        checkRetry?.(error);
-        if (!isLast) continue;
-        this.reject({ step, reason: 'threw', message: placed(error, {}).problem, record });
-        return undefined;
-      }
-    }
   }
 
   /**
@@ -218,6 +198,6 @@ export class Output implements RouterHost {
 function refusing({ to }: Edge, refusal: string | undefined): Router['push'] | undefined {
   if (refusal === undefined) return undefined;
   return (record) => {
-    throw new MillraceError(refusal, { step: declaredId(to.id), record: show(record) });
+    throw new MillraceError(refusal, { step: declaredId(to), record: show(record) });
   };
 }

@@ -1,13 +1,13 @@
 /** The end of a fused chain: what sends each record down the right channel of an edge. */
+
 import { MillraceError, placed, show } from '../../base/errors.js';
 import { type Key, keyGroupAt, partitionOf } from '../../data/stored/key.js';
+import { BEHIND, PARTIALS, RECORD } from '../../mailbox/batch.js';
 import type { Sender } from '../../mailbox/channel.js';
-import { alignedWindowsOf } from '../../operators/window/aligned-windows.js';
-import { Combiner, PARTIALS_TIME } from '../../operators/window/plain/combiner.js';
-import type { KeyedStep, SinkStep, WindowStep } from '../../plan/logical.js';
-import type { Edge } from '../topology.js';
+import type { SinkStep } from '../../plan/logical.js';
+import type { Edge, KeyedStep } from '../../plan/physical.js';
 import { Outlet } from './edge-writer.js';
-import { Gate, type RouterHost, TARDY_TIME } from './gate.js';
+import { Gate, type RouterHost } from './gate.js';
 
 const PARTIALS_BATCH_BYTES = 64 * 1024;
 
@@ -39,11 +39,9 @@ export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, co
     return { outlet, push: (record) => outlet.push(partitionOf(cursor.hash, partitions), record, cursor.hash) };
   }
   if (edge.to.kind === 'sink') return { outlet, push: routed(edge.to, outlet, host, partitions) };
-  const gate = new Gate(edge, edge.to as KeyedStep, host, (tardy) => {
-    cursor.time = TARDY_TIME;
-    outlet.push(partitionOf(key.hash, partitions), tardy, key.hash);
-    cursor.time = tardy.time;
-  });
+  const gate = new Gate(edge, edge.to as KeyedStep, host, (behind) =>
+    outlet.pushKind(BEHIND, partitionOf(key.hash, partitions), behind, key.hash),
+  );
   const key: Key = gate.keys.key;
   return {
     outlet,
@@ -90,23 +88,22 @@ function routed({ id, sink }: SinkStep, outlet: Outlet, host: RouterHost, partit
 
 /** The outlet has a stamp of its own, whose watermark moves only once the partials that it closes have been sent. */
 function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: number): Router {
-  const step = edge.to as WindowStep;
-  const aligned = alignedWindowsOf(step.window)!;
+  const step = edge.to as KeyedStep;
   const { cursor } = host;
   // A source that was added to the job starts behind the window that it feeds.
   const restored = host.restoredWatermarkOf(step);
-  const stamp = { time: PARTIALS_TIME, watermark: -Infinity };
+  const stamp = { time: Number.NaN, watermark: -Infinity };
   const outlet = new Outlet(step.id, senders, host, stamp);
-  const gate = new Gate(edge, step, host, (tardy) => sendWhole(tardy, TARDY_TIME));
+  const gate = new Gate(edge, step, host, (behind) => sendUncombined(BEHIND, behind));
   const key: Key = gate.keys.key;
   const partitions = senders.length;
   const meter = host.meterOf(step.id);
   let unsentBytes = 0;
-  const combiner = new Combiner(step, {
+  const combiner = step.operator.partitioning!.combiner!({
     partitions,
     limitBytes,
     send(partition, runs) {
-      outlet.push(partition, runs, 0);
+      outlet.pushKind(PARTIALS, partition, runs, 0);
       // A batch is bounded by its number of records, which says little of these.
       unsentBytes += runs.byteLength;
       if (unsentBytes >= PARTIALS_BATCH_BYTES) outlet.sendOpen();
@@ -119,30 +116,28 @@ function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: 
     stamp.watermark = cursor.watermark;
   };
 
-  const sendWhole = (record: unknown, time: number): void => {
+  const sendUncombined = (kind: number, item: unknown): void => {
     release(cursor.watermark);
-    stamp.time = time;
-    outlet.push(partitionOf(key.hash, partitions), record, key.hash);
-    stamp.time = PARTIALS_TIME;
+    stamp.time = cursor.time;
+    outlet.pushKind(kind, partitionOf(key.hash, partitions), item, key.hash);
   };
 
   // Users' functions run before the combiner changes anything.
-  const addGuarded = (record: unknown): string | undefined =>
-    host.unlessThrowing(step.id, record, () => combiner.add(record, key, cursor));
+  const add = host.throws.attempted(step.id, (record) => combiner.add(record, key, cursor));
 
   const push = (record: unknown): void => {
     if (!gate.admits(record)) return;
     if (cursor.watermark >= combiner.dueAt) release(cursor.watermark);
     // If the sender's watermark has closed one of the record's windows, the receiver's may or may not have.
     const watermark = Math.max(cursor.watermark, restored);
-    if (cursor.time - 1 < watermark && aligned.firstClosing(cursor.time) <= watermark) {
-      sendWhole(record, cursor.time);
+    if (cursor.time - 1 < watermark && combiner.isClosed(cursor.time, watermark)) {
+      sendUncombined(RECORD, record);
       return;
     }
     if (meter.taken.add(record)) meter.sampleKey(record, key.hash, edge.side);
     let message: string | undefined;
     try {
-      message = host.divertsThrows ? addGuarded(record) : combiner.add(record, key, cursor);
+      message = add(record);
     } catch (error) {
       throw placed(error, { step: step.id, key: show(gate.keys.pick(record)), record: show(record) });
     }

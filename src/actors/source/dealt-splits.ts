@@ -157,8 +157,7 @@ export class SplitMember implements Actor {
     if (this.current === undefined || !this.emitter.canEmit) return progress;
     if (this.emitter.resume()) {
       this.splits.apply(this.current.split, this.current.item, this.current.stamped.leap);
-      if (this.parts.plan.isInput)
-        output.cursor.epoch = Math.max(output.cursor.epoch, (this.current.item as EpochRead).epoch);
+      if (this.parts.plan.isInput) output.epoch.advanceTo((this.current.item as EpochRead).epoch);
       this.current = undefined;
       if (this.stage === 'finite') this.emitter.raise(this.splits.restingWatermark);
     }

@@ -59,7 +59,6 @@ export class Emitter implements Origin {
   ) {
     this.lagMs = (plan.time?.disorderMs ?? 0) + 1;
     output.origin = this;
-    if (!plan.isInput) output.cursor.epoch = Infinity;
   }
 
   get isBusy(): boolean {
@@ -130,7 +129,7 @@ export class Emitter implements Origin {
   /** Ends event time, by way of the watermark that it has now. */
   endTime(): void {
     this.output.cursor.isIdle = false;
-    this.output.cursor.epoch = Infinity;
+    this.output.epoch.advanceTo(Infinity);
     this.output.sendWatermark();
     this.raise(Infinity);
   }

@@ -1,5 +1,5 @@
 import { show } from '../../base/errors.js';
-import type { Columns } from '../../plan/logical.js';
+import type { Columns } from '../../operators/shared/aggregates.js';
 import { AGGREGATOR_KINDS } from '../aggregators.js';
 import { checkKind, checkNamed } from '../check.js';
 

@@ -1,19 +1,14 @@
 import { MillraceError, placed, show } from '../../base/errors.js';
 import { KEEPER_ID } from '../../contracts/internal/external-table.js';
 import {
-  declaredId,
-  inputsOf,
+  type LogicalPlan,
+  type LogicalStep,
   type MetricSpec,
   originsOf,
-  PART_OF,
-  type Plan,
   type RejectsStep,
   type StatelessStep,
-  type Step,
 } from '../../plan/logical.js';
-import { mixedNeedsOf, mixedNeedsProblem } from '../../plan/upserts.js';
 import { checkReturning } from '../function-text.js';
-import { keeperSteps } from './kept.js';
 
 const REJECTS_ID = 'flow.rejects';
 
@@ -21,21 +16,19 @@ const REJECTS_ID = 'flow.rejects';
 export class Draft {
   readonly rejects: RejectsStep = { kind: 'rejects', id: REJECTS_ID };
   readonly statelessSteps: StatelessStep[] = [];
-  private readonly steps: Step[] = [];
+  private readonly steps: LogicalStep[] = [];
   private readonly metrics: MetricSpec[] = [];
 
   /** `make` checks the step's arguments, and whatever it throws is said of the step. */
-  add<Made extends Step>(id: string, make: (id: string) => Made): Made {
+  add<Made extends LogicalStep>(id: string, make: (id: string) => Made): Made {
     if (Object.isFrozen(this.steps)) throw new MillraceError('Steps can be added only while the job is being built.');
     if (id === '') throw new MillraceError("A step's id is empty. Give it a name of your choice, such as 'orders'.");
     try {
       if (id === REJECTS_ID || id === KEEPER_ID || this.steps.some((step) => step.id === id)) {
         throw new MillraceError('Two steps have this id. Checkpoints find state by id, so give each its own.');
       }
-      if (id.includes(PART_OF))
-        throw new MillraceError(`Ids with ${show(PART_OF)} are Millrace's own. Choose another.`);
       const step = make(id);
-      this.list(step);
+      this.steps.push(Object.freeze<LogicalStep>(step));
       return step;
     } catch (error) {
       throw placed(error, { step: id });
@@ -53,18 +46,18 @@ export class Draft {
     return metric;
   }
 
-  has(step: Step): boolean {
+  has(step: LogicalStep): boolean {
     return this.steps.includes(step);
   }
 
-  stateless(kind: StatelessStep['kind'], fn: unknown, after: Step): StatelessStep {
+  stateless(kind: StatelessStep['kind'], fn: unknown, after: LogicalStep): StatelessStep {
     const name = `${kind} #${this.statelessSteps.length + 1}, after ${after.id}`;
     const step = Object.freeze({ kind, name, fn: checkReturning<StatelessStep['fn']>(`The argument of ${kind}`, fn) });
     this.statelessSteps.push(step);
     return step;
   }
 
-  finish(): Plan {
+  finish(): LogicalPlan {
     const { steps, rejects } = this;
     Object.freeze(steps);
     if (!steps.some((step) => step.kind === 'source')) {
@@ -73,15 +66,6 @@ export class Draft {
     const readers = steps.filter((step) => originsOf(step).has(rejects));
     const feeders = steps.filter((step) => !readers.includes(step));
     const ordered = readers.length === 0 ? steps : [...feeders, rejects, ...readers];
-    const plan = Object.freeze({ steps: Object.freeze([...ordered, ...keeperSteps(steps)]), metrics: this.metrics });
-    const [mixed] = mixedNeedsOf(plan);
-    if (mixed !== undefined) throw new MillraceError(mixedNeedsProblem(...mixed), { step: mixed[0].id });
-    return plan;
-  }
-
-  /** The steps that do a part of its work come before it. */
-  private list(step: Step): void {
-    for (const { from } of inputsOf(step)) if (declaredId(from.id) === declaredId(step.id)) this.list(from);
-    this.steps.push(Object.freeze(step));
+    return { steps: ordered, metrics: this.metrics };
   }
 }

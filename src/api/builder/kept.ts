@@ -1,7 +1,8 @@
-/** `keptIn`: which tables may have it, and the sink that commits them. */
+/** `keptIn`: which tables may have it. */
+
 import { MillraceError, show } from '../../base/errors.js';
-import { KEEPER_ID, type KeptTable, tableLinkOf } from '../../contracts/internal/external-table.js';
-import { columnsOf, LEFT, type SinkStep, type Step, type TableStep } from '../../plan/logical.js';
+import { tableLinkOf } from '../../contracts/internal/external-table.js';
+import { columnsOf, keptTableOf, type TableStep } from '../../operators/table/step.js';
 
 const KEPT_AGGREGATES = ['count', 'sum', 'min', 'max'];
 
@@ -17,31 +18,6 @@ export function keptIn(table: TableStep, handle: unknown): TableStep {
     );
   }
   const step = { ...table, keptIn: link };
-  link.checkKeeps(keptTableOf(step));
+  link.checkKeeps(keptTableOf(step)!);
   return step;
-}
-
-/** None, if no table is kept. */
-export function keeperSteps(steps: readonly Step[]): SinkStep[] {
-  const kept = steps.filter((step): step is TableStep => step.kind === 'table' && step.keptIn !== undefined);
-  if (kept.length === 0) return [];
-  const twin = kept.find((a, i) => kept.findIndex((b) => a.keptIn!.location === b.keptIn!.location) < i);
-  if (twin !== undefined) {
-    throw new MillraceError(`Two tables are kept in ${twin.keptIn!.location}. Give each its own.`, { step: twin.id });
-  }
-  const slow = steps.find((step) => step.kind === 'sink' && step.sink.commitEveryMs);
-  if (slow !== undefined) {
-    throw new MillraceError(
-      'A start from the kept tables would skip the output that this sink has yet to commit. Leave out `commitEvery`.',
-      { step: slow.id },
-    );
-  }
-  const inputs = kept.map((from) => ({ from, through: [], side: LEFT }));
-  const sink = kept[0]!.keptIn!.keeperOf(kept.map(keptTableOf)) as SinkStep['sink'];
-  return [Object.freeze({ kind: 'sink', id: KEEPER_ID, inputs, sink })];
-}
-
-function keptTableOf({ id, key, merge, ttl, keptIn }: TableStep): KeptTable {
-  const aggregates = 'columns' in merge ? Object.keys(merge.columns) : undefined;
-  return { id, key, keptIn: keptIn!, aggregates, isSparse: merge.kind === 'patch', hasTtl: ttl !== undefined };
 }

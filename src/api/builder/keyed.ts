@@ -3,7 +3,9 @@ import { checkOptions } from '../../base/check.js';
 import { durationMs } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { tableLinkOf } from '../../contracts/internal/external-table.js';
-import { type JoinStep, type KeyedStep, RIGHT, type Step } from '../../plan/logical.js';
+import { JOIN } from '../../operators/join/descriptor.js';
+import type { JoinStep } from '../../operators/join/step.js';
+import { type LogicalStep, type OperatorStep, RIGHT } from '../../plan/logical.js';
 import { checkClock, checkTimed } from '../check.js';
 import { checkReturning } from '../function-text.js';
 import type { JoinOptions } from '../stream.js';
@@ -16,7 +18,7 @@ import { withUsage } from './usage.js';
 import { WindowedBuilder, windowStep } from './windowed.js';
 
 /** What comes into a stateful step. */
-export type Inputs = Pick<KeyedStep, 'inputs' | 'key' | 'rightKey'>;
+export type Inputs = Pick<OperatorStep, 'inputs' | 'key' | 'rightKey'>;
 
 export class KeyedBuilder {
   readonly #draft: Draft;
@@ -99,7 +101,8 @@ export class KeyedBuilder {
   #join(id: string, right: unknown, fn: unknown, terms: () => JoinTerms): StreamBuilder {
     return this.#add(id, (id) => {
       const step: JoinStep = {
-        kind: 'join',
+        kind: 'keyed',
+        type: JOIN,
         id,
         ...this.#beside(right),
         ...terms(),
@@ -128,7 +131,7 @@ export class KeyedBuilder {
     };
   }
 
-  #add(id: string, make: (id: string) => Step): StreamBuilder {
+  #add(id: string, make: (id: string) => LogicalStep): StreamBuilder {
     return StreamBuilder.after(this.#draft, this.#draft.add(id, make));
   }
 }

@@ -1,14 +1,10 @@
 import { checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { TableLink } from '../../contracts/internal/external-table.js';
-import {
-  type ExternalLookupStep,
-  hasTime,
-  type LookupStep,
-  RIGHT,
-  type TableStep,
-  timeOriginsOf,
-} from '../../plan/logical.js';
+import { EXTERNAL_LOOKUP, type ExternalLookupStep } from '../../operators/external-lookup/descriptor.js';
+import { LOOKUP, type LookupStep } from '../../operators/lookup/descriptor.js';
+import type { TableStep } from '../../operators/table/step.js';
+import { hasTime, RIGHT, timeOriginsOf } from '../../plan/logical.js';
 import { checkAccessor, checkOrder, checkTimed } from '../check.js';
 import { checkReturning } from '../function-text.js';
 import type { Inputs } from './keyed.js';
@@ -22,14 +18,21 @@ export function lookupStep(
   checkOptions('lookup', options, ['order']);
   checkFit(base.key, table);
   const step: LookupStep = {
-    ...{ kind: 'lookup', ...base, table: table.id, spreadBy: table.spreadBy },
+    kind: 'keyed',
+    type: LOOKUP,
+    ...base,
+    table: table.id,
+    spreadBy: table.spreadBy,
     order: checkOrder(options.order),
     fn: checkReturning('The function', fn),
   };
   if (step.order === 'arrival') return step;
   checkTimed("`order: 'event'`", step);
   if (!timeOriginsOf(table).every(hasTime)) return step;
-  return { ...step, inputs: [...step.inputs, { from: table, through: [], side: RIGHT }] };
+  return {
+    ...step,
+    inputs: [...step.inputs, { from: table, through: [], side: RIGHT, isTimeOnly: true, looksBack: true }],
+  };
 }
 
 export function externalLookupStep(
@@ -40,7 +43,10 @@ export function externalLookupStep(
 ): ExternalLookupStep {
   checkOptions('A lookup in a Paimon table', options, ['after']);
   return {
-    ...{ kind: 'external lookup', ...base, table: table.lookupBy(base.key) },
+    kind: 'keyed',
+    type: EXTERNAL_LOOKUP,
+    ...base,
+    table: table.lookupBy(base.key),
     after: options.after === undefined ? undefined : checkAccessor('`after`', options.after),
     fn: checkReturning('The function', fn),
   };

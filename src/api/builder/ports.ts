@@ -1,5 +1,5 @@
 import { MillraceError } from '../../base/errors.js';
-import { isHostLogged, type Plan, type Step } from '../../plan/logical.js';
+import { isHostLogged, type LogicalPlan, type LogicalStep } from '../../plan/logical.js';
 import { OutputHandle, StreamBuilder } from './stream.js';
 import { TableBuilder } from './table.js';
 
@@ -7,7 +7,7 @@ import { TableBuilder } from './table.js';
 const MAX_ID_BYTES = 100;
 
 /** Adds what the job's function returned. */
-export function withPorts(plan: Plan, returned: unknown): Plan {
+export function withPorts(plan: LogicalPlan, returned: unknown): LogicalPlan {
   const ports = new Map(Object.entries(returned ?? {}).map(([name, port]) => [name, stepOf(port)]));
   for (const step of plan.steps.filter(isHostLogged)) {
     if (Buffer.byteLength(step.id) > MAX_ID_BYTES || !step.id.isWellFormed()) {
@@ -24,7 +24,7 @@ export function withPorts(plan: Plan, returned: unknown): Plan {
   return Object.freeze({ ...plan, ports });
 }
 
-function stepOf(port: unknown): Step | undefined {
+function stepOf(port: unknown): LogicalStep | undefined {
   if (port instanceof TableBuilder) return TableBuilder.stepOf(port);
   if (port instanceof OutputHandle) return OutputHandle.stepOf(port);
   const source = port instanceof StreamBuilder ? StreamBuilder.sourceOf(port) : undefined;

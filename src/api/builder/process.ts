@@ -1,15 +1,9 @@
 import { types } from 'node:util';
 import { checkFunction, checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
-import {
-  BROADCAST,
-  hasTime,
-  isBootstrap,
-  type ProcessStep,
-  type SlotSpec,
-  type Step,
-  timeOriginsOf,
-} from '../../plan/logical.js';
+import { PROCESS } from '../../operators/process/descriptor.js';
+import type { ProcessStep, SlotSpec } from '../../operators/process/step.js';
+import { BROADCAST, hasTime, isBootstrap, type LogicalStep, type Route, timeOriginsOf } from '../../plan/logical.js';
 import { checkKind, checkNamed, checkOrder, checkTimed } from '../check.js';
 import type { Inputs } from './keyed.js';
 import { TableBuilder } from './table.js';
@@ -32,17 +26,22 @@ export function processStep(base: Inputs & { readonly id: string }, options: obj
   const order = checkOrder(spec.order);
   const streamOrigins = base.inputs.flatMap(({ from }) => timeOriginsOf(from));
   const step: ProcessStep = {
-    kind: 'process',
+    kind: 'keyed',
+    type: PROCESS,
     ...base,
-    inputs: [...base.inputs, ...tables.map(({ from }, i) => ({ from, through: [], side: BROADCAST + i }))],
+    inputs: [
+      ...base.inputs,
+      ...tables.map(({ from }, i): Route => {
+        const origins = timeOriginsOf(from);
+        const looksBack = order === 'event' && origins.every(hasTime);
+        // The bootstrap puts such a table ahead of the stream, and its watermark stands still between edits.
+        const isAhead = origins.every((origin) => isQuietBootstrap(origin) && !streamOrigins.includes(origin));
+        const awaited = !looksBack ? 'never' : isAhead ? 'in the bootstrap' : 'always';
+        return { from, through: [], side: BROADCAST + i, looksBack, awaited };
+      }),
+    ],
     state: { ...checkNamed('`state` is', spec.state ?? {}, '{ last: valueState() }') },
-    broadcast: tables.map(({ name, from }) => {
-      const origins = timeOriginsOf(from);
-      const isInTime = order === 'event' && origins.every(hasTime);
-      // The bootstrap puts such a table ahead of the stream, and its watermark stands still between edits.
-      const isAhead = origins.every((origin) => isQuietBootstrap(origin) && !streamOrigins.includes(origin));
-      return { name, isInTime, awaited: !isInTime ? 'never' : isAhead ? 'in the bootstrap' : 'always' };
-    }),
+    broadcast: tables.map(({ name }) => name),
     order,
     onRecord: checkEmitting('onRecord', spec.onRecord),
     onTimer: spec.onTimer === undefined ? undefined : checkEmitting('onTimer', spec.onTimer),
@@ -52,7 +51,7 @@ export function processStep(base: Inputs & { readonly id: string }, options: obj
   return step;
 }
 
-function isQuietBootstrap(origin: Step): boolean {
+function isQuietBootstrap(origin: LogicalStep): boolean {
   return isBootstrap(origin) && origin.time?.idleMs === Infinity && !origin.time.advancesWhenQuiet;
 }
 

@@ -1,7 +1,7 @@
 import { MillraceError, show } from '../../base/errors.js';
 import { HOST_OUTPUT } from '../../connectors/host/output.js';
 import type { Sink } from '../../contracts/connector.js';
-import { LEFT, type Route, type StatelessStep, type Step } from '../../plan/logical.js';
+import { LEFT, type LogicalStep, type Route, type StatelessStep } from '../../plan/logical.js';
 import type { AsyncBatchOptions } from '../async.js';
 import { checkKeyFields } from '../check.js';
 import { asyncStep } from './async.js';
@@ -14,13 +14,13 @@ const GUARANTEES: readonly Sink<unknown>['guarantee'][] = ['exactly-once', 'idem
 
 /** What `output` returns. */
 export class OutputHandle {
-  readonly #step: Step;
+  readonly #step: LogicalStep;
 
-  constructor(step: Step) {
+  constructor(step: LogicalStep) {
     this.#step = step;
   }
 
-  static stepOf(output: OutputHandle): Step {
+  static stepOf(output: OutputHandle): LogicalStep {
     return output.#step;
   }
 }
@@ -35,12 +35,12 @@ export class StreamBuilder {
   }
 
   /** What a step emits. */
-  static after(draft: Draft, step: Step): StreamBuilder {
+  static after(draft: Draft, step: LogicalStep): StreamBuilder {
     return new StreamBuilder(draft, [{ from: step, through: [], side: LEFT }]);
   }
 
   /** The source whose records these are, if nothing has been done to them. */
-  static sourceOf(stream: StreamBuilder): Step | undefined {
+  static sourceOf(stream: StreamBuilder): LogicalStep | undefined {
     const [route, other] = stream.#routes;
     return other === undefined && route!.through.length === 0 && route!.from.kind === 'source'
       ? route!.from

@@ -1,15 +1,10 @@
 import { checkCount, checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
+import { type Columns, isExactDistinct } from '../../operators/shared/aggregates.js';
+import { TABLE } from '../../operators/table/descriptor.js';
 import { regrouperOf } from '../../operators/table/regroup.js';
-import {
-  type Columns,
-  isExactDistinct,
-  LEFT,
-  type MergeSpec,
-  type Order,
-  type StatelessStep,
-  type TableStep,
-} from '../../plan/logical.js';
+import type { MergeSpec, TableStep } from '../../operators/table/step.js';
+import { LEFT, type Order, type StatelessStep } from '../../plan/logical.js';
 import { checkAccessor, checkKeyFields, checkOrder, checkTimed } from '../check.js';
 import { checkReturning } from '../function-text.js';
 import { ttlSpecOf } from '../state.js';
@@ -61,7 +56,12 @@ export class TableBuilder {
   groupBy(...fields: string[]): { aggregate(id: string, columns: object, options?: Options): TableBuilder } {
     const key = checkKeyFields('groupBy', fields);
     const from = this.#step;
-    const regroup: StatelessStep = { kind: 'flatMap', name: `groupBy, after ${from.id}`, fn: regrouperOf(key) };
+    const regroup: StatelessStep = {
+      kind: 'flatMap',
+      name: `groupBy, after ${from.id}`,
+      fn: regrouperOf(key),
+      isInternal: true,
+    };
     const inputs = { inputs: [{ from, through: [regroup], side: LEFT }], key };
     const aggregate = (id: string, columns: object, options: Options = {}): TableBuilder =>
       new TableBuilder(this.#draft, id, inputs, 'groupBy', options, columns);
@@ -79,7 +79,12 @@ function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, opt
     );
   }
   const step: TableStep = {
-    ...{ kind: 'table', ...base, merge, spreadBy, ...versionOf(options) },
+    kind: 'keyed',
+    type: TABLE,
+    ...base,
+    merge,
+    spreadBy,
+    ...versionOf(options),
     ttl: ttlSpecOf(merge.kind, options),
     order: merge.kind === 'groupBy' ? orderOfGroups(base.inputs[0]!.from as TableStep) : checkOrder(options.order),
   };

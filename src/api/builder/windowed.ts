@@ -2,15 +2,15 @@ import { checkChoice, checkCount, checkFunction, checkOptions } from '../../base
 import { durationMs } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { isAligned, type Trigger, type WindowSpec } from '../../contracts/windows.js';
+import { WINDOW } from '../../operators/window/descriptor.js';
+import { columnsOf, type FirstFunction, type WindowFunction, type WindowStep } from '../../operators/window/step.js';
 import { earlyTrigger } from '../../operators/window/triggers.js';
-import { columnsOf, type FirstFunction, type WindowFunction, type WindowStep } from '../../plan/logical.js';
 import { BloomFilter } from '../../sketches/bloom-filter.js';
 import { checkClock, checkKind, checkTimed } from '../check.js';
 import { checkReturning } from '../function-text.js';
 import type { WindowOptions } from '../windows.js';
 import { checkColumns, clashIn } from './columns.js';
 import type { Inputs } from './keyed.js';
-import { withSpreadDistinct } from '../../operators/window/distinct/spread.js';
 import type { StreamBuilder } from './stream.js';
 import { withUsage } from './usage.js';
 
@@ -71,7 +71,8 @@ export function windowStep(
   if (evict !== undefined) checkReturning("The evictor's `keeps`", evict?.keeps);
   checkChoice("The evictor's `after`", evict?.after, [false, true]);
   const step: WindowStep = {
-    kind: 'window',
+    kind: 'keyed',
+    type: WINDOW,
     ...base,
     window,
     fn,
@@ -86,7 +87,7 @@ export function windowStep(
   if (fn.kind === 'first') checkFirst(step);
   else checkNames(step);
   if (step.clock === 'event' && !isCount) checkTimed('A window', step);
-  return withSpreadDistinct(step);
+  return step;
 }
 
 function triggerOf({ early, trigger }: WindowOptions<unknown>, window: WindowSpec): Trigger | undefined {

@@ -9,12 +9,8 @@
 import { show } from '../../base/errors.js';
 import { OWN_CODEC_PREFIX } from '../../data/codec/registry.js';
 import { decodeValueWith } from '../../data/stored/value.js';
+import { Opaque } from '../../plan/state-view.js';
 import { Bitmap, Bitmap64, HyperLogLog } from '../../sketches/index.js';
-
-/** Stands for something that is not decoded. */
-export class Opaque {
-  constructor(readonly shown: Readonly<Record<string, string | number>>) {}
-}
 
 const COUNTERS = new Map<string, { fromBytes(bytes: Uint8Array): { readonly size: number } }>(
   Object.entries({ Bitmap, Bitmap64, HyperLogLog }).map(([name, type]) => [OWN_CODEC_PREFIX + name, type]),

@@ -23,7 +23,7 @@ export function overviewOf(manifest: Manifest): StateOverview {
   const steps = manifest.steps
     .filter((step) => step.kind === 'keyed')
     .map((step) => {
-      const { description, key, states } = layoutOf(manifest, step);
+      const { description, key, states } = layoutOf(step);
       return { id: step.id, description, key, states, sizeBytes: storedBytesOf([step]) };
     })
     .filter(({ states }) => states.length > 0);
@@ -45,7 +45,7 @@ export function overviewOf(manifest: Manifest): StateOverview {
 export async function readStatePage(files: CheckpointFiles, manifest: Manifest, query: StateQuery): Promise<StatePage> {
   const { checkpoint } = manifest;
   const step = stepOf(manifest, query.step);
-  const layout = layoutOf(manifest, step);
+  const layout = layoutOf(step);
   if (query.key.length > layout.key.length) {
     const advice =
       layout.key.length === 0

@@ -1,9 +1,11 @@
 /** Turns one stored entry into the rows that a user sees. */
+
+import type { Finding, Notes } from '../../plan/state-view.js';
+import { Opaque } from '../../plan/state-view.js';
 import type { Layout } from './layout.js';
-import { decodeStored, Opaque, PlainValue } from './plain-value.js';
+import { decodeStored, PlainValue } from './plain-value.js';
 import type { Selected } from './selection.js';
 import type { StateRow } from './types.js';
-import type { Finding, Notes } from '../../plan/state-view.js';
 
 const VALUE_CHARACTERS = 2000;
 

@@ -1,7 +1,6 @@
 /** Finds keys by the text that a person typed, which does not say what type each field has. */
 
-import { KEY_GROUPS, keyGroupOf, type Scalar } from '../../data/stored/key.js';
-import { arrayKeyReader } from '../../operators/external-lookup/external-keys.js';
+import { arrayKeyReader, KEY_GROUPS, keyGroupOf, type Scalar } from '../../data/stored/key.js';
 
 export class TypedKey {
   /** For each field, the values that its text may stand for. */

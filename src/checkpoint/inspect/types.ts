@@ -1,5 +1,7 @@
 /** Reading a checkpoint's state without the job's code. */
+
 import type { Scalar } from '../../data/stored/key.js';
+import type { Finding } from '../../plan/state-view.js';
 
 export interface StateOverview {
   readonly checkpoint: number;
@@ -38,23 +40,14 @@ export interface StateQuery {
 }
 
 /** It is plain data, which JSON can hold but for bigints in `key`. */
-export interface StateRow {
+export interface StateRow extends Finding {
   readonly key: Readonly<Record<string, Scalar>>;
   /** The name that the job gave the state, or a word such as `window` or `row`. */
   readonly state: string;
-  /** What tells it from the key's other rows of that state: a window, a map's key, a timer's tag. */
-  readonly part?: string | undefined;
   /** What JSON lacks is an object whose first field starts with `$`, such as `{ $bigint: '7' }`: see `plain-value.ts`. */
   readonly value: unknown;
-  readonly expiresAt?: number | undefined;
-  /** The bounds that `part` has in words. */
-  readonly window?: { readonly start: number; readonly end: number } | undefined;
-  /** Of a record that is held, or when a timer fires. */
-  readonly time?: number | undefined;
   /** Some of the value is left out. */
   readonly isCut?: boolean | undefined;
-  /** The value is as it is stored, since its meaning is not known. `part` says so too. */
-  readonly isRaw?: boolean | undefined;
 }
 
 export interface StatePage {

@@ -1,4 +1,4 @@
-import type { Plan } from '../../plan/logical.js';
+import type { Plan } from '../../plan/physical.js';
 import { checkpointId, type Manifest } from '../stored/manifest.js';
 import { mergeSnapshots, type StepSnapshot } from '../stored/snapshot.js';
 import type { Barrier } from './barrier.js';

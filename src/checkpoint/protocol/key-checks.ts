@@ -2,9 +2,11 @@
  * Holds the types of keys against each other, before a checkpoint completes and so before its output is committed. No
  * one partition could: a key and its other spelling hash to different ones.
  */
+
 import { MillraceError, show } from '../../base/errors.js';
 import { describeKeyTypes, isSpeltOtherwise, mayMiss } from '../../data/stored/key-types.js';
-import { declaredId, holdsState, isKeyed, type KeyedStep, keyFieldsOf, type Plan } from '../../plan/logical.js';
+import { declaredId } from '../../plan/logical.js';
+import { isKeyed, type KeyedStep, keyFieldsOf, type Plan, stepOf } from '../../plan/physical.js';
 import { type StepSnapshot, snapshotOf } from '../stored/snapshot.js';
 
 /** `steps` have the types that this run has seen. Returns them with those of the stored keys added, or throws. */
@@ -19,8 +21,8 @@ export function withKeyTypesChecked(
     const types = all.get(step.id)!;
     if (step.rightKey !== undefined) {
       checkMeet(step, types, types.slice(step.key.length), (i) => `the right side's ${show(step.rightKey![i])}`);
-    } else if (step.kind === 'lookup') {
-      const { id, key } = keyed.find((table) => table.id === step.table)!;
+    } else if (step.operator.partitioning?.looksUp !== undefined) {
+      const { id, key } = stepOf(plan, step.operator.partitioning.looksUp) as KeyedStep;
       checkMeet(step, types, all.get(id)!, (i) => `${show(key[i])} of the table ${show(id)}`);
     }
   }
@@ -31,12 +33,12 @@ export function withKeyTypesChecked(
 
 function allTypesOf(step: KeyedStep, steps: readonly StepSnapshot[], restored: readonly StepSnapshot[]): number[] {
   const { keyTypes: seen, storedKeyTypes } = snapshotOf(steps, 'keyed', step.id)!;
-  const hasKeys = holdsState(step) && step.kind !== 'external lookup';
+  const hasKeys = !step.operator.state?.isEmpty && !step.schema.isDisposable;
   const stored = hasKeys ? (storedKeyTypes ?? snapshotOf(restored, 'keyed', step.id)?.keyTypes) : [];
   return keyFieldsOf(step).map((field, i) => {
     const [now, before] = [seen?.[i] ?? 0, stored?.[i] ?? 0];
     if (!isSpeltOtherwise(now, before)) return now | before;
-    const id = declaredId(step.id);
+    const id = declaredId(step);
     throw new MillraceError(
       `The key field ${show(field)} held ${describeKeyTypes(before)} when the step's state was stored, and now holds ` +
         `${describeKeyTypes(now)}, which would never find that state. Convert the field back with map before keyBy, or ` +

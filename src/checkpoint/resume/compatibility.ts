@@ -1,14 +1,13 @@
 /** Whether a checkpoint fits the job that is to start from it. Steps are matched by id, and states by name. */
+
 import { MillraceError, show } from '../../base/errors.js';
-import { KEEPER_ID } from '../../contracts/internal/external-table.js';
-import { declaredId, isKeyed, type KeyedStep, type Plan, type Step } from '../../plan/logical.js';
-import { changesIn, readsOf } from '../../plan/reads.js';
-import { meaningOf, signatureOf } from '../stored/version-2.js';
-import { describeSlot, namesWithAnyTtl, withCompanions } from '../../operators/process/slot-names.js';
-import { versionSpecsOf } from '../../plan/versions.js';
+import { isKeyed, type KeyedStep, type Plan, type Step, stepOf } from '../../plan/physical.js';
+import { haveSameMeaning, type Schema, type StateSchema, storedStateOf } from '../../plan/stored/schema.js';
 import { TO_DISCARD } from '../../state/cache/restoration.js';
 import type { Manifest } from '../stored/manifest.js';
 import type { KeyedSnapshot, StepSnapshot } from '../stored/snapshot.js';
+import { snapshotOf } from '../stored/snapshot.js';
+import { changesIn } from './changed-fields.js';
 import type { Discard } from './discard.js';
 import { withTimeReopened } from './ended-time.js';
 import { withStaleGroups } from './stale-groups.js';
@@ -25,8 +24,8 @@ export interface FitOptions {
 export interface Misfit {
   readonly problem: string;
   readonly remedy?: string;
-  /** The slot of the one state that it is about, if it is not about the whole step. */
-  readonly slot?: string | undefined;
+  /** The one state that it is about, if it is not about the whole step. */
+  readonly state?: StateSchema | undefined;
 }
 
 /** Returns what the job is to restore. Throws if it would lose or misread anything that the user has not let go. */
@@ -45,16 +44,18 @@ export interface FitListener {
 export function fittedWith(manifest: Manifest, plan: Plan, { letGo, warn, editedGroups = [] }: FitListener): Manifest {
   const ids = new Set(manifest.steps.map(({ id }) => id));
   const steps = [...ids].flatMap((id) => {
-    const step = plan.steps.find((each) => each.id === id);
+    const step = stepOf(plan, id);
     const snapshots = manifest.steps.filter((each) => each.id === id);
-    if (isObsoleteLookup(snapshots, step) || (id === KEEPER_ID && step === undefined)) return [];
+    if (isObsolete(snapshots, step)) return [];
     const misfits = misfitsOf(snapshots, step);
-    for (const misfit of misfits) letGo(declaredId(id), misfit);
-    if (step === undefined || misfits.some(({ slot }) => slot === undefined)) return [];
-    const lost = misfits.flatMap(({ slot }) => withCompanions(slot!));
+    for (const misfit of misfits) letGo(snapshotOf(snapshots, 'keyed', id)?.schema.part?.of ?? id, misfit);
+    if (step === undefined || misfits.some(({ state }) => state === undefined)) return [];
     return snapshots.map((each) =>
       each.kind === 'keyed'
-        ? { ...each, slots: each.slots.map((name) => (lost.includes(name) ? TO_DISCARD : name)) }
+        ? withoutStates(
+            each,
+            misfits.map(({ state }) => state!),
+          )
         : each,
     );
   });
@@ -99,37 +100,54 @@ function hasInFlight(snapshots: readonly StepSnapshot[]): boolean {
   return snapshots.some((each) => each.kind === 'input' && each.parts.some((part) => part.inFlight));
 }
 
-/** A lookup in arrival order has no state but an index that it can build again, so it can be changed or removed. */
-function isObsoleteLookup(snapshots: readonly StepSnapshot[], step: Step | undefined): boolean {
-  const signature = snapshots.find((each) => each.kind === 'keyed')?.signature ?? '';
-  const isKept = step !== undefined && isKeyed(step) && signatureOf(step) === signature;
-  const meaning = meaningOf(signature);
-  const isIndexOnly = meaning.kind === 'external lookup' || (meaning.kind === 'lookup' && !meaning.isInEventOrder);
-  return !isKept && isIndexOnly && !hasInFlight(snapshots);
+/** An internal sink, and a step whose state can be built again, may be changed or removed. */
+function isObsolete(snapshots: readonly StepSnapshot[], step: Step | undefined): boolean {
+  const own = snapshots.find(({ kind }) => kind !== 'input');
+  if (own?.kind !== 'keyed') return own?.kind === 'sink' && own.isInternal === true && step === undefined;
+  const isUnchanged = step !== undefined && isKeyed(step) && haveSameMeaning(own.schema, step.schema);
+  return own.schema.isDisposable === true && !isUnchanged && !hasInFlight(snapshots);
 }
 
-function stateMisfits({ signature, slots, versions, reads = [] }: KeyedSnapshot, step: KeyedStep): Misfit[] {
-  if (signatureOf(step) !== signature)
-    return [{ problem: `the step was ${signature}, and is now ${signatureOf(step)}` }];
-  const declared = Object.entries(step.kind === 'process' ? step.state : {});
-  const storedAs = new Map(
-    declared.map(([name, spec]) => [name, namesWithAnyTtl(name, spec).find((slot) => slots.includes(slot))]),
-  );
-  const misfits: Misfit[] = slots
-    .filter((slot) => !slot.startsWith('#') && ![...storedAs.values()].includes(slot))
-    .map((slot) => ({ problem: `it holds ${describeSlot(slot)}, which the step no longer declares`, slot }));
-  for (const { name, problem, remedy } of changesIn(reads, readsOf(step))) {
-    const slot = storedAs.get(name!);
-    if (step.kind !== 'process' || slot !== undefined) misfits.push({ problem, remedy, slot });
-  }
-  for (const [name, { version, migrate }] of versionSpecsOf(step)) {
-    const stored = versions.get(name) ?? 0;
-    const slot = storedAs.get(name);
-    const isNew = step.kind === 'process' && slot === undefined;
-    if (isNew || stored === version || (stored < version && migrate !== undefined)) continue;
-    const problem = `it holds version ${stored} of ${show(name)}, and the job has version ${version}`;
-    const remedy = stored < version ? 'Give it a `migrate` function' : 'Run the later job, or raise `version` past it';
-    misfits.push({ problem, remedy, slot });
+function withoutStates(snapshot: KeyedSnapshot, lost: readonly StateSchema[]): KeyedSnapshot {
+  const slots = snapshot.slots.map((name) => (lost.some((state) => state.slots.includes(name)) ? TO_DISCARD : name));
+  const states = snapshot.schema.states?.filter((state) => !lost.includes(state));
+  return { ...snapshot, slots, schema: { ...snapshot.schema, ...(states && { states }) } };
+}
+
+function stateMisfits({ schema: stored, versions }: KeyedSnapshot, { schema, operator }: KeyedStep): Misfit[] {
+  if (!haveSameMeaning(stored, schema)) return [{ problem: changeBetween(stored, schema) }];
+  const storedAs = new Map(schema.states?.map((state) => [state.name, storedStateOf(stored, state)]));
+  const misfits: Misfit[] = (stored.states ?? [])
+    .filter((state) => storedAs.get(state.name) !== state)
+    .map((state) => ({ problem: `it holds ${describeState(state)}, which the step no longer declares`, state }));
+  const note = (name: string | undefined, problem: string, remedy: string): void => {
+    const state = storedAs.get(name!);
+    // A state that is new has nothing stored to fit.
+    if (state !== undefined || !storedAs.has(name!)) misfits.push({ problem, remedy, state });
+  };
+  for (const { name, problem, remedy } of changesIn(stored.reads, schema.reads)) note(name, problem, remedy);
+  for (const [name, { version, migrate }] of operator.versions ?? []) {
+    const was = versions.get(name) ?? 0;
+    if (was === version || (was < version && migrate !== undefined)) continue;
+    const remedy = was < version ? 'Give it a `migrate` function' : 'Run the later job, or raise `version` past it';
+    note(name, `it holds version ${was} of ${show(name)}, and the job has version ${version}`, remedy);
   }
   return misfits;
+}
+
+function changeBetween(stored: Schema, now: Schema): string {
+  const describe = ({ key, rightKey, spreadBy, description }: Schema): string => {
+    const keys = [key, ...(rightKey ? [rightKey] : [])].map((fields) => JSON.stringify(fields).slice(1, -1));
+    return `keyBy(${keys.join(' and ')}) ${description}${spreadBy < key.length ? `, spread by ${spreadBy}` : ''}`;
+  };
+  // A description may leave a setting out.
+  const [was, is] = [stored, now].map(
+    describe(stored) === describe(now) ? ({ settings }) => JSON.stringify(settings) : describe,
+  );
+  return `the step was ${was}, and is now ${is}`;
+}
+
+function describeState({ name, kind, form, ttl }: StateSchema): string {
+  const traits = [form, ttl && `${ttl} ttl`].filter(Boolean).join(', ');
+  return `the ${kind}${traits && ` (${traits})`} state ${show(name)}`;
 }

@@ -4,8 +4,10 @@
  * Where the end closed nothing, time goes on from the last watermark before it. Where it fired windows or timers, more
  * input could only be dropped as late or split a result in two, so there it stays ended, and a record stops the job.
  */
+
 import { show } from '../../base/errors.js';
-import { declaredId, isClosedByEnd, type Plan } from '../../plan/logical.js';
+import { declaredId } from '../../plan/logical.js';
+import { type Plan, timeTraitsOf } from '../../plan/physical.js';
 import type { Manifest } from '../stored/manifest.js';
 import { type InputSnapshot, type SourceSnapshot, type StepSnapshot, snapshotOf } from '../stored/snapshot.js';
 import type { Discard } from './discard.js';
@@ -19,8 +21,9 @@ export interface ReopenOptions {
 export function withTimeReopened(manifest: Manifest, plan: Plan, { discard, warn }: ReopenOptions): Manifest {
   const closed = endedStepsOf(manifest, plan);
   const inputs = manifest.steps.filter((step) => step.kind === 'input').filter(hasEnded);
+  const declared = new Map(plan.steps.map((step) => [step.id, declaredId(step)]));
   const reopened = new Set(
-    inputs.map(({ id }) => id).filter((id) => !closed.includes(declaredId(id)) || discard.allows(declaredId(id))),
+    inputs.map(({ id }) => id).filter((id) => !closed.includes(declared.get(id)!) || discard.allows(declared.get(id)!)),
   );
   for (const id of closed.filter((each) => reopened.has(each))) {
     warn(
@@ -30,7 +33,8 @@ export function withTimeReopened(manifest: Manifest, plan: Plan, { discard, warn
   const steps = manifest.steps.map((step): StepSnapshot => {
     if (step.kind === 'source') return reopenedSource(step);
     if (!reopened.has(step.id) || step.kind === 'sink') return step;
-    if (step.kind === 'keyed') return { ...step, lacksExpiries: closed.includes(step.id) || step.reads === undefined };
+    if (step.kind === 'keyed')
+      return { ...step, lacksExpiries: closed.includes(step.id) || step.schema.reads === undefined };
     return { ...step, parts: step.parts.map((part) => ({ ...part, start: part.highest, end: part.highest })) };
   });
   return { ...manifest, steps };
@@ -39,9 +43,11 @@ export function withTimeReopened(manifest: Manifest, plan: Plan, { discard, warn
 /** The steps, by the ids that the job gave them, in which the end of event time has closed something. */
 export function endedStepsOf({ steps }: Manifest, plan: Plan): string[] {
   const ended = plan.steps.filter(
-    (step) => isClosedByEnd(step) && snapshotOf(steps, 'input', step.id)?.parts.some(({ end }) => end === Infinity),
+    (step) =>
+      timeTraitsOf(step).isClosedByEnd &&
+      snapshotOf(steps, 'input', step.id)?.parts.some(({ end }) => end === Infinity),
   );
-  return [...new Set(ended.map(({ id }) => declaredId(id)))];
+  return [...new Set(ended.map(declaredId))];
 }
 
 export function endedTimeProblem(ended: readonly string[], discard: Discard): string {

@@ -2,17 +2,14 @@
  * Which groups no longer follow from their table's rows. Those are built again in place, so that their changes go on
  * from the rows that later steps last heard of (`operators/table/aggregates.ts`).
  */
+
 import { isDeepStrictEqual } from 'node:util';
 import { show } from '../../base/errors.js';
-import { type GroupDigests, sumOfDigests } from '../../operators/table/group-digests.js';
-import { groupedTableOf, isKeyed, type KeyedStep, type Plan } from '../../plan/logical.js';
-import { versionsOf } from '../../plan/versions.js';
+import { type GroupDigests, sumOfDigests } from '../../plan/operator.js';
+import { isKeyed, type KeyedStep, type Plan, type Step, stepOf, versionsOf } from '../../plan/physical.js';
 import { TO_DISCARD } from '../../state/cache/restoration.js';
 import type { Manifest } from '../stored/manifest.js';
 import { type StepSnapshot, snapshotOf } from '../stored/snapshot.js';
-
-/** The slots of what single aggregates keep beside the rows, and of the changes that wait for the watermark. */
-const MADE_FROM_CHANGES = / of aggregate \d+$|#waiting$/;
 
 /** A group is stale if it is one of `edited`, or if its table's rows are dropped or migrated. */
 export function withStaleGroups(
@@ -21,9 +18,9 @@ export function withStaleGroups(
   edited: readonly string[],
   warn: (message: string) => void,
 ): StepSnapshot[] {
-  const stale = new Set<string>();
-  for (const step of plan.steps) {
-    const table = groupedTableOf(step);
+  const stale = new Map<string, KeyedStep>();
+  for (const step of plan.steps.filter(isKeyed)) {
+    const table = stepOf(plan, step.schema.builtFrom) as KeyedStep | undefined;
     if (table === undefined || snapshotOf(steps, 'keyed', step.id) === undefined) continue;
     const isEdited = edited.includes(step.id);
     if (!isEdited && isDeepStrictEqual(snapshotOf(steps, 'keyed', table.id)?.versions, versionsOf(table))) continue;
@@ -31,14 +28,15 @@ export function withStaleGroups(
       ? 'its functions now give other values'
       : `the rows of ${show(table.id)} were discarded or migrated`;
     warn(`${step.id}: It is built again, since ${why}.`);
-    stale.add(step.id);
+    stale.set(step.id, step);
   }
   // The changes that were on their way to a group are in the rows that it is built from.
   return steps.map((step) => {
     if (!stale.has(step.id)) return step;
     if (step.kind === 'input') return { ...step, parts: step.parts.map((part) => ({ ...part, inFlight: undefined })) };
     if (step.kind !== 'keyed') return step;
-    const slots = step.slots.map((name) => (MADE_FROM_CHANGES.test(name) ? TO_DISCARD : name));
+    const dropped = stale.get(step.id)!.operator.state?.droppedOnRebuild;
+    const slots = step.slots.map((name) => (dropped?.test(name) ? TO_DISCARD : name));
     return { ...step, slots, keyTypes: [], isStale: true };
   });
 }
@@ -50,8 +48,8 @@ export function withStaleGroups(
 export function editedGroupsOf({ steps }: Manifest, plan: Plan, found: readonly GroupDigests[]): string[] {
   const digests = sumOfDigests(found);
   const isEdited = (group: KeyedStep): boolean => {
-    const table = groupedTableOf(group);
-    const stored = table && snapshotOf(steps, 'keyed', table.id)?.groupDigests?.get(group.id);
+    const table = group.schema.builtFrom;
+    const stored = table === undefined ? undefined : snapshotOf(steps, 'keyed', table)?.groupDigests?.get(group.id);
     const own = snapshotOf(steps, 'keyed', group.id);
     if (stored === undefined || stored === (digests.get(group.id) ?? 0) || own?.isStale) return false;
     return isDeepStrictEqual(own?.versions, versionsOf(group));
@@ -59,8 +57,8 @@ export function editedGroupsOf({ steps }: Manifest, plan: Plan, found: readonly 
   return plan.steps.filter(isKeyed).flatMap((step) => (isEdited(step) ? step.id : []));
 }
 
-/** Whether the group has to be given all the rows of its table. */
-export function isToBeBuilt(steps: readonly StepSnapshot[], group: string): boolean {
-  const stored = snapshotOf(steps, 'keyed', group);
-  return stored === undefined || stored.isStale === true;
+/** Whether the step has to be given all the rows of the one that it is built from. */
+export function isToBeBuilt(steps: readonly StepSnapshot[], step: Step): boolean {
+  const stored = snapshotOf(steps, 'keyed', step.id);
+  return isKeyed(step) && step.schema.builtFrom !== undefined && (stored === undefined || stored.isStale === true);
 }

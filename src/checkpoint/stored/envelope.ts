@@ -8,8 +8,10 @@ import { type CheckpointFiles, type FileReader, writeFile } from '../store/files
 export interface Format {
   /** Four letters. */
   readonly magic: string;
-  /** The one that is written. All from 1 up to it are read. */
+  /** The one that is written. */
   readonly version: number;
+  /** The first that a release has written, if not 1. All from there on are read. */
+  readonly oldest?: number;
 }
 
 /** A file starts with its format's magic and version. */
@@ -76,15 +78,23 @@ export async function writeDescription(
   return bytes.length;
 }
 
-/** Checks the header and the footer, and returns the description. */
 export async function readDescription(files: CheckpointFiles, name: string, format: Format): Promise<unknown> {
+  return (await readVersioned(files, name, format)).description;
+}
+
+/** Checks the header and the footer. */
+export async function readVersioned(
+  files: CheckpointFiles,
+  name: string,
+  format: Format,
+): Promise<{ description: unknown; version: number }> {
   const file = await files.open(name);
   try {
     if (file.sizeBytes < HEADER_BYTES + TRAILER_BYTES) throw new DamagedFile(files, name, 'it is cut short');
     const head = await readBytes(file, 0, HEADER_BYTES);
     if (head.toString('latin1', 0, 4) !== format.magic) throw new DamagedFile(files, name, 'its first bytes are wrong');
     const version = head.readUInt32LE(4);
-    if (version === 0) throw new DamagedFile(files, name, 'its first bytes are wrong');
+    if (version < (format.oldest ?? 1)) throw new DamagedFile(files, name, 'its first bytes are wrong');
     if (version > format.version)
       throw laterVersion(`The checkpoint file ${name} in ${files.location}`, version, format);
     const trailer = await readBytes(file, file.sizeBytes - TRAILER_BYTES, TRAILER_BYTES);
@@ -94,7 +104,7 @@ export async function readDescription(files: CheckpointFiles, name: string, form
     if (bytes === undefined || checksumOf(bytes, version) !== trailer.readUInt32LE(4)) {
       throw new DamagedFile(files, name, 'it is cut short, or its checksum is wrong');
     }
-    return decodeValue(bytes);
+    return { description: decodeValue(bytes), version };
   } finally {
     await file.close();
   }

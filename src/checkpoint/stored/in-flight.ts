@@ -5,11 +5,13 @@
 
 import type { GroupRange } from '../../data/stored/key.js';
 import { decodeValue, encodeValue } from '../../data/stored/value.js';
-import { BATCH_RECORDS, Batch } from '../../mailbox/batch.js';
-import { PARTIALS_TIME } from '../../operators/window/plain/combiner.js';
+import { BATCH_RECORDS, Batch, BEHIND, PARTIALS } from '../../mailbox/batch.js';
 import { BROADCAST } from '../../plan/logical.js';
 import { runsWithin } from '../../state/stored/runs.js';
 import type { InputPart } from './snapshot.js';
+
+/** In a file, these times stand for what is not a plain record. */
+const STORED_TIMES: Readonly<Record<number, number>> = { [PARTIALS]: Infinity, [BEHIND]: -Infinity };
 
 interface StoredBatch {
   readonly side: number;
@@ -50,13 +52,14 @@ interface Item {
  * nothing if the watermark at the barrier says all that the batches do.
  */
 export function encodeInFlight(batches: readonly Batch[], handled: number): Uint8Array[] {
-  const stored = batches.map(({ side, records, times, watermarks, hashes, count, ceiling, watermark }, i) => {
+  const stored = batches.map((batch, i) => {
+    const { side, records, times, watermarks, hashes, count, ceiling, watermark } = batch;
     const from = i === 0 ? handled : 0;
     const to = side < BROADCAST ? count : from;
     return {
       side,
       records: records.slice(from, to),
-      times: times.slice(from, to),
+      times: times.slice(from, to).map((time, at) => STORED_TIMES[batch.kindAt(from + at)] ?? time),
       watermarks: watermarks.slice(from, to).map((own) => Math.min(own, ceiling)),
       hashes: hashes.slice(from, to),
       watermark,
@@ -87,7 +90,7 @@ async function itemsOf(part: InputPart, { end, groups, owns, load }: ReplayOptio
     const batch = decodeValue(bytes) as StoredBatch;
     for (const [index, record] of batch.records.entries()) {
       watermark = Math.max(watermark, Math.min(batch.watermarks[index]!, end));
-      if (batch.times[index] === PARTIALS_TIME) {
+      if (batch.times[index] === STORED_TIMES[PARTIALS]) {
         items.push({ watermark, batch, index, record: runsWithin(record as Int32Array, groups) });
       } else if (owns(batch.hashes[index]!)) {
         items.push({ watermark, batch, index, record });
@@ -113,7 +116,9 @@ function batchesOf(items: readonly Item[]): Batch[] {
     batch.watermark = watermark;
     if (from === undefined) continue;
     batch.records.push(record);
-    batch.times[batch.count] = from.times[index]!;
+    const time = from.times[index]!;
+    if (Math.abs(time) === Infinity) batch.setKind(batch.count, time === STORED_TIMES[PARTIALS] ? PARTIALS : BEHIND);
+    batch.times[batch.count] = time;
     batch.hashes[batch.count] = from.hashes[index]!;
     batch.watermarks[batch.count++] = watermark;
   }

@@ -1,13 +1,14 @@
 /** The part of a checkpoint that is stored with kept tables, so that a job can go on from them alone. */
+
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { MillraceError } from '../../base/errors.js';
 import { KEEPER_ID, type KeptPositions, type KeptRestore } from '../../contracts/internal/external-table.js';
 import { encodeValue } from '../../data/stored/value.js';
 import { isKept, isReadAgain, unkeptStateOf } from '../../plan/kept.js';
-import { isKeyed, type KeyedStep, type Plan } from '../../plan/logical.js';
-import { changesIn, type Reads, readsOf } from '../../plan/reads.js';
-import { versionsOf } from '../../plan/versions.js';
+import { type KeyedStep, type Plan, stepOf, versionsOf } from '../../plan/physical.js';
+import type { Schema } from '../../plan/stored/schema.js';
+import { changesIn } from '../resume/changed-fields.js';
 import { type FitOptions, fitted } from '../resume/compatibility.js';
 import { Discard } from '../resume/discard.js';
 import type { Manifest } from './manifest.js';
@@ -16,21 +17,21 @@ import { type StepSnapshot, snapshotOf } from './snapshot.js';
 /** What the marks of version 2 hold beside snapshots, since their rows are state that a changed job could misread. */
 interface KeptTerms {
   readonly kind: 'terms';
-  readonly reads: ReadonlyMap<string, Reads>;
+  readonly reads: ReadonlyMap<string, Schema['reads']>;
   readonly discard: readonly string[];
 }
 
 /** The sources' positions, and the kept tables' watermarks. An input's log is lost with the job's folder. */
 export function positionsIn(all: readonly StepSnapshot[], plan: Plan, discard: readonly string[]): KeptPositions {
   const steps = all.filter(({ kind, id }) => {
-    const step = plan.steps.find((each) => each.id === id);
+    const step = stepOf(plan, id);
     if (step?.kind === 'source') return !step.isInput && !isReadAgain(step, plan);
     return kind === 'input' && step !== undefined && isKept(step);
   });
   const splits = steps
     .flatMap((step) => (step.kind === 'source' ? step.splits.map((split) => ({ ...split, id: step.id })) : []))
     .map(({ id, name, position, isDone }) => Buffer.from(encodeValue([id, name, position, isDone])).toString('hex'));
-  const reads = new Map(keptOf(plan).map((table) => [table.id, readsOf(table)]));
+  const reads = new Map(plan.steps.filter(isKept).map((table) => [table.id, table.schema.reads]));
   const digest = createHash('sha256')
     .update([...splits.sort(), ...discard].join())
     .digest('hex');
@@ -64,7 +65,7 @@ export function withPositions(
   const stored = positions.steps as (StepSnapshot | KeptTerms)[];
   const terms = stored.find((each) => each.kind === 'terms');
   const discard = new Discard(options.discard, { ...empty, discard: options.isTemporary ? [] : terms?.discard });
-  for (const table of keptOf(plan)) checkReads(table, terms?.reads.get(table.id) ?? []);
+  for (const table of plan.steps.filter(isKept)) checkReads(table, terms?.reads.get(table.id));
   const lost = unkeptStateOf(plan).filter(({ id }) => !discard.allows(id));
   const steps = stored.filter((each) => each.kind !== 'terms');
   if (lost.length === 0) return fitted({ ...empty, steps }, plan, { ...options, discard });
@@ -76,12 +77,8 @@ export function withPositions(
   );
 }
 
-function keptOf({ steps }: Plan): KeyedStep[] {
-  return steps.filter(isKeyed).filter(isKept);
-}
-
-function checkReads(table: KeyedStep, stored: Reads): void {
-  const [change] = changesIn(stored, readsOf(table));
+function checkReads(table: KeyedStep, stored: Schema['reads']): void {
+  const [change] = changesIn(stored, table.schema.reads);
   if (change === undefined) return;
   throw new MillraceError(
     `The kept rows do not fit this job: ${change.problem}. ${change.remedy}, or keep the table in a new place.`,

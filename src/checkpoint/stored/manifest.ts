@@ -1,12 +1,11 @@
 import { MillraceError } from '../../base/errors.js';
-import { KEEPER_ID } from '../../contracts/internal/external-table.js';
 import type { LogExtent } from '../../contracts/internal/host.js';
-import { KEY_GROUPS } from '../../data/stored/key.js';
 import type { CheckpointFiles } from '../store/files.js';
-import { type Format, readDescription, writeDescription } from './envelope.js';
-import type { InputSnapshot, SplitStart, StepSnapshot } from './snapshot.js';
+import { type Format, readVersioned, writeDescription } from './envelope.js';
+import type { SplitStart, StepSnapshot } from './snapshot.js';
+import { fromVersion2 } from './version-2.js';
 
-const FORMAT: Format = { magic: 'MRMF', version: 3 };
+const FORMAT: Format = { magic: 'MRMF', version: 3, oldest: 2 };
 
 /** A checkpoint is complete once its manifest exists. Number 0 is empty: it records `run` before any sink uses it. */
 export interface Manifest {
@@ -59,10 +58,10 @@ export function storedBytesOf(steps: Manifest['steps']): number {
   return filesOf({ steps }).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
 }
 
-/** The same checkpoint, once its output has been committed. What the keeper prepared still ties it to the kept tables. */
+/** The same checkpoint, once its output has been committed. What an internal sink has prepared stays. */
 export function committed(manifest: Manifest): Manifest {
   const steps = manifest.steps.map((step) =>
-    step.kind === 'sink' && step.id !== KEEPER_ID ? { ...step, prepared: [] } : step,
+    step.kind === 'sink' && !step.isInternal ? { ...step, prepared: [] } : step,
   );
   return { ...manifest, steps };
 }
@@ -76,27 +75,11 @@ export async function writeManifest(files: CheckpointFiles, manifest: Manifest):
 }
 
 export async function readManifest(files: CheckpointFiles, checkpoint: number): Promise<Manifest> {
-  const stored = (await readDescription(files, manifestName(checkpoint), FORMAT)) as Manifest;
-  return stored.id === undefined ? fromVersion1(stored) : stored;
+  const { description, version } = await readVersioned(files, manifestName(checkpoint), FORMAT);
+  return version < FORMAT.version ? fromVersion2(description as Manifest) : (description as Manifest);
 }
 
 /** Whether `readManifest` failed for what is in the file, and not for a storage that may answer later. */
 export function isUnreadable(error: unknown): error is MillraceError {
   return error instanceof MillraceError && error.cause === undefined;
-}
-
-/** Version 1 had no ids, no versions of state and nothing in flight, and a keyed step held its own watermark. */
-function fromVersion1(manifest: Manifest): Manifest {
-  const steps = manifest.steps.flatMap((step): StepSnapshot[] => {
-    if (step.kind !== 'keyed') return [step];
-    const { watermark, ...keyed } = step as typeof step & { watermark: number };
-    const parts: InputSnapshot['parts'] = [
-      { from: 0, to: KEY_GROUPS, start: watermark, end: watermark, highest: -Infinity },
-    ];
-    return [
-      { ...keyed, versions: new Map() },
-      { kind: 'input', id: step.id, parts },
-    ];
-  });
-  return { ...manifest, id: checkpointId(manifest.run, manifest.checkpoint), steps };
 }

@@ -1,9 +1,9 @@
 /** What a checkpoint holds of each step. These shapes are stored in the manifest. */
+
 import { PUSHED_SPLIT } from '../../contracts/internal/host.js';
 import type { GroupRange } from '../../data/stored/key.js';
-import { type GroupDigests, sumOfDigests } from '../../operators/table/group-digests.js';
-import type { Reads } from '../../plan/reads.js';
-import type { Versions } from '../../plan/versions.js';
+import { type GroupDigests, sumOfDigests } from '../../plan/operator.js';
+import type { Schema } from '../../plan/stored/schema.js';
 import type { SegmentRef, TableCount } from '../../state/stores/partition-store.js';
 
 export interface SplitSnapshot {
@@ -29,10 +29,9 @@ export interface SourceSnapshot {
 export interface KeyedSnapshot {
   readonly kind: 'keyed';
   readonly id: string;
-  readonly signature: string;
-  readonly versions: Versions;
-  /** What its aggregates and `sequence` read, as `plan/reads.ts` has it. Manifests before version 3 lack this. */
-  readonly reads?: Reads | undefined;
+  readonly schema: Schema;
+  /** The user's versions of its values, by the name of the state or aggregate. One that is missing is 0. */
+  readonly versions: ReadonlyMap<string, number>;
   /** By key field, as `data/stored/key-types.ts` has them. Manifests before version 3 lack this, and the digests. */
   readonly keyTypes?: readonly number[] | undefined;
   /** Never stored: those of the keys that it started with, if its checkpoint did not have them. */
@@ -58,6 +57,8 @@ export interface SinkSnapshot {
   readonly id: string;
   /** What this checkpoint's completion commits. */
   readonly prepared: readonly unknown[];
+  /** As on its step. */
+  readonly isInternal?: boolean | undefined;
   /** One worker commits for all: at this checkpoint, or perhaps only at a later one. */
   readonly commitsAll?: 'now' | 'later';
 }

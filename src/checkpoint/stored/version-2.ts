@@ -1,97 +1,22 @@
-/** A keyed step in words, written and read back. Checkpoints hold the words, so they are a stored format. */
-import { durationText } from '../../base/duration.js';
-import { describeWindow } from '../../contracts/windows.js';
-import {
-  type AggregatorSpec,
-  accessorOf,
-  columnsOf,
-  groupedTableOf,
-  type KeyedStep,
-  memberOf,
-  type TableStep,
-} from '../../plan/logical.js';
+/**
+ * Reads a manifest of version 2. In place of a schema, that has a keyed step as a sentence, such as
+ * `keyBy("shop") tumbling(60000ms, offset 0ms) {"n": count}`, and leaves the rest to the names of its slots.
+ */
 
-/** What gives a step's stored state its meaning. State is only restored into a step with the same signature. */
-export function signatureOf(step: KeyedStep): string {
-  if (step.kind === 'window' && step.declared !== undefined) return signatureOf(step.declared);
-  const keys = [step.key, ...(step.rightKey ? [step.rightKey] : [])].map((key) => JSON.stringify(key).slice(1, -1));
-  return [`keyBy(${keys.join(' and ')})`, ...wordsOf(step)].filter(Boolean).join(' ');
-}
+import { KEEPER_ID } from '../../contracts/internal/external-table.js';
+import { describeJoin } from '../../operators/join/step.js';
+import { withCompanions } from '../../operators/process/slot-names.js';
+import type { NamedAggregate } from '../../operators/shared/aggregates.js';
+import { orderText } from '../../operators/shared/words.js';
+import { describeTable, type TableLayout, type TableSettings } from '../../operators/table/step.js';
+import { PART_OF } from '../../operators/window/distinct/spread.js';
+import { describeWindow, type WindowSettings } from '../../operators/window/schema.js';
+import type { Schema, StateSchema } from '../../plan/stored/schema.js';
+import type { Manifest } from './manifest.js';
+import type { KeyedSnapshot, StepSnapshot } from './snapshot.js';
 
-function wordsOf(step: KeyedStep): (string | false)[] {
-  if (step.kind === 'external lookup') return [`${step.kind} in ${step.table.fields} fields`];
-  if ('order' in step) {
-    const spread = (step.spreadBy ?? Infinity) < step.key.length && `spread by ${step.spreadBy}`;
-    return [
-      step.kind === 'table' ? describeMerge(step) : step.kind,
-      spread,
-      step.order === 'event' && 'in event order',
-    ];
-  }
-  const clock = step.clock === 'wall' && 'on the wall clock';
-  if (step.kind === 'join')
-    return [step.isOuter ? 'left join' : 'join', `from ${step.fromMs}ms to ${step.toMs}ms`, clock];
-  const { fn } = step;
-  return [
-    describeWindow(step.window),
-    clock,
-    step.latenessMs > 0 && `lateness ${step.latenessMs}ms`,
-    step.trigger !== undefined && `trigger ${step.trigger.kind}`,
-    step.evictor !== undefined && 'with an evictor',
-    fn.kind === 'aggregate' ? describeColumns(step) : fn.kind,
-    fn.kind === 'first' && fn.bloom !== undefined && `by a Bloom filter for ${fn.bloom.expected} at ${fn.bloom.error}`,
-  ];
-}
-
-function describeMerge(step: TableStep): string {
-  const { merge } = step;
-  if (merge.kind === 'latest') return merge.sequence === undefined ? 'latest' : 'latest by sequence';
-  if (merge.kind === 'patch') return 'patch';
-  if (merge.kind === 'aggregate') return `aggregate ${describeColumns(step)}`;
-  // A group takes a row back by the same fields that it took it in by.
-  const fields = Object.values(merge.columns)
-    .map(accessorOf)
-    .filter((of) => typeof of === 'string');
-  return `aggregate ${describeColumns(step)} of ${JSON.stringify(fields)} in ${JSON.stringify(groupedTableOf(step)!.id)}`;
-}
-
-function describeColumns(step: KeyedStep): string {
-  const columns = Object.entries(columnsOf(step));
-  return `{${columns.map(([name, column]) => `${JSON.stringify(name)}: ${describeAggregator(column)}`).join(', ')}}`;
-}
-
-export function describeAggregator(spec: AggregatorSpec): string {
-  return memberOf(spec)?.label ?? spec.kind;
-}
-
-/** An aggregate's name, and its kind as a signature has it. */
-export type NamedAggregate = readonly [name: string, kind: string];
-
-type Form =
-  | { readonly kind: 'unknown' }
-  | { readonly kind: 'process' | 'lookup'; readonly isInEventOrder: boolean }
-  | { readonly kind: 'external lookup'; readonly fields: number }
-  | { readonly kind: 'join'; readonly fromMs: number; readonly toMs: number }
-  | {
-      readonly kind: 'table';
-      readonly hasSequence: boolean;
-      /** For a `groupBy`: the id of its table. */
-      readonly grouped: string | undefined;
-      readonly aggregates: readonly NamedAggregate[] | undefined;
-    }
-  | {
-      readonly kind: 'window';
-      readonly window: string;
-      readonly fn: 'aggregate' | 'reduce' | 'process' | 'coGroup' | 'first' | 'bloom';
-      readonly aggregates: readonly NamedAggregate[];
-    };
-
-export type Meaning = Form & {
-  readonly key: readonly string[];
-  /** How many leading fields of the key pick its key group. */
-  readonly spreadBy: number;
-  readonly description: string;
-};
+type OldSnapshot = KeyedSnapshot & { readonly signature: string };
+type Own = Pick<Schema, 'operator' | 'settings' | 'description'> & Partial<Schema>;
 
 const TEXT = String.raw`"(?:[^"\\]|\\.)*"`;
 const TEXTS = `(?:${TEXT}(?:,${TEXT})*)?`;
@@ -99,64 +24,133 @@ const AGGREGATE = `(${TEXT}): ([^,{}"]+)`;
 const AGGREGATES = String.raw`\{(?:${TEXT}: [^,{}"]+(?:, )?)*\}`;
 const ORDER = String.raw`(?: spread by (?<spread>\d+))?(?<order> in event order)?$`;
 
-const KEYED = new RegExp(String.raw`^keyBy\((${TEXTS})(?: and ${TEXTS})?\) (.*)$`, 's');
+const KEYED = new RegExp(String.raw`^keyBy\((${TEXTS})(?: and (${TEXTS}))?\) (.*)$`, 's');
 const CALLBACK = new RegExp(`^(?<kind>process|lookup)${ORDER}`);
 const TABLE = new RegExp(
   `^(?:(?<merge>latest by sequence|latest|patch)|aggregate (?<aggregates>${AGGREGATES})` +
-    String.raw`(?: of \[${TEXTS}\] in (?<table>${TEXT}))?)${ORDER}`,
+    String.raw`(?: of (?<fields>\[${TEXTS}\]) in (?<table>${TEXT}))?)${ORDER}`,
   's',
 );
-const JOIN = /^(?<join>(?:left )?join) from (?<from>\S+)ms to (?<to>\S+)ms(?<clock> on the wall clock)?$/;
+const JOIN = /^(?<left>left )?join from (?<from>\S+)ms to (?<to>\S+)ms(?<wall> on the wall clock)?$/;
 const WINDOW = new RegExp(
-  String.raw`^(?<window>(?:tumbling|sliding|calendar|countWindow|session)\([^)]*\))(?<options>.*?) ` +
-    `(?:(?<aggregates>${AGGREGATES})|(?<fn>reduce|process|coGroup|first)(?<bloom> by a Bloom filter for \\S+ at \\S+)?)$`,
+  String.raw`^(?<kind>\w+)\((?<bounds>[^)]*)\)(?<wall> on the wall clock)?(?: lateness (?<lateness>\d+)ms)?` +
+    '(?: trigger (?<trigger>.*?))?(?<evictor> with an evictor)? ' +
+    String.raw`(?:(?<aggregates>${AGGREGATES})|(?<fn>reduce|process|coGroup|first)(?: by a Bloom filter for (?<expected>\S+) at (?<error>\S+))?)$`,
+  's',
+);
+const FORM = String.raw`event|wall|count|sum|min|max|mean|fold|distinct|bitmap of \d+ bits|HyperLogLog at [^,)]+`;
+const SLOT = new RegExp(
+  String.raw`^(value|list|map|reducing|aggregating|timer)(?: \((${FORM})?(?:, )?(?:(event|wall) ttl)?\))? (.*)$`,
   's',
 );
 
-/** Reads back what `signatureOf` has written. */
-export function meaningOf(signature: string): Meaning {
-  const [, fields = '', rest = ''] = KEYED.exec(signature) ?? [];
-  const key = JSON.parse(`[${fields}]`) as string[];
-  const keyed = { key, spreadBy: key.length };
-  const ordered = (CALLBACK.exec(rest) ?? TABLE.exec(rest))?.groups;
-  if (ordered !== undefined) {
-    const { kind, merge, table, spread, order = '' } = ordered;
-    const spreadBy = Number(spread ?? key.length);
-    if (kind === 'process' || kind === 'lookup') {
-      return { kind, key, spreadBy, description: kind + order, isInEventOrder: order !== '' };
-    }
-    const aggregates = merge === undefined ? aggregatesIn(ordered.aggregates!) : undefined;
-    const grouped = table === undefined ? undefined : (JSON.parse(table) as string);
-    const what = grouped === undefined ? 'table' : `groups of ${grouped}`;
-    const description = `${what}: ${merge ?? aggregatesText(aggregates!)}${order}`;
-    const hasSequence = merge === 'latest by sequence';
-    return { kind: 'table', key, spreadBy, description, aggregates, hasSequence, grouped };
-  }
-  const join = JOIN.exec(rest)?.groups;
-  if (join !== undefined) {
-    return { kind: 'join', ...keyed, fromMs: Number(join.from), toMs: Number(join.to), description: shortened(rest) };
-  }
-  const window = WINDOW.exec(rest)?.groups;
-  if (window !== undefined) {
-    const aggregates = aggregatesIn(window.aggregates ?? '');
-    const fn = (window.bloom ? 'bloom' : (window.fn ?? 'aggregate')) as Extract<Form, { kind: 'window' }>['fn'];
-    const what = window.fn === undefined ? aggregatesText(aggregates) : window.fn + (window.bloom ?? '');
-    const description = `${shortened(window.window!.replace(', offset 0ms', '') + window.options)}: ${what}`;
-    return { kind: 'window', ...keyed, window: window.window!, fn, aggregates, description };
-  }
-  const [, external] = /^external lookup in (\d+) fields$/.exec(rest) ?? [];
-  if (external === undefined) return { kind: 'unknown', ...keyed, description: signature };
-  return { kind: 'external lookup', ...keyed, fields: Number(external), description: 'lookup in an outside table' };
+export function fromVersion2(manifest: Manifest): Manifest {
+  const keyed = manifest.steps.filter((step): step is OldSnapshot => step.kind === 'keyed');
+  const steps = manifest.steps.map((step): StepSnapshot => {
+    if (step.kind !== 'keyed') return step.kind === 'sink' ? { ...step, isInternal: step.id === KEEPER_ID } : step;
+    const { signature, ...rest } = step as OldSnapshot;
+    const [, left, right, words] = KEYED.exec(signature)!;
+    const [key, rightKey] = [left, right].map((fields) =>
+      fields === undefined ? undefined : JSON.parse(`[${fields}]`),
+    );
+    const own =
+      orderedIn(words!, step.slots, keyed) ?? joinIn(words!) ?? windowIn(words!, step, keyed) ?? externalIn(words!);
+    return { ...rest, schema: { ...own, key, rightKey, spreadBy: own.spreadBy ?? key.length } };
+  });
+  return { ...manifest, steps };
 }
 
-function aggregatesIn(text: string): NamedAggregate[] {
+function orderedIn(words: string, slots: readonly string[], all: readonly OldSnapshot[]): Own | undefined {
+  const found = (CALLBACK.exec(words) ?? TABLE.exec(words))?.groups;
+  if (found === undefined) return undefined;
+  const { kind, table } = found;
+  const order = found.order ? 'event' : 'arrival';
+  const spread = found.spread === undefined ? {} : { spreadBy: Number(found.spread) };
+  if (kind !== undefined) {
+    const own = kind === 'process' ? { states: slots.flatMap(stateIn) } : { isDisposable: order === 'arrival' };
+    return { operator: kind, settings: { order }, description: kind + orderText(order), ...spread, ...own };
+  }
+  const grouped = table === undefined ? undefined : { table: JSON.parse(table), fields: JSON.parse(found.fields!) };
+  const merge = (found.merge ?? (grouped ? 'groupBy' : 'aggregate')) as TableSettings['merge'];
+  const settings = { merge, order, aggregates: aggregatesIn(found.aggregates), grouped } as const;
+  const layout: TableLayout = {
+    ttl: (['event', 'wall'] as const).find((clock) => slots.includes(`#rows (${clock} ttl)`)),
+    keepsHistory: all.some(({ signature }) => /\) lookup.* in event order$/.test(signature)),
+  };
+  return {
+    operator: 'table',
+    settings,
+    description: describeTable(settings),
+    layout,
+    builtFrom: grouped?.table,
+    mayBeKept: grouped === undefined,
+    ...spread,
+  };
+}
+
+function stateIn(slot: string): StateSchema[] {
+  const [, kind, form = '', ttl, name] = SLOT.exec(slot) ?? [];
+  return name === undefined ? [] : [{ name, kind: kind!, form, ttl, slots: withCompanions(slot) }];
+}
+
+function joinIn(words: string): Own | undefined {
+  const { left, from, to, wall } = JOIN.exec(words)?.groups ?? {};
+  const settings = {
+    clock: wall ? 'wall' : 'event',
+    fromMs: Number(from),
+    toMs: Number(to),
+    isOuter: Boolean(left),
+  } as const;
+  return from === undefined ? undefined : { operator: 'join', settings, description: describeJoin(settings) };
+}
+
+function windowIn(words: string, { id, slots }: KeyedSnapshot, all: readonly OldSnapshot[]): Own | undefined {
+  const found = WINDOW.exec(words)?.groups;
+  if (found === undefined) return undefined;
+  const settings: WindowSettings = {
+    window: boundsIn(found.kind!, found.bounds!),
+    clock: found.wall ? 'wall' : 'event',
+    latenessMs: Number(found.lateness ?? 0),
+    trigger: found.trigger,
+    hasEvictor: Boolean(found.evictor),
+    fn: (found.fn ?? 'aggregate') as WindowSettings['fn'],
+    aggregates: aggregatesIn(found.aggregates),
+    bloom: found.error === undefined ? undefined : { expected: Number(found.expected), error: Number(found.error) },
+  };
+  const [of, member] = id.split(PART_OF) as [string, string?];
+  const [first] = settings.aggregates?.find(([name]) => all.some((step) => step.id === of + PART_OF + name)) ?? [];
+  const tells = {
+    '#seen': 'keys',
+    '#sessions': 'sessions',
+    '#records': 'records',
+    '#event near': 'accumulators',
+    '#panes': 'panes',
+  };
+  const [, storage = 'windows'] = Object.entries(tells).find(([slot]) => slots.includes(slot)) ?? [];
+  const layout = { storage: settings.window.kind === 'count' ? 'counts' : storage, member };
+  const part = first === undefined ? undefined : { of, isFirst: member === first };
+  return { operator: 'window', settings, description: describeWindow(settings), layout, part };
+}
+
+function boundsIn(kind: string, bounds: string): WindowSettings['window'] {
+  const parts = bounds.split(', ');
+  const [a, b, c] = parts.map((part) => Number.parseFloat(part.replace(/^(?:every|offset) /, ''))) as [
+    number,
+    number,
+    number,
+  ];
+  if (kind === 'tumbling') return { kind, sizeMs: a, offsetMs: b };
+  if (kind === 'sliding') return { kind, sizeMs: a, everyMs: b, offsetMs: c };
+  if (kind === 'calendar') return { kind, unit: parts[0]!, zone: parts[1]! };
+  return kind === 'session' ? { kind, gapMs: Number.isNaN(a) ? undefined : a } : { kind: 'count', size: a, every: b };
+}
+
+function externalIn(words: string): Own {
+  const settings = { fields: Number(/\d+/.exec(words)![0]) };
+  return { operator: 'external lookup', settings, description: 'lookup in an outside table', isDisposable: true };
+}
+
+function aggregatesIn(text: string | undefined): NamedAggregate[] | undefined {
+  if (text === undefined) return undefined;
   return [...text.matchAll(new RegExp(AGGREGATE, 'gs'))].map(([, name, kind]) => [JSON.parse(name!), kind!]);
-}
-
-function aggregatesText(aggregates: readonly NamedAggregate[]): string {
-  return aggregates.map(([name, kind]) => (name === kind ? name : `${name} (${kind})`)).join(', ');
-}
-
-function shortened(text: string): string {
-  return text.replace(/(?<![\w.])(\d+)ms\b/g, (_, ms) => durationText(Number(ms)));
 }

@@ -6,18 +6,8 @@ import type { Discard } from '../../checkpoint/resume/discard.js';
 import type { Manifest } from '../../checkpoint/stored/manifest.js';
 import { type KeyedSnapshot, snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { isKept } from '../../plan/kept.js';
-import {
-  groupedTableOf,
-  holdsState,
-  isKeyed,
-  type KeyedStep,
-  type Plan,
-  type ProcessStep,
-  type Step,
-} from '../../plan/logical.js';
-import { namesWithAnyTtl, slotNameOf } from '../../operators/process/slot-names.js';
-import { ROWS, versionSpecsOf } from '../../plan/versions.js';
-import { declaredStepsOf } from './plan-report.js';
+import { declaredStepsOf, isKeyed, type KeyedStep, type Plan, type Step } from '../../plan/physical.js';
+import { type StateSchema, storedStateOf } from '../../plan/stored/schema.js';
 
 export interface Change {
   readonly id: string;
@@ -55,40 +45,37 @@ function outcomesOf(step: Step, { steps }: Manifest): Outcome[] {
       isKnown ? { outcome: 'kept', what: 'its position' } : { outcome: 'new', what: 'it is read from its start' },
     ];
   }
-  if (!isKeyed(step) || !holdsState(step)) return [];
+  if (!isKeyed(step) || step.operator.state?.isEmpty) return [];
   const stored = snapshotOf(steps, 'keyed', step.id);
   if (stored === undefined || stored.isStale) return [outcomeWithout(step)];
-  if (step.kind === 'process') return processOutcomes(step, stored);
-  const migrations = [...versionSpecsOf(step).keys()].flatMap((name) =>
-    migrationOf(step, stored, name, name === ROWS ? 'its rows' : `the aggregate ${show(name)}`),
-  );
-  return migrations.length > 0
-    ? migrations
-    : [{ outcome: 'kept', what: step.kind === 'table' ? 'its rows' : 'its state' }];
+  const { schema, operator } = step;
+  const { contents = schema.states ? undefined : 'its state' } = operator.words ?? {};
+  const kept: Outcome[] = contents === undefined ? [] : [{ outcome: 'kept', what: contents }];
+  if (schema.states !== undefined) return [...schema.states.map((state) => stateOutcome(step, stored, state)), ...kept];
+  const migrations = [...(operator.versions?.keys() ?? [])].flatMap((name) => {
+    const isAggregate = schema.reads?.some((read) => read.name === name);
+    return migrationOf(step, stored, name, isAggregate ? `the aggregate ${show(name)}` : contents!) ?? [];
+  });
+  return migrations.length > 0 ? migrations : kept;
 }
 
 function outcomeWithout(step: KeyedStep): Outcome {
-  const table = groupedTableOf(step);
-  if (table !== undefined) return { outcome: 'rebuilt', what: `from the rows of ${show(table.id)}` };
-  if (isKept(step) || step.kind === 'external lookup')
-    return { outcome: 'rebuilt', what: 'from its table outside the job' };
+  const { builtFrom, isDisposable } = step.schema;
+  if (builtFrom !== undefined) return { outcome: 'rebuilt', what: `from the rows of ${show(builtFrom)}` };
+  if (isDisposable || isKept(step)) return { outcome: 'rebuilt', what: 'from its table outside the job' };
   return { outcome: 'new', what: 'it starts empty' };
 }
 
-function processOutcomes(step: ProcessStep, stored: KeyedSnapshot): Outcome[] {
-  const states = Object.entries(step.state).flatMap(([name, spec]): Outcome[] => {
-    const what = `the ${spec.kind} state ${show(name)}`;
-    const slot = namesWithAnyTtl(name, spec).find((each) => stored.slots.includes(each));
-    if (slot === undefined) return [{ outcome: 'new', what: `${what} starts empty` }];
-    const ttl = spec.ttl === undefined ? ', without its TTL' : ', with a TTL that runs from the restart';
-    const subject = slot === slotNameOf(name, spec) ? what : what + ttl;
-    const migration = migrationOf(step, stored, name, subject);
-    return migration.length > 0 ? migration : [{ outcome: 'kept', what: subject }];
-  });
-  return step.order === 'event' ? [...states, { outcome: 'kept', what: 'the records that wait' }] : states;
+function stateOutcome(step: KeyedStep, stored: KeyedSnapshot, state: StateSchema): Outcome {
+  const name = `the ${state.kind} state ${show(state.name)}`;
+  const before = storedStateOf(stored.schema, state);
+  if (before === undefined) return { outcome: 'new', what: `${name} starts empty` };
+  const ttl = state.ttl === undefined ? ', without its TTL' : ', with a TTL that runs from the restart';
+  const what = before.ttl === state.ttl ? name : name + ttl;
+  return migrationOf(step, stored, state.name, what) ?? { outcome: 'kept', what };
 }
 
-function migrationOf(step: KeyedStep, { versions }: KeyedSnapshot, name: string, what: string): Outcome[] {
-  const [from, to] = [versions.get(name) ?? 0, versionSpecsOf(step).get(name)?.version ?? 0];
-  return from < to ? [{ outcome: 'migrated', what: `${what}, from version ${from} to ${to}` }] : [];
+function migrationOf(step: KeyedStep, { versions }: KeyedSnapshot, name: string, what: string): Outcome | undefined {
+  const [from, to] = [versions.get(name) ?? 0, step.operator.versions?.get(name)?.version ?? 0];
+  return from < to ? { outcome: 'migrated', what: `${what}, from version ${from} to ${to}` } : undefined;
 }

@@ -9,7 +9,8 @@ import { type StartingPoint, startingPointOf } from '../../checkpoint/resume/sta
 import type { CheckpointFiles } from '../../checkpoint/store/files.js';
 import { FolderFiles } from '../../checkpoint/store/folder-files.js';
 import { checkpointsIn, type Manifest } from '../../checkpoint/stored/manifest.js';
-import { keeperOf, type Plan, type Step } from '../../plan/logical.js';
+import { keeperOf } from '../../plan/kept.js';
+import type { Plan, Step } from '../../plan/physical.js';
 import { logFolderOf, PORTS_FOLDER } from '../../ports/stored/log-folders.js';
 import { findCheckpoints, withLatest } from '../state/locate.js';
 import { type Change, changesOf } from './changes.js';

@@ -2,25 +2,13 @@
 
 import { durationText } from '../../base/duration.js';
 import type { Sink } from '../../contracts/connector.js';
-import { KEEPER_ID } from '../../contracts/internal/external-table.js';
-import { boundingRemedyOf, unboundedStateOf } from '../../plan/bounds.js';
-import {
-  BROADCAST,
-  declaredId,
-  inputsOf,
-  isKeyed,
-  type KeyedStep,
-  type Plan,
-  type SourceStep,
-  type Step,
-  type TtlSpec,
-} from '../../plan/logical.js';
-import { meaningOf, signatureOf } from '../../checkpoint/stored/version-2.js';
+import { BROADCAST, inputsOf, type SourceStep } from '../../plan/logical.js';
+import { declaredStepsOf, isKeyed, type Plan, type Step } from '../../plan/physical.js';
 
 export interface PlanReport {
   readonly steps: readonly {
     readonly id: string;
-    readonly kind: Step['kind'];
+    readonly kind: string;
     readonly description: string;
     readonly key: readonly string[];
     /** `through` has the kinds of the stateless steps on the way. */
@@ -30,33 +18,25 @@ export interface PlanReport {
   readonly unbounded: readonly { readonly id: string; readonly states: readonly string[]; readonly remedy: string }[];
 }
 
-/** The steps as the job has them, without those that do a part of another's work. */
-export function declaredStepsOf({ steps }: Plan): Step[] {
-  return steps
-    .filter(({ id }) => id === declaredId(id))
-    .map((step) => (step.kind === 'window' ? (step.declared ?? step) : step));
-}
-
 export function planReportOf(plan: Plan): PlanReport {
   const steps = declaredStepsOf(plan);
   return {
     steps: steps.map((step) => ({
       id: step.id,
-      kind: step.kind,
+      kind: isKeyed(step) ? step.type.name : step.kind,
       description: describe(step),
       key: isKeyed(step) ? step.key : [],
-      inputs: inputsOf(step).map(({ from, through, side }) => ({
+      inputs: inputsOf((isKeyed(step) && step.partOf) || step).map(({ from, through, side }) => ({
         from: from.id,
-        // What leads from a table to its groups is the engine's own.
-        through: step.kind === 'table' && step.merge.kind === 'groupBy' ? [] : through.map(({ kind }) => kind),
+        through: through.filter((link) => !link.isInternal).map(({ kind }) => kind),
         isBroadcast: side >= BROADCAST,
       })),
     })),
     sinks: steps.filter((step) => step.kind === 'sink').map(({ id, sink }) => ({ id, guarantee: sink.guarantee })),
-    unbounded: steps
-      .filter(isKeyed)
-      .map((step) => ({ id: step.id, states: unboundedStateOf(step), remedy: boundingRemedyOf(step) }))
-      .filter(({ states }) => states.length > 0),
+    unbounded: steps.filter(isKeyed).flatMap(({ id, operator }) => {
+      const { unbounded } = operator.words ?? {};
+      return unbounded?.states.length ? { id, ...unbounded } : [];
+    }),
   };
 }
 
@@ -64,8 +44,8 @@ function describe(step: Step): string {
   if (step.kind === 'source') return describeSource(step);
   if (step.kind === 'rejects') return 'rejected records';
   if (step.kind === 'async') return `async calls, ${step.concurrency} at a time on each worker`;
-  if (step.kind !== 'sink') return describeKeyed(step);
-  return step.id === KEEPER_ID ? 'commits the kept tables' : step.isOutput ? 'output to the host' : 'sink';
+  if (step.kind !== 'sink') return step.operator.words?.summary ?? step.schema.description;
+  return step.isInternal ? 'commits the kept tables' : step.isOutput ? 'output to the host' : 'sink';
 }
 
 function describeSource({ isInput, isBootstrap, time }: SourceStep): string {
@@ -74,17 +54,4 @@ function describeSource({ isInput, isBootstrap, time }: SourceStep): string {
   if (time.of === undefined) return `${kind}, ingestion time`;
   const disorder = time.disorderMs === Infinity ? 'any' : durationText(time.disorderMs);
   return `${kind}, time from ${typeof time.of === 'string' ? time.of : 'a function'}, disorder ${disorder}`;
-}
-
-function describeKeyed(step: KeyedStep): string {
-  const { description } = meaningOf(signatureOf(step));
-  if (step.kind === 'table') return description + ttlText(step.ttl) + (step.keptIn ? ', kept outside' : '');
-  if (step.kind === 'lookup') return description.replace('lookup', () => `lookup of ${step.table}`);
-  const states = Object.entries(step.kind === 'process' ? step.state : {});
-  if (states.length === 0) return description;
-  return `${description}: ${states.map(([name, { kind, ttl }]) => `${name} (${kind}${ttlText(ttl)})`).join(', ')}`;
-}
-
-function ttlText(ttl: TtlSpec | undefined): string {
-  return ttl === undefined ? '' : `, ttl ${durationText(ttl.ttlMs)}${ttl.clock === 'wall' ? ' on the wall clock' : ''}`;
 }

@@ -2,7 +2,7 @@
 
 import { byteSize, counted } from '../../base/figures.js';
 import type { StateOverview } from '../../checkpoint/inspect/types.js';
-import { timeText } from '../../checkpoint/inspect/words.js';
+import { timeText } from '../../plan/state-view.js';
 import { inColumns } from '../columns.js';
 
 const LISTED_SPLITS = 5;

@@ -3,7 +3,7 @@
 import { byteSize, grouped } from '../../base/figures.js';
 import { TAG } from '../../checkpoint/inspect/plain-value.js';
 import type { StateRow } from '../../checkpoint/inspect/types.js';
-import { scalarText, timeText } from '../../checkpoint/inspect/words.js';
+import { scalarText, timeText } from '../../plan/state-view.js';
 import { inColumns } from '../columns.js';
 
 type Fields = Record<string, unknown>;

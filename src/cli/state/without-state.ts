@@ -3,15 +3,8 @@
 import { MillraceError, show } from '../../base/errors.js';
 import { overviewOf } from '../../checkpoint/inspect/read.js';
 import type { Manifest } from '../../checkpoint/stored/manifest.js';
-import {
-  type InputSnapshot,
-  type KeyedSnapshot,
-  type StepSnapshot,
-  snapshotOf,
-} from '../../checkpoint/stored/snapshot.js';
+import { type InputSnapshot, type StepSnapshot, snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { KEEPER_ID } from '../../contracts/internal/external-table.js';
-import { declaredId, PART_OF } from '../../plan/logical.js';
-import { meaningOf } from '../../checkpoint/stored/version-2.js';
 
 export interface Reset {
   readonly manifest: Manifest;
@@ -30,32 +23,21 @@ export function withoutState(manifest: Manifest, asked: readonly string[]): Rese
   const keyed = manifest.steps.filter((step) => step.kind === 'keyed');
   for (const id of ids) checkDroppable(manifest, id);
   // A set that is being walked also yields what is added to it, and so the groups of groups.
-  for (const id of ids) for (const step of keyed) if (groupedIn(step) === id) ids.add(step.id);
+  for (const id of ids) for (const step of keyed) if (step.schema.builtFrom === id) ids.add(step.id);
   const named = keyed.filter(({ id }) => ids.has(id));
-  const groups = named.filter((step) => groupedIn(step) !== undefined).map(({ id }) => id);
-  const indexes = named.filter(({ signature }) => meaningOf(signature).kind === 'external lookup').map(({ id }) => id);
-  const inner = named.flatMap((step) => innerStepsOf(step, keyed));
+  const groups = named.filter(({ schema }) => schema.builtFrom !== undefined).map(({ id }) => id);
+  const indexes = named.filter(({ schema }) => schema.isDisposable).map(({ id }) => id);
   const steps = manifest.steps.flatMap((step): StepSnapshot[] => {
-    if (!ids.has(declaredId(step.id))) return [step];
+    const { part } = snapshotOf(manifest.steps, 'keyed', step.id)?.schema ?? {};
+    if (!ids.has(part?.of ?? step.id)) return [step];
     // The changes on their way to a group are in the rows that it is built from.
     if (step.kind !== 'input' || groups.includes(step.id)) return [];
-    return [inner.includes(step.id) ? withoutInFlight(step) : step];
+    // What one part sends the next rests on the state that is being dropped.
+    return [part?.isFirst === false ? withoutInFlight(step) : step];
   });
   const rebuilt = [...groups, ...indexes];
   const dropped = [...ids].filter((id) => !rebuilt.includes(id));
   return { manifest: { ...manifest, checkpoint: manifest.checkpoint + 1, steps }, dropped, rebuilt };
-}
-
-function groupedIn({ signature }: KeyedSnapshot): string | undefined {
-  const meaning = meaningOf(signature);
-  return meaning.kind === 'table' ? meaning.grouped : undefined;
-}
-
-/** Of a window with `distinct`, the steps after the first. Their input is marks, which rest on what is being dropped. */
-function innerStepsOf({ id, signature }: KeyedSnapshot, keyed: readonly KeyedSnapshot[]): string[] {
-  const meaning = meaningOf(signature);
-  const parts = meaning.kind === 'window' ? meaning.aggregates.map(([name]) => id + PART_OF + name) : [];
-  return [...parts.filter((part) => keyed.some((step) => step.id === part)), id].slice(1);
 }
 
 function withoutInFlight(input: InputSnapshot): InputSnapshot {
@@ -68,11 +50,12 @@ function checkDroppable(manifest: Manifest, id: string): void {
   if (step === undefined || !overviewOf(manifest).steps.some((each) => each.id === id)) {
     throw new MillraceError(`${whyNoState(manifest, id)} ${knownIn(manifest)}`);
   }
-  if (declaredId(id) !== id) {
-    throw new MillraceError(`${show(id)} is a part of ${show(declaredId(id))}, and goes with it. Reset that step.`);
+  const { part, mayBeKept } = step.schema;
+  if (part !== undefined && part.of !== id) {
+    throw new MillraceError(`${show(id)} is a part of ${show(part.of)}, and goes with it. Reset that step.`);
   }
   const keeper = snapshotOf(steps, 'sink', KEEPER_ID);
-  if (keeper === undefined || meaningOf(step.signature).kind !== 'table' || groupedIn(step) !== undefined) return;
+  if (keeper === undefined || !mayBeKept) return;
   const kept = (keeper.prepared.flat() as { table: string }[]).map(({ table }) => table);
   if (kept.length === 0) {
     throw new MillraceError(
@@ -96,6 +79,13 @@ function whyNoState({ steps, checkpoint }: Manifest, id: string): string {
 }
 
 function knownIn(manifest: Manifest): string {
-  const ids = [...new Set(overviewOf(manifest).steps.map(({ id }) => show(declaredId(id))))];
+  const declared = ({ id }: { id: string }): string => snapshotOf(manifest.steps, 'keyed', id)!.schema.part?.of ?? id;
+  const ids = [
+    ...new Set(
+      overviewOf(manifest)
+        .steps.map(declared)
+        .map((id) => show(id)),
+    ),
+  ];
   return ids.length === 0 ? 'No step has state.' : `The steps with state are ${ids.join(', ')}.`;
 }

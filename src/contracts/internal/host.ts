@@ -7,10 +7,7 @@ import type { ConnectorContext, Read, SinkWriter } from '../connector.js';
 /** An input's one split. Its position counts records. */
 export const PUSHED_SPLIT = 'pushed';
 
-/**
- * The epoch counts the writes to a job's input logs. It travels behind the records, as a watermark does: a step at some
- * epoch has handled all that was pushed until then. What no input feeds is at Infinity.
- */
+/** A read of an input, with the epoch (`actors/epoch.ts`) that follows its records. */
 export interface EpochRead extends Read<unknown, number> {
   readonly epoch: number;
 }

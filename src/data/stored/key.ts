@@ -312,3 +312,8 @@ export function groupsOf(partition: number, partitions: number): GroupRange {
   const firstOf = (owner: number): number => Math.ceil((owner * KEY_GROUPS) / partitions);
   return { from: firstOf(partition), to: firstOf(partition + 1) };
 }
+
+/** Forms keys from the first `count` values of an array. */
+export function arrayKeyReader(count: number): KeyReader {
+  return new KeyReader(Array.from({ length: count }, (_, i) => String(i)));
+}

@@ -1,4 +1,4 @@
-import type { Plan } from '../../plan/logical.js';
+import type { Plan } from '../../plan/physical.js';
 import type { CheckpointHistory } from '../checkpoint-history.js';
 import type { Readings } from '../steps.js';
 import type { Status, StepStatus } from '../types.js';

@@ -1,8 +1,7 @@
 import { CACHE_BYTES, CACHE_MISSES, STATE_ENTRIES } from '../../actors/meter/counters.js';
 import { show } from '../../base/errors.js';
 import { byteSize, grouped, spanOfMs } from '../../base/figures.js';
-import { boundingRemedyOf, unboundedStateOf } from '../../plan/bounds.js';
-import { isKeyed } from '../../plan/logical.js';
+import { isKeyed } from '../../plan/physical.js';
 import { KEPT_SAMPLES, type Samples, sumOf } from '../samples.js';
 import type { Diagnosis } from '../types.js';
 import type { Evidence } from './evidence.js';
@@ -19,8 +18,8 @@ const KEPT_PACE = 0.7;
 export function growingState({ plan, samples }: Evidence): Diagnosis[] {
   if (samples.some(({ all }) => all.length < KEPT_SAMPLES)) return [];
   return plan.steps.filter(isKeyed).flatMap((step): Diagnosis[] => {
-    const unbounded = unboundedStateOf(step);
-    if (unbounded.length === 0) return [];
+    const { unbounded } = step.operator.words ?? {};
+    if (!unbounded?.states.length) return [];
     const [missesBefore, , , misses] = thirdsOf(samples, step.id, CACHE_MISSES);
     for (const { counter, least, shown } of MEASURES) {
       // A cache that is filling from its store grows though the state does not.
@@ -30,8 +29,8 @@ export function growingState({ plan, samples }: Evidence): Diagnosis[] {
       const { all, latest } = samples[0]!;
       const problem =
         `The state of ${show(step.id)} only grows: by ${shown(now - start)} in the last ${spanOfMs(latest.at - all[0]!.at)}, ` +
-        `to ${shown(now)}. Nothing expires in ${unbounded.join(', or in ')}.`;
-      return [{ kind: 'growing-state', step: step.id, problem, remedy: boundingRemedyOf(step) }];
+        `to ${shown(now)}. Nothing expires in ${unbounded.states.join(', or in ')}.`;
+      return [{ kind: 'growing-state', step: step.id, problem, remedy: unbounded.remedy }];
     }
     return [];
   });

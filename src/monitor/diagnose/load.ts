@@ -4,7 +4,8 @@ import { COMPUTING_MS, OUTSIDE_MS } from '../../actors/meter/counters.js';
 import { SATURATED } from '../../actors/meter/stopwatch.js';
 import { show } from '../../base/errors.js';
 import { percent } from '../../base/figures.js';
-import type { Step } from '../../plan/logical.js';
+import type { Step } from '../../plan/physical.js';
+import { isKeyed } from '../../plan/physical.js';
 import { sumOf } from '../samples.js';
 import type { Diagnosis } from '../types.js';
 import type { Evidence } from './evidence.js';
@@ -43,10 +44,11 @@ export function hotKeys(evidence: Evidence): Diagnosis[] {
       `The key ${hot.key} has ${percent(hot.share)} of the records of ${show(id)}, so worker ${hot.partition} gets ` +
       `${percent(own.recordsInPerSecond / recordsInPerSecond)} of them, and more workers would not help.`;
     const split = 'key by one more field, such as a hash modulo 16, and join the parts in a second step';
-    const remedy =
-      evidence.plan.steps[index]!.kind === 'window'
-        ? `Use built-in aggregates over a plain window, which are combined before the shuffle, or ${split}.`
-        : `If it is a default or a test value, filter it out. Otherwise ${split}.`;
+    const step = evidence.plan.steps[index]!;
+    const first = isKeyed(step) ? step.operator.words?.hotKeyRemedy : undefined;
+    const remedy = first
+      ? `${first}, or ${split}.`
+      : `If it is a default or a test value, filter it out. Otherwise ${split}.`;
     return [{ kind: 'hot-key', step: id, problem, remedy }];
   });
 }

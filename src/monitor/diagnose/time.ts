@@ -5,16 +5,8 @@ import type { SplitStanding } from '../../actors/meter/probe.js';
 import { showTime } from '../../base/duration.js';
 import { show } from '../../base/errors.js';
 import { spanOfMs } from '../../base/figures.js';
-import {
-  declaredId,
-  hasEventTimers,
-  hasTime,
-  type Plan,
-  type SourceStep,
-  type Step,
-  sourcesOf,
-  watermarkOriginsOf,
-} from '../../plan/logical.js';
+import { declaredId, hasTime, type SourceStep, sourcesOf, watermarkOriginsOf } from '../../plan/logical.js';
+import { type Plan, type Step, timeTraitsOf } from '../../plan/physical.js';
 import type { Samples } from '../samples.js';
 import { splitsOf } from '../steps.js';
 import type { Diagnosis } from '../types.js';
@@ -134,20 +126,14 @@ function needingTime({ steps }: Plan): Step[] {
 }
 
 function effectOn(step: Step): string {
-  const id = show(declaredId(step.id));
+  const id = show(declaredId(step));
   return waitsForTime(step) ? `${id} waits` : `nothing expires in ${id}, whose state can only grow`;
 }
 
 function expiresByTime(step: Step): boolean {
-  if (step.kind === 'process') return Object.values(step.state).some(({ ttl }) => ttl?.clock === 'event');
-  if (step.kind === 'table') return step.ttl?.clock === 'event';
-  return (step.kind === 'join' || (step.kind === 'window' && step.window.kind !== 'count')) && step.clock === 'event';
+  return timeTraitsOf(step).expiresByWatermark === true;
 }
 
-/** Whether some of its results come only when the watermark does. */
 function waitsForTime(step: Step): boolean {
-  if ('order' in step && step.order === 'event') return true;
-  if (step.kind === 'process') return hasEventTimers(step);
-  if (step.kind === 'join') return step.clock === 'event' && step.isOuter;
-  return step.kind === 'window' && step.clock === 'event' && step.window.kind !== 'count' && step.fn.kind !== 'first';
+  return timeTraitsOf(step).waitsForWatermark === true;
 }

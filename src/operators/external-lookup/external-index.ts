@@ -1,8 +1,7 @@
 /** One partition's copy of a table outside the job. It is state like any other, so it spills and outlives restarts. */
 import { MillraceError } from '../../base/errors.js';
 import type { ExternalLookup, IndexPosition, IndexUpdate } from '../../contracts/internal/external-table.js';
-import { Key, type KeyReader, keyGroupOf, type Scalar } from '../../data/stored/key.js';
-import { arrayKeyReader } from './external-keys.js';
+import { arrayKeyReader, Key, type KeyReader, keyGroupOf, type Scalar } from '../../data/stored/key.js';
 import { scanPage } from '../../state/cache/ordered-scan.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { StateTable } from '../../state/cache/state-table.js';

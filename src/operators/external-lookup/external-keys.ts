@@ -1,10 +1,5 @@
 import type { ExternalLookup } from '../../contracts/internal/external-table.js';
-import { type Key, KeyReader, type Keys, type Scalar } from '../../data/stored/key.js';
-
-/** Forms keys from the first `count` values of an array. */
-export function arrayKeyReader(count: number): KeyReader {
-  return new KeyReader(Array.from({ length: count }, (_, i) => String(i)));
-}
+import { arrayKeyReader, type Key, type KeyReader, type Keys, type Scalar } from '../../data/stored/key.js';
 
 /** The keys of a lookup in an external table. They have the table's own form, and the table picks their key group. */
 export class ExternalKeys implements Keys {

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { IndexPosition } from '../../contracts/internal/external-table.js';
-import type { ExternalLookupStep } from '../../plan/logical.js';
-import { Rows } from '../lookup/rows.js';
 import type { Operator, OperatorContext } from '../../plan/operator.js';
+import { Rows } from '../lookup/rows.js';
 import { unusable } from '../shared/aggregation.js';
+import type { ExternalLookupStep } from './descriptor.js';
 import { ExternalIndex } from './external-index.js';
 
 /** Looks rows up in its own index of an external table, which it keeps up to date between batches. */

@@ -1,10 +1,11 @@
 import { synchronous } from '../../base/callback.js';
 import { placed, show } from '../../base/errors.js';
 import { copyLeadingFields, type Key } from '../../data/stored/key.js';
-import { type JoinStep, LEFT } from '../../plan/logical.js';
+import { LEFT } from '../../plan/logical.js';
+import { lateReject, type Operator, type OperatorContext } from '../../plan/operator.js';
 import { type Chunk, ChunkedLists } from '../../state/collections/chunked-lists.js';
 import { Schedule } from '../../state/timers/schedule.js';
-import { lateReject, type Operator, type OperatorContext } from '../../plan/operator.js';
+import type { JoinStep } from './step.js';
 
 /** The records of one side that may still find a partner. Each is stamped with its time plus `keepMs`. */
 interface Buffer {

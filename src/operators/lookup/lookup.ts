@@ -1,11 +1,12 @@
 import { synchronous } from '../../base/callback.js';
 import type { Key } from '../../data/stored/key.js';
-import { type LookupStep, RIGHT } from '../../plan/logical.js';
+import { RIGHT } from '../../plan/logical.js';
 import type { Operator, OperatorContext } from '../../plan/operator.js';
 import { Clocked } from '../shared/clocked.js';
 import { EventOrder } from '../shared/event-order.js';
 import type { TableReader } from '../table/reader.js';
 import type { TableOperator } from '../table/table.js';
+import type { LookupStep } from './descriptor.js';
 import { Rows } from './rows.js';
 
 /** Reads the partition of the table that is on its own thread. It is routed as the table is, so that has its rows. */
@@ -18,7 +19,7 @@ export class LookupOperator extends Clocked implements Operator {
     private readonly step: LookupStep,
     context: OperatorContext,
   ) {
-    super(step, context);
+    super(context, step.order === 'event');
     this.moment = { time: Number.NaN, looksBack: step.inputs.some(({ side }) => side === RIGHT) };
     if (step.order === 'arrival') return;
     this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) => this.lookUp(record));

@@ -1,5 +1,5 @@
-import type { RowPast, TableChange } from '../../plan/logical.js';
 import { MinHeap } from '../../state/timers/min-heap.js';
+import type { RowPast, TableChange } from '../table/step.js';
 import { BroadcastCopy } from './broadcast-copy.js';
 
 /** A key that has changes to come, or a row that will expire. */

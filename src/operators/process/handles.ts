@@ -2,9 +2,8 @@
 import { synchronous } from '../../base/callback.js';
 import { MillraceError } from '../../base/errors.js';
 import type { Key } from '../../data/stored/key.js';
-import { type ClockName, isExactDistinct, type ProcessStep, type SlotSpec } from '../../plan/logical.js';
-import { namesWithAnyTtl, slotNameOf, withCompanions } from './slot-names.js';
-import { upgradeOf } from '../../plan/versions.js';
+import type { ClockName } from '../../plan/logical.js';
+import type { OperatorContext } from '../../plan/operator.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { StateChange } from '../../state/cache/restoration.js';
 import { KeyedListState } from '../../state/collections/list-state.js';
@@ -14,7 +13,7 @@ import { OperatorList } from '../../state/collections/operator-list.js';
 import { TableValueState, type ValueState } from '../../state/collections/value-state.js';
 import { EXPIRY_COLUMNS, type StateClock } from '../../state/timers/expiry.js';
 import { KeyedTimers } from '../../state/timers/timer-state.js';
-import type { OperatorContext } from '../../plan/operator.js';
+import { isExactDistinct } from '../shared/aggregates.js';
 import {
   type Accumulator,
   type Aggregation,
@@ -24,6 +23,8 @@ import {
   NO_WINDOW,
   rowOf,
 } from '../shared/aggregation.js';
+import { namesWithAnyTtl, slotNameOf, withCompanions } from './slot-names.js';
+import type { SlotSpec } from './step.js';
 
 /** One value for the current key, into which others are reduced. */
 export interface ReducingState<V> {
@@ -44,7 +45,6 @@ interface Convertible {
 }
 
 export interface HandleOptions {
-  readonly step: ProcessStep;
   readonly context: OperatorContext;
   readonly clocks: Readonly<Record<ClockName, StateClock>>;
   /** Gathers the values, each of which must be reset when the key changes. */
@@ -86,7 +86,7 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
 }
 
 /** Gives the state's stored slots the names that it has now, and returns what else has to change. */
-function adoptStored(name: string, spec: SlotSpec, { step, context }: HandleOptions): StateChange | undefined {
+function adoptStored(name: string, spec: SlotSpec, { context }: HandleOptions): StateChange | undefined {
   const { slotNames } = context.state;
   const names = namesWithAnyTtl(name, spec);
   const stored = names.find((each) => slotNames.includes(each));
@@ -96,7 +96,7 @@ function adoptStored(name: string, spec: SlotSpec, { step, context }: HandleOpti
     if (slotNames.includes(former)) slotNames[slotNames.indexOf(former)] = present[i]!;
   }
   const ttl = stored === present[0] ? undefined : { wasSet: stored !== names[0] };
-  const own = upgradeOf(step, name, context.storedVersions);
+  const own = context.upgradeOf(name);
   const upgrade = own && spec.kind === 'aggregating' ? (old: unknown) => (old as Accumulator).map(own) : own;
   return (ttl ?? upgrade) && { ttl, upgrade };
 }

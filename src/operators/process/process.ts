@@ -1,16 +1,18 @@
 import { synchronous } from '../../base/callback.js';
 import { placed, show } from '../../base/errors.js';
 import { copyLeadingFields, decodeKey, type Key } from '../../data/stored/key.js';
-import { broadcastTableOf, type ClockName, type ProcessStep, type TableChange } from '../../plan/logical.js';
+import { BROADCAST, type ClockName } from '../../plan/logical.js';
+import { type Operator, type OperatorContext, shownWatermark, wallResultTime } from '../../plan/operator.js';
 import { OperatorList } from '../../state/collections/operator-list.js';
 import type { TableValueState } from '../../state/collections/value-state.js';
-import { type Operator, type OperatorContext, shownWatermark, wallResultTime } from '../../plan/operator.js';
 import { Clocked } from '../shared/clocked.js';
 import { EventOrder } from '../shared/event-order.js';
+import type { TableChange, TableStep } from '../table/step.js';
 import type { TableOperator } from '../table/table.js';
 import { BroadcastCopy } from './broadcast-copy.js';
 import { BroadcastTimeline } from './broadcast-timeline.js';
 import { createHandle, type HandleOptions } from './handles.js';
+import { type ProcessStep, waitsForWatermark } from './step.js';
 
 /** The `context` of a user's callback. One object serves every call. */
 class CallContext {
@@ -44,6 +46,7 @@ class CallContext {
 /** Calls the user's functions for each record and timer, with the state of its key. */
 export class ProcessOperator extends Clocked implements Operator {
   private readonly values: TableValueState[] = [];
+  private readonly tables: TableStep[];
   private readonly copies: BroadcastCopy[];
   /** By table, for those that are seen as of a time. */
   private readonly timelines: (BroadcastTimeline | undefined)[];
@@ -58,9 +61,8 @@ export class ProcessOperator extends Clocked implements Operator {
     private readonly step: ProcessStep,
     context: OperatorContext,
   ) {
-    super(step, context);
+    super(context, waitsForWatermark(step));
     const options: HandleOptions = {
-      step,
       context,
       clocks: { event: this.event, wall: this.wall },
       values: this.values,
@@ -71,14 +73,15 @@ export class ProcessOperator extends Clocked implements Operator {
     const slots = Object.entries(step.state);
     const handles = slots.map(([name, spec]) => [name, createHandle(name, spec, options)]);
     this.hasTtl = slots.some(([, spec]) => spec.ttl !== undefined);
-    const tables = step.broadcast.map((_, i) => broadcastTableOf(step, i));
-    this.copies = tables.map(({ key }) => new BroadcastCopy(key));
-    this.timelines = tables.map(({ ttl }, i) =>
-      step.broadcast[i]!.isInTime
+    const routes = step.inputs.filter(({ side }) => side >= BROADCAST);
+    this.tables = routes.map(({ from }) => from as TableStep);
+    this.copies = this.tables.map(({ key }) => new BroadcastCopy(key));
+    this.timelines = this.tables.map(({ ttl }, i) =>
+      routes[i]!.looksBack
         ? new BroadcastTimeline(this.copies[i]!, ttl?.clock === 'event' ? ttl.ttlMs : Infinity)
         : undefined,
     );
-    const copies = step.broadcast.map(({ name }, i) => [name, this.copies[i]]);
+    const copies = step.broadcast.map((name, i) => [name, this.copies[i]]);
     this.call = new CallContext(Object.fromEntries(handles), Object.fromEntries(copies), context);
     if (step.order === 'arrival') return;
     this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) => {
@@ -91,7 +94,7 @@ export class ProcessOperator extends Clocked implements Operator {
     super.restored();
     for (const handle of Object.values(this.call.state)) if (handle instanceof OperatorList) handle.restored();
     for (const [i, timeline] of this.timelines.entries()) {
-      const table = this.context.operatorOf(broadcastTableOf(this.step, i).id) as TableOperator;
+      const table = this.context.operatorOf(this.tables[i]!.id) as TableOperator;
       if (timeline !== undefined) table.broadcastInTimeTo(() => this.checkpointedThrough);
     }
   }

@@ -1,16 +1,27 @@
 /** The states that a `process` declares. */
 
-import { slotMeaningOf } from './slot-names.js';
+import {
+  type Entry,
+  listViews,
+  nextItem,
+  type StateViews,
+  scalarText,
+  timeText,
+  type View,
+  waitingViews,
+} from '../../plan/state-view.js';
+import type { Schema, StateSchema } from '../../plan/stored/schema.js';
 import { FLOOR, WIDTH as HEAD_WIDTH } from '../../state/collections/chunked-lists.js';
 import { EXPIRY_COLUMNS } from '../../state/timers/expiry.js';
 import { DUE_AT } from '../../state/timers/timer-state.js';
-import { aggregateReader, type Entry, listViews, nextItem, readAccumulator, type View } from '../../plan/state-view.js';
-import { scalarText, timeText } from '../../checkpoint/inspect/words.js';
+import { aggregateReader, membersView, readAccumulator } from '../shared/aggregate-views.js';
 
-export function processViews(slot: string, hasKey: boolean): View[] {
-  const meaning = slotMeaningOf(slot);
-  if (meaning === undefined) return [];
-  const { name: state, kind, form, hasTtl } = meaning;
+export function processViews({ key, states }: Schema): StateViews {
+  return { views: [...states!.flatMap((state) => viewsOf(state, key.length > 0)), ...waitingViews()] };
+}
+
+function viewsOf({ name: state, kind, form, ttl, slots }: StateSchema, hasKey: boolean): View[] {
+  const [slot, hasTtl] = [slots[0]!, ttl !== undefined];
   if (kind === 'timer') return [timerView(slot, state, form)];
   if (!hasKey) return listViews(slot, state, (place, value) => ({ part: `item ${place + 1} of a worker`, value }));
   if (kind === 'list') return keyedListViews(slot, state, hasTtl);
@@ -27,18 +38,6 @@ export function processViews(slot: string, hasKey: boolean): View[] {
   if (form === 'distinct') return [value, membersView(slot, state, 0)];
   const aggregates = aggregateReader([['value', form]], 'fold');
   return [view(({ object }) => ({ value: readAccumulator(aggregates, object).value }))];
-}
-
-/** For `MemberSets`, and with a column for `MemberCounts`. */
-export function membersView(name: string, state: string, width: 0 | 1): View {
-  return {
-    slot: `#members of ${name}`,
-    state,
-    width,
-    read: ({ extra, columns: [rows] }) => [
-      { part: rows === undefined || rows === 1 ? 'member' : `member, in ${rows} rows`, value: extra[0] },
-    ],
-  };
 }
 
 function timerView(slot: string, state: string, clock: string): View {

@@ -2,12 +2,14 @@
  * The aggregates of one step, compiled. Built-in ones are numeric columns of a row. A record is first lifted to the
  * columns of a window that holds only itself, so adding a record and merging a partial result are one operation.
  */
+
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { generate, property, quote } from '../../base/generate.js';
 import type { Scalar } from '../../data/stored/key.js';
 import { copyValue } from '../../data/stored/value.js';
-import { type AggregatorSpec, accessorOf, type Columns, type FoldSpec, memberOf } from '../../plan/logical.js';
+import type { RecordCheck } from '../../plan/descriptor.js';
+import { type AggregatorSpec, accessorOf, type Columns, type FoldSpec, memberOf } from './aggregates.js';
 
 type Numeric = Exclude<AggregatorSpec, FoldSpec>;
 
@@ -203,4 +205,10 @@ export function checkWholeSum(name: string, sum: number, ...terms: number[]): vo
     `The sum ${show(name)} has passed ${sum < 0 ? '-' : ''}${Number.MAX_SAFE_INTEGER}, beyond which a number cannot hold ` +
       'every whole value. Sum in a larger unit, or add bigints in a fold: fold({ init: () => 0n, ... }).',
   );
+}
+
+/** Checks what the aggregates take from a record's fields. It calls none of their functions. */
+export function fieldCheckOf(columns: Columns): RecordCheck {
+  const ofFields = Object.entries(columns).filter(([, column]) => typeof accessorOf(column) === 'string');
+  return compileAggregation([], Object.fromEntries(ofFields)).lift;
 }

@@ -1,8 +1,7 @@
-import { hasEventTimers, type KeyedStep } from '../../plan/logical.js';
+import { HIGHEST_WATERMARK, type OperatorContext } from '../../plan/operator.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { StateClock } from '../../state/timers/expiry.js';
 import { Schedule } from '../../state/timers/schedule.js';
-import { HIGHEST_WATERMARK, type OperatorContext } from '../../plan/operator.js';
 
 class Clock implements StateClock {
   now = -Infinity;
@@ -20,14 +19,11 @@ export abstract class Clocked {
   protected readonly event: Clock;
   protected readonly wall: Clock;
 
-  /** Otherwise only expiries are due at the end. They stay, since a later run may take time further. */
-  private readonly firesAtEnd: boolean;
-
+  /** Unless it `firesAtEnd`, only expiries are due at the end. They stay, since a later run may take time further. */
   constructor(
-    step: KeyedStep,
     protected readonly context: OperatorContext,
+    private readonly firesAtEnd: boolean,
   ) {
-    this.firesAtEnd = hasEventTimers(step) || ('order' in step && step.order === 'event');
     this.event = new Clock('event', context.state);
     this.wall = new Clock('wall', context.state);
   }

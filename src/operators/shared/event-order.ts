@@ -1,15 +1,16 @@
 import { placed, show } from '../../base/errors.js';
 import { copyLeadingFields, type Key, KeyExtender } from '../../data/stored/key.js';
+import { lateReject, type OperatorContext } from '../../plan/operator.js';
 import type { Upgrade } from '../../state/cache/restoration.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
 import type { Schedule } from '../../state/timers/schedule.js';
-import { lateReject, type OperatorContext } from '../../plan/operator.js';
 
 /** For `order: 'event'`: keeps the records of each key and time until the watermark gets there. */
 export class EventOrder {
   /** The time of the last record to be delivered. */
   deliveredThrough = -Infinity;
   private readonly waiting: ChunkedLists;
+  private readonly deliver: (record: unknown) => void;
   private readonly waitingKeys = new KeyExtender();
 
   /** `deliver` finds the record's key and time in the context. */
@@ -17,8 +18,9 @@ export class EventOrder {
     private readonly step: string,
     private readonly context: OperatorContext,
     schedule: Schedule,
-    private readonly deliver: (record: unknown) => void,
+    deliver: (record: unknown) => void,
   ) {
+    this.deliver = context.throws.guarded(deliver);
     this.waiting = new ChunkedLists(context.state, '#waiting');
     this.waiting.expireOn(schedule, (key, time) => this.release(key, time));
   }
@@ -42,14 +44,13 @@ export class EventOrder {
 
   /** Delivers the records of that time, of the key that `extendedKey` starts with. */
   release(extendedKey: Key, time: number): void {
-    const { cursor, keys, guard } = this.context;
+    const { cursor, keys } = this.context;
     copyLeadingFields(extendedKey, keys.fields.length, keys.key);
     const waitingKey = this.waitingKeys.of(keys.key, time);
     for (const record of this.waiting.values(waitingKey)) {
       cursor.time = this.deliveredThrough = time;
       try {
-        if (guard === undefined) this.deliver(record);
-        else guard(record, () => this.deliver(record));
+        this.deliver(record);
       } catch (error) {
         throw placed(error, { step: this.step, key: show(keys.current()), record: show(record) });
       }

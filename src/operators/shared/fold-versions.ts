@@ -1,15 +1,13 @@
-import { columnsOf, type KeyedStep, type WindowStep } from '../../plan/logical.js';
-import { upgradeOf } from '../../plan/versions.js';
 import type { OperatorContext } from '../../plan/operator.js';
+import { type Columns, foldVersions } from './aggregates.js';
 import type { Accumulator } from './aggregation.js';
 
 /** What migrates an array that ends with the accumulators of the named folds, in place, if any of them needs it. */
 export function foldMigration(
-  step: KeyedStep,
-  { storedVersions }: OperatorContext,
+  { upgradeOf }: OperatorContext,
   names: readonly string[],
 ): ((accumulator: Accumulator) => Accumulator) | undefined {
-  const upgrades = names.map((name) => upgradeOf(step, name, storedVersions));
+  const upgrades = names.map(upgradeOf);
   if (!upgrades.some(Boolean)) return undefined;
   return (accumulator) => {
     for (const [i, upgrade] of upgrades.entries()) {
@@ -25,13 +23,12 @@ export function foldMigration(
  * in the object of a row of one of the `slots`.
  */
 export function migrateFolds(
-  step: WindowStep,
+  columns: Columns,
   context: OperatorContext,
   slots: readonly number[],
   accumulatorsIn: (object: unknown) => (Accumulator | undefined)[] = (object) => [object as Accumulator],
 ): void {
-  const names = Object.entries(columnsOf(step)).flatMap(([name, { kind }]) => (kind === 'fold' ? [name] : []));
-  const migrate = foldMigration(step, context, names);
+  const migrate = foldMigration(context, [...foldVersions(columns).keys()]);
   if (migrate === undefined) return;
   for (const slot of slots) {
     context.state.convert(slot, {

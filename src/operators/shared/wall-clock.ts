@@ -1,8 +1,17 @@
 import type { Key } from '../../data/stored/key.js';
+import type { ClockName } from '../../plan/logical.js';
 import { Cursor, type Operator, type OperatorContext, wallResultTime } from '../../plan/operator.js';
 
+export function onClock(
+  clock: ClockName,
+  context: OperatorContext,
+  create: (context: OperatorContext) => Operator,
+): Operator {
+  return clock === 'wall' ? new OnWallClock(context, create) : create(context);
+}
+
 /** Runs an event-time operator on processing time: each record has the clock's time, and the watermark trails it. */
-export class OnWallClock implements Operator {
+class OnWallClock implements Operator {
   /** The end of the input closes all that is open. */
   readonly dueAt: number = Infinity;
   private readonly cursor = new Cursor();

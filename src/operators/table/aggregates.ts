@@ -1,13 +1,13 @@
 /** The merges whose row is aggregates: of a stream's records, and of another table's rows. */
 import { synchronous } from '../../base/callback.js';
 import { decodeKey, type Key, type Scalar } from '../../data/stored/key.js';
-import { columnsOf, isExactDistinct, type Regrouping, type TableStep } from '../../plan/logical.js';
+import type { OperatorContext } from '../../plan/operator.js';
 import type { Upgrade } from '../../state/cache/restoration.js';
 import type { Peeked, StateTable } from '../../state/cache/state-table.js';
 import { ExactSums } from '../../state/collections/exact-sums.js';
 import { KeyedHeap } from '../../state/collections/keyed-heap.js';
 import { MemberCounts, MemberSets } from '../../state/collections/members.js';
-import type { OperatorContext } from '../../plan/operator.js';
+import { isExactDistinct } from '../shared/aggregates.js';
 import {
   type Aggregation,
   addToFolds,
@@ -18,6 +18,7 @@ import {
 } from '../shared/aggregation.js';
 import { foldMigration } from '../shared/fold-versions.js';
 import type { Merge } from './merge.js';
+import { columnsOf, type Regrouping, type TableStep } from './step.js';
 
 /** An aggregate that keeps state beside the row: its number among the step's, and its column. */
 interface Beside<State> {
@@ -54,7 +55,7 @@ abstract class Aggregates<Members extends MemberSets | MemberCounts> implements 
     this.aggregation = aggregation;
     this.width = aggregation.width + 1;
     const folds = aggregation.folds.map(({ name }) => name);
-    this.upgrade = foldMigration(step, context, folds) as Upgrade | undefined;
+    this.upgrade = foldMigration(context, folds) as Upgrade | undefined;
     this.distincts = Object.values(columns).flatMap((spec, number) =>
       isExactDistinct(spec)
         ? [{ number, place: aggregation.places[number]!, state: members(`aggregate ${number}`) }]
@@ -144,9 +145,11 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
   /** For `min` and `max`, all the numbers that the group has. Those of a `max` are negated. */
   private readonly extremes: (Beside<KeyedHeap> & { readonly sign: number })[];
   private readonly sums: Sum[];
+  private readonly liftsEntering: (row: unknown) => boolean | undefined;
 
   constructor(step: TableStep, context: OperatorContext) {
     super(step, context, (name) => new MemberCounts(context.state, name));
+    this.liftsEntering = context.throws.attempted((row) => this.lifts(row));
     this.extremes = Object.values(columnsOf(step)).flatMap(({ kind }, number) => {
       if (kind !== 'min' && kind !== 'max') return [];
       const state = new KeyedHeap(context.state, `aggregate ${number}`);
@@ -176,7 +179,6 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
   /** A row that was rejected when it came is in no group, and has nothing to take back. */
   apply(table: StateTable, entry: number, key: Key, record: unknown): boolean {
     const { aggregation, extremes, sums } = this;
-    const { attempt } = this.context;
     const { '#before': before, '#after': after } = record as Regrouping;
     const wasStale = table.column(entry, aggregation.width) < 0;
     if (wasStale) this.reset(table, entry, key, false);
@@ -186,8 +188,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
     }
     const leaves = before !== undefined && this.isNeeded(table, entry) && this.wasAdded(before);
     if (leaves) this.retract(table, entry, key, before);
-    const enters =
-      after !== undefined && (attempt ? attempt(after, () => this.lifts(after)) === true : this.lifts(after));
+    const enters = after !== undefined && this.liftsEntering(after) === true;
     if (enters) {
       for (const { place, state, sign } of extremes) state.add(key, sign * aggregation.lifted[place]!);
       for (const sum of sums) sum.entered = this.move(sum, table, entry, key, 1);
@@ -216,7 +217,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
     try {
       return this.aggregation.lift(row) === undefined;
     } catch (error) {
-      if (this.context.attempt === undefined) throw error;
+      if (!this.context.throws.rejectsThrows) throw error;
       return false;
     }
   }

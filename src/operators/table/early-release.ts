@@ -1,10 +1,11 @@
 import { showTime } from '../../base/duration.js';
 import type { Key } from '../../data/stored/key.js';
-import { isBootstrap, type TableStep, timeOriginsOf } from '../../plan/logical.js';
+import { isBootstrap, mayIdle, timeOriginsOf } from '../../plan/logical.js';
+import type { OperatorContext } from '../../plan/operator.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { type Remind, Schedule } from '../../state/timers/schedule.js';
-import type { OperatorContext } from '../../plan/operator.js';
 import type { EventOrder } from '../shared/event-order.js';
+import type { TableStep } from './step.js';
 
 // The columns of a key's entry.
 const WRITTEN_AT = 0;
@@ -59,10 +60,7 @@ export class EarlyRelease {
 
   restored(order: EventOrder): void {
     this.schedule.restored();
-    const mayIdle = timeOriginsOf(this.step).some(
-      (origin) => origin.kind === 'source' && origin.time?.idleMs !== Infinity,
-    );
-    if (this.delayMs !== undefined || mayIdle) this.latest = order.latestWaiting();
+    if (this.delayMs !== undefined || mayIdle(this.step)) this.latest = order.latestWaiting();
   }
 
   /** For the record in hand, before it waits. Returns false if it has rejected it. */

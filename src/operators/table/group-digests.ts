@@ -4,13 +4,13 @@
  * for each `groupBy` that rests on functions, the sum of a hash of what each row gives it. A start works that sum out
  * anew, and builds the groups again if it differs from the checkpoint's.
  */
+
 import { crc32 } from 'node:zlib';
 import { hashWords, type Key } from '../../data/stored/key.js';
 import { encodeValue } from '../../data/stored/value.js';
-import { type AggregatorSpec, accessorOf, columnsOf, memberOf, type TableStep } from '../../plan/logical.js';
-
-/** By the id of the `groupBy`. */
-export type GroupDigests = ReadonlyMap<string, number>;
+import type { GroupDigests } from '../../plan/operator.js';
+import { type AggregatorSpec, accessorOf, memberOf } from '../shared/aggregates.js';
+import { columnsOf, type TableStep } from './step.js';
 
 type Input = (row: unknown) => unknown;
 
@@ -46,12 +46,6 @@ export class GroupDigester {
       grouping.digest = (digest - hashOf(inputs, key, before) + hashOf(inputs, key, after)) | 0;
     }
   }
-}
-
-export function sumOfDigests(parts: readonly GroupDigests[]): GroupDigests {
-  const sums = new Map<string, number>();
-  for (const [id, digest] of parts.flatMap((part) => [...part])) sums.set(id, ((sums.get(id) ?? 0) + digest) | 0);
-  return sums;
 }
 
 function isUsersFold(column: AggregatorSpec): boolean {

@@ -1,9 +1,9 @@
 import type { Key } from '../../data/stored/key.js';
-import type { RowPast } from '../../plan/logical.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { Upgrade } from '../../state/cache/restoration.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
 import { Schedule } from '../../state/timers/schedule.js';
+import type { RowPast } from './step.js';
 
 /** A lookup in event order: it gives a time up to which it has handled all its records. */
 export type HistoryReader = () => number;

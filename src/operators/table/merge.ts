@@ -2,12 +2,12 @@
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { Key } from '../../data/stored/key.js';
-import type { Accessor, MergeSpec, TableStep } from '../../plan/logical.js';
-import { ROWS, upgradeOf } from '../../plan/versions.js';
+import type { Accessor } from '../../plan/logical.js';
+import type { OperatorContext } from '../../plan/operator.js';
 import type { Upgrade } from '../../state/cache/restoration.js';
 import type { Peeked, StateTable } from '../../state/cache/state-table.js';
-import type { OperatorContext } from '../../plan/operator.js';
 import { unusable } from '../shared/aggregation.js';
+import { type MergeSpec, ROWS, type TableStep } from './step.js';
 
 /** It has the leading columns of an entry, and its object. An entry may hold no row, as after a deletion. */
 export interface Merge {
@@ -49,7 +49,7 @@ export class Latest implements Merge {
     private readonly context: OperatorContext,
   ) {
     this.width = spec.sequence === undefined ? 0 : 1;
-    this.upgrade = upgradeOf(step, ROWS, context.storedVersions);
+    this.upgrade = context.upgradeOf(ROWS);
   }
 
   accepts(record: unknown): boolean {

@@ -1,15 +1,15 @@
 import { weighValue } from '../../data/codec/weigh.js';
 import { decodeKey, type Key, type Scalar } from '../../data/stored/key.js';
-import type { TableStep } from '../../plan/logical.js';
+import type { OperatorContext } from '../../plan/operator.js';
+import type { Prefix } from '../../plan/prefixes.js';
 import { scanPage } from '../../state/cache/ordered-scan.js';
 import type { Peeked, StateTable } from '../../state/cache/state-table.js';
 import type { PrefixIndex } from '../../state/collections/prefix-index.js';
 import { END_OF_ORDER } from '../../state/stores/store-order.js';
 import type { Expiry } from '../../state/timers/expiry.js';
-import type { OperatorContext } from '../../plan/operator.js';
 import type { History, HistoryReader } from './history.js';
 import type { Merge } from './merge.js';
-import type { Prefix } from '../../plan/prefixes.js';
+import type { TableStep } from './step.js';
 
 export interface ReaderParts {
   readonly step: TableStep;

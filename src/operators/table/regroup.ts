@@ -1,6 +1,6 @@
 import { generate, property, quote } from '../../base/generate.js';
 import { isScalar } from '../../data/stored/key.js';
-import type { Regrouping, TableChange } from '../../plan/logical.js';
+import type { Regrouping, TableChange } from './step.js';
 
 type Row = Record<string, unknown> | undefined;
 

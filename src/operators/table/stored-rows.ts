@@ -6,7 +6,7 @@ import { EXPIRY_COLUMNS, type Expiry } from '../../state/timers/expiry.js';
 
 const TTLS = [undefined, 'event', 'wall'] as const;
 
-function slotName(ttl: ClockName | undefined): string {
+export function rowsSlotOf(ttl: ClockName | undefined): string {
   return ttl === undefined ? '#rows' : `#rows (${ttl} ttl)`;
 }
 
@@ -22,18 +22,18 @@ export class StoredRows {
     private readonly ttl: ClockName | undefined,
   ) {
     const { slotNames } = state;
-    this.storedName = TTLS.map(slotName).find((name) => slotNames.includes(name));
-    if (this.storedName !== undefined) slotNames[slotNames.indexOf(this.storedName)] = slotName(ttl);
-    this.table = state.declareTable(slotName(ttl), width + (ttl ? EXPIRY_COLUMNS : 0));
+    this.storedName = TTLS.map(rowsSlotOf).find((name) => slotNames.includes(name));
+    if (this.storedName !== undefined) slotNames[slotNames.indexOf(this.storedName)] = rowsSlotOf(ttl);
+    this.table = state.declareTable(rowsSlotOf(ttl), width + (ttl ? EXPIRY_COLUMNS : 0));
   }
 
   /** Has the restart migrate the rows, start a TTL that is new, and do what `also` does to each. */
   convert(upgrade: Upgrade | undefined, expiry: Expiry | undefined, also: Conversion['adjust'] | undefined): void {
     const { storedName } = this;
-    const hasOtherTtl = storedName !== undefined && storedName !== slotName(this.ttl);
+    const hasOtherTtl = storedName !== undefined && storedName !== rowsSlotOf(this.ttl);
     if (upgrade === undefined && !hasOtherTtl && also === undefined) return;
     this.state.convert(this.table.slot, {
-      width: this.width + (storedName === slotName(undefined) ? 0 : EXPIRY_COLUMNS),
+      width: this.width + (storedName === rowsSlotOf(undefined) ? 0 : EXPIRY_COLUMNS),
       adjust(table, entry, key) {
         if (upgrade !== undefined && table.hasObject(entry)) table.setObject(entry, upgrade(table.objectOf(entry)));
         if (hasOtherTtl) expiry?.written(key, entry, true);

@@ -2,27 +2,23 @@ import { MillraceError, show } from '../../base/errors.js';
 import { generate, property } from '../../base/generate.js';
 import type { KeptChange, KeptRow, KeptStart } from '../../contracts/internal/external-table.js';
 import { decodeKey, Key, keyGroupOf, type Scalar } from '../../data/stored/key.js';
-import {
-  hasTime,
-  type Regrouping,
-  type RowPast,
-  type TableChange,
-  type TableStep,
-  timeOriginsOf,
-} from '../../plan/logical.js';
+import { KEPT_OUTPUT } from '../../plan/kept.js';
+import { hasTime, timeOriginsOf } from '../../plan/logical.js';
+import { type GroupDigests, type Operator, type OperatorContext, wallResultTime } from '../../plan/operator.js';
+import type { Prefix } from '../../plan/prefixes.js';
 import type { Conversion } from '../../state/cache/restoration.js';
 import type { Peeked, StateTable } from '../../state/cache/state-table.js';
 import { PrefixIndex } from '../../state/collections/prefix-index.js';
 import { Expiry } from '../../state/timers/expiry.js';
-import { type Operator, type OperatorContext, wallResultTime } from '../../plan/operator.js';
 import { Clocked } from '../shared/clocked.js';
 import { EventOrder } from '../shared/event-order.js';
 import { GroupAggregates, StreamAggregates } from './aggregates.js';
 import { EarlyRelease } from './early-release.js';
-import { GroupDigester, type GroupDigests } from './group-digests.js';
+import { GroupDigester } from './group-digests.js';
 import { History, type HistoryReader } from './history.js';
 import { Latest, type Merge, Patch } from './merge.js';
-import { TableReader } from './reader.js';
+import { type Page, TableReader } from './reader.js';
+import type { Regrouping, RowPast, TableChange, TableStep } from './step.js';
 import { StoredRows } from './stored-rows.js';
 
 const MAX_STALE_KEYS = 65_536;
@@ -40,6 +36,7 @@ export class TableOperator extends Clocked implements Operator {
   private readonly history: History;
   private readonly eventOrder: EventOrder | undefined;
   private readonly early: EarlyRelease | undefined;
+  private readonly emitKept: ((change: KeptChange) => void) | undefined;
   private readonly digester: GroupDigester;
   private readonly changeOf: ChangeOf;
   private readonly keyFields: Scalar[] = [];
@@ -49,9 +46,10 @@ export class TableOperator extends Clocked implements Operator {
 
   constructor(
     private readonly step: TableStep,
+    groupings: readonly TableStep[],
     context: OperatorContext,
   ) {
-    super(step, context);
+    super(context, step.order === 'event');
     const { state, keys } = context;
     const { key, spreadBy, ttl } = step;
     const merge = mergeOf(step, context);
@@ -70,7 +68,8 @@ export class TableOperator extends Clocked implements Operator {
       );
       this.early = new EarlyRelease(step, context, this.event.schedule);
     }
-    this.digester = new GroupDigester(step, context.groupings);
+    this.emitKept = context.outputNamed(KEPT_OUTPUT);
+    this.digester = new GroupDigester(step, groupings);
     const fields = key.map((field, i) => `${property(field)}: key[${i}]`);
     this.changeOf = generate({}, `return (key, at, before, after) => ({ ${fields.join(', ')}, at, before, after });`);
     const { index, expiry, history } = this;
@@ -133,6 +132,10 @@ export class TableOperator extends Clocked implements Operator {
   broadcastInTimeTo(reader: HistoryReader): void {
     this.isBroadcastInTime = true;
     this.reader.keepHistoryFor(reader);
+  }
+
+  answer(prefix: Prefix, from: number): Page {
+    return this.reader.answer(prefix, from);
   }
 
   tidy(): boolean {
@@ -258,16 +261,16 @@ export class TableOperator extends Clocked implements Operator {
 
   /** Rows cost something to make, so none is made unless a later step has a use for it. */
   private watchedRow(key: Key, entry: number): unknown {
-    const { isRead, emitKept } = this.context;
-    const isWatched = isRead || emitKept !== undefined || this.history.readers.length > 0;
+    const { isRead } = this.context;
+    const isWatched = isRead || this.emitKept !== undefined || this.history.readers.length > 0;
     return isWatched ? this.merge.rowOf(this.table.peekAt(entry), key) : undefined;
   }
 
   private announce(key: Key, entry: number, before: unknown, after: unknown): void {
     if (before === undefined && after === undefined) return;
-    const { cursor, emit, emitKept, isRead, wall } = this.context;
+    const { cursor, emit, isRead, wall } = this.context;
     const { time } = cursor;
-    emitKept?.(this.keptChange(this.table.peekAt(entry), after ?? before, after === undefined));
+    this.emitKept?.(this.keptChange(this.table.peekAt(entry), after ?? before, after === undefined));
     this.digester.note(key, before, after);
     if (this.history.readers.length > 0) this.history.note(key, time, before);
     if (isRead)
@@ -286,7 +289,7 @@ export class TableOperator extends Clocked implements Operator {
 
   /** Yields whenever it has to park. */
   private *emitRows(): Generator<void> {
-    const { cursor, emitStored, emitKept } = this.context;
+    const { cursor, emitStored } = this.context;
     const at = this.setRestartTime();
     for (const [key, entry] of this.entries()) {
       const row = this.merge.rowOf(entry, key);
@@ -294,7 +297,7 @@ export class TableOperator extends Clocked implements Operator {
       if (row !== undefined || past !== undefined) {
         emitStored?.({ at, before: undefined, after: row, '#isStored': true, '#past': past } satisfies TableChange);
       }
-      if (row !== undefined && this.rewritesKept) emitKept!(this.keptChange(entry, row, false));
+      if (row !== undefined && this.rewritesKept) this.emitKept!(this.keptChange(entry, row, false));
       if (cursor.blocked) yield;
     }
   }

@@ -1,33 +1,36 @@
 /** A table's rows, and what it keeps beside them. */
 
-import type { Meaning } from '../../checkpoint/stored/version-2.js';
+import { listViews, type StateViews, timeText, type View, waitingViews } from '../../plan/state-view.js';
+import type { Schema } from '../../plan/stored/schema.js';
 import { EXPIRY_COLUMNS } from '../../state/timers/expiry.js';
-import { membersView } from '../process/views.js';
-import { aggregateReader, listViews, type View } from '../../plan/state-view.js';
-import { timeText } from '../../checkpoint/inspect/words.js';
+import { aggregateReader, membersView } from '../shared/aggregate-views.js';
+import type { TableLayout, TableSettings } from './step.js';
+import { rowsSlotOf } from './stored-rows.js';
 
-export function tableViews(meaning: Extract<Meaning, { kind: 'table' }>, slots: readonly string[]): View[] {
-  const slot = slots.find((name) => /^#rows(?: \(\w+ ttl\))?$/.test(name)) ?? '#rows';
-  const aggregates = meaning.aggregates && aggregateReader(meaning.aggregates, 'column');
-  const mergeWidth = aggregates ? aggregates.width + 1 : Number(meaning.hasSequence);
-  const expiryAt = mergeWidth + Number(meaning.spreadBy < meaning.key.length);
+export function tableViews(schema: Schema<TableSettings, TableLayout>): StateViews {
+  const { settings, layout, key, spreadBy, builtFrom } = schema;
+  const slot = rowsSlotOf(layout!.ttl);
+  const aggregates = settings.aggregates && aggregateReader(settings.aggregates, 'column');
+  const mergeWidth = aggregates ? aggregates.width + 1 : Number(settings.merge === 'latest by sequence');
+  const expiryAt = mergeWidth + Number(spreadBy < key.length);
   const rows: View = {
     slot,
     state: 'row',
-    width: expiryAt + (slot === '#rows' ? 0 : EXPIRY_COLUMNS),
+    width: expiryAt + (layout!.ttl === undefined ? 0 : EXPIRY_COLUMNS),
     read({ columns, hasObject, object }) {
       // An entry may outlive its row, for the sake of its sequence number or its history.
       if (aggregates ? columns[aggregates.width] === 0 : !hasObject) return [];
       return [{ value: aggregates ? aggregates.read(columns, object) : object, expiresAt: columns[expiryAt] }];
     },
   };
-  const members = (meaning.aggregates ?? []).flatMap(([name, kind], number) =>
-    kind === 'distinct' ? [membersView(`aggregate ${number}`, name, meaning.grouped === undefined ? 0 : 1)] : [],
+  const members = (settings.aggregates ?? []).flatMap(([name, kind], number) =>
+    kind === 'distinct' ? [membersView(`aggregate ${number}`, name, builtFrom === undefined ? 0 : 1)] : [],
   );
   const history = listViews('#history', 'former row', (time, before) => ({
     part: `until ${timeText(time)}`,
     time,
     value: before ?? null,
   }));
-  return [rows, ...members, ...history];
+  const isUnused = !layout!.keepsHistory;
+  return { views: [rows, ...members, ...history.map((view) => ({ ...view, isUnused })), ...waitingViews()] };
 }

@@ -1,8 +1,8 @@
 import { synchronous } from '../../base/callback.js';
 import type { Evictor } from '../../contracts/windows.js';
 import { type Key, KeyExtender } from '../../data/stored/key.js';
-import { ChunkedLists } from '../../state/collections/chunked-lists.js';
 import type { OperatorContext } from '../../plan/operator.js';
+import { ChunkedLists } from '../../state/collections/chunked-lists.js';
 import type { Accumulator, Bounds, RowWindow } from '../shared/aggregation.js';
 import type { CompiledFunction, Incremental } from './window-function.js';
 

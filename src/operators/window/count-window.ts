@@ -1,11 +1,11 @@
 import type { CountSpec } from '../../contracts/windows.js';
 import type { Key } from '../../data/stored/key.js';
-import type { WindowStep } from '../../plan/logical.js';
+import type { Operator, OperatorContext } from '../../plan/operator.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
-import type { Operator, OperatorContext } from '../../plan/operator.js';
 import type { Accumulator } from '../shared/aggregation.js';
 import { migrateFolds } from '../shared/fold-versions.js';
+import { columnsOf, type WindowStep } from './step.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';
 
 export const SEEN = 0;
@@ -25,7 +25,7 @@ export class CountWindowOperator implements Operator {
     this.table = context.state.declareTable('#windows', 1);
     this.lists = new ChunkedLists(context.state, '#records');
     this.fn = compileFunction(step, context);
-    migrateFolds(step, context, [this.table.slot]);
+    migrateFolds(columnsOf(step), context, [this.table.slot]);
   }
 
   onRecord(record: unknown, key: Key, side: number): void {

@@ -1,12 +1,13 @@
 import { KEY_GROUPS, Key, keyGroupOf } from '../../data/stored/key.js';
-import { declaredId, type FirstFunction, type WindowStep } from '../../plan/logical.js';
+import { declaredId } from '../../plan/logical.js';
+import { lateReject, type Operator, type OperatorContext } from '../../plan/operator.js';
 import { addKey, BloomFilter } from '../../sketches/bloom-filter.js';
 import type { StateSlot } from '../../state/cache/partition-state.js';
 import type { StateTable } from '../../state/cache/state-table.js';
-import { lateReject, type Operator, type OperatorContext } from '../../plan/operator.js';
 import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
 import { compileMarks, type Marks } from './distinct/marks.js';
 import { OpenWindows } from './plain/open-windows.js';
+import type { FirstFunction, WindowStep } from './step.js';
 
 /** Keys do not fall evenly into key groups: each filter allows for this many standard deviations more than its share. */
 const SPARE_DEVIATIONS = 2;
@@ -49,11 +50,11 @@ export class FirstOperator implements Operator {
     const watermark = Math.max(cursor.inputWatermark, cursor.splitWatermark);
     const closed = watermark - step.latenessMs;
     if (time - 1 < closed && aligned.lastClosing(time) <= closed) {
-      reject(lateReject(declaredId(step.id), record, time, watermark));
+      reject(lateReject(declaredId(step), record, time, watermark));
       return;
     }
     const message = this.marks?.check(record);
-    if (message !== undefined) reject({ step: declaredId(step.id), reason: 'decode', message, record });
+    if (message !== undefined) reject({ step: declaredId(step), reason: 'decode', message, record });
     else if (step.window.kind === 'sliding') this.onSliding(record, key, closed);
     else this.pass(record, this.see(this.windows.holding(cursor).contents, key));
   }

@@ -2,16 +2,16 @@ import { synchronous } from '../../base/callback.js';
 import { MillraceError, placed, show } from '../../base/errors.js';
 import type { SessionSpec, Trigger, TriggerAction, TriggerContext } from '../../contracts/windows.js';
 import { copyLeadingFields, type Key, KeyExtender } from '../../data/stored/key.js';
-import type { WindowStep } from '../../plan/logical.js';
+import { type Cursor, lateReject, type Operator, type OperatorContext, shownWatermark } from '../../plan/operator.js';
 import type { Firing } from '../../plan/upserts.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { type Remind, Schedule } from '../../state/timers/schedule.js';
 import { checkTimerTime } from '../../state/timers/timer-state.js';
-import { type Cursor, lateReject, type Operator, type OperatorContext, shownWatermark } from '../../plan/operator.js';
 import { migrateFolds } from '../shared/fold-versions.js';
 import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
 import { Accumulated, Buffered, type Contents, type LiveWindow, type WindowRow } from './contents.js';
 import { gapOf } from './session-gap.js';
+import { columnsOf, type WindowStep } from './step.js';
 import { EVENT_TIME_TRIGGER } from './triggers.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';
 
@@ -85,7 +85,7 @@ export class TriggeredWindowOperator implements Operator {
     this.contents =
       incremental && !step.evictor ? new Accumulated(incremental) : new Buffered(this.fn, step.evictor, context);
     if (this.contents instanceof Accumulated) {
-      migrateFolds(step, context, [this.table.slot], (windows) =>
+      migrateFolds(columnsOf(step), context, [this.table.slot], (windows) =>
         (windows as LiveWindow[]).map((each) => each.contents),
       );
     }

@@ -1,45 +1,45 @@
-/** What each of the window operators stores. The slots that a step has tell which one it is. */
+/** What each of the window operators stores. */
 
-import type { WindowSpec } from '../../contracts/windows.js';
-import { alignedSpecOf } from '../../contracts/windows.js';
-import { alignedWindowsOf, type Grid } from './aligned-windows.js';
-import type { LiveWindow } from './contents.js';
-import { SEEN } from './count-window.js';
-import { COLUMNS, END, LATEST, START } from './plain/plain-session.js';
+import { type CalendarUnit, periodFinder } from '../../base/periods.js';
+import type { AlignedSpec, WindowSpec } from '../../contracts/windows.js';
 import { LEFT } from '../../plan/logical.js';
-import type { Meaning } from '../../checkpoint/stored/version-2.js';
 import {
-  type AggregateReader,
-  aggregateReader,
   arrayIn,
   type Finding,
   listViews,
   nextItem,
-  readAccumulator,
+  type StateViews,
+  timeText,
   type View,
 } from '../../plan/state-view.js';
-import { timeText } from '../../checkpoint/inspect/words.js';
+import { type AggregateReader, aggregateReader, readAccumulator } from '../shared/aggregate-views.js';
+import { alignedWindowsOf, type Grid } from './aligned-windows.js';
+import type { LiveWindow } from './contents.js';
+import { SEEN } from './count-window.js';
+import { COLUMNS, END, LATEST, START } from './plain/plain-session.js';
+import type { WindowSchema, WindowSettings } from './schema.js';
 
-type WindowMeaning = Extract<Meaning, { kind: 'window' }>;
 type Placed = Required<Pick<Finding, 'part' | 'window'>>;
 type Place = (start: number) => Placed;
 
-/** Where a step stands among those that `withSpreadDistinct` makes of one window. */
-export type Stage = 'whole' | 'first part' | 'later part' | 'last';
+export function windowViews(schema: WindowSchema): StateViews {
+  return { views: viewsOf(schema), member: schema.layout!.member, ...(schema.settings.bloom && { key: [] }) };
+}
 
-export function windowViews(meaning: WindowMeaning, slots: readonly string[], stage: Stage): View[] {
-  const spec = alignedSpecOf(meaning.window);
-  const place = spec && placeIn(spec, stage);
-  if (slots.includes('#seen') && place !== undefined) return [seenView(place, meaning.fn === 'bloom')];
-  const aggregates = aggregateReader(meaning.aggregates, stage === 'last' ? 'column' : 'fold');
-  if (slots.includes('#sessions')) return [sessionView(aggregates)];
+function viewsOf({ settings, layout, part }: WindowSchema): View[] {
+  const { window, fn, bloom, aggregates: named = [] } = settings;
+  const { storage } = layout!;
+  const spec = alignedSpecOf(window);
+  const place = spec && placeIn(spec, part?.isFirst === false);
+  if (storage === 'keys') return [seenView(place!, bloom !== undefined)];
+  const aggregates = aggregateReader(named, part === undefined ? 'fold' : 'column');
+  if (storage === 'sessions') return [sessionView(aggregates)];
   const accumulated = (accumulator: unknown): unknown =>
-    meaning.fn === 'reduce' ? arrayIn(accumulator)[0] : readAccumulator(aggregates, accumulator);
-  const recordOf = (item: unknown): unknown => (meaning.fn === 'coGroup' ? sided(item) : item);
-  if (meaning.window.startsWith('countWindow')) return countViews(accumulated, recordOf);
-  if (slots.includes('#records')) return bufferedViews(place, recordOf);
-  // Only the general operator has a schedule.
-  if (slots.includes('#event near') || spec === undefined) return [triggeredView(accumulated)];
+    fn === 'reduce' ? arrayIn(accumulator)[0] : readAccumulator(aggregates, accumulator);
+  const recordOf = (item: unknown): unknown => (fn === 'coGroup' ? sided(item) : item);
+  if (storage === 'counts') return countViews(accumulated, recordOf);
+  if (storage === 'records') return bufferedViews(place, recordOf);
+  if (storage === 'accumulators') return [triggeredView(accumulated)];
 
   const plain = (slot: string, state: string, placeOf: Place): View => ({
     slot,
@@ -47,8 +47,11 @@ export function windowViews(meaning: WindowMeaning, slots: readonly string[], st
     width: aggregates.width,
     read: ({ namespace, columns, object }) => [{ ...placeOf(namespace), value: aggregates.read(columns, object) }],
   });
-  if (!slots.includes('#panes')) return [plain('#windows', 'window', place!)];
-  return [plain('#panes', 'pane', placeOn(alignedWindowsOf(spec)!.panes)), plain('#windows', 'part of window', place!)];
+  if (storage === 'windows') return [plain('#windows', 'window', place!)];
+  return [
+    plain('#panes', 'pane', placeOn(alignedWindowsOf(spec!)!.panes)),
+    plain('#windows', 'part of window', place!),
+  ];
 }
 
 function between(start: number, end: number): Placed {
@@ -60,8 +63,8 @@ function placeOn(grid: Grid): Place {
 }
 
 /** After the first part, a sliding window is stored as the tumbling one that has its end. */
-function placeIn(spec: WindowSpec, stage: Stage): Place {
-  if (spec.kind !== 'sliding' || stage === 'whole' || stage === 'first part') return placeOn(alignedWindowsOf(spec)!);
+function placeIn(spec: WindowSpec, isLaterPart: boolean): Place {
+  if (spec.kind !== 'sliding' || !isLaterPart) return placeOn(alignedWindowsOf(spec)!);
   return (start) => between(start + spec.everyMs - spec.sizeMs, start + spec.everyMs);
 }
 
@@ -140,4 +143,16 @@ function bufferedViews(place: Place | undefined, recordOf: (item: unknown) => un
     return { part, window: placed?.window, time, value: recordOf(item) };
   });
   return [triggeredView(undefined), ...records];
+}
+
+/** Undefined for sessions and count windows, which have no fixed bounds. */
+function alignedSpecOf(window: WindowSettings['window']): AlignedSpec | undefined {
+  if (window.kind !== 'calendar') return window.kind === 'tumbling' || window.kind === 'sliding' ? window : undefined;
+  let find: ReturnType<typeof periodFinder> | undefined;
+  // Making one loads Temporal, which a mere list of steps can do without.
+  const periodOf: NonNullable<typeof find> = (time) => {
+    find ??= periodFinder(window.unit as CalendarUnit, window.zone);
+    return find(time);
+  };
+  return { ...window, start: (time) => periodOf(time).start, end: (time) => periodOf(time).end };
 }

@@ -2,7 +2,7 @@
 import { resultsOf, synchronous } from '../../base/callback.js';
 import { invariant } from '../../base/errors.js';
 import { decodeKey, type Scalar } from '../../data/stored/key.js';
-import { columnsOf, LEFT, RIGHT, type WindowStep } from '../../plan/logical.js';
+import { LEFT, RIGHT } from '../../plan/logical.js';
 import { type OperatorContext, shownWatermark } from '../../plan/operator.js';
 import {
   type Accumulator,
@@ -14,6 +14,7 @@ import {
   type RowWindow,
   rowOf,
 } from '../shared/aggregation.js';
+import { columnsOf, type WindowStep } from './step.js';
 
 /** A function that keeps one value for each window, in place of its records. */
 export interface Incremental {

@@ -6,7 +6,9 @@ import { FolderFiles } from '../../checkpoint/store/folder-files.js';
 import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/stored/manifest.js';
 import { pushedPositionsIn, snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { PUSHED_SPLIT, preparedFilesIn } from '../../contracts/internal/host.js';
-import { isHostLogged, keeperOf, type Plan } from '../../plan/logical.js';
+import { keeperOf } from '../../plan/kept.js';
+import { isHostLogged } from '../../plan/logical.js';
+import type { Plan } from '../../plan/physical.js';
 import type { Settings } from '../../runtime/settings/options.js';
 import {
   hasBegun,

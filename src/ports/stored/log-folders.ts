@@ -9,7 +9,7 @@ import { join } from 'node:path';
 import { unlessCode } from '../../base/disk.js';
 import { writeFile } from '../../checkpoint/store/files.js';
 import { FolderFiles } from '../../checkpoint/store/folder-files.js';
-import type { Step } from '../../plan/logical.js';
+import type { Step } from '../../plan/physical.js';
 import { LOG_FILE } from './host-log.js';
 
 export const PORTS_FOLDER = 'ports';

@@ -1,14 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
-import { edgesOf, layoutOf } from '../../actors/topology.js';
+import { layoutOf } from '../../actors/topology.js';
 import { unlessAborted } from '../../base/abort.js';
 import { MillraceError, placed } from '../../base/errors.js';
 import { within } from '../../base/within.js';
 import { allocateNetwork } from '../../mailbox/network.js';
 import type { StatusBoard } from '../../monitor/board.js';
 import { outlineOf } from '../../plan/outline.js';
-import type { Plan } from '../../plan/logical.js';
+import type { Plan } from '../../plan/physical.js';
 import type { HostPorts } from '../../ports/host-ports.js';
 import { HostedState } from '../hosted/hosted-state.js';
 import { hostedStorage } from '../hosted/hosted-storage.js';
@@ -74,7 +74,7 @@ export class Deployment {
       this.hostedState = new HostedState(settings.stateStore, this.closing.signal, hostedLimitMs(settings));
     }
 
-    const shuffles = edgesOf(plan).some(({ kind }) => kind === 'shuffle' || kind === 'ordered');
+    const shuffles = plan.edges.some(({ kind }) => kind === 'shuffle' || kind === 'ordered');
     const resourceLimits = shuffles ? settings.heap : withSmallNursery(settings.heap);
     this.workerThreads = new Threads({ file: './worker-thread.js', count: workers, resourceLimits, died });
     const ended = countdown(workers);

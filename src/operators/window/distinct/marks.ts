@@ -1,6 +1,7 @@
 import { generate, property, quote } from '../../../base/generate.js';
-import { type Marking, memberOf } from '../../../plan/logical.js';
+import { memberOf } from '../../shared/aggregates.js';
 import { compileAggregation } from '../../shared/aggregation.js';
+import type { Marking } from '../step.js';
 
 /** What a step that keeps the members of a `distinct` passes on to the window that counts them. */
 export interface Marks {

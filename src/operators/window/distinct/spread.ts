@@ -8,28 +8,26 @@
  */
 
 import { isAligned } from '../../../contracts/windows.js';
-import {
-  type AggregatorSpec,
-  type Columns,
-  columnsOf,
-  firesOnce,
-  isExactDistinct,
-  LEFT,
-  memberOf,
-  PART_OF,
-  type WindowFunction,
-  type WindowStep,
-} from '../../../plan/logical.js';
+import { KeyReader } from '../../../data/stored/key.js';
+import type { Partitioning } from '../../../plan/descriptor.js';
+import { LEFT } from '../../../plan/logical.js';
+import { type AggregatorSpec, accessorOf, type Columns, isExactDistinct, memberOf } from '../../shared/aggregates.js';
+import { columnsOf, firesOnce, type Marking, type WindowFunction, type WindowStep } from '../step.js';
+import { compileMarks } from './marks.js';
 
 type Aggregate = Extract<WindowFunction, { kind: 'aggregate' }>;
 
-/** Returns the last of the steps, or the same step if it cannot be split. */
-export function withSpreadDistinct(declared: WindowStep): WindowStep {
+/** The id of each part is the window's, this, and the name of an aggregate. */
+export const PART_OF = ' #distinct ';
+
+/** Returns the step alone if it cannot be split. */
+export function withSpreadDistinct(declared: WindowStep): WindowStep[] {
   const names = Object.entries(columnsOf(declared)).flatMap(([name, column]) =>
     isExactDistinct(column) ? [name] : [],
   );
-  if (names.length === 0 || !canSpread(declared)) return declared;
+  if (names.length === 0 || !canSpread(declared)) return [declared];
   const countsOnlyMembers = names.length === Object.keys(columnsOf(declared)).length && declared.latenessMs === 0;
+  const parts: WindowStep[] = [];
   let { inputs, window } = declared;
   let columns = columnsOf(declared);
   for (const column of names) {
@@ -37,13 +35,14 @@ export function withSpreadDistinct(declared: WindowStep): WindowStep {
     const id = declared.id + PART_OF + column;
     const from: WindowStep = {
       ...declared,
-      declared,
+      partOf: declared,
       id,
       inputs,
       window,
       fn: { kind: 'first', marking },
       trigger: undefined,
     };
+    parts.push(from);
     inputs = [{ from, through: [], side: LEFT }];
     columns = afterMarking(columns, column);
     if (window.kind === 'sliding') {
@@ -51,7 +50,19 @@ export function withSpreadDistinct(declared: WindowStep): WindowStep {
       window = { kind: 'tumbling', sizeMs: everyMs, offsetMs: (offsetMs + sizeMs) % everyMs };
     }
   }
-  return { ...declared, declared, inputs, window, fn: { kind: 'aggregate', columns, finish: finishOf(declared) } };
+  return [
+    ...parts,
+    { ...declared, partOf: declared, inputs, window, fn: { kind: 'aggregate', columns, finish: finishOf(declared) } },
+  ];
+}
+
+/** A part's key ends with the member, which a function of the user's may give. */
+export function partitioningByMember({ key: fields }: WindowStep, marking: Marking): Partitioning {
+  const member = accessorOf(marking.columns[marking.column]!);
+  return {
+    keys: (key) => new KeyReader(fields, { key, member }),
+    checkBeforeKey: () => compileMarks(fields, marking).check,
+  };
 }
 
 /** Its windows must be the same for every key, and nothing may depend on the order of records or take any out. */

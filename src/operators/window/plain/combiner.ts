@@ -1,32 +1,23 @@
 import { Key, partitionOf } from '../../../data/stored/key.js';
-import { columnsOf, hasOnlyBuiltIns, isPlainWindow, type WindowStep } from '../../../plan/logical.js';
+import type { CombinerOptions, Combining } from '../../../plan/descriptor.js';
 import { KeyTable } from '../../../state/cache/key-table.js';
 import { RunWriter } from '../../../state/stored/runs.js';
 import { type Aggregation, compileAggregation } from '../../shared/aggregation.js';
-import { alignedWindowsOf } from '../aligned-windows.js';
+import { type AlignedWindows, alignedWindowsOf } from '../aligned-windows.js';
+import { columnsOf, type WindowStep } from '../step.js';
 import { type OpenWindow, OpenWindows } from './open-windows.js';
 import { addLifted, PendingAdds } from './pending-adds.js';
-
-/** A batch that carries partials has these as its records, and this as their time. */
-export const PARTIALS_TIME = Infinity;
 
 const MESSAGE_BYTES = 32 * 1024;
 /** What an empty table takes. */
 const TABLE_BYTES = 1024;
 
-export interface CombinerOptions {
-  readonly partitions: number;
-  readonly limitBytes: number;
-  /** Takes runs whose namespaces are the starts of panes, and whose values are the aggregates' columns. */
-  readonly send: (partition: number, runs: Int32Array) => void;
-}
-
-export function isCombinable(step: WindowStep): boolean {
-  return isPlainWindow(step) && step.clock === 'event' && hasOnlyBuiltIns(step);
-}
-
-/** Aggregates records before the shuffle. It holds no state at a barrier, so no checkpoint knows of it. */
-export class Combiner {
+/**
+ * Aggregates records before the shuffle. It holds no state at a barrier, so no checkpoint knows of it. Its partials are
+ * runs whose namespaces are the starts of panes, and whose values are the aggregates' columns.
+ */
+export class Combiner implements Combining {
+  private readonly aligned: AlignedWindows;
   private readonly aggregation: Aggregation;
   private readonly windows: OpenWindows<KeyTable>;
   private readonly writers: RunWriter[];
@@ -44,7 +35,8 @@ export class Combiner {
     this.aggregation = compileAggregation(step.key, columnsOf(step));
     this.pending = new PendingAdds(this.aggregation);
     this.writers = Array.from({ length: options.partitions }, () => new RunWriter());
-    this.windows = new OpenWindows(alignedWindowsOf(step.window)!.panes, () => {
+    this.aligned = alignedWindowsOf(step.window)!;
+    this.windows = new OpenWindows(this.aligned.panes, () => {
       this.sizeBytes += TABLE_BYTES;
       const rows = this.spare ?? new KeyTable(this.aggregation.width);
       this.spare = undefined;
@@ -52,12 +44,14 @@ export class Combiner {
     });
   }
 
-  /** The lowest watermark that must not be passed on before `flush`. */
   get dueAt(): number {
     return this.windows.dueAt;
   }
 
-  /** Returns what is wrong with the record, if it cannot be added. */
+  isClosed(time: number, watermark: number): boolean {
+    return this.aligned.firstClosing(time) <= watermark;
+  }
+
   add(record: unknown, key: Key, at: { readonly time: number }): string | undefined {
     const { aggregation } = this;
     const problem = aggregation.lift(record);
@@ -76,7 +70,6 @@ export class Combiner {
     return undefined;
   }
 
-  /** Sends the panes that `watermark` closes. */
   flush(watermark: number): void {
     this.applyPending();
     for (let window = this.windows.takeDue(watermark); window; window = this.windows.takeDue(watermark)) {

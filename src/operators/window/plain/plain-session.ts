@@ -1,12 +1,12 @@
 import { placed, show } from '../../../base/errors.js';
 import type { SessionSpec } from '../../../contracts/windows.js';
 import { copyLeadingFields, decodeKey, type Key, type Scalar } from '../../../data/stored/key.js';
-import { columnsOf, type WindowStep } from '../../../plan/logical.js';
+import { lateReject, type Operator, type OperatorContext } from '../../../plan/operator.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
 import { type Remind, Schedule } from '../../../state/timers/schedule.js';
-import { lateReject, type Operator, type OperatorContext } from '../../../plan/operator.js';
 import { type Aggregation, compileAggregation } from '../../shared/aggregation.js';
 import { gapOf } from '../session-gap.js';
+import { columnsOf, type WindowStep } from '../step.js';
 import { finisherOf } from '../window-function.js';
 
 // A session is these numbers, and then its aggregates' columns. A key's row has a reminder and then its latest one.

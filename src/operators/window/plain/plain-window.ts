@@ -1,10 +1,9 @@
 import { placed, show } from '../../../base/errors.js';
 import { decodeKey, Key, type Scalar } from '../../../data/stored/key.js';
-import { columnsOf, type WindowStep } from '../../../plan/logical.js';
+import { lateReject, type Operator, type OperatorContext } from '../../../plan/operator.js';
 import type { StateSlot } from '../../../state/cache/partition-state.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
 import { doubleAt, entryKey, entryValue, nextEntry, runsIn } from '../../../state/stored/runs.js';
-import { lateReject, type Operator, type OperatorContext } from '../../../plan/operator.js';
 import {
   type Aggregation,
   addToFolds,
@@ -15,6 +14,7 @@ import {
 } from '../../shared/aggregation.js';
 import { migrateFolds } from '../../shared/fold-versions.js';
 import { type AlignedWindows, alignedWindowsOf } from '../aligned-windows.js';
+import { columnsOf, type WindowStep } from '../step.js';
 import { finisherOf } from '../window-function.js';
 import { MergedWindows } from './merged-windows.js';
 import { type OpenWindow, OpenWindows } from './open-windows.js';
@@ -62,7 +62,7 @@ export class PlainWindowOperator implements Operator {
     const overlaps = step.window.kind === 'sliding' && step.window.sizeMs > step.window.everyMs;
     this.paneSlot = overlaps ? state.declare('#panes', this.aggregation.width) : this.windowSlot;
     this.merged = overlaps ? new MergedWindows(state, context.groups) : undefined;
-    migrateFolds(step, context, [this.windowSlot.number, this.paneSlot.number]);
+    migrateFolds(columnsOf(step), context, [this.windowSlot.number, this.paneSlot.number]);
     this.windows = new OpenWindows(this.aligned, () => undefined);
     this.panes = new OpenWindows(this.aligned.panes, (start) => {
       for (const windowStart of this.openStartsOf(start, context.cursor.inputWatermark))

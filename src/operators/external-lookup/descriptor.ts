@@ -1,0 +1,27 @@
+import type { ExternalLookup } from '../../contracts/internal/external-table.js';
+import type { OperatorType } from '../../plan/descriptor.js';
+import type { Accessor, OperatorStep } from '../../plan/logical.js';
+import { frozenLookup, type LookupStep } from '../lookup/descriptor.js';
+import { ExternalKeys } from './external-keys.js';
+import { ExternalLookupOperator } from './external-lookup.js';
+
+/** Its state is an index of a table outside the job. */
+export interface ExternalLookupStep extends OperatorStep {
+  readonly table: ExternalLookup;
+  /** The snapshot that a record waits for. */
+  readonly after: Accessor | undefined;
+  readonly fn: LookupStep['fn'];
+}
+
+export const EXTERNAL_LOOKUP: OperatorType<ExternalLookupStep> = {
+  name: 'external lookup',
+  describe: (step) => ({
+    schema: { settings: { fields: step.table.fields }, description: 'lookup in an outside table', isDisposable: true },
+    create: (context) => new ExternalLookupOperator(step, context),
+    partitioning: { keys: () => new ExternalKeys(step.key, step.table) },
+    upserts: { needs: () => 'passes' },
+    state: { hasOtherKeys: true },
+    words: { kind: 'lookup' },
+  }),
+  frozen: frozenLookup,
+};

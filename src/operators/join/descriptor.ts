@@ -1,0 +1,26 @@
+import type { OperatorType } from '../../plan/descriptor.js';
+import { onFrozen } from '../shared/frozen.js';
+import { onClock } from '../shared/wall-clock.js';
+import { JoinOperator } from './join.js';
+import { describeJoin, type JoinStep } from './step.js';
+
+export const JOIN: OperatorType<JoinStep> = {
+  name: 'join',
+  describe(step) {
+    const { clock, fromMs, toMs, isOuter } = step;
+    const isInEventTime = clock === 'event';
+    return {
+      schema: { settings: { clock, fromMs, toMs, isOuter }, description: describeJoin(step) },
+      create: (context) => onClock(clock, context, (own) => new JoinOperator(step, own)),
+      time: {
+        isOnWallClock: !isInEventTime,
+        waitsForWatermark: isInEventTime && isOuter,
+        expiresByWatermark: isInEventTime,
+        isClosedByEnd: isInEventTime,
+      },
+      upserts: { needs: () => 'last' },
+      words: { unkept: 'the records that wait for partners in' },
+    };
+  },
+  frozen: (step, freeze) => ({ ...step, join: onFrozen(step.join, freeze) }),
+};

@@ -1,0 +1,36 @@
+import type { Freeze, OperatorType } from '../../plan/descriptor.js';
+import type { OperatorStep, Order } from '../../plan/logical.js';
+import { frozenItems } from '../shared/frozen.js';
+import { orderText, WAITING_RECORDS } from '../shared/words.js';
+import { LookupOperator } from './lookup.js';
+
+/** If it has to wait for the table's time, the table is its `RIGHT` input, which brings no records. */
+export interface LookupStep extends OperatorStep {
+  /** The table's id. */
+  readonly table: string;
+  readonly order: Order;
+  readonly fn: (record: unknown, rows: Iterable<unknown>) => unknown;
+}
+
+export const LOOKUP: OperatorType<LookupStep> = {
+  name: 'lookup',
+  describe(step) {
+    const { order, table } = step;
+    const waits = order === 'event';
+    return {
+      schema: { settings: { order }, description: `lookup${orderText(order)}`, isDisposable: !waits },
+      create: (context) => new LookupOperator(step, context),
+      partitioning: { looksUp: table },
+      time: { waitsForWatermark: waits, isClosedByEnd: waits },
+      upserts: { needs: () => 'passes' },
+      state: { isEmpty: !waits },
+      words: { summary: `lookup of ${table}${orderText(order)}`, unkept: waits ? WAITING_RECORDS : undefined },
+      afterThrow: 'retry',
+    };
+  },
+  frozen: frozenLookup,
+};
+
+export function frozenLookup<Step extends Pick<LookupStep, 'fn'>>(step: Step, freeze: Freeze): Step {
+  return { ...step, fn: (record, rows) => step.fn(freeze(record), frozenItems(rows, freeze)) };
+}

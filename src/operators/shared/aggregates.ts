@@ -1,0 +1,86 @@
+/** Aggregates as a plan has them. `aggregation.ts` compiles them. */
+
+import type { Freeze } from '../../plan/descriptor.js';
+import type { Accessor, VersionSpec } from '../../plan/logical.js';
+import type { FieldRead } from '../../plan/stored/schema.js';
+
+/** What a distinct count takes from each record. */
+export interface MemberSpec {
+  /** The aggregator and its options, for schemas. */
+  readonly label: string;
+  readonly of: Accessor;
+  /** It is `distinct`, whose members some steps keep as entries of their own, in place of the fold's set. */
+  readonly isExact: boolean;
+  accepts(member: unknown): boolean;
+  /** Ends the sentence "The aggregate needs ...". */
+  readonly wanted: string;
+}
+
+export interface FoldSpec extends VersionSpec {
+  readonly kind: 'fold';
+  /** If set, `add` is given the member and not the record, and their order does not matter. */
+  readonly member?: MemberSpec;
+  /** Set for `top`. */
+  readonly ranking?: { readonly size: number; readonly by: Accessor };
+  init(): unknown;
+  add(accumulator: unknown, record: unknown): unknown;
+  merge(a: unknown, b: unknown): unknown;
+  retract?(accumulator: unknown, record: unknown): unknown;
+  result(accumulator: unknown): unknown;
+}
+
+export type AggregatorSpec =
+  { readonly kind: 'count' } | { readonly kind: 'sum' | 'min' | 'max' | 'mean'; readonly of: Accessor } | FoldSpec;
+
+export type Columns = Readonly<Record<string, AggregatorSpec>>;
+
+/** An aggregate's name, and its kind as a schema has it. */
+export type NamedAggregate = readonly [name: string, kind: string];
+
+export function memberOf(column: AggregatorSpec): MemberSpec | undefined {
+  return column.kind === 'fold' ? column.member : undefined;
+}
+
+/** Where the aggregate finds its input in a record, unless it takes none or the whole. */
+export function accessorOf(column: AggregatorSpec): Accessor | undefined {
+  return 'of' in column ? column.of : memberOf(column)?.of;
+}
+
+export function isExactDistinct(column: AggregatorSpec): boolean {
+  return memberOf(column)?.isExact ?? false;
+}
+
+export function kindOfAggregate(spec: AggregatorSpec): string {
+  return memberOf(spec)?.label ?? spec.kind;
+}
+
+export function namedAggregates(columns: Columns): NamedAggregate[] {
+  return Object.entries(columns).map(([name, column]) => [name, kindOfAggregate(column)]);
+}
+
+export function aggregatesText(aggregates: readonly NamedAggregate[]): string {
+  return aggregates.map(([name, kind]) => (name === kind ? name : `${name} (${kind})`)).join(', ');
+}
+
+export function readsOf(columns: Columns): FieldRead[] {
+  return Object.entries(columns).map(([name, spec]) => {
+    const ranking = spec.kind === 'fold' ? spec.ranking : undefined;
+    return { name, field: fieldOf(ranking?.by ?? accessorOf(spec)), size: ranking?.size };
+  });
+}
+
+export function fieldOf(accessor: unknown): string | undefined {
+  return typeof accessor === 'string' ? accessor : undefined;
+}
+
+/** Those of the folds among the aggregates. */
+export function foldVersions(columns: Columns): Map<string, VersionSpec> {
+  return new Map(Object.entries(columns).filter((entry): entry is [string, FoldSpec] => entry[1].kind === 'fold'));
+}
+
+/** The same aggregates, with their folds given frozen records. */
+export function frozenColumns(columns: Columns, freeze: Freeze): Columns {
+  const frozen = (spec: AggregatorSpec): AggregatorSpec =>
+    spec.kind === 'fold' ? { ...spec, add: (accumulator, record) => spec.add(accumulator, freeze(record)) } : spec;
+  return Object.fromEntries(Object.entries(columns).map(([name, spec]) => [name, frozen(spec)]));
+}

@@ -1,0 +1,128 @@
+import { type CountSpec, isAligned, type SessionSpec } from '../../contracts/windows.js';
+import type { Freeze, OperatorType, Partitioning, Upserts } from '../../plan/descriptor.js';
+import type { Operator, OperatorContext } from '../../plan/operator.js';
+import { foldVersions, frozenColumns, readsOf } from '../shared/aggregates.js';
+import { fieldCheckOf } from '../shared/aggregation.js';
+import { frozenItems, onFrozen } from '../shared/frozen.js';
+import { onClock } from '../shared/wall-clock.js';
+import { alignedWindowsOf } from './aligned-windows.js';
+import { CountWindowOperator } from './count-window.js';
+import { partitioningByMember, withSpreadDistinct } from './distinct/spread.js';
+import { FirstOperator } from './first.js';
+import { Combiner } from './plain/combiner.js';
+import { PlainSessionOperator } from './plain/plain-session.js';
+import { PlainWindowOperator } from './plain/plain-window.js';
+import { describeWindow, type WindowLayout, windowSettingsOf } from './schema.js';
+import {
+  columnsOf,
+  type FirstFunction,
+  firesOnce,
+  hasOnlyBuiltIns,
+  type WindowFunction,
+  type WindowStep,
+} from './step.js';
+import { TriggeredWindowOperator } from './triggered-window.js';
+
+export const WINDOW: OperatorType<WindowStep> = {
+  name: 'window',
+  lower: withSpreadDistinct,
+  describe(step) {
+    const { window, fn, clock, partOf: declared = step } = step;
+    const settings = windowSettingsOf(declared);
+    const storage = storageOf(step);
+    const marking = fn.kind === 'first' ? fn.marking : undefined;
+    const isInEventTime = clock === 'event' && window.kind !== 'count';
+    const isCombinable = (storage === 'windows' || storage === 'panes') && isInEventTime && hasOnlyBuiltIns(step);
+    return {
+      schema: {
+        settings,
+        description: describeWindow(settings),
+        layout: { storage, member: marking?.column } satisfies WindowLayout,
+        reads: readsOf(columnsOf(declared)),
+      },
+      versions: foldVersions(columnsOf(step)),
+      create: (context) => onClock(clock, context, (own) => operatorFor(storage, step, own)),
+      partitioning: {
+        checkPushed: () => fieldCheckOf(columnsOf(declared)),
+        ...(marking && partitioningByMember(step, marking)),
+        ...(isInEventTime && { judgeLateness: () => latenessJudgeOf(step) }),
+        ...(isCombinable && { combiner: (options) => new Combiner(step, options) }),
+      },
+      time: {
+        isOnWallClock: clock === 'wall',
+        waitsForWatermark: isInEventTime && fn.kind !== 'first',
+        expiresByWatermark: isInEventTime,
+        isClosedByEnd: isInEventTime,
+      },
+      upserts: { gives: upsertsOf(step), needs: () => (declared.fn.kind === 'first' ? 'all' : 'last') },
+      state: { hasOtherKeys: settings.bloom !== undefined },
+      words: {
+        unbounded: {
+          states: window.kind === 'count' ? ['the count window of each key'] : [],
+          remedy: 'Unless the keys are few, count in `process`, in a state with a `ttl`.',
+        },
+        unkept: 'the open windows of',
+        hotKeyRemedy: 'Use built-in aggregates over a plain window, which are combined before the shuffle',
+      },
+    };
+  },
+  frozen: (step, freeze) => ({ ...step, fn: frozenFunction(step.fn, freeze) }),
+};
+
+function storageOf(step: WindowStep): WindowLayout['storage'] {
+  const { window, fn, evictor } = step;
+  if (fn.kind === 'first') return 'keys';
+  if (window.kind === 'count') return 'counts';
+  if (firesOnce(step)) {
+    if (window.kind === 'session' && hasOnlyBuiltIns(step)) return 'sessions';
+    if (window.kind === 'sliding' && window.sizeMs > window.everyMs) return 'panes';
+    // A record may fall in a gap between sliding windows, which only the general operator allows for.
+    if (window.kind === 'sliding' ? window.sizeMs === window.everyMs : isAligned(window)) return 'windows';
+  }
+  return (fn.kind === 'aggregate' || fn.kind === 'reduce') && evictor === undefined ? 'accumulators' : 'records';
+}
+
+function operatorFor(storage: WindowLayout['storage'], step: WindowStep, context: OperatorContext): Operator {
+  if (storage === 'keys') return new FirstOperator(step, step.fn as FirstFunction, context);
+  if (storage === 'counts') return new CountWindowOperator(step, step.window as CountSpec, context);
+  if (storage === 'sessions') return new PlainSessionOperator(step, step.window as SessionSpec, context);
+  const isPlain = storage === 'windows' || storage === 'panes';
+  return isPlain ? new PlainWindowOperator(step, context) : new TriggeredWindowOperator(step, context);
+}
+
+/** Only the window itself knows its sessions, and what to do with a record that some of its windows still take. */
+function latenessJudgeOf({ window, latenessMs }: WindowStep): ReturnType<NonNullable<Partitioning['judgeLateness']>> {
+  const aligned = alignedWindowsOf(window);
+  return (time, watermark) => {
+    if (aligned === undefined) return 'undecided';
+    if (aligned.firstClosing(time) + latenessMs > watermark && aligned.lastClosing(time) >= time) return 'on time';
+    return Math.max(aligned.lastClosing(time), Math.floor(time)) + latenessMs <= watermark ? 'late' : 'undecided';
+  };
+}
+
+/**
+ * An evictor that runs after the function, or beside a count trigger, makes each firing one of other records, as those
+ * of a sliding window are.
+ */
+function upsertsOf({ fn, trigger, evictor, latenessMs, window, key }: WindowStep): Upserts | undefined {
+  if (fn.kind === 'first' || (trigger === undefined && latenessMs === 0)) return undefined;
+  if (evictor !== undefined && (evictor.after || trigger?.kind === 'count')) return undefined;
+  const areCertain = (trigger?.kind ?? 'early') === 'early' && fn.kind === 'aggregate' && !fn.finish;
+  return { mergesBy: window.kind === 'session' ? key : undefined, areCertain };
+}
+
+/** A record has been decoded anew on its way to a window, and may be in several. */
+function frozenFunction(fn: WindowFunction, freeze: Freeze): WindowFunction {
+  if (fn.kind === 'reduce') return { ...fn, reduce: onFrozen(fn.reduce, freeze) };
+  if (fn.kind === 'aggregate') return { ...fn, columns: frozenColumns(fn.columns, freeze) };
+  if (fn.kind === 'first') return fn;
+  if (fn.kind === 'process')
+    return {
+      ...fn,
+      process: (records: Iterable<unknown>, window: unknown) => fn.process(frozenItems(records, freeze), window),
+    };
+  return {
+    ...fn,
+    process: (left, right, window) => fn.process(frozenItems(left, freeze), frozenItems(right, freeze), window),
+  };
+}

@@ -1,0 +1,57 @@
+/** A window: records gathered by key and time, and the function that makes results of them. */
+
+import type { Evictor, Trigger, WindowSpec } from '../../contracts/windows.js';
+import type { ClockName, OperatorStep } from '../../plan/logical.js';
+import type { Columns } from '../shared/aggregates.js';
+
+type Finish = ((result: unknown, window: unknown) => unknown) | undefined;
+
+/** Passes on each record's inputs to `columns`, with 1 or 0 for the member of `column`: whether it is new. */
+export interface Marking {
+  readonly columns: Columns;
+  readonly column: string;
+  /** A record with no new member changes nothing downstream. */
+  readonly dropsRepeats: boolean;
+}
+
+export interface FirstFunction {
+  readonly kind: 'first';
+  readonly bloom?: { readonly expected: number; readonly error: number } | undefined;
+  /** With this, the step is a part of an aggregate, and its key ends with the member. */
+  readonly marking?: Marking;
+}
+
+export type WindowFunction =
+  | FirstFunction
+  | { readonly kind: 'aggregate'; readonly columns: Columns; readonly finish: Finish }
+  | { readonly kind: 'reduce'; readonly reduce: (a: unknown, b: unknown) => unknown; readonly finish: Finish }
+  | { readonly kind: 'process'; readonly process: (records: Iterable<unknown>, window: unknown) => unknown }
+  | {
+      readonly kind: 'coGroup';
+      readonly process: (left: Iterable<unknown>, right: Iterable<unknown>, window: unknown) => unknown;
+    };
+
+export interface WindowStep extends OperatorStep {
+  readonly window: WindowSpec;
+  readonly fn: WindowFunction;
+  readonly clock: ClockName;
+  readonly latenessMs: number;
+  /** Undefined fires when the watermark reaches the window's end, and for each record after that. */
+  readonly trigger: Trigger | undefined;
+  readonly evictor: Evictor | undefined;
+  readonly partOf?: WindowStep;
+}
+
+export function columnsOf({ fn }: WindowStep): Columns {
+  return fn.kind === 'aggregate' ? fn.columns : {};
+}
+
+/** Whether a window step gives each window's aggregates once, at its end. Such a step needs no triggers. */
+export function firesOnce({ fn, latenessMs, trigger, evictor }: WindowStep): boolean {
+  return fn.kind === 'aggregate' && latenessMs === 0 && trigger === undefined && evictor === undefined;
+}
+
+/** Built-in aggregates are numeric columns, and do not depend on order or grouping. */
+export function hasOnlyBuiltIns(step: WindowStep): boolean {
+  return Object.values(columnsOf(step)).every((column) => column.kind !== 'fold');
+}

@@ -1,0 +1,61 @@
+/** What gives a step's stored state its meaning. Manifests hold it, so it is plain data and a stored format. */
+import { isDeepStrictEqual } from 'node:util';
+
+export interface Schema<Settings = unknown, Layout = unknown> {
+  /** The name of its operator's type. */
+  readonly operator: string;
+  readonly key: readonly string[];
+  readonly rightKey?: readonly string[] | undefined;
+  /** How many leading fields of the key pick its key group. */
+  readonly spreadBy: number;
+  /** State is restored only into a step whose operator, keys and settings are equal. */
+  readonly settings: Settings;
+  /** The settings in words. It is only ever shown. */
+  readonly description: string;
+  /** What else its operator needs to show the state without the job. */
+  readonly layout?: Layout;
+  /** The states that a job may add and remove one by one. */
+  readonly states?: readonly StateSchema[];
+  /** Undefined in a manifest of version 2. */
+  readonly reads?: readonly FieldRead[];
+  /** Its state is at most an index that it can build again, so the step may be changed or removed. */
+  readonly isDisposable?: boolean;
+  /** The id of the step whose rows it is built from, if it can be built again. */
+  readonly builtFrom?: string | undefined;
+  /** Its rows are kept outside the job, or a manifest of version 2 does not say that they are not. */
+  readonly mayBeKept?: boolean;
+  /** Set if it is one of several steps that do one's work. All but the first take the results of the one before. */
+  readonly part?: { readonly of: string; readonly isFirst: boolean } | undefined;
+}
+
+export interface StateSchema {
+  readonly name: string;
+  readonly kind: string;
+  /** A timer's clock, or the kind of an aggregator. Otherwise it is empty. */
+  readonly form: string;
+  /** The clock of its TTL. A resume may change that. */
+  readonly ttl?: string | undefined;
+  /** Its own slot, and then any that go with it. */
+  readonly slots: readonly string[];
+}
+
+/** One input of an aggregate. A function has none, since editing a callback is an ordinary change. */
+export interface FieldRead {
+  /** The name of the aggregate or state, or undefined for a table's `sequence`. */
+  readonly name?: string;
+  readonly field?: string | undefined;
+  /** How many records a `top` keeps. */
+  readonly size?: number | undefined;
+}
+
+export function haveSameMeaning(a: Schema, b: Schema): boolean {
+  // JSON drops what is undefined, and the sign of zero.
+  const meaningOf = ({ operator, key, rightKey, spreadBy, settings }: Schema): unknown =>
+    JSON.parse(JSON.stringify({ operator, key, rightKey, spreadBy, settings }));
+  return isDeepStrictEqual(meaningOf(a), meaningOf(b));
+}
+
+/** The stored state that `state` goes on from, if there is one. */
+export function storedStateOf({ states }: Schema, { name, kind, form }: StateSchema): StateSchema | undefined {
+  return states?.find((stored) => stored.name === name && stored.kind === kind && stored.form === form);
+}
