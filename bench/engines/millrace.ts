@@ -1,13 +1,11 @@
 /** Runs a job as a deployed program does: compiled beforehand, in a process that holds nothing else. */
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
+import { ROOT } from '../../tests/harness/job-process.js';
 import { measure } from './measure.js';
 import { scratchFolder } from './scratch.js';
 import type { Result, Trial } from './trial.js';
-
-const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 let compiled: string | undefined;
 

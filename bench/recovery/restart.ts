@@ -3,11 +3,14 @@ import assert from 'node:assert/strict';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { RunOptions } from 'millrace';
+import { JobProcess, scriptCommand } from '../../tests/harness/job-process.js';
 import { median, ratio } from '../figures.js';
 import { PROBES } from './accounts.js';
-import { JobProcess } from './job-process.js';
+import { Progress, type Report } from './reports.js';
 import { VALUE_BYTES } from './restart-job.js';
 import { timedCopy } from './timed-copy.js';
+
+const CHILD = new URL('restart-child.ts', import.meta.url);
 
 export interface RestartOptions {
   readonly scratch: string;
@@ -33,18 +36,25 @@ async function measure(stateMb: number, { scratch, memory, kills, seconds, check
 
   /** Starts the job, checks its state, kills it `updateMs` later, and returns how long it took to start. */
   const run = async (updateMs: number): Promise<number> => {
-    const job = new JobProcess({ dir, memory, checkpoint: `${checkpointMs}ms`, params: { keys } });
-    const { progress } = job;
+    const options = { dir, memory, checkpoint: `${checkpointMs}ms`, params: { keys } };
+    const progress = new Progress();
+    const startedAt = Date.now();
+    const job = new JobProcess(scriptCommand(CHILD, JSON.stringify(options)), {
+      echo: ['stdout', 'stderr'],
+      onMessage: (report: Report) => progress.add(report),
+    });
+    const until = (holds: () => boolean): Promise<void> => job.until(holds, { timeoutMs: Infinity });
     try {
-      await job.until(() => progress.hasVerified(PROBES));
+      await until(() => progress.hasVerified(PROBES));
       assert(progress.openedPosition >= committedPosition, 'The job resumed from before its last checkpoint.');
-      if (updateMs === 0) return job.startMs;
+      const startMs = progress.processingAt - startedAt;
+      if (updateMs === 0) return startMs;
       // The second checkpoint began after the probes, so the next run has none of them to replay.
       const { commits } = progress;
-      await job.until(() => progress.commits >= commits + 2);
+      await until(() => progress.commits >= commits + 2);
       const dueAt = performance.now() + updateMs;
-      await job.until(() => performance.now() >= dueAt);
-      return job.startMs;
+      await until(() => performance.now() >= dueAt);
+      return startMs;
     } finally {
       await job.kill();
       committedPosition = progress.committedPosition;

@@ -3,6 +3,7 @@ import { availableParallelism } from 'node:os';
 import { setEnvironmentData } from 'node:worker_threads';
 import { type RunOptions, start } from 'millrace';
 import type { Visitors } from '../../examples/monthly-visitors/visits.js';
+import { endWithDriver } from '../../tests/harness/job-process.js';
 import { watchAnonymousMemory } from '../memory/anonymous.js';
 import { Meter } from './meter.js';
 import monthsJob, { ALLOWED_STAGES } from './months-job.js';
@@ -28,7 +29,7 @@ export interface Measured {
 }
 
 // The job waits for ever between stages, so it must not outlive the benchmark.
-process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
+endWithDriver();
 
 const { method, users, ...options } = JSON.parse(process.argv[2]!) as Order;
 const allowed = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));

@@ -1,11 +1,9 @@
 /** Each way to count monthly visitors, in a process of its own: its error, state, checkpoints, memory and speed. */
-import { fork } from 'node:child_process';
-import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import type { RunOptions } from 'millrace';
 import type { Visitors } from '../../examples/monthly-visitors/visits.js';
+import { JobProcess, scriptCommand } from '../../tests/harness/job-process.js';
 import { figure, percent, printHead, printRow, size } from '../figures.js';
 import { METHODS } from './methods.js';
 import type { Measured, Order } from './months-child.js';
@@ -49,15 +47,13 @@ export async function months({ scratch, users, methods, memory, checkpoint }: Mo
 }
 
 async function measure(order: Order): Promise<Measured> {
-  const pathOf = (file: string): string => fileURLToPath(new URL(file, import.meta.url));
-  const child = fork(pathOf('../run.js'), [pathOf('months-child.ts'), JSON.stringify(order)]);
-  let measured: Measured | undefined;
-  child.on('message', (message) => {
-    measured = message as Measured;
+  const messages: Measured[] = [];
+  const job = new JobProcess(scriptCommand(new URL('months-child.ts', import.meta.url), JSON.stringify(order)), {
+    echo: ['stdout', 'stderr'],
+    onMessage: (measured: Measured) => messages.push(measured),
   });
-  const [code, signal] = await once(child, 'close');
-  if (measured === undefined) throw new Error(`The process of ${order.method} ended with ${code ?? signal}.`);
-  return measured;
+  await job.succeeded(`The process of ${order.method}`);
+  return messages[0]!;
 }
 
 function peakOf(measured: Measured): number {

@@ -1,8 +1,7 @@
-import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { JobProcess } from '../harness/job-process.js';
 
 type Steps = Record<string, unknown>[][];
 type Answer = { id: string; outputs: Steps };
@@ -23,8 +22,8 @@ function canonical(steps: Steps): string[][] {
 }
 
 async function answersWith(...flags: string[]): Promise<Answer[]> {
-  const args = ['run', '-s', 'conformance', '--', 'cases.jsonl', ...flags];
-  const { stdout } = await promisify(execFile)('npm', args, { cwd: folder, maxBuffer: 2 ** 26 });
+  const command = ['npm', 'run', '-s', 'conformance', '--', 'cases.jsonl', ...flags];
+  const { stdout } = await new JobProcess(command, { cwd: folder }).succeeded();
   return parseLines(stdout);
 }
 

@@ -1,45 +1,18 @@
 /** Real child processes in temporary folders. Both are cleared away when the test ends. */
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { expect, onTestFinished, vi } from 'vitest';
+import { onTestFinished } from 'vitest';
+import { JobProcess, ROOT } from './job-process.js';
 
-export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+export { type Ended, ROOT } from './job-process.js';
 export const MAIN = join(ROOT, 'dist/cli/main.js');
 
-export interface Ended {
-  readonly code: number | null;
-  readonly stdout: string;
-  readonly stderr: string;
-}
-
-export class Child {
-  readonly process: ChildProcessWithoutNullStreams;
-  readonly ended: Promise<Ended>;
-  stdout = '';
-  stderr = '';
-
-  constructor(cwd: string, [command, ...args]: readonly string[], env: NodeJS.ProcessEnv = {}) {
-    this.process = spawn(command!, args, {
-      cwd,
-      env: { ...process.env, NO_COLOR: '1', FORCE_COLOR: undefined, ...env },
-    });
-    for (const name of ['stdout', 'stderr'] as const) {
-      this.process[name].setEncoding('utf8').on('data', (text: string) => {
-        this[name] += text;
-      });
-    }
-    this.ended = new Promise((resolve, reject) => {
-      this.process.on('error', reject);
-      this.process.on('close', (code) => resolve({ code, stdout: this.stdout, stderr: this.stderr }));
-    });
-    onTestFinished(() => void this.process.kill('SIGKILL'));
-  }
-
-  async printed(stream: 'stdout' | 'stderr', text: string): Promise<void> {
-    await vi.waitFor(() => expect(this[stream]).toContain(text), { timeout: 60_000, interval: 20 });
+/** A process that prints no colours, and that is killed when the test ends. */
+export class Child extends JobProcess {
+  constructor(cwd: string, command: readonly string[], env: NodeJS.ProcessEnv = {}) {
+    super(command, { cwd, env: { NO_COLOR: '1', FORCE_COLOR: undefined, ...env } });
+    onTestFinished(() => void this.kill());
   }
 }
 

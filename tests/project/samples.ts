@@ -6,7 +6,6 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { vi } from 'vitest';
 import { Child, MAIN, ROOT } from '../harness/child.js';
 import { consumerWith, typeCheck } from './consumer.js';
 
@@ -35,8 +34,8 @@ function argumentsFor({ file, code }: Block): string[] {
 async function stopAfterACheckpoint(child: Child, dir: string): Promise<void> {
   const hasCheckpoint = () =>
     existsSync(dir) && readdirSync(dir, { recursive: true }).some((name) => /\.manifest$/.test(String(name)));
-  await vi.waitUntil(() => child.process.exitCode !== null || hasCheckpoint(), BLOCK_TIMEOUT_MS);
-  child.process.kill('SIGINT');
+  await child.until(() => child.ending !== undefined || hasCheckpoint(), { timeoutMs: BLOCK_TIMEOUT_MS, pollMs: 50 });
+  void child.kill('SIGINT');
 }
 
 /** What went wrong with each block, if anything. */
@@ -61,8 +60,7 @@ export async function faultsOf(blocks: readonly Block[], env: NodeJS.ProcessEnv 
     );
     child.process.stdin.end();
     if (isEndless) await stopAfterACheckpoint(child, dir);
-    const timer = setTimeout(() => child.process.kill('SIGKILL'), BLOCK_TIMEOUT_MS);
-    const { code, stdout, stderr } = await child.ended.finally(() => clearTimeout(timer));
+    const { code, stdout, stderr } = await child.endedWithin(BLOCK_TIMEOUT_MS);
     if (code !== 0) faults.push(`${block.file} ended with ${code ?? 'a timeout'}:\n${stdout}${stderr}`);
   }
   return faults;

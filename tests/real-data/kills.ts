@@ -6,7 +6,6 @@ import { expect } from 'vitest';
 import { type Child, folderWith, run } from '../harness/child.js';
 import { committedFiles } from '../harness/feed.js';
 import { total } from '../runtime/jobs-on-threads/model.js';
-import { killWhen } from '../runtime/recovery/runs.js';
 import { dataFile } from './data-file.js';
 
 export const file = dataFile('retail-orders.csv');
@@ -47,8 +46,8 @@ export async function finishThroughKills(job: string): Promise<string> {
   for (const { workers, killAt } of RUNS) {
     expect(committed()).toBeLessThan(LINES * killAt);
     const child = launch(workers, killAt + LEEWAY);
-    await killWhen(child, () => committed() >= LINES * killAt);
-    expect(child.process.signalCode).toBe('SIGKILL');
+    await child.until(() => committed() >= LINES * killAt);
+    await child.crash();
   }
   const unread = LINES - committed();
   const summary = JSON.parse((await launch(2, 1).ended).stderr);

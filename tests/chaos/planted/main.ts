@@ -1,16 +1,14 @@
 /** Plants each bug in a copy of the built package, and fails unless a campaign notices. Arguments pick bugs by name. */
-import { spawnSync } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { JobProcess, ROOT } from '../../harness/job-process.js';
 import { BUGS, type Bug } from './bugs.js';
 
-const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 const COPIED = ['package.json', 'bench/run.js', 'tests/chaos', 'tests/harness', 'tests/runtime/jobs-on-threads'];
 
 /** Returns how the campaign reported its failure, if it had one. */
-function noticed({ file, right, wrong, kind }: Bug, copy: string): string | undefined {
+async function noticed({ file, right, wrong, kind }: Bug, copy: string): Promise<string | undefined> {
   const parts = readFileSync(join(copy, 'dist', file), 'utf8').split(right);
   if (parts.length !== 2) throw new Error(`${file} does not have ${right} exactly once. Bring bugs.ts up to date.`);
   writeFileSync(join(copy, 'dist', file), parts.join(wrong));
@@ -18,8 +16,8 @@ function noticed({ file, right, wrong, kind }: Bug, copy: string): string | unde
     kind === undefined
       ? ['tests/chaos/simulated/main.ts', '--seeds', '1000', '--max-failures', '1']
       : ['tests/chaos/real/main.ts', '--faults', '60', '--seed', '1', '--kind', kind];
-  const env = { ...process.env, TMPDIR: join(copy, 'kept') };
-  const { stderr } = spawnSync(process.execPath, ['bench/run.js', ...campaign], { cwd: copy, env, encoding: 'utf8' });
+  const options = { cwd: copy, env: { TMPDIR: join(copy, 'kept') } };
+  const { stderr } = await new JobProcess([process.execPath, 'bench/run.js', ...campaign], options).ended;
   return /^(?:Seed \d+ (?:failed|did not finish)|FAILED with --seed 1\. (?!These never).*)/m.exec(stderr)?.[0];
 }
 
@@ -32,7 +30,7 @@ for (const bug of BUGS.filter(({ name }) => wanted.length === 0 || wanted.some((
     cpSync(join(ROOT, 'build'), join(copy, 'dist'), { recursive: true });
     symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
     mkdirSync(join(copy, 'kept'));
-    const report = noticed(bug, copy);
+    const report = await noticed(bug, copy);
     console.log(report === undefined ? `MISSED  ${bug.name}` : `caught  ${bug.name}: ${report.slice(0, 200)}`);
     if (report === undefined) process.exitCode = 1;
   } finally {

@@ -1,7 +1,6 @@
 /** Runs one life, and refuses any end that its fault does not explain. */
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import type { Status } from 'millrace';
+import { JobProcess } from '../../harness/job-process.js';
 import type { Program } from './bundle.js';
 import { endsProcess, isInRecovery } from './faults.js';
 import type { Life } from './life.js';
@@ -19,23 +18,13 @@ export interface Outcome {
 
 export async function launch({ entry, preload }: Program, life: Life): Promise<Outcome> {
   // The job's threads take no flags from their process, but they do take these.
-  const env = {
-    ...process.env,
-    NODE_OPTIONS: `--require ${JSON.stringify(preload)}`,
-    CHAOS_LIFE: JSON.stringify(life),
-  };
-  const child = spawn(process.execPath, [entry], { cwd: life.root, env, stdio: ['ignore', 'ignore', 'pipe'] });
-  let stderr = '';
-  child.stderr.on('data', (text) => {
-    stderr += text;
-  });
-  const watchdog = setTimeout(() => child.kill('SIGKILL'), HANG_MS);
-  const [code, signal] = await once(child, 'close');
-  clearTimeout(watchdog);
+  const env = { NODE_OPTIONS: `--require ${JSON.stringify(preload)}`, CHAOS_LIFE: JSON.stringify(life) };
+  const job = new JobProcess([process.execPath, entry], { cwd: life.root, env });
+  const { stderr } = await job.endedWithin(HANG_MS);
 
   const notes = takeLog(life.logs, 'notes');
   const status = notes.findLast((note) => note.is === 'status')?.status;
-  const problem = child.killed ? `hung for ${HANG_MS / 1000} s` : problemOf(life, notes, signal ?? code);
+  const problem = job.process.killed ? `hung for ${HANG_MS / 1000} s` : problemOf(life, notes, job.ending!);
   if (problem !== undefined) {
     const story = notes.filter(({ is }) => is !== 'read').map((note) => JSON.stringify(note));
     throw new Error([`The job ${problem}.`, ...new Set(story), stderr].join('\n'));

@@ -1,6 +1,7 @@
 /** The process that the soak kills: it runs the job, and reports how that stands. */
 import { join } from 'node:path';
 import { start } from 'millrace';
+import { endWithDriver } from '../../harness/job-process.js';
 import job from './job.js';
 import { SETTLING_RESTARTS, type Site, STATE_DIR } from './site.js';
 
@@ -9,7 +10,7 @@ const REPORT_MS = 250;
 const RATE_PER_MB = 2000;
 
 // The input never ends unless the soak says so, so the job must not outlive it.
-process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
+endWithDriver();
 
 const params = JSON.parse(process.argv[2]!) as Site;
 const memory = `${Math.ceil(params.rate / RATE_PER_MB)}MB` as const;

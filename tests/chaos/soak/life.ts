@@ -1,17 +1,11 @@
 /** A life is one process that runs the job. */
-import { type ChildProcess, fork } from 'node:child_process';
-import { once } from 'node:events';
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import type { Status } from 'millrace';
+import { JobProcess, scriptCommand } from '../../harness/job-process.js';
 import { END_FILE, FAIL_FILE, type Failure, type Site } from './site.js';
 
-const POLL_MS = 10;
 const HANG_MS = 120_000;
-
-const pathOf = (file: string): string => fileURLToPath(new URL(file, import.meta.url));
 
 export class Life {
   /** The last that the job reported. */
@@ -22,39 +16,35 @@ export class Life {
   readonly spilled = new Set<string>();
   private failures = 0;
   private checkpointAt = Date.now();
-  private readonly child: ChildProcess;
-  private readonly closed: Promise<unknown>;
+  private readonly job: JobProcess;
 
   constructor(private readonly site: Site) {
-    this.child = fork(pathOf('../../../bench/run.js'), [pathOf('child.ts'), JSON.stringify(site)]);
-    this.closed = once(this.child, 'close');
-    this.child.on('message', (status: Status) => {
-      if (status.lastCheckpoint?.number !== this.status?.lastCheckpoint?.number) this.checkpointAt = Date.now();
-      for (const { id, cacheHitRate } of status.steps) if ((cacheHitRate ?? 1) < 1) this.spilled.add(id);
-      this.status = status;
+    this.job = new JobProcess(scriptCommand(new URL('child.ts', import.meta.url), JSON.stringify(site)), {
+      echo: ['stdout', 'stderr'],
+      onMessage: (status: Status) => {
+        if (status.lastCheckpoint?.number !== this.status?.lastCheckpoint?.number) this.checkpointAt = Date.now();
+        for (const { id, cacheHitRate } of status.steps) if ((cacheHitRate ?? 1) < 1) this.spilled.add(id);
+        this.status = status;
+      },
     });
   }
 
   /** Undefined once the process has ended. */
   get pid(): number | undefined {
-    return this.ending === null ? this.child.pid : undefined;
-  }
-
-  private get ending(): number | string | null {
-    return this.child.exitCode ?? this.child.signalCode;
+    return this.job.ending === undefined ? this.job.process.pid : undefined;
   }
 
   /** Throws if the job ends, hangs or restarts unasked before `isMet`. */
-  async until(isMet: () => boolean): Promise<void> {
-    for (; ; await sleep(POLL_MS)) {
-      if (this.ending !== null) await this.closed;
+  until(isMet: () => boolean): Promise<void> {
+    const isMetInGoodHealth = (): boolean => {
       if ((this.status?.restarts ?? 0) > this.failures) {
         throw new Error(`The job restarted without cause: ${JSON.stringify(this.status!.recentFailures)}`);
       }
-      if (isMet()) return;
-      if (this.ending !== null) throw new Error(`The job's process ended by itself, with ${this.ending}.`);
+      if (isMet()) return true;
       if (Date.now() - this.checkpointAt > HANG_MS) throw new Error(`No checkpoint for ${HANG_MS / 1000} s.`);
-    }
+      return false;
+    };
+    return this.job.until(isMetInGoodHealth, { timeoutMs: Infinity });
   }
 
   /** Resolves once the job has got over every failure so far, and has completed a checkpoint since. */
@@ -76,11 +66,10 @@ export class Life {
 
   async finish(): Promise<void> {
     writeFileSync(join(this.site.root, END_FILE), '');
-    await this.until(() => this.status?.state === 'finished' && this.ending === 0);
+    await this.until(() => this.status?.state === 'finished' && this.job.ending === 0);
   }
 
   async kill(): Promise<void> {
-    this.child.kill('SIGKILL');
-    await this.closed;
+    await this.job.kill();
   }
 }

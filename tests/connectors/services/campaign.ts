@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { expect, vi } from 'vitest';
+import { expect } from 'vitest';
 import { checkpointsIn } from '../../../src/checkpoint/stored/manifest.js';
 import { Child, MAIN, rows } from '../../harness/child.js';
 import { seeded } from '../../runtime/jobs-on-threads/model.js';
@@ -11,7 +11,7 @@ import { type Event, eventOf, SPLITS } from './jobs/events.js';
 export const KILLS = Number(process.env.MILLRACE_KILLS ?? 6);
 export const CAMPAIGN_TIMEOUT = { timeout: 120_000 + KILLS * 15_000 };
 const CHECKPOINT_MS = 25;
-const PATIENT = { timeout: 90_000, interval: 5 };
+const PATIENT = { timeoutMs: 90_000, pollMs: 5 };
 
 export interface Campaign {
   /** Its state goes in `state` there. */
@@ -41,7 +41,7 @@ export async function campaign({ cwd, job, env, restartServer, afterKill }: Camp
   };
   const progress = async (child: Child, checkpoints: number): Promise<void> => {
     const wanted = latest() + checkpoints;
-    await vi.waitUntil(() => child.process.exitCode !== null || latest() >= wanted, PATIENT);
+    await child.until(() => latest() >= wanted, PATIENT);
   };
 
   let startMs = 0;
@@ -58,9 +58,7 @@ export async function campaign({ cwd, job, env, restartServer, afterKill }: Camp
       await progress(child, 2 + random(2));
       await setTimeout(random(2) === 0 ? random(5) : random(CHECKPOINT_MS));
     }
-    child.process.kill('SIGKILL');
-    const { code, stderr } = await child.ended;
-    expect(code, `run ${run}: ${stderr}`).toBeNull();
+    await child.crash();
     await afterKill?.();
   }
 

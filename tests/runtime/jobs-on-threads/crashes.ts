@@ -5,7 +5,7 @@ import { setTimeout } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { type Child, folderWith, run } from '../../harness/child.js';
 import { committedFiles, committedRows } from '../../harness/feed.js';
-import { evictedBytes, expectSameRows, jobFile, until } from '../../harness/scene.js';
+import { evictedBytes, expectSameRows, jobFile } from '../../harness/scene.js';
 import { extended } from './jobs/ledger.js';
 import { chain, type Event, events, judged, seeded, total, watermarksOf, windowRows } from './model.js';
 
@@ -82,12 +82,6 @@ function modelOf(input: readonly Event[], historyLength: number): Record<(typeof
   };
 }
 
-async function killed(child: Child): Promise<void> {
-  child.process.kill('SIGKILL');
-  const { code, stderr } = await child.ended;
-  expect(code, stderr).toBeNull();
-}
-
 function hiddenFiles(root: string): string[] {
   const folders = OUTPUTS.map((name) => join(root, 'out', name)).filter((folder) => existsSync(folder));
   return folders.flatMap((folder) => readdirSync(folder)).filter((name) => !name.endsWith('.jsonl'));
@@ -120,7 +114,7 @@ export async function expectExactlyOnce(trial: Trial): Promise<Wreck[]> {
       // An extra kill, aimed at recovery. It need not make progress, so it is not one of those that are counted.
       const child = launch(root, workers, ...flags);
       await setTimeout((startUpMs * startUpPercent) / 100);
-      await killed(child);
+      await child.crash();
     }
     const manifests = existsSync(join(root, 'state/checkpoints')) ? readdirSync(join(root, 'state/checkpoints')) : [];
     const restored = Math.max(0, ...manifests.map((name) => Number(/^(\d+)\.manifest$/.exec(name)?.[1] ?? 0)));
@@ -128,10 +122,10 @@ export async function expectExactlyOnce(trial: Trial): Promise<Wreck[]> {
     const child = launch(root, workers, ...flags);
     const least = (wrecks.length + 1) * (trial.recordsPerKill ?? 0);
     const isDue = () => newestCheckpoint() > restored && (least === 0 || committedRows(balances).length >= least);
-    await until(() => isDue() || child.process.exitCode !== null);
+    await child.until(isDue);
     startUpMs = performance.now() - launchedAt;
     await setTimeout(killDelayMs);
-    await killed(child);
+    await child.crash();
 
     const records = committedRows(balances).length;
     expect(records).toBeGreaterThan(wrecks.at(-1)?.records ?? 0);

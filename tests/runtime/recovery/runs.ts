@@ -23,9 +23,8 @@ export function runIn({ root, dir }: { root: string; dir: string }, job: string,
 
 /** Kills the process once `holds`. If it ends before that, what it printed is the test's failure. */
 export async function killWhen(child: Child, holds: () => boolean): Promise<void> {
-  await Promise.race([until(holds), child.ended.then(({ stderr }) => Promise.reject(new Error(stderr)))]);
-  child.process.kill('SIGKILL');
-  await child.ended;
+  await child.until(() => child.ending === undefined && holds());
+  await child.kill();
 }
 
 /** Waits for a status, and fails at once if the job does. */
