@@ -1,5 +1,6 @@
-/** The workloads that both engines run, and their sizes. `flink/README.md` defines them. */
+/** All that `npm run bench` can run: the workloads with their sizes, and the suites. */
 
+/** A job that both engines run. `flink/README.md` defines each one. */
 export interface Workload {
   readonly name: string;
   readonly events: number;
@@ -42,3 +43,22 @@ export const WORKLOADS: readonly Workload[] = [...SEVEN, BIG_STATE, ...GUARDS];
 export function mostEventsOf(workload: string): number {
   return workload === 'monthly-uv' ? 160_000_000 : 2 ** 31 - 1;
 }
+
+/** A benchmark that has arguments of its own. Its program is `main.ts` in the folder of its name. */
+interface Suite {
+  readonly name: string;
+  readonly measures: string;
+  readonly buildsFirst?: boolean;
+}
+
+export const SUITES: readonly Suite[] = [
+  { name: 'compare', measures: 'the workloads on Millrace and on Flink, side by side', buildsFirst: true },
+  { name: 'embedding', measures: 'pushes, latency and event loop delay, as the host of a job sees them' },
+  { name: 'memory', measures: 'the peak memory of a job whose state outgrows its budget' },
+  { name: 'micro', measures: 'the codec, the ring, the cache and the sketches, each alone' },
+  { name: 'monitoring', measures: 'the cost of watching a busy job, and of running an idle one' },
+  { name: 'nexmark', measures: 'the Nexmark queries, checked against DuckDB', buildsFirst: true },
+  { name: 'paimon', measures: 'imports into a Paimon table, and lookups in one' },
+  { name: 'recovery', measures: 'checkpoints under backpressure, incremental checkpoints, and restarts after a kill' },
+  { name: 'visitors', measures: 'the ways to count distinct visitors, and a hot key' },
+];

@@ -8,9 +8,10 @@ export function textOr(fallback: string) {
   return { ...TEXT, default: fallback };
 }
 
-export function wholeNumber(flag: string, text: string | number, least: number = 1): number {
+export function wholeNumber(flag: string, text: string | number, least: number = 1, most: number = Infinity): number {
   const value = Number(text);
   if (!Number.isInteger(value) || value < least) throw new Error(`--${flag} takes a whole number from ${least} up.`);
+  if (value > most) throw new Error(`--${flag} takes at most ${most}.`);
   return value;
 }
 

@@ -1,52 +1,30 @@
-/** Runs one workload, and prints its result as one line of JSON. */
-import { availableParallelism } from 'node:os';
-import { parseArgs } from 'node:util';
-import { WORKLOADS } from './catalog.js';
-import { runChecked } from './engines/checked.js';
-import type { Trial } from './engines/trial.js';
-import { callersPath, oneOf, parsedOrExit, SWITCH, TEXT, wholeNumber } from './flags.js';
+/** The benchmark command. It lists the catalogue, or hands its arguments to the benchmark that they name. */
+import { execSync } from 'node:child_process';
+import { SUITES, WORKLOADS } from './catalog.js';
 
-const NAMES = WORKLOADS.map(({ name }) => name);
+const CATALOG = `usage: npm run -s bench -- NAME [ARGUMENT...]
 
-const USAGE = `usage: npm run -s bench -- WORKLOAD [--events N] [--parallelism P] [--checkpoint-ms MS] [--unaligned] [--input FILE]
-  on Millrace: [--memory SIZE] [--state-store lmdb|memory|REDIS_URL] [--uncombined]
-  on Flink:    --flink hashmap|rocksdb
-The workloads are ${NAMES.join(', ')}.
---input is for jsonl, in place of --events.`;
+A workload runs one job, and prints its result as a line of JSON:
+  ${WORKLOADS.map(({ name }) => name).join(', ')}
 
-function parseTrial(): Trial {
-  const { values, positionals } = parseArgs({
-    allowPositionals: true,
-    options: {
-      events: TEXT,
-      parallelism: TEXT,
-      'checkpoint-ms': TEXT,
-      memory: TEXT,
-      'state-store': TEXT,
-      flink: TEXT,
-      input: TEXT,
-      uncombined: SWITCH,
-      unaligned: SWITCH,
-    },
-  });
-  const { flink, input, memory, uncombined, 'state-store': store } = values;
-  const workload = oneOf(NAMES, positionals.join(' '));
-  if (input !== undefined && (workload !== 'jsonl' || values.events !== undefined))
-    throw new Error('--input is out of place.');
-  if (flink !== undefined && (memory ?? store ?? uncombined) !== undefined)
-    throw new Error('Flink has no such option.');
-  return {
-    engine: flink === undefined ? 'millrace' : 'flink',
-    workload,
-    events: wholeNumber('events', values.events ?? WORKLOADS[NAMES.indexOf(workload)]!.events),
-    parallelism: wholeNumber('parallelism', values.parallelism ?? availableParallelism()),
-    backend: flink === undefined ? store : oneOf(['hashmap', 'rocksdb'], flink),
-    checkpointMs: wholeNumber('checkpoint-ms', values['checkpoint-ms'] ?? 1000, 0),
-    memory,
-    input: input && callersPath(input),
-    isUncombined: uncombined,
-    isUnaligned: values.unaligned,
-  };
+The suites measure:
+${SUITES.map(({ name, measures }) => `  ${name.padEnd(12)}${measures}`).join('\n')}
+
+NAME --help lists the arguments of each.`;
+
+const [first = '--help'] = process.argv.slice(2);
+const suite = SUITES.find(({ name }) => name === first);
+
+if (first === '--help') {
+  console.log(CATALOG);
+} else if (suite !== undefined) {
+  process.argv.splice(2, 1);
+  if (suite.buildsFirst && !process.argv.includes('--help')) execSync('npm run -s build', { stdio: 'inherit' });
+  await import(`./${suite.name}/main.js`);
+} else if (first.startsWith('-') || WORKLOADS.some(({ name }) => name === first)) {
+  // A workload's flags may come before its name.
+  await import('./workloads/main.js');
+} else {
+  console.error(`There is no benchmark '${first}'.\n\n${CATALOG}`);
+  process.exitCode = 2;
 }
-
-console.log(JSON.stringify(await runChecked(parsedOrExit(USAGE, parseTrial))));

@@ -4,7 +4,7 @@ import { COLLECTORS } from '../engines/flink.js';
 import type { Trial } from '../engines/trial.js';
 import { callersPath, oneOf, positiveNumber, TEXT, wholeNumber } from '../flags.js';
 
-export const USAGE = `usage: npm run -s bench:compare -- [SECTION...] [--runs N] [--scale X] [--only WORKLOAD,...] [--log FILE] [--svg FILE]
+export const USAGE = `usage: npm run -s bench -- compare [SECTION...] [--runs N] [--scale X] [--only WORKLOAD,...] [--log FILE] [--svg FILE]
 
 Sections, of which the first two are the default, and \`all\` is every one:
   heap         the seven workloads against Flink's heap backend, also uncombined where they combine

@@ -3,46 +3,43 @@ import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { scratchFolder } from '../engines/scratch.js';
-import { textOr } from '../flags.js';
+import { oneOf, parsedOrExit, positiveNumber, textOr, wholeNumber } from '../flags.js';
 import type { Size } from './figures.js';
 import { http } from './http.js';
 import { latency } from './latency.js';
 import { pushes } from './pushes.js';
 import { saturated } from './saturated.js';
 
-const USAGE = `usage: npm run -s bench:embedding -- [NAME]... [--seconds S] [--callers N] [--array N] [--record-ms MS]
+const USAGE = `usage: npm run -s bench -- embedding [NAME]... [--seconds S] [--callers N] [--array N] [--record-ms MS]
   NAME is single, arrays, latency, saturated or http. The default is all of them.`;
 
-function refuse(): never {
-  console.error(USAGE);
-  process.exit(2);
-}
+const NAMES = ['single', 'arrays', 'latency', 'saturated', 'http'] as const;
 
-function positive(text: string, isValid: (value: number) => boolean = Number.isFinite): number {
-  return Number(text) > 0 && isValid(Number(text)) ? Number(text) : refuse();
-}
-
-const { values, positionals } = parseArgs({
-  allowPositionals: true,
-  options: { seconds: textOr('10'), callers: textOr('64'), array: textOr('1000'), 'record-ms': textOr('0.05') },
+const { names, seconds, callers, arrayLength, recordMs } = parsedOrExit(USAGE, () => {
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: { seconds: textOr('10'), callers: textOr('64'), array: textOr('1000'), 'record-ms': textOr('0.05') },
+  });
+  return {
+    names: positionals.length > 0 ? positionals.map((name) => oneOf(NAMES, name)) : NAMES,
+    seconds: positiveNumber('seconds', values.seconds),
+    callers: wholeNumber('callers', values.callers),
+    arrayLength: wholeNumber('array', values.array),
+    recordMs: positiveNumber('record-ms', values['record-ms']),
+  };
 });
-const seconds = positive(values.seconds);
-const callers = positive(values.callers, Number.isInteger);
-const arrayLength = positive(values.array, Number.isInteger);
-const recordMs = positive(values['record-ms']);
 
-const benchmarks = new Map<string, (size: Size) => Promise<object>>([
-  ['single', (size) => pushes(size, 1)],
-  ['arrays', (size) => pushes(size, arrayLength)],
-  ['latency', latency],
-  ['saturated', (size) => saturated(size, recordMs)],
-  ['http', http],
-]);
-if (!positionals.every((name) => benchmarks.has(name))) refuse();
+const benchmarks: Record<(typeof NAMES)[number], (size: Size) => Promise<object>> = {
+  single: (size) => pushes(size, 1),
+  arrays: (size) => pushes(size, arrayLength),
+  latency,
+  saturated: (size) => saturated(size, recordMs),
+  http,
+};
 
 // A push waits for a sync, so TMPDIR decides which disk is measured.
 const scratch = scratchFolder();
-for (const name of positionals.length > 0 ? positionals : benchmarks.keys()) {
-  const figures = await benchmarks.get(name)!({ dir: mkdtempSync(join(scratch, name)), seconds, callers });
+for (const name of names) {
+  const figures = await benchmarks[name]({ dir: mkdtempSync(join(scratch, name)), seconds, callers });
   console.log(JSON.stringify({ benchmark: name, ...figures }));
 }

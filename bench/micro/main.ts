@@ -1,5 +1,6 @@
-/** `npm run -s bench:micro [-- codec | ring | cache | sketches]`. A wrong result fails the run. */
+/** Measures parts of the engine alone. A wrong result fails the run. */
 import { Bench } from 'tinybench';
+import { oneOf, parsedOrExit } from '../flags.js';
 import { addCacheTasks } from './cache.js';
 import { addCodecTasks } from './codec.js';
 import { addRingTasks } from './ring.js';
@@ -13,12 +14,10 @@ const GROUPS = new Map([
   ['sketches', addSketchTasks],
 ]);
 
-const asked = process.argv.slice(2);
-const unknown = asked.find((name) => !GROUPS.has(name));
-if (unknown !== undefined) {
-  console.error(`There is no benchmark '${unknown}'. There are: ${[...GROUPS.keys()].join(', ')}.`);
-  process.exit(2);
-}
+const NAMES = [...GROUPS.keys()];
+const USAGE = `usage: npm run -s bench -- micro [${NAMES.join('|')}]...`;
+
+const asked = parsedOrExit(USAGE, () => process.argv.slice(2).map((name) => oneOf(NAMES, name)));
 
 function printRow(name: string, figures: string[]): void {
   console.log(name.padEnd(52) + figures.map((figure) => figure.padStart(9)).join(''));

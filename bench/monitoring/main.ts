@@ -13,7 +13,7 @@ import { readTotals } from '../harness.js';
 import idleJob, { type Waits } from './idle-job.js';
 import watchedJob from './watched-job.js';
 
-const USAGE = 'usage: npm run -s bench:monitoring -- watched|idle [--seconds N]';
+const USAGE = 'usage: npm run -s bench -- monitoring watched|idle [--seconds N]';
 const TURN_MS = 4000;
 /** For the page to load, or for the browser to come to rest. */
 const SETTLE_MS = 1000;

@@ -11,7 +11,7 @@ import { answersOf } from './answers.js';
 import { USUAL_RATE } from './events.js';
 import { QUERIES } from './sql.js';
 
-const USAGE = `usage: npm run -s bench:nexmark -- [${QUERIES.join('|')}]... [--events N] [--parallelism P] [--runs N]`;
+const USAGE = `usage: npm run -s bench -- nexmark [${QUERIES.join('|')}]... [--events N] [--parallelism P] [--runs N]`;
 
 const SOURCES = ['events.ts', 'nexmark/events.ts', 'nexmark/digest.ts', 'nexmark/sql.ts', 'nexmark/answers.ts'];
 

@@ -1,41 +1,46 @@
 /** Imports into a Paimon table, and lookups in one. Prints Markdown, and throws if a result is wrong. */
-import { execFileSync } from 'node:child_process';
 import { mkdtempSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { start } from 'millrace';
+import { JobProcess, scriptCommand } from '../../tests/harness/job-process.js';
 import { scratchFolder } from '../engines/scratch.js';
 import { figure, median, percent, printHead, printRow } from '../figures.js';
-import { TEXT } from '../flags.js';
+import { oneOf, parsedOrExit, TEXT, textOr, wholeNumber } from '../flags.js';
 import { readTotals } from '../harness.js';
 import lookupJob, { askedRow } from './lookup-job.js';
 import { digestOf, order } from './orders.js';
 
-const USAGE = `usage: npm run -s bench:paimon -- import [--rows N] [--memory SIZE]
-       npm run -s bench:paimon -- lookup [--rows N] [--events N] [--runs N]`;
+const USAGE = `usage: npm run -s bench -- paimon import [--rows N] [--memory SIZE]
+       npm run -s bench -- paimon lookup [--rows N] [--events N] [--runs N]`;
 
-const { values, positionals } = parseArgs({
-  allowPositionals: true,
-  options: { rows: TEXT, memory: TEXT, events: TEXT, runs: TEXT },
+const { name, rows, memory, events, runs } = parsedOrExit(USAGE, () => {
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: { rows: TEXT, memory: textOr('1GB'), events: textOr('20000000'), runs: textOr('3') },
+  });
+  const name = oneOf(['import', 'lookup'], positionals.join(' '));
+  const rows = wholeNumber('rows', values.rows ?? (name === 'import' ? 20e6 : 500_000));
+  if (rows % 10 !== 0) throw new Error('--rows takes a multiple of 10.');
+  return {
+    name,
+    rows,
+    memory: values.memory,
+    events: wholeNumber('events', values.events),
+    runs: wholeNumber('runs', values.runs),
+  };
 });
-const [name] = positionals;
-const rows = Number(values.rows ?? (name === 'import' ? 20e6 : 500_000));
-const [events, runs] = [Number(values.events ?? 20e6), Number(values.runs ?? 3)];
-if ((name !== 'import' && name !== 'lookup') || ![rows / 10, events, runs].every((n) => Number.isInteger(n) && n > 0)) {
-  console.error(USAGE);
-  process.exit(2);
-}
 
 const scratch = scratchFolder();
 const tableOf = (size: number): string => join(scratch, `orders-${size}`);
 
-function importRows(size: number): Record<'seconds' | 'writeSeconds' | 'readSeconds' | 'peakMb', number> {
-  const files = ['../run.js', 'import.ts'].map((file) => fileURLToPath(new URL(file, import.meta.url)));
-  const args = [...files, tableOf(size), String(size), values.memory ?? '1GB'];
-  return JSON.parse(execFileSync(process.execPath, args, { encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] }));
+async function importRows(
+  size: number,
+): Promise<Record<'seconds' | 'writeSeconds' | 'readSeconds' | 'peakMb', number>> {
+  const command = scriptCommand(new URL('import.ts', import.meta.url), tableOf(size), String(size), memory);
+  return JSON.parse((await new JobProcess(command, { echo: ['stderr'] }).succeeded('The import')).stdout);
 }
 
 /** From the first result, so that neither table's loading counts. */
@@ -62,14 +67,15 @@ async function lookUp(isOwn: boolean, expected: number): Promise<{ rate: number;
 
 if (name === 'import') {
   printHead(['Rows', 'Seconds to write', 'With a full compaction', 'Peak anonymous MB', 'Seconds to read them back']);
-  const times = [rows / 10, rows].map((size) => {
-    const { seconds, writeSeconds, readSeconds, peakMb } = importRows(size);
+  const times: number[] = [];
+  for (const size of [rows / 10, rows]) {
+    const { seconds, writeSeconds, readSeconds, peakMb } = await importRows(size);
     printRow([size.toLocaleString('en'), figure(writeSeconds), figure(seconds), String(peakMb), figure(readSeconds)]);
-    return seconds;
-  });
+    times.push(seconds);
+  }
   console.log(`\nTen times the rows took ${figure(times[1]! / times[0]!)} times as long. The target is at most 12.`);
 } else {
-  importRows(rows);
+  await importRows(rows);
   let expected = 0;
   for (let i = 0; i < events; i++) expected = (expected + digestOf(order(askedRow(i, rows)))) >>> 0;
   const sides = [true, false].map((isOwn) => ({ isOwn, trials: [] as Awaited<ReturnType<typeof lookUp>>[] }));

@@ -1,7 +1,7 @@
 import { parseArgs } from 'node:util';
 import type { RunOptions } from 'millrace';
 import { scratchFolder } from '../engines/scratch.js';
-import { textOr } from '../flags.js';
+import { oneOf, parsedOrExit, textOr, wholeNumber } from '../flags.js';
 import { hotKey } from './hot-key.js';
 import { hyperLogLog } from './hyperloglog.js';
 import { METHODS } from './methods.js';
@@ -11,54 +11,45 @@ import { MAX_USERS } from './traffic.js';
 const ALL_METHODS = [...METHODS.keys()].join(',');
 /** With fewer, one visitor that a Bloom filter misses is too large a share of a small site's. */
 const MIN_USERS = 20_000;
+/** The generators count in 32 bits. */
+const MAX_COUNT = 2 ** 31 - 1;
 
-const USAGE = `usage: npm run -s bench:visitors -- [NAME] ...
+const USAGE = `usage: npm run -s bench -- visitors [NAME] ...
   months       [--users N] [--method ${ALL_METHODS}] [--memory SIZE] [--checkpoint-ms MS]
   hyperloglog  [--members N]
   hot-key      [--events N] [--runs N]
 The default is months, which takes from ${MIN_USERS} to ${MAX_USERS} users.`;
 
-function refuse(): never {
-  console.error(USAGE);
-  process.exit(2);
-}
-
-function whole(text: string, least = 1, most = 2 ** 31 - 1): number {
-  const value = Number(text);
-  return Number.isInteger(value) && value >= least && value <= most ? value : refuse();
-}
-
-const { values, positionals } = parseArgs({
-  allowPositionals: true,
-  options: {
-    users: textOr('20000000'),
-    method: textOr(ALL_METHODS),
-    memory: { type: 'string' },
-    'checkpoint-ms': textOr('1000'),
-    members: textOr('100000000'),
-    events: textOr('10000000'),
-    runs: textOr('3'),
-  },
+const { name, members, events, runs, ...monthsOptions } = parsedOrExit(USAGE, () => {
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: {
+      users: textOr('20000000'),
+      method: textOr(ALL_METHODS),
+      memory: { type: 'string' },
+      'checkpoint-ms': textOr('1000'),
+      members: textOr('100000000'),
+      events: textOr('10000000'),
+      runs: textOr('3'),
+    },
+  });
+  return {
+    name: oneOf(['months', 'hyperloglog', 'hot-key'], positionals[0] ?? 'months'),
+    users: wholeNumber('users', values.users, MIN_USERS, MAX_USERS),
+    methods: values.method.split(',').map((method) => oneOf([...METHODS.keys()], method)),
+    memory: values.memory as RunOptions['memory'],
+    checkpoint: `${wholeNumber('checkpoint-ms', values['checkpoint-ms'], 1, MAX_COUNT)}ms` as const,
+    members: wholeNumber('members', values.members, 10, MAX_COUNT),
+    events: wholeNumber('events', values.events, 1, MAX_COUNT),
+    runs: wholeNumber('runs', values.runs),
+  };
 });
-const [name = 'months'] = positionals;
 
 const scratch = scratchFolder();
 
 let faults: string[] = [];
-if (name === 'months') {
-  faults = await months({
-    scratch,
-    users: whole(values.users, MIN_USERS, MAX_USERS),
-    methods: values.method.split(',').map((method) => (METHODS.has(method) ? method : refuse())),
-    memory: values.memory as RunOptions['memory'],
-    checkpoint: `${whole(values['checkpoint-ms'])}ms`,
-  });
-} else if (name === 'hyperloglog') {
-  faults = hyperLogLog(whole(values.members, 10));
-} else if (name === 'hot-key') {
-  await hotKey({ scratch, events: whole(values.events), runs: whole(values.runs) });
-} else {
-  refuse();
-}
+if (name === 'months') faults = await months({ scratch, ...monthsOptions });
+else if (name === 'hyperloglog') faults = hyperLogLog(members);
+else await hotKey({ scratch, events, runs });
 for (const fault of faults) console.error(fault);
 if (faults.length > 0) process.exitCode = 1;

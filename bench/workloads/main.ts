@@ -1,0 +1,52 @@
+/** Runs one workload, and prints its result as one line of JSON. */
+import { availableParallelism } from 'node:os';
+import { parseArgs } from 'node:util';
+import { WORKLOADS } from '../catalog.js';
+import { runChecked } from '../engines/checked.js';
+import type { Trial } from '../engines/trial.js';
+import { callersPath, oneOf, parsedOrExit, SWITCH, TEXT, wholeNumber } from '../flags.js';
+
+const NAMES = WORKLOADS.map(({ name }) => name);
+
+const USAGE = `usage: npm run -s bench -- WORKLOAD [--events N] [--parallelism P] [--checkpoint-ms MS] [--unaligned] [--input FILE]
+  on Millrace: [--memory SIZE] [--state-store lmdb|memory|REDIS_URL] [--uncombined]
+  on Flink:    --flink hashmap|rocksdb
+The workloads are ${NAMES.join(', ')}.
+--input is for jsonl, in place of --events.`;
+
+function parseTrial(): Trial {
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: {
+      events: TEXT,
+      parallelism: TEXT,
+      'checkpoint-ms': TEXT,
+      memory: TEXT,
+      'state-store': TEXT,
+      flink: TEXT,
+      input: TEXT,
+      uncombined: SWITCH,
+      unaligned: SWITCH,
+    },
+  });
+  const { flink, input, memory, uncombined, 'state-store': store } = values;
+  const workload = oneOf(NAMES, positionals.join(' '));
+  if (input !== undefined && (workload !== 'jsonl' || values.events !== undefined))
+    throw new Error('--input is out of place.');
+  if (flink !== undefined && (memory ?? store ?? uncombined) !== undefined)
+    throw new Error('Flink has no such option.');
+  return {
+    engine: flink === undefined ? 'millrace' : 'flink',
+    workload,
+    events: wholeNumber('events', values.events ?? WORKLOADS[NAMES.indexOf(workload)]!.events),
+    parallelism: wholeNumber('parallelism', values.parallelism ?? availableParallelism()),
+    backend: flink === undefined ? store : oneOf(['hashmap', 'rocksdb'], flink),
+    checkpointMs: wholeNumber('checkpoint-ms', values['checkpoint-ms'] ?? 1000, 0),
+    memory,
+    input: input && callersPath(input),
+    isUncombined: uncombined,
+    isUnaligned: values.unaligned,
+  };
+}
+
+console.log(JSON.stringify(await runChecked(parsedOrExit(USAGE, parseTrial))));
