@@ -81,7 +81,7 @@ export class JobProcess {
   }
 
   /** Waits until `holds` is true. Throws, with what the process printed, if it ends or the time runs out first. */
-  async until(holds: () => boolean, { timeoutMs = 60_000, pollMs = 10 }: Patience = {}): Promise<void> {
+  async until(holds: () => boolean, { timeoutMs = 60_000, pollMs = 5 }: Patience = {}): Promise<void> {
     const deadline = performance.now() + timeoutMs;
     while (!holds()) {
       if (!running.has(this)) throw this.failure(`ended by itself, with ${this.ending}`);

@@ -11,7 +11,7 @@ import { type Event, eventOf, SPLITS } from './jobs/events.js';
 export const KILLS = Number(process.env.MILLRACE_KILLS ?? 6);
 export const CAMPAIGN_TIMEOUT = { timeout: 120_000 + KILLS * 15_000 };
 const CHECKPOINT_MS = 25;
-const PATIENT = { timeoutMs: 90_000, pollMs: 5 };
+const PATIENT = { timeoutMs: 90_000 };
 
 export interface Campaign {
   /** Its state goes in `state` there. */
