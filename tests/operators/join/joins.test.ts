@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { count, session, sliding, tumbling } from '../../src/index.js';
-import { simulate } from '../../src/testing/index.js';
+import { count, session, sliding, tumbling } from '../../../src/index.js';
+import { simulate } from '../../../src/testing/index.js';
 import {
   ascending,
   bag,
@@ -17,7 +17,7 @@ import {
   optionsOf,
   SCENARIOS,
   scripted,
-} from '../harness/simulated.js';
+} from '../../harness/simulated.js';
 
 /** No record is further behind than this, so no result depends on which side runs ahead. */
 const BEHIND = 100;

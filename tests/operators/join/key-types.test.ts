@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { type Emit, type Scalar, type SourceStream, type Stream, tumbling } from '../../src/index.js';
-import { simulate } from '../../src/testing/index.js';
-import { inline, NOW, scripted } from '../harness/simulated.js';
+import { type Emit, type Scalar, type SourceStream, type Stream, tumbling } from '../../../src/index.js';
+import { simulate } from '../../../src/testing/index.js';
+import { inline, NOW, scripted } from '../../harness/simulated.js';
 
 type Side = { shop: string; id: Scalar; at: number };
 type Meet = (left: SourceStream<Side>, right: SourceStream<Side>) => Stream<boolean>;

@@ -9,8 +9,8 @@ import {
   sum,
   timer,
   valueState,
-} from '../../src/index.js';
-import { simulate } from '../../src/testing/index.js';
+} from '../../../src/index.js';
+import { simulate } from '../../../src/testing/index.js';
 import {
   ascending,
   bag,
@@ -28,7 +28,7 @@ import {
   SCENARIOS,
   scripted,
   withWatermarks,
-} from '../harness/simulated.js';
+} from '../../harness/simulated.js';
 
 const SCRIPTED_TIME = { time: 'at', disorder: 'any' } as const;
 const TTL = 150;

@@ -15,8 +15,8 @@ import {
   sum,
   triggers,
   tumbling,
-} from '../../src/index.js';
-import { simulate } from '../../src/testing/index.js';
+} from '../../../src/index.js';
+import { simulate } from '../../../src/testing/index.js';
 import {
   ascending,
   bag,
@@ -32,7 +32,7 @@ import {
   SCENARIOS,
   scripted,
   withWatermarks,
-} from '../harness/simulated.js';
+} from '../../harness/simulated.js';
 
 /** Counts as a user would without `distinct`, in one step. */
 const bySet = (of: (event: Event) => unknown) =>

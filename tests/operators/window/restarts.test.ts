@@ -1,8 +1,8 @@
 /** What a restart, or the timing of threads, must not change at the edges of time. */
 import { expect, it } from 'vitest';
-import { count, type Emit, type Keyed, sliding, timer, tumbling } from '../../src/index.js';
-import { simulate } from '../../src/testing/index.js';
-import { inline, NOW, scripted } from '../harness/simulated.js';
+import { count, type Emit, type Keyed, sliding, timer, tumbling } from '../../../src/index.js';
+import { simulate } from '../../../src/testing/index.js';
+import { inline, NOW, scripted } from '../../harness/simulated.js';
 
 type Event = { key: number; at: number };
 

@@ -10,9 +10,9 @@ import {
   sliding,
   sum,
   tumbling,
-} from '../../src/index.js';
-import { simulate } from '../../src/testing/index.js';
-import { type Event, feed, inline, NOW, optionsOf, SCENARIOS, scripted } from '../harness/simulated.js';
+} from '../../../src/index.js';
+import { simulate } from '../../../src/testing/index.js';
+import { type Event, feed, inline, NOW, optionsOf, SCENARIOS, scripted } from '../../harness/simulated.js';
 
 const MAX = Number.MAX_SAFE_INTEGER;
 const units = { units: sum<Event>('value') };

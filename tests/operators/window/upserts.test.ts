@@ -10,8 +10,8 @@ import {
   triggers,
   tumbling,
   valueState,
-} from '../../src/index.js';
-import { simulate } from '../../src/testing/index.js';
+} from '../../../src/index.js';
+import { simulate } from '../../../src/testing/index.js';
 import {
   bag,
   Dice,
@@ -25,7 +25,7 @@ import {
   optionsOf,
   SCENARIOS,
   scripted,
-} from '../harness/simulated.js';
+} from '../../harness/simulated.js';
 
 const TIMED = { time: 'at', disorder: '150ms' } as const;
 const WHOLE = tumbling('1h', { offset: '30m' });

@@ -15,8 +15,8 @@ import {
   top,
   triggers,
   tumbling,
-} from '../../src/index.js';
-import { simulate } from '../../src/testing/index.js';
+} from '../../../src/index.js';
+import { simulate } from '../../../src/testing/index.js';
 import {
   ascending,
   bag,
@@ -33,7 +33,7 @@ import {
   SCENARIOS,
   scripted,
   withWatermarks,
-} from '../harness/simulated.js';
+} from '../../harness/simulated.js';
 
 const DISORDER = 10;
 const TIMED = { time: 'at', disorder: `${DISORDER}ms` } as const;
