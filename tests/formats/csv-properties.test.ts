@@ -4,8 +4,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { csvFormat } from '../../src/connectors/files/csv.js';
 import { fileSource } from '../../src/connectors/files/file-source.js';
-import { csv } from '../../src/connectors/files/index.js';
 import { fileWith, parseAll, readAll, readsOf } from '../connectors/drive.js';
+import { readBytes } from './in-memory.js';
 
 const SEEDED = { seed: 7, numRuns: 500 };
 const format = csvFormat({ a: 'string', c: 'string' }, {});
@@ -50,45 +50,42 @@ test('a well-formed file gives what csv-parse gives, at any block size and from 
 });
 
 test('any text, however broken, gives the same rows, rejects and lines wherever it is cut', () => {
-  const path = fileWith('');
   const body = fc.array(fc.constantFrom('x', ',', ',', '"', '"', ' ', '\n', '\r', 'x,x,x\n'), {
     maxLength: 60,
     size: 'max',
   });
   fc.assert(
     fc.property(fc.constantFrom('a,b,c\n', 'a, b, c\r\nx, x, x\n'), body, blockBytes, (header, body, sizeBytes) => {
-      writeFileSync(path, header + body.join(''));
-      expect(readAll(fileSource(path, format, sizeBytes))).toEqual(readAll(fileSource(path, format)));
+      const bytes = Buffer.from(header + body.join(''));
+      expect(readBytes(format, bytes, { blockBytes: sizeBytes })).toEqual(readBytes(format, bytes));
     }),
     { ...SEEDED, numRuns: 2000 },
   );
 });
 
 test('numbers come back as Number reads them, on the fast path and off it', () => {
-  const path = fileWith('');
   const fixed = fc
     .tuple(fc.double({ min: -1e9, max: 1e9, noNaN: true }), fc.nat(12))
     .map(([n, places]) => n.toFixed(places));
   const float = fc.oneof(fixed, fc.double({ noNaN: true, noDefaultInfinity: true }).map(String));
   fc.assert(
     fc.property(float, fc.oneof(fc.integer(), fc.maxSafeInteger()), (text, int) => {
-      writeFileSync(path, `f,i\n${text},${int}\n ${text} , ${int} \n`);
+      const bytes = Buffer.from(`f,i\n${text},${int}\n ${text} , ${int} \n`);
       const row = { f: Number(text), i: int };
-      expect(readAll(csv(path, { f: 'float', i: 'int' })).records).toEqual([row, row]);
+      expect(readBytes(csvFormat({ f: 'float', i: 'int' }, {}), bytes).records).toEqual([row, row]);
     }),
     SEEDED,
   );
 });
 
 test('ISO times come back as Date reads them, on the fast path and off it', () => {
-  const path = fileWith('');
   const date = fc.date({ min: new Date('0001-01-02'), max: new Date('9999-12-30'), noInvalidDate: true });
   fc.assert(
     fc.property(date, fc.constantFrom('Z', '+05:30', '-11:00', '987Z'), (date, suffix) => {
       const text = date.toISOString().replace('Z', suffix);
-      writeFileSync(path, `at\n${text}\n ${text}\n`);
+      const bytes = Buffer.from(`at\n${text}\n ${text}\n`);
       const row = { at: Date.parse(text) };
-      expect(readAll(csv(path, { at: 'time' })).records).toEqual([row, row]);
+      expect(readBytes(csvFormat({ at: 'time' }, {}), bytes).records).toEqual([row, row]);
     }),
     SEEDED,
   );

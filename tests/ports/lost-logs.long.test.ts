@@ -1,34 +1,16 @@
-import { cpSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import type { App, Input, Output, OutputBatch } from 'millrace';
 import { describe, expect, test } from 'vitest';
 import { decodeFrames, FILE_HEADER } from '../../src/ports/stored/frames.js';
 import { Bucket } from '../runtime/recovery/storage.js';
 import kept from './jobs/kept.js';
-import type { Pushed } from './jobs/relay.js';
-import { all, checkpoints, commit, contentsOf, Host, idsOf, pushed, recordsOf, relayHost, take } from './support.js';
-
-const remove = (...path: string[]): void => rmSync(join(...path), { recursive: true });
-
-function copy(from: string, to: string): void {
-  rmSync(to, { recursive: true, force: true });
-  cpSync(from, to, { recursive: true, filter: (path) => !/millrace-evicted|sock/.test(path) });
-}
+import { copy, finish, remove } from './losses.js';
+import { checkpoints, commit, contentsOf, Host, idsOf, pushed, recordsOf, relayHost, take } from './support.js';
 
 /** Leaves the file's first frame. */
 function cut(path: string): void {
   const [first] = decodeFrames(path, readFileSync(path)).frames;
   truncateSync(path, FILE_HEADER.length + 16 + first!.parts.length);
-}
-
-type Pushing = App<{ input: Input<Pushed>; output: Output<Pushed> }>;
-
-/** Pushes one more record, and gives all the batches that the output then has. */
-async function finish(app: Pushing): Promise<OutputBatch<Pushed>[]> {
-  await app.ports.input.push(pushed(99, 1));
-  await app.stop();
-  return all(app.ports.output);
 }
 
 test("whatever is taken from an output's log, the start names the batches that are gone, and changes nothing", async () => {
@@ -257,40 +239,4 @@ test('a job goes on from its kept tables without its logs only if they are disca
     expect(batch!.id).toBeGreaterThan(lastId);
     lastId = batch!.id;
   }
-});
-
-describe('a stored folder', () => {
-  function hostWith(fixture: string): ReturnType<typeof relayHost> {
-    const host = relayHost();
-    copy(fileURLToPath(new URL(`stored/${fixture}`, import.meta.url)), host.dir);
-    return host;
-  }
-
-  test('a checkpoint of version 2 in a `storage` resumes without a `dir`, with ids that do not go back', async () => {
-    const host = hostWith('version-1');
-    const app = await host.start({ dir: undefined, checkpoint: { storage: join(host.dir, 'checkpoints') } });
-    const batches = await finish(app);
-    expect(idsOf(recordsOf(batches))).toEqual([99]);
-    expect(batches[0]!.id).toBeGreaterThan(1000);
-  });
-
-  test('from before there were ledgers is refused without a log, or without its oldest batch', async () => {
-    const host = hostWith('version-1');
-    remove(host.logFolder('output', 'out'), '1.log');
-    await expect(host.start()).rejects.toThrow(/lacks batch 1\b.*discard: \['out'\]/s);
-    remove(host.dir, 'ports');
-    await expect(host.start()).rejects.toThrow(/is gone.*discard: \['in', 'out'\]/s);
-  });
-
-  // Three batches of a record each were committed, the first was acknowledged, and the job was stopped.
-  test('with ledgers and notes of version 1 resumes, and each of them shows a loss', async () => {
-    const batches = await finish(await hostWith('version-1-ledgers').start());
-    expect(idsOf(batches)).toEqual([1, 2, 3]);
-    expect(idsOf(recordsOf(batches))).toEqual([1, 2, 99]);
-    for (const others of [['port-ledgers'], ['checkpoints/ports.opened', 'checkpoints/ports.closed']]) {
-      const host = hostWith('version-1-ledgers');
-      for (const path of ['ports', ...others]) remove(host.dir, path);
-      await expect(host.start()).rejects.toThrow(/lacks batches 1 to 2\b.*discard: \['out'\]/s);
-    }
-  });
 });

@@ -112,13 +112,15 @@ export const BRANCHES = {
       .join(id, events.filter(({ amount }) => amount > 1).keyBy('key'), { ttl: '1m' }, (_, right) => check(right)),
 } satisfies Record<string, Branch>;
 
-export default job(import.meta.url, (flow, { root }: { root: string }) => {
+/** With `only`, the job has just that branch, which makes each restart much cheaper. */
+export default job(import.meta.url, (flow, { root, only }: { root: string; only?: string }) => {
   const check = ({ throws, amount }: Event): number => {
     if (throws !== undefined && (throws === 'always' || springs(root, throws))) throw new Error('a bad record');
     return amount;
   };
   const events = flow.from('events', feed<Event>(root), { time: 'at' });
   const out = Object.entries<Branch>(BRANCHES)
+    .filter(([name]) => only === undefined || name === only)
     .map(([name, branch]) =>
       branch(
         events.filter(({ place }) => place === name),
