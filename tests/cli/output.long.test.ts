@@ -1,5 +1,4 @@
 import { readdirSync } from 'node:fs';
-import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { Child, folderWith, lines, MAIN, rows, run } from '../harness/child.js';
 import { COUNTER, ECHO, PARAMS, WINDOWS } from './jobs.js';
@@ -64,9 +63,8 @@ test('a settled warning shows while the job runs, one that counts shows at the e
   child.process.stdin.write('shop,cents,at\na,1,1700000000\n');
   await child.printed('stderr', 'looks like seconds');
   child.process.stdin.write('a,1,1800000000\na,1,1700000001\n');
-  // Workers report the count at checkpoints. This gives the first count time to be shown, which it must not be.
+  // That the first count is not shown meanwhile is tested in warnings.test.ts.
   await child.printed('stdout', 'cents');
-  await setTimeout(400);
   child.process.stdin.end('a,1,1700000002\n');
   expect(lines((await child.ended).stderr).filter((line) => line.startsWith('warning:'))).toEqual([
     expect.stringContaining('looks like seconds'),
@@ -76,10 +74,14 @@ test('a settled warning shows while the job runs, one that counts shows at the e
 
 test('a reader that starts late still gets every line', async () => {
   // More than the pipe holds, yet so little that the job ends with the rest still in this process.
-  const job = PARAMS.replace('[params]', "['x'.repeat(1_000_000)]");
-  const child = run(folderWith({ 'job.ts': job }), 'job.ts');
+  const job = `${PARAMS.replace('[params]', "['x'.repeat(1_000_000)]")}
+    process.on('SIGUSR2', () => console.error('still running'));`;
+  const child = run(folderWith({ 'job.ts': job }), 'job.ts', '--log', 'info');
   child.process.stdout.pause();
-  await setTimeout(2500);
+  await child.printed('stderr', 'The job has finished.');
+  // The answer shows that the process has outlived its job, while nothing was read.
+  child.process.kill('SIGUSR2');
+  await child.printed('stderr', 'still running');
   child.process.stdout.resume();
   const { code, stdout } = await child.ended;
   expect({ code, length: stdout.length }).toEqual({ code: 0, length: 1_000_003 });
