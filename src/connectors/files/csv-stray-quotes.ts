@@ -6,6 +6,7 @@ import type { CsvScanner } from './csv-scanner.js';
 import { CR, LF } from './lines.js';
 
 const SPACE = 0x20;
+const PUNCTUATION = Buffer.from(',;');
 
 export const QUOTES_AS_TEXT = 'If quotes are plain text in this file, set the option quote: false.';
 
@@ -22,7 +23,7 @@ export function mergedRowsProblem(subject: 'the header' | 'the row'): string {
  * may well have a broken one. Blank lines do not count.
  */
 export function wholeLinesOf(scanner: CsvScanner, start: number): Iterable<Buffer> | undefined {
-  if (!scanner.hasQuotedLineEnd) return undefined;
+  if (!scanner.hasQuotedLineEnd || isProse(scanner)) return undefined;
   let wholeCount = 0;
   let brokenCount = 0;
   let isLastWhole = false;
@@ -36,6 +37,21 @@ export function wholeLinesOf(scanner: CsvScanner, start: number): Iterable<Buffe
   return (function* () {
     for (const { from, to, isWhole } of linesOf(scanner, start)) if (isWhole) yield scanner.bytes.subarray(from, to);
   })();
+}
+
+/** Whether the cells of several lines hold separators, each with a space after it, as the file's own have none. */
+function isProse({ bytes, starts, ends, cellCount, dialect: { separator, padsStart } }: CsvScanner): boolean {
+  if (padsStart || !PUNCTUATION.includes(separator)) return false;
+  let hasSeparator = false;
+  for (let cell = 0; cell < cellCount; cell++) {
+    const text = bytes.subarray(starts[cell], ends[cell]);
+    if (!text.includes(LF) && !text.includes(CR)) continue;
+    for (let at = text.indexOf(separator); at !== -1; at = text.indexOf(separator, at + 1)) {
+      if (text[at + 1] !== SPACE) return false;
+      hasSeparator = true;
+    }
+  }
+  return hasSeparator;
 }
 
 /** A line is whole with all its separators counted, or without those in quoted cells that begin and end on it. */

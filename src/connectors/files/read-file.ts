@@ -2,6 +2,7 @@ import { closeSync, fstatSync, openSync } from 'node:fs';
 import type { BlockRead } from '../../core/connector.js';
 import type { Block, Format } from './blocks.js';
 import { type Cut, FileCutter } from './file-cutter.js';
+import { CR, LF } from './lines.js';
 import { cannotRead } from './list-files.js';
 import { extendedCrc } from './resume/checksum.js';
 import { readUpTo } from './resume/content.js';
@@ -79,6 +80,8 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
     const cut = cutter.cut({ path, sizeBytes: this.endOffset, isFinal: true, read }, position);
     if (cut === undefined) return undefined;
     const { block, pending } = cut;
+    // A file of blank lines gets no position, as one with only a header gets none, so no later file is taken for it.
+    if (position === undefined && pending === 0 && block.bytes.every(isLineEnd)) return undefined;
     if (cut.continuesLine) {
       throw changedFile(path, `has grown in the middle of line ${block.line}, which the job had read as its last`);
     }
@@ -99,6 +102,10 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
     if (bytes.length < end - start) throw changedFile(this.file, 'became shorter while the job was reading it');
     return bytes;
   }
+}
+
+function isLineEnd(byte: number): boolean {
+  return byte === LF || byte === CR;
 }
 
 function crcAfter({ block: { bytes }, next }: Cut<unknown>, before: number | undefined): number | undefined {

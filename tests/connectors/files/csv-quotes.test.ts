@@ -70,6 +70,18 @@ test.each(['two\nlines', 'a, b\nc', 'a\n\n"b", c, d\n', '12 Main St, Apt 4\nSpri
   },
 );
 
+test.each([',', ';'])('text in which a space follows each %j needs no option, beside other text', (separator) => {
+  const readText = (text: string) =>
+    readBytes(csvFormat({ name: 'string', address: 'string' }, {}), Buffer.from(text.replaceAll(',', separator)));
+  expect(readText('name,address\nBob,"12 Main St\nSpringfield, IL"\n')).toMatchObject({
+    records: [{ name: 'Bob', address: `12 Main St\nSpringfield${separator} IL` }],
+    rejects: [],
+  });
+  for (const text of ['name,address\nBob,"a\nAnn,b\nJo, c"\n', 'name, address\nBob, "a\nAnn, b"\n']) {
+    expect(readText(text)).toMatchObject({ records: [], rejects: [{ message: BOTH_WAYS }] });
+  }
+});
+
 test.each([
   ['text after a quote', '1\t"Night" and day\t3\n', ['"Night" and day']],
   ['a quote that is never closed', '1\t"a\t3\n2\tb\t4\n', ['"a', 'b']],

@@ -137,6 +137,18 @@ describe('a job that has read its files without follow', () => {
     };
   }
 
+  test.each([
+    ['renamed', 'b', [1]],
+    ['moved to another folder and renamed', 'done/b', upTo(9)],
+  ])('goes on in a file that was %s since, whose name a new file has', async (_, name, numbers) => {
+    const scene = new Scene('**/*', { a: numbers, 'done/empty': [] });
+    const checkpoint = await backfill(scene, 'a');
+    scene.move('a', name);
+    scene.append(name, 10);
+    scene.write('a', [11]);
+    await scene.start(checkpoint).endsWith([...numbers, 10, 11]);
+  });
+
   test('goes on with what was added to them, and with new files', async () => {
     const scene = new Scene('*', { a: upTo(900), 'b.gz': [901], empty: [], gone: [902] });
     const checkpoint = await backfill(scene, '*');

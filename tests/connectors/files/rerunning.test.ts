@@ -423,3 +423,75 @@ test('a job that has followed its files cannot go on without follow', async () =
   const job = new Rerun([{ name: 'a#1-1', position, isDone: false }]);
   await expect(job.run(CSV.sourceOf('a'))).rejects.toThrow('Set follow: true');
 });
+
+describe.each([CSV, JSONL])('a finished file of $name', ({ bytesOf, more, sourceOf }) => {
+  async function finished(values: readonly number[] = ALL): Promise<Rerun> {
+    put('in/app.log', bytesOf(values));
+    const job = new Rerun();
+    await job.run(sourceOf('in/*'));
+    return job;
+  }
+
+  describe.each([[[]], [[1, 2]]])('that gained %j', (added) => {
+    test.each(['app.log.1', 'app.log.1.gz', 'app.log-20260131.gz'])('is read on in its rotation %s', async (name) => {
+      const job = await finished();
+      const bytes = bytesOf([...ALL, ...added]);
+      put(`in/${name}`, name.endsWith('.gz') ? gzipSync(bytes) : bytes);
+      put('in/app.log', bytesOf(OTHERS));
+      expect(await job.run(sourceOf('in/*'))).toEqual([...added, ...OTHERS]);
+      expect(await job.run(sourceOf('in/*'))).toEqual([]);
+    });
+  });
+
+  test('is not taken for an older rotation that starts like it', async () => {
+    const job = await finished([1]);
+    putDistinct('in/app.log.7', bytesOf([1, 2]));
+    fs.rmSync('in/app.log');
+    expect(await job.run(sourceOf('in/*'))).toEqual([1, 2]);
+  });
+
+  test('that was a rotation, and is gone, is not taken for a later log with the same first line', async () => {
+    put('in/app.log.1', bytesOf([1]));
+    const job = new Rerun();
+    await job.run(sourceOf('in/*'));
+    put('in/app.log', bytesOf([1, 2]));
+    fs.utimesSync('in/app.log', 4e9, 4e9);
+    fs.rmSync('in/app.log.1');
+    expect(await job.run(sourceOf('in/*'))).toEqual([1, 2]);
+  });
+
+  test('that is gone is not read again unasked in a longer file that is named after it', async () => {
+    const job = await finished();
+    put('in/app-old.log.gz', gzipSync(bytesOf([...ALL, 1])));
+    fs.rmSync('in/app.log');
+    await expect(job.run(sourceOf('in/*'))).rejects.toThrow(/^in\/app-old.log.gz .*sameContent/);
+    expect(await job.run(sourceOf('in/*', { sameContent: 'skip' }))).toEqual([1]);
+  });
+
+  test('is read on when it grows in a copy of the job', async () => {
+    const job = await finished();
+    fs.cpSync('in', 'copy/in', { recursive: true });
+    process.chdir('copy');
+    fs.appendFileSync('in/app.log', more!(OTHERS));
+    expect(await job.run(sourceOf('in/*'))).toEqual(OTHERS);
+  });
+
+  test('stops a copy of the job in which it was edited', async () => {
+    const job = await finished();
+    put('copy/in/app.log', bytesOf(ALL.with(2000, 1)));
+    process.chdir('copy');
+    await expect(job.run(sourceOf('in/*'))).rejects.toThrow(/^in\/app.log .*Put the old file back/);
+  });
+
+  test('that has only blank lines may be followed by an equal one', async () => {
+    const blank = Buffer.concat([bytesOf([]), Buffer.from('\r\n\n')]);
+    put('in/monday', blank);
+    const job = new Rerun();
+    await job.run(sourceOf('in/*'));
+    putDistinct('in/tuesday', blank);
+    fs.rmSync('in/monday');
+    expect(await job.run(sourceOf('in/*'))).toEqual([]);
+    fs.appendFileSync('in/tuesday', more!([1]));
+    expect(await job.run(sourceOf('in/*'))).toEqual([1]);
+  });
+});

@@ -3,8 +3,8 @@ import { crc32 } from 'node:zlib';
 import { MillraceError } from '../../../core/errors.js';
 import { isGzip } from '../gunzip.js';
 import { GzipContent } from '../gzip-content.js';
-import { coveredRanges, extendedCrc } from '../resume/checksum.js';
-import { contentOffsetOf, endsOf, FINGERPRINT_BYTES, WHOLE_BYTES } from '../resume/text-files.js';
+import { crcUpTo, extendedCrc } from '../resume/checksum.js';
+import { contentOffsetOf, endsOf, FINGERPRINT_BYTES, haveSameEnds, WHOLE_BYTES } from '../resume/text-files.js';
 import { type DiskFile, type OpenFile, unlessForbidden, withOpen } from './disk-file.js';
 import { type PastFile, type Reading, startOf } from './position.js';
 
@@ -38,9 +38,7 @@ class ContentBytes {
   }
 
   crcUpTo(offset: number): number {
-    let crc = 0;
-    for (const [start, end] of coveredRanges(0, offset, WHOLE_BYTES)) crc = crc32(this.read(start, end), crc);
-    return crc;
+    return crcUpTo((start, end) => this.read(start, end), offset, WHOLE_BYTES);
   }
 }
 
@@ -49,10 +47,8 @@ function contentOf(open: OpenFile): ContentBytes {
 }
 
 /** Whether the file stores the same first and last KiB before the place that has been read. */
-export function holds(open: OpenFile, { offset, headCrc, tailCrc }: Reading): boolean {
-  if (offset === 0) return true;
-  const found = endsOf(open, offset);
-  return found.headCrc === headCrc && found.tailCrc === tailCrc;
+export function holds(open: OpenFile, reading: Reading): boolean {
+  return reading.offset === 0 || haveSameEnds(endsOf(open, reading.offset), reading);
 }
 
 /** Whether a file that `holds` the reading differs from it in between. A gzip file checks itself. */

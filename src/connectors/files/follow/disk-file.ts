@@ -2,6 +2,7 @@
 import { type BigIntStats, closeSync, fstatSync, openSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { readUpTo } from '../resume/content.js';
+import { birthOf } from '../resume/facts.js';
 
 /** A regular file at one moment. */
 export interface DiskFile {
@@ -12,16 +13,6 @@ export interface DiskFile {
   readonly modifiedMs: number;
   /** 0 where the system does not tell. */
   readonly bornMs: number;
-}
-
-let knowsBirths: boolean | undefined;
-
-/** Where the system call for it is missing, Node gives the time of the last change as the time of birth. */
-function birthOf(stats: BigIntStats): bigint {
-  knowsBirths ??= ['/', '.', process.execPath]
-    .map((path) => statSync(path))
-    .some(({ birthtimeMs, ctimeMs }) => birthtimeMs !== ctimeMs);
-  return knowsBirths ? stats.birthtimeNs : 0n;
 }
 
 function describe(path: string, stats: BigIntStats): DiskFile {

@@ -7,6 +7,11 @@ export function isOfFiniteRun({ name, position }: SplitState<object>): boolean {
   return position === undefined ? parseSplitName(name) === undefined : !('past' in position);
 }
 
+/** The id that the split's file had. Undefined in version 1. */
+export function finiteIdOf({ position }: SplitState<object>): string | undefined {
+  return (position as TextPosition | undefined)?.file?.id;
+}
+
 /** Undefined if the split is a pipe, or has not been begun. */
 export function finiteReadingOf(split: SplitState<object>): Reading | undefined {
   const position = split.position as TextPosition | undefined;

@@ -1,5 +1,6 @@
 /** Where a split begins: at a new file, or where a position of another form says that the job had got to. */
 import { dirname, relative } from 'node:path';
+import { endsInDigit, isCompressed } from '../rotated-names.js';
 import { headOf, passedOver, readingIn } from './content.js';
 import type { DiskFile } from './disk-file.js';
 import { Generations, isReadable, type Surroundings } from './generations.js';
@@ -14,7 +15,6 @@ import {
   readingOf,
   startOf,
 } from './position.js';
-import { endsInDigit, isCompressed } from './rotated-names.js';
 
 export interface Beginning {
   readonly path: string;

@@ -8,6 +8,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { MillraceError } from '../../../core/errors.js';
 import type { Format } from '../blocks.js';
 import { cannotRead, matchFiles, statOf } from '../list-files.js';
+import { baseOf, uncompressed } from '../rotated-names.js';
 import { type DiskFile, fileAt, stampOf, untilStill } from './disk-file.js';
 import { isOfFiniteRun } from './finite-position.js';
 import { firstPosition, fromVersion1, type Inheritance } from './first-position.js';
@@ -18,7 +19,6 @@ import { NewFiles } from './new-files.js';
 import { pause } from './pause.js';
 import { checkFollowPosition, newSplitName, parseSplitName, readingOf, type StoredFollowPosition } from './position.js';
 import { reconcile, type Split, startedMsOf } from './reconcile.js';
-import { baseOf, uncompressed } from './rotated-names.js';
 
 const FIRST_POLL_MS = 25;
 const LAST_POLL_MS = 200;

@@ -2,6 +2,7 @@
 import { dirname, relative, resolve } from 'node:path';
 import type { BlockRead, Undecodable } from '../../../core/connector.js';
 import type { Block, Format } from '../blocks.js';
+import { isCompressed } from '../rotated-names.js';
 import {
   advanced,
   areAlike,
@@ -21,7 +22,6 @@ import { compressed, edited, grewInLine, lost, type Notice, readTwice, replacedB
 import { PastFiles } from './past-files.js';
 import { FOLLOW_VERSION, type FollowPosition, isDistinctive, type Reading, startOf } from './position.js';
 import { replacementOf } from './replacement.js';
-import { isCompressed } from './rotated-names.js';
 import { Strays } from './strays.js';
 
 export type FollowRead<Layout> = BlockRead<Block<Layout> | Notice, FollowPosition>;

@@ -1,11 +1,12 @@
 /** Finds the files that have borne one path, wherever rotation or a link has put them. It reads no records. */
 import { basename, dirname, join } from 'node:path';
+import { endsInDigit, isCompressed, isNamedAfter, uncompressed } from '../rotated-names.js';
 import { areAlike, endsBefore, headOf, isGzipFile, isPartOf, passedOver, readingIn } from './content.js';
 import { type DiskFile, fileAt, filesIn, unlessForbidden } from './disk-file.js';
 import { isLink, locationOf, targetOf, targetsBetween } from './links.js';
 import type { PastFiles } from './past-files.js';
 import { isDistinctive, type Reading } from './position.js';
-import { endsInDigit, isCompressed, isNamedAfter, rotationsOf, uncompressed } from './rotated-names.js';
+import { rotationsOf } from './rotations.js';
 
 /** What a split knows of the rest of its source. */
 export interface Surroundings {

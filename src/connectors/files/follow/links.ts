@@ -1,8 +1,9 @@
 /** Where paths lead. A log rotates in the folder of a link's target, and not in that of the link. */
 import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, parse, resolve, sep } from 'node:path';
+import { uncompressed } from '../rotated-names.js';
 import { namesIn, unlessMissing } from './disk-file.js';
-import { shapeOf, uncompressed } from './rotated-names.js';
+import { shapeOf } from './rotations.js';
 
 /** As many as Linux follows. */
 const MAX_LINKS = 40;

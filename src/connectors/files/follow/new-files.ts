@@ -1,5 +1,6 @@
 /** Tells which of the files that a pattern matches are new: no split's file under another name, nor a copy of one. */
 import { dirname } from 'node:path';
+import { baseOf, stemOf, stemsIn, uncompressed } from '../rotated-names.js';
 import { areAlike, headOf, isPartOf, readingIn } from './content.js';
 import { type DiskFile, fileAt, isQuiet, QUIET_MS } from './disk-file.js';
 import type { Inheritance } from './first-position.js';
@@ -7,7 +8,6 @@ import type { Follower } from './follower.js';
 import { isBeingZipped } from './generations.js';
 import { locationOf, targetOf } from './links.js';
 import { isDistinctive } from './position.js';
-import { baseOf, stemOf, stemsIn, uncompressed } from './rotated-names.js';
 
 /** A matching file. Its `path` is as the pattern spells it. */
 interface Candidate extends DiskFile {

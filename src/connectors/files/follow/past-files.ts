@@ -1,8 +1,9 @@
 /** The files that a split has besides the one it is reading, kept track of as they are renamed, copied and gzipped. */
+
+import { isCompressed } from '../rotated-names.js';
 import { hasHeadOf, headOf, holds, passedOver, readingIn } from './content.js';
 import { type DiskFile, fileAt, unlessForbidden, withOpen } from './disk-file.js';
 import { isDistinctive, type PastFile, type Reading } from './position.js';
-import { isCompressed } from './rotated-names.js';
 
 /** So many files are remembered after they are gone, as a copy of one may yet arrive. */
 const MAX_GONE_FILES = 8;

@@ -1,9 +1,10 @@
 /** Fits a checkpoint's splits to the pattern as it is spelled now, and to `follow` if they were read without it. */
 import { basename } from 'node:path';
 import type { SplitState } from '../../../core/connector.js';
+import { baseOf } from '../rotated-names.js';
 import { readingIn } from './content.js';
 import { type DiskFile, fileAt } from './disk-file.js';
-import { finiteReadingOf, isOfFiniteRun } from './finite-position.js';
+import { finiteIdOf, finiteReadingOf, isOfFiniteRun } from './finite-position.js';
 import { fromFinite, fromVersion1, GONE } from './first-position.js';
 import type { Surroundings } from './generations.js';
 import { locationOf, targetOf } from './links.js';
@@ -15,7 +16,7 @@ import {
   readingOf,
   type StoredFollowPosition,
 } from './position.js';
-import { baseOf, rotationsOf } from './rotated-names.js';
+import { rotationsOf } from './rotations.js';
 
 export type Split = SplitState<StoredFollowPosition>;
 
@@ -30,13 +31,13 @@ interface FiniteFamily {
 
 /** The files that the pattern matches, to be looked up by what a stored split knows of them. */
 class Matches {
-  readonly ids: ReadonlySet<string>;
+  readonly byId: ReadonlyMap<string, DiskFile>;
   private readonly paths: Set<string>;
   private readonly byPlace = new Map<string, string>();
   private readonly byName = new Map<string, DiskFile[]>();
 
   constructor(files: DiskFile[], storedPaths: ReadonlySet<string>) {
-    this.ids = new Set(files.map((file) => file.id));
+    this.byId = new Map(files.map((file) => [file.id, file]));
     this.paths = new Set(files.map((file) => file.path));
     for (const file of files) {
       if (storedPaths.has(file.path)) continue;
@@ -56,6 +57,14 @@ class Matches {
     const isIt = (file: DiskFile): boolean => file.id === reading?.id || (!!reading && !!readingIn(file, reading));
     const hasIt = (file: DiskFile): boolean => isIt(file) || rotationsOf(targetOf(file.path)).some(isIt);
     return this.byPlace.get(locationOf(path)) ?? this.byName.get(basename(path))?.find(hasIt)?.path ?? path;
+  }
+
+  /** The path of a file that was read at `path` without `follow`. A rotation stays with the path that it has left. */
+  locate(path: string, id: string | undefined, reading: Reading): string {
+    const spelled = this.spell(path, reading);
+    const file = this.byId.get(id ?? '');
+    if (file === undefined || fileAt(spelled)?.id === id || baseOf(file.path) === spelled) return spelled;
+    return readingIn(file, reading) ? file.path : spelled;
   }
 }
 
@@ -82,7 +91,7 @@ export function reconcile(stored: readonly Split[], surroundings: Surroundings):
     const reading = finiteReadingOf(split);
     // The listing names a file anew if nothing has been read of it.
     if (reading === undefined) return { ...split, isDone: true };
-    const path = matches.spell(split.name, reading);
+    const path = matches.locate(split.name, finiteIdOf(split), reading);
     const base = baseOf(path);
     const isRotation = base !== undefined && (matches.has(base) || storedPaths.has(baseOf(split.name) ?? ''));
     const family = families.get(isRotation ? base : path) ?? { index, rotations: [], isDone: true };
@@ -105,7 +114,7 @@ export function reconcile(stored: readonly Split[], surroundings: Surroundings):
     const position = fromFinite({ path, surroundings }, own, rotations);
     const { file, past } = position;
     const isRenamed = file.id !== GONE && file.id !== fileAt(path)?.id;
-    const isMatched = matches.has(path) || [file, ...past].some(({ id }) => matches.ids.has(id));
+    const isMatched = matches.has(path) || [file, ...past].some(({ id }) => matches.byId.has(id));
     // History that the pattern has left behind would hold the watermark back for ever.
     const isHistory = isDone && !isMatched && !isRenamed;
     splits[index] = { name: newSplitName(path, file.id || GONE, names), position, isDone: isHistory };

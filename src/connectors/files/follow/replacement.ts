@@ -1,9 +1,10 @@
 /** Tells a rotation from a replacement, once a file that is open has left its path and its whole lines are read. */
+
+import { hasGainedNumber, isBackup } from '../rotated-names.js';
 import { isPartOfOpen, readingIn, repeatsLastLines } from './content.js';
 import type { DiskFile, OpenFile } from './disk-file.js';
 import type { Copy, Generation, Generations } from './generations.js';
 import { isDistinctive, type Reading } from './position.js';
-import { hasGainedNumber, isBackup } from './rotated-names.js';
 
 export interface LeftFile {
   readonly open: OpenFile;

@@ -24,6 +24,13 @@ export function* coveredRanges(
   }
 }
 
+/** The checksum of all before `end`. `read` is asked for ranges from front to back. */
+export function crcUpTo(read: (start: number, end: number) => Uint8Array, end: number, wholeBytes: number): number {
+  let crc = 0;
+  for (const range of coveredRanges(0, end, wholeBytes)) crc = crc32(read(...range), crc);
+  return crc;
+}
+
 /** Carries the checksum of all before `offset` on over `bytes`. */
 export function extendedCrc(crc: number, bytes: Uint8Array, offset: number, wholeBytes: number): number {
   let extended = crc;

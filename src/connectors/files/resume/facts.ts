@@ -1,5 +1,5 @@
 /** What the file system says about a file. A position keeps it, to find the file again and to see that it is unchanged. */
-import { type BigIntStats, realpathSync } from 'node:fs';
+import { type BigIntStats, realpathSync, statSync } from 'node:fs';
 import { relative } from 'node:path';
 
 export interface FileFacts {
@@ -36,9 +36,19 @@ export function factsOf(name: string, stats: BigIntStats): FileFacts {
   };
 }
 
+let knowsBirths: boolean | undefined;
+
+/** Where the system call for it is missing, Node gives the time of the last change as the time of birth. */
+export function birthOf(stats: BigIntStats): bigint {
+  knowsBirths ??= ['/', '.', process.execPath]
+    .map((path) => statSync(path))
+    .some(({ birthtimeMs, ctimeMs }) => birthtimeMs !== ctimeMs);
+  return knowsBirths ? stats.birthtimeNs : 0n;
+}
+
 /** An inode's number is used again after a deletion, so it takes a time too. A device's number may change at a reboot. */
-export function idOf({ ino, birthtimeNs, mtimeNs }: BigIntStats): string {
-  return compact(ino, birthtimeNs || mtimeNs);
+export function idOf(stats: BigIntStats): string {
+  return compact(stats.ino, birthOf(stats) || stats.mtimeNs);
 }
 
 function compact(...numbers: readonly bigint[]): string {

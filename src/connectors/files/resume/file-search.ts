@@ -3,10 +3,11 @@
  * to the split: content alone cannot, since two files may be equal. The ties are tried from the strongest down.
  */
 import { MillraceError } from '../../../core/errors.js';
+import { baseOf, uncompressed } from '../rotated-names.js';
 import { Content } from './content.js';
 import type { FoundFile } from './distinct-files.js';
 import { changedFile, type FileKind, type Match, type StoredPosition } from './file-kind.js';
-import { type StoredSplit, stemOf } from './stored-split.js';
+import { plainNameOf, type StoredSplit } from './stored-split.js';
 import { UnclaimedFiles } from './unclaimed-files.js';
 
 /** The option of `csv()`, `jsonl()` and `parquet()` about files that they have read before. */
@@ -45,8 +46,11 @@ export class FileSearch<Position extends StoredPosition> {
     await this.tie(begun, (split) => files.namedLike(split.path, split.facts?.modifiedMs), judgeEqual);
     if (begun.some(({ outcome }) => outcome === undefined)) {
       for (const file of files.all) {
-        files.indexContent(file, await Content.of(file.name, this.options.signal, this.kind.keysIn));
+        files.indexClosely(file, await Content.of(file.name, this.options.signal, this.kind.keysIn));
       }
+      const namedAfter = (split: StoredSplit<Position>): FoundFile[] =>
+        split.isInPlace ? [] : [...files.namedAfter(split.path)].filter((file) => mayBeCopy(file, split));
+      await this.tie(begun, namedAfter, judgeNamedAfter);
       const withContent = ({ state }: StoredSplit<Position>): Iterable<FoundFile> =>
         files.withContent(this.kind.keysOf(state.position!, state.isDone));
       await this.tie(begun, withContent, judgeEqual);
@@ -98,11 +102,16 @@ export class FileSearch<Position extends StoredPosition> {
     );
   }
 
-  /** A name that leads elsewhere while the old folder is still there means a new file, as in another working folder. */
+  /**
+   * A name that leads elsewhere while the old folder is still there means a new file, as in another working folder,
+   * unless that file starts as the old one did, as in a copy of the job.
+   */
   private checkNotReplaced(split: StoredSplit<Position>): void {
     if (split.outcome !== undefined || split.differences.size === 0) return;
     const paths = split.isInPlace ? [] : [...split.oldPaths, ...(split.hasLostFolder ? split.movedPaths : [])];
-    const file = this.files.at(paths).find((each) => split.differences.has(each));
+    const alike = new Set(this.files.withContent(this.kind.keysOf(split.state.position!, false)));
+    const files = [...this.files.at(paths), ...this.files.at(split.movedPaths).filter((each) => alike.has(each))];
+    const file = files.find((each) => split.differences.has(each));
     if (file !== undefined) throw changedFile(file.name, split.differences.get(file)!, split.state.isDone);
   }
 
@@ -118,14 +127,28 @@ function isElsewhere(split: StoredSplit<StoredPosition>, file: FoundFile): boole
   return split.partition !== file.partition;
 }
 
-/** The file has the split's name in another folder. A longer one beside the original may only start like it. */
-function judgeMoved(split: StoredSplit<StoredPosition>, file: FoundFile): Verdict {
-  return split.isInPlace && file.facts.sizeBytes !== split.facts!.sizeBytes ? 'unsure' : 'same';
+/** A copy has the longer name, and is no older. Some tools that zip a file keep only the whole seconds of its time. */
+function mayBeCopy({ facts: copy }: FoundFile, { path, facts }: StoredSplit<StoredPosition>): boolean {
+  const sinceMs = Math.floor((facts?.modifiedMs ?? 0) / 1000) * 1000;
+  return copy.path.length > path.length && copy.modifiedMs >= sinceMs;
+}
+
+/** The split's name leads to another folder. If a link has been changed, a longer file may only start like the old. */
+function judgeMoved(split: StoredSplit<StoredPosition>, { facts }: FoundFile): Verdict {
+  const { relativePath, sizeBytes } = split.facts!;
+  const isInCopyOfJob = uncompressed(facts.relativePath) === uncompressed(relativePath);
+  return isInCopyOfJob || !split.isInPlace || facts.sizeBytes === sizeBytes ? 'same' : 'unsure';
+}
+
+/** The split's own file is gone or overwritten, and this one is named as `app.log.1` or `app-old.log` is. */
+function judgeNamedAfter(split: StoredSplit<StoredPosition>, { facts }: FoundFile): Verdict {
+  const isRotation = baseOf(facts.path) === split.path;
+  return isRotation || facts.modifiedMs === split.facts?.modifiedMs ? 'same' : 'unsure';
 }
 
 /** The file has another path and another inode. */
 function judgeEqual(split: StoredSplit<StoredPosition>, file: FoundFile, { hasMore }: Match<unknown>): Verdict {
-  const hasSameName = stemOf(split.path) === stemOf(file.name);
+  const hasSameName = plainNameOf(split.path) === plainNameOf(file.name);
   const isLonger = split.state.isDone && hasMore;
   if (isElsewhere(split, file)) return 'other';
   if (split.isInPlace) return hasSameName && !isLonger ? 'unsure' : 'other';

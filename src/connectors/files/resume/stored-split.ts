@@ -71,6 +71,6 @@ export class StoredSplit<Position extends StoredPosition> {
 }
 
 /** A file's name without its folder, the same before and after `gzip`. */
-export function stemOf(path: string): string {
+export function plainNameOf(path: string): string {
   return basename(path).replace(/\.gz$/, '');
 }

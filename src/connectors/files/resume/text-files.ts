@@ -126,7 +126,7 @@ export function contentOffsetOf({ offset, unzippedOffset }: FilePlace): number {
   return unzippedOffset ?? offset;
 }
 
-function haveSameEnds(a: Ends, b: Ends): boolean {
+export function haveSameEnds(a: Ends, b: Ends): boolean {
   return a.headCrc === b.headCrc && a.tailCrc === b.tailCrc;
 }
 

@@ -1,5 +1,6 @@
+import { stemOf, stemsIn } from '../rotated-names.js';
 import { exactStatOf, type FoundFile, inodeOf } from './distinct-files.js';
-import { stemOf } from './stored-split.js';
+import { plainNameOf } from './stored-split.js';
 
 /** The files that no stored split has turned out to be, by all that may lead to them. No look-up visits them all. */
 export class UnclaimedFiles {
@@ -10,8 +11,8 @@ export class UnclaimedFiles {
   constructor(files: readonly FoundFile[]) {
     for (const file of files) {
       for (const { name, inode, facts } of file.twin ? [file, file.twin] : [file]) {
-        const stem = stemOf(name);
-        this.index(file, [`inode ${inode}`, `id ${facts.id}`, `stem ${stem}`, `time ${facts.modifiedMs} ${stem}`]);
+        const plain = plainNameOf(name);
+        this.index(file, [`inode ${inode}`, `id ${facts.id}`, `name ${plain}`, `time ${facts.modifiedMs} ${plain}`]);
       }
     }
   }
@@ -35,14 +36,20 @@ export class UnclaimedFiles {
 
   /** Those with the file name of `path` and, if it is given, that time. */
   namedLike(path: string, modifiedMs?: number): Iterable<FoundFile> {
-    return this.with(modifiedMs === undefined ? `stem ${stemOf(path)}` : `time ${modifiedMs} ${stemOf(path)}`);
+    return this.with(
+      modifiedMs === undefined ? `name ${plainNameOf(path)}` : `time ${modifiedMs} ${plainNameOf(path)}`,
+    );
   }
 
-  indexContent(file: FoundFile, keys: readonly string[]): void {
-    this.index(
-      file,
-      keys.map((key) => `content ${key}`),
-    );
+  /** Makes a file known to `withContent` and `namedAfter`, whose keys cost too much to give to every file. */
+  indexClosely(file: FoundFile, contentKeys: readonly string[]): void {
+    const stems = stemsIn(file.facts.path).map((stem) => `stem ${stem}`);
+    this.index(file, [...contentKeys.map((key) => `content ${key}`), ...stems]);
+  }
+
+  /** Those beside `path` that are named as a rotation or a copy of it would be. */
+  namedAfter(path: string): Iterable<FoundFile> {
+    return this.with(`stem ${stemOf(path)}`);
   }
 
   *withContent(keys: readonly string[]): Iterable<FoundFile> {

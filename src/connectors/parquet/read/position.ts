@@ -3,7 +3,7 @@ import { dirname, sep } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { loosely } from '../../files/csv-header.js';
 import { parseFolder } from '../../files/hive.js';
-import { coveredRanges } from '../../files/resume/checksum.js';
+import { crcUpTo } from '../../files/resume/checksum.js';
 import { readUpTo } from '../../files/resume/content.js';
 import type { FileKind, StoredPosition } from '../../files/resume/file-kind.js';
 import { checkVersion } from '../../stored-version.js';
@@ -31,9 +31,7 @@ export function checkPosition({ version }: RowPosition): void {
 }
 
 export function crcOf(fd: number, sizeBytes: number): number {
-  let crc = 0;
-  for (const [start, end] of coveredRanges(0, sizeBytes, WHOLE_BYTES)) crc = crc32(readUpTo(fd, start, end), crc);
-  return crc;
+  return crcUpTo((start, end) => readUpTo(fd, start, end), sizeBytes, WHOLE_BYTES);
 }
 
 /** In words that follow the file's name. */

@@ -1,6 +1,5 @@
 /** The names that log rotation, and copying, give to a file. */
-import { basename, dirname, extname } from 'node:path';
-import { type DiskFile, filesIn } from './disk-file.js';
+import { basename, extname } from 'node:path';
 
 const COMPRESSED = /\.(gz|bz2|xz|zst|lz4|zip|Z)$/;
 const SUFFIX = /^[-._]\d[-._:T\d]*$/;
@@ -20,7 +19,7 @@ export function isBackup(path: string): boolean {
 }
 
 /** Whether `name` is `base` and then a number or a date, as in `app.log.1` and `app.log-20260131.gz`. */
-function isRotationOf(base: string, name: string): boolean {
+export function isRotationOf(base: string, name: string): boolean {
   return name.startsWith(base) && SUFFIX.test(uncompressed(name.slice(base.length)));
 }
 
@@ -60,31 +59,4 @@ export function stemsIn(path: string): string[] {
 export function isNamedAfter(path: string, original: string): boolean {
   const stem = stemOf(original);
   return basename(path).includes(basename(stem)) && stemsIn(path).includes(stem);
-}
-
-/**
- * The rotations of `path`, oldest first. A name such as `app-1.log` may be a file in its own right, so it counts only
- * if it differs by digits alone from `movedTo`, where the followed file is known to have gone.
- */
-export function rotationsOf(path: string, movedTo?: DiskFile): DiskFile[] {
-  const base = basename(path);
-  const shape = movedTo && shapeOf(movedTo.path) !== shapeOf(path) ? shapeOf(movedTo.path) : undefined;
-  const isNumbered = (name: string): boolean => isRotationOf(base, name);
-  const files = filesIn(
-    dirname(path),
-    (name) => isNumbered(name) || (shape !== undefined && shapeOf(name) === shape),
-  ).filter((file) => isNumbered(basename(file.path)) || file.modifiedMs >= movedTo!.modifiedMs);
-  // A compressed file may bear the time of its compression, which is after later files were last written to.
-  const isMixed = new Set(files.map((file) => isCompressed(file.path))).size > 1;
-  return files.sort((a, b) => (isMixed ? 0 : a.modifiedMs - b.modifiedMs) || compareNames(a.path, b.path, base));
-}
-
-export function shapeOf(path: string): string {
-  return basename(uncompressed(path)).replace(/\d+/g, '0');
-}
-
-/** A higher count is older, and a higher date is newer. */
-function compareNames(a: string, b: string, base: string): number {
-  const order = uncompressed(a).localeCompare(uncompressed(b), 'en', { numeric: true });
-  return /\d{4}/.test(basename(a).replace(base, '')) ? order : -order;
 }
