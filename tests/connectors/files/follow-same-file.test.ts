@@ -149,6 +149,19 @@ describe('a job that has read its files without follow', () => {
     await scene.start(checkpoint).endsWith([...numbers, 10, 11]);
   });
 
+  test('reads a new file that equals one that is gone, but not one that was renamed and zipped', async () => {
+    const scene = new Scene('*', { monday: upTo(5), sunday: upTo(9, 6) });
+    scene.age('monday');
+    fs.utimesSync(scene.at('sunday'), 1e9, 1e9);
+    const checkpoint = await backfill(scene, '*');
+    scene.remove('monday');
+    scene.write('tuesday', upTo(5));
+    scene.move('sunday', 'old');
+    scene.gzip('old');
+    fs.utimesSync(scene.at('old.gz'), 1e9, 1e9);
+    await scene.start(checkpoint).endsWith([...upTo(9), ...upTo(5)]);
+  });
+
   test('goes on with what was added to them, and with new files', async () => {
     const scene = new Scene('*', { a: upTo(900), 'b.gz': [901], empty: [], gone: [902] });
     const checkpoint = await backfill(scene, '*');

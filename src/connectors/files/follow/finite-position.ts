@@ -1,5 +1,6 @@
 /** What following needs of a position that was stored without `follow`. */
 import type { SplitState } from '../../../core/connector.js';
+import type { FileFacts } from '../resume/facts.js';
 import { checkFilePosition, isOfFile, type TextPosition } from '../resume/text-files.js';
 import { parseSplitName, type Reading } from './position.js';
 
@@ -7,9 +8,9 @@ export function isOfFiniteRun({ name, position }: SplitState<object>): boolean {
   return position === undefined ? parseSplitName(name) === undefined : !('past' in position);
 }
 
-/** The id that the split's file had. Undefined in version 1. */
-export function finiteIdOf({ position }: SplitState<object>): string | undefined {
-  return (position as TextPosition | undefined)?.file?.id;
+/** Undefined in version 1. */
+export function finiteFactsOf({ position }: SplitState<object>): FileFacts | undefined {
+  return (position as TextPosition | undefined)?.file;
 }
 
 /** Undefined if the split is a pipe, or has not been begun. */

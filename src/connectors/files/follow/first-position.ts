@@ -10,6 +10,7 @@ import {
   FOLLOW_VERSION,
   type FollowPosition,
   type FollowPositionVersion1,
+  isDistinctive,
   type PastFile,
   type Reading,
   readingOf,
@@ -100,16 +101,19 @@ export function fromVersion1(beginning: Beginning, stored: FollowPositionVersion
   return positionOf(beginning, moved, { past, head: reading.unzippedOffset === undefined ? head : '' });
 }
 
-/** `own` is how far the path itself was read without `follow`, and `rotations` how far those were. None has an id. */
-export function fromFinite(
-  beginning: Beginning,
-  own: Reading | undefined,
-  rotations: readonly Reading[],
-): FollowPosition {
+/** How far a path and its rotations were read without `follow`. No reading has an id. */
+export interface FiniteReadings {
+  own?: Reading;
+  /** Whether a renaming of the path's file would have been noticed. If not, only content can show one. */
+  isLocated?: boolean;
+  readonly rotations: Reading[];
+}
+
+export function fromFinite(beginning: Beginning, { own, isLocated, rotations }: FiniteReadings): FollowPosition {
   const past = new PastFiles(rotations.map((reading) => ({ ...reading, role: 'read' })));
   const generations = generationsOf(beginning, past);
   generations.refreshPast(startOf('', 0));
-  const copy = own && generations.copyOf(own, false);
+  const copy = own && generations.findCopy(own, !isLocated && isDistinctive(own));
   const unfound = own ? { ...own, id: GONE } : startOf('', 0);
   const reading = copy ? { ...copy.reading, modifiedMs: copy.file.modifiedMs } : unfound;
   const older = olderThan(reading.id, generations).filter((file) => !past.isDone(file));

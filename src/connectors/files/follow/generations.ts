@@ -131,13 +131,16 @@ export class Generations {
    * truncation may have any name. After a deletion, another file that starts alike is more likely a file of its own.
    */
   copyOf(reading: Reading, isTruncated: boolean): Copy | undefined {
+    return this.findCopy(reading, isTruncated || isDistinctive(reading));
+  }
+
+  /** Without `mayHaveAnyName`, only the files that are named after the path are opened. */
+  findCopy(reading: Reading, mayHaveAnyName: boolean): Copy | undefined {
     const { target } = this;
     const copyIn = (file: Generation | undefined): Copy | undefined => {
       const found = file && this.isFree(file, reading) && unlessForbidden(() => readingIn(file, reading));
       return found && !isBeingZipped(file) ? { file, reading: found } : undefined;
     };
-    const mayBeCopy = (file: DiskFile): boolean =>
-      isTruncated || isDistinctive(reading) || isNamedAfter(file.path, target);
     const live = copyIn(this.live());
     for (const file of this.rotations()) {
       const copy = copyIn(file);
@@ -146,7 +149,8 @@ export class Generations {
       if (copy && !isSpare) return copy;
     }
     if (live) return live;
-    for (const file of this.inFolders().filter(mayBeCopy)) {
+    const isNamedSo = (name: string): boolean => isNamedAfter(name, basename(target));
+    for (const file of mayHaveAnyName ? this.inFolders() : filesIn(dirname(target), isNamedSo)) {
       const copy = copyIn({ ...file, target });
       if (copy) return copy;
     }

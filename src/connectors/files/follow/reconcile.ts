@@ -1,11 +1,12 @@
 /** Fits a checkpoint's splits to the pattern as it is spelled now, and to `follow` if they were read without it. */
 import { basename } from 'node:path';
 import type { SplitState } from '../../../core/connector.js';
+import type { FileFacts } from '../resume/facts.js';
 import { baseOf } from '../rotated-names.js';
 import { readingIn } from './content.js';
 import { type DiskFile, fileAt } from './disk-file.js';
-import { finiteIdOf, finiteReadingOf, isOfFiniteRun } from './finite-position.js';
-import { fromFinite, fromVersion1, GONE } from './first-position.js';
+import { finiteFactsOf, finiteReadingOf, isOfFiniteRun } from './finite-position.js';
+import { type FiniteReadings, fromFinite, fromVersion1, GONE } from './first-position.js';
 import type { Surroundings } from './generations.js';
 import { locationOf, targetOf } from './links.js';
 import {
@@ -21,12 +22,10 @@ import { rotationsOf } from './rotations.js';
 export type Split = SplitState<StoredFollowPosition>;
 
 /** What was read without `follow` of one path and its rotations, which were splits of their own. */
-interface FiniteFamily {
+interface FiniteFamily extends FiniteReadings {
   /** The stored split that becomes the path's. */
   index: number;
-  own?: Reading;
   isDone: boolean;
-  readonly rotations: Reading[];
 }
 
 /** The files that the pattern matches, to be looked up by what a stored split knows of them. */
@@ -34,6 +33,7 @@ class Matches {
   readonly byId: ReadonlyMap<string, DiskFile>;
   private readonly paths: Set<string>;
   private readonly byPlace = new Map<string, string>();
+  private readonly byTime = new Map<number, DiskFile[]>();
   private readonly byName = new Map<string, DiskFile[]>();
 
   constructor(files: DiskFile[], storedPaths: ReadonlySet<string>) {
@@ -42,6 +42,8 @@ class Matches {
     for (const file of files) {
       if (storedPaths.has(file.path)) continue;
       this.byPlace.set(locationOf(file.path), file.path);
+      const timeMs = Math.floor(file.modifiedMs);
+      this.byTime.set(timeMs, [...(this.byTime.get(timeMs) ?? []), file]);
       const name = basename(file.path);
       this.byName.set(name, [...(this.byName.get(name) ?? []), file]);
     }
@@ -60,11 +62,14 @@ class Matches {
   }
 
   /** The path of a file that was read at `path` without `follow`. A rotation stays with the path that it has left. */
-  locate(path: string, id: string | undefined, reading: Reading): string {
+  locate(path: string, facts: FileFacts | undefined, reading: Reading): string {
     const spelled = this.spell(path, reading);
-    const file = this.byId.get(id ?? '');
-    if (file === undefined || fileAt(spelled)?.id === id || baseOf(file.path) === spelled) return spelled;
-    return readingIn(file, reading) ? file.path : spelled;
+    const there = fileAt(spelled);
+    if (facts === undefined || there?.id === facts.id) return spelled;
+    // A renaming keeps the id, and gzip or a move to another disk keeps the time.
+    const candidates = [this.byId.get(facts.id), ...(there ? [] : (this.byTime.get(facts.modifiedMs) ?? []))];
+    const file = candidates.find((each) => each && readingIn(each, reading));
+    return file === undefined || baseOf(file.path) === spelled ? spelled : file.path;
   }
 }
 
@@ -91,14 +96,15 @@ export function reconcile(stored: readonly Split[], surroundings: Surroundings):
     const reading = finiteReadingOf(split);
     // The listing names a file anew if nothing has been read of it.
     if (reading === undefined) return { ...split, isDone: true };
-    const path = matches.locate(split.name, finiteIdOf(split), reading);
+    const facts = finiteFactsOf(split);
+    const path = matches.locate(split.name, facts, reading);
     const base = baseOf(path);
     const isRotation = base !== undefined && (matches.has(base) || storedPaths.has(baseOf(split.name) ?? ''));
     const family = families.get(isRotation ? base : path) ?? { index, rotations: [], isDone: true };
     family.isDone &&= split.isDone;
     families.set(isRotation ? base : path, family);
     if (isRotation) family.rotations.push(reading);
-    else if (reading.line > (family.own?.line ?? 0)) Object.assign(family, { index, own: reading });
+    else if (reading.line > (family.own?.line ?? 0)) Object.assign(family, { index, own: reading, isLocated: !!facts });
     return { name: split.name, position: undefined, isDone: true };
   };
   const respell = (split: Split): Split => {
@@ -110,8 +116,9 @@ export function reconcile(stored: readonly Split[], surroundings: Surroundings):
   };
 
   const splits = stored.map((split, index) => (isOfFiniteRun(split) ? addFinite(split, index) : respell(split)));
-  for (const [path, { index, own, rotations, isDone }] of families) {
-    const position = fromFinite({ path, surroundings }, own, rotations);
+  for (const [path, family] of families) {
+    const { index, isDone } = family;
+    const position = fromFinite({ path, surroundings }, family);
     const { file, past } = position;
     const isRenamed = file.id !== GONE && file.id !== fileAt(path)?.id;
     const isMatched = matches.has(path) || [file, ...past].some(({ id }) => matches.byId.has(id));
