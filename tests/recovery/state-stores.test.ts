@@ -1,14 +1,14 @@
 import type { OpenStateStore, StateChange, StateEntry, StateStore } from 'millrace';
 import { stateStoreTests } from 'millrace/testing';
 import { expect, test } from 'vitest';
-import { evictedBytes, expectSameRows, Scene, settled } from '../e2e/scene.js';
+import { evictedBytes, expectSameRows, Scene, settled, until } from '../e2e/scene.js';
 import spilling from './jobs/spilling.js';
 import { range, SPILLED, Tally } from './runs.js';
 
 const hex = (bytes: Uint8Array): string => Buffer.from(bytes).toString('hex');
 
 function mapStore(flaw: (sound: OpenStateStore) => Partial<OpenStateStore> = () => ({})) {
-  const calls = { get: 0, scan: 0, removed: 0, open: 0 };
+  const calls = { get: 0, scan: 0, write: 0, removed: 0, open: 0 };
   const store: StateStore = {
     location: 'a map',
     async open() {
@@ -26,6 +26,7 @@ function mapStore(flaw: (sound: OpenStateStore) => Partial<OpenStateStore> = () 
           return names.slice(0, limit).map((name) => entries.get(name)!);
         },
         async write(changes) {
+          calls.write++;
           for (const { key, value } of changes) {
             if (value === undefined) calls.removed += Number(entries.delete(hex(key)));
             // As a client's would, it lies within a larger buffer, at an odd place.
@@ -78,8 +79,14 @@ test('a store that fails restarts the job, and is named', async () => {
   const { store, calls } = mapStore(({ get }) => ({
     get: (key) => (failures-- > 0 ? Promise.reject(new Error('down')) : get(key)),
   }));
-  const tally = new Tally(SPILLED).round().round().end();
-  const { restarts, warnings } = await tally.finish({ workers: 1, memory: '1MB', stateStore: store });
+  const tally = new Tally(SPILLED).round();
+  const app = await tally.start({ workers: 1, memory: '1MB', stateStore: store });
+  // The second round reads from the store only if the first has been evicted by then.
+  await tally.committed(app);
+  await until(() => calls.write > 0);
+  tally.round().end();
+  await app.done;
+  const { restarts, warnings } = app.status();
   tally.expectCounts();
   expect([restarts, calls.open]).toEqual([1, 0]);
   expect(warnings.join()).toContain('The state store a map could not be read. Error: down');

@@ -96,7 +96,7 @@ export class StatusBoard {
     }
     if (!restored.isFinished) return;
     this.warn(
-      'The job had already finished. Input that it has read is not read again. To run it afresh, use another folder.',
+      'The job had already finished, so it reads only input that is new. To run it afresh, use another folder.',
     );
   }
 
