@@ -240,7 +240,7 @@ class Simulator implements Simulation<unknown> {
     const prefix = new Prefixes(table).of(fields, 'key');
     const partitions = this.#attempt?.partitions.filter((actor) => actor.plan.id === table.id) ?? [];
     const operator = partitions[partitionOf(prefix.key!.hash, partitions.length)]?.operator;
-    return copyValue(operator?.answer!(prefix, 0).rows[0]);
+    return copyValue(operator?.answer?.(prefix, 0).rows[0]);
   }
 }
 

@@ -8,6 +8,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { MillraceError } from '../../../base/errors.js';
 import type { Format } from '../../../formats/text/blocks.js';
 import { cannotRead, matchFiles, statOf } from '../list-files.js';
+import { baseOf, uncompressed } from '../rotated-names.js';
 import {
   checkFollowPosition,
   newSplitName,
@@ -22,7 +23,6 @@ import { type DiskFile, fileAt, stampOf, untilStill } from './identity/disk-file
 import type { Surroundings } from './identity/generations.js';
 import { locationOf, targetOf } from './identity/links.js';
 import { NewFiles } from './identity/new-files.js';
-import { baseOf, uncompressed } from './identity/rotated-names.js';
 import { pause } from './pause.js';
 import { reconcile, type Split, startedMsOf } from './reconcile.js';
 

@@ -2,6 +2,7 @@
 import { dirname, relative, resolve } from 'node:path';
 import type { BlockRead, Undecodable } from '../../../contracts/connector.js';
 import type { Block, Format } from '../../../formats/text/blocks.js';
+import { isCompressed } from '../rotated-names.js';
 import {
   FOLLOW_VERSION,
   type FollowPosition,
@@ -24,7 +25,6 @@ import {
 import { type DiskFile, isQuiet, Moved, OpenFile, QUIET_MS, stampOf } from './identity/disk-file.js';
 import { type Copy, type Generation, Generations, type Surroundings } from './identity/generations.js';
 import { PastFiles } from './identity/past-files.js';
-import { isCompressed } from './identity/rotated-names.js';
 import { LateLines } from './late-lines.js';
 import { compressed, edited, grewInLine, lost, type Notice, readTwice, replacedByEdit } from './losses.js';
 import { replacementOf } from './replacement.js';

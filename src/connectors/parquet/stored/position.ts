@@ -1,4 +1,5 @@
 /** The position in a Parquet file, and how to tell whether a file is the one that was read. */
+
 import { dirname, sep } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { parseFolder } from '../../../formats/cells/hive.js';
@@ -6,7 +7,7 @@ import { loosely } from '../../../formats/csv/header.js';
 import type { Column } from '../../../formats/parquet/columns.js';
 import { readUpTo } from '../../files/resume/content.js';
 import type { FileKind, StoredPosition } from '../../files/resume/file-kind.js';
-import { coveredRanges } from '../../files/stored/checksum.js';
+import { crcUpTo } from '../../files/stored/checksum.js';
 import { checkVersion } from '../../stored-version.js';
 
 export const POSITION_VERSION = 2;
@@ -31,9 +32,7 @@ export function checkPosition({ version }: RowPosition): void {
 }
 
 export function crcOf(fd: number, sizeBytes: number): number {
-  let crc = 0;
-  for (const [start, end] of coveredRanges(0, sizeBytes, WHOLE_BYTES)) crc = crc32(readUpTo(fd, start, end), crc);
-  return crc;
+  return crcUpTo((start, end) => readUpTo(fd, start, end), sizeBytes, WHOLE_BYTES);
 }
 
 /** In words that follow the file's name. */

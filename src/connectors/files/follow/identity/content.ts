@@ -1,10 +1,11 @@
 /** Recognises what has been read by its content: a truncated file keeps its id, and a copy or a gzip gets another. */
+
 import { crc32 } from 'node:zlib';
 import { MillraceError } from '../../../../base/errors.js';
 import { isGzip } from '../../../../formats/text/gunzip.js';
 import { GzipContent } from '../../../../formats/text/gzip-content.js';
-import { coveredRanges, extendedCrc } from '../../stored/checksum.js';
-import { contentOffsetOf, endsOf, FINGERPRINT_BYTES, WHOLE_BYTES } from '../../stored/file-position.js';
+import { crcUpTo, extendedCrc } from '../../stored/checksum.js';
+import { contentOffsetOf, endsOf, FINGERPRINT_BYTES, haveSameEnds, WHOLE_BYTES } from '../../stored/file-position.js';
 import { type PastFile, type Reading, startOf } from '../../stored/follow-position.js';
 import { type DiskFile, type OpenFile, unlessForbidden, withOpen } from './disk-file.js';
 
@@ -38,9 +39,7 @@ class ContentBytes {
   }
 
   crcUpTo(offset: number): number {
-    let crc = 0;
-    for (const [start, end] of coveredRanges(0, offset, WHOLE_BYTES)) crc = crc32(this.read(start, end), crc);
-    return crc;
+    return crcUpTo((start, end) => this.read(start, end), offset, WHOLE_BYTES);
   }
 }
 
@@ -49,10 +48,8 @@ function contentOf(open: OpenFile): ContentBytes {
 }
 
 /** Whether the file stores the same first and last KiB before the place that has been read. */
-export function holds(open: OpenFile, { offset, headCrc, tailCrc }: Reading): boolean {
-  if (offset === 0) return true;
-  const found = endsOf(open, offset);
-  return found.headCrc === headCrc && found.tailCrc === tailCrc;
+export function holds(open: OpenFile, reading: Reading): boolean {
+  return reading.offset === 0 || haveSameEnds(endsOf(open, reading.offset), reading);
 }
 
 /** Whether a file that `holds` the reading differs from it in between. A gzip file checks itself. */

@@ -1,11 +1,12 @@
 /** Finds the files that have borne one path, wherever rotation or a link has put them. It reads no records. */
 import { basename, dirname, join } from 'node:path';
+import { endsInDigit, isCompressed, isNamedAfter, uncompressed } from '../../rotated-names.js';
 import { isDistinctive, type Reading } from '../../stored/follow-position.js';
 import { areAlike, endsBefore, headOf, isGzipFile, isPartOf, passedOver, readingIn } from './content.js';
 import { type DiskFile, fileAt, filesIn, unlessForbidden } from './disk-file.js';
 import { isLink, locationOf, targetOf, targetsBetween } from './links.js';
 import type { PastFiles } from './past-files.js';
-import { endsInDigit, isCompressed, isNamedAfter, rotationsOf, uncompressed } from './rotated-names.js';
+import { rotationsOf } from './rotations.js';
 
 /** What a split knows of the rest of its source. */
 export interface Surroundings {
@@ -130,13 +131,16 @@ export class Generations {
    * truncation may have any name. After a deletion, another file that starts alike is more likely a file of its own.
    */
   copyOf(reading: Reading, isTruncated: boolean): Copy | undefined {
+    return this.findCopy(reading, isTruncated || isDistinctive(reading));
+  }
+
+  /** Without `mayHaveAnyName`, only the files that are named after the path are opened. */
+  findCopy(reading: Reading, mayHaveAnyName: boolean): Copy | undefined {
     const { target } = this;
     const copyIn = (file: Generation | undefined): Copy | undefined => {
       const found = file && this.isFree(file, reading) && unlessForbidden(() => readingIn(file, reading));
       return found && !isBeingZipped(file) ? { file, reading: found } : undefined;
     };
-    const mayBeCopy = (file: DiskFile): boolean =>
-      isTruncated || isDistinctive(reading) || isNamedAfter(file.path, target);
     const live = copyIn(this.live());
     for (const file of this.rotations()) {
       const copy = copyIn(file);
@@ -145,7 +149,8 @@ export class Generations {
       if (copy && !isSpare) return copy;
     }
     if (live) return live;
-    for (const file of this.inFolders().filter(mayBeCopy)) {
+    const isNamedSo = (name: string): boolean => isNamedAfter(name, basename(target));
+    for (const file of mayHaveAnyName ? this.inFolders() : filesIn(dirname(target), isNamedSo)) {
       const copy = copyIn({ ...file, target });
       if (copy) return copy;
     }
