@@ -1,5 +1,6 @@
 /** What a connector does while its service is away: it holds the job back, tries again, and at last fails. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Backoff, backoffMs } from './backoff.js';
 import { type Duration, durationMs } from './duration.js';
 import { MillraceError } from './errors.js';
 import { reportOutage } from './outages.js';
@@ -19,10 +20,9 @@ export interface Service {
   adviceOn(error: unknown): string | undefined;
 }
 
-const FIRST_WAIT_MS = 50;
-const MAX_WAIT_MS = 2000;
+const BACKOFF: Backoff = { firstMs: 50, maxMs: 2000, jitter: 0.5 };
 /** A connection that only had to be opened again is no outage. */
-const REPORTED_WAIT_MS = 200;
+const FIRST_REPORTED_RETRY = 2;
 
 export function retryForMsOf({ retryFor = '1m' }: OutageOptions): number {
   return durationMs('`retryFor`', retryFor, 'not negative');
@@ -54,7 +54,7 @@ async function tryUntil<T>(
   report: (problem: string) => void,
 ): Promise<T> {
   let giveUpAt: number | undefined;
-  for (let waitMs = FIRST_WAIT_MS; ; waitMs = Math.min(2 * waitMs, MAX_WAIT_MS)) {
+  for (let retry = 0; ; retry++) {
     signal.throwIfAborted();
     try {
       return await attempt();
@@ -72,10 +72,10 @@ async function tryUntil<T>(
         const cause = new Error(message);
         throw new MillraceError(`${problem} Check the service and the network, or raise \`retryFor\`.`, {}, { cause });
       }
-      if (waitMs >= REPORTED_WAIT_MS) report(`Cannot ${action}: ${service.name} is failing (${message}).`);
+      if (retry >= FIRST_REPORTED_RETRY) report(`Cannot ${action}: ${service.name} is failing (${message}).`);
     }
     // Only an abort rejects, and the next turn throws its reason.
-    await sleep(waitMs * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => {});
+    await sleep(backoffMs(BACKOFF, retry), undefined, { signal }).catch(() => {});
   }
 }
 

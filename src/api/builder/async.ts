@@ -1,4 +1,6 @@
 /** `mapAsync` and `mapAsyncBatch`: their options, and the timeouts and retries around the user's function. */
+
+import { backoffMs } from '../../base/backoff.js';
 import { checkChoice, checkCount, checkFunction, checkOptions } from '../../base/check.js';
 import { durationMs, MAX_TIMER_MS } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
@@ -57,7 +59,7 @@ async function withRetries(attempt: Attempt, patience: Patience, stop: AbortSign
     } catch (error) {
       if (retry === retries || stop.aborted) throw error;
     }
-    const delayMs = Math.min(retryDelayMs * 2 ** Math.min(retry, 52), Math.max(retryDelayMs, MAX_RETRY_DELAY_MS));
+    const delayMs = backoffMs({ firstMs: retryDelayMs, maxMs: Math.max(retryDelayMs, MAX_RETRY_DELAY_MS) }, retry);
     await pause(Math.min(delayMs, MAX_TIMER_MS), stop);
     stop.throwIfAborted();
   }

@@ -1,5 +1,6 @@
 /** `millrace table compact --watch`: the upkeep that the writers of a `write-only` table leave to another process. */
 import { setTimeout } from 'node:timers/promises';
+import { backoffMs } from '../../base/backoff.js';
 import { type Duration, ms } from '../../base/duration.js';
 import { MillraceError } from '../../base/errors.js';
 import { counted, timeSpan } from '../../base/figures.js';
@@ -16,7 +17,7 @@ import { describeExpired } from './upkeep.js';
 
 /** Expiring records rewrites buckets, which is too costly for every round. */
 const ROUNDS_PER_EXPIRY = 15;
-const MAX_BACK_OFF_MS = 60_000;
+const MAX_BACKOFF_MS = 60_000;
 
 export async function watchTable(dir: string, flags: TableFlags & { readonly every?: Duration }): Promise<void> {
   const handle = paimon(dir, { options: optionsOf(flags) });
@@ -40,17 +41,18 @@ export async function watchTable(dir: string, flags: TableFlags & { readonly eve
       report(flags, { partitions, snapshots }, describeExpired({ partitions, snapshots }));
   };
 
-  for (let round = 0, pauseMs = everyMs; !signal.aborted; ) {
+  for (let round = 0, failures = 0; !signal.aborted; ) {
+    let pauseMs = everyMs;
     try {
       await compact(round === 0);
       if (round % ROUNDS_PER_EXPIRY === 0) await expire();
       round++;
-      pauseMs = everyMs;
+      failures = 0;
     } catch (error) {
       if (signal.aborted) return;
       // As in a job, a cause marks what may pass, such as a fault of the disk or the network.
       if (!(error instanceof MillraceError) || error.cause === undefined) throw error;
-      pauseMs = Math.max(Math.min(pauseMs * 2, MAX_BACK_OFF_MS), everyMs);
+      pauseMs = backoffMs({ firstMs: everyMs, maxMs: Math.max(everyMs, MAX_BACKOFF_MS) }, ++failures);
       warn(`${error.problem} Trying again in ${timeSpan(pauseMs / 1000)}.`);
     }
     await setTimeout(timerDelay(pauseMs), undefined, { signal }).catch(() => {}); // an abort ends the loop

@@ -1,5 +1,6 @@
 /** What can go wrong with a request, and which of it is worth another try. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backoffMs } from '../../base/backoff.js';
 
 /** `code` is the protocol's name for the error where there is one, such as `NOT_COORDINATOR`. */
 export class Fault extends Error {
@@ -72,7 +73,8 @@ const LONGEST_BUSY_WAIT_MS = 1000;
 
 /** A healthy coordinator says that it is busy until it has finished the transaction before. That is no outage. */
 export async function whenNotBusy<T>(signal: AbortSignal, request: () => Promise<T>): Promise<T> {
-  for (let waitMs = 4; ; waitMs *= 1.5) {
+  for (let retry = 0; ; retry++) {
+    const waitMs = backoffMs({ firstMs: 4, maxMs: Infinity, factor: 1.5 }, retry);
     try {
       return await request();
     } catch (error) {

@@ -6,6 +6,7 @@ import { subtle } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsV4Signer } from 'aws4fetch';
+import { backoffMs } from '../../base/backoff.js';
 import { MillraceError } from '../../base/errors.js';
 import { redacted } from '../../base/outage-retry.js';
 import { exchange, type HttpReply, isSuccess } from './http.js';
@@ -91,7 +92,7 @@ export class S3Client {
         const problem = `Cannot ${request.action} after ${attempt} attempts (${cause.message}).`;
         throw new MillraceError(`${problem} Check the network and the service at ${this.endpoint}.`, {}, { cause });
       }
-      const waitMs = Math.min(maxWaitMs, firstWaitMs * 2 ** (attempt - 1)) * (0.5 + Math.random() / 2);
+      const waitMs = backoffMs({ firstMs: firstWaitMs, maxMs: maxWaitMs, jitter: 0.5 }, attempt - 1);
       // Only an abort rejects, and the next turn throws its reason.
       await sleep(waitMs, undefined, { signal: this.signal }).catch(() => {});
     }

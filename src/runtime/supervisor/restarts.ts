@@ -1,4 +1,5 @@
 import type { Notice, Poison } from '../../actors/actor.js';
+import { backoffMs } from '../../base/backoff.js';
 import { checkCount, checkOptions } from '../../base/check.js';
 import { type Duration, durationMs } from '../../base/duration.js';
 import { MillraceError, placed } from '../../base/errors.js';
@@ -84,7 +85,7 @@ export class Restarts {
     }
     if (this.isForRecord(error)) return 0;
     if (!mayPass(error) || this.inRow >= limit) return undefined;
-    return Math.min(delayMs * 2 ** Math.min(this.inRow++, 52), maxDelayMs);
+    return backoffMs({ firstMs: delayMs, maxMs: maxDelayMs }, this.inRow++);
   }
 }
 

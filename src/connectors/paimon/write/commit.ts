@@ -1,4 +1,6 @@
 /** Adds a snapshot. Whoever creates the next one's file first has committed, and the others think again. */
+
+import { type Backoff, backoffMs } from '../../../base/backoff.js';
 import { MillraceError } from '../../../base/errors.js';
 import type { Contents } from '../contents.js';
 import { ADDED, type FileEntry, type ManifestRef } from '../format/manifest-records.js';
@@ -8,7 +10,7 @@ import { MARK_PROPERTY } from '../stored/marks.js';
 import type { Table } from '../table.js';
 
 const MAX_TRIES = 100;
-const MAX_BACK_OFF_MS = 500;
+const BACKOFF: Backoff = { firstMs: 1, maxMs: 500, jitter: 1 };
 /** Once a snapshot has this many manifests, the next has one in their place. */
 const MAX_MANIFESTS = 30;
 const MANIFEST_ENTRIES = 20_000;
@@ -48,7 +50,7 @@ export async function commit(
     const snapshot = await snapshotAfter(contents, delta, { table, writer, author });
     if (await publish(table, snapshot)) return snapshot.id;
     await writer.discard();
-    await table.pause(Math.random() * Math.min(2 ** tries, MAX_BACK_OFF_MS));
+    await table.pause(backoffMs(BACKOFF, tries));
   }
   const problem = `Others committed to the table ${table.location} first, ${MAX_TRIES} times. Have them commit less often.`;
   throw new MillraceError(problem, {}, { cause: new Error('The commit kept losing.') });
