@@ -1,16 +1,9 @@
-import cliProgress from 'cli-progress';
 import { grouped } from '../../base/figures.js';
 import type { Status } from '../../monitor/types.js';
 import { StatusLine } from './status-line.js';
 import { describeCounts } from './summary.js';
 
 const BAR_CHARACTERS = 12;
-const BAR = {
-  barsize: BAR_CHARACTERS,
-  barCompleteString: '█'.repeat(BAR_CHARACTERS),
-  barIncompleteString: '░'.repeat(BAR_CHARACTERS),
-  barGlue: '',
-};
 /** The rate is taken over about this long, so that it shows a stall and does not flicker. */
 const RATE_MS = 3000;
 const REFRESH_MS = 100;
@@ -50,7 +43,8 @@ class ProgressBar {
     const { progress } = status;
     const counts = `${describeCounts(status)}, ${grouped(this.rate(status.recordsIn))}/s`;
     if (progress === undefined) return counts;
-    return `${cliProgress.Format.BarFormat(progress, BAR)} ${Math.floor(progress * 100)}% ${counts}`;
+    const bar = '█'.repeat(Math.round(progress * BAR_CHARACTERS)).padEnd(BAR_CHARACTERS, '░');
+    return `${bar} ${Math.floor(progress * 100)}% ${counts}`;
   }
 
   private rate(recordsIn: number): number {
