@@ -3,9 +3,9 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MillraceError } from '../base/errors.js';
 import { Condition, Turns } from '../base/waiting.js';
-import type { FileWriter } from '../checkpoint/store/files.js';
-import { FolderFiles } from '../checkpoint/store/folder-files.js';
 import { type PreparedFile, recordsIn } from '../contracts/internal/host.js';
+import { FolderStore } from '../objects/folder.js';
+import type { FileWriter } from '../objects/store.js';
 import { encodeFrame, FILE_HEADER, FULL_FILE_BYTES } from './stored/frames.js';
 import type { HostLog } from './stored/host-log.js';
 import { namesIn } from './stored/log-folders.js';
@@ -108,7 +108,7 @@ export class HostOutput {
     const name = `${randomUUID()}.prepared`;
     const file = {
       name,
-      writer: await new FolderFiles(this.log.path).create(name),
+      writer: await new FolderStore(this.log.path).create(name),
       batches: 0,
       sizeBytes: FILE_HEADER.length,
     };

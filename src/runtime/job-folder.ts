@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { mkdir, mkdtemp, open, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { MillraceError } from '../base/errors.js';
 import { Turns } from '../base/waiting.js';
 import type { StartingPoint } from '../checkpoint/resume/starting-point.js';
@@ -38,7 +38,7 @@ const locking = new Turns();
 
 export async function claimFolder({ dir, checkpoint: { storage } }: Settings): Promise<JobFolder> {
   if (dir !== undefined && dir !== storage) await refuseOtherCheckpoints(dir, storage ?? join(dir, 'checkpoints'));
-  const root = dir ?? (await mkdtemp(join(tmpdir(), 'millrace-')));
+  const root = dir ?? (await mkdtemp(resolve(tmpdir(), 'millrace-')));
   const remove = dir === undefined ? removeAtLast(root) : async (): Promise<void> => {};
   const releases = dir === undefined ? [] : [await locking.take(() => lock(dir))];
   const release = async (): Promise<void> => void (await Promise.all(releases.map((each) => each())));

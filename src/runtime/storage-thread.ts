@@ -9,16 +9,17 @@ import { cannotWrite } from '../base/disk.js';
 import { placed } from '../base/errors.js';
 import type { StateOverview, StatePage, StateQuery } from '../checkpoint/inspect/types.js';
 import { type StartingPoint, type StartRequest, startingPointOf } from '../checkpoint/resume/starting-point.js';
-import type { CheckpointFiles } from '../checkpoint/store/files.js';
-import { FolderFiles } from '../checkpoint/store/folder-files.js';
 import { CheckpointRepository, type RepositoryOptions } from '../checkpoint/store/repository.js';
-import { type RemoteStorage, SpooledFiles } from '../checkpoint/store/spooled-files.js';
 import { checkpointId, type Manifest } from '../checkpoint/stored/manifest.js';
 import type { SegmentOwner } from '../checkpoint/stored/segment.js';
 import { type InFlightFile, pushedPositionsIn, type SplitStart } from '../checkpoint/stored/snapshot.js';
+import { FolderStore } from '../objects/folder.js';
+import type { FileStore } from '../objects/store.js';
 import { removeStore } from '../state/stores/lmdb/origin.js';
 import { LmdbWriter } from '../state/stores/lmdb/writer.js';
 import type { SegmentRef, TableId, WriteBackStage } from '../state/stores/partition-store.js';
+import type { HostedStorage } from './hosted/hosted-storage.js';
+import { SpooledStore } from './hosted/spooled-store.js';
 import { type FolderPaths, noteStorage } from './job-folder.js';
 import { connect, serve } from './threading/control.js';
 import { StoredPartition } from './threading/stored-partition.js';
@@ -42,7 +43,7 @@ export interface StorageTask extends RepositoryOptions, FolderPaths {
 export type StartChoice = Omit<StartRequest, 'run' | 'savepoint'> & { readonly savepoint?: string | undefined };
 
 export class StorageService {
-  private start: (StartingPoint & { readonly files: CheckpointFiles }) | undefined;
+  private start: (StartingPoint & { readonly files: FileStore }) | undefined;
   private repository: CheckpointRepository | undefined;
   private readonly partitions: StoredPartition[] = [];
   private readonly guard: WriteGuard;
@@ -57,12 +58,12 @@ export class StorageService {
   async choose({ savepoint, ...choice }: StartChoice): Promise<{ manifest: Manifest; location: string }> {
     const { hosted, spool, checkpoints, attempt } = this.task;
     const files = await (hosted === undefined
-      ? FolderFiles.open(checkpoints)
-      : SpooledFiles.open(hosted.location, connect<RemoteStorage>(hosted.port), spool));
+      ? FolderStore.open(checkpoints)
+      : SpooledStore.open(hosted.location, connect<HostedStorage>(hosted.port), spool));
     const request = {
       ...choice,
       run: attempt,
-      savepoint: savepoint === undefined ? undefined : new FolderFiles(savepoint),
+      savepoint: savepoint === undefined ? undefined : new FolderStore(savepoint),
     };
     this.start = { ...(await startingPointOf(files, request)), files };
     await noteStorage(this.task.root, files.location, this.start);
@@ -91,7 +92,7 @@ export class StorageService {
   }
 
   savepoint(path: string): Promise<void> {
-    return this.repository!.savepoint(() => FolderFiles.open(path));
+    return this.repository!.savepoint(() => FolderStore.open(path));
   }
 
   async stateOverview(): Promise<StateOverview> {

@@ -1,7 +1,8 @@
 /** Stand-ins for the disk. They hold the very bytes that it would. */
-import type { CheckpointFiles, FileReader, FileWriter } from '../checkpoint/store/files.js';
+
 import { checkpointId } from '../checkpoint/stored/manifest.js';
 import { Key } from '../data/stored/key.js';
+import { bufferedWriter, type FileReader, type FileStore, type FileWriter } from '../objects/store.js';
 import { DROP, entryKey, isDeleted, nextEntry, runsIn } from '../state/stored/runs.js';
 import { type PartitionStore, type TableId, tableNameOf } from '../state/stores/partition-store.js';
 import { storeOrderOf } from '../state/stores/store-order.js';
@@ -17,7 +18,7 @@ export class MemoryDisk {
   readonly marks = new Map<string, Map<string, Tables>>();
 }
 
-export class MemoryFiles implements CheckpointFiles {
+export class MemoryFiles implements FileStore {
   readonly location = 'the simulation';
 
   constructor(
@@ -30,16 +31,11 @@ export class MemoryFiles implements CheckpointFiles {
   }
 
   async create(name: string): Promise<FileWriter> {
-    const parts: Uint8Array[] = [];
-    return {
-      append: async (bytes) => void parts.push(new Uint8Array(bytes)),
-      finish: async () => {
-        await this.delay();
-        this.files.set(name, Buffer.concat(parts));
-        await this.delay();
-      },
-      discard: async () => {},
-    };
+    return bufferedWriter(async (bytes) => {
+      await this.delay();
+      this.files.set(name, bytes);
+      await this.delay();
+    });
   }
 
   async open(name: string): Promise<FileReader> {

@@ -6,15 +6,15 @@ import { start } from 'millrace';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { overviewOf, readStatePage } from '../../src/checkpoint/inspect/read.js';
 import type { StateQuery, StateRow } from '../../src/checkpoint/inspect/types.js';
-import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
 import { checkpointsIn, type Manifest, readManifest } from '../../src/checkpoint/stored/manifest.js';
+import { FolderStore } from '../../src/objects/folder.js';
 import inspected, { EVENTS, KEYS } from './inspected-job.js';
 
 const dir = mkdtempSync(join(tmpdir(), 'millrace-inspect-'));
-const files = new FolderFiles(join(dir, 'checkpoints'));
+const files = new FolderStore(join(dir, 'checkpoints'));
 let manifest: Manifest;
 
-const latestIn = async (from: FolderFiles): Promise<Manifest> =>
+const latestIn = async (from: FolderStore): Promise<Manifest> =>
   readManifest(from, checkpointsIn(await from.list()).at(-1)!);
 
 // The second run deletes and drops what the segments of the first still hold, and has other partitions.
@@ -200,7 +200,7 @@ test('a query that cannot be answered says why', async () => {
 test.each(['version-1', 'version-1-kinds', 'version-2-savepoint', 'version-2-tables'])(
   'the stored checkpoint %s is understood',
   async (name) => {
-    const stored = new FolderFiles(fileURLToPath(new URL(`stored/${name}`, import.meta.url)));
+    const stored = new FolderStore(fileURLToPath(new URL(`stored/${name}`, import.meta.url)));
     const from = { files: stored, manifest: await latestIn(stored) };
     const rows = (await Promise.all(overviewOf(from.manifest).steps.map(({ id }) => read(id, {}, from)))).flat();
     expect(rows.length).toBeGreaterThan(0);

@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { MillraceError } from '../../src/base/errors.js';
 import { startingPointOf } from '../../src/checkpoint/resume/starting-point.js';
-import type { CheckpointFiles } from '../../src/checkpoint/store/files.js';
-import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
 import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
 import { snapshotOf } from '../../src/checkpoint/stored/snapshot.js';
 import { keyGroupOf } from '../../src/data/stored/key.js';
+import { FolderStore } from '../../src/objects/folder.js';
+import type { FileStore } from '../../src/objects/store.js';
 import type { SegmentRef } from '../../src/state/stores/partition-store.js';
 import { keyOf, temporaryFolder } from '../state/support.js';
 import { applied, type Change, openRepository, restoredFrom, runsOf } from './support.js';
@@ -23,7 +23,7 @@ for (let key = 0; KEYS.length < 2000; key++) {
 
 async function startJob(compresses = false) {
   const folder = temporaryFolder();
-  const storage = await FolderFiles.open(folder);
+  const storage = await FolderStore.open(folder);
   const repository = await openRepository(storage, 'first', compresses);
   const log = repository.openLog(OWNER, []);
   onTestFinished(() => repository.close());
@@ -37,7 +37,7 @@ async function startJob(compresses = false) {
   return { folder, storage, repository, log, checkpoint };
 }
 
-async function restore(storage: CheckpointFiles): Promise<Map<string, unknown>> {
+async function restore(storage: FileStore): Promise<Map<string, unknown>> {
   const { segments } = snapshotOf((await startingPointOf(storage, { run: '' })).manifest.steps, 'keyed', 'step')!;
   return restoredFrom(new SegmentLog({ files: storage, compresses: false }, OWNER, segments));
 }
@@ -158,7 +158,7 @@ describe('opening a folder', () => {
     await log.seal(false);
     for (const name of ['9.manifest', '11.manifest.unfinished', 'notes.txt']) writeFileSync(join(folder, name), '');
 
-    const storage = await FolderFiles.open(folder);
+    const storage = await FolderStore.open(folder);
     expect((await openRepository(storage, 'second')).latest).toMatchObject({ checkpoint: 10, run: 'first' });
     expect(readdirSync(folder).sort()).toEqual(['10.manifest', file, 'notes.txt'].sort());
     expect([...(await restore(storage)).values()]).toEqual(['published']);
@@ -199,7 +199,7 @@ describe.each(['segment', 'compressed segment', 'manifest'])('a %s', (kind) => {
           const read = async (target: Uint8Array, offset: number) => void source.copy(target, 0, offset);
           return { sizeBytes: source.length, read, close: async () => {} };
         },
-      } as unknown as CheckpointFiles).catch((error: unknown) => error);
+      } as unknown as FileStore).catch((error: unknown) => error);
     return { folder, storage, name, bytes: files.get(name)!, restoreWith };
   }
 

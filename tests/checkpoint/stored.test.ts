@@ -1,17 +1,17 @@
 /** `stored/` holds what released versions wrote. Never rewrite it: a new format gets a folder beside the old. */
 import { cpSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
 import type { CheckpointRepository } from '../../src/checkpoint/store/repository.js';
 import { segmentsFor, snapshotOf } from '../../src/checkpoint/stored/snapshot.js';
 import { groupsOf } from '../../src/data/stored/key.js';
+import { FolderStore } from '../../src/objects/folder.js';
 import { type TableName, TestPartition, temporaryFolder } from '../state/support.js';
 import { openRepository } from './support.js';
 
 async function openCopy(): Promise<CheckpointRepository> {
   const folder = temporaryFolder();
   cpSync(new URL('stored/version-1', import.meta.url), folder, { recursive: true });
-  return openRepository(await FolderFiles.open(folder), 'unused');
+  return openRepository(await FolderStore.open(folder), 'unused');
 }
 
 it('reads the manifest of version 1', async () => {

@@ -1,8 +1,8 @@
 import { startingPointOf } from '../../src/checkpoint/resume/starting-point.js';
-import type { CheckpointFiles } from '../../src/checkpoint/store/files.js';
 import { CheckpointRepository } from '../../src/checkpoint/store/repository.js';
 import { decodeKey, Key, keyGroupOf, type Scalar } from '../../src/data/stored/key.js';
 import { decodeValue, encodeValue } from '../../src/data/stored/value.js';
+import type { FileStore } from '../../src/objects/store.js';
 import {
   DELETED_VALUE,
   DROP,
@@ -16,7 +16,7 @@ import {
 import type { ChangeLog } from '../../src/state/stores/partition-store.js';
 import { keyOf } from '../state/support.js';
 
-export async function openRepository(files: CheckpointFiles, run: string, compresses = false) {
+export async function openRepository(files: FileStore, run: string, compresses = false) {
   return CheckpointRepository.open(files, await startingPointOf(files, { run }), { compresses, retain: 1 });
 }
 

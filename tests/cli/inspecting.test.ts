@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { type App, type RunOptions, start } from 'millrace';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import type { StateRow } from '../../src/checkpoint/inspect/types.js';
-import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
 import { type Manifest, writeManifest } from '../../src/checkpoint/stored/manifest.js';
 import { snapshotOf } from '../../src/checkpoint/stored/snapshot.js';
 import { withLatest } from '../../src/cli/state/locate.js';
 import { pagesOf } from '../../src/cli/state/scan.js';
 import { withoutState } from '../../src/cli/state/without-state.js';
+import { FolderStore } from '../../src/objects/folder.js';
 import { Child, type Ended, folderWith, MAIN, ROOT, rows } from '../harness/child.js';
 import { type Answer, KEYS, mockS3, reply } from '../objects/mock-s3.js';
 import counting, { type Params } from './counting-job.js';
@@ -22,7 +22,7 @@ const storage = join(base, 'storage');
 const savepoint = join(base, 'savepoint');
 
 const millrace = (...args: string[]): Promise<Ended> => new Child(base, [process.execPath, MAIN, ...args]).ended;
-const latestIn = (path: string): Promise<Manifest> => withLatest(new FolderFiles(path), (manifest) => manifest);
+const latestIn = (path: string): Promise<Manifest> => withLatest(new FolderStore(path), (manifest) => manifest);
 
 async function running(options: RunOptions, params: Params, recordsIn: number): Promise<App> {
   const app = await start(counting, { workers: 1, ...options, params });
@@ -32,7 +32,7 @@ async function running(options: RunOptions, params: Params, recordsIn: number): 
 
 async function valuesIn(path: string, step: string, ...key: string[]): Promise<unknown[]> {
   const values = [];
-  for await (const page of pagesOf(new FolderFiles(path), { step, key, limit: 20_000 })) {
+  for await (const page of pagesOf(new FolderStore(path), { step, key, limit: 20_000 })) {
     values.push(...page.rows.map(({ value }) => value));
   }
   return values;
@@ -131,7 +131,7 @@ describe('state', () => {
     const copy = folderWith();
     cpSync(storage, copy, { recursive: true });
     const found = [];
-    for await (const page of pagesOf(new FolderFiles(copy), { step: 'first', key: [], limit: 3 })) {
+    for await (const page of pagesOf(new FolderStore(copy), { step: 'first', key: [], limit: 3 })) {
       found.push(...page.rows);
       rmSync(copy, { recursive: true, force: true });
     }
@@ -142,7 +142,7 @@ describe('state', () => {
     const copy = folderWith();
     cpSync(storage, copy, { recursive: true });
     const first = await latestIn(copy);
-    const files = new FolderFiles(copy);
+    const files = new FolderStore(copy);
     vi.spyOn(files, 'list').mockImplementationOnce(async () => {
       const names = readdirSync(copy);
       await writeManifest(files, { ...first, checkpoint: first.checkpoint + 1 });

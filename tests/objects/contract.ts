@@ -9,7 +9,7 @@ export const textOf = (bytes: Uint8Array | undefined) => bytes && new TextDecode
 
 export async function listed(store: ObjectStore, folder = '') {
   const objects = [];
-  for await (const object of store.list(folder)) objects.push(object);
+  for await (const object of store.walk(folder)) objects.push(object);
   return objects.sort((a, b) => (a.path < b.path ? -1 : 1));
 }
 
@@ -20,9 +20,9 @@ export const callsOn = (store: ObjectStore, path: string): Record<string, () => 
   read: () => store.read(path),
   has: () => store.has(path),
   write: () => store.write(path, bytesOf('x')),
-  create: () => store.create(path, bytesOf('x')),
+  writeIfAbsent: () => store.writeIfAbsent(path, bytesOf('x')),
   remove: () => store.remove(path),
-  list: () => listed(store, path),
+  walk: () => listed(store, path),
 });
 
 export async function errorOf(work: () => unknown): Promise<MillraceError> {
@@ -90,21 +90,52 @@ export function testContract({ freshRoot, open, raceRounds }: Subject): void {
     expect(await pathsIn(store)).toEqual(['a/b/c']);
   });
 
+  test('a file that is written in pieces appears when it is finished, and is read in pieces', async () => {
+    const store = fresh();
+    await store.write('first', bytesOf('x'));
+    const file = await store.create('digits');
+    const piece = bytesOf('01234');
+    await file.append(piece);
+    piece.set(bytesOf('56789'));
+    await file.append(piece);
+    expect(await store.list()).toEqual(['first']);
+    expect(await store.open('digits')).toBeUndefined();
+    await file.finish();
+    expect((await store.list()).sort()).toEqual(['digits', 'first']);
+    const reader = (await store.open('digits'))!;
+    expect(reader.sizeBytes).toBe(10);
+    const target = bytesOf('......');
+    await reader.read(target.subarray(1, 5), 3);
+    expect(textOf(target)).toBe('.3456.');
+    await errorOf(() => reader.read(target, 8));
+    await reader.close();
+  });
+
+  test('a file that is discarded leaves the one that it was to replace, and nothing else', async () => {
+    const store = fresh();
+    await store.write('a', bytesOf('old'));
+    const file = await store.create('a');
+    await file.append(bytesOf('new'));
+    await file.discard();
+    expect(textOf(await store.read('a'))).toBe('old');
+    expect(await pathsIn(store)).toEqual(['a']);
+  });
+
   test('an empty file is a file', async () => {
     const store = fresh();
-    expect(await store.create('empty', new Uint8Array(0))).toBe(true);
+    expect(await store.writeIfAbsent('empty', new Uint8Array(0))).toBe(true);
     expect(await store.has('empty')).toBe(true);
     expect(await store.read('empty')).toEqual(new Uint8Array(0));
     expect(await store.read('empty', { offset: 0, sizeBytes: 5 })).toEqual(new Uint8Array(0));
-    expect(await store.create('empty', bytesOf('x'))).toBe(false);
+    expect(await store.writeIfAbsent('empty', bytesOf('x'))).toBe(false);
     expect(await listed(store)).toMatchObject([{ path: 'empty', sizeBytes: 0 }]);
   });
 
   test('a large file comes back whole, and a second create leaves it so', async () => {
     const store = fresh();
     const bytes = randomBytes(12 * 2 ** 20);
-    expect(await store.create('large', bytes)).toBe(true);
-    expect(await store.create('large', new Uint8Array(bytes.length))).toBe(false);
+    expect(await store.writeIfAbsent('large', bytes)).toBe(true);
+    expect(await store.writeIfAbsent('large', new Uint8Array(bytes.length))).toBe(false);
     expect(bytes.equals((await store.read('large'))!)).toBe(true);
     const part = await store.read('large', { offset: 8_000_000, sizeBytes: 1_000_000 });
     expect(bytes.subarray(8_000_000, 9_000_000).equals(part!)).toBe(true);
@@ -138,13 +169,13 @@ export function testContract({ freshRoot, open, raceRounds }: Subject): void {
 
   test('a name is taken until its file is removed', async () => {
     const store = fresh();
-    expect(await store.create('a/lock', bytesOf('first'))).toBe(true);
-    expect(await store.create('a/lock', bytesOf('second'))).toBe(false);
+    expect(await store.writeIfAbsent('a/lock', bytesOf('first'))).toBe(true);
+    expect(await store.writeIfAbsent('a/lock', bytesOf('second'))).toBe(false);
     expect(textOf(await store.read('a/lock'))).toBe('first');
     await store.remove('a/lock');
     expect(await store.has('a/lock')).toBe(false);
     expect(await listed(store)).toEqual([]);
-    expect(await store.create('a/lock', bytesOf('third'))).toBe(true);
+    expect(await store.writeIfAbsent('a/lock', bytesOf('third'))).toBe(true);
     expect(textOf(await store.read('a/lock'))).toBe('third');
   });
 
@@ -154,7 +185,7 @@ export function testContract({ freshRoot, open, raceRounds }: Subject): void {
     for (let round = 0; round < raceRounds; round++) {
       const folder = `round-${round}`;
       const wins = await Promise.all(
-        stores.map((store, i) => store.create(`${folder}/a`, bytesOf(`${i}`.repeat(5000)))),
+        stores.map((store, i) => store.writeIfAbsent(`${folder}/a`, bytesOf(`${i}`.repeat(5000)))),
       );
       expect(wins.filter(Boolean)).toHaveLength(1);
       expect(textOf(await stores[0]!.read(`${folder}/a`))).toBe(`${wins.indexOf(true)}`.repeat(5000));
@@ -202,7 +233,7 @@ export function testContract({ freshRoot, open, raceRounds }: Subject): void {
     const root = freshRoot();
     const store = open(`${root}/${name.replace('?', '')}`);
     const path = `${name}/${name}`;
-    expect(await store.create(path, bytesOf(name))).toBe(true);
+    expect(await store.writeIfAbsent(path, bytesOf(name))).toBe(true);
     expect(textOf(await store.read(path))).toBe(name);
     expect(await pathsIn(store, name)).toEqual([path]);
     expect(await pathsIn(open(root))).toEqual([`${name.replace('?', '')}/${path}`]);

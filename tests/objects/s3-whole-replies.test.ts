@@ -71,7 +71,7 @@ test.each([
   const { store, seen } = await storeOn(answer, reply(200), answer, fault(412, 'PreconditionFailed'));
   await store.write('a', bytesOf('x'));
   expect(seen).toHaveLength(2);
-  expect(await store.create('a', bytesOf('x'))).toBe(false);
+  expect(await store.writeIfAbsent('a', bytesOf('x'))).toBe(false);
 });
 
 describe('a read', () => {

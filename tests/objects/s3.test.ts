@@ -7,7 +7,7 @@ import { Child, ROOT } from '../harness/child.js';
 import { bytesOf, callsOn, errorOf, listed, pathsIn, refusalOf, textOf } from './contract.js';
 import { type Answer, fault, hangUp, KEYS, mockS3, reply, stall } from './mock-s3.js';
 
-const METHODS = ['read', 'has', 'write', 'create', 'remove', 'list'];
+const METHODS = ['read', 'has', 'write', 'writeIfAbsent', 'remove', 'walk'];
 const QUICK = { attempts: 3, firstWaitMs: 1 };
 const NEVER_MS = 3_600_000;
 
@@ -27,8 +27,8 @@ const ENCODED = '<EncodingType>url</EncodingType>';
 describe('requests', () => {
   test('create is a conditional PUT, addressed by path, with its bytes signed', async () => {
     const { store, seen } = await storeOn([reply(200), fault(412, 'PreconditionFailed')]);
-    expect(await store.create('a=b c+(é)/100%', bytesOf('bytes'))).toBe(true);
-    expect(await store.create('taken', bytesOf('bytes'))).toBe(false);
+    expect(await store.writeIfAbsent('a=b c+(é)/100%', bytesOf('bytes'))).toBe(true);
+    expect(await store.writeIfAbsent('taken', bytesOf('bytes'))).toBe(false);
     expect(seen).toHaveLength(2);
     expect(seen[0]).toMatchObject({
       method: 'PUT',
@@ -112,13 +112,13 @@ describe('faults that may pass', () => {
     ['a closed connection', hangUp],
   ])('after %s, the same bytes are sent again', async (_, answer) => {
     const { store, seen } = await storeOn([answer, answer, reply(200)]);
-    expect(await store.create('a', bytesOf('bytes'))).toBe(true);
+    expect(await store.writeIfAbsent('a', bytesOf('bytes'))).toBe(true);
     expect(seen.map(({ body, headers }) => [body, headers['if-none-match']])).toEqual(Array(3).fill(['bytes', '*']));
   });
 
   test('a create that meets 409 and then 412 has lost', async () => {
     const { store } = await storeOn([fault(409, 'ConditionalRequestConflict'), fault(412, 'PreconditionFailed')]);
-    expect(await store.create('a', bytesOf('x'))).toBe(false);
+    expect(await store.writeIfAbsent('a', bytesOf('x'))).toBe(false);
   });
 
   test.each([

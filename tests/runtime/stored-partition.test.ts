@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { MillraceError } from '../../src/base/errors.js';
-import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
 import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
+import { FolderStore } from '../../src/objects/folder.js';
 import { StoredPartition } from '../../src/runtime/threading/stored-partition.js';
 import { LmdbWriter } from '../../src/state/stores/lmdb/writer.js';
 import { type Change, runsOf } from '../checkpoint/support.js';
@@ -16,7 +16,7 @@ const RUNS = runsOf(Array.from({ length: 10_000 }, (_, key): Change => [1, key, 
 async function setUp(transactionMs: number, failsAt = Infinity) {
   const seen = { transactions: -1 };
   const clock = vi.spyOn(performance, 'now').mockImplementation(() => Math.max(seen.transactions, 0) * transactionMs);
-  const files = await FolderFiles.open(temporaryFolder());
+  const files = await FolderStore.open(temporaryFolder());
   const log = new SegmentLog({ files, compresses: false }, { step: 'step', from: 0, to: 256 }, []);
   // The first guarded call opens the database.
   const writer = new LmdbWriter(join(temporaryFolder(), 'store'), (write) => {

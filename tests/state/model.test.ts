@@ -1,12 +1,12 @@
 import { deepStrictEqual } from 'node:assert';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
 import type { CheckpointRepository } from '../../src/checkpoint/store/repository.js';
 import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
 import type { SegmentOwner } from '../../src/checkpoint/stored/segment.js';
 import { type KeyedSnapshot, mergeSnapshots, segmentsFor, snapshotOf } from '../../src/checkpoint/stored/snapshot.js';
 import { groupsOf, type Key, partitionOf } from '../../src/data/stored/key.js';
+import { FolderStore } from '../../src/objects/folder.js';
 import type { ChangeLog, SegmentRef } from '../../src/state/stores/partition-store.js';
 import { openRepository } from '../checkpoint/support.js';
 import { keyOf, nameOf, type Random, seeded, type TableName, TestPartition, temporaryFolder } from './support.js';
@@ -53,7 +53,7 @@ class Trial {
   private readonly stores = temporaryFolder();
 
   constructor(
-    private readonly storage: FolderFiles,
+    private readonly storage: FolderStore,
     private readonly random: Random,
     private readonly firstCacheBytes: number,
   ) {}
@@ -230,7 +230,7 @@ const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 6) }, (_, n) => F
 it('state, each of its checkpoints, and a store that is undone to one, equal a Map', async () => {
   let reuses = 0;
   for (const seed of SEEDS) {
-    const storage = await FolderFiles.open(temporaryFolder());
+    const storage = await FolderStore.open(temporaryFolder());
     const trial = new Trial(storage, seeded(seed), CACHE_BYTES[seed % CACHE_BYTES.length]!);
     await trial.run().catch((cause) => Promise.reject(new Error(`Seed ${seed} failed.`, { cause })));
     expect(trial.seen.checkpoints).toBeGreaterThan(1);

@@ -1,8 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
 import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
 import { KEY_GROUPS } from '../../src/data/stored/key.js';
+import { FolderStore } from '../../src/objects/folder.js';
 import { CacheBudget } from '../../src/state/cache/cache-budget.js';
 import { ChunkedLists } from '../../src/state/collections/chunked-lists.js';
 import type { SegmentRef } from '../../src/state/stores/partition-store.js';
@@ -16,7 +16,7 @@ const NO_CACHE = 1;
 
 /** Opens partitions on one folder of segments. */
 async function opener(): Promise<(cacheBytes: number, segments?: SegmentRef[]) => Promise<TestPartition>> {
-  const files = await FolderFiles.open(temporaryFolder());
+  const files = await FolderStore.open(temporaryFolder());
   const groups = { from: 0, to: KEY_GROUPS };
   return (cacheBytes, segments = []) => {
     const changeLog = new SegmentLog({ files, compresses: false }, { step: 'step', ...groups }, segments);

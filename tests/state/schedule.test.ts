@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
 import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
 import { KEY_GROUPS } from '../../src/data/stored/key.js';
+import { FolderStore } from '../../src/objects/folder.js';
 import { Schedule } from '../../src/state/timers/schedule.js';
 import { keyOf, nameOf, seeded, TestPartition, temporaryFolder } from './support.js';
 
@@ -14,7 +14,7 @@ describe.each([
 ])('with its buckets %s', (_, cacheBytes) => {
   it.each(['deleted', 'erased', 'moved earlier'])('a schedule keeps no reminders of what is %s', async (change) => {
     const groups = { from: 0, to: KEY_GROUPS };
-    const files = await FolderFiles.open(temporaryFolder());
+    const files = await FolderStore.open(temporaryFolder());
     const changeLog = new SegmentLog({ files, compresses: false }, { step: 'step', ...groups }, []);
     const partition = await TestPartition.open({ changeLog, groups, cacheBytes, states: ['timers'] });
     const table = partition.table(['timers', 0]);

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { FolderFiles } from '../../src/checkpoint/store/folder-files.js';
 import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
+import { FolderStore } from '../../src/objects/folder.js';
 import type { SegmentRef } from '../../src/state/stores/partition-store.js';
 import { runsOf } from '../checkpoint/support.js';
 import { keyOf, type TableName, TestPartition, temporaryFolder } from './support.js';
@@ -10,7 +10,7 @@ const TABLE: TableName = ['a', 0];
 const KEYS = 900;
 
 async function setUp(cacheBytes = 2 ** 30) {
-  const files = await FolderFiles.open(temporaryFolder());
+  const files = await FolderStore.open(temporaryFolder());
   const logOf = (segments: SegmentRef[]) => {
     const log = new SegmentLog({ files, compresses: false }, OWNER, segments);
     onTestFinished(() => log.close());

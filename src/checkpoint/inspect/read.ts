@@ -1,6 +1,6 @@
 /** Reads a checkpoint's state without the job's code. */
 import { MillraceError, show } from '../../base/errors.js';
-import type { CheckpointFiles } from '../store/files.js';
+import type { FileStore } from '../../objects/store.js';
 import { Merger } from '../store/merge.js';
 import { type Manifest, storedBytesOf } from '../stored/manifest.js';
 import { SegmentReader } from '../stored/segment.js';
@@ -42,7 +42,7 @@ export function overviewOf(manifest: Manifest): StateOverview {
 }
 
 /** A key's rows come together, and keys in the order of their key groups. `after` may be of an earlier checkpoint. */
-export async function readStatePage(files: CheckpointFiles, manifest: Manifest, query: StateQuery): Promise<StatePage> {
+export async function readStatePage(files: FileStore, manifest: Manifest, query: StateQuery): Promise<StatePage> {
   const { checkpoint } = manifest;
   const step = stepOf(manifest, query.step);
   const layout = layoutOf(manifest, step);

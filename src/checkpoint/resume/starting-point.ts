@@ -1,7 +1,7 @@
 /** Which checkpoint a job starts from. It is the latest, unless the user has asked for another. */
 import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, placed } from '../../base/errors.js';
-import type { CheckpointFiles } from '../store/files.js';
+import type { FileStore } from '../../objects/store.js';
 import { detached } from '../store/savepoint.js';
 import { DamagedFile } from '../stored/envelope.js';
 import { checkpointsIn, isUnreadable, type Manifest, manifestName, readManifest } from '../stored/manifest.js';
@@ -11,7 +11,7 @@ export const OWN_FILE = /\.(?:segment|manifest|inflight)$/;
 export interface StartRequest {
   /** For a history of checkpoints that begins now. */
   readonly run: string;
-  readonly savepoint?: CheckpointFiles | undefined;
+  readonly savepoint?: FileStore | undefined;
   readonly checkpoint?: number | undefined;
   /** The latest checkpoint that an earlier attempt knew to be complete. */
   readonly completed?: number | undefined;
@@ -24,14 +24,14 @@ export interface StartingPoint {
   /** The manifest is yet to be written. */
   readonly isNew: boolean;
   /** Where its files have to be copied from. */
-  readonly source?: CheckpointFiles;
+  readonly source?: FileStore;
 }
 
 /**
  * Changes nothing. A savepoint or an older checkpoint is taken once: a job that is started again with the same request
  * resumes, so that leaving the option in place repeats no output.
  */
-export async function startingPointOf(files: CheckpointFiles, request: StartRequest): Promise<StartingPoint> {
+export async function startingPointOf(files: FileStore, request: StartRequest): Promise<StartingPoint> {
   const names = await files.list();
   const numbers = checkpointsIn(names);
   const newest = numbers.at(-1);
@@ -67,11 +67,7 @@ export async function startingPointOf(files: CheckpointFiles, request: StartRequ
   return { manifest, isNew: true, ...(request.savepoint && { source: request.savepoint }) };
 }
 
-async function latestOf(
-  files: CheckpointFiles,
-  numbers: number[],
-  request: StartRequest,
-): Promise<Manifest | undefined> {
+async function latestOf(files: FileStore, numbers: number[], request: StartRequest): Promise<Manifest | undefined> {
   const newest = numbers.at(-1);
   if (newest === undefined) return undefined;
   const latest = await readManifest(files, newest).catch((error: unknown) => {
@@ -84,7 +80,7 @@ async function latestOf(
   throw new MillraceError(`${files.location} is a savepoint, which a job must not write to. Give it as \`from\`.`);
 }
 
-function readRetained(files: CheckpointFiles, numbers: number[], checkpoint: number): Promise<Manifest> {
+function readRetained(files: FileStore, numbers: number[], checkpoint: number): Promise<Manifest> {
   if (numbers.includes(checkpoint)) return readManifest(files, checkpoint);
   throw new MillraceError(`${files.location} has no checkpoint ${checkpoint}. ${retained(numbers)}`);
 }
@@ -94,7 +90,7 @@ function retained(numbers: readonly number[]): string {
   return `The retained checkpoints are ${numbers.join(', ')}.`;
 }
 
-async function readSavepoint(files: CheckpointFiles): Promise<Manifest> {
+async function readSavepoint(files: FileStore): Promise<Manifest> {
   const advice = 'Give `from` a folder that `savepoint` wrote.';
   const names = await files.list().catch((error: NodeJS.ErrnoException) => {
     const why = error.code === 'ENOENT' ? 'does not exist' : `cannot be read (${placed(error, {}).problem})`;

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { FileStore } from '../../objects/store.js';
 import type { SegmentRef } from '../../state/stores/partition-store.js';
 import { OWN_FILE, type StartingPoint } from '../resume/starting-point.js';
 import { compress, decompress, type Format, readDescription, writeDescription } from '../stored/envelope.js';
@@ -14,7 +15,6 @@ import {
 } from '../stored/manifest.js';
 import type { SegmentOwner, SegmentTarget } from '../stored/segment.js';
 import type { InFlightFile, SplitStart } from '../stored/snapshot.js';
-import { type CheckpointFiles, metered } from './files.js';
 import { copyCheckpoint, detached } from './savepoint.js';
 import { SegmentLog } from './segment-log.js';
 
@@ -52,7 +52,7 @@ export class CheckpointRepository {
   private addingStarts: Promise<void> = Promise.resolve();
 
   private constructor(
-    files: CheckpointFiles,
+    files: FileStore,
     private readonly options: RepositoryOptions,
   ) {
     const count = (sizeBytes: number): void => {
@@ -63,7 +63,7 @@ export class CheckpointRepository {
 
   /** Older checkpoints stay until the next is published, since the restore may yet find this one damaged. */
   static async open(
-    files: CheckpointFiles,
+    files: FileStore,
     { manifest, isNew, source }: StartingPoint,
     options: RepositoryOptions,
   ): Promise<CheckpointRepository> {
@@ -134,7 +134,7 @@ export class CheckpointRepository {
   }
 
   /** Copies the checkpoint that is the latest at this call, whose output has been committed, while later ones go on. */
-  async savepoint(open: () => Promise<CheckpointFiles>): Promise<void> {
+  async savepoint(open: () => Promise<FileStore>): Promise<void> {
     const manifest = { ...detached(this.latest, true), isSavepoint: true };
     const { signal } = this.closing;
     const copy = open().then((to) =>
@@ -148,7 +148,7 @@ export class CheckpointRepository {
   }
 
   /** The latest checkpoint's files stay until `read` has settled. */
-  async inspect<T>(read: (files: CheckpointFiles, manifest: Manifest) => Promise<T>): Promise<T> {
+  async inspect<T>(read: (files: FileStore, manifest: Manifest) => Promise<T>): Promise<T> {
     const manifest = { ...this.latest };
     const reading = read(this.target.files, manifest);
     this.copying.set(manifest, reading);
@@ -182,4 +182,23 @@ export class CheckpointRepository {
     const unused = names.filter((name) => OWN_FILE.test(name) && !used.has(name));
     for (const name of new Set([...checkpointsIn(unused).map(manifestName), ...unused])) await files.remove(name);
   }
+}
+
+/** The same files, with the size of every append told to `count`. */
+function metered(files: FileStore, count: (sizeBytes: number) => void): FileStore {
+  return {
+    location: files.location,
+    list: () => files.list(),
+    secure: async (names) => files.secure?.(names),
+    open: (name) => files.open(name),
+    remove: (name) => files.remove(name),
+    async create(name) {
+      const file = await files.create(name);
+      const append = (bytes: Uint8Array): Promise<void> => {
+        count(bytes.length);
+        return file.append(bytes);
+      };
+      return { ...file, append };
+    },
+  };
 }

@@ -1,9 +1,10 @@
 /** A savepoint is a folder with a copy of one aligned checkpoint, whose output has been committed. */
 
+import { type FileStore, writeFile } from '../../objects/store.js';
+import { openFile } from '../stored/envelope.js';
 import { filesOf, type Manifest, writeManifest } from '../stored/manifest.js';
 import { SegmentReader } from '../stored/segment.js';
 import type { StepSnapshot } from '../stored/snapshot.js';
-import { type CheckpointFiles, writeFile } from './files.js';
 
 const COPY_BYTES = 4 * 1024 * 1024;
 
@@ -23,13 +24,13 @@ export function detached(manifest: Manifest, isCommitted: boolean): Manifest {
 /** Checks and copies the checkpoint's files, and then writes its manifest, so a copy that is cut off has none. */
 export async function copyCheckpoint(
   manifest: Manifest,
-  { from, to, signal }: { from: CheckpointFiles; to: CheckpointFiles; signal: AbortSignal },
+  { from, to, signal }: { from: FileStore; to: FileStore; signal: AbortSignal },
 ): Promise<void> {
   const segments = manifest.steps.flatMap((step) => (step.kind === 'keyed' ? step.segments : []));
   for (const segment of segments) await SegmentReader.verify(from, [segment], () => !signal.aborted);
   const buffer = new Uint8Array(COPY_BYTES);
   for (const { file: name } of filesOf(manifest)) {
-    const source = await from.open(name);
+    const source = await openFile(from, name);
     await writeFile(to, name, async (target) => {
       for (let offset = 0; offset < source.sizeBytes; offset += COPY_BYTES) {
         const part = buffer.subarray(0, Math.min(COPY_BYTES, source.sizeBytes - offset));

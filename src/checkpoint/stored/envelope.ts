@@ -3,7 +3,7 @@ import { promisify } from 'node:util';
 import { crc32, deflateRaw, inflateRaw } from 'node:zlib';
 import { MillraceError } from '../../base/errors.js';
 import { decodeValue, encodeValue } from '../../data/stored/value.js';
-import { type CheckpointFiles, type FileReader, writeFile } from '../store/files.js';
+import { type FileReader, type FileStore, writeFile } from '../../objects/store.js';
 
 export interface Format {
   /** Four letters. */
@@ -38,7 +38,7 @@ function checksumOf(bytes: Uint8Array, version: number): number {
 }
 
 export class DamagedFile extends MillraceError {
-  constructor(files: CheckpointFiles, name: string, how: string) {
+  constructor(files: FileStore, name: string, how: string) {
     super(
       `The checkpoint file ${name} in ${files.location} is damaged: ${how}. Restore it from a backup, or go back to a ` +
         'savepoint (`from`) or to an older checkpoint, if `retain` has kept its manifest there (`fromCheckpoint`). ' +
@@ -66,7 +66,7 @@ export function decompress(bytes: Uint8Array): Promise<Buffer> {
 
 /** Writes a file that is only its description, and returns its size. */
 export async function writeDescription(
-  files: CheckpointFiles,
+  files: FileStore,
   name: string,
   format: Format,
   description: unknown,
@@ -76,9 +76,16 @@ export async function writeDescription(
   return bytes.length;
 }
 
-/** Checks the header and the footer, and returns the description. */
-export async function readDescription(files: CheckpointFiles, name: string, format: Format): Promise<unknown> {
+/** Opens a file that a checkpoint needs, so one that is missing is damage. */
+export async function openFile(files: FileStore, name: string): Promise<FileReader> {
   const file = await files.open(name);
+  if (file === undefined) throw new DamagedFile(files, name, 'it is missing');
+  return file;
+}
+
+/** Checks the header and the footer, and returns the description. */
+export async function readDescription(files: FileStore, name: string, format: Format): Promise<unknown> {
+  const file = await openFile(files, name);
   try {
     if (file.sizeBytes < HEADER_BYTES + TRAILER_BYTES) throw new DamagedFile(files, name, 'it is cut short');
     const head = await readBytes(file, 0, HEADER_BYTES);

@@ -2,7 +2,7 @@ import { MillraceError } from '../../base/errors.js';
 import { KEEPER_ID } from '../../contracts/internal/external-table.js';
 import type { LogExtent } from '../../contracts/internal/host.js';
 import { KEY_GROUPS } from '../../data/stored/key.js';
-import type { CheckpointFiles } from '../store/files.js';
+import type { FileStore } from '../../objects/store.js';
 import { type Format, readDescription, writeDescription } from './envelope.js';
 import type { InputSnapshot, SplitStart, StepSnapshot } from './snapshot.js';
 
@@ -68,14 +68,14 @@ export function committed(manifest: Manifest): Manifest {
 }
 
 /** Makes the checkpoint's files durable, and then its manifest. */
-export async function writeManifest(files: CheckpointFiles, manifest: Manifest): Promise<void> {
+export async function writeManifest(files: FileStore, manifest: Manifest): Promise<void> {
   const name = manifestName(manifest.checkpoint);
   await files.secure?.(filesOf(manifest).map(({ file }) => file));
   await writeDescription(files, name, FORMAT, manifest);
   await files.secure?.([name]);
 }
 
-export async function readManifest(files: CheckpointFiles, checkpoint: number): Promise<Manifest> {
+export async function readManifest(files: FileStore, checkpoint: number): Promise<Manifest> {
   const stored = (await readDescription(files, manifestName(checkpoint), FORMAT)) as Manifest;
   return stored.id === undefined ? fromVersion1(stored) : stored;
 }

@@ -1,10 +1,10 @@
 /** A segment is an immutable file of chunks, each holding runs of one key group, and an index of them in its footer. */
 import { crc32 } from 'node:zlib';
 import type { GroupRange } from '../../data/stored/key.js';
+import type { FileReader, FileStore, FileWriter } from '../../objects/store.js';
 import { Scratch } from '../../state/cache/scratch.js';
 import { bytesOf } from '../../state/stored/runs.js';
 import type { SegmentRef } from '../../state/stores/partition-store.js';
-import type { CheckpointFiles, FileReader, FileWriter } from '../store/files.js';
 import type { Part } from '../store/merge.js';
 import {
   compress,
@@ -14,6 +14,7 @@ import {
   footer,
   HEADER_BYTES,
   header,
+  openFile,
   readDescription,
 } from './envelope.js';
 
@@ -26,7 +27,7 @@ const runBytesOf = (chunk: Chunk): number => chunk[4] ?? chunk[2];
 
 /** Where a job's segments go, and how. */
 export interface SegmentTarget {
-  readonly files: CheckpointFiles;
+  readonly files: FileStore;
   readonly compresses: boolean;
 }
 
@@ -116,14 +117,14 @@ export class SegmentReader {
   private readonly chunks = new Map<number, OpenChunk[]>();
   private readonly part = new Scratch();
 
-  private constructor(private readonly files: CheckpointFiles) {}
+  private constructor(private readonly files: FileStore) {}
 
-  static async open(files: CheckpointFiles, refs: readonly SegmentRef[]): Promise<SegmentReader> {
+  static async open(files: FileStore, refs: readonly SegmentRef[]): Promise<SegmentReader> {
     const reader = new SegmentReader(files);
     try {
       for (const { file: name, from, to } of refs) {
         const { chunks } = (await readDescription(files, name, FORMAT)) as SegmentDescription;
-        const segment = { name, file: await files.open(name) };
+        const segment = { name, file: await openFile(files, name) };
         reader.segments.push(segment);
         for (const chunk of chunks) {
           const [group] = chunk;
@@ -149,7 +150,7 @@ export class SegmentReader {
   }
 
   /** Reads all of the segments, for as long as `isWanted`, and throws if one is damaged. */
-  static async verify(files: CheckpointFiles, refs: readonly SegmentRef[], isWanted: () => boolean): Promise<void> {
+  static async verify(files: FileStore, refs: readonly SegmentRef[], isWanted: () => boolean): Promise<void> {
     const reader = await SegmentReader.open(files, refs);
     try {
       for (const group of reader.chunks.keys()) for await (const _ of reader.read(group)) if (!isWanted()) return;

@@ -6,9 +6,9 @@ import { overviewOf } from '../../checkpoint/inspect/read.js';
 import { Discard } from '../../checkpoint/resume/discard.js';
 import { endedStepsOf, endedTimeProblem } from '../../checkpoint/resume/ended-time.js';
 import { type StartingPoint, startingPointOf } from '../../checkpoint/resume/starting-point.js';
-import type { CheckpointFiles } from '../../checkpoint/store/files.js';
-import { FolderFiles } from '../../checkpoint/store/folder-files.js';
 import { checkpointsIn, type Manifest } from '../../checkpoint/stored/manifest.js';
+import { FolderStore } from '../../objects/folder.js';
+import type { FileStore } from '../../objects/store.js';
 import { keeperOf, type Plan, type Step } from '../../plan/logical.js';
 import { logFolderOf, PORTS_FOLDER } from '../../ports/stored/log-folders.js';
 import { findCheckpoints, withLatest } from '../state/locate.js';
@@ -35,7 +35,7 @@ export async function deployReportOf(
 ): Promise<DeployReport> {
   const located = dir === undefined ? undefined : await findCheckpoints(dir);
   const files = located?.files ?? noFiles(resolve(dir ?? ''));
-  const savepoint = from === undefined ? undefined : new FolderFiles(resolve(from));
+  const savepoint = from === undefined ? undefined : new FolderStore(resolve(from));
   const choose = (): Promise<StartingPoint> => startingPointOf(files, { run: 'check', savepoint });
   const hasAny = checkpointsIn(await files.list()).length > 0;
   const { manifest, source } = await (hasAny ? withLatest(files, choose) : choose());
@@ -79,6 +79,6 @@ function lostOutputsOf({ steps }: Manifest, plan: Plan, logs: string): string[] 
     .map(({ id }) => id);
 }
 
-function noFiles(location: string): CheckpointFiles {
-  return Object.assign(new FolderFiles(location), { list: async () => [] });
+function noFiles(location: string): FileStore {
+  return Object.assign(new FolderStore(location), { list: async () => [] });
 }

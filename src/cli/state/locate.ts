@@ -3,17 +3,17 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { MillraceError } from '../../base/errors.js';
-import type { CheckpointFiles } from '../../checkpoint/store/files.js';
-import { FolderFiles } from '../../checkpoint/store/folder-files.js';
 import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/stored/manifest.js';
+import { FolderStore } from '../../objects/folder.js';
 import { isS3 } from '../../objects/s3/settings.js';
+import type { FileStore } from '../../objects/store.js';
 import { STORAGE_NOTE } from '../../runtime/job-folder.js';
 
 export interface Located {
   /** The job's folder, if the path was that or its own `checkpoints`. */
   readonly root: string | undefined;
   /** Only to be read. */
-  readonly files: CheckpointFiles;
+  readonly files: FileStore;
 }
 
 /** How often in a row a running job may replace the checkpoint that is being read. */
@@ -31,10 +31,10 @@ export async function findCheckpoints(given: string): Promise<Located | undefine
   });
   if (checkpointsIn(names).length > 0) {
     const isOwn = basename(path) === 'checkpoints' && existsSync(join(dirname(path), 'lock'));
-    return { root: isOwn ? dirname(path) : undefined, files: new FolderFiles(path) };
+    return { root: isOwn ? dirname(path) : undefined, files: new FolderStore(path) };
   }
   if (names.includes(STORAGE_NOTE)) return { root: path, files: await notedFiles(path) };
-  return names.includes('checkpoints') ? { root: path, files: new FolderFiles(join(path, 'checkpoints')) } : undefined;
+  return names.includes('checkpoints') ? { root: path, files: new FolderStore(join(path, 'checkpoints')) } : undefined;
 }
 
 export async function locate(given: string): Promise<Located> {
@@ -45,26 +45,28 @@ export async function locate(given: string): Promise<Located> {
   );
 }
 
-async function notedFiles(root: string): Promise<CheckpointFiles> {
+async function notedFiles(root: string): Promise<FileStore> {
   const location = await readFile(join(root, STORAGE_NOTE), 'utf8');
   if (isS3(location)) return s3Files(location);
-  if (isAbsolute(location) && existsSync(location)) return new FolderFiles(location);
+  if (isAbsolute(location) && existsSync(location)) return new FolderStore(location);
   throw new MillraceError(
     `The job in ${root} keeps its checkpoints in ${location}, which is no folder here. If that is a storage object of ` +
       "the job's own, only the job can reach it: take a savepoint, and give this command that.",
   );
 }
 
-async function s3Files(location: string): Promise<CheckpointFiles> {
-  return (await import('./s3-files.js')).readOnlyS3Files(location);
+/** `s3Storage` would not do: its first listing takes the prefix over, which fails a job that runs there. */
+async function s3Files(location: string): Promise<FileStore> {
+  const { S3Store } = await import('../../objects/s3/store.js');
+  return new S3Store(location, {});
 }
 
-async function latestNumber(files: CheckpointFiles): Promise<number | undefined> {
+async function latestNumber(files: FileStore): Promise<number | undefined> {
   return checkpointsIn(await files.list()).at(-1);
 }
 
 /** Runs `read` on the latest checkpoint, and on a later one if it fails after a running job has completed that. */
-export async function withLatest<T>(files: CheckpointFiles, read: (manifest: Manifest) => Promise<T> | T): Promise<T> {
+export async function withLatest<T>(files: FileStore, read: (manifest: Manifest) => Promise<T> | T): Promise<T> {
   // A listing that falls between one manifest's coming and another's going may have neither.
   let number = (await latestNumber(files)) ?? (await latestNumber(files));
   for (let tries = 1; number !== undefined; tries++) {

@@ -2,12 +2,12 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MillraceError, show } from '../../base/errors.js';
-import type { CheckpointFiles } from '../../checkpoint/store/files.js';
-import { FolderFiles } from '../../checkpoint/store/folder-files.js';
-import { SpooledFiles } from '../../checkpoint/store/spooled-files.js';
 import { writeManifest } from '../../checkpoint/stored/manifest.js';
+import { FolderStore } from '../../objects/folder.js';
 import { isS3 } from '../../objects/s3/settings.js';
-import { hostedStorage } from '../../runtime/hosted/hosted-storage.js';
+import type { FileStore } from '../../objects/store.js';
+import { HostedStorage } from '../../runtime/hosted/hosted-storage.js';
+import { SpooledStore } from '../../runtime/hosted/spooled-store.js';
 import { claimFolder, isFolderInUse, type JobFolder } from '../../runtime/job-folder.js';
 import { type Settings, settingsOf } from '../../runtime/settings/options.js';
 import { printable } from '../printable.js';
@@ -53,16 +53,16 @@ export async function resetState(dir: string, { state, json }: ResetFlags): Prom
   }
 }
 
-function isOwn(root: string, { location }: CheckpointFiles): boolean {
+function isOwn(root: string, { location }: FileStore): boolean {
   return location === join(root, 'checkpoints');
 }
 
-function openToWrite({ checkpoint }: Settings, folder: JobFolder): Promise<CheckpointFiles> {
+function openToWrite({ checkpoint }: Settings, folder: JobFolder): Promise<FileStore> {
   const { storage, timeoutMs } = checkpoint;
-  if (typeof storage !== 'object') return FolderFiles.open(folder.checkpoints);
-  return SpooledFiles.open(
+  if (typeof storage !== 'object') return FolderStore.open(folder.checkpoints);
+  return SpooledStore.open(
     storage.location,
-    hostedStorage(storage, new AbortController().signal, timeoutMs),
+    new HostedStorage(storage, new AbortController().signal, timeoutMs),
     folder.spool,
   );
 }

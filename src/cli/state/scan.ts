@@ -2,18 +2,19 @@
 
 import { readStatePage } from '../../checkpoint/inspect/read.js';
 import type { StatePage, StateQuery } from '../../checkpoint/inspect/types.js';
-import type { CheckpointFiles, FileReader } from '../../checkpoint/store/files.js';
+import { openFile } from '../../checkpoint/stored/envelope.js';
 import type { Manifest } from '../../checkpoint/stored/manifest.js';
 import { snapshotOf } from '../../checkpoint/stored/snapshot.js';
+import type { FileReader, FileStore } from '../../objects/store.js';
 import { withLatest } from './locate.js';
 
 /** One checkpoint's segments of a step, held open. In a folder, that keeps them readable after the job removes them. */
 class HeldSegments {
   private readonly readers = new Map<string, FileReader>();
-  private readonly files: CheckpointFiles;
+  private readonly files: FileStore;
 
   private constructor(
-    files: CheckpointFiles,
+    files: FileStore,
     private readonly manifest: Manifest,
   ) {
     this.files = {
@@ -25,11 +26,11 @@ class HeldSegments {
     };
   }
 
-  static async open(files: CheckpointFiles, manifest: Manifest, step: string): Promise<HeldSegments> {
+  static async open(files: FileStore, manifest: Manifest, step: string): Promise<HeldSegments> {
     const held = new HeldSegments(files, manifest);
     try {
       for (const { file } of snapshotOf(manifest.steps, 'keyed', step)?.segments ?? []) {
-        if (!held.readers.has(file)) held.readers.set(file, await files.open(file));
+        if (!held.readers.has(file)) held.readers.set(file, await openFile(files, file));
       }
       return held;
     } catch (error) {
@@ -49,7 +50,7 @@ class HeldSegments {
 }
 
 /** If its checkpoint goes all the same, as in S3, it goes on from the same key in the latest. */
-export async function* pagesOf(files: CheckpointFiles, query: StateQuery): AsyncGenerator<StatePage> {
+export async function* pagesOf(files: FileStore, query: StateQuery): AsyncGenerator<StatePage> {
   let held: HeldSegments | undefined;
   let { after } = query;
   const readLatest = (): Promise<StatePage> =>

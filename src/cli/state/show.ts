@@ -2,7 +2,7 @@ import { MillraceError, show } from '../../base/errors.js';
 import { byteSize } from '../../base/figures.js';
 import { overviewOf } from '../../checkpoint/inspect/read.js';
 import type { StateOverview, StateQuery } from '../../checkpoint/inspect/types.js';
-import type { CheckpointFiles } from '../../checkpoint/store/files.js';
+import type { FileStore } from '../../objects/store.js';
 import { writeOut } from '../output.js';
 import { printable } from '../printable.js';
 import { warn } from '../run/warnings.js';
@@ -44,7 +44,7 @@ export async function showState({ dir, id, key }: StateArguments, flags: StateFl
 }
 
 async function showRows(
-  files: CheckpointFiles,
+  files: FileStore,
   overview: StateOverview,
   query: StateQuery,
   { json }: StateFlags,
@@ -75,7 +75,7 @@ async function showRows(
 }
 
 function introduce(
-  { location }: CheckpointFiles,
+  { location }: FileStore,
   { checkpoint, isSavepoint, isFinished, inFlightBytes }: StateOverview,
 ): void {
   const what = isSavepoint ? `Savepoint of checkpoint ${checkpoint}` : `Checkpoint ${checkpoint}`;

@@ -108,7 +108,7 @@ export class Declaration {
     const opened = this.opened(folder, file, AbortSignal.abort());
     this.about(() => checkWritable(opened.table));
     await folder.checkCreate();
-    await folder.store.create(schemaPath(0), Buffer.from(JSON.stringify(file, null, 2)));
+    await folder.store.writeIfAbsent(schemaPath(0), Buffer.from(JSON.stringify(file, null, 2)));
   }
 
   private opened(folder: TableFolder, file: SchemaFile, signal: AbortSignal): Opened {

@@ -34,7 +34,7 @@ export class TableFolder {
   /** The numbers that end the paths with that beginning, in order. */
   async numbersAfter(prefix: string): Promise<number[]> {
     const numbers: number[] = [];
-    for await (const { path } of this.store.list(prefix.slice(0, prefix.lastIndexOf('/')))) {
+    for await (const { path } of this.store.walk(prefix.slice(0, prefix.lastIndexOf('/')))) {
       const rest = path.slice(prefix.length);
       if (path.startsWith(prefix) && /^\d+$/.test(rest)) numbers.push(Number(rest));
     }
@@ -43,7 +43,7 @@ export class TableFolder {
 
   /** Refuses a store in which two writers could both create a snapshot. What a kill leaves counts as an orphan. */
   checkCreate(): Promise<void> {
-    return this.store.checkCreate(`millrace/.${randomUUID()}.tmp`);
+    return this.store.checkWriteIfAbsent(`millrace/.${randomUUID()}.tmp`);
   }
 
   async removeAll(paths: readonly string[]): Promise<void> {

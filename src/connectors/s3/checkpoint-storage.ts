@@ -47,8 +47,7 @@ export function s3Storage(location: string, options: S3Options = {}): Checkpoint
       const store = await storeFor(signal);
       if (!isClaimed) await store.write(OWNER, Buffer.from(owner));
       isClaimed = true;
-      const names: string[] = [];
-      for await (const { path } of store.list('')) if (path !== OWNER && !path.includes('/')) names.push(path);
+      const names = (await store.list()).filter((name) => name !== OWNER);
       // The job removes the files that it does not know, which would be all of a successor's.
       await checkOwner(store);
       return names;

@@ -1,8 +1,15 @@
-/** An object store under a prefix of an S3 bucket. `create` relies on `If-None-Match: *` on a PUT. */
+/** An object store under a prefix of an S3 bucket. `writeIfAbsent` relies on `If-None-Match: *` on a PUT. */
 import { buffer } from 'node:stream/consumers';
 import { MillraceError } from '../../base/errors.js';
 import { checkPath, checkRange, isPlainPath, prefixOf } from '../paths.js';
-import type { ByteRange, ObjectStore, StoredObject } from '../store.js';
+import {
+  type ByteRange,
+  bufferedWriter,
+  type FileReader,
+  type FileWriter,
+  type ObjectStore,
+  type StoredObject,
+} from '../store.js';
 import { type RetryPolicy, S3Client, type S3Request } from './client.js';
 import { type HttpReply, isSuccess } from './http.js';
 import { PART_BYTES, uploadInParts } from './parts.js';
@@ -19,7 +26,7 @@ export interface S3StoreOptions {
 }
 
 const MAX_CHECKED_STORES = 1024;
-/** The endpoints and locations where this thread has seen a second `create` fail. */
+/** The endpoints and locations where this thread has seen a second `writeIfAbsent` fail. */
 const checkedStores = new Set<string>();
 
 export class S3Store implements ObjectStore {
@@ -32,6 +39,27 @@ export class S3Store implements ObjectStore {
     this.location = place.location;
     this.prefix = place.prefix;
     this.client = new S3Client(place.bucket, settingsOf(s3, place.location), signal, retry);
+  }
+
+  async list(): Promise<string[]> {
+    const names: string[] = [];
+    for await (const { path } of this.walk('')) if (!path.includes('/')) names.push(path);
+    return names;
+  }
+
+  /** The file waits in memory. `upload` suits a large one. */
+  async create(name: string): Promise<FileWriter> {
+    return bufferedWriter((bytes) => this.write(name, bytes));
+  }
+
+  async open(path: string): Promise<FileReader | undefined> {
+    const sizeBytes = await this.size(path);
+    const read = async (target: Uint8Array, offset: number): Promise<void> => {
+      const bytes = await this.read(path, { offset, sizeBytes: target.length });
+      if (bytes?.length !== target.length) throw new MillraceError(`${this.location}/${path} is missing or cut short.`);
+      target.set(bytes);
+    };
+    return sizeBytes === undefined ? undefined : { sizeBytes, read, close: async () => {} };
   }
 
   async read(path: string, range?: ByteRange): Promise<Uint8Array | undefined> {
@@ -87,20 +115,20 @@ export class S3Store implements ObjectStore {
     return page.objects.find((object) => object.path === key)?.sizeBytes;
   }
 
-  async create(path: string, bytes: Uint8Array): Promise<boolean> {
+  async writeIfAbsent(path: string, bytes: Uint8Array): Promise<boolean> {
     const request = { ...this.requestFor('write', 'PUT', path), body: bytes, headers: { 'if-none-match': '*' } };
     const reply = await this.client.send(request);
     if (!isSuccess(reply) && reply.status !== 412) throw await this.writeRefusal(request, reply);
     return isSuccess(reply);
   }
 
-  async checkCreate(scratch: string): Promise<void> {
+  async checkWriteIfAbsent(scratch: string): Promise<void> {
     const { endpoint } = this.client;
     const name = `${endpoint} ${this.location}`;
     if (checkedStores.has(name)) return;
     try {
-      await this.create(scratch, Buffer.from('first'));
-      if (await this.create(scratch, Buffer.from('second'))) {
+      await this.writeIfAbsent(scratch, Buffer.from('first'));
+      if (await this.writeIfAbsent(scratch, Buffer.from('second'))) {
         throw new MillraceError(
           `Cannot commit to ${this.location}: the service at ${endpoint} ignores If-None-Match, so one commit could ` +
             'overwrite another. Use a service or a version of it that supports conditional writes, or a folder.',
@@ -120,7 +148,7 @@ export class S3Store implements ObjectStore {
     if (!isSuccess(reply) && !isNoSuchKey(reply)) throw this.client.refusal(request.action, reply);
   }
 
-  async *list(folder: string): AsyncIterable<StoredObject> {
+  async *walk(folder: string): AsyncIterable<StoredObject> {
     const prefix = this.prefix + prefixOf(folder, this.location);
     const action = `list ${this.location}/${folder}`;
     let token: string | undefined;

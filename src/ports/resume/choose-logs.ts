@@ -2,10 +2,10 @@
 
 import { MillraceError, placed, show } from '../../base/errors.js';
 import type { Discard } from '../../checkpoint/resume/discard.js';
-import { FolderFiles } from '../../checkpoint/store/folder-files.js';
 import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/stored/manifest.js';
 import { pushedPositionsIn, snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { PUSHED_SPLIT, preparedFilesIn } from '../../contracts/internal/host.js';
+import { FolderStore } from '../../objects/folder.js';
 import { isHostLogged, keeperOf, type Plan } from '../../plan/logical.js';
 import type { Settings } from '../../runtime/settings/options.js';
 import {
@@ -147,7 +147,7 @@ function checkpointEvidence(name: string, { steps, logs }: Manifest): Evidence &
 }
 
 async function savedPlace(path: string): Promise<LogsPlace> {
-  const files = new FolderFiles(path);
+  const files = new FolderStore(path);
   const { run } = await readManifest(files, checkpointsIn(await files.list()).at(-1)!);
   return placeInSavepoint(path, run);
 }

@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { syncFolder } from '../../base/disk.js';
 import { placed } from '../../base/errors.js';
-import { writeFile } from '../../checkpoint/store/files.js';
-import { FolderFiles } from '../../checkpoint/store/folder-files.js';
 import type { Manifest } from '../../checkpoint/stored/manifest.js';
 import { snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { type LogExtent, preparedFilesIn } from '../../contracts/internal/host.js';
+import { FolderStore } from '../../objects/folder.js';
+import { writeFile } from '../../objects/store.js';
 import { isHostLogged } from '../../plan/logical.js';
 import { HostLog } from '../stored/host-log.js';
 import { type LogRecord, OpenLedger, readLedger, writeLedger } from '../stored/ledger.js';
@@ -91,7 +91,7 @@ export class JobLogs {
   async copyTo(savepoint: string, name: string): Promise<void> {
     const { logs, ledgers } = placeInSavepoint(savepoint, this.place.run);
     await copyLog(join(this.place.logs, name), join(logs, name));
-    await writeLedger(await FolderFiles.open(ledgers), name, this.recordOf(name, true));
+    await writeLedger(await FolderStore.open(ledgers), name, this.recordOf(name, true));
   }
 
   /**
@@ -114,7 +114,7 @@ export class JobLogs {
     const { place } = this;
     const wanted = opening.plan.steps.filter(isHostLogged).map(logFolderOf);
     if (opening.isNewHistory && verdicts.size > 0) {
-      await writeFile(await FolderFiles.open(place.logs), NOT_BEGUN, async () => {});
+      await writeFile(await FolderStore.open(place.logs), NOT_BEGUN, async () => {});
     }
     for (const [name, verdict] of verdicts) {
       const { kind, id } = portOf(name);
@@ -183,7 +183,7 @@ export class JobLogs {
 
   private async writeLedgers({ logs }: StorageNote): Promise<void> {
     if (logs.size === 0) return;
-    const folder = await FolderFiles.open(this.place.ledgers);
+    const folder = await FolderStore.open(this.place.ledgers);
     for (const [name, record] of logs) await writeLedger(folder, name, record);
   }
 

@@ -2,8 +2,8 @@
 import { readFile, rename, truncate } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { syncFolder } from '../../base/disk.js';
-import { writeFile } from '../../checkpoint/store/files.js';
-import { FolderFiles } from '../../checkpoint/store/folder-files.js';
+import { FolderStore } from '../../objects/folder.js';
+import { writeFile } from '../../objects/store.js';
 import { FILE_HEADER } from '../stored/frames.js';
 import { LOG_FILE } from '../stored/host-log.js';
 import { namesIn } from '../stored/log-folders.js';
@@ -14,7 +14,7 @@ import { holesIn, type Survey } from './survey.js';
  * that is whole and in its place is left as it is. Files are added before any is removed, so a crash loses nothing.
  */
 export async function layOut(path: string, log: Survey, isInput: boolean): Promise<void> {
-  const folder = await FolderFiles.open(path);
+  const folder = await FolderStore.open(path);
   const before = await namesIn(path, LOG_FILE);
   const pieces = log.pieces.filter(({ start, end }) => end > Math.max(start, log.start));
   for (const piece of pieces) {

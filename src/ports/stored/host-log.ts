@@ -1,9 +1,9 @@
 import { type FileHandle, open, readFile, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { syncFolder } from '../../base/disk.js';
-import { writeFile } from '../../checkpoint/store/files.js';
-import { FolderFiles } from '../../checkpoint/store/folder-files.js';
 import type { PreparedFile } from '../../contracts/internal/host.js';
+import { FolderStore } from '../../objects/folder.js';
+import { writeFile } from '../../objects/store.js';
 import { DamagedLog, decodeFrames, FILE_HEADER, type Frame, FULL_FILE_BYTES } from './frames.js';
 
 interface LogFile {
@@ -32,11 +32,11 @@ export class HostLog {
   /** The file that was read last. */
   private cached: { readonly file: LogFile; readonly frames: Map<number, Frame> } | undefined;
 
-  private constructor(private readonly folder: FolderFiles) {}
+  private constructor(private readonly folder: FolderStore) {}
 
   /** Only an input's last frame can be torn, and that one was never acknowledged. */
   static async open(path: string, mayBeTorn: boolean): Promise<HostLog> {
-    const log = new HostLog(await FolderFiles.open(path));
+    const log = new HostLog(await FolderStore.open(path));
     const names = (await log.folder.list()).flatMap((name) => [LOG_FILE.exec(name) ?? []]);
     const numbersOf = (kind: string): number[] =>
       names.flatMap((match) => (match[3] === kind ? [Number(match[1])] : [])).sort((a, b) => a - b);

@@ -11,8 +11,6 @@ import { writeSync } from 'node:fs';
 import { type FileHandle, open, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { writeFile } from '../../checkpoint/store/files.js';
-import { FolderFiles } from '../../checkpoint/store/folder-files.js';
 import {
   DamagedFile,
   type Format,
@@ -22,6 +20,8 @@ import {
   readDescription,
 } from '../../checkpoint/stored/envelope.js';
 import type { LogExtent } from '../../contracts/internal/host.js';
+import { FolderStore } from '../../objects/folder.js';
+import { writeFile } from '../../objects/store.js';
 import type { Term } from './terms.js';
 
 const FORMAT: Format = { magic: 'MRPE', version: 1 };
@@ -34,7 +34,7 @@ export interface LogRecord extends LogExtent {
   readonly isClosed: boolean;
 }
 
-export async function writeLedger(folder: FolderFiles, name: string, record: LogRecord): Promise<void> {
+export async function writeLedger(folder: FolderStore, name: string, record: LogRecord): Promise<void> {
   const { terms, isClosed } = record;
   const bytes = Buffer.concat([header(FORMAT), encodeExtent(record), footer(FORMAT, { terms, isClosed })]);
   await writeFile(folder, name, (file) => file.append(bytes));
@@ -42,7 +42,7 @@ export async function writeLedger(folder: FolderFiles, name: string, record: Log
 
 /** Undefined if it is missing or damaged, which leaves the log to speak for itself. */
 export async function readLedger(folder: string, name: string): Promise<LogRecord | undefined> {
-  const description = await unlessDamaged(readDescription(new FolderFiles(folder), name, FORMAT));
+  const description = await unlessDamaged(readDescription(new FolderStore(folder), name, FORMAT));
   if (description === undefined) return undefined;
   const stored = (await readFile(join(folder, name))).subarray(HEADER_BYTES, HEADER_BYTES + EXTENT_BYTES + CRC_BYTES);
   const extent = { start: stored.readDoubleLE(0), end: stored.readDoubleLE(8) };

@@ -7,8 +7,8 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { unlessCode } from '../../base/disk.js';
-import { writeFile } from '../../checkpoint/store/files.js';
-import { FolderFiles } from '../../checkpoint/store/folder-files.js';
+import { FolderStore } from '../../objects/folder.js';
+import { writeFile } from '../../objects/store.js';
 import type { Step } from '../../plan/logical.js';
 import { LOG_FILE } from './host-log.js';
 
@@ -58,7 +58,7 @@ export async function logsAt({ logs, ledgers }: LogsPlace): Promise<string[]> {
 }
 
 export async function copyLog(from: string, to: string): Promise<void> {
-  const target = await FolderFiles.open(to);
+  const target = await FolderStore.open(to);
   for (const name of await namesIn(from, LOG_FILE)) {
     const bytes = await readFile(join(from, name));
     await writeFile(target, name, (file) => file.append(bytes));

@@ -4,11 +4,11 @@
  * `StorageNote` in the envelope of `checkpoint/stored/envelope.ts`.
  */
 import { rm } from 'node:fs/promises';
-import type { CheckpointFiles } from '../../checkpoint/store/files.js';
-import { FolderFiles } from '../../checkpoint/store/folder-files.js';
-import { SpooledFiles } from '../../checkpoint/store/spooled-files.js';
 import { type Format, readDescription, writeDescription } from '../../checkpoint/stored/envelope.js';
-import { hostedStorage } from '../../runtime/hosted/hosted-storage.js';
+import { FolderStore } from '../../objects/folder.js';
+import type { FileStore } from '../../objects/store.js';
+import { HostedStorage } from '../../runtime/hosted/hosted-storage.js';
+import { SpooledStore } from '../../runtime/hosted/spooled-store.js';
 import type { JobFolder } from '../../runtime/job-folder.js';
 import type { Settings } from '../../runtime/settings/options.js';
 import { type LogRecord, unlessDamaged } from './ledger.js';
@@ -59,14 +59,14 @@ export class StorageNotes {
   }
 
   /** The spool is apart from the storage thread's, which may be in use. */
-  private async using<T>(limitMs: number, work: (files: CheckpointFiles) => Promise<T>): Promise<T> {
+  private async using<T>(limitMs: number, work: (files: FileStore) => Promise<T>): Promise<T> {
     const { storage, timeoutMs } = this.settings.checkpoint;
-    if (typeof storage !== 'object') return work(new FolderFiles(this.folder.checkpoints));
+    if (typeof storage !== 'object') return work(new FolderStore(this.folder.checkpoints));
     const spool = `${this.folder.spool}-notes`;
     const over = new AbortController();
     try {
-      const hosted = hostedStorage(storage, over.signal, Math.min(limitMs, timeoutMs));
-      return await work(await SpooledFiles.open(storage.location, hosted, spool));
+      const hosted = new HostedStorage(storage, over.signal, Math.min(limitMs, timeoutMs));
+      return await work(await SpooledStore.open(storage.location, hosted, spool));
     } finally {
       over.abort();
       await rm(spool, { recursive: true, force: true });

@@ -110,7 +110,7 @@ export const BUGS: readonly Bug[] = [
   },
   {
     name: 'checkpoint files are not synced',
-    file: 'checkpoint/store/folder-files.js',
+    file: 'objects/folder.js',
     right: 'const finish = async () => {',
     wrong: 'const finish = async () => { handle.sync = () => {};',
     kind: 'power-cut',

@@ -6,7 +6,7 @@ import type { Table } from '../table.js';
 
 async function readAll<T>({ folder }: Table, prefix: string): Promise<T[]> {
   const all: T[] = [];
-  for await (const { path } of folder.store.list(prefix.split('/')[0]!)) {
+  for await (const { path } of folder.store.walk(prefix.split('/')[0]!)) {
     const value = path.startsWith(prefix) ? await folder.readJson<T>(path) : undefined;
     if (value !== undefined) all.push(value);
   }
@@ -19,7 +19,7 @@ export async function tagsOf(table: Table): Promise<Snapshot[]> {
     branch: 'branches',
     changelog: 'changelogs that outlive their snapshots',
   })) {
-    for await (const _ of table.folder.store.list(folder)) {
+    for await (const _ of table.folder.store.walk(folder)) {
       throw new MillraceError(
         `The table ${table.location} has ${feature}, so Millrace cannot tell which files to remove. Write to it with ` +
           "'write-only', and leave its upkeep to Paimon.",

@@ -19,7 +19,7 @@ export async function removeOrphans(table: Table, ageMs: number): Promise<number
   const ownFiles = ownFilesOf(table);
   const orphans = new Set<string>();
   // They are listed first, so that a commit which comes meanwhile is seen below.
-  for await (const { path, modifiedMs } of folder.store.list('')) {
+  for await (const { path, modifiedMs } of folder.store.walk('')) {
     if (modifiedMs <= cutOff && ownFiles.test(path)) orphans.add(path);
   }
   const keep = (paths: readonly string[]): void => {

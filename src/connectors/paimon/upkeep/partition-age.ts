@@ -43,7 +43,7 @@ export class PartitionAge {
     if (past !== undefined) return trees.every(({ files }) => files.every((file) => past.has(file)));
     for (const { partition, bucket, files } of trees) {
       const unconfirmed = new Set(files.map((file) => table.pathOf(file)));
-      for await (const { path, modifiedMs } of table.folder.store.list(bucketFolder(table.schema, partition, bucket))) {
+      for await (const { path, modifiedMs } of table.folder.store.walk(bucketFolder(table.schema, partition, bucket))) {
         if (modifiedMs + MODIFIED_STEP_MS < cutOffMs) unconfirmed.delete(path);
       }
       if (unconfirmed.size > 0) return false;

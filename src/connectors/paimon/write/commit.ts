@@ -102,7 +102,7 @@ async function publish({ folder, snapshots, ownCommits }: Table, snapshot: Snaps
   const { id } = snapshot;
   // After a long wait the name could be free again, because the snapshot that took it has expired.
   if ((await snapshots.latestId()) !== id - 1) return false;
-  const isCreated = await folder.store.create(snapshotPath(id), Buffer.from(JSON.stringify(snapshot, null, 2)));
+  const isCreated = await folder.store.writeIfAbsent(snapshotPath(id), Buffer.from(JSON.stringify(snapshot, null, 2)));
   if (!isCreated && (await snapshots.find(id))?.deltaManifestList !== snapshot.deltaManifestList) return false;
   ownCommits.note(snapshot);
   await snapshots.noteHint('LATEST', id);

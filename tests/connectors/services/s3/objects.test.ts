@@ -16,7 +16,7 @@ describe.concurrent('the contract', () => {
   });
 });
 
-describe.each(['read', 'has', 'write', 'create', 'remove', 'list'])('%s', (method) => {
+describe.each(['read', 'has', 'write', 'writeIfAbsent', 'remove', 'walk'])('%s', (method) => {
   test('is refused if the bucket is missing', async () => {
     const store = openStore('s3://no-such-bucket/table', { s3 });
     expect(await refusalOf(callsOn(store, 'a')[method]!)).toContain('The bucket does not exist');

@@ -38,7 +38,7 @@ async function expectPrefix(table): Promise<number> {
 }
 
 async function pathsIn({ location, s3 }: S3Prefix, pattern: RegExp): Promise<string[]> {
-  const objects = await all(openStore(location, { s3 }).list(''));
+  const objects = await all(openStore(location, { s3 }).walk(''));
   return objects.map(({ path }) => path).filter((path) => pattern.test(path));
 }
 

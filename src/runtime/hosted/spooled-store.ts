@@ -1,36 +1,28 @@
 import { mkdir, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { CheckpointFiles, FileReader, FileWriter } from './files.js';
-import { FolderFiles } from './folder-files.js';
-
-/** A user's `CheckpointStorage`, which lives on another thread. */
-export interface RemoteStorage {
-  list(): Promise<string[]>;
-  size(name: string): Promise<number>;
-  read(name: string, offset: number, sizeBytes: number): Promise<Uint8Array>;
-  remove(name: string): Promise<void>;
-  /** Writes the local file at `path`. */
-  upload(name: string, path: string): Promise<void>;
-}
+import { FolderStore } from '../../objects/folder.js';
+import type { FileReader, FileStore, FileWriter } from '../../objects/store.js';
+import type { Calls } from '../threading/control.js';
+import type { HostedStorage } from './hosted-storage.js';
 
 /**
  * Checkpoint files in a user's storage. Each is written to a local folder first, and stays there until the storage has
  * it. So an outage loses no changes: it fails the checkpoints that fall within it, and the next one catches up.
  */
-export class SpooledFiles implements CheckpointFiles {
+export class SpooledStore implements FileStore {
   /** Finished, and in the spool alone. */
   private readonly waiting = new Set<string>();
 
   private constructor(
     readonly location: string,
-    private readonly storage: RemoteStorage,
+    private readonly storage: Calls<HostedStorage>,
     private readonly spool: string,
   ) {}
 
-  static async open(location: string, storage: RemoteStorage, spool: string): Promise<SpooledFiles> {
+  static async open(location: string, storage: Calls<HostedStorage>, spool: string): Promise<SpooledStore> {
     await rm(spool, { recursive: true, force: true });
     await mkdir(spool, { recursive: true });
-    return new SpooledFiles(location, storage, spool);
+    return new SpooledStore(location, storage, spool);
   }
 
   async list(): Promise<string[]> {
@@ -58,8 +50,8 @@ export class SpooledFiles implements CheckpointFiles {
     for (const name of names) if (this.waiting.has(name)) await this.upload(name);
   }
 
-  async open(name: string): Promise<FileReader> {
-    if (this.waiting.has(name)) return new FolderFiles(this.spool).open(name);
+  async open(name: string): Promise<FileReader | undefined> {
+    if (this.waiting.has(name)) return new FolderStore(this.spool).open(name);
     return {
       sizeBytes: await this.storage.size(name),
       read: async (target, offset) => target.set(await this.storage.read(name, offset, target.length)),
