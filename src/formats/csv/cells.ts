@@ -1,4 +1,4 @@
-import { isAscii, isUtf8 } from 'node:buffer';
+import { isAscii } from 'node:buffer';
 import { BadCell, checkShort } from '../cells/bad-cell.js';
 import { EXACT_DIGITS, POWERS_OF_TEN } from '../cells/exact-digits.js';
 import {
@@ -9,7 +9,7 @@ import {
   parseWholeText,
 } from '../cells/number-text.js';
 import { parseIsoBytes, parseTimeText, type TimeStyle } from '../cells/time-text.js';
-import { type Encoding, notValid } from '../text/encoding.js';
+import { type Encoding, isGarbled, notValid } from '../text/encoding.js';
 import type { CsvLayout } from './header.js';
 import { CsvScanner } from './scanner.js';
 
@@ -79,9 +79,7 @@ export class CsvCells extends CsvScanner {
     }
     this.suspect = cell;
     const text = this.text(cell);
-    if (!this.isAllAscii && text.includes('\ufffd') && !isUtf8(this.bytes.subarray(start, end))) {
-      throw new BadCell(notValid(this.style.encoding));
-    }
+    if (!this.isAllAscii && isGarbled(text, this.bytes, start, end)) throw new BadCell(notValid(this.style.encoding));
     return text;
   }
 

@@ -2,6 +2,8 @@
  * A file's encoding. Its bytes are cut and counted as they are, and each block becomes UTF-8 only where it is parsed.
  * So a job that stops at a byte that is not UTF-8 can resume there with the right `encoding`.
  */
+
+import { isUtf8 } from 'node:buffer';
 import { TextDecoder } from 'node:util';
 import { MillraceError, show } from '../../base/errors.js';
 
@@ -33,6 +35,11 @@ export function encodingNamed(label: string = UTF8.name): Encoding {
   const swapped = (bytes: Buffer): Buffer => Buffer.from(bytes.subarray(0, bytes.length & ~1)).swap16();
   const unitsOf = (bytes: Buffer): string => (name === 'utf-16be' ? swapped(bytes) : bytes).toString('utf16le');
   return { name, unitBytes: 2, unitsOf, toUtf8 };
+}
+
+/** Whether `text` was decoded from invalid UTF-8. That leaves U+FFFD, so the bytes of other text need no check. */
+export function isGarbled(text: string, bytes: Uint8Array, start: number = 0, end: number = bytes.length): boolean {
+  return text.includes('\ufffd') && !isUtf8(bytes.subarray(start, end));
 }
 
 /** Continues "The line …". */

@@ -1,12 +1,13 @@
 /** The decoders that a source has unless it is given others. */
-import { isUtf8 } from 'node:buffer';
+
 import { BadJson, type LargeIntegers, largeIntegersAs, parseJson } from '../../../formats/json/text.js';
+import { isGarbled } from '../../../formats/text/encoding.js';
 
 export type Part = 'header' | 'key' | 'value';
 
 export function decodeText(bytes: Buffer): string {
   const text = bytes.toString();
-  if (text.includes('\uFFFD') && !isUtf8(bytes)) throw new Error('it is not UTF-8 text');
+  if (isGarbled(text, bytes)) throw new Error('it is not UTF-8 text');
   return text;
 }
 

@@ -1,6 +1,7 @@
 /** What a file's schema says that a column holds. */
-import { isUtf8 } from 'node:buffer';
+
 import type { SchemaTree } from 'hyparquet';
+import { isGarbled } from '../../text/encoding.js';
 import { fromSignedBytes, type Integer, integerOf } from '../cells.js';
 
 /** `read` takes what a page holds, and is undefined for text that is no UTF-8. An integer is a decimal of scale 0. */
@@ -92,7 +93,7 @@ const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
 
 function textOf(bytes: Uint8Array): string | undefined {
   const text = utf8.decode(bytes);
-  return text.includes('\ufffd') && !isUtf8(bytes) ? undefined : text;
+  return isGarbled(text, bytes) ? undefined : text;
 }
 
 function uuidOf(bytes: Uint8Array): string {
