@@ -222,7 +222,7 @@ describe('secrets', () => {
 test('nothing keeps a process alive after a reply, an outage or an abort', async () => {
   const { s3 } = await mockS3(reply(503), stall, reply(200, 'done'));
   const program = `
-    import { S3Store } from './build/connectors/objects/s3.js';
+    import { S3Store } from './build/objects/s3/store.js';
     const s3 = JSON.parse(process.argv[1]);
     const read = (retry, signal) => new S3Store('s3://bucket', { s3, retry, signal }).read('a');
     await read({ attempts: 1 }).catch((error) => console.log(error.name));

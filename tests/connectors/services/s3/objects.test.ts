@@ -45,7 +45,7 @@ test('s3a:// and the root of the bucket reach the same files', async () => {
 test('a process with its settings in the environment writes a file and ends by itself', async () => {
   const prefix = freshPrefix();
   const program = `
-    import { openStore } from './build/connectors/objects/open.js';
+    import { openStore } from './build/objects/open.js';
     await openStore(process.argv[1], {}).write('a', Buffer.from('from a child'));`;
   const command = [process.execPath, '--input-type=module', '-e', program, prefix.location];
   expect(await new Child(ROOT, command, environmentOf(prefix)).ended).toEqual({ code: 0, stdout: '', stderr: '' });
