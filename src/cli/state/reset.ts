@@ -6,7 +6,7 @@ import { writeManifest } from '../../checkpoint/stored/manifest.js';
 import { FolderStore } from '../../objects/folder.js';
 import { isS3 } from '../../objects/s3/settings.js';
 import type { FileStore } from '../../objects/store.js';
-import { HostedStorage } from '../../runtime/hosted/hosted-storage.js';
+import { hostedStorage } from '../../runtime/hosted/hosted-storage.js';
 import { SpooledStore } from '../../runtime/hosted/spooled-store.js';
 import { claimFolder, isFolderInUse, type JobFolder } from '../../runtime/job-folder.js';
 import { type Settings, settingsOf } from '../../runtime/settings/options.js';
@@ -62,7 +62,7 @@ function openToWrite({ checkpoint }: Settings, folder: JobFolder): Promise<FileS
   if (typeof storage !== 'object') return FolderStore.open(folder.checkpoints);
   return SpooledStore.open(
     storage.location,
-    new HostedStorage(storage, new AbortController().signal, timeoutMs),
+    hostedStorage(storage, new AbortController().signal, timeoutMs),
     folder.spool,
   );
 }

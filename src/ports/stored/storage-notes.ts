@@ -7,7 +7,7 @@ import { rm } from 'node:fs/promises';
 import { type Format, readDescription, writeDescription } from '../../checkpoint/stored/envelope.js';
 import { FolderStore } from '../../objects/folder.js';
 import type { FileStore } from '../../objects/store.js';
-import { HostedStorage } from '../../runtime/hosted/hosted-storage.js';
+import { hostedStorage } from '../../runtime/hosted/hosted-storage.js';
 import { SpooledStore } from '../../runtime/hosted/spooled-store.js';
 import type { JobFolder } from '../../runtime/job-folder.js';
 import type { Settings } from '../../runtime/settings/options.js';
@@ -65,7 +65,7 @@ export class StorageNotes {
     const spool = `${this.folder.spool}-notes`;
     const over = new AbortController();
     try {
-      const hosted = new HostedStorage(storage, over.signal, Math.min(limitMs, timeoutMs));
+      const hosted = hostedStorage(storage, over.signal, Math.min(limitMs, timeoutMs));
       return await work(await SpooledStore.open(storage.location, hosted, spool));
     } finally {
       over.abort();

@@ -2,7 +2,6 @@ import { mkdir, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { FolderStore } from '../../objects/folder.js';
 import type { FileReader, FileStore, FileWriter } from '../../objects/store.js';
-import type { Calls } from '../threading/control.js';
 import type { HostedStorage } from './hosted-storage.js';
 
 /**
@@ -15,11 +14,11 @@ export class SpooledStore implements FileStore {
 
   private constructor(
     readonly location: string,
-    private readonly storage: Calls<HostedStorage>,
+    private readonly storage: HostedStorage,
     private readonly spool: string,
   ) {}
 
-  static async open(location: string, storage: Calls<HostedStorage>, spool: string): Promise<SpooledStore> {
+  static async open(location: string, storage: HostedStorage, spool: string): Promise<SpooledStore> {
     await rm(spool, { recursive: true, force: true });
     await mkdir(spool, { recursive: true });
     return new SpooledStore(location, storage, spool);

@@ -7,11 +7,11 @@ import { MillraceError, placed } from '../../base/errors.js';
 import { within } from '../../base/within.js';
 import { allocateNetwork } from '../../mailbox/network.js';
 import type { StatusBoard } from '../../monitor/board.js';
-import { outlineOf } from '../../plan/outline.js';
 import type { Plan } from '../../plan/logical.js';
+import { outlineOf } from '../../plan/outline.js';
 import type { HostPorts } from '../../ports/host-ports.js';
 import { HostedState } from '../hosted/hosted-state.js';
-import { HostedStorage } from '../hosted/hosted-storage.js';
+import { hostedStorage } from '../hosted/hosted-storage.js';
 import type { JobFolder } from '../job-folder.js';
 import { STORAGE_HEAP, withSmallNursery } from '../settings/heap.js';
 import type { Settings } from '../settings/options.js';
@@ -167,7 +167,7 @@ export class Deployment {
     let hosted: StorageTask['hosted'];
     if (typeof storage === 'object') {
       const channel = new MessageChannel();
-      serve(new HostedStorage(storage, this.closing.signal, hostedLimitMs(settings)), channel.port1);
+      serve(hostedStorage(storage, this.closing.signal, hostedLimitMs(settings)), channel.port1);
       this.storagePorts.push(channel.port1);
       hosted = { location: storage.location, port: channel.port2 };
     }
