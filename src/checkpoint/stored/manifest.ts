@@ -1,6 +1,6 @@
 import { MillraceError } from '../../base/errors.js';
 import type { LogExtent } from '../../contracts/internal/host.js';
-import type { CheckpointFiles } from '../store/files.js';
+import type { FileStore } from '../../objects/store.js';
 import { type Format, readVersioned, writeDescription } from './envelope.js';
 import type { SplitStart, StepSnapshot } from './snapshot.js';
 import { fromVersion2 } from './version-2.js';
@@ -67,14 +67,14 @@ export function committed(manifest: Manifest): Manifest {
 }
 
 /** Makes the checkpoint's files durable, and then its manifest. */
-export async function writeManifest(files: CheckpointFiles, manifest: Manifest): Promise<void> {
+export async function writeManifest(files: FileStore, manifest: Manifest): Promise<void> {
   const name = manifestName(manifest.checkpoint);
   await files.secure?.(filesOf(manifest).map(({ file }) => file));
   await writeDescription(files, name, FORMAT, manifest);
   await files.secure?.([name]);
 }
 
-export async function readManifest(files: CheckpointFiles, checkpoint: number): Promise<Manifest> {
+export async function readManifest(files: FileStore, checkpoint: number): Promise<Manifest> {
   const { description, version } = await readVersioned(files, manifestName(checkpoint), FORMAT);
   return version < FORMAT.version ? fromVersion2(description as Manifest) : (description as Manifest);
 }
