@@ -39,6 +39,11 @@ export function durationText(lengthMs: number): string {
 /** The longest delay that a timer takes. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 
+/** The nearest delay that a timer can have. */
+export function timerDelay(delayMs: number): number {
+  return Math.min(Math.max(Math.ceil(delayMs), 0), MAX_TIMER_MS);
+}
+
 /** The furthest instant from 1970 that a `Date` can hold. */
 export const MAX_TIME_MS = 8.64e15;
 

@@ -15,12 +15,11 @@ import { KEEPER_ID } from '../contracts/internal/external-table.js';
 import { REJECT_REASONS } from '../contracts/reject.js';
 import { shownWatermark } from '../plan/operator.js';
 import { hasTime, type Plan, type Step, sourcesOf, timeOriginsOf } from '../plan/logical.js';
-import type { Settings } from '../runtime/settings/options.js';
 import { Activity } from './activity.js';
 import { CheckpointHistory } from './checkpoint-history.js';
 import { diagnose } from './diagnose/index.js';
 import { slowestOf } from './diagnose/time.js';
-import { Journal } from './journal.js';
+import { Journal, type Logger } from './journal.js';
 import { Leaps } from './leaps.js';
 import { type Probed, Sampler } from './sampler.js';
 import { sumOf } from './samples.js';
@@ -31,6 +30,15 @@ import type { Status } from './types.js';
 const MAX_WARNINGS = 100;
 const MAX_REJECTS = 50;
 const MAX_FAILURES = 20;
+
+/** The job's settings, as far as its status needs them. */
+interface BoardSettings {
+  readonly from: string | undefined;
+  readonly fromCheckpoint: number | undefined;
+  readonly logger: Logger | undefined;
+  readonly worker: { readonly workers: number; readonly keepsTimeOpen: boolean };
+  readonly checkpoint: { readonly everyMs: number };
+}
 
 /** Gathers what the workers count and say, and what happens to the job, through all its attempts. */
 export class StatusBoard {
@@ -54,7 +62,7 @@ export class StatusBoard {
 
   constructor(
     private readonly plan: Plan,
-    private readonly settings: Settings,
+    private readonly settings: BoardSettings,
   ) {
     const { workers } = settings.worker;
     this.counters = Counters.allocate(plan, workers);

@@ -4,10 +4,9 @@ import type { Manifest } from '../checkpoint/stored/manifest.js';
 import type { HostLink, LogExtent } from '../contracts/internal/host.js';
 import type { StatusBoard } from '../monitor/board.js';
 import { isHostLogged, type Plan, type Step } from '../plan/logical.js';
-import type { JobFolder } from '../runtime/job-folder.js';
-import type { Settings } from '../runtime/settings/options.js';
 import { type Epochs, HostInput } from './host-input.js';
 import { type Aftermath, HostOutput } from './host-output.js';
+import type { JobFolder, PortSettings } from './job-parts.js';
 import { pushCheckOf } from './push-check.js';
 import { Queries } from './queries.js';
 import { type Beginning, JobLogs } from './resume/job-logs.js';
@@ -41,7 +40,7 @@ export class HostPorts {
 
   constructor(
     private readonly plan: Plan,
-    private readonly settings: Settings,
+    private readonly settings: PortSettings,
     private readonly folder: JobFolder,
     private readonly board: StatusBoard,
   ) {

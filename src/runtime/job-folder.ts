@@ -6,24 +6,8 @@ import { MillraceError } from '../base/errors.js';
 import { Turns } from '../base/waiting.js';
 import type { StartingPoint } from '../checkpoint/resume/starting-point.js';
 import { checkpointsIn } from '../checkpoint/stored/manifest.js';
+import type { JobFolder } from '../ports/job-parts.js';
 import type { Settings } from './settings/options.js';
-
-/** A job's folder, held by this run alone. */
-export interface JobFolder {
-  readonly root: string;
-  /** Where checkpoints go, unless the user has a storage of their own. */
-  readonly checkpoints: string;
-  /** The partitions' LMDBs. They can always be built anew, so they are no stored format. */
-  readonly evicted: string;
-  /** Checkpoint files on their way to the user's storage. */
-  readonly spool: string;
-  /** Lets another run have it. */
-  release(): Promise<void>;
-  /** Deletes it, if it is temporary. At the latest that happens when the process exits. */
-  remove(): Promise<void>;
-  /** After `release`: runs `work` with the folder held again, unless another run has it. */
-  revisit<T>(work: () => Promise<T>): Promise<T | undefined>;
-}
 
 export type FolderPaths = Pick<JobFolder, 'root' | 'checkpoints' | 'evicted' | 'spool'>;
 

@@ -131,7 +131,7 @@ export class WorkerService {
     return this.worker!.loadKept();
   }
 
-  async run(): Promise<void> {
+  async open(): Promise<void> {
     await this.worker!.open();
     setImmediate()
       .then(() => this.scheduler!.run())

@@ -17,8 +17,6 @@ const MAILBOX_SIZES = [
 
 /** What goes wrong in a simulation with `chaos`, drawn from its seed. Without it, nothing does. */
 export class Faults {
-  /** About how many steps pass between two checkpoints. */
-  checkpointOdds = 200;
   private crashes = 0;
   private aimedCrashes = 0;
   private isAimed = false;
@@ -41,7 +39,6 @@ export class Faults {
     this.aimedCrashes = AIMED_CRASHES_PER_CALL;
     this.failedManifests = FAILED_MANIFESTS_PER_CALL;
     this.crashOdds = 32 << this.random.below(6);
-    this.checkpointOdds = 2 << this.random.below(5);
     this.diskOdds = 1 << this.random.below(5);
   }
 
@@ -63,6 +60,14 @@ export class Faults {
 
   mailboxSize(): (typeof MAILBOX_SIZES)[number] {
     return MAILBOX_SIZES[this.isOn ? this.random.below(MAILBOX_SIZES.length) : 0]!;
+  }
+
+  checkpointEveryMs(): number {
+    return this.isOn ? 6 << this.random.below(6) : 1200;
+  }
+
+  losesCheckpoints(): boolean {
+    return this.isOn && this.random.below(2) === 0;
   }
 
   workersAfterCrash(workers: number): number {

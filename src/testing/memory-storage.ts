@@ -15,6 +15,9 @@ export class MemoryDisk {
   readonly files = new Map<string, Uint8Array>();
   /** For each partition's store, what it held at each checkpoint's mark. Undoing is going back to one. */
   readonly marks = new Map<string, Map<string, Tables>>();
+
+  /** `run` names the history of checkpoints that begins on it. */
+  constructor(readonly run: string) {}
 }
 
 export class MemoryFiles implements CheckpointFiles {

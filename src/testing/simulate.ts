@@ -6,16 +6,19 @@ import type { TableOf } from '../api/table.js';
 import type { KeyOf } from '../api/types.js';
 import { checkChoice, checkOptions } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
+import { KEEPER_ID } from '../contracts/internal/external-table.js';
 import { checkPlainValue } from '../data/codec/check.js';
 import { partitionOf } from '../data/stored/key.js';
 import { copyValue } from '../data/stored/value.js';
 import { Prefixes } from '../plan/prefixes.js';
 import type { TableOperator } from '../operators/table/table.js';
-import type { Plan, TableStep } from '../plan/logical.js';
+import { isKept, isReadAgain, unkeptStateOf } from '../plan/kept.js';
+import { isKeyed, keeperOf, type Plan, type SinkStep, type TableStep } from '../plan/logical.js';
 import type { CheckpointOptions } from '../runtime/settings/checkpoint-options.js';
 import { checkSettings, type RunOptions, type Settings, settingsOf } from '../runtime/settings/options.js';
 import { Restarts } from '../runtime/supervisor/restarts.js';
 import { Faults } from './faults.js';
+import { MemoryKeeper } from './memory-keeper.js';
 import { MemoryDisk } from './memory-storage.js';
 import { Random } from './random.js';
 import { ScriptedSource, type ScriptedSplit } from './scripted-source.js';
@@ -97,7 +100,7 @@ class Simulator implements Simulation<unknown> {
   readonly #options: RunOptions;
   readonly #faults: Faults;
   readonly #restarts: Restarts;
-  readonly #disk = new MemoryDisk();
+  #disk = new MemoryDisk('simulation');
   #settings: Settings;
   #attempt: SimulatedAttempt | undefined;
   #attempts = 0;
@@ -113,8 +116,7 @@ class Simulator implements Simulation<unknown> {
     if (!Number.isSafeInteger(seed)) throw new MillraceError(`\`seed\` is ${show(seed)}. Give it a whole number.`);
     this.#random = new Random(seed);
     this.#faults = new Faults(this.#random, checkChoice('`chaos`', chaos, [false, true]));
-    this.#options = { memory, onThrow, checkpoint: { alignment } };
-    this.#settings = settingsOf({ ...this.#options, workers }, 1);
+    this.#settings = settingsOf({ memory, onThrow, checkpoint: { alignment }, workers }, 1);
     this.#restarts = new Restarts(this.#settings.restart);
     const build: JobDefinition['build'] = (flow, given) => {
       const ports = job.build(flow, given);
@@ -122,7 +124,10 @@ class Simulator implements Simulation<unknown> {
       return ports;
     };
     checkPlainValue(params);
-    this.#plan = simulatedPlan(planOf({ ...job, build }, copyValue(params)), this.#sources, this.#outputs);
+    const plan = planOf({ ...job, build }, copyValue(params));
+    const sinks = new Map<string, unknown>([...this.#outputs, [KEEPER_ID, new MemoryKeeper(plan)]]);
+    this.#plan = simulatedPlan(plan, this.#sources, sinks as Map<string, SinkStep['sink']>);
+    this.#options = { memory, onThrow, checkpoint: { alignment: keeperOf(plan) ? 'aligned' : alignment } };
     checkSettings(this.#settings, this.#plan);
   }
 
@@ -134,7 +139,7 @@ class Simulator implements Simulation<unknown> {
         clock.time = Math.min(clock.alarm, time);
         if (clock.time === clock.alarm) clock.alarm = Infinity;
       }
-      await attempt.checkpoint('interval');
+      await attempt.commit();
     });
   }
 
@@ -194,6 +199,9 @@ class Simulator implements Simulation<unknown> {
   async #start(workers: number = this.#settings.worker.workers): Promise<SimulatedAttempt> {
     this.#settings = settingsOf({ ...this.#options, workers }, 1);
     this.#attempt?.abandon();
+    // A loss between the outputs' commit and the kept tables' would repeat that output, as it does in a real job.
+    if (this.#attempt?.isCommitting === false && isAllKept(this.#plan) && this.#faults.losesCheckpoints())
+      this.#disk = new MemoryDisk(`simulation ${this.#attempts}`);
     this.#attempt = await SimulatedAttempt.start({
       attempt: String(++this.#attempts),
       plan: this.#plan,
@@ -244,6 +252,12 @@ class Simulator implements Simulation<unknown> {
       | undefined;
     return copyValue(operator?.reader.answer(prefix, 0).rows[0]);
   }
+}
+
+/** Whether the job goes on from its kept tables alone exactly as it would from a checkpoint. */
+function isAllKept(plan: Plan): boolean {
+  const needsCheckpoint = plan.steps.some((step) => (isKeyed(step) && !isKept(step)) || isReadAgain(step, plan));
+  return keeperOf(plan) !== undefined && !needsCheckpoint && unkeptStateOf(plan).length === 0;
 }
 
 function checkTime(name: string, time: unknown, earliest: number): number {

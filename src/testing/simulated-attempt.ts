@@ -6,23 +6,26 @@ import { layoutOf, needsBootstrap } from '../actors/topology.js';
 import type { PartitionStorage } from '../actors/wiring.js';
 import { Worker, type WorkerHost } from '../actors/worker.js';
 import { invariant } from '../base/errors.js';
-import { Coordinator, type Reason } from '../checkpoint/protocol/coordinator.js';
+import { Coordinator, type Outcome, type Participant, type Purpose } from '../checkpoint/protocol/coordinator.js';
+import { CheckpointPolicy } from '../checkpoint/protocol/policy.js';
+import { startWorkers } from '../checkpoint/protocol/start-up.js';
 import { fitted } from '../checkpoint/resume/compatibility.js';
 import { Discard } from '../checkpoint/resume/discard.js';
-import { editedGroupsOf } from '../checkpoint/resume/stale-groups.js';
 import { startingPointOf } from '../checkpoint/resume/starting-point.js';
 import { CheckpointRepository } from '../checkpoint/store/repository.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import type { SegmentOwner } from '../checkpoint/stored/segment.js';
 import type { SplitStart } from '../checkpoint/stored/snapshot.js';
 import { allocateNetwork, Network } from '../mailbox/network.js';
-import type { Plan } from '../plan/logical.js';
+import { Activity } from '../monitor/activity.js';
+import { keeperOf, type Plan } from '../plan/logical.js';
 import type { Settings } from '../runtime/settings/options.js';
 import type { Restarts } from '../runtime/supervisor/restarts.js';
 import type { SegmentRef } from '../state/stores/partition-store.js';
 import type { Faults } from './faults.js';
 import { type MemoryDisk, MemoryFiles, MemoryStore } from './memory-storage.js';
 import type { Random } from './random.js';
+import { SeededClock } from './seeded-clock.js';
 import type { VirtualClock } from './virtual-clock.js';
 
 export interface AttemptParts {
@@ -39,23 +42,23 @@ export interface AttemptParts {
 /** Ends an attempt that chaos has chosen to kill. */
 export class Crash extends Error {}
 
-/** About how many steps pass between two flushes, two turns of the event loop, and before an `auto` barrier hurries. */
+/** About how many steps pass between two flushes, and between two turns of the event loop. */
 const FLUSH_ODDS = 4;
 const PAUSE_ODDS = 8;
-const HURRY_ODDS = 16;
 
 /** A job's real workers from one start to a crash or the end, stepped on this thread in a seeded order. */
 export class SimulatedAttempt implements WorkerHost {
   readonly clock: VirtualClock;
+  /** A checkpoint is complete, and only some of the sinks may have committed it. */
+  isCommitting = false;
   private readonly workers: Worker[] = [];
   private repository!: CheckpointRepository;
   private coordinator!: Coordinator;
+  private readonly counters: Counters;
+  private readonly policyClock: SeededClock;
+  private readonly policy: CheckpointPolicy;
   private phase: 'recovering' | 'running' | 'abandoned' = 'recovering';
-  /** The checkpoint that is being taken. */
-  private taking: { mayHurry: boolean } | undefined;
-  private completed = 0;
-  private isEnding = false;
-  private isBootstrapping: boolean;
+  private isFinishing = false;
   private endedWorkers = 0;
   private caughtUpWorkers = 0;
   private callsOutside = 0;
@@ -65,7 +68,28 @@ export class SimulatedAttempt implements WorkerHost {
 
   private constructor(private readonly parts: AttemptParts) {
     this.clock = parts.clock;
-    this.isBootstrapping = needsBootstrap(parts.plan);
+    const { plan, settings, random, faults } = parts;
+    this.counters = Counters.allocate(plan, settings.worker.workers);
+    const activity = new Activity(plan, this.counters);
+    const everyMs = faults.checkpointEveryMs();
+    const alwaysSettles = keeperOf(plan) !== undefined;
+    this.policyClock = new SeededClock(random);
+    // A simulated job outlives any number of failed checkpoints, and none of them is too slow.
+    this.policy = new CheckpointPolicy(
+      { ...settings.checkpoint, everyMs, timeoutMs: Infinity, tolerate: Infinity, keepsTimeOpen: false, alwaysSettles },
+      this.policyClock,
+      {
+        activity: () => activity.note(),
+        isOutputFull: () => false,
+        checkpoint: (purpose) => this.checkpoint(purpose),
+        hurry: () => this.coordinator.hurry(),
+        save: async () => {},
+        endBootstrap: async () => this.workers.map((worker) => worker.endBootstrap()),
+        noteFailure() {},
+        fail: (error) => this.fail(error),
+        end: () => this.abandon(),
+      },
+    );
   }
 
   static async start(parts: AttemptParts, editedGroups: readonly string[] = []): Promise<SimulatedAttempt> {
@@ -86,6 +110,7 @@ export class SimulatedAttempt implements WorkerHost {
   }
 
   notify(notice: Notice): void {
+    if (notice.kind === 'full') this.policy.handle({ kind: 'sink full' });
     this.parts.restarts.note(notice);
   }
 
@@ -106,53 +131,52 @@ export class SimulatedAttempt implements WorkerHost {
 
   sourcesEnded(): void {
     this.endedWorkers++;
+    this.reportEnd();
   }
 
   sourcesCaughtUp(): void {
-    this.caughtUpWorkers++;
+    if (++this.caughtUpWorkers === this.workers.length && needsBootstrap(this.parts.plan))
+      this.policy.handle({ kind: 'caught up' });
   }
 
-  /** Runs until nothing more can happen at this time, or for at most `steps`. Checkpoints start at random. */
+  /** Runs until nothing more can happen at this time, or for at most `steps`. */
   async run(steps: number = Infinity): Promise<void> {
-    const { workers } = this;
+    const { workers, policy, policyClock } = this;
     const { random, faults } = this.parts;
-    for (let left = steps; left > 0; left--) {
+    for (let left = steps; left > 0 && this.phase === 'running'; left--) {
       if (this.failure !== undefined) throw this.failure.error;
       if (faults.crashesNow()) throw new Crash();
       const number = random.below(workers.length);
       const isStalled = faults.isStalled(number);
       const progress = !isStalled && workers[number]!.step();
       if (!isStalled && random.below(FLUSH_ODDS) === 0) workers[number]!.flush();
-      this.coordinate(progress);
+      // The interval passes only while there is work, or the job would never come to rest.
+      if ((progress || !policy.isQuiet) && policyClock.step()) policy.handle({ kind: 'tick' });
       if (faults.release(false) || (progress && random.below(PAUSE_ODDS) === 0)) await setImmediate();
       // Looking for rest steps every worker, which would cut a stall short.
-      if (progress || isStalled || (faults.hasStall && random.below(PAUSE_ODDS) !== 0)) continue;
+      if (this.phase !== 'running' || progress || isStalled || (faults.hasStall && random.below(PAUSE_ODDS) !== 0))
+        continue;
       if (!workers.some((other) => other.step()) && (await this.isAtRest())) return;
     }
   }
 
-  /** Commits all that has been emitted. */
-  async checkpoint(reason: Reason): Promise<void> {
+  /** Commits all that has been emitted. A savepoint does that, as its barrier overtakes nothing. */
+  async commit(): Promise<void> {
+    this.policy.handle({ kind: 'savepoint' });
     await this.run();
-    this.isEnding = reason !== 'interval';
-    for (const { completed } = this; completed === this.completed; await this.run()) {
-      invariant(this.taking === undefined, 'a checkpoint ends before the job comes to rest');
-      this.beginCheckpoint(reason, false);
-    }
   }
 
   /** Sources that are not scripted may be waiting for real input. */
   async finish(): Promise<void> {
-    for (await this.run(); this.endedWorkers < this.workers.length; await this.run()) {
-      await this.nextWake();
-    }
-    await this.checkpoint('finish');
-    this.abandon();
+    this.isFinishing = true;
+    this.reportEnd();
+    for (await this.run(); this.phase === 'running'; await this.run()) await this.nextWake();
   }
 
   /** From here on its disk never answers. A source that is waiting for input may not either, so nothing is awaited. */
   abandon(): void {
     this.phase = 'abandoned';
+    this.policy.handle({ kind: 'aborted' });
     this.parts.faults.forgetAttempt();
     for (const worker of this.workers) worker.close().catch(() => {});
   }
@@ -167,7 +191,7 @@ export class SimulatedAttempt implements WorkerHost {
     const { attempt, plan, settings, disk, restarts, faults } = this.parts;
     const { workers } = settings.worker;
     const files = new MemoryFiles(disk.files, this.delay);
-    const start = await startingPointOf(files, { run: 'simulation' });
+    const start = await startingPointOf(files, { run: disk.run });
     const repository = await CheckpointRepository.open(files, start, { compresses: false, retain: 1 });
     const discard = new Discard([], start.manifest);
     const restored = fitted(start.manifest, plan, { location: 'the simulation', discard, editedGroups, warn() {} });
@@ -183,7 +207,7 @@ export class SimulatedAttempt implements WorkerHost {
         poisons: restarts.poisons,
         batchRecords,
       },
-      counters: Counters.allocate(plan, workers),
+      counters: this.counters,
       openPartition: async (owner: SegmentOwner, segments: readonly SegmentRef[]) =>
         this.openPartition(owner, segments),
       saveInFlight: (batches: Uint8Array[]) => repository.saveInFlight(batches),
@@ -192,15 +216,25 @@ export class SimulatedAttempt implements WorkerHost {
     };
     for (let worker = 0; worker < workers; worker++) this.workers.push(new Worker({ ...shared, worker }, this));
     const publish = (manifest: Manifest): Promise<void> => this.publish(manifest);
-    this.coordinator = new Coordinator({ workers: this.workers, plan, restored, attempt, discard: [], publish });
-    const digests = [];
-    for (const worker of this.workers) digests.push(await worker.recover());
-    const edited = editedGroupsOf(restored, plan, digests);
-    if (edited.length > 0) return edited;
-    for (const worker of this.workers) await worker.recommit();
-    for (const worker of this.workers) await worker.open();
-    this.phase = 'running';
-    return [];
+    const participants = this.workers.map((worker) => this.participantOf(worker));
+    this.coordinator = new Coordinator({ workers: participants, plan, restored, attempt, discard: [], publish });
+    const edited = await startWorkers(plan, restored, async (call) => {
+      const results = [];
+      for (const worker of this.workers) results.push(await call(worker));
+      return results;
+    });
+    if (edited.length === 0) this.phase = 'running';
+    return edited;
+  }
+
+  /** The delay lets a crash fall between the outputs' commit and the kept tables'. */
+  private participantOf(worker: Worker): Participant {
+    return {
+      checkpoint: (barrier) => worker.checkpoint(barrier),
+      hurry: (checkpoint) => worker.hurry(checkpoint),
+      commit: (watermarks) => worker.commit(watermarks),
+      commitAll: (completed) => this.delay().then(() => worker.commitAll(completed)),
+    };
   }
 
   private openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): PartitionStorage {
@@ -216,40 +250,37 @@ export class SimulatedAttempt implements WorkerHost {
     if (this.parts.faults.failsManifest()) throw new Error('The simulated disk refused a manifest.');
     await this.repository.publish(manifest);
     await this.delay();
+    this.isCommitting = true;
   }
 
-  /** What the supervisor would do by the clock. */
-  private coordinate(hasProgressed: boolean): void {
-    const { taking } = this;
-    const { random, settings, faults } = this.parts;
-    const { alignedMs } = settings.checkpoint;
-    if (taking?.mayHurry && (alignedMs === 0 || random.below(HURRY_ODDS) === 0)) {
-      taking.mayHurry = false;
-      this.coordinator.hurry();
-    }
-    if (taking !== undefined) return;
-    if (this.isBootstrapDue) {
-      this.beginCheckpoint('interval', false, () => {
-        this.isBootstrapping = false;
-        for (const worker of this.workers) worker.endBootstrap();
-      });
-    } else if (hasProgressed && !this.isEnding && random.below(faults.checkpointOdds) === 0) {
-      this.beginCheckpoint('interval', alignedMs < Infinity);
-    }
+  private async checkpoint(purpose: Purpose): Promise<Outcome> {
+    const outcome = await this.coordinator.checkpoint(purpose);
+    this.isCommitting = false;
+    if (outcome.isComplete && outcome.hasOvertaken && this.phase === 'running') this.parts.faults.aim();
+    this.wake();
+    return outcome;
   }
 
-  private get isBootstrapDue(): boolean {
-    return this.isBootstrapping && this.caughtUpWorkers === this.workers.length && this.taking === undefined;
+  /** A job whose input has ended runs on until `finish`, so that a test can still move its clock. */
+  private reportEnd(): void {
+    if (this.isFinishing && this.endedWorkers === this.workers.length) this.policy.handle({ kind: 'input ended' });
   }
 
   private async isAtRest(): Promise<boolean> {
     this.isWoken = false;
     for (const worker of this.workers) worker.flush();
     await setImmediate();
-    if (this.isWoken || this.isBootstrapDue || this.parts.faults.release(true)) return false;
+    if (this.phase !== 'running') return true;
+    if (this.isWoken || this.parts.faults.release(true)) return false;
     if (this.workers.some((worker) => worker.step())) return false;
-    if (this.callsOutside === 0) return true;
-    await this.nextWake();
+    if (this.callsOutside > 0) {
+      await this.nextWake();
+      return false;
+    }
+    if (this.policy.isQuiet) return true;
+    const hasTick = this.policyClock.skipToTick();
+    invariant(hasTick, 'a checkpoint ends before the job comes to rest');
+    this.policy.handle({ kind: 'tick' });
     return false;
   }
 
@@ -257,22 +288,5 @@ export class SimulatedAttempt implements WorkerHost {
     return new Promise((resolve) => {
       this.woken = resolve;
     });
-  }
-
-  private beginCheckpoint(reason: Reason, mayHurry: boolean, onComplete?: () => void): void {
-    this.taking = { mayHurry };
-    const endsBootstrap = onComplete !== undefined;
-    this.coordinator.checkpoint({ reason, settles: reason !== 'interval' || endsBootstrap, endsBootstrap }).then(
-      (outcome) => {
-        this.taking = undefined;
-        if (outcome.isComplete) {
-          this.completed++;
-          onComplete?.();
-          if (outcome.hasOvertaken && this.phase === 'running') this.parts.faults.aim();
-        }
-        this.wake();
-      },
-      (error: unknown) => this.fail(error),
-    );
   }
 }

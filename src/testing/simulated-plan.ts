@@ -1,6 +1,6 @@
 /** Turns a job's plan into one that stays inside the simulation, and that catches records being changed. */
 
-import type { Sink } from '../contracts/connector.js';
+import type { ConnectorContext, Sink } from '../contracts/connector.js';
 import { MAX_DEPTH } from '../data/codec/refusal.js';
 import type {
   AggregatorSpec,
@@ -9,12 +9,12 @@ import type {
   Plan,
   ProcessStep,
   Route,
+  SinkStep,
   SourceStep,
   StatelessStep,
   Step,
   WindowFunction,
 } from '../plan/logical.js';
-import { keeperOf } from '../plan/logical.js';
 
 const DISCARD: Sink<unknown> = { guarantee: 'exactly-once', open: () => ({ write() {} }) };
 
@@ -24,12 +24,12 @@ export class Collector implements Sink<unknown, { readonly name: string; readonl
   readonly records: unknown[] = [];
   private readonly committed = new Set<string>();
 
-  open({ worker }: { worker: number }): ReturnType<Sink<unknown, { name: string; records: unknown[] }>['open']> {
+  open({ run, worker }: ConnectorContext): ReturnType<Sink<unknown, { name: string; records: unknown[] }>['open']> {
     let records: unknown[] = [];
     return {
       write: (written) => void records.push(...written),
       async prepare(checkpoint) {
-        const prepared = records.length > 0 ? { name: `${checkpoint} ${worker}`, records } : undefined;
+        const prepared = records.length > 0 ? { name: `${run} ${checkpoint} ${worker}`, records } : undefined;
         records = [];
         return prepared;
       },
@@ -58,11 +58,11 @@ function freezeLevels(value: unknown, levels: number): void {
   for (const part of Object.values(value)) freezeLevels(part, levels - 1);
 }
 
-/** Sources and outputs are replaced by id. Every other sink but a collector discards its records, and no table is kept. */
+/** Sources and sinks are replaced by id. Every other sink but a collector discards its records. */
 export function simulatedPlan(
   plan: Plan,
   sources: ReadonlyMap<string, SourceStep['source']>,
-  outputs: ReadonlyMap<string, Collector>,
+  outputs: ReadonlyMap<string, SinkStep['sink']>,
 ): Plan {
   const steps = new Map<Step, Step>();
   const links = new Map<StatelessStep, StatelessStep>();
@@ -75,7 +75,7 @@ export function simulatedPlan(
     from: steps.get(route.from)!,
     through: [...route.through.map(linkFor), { kind: 'map', name: id, fn: freeze }],
   });
-  for (const step of plan.steps.filter((each) => each !== keeperOf(plan))) {
+  for (const step of plan.steps) {
     let copy = 'inputs' in step ? { ...step, inputs: step.inputs.map((route) => routeTo(step.id, route)) } : step;
     if (copy.kind === 'source') copy = { ...copy, source: sources.get(copy.id) ?? copy.source, isInput: false };
     if (copy.kind === 'sink' && !(copy.sink instanceof Collector))

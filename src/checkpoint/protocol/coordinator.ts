@@ -34,7 +34,7 @@ export interface Purpose extends Pick<Barrier, 'settles' | 'endsBootstrap'> {
 
 export type Outcome =
   /** `hasOvertaken` says that some actor had work left at its snapshot. */
-  | { readonly isComplete: true; readonly hasOvertaken: boolean }
+  | { readonly isComplete: true; readonly hasOvertaken: boolean; readonly steps: readonly StepSnapshot[] }
   /** The manifest could not be published, which the job can outlive. */
   | { readonly isComplete: false; readonly error: unknown };
 
@@ -47,7 +47,7 @@ export interface CoordinatorParts {
   publish(manifest: Manifest): Promise<void>;
 }
 
-/** Takes checkpoints, as `barrier.ts` describes. Its caller decides when, and waits for each before the next. */
+/** Takes checkpoints, as `barrier.ts` describes. `policy.ts` decides when, and waits for each before the next. */
 export class Coordinator {
   /** The last checkpoint that was begun. */
   begun: number;
@@ -87,7 +87,7 @@ export class Coordinator {
       const needed = steps.filter(({ kind }) => kind !== 'keyed');
       await workers[0]!.commitAll({ steps: needed, isForced: isLast || isForSavepoint, isLast });
     }
-    return { isComplete: true, hasOvertaken };
+    return { isComplete: true, hasOvertaken, steps };
   }
 
   /** Makes the checkpoint that is being taken unaligned. */

@@ -1,10 +1,9 @@
 /** `millrace table compact --watch`: the upkeep that the writers of a `write-only` table leave to another process. */
 import { setTimeout } from 'node:timers/promises';
-import { type Duration, ms } from '../../base/duration.js';
+import { type Duration, ms, timerDelay } from '../../base/duration.js';
 import { MillraceError } from '../../base/errors.js';
 import { counted, timeSpan } from '../../base/figures.js';
 import { paimon } from '../../connectors/paimon/handle.js';
-import { timerDelay } from '../../runtime/supervisor/requests.js';
 import { printable } from '../printable.js';
 import { stopRequested } from '../run/signals.js';
 import { warn } from '../run/warnings.js';

@@ -7,7 +7,7 @@ import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/sto
 import { pushedPositionsIn, snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { PUSHED_SPLIT, preparedFilesIn } from '../../contracts/internal/host.js';
 import { isHostLogged, keeperOf, type Plan } from '../../plan/logical.js';
-import type { Settings } from '../../runtime/settings/options.js';
+import type { PortSettings } from '../job-parts.js';
 import {
   hasBegun,
   historiesIn,
@@ -33,7 +33,7 @@ import {
 
 export interface Choice {
   readonly plan: Plan;
-  readonly settings: Settings;
+  readonly settings: PortSettings;
   readonly root: string;
   readonly notes: StorageNotes;
   readonly restored: Manifest;

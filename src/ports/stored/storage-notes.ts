@@ -6,11 +6,10 @@
 import { rm } from 'node:fs/promises';
 import type { CheckpointFiles } from '../../checkpoint/store/files.js';
 import { FolderFiles } from '../../checkpoint/store/folder-files.js';
+import { hostedStorage } from '../../checkpoint/store/hosted-storage.js';
 import { SpooledFiles } from '../../checkpoint/store/spooled-files.js';
 import { type Format, readDescription, writeDescription } from '../../checkpoint/stored/envelope.js';
-import { hostedStorage } from '../../runtime/hosted/hosted-storage.js';
-import type { JobFolder } from '../../runtime/job-folder.js';
-import type { Settings } from '../../runtime/settings/options.js';
+import type { JobFolder, PortSettings } from '../job-parts.js';
 import { type LogRecord, unlessDamaged } from './ledger.js';
 
 const FORMAT: Format = { magic: 'MRPN', version: 1 };
@@ -28,7 +27,7 @@ export interface StorageNote {
 
 export class StorageNotes {
   constructor(
-    private readonly settings: Settings,
+    private readonly settings: PortSettings,
     private readonly folder: JobFolder,
   ) {}
 

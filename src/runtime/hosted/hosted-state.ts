@@ -1,10 +1,10 @@
 /** The way from the workers to a user's state store, which lives on the main thread. */
 import { randomBytes } from 'node:crypto';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
+import { type HostedCall, hostedCalls } from '../../base/hosted-call.js';
 import type { OpenStateStore, StateStore } from '../../contracts/state-store.js';
 import type { StoreLink } from '../../state/stores/own-store.js';
 import { type BlockingPort, callBlocking, connect, serve, serveBlocking } from '../threading/control.js';
-import { type HostedCall, hostedCalls } from './hosted-call.js';
 
 /** A worker's ends. */
 export interface StorePorts {

@@ -1,5 +1,6 @@
-import { MAX_TIMER_MS } from '../../base/duration.js';
+import { timerDelay } from '../../base/duration.js';
 import { MillraceError } from '../../base/errors.js';
+import type { PolicyRequest } from '../../checkpoint/protocol/policy.js';
 
 export interface SavepointRequest {
   readonly path: string;
@@ -7,56 +8,49 @@ export interface SavepointRequest {
   reject(error: unknown): void;
 }
 
-/** Node would run a timer with a longer delay at once. */
-export function timerDelay(durationMs: number): number {
-  return Math.min(Math.max(Math.ceil(durationMs), 0), MAX_TIMER_MS);
-}
-
 /** What the host has asked of a job. It outlasts a restart. */
 export class Requests {
-  ending: 'stop' | 'drain' | undefined;
   /** Those that no complete checkpoint has yet been taken for. */
   readonly savepoints: SavepointRequest[] = [];
-  /** A stop that is still working off its records at this time may leave the rest in its checkpoint. */
-  leaveRecordsAt = Infinity;
+  private readonly stops: PolicyRequest[] = [];
+  private listener: ((request: PolicyRequest) => void) | undefined;
   private isClosed = false;
-  private interrupt: (() => void) | undefined;
 
-  end(ending: 'stop' | 'drain'): void {
-    this.ending ??= ending;
-    this.wake();
+  /** The listener takes the place of the one before, and first hears of the requests that are still open. */
+  listen(listener: (request: PolicyRequest) => void): void {
+    this.listener = listener;
+    for (const request of this.stops) listener(request);
+    for (const _ of this.savepoints) listener({ kind: 'savepoint' });
+  }
+
+  stop(request: Exclude<PolicyRequest, { kind: 'savepoint' }>): void {
+    this.stops.push(request);
+    this.listener?.(request);
   }
 
   savepoint(path: string): Promise<void> {
     return new Promise((resolve, reject) => {
       this.savepoints.push({ path, resolve, reject });
       if (this.isClosed) this.close();
-      this.wake();
+      else this.listener?.({ kind: 'savepoint' });
     });
   }
 
   /** The job has ended. */
   close(): void {
     this.isClosed = true;
-    this.wake();
     for (const { path, reject } of this.savepoints.splice(0)) {
       reject(new MillraceError(`The job ended before the savepoint ${path} was taken. Take it while the job runs.`));
     }
   }
 
-  /** Resolves after that time, or sooner at a request or a `wake`. There is one wait at a time. */
-  wait(durationMs: number): Promise<void> {
-    this.wake();
-    return new Promise((resolve) => {
-      const timer = setTimeout(resolve, timerDelay(durationMs));
-      this.interrupt = () => {
-        clearTimeout(timer);
-        resolve();
-      };
+  /** Resolves after that time, or as soon as the job is asked to stop. */
+  async waitUnlessStopping(delayMs: number): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((resolve) => {
+      timer = setTimeout(resolve, timerDelay(delayMs));
+      this.listen(({ kind }) => kind === 'stopping' && resolve());
     });
-  }
-
-  wake(): void {
-    this.interrupt?.();
+    clearTimeout(timer);
   }
 }

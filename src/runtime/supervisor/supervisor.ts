@@ -1,11 +1,12 @@
 import { rm } from 'node:fs/promises';
+import { timerDelay } from '../../base/duration.js';
 import { MillraceError, placed } from '../../base/errors.js';
 import type { Reason } from '../../checkpoint/protocol/coordinator.js';
 import type { Manifest } from '../../checkpoint/stored/manifest.js';
 import type { StartChoice } from '../storage-thread.js';
 import { Attempt } from './attempt.js';
 import type { Deployment, Launch } from './deployment.js';
-import { Requests, timerDelay } from './requests.js';
+import { Requests } from './requests.js';
 
 /** Takes a job from its start to its end, through as many attempts as its failures need. */
 export class Supervisor {
@@ -93,10 +94,10 @@ export class Supervisor {
     };
     this.deadlines?.push(setTimeout(giveUp, timerDelay(deadlineMs)));
     this.isStopping = true;
-    this.requests.wake();
+    this.requests.stop({ kind: 'stopping' });
     const end = (): void => {
-      if (mayLeaveRecords(this.launch)) this.requests.leaveRecordsAt = performance.now() + deadlineMs / 4;
-      this.requests.end(ending);
+      const leaveRecordsAt = mayLeaveRecords(this.launch) ? performance.now() + deadlineMs / 4 : Infinity;
+      this.requests.stop({ kind: ending, leaveRecordsAt });
     };
     const isRead = this.launch.ports.stop();
     if (isRead === undefined) end();
@@ -129,7 +130,8 @@ export class Supervisor {
         if (delayMs === undefined) throw error;
         launch.board.noteRestart(placed(error, {}));
         const restartAt = performance.now() + delayMs;
-        while (!this.isStopping && performance.now() < restartAt) await requests.wait(restartAt - performance.now());
+        while (!this.isStopping && performance.now() < restartAt)
+          await requests.waitUnlessStopping(restartAt - performance.now());
         if (this.overdue !== undefined) throw this.overdue;
         this.attempt = new Attempt(launch, requests);
       }

@@ -95,6 +95,18 @@ export const BUGS: readonly Bug[] = [
     wrong: 'input.watermark',
   },
   {
+    name: 'the policy ends a job with a checkpoint that has overtaken records',
+    file: 'checkpoint/protocol/policy.js',
+    right: 'if (!event.outcome.hasOvertaken)',
+    wrong: 'if (true)',
+  },
+  {
+    name: 'a start from the kept tables does not load their rows',
+    file: 'checkpoint/protocol/start-up.js',
+    right: 'worker.loadKept()',
+    wrong: 'Promise.resolve()',
+  },
+  {
     name: 'undo is omitted',
     file: 'state/stores/lmdb/undo-log.js',
     right: 'undo(this.pathOf(mark), apply);',

@@ -38,10 +38,16 @@ const KINDS: readonly StepKind[] = [
   ...[tableChanges, tableChanges, tableRows, tableLookup, tableLookup, tableLookup],
 ];
 
+/** A job with no other state can go on from its kept tables alone, so chaos also takes its checkpoints away. */
+const KEPT_KINDS: readonly StepKind[] = [rekey, filter, union, mapAsync, tableChanges, tableChanges, tableChanges];
+
+/** Whether a job keeps its tables, and if so whether it has any other state. */
+export type Keeping = 'nothing' | 'tables' | 'all state';
+
 /** No stream has more than about this many times the records of the input. */
 const MAX_GROWTH = 3;
 
-export function drawGraph(dice: Dice): Graph {
+export function drawGraph(dice: Dice, keeping: Keeping): Graph {
   const keys = dice.pick([3, 20, 20, 150]);
   const sourceCount = dice.pick([1, 1, 2, 2, 3]);
   const records = dice.oneIn(25) ? 2000 : dice.pick([200, 200, 300, 400]);
@@ -50,9 +56,11 @@ export function drawGraph(dice: Dice): Graph {
   const leaves = (): Node[] =>
     [...sources, ...steps].filter((node) => !steps.some(({ inputs }) => inputs.includes(node)));
   const drawNode = (): Node => dice.pick(dice.oneIn(4) ? [...sources, ...steps] : leaves());
+  const kinds = keeping === 'all state' ? KEPT_KINDS : KINDS;
+  const isKept = keeping !== 'nothing';
 
   for (const count = 2 + dice.below(6); steps.length < count; ) {
-    const step = dice.pick(KINDS)({ dice, keys, input: drawNode(), other: dice.pick([...sources, ...steps]) });
+    const step = dice.pick(kinds)({ dice, keys, isKept, input: drawNode(), other: dice.pick([...sources, ...steps]) });
     if (step !== undefined && step.traits.size <= MAX_GROWTH * records) steps.push({ ...step, id: `s${steps.length}` });
   }
   const outputs = [...new Set([...leaves(), dice.pick(steps)])];

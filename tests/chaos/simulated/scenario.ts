@@ -15,7 +15,7 @@ export interface Scenario {
 
 export function scenarioOf(seed: number): Scenario {
   const dice = new Dice(seed);
-  const graph = drawGraph(dice);
+  const graph = drawGraph(dice, seed % 10 === 0 ? 'all state' : seed % 10 === 5 ? 'tables' : 'nothing');
   return {
     graph,
     rounds: drawRounds(dice, graph),

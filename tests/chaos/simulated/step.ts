@@ -61,6 +61,8 @@ export interface Draw {
   readonly dice: Dice;
   /** How many keys the job's records have. */
   readonly keys: number;
+  /** The job's tables have `keptIn`. */
+  readonly isKept: boolean;
   readonly input: Node;
   /** The second input, for a step that takes two. It may be the first again. */
   readonly other: Node;

@@ -40,11 +40,12 @@ export interface Form {
   readonly order: 'arrival' | 'event';
   /** An even number, or 0 for no TTL. */
   readonly ttlMs: number;
+  readonly isKept: boolean;
   /** What is the same in every run: each change, the rows as of each time, or only the rows once all is handled. */
   readonly fixes: 'changes' | 'times' | 'rows';
 }
 
-export function drawForm(dice: Dice, { order: inputOrder, time, hasExactWatermark }: Traits): Form {
+export function drawForm(dice: Dice, { order: inputOrder, time, hasExactWatermark }: Traits, isKept: boolean): Form {
   const isSerial = inputOrder !== 'none';
   const commuting = ['latest by sequence', 'aggregate'] as const;
   const merge = dice.pick(isSerial ? [...commuting, 'latest', 'patch'] : commuting);
@@ -54,7 +55,7 @@ export function drawForm(dice: Dice, { order: inputOrder, time, hasExactWatermar
   const ttlMs = isTimely && fixes !== 'rows' ? dice.pick([0, 0, 20, 150, 1200]) : 0;
   const fields = 1 + dice.below(KEY_FIELDS.length);
   const spreadBy = dice.oneIn(2) ? 1 : 1 + dice.below(fields);
-  return { merge, fields, spreadBy, leaves: dice.pick([2, 2, 200]), order, ttlMs, fixes };
+  return { merge, fields, spreadBy, leaves: dice.pick([2, 2, 200]), order, ttlMs, isKept, fixes };
 }
 
 /** Keys the records by the first `fields` of the table's key. */
@@ -66,9 +67,20 @@ export function keyedLike({ leaves }: Form, events: Stream<Event>, fields: numbe
   return placed.keyBy(...(KEY_FIELDS.slice(0, fields) as ['key']));
 }
 
+/** A handle for `keptIn` that takes any table. The simulation puts its own keeper in the place of this one's. */
+function placeFor(id: string): never {
+  const link = { location: id, checkKeeps() {}, keeperOf: () => ({ guarantee: 'exactly-once' }) };
+  return { [Symbol.for('millrace.tableLink')]: link } as never;
+}
+
 export function tableOf(id: string, form: Form, events: Stream<Event>): AnyTable {
-  const { merge, order, spreadBy, ttlMs } = form;
-  const options = { order, spreadBy, ...(ttlMs > 0 && { ttl: duration(ttlMs) }) };
+  const { merge, order, spreadBy, ttlMs, isKept } = form;
+  const options = {
+    order,
+    spreadBy,
+    ...(ttlMs > 0 && { ttl: duration(ttlMs) }),
+    ...(isKept && { keptIn: placeFor(id) }),
+  };
   const keyed = keyedLike(form, events, form.fields);
   const deleteIf = ({ value }: Event): boolean => mix(value, 4) % 4 === 0;
   if (merge === 'latest') return keyed.latest(id, { ...options, deleteIf });
@@ -79,6 +91,8 @@ export function tableOf(id: string, form: Form, events: Stream<Event>): AnyTable
     const sparse = events.map((event) => ({ ...event, [`field ${mix(event.value, 6) % 5}`]: event.value }));
     return keyedLike(form, sparse, form.fields).patch(id, options) as AnyTable;
   }
+  if (isKept)
+    return keyed.aggregate(id, { value: sum<Placed>('value'), shade: count(), low: min<Placed>('value') }, options);
   const columns = {
     value: sum<Placed>('value'),
     shade: distinct<Placed>('shade'),

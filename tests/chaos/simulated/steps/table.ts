@@ -5,11 +5,12 @@ import { type Event, unorderedHash } from '../event.js';
 import { SHUFFLED, type Step, type StepKind } from '../step.js';
 import { type AnyTable, drawForm, type Form, groupsOf, hashOf, keyedLike, type Row, tableOf } from './table-form.js';
 
-function featuresOf({ merge, fields, spreadBy, order, ttlMs }: Form): Step['features'] {
+function featuresOf({ merge, fields, spreadBy, order, ttlMs, isKept }: Form): Step['features'] {
   return [
     `table: ${merge}`,
     order === 'event' && 'table: event order',
     ttlMs > 0 && 'table: TTL',
+    isKept && 'table: keptIn',
     spreadBy < fields && 'table: prefix index',
     spreadBy > 1 && 'table: spread by several fields',
   ];
@@ -21,8 +22,8 @@ function listing(asked: Event, rows: Iterable<Row>): Event {
 }
 
 /** Without a last watermark, what expires near the end varies, so a row that goes shows only in the next `before`. */
-export const tableChanges: StepKind = ({ dice, input }) => {
-  const form = drawForm(dice, input.traits);
+export const tableChanges: StepKind = ({ dice, input, isKept }) => {
+  const form = drawForm(dice, input.traits, isKept);
   if (form.fixes !== 'changes') return undefined;
   const expires = form.ttlMs > 0;
   const needsLastWatermark = expires && dice.oneIn(2);
@@ -49,8 +50,8 @@ export const tableChanges: StepKind = ({ dice, input }) => {
 };
 
 /** The order of the changes varies, so only the rows that they add up to are compared. The input passes by. */
-export const tableRows: StepKind = ({ dice, input }) => {
-  const form = drawForm(dice, input.traits);
+export const tableRows: StepKind = ({ dice, input, isKept }) => {
+  const form = drawForm(dice, input.traits, isKept);
   const fields = dice.pick([['shade'], ['key'], ['shade', 'key']] as const);
   const spreadBy = 1 + dice.below(fields.length);
   return {
@@ -70,9 +71,9 @@ export const tableRows: StepKind = ({ dice, input }) => {
   };
 };
 
-export const tableLookup: StepKind = ({ dice, input, other }) => {
+export const tableLookup: StepKind = ({ dice, input, other, isKept }) => {
   if (input.traits.time !== 'punctual' || other.traits.time !== 'punctual') return undefined;
-  const form = drawForm(dice, other.traits);
+  const form = drawForm(dice, other.traits, isKept);
   if (form.fixes === 'rows') return undefined;
   // A group has its table's order, and the changes of several partitions arrive in none.
   const isGrouped = form.order === 'event' && dice.oneIn(2);

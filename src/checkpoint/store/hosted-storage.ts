@@ -1,8 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
-import type { RemoteStorage } from '../../checkpoint/store/spooled-files.js';
+import { hostedCalls } from '../../base/hosted-call.js';
 import type { CheckpointStorage } from '../../contracts/checkpoint-storage.js';
-import { hostedCalls } from './hosted-call.js';
+import type { RemoteStorage } from './spooled-files.js';
 
 const CHUNK_BYTES = 1024 * 1024;
 

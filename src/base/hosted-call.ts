@@ -1,6 +1,6 @@
-import { unlessAborted } from '../../base/abort.js';
-import { MillraceError, placed } from '../../base/errors.js';
-import { timerDelay } from '../supervisor/requests.js';
+import { unlessAborted } from './abort.js';
+import { timerDelay } from './duration.js';
+import { MillraceError, placed } from './errors.js';
 
 /** `action` follows "could not". */
 export type HostedCall = <T>(action: string, work: () => Promise<T>, isLimited?: boolean) => Promise<T>;

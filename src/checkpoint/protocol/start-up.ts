@@ -1,0 +1,27 @@
+import type { GroupDigests } from '../../operators/table/group-digests.js';
+import { keeperOf, type Plan } from '../../plan/logical.js';
+import { editedGroupsOf } from '../resume/stale-groups.js';
+import type { Manifest } from '../stored/manifest.js';
+
+export interface StartingWorker {
+  recover(restored: Manifest): Promise<GroupDigests>;
+  recommit(): Promise<void>;
+  loadKept(): Promise<void>;
+  open(): Promise<void>;
+}
+
+/** Resolves once every worker has done it. `callsSinks` marks the phases that a sink may hang. */
+export type Phase = <T>(call: (worker: StartingWorker) => Promise<T>, callsSinks: boolean) => Promise<T[]>;
+
+/**
+ * Takes the workers from a checkpoint to running. Kept tables are loaded only once that checkpoint's commit is done.
+ * If it returns groups, their functions were edited: nothing was started, and new workers have to build them again.
+ */
+export async function startWorkers(plan: Plan, restored: Manifest, phase: Phase): Promise<string[]> {
+  const edited = editedGroupsOf(restored, plan, await phase((worker) => worker.recover(restored), false));
+  if (edited.length > 0) return edited;
+  await phase((worker) => worker.recommit(), true);
+  if (keeperOf(plan) !== undefined) await phase((worker) => worker.loadKept(), false);
+  await phase((worker) => worker.open(), true);
+  return [];
+}
