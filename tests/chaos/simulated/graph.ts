@@ -1,5 +1,5 @@
 import type { Dice } from './dice.js';
-import type { Node, Step, StepKind } from './step.js';
+import type { Keeping, Node, Step, StepKind } from './step.js';
 import { mapAsync } from './steps/async.js';
 import { arrivalChain, eventChain } from './steps/chain.js';
 import { first } from './steps/first.js';
@@ -41,26 +41,31 @@ const KINDS: readonly StepKind[] = [
 /** A job with no other state can go on from its kept tables alone, so chaos also takes its checkpoints away. */
 const KEPT_KINDS: readonly StepKind[] = [rekey, filter, union, mapAsync, tableChanges, tableChanges, tableChanges];
 
-/** Whether a job keeps its tables, and if so whether it has any other state. */
-export type Keeping = 'nothing' | 'tables' | 'all state';
-
 /** No stream has more than about this many times the records of the input. */
 const MAX_GROWTH = 3;
 
 export function drawGraph(dice: Dice, keeping: Keeping): Graph {
   const keys = dice.pick([3, 20, 20, 150]);
+  const isAllKept = keeping === 'all state';
   const sourceCount = dice.pick([1, 1, 2, 2, 3]);
   const records = dice.oneIn(25) ? 2000 : dice.pick([200, 200, 300, 400]);
-  const sources = Array.from({ length: sourceCount }, (_, i) => drawSource(dice, `in${i}`, records / sourceCount));
+  const sources = Array.from({ length: sourceCount }, (_, i) =>
+    drawSource(dice, `in${i}`, records / sourceCount, isAllKept),
+  );
   const steps: StepNode[] = [];
   const leaves = (): Node[] =>
     [...sources, ...steps].filter((node) => !steps.some(({ inputs }) => inputs.includes(node)));
   const drawNode = (): Node => dice.pick(dice.oneIn(4) ? [...sources, ...steps] : leaves());
-  const kinds = keeping === 'all state' ? KEPT_KINDS : KINDS;
-  const isKept = keeping !== 'nothing';
+  const kinds = (): readonly StepKind[] => (!isAllKept ? KINDS : steps.length === 0 ? [tableChanges] : KEPT_KINDS);
 
   for (const count = 2 + dice.below(6); steps.length < count; ) {
-    const step = dice.pick(kinds)({ dice, keys, isKept, input: drawNode(), other: dice.pick([...sources, ...steps]) });
+    const step = dice.pick(kinds())({
+      dice,
+      keys,
+      keeping,
+      input: drawNode(),
+      other: dice.pick([...sources, ...steps]),
+    });
     if (step !== undefined && step.traits.size <= MAX_GROWTH * records) steps.push({ ...step, id: `s${steps.length}` });
   }
   const outputs = [...new Set([...leaves(), dice.pick(steps)])];
@@ -72,7 +77,7 @@ export function drawGraph(dice: Dice, keeping: Keeping): Graph {
  * Only a block source has an exact watermark. A lone scripted split has not: its receivers also wait to hear from the
  * workers that have no split.
  */
-function drawSource(dice: Dice, id: string, records: number): SourceNode {
+function drawSource(dice: Dice, id: string, records: number, needsOrder: boolean): SourceNode {
   const isBlocks = dice.oneIn(3);
   const splits = dice.pick(isBlocks ? [1, 1, 1, 3] : [1, 2, 3, 5]);
   return {
@@ -81,7 +86,7 @@ function drawSource(dice: Dice, id: string, records: number): SourceNode {
     splits,
     disorderMs: dice.pick([0, 7, 100, 'any']),
     traits: {
-      order: splits === 1 ? 'all' : dice.pick(['key', 'none']),
+      order: splits === 1 ? 'all' : dice.pick(['key', needsOrder ? 'key' : 'none']),
       time: dice.oneIn(4) ? 'tardy' : 'punctual',
       hasExactWatermark: isBlocks && splits === 1,
       directFrom: id,

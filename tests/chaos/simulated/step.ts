@@ -57,12 +57,14 @@ export interface Step {
   build(id: string, parts: Parts): Stream<Event>;
 }
 
+/** Whether a job keeps its tables, and if so whether it has any other state. */
+export type Keeping = 'nothing' | 'tables' | 'all state';
+
 export interface Draw {
   readonly dice: Dice;
   /** How many keys the job's records have. */
   readonly keys: number;
-  /** The job's tables have `keptIn`. */
-  readonly isKept: boolean;
+  readonly keeping: Keeping;
   readonly input: Node;
   /** The second input, for a step that takes two. It may be the first again. */
   readonly other: Node;

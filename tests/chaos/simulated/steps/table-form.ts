@@ -15,7 +15,7 @@ import {
 } from 'millrace';
 import { type Dice, mix } from '../dice.js';
 import { duration, type Event } from '../event.js';
-import type { Traits } from '../step.js';
+import type { Keeping, Traits } from '../step.js';
 
 const KEY_FIELDS = ['key', 'part', 'leaf'] as const;
 
@@ -45,17 +45,28 @@ export interface Form {
   readonly fixes: 'changes' | 'times' | 'rows';
 }
 
-export function drawForm(dice: Dice, { order: inputOrder, time, hasExactWatermark }: Traits, isKept: boolean): Form {
+export function drawForm(dice: Dice, { order: inputOrder, time, hasExactWatermark }: Traits, keeping: Keeping): Form {
   const isSerial = inputOrder !== 'none';
-  const commuting = ['latest by sequence', 'aggregate'] as const;
+  // A kept table has neither the sequence numbers of deleted rows nor the records that wait for the watermark.
+  const isAllKept = keeping === 'all state';
+  const commuting: Form['merge'][] = isAllKept ? ['aggregate'] : ['latest by sequence', 'aggregate'];
   const merge = dice.pick(isSerial ? [...commuting, 'latest', 'patch'] : commuting);
   const isTimely = time === 'punctual' || hasExactWatermark;
-  const order = isTimely && dice.oneIn(2) ? 'event' : 'arrival';
+  const order = isTimely && !isAllKept && dice.oneIn(2) ? 'event' : 'arrival';
   const fixes = isSerial ? 'changes' : order === 'event' ? 'times' : 'rows';
   const ttlMs = isTimely && fixes !== 'rows' ? dice.pick([0, 0, 20, 150, 1200]) : 0;
   const fields = 1 + dice.below(KEY_FIELDS.length);
   const spreadBy = dice.oneIn(2) ? 1 : 1 + dice.below(fields);
-  return { merge, fields, spreadBy, leaves: dice.pick([2, 2, 200]), order, ttlMs, isKept, fixes };
+  return {
+    merge,
+    fields,
+    spreadBy,
+    leaves: dice.pick([2, 2, 200]),
+    order,
+    ttlMs,
+    isKept: keeping !== 'nothing',
+    fixes,
+  };
 }
 
 /** Keys the records by the first `fields` of the table's key. */

@@ -22,8 +22,8 @@ function listing(asked: Event, rows: Iterable<Row>): Event {
 }
 
 /** Without a last watermark, what expires near the end varies, so a row that goes shows only in the next `before`. */
-export const tableChanges: StepKind = ({ dice, input, isKept }) => {
-  const form = drawForm(dice, input.traits, isKept);
+export const tableChanges: StepKind = ({ dice, input, keeping }) => {
+  const form = drawForm(dice, input.traits, keeping);
   if (form.fixes !== 'changes') return undefined;
   const expires = form.ttlMs > 0;
   const needsLastWatermark = expires && dice.oneIn(2);
@@ -50,8 +50,8 @@ export const tableChanges: StepKind = ({ dice, input, isKept }) => {
 };
 
 /** The order of the changes varies, so only the rows that they add up to are compared. The input passes by. */
-export const tableRows: StepKind = ({ dice, input, isKept }) => {
-  const form = drawForm(dice, input.traits, isKept);
+export const tableRows: StepKind = ({ dice, input, keeping }) => {
+  const form = drawForm(dice, input.traits, keeping);
   const fields = dice.pick([['shade'], ['key'], ['shade', 'key']] as const);
   const spreadBy = 1 + dice.below(fields.length);
   return {
@@ -71,9 +71,9 @@ export const tableRows: StepKind = ({ dice, input, isKept }) => {
   };
 };
 
-export const tableLookup: StepKind = ({ dice, input, other, isKept }) => {
+export const tableLookup: StepKind = ({ dice, input, other, keeping }) => {
   if (input.traits.time !== 'punctual' || other.traits.time !== 'punctual') return undefined;
-  const form = drawForm(dice, other.traits, isKept);
+  const form = drawForm(dice, other.traits, keeping);
   if (form.fixes === 'rows') return undefined;
   // A group has its table's order, and the changes of several partitions arrive in none.
   const isGrouped = form.order === 'event' && dice.oneIn(2);
