@@ -224,7 +224,8 @@ export class CheckpointPolicy {
       endsAnyway: leftMs < patienceMs,
       endsBootstrap: this.isCaughtUp,
     };
-    const hurryAt = now + Math.min(patienceMs, leftMs);
+    // Even an unaligned barrier gets a millisecond, so that it is on its way before it is hurried.
+    const hurryAt = now + Math.max(Math.min(patienceMs, leftMs), 1);
     this.state = { name: 'taking', purpose, savepoints, hurryAt, timeoutAt: now + settings.timeoutMs };
     if (this.isSinkFull) this.hurrySoon(this.state, now);
     this.isSinkFull = false;

@@ -92,9 +92,13 @@ export class Attempt {
     const { keepsTimeOpen } = settings.worker;
     let timer: NodeJS.Timeout | undefined;
     const ended = new Promise<Reason>((end, fail) => {
+      const tick = (): void => policy.handle({ kind: 'tick' });
       const tickAt = (time: number): void => {
         clearTimeout(timer);
-        timer = setTimeout(() => policy.handle({ kind: 'tick' }), timerDelay(time - performance.now()));
+        const delayMs = timerDelay(time - performance.now());
+        // A timer would take a millisecond, in which the job reads on past the moment that was asked for.
+        if (delayMs === 0) queueMicrotask(tick);
+        else timer = setTimeout(tick, delayMs);
       };
       const policy = new CheckpointPolicy(
         { ...settings.checkpoint, keepsTimeOpen, alwaysSettles: keeperOf(plan) !== undefined },
