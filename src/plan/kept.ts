@@ -4,15 +4,17 @@
  */
 
 import { MillraceError, show } from '../base/errors.js';
+import type { KeptTable } from '../contracts/internal/external-table.js';
 import { KEEPER_ID, type Keeper } from '../contracts/internal/external-table.js';
 import { isBootstrap, LEFT, type LogicalStep, originsOf, type SinkStep, timeOriginsOf } from './logical.js';
-import type { LowerOptions } from './lower.js';
 import { declaredStepsOf, isKeyed, type KeyedStep, type Plan, type Step, stepOf } from './physical.js';
 
 export const KEPT_OUTPUT = 'kept';
 
+export type KeeperMaker = (tables: readonly KeptTable[]) => Keeper;
+
 /** The sink that commits the kept tables, or none if there are none. */
-export function keeperSinksOf(steps: readonly Step[], options: LowerOptions): SinkStep[] {
+export function keeperSinksOf(steps: readonly Step[], makeKeeper?: KeeperMaker): SinkStep[] {
   const kept = steps.filter(isKept);
   const tables = kept.map(({ operator }) => operator.state!.kept!);
   if (kept.length === 0) return [];
@@ -28,10 +30,8 @@ export function keeperSinksOf(steps: readonly Step[], options: LowerOptions): Si
     );
   }
   const inputs = kept.map((from) => ({ from, through: [], side: LEFT, output: KEPT_OUTPUT }));
-  const sink = options.keeperOf ? options.keeperOf(tables) : tables[0]!.keptIn.keeperOf(tables);
-  return sink === undefined
-    ? []
-    : [{ kind: 'sink', id: KEEPER_ID, inputs, sink: sink as SinkStep['sink'], isInternal: true }];
+  const sink = (makeKeeper?.(tables) ?? tables[0]!.keptIn.keeperOf(tables)) as SinkStep['sink'];
+  return [{ kind: 'sink', id: KEEPER_ID, inputs, sink, isInternal: true }];
 }
 
 export function keeperOf(plan: Plan): (SinkStep & { readonly sink: Keeper }) | undefined {

@@ -4,7 +4,7 @@
  */
 
 import { MillraceError } from '../base/errors.js';
-import type { Keeper, KeptTable } from '../contracts/internal/external-table.js';
+import type { KeeperMaker } from './kept.js';
 import { keeperSinksOf } from './kept.js';
 import {
   BROADCAST,
@@ -31,15 +31,11 @@ import {
 } from './physical.js';
 import { checkNeeds, needOf } from './upserts.js';
 
-export interface LowerOptions {
-  /** In place of the kept tables' own. Without a keeper, no table is kept. */
-  keeperOf?(tables: readonly KeptTable[]): Keeper | undefined;
-}
-
-export function lower(logical: LogicalPlan, options: LowerOptions = {}): Plan {
+/** `keeperOf` gives a sink that stands in for the kept tables' own. */
+export function lower(logical: LogicalPlan, keeperOf?: KeeperMaker): Plan {
   const parts = expanded(logical.steps);
   const described = parts.map((step) => (step.kind === 'keyed' ? describe(step, parts) : step));
-  const steps = [...described, ...keeperSinksOf(described, options)];
+  const steps = [...described, ...keeperSinksOf(described, keeperOf)];
   const byId = new Map(steps.map((step) => [step.id, step]));
   const twin = steps.find((step) => byId.get(step.id) !== step);
   if (twin !== undefined)

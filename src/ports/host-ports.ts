@@ -5,10 +5,9 @@ import type { HostLink, LogExtent } from '../contracts/internal/host.js';
 import type { StatusBoard } from '../monitor/board.js';
 import { isHostLogged } from '../plan/logical.js';
 import type { Plan, Step } from '../plan/physical.js';
-import type { JobFolder } from '../runtime/job-folder.js';
-import type { Settings } from '../runtime/settings/options.js';
 import { type Epochs, HostInput } from './host-input.js';
 import { type Aftermath, HostOutput } from './host-output.js';
+import type { JobFolder, PortSettings } from './job-parts.js';
 import { pushCheckOf } from './push-check.js';
 import { Queries } from './queries.js';
 import { type Beginning, JobLogs } from './resume/job-logs.js';
@@ -42,7 +41,7 @@ export class HostPorts {
 
   constructor(
     private readonly plan: Plan,
-    private readonly settings: Settings,
+    private readonly settings: PortSettings,
     private readonly folder: JobFolder,
     private readonly board: StatusBoard,
   ) {

@@ -9,8 +9,10 @@ import { MillraceError, show } from '../base/errors.js';
 import { checkPlainValue } from '../data/codec/check.js';
 import { partitionOf } from '../data/stored/key.js';
 import { copyValue } from '../data/stored/value.js';
+import { isKept, isReadAgain, keeperOf, unkeptStateOf } from '../plan/kept.js';
 import type { OperatorStep } from '../plan/logical.js';
 import type { Plan } from '../plan/physical.js';
+import { isKeyed } from '../plan/physical.js';
 import { Prefixes } from '../plan/prefixes.js';
 import type { CheckpointOptions } from '../runtime/settings/checkpoint-options.js';
 import { checkSettings, type RunOptions, type Settings, settingsOf } from '../runtime/settings/options.js';
@@ -97,7 +99,7 @@ class Simulator implements Simulation<unknown> {
   readonly #options: RunOptions;
   readonly #faults: Faults;
   readonly #restarts: Restarts;
-  readonly #disk = new MemoryDisk();
+  #disk = new MemoryDisk('simulation');
   #settings: Settings;
   #attempt: SimulatedAttempt | undefined;
   #attempts = 0;
@@ -113,8 +115,7 @@ class Simulator implements Simulation<unknown> {
     if (!Number.isSafeInteger(seed)) throw new MillraceError(`\`seed\` is ${show(seed)}. Give it a whole number.`);
     this.#random = new Random(seed);
     this.#faults = new Faults(this.#random, checkChoice('`chaos`', chaos, [false, true]));
-    this.#options = { memory, onThrow, checkpoint: { alignment } };
-    this.#settings = settingsOf({ ...this.#options, workers }, 1);
+    this.#settings = settingsOf({ memory, onThrow, checkpoint: { alignment }, workers }, 1);
     this.#restarts = new Restarts(this.#settings.restart);
     const build: JobDefinition['build'] = (flow, given) => {
       const ports = job.build(flow, given);
@@ -123,6 +124,7 @@ class Simulator implements Simulation<unknown> {
     };
     checkPlainValue(params);
     this.#plan = simulatedPlan(logicalPlanOf({ ...job, build }, copyValue(params)), this.#sources, this.#outputs);
+    this.#options = { memory, onThrow, checkpoint: { alignment: keeperOf(this.#plan) ? 'aligned' : alignment } };
     checkSettings(this.#settings, this.#plan);
   }
 
@@ -134,7 +136,7 @@ class Simulator implements Simulation<unknown> {
         clock.time = Math.min(clock.alarm, time);
         if (clock.time === clock.alarm) clock.alarm = Infinity;
       }
-      await attempt.checkpoint('interval');
+      await attempt.commit();
     });
   }
 
@@ -194,6 +196,9 @@ class Simulator implements Simulation<unknown> {
   async #start(workers: number = this.#settings.worker.workers): Promise<SimulatedAttempt> {
     this.#settings = settingsOf({ ...this.#options, workers }, 1);
     this.#attempt?.abandon();
+    // A loss between the outputs' commit and the kept tables' would repeat that output, as it does in a real job.
+    if (this.#attempt?.isCommitting === false && isAllKept(this.#plan) && this.#faults.losesCheckpoints())
+      this.#disk = new MemoryDisk(`simulation ${this.#attempts}`);
     this.#attempt = await SimulatedAttempt.start({
       attempt: String(++this.#attempts),
       plan: this.#plan,
@@ -242,6 +247,12 @@ class Simulator implements Simulation<unknown> {
     const operator = partitions[partitionOf(prefix.key!.hash, partitions.length)]?.operator;
     return copyValue(operator?.answer?.(prefix, 0).rows[0]);
   }
+}
+
+/** Whether the job goes on from its kept tables alone exactly as it would from a checkpoint. */
+function isAllKept(plan: Plan): boolean {
+  const needsCheckpoint = plan.steps.some((step) => (isKeyed(step) && !isKept(step)) || isReadAgain(step, plan));
+  return keeperOf(plan) !== undefined && !needsCheckpoint && unkeptStateOf(plan).length === 0;
 }
 
 function checkTime(name: string, time: unknown, earliest: number): number {

@@ -1,10 +1,11 @@
 /** Turns a job's plan into one that stays inside the simulation, and that catches records being changed. */
 
-import type { Sink } from '../contracts/connector.js';
+import type { ConnectorContext, Sink } from '../contracts/connector.js';
 import { MAX_DEPTH } from '../data/codec/refusal.js';
 import type { LogicalPlan, LogicalStep, Route, SourceStep, StatelessStep } from '../plan/logical.js';
 import { lower } from '../plan/lower.js';
 import type { Plan } from '../plan/physical.js';
+import { MemoryKeeper } from './memory-keeper.js';
 
 const DISCARD: Sink<unknown> = { guarantee: 'exactly-once', open: () => ({ write() {} }) };
 
@@ -14,12 +15,12 @@ export class Collector implements Sink<unknown, { readonly name: string; readonl
   readonly records: unknown[] = [];
   private readonly committed = new Set<string>();
 
-  open({ worker }: { worker: number }): ReturnType<Sink<unknown, { name: string; records: unknown[] }>['open']> {
+  open({ run, worker }: ConnectorContext): ReturnType<Sink<unknown, { name: string; records: unknown[] }>['open']> {
     let records: unknown[] = [];
     return {
       write: (written) => void records.push(...written),
       async prepare(checkpoint) {
-        const prepared = records.length > 0 ? { name: `${checkpoint} ${worker}`, records } : undefined;
+        const prepared = records.length > 0 ? { name: `${run} ${checkpoint} ${worker}`, records } : undefined;
         records = [];
         return prepared;
       },
@@ -48,7 +49,7 @@ function freezeLevels(value: unknown, levels: number): void {
   for (const part of Object.values(value)) freezeLevels(part, levels - 1);
 }
 
-/** Sources and outputs are replaced by id. Every other sink but a collector discards its records, and no table is kept. */
+/** Sources and outputs are replaced by id. Every other sink but a collector discards its records, and tables are kept in memory. */
 export function simulatedPlan(
   plan: LogicalPlan,
   sources: ReadonlyMap<string, SourceStep['source']>,
@@ -74,5 +75,5 @@ export function simulatedPlan(
     if (copy.kind === 'keyed') copy = copy.type.frozen?.(copy, freeze) ?? copy;
     steps.set(step, copy);
   }
-  return lower({ steps: [...steps.values()], metrics: plan.metrics }, { keeperOf: () => undefined });
+  return lower({ steps: [...steps.values()], metrics: plan.metrics }, (tables) => new MemoryKeeper(tables));
 }

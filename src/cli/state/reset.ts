@@ -2,13 +2,14 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MillraceError, show } from '../../base/errors.js';
+import { hostedStorage } from '../../checkpoint/store/hosted-storage.js';
 import { writeManifest } from '../../checkpoint/stored/manifest.js';
 import { FolderStore } from '../../objects/folder.js';
 import { isS3 } from '../../objects/s3/settings.js';
 import type { FileStore } from '../../objects/store.js';
-import { hostedStorage } from '../../runtime/hosted/hosted-storage.js';
+import type { JobFolder } from '../../ports/job-parts.js';
 import { SpooledStore } from '../../runtime/hosted/spooled-store.js';
-import { claimFolder, isFolderInUse, type JobFolder } from '../../runtime/job-folder.js';
+import { claimFolder, isFolderInUse } from '../../runtime/job-folder.js';
 import { type Settings, settingsOf } from '../../runtime/settings/options.js';
 import { printable } from '../printable.js';
 import { locate, withLatest } from './locate.js';

@@ -9,7 +9,7 @@ import { FolderStore } from '../../objects/folder.js';
 import { keeperOf } from '../../plan/kept.js';
 import { isHostLogged } from '../../plan/logical.js';
 import type { Plan } from '../../plan/physical.js';
-import type { Settings } from '../../runtime/settings/options.js';
+import type { PortSettings } from '../job-parts.js';
 import {
   hasBegun,
   historiesIn,
@@ -35,7 +35,7 @@ import {
 
 export interface Choice {
   readonly plan: Plan;
-  readonly settings: Settings;
+  readonly settings: PortSettings;
   readonly root: string;
   readonly notes: StorageNotes;
   readonly restored: Manifest;

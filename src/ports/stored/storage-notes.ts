@@ -3,14 +3,14 @@
  * written before a run takes its first push, and `ports.closed` once it has ended. They are a stored format: each is a
  * `StorageNote` in the envelope of `checkpoint/stored/envelope.ts`.
  */
+
 import { rm } from 'node:fs/promises';
+import { hostedStorage } from '../../checkpoint/store/hosted-storage.js';
 import { type Format, readDescription, writeDescription } from '../../checkpoint/stored/envelope.js';
 import { FolderStore } from '../../objects/folder.js';
 import type { FileStore } from '../../objects/store.js';
-import { hostedStorage } from '../../runtime/hosted/hosted-storage.js';
 import { SpooledStore } from '../../runtime/hosted/spooled-store.js';
-import type { JobFolder } from '../../runtime/job-folder.js';
-import type { Settings } from '../../runtime/settings/options.js';
+import type { JobFolder, PortSettings } from '../job-parts.js';
 import { type LogRecord, unlessDamaged } from './ledger.js';
 
 const FORMAT: Format = { magic: 'MRPN', version: 1 };
@@ -28,7 +28,7 @@ export interface StorageNote {
 
 export class StorageNotes {
   constructor(
-    private readonly settings: Settings,
+    private readonly settings: PortSettings,
     private readonly folder: JobFolder,
   ) {}
 

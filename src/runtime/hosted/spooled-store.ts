@@ -1,8 +1,8 @@
 import { mkdir, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { HostedStorage } from '../../checkpoint/store/hosted-storage.js';
 import { FolderStore } from '../../objects/folder.js';
 import type { FileReader, FileStore, FileWriter } from '../../objects/store.js';
-import type { HostedStorage } from './hosted-storage.js';
 
 /**
  * Checkpoint files in a user's storage. Each is written to a local folder first, and stays there until the storage has

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
+import { hostedCalls } from '../../base/hosted-call.js';
 import type { CheckpointStorage } from '../../contracts/checkpoint-storage.js';
-import { hostedCalls } from './hosted-call.js';
 
 const CHUNK_BYTES = 1024 * 1024;
 
