@@ -1,8 +1,7 @@
 import { checkCount, checkNoMore, checkOptions } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
 import type { AggregatorSpec, FoldSpec } from '../operators/shared/aggregates.js';
-import { checkAccessor } from './check.js';
-import { checkReturning } from './function-text.js';
+import { checkAccessor, checkReturning } from './check.js';
 import type { Carries, Getter } from './types.js';
 import { VERSION_OPTIONS, type Versioned, versionOf } from './versioned.js';
 
@@ -99,7 +98,7 @@ export interface Fold<T, A, R> extends Versioned<A> {
 export function fold<T, A, R>(spec: Fold<T, A, R>): Aggregator<T, R> {
   const methods = ['init', 'add', 'merge', 'result'] as const;
   checkOptions('fold', spec, [...methods, 'retract', ...VERSION_OPTIONS]);
-  if (spec.retract !== undefined) checkReturning("fold's retract", spec.retract);
-  for (const method of methods) checkReturning(`fold's ${method}`, spec[method]);
-  return aggregator({ ...spec, ...versionOf(spec), kind: 'fold' });
+  const given = spec.retract === undefined ? methods : ([...methods, 'retract'] as const);
+  const checked = given.map((method) => [method, checkReturning(`fold's ${method}`, spec[method])]);
+  return aggregator({ ...spec, ...Object.fromEntries(checked), ...versionOf(spec), kind: 'fold' });
 }

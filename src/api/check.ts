@@ -1,6 +1,6 @@
 /** Checks of what a job's builder is given. */
 
-import { checkChoice } from '../base/check.js';
+import { checkChoice, checkFunction } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
 import {
   type Accessor,
@@ -10,7 +10,6 @@ import {
   type Order,
   timeOriginsOf,
 } from '../plan/logical.js';
-import { checkReturning } from './function-text.js';
 
 export function checkAccessor(name: string, value: unknown): Accessor {
   if (typeof value === 'string') return value;
@@ -60,4 +59,22 @@ export function checkTimed(what: string, step: LogicalStep, otherwise: string = 
   const advice =
     untimed.kind === 'source' ? ` Name the field that holds it: flow.from(id, source, { time: 'at' }).` : '';
   throw new MillraceError(`${what} needs event time, and ${show(untimed.id)} has none.${advice}${otherwise}`);
+}
+
+/**
+ * For a callback whose result counts: `(order) => { order.cents > 0 }` would drop every record in silence. A callback
+ * may well mean to return `undefined`, so only one that has braces and no `return` has its results checked.
+ */
+export function checkReturning<F>(name: string, value: unknown): F {
+  const callback = checkFunction<(...args: unknown[]) => unknown>(name, value);
+  const text = String(callback);
+  const hasBraces = text.endsWith('}') && (text.includes('=> {') || text.includes(') {'));
+  if (!hasBraces || text.includes('return') || text.includes('[native code]')) return value as F;
+  return function checked(this: unknown, ...args: unknown[]): unknown {
+    const result = callback.apply(this, args);
+    if (result !== undefined) return result;
+    throw new MillraceError(
+      `${name} returns nothing. Add \`return\`, or leave out the braces. An object goes in brackets: (x) => ({ ... }).`,
+    );
+  } as F;
 }

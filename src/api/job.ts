@@ -7,7 +7,7 @@ import { Draft } from './builder/draft.js';
 import { FlowBuilder } from './builder/flow.js';
 import { looseEndsOf } from './builder/loose-ends.js';
 import { withPorts } from './builder/ports.js';
-import { unusedParamsOf } from './function-text.js';
+import { unusedParamsOf } from './params.js';
 import type { Flow } from './stream.js';
 import type { Carries } from './types.js';
 

@@ -11,8 +11,7 @@ import type { MapState } from '../state/collections/map-state.js';
 import type { ValueState } from '../state/collections/value-state.js';
 import type { Timer } from '../state/timers/timer-state.js';
 import { AGGREGATOR_KINDS, type Aggregator } from './aggregators.js';
-import { checkClock, checkKind } from './check.js';
-import { checkReturning } from './function-text.js';
+import { checkClock, checkKind, checkReturning } from './check.js';
 import type { Carries } from './types.js';
 import { VERSION_OPTIONS, type Versioned, versionOf } from './versioned.js';
 

@@ -1,7 +1,7 @@
 import { checkCount } from '../base/check.js';
 import { MillraceError } from '../base/errors.js';
 import type { VersionSpec } from '../plan/logical.js';
-import { checkReturning } from './function-text.js';
+import { checkReturning } from './check.js';
 
 /** Lets the form of stored values change between two runs of a job. */
 export interface Versioned<V> {

@@ -4,7 +4,7 @@ import { MillraceError } from '../base/errors.js';
 import { grouped } from '../base/figures.js';
 import type { Evictor, Trigger, WindowSpec } from '../contracts/windows.js';
 import { continuousTrigger, countTrigger, EVENT_TIME_TRIGGER, purgingTrigger } from '../operators/window/triggers.js';
-import { checkReturning } from './function-text.js';
+import { checkReturning } from './check.js';
 import type { Carries } from './types.js';
 
 /** A way of cutting a stream of `T` into windows. */

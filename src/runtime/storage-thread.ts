@@ -11,6 +11,7 @@ import type { StateOverview, StatePage, StateQuery } from '../checkpoint/inspect
 import { type StartingPoint, type StartRequest, startingPointOf } from '../checkpoint/resume/starting-point.js';
 import type { HostedStorage } from '../checkpoint/store/hosted-storage.js';
 import { CheckpointRepository, type RepositoryOptions } from '../checkpoint/store/repository.js';
+import { SpooledStore } from '../checkpoint/store/spooled-store.js';
 import { checkpointId, type Manifest } from '../checkpoint/stored/manifest.js';
 import type { SegmentOwner } from '../checkpoint/stored/segment.js';
 import { type InFlightFile, pushedPositionsIn, type SplitStart } from '../checkpoint/stored/snapshot.js';
@@ -19,7 +20,6 @@ import type { FileStore } from '../objects/store.js';
 import { removeStore } from '../state/stores/lmdb/origin.js';
 import { LmdbWriter } from '../state/stores/lmdb/writer.js';
 import type { SegmentRef, TableId, WriteBackStage } from '../state/stores/partition-store.js';
-import { SpooledStore } from './hosted/spooled-store.js';
 import { type FolderPaths, noteStorage } from './job-folder.js';
 import { connect, serve } from './threading/control.js';
 import { StoredPartition } from './threading/stored-partition.js';

@@ -172,39 +172,12 @@ export const MISTAKES: Record<string, [build: (rows: Stream<Row>, flow: Flow) =>
     (rows) => rows.window(tumbling('1m'), { evict: evictors.count(1, js({ after: 'no' })) }).reduce('w', same),
     /`after` is 'no'\. Give it false or true/,
   ],
-  'a filter with braces': [
-    (rows) =>
-      // biome-ignore lint/suspicious/useIterableCallbackReturn: that is the mistake
-      js(rows).filter((row: Row) => {
-        row.id.startsWith('a');
-      }),
-    /filter returns nothing\. Add `return`/,
-  ],
   'a trigger that passes for the option early': [
     (rows) =>
       rows
         .window(tumbling('1s'), { trigger: { kind: 'early', onRecord: () => 'fire' } })
         .aggregate('w', { rows: count() }),
     /Give your trigger another `kind`/,
-  ],
-  'a reduce without return': [
-    (rows) =>
-      js(windowed(rows)).reduce('w', (a: Row, b: Row) => {
-        a.at += b.at;
-      }),
-    /returns nothing.*step: w/s,
-  ],
-  'a fold that only changes its accumulator': [
-    () =>
-      js(fold)({
-        init: same,
-        add(list: Row[], row: Row) {
-          list.push(row);
-        },
-        merge: same,
-        result: same,
-      }),
-    /fold's add returns nothing/,
   ],
   'an async builder': [async () => {}, /built synchronously/],
 };

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import {
   count,
   type Flow,
+  fold,
   job,
   jsonl,
   MillraceError,
@@ -17,8 +18,8 @@ import {
 } from 'millrace';
 import { simulate } from 'millrace/testing';
 import { expect, test } from 'vitest';
-import { unsetParamsOf } from '../../src/api/function-text.js';
 import { planOf } from '../../src/api/job.js';
+import { unsetParamsOf } from '../../src/api/params.js';
 import { folderWith } from '../harness/child.js';
 import mistaken, { js, MISTAKES } from './mistaken-job.js';
 
@@ -60,6 +61,42 @@ test.each<[string, Build, RegExp]>([
   ['a sum of text', (rows) => minutes(rows).aggregate('w', { n: sum(js('shop')) }), /convert the value.*step: w/s],
   ['one result of flatMap', (rows) => rows.flatMap(js((row: Row) => row)), /Return an array.*step: flatMap #1/s],
   [
+    'a filter with braces',
+    (rows) =>
+      rows.filter(
+        js((row: Row) => {
+          row.shop.startsWith('a');
+        }),
+      ),
+    /filter returns nothing\. Add `return`.*step: filter #1/s,
+  ],
+  [
+    'a reduce without return',
+    (rows) =>
+      minutes(rows.union(rows)).reduce(
+        'w',
+        js((a: Row, b: Row) => {
+          a.shop.concat(b.shop);
+        }),
+      ),
+    /returns nothing.*step: w/s,
+  ],
+  [
+    'a fold that only changes its accumulator',
+    (rows) =>
+      minutes(rows).aggregate('w', {
+        all: js(fold)({
+          init: () => [],
+          add(list: Row[], row: Row) {
+            list.push(row);
+          },
+          merge: Array.of,
+          result: Array.of,
+        }),
+      }),
+    /fold's add returns nothing.*step: w/s,
+  ],
+  [
     'a timer set to a duration',
     (rows) =>
       rows.keyBy('shop').process('p', {
@@ -77,6 +114,17 @@ test.each<[string, Build, RegExp]>([
   const simulation = simulate(ported, { now: 0 });
   simulation.ports.rows.push({ shop: 'a', cents: 1, at: 0 });
   await expect(simulation.finish()).rejects.toThrow(message);
+});
+
+test('a callback may mean to return undefined', async () => {
+  const ported = job(import.meta.url, (flow) => {
+    const rows = rowsOf(flow);
+    return { rows, results: rows.map((row) => (row.cents > 1 ? undefined : { ...row })).filter((row) => row?.shop) };
+  });
+  const simulation = simulate(ported, { now: 0 });
+  simulation.ports.rows.push({ shop: 'a', cents: 2, at: 0 }, { shop: 'b', cents: 1, at: 0 });
+  await simulation.finish();
+  expect(simulation.ports.results.take()).toEqual([{ shop: 'b', cents: 1, at: 0 }]);
 });
 
 const warningsOf = (build: unknown, params?: unknown) => planOf({ url: '', build: js(build) }, params).warnings;
@@ -145,7 +193,7 @@ const above = (flow: Flow, least: () => unknown) =>
 test.each<[string, (flow: Flow, params: Params) => void, boolean]>([
   ['takes none', (flow) => above(flow, Boolean), true],
   ['takes another apart', (flow, { min = 0 }) => above(flow, () => min), true],
-  ['reads another in a callback', (flow, params) => above(flow, () => params.min), true],
+  ['reads another', (flow, params) => above(flow, params.min ? Boolean : Number), true],
   ['reads it in a callback', (flow, params) => above(flow, () => params.mn), false],
   ['hands them on', (flow, params) => above(flow, () => Object.keys(params)), false],
   ['gathers the rest', (flow, { min, ...rest }) => above(flow, () => [min, rest]), false],
@@ -156,8 +204,12 @@ test.each<[string, (flow: Flow, params: Params) => void, boolean]>([
   );
 });
 
-test('params are unset if the job names them without a default, and is not given them', () => {
+test('params are unset if the job asks for them, and is not given them', () => {
   type Four = Record<'a' | 'b' | 'c' | 'd', number>;
-  expect(unsetParamsOf((_: Flow, { a, b = 1, c: other, d }: Four) => [a, b, other, d], { d: 1 })).toEqual(['a', 'c']);
+  expect(unsetParamsOf((_: Flow, { a, b = 1, c: other, d }: Four) => [a, b, other, d], { d: 1 })).toEqual([
+    'a',
+    'b',
+    'c',
+  ]);
   expect(unsetParamsOf((_: Flow, given: Four) => [given.a, given.a, given.d, given], { d: 1 })).toEqual(['a']);
 });

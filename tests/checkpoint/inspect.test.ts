@@ -170,7 +170,9 @@ test('a long list keeps its order, and a large value is cut unless it is asked f
 
 test('a slot that is not understood is shown raw', async () => {
   const steps = manifest.steps.map((step) =>
-    step.kind === 'keyed' && step.id === 'session' ? { ...step, signature: 'keyBy("user") a later kind' } : step,
+    step.kind === 'keyed' && step.id === 'session'
+      ? { ...step, schema: { ...step.schema, operator: 'a later kind' } }
+      : step,
   );
   expect(await read('session', {}, { files, manifest: { ...manifest, steps } })).toMatchObject([
     { key: { user: 'ada' }, state: '#sessions', part: 'raw, not understood', isRaw: true },
@@ -197,13 +199,10 @@ test('a query that cannot be answered says why', async () => {
   await expect(page({ after: 'nonsense' })).rejects.toThrow('not the `next` of a page');
 });
 
-test.each(['version-1', 'version-1-kinds', 'version-2-savepoint', 'version-2-tables'])(
-  'the stored checkpoint %s is understood',
-  async (name) => {
-    const stored = new FolderStore(fileURLToPath(new URL(`stored/${name}`, import.meta.url)));
-    const from = { files: stored, manifest: await latestIn(stored) };
-    const rows = (await Promise.all(overviewOf(from.manifest).steps.map(({ id }) => read(id, {}, from)))).flat();
-    expect(rows.length).toBeGreaterThan(0);
-    expect(rows.filter(({ isRaw }) => isRaw)).toEqual([]);
-  },
-);
+test.each(['version-2-savepoint', 'version-2-tables'])('the stored checkpoint %s is understood', async (name) => {
+  const stored = new FolderStore(fileURLToPath(new URL(`stored/${name}`, import.meta.url)));
+  const from = { files: stored, manifest: await latestIn(stored) };
+  const rows = (await Promise.all(overviewOf(from.manifest).steps.map(({ id }) => read(id, {}, from)))).flat();
+  expect(rows.length).toBeGreaterThan(0);
+  expect(rows.filter(({ isRaw }) => isRaw)).toEqual([]);
+});

@@ -30,7 +30,9 @@ async function startJob(compresses = false) {
   async function checkpoint(changes: Change[]): Promise<SegmentRef[]> {
     await log.append(runsOf(changes));
     const segments = await log.seal(false);
-    const steps = [{ kind: 'keyed', id: 'step', signature: '', versions: new Map(), slots: [], segments } as const];
+    const steps = [
+      { kind: 'keyed', id: 'step', schema: {} as never, versions: new Map(), slots: [], segments } as const,
+    ];
     await repository.publish({ ...repository.latest, checkpoint: repository.latest.checkpoint + 1, steps });
     return segments;
   }

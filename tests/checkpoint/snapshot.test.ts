@@ -5,7 +5,7 @@ const segment = (file: string, from: number, to: number) => ({ file, from, to, s
 const split = (name: string) => ({ name, position: 1, watermark: 0, isDone: false });
 
 it("merges the workers' parts of each step, under the lowest watermark", () => {
-  const totals = { kind: 'keyed', id: 'totals', signature: '', slots: ['total'], versions: new Map() } as const;
+  const totals = { kind: 'keyed', id: 'totals', schema: {} as never, slots: ['total'], versions: new Map() } as const;
   const parts = [0, 1].flatMap((n): StepSnapshot[] => [
     { kind: 'source', id: 'in', watermark: 9 - n, splits: [split(`split ${n}`)] },
     { ...totals, segments: [segment(`old ${n}`, n, n + 1), segment(`new ${n}`, n, n + 1)] },

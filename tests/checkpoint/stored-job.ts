@@ -1,4 +1,4 @@
-/** The job that wrote `version-1-kinds` and `version-2-savepoint` in `stored/`: on two workers, once it had paused. */
+/** The job that wrote `version-2-savepoint` in `stored/`: on two workers, once it had paused. */
 import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { type Emit, job, listState, mapState, type Sink, type Source, session, sliding, sum, timer } from 'millrace';

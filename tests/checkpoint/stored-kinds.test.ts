@@ -48,11 +48,10 @@ const RESULTS = {
 const stored = (name: string): string => fileURLToPath(new URL(`stored/${name}`, import.meta.url));
 
 describe.each([1, 3])('on %i workers', (workers) => {
-  it.each(['version-1-kinds', 'version-2-savepoint'])('each kind of state resumes from %s', async (name) => {
+  it('each kind of state resumes from a savepoint of version 2', async () => {
     const dir = folderWith();
     const out = join(dir, 'out.txt');
-    const from = name.endsWith('savepoint') ? stored(name) : undefined;
-    if (from === undefined) cpSync(stored(name), join(dir, 'checkpoints'), { recursive: true });
+    const from = stored('version-2-savepoint');
     await (await start(storedJob, { dir, from, workers, params: { out, pauses: false } })).done;
     const expected = Object.entries(RESULTS).flatMap(([kind, results]) => results.map((result) => `${kind} ${result}`));
     expect(lines(readFileSync(out, 'utf8')).sort()).toEqual(expected.sort());

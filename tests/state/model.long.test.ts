@@ -156,7 +156,14 @@ class Trial {
     this.running = { checkpoint, model: copyOf(this.model), parts };
     for (const { state } of this.partitions) {
       state.beginCapture(checkpoint, (segments) => {
-        parts.push({ kind: 'keyed', id: 'step', signature: '', versions: new Map(), slots: state.slotNames, segments });
+        parts.push({
+          kind: 'keyed',
+          id: 'step',
+          schema: {} as never,
+          versions: new Map(),
+          slots: state.slotNames,
+          segments,
+        });
       });
     }
   }

@@ -8,7 +8,7 @@ import {
   type RejectsStep,
   type StatelessStep,
 } from '../../plan/logical.js';
-import { checkReturning } from '../function-text.js';
+import { checkReturning } from '../check.js';
 
 const REJECTS_ID = 'flow.rejects';
 

@@ -5,8 +5,7 @@ import { EXTERNAL_LOOKUP, type ExternalLookupStep } from '../../operators/extern
 import { LOOKUP, type LookupStep } from '../../operators/lookup/descriptor.js';
 import type { TableStep } from '../../operators/table/step.js';
 import { hasTime, RIGHT, timeOriginsOf } from '../../plan/logical.js';
-import { checkAccessor, checkOrder, checkTimed } from '../check.js';
-import { checkReturning } from '../function-text.js';
+import { checkAccessor, checkOrder, checkReturning, checkTimed } from '../check.js';
 import type { Inputs } from './keyed.js';
 
 export function lookupStep(

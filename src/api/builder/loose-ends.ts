@@ -12,7 +12,6 @@ import {
   type Route,
   type StatelessStep,
 } from '../../plan/logical.js';
-import { mayHideEmit } from '../function-text.js';
 import { StreamBuilder } from './stream.js';
 
 const ADVICE = "End each stream with a sink, such as .to('screen', stdout()).";
@@ -66,9 +65,13 @@ function hasResults(step: LogicalStep): boolean {
   return isProcess(step) ? callbacksOf(step).some(({ length }) => length > 2) : !isSelfSufficient(step);
 }
 
-/** One that names no parameter may take them all as a list. */
+/** A function's `length` leaves out a rest parameter and one with a default, and either may be `emit`. */
 function cannotEmit(step: ProcessStep): boolean {
-  return callbacksOf(step).every((callback) => [1, 2].includes(callback.length) && !mayHideEmit(callback));
+  return callbacksOf(step).every((callback) => {
+    const text = String(callback);
+    const mayTakeMore = text.split(')')[0]!.includes('...') || text.includes('emit') || text.includes('arguments');
+    return [1, 2].includes(callback.length) && !mayTakeMore;
+  });
 }
 
 function callbacksOf({ onRecord, onTimer }: ProcessStep): { readonly length: number }[] {

@@ -1,13 +1,13 @@
 import { checkChoice, checkCount, checkFunction, checkOptions } from '../../base/check.js';
 import { durationMs } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
+import type { Evictor } from '../../contracts/windows.js';
 import { isAligned, type Trigger, type WindowSpec } from '../../contracts/windows.js';
 import { WINDOW } from '../../operators/window/descriptor.js';
 import { columnsOf, type FirstFunction, type WindowFunction, type WindowStep } from '../../operators/window/step.js';
 import { earlyTrigger } from '../../operators/window/triggers.js';
 import { BloomFilter } from '../../sketches/bloom-filter.js';
-import { checkClock, checkKind, checkTimed } from '../check.js';
-import { checkReturning } from '../function-text.js';
+import { checkClock, checkKind, checkReturning, checkTimed } from '../check.js';
 import type { WindowOptions } from '../windows.js';
 import { checkColumns, clashIn } from './columns.js';
 import type { Inputs } from './keyed.js';
@@ -68,7 +68,8 @@ export function windowStep(
     isCount ? [] : ['lateness', 'early', 'clock', 'trigger', 'evict'],
   );
   const { lateness = '0ms', evict } = options;
-  if (evict !== undefined) checkReturning("The evictor's `keeps`", evict?.keeps);
+  const keeps =
+    evict === undefined ? undefined : checkReturning<Evictor<unknown>['keeps']>("The evictor's `keeps`", evict?.keeps);
   checkChoice("The evictor's `after`", evict?.after, [false, true]);
   const step: WindowStep = {
     kind: 'keyed',
@@ -79,7 +80,7 @@ export function windowStep(
     clock: checkClock(options.clock),
     latenessMs: durationMs('`lateness`', lateness, 'not negative'),
     trigger: triggerOf(options, window),
-    evictor: evict,
+    evictor: keeps && { after: evict!.after ?? false, keeps: keeps.bind(evict) },
   };
   if (step.clock === 'wall' && step.latenessMs > 0) {
     throw new MillraceError('No record is late by the wall clock, so such a window takes no `lateness`.');

@@ -1,8 +1,8 @@
 /** `millrace run`. */
 
 import { type Command, Option } from 'commander';
-import { unsetParamsOf } from '../../api/function-text.js';
 import type { JobDefinition } from '../../api/job.js';
+import { unsetParamsOf } from '../../api/params.js';
 import { show } from '../../base/errors.js';
 import type { Status } from '../../monitor/types.js';
 import { type App, start } from '../../runtime/start.js';

@@ -6,10 +6,10 @@
 
 import { rm } from 'node:fs/promises';
 import { hostedStorage } from '../../checkpoint/store/hosted-storage.js';
+import { SpooledStore } from '../../checkpoint/store/spooled-store.js';
 import { type Format, readDescription, writeDescription } from '../../checkpoint/stored/envelope.js';
 import { FolderStore } from '../../objects/folder.js';
 import type { FileStore } from '../../objects/store.js';
-import { SpooledStore } from '../../runtime/hosted/spooled-store.js';
 import type { JobFolder, PortSettings } from '../job-parts.js';
 import { type LogRecord, unlessDamaged } from './ledger.js';
 

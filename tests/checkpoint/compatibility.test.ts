@@ -1,27 +1,26 @@
 import { describe, expect, it } from 'vitest';
 import { fitted } from '../../src/checkpoint/resume/compatibility.js';
 import { Discard } from '../../src/checkpoint/resume/discard.js';
-import type { KeyedSnapshot, StepSnapshot } from '../../src/checkpoint/stored/snapshot.js';
+import type { StepSnapshot } from '../../src/checkpoint/stored/snapshot.js';
+import { fromVersion2 } from '../../src/checkpoint/stored/version-2.js';
+import { PROCESS } from '../../src/operators/process/descriptor.js';
 import type { ProcessStep } from '../../src/operators/process/step.js';
 import type { AggregatorSpec } from '../../src/operators/shared/aggregates.js';
+import { WINDOW } from '../../src/operators/window/descriptor.js';
 import type { WindowStep } from '../../src/operators/window/step.js';
-import type { Step } from '../../src/plan/physical.js';
+import type { LogicalStep as Step } from '../../src/plan/logical.js';
+import { lower } from '../../src/plan/lower.js';
 
-const keyed = (id: string, signature: string, slots: string[]): KeyedSnapshot => ({
-  kind: 'keyed',
-  id,
-  signature,
-  slots,
-  versions: new Map(),
-  segments: [],
-});
+const keyed = (id: string, signature: string, slots: string[]) =>
+  ({ kind: 'keyed', id, signature, slots, versions: new Map(), segments: [] }) as unknown as StepSnapshot;
 
 describe('resuming', () => {
   const value = { kind: 'value', ttl: undefined, version: 0, migrate: undefined } as const;
   const source = { kind: 'source', id: 'in' } as Step;
   const sink = { kind: 'sink', id: 'out' } as Step;
   const totals: ProcessStep = {
-    kind: 'process',
+    kind: 'keyed',
+    type: PROCESS,
     id: 'totals',
     inputs: [],
     key: ['user'],
@@ -34,7 +33,8 @@ describe('resuming', () => {
   const window = { kind: 'tumbling', sizeMs: 1000, offsetMs: 0 } as const;
   const aggregate = (n: AggregatorSpec) => ({ kind: 'aggregate', columns: { n }, finish: undefined }) as const;
   const counts: WindowStep = {
-    kind: 'window',
+    kind: 'keyed',
+    type: WINDOW,
     id: 'counts',
     inputs: [],
     key: ['user'],
@@ -52,7 +52,7 @@ describe('resuming', () => {
     out: sink,
     screen: { ...sink, id: 'screen' },
   };
-  // Signatures are stored, so they are spelt out.
+  // As a manifest of version 2 has them.
   const snapshots: StepSnapshot[] = [
     { kind: 'source', id: 'in', watermark: 0, splits: [] },
     keyed('totals', 'keyBy("user") process', ['value total']),
@@ -68,8 +68,8 @@ describe('resuming', () => {
   ];
   const resume = (changes: typeof plan) => () =>
     fitted(
-      { checkpoint: 1, id: '', run: '', isFinished: false, steps: snapshots },
-      { steps: Object.values({ ...plan, ...changes }).flatMap((step) => step ?? []) },
+      fromVersion2({ checkpoint: 1, id: '', run: '', isFinished: false, steps: snapshots }),
+      lower({ steps: Object.values({ ...plan, ...changes }).flatMap((step) => step ?? []), metrics: [] }),
       { location: 'jobs/a', discard: new Discard([], { checkpoint: 1 }), warn() {} },
     );
 
