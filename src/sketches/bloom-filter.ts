@@ -3,12 +3,13 @@
  *
  *     u32 expected | f64 error | u8 bits per member | the bits, in 32-bit words
  */
+import { checkOptions } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
 import type { Key, Scalar } from '../data/stored/key.js';
 import { type Format, seal, unseal } from './envelope.js';
 import { hashKey, hashMember } from './hash.js';
 import { NUMBER_BYTES, objectBytes, TYPED_ARRAY_BYTES } from './heap.js';
-import { checkError, checkOptions, notAnother, unreadable } from './refusals.js';
+import { checkError, notAnother, unreadable } from './refusals.js';
 import { registerSketch } from './register.js';
 
 const NAME = 'BloomFilter';
@@ -60,7 +61,7 @@ export const BloomFilter: {
   #words: Int32Array;
 
   constructor(options: { readonly expected: number; readonly error: number }) {
-    checkOptions(NAME, options, ['expected', 'error']);
+    checkOptions(`new ${NAME}()`, options, ['expected', 'error']);
     const { expected, error } = options;
     if (!Number.isSafeInteger(expected) || expected < 1) {
       throw new MillraceError(`The \`expected\` of a ${NAME} is ${show(expected)}. Give it a whole number, 1 or more.`);

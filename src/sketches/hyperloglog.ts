@@ -5,6 +5,7 @@
  *     u8 precision | u8 0 | the marks, ascending, each a little-endian u32
  *     u8 precision | u8 1 | the registers, packed
  */
+import { checkOptions } from '../base/check.js';
 import { MillraceError } from '../base/errors.js';
 import type { Scalar } from '../data/stored/key.js';
 import { type Format, seal, unseal } from './envelope.js';
@@ -13,7 +14,7 @@ import { objectBytes } from './heap.js';
 import { markOf, rankOf } from './hyperloglog/mark.js';
 import { MarkSet, maxMarksOf } from './hyperloglog/mark-set.js';
 import { packedBytesOf, Registers } from './hyperloglog/registers.js';
-import { checkError, checkOptions, notAnother, unreadable } from './refusals.js';
+import { checkError, notAnother, unreadable } from './refusals.js';
 import { registerSketch } from './register.js';
 
 const NAME = 'HyperLogLog';
@@ -58,7 +59,7 @@ export const HyperLogLog: {
   #marks: MarkSet | Registers = new MarkSet();
 
   constructor(options: { readonly error?: number | undefined } = {}) {
-    checkOptions(NAME, options, ['error']);
+    checkOptions(`new ${NAME}()`, options, ['error']);
     const { error = DEFAULT_ERROR } = options;
     checkError(NAME, error, MIN_ERROR, MAX_ERROR);
     this.#precision = precisionFor(error);
@@ -127,7 +128,8 @@ export const HyperLogLog: {
 
   #dense(): Registers {
     if (this.#marks instanceof Registers) return this.#marks;
-    const registers = registersOf(this.#marks, this.#precision);
+    const registers = new Registers(this.#precision);
+    this.#marks.forEach((mark) => void registers.add(mark));
     this.#marks = registers;
     return registers;
   }
@@ -147,12 +149,6 @@ function precisionFor(error: number): number {
 
 function shownError({ error }: HyperLogLog): string {
   return error.toPrecision(2);
-}
-
-function registersOf(marks: MarkSet, precision: number): Registers {
-  const registers = new Registers(precision);
-  marks.forEach((mark) => void registers.add(mark));
-  return registers;
 }
 
 function readMarks(content: Buffer, precision: number): MarkSet {

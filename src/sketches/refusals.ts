@@ -2,19 +2,6 @@
 import { types } from 'node:util';
 import { MillraceError, show } from '../base/errors.js';
 
-/** An option that is misspelt must not be ignored in silence. */
-export function checkOptions(name: string, options: unknown, known: readonly string[]): void {
-  if (typeof options !== 'object' || options === null) {
-    throw new MillraceError(
-      `The options of a ${name} are ${show(options)}. Give them as an object: { ${known.join(', ')} }.`,
-    );
-  }
-  for (const option in options) {
-    if (known.includes(option)) continue;
-    throw new MillraceError(`A ${name} has no option ${show(option)}. Its options are: ${known.join(', ')}.`);
-  }
-}
-
 export function checkError(name: string, error: unknown, least: number, most: number): void {
   if (typeof error === 'number' && error >= least && error <= most) return;
   throw new MillraceError(`The \`error\` of a ${name} is ${show(error)}. Give it a number from ${least} to ${most}.`);

@@ -4,12 +4,19 @@ import { BLOCK_BYTES, type Block, type Format } from '../../formats/text/blocks.
 import { followSource } from './follow/follow-source.js';
 import { STANDARD_INPUT, statOf } from './list-files.js';
 import { FileReader } from './read-file.js';
-import { type PipePosition, readPipe } from './read-pipe.js';
+import { readPipe } from './read-pipe.js';
 import { START_AGAIN } from './resume/file-kind.js';
 import { FileListing } from './resume/file-listing.js';
 import type { SameContentOption } from './resume/file-search.js';
-import { contentOffsetOf, type FilePosition, isOfFile, TEXT_FILES, type TextPosition } from './stored/file-position.js';
-import { POSITION_VERSION } from './stored/pipe-position.js';
+import {
+  contentOffsetOf,
+  type FilePosition,
+  isOfFile,
+  PIPE_POSITION_VERSION,
+  type PipePosition,
+  TEXT_FILES,
+  type TextPosition,
+} from './stored/file-position.js';
 
 export interface FileOptions extends SameContentOption {
   /** Never ends: reads files as they grow and are rotated, and new files that match the pattern. */
@@ -70,8 +77,9 @@ function checkNotFollowed(stored: readonly SplitState<object>[]): void {
   );
 }
 
-/** A file may come back as standard input, or give way to a pipe of its name. Without a checksum of its content, no input matches. */
+/** A file may come back as standard input or a named pipe. A position without a checksum then matches no input. */
 function asOfPipe(position: TextPosition): PipePosition {
   if (!isOfFile(position)) return position;
-  return { version: POSITION_VERSION, offset: contentOffsetOf(position), line: position.line, crc: position.crc ?? -1 };
+  const { line, crc = -1 } = position;
+  return { version: PIPE_POSITION_VERSION, offset: contentOffsetOf(position), line, crc };
 }

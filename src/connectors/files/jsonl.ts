@@ -39,20 +39,17 @@ export function jsonl<T>(glob: string, options: JsonlOptions<T> = {}): BlockSour
 }
 
 /** `longNumbers` takes the place of the option `largeIntegers`. */
-export function jsonlFormat<T>(options: JsonlOptions<T>, longNumbers?: LongNumbers): Format<T, null> {
+export function jsonlFormat<T>(
+  options: JsonlOptions<T>,
+  longNumbers: LongNumbers = largeIntegersAs(options?.largeIntegers),
+): Format<T, null> {
   checkOptions('jsonl()', options, ['parse', 'largeIntegers', 'encoding', 'follow', 'sameContent']);
   if (options.parse !== undefined && typeof options.parse !== 'function') {
     throw new MillraceError(`The parse option of jsonl() must be a function, but is ${show(options.parse)}.`);
   }
-  const { largeIntegers } = options;
-  checkChoice('The largeIntegers option of jsonl()', largeIntegers, ['bigint', 'string', 'number']);
+  checkChoice('The largeIntegers option of jsonl()', options.largeIntegers, ['bigint', 'string', 'number']);
   const encoding = encodingNamed(options.encoding);
-  const parsing = {
-    options,
-    encoding,
-    longNumbers: longNumbers ?? largeIntegersAs(largeIntegers),
-    shapes: new JsonShapes(),
-  };
+  const parsing = { options, encoding, longNumbers, shapes: new JsonShapes() };
   return {
     encoding,
     header: () => ({ layout: null, sizeBytes: 0 }),

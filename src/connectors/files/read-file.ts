@@ -1,15 +1,15 @@
-import { closeSync, fstatSync, openSync } from 'node:fs';
+import { fstatSync } from 'node:fs';
 import type { BlockRead } from '../../contracts/connector.js';
+import { readUpTo, withDescriptor } from '../../formats/read-range.js';
 import type { Block, Format } from '../../formats/text/blocks.js';
 import { CR, LF } from '../../formats/text/lines.js';
 import { type Cut, FileCutter } from './file-cutter.js';
 import { cannotRead } from './list-files.js';
-import { readUpTo } from './resume/content.js';
 import { changedFile } from './resume/file-kind.js';
 import { extendedCrc } from './stored/checksum.js';
 import { factsOf } from './stored/facts.js';
 import {
-  checkFilePosition,
+  checkTextVersion,
   contentOffsetOf,
   differenceAtEnds,
   endsOf,
@@ -18,11 +18,9 @@ import {
   WHOLE_BYTES,
 } from './stored/file-position.js';
 
-export { FINGERPRINT_BYTES } from './stored/file-position.js';
-
 /**
  * Reads a regular file up to the size it has at the first read. Thousands of these may wait at once, so between
- * reads there is no descriptor and, but for gzip, no buffer. It is not a generator, whose frame would keep the last block alive.
+ * reads it holds no descriptor and, but for gzip, no buffer. A generator's frame would keep the last block alive.
  */
 export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layout>, FilePosition>> {
   /** Undefined once the file is finished. */
@@ -37,7 +35,7 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
     private position: FilePosition | undefined,
     blockBytes: number,
   ) {
-    if (position !== undefined) checkFilePosition(position);
+    checkTextVersion(position, FILE_POSITION_VERSION);
     this.cutter = new FileCutter(format, blockBytes);
   }
 
@@ -46,16 +44,12 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
   }
 
   next(): IteratorResult<BlockRead<Block<Layout>, FilePosition>, undefined> {
-    if (this.cutter === undefined) return this.return();
-    let fd: number | undefined;
+    const { cutter } = this;
     try {
-      fd = openSync(this.file, 'r');
-      const value = this.readBlock(fd, this.cutter);
+      const value = cutter && withDescriptor(this.file, (fd) => this.readBlock(fd, cutter));
       return value ? { done: false, value } : this.return();
     } catch (error) {
       throw cannotRead(this.file, error);
-    } finally {
-      if (fd !== undefined) closeSync(fd);
     }
   }
 

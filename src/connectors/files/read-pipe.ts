@@ -9,19 +9,13 @@ import { crc32 } from 'node:zlib';
 import { MillraceError, placed } from '../../base/errors.js';
 import { within } from '../../base/within.js';
 import type { BlockRead } from '../../contracts/connector.js';
-import { BLOCK_BYTES, type Block, cutBlock, type Format, findStart, type Place } from '../../formats/text/blocks.js';
+import { BLOCK_BYTES, type Block, cutBlock, type Format, findStart } from '../../formats/text/blocks.js';
 import type { Encoding } from '../../formats/text/encoding.js';
 import { unzipped } from '../../formats/text/gunzip.js';
 import { MAX_RECORD_BYTES } from '../../formats/text/limits.js';
 import { cannotRead, STANDARD_INPUT } from './list-files.js';
 import { START_AGAIN } from './resume/file-kind.js';
-import { checkPosition, POSITION_VERSION } from './stored/pipe-position.js';
-
-/** `crc` covers every byte before `offset`. Of gzip, both are about its content. */
-export interface PipePosition extends Place {
-  readonly version: number;
-  readonly crc: number;
-}
+import { checkTextVersion, PIPE_POSITION_VERSION, type PipePosition } from './stored/file-position.js';
 
 /** How long to wait for the rest of a long record before searching it again. */
 const PATIENCE_MS = 20;
@@ -35,7 +29,7 @@ export async function* readPipe<Layout>(
   from: PipePosition | undefined,
   { signal, mayBeEmpty }: { readonly signal: AbortSignal; readonly mayBeEmpty: boolean },
 ): AsyncGenerator<BlockRead<Block<Layout>, PipePosition>> {
-  checkPosition(from);
+  checkTextVersion(from, PIPE_POSITION_VERSION);
   const file = path === STANDARD_INPUT ? 'stdin' : path;
   let stream: Readable | undefined;
   let line = 1;
@@ -62,7 +56,7 @@ export async function* readPipe<Layout>(
       // A copy, so that whoever takes the block owns all of its memory.
       const block = { ...cut.block, bytes: new Uint8Array(cut.block.bytes) };
       input.consume(block.bytes.length);
-      yield { block, position: { version: POSITION_VERSION, offset: input.offset, line, crc: input.crc } };
+      yield { block, position: { version: PIPE_POSITION_VERSION, offset: input.offset, line, crc: input.crc } };
     }
   } catch (error) {
     // Ending quietly would pass for the end of the input, which closes every window.

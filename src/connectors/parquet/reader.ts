@@ -1,10 +1,11 @@
-import { closeSync, fstatSync, openSync } from 'node:fs';
+import { fstatSync } from 'node:fs';
 import { MillraceError } from '../../base/errors.js';
 import type { Decoded, Read } from '../../contracts/connector.js';
 import type { Zone } from '../../formats/cells/zone.js';
 import type { Column } from '../../formats/parquet/columns.js';
 import { type Footer, footerOf } from '../../formats/parquet/read/footer.js';
 import { Scan } from '../../formats/parquet/read/scan.js';
+import { withDescriptor } from '../../formats/read-range.js';
 import { cannotRead } from '../files/list-files.js';
 import { changedFile } from '../files/resume/file-kind.js';
 import { factsOf } from '../files/stored/facts.js';
@@ -42,17 +43,13 @@ export class ParquetReader<Row> implements IterableIterator<Read<Row, RowPositio
 
   next(): IteratorResult<Read<Row, RowPosition>, undefined> {
     if (this.isDone) return this.return();
-    let fd: number | undefined;
     try {
-      fd = openSync(this.path, 'r');
-      return { done: false, value: this.read(fd) };
+      return { done: false, value: withDescriptor(this.path, (fd) => this.read(fd)) };
     } catch (error) {
       if (error instanceof MillraceError || (error as NodeJS.ErrnoException).syscall)
         throw cannotRead(this.path, error);
       const problem = `${this.path} cannot be read as Parquet (${(error as Error).message}).`;
       throw new MillraceError(`${problem} Write it again, or leave it out of the pattern.`);
-    } finally {
-      if (fd !== undefined) closeSync(fd);
     }
   }
 

@@ -1,3 +1,5 @@
+import { promisify } from 'node:util';
+import { unlessAborted } from '../../base/abort.js';
 import { checkNoMore } from '../../base/check.js';
 import type { Sink } from '../../contracts/connector.js';
 import { jsonLines } from '../../formats/json/lines.js';
@@ -15,15 +17,7 @@ export function stdout(...extra: unknown[]): Sink<unknown> {
 }
 
 /** A worker hands each chunk whole to the main thread, so the lines of two workers never mix. */
-function print(text: string, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const giveUp = (): void => reject(signal.reason);
-    signal.addEventListener('abort', giveUp, { once: true });
-    process.stdout.write(text, (error) => {
-      signal.removeEventListener('abort', giveUp);
-      if (error) reject(error);
-      else resolve();
-    });
-  });
+async function print(text: string, signal: AbortSignal): Promise<void> {
+  signal.throwIfAborted();
+  await unlessAborted(promisify<string>(process.stdout.write).call(process.stdout, text), signal);
 }

@@ -21,18 +21,15 @@ export interface CsvLayout extends Dialect {
 }
 
 /** One line, read with one separator, as if it were the header. */
-interface Candidate {
+interface Candidate extends Pick<Header, 'names' | 'line' | 'isValidText'> {
   readonly separator: string;
-  readonly names: readonly string[];
   /** For each wanted column, the cells that bear its name. */
   readonly matches: readonly (readonly number[])[];
   readonly foundCount: number;
-  readonly line: number;
   readonly endOffset: number;
   readonly isUnclosed: boolean;
   /** Whether its quotes join lines that each look like a row, and the options do not say that they should. */
   readonly mergesRows: boolean;
-  readonly isValidText: boolean;
 }
 
 export interface HeaderSearch {
@@ -91,11 +88,8 @@ export function findHeader(allBytes: Buffer, search: HeaderSearch): Header | und
         .trimStart()
         .split(/[\r\n]/, 1);
       if (firstRow === '' && !isEnd && !isFull) return undefined;
-      const layout = {
-        ...dialectOf(candidate.separator, [lineText, firstRow], hasQuoting),
-        cellCount: names.length,
-        cells,
-      };
+      const dialect = dialectOf(candidate.separator, [lineText, firstRow], hasQuoting);
+      const layout = { ...dialect, cellCount: names.length, cells };
       return { layout, sizeBytes: endOffset, names, line, isValidText };
     }
     if (tried.push(candidate) === SEARCHED_LINES) throw missingColumns(tried, search);

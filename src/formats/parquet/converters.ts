@@ -1,4 +1,5 @@
 /** The column types that a program declares, and how its values become cells and come back. */
+import { MAX_TIME_MS } from '../../base/duration.js';
 import { show } from '../../base/errors.js';
 import { type Cell, type DataType, type Integer, integerOf, rangeCheckOf, ticksPerMs } from './cells.js';
 import {
@@ -21,9 +22,6 @@ export const TYPE_NAMES: string = [...Object.keys(CREATED_AS), 'timestamp(0 to 9
   ', ',
 );
 
-/** The latest time that a `Date` holds. */
-const MAX_TIME_MS = 8.64e15;
-
 /** As SQL spells it, or undefined if there is no such type. `type` has no `?`. */
 export function createdAs(type: string): string | undefined {
   if (Object.hasOwn(CREATED_AS, type)) return CREATED_AS[type];
@@ -42,6 +40,8 @@ export interface Converter {
 }
 
 const asIs = (cell: Cell): Cell => cell;
+const unconverted = (wanted: string, toCell: Converter['toCell']): Converter => ({ toCell, toValue: asIs, wanted });
+const wellFormed = (text: string): string | undefined => (text.isWellFormed() ? text : undefined);
 const fitsFloat = (value: number): boolean => Number.isFinite(Math.fround(value)) === Number.isFinite(value);
 
 export function converterOf(
@@ -52,25 +52,13 @@ export function converterOf(
     typeof value === 'string' ? parse(value) : undefined;
   switch (type.kind) {
     case 'string':
-      return {
-        toCell: ofText((text) => (text.isWellFormed() ? text : undefined)),
-        toValue: asIs,
-        wanted: 'Unicode text',
-      };
+      return unconverted('Unicode text', ofText(wellFormed));
     case 'boolean':
-      return {
-        toCell: (value) => (typeof value === 'boolean' ? value : undefined),
-        toValue: asIs,
-        wanted: 'a boolean',
-      };
+      return unconverted('a boolean', (value) => (typeof value === 'boolean' ? value : undefined));
     case 'bytes':
-      return {
-        toCell: (value) => (value instanceof Uint8Array ? value : undefined),
-        toValue: asIs,
-        wanted: 'a Uint8Array',
-      };
+      return unconverted('a Uint8Array', (value) => (value instanceof Uint8Array ? value : undefined));
     case 'double':
-      return { toCell: (value) => (typeof value === 'number' ? value : undefined), toValue: asIs, wanted: 'a number' };
+      return unconverted('a number', (value) => (typeof value === 'number' ? value : undefined));
     case 'float':
       return {
         toCell: (value) => (typeof value === 'number' && fitsFloat(value) ? Math.fround(value) : undefined),

@@ -99,12 +99,9 @@ export function utf8Of({ bytes }: Block<unknown>, encoding: Encoding): Buffer {
   return encoding.toUtf8(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength));
 }
 
-/**
- * Tells where a block's records were found. Without `lineIndexes`, each line is one record. It is made here so that
- * it does not keep the block alive.
- */
-export function locator(file: string, firstLine: number, lineIndexes?: readonly number[]): (index: number) => string {
-  return (index) => `${file}:${firstLine + (lineIndexes?.[index] ?? index)}`;
+/** Tells where a block's records were found. It is made here so that it does not keep the block alive. */
+export function locator(file: string, firstLine: number, lineIndexes: readonly number[]): (index: number) => string {
+  return (index) => `${file}:${firstLine + lineIndexes[index]!}`;
 }
 
 function tooLong(format: Format<unknown, unknown>, file: string, line: number): MillraceError {

@@ -66,7 +66,9 @@ export function lowsOf(chunk: Chunk): Iterable<number> {
   return lows;
 }
 
-export function union(chunk: Chunk, other: Chunk): Chunk {
+/** Without a `chunk`, it returns `other` itself, and no copy. */
+export function union(chunk: Chunk | undefined, other: Chunk): Chunk {
+  if (chunk === undefined) return other;
   if (sizeOf(chunk) === CHUNK_IDS) return chunk;
   if (sizeOf(other) === CHUNK_IDS) return copyOf(other);
   if (typeof chunk === 'number') return insertEach(copyOf(other), chunk);
@@ -79,7 +81,8 @@ export function union(chunk: Chunk, other: Chunk): Chunk {
   return settled(bitset);
 }
 
-export function intersection(chunk: Chunk, other: Chunk): Chunk | undefined {
+export function intersection(chunk: Chunk, other: Chunk | undefined): Chunk | undefined {
+  if (other === undefined) return undefined;
   if (sizeOf(other) === CHUNK_IDS) return chunk;
   if (typeof chunk === 'number' || typeof other === 'number' || Math.min(chunk.size, other.size) <= MAX_ARRAY_SIZE) {
     return sizeOf(chunk) <= sizeOf(other) ? filter(chunk, other) : filter(other, chunk);

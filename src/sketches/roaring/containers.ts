@@ -106,11 +106,8 @@ export class ArrayContainer {
 
 export class BitsetContainer {
   size = 0;
-  readonly words: Int32Array;
 
-  /** Keeps `words`. */
-  constructor(words: Int32Array) {
-    this.words = words;
+  constructor(readonly words: Int32Array) {
     this.recount();
   }
 
@@ -174,14 +171,11 @@ export class BitsetContainer {
 
 /** Only read from bytes, where a few can stand for billions of ids. The first change turns it into another kind. */
 export class RunContainer {
-  readonly size: number;
-  /** The first and the last low of each run. No two runs touch. */
-  private readonly runs: Uint16Array;
-
-  constructor(runs: Uint16Array, size: number) {
-    this.size = size;
-    this.runs = runs;
-  }
+  constructor(
+    /** The first and the last low of each run. No two runs touch. */
+    private readonly runs: Uint16Array,
+    readonly size: number,
+  ) {}
 
   get sizeBytes(): number {
     return objectBytes(2) + TYPED_ARRAY_BYTES + this.runs.byteLength;

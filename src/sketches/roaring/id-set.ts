@@ -78,12 +78,7 @@ export class IdSet {
     if (this.chunks === undefined && this.size + sizeOf(chunk) <= MAX_LISTED) {
       for (const low of lowsOf(chunk)) this.add(high, low);
     } else {
-      this.update(
-        high,
-        this.chunked().get(high),
-        (own, other) => (own === undefined ? other : union(own, other)),
-        chunk,
-      );
+      this.update(high, this.chunked().get(high), union, chunk);
     }
   }
 
@@ -101,14 +96,7 @@ export class IdSet {
     } else if (other.chunks === undefined) {
       this.setList(this.among(other.list));
     } else {
-      for (const [high, chunk] of this.chunks) {
-        this.update(
-          high,
-          chunk,
-          (own, theirs) => (theirs === undefined ? undefined : intersection(own, theirs)),
-          other.chunks.get(high),
-        );
-      }
+      for (const [high, chunk] of this.chunks) this.update(high, chunk, intersection, other.chunks.get(high));
     }
   }
 

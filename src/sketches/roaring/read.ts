@@ -33,14 +33,13 @@ export function read64(bytes: Uint8Array, ids: IdSet): void {
 }
 
 class Reader {
-  private readonly name: string;
-  private readonly bytes: Uint8Array;
   private at = 0;
 
-  constructor(name: string, bytes: Uint8Array) {
+  constructor(
+    private readonly name: string,
+    private readonly bytes: Uint8Array,
+  ) {
     checkBytes(name, bytes);
-    this.name = name;
-    this.bytes = bytes;
   }
 
   /** Adds one 32-bit bitmap to `ids`, with its highs counted from `firstHigh`. */

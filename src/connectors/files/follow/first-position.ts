@@ -117,9 +117,7 @@ export function fromFinite(beginning: Beginning, { own, isLocated, rotations }: 
   const unfound = own ? { ...own, id: GONE } : startOf('', 0);
   const reading = copy ? { ...copy.reading, modifiedMs: copy.file.modifiedMs } : unfound;
   const older = olderThan(reading.id, generations).filter((file) => !past.isDone(file));
-  const skipped = unwanted([
-    ...new Set([...unmatched(older, generations), ...older.filter((file) => !isReadable(file))]),
-  ]);
+  const skipped = new Set([...unmatched(older, generations), ...older.filter((file) => !isReadable(file))]);
   const head = copy ? headOf(copy.file).slice(0, reading.unzippedOffset ?? reading.offset) : '';
-  return positionOf(beginning, reading, { past: [...skipped, ...past.all], head });
+  return positionOf(beginning, reading, { past: [...unwanted([...skipped]), ...past.all], head });
 }

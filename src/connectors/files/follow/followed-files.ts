@@ -9,14 +9,14 @@ import { MillraceError } from '../../../base/errors.js';
 import type { Format } from '../../../formats/text/blocks.js';
 import { cannotRead, matchFiles, statOf } from '../list-files.js';
 import { baseOf, uncompressed } from '../rotated-names.js';
+import { checkTextVersion } from '../stored/file-position.js';
 import {
-  checkFollowPosition,
+  FOLLOW_VERSION,
   newSplitName,
   parseSplitName,
   readingOf,
   type StoredFollowPosition,
 } from '../stored/follow-position.js';
-import { isOfFiniteRun } from './finite-position.js';
 import { firstPosition, fromVersion1, type Inheritance } from './first-position.js';
 import { Follower, type FollowRead } from './follower.js';
 import { type DiskFile, fileAt, stampOf, untilStill } from './identity/disk-file.js';
@@ -24,7 +24,7 @@ import type { Surroundings } from './identity/generations.js';
 import { locationOf, targetOf } from './identity/links.js';
 import { NewFiles } from './identity/new-files.js';
 import { pause } from './pause.js';
-import { reconcile, type Split, startedMsOf } from './reconcile.js';
+import { isOfFiniteRun, reconcile, type Split, startedMsOf } from './reconcile.js';
 
 const FIRST_POLL_MS = 25;
 const LAST_POLL_MS = 200;
@@ -99,7 +99,7 @@ export class FollowedFiles<Layout> {
 
   /** Not a generator, as a resumed split must claim its files before the listing looks. */
   read(split: string, from: StoredFollowPosition | undefined): AsyncGenerator<FollowRead<Layout>> {
-    checkFollowPosition(from);
+    checkTextVersion(from, FOLLOW_VERSION);
     return this.reads(split, this.followers.get(split) ?? (from && this.add(split, from)));
   }
 
@@ -195,10 +195,8 @@ export class FollowedFiles<Layout> {
     );
     if (isClaimed) return;
     const beginning = { path, surroundings: this.surroundings };
-    this.add(
-      name,
-      this.looking(() => firstPosition(beginning, firstId, this.startedMs, this.ended.get(keyOf(path)))),
-    );
+    const position = this.looking(() => firstPosition(beginning, firstId, this.startedMs, this.ended.get(keyOf(path))));
+    this.add(name, position);
   }
 
   private noteEnd(path: string, position: StoredFollowPosition): void {

@@ -3,7 +3,7 @@ import type { Format } from '../../../formats/text/blocks.js';
 import type { Cut } from '../file-cutter.js';
 import { GrowingFile } from './growing-file.js';
 import { advanced } from './identity/content.js';
-import { type DiskFile, isQuiet, withOpen } from './identity/disk-file.js';
+import { isQuiet, withOpen } from './identity/disk-file.js';
 import type { PastFiles } from './identity/past-files.js';
 
 export class LateLines<Layout> {
@@ -21,7 +21,8 @@ export class LateLines<Layout> {
     for (const past of this.past.all) {
       const file = past.role === 'read' ? this.past.fileOf(past) : undefined;
       if (!file || (past.unreadBytes === 0 && (past.offset === 0 || file.sizeBytes <= past.offset))) continue;
-      const content = this.contentOf(file);
+      const content = this.contents.get(file.id) ?? new GrowingFile(this.format, this.blockBytes);
+      this.contents.set(file.id, content);
       const cut = withOpen(file, (open) => {
         const isFinal = isQuiet(file);
         const read = (start: number, end: number): Buffer => open.read(start, end);
@@ -36,11 +37,5 @@ export class LateLines<Layout> {
     }
     this.contents.clear();
     return undefined;
-  }
-
-  private contentOf({ id }: DiskFile): GrowingFile<Layout> {
-    const content = this.contents.get(id) ?? new GrowingFile(this.format, this.blockBytes);
-    this.contents.set(id, content);
-    return content;
   }
 }

@@ -4,17 +4,16 @@ import { basename } from 'node:path';
 import type { SplitState } from '../../../contracts/connector.js';
 import { baseOf } from '../rotated-names.js';
 import type { FileFacts } from '../stored/facts.js';
+import { checkTextVersion, FILE_POSITION_VERSION, isOfFile, type TextPosition } from '../stored/file-position.js';
 import {
-  checkFollowPosition,
+  FOLLOW_VERSION,
   newSplitName,
   parseSplitName,
   type Reading,
   readingOf,
   type StoredFollowPosition,
 } from '../stored/follow-position.js';
-import { finiteFactsOf, finiteReadingOf, isOfFiniteRun } from './finite-position.js';
-import type { FiniteReadings } from './first-position.js';
-import { fromFinite, fromVersion1, GONE } from './first-position.js';
+import { type FiniteReadings, fromFinite, fromVersion1, GONE } from './first-position.js';
 import { readingIn } from './identity/content.js';
 import { type DiskFile, fileAt } from './identity/disk-file.js';
 import type { Surroundings } from './identity/generations.js';
@@ -75,13 +74,18 @@ class Matches {
   }
 }
 
+/** Whether the split was stored by a run without `follow`. */
+export function isOfFiniteRun({ name, position }: SplitState<object>): boolean {
+  return position === undefined ? parseSplitName(name) === undefined : !('past' in position);
+}
+
 /** Version 1 does not say when the job began, so the last write that it saw stands in. */
 export function startedMsOf(stored: readonly Split[]): number | undefined {
   let latestMs: number | undefined;
   for (const split of stored) {
     if (isOfFiniteRun(split) || split.position === undefined) continue;
     const { position } = split;
-    checkFollowPosition(position);
+    checkTextVersion(position, FOLLOW_VERSION);
     latestMs = Math.max(latestMs ?? 0, position.version === 1 ? position.modifiedMs + 1 : position.startedMs);
   }
   return latestMs;
@@ -95,10 +99,12 @@ export function reconcile(stored: readonly Split[], surroundings: Surroundings):
   const families = new Map<string, FiniteFamily>();
 
   const addFinite = (split: Split, index: number): Split => {
-    const reading = finiteReadingOf(split);
+    const position = split.position as TextPosition | undefined;
     // The listing names a file anew if nothing has been read of it.
-    if (reading === undefined) return { ...split, isDone: true };
-    const facts = finiteFactsOf(split);
+    if (position === undefined || !isOfFile(position)) return { ...split, isDone: true };
+    checkTextVersion(position, FILE_POSITION_VERSION);
+    const { version: _, file: facts, ...place } = position;
+    const reading = { id: '', ...place, unreadBytes: split.isDone ? 0 : 1, modifiedMs: 0 };
     const path = matches.locate(split.name, facts, reading);
     const base = baseOf(path);
     const isRotation = base !== undefined && (matches.has(base) || storedPaths.has(baseOf(split.name) ?? ''));

@@ -1,10 +1,10 @@
 /** Leaves one name for each file, among names that may be links, other spellings or zipped copies. */
 import { type BigIntStats, realpathSync, statSync } from 'node:fs';
+import { FileContent } from '../file-content.js';
 import { cannotRead, STANDARD_INPUT } from '../list-files.js';
 import { coveredRanges } from '../stored/checksum.js';
 import { type FileFacts, factsOf } from '../stored/facts.js';
 import { WHOLE_BYTES } from '../stored/file-position.js';
-import { Content } from './content.js';
 
 export interface FoundFile {
   readonly name: string;
@@ -32,8 +32,13 @@ export function exactStatOf(name: string): BigIntStats | undefined {
 }
 
 /** Tells files apart at one moment. Some network file systems give every file the number 0. */
-export function inodeOf(name: string, { dev, ino }: BigIntStats): string {
+function inodeOf(name: string, { dev, ino }: BigIntStats): string {
   return ino === 0n ? realpathSync.native(name) : `${dev}:${ino}`;
+}
+
+export function inodeAt(name: string): string | undefined {
+  const stats = exactStatOf(name);
+  return stats && inodeOf(name, stats);
 }
 
 /** The name that `gzip` or `gunzip` gives a file. */
@@ -61,9 +66,8 @@ export async function distinctFiles(
   const covers = (a: FoundFile, b: FoundFile): boolean => compared.has(`${a.facts.stamp} ${b.facts.stamp}`);
   for (const [zippedKey, zipped] of files) {
     if (!zipped.facts.path.endsWith('.gz')) continue;
-    const plainName = twinNameOf(zipped.facts.path);
-    const stats = exactStatOf(plainName);
-    const plainKey = stats && keyOf(inodeOf(plainName, stats), zipped.partition);
+    const inode = inodeAt(twinNameOf(zipped.facts.path));
+    const plainKey = inode && keyOf(inode, zipped.partition);
     const plain = plainKey === zippedKey ? undefined : files.get(plainKey ?? '');
     if (plain === undefined) continue;
     const kept = covers(plain, zipped) ? plain : covers(zipped, plain) ? zipped : await longerOf(plain, zipped, signal);
@@ -81,12 +85,8 @@ function fileNamed(name: string, partitionOf: Comparing['partitionOf']): FoundFi
   if (!stats?.isFile()) return undefined;
   try {
     const facts = factsOf(name, stats);
-    return {
-      name,
-      inode: inodeOf(name, stats),
-      partition: partitionOf?.(name) || partitionOf?.(facts.path) || '',
-      facts,
-    };
+    const partition = partitionOf?.(name) || partitionOf?.(facts.path) || '';
+    return { name, inode: inodeOf(name, stats), partition, facts };
   } catch (error) {
     throw cannotRead(name, error);
   }
@@ -94,8 +94,8 @@ function fileNamed(name: string, partitionOf: Comparing['partitionOf']): FoundFi
 
 /** The one whose content starts with all of the other's, if there is one. */
 function longerOf(plain: FoundFile, zipped: FoundFile, signal: AbortSignal): Promise<FoundFile | undefined> {
-  return Content.of(plain.name, signal, (a) =>
-    Content.of(zipped.name, signal, async (b) => {
+  return FileContent.of(plain.name, signal, (a) =>
+    FileContent.of(zipped.name, signal, async (b) => {
       for (const [start, end] of coveredRanges(0, a.sizeBytes, WHOLE_BYTES)) {
         const bytes = await b.unzipped(start, end);
         if (!bytes.equals(a.read(start, start + bytes.length))) return undefined;

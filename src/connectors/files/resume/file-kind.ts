@@ -1,6 +1,6 @@
 import { MillraceError } from '../../../base/errors.js';
+import type { FileContent } from '../file-content.js';
 import type { FileFacts } from '../stored/facts.js';
-import type { Content } from './content.js';
 
 export interface StoredPosition {
   /** Absent in version 1, and for a pipe. */
@@ -19,10 +19,10 @@ export interface FileKind<Position extends StoredPosition> {
   /** How much was read, in any unit. It throws if a later release stored the position. */
   progressOf(position: Position): number;
   /** A match, or how the file differs, in words that follow its name. */
-  compare(position: Position, content: Content): Promise<Match<Position> | string>;
+  compare(position: Position, content: FileContent): Promise<Match<Position> | string>;
   /** A position shares a key with a file that holds what was read and, if the split is done, no more. */
   keysOf(position: Position, isDone: boolean): string[];
-  keysIn(content: Content): string[];
+  keysIn(content: FileContent): string[];
   /** What a path adds to each row. Files that differ in it give other rows, though their bytes are equal. */
   partitionOf(path: string): string;
 }

@@ -5,7 +5,7 @@ import { checkChoice } from '../../../base/check.js';
 import type { ConnectorContext, SplitState } from '../../../contracts/connector.js';
 import { isStandardInput, listFiles, matchFiles, STANDARD_INPUT } from '../list-files.js';
 import { idOf } from '../stored/facts.js';
-import { distinctFiles, exactStatOf, inodeOf } from './distinct-files.js';
+import { distinctFiles, exactStatOf, inodeAt } from './distinct-files.js';
 import type { FileKind, StoredPosition } from './file-kind.js';
 import { FileSearch, type SameContentOption } from './file-search.js';
 import { StoredSplit } from './stored-split.js';
@@ -40,10 +40,8 @@ export class FileListing<Position extends StoredPosition> {
     await new FileSearch(files, kind, { ...this.options, signal }).run(splits);
 
     const taken = new Set([...files.map(({ name }) => name), ...others]);
-    this.listed.set(
-      step,
-      names.filter((name) => taken.has(name)),
-    );
+    const distinctNames = names.filter((name) => taken.has(name));
+    this.listed.set(step, distinctNames);
     return splits.map((split) => split.outcome ?? split.setAside(taken));
   }
 
@@ -89,7 +87,5 @@ export class FileListing<Position extends StoredPosition> {
 
 /** The same for all names of one pipe. */
 function pipeOf(name: string): string {
-  if (DESCRIPTOR.test(name)) return STANDARD_INPUT;
-  const stats = exactStatOf(name);
-  return stats ? inodeOf(name, stats) : name;
+  return DESCRIPTOR.test(name) ? STANDARD_INPUT : (inodeAt(name) ?? name);
 }

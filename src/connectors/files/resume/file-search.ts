@@ -4,8 +4,8 @@
  */
 
 import { MillraceError } from '../../../base/errors.js';
+import { FileContent } from '../file-content.js';
 import { baseOf, uncompressed } from '../rotated-names.js';
-import { Content } from './content.js';
 import type { FoundFile } from './distinct-files.js';
 import { changedFile, type FileKind, type Match, type StoredPosition } from './file-kind.js';
 import { plainNameOf, type StoredSplit } from './stored-split.js';
@@ -47,7 +47,7 @@ export class FileSearch<Position extends StoredPosition> {
     await this.tie(begun, (split) => files.namedLike(split.path, split.facts?.modifiedMs), judgeEqual);
     if (begun.some(({ outcome }) => outcome === undefined)) {
       for (const file of files.all) {
-        files.indexClosely(file, await Content.of(file.name, this.options.signal, this.kind.keysIn));
+        files.indexClosely(file, await FileContent.of(file.name, this.options.signal, this.kind.keysIn));
       }
       const namedAfter = (split: StoredSplit<Position>): FoundFile[] =>
         split.isInPlace ? [] : [...files.namedAfter(split.path)].filter((file) => mayBeCopy(file, split));
@@ -87,7 +87,9 @@ export class FileSearch<Position extends StoredPosition> {
     if (file.facts.stamp !== '' && file.facts.stamp === split.facts?.stamp) return { position, hasMore: !isDone };
     if (split.progress === 0) return { position: undefined, hasMore: file.facts.sizeBytes > 0 };
     if (split.differences.has(file)) return undefined;
-    const match = await Content.of(file.name, this.options.signal, (content) => this.kind.compare(position!, content));
+    const match = await FileContent.of(file.name, this.options.signal, (content) =>
+      this.kind.compare(position!, content),
+    );
     if (typeof match !== 'string') return match;
     split.differences.set(file, match);
     return undefined;
@@ -119,8 +121,8 @@ export class FileSearch<Position extends StoredPosition> {
   /** Another split reads the file that this one would. */
   private async endIfDuplicate(split: StoredSplit<Position>): Promise<void> {
     if (split.outcome !== undefined || split.state.isDone) return;
-    const [file] = this.files.claimedAt([split.path]);
-    if (file !== undefined && (await this.matchOf(split, file))) split.finish();
+    const file = this.files.claimedAt(split.path);
+    if (file !== undefined && (await this.matchOf(split, file))) split.isDone = true;
   }
 }
 

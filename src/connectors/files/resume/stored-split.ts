@@ -14,7 +14,8 @@ export class StoredSplit<Position extends StoredPosition> {
   readonly partition: string;
   /** Set once it is known what becomes of the split. */
   outcome: SplitState<Position> | undefined = undefined;
-  private isDone: boolean;
+  /** Also set when another split turns out to read its file. */
+  isDone: boolean;
   /** The files that turned out not to hold what was read, and how each differs. */
   readonly differences = new Map<FoundFile, string>();
 
@@ -51,14 +52,9 @@ export class StoredSplit<Position extends StoredPosition> {
     return exactStatOf(dirname(this.path)) === undefined;
   }
 
-  /** Nothing is left for it to read. */
-  finish(): void {
-    this.isDone = true;
-  }
-
   /**
-   * The outcome of a split whose file the pattern does not match, under a name that it adds to `taken`. An unfinished one
-   * is read on where its file was, or stops the job as missing.
+   * The outcome of a split whose file the pattern does not match, under a name that it adds to `taken`. An unfinished
+   * split is read on where its file was, or stops the job as missing.
    */
   setAside(taken: Set<string>): SplitState<Position> {
     const { state, path, isDone } = this;

@@ -1,5 +1,5 @@
 import { stemOf, stemsIn } from '../rotated-names.js';
-import { exactStatOf, type FoundFile, inodeOf } from './distinct-files.js';
+import { type FoundFile, inodeAt } from './distinct-files.js';
 import { plainNameOf } from './stored-split.js';
 
 /** The files that no stored split has turned out to be, by all that may lead to them. No look-up visits them all. */
@@ -23,11 +23,11 @@ export class UnclaimedFiles {
 
   /** Those that the paths lead to now. */
   at(paths: readonly string[]): FoundFile[] {
-    return this.keys.size === 0 ? [] : inodesAt(paths).flatMap((inode) => [...this.with(`inode ${inode}`)]);
+    return this.keys.size === 0 ? [] : paths.flatMap((path) => [...this.with(`inode ${inodeAt(path)}`)]);
   }
 
-  claimedAt(paths: readonly string[]): FoundFile[] {
-    return inodesAt(paths).flatMap((inode) => this.claimed.get(inode) ?? []);
+  claimedAt(path: string): FoundFile | undefined {
+    return this.claimed.get(inodeAt(path) ?? '');
   }
 
   withId(id: string): Iterable<FoundFile> {
@@ -36,9 +36,8 @@ export class UnclaimedFiles {
 
   /** Those with the file name of `path` and, if it is given, that time. */
   namedLike(path: string, modifiedMs?: number): Iterable<FoundFile> {
-    return this.with(
-      modifiedMs === undefined ? `name ${plainNameOf(path)}` : `time ${modifiedMs} ${plainNameOf(path)}`,
-    );
+    const name = plainNameOf(path);
+    return this.with(modifiedMs === undefined ? `name ${name}` : `time ${modifiedMs} ${name}`);
   }
 
   /** Makes a file known to `withContent` and `namedAfter`, whose keys cost too much to give to every file. */
@@ -70,11 +69,4 @@ export class UnclaimedFiles {
     this.keys.set(file, [...(this.keys.get(file) ?? []), ...keys]);
     for (const key of keys) this.byKey.set(key, (this.byKey.get(key) ?? new Set()).add(file));
   }
-}
-
-function inodesAt(paths: readonly string[]): string[] {
-  return paths.flatMap((path) => {
-    const stats = exactStatOf(path);
-    return stats ? inodeOf(path, stats) : [];
-  });
 }

@@ -1,13 +1,14 @@
 /** The position in a file of CSV or JSON Lines, and how to tell whether a file holds what was read up to it. */
 import { crc32 } from 'node:zlib';
+import type { Place } from '../../../formats/text/blocks.js';
 import { checkVersion } from '../../stored-version.js';
+import type { FileContent } from '../file-content.js';
 import type { FilePlace } from '../file-cutter.js';
-import type { PipePosition } from '../read-pipe.js';
-import type { Content } from '../resume/content.js';
 import type { FileKind, Match, StoredPosition } from '../resume/file-kind.js';
 import { coveredRanges } from './checksum.js';
 
 export const FILE_POSITION_VERSION = 2;
+export const PIPE_POSITION_VERSION = 1;
 export const FINGERPRINT_BYTES = 1024;
 /** How much of a file's content `crc` covers whole. */
 export const WHOLE_BYTES = 256 * 2 ** 20;
@@ -26,12 +27,19 @@ export interface FilePosition extends FilePlace, Ends, StoredPosition {
   readonly crc?: number;
 }
 
+/** `crc` covers every byte before `offset`. In gzip input, both refer to the unzipped content. */
+export interface PipePosition extends Place {
+  readonly version: number;
+  readonly crc: number;
+}
+
 export type TextPosition = FilePosition | (PipePosition & StoredPosition);
 
 type ReadBytes = { read(start: number, end: number): Buffer };
 
-export function checkFilePosition({ version }: { readonly version: number }): void {
-  if (version !== 1) checkVersion('a position of csv() or jsonl()', version, FILE_POSITION_VERSION);
+/** Every kind of position can still be read in version 1, as well as in its `current` one. */
+export function checkTextVersion(position: { readonly version: number } | undefined, current: number): void {
+  if (position && position.version !== 1) checkVersion('a position of csv() or jsonl()', position.version, current);
 }
 
 export function isOfFile(position: TextPosition): position is FilePosition {
@@ -54,7 +62,7 @@ export function differenceAtEnds(file: ReadBytes, sizeBytes: number, position: F
 
 export const TEXT_FILES: FileKind<TextPosition> = {
   progressOf(position) {
-    checkFilePosition(position);
+    checkTextVersion(position, FILE_POSITION_VERSION);
     return contentOffsetOf(position);
   },
   compare,
@@ -74,7 +82,7 @@ export const TEXT_FILES: FileKind<TextPosition> = {
   partitionOf: () => '',
 };
 
-async function compare(position: TextPosition, content: Content): Promise<Match<TextPosition> | string> {
+async function compare(position: TextPosition, content: FileContent): Promise<Match<TextPosition> | string> {
   const { gzip, sizeBytes } = content;
   const readBytes = contentOffsetOf(position);
   const ofFile = isOfFile(position) ? position : undefined;
@@ -108,7 +116,10 @@ async function compare(position: TextPosition, content: Content): Promise<Match<
 }
 
 /** The checksums of the content up to `offset`. Undefined if it ends before. */
-async function scan(content: Content, offset: number): Promise<(Ends & { crc: number; hasMore: boolean }) | undefined> {
+async function scan(
+  content: FileContent,
+  offset: number,
+): Promise<(Ends & { crc: number; hasMore: boolean }) | undefined> {
   const head = await content.unzipped(0, Math.min(offset, FINGERPRINT_BYTES));
   let crc = 0;
   for (const [start, end] of coveredRanges(0, offset, WHOLE_BYTES)) {

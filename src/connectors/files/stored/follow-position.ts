@@ -1,5 +1,4 @@
 import { crc32 } from 'node:zlib';
-import { checkVersion } from '../../stored-version.js';
 import type { FilePlace } from '../file-cutter.js';
 import type { Ends } from './file-position.js';
 
@@ -11,7 +10,7 @@ export interface Reading extends FilePlace, Ends {
   readonly id: string;
   /** Only in a gzip file: covers the first KiB that was read of its content. */
   readonly unzippedHeadCrc?: number;
-  /** Covers the unzipped content that was read, as `resume/checksum.ts` says. It is absent if the reading began without one. */
+  /** Covers the unzipped content that was read (see `checksum.ts`). Absent if the reading began without one. */
   readonly crc?: number;
   /** What was last seen of the file: the bytes after `offset`, and when it was written to. */
   readonly unreadBytes: number;
@@ -54,11 +53,6 @@ export interface FollowPositionVersion1 extends FilePlace {
 }
 
 export type StoredFollowPosition = FollowPosition | FollowPositionVersion1;
-
-export function checkFollowPosition(position: { readonly version: number } | undefined): void {
-  if (position === undefined || position.version === 1) return;
-  checkVersion('a position of csv() or jsonl()', position.version, FOLLOW_VERSION);
-}
 
 export function readingOf(position: StoredFollowPosition): Reading {
   if (position.version !== 1) return position.file;

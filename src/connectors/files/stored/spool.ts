@@ -3,10 +3,11 @@
  * frames: the sizes of a label and a body, the CRC-32 of both, the label, the body. The first frame's body is its
  * `Recipe` as JSON. Each other's label is a partition, and its body a chunk.
  */
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { fstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { MillraceError } from '../../../base/errors.js';
+import { readUpTo, withDescriptor } from '../../../formats/read-range.js';
 import type { Layout } from '../write/encoding.js';
 
 /** Of `PreparedSpool`, the spool and its chunks, and the list of moves that publishes them. */
@@ -49,16 +50,17 @@ export function frameOf(label: string, body: Uint8Array): Buffer {
 /** Adds the spool's chunks to those of their partitions. An empty file stands for a spool that the user has given up. */
 export function indexSpool(dir: string, spool: PreparedSpool, partitions: Map<string, Chunk[]>): Recipe | undefined {
   const path = join(dir, spool.hidden);
-  return reading(path, (fd) => {
+  return withDescriptor(path, (fd) => {
     const { size } = fstatSync(fd);
     if (size !== 0 && size !== spool.sizeBytes) throw lostSpool(path, 'has been changed');
     let recipe: Recipe | undefined;
     for (let at = 0; at < size; ) {
-      const head = readAt(fd, at, HEAD_BYTES);
+      const head = readUpTo(fd, at, at + HEAD_BYTES);
+      if (head.length < HEAD_BYTES) throw lostSpool(path, 'has been changed');
       const offset = at + HEAD_BYTES + head.readUInt32LE(0);
       const chunk = { path, offset, sizeBytes: head.readUInt32LE(4), crc: head.readUInt32LE(8) };
       if (offset + chunk.sizeBytes > size) throw lostSpool(path, 'has been changed');
-      const label = readAt(fd, at + HEAD_BYTES, head.readUInt32LE(0)).toString('latin1');
+      const label = readUpTo(fd, at + HEAD_BYTES, offset).toString('latin1');
       if (at === 0) recipe = JSON.parse(readChunk(label, chunk).toString()) as Recipe;
       else if (partitions.has(label)) partitions.get(label)!.push(chunk);
       else partitions.set(label, [chunk]);
@@ -69,7 +71,7 @@ export function indexSpool(dir: string, spool: PreparedSpool, partitions: Map<st
 }
 
 export function readChunk(label: string, { path, offset, sizeBytes, crc }: Chunk): Buffer {
-  const body = reading(path, (fd) => readAt(fd, offset, sizeBytes));
+  const body = withDescriptor(path, (fd) => readUpTo(fd, offset, offset + sizeBytes));
   if (crc32(body, crc32(label)) !== crc) throw lostSpool(path, 'has been changed');
   return body;
 }
@@ -77,19 +79,4 @@ export function readChunk(label: string, { path, offset, sizeBytes, crc }: Chunk
 export function lostSpool(path: string, how: string): MillraceError {
   const fix = 'Put it back or, to go on without those records, put an empty file in its place.';
   return new MillraceError(`${path}, which holds records that are yet to be published, ${how}. ${fix}`);
-}
-
-function reading<Result>(path: string, use: (fd: number) => Result): Result {
-  const fd = openSync(path, 'r');
-  try {
-    return use(fd);
-  } finally {
-    closeSync(fd);
-  }
-}
-
-function readAt(fd: number, offset: number, sizeBytes: number): Buffer {
-  const bytes = Buffer.alloc(sizeBytes);
-  readSync(fd, bytes, 0, sizeBytes, offset);
-  return bytes;
 }

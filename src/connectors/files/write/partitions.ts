@@ -18,10 +18,8 @@ export function partitioner(fields: unknown, columns: readonly Column[]): (recor
   }
   const levels = fields.map((field: unknown) => {
     if (typeof field === 'string' && FIELD.test(field)) {
-      return level(
-        field,
-        columns.some(({ name, isNullable }) => name === field && isNullable),
-      );
+      const mayBeMissing = columns.some(({ name, isNullable }) => name === field && isNullable);
+      return level(field, mayBeMissing);
     }
     throw new MillraceError(
       `The field ${show(field)} cannot name a folder. Give it up to 38 ASCII letters, digits and _, a letter first.`,

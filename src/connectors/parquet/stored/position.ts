@@ -5,7 +5,8 @@ import { crc32 } from 'node:zlib';
 import { parseFolder } from '../../../formats/cells/hive.js';
 import { loosely } from '../../../formats/csv/header.js';
 import type { Column } from '../../../formats/parquet/columns.js';
-import { readUpTo } from '../../files/resume/content.js';
+import { footerBytesOf } from '../../../formats/parquet/read/footer.js';
+import { readUpTo } from '../../../formats/read-range.js';
 import type { FileKind, StoredPosition } from '../../files/resume/file-kind.js';
 import { crcUpTo } from '../../files/stored/checksum.js';
 import { checkVersion } from '../../stored-version.js';
@@ -13,8 +14,6 @@ import { checkVersion } from '../../stored-version.js';
 export const POSITION_VERSION = 2;
 /** How much of a file `crc` covers whole. It is little, since a job may want only one column of many. */
 const WHOLE_BYTES = 4 * 2 ** 20;
-/** The footer's length, and `PAR1`. */
-const TAIL_BYTES = 8;
 
 /** The size and the checksums tell this file from another. */
 export interface RowPosition extends StoredPosition {
@@ -68,8 +67,6 @@ export function parquetFiles(columns: readonly Column[]): FileKind<RowPosition> 
 
 /** That of `footerOf`, without the cost of parsing. Undefined if the file has no footer. */
 function footerCrcOf(fd: number, sizeBytes: number): number | undefined {
-  const tail = readUpTo(fd, Math.max(0, sizeBytes - TAIL_BYTES), sizeBytes);
-  if (tail.toString('latin1', 4) !== 'PAR1') return undefined;
-  const start = sizeBytes - TAIL_BYTES - tail.readUInt32LE(0);
-  return start < 0 ? undefined : crc32(readUpTo(fd, start, sizeBytes));
+  const bytes = footerBytesOf(fd, sizeBytes);
+  return typeof bytes === 'string' ? undefined : crc32(bytes);
 }

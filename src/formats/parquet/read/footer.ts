@@ -1,6 +1,6 @@
-import { readSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { type FileMetaData, parquetMetadata } from 'hyparquet';
+import { readUpTo } from '../../read-range.js';
 
 /** The footer's length, and `PAR1`. */
 const TAIL_BYTES = 8;
@@ -14,25 +14,27 @@ export interface Footer {
 
 /** Here and in `pages.ts`, a plain `Error` says what is wrong with the file, and the reader adds its name. */
 export function footerOf(fd: number, fileBytes: number): Footer {
-  const tail = Buffer.from(readRange(fd, Math.max(fileBytes - TAIL_BYTES, 0), fileBytes));
-  const magic = tail.toString('latin1', 4);
-  if (magic === 'PARE') throw new Error('it is encrypted');
-  if (magic !== 'PAR1') throw new Error('it is cut short, still being written, or of another format');
-  const start = fileBytes - TAIL_BYTES - tail.readUInt32LE(0);
-  if (start < 0) throw new Error('its footer is damaged');
-  const bytes = readRange(fd, start, fileBytes);
+  const bytes = footerBytesOf(fd, fileBytes);
+  if (typeof bytes === 'string') throw new Error(bytes);
   const metadata = parquetMetadata(bytes.buffer, { geoparquet: false });
   const rows = metadata.row_groups.reduce((sum, group) => sum + Number(group.num_rows), 0);
   if (rows !== Number(metadata.num_rows)) throw new Error('its footer gives two numbers of rows');
   return { metadata, rows, crc: crc32(bytes), fileBytes };
 }
 
+/** The unparsed footer with the file's tail, or the reason why the file has none. */
+export function footerBytesOf(fd: number, fileBytes: number): Uint8Array<ArrayBuffer> | string {
+  const tail = readUpTo(fd, Math.max(fileBytes - TAIL_BYTES, 0), fileBytes);
+  const magic = tail.toString('latin1', 4);
+  if (magic === 'PARE') return 'it is encrypted';
+  if (magic !== 'PAR1') return 'it is cut short, still being written, or of another format';
+  const start = fileBytes - TAIL_BYTES - tail.readUInt32LE(0);
+  return start < 0 ? 'its footer is damaged' : readRange(fd, start, fileBytes);
+}
+
+/** Gives a plain Uint8Array, since the decoders rely on `slice` to copy, and that of a Buffer does not. */
 export function readRange(fd: number, start: number, end: number): Uint8Array<ArrayBuffer> {
-  const bytes = new Uint8Array(end - start);
-  for (let filled = 0; filled < bytes.length; ) {
-    const count = readSync(fd, bytes, filled, bytes.length - filled, start + filled);
-    if (count === 0) throw new Error('it is cut short');
-    filled += count;
-  }
-  return bytes;
+  const bytes = readUpTo(fd, start, end);
+  if (bytes.length < end - start) throw new Error('it is cut short');
+  return new Uint8Array(bytes.buffer);
 }

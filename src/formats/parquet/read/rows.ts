@@ -3,6 +3,7 @@
 import { show } from '../../../base/errors.js';
 import { generate, property } from '../../../base/generate.js';
 import type { Decoded, Undecodable } from '../../../contracts/connector.js';
+import { locator } from '../../text/blocks.js';
 import type { Column } from '../columns.js';
 import { Misfit } from './decoders.js';
 
@@ -19,23 +20,18 @@ export function rowMaker<Row>(
     const problems = takeProblems(columns, values);
     const records: Row[] = [];
     const rejects: Undecodable[] = [];
-    const rows: number[] = [];
+    const rowIndexes: number[] = [];
     for (let at = 0; at < values[0]!.length; at++) {
       const message = problems.size === 0 ? undefined : problems.get(at);
       if (message === undefined) {
         records.push(rowAt(values, at));
-        rows.push(firstRow + at + 1);
+        rowIndexes.push(at);
       } else {
         rejects.push({ message, record: rowAt(values, at), position: `${path}:${firstRow + at + 1}` });
       }
     }
-    return { records, rejects, locate: locator(path, rows) };
+    return { records, rejects, locate: locator(path, firstRow + 1, rowIndexes) };
   };
-}
-
-/** Made apart from the values, so that it does not keep them alive. */
-function locator(path: string, rows: readonly number[]): (index: number) => string {
-  return (index) => `${path}:${rows[index]}`;
 }
 
 /** The first problem of each row that has any. Each misfit is replaced by its value. */

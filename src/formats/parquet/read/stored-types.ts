@@ -19,6 +19,7 @@ export type Stored =
 
 const PRECISIONS = { MILLIS: 3, MICROS: 6, NANOS: 9 } as const;
 const TEXTS = ['STRING', 'UTF8', 'ENUM', 'JSON'];
+const unsignedOf = (stored: bigint): Integer => integerOf(BigInt.asUintN(64, stored));
 
 export function storedOf({ element, children }: SchemaTree): Stored {
   const { type, logical_type: logical, converted_type: converted } = element;
@@ -49,11 +50,7 @@ export function storedOf({ element, children }: SchemaTree): Stored {
     case 'INT32':
       return { kind: 'number', scale: 0, read: isUnsigned ? (stored: number) => stored >>> 0 : Number };
     case 'INT64':
-      return {
-        kind: 'number',
-        scale: 0,
-        read: isUnsigned ? (n: bigint) => integerOf(BigInt.asUintN(64, n)) : integerOf,
-      };
+      return { kind: 'number', scale: 0, read: isUnsigned ? unsignedOf : integerOf };
     case 'BOOLEAN':
     case 'FLOAT':
     case 'DOUBLE':

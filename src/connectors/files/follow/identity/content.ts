@@ -1,9 +1,7 @@
 /** Recognises what has been read by its content: a truncated file keeps its id, and a copy or a gzip gets another. */
 
 import { crc32 } from 'node:zlib';
-import { MillraceError } from '../../../../base/errors.js';
-import { isGzip } from '../../../../formats/text/gunzip.js';
-import { GzipContent } from '../../../../formats/text/gzip-content.js';
+import type { FileContent } from '../../file-content.js';
 import { crcUpTo, extendedCrc } from '../../stored/checksum.js';
 import { contentOffsetOf, endsOf, FINGERPRINT_BYTES, haveSameEnds, WHOLE_BYTES } from '../../stored/file-position.js';
 import { type PastFile, type Reading, startOf } from '../../stored/follow-position.js';
@@ -11,40 +9,8 @@ import { type DiskFile, type OpenFile, unlessForbidden, withOpen } from './disk-
 
 const PIECE_BYTES = 2 ** 20;
 
-/** A file's bytes, unzipped if it is gzip. They must be read front to back. */
-class ContentBytes {
-  readonly gzip: GzipContent | undefined;
-
-  constructor(
-    private readonly open: OpenFile,
-    readonly sizeBytes: number,
-  ) {
-    this.gzip = isGzip(open.read(0, 2)) ? new GzipContent() : undefined;
-  }
-
-  /** Gives fewer bytes if the content ends first, or is damaged. Damage is reported where records are read. */
-  read(start: number, end: number): Buffer {
-    const { gzip, open, sizeBytes } = this;
-    if (gzip === undefined) return open.read(start, end);
-    const file = { path: '', sizeBytes, isFinal: false, read: (from: number, to: number) => open.read(from, to) };
-    try {
-      do {
-        gzip.release(start);
-        gzip.unzipTo(file, Math.min(end, gzip.unzippedBytes + PIECE_BYTES));
-      } while (gzip.unzippedBytes < end && gzip.zippedBytes < sizeBytes && open.describe('').sizeBytes >= sizeBytes);
-    } catch (error) {
-      if (!(error instanceof MillraceError)) throw error;
-    }
-    return gzip.read(start, end);
-  }
-
-  crcUpTo(offset: number): number {
-    return crcUpTo((start, end) => this.read(start, end), offset, WHOLE_BYTES);
-  }
-}
-
-function contentOf(open: OpenFile): ContentBytes {
-  return new ContentBytes(open, open.describe('').sizeBytes);
+function crcOf(content: FileContent, offset: number): number {
+  return crcUpTo((start, end) => content.unzippedSync(start, end), offset, WHOLE_BYTES);
 }
 
 /** Whether the file stores the same first and last KiB before the place that has been read. */
@@ -54,12 +20,12 @@ export function holds(open: OpenFile, reading: Reading): boolean {
 
 /** Whether a file that `holds` the reading differs from it in between. A gzip file checks itself. */
 export function isEdited(open: OpenFile, { crc, offset, unzippedOffset }: Reading): boolean {
-  return crc !== undefined && unzippedOffset === undefined && contentOf(open).crcUpTo(offset) !== crc;
+  return crc !== undefined && unzippedOffset === undefined && crcOf(open.content(), offset) !== crc;
 }
 
 /** The same reading, of what the file holds now. */
 export function rechecked(open: OpenFile, reading: Reading): Reading {
-  return { ...reading, crc: contentOf(open).crcUpTo(reading.offset) };
+  return { ...reading, crc: crcOf(open.content(), reading.offset) };
 }
 
 /** The reading after a block that ends at `next`, and the head of the content if the block adds to that. */
@@ -77,7 +43,7 @@ export function advanced(
     return { reading };
   }
   // What precedes the first record is in no block.
-  const bytes = contentOf(open).read(0, contentOffsetOf(reading));
+  const bytes = open.content().unzippedSync(0, contentOffsetOf(reading));
   const head = bytes.subarray(0, FINGERPRINT_BYTES);
   reading.crc = crc32(bytes);
   if (unzippedOffset !== undefined) reading.unzippedHeadCrc = crc32(head);
@@ -94,11 +60,11 @@ export function passedOver(file: DiskFile, role: 'unwanted' | 'copy'): PastFile 
 
 /** The first KiB of a file's content, a character a byte. */
 export function headOf(file: DiskFile): string {
-  return withOpen(file, (open) => contentOf(open).read(0, FINGERPRINT_BYTES).toString('latin1'));
+  return withOpen(file, (open) => open.content().unzippedSync(0, FINGERPRINT_BYTES).toString('latin1'));
 }
 
 export function isGzipFile(file: DiskFile): boolean {
-  return withOpen(file, (open) => isGzip(open.read(0, 2)));
+  return withOpen(file, (open) => open.content().gzip !== undefined);
 }
 
 /** Whether two heads agree as far as both go. */
@@ -116,43 +82,39 @@ export function hasHeadOf(head: string, reading: Reading): boolean {
 export function readingIn(file: DiskFile, reading: Reading): Reading | undefined {
   if (reading.offset === 0) return undefined;
   return withOpen(file, (open) => {
-    const { id, sizeBytes, modifiedMs } = file;
+    const { id, sizeBytes } = file;
     const { offset, line, crc } = reading;
     if (sizeBytes >= offset && holds(open, reading)) {
       const heldBytes = reading.unzippedOffset === undefined ? 0 : reading.unreadBytes;
       return { ...reading, id, unreadBytes: Math.max(heldBytes, sizeBytes - offset) };
     }
-    const content = new ContentBytes(open, sizeBytes);
+    const content = open.content(sizeBytes);
     const { gzip } = content;
     if (gzip === undefined && reading.unzippedOffset === undefined) return undefined;
-    const head = content.read(0, FINGERPRINT_BYTES).toString('latin1');
+    const head = content.unzippedSync(0, FINGERPRINT_BYTES).toString('latin1');
     if (!hasHeadOf(head, reading) || !startsWith(content, reading)) return undefined;
 
     const end = contentOffsetOf(reading);
-    const common = {
-      id,
-      line,
-      modifiedMs: Math.min(modifiedMs, reading.modifiedMs),
-      ...(crc !== undefined && { crc }),
-    };
+    const modifiedMs = Math.min(file.modifiedMs, reading.modifiedMs);
+    const common = { id, line, modifiedMs, ...(crc !== undefined && { crc }) };
     if (gzip === undefined) return { ...common, offset: end, ...endsOf(open, end), unreadBytes: sizeBytes - end };
-    const unreadBytes = content.read(end, end + 1).length;
+    const unreadBytes = content.unzippedSync(end, end + 1).length;
     const place = { offset: gzip.zippedBytes, unzippedOffset: end, ...endsOf(open, gzip.zippedBytes) };
     return { ...common, ...place, unzippedHeadCrc: reading.unzippedHeadCrc ?? reading.headCrc, unreadBytes };
   });
 }
 
-function startsWith(content: ContentBytes, reading: Reading): boolean {
+function startsWith(content: FileContent, reading: Reading): boolean {
   const end = contentOffsetOf(reading);
-  if (reading.crc !== undefined) return content.crcUpTo(end) === reading.crc;
+  if (reading.crc !== undefined) return crcOf(content, end) === reading.crc;
   const tailStart = Math.max(0, end - FINGERPRINT_BYTES);
-  return reading.unzippedOffset === undefined && crc32(content.read(tailStart, end)) === reading.tailCrc;
+  return reading.unzippedOffset === undefined && crc32(content.unzippedSync(tailStart, end)) === reading.tailCrc;
 }
 
 /** Whether the file's content ends before the place that has been read. */
 export function endsBefore(file: DiskFile, reading: Reading): boolean {
   const end = contentOffsetOf(reading);
-  return withOpen(file, (open) => contentOf(open).read(end - 1, end).length === 0);
+  return withOpen(file, (open) => open.content().unzippedSync(end - 1, end).length === 0);
 }
 
 /** Whether the content of `part` is the start, or all, of that of `whole`. */
@@ -162,14 +124,13 @@ export function isPartOf(part: DiskFile, whole: DiskFile): boolean {
 
 export function isPartOfOpen(part: DiskFile, whole: OpenFile): boolean {
   return withOpen(part, (open) => {
-    const [own, other] = [new ContentBytes(open, part.sizeBytes), contentOf(whole)];
+    const [own, other] = [open.content(part.sizeBytes), whole.content()];
     if (!own.gzip && !other.gzip) {
-      const reading = { ...startOf('', 0), offset: own.sizeBytes, ...endsOf(open, own.sizeBytes) };
-      return own.sizeBytes <= other.sizeBytes && holds(whole, reading);
+      return own.sizeBytes <= other.sizeBytes && haveSameEnds(endsOf(own, own.sizeBytes), endsOf(other, own.sizeBytes));
     }
     for (let at = 0, end = FINGERPRINT_BYTES; ; at = end, end += PIECE_BYTES) {
-      const bytes = own.read(at, end);
-      if (!bytes.equals(other.read(at, at + bytes.length))) return false;
+      const bytes = own.unzippedSync(at, end);
+      if (!bytes.equals(other.unzippedSync(at, at + bytes.length))) return false;
       if (bytes.length < end - at) return true;
     }
   });

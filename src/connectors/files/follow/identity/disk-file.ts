@@ -2,7 +2,8 @@
 
 import { type BigIntStats, closeSync, fstatSync, openSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { readUpTo } from '../../resume/content.js';
+import { readUpTo } from '../../../../formats/read-range.js';
+import { FileContent } from '../../file-content.js';
 import { birthOf } from '../../stored/facts.js';
 
 /** A regular file at one moment. */
@@ -26,17 +27,22 @@ function toMs(timeNs: bigint): number {
   return Number(timeNs / 1000n) / 1000;
 }
 
-function isMissing(error: unknown): boolean {
-  return ['ENOENT', 'ENOTDIR', 'ELOOP'].includes((error as NodeJS.ErrnoException).code ?? '');
-}
-
-export function unlessMissing<Result>(attempt: () => Result): Result | undefined {
+function unlessCode<Result>(codes: readonly string[], attempt: () => Result): Result | undefined {
   try {
     return attempt();
   } catch (error) {
-    if (isMissing(error)) return undefined;
+    if (codes.includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
     throw error;
   }
+}
+
+export function unlessMissing<Result>(attempt: () => Result): Result | undefined {
+  return unlessCode(['ENOENT', 'ENOTDIR', 'ELOOP'], attempt);
+}
+
+/** A folder of logs holds other owners' files too. */
+export function unlessForbidden<Result>(attempt: () => Result): Result | undefined {
+  return unlessCode(['EACCES'], attempt);
 }
 
 export function fileAt(path: string): DiskFile | undefined {
@@ -103,16 +109,6 @@ export function untilStill<Result>(look: () => Result): Result {
   }
 }
 
-/** A folder of logs holds other owners' files too. */
-export function unlessForbidden<Result>(attempt: () => Result): Result | undefined {
-  try {
-    return attempt();
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'EACCES') return undefined;
-    throw error;
-  }
-}
-
 export class OpenFile {
   private readonly fd: number;
 
@@ -135,7 +131,11 @@ export class OpenFile {
 
   /** Gives fewer bytes if the file ends first. */
   read(start: number, end: number): Buffer {
-    return readUpTo(this.fd, start, Math.max(start, end));
+    return readUpTo(this.fd, start, end);
+  }
+
+  content(sizeBytes?: number): FileContent {
+    return new FileContent(this.fd, sizeBytes);
   }
 
   close(): void {
