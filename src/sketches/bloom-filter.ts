@@ -6,14 +6,14 @@
 import { checkOptions } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
 import type { Key, Scalar } from '../data/stored/key.js';
-import { type Format, seal, unseal } from './envelope.js';
+import { type Envelope, seal, unseal } from './envelope.js';
 import { hashKey, hashMember } from './hash.js';
 import { NUMBER_BYTES, objectBytes, TYPED_ARRAY_BYTES } from './heap.js';
 import { checkError, notAnother, unreadable } from './refusals.js';
 import { registerSketch } from './register.js';
 
 const NAME = 'BloomFilter';
-const FORMAT: Format = { name: NAME, magic: 'MRBF', version: 1 };
+const FORMAT: Envelope = { name: NAME, magic: 'MRBF', version: 1 };
 const ERROR_AT = 4;
 const PROBES_AT = 12;
 const WORDS_AT = 13;

@@ -11,14 +11,14 @@ const MAGIC_BYTES = 4;
 const BODY_AT = MAGIC_BYTES + 1;
 const CHECKSUM_BYTES = 4;
 
-export interface Format {
+export interface Envelope {
   readonly name: string;
   readonly magic: string;
   readonly version: number;
 }
 
 /** The result fills an ArrayBuffer of its own. */
-export function seal({ magic, version }: Format, bodyBytes: number, writeBody: (body: Buffer) => void): Uint8Array {
+export function seal({ magic, version }: Envelope, bodyBytes: number, writeBody: (body: Buffer) => void): Uint8Array {
   const end = BODY_AT + bodyBytes;
   const bytes = Buffer.alloc(end + CHECKSUM_BYTES);
   bytes.write(magic, 'latin1');
@@ -29,7 +29,7 @@ export function seal({ magic, version }: Format, bodyBytes: number, writeBody: (
 }
 
 /** Returns the body, as a view on `sealed`. */
-export function unseal({ name, magic, version }: Format, sealed: Uint8Array, leastBodyBytes: number): Buffer {
+export function unseal({ name, magic, version }: Envelope, sealed: Uint8Array, leastBodyBytes: number): Buffer {
   checkBytes(name, sealed);
   const end = sealed.length - CHECKSUM_BYTES;
   if (end < BODY_AT) throw unreadable(name, 'they end too soon');

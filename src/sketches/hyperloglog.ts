@@ -1,24 +1,24 @@
 /**
- * A HyperLogLog. It is sparse exactly while its members have few enough distinct marks, so its form, its estimate and
- * its bytes depend on the set of members alone. The body of its envelope is a stored format:
+ * A HyperLogLog. It is sparse exactly while its members have few enough distinct coupons, so its form, its estimate
+ * and its bytes depend on the set of members alone. The body of its envelope is a stored format:
  *
- *     u8 precision | u8 0 | the marks, ascending, each a little-endian u32
+ *     u8 precision | u8 0 | the coupons, ascending, each a little-endian u32
  *     u8 precision | u8 1 | the registers, packed
  */
 import { checkOptions } from '../base/check.js';
 import { MillraceError } from '../base/errors.js';
 import type { Scalar } from '../data/stored/key.js';
-import { type Format, seal, unseal } from './envelope.js';
+import { type Envelope, seal, unseal } from './envelope.js';
 import { hashMember } from './hash.js';
 import { objectBytes } from './heap.js';
-import { markOf, rankOf } from './hyperloglog/mark.js';
-import { MarkSet, maxMarksOf } from './hyperloglog/mark-set.js';
+import { couponOf, rankOf } from './hyperloglog/coupon.js';
+import { CouponSet, maxCouponsOf } from './hyperloglog/coupon-set.js';
 import { packedBytesOf, Registers } from './hyperloglog/registers.js';
 import { checkError, notAnother, unreadable } from './refusals.js';
 import { registerSketch } from './register.js';
 
 const NAME = 'HyperLogLog';
-const FORMAT: Format = { name: NAME, magic: 'MRHL', version: 1 };
+const FORMAT: Envelope = { name: NAME, magic: 'MRHL', version: 1 };
 const SPARSE = 0;
 const DENSE = 1;
 const CONTENT_AT = 2;
@@ -56,7 +56,7 @@ export const HyperLogLog: {
   readonly prototype: HyperLogLog;
 } = class HyperLogLog {
   #precision: number;
-  #marks: MarkSet | Registers = new MarkSet();
+  #coupons: CouponSet | Registers = new CouponSet();
 
   constructor(options: { readonly error?: number | undefined } = {}) {
     checkOptions(`new ${NAME}()`, options, ['error']);
@@ -74,14 +74,14 @@ export const HyperLogLog: {
     if (form !== SPARSE && form !== DENSE) throw unreadable(NAME, 'they are neither sparse nor dense');
     const sketch = new HyperLogLog();
     sketch.#precision = precision;
-    sketch.#marks = (form === SPARSE ? readMarks : readRegisters)(body.subarray(CONTENT_AT), precision);
+    sketch.#coupons = (form === SPARSE ? readCoupons : readRegisters)(body.subarray(CONTENT_AT), precision);
     return sketch;
   }
 
   get size(): number {
-    const marks = this.#marks;
+    const coupons = this.#coupons;
     // The count that made it dense is certain, so the estimate does not fall back below it.
-    return marks instanceof MarkSet ? marks.size : Math.max(marks.size, maxMarksOf(this.#precision) + 1);
+    return coupons instanceof CouponSet ? coupons.size : Math.max(coupons.size, maxCouponsOf(this.#precision) + 1);
   }
 
   get error(): number {
@@ -89,11 +89,11 @@ export const HyperLogLog: {
   }
 
   get sizeBytes(): number {
-    return objectBytes(2) + this.#marks.sizeBytes;
+    return objectBytes(2) + this.#coupons.sizeBytes;
   }
 
   add(member: Scalar): void {
-    this.#addMark(markOf(hashMember(member)));
+    this.#addCoupon(couponOf(hashMember(member)));
   }
 
   merge(other: HyperLogLog): this {
@@ -104,33 +104,33 @@ export const HyperLogLog: {
           'Make both with the same `error`.',
       );
     }
-    const others = other.#marks;
-    if (others instanceof MarkSet) others.forEach((mark) => void this.#addMark(mark));
+    const others = other.#coupons;
+    if (others instanceof CouponSet) others.forEach((coupon) => void this.#addCoupon(coupon));
     else this.#dense().merge(others);
     return this;
   }
 
   toBytes(): Uint8Array {
-    const marks = this.#marks;
-    const content = marks instanceof MarkSet ? marks.sorted() : marks.packed;
+    const coupons = this.#coupons;
+    const content = coupons instanceof CouponSet ? coupons.sorted() : coupons.packed;
     return seal(FORMAT, CONTENT_AT + content.byteLength, (body) => {
       body[0] = this.#precision;
-      body[1] = marks instanceof MarkSet ? SPARSE : DENSE;
+      body[1] = coupons instanceof CouponSet ? SPARSE : DENSE;
       body.set(new Uint8Array(content.buffer, content.byteOffset, content.byteLength), CONTENT_AT);
     });
   }
 
-  #addMark(mark: number): void {
-    const marks = this.#marks;
-    marks.add(mark);
-    if (marks instanceof MarkSet && marks.size > maxMarksOf(this.#precision)) this.#dense();
+  #addCoupon(coupon: number): void {
+    const coupons = this.#coupons;
+    coupons.add(coupon);
+    if (coupons instanceof CouponSet && coupons.size > maxCouponsOf(this.#precision)) this.#dense();
   }
 
   #dense(): Registers {
-    if (this.#marks instanceof Registers) return this.#marks;
+    if (this.#coupons instanceof Registers) return this.#coupons;
     const registers = new Registers(this.#precision);
-    this.#marks.forEach((mark) => void registers.add(mark));
-    this.#marks = registers;
+    this.#coupons.forEach((coupon) => void registers.add(coupon));
+    this.#coupons = registers;
     return registers;
   }
 };
@@ -151,16 +151,16 @@ function shownError({ error }: HyperLogLog): string {
   return error.toPrecision(2);
 }
 
-function readMarks(content: Buffer, precision: number): MarkSet {
-  if (content.length % 4 !== 0 || content.length / 4 > maxMarksOf(precision)) throw wrongLength();
-  const marks = new MarkSet();
+function readCoupons(content: Buffer, precision: number): CouponSet {
+  if (content.length % 4 !== 0 || content.length / 4 > maxCouponsOf(precision)) throw wrongLength();
+  const coupons = new CouponSet();
   for (let at = 0, last = 0; at < content.length; at += 4) {
-    const mark = content.readInt32LE(at);
-    if (mark <= last || rankOf(mark) === 0) throw unreadable(NAME, 'their hashes are invalid or out of order');
-    marks.add(mark);
-    last = mark;
+    const coupon = content.readInt32LE(at);
+    if (coupon <= last || rankOf(coupon) === 0) throw unreadable(NAME, 'their hashes are invalid or out of order');
+    coupons.add(coupon);
+    last = coupon;
   }
-  return marks;
+  return coupons;
 }
 
 function readRegisters(content: Buffer, precision: number): Registers {

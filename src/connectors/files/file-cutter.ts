@@ -24,7 +24,7 @@ export interface Cut<Layout> {
 /** A gzip file is resumed by unzipping it again, in steps of this size, so that the worker is never away for long. */
 const SKIP_BYTES = 8 * 2 ** 20;
 
-/** It keeps what it has learnt about one content, so a truncated file needs a new one. */
+/** A cutter caches the file's header and its gzip state, so a truncated file needs a new cutter. */
 export class FileCutter<Layout> {
   /** Set by `cut`, for a gzip file. */
   gzip: GzipContent | undefined;

@@ -16,7 +16,7 @@ import {
 import { publishSpools } from './write/publish.js';
 import { SpoolWriter } from './write/spool-writer.js';
 
-type Prepared = PreparedFile | PreparedSpool;
+type PreparedOutput = PreparedFile | PreparedSpool;
 
 type Partitioned<Field extends string> = [Field] extends [never]
   ? unknown
@@ -31,13 +31,13 @@ export function files<const Field extends string = never>(
   dir: string,
   options?: JsonlFilesOptions<Field>,
 ): Sink<NoInfer<Partitioned<Field>>>;
-export function files(dir: string, options: FilesOptions = {}): Sink<unknown, Prepared> {
+export function files(dir: string, options: FilesOptions = {}): Sink<unknown, PreparedOutput> {
   if (typeof dir !== 'string' || dir === '') {
     throw new MillraceError(`files() needs the path of a folder, such as 'out', but got ${show(dir)}.`);
   }
   const folder = checkPath('The folder of files()', dir, "the path of a local folder, such as 'out'");
   const settings = settingsOf(options);
-  const commit = (prepared: readonly Prepared[], context: ConnectorContext): Promise<void> =>
+  const commit = (prepared: readonly PreparedOutput[], context: ConnectorContext): Promise<void> =>
     inFolder(folder, () => publish(folder, prepared, context));
   return {
     guarantee: 'exactly-once',
@@ -54,7 +54,7 @@ export function files(dir: string, options: FilesOptions = {}): Sink<unknown, Pr
 }
 
 /** It takes both kinds, since a job may resume with other options than it had. */
-async function publish(dir: string, prepared: readonly Prepared[], { signal }: ConnectorContext): Promise<void> {
+async function publish(dir: string, prepared: readonly PreparedOutput[], { signal }: ConnectorContext): Promise<void> {
   const direct = prepared.filter((each) => 'name' in each);
   const spools = prepared.filter((each): each is PreparedSpool => !('name' in each));
   for (const { version } of direct) checkVersion('output of files()', version, PREPARED_FILE_VERSION);

@@ -16,7 +16,7 @@ export class OpenScans {
     return kept?.scan;
   }
 
-  /** The newest is kept whatever it weighs. */
+  /** Evicts the oldest scans to make room. The newest scan is kept whatever its size. */
   keep(reader: object, scan: Scan): void {
     const { weightBytes } = scan;
     for (const oldest of this.scans.keys()) {

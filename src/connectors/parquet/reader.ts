@@ -2,7 +2,7 @@ import { fstatSync } from 'node:fs';
 import { MillraceError } from '../../base/errors.js';
 import type { Decoded, Read } from '../../contracts/connector.js';
 import type { Zone } from '../../formats/cells/zone.js';
-import type { Column } from '../../formats/parquet/columns.js';
+import type { ColumnSpec } from '../../formats/parquet/columns.js';
 import { type Footer, footerOf } from '../../formats/parquet/read/footer.js';
 import { Scan } from '../../formats/parquet/read/scan.js';
 import { withDescriptor } from '../../formats/read-range.js';
@@ -17,7 +17,7 @@ const READ_ROWS = 1024;
 const REOPENED_ROWS = 32_768;
 
 export interface ReaderParts<Row> {
-  readonly columns: readonly Column[];
+  readonly columns: readonly ColumnSpec[];
   readonly zone: Zone;
   readonly scans: OpenScans;
   rowsOf(values: readonly unknown[][], path: string, firstRow: number): Decoded<Row>;

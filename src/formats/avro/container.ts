@@ -11,7 +11,7 @@ interface Tap {
   isValid(): boolean;
 }
 
-/** avsc's own believes a count, so one damaged byte would fill the heap. This one stops at the end of the bytes. */
+/** avsc's array type trusts the count, so one damaged byte would fill the heap. This one stops at the end of the bytes. */
 class BoundedArray extends (avro.types.ArrayType as new (schema: unknown, options: unknown) => avro.Type) {
   declare readonly itemsType: { _read(tap: Tap): unknown };
 

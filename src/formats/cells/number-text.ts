@@ -21,7 +21,7 @@ const WITH_MARK: Record<DecimalMark, RegExp> = {
 };
 
 interface Decimal {
-  /** With its sign. */
+  /** The digits before the decimal mark, with the sign. */
   readonly whole: string;
   readonly fraction: string;
   readonly exponent: number | undefined;
@@ -45,7 +45,7 @@ export function parseWholeText(text: string, decimal: DecimalMark | undefined): 
   return BigInt(whole);
 }
 
-/** With all its digits, a point for its mark, and no exponent. `1.23E+15` is refused, as its last digits are unknown. */
+/** Spells the number in full, with a point and no exponent. `1.23E+15` is refused: its last digits are unknown. */
 export function parseExactText(text: string, style: NumberStyle): string {
   const { whole, fraction, exponent } = parseDecimal(text, style);
   if (exponent === undefined) return fraction === '' ? whole : `${whole}.${fraction}`;

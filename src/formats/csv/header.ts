@@ -21,7 +21,7 @@ export interface CsvLayout extends Dialect {
 }
 
 /** One line, read with one separator, as if it were the header. */
-interface Candidate extends Pick<Header, 'names' | 'line' | 'isValidText'> {
+interface HeaderCandidate extends Pick<Header, 'names' | 'line' | 'isValidText'> {
   readonly separator: string;
   /** For each wanted column, the cells that bear its name. */
   readonly matches: readonly (readonly number[])[];
@@ -64,7 +64,7 @@ export function findHeader(allBytes: Buffer, search: HeaderSearch): Header | und
   const text = bytes.toString('latin1');
   const wholeLines = isEnd ? bytes : bytes.subarray(0, lastLineEnd(text, text.length));
   let separators = search.separator === undefined ? USUAL_SEPARATORS : [search.separator];
-  const tried: Candidate[] = [];
+  const tried: HeaderCandidate[] = [];
   let line = 0;
   for (const { 0: lineText, index: offset } of text.slice(0, wholeLines.length).matchAll(/[^\r\n]*(\r\n?|\n|$)/g)) {
     line++;
@@ -115,7 +115,7 @@ function tryHeader(
   { offset, line }: { offset: number; line: number },
   separatorText: string,
   { columns, quote, file }: HeaderSearch,
-): Candidate {
+): HeaderCandidate {
   const separator = separatorText.charCodeAt(0);
   const scanner = new CsvScanner(bytes, { separator, padsStart: true, padsEnd: true, hasQuoting: quote !== false });
   scanner.offset = offset;
@@ -170,17 +170,17 @@ function matchesOf(names: readonly string[], columns: readonly string[]): number
 }
 
 /** A row may well hold one column's name as a value. A line above it that is just as wide is then no title. */
-function mayBeRow(candidate: Candidate, above: readonly Candidate[]): boolean {
+function mayBeRow(candidate: HeaderCandidate, above: readonly HeaderCandidate[]): boolean {
   const width = Math.max(2, filledCount(candidate));
   return candidate.matches.length === 1 && above.some((other) => filledCount(other) >= width);
 }
 
-function filledCount({ names }: Candidate): number {
+function filledCount({ names }: HeaderCandidate): number {
   return names.filter((name) => name !== '').length;
 }
 
 function onlyCells(
-  matches: Candidate['matches'],
+  matches: HeaderCandidate['matches'],
   columns: readonly string[],
   position: string,
 ): (number | undefined)[] {
@@ -193,7 +193,7 @@ function onlyCells(
   throw new MillraceError(problem, { position });
 }
 
-function missingColumns(tried: readonly Candidate[], { columns, encoding, file }: HeaderSearch): MillraceError {
+function missingColumns(tried: readonly HeaderCandidate[], { columns, encoding, file }: HeaderSearch): MillraceError {
   const header = tried
     .filter((candidate) => candidate === tried[0] || candidate.foundCount < columns.length)
     .reduce((a, b) => ((b.foundCount - a.foundCount || filledCount(b) - filledCount(a)) > 0 ? b : a));

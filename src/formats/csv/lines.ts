@@ -2,7 +2,7 @@
 import { checkChoice } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { Cell } from '../parquet/cells.js';
-import { type Column, cellOf } from '../parquet/columns.js';
+import { type ColumnSpec, cellOf } from '../parquet/columns.js';
 
 export interface CsvStyle {
   /** Whether each file begins with the names of its columns. The default is true. */
@@ -26,7 +26,7 @@ const FORMULA = /^(?:[\s\p{Cc}\p{Cf}]*[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n])/u
 const SIGNED_NUMBER = /^[+-]\d+(?:\.\d+)?$/;
 
 export function csvLines(
-  columns: readonly Column[],
+  columns: readonly ColumnSpec[],
   style: CsvStyle,
 ): { header: string; lineOf(record: unknown): string } {
   const hasHeader = checkChoice('The header option of files()', style.header, [true, false]);
@@ -54,7 +54,7 @@ export function csvLines(
 
 type Spell = (cell: Cell) => string;
 
-function spellerOf({ name, declared, type, toValue }: Column): Spell {
+function spellerOf({ name, declared, type, toValue }: ColumnSpec): Spell {
   if (type.kind === 'bytes') {
     throw new MillraceError(`CSV cannot hold the bytes of the column ${show(name)}. Make it text, or write Parquet.`);
   }
@@ -77,7 +77,7 @@ function timeSpeller(): (timeMs: number) => string {
   };
 }
 
-function checkNullAs(nullAs: unknown, columns: readonly Column[]): string {
+function checkNullAs(nullAs: unknown, columns: readonly ColumnSpec[]): string {
   if (typeof nullAs !== 'string' || !/^[\\A-Za-z_]*$/.test(nullAs) || /^(?:true|false|NaN|Infinity)$/i.test(nullAs)) {
     throw new MillraceError(
       `The nullAs option of files() is ${show(nullAs)}. Give it a word that is no value, such as 'NULL' or '\\\\N'.`,

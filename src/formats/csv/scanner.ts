@@ -1,5 +1,5 @@
 /**
- * The grammar of CSV, twice: `CsvScanner` finds every cell, and `lastRecordEnd` and `firstRecordEnd` find only where a block may be cut.
+ * CSV's grammar, twice: `CsvScanner` finds every cell, and `lastRecordEnd` and `firstRecordEnd` only where to cut.
  * They must agree. A quote opens a cell only as its first character; anywhere else outside quotes it is text.
  */
 import { MAX_CELLS } from '../text/limits.js';
@@ -53,7 +53,7 @@ export function firstRecordEnd(text: string, dialect: Dialect): number {
   return end;
 }
 
-/** The end of the text if there is none. */
+/** The offset of the closing quote, or the end of the text if there is none. */
 function closingQuote(text: string, open: number): number {
   let at = text.indexOf('"', open + 1);
   while (at !== -1 && text.charCodeAt(at + 1) === QUOTE) at = text.indexOf('"', at + 2);
@@ -131,7 +131,7 @@ export class CsvScanner {
     return unquoted.toString('utf8', 0, length);
   }
 
-  /** Returns where they end: with the record, or at the limit. */
+  /** Returns the offset where the cells end: at the record's end, or after `MAX_CELLS` of them. */
   private scanCells(from: number): number {
     const { bytes, starts, ends, escaped } = this;
     const { separator, padsStart, padsEnd, hasQuoting } = this.dialect;

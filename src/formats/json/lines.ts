@@ -6,7 +6,7 @@ const MAX_DEPTH = 500;
 const MAX_RECORD_MIB = 128;
 const VALUE_BYTES = 8;
 
-/** Of the record that is being walked. */
+/** How much of its size limit the current record has left. */
 let leftBytes = 0;
 
 /** One line of JSON for each record. Nothing is lost in silence: a value is given a spelling, or is refused. */

@@ -5,9 +5,9 @@ import { MAX_JSON_DEPTH, MAX_JSON_VALUES, MAX_VALUE_CHARACTERS } from '../text/l
 
 /** What becomes of the numbers that have more digits than a double holds for sure, and no exponent. */
 export interface LongNumbers {
-  /** Those that `read` may do more with than round them. */
+  /** Which long numbers go through `read`. The others are rounded, as `JSON.parse` does. */
   readonly kept: 'none' | 'integers' | 'all';
-  /** Undefined refuses it. */
+  /** Returns undefined to reject the number. */
   read(numeral: string): unknown;
 }
 

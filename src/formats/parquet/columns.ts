@@ -3,7 +3,7 @@ import { MillraceError, show } from '../../base/errors.js';
 import { type Cell, type DataType, parseType } from './cells.js';
 import { type Converter, converterOf, createdAs, TYPE_NAMES } from './converters.js';
 
-export interface Column extends Converter {
+export interface ColumnSpec extends Converter {
   readonly name: string;
   /** As it was declared, without the `?`. */
   readonly declared: string;
@@ -12,7 +12,7 @@ export interface Column extends Converter {
 }
 
 /** `caller` is such as `files()`. */
-export function columnsOf(caller: string, columns: unknown): Column[] {
+export function columnsOf(caller: string, columns: unknown): ColumnSpec[] {
   if (typeof columns !== 'object' || columns === null || Array.isArray(columns) || Object.keys(columns).length === 0) {
     const example = "{ shop: 'string', cents: 'int' }";
     throw new MillraceError(`${caller} needs columns, such as ${example}, but got ${show(columns)}.`);
@@ -20,7 +20,7 @@ export function columnsOf(caller: string, columns: unknown): Column[] {
   return Object.entries(columns).map(([name, type]) => columnOf(name, type));
 }
 
-export function columnOf(name: string, spelled: unknown): Column {
+export function columnOf(name: string, spelled: unknown): ColumnSpec {
   const declared = typeof spelled === 'string' ? spelled.replace(/\?$/, '') : '';
   const base = declared.replace(/^time:m?s$/, 'time');
   const typeName = createdAs(base);
@@ -43,7 +43,7 @@ function remembering<From, To>(convert: (from: From) => To): (from: From) => To 
   };
 }
 
-export function cellOf(column: Column, record: unknown): Cell {
+export function cellOf(column: ColumnSpec, record: unknown): Cell {
   const value = fieldOf(record, column.name) ?? null;
   const cell = value === null ? (column.isNullable ? null : undefined) : column.toCell(value);
   if (cell !== undefined) return cell;
@@ -51,7 +51,7 @@ export function cellOf(column: Column, record: unknown): Cell {
   throw misfit(column, record, `needs ${column.wanted}`, fix);
 }
 
-export function misfit({ name }: Column, record: unknown, need: string, fix: string): MillraceError {
+export function misfit({ name }: ColumnSpec, record: unknown, need: string, fix: string): MillraceError {
   const found = `the record has ${show(fieldOf(record, name))}`;
   return new MillraceError(`The column ${show(name)} ${need}, but ${found}. Mend it before the sink, or ${fix}.`, {
     record: show(record),

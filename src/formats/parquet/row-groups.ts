@@ -1,7 +1,7 @@
 /** Encodes row groups one by one, on any thread, so that a file can be put together from them later. */
 import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
 import type { Cell } from './cells.js';
-import type { Column } from './columns.js';
+import type { ColumnSpec } from './columns.js';
 import { elementOf } from './elements.js';
 import { loadZstd } from './zstd.js';
 
@@ -23,7 +23,7 @@ export interface RowGroupEncoder {
 }
 
 export async function rowGroupEncoder(
-  columns: readonly Column[],
+  columns: readonly ColumnSpec[],
   compression: 'zstd' | 'snappy',
 ): Promise<RowGroupEncoder> {
   const elements = columns.map(

@@ -35,7 +35,7 @@ export interface Format<Row, Layout> {
   header(bytes: Buffer, isEnd: boolean, file: string): { layout: Layout; sizeBytes: number } | undefined;
   /** The offset just after the last whole record, or 0. `text` starts at a record and has a character per unit. */
   cut(text: string, layout: Layout): number;
-  /** The same for the first record. */
+  /** The offset just after the first record, or 0. */
   cutOne(text: string, layout: Layout): number;
   /** Why a record might seem to have no end. */
   readonly endlessHint: string;

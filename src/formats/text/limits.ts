@@ -5,7 +5,7 @@ export const MAX_RECORD_BYTES = 64 * 2 ** 20;
 export const MAX_HEADER_BYTES = 4 * 2 ** 20;
 /** A spreadsheet has at most 16,384 columns. */
 export const MAX_CELLS = 100_000;
-/** Of a number or a time. Making a bigint takes more than linear time. */
+/** The longest text of a number or a time. Making a bigint takes more than linear time. */
 export const MAX_VALUE_CHARACTERS = 1000;
 /** Leaves room below the depth at which a record can no longer be stored or sent. */
 export const MAX_JSON_DEPTH = 128;

@@ -1,6 +1,6 @@
 import { objectBytes, TYPED_ARRAY_BYTES } from '../heap.js';
+import { MAX_RANK, RANK_BITS, rankOf, registerOf } from './coupon.js';
 import { estimate } from './estimate.js';
-import { MAX_RANK, RANK_BITS, rankOf, registerOf } from './mark.js';
 
 const STALE = -1;
 
@@ -43,8 +43,8 @@ export class Registers {
     return this.bytes.subarray(0, -1);
   }
 
-  add(mark: number): void {
-    this.raise(registerOf(mark, this.precision), rankOf(mark));
+  add(coupon: number): void {
+    this.raise(registerOf(coupon, this.precision), rankOf(coupon));
   }
 
   merge(other: Registers): void {

@@ -51,7 +51,7 @@ export function copyOf(chunk: Chunk): Chunk {
   return typeof chunk === 'number' ? chunk : chunk.copy();
 }
 
-/** Returns how many there are. */
+/** Fills `target` with the lows, and returns how many there are. */
 export function writeLows(chunk: Chunk, target: Uint16Array): number {
   if (typeof chunk === 'number') target[0] = chunk;
   else chunk.writeLows(target);

@@ -135,12 +135,12 @@ export class BitsetContainer {
     return new BitsetContainer(this.words.slice());
   }
 
-  /** Unlike the others, it returns itself. */
+  /** Unlike the other containers, a bitset returns itself and no copy. */
   toBitset(): BitsetContainer {
     return this;
   }
 
-  /** For after `words` were changed directly. */
+  /** Call this after changing `words` directly. */
   recount(): void {
     let size = 0;
     for (let i = 0; i < BITSET_WORDS; i++) size += countBits(this.words[i]!);

@@ -30,7 +30,7 @@ const FIRST_POLL_MS = 25;
 const LAST_POLL_MS = 200;
 /** Matching a pattern costs more than looking at all its files. */
 const LISTING_MS = 500;
-/** Once no file has changed for this long, both wait for so many times longer. */
+/** Once no file has changed for this long, polls and listings wait `QUIET_FACTOR` times longer. */
 const LONG_QUIET_MS = 30_000;
 const QUIET_FACTOR = 4;
 /** An unchanged folder is matched this seldom. Its times are coarse, and say nothing of where its links lead. */
@@ -38,7 +38,7 @@ const ROUNDS_PER_MATCH = 8;
 const MAX_OPEN_FILES = 64;
 
 export class FollowedFiles<Layout> {
-  /** By the name of the split. A follower is made as soon as its split is known, so that no other takes its files. */
+  /** Each split's follower. It is made as soon as the split is known, so that no other takes its files. */
   private readonly followers = new Map<string, Follower<Layout>>();
   /** The followers that may keep a descriptor between reads. */
   private readonly holders = new Set<Follower<Layout>>();
@@ -56,7 +56,7 @@ export class FollowedFiles<Layout> {
     private readonly blockBytes: number,
     private readonly signal: AbortSignal,
   ) {
-    // A split that is not being pulled would never notice.
+    // A split that is not being pulled would never notice the abort, and would keep its descriptor.
     signal.addEventListener('abort', () => {
       for (const follower of this.holders) follower.close();
     });
@@ -218,7 +218,7 @@ export class FollowedFiles<Layout> {
     return false;
   }
 
-  /** Those of a split that is yet to be made. */
+  /** The surroundings of a split that is yet to be made. */
   private get surroundings(): Surroundings {
     return { matches: () => this.matches(), isTaken: () => false, startedMs: this.startedMs };
   }
@@ -242,7 +242,7 @@ export class FollowedFiles<Layout> {
   }
 }
 
-/** The same for all spellings of a path, and for its gzip. */
+/** Gives one key for all spellings of a path, and for its gzipped copy. */
 function keyOf(path: string): string {
   return uncompressed(locationOf(path));
 }

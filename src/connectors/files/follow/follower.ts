@@ -129,7 +129,7 @@ export class Follower<Layout> {
     this.open = undefined;
   }
 
-  /** Looks after the finished files. It is repeated until it has no step to give. */
+  /** Checks the finished files for moves, losses and late lines. It is repeated until it has no step to give. */
   private review(): Step<Layout> | undefined {
     const { past, strays } = this;
     const step = past.all.length > 0 && (past.hasChanged() || strays.hasFolderChanged) ? this.refreshPast() : undefined;

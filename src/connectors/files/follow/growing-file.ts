@@ -14,7 +14,7 @@ export interface Growth<Layout> {
 
 type Content = Pick<FileBytes, 'sizeBytes' | 'read'>;
 
-/** It keeps what it has learnt about one content, so a truncated file needs a new one. */
+/** An instance caches the file's header and last line end, so a truncated file needs a new instance. */
 export class GrowingFile<Layout> {
   private readonly cutter: FileCutter<Layout>;
   private lastLine = { sizeBytes: 0, end: 0 };

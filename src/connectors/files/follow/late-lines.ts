@@ -7,7 +7,7 @@ import { isQuiet, withOpen } from './identity/disk-file.js';
 import type { PastFiles } from './identity/past-files.js';
 
 export class LateLines<Layout> {
-  /** By id, while any file has more to give. */
+  /** The cutter of each file, by its id. They are kept while any file has unread lines. */
   private readonly contents = new Map<string, GrowingFile<Layout>>();
 
   constructor(

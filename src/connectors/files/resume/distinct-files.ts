@@ -18,7 +18,7 @@ export interface FoundFile {
 export interface Comparing {
   readonly signal: AbortSignal;
   partitionOf?(path: string): string;
-  /** Those of files that were compared with their twins before. */
+  /** The facts that the checkpoint stored, which tell which files were compared with their twins before. */
   readonly earlier?: readonly FileFacts[];
 }
 
@@ -92,7 +92,7 @@ function fileNamed(name: string, partitionOf: Comparing['partitionOf']): FoundFi
   }
 }
 
-/** The one whose content starts with all of the other's, if there is one. */
+/** The file whose content starts with all of the other's, if there is one. */
 function longerOf(plain: FoundFile, zipped: FoundFile, signal: AbortSignal): Promise<FoundFile | undefined> {
   return FileContent.of(plain.name, signal, (a) =>
     FileContent.of(zipped.name, signal, async (b) => {

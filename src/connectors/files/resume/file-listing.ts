@@ -14,7 +14,7 @@ import { StoredSplit } from './stored-split.js';
 const DESCRIPTOR = /^\/(?:dev|proc\/\w+)\/fd\/\d+$/;
 
 export class FileListing<Position extends StoredPosition> {
-  /** By step, as one source may serve several. */
+  /** The names that `reconcile` found, by step, since one source may serve several steps. */
   private readonly listed = new Map<string, string[]>();
   private readonly endedPipes = new Set<string>();
 
@@ -85,7 +85,7 @@ export class FileListing<Position extends StoredPosition> {
   }
 }
 
-/** The same for all names of one pipe. */
+/** Gives one key for all names of one pipe. */
 function pipeOf(name: string): string {
   return DESCRIPTOR.test(name) ? STANDARD_INPUT : (inodeAt(name) ?? name);
 }

@@ -35,7 +35,7 @@ export class StoredSplit<Position extends StoredPosition> {
     return [this.path, twinNameOf(this.path)];
   }
 
-  /** The same for a job that was moved or copied together with its data. */
+  /** Where its file would be, plain or gzipped, if the job was moved or copied together with its data. */
   get movedPaths(): string[] {
     const names = this.facts ? [this.state.name, this.facts.relativePath] : [];
     return [...names, ...names.map(twinNameOf)];

@@ -2,7 +2,7 @@ import { stemOf, stemsIn } from '../rotated-names.js';
 import { type FoundFile, inodeAt } from './distinct-files.js';
 import { plainNameOf } from './stored-split.js';
 
-/** The files that no stored split has turned out to be, by all that may lead to them. No look-up visits them all. */
+/** The files that no stored split has claimed, indexed by inode, id, name and content so that no look-up scans them. */
 export class UnclaimedFiles {
   private readonly keys = new Map<FoundFile, string[]>();
   private readonly byKey = new Map<string, Set<FoundFile>>();
@@ -21,7 +21,7 @@ export class UnclaimedFiles {
     return [...this.keys.keys()];
   }
 
-  /** Those that the paths lead to now. */
+  /** The files that the paths lead to now. */
   at(paths: readonly string[]): FoundFile[] {
     return this.keys.size === 0 ? [] : paths.flatMap((path) => [...this.with(`inode ${inodeAt(path)}`)]);
   }
@@ -34,7 +34,7 @@ export class UnclaimedFiles {
     return this.with(`id ${id}`);
   }
 
-  /** Those with the file name of `path` and, if it is given, that time. */
+  /** The files with the file name of `path` and, if it is given, that time. */
   namedLike(path: string, modifiedMs?: number): Iterable<FoundFile> {
     const name = plainNameOf(path);
     return this.with(modifiedMs === undefined ? `name ${name}` : `time ${modifiedMs} ${name}`);
@@ -46,7 +46,7 @@ export class UnclaimedFiles {
     this.index(file, [...contentKeys.map((key) => `content ${key}`), ...stems]);
   }
 
-  /** Those beside `path` that are named as a rotation or a copy of it would be. */
+  /** The files beside `path` that are named as a rotation or a copy of it would be. */
   namedAfter(path: string): Iterable<FoundFile> {
     return this.with(`stem ${stemOf(path)}`);
   }

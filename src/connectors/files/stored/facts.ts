@@ -5,7 +5,7 @@ import { relative } from 'node:path';
 export interface FileFacts {
   /** Absolute, with no symbolic link in it. */
   readonly path: string;
-  /** The same from the working folder, which stays true when a job is moved together with its data. */
+  /** The path relative to the working folder, which stays true when a job is moved together with its data. */
   readonly relativePath: string;
   /** Survives a renaming, and is shared by hard links. */
   readonly id: string;

@@ -8,9 +8,9 @@ import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { MillraceError } from '../../../base/errors.js';
 import { readUpTo, withDescriptor } from '../../../formats/read-range.js';
-import type { Layout } from '../write/encoding.js';
+import type { OutputLayout } from '../write/encoding.js';
 
-/** Of `PreparedSpool`, the spool and its chunks, and the list of moves that publishes them. */
+/** This version covers `PreparedSpool`, the spool and its chunks, and the list of moves that publishes them. */
 export const SPOOL_VERSION = 1;
 
 /** Checkpoints store one for each spool that is not yet published, so it is small. */
@@ -23,12 +23,12 @@ export interface PreparedSpool {
 }
 
 export interface Recipe {
-  readonly layout: Layout;
+  readonly layout: OutputLayout;
   readonly fileBytes: number;
 }
 
 /** Where a frame's body is. */
-export interface Chunk {
+export interface ChunkRange {
   readonly path: string;
   readonly offset: number;
   readonly sizeBytes: number;
@@ -48,7 +48,11 @@ export function frameOf(label: string, body: Uint8Array): Buffer {
 }
 
 /** Adds the spool's chunks to those of their partitions. An empty file stands for a spool that the user has given up. */
-export function indexSpool(dir: string, spool: PreparedSpool, partitions: Map<string, Chunk[]>): Recipe | undefined {
+export function indexSpool(
+  dir: string,
+  spool: PreparedSpool,
+  partitions: Map<string, ChunkRange[]>,
+): Recipe | undefined {
   const path = join(dir, spool.hidden);
   return withDescriptor(path, (fd) => {
     const { size } = fstatSync(fd);
@@ -70,7 +74,7 @@ export function indexSpool(dir: string, spool: PreparedSpool, partitions: Map<st
   });
 }
 
-export function readChunk(label: string, { path, offset, sizeBytes, crc }: Chunk): Buffer {
+export function readChunk(label: string, { path, offset, sizeBytes, crc }: ChunkRange): Buffer {
   const body = withDescriptor(path, (fd) => readUpTo(fd, offset, offset + sizeBytes));
   if (crc32(body, crc32(label)) !== crc) throw lostSpool(path, 'has been changed');
   return body;

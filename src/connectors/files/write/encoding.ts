@@ -1,7 +1,7 @@
 /** Workers turn records into chunks, and a commit joins the chunks of one partition into files. */
 
 /** All that a commit must know to join chunks. It is stored with them, since the job may have changed by then. */
-export type Layout =
+export type OutputLayout =
   | { readonly format: 'jsonl' | 'csv'; readonly header: string }
   | {
       readonly format: 'parquet';
@@ -9,8 +9,8 @@ export type Layout =
       readonly compression: 'zstd' | 'snappy';
     };
 
-/** The records of one chunk. */
-export interface Gathering {
+/** Collects the records of one chunk. */
+export interface ChunkBuilder {
   /** Returns about what the record takes of memory. Throws if it does not fit, and is then of no more use. */
   add(record: unknown): number;
   /** `isFull` says that the chunk is as large as chunks get. */
@@ -18,7 +18,7 @@ export interface Gathering {
 }
 
 /** Gives the bytes of one file, in order. */
-export interface Joining {
+export interface FileBuilder {
   readonly head: Uint8Array;
   add(chunk: Uint8Array): Uint8Array[];
   end(): Uint8Array[];
@@ -33,7 +33,7 @@ export function chunkBytesFor(fileBytes: number): number {
   return Math.min(CHUNK_BYTES, fileBytes / CHUNKS_PER_FILE);
 }
 
-export function gatherText(lineOf: (record: unknown) => string): Gathering {
+export function gatherText(lineOf: (record: unknown) => string): ChunkBuilder {
   let text = '';
   return {
     add(record) {
@@ -45,8 +45,8 @@ export function gatherText(lineOf: (record: unknown) => string): Gathering {
   };
 }
 
-/** Returns what begins each file. */
-export async function joinerOf(layout: Layout, chunkBytes: number): Promise<() => Joining> {
+/** Returns a function that makes the builder of each file. */
+export async function joinerOf(layout: OutputLayout, chunkBytes: number): Promise<() => FileBuilder> {
   if (layout.format === 'parquet') return (await import('./parquet-chunks.js')).parquetJoiner(layout, chunkBytes);
   return () => ({ head: Buffer.from(layout.header), add: (chunk) => [chunk], end: () => [] });
 }

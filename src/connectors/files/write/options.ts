@@ -4,10 +4,10 @@ import { type Duration, durationMs } from '../../../base/duration.js';
 import { MillraceError, show } from '../../../base/errors.js';
 import { CSV_OPTIONS, type CsvStyle, csvLines } from '../../../formats/csv/lines.js';
 import { jsonLines } from '../../../formats/json/lines.js';
-import { type Column, cellOf, columnsOf } from '../../../formats/parquet/columns.js';
+import { type ColumnSpec, cellOf, columnsOf } from '../../../formats/parquet/columns.js';
 import type { FileColumns } from '../../../formats/parquet/types.js';
 import type { Recipe } from '../stored/spool.js';
-import { type Gathering, gatherText, type Layout } from './encoding.js';
+import { type ChunkBuilder, gatherText, type OutputLayout } from './encoding.js';
 import { partitioner } from './partitions.js';
 
 interface Placing<Field extends string> {
@@ -54,14 +54,14 @@ export interface Settings {
   partitionOf(record: unknown): string;
   /** Why the record does not fit the columns or cannot name a folder, if so. */
   check(record: unknown): string | undefined;
-  /** Resolves with what begins each chunk. */
-  gatherer(): Promise<() => Gathering>;
+  /** Resolves with a function that makes the builder of each chunk. */
+  gatherer(): Promise<() => ChunkBuilder>;
 }
 
 const SHARED_OPTIONS = ['format', 'partitionBy', 'rollEvery', 'rollSize'];
 const OWN_OPTIONS = { jsonl: [], csv: ['columns', ...CSV_OPTIONS], parquet: ['columns', 'compression'] };
 
-/** Undefined if they ask for nothing that `files(dir)` does not do. */
+/** Returns undefined if the options ask for nothing that `files(dir)` does not do. */
 export function settingsOf(options: FilesOptions): Settings | undefined {
   const format = checkChoice('The format option of files()', options?.format, ['jsonl', 'csv', 'parquet']);
   checkOptions(`files() with the format '${format}'`, options, [...SHARED_OPTIONS, ...OWN_OPTIONS[format]]);
@@ -88,7 +88,10 @@ export function settingsOf(options: FilesOptions): Settings | undefined {
   };
 }
 
-function encodingOf(options: FilesOptions, columns: Column[]): { layout: Layout; gatherer: Settings['gatherer'] } {
+function encodingOf(
+  options: FilesOptions,
+  columns: ColumnSpec[],
+): { layout: OutputLayout; gatherer: Settings['gatherer'] } {
   if (options.format === 'parquet') {
     const compression = checkChoice('The compression option of files()', options.compression, ['zstd', 'snappy']);
     const layout = { format: 'parquet', columns: Object.entries(options.columns), compression } as const;
@@ -99,7 +102,7 @@ function encodingOf(options: FilesOptions, columns: Column[]): { layout: Layout;
   return { layout: { format: options.format ?? 'jsonl', header }, gatherer: async () => () => gatherText(lineOf) };
 }
 
-function distinct(columns: Column[]): Column[] {
+function distinct(columns: ColumnSpec[]): ColumnSpec[] {
   const names = columns.map(({ name }) => name.toLowerCase());
   const bad = columns.find(({ name }, i) => name === '' || names.indexOf(names[i]!) < i);
   if (bad === undefined) return columns;

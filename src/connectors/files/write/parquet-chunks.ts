@@ -4,13 +4,13 @@
  */
 import { decodeValue, encodeValue } from '../../../data/stored/value.js';
 import { type Cell, rangeCheckOf } from '../../../formats/parquet/cells.js';
-import { type Column, cellOf, columnOf, misfit } from '../../../formats/parquet/columns.js';
+import { type ColumnSpec, cellOf, columnOf, misfit } from '../../../formats/parquet/columns.js';
 import { MAGIC, type RowGroup, rowGroupEncoder } from '../../../formats/parquet/row-groups.js';
-import type { Gathering, Joining, Layout } from './encoding.js';
+import type { ChunkBuilder, FileBuilder, OutputLayout } from './encoding.js';
 
-type ParquetLayout = Extract<Layout, { format: 'parquet' }>;
+type ParquetLayout = Extract<OutputLayout, { format: 'parquet' }>;
 
-interface Loose {
+interface LooseCells {
   readonly cells: Cell[][];
   readonly weightBytes: number;
 }
@@ -19,7 +19,7 @@ const LEAST_GROUP_ROWS = 8192;
 const CELL_BYTES = 16;
 const fitsInt64 = rangeCheckOf({ kind: 'integer', bits: 64 });
 
-export async function parquetGatherer(layout: ParquetLayout): Promise<() => Gathering> {
+export async function parquetGatherer(layout: ParquetLayout): Promise<() => ChunkBuilder> {
   const columns = layout.columns.map(([name, type]) => columnOf(name, type));
   const encoder = await rowGroupEncoder(columns, layout.compression);
   return () => {
@@ -37,18 +37,20 @@ export async function parquetGatherer(layout: ParquetLayout): Promise<() => Gath
       },
       chunk(isFull) {
         const isGroup = isFull || cells[0]!.length >= LEAST_GROUP_ROWS;
-        return Buffer.from(encodeValue(isGroup ? encoder.encode(cells) : ({ cells, weightBytes } satisfies Loose)));
+        return Buffer.from(
+          encodeValue(isGroup ? encoder.encode(cells) : ({ cells, weightBytes } satisfies LooseCells)),
+        );
       },
     };
   };
 }
 
-export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): Promise<() => Joining> {
+export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): Promise<() => FileBuilder> {
   const columns = layout.columns.map(([name, type]) => columnOf(name, type));
   const encoder = await rowGroupEncoder(columns, layout.compression);
   return () => {
     const descriptions: RowGroup['description'][] = [];
-    let loose: Loose[] = [];
+    let loose: LooseCells[] = [];
     let weightBytes = 0;
     const append = ({ bytes, description }: RowGroup): Uint8Array => {
       descriptions.push(description);
@@ -66,7 +68,7 @@ export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): 
     return {
       head: MAGIC,
       add(bytes) {
-        const chunk = decodeValue(bytes) as RowGroup | Loose;
+        const chunk = decodeValue(bytes) as RowGroup | LooseCells;
         if ('description' in chunk) return [...appendLoose(), append(chunk)];
         const before = weightBytes + chunk.weightBytes > groupBytes ? appendLoose() : [];
         loose.push(chunk);
@@ -78,7 +80,7 @@ export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): 
   };
 }
 
-function storedCellOf(column: Column, record: unknown): Cell {
+function storedCellOf(column: ColumnSpec, record: unknown): Cell {
   const cell = cellOf(column, record);
   if (typeof cell !== 'bigint' || column.type.kind !== 'timestamp' || fitsInt64(cell)) return cell;
   throw misfit(column, record, 'holds only times that 64 bits can count', 'declare fewer digits');

@@ -5,7 +5,7 @@ import { unlessMissing } from './folder.js';
 
 /**
  * Keeps `shop=a` and `shop=A` apart where file names ignore case: the value that comes second is spelled in escapes.
- * It does so on every system, so that the folders can be copied to any other. One serves one commit.
+ * It does so on every system, so that the folders can be copied to any other. An instance serves one commit.
  */
 export class PartitionFolders {
   /** For each folder, the names in it by their lower case. */

@@ -1,7 +1,7 @@
 /** Finds the folder of a record. */
 import { MillraceError, show } from '../../../base/errors.js';
 import { folderOf } from '../../../formats/cells/hive.js';
-import { type Column, fieldOf } from '../../../formats/parquet/columns.js';
+import { type ColumnSpec, fieldOf } from '../../../formats/parquet/columns.js';
 
 /** With these, a path stays within what file systems allow, even when each byte of a value takes three. */
 const MAX_FIELDS = 8;
@@ -10,7 +10,7 @@ const MAX_VALUE_BYTES = 72;
 const FIELD = /^[A-Za-z]\w{0,37}$/;
 
 /** The result gives a path relative to the sink's folder, with `/` between its parts. */
-export function partitioner(fields: unknown, columns: readonly Column[]): (record: unknown) => string {
+export function partitioner(fields: unknown, columns: readonly ColumnSpec[]): (record: unknown) => string {
   if (!Array.isArray(fields) || fields.length > MAX_FIELDS || new Set(fields).size < fields.length) {
     throw new MillraceError(
       `The partitionBy option of files() is ${show(fields)}. List up to ${MAX_FIELDS} different fields, as in ['day'].`,

@@ -10,8 +10,8 @@ import { existsSync } from 'node:fs';
 import { open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { syncFolder } from '../../../base/disk.js';
-import { type Chunk, indexSpool, lostSpool, type PreparedSpool, type Recipe, readChunk } from '../stored/spool.js';
-import { chunkBytesFor, type Joining, joinerOf } from './encoding.js';
+import { type ChunkRange, indexSpool, lostSpool, type PreparedSpool, type Recipe, readChunk } from '../stored/spool.js';
+import { chunkBytesFor, type FileBuilder, joinerOf } from './encoding.js';
 import { makeFolder, randomId, unlessMissing } from './folder.js';
 import { PartitionFolders } from './partition-folders.js';
 
@@ -48,7 +48,7 @@ async function joinAll(
   signal: AbortSignal,
 ): Promise<Moves['files']> {
   const inOrder = spools.toSorted((a, b) => a.checkpoint - b.checkpoint);
-  const partitions = new Map<string, Chunk[]>();
+  const partitions = new Map<string, ChunkRange[]>();
   let recipe: Recipe | undefined;
   for (const spool of inOrder) recipe = indexSpool(dir, spool, partitions) ?? recipe;
   if (recipe === undefined) return [];
@@ -78,7 +78,7 @@ async function joinAll(
 /** Takes chunks until the file has `fileBytes`, or there are no more. */
 async function joinFile(
   path: string,
-  joining: Joining,
+  joining: FileBuilder,
   take: () => Uint8Array | undefined,
   fileBytes: number,
 ): Promise<void> {

@@ -1,6 +1,6 @@
 import type { ConnectorContext, SinkWriter } from '../../../contracts/connector.js';
 import { frameOf, type PreparedSpool, type Recipe, SPOOL_VERSION } from '../stored/spool.js';
-import { chunkBytesFor, type Gathering } from './encoding.js';
+import { type ChunkBuilder, chunkBytesFor } from './encoding.js';
 import { HiddenFile } from './hidden-file.js';
 
 /** No checkpoint begins during a commit, so this is how far a writer can get ahead of a slow one. */
@@ -12,7 +12,7 @@ const WRITE_BYTES = 2 ** 20;
 export interface SpoolWriterParts {
   readonly dir: string;
   readonly recipe: Recipe;
-  gather(): Gathering;
+  gather(): ChunkBuilder;
   partitionOf(record: unknown): string;
 }
 
@@ -20,7 +20,7 @@ export interface SpoolWriterParts {
 export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
   private readonly file: HiddenFile;
   private readonly chunkBytes: number;
-  private readonly partitions = new Map<string, { readonly gathering: Gathering; weightBytes: number }>();
+  private readonly partitions = new Map<string, { readonly gathering: ChunkBuilder; weightBytes: number }>();
   private weightBytes = 0;
   private frames: Buffer[] = [];
   private unwrittenBytes = 0;

@@ -4,7 +4,7 @@ import { dirname, sep } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { parseFolder } from '../../../formats/cells/hive.js';
 import { loosely } from '../../../formats/csv/header.js';
-import type { Column } from '../../../formats/parquet/columns.js';
+import type { ColumnSpec } from '../../../formats/parquet/columns.js';
 import { footerBytesOf } from '../../../formats/parquet/read/footer.js';
 import { readUpTo } from '../../../formats/read-range.js';
 import type { FileKind, StoredPosition } from '../../files/resume/file-kind.js';
@@ -18,7 +18,7 @@ const WHOLE_BYTES = 4 * 2 ** 20;
 /** The size and the checksums tell this file from another. */
 export interface RowPosition extends StoredPosition {
   readonly version: number;
-  /** How many have been read. */
+  /** How many rows have been read. */
   readonly row: number;
   readonly sizeBytes: number;
   readonly footerCrc: number;
@@ -34,13 +34,13 @@ export function crcOf(fd: number, sizeBytes: number): number {
   return crcUpTo((start, end) => readUpTo(fd, start, end), sizeBytes, WHOLE_BYTES);
 }
 
-/** In words that follow the file's name. */
+/** Says how the file has changed, in words that follow its name. */
 export function differenceFrom(position: RowPosition, sizeBytes: number): string {
   const how = sizeBytes < position.sizeBytes ? 'became shorter' : 'was replaced or edited';
   return `${how} after the job had read ${position.row} rows of it`;
 }
 
-export function parquetFiles(columns: readonly Column[]): FileKind<RowPosition> {
+export function parquetFiles(columns: readonly ColumnSpec[]): FileKind<RowPosition> {
   const declared = new Set(columns.map(({ name }) => loosely(name)));
   return {
     progressOf(position) {
@@ -65,7 +65,7 @@ export function parquetFiles(columns: readonly Column[]): FileKind<RowPosition> 
   };
 }
 
-/** That of `footerOf`, without the cost of parsing. Undefined if the file has no footer. */
+/** The checksum that `footerOf` gives, without the cost of parsing. Undefined if the file has no footer. */
 function footerCrcOf(fd: number, sizeBytes: number): number | undefined {
   const bytes = footerBytesOf(fd, sizeBytes);
   return typeof bytes === 'string' ? undefined : crc32(bytes);

@@ -4,31 +4,31 @@ import { MAX_TIME_MS } from '../../../base/duration.js';
 import { MillraceError, show } from '../../../base/errors.js';
 import type { Zone } from '../../cells/zone.js';
 import { type Integer, integerOf, rangeCheckOf, splitTicks, ticksPerMs } from '../cells.js';
-import type { Column } from '../columns.js';
+import type { ColumnSpec } from '../columns.js';
 import { dateText, decimalText, shortestFloat, timestampText } from '../spelling.js';
 import { type Stored, storedOf, usualTypeOf } from './stored-types.js';
 
 /** Stands in for a value that its declared type cannot hold, and makes the row a reject. */
 export class Misfit {
   constructor(
-    /** As near as it can be given. */
+    /** The closest value that can be shown in the reject. */
     readonly value: unknown,
     /** Continues "The column 'x' holds y, which …", and ends with the fix. */
     readonly problem: string,
   ) {}
 }
 
-/** It is not given nulls. */
+/** A decoder is never called with null. */
 export type Decode = (stored: unknown) => unknown;
 
 type Of<Kind> = Extract<Stored, { kind: Kind }>;
 type Typed = (stored: never) => unknown;
 
 /** How a column's dates and times are to be understood. */
-export interface Reckoning {
-  /** For those that are stored without one. */
+export interface TimeRules {
+  /** The zone of times that are stored without one. */
   readonly zone: Zone;
-  /** Earlier ones are in the Julian calendar. */
+  /** Earlier times are in the Julian calendar. */
   readonly gregorianFromMs: number;
 }
 
@@ -40,9 +40,9 @@ const JULIAN =
   'Spark has counted in the Julian calendar, as it is before 1582-10-15. Write the file again with Spark 3.1 or later ' +
   'and its rebase modes CORRECTED, or read `flow.rejects`.';
 
-export function decoderOf(column: Column, field: SchemaTree, reckoning: Reckoning, path: string): Decode {
+export function decoderOf(column: ColumnSpec, field: SchemaTree, timeRules: TimeRules, path: string): Decode {
   const stored = storedOf(field);
-  const decode = typedDecoderOf(column, stored, reckoning);
+  const decode = typedDecoderOf(column, stored, timeRules);
   if (decode !== undefined) return decode as Decode;
   const subject = `The column ${show(field.element.name)} of ${path}`;
   throw new MillraceError(
@@ -52,7 +52,7 @@ export function decoderOf(column: Column, field: SchemaTree, reckoning: Reckonin
   );
 }
 
-function typedDecoderOf(column: Column, stored: Stored, reckoning: Reckoning): Typed | undefined {
+function typedDecoderOf(column: ColumnSpec, stored: Stored, timeRules: TimeRules): Typed | undefined {
   const { kind } = column.type;
   switch (stored.kind) {
     case 'null':
@@ -72,12 +72,12 @@ function typedDecoderOf(column: Column, stored: Stored, reckoning: Reckoning): T
       if (kind !== 'date' && column.declared !== 'time') return undefined;
       return (day: number) => {
         if (Math.abs(day * DAY_MS) > LATEST_MS) return new Misfit(day, TOO_FAR);
-        if (day * DAY_MS < reckoning.gregorianFromMs) return new Misfit(dateText(day), JULIAN);
-        return kind === 'date' ? column.toValue(day) : reckoning.zone(day * DAY_MS);
+        if (day * DAY_MS < timeRules.gregorianFromMs) return new Misfit(dateText(day), JULIAN);
+        return kind === 'date' ? column.toValue(day) : timeRules.zone(day * DAY_MS);
       };
     case 'timestamp': {
       if (kind !== 'timestamp') return undefined;
-      const [convert, read] = [timestamps(column, stored, reckoning), stored.read];
+      const [convert, read] = [timestamps(column, stored, timeRules), stored.read];
       return read === undefined ? convert : (value) => convert(read(value));
     }
     case 'number': {
@@ -90,9 +90,9 @@ function typedDecoderOf(column: Column, stored: Stored, reckoning: Reckoning): T
 }
 
 function timestamps(
-  { declared, type }: Column,
+  { declared, type }: ColumnSpec,
   { precision, isZoned }: Of<'timestamp'>,
-  { zone, gregorianFromMs }: Reckoning,
+  { zone, gregorianFromMs }: TimeRules,
 ): (ticks: bigint) => unknown {
   const perMs = ticksPerMs(precision);
   const latest = BigInt(LATEST_MS) * perMs;
@@ -112,8 +112,8 @@ function timestamps(
   };
 }
 
-/** For unscaled values of that scale. */
-function numbers({ declared, type }: Column, scale: number): ((unscaled: Integer) => unknown) | undefined {
+/** Makes the converter of unscaled decimals of that scale. Undefined if the declared type cannot hold them. */
+function numbers({ declared, type }: ColumnSpec, scale: number): ((unscaled: Integer) => unknown) | undefined {
   if (type.kind === 'decimal') {
     const fits = rangeCheckOf(type);
     const [up, down] = [10n ** BigInt(type.scale), 10n ** BigInt(scale)];

@@ -2,10 +2,10 @@ import { MillraceError, show } from '../../../base/errors.js';
 import { BadCell } from '../../cells/bad-cell.js';
 import { parseTimeText } from '../../cells/time-text.js';
 import type { Zone } from '../../cells/zone.js';
-import type { Column } from '../columns.js';
+import type { ColumnSpec } from '../columns.js';
 
 /** The value that a partition folder gives to every row below it. */
-export function folderValueOf(column: Column, text: string | null, zone: Zone, path: string): unknown {
+export function folderValueOf(column: ColumnSpec, text: string | null, zone: Zone, path: string): unknown {
   if (text === null) return null;
   const value = parsed(column, text, zone);
   const cell = value === undefined ? undefined : column.toCell(value);
@@ -15,7 +15,7 @@ export function folderValueOf(column: Column, text: string | null, zone: Zone, p
   );
 }
 
-function parsed({ declared, type }: Column, text: string, zone: Zone): unknown {
+function parsed({ declared, type }: ColumnSpec, text: string, zone: Zone): unknown {
   const number = /^-?\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i.test(text) ? Number(text) : undefined;
   if (declared === 'bigint') return /^-?\d+$/.test(text) ? BigInt(text) : undefined;
   if (type.kind === 'boolean') return /^(?:true|false)$/i.test(text) ? text.toLowerCase() === 'true' : undefined;

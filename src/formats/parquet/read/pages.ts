@@ -7,7 +7,7 @@ import { show } from '../../../base/errors.js';
 import type { Decode } from './decoders.js';
 import { readRange } from './footer.js';
 
-type Header = ReturnType<typeof parquetHeader>;
+type PageHeader = ReturnType<typeof parquetHeader>;
 
 /** A header's size is not stored. Few are longer than this. */
 const HEADER_BYTES = 512;
@@ -88,7 +88,7 @@ export class Pages {
     return this.pageEnd - row;
   }
 
-  /** They are in the page that `seek` found. */
+  /** The rows must be in the page that `seek` found. */
   values(row: number, count: number): unknown[] {
     const { page, isFromDictionary } = this;
     const { decode } = this.parts;
@@ -102,7 +102,7 @@ export class Pages {
     return values;
   }
 
-  private readHeader(fd: number): Header {
+  private readHeader(fd: number): PageHeader {
     const { fileBytes, chunk } = this.parts;
     for (let sizeBytes = HEADER_BYTES; this.offset < fileBytes; sizeBytes *= 8) {
       const end = Math.min(this.offset + sizeBytes, fileBytes);
@@ -118,14 +118,14 @@ export class Pages {
     throw this.damaged();
   }
 
-  private decodePage(fd: number, header: Header, start: number): DecodedArray {
+  private decodePage(fd: number, header: PageHeader, start: number): DecodedArray {
     const bytes = readRange(fd, start, this.offset);
     if (header.crc !== undefined && header.crc >>> 0 !== crc32(bytes)) throw this.damaged();
     const reader = { view: new DataView(bytes.buffer), offset: 0 };
     return readPage(reader, header, this.decoder, this.dictionary, 0).data!;
   }
 
-  private weigh(header: Header, count: number): number {
+  private weigh(header: PageHeader, count: number): number {
     const { type } = this.decoder;
     return header.uncompressed_page_size + count * (type.endsWith('BYTE_ARRAY') ? VIEW_BYTES : NUMBER_BYTES);
   }

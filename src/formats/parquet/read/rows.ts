@@ -4,14 +4,14 @@ import { show } from '../../../base/errors.js';
 import { generate, property } from '../../../base/generate.js';
 import type { Decoded, Undecodable } from '../../../contracts/connector.js';
 import { locator } from '../../text/blocks.js';
-import type { Column } from '../columns.js';
+import type { ColumnSpec } from '../columns.js';
 import { Misfit } from './decoders.js';
 
 type Values = readonly unknown[][];
 
 /** Positions count rows from 1. */
 export function rowMaker<Row>(
-  columns: readonly Column[],
+  columns: readonly ColumnSpec[],
 ): (values: Values, path: string, firstRow: number) => Decoded<Row> {
   // An object literal gives every row one shape at once.
   const fields = columns.map(({ name }, i) => `${property(name)}: values[${i}][at]`);
@@ -35,7 +35,7 @@ export function rowMaker<Row>(
 }
 
 /** The first problem of each row that has any. Each misfit is replaced by its value. */
-function takeProblems(columns: readonly Column[], values: Values): Map<number, string> {
+function takeProblems(columns: readonly ColumnSpec[], values: Values): Map<number, string> {
   const problems = new Map<number, string>();
   for (const [i, { name, declared, isNullable }] of columns.entries()) {
     const column = values[i]!;

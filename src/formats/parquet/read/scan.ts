@@ -4,7 +4,7 @@ import { MillraceError, show } from '../../../base/errors.js';
 import { parseFolder } from '../../cells/hive.js';
 import type { Zone } from '../../cells/zone.js';
 import { loosely } from '../../csv/header.js';
-import type { Column } from '../columns.js';
+import type { ColumnSpec } from '../columns.js';
 import { gregorianFromMs } from './calendar.js';
 import { type Decode, decoderOf } from './decoders.js';
 import { folderValueOf } from './folder-values.js';
@@ -27,9 +27,9 @@ export class Scan {
   constructor(
     path: string,
     readonly footer: Footer,
-    /** The next to be read. */
+    /** The next row to be read. */
     public row: number,
-    { columns, zone }: { readonly columns: readonly Column[]; readonly zone: Zone },
+    { columns, zone }: { readonly columns: readonly ColumnSpec[]; readonly zone: Zone },
   ) {
     this.root = parquetSchema(footer.metadata);
     const folders = new Map(
@@ -43,8 +43,8 @@ export class Scan {
       const name = nameFor(column.name, names, path);
       const field = this.root.children.find(({ element }) => element.name === name);
       if (field === undefined) return { value: folderValueOf(column, folders.get(name)!, zone, path) };
-      const reckoning = { zone, gregorianFromMs: gregorianFromMs(footer.metadata, field.element) };
-      return { field, decode: decoderOf(column, field, reckoning, path) };
+      const timeRules = { zone, gregorianFromMs: gregorianFromMs(footer.metadata, field.element) };
+      return { field, decode: decoderOf(column, field, timeRules, path) };
     });
   }
 

@@ -23,7 +23,7 @@ export function isEdited(open: OpenFile, { crc, offset, unzippedOffset }: Readin
   return crc !== undefined && unzippedOffset === undefined && crcOf(open.content(), offset) !== crc;
 }
 
-/** The same reading, of what the file holds now. */
+/** The same reading, with its checksum taken again from what the file holds now. */
 export function rechecked(open: OpenFile, reading: Reading): Reading {
   return { ...reading, crc: crcOf(open.content(), reading.offset) };
 }

@@ -1,4 +1,4 @@
-/** Files as things that keep their identity when they are renamed. */
+/** Identifies files by inode, so that they are recognised after a rename. */
 
 import { type BigIntStats, closeSync, fstatSync, openSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';

@@ -37,7 +37,7 @@ export class Generations {
 
   constructor(
     private readonly path: string,
-    /** That of the file being read. A link may lead elsewhere by now. */
+    /** Where the path led when the current file bore it. A link may lead elsewhere by now. */
     public target: string,
     private readonly past: PastFiles,
     private readonly surroundings: Surroundings,
@@ -173,7 +173,7 @@ export class Generations {
     return this.inFolders().find((file) => this.surroundings.isTaken(file) && readingIn(file, reading));
   }
 
-  /** `from` is the reading that is left for `file`. */
+  /** Switches to `file`. `from` is the position in the file that is being left. */
   turnTo(file: Generation, from: Reading): void {
     if (file.target !== this.target) {
       const older = rotationsOf(file.target).filter((other) => other.modifiedMs < this.surroundings.startedMs);

@@ -8,7 +8,7 @@ import { shapeOf } from './rotations.js';
 /** As many as Linux follows. */
 const MAX_LINKS = 40;
 
-/** The same for all spellings of a path. A link in its last part is not followed. */
+/** Gives one absolute path for all spellings of a path. A link in its last part is not followed. */
 export function locationOf(path: string): string {
   return join(unlessMissing(() => realpathSync.native(dirname(path))) ?? resolve(dirname(path)), basename(path));
 }

@@ -12,7 +12,7 @@ const MAX_GONE_FILES = 8;
 export interface Whereabouts {
   /** The files in its folders, and those that the pattern matches. */
   nearby(): DiskFile[];
-  /** Those that could be a copy of an earlier file. */
+  /** The unclaimed files that could be a copy of an earlier file. */
   unknown(): DiskFile[];
 }
 
