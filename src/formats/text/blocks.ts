@@ -35,7 +35,7 @@ export interface Format<Row, Layout> {
   header(bytes: Buffer, isEnd: boolean, file: string): { layout: Layout; sizeBytes: number } | undefined;
   /** The offset just after the last whole record, or 0. `text` starts at a record and has a character per unit. */
   cut(text: string, layout: Layout): number;
-  /** The same for the first record. */
+  /** The offset just after the first record, or 0. */
   cutOne(text: string, layout: Layout): number;
   /** Why a record might seem to have no end. */
   readonly endlessHint: string;
@@ -99,12 +99,9 @@ export function utf8Of({ bytes }: Block<unknown>, encoding: Encoding): Buffer {
   return encoding.toUtf8(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength));
 }
 
-/**
- * Tells where a block's records were found. Without `lineIndexes`, each line is one record. It is made here so that
- * it does not keep the block alive.
- */
-export function locator(file: string, firstLine: number, lineIndexes?: readonly number[]): (index: number) => string {
-  return (index) => `${file}:${firstLine + (lineIndexes?.[index] ?? index)}`;
+/** Tells where a block's records were found. It is made here so that it does not keep the block alive. */
+export function locator(file: string, firstLine: number, lineIndexes: readonly number[]): (index: number) => string {
+  return (index) => `${file}:${firstLine + lineIndexes[index]!}`;
 }
 
 function tooLong(format: Format<unknown, unknown>, file: string, line: number): MillraceError {

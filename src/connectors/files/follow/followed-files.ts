@@ -9,14 +9,14 @@ import { MillraceError } from '../../../base/errors.js';
 import type { Format } from '../../../formats/text/blocks.js';
 import { cannotRead, matchFiles, statOf } from '../list-files.js';
 import { baseOf, uncompressed } from '../rotated-names.js';
+import { checkTextVersion } from '../stored/file-position.js';
 import {
-  checkFollowPosition,
+  FOLLOW_VERSION,
   newSplitName,
   parseSplitName,
   readingOf,
   type StoredFollowPosition,
 } from '../stored/follow-position.js';
-import { isOfFiniteRun } from './finite-position.js';
 import { firstPosition, fromVersion1, type Inheritance } from './first-position.js';
 import { Follower, type FollowRead } from './follower.js';
 import { type DiskFile, fileAt, stampOf, untilStill } from './identity/disk-file.js';
@@ -24,13 +24,13 @@ import type { Surroundings } from './identity/generations.js';
 import { locationOf, targetOf } from './identity/links.js';
 import { NewFiles } from './identity/new-files.js';
 import { pause } from './pause.js';
-import { reconcile, type Split, startedMsOf } from './reconcile.js';
+import { isOfFiniteRun, reconcile, type Split, startedMsOf } from './reconcile.js';
 
 const FIRST_POLL_MS = 25;
 const LAST_POLL_MS = 200;
 /** Matching a pattern costs more than looking at all its files. */
 const LISTING_MS = 500;
-/** Once no file has changed for this long, both wait for so many times longer. */
+/** Once no file has changed for this long, polls and listings wait `QUIET_FACTOR` times longer. */
 const LONG_QUIET_MS = 30_000;
 const QUIET_FACTOR = 4;
 /** An unchanged folder is matched this seldom. Its times are coarse, and say nothing of where its links lead. */
@@ -38,7 +38,7 @@ const ROUNDS_PER_MATCH = 8;
 const MAX_OPEN_FILES = 64;
 
 export class FollowedFiles<Layout> {
-  /** By the name of the split. A follower is made as soon as its split is known, so that no other takes its files. */
+  /** Each split's follower. It is made as soon as the split is known, so that no other takes its files. */
   private readonly followers = new Map<string, Follower<Layout>>();
   /** The followers that may keep a descriptor between reads. */
   private readonly holders = new Set<Follower<Layout>>();
@@ -56,7 +56,7 @@ export class FollowedFiles<Layout> {
     private readonly blockBytes: number,
     private readonly signal: AbortSignal,
   ) {
-    // A split that is not being pulled would never notice.
+    // A split that is not being pulled would never notice the abort, and would keep its descriptor.
     signal.addEventListener('abort', () => {
       for (const follower of this.holders) follower.close();
     });
@@ -99,7 +99,7 @@ export class FollowedFiles<Layout> {
 
   /** Not a generator, as a resumed split must claim its files before the listing looks. */
   read(split: string, from: StoredFollowPosition | undefined): AsyncGenerator<FollowRead<Layout>> {
-    checkFollowPosition(from);
+    checkTextVersion(from, FOLLOW_VERSION);
     return this.reads(split, this.followers.get(split) ?? (from && this.add(split, from)));
   }
 
@@ -195,10 +195,8 @@ export class FollowedFiles<Layout> {
     );
     if (isClaimed) return;
     const beginning = { path, surroundings: this.surroundings };
-    this.add(
-      name,
-      this.looking(() => firstPosition(beginning, firstId, this.startedMs, this.ended.get(keyOf(path)))),
-    );
+    const position = this.looking(() => firstPosition(beginning, firstId, this.startedMs, this.ended.get(keyOf(path))));
+    this.add(name, position);
   }
 
   private noteEnd(path: string, position: StoredFollowPosition): void {
@@ -220,7 +218,7 @@ export class FollowedFiles<Layout> {
     return false;
   }
 
-  /** Those of a split that is yet to be made. */
+  /** The surroundings of a split that is yet to be made. */
   private get surroundings(): Surroundings {
     return { matches: () => this.matches(), isTaken: () => false, startedMs: this.startedMs };
   }
@@ -244,7 +242,7 @@ export class FollowedFiles<Layout> {
   }
 }
 
-/** The same for all spellings of a path, and for its gzip. */
+/** Gives one key for all spellings of a path, and for its gzipped copy. */
 function keyOf(path: string): string {
   return uncompressed(locationOf(path));
 }

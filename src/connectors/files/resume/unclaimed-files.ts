@@ -1,8 +1,8 @@
 import { stemOf, stemsIn } from '../rotated-names.js';
-import { exactStatOf, type FoundFile, inodeOf } from './distinct-files.js';
+import { type FoundFile, inodeAt } from './distinct-files.js';
 import { plainNameOf } from './stored-split.js';
 
-/** The files that no stored split has turned out to be, by all that may lead to them. No look-up visits them all. */
+/** The files that no stored split has claimed, indexed by inode, id, name and content so that no look-up scans them. */
 export class UnclaimedFiles {
   private readonly keys = new Map<FoundFile, string[]>();
   private readonly byKey = new Map<string, Set<FoundFile>>();
@@ -21,24 +21,23 @@ export class UnclaimedFiles {
     return [...this.keys.keys()];
   }
 
-  /** Those that the paths lead to now. */
+  /** The files that the paths lead to now. */
   at(paths: readonly string[]): FoundFile[] {
-    return this.keys.size === 0 ? [] : inodesAt(paths).flatMap((inode) => [...this.with(`inode ${inode}`)]);
+    return this.keys.size === 0 ? [] : paths.flatMap((path) => [...this.with(`inode ${inodeAt(path)}`)]);
   }
 
-  claimedAt(paths: readonly string[]): FoundFile[] {
-    return inodesAt(paths).flatMap((inode) => this.claimed.get(inode) ?? []);
+  claimedAt(path: string): FoundFile | undefined {
+    return this.claimed.get(inodeAt(path) ?? '');
   }
 
   withId(id: string): Iterable<FoundFile> {
     return this.with(`id ${id}`);
   }
 
-  /** Those with the file name of `path` and, if it is given, that time. */
+  /** The files with the file name of `path` and, if it is given, that time. */
   namedLike(path: string, modifiedMs?: number): Iterable<FoundFile> {
-    return this.with(
-      modifiedMs === undefined ? `name ${plainNameOf(path)}` : `time ${modifiedMs} ${plainNameOf(path)}`,
-    );
+    const name = plainNameOf(path);
+    return this.with(modifiedMs === undefined ? `name ${name}` : `time ${modifiedMs} ${name}`);
   }
 
   /** Makes a file known to `withContent` and `namedAfter`, whose keys cost too much to give to every file. */
@@ -47,7 +46,7 @@ export class UnclaimedFiles {
     this.index(file, [...contentKeys.map((key) => `content ${key}`), ...stems]);
   }
 
-  /** Those beside `path` that are named as a rotation or a copy of it would be. */
+  /** The files beside `path` that are named as a rotation or a copy of it would be. */
   namedAfter(path: string): Iterable<FoundFile> {
     return this.with(`stem ${stemOf(path)}`);
   }
@@ -70,11 +69,4 @@ export class UnclaimedFiles {
     this.keys.set(file, [...(this.keys.get(file) ?? []), ...keys]);
     for (const key of keys) this.byKey.set(key, (this.byKey.get(key) ?? new Set()).add(file));
   }
-}
-
-function inodesAt(paths: readonly string[]): string[] {
-  return paths.flatMap((path) => {
-    const stats = exactStatOf(path);
-    return stats ? inodeOf(path, stats) : [];
-  });
 }
