@@ -12,33 +12,33 @@ import type { Wait } from './meter/stopwatch.js';
 export interface Actor {
   /** Does a bounded amount of work, and reports whether it did any. */
   step(): boolean;
-  /** The work of its last step was upkeep, which no record was waiting for. */
+  /** True if the last step did only upkeep, which no record was waiting for. */
   readonly onlyTidied?: boolean;
-  /** As of its last step. */
+  /** What the actor was waiting for after its last step. */
   readonly wait: Wait;
-  /** Brings up to date those of its figures that it does not keep as it goes. */
+  /** Updates the metrics that the actor does not maintain as it runs. */
   measure(): void;
   /** Sends the batches that are not full yet. */
   flush(): void;
-  /** The checkpoint that it last reported is complete. Those before it may have failed. */
+  /** Called when the checkpoint that the actor last reported is complete. Earlier ones may have failed. */
   commit?(watermarks: ReadonlyMap<string, number>): Promise<void>;
-  /** Then, on the first worker alone. */
+  /** Called after `commit`, on the first worker only. */
   commitAll?(completed: Completed): Promise<void>;
-  /** The job has stopped or failed, and `step` will not be called again. */
+  /** Called when the job has stopped or failed. `step` is not called again. */
   close?(): Promise<void>;
 }
 
-/** A record that took its split's time forward. */
+/** A record that moved its split's watermark: the split's highest event time before it and with it. */
 export interface Leap {
   readonly from: number;
   readonly to: number;
   readonly position: string;
 }
 
-/** A record that has thrown in a stateful step. */
+/** A record for which a stateful step's callback has thrown. */
 export interface Poison {
   readonly step: string;
-  /** Of its key. */
+  /** The hash of the record's key. */
   readonly hash: number;
   readonly digest: string;
   readonly message: string;
@@ -49,11 +49,11 @@ export type Notice =
   | { readonly kind: 'warning'; readonly step: string; readonly message: string }
   /** The job is about to fail for this record. */
   | { readonly kind: 'suspect'; readonly poison: Poison }
-  /** A sink needs a barrier. It takes no more records until one is on its way. */
+  /** A sink's buffer is full. It takes no more records until a barrier is on its way. */
   | { readonly kind: 'full' }
   /** A source has a split that cannot be read again. */
   | { readonly kind: 'one-shot' }
-  /** On this worker so far, the leap after which the most records were late. */
+  /** The jump that has made the most records late on this worker so far. */
   | {
       readonly kind: 'leap';
       readonly step: string;
@@ -64,37 +64,37 @@ export type Notice =
 
 export interface ActorClock {
   now(): number;
-  /** Steps the actors again by then. Only the earliest request is kept, so an actor asks at each step until then. */
+  /** Steps the actors again by `time`. Only the earliest request is kept, so an actor repeats it at each step. */
   wakeAt(time: number): void;
-  /** Steps the actors again before the clock has moved far, or if they can wait, at `time`. */
+  /** Steps the actors again soon or, if `time` is given, by that time. */
   tick(time?: number): void;
   /**
-   * Whether input would have shown itself by now to one who has waited since then. It has not if the wait has only
-   * just begun, or if user code has kept the thread from its event loop.
+   * Whether the event loop has had a chance to deliver input since `time`. It has not if the wait has only just begun,
+   * or if user code has blocked the thread.
    */
   hasListenedSince(time: number): boolean;
 }
 
-/** All that an actor has of the world outside its channels. */
+/** An actor's only access to anything outside its channels. */
 export interface ActorContext {
   readonly connector: HostContext;
-  /** Failures are reported as this step's. */
+  /** A task that fails is reported as a failure of this step. */
   readonly tasks: Tasks;
   readonly meter: StepMeter;
   readonly clock: ActorClock;
   notify(notice: Notice): void;
-  /** The latest that this worker has heard of. One from another worker may come through a channel before that. */
+  /** The latest barrier that the coordinator has sent this worker. A channel may deliver a newer one first. */
   barrier(): Barrier | undefined;
-  /** Passes on the outcome of a call to the outside. A simulation waits for it, and may delay it. */
+  /** Passes on the outcome of an external call. A simulation waits for the call, and may delay its outcome. */
   outside<T>(call: Promise<T>): Promise<T>;
   /** The latest checkpoint whose barrier is to overtake records, or 0. */
   hurried(): number;
   saveInFlight(batches: Uint8Array[]): Promise<InFlightFile>;
-  /** Its part of a checkpoint is durable. */
+  /** Reports the actor's part of a checkpoint, once that is durable. */
   report(snapshot: StepSnapshot): void;
 }
 
-/** Says of a failure that it is that step's. */
+/** Runs `work`, and adds the step's id to any error that it throws. */
 export async function inStep<T>(step: Step, work: () => T): Promise<Awaited<T>> {
   try {
     return await work();

@@ -16,7 +16,7 @@ interface Item {
 
 interface Call {
   readonly items: Item[];
-  /** The input's, just before its first record. */
+  /** The input's epoch just before the call's first record. */
   readonly epoch: number;
   outcome?: { readonly results: readonly unknown[] } | { readonly error: unknown };
 }
@@ -25,22 +25,22 @@ export interface AsyncActorParts {
   readonly inbox: Inbox;
   readonly output: Output;
   readonly context: ActorContext;
-  /** That of the checkpoint that it starts from. */
+  /** The step's watermark in the restored checkpoint. */
   readonly watermark: number;
 }
 
 /**
- * One worker's part of `mapAsync`. Later steps see time as it was before the oldest call whose results they lack. A
- * barrier passes the calls: their records are stored as in flight, so a restart makes those calls again.
+ * One worker's part of `mapAsync`. Its output watermark is held at the oldest call whose results it has not emitted. A
+ * barrier overtakes pending calls: their records are stored as in flight, so a restart makes those calls again.
  */
 export class AsyncActor implements Actor {
-  /** Those whose results have not been emitted, oldest first. */
+  /** The calls whose results have not been emitted, oldest first. */
   private readonly calls = new Set<Call>();
-  /** Without order: those that have an outcome. */
+  /** The calls that have an outcome. Only an unordered step uses this. */
   private readonly answered = new Set<Call>();
-  /** The newest, while it gathers records. */
+  /** The newest call, while it is still gathering records. */
   private gathering: Call | undefined = undefined;
-  /** How far the input has got. Its watermark stops short of the end. */
+  /** How far the input has got. Its watermark stays finite, and `hasEnded` marks the end. */
   private readonly input = { watermark: -Infinity, hasEnded: false, isIdle: false };
   /** The checkpoint whose barrier has come out of the inbox and has yet to pass, or 0. */
   private barrier = 0;
@@ -95,7 +95,7 @@ export class AsyncActor implements Actor {
       input.isIdle = batch.isIdle;
       const isEmpty = batch.count === 0;
       this.barrier = inbox.finish();
-      // Only records are bounded by the calls, and other actors need their turn.
+      // The concurrency limit bounds only records, so stop at an empty batch to give other actors their turn.
       if (isEmpty && this.gathering === undefined) break;
     }
     this.begin();
@@ -192,7 +192,7 @@ export class AsyncActor implements Actor {
     return true;
   }
 
-  /** Undefined while the barrier has to wait for them. */
+  /** Encodes the records of the pending calls, or returns undefined if the barrier has to wait for those calls. */
   private storedCalls(): Uint8Array[] | undefined {
     const { inbox, context } = this.parts;
     const heard = context.barrier();

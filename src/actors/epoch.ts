@@ -4,7 +4,7 @@
  */
 import type { Batch } from '../mailbox/batch.js';
 
-/** How far one actor has got. Its output stamps each batch with it. */
+/** The epoch that one actor has reached. Its output stamps each batch with it. */
 export class Epoch {
   private waiting: { readonly epoch: number; readonly resolve: () => void }[] = [];
 
@@ -24,7 +24,7 @@ export class Epoch {
   }
 }
 
-/** The epochs of an actor's channels, of which the lowest counts. */
+/** Tracks the epoch of each of an actor's channels. The actor's own epoch is the lowest. */
 export class MergedEpochs {
   private readonly epochs: Float64Array;
 
@@ -32,7 +32,7 @@ export class MergedEpochs {
     this.epochs = new Float64Array(channels);
   }
 
-  /** Gives a batch that has come by that channel the epoch of them all. */
+  /** Notes the epoch of a batch from `channel`, and replaces it with the lowest epoch of all channels. */
   merge(batch: Batch, channel: number): void {
     const { epochs } = this;
     epochs[channel] = Math.max(epochs[channel]!, batch.epoch);

@@ -15,13 +15,13 @@ export class KeptTables {
     private readonly options: WiringOptions,
   ) {}
 
-  /** Undefined if the job has none. */
+  /** Returns undefined if the job has no kept tables. */
   static of(options: WiringOptions): KeptTables | undefined {
     const keeper = keeperOf(options.plan);
     return keeper && new KeptTables(keeper, options);
   }
 
-  /** With no checkpoint, the tables may say where the job's sources stood. */
+  /** Returns the restored checkpoint or, if that is empty, the source positions that the tables hold. */
   async startingPoint(contextOf: (step: Step) => ActorContext): Promise<Manifest> {
     const { keeper } = this;
     const { plan, restored, discard, isTemporary } = this.options;
@@ -34,7 +34,7 @@ export class KeptTables {
       : restored;
   }
 
-  /** Once the restored checkpoint has been committed: gives each kept partition its rows, or has it send them all. */
+  /** Runs after the restored checkpoint's commit. Each kept partition loads its rows, or is told to resend them. */
   async load(partitions: readonly KeyedActor[], restored: Manifest): Promise<void> {
     for (const { plan, operator, parts } of partitions.filter((actor) => isKept(actor.plan))) {
       await inStep(plan, async () => {
@@ -45,7 +45,7 @@ export class KeptTables {
     }
   }
 
-  /** What that sink's `commitAll` is told beside its context: for the keeper, the positions that its rows stand for. */
+  /** Extra context for a sink's `commitAll`. Only the keeper has any: the source positions that its rows reflect. */
   commitTermsOf(sink: Step): ((steps: readonly StepSnapshot[]) => object) | undefined {
     const { plan, discard } = this.options;
     return sink === this.keeper ? (steps) => ({ positions: positionsIn(steps, plan, discard) }) : undefined;

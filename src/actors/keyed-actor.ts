@@ -20,7 +20,7 @@ import type { SourceSignals } from './source/parts.js';
 /** More than one, so that an actor empties its mailbox faster than its senders fill it. */
 const BATCHES_PER_STEP = 4;
 
-/** With more, what was fetched for the first would push the last one's pages out of the processor's table of them. */
+/** State is prefetched for this many records at a time. With more, later pages would evict the first from the TLB. */
 const PREPARED_RECORDS = 64;
 
 const CHANGED_RECORD = "The record's key changed after it was emitted. Emit a new object instead of changing one.";
@@ -31,7 +31,7 @@ export interface KeyedActorParts {
   readonly state: PartitionState;
   readonly groups: GroupRange;
   readonly context: ActorContext;
-  /** The step in the checkpoint that it starts from. */
+  /** The step's snapshot in the restored checkpoint. */
   readonly restored: KeyedSnapshot | undefined;
   readonly poisons: readonly Poison[];
   readonly signals: Pick<SourceSignals, 'isBootstrapping'>;
@@ -42,17 +42,17 @@ export interface KeyedActorParts {
 export class KeyedActor implements Actor {
   readonly operator: Operator;
   onlyTidied = false;
-  /** One for each side. They share their key. */
+  /** The key reader of each side. They all write to the same `Key`. */
   private readonly readers: Keys[];
-  /** By side: gives a record, whose key has been read, to the operator. */
+  /** The handler of each side, which passes a record to the operator once its key has been read. */
   private readonly handlers: ((record: unknown) => void)[];
   private readonly wall = { now: -Infinity };
-  /** The input's watermark when all that was due had last been fired. */
+  /** The last input watermark for which all due timers and windows have fired. */
   private firedThrough = -Infinity;
   private isReplaying = false;
-  /** The operator has not yet fired all that is due at the input's watermark. */
+  /** True while the operator has not yet fired all that is due at the input's watermark. */
   private isFiring = false;
-  /** Other work of the operator that has parked. */
+  /** Resumes the firing of wall-clock timers, if that has parked. */
   private chore: (() => boolean) | undefined = undefined;
   private storedKeyTypes: number[] | undefined = undefined;
 
@@ -104,7 +104,7 @@ export class KeyedActor implements Actor {
     this.isReplaying = operator.replay !== undefined;
   }
 
-  /** Once all its state is loaded. Kept tables and manifests before version 3 do not say what types their keys have. */
+  /** Samples the types of the loaded keys, since kept tables and manifests before version 3 do not record them. */
   sampleStoredKeys(): void {
     const { plan, parts } = this;
     if (parts.restored?.keyTypes !== undefined || plan.operator.state?.hasOtherKeys) return;
@@ -177,7 +177,7 @@ export class KeyedActor implements Actor {
     if (isIdle && operator.beforeIdle?.() === false) return false;
     if (barrier === 0 || operator.atBarrier === undefined) return true;
     if (!this.parts.signals.isBootstrapping) return operator.atBarrier(false);
-    // A barrier may come through the channels before this worker has heard what it is for.
+    // A barrier may arrive through the channels before the coordinator has told this worker its purpose.
     const heard = this.parts.context.barrier();
     if (heard === undefined || heard.checkpoint < barrier) return false;
     return operator.atBarrier(heard.checkpoint === barrier && heard.endsBootstrap);
@@ -236,7 +236,7 @@ export class KeyedActor implements Actor {
     return i === count;
   }
 
-  /** An object that is reused for each record shows in the first of a batch, so only that one's hash is checked. */
+  /** Only a batch's first record has its hash checked. That is enough to catch an object reused for every record. */
   private handle(record: unknown, hash: number, side: number, checksHash: boolean): void {
     const keys = this.readers[side]!;
     const { key } = keys;
@@ -268,7 +268,7 @@ export class KeyedActor implements Actor {
     return this.advanceTo(watermark);
   }
 
-  /** As in Flink, only a rise fires: a timer that is set behind the watermark waits for the next. */
+  /** As in Flink, timers fire only when the watermark rises: one that is set behind it waits for the next rise. */
   private advanceTo(watermark: number): boolean {
     const { operator } = this;
     const { cursor } = this.parts.output;

@@ -3,7 +3,7 @@ import type { Inbox } from './input/inbox.js';
 import type { Wait } from './meter/stopwatch.js';
 import type { Output } from './output/output.js';
 
-/** The origin of `flow.rejects` on one worker: it gathers what the other actors there reject. */
+/** Produces `flow.rejects` on one worker, from the records that the other actors there reject. */
 export class RejectsActor implements Actor {
   constructor(
     private readonly inbox: Inbox,

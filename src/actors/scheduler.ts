@@ -5,15 +5,15 @@ const SLICE_MS = 2;
 
 export interface Schedulable {
   step(): boolean;
-  /** The last step made progress, but moved no record. Neither input nor a batch should wait for more of that. */
+  /** True if the last step made progress but moved no record. Input and flushes must not wait for such work. */
   readonly onlyTidied?: boolean;
   flush(): void;
 }
 
 export interface SchedulerClock {
-  /** Never goes back. */
+  /** A monotonic time. */
   elapsedMs(): number;
-  /** Actors have kept the event loop waiting this long. */
+  /** Records that actors have blocked the event loop for this long. */
   noteStep(durationMs: number): void;
   /** Resolves after a turn of the event loop. A settled promise would starve it. */
   pause(): Promise<void>;

@@ -7,17 +7,17 @@ import type { Actor, ActorContext } from './actor.js';
 import type { Inbox } from './input/inbox.js';
 import type { Wait } from './meter/stopwatch.js';
 
-/** Feeds one worker's writer. While a call is pending it takes nothing, so its mailbox fills and holds the job back. */
+/** Feeds one worker's sink writer. It takes no input while a call is pending, which applies backpressure. */
 export class SinkActor implements Actor {
   private writer: HeldWriter<unknown, unknown> | undefined = undefined;
   private pending: Promise<unknown> | undefined = undefined;
   private isHeld = false;
   private barrier = 0;
   private lastPrepared = 0;
-  /** Since the last barrier. Until then, a checkpoint would not empty a full writer. */
+  /** Whether anything was written since the last barrier. If not, a checkpoint would not empty a full writer. */
   private hasWritten = false;
   private hasAskedForBarrier = false;
-  /** Since the last commit, oldest first. */
+  /** What the writer has prepared since the last commit, oldest first. */
   private prepared: readonly unknown[] = [];
   private committedAt: number;
 
@@ -25,15 +25,15 @@ export class SinkActor implements Actor {
     private readonly plan: SinkStep,
     private readonly inbox: Inbox,
     private readonly context: ActorContext,
-    /** What its `commitAll` is told beside the usual context. */
+    /** Returns extra fields for the context of the sink's `commitAll`. */
     private readonly commitTerms?: (steps: Completed['steps']) => object,
   ) {
     this.committedAt = context.clock.now();
   }
 
   /**
-   * On one worker, before any opens: finishes the restored checkpoint's commit, and discards what came after it, also
-   * in the history of checkpoints that this one has replaced.
+   * Runs on one worker, before any writer opens. Finishes the restored checkpoint's commit, and discards later output,
+   * including that of a checkpoint history that this one has replaced.
    */
   async recover({ steps, formerRun }: Manifest): Promise<void> {
     const { connector } = this.context;

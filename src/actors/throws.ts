@@ -27,14 +27,14 @@ export class Throws {
   /** `reject` is undefined if a throw is to restart the job. */
   constructor(private readonly reject: ((reject: Reject) => void) | undefined) {}
 
-  /** Reports whether it has rejected the record. The engine's own refusals are about the job, and not the record. */
+  /** Returns true if it rejected the record. The engine's own errors concern the job, so they reject nothing. */
   rejects(step: string, error: unknown, record: unknown): boolean {
     if (this.reject === undefined || isEnginesOwn(error)) return false;
     this.reject({ step, reason: 'threw', message: placed(error, {}).problem, record });
     return true;
   }
 
-  /** Tries the work twice, and then rejects the record. `checkRetry` throws if a try cannot simply be forgotten. */
+  /** Tries `work` twice, and then rejects the record. `checkRetry` throws if a failed try has left side effects. */
   attempted<T>(
     step: string,
     work: (record: unknown) => T,
@@ -54,7 +54,7 @@ export class Throws {
     };
   }
 
-  /** All of a record's results are made before any is passed on, so a throw leaves nothing to take back. */
+  /** Computes all of a record's results before passing any on, so a throw leaves nothing to undo. */
   stateless(step: StatelessStep): StatelessStep {
     if (this.reject === undefined) return step;
     const { kind, name, fn } = step;
@@ -66,7 +66,7 @@ export class Throws {
     return { kind: 'flatMap', name, fn: (record) => results(record) ?? [] };
   }
 
-  /** What a partition's operator is given. A result counts as a change of state, since it cannot be taken back. */
+  /** Builds an operator's `emit` and `throws`. Emitting counts as a change of state, since it cannot be undone. */
   stateful(parts: Guarded, emit: (record: unknown) => void): Pick<OperatorContext, 'emit' | 'throws'> {
     const { step, state } = parts;
     const isGuarded = this.reject !== undefined && step.operator.afterThrow !== 'own';
@@ -83,8 +83,8 @@ export class Throws {
   }
 
   /**
-   * A callback that threw before it changed anything may just be called again. Otherwise only a restart can take back
-   * what it did: the record is named to the supervisor, and once it has thrown twice it is no longer handled.
+   * A callback that threw before it changed anything can be called again. Otherwise only a restart can undo its work:
+   * the record is reported to the supervisor, and once it has thrown twice it is rejected without being handled.
    */
   private guarded({ step, state, cursor, notify, poisons }: Guarded, handle: (record: unknown) => void): typeof handle {
     const { id } = step;

@@ -29,7 +29,7 @@ export function lineOf(source: SourceStep, lead: number, member: number): Record
   };
 }
 
-/** The numbers of the sources that `source` keeps pace with: itself, and those whose records meet its own in state. */
+/** The indexes of the sources that `source` aligns with: those that feed a keyed step with it, itself included. */
 export function pacePeersOf(plan: Plan, source: SourceStep): number[] {
   const meetings = plan.steps.filter(isKeyed).map((step) => new Set(watermarkOriginsOf(step)));
   const meets = (other: Step): boolean => meetings.some((origins) => origins.has(source) && origins.has(other));

@@ -62,7 +62,7 @@ export interface WiringOptions {
   /** This worker's memory for cached state, and for records being combined. */
   readonly cacheBytes: number;
   readonly combinerBytes: number;
-  /** And for all its sinks' buffers. */
+  /** This worker's memory for the buffers of all its sinks. */
   readonly bufferBytes: number;
   readonly discard: readonly string[];
   readonly keepsTimeOpen: boolean;
@@ -86,7 +86,7 @@ export interface Placement {
   /** How many snapshots it reports at each checkpoint. */
   readonly reports: number;
   readonly lead?: LeadActor;
-  /** Each of these runs on every worker before the next does on any. */
+  /** These are the start-up phases. Each finishes on every worker before the next begins on any. */
   recover?(): Promise<void>;
   recommit?(): Promise<void>;
   open?(): Promise<void>;
@@ -95,10 +95,10 @@ export interface Placement {
 export class Wiring {
   private readonly budget: CacheBudget;
   private readonly restoredInput: RestoredInput;
-  /** By step, if this run follows one that had read all its input. */
+  /** Each step's restored watermark, if the earlier run had read all its input. Otherwise it is empty. */
   private readonly earlierRunsWatermarks: ReadonlyMap<string, number>;
   private readonly operators = new Map<string, Operator>();
-  /** A step's senders on this worker fill these in, and its partition here reports them. */
+  /** The key types seen for each step. Its senders on this worker fill them in, and its partition reports them. */
   private readonly keyTypes: ReadonlyMap<Step, Int32Array>;
 
   constructor(
@@ -154,7 +154,7 @@ export class Wiring {
         return new Line(network.sender(down), network.receiver(up));
       });
 
-    // Whoever reads the splits knows their positions.
+    // The actor that reads the splits reports their positions: the lead of a block source, or else each member.
     const isShared = isBlockSource(source);
     const member = isShared ? new BlockParser(source, parts, toLead()) : new SplitMember(source, parts, toLead());
     const placements: Placement[] = [{ step, actor: member, reports: isShared ? 0 : 1 }];

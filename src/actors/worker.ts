@@ -24,7 +24,7 @@ import { type Placement, Wiring, type WiringOptions } from './wiring.js';
 /** What runs a worker's actors: a thread's scheduler, or a simulation. */
 export interface WorkerHost {
   readonly clock: ActorClock & Pick<SchedulerClock, 'elapsedMs'>;
-  /** An actor may be able to make progress. */
+  /** Asks for the actors to be stepped again, since one may be able to make progress. */
   wake(): void;
   notify(notice: Notice): void;
   outside?: ActorContext['outside'];
@@ -35,15 +35,15 @@ export interface WorkerHost {
   sourcesCaughtUp(): void;
 }
 
-/** One worker's actors. The host calls `recover` on all workers, `recommit`, `loadKept`, `open`, and then `step` until `close`. */
+/** One worker's actors. Call `recover` on all workers, then `recommit`, `loadKept`, `open`, `step` and `close`. */
 export class Worker implements Participant, SourceSignals {
   isBootstrapping: boolean;
   onlyTidied = false;
-  /** Last step first, so that records leave the job before more enter. */
+  /** The last step comes first, so that records leave the job before more enter. */
   private placements: (Placement & { readonly counters: Float64Array; readonly stopwatch: Stopwatch })[] = [];
   private readonly meters: ReadonlyMap<string, StepMeter>;
   private readonly kept: KeptTables | undefined;
-  /** The checkpoint that it starts from, or what the kept tables hold in place of one. */
+  /** The checkpoint that the worker starts from, or the positions that the kept tables hold in place of one. */
   private restored: Manifest;
   private readonly abort = new AbortController();
   private openSources: number;
@@ -51,9 +51,9 @@ export class Worker implements Participant, SourceSignals {
   private barrier: Barrier | undefined = undefined;
   private hurried = 0;
   private probedAt = 0;
-  /** Since then, by all its actors. */
+  /** The time that all actors have spent computing since `probedAt`. */
   private computedMs = 0;
-  /** A barrier from another worker can arrive before this one hears of the checkpoint, and so can these. */
+  /** Snapshots can arrive before `checkpoint` is called, since a barrier from another worker can. */
   private snapshots: StepSnapshot[] = [];
   private awaitingSnapshots: ((snapshots: StepSnapshot[]) => void) | undefined = undefined;
 
@@ -61,7 +61,7 @@ export class Worker implements Participant, SourceSignals {
     private readonly options: WiringOptions,
     private readonly host: WorkerHost,
   ) {
-    // Every split that waits listens to it.
+    // Every waiting split listens to the abort signal.
     setMaxListeners(0, this.abort.signal);
     this.kept = KeptTables.of(options);
     this.restored = options.restored;
@@ -85,7 +85,7 @@ export class Worker implements Participant, SourceSignals {
     return sumOfDigests(this.partitions.flatMap(({ operator }) => operator.groupDigests ?? []));
   }
 
-  /** In the plan's order, like `commitAll`, so that kept tables never claim output that another sink has yet to commit. */
+  /** Runs in plan order, like `commitAll`, so kept tables never claim output that another sink has yet to commit. */
   async recommit(): Promise<void> {
     for (const { step, recommit } of this.placements.toReversed()) await inStep(step, () => recommit?.());
   }
@@ -112,13 +112,13 @@ export class Worker implements Participant, SourceSignals {
     if (--this.openSources === 0) this.host.sourcesEnded();
   }
 
-  /** Every step has applied what the bootstrap sources had. */
+  /** Called once every step has applied all the records of the bootstrap sources. */
   endBootstrap(): void {
     this.isBootstrapping = false;
     this.host.wake();
   }
 
-  /** This worker's partitions, for a host that looks into state. */
+  /** This worker's keyed actors, for callers that read their state. */
   get partitions(): KeyedActor[] {
     return this.placements.flatMap(({ actor }) => (actor instanceof KeyedActor ? [actor] : []));
   }
@@ -150,7 +150,7 @@ export class Worker implements Participant, SourceSignals {
     return progress;
   }
 
-  /** Brings the counters up to date, and gives what they cannot hold. */
+  /** Updates the shared counters, and returns the measurements that do not fit in counters. */
   probe(): Probe {
     const now = this.host.clock.elapsedMs();
     for (const { actor, stopwatch } of this.placements) {
@@ -192,7 +192,7 @@ export class Worker implements Participant, SourceSignals {
     for (const { step, actor } of this.placements.toReversed()) await inStep(step, () => actor.commitAll?.(completed));
   }
 
-  /** Closes every actor, and then throws the first failure of a sink. Sources have been told to give up, and may throw. */
+  /** Closes every actor, then throws the first sink failure. Sources were aborted, so their errors are ignored. */
   async close(): Promise<void> {
     this.abort.abort();
     const closing = this.placements.map(({ step, actor }) => inStep(step, () => actor.close?.()));
@@ -229,7 +229,7 @@ export class Worker implements Participant, SourceSignals {
       notify: (notice) => host.notify(notice),
       report: (snapshot) => {
         try {
-          // It goes on by structured clone, which would turn an instance into a plain object.
+          // The snapshot is sent by structured clone, which would turn a class instance into a plain object.
           checkPlainValue(snapshot);
         } catch (error) {
           throw placed(error, { step: step.id });

@@ -8,7 +8,7 @@ export interface Backoff {
   readonly jitter?: number;
 }
 
-/** The wait before a retry, of which the first is number 0. */
+/** The wait before a retry. Retries are numbered from 0. */
 export function backoffMs({ firstMs, maxMs, factor = 2, jitter = 0 }: Backoff, retry: number): number {
   // An infinite power would turn a first wait of 0 into NaN.
   return Math.min(firstMs * factor ** Math.min(retry, 52), maxMs) * (1 - jitter * Math.random());

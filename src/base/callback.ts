@@ -6,7 +6,7 @@ export function synchronous<T>(result: T): T {
   return result;
 }
 
-/** What a callback that gives any number of results returned. */
+/** Checks that a callback with any number of results returned an iterable, and returns that. */
 export function resultsOf(callback: string, result: unknown): Iterable<unknown> {
   if (typeof (synchronous(result) as Iterable<unknown> | undefined)?.[Symbol.iterator] === 'function') {
     return result as Iterable<unknown>;

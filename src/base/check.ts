@@ -32,9 +32,9 @@ export function checkCount(name: string, value: unknown, least: number = 1): num
   throw new MillraceError(`${name} is ${show(value)}. Give it a whole number, ${least} or more.`);
 }
 
-/** Returns it as an absolute path. `what` ends the sentence "Give it ...". */
+/** Returns `value` as an absolute path. `what` ends the sentence "Give it ...". */
 export function checkPath(name: string, value: unknown, what: string): string {
-  // It is not shown, as it may hold a password.
+  // A URL is not shown, as it may hold a password.
   if (typeof value === 'string' && /^\w{2,}:\/\//.test(value))
     throw new MillraceError(`${name} is a URL. Give it ${what}.`);
   if (typeof value === 'string' && value !== '') return resolve(value);

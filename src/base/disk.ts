@@ -12,7 +12,7 @@ export async function syncFolder(path: string): Promise<void> {
   }
 }
 
-/** Undefined if `work` fails with one of `codes`. */
+/** Resolves with undefined if `work` fails with one of `codes`. */
 export function unlessCode<T>(codes: readonly string[], work: Promise<T>): Promise<T | undefined> {
   return work.catch((error: NodeJS.ErrnoException) => {
     if (!codes.includes(error.code ?? '')) throw error;

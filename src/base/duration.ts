@@ -29,7 +29,7 @@ export function durationMs(name: string, duration: unknown, sign: 'any' | 'not n
   return whole;
 }
 
-/** As a job would write it, in the largest unit that divides it. */
+/** Formats a duration as a job would write it, in the largest unit that divides it. */
 export function durationText(lengthMs: number): string {
   const divides = ([, unitMs]: [string, number]): boolean => lengthMs !== 0 && lengthMs % unitMs === 0;
   const [unit, unitMs] = Object.entries(UNIT_MS).findLast(divides) ?? ['ms', 1];
@@ -47,7 +47,7 @@ export function timerDelay(delayMs: number): number {
 /** The furthest instant from 1970 that a `Date` can hold. */
 export const MAX_TIME_MS = 8.64e15;
 
-/** An instant for a message. */
+/** Formats a time for a message. */
 export function showTime(timeMs: number): string {
   if (Math.abs(timeMs) <= MAX_TIME_MS) return new Date(timeMs).toISOString();
   return timeMs === Infinity ? 'the end of the input' : String(timeMs);

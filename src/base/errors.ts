@@ -29,7 +29,7 @@ export class MillraceError extends Error {
   }
 }
 
-/** Adds what a caller knows of the place. What an inner step has already said stands. */
+/** Adds what the caller knows of where an error happened. Fields that the error already has are kept. */
 export function placed(error: unknown, place: ErrorPlace): MillraceError {
   if (error instanceof MillraceError) {
     const options = error.cause === undefined ? undefined : { cause: error.cause };

@@ -2,7 +2,7 @@ import { unlessAborted } from './abort.js';
 import { timerDelay } from './duration.js';
 import { MillraceError, placed } from './errors.js';
 
-/** `action` follows "could not". */
+/** In an error message, `action` follows "could not". */
 export type HostedCall = <T>(action: string, work: () => Promise<T>, isLimited?: boolean) => Promise<T>;
 
 /**

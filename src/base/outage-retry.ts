@@ -1,4 +1,4 @@
-/** What a connector does while its service is away: it holds the job back, tries again, and at last fails. */
+/** While a connector's service is down, the connector applies backpressure, retries, and finally fails. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Backoff, backoffMs } from './backoff.js';
 import { type Duration, durationMs } from './duration.js';
@@ -11,12 +11,12 @@ export interface OutageOptions {
 }
 
 export interface Service {
-  /** For messages, such as `PostgreSQL at db:5432`. It holds no secret. */
+  /** The name in messages, such as `PostgreSQL at db:5432`. It must hold no secret. */
   readonly name: string;
   readonly retryForMs: number;
-  /** Clients and servers quote what they were given in some of their messages. A function, so no inspection shows them. */
+  /** The secrets to redact, since error messages may quote them. It is a function so that `inspect` hides them. */
   secrets(): readonly (string | undefined)[];
-  /** What the user should do about an error that another try would not change. Undefined if it may pass. */
+  /** Returns advice for an error that a retry would not fix, or undefined if the error may be transient. */
   adviceOn(error: unknown): string | undefined;
 }
 
@@ -68,7 +68,7 @@ async function tryUntil<T>(
       giveUpAt ??= performance.now() + service.retryForMs;
       if (performance.now() >= giveUpAt) {
         const problem = `Cannot ${action}: ${service.name} has been failing for ${service.retryForMs} ms (${message}).`;
-        // A copy, because a client's error may hold its settings.
+        // The cause is a new error, because a client's own may hold its settings.
         const cause = new Error(message);
         throw new MillraceError(`${problem} Check the service and the network, or raise \`retryFor\`.`, {}, { cause });
       }

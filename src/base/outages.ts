@@ -1,9 +1,9 @@
-/** How a connector that is trying again lets its thread's job know. A channel reaches every copy of this module. */
+/** How a retrying connector reports an outage to its job. A diagnostics channel reaches every copy of this module. */
 import { channel } from 'node:diagnostics_channel';
 
 interface OutageNews {
   readonly id: symbol;
-  /** Undefined once it is over. */
+  /** Undefined once the outage is over. */
   readonly problem: string | undefined;
 }
 
@@ -13,7 +13,7 @@ export function reportOutage(id: symbol, problem: string | undefined): void {
   NEWS.publish({ id, problem } satisfies OutageNews);
 }
 
-/** Returns what lists the problems of this thread's outages. */
+/** Returns a function that lists the problems of this thread's current outages. */
 export function watchOutages(): () => string[] {
   const outages = new Map<symbol, string>();
   NEWS.subscribe((news) => {

@@ -1,6 +1,6 @@
 /** Two ways for the main thread's asynchronous work to wait for other work. */
 
-/** Lets any number of callers wait until something is so. */
+/** Lets any number of callers wait until a condition holds. */
 export class Condition {
   private readonly waiters = new Set<() => void>();
 
@@ -8,7 +8,7 @@ export class Condition {
     while (!holds()) await new Promise<void>((resolve) => this.waiters.add(resolve));
   }
 
-  /** What they wait for may have changed. */
+  /** Makes all waiters test their conditions again. */
   notify(): void {
     for (const wake of this.waiters) wake();
     this.waiters.clear();

@@ -64,9 +64,9 @@ export type SplitNames = Iterable<string> | AsyncIterable<string>;
 /** Where a split stands in a checkpoint. */
 export interface SplitState<Position> {
   readonly name: string;
-  /** That of its last read. Undefined if it has had none. */
+  /** The position after the split's last read, or undefined if it has had none. */
   readonly position: Position | undefined;
-  /** It has been read to its end, so `read` is not called for it again. */
+  /** True if the split has been read to its end, so `read` is not called for it again. */
   readonly isDone: boolean;
 }
 
@@ -96,7 +96,7 @@ export interface Splittable<Position, Item> {
   size?(split: string): number | undefined;
   /** Whether reading the split uses it up, as with a pipe. A job that has such a split does not restart itself. */
   isOneShot?(split: string): boolean;
-  /** Told when a complete checkpoint holds `position`. A crash can skip a call, so use it for monitoring only. */
+  /** Called when a complete checkpoint holds `position`. A crash can skip a call, so use it for monitoring only. */
   committed?(split: string, position: Position): void | Promise<void>;
 }
 
@@ -136,9 +136,9 @@ export interface Sink<in T, Commit = unknown> {
    */
   readonly check?: (record: T) => string | undefined;
   /**
-   * Places a record on the line from 0 up to 1, of which each worker has an equal stretch, in their order. Or says why
-   * the sink cannot take it, which makes it a reject. It is called only once this worker's `open` has resolved. Without
-   * it, a record is written on the worker where it is.
+   * Routes a record to a worker by a number from 0 up to 1. That range is divided equally among the workers, in order.
+   * A string says why the sink cannot take the record, which makes it a reject. It is called only once this worker's
+   * `open` has resolved. Without it, a record is written on the worker where it is.
    */
   readonly route?: (record: T) => number | string;
   /**
@@ -153,11 +153,11 @@ export interface SinkWriter<in T, Commit> {
   /** A pending promise holds the job back, all the way to its sources. */
   write: (records: readonly T[]) => void | Promise<void>;
   /**
-   * For a writer that keeps its records until `prepare`. While this is true the job takes its next checkpoint early,
-   * and gives the writer only the records that stand before that barrier.
+   * Set by a writer that buffers its records until `prepare`. While this is true the job takes its next checkpoint
+   * early, and gives the writer only the records that are ahead of that barrier.
    */
   readonly isFull?: boolean;
-  /** At each barrier: makes all that was written durable, and returns what `commit` needs, as plain data. */
+  /** Called at each barrier. Makes all that was written durable, and returns what `commit` needs, as plain data. */
   prepare?(checkpoint: number): Promise<Commit | undefined>;
   /** Releases resources, after success and after failure. What was written since `prepare` may be dropped. */
   close?(): void | Promise<void>;

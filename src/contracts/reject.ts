@@ -12,13 +12,13 @@ export type RejectReason = (typeof REJECT_REASONS)[number];
 
 /** A record that a step could not take. */
 export interface Reject {
-  /** The id of that step. */
+  /** The id of the step that rejected the record. */
   step: string;
   reason: RejectReason;
   /** What is wrong, and what to do about it. */
   message: string;
   /** The record as the step saw it, or the raw input if it could not be decoded. */
   record: unknown;
-  /** Such as a file and line. It is known unless the record has already been shuffled by a `keyBy`. */
+  /** Where the record was read, such as a file and line. It is unknown once a `keyBy` has shuffled the record. */
   position?: string;
 }

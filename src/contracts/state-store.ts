@@ -5,7 +5,7 @@
  * start, so it need not be durable. Calls come from the thread that started the job, several at once.
  */
 export interface StateStore {
-  /** For messages, so it holds no secret. */
+  /** Names the store in messages, so it must hold no secret. */
   readonly location: string;
   /** Discards whatever was there, even if it was never closed. Anything that waits gives up when `signal` aborts. */
   open(signal: AbortSignal): Promise<OpenStateStore>;
@@ -16,11 +16,11 @@ export interface StateStore {
  * lost, since the job would take it for one that never was. Keys have up to 600 bytes, and values any size.
  */
 export interface OpenStateStore {
-  /** It sees every `write` that has resolved. */
+  /** Reads a key's value. It must see every `write` that has resolved. */
   get(key: Uint8Array): Promise<Uint8Array | undefined>;
   /** The first `limit` entries with `from <= key < to`, ordered by their keys' unsigned bytes. Fewer only at the end. */
   scan(from: Uint8Array, to: Uint8Array, limit: number): Promise<StateEntry[]>;
-  /** It need not be atomic. No key is in it twice, or in another `write` that is under way. */
+  /** Applies changes, not necessarily atomically. No key occurs twice, or in another `write` that is under way. */
   write(changes: readonly StateChange[]): Promise<void>;
   /**
    * Releases resources. It is called after failures too, with calls under way, and the next `open` waits for it only

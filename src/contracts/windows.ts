@@ -52,7 +52,7 @@ export interface Trigger<in T = unknown, State = unknown> {
   onRecord: (record: T, window: TriggerContext<State>) => TriggerAction;
   /** Called for each of its timers, and when the window is about to be discarded. */
   onTimer?(window: TriggerContext<State>): TriggerAction;
-  /** Sessions need it. It is given the states of those that merged into `window`, which has no state or timer yet. */
+  /** Session windows need this. It gets the states of those merged into `window`, which has no state or timer yet. */
   onMerge?(states: readonly State[], window: TriggerContext<State>): void;
 }
 

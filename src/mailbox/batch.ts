@@ -1,13 +1,13 @@
 export const BATCH_RECORDS = 512;
 
-// What a batch carries at one place.
+// The kinds of item in a batch.
 export const RECORD = 0;
-/** What a combiner has made of many records. */
+/** The partial aggregates that a combiner has made of many records. */
 export const PARTIALS = 1;
 /** A `BehindRecord`. */
 export const BEHIND = 2;
 
-/** A record that was behind its own split's watermark, and that only its step can judge. */
+/** A record that was behind its own split's watermark. Only the receiving step can tell whether it is late. */
 export interface BehindRecord {
   readonly record: unknown;
   readonly time: number;
@@ -15,7 +15,7 @@ export interface BehindRecord {
   readonly position: string | undefined;
 }
 
-/** Enough for the batches that a worker has in hand at once; any more are left to the garbage collector. */
+/** The pool covers the batches that a worker uses at once. Any more are left to the garbage collector. */
 const MAX_SPARE_BATCHES = 64;
 const spare: Batch[] = [];
 const NO_RECORDS: unknown[] = [];
@@ -25,7 +25,7 @@ const NO_RECORDS: unknown[] = [];
  * gives it up in `send`, and the receiver calls `release` when it is done.
  */
 export class Batch {
-  /** Never reused: a young array is cheaper to fill than an old one, and a sink may keep it. */
+  /** This array is never reused: a young one is cheaper to fill than an old one, and a sink may keep it. */
   records: unknown[] = NO_RECORDS;
   count = 0;
   readonly times: Float64Array = new Float64Array(BATCH_RECORDS);
@@ -41,13 +41,13 @@ export class Batch {
   epoch = 0;
   /** The checkpoint whose barrier follows the records, or 0. */
   barrier = 0;
-  /** On an ordered edge: the next records are the next sender's. On a broadcast one: the stored rows have all come. */
+  /** On an ordered edge, the next sender's turn follows. On a broadcast edge, all stored rows have been sent. */
   endsTurn = false;
-  /** The sender's inputs are idle: until its next record, its watermark holds nothing back. */
+  /** True if the sender is idle: until its next record, its watermark holds nothing back. */
   isIdle = false;
-  /** Set on arrival: which input of the step it is for. */
+  /** Which input of the step the batch is for. The receiver sets it. */
   side = 0;
-  /** Set on arrival: the receiver's watermark is the lower of each record's and this, that of its other channels. */
+  /** The lowest watermark of the receiver's other channels, which caps each record's. The receiver sets it. */
   ceiling = Infinity;
 
   static acquire(records: unknown[], count: number): Batch {

@@ -2,7 +2,7 @@ import type { Batch } from './batch.js';
 
 /** The sending end of a bounded, first-in first-out channel between two actors. */
 export interface Sender {
-  /** Never refuses: what does not fit waits in an overflow. The bound holds because a sender parks while `full`. */
+  /** Always accepts: what does not fit waits in an overflow. The channel is bounded as senders park while `full`. */
   send(batch: Batch): void;
   readonly full: boolean;
   /** Moves overflow into the channel, and reports whether any moved. */
@@ -10,17 +10,17 @@ export interface Sender {
 }
 
 export interface Load {
-  /** Sent, and not yet received. */
+  /** How many records have been sent and not yet received. */
   waiting: number;
-  /** Of the fullest channel, from 0 to 1. */
+  /** How full the fullest channel is, from 0 to 1. */
   fill: number;
 }
 
 export interface Receiver {
-  /** Adds its own to `load`. */
+  /** Adds this channel's load to `load`. */
   measure(load: Load): void;
   receive(): Batch | undefined;
-  /** While held, the channel counts as full. So one who has read ahead of its work still holds the sender back. */
+  /** While held, the channel counts as full, so a receiver that has read ahead still applies backpressure. */
   hold(isHeld: boolean): void;
 }
 

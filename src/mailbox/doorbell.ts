@@ -1,6 +1,6 @@
 const AWAKE = 0;
 const ARMED = 1;
-/** One cache line to a doorbell. */
+/** Each doorbell has its own cache line. */
 const DOORBELL_BYTES = 64;
 
 /**

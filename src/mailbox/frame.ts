@@ -28,7 +28,7 @@ const aligned = (sizeBytes: number): number => Math.ceil(sizeBytes / 8) * 8;
 const kindsOffset = (count: number): number => HEADER_BYTES + count * 20;
 const recordsOffset = (count: number, isMixed: boolean): number => aligned(kindsOffset(count) + (isMixed ? count : 0));
 
-/** Private memory for one frame. */
+/** Unshared memory that holds one encoded batch. */
 export class Frame {
   private static readonly shared: Frame = new Frame(SHARED_FRAME_BYTES);
 
@@ -43,12 +43,12 @@ export class Frame {
     this.doubles = new Float64Array(memory);
   }
 
-  /** Memory that is valid until this thread next asks for some. */
+  /** Returns a frame that is valid until this thread next calls `borrow`. */
   static borrow(sizeBytes: number): Frame {
     return sizeBytes <= SHARED_FRAME_BYTES ? Frame.shared : new Frame(sizeBytes);
   }
 
-  /** Returns borrowed bytes. */
+  /** The returned bytes are valid until this thread next calls `borrow`. */
   static encode(batch: Batch, encoder: RecordEncoder): Uint8Array {
     const { count, isMixed } = batch;
     const records = encoder.encode(batch.records, count);

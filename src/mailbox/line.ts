@@ -1,7 +1,7 @@
 import { Batch } from './batch.js';
 import type { Receiver, Sender } from './channel.js';
 
-/** One end of a two-way conversation between actors, a message at a time. Its users bound what they have posted. */
+/** One end of a two-way channel for control messages between actors. Callers must limit how many they post. */
 export class Line<Out, In> {
   constructor(
     private readonly sender: Sender,

@@ -21,7 +21,7 @@ export interface NetworkMemory {
 }
 
 const MIN_RING_BYTES = 4 * 1024;
-/** A few milliseconds of records: enough to ride out a pause on either side. */
+/** This holds a few milliseconds of records, which is enough to ride out a pause on either side. */
 const MAX_RING_BYTES = 2 * 1024 * 1024;
 
 const nameOf = ({ edge, from, to }: ChannelAddress): string => `${from}>${to} ${edge}`;
@@ -51,7 +51,7 @@ export function allocateNetwork(
   };
 }
 
-/** One worker's ends of the channels. Each end is asked for once. */
+/** One worker's ends of the channels. Each end must be requested only once. */
 export class Network {
   private readonly local = new Map<string, LocalChannel>();
 
@@ -61,7 +61,7 @@ export class Network {
     return new Doorbell(this.memory.doorbells, worker);
   }
 
-  /** Sources are known by their number in the job. */
+  /** `source` and `peers` are indexes into the job's sources. */
   pace(source: number, worker: number, peers: readonly number[]): Pace {
     const { workers, pace } = this.memory;
     const doorbells = Array.from({ length: workers }, (_, each) => this.doorbell(each));

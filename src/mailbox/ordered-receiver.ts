@@ -9,7 +9,7 @@ import type { Load, Receiver } from './channel.js';
 export class OrderedReceiver implements Receiver {
   private turn = 0;
   private barrier: Batch | undefined = undefined;
-  /** How many of the channels, counted from `turn`, have shown the barrier. */
+  /** How many of the channels, counted from `turn`, have delivered the barrier. */
   private arrived = 0;
 
   constructor(private readonly channels: readonly Receiver[]) {}

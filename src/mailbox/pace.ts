@@ -1,8 +1,8 @@
 import type { Doorbell } from './doorbell.js';
 
 /**
- * Lets the readers of a job's sources see how far the others have got in event time, without a message. Each has a
- * slot that it alone writes: the lowest watermark of its splits that have unread data, or Infinity.
+ * Lets each source reader see the others' watermarks in shared memory, so that it can pause when it is far ahead. Each
+ * reader writes one slot: the lowest watermark of its splits that have unread data, or Infinity.
  */
 export class Pace {
   private readonly someoneWaits: Int32Array;
@@ -14,7 +14,7 @@ export class Pace {
     return memory;
   }
 
-  /** `peers` are the slots of the readers whose records meet this one's, its own included. */
+  /** `peers` are the slots of the readers that feed the same keyed steps as this one, its own included. */
   constructor(
     memory: SharedArrayBuffer,
     private readonly slot: number,
@@ -37,7 +37,7 @@ export class Pace {
     return lowest;
   }
 
-  /** Asks for a ring at the next change. Call it before `slowest`, so that no change falls between the two. */
+  /** Asks to be woken at the next change. Call it before `slowest`, so that no change falls between the two. */
   wait(): void {
     Atomics.store(this.someoneWaits, 0, 1);
   }

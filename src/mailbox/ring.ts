@@ -11,7 +11,7 @@ export class Ring {
   private readonly header: Int32Array;
   private readonly data: Uint8Array;
 
-  /** `capacityBytes` is a power of two. */
+  /** `capacityBytes` must be a power of two. */
   static allocate(capacityBytes: number): SharedArrayBuffer {
     return new SharedArrayBuffer(HEADER_BYTES + capacityBytes);
   }
@@ -29,7 +29,7 @@ export class Ring {
     return this.readableBytes / this.data.length;
   }
 
-  /** For metrics alone. It wraps at 32 bits. */
+  /** How many records have been sent, modulo 2^32. Only metrics use it. */
   get recordsSent(): number {
     return this.header[RECORDS_SENT]!;
   }
@@ -41,7 +41,7 @@ export class Ring {
   /** Writes as much of `bytes` as fits, and returns how much that was. */
   write(bytes: Uint8Array): number {
     const { header, data } = this;
-    // Said before the space is measured, so that a read in between cannot go unannounced.
+    // The flag is set before the free space is measured, so that a read in between still wakes the writer.
     Atomics.store(header, WRITER_WAITS, 1);
     const count = Math.min(bytes.length, data.length - this.readableBytes);
     if (count === bytes.length) Atomics.store(header, WRITER_WAITS, 0);
@@ -69,7 +69,7 @@ export class Ring {
     return count;
   }
 
-  /** The reader wants no more for now. It is only a request. */
+  /** Whether the reader has asked the writer to pause. The ring itself does not enforce that. */
   get isHeld(): boolean {
     return Atomics.load(this.header, IS_HELD) === 1;
   }

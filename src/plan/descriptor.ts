@@ -10,12 +10,12 @@ import type { Schema } from './stored/schema.js';
 
 /** One kind of stateful step. Its methods are given only steps of its own type. */
 export interface OperatorType<Step extends OperatorStep = OperatorStep> {
-  /** Manifests hold it, so it never changes. */
+  /** Manifests store this name, so it must never change. */
   readonly name: string;
-  /** The steps that do its work in its place, each after those that feed it. The last keeps its id. */
+  /** Returns the steps that replace this one, each after those that feed it. The last keeps the id. */
   lower?(step: Step): readonly Step[];
   describe(step: Step, readers: readonly Reader[]): Descriptor;
-  /** For simulations: the same step, with its callbacks given frozen values. */
+  /** Returns a copy of the step whose callbacks get frozen values. Simulations use it. */
   frozen?(step: Step, freeze: Freeze): Step;
 }
 
@@ -40,8 +40,8 @@ export interface Descriptor {
   readonly state?: StateTraits;
   readonly words?: Words;
   /**
-   * What may follow a throw for a record. By default only a restart can take back what it had done. With `retry` the
-   * record is tried again if it has changed no state and emitted nothing, and with `own` the operator sees to that.
+   * How to recover when a callback throws. By default only a restart can undo its work. With `retry` the record is
+   * tried again if it has changed no state and emitted nothing. With `own` the operator handles throws itself.
    */
   readonly afterThrow?: 'retry' | 'own';
 }
@@ -49,19 +49,19 @@ export interface Descriptor {
 /** Says what is wrong with a record, if anything. */
 export type RecordCheck = (record: unknown) => string | undefined;
 
-/** How records reach the step. All of this runs where they are sent from. */
+/** How records reach the step. All these functions run on the sending side. */
 export interface Partitioning {
-  /** Records stay on the worker where they are. */
+  /** If true, records are not shuffled. */
   readonly isLocal?: boolean;
-  /** In place of the step's key fields. It puts each key in `key`, if that is given. */
+  /** Makes a key reader to use in place of the step's key fields. It writes each key to `key`, if that is given. */
   keys?(key?: Key): Keys;
   /** Makes a check that must come before the key is read. */
   checkBeforeKey?(): RecordCheck;
   /** Makes a check for pushed records. It calls none of the user's functions, which run on workers only. */
   checkPushed?(): RecordCheck;
-  /** The user's record within one that the engine has wrapped, for a reject. */
+  /** Returns the user's record from inside one that the engine has wrapped, for a reject. */
   unwrap?(record: unknown): unknown;
-  /** If set, and one source feeds the step, a record behind its own split's watermark is judged by that. */
+  /** If set, and one source feeds the step, makes the lateness test for records behind their split's watermark. */
   judgeLateness?(): (time: number, watermark: number) => 'on time' | 'late' | 'undecided';
   /** If set, records may be aggregated before the shuffle. The operator gets the results in `onPartials`. */
   combiner?(options: CombinerOptions): Combining;
@@ -87,13 +87,13 @@ export interface Combining {
 }
 
 export interface TimeTraits {
-  /** It runs on processing time, and needs its inputs' watermarks only to hear of their end. */
+  /** The step runs on processing time, and needs its inputs' watermarks only to learn of their end. */
   readonly isOnWallClock?: boolean;
-  /** Some of its results come only when the watermark does. */
+  /** Some of the step's results are emitted only when the watermark advances. */
   readonly waitsForWatermark?: boolean;
-  /** It is the watermark that removes its state. */
+  /** The step's state expires as the watermark advances. */
   readonly expiresByWatermark?: boolean;
-  /** The end of event time makes it give results that later records would have changed. */
+  /** The end of event time makes the step emit results that later records would have changed. */
   readonly isClosedByEnd?: boolean;
 }
 
@@ -101,7 +101,7 @@ export interface TimeTraits {
 export interface Upserts {
   /** The key fields of its results, if later results may supersede earlier ones that differ in every other field. */
   readonly mergesBy: readonly string[] | undefined;
-  /** It is sure to give some that are not the last. */
+  /** True if the step is sure to emit some results that are not final. */
   readonly areCertain: boolean;
 }
 
@@ -115,11 +115,11 @@ export interface UpsertTraits {
 }
 
 export interface StateTraits {
-  /** It keeps nothing from one record to the next. */
+  /** The step keeps nothing from one record to the next. */
   readonly isEmpty?: boolean;
-  /** Its stored keys are not those of its records. */
+  /** The step's stored keys are not the keys of its records. */
   readonly hasOtherKeys?: boolean;
-  /** The host may read its rows, through the operator's `answer`. */
+  /** The host may read the step's rows, through the operator's `answer`. */
   readonly isReadable?: boolean;
   /** Set if its rows are kept outside the job. It emits their `KeptChange`s to the output `KEPT_OUTPUT`. */
   readonly kept?: KeptTable | undefined;
@@ -129,9 +129,9 @@ export interface StateTraits {
 
 /** How reports and diagnoses speak of the step. */
 export interface Words {
-  /** Its kind in a status, if not the name of its type. */
+  /** The kind that a status shows. The default is the name of the step's type. */
   readonly kind?: string;
-  /** For `millrace check`, if that says more than the schema's description. */
+  /** The text for `millrace check`, if there is more to say than the schema's description. */
   readonly summary?: string;
   /** What a resume keeps, if not "its state" or, for a step with named states, only those. */
   readonly contents?: string | undefined;
@@ -139,6 +139,6 @@ export interface Words {
   readonly unbounded?: { readonly states: readonly string[]; readonly remedy: string };
   /** What a start from the kept tables alone would lack, such as "the open windows of". The step's id follows. */
   readonly unkept?: string | undefined;
-  /** What to try against a hot key before splitting it, as a command without its full stop. */
+  /** What to try against a hot key before splitting it, as an imperative sentence without its full stop. */
   readonly hotKeyRemedy?: string;
 }

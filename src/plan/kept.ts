@@ -51,7 +51,7 @@ export function isReadAgain(origin: LogicalStep, plan: Plan): boolean {
   );
 }
 
-/** What a start from the kept tables alone would lack. */
+/** Lists the state that a start from the kept tables alone would lack. */
 export function unkeptStateOf(plan: Plan): { readonly id: string; readonly what: string }[] {
   return declaredStepsOf(plan)
     .filter(isKeyed)

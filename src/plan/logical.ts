@@ -8,10 +8,10 @@ export type Accessor = string | ((record: unknown) => unknown);
 /** A step without state, fused into the actor before it. Routes that share one hold the same object. */
 export interface StatelessStep {
   readonly kind: 'map' | 'filter' | 'flatMap';
-  /** For messages only. */
+  /** The name is used only in messages. */
   readonly name: string;
   readonly fn: (record: unknown) => unknown;
-  /** The engine has added it, so reports leave it out. */
+  /** True if the engine added the step, so that reports leave it out. */
   readonly isInternal?: boolean;
 }
 
@@ -27,11 +27,11 @@ export interface Route {
   readonly side: number;
   /** The name of the output of `from` that it takes, if not the main one. */
   readonly output?: string;
-  /** It brings watermarks and barriers, and no records. */
+  /** If true, the route carries watermarks and barriers, and no records. */
   readonly isTimeOnly?: boolean;
   /** The step reads `from` as of an event time, so `from` must keep the past that the step has yet to reach. */
   readonly looksBack?: boolean;
-  /** When the watermark of a broadcast holds the step back. That of any other route always does. */
+  /** When a broadcast's watermark holds the step back. The watermark of any other route always does. */
   readonly awaited?: 'always' | 'in the bootstrap' | 'never';
 }
 
@@ -55,11 +55,11 @@ export interface SourceStep {
   readonly source: Source<unknown> | BlockSource<unknown>;
   readonly time: EventTime | undefined;
   readonly isBootstrap: boolean;
-  /** The host pushes its records. */
+  /** True if the host pushes the source's records. */
   readonly isInput?: boolean;
 }
 
-/** The origin of `flow.rejects`. */
+/** The step that produces `flow.rejects`. */
 export interface RejectsStep {
   readonly kind: 'rejects';
   readonly id: string;
@@ -76,7 +76,7 @@ export interface OperatorStep {
   readonly rightKey?: readonly string[];
   /** How many leading fields of the key pick the partition, if not all do. */
   readonly spreadBy?: number;
-  /** The step as the job has it, if lowering has made this one of several that do its work. The last has its id. */
+  /** The declared step, if lowering has split it into several and this is one of them. The last keeps its id. */
   readonly partOf?: OperatorStep;
 }
 
@@ -86,13 +86,13 @@ export interface TtlSpec {
   readonly refreshesOnRead: boolean;
 }
 
-/** The form of some stored values. */
+/** The user's version of some stored values, and the function that migrates older ones. */
 export interface VersionSpec {
   readonly version: number;
   readonly migrate: ((old: unknown, from: number) => unknown) | undefined;
 }
 
-/** Calls the outside for its records. It has no state: calls that are pending at a barrier count as in flight. */
+/** A `mapAsync` step. It has no state: calls that are pending at a barrier count as in flight. */
 export interface AsyncStep {
   readonly kind: 'async';
   readonly id: string;
@@ -110,9 +110,9 @@ export interface SinkStep {
   readonly id: string;
   readonly inputs: readonly Route[];
   readonly sink: Sink<unknown>;
-  /** The host reads its records. */
+  /** True if the host reads the sink's records. */
   readonly isOutput?: boolean;
-  /** Lowering has added it. Its records are not the job's results, and checkpoints keep what it has prepared. */
+  /** True if lowering added the sink. Its records are not results, and checkpoints keep what it has prepared. */
   readonly isInternal?: boolean;
 }
 
@@ -123,7 +123,7 @@ export interface MetricSpec {
   readonly name: string;
   readonly kind: 'counter' | 'gauge';
   readonly help: string;
-  /** Its value is the first element. A worker points this at shared memory. */
+  /** The metric's value is `values[0]`. A worker points `values` at shared memory. */
   readonly cell: { values: Float64Array };
 }
 
@@ -131,9 +131,9 @@ export interface LogicalPlan<Step = LogicalStep> {
   /** Each step comes after those that feed it. The rejects step is present only if something reads it. */
   readonly steps: readonly Step[];
   readonly metrics: readonly MetricSpec[];
-  /** What the job's function returned, by name: an input, an output, a table, or something that only a simulation takes. */
+  /** The ports that the job returned, by name. One that only a simulation can use has no step. */
   readonly ports?: ReadonlyMap<string, Step | undefined>;
-  /** What is probably a mistake, though the job can run. */
+  /** Probable mistakes that do not keep the job from running. */
   readonly warnings?: readonly string[];
 }
 
@@ -165,12 +165,12 @@ export function originsOf(step: LogicalStep, follows: (route: Route) => boolean 
   return new Set([...seen].filter((found) => inputsOf(found).length === 0));
 }
 
-/** The origins that its records, and so its time, come from. */
+/** The origins that the step's records, and so its event time, come from. */
 export function timeOriginsOf(step: LogicalStep): LogicalStep[] {
   return [...originsOf(step, (route) => route.side < BROADCAST)];
 }
 
-/** The same, and those of the broadcast tables that it always waits for. */
+/** The step's time origins, plus those of the broadcast tables that it always waits for. */
 export function watermarkOriginsOf(step: LogicalStep): LogicalStep[] {
   return [...originsOf(step, ({ awaited = 'always' }) => awaited === 'always')];
 }

@@ -58,7 +58,7 @@ function expanded(steps: readonly LogicalStep[]): LogicalStep[] {
   });
 }
 
-/** It adds to the step itself, since routes lead from that. */
+/** Adds the descriptor and schema to the step in place, since routes refer to that object. */
 function describe(step: OperatorStep, all: readonly LogicalStep[]): KeyedStep {
   const { type, key, rightKey, spreadBy = key.length, partOf } = step;
   const readers = all.flatMap((other) =>
@@ -104,7 +104,7 @@ function kindOf(from: Step, to: Step, side: number): Edge['kind'] {
   if (to.kind === 'rejects') return 'rejects';
   if (side >= BROADCAST) return 'broadcast';
   if (!isShuffled(to)) return 'forward';
-  // A step does not wait for an idle sender, so partials that it held back would come too late.
+  // A step does not wait for an idle sender, so partial aggregates buffered in one would arrive late.
   if (isKeyed(to) && to.operator.partitioning?.combiner !== undefined && !mayIdle(from)) return 'combined';
   return isParsedByAll(from) ? 'ordered' : 'shuffle';
 }

@@ -18,28 +18,28 @@ export class Cursor {
   time = Number.NaN;
   /** The hash of the key or split that the record being handled belongs to. A rescale keeps the order of each. */
   hash = 0;
-  /** What the actor has promised later steps. It never falls, and rises only after all that was due has fired. */
+  /** The actor's output watermark. It never falls, and rises only after all that was due has fired. */
   watermark = -Infinity;
   /** The merged watermark of its inputs. Infinity says that they have ended. */
   inputWatermark = -Infinity;
-  /** The watermark of the record's own split, if it is behind that and a window judges by it. */
+  /** The watermark of the record's own split, if the record is behind it and a window tests lateness by it. */
   splitWatermark = -Infinity;
-  /** All its inputs are idle, so later steps should not wait for it. */
+  /** True if all the actor's inputs are idle, so later steps should not wait for it. */
   isIdle = false;
-  /** A channel is full: stop before the next record or result. */
+  /** True if an output channel is full, so the actor must park before the next record or result. */
   blocked = false;
 }
 
-/** With `onThrow: 'reject'`, these send a record that always throws to the rejects. Otherwise they return their argument. */
+/** With `onThrow: 'reject'`, these wrappers reject a record that always throws. Otherwise they change nothing. */
 export interface ThrowHandling {
   readonly rejectsThrows: boolean;
-  /** For the handling of a record that has waited in state. */
+  /** Wraps the handler of records that have been buffered in state. */
   guarded(handle: (record: unknown) => void): (record: unknown) => void;
-  /** For work that changes nothing. Its result is undefined if the record has been rejected. */
+  /** Wraps work that has no side effects. Its result is undefined if the record has been rejected. */
   attempted<T>(work: (record: unknown) => T): (record: unknown) => T | undefined;
 }
 
-/** By the id of each step that is built from a step's rows: the sum of a hash of what each row gives it. */
+/** For each step that is built from a table's rows, by id: the sum of the hashes of what each row contributes. */
 export type GroupDigests = ReadonlyMap<string, number>;
 
 /** What an operator is given by its actor. */
@@ -49,29 +49,29 @@ export interface OperatorContext {
   readonly groups: GroupRange;
   /** Holds the key that is being handled. An operator that fires for a key puts that one here. */
   readonly keys: Keys;
-  /** The clock, as of the actor's current step. It never falls. */
+  /** The wall-clock time at the start of the actor's current step. It never falls. */
   readonly wall: { readonly now: number };
-  /** For those who read its state between steps, which may be long apart. */
+  /** The live clock, for reads of state between steps, when `wall` may be out of date. */
   readonly clock: { now(): number };
   readonly emit: (record: unknown) => void;
-  /** Whether any step takes what it emits. */
+  /** Whether any step reads the operator's results. */
   readonly isRead: boolean;
-  /** If some step has to be rebuilt from what it has stored: emits to those alone. */
+  /** Emits only to the steps that have to be rebuilt from this one's state. Undefined if there are none. */
   readonly emitStored: ((record: unknown) => void) | undefined;
-  /** What emits to the output of that name, if any step takes it. */
+  /** Returns the function that emits to a named output, if any step reads that output. */
   readonly outputNamed: (name: string) => ((record: unknown) => void) | undefined;
-  /** For a window, if some step needs only its last results: says what those that it is emitting are. */
+  /** Set for a window whose final results some step needs. The window sets the kind of each result here. */
   readonly firing: Firing | undefined;
   readonly reject: (reject: Reject) => void;
   readonly tasks: Tasks;
   readonly connector: ConnectorContext;
-  /** This worker's partition of another step. It may be asked for once state is being restored. */
+  /** Returns this worker's operator of another step. It may be called once state is being restored. */
   readonly operatorOf: (step: string) => Operator;
-  /** What brings its stored values of that name up to date, unless they are, or nothing can. */
+  /** Returns the migration for the stored values of that name, if they are out of date and there is one. */
   readonly upgradeOf: (name: string) => Upgrade | undefined;
-  /** For a group: this start builds all its rows again, or an earlier one left some that it had not got to. */
+  /** For a group: 'all' if this start rebuilds its rows, and 'some' if an earlier rebuild was left unfinished. */
   readonly staleRows: 'all' | 'some' | 'none';
-  /** Its stored rows have a TTL, and may have no reminders to expire by. */
+  /** True if the stored rows have a TTL, and may lack the timers that expire them. */
   readonly lacksExpiries: boolean;
   readonly throws: ThrowHandling;
 }
@@ -84,47 +84,47 @@ export interface OperatorContext {
 export interface Operator {
   /** The lowest watermark at which `fire` has anything to do. NaN, which no watermark reaches, if there is none. */
   readonly dueAt: number;
-  /** The same, for `fireWall`. */
+  /** The earliest wall-clock time at which `fireWall` has anything to do. */
   readonly wallDueAt?: number;
   /** How far its results may be behind its input's watermark. */
   readonly lagMs?: number;
-  /** It has parked where no barrier may pass. */
+  /** True while the operator is parked at a point where no barrier may pass. */
   readonly isUninterruptible?: boolean;
-  /** For a table, of its rows as they are now. */
+  /** A table's digests of its current rows. */
   readonly groupDigests?: GroupDigests;
   readonly hasStaleRows?: boolean;
   /** Called before its state is loaded. The cursor's watermark and the clock are set. */
   restoring?(): void;
   /** Called once its state has been loaded. */
   restored?(): void;
-  /** Then brings its state up to date with what is outside the job. */
+  /** Called after `restored`, to bring the state up to date with an external table. */
   catchUp?(): Promise<void>;
-  /** For a kept table, once the restored checkpoint has been committed. */
+  /** Called for a kept table, once the restored checkpoint has been committed. */
   startKept?(start: KeptStart): Promise<void>;
   /** Emits the rows that other steps are rebuilt from, before any input or barrier. */
   replay?(): boolean;
-  /** Does a little of the upkeep that no input calls for, and reports whether there was any. It emits nothing. */
+  /** Does a little background upkeep, and reports whether there was any. It emits nothing. */
   tidy?(): boolean;
-  /** Whether it cannot take these records yet. It has to wake its actor when it can. */
+  /** Returns true if the operator cannot take these records yet. It must wake its actor when it can. */
   waitsWith?(records: readonly unknown[], from: number, to: number): boolean;
-  /** A chance to fetch the state of a whole batch ahead of its records. */
+  /** Lets the operator prefetch the state of the next records. */
   prepare?(hashes: Int32Array, count: number): void;
   onRecord(record: unknown, key: Key, side: number): void;
-  /** For the host: the page at `from` of its rows under a prefix. */
+  /** Answers the host's query: returns the page that starts at `from` of the rows under a prefix. */
   answer?(prefix: Prefix, from: number): { readonly rows: unknown[]; readonly next: number };
-  /** Takes what a combiner sent. */
+  /** Takes the partial aggregates that a combiner sent. */
   onPartials?(runs: Int32Array): void;
   /** Takes a change of the broadcast table with this number, which was at `watermark` then. */
   onBroadcast?(change: unknown, table: number, watermark: number): void;
   /** Emits what is due. It is called only when the watermark has risen. */
   fire?(watermark: number): boolean;
   fireWall?(now: number): boolean;
-  /** Its input has reached a barrier, with nothing overtaken. If that ends the bootstrap, it applies all it has of that. */
+  /** Called at an aligned barrier. If that ends the bootstrap, the operator applies all buffered bootstrap records. */
   atBarrier?(endsBootstrap: boolean): boolean;
-  /** Its input has gone idle, so later steps are about to stop waiting for it. */
+  /** Called when the input has gone idle, so that later steps are about to stop waiting for this one. */
   beforeIdle?(): boolean;
   beforeBarrier?(): void;
-  /** A checkpoint is complete, in which every partition of the step had fired all that was due at this watermark. */
+  /** Called when a checkpoint completes. In it, every partition had fired all that was due at `watermark`. */
   checkpointed?(watermark: number): void;
 }
 
@@ -136,7 +136,7 @@ export function shownWatermark(watermark: number): number {
   return watermark === HIGHEST_WATERMARK ? Infinity : watermark;
 }
 
-/** The event time of what the wall clock gives rise to: the earliest that is not late. */
+/** The event time of a result that a wall-clock timer produces: the earliest that is not late. */
 export function wallResultTime({ watermark }: Cursor, now: number): number {
   return Math.abs(watermark) < HIGHEST_WATERMARK ? watermark + 1 : now;
 }

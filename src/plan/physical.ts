@@ -32,11 +32,11 @@ export interface Edge {
   readonly from: Step;
   readonly to: Step;
   readonly side: number;
-  /** None for the edges that carry rejects. */
+  /** Empty for an edge that carries rejects. */
   readonly routes: readonly Route[];
   /** Whether its watermark holds `to` back. */
   readonly drivesTime: boolean;
-  /** It does so only until the bootstrap has ended. */
+  /** If true, the edge holds `to` back only until the bootstrap has ended. */
   readonly isForBootstrap: boolean;
   /**
    * - `forward`: to the actor on the same worker.
@@ -64,7 +64,7 @@ export function stepOf({ steps }: Plan, id: string | undefined): Step | undefine
   return steps.find((step) => step.id === id);
 }
 
-/** The steps as the job has them, without those that do a part of another's work. */
+/** The steps that the job declared, without the extra ones that lowering split off them. */
 export function declaredStepsOf({ steps }: Plan): Step[] {
   return steps.filter((step) => step.id === declaredId(step));
 }
@@ -76,7 +76,7 @@ export function keyReaderOf(step: KeyedStep, side: number = LEFT, key?: Key): Ke
   );
 }
 
-/** Those of its left side, and then any of its right. */
+/** The key fields of the left side, followed by any of the right side. */
 export function keyFieldsOf({ key, rightKey = [] }: KeyedStep): string[] {
   return [...key, ...rightKey];
 }

@@ -5,18 +5,18 @@ import type { OperatorStep } from './logical.js';
 /** The leading fields of a table's key. */
 export interface Prefix {
   readonly values: readonly Scalar[];
-  /** Set if they are enough to pick the partition. It is valid until the next prefix is read. */
+  /** Set if the values are enough to pick the partition. It is valid until the next prefix is read. */
   readonly key: Key | undefined;
 }
 
 /** Reads the keys and prefixes that a host asks a table for. */
 export class Prefixes {
-  /** By the number of fields. */
+  /** One reader for each length of prefix. */
   private readonly readers: KeyReader[] = [];
 
   constructor(private readonly table: OperatorStep) {}
 
-  /** A key may have other fields too, as a row has. In a prefix, one would be a filter that is not applied. */
+  /** A key may have extra fields, as a row does. A prefix may not: they would look like filters and be ignored. */
   of(given: unknown, kind: 'key' | 'prefix'): Prefix {
     const { id, key, spreadBy = key.length } = this.table;
     const fields = given as Record<string, Scalar>;

@@ -4,9 +4,9 @@ import type { Scalar } from '../data/stored/key.js';
 import { WIDTH as HEAD_WIDTH } from '../state/collections/chunked-lists.js';
 
 export interface StateViews {
-  /** A slot without a view only helps to find, order or expire what others hold. */
+  /** Slots that only index, order or expire the entries of other slots have no view. */
   readonly views: readonly View[];
-  /** The names of the stored key's fields, if they are not the step's own. Those do not tell the key group. */
+  /** The names of the stored key's fields, if they are not the step's own. They do not determine the key group. */
   readonly key?: readonly string[];
   /** One more field of the key, after the step's own. */
   readonly member?: string | undefined;
@@ -26,20 +26,20 @@ export interface Entry {
   readonly object: unknown;
 }
 
-/** What the earlier entries of a key tell its later ones. It travels in a page's `next`, so it is small. */
+/** Context that a key's earlier entries leave for its later ones. A page's `next` carries it, so keep it small. */
 export type Notes = Record<string, number>;
 
 /** One row of a key's state. Its value is as it was decoded. */
 export interface Finding {
-  /** What tells it from the key's other rows of that state: a window, a map's key, a timer's tag. */
+  /** What sets the row apart from the key's others in that state: a window, a map's key, or a timer's tag. */
   readonly part?: string | undefined;
   readonly value: unknown;
   readonly expiresAt?: number | undefined;
-  /** The bounds that `part` has in words. */
+  /** The bounds of the window that `part` describes. */
   readonly window?: { readonly start: number; readonly end: number } | undefined;
-  /** Of a record that is held, or when a timer fires. */
+  /** The event time of a buffered record, or the time at which a timer fires. */
   readonly time?: number | undefined;
-  /** The value is as it is stored, since its meaning is not known. `part` says so too. */
+  /** True if the entry was not understood, so the value is shown as stored. `part` says so too. */
   readonly isRaw?: boolean | undefined;
 }
 
@@ -48,7 +48,7 @@ export interface View {
   readonly state: string;
   /** How many numeric columns an entry has. */
   readonly width: number;
-  /** The step is not expected to have any, so a list of its states leaves this one out. */
+  /** True if the step should have no such entries, so a list of its states leaves this one out. */
   readonly isUnused?: boolean;
   /** Orders a key's entries of one state, after their `extra`. */
   readonly last?: number;
@@ -56,10 +56,10 @@ export interface View {
   read(entry: Entry, notes: Notes): Finding[];
 }
 
-/** An item of a list. `extra` is that of the list, without the number of a chunk. */
+/** Reads one item of a list. `extra` is that of the list, without the number of a chunk. */
 export type ItemReader = (stamp: number, value: unknown, extra: readonly Scalar[], notes: Notes) => Finding;
 
-/** For `ChunkedLists`: the older chunks, and then the newest, which is in the list's own row. */
+/** The views of a `ChunkedLists`: its older chunks, and then the newest, which is in the list's own row. */
 export function listViews(slot: string, state: string, readItem: ItemReader): View[] {
   const items = (chunk: unknown, extra: readonly Scalar[], notes: Notes): Finding[] => {
     const parts = arrayIn(chunk);
@@ -85,7 +85,7 @@ export function nextItem(notes: Notes, slot: string): string {
   return `item ${notes[name]}`;
 }
 
-/** A record that a step holds. A step without event time has none to show. */
+/** Labels a buffered record with its event time, if it has one. */
 export function atTime(time: number): Pick<Finding, 'part' | 'time'> {
   return Number.isFinite(time) ? { part: `at ${timeText(time)}`, time } : {};
 }
@@ -95,12 +95,12 @@ export function arrayIn(object: unknown): readonly unknown[] {
   throw new TypeError('An array was expected.');
 }
 
-/** For `EventOrder`. */
+/** The views of the records that `EventOrder` buffers. */
 export function waitingViews(): View[] {
   return listViews('#waiting', 'waiting', (time, value) => ({ ...atTime(time), value }));
 }
 
-/** In UTC. A time that no `Date` can hold exactly stays a number. */
+/** Formats a time in UTC. A time that no `Date` can hold exactly stays a number. */
 export function timeText(time: number): string {
   const isDate = Number.isInteger(time) && Math.abs(time) <= MAX_TIME_MS;
   return isDate ? new Date(time).toISOString().replace('.000Z', 'Z') : String(time);

@@ -11,9 +11,9 @@ import { type Edge, isKeyed, type KeyedStep, type Step } from './physical.js';
 /** Which of a window's results a step needs. It is `both` if some of the steps after it need all, and some the last. */
 export type Need = 'all' | 'last' | 'both';
 
-/** What the results that a window is giving are. Its operator sets this, and its output routes them by it. */
+/** The kind of the results that a window is emitting. Its operator sets this, and its output routes them by it. */
 export interface Firing {
-  /** A `repeat` says again what the window's last upsert said, for the steps that were not given that. */
+  /** A `repeat` is the window's last upsert again, for the steps that take only final results. */
   kind: 'settled' | 'upsert' | 'repeat';
 }
 
@@ -22,7 +22,7 @@ export function needOf(from: Step, to: Step, steps: readonly Step[]): Need {
   return upserts === undefined ? 'all' : needFor(upserts, to, steps);
 }
 
-/** Refuses a step that is sure to be given an upsert that it cannot pass on rightly. A filter may yet keep those from it. */
+/** Refuses a step whose readers disagree on upserts, if it is sure to get one. Behind a filter it may get none. */
 export function checkNeeds(edges: readonly Edge[]): void {
   for (const edge of edges.filter(({ need }) => need === 'both')) {
     const isUnfiltered = edge.routes.some(({ through }) => through.every(({ kind }) => kind === 'map'));

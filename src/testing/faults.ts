@@ -8,7 +8,7 @@ const FAILED_MANIFESTS_PER_CALL = 2;
 const STALL_ODDS = 40;
 const MAX_STALL_STEPS = 200;
 const MAX_WORKERS = 4;
-/** Even the first lets a small test meet backpressure. The others park actors in mid-work, for barriers to find. */
+/** Even the largest lets a small test meet backpressure. The others make barriers find actors parked in mid-work. */
 const MAILBOX_SIZES = [
   { batchRecords: BATCH_RECORDS, ringBytes: 4096 },
   { batchRecords: 12, ringBytes: 2048 },
@@ -32,7 +32,7 @@ export class Faults {
     private readonly isOn: boolean,
   ) {}
 
-  /** At the start of a call. Jobs differ in length by orders of magnitude, and so do the odds. */
+  /** Resets the faults for a new call. Jobs differ in length by orders of magnitude, and so do the odds. */
   renew(): void {
     if (!this.isOn) return;
     this.crashes = CRASHES_PER_CALL;
@@ -42,13 +42,13 @@ export class Faults {
     this.diskOdds = 1 << this.random.below(5);
   }
 
-  /** Nothing that the last attempt was waiting for will happen. */
+  /** Drops the delays that the last attempt was waiting for, so that they never resolve. */
   forgetAttempt(): void {
     this.delayed.length = 0;
     this.isAimed = false;
   }
 
-  /** The latest checkpoint has work in flight. Few have, and a restart from one has the most to get right. */
+  /** May schedule a crash. It is called after the rare checkpoints with work in flight, the hardest to restore. */
   aim(): void {
     this.isAimed = this.aimedCrashes > 0 && this.random.below(2) === 0 && this.aimedCrashes-- > 0;
   }

@@ -1,4 +1,4 @@
-/** Stand-ins for the disk. They hold the very bytes that it would. */
+/** In-memory stand-ins for the disk. They hold the same bytes that it would. */
 
 import { checkpointId } from '../checkpoint/stored/manifest.js';
 import { Key } from '../data/stored/key.js';
@@ -8,13 +8,13 @@ import { type PartitionStore, type TableId, tableNameOf } from '../state/stores/
 import { storeOrderOf } from '../state/stores/store-order.js';
 
 type Tables = Map<string, Map<string, Int32Array>>;
-/** Resolves when the disk has done something. */
+/** Resolves when a simulated disk operation completes. */
 type Delay = () => Promise<void>;
 
-/** What outlasts a crash. */
+/** The storage that survives a simulated crash. */
 export class MemoryDisk {
   readonly files = new Map<string, Uint8Array>();
-  /** For each partition's store, what it held at each checkpoint's mark. Undoing is going back to one. */
+  /** The contents of each partition's store at each checkpoint's undo point. */
   readonly marks = new Map<string, Map<string, Tables>>();
 
   /** `run` names the history of checkpoints that begins on it. */

@@ -1,6 +1,6 @@
 import { hashWords } from '../data/stored/key.js';
 
-/** Numbers that follow from a seed alone. */
+/** A seeded pseudo-random generator. */
 export class Random {
   private readonly state: Int32Array;
 
@@ -8,7 +8,7 @@ export class Random {
     this.state = Int32Array.of(seed, seed / 2 ** 32, 0);
   }
 
-  /** A whole number from 0 up to, but without, `limit`. */
+  /** Returns a whole number from 0 to `limit - 1`. */
   below(limit: number): number {
     this.state[2]!++;
     return (hashWords(this.state, 0, 3) >>> 0) % limit;

@@ -17,7 +17,7 @@ type Item = { readonly record: unknown } | { readonly watermark: number };
 const MAX_READ_RECORDS = 64;
 const DEFAULT_SPLIT = 'main';
 
-/** It keeps all that was pushed, so that a crash can read it again. */
+/** A scripted split. It keeps all that was pushed, so that a restart can read it again. */
 class Script implements ScriptedSplit<unknown> {
   private readonly items: Item[] = [];
   private isEnded = false;

@@ -4,7 +4,7 @@ import type { Random } from './random.js';
 /** About how much time one step of a worker stands for. */
 const STEP_MS = 6;
 
-/** The checkpoint policy's clock. It goes by the workers' steps, apart from the job's own clock, which a test moves. */
+/** The checkpoint policy's clock. It advances with the workers' steps, independently of the job's virtual clock. */
 export class SeededClock implements PolicyClock {
   private time = 0;
   private alarm = Infinity;

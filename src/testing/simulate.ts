@@ -103,7 +103,7 @@ class Simulator implements Simulation<unknown> {
   #settings: Settings;
   #attempt: SimulatedAttempt | undefined;
   #attempts = 0;
-  /** The clock when the call that is running began. */
+  /** The virtual time at which the running call began. */
   #calledAt = 0;
   #status: 'ready' | 'running' | 'finished' = 'ready';
 
@@ -177,7 +177,7 @@ class Simulator implements Simulation<unknown> {
     }
   }
 
-  /** A throw ends the simulation, since a test wants to see it, unless a restart is to single its record out. */
+  /** Runs `work`, restarting after a crash or a throw that is to be rejected. Any other throw reaches the test. */
   async #persist(work: (attempt: SimulatedAttempt) => Promise<void>, attempt: SimulatedAttempt): Promise<void> {
     try {
       await work(attempt);

@@ -50,7 +50,7 @@ const PAUSE_ODDS = 8;
 /** A job's real workers from one start to a crash or the end, stepped on this thread in a seeded order. */
 export class SimulatedAttempt implements WorkerHost {
   readonly clock: VirtualClock;
-  /** A checkpoint is complete, and only some of the sinks may have committed it. */
+  /** True while a checkpoint is complete, and only some of the sinks may have committed it. */
   isCommitting = false;
   private readonly workers: Worker[] = [];
   private repository!: CheckpointRepository;
@@ -154,27 +154,27 @@ export class SimulatedAttempt implements WorkerHost {
       // The interval passes only while there is work, or the job would never come to rest.
       if ((progress || !policy.isQuiet) && policyClock.step()) policy.handle({ kind: 'tick' });
       if (faults.release(false) || (progress && random.below(PAUSE_ODDS) === 0)) await setImmediate();
-      // Looking for rest steps every worker, which would cut a stall short.
+      // `isAtRest` steps every worker, which would cut a stall short.
       if (this.phase !== 'running' || progress || isStalled || (faults.hasStall && random.below(PAUSE_ODDS) !== 0))
         continue;
       if (!workers.some((other) => other.step()) && (await this.isAtRest())) return;
     }
   }
 
-  /** Commits all that has been emitted. A savepoint does that, as its barrier overtakes nothing. */
+  /** Commits all that has been emitted, by requesting a savepoint, whose barrier overtakes nothing. */
   async commit(): Promise<void> {
     this.policy.handle({ kind: 'savepoint' });
     await this.run();
   }
 
-  /** Sources that are not scripted may be waiting for real input. */
+  /** Runs the job to its end, and waits for any sources that are not scripted and read real input. */
   async finish(): Promise<void> {
     this.isFinishing = true;
     this.reportEnd();
     for (await this.run(); this.phase === 'running'; await this.run()) await this.nextWake();
   }
 
-  /** From here on its disk never answers. A source that is waiting for input may not either, so nothing is awaited. */
+  /** Ends the attempt. Its disk never answers again, and a waiting source may not either, so nothing is awaited. */
   abandon(): void {
     this.phase = 'abandoned';
     this.policy.handle({ kind: 'aborted' });
@@ -187,7 +187,7 @@ export class SimulatedAttempt implements WorkerHost {
     return this.phase === 'running' ? this.parts.faults.delay() : Promise.resolve();
   };
 
-  /** Returns the groups that keep it from running, as they have to be built again. */
+  /** Starts the workers. Returns the groups that must first be rebuilt, if any, in which case nothing runs. */
   private async recover(editedGroups: readonly string[]): Promise<string[]> {
     const { attempt, plan, settings, disk, restarts, faults } = this.parts;
     const { workers } = settings.worker;

@@ -41,7 +41,7 @@ function freeze<T>(value: T): T {
   return value;
 }
 
-/** What lies deeper is left for the codec to refuse by name. */
+/** Values below `levels` stay unfrozen. The codec refuses those with a clear error. */
 function freezeLevels(value: unknown, levels: number): void {
   if (levels === 0 || typeof value !== 'object' || value === null || Object.isFrozen(value)) return;
   if (!Array.isArray(value) && Object.getPrototypeOf(value) !== Object.prototype) return;
@@ -49,7 +49,7 @@ function freezeLevels(value: unknown, levels: number): void {
   for (const part of Object.values(value)) freezeLevels(part, levels - 1);
 }
 
-/** Sources and outputs are replaced by id. Every other sink but a collector discards its records, and tables are kept in memory. */
+/** Replaces sources and outputs by id, and keeps tables in memory. Other sinks but collectors drop their records. */
 export function simulatedPlan(
   plan: LogicalPlan,
   sources: ReadonlyMap<string, SourceStep['source']>,

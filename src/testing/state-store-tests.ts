@@ -15,7 +15,7 @@ const bytes = (...values: number[]): Uint8Array => Uint8Array.from(values);
 /** Hexadecimal text sorts as the bytes do. */
 const hex = (value: Uint8Array | undefined): string | undefined => value && Buffer.from(value).toString('hex');
 const [LOWEST, HIGHEST] = [bytes(0), bytes(255, 255, 255, 255, 255)];
-/** In order. Read as text, or as signed, some would be equal or change places. */
+/** These keys are in order. Compared as text or as signed bytes, some would be equal or change places. */
 const AWKWARD_KEYS = [
   [0],
   [0, 0],
@@ -125,7 +125,7 @@ function closingOnce(store: OpenStateStore): OpenStateStore {
   };
 }
 
-/** They empty the store, so give them one that no job uses. */
+/** Returns the tests of a state store. They empty the store, so give them one that no job uses. */
 export function stateStoreTests(store: StateStore): StateStoreTest[] {
   return Object.entries(CHECKS).map(([name, check]) => ({
     name,

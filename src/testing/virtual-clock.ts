@@ -20,7 +20,7 @@ export class VirtualClock implements ActorClock {
     if (time > this.time) this.alarm = Math.min(this.alarm, time);
   }
 
-  /** Actors are stepped wherever the clock stops. */
+  /** This does nothing, since actors are stepped whenever the clock stops. */
   tick(): void {}
 
   /** Whatever had been pushed was read before the clock moved. */

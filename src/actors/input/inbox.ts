@@ -16,27 +16,27 @@ export interface InboxParts {
 }
 
 /**
- * An actor's mailbox: the batch in hand, then the backlog, then the channels. A barrier comes out in its turn, from
- * `finish`, or ahead of it, from `overtake`. Either way the actor takes its snapshot and calls `report`.
+ * An actor's mailbox: the current batch, then the backlog, then the channels. `finish` returns an aligned barrier, and
+ * `overtake` an unaligned one. Either way the actor then takes its snapshot and calls `report`.
  */
 export class Inbox {
-  /** How many records of the batch in hand the actor has handled. */
+  /** How many records of the current batch the actor has handled. */
   handled = 0;
-  /** That of the batches that it has finished. */
+  /** The epoch of the last finished batch. */
   readonly epoch: Epoch = new Epoch();
 
   private inHand: Batch | undefined = undefined;
   /** What was in flight at the restored checkpoint, and what has been read ahead to reach a barrier. */
   private readonly backlog: Batch[];
   private isHolding = false;
-  /** The batch, in hand or last in the backlog, that ends with a barrier. */
+  /** The batch that ends with a barrier. It is the current one, or the last in the backlog. */
   private withBarrier: Batch | undefined = undefined;
-  /** The last checkpoint whose barrier has come out, or will have to wait its turn. */
+  /** The last checkpoint whose barrier has been returned, or has been found unable to overtake. */
   private settled = 0;
   private overtaken: Uint8Array[] = [];
   /** The watermark after all that has been read. */
   private watermark: number;
-  /** When the first of the channels showed the barrier that the others have yet to. */
+  /** When the barrier that is being aligned arrived on its first channel. */
   private aligningSince: number | undefined = undefined;
 
   constructor(private readonly parts: InboxParts) {
@@ -54,7 +54,7 @@ export class Inbox {
     return this.parts.context.hurried() > this.settled && !this.isRebuilding;
   }
 
-  /** The same batch until `finish` is called. */
+  /** Returns the same batch until `finish` is called. */
   take(): Batch | undefined {
     if (this.inHand !== undefined) return this.inHand;
     if (this.backlog.length === 0 || this.isRebuilding) {
@@ -66,7 +66,7 @@ export class Inbox {
     return this.inHand;
   }
 
-  /** Releases the batch in hand. Returns the checkpoint whose barrier follows it, or 0. */
+  /** Releases the current batch. Returns the checkpoint whose barrier follows it, or 0. */
   finish(): number {
     const batch = this.inHand!;
     const checkpoint = batch === this.withBarrier ? this.takeBarrier(batch) : 0;
@@ -89,7 +89,7 @@ export class Inbox {
     context.meter.counters[MAILBOX_FILL] = load.fill;
   }
 
-  /** Moves what stands before the barrier into the backlog, and reports whether there was any. */
+  /** Moves the batches up to the barrier into the backlog, and reports whether there were any. */
   readAhead(): boolean {
     const { backlog } = this;
     let progress = false;
@@ -105,7 +105,7 @@ export class Inbox {
     return progress;
   }
 
-  /** Returns the checkpoint whose barrier has been reached and now overtakes all that is unhandled, or 0. */
+  /** If the barrier has been reached, lets it overtake the unhandled records and returns its checkpoint. Else 0. */
   overtake(): number {
     const { withBarrier, inHand, backlog } = this;
     if (withBarrier === undefined) return 0;
@@ -118,7 +118,7 @@ export class Inbox {
     return this.takeBarrier(withBarrier);
   }
 
-  /** Warns and returns undefined if a checkpoint cannot store them. */
+  /** Encodes in-flight batches. Warns and returns undefined if their records cannot be stored. */
   encode(batches: readonly Batch[], handled: number): Uint8Array[] | undefined {
     try {
       return encodeInFlight(batches, handled);
@@ -133,8 +133,8 @@ export class Inbox {
   }
 
   /**
-   * `start` is the watermark at which the actor's snapshot stands, if it has any use for time. `unfinished` are
-   * encoded batches of records that it has taken, and has to be given again.
+   * Reports the input's snapshot. `start` is the watermark of the actor's own snapshot, if it uses time. `unfinished`
+   * are encoded batches of records that the actor has taken, and must be given again after a restart.
    */
   report(start: number = this.watermark, unfinished: readonly Uint8Array[] = []): void {
     const { context, groups, channels } = this.parts;

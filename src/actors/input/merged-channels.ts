@@ -7,9 +7,9 @@ import { MergedEpochs } from '../epoch.js';
 export interface Input {
   readonly receiver: Receiver;
   readonly side: number;
-  /** Whether its watermark counts. */
+  /** Whether the channel's watermark holds the actor's back. */
   readonly drivesTime: boolean;
-  /** It counts only until the bootstrap has ended. */
+  /** If true, the channel holds the watermark back only until the bootstrap has ended. */
   readonly isForBootstrap?: boolean;
 }
 
@@ -20,15 +20,15 @@ export interface Input {
 const BATCHES_BETWEEN_TURNS = 7;
 
 /**
- * An actor's channels as one. In a batch that comes out, the watermark, epoch and idleness are those of all the channels
- * together, and a barrier is one that all have shown.
+ * Merges an actor's input channels. A batch that it returns has the combined watermark, epoch and idleness of all the
+ * channels, and carries a barrier only once that has arrived on all of them.
  */
 export class MergedChannels implements Receiver {
   private readonly watermarks: Float64Array;
   private readonly epochs: MergedEpochs;
   private readonly idle: boolean[];
   private hasEnded = false;
-  /** Follows the batch that came out last. */
+  /** The end-of-input batch, which the next `receive` returns. */
   private end: Batch | undefined = undefined;
   /** The broadcast channels that have not yet brought all the stored rows of their table. */
   private readonly rebuilding: Set<number>;
@@ -40,7 +40,7 @@ export class MergedChannels implements Receiver {
   constructor(
     private readonly inputs: readonly Input[],
     mode: Guarantee,
-    /** The highest watermark short of the end that any channel has shown, in this run or an earlier one. */
+    /** The highest finite watermark that any channel has delivered, in this run or an earlier one. */
     public highest: number = -Infinity,
     private readonly job: { readonly isBootstrapping: boolean } = { isBootstrapping: false },
   ) {
@@ -52,12 +52,12 @@ export class MergedChannels implements Receiver {
     this.alignment = new Alignment(inputs.length, mode);
   }
 
-  /** Broadcast copies are not whole yet. Until they are, nothing else comes out. */
+  /** Whether broadcast tables are still being restored. Until they are complete, no other channel is read. */
   get isRebuilding(): boolean {
     return this.rebuilding.size > 0;
   }
 
-  /** Some channels have shown a barrier, and others have not. */
+  /** Whether a barrier has arrived on some channels and not yet on the others. */
   get isAligning(): boolean {
     return this.alignment.isUnderWay;
   }
@@ -120,13 +120,13 @@ export class MergedChannels implements Receiver {
   private withWatermark(batch: Batch): Batch {
     const lowest = this.lowestBut(-1);
     batch.isIdle = lowest === Infinity && this.idle.includes(true);
-    // Once all are idle, time is where the furthest got to.
+    // Once all channels are idle, the watermark is the highest that any of them reached.
     batch.watermark = batch.isIdle ? this.highest : lowest;
     if (batch.watermark === Infinity && !this.hasEnded) this.deferEnd(batch);
     return batch;
   }
 
-  /** The end comes by way of the highest watermark before it, whichever input ends first. */
+  /** Delivers the highest finite watermark before the end of the input, whichever channel ends first. */
   private deferEnd(batch: Batch): void {
     this.hasEnded = true;
     this.end = Batch.acquire([], 0);

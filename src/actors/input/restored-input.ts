@@ -1,4 +1,4 @@
-/** What each actor has to replay, and where its time stands, whatever the worker count was at the checkpoint. */
+/** Works out each actor's restored watermark and in-flight records, whatever the checkpoint's worker count was. */
 import { type Replay, replayOf } from '../../checkpoint/stored/in-flight.js';
 import { type StepSnapshot, snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { groupsOf, partitionOf } from '../../data/stored/key.js';
@@ -21,8 +21,8 @@ export class RestoredInput {
   }
 
   /**
-   * The watermark at which a step takes up its live input. Partitions hear from the same senders, so they differ only
-   * over which were idle, and none may go back. Actors that each follow their own worker go back to the slowest.
+   * The watermark at which a step resumes its live input. Partitions share their senders, so they differ only in which
+   * were idle, and they take the highest. Actors that read only from their own worker take the lowest.
    */
   watermarkOf(step: Step): number {
     const ends = snapshotOf(this.steps, 'input', step.id)?.parts.map(({ end }) => end) ?? [-Infinity];
@@ -33,12 +33,12 @@ export class RestoredInput {
     return Math.max(...(snapshotOf(this.steps, 'input', step.id)?.parts.map(({ highest }) => highest) ?? []));
   }
 
-  /** A record that was not shuffled goes where the later ones of its key or split will come from, to stay before them. */
+  /** An unshuffled record is replayed on the worker that now has its key or split, to stay ahead of later ones. */
   replayOf(step: Step, worker: number): Promise<Replay> {
     const { workers, load } = this;
     const groups = groupsOf(worker, workers);
     const all = snapshotOf(this.steps, 'input', step.id)?.parts ?? [];
-    // A step without keys may have begun to be shuffled since, so any of its actors may have had this one's records.
+    // A step without keys may not have been shuffled at the checkpoint, so any old actor may hold these records.
     const isByKey = isKeyed(step) && isShuffled(step);
     const parts = all.filter(({ from, to }) => !isByKey || (from < groups.to && to > groups.from));
     const readers = isPlacedByHash(step) ? undefined : this.readers;
@@ -47,7 +47,7 @@ export class RestoredInput {
   }
 }
 
-/** Whether its records have all been shuffled, here or earlier, so that none is still on the worker that read it. */
+/** Whether all the step's records have been shuffled, here or earlier, so none is still on the worker that read it. */
 function isPlacedByHash(step: Step): boolean {
   const inputs = inputsOf(step);
   return isShuffled(step) || (inputs.length > 0 && inputs.every(({ from }) => isPlacedByHash(from as Step)));

@@ -1,15 +1,15 @@
-/** Figures that each actor keeps in shared memory, so that the main thread can read them at any moment. */
+/** Metrics that each actor keeps in shared memory, so that the main thread can read them at any moment. */
 
 import { REJECT_REASONS, type RejectReason } from '../../contracts/reject.js';
 import type { Plan } from '../../plan/physical.js';
 
-// These only rise, through restarts too. Each count of bytes follows its count of records.
+// These counters only rise, even across restarts. Each byte counter comes right after its record counter.
 export const RECORDS_IN = 0;
 export const BYTES_IN = 1;
 export const RECORDS_OUT = 2;
 export const BYTES_OUT = 3;
 export const COMPUTING_MS = 4;
-/** Waiting for a service or a disk. */
+/** The time spent waiting for an external service or a disk. */
 export const OUTSIDE_MS = 5;
 export const BLOCKED_MS = 6;
 export const CACHE_LOOKUPS = 7;
@@ -17,11 +17,11 @@ export const CACHE_MISSES = 8;
 export const IDLE_MS = 9;
 const REJECTS = 10;
 
-// These say how things stand, so a restart clears them.
+// These are gauges, so a restart clears them.
 const FIRST_GAUGE = 16;
 /** The total size of a source's splits. */
 export const SIZE = 16;
-/** How much of that is unread, or for another step, the records in its mailbox. */
+/** For a source, how much of `SIZE` is unread. For any other step, how many records are in its mailbox. */
 export const PENDING = 17;
 export const MAILBOX_FILL = 18;
 /** NaN while the actor is idle. */
@@ -31,7 +31,7 @@ export const CACHE_BYTES = 21;
 export const TIMERS = 22;
 /** 1 during the actor's step. */
 export const IS_STEPPING = 23;
-// Of the last barrier: how long its first channel waited, when it passed, and when what it calls for was durable.
+// For the last barrier: how long its alignment took, when it passed, and when the actor's snapshot was durable.
 export const ALIGNMENT_MS = 24;
 export const BARRIER_AT = 25;
 export const SAVED_AT = 26;
@@ -47,7 +47,7 @@ export function rejectCounter(reason: RejectReason): number {
 export class Counters {
   private readonly values: Float64Array;
   private readonly offsets: ReadonlyMap<string, number>;
-  /** How many each worker has: its steps', and then those of the job's own metrics. */
+  /** How many counters each worker has: first those of the steps, then those of the user's metrics. */
   private readonly stride: number;
 
   static allocate(plan: Plan, workers: number): Counters {
@@ -75,13 +75,13 @@ export class Counters {
     return this.values.subarray(worker * this.stride, (worker + 1) * this.stride);
   }
 
-  /** A step's part of what `ofWorker` gives, or of a copy of that. */
+  /** Returns one step's counters within the result of `ofWorker`, or within a copy of it. */
   within(ofWorker: Float64Array, step: string): Float64Array {
     const at = this.offsets.get(step)!;
     return ofWorker.subarray(at, at + COUNTERS_PER_STEP);
   }
 
-  /** One for each of the plan's metrics. */
+  /** Returns the values of the user's metrics, in the order of the plan. */
   ofUser(worker: number): Float64Array {
     return this.ofWorker(worker).subarray(this.offsets.size * COUNTERS_PER_STEP);
   }
@@ -93,7 +93,7 @@ export class Counters {
     return sum;
   }
 
-  /** No worker may be running. */
+  /** Call this only while no worker is running. */
   clearGauges(): void {
     for (let worker = 0; worker * this.stride < this.values.length; worker++) {
       for (const step of this.offsets.keys()) this.of(step, worker).fill(0, FIRST_GAUGE)[WATERMARK] = -Infinity;

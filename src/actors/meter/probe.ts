@@ -1,10 +1,10 @@
-/** What a worker says of its steps when it is asked, about once a second, beyond what its counters hold. */
+/** The measurements that do not fit in counters. The main thread asks each worker for them about once a second. */
 import type { RejectReason } from '../../contracts/reject.js';
 
 export interface KeySample {
-  /** Shortened text. */
+  /** The key, as shortened text. */
   readonly key: string;
-  /** About how many it has had since the last probe. */
+  /** An estimate of the key's records since the last probe. */
   readonly records: number;
 }
 
@@ -19,23 +19,23 @@ export interface RejectSample {
 export interface SplitStanding {
   readonly name: string;
   readonly watermark: number;
-  /** How long it has been asked for records without giving any. */
+  /** How long the split has been asked for records without giving any. */
   readonly silentMs: number;
   readonly pending: number;
 }
 
 /** The open splits that one worker reads. */
 export interface SplitsStanding {
-  /** Of those that are not idle, the one furthest behind in event time. */
+  /** The split that is furthest behind in event time, among those that are not idle. */
   readonly slowest: SplitStanding | undefined;
   readonly highestWatermark: number;
-  /** That of the one that has been silent for the shortest time. Infinity if there is none. */
+  /** The shortest silence of any open split, or Infinity if there is none. */
   readonly silentMs: number;
 }
 
 export interface StepProbe {
   readonly step: string;
-  /** The commonest first. */
+  /** The most frequent keys, in descending order. */
   readonly keys: readonly KeySample[];
   readonly rejects: readonly RejectSample[];
   readonly splits: SplitsStanding | undefined;

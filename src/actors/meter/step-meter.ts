@@ -16,14 +16,14 @@ const MAX_MESSAGE_CHARACTERS = 1000;
 export class StepMeter {
   readonly taken: Tally;
   readonly emitted: Tally;
-  /** A source's reader sets it at each probe. */
+  /** A source's split reader sets this at each probe. */
   splits: SplitsStanding | undefined = undefined;
 
-  /** By hash. The tally bounds how many there are. */
+  /** The sampled keys, by hash. The sampling rate bounds how many there are. */
   private readonly keys = new Map<number, { readonly fields: unknown; records: number }>();
   private readonly rejects: RejectSample[] = [];
   private batch: Batch | undefined = undefined;
-  /** `bookedMs` at the last probe. */
+  /** The value of `bookedMs` at the last probe. */
   private probedMs: number;
 
   constructor(
@@ -35,7 +35,7 @@ export class StepMeter {
     this.probedMs = this.bookedMs;
   }
 
-  /** Every worker gets a broadcast, and a combiner has counted the records behind its partials, so neither counts. */
+  /** Counts a batch, except for broadcasts, which every worker gets, and partials, which the combiner counted. */
   takeBatch(batch: Batch): void {
     const { records, count, side } = batch;
     if (side >= BROADCAST) return;
@@ -47,7 +47,7 @@ export class StepMeter {
     }
   }
 
-  /** For a record that `taken` has sampled. */
+  /** Counts the key of a record that `taken` has sampled. */
   sampleKey(record: unknown, hash: number, side: number): void {
     const { step, keys } = this;
     if (!isKeyed(step) || step.key.length === 0) return;
@@ -59,7 +59,7 @@ export class StepMeter {
     keys.get(hash)!.records += this.taken.stride;
   }
 
-  /** `locate` is called only for the few that are kept. */
+  /** Counts a reject. `locate` is called only for the few that are kept as samples. */
   noteReject({ step, reason, message, record }: Reject, locate: () => string | undefined): void {
     this.counters[rejectCounter(reason)]!++;
     if (this.rejects.length >= REJECTS_PER_PROBE) return;
@@ -72,7 +72,7 @@ export class StepMeter {
     this.emitted.publish();
   }
 
-  /** On a thread that never rests, later steps hold a source back without ever filling a mailbox. */
+  /** On a saturated thread, later steps slow a source without filling a mailbox. That time counts as blocked. */
   probe(sinceLastMs: number, isSaturated: boolean): StepProbe {
     this.publish();
     const isStarved = isSaturated && this.step.kind === 'source' && this.taken.sinceProbe > 0;

@@ -1,12 +1,12 @@
 import { BLOCKED_MS, COMPUTING_MS, OUTSIDE_MS } from './counters.js';
 
-/** What keeps an actor from work that it has: room in a later step's mailbox, or a service or disk. */
+/** What a blocked actor is waiting for: room in a later step's mailbox, or an external service or disk. */
 export type Wait = 'room' | 'outside' | undefined;
 
 /** A worker that computes for this share of its time has none to spare. */
 export const SATURATED = 0.9;
 
-/** Books one actor's time. */
+/** Divides one actor's time into computing, waiting for room, and waiting for external calls. */
 export class Stopwatch {
   private wait: Wait = undefined;
   private since = 0;

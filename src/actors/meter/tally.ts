@@ -3,20 +3,20 @@ import { weighValue } from '../../data/codec/weigh.js';
 /** About how many records are sampled between two probes. */
 const SAMPLES = 128;
 
-/** Counts records exactly, and their bytes by a sample. The gaps are random, so that no pattern in the input shows. */
+/** Counts records exactly, and estimates their bytes by sampling at random gaps, which no input pattern can bias. */
 export class Tally {
-  /** How many records a sample stands for. It follows the rate, so that sampling costs the same at any. */
+  /** How many records one sample stands for. It follows the rate, so sampling costs the same at any rate. */
   stride = 1;
   /** Records to pass over before the next sample. */
   private gap = 0;
-  /** What `gap` was when the counters were last right. */
+  /** The value of `gap` when the counters were last updated. */
   private publishedGap = 0;
   private samples = 0;
   private random = 1;
   private sizeBytes = 0;
   private probedRecords: number;
 
-  /** Records are counted at `at`, and bytes after that. */
+  /** Records are counted in `counters[at]`, and bytes in `counters[at + 1]`. */
   constructor(
     private readonly counters: Float64Array,
     private readonly at: number,
@@ -28,7 +28,7 @@ export class Tally {
     return this.counters[this.at]! - this.probedRecords;
   }
 
-  /** Reports whether the record was sampled. It shows in the counters only at the next sample, or `publish`. */
+  /** Returns true if the record was sampled. The counters are updated only at the next sample or `publish`. */
   add(record: unknown): boolean {
     if (--this.gap >= 0) return false;
     const gap = this.sample(record);
@@ -44,7 +44,7 @@ export class Tally {
     this.publishedGap = this.gap;
   }
 
-  /** `sampled` is told the index of each record that is. */
+  /** `sampled` is called with the index of each sampled record. */
   addAll(records: readonly unknown[], count: number, sampled?: (index: number) => void): void {
     const { counters, at } = this;
     this.publish();
@@ -61,7 +61,7 @@ export class Tally {
     counters[at + 1]! += (count - counted) * this.sizeBytes;
   }
 
-  /** At each probe. */
+  /** Adjusts the sampling rate to the record rate. It is called at each probe. */
   adapt(): void {
     this.stride = Math.ceil((this.sinceProbe + 1) / SAMPLES);
     this.gap = this.publishedGap = Math.min(this.gap, this.stride * 2);

@@ -27,7 +27,7 @@ export class Outlet {
   private readonly sentIdle: boolean[];
   private readonly sentEpochs: Float64Array;
 
-  /** `stamp` is the cursor, unless something holds records back and so must hold the watermark too. */
+  /** `stamp` is the cursor, unless a combiner holds records back and so must hold the watermark back too. */
   constructor(
     private readonly toStep: string,
     private readonly senders: readonly Sender[],
@@ -58,7 +58,7 @@ export class Outlet {
     if (at === this.batchRecords - 1) this.send(channel, batch);
   }
 
-  /** For what is not a plain record. */
+  /** Adds an item that is not a plain record. */
   pushKind(kind: number, channel: number, item: unknown, hash: number): void {
     const batch = this.open[channel] ?? this.begin(channel);
     batch.setKind(batch.count, kind);
@@ -71,7 +71,7 @@ export class Outlet {
     return moved;
   }
 
-  /** Sends waiting records and a new watermark, wherever there is room. */
+  /** Sends waiting records and any new watermark, on each channel that has room. */
   flush(): void {
     for (const [channel, sender] of this.senders.entries()) {
       const hasMoved =
@@ -83,7 +83,7 @@ export class Outlet {
     }
   }
 
-  /** Sends waiting records, room or not. */
+  /** Sends waiting records, even on a full channel. */
   sendOpen(): void {
     for (const [channel, batch] of this.open.entries()) if (batch !== undefined) this.send(channel, batch);
   }
@@ -126,7 +126,7 @@ export class Outlet {
     try {
       sender.send(batch);
     } catch (error) {
-      // The record that the codec refused is seldom the one in hand, so the caller must not add its key or position.
+      // The record that the codec refused is seldom the current one, so the caller must not add its key or position.
       throw placed(error, { step: this.toStep, key: undefined, position: undefined });
     }
     if (sender.full) this.cursor.blocked = true;

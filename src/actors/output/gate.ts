@@ -11,16 +11,16 @@ import type { StepMeter } from '../meter/step-meter.js';
 import type { Throws } from '../throws.js';
 import type { OutletHost } from './edge-writer.js';
 
-/** Where the record in hand was read. */
+/** Where the current record was read. */
 export interface Origin {
   /** The watermark of the record's own split, just before it. */
   readonly splitWatermark: number;
   position(): string | undefined;
-  /** The record in hand was late. */
+  /** Reports that the current record was late. */
   noteLate(): void;
 }
 
-/** What routing needs of its actor. */
+/** What a router needs from its actor. */
 export interface RouterHost extends OutletHost {
   readonly origin: Origin | undefined;
   readonly reject: (reject: Reject) => void;
@@ -31,12 +31,12 @@ export interface RouterHost extends OutletHost {
   keyTypesOf(step: KeyedStep): Int32Array;
 }
 
-/** Forms a record's key, and rejects what can be judged before the shuffle, where its position is still known. */
+/** Reads a record's key. It rejects bad and late records before the shuffle, while their position is still known. */
 export class Gate {
   readonly keys: Keys;
   /** Set if the step judges lateness by the record's own split, which no thread timing can change. */
   private readonly judge: ReturnType<NonNullable<Partitioning['judgeLateness']>> | undefined;
-  /** Gives null if nothing is wrong, and undefined if the record has been rejected for throwing. */
+  /** Returns the problem, or null if there is none, or undefined if the record was rejected because the check threw. */
   private readonly check: ((record: unknown) => string | null | undefined) | undefined;
   private readonly noteTypes: (record: unknown) => void;
   private readonly id: string;
@@ -58,7 +58,7 @@ export class Gate {
     this.judge = hasOneSource ? partitioning?.judgeLateness?.() : undefined;
   }
 
-  /** Returns false if it has dealt with the record itself. */
+  /** Returns false if the record was rejected, or was sent on as a `BehindRecord`. Otherwise `keys` holds its key. */
   admits(record: unknown): boolean {
     const { keys, host } = this;
     if (this.check !== undefined && record !== null && record !== undefined && !this.passesCheck(record)) return false;

@@ -16,24 +16,24 @@ import type { Origin, RouterHost } from './gate.js';
 import { createRouter, type Router } from './router.js';
 
 export interface OutputOptions {
-  /** What a stateless step rejects is counted as this one's. */
+  /** The actor's step. Records that its fused stateless steps reject are counted under it. */
   readonly step: string;
   readonly onThrow: 'restart' | 'reject';
   readonly epoch: Epoch;
   /** The edges that leave the actor's step, each with its channels from this worker. */
   readonly edges: readonly { readonly edge: Edge; readonly senders: Sender[] }[];
-  /** Whether the step at its end has to be given all the rows of the table at its start. */
+  /** Whether the edge's target has to be sent all the rows of the table that feeds it. */
   isRebuilt(edge: Edge): boolean;
-  /** Why no record may take the edge, if none may. */
+  /** Returns the error for any record that takes the edge, or undefined if the edge is open. */
   refusalOf(edge: Edge): string | undefined;
   readonly batchRecords: number;
   readonly combinerBytes: number;
-  /** The watermark at which a step takes up its live input. */
+  /** The watermark at which a step resumes its live input. */
   restoredWatermarkOf(step: Step): number;
-  /** Where an earlier run, which had read all its input, left the step's time. */
+  /** The step's watermark at the end of an earlier run that had read all its input. */
   earlierRunsWatermarkOf(step: string): number;
   keyTypesOf(step: KeyedStep): Int32Array;
-  /** By step: a record is often rejected on behalf of a later one. */
+  /** The meters of all steps, since a record is often rejected on behalf of a later step. */
   readonly meters: ReadonlyMap<string, StepMeter>;
 }
 
@@ -41,13 +41,13 @@ export interface OutputOptions {
 export class Output implements RouterHost {
   readonly cursor: Cursor = new Cursor();
   readonly emit: (record: unknown) => void;
-  /** The same, for one who counts many records at a time. */
+  /** Like `emit`, for a caller that counts its records in bulk. */
   readonly emitUncounted: (record: unknown) => void;
   readonly isRead: boolean;
   readonly emitStored: ((record: unknown) => void) | undefined;
   readonly epoch: Epoch;
   readonly throws: Throws;
-  /** Set for a window that some step needs only the last results of. */
+  /** Set if the step is a window, and some later step needs only its final results. */
   readonly firing: Firing | undefined = undefined;
   origin: Origin | undefined = undefined;
 
@@ -117,7 +117,7 @@ export class Output implements RouterHost {
     return this.cursor.blocked ? 'room' : undefined;
   }
 
-  /** Stateless steps have none of their own. */
+  /** A stateless step has no meter, so it uses that of the actor's step. */
   meterOf(step: string): StepMeter {
     const { meters } = this.options;
     return meters.get(step) ?? meters.get(this.options.step)!;
@@ -152,7 +152,7 @@ export class Output implements RouterHost {
     return this.options.keyTypesOf(step);
   }
 
-  /** Moves overflow on, and unblocks the cursor once every channel has room. Reports whether anything changed. */
+  /** Moves overflow into the channels, and unblocks the cursor once all have room. Reports any progress. */
   pump(): boolean {
     if (!this.cursor.blocked) return false;
     let moved = false;
@@ -173,8 +173,8 @@ export class Output implements RouterHost {
   }
 
   /**
-   * Sends the watermark, room or not. It is for the last one before the end of the input: what expires and what
-   * fires at the end depends on it, so it must not be overtaken.
+   * Sends the watermark, even on a full channel. This is for the last watermark before the end of the input: what
+   * expires and what fires at the end depends on it, so it must not be skipped.
    */
   sendWatermark(): void {
     for (const router of this.routers) {

@@ -1,4 +1,4 @@
-/** The end of a fused chain: what sends each record down the right channel of an edge. */
+/** A router ends a chain of fused steps, and sends each record down the right channel of an edge. */
 
 import { MillraceError, placed, show } from '../../base/errors.js';
 import { type Key, keyGroupAt, partitionOf } from '../../data/stored/key.js';
@@ -14,7 +14,7 @@ const PARTIALS_BATCH_BYTES = 64 * 1024;
 export interface Router {
   readonly outlet: Outlet;
   readonly push: (record: unknown) => void;
-  /** Hands the outlet the records that it holds back and `watermark` needs. Infinity needs them all. */
+  /** Passes the writer the buffered records that `watermark` closes. Infinity passes them all. */
   release?(watermark: number): void;
 }
 
@@ -86,7 +86,7 @@ function routed({ id, sink }: SinkStep, outlet: Outlet, host: RouterHost, partit
   };
 }
 
-/** The outlet has a stamp of its own, whose watermark moves only once the partials that it closes have been sent. */
+/** The writer gets its own stamp, whose watermark moves only once the partial aggregates that it closes are sent. */
 function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: number): Router {
   const step = edge.to as KeyedStep;
   const { cursor } = host;
@@ -104,7 +104,7 @@ function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: 
     limitBytes,
     send(partition, runs) {
       outlet.pushKind(PARTIALS, partition, runs, 0);
-      // A batch is bounded by its number of records, which says little of these.
+      // A batch is limited by its number of items, but one item of partial aggregates can be of any size.
       unsentBytes += runs.byteLength;
       if (unsentBytes >= PARTIALS_BATCH_BYTES) outlet.sendOpen();
       unsentBytes %= PARTIALS_BATCH_BYTES;

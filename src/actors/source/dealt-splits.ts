@@ -1,4 +1,4 @@
-/** A `Source`: its lead deals the splits out, and each member reads its own. */
+/** Runs a `Source`: the lead assigns the splits round-robin, and each member reads its own. */
 import { isDeepStrictEqual } from 'node:util';
 import type { Barrier } from '../../checkpoint/protocol/barrier.js';
 import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
@@ -15,20 +15,20 @@ import { type Stamped, Stamper } from './stamper.js';
 
 type Order =
   | { readonly kind: 'split'; readonly split: SplitSnapshot }
-  /** The splits that exist at the start have been dealt. Unless `isEnded`, more may come. */
+  /** The initial splits have been assigned. Unless `isEnded`, more may come. */
   | { readonly kind: 'listed'; readonly isEnded: boolean }
-  /** The source's watermark. While more splits may come, no member promises more: they would start there. */
+  /** The source's watermark. While more splits may come, no member goes past it, since new splits start there. */
   | { readonly kind: 'follow'; readonly watermark: number }
   | { readonly kind: 'barrier'; readonly barrier: Barrier };
 
-/** How a member's splits stand, while more may come. */
+/** A member's watermarks, which it sends to the lead while more splits may come. */
 interface Report {
-  /** Of those that are open and not idle. */
+  /** The lowest watermark of its splits that are open and not idle. */
   readonly lowest: number;
   readonly highest: number;
-  /** How many it has been dealt. A report from before the last of them says nothing. */
+  /** How many splits the member has been assigned. The lead ignores a report that predates the last assignment. */
   readonly splits: number;
-  /** It has read them all to their ends. */
+  /** True if the member has read all its splits to their ends. */
   readonly isDone: boolean;
 }
 
@@ -73,7 +73,7 @@ export class SplitDealer implements LeadActor {
     if (this.lines.some((line) => line.full)) return progress;
     progress = this.listing.step() || progress;
     const { isSettled } = this.listing;
-    // A member that has ended would hold open time back. So all follow the source's watermark until the last has.
+    // With time kept open, an ended member would hold it back. So all follow the lead's watermark until all are done.
     const mayEnd = !this.keepsTimeOpen || (this.hasAllReports && this.reports.every(({ isDone }) => isDone));
     const isEnded = this.listing.isEnded && mayEnd;
     const stage = isEnded ? 'ended' : isSettled ? 'settled' : 'nothing';
@@ -136,7 +136,7 @@ export class SplitMember implements Actor {
   ) {
     const { plan, output, context } = parts;
     this.splits = new SplitReader(source, parts, 'in turn');
-    // A push is checked before it is stored. After that, a refusal would stop the job at every start.
+    // Pushed records are checked before they are stored. An error for a stored one would stop the job at every start.
     this.stamper = new Stamper(plan, context, parts.watermark === -Infinity && !plan.isInput);
     this.emitter = new Emitter(plan, this.stamper, output, context);
     this.emitter.raise(parts.watermark);
@@ -147,7 +147,7 @@ export class SplitMember implements Actor {
     let progress = output.pump();
     progress = this.line.pump() || progress;
     if (this.current === undefined) {
-      // A position holds only between two reads, so that is where a barrier goes, blocked or not.
+      // A position is valid only between two reads, so a barrier is handled here, even if the output is blocked.
       for (let order = this.line.take(); order !== undefined; order = this.line.take()) {
         this.obey(order);
         progress = true;
@@ -200,7 +200,7 @@ export class SplitMember implements Actor {
     const { plan, output, context } = this.parts;
     const { watermark } = output.cursor;
     if (order.kind === 'split') {
-      // What this member has promised also binds a split that it is given later.
+      // A split that is assigned late must not start behind the watermark that this member has already sent.
       this.dealt++;
       this.splits.add({ ...order.split, watermark: Math.max(order.split.watermark, watermark) });
     } else if (order.kind === 'listed') {

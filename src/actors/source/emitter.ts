@@ -7,15 +7,15 @@ import type { Origin } from '../output/gate.js';
 import type { Output } from '../output/output.js';
 import { positionIn, type Stamped, type Stamper } from './stamper.js';
 
-/** How long a step may be, however large a read is. */
+/** Bounds the length of one step, however large a read is. */
 const RECORDS_PER_STEP = 2048;
-/** How often it goes on though a channel is full, to let one barrier through. Each time adds about a batch. */
+/** How often the emitter may write to a full channel to let one barrier through. Each time adds about a batch. */
 const MAX_OVERRUNS = 128;
 
-/** Where the source stood just before a read. */
+/** A source's watermarks just before a read. */
 export interface Standing {
   readonly splitWatermark: number;
-  /** The lowest watermark of its other splits. */
+  /** The lowest watermark of the source's other splits. */
   readonly othersWatermark: number;
   /** The record that set the split's watermark. */
   readonly leap: Leap | undefined;
@@ -36,12 +36,12 @@ export class Emitter implements Origin {
 
   private read: Stamped | undefined = undefined;
   private index = 0;
-  /** How many records have been rejected for their times. */
+  /** How many records have been rejected for an invalid or future event time. */
   private untimely = 0;
   private standing: Standing = { splitWatermark: -Infinity, othersWatermark: -Infinity, leap: undefined };
   private readonly lagMs: number;
 
-  /** The record of this read that last raised the split's watermark, or -1, and the watermark before it. */
+  /** The index in this read of the last record to raise the split's watermark, or -1, and the watermark before it. */
   private leapIndex = -1;
   private leapFrom = -Infinity;
   private blame: Blame | undefined = undefined;
@@ -65,7 +65,7 @@ export class Emitter implements Origin {
     return this.read !== undefined;
   }
 
-  /** A barrier that is to overtake records is on its way, and can only go between two reads. */
+  /** Whether an unaligned barrier is waiting for this read to end. A barrier can only go between two reads. */
   get isHurried(): boolean {
     return this.context.hurried() > this.lastBarrier;
   }
@@ -92,7 +92,7 @@ export class Emitter implements Origin {
     }
   }
 
-  /** Emits until the read ends, which it reports, or the output blocks. */
+  /** Emits records until the read ends or the output blocks. Returns true if the read has ended. */
   resume(): boolean {
     const { decoded, times } = this.read!;
     const end = Math.min(decoded.records.length, this.index + RECORDS_PER_STEP);
@@ -115,7 +115,7 @@ export class Emitter implements Origin {
     return true;
   }
 
-  /** Lets metrics see where its time stands. */
+  /** Publishes the watermark to the metrics. */
   showWatermark(): void {
     const { isIdle, watermark } = this.output.cursor;
     this.context.meter.counters[WATERMARK] = isIdle ? Number.NaN : watermark;
@@ -126,7 +126,7 @@ export class Emitter implements Origin {
     if (watermark > cursor.watermark) cursor.watermark = watermark;
   }
 
-  /** Ends event time, by way of the watermark that it has now. */
+  /** Sends the current watermark, and then ends event time. */
   endTime(): void {
     this.output.cursor.isIdle = false;
     this.output.epoch.advanceTo(Infinity);
@@ -152,7 +152,7 @@ export class Emitter implements Origin {
     const { leapIndex, read } = this;
     const to = leapIndex < 0 ? this.standing.leap?.to : read!.times![leapIndex];
     if (to === undefined) return;
-    // A record that was behind the watermark even before the leap is not its doing.
+    // The jump is not to blame for a record that was behind the watermark even before it.
     if (read!.times![this.index]! <= (leapIndex < 0 ? this.standing.leap!.from - this.lagMs : this.leapFrom)) return;
     if (this.blame?.leap.to !== to) {
       const leap =

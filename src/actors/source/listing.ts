@@ -3,17 +3,17 @@ import type { SplitNames } from '../../contracts/connector.js';
 import type { SourceStep } from '../../plan/logical.js';
 import type { ActorContext } from '../actor.js';
 
-/** An asynchronous listing that is silent for this long has named the splits that exist at the start. */
+/** An asynchronous listing that is silent for this long is taken to have named all the initial splits. */
 const SETTLE_MS = 100;
-/** The first name may take a walk through folders. */
+/** The first name gets longer, since finding it may take a walk through folders. */
 const FIRST_NAME_MS = 2000;
 const NAMES_PER_STEP = 256;
 
-/** Finds a source's splits, for its lead. */
+/** Discovers a source's splits. It runs in the source's lead. */
 export class Listing {
-  /** The splits that exist at the start are known, so the watermark may move. */
+  /** True once the initial splits are known, so that the watermark may move. */
   isSettled = false;
-  /** No more will come. */
+  /** True once no more splits will be found. */
   isEnded = false;
 
   private iterator: Iterator<string> | AsyncIterator<string> | undefined = undefined;

@@ -3,34 +3,34 @@ import type { EventTime } from '../../plan/logical.js';
 import type { ActorClock, Leap } from '../actor.js';
 import type { SplitStanding } from '../meter/probe.js';
 
-/** After this, a watermark that follows the clock moves only to each whole second, which is where most windows end. */
+/** After this much silence, a watermark that follows the clock moves only on whole seconds, where most windows end. */
 const LONG_SILENCE_MS = 30_000;
 
 /** A split that has not been read to its end. */
 export class OpenSplit<Item> {
-  /** As of the last read that has been applied. */
+  /** The position after the last read that has been applied. */
   position: unknown;
   watermark: number;
-  /** The record that set the watermark. It is for messages, so a restart forgets it. */
+  /** The record that set the watermark. It is used only in messages, so checkpoints do not store it. */
   leap: Leap | undefined = undefined;
   pending = 0;
-  /** Its last read said that nothing is pending. */
+  /** True if the last read said that nothing is pending. */
   isCaughtUp = false;
   hasEverCaughtUp = false;
-  /** It has been silent for so long that it is left out of the watermark. */
+  /** True if the split has been silent for so long that it no longer holds the watermark back. */
   isIdle = false;
-  /** Since its last record, in earlier waits. Time in which the job did not ask it for more is not silence. */
+  /** The length of the finished waits since the last record. Time when no read was requested does not count. */
   silentMs = 0;
   waitingSince = 0;
 
   iterator: Iterator<Item> | AsyncIterator<Item> | undefined = undefined;
-  /** What an asynchronous iterator has delivered. */
+  /** A result that the asynchronous iterator has delivered, and that has not been taken yet. */
   ready: IteratorResult<Item> | undefined = undefined;
   isWaiting = false;
   isExhausted = false;
-  /** Reads that have been handed out and not yet applied. */
+  /** How many reads have been handed out and not yet applied. */
   unapplied = 0;
-  /** When it was last read, counted in reads. */
+  /** The sequence number of its last read, among the reads of all splits. */
   readAt = 0;
   reads = 0;
   /** Its watermark at each milestone that the slowest split has not reached. */
@@ -50,7 +50,7 @@ export class OpenSplit<Item> {
     return { name, watermark, pending, silentMs: this.silentMs + (this.isWaiting ? now - this.waitingSince : 0) };
   }
 
-  /** Lets the clock act on a split that has nothing to give. */
+  /** While the split waits for input, advances its watermark with the clock or marks it idle. */
   passTime(time: EventTime, clock: ActorClock): void {
     if (!this.isWaiting || this.unapplied > 0 || this.pending > 0) return;
     const now = clock.now();

@@ -5,22 +5,22 @@ import type { SourceStep } from '../../plan/logical.js';
 import type { Actor, ActorContext } from '../actor.js';
 import type { Output } from '../output/output.js';
 
-/** Between a worker and its sources. */
+/** What a worker and its sources tell each other. */
 export interface SourceSignals {
-  /** Only bootstrap sources may read yet. */
+  /** While this is true, only bootstrap sources may read. */
   readonly isBootstrapping: boolean;
-  /** The splits that this actor reads for a bootstrap source have all been read to their present end. */
+  /** Reports that this actor has read all its splits of a bootstrap source to their present end. */
   caughtUp(): void;
-  /** This member has emitted all that it ever will. Unless time is kept open, its watermark is infinite. */
+  /** Reports that this member has emitted its last record. Unless time is kept open, its watermark is infinite. */
   ended(): void;
 }
 
 /** What a source's lead and its members are each built from. */
 export interface SourceParts {
   readonly plan: SourceStep;
-  /** The source's watermark in the checkpoint that it starts from. */
+  /** The source's watermark in the restored checkpoint. */
   readonly watermark: number;
-  /** The end of its input leaves its watermark where the furthest split got to. */
+  /** If true, the end of the input leaves the watermark at that of the furthest split, and not at Infinity. */
   readonly keepsTimeOpen: boolean;
   readonly context: ActorContext;
   readonly pace: Pace;
@@ -28,7 +28,7 @@ export interface SourceParts {
 }
 
 export interface LeadParts extends SourceParts {
-  /** Those that it starts with, in the order in which they are dealt. */
+  /** The restored splits, in the order in which they are assigned to members. */
   readonly splits: readonly SplitSnapshot[];
 }
 
@@ -36,7 +36,7 @@ export interface MemberParts extends SourceParts {
   readonly output: Output;
 }
 
-/** Where barriers enter a job. */
+/** The one actor of a source that lists its splits. Barriers enter the job here. */
 export interface LeadActor extends Actor {
   inject(barrier: Barrier): void;
 }

@@ -1,4 +1,4 @@
-/** The splits that a source starts with: those of the checkpoint, as the source finds them now. */
+/** Works out the splits that a source starts with, by letting it compare the checkpoint's with its present input. */
 
 import { MillraceError, show } from '../../base/errors.js';
 import { hasReadAll } from '../../checkpoint/resume/ended-time.js';
@@ -13,12 +13,12 @@ interface Start {
   saveStarts(starts: readonly SplitStart[]): Promise<void>;
 }
 
-/** Restored splits are dealt in this order, in rotation. Open ones come first, so that those are spread evenly. */
+/** Restored splits are assigned round-robin in this order. Open ones come first, so that they are spread evenly. */
 export function inDealingOrder(splits: readonly SplitSnapshot[]): SplitSnapshot[] {
   return splits.toSorted((a, b) => Number(a.isDone) - Number(b.isDone));
 }
 
-/** Each stored split keeps its place in the dealing order, since its records in flight are replayed by that. */
+/** Each stored split keeps its place in the order, since that decides where its in-flight records are replayed. */
 export async function reconciledSplits(
   { id, source }: SourceStep,
   { restored, saveStarts }: Start,
@@ -37,7 +37,7 @@ export async function reconciledSplits(
   if (starts.length > 0) await saveStarts(starts);
   return found.map((split, i) => {
     const old = stored[i];
-    // A split that had ended has not held time back since.
+    // A finished split that is reopened has not held time back meanwhile, so it takes the source's watermark.
     return { ...split, watermark: old?.isDone === false || split.isDone ? (old?.watermark ?? watermark) : watermark };
   });
 }

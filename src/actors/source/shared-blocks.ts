@@ -27,14 +27,14 @@ type Passed = { readonly watermark: number; readonly isIdle: boolean };
 type Order =
   | Parse
   | { readonly kind: 'emit'; readonly standing: Standing }
-  /** An empty turn. They come in whole rounds, which leave the rotation where it was. */
+  /** A turn without records. Every member gets one, so the rotation ends where it began. */
   | ({ readonly kind: 'pass'; readonly endsInput: boolean; readonly endsTime: boolean } & Passed)
   | { readonly kind: 'barrier'; readonly checkpoint: number };
 
 type Answer = { readonly leap: Leap | undefined };
 type Item = BlockRead<unknown, unknown>;
 
-/** Enough to keep a member busy while its answer makes the round trip. */
+/** This many blocks keep a member busy while its answer makes the round trip. */
 const BLOCKS_PER_MEMBER = 4;
 
 export class BlockReader implements LeadActor {
@@ -81,7 +81,7 @@ export class BlockReader implements LeadActor {
     if (!this.listing.isSettled || this.splits.isWithheld) return progress;
     while (this.grantTurn()) progress = true;
     while (this.sendBlock()) progress = true;
-    // A watermark that follows the clock moves without end, so it waits for room.
+    // A watermark that follows the clock never stops moving, so it is sent only when the channels have room.
     return (this.parsing.length === 0 && !this.lines.some((line) => line.full) && this.passRound()) || progress;
   }
 
@@ -129,7 +129,7 @@ export class BlockReader implements LeadActor {
     return true;
   }
 
-  /** Brings every member's watermark up to date, for want of blocks that would. */
+  /** Sends the watermark to every member when there are no blocks to carry it. */
   private passRound(drains: boolean = false): boolean {
     const { listing, splits } = this;
     if (drains ? this.watermark === Infinity : this.isEnded || !listing.isSettled || splits.isWithheld) return false;
@@ -150,7 +150,7 @@ export class BlockReader implements LeadActor {
 export class BlockParser implements Actor {
   private readonly stamper: Stamper;
   private readonly emitter: Emitter;
-  /** An answer brings another block, so one waits here for as long as the output is blocked. */
+  /** Each answer makes the lead send another block, so blocks wait here unparsed while the output is blocked. */
   private readonly unparsed: Parse[] = [];
   private readonly parsed: Stamped[] = [];
 

@@ -18,11 +18,11 @@ const READS_PER_MILESTONE = 2;
 export interface SplitRead<Item> {
   readonly split: OpenSplit<Item>;
   readonly item: Item;
-  /** The clock when it was read, but never behind the watermark. */
+  /** The wall-clock time of the read, but never behind the watermark. */
   readonly readAt: number;
 }
 
-/** Reads some of a source's splits, always the one furthest behind in event time, and knows where each stands. */
+/** Reads some of a source's splits, always the one furthest behind in event time, and tracks their positions. */
 export class SplitReader<Item extends Progress<unknown>> {
   /** The highest watermark that any of its splits has had. */
   highest = -Infinity;
@@ -38,7 +38,7 @@ export class SplitReader<Item extends Progress<unknown>> {
   constructor(
     private readonly source: Splittable<unknown, Item>,
     private readonly parts: SourceParts,
-    /** Among splits that are level in time: finish one before the next, or take turns. */
+    /** What to do with splits whose watermarks are equal: finish one before the next, or take turns. */
     private readonly ties: 'in order' | 'in turn',
   ) {}
 
@@ -46,12 +46,12 @@ export class SplitReader<Item extends Progress<unknown>> {
     return this.open.length === 0;
   }
 
-  /** Its splits have all gone idle. With `idle` set, that also holds of having none. */
+  /** Whether the source has `idle` set and all open splits are idle. That includes having no open split. */
   get isIdle(): boolean {
     return (this.parts.plan.time?.idleMs ?? Infinity) < Infinity && this.open.every((split) => split.isIdle);
   }
 
-  /** Whether it has to wait for the bootstrap sources. */
+  /** Whether reading has to wait for the bootstrap sources. */
   get isWithheld(): boolean {
     return this.parts.signals.isBootstrapping && !this.parts.plan.isBootstrap;
   }
@@ -70,7 +70,7 @@ export class SplitReader<Item extends Progress<unknown>> {
     this.open.push(split);
   }
 
-  /** The watermark between reads. If no split is left to hold it back, it is where the furthest one got to. */
+  /** The watermark between reads. If no split holds it back, it is the highest that any split has reached. */
   get restingWatermark(): number {
     const lowest = this.watermark();
     return lowest === Infinity ? this.highest : lowest;
@@ -85,8 +85,8 @@ export class SplitReader<Item extends Progress<unknown>> {
   }
 
   /**
-   * The next read, if one is to be had without waiting. The caller applies reads in the order that it got them.
-   * `promised` is the source's watermark, which also binds a split that has been idle.
+   * Returns the next read, if one is ready. The caller must apply reads in the order in which it got them. `promised`
+   * is the watermark that the source has sent, which even a split that was idle may not fall behind.
    */
   next(promised: number): SplitRead<Item> | undefined {
     const { plan, context } = this.parts;
@@ -125,7 +125,7 @@ export class SplitReader<Item extends Progress<unknown>> {
     return undefined;
   }
 
-  /** The read's records are ahead of the next barrier. `leap` is its latest record, if it had any with a time. */
+  /** Records a read whose records precede the next barrier. `jump` is its record with the highest time, if any. */
   apply(split: OpenSplit<Item>, progress: Progress<unknown>, leap: Leap | undefined): void {
     const lagMs = (this.parts.plan.time?.disorderMs ?? 0) + 1;
     split.position = progress.position;
@@ -199,7 +199,7 @@ export class SplitReader<Item extends Progress<unknown>> {
     return split.milestones.length >= MAX_LEAD_MILESTONES;
   }
 
-  /** A split that is waiting may be a quiet live one, so it counts only if it said that it has more. */
+  /** A waiting split may be a live one that is quiet, so it holds others back only if it reported unread data. */
   private publishPace(): void {
     let lowest = Infinity;
     for (const split of this.open) {

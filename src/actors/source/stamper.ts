@@ -20,7 +20,7 @@ export interface Stamped {
   readonly decoded: Decoded<unknown>;
   /** NaN for a record that is to be rejected. Undefined if the source has no event time. */
   readonly times: Float64Array | undefined;
-  /** Its latest record, and the highest time before that one within the read. */
+  /** The read's record with the highest event time, and the highest time before it in the read. */
   readonly leap: Leap | undefined;
 }
 
@@ -37,14 +37,14 @@ export class Stamper {
   constructor(
     private readonly plan: SourceStep,
     private readonly context: Pick<ActorContext, 'notify'> & { readonly clock: Pick<ActorClock, 'now'> },
-    /** The source has given no time before, in this run or an earlier one. */
+    /** True if the source has produced no event time yet, in this run or an earlier one. */
     private readonly isNew: boolean,
   ) {
     const of = plan.time?.of ?? '';
     this.timeOf = typeof of === 'string' ? generate({}, `return (record) => record?.[${quote(of)}];`) : of;
   }
 
-  /** `readAt` is the time of a record that has none of its own. */
+  /** `readAt` is the time that records get if the source uses ingestion time. */
   stamp(split: string, decoded: Decoded<unknown>, readAt: number): Stamped {
     if (!Array.isArray(decoded?.records)) {
       throw new MillraceError(`The source gave ${show(decoded)}, which has no array of records.`, { position: split });
@@ -59,12 +59,12 @@ export class Stamper {
       : this.timed(split, decoded, time);
   }
 
-  /** The read has been emitted. */
+  /** Takes back the array of times for reuse, once the read has been emitted. */
   release({ times }: Stamped): void {
     this.spare = times;
   }
 
-  /** For a record whose time is NaN. */
+  /** Builds the reject for a record whose time was set to NaN. */
   rejectOf(record: unknown): Reject {
     const step = this.plan.id;
     const time = this.timeOf(record);
@@ -87,7 +87,7 @@ export class Stamper {
     return typeof of === 'string' ? `The time field ${show(of)}` : "The record's time";
   }
 
-  /** It may be longer than they are. A new one for each read would cost as much as filling it. */
+  /** Returns a reused array, which may be too long. Allocating one for each read would cost as much as filling it. */
   private timesFor({ length }: readonly unknown[]): Float64Array {
     const { spare } = this;
     this.spare = undefined;
@@ -127,7 +127,7 @@ export class Stamper {
     return { split, decoded, times, leap: { from, to, position } };
   }
 
-  /** Made-up times near 1970 are common in tests, so it stops the job only for what can hardly be anything but seconds. */
+  /** Tests often use times near 1970, so the job fails only if the times are almost certainly in seconds. */
   private checkUnit(times: Float64Array, { to, position }: Leap): void {
     this.hasCheckedUnit = to < SECONDS_FROM || to >= SECONDS_TO;
     if (this.hasCheckedUnit) return;

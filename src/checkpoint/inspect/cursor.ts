@@ -8,11 +8,11 @@ export type Place = readonly Scalar[];
 
 export interface Cursor {
   readonly group: number;
-  /** Of the first entry to read. Empty at the start of the group. */
+  /** The place of the first entry to read. It is empty at the start of the group. */
   readonly place: Place;
-  /** How many of that entry's rows have been given. */
+  /** How many of that entry's rows earlier pages have returned. */
   readonly given: number;
-  /** As they were before that entry. */
+  /** The key's notes as they were before that entry. */
   readonly notes: Notes;
 }
 

@@ -10,11 +10,11 @@ export type RankedView = View & { readonly rank: number };
 export interface Layout {
   readonly description: string;
   readonly key: readonly string[];
-  /** 1 if a stored key starts with a field that only stands in for a key, and otherwise 0. */
+  /** 1 if the step has no key fields, so that its stored keys start with a placeholder. Otherwise 0. */
   readonly padding: number;
-  /** How many leading fields of `key` tell the key group. Infinity if none do. */
+  /** How many leading fields of `key` determine the key group. Infinity if they do not. */
   readonly spreadBy: number;
-  /** By slot number. An index has none, and every slot of an operator without views has undefined. */
+  /** The views of each slot. The list is empty for an index, and undefined if the operator has no views at all. */
   readonly views: readonly (readonly RankedView[] | undefined)[];
   readonly states: readonly string[];
 }

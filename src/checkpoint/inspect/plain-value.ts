@@ -16,7 +16,7 @@ const COUNTERS = new Map<string, { fromBytes(bytes: Uint8Array): { readonly size
   Object.entries({ Bitmap, Bitmap64, HyperLogLog }).map(([name, type]) => [OWN_CODEC_PREFIX + name, type]),
 );
 
-/** What a value without text counts for, in characters. */
+/** How many characters a value that is not text counts for. */
 const LEAF_CHARACTERS = 8;
 export const TAG = /^\$(?:bigint|number|date|undefined|map|set|bytes|array|instance|other|more|tooLarge|object)$/;
 
@@ -27,7 +27,7 @@ export function decodeStored(bytes: Uint8Array): unknown {
   });
 }
 
-/** Converts one value, and leaves out what comes after about so many characters. */
+/** Converts one value, and leaves out whatever comes after about `left` characters. */
 export class PlainValue {
   isCut = false;
 

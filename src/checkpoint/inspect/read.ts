@@ -41,7 +41,7 @@ export function overviewOf(manifest: Manifest): StateOverview {
   return { checkpoint, isSavepoint, isFinished, inFlightBytes, steps: steps.sort(byId), sources: sources.sort(byId) };
 }
 
-/** A key's rows come together, and keys in the order of their key groups. `after` may be of an earlier checkpoint. */
+/** Reads one page, in key-group order, with each key's rows together. `after` may come from an earlier checkpoint. */
 export async function readStatePage(files: FileStore, manifest: Manifest, query: StateQuery): Promise<StatePage> {
   const { checkpoint } = manifest;
   const step = stepOf(manifest, query.step);

@@ -6,7 +6,7 @@ import type { Layout, RankedView } from './layout.js';
 import type { TypedKey } from './typed-key.js';
 
 const SELECTED_BYTES = 4 * 1024 * 1024;
-/** What an entry takes beside its key and value. */
+/** The memory that an entry takes besides its key and value. */
 const ENTRY_BYTES = 200;
 /** Enough for the numeric columns of an entry whose object is too large to take. */
 const COLUMN_BYTES = 8192;
@@ -18,7 +18,7 @@ export interface Selected {
   readonly fields: readonly Scalar[];
   /** Undefined if the slot is not understood. */
   readonly view: RankedView | undefined;
-  /** Its value, or the start of one that is too large. */
+  /** The entry's value, or only its start if it is too large. */
   readonly bytes: Buffer;
   readonly sizeBytes: number;
   readonly heldBytes: number;

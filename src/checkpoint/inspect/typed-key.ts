@@ -10,12 +10,12 @@ export class TypedKey {
     this.readings = texts.map(readingsOf);
   }
 
-  /** Whether the fields from `at` on start with it. */
+  /** Whether the fields from index `at` on start with the typed key. */
   matches(fields: readonly Scalar[], at: number): boolean {
     return this.readings.every((values, i) => values.includes(fields[at + i]!));
   }
 
-  /** The key groups that it may be in, in order, if that many leading fields pick the group. */
+  /** The key groups that the key may be in, in order. `spreadBy` leading fields pick the group. */
   groups(spreadBy: number): number[] {
     const leading = this.readings.slice(0, spreadBy);
     const count = leading.reduce((product, values) => product * values.length, 1);

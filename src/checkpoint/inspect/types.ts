@@ -1,4 +1,4 @@
-/** Reading a checkpoint's state without the job's code. */
+/** The queries and results for reading a checkpoint's state without the job's code. */
 
 import type { Scalar } from '../../data/stored/key.js';
 import type { Finding } from '../../plan/state-view.js';
@@ -6,9 +6,9 @@ import type { Finding } from '../../plan/state-view.js';
 export interface StateOverview {
   readonly checkpoint: number;
   readonly isSavepoint: boolean;
-  /** Every source had ended. */
+  /** True if every source had ended. */
   readonly isFinished: boolean;
-  /** Of the records that a barrier overtook. They are in no step's state yet. */
+  /** The size of the records that a barrier overtook. They are in no step's state yet. */
   readonly inFlightBytes: number;
   /** The steps that have keyed state. */
   readonly steps: readonly {
@@ -35,24 +35,24 @@ export interface StateQuery {
   /** The `next` of the page before. */
   readonly after?: string | undefined;
   readonly limit: number;
-  /** Values are not cut, so a page may be as large as they are. */
+  /** If true, values are not shortened, so a page may be of any size. */
   readonly isWhole?: boolean | undefined;
 }
 
-/** It is plain data, which JSON can hold but for bigints in `key`. */
+/** One row of state. It is plain data that JSON can hold, except for bigints in `key`. */
 export interface StateRow extends Finding {
   readonly key: Readonly<Record<string, Scalar>>;
   /** The name that the job gave the state, or a word such as `window` or `row`. */
   readonly state: string;
-  /** What JSON lacks is an object whose first field starts with `$`, such as `{ $bigint: '7' }`: see `plain-value.ts`. */
+  /** A value that JSON lacks becomes a tagged object, such as `{ $bigint: '7' }`: see `plain-value.ts`. */
   readonly value: unknown;
-  /** Some of the value is left out. */
+  /** True if some of the value is left out. */
   readonly isCut?: boolean | undefined;
 }
 
 export interface StatePage {
   readonly checkpoint: number;
   readonly rows: readonly StateRow[];
-  /** Undefined after the last page. A page may be empty and yet have one. */
+  /** The cursor of the next page, or undefined after the last. Even an empty page may have one. */
   readonly next: string | undefined;
 }

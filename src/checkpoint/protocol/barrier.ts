@@ -24,21 +24,21 @@
 import { invariant } from '../../base/errors.js';
 
 export interface Barrier {
-  /** Counts from 1. */
+  /** The checkpoint's number, counted from 1. */
   readonly checkpoint: number;
   /** The job is stopping: sources read nothing after it. */
   readonly isLast: boolean;
-  /** Sources end their time just before it, which closes every window. */
+  /** If true, sources end event time just before the barrier, which closes every window. */
   readonly drains: boolean;
-  /** Its checkpoint is of use only with nothing in flight, so unless it is hurried it waits for `mapAsync`'s calls. */
+  /** If true, nothing should be in flight, so the barrier waits for `mapAsync`'s calls unless it is hurried. */
   readonly settles: boolean;
-  /** All that the bootstrap sources had is ahead of it, and must be applied before it passes. */
+  /** If true, all bootstrap records are ahead of the barrier, and must be applied before it passes. */
   readonly endsBootstrap: boolean;
 }
 
 export type Guarantee = 'exactly-once' | 'at-least-once';
 
-/** Step 2, for one actor. */
+/** Aligns barriers across one actor's channels: step 2 of the protocol above. */
 export class Alignment {
   private readonly arrived: boolean[];
   private waitingFor: number;

@@ -8,17 +8,17 @@ import { withKeyTypesChecked } from './key-checks.js';
 export interface Participant {
   /** Gives the barrier to its sources, and resolves with the durable snapshots of all its actors. */
   checkpoint(barrier: Barrier): Promise<StepSnapshot[]>;
-  /** That checkpoint's barrier is to overtake the records ahead of it, wherever it has not passed yet. */
+  /** Makes that checkpoint's barrier overtake the records ahead of it, wherever it has not passed yet. */
   hurry(checkpoint: number): unknown;
-  /** The checkpoint is complete: sinks commit. It has these watermarks, the lowest of each step's partitions. */
+  /** Makes sinks commit a complete checkpoint. `watermarks` has the lowest watermark of each step's partitions. */
   commit(watermarks: ReadonlyMap<string, number>): Promise<void>;
-  /** Then, on the first worker: so do those that commit for all workers at once. */
+  /** Called after `commit`, on the first worker only, for the sinks that commit for all workers at once. */
   commitAll(completed: Completed): Promise<void>;
 }
 
 export interface Completed {
   readonly steps: readonly StepSnapshot[];
-  /** No output may wait for a later checkpoint. */
+  /** If true, no output may wait for a later checkpoint. */
   readonly isForced: boolean;
   readonly isLast: boolean;
 }
@@ -28,14 +28,14 @@ export type Reason = 'interval' | 'stop' | 'drain' | 'finish';
 export interface Purpose extends Pick<Barrier, 'settles' | 'endsBootstrap'> {
   readonly reason: Reason;
   readonly isForSavepoint?: boolean;
-  /** The job ends with it, even if it has records in flight. */
+  /** If true, the job ends with this checkpoint, even if it has records in flight. */
   readonly endsAnyway?: boolean;
 }
 
 export type Outcome =
   /** `hasOvertaken` says that some actor had work left at its snapshot. */
   | { readonly isComplete: true; readonly hasOvertaken: boolean; readonly steps: readonly StepSnapshot[] }
-  /** The manifest could not be published, which the job can outlive. */
+  /** The manifest could not be published. The job can survive that. */
   | { readonly isComplete: false; readonly error: unknown };
 
 export interface CoordinatorParts {
@@ -56,9 +56,7 @@ export class Coordinator {
     this.begun = parts.restored.checkpoint;
   }
 
-  /**
-   * Commits end before the next checkpoint starts, so a manifest needs no output that an earlier one has committed.
-   */
+  /** Commits finish before the next checkpoint starts, so a manifest omits the output that earlier ones committed. */
   async checkpoint(purpose: Purpose): Promise<Outcome> {
     const { reason, settles, endsBootstrap, isForSavepoint = false, endsAnyway = false } = purpose;
     const { workers, plan, restored, attempt, discard, publish } = this.parts;

@@ -1,6 +1,6 @@
 import type { StepSnapshot } from '../stored/snapshot.js';
 
-/** A job is idle after this many checkpoints in a row with nothing to save, and then takes one in so many. */
+/** A job is idle after `EMPTY_CHECKPOINTS` in a row with nothing to save. It then takes one in `IDLE_INTERVALS`. */
 const EMPTY_CHECKPOINTS = 5;
 const IDLE_INTERVALS = 10;
 
@@ -26,7 +26,7 @@ export class IdleCheckpoints {
     this.skipped = 0;
   }
 
-  /** Without snapshots, the checkpoint has failed. */
+  /** `snapshots` is undefined if the checkpoint failed. */
   end(snapshots: readonly StepSnapshot[] | undefined): void {
     const steps = snapshots ?? [];
     const segments = steps

@@ -1,6 +1,6 @@
 /**
- * Holds the types of keys against each other, before a checkpoint completes and so before its output is committed. No
- * one partition could: a key and its other spelling hash to different ones.
+ * Checks that key types agree, before a checkpoint completes and so before its output is committed. No single partition
+ * could do that: the same key in two types, such as 7 and '7', hashes to different partitions.
  */
 
 import { MillraceError, show } from '../../base/errors.js';

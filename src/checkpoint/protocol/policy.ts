@@ -12,7 +12,7 @@ import { invariant, MillraceError, placed } from '../../base/errors.js';
 import type { Outcome, Purpose, Reason } from './coordinator.js';
 import { IdleCheckpoints } from './idle-checkpoints.js';
 
-/** However urgent a checkpoint is, one that has failed is tried again only after this, or the interval if shorter. */
+/** A failed checkpoint, however urgent, is retried only after this delay, or after the interval if that is shorter. */
 const RETRY_MS = 1000;
 const LEAST_LAST_PATIENCE_MS = 200;
 const LAST_PATIENCE_GROWTH = 1.1;
@@ -24,9 +24,9 @@ export interface PolicySettings {
   /** How long a barrier waits behind records. */
   readonly alignedMs: number;
   readonly tolerate: number;
-  /** The end of the input leaves windows open. */
+  /** If true, the end of the input leaves windows open. */
   readonly keepsTimeOpen: boolean;
-  /** No checkpoint may store the pending calls of `mapAsync`, as a kept table is committed with its positions. */
+  /** If true, every barrier waits for the calls of `mapAsync`, since a kept table is committed with its positions. */
   readonly alwaysSettles: boolean;
 }
 
@@ -48,10 +48,10 @@ export interface PolicyDeployment {
   /** Copies the latest checkpoint for the oldest savepoint request. The next checkpoint waits until this resolves. */
   save(): Promise<void>;
   endBootstrap(): Promise<unknown>;
-  /** A checkpoint that has only timed out goes on. Unless the failure is tolerated, `fail` follows. */
+  /** Reports a failure. A checkpoint that has only timed out continues. Unless it is tolerated, `fail` follows. */
   noteFailure(error: MillraceError, kind: { isTolerated: boolean; isTimeout: boolean }): void;
   fail(error: unknown): void;
-  /** The last checkpoint is committed. */
+  /** Called once the last checkpoint is committed. */
   end(reason: Reason): void;
 }
 
@@ -60,7 +60,7 @@ export type PolicyRequest =
   | { readonly kind: 'savepoint' }
   /** A stop or a drain will follow, once the job has read what the host has pushed. */
   | { readonly kind: 'stopping' }
-  /** A stop that is still working off its records at `leaveRecordsAt` may leave the rest in its checkpoint. */
+  /** A stop that still has records to process at `leaveRecordsAt` may store the rest as in flight. */
   | { readonly kind: 'stop' | 'drain'; readonly leaveRecordsAt: number };
 
 /** `aborted` says that the deployment is gone. The policy sends the last three to itself. */
@@ -91,17 +91,17 @@ export class CheckpointPolicy {
   private isStopping = false;
   private savepoints = 0;
   private hasInputEnded = false;
-  /** The next checkpoint ends the bootstrap. */
+  /** True once the bootstrap sources have caught up. The next checkpoint then ends the bootstrap. */
   private isCaughtUp = false;
   private isSinkFull = false;
   /** When the interval is over. A full sink does not wait for that. */
   private dueAt: number;
-  /** When the pause is over. A checkpoint that was asked for does not wait for that. */
+  /** When the minimum pause is over. A requested checkpoint does not wait for that. */
   private pausedUntil = -Infinity;
-  /** Every checkpoint waits for this time. */
+  /** When the delay after a failure is over. Every checkpoint waits for that. */
   private retryAt = -Infinity;
   private failuresInRow = 0;
-  /** How many checkpoints were meant to be the last. */
+  /** How many times the job has tried to take its last checkpoint. */
   private lastCheckpoints = 0;
   private readonly idle: IdleCheckpoints;
 
@@ -194,7 +194,7 @@ export class CheckpointPolicy {
     return isFinishing ? 'finish' : (this.ending ?? 'interval');
   }
 
-  /** A stop first lets the job read its pushes, whose results a savepoint that came before that would repeat. */
+  /** A stop first reads the pushed records. Savepoints wait for that, or a start from one would repeat the results. */
   private get dueSavepoints(): number {
     return this.reason === 'interval' && this.isStopping ? 0 : this.savepoints;
   }
@@ -207,7 +207,7 @@ export class CheckpointPolicy {
     const { everyMs, alignedMs } = this.settings;
     if (this.isAsked) this.begin(now);
     else if (!this.isSinkFull && this.idle.skips()) this.dueAt = now + everyMs;
-    // A full output holds back a barrier that may not overtake. To let one through each time would leave it unbounded.
+    // A full output holds back an aligned barrier. Letting one through each time would leave the output unbounded.
     else if (alignedMs === Infinity && this.deployment.isOutputFull())
       this.pausedUntil = now + (this.isSinkFull ? Math.min(everyMs, RETRY_MS) : everyMs);
     else this.begin(now);
@@ -237,9 +237,9 @@ export class CheckpointPolicy {
   }
 
   /**
-   * How long a barrier waits behind records. One that was asked for is of use only if it overtakes none. But the end
-   * of a job can bring a flood of results, so the last is hurried after an interval, which saves the progress, and then
-   * taken again. It waits longer each time, in case timers keep the mailboxes from ever being empty.
+   * How long a barrier stays aligned. A requested checkpoint is of use only if its barrier overtakes no records. But
+   * the end of a job can bring a flood of results, so the last is hurried after an interval, which saves the progress,
+   * and then taken again. It waits longer each time, in case timers keep the mailboxes from ever being empty.
    */
   private patienceMs(): number {
     const { everyMs, alignedMs, timeoutMs } = this.settings;
@@ -249,8 +249,8 @@ export class CheckpointPolicy {
   }
 
   /**
-   * A full sink has to take all that stands before the barrier, which at the end of a job may be a flood. So a barrier
-   * that is to be hurried at all gets no more patience than a periodic one has.
+   * A full sink has to take every record ahead of the barrier, which at the end of a job may be a flood. So a barrier
+   * that may be hurried at all waits no longer than a periodic one does.
    */
   private hurrySoon(taking: Taking, now: number): void {
     if (taking.hurryAt < Infinity) taking.hurryAt = Math.min(taking.hurryAt, now + this.settings.alignedMs);

@@ -11,7 +11,7 @@ export interface StartingWorker {
   open(): Promise<void>;
 }
 
-/** Resolves once every worker has done it. `callsSinks` marks the phases that a sink may hang. */
+/** Runs `call` on every worker. `callsSinks` marks the phases in which a sink may hang. */
 export type Phase = <T>(call: (worker: StartingWorker) => Promise<T>, callsSinks: boolean) => Promise<T[]>;
 
 /**

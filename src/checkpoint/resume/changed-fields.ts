@@ -1,7 +1,7 @@
 import { show } from '../../base/errors.js';
 import type { FieldRead } from '../../plan/stored/schema.js';
 
-/** The aggregates that would go on from values that they did not make. */
+/** Lists the aggregates whose input field or size has changed, so that their stored values no longer apply. */
 export function changesIn(
   stored: readonly FieldRead[] = [],
   reads: readonly FieldRead[] = [],

@@ -13,10 +13,10 @@ import { withTimeReopened } from './ended-time.js';
 import { withStaleGroups } from './stale-groups.js';
 
 export interface FitOptions {
-  /** For messages. */
+  /** Where the checkpoint is, for messages. */
   readonly location: string;
   readonly discard: Discard;
-  /** What `editedGroupsOf` gave when these steps were last restored. */
+  /** The result of `editedGroupsOf` when these steps were last restored. */
   readonly editedGroups?: readonly string[];
   warn(message: string): void;
 }
@@ -24,18 +24,18 @@ export interface FitOptions {
 export interface Misfit {
   readonly problem: string;
   readonly remedy?: string;
-  /** The one state that it is about, if it is not about the whole step. */
+  /** The state that does not fit, or undefined if the whole step does not. */
   readonly state?: StateSchema | undefined;
 }
 
-/** Returns what the job is to restore. Throws if it would lose or misread anything that the user has not let go. */
+/** Returns what the job is to restore. Throws if it would lose or misread state that `discard` does not name. */
 export function fitted(manifest: Manifest, plan: Plan, options: FitOptions): Manifest {
   const letGo: FitListener['letGo'] = (step, misfit) => allow(step, misfit, options);
   return withTimeReopened(fittedWith(manifest, plan, { ...options, letGo }), plan, options);
 }
 
 export interface FitListener {
-  /** What does not fit is dropped, unless this throws. `step` is the id that the job gave. */
+  /** Called for each misfit, which is dropped unless this throws. `step` is the declared id. */
   letGo(step: string, misfit: Misfit): void;
   warn(message: string): void;
   readonly editedGroups?: FitOptions['editedGroups'];
@@ -122,7 +122,7 @@ function stateMisfits({ schema: stored, versions }: KeyedSnapshot, { schema, ope
     .map((state) => ({ problem: `it holds ${describeState(state)}, which the step no longer declares`, state }));
   const note = (name: string | undefined, problem: string, remedy: string): void => {
     const state = storedAs.get(name!);
-    // A state that is new has nothing stored to fit.
+    // A new state has no stored values that could be incompatible.
     if (state !== undefined || !storedAs.has(name!)) misfits.push({ problem, remedy, state });
   };
   for (const { name, problem, remedy } of changesIn(stored.reads, schema.reads)) note(name, problem, remedy);

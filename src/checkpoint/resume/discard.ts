@@ -1,5 +1,5 @@
 /**
- * The user's leave to lose a step's state. It acts once: each checkpoint lists the `discard` of the run that took it,
+ * The user's permission to drop a step's state. It acts once: a checkpoint lists the `discard` of the run that took it,
  * and those entries are spent. To discard the same step again, the user adds a checkpoint's number, as in `totals@41`.
  */
 import { show } from '../../base/errors.js';
@@ -20,7 +20,7 @@ export class Discard {
     return this.unspent.some((entry) => entry === id || entry.replace(/@\d+$/, '') === id);
   }
 
-  /** What `discard` has to hold to let the step go now. */
+  /** The entry that `discard` needs in order to drop the step's state now. */
   entryFor(id: string): string {
     if (!this.spent.includes(id)) return id;
     let number = this.checkpoint;
@@ -28,7 +28,7 @@ export class Discard {
     return `${id}@${number}`;
   }
 
-  /** The option that lets these steps go, for a refusal to name. */
+  /** The text of the option that drops these steps' state, for an error message. */
   advice(...ids: string[]): string {
     const entries = ids.map((id) => this.entryFor(id));
     const isAgain = entries.some((entry, i) => entry !== ids[i]);

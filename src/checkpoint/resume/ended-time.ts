@@ -1,5 +1,5 @@
 /**
- * What a resume makes of event time that has ended, at the end of a finite input or by a drain.
+ * How a resume treats event time that has ended, at the end of a finite input or by a drain.
  *
  * Where the end closed nothing, time goes on from the last watermark before it. Where it fired windows or timers, more
  * input could only be dropped as late or split a result in two, so there it stays ended, and a record stops the job.
@@ -13,7 +13,7 @@ import { type InputSnapshot, type SourceSnapshot, type StepSnapshot, snapshotOf 
 import type { Discard } from './discard.js';
 
 export interface ReopenOptions {
-  /** Opens time again also where the end has closed something. */
+  /** For the steps that it allows, time is reopened even if its end has fired windows or timers. */
   readonly discard: Discard;
   warn(message: string): void;
 }
@@ -40,7 +40,7 @@ export function withTimeReopened(manifest: Manifest, plan: Plan, { discard, warn
   return { ...manifest, steps };
 }
 
-/** The steps, by the ids that the job gave them, in which the end of event time has closed something. */
+/** The declared ids of the steps in which the end of event time has fired windows or timers. */
 export function endedStepsOf({ steps }: Manifest, plan: Plan): string[] {
   const ended = plan.steps.filter(
     (step) =>

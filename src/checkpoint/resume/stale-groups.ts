@@ -1,6 +1,6 @@
 /**
- * Which groups no longer follow from their table's rows. Those are built again in place, so that their changes go on
- * from the rows that later steps last heard of (`operators/table/aggregates.ts`).
+ * Finds the `groupBy` steps whose state no longer matches their table's rows. They are rebuilt in place, so that their
+ * changes continue from the rows that later steps last received (`operators/table/aggregates.ts`).
  */
 
 import { isDeepStrictEqual } from 'node:util';
@@ -30,7 +30,7 @@ export function withStaleGroups(
     warn(`${step.id}: It is built again, since ${why}.`);
     stale.set(step.id, step);
   }
-  // The changes that were on their way to a group are in the rows that it is built from.
+  // A group's in-flight changes are dropped, since the rows that it is rebuilt from already include them.
   return steps.map((step) => {
     if (!stale.has(step.id)) return step;
     if (step.kind === 'input') return { ...step, parts: step.parts.map((part) => ({ ...part, inFlight: undefined })) };
@@ -42,8 +42,8 @@ export function withStaleGroups(
 }
 
 /**
- * The groups whose functions give other values for their table's rows than at the checkpoint, but for those that
- * `migrate` has brought up to date. `found` are by worker.
+ * The groups whose functions now give different values for their table's rows than at the checkpoint, except those that
+ * `migrate` has updated. `found` has each worker's digests.
  */
 export function editedGroupsOf({ steps }: Manifest, plan: Plan, found: readonly GroupDigests[]): string[] {
   const digests = sumOfDigests(found);

@@ -9,7 +9,7 @@ import { checkpointsIn, isUnreadable, type Manifest, manifestName, readManifest 
 export const OWN_FILE = /\.(?:segment|manifest|inflight)$/;
 
 export interface StartRequest {
-  /** For a history of checkpoints that begins now. */
+  /** The `run` id to use if a new history of checkpoints begins now. */
   readonly run: string;
   readonly savepoint?: FileStore | undefined;
   readonly checkpoint?: number | undefined;
@@ -21,15 +21,15 @@ export interface StartRequest {
 
 export interface StartingPoint {
   readonly manifest: Manifest;
-  /** The manifest is yet to be written. */
+  /** True if the manifest has yet to be written. */
   readonly isNew: boolean;
-  /** Where its files have to be copied from. */
+  /** The savepoint that the checkpoint's files have to be copied from. */
   readonly source?: FileStore;
 }
 
 /**
- * Changes nothing. A savepoint or an older checkpoint is taken once: a job that is started again with the same request
- * resumes, so that leaving the option in place repeats no output.
+ * Finds the starting point, and writes nothing. A savepoint or an older checkpoint is used only once: a job that is
+ * started again with the same request resumes, so that leaving the option in place repeats no output.
  */
 export async function startingPointOf(files: FileStore, request: StartRequest): Promise<StartingPoint> {
   const names = await files.list();
@@ -51,7 +51,7 @@ export async function startingPointOf(files: FileStore, request: StartRequest): 
   const origin = { ...latest?.origin, ...asked };
   const isAsked = !isDeepStrictEqual(origin, { ...latest?.origin });
   if (latest !== undefined && (!isAsked || request.checkpoint === newest)) {
-    // A write that lands late must not become the latest.
+    // Skip past an earlier attempt's manifest, whose write may yet land and must not become the latest.
     const checkpoint = unsettled > latest.checkpoint ? unsettled + 1 : latest.checkpoint;
     return { manifest: { ...latest, checkpoint, origin }, isNew: isAsked || checkpoint !== latest.checkpoint };
   }

@@ -5,7 +5,7 @@ import type { CheckpointStorage } from '../../contracts/checkpoint-storage.js';
 
 const CHUNK_BYTES = 1024 * 1024;
 
-/** The calls of a user's storage as another thread can make them: with no signal, and a local file for a stream. */
+/** A user's storage in a form that another thread can call: with no signal, and a local file in place of a stream. */
 export type HostedStorage = ReturnType<typeof hostedStorage>;
 
 /** The main thread's side of a user's storage. Writing a segment, of any size, may take longer than `limitMs`. */
@@ -22,7 +22,7 @@ export function hostedStorage(storage: CheckpointStorage, signal: AbortSignal, l
     read: (name: string, offset: number, sizeBytes: number) =>
       call(`read ${name}`, async () => {
         const bytes = await storage.read(name, offset, sizeBytes, signal);
-        // A view would take its whole buffer to the other thread.
+        // Copy the bytes, since a view would send its whole buffer to the other thread.
         if (bytes?.length === sizeBytes) return new Uint8Array(bytes);
         throw new RangeError(`It gave ${bytes?.length} bytes where ${sizeBytes} were asked for.`);
       }),

@@ -11,14 +11,14 @@ export function weightOf(words: Int32Array, at: number): number {
 }
 
 interface TableRuns extends TableId {
-  /** Those after its last drop. */
+  /** The runs after the table's last drop. */
   runs: Run[];
   /** How many entries its drops remove; -1 if there was none. */
   dropped: number;
 }
 
 export interface Merged {
-  /** Valid until the next part is asked for. */
+  /** The merged runs, which are valid until the next part is requested. */
   readonly runs: Int32Array;
   readonly weight: number;
 }
@@ -43,7 +43,7 @@ export class Merger {
    * drops have nothing left to hide, and can go.
    */
   async *merge(parts: AsyncIterable<Part> | Iterable<Part>, isWhole: boolean): AsyncGenerator<Merged, undefined> {
-    /** By table: the keys that newer parts had, or that nothing older counts. */
+    /** For each table, the keys that newer parts had, or 'closed' if all older entries are obsolete. */
     const seen = new Map<string, KeyTable | 'closed'>();
     for await (const { words, isOldest } of parts) {
       let weight = 0;
@@ -74,7 +74,7 @@ export class Merger {
     return spare;
   }
 
-  /** A key's one column says where its latest entry is. */
+  /** Stores the offset of each key's latest entry in the one column of `latest`. */
   private noteEntries(words: Int32Array, { start, end }: Run, latest: KeyTable): void {
     const { key } = this;
     for (let at = start; at < end; at = nextEntry(words, at)) {

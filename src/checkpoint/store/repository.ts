@@ -32,23 +32,23 @@ export interface RepositoryOptions {
 }
 
 export interface Published {
-  /** Since the checkpoint before, compaction included. */
+  /** The bytes written since the previous checkpoint, compaction included. */
   readonly writtenBytes: number;
-  /** Why files that are no longer needed are still there. The next checkpoint tries again. */
+  /** Why unused files could not be removed. The next checkpoint tries again. */
   readonly removalError?: unknown;
 }
 
-/** A job's checkpoints: the latest manifests, and the logs that feed the next. It removes every other file of theirs. */
+/** A job's retained manifests, and the segment logs that feed the next. It removes checkpoint files that none uses. */
 export class CheckpointRepository {
   private readonly target: SegmentTarget;
   private readonly logs: SegmentLog[] = [];
-  /** Oldest first. */
+  /** The retained checkpoints, oldest first. */
   private retained: Manifest[] = [];
   /** The checkpoints that savepoints are being copied from, or whose state is being looked at. */
   private readonly copying = new Map<Manifest, Promise<unknown>>();
   private readonly closing = new AbortController();
   private writtenBytes = 0;
-  /** Each source's worker adds its own, and they take turns. */
+  /** Serializes the calls of `addStarts`, which each source's lead makes on its own. */
   private addingStarts: Promise<void> = Promise.resolve();
 
   private constructor(
@@ -96,7 +96,7 @@ export class CheckpointRepository {
     return log;
   }
 
-  /** For the checkpoint that is being taken. Nothing is removed until that is published. */
+  /** Stores in-flight records for the current checkpoint. No file is removed until that is published. */
   async saveInFlight(plain: readonly Uint8Array[]): Promise<InFlightFile> {
     const { files, compresses } = this.target;
     const file = `${randomUUID()}.inflight`;
@@ -111,7 +111,7 @@ export class CheckpointRepository {
     return isCompressed ? Promise.all(batches.map(decompress)) : batches;
   }
 
-  /** Adds these to the checkpoint that the job starts from. */
+  /** Adds the start positions of new splits to the checkpoint that the job starts from. */
   addStarts(starts: readonly SplitStart[]): Promise<void> {
     this.addingStarts = this.addingStarts.then(async () => {
       const manifest = { ...this.latest, starts: [...(this.latest.starts ?? []), ...starts] };
@@ -133,7 +133,7 @@ export class CheckpointRepository {
     );
   }
 
-  /** Copies the checkpoint that is the latest at this call, whose output has been committed, while later ones go on. */
+  /** Copies the latest checkpoint, whose output must have been committed. Later checkpoints continue meanwhile. */
   async savepoint(open: () => Promise<FileStore>): Promise<void> {
     const manifest = { ...detached(this.latest, true), isSavepoint: true };
     const { signal } = this.closing;
@@ -160,7 +160,7 @@ export class CheckpointRepository {
     await Promise.allSettled([...this.copying.values(), ...this.logs.splice(0).map((log) => log.close())]);
   }
 
-  /** After the last checkpoint's commit. It records that, and removes what compactions have finished since. */
+  /** Records that the last checkpoint is committed, and removes the files that compactions have replaced since. */
   async finish(): Promise<void> {
     await this.close();
     const { latest } = this;
@@ -170,7 +170,7 @@ export class CheckpointRepository {
     await this.removeUnused();
   }
 
-  /** Manifests go first, so that one that is left always has its files. */
+  /** Manifests are removed first, so that any that remains still has its files. */
   private async removeUnused(): Promise<void> {
     const { files } = this.target;
     const names = await files.list();
@@ -184,7 +184,7 @@ export class CheckpointRepository {
   }
 }
 
-/** The same files, with the size of every append told to `count`. */
+/** Wraps `files` so that `count` is called with the size of every append. */
 function metered(files: FileStore, count: (sizeBytes: number) => void): FileStore {
   return {
     location: files.location,

@@ -9,8 +9,8 @@ import type { StepSnapshot } from '../stored/snapshot.js';
 const COPY_BYTES = 4 * 1024 * 1024;
 
 /**
- * Without what ties a checkpoint to the job that took it: the output that it has committed, and its stores. Unless it
- * `isCommitted` whole, the output that may have waited for a later checkpoint stays.
+ * Removes what ties a checkpoint to the job that took it: its committed output, and its references to state stores.
+ * Output that may have waited for a later checkpoint stays, unless `isCommitted` says that all was committed.
  */
 export function detached(manifest: Manifest, isCommitted: boolean): Manifest {
   const steps = manifest.steps.map((step): StepSnapshot => {

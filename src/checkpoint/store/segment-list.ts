@@ -6,19 +6,19 @@ const SMALL_BYTES = 1024 * 1024;
 
 interface Listed {
   readonly ref: SegmentRef;
-  /** Whether the partition's store has it. Segments are merged only with their like, so a restart can skip some. */
+  /** Whether the partition's store holds its changes. Merges stay within a zone, so a restart can skip 'stored'. */
   zone: 'stored' | 'storing' | 'fresh';
   isMerging: boolean;
-  /** It replaced all before it, so its many deletions hide nothing, and merging it alone would free them. */
+  /** True if the segment replaced all older ones and is mostly deletions, which merging it alone would free. */
   readonly isMostlyDead?: boolean;
 }
 
 /** Some consecutive segments that are being merged. */
 export interface Merge {
   readonly segments: readonly SegmentRef[];
-  /** Nothing is older than they are. */
+  /** True if the segments start with the oldest in the list. */
   readonly isWhole: boolean;
-  /** Replaces them by `result`, or without one, leaves them as they were. */
+  /** Replaces the segments with `result`. If that is undefined, they stay as they were. */
   end(result: SegmentRef | undefined): void;
 }
 
@@ -38,7 +38,7 @@ export class SegmentList {
     this.listed.push({ ref, zone: 'fresh', isMerging: false });
   }
 
-  /** A merge that is under way ends in nothing. */
+  /** The result of any merge that is under way will be dropped. */
   replaceAll(ref: SegmentRef, isMostlyDead: boolean): void {
     this.listed.splice(0, Infinity, { ref, zone: 'fresh', isMerging: false, isMostlyDead });
   }
@@ -52,10 +52,10 @@ export class SegmentList {
   }
 
   /**
-   * The oldest stretch is merged whole once the later segments in it weigh twice the first, in bytes or in entries,
-   * which keeps the work done in proportion to the changes. In a long list of light segments, the longest stretch is
-   * merged from the first that is outweighed by those after it. A checkpoint that has nothing to add
-   * merges sooner, and small segments too: no later changes may come to tip the scale, though most is dead.
+   * The oldest stretch is merged whole once its later segments weigh twice the first, in bytes or in entries, which
+   * keeps the work in proportion to the changes. In a long list, the longest stretch is merged from the first segment
+   * that those after it outweigh. A checkpoint with no changes (`isAtRest`) merges sooner, and merges small segments
+   * too: most of their entries may be dead, and no later change may come to trigger a merge.
    */
   beginMerge(isAtRest: boolean): Merge | undefined {
     const stretches = this.stretches();

@@ -10,9 +10,9 @@ import { type Merge, SegmentList } from './segment-list.js';
 const BUFFER_BYTES = 4 * 1024 * 1024;
 /** At this many segments, checkpoints wait for compaction. */
 const MAX_SEGMENTS = 48;
-/** A merge of all the state takes long, and the list must be kept short meanwhile. */
+/** A merge of all the state takes long, so a second compaction keeps the list short meanwhile. */
 const MAX_COMPACTIONS = 2;
-/** A restart checks the segments that it skips: up to this size before the job runs, and otherwise while it does. */
+/** A restart verifies the segments that it skips: before the job runs up to this size, or else in the background. */
 const VERIFY_FIRST_BYTES = 32 * 1024 * 1024;
 
 /**
@@ -25,9 +25,9 @@ export class SegmentLog implements ChangeLog {
   private readonly unlisted = new Set<string>();
   private restoring: AsyncGenerator<Int32Array, undefined> | undefined = undefined;
 
-  /** By key group, for those that have had changes. */
+  /** The buffered changes of each key group that has had any. */
   private readonly buffers: (RunWriter | undefined)[];
-  /** The key groups in which a drop might have something to hide. */
+  /** The key groups that may hold entries, and so need to record a drop. */
   private readonly usedGroups = new Set<number>();
   private bufferedBytes = 0;
   private writer: SegmentWriter | undefined = undefined;
@@ -37,10 +37,10 @@ export class SegmentLog implements ChangeLog {
   /** Appends and seals run one after another. Once one has failed, so do all later ones. */
   private queue: Promise<unknown> = Promise.resolve();
 
-  /** With the segments that each reads, which a whole seal may take off the list meanwhile. */
+  /** The running compactions and their input segments, which a full snapshot may take off the list meanwhile. */
   private readonly compactions = new Map<Promise<void>, readonly SegmentRef[]>();
   private verification: Promise<void> | undefined = undefined;
-  /** Of the last work in the background, or of any that found damage. */
+  /** The failure of the last background task. A failure that found a damaged file is never cleared. */
   private failure: { readonly error: unknown } | undefined = undefined;
   private isClosed = false;
 
@@ -89,7 +89,7 @@ export class SegmentLog implements ChangeLog {
       }
       const isLong = this.segments.refs.length >= MAX_SEGMENTS;
       if (isLong && this.compactions.size > 0) await Promise.race(this.compactions.keys());
-      // A compaction that has failed is tried again for as long as the list can wait.
+      // A failed compaction is retried until the list grows too long.
       if (this.failure !== undefined && (isLong || this.failure.error instanceof DamagedFile)) throw this.failure.error;
       this.compactIfDue(isAtRest);
       return this.segments.refs;
@@ -105,7 +105,7 @@ export class SegmentLog implements ChangeLog {
     this.enqueue(() => Promise.reject(error)).catch(() => {});
   }
 
-  /** Gives up whatever is unsealed, and any compaction. */
+  /** Discards unsealed changes, and abandons any compaction. */
   async close(): Promise<void> {
     this.isClosed = true;
     await Promise.allSettled([

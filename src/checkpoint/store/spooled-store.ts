@@ -9,7 +9,7 @@ import type { FileReader, FileStore, FileWriter } from '../../objects/store.js';
  * it. So an outage loses no changes: it fails the checkpoints that fall within it, and the next one catches up.
  */
 export class SpooledStore implements FileStore {
-  /** Finished, and in the spool alone. */
+  /** The finished files that have not been uploaded yet. */
   private readonly waiting = new Set<string>();
 
   private constructor(

@@ -1,4 +1,4 @@
-/** What makes a stored file recognisable and checkable. Numbers are 32-bit little-endian. */
+/** The header and footer that identify a stored file and detect damage. Numbers are 32-bit little-endian. */
 import { promisify } from 'node:util';
 import { crc32, deflateRaw, inflateRaw } from 'node:zlib';
 import { MillraceError } from '../../base/errors.js';
@@ -6,17 +6,17 @@ import { decodeValue, encodeValue } from '../../data/stored/value.js';
 import { type FileReader, type FileStore, writeFile } from '../../objects/store.js';
 
 export interface Format {
-  /** Four letters. */
+  /** The four letters that the file starts with. */
   readonly magic: string;
-  /** The one that is written. */
+  /** The version that this release writes. */
   readonly version: number;
-  /** The first that a release has written, if not 1. All from there on are read. */
+  /** The oldest version that can be read. The default is 1. */
   readonly oldest?: number;
 }
 
 /** A file starts with its format's magic and version. */
 export const HEADER_BYTES = 8;
-/** It ends with a value that describes it, and then that value's size and CRC-32. */
+/** A file ends with a value that describes it, and then that value's size and CRC-32. */
 const TRAILER_BYTES = 8;
 
 export function header({ magic, version }: Format): Buffer {
@@ -34,7 +34,7 @@ export function footer(format: Format, description: unknown): Buffer {
   return Buffer.concat([bytes, trailer]);
 }
 
-/** From version 3 on it starts from the version, so that damage cannot make a file pass for an earlier one. */
+/** From version 3 on, the version seeds the checksum, so damage cannot make a file pass for an earlier version. */
 function checksumOf(bytes: Uint8Array, version: number): number {
   return crc32(bytes, version < 3 ? 0 : version);
 }
@@ -49,7 +49,7 @@ export class DamagedFile extends MillraceError {
   }
 }
 
-/** `file` starts the sentence. */
+/** Builds the error for a file of a later release. `file` is the subject of its message. */
 export function laterVersion(file: string, version: number, format: Format): MillraceError {
   return new MillraceError(
     `${file} has format version ${version}, so a later release wrote it: this one reads up to version ` +
@@ -57,7 +57,7 @@ export function laterVersion(file: string, version: number, format: Format): Mil
   );
 }
 
-/** The fastest level: checkpoints are written all the time, and seldom read. */
+/** Uses the fastest level, since checkpoints are written all the time and seldom read. */
 export function compress(bytes: Uint8Array): Promise<Buffer> {
   return promisify(deflateRaw)(bytes, { level: 1 });
 }

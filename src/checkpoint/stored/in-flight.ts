@@ -10,7 +10,7 @@ import { BROADCAST } from '../../plan/logical.js';
 import { runsWithin } from '../../state/stored/runs.js';
 import type { InputPart } from './snapshot.js';
 
-/** In a file, these times stand for what is not a plain record. */
+/** In a file, these times mark the items that are not plain records. */
 const STORED_TIMES: Readonly<Record<number, number>> = { [PARTIALS]: Infinity, [BEHIND]: -Infinity };
 
 interface StoredBatch {
@@ -19,7 +19,7 @@ interface StoredBatch {
   readonly times: Float64Array;
   readonly watermarks: Float64Array;
   readonly hashes: Int32Array;
-  /** After the records. */
+  /** The watermark after the records. */
   readonly watermark: number;
 }
 
@@ -31,7 +31,7 @@ export interface Replay {
 }
 
 export interface ReplayOptions {
-  /** Of every actor that may have had records for this one. */
+  /** The snapshots of every actor that may have held records for this one. */
   readonly parts: readonly InputPart[];
   readonly end: number;
   readonly groups: GroupRange;
@@ -48,8 +48,8 @@ interface Item {
 }
 
 /**
- * Leaves out the `handled` first records, and changes to broadcast tables, which a restart sends again. Returns
- * nothing if the watermark at the barrier says all that the batches do.
+ * Encodes batches without the first `handled` records, and without broadcast changes, which a restart sends again. The
+ * result is empty if the batches hold nothing beyond the watermark at the barrier.
  */
 export function encodeInFlight(batches: readonly Batch[], handled: number): Uint8Array[] {
   const stored = batches.map((batch, i) => {

@@ -14,14 +14,14 @@ import { Discard } from '../resume/discard.js';
 import type { Manifest } from './manifest.js';
 import { type StepSnapshot, snapshotOf } from './snapshot.js';
 
-/** What the marks of version 2 hold beside snapshots, since their rows are state that a changed job could misread. */
+/** Stored beside the snapshots since version 2 of the Paimon marks, so a changed job cannot misread the kept rows. */
 interface KeptTerms {
   readonly kind: 'terms';
   readonly reads: ReadonlyMap<string, Schema['reads']>;
   readonly discard: readonly string[];
 }
 
-/** The sources' positions, and the kept tables' watermarks. An input's log is lost with the job's folder. */
+/** Picks the sources' positions and the kept tables' watermarks. Inputs are left out: their logs go with the folder. */
 export function positionsIn(all: readonly StepSnapshot[], plan: Plan, discard: readonly string[]): KeptPositions {
   const steps = all.filter(({ kind, id }) => {
     const step = stepOf(plan, id);
@@ -41,7 +41,7 @@ export function positionsIn(all: readonly StepSnapshot[], plan: Plan, discard: r
 export function keptRestoreOf({ steps }: Manifest, table: KeyedStep): KeptRestore {
   const state = snapshotOf(steps, 'keyed', table.id);
   return {
-    // What `withPositions` makes has neither.
+    // A manifest that `withPositions` made has neither keyed nor sink snapshots.
     hasCheckpoint: steps.some(({ kind }) => kind === 'keyed' || kind === 'sink'),
     hasState: state !== undefined,
     isMigrated: state !== undefined && !isDeepStrictEqual(state.versions, versionsOf(table)),
@@ -51,11 +51,11 @@ export function keptRestoreOf({ steps }: Manifest, table: KeyedStep): KeptRestor
 
 export interface PositionOptions extends Pick<FitOptions, 'location' | 'warn'> {
   readonly discard: readonly string[];
-  /** The job keeps no checkpoints, so every start lacks its other state, and the leave to go on is never spent. */
+  /** True if the job keeps no checkpoints. Every start then lacks its other state, so `discard` is never spent. */
   readonly isTemporary: boolean;
 }
 
-/** Throws if the job has state that the positions would skip past, unless the user has let that go. */
+/** Makes a manifest from kept positions. Throws if other state would be lost, unless `discard` allows that. */
 export function withPositions(
   empty: Manifest,
   positions: KeptPositions,

@@ -10,17 +10,17 @@ const FORMAT: Format = { magic: 'MRMF', version: 3, oldest: 2 };
 /** A checkpoint is complete once its manifest exists. Number 0 is empty: it records `run` before any sink uses it. */
 export interface Manifest {
   readonly checkpoint: number;
-  /** Names its barrier. Unlike the number, which a restart may use again, no other barrier has it. */
+  /** Identifies the checkpoint uniquely, unlike its number, which a restart may use again. */
   readonly id: string;
   readonly run: string;
   /** The id of the savepoint, and the number of the older checkpoint, that the job was last asked to start from. */
   readonly origin?: { readonly savepoint?: string; readonly checkpoint?: number } | undefined;
-  /** In the first manifest of a history that has replaced another: that one's `run`. */
+  /** The `run` of the history that this one replaced. Only the first manifest of the new history has it. */
   readonly formerRun?: string | undefined;
   readonly isSavepoint?: boolean;
   /** The `discard` of the run that took it. */
   readonly discard?: readonly string[] | undefined;
-  /** Every source had ended its event time. */
+  /** True if every source had ended its event time. */
   readonly isFinished: boolean;
   readonly steps: readonly StepSnapshot[];
   /** How far each host log reaches once this checkpoint is committed, by the name of its folder. Since version 3. */
@@ -53,12 +53,12 @@ export function filesOf({ steps }: Pick<Manifest, 'steps'>): { file: string; siz
   return [...new Map(refs.map((ref) => [ref.file, ref])).values()];
 }
 
-/** Of the files that these steps need. */
+/** The total size of the files that these steps need. */
 export function storedBytesOf(steps: Manifest['steps']): number {
   return filesOf({ steps }).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
 }
 
-/** The same checkpoint, once its output has been committed. What an internal sink has prepared stays. */
+/** Returns the manifest without its prepared output, which has been committed. Internal sinks keep theirs. */
 export function committed(manifest: Manifest): Manifest {
   const steps = manifest.steps.map((step) =>
     step.kind === 'sink' && !step.isInternal ? { ...step, prepared: [] } : step,
@@ -79,7 +79,7 @@ export async function readManifest(files: FileStore, checkpoint: number): Promis
   return version < FORMAT.version ? fromVersion2(description as Manifest) : (description as Manifest);
 }
 
-/** Whether `readManifest` failed for what is in the file, and not for a storage that may answer later. */
+/** Whether `readManifest` failed because of the file's contents, and not because the storage was unavailable. */
 export function isUnreadable(error: unknown): error is MillraceError {
   return error instanceof MillraceError && error.cause === undefined;
 }

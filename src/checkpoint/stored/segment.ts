@@ -37,7 +37,7 @@ export interface SegmentOwner extends GroupRange {
 }
 
 interface SegmentDescription extends SegmentOwner {
-  /** For any one key group, oldest first. */
+  /** The chunks of each key group are in order, oldest first. */
   readonly chunks: readonly Chunk[];
 }
 
@@ -61,7 +61,7 @@ export class SegmentWriter {
     return new SegmentWriter(await files.create(name), name, owner, compresses);
   }
 
-  /** `age` places the runs among those that their key group has so far. They may be reused once this resolves. */
+  /** `age` says where the runs go among their key group's others. The array may be reused once this resolves. */
   async add(keyGroup: number, runs: Int32Array, age: 'newest' | 'oldest'): Promise<void> {
     if (runs.length === 0) return;
     const bytes = this.compresses ? await compress(bytesOf(runs)) : bytesOf(runs);
@@ -113,7 +113,7 @@ const PART_BYTES = 2 * 1024 * 1024;
 /** Reads a list of segments one key group at a time. */
 export class SegmentReader {
   private readonly segments: OpenSegment[] = [];
-  /** By key group, oldest first. */
+  /** The chunks of each key group, oldest first. */
   private readonly chunks = new Map<number, OpenChunk[]>();
   private readonly part = new Scratch();
 

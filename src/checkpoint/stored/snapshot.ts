@@ -32,23 +32,23 @@ export interface KeyedSnapshot {
   readonly schema: Schema;
   /** The user's versions of its values, by the name of the state or aggregate. One that is missing is 0. */
   readonly versions: ReadonlyMap<string, number>;
-  /** By key field, as `data/stored/key-types.ts` has them. Manifests before version 3 lack this, and the digests. */
+  /** The types seen in each key field (`data/stored/key-types.ts`). Version 2 lacks this, and `groupDigests`. */
   readonly keyTypes?: readonly number[] | undefined;
-  /** Never stored: those of the keys that it started with, if its checkpoint did not have them. */
+  /** The types of the restored keys, if the restored checkpoint did not record them. This is never stored. */
   readonly storedKeyTypes?: readonly number[] | undefined;
-  /** For a table, as `operators/table/group-digests.ts` describes. */
+  /** Set for a table: see `operators/table/group-digests.ts`. */
   readonly groupDigests?: GroupDigests | undefined;
-  /** For a group that was being built again: some of its rows may still be those from before. */
+  /** True for a group that was being rebuilt, so that some of its rows may still be the old ones. */
   readonly hasStaleRows?: boolean | undefined;
-  /** Never stored: it is a group that this start builds again. */
+  /** True for a group that this start rebuilds. This is never stored. */
   readonly isStale?: boolean;
-  /** Never stored: the end of event time has dropped the reminders of its TTL, and time goes on after all. */
+  /** True if the end of event time dropped the step's TTL timers, and time has been reopened. This is never stored. */
   readonly lacksExpiries?: boolean;
   /** The names of its states, by slot number. */
   readonly slots: readonly string[];
-  /** For any one key group, oldest first. */
+  /** The segments of each key group are in order, oldest first. */
   readonly segments: readonly SegmentRef[];
-  /** For metrics: a restart that reuses the store of the partition that starts at `from` reads few of its entries. */
+  /** Entry counts for metrics, since a restart that reuses a store does not scan it. `from` names the partition. */
   readonly counts?: readonly (TableCount & { readonly from: number })[];
 }
 
@@ -57,9 +57,9 @@ export interface SinkSnapshot {
   readonly id: string;
   /** What this checkpoint's completion commits. */
   readonly prepared: readonly unknown[];
-  /** As on its step. */
+  /** A copy of `SinkStep.isInternal`. */
   readonly isInternal?: boolean | undefined;
-  /** One worker commits for all: at this checkpoint, or perhaps only at a later one. */
+  /** Set if one worker commits for all: 'now' at this checkpoint, and 'later' if it may wait for another. */
   readonly commitsAll?: 'now' | 'later';
 }
 
@@ -68,18 +68,18 @@ export interface InFlightFile {
   readonly sizeBytes: number;
 }
 
-/** Where the actor that had these key groups stood in its input. */
+/** The input progress of the actor that had these key groups. */
 export interface InputPart extends GroupRange {
-  /** Its watermark at its snapshot. */
+  /** The actor's watermark at its snapshot. */
   readonly start: number;
-  /** Its watermark after all that was ahead of the barrier. */
+  /** The actor's watermark after all the records that were ahead of the barrier. */
   readonly end: number;
-  /** The highest watermark, short of the end, that any of its channels had shown. */
+  /** The highest finite watermark that any of the actor's channels had delivered. */
   readonly highest: number;
   readonly inFlight?: InFlightFile | undefined;
 }
 
-/** Every step but a source has one, beside any of its own kind. */
+/** Every step but a source has an input snapshot, besides any snapshot of its own kind. */
 export interface InputSnapshot {
   readonly kind: 'input';
   readonly id: string;

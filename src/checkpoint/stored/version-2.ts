@@ -1,6 +1,6 @@
 /**
- * Reads a manifest of version 2. In place of a schema, that has a keyed step as a sentence, such as
- * `keyBy("shop") tumbling(60000ms, offset 0ms) {"n": count}`, and leaves the rest to the names of its slots.
+ * Reads a manifest of version 2, which has no schemas. It describes each keyed step in a sentence, such as
+ * `keyBy("shop") tumbling(60000ms, offset 0ms) {"n": count}`, and the rest follows from the names of its slots.
  */
 
 import { KEEPER_ID } from '../../contracts/internal/external-table.js';

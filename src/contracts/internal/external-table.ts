@@ -19,7 +19,7 @@ export interface TableLink {
   readonly location: string;
   lookupBy(fields: readonly string[]): ExternalLookup;
   checkKeeps(table: KeptTable): void;
-  /** For all the job's kept tables, this one among them. */
+  /** Makes the sink that commits all the job's kept tables, this one among them. */
   keeperOf(tables: readonly KeptTable[]): Keeper;
 }
 
@@ -27,21 +27,21 @@ export function tableLinkOf(handle: unknown): TableLink | undefined {
   return (handle as { [TABLE_LINK]?: TableLink } | undefined)?.[TABLE_LINK];
 }
 
-/** A worker's way into the table. It has an index of its own key groups, whose keys start with the lookup's fields. */
+/** One worker's access to the table. The worker indexes its own key groups, by keys that start with the lookup's. */
 export interface ExternalLookup {
   /** How many fields a key of the index has. */
   readonly fields: number;
-  /** The rest may be called once this has resolved. */
+  /** The other methods may be called once this has resolved. */
   open(context: ConnectorContext): Promise<void>;
   /** Puts the record's fields in `key`, in the index's form, or returns what is wrong with them. */
   readKey(record: unknown, key: Scalar[]): string | undefined;
-  /** Of the record that was read last. */
+  /** Returns the key group of the record that `readKey` read last. */
   keyGroup(): number;
   /** Puts an entry's key in `key`, and returns its key group. */
   entryKey(entry: unknown, key: Scalar[]): number;
-  /** Returns the entry that follows, or undefined if none is needed. */
+  /** Merges a new entry into the held one. Returns undefined if no entry needs to be kept. */
   merge(held: unknown, entry: unknown): unknown;
-  /** Undefined if the entry holds no row. */
+  /** Returns the entry's row, or undefined if it holds none. */
   rowOf(entry: unknown): unknown;
   /** Brings some key groups from a position, or from nothing, to the table's present. Any updates end with a position. */
   updatesSince(position: IndexPosition | undefined, keyGroups: ReadonlySet<number>): AsyncIterable<IndexUpdate>;
@@ -49,7 +49,7 @@ export interface ExternalLookup {
   pause(): Promise<void>;
 }
 
-/** Checkpoints store it, so it is plain data. */
+/** How far an index has read its table. Checkpoints store it, so it is plain data. */
 export interface IndexPosition {
   readonly snapshot: number;
 }
@@ -61,7 +61,7 @@ export interface IndexPosition {
  */
 export type IndexUpdate =
   | { readonly kind: 'entries'; readonly entries: readonly unknown[]; readonly stamp: number }
-  /** The entries that it covers are gone, unless they have this stamp. */
+  /** Deletes the entries that `covers` matches, unless they have this stamp. */
   | { readonly kind: 'sweep'; readonly stamp: number; covers(entry: unknown): boolean }
   | { readonly kind: 'position'; readonly position: IndexPosition | undefined };
 
@@ -74,14 +74,14 @@ export interface KeptTable {
   readonly key: readonly string[];
   /** The names of its aggregates, if its rows are made of them. */
   readonly aggregates: readonly string[] | undefined;
-  /** Its rows lack the fields that have no value. */
+  /** True if rows omit the fields that have no value. */
   readonly isSparse: boolean;
   readonly hasTtl: boolean;
 }
 
 export interface KeptRow {
   readonly row: unknown;
-  /** When its TTL began, if it has one and that is known. */
+  /** When the row's TTL began, if it has one and that is known. */
   readonly writtenAt: number | null;
 }
 
@@ -90,11 +90,11 @@ export interface KeptChange extends KeptRow {
   readonly isGone: boolean;
 }
 
-/** Where a job's sources stood when its tables were committed. */
+/** The positions of a job's sources when its tables were committed. */
 export interface KeptPositions {
-  /** Plain data. */
+  /** The snapshots that hold the positions, as plain data. */
   readonly steps: unknown;
-  /** Equal whenever nothing has been read. */
+  /** A hash that stays the same for as long as nothing more is read. */
   readonly digest: string;
 }
 
@@ -102,27 +102,27 @@ export interface KeptPositions {
 export interface KeptRestore {
   readonly hasCheckpoint: boolean;
   readonly hasState: boolean;
-  /** Its rows have been changed by a `migrate` function. */
+  /** True if a `migrate` function has changed the table's rows. */
   readonly isMigrated: boolean;
-  /** The keeper's. */
+  /** What the keeper sink had prepared in that checkpoint. */
   readonly prepared: readonly unknown[];
 }
 
 export interface KeptStart {
   /** The rows that the job's table starts with. */
   readonly rows?: AsyncIterable<readonly KeptRow[]>;
-  /** The external table is not what the job's is, and has to be sent all its rows before the first barrier. */
+  /** True if the external table differs from the job's, and must be sent all rows before the first barrier. */
   readonly rewrites: boolean;
 }
 
-/** Commits a job's kept tables, as one, with the positions that they stand for. */
+/** The sink that commits all of a job's kept tables together, with the source positions that their rows reflect. */
 export interface Keeper extends Sink<KeptChange> {
   commitAll(
     prepared: readonly unknown[],
     context: ConnectorContext & { readonly isLast: boolean; readonly positions?: KeptPositions },
   ): Promise<void>;
-  /** For a job with no checkpoint. Undefined if the tables have none. */
+  /** Reads the positions for a job that has no checkpoint. Resolves with undefined if the tables hold none. */
   findPositions(context: ConnectorContext): Promise<(KeptPositions & { readonly location: string }) | undefined>;
-  /** On every worker, once the restored checkpoint's commit is done. */
+  /** Called on every worker, once the restored checkpoint's commit is done. */
   startOf(table: string, restored: KeptRestore, context: ConnectorContext): Promise<KeptStart>;
 }

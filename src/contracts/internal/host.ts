@@ -4,7 +4,7 @@ import { weighValue } from '../../data/codec/weigh.js';
 import { decodeValue, encodeValue } from '../../data/stored/value.js';
 import type { ConnectorContext, Read, SinkWriter } from '../connector.js';
 
-/** An input's one split. Its position counts records. */
+/** The name of an input's only split. Its position counts records. */
 export const PUSHED_SPLIT = 'pushed';
 
 /** A read of an input, with the epoch (`actors/epoch.ts`) that follows its records. */
@@ -31,7 +31,7 @@ export function preparedFilesIn(prepared: readonly unknown[]): PreparedFile[] {
   });
 }
 
-/** A stretch of a host log's offsets, from `start` up to `end`. An input's count records, and an output's are batch ids. */
+/** A range of a host log's offsets, from `start` up to `end`. They are record counts, or an output's batch ids. */
 export interface LogExtent {
   readonly start: number;
   readonly end: number;
@@ -48,13 +48,13 @@ export interface HostLink {
   abandonOutput(output: string): Promise<void>;
 }
 
-/** What every connector is really given. A simulation has no host, and replaces the two that need one. */
+/** The context that connectors really get. A simulation has no host, and replaces the inputs and outputs. */
 export interface HostContext extends ConnectorContext {
   readonly host: HostLink | undefined;
 }
 
 export interface HeldWriter<T, Commit> extends SinkWriter<T, Commit> {
-  /** Asked after each call. While the result is pending the writer gets no records, but barriers may overtake them. */
+  /** Called after each other call. While it is pending the writer gets no records, but barriers may overtake them. */
   room?(): Promise<void> | undefined;
 }
 

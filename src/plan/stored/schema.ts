@@ -1,4 +1,4 @@
-/** What gives a step's stored state its meaning. Manifests hold it, so it is plain data and a stored format. */
+/** A schema says how to interpret a step's stored state. Manifests hold it, so it is a stored format. */
 import { isDeepStrictEqual } from 'node:util';
 
 export interface Schema<Settings = unknown, Layout = unknown> {
@@ -10,7 +10,7 @@ export interface Schema<Settings = unknown, Layout = unknown> {
   readonly spreadBy: number;
   /** State is restored only into a step whose operator, keys and settings are equal. */
   readonly settings: Settings;
-  /** The settings in words. It is only ever shown. */
+  /** The settings in words, for display only. */
   readonly description: string;
   /** What else its operator needs to show the state without the job. */
   readonly layout?: Layout;
@@ -18,13 +18,13 @@ export interface Schema<Settings = unknown, Layout = unknown> {
   readonly states?: readonly StateSchema[];
   /** Undefined in a manifest of version 2. */
   readonly reads?: readonly FieldRead[];
-  /** Its state is at most an index that it can build again, so the step may be changed or removed. */
+  /** True if the state is at most an index that can be rebuilt, so the step may be changed or removed. */
   readonly isDisposable?: boolean;
   /** The id of the step whose rows it is built from, if it can be built again. */
   readonly builtFrom?: string | undefined;
-  /** Its rows are kept outside the job, or a manifest of version 2 does not say that they are not. */
+  /** True if the rows are kept outside the job, or if a manifest of version 2 leaves that unknown. */
   readonly mayBeKept?: boolean;
-  /** Set if it is one of several steps that do one's work. All but the first take the results of the one before. */
+  /** Set if lowering split a step into several. Each part but the first takes the results of the one before. */
   readonly part?: { readonly of: string; readonly isFirst: boolean } | undefined;
 }
 
@@ -39,7 +39,7 @@ export interface StateSchema {
   readonly slots: readonly string[];
 }
 
-/** One input of an aggregate. A function has none, since editing a callback is an ordinary change. */
+/** What an aggregate reads. A function is not recorded, since editing a callback is an ordinary change. */
 export interface FieldRead {
   /** The name of the aggregate or state, or undefined for a table's `sequence`. */
   readonly name?: string;
@@ -55,7 +55,7 @@ export function haveSameMeaning(a: Schema, b: Schema): boolean {
   return isDeepStrictEqual(meaningOf(a), meaningOf(b));
 }
 
-/** The stored state that `state` goes on from, if there is one. */
+/** Finds the stored state that `state` resumes from, if there is one. */
 export function storedStateOf({ states }: Schema, { name, kind, form }: StateSchema): StateSchema | undefined {
   return states?.find((stored) => stored.name === name && stored.kind === kind && stored.form === form);
 }
