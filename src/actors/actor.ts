@@ -29,7 +29,7 @@ export interface Actor {
 }
 
 /** A record that moved its split's watermark: the split's highest event time before it and with it. */
-export interface Leap {
+export interface WatermarkJump {
   readonly from: number;
   readonly to: number;
   readonly position: string;
@@ -55,10 +55,10 @@ export type Notice =
   | { readonly kind: 'one-shot' }
   /** The jump that has made the most records late on this worker so far. */
   | {
-      readonly kind: 'leap';
+      readonly kind: 'watermark jump';
       readonly step: string;
       readonly worker: number;
-      readonly leap: Leap;
+      readonly jump: WatermarkJump;
       readonly late: number;
     };
 

@@ -21,7 +21,7 @@ interface Call {
   outcome?: { readonly results: readonly unknown[] } | { readonly error: unknown };
 }
 
-export interface AsyncActorParts {
+interface AsyncActorParts {
   readonly inbox: Inbox;
   readonly output: Output;
   readonly context: ActorContext;

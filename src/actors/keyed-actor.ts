@@ -3,8 +3,7 @@ import { MillraceError, placed, show } from '../base/errors.js';
 import type { KeyedSnapshot } from '../checkpoint/stored/snapshot.js';
 import { decodeKey, type GroupRange, type Keys } from '../data/stored/key.js';
 import { keyTypeOf } from '../data/stored/key-types.js';
-import type { Batch } from '../mailbox/batch.js';
-import { type BehindRecord, PARTIALS, RECORD } from '../mailbox/batch.js';
+import { type Batch, type BehindRecord, PARTIALS, RECORD } from '../mailbox/batch.js';
 import { BROADCAST, LEFT, RIGHT, type VersionSpec } from '../plan/logical.js';
 import type { Operator } from '../plan/operator.js';
 import { type KeyedStep, keyReaderOf, versionsOf } from '../plan/physical.js';
@@ -21,11 +20,11 @@ import type { SourceSignals } from './source/parts.js';
 const BATCHES_PER_STEP = 4;
 
 /** State is prefetched for this many records at a time. With more, later pages would evict the first from the TLB. */
-const PREPARED_RECORDS = 64;
+const PREFETCH_RECORDS = 64;
 
 const CHANGED_RECORD = "The record's key changed after it was emitted. Emit a new object instead of changing one.";
 
-export interface KeyedActorParts {
+interface KeyedActorParts {
   readonly inbox: Inbox;
   readonly output: Output;
   readonly state: PartitionState;
@@ -53,7 +52,7 @@ export class KeyedActor implements Actor {
   /** True while the operator has not yet fired all that is due at the input's watermark. */
   private isFiring = false;
   /** Resumes the firing of wall-clock timers, if that has parked. */
-  private chore: (() => boolean) | undefined = undefined;
+  private wallFiring: (() => boolean) | undefined = undefined;
   private storedKeyTypes: number[] | undefined = undefined;
 
   constructor(
@@ -127,11 +126,11 @@ export class KeyedActor implements Actor {
     if (this.isReplaying) return this.replay();
     this.wall.now = Math.max(this.wall.now, context.clock.now());
     progress = this.operator.tidy?.() || progress;
-    if (!this.isFiring) this.chore ??= this.wallChore();
-    if (this.chore !== undefined) {
+    if (!this.isFiring) this.wallFiring ??= this.dueWallFiring();
+    if (this.wallFiring !== undefined) {
       this.onlyTidied = false;
-      if (!this.chore()) return true;
-      this.chore = undefined;
+      if (!this.wallFiring()) return true;
+      this.wallFiring = undefined;
       progress = true;
     }
     for (let n = 0; n < BATCHES_PER_STEP && !cursor.blocked && !state.blocked; n++) {
@@ -199,7 +198,7 @@ export class KeyedActor implements Actor {
   }
 
   /** Timers wait, like records, for the broadcast tables that they may need. */
-  private wallChore(): (() => boolean) | undefined {
+  private dueWallFiring(): (() => boolean) | undefined {
     const { wallDueAt } = this.operator;
     const { now } = this.wall;
     if (wallDueAt === undefined || this.parts.signals.isBootstrapping || this.parts.inbox.isRebuilding)
@@ -221,8 +220,8 @@ export class KeyedActor implements Actor {
       cursor.isIdle = false;
     }
     for (; i < count; i++) {
-      if (i % PREPARED_RECORDS === 0)
-        this.operator.prepare?.(hashes.subarray(i), Math.min(count - i, PREPARED_RECORDS));
+      if (i % PREFETCH_RECORDS === 0)
+        this.operator.prepare?.(hashes.subarray(i), Math.min(count - i, PREFETCH_RECORDS));
       const watermark = Math.min(watermarks[i]!, ceiling);
       if ((watermark > cursor.inputWatermark || this.isFiring) && !this.advanceTo(watermark)) break;
       if (cursor.blocked) break;

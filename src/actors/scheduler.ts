@@ -3,7 +3,7 @@ import type { Doorbell } from '../mailbox/doorbell.js';
 /** How long actors run before the event loop gets a turn, so that I/O and control calls stay live. */
 const SLICE_MS = 2;
 
-export interface Schedulable {
+interface Schedulable {
   step(): boolean;
   /** True if the last step made progress but moved no record. Input and flushes must not wait for such work. */
   readonly onlyTidied?: boolean;

@@ -15,7 +15,7 @@ import type { PartitionState } from '../state/cache/partition-state.js';
 import type { Notice, Poison } from './actor.js';
 
 /** One partition of a stateful step. */
-export interface Guarded {
+interface Partition {
   readonly step: KeyedStep;
   readonly state: PartitionState;
   readonly cursor: Cursor;
@@ -29,7 +29,7 @@ export class Throws {
 
   /** Returns true if it rejected the record. The engine's own errors concern the job, so they reject nothing. */
   rejects(step: string, error: unknown, record: unknown): boolean {
-    if (this.reject === undefined || isEnginesOwn(error)) return false;
+    if (this.reject === undefined || isEngineError(error)) return false;
     this.reject({ step, reason: 'threw', message: placed(error, {}).problem, record });
     return true;
   }
@@ -46,7 +46,7 @@ export class Throws {
         try {
           return work(record);
         } catch (error) {
-          if (isEnginesOwn(error)) throw error;
+          if (isEngineError(error)) throw error;
           checkRetry?.(error, record);
           if (isLast && this.rejects(step, error, record)) return undefined;
         }
@@ -67,7 +67,7 @@ export class Throws {
   }
 
   /** Builds an operator's `emit` and `throws`. Emitting counts as a change of state, since it cannot be undone. */
-  stateful(parts: Guarded, emit: (record: unknown) => void): Pick<OperatorContext, 'emit' | 'throws'> {
+  stateful(parts: Partition, emit: (record: unknown) => void): Pick<OperatorContext, 'emit' | 'throws'> {
     const { step, state } = parts;
     const isGuarded = this.reject !== undefined && step.operator.afterThrow !== 'own';
     const noting = (record: unknown): void => {
@@ -86,7 +86,10 @@ export class Throws {
    * A callback that threw before it changed anything can be called again. Otherwise only a restart can undo its work:
    * the record is reported to the supervisor, and once it has thrown twice it is rejected without being handled.
    */
-  private guarded({ step, state, cursor, notify, poisons }: Guarded, handle: (record: unknown) => void): typeof handle {
+  private guarded(
+    { step, state, cursor, notify, poisons }: Partition,
+    handle: (record: unknown) => void,
+  ): typeof handle {
     const { id } = step;
     const own = poisons.filter((poison) => poison.step === id);
     const poisonedKeys = new Set(own.map(({ hash }) => hash));
@@ -110,7 +113,7 @@ export class Throws {
   }
 }
 
-function isEnginesOwn(error: unknown): boolean {
+function isEngineError(error: unknown): boolean {
   return error instanceof MillraceError || error instanceof BrokenRule;
 }
 

@@ -1,6 +1,6 @@
 /** Which actors talk to which. The main thread allocates channels from this, and every worker wires itself by it. */
 
-import type { ChannelAddress, Layout } from '../mailbox/network.js';
+import type { ChannelAddress, NetworkLayout } from '../mailbox/network.js';
 import { hasTime, type SourceStep, sourcesOf, watermarkOriginsOf } from '../plan/logical.js';
 import { type Edge, isKeyed, type Plan, type Step } from '../plan/physical.js';
 
@@ -22,7 +22,7 @@ export function leadOf(plan: Plan, source: SourceStep, workers: number): number 
   return sourcesOf(plan).indexOf(source) % workers;
 }
 
-export function lineOf(source: SourceStep, lead: number, member: number): Record<'down' | 'up', ChannelAddress> {
+export function controlLinkOf(source: SourceStep, lead: number, member: number): Record<'down' | 'up', ChannelAddress> {
   return {
     down: { edge: `down ${source.id}`, from: lead, to: member },
     up: { edge: `up ${source.id}`, from: member, to: lead },
@@ -30,7 +30,7 @@ export function lineOf(source: SourceStep, lead: number, member: number): Record
 }
 
 /** The indexes of the sources that `source` aligns with: those that feed a keyed step with it, itself included. */
-export function pacePeersOf(plan: Plan, source: SourceStep): number[] {
+export function alignedSourcesOf(plan: Plan, source: SourceStep): number[] {
   const meetings = plan.steps.filter(isKeyed).map((step) => new Set(watermarkOriginsOf(step)));
   const meets = (other: Step): boolean => meetings.some((origins) => origins.has(source) && origins.has(other));
   return sourcesOf(plan).flatMap((other, number) =>
@@ -38,12 +38,12 @@ export function pacePeersOf(plan: Plan, source: SourceStep): number[] {
   );
 }
 
-export function layoutOf(plan: Plan, workers: number): Layout {
+export function networkLayoutOf(plan: Plan, workers: number): NetworkLayout {
   const { edges } = plan;
   const sources = sourcesOf(plan);
   const channels = Array.from({ length: workers }, (_, worker) => [
     ...edges.flatMap((edge) => peersOf(edge, worker, workers).map((to) => ({ edge: edge.name, from: worker, to }))),
-    ...sources.flatMap((source) => Object.values(lineOf(source, leadOf(plan, source, workers), worker))),
+    ...sources.flatMap((source) => Object.values(controlLinkOf(source, leadOf(plan, source, workers), worker))),
   ]).flat();
   return { workers, sources: sources.length, channels };
 }

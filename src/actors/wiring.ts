@@ -10,7 +10,7 @@ import type { SegmentOwner } from '../checkpoint/stored/segment.js';
 import { type InFlightFile, type SplitStart, segmentsFor, snapshotOf } from '../checkpoint/stored/snapshot.js';
 import type { HostLink } from '../contracts/internal/host.js';
 import { groupsOf } from '../data/stored/key.js';
-import { Line } from '../mailbox/line.js';
+import { ControlChannel } from '../mailbox/control-channel.js';
 import type { Network } from '../mailbox/network.js';
 import { OrderedReceiver } from '../mailbox/ordered-receiver.js';
 import { isBlockSource, type SinkStep, type SourceStep, sourcesOf } from '../plan/logical.js';
@@ -44,7 +44,7 @@ import { SplitDealer, SplitMember } from './source/dealt-splits.js';
 import type { LeadActor, SourceSignals } from './source/parts.js';
 import { reconciledSplits } from './source/reconcile.js';
 import { BlockParser, BlockReader } from './source/shared-blocks.js';
-import { leadOf, lineOf, pacePeersOf, peersOf } from './topology.js';
+import { alignedSourcesOf, controlLinkOf, leadOf, peersOf } from './topology.js';
 
 /** Where one partition's state goes when it leaves the cache. */
 export interface PartitionStorage {
@@ -133,25 +133,25 @@ export class Wiring {
     const { plan, worker, workers, network, keepsTimeOpen } = this.options;
     const { source } = step;
     const { watermark = -Infinity } = snapshotOf(this.options.restored.steps, 'source', step.id) ?? {};
-    const pace = network.pace(sourcesOf(plan).indexOf(step), worker, pacePeersOf(plan, step));
+    const alignment = network.alignment(sourcesOf(plan).indexOf(step), worker, alignedSourcesOf(plan, step));
     const parts = {
       plan: step,
       watermark,
       keepsTimeOpen,
       context,
-      pace,
+      alignment,
       output: this.output(step, new Epoch(step.isInput ? 0 : Infinity)),
       signals: this.sources,
     };
     const leadWorker = leadOf(plan, step, workers);
-    const toLead = <Out, In>(): Line<Out, In> => {
-      const { up, down } = lineOf(step, leadWorker, worker);
-      return new Line(network.sender(up), network.receiver(down));
+    const toLead = <Out, In>(): ControlChannel<Out, In> => {
+      const { up, down } = controlLinkOf(step, leadWorker, worker);
+      return new ControlChannel(network.sender(up), network.receiver(down));
     };
-    const toMembers = <Out, In>(): Line<Out, In>[] =>
+    const toMembers = <Out, In>(): ControlChannel<Out, In>[] =>
       Array.from({ length: workers }, (_, member) => {
-        const { up, down } = lineOf(step, leadWorker, member);
-        return new Line(network.sender(down), network.receiver(up));
+        const { up, down } = controlLinkOf(step, leadWorker, member);
+        return new ControlChannel(network.sender(down), network.receiver(up));
       });
 
     // The actor that reads the splits reports their positions: the lead of a block source, or else each member.

@@ -8,8 +8,7 @@ import { checkPlainValue } from '../data/codec/check.js';
 import { sourcesOf } from '../plan/logical.js';
 import { type GroupDigests, sumOfDigests } from '../plan/operator.js';
 import type { Step } from '../plan/physical.js';
-import type { ActorClock, ActorContext, Notice } from './actor.js';
-import { inStep } from './actor.js';
+import { type ActorClock, type ActorContext, inStep, type Notice } from './actor.js';
 import { KeptTables } from './kept-tables.js';
 import { KeyedActor } from './keyed-actor.js';
 import { BARRIER_AT, IS_STEPPING, SAVED_AT } from './meter/counters.js';
@@ -22,7 +21,7 @@ import { needsBootstrap } from './topology.js';
 import { type Placement, Wiring, type WiringOptions } from './wiring.js';
 
 /** What runs a worker's actors: a thread's scheduler, or a simulation. */
-export interface WorkerHost {
+export interface WorkerDriver {
   readonly clock: ActorClock & Pick<SchedulerClock, 'elapsedMs'>;
   /** Asks for the actors to be stepped again, since one may be able to make progress. */
   wake(): void;
@@ -59,7 +58,7 @@ export class Worker implements Participant, SourceSignals {
 
   constructor(
     private readonly options: WiringOptions,
-    private readonly host: WorkerHost,
+    private readonly driver: WorkerDriver,
   ) {
     // Every waiting split listens to the abort signal.
     setMaxListeners(0, this.abort.signal);
@@ -96,26 +95,26 @@ export class Worker implements Participant, SourceSignals {
 
   async open(): Promise<void> {
     for (const { step, open } of this.placements) await inStep(step, () => open?.());
-    this.probedAt = this.host.clock.elapsedMs();
+    this.probedAt = this.driver.clock.elapsedMs();
     const readers = this.placements.filter(
       ({ step, reports }) => reports > 0 && step.kind === 'source' && step.isBootstrap,
     );
     this.sourcesBehind = readers.length;
-    if (this.sourcesBehind === 0) this.host.sourcesCaughtUp();
+    if (this.sourcesBehind === 0) this.driver.sourcesCaughtUp();
   }
 
   caughtUp(): void {
-    if (--this.sourcesBehind === 0) this.host.sourcesCaughtUp();
+    if (--this.sourcesBehind === 0) this.driver.sourcesCaughtUp();
   }
 
   ended(): void {
-    if (--this.openSources === 0) this.host.sourcesEnded();
+    if (--this.openSources === 0) this.driver.sourcesEnded();
   }
 
   /** Called once every step has applied all the records of the bootstrap sources. */
   endBootstrap(): void {
     this.isBootstrapping = false;
-    this.host.wake();
+    this.driver.wake();
   }
 
   /** This worker's keyed actors, for callers that read their state. */
@@ -125,7 +124,7 @@ export class Worker implements Participant, SourceSignals {
 
   /** Steps each actor once, and reports whether any made progress. */
   step(): boolean {
-    const { clock } = this.host;
+    const { clock } = this.driver;
     let progress = false;
     let onlyTidied = true;
     let now = clock.elapsedMs();
@@ -152,7 +151,7 @@ export class Worker implements Participant, SourceSignals {
 
   /** Updates the shared counters, and returns the measurements that do not fit in counters. */
   probe(): Probe {
-    const now = this.host.clock.elapsedMs();
+    const now = this.driver.clock.elapsedMs();
     for (const { actor, stopwatch } of this.placements) {
       stopwatch.settle(now);
       actor.measure();
@@ -175,13 +174,13 @@ export class Worker implements Participant, SourceSignals {
       this.barrier = barrier;
       for (const { lead } of this.placements) lead?.inject(barrier);
       this.deliverSnapshots();
-      this.host.wake();
+      this.driver.wake();
     });
   }
 
   hurry(checkpoint: number): void {
     this.hurried = checkpoint;
-    this.host.wake();
+    this.driver.wake();
   }
 
   async commit(watermarks: ReadonlyMap<string, number>): Promise<void> {
@@ -205,7 +204,7 @@ export class Worker implements Participant, SourceSignals {
     const { plan, worker, workers, restored, saveInFlight, hostLink } = this.options;
     const meter = this.meters.get(step.id)!;
     const bufferBytes = this.options.bufferBytes / Math.max(plan.steps.filter(({ kind }) => kind === 'sink').length, 1);
-    const { host } = this;
+    const { driver } = this;
     const { signal } = this.abort;
     return {
       connector: { step: step.id, run: restored.run, worker, workers, bufferBytes, signal, host: hostLink },
@@ -216,17 +215,17 @@ export class Worker implements Participant, SourceSignals {
             .then((value) => {
               if (signal.aborted) return;
               next(value);
-              host.wake();
+              driver.wake();
             })
-            .catch((error: unknown) => signal.aborted || host.fail(placed(error, { step: step.id })));
+            .catch((error: unknown) => signal.aborted || driver.fail(placed(error, { step: step.id })));
         },
       },
-      clock: host.clock,
+      clock: driver.clock,
       barrier: () => this.barrier,
-      outside: (call) => host.outside?.(call) ?? call,
+      outside: (call) => driver.outside?.(call) ?? call,
       hurried: () => this.hurried,
       saveInFlight,
-      notify: (notice) => host.notify(notice),
+      notify: (notice) => driver.notify(notice),
       report: (snapshot) => {
         try {
           // The snapshot is sent by structured clone, which would turn a class instance into a plain object.
@@ -235,7 +234,7 @@ export class Worker implements Participant, SourceSignals {
           throw placed(error, { step: step.id });
         }
         meter.counters[snapshot.kind === 'keyed' || snapshot.kind === 'sink' ? SAVED_AT : BARRIER_AT] =
-          host.clock.now();
+          driver.clock.now();
         this.snapshots.push(snapshot);
         this.deliverSnapshots();
       },

@@ -1,9 +1,9 @@
 import { invariant } from '../base/errors.js';
 import { LocalChannel, type Receiver, type Sender } from './channel.js';
 import { Doorbell } from './doorbell.js';
-import { Pace } from './pace.js';
 import { Ring } from './ring.js';
 import { RingReceiver, RingSender } from './ring-channel.js';
+import { WatermarkAlignment } from './watermark-alignment.js';
 
 /** One channel of a job: the edge that it belongs to, and the workers at its ends. */
 export interface ChannelAddress {
@@ -16,7 +16,7 @@ export interface ChannelAddress {
 export interface NetworkMemory {
   readonly workers: number;
   readonly doorbells: SharedArrayBuffer;
-  readonly pace: SharedArrayBuffer;
+  readonly alignment: SharedArrayBuffer;
   readonly rings: ReadonlyMap<string, SharedArrayBuffer>;
 }
 
@@ -26,7 +26,7 @@ const MAX_RING_BYTES = 2 * 1024 * 1024;
 
 const nameOf = ({ edge, from, to }: ChannelAddress): string => `${from}>${to} ${edge}`;
 
-export interface Layout {
+export interface NetworkLayout {
   readonly workers: number;
   readonly sources: number;
   readonly channels: readonly ChannelAddress[];
@@ -36,7 +36,7 @@ export interface Layout {
 
 /** Shares `budgetBytes` among the channels that cross threads. */
 export function allocateNetwork(
-  { workers, sources, channels, encodesAll }: Layout,
+  { workers, sources, channels, encodesAll }: NetworkLayout,
   budgetBytes: number,
   leastRingBytes: number = MIN_RING_BYTES,
 ): NetworkMemory {
@@ -46,7 +46,7 @@ export function allocateNetwork(
   return {
     workers,
     doorbells: Doorbell.allocate(workers),
-    pace: Pace.allocate(sources * workers),
+    alignment: WatermarkAlignment.allocate(sources * workers),
     rings: new Map(crossing.map((address) => [nameOf(address), Ring.allocate(ringBytes)])),
   };
 }
@@ -62,11 +62,11 @@ export class Network {
   }
 
   /** `source` and `peers` are indexes into the job's sources. */
-  pace(source: number, worker: number, peers: readonly number[]): Pace {
-    const { workers, pace } = this.memory;
+  alignment(source: number, worker: number, peers: readonly number[]): WatermarkAlignment {
+    const { workers, alignment } = this.memory;
     const doorbells = Array.from({ length: workers }, (_, each) => this.doorbell(each));
     const slots = peers.flatMap((peer) => doorbells.map((_, each) => peer * workers + each));
-    return new Pace(pace, source * workers + worker, slots, doorbells);
+    return new WatermarkAlignment(alignment, source * workers + worker, slots, doorbells);
   }
 
   sender(address: ChannelAddress): Sender {

@@ -20,12 +20,12 @@ import { CheckpointHistory } from './checkpoint-history.js';
 import { diagnose } from './diagnose/index.js';
 import { slowestOf } from './diagnose/time.js';
 import { Journal, type Logger } from './journal.js';
-import { Leaps } from './leaps.js';
 import { type Probed, Sampler } from './sampler.js';
 import { sumOf } from './samples.js';
 import { lagOf, stepStatusOf } from './steps.js';
 import { Throughput } from './throughput.js';
 import type { Status } from './types.js';
+import { WatermarkJumps } from './watermark-jumps.js';
 
 const MAX_WARNINGS = 100;
 const MAX_REJECTS = 50;
@@ -55,7 +55,7 @@ export class StatusBoard {
   /** From a failure until the next attempt runs. */
   private isRestarting = false;
   private readonly warnings = new Set<string>();
-  private readonly leaps = new Leaps();
+  private readonly jumps = new WatermarkJumps();
   private recentRejects: Status['recentRejects'] = [];
   private failures: Status['recentFailures'] = [];
   private readonly timed: readonly Step[];
@@ -153,14 +153,14 @@ export class StatusBoard {
     this.sampler.detach();
     const failure = state === 'failed' ? placed(error, {}) : undefined;
     if (failure !== undefined) this.noteFailure(failure);
-    for (const { id } of this.plan.steps) for (const leap of this.leaps.worstOf(id)) this.journal.log('warn', leap);
+    for (const { id } of this.plan.steps) for (const jump of this.jumps.worstOf(id)) this.journal.log('warn', jump);
     if (failure !== undefined) this.journal.log('error', `The job has failed. ${failure.message}`);
     else this.journal.log('info', `The job has ${state}.`);
   }
 
   note(notice: Notice): void {
     if (notice.kind === 'warning') this.warn(`${notice.step}: ${notice.message}`);
-    else if (notice.kind === 'leap') this.leaps.note(notice);
+    else if (notice.kind === 'watermark jump') this.jumps.note(notice);
   }
 
   read(): Status {
@@ -202,7 +202,7 @@ export class StatusBoard {
       lastCheckpoint: checkpoints.last && { ...checkpoints.last },
       restarts,
       resumedFrom,
-      warnings: [...this.warnings, ...plan.steps.flatMap(({ id }) => this.leaps.worstOf(id))],
+      warnings: [...this.warnings, ...plan.steps.flatMap(({ id }) => this.jumps.worstOf(id))],
       steps,
       userMetrics: plan.metrics.map(({ name, kind, help }, i) => {
         const byWorker = samples.map(({ worker }) => counters.ofUser(worker)[i]!);

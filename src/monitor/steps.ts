@@ -1,7 +1,7 @@
 /** Turns counters and samples into the status of each step. */
 
 import * as C from '../actors/meter/counters.js';
-import type { SplitsStanding } from '../actors/meter/probe.js';
+import type { SplitsProbe } from '../actors/meter/probe.js';
 import { hasTime, inputsOf, timeOriginsOf } from '../plan/logical.js';
 import { shownWatermark } from '../plan/operator.js';
 import { isKeyed, type Step } from '../plan/physical.js';
@@ -64,7 +64,7 @@ export function lagOf(watermark: number | undefined): number | undefined {
 }
 
 /** What each worker last said of its part of a source. */
-export function splitsOf(source: string, samples: readonly Samples[]): SplitsStanding[] {
+export function splitsOf(source: string, samples: readonly Samples[]): SplitsProbe[] {
   return samples.flatMap(({ latest }) => latest.probe?.steps.find(({ step }) => step === source)?.splits ?? []);
 }
 

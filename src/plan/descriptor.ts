@@ -105,7 +105,7 @@ export interface Upserts {
   readonly areCertain: boolean;
 }
 
-export interface UpsertTraits {
+interface UpsertTraits {
   readonly gives?: Upserts | undefined;
   /**
    * Which of another step's upserts it needs: by default all. With `passes` its own results are upserts if its records
@@ -114,7 +114,7 @@ export interface UpsertTraits {
   needs?(upserts: Upserts): 'all' | 'last' | 'passes' | 'passes or last';
 }
 
-export interface StateTraits {
+interface StateTraits {
   /** The step keeps nothing from one record to the next. */
   readonly isEmpty?: boolean;
   /** The step's stored keys are not the keys of its records. */

@@ -4,8 +4,7 @@
  */
 
 import { MillraceError, show } from '../base/errors.js';
-import type { KeptTable } from '../contracts/internal/external-table.js';
-import { KEEPER_ID, type Keeper } from '../contracts/internal/external-table.js';
+import { KEEPER_ID, type Keeper, type KeptTable } from '../contracts/internal/external-table.js';
 import { isBootstrap, LEFT, type LogicalStep, originsOf, type SinkStep, timeOriginsOf } from './logical.js';
 import { declaredStepsOf, isKeyed, type KeyedStep, type Plan, type Step, stepOf } from './physical.js';
 

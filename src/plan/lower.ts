@@ -4,8 +4,7 @@
  */
 
 import { MillraceError } from '../base/errors.js';
-import type { KeeperMaker } from './kept.js';
-import { keeperSinksOf } from './kept.js';
+import { type KeeperMaker, keeperSinksOf } from './kept.js';
 import {
   BROADCAST,
   hasTime,

@@ -57,7 +57,7 @@ export interface View {
 }
 
 /** Reads one item of a list. `extra` is that of the list, without the number of a chunk. */
-export type ItemReader = (stamp: number, value: unknown, extra: readonly Scalar[], notes: Notes) => Finding;
+type ItemReader = (stamp: number, value: unknown, extra: readonly Scalar[], notes: Notes) => Finding;
 
 /** The views of a `ChunkedLists`: its older chunks, and then the newest, which is in the list's own row. */
 export function listViews(slot: string, state: string, readItem: ItemReader): View[] {

@@ -1,4 +1,4 @@
-import { Stamper } from '../actors/source/stamper.js';
+import { TimestampAssigner } from '../actors/source/timestamp-assigner.js';
 import { MillraceError, placed, show } from '../base/errors.js';
 import type { Discard } from '../checkpoint/resume/discard.js';
 import { endedStepsOf, endedTimeProblem } from '../checkpoint/resume/ended-time.js';
@@ -54,10 +54,10 @@ export function pushCheckOf(
 function timeCheckOf(input: SourceStep, { steps }: Manifest): RecordCheck {
   if (input.time?.of === undefined) return () => undefined;
   const isNew = (snapshotOf(steps, 'source', input.id)?.watermark ?? -Infinity) === -Infinity;
-  const stamper = new Stamper(input, { clock: Date, notify() {} }, isNew);
+  const timestamps = new TimestampAssigner(input, { clock: Date, notify() {} }, isNew);
   return (record) => {
-    if (!Number.isNaN(stamper.stamp(input.id, { records: [record] }, 0).times![0])) return undefined;
-    const { reason, message } = stamper.rejectOf(record);
+    if (!Number.isNaN(timestamps.assign(input.id, { records: [record] }, 0).times![0])) return undefined;
+    const { reason, message } = timestamps.rejectOf(record);
     return reason === 'time' ? message : undefined;
   };
 }

@@ -12,7 +12,7 @@ import { copyValue } from '../data/stored/value.js';
 /** A writer is full with this many changes, so that a simulation meets the checkpoints that a full sink asks for. */
 const FULL_CHANGES = 64;
 
-interface Prepared {
+interface PreparedChanges {
   readonly checkpoint: number;
   readonly changes: readonly KeptChange[];
 }
@@ -27,7 +27,7 @@ export class MemoryKeeper implements Keeper {
     for (const { id, key } of tables) this.tables.set(id, { key, rows: new Map() });
   }
 
-  open(): SinkWriter<KeptChange, Prepared> {
+  open(): SinkWriter<KeptChange, PreparedChanges> {
     const changes: KeptChange[] = [];
     return {
       write: (written) => void changes.push(...written),
@@ -40,7 +40,7 @@ export class MemoryKeeper implements Keeper {
 
   async commitAll(all: readonly unknown[], { run, positions }: Parameters<Keeper['commitAll']>[1]): Promise<void> {
     const done = this.committed?.run === run ? this.committed.checkpoint : 0;
-    const due = (all as Prepared[]).filter(({ checkpoint }) => checkpoint > done);
+    const due = (all as PreparedChanges[]).filter(({ checkpoint }) => checkpoint > done);
     if (due.length === 0) return;
     for (const change of due.flatMap(({ changes }) => changes)) {
       const { key, rows } = this.tables.get(change.table)!;

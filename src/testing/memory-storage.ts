@@ -56,7 +56,7 @@ export class MemoryFiles implements FileStore {
   }
 }
 
-export interface MemoryStoreParts {
+interface MemoryStoreParts {
   readonly attempt: string;
   /** The id of the checkpoint that the attempt starts from. */
   readonly restored: string;

@@ -2,9 +2,9 @@ import { setImmediate } from 'node:timers/promises';
 import type { Notice } from '../actors/actor.js';
 import type { KeyedActor } from '../actors/keyed-actor.js';
 import { Counters } from '../actors/meter/counters.js';
-import { layoutOf, needsBootstrap } from '../actors/topology.js';
+import { needsBootstrap, networkLayoutOf } from '../actors/topology.js';
 import type { PartitionStorage } from '../actors/wiring.js';
-import { Worker, type WorkerHost } from '../actors/worker.js';
+import { Worker, type WorkerDriver } from '../actors/worker.js';
 import { invariant } from '../base/errors.js';
 import { Coordinator, type Outcome, type Participant, type Purpose } from '../checkpoint/protocol/coordinator.js';
 import { CheckpointPolicy } from '../checkpoint/protocol/policy.js';
@@ -29,7 +29,7 @@ import type { Random } from './random.js';
 import { SeededClock } from './seeded-clock.js';
 import type { VirtualClock } from './virtual-clock.js';
 
-export interface AttemptParts {
+interface AttemptParts {
   readonly attempt: string;
   readonly plan: Plan;
   readonly settings: Settings;
@@ -48,7 +48,7 @@ const FLUSH_ODDS = 4;
 const PAUSE_ODDS = 8;
 
 /** A job's real workers from one start to a crash or the end, stepped on this thread in a seeded order. */
-export class SimulatedAttempt implements WorkerHost {
+export class SimulatedAttempt implements WorkerDriver {
   readonly clock: VirtualClock;
   /** True while a checkpoint is complete, and only some of the sinks may have committed it. */
   isCommitting = false;
@@ -198,16 +198,14 @@ export class SimulatedAttempt implements WorkerHost {
     const restored = fitted(start.manifest, plan, { location: 'the simulation', discard, editedGroups, warn() {} });
     this.repository = repository;
     const { batchRecords, ringBytes } = faults.mailboxSize();
-    const network = new Network(allocateNetwork({ ...layoutOf(plan, workers), encodesAll: true }, 0, ringBytes));
+    const network = new Network(allocateNetwork({ ...networkLayoutOf(plan, workers), encodesAll: true }, 0, ringBytes));
     const shared = {
-      ...{
-        ...settings.worker,
-        plan,
-        restored,
-        network,
-        poisons: restarts.poisons,
-        batchRecords,
-      },
+      ...settings.worker,
+      plan,
+      restored,
+      network,
+      poisons: restarts.poisons,
+      batchRecords,
       counters: this.counters,
       openPartition: async (owner: SegmentOwner, segments: readonly SegmentRef[]) =>
         this.openPartition(owner, segments),

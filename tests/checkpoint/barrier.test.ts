@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
-import { Alignment } from '../../src/checkpoint/protocol/barrier.js';
+import { BarrierAlignment } from '../../src/checkpoint/protocol/barrier.js';
 import { Coordinator, type Participant } from '../../src/checkpoint/protocol/coordinator.js';
 
 describe('alignment', () => {
   it('holds each channel from its barrier until the last one arrives', () => {
-    const alignment = new Alignment(3, 'exactly-once');
+    const alignment = new BarrierAlignment(3, 'exactly-once');
     const held = (): number[] => [0, 1, 2].filter((channel) => alignment.isHeld(channel));
     for (const checkpoint of [4, 5]) {
       expect([alignment.arrive(2, checkpoint), held()]).toEqual([false, [2]]);
@@ -15,15 +15,15 @@ describe('alignment', () => {
   });
 
   it('holds none in at-least-once mode, and still waits for the last', () => {
-    const alignment = new Alignment(2, 'at-least-once');
+    const alignment = new BarrierAlignment(2, 'at-least-once');
     expect([alignment.arrive(0, 1), alignment.isHeld(0), alignment.arrive(1, 1)]).toEqual([false, false, true]);
   });
 
   it('stops the job on a repeated barrier, or on two checkpoints at once', () => {
-    const single = new Alignment(1, 'exactly-once');
+    const single = new BarrierAlignment(1, 'exactly-once');
     expect(single.arrive(0, 1)).toBe(true);
     expect(() => single.arrive(0, 1)).toThrow(/barriers come in order/);
-    const pair = new Alignment(2, 'exactly-once');
+    const pair = new BarrierAlignment(2, 'exactly-once');
     pair.arrive(0, 1);
     expect(() => pair.arrive(1, 2)).toThrow(/barriers come in order/);
   });

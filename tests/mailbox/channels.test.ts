@@ -5,7 +5,7 @@ import { buildSync } from 'esbuild';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { BATCH_RECORDS, Batch } from '../../src/mailbox/batch.js';
 import { LocalChannel } from '../../src/mailbox/channel.js';
-import { Line } from '../../src/mailbox/line.js';
+import { ControlChannel } from '../../src/mailbox/control-channel.js';
 import { allocateNetwork, Network, type NetworkMemory } from '../../src/mailbox/network.js';
 import { Ring } from '../../src/mailbox/ring.js';
 import { type Random, seeded } from '../state/support.js';
@@ -69,11 +69,11 @@ describe('a ring channel', () => {
 
   it('is full until its overflow has crossed', () => {
     const network = new Network(smallestRings());
-    const line = new Line<string, string>(network.sender(THERE), network.receiver(THERE));
+    const control = new ControlChannel<string, string>(network.sender(THERE), network.receiver(THERE));
     const message = 'x'.repeat(6000);
-    line.post(message);
-    expect([line.full, line.pump(), line.take()]).toEqual([true, false, undefined]);
-    expect([line.pump(), line.full, line.take()]).toEqual([true, false, message]);
+    control.post(message);
+    expect([control.full, control.pump(), control.take()]).toEqual([true, false, undefined]);
+    expect([control.pump(), control.full, control.take()]).toEqual([true, false, message]);
   });
 
   it('crosses to another thread and back, with both ends sleeping', async () => {

@@ -8,7 +8,7 @@ import { Epoch } from '../epoch.js';
 import { ALIGNMENT_MS, MAILBOX_FILL, PENDING, WATERMARK } from '../meter/counters.js';
 import type { MergedChannels } from './merged-channels.js';
 
-export interface InboxParts {
+interface InboxParts {
   readonly channels: MergedChannels;
   readonly replay: Replay;
   readonly groups: GroupRange;
@@ -25,7 +25,7 @@ export class Inbox {
   /** The epoch of the last finished batch. */
   readonly epoch: Epoch = new Epoch();
 
-  private inHand: Batch | undefined = undefined;
+  private current: Batch | undefined = undefined;
   /** What was in flight at the restored checkpoint, and what has been read ahead to reach a barrier. */
   private readonly backlog: Batch[];
   private isHolding = false;
@@ -56,33 +56,33 @@ export class Inbox {
 
   /** Returns the same batch until `finish` is called. */
   take(): Batch | undefined {
-    if (this.inHand !== undefined) return this.inHand;
+    if (this.current !== undefined) return this.current;
     if (this.backlog.length === 0 || this.isRebuilding) {
-      this.inHand = this.receive();
+      this.current = this.receive();
     } else {
-      this.inHand = this.backlog.shift();
+      this.current = this.backlog.shift();
       this.hold(this.backlog.length > 0);
     }
-    return this.inHand;
+    return this.current;
   }
 
   /** Releases the current batch. Returns the checkpoint whose barrier follows it, or 0. */
   finish(): number {
-    const batch = this.inHand!;
+    const batch = this.current!;
     const checkpoint = batch === this.withBarrier ? this.takeBarrier(batch) : 0;
     const { meter } = this.parts.context;
     this.epoch.advanceTo(batch.epoch);
     meter.takeBatch(batch);
     meter.counters[WATERMARK] = batch.isIdle ? Number.NaN : batch.watermark;
     batch.release();
-    this.inHand = undefined;
+    this.current = undefined;
     this.handled = 0;
     return checkpoint;
   }
 
   measure(): void {
     const { channels, context } = this.parts;
-    const load = { waiting: (this.inHand?.count ?? 0) - this.handled, fill: this.isHolding ? 1 : 0 };
+    const load = { waiting: (this.current?.count ?? 0) - this.handled, fill: this.isHolding ? 1 : 0 };
     for (const { count } of this.backlog) load.waiting += count;
     channels.measure(load);
     context.meter.counters[PENDING] = load.waiting;
@@ -107,9 +107,9 @@ export class Inbox {
 
   /** If the barrier has been reached, lets it overtake the unhandled records and returns its checkpoint. Else 0. */
   overtake(): number {
-    const { withBarrier, inHand, backlog } = this;
+    const { withBarrier, current, backlog } = this;
     if (withBarrier === undefined) return 0;
-    const overtaken = this.encode(inHand === undefined ? backlog : [inHand, ...backlog], this.handled);
+    const overtaken = this.encode(current === undefined ? backlog : [current, ...backlog], this.handled);
     if (overtaken === undefined) {
       this.settled = withBarrier.barrier;
       return 0;

@@ -1,4 +1,4 @@
-import { Alignment, type Guarantee } from '../../checkpoint/protocol/barrier.js';
+import { BarrierAlignment, type Guarantee } from '../../checkpoint/protocol/barrier.js';
 import { Batch } from '../../mailbox/batch.js';
 import type { Load, Receiver } from '../../mailbox/channel.js';
 import { BROADCAST } from '../../plan/logical.js';
@@ -33,7 +33,7 @@ export class MergedChannels implements Receiver {
   /** The broadcast channels that have not yet brought all the stored rows of their table. */
   private readonly rebuilding: Set<number>;
   private readonly awaitedInBootstrap: number[];
-  private readonly alignment: Alignment;
+  private readonly alignment: BarrierAlignment;
   private turn = 0;
   private untilTurn = 0;
 
@@ -49,7 +49,7 @@ export class MergedChannels implements Receiver {
     this.epochs = new MergedEpochs(inputs.length);
     this.idle = inputs.map(() => false);
     this.rebuilding = new Set(inputs.flatMap(({ side }, channel) => (side >= BROADCAST ? [channel] : [])));
-    this.alignment = new Alignment(inputs.length, mode);
+    this.alignment = new BarrierAlignment(inputs.length, mode);
   }
 
   /** Whether broadcast tables are still being restored. Until they are complete, no other channel is read. */

@@ -1,7 +1,7 @@
 /** The measurements that do not fit in counters. The main thread asks each worker for them about once a second. */
 import type { RejectReason } from '../../contracts/reject.js';
 
-export interface KeySample {
+interface KeySample {
   /** The key, as shortened text. */
   readonly key: string;
   /** An estimate of the key's records since the last probe. */
@@ -16,7 +16,7 @@ export interface RejectSample {
   readonly position: string | undefined;
 }
 
-export interface SplitStanding {
+export interface SplitProbe {
   readonly name: string;
   readonly watermark: number;
   /** How long the split has been asked for records without giving any. */
@@ -25,9 +25,9 @@ export interface SplitStanding {
 }
 
 /** The open splits that one worker reads. */
-export interface SplitsStanding {
+export interface SplitsProbe {
   /** The split that is furthest behind in event time, among those that are not idle. */
-  readonly slowest: SplitStanding | undefined;
+  readonly slowest: SplitProbe | undefined;
   readonly highestWatermark: number;
   /** The shortest silence of any open split, or Infinity if there is none. */
   readonly silentMs: number;
@@ -38,7 +38,7 @@ export interface StepProbe {
   /** The most frequent keys, in descending order. */
   readonly keys: readonly KeySample[];
   readonly rejects: readonly RejectSample[];
-  readonly splits: SplitsStanding | undefined;
+  readonly splits: SplitsProbe | undefined;
 }
 
 export interface Probe {

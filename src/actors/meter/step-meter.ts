@@ -1,11 +1,10 @@
 import { show } from '../../base/errors.js';
 import type { Reject } from '../../contracts/reject.js';
-import type { Batch } from '../../mailbox/batch.js';
-import { BEHIND, type BehindRecord, PARTIALS } from '../../mailbox/batch.js';
+import { type Batch, BEHIND, type BehindRecord, PARTIALS } from '../../mailbox/batch.js';
 import { BROADCAST, RIGHT } from '../../plan/logical.js';
 import { isKeyed, type Step } from '../../plan/physical.js';
 import { BLOCKED_MS, COMPUTING_MS, IDLE_MS, OUTSIDE_MS, RECORDS_IN, RECORDS_OUT, rejectCounter } from './counters.js';
-import type { RejectSample, SplitsStanding, StepProbe } from './probe.js';
+import type { RejectSample, SplitsProbe, StepProbe } from './probe.js';
 import { Tally } from './tally.js';
 
 const TOP_KEYS = 5;
@@ -17,7 +16,7 @@ export class StepMeter {
   readonly taken: Tally;
   readonly emitted: Tally;
   /** A source's split reader sets this at each probe. */
-  splits: SplitsStanding | undefined = undefined;
+  splits: SplitsProbe | undefined = undefined;
 
   /** The sampled keys, by hash. The sampling rate bounds how many there are. */
   private readonly keys = new Map<number, { readonly fields: unknown; records: number }>();

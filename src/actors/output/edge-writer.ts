@@ -5,12 +5,12 @@ import type { Cursor } from '../../plan/operator.js';
 import type { Epoch } from '../epoch.js';
 
 /** The time and watermark that records are sent with. */
-export interface Stamp {
+interface Stamp {
   readonly time: number;
   readonly watermark: number;
 }
 
-export interface OutletHost {
+export interface WriterContext {
   readonly cursor: Cursor;
   readonly epoch: Epoch;
   /** How many records fill a batch: at most `BATCH_RECORDS`. */
@@ -18,7 +18,7 @@ export interface OutletHost {
 }
 
 /** One actor's end of an edge: a batch being filled for each of the edge's channels. */
-export class Outlet {
+export class EdgeWriter {
   private readonly cursor: Cursor;
   private readonly epoch: Epoch;
   private readonly batchRecords: number;
@@ -31,7 +31,7 @@ export class Outlet {
   constructor(
     private readonly toStep: string,
     private readonly senders: readonly Sender[],
-    { cursor, epoch, batchRecords }: OutletHost,
+    { cursor, epoch, batchRecords }: WriterContext,
     private readonly stamp: Stamp,
   ) {
     this.cursor = cursor;

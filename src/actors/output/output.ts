@@ -12,10 +12,10 @@ import type { StepMeter } from '../meter/step-meter.js';
 import type { Wait } from '../meter/stopwatch.js';
 import { Throws } from '../throws.js';
 import { fuse } from './fuse.js';
-import type { Origin, RouterHost } from './gate.js';
+import type { Origin, RouterContext } from './key-extractor.js';
 import { createRouter, type Router } from './router.js';
 
-export interface OutputOptions {
+interface OutputOptions {
   /** The actor's step. Records that its fused stateless steps reject are counted under it. */
   readonly step: string;
   readonly onThrow: 'restart' | 'reject';
@@ -38,7 +38,7 @@ export interface OutputOptions {
 }
 
 /** All that leaves an actor: its records through the fused steps to their routers, its rejects, and its barriers. */
-export class Output implements RouterHost {
+export class Output implements RouterContext {
   readonly cursor: Cursor = new Cursor();
   readonly emit: (record: unknown) => void;
   /** Like `emit`, for a caller that counts its records in bulk. */
@@ -157,9 +157,9 @@ export class Output implements RouterHost {
     if (!this.cursor.blocked) return false;
     let moved = false;
     let isFull = false;
-    for (const { outlet } of this.routers) {
-      moved = outlet.pump() || moved;
-      isFull ||= outlet.full;
+    for (const { writer } of this.routers) {
+      moved = writer.pump() || moved;
+      isFull ||= writer.full;
     }
     this.cursor.blocked = isFull;
     return moved || !isFull;
@@ -168,7 +168,7 @@ export class Output implements RouterHost {
   flush(): void {
     for (const router of this.routers) {
       router.release?.(this.cursor.watermark);
-      router.outlet.flush();
+      router.writer.flush();
     }
   }
 
@@ -179,18 +179,18 @@ export class Output implements RouterHost {
   sendWatermark(): void {
     for (const router of this.routers) {
       router.release?.(this.cursor.watermark);
-      router.outlet.sendAll(0);
+      router.writer.sendAll(0);
     }
   }
 
   endTurn(): void {
-    for (const { outlet } of this.takingTurns) outlet.endTurn();
+    for (const { writer } of this.takingTurns) writer.endTurn();
   }
 
   sendBarrier(checkpoint: number): void {
     for (const router of this.routers) {
       router.release?.(Infinity);
-      router.outlet.sendAll(checkpoint);
+      router.writer.sendAll(checkpoint);
     }
   }
 }

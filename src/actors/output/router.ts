@@ -6,52 +6,52 @@ import { BEHIND, PARTIALS, RECORD } from '../../mailbox/batch.js';
 import type { Sender } from '../../mailbox/channel.js';
 import type { SinkStep } from '../../plan/logical.js';
 import type { Edge, KeyedStep } from '../../plan/physical.js';
-import { Outlet } from './edge-writer.js';
-import { Gate, type RouterHost } from './gate.js';
+import { EdgeWriter } from './edge-writer.js';
+import { KeyExtractor, type RouterContext } from './key-extractor.js';
 
 const PARTIALS_BATCH_BYTES = 64 * 1024;
 
 export interface Router {
-  readonly outlet: Outlet;
+  readonly writer: EdgeWriter;
   readonly push: (record: unknown) => void;
   /** Passes the writer the buffered records that `watermark` closes. Infinity passes them all. */
   release?(watermark: number): void;
 }
 
-export function createRouter(edge: Edge, senders: Sender[], host: RouterHost, combinerBytes: number): Router {
-  if (edge.kind === 'combined') return combining(edge, senders, host, combinerBytes);
-  const { cursor } = host;
+export function createRouter(edge: Edge, senders: Sender[], actor: RouterContext, combinerBytes: number): Router {
+  if (edge.kind === 'combined') return combining(edge, senders, actor, combinerBytes);
+  const { cursor } = actor;
   const partitions = senders.length;
-  const outlet = new Outlet(edge.to.id, senders, host, cursor);
+  const writer = new EdgeWriter(edge.to.id, senders, actor, cursor);
   if (edge.kind === 'forward' && edge.to.kind === 'sink' && edge.to.sink.check !== undefined) {
-    return { outlet, push: checked(edge.to, outlet, host) };
+    return { writer, push: checked(edge.to, writer, actor) };
   }
   if (edge.kind === 'forward' || edge.kind === 'rejects')
-    return { outlet, push: (record) => outlet.push(0, record, cursor.hash) };
-  if (edge.kind === 'time') return { outlet, push() {} };
+    return { writer, push: (record) => writer.push(0, record, cursor.hash) };
+  if (edge.kind === 'time') return { writer, push() {} };
   if (edge.kind === 'broadcast') {
     const push = (record: unknown): void => {
-      for (let channel = 0; channel < partitions; channel++) outlet.push(channel, record, 0);
+      for (let channel = 0; channel < partitions; channel++) writer.push(channel, record, 0);
     };
-    return { outlet, push };
+    return { writer, push };
   }
   if (edge.to.kind === 'async') {
-    return { outlet, push: (record) => outlet.push(partitionOf(cursor.hash, partitions), record, cursor.hash) };
+    return { writer, push: (record) => writer.push(partitionOf(cursor.hash, partitions), record, cursor.hash) };
   }
-  if (edge.to.kind === 'sink') return { outlet, push: routed(edge.to, outlet, host, partitions) };
-  const gate = new Gate(edge, edge.to as KeyedStep, host, (behind) =>
-    outlet.pushKind(BEHIND, partitionOf(key.hash, partitions), behind, key.hash),
+  if (edge.to.kind === 'sink') return { writer, push: routed(edge.to, writer, actor, partitions) };
+  const extractor = new KeyExtractor(edge, edge.to as KeyedStep, actor, (behind) =>
+    writer.pushKind(BEHIND, partitionOf(key.hash, partitions), behind, key.hash),
   );
-  const key: Key = gate.keys.key;
+  const key: Key = extractor.keys.key;
   return {
-    outlet,
+    writer,
     push: (record) => {
-      if (gate.admits(record)) outlet.push(partitionOf(key.hash, partitions), record, key.hash);
+      if (extractor.admits(record)) writer.push(partitionOf(key.hash, partitions), record, key.hash);
     },
   };
 }
 
-function checked({ id, sink }: SinkStep, outlet: Outlet, host: RouterHost): Router['push'] {
+function checked({ id, sink }: SinkStep, writer: EdgeWriter, actor: RouterContext): Router['push'] {
   return (record) => {
     let message: string | undefined;
     try {
@@ -59,12 +59,12 @@ function checked({ id, sink }: SinkStep, outlet: Outlet, host: RouterHost): Rout
     } catch (error) {
       throw placed(error, { step: id, record: show(record) });
     }
-    if (message === undefined) outlet.push(0, record, host.cursor.hash);
-    else host.reject({ step: id, reason: 'decode', message, record });
+    if (message === undefined) writer.push(0, record, actor.cursor.hash);
+    else actor.reject({ step: id, reason: 'decode', message, record });
   };
 }
 
-function routed({ id, sink }: SinkStep, outlet: Outlet, host: RouterHost, partitions: number): Router['push'] {
+function routed({ id, sink }: SinkStep, writer: EdgeWriter, actor: RouterContext, partitions: number): Router['push'] {
   return (record) => {
     let place: number | string;
     try {
@@ -78,35 +78,35 @@ function routed({ id, sink }: SinkStep, outlet: Outlet, host: RouterHost, partit
       throw placed(error, { step: id, record: show(record) });
     }
     if (typeof place === 'string') {
-      host.reject({ step: id, reason: 'decode', message: place, record });
+      actor.reject({ step: id, reason: 'decode', message: place, record });
       return;
     }
     const hash = keyGroupAt(place) << 24;
-    outlet.push(partitionOf(hash, partitions), record, hash);
+    writer.push(partitionOf(hash, partitions), record, hash);
   };
 }
 
 /** The writer gets its own stamp, whose watermark moves only once the partial aggregates that it closes are sent. */
-function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: number): Router {
+function combining(edge: Edge, senders: Sender[], actor: RouterContext, limitBytes: number): Router {
   const step = edge.to as KeyedStep;
-  const { cursor } = host;
+  const { cursor } = actor;
   // A source that was added to the job starts behind the window that it feeds.
-  const restored = host.restoredWatermarkOf(step);
+  const restored = actor.restoredWatermarkOf(step);
   const stamp = { time: Number.NaN, watermark: -Infinity };
-  const outlet = new Outlet(step.id, senders, host, stamp);
-  const gate = new Gate(edge, step, host, (behind) => sendUncombined(BEHIND, behind));
-  const key: Key = gate.keys.key;
+  const writer = new EdgeWriter(step.id, senders, actor, stamp);
+  const extractor = new KeyExtractor(edge, step, actor, (behind) => sendUncombined(BEHIND, behind));
+  const key: Key = extractor.keys.key;
   const partitions = senders.length;
-  const meter = host.meterOf(step.id);
+  const meter = actor.meterOf(step.id);
   let unsentBytes = 0;
   const combiner = step.operator.partitioning!.combiner!({
     partitions,
     limitBytes,
     send(partition, runs) {
-      outlet.pushKind(PARTIALS, partition, runs, 0);
+      writer.pushKind(PARTIALS, partition, runs, 0);
       // A batch is limited by its number of items, but one item of partial aggregates can be of any size.
       unsentBytes += runs.byteLength;
-      if (unsentBytes >= PARTIALS_BATCH_BYTES) outlet.sendOpen();
+      if (unsentBytes >= PARTIALS_BATCH_BYTES) writer.sendOpen();
       unsentBytes %= PARTIALS_BATCH_BYTES;
     },
   });
@@ -119,14 +119,14 @@ function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: 
   const sendUncombined = (kind: number, item: unknown): void => {
     release(cursor.watermark);
     stamp.time = cursor.time;
-    outlet.pushKind(kind, partitionOf(key.hash, partitions), item, key.hash);
+    writer.pushKind(kind, partitionOf(key.hash, partitions), item, key.hash);
   };
 
   // Users' functions run before the combiner changes anything.
-  const add = host.throws.attempted(step.id, (record) => combiner.add(record, key, cursor));
+  const add = actor.throws.attempted(step.id, (record) => combiner.add(record, key, cursor));
 
   const push = (record: unknown): void => {
-    if (!gate.admits(record)) return;
+    if (!extractor.admits(record)) return;
     if (cursor.watermark >= combiner.dueAt) release(cursor.watermark);
     // If the sender's watermark has closed one of the record's windows, the receiver's may or may not have.
     const watermark = Math.max(cursor.watermark, restored);
@@ -139,10 +139,10 @@ function combining(edge: Edge, senders: Sender[], host: RouterHost, limitBytes: 
     try {
       message = add(record);
     } catch (error) {
-      throw placed(error, { step: step.id, key: show(gate.keys.pick(record)), record: show(record) });
+      throw placed(error, { step: step.id, key: show(extractor.keys.pick(record)), record: show(record) });
     }
-    if (message !== undefined) host.reject({ step: step.id, reason: 'decode', message, record });
+    if (message !== undefined) actor.reject({ step: step.id, reason: 'decode', message, record });
   };
 
-  return { outlet, push, release };
+  return { writer, push, release };
 }

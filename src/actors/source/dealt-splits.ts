@@ -4,16 +4,16 @@ import type { Barrier } from '../../checkpoint/protocol/barrier.js';
 import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
 import type { Read, Source } from '../../contracts/connector.js';
 import type { EpochRead } from '../../contracts/internal/host.js';
-import type { Line } from '../../mailbox/line.js';
+import type { ControlChannel } from '../../mailbox/control-channel.js';
 import type { Actor } from '../actor.js';
 import type { Wait } from '../meter/stopwatch.js';
 import { Emitter } from './emitter.js';
 import { Listing } from './listing.js';
 import type { LeadActor, LeadParts, MemberParts } from './parts.js';
 import { type SplitRead, SplitReader } from './split-reader.js';
-import { type Stamped, Stamper } from './stamper.js';
+import { TimestampAssigner, type TimestampedRead } from './timestamp-assigner.js';
 
-type Order =
+type Command =
   | { readonly kind: 'split'; readonly split: SplitSnapshot }
   /** The initial splits have been assigned. Unless `isEnded`, more may come. */
   | { readonly kind: 'listed'; readonly isEnded: boolean }
@@ -22,7 +22,7 @@ type Order =
   | { readonly kind: 'barrier'; readonly barrier: Barrier };
 
 /** A member's watermarks, which it sends to the lead while more splits may come. */
-interface Report {
+interface MemberReport {
   /** The lowest watermark of its splits that are open and not idle. */
   readonly lowest: number;
   readonly highest: number;
@@ -35,7 +35,7 @@ interface Report {
 export class SplitDealer implements LeadActor {
   readonly wait: Wait = undefined;
   private readonly listing: Listing;
-  private readonly reports: Report[];
+  private readonly reports: MemberReport[];
   private readonly dealtTo: number[];
   private dealt = 0;
   private told: 'nothing' | 'settled' | 'ended' = 'nothing';
@@ -44,11 +44,11 @@ export class SplitDealer implements LeadActor {
 
   constructor(
     { plan, splits, keepsTimeOpen, context }: LeadParts,
-    private readonly lines: readonly Line<Order, Report>[],
+    private readonly channels: readonly ControlChannel<Command, MemberReport>[],
   ) {
     this.keepsTimeOpen = keepsTimeOpen;
-    this.reports = lines.map(() => ({ lowest: -Infinity, highest: -Infinity, splits: -1, isDone: false }));
-    this.dealtTo = lines.map(() => 0);
+    this.reports = channels.map(() => ({ lowest: -Infinity, highest: -Infinity, splits: -1, isDone: false }));
+    this.dealtTo = channels.map(() => 0);
     for (const split of splits) this.deal(split);
     this.dealt = splits.filter((split) => !split.isDone).length;
     const names = splits.map((split) => split.name);
@@ -63,14 +63,14 @@ export class SplitDealer implements LeadActor {
 
   step(): boolean {
     let progress = false;
-    for (const [member, line] of this.lines.entries()) {
-      progress = line.pump() || progress;
-      for (let report = line.take(); report !== undefined; report = line.take()) {
+    for (const [member, channel] of this.channels.entries()) {
+      progress = channel.pump() || progress;
+      for (let report = channel.take(); report !== undefined; report = channel.take()) {
         this.reports[member] = report;
         progress = true;
       }
     }
-    if (this.lines.some((line) => line.full)) return progress;
+    if (this.channels.some((channel) => channel.full)) return progress;
     progress = this.listing.step() || progress;
     const { isSettled } = this.listing;
     // With time kept open, an ended member would hold it back. So all follow the lead's watermark until all are done.
@@ -89,7 +89,7 @@ export class SplitDealer implements LeadActor {
   flush(): void {
     if (this.told !== 'settled' || !this.hasAllReports) return;
     const { watermark } = this;
-    if (watermark <= this.followed || this.lines.some((line) => line.full)) return;
+    if (watermark <= this.followed || this.channels.some((channel) => channel.full)) return;
     this.followed = watermark;
     this.tellAll({ kind: 'follow', watermark });
   }
@@ -109,54 +109,54 @@ export class SplitDealer implements LeadActor {
   }
 
   private deal(split: SplitSnapshot): void {
-    const member = this.dealt++ % this.lines.length;
+    const member = this.dealt++ % this.channels.length;
     this.dealtTo[member]!++;
-    this.lines[member]!.post({ kind: 'split', split });
+    this.channels[member]!.post({ kind: 'split', split });
   }
 
-  private tellAll(order: Order): void {
-    for (const line of this.lines) line.post(order);
+  private tellAll(command: Command): void {
+    for (const channel of this.channels) channel.post(command);
   }
 }
 
 export class SplitMember implements Actor {
   private readonly splits: SplitReader<Read<unknown, unknown>>;
-  private readonly stamper: Stamper;
+  private readonly timestamps: TimestampAssigner;
   private readonly emitter: Emitter;
-  private current: (SplitRead<Read<unknown, unknown>> & { readonly stamped: Stamped }) | undefined = undefined;
+  private current: (SplitRead<Read<unknown, unknown>> & { readonly timed: TimestampedRead }) | undefined = undefined;
   private stage: 'listing' | 'live' | 'finite' | 'ended' = 'listing';
   private isStopped = false;
   private dealt = 0;
-  private reported: Report | undefined = undefined;
+  private reported: MemberReport | undefined = undefined;
 
   constructor(
     source: Source<unknown>,
     private readonly parts: MemberParts,
-    private readonly line: Line<Report, Order>,
+    private readonly channel: ControlChannel<MemberReport, Command>,
   ) {
     const { plan, output, context } = parts;
     this.splits = new SplitReader(source, parts, 'in turn');
     // Pushed records are checked before they are stored. An error for a stored one would stop the job at every start.
-    this.stamper = new Stamper(plan, context, parts.watermark === -Infinity && !plan.isInput);
-    this.emitter = new Emitter(plan, this.stamper, output, context);
+    this.timestamps = new TimestampAssigner(plan, context, parts.watermark === -Infinity && !plan.isInput);
+    this.emitter = new Emitter(plan, this.timestamps, output, context);
     this.emitter.raise(parts.watermark);
   }
 
   step(): boolean {
     const { output } = this.parts;
     let progress = output.pump();
-    progress = this.line.pump() || progress;
+    progress = this.channel.pump() || progress;
     if (this.current === undefined) {
       // A position is valid only between two reads, so a barrier is handled here, even if the output is blocked.
-      for (let order = this.line.take(); order !== undefined; order = this.line.take()) {
-        this.obey(order);
+      for (let command = this.channel.take(); command !== undefined; command = this.channel.take()) {
+        this.execute(command);
         progress = true;
       }
       if (!output.cursor.blocked && !this.isStopped) progress = this.beginRead() || progress;
     }
     if (this.current === undefined || !this.emitter.canEmit) return progress;
     if (this.emitter.resume()) {
-      this.splits.apply(this.current.split, this.current.item, this.current.stamped.leap);
+      this.splits.apply(this.current.split, this.current.item, this.current.timed.jump);
       if (this.parts.plan.isInput) output.epoch.advanceTo((this.current.item as EpochRead).epoch);
       this.current = undefined;
       if (this.stage === 'finite') this.emitter.raise(this.splits.restingWatermark);
@@ -176,7 +176,7 @@ export class SplitMember implements Actor {
   flush(): void {
     this.emitter.showWatermark();
     this.parts.output.flush();
-    if (this.stage !== 'live' || this.line.full) return;
+    if (this.stage !== 'live' || this.channel.full) return;
     const report = {
       lowest: this.splits.watermark(),
       highest: this.splits.highest,
@@ -185,7 +185,7 @@ export class SplitMember implements Actor {
     };
     if (isDeepStrictEqual(report, this.reported)) return;
     this.reported = report;
-    this.line.post(report);
+    this.channel.post(report);
   }
 
   commit(): Promise<void> {
@@ -196,21 +196,21 @@ export class SplitMember implements Actor {
     return this.splits.close();
   }
 
-  private obey(order: Order): void {
+  private execute(command: Command): void {
     const { plan, output, context } = this.parts;
     const { watermark } = output.cursor;
-    if (order.kind === 'split') {
+    if (command.kind === 'split') {
       // A split that is assigned late must not start behind the watermark that this member has already sent.
       this.dealt++;
-      this.splits.add({ ...order.split, watermark: Math.max(order.split.watermark, watermark) });
-    } else if (order.kind === 'listed') {
-      this.stage = order.isEnded ? 'finite' : 'live';
-    } else if (order.kind === 'follow') {
-      if (!this.isStopped) this.emitter.raise(Math.min(order.watermark, this.splits.watermark()));
+      this.splits.add({ ...command.split, watermark: Math.max(command.split.watermark, watermark) });
+    } else if (command.kind === 'listed') {
+      this.stage = command.isEnded ? 'finite' : 'live';
+    } else if (command.kind === 'follow') {
+      if (!this.isStopped) this.emitter.raise(Math.min(command.watermark, this.splits.watermark()));
     } else {
-      this.isStopped = order.barrier.isLast;
-      if (order.barrier.drains) this.endTime();
-      this.emitter.sendBarrier(order.barrier.checkpoint);
+      this.isStopped = command.barrier.isLast;
+      if (command.barrier.drains) this.endTime();
+      this.emitter.sendBarrier(command.barrier.checkpoint);
       const splits = this.splits.snapshot();
       context.report({ kind: 'source', id: plan.id, watermark: output.cursor.watermark, splits });
     }
@@ -224,10 +224,10 @@ export class SplitMember implements Actor {
     const read = splits.next(cursor.watermark);
     if (read !== undefined) {
       const { split, item, readAt } = read;
-      this.current = { ...read, stamped: this.stamper.stamp(split.name, item, readAt) };
+      this.current = { ...read, timed: this.timestamps.assign(split.name, item, readAt) };
       const othersWatermark = this.stage === 'live' ? cursor.watermark : splits.watermark(split);
-      const standing = { splitWatermark: split.watermark, othersWatermark, leap: split.leap };
-      emitter.begin(this.current.stamped, standing);
+      const start = { splitWatermark: split.watermark, othersWatermark, jump: split.jump };
+      emitter.begin(this.current.timed, start);
       return true;
     }
     if (this.stage === 'finite' && (!splits.isEmpty || splits.isIdle)) emitter.raise(splits.restingWatermark);

@@ -1,11 +1,11 @@
 import { crc32 } from 'node:zlib';
 import { placed } from '../../base/errors.js';
 import type { SourceStep } from '../../plan/logical.js';
-import type { ActorContext, Leap } from '../actor.js';
+import type { ActorContext, WatermarkJump } from '../actor.js';
 import { RECORDS_IN, WATERMARK } from '../meter/counters.js';
-import type { Origin } from '../output/gate.js';
+import type { Origin } from '../output/key-extractor.js';
 import type { Output } from '../output/output.js';
-import { positionIn, type Stamped, type Stamper } from './stamper.js';
+import { positionIn, type TimestampAssigner, type TimestampedRead } from './timestamp-assigner.js';
 
 /** Bounds the length of one step, however large a read is. */
 const RECORDS_PER_STEP = 2048;
@@ -13,16 +13,17 @@ const RECORDS_PER_STEP = 2048;
 const MAX_OVERRUNS = 128;
 
 /** A source's watermarks just before a read. */
-export interface Standing {
+export interface ReadStart {
   readonly splitWatermark: number;
   /** The lowest watermark of the source's other splits. */
   readonly othersWatermark: number;
   /** The record that set the split's watermark. */
-  readonly leap: Leap | undefined;
+  readonly jump: WatermarkJump | undefined;
 }
 
-interface Blame {
-  readonly leap: Leap;
+/** How many records one watermark jump has made late. */
+interface LateRecords {
+  readonly jump: WatermarkJump;
   late: number;
 }
 
@@ -34,18 +35,18 @@ export function splitHash(name: string): number {
 export class Emitter implements Origin {
   splitWatermark = -Infinity;
 
-  private read: Stamped | undefined = undefined;
+  private read: TimestampedRead | undefined = undefined;
   private index = 0;
   /** How many records have been rejected for an invalid or future event time. */
   private untimely = 0;
-  private standing: Standing = { splitWatermark: -Infinity, othersWatermark: -Infinity, leap: undefined };
+  private start: ReadStart = { splitWatermark: -Infinity, othersWatermark: -Infinity, jump: undefined };
   private readonly lagMs: number;
 
   /** The index in this read of the last record to raise the split's watermark, or -1, and the watermark before it. */
-  private leapIndex = -1;
-  private leapFrom = -Infinity;
-  private blame: Blame | undefined = undefined;
-  private worst: Blame | undefined = undefined;
+  private jumpIndex = -1;
+  private jumpFrom = -Infinity;
+  private latestJump: LateRecords | undefined = undefined;
+  private worstJump: LateRecords | undefined = undefined;
   private reportedLate = 0;
 
   private lastBarrier = 0;
@@ -53,7 +54,7 @@ export class Emitter implements Origin {
 
   constructor(
     private readonly plan: SourceStep,
-    private readonly stamper: Stamper,
+    private readonly timestamps: TimestampAssigner,
     private readonly output: Output,
     private readonly context: ActorContext,
   ) {
@@ -74,17 +75,17 @@ export class Emitter implements Origin {
     return !this.output.cursor.blocked || (this.isHurried && this.overruns < MAX_OVERRUNS);
   }
 
-  begin(read: Stamped, standing: Standing): void {
+  begin(read: TimestampedRead, start: ReadStart): void {
     const { output, plan } = this;
     const { records, rejects = [] } = read.decoded;
     this.read = read;
     this.index = 0;
-    this.leapIndex = -1;
-    this.standing = standing;
+    this.jumpIndex = -1;
+    this.start = start;
     output.cursor.hash = splitHash(read.split);
     if (records.length > 0) output.cursor.isIdle = false;
-    this.splitWatermark = standing.splitWatermark;
-    this.raise(Math.min(standing.splitWatermark, standing.othersWatermark));
+    this.splitWatermark = start.splitWatermark;
+    this.raise(Math.min(start.splitWatermark, start.othersWatermark));
     this.context.meter.taken.addAll(records, records.length);
     this.context.meter.counters[RECORDS_IN]! += rejects.length;
     for (const { message, record, position = read.split } of rejects) {
@@ -110,7 +111,7 @@ export class Emitter implements Origin {
     if (isOverrun) this.overruns++;
     cursor.blocked ||= isOverrun;
     if (this.index < decoded.records.length) return false;
-    this.stamper.release(this.read!);
+    this.timestamps.release(this.read!);
     this.read = undefined;
     return true;
   }
@@ -135,13 +136,13 @@ export class Emitter implements Origin {
   }
 
   sendBarrier(checkpoint: number): void {
-    const { worst, context } = this;
+    const { worstJump, context } = this;
     this.lastBarrier = checkpoint;
     this.overruns = 0;
     this.output.sendBarrier(checkpoint);
-    if (worst === undefined || worst.late === this.reportedLate) return;
-    this.reportedLate = worst.late;
-    context.notify({ kind: 'leap', step: this.plan.id, worker: context.connector.worker, ...worst });
+    if (worstJump === undefined || worstJump.late === this.reportedLate) return;
+    this.reportedLate = worstJump.late;
+    context.notify({ kind: 'watermark jump', step: this.plan.id, worker: context.connector.worker, ...worstJump });
   }
 
   position(): string | undefined {
@@ -149,19 +150,19 @@ export class Emitter implements Origin {
   }
 
   noteLate(): void {
-    const { leapIndex, read } = this;
-    const to = leapIndex < 0 ? this.standing.leap?.to : read!.times![leapIndex];
+    const { jumpIndex, read } = this;
+    const to = jumpIndex < 0 ? this.start.jump?.to : read!.times![jumpIndex];
     if (to === undefined) return;
     // The jump is not to blame for a record that was behind the watermark even before it.
-    if (read!.times![this.index]! <= (leapIndex < 0 ? this.standing.leap!.from - this.lagMs : this.leapFrom)) return;
-    if (this.blame?.leap.to !== to) {
-      const leap =
-        leapIndex < 0
-          ? this.standing.leap!
-          : { from: this.leapFrom + this.lagMs, to, position: positionIn(read!, leapIndex) };
-      this.blame = this.worst?.leap.to === to ? this.worst : { leap, late: 0 };
+    if (read!.times![this.index]! <= (jumpIndex < 0 ? this.start.jump!.from - this.lagMs : this.jumpFrom)) return;
+    if (this.latestJump?.jump.to !== to) {
+      const jump =
+        jumpIndex < 0
+          ? this.start.jump!
+          : { from: this.jumpFrom + this.lagMs, to, position: positionIn(read!, jumpIndex) };
+      this.latestJump = this.worstJump?.jump.to === to ? this.worstJump : { jump, late: 0 };
     }
-    if (++this.blame.late > (this.worst?.late ?? 0)) this.worst = this.blame;
+    if (++this.latestJump.late > (this.worstJump?.late ?? 0)) this.worstJump = this.latestJump;
   }
 
   private emitUntimed(records: readonly unknown[], end: number): void {
@@ -172,20 +173,20 @@ export class Emitter implements Origin {
   private emitTimed(records: readonly unknown[], times: Float64Array, end: number): void {
     const { cursor, emitUncounted: emit } = this.output;
     const { lagMs } = this;
-    const { othersWatermark } = this.standing;
+    const { othersWatermark } = this.start;
     for (; this.index < end && !cursor.blocked; this.index++) {
       const { index } = this;
       const time = times[index]!;
       if (Number.isNaN(time)) {
         this.untimely++;
-        this.output.reject(this.stamper.rejectOf(records[index]));
+        this.output.reject(this.timestamps.rejectOf(records[index]));
         continue;
       }
       cursor.time = time;
       emit(records[index]);
       if (time - lagMs <= this.splitWatermark) continue;
-      this.leapIndex = index;
-      this.leapFrom = this.splitWatermark;
+      this.jumpIndex = index;
+      this.jumpFrom = this.splitWatermark;
       this.splitWatermark = time - lagMs;
       cursor.watermark = Math.max(cursor.watermark, Math.min(time - lagMs, othersWatermark));
     }

@@ -1,7 +1,7 @@
 import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
 import type { EventTime } from '../../plan/logical.js';
-import type { ActorClock, Leap } from '../actor.js';
-import type { SplitStanding } from '../meter/probe.js';
+import type { ActorClock, WatermarkJump } from '../actor.js';
+import type { SplitProbe } from '../meter/probe.js';
 
 /** After this much silence, a watermark that follows the clock moves only on whole seconds, where most windows end. */
 const LONG_SILENCE_MS = 30_000;
@@ -12,7 +12,7 @@ export class OpenSplit<Item> {
   position: unknown;
   watermark: number;
   /** The record that set the watermark. It is used only in messages, so checkpoints do not store it. */
-  leap: Leap | undefined = undefined;
+  jump: WatermarkJump | undefined = undefined;
   pending = 0;
   /** True if the last read said that nothing is pending. */
   isCaughtUp = false;
@@ -45,7 +45,7 @@ export class OpenSplit<Item> {
     this.watermark = from.watermark;
   }
 
-  standing(now: number): SplitStanding {
+  probe(now: number): SplitProbe {
     const { name, watermark, pending } = this;
     return { name, watermark, pending, silentMs: this.silentMs + (this.isWaiting ? now - this.waitingSince : 0) };
   }

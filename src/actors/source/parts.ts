@@ -1,6 +1,6 @@
 import type { Barrier } from '../../checkpoint/protocol/barrier.js';
 import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
-import type { Pace } from '../../mailbox/pace.js';
+import type { WatermarkAlignment } from '../../mailbox/watermark-alignment.js';
 import type { SourceStep } from '../../plan/logical.js';
 import type { Actor, ActorContext } from '../actor.js';
 import type { Output } from '../output/output.js';
@@ -23,7 +23,7 @@ export interface SourceParts {
   /** If true, the end of the input leaves the watermark at that of the furthest split, and not at Infinity. */
   readonly keepsTimeOpen: boolean;
   readonly context: ActorContext;
-  readonly pace: Pace;
+  readonly alignment: WatermarkAlignment;
   readonly signals: SourceSignals;
 }
 

@@ -10,28 +10,28 @@
 import { placed } from '../../base/errors.js';
 import type { Barrier } from '../../checkpoint/protocol/barrier.js';
 import type { BlockRead, BlockSource, Progress } from '../../contracts/connector.js';
-import type { Line } from '../../mailbox/line.js';
-import type { Actor, Leap } from '../actor.js';
+import type { ControlChannel } from '../../mailbox/control-channel.js';
+import type { Actor, WatermarkJump } from '../actor.js';
 import type { Wait } from '../meter/stopwatch.js';
-import { Emitter, type Standing } from './emitter.js';
+import { Emitter, type ReadStart } from './emitter.js';
 import { Listing } from './listing.js';
 import type { OpenSplit } from './open-split.js';
 import type { LeadActor, LeadParts, MemberParts } from './parts.js';
 import { SplitReader } from './split-reader.js';
-import { type Stamped, Stamper } from './stamper.js';
+import { TimestampAssigner, type TimestampedRead } from './timestamp-assigner.js';
 
 type Parse = { readonly kind: 'parse'; readonly split: string; readonly block: unknown; readonly readAt: number };
 
-type Passed = { readonly watermark: number; readonly isIdle: boolean };
+type PassedWatermark = { readonly watermark: number; readonly isIdle: boolean };
 
-type Order =
+type Command =
   | Parse
-  | { readonly kind: 'emit'; readonly standing: Standing }
+  | { readonly kind: 'emit'; readonly start: ReadStart }
   /** A turn without records. Every member gets one, so the rotation ends where it began. */
-  | ({ readonly kind: 'pass'; readonly endsInput: boolean; readonly endsTime: boolean } & Passed)
+  | ({ readonly kind: 'pass'; readonly endsInput: boolean; readonly endsTime: boolean } & PassedWatermark)
   | { readonly kind: 'barrier'; readonly checkpoint: number };
 
-type Answer = { readonly leap: Leap | undefined };
+type Answer = { readonly jump: WatermarkJump | undefined };
 type Item = BlockRead<unknown, unknown>;
 
 /** This many blocks keep a member busy while its answer makes the round trip. */
@@ -46,14 +46,14 @@ export class BlockReader implements LeadActor {
   /** The member whose turn is next. */
   private turn = 0;
   private watermark: number;
-  private passed: Passed = { watermark: -Infinity, isIdle: false };
+  private passed: PassedWatermark = { watermark: -Infinity, isIdle: false };
   private isEnded = false;
   private isStopped = false;
 
   constructor(
     source: BlockSource<unknown>,
     private readonly parts: LeadParts,
-    private readonly lines: readonly Line<Order, Answer>[],
+    private readonly channels: readonly ControlChannel<Command, Answer>[],
   ) {
     const { plan, splits, context } = parts;
     this.watermark = parts.watermark;
@@ -69,20 +69,20 @@ export class BlockReader implements LeadActor {
     const { plan, context } = this.parts;
     this.isStopped = isLast;
     this.passRound(drains);
-    for (const line of this.lines) line.post({ kind: 'barrier', checkpoint });
+    for (const channel of this.channels) channel.post({ kind: 'barrier', checkpoint });
     context.report({ kind: 'source', id: plan.id, watermark: this.watermark, splits: this.splits.snapshot() });
   }
 
   step(): boolean {
     let progress = false;
-    for (const line of this.lines) progress = line.pump() || progress;
+    for (const channel of this.channels) progress = channel.pump() || progress;
     if (this.isStopped || this.isEnded) return progress;
     progress = this.listing.step() || progress;
     if (!this.listing.isSettled || this.splits.isWithheld) return progress;
     while (this.grantTurn()) progress = true;
     while (this.sendBlock()) progress = true;
     // A watermark that follows the clock never stops moving, so it is sent only when the channels have room.
-    return (this.parsing.length === 0 && !this.lines.some((line) => line.full) && this.passRound()) || progress;
+    return (this.parsing.length === 0 && !this.channels.some(({ full }) => full) && this.passRound()) || progress;
   }
 
   measure(): void {
@@ -100,11 +100,11 @@ export class BlockReader implements LeadActor {
   }
 
   private sendBlock(): boolean {
-    const { lines, parsing } = this;
-    const read = parsing.length < lines.length * BLOCKS_PER_MEMBER ? this.splits.next(this.watermark) : undefined;
+    const { channels, parsing } = this;
+    const read = parsing.length < channels.length * BLOCKS_PER_MEMBER ? this.splits.next(this.watermark) : undefined;
     if (read === undefined) return false;
     const { block, ...progress } = read.item;
-    lines[(this.turn + parsing.length) % lines.length]!.post({
+    channels[(this.turn + parsing.length) % channels.length]!.post({
       kind: 'parse',
       split: read.split.name,
       block,
@@ -115,17 +115,17 @@ export class BlockReader implements LeadActor {
   }
 
   private grantTurn(): boolean {
-    const line = this.lines[this.turn]!;
-    const answer = line.take();
+    const channel = this.channels[this.turn]!;
+    const answer = channel.take();
     if (answer === undefined) return false;
     const read = this.parsing.shift()!;
     const { split } = read;
     if (this.passed.isIdle) this.passRound();
     const othersWatermark = this.splits.watermark(split);
-    line.post({ kind: 'emit', standing: { splitWatermark: split.watermark, othersWatermark, leap: split.leap } });
-    this.splits.apply(split, read, answer.leap);
+    channel.post({ kind: 'emit', start: { splitWatermark: split.watermark, othersWatermark, jump: split.jump } });
+    this.splits.apply(split, read, answer.jump);
     this.watermark = Math.max(this.watermark, Math.min(split.watermark, othersWatermark));
-    this.turn = (this.turn + 1) % this.lines.length;
+    this.turn = (this.turn + 1) % this.channels.length;
     return true;
   }
 
@@ -141,27 +141,27 @@ export class BlockReader implements LeadActor {
     const isIdle = !endsTime && splits.isIdle;
     if (watermark === passed.watermark && isIdle === passed.isIdle && !this.isEnded) return false;
     this.passed = { watermark, isIdle };
-    for (const line of this.lines) line.post({ kind: 'pass', watermark, isIdle, endsInput, endsTime });
+    for (const channel of this.channels) channel.post({ kind: 'pass', watermark, isIdle, endsInput, endsTime });
     if (endsTime) this.watermark = Infinity;
     return true;
   }
 }
 
 export class BlockParser implements Actor {
-  private readonly stamper: Stamper;
+  private readonly timestamps: TimestampAssigner;
   private readonly emitter: Emitter;
   /** Each answer makes the lead send another block, so blocks wait here unparsed while the output is blocked. */
   private readonly unparsed: Parse[] = [];
-  private readonly parsed: Stamped[] = [];
+  private readonly parsed: TimestampedRead[] = [];
 
   constructor(
     private readonly source: BlockSource<unknown>,
     private readonly parts: MemberParts,
-    private readonly line: Line<Answer, Order>,
+    private readonly channel: ControlChannel<Answer, Command>,
   ) {
     const { plan, output, context } = parts;
-    this.stamper = new Stamper(plan, context, parts.watermark === -Infinity);
-    this.emitter = new Emitter(plan, this.stamper, output, context);
+    this.timestamps = new TimestampAssigner(plan, context, parts.watermark === -Infinity);
+    this.emitter = new Emitter(plan, this.timestamps, output, context);
     this.emitter.raise(parts.watermark);
   }
 
@@ -169,12 +169,12 @@ export class BlockParser implements Actor {
     const { emitter } = this;
     const { output } = this.parts;
     let progress = output.pump();
-    progress = this.line.pump() || progress;
+    progress = this.channel.pump() || progress;
     if (!emitter.canEmit) return progress;
     if (!emitter.isBusy) {
-      const order = (output.cursor.blocked ? undefined : this.unparsed.shift()) ?? this.line.take();
-      if (order === undefined) return progress;
-      this.obey(order);
+      const command = (output.cursor.blocked ? undefined : this.unparsed.shift()) ?? this.channel.take();
+      if (command === undefined) return progress;
+      this.execute(command);
     }
     if (emitter.isBusy && emitter.resume()) output.endTurn();
     return true;
@@ -193,29 +193,29 @@ export class BlockParser implements Actor {
     this.parts.output.flush();
   }
 
-  private obey(order: Order): void {
-    if (order.kind === 'parse' && this.parts.output.cursor.blocked) {
-      this.unparsed.push(order);
-    } else if (order.kind === 'parse') {
-      const stamped = this.parse(order.split, order.block, order.readAt);
-      this.parsed.push(stamped);
-      this.line.post({ leap: stamped.leap });
-    } else if (order.kind === 'emit') {
-      this.emitter.begin(this.parsed.shift()!, order.standing);
-    } else if (order.kind === 'pass') {
-      this.emitter.raise(order.watermark);
-      this.parts.output.cursor.isIdle = order.isIdle;
-      if (order.endsTime) this.emitter.endTime();
+  private execute(command: Command): void {
+    if (command.kind === 'parse' && this.parts.output.cursor.blocked) {
+      this.unparsed.push(command);
+    } else if (command.kind === 'parse') {
+      const timed = this.parse(command.split, command.block, command.readAt);
+      this.parsed.push(timed);
+      this.channel.post({ jump: timed.jump });
+    } else if (command.kind === 'emit') {
+      this.emitter.begin(this.parsed.shift()!, command.start);
+    } else if (command.kind === 'pass') {
+      this.emitter.raise(command.watermark);
+      this.parts.output.cursor.isIdle = command.isIdle;
+      if (command.endsTime) this.emitter.endTime();
       this.parts.output.endTurn();
-      if (order.endsInput) this.parts.signals.ended();
+      if (command.endsInput) this.parts.signals.ended();
     } else {
-      this.emitter.sendBarrier(order.checkpoint);
+      this.emitter.sendBarrier(command.checkpoint);
     }
   }
 
-  private parse(split: string, block: unknown, readAt: number): Stamped {
+  private parse(split: string, block: unknown, readAt: number): TimestampedRead {
     try {
-      return this.stamper.stamp(split, this.source.parse(block), readAt);
+      return this.timestamps.assign(split, this.source.parse(block), readAt);
     } catch (error) {
       throw placed(error, { position: split });
     }

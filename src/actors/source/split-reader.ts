@@ -2,7 +2,7 @@ import { placed } from '../../base/errors.js';
 import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
 import type { Progress, Splittable } from '../../contracts/connector.js';
 import { HIGHEST_WATERMARK } from '../../plan/operator.js';
-import type { Leap } from '../actor.js';
+import type { WatermarkJump } from '../actor.js';
 import { PENDING, SIZE } from '../meter/counters.js';
 import { iteratorOf } from './listing.js';
 import { OpenSplit } from './open-split.js';
@@ -100,7 +100,7 @@ export class SplitReader<Item extends Progress<unknown>> {
         split.unapplied++;
         split.readAt = ++this.reads;
         if (++split.reads % READS_PER_MILESTONE === 0) split.milestones.push(split.watermark);
-        if (this.reads % READS_PER_MILESTONE === 1) this.publishPace();
+        if (this.reads % READS_PER_MILESTONE === 1) this.publishWatermark();
         split.watermark = Math.max(split.watermark, promised);
         if ((result.value as { records?: unknown[] })?.records?.length !== 0) {
           split.isIdle = false;
@@ -117,7 +117,7 @@ export class SplitReader<Item extends Progress<unknown>> {
       this.retireIfDone(split);
     }
     this.passTime();
-    this.publishPace();
+    this.publishWatermark();
     if (plan.isBootstrap && !this.hasToldCaughtUp && this.open.every((split) => split.hasEverCaughtUp)) {
       this.hasToldCaughtUp = true;
       this.parts.signals.caughtUp();
@@ -126,16 +126,16 @@ export class SplitReader<Item extends Progress<unknown>> {
   }
 
   /** Records a read whose records precede the next barrier. `jump` is its record with the highest time, if any. */
-  apply(split: OpenSplit<Item>, progress: Progress<unknown>, leap: Leap | undefined): void {
+  apply(split: OpenSplit<Item>, progress: Progress<unknown>, jump: WatermarkJump | undefined): void {
     const lagMs = (this.parts.plan.time?.disorderMs ?? 0) + 1;
     split.position = progress.position;
     split.unapplied--;
     if (progress.pending !== undefined) this.setPending(split, progress.pending);
     split.isCaughtUp = progress.pending === 0;
     split.hasEverCaughtUp ||= split.isCaughtUp;
-    if (leap !== undefined && leap.to - lagMs > split.watermark) {
-      split.leap = { ...leap, from: Math.max(leap.from, split.watermark + lagMs) };
-      split.watermark = leap.to - lagMs;
+    if (jump !== undefined && jump.to - lagMs > split.watermark) {
+      split.jump = { ...jump, from: Math.max(jump.from, split.watermark + lagMs) };
+      split.watermark = jump.to - lagMs;
     }
     const { watermark = -Infinity } = progress;
     if (watermark > split.watermark) split.watermark = Math.min(watermark, HIGHEST_WATERMARK);
@@ -146,11 +146,11 @@ export class SplitReader<Item extends Progress<unknown>> {
   measure(): void {
     const { clock, meter } = this.parts.context;
     const now = clock.now();
-    const slowestMark = this.watermark();
-    const standings = this.open.map((split) => split.standing(now));
-    const level = standings.filter(({ watermark }, i) => !this.open[i]!.isIdle && watermark === slowestMark);
+    const lowestWatermark = this.watermark();
+    const probes = this.open.map((split) => split.probe(now));
+    const level = probes.filter(({ watermark }, i) => !this.open[i]!.isIdle && watermark === lowestWatermark);
     const [slowest] = level.sort((a, b) => b.silentMs - a.silentMs);
-    const silentMs = standings.reduce((least, standing) => Math.min(least, standing.silentMs), Infinity);
+    const silentMs = probes.reduce((least, probe) => Math.min(least, probe.silentMs), Infinity);
     meter.splits = { slowest, highestWatermark: this.highest, silentMs };
   }
 
@@ -190,23 +190,23 @@ export class SplitReader<Item extends Progress<unknown>> {
   }
 
   private isHeld(split: OpenSplit<Item>): boolean {
-    const { pace, signals } = this.parts;
+    const { alignment, signals } = this.parts;
     if (split.milestones.length < MAX_LEAD_MILESTONES || signals.isBootstrapping) return false;
-    this.publishPace();
-    pace.wait();
-    const slowest = pace.slowest();
+    this.publishWatermark();
+    alignment.wait();
+    const slowest = alignment.slowest();
     while (split.milestones.length > 0 && split.milestones[0]! <= slowest) split.milestones.shift();
     return split.milestones.length >= MAX_LEAD_MILESTONES;
   }
 
   /** A waiting split may be a live one that is quiet, so it holds others back only if it reported unread data. */
-  private publishPace(): void {
+  private publishWatermark(): void {
     let lowest = Infinity;
     for (const split of this.open) {
       const hasUnread = split.isWaiting ? split.pending > 0 : !split.isExhausted;
       if (hasUnread) lowest = Math.min(lowest, split.watermark);
     }
-    this.parts.pace.publish(lowest);
+    this.parts.alignment.publish(lowest);
   }
 
   /** Returns undefined if the split is now waiting. */

@@ -6,7 +6,7 @@ import type { Notes } from '../../plan/state-view.js';
 /** Orders the entries of a key group: the step's key, the view's rank, the namespace, and the rest of the key. */
 export type Place = readonly Scalar[];
 
-export interface Cursor {
+export interface PageCursor {
   readonly group: number;
   /** The place of the first entry to read. It is empty at the start of the group. */
   readonly place: Place;
@@ -16,7 +16,7 @@ export interface Cursor {
   readonly notes: Notes;
 }
 
-export function startOfGroup(group: number): Cursor {
+export function startOfGroup(group: number): PageCursor {
   return { group, place: [], given: 0, notes: {} };
 }
 
@@ -36,12 +36,12 @@ const SCALARS = new Map<string, (text: string) => Scalar>([
   ['boolean', (text) => text === 'true'],
 ]);
 
-export function cursorText({ group, place, given, notes }: Cursor): string {
+export function cursorText({ group, place, given, notes }: PageCursor): string {
   const fields = place.map((field) => [typeof field, String(field)]);
   return Buffer.from(JSON.stringify([group, fields, given, notes])).toString('base64url');
 }
 
-export function parseCursor(text: string): Cursor {
+export function parseCursor(text: string): PageCursor {
   try {
     const [group, fields, given, notes] = JSON.parse(Buffer.from(text, 'base64url').toString());
     const place = (fields as [string, string][]).map(([type, field]) => SCALARS.get(type)!(field));

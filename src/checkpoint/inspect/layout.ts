@@ -7,7 +7,7 @@ import type { KeyedSnapshot } from '../stored/snapshot.js';
 /** A view, and where its rows come among those of a key. The views of one list share a rank. */
 export type RankedView = View & { readonly rank: number };
 
-export interface Layout {
+export interface StateLayout {
   readonly description: string;
   readonly key: readonly string[];
   /** 1 if the step has no key fields, so that its stored keys start with a placeholder. Otherwise 0. */
@@ -19,7 +19,7 @@ export interface Layout {
   readonly states: readonly string[];
 }
 
-export function layoutOf({ schema, slots }: KeyedSnapshot): Layout {
+export function layoutOf({ schema, slots }: KeyedSnapshot): StateLayout {
   const shown = VIEWS[schema.operator]?.(schema as never);
   const known = shown?.views.filter(({ slot }) => slots.includes(slot)) ?? [];
   const listOf = ({ slot }: View): string => slot.replace(/^#chunks of /, '');

@@ -5,7 +5,7 @@ import { Merger } from '../store/merge.js';
 import { type Manifest, storedBytesOf } from '../stored/manifest.js';
 import { SegmentReader } from '../stored/segment.js';
 import { type KeyedSnapshot, segmentsFor, snapshotOf } from '../stored/snapshot.js';
-import { type Cursor, comparePlaces, cursorText, parseCursor, startOfGroup } from './cursor.js';
+import { comparePlaces, cursorText, type PageCursor, parseCursor, startOfGroup } from './cursor.js';
 import { layoutOf } from './layout.js';
 import { type RowOptions, rowsOf } from './rows.js';
 import { Selection } from './selection.js';
@@ -62,7 +62,7 @@ export async function readStatePage(files: FileStore, manifest: Manifest, query:
     slots: step.slots,
     isWhole,
   });
-  const ended = (next?: Cursor): StatePage => ({ checkpoint, rows: page.rows, next: next && cursorText(next) });
+  const ended = (next?: PageCursor): StatePage => ({ checkpoint, rows: page.rows, next: next && cursorText(next) });
   if (groups.length === 0) return ended();
 
   const reader = await SegmentReader.open(
@@ -115,11 +115,11 @@ class Page {
   }
 
   /** Returns where the next page starts, unless this one has taken the rest of the key group. */
-  fill(selection: Selection, start: Cursor): Cursor | undefined {
+  fill(selection: Selection, start: PageCursor): PageCursor | undefined {
     const { group } = start;
     const { key, padding } = this.options.layout;
     let { notes, place: before } = start;
-    const reach = (place: Cursor['place']): Cursor => {
+    const reach = (place: PageCursor['place']): PageCursor => {
       const owned = padding + key.length;
       if (comparePlaces(place.slice(0, owned), before.slice(0, owned)) !== 0) notes = {};
       before = place;

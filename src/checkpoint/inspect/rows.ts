@@ -1,8 +1,7 @@
 /** Turns one stored entry into the rows that a user sees. */
 
-import type { Finding, Notes } from '../../plan/state-view.js';
-import { Opaque } from '../../plan/state-view.js';
-import type { Layout } from './layout.js';
+import { type Finding, type Notes, Opaque } from '../../plan/state-view.js';
+import type { StateLayout } from './layout.js';
 import { decodeStored, PlainValue } from './plain-value.js';
 import type { Selected } from './selection.js';
 import type { StateRow } from './types.js';
@@ -10,7 +9,7 @@ import type { StateRow } from './types.js';
 const VALUE_CHARACTERS = 2000;
 
 export interface RowOptions {
-  readonly layout: Layout;
+  readonly layout: StateLayout;
   readonly slots: readonly string[];
   readonly isWhole: boolean;
 }

@@ -2,7 +2,7 @@
 import { decodeKey, Key, type Scalar } from '../../data/stored/key.js';
 import { bytesOf, ENTRIES, entryKey, entryValue, nextEntry, runsIn } from '../../state/stored/runs.js';
 import { comparePlaces, type Place } from './cursor.js';
-import type { Layout, RankedView } from './layout.js';
+import type { RankedView, StateLayout } from './layout.js';
 import type { TypedKey } from './typed-key.js';
 
 const SELECTED_BYTES = 4 * 1024 * 1024;
@@ -25,7 +25,7 @@ export interface Selected {
 }
 
 export interface Wanted {
-  readonly layout: Layout;
+  readonly layout: StateLayout;
   readonly key: TypedKey;
   readonly from: Place;
   readonly count: number;

@@ -39,7 +39,7 @@ export interface Barrier {
 export type Guarantee = 'exactly-once' | 'at-least-once';
 
 /** Aligns barriers across one actor's channels: step 2 of the protocol above. */
-export class Alignment {
+export class BarrierAlignment {
   private readonly arrived: boolean[];
   private waitingFor: number;
   private checkpoint = 0;

@@ -38,7 +38,7 @@ export type Outcome =
   /** The manifest could not be published. The job can survive that. */
   | { readonly isComplete: false; readonly error: unknown };
 
-export interface CoordinatorParts {
+interface CoordinatorParts {
   readonly workers: readonly Participant[];
   readonly plan: Plan;
   readonly restored: Manifest;

@@ -4,7 +4,7 @@ import type { Plan } from '../../plan/physical.js';
 import { editedGroupsOf } from '../resume/stale-groups.js';
 import type { Manifest } from '../stored/manifest.js';
 
-export interface StartingWorker {
+interface StartingWorker {
   recover(restored: Manifest): Promise<GroupDigests>;
   recommit(): Promise<void>;
   loadKept(): Promise<void>;

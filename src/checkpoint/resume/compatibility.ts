@@ -5,8 +5,7 @@ import { isKeyed, type KeyedStep, type Plan, type Step, stepOf } from '../../pla
 import { haveSameMeaning, type Schema, type StateSchema, storedStateOf } from '../../plan/stored/schema.js';
 import { TO_DISCARD } from '../../state/cache/restoration.js';
 import type { Manifest } from '../stored/manifest.js';
-import type { KeyedSnapshot, StepSnapshot } from '../stored/snapshot.js';
-import { snapshotOf } from '../stored/snapshot.js';
+import { type KeyedSnapshot, type StepSnapshot, snapshotOf } from '../stored/snapshot.js';
 import { changesIn } from './changed-fields.js';
 import type { Discard } from './discard.js';
 import { withTimeReopened } from './ended-time.js';
@@ -34,7 +33,7 @@ export function fitted(manifest: Manifest, plan: Plan, options: FitOptions): Man
   return withTimeReopened(fittedWith(manifest, plan, { ...options, letGo }), plan, options);
 }
 
-export interface FitListener {
+interface FitListener {
   /** Called for each misfit, which is dropped unless this throws. `step` is the declared id. */
   letGo(step: string, misfit: Misfit): void;
   warn(message: string): void;

@@ -12,7 +12,7 @@ import type { Manifest } from '../stored/manifest.js';
 import { type InputSnapshot, type SourceSnapshot, type StepSnapshot, snapshotOf } from '../stored/snapshot.js';
 import type { Discard } from './discard.js';
 
-export interface ReopenOptions {
+interface ReopenOptions {
   /** For the steps that it allows, time is reopened even if its end has fired windows or timers. */
   readonly discard: Discard;
   warn(message: string): void;

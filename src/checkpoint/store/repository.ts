@@ -31,7 +31,7 @@ export interface RepositoryOptions {
   readonly retain: number;
 }
 
-export interface Published {
+interface Published {
   /** The bytes written since the previous checkpoint, compaction included. */
   readonly writtenBytes: number;
   /** Why unused files could not be removed. The next checkpoint tries again. */

@@ -30,7 +30,7 @@ export interface Replay {
   readonly end: number;
 }
 
-export interface ReplayOptions {
+interface ReplayOptions {
   /** The snapshots of every actor that may have held records for this one. */
   readonly parts: readonly InputPart[];
   readonly end: number;

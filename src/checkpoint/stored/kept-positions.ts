@@ -49,7 +49,7 @@ export function keptRestoreOf({ steps }: Manifest, table: KeyedStep): KeptRestor
   };
 }
 
-export interface PositionOptions extends Pick<FitOptions, 'location' | 'warn'> {
+interface PositionOptions extends Pick<FitOptions, 'location' | 'warn'> {
   readonly discard: readonly string[];
   /** True if the job keeps no checkpoints. Every start then lacks its other state, so `discard` is never spent. */
   readonly isTemporary: boolean;

@@ -52,7 +52,7 @@ export interface KeyedSnapshot {
   readonly counts?: readonly (TableCount & { readonly from: number })[];
 }
 
-export interface SinkSnapshot {
+interface SinkSnapshot {
   readonly kind: 'sink';
   readonly id: string;
   /** What this checkpoint's completion commits. */

@@ -1,7 +1,7 @@
 /** Why there is no output: event time stands still, or nothing comes in. */
 
 import { WATERMARK } from '../../actors/meter/counters.js';
-import type { SplitStanding } from '../../actors/meter/probe.js';
+import type { SplitProbe } from '../../actors/meter/probe.js';
 import { showTime } from '../../base/duration.js';
 import { show } from '../../base/errors.js';
 import { spanOfMs } from '../../base/figures.js';
@@ -15,7 +15,7 @@ import { type Evidence, PATIENCE_MS } from './evidence.js';
 /** Splits that are closer than this in event time are level. */
 const FAR_MS = 60_000;
 
-interface Slowest extends SplitStanding {
+interface Slowest extends SplitProbe {
   readonly source: SourceStep;
 }
 

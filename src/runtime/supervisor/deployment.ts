@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
-import { layoutOf } from '../../actors/topology.js';
+import { networkLayoutOf } from '../../actors/topology.js';
 import { unlessAborted } from '../../base/abort.js';
 import { MillraceError, placed } from '../../base/errors.js';
 import { within } from '../../base/within.js';
@@ -67,7 +67,7 @@ export class Deployment {
     this.board = launch.board;
     const died = (error: unknown): void => this.fail(deathOf(error));
     const toStorage = Array.from({ length: workers }, () => new MessageChannel());
-    const network = allocateNetwork(layoutOf(plan, workers), settings.mailboxBytes);
+    const network = allocateNetwork(networkLayoutOf(plan, workers), settings.mailboxBytes);
 
     setMaxListeners(0, this.closing.signal);
     if (typeof settings.stateStore === 'object') {

@@ -4,7 +4,7 @@ import type { Doorbell } from './doorbell.js';
  * Lets each source reader see the others' watermarks in shared memory, so that it can pause when it is far ahead. Each
  * reader writes one slot: the lowest watermark of its splits that have unread data, or Infinity.
  */
-export class Pace {
+export class WatermarkAlignment {
   private readonly someoneWaits: Int32Array;
   private readonly watermarks: Float64Array;
 

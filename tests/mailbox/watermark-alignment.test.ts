@@ -2,11 +2,15 @@ import { setImmediate } from 'node:timers/promises';
 import { expect, it, vi } from 'vitest';
 import { Doorbell } from '../../src/mailbox/doorbell.js';
 import { allocateNetwork, Network } from '../../src/mailbox/network.js';
-import { Pace } from '../../src/mailbox/pace.js';
+import { WatermarkAlignment } from '../../src/mailbox/watermark-alignment.js';
 
 it('the slowest reader is sought among peers, on every worker', () => {
   const network = new Network(allocateNetwork({ workers: 2, sources: 3, channels: [] }, 0));
-  const [own, peer, stranger] = [network.pace(0, 0, [0, 2]), network.pace(2, 1, [0, 2]), network.pace(1, 1, [1])];
+  const [own, peer, stranger] = [
+    network.alignment(0, 0, [0, 2]),
+    network.alignment(2, 1, [0, 2]),
+    network.alignment(1, 1, [1]),
+  ];
   expect(own.slowest()).toBe(Infinity);
   own.publish(30);
   peer.publish(20);
@@ -19,8 +23,8 @@ it('the slowest reader is sought among peers, on every worker', () => {
 it('a reader that waits is rung once, at the next change', () => {
   const doorbell = new Doorbell(Doorbell.allocate(1), 0);
   const ring = vi.spyOn(doorbell, 'ring');
-  const memory = Pace.allocate(2);
-  const [fast, slow] = [0, 1].map((slot) => new Pace(memory, slot, [0, 1], [doorbell]));
+  const memory = WatermarkAlignment.allocate(2);
+  const [fast, slow] = [0, 1].map((slot) => new WatermarkAlignment(memory, slot, [0, 1], [doorbell]));
   slow!.publish(1);
   fast!.wait();
   slow!.publish(1);

@@ -9,7 +9,7 @@ import { lateReject } from '../../plan/operator.js';
 import { type Edge, type KeyedStep, keyReaderOf } from '../../plan/physical.js';
 import type { StepMeter } from '../meter/step-meter.js';
 import type { Throws } from '../throws.js';
-import type { OutletHost } from './edge-writer.js';
+import type { WriterContext } from './edge-writer.js';
 
 /** Where the current record was read. */
 export interface Origin {
@@ -21,7 +21,7 @@ export interface Origin {
 }
 
 /** What a router needs from its actor. */
-export interface RouterHost extends OutletHost {
+export interface RouterContext extends WriterContext {
   readonly origin: Origin | undefined;
   readonly reject: (reject: Reject) => void;
   readonly throws: Throws;
@@ -32,7 +32,7 @@ export interface RouterHost extends OutletHost {
 }
 
 /** Reads a record's key. It rejects bad and late records before the shuffle, while their position is still known. */
-export class Gate {
+export class KeyExtractor {
   readonly keys: Keys;
   /** Set if the step judges lateness by the record's own split, which no thread timing can change. */
   private readonly judge: ReturnType<NonNullable<Partitioning['judgeLateness']>> | undefined;
@@ -44,7 +44,7 @@ export class Gate {
   constructor(
     { from, side }: Edge,
     private readonly step: KeyedStep,
-    private readonly host: RouterHost,
+    private readonly actor: RouterContext,
     private readonly sendBehind: (behind: BehindRecord) => void,
   ) {
     const { partitioning } = step.operator;
@@ -53,24 +53,24 @@ export class Gate {
     const check = partitioning?.checkBeforeKey?.();
     this.id = declaredId(step);
     this.keys = keyReaderOf(step, side);
-    this.noteTypes = keyTypeNoter(this.keys.fields, host.keyTypesOf(step), side === RIGHT ? step.key.length : 0);
-    this.check = check && host.throws.attempted(this.id, (record) => check(record) ?? null);
+    this.noteTypes = keyTypeNoter(this.keys.fields, actor.keyTypesOf(step), side === RIGHT ? step.key.length : 0);
+    this.check = check && actor.throws.attempted(this.id, (record) => check(record) ?? null);
     this.judge = hasOneSource ? partitioning?.judgeLateness?.() : undefined;
   }
 
   /** Returns false if the record was rejected, or was sent on as a `BehindRecord`. Otherwise `keys` holds its key. */
   admits(record: unknown): boolean {
-    const { keys, host } = this;
+    const { keys, actor } = this;
     if (this.check !== undefined && record !== null && record !== undefined && !this.passesCheck(record)) return false;
     if (!keys.read(record)) {
       const { unwrap = (own: unknown) => own } = this.step.operator.partitioning ?? {};
-      host.reject({ step: this.id, reason: 'key', message: keys.explain(record), record: unwrap(record) });
+      actor.reject({ step: this.id, reason: 'key', message: keys.explain(record), record: unwrap(record) });
       return false;
     }
     this.noteTypes(record);
     keys.key.hash = keys.hash();
     return (
-      this.judge === undefined || Math.floor(host.cursor.time) > host.origin!.splitWatermark || this.isOnTime(record)
+      this.judge === undefined || Math.floor(actor.cursor.time) > actor.origin!.splitWatermark || this.isOnTime(record)
     );
   }
 
@@ -81,19 +81,19 @@ export class Gate {
     } catch (error) {
       throw placed(error, { step: this.id, record: show(record) });
     }
-    if (message) this.host.reject({ step: this.id, reason: 'decode', message, record });
+    if (message) this.actor.reject({ step: this.id, reason: 'decode', message, record });
     return message === null;
   }
 
   private isOnTime(record: unknown): boolean {
-    const { host } = this;
-    const origin = host.origin!;
-    const { time } = host.cursor;
+    const { actor } = this;
+    const origin = actor.origin!;
+    const { time } = actor.cursor;
     const watermark = origin.splitWatermark;
     const verdict = this.judge!(time, watermark);
     if (verdict === 'late') {
       origin.noteLate();
-      host.reject(lateReject(this.id, record, time, watermark));
+      actor.reject(lateReject(this.id, record, time, watermark));
     } else if (verdict === 'undecided') {
       this.sendBehind({ record, time, watermark, position: origin.position() });
     }

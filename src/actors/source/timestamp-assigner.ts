@@ -5,7 +5,7 @@ import { generate, quote } from '../../base/generate.js';
 import type { Decoded } from '../../contracts/connector.js';
 import type { Reject } from '../../contracts/reject.js';
 import type { EventTime, SourceStep } from '../../plan/logical.js';
-import type { ActorClock, ActorContext, Leap } from '../actor.js';
+import type { ActorClock, ActorContext, WatermarkJump } from '../actor.js';
 
 /** Seconds from 1973 to 2286, which as milliseconds are the first four months of 1970. */
 const SECONDS_FROM = 1e8;
@@ -15,21 +15,21 @@ const RECENT_SECONDS_FROM = 1e9;
 const SPARE_TIMES = 1024;
 
 /** A read with its records' times. */
-export interface Stamped {
+export interface TimestampedRead {
   readonly split: string;
   readonly decoded: Decoded<unknown>;
   /** NaN for a record that is to be rejected. Undefined if the source has no event time. */
   readonly times: Float64Array | undefined;
   /** The read's record with the highest event time, and the highest time before it in the read. */
-  readonly leap: Leap | undefined;
+  readonly jump: WatermarkJump | undefined;
 }
 
-export function positionIn({ split, decoded }: Pick<Stamped, 'split' | 'decoded'>, index: number): string {
+export function positionIn({ split, decoded }: Pick<TimestampedRead, 'split' | 'decoded'>, index: number): string {
   return decoded.locate?.(index) ?? split;
 }
 
 /** Reads the event times of a source's records. */
-export class Stamper {
+export class TimestampAssigner {
   private readonly timeOf: (record: unknown) => unknown;
   private hasCheckedUnit = false;
   private spare: Float64Array | undefined = undefined;
@@ -45,22 +45,22 @@ export class Stamper {
   }
 
   /** `readAt` is the time that records get if the source uses ingestion time. */
-  stamp(split: string, decoded: Decoded<unknown>, readAt: number): Stamped {
+  assign(split: string, decoded: Decoded<unknown>, readAt: number): TimestampedRead {
     if (!Array.isArray(decoded?.records)) {
       throw new MillraceError(`The source gave ${show(decoded)}, which has no array of records.`, { position: split });
     }
     const { time } = this.plan;
     if (time !== undefined && time.of === undefined) {
       const times = this.timesFor(decoded.records).fill(readAt, 0, decoded.records.length);
-      return { split, decoded, times, leap: { from: readAt, to: readAt, position: split } };
+      return { split, decoded, times, jump: { from: readAt, to: readAt, position: split } };
     }
     return time === undefined
-      ? { split, decoded, times: undefined, leap: undefined }
+      ? { split, decoded, times: undefined, jump: undefined }
       : this.timed(split, decoded, time);
   }
 
   /** Takes back the array of times for reuse, once the read has been emitted. */
-  release({ times }: Stamped): void {
+  release({ times }: TimestampedRead): void {
     this.spare = times;
   }
 
@@ -95,7 +95,7 @@ export class Stamper {
     return fits ? spare : new Float64Array(length);
   }
 
-  private timed(split: string, decoded: Decoded<unknown>, { maxFutureMs }: EventTime): Stamped {
+  private timed(split: string, decoded: Decoded<unknown>, { maxFutureMs }: EventTime): TimestampedRead {
     const { timeOf } = this;
     const { records } = decoded;
     const times = this.timesFor(records);
@@ -121,14 +121,14 @@ export class Stamper {
     } catch (error) {
       throw placed(error, { record: show(records[i]), position: positionIn({ split, decoded }, i) });
     }
-    if (latest < 0) return { split, decoded, times, leap: undefined };
+    if (latest < 0) return { split, decoded, times, jump: undefined };
     const position = positionIn({ split, decoded }, latest);
     if (!this.hasCheckedUnit) this.checkUnit(times.subarray(0, records.length), { from, to, position });
-    return { split, decoded, times, leap: { from, to, position } };
+    return { split, decoded, times, jump: { from, to, position } };
   }
 
   /** Tests often use times near 1970, so the job fails only if the times are almost certainly in seconds. */
-  private checkUnit(times: Float64Array, { to, position }: Leap): void {
+  private checkUnit(times: Float64Array, { to, position }: WatermarkJump): void {
     this.hasCheckedUnit = to < SECONDS_FROM || to >= SECONDS_TO;
     if (this.hasCheckedUnit) return;
     const message =

@@ -2,7 +2,7 @@ import { Batch } from './batch.js';
 import type { Receiver, Sender } from './channel.js';
 
 /** One end of a two-way channel for control messages between actors. Callers must limit how many they post. */
-export class Line<Out, In> {
+export class ControlChannel<Out, In> {
   constructor(
     private readonly sender: Sender,
     private readonly receiver: Receiver,
