@@ -8,8 +8,7 @@ import { checkPlainValue } from '../data/codec/check.js';
 import { sourcesOf } from '../plan/logical.js';
 import { type GroupDigests, sumOfDigests } from '../plan/operator.js';
 import type { Step } from '../plan/physical.js';
-import type { ActorClock, ActorContext, Notice } from './actor.js';
-import { inStep } from './actor.js';
+import { type ActorClock, type ActorContext, inStep, type Notice } from './actor.js';
 import { KeptTables } from './kept-tables.js';
 import { KeyedActor } from './keyed-actor.js';
 import { BARRIER_AT, IS_STEPPING, SAVED_AT } from './meter/counters.js';
@@ -22,9 +21,9 @@ import { needsBootstrap } from './topology.js';
 import { type Placement, Wiring, type WiringOptions } from './wiring.js';
 
 /** What runs a worker's actors: a thread's scheduler, or a simulation. */
-export interface WorkerHost {
+export interface WorkerDriver {
   readonly clock: ActorClock & Pick<SchedulerClock, 'elapsedMs'>;
-  /** An actor may be able to make progress. */
+  /** Asks for the actors to be stepped again, since one may be able to make progress. */
   wake(): void;
   notify(notice: Notice): void;
   outside?: ActorContext['outside'];
@@ -35,15 +34,15 @@ export interface WorkerHost {
   sourcesCaughtUp(): void;
 }
 
-/** One worker's actors. The host calls `recover` on all workers, `recommit`, `loadKept`, `open`, and then `step` until `close`. */
+/** One worker's actors. Call `recover` on all workers, then `recommit`, `loadKept`, `open`, `step` and `close`. */
 export class Worker implements Participant, SourceSignals {
   isBootstrapping: boolean;
   onlyTidied = false;
-  /** Last step first, so that records leave the job before more enter. */
+  /** The last step comes first, so that records leave the job before more enter. */
   private placements: (Placement & { readonly counters: Float64Array; readonly stopwatch: Stopwatch })[] = [];
   private readonly meters: ReadonlyMap<string, StepMeter>;
   private readonly kept: KeptTables | undefined;
-  /** The checkpoint that it starts from, or what the kept tables hold in place of one. */
+  /** The checkpoint that the worker starts from, or the positions that the kept tables hold in place of one. */
   private restored: Manifest;
   private readonly abort = new AbortController();
   private openSources: number;
@@ -51,17 +50,17 @@ export class Worker implements Participant, SourceSignals {
   private barrier: Barrier | undefined = undefined;
   private hurried = 0;
   private probedAt = 0;
-  /** Since then, by all its actors. */
+  /** The time that all actors have spent computing since `probedAt`. */
   private computedMs = 0;
-  /** A barrier from another worker can arrive before this one hears of the checkpoint, and so can these. */
+  /** Snapshots can arrive before `checkpoint` is called, since a barrier from another worker can. */
   private snapshots: StepSnapshot[] = [];
   private awaitingSnapshots: ((snapshots: StepSnapshot[]) => void) | undefined = undefined;
 
   constructor(
     private readonly options: WiringOptions,
-    private readonly host: WorkerHost,
+    private readonly driver: WorkerDriver,
   ) {
-    // Every split that waits listens to it.
+    // Every waiting split listens to the abort signal.
     setMaxListeners(0, this.abort.signal);
     this.kept = KeptTables.of(options);
     this.restored = options.restored;
@@ -85,7 +84,7 @@ export class Worker implements Participant, SourceSignals {
     return sumOfDigests(this.partitions.flatMap(({ operator }) => operator.groupDigests ?? []));
   }
 
-  /** In the plan's order, like `commitAll`, so that kept tables never claim output that another sink has yet to commit. */
+  /** Runs in plan order, like `commitAll`, so kept tables never claim output that another sink has yet to commit. */
   async recommit(): Promise<void> {
     for (const { step, recommit } of this.placements.toReversed()) await inStep(step, () => recommit?.());
   }
@@ -96,36 +95,36 @@ export class Worker implements Participant, SourceSignals {
 
   async open(): Promise<void> {
     for (const { step, open } of this.placements) await inStep(step, () => open?.());
-    this.probedAt = this.host.clock.elapsedMs();
+    this.probedAt = this.driver.clock.elapsedMs();
     const readers = this.placements.filter(
       ({ step, reports }) => reports > 0 && step.kind === 'source' && step.isBootstrap,
     );
     this.sourcesBehind = readers.length;
-    if (this.sourcesBehind === 0) this.host.sourcesCaughtUp();
+    if (this.sourcesBehind === 0) this.driver.sourcesCaughtUp();
   }
 
   caughtUp(): void {
-    if (--this.sourcesBehind === 0) this.host.sourcesCaughtUp();
+    if (--this.sourcesBehind === 0) this.driver.sourcesCaughtUp();
   }
 
   ended(): void {
-    if (--this.openSources === 0) this.host.sourcesEnded();
+    if (--this.openSources === 0) this.driver.sourcesEnded();
   }
 
-  /** Every step has applied what the bootstrap sources had. */
+  /** Called once every step has applied all the records of the bootstrap sources. */
   endBootstrap(): void {
     this.isBootstrapping = false;
-    this.host.wake();
+    this.driver.wake();
   }
 
-  /** This worker's partitions, for a host that looks into state. */
+  /** This worker's keyed actors, for callers that read their state. */
   get partitions(): KeyedActor[] {
     return this.placements.flatMap(({ actor }) => (actor instanceof KeyedActor ? [actor] : []));
   }
 
   /** Steps each actor once, and reports whether any made progress. */
   step(): boolean {
-    const { clock } = this.host;
+    const { clock } = this.driver;
     let progress = false;
     let onlyTidied = true;
     let now = clock.elapsedMs();
@@ -150,9 +149,9 @@ export class Worker implements Participant, SourceSignals {
     return progress;
   }
 
-  /** Brings the counters up to date, and gives what they cannot hold. */
+  /** Updates the shared counters, and returns the measurements that do not fit in counters. */
   probe(): Probe {
-    const now = this.host.clock.elapsedMs();
+    const now = this.driver.clock.elapsedMs();
     for (const { actor, stopwatch } of this.placements) {
       stopwatch.settle(now);
       actor.measure();
@@ -175,13 +174,13 @@ export class Worker implements Participant, SourceSignals {
       this.barrier = barrier;
       for (const { lead } of this.placements) lead?.inject(barrier);
       this.deliverSnapshots();
-      this.host.wake();
+      this.driver.wake();
     });
   }
 
   hurry(checkpoint: number): void {
     this.hurried = checkpoint;
-    this.host.wake();
+    this.driver.wake();
   }
 
   async commit(watermarks: ReadonlyMap<string, number>): Promise<void> {
@@ -192,7 +191,7 @@ export class Worker implements Participant, SourceSignals {
     for (const { step, actor } of this.placements.toReversed()) await inStep(step, () => actor.commitAll?.(completed));
   }
 
-  /** Closes every actor, and then throws the first failure of a sink. Sources have been told to give up, and may throw. */
+  /** Closes every actor, then throws the first sink failure. Sources were aborted, so their errors are ignored. */
   async close(): Promise<void> {
     this.abort.abort();
     const closing = this.placements.map(({ step, actor }) => inStep(step, () => actor.close?.()));
@@ -205,7 +204,7 @@ export class Worker implements Participant, SourceSignals {
     const { plan, worker, workers, restored, saveInFlight, hostLink } = this.options;
     const meter = this.meters.get(step.id)!;
     const bufferBytes = this.options.bufferBytes / Math.max(plan.steps.filter(({ kind }) => kind === 'sink').length, 1);
-    const { host } = this;
+    const { driver } = this;
     const { signal } = this.abort;
     return {
       connector: { step: step.id, run: restored.run, worker, workers, bufferBytes, signal, host: hostLink },
@@ -216,26 +215,26 @@ export class Worker implements Participant, SourceSignals {
             .then((value) => {
               if (signal.aborted) return;
               next(value);
-              host.wake();
+              driver.wake();
             })
-            .catch((error: unknown) => signal.aborted || host.fail(placed(error, { step: step.id })));
+            .catch((error: unknown) => signal.aborted || driver.fail(placed(error, { step: step.id })));
         },
       },
-      clock: host.clock,
+      clock: driver.clock,
       barrier: () => this.barrier,
-      outside: (call) => host.outside?.(call) ?? call,
+      outside: (call) => driver.outside?.(call) ?? call,
       hurried: () => this.hurried,
       saveInFlight,
-      notify: (notice) => host.notify(notice),
+      notify: (notice) => driver.notify(notice),
       report: (snapshot) => {
         try {
-          // It goes on by structured clone, which would turn an instance into a plain object.
+          // The snapshot is sent by structured clone, which would turn a class instance into a plain object.
           checkPlainValue(snapshot);
         } catch (error) {
           throw placed(error, { step: step.id });
         }
         meter.counters[snapshot.kind === 'keyed' || snapshot.kind === 'sink' ? SAVED_AT : BARRIER_AT] =
-          host.clock.now();
+          driver.clock.now();
         this.snapshots.push(snapshot);
         this.deliverSnapshots();
       },

@@ -1,9 +1,9 @@
 import { invariant } from '../base/errors.js';
 import { LocalChannel, type Receiver, type Sender } from './channel.js';
 import { Doorbell } from './doorbell.js';
-import { Pace } from './pace.js';
 import { Ring } from './ring.js';
 import { RingReceiver, RingSender } from './ring-channel.js';
+import { WatermarkAlignment } from './watermark-alignment.js';
 
 /** One channel of a job: the edge that it belongs to, and the workers at its ends. */
 export interface ChannelAddress {
@@ -16,17 +16,17 @@ export interface ChannelAddress {
 export interface NetworkMemory {
   readonly workers: number;
   readonly doorbells: SharedArrayBuffer;
-  readonly pace: SharedArrayBuffer;
+  readonly alignment: SharedArrayBuffer;
   readonly rings: ReadonlyMap<string, SharedArrayBuffer>;
 }
 
 const MIN_RING_BYTES = 4 * 1024;
-/** A few milliseconds of records: enough to ride out a pause on either side. */
+/** This holds a few milliseconds of records, which is enough to ride out a pause on either side. */
 const MAX_RING_BYTES = 2 * 1024 * 1024;
 
 const nameOf = ({ edge, from, to }: ChannelAddress): string => `${from}>${to} ${edge}`;
 
-export interface Layout {
+export interface NetworkLayout {
   readonly workers: number;
   readonly sources: number;
   readonly channels: readonly ChannelAddress[];
@@ -36,7 +36,7 @@ export interface Layout {
 
 /** Shares `budgetBytes` among the channels that cross threads. */
 export function allocateNetwork(
-  { workers, sources, channels, encodesAll }: Layout,
+  { workers, sources, channels, encodesAll }: NetworkLayout,
   budgetBytes: number,
   leastRingBytes: number = MIN_RING_BYTES,
 ): NetworkMemory {
@@ -46,12 +46,12 @@ export function allocateNetwork(
   return {
     workers,
     doorbells: Doorbell.allocate(workers),
-    pace: Pace.allocate(sources * workers),
+    alignment: WatermarkAlignment.allocate(sources * workers),
     rings: new Map(crossing.map((address) => [nameOf(address), Ring.allocate(ringBytes)])),
   };
 }
 
-/** One worker's ends of the channels. Each end is asked for once. */
+/** One worker's ends of the channels. Each end must be requested only once. */
 export class Network {
   private readonly local = new Map<string, LocalChannel>();
 
@@ -61,12 +61,12 @@ export class Network {
     return new Doorbell(this.memory.doorbells, worker);
   }
 
-  /** Sources are known by their number in the job. */
-  pace(source: number, worker: number, peers: readonly number[]): Pace {
-    const { workers, pace } = this.memory;
+  /** `source` and `peers` are indexes into the job's sources. */
+  alignment(source: number, worker: number, peers: readonly number[]): WatermarkAlignment {
+    const { workers, alignment } = this.memory;
     const doorbells = Array.from({ length: workers }, (_, each) => this.doorbell(each));
     const slots = peers.flatMap((peer) => doorbells.map((_, each) => peer * workers + each));
-    return new Pace(pace, source * workers + worker, slots, doorbells);
+    return new WatermarkAlignment(alignment, source * workers + worker, slots, doorbells);
   }
 
   sender(address: ChannelAddress): Sender {

@@ -4,8 +4,7 @@
  */
 
 import { MillraceError, show } from '../base/errors.js';
-import type { KeptTable } from '../contracts/internal/external-table.js';
-import { KEEPER_ID, type Keeper } from '../contracts/internal/external-table.js';
+import { KEEPER_ID, type Keeper, type KeptTable } from '../contracts/internal/external-table.js';
 import { isBootstrap, LEFT, type LogicalStep, originsOf, type SinkStep, timeOriginsOf } from './logical.js';
 import { declaredStepsOf, isKeyed, type KeyedStep, type Plan, type Step, stepOf } from './physical.js';
 
@@ -51,7 +50,7 @@ export function isReadAgain(origin: LogicalStep, plan: Plan): boolean {
   );
 }
 
-/** What a start from the kept tables alone would lack. */
+/** Lists the state that a start from the kept tables alone would lack. */
 export function unkeptStateOf(plan: Plan): { readonly id: string; readonly what: string }[] {
   return declaredStepsOf(plan)
     .filter(isKeyed)

@@ -7,19 +7,19 @@ import type { KeyedSnapshot } from '../stored/snapshot.js';
 /** A view, and where its rows come among those of a key. The views of one list share a rank. */
 export type RankedView = View & { readonly rank: number };
 
-export interface Layout {
+export interface StateLayout {
   readonly description: string;
   readonly key: readonly string[];
-  /** 1 if a stored key starts with a field that only stands in for a key, and otherwise 0. */
+  /** 1 if the step has no key fields, so that its stored keys start with a placeholder. Otherwise 0. */
   readonly padding: number;
-  /** How many leading fields of `key` tell the key group. Infinity if none do. */
+  /** How many leading fields of `key` determine the key group. Infinity if they do not. */
   readonly spreadBy: number;
-  /** By slot number. An index has none, and every slot of an operator without views has undefined. */
+  /** The views of each slot. The list is empty for an index, and undefined if the operator has no views at all. */
   readonly views: readonly (readonly RankedView[] | undefined)[];
   readonly states: readonly string[];
 }
 
-export function layoutOf({ schema, slots }: KeyedSnapshot): Layout {
+export function layoutOf({ schema, slots }: KeyedSnapshot): StateLayout {
   const shown = VIEWS[schema.operator]?.(schema as never);
   const known = shown?.views.filter(({ slot }) => slots.includes(slot)) ?? [];
   const listOf = ({ slot }: View): string => slot.replace(/^#chunks of /, '');

@@ -4,14 +4,14 @@ import type { Plan } from '../../plan/physical.js';
 import { editedGroupsOf } from '../resume/stale-groups.js';
 import type { Manifest } from '../stored/manifest.js';
 
-export interface StartingWorker {
+interface StartingWorker {
   recover(restored: Manifest): Promise<GroupDigests>;
   recommit(): Promise<void>;
   loadKept(): Promise<void>;
   open(): Promise<void>;
 }
 
-/** Resolves once every worker has done it. `callsSinks` marks the phases that a sink may hang. */
+/** Runs `call` on every worker. `callsSinks` marks the phases in which a sink may hang. */
 export type Phase = <T>(call: (worker: StartingWorker) => Promise<T>, callsSinks: boolean) => Promise<T[]>;
 
 /**

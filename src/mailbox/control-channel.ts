@@ -1,8 +1,8 @@
 import { Batch } from './batch.js';
 import type { Receiver, Sender } from './channel.js';
 
-/** One end of a two-way conversation between actors, a message at a time. Its users bound what they have posted. */
-export class Line<Out, In> {
+/** One end of a two-way channel for control messages between actors. Callers must limit how many they post. */
+export class ControlChannel<Out, In> {
   constructor(
     private readonly sender: Sender,
     private readonly receiver: Receiver,
