@@ -24,7 +24,7 @@ export function checkKind<Spec>(name: string, value: unknown, kinds: readonly st
   throw new MillraceError(`${name} is ${show(value)}. Give it ${what}.`);
 }
 
-/** For an object that gives each of its values a name, unlike a list or one such value alone. */
+/** Checks that the value is an object of named specs, and not an array or a single spec. */
 export function checkNamed<Named>(name: string, value: Named, example: string): Named {
   const isObject = typeof value === 'object' && value !== null && !Array.isArray(value);
   if (isObject && typeof (value as { kind?: unknown }).kind !== 'string') return value;

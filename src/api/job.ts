@@ -23,7 +23,7 @@ export interface JobDefinition {
   readonly build: (flow: Flow, params: unknown) => unknown;
 }
 
-/** Loaders may evaluate this module twice in one thread, so the list hangs on a global that both copies find. */
+/** Loaders may evaluate this module twice in one thread, so the list is a global that both copies find. */
 const COLLECTED = Symbol.for('millrace.jobs');
 const thread = globalThis as { [COLLECTED]?: JobDefinition[] | undefined };
 
@@ -48,7 +48,7 @@ export function job(moduleUrl: unknown, build: unknown, ...extra: unknown[]): un
   return Object.freeze(definition);
 }
 
-/** The jobs that are defined while `load` runs. */
+/** Returns the jobs that are defined while `load` runs. */
 export async function collectJobs(load: () => Promise<unknown>): Promise<JobDefinition[]> {
   const jobs: JobDefinition[] = [];
   thread[COLLECTED] = jobs;
@@ -89,7 +89,7 @@ export function logicalPlanOf({ build }: JobDefinition, params: unknown): Logica
   return Object.freeze({ ...plan, warnings });
 }
 
-/** What the job's function threw, with advice where its cause can be told. */
+/** Wraps an error that the job's function threw, and adds advice if its cause is recognised. */
 function thrownBy(error: unknown, lacksParams: boolean): MillraceError {
   const failure = unknownExportOf(error) ?? placed(error, {});
   if (!lacksParams || !(error instanceof TypeError && error.message.includes('undefined'))) return failure;

@@ -13,7 +13,7 @@ export interface Gauge {
 }
 
 const NAME = /^[a-z][a-z0-9]*(?:_[a-z0-9]+)*$/;
-/** Prometheus gives these a meaning. */
+/** Prometheus reserves these suffixes. */
 const RESERVED_END = /(?:^|_)(?:total|count|sum|bucket)$/;
 const MAX_NAME_CHARACTERS = 100;
 

@@ -5,7 +5,7 @@ import { FlowBuilder } from './builder/flow.js';
 
 type Build = (flow: never, params: never) => unknown;
 
-/** A callback may read a param later, so there is no warning of one that the function names, or if it reads none yet. */
+/** Warns of unused params. A callback may read one later, so params that the function's text names are exempt. */
 export function unusedParamsOf(build: Build, params: unknown): string[] {
   const given = typeof params === 'object' && params?.constructor === Object ? Object.keys(params) : [];
   const unnamed = given.filter((name) => !String(build).includes(name));
@@ -16,7 +16,7 @@ export function unusedParamsOf(build: Build, params: unknown): string[] {
     .map((name) => `The job's function does not use the param ${show(name)}. Check its spelling, or leave it out.`);
 }
 
-/** The params that the job's function asks for and was not given. They may be optional. */
+/** Returns the params that the job's function reads and was not given. They may be optional. */
 export function unsetParamsOf(build: Build, params: object): string[] {
   return [...paramsReadBy(build, params)].filter((name) => !(name in params));
 }

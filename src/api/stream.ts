@@ -1,4 +1,4 @@
-/** The builder's public face. Each method adds a step to the job and leaves its own stream as it was. */
+/** The builder's public interfaces. Each method adds a step to the job and leaves its own stream as it was. */
 
 import type { Duration } from '../base/duration.js';
 import type { BlockSource, Sink, Source } from '../contracts/connector.js';
@@ -62,7 +62,7 @@ export interface Stream<T> {
   flatMap<U>(fn: (record: T) => Iterable<U>): Stream<U>;
   /** Asks a service about each record. A restart repeats the calls since the last checkpoint, and those pending in it. */
   mapAsync<U>(id: string, fn: (record: T, signal: AbortSignal) => PromiseLike<U>, options: AsyncOptions): Stream<U>;
-  /** The same with many records in a call, which gives a result for each, in their order. */
+  /** Like `mapAsync`, with many records in a call. The call gives a result for each record, in their order. */
   mapAsyncBatch<U>(
     id: string,
     fn: (records: T[], signal: AbortSignal) => PromiseLike<readonly U[]>,

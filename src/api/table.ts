@@ -7,7 +7,7 @@ import type { Stream } from './stream.js';
 import type { Carries, Field, Flat, Getter, KeyFields, KeyOf, Mistake } from './types.js';
 import type { Versioned } from './versioned.js';
 
-/** What every table carries, whatever can be done with it. */
+/** The types that every table carries, whichever methods it has. */
 export interface TableOf<Row, K extends KeyFields, Spread = number>
   extends Carries<{ row: Row; key: K; spread: Spread }> {}
 
@@ -46,11 +46,11 @@ export interface TableOptions<Spread extends number = number> {
   order?: 'arrival' | 'event';
   /** How many leading fields of the key pick the partition, 1 by default. A lookup gives at least these. */
   spreadBy?: Spread;
-  /** The table is committed to this one at each checkpoint, and loaded from it when there is none. */
+  /** The job's table is committed to this table at each checkpoint, and loaded from it if there is no checkpoint. */
   keptIn?: ExternalTable<unknown, KeyFields>;
 }
 
-/** Those of any table, and which record of a key wins. By default it is the last to arrive, and none deletes. */
+/** The options of any table, and which record of a key wins. By default the last to arrive wins, and none deletes. */
 export type LatestOptions<T, Spread extends number = number> = TableOptions<Spread> &
   Versioned<unknown> & {
     /** A record with a lower number than its row's is ignored. Without this, the one that comes last wins. */
@@ -77,7 +77,7 @@ export type FitsExternal<T, K extends KeyFields, Row, TK extends KeyFields> = K[
     : Mistake<"the stream's key must have the types of the table's columns">
   : Fits<T, K, Row, TK, number>;
 
-/** Unknown if the key `K` of a stream of `T` can look rows up in that table. */
+/** This is `unknown` if the key `K` of a stream of `T` can look rows up in that table, and otherwise a `Mistake`. */
 export type Fits<T, K extends KeyFields, Row, TK extends KeyFields, Spread extends number> =
   KeyKinds<Row, TK> extends readonly [...KeyKinds<T, K>, ...unknown[]]
     ? number extends Spread

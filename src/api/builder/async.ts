@@ -92,7 +92,7 @@ async function withTimeout(attempt: Attempt, timeoutMs: number, stop: AbortSigna
         own.abort(reason);
       };
       listenersOf(stop).add(giveUp);
-      // If the thread has been busy, an answer may be waiting in a socket, which Node reads between the two.
+      // After a busy spell an answer may be waiting in a socket. Node reads it between the timer and the immediate.
       timer = setTimeout(() => {
         lastChance = setImmediate(giveUp);
       }, timeoutMs);
@@ -107,7 +107,7 @@ async function withTimeout(attempt: Attempt, timeoutMs: number, stop: AbortSigna
 
 const listeners = new WeakMap<AbortSignal, Set<() => void>>();
 
-/** Those that an abort calls. A signal searches its own at each change, so a call's cost would grow with `concurrency`. */
+/** Returns the signal's abort listeners. A signal's own list is searched at each change, which a `Set` avoids. */
 function listenersOf(stop: AbortSignal): Set<() => void> {
   const known = listeners.get(stop);
   if (known !== undefined) return known;

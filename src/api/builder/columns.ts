@@ -11,7 +11,7 @@ export function checkColumns(columns: object): Columns {
   return { ...columns };
 }
 
-/** The first name that a record would have twice. */
+/** Returns the first name that appears twice. */
 export function clashIn(names: readonly string[]): string | undefined {
   return names.find((name, i) => names.indexOf(name) < i);
 }

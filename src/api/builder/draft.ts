@@ -19,7 +19,7 @@ export class Draft {
   private readonly steps: LogicalStep[] = [];
   private readonly metrics: MetricSpec[] = [];
 
-  /** `make` checks the step's arguments, and whatever it throws is said of the step. */
+  /** `make` checks the step's arguments, and any error that it throws is attributed to the step. */
   add<Made extends LogicalStep>(id: string, make: (id: string) => Made): Made {
     if (Object.isFrozen(this.steps)) throw new MillraceError('Steps can be added only while the job is being built.');
     if (id === '') throw new MillraceError("A step's id is empty. Give it a name of your choice, such as 'orders'.");

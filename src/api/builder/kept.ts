@@ -1,4 +1,4 @@
-/** `keptIn`: which tables may have it. */
+/** Checks which tables may have the option `keptIn`. */
 
 import { MillraceError, show } from '../../base/errors.js';
 import { tableLinkOf } from '../../contracts/internal/external-table.js';

@@ -16,7 +16,7 @@ import { StreamBuilder } from './stream.js';
 
 const ADVICE = "End each stream with a sink, such as .to('screen', stdout()).";
 
-/** Returns warnings, or throws if the whole job would be in vain. A simulation reads the streams that it returns. */
+/** Returns warnings, or throws if the job has no effect at all. Returned streams count as read, as in a simulation. */
 export function looseEndsOf(
   { steps, ports }: LogicalPlan,
   stateless: readonly StatelessStep[],
@@ -52,7 +52,7 @@ function routesOf(port: unknown): readonly Route[] {
   return port instanceof StreamBuilder ? StreamBuilder.routesOf(port) : [];
 }
 
-/** These can be of use with nothing after them: a table is there to be read, and the callbacks may call out. */
+/** Whether a step is useful with nothing downstream: a table can be queried, and callbacks may have side effects. */
 function isSelfSufficient(step: LogicalStep): boolean {
   return step.kind === 'sink' || step.kind === 'async' || isTable(step) || isProcess(step);
 }

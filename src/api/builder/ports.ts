@@ -3,10 +3,10 @@ import { isHostLogged, type LogicalPlan, type LogicalStep } from '../../plan/log
 import { OutputHandle, StreamBuilder } from './stream.js';
 import { TableBuilder } from './table.js';
 
-/** The id names the folder of a log, in hexadecimal. */
+/** An id is limited because its hexadecimal form names the folder of a log. */
 const MAX_ID_BYTES = 100;
 
-/** Adds what the job's function returned. */
+/** Adds to the plan the ports that the job's function returned. */
 export function withPorts(plan: LogicalPlan, returned: unknown): LogicalPlan {
   const ports = new Map(Object.entries(returned ?? {}).map(([name, port]) => [name, stepOf(port)]));
   for (const step of plan.steps.filter(isHostLogged)) {

@@ -55,7 +55,7 @@ function isQuietBootstrap(origin: LogicalStep): boolean {
   return isBootstrap(origin) && origin.time?.idleMs === Infinity && !origin.time.advancesWhenQuiet;
 }
 
-/** A generator's body would never run. */
+/** Refuses a generator function, whose body would never run. */
 function checkEmitting(name: string, callback: unknown): ProcessStep['onRecord'] {
   if (!types.isGeneratorFunction(callback)) return checkFunction(name, callback);
   throw new MillraceError(`${name} is a generator. Make it a plain function, which calls its third argument, emit.`);

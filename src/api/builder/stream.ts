@@ -12,7 +12,7 @@ import type { WindowedBuilder } from './windowed.js';
 
 const GUARANTEES: readonly Sink<unknown>['guarantee'][] = ['exactly-once', 'idempotent', 'at-least-once'];
 
-/** What `output` returns. */
+/** The handle that `output` returns. */
 export class OutputHandle {
   readonly #step: LogicalStep;
 
@@ -34,12 +34,12 @@ export class StreamBuilder {
     this.#routes = routes;
   }
 
-  /** What a step emits. */
+  /** Returns the stream of the records that a step emits. */
   static after(draft: Draft, step: LogicalStep): StreamBuilder {
     return new StreamBuilder(draft, [{ from: step, through: [], side: LEFT }]);
   }
 
-  /** The source whose records these are, if nothing has been done to them. */
+  /** Returns the stream's source step, if the stream comes straight from one. */
   static sourceOf(stream: StreamBuilder): LogicalStep | undefined {
     const [route, other] = stream.#routes;
     return other === undefined && route!.through.length === 0 && route!.from.kind === 'source'

@@ -30,7 +30,7 @@ export class TableBuilder {
   readonly #draft: Draft;
   readonly #step: TableStep;
 
-  /** `columns` are for the kinds that aggregate. */
+  /** `columns` is given only for the kinds that aggregate. */
   constructor(draft: Draft, id: string, inputs: Inputs, kind: MergeSpec['kind'], options: Options, columns?: object) {
     this.#draft = draft;
     this.#step = draft.add(id, (id) => {
@@ -92,7 +92,7 @@ function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, opt
   return keptIn(step, options.keptIn);
 }
 
-/** What the wall clock expires has no place in event time, and could be sorted before the write that it undoes. */
+/** A wall-clock expiry has no event time, so in event order it could be sorted before the write that it undoes. */
 function orderOfGroups({ order, ttl }: TableStep): Order {
   return ttl?.clock === 'wall' ? 'arrival' : order;
 }

@@ -1,11 +1,11 @@
-/** How the builder's methods are called. It tells a program that no type checker has seen what the compiler would. */
+/** Checks calls of the builder's methods at run time, for programs that no type checker has seen. */
 import { MillraceError } from '../../base/errors.js';
 
 interface Stage {
   readonly name: string;
   /** The parameters of each method, as the manual names them. */
   readonly methods: Readonly<Record<string, string>>;
-  /** For a call of a method that belongs elsewhere. */
+  /** The advice that is shown when a method of another stage is called. */
   readonly advice: string;
 }
 
@@ -51,7 +51,7 @@ const STAGES = {
   },
 } satisfies Record<string, Stage>;
 
-/** What those who come from arrays, Node's streams or Flink try. */
+/** The methods that users of arrays, Node's streams or Flink are likely to try. */
 const FOREIGN_METHODS = ['forEach', 'pipe', 'print', 'sink', 'count', 'sum'];
 const ALL_METHODS = new Set([
   ...Object.values(STAGES).flatMap(({ methods }) => Object.keys(methods)),
@@ -60,7 +60,7 @@ const ALL_METHODS = new Set([
 
 type Method = (this: unknown, ...args: unknown[]) => unknown;
 
-/** Makes the methods of `builder` check the number and order of their arguments, and those of other stages say so. */
+/** Makes `builder`'s methods check the number and order of their arguments. Methods of other stages throw advice. */
 export function withUsage<Builder extends object>(builder: Builder, stage: keyof typeof STAGES): Builder {
   const { name, methods, advice }: Stage = STAGES[stage];
   for (const method of ALL_METHODS) {

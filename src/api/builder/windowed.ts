@@ -21,7 +21,7 @@ const MAX_BLOOM_KEYS = 10_000_000_000;
 type Finish = (result: unknown, window: unknown) => unknown;
 
 export class WindowedBuilder {
-  /** The function is made inside the step, so that what is wrong with it is said of the step. */
+  /** The window's function is built lazily inside the step, so that its errors are attributed to the step. */
   readonly #add: (id: string, fn: () => WindowFunction) => StreamBuilder;
 
   constructor(add: (id: string, fn: () => WindowFunction) => StreamBuilder) {
@@ -116,7 +116,7 @@ function checkFinish(finish: unknown): Finish | undefined {
 function checkBloom(bloom: NonNullable<FirstFunction['bloom']>): FirstFunction['bloom'] {
   checkOptions('`bloom`', bloom, ['expected', 'error']);
   const { expected, error } = bloom;
-  // Refuses what the filters would, without making them.
+  // One tiny filter validates `error` without allocating the real ones.
   new BloomFilter({ expected: 1, error });
   if (checkCount('`expected`', expected) <= MAX_BLOOM_KEYS) return { expected, error };
   throw new MillraceError(`\`expected\` is ${expected}. Give it the keys of one window, up to ${MAX_BLOOM_KEYS}.`);

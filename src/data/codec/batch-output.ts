@@ -14,7 +14,7 @@ import {
 
 const FRESH_BYTES = 2 ** 16;
 const ALWAYS_KEPT_BYTES = 2 ** 20;
-/** Large and small batches often alternate, so a large buffer goes only after this many that did not need it. */
+/** Large and small batches often alternate, so a large buffer is freed only after this many that did not need it. */
 const IDLE_BATCHES = 32;
 /** Keeps the text far below V8's limit on a string, and bounds what one wide character can double. */
 const MAX_TEXT_LENGTH = 2 ** 20;

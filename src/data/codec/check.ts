@@ -8,12 +8,12 @@ const BYTE_ORDER_MARK = 0xfeff;
 /** What a value needs beyond msgpackr, as a union of the bits below. */
 export type Needs = number;
 const NEEDS_NOTHING = 0;
-/** msgpackr would change it. */
+/** The value needs V8's serializer, because msgpackr would change it. */
 export const NEEDS_V8 = 1;
-/** It holds an instance of a registered class. */
+/** The value holds an instance of a registered class. */
 export const NEEDS_CODECS = 2;
 
-/** Not a parameter of the walk, so that values without instances do not pay for it. */
+/** This is a module variable and not a parameter of the walk, so that values without instances do not pay for it. */
 let isPlainOnly = false;
 
 /**
@@ -28,7 +28,7 @@ export function checkValue(value: unknown, depth: number): Needs {
   }
 }
 
-/** As `checkValue`, but refuses registered instances too. For what goes by structured clone, which drops classes. */
+/** Like `checkValue`, but also refuses registered instances, whose class a structured clone would drop. */
 export function checkPlainValue(value: unknown): void {
   isPlainOnly = true;
   try {

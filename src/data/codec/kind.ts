@@ -26,7 +26,7 @@ const KINDS = new Map<unknown, Kind>([
   ...BYTES_TYPES.map((type): [unknown, Kind] => [type.prototype, 'bytes']),
 ]);
 
-/** Goes by the exact prototype, since a subclass would come back as its base. Undefined needs a codec. */
+/** Matches the exact prototype, since a subclass would be decoded as its base. An object of no kind needs a codec. */
 export function kindOf(value: object): Kind | undefined {
   const prototype: unknown = Object.getPrototypeOf(value);
   if (prototype === Object.prototype) return 'object';
@@ -44,7 +44,7 @@ export function isDense(array: readonly unknown[]): boolean {
   return true;
 }
 
-/** The first enumerable property that is named by a symbol, which no encoding keeps. */
+/** Returns the first enumerable symbol key. No encoding keeps such a property. */
 export function symbolKeyOf(value: object): symbol | undefined {
   const keys = Object.getOwnPropertySymbols(value);
   return keys.length === 0 ? undefined : keys.find((key) => Object.prototype.propertyIsEnumerable.call(value, key));

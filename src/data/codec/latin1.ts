@@ -1,7 +1,7 @@
 import { generate } from '../../base/generate.js';
 import type { TextBuffer } from './batch-format.js';
 
-/** Up to here, one call with an argument for each character is quicker than a call into Node. */
+/** Up to this length, `String.fromCharCode` with an argument for each character is faster than a call into Node. */
 const MAX_SPELLED_LENGTH = 20;
 
 type Speller = (bytes: Uint8Array, at: number) => string;
@@ -14,7 +14,7 @@ function spellerOf(length: number): Speller {
   return spellers[length];
 }
 
-/** For the per-record path. */
+/** Decodes Latin-1 text fast enough for the per-record path. */
 export function latin1At(bytes: TextBuffer, at: number, length: number): string {
   if (length > MAX_SPELLED_LENGTH) return bytes.latin1Slice(at, at + length);
   return (spellers[length] ?? spellerOf(length))(bytes, at);

@@ -43,7 +43,7 @@ class BatchReader implements ValueReader {
   private readonly bytes: TextBuffer;
   private readonly shapes: ReadShape[];
   private readonly characterBytes: number;
-  /** Made when the first short string is read. */
+  /** The batch's text is decoded when the first short string is read. */
   private text: string | undefined = undefined;
   private textAt = 0;
 
@@ -55,7 +55,7 @@ class BatchReader implements ValueReader {
     this.characterBytes = this.view.getUint8(4);
   }
 
-  /** Kept small, so that V8 inlines it into generated code. */
+  /** This method is kept small so that V8 inlines it into generated code. */
   read(): unknown {
     const tag = this.view.getUint8(this.at++);
     if (tag >= SHAPE) return this.shapes[tag - SHAPE]!(this);

@@ -8,7 +8,7 @@ import { MAX_DEPTH } from './refusal.js';
 import type { ValueWriter } from './shape-code.js';
 import { type Shape, ShapeTable } from './shape-table.js';
 
-/** One for the thread, since it may have hundreds of channels and encodes for one at a time. */
+/** All channels share one buffer, since a thread may have hundreds and encodes for one at a time. */
 const out = new BatchOutput();
 
 /**
@@ -66,7 +66,7 @@ class ChannelWriter implements ValueWriter {
     else out.writeEncoded(encodeNestedValue(value, depth));
   }
 
-  /** Returns false, having written nothing, for an object that is `encodeValue`'s to encode or refuse. */
+  /** Writes nothing and returns false for an object that `encodeValue` must encode or refuse. */
   private writeObject(value: object, depth: number): boolean {
     // Looking for a typed array's shape would list all of its indexes.
     if (depth > MAX_DEPTH || ArrayBuffer.isView(value)) return false;

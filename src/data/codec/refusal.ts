@@ -11,7 +11,7 @@ const INSTANCE_ADVICE = "copy out its fields. Or keep it, and call registerCodec
 export class Refusal {
   private readonly what: string;
   private readonly advice: string;
-  /** From the root down. Step `n` leads out of holder `n`. */
+  /** The path to the refused value, from the root down. Step `n` leads out of holder `n`. */
   private readonly holders: object[] = [];
   private readonly steps: string[] = [];
 
@@ -28,7 +28,7 @@ export class Refusal {
   }
 
   toError(): MillraceError {
-    // A cycle is met as endless nesting, and shows as a holder that is passed twice.
+    // A cycle first appears as nesting that is too deep, with the same holder twice on the path.
     const repeat = this.holders.findIndex((holder, index) => this.holders.indexOf(holder) < index);
     if (repeat < 0) return refusalError(this.what, this.steps, this.advice);
     return refusalError('a cycle', this.steps.slice(0, repeat), 'refer to the outer object by an id');
@@ -58,7 +58,7 @@ export function unsupported(value: unknown, instanceAdvice: string = INSTANCE_AD
   return new Refusal(what, instanceAdvice);
 }
 
-/** The step to a property, as it would be written in code. */
+/** Returns the path step to a property, as it would be written in code. */
 export function stepTo(key: string): string {
   if (/^\d+$/.test(key)) return `[${key}]`;
   return /^[a-z_$][\w$]{0,60}$/i.test(key) ? `.${key}` : `[${show(key)}]`;

@@ -6,11 +6,11 @@ export interface ClassCodec {
   readonly name: string;
   encode(value: object): unknown;
   decode(bytes: Uint8Array): unknown;
-  /** The heap that an instance holds, in constant time. Without it, instances are walked and some are encoded. */
+  /** Estimates an instance's memory in constant time. Without it, instances are walked and some are encoded. */
   weigh?(value: object): number;
 }
 
-/** Begins the names of Millrace's own codecs, and of no user's. */
+/** This prefix is reserved for the names of Millrace's own codecs. */
 export const OWN_CODEC_PREFIX = 'millrace.';
 
 interface Registry {
@@ -18,7 +18,7 @@ interface Registry {
   readonly byPrototype: WeakMap<object, ClassCodec>;
 }
 
-/** On a global, so that a second copy of the package in the same thread sees it too. */
+/** The registry is a global, so that a second copy of the package in the same thread sees it too. */
 const REGISTRY = Symbol.for('millrace.codecs');
 const thread = globalThis as { [REGISTRY]?: Registry };
 thread[REGISTRY] ??= { byName: new Map(), byPrototype: new WeakMap() };
@@ -37,12 +37,12 @@ export function addCodec(prototype: object, codec: ClassCodec): void {
   byName.set(name, codec);
 }
 
-/** Goes by the exact prototype, since a subclass would come back as its base. */
+/** Matches the exact prototype, since a subclass would be decoded as its base. */
 export function codecOf(value: object): ClassCodec | undefined {
   return byPrototype.get(Object.getPrototypeOf(value));
 }
 
-/** The result is the user's, and is valid only until more of the user's code runs. */
+/** The result belongs to the user's codec, and is valid only until more of the user's code runs. */
 export function encodeInstance(codec: ClassCodec, instance: object): Uint8Array {
   let bytes: unknown;
   try {

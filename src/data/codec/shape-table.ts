@@ -14,10 +14,10 @@ export interface Shape {
   readonly write: WriteShape;
 }
 
-/** The names on the way from the root of a trie. */
+/** A node of the trie of field names. The path from the root spells a prefix of a shape's names. */
 class Prefix {
   readonly name: string;
-  /** Most prefixes go on in only one way, which is then found by comparing two pointers. */
+  /** Most nodes have only one child, which is then found by comparing two pointers. */
   first: Prefix | undefined = undefined;
   others: Map<string, Prefix> | undefined = undefined;
   shape: Shape | undefined = undefined;
@@ -54,7 +54,7 @@ export class ShapeTable {
     return this.shapes.length;
   }
 
-  /** The shape with exactly this object's names, in its order. `for in` reads them without allocating. */
+  /** Returns the shape with exactly this object's names, in its order. `for in` reads them without allocating. */
   find(object: object): Shape | undefined {
     let prefix: Prefix | undefined = this.root;
     for (const name in object) {

@@ -17,7 +17,7 @@ export function toStandIn(value: unknown): unknown {
   return mapLeaves(value, leafToStandIn);
 }
 
-/** Makes something of what the codec of that name has written. */
+/** Builds an object from the bytes that the named codec has written. */
 export type Revive = (name: string, bytes: Uint8Array) => object;
 
 export function fromStandIn(standIn: unknown, revive: Revive = decodeInstance): unknown {
@@ -73,7 +73,7 @@ function mapLeaves(value: unknown, replace: Replace): unknown {
   }
 }
 
-/** In place. Assigning is safe even for `__proto__`, since the copy has each field already. */
+/** Maps the fields in place. Assigning is safe even for `__proto__`, since the copy has each field already. */
 function mapFields(copy: object, replace: Replace): object {
   const fields = copy as Record<string, unknown>;
   for (const name in fields) fields[name] = mapLeaves(fields[name], replace);

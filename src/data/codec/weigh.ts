@@ -18,7 +18,7 @@ const TABLE_BYTES = 112;
 const MAP_ENTRY_BYTES = 42;
 const SET_ENTRY_BYTES = 30;
 const DICTIONARY_ENTRY_BYTES = 72;
-/** Stands for a member once no visits are left. */
+/** A member is assumed to have this size once the budget of visits is spent. */
 const GUESSED_BYTES = 32;
 
 const SAMPLES = 8;
@@ -26,18 +26,18 @@ const MAX_VISITS = 256;
 /** An object with more fields than this is in use as a dictionary. */
 const MAX_FIELDS = 128;
 
-/** Few, since an instance may hold a graph, and sampling would count each path through it. */
+/** The walk inside an instance is shallow, since it may hold a graph, and sampling would count each path through it. */
 const LEVELS_IN_INSTANCE = 3;
 const MIN_USES_OF_ENCODING = 16;
 const ENCODED_BYTES_PER_USE = 256;
 
 let visitsLeft = 0;
-/** What an instance holds is its codec's business, so nothing in there is refused. */
+/** An instance's contents are its codec's concern, so nothing is refused while this is set. */
 let isInInstance = false;
 
 /**
- * By class, the bytes that a walk misses, such as those of private fields: what a sampled instance's encoding had
- * beyond its walk. A sample is reused in proportion to its size, which bounds the average cost.
+ * For each class, the bytes that a walk misses, such as private fields. They are estimated as the excess of a sampled
+ * instance's encoding over its walk. A sample is reused in proportion to its size, which bounds the average cost.
  */
 const hidden = new WeakMap<ClassCodec, { sizeBytes: number; usesLeft: number }>();
 
@@ -75,7 +75,7 @@ export function weighValue(value: unknown): number {
 function weigh(value: unknown, depth: number, landmark: object | undefined): number {
   visitsLeft--;
   if (typeof value === 'number') return (value | 0) === value ? 0 : NUMBER_BYTES;
-  // A byte a character: looking for wider ones would flatten a string that is being appended to, on every write.
+  // This assumes one byte per character: a search for wider ones would flatten a growing string on every write.
   if (typeof value === 'string') return STRING_BYTES + value.length;
   if (typeof value === 'object') return value === null ? 0 : weighObject(value, depth, landmark);
   if (typeof value === 'bigint') return weighBigInt(value);
@@ -141,7 +141,7 @@ function weighInside(instance: object, depth: number): number {
   if (Array.isArray(instance)) return weighElements(instance, depth, undefined);
   const known = dictionaries?.get(instance);
   if (known !== undefined && known.usesLeft-- > 0) return known.sizeBytes;
-  // A copy, since `for in` would also call the enumerable getters of its class.
+  // The fields are copied, since `for in` would also call the enumerable getters of the class.
   const fields = { ...instance };
   const sizeBytes = weighFields(fields, depth, undefined);
   const dictionary = dictionaries?.get(fields);
@@ -184,7 +184,7 @@ function weighFields(object: Record<string, unknown>, depth: number, landmark: o
 
 /** Samples evenly, starting from the last element, which is the one most likely to be new. */
 function weighElements(array: readonly unknown[], depth: number, landmark: object | undefined): number {
-  // Odd, so that a list of pairs is sampled on both sides.
+  // The stride is odd, so that both halves of a list of pairs are sampled.
   const stride = Math.ceil(array.length / SAMPLES) | 1;
   let visited = 0;
   let visitedBytes = 0;

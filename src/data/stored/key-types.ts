@@ -17,7 +17,7 @@ const TRUTH = 256;
 
 const SMALL_ONES = NUMBER | BIGINT | DIGITS;
 const LARGE_ONES = SMALL_ONES * LARGE;
-/** The bits that may stand for one value. */
+/** Each mask holds the types that can spell the same value, such as 7, 7n and '7'. */
 const SPELLINGS = [SMALL_ONES, LARGE_ONES, BOOLEAN | TRUTH];
 const TYPES = {
   numbers: NUMBER | (NUMBER * LARGE),
@@ -25,17 +25,17 @@ const TYPES = {
   strings: DIGITS | (DIGITS * LARGE) | TEXT | TRUTH,
   booleans: BOOLEAN,
 };
-/** The bits that may stand for values of one field, though each value has one spelling. */
+/** Each mask holds the types that one field may mix while each of its values still has only one spelling. */
 const FAMILIES = [TYPES.numbers | LARGE_ONES, TYPES.bigints, TYPES.strings, TYPES.booleans];
 const SAFE_DIGITS = 15;
 
-/** Returns what adds the types of a record's key, which must be valid, to `types` from `at` on. */
+/** Returns a function that adds the types of a record's key, which must be valid, to `types` from `at` on. */
 export function keyTypeNoter(fields: readonly string[], types: Int32Array, at: number): (record: unknown) => void {
   const notes = fields.map((field, i) => `types[${at + i}] |= typeOf(record[${quote(field)}], types[${at + i}]);`);
   return generate({ types, typeOf: keyTypeOf }, `return (record) => { ${notes.join('\n')} };`);
 }
 
-/** With the `known` types, it may give 0 where a closer look could add nothing of use. */
+/** Returns the value's type bit. It may return 0 if the value could add nothing of use to the `known` types. */
 export function keyTypeOf(value: unknown, known: number = 0): number {
   if (typeof value === 'number') return sized(NUMBER, value);
   if (typeof value === 'bigint') return sized(BIGINT, Number(value));
@@ -45,18 +45,18 @@ export function keyTypeOf(value: unknown, known: number = 0): number {
   return value.length <= 5 && (value === 'true' || value === 'false') ? TRUTH : TEXT;
 }
 
-/** Whether both have numbers or truth values, and each in a spelling that the other never has. */
+/** Whether both type sets have numbers or truth values, but with no spelling of them in common. */
 export function isSpeltOtherwise(a: number, b: number): boolean {
   return SPELLINGS.some((ones) => (a & ones) !== 0 && (b & ones) !== 0 && (a & b & ones) === 0);
 }
 
-/** Whether one has a spelling that the other has no match for, or they have no type in common. Neither is 0. */
+/** Whether keys may fail to match, because the type sets differ in spellings or share no type. Neither may be 0. */
 export function mayMiss(a: number, b: number): boolean {
   const differs = (ones: number): boolean => (a & ones) !== 0 && (b & ones) !== 0 && (a & ones) !== (b & ones);
   return SPELLINGS.some(differs) || !FAMILIES.some((family) => (a & family) !== 0 && (b & family) !== 0);
 }
 
-/** Such as "numbers and strings". */
+/** Returns text such as "numbers and strings". */
 export function describeKeyTypes(types: number): string {
   return Object.entries(TYPES)
     .flatMap(([name, bits]) => (types & bits ? name : []))
@@ -67,7 +67,7 @@ function sized(type: number, value: number): number {
   return Math.abs(value) > Number.MAX_SAFE_INTEGER ? type * LARGE : type;
 }
 
-/** It is on each record's path, where a regular expression would cost more than the rest of the key. */
+/** This runs for every record, and a regular expression would cost more than the rest of the key. */
 function spellsNumber(text: string): boolean {
   for (let i = 0; i < text.length; i++) {
     const code = text.charCodeAt(i);

@@ -13,7 +13,7 @@ import { latin1At } from '../codec/latin1.js';
 /** What a key field may hold. */
 export type Scalar = string | number | bigint | boolean;
 
-/** NaN is none. */
+/** NaN does not count as a scalar. */
 export function isScalar(value: unknown): value is Scalar {
   const type = typeof value;
   return type === 'number' ? !Number.isNaN(value) : type === 'string' || type === 'bigint' || type === 'boolean';
@@ -21,7 +21,7 @@ export function isScalar(value: unknown): value is Scalar {
 
 export const KEY_GROUPS = 256;
 export const MAX_KEY_WORDS = 16_384;
-/** A key, a map key or tag of the same size, and a few numbers. */
+/** An extended key has room for a key, a map key or timer tag of the same size, and a few numbers. */
 const MAX_EXTENDED_WORDS = MAX_KEY_WORDS * 2 + 16;
 
 const INTEGER = 1;
@@ -45,7 +45,7 @@ export class Key {
     this.words = words;
   }
 
-  /** For state that belongs to a key group, and to no key. */
+  /** Returns the key for state that belongs to a whole key group. */
   static ofGroup(keyGroup: number): Key {
     return new Key().pointAt(Int32Array.of(INTEGER, keyGroup), 0, 2, keyGroup);
   }
@@ -61,7 +61,7 @@ export class Key {
 }
 
 export interface KeyOptions {
-  /** The two sides of a join share one. */
+  /** The buffer that keys are read into. The two sides of a join share one. */
   readonly key?: Key | undefined;
   /** How many leading fields pick the key group. The default is all. */
   readonly spreadBy?: number | undefined;
@@ -82,11 +82,11 @@ export interface Keys {
 
 /** Forms the keys of records without allocating. */
 export class KeyReader implements Keys {
-  /** Puts the record's key in `key`, hash apart, or returns false if it has no valid one. */
+  /** Encodes the record's key into `key` without setting the hash, or returns false if it has no valid key. */
   readonly read: (record: unknown) => boolean;
 
   readonly key: Key;
-  /** 0 if it is all the fields. */
+  /** How many leading fields pick the key group, or 0 if all of them do. */
   private readonly spreadBy: number;
 
   /** Without fields, every record has the key `false`. */
@@ -111,7 +111,7 @@ export class KeyReader implements Keys {
     );
   }
 
-  /** Of the key that was read last. Rows that share their leading fields have one key group, and so one partition. */
+  /** Hashes the key that was read last. Keys that share their first `spreadBy` fields get the same key group. */
   hash(): number {
     const { key, spreadBy } = this;
     const hash = hashWords(key.words, 0, key.length);
@@ -119,18 +119,18 @@ export class KeyReader implements Keys {
     return (hashWords(key.words, 0, leadingWords(key, spreadBy)) & 0xff000000) | (hash & 0xffffff);
   }
 
-  /** The record's key fields, as an object. */
+  /** Returns the record's key fields as an object. */
   pick(record: unknown): Record<string, unknown> {
     return Object.fromEntries(this.fields.map((field) => [field, (record as Record<string, unknown>)?.[field]]));
   }
 
-  /** The fields of `key`, as an object. */
+  /** Returns the fields of `key` as an object. */
   current(): Record<string, unknown> {
     const values = decodeKey(this.key, []);
     return Object.fromEntries(this.fields.map((field, i) => [field, values[i]]));
   }
 
-  /** Why `read` refused the record. */
+  /** Explains why `read` refused the record. */
   explain(record: unknown): string {
     for (const [field, value] of Object.entries(this.pick(record))) {
       if (typeof value === 'string' || putField(this.key.words, 0, value) >= 0) continue;
@@ -297,12 +297,12 @@ export function partitionOf(hash: number, partitions: number): number {
   return (keyGroupOf(hash) * partitions) >>> 8;
 }
 
-/** For a place on the line from 0 to 1, as a sink's `route` gives one. */
+/** Returns the key group of a position from 0 to 1, such as a sink's `route` gives. */
 export function keyGroupAt(place: number): number {
   return Math.floor(place * KEY_GROUPS);
 }
 
-/** The key groups from `from` up to, but without, `to`. */
+/** The key groups from `from` up to but not including `to`. */
 export interface GroupRange {
   readonly from: number;
   readonly to: number;

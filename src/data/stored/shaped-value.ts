@@ -7,7 +7,7 @@
  */
 export { DOUBLE, INTEGER } from '../codec/batch-format.js';
 
-/** The first byte of the whole. */
+/** This is the first byte of every value in this encoding. */
 export const SHAPED = 4;
 
 export const UNDEFINED = 2;

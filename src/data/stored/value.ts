@@ -13,9 +13,9 @@ import { fromStandIn, type Revive, toStandIn } from '../codec/stand-in.js';
 import { SHAPED } from './shaped-value.js';
 
 const MSGPACK = 1;
-/** Several times slower, so only for the values that msgpackr would change. */
+/** V8's serializer is several times slower, so it is used only for the values that msgpackr would change. */
 const V8 = 2;
-/** Then a stand-in, in one of the encodings above. Only for the values that hold registered instances. */
+/** A stand-in follows, in one of the encodings above. It is used only for values that hold registered instances. */
 const STAND_IN = 3;
 const STAND_IN_PREFIX = Uint8Array.of(STAND_IN);
 
@@ -24,7 +24,7 @@ const packr = new Packr({ ...OPTIONS });
 /** Most of the cost of a small value is msgpackr resetting its table of shapes, which a primitive does not need. */
 const primitivePackr = new Packr({ ...OPTIONS, useRecords: false });
 const unpackr = new Unpackr({ ...OPTIONS });
-/** Writes over the last result, and leaves one byte in front. */
+/** In this mode msgpackr overwrites its last result, and leaves one byte free in front. */
 const PACK_MODE = RESET_BUFFER_MODE | RESERVE_START_SPACE | 1;
 
 const FRESH_BUFFER_BYTES = 8192;
@@ -41,13 +41,13 @@ export function encodeValue(value: unknown): Uint8Array {
   return encodeNestedValue(value, 0);
 }
 
-/** As `encodeValue`, for values of which there are many with the same few shapes. */
+/** Like `encodeValue`, but faster for state, where many values have the same few shapes. */
 export function encodeState(value: unknown): Uint8Array {
   const sizeBytes = encodeShaped(value);
   return sizeBytes < 0 ? encodeValue(value) : new Uint8Array(SHAPED_OUTPUT.buffer, 0, sizeBytes);
 }
 
-/** As `encodeValue`, for a value whose `depth` enclosing objects count towards the limit on nesting. */
+/** Like `encodeValue`, for a value whose `depth` enclosing objects count towards the limit on nesting. */
 export function encodeNestedValue(value: unknown, depth: number): Uint8Array {
   const needs = checkValue(value, depth);
   const encode = needs & NEEDS_V8 ? serialize : pack;
@@ -65,7 +65,7 @@ export function decodeValue(bytes: Uint8Array): unknown {
   );
 }
 
-/** As `decodeValue`, with `revive` in place of the registered codecs. */
+/** Like `decodeValue`, with `revive` in place of the registered codecs. */
 export function decodeValueWith(bytes: Uint8Array, revive: Revive): unknown {
   return bytes[0] === STAND_IN ? fromStandIn(decodeValue(bytes.subarray(1)), revive) : decodeValue(bytes);
 }
@@ -123,7 +123,7 @@ function deserialize(bytes: Uint8Array): unknown {
   return deserializer.readValue();
 }
 
-/** An equal value that shares nothing with this one. */
+/** Returns a deep copy of the value. */
 export function copyValue<T>(value: T): T {
   return decodeValue(encodeValue(value)) as T;
 }

@@ -5,7 +5,7 @@ import { frozenLookup, type LookupStep } from '../lookup/descriptor.js';
 import { ExternalKeys } from './external-keys.js';
 import { ExternalLookupOperator } from './external-lookup.js';
 
-/** Its state is an index of a table outside the job. */
+/** A lookup in a table outside the job. The step's state is an index of that table. */
 export interface ExternalLookupStep extends OperatorStep {
   readonly table: ExternalLookup;
   /** The snapshot that a record waits for. */

@@ -14,7 +14,7 @@ const PLACE = 1;
 
 export class ExternalIndex {
   private readonly entries: StateTable;
-  /** By key group, since a rescale brings together groups that have come differently far. */
+  /** Each key group has its own position in the table, since a rescale can join groups at different positions. */
   private readonly positions: StateTable;
   private readonly prefixes: PrefixIndex | undefined;
   private readonly keys: KeyReader;
@@ -50,7 +50,7 @@ export class ExternalIndex {
     }
   }
 
-  /** Yields between slices of the work. */
+  /** Applies an update to the index, and yields between slices of the work. */
   *apply(update: IndexUpdate, keyGroups: ReadonlySet<number>): Generator<void> {
     if (update.kind === 'entries') {
       for (const entry of update.entries) this.put(entry, update.stamp);

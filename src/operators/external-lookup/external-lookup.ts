@@ -14,7 +14,7 @@ export class ExternalLookupOperator implements Operator {
   private readonly index: ExternalIndex;
   /** The update that is being applied, and what to call after it. */
   private work: { readonly slices: Iterator<void>; readonly done: () => void } | undefined = undefined;
-  /** The index has all of this snapshot, and records wait for that one. */
+  /** `reached` is the latest snapshot that is fully indexed, and `wanted` is the one that a record waits for. */
   private reached = 0;
   private wanted = 0;
   private hurry: (() => void) | undefined = undefined;
@@ -103,7 +103,7 @@ export class ExternalLookupOperator implements Operator {
     }
   }
 
-  /** Brings every key group to the table's present. Those that stand at one position go together. */
+  /** Brings every key group up to the table's latest snapshot. Groups at the same position are updated together. */
   private async update(run: (slices: Generator<void>) => Promise<void>): Promise<void> {
     const { index } = this;
     const { from, to } = this.context.groups;

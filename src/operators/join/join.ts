@@ -65,7 +65,7 @@ export class JoinOperator implements Operator {
       reject(lateReject(step.id, record, time, cursor.inputWatermark));
       return;
     }
-    // For any later record, those that have outlasted their stamps are out of bounds.
+    // Items that have outlasted their stamps could pair only with a record at or behind the watermark.
     if (time <= cursor.inputWatermark) {
       left.lists.settle(key, cursor.inputWatermark);
       right.lists.settle(key, cursor.inputWatermark);
@@ -117,7 +117,7 @@ export class JoinOperator implements Operator {
     return isMatched;
   }
 
-  /** Moves the lonely records that a right record at `time` pairs with to the other left ones. */
+  /** Moves the unmatched left records that pair with a right record at `time` to the buffer of matched ones. */
   private adopt(lonely: Buffer, key: Key, time: number): void {
     lonely.lists.filter(key, (stamp, record) => {
       const isPartner = this.isInBounds(time - (stamp - lonely.keepMs));

@@ -7,7 +7,7 @@ export interface JoinStep extends OperatorStep {
   readonly fromMs: number;
   readonly toMs: number;
   readonly rejectsLate: boolean;
-  /** A left record that has found no partner when it expires gives a result by itself. */
+  /** Whether this is a left join, in which a left record that expires unmatched gives a result by itself. */
   readonly isOuter: boolean;
   readonly join: (left: unknown, right: unknown) => unknown;
 }

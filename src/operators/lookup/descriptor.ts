@@ -4,7 +4,7 @@ import { frozenItems } from '../shared/frozen.js';
 import { orderText, WAITING_RECORDS } from '../shared/words.js';
 import { LookupOperator } from './lookup.js';
 
-/** If it has to wait for the table's time, the table is its `RIGHT` input, which brings no records. */
+/** A lookup that must wait for the table's watermark has the table as its `RIGHT` input, which carries no records. */
 export interface LookupStep extends OperatorStep {
   /** The table's id. */
   readonly table: string;

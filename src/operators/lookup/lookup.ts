@@ -9,7 +9,7 @@ import type { TableOperator } from '../table/table.js';
 import type { LookupStep } from './descriptor.js';
 import { Rows } from './rows.js';
 
-/** Reads the partition of the table that is on its own thread. It is routed as the table is, so that has its rows. */
+/** Reads the table's partition on its own thread. Records are partitioned like the table, so their rows are there. */
 export class LookupOperator extends Clocked implements Operator {
   private readonly eventOrder: EventOrder | undefined;
   private readonly moment: { time: number; readonly looksBack: boolean };
@@ -29,7 +29,7 @@ export class LookupOperator extends Clocked implements Operator {
     super.restored();
     this.reader = (this.context.operatorOf(this.step.table) as TableOperator).reader;
     if (!this.moment.looksBack) return;
-    // One rise of the watermark can release a great many records, and each would read all the history before it.
+    // One watermark jump can release a great many records, and each would read all the history before it.
     this.reader.keepHistoryFor(() => Math.max(this.context.cursor.watermark, this.eventOrder!.deliveredThrough - 1));
   }
 

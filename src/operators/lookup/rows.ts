@@ -8,7 +8,7 @@ export class Rows implements Iterable<unknown> {
     this.#read = read;
   }
 
-  /** Static, so that users find no such method. */
+  /** This is static so that users do not find the method on their `rows`. */
   static close(rows: Rows): void {
     rows.#read = undefined;
   }

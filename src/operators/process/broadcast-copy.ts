@@ -14,7 +14,7 @@ export class BroadcastCopy {
     this.#keyTypes = key.map(() => 0);
   }
 
-  /** In an order that follows from their keys alone, so it is the same on every worker and after a restart. */
+  /** The rows are sorted by key, so their order is the same on every worker and after a restart. */
   get rows(): readonly unknown[] {
     this.#rows ??= [...this.#byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
     return this.#rows;
@@ -33,7 +33,7 @@ export class BroadcastCopy {
     return nameOf(key);
   }
 
-  /** Without a row, it removes the one of that name. */
+  /** Sets the row of that name, or removes it if `row` is undefined. */
   static put(copy: BroadcastCopy, name: string, row: unknown): void {
     if (row === undefined) copy.#byKey.delete(name);
     else copy.#byKey.set(name, row);

@@ -5,11 +5,11 @@ import { BroadcastCopy } from './broadcast-copy.js';
 /** A key that has changes to come, or a row that will expire. */
 interface Track {
   readonly name: string;
-  /** How many of its changes have arrived, how many of those wait, and the number of the last to be applied. */
+  /** These count the key's changes that have arrived and that still wait. `applied` numbers the last one applied. */
   arrived: number;
   waiting: number;
   applied: number;
-  /** -Infinity if its row is not due to expire. */
+  /** When the key's row expires, or -Infinity if no expiry is pending. */
   expiresAt: number;
 }
 
@@ -20,7 +20,7 @@ interface Change {
   readonly expiresAt: number;
 }
 
-/** Things by the time at which they are due. */
+/** A priority queue of items by their due time. */
 class Agenda<T> {
   private readonly heap = new MinHeap();
   private readonly items: (T | undefined)[] = [];
@@ -44,8 +44,8 @@ class Agenda<T> {
 
 /**
  * Keeps a broadcast copy as of a time, for a `process` in event order. The table may be far ahead, so its changes wait
- * here. Nothing of this is stored: the table keeps them in its history, and sends them again at a restart. As for a
- * lookup, a key has the row of the last change to arrive of those at or before the time.
+ * here. They are not checkpointed: the table keeps them in its history, and resends them at a restart. As in a lookup,
+ * among a key's changes at or before the time, the last to arrive gives its row.
  */
 export class BroadcastTimeline {
   private readonly tracks = new Map<string, Track>();
@@ -58,7 +58,7 @@ export class BroadcastTimeline {
     private readonly ttlMs: number,
   ) {}
 
-  /** `watermark` is the table's at the change. A TTL starts no earlier than that. */
+  /** `watermark` is the table's watermark when it made the change. A TTL starts no earlier than that. */
   add({ at, before, after, '#past': past }: TableChange, watermark: number): void {
     if (past !== undefined) this.addStored(after, past);
     else this.schedule(this.trackOf(after ?? before), at, after, Math.max(at, watermark) + this.ttlMs);
@@ -78,7 +78,7 @@ export class BroadcastTimeline {
     }
   }
 
-  /** A row that expired before a later change has a change of its own for that, so only the last needs its expiry. */
+  /** Replays a stored row's history. Earlier expiries are changes in it, so only the last row needs an expiry time. */
   private addStored(row: unknown, { changes, expiresAt }: RowPast): void {
     const known = row ?? changes.find(([, before]) => before !== undefined)?.[1];
     if (known === undefined) return;

@@ -35,7 +35,7 @@ export const PROCESS: OperatorType<ProcessStep> = {
         isClosedByEnd: waits,
         expiresByWatermark: slots.some(([, { ttl }]) => ttl?.clock === 'event'),
       },
-      // What has state may well be taking the upserts apart itself, so it is not refused. The last alone are never wrong.
+      // A stateful callback may handle upserts itself, so they are not refused. Giving it only the last is always safe.
       upserts: { needs: () => (adds ? 'last' : slots.length > 0 ? 'passes or last' : 'passes') },
       state: { isEmpty: order === 'arrival' && slots.length === 0 },
       words: wordsOf(step, description),
@@ -56,7 +56,7 @@ function wordsOf({ state, order, key }: ProcessStep, description: string): Words
   return {
     summary: listed === '' ? description : `${description}: ${listed}`,
     contents: order === 'event' ? 'the records that wait' : undefined,
-    // The callbacks may still clear these, which no plan shows.
+    // The callbacks may still clear these states, which the plan cannot show.
     unbounded: {
       states: lasting.map(([name, { kind }]) => `the ${kind} state ${show(name)}`),
       remedy:

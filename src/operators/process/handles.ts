@@ -47,7 +47,7 @@ interface Convertible {
 export interface HandleOptions {
   readonly context: OperatorContext;
   readonly clocks: Readonly<Record<ClockName, StateClock>>;
-  /** Gathers the values, each of which must be reset when the key changes. */
+  /** Collects the value states, each of which must be reset when the key changes. */
   readonly values: TableValueState[];
   fire(name: string, clock: ClockName, timerKey: Key, at: number): void;
   /** Delivers the records of that key and time that wait for the watermark. */
@@ -85,7 +85,7 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
   return members ? counting(aggregation, value, members, keys.key) : aggregating(aggregation, value, state);
 }
 
-/** Gives the state's stored slots the names that it has now, and returns what else has to change. */
+/** Renames the state's stored slots to their current names, and returns the migration that their entries need. */
 function adoptStored(name: string, spec: SlotSpec, { context }: HandleOptions): StateChange | undefined {
   const { slotNames } = context.state;
   const names = namesWithAnyTtl(name, spec);
@@ -117,7 +117,7 @@ function lift(aggregation: Aggregation, record: unknown): void {
   if (problem !== undefined) throw new MillraceError(problem);
 }
 
-/** For `distinct`. The value is the count, and carries the TTL of all the members. */
+/** Builds the handle of a `distinct`. The value state holds the count, and its TTL applies to all the members. */
 function counting(
   aggregation: Aggregation,
   value: ValueState<unknown>,

@@ -48,9 +48,9 @@ export class ProcessOperator extends Clocked implements Operator {
   private readonly values: TableValueState[] = [];
   private readonly tables: TableStep[];
   private readonly copies: BroadcastCopy[];
-  /** By table, for those that are seen as of a time. */
+  /** Each broadcast table that is read as of a time has a timeline at its index. */
   private readonly timelines: (BroadcastTimeline | undefined)[];
-  /** No partition would go back before this watermark at a restart. */
+  /** A restart would take no partition back before this watermark. */
   private checkpointedThrough = -Infinity;
   private readonly call: CallContext;
   private readonly hasTtl: boolean;
@@ -123,7 +123,7 @@ export class ProcessOperator extends Clocked implements Operator {
     }
   }
 
-  /** Like state, they are seen as of the watermark if that is later. The end of the input takes no time. */
+  /** Advances the broadcast tables to `time`, or to the watermark if that is later and the input has not ended. */
   private seeTablesAt(time: number): void {
     const { timelines } = this;
     const { watermark } = this.context.cursor;
@@ -145,7 +145,7 @@ export class ProcessOperator extends Clocked implements Operator {
     const timer = { name, tag: decodeKey(timerKey, [])[step.key.length], at };
     for (const value of this.values) value.reset();
     cursor.time = clock === 'event' ? at : wallResultTime(cursor, wall.now);
-    // The end of the input fires timers, but takes no time. A wall timer sees state as of its own time.
+    // The end of the input fires timers, but does not advance time. A wall timer sees state as of its own time.
     // What had expired when the last waiting record was delivered stays expired.
     const eventTime = clock === 'event' && !this.event.isEnding ? at : (this.eventOrder?.deliveredThrough ?? -Infinity);
     this.setClocks(eventTime, clock === 'wall' ? at : wall.now);

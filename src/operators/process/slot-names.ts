@@ -23,7 +23,7 @@ export function slotNameOf(name: string, slot: SlotSpec): string {
   return stateSchemaOf(name, slot).slots[0]!;
 }
 
-/** The names of the same state with any TTL or none. A restart converts one into another. */
+/** Returns the state's slot names with no TTL and with a TTL on each clock. A restore converts between them. */
 export function namesWithAnyTtl(name: string, slot: SlotSpec): string[] {
   if (slot.kind === 'timer') return [slotNameOf(name, slot)];
   return [undefined, 'event' as const, 'wall' as const].map((clock) =>
@@ -31,7 +31,7 @@ export function namesWithAnyTtl(name: string, slot: SlotSpec): string[] {
   );
 }
 
-/** A state's own slot, and the engine's that go with it. */
+/** Returns a state's own slot name, and the names of the auxiliary slots that the engine keeps for it. */
 export function withCompanions(slotName: string): string[] {
   const parts = ['chunks', 'links', 'members', 'list', 'chunks of #list'];
   return [slotName, ...parts.map((part) => `#${part} of ${slotName}`)];

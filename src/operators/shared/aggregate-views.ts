@@ -5,14 +5,14 @@ import { compileAggregation } from './aggregation.js';
 
 export interface AggregateReader {
   readonly width: number;
-  /** The aggregates by name. A `fold` shows its accumulator, since its `result` is the job's code. */
+  /** Returns the aggregates by name. A `fold` shows its accumulator, since its `result` is the job's code. */
   read(numbers: readonly unknown[], folded: unknown): Record<string, unknown>;
 }
 
 const BUILT_IN = ['count', 'sum', 'min', 'max', 'mean'];
 const FINAL = { start: 0, end: 0, final: true };
 
-/** It is compiled as the step's own aggregates are, so the two agree on the columns. */
+/** The reader is compiled in the same way as the step's own aggregates, so the two agree on the columns. */
 export function aggregateReader(aggregates: readonly NamedAggregate[], distinct: 'column' | 'fold'): AggregateReader {
   const specs = aggregates.map(([name, stored]) => {
     const kind = stored === 'distinct' && distinct === 'column' ? 'count' : stored;
@@ -30,7 +30,7 @@ export function aggregateReader(aggregates: readonly NamedAggregate[], distinct:
   };
 }
 
-/** For an `Accumulator`, which has the columns and then the folds in one array. */
+/** Reads an `Accumulator`, which has the columns and then the folds in one array. */
 export function readAccumulator({ width, read }: AggregateReader, accumulator: unknown): Record<string, unknown> {
   return read(arrayIn(accumulator), arrayIn(accumulator).slice(width));
 }
@@ -40,7 +40,7 @@ function sizeOf(counter: unknown): unknown {
   return (counter instanceof Opaque ? counter.shown.size : undefined) ?? counter;
 }
 
-/** For `MemberSets`, and with a column for `MemberCounts`. */
+/** Builds the view of a `MemberSets` if `width` is 0, or of a `MemberCounts` if it is 1. */
 export function membersView(name: string, state: string, width: 0 | 1): View {
   return {
     slot: `#members of ${name}`,

@@ -1,4 +1,4 @@
-/** Aggregates as a plan has them. `aggregation.ts` compiles them. */
+/** Describes aggregates as they appear in a plan. `aggregation.ts` compiles them. */
 
 import type { Freeze } from '../../plan/descriptor.js';
 import type { Accessor, VersionSpec } from '../../plan/logical.js';
@@ -6,10 +6,10 @@ import type { FieldRead } from '../../plan/stored/schema.js';
 
 /** What a distinct count takes from each record. */
 export interface MemberSpec {
-  /** The aggregator and its options, for schemas. */
+  /** Names the aggregator and its options in stored schemas. */
   readonly label: string;
   readonly of: Accessor;
-  /** It is `distinct`, whose members some steps keep as entries of their own, in place of the fold's set. */
+  /** Whether this is `distinct`, whose members some steps keep as separate entries instead of in the fold's set. */
   readonly isExact: boolean;
   accepts(member: unknown): boolean;
   /** Ends the sentence "The aggregate needs ...". */
@@ -20,7 +20,7 @@ export interface FoldSpec extends VersionSpec {
   readonly kind: 'fold';
   /** If set, `add` is given the member and not the record, and their order does not matter. */
   readonly member?: MemberSpec;
-  /** Set for `top`. */
+  /** This is set only for `top`. */
   readonly ranking?: { readonly size: number; readonly by: Accessor };
   init(): unknown;
   add(accumulator: unknown, record: unknown): unknown;
@@ -41,7 +41,7 @@ export function memberOf(column: AggregatorSpec): MemberSpec | undefined {
   return column.kind === 'fold' ? column.member : undefined;
 }
 
-/** Where the aggregate finds its input in a record, unless it takes none or the whole. */
+/** Returns the accessor of the aggregate's input, or undefined if it takes no input or the whole record. */
 export function accessorOf(column: AggregatorSpec): Accessor | undefined {
   return 'of' in column ? column.of : memberOf(column)?.of;
 }
@@ -73,12 +73,12 @@ export function fieldOf(accessor: unknown): string | undefined {
   return typeof accessor === 'string' ? accessor : undefined;
 }
 
-/** Those of the folds among the aggregates. */
+/** Returns the version of each fold among the aggregates, by name. */
 export function foldVersions(columns: Columns): Map<string, VersionSpec> {
   return new Map(Object.entries(columns).filter((entry): entry is [string, FoldSpec] => entry[1].kind === 'fold'));
 }
 
-/** The same aggregates, with their folds given frozen records. */
+/** Returns the same aggregates, with folds that freeze each record before they add it. */
 export function frozenColumns(columns: Columns, freeze: Freeze): Columns {
   const frozen = (spec: AggregatorSpec): AggregatorSpec =>
     spec.kind === 'fold' ? { ...spec, add: (accumulator, record) => spec.add(accumulator, freeze(record)) } : spec;

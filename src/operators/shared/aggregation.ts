@@ -13,7 +13,7 @@ import { type AggregatorSpec, accessorOf, type Columns, type FoldSpec, memberOf 
 
 type Numeric = Exclude<AggregatorSpec, FoldSpec>;
 
-/** One numeric column: what a record gives it, how two combine, and where it starts. */
+/** Describes one numeric column: what a record contributes, how two values merge, and its initial value. */
 interface Column {
   readonly from: 'one' | 'value';
   readonly merge: (a: string, b: string) => string;
@@ -58,13 +58,13 @@ export type Accumulator = unknown[];
 
 type Numbers = Float64Array | Accumulator;
 
-/** What a row that has no window is made with. */
+/** This placeholder is passed for a result row that has no window. */
 export const NO_WINDOW: RowWindow = { start: 0, end: 0, final: false };
 
 export interface AggregationOptions {
-  /** Rows have no `start`, `end` and `final`. */
+  /** Whether result rows omit `start`, `end` and `final`. */
   readonly isWindowless?: boolean;
-  /** A `distinct` is a numeric column, and the caller sets it in `lifted`. */
+  /** Whether the caller keeps the members of each `distinct`, which is then a column that it sets in `lifted`. */
   readonly keepsMembers?: boolean;
 }
 
@@ -73,7 +73,7 @@ export interface Aggregation extends Compiled {
   readonly lifted: Float64Array;
   /** The user's own aggregates. Their accumulators are a row's object: an array, in this order. */
   readonly folds: readonly Fold[];
-  /** By aggregate: its first numeric column, and the member that was lifted last. */
+  /** For each aggregate, these hold its first numeric column and the member that was lifted last. */
   readonly places: readonly number[];
   readonly members: readonly unknown[];
 }
@@ -186,19 +186,19 @@ export function rowOf(aggregation: Aggregation, key: readonly Scalar[], window: 
   return aggregation.result(key, window, from, 0, from.slice(aggregation.width));
 }
 
-/** A fold's result is often its accumulator, which later records would change inside a row that has left. */
+/** A fold's result is often its accumulator. A non-final row gets a copy, or later records would change it. */
 function resultOf(spec: FoldSpec, accumulator: unknown, isFinal: boolean): unknown {
   const result = synchronous(spec.result(accumulator));
   return isFinal || typeof result !== 'object' ? result : spec.result(copyValue(accumulator));
 }
 
-/** Says that `subject` cannot use the value that it has taken from a record. */
+/** Returns the error message for a value that `subject` has taken from a record and cannot use. */
 export function unusable(subject: string, of: unknown, value: unknown, wanted: string = 'a number'): string {
   const source = typeof of === 'string' ? `the field ${show(of)} is` : 'its function returned';
   return `${subject} needs ${wanted}, but ${source} ${show(synchronous(value))}. Filter such records out, or convert the value, first.`;
 }
 
-/** Throws if exact whole numbers have added up to one that is not. Terms that were not exact are floats, and may round. */
+/** Throws if safe integers have added up to an unsafe one. A sum with other terms is a float, and may round. */
 export function checkWholeSum(name: string, sum: number, ...terms: number[]): void {
   if (Number.isSafeInteger(sum) || !terms.every(Number.isSafeInteger)) return;
   throw new MillraceError(

@@ -19,7 +19,7 @@ export abstract class Clocked {
   protected readonly event: Clock;
   protected readonly wall: Clock;
 
-  /** Unless it `firesAtEnd`, only expiries are due at the end. They stay, since a later run may take time further. */
+  /** Without `firesAtEnd`, the end of the input fires nothing: pending expiries stay for a later run to reach. */
   constructor(
     protected readonly context: OperatorContext,
     private readonly firesAtEnd: boolean,
@@ -36,7 +36,7 @@ export abstract class Clocked {
     return this.wall.schedule.dueAt;
   }
 
-  /** A TTL that is new runs from here. Without a watermark the clock stands in, which errs towards keeping state. */
+  /** Sets the time from which a new TTL runs. Without a watermark it is the wall time, which keeps state longer. */
   restoring(): void {
     const { cursor, wall } = this.context;
     this.wall.writeTime = wall.now;
@@ -65,7 +65,7 @@ export abstract class Clocked {
     this.wall.schedule.beforeBarrier();
   }
 
-  /** The cursor's watermark is still the one from before the rise, so state is seen as it was at each time. */
+  /** While timers fire, the cursor still has the previous watermark, so each timer sees state as of its own time. */
   protected setClocks(eventTime: number, wallTime: number): void {
     const { watermark, time } = this.context.cursor;
     this.event.now = watermark === Infinity ? eventTime : Math.max(eventTime, watermark);

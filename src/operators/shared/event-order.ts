@@ -5,7 +5,7 @@ import type { Upgrade } from '../../state/cache/restoration.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
 import type { Schedule } from '../../state/timers/schedule.js';
 
-/** For `order: 'event'`: keeps the records of each key and time until the watermark gets there. */
+/** Implements `order: 'event'` by buffering the records of each key and time until the watermark reaches them. */
 export class EventOrder {
   /** The time of the last record to be delivered. */
   deliveredThrough = -Infinity;
@@ -25,12 +25,12 @@ export class EventOrder {
     this.waiting.expireOn(schedule, (key, time) => this.release(key, time));
   }
 
-  /** Has the restart pass the records that wait through `upgrade`. */
+  /** Makes the restore pass the buffered records through `upgrade`. */
   convert(upgrade: Upgrade): void {
     this.waiting.convert(this.context.state, upgrade);
   }
 
-  /** It reads every list that waits. */
+  /** Returns the latest time of any buffered record. It scans every list. */
   latestWaiting(): number {
     return this.waiting.highestStampOfAll(this.context.state);
   }
@@ -42,7 +42,7 @@ export class EventOrder {
     else reject(lateReject(this.step, record, time, inputWatermark));
   }
 
-  /** Delivers the records of that time, of the key that `extendedKey` starts with. */
+  /** Delivers the records buffered for `time` under the key that `extendedKey` starts with. */
   release(extendedKey: Key, time: number): void {
     const { cursor, keys } = this.context;
     copyLeadingFields(extendedKey, keys.fields.length, keys.key);

@@ -2,7 +2,7 @@ import type { OperatorContext } from '../../plan/operator.js';
 import { type Columns, foldVersions } from './aggregates.js';
 import type { Accumulator } from './aggregation.js';
 
-/** What migrates an array that ends with the accumulators of the named folds, in place, if any of them needs it. */
+/** Returns a function that migrates in place the named folds at the end of an array, if any of them needs it. */
 export function foldMigration(
   { upgradeOf }: OperatorContext,
   names: readonly string[],
@@ -19,8 +19,8 @@ export function foldMigration(
 }
 
 /**
- * Has the restart migrate the accumulators of the step's folds. `accumulatorsIn` finds the arrays that end with those
- * in the object of a row of one of the `slots`.
+ * Makes the restore migrate the accumulators of the step's folds. Given the object of a row in one of the `slots`,
+ * `accumulatorsIn` returns the arrays that end with those accumulators.
  */
 export function migrateFolds(
   columns: Columns,

@@ -12,7 +12,7 @@ export function onClock(
 
 /** Runs an event-time operator on processing time: each record has the clock's time, and the watermark trails it. */
 class OnWallClock implements Operator {
-  /** The end of the input closes all that is open. */
+  /** Only the end of the input is due in event time. It closes everything that is still open. */
   readonly dueAt: number = Infinity;
   private readonly cursor = new Cursor();
   private readonly inner: Operator;

@@ -2,7 +2,7 @@
 import { durationText } from '../../base/duration.js';
 import type { ClockName, Order, TtlSpec } from '../../plan/logical.js';
 
-/** What a start from the kept tables alone would lack of a step in event order. */
+/** Names the state that a step in event order would lose if the job started from its kept tables alone. */
 export const WAITING_RECORDS = 'the records that wait for the watermark in';
 
 export function orderText(order: Order): string {

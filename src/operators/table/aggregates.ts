@@ -1,4 +1,4 @@
-/** The merges whose row is aggregates: of a stream's records, and of another table's rows. */
+/** The merges that keep aggregates as the row, either of a stream's records or of another table's rows. */
 import { synchronous } from '../../base/callback.js';
 import { decodeKey, type Key, type Scalar } from '../../data/stored/key.js';
 import type { OperatorContext } from '../../plan/operator.js';
@@ -20,7 +20,7 @@ import { foldMigration } from '../shared/fold-versions.js';
 import type { Merge } from './merge.js';
 import { columnsOf, type Regrouping, type TableStep } from './step.js';
 
-/** An aggregate that keeps state beside the row: its number among the step's, and its column. */
+/** An aggregate with state outside the row. `number` is its index in the step, and `place` is its column. */
 interface Beside<State> {
   readonly number: number;
   readonly place: number;
@@ -29,9 +29,9 @@ interface Beside<State> {
 
 /** A group's `sum`, or the sum in its `mean`. */
 interface Sum extends Beside<ExactSums> {
-  /** That of a `sum`, whose whole numbers must stay exact. */
+  /** The name is set only for a `sum`, whose whole numbers must stay exact. */
   readonly name: string | undefined;
-  /** Of the change in hand: the sum before it, and the terms that left and entered. */
+  /** These describe the current change: the sum before it, and the terms that it retracted and added. */
   before: number;
   left: number;
   entered: number;
@@ -136,13 +136,13 @@ export class StreamAggregates extends Aggregates<MemberSets> {
 }
 
 /**
- * Takes each row out of its group's aggregates again when it changes or goes.
+ * Retracts each row from its group's aggregates when the row changes or is deleted.
  *
- * When the groups are built again, each keeps its row, with the number of its records negated, until the first of the
- * table's rows comes for it. So its next change starts from what later steps last heard.
+ * When the groups are rebuilt, each keeps its old row, flagged as stale by a negated record count, until the first of
+ * the table's rows reaches it. So its next change starts from the row that downstream steps last saw.
  */
 export class GroupAggregates extends Aggregates<MemberCounts> {
-  /** For `min` and `max`, all the numbers that the group has. Those of a `max` are negated. */
+  /** Each `min` and `max` keeps all of the group's values in a heap. The values of a `max` are negated. */
   private readonly extremes: (Beside<KeyedHeap> & { readonly sign: number })[];
   private readonly sums: Sum[];
   private readonly liftsEntering: (row: unknown) => boolean | undefined;
@@ -176,7 +176,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
     return entry.column(this.aggregation.width) < 0;
   }
 
-  /** A row that was rejected when it came is in no group, and has nothing to take back. */
+  /** A row that was rejected on arrival is in no group, so it is not retracted. */
   apply(table: StateTable, entry: number, key: Key, record: unknown): boolean {
     const { aggregation, extremes, sums } = this;
     const { '#before': before, '#after': after } = record as Regrouping;
@@ -203,7 +203,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
     return leaves || enters || wasStale;
   }
 
-  /** Moves a term out of the lifted row, so that it is not added a second time, and into or out of its sum. */
+  /** Adds or retracts a lifted term in its exact sum, and zeroes it in `lifted` so that it is not applied twice. */
   private move({ place, state }: Sum, table: StateTable, entry: number, key: Key, sign: 1 | -1): number {
     const { lifted } = this.aggregation;
     const term = lifted[place]!;
@@ -212,7 +212,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
     return term;
   }
 
-  /** Lifts the row, as was done when it came. */
+  /** Lifts the row again to find out whether it was accepted on arrival. */
   private wasAdded(row: unknown): boolean {
     try {
       return this.aggregation.lift(row) === undefined;

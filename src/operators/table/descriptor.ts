@@ -54,7 +54,7 @@ export const TABLE: OperatorType<TableStep> = {
         needs: ({ mergesBy }) =>
           merge.kind === 'aggregate' || (mergesBy && key.some((field) => !mergesBy.includes(field))) ? 'last' : 'all',
       },
-      // These are what single aggregates keep beside the rows, and the changes that wait for the watermark.
+      // A rebuild drops the auxiliary state of single aggregates, and the changes that wait for the watermark.
       state: { isReadable: true, kept: keptTableOf(step), droppedOnRebuild: / of aggregate \d+$|#waiting$/ },
       words: {
         summary: describeTable(settings) + ttlText(ttl) + (step.keptIn ? ', kept outside' : ''),
@@ -65,7 +65,7 @@ export const TABLE: OperatorType<TableStep> = {
         },
         unkept: unkeptPartOf(step, readers.length > 0),
       },
-      // A group cannot leave out a whole change: it would keep the old row, and later take back one that it never had.
+      // A group cannot skip a whole change: it would keep the old row, and later retract one that it never added.
       ...(isGroup && { afterThrow: 'own' }),
     };
   },
@@ -110,7 +110,7 @@ function pushCheckOf(step: TableStep): RecordCheck {
 function unboundedRowsOf(step: TableStep): string[] {
   if (step.ttl !== undefined) return [];
   const table = groupedTableOf(step);
-  // A group goes with its last row.
+  // A group is deleted with its last row, so groups are bounded if the table's rows are.
   if (table !== undefined) return unboundedRowsOf(table).length > 0 ? ['the groups'] : [];
   const { merge } = step;
   if (merge.kind !== 'latest' || merge.deleteIf === undefined) return ['the rows'];
@@ -120,7 +120,7 @@ function unboundedRowsOf(step: TableStep): string[] {
 
 function unkeptPartOf({ merge, order, keptIn }: TableStep, isRead: boolean): string | undefined {
   if (order === 'event') return WAITING_RECORDS;
-  // A group is built again from its table's rows, and whatever reads its changes would take those for news.
+  // Groups are rebuilt from the table's rows, and a reader of their changes would mistake that for new changes.
   if (merge.kind === 'groupBy') return isRead ? 'the groups of' : undefined;
   if (keptIn === undefined) return 'the rows of';
   return merge.kind === 'latest' && merge.sequence && merge.deleteIf

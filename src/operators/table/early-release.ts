@@ -11,7 +11,7 @@ import type { TableStep } from './step.js';
 const WRITTEN_AT = 0;
 const REMINDER = 1;
 
-/** For a `patch`, the entry's object: when each field was last given a value early. */
+/** The object of a `patch` table's entry, which holds the event time at which each field was last set early. */
 type FieldTimes = ReadonlyMap<string, number>;
 
 /**
@@ -24,13 +24,13 @@ type FieldTimes = ReadonlyMap<string, number>;
  */
 export class EarlyRelease {
   readonly schedule: Schedule;
-  /** Undefined unless only bootstrap sources feed it. */
+  /** How long a record waits by the wall clock. It is set only if all the table's sources are bootstrap sources. */
   private readonly delayMs: number | undefined;
   private readonly isOrderKept: boolean;
   private readonly early: StateTable;
   private readonly remind: Remind;
   private readonly output = { blocked: false, hash: 0 };
-  /** The latest time of a record that has waited. Going no further keeps the clock from expiring rows. */
+  /** The latest time of any buffered record. Releases stop there, so that the wall clock expires no rows. */
   private latest = -Infinity;
 
   /** `waiting` is the schedule on which the records wait. */
@@ -52,7 +52,7 @@ export class EarlyRelease {
     });
   }
 
-  /** When the clock next releases something, or NaN. */
+  /** The wall time of the next release, or NaN. */
   get wallDueAt(): number {
     const { dueAt } = this.waiting;
     return this.delayMs !== undefined && dueAt <= this.latest ? dueAt + this.delayMs : Number.NaN;
@@ -63,7 +63,7 @@ export class EarlyRelease {
     if (this.delayMs !== undefined || mayIdle(this.step)) this.latest = order.latestWaiting();
   }
 
-  /** For the record in hand, before it waits. Returns false if it has rejected it. */
+  /** Checks the current record before it is buffered. Returns false if it has rejected the record as late. */
   admits(record: unknown, key: Key): boolean {
     const { cursor, reject } = this.context;
     const row = this.early.find(key);
@@ -77,7 +77,7 @@ export class EarlyRelease {
     return false;
   }
 
-  /** For the record in hand, as it is released. Of a patch, it leaves out the fields that have a later value. */
+  /** Returns what to apply of a record that is being released. A patch loses the fields that have a later value. */
   toApply(record: unknown, key: Key): unknown {
     const { early } = this;
     const { time, inputWatermark } = this.context.cursor;
@@ -91,7 +91,7 @@ export class EarlyRelease {
     return this.step.merge.kind === 'patch' ? this.newestOf(record as object, row) : record;
   }
 
-  /** Returns false if it has parked. */
+  /** Returns false if it has not finished, and must be called again. */
   endBootstrap(): boolean {
     return this.releaseThrough(this.context.wall.now);
   }
@@ -104,7 +104,7 @@ export class EarlyRelease {
     return this.releaseThrough(now - this.delayMs!);
   }
 
-  /** Forgets some of what the watermark has passed, and reports whether there was any. */
+  /** Removes some of the entries that the watermark has passed, and reports whether there were any. */
   trim(): boolean {
     const { watermark } = this.context.cursor;
     if (!(watermark >= this.schedule.dueAt)) return false;

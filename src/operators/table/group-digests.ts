@@ -1,8 +1,8 @@
 /**
- * A group takes a row back by computing again what the row gave it. That goes wrong once a function has been edited,
- * and no comparison of code can tell: it may be a constant, a param or an import that has changed. So a table keeps,
- * for each `groupBy` that rests on functions, the sum of a hash of what each row gives it. A start works that sum out
- * anew, and builds the groups again if it differs from the checkpoint's.
+ * A group retracts a row by recomputing what the row contributed. That goes wrong once a function has been edited, and
+ * no comparison of code can tell: a constant, a param or an import may have changed. So for each `groupBy` that depends
+ * on functions, a table keeps a digest: the sum of the hashes of its rows' contributions. A start recomputes the
+ * digest, and rebuilds the groups if it differs from the checkpoint's.
  */
 
 import { crc32 } from 'node:zlib';
@@ -56,7 +56,7 @@ function field(name: string): Input {
   return (row) => (row as Record<string, unknown>)[name];
 }
 
-/** A fold is judged by its accumulator for the row alone. */
+/** Returns what an aggregate takes from a row. For a user's fold, that is the accumulator of the row alone. */
 function inputOf(column: AggregatorSpec): Input {
   const of = accessorOf(column);
   if (of !== undefined) return typeof of === 'string' ? field(of) : of;
@@ -65,7 +65,7 @@ function inputOf(column: AggregatorSpec): Input {
 
 function hashOf(inputs: readonly Input[], key: Key, row: unknown): number {
   if (row === undefined) return 0;
-  // A throw that does not come again must leave no trace here. One that does, the group meets too, and reports.
+  // One retry keeps a transient throw out of the digest. A repeated throw also hits the group, which reports it.
   const hash = hashInputs(inputs, row) ?? hashInputs(inputs, row) ?? 0;
   return hashWords(key.words, key.at, key.length, hash | 0);
 }
@@ -82,7 +82,7 @@ function hashInputs(inputs: readonly Input[], row: unknown): number | undefined 
 
 function hashValue(value: unknown, seed: number): number {
   if (typeof value !== 'number') return crc32(typeof value === 'string' ? value : encodeValue(value), seed >>> 0);
-  // NaN has many forms.
+  // NaN has many bit patterns, so it is replaced by one fixed number.
   double[0] = Number.isNaN(value) ? Number.MIN_VALUE : value + 0;
   return hashWords(doubleWords, 0, 2, seed | 0);
 }

@@ -5,13 +5,13 @@ import { ChunkedLists } from '../../state/collections/chunked-lists.js';
 import { Schedule } from '../../state/timers/schedule.js';
 import type { RowPast } from './step.js';
 
-/** A lookup in event order: it gives a time up to which it has handled all its records. */
+/** Stands for a reader in event order, and returns the time up to which it has handled all its records. */
 export type HistoryReader = () => number;
 
 /**
- * What rows were before their latest changes, for lookups in event order, which the table may be far ahead of. A change
- * is kept, stamped with its time, until those on this worker have passed it. They come after the table, so a barrier
- * finds them at least as far on as the table knew them to be.
+ * Keeps the earlier versions of rows for lookups in event order, which may lag far behind the table. A change is kept,
+ * stamped with its time, until all readers on this worker have passed it. The readers are downstream of the table, so
+ * at a barrier they are at least as far on as the table knew them to be.
  */
 export class History {
   readonly readers: HistoryReader[] = [];
@@ -19,20 +19,20 @@ export class History {
   private readonly changes: ChunkedLists;
   private readonly output = { blocked: false, hash: 0 };
 
-  /** `forgotten` is told when the last change of a key has gone. */
+  /** `forgotten` is called when the last change of a key has been removed. */
   constructor(state: PartitionState, forgotten: (key: Key) => void) {
     this.schedule = new Schedule('history', state);
     this.changes = new ChunkedLists(state, '#history');
     this.changes.expireOn(this.schedule, (key) => {
       const { passed } = this;
       this.changes.removeOldest(key, this.standingAt(key, passed).made);
-      // It removes nothing more, but asks for the next reminder.
+      // This removes nothing more, but sets the list's next internal timer.
       this.changes.removeThrough(key, passed);
       if (!this.has(key)) forgotten(key);
     });
   }
 
-  /** Has the restart pass the old rows through `upgrade`. */
+  /** Makes the restore pass the old rows through `upgrade`. */
   convert(state: PartitionState, upgrade: Upgrade): void {
     this.changes.convert(state, (before) => (before === undefined ? before : upgrade(before)));
   }
@@ -41,13 +41,13 @@ export class History {
     return this.changes.size(key) > 0;
   }
 
-  /** A change that every later lookup is to see, as one without a time is, makes those before it needless too. */
+  /** Records a change. If all readers have passed its time, or it has none, the key's history is cleared instead. */
   note(key: Key, time: number, before: unknown): void {
     if (time > this.passed) this.changes.push(key, time, before);
     else this.changes.clear(key);
   }
 
-  /** The row after the last change that was made at or before `time`. If that is the very last, it is `current`. */
+  /** Returns the row after the last change at or before `time`, which is `current` if no change followed that one. */
   rowAt(key: Key, time: number, current: unknown): unknown {
     const { next } = this.standingAt(key, time);
     return next === undefined ? current : next.before;
@@ -61,7 +61,7 @@ export class History {
     return changes;
   }
 
-  /** Drops some of what has been passed, and reports whether there was any. */
+  /** Drops some of the changes that all readers have passed, and reports whether there were any. */
   trim(): boolean {
     const { passed, schedule } = this;
     if (!(passed >= schedule.dueAt)) return false;
@@ -75,7 +75,7 @@ export class History {
     return lowest;
   }
 
-  /** How many of the key's changes are to be seen at `time`, and the one after them. Their times need not rise. */
+  /** Returns how many of the key's changes are visible at `time`, and the next one. Their times need not rise. */
   private standingAt(key: Key, time: number): { made: number; next: { before: unknown } | undefined } {
     let made = 0;
     let next: { before: unknown } | undefined;

@@ -1,4 +1,4 @@
-/** How a table's row follows from the records of its key: the contract, and the two that keep a record as the row. */
+/** Defines how a key's records merge into its row, and the two merges that keep a record as the row. */
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { Key } from '../../data/stored/key.js';
@@ -9,12 +9,12 @@ import type { Peeked, StateTable } from '../../state/cache/state-table.js';
 import { unusable } from '../shared/aggregation.js';
 import { type MergeSpec, ROWS, type TableStep } from './step.js';
 
-/** It has the leading columns of an entry, and its object. An entry may hold no row, as after a deletion. */
+/** A merge owns an entry's leading columns and its object. An entry may hold no row, as after a deletion. */
 export interface Merge {
   readonly width: number;
   /** Brings a stored object up to date, if that is needed. */
   readonly upgrade: Upgrade | undefined;
-  /** Comes first for each record. Returns false if it has rejected the record. */
+  /** This is called first for each record. Returns false if it has rejected the record. */
   accepts(record: unknown): boolean;
   /** Makes the entry like one that has had no record. */
   reset(table: StateTable, entry: number, key: Key, isNew: boolean): void;
@@ -22,7 +22,7 @@ export interface Merge {
   apply(table: StateTable, entry: number, key: Key, record: unknown): boolean;
   /** Makes an entry that has just been reset hold a row that was kept outside the job. */
   load(table: StateTable, entry: number, row: unknown): void;
-  /** The result stays as it is when the entry changes. */
+  /** Returns the entry's row, if it has one. Later changes to the entry do not affect the result. */
   rowOf(entry: Peeked, key: Key): unknown;
   /** Whether the entry holds a row, or anything else that later records need. */
   isNeeded(table: StateTable, entry: number): boolean;
@@ -30,13 +30,13 @@ export interface Merge {
 
 const SEQUENCE = 0;
 
-/** The record's number, or what is wrong with it. */
+/** Returns the record's sequence number, or an error message. */
 export function sequenceOf(record: unknown, of: Accessor): number | string {
   const value = typeof of === 'string' ? (record as Record<string, unknown>)[of] : of(record);
   return typeof value === 'number' && !Number.isNaN(value) ? value : unusable('`sequence`', of, value);
 }
 
-/** With a sequence, a deletion leaves its number behind, so that an older record cannot bring the row back. */
+/** With a sequence, a deletion leaves a tombstone with its number, so an older record cannot bring the row back. */
 export class Latest implements Merge {
   readonly width: number;
   readonly upgrade: Upgrade | undefined;

@@ -21,11 +21,11 @@ export interface ReaderParts {
   readonly history: History;
 }
 
-/** When a read is made. */
+/** The time as of which a read sees the table. */
 export interface Moment {
   /** The event time of the record that reads, or NaN. */
   readonly time: number;
-  /** It is to see the table as it was at that time. */
+  /** Whether the read sees the table as it was at `time`, and not as it is now. */
   readonly looksBack: boolean;
 }
 
@@ -34,7 +34,7 @@ export interface Page {
   readonly next: number;
 }
 
-/** The index cannot be walked in parts while the table changes. Beyond these, the host scans the whole partition. */
+/** The index cannot be paged while the table changes. Above these limits, a query scans the whole partition. */
 const MAX_INDEXED_ROWS = 16_384;
 const MAX_INDEXED_BYTES = 16 * 1024 * 1024;
 const NOW: Moment = { time: Number.NaN, looksBack: false };
@@ -43,12 +43,12 @@ const NOW: Moment = { time: Number.NaN, looksBack: false };
 export class TableReader {
   constructor(private readonly parts: ReaderParts) {}
 
-  /** From now on the table keeps what that reader needs to look back. */
+  /** Makes the table keep the history that the reader has not yet passed. */
   keepHistoryFor(reader: HistoryReader): void {
     this.parts.history.readers.push(reader);
   }
 
-  /** The rows whose key starts with `prefix`, which has that many fields, and at least those that pick the partition. */
+  /** Yields the rows whose key starts with `prefix`. Its `fields` must include those that pick the partition. */
   *rowsUnder(prefix: Key, fields: number, moment: Moment): Generator<unknown> {
     const { step, context, table, index, history } = this.parts;
     for (const key of fields === step.key.length ? [prefix] : index!.keysUnder(prefix, fields)) {
@@ -59,7 +59,7 @@ export class TableReader {
     }
   }
 
-  /** For the host: the page at `from` of the rows under a prefix (see `scanPage`). A few rows are all one page. */
+  /** Answers a host query with the page at `from` of the rows under a prefix. A small result is all one page. */
   answer({ key, values }: Prefix, from: number): Page {
     if (key === undefined || from > 0) return this.page(values, from);
     const rows = [];
@@ -84,7 +84,7 @@ export class TableReader {
     return { rows, next };
   }
 
-  /** An expired row is hidden even if the table has not got round to removing it. The end of the input takes no time. */
+  /** Hides a row that has expired but is not yet removed. The end of the input does not expire rows. */
   private liveRow(entry: Peeked, key: Key, { time, looksBack }: Moment): unknown {
     const { step, context, merge, expiry } = this.parts;
     if (expiry !== undefined) {

@@ -5,8 +5,8 @@ import type { Regrouping, TableChange } from './step.js';
 type Row = Record<string, unknown> | undefined;
 
 /**
- * Turns a table's change into what its groups have to hear. A row that stays in its group is one record, so that no one
- * sees the group without it. A row that had no key for a group was in none.
+ * Turns a table's change into records for its groups. A row that stays in its group gives one record, so that no reader
+ * sees the group without it. An old row without a valid group key was in no group.
  */
 export function regrouperOf(key: readonly string[]): (change: unknown) => Regrouping[] {
   const fields = key.map((field) => `${property(field)}: (after ?? before)[${quote(field)}]`);

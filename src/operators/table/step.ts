@@ -14,17 +14,17 @@ export type MergeSpec =
     }
   | { readonly kind: 'patch' }
   | { readonly kind: 'aggregate'; readonly columns: Columns }
-  /** Its one input is a table, whose changes reach it as `Regrouping`s. */
+  /** The only input of a `groupBy` is a table, whose changes reach it as `Regrouping`s. */
   | { readonly kind: 'groupBy'; readonly columns: Columns };
 
-/** Beside the group's key fields: the row that leaves the group, and the one that enters it. */
+/** Holds the row that leaves a group and the row that enters it. The record also has the group's key fields. */
 export interface Regrouping {
   readonly '#before': unknown;
   readonly '#after': unknown;
   readonly '#isStored': boolean;
 }
 
-/** It emits a `TableChange` for each change. */
+/** A table step emits a `TableChange` for each change. */
 export interface TableStep extends OperatorStep, VersionSpec {
   readonly spreadBy: number;
   readonly merge: MergeSpec;
@@ -33,32 +33,32 @@ export interface TableStep extends OperatorStep, VersionSpec {
   readonly keptIn?: TableLink | undefined;
 }
 
-/** Beside the row's key fields. */
+/** One change of a row. The record also has the row's key fields. */
 export interface TableChange {
   readonly at: number;
   readonly before: unknown;
   readonly after: unknown;
-  /** It is no change, but a row that a broadcast copy or a group is built from. */
+  /** This is set if the record is no change, but a stored row that is replayed to build a broadcast copy or a group. */
   readonly '#isStored'?: true;
-  /** For such a row, if a copy is read as of a time. The row itself may then have gone. */
+  /** The history of a replayed row, if a broadcast copy is read as of a time. The row itself may have been deleted. */
   readonly '#past'?: RowPast | undefined;
 }
 
 export interface RowPast {
   /** The changes that some reader may not have passed, oldest first, each with the row before it. */
   readonly changes: readonly (readonly [at: number, before: unknown])[];
-  /** In event time. */
+  /** When the row expires in event time, or Infinity. */
   readonly expiresAt: number;
 }
 
-/** The name under which checkpoints know the version of its rows. */
+/** The name under which checkpoints store the version of a table's rows. */
 export const ROWS = 'rows';
 
 export interface TableSettings {
   readonly merge: MergeSpec['kind'] | 'latest by sequence';
   readonly order: Order;
   readonly aggregates?: readonly NamedAggregate[] | undefined;
-  /** For a `groupBy`: its table, and the fields by which it takes a row back. */
+  /** This is set for a `groupBy`. It names the grouped table, and the fields that are read to retract a row. */
   readonly grouped?: { readonly table: string; readonly fields: readonly string[] } | undefined;
 }
 
@@ -75,7 +75,7 @@ export function columnsOf({ merge }: TableStep): Columns {
   return 'columns' in merge ? merge.columns : {};
 }
 
-/** The table whose rows the step groups, if it does. */
+/** Returns the table whose rows the step groups, or undefined if the step is no `groupBy`. */
 export function groupedTableOf({ merge, inputs }: TableStep): TableStep | undefined {
   return merge.kind === 'groupBy' ? (inputs[0]!.from as TableStep) : undefined;
 }

@@ -27,7 +27,7 @@ export class StoredRows {
     this.table = state.declareTable(rowsSlotOf(ttl), width + (ttl ? EXPIRY_COLUMNS : 0));
   }
 
-  /** Has the restart migrate the rows, start a TTL that is new, and do what `also` does to each. */
+  /** Makes the restore migrate the rows, start a newly added TTL, and call `also` on each row. */
   convert(upgrade: Upgrade | undefined, expiry: Expiry | undefined, also: Conversion['adjust'] | undefined): void {
     const { storedName } = this;
     const hasOtherTtl = storedName !== undefined && storedName !== rowsSlotOf(this.ttl);

@@ -76,7 +76,7 @@ export class TableOperator extends Clocked implements Operator {
     this.reader = new TableReader({ step, context, table, merge, index, expiry, history });
     stored.convert(merge.upgrade, expiry, this.repair());
     this.hasStaleRows = context.staleRows !== 'none';
-    // The old rows and waiting records of the other kinds do not have the form that is migrated.
+    // Only `latest` and `patch` store records as rows, so only their history and buffered records need the migration.
     if (merge.upgrade === undefined || 'columns' in step.merge) return;
     history.convert(state, merge.upgrade);
     this.eventOrder?.convert(merge.upgrade);
@@ -128,7 +128,7 @@ export class TableOperator extends Clocked implements Operator {
     else if (this.early!.admits(record, key)) this.eventOrder.hold(record, key);
   }
 
-  /** From now on the table keeps the changes that the reader has yet to pass, and replays them with its rows. */
+  /** Makes the table keep the changes that the reader has yet to pass, and replay them with its rows. */
   broadcastInTimeTo(reader: HistoryReader): void {
     this.isBroadcastInTime = true;
     this.reader.keepHistoryFor(reader);
@@ -156,7 +156,7 @@ export class TableOperator extends Clocked implements Operator {
     }
   }
 
-  /** What each stored entry needs at this start, if anything. */
+  /** Returns the repair that each stored entry needs in this restore, if there is one. */
   private repair(): Conversion['adjust'] | undefined {
     const { merge, expiry, context } = this;
     if (context.staleRows === 'all') return (table, entry) => (merge as GroupAggregates).markStale(table, entry);
@@ -183,7 +183,7 @@ export class TableOperator extends Clocked implements Operator {
     return !this.hasStaleRows;
   }
 
-  /** Gives what a restart emits the earliest time that is not late, and returns that. */
+  /** Sets the time of the records that a restart emits to the earliest that is not late, and returns it. */
   private setRestartTime(): number {
     const { cursor, wall } = this.context;
     const at = wallResultTime(cursor, wall.now);
@@ -191,7 +191,7 @@ export class TableOperator extends Clocked implements Operator {
     return at;
   }
 
-  /** Every partition is shown every row. A TTL whose start is not known runs from the restart. */
+  /** Loads a kept row if it belongs to this partition. A TTL whose start is unknown runs from the restart. */
   private load({ row, writtenAt }: KeptRow): void {
     const { table, merge, context } = this;
     const { keys, groups } = context;
@@ -208,7 +208,7 @@ export class TableOperator extends Clocked implements Operator {
     this.expiry?.written(key, entry, true, writtenAt ?? undefined);
   }
 
-  /** A group takes every change of its table, however late, and the rows that it is built from at once. */
+  /** A group applies late changes and replayed rows at once. All other records may wait for the watermark. */
   private mayWait(record: unknown): boolean {
     const { time, inputWatermark } = this.context.cursor;
     return this.step.merge.kind !== 'groupBy' || (time > inputWatermark && !(record as Regrouping)['#isStored']);
@@ -259,7 +259,7 @@ export class TableOperator extends Clocked implements Operator {
     this.announce(key, entry, before, undefined);
   }
 
-  /** Rows cost something to make, so none is made unless a later step has a use for it. */
+  /** Building a row has a cost, so this returns undefined unless something reads the table's changes. */
   private watchedRow(key: Key, entry: number): unknown {
     const { isRead } = this.context;
     const isWatched = isRead || this.emitKept !== undefined || this.history.readers.length > 0;
@@ -287,7 +287,7 @@ export class TableOperator extends Clocked implements Operator {
     this.table.delete(entry);
   }
 
-  /** Yields whenever it has to park. */
+  /** Replays the stored rows, and yields whenever the output is blocked. */
   private *emitRows(): Generator<void> {
     const { cursor, emitStored } = this.context;
     const at = this.setRestartTime();
@@ -308,7 +308,7 @@ export class TableOperator extends Clocked implements Operator {
     return { changes, expiresAt: this.step.ttl?.clock === 'event' ? this.expiry!.expiresAt(entry) : Infinity };
   }
 
-  /** Each pair is valid until the next. */
+  /** Yields every key with its entry. Each pair is valid until the next is yielded. */
   private *entries(): Generator<[Key, Peeked]> {
     const key = new Key();
     for (const page of this.context.state.scan(this.table)) {

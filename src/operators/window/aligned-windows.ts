@@ -1,23 +1,23 @@
 /** The arithmetic of windows whose bounds are the same for every key. */
 import { isAligned, type WindowSpec } from '../../contracts/windows.js';
 
-/** Stretches of time, each known by its start. */
+/** A series of time intervals, each identified by its start. */
 export interface Grid {
-  /** About how far apart their starts are. */
+  /** The approximate distance between the starts of two neighbouring intervals. */
   readonly strideMs: number;
-  /** The start of the latest one that starts at or before `time`. */
+  /** Returns the start of the latest interval that starts at or before `time`. */
   startOf(time: number): number;
   endOf(start: number): number;
 }
 
 export interface AlignedWindows extends Grid {
-  /** The stretches between any two bounds. All the times of one pane are in the same windows. */
+  /** The intervals between neighbouring window bounds. All the times of one pane are in the same windows. */
   readonly panes: Grid;
-  /** The starts of the windows that hold `time`, latest first. */
+  /** Returns the starts of the windows that hold `time`, latest first. */
   startsOf(time: number): number[];
-  /** The watermark that closes the earliest of them. */
+  /** Returns the watermark that closes the earliest window that holds `time`. */
   firstClosing(time: number): number;
-  /** The watermark that closes the latest window that starts by `time`. */
+  /** Returns the watermark that closes the latest window that starts at or before `time`. */
   lastClosing(time: number): number;
 }
 
@@ -32,7 +32,7 @@ export function alignedWindowsOf(spec: WindowSpec): AlignedWindows | undefined {
   const grid: Grid = { strideMs: everyMs, startOf, endOf: (start) => start + sizeMs };
   if (everyMs === sizeMs) return adjoining(grid);
 
-  // Each slide has a window's start, and perhaps within it another's end.
+  // Each slide begins with one window's start, and another window's end may cut it into two panes.
   const cutMs = sizeMs % everyMs;
   const panes: Grid = {
     strideMs: cutMs === 0 ? everyMs : everyMs / 2,

@@ -12,7 +12,7 @@ export interface LiveWindow extends Bounds {
   trigger: unknown;
   /** An accumulator, or the numbers of the lists that hold its records. Undefined while it is empty. */
   contents: unknown[] | undefined;
-  /** It has given an upsert, which the steps that need only its last results have not had. */
+  /** Whether the window has emitted an upsert that is still owed to the steps that take only its last result. */
   isOwed?: boolean;
 }
 
@@ -26,7 +26,7 @@ export interface WindowRow {
 export interface Contents {
   add(row: WindowRow, window: LiveWindow, record: unknown, side: number): void;
   merge(a: unknown[], b: unknown[]): unknown[];
-  /** The window is not empty. */
+  /** Emits the window's result. The window must not be empty. */
   fire(row: WindowRow, window: LiveWindow, result: RowWindow): void;
   purge(row: WindowRow, window: LiveWindow): void;
 }
@@ -51,7 +51,7 @@ export class Accumulated implements Contents {
   }
 }
 
-/** Keeps the records, stamped with their times. Merging sessions joins their lists of lists, and moves no record. */
+/** Keeps the records, stamped with their times. Merging sessions joins their list numbers, and moves no record. */
 export class Buffered implements Contents {
   private readonly lists: ChunkedLists;
   private readonly listKeys = new KeyExtender();
@@ -87,7 +87,7 @@ export class Buffered implements Contents {
   }
 
   private *items(row: WindowRow, window: LiveWindow): Generator<unknown> {
-    // Users' code may read two of these at once, so each needs a key of its own.
+    // User code may run two of these iterators at once, so each needs a key of its own.
     const listKeys = new KeyExtender();
     for (const list of window.contents ?? []) yield* this.lists.values(listKeys.of(row.key, list));
   }

@@ -90,7 +90,7 @@ function operatorFor(storage: WindowLayout['storage'], step: WindowStep, context
   return isPlain ? new PlainWindowOperator(step, context) : new TriggeredWindowOperator(step, context);
 }
 
-/** Only the window itself knows its sessions, and what to do with a record that some of its windows still take. */
+/** Judges lateness upstream. Sessions, and records that are late for only some windows, are left to the operator. */
 function latenessJudgeOf({ window, latenessMs }: WindowStep): ReturnType<NonNullable<Partitioning['judgeLateness']>> {
   const aligned = alignedWindowsOf(window);
   return (time, watermark) => {
@@ -101,8 +101,8 @@ function latenessJudgeOf({ window, latenessMs }: WindowStep): ReturnType<NonNull
 }
 
 /**
- * An evictor that runs after the function, or beside a count trigger, makes each firing one of other records, as those
- * of a sliding window are.
+ * Says whether later firings replace earlier ones. They do not with an evictor that runs after the function or with a
+ * count trigger, since each firing then covers different records, as in a sliding window.
  */
 function upsertsOf({ fn, trigger, evictor, latenessMs, window, key }: WindowStep): Upserts | undefined {
   if (fn.kind === 'first' || (trigger === undefined && latenessMs === 0)) return undefined;
@@ -111,7 +111,7 @@ function upsertsOf({ fn, trigger, evictor, latenessMs, window, key }: WindowStep
   return { mergesBy: window.kind === 'session' ? key : undefined, areCertain };
 }
 
-/** A record has been decoded anew on its way to a window, and may be in several. */
+/** Freezes a window's records again, since the shuffle has decoded them anew and several windows may share one. */
 function frozenFunction(fn: WindowFunction, freeze: Freeze): WindowFunction {
   if (fn.kind === 'reduce') return { ...fn, reduce: onFrozen(fn.reduce, freeze) };
   if (fn.kind === 'aggregate') return { ...fn, columns: frozenColumns(fn.columns, freeze) };

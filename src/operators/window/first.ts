@@ -66,7 +66,7 @@ export class FirstOperator implements Operator {
     return true;
   }
 
-  /** A mark is about one window, and says which by its time: that window's last. */
+  /** Each sliding window gets its own member flag, whose time is that window's last millisecond. */
   private onSliding(record: unknown, key: Key, closed: number): void {
     const { cursor } = this.context;
     let isNewInAny = false;

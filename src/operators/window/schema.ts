@@ -11,7 +11,7 @@ import type { FirstFunction, WindowFunction, WindowStep } from './step.js';
 export type WindowSchema = Schema<WindowSettings, WindowLayout>;
 
 export interface WindowSettings {
-  /** Without its functions. A session whose gap is one has none. */
+  /** The window's spec without its functions. A session whose gap is a function has no `gapMs`. */
   readonly window:
     | Exclude<AlignedSpec, { kind: 'calendar' }>
     | CountSpec
@@ -19,7 +19,7 @@ export interface WindowSettings {
     | { readonly kind: 'session'; readonly gapMs: number | undefined };
   readonly clock: ClockName;
   readonly latenessMs: number;
-  /** Its kind. */
+  /** The trigger's `kind`. */
   readonly trigger: string | undefined;
   readonly hasEvictor: boolean;
   readonly fn: WindowFunction['kind'];
@@ -36,7 +36,7 @@ export interface WindowLayout {
    * - `accumulators`, `records`: each key's windows with their triggers, for any other.
    */
   readonly storage: 'keys' | 'counts' | 'sessions' | 'windows' | 'panes' | 'accumulators' | 'records';
-  /** The name of the `distinct` whose members end its keys, if it is such a part. */
+  /** For a part of a split window, this names the `distinct` whose member is the last field of its keys. */
   readonly member?: string | undefined;
 }
 

@@ -6,18 +6,18 @@ import type { Columns } from '../shared/aggregates.js';
 
 type Finish = ((result: unknown, window: unknown) => unknown) | undefined;
 
-/** Passes on each record's inputs to `columns`, with 1 or 0 for the member of `column`: whether it is new. */
+/** Makes a step forward each record's inputs to `columns`. The input of `column` is 1 for a new member, or else 0. */
 export interface Marking {
   readonly columns: Columns;
   readonly column: string;
-  /** A record with no new member changes nothing downstream. */
+  /** Whether a record with no new member can be dropped, because it would change nothing downstream. */
   readonly dropsRepeats: boolean;
 }
 
 export interface FirstFunction {
   readonly kind: 'first';
   readonly bloom?: { readonly expected: number; readonly error: number } | undefined;
-  /** With this, the step is a part of an aggregate, and its key ends with the member. */
+  /** This is set if the step is a part of a split `distinct`. Its key then ends with the member. */
   readonly marking?: Marking;
 }
 
@@ -36,7 +36,7 @@ export interface WindowStep extends OperatorStep {
   readonly fn: WindowFunction;
   readonly clock: ClockName;
   readonly latenessMs: number;
-  /** Undefined fires when the watermark reaches the window's end, and for each record after that. */
+  /** Without a trigger, a window fires when the watermark reaches its end, and for each record after that. */
   readonly trigger: Trigger | undefined;
   readonly evictor: Evictor | undefined;
   readonly partOf?: WindowStep;

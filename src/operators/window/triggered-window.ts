@@ -17,7 +17,7 @@ import { type CompiledFunction, compileFunction } from './window-function.js';
 
 const REMINDER = 0;
 
-/** One object serves every call of the trigger. */
+/** The context that a trigger is given. One object serves every call. */
 class WindowView implements TriggerContext<unknown> {
   window!: LiveWindow;
   time = Number.NaN;
@@ -218,7 +218,7 @@ export class TriggeredWindowOperator implements Operator {
     }
   }
 
-  /** Gives the trigger its turn if the window has anything due at `at`, and discards the window if its time is up. */
+  /** Calls the trigger if the window has a timer at `at`. Purges the window and returns false if it has expired. */
   private survives(row: WindowRow, window: LiveWindow, at: number): boolean {
     const { view, step } = this;
     const isLast = window.end - 1 + step.latenessMs === at;
@@ -227,7 +227,7 @@ export class TriggeredWindowOperator implements Operator {
     view.time = at;
     view.clearTimer(at);
     const action = this.trigger.onTimer?.(view);
-    // Only an aggregate's row can say that it is final, so only that is repeated for the purpose.
+    // Only an aggregate's row has a `final` field, so only an aggregate fires once more to set it.
     this.act(isLast && step.fn.kind === 'aggregate' ? (action ?? 'fire') : action, row, window, isLast);
     if (isLast) this.purge(row, window);
     return !isLast;

@@ -29,7 +29,7 @@ export function countTrigger(count: number): Trigger<unknown, number> {
   };
 }
 
-/** Sets the next early firing, which is the state of the two triggers below. */
+/** Sets the timer of the next early firing. Its time is the state of the continuous and early triggers. */
 function fireNextAt(window: TriggerContext<number>, at: number): void {
   window.state = Math.min(at, window.end - 1);
   window.setTimer(window.state);

@@ -112,7 +112,7 @@ function countViews(accumulated: (accumulator: unknown) => unknown, recordOf: (i
   ];
 }
 
-/** A window's contents, and a row more if its trigger keeps something. */
+/** Shows a window's contents, and one more row if its trigger has state or timers. */
 function triggeredView(accumulated: ((accumulator: unknown) => unknown) | undefined): View {
   return {
     slot: '#windows',
@@ -126,7 +126,7 @@ function triggeredView(accumulated: ((accumulator: unknown) => unknown) | undefi
         }
         const value = contents === undefined ? 'empty' : accumulated ? accumulated(contents) : 'holds records';
         const rows: Finding[] = [{ part, window, value }];
-        // The timer at the window's end goes without saying.
+        // Every window has a timer at its end, so that one is not shown.
         const own = timers.filter((at) => at !== end - 1).map(timeText);
         if (trigger === undefined && own.length === 0) return rows;
         return [...rows, { part: `${part}, trigger`, window, value: { state: trigger, timers: own } }];
@@ -134,7 +134,7 @@ function triggeredView(accumulated: ((accumulator: unknown) => unknown) | undefi
   };
 }
 
-/** A list of an aligned window has the window's start in its key. That of a session is named by the session's row. */
+/** An aligned window's list has the window's start in its key. A session's list is found through the session's row. */
 function bufferedViews(place: Place | undefined, recordOf: (item: unknown) => unknown): View[] {
   const records = listViews('#records', 'record', (time, item, [first], notes) => {
     const [start, end] = [notes[`start ${first}`], notes[`end ${first}`]];
@@ -145,11 +145,11 @@ function bufferedViews(place: Place | undefined, recordOf: (item: unknown) => un
   return [triggeredView(undefined), ...records];
 }
 
-/** Undefined for sessions and count windows, which have no fixed bounds. */
+/** Returns undefined for sessions and count windows, which have no fixed bounds. */
 function alignedSpecOf(window: WindowSettings['window']): AlignedSpec | undefined {
   if (window.kind !== 'calendar') return window.kind === 'tumbling' || window.kind === 'sliding' ? window : undefined;
   let find: ReturnType<typeof periodFinder> | undefined;
-  // Making one loads Temporal, which a mere list of steps can do without.
+  // The finder is made lazily, since it loads Temporal, which listing the steps does not need.
   const periodOf: NonNullable<typeof find> = (time) => {
     find ??= periodFinder(window.unit as CalendarUnit, window.zone);
     return find(time);

@@ -1,4 +1,4 @@
-/** What a window step computes, apart from when: from records as they come, or from all of them at once. */
+/** Compiles a window's function, which takes records either incrementally or all at once when the window fires. */
 import { resultsOf, synchronous } from '../../base/callback.js';
 import { invariant } from '../../base/errors.js';
 import { decodeKey, type Scalar } from '../../data/stored/key.js';
@@ -18,24 +18,24 @@ import { columnsOf, type WindowStep } from './step.js';
 
 /** A function that keeps one value for each window, in place of its records. */
 export interface Incremental {
-  /** What is wrong with the record, if it cannot be added. Call it just before `add`. */
+  /** Returns what is wrong with the record, if it cannot be added. Call it just before `add`. */
   check(record: unknown): string | undefined;
   add(accumulator: Accumulator | undefined, record: unknown): Accumulator;
   merge(a: Accumulator, b: Accumulator): Accumulator;
-  /** For the current key. The accumulator stays as it is. */
+  /** Emits the result for the current key, and leaves the accumulator unchanged. */
   emit(accumulator: Accumulator, window: RowWindow): void;
 }
 
 export interface CompiledFunction {
   readonly incremental: Incremental | undefined;
-  /** What a window that keeps its records stores for one. */
+  /** Returns the item that a buffering window stores for a record. */
   itemOf(record: unknown, side: number): unknown;
   recordOf(item: unknown): unknown;
-  /** For the current key. `items` may be called more than once. */
+  /** Emits the results for the current key. `items` may be called more than once. */
   emitAll(items: () => Iterable<unknown>, window: RowWindow): void;
 }
 
-/** The `window` argument of users' functions. */
+/** Builds the `window` argument of users' functions. */
 function describe(step: WindowStep, { cursor }: OperatorContext, key: readonly Scalar[], window: Bounds): unknown {
   const fields = Object.fromEntries(step.key.map((field, i) => [field, key[i]]));
   return { ...fields, start: window.start, end: window.end, watermark: shownWatermark(cursor.inputWatermark) };

@@ -3,12 +3,12 @@ import { copyWords, DELETED_VALUE, ENTRY_HEADER_WORDS, type RunWriter } from '..
 import type { TableId } from '../stores/partition-store.js';
 import { bandOf } from '../stores/store-order.js';
 
-// A row's first words. The numeric columns follow them.
-/** The owner's flags in the low byte, and the key's length above it. 0 in a free row. */
+// These are the first words of a row. The numeric columns follow them.
+/** Holds the owner's flags in the low byte, and the key's length above it. It is 0 in a free row. */
 const META = 0;
-/** The key's hash. In a free row, the next free row. */
+/** Holds the key's hash or, in a free row, the number of the next free row. */
 const HASH = 1;
-/** A short key itself, or where a longer one is in the arena. */
+/** Holds a short key inline, or the offset of a longer key in the arena. */
 const KEY = 2;
 const INLINE_KEY_WORDS = 2;
 const HEADER_DOUBLES = 2;
@@ -25,7 +25,7 @@ const NO_WORDS = new Int32Array(0);
  * and holds (hash, row + 1) pairs, so a lookup touches one index line and one row.
  */
 export class KeyTable {
-  /** The rows. `columnsOf` says where in it a row's columns are. Any insert may replace the array. */
+  /** The rows, viewed as doubles. `columnsOf` gives a row's offset here. Any insert may replace the array. */
   numbers: Float64Array;
   size = 0;
   /** No row at or above this is in use. */
@@ -37,7 +37,7 @@ export class KeyTable {
   private readonly strideWords: number;
   private index = new Int32Array(INITIAL_ROWS * 4);
   private firstFree = -1;
-  /** By row, once they are asked for. Eviction passes over them many times, and the rows are far larger. */
+  /** Each row's band, built on first use. Eviction scans bands many times, and the rows are far larger. */
   private bands: Uint8Array | undefined = undefined;
   private arena: Int32Array = NO_WORDS;
   private arenaEnd = 0;
@@ -49,7 +49,7 @@ export class KeyTable {
     this.numbers = new Float64Array(this.words.buffer);
   }
 
-  /** What the rows in use take, with the average slack of arrays that grow by a factor. */
+  /** The memory of the rows in use, including the average slack of arrays that grow by a factor. */
   get sizeBytes(): number {
     return this.size * (this.strideWords * 5 + 24) + this.arenaLiveWords * 7;
   }
@@ -71,7 +71,7 @@ export class KeyTable {
     this.words[at] = (this.words[at]! & ~clear) | set;
   }
 
-  /** The first row from `from` on whose key is in the band, or `end`. */
+  /** Returns the first row at or after `from` whose key is in the band, or `end` if there is none. */
   nextInBand(band: number, from: number): number {
     const { end } = this;
     const bands = this.bands ?? this.noteBands();
@@ -90,7 +90,7 @@ export class KeyTable {
     return key;
   }
 
-  /** The key's row, or -1. */
+  /** Returns the key's row, or -1. */
   find(key: Key): number {
     const { index } = this;
     const { hash } = key;
@@ -107,9 +107,9 @@ export class KeyTable {
   }
 
   /**
-   * Touches what lookups of these hashes will need, and puts the likely row of each, or -1, in `rows`. The loads of one
-   * pass do not depend on each other, so the processor overlaps their cache misses, which the lookups themselves would
-   * suffer one by one.
+   * Prefetches what lookups of these hashes will need, and puts the likely row of each, or -1, in `rows`. The loads of
+   * one pass are independent, so the CPU overlaps their cache misses, which the lookups themselves would suffer one by
+   * one.
    */
   warm(hashes: Int32Array, count: number, rows: Int32Array): void {
     const { index, words, arena, strideWords } = this;
@@ -244,7 +244,7 @@ export class KeyTable {
     return this.arenaEnd - length;
   }
 
-  /** Moves the live keys to a new arena, which leaves those of removed rows behind. */
+  /** Compacts the arena by copying only the keys of live rows to a new one. */
   private repackArena(capacityWords: number): void {
     const { words, strideWords } = this;
     const arena = new Int32Array(Math.max(capacityWords, this.end));

@@ -1,6 +1,6 @@
 /**
- * Reads a table in pages while it goes on changing. A page is a stretch of the order of the store, which no change or
- * eviction moves a key out of. So a scan is only a number, holds nothing, and meets each lasting row exactly once.
+ * Reads a table in pages while it keeps changing. A page is a range of the store's key order, and no change or eviction
+ * moves a key out of it. So a scan's state is one number, and it visits each surviving row exactly once.
  */
 import { Key } from '../../data/stored/key.js';
 import { entryKey } from '../stored/runs.js';
@@ -10,10 +10,10 @@ import { Peeked, type StateTable } from './state-table.js';
 
 const PAGE_ROWS = 1024;
 const PAGE_BYTES = 4 * 1024 * 1024;
-/** Each page passes over all the cached rows, so it takes at least this share of them. */
+/** Each page scans all the cached rows, so it covers at least this share of them to bound the total cost. */
 const LEAST_SHARE = 1 / 128;
 
-/** Visits the page that starts at `from`, and returns where the next does: `END_OF_ORDER` after the last. */
+/** Visits the page that starts at `from`, and returns the next page's start, or `END_OF_ORDER` after the last. */
 export function scanPage(
   table: StateTable,
   store: PartitionStore,

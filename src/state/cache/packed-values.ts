@@ -6,18 +6,18 @@ import { SHAPED } from '../../data/stored/shaped-value.js';
 import { bytesOf, copyWords } from '../stored/runs.js';
 
 const MAX_PACKED_BYTES = 256;
-/** The encoder allows for the widest form of what it has yet to write. */
+/** The encoder reserves room for the widest form of each field, so its limit must be higher. */
 const ENCODING_BYTES = MAX_PACKED_BYTES * 4;
 
-// A value's first words.
-/** How many words it has room for, above its size in the low 16 bits. */
+// These words come before each value.
+/** Holds the value's capacity in words in the high 16 bits, and its size in bytes in the low 16. */
 const SIZES = 0;
-/** -1 once it is removed. */
+/** Holds the row that owns the value, or -1 once the value is removed. */
 const OWNER = 1;
 const HEADER_WORDS = 2;
-/** A value that grows a little seldom has to move. */
+/** Capacity is rounded up to a multiple of this, so that a value that grows a little seldom has to move. */
 const ROOM_WORDS = 4;
-/** With the average slack. */
+/** This is more than 4 to account for the array's average slack. */
 const BYTES_PER_WORD = 5;
 const SPARE_WORDS = 1024;
 const NO_WORDS = new Int32Array(0);
@@ -25,9 +25,9 @@ const NO_DECODER = new ShapedDecoder(bytesOf(NO_WORDS) as TextBuffer);
 
 /**
  * Small values in their shaped encoding, end to end in one array. As objects, a great many would each be copied by the
- * garbage collector, miss the processor's cache field by field, and be encoded for every checkpoint.
+ * garbage collector, miss the CPU cache field by field, and be encoded for every checkpoint.
  *
- * A value with the first one's `Head` is kept without that. Its first byte tells, since only a whole one's is `SHAPED`.
+ * A value that shares the first value's `ShapeHeader` is kept without it. Only a whole value starts with `SHAPED`.
  */
 export class PackedValues {
   words: Int32Array = NO_WORDS;
@@ -36,7 +36,7 @@ export class PackedValues {
   private end = 0;
   private liveWords = 0;
 
-  /** `moved` is told the new place of each value when they are packed together again. */
+  /** `moved` is called with the new offset of each value that a compaction moves. */
   constructor(private readonly moved: (owner: number, place: number) => void) {}
 
   get sizeBytes(): number {
@@ -47,12 +47,12 @@ export class PackedValues {
     return (HEADER_WORDS + (this.words[place + SIZES]! >>> 16)) * BYTES_PER_WORD;
   }
 
-  /** Of the whole encoded value. */
+  /** Returns the size in bytes of the encoded value, including its shape header. */
   sizeOf(place: number): number {
     return (this.words[place + SIZES]! & 0xffff) + (this.isWhole(place) ? 0 : this.head!.words.length * 4);
   }
 
-  /** Copies the whole encoded value. */
+  /** Copies the encoded value, including its shape header. */
   copy(place: number, to: Int32Array, at: number): void {
     const head = this.isWhole(place) ? NO_WORDS : this.head!.words;
     copyWords(head, 0, head.length, to, at);
@@ -65,8 +65,8 @@ export class PackedValues {
   }
 
   /**
-   * Replaces the value at `old`, unless that is -1, and returns the new one's place. It returns -1, having changed
-   * nothing, unless the value is small, plain data.
+   * Replaces the value at `old`, or adds one if that is -1, and returns the new value's offset. If the value is not
+   * small, plain data, it changes nothing and returns -1.
    */
   put(owner: number, old: number, value: unknown): number {
     const { head } = this;
@@ -79,7 +79,7 @@ export class PackedValues {
     return fits ? this.store(owner, old, SHAPED_OUTPUT, 0, sizeBytes) : -1;
   }
 
-  /** The same, for a value in any stored encoding. */
+  /** Like `put`, but takes a value that is already in one of the stored encodings. */
   putEncoded(owner: number, old: number, from: Int32Array, at: number, sizeBytes: number): number {
     if (sizeBytes > MAX_PACKED_BYTES || (from[at]! & 0xff) !== SHAPED) return -1;
     this.head ??= Head.of(from, at);
@@ -120,7 +120,7 @@ export class PackedValues {
     return this.end - count;
   }
 
-  /** In place if that leaves from an eighth to a half free. */
+  /** Compacts the values. It reuses the array if that leaves between an eighth and a half of it free. */
   private repack(wantedWords: number): void {
     const { words: from } = this;
     const neededWords = this.liveWords + wantedWords;

@@ -12,20 +12,20 @@ import { type Peeked, StateTable, type TableHome } from './state-table.js';
 import { isWorthWholeCapture } from './whole-capture.js';
 import { WriteBack } from './write-back.js';
 
-/** How much one step captures. It is about a tenth of a millisecond for numbers, and a few for objects. */
+/** One step captures this much, which takes about 0.1 ms for numbers and a few milliseconds for objects. */
 const CAPTURE_SLICE_BYTES = 128 * 1024;
 const APPEND_BYTES = 512 * 1024;
 const MAX_UNACKNOWLEDGED_APPENDS = 8;
 /** Eviction starts at this share of the allowance, so that input seldom has to wait for it. */
 const EVICT_FROM = 0.875;
 const MAX_EVICTION_BYTES = 2 * 1024 * 1024;
-/** More than an eviction, so that a write-back ends long before the cache has turned over. */
+/** This exceeds the limit of an eviction, so that a write-back ends long before the cache has turned over. */
 const MAX_WRITE_BACK_BYTES = 4 * 1024 * 1024;
 const PAGE_BYTES = 4 * 1024 * 1024;
 const PAGE_ENTRIES = 1024;
 const SAMPLED_KEYS = 256;
 const MAX_SPARES = 4;
-/** Beside the cache, once it has spilled. */
+/** The size of the store's Bloom filter as a share of the cache. It is extra memory, used only after a spill. */
 const FILTER_SHARE = 1 / 12;
 
 export interface PartitionOptions {
@@ -33,7 +33,7 @@ export interface PartitionOptions {
   readonly slots: readonly string[];
   /** This partition's part of the checkpoint that it starts from. */
   readonly segments: readonly SegmentRef[];
-  /** What `spilledCounts` gave at that checkpoint. */
+  /** The result of `spilledCounts` at that checkpoint. */
   readonly counts?: readonly TableCount[] | undefined;
   readonly store: PartitionStore;
   readonly changeLog: ChangeLog;
@@ -41,7 +41,7 @@ export interface PartitionOptions {
   readonly tasks: Tasks;
 }
 
-/** An `index` only helps to find what the others hold. */
+/** An `index` slot holds only auxiliary data, and is not counted among the entries or timers. */
 export type SlotRole = 'entries' | 'timers' | 'index';
 
 /** One named state: a table for each namespace. */
@@ -50,16 +50,16 @@ export interface StateSlot {
   readonly width: number;
   readonly role: SlotRole;
   readonly tables: Map<number, StateTable>;
-  /** The memory of drained tables, for the next ones. */
+  /** The emptied rows of dropped tables, which new tables reuse. */
   readonly spares: KeyTable[];
 }
 
 interface Capture {
   /** The tables that may still have uncaptured rows. */
   readonly tables: StateTable[];
-  /** Tables dropped after the barrier. The checkpoint being captured must not hear of that. */
+  /** The tables that were dropped after the barrier. Their drops belong to the next checkpoint. */
   readonly dropped: StateTable[];
-  /** It takes the rows that have not changed too. */
+  /** Whether this is a full capture, which also writes the unchanged rows. */
   readonly isWhole: boolean;
   readonly sealed: (segments: SegmentRef[]) => void;
 }
@@ -91,13 +91,13 @@ export class PartitionState implements TableHome {
   private isStoreUsed = false;
   private unacknowledgedAppends = 0;
   private isStoreBusy = false;
-  /** The tables that may have rows in the write that the store is busy with. */
+  /** The tables that may have rows in the store write that is in flight. */
   private readonly sent = new Set<StateTable>();
-  /** The last step dropped rows that the store already had, so the next may well drop more. */
+  /** Whether the last eviction freed memory at once, in which case the next is likely to free more. */
   private isFreeing = false;
   /**
-   * The tables in the order in which the eviction hand comes to them. An iterator that was kept as the hand would,
-   * while it rests, keep V8 from freeing the tables that have left its set.
+   * The tables in the order in which eviction visits them. An iterator that was kept between evictions would stop V8
+   * from freeing the tables that have left its set.
    */
   private readonly round = new Set<StateTable>();
 
@@ -118,7 +118,7 @@ export class PartitionState implements TableHome {
     return slot;
   }
 
-  /** Before `restore`: the stored entries of the slot with this number need converting. */
+  /** Registers a conversion for the stored entries of a slot. Call it before `restore`. */
   convert(slot: number, conversion: Conversion): void {
     this.conversions.set(slot, conversion);
   }
@@ -182,7 +182,7 @@ export class PartitionState implements TableHome {
     table.isPinned = false;
   }
 
-  /** For a reader from outside the actor, which may come at any time: caches the entry only where that does no harm. */
+  /** Reads for a caller outside the actor, which may come at any time. It caches the entry only if that is safe. */
   read(table: StateTable, key: Key): Peeked | undefined {
     if (!table.spilled || table.isPinned || this.sizeBytes > this.options.budget.allowanceOf(this))
       return table.peek(key);
@@ -210,7 +210,7 @@ export class PartitionState implements TableHome {
     if (isSmall && spares.length < MAX_SPARES && table.rows.recycle()) spares.push(table.rows);
   }
 
-  /** The keys of a few cached entries of each table. Each is valid until the next. */
+  /** Yields the keys of a few cached entries of each table. Each key is valid until the next is yielded. */
   *someKeys(): Generator<Key> {
     const key = new Key();
     for (const table of this.tables) {
@@ -221,7 +221,7 @@ export class PartitionState implements TableHome {
     }
   }
 
-  /** How many entries the slots of one role hold. It reads them all. */
+  /** Counts exactly the entries in the slots of one role, by reading them all. */
   count(role: SlotRole): number {
     let count = 0;
     for (const table of this.tables) {
@@ -232,7 +232,7 @@ export class PartitionState implements TableHome {
     return count;
   }
 
-  /** The same at once, and not quite as sure. */
+  /** Estimates `count` from each table's counter, without reading any entry. */
   entriesOf(role: SlotRole): number {
     let entries = 0;
     for (const table of this.tables) if (this.slots[table.slot]!.role === role) entries += Math.max(table.entries, 0);
@@ -245,12 +245,12 @@ export class PartitionState implements TableHome {
     );
   }
 
-  /** What this partition can count on having, for the sizing of buffers beside the cache. */
+  /** The cache memory that this partition is guaranteed. Buffers outside the cache are sized from it. */
   get fairShareBytes(): number {
     return this.options.budget.fairShareBytes;
   }
 
-  /** At a barrier. Changes made from now on belong to the next checkpoint. */
+  /** Starts capturing a checkpoint at its barrier. Changes made from now on belong to the next checkpoint. */
   beginCapture(checkpoint: number, sealed: (segments: SegmentRef[]) => void): void {
     const { tasks } = this.options;
     invariant(this.capture === undefined, 'one checkpoint runs at a time');
@@ -295,7 +295,7 @@ export class PartitionState implements TableHome {
     return true;
   }
 
-  /** Does what steps would, before there are any. */
+  /** Evicts until the cache fits. It is for start-up, when the actor does not yet call `step`. */
   async makeRoom(): Promise<void> {
     for (let isFreed = true; isFreed; ) {
       const { sizeBytes } = this;
@@ -349,7 +349,7 @@ export class PartitionState implements TableHome {
     if (table.loggedEntries > 0) this.log.drop(table, table.loggedEntries);
   }
 
-  /** The first lap may only clear the marks of recent use, so it can take two. */
+  /** The first pass over the tables may only clear their `RECENT` flags, so eviction makes up to two. */
   private evict(allowanceBytes: number): void {
     const { round, sent, sizeBytes } = this;
     const excessBytes = sizeBytes - allowanceBytes * EVICT_FROM;

@@ -4,25 +4,25 @@ import { DROP, entryKey, isDeleted, nextEntry, type Run, type RunWriter, runsIn 
 import type { TableId } from '../stores/partition-store.js';
 import type { StateTable } from './state-table.js';
 
-/** Gives a stored value the form that the job has now. */
+/** Converts a stored value to the form that the job uses now. */
 export type Upgrade = (old: unknown) => unknown;
 
-/** The name of a slot whose entries this start is to drop, and its name from then on. */
+/** A slot named `TO_DISCARD` loses its entries in this restore, and is then renamed to `DISCARDED`. */
 export const TO_DISCARD = '#to discard';
 export const DISCARDED = '#discarded';
 
 /** Brings a slot's entries from the form that an earlier version of the job stored to the present one. */
 export interface Conversion {
-  /** How many columns they have, if that has changed. */
+  /** The number of columns that the stored entries have, if that has changed. */
   readonly width?: number | undefined;
-  /** The row has the entry's object and its leading columns. */
+  /** Converts a row that has just been loaded with the stored entry's object and leading columns. */
   adjust(table: StateTable, row: number, key: Key): void;
 }
 
 /** How a user's state differs from what the checkpoint has of it. */
 export interface StateChange {
   readonly upgrade: Upgrade | undefined;
-  /** Set if its TTL has been added, removed or moved to the other clock. */
+  /** This is set if the state's TTL has been added, removed or moved to the other clock. */
   readonly ttl: { readonly wasSet: boolean } | undefined;
 }
 
@@ -31,7 +31,7 @@ export interface RestorationParts {
   readonly conversions: ReadonlyMap<number, Conversion>;
   readonly log: RunWriter;
   readonly toStore: RunWriter;
-  /** Undefined if the job does not declare the slot. */
+  /** Returns undefined if the job does not declare the slot. */
   tableOf(id: TableId): StateTable | undefined;
   hasRoom(): boolean;
 }
@@ -42,12 +42,12 @@ export class Restoration {
 
   constructor(private readonly parts: RestorationParts) {}
 
-  /** Whether entries are taken as they are, so that a store that has them is of use. */
+  /** Whether no entry is converted or discarded. Only then can the store of an earlier run be reused. */
   get keepsAll(): boolean {
     return this.parts.conversions.size === 0 && !this.parts.slotNames.includes(TO_DISCARD);
   }
 
-  /** The store has these tables, and about `entries` in all. */
+  /** Takes over the tables of a reused store, which hold about `entries` in all. */
   adopt(ids: readonly TableId[], entries: number): void {
     for (const id of ids) {
       const table = this.tableOf(id);
@@ -56,7 +56,7 @@ export class Restoration {
     }
   }
 
-  /** A reused store has applied every drop by itself. */
+  /** Loads runs from the checkpoint. It skips drops, which a reused store has already applied. */
   load(words: Int32Array): void {
     const { slotNames, conversions, log } = this.parts;
     for (const run of runsIn(words)) {

@@ -1,9 +1,9 @@
 import { PackedValues } from './packed-values.js';
 import { Scratch } from './scratch.js';
 
-/** The two array elements that hold a row's object and its weight. */
+/** The size of the two array elements that hold a row's object and its weight. */
 const SLOT_BYTES = 24;
-/** After a value that could not be packed, this many are not tried. */
+/** After one value fails to pack, packing is skipped for this many values. */
 const UNPACKED_AFTER_MISFIT = 256;
 const NO_PLACES = new Int32Array(0);
 
@@ -14,7 +14,7 @@ export class RowObjects {
   private readonly objects: unknown[] = [];
   private readonly weights: number[] = [];
   private liveBytes = 0;
-  /** One more than the row's place among the packed values, or 0. */
+  /** For each row, its offset among the packed values plus one, or 0 if it is not packed. */
   private places: Int32Array = NO_PLACES;
   private readonly packed = new PackedValues((row, place) => {
     this.places[row] = place + 1;
@@ -30,17 +30,17 @@ export class RowObjects {
     return place < 0 ? this.objects[row] : this.packed.get(place);
   }
 
-  /** As it was last given, for a live one. */
+  /** Returns the weight that was last given for a live object. */
   weightOf(row: number): number {
     return this.weights[row]! - SLOT_BYTES;
   }
 
-  /** Packed ones are small, so those count as nothing. */
+  /** Returns the size of a live object. A packed one is small, and counts as 0. */
   liveBytesOf(row: number): number {
     return row < this.weights.length ? this.weights[row]! : 0;
   }
 
-  /** What clearing the row would free. */
+  /** Returns how many bytes clearing the row would free. */
   heldBytesOf(row: number): number {
     const place = this.placeOf(row);
     return place < 0 ? this.liveBytesOf(row) : this.packed.heldBytesOf(place);
@@ -64,7 +64,7 @@ export class RowObjects {
     this.liveBytes += sizeBytes;
   }
 
-  /** Returns false, having changed nothing, unless the value is small, plain data. */
+  /** Packs the value if it is small, plain data. Otherwise it changes nothing and returns false. */
   pack(row: number, value: unknown): boolean {
     if (--this.untilPacking >= 0) return false;
     const fits = this.place(row, this.packed.put(row, this.placeOf(row), value));
@@ -72,12 +72,12 @@ export class RowObjects {
     return fits;
   }
 
-  /** The same, for a value in any stored encoding. */
+  /** Like `pack`, but takes a value that is already in one of the stored encodings. */
   packEncoded(row: number, words: Int32Array, at: number, sizeBytes: number): boolean {
     return this.place(row, this.packed.putEncoded(row, this.placeOf(row), words, at, sizeBytes));
   }
 
-  /** The size of the row's encoded value, or -1 unless it is packed. */
+  /** Returns the size of the row's encoded value, or -1 if it is not packed. */
   packedBytesOf(row: number): number {
     const place = this.placeOf(row);
     return place < 0 ? -1 : this.packed.sizeOf(place);
@@ -92,7 +92,7 @@ export class RowObjects {
     this.dropLive(row);
   }
 
-  /** Takes the object that another has for its row `from`. */
+  /** Gives `row` the object that `other` holds for its row `from`. */
   adopt(row: number, other: RowObjects, from: number): void {
     const sizeBytes = other.packedBytesOf(from);
     if (sizeBytes < 0) {
@@ -104,7 +104,7 @@ export class RowObjects {
     this.packEncoded(row, words, 0, sizeBytes);
   }
 
-  /** As `KeyTable.warm` does, in a pass for each level of pointers. Returns a number that depends on all its loads. */
+  /** Prefetches like `KeyTable.warm`, in one pass per level of pointers. The result depends on every load. */
   warm(rows: Int32Array, count: number): number {
     const { objects, weights, places } = this;
     const { words } = this.packed;
@@ -127,7 +127,7 @@ export class RowObjects {
     return row >= 0 && row < this.places.length ? this.places[row]! - 1 : -1;
   }
 
-  /** Reports whether the value has been packed, which -1 says it has not. */
+  /** Records the offset of a packed value. Returns false if that is -1, which means that packing failed. */
   private place(row: number, place: number): boolean {
     if (place < 0) return false;
     this.dropLive(row);

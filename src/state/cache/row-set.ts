@@ -2,7 +2,7 @@
 export class RowSet {
   private bits = new Int32Array(1);
 
-  /** It counts them. */
+  /** This counts the bits on every call. */
   get size(): number {
     let size = 0;
     for (let at = 0; at < this.bits.length; at++) {
@@ -36,7 +36,7 @@ export class RowSet {
     return true;
   }
 
-  /** The lowest row from `from` on that is not in the set. */
+  /** Returns the lowest row at or after `from` that is not in the set. */
   nextAbsent(from: number): number {
     const { bits } = this;
     let at = from >> 5;
@@ -47,7 +47,7 @@ export class RowSet {
     return Math.max(from, at << 5);
   }
 
-  /** The lowest row in the set, or -1, given that there is none below `from`. */
+  /** Returns the lowest row in the set, or -1. The set must hold no row below `from`. */
   first(from: number): number {
     const { bits } = this;
     for (let at = from >> 5; at < bits.length; at++) {

@@ -2,11 +2,11 @@ import type { RunWriter } from '../stored/runs.js';
 import { MAX_KEPT_WORDS } from './scratch.js';
 
 /**
- * Hands runs to another thread in shared buffers, which it reuses. A message would copy them twice, into memory that
- * waits for a collection. Transferring is no way out: one detached buffer slows every typed array on its thread.
+ * Hands runs to another thread in reused shared buffers. A message would copy them twice, into memory that waits for
+ * garbage collection. Transferring is no better: one detached buffer slows every typed array on its thread.
  */
 export class RunLender {
-  /** As many as have been lent at once. */
+  /** The pool of free buffers. It grows to the most that have been lent at once. */
   private readonly spares: Int32Array[] = [];
 
   /** Empties `writer`. The runs are valid until `send` settles. */

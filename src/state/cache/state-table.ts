@@ -10,21 +10,21 @@ import { KeyTable } from './key-table.js';
 import { RowObjects } from './row-objects.js';
 import { RowSet } from './row-set.js';
 
-/** The key has no value. The row stays to say so, until the log and the store both know. */
+/** The row is a tombstone. It stays until both the log and the store have the deletion. */
 const DELETED = 1;
-/** Used since the eviction hand last passed. */
+/** The row has been used since the eviction hand last passed it. */
 const RECENT = 2;
-/** The store holds this very value. */
+/** The store holds the row's current value. */
 const STORED = 4;
-/** On its way to the store, and unchanged since it left. */
+/** The row has been sent to the store, is not yet acknowledged, and has not changed since. */
 const EVICTING = 8;
 /** The log or the store may hold a value for this key. */
 const WRITTEN = 16;
 const HAS_OBJECT = 32;
 
-/** What an empty table takes. */
+/** The memory that an empty table takes. */
 const TABLE_BYTES = 1500;
-/** Fewer objects are quicker as they are. */
+/** A table with fewer rows than this is faster with live objects than with packed ones. */
 const PACK_FROM_ROWS = 8192;
 const SHRINK_FROM_ROWS = 32;
 /** How many rows one slice of a write-back looks at, in whole bands. */
@@ -33,16 +33,16 @@ const WRITE_BACK_ROWS = 500_000;
 const scratchKey = new Key();
 const warmedRows = new Int32Array(BATCH_RECORDS);
 
-/** An entry as it is now. Neither part may be changed, and the columns must be read before the table is. */
+/** A read-only view of an entry. Read its columns before the table changes. */
 export class Peeked {
   constructor(
-    /** Its columns are in here, from `at`. */
+    /** The entry's columns start at `at` in this array. */
     readonly numbers: ArrayLike<number>,
     readonly at: number,
     readonly object: unknown,
   ) {}
 
-  /** From an entry of the store. */
+  /** Decodes an entry that was read from the store. */
   static of(entry: Int32Array, width: number): Peeked {
     const at = entryValue(entry, 0);
     const columns = Array.from({ length: width }, (_, i) => doubleAt(entry, at + i * 2));
@@ -55,16 +55,16 @@ export class Peeked {
   }
 }
 
-/** What the tables of one partition share. */
+/** The resources and counters that the tables of one partition share. */
 export interface TableHome {
   readonly store: PartitionStore;
   /** Changes on their way into the next checkpoint to be sealed. */
   readonly log: RunWriter;
-  /** What all the tables take together. Each keeps its own part up to date. */
+  /** The total memory of all the tables. Each table keeps its own part up to date. */
   sizeBytes: number;
-  /** Set by every change. */
+  /** Every change to a table sets this. */
   isChanged: boolean;
-  /** For metrics: how often a key was looked for, and how often the cache could not say. */
+  /** These count key lookups and cache misses, for metrics. */
   lookups: number;
   misses: number;
 }
@@ -82,15 +82,15 @@ export class StateTable implements TableId {
   reachedStore = false;
   /** An upper bound on this table's entries in the log. */
   loggedEntries = 0;
-  /** How many keys have a value, cached or not. It is for metrics: it trusts that what is erased was there. */
+  /** How many keys have a value, cached or not. It is only for metrics, as `erase` assumes that its key existed. */
   entries = 0;
   sizeBytes = 0;
-  /** It is being scanned, so no row may leave the cache or move. */
+  /** Whether the table is being scanned, during which no row may leave the cache or move. */
   isPinned = false;
 
-  /** Its objects are never changed in place, so a reader may be given a copy. */
+  /** Whether objects may be packed. They must then never be changed in place, since a reader gets a copy. */
   mayPack = false;
-  /** Sees each row that is about to be deleted. It may change only other tables. */
+  /** This is called for each row that is about to be deleted. It may change only other tables. */
   beforeDelete: ((row: number) => void) | undefined = undefined;
 
   private objects = new RowObjects();
@@ -98,13 +98,13 @@ export class StateTable implements TableId {
   private dirty = new RowSet();
   /** Rows changed before the last barrier, and not yet in the log. */
   private uncaptured = new RowSet();
-  /** No uncaptured row is below this; -1 when there is none at all. */
+  /** No uncaptured row is below this one. It is -1 when every row has been captured. */
   private captureFrom = -1;
   /** The eviction hand passes over the rows once for each band. */
   private band = 0;
   private hand = 0;
   private evicting: number[] = [];
-  /** A write-back has a hand of its own. */
+  /** A write-back keeps its own position, apart from the eviction hand. */
   private backBand = 0;
   private backHand = 0;
   private writingBack: number[] = [];
@@ -118,7 +118,7 @@ export class StateTable implements TableId {
     this.account();
   }
 
-  /** The row that holds the key's value, or -1. */
+  /** Returns the row that holds the key's value, or -1. */
   find(key: Key): number {
     this.home.lookups++;
     const row = this.rows.find(key);
@@ -131,7 +131,7 @@ export class StateTable implements TableId {
     return row;
   }
 
-  /** Brings the rows of a batch's hashes, and their objects, into the processor's cache. */
+  /** Prefetches the rows of a batch's hashes, and their objects, into the CPU cache. */
   warm(hashes: Int32Array, count: number): void {
     const { rows } = this;
     if (!rows.needsWarming) return;
@@ -139,7 +139,7 @@ export class StateTable implements TableId {
     rows.warmed ^= this.objects.warm(warmedRows, count);
   }
 
-  /** A row for a key that `find` has just missed. The caller sets its columns and calls `changed`. */
+  /** Creates a row for a key that `find` has just missed. The caller sets its columns and calls `changed`. */
   create(key: Key): number {
     this.entries++;
     const deleted = this.rows.find(key);
@@ -207,7 +207,7 @@ export class StateTable implements TableId {
     this.dirty.add(row);
   }
 
-  /** Deletes the rows from `from` up to `to`. The table is pinned. */
+  /** Deletes the rows from `from` up to `to`. The table must be pinned. */
   deleteRows(from: number, to: number): void {
     for (let row = from; row < to; row++) {
       if (!this.holdsValue(row)) continue;
@@ -232,13 +232,13 @@ export class StateTable implements TableId {
     return this.objects.weightOf(row);
   }
 
-  /** Also to be called after changing the object in place, since that changes its weight. */
+  /** Call this also after changing the object in place, since that changes its weight. */
   setObject(row: number, object: unknown, sizeBytes?: number): void {
     if (!(this.packs && this.objects.pack(row, object))) this.objects.set(row, object, sizeBytes ?? weighValue(object));
     this.gainObject(row);
   }
 
-  /** Sets an object that weighs about `sizeBytes` more than the row's last one did. The table does not pack. */
+  /** Sets an object that weighs about `sizeBytes` more than the row's last one. The table must not pack. */
   growObject(row: number, object: unknown, sizeBytes: number): void {
     this.objects.grow(row, object, sizeBytes);
     this.account();
@@ -251,7 +251,7 @@ export class StateTable implements TableId {
     this.account();
   }
 
-  /** Caches the entry at `at`, which the log already has and the cache has not. It has `width` columns. */
+  /** Caches the entry at `at`, which has `width` columns. It must be in the log, and not yet in the cache. */
   load(words: Int32Array, at: number, width: number = this.rows.width): number {
     const row = this.rows.insert(entryKey(words, at, scratchKey));
     const valueAt = entryValue(words, at);
@@ -268,7 +268,7 @@ export class StateTable implements TableId {
     return this.dirty.size;
   }
 
-  /** About what the live objects of the other rows take. */
+  /** The approximate memory of the live objects of unchanged rows. */
   get unchangedObjectBytes(): number {
     const { dirty, objects, rows } = this;
     let sizeBytes = 0;
@@ -277,7 +277,7 @@ export class StateTable implements TableId {
     return sizeBytes;
   }
 
-  /** At a barrier. The last capture has ended, so unless it is to take all rows, this is only a swap. */
+  /** Starts a capture at a barrier. The last one has ended, so an incremental capture only swaps two sets. */
   beginCapture(isWhole: boolean): void {
     const { dirty, rows } = this;
     if (isWhole) {
@@ -338,8 +338,8 @@ export class StateTable implements TableId {
   }
 
   /**
-   * Sends the rows that the store lacks to `out`, until that holds `limitBytes`, and keeps them. Returns true once it
-   * has seen every row since it last did. It may run only when `evict` may.
+   * Sends the rows that the store lacks to `out`, until that holds `limitBytes`, and keeps them cached. Returns true
+   * when it completes a pass over all rows. It may run only when `evict` may.
    */
   writeBack(limitBytes: number, out: RunWriter): boolean {
     const { rows } = this;
@@ -360,7 +360,7 @@ export class StateTable implements TableId {
     return true;
   }
 
-  /** The store has what was sent, so the evicted rows that have not changed since can go. */
+  /** Handles the store's acknowledgement of a write: evicted rows that have not changed since leave the cache. */
   acknowledged(): void {
     for (const row of this.writingBack.splice(0)) {
       if ((this.rows.flagsOf(row) & EVICTING) !== 0) this.rows.changeFlags(row, EVICTING, STORED);
@@ -404,7 +404,7 @@ export class StateTable implements TableId {
     this.account();
   }
 
-  /** The log gets the row too, if it lacks it: a row that the store has may leave the cache at any time. */
+  /** Sends a row to the store, and logs it if it is dirty, since a stored row may leave the cache at any time. */
   private send(row: number, out: RunWriter): void {
     const entryAt = this.write(row, out);
     if (this.dirty.delete(row)) {
@@ -428,7 +428,7 @@ export class StateTable implements TableId {
     this.write(row, this.home.log);
     this.loggedEntries++;
     this.rows.changeFlags(row, 0, WRITTEN);
-    // With nothing in the store to hide, a logged deletion has done its work.
+    // If the store has no value for it to hide, a tombstone is not needed once it is logged.
     if ((this.rows.flagsOf(row) & DELETED) !== 0 && !this.reachedStore) this.remove(row);
   }
 

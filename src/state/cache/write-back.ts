@@ -3,11 +3,11 @@ import type { SegmentRef, WriteBackStage } from '../stores/partition-store.js';
 import type { StateTable } from './state-table.js';
 
 /**
- * Keeps a restart short. One that reuses the store replays every segment sealed since the last write-back began, and
- * rows in constant use are never evicted. So now and then the store is given all the rows that it lacks.
+ * Keeps restarts short. A restart that reuses the store replays every segment sealed since the last write-back began,
+ * and hot rows are never evicted. So from time to time all the rows that the store lacks are written to it.
  */
 export class WriteBack {
-  /** While one runs, the tables that it has not finished. */
+  /** The tables that the running write-back has not finished, or undefined if none is running. */
   private tables: StateTable[] | undefined = undefined;
 
   constructor(
@@ -15,7 +15,7 @@ export class WriteBack {
     private readonly note: (stage: WriteBackStage) => void,
   ) {}
 
-  /** Begins if the replay is half as large as the cache, or if it keeps compaction from much that it could free. */
+  /** Begins a write-back if a restart would replay over half the cache's size, or if compaction is held back. */
   consider(segments: readonly SegmentRef[], cacheBytes: number): void {
     if (this.tables !== undefined) return;
     const tables = [...this.live];
@@ -30,7 +30,7 @@ export class WriteBack {
     this.note('begun');
   }
 
-  /** Adds about `wantedBytes` to `out`, and the tables that they are of to `visited`. Reports whether one is running. */
+  /** Adds about `wantedBytes` of rows to `out`, and their tables to `visited`. Returns whether a write-back runs. */
   step(wantedBytes: number, out: RunWriter, visited: Set<StateTable>): boolean {
     const { tables } = this;
     if (tables === undefined) return false;

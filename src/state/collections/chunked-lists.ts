@@ -5,7 +5,7 @@ import type { Upgrade } from '../cache/restoration.js';
 import type { StateTable } from '../cache/state-table.js';
 import type { Handler, Remind, Schedule } from '../timers/schedule.js';
 
-/** Items as stamp, value, stamp, value. A chunk may grow in place, but is replaced to shrink, so a reader can keep one. */
+/** Alternating stamps and values. A chunk may grow in place, but is replaced to shrink, so a reader can keep one. */
 export type Chunk = readonly unknown[];
 
 type Removed = (stamp: number, value: unknown) => void;
@@ -17,10 +17,10 @@ const SHORT_ITEMS = 8;
 const MAX_DELAY_MS = 1000;
 const ITEM_BYTES = 32;
 const EMPTY_CHUNK_BYTES = 48;
-/** A prime, so that a pattern in the records seldom lines up with it. */
+/** This is a prime, so that a pattern in the records seldom lines up with the sampling. */
 const SAMPLE_EVERY = 13;
 
-// The columns of a list's own row, whose object is its newest chunk.
+// These are the columns of a list's head row, whose object is the list's newest chunk.
 /** Older chunks are numbered from here up to `END`. Some may have been emptied, and are gone. */
 const FIRST = 0;
 const END = 1;
@@ -45,7 +45,7 @@ export class ChunkedLists {
   private untilWeighing = 0;
   private itemBytes = 0;
 
-  /** `weighing` is `'each'` for users' values, which weighing also checks. For records, a sample is enough. */
+  /** Pass `'each'` for users' values, since weighing also validates them. For records, a sample is enough. */
   constructor(state: PartitionState, name: string, weighing: 'each' | 'sample' = 'sample') {
     this.weighEvery = weighing === 'each' ? 1 : SAMPLE_EVERY;
     this.heads = state.declareTable(name, WIDTH);
@@ -53,16 +53,16 @@ export class ChunkedLists {
   }
 
   /**
-   * From now on `due` is called when a list's lowest stamp has come. It removes those items, or ends the reminders.
-   * Without it, they are just removed.
+   * Makes the schedule call `due` when a list's lowest stamp is reached. `due` must remove the due items, or the list
+   * gets no further internal timer. Without `due`, the items are simply removed.
    */
   expireOn(schedule: Schedule, due?: (key: Key, at: number) => void): void {
     this.registerOn(schedule, (key, row, at) => (due === undefined ? this.dropThrough(key, row, at) : due(key, at)));
   }
 
   /**
-   * As `expireOn`, but a long list loses its items in a few goes, and not one at a time, each of which would copy a
-   * chunk. So an item may outlast its stamp, until `settle`. Such a list has a floor.
+   * Like `expireOn`, but a long list loses its items in a few batches, since each removal copies a chunk. So an item
+   * may outlast its stamp until `settle` is called. Such a list has a floor.
    */
   expireLazilyOn(schedule: Schedule): void {
     const { heads } = this;
@@ -84,7 +84,7 @@ export class ChunkedLists {
     this.dropThrough(key, row, watermark);
   }
 
-  /** Has the restart pass every stored value through `upgrade`, and give every item the stamp from `restamp`. */
+  /** Makes the restore pass every stored value through `upgrade`, and give every item the stamp from `restamp`. */
   convert(state: PartitionState, upgrade: Upgrade | undefined, restamp?: () => number): void {
     const adjust = (table: StateTable, row: number, key: Key): void => {
       const stamp = restamp?.();
@@ -112,7 +112,7 @@ export class ChunkedLists {
     return row < 0 ? 0 : this.heads.column(row, SIZE);
   }
 
-  /** The highest stamp that the list has had, or -Infinity. */
+  /** Returns the highest stamp that the list has had, or -Infinity. */
   highestStamp(key: Key): number {
     const row = this.heads.find(key);
     return row < 0 ? -Infinity : this.heads.column(row, HIGHEST);
@@ -151,7 +151,7 @@ export class ChunkedLists {
     this.remind?.(key, row, stamp);
   }
 
-  /** The list, if it is all in one chunk. That saves a reader in a hurry from making iterators. */
+  /** Returns the list's items if they are all in one chunk, which saves a hot path from making iterators. */
   onlyChunkOf(key: Key): Chunk | undefined {
     const { heads } = this;
     const row = heads.find(key);
@@ -159,7 +159,7 @@ export class ChunkedLists {
     return heads.column(row, FIRST) === heads.column(row, END) ? (heads.objectOf(row) as Chunk) : undefined;
   }
 
-  /** Oldest first, and without what is pushed meanwhile. `key` must stay as it is. */
+  /** Returns the chunks oldest first, without items that are pushed meanwhile. `key` must not change meanwhile. */
   chunksOf(key: Key): Iterable<Chunk> {
     const { heads } = this;
     const row = heads.find(key);
@@ -170,7 +170,7 @@ export class ChunkedLists {
     return first === end ? [newest] : this.allChunks(key, first, end, newest);
   }
 
-  /** As `chunksOf`, but it stops where no stamp at or below `limit` can follow. */
+  /** Like `chunksOf`, but stops where no stamp at or below `limit` can follow. */
   *chunksThrough(key: Key, limit: number): Generator<Chunk> {
     const row = this.heads.find(key);
     const beyond = row < 0 ? 0 : limit + this.heads.column(row, DISORDER);
@@ -180,7 +180,7 @@ export class ChunkedLists {
     }
   }
 
-  /** The values whose stamp is above `limit`, or all of them. */
+  /** Yields the values whose stamp is above `limit`, or all of them if there is no limit. */
   *values(key: Key, limit: number = Number.NaN): Generator<unknown> {
     for (const chunk of this.chunksOf(key)) {
       for (let i = 0; i < chunk.length; i += 2) if (!((chunk[i] as number) <= limit)) yield chunk[i + 1];
@@ -195,7 +195,7 @@ export class ChunkedLists {
     return count;
   }
 
-  /** Removes the items whose stamp is at or below `limit`, and tells `removed` of each. */
+  /** Removes the items whose stamp is at or below `limit`, and calls `removed` for each. */
   removeThrough(key: Key, limit: number, removed?: Removed): void {
     const head = this.heads.find(key);
     if (head < 0) return;
@@ -208,7 +208,7 @@ export class ChunkedLists {
     this.filter(key, () => (left-- > 0 ? false : 'keep the rest'));
   }
 
-  /** Asks `keep` about each item, oldest first. It must leave this list alone. Returns the list's row, or -1. */
+  /** Calls `keep`, which must not touch this list, for each item, oldest first. Returns the list's row, or -1. */
   filter(key: Key, keep: (stamp: number, value: unknown) => boolean | 'keep the rest'): number {
     const { heads, chunks } = this;
     const head = heads.find(key);
@@ -242,13 +242,13 @@ export class ChunkedLists {
     return head;
   }
 
-  /** It starts at -Infinity. */
+  /** Returns the time before which none of the list's items expires. It is -Infinity until it is raised. */
   floorOf(key: Key): number {
     const row = this.heads.find(key);
     return row < 0 ? -Infinity : this.heads.column(row, FLOOR);
   }
 
-  /** No reminder comes before the floor, so raising it keeps every item that long without touching one. */
+  /** No item expires before the floor, so raising it extends the life of every item without touching one. */
   raiseFloor(key: Key, floor: number): void {
     const { heads } = this;
     const row = heads.find(key);
@@ -270,7 +270,7 @@ export class ChunkedLists {
     });
   }
 
-  /** Most lists of a join have one or two items, and this runs for each. So those go without closures or weighing. */
+  /** This runs for every list of a join, and most have one or two items, so short lists avoid closures. */
   private dropThrough(key: Key, head: number, limit: number): void {
     const { heads } = this;
     if (heads.column(head, HIGHEST) <= limit) {
@@ -363,7 +363,7 @@ export class ChunkedLists {
   }
 }
 
-/** A first `push` would make room for eight more items, which most lists never get. */
+/** Appends an item. The first `Array.push` would allocate room for eight more, which most lists never need. */
 function withItem(chunk: unknown[], stamp: number, value: unknown): unknown[] {
   if (chunk.length === 2) return [chunk[0], chunk[1], stamp, value];
   chunk.push(stamp, value);

@@ -3,16 +3,16 @@ import type { Key } from '../../data/stored/key.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateTable } from '../cache/state-table.js';
 
-/** The one column. It is the whole residue, unless the row has a `Residue` as its object. */
+/** The only column holds the whole residue, unless the row has a `Residue` as its object. */
 const RESIDUE = 0;
 
-/** How many terms are Infinity and how many -Infinity, and then the parts. */
+/** The numbers of terms that are Infinity and -Infinity, followed by the parts of the expansion. */
 type Residue = [above: number, below: number, ...parts: number[]];
 
 /**
- * For each key, a sum from which a term can be taken back without a trace. The caller keeps the sum, rounded to the
- * nearest number. This keeps what that lacks, if anything, as parts whose bits do not overlap, smallest first: an
- * expansion, in the terms of Shewchuk's adaptive-precision arithmetic.
+ * Keeps for each key a sum from which a term can be retracted exactly. The caller keeps the sum, rounded to the nearest
+ * double. This class keeps the rounding error as parts whose bits do not overlap, smallest first: an expansion, in the
+ * terms of Shewchuk's adaptive-precision arithmetic.
  */
 export class ExactSums {
   private readonly residues: StateTable;
@@ -23,12 +23,12 @@ export class ExactSums {
     this.residues = state.declareTable(`#residue of ${name}`, 1, 'index');
   }
 
-  /** Returns the key's sum with `term` added, or for a `sign` of -1 taken back. */
+  /** Returns the key's sum with `term` added, or retracted if `sign` is -1. */
   add(key: Key, sum: number, term: number, sign: 1 | -1): number {
     const { residues } = this;
     const row = residues.find(key);
     const stored = row < 0 ? undefined : (residues.objectOf(row) as Residue | undefined);
-    // Nothing says which infinities such a sum holds, as with one from a segment before version 3.
+    // An infinite sum without a residue, as in a segment before version 3, has no count of its infinite terms.
     if (stored === undefined && !Number.isFinite(sum)) return sum + sign * term;
     const above = (stored?.[0] ?? 0) + (term === Infinity ? sign : 0);
     const below = (stored?.[1] ?? 0) + (term === -Infinity ? sign : 0);
@@ -65,7 +65,7 @@ export class ExactSums {
     this.size = kept;
   }
 
-  /** The number nearest to the sum of the parts, so it does not depend on the order of the terms. */
+  /** Returns the double nearest to the sum of the parts, which does not depend on the order of the terms. */
   private rounded(): number {
     const { parts } = this;
     let sum = 0;
@@ -74,7 +74,7 @@ export class ExactSums {
       const error = parts[i]! - (next - sum);
       sum = next;
       if (error === 0) continue;
-      // What looked like a tie is none if the smaller parts lean the same way.
+      // An apparent tie in rounding is broken if the smaller parts have the same sign as the error.
       const leans = i > 0 && Math.sign(parts[i - 1]!) === Math.sign(error);
       return leans && sum + 2 * error - sum === 2 * error ? sum + 2 * error : sum;
     }

@@ -5,12 +5,12 @@ import type { StateTable } from '../cache/state-table.js';
 // The columns of a number's row.
 const COUNT = 0;
 const PLACE = 1;
-/** The heap's places count from 1. This one holds its size. */
+/** Heap positions count from 1, and position 0 holds the heap's size. */
 const SIZE_PLACE = 0;
 
 /**
- * For each key, numbers that come and go, and the lowest of them. It is a binary heap with a row for each place, so
- * that removing the lowest reads a few rows and not all that are left.
+ * Keeps a multiset of numbers for each key, and finds the lowest. It is a binary heap with a row for each position, so
+ * removing the lowest number reads only a few rows.
  */
 export class KeyedHeap {
   private readonly numbers: StateTable;
@@ -22,7 +22,7 @@ export class KeyedHeap {
     this.places = state.declareTable(`#heap of ${name}`, 1, 'index');
   }
 
-  /** Infinity if there is none. */
+  /** Returns Infinity if the key has no numbers. */
   lowest(key: Key): number {
     return this.at(key, 1) ?? Infinity;
   }
@@ -56,7 +56,7 @@ export class KeyedHeap {
     if (place <= size) this.settle(key, last, place, size);
   }
 
-  /** Puts the number in the free place `from`, or as far up or down from there as it belongs. */
+  /** Puts the number in the free position `from`, and sifts it up or down to where it belongs. */
   private settle(key: Key, number: number, from: number, size: number): void {
     let place = from;
     for (let parent = Math.floor(place / 2); parent > 0; parent = Math.floor(place / 2)) {

@@ -6,7 +6,7 @@ import { ChunkedLists } from './chunked-lists.js';
 
 /** A list for the current key. It may be far larger than memory. */
 export interface ListState<V> {
-  /** Oldest first. */
+  /** The items, oldest first. */
   readonly items: Iterable<Readonly<V>>;
   readonly size: number;
   /** The value must not be changed afterwards. */
@@ -20,7 +20,7 @@ export interface ListOptions {
   readonly max: number;
 }
 
-/** An item's stamp is when it expires. */
+/** Each item is stamped with the time at which it expires. */
 export class KeyedListState implements ListState<unknown> {
   private readonly lists: ChunkedLists;
 
@@ -57,7 +57,7 @@ export class KeyedListState implements ListState<unknown> {
     const { ttl, max } = this.options;
     lists.push(key, ttl === undefined ? 0 : ttl.clock.writeTime + ttl.ttlMs, value);
     if (max === Infinity || this.size <= max) return;
-    // Items that have expired and are not yet removed take no room.
+    // Expired items that are not yet removed do not count towards `max`.
     const { expiredThrough } = this;
     let excess = this.size - max;
     lists.filter(key, (stamp) => (excess === 0 ? 'keep the rest' : stamp <= expiredThrough || excess-- === 0));
@@ -67,7 +67,7 @@ export class KeyedListState implements ListState<unknown> {
     this.lists.clear(this.key);
   }
 
-  /** Items with a stamp up to this have expired. NaN if none has: a read has refreshed them all. */
+  /** Items with a stamp up to this have expired. It is NaN without a TTL, or if a read has refreshed them all. */
   private get expiredThrough(): number {
     const now = this.options.ttl?.clock.now ?? Number.NaN;
     return now >= this.lists.floorOf(this.key) ? now : Number.NaN;

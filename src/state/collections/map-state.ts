@@ -15,14 +15,14 @@ export interface MapState<M, V> extends Iterable<[M, V]> {
   clear(): void;
 }
 
-/** An entry's column: the number of its link. */
+/** An entry's first column holds the number of its link. */
 const LINK = 0;
-// A link's columns. Link 0 closes the ring, and counts the numbers given out.
+// These are a link's columns. Link 0 is the ring's sentinel, and counts the link numbers that have been issued.
 const PREVIOUS = 0;
 const NEXT = 1;
 const ISSUED = 2;
 
-/** Each entry is a row of its own. A ring of links, each a row that names one entry, lets the map be listed. */
+/** Each entry has its own row. A circular linked list, with one row for each link, keeps the order of insertion. */
 export class KeyedMapState implements MapState<Scalar, unknown> {
   private readonly entries: StateTable;
   private readonly links: StateTable;
@@ -105,7 +105,7 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
     return row >= 0 && this.expiry?.read(entryKey, row) !== false ? row : -1;
   }
 
-  /** The links that exist when it starts and still do when it gets to them. Numbers rise along the ring. */
+  /** Yields the links that exist at the start and are not removed meanwhile. Numbers rise along the ring. */
   private *walk(): Generator<[number, Scalar]> {
     const { key, links, linkKeys } = this;
     const { ringsErased } = this;

@@ -5,7 +5,7 @@ import { ChunkedLists } from './chunked-lists.js';
 
 const COUNT = 0;
 
-/** A set for each key that only grows, or goes whole. Each member is an entry, so a change costs one member. */
+/** A set for each key, which can only grow or be cleared. Each member is an entry, so an addition writes little. */
 export class MemberSets {
   private readonly members: StateTable;
   private readonly lists: ChunkedLists;
@@ -52,7 +52,7 @@ export class MemberCounts {
     return found < 0;
   }
 
-  /** Reports whether the member has gone. */
+  /** Reports whether that was the member's last occurrence. */
   remove(key: Key, member: unknown): boolean {
     const { counts } = this;
     const row = counts.find(this.keys.of(key, member));

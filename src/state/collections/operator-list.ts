@@ -12,8 +12,8 @@ interface Reading {
 }
 
 /**
- * One worker's list in a step without keys. Its items are dealt over the worker's key groups, each stamped with its
- * place in the list. So a rescale shares them out evenly by the very means that moves keyed state.
+ * One worker's list in a step without keys. Its items are spread round-robin over the worker's key groups, each stamped
+ * with its index. So a rescale redistributes them evenly, by the same mechanism that moves keyed state.
  */
 export class OperatorList implements ListState<unknown> {
   size = 0;

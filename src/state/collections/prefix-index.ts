@@ -17,7 +17,7 @@ const SIZE = 1;
 
 export interface IndexOptions {
   readonly rows: StateTable;
-  /** The index's own column in `rows`. */
+  /** The column of `rows` that is reserved for the index. */
   readonly column: number;
   readonly fields: number;
   /** The fewest fields that a prefix has: those that pick the partition. */
@@ -40,7 +40,7 @@ export class PrefixIndex {
     this.pathKeys = Array.from({ length: options.fields }, () => new KeyExtender());
   }
 
-  /** For a row that has just been created. */
+  /** Indexes a row that has just been created. */
   add(key: Key, row: number): void {
     const { nodes, options } = this;
     const values = decodeKey(key, []);
@@ -58,7 +58,7 @@ export class PrefixIndex {
     }
   }
 
-  /** For a row that is about to be deleted. */
+  /** Removes from the index a row that is about to be deleted. */
   remove(key: Key, row: number): void {
     const { nodes, options } = this;
     let place = options.rows.column(row, options.column);
@@ -82,8 +82,8 @@ export class PrefixIndex {
   }
 
   /**
-   * The keys of the rows under a prefix of that many fields. Each is valid until the next use of the index. Several
-   * walks may be under way at once, but the table must not change meanwhile.
+   * Yields the keys of the rows under a prefix of `fields` fields. Each is valid until the next use of the index.
+   * Several walks may be under way at once, but the table must not change meanwhile.
    */
   *keysUnder(prefix: Key, fields: number, path: Scalar[] = []): Generator<Key> {
     const { state } = this;
@@ -117,7 +117,7 @@ export class PrefixIndex {
     children.changed(child);
   }
 
-  /** Lets `edit` change the chunk that holds that place. */
+  /** Calls `edit` on the chunk that holds the position `place`, and stores the changed chunk. */
   private editChunk<T>(prefix: Key, node: number, place: number, edit: (chunk: Scalar[]) => T): T {
     const number = Math.floor(place / CHUNK_VALUES);
     const table = number === 0 ? this.nodes : this.chunks;

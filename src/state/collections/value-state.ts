@@ -14,12 +14,12 @@ export interface ValueState<V> {
 
 const NOT_LOOKED_UP = -2;
 
-/** A number lives in the row's one column, where it costs the garbage collector nothing; anything else beside it. */
+/** A number is kept in the row's column, at no cost to the garbage collector. Any other value is the row's object. */
 export class TableValueState implements ValueState<unknown> {
   private row = NOT_LOOKED_UP;
   private readonly expiry: Expiry | undefined;
 
-  /** The table has one column, and with a TTL those of `Expiry`. */
+  /** The table must have one column, followed by those of `Expiry` if there is a TTL. */
   constructor(
     readonly table: StateTable,
     private readonly key: Key,
@@ -44,7 +44,7 @@ export class TableValueState implements ValueState<unknown> {
     state.convert(table.slot, conversion);
   }
 
-  /** The key has changed. */
+  /** Forgets the cached row. Call it whenever the current key changes. */
   reset(): void {
     this.row = NOT_LOOKED_UP;
   }
@@ -83,7 +83,7 @@ export class TableValueState implements ValueState<unknown> {
     return this.row;
   }
 
-  /** User code may catch a refusal and carry on, so a refused value leaves no row behind. */
+  /** User code may catch the error for an unsupported value and carry on, so no empty row may be left behind. */
   private setObject(value: unknown, isNew: boolean): void {
     try {
       this.table.setObject(this.row, value);

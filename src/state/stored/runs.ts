@@ -42,7 +42,7 @@ export function* runsIn(words: Int32Array): Generator<Run> {
   }
 }
 
-/** Where the entry after the one at `at` starts. */
+/** Returns the offset of the entry after the one at `at`. */
 export function nextEntry(words: Int32Array, at: number): number {
   return entryValue(words, at) + ((words[at + 1]! + 3) >> 2);
 }
@@ -60,7 +60,7 @@ export function entryKey(words: Int32Array, at: number, key: Key): Key {
   return key.pointAt(words, at + ENTRY_HEADER_WORDS, words[at]! & KEY_WORDS, entryGroup(words, at));
 }
 
-/** Where the value of the entry at `at` starts. */
+/** Returns the offset of the value of the entry at `at`. */
 export function entryValue(words: Int32Array, at: number): number {
   return at + ENTRY_HEADER_WORDS + (words[at]! & KEY_WORDS);
 }
@@ -87,7 +87,7 @@ export function bytesOf(words: Int32Array): Buffer {
   return Buffer.from(words.buffer, words.byteOffset, words.byteLength);
 }
 
-/** A copy of the entries that are in those key groups. */
+/** Returns a copy of the entries that are in the given key groups. */
 export function runsWithin(words: Int32Array, { from, to }: GroupRange): Int32Array {
   const out = new RunWriter();
   for (const run of runsIn(words)) {
@@ -148,12 +148,12 @@ export class RunWriter {
     this.words[at] = Math.min(weight, 0x7fffffff);
   }
 
-  /** Returns the runs, in memory of their own, and starts again. */
+  /** Returns a copy of the runs, and empties the writer. */
   take(): Int32Array {
     return this.borrow().slice();
   }
 
-  /** Returns the runs, valid until the next write, and starts again. */
+  /** Returns a view of the runs that is valid until the next write, and empties the writer. */
   borrow(): Int32Array {
     const runs = this.words.subarray(0, this.length);
     this.smallUses = this.length * 8 < this.words.length ? this.smallUses + 1 : 0;

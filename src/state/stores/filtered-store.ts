@@ -2,7 +2,7 @@ import { Key } from '../../data/stored/key.js';
 import { DROP, entryKey, nextEntry, type Run, runsIn } from '../stored/runs.js';
 import { type PartitionStore, type TableId, tableNameOf } from './partition-store.js';
 
-/** With fewer bits than this for each key, too many other keys would pass for the filter to be worth its memory. */
+/** With fewer bits per key than this, the filter would give too many false positives to be worth its memory. */
 const LEAST_BITS_PER_KEY = 4;
 const MAX_WORDS = 2 ** 25;
 

@@ -1,7 +1,7 @@
 import { MillraceError } from '../../base/errors.js';
 import type { PartitionStore } from './partition-store.js';
 
-/** For a job that keeps all its state in memory. Only state that does not fit there is ever written. */
+/** The store of a job that keeps all its state in memory. A write means that the state no longer fits. */
 export const NO_STORE: PartitionStore = {
   async open() {},
   async mark() {},

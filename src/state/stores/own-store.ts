@@ -1,4 +1,4 @@
-/** A partition's part of the user's own state store. It never outlives an attempt, so it has no marks. */
+/** A partition's part of the user's own state store. It never outlives an attempt, so it has no undo points. */
 
 import type { OpenStateStore, StateChange, StateEntry } from '../../contracts/state-store.js';
 import { Key } from '../../data/stored/key.js';
@@ -9,7 +9,7 @@ import { storeKey, tableRange } from './store-key.js';
 const PAGE_ENTRIES = 256;
 const PAGE_BYTES = 2 ** 20;
 
-/** The store, from a worker. The arrays that it gives own their whole buffers. */
+/** A worker's connection to the store. Each array that it returns has a buffer to itself. */
 export interface StoreLink {
   readonly later: Pick<OpenStateStore, 'scan' | 'write'>;
   /** An actor cannot wait for a promise between two records, so these block the thread. */
@@ -85,7 +85,7 @@ export class OwnStore implements PartitionStore {
     }
   }
 
-  /** Not a `Buffer`, whose whole pool would be sent with it. */
+  /** Prefixes a key with the partition. It avoids `Buffer`, since a message would carry a Buffer's whole pool. */
   private own(key: Uint8Array): Uint8Array {
     const whole = new Uint8Array(this.prefix.length + key.length);
     whole.set(this.prefix);
@@ -94,7 +94,7 @@ export class OwnStore implements PartitionStore {
   }
 }
 
-/** The least key above this one. */
+/** Returns the lowest key that sorts after this one. */
 function after(key: Uint8Array): Uint8Array {
   return Uint8Array.of(...key, 0);
 }

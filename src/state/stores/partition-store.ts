@@ -1,13 +1,13 @@
 /** The contracts through which a partition's state leaves its thread. Changes travel as runs (`state/stored/runs.ts`). */
 import type { GroupRange, Key } from '../../data/stored/key.js';
 
-/** Names a table within a partition: one state of a step, and within that a window, say. */
+/** Identifies a table within a partition. The slot is one state of a step, and the namespace is, say, a window. */
 export interface TableId {
   readonly slot: number;
   readonly namespace: number;
 }
 
-/** For a key of a `Map` or a `Set`. */
+/** Returns a string that identifies the table in a `Map` or a `Set`. */
 export function tableNameOf({ slot, namespace }: TableId): string {
   return `${slot} ${namespace}`;
 }
@@ -19,27 +19,27 @@ export interface TableCount extends TableId {
 /** Holds what one partition's cache has evicted or written back. It is never the only copy of checkpointed state. */
 export interface PartitionStore {
   /**
-   * Called first. If `mayReuse`, and it can, it goes back to what it held at the mark of the checkpoint that the job
-   * starts from, and returns its tables. Otherwise it starts empty.
+   * This is called first. If `mayReuse` is set, the store tries to roll back to the undo point of the checkpoint that
+   * the job starts from, and returns its tables. Otherwise it starts empty.
    */
   open(mayReuse: boolean): Promise<TableId[] | undefined>;
-  /** The entry for `key` as of the last acknowledged write or later. It is valid until the next call. */
+  /** Returns the key's entry as of the last acknowledged write or later. It is valid until the next call. */
   get(slot: number, namespace: number, key: Key): Int32Array | undefined;
-  /** A table's entries in the order of the store (`state/stores/store-order.ts`), from there on. Each is valid until the next. */
+  /** Yields a table's entries in store order (`store-order.ts`) from `fromOrder`. Each is valid until the next. */
   scan(slot: number, namespace: number, fromOrder?: number): Iterable<Int32Array>;
-  /** The runs are valid until it resolves. Writes, marks and the log's seals take effect in the order of the calls. */
+  /** The runs are valid until it resolves. Writes, undo points and the log's seals take effect in call order. */
   write(runs: Int32Array): Promise<void>;
-  /** That checkpoint's barrier has passed, so later writes hold what it must not see. */
+  /** Sets an undo point at the checkpoint's barrier. A restart from that checkpoint undoes all later writes. */
   mark(checkpoint: number): Promise<void>;
 }
 
-/** A part of a segment file: the key groups in it that still count. */
+/** A reference to a segment file, limited to the key groups in it that are still live. */
 export interface SegmentRef extends GroupRange {
   readonly file: string;
   readonly sizeBytes: number;
-  /** One for each value in it, and two for each that it may remove. Compaction is paced by this. */
+  /** Each value in the segment counts 1, and each value that it may remove counts 2. This paces compaction. */
   readonly weight: number;
-  /** At this checkpoint's mark, the partition's store had all of it, or later values. */
+  /** Whether the partition's store had all of the segment, or later values, at this checkpoint's undo point. */
   readonly isStored?: boolean;
 }
 
@@ -53,8 +53,8 @@ export type WriteBackStage = 'begun' | 'ended' | 'needless';
 /** One partition's changes, on their way into checkpoints. Calls take effect in their order. */
 export interface ChangeLog {
   /**
-   * The next few entries of the checkpoint that the job started from, or undefined after the last. They are all its
-   * live entries, or else the latest changes, deletions included, that a reused store lacks.
+   * Returns the next few entries of the checkpoint that the job started from, or undefined after the last. It gives all
+   * the live entries or, if the store is reused, only the changes and deletions that the store lacks.
    */
   restore(isStoreReused: boolean): Promise<Int32Array | undefined>;
   /** The runs are valid until it resolves. */

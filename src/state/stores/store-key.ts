@@ -1,10 +1,10 @@
-/** The keys under which a partition's entries lie in its store. */
+/** Builds the keys under which a partition's entries are kept in its store. */
 import { createHash } from 'node:crypto';
 import type { Key } from '../../data/stored/key.js';
 import { bytesOf, copyWords } from '../stored/runs.js';
 import { storeOrderOf } from './store-order.js';
 
-/** A key is the table's slot and namespace, the key's place in the order of the store, and the key. */
+/** A store key is the table's slot and namespace, then the key's position in store order, then the key itself. */
 const TABLE_WORDS = 3;
 const PREFIX_WORDS = 4;
 /** LMDB takes keys of up to 1,978 bytes. A longer one is cut here, and its digest added. */
@@ -12,7 +12,7 @@ const PLAIN_KEY_WORDS = 128;
 
 const keyWords = new Int32Array(PREFIX_WORDS + PLAIN_KEY_WORDS + 8);
 const keyBytes = bytesOf(keyWords);
-/** A view for each length, since making one costs a twentieth of a lookup. */
+/** There is one view for each key length, since making a view costs a twentieth of a lookup. */
 const keyViews = Array.from({ length: keyWords.length + 1 }, (_, length) => keyBytes.subarray(0, length * 4));
 
 function putPrefix(slot: number, namespace: number): void {
@@ -20,7 +20,7 @@ function putPrefix(slot: number, namespace: number): void {
   keyBytes.writeDoubleBE(namespace, 4);
 }
 
-/** Valid until the next call. */
+/** The result is valid until the next call. */
 export function storeKey(slot: number, namespace: number, key: Key): Buffer {
   putPrefix(slot, namespace);
   keyBytes.writeUInt32BE(storeOrderOf(key.hash), TABLE_WORDS * 4);
@@ -31,7 +31,7 @@ export function storeKey(slot: number, namespace: number, key: Key): Buffer {
   return keyBytes;
 }
 
-/** The end is above any four bytes of order and then a key's first byte, which is never 0xff, since 7 is not a tag. */
+/** The end sorts after every key of the table: no key starts with the byte 0xff, since 7 is not a field's tag. */
 export function tableRange(slot: number, namespace: number, fromOrder: number = 0): { start: Buffer; end: Buffer } {
   putPrefix(slot, namespace);
   keyBytes.writeUInt32BE(fromOrder, TABLE_WORDS * 4);

@@ -3,13 +3,13 @@
  * neighbouring pages, each several times, and not a page for each entry.
  */
 
-/** Above the order of every key. */
+/** This is above the order of every key. */
 export const END_OF_ORDER = 2 ** 32;
 
 const BAND_BITS = 6;
 export const BANDS = 1 << BAND_BITS;
 
-/** An unsigned 32-bit number. The hash is mixed again, or emptying a band would crowd the rest of a cache's index. */
+/** Returns an unsigned 32-bit number. The hash is remixed, or evicting a band would cluster the cache's index. */
 export function storeOrderOf(hash: number): number {
   return Math.imul(hash, 0x9e3779b1) >>> 0;
 }

@@ -3,13 +3,13 @@ import type { Conversion, StateChange, Upgrade } from '../cache/restoration.js';
 import type { Peeked, StateTable } from '../cache/state-table.js';
 import type { Schedule } from './schedule.js';
 
-/** One of the two clocks, as state sees it. */
+/** The event-time clock or the wall clock, as state sees it. */
 export interface StateClock {
   /** The time of the callback that is running. */
   readonly now: number;
-  /** The same, except that it is a real time even before there is a watermark. */
+  /** The time from which a write's TTL runs. It equals `now`, but is finite even before the first watermark. */
   readonly writeTime: number;
-  /** The input has ended. Timers still fire, but nothing expires for that. */
+  /** Whether the input has ended. Timers then still fire, but the final watermark expires no state. */
   readonly isEnding: boolean;
   readonly schedule: Schedule;
 }
@@ -23,7 +23,7 @@ export interface Ttl {
 /** The columns that a table with a TTL has after its own. */
 export const EXPIRY_COLUMNS = 2;
 
-/** For a table with one column of its own. A TTL that is new runs from the restart. */
+/** Builds the conversion for a table with one column of its own. A newly added TTL runs from the restart. */
 export function conversionOf(
   { upgrade, ttl }: StateChange,
   expiry: Expiry | undefined,
@@ -76,7 +76,7 @@ export class Expiry {
     return this.expiresAt(entry) <= this.ttl.clock.now;
   }
 
-  /** Whether a read may have the row, which that read may refresh. */
+  /** Returns whether the row is still live, and restarts its TTL if reads refresh it. */
   read(key: Key, row: number): boolean {
     if (this.table.column(row, this.column) <= this.ttl.clock.now) return false;
     if (this.ttl.refreshesOnRead) this.written(key, row, false);
@@ -87,7 +87,7 @@ export class Expiry {
     this.remind(key, row, this.table.column(row, this.column));
   }
 
-  /** A write that is out of order never shortens a life. */
+  /** Restarts the row's TTL. An out-of-order write never brings the expiry forward. */
   written(key: Key, row: number, isNew: boolean, at?: number): void {
     const { table, column, ttl } = this;
     const expiresAt = Math.max((at ?? ttl.clock.writeTime) + ttl.ttlMs, isNew ? -Infinity : table.column(row, column));

@@ -4,12 +4,11 @@ export class MinHeap {
   private priorities = new Float64Array(8);
   private values = new Int32Array(8);
 
-  /** The lowest priority. NaN, which compares with nothing, when it is empty. */
+  /** The lowest priority, or NaN if the heap is empty, so that every comparison with it is false. */
   get lowest(): number {
     return this.size === 0 ? Number.NaN : this.priorities[0]!;
   }
 
-  /** The value with the lowest priority. */
   get lowestValue(): number {
     return this.values[0]!;
   }
@@ -46,7 +45,7 @@ export class MinHeap {
     return first;
   }
 
-  /** In no set order. */
+  /** Visits the items in no particular order. */
   forEach(visit: (priority: number, value: number) => void): void {
     for (let at = 0; at < this.size; at++) visit(this.priorities[at]!, this.values[at]!);
   }

@@ -2,22 +2,22 @@ import type { Key } from '../../data/stored/key.js';
 import { copyWords } from '../stored/runs.js';
 import { MinHeap } from './min-heap.js';
 
-// A reminder's words. A key that does not fit after these is kept beside them.
+// These are the words of one timer. A key that is too long to follow them is kept in `longKeys`.
 const HASH = 0;
 const SLOT = 1;
 const LENGTH = 2;
-/** The next reminder of the same time, or -1. */
+/** Holds the next timer with the same due time, or -1. */
 const NEXT = 3;
 const KEY = 4;
 const STRIDE = 8;
 const RECENT_TIMES = 16_384;
-/** How many milliseconds, and reminders, `findUpcoming` looks at. */
+/** `findUpcoming` looks at most this many milliseconds ahead, and at `MAX_UPCOMING` timers. */
 const UPCOMING_TIMES = 32;
 export const MAX_UPCOMING = 192;
 
 const upcomingPlaces = new Int32Array(MAX_UPCOMING);
 
-/** Some of the reminders that are due before `endTime`. */
+/** Some of the internal timers that are due before `endTime`, so that their rows can be prefetched. */
 export class Upcoming {
   endTime = -Infinity;
   count = 0;
@@ -26,22 +26,22 @@ export class Upcoming {
 }
 
 /**
- * Reminders in memory, earliest first. Each names an entry by its slot and key. Many are often due in the same
- * millisecond, so one that finds another of its time hangs on to that, and costs the heap nothing.
+ * Internal timers in memory, earliest first. Each names an entry by its slot and key. Many are often due in the same
+ * millisecond, so timers with the same due time are chained, and only the first of a chain is in the heap.
  */
 export class ReminderHeap {
   size = 0;
-  /** By the low bits of a time: a reminder in the heap, and its time. They are made with the first reminder. */
+  /** These cache the first timer of a chain and its due time, by the time's low bits. They are allocated lazily. */
   private recent = new Int32Array(0);
   private recentTimes = new Float64Array(0);
   private readonly order = new MinHeap();
   private words = new Int32Array(STRIDE * 8);
   private readonly longKeys = new Map<number, Int32Array>();
-  /** Places below `end` that are not in use. */
+  /** The offsets below `end` that are not in use. */
   private readonly free: number[] = [];
   private end = 0;
 
-  /** NaN when it is empty. */
+  /** The earliest due time, or NaN if there are no timers. */
   get earliest(): number {
     return this.order.lowest;
   }
@@ -68,7 +68,7 @@ export class ReminderHeap {
     }
   }
 
-  /** Removes the earliest, copies its key into `key`, and returns its slot. */
+  /** Removes the earliest timer, copies its key into `key`, and returns its slot. */
   pop(key: Key): number {
     const { words, order } = this;
     const first = order.lowestValue;
@@ -87,7 +87,7 @@ export class ReminderHeap {
     return slot;
   }
 
-  /** It takes a step along the reminders of each time in turn, so that the cache misses overlap. */
+  /** Fills `upcoming`. It follows the chains of all the due times in turn, so that their cache misses overlap. */
   findUpcoming(upcoming: Upcoming): void {
     const { words, earliest } = this;
     let count = 0;
@@ -105,7 +105,7 @@ export class ReminderHeap {
     upcoming.endTime = earliest + UPCOMING_TIMES;
   }
 
-  /** In no set order. `key` holds each one's key in turn. */
+  /** Visits the timers in no particular order. `key` holds the key of each in turn. */
   forEach(key: Key, visit: (dueAt: number, slot: number) => void): void {
     this.order.forEach((dueAt, first) => {
       for (let at = first; at >= 0; at = this.words[at + NEXT]!) visit(dueAt, this.read(at, key));

@@ -1,15 +1,15 @@
 /**
- * What is due when, on one clock: timers, expiries, the ends of windows. It holds reminders, in time order.
+ * A schedule holds the internal timers of one clock, in time order. Users' timers, TTLs and window ends rest on them.
  *
- * A reminder only says "look at this entry then". The entry holds the truth, and in one column the time of the
- * reminder that counts. So moving a time later never touches the schedule. A reminder that no longer counts is taken
- * out of its bucket, but stays in the heap until its time.
+ * An internal timer only says "look at this entry then". The entry holds the real deadline, and in one column the time
+ * of its current internal timer. So postponing a deadline never touches the schedule. An obsolete timer is removed from
+ * its bucket, but stays in the heap until it is due.
  *
- * A bounded number of reminders are in a heap, which is copied to a table at each barrier. The rest are in buckets,
- * which are tables, and so spill and are checkpointed like any state. A bucket is 64 times wider at each level, and a
- * reminder goes to a level that fits its distance. When a bucket's time comes it moves to the heap, or if it is too
- * large for that, to buckets one level down. It is dropped only then, so a checkpoint that falls in between holds some
- * reminders twice, which does no harm.
+ * A bounded number of timers are in a heap, which is copied to a table at each barrier. The rest are in buckets, which
+ * are tables, and so spill and are checkpointed like any state. As in a hierarchical timing wheel, a bucket is 64 times
+ * wider at each level, and a timer goes to the level that fits its distance. A due bucket's timers move to the heap or,
+ * if there are too many, to buckets one level down. The bucket is dropped only afterwards, so a checkpoint that falls
+ * in between holds some timers twice, which does no harm.
  */
 import { Key, keyGroupOf } from '../../data/stored/key.js';
 import type { PartitionState, StateSlot } from '../cache/partition-state.js';
@@ -21,18 +21,18 @@ import { MAX_UPCOMING, ReminderHeap, Upcoming } from './reminder-heap.js';
 const FAN_OUT = 64;
 const LEVELS = 10;
 const MAX_NEAR = 131_072;
-/** The heap may take a small part of the cache's size, at about 50 bytes a reminder. */
+/** The heap may hold one timer, of about 50 bytes, for each this many bytes of cache. */
 const CACHE_BYTES_PER_NEAR = 1024;
 /** After this much work the actor gets a turn, to evict and to capture. */
 const WORK_PER_RUN = 2048;
-/** In a table, a reminder's key is its entry's key, then the entry's slot, then the time. */
+/** In a table, a timer's key is its entry's key, then the entry's slot, then the due time. */
 const SUFFIX_WORDS = 3;
-/** Fewer reminders, and their rows, stay in the processor's cache by themselves. */
+/** With fewer timers than this, they and their rows stay in the CPU cache without prefetching. */
 const WARM_FROM_NEAR = 2048;
 
 const warmedHashes = new Int32Array(MAX_UPCOMING);
 
-/** Is told that the entry's time may have come. `key` is valid during the call. */
+/** Handles an entry's internal timer. The entry's real deadline may be later. `key` is valid during the call. */
 export type Handler = (key: Key, row: number, dueAt: number) => void;
 
 interface Owner {
@@ -41,7 +41,7 @@ interface Owner {
   readonly handle: Handler;
 }
 
-/** Asks for a reminder at `dueAt`, unless the row has one by then. A new row must have NaN in the column. */
+/** Sets the row's internal timer, unless it has one at or before `dueAt`. A new row must have NaN in the column. */
 export type Remind = (key: Key, row: number, dueAt: number) => void;
 
 interface Reminder {
@@ -52,7 +52,7 @@ interface Reminder {
 
 interface Output {
   readonly blocked: boolean;
-  /** Is set to that of the key whose handler runs. */
+  /** The schedule sets this to the hash of the key whose handler runs. */
   hash: number;
 }
 
@@ -64,7 +64,7 @@ interface Opening {
 }
 
 export class Schedule {
-  /** By slot. */
+  /** The registered tables, indexed by slot number. */
   private readonly owners: Owner[] = [];
   private readonly near = new ReminderHeap();
   private readonly upcoming = new Upcoming();
@@ -74,7 +74,7 @@ export class Schedule {
   /** Each bucket's level, by its start. */
   private readonly buckets = new MinHeap();
   private opening: Opening | undefined = undefined;
-  /** Where distances are measured from: the last time that came, or else the first that went to a bucket. */
+  /** Distances are measured from this: the last due time that was reached, or else the first that went to a bucket. */
   private base = Number.NaN;
   private readonly key = new Key();
   private readonly stored = new Key();
@@ -95,7 +95,7 @@ export class Schedule {
     return buckets.size === 0 || near.earliest < buckets.lowest ? near.earliest : buckets.lowest;
   }
 
-  /** `column` is the schedule's own. `handle` must ask again for any later reminder that it needs. */
+  /** Reserves the table's `column` for its internal timers. `handle` must set any later timer that the row needs. */
   register(table: StateTable, column: number, handle: Handler): Remind {
     this.owners[table.slot] = { table, column, handle };
     table.beforeDelete = (row) => this.cancel(table, row, table.column(row, column));
@@ -137,7 +137,7 @@ export class Schedule {
   }
 
   restored(): void {
-    // A state that has gained a TTL has already added some.
+    // A state that has gained a TTL has already added buckets during the restore, which must not be listed twice.
     while (this.buckets.size > 0) this.buckets.pop();
     for (const [level, slot] of this.levels.entries()) {
       for (const start of slot.tables.keys()) this.buckets.push(start, level);
@@ -176,7 +176,7 @@ export class Schedule {
     this.store(this.state.table(buckets, start), dueAt, slot, key);
   }
 
-  /** A reminder's level depends on when it was added, so each level is tried. */
+  /** Removes a timer from its bucket. Its level depends on when it was set, so every level is tried. */
   private cancel(owner: StateTable, row: number, dueAt: number): void {
     if (this.buckets.size === 0 || Number.isNaN(dueAt)) return;
     const key = this.storedKeyOf(dueAt, owner.slot, owner.rows.keyOf(row, this.cancelled));
@@ -191,7 +191,7 @@ export class Schedule {
     table.changed(table.create(this.storedKeyOf(dueAt, slot, key)));
   }
 
-  /** Valid until the next call. */
+  /** The result is valid until the next call. */
   private storedKeyOf(dueAt: number, slot: number, key: Key): Key {
     const { stored } = this;
     const length = key.length + SUFFIX_WORDS;
@@ -262,7 +262,7 @@ export class Schedule {
   }
 }
 
-/** Never -0, which is stored otherwise than 0. */
+/** Adding 0 turns -0 into 0, since the two would be stored as different namespaces. */
 function bucketStartOf(dueAt: number, width: number): number {
   return Math.floor(dueAt / width) * width + 0;
 }

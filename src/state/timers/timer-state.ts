@@ -18,7 +18,7 @@ const REMINDER = 1;
 
 export interface TimerOptions {
   readonly schedule: Schedule;
-  /** Runs whatever goes before the key's timers at that time. It may still move or clear them. */
+  /** Runs the work that must precede the key's timers at that time. That work may still move or clear them. */
   readonly beforeFiring: (timerKey: Key, at: number) => void;
   /** `timerKey` is the key and then the tag, if there is one. The timer is already gone. */
   readonly fire: (timerKey: Key, at: number) => void;

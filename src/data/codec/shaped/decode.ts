@@ -13,7 +13,7 @@ interface KnownShape {
   readonly read: ReadShape;
 }
 
-/** By the hash of their names. */
+/** Caches the compiled shapes by the hash of their names. */
 const known = new Map<number, KnownShape>();
 let latest: KnownShape | undefined;
 

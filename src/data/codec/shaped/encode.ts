@@ -8,13 +8,13 @@ import type { Head } from './head.js';
 
 /** A larger value is left to msgpackr. */
 const CAPACITY_BYTES = 256 * 1024;
-/** For the whole thread. */
+/** This limit applies to the whole thread. */
 const MAX_SHAPES = 512;
 /** Objects in use as dictionaries fill the table of shapes, so a full one is emptied after this many values. */
 const VALUES_PER_TABLE = 1_000_000;
-/** Up to here, a loop over the characters beats a call into Node. */
+/** Up to this length, a loop over the characters beats a call into Node. */
 const LOOPED_CHARACTERS = 32;
-/** Looking for properties that are named by symbols costs more than the rest, so it ends after this many of a shape. */
+/** Searching for symbol keys costs more than encoding, so only this many objects of each shape are searched. */
 const SEARCHED_OBJECTS = 1024;
 
 /** Holds the last value that was encoded on this thread. */
@@ -22,25 +22,25 @@ export const SHAPED_OUTPUT: Int32Array = new Int32Array(CAPACITY_BYTES / 4);
 
 interface Header {
   readonly bytes: Uint8Array;
-  /** The last value that had the shape, and its tag there. */
+  /** The number of the last value that used the shape, and the shape's tag within that value. */
   value: number;
   tag: number;
   searched: number;
 }
 
-/** Throwing costs more than msgpackr does. So at a value that it cannot take, it only notes that, and skips the rest. */
+/** Throwing costs more than msgpackr does, so an unsupported value only sets `isUnfit`, which skips the rest. */
 class ShapedEncoder implements FieldOutput, ValueWriter {
   at = 0;
   private readonly bytes = Buffer.from(SHAPED_OUTPUT.buffer) as TextBuffer;
   private limitBytes = 0;
   private readonly view = new DataView(this.bytes.buffer);
   private readonly shapes = new ShapeTable(compileWriter, MAX_SHAPES);
-  /** By the tag that a shape has in the table. */
+  /** These are indexed by the tag that a shape has in the table. */
   private readonly headers: Header[] = [];
   private values = 0;
   private shapesInValue = 0;
   private isUnfit = false;
-  /** A getter may store a value of its own. */
+  /** This guards against re-entry, since a getter may store a value of its own. */
   private isBusy = false;
 
   encode(value: unknown, limitBytes: number, head: Head | undefined): number {
@@ -62,7 +62,7 @@ class ShapedEncoder implements FieldOutput, ValueWriter {
       this.isBusy = false;
     }
     if (this.isUnfit) return -1;
-    // Whoever copies whole words gets nothing of an earlier value.
+    // The last word is padded with zeros, so that a copy of whole words has no bytes of an earlier value.
     for (let at = this.at; at % 4 !== 0; at++) this.bytes[at] = 0;
     return this.at;
   }
@@ -177,7 +177,7 @@ export function encodeShaped(value: unknown, limitBytes: number = CAPACITY_BYTES
   return encoder.encode(value, limitBytes, undefined);
 }
 
-/** The same, for an object that fits `head`, and without that. */
+/** Like `encodeShaped`, for an object that fits `header`. The header itself is left out of the output. */
 export function encodeBody(value: object, head: Head, limitBytes: number): number {
   return encoder.encode(value, limitBytes, head);
 }

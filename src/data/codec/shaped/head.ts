@@ -16,14 +16,14 @@ export class Head {
     this.write = compileWriter(this.names);
   }
 
-  /** Of the encoded value at `at`, if that is an object whose names fill whole words. */
+  /** Returns the header of the encoded value at `at`, if that is an object whose names fill whole words. */
   static of(words: Int32Array, at: number): Head | undefined {
     const namesBytes = words[at]! >>> 16;
     const isWhole = (words[at]! & 0xffff) === (F.SHAPED | (F.NEW_SHAPE << 8)) && namesBytes % 4 === 0;
     return isWhole ? new Head(words.slice(at, at + 1 + namesBytes / 4)) : undefined;
   }
 
-  /** Whether the encoded value at `at` starts with this. */
+  /** Whether the encoded value at `at` starts with this header. */
   begins(words: Int32Array, at: number): boolean {
     const own = this.words;
     for (let i = 0; i < own.length; i++) if (own[i] !== words[at + i]) return false;

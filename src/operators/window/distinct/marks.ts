@@ -3,11 +3,11 @@ import { memberOf } from '../../shared/aggregates.js';
 import { compileAggregation } from '../../shared/aggregation.js';
 import type { Marking } from '../step.js';
 
-/** What a step that keeps the members of a `distinct` passes on to the window that counts them. */
+/** Builds the records that a step with the members of a `distinct` sends to the window that counts them. */
 export interface Marks {
-  /** Comes first for each record, and returns what is wrong with it. One that is rejected must not count as seen. */
+  /** Returns what is wrong with a record. Call it first, since a rejected record must not count as seen. */
   check(record: unknown): string | undefined;
-  /** The record's key fields, and under each aggregate's name its input. Undefined if it would change nothing. */
+  /** Returns the key fields and each aggregate's input by name, or undefined if the record would change nothing. */
   mark(record: unknown, isNew: boolean): unknown;
 }
 

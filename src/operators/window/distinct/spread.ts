@@ -17,10 +17,10 @@ import { compileMarks } from './marks.js';
 
 type Aggregate = Extract<WindowFunction, { kind: 'aggregate' }>;
 
-/** The id of each part is the window's, this, and the name of an aggregate. */
+/** A part's id is the window's id, then this separator, then the name of an aggregate. */
 export const PART_OF = ' #distinct ';
 
-/** Returns the step alone if it cannot be split. */
+/** Returns the steps that replace the declared one, or only that step if it cannot be split. */
 export function withSpreadDistinct(declared: WindowStep): WindowStep[] {
   const names = Object.entries(columnsOf(declared)).flatMap(([name, column]) =>
     isExactDistinct(column) ? [name] : [],
@@ -56,7 +56,7 @@ export function withSpreadDistinct(declared: WindowStep): WindowStep[] {
   ];
 }
 
-/** A part's key ends with the member, which a function of the user's may give. */
+/** A part's key ends with the member, which may come from a user's function. */
 export function partitioningByMember({ key: fields }: WindowStep, marking: Marking): Partitioning {
   const member = accessorOf(marking.columns[marking.column]!);
   return {
@@ -65,7 +65,7 @@ export function partitioningByMember({ key: fields }: WindowStep, marking: Marki
   };
 }
 
-/** Its windows must be the same for every key, and nothing may depend on the order of records or take any out. */
+/** A step can be split if its windows are aligned, and nothing depends on the order of records or evicts any. */
 function canSpread(step: WindowStep): boolean {
   const { window, clock, trigger, evictor } = step;
   const isOrderless = Object.values(columnsOf(step)).every((column) => column.kind !== 'fold' || memberOf(column));
@@ -73,7 +73,7 @@ function canSpread(step: WindowStep): boolean {
   return window.kind === 'sliding' ? firesOnce(step) : evictor === undefined && (trigger?.kind ?? 'early') === 'early';
 }
 
-/** Each aggregate now finds its input under its own name. */
+/** Rewrites the aggregates to read their inputs under their own names, and the flagged one to sum its flags. */
 function afterMarking(columns: Columns, marked: string): Columns {
   const reading = (of: string, column: AggregatorSpec): AggregatorSpec => {
     if (of === marked) return { kind: 'sum', of };

@@ -9,7 +9,7 @@ import { type OpenWindow, OpenWindows } from './open-windows.js';
 import { addLifted, PendingAdds } from './pending-adds.js';
 
 const MESSAGE_BYTES = 32 * 1024;
-/** What an empty table takes. */
+/** The memory that an empty table takes. */
 const TABLE_BYTES = 1024;
 
 /**
@@ -25,7 +25,7 @@ export class Combiner implements Combining {
   private sizeBytes = 0;
   private spare: KeyTable | undefined = undefined;
   private readonly pending: PendingAdds;
-  /** The one table whose records are held back: the last to get one that was large enough for that. */
+  /** The only table whose additions are batched in `pending`. It must be large enough to need prefetching. */
   private pendingRows: KeyTable | undefined = undefined;
 
   constructor(

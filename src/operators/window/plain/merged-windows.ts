@@ -3,8 +3,8 @@ import type { PartitionState } from '../../../state/cache/partition-state.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
 
 /**
- * The start of the last sliding window that each key group's panes have been merged into. A restart cannot tell that
- * from its watermark: the barrier may have passed in the middle of a firing, or when other partitions were behind.
+ * Tracks for each key group the start of the last sliding window that its panes were merged into. A restart cannot
+ * infer that from its watermark: the barrier may have passed during a firing, or while other partitions lagged.
  */
 export class MergedWindows {
   private readonly starts = new Float64Array(KEY_GROUPS).fill(-Infinity);
@@ -26,7 +26,7 @@ export class MergedWindows {
     this.isSaved = false;
   }
 
-  /** No pane is left. */
+  /** Call this when no pane is left. */
   clear(): void {
     this.starts.fill(-Infinity);
     this.isSaved = false;

@@ -8,14 +8,14 @@ export interface OpenWindow<Contents> extends Bounds {
 
 const RECENT_WINDOWS = 8;
 
-/** The windows or panes of one step that hold something. Each has one due time, whatever its keys. */
+/** The non-empty windows or panes of one step. Each has one due time for all its keys. */
 export class OpenWindows<Contents> {
-  /** The watermark that closes the earliest. NaN, which no watermark reaches, if there is none. */
+  /** The watermark that closes the earliest window. If there is none it is NaN, which no watermark reaches. */
   dueAt = Number.NaN;
 
   private readonly byStart = new Map<number, OpenWindow<Contents>>();
   private readonly starts = new MinHeap();
-  /** Indexed by the low bits of the window's number. It saves most records a `Map` lookup by a boxed number. */
+  /** A cache by the low bits of the window's number. It saves most records a `Map` lookup by a boxed number. */
   private readonly recent: (OpenWindow<Contents> | undefined)[] = new Array(RECENT_WINDOWS).fill(undefined);
   private readonly perMs: number;
   private readonly origin: number;
@@ -28,7 +28,7 @@ export class OpenWindows<Contents> {
     this.origin = grid.startOf(0);
   }
 
-  /** The one that holds `at.time`, opened if need be. */
+  /** Returns the window that holds `at.time`, and opens it if need be. */
   holding(at: { readonly time: number }): OpenWindow<Contents> {
     const { time } = at;
     const place = ((time - this.origin) * this.perMs) & (RECENT_WINDOWS - 1);
@@ -54,7 +54,7 @@ export class OpenWindows<Contents> {
     return window;
   }
 
-  /** Removes the earliest, if `watermark` closes it. */
+  /** Removes and returns the earliest window, if `watermark` closes it. */
   takeDue(watermark: number): OpenWindow<Contents> | undefined {
     if (!(watermark >= this.dueAt)) return undefined;
     const window = this.byStart.get(this.starts.lowest)!;

@@ -6,7 +6,7 @@ import type { Aggregation } from '../../shared/aggregation.js';
 const MAX_ADDS = 128;
 const KEY_WORDS = 2048;
 
-/** What records are to add to one table, held back so that the cache misses of all their rows can overlap. */
+/** Batches the additions to one table, so that the CPU cache misses of all their rows can overlap. */
 export class PendingAdds {
   private count = 0;
   private readonly hashes = new Int32Array(MAX_ADDS);
@@ -31,7 +31,7 @@ export class PendingAdds {
     return ++this.count < MAX_ADDS && this.keyEnd <= KEY_WORDS;
   }
 
-  /** It uses the aggregation's `lifted`. */
+  /** Applies the batch, and overwrites the aggregation's `lifted` in doing so. */
   applyTo(rows: KeyTable): void {
     const { count, key, columns, aggregation } = this;
     const { lifted } = aggregation;

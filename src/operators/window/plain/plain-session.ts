@@ -9,7 +9,7 @@ import { gapOf } from '../session-gap.js';
 import { columnsOf, type WindowStep } from '../step.js';
 import { finisherOf } from '../window-function.js';
 
-// A session is these numbers, and then its aggregates' columns. A key's row has a reminder and then its latest one.
+// A session is its bounds and then its aggregates' columns. A row is an internal timer and the key's latest session.
 export const START = 0;
 export const END = 1;
 export const COLUMNS = 2;

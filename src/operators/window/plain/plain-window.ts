@@ -30,7 +30,7 @@ const partialHashes = new Int32Array(64);
  * so a record costs the same whatever the overlap. A table is dropped whole.
  */
 export class PlainWindowOperator implements Operator {
-  /** While panes are being merged. */
+  /** This is true while panes are being merged. */
   isUninterruptible = false;
   private readonly aggregation: Aggregation;
   private readonly aligned: AlignedWindows;
@@ -39,13 +39,13 @@ export class PlainWindowOperator implements Operator {
   private readonly windows: OpenWindows<undefined>;
   private readonly panes: OpenWindows<StateTable>;
   private readonly emitRow: (row: unknown, key: readonly Scalar[], window: RowWindow) => void;
-  /** Yields whenever it has to park. */
+  /** The firing that is under way. It yields whenever the actor needs a turn. */
   private firing: Iterator<void> | undefined = undefined;
   /** The cached rows of the firing window that have been emitted, and are still in its table. */
   private emitted: { readonly table: StateTable; from: number; to: number } | undefined = undefined;
-  /** Undefined where windows do not overlap. */
+  /** This is undefined if the windows do not overlap. */
   private readonly merged: MergedWindows | undefined;
-  /** That of the latest record, and so probably of the next. */
+  /** The table of the latest record, which is probably that of the next one too. */
   private lastTable: StateTable | undefined = undefined;
   private readonly key = new Key();
   private readonly keyFields: Scalar[] = [];
@@ -134,7 +134,7 @@ export class PlainWindowOperator implements Operator {
     return this.aligned.startsOf(time).filter((start) => this.aligned.endOf(start) - 1 > watermark);
   }
 
-  /** Adds a few, and returns where the rest start. */
+  /** Adds one batch of partial aggregates, and returns the offset of the rest. */
   private addPartials(table: StateTable, runs: Int32Array, start: number, end: number): number {
     const { key } = this;
     const { lifted } = this.aggregation;
@@ -186,15 +186,15 @@ export class PlainWindowOperator implements Operator {
       else yield* this.mergePanes(window, table, this.merged);
       yield* this.emitWindow(table, { start, end, final: true });
       state.drop(table);
-      // After a long jump, later steps can close their windows while this one is still catching up. The end
-      // of the input is not such a jump: it takes no time.
+      // After a watermark jump, later steps can close their windows while this one is still catching up. The end
+      // of the input is no such jump, since it does not advance event time.
       if (watermark !== Infinity) cursor.watermark = Math.max(cursor.watermark, end - 1);
     }
   }
 
   /**
-   * At a barrier the table must hold exactly the rows that are still to be emitted. Cached rows are deleted only if one
-   * comes, or to keep them from being found again among those in the store.
+   * At a barrier the table must hold exactly the rows that are still to be emitted. Emitted rows are deleted from the
+   * cache only if a barrier comes, or to keep the scan of the store from emitting them again.
    */
   private *emitWindow(table: StateTable, window: RowWindow): Generator<void> {
     const { cursor, state } = this.context;
@@ -227,7 +227,7 @@ export class PlainWindowOperator implements Operator {
     emitted.from = emitted.to;
   }
 
-  /** Afterwards it drops the panes that no later window has. */
+  /** Merges the window's panes into `target`, and then drops the panes that no later window needs. */
   private *mergePanes(window: OpenWindow<undefined>, target: StateTable, merged: MergedWindows): Generator<void> {
     const { state } = this.context;
     const { panes, aligned } = this;
@@ -267,7 +267,7 @@ export class PlainWindowOperator implements Operator {
     }
   }
 
-  /** Emits the first row, and goes on until the output blocks. Returns the row that it got to. */
+  /** Emits at least one row, and goes on until the output blocks. Returns the next row to emit. */
   private emitRows(page: StateTable, from: number, to: number, window: RowWindow): number {
     const { cursor } = this.context;
     const { rows } = page;

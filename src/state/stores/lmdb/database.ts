@@ -5,7 +5,7 @@ import { tableRange } from '../store-key.js';
 
 export type Database = RootDatabase<Buffer, Buffer>;
 
-/** Most jobs never evict, so the library is loaded only here. Checkpoints are the truth, so nothing is synced. */
+/** lmdb is loaded lazily, as most jobs never evict. Checkpoints are the source of truth, so nothing is synced. */
 export function openDatabase(path: string, readOnly: boolean): Database {
   const { open } = createRequire(import.meta.url)('lmdb') as typeof import('lmdb');
   // The map is only address space. Growing it later would leave the old mapping counted in resident memory.
@@ -13,7 +13,7 @@ export function openDatabase(path: string, readOnly: boolean): Database {
   return open({ path, readOnly, mapSize, noSubdir: false, noSync: true, encoding: 'binary', keyEncoding: 'binary' });
 }
 
-/** The tables that have entries. It costs a seek for each. */
+/** Lists the tables that have entries, at the cost of one seek for each. */
 export function tablesIn(database: Database): TableId[] {
   const tables: TableId[] = [];
   for (let start: Buffer = Buffer.of(0); ; ) {

@@ -1,6 +1,6 @@
 /**
- * Whether an LMDB that is never synced can be trusted. It can while the machine has not restarted, and afterwards only
- * if a clean stop synced it. A copy cannot: it may have been taken in the middle of a write.
+ * Decides whether an unsynced LMDB can be trusted. It can until the machine reboots, and afterwards only if a clean
+ * stop synced it. A copy of the folder is never trusted: it may have been taken in the middle of a write.
  */
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { open, readdir } from 'node:fs/promises';
@@ -8,11 +8,11 @@ import { uptime } from 'node:os';
 import { join } from 'node:path';
 import { syncFolder } from '../../../base/disk.js';
 
-/** Of the folder's layout. Another one is rebuilt, not migrated. */
+/** The version of the folder's layout. A store of another version is rebuilt, not migrated. */
 const VERSION = 1;
 const BOOT_ID = '/proc/sys/kernel/random/boot_id';
 
-/** Without an id, the minute of the boot stands for one. A clock that has been set only costs a rebuild. */
+/** Where the system has no boot id, the minute of the boot serves as one. A clock change then only costs a rebuild. */
 function bootId(): string {
   return existsSync(BOOT_ID)
     ? readFileSync(BOOT_ID, 'utf8').trim()
@@ -30,18 +30,18 @@ export function isTrusted(folder: string): boolean {
   return [describe(folder, bootId()), describe(folder, null)].includes(readFileSync(path, 'utf8'));
 }
 
-/** Before the first write of a run. */
+/** Records that the store is unsynced and belongs to this boot. Call it before the first write of a run. */
 export function claim(folder: string): void {
   writeFileSync(join(folder, 'origin'), describe(folder, bootId()), { flush: true });
 }
 
 export function removeStore(folder: string): void {
-  // First what vouches for the rest, in case the process dies half-way.
+  // The origin file goes first, so that a half-removed store is never trusted.
   rmSync(join(folder, 'origin'), { force: true });
   rmSync(folder, { recursive: true, force: true });
 }
 
-/** After the last write of a run. */
+/** Syncs the store, so that it is trusted after a reboot. Call it after the last write of a run. */
 export async function settle(folder: string): Promise<void> {
   for (const name of await readdir(folder)) {
     // Closing any descriptor of LMDB's lock file would release the process's locks on it.

@@ -15,7 +15,7 @@ export class LmdbStore implements PartitionStore {
   private entry = new Int32Array(0);
   private entryBytes: Buffer = bytesOf(this.entry);
 
-  /** `writer` leads to an `LmdbWriter` on the same path. */
+  /** `writer` forwards to an `LmdbWriter` on the same path. */
   constructor(
     private readonly path: string,
     private readonly writer: Pick<PartitionStore, 'open' | 'write' | 'mark'>,
@@ -57,7 +57,7 @@ export class LmdbStore implements PartitionStore {
     await this.database?.close();
   }
 
-  /** lmdb overrides `length` on the buffer that it reuses, so the value is copied by that and not as a whole. */
+  /** Copies a value into aligned memory. lmdb overrides `length` on its reused buffer, so only that much is copied. */
   private aligned(value: Buffer): Int32Array {
     if (value.length > this.entryBytes.length) {
       this.entry = new Int32Array(value.length / 2);

@@ -1,15 +1,16 @@
 /**
- * What it takes to bring an LMDB back to a checkpoint's barrier. Each mark starts a file, whose name holds the mark.
- * Before a transaction commits, the values that it replaces are appended to the newest: a size, then runs.
+ * The undo log rolls an LMDB back to an undo point, which is set at a checkpoint's barrier. Each point starts a file
+ * that is named after it. Before a transaction commits, the values that it replaces go to the newest: a size, then
+ * runs.
  *
- * Nothing is synced, so this outlives the process and not the machine. A record whose transaction never committed
- * restores what is there anyway, and so does undoing twice.
+ * Nothing is synced, so the log survives a crash of the process but not of the machine. Undoing a transaction that
+ * never committed is harmless, and so is undoing one twice.
  */
 import { appendFileSync, closeSync, fstatSync, openSync, readdirSync, readSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { bytesOf } from '../../stored/runs.js';
 
-/** Beyond this, as when checkpoints are off, the log is given up until the next mark, and a restart rebuilds. */
+/** Above this size, as when checkpoints are off, logging stops until the next undo point, and a restart rebuilds. */
 const MAX_BYTES = 2 ** 31;
 
 interface Mark {
@@ -20,13 +21,13 @@ interface Mark {
 }
 
 export class UndoLog {
-  /** Oldest first. */
+  /** The undo points, oldest first. */
   private readonly marks: Mark[] = [];
   private file: number | undefined = undefined;
 
   constructor(private readonly folder: string) {}
 
-  /** Before the first mark there is nothing to go back to. */
+  /** Nothing is recorded until there is an undo point to roll back to. */
   get isRecording(): boolean {
     return this.file !== undefined;
   }
@@ -43,7 +44,7 @@ export class UndoLog {
     return this.marks.every((mark) => mark.dataBytes <= dataBytes) && this.forgetBefore(checkpoint);
   }
 
-  /** After `reopen`: has `apply` write each record, newest first, and starts again from that checkpoint's mark. */
+  /** Passes each record to `apply`, newest first, and resumes at the undo point that `reopen` found. */
   rollBack(apply: (runs: Int32Array) => void): void {
     for (let mark = this.marks.at(-1); mark !== undefined; mark = this.marks.at(-1)) {
       undo(this.pathOf(mark), apply);
@@ -69,7 +70,7 @@ export class UndoLog {
     this.forget(this.marks.length);
   }
 
-  /** No restart will go further back than `checkpoint`. Returns whether it has that mark. */
+  /** Drops the undo points before that of `checkpoint`, which no restart needs. Returns whether that point exists. */
   forgetBefore(checkpoint: string): boolean {
     const at = this.marks.findIndex((mark) => mark.checkpoint === checkpoint);
     this.forget(at);
@@ -81,7 +82,7 @@ export class UndoLog {
     this.file = undefined;
   }
 
-  /** Oldest first, so that whatever is left has no gap. */
+  /** Removes the oldest undo points first, so that a crash leaves no gap among the rest. */
   private forget(count: number): void {
     for (const mark of this.marks.splice(0, count)) rmSync(this.pathOf(mark));
   }

@@ -15,17 +15,17 @@ const TRANSACTION_ENTRIES = 2048;
 const TRANSACTION_WORDS = 2 ** 18;
 const MDB_BAD_TXN = -30782;
 const LOCK_BYTES = 16 * 1024;
-/** One double sorts an entry: 23 bits of its order, above 30 for where it starts. */
+/** An entry's sort key is one double: 23 bits of its store order, above 30 bits for its offset. */
 const PLACES = 2 ** 30;
 
 /**
- * Writes one partition's LMDB, which exists from the first write on. Checkpoints are named by text that no other
- * checkpoint of any run has, so a mark never stands for a history that the store has not seen.
+ * Writes one partition's LMDB, which is created by the first write. Checkpoint ids are unique across all runs, so an
+ * undo point never stands for a history that the store has not seen.
  */
 export class LmdbWriter {
   private database: Database | undefined = undefined;
   private undo: UndoLog;
-  /** What the open transaction replaces. */
+  /** The old entries that the open transaction replaces, for the undo log. */
   private readonly replaced = new RunWriter();
   private readonly copy = new Scratch();
   private readonly key = new Key();
@@ -38,7 +38,7 @@ export class LmdbWriter {
     this.undo = new UndoLog(path);
   }
 
-  /** Goes back to the mark of `checkpoint` and returns its tables, or else starts empty. */
+  /** Rolls back to the undo point of `checkpoint` and returns the tables. If it cannot, the store starts empty. */
   open(checkpoint: string | undefined): TableId[] | undefined {
     if (checkpoint !== undefined && isTrusted(this.path) && this.undo.reopen(checkpoint, this.dataBytes)) {
       const database = this.opened();
@@ -50,12 +50,12 @@ export class LmdbWriter {
     return undefined;
   }
 
-  /** It is not atomic. A reader can bear that, since its cache keeps every entry until the whole write is done. */
+  /** A write is not atomic. That is safe, since the reader's cache keeps every entry until the whole write is done. */
   write(shared: Int32Array): void {
     for (const _ of this.writing(shared));
   }
 
-  /** The same, with a pause before each transaction. Only `forgetBefore` may be called meanwhile. */
+  /** Like `write`, but yields before each transaction. Only `forgetBefore` may be called meanwhile. */
   *writing(shared: Int32Array): Generator<void> {
     // lmdb crashes on a value in shared memory.
     const words = this.copy.hold(shared.length);
@@ -67,12 +67,12 @@ export class LmdbWriter {
     this.undo.mark(checkpoint, this.dataBytes);
   }
 
-  /** The checkpoint is complete. */
+  /** Drops the earlier undo points. Call it once the checkpoint is complete. */
   forgetBefore(checkpoint: string): void {
     this.undo.forgetBefore(checkpoint);
   }
 
-  /** After the last write: lets the store be reused after the machine has restarted. */
+  /** Syncs the store after the last write, so that it can be reused after a reboot. */
   async settle(): Promise<void> {
     if (this.database !== undefined) await settle(this.path);
   }
@@ -101,8 +101,8 @@ export class LmdbWriter {
   }
 
   /**
-   * Once in a great many commits, lmdb trips over its own list of free pages. It then aborts, which drops that list from
-   * memory, so a second try is sound. Undo gets the same values twice, which does no harm.
+   * Very rarely, a commit fails on lmdb's own list of free pages. The abort drops that list from memory, so one retry
+   * is safe. The undo log then gets the same values twice, which does no harm.
    */
   private transaction(work: (database: Database) => void, isRetry: boolean = false): void {
     const database = this.opened();
@@ -145,7 +145,7 @@ export class LmdbWriter {
     return true;
   }
 
-  /** Where the run's entries start. No key is in a run twice. */
+  /** Returns the offsets of the run's entries, sorted in store order. No key is in a run twice. */
   private inStoreOrder(words: Int32Array, { start, end }: Run): Float64Array {
     const places: number[] = [];
     for (let at = start; at < end; at = nextEntry(words, at)) {
