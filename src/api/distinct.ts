@@ -10,7 +10,7 @@ import { type Aggregator, aggregator } from './aggregators.js';
 import { checkAccessor } from './check.js';
 import type { Getter } from './types.js';
 
-interface Counter {
+interface MemberCounter {
   readonly size: number;
   add(member: never): unknown;
 }
@@ -18,7 +18,7 @@ interface Counter {
 /** A member is a part of a key, which may have 64 KiB. */
 const MAX_MEMBER_CHARACTERS = 16_384;
 
-function counting<T, C extends Counter>(
+function counting<T, C extends MemberCounter>(
   member: MemberSpec,
   init: () => C,
   merge: (a: C, b: C) => C,

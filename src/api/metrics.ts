@@ -13,7 +13,6 @@ export interface Gauge {
 }
 
 const NAME = /^[a-z][a-z0-9]*(?:_[a-z0-9]+)*$/;
-/** Prometheus reserves these suffixes. */
 const RESERVED_END = /(?:^|_)(?:total|count|sum|bucket)$/;
 const MAX_NAME_CHARACTERS = 100;
 

@@ -34,7 +34,7 @@ export type Fired<S> = {
 
 /** Annotate `emit` as `Emit<U>` to type the results. */
 export interface ProcessSpec<T, U, Key, S, B> {
-  /** Named states, as in `{ total: valueState<number>() }`. Checkpoints use the names, so a restore refuses a rename. */
+  /** Named states, as in `{ total: valueState<number>() }`. Checkpoints use the names, so restores refuse a rename. */
   state?: S;
   /** Tables that every worker has whole, in memory. */
   broadcast?: B;

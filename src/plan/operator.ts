@@ -71,7 +71,7 @@ export interface OperatorContext {
   readonly upgradeOf: (name: string) => Upgrade | undefined;
   /** For a group: this start builds all its rows again, or an earlier one left some that it had not got to. */
   readonly staleRows: 'all' | 'some' | 'none';
-  /** Its stored rows have a TTL, and may have no reminders to expire by. */
+  /** Its stored rows have a TTL, and may have no internal timers to expire by. */
   readonly lacksExpiries: boolean;
   readonly throws: ThrowHandling;
 }

@@ -147,8 +147,10 @@ export class StorageService {
     return this.partitions[partition]!.write(runs);
   }
 
-  mark(partition: number, checkpoint: number): Promise<void> {
-    return this.partitions[partition]!.inStore((writer) => writer.mark(checkpointId(this.task.attempt, checkpoint)));
+  addUndoPoint(partition: number, checkpoint: number): Promise<void> {
+    return this.partitions[partition]!.inStore((writer) =>
+      writer.addUndoPoint(checkpointId(this.task.attempt, checkpoint)),
+    );
   }
 
   /** After the last checkpoint. The workers have ended, but what they sent last may be yet to arrive. */

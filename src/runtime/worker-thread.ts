@@ -202,7 +202,7 @@ export class WorkerService {
     const lmdb = new LmdbStore(path, {
       open: (mayReuse) => storage.openStore(partition, mayReuse),
       write: (runs) => storage.write(partition, runs),
-      mark: (checkpoint) => storage.mark(partition, checkpoint),
+      addUndoPoint: (checkpoint) => storage.addUndoPoint(partition, checkpoint),
     });
     this.stores.push(lmdb);
     return lmdb;

@@ -14,8 +14,8 @@ type Delay = () => Promise<void>;
 /** What outlasts a crash. */
 export class MemoryDisk {
   readonly files = new Map<string, Uint8Array>();
-  /** For each partition's store, what it held at each checkpoint's mark. Undoing is going back to one. */
-  readonly marks = new Map<string, Map<string, Tables>>();
+  /** For each partition's store, what it held at each checkpoint's undo point. Undoing is going back to one. */
+  readonly undoPoints = new Map<string, Map<string, Tables>>();
 
   /** `run` names the history of checkpoints that begins on it. */
   constructor(readonly run: string) {}
@@ -60,7 +60,7 @@ export interface MemoryStoreParts {
   readonly attempt: string;
   /** The id of the checkpoint that the attempt starts from. */
   readonly restored: string;
-  readonly marks: Map<string, Tables>;
+  readonly undoPoints: Map<string, Tables>;
   readonly delay: Delay;
 }
 
@@ -70,12 +70,12 @@ export class MemoryStore implements PartitionStore {
   constructor(private readonly parts: MemoryStoreParts) {}
 
   async open(mayReuse: boolean): Promise<TableId[] | undefined> {
-    const { marks, restored } = this.parts;
-    const marked = mayReuse ? marks.get(restored) : undefined;
-    marks.clear();
-    if (marked === undefined) return undefined;
-    marks.set(restored, marked);
-    this.tables = copyOf(marked);
+    const { undoPoints, restored } = this.parts;
+    const saved = mayReuse ? undoPoints.get(restored) : undefined;
+    undoPoints.clear();
+    if (saved === undefined) return undefined;
+    undoPoints.set(restored, saved);
+    this.tables = copyOf(saved);
     return [...this.tables.keys()].map((name) => {
       const [slot, namespace] = name.split(' ').map(Number);
       return { slot: slot!, namespace: namespace! };
@@ -114,11 +114,11 @@ export class MemoryStore implements PartitionStore {
     return this.parts.delay();
   }
 
-  async mark(checkpoint: number): Promise<void> {
-    const { marks, attempt } = this.parts;
-    marks.set(checkpointId(attempt, checkpoint), copyOf(this.tables));
+  async addUndoPoint(checkpoint: number): Promise<void> {
+    const { undoPoints, attempt } = this.parts;
+    undoPoints.set(checkpointId(attempt, checkpoint), copyOf(this.tables));
     // A restart from any earlier checkpoint rebuilds.
-    if (marks.size > 2) marks.delete(marks.keys().next().value!);
+    if (undoPoints.size > 2) undoPoints.delete(undoPoints.keys().next().value!);
   }
 }
 

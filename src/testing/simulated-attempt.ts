@@ -241,9 +241,9 @@ export class SimulatedAttempt implements WorkerHost {
   private openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): PartitionStorage {
     const { attempt, disk } = this.parts;
     const name = JSON.stringify(owner);
-    const marks = disk.marks.get(name) ?? new Map();
-    disk.marks.set(name, marks);
-    const store = new MemoryStore({ attempt, restored: this.repository.latest.id, marks, delay: this.delay });
+    const undoPoints = disk.undoPoints.get(name) ?? new Map();
+    disk.undoPoints.set(name, undoPoints);
+    const store = new MemoryStore({ attempt, restored: this.repository.latest.id, undoPoints, delay: this.delay });
     return { store, changeLog: this.repository.openLog(owner, segments) };
   }
 

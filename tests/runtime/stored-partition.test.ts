@@ -64,7 +64,7 @@ test('after a write has failed halfway, the store takes no mark and the log seal
   const { partition } = await setUp(20, 3);
   const results = await Promise.allSettled([
     partition.write(RUNS),
-    partition.inStore((writer) => writer.mark('1')),
+    partition.inStore((writer) => writer.addUndoPoint('1')),
     partition.inLog((log) => log.seal(false)),
   ]);
   expect(results.map((result) => result.status === 'rejected' && result.reason.message)).toEqual(

@@ -17,7 +17,7 @@ async function opened(path: string, checkpoint?: string, guard = (write: () => v
   const store = new LmdbStore(path, {
     open: async () => writer.open(checkpoint),
     write: async (runs) => writer.write(runs),
-    mark: async (number) => writer.mark(String(number)),
+    addUndoPoint: async (number) => writer.addUndoPoint(String(number)),
   });
   const close = () => store.close().then(() => writer.close());
   onTestFinished(close);
@@ -35,14 +35,14 @@ const CHANGES: Change[] = [
   [3, 8, 'in a new table'],
 ];
 
-/** Has all keys in tables 1 and 2 at mark 1, and has been through `CHANGES` at mark 2. After that it lost key 0. */
+/** Has all keys in tables 1 and 2 at undo point 1, and has been through `CHANGES` at point 2. Then it lost key 0. */
 async function usedStore() {
   const path = join(temporaryFolder(), 'store');
   const used = await opened(path);
   await used.store.write(runsOf([1, 2].flatMap((table) => KEYS.map((key): Change => [table, key, 'first']))));
-  await used.store.mark(1);
+  await used.store.addUndoPoint(1);
   await used.store.write(runsOf(CHANGES));
-  await used.store.mark(2);
+  await used.store.addUndoPoint(2);
   await used.store.write(runsOf([[2, 0]]));
   return { ...used, path };
 }
@@ -71,14 +71,14 @@ describe('a store that is opened again', () => {
   it.each([
     ['1', [KEYS, KEYS, []], [1, 2]],
     ['2', [[7], EVEN, [8]], [1, 2, 3]],
-  ])('goes back to mark %s, past a record that was cut short', async (mark, keys, namespaces) => {
+  ])('goes back to undo point %s, past a record that was cut short', async (point, keys, namespaces) => {
     const { path, close } = await usedStore();
     await close();
     appendFileSync(
       join(path, readdirSync(path).find((name) => name.endsWith('-2.undo'))!),
       Buffer.from([200, 0, 0, 0, 1, 2]),
     );
-    const { keysIn, tables } = await opened(path, mark);
+    const { keysIn, tables } = await opened(path, point);
     expect([1, 2, 3].map(keysIn)).toEqual(keys);
     expect(tables!.map(({ namespace }) => namespace).sort()).toEqual(namespaces);
   });

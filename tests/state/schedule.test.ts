@@ -12,7 +12,7 @@ describe.each([
   ['in the cache', 400_000],
   ['spilled', 8000],
 ])('with its buckets %s', (_, cacheBytes) => {
-  it.each(['deleted', 'erased', 'moved earlier'])('a schedule keeps no reminders of what is %s', async (change) => {
+  it.each(['deleted', 'erased', 'moved earlier'])('a schedule keeps no timers of what is %s', async (change) => {
     const groups = { from: 0, to: KEY_GROUPS };
     const files = await FolderStore.open(temporaryFolder());
     const changeLog = new SegmentLog({ files, compresses: false }, { step: 'step', ...groups }, []);
@@ -20,7 +20,7 @@ describe.each([
     const table = partition.table(['timers', 0]);
     const schedule = new Schedule('event', partition.state);
     const fired: [string, number][] = [];
-    const remind = schedule.register(table, 0, (key, _row, dueAt) => fired.push([nameOf(key), dueAt]));
+    const setInternalTimer = schedule.register(table, 0, (key, _row, dueAt) => fired.push([nameOf(key), dueAt]));
 
     const random = seeded(1);
     const expected = new Map<string, number>();
@@ -33,7 +33,7 @@ describe.each([
         const row = table.findOrCreate(key);
         if (isNew) table.setColumn(row, 0, Number.NaN);
         expected.set(nameOf(key), round * DAY_MS + random(1000) * KEYS + n);
-        remind(key, row, expected.get(nameOf(key))!);
+        setInternalTimer(key, row, expected.get(nameOf(key))!);
       }
       await partition.checkpoint();
     }

@@ -98,9 +98,9 @@ export class TestPartition {
         return tables;
       },
       write: (runs) => this.send(runs),
-      mark: async (checkpoint) => {
+      addUndoPoint: async (checkpoint) => {
         this.catchUp();
-        this.writer.mark(String(checkpoint));
+        this.writer.addUndoPoint(String(checkpoint));
       },
     });
     this.state = new PartitionState({

@@ -13,7 +13,7 @@ const MAX_RETRY_DELAY_MS = 30_000;
 type Call = (input: unknown, signal: AbortSignal) => unknown;
 type Attempt = (signal: AbortSignal) => unknown;
 
-interface Patience {
+interface RetryPolicy {
   readonly timeoutMs: number;
   readonly retries: number;
   readonly retryDelayMs: number;
@@ -28,7 +28,7 @@ export function asyncStep(
   const isBatched = method === 'mapAsyncBatch';
   const fn = checkFunction<Call>(`The second argument of ${method}`, given);
   checkOptions(method, options, isBatched ? [...NAMES, 'size'] : NAMES);
-  const patience = {
+  const policy = {
     timeoutMs: Math.min(durationMs('`timeout`', options.timeout, 'positive'), MAX_TIMER_MS),
     retries: checkCount('`retries`', options.retries ?? 0, 0),
     retryDelayMs: durationMs('`retryDelay`', options.retryDelay ?? '100ms', 'not negative'),
@@ -40,7 +40,7 @@ export function asyncStep(
     recordsPerCall: isBatched ? checkCount('`size`', options.size) : 1,
     isOrdered: checkChoice('`ordered`', options.ordered, [true, false]),
     async call(records, stop) {
-      const result = await withRetries((signal) => fn(isBatched ? [...records] : records[0], signal), patience, stop);
+      const result = await withRetries((signal) => fn(isBatched ? [...records] : records[0], signal), policy, stop);
       if (!isBatched) return [result];
       if (Array.isArray(result) && result.length === records.length) return result;
       const found = Array.isArray(result) ? `${result.length} results` : show(result);
@@ -51,8 +51,8 @@ export function asyncStep(
   };
 }
 
-async function withRetries(attempt: Attempt, patience: Patience, stop: AbortSignal): Promise<unknown> {
-  const { timeoutMs, retries, retryDelayMs } = patience;
+async function withRetries(attempt: Attempt, policy: RetryPolicy, stop: AbortSignal): Promise<unknown> {
+  const { timeoutMs, retries, retryDelayMs } = policy;
   for (let retry = 0; ; retry++) {
     try {
       return await withTimeout(attempt, timeoutMs, stop);

@@ -1,9 +1,9 @@
 import { show } from '../../base/errors.js';
-import type { Columns } from '../../operators/shared/aggregates.js';
+import type { AggregateSpecs } from '../../operators/shared/aggregates.js';
 import { AGGREGATOR_KINDS } from '../aggregators.js';
 import { checkKind, checkNamed } from '../check.js';
 
-export function checkColumns(columns: object): Columns {
+export function checkColumns(columns: object): AggregateSpecs {
   checkNamed('The aggregates are', columns, '{ orders: count() }');
   for (const [name, column] of Object.entries(columns)) {
     checkKind(`The aggregate ${show(name)}`, column, AGGREGATOR_KINDS, "one such as count() or sum('cents')");

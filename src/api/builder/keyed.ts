@@ -16,7 +16,6 @@ import { TableBuilder } from './table.js';
 import { withUsage } from './usage.js';
 import { WindowedBuilder, windowStep } from './windowed.js';
 
-/** The inputs and key fields of a stateful step. */
 export type Inputs = Pick<OperatorStep, 'inputs' | 'key' | 'rightKey'>;
 
 export class KeyedBuilder {

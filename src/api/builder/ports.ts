@@ -6,7 +6,6 @@ import { TableBuilder } from './table.js';
 /** An id is limited because its hexadecimal form names the folder of a log. */
 const MAX_ID_BYTES = 100;
 
-/** Adds to the plan the ports that the job's function returned. */
 export function withPorts(plan: LogicalPlan, returned: unknown): LogicalPlan {
   const ports = new Map(Object.entries(returned ?? {}).map(([name, port]) => [name, stepOf(port)]));
   for (const step of plan.steps.filter(isHostLogged)) {

@@ -12,7 +12,6 @@ import type { WindowedBuilder } from './windowed.js';
 
 const GUARANTEES: readonly Sink<unknown>['guarantee'][] = ['exactly-once', 'idempotent', 'at-least-once'];
 
-/** The handle that `output` returns. */
 export class OutputHandle {
   readonly #step: LogicalStep;
 
@@ -34,7 +33,6 @@ export class StreamBuilder {
     this.#routes = routes;
   }
 
-  /** Returns the stream of the records that a step emits. */
   static after(draft: Draft, step: LogicalStep): StreamBuilder {
     return new StreamBuilder(draft, [{ from: step, through: [], side: LEFT }]);
   }

@@ -1,6 +1,6 @@
 import { checkCount, checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
-import { type Columns, isExactDistinct } from '../../operators/shared/aggregates.js';
+import { type AggregateSpecs, isExactDistinct } from '../../operators/shared/aggregates.js';
 import { TABLE } from '../../operators/table/descriptor.js';
 import { regrouperOf } from '../../operators/table/regroup.js';
 import type { MergeSpec, TableStep } from '../../operators/table/step.js';
@@ -124,7 +124,7 @@ function mergeOf(
   return { kind, columns };
 }
 
-function checkRetracts(columns: Columns): void {
+function checkRetracts(columns: AggregateSpecs): void {
   for (const [name, column] of Object.entries(columns)) {
     if (column.kind !== 'fold' || column.retract !== undefined || isExactDistinct(column)) continue;
     throw new MillraceError(

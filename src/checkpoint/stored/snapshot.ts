@@ -42,7 +42,7 @@ export interface KeyedSnapshot {
   readonly hasStaleRows?: boolean | undefined;
   /** Never stored: it is a group that this start builds again. */
   readonly isStale?: boolean;
-  /** Never stored: the end of event time has dropped the reminders of its TTL, and time goes on after all. */
+  /** Never stored: the end of event time has dropped the internal timers of its TTL, and time goes on after all. */
   readonly lacksExpiries?: boolean;
   /** The names of its states, by slot number. */
   readonly slots: readonly string[];

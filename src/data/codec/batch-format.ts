@@ -1,6 +1,6 @@
 /**
  * The layout of a batch in a mailbox. It is never stored, so it is free to change, but for the two tags of numbers,
- * which `shaped/format.ts` shares.
+ * which `stored/shaped-value.ts` shares.
  *
  *     u32 offset of the text | u8 bytes per character of the text | one tagged value per record | text
  *

@@ -6,7 +6,7 @@ import { codecOf } from './registry.js';
 const BYTE_ORDER_MARK = 0xfeff;
 
 /** What a value needs beyond msgpackr, as a union of the bits below. */
-export type Needs = number;
+type Needs = number;
 const NEEDS_NOTHING = 0;
 /** The value needs V8's serializer, because msgpackr would change it. */
 export const NEEDS_V8 = 1;

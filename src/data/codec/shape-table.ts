@@ -15,25 +15,25 @@ export interface Shape {
 }
 
 /** A node of the trie of field names. The path from the root spells a prefix of a shape's names. */
-class Prefix {
+class TrieNode {
   readonly name: string;
   /** Most nodes have only one child, which is then found by comparing two pointers. */
-  first: Prefix | undefined = undefined;
-  others: Map<string, Prefix> | undefined = undefined;
+  first: TrieNode | undefined = undefined;
+  others: Map<string, TrieNode> | undefined = undefined;
   shape: Shape | undefined = undefined;
 
   constructor(name: string) {
     this.name = name;
   }
 
-  next(name: string): Prefix | undefined {
+  next(name: string): TrieNode | undefined {
     return this.first !== undefined && this.first.name === name ? this.first : this.others?.get(name);
   }
 
-  extend(name: string): Prefix {
+  extend(name: string): TrieNode {
     const known = this.next(name);
     if (known !== undefined) return known;
-    const added = new Prefix(name);
+    const added = new TrieNode(name);
     if (this.first === undefined) this.first = added;
     else this.others = (this.others ?? new Map()).set(name, added);
     return added;
@@ -42,7 +42,7 @@ class Prefix {
 
 /** The shapes that one channel has announced, numbered in that order. Finding one costs the same in any mix. */
 export class ShapeTable {
-  private root = new Prefix('');
+  private root = new TrieNode('');
   private readonly shapes: Shape[] = [];
 
   constructor(
@@ -56,12 +56,12 @@ export class ShapeTable {
 
   /** Returns the shape with exactly this object's names, in its order. `for in` reads them without allocating. */
   find(object: object): Shape | undefined {
-    let prefix: Prefix | undefined = this.root;
+    let node: TrieNode | undefined = this.root;
     for (const name in object) {
-      prefix = prefix.next(name);
-      if (prefix === undefined) return undefined;
+      node = node.next(name);
+      if (node === undefined) return undefined;
     }
-    return prefix.shape;
+    return node.shape;
   }
 
   /** Adds this object's shape, unless it is not a plain object or would pass a cap. */
@@ -77,12 +77,12 @@ export class ShapeTable {
 
   /** Forgets all but the first `size` shapes. */
   truncate(size: number): void {
-    this.root = new Prefix('');
+    this.root = new TrieNode('');
     for (const shape of this.shapes.splice(0).slice(0, size)) this.add(shape);
   }
 
   private add(shape: Shape): void {
     this.shapes.push(shape);
-    shape.names.reduce((prefix, name) => prefix.extend(name), this.root).shape = shape;
+    shape.names.reduce((node, name) => node.extend(name), this.root).shape = shape;
   }
 }

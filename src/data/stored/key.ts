@@ -60,7 +60,7 @@ export class Key {
   }
 }
 
-export interface KeyOptions {
+interface KeyOptions {
   /** The buffer that keys are read into. The two sides of a join share one. */
   readonly key?: Key | undefined;
   /** How many leading fields pick the key group. The default is all. */

@@ -123,7 +123,6 @@ function deserialize(bytes: Uint8Array): unknown {
   return deserializer.readValue();
 }
 
-/** Returns a deep copy of the value. */
 export function copyValue<T>(value: T): T {
   return decodeValue(encodeValue(value)) as T;
 }

@@ -8,7 +8,7 @@ import { Schedule } from '../../state/timers/schedule.js';
 import type { JoinStep } from './step.js';
 
 /** The records of one side that may still find a partner. Each is stamped with its time plus `keepMs`. */
-interface Buffer {
+interface JoinBuffer {
   readonly lists: ChunkedLists;
   readonly keepMs: number;
 }
@@ -16,10 +16,10 @@ interface Buffer {
 /** Pairs the records of two inputs that are close in time. A pair has the later of its two times. */
 export class JoinOperator implements Operator {
   private readonly schedule: Schedule;
-  private readonly left: Buffer;
-  private readonly right: Buffer;
+  private readonly left: JoinBuffer;
+  private readonly right: JoinBuffer;
   /** In a left join, the left records that have had no partner yet. */
-  private readonly lonely: Buffer | undefined;
+  private readonly unmatched: JoinBuffer | undefined;
 
   constructor(
     private readonly step: JoinStep,
@@ -30,7 +30,7 @@ export class JoinOperator implements Operator {
       name: string,
       keepMs: number,
       expired?: (key: Key, at: number, record: unknown) => void,
-    ): Buffer => {
+    ): JoinBuffer => {
       const lists = new ChunkedLists(context.state, name);
       if (expired === undefined) lists.expireLazilyOn(this.schedule);
       else
@@ -41,7 +41,7 @@ export class JoinOperator implements Operator {
     };
     this.left = buffer('#left', step.toMs);
     this.right = buffer('#right', -step.fromMs);
-    this.lonely = step.isOuter ? buffer('#lonely', step.toMs, (...args) => this.emitAlone(...args)) : undefined;
+    this.unmatched = step.isOuter ? buffer('#lonely', step.toMs, (...args) => this.emitUnmatched(...args)) : undefined;
   }
 
   get dueAt(): number {
@@ -58,7 +58,7 @@ export class JoinOperator implements Operator {
   }
 
   onRecord(record: unknown, key: Key, side: number): void {
-    const { step, left, right, lonely } = this;
+    const { step, left, right, unmatched } = this;
     const { cursor, reject } = this.context;
     const { time } = cursor;
     if (step.rejectsLate && time < cursor.inputWatermark) {
@@ -73,9 +73,9 @@ export class JoinOperator implements Operator {
     let own = right;
     if (side === LEFT) {
       const isMatched = this.pair(record, right, key);
-      own = isMatched || lonely === undefined ? left : lonely;
+      own = isMatched || unmatched === undefined ? left : unmatched;
     } else {
-      if (lonely !== undefined) this.adopt(lonely, key, time);
+      if (unmatched !== undefined) this.moveMatched(unmatched, key, time);
       this.pair(record, left, key);
     }
     own.lists.push(key, time + own.keepMs, record);
@@ -90,7 +90,7 @@ export class JoinOperator implements Operator {
   }
 
   /** Emits the record with each of its partners in `others`, and reports whether it had any. */
-  private pair(record: unknown, others: Buffer, key: Key): boolean {
+  private pair(record: unknown, others: JoinBuffer, key: Key): boolean {
     const only = others.lists.onlyChunkOf(key);
     if (only !== undefined) return only.length > 0 && this.pairWith(record, others, only);
     let isMatched = false;
@@ -100,7 +100,7 @@ export class JoinOperator implements Operator {
     return isMatched;
   }
 
-  private pairWith(record: unknown, others: Buffer, chunk: Chunk): boolean {
+  private pairWith(record: unknown, others: JoinBuffer, chunk: Chunk): boolean {
     const { cursor, emit } = this.context;
     const { time } = cursor;
     const { join } = this.step;
@@ -118,9 +118,9 @@ export class JoinOperator implements Operator {
   }
 
   /** Moves the unmatched left records that pair with a right record at `time` to the buffer of matched ones. */
-  private adopt(lonely: Buffer, key: Key, time: number): void {
-    lonely.lists.filter(key, (stamp, record) => {
-      const isPartner = this.isInBounds(time - (stamp - lonely.keepMs));
+  private moveMatched(unmatched: JoinBuffer, key: Key, time: number): void {
+    unmatched.lists.filter(key, (stamp, record) => {
+      const isPartner = this.isInBounds(time - (stamp - unmatched.keepMs));
       if (isPartner) this.left.lists.push(key, stamp, record);
       return !isPartner;
     });
@@ -130,7 +130,7 @@ export class JoinOperator implements Operator {
     return differenceMs >= this.step.fromMs && differenceMs <= this.step.toMs;
   }
 
-  private emitAlone(key: Key, at: number, record: unknown): void {
+  private emitUnmatched(key: Key, at: number, record: unknown): void {
     const { cursor, emit, keys } = this.context;
     copyLeadingFields(key, keys.fields.length, keys.key);
     cursor.time = at;

@@ -13,15 +13,14 @@ interface Track {
   expiresAt: number;
 }
 
-interface Change {
+interface PendingChange {
   readonly track: Track;
   readonly number: number;
   readonly row: unknown;
   readonly expiresAt: number;
 }
 
-/** A priority queue of items by their due time. */
-class Agenda<T> {
+class DueQueue<T> {
   private readonly heap = new MinHeap();
   private readonly items: (T | undefined)[] = [];
   private readonly free: number[] = [];
@@ -49,8 +48,8 @@ class Agenda<T> {
  */
 export class BroadcastTimeline {
   private readonly tracks = new Map<string, Track>();
-  private readonly changes = new Agenda<Change>();
-  private readonly expiries = new Agenda<Track>();
+  private readonly changes = new DueQueue<PendingChange>();
+  private readonly expiries = new DueQueue<Track>();
 
   /** `ttlMs` is Infinity unless the table's rows expire in event time. */
   constructor(
@@ -103,7 +102,7 @@ export class BroadcastTimeline {
     this.changes.add(at, { track, number: ++track.arrived, row, expiresAt });
   }
 
-  private apply({ track, number, row, expiresAt }: Change): void {
+  private apply({ track, number, row, expiresAt }: PendingChange): void {
     track.waiting--;
     if (number > track.applied) {
       track.applied = number;

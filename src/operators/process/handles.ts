@@ -5,7 +5,7 @@ import type { Key } from '../../data/stored/key.js';
 import type { ClockName } from '../../plan/logical.js';
 import type { OperatorContext } from '../../plan/operator.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
-import type { StateChange } from '../../state/cache/restoration.js';
+import type { StateMigration } from '../../state/cache/restoration.js';
 import { KeyedListState } from '../../state/collections/list-state.js';
 import { KeyedMapState } from '../../state/collections/map-state.js';
 import { MemberSets } from '../../state/collections/members.js';
@@ -41,7 +41,7 @@ export interface AggregatingState<T, R> {
 }
 
 interface Convertible {
-  convert(state: PartitionState, change: StateChange): void;
+  convert(state: PartitionState, change: StateMigration): void;
 }
 
 export interface HandleOptions {
@@ -86,7 +86,7 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
 }
 
 /** Renames the state's stored slots to their current names, and returns the migration that their entries need. */
-function adoptStored(name: string, spec: SlotSpec, { context }: HandleOptions): StateChange | undefined {
+function adoptStored(name: string, spec: SlotSpec, { context }: HandleOptions): StateMigration | undefined {
   const { slotNames } = context.state;
   const names = namesWithAnyTtl(name, spec);
   const stored = names.find((each) => slotNames.includes(each));

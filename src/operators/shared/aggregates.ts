@@ -32,7 +32,7 @@ export interface FoldSpec extends VersionSpec {
 export type AggregatorSpec =
   { readonly kind: 'count' } | { readonly kind: 'sum' | 'min' | 'max' | 'mean'; readonly of: Accessor } | FoldSpec;
 
-export type Columns = Readonly<Record<string, AggregatorSpec>>;
+export type AggregateSpecs = Readonly<Record<string, AggregatorSpec>>;
 
 /** An aggregate's name, and its kind as a schema has it. */
 export type NamedAggregate = readonly [name: string, kind: string];
@@ -54,7 +54,7 @@ export function kindOfAggregate(spec: AggregatorSpec): string {
   return memberOf(spec)?.label ?? spec.kind;
 }
 
-export function namedAggregates(columns: Columns): NamedAggregate[] {
+export function namedAggregates(columns: AggregateSpecs): NamedAggregate[] {
   return Object.entries(columns).map(([name, column]) => [name, kindOfAggregate(column)]);
 }
 
@@ -62,7 +62,7 @@ export function aggregatesText(aggregates: readonly NamedAggregate[]): string {
   return aggregates.map(([name, kind]) => (name === kind ? name : `${name} (${kind})`)).join(', ');
 }
 
-export function readsOf(columns: Columns): FieldRead[] {
+export function readsOf(columns: AggregateSpecs): FieldRead[] {
   return Object.entries(columns).map(([name, spec]) => {
     const ranking = spec.kind === 'fold' ? spec.ranking : undefined;
     return { name, field: fieldOf(ranking?.by ?? accessorOf(spec)), size: ranking?.size };
@@ -73,13 +73,12 @@ export function fieldOf(accessor: unknown): string | undefined {
   return typeof accessor === 'string' ? accessor : undefined;
 }
 
-/** Returns the version of each fold among the aggregates, by name. */
-export function foldVersions(columns: Columns): Map<string, VersionSpec> {
+export function foldVersions(columns: AggregateSpecs): Map<string, VersionSpec> {
   return new Map(Object.entries(columns).filter((entry): entry is [string, FoldSpec] => entry[1].kind === 'fold'));
 }
 
 /** Returns the same aggregates, with folds that freeze each record before they add it. */
-export function frozenColumns(columns: Columns, freeze: Freeze): Columns {
+export function frozenColumns(columns: AggregateSpecs, freeze: Freeze): AggregateSpecs {
   const frozen = (spec: AggregatorSpec): AggregatorSpec =>
     spec.kind === 'fold' ? { ...spec, add: (accumulator, record) => spec.add(accumulator, freeze(record)) } : spec;
   return Object.fromEntries(Object.entries(columns).map(([name, spec]) => [name, frozen(spec)]));

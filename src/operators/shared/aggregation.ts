@@ -9,12 +9,12 @@ import { generate, property, quote } from '../../base/generate.js';
 import type { Scalar } from '../../data/stored/key.js';
 import { copyValue } from '../../data/stored/value.js';
 import type { RecordCheck } from '../../plan/descriptor.js';
-import { type AggregatorSpec, accessorOf, type Columns, type FoldSpec, memberOf } from './aggregates.js';
+import { type AggregateSpecs, type AggregatorSpec, accessorOf, type FoldSpec, memberOf } from './aggregates.js';
 
-type Numeric = Exclude<AggregatorSpec, FoldSpec>;
+type NumericSpec = Exclude<AggregatorSpec, FoldSpec>;
 
 /** Describes one numeric column: what a record contributes, how two values merge, and its initial value. */
-interface Column {
+interface NumericColumn {
   readonly from: 'one' | 'value';
   readonly merge: (a: string, b: string) => string;
   readonly empty: string;
@@ -22,10 +22,10 @@ interface Column {
   readonly exactFor?: string;
 }
 
-const COUNT: Column = { from: 'one', merge: (a, b) => `${a} + ${b}`, empty: '0' };
-const SUM: Column = { ...COUNT, from: 'value' };
+const COUNT: NumericColumn = { from: 'one', merge: (a, b) => `${a} + ${b}`, empty: '0' };
+const SUM: NumericColumn = { ...COUNT, from: 'value' };
 
-const COLUMNS: Record<Numeric['kind'], readonly Column[]> = {
+const NUMERIC_COLUMNS: Record<NumericSpec['kind'], readonly NumericColumn[]> = {
   count: [COUNT],
   sum: [SUM],
   min: [{ from: 'value', merge: (a, b) => `Math.min(${a}, ${b})`, empty: 'Infinity' }],
@@ -61,7 +61,7 @@ type Numbers = Float64Array | Accumulator;
 /** This placeholder is passed for a result row that has no window. */
 export const NO_WINDOW: RowWindow = { start: 0, end: 0, final: false };
 
-export interface AggregationOptions {
+interface AggregationOptions {
   /** Whether result rows omit `start`, `end` and `final`. */
   readonly isWindowless?: boolean;
   /** Whether the caller keeps the members of each `distinct`, which is then a column that it sets in `lifted`. */
@@ -86,14 +86,14 @@ interface Fold {
 
 export function compileAggregation(
   key: readonly string[],
-  specs: Columns,
+  specs: AggregateSpecs,
   options: AggregationOptions = {},
 ): Aggregation {
   const members: unknown[] = Object.keys(specs).map(() => undefined);
   const bindings: Record<string, unknown> = { resultOf, unusable, members, checkWholeSum };
   const folds: Fold[] = [];
   const places: number[] = [];
-  const columns: Column[] = [];
+  const columns: NumericColumn[] = [];
   const lifts: string[] = [];
   const results = key.map((field, i) => `${property(field)}: key[${i}]`);
   if (!options.isWindowless) results.push('start: window.start', 'end: window.end', 'final: window.final');
@@ -119,7 +119,7 @@ export function compileAggregation(
       results.push(`${property(name)}: resultOf(spec${i}, ${folded}, window.final)`);
       continue;
     }
-    for (const column of COLUMNS[spec.kind === 'fold' ? 'count' : spec.kind]) {
+    for (const column of NUMERIC_COLUMNS[spec.kind === 'fold' ? 'count' : spec.kind]) {
       const place = columns.push(spec.kind === 'sum' ? { ...column, exactFor: name } : column) - 1;
       lifts.push(`lifted[${place}] = ${column.from === 'one' ? 1 : `value${i}`};`);
     }
@@ -128,7 +128,7 @@ export function compileAggregation(
   }
 
   const lifted = new Float64Array(columns.length);
-  const assign = (value: (column: Column, i: number) => string): string =>
+  const assign = (value: (column: NumericColumn, i: number) => string): string =>
     columns.map((column, i) => `numbers[at + ${i}] = ${value(column, i)};`).join('\n');
   const checks = columns.map(({ exactFor }, i) => {
     const [a, b] = [`numbers[at + ${i}]`, `lifted[${i}]`];
@@ -208,7 +208,7 @@ export function checkWholeSum(name: string, sum: number, ...terms: number[]): vo
 }
 
 /** Checks what the aggregates take from a record's fields. It calls none of their functions. */
-export function fieldCheckOf(columns: Columns): RecordCheck {
+export function fieldCheckOf(columns: AggregateSpecs): RecordCheck {
   const ofFields = Object.entries(columns).filter(([, column]) => typeof accessorOf(column) === 'string');
   return compileAggregation([], Object.fromEntries(ofFields)).lift;
 }

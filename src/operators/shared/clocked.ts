@@ -3,7 +3,7 @@ import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { StateClock } from '../../state/timers/expiry.js';
 import { Schedule } from '../../state/timers/schedule.js';
 
-class Clock implements StateClock {
+class OperatorClock implements StateClock {
   now = -Infinity;
   writeTime = -Infinity;
   isEnding = false;
@@ -16,16 +16,16 @@ class Clock implements StateClock {
 
 /** The part of an operator that runs timers and TTLs, on event time and on the wall clock. */
 export abstract class Clocked {
-  protected readonly event: Clock;
-  protected readonly wall: Clock;
+  protected readonly event: OperatorClock;
+  protected readonly wall: OperatorClock;
 
   /** Without `firesAtEnd`, the end of the input fires nothing: pending expiries stay for a later run to reach. */
   constructor(
     protected readonly context: OperatorContext,
     private readonly firesAtEnd: boolean,
   ) {
-    this.event = new Clock('event', context.state);
-    this.wall = new Clock('wall', context.state);
+    this.event = new OperatorClock('event', context.state);
+    this.wall = new OperatorClock('wall', context.state);
   }
 
   get dueAt(): number {

@@ -1,5 +1,5 @@
 import type { OperatorContext } from '../../plan/operator.js';
-import { type Columns, foldVersions } from './aggregates.js';
+import { type AggregateSpecs, foldVersions } from './aggregates.js';
 import type { Accumulator } from './aggregation.js';
 
 /** Returns a function that migrates in place the named folds at the end of an array, if any of them needs it. */
@@ -23,7 +23,7 @@ export function foldMigration(
  * `accumulatorsIn` returns the arrays that end with those accumulators.
  */
 export function migrateFolds(
-  columns: Columns,
+  columns: AggregateSpecs,
   context: OperatorContext,
   slots: readonly number[],
   accumulatorsIn: (object: unknown) => (Accumulator | undefined)[] = (object) => [object as Accumulator],

@@ -21,14 +21,14 @@ import type { Merge } from './merge.js';
 import { columnsOf, type Regrouping, type TableStep } from './step.js';
 
 /** An aggregate with state outside the row. `number` is its index in the step, and `place` is its column. */
-interface Beside<State> {
+interface AuxiliaryState<State> {
   readonly number: number;
   readonly place: number;
   readonly state: State;
 }
 
 /** A group's `sum`, or the sum in its `mean`. */
-interface Sum extends Beside<ExactSums> {
+interface Sum extends AuxiliaryState<ExactSums> {
   /** The name is set only for a `sum`, whose whole numbers must stay exact. */
   readonly name: string | undefined;
   /** These describe the current change: the sum before it, and the terms that it retracted and added. */
@@ -42,7 +42,7 @@ abstract class Aggregates<Members extends MemberSets | MemberCounts> implements 
   readonly width: number;
   readonly upgrade: Upgrade | undefined;
   protected readonly aggregation: Aggregation;
-  protected readonly distincts: Beside<Members>[];
+  protected readonly distincts: AuxiliaryState<Members>[];
   private readonly keyFields: Scalar[] = [];
 
   constructor(
@@ -143,7 +143,7 @@ export class StreamAggregates extends Aggregates<MemberSets> {
  */
 export class GroupAggregates extends Aggregates<MemberCounts> {
   /** Each `min` and `max` keeps all of the group's values in a heap. The values of a `max` are negated. */
-  private readonly extremes: (Beside<KeyedHeap> & { readonly sign: number })[];
+  private readonly extremes: (AuxiliaryState<KeyedHeap> & { readonly sign: number })[];
   private readonly sums: Sum[];
   private readonly liftsEntering: (row: unknown) => boolean | undefined;
 

@@ -3,13 +3,13 @@ import type { Key } from '../../data/stored/key.js';
 import { isBootstrap, mayIdle, timeOriginsOf } from '../../plan/logical.js';
 import type { OperatorContext } from '../../plan/operator.js';
 import type { StateTable } from '../../state/cache/state-table.js';
-import { type Remind, Schedule } from '../../state/timers/schedule.js';
+import { Schedule, type SetInternalTimer } from '../../state/timers/schedule.js';
 import type { EventOrder } from '../shared/event-order.js';
 import type { TableStep } from './step.js';
 
 // The columns of a key's entry.
 const WRITTEN_AT = 0;
-const REMINDER = 1;
+const INTERNAL_TIMER = 1;
 
 /** The object of a `patch` table's entry, which holds the event time at which each field was last set early. */
 type FieldTimes = ReadonlyMap<string, number>;
@@ -28,7 +28,7 @@ export class EarlyRelease {
   private readonly delayMs: number | undefined;
   private readonly isOrderKept: boolean;
   private readonly early: StateTable;
-  private readonly remind: Remind;
+  private readonly setInternalTimer: SetInternalTimer;
   private readonly output = { blocked: false, hash: 0 };
   /** The latest time of any buffered record. Releases stop there, so that the wall clock expires no rows. */
   private latest = -Infinity;
@@ -45,9 +45,9 @@ export class EarlyRelease {
     this.isOrderKept = step.merge.kind === 'patch' || (step.merge.kind === 'latest' && !step.merge.sequence);
     this.schedule = new Schedule('early', context.state);
     this.early = context.state.declareTable('#early', 2, 'index');
-    this.remind = this.schedule.register(this.early, REMINDER, (key, row, at) => {
+    this.setInternalTimer = this.schedule.register(this.early, INTERNAL_TIMER, (key, row, at) => {
       const writtenAt = this.early.column(row, WRITTEN_AT);
-      if (writtenAt > at) this.remind(key, row, writtenAt);
+      if (writtenAt > at) this.setInternalTimer(key, row, writtenAt);
       else this.early.delete(row);
     });
   }
@@ -84,10 +84,10 @@ export class EarlyRelease {
     const found = this.isOrderKept ? early.find(key) : -1;
     if (!this.isOrderKept || (found < 0 && time <= inputWatermark)) return record;
     const row = found < 0 ? early.create(key) : found;
-    if (found < 0) early.setColumn(row, REMINDER, Number.NaN);
+    if (found < 0) early.setColumn(row, INTERNAL_TIMER, Number.NaN);
     early.setColumn(row, WRITTEN_AT, found < 0 ? time : Math.max(time, early.column(row, WRITTEN_AT)));
     early.changed(row);
-    this.remind(key, row, time);
+    this.setInternalTimer(key, row, time);
     return this.step.merge.kind === 'patch' ? this.newestOf(record as object, row) : record;
   }
 

@@ -12,14 +12,14 @@ import type { GroupDigests } from '../../plan/operator.js';
 import { type AggregatorSpec, accessorOf, memberOf } from '../shared/aggregates.js';
 import { columnsOf, type TableStep } from './step.js';
 
-type Input = (row: unknown) => unknown;
+type RowInput = (row: unknown) => unknown;
 
 const double = new Float64Array(1);
 const doubleWords = new Int32Array(double.buffer);
 
 /** The digests of one partition's rows. */
 export class GroupDigester {
-  private readonly groupings: { readonly id: string; readonly inputs: readonly Input[]; digest: number }[];
+  private readonly groupings: { readonly id: string; readonly inputs: readonly RowInput[]; digest: number }[];
 
   constructor(table: TableStep, groupings: readonly TableStep[]) {
     // The `result` of a table's own fold makes the fields that its groups read.
@@ -52,25 +52,25 @@ function isUsersFold(column: AggregatorSpec): boolean {
   return column.kind === 'fold' && memberOf(column) === undefined;
 }
 
-function field(name: string): Input {
+function field(name: string): RowInput {
   return (row) => (row as Record<string, unknown>)[name];
 }
 
 /** Returns what an aggregate takes from a row. For a user's fold, that is the accumulator of the row alone. */
-function inputOf(column: AggregatorSpec): Input {
+function inputOf(column: AggregatorSpec): RowInput {
   const of = accessorOf(column);
   if (of !== undefined) return typeof of === 'string' ? field(of) : of;
   return column.kind === 'fold' ? (row) => column.add(column.init(), row) : () => 0;
 }
 
-function hashOf(inputs: readonly Input[], key: Key, row: unknown): number {
+function hashOf(inputs: readonly RowInput[], key: Key, row: unknown): number {
   if (row === undefined) return 0;
   // One retry keeps a transient throw out of the digest. A repeated throw also hits the group, which reports it.
   const hash = hashInputs(inputs, row) ?? hashInputs(inputs, row) ?? 0;
   return hashWords(key.words, key.at, key.length, hash | 0);
 }
 
-function hashInputs(inputs: readonly Input[], row: unknown): number | undefined {
+function hashInputs(inputs: readonly RowInput[], row: unknown): number | undefined {
   try {
     let hash = 0;
     for (const input of inputs) hash = hashValue(input(row), hash);

@@ -22,7 +22,7 @@ export interface ReaderParts {
 }
 
 /** The time as of which a read sees the table. */
-export interface Moment {
+interface ReadTime {
   /** The event time of the record that reads, or NaN. */
   readonly time: number;
   /** Whether the read sees the table as it was at `time`, and not as it is now. */
@@ -37,7 +37,7 @@ export interface Page {
 /** The index cannot be paged while the table changes. Above these limits, a query scans the whole partition. */
 const MAX_INDEXED_ROWS = 16_384;
 const MAX_INDEXED_BYTES = 16 * 1024 * 1024;
-const NOW: Moment = { time: Number.NaN, looksBack: false };
+const NOW: ReadTime = { time: Number.NaN, looksBack: false };
 
 /** One partition of a table, for lookups and the host. They read it on its thread, between two of its actor's steps. */
 export class TableReader {
@@ -49,7 +49,7 @@ export class TableReader {
   }
 
   /** Yields the rows whose key starts with `prefix`. Its `fields` must include those that pick the partition. */
-  *rowsUnder(prefix: Key, fields: number, moment: Moment): Generator<unknown> {
+  *rowsUnder(prefix: Key, fields: number, moment: ReadTime): Generator<unknown> {
     const { step, context, table, index, history } = this.parts;
     for (const key of fields === step.key.length ? [prefix] : index!.keysUnder(prefix, fields)) {
       const entry = context.state.read(table, key);
@@ -85,7 +85,7 @@ export class TableReader {
   }
 
   /** Hides a row that has expired but is not yet removed. The end of the input does not expire rows. */
-  private liveRow(entry: Peeked, key: Key, { time, looksBack }: Moment): unknown {
+  private liveRow(entry: Peeked, key: Key, { time, looksBack }: ReadTime): unknown {
     const { step, context, merge, expiry } = this.parts;
     if (expiry !== undefined) {
       const expiresAt = expiry.expiresAt(entry);

@@ -2,7 +2,7 @@
 
 import type { KeptTable, TableLink } from '../../contracts/internal/external-table.js';
 import type { Accessor, ClockName, OperatorStep, Order, TtlSpec, VersionSpec } from '../../plan/logical.js';
-import { aggregatesText, type Columns, type NamedAggregate } from '../shared/aggregates.js';
+import { type AggregateSpecs, aggregatesText, type NamedAggregate } from '../shared/aggregates.js';
 import { orderText } from '../shared/words.js';
 
 /** How a table's row follows from the records of its key. */
@@ -13,9 +13,9 @@ export type MergeSpec =
       readonly deleteIf: ((record: unknown) => unknown) | undefined;
     }
   | { readonly kind: 'patch' }
-  | { readonly kind: 'aggregate'; readonly columns: Columns }
+  | { readonly kind: 'aggregate'; readonly columns: AggregateSpecs }
   /** The only input of a `groupBy` is a table, whose changes reach it as `Regrouping`s. */
-  | { readonly kind: 'groupBy'; readonly columns: Columns };
+  | { readonly kind: 'groupBy'; readonly columns: AggregateSpecs };
 
 /** Holds the row that leaves a group and the row that enters it. The record also has the group's key fields. */
 export interface Regrouping {
@@ -71,11 +71,10 @@ export function describeTable({ merge, order, aggregates, grouped }: TableSettin
   return `${grouped ? `groups of ${grouped.table}` : 'table'}: ${aggregates ? aggregatesText(aggregates) : merge}${orderText(order)}`;
 }
 
-export function columnsOf({ merge }: TableStep): Columns {
+export function columnsOf({ merge }: TableStep): AggregateSpecs {
   return 'columns' in merge ? merge.columns : {};
 }
 
-/** Returns the table whose rows the step groups, or undefined if the step is no `groupBy`. */
 export function groupedTableOf({ merge, inputs }: TableStep): TableStep | undefined {
   return merge.kind === 'groupBy' ? (inputs[0]!.from as TableStep) : undefined;
 }

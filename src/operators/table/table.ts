@@ -161,7 +161,7 @@ export class TableOperator extends Clocked implements Operator {
     const { merge, expiry, context } = this;
     if (context.staleRows === 'all') return (table, entry) => (merge as GroupAggregates).markStale(table, entry);
     if (!context.lacksExpiries || this.step.ttl?.clock !== 'event') return undefined;
-    return (_table, entry, key) => expiry!.renewReminder(key, entry);
+    return (_table, entry, key) => expiry!.renewInternalTimer(key, entry);
   }
 
   /** A table must not change during a scan, so each scan only gathers keys. Returns false if there may be more. */

@@ -30,21 +30,21 @@ export const WINDOW: OperatorType<WindowStep> = {
     const { window, fn, clock, partOf: declared = step } = step;
     const settings = windowSettingsOf(declared);
     const storage = storageOf(step);
-    const marking = fn.kind === 'first' ? fn.marking : undefined;
+    const memberFlag = fn.kind === 'first' ? fn.memberFlag : undefined;
     const isInEventTime = clock === 'event' && window.kind !== 'count';
     const isCombinable = (storage === 'windows' || storage === 'panes') && isInEventTime && hasOnlyBuiltIns(step);
     return {
       schema: {
         settings,
         description: describeWindow(settings),
-        layout: { storage, member: marking?.column } satisfies WindowLayout,
+        layout: { storage, member: memberFlag?.column } satisfies WindowLayout,
         reads: readsOf(columnsOf(declared)),
       },
       versions: foldVersions(columnsOf(step)),
       create: (context) => onClock(clock, context, (own) => operatorFor(storage, step, own)),
       partitioning: {
         checkPushed: () => fieldCheckOf(columnsOf(declared)),
-        ...(marking && partitioningByMember(step, marking)),
+        ...(memberFlag && partitioningByMember(step, memberFlag)),
         ...(isInEventTime && { judgeLateness: () => latenessJudgeOf(step) }),
         ...(isCombinable && { combiner: (options) => new Combiner(step, options) }),
       },

@@ -5,7 +5,7 @@ import { addKey, BloomFilter } from '../../sketches/bloom-filter.js';
 import type { StateSlot } from '../../state/cache/partition-state.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
-import { compileMarks, type Marks } from './distinct/marks.js';
+import { compileFlagger, type Flagger } from './distinct/member-flags.js';
 import { OpenWindows } from './plain/open-windows.js';
 import type { FirstFunction, WindowStep } from './step.js';
 
@@ -20,7 +20,7 @@ export class FirstOperator implements Operator {
   private readonly aligned: AlignedWindows;
   private readonly slot: StateSlot;
   private readonly windows: OpenWindows<StateTable>;
-  private readonly marks: Marks | undefined;
+  private readonly flagger: Flagger | undefined;
   private readonly groupKeys: Key[];
 
   constructor(
@@ -31,7 +31,7 @@ export class FirstOperator implements Operator {
     this.aligned = alignedWindowsOf(step.window)!;
     this.slot = context.state.declare('#seen', 0);
     this.windows = new OpenWindows(this.aligned, (start) => context.state.table(this.slot, start));
-    this.marks = fn.marking && compileMarks(step.key, fn.marking);
+    this.flagger = fn.memberFlag && compileFlagger(step.key, fn.memberFlag);
     this.groupKeys = Array.from({ length: fn.bloom ? KEY_GROUPS : 0 }, (_, group) => Key.ofGroup(group));
   }
 
@@ -53,7 +53,7 @@ export class FirstOperator implements Operator {
       reject(lateReject(declaredId(step), record, time, watermark));
       return;
     }
-    const message = this.marks?.check(record);
+    const message = this.flagger?.check(record);
     if (message !== undefined) reject({ step: declaredId(step), reason: 'decode', message, record });
     else if (step.window.kind === 'sliding') this.onSliding(record, key, closed);
     else this.pass(record, this.see(this.windows.holding(cursor).contents, key));
@@ -75,21 +75,21 @@ export class FirstOperator implements Operator {
       if (last <= closed) break;
       const isNew = this.see(this.windows.startingAt(start).contents, key);
       isNewInAny ||= isNew;
-      if (this.marks === undefined) continue;
+      if (this.flagger === undefined) continue;
       cursor.time = last;
       this.pass(record, isNew);
     }
-    if (this.marks === undefined) this.pass(record, isNewInAny);
+    if (this.flagger === undefined) this.pass(record, isNewInAny);
   }
 
   private pass(record: unknown, isNew: boolean): void {
-    const { marks, context } = this;
-    if (marks === undefined) {
+    const { flagger, context } = this;
+    if (flagger === undefined) {
       if (isNew) context.emit(record);
       return;
     }
-    const mark = marks.mark(record, isNew);
-    if (mark !== undefined) context.emit(mark);
+    const flagged = flagger.flag(record, isNew);
+    if (flagged !== undefined) context.emit(flagged);
   }
 
   /** Reports whether the key is new to the window. */

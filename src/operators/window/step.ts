@@ -2,13 +2,13 @@
 
 import type { Evictor, Trigger, WindowSpec } from '../../contracts/windows.js';
 import type { ClockName, OperatorStep } from '../../plan/logical.js';
-import type { Columns } from '../shared/aggregates.js';
+import type { AggregateSpecs } from '../shared/aggregates.js';
 
 type Finish = ((result: unknown, window: unknown) => unknown) | undefined;
 
 /** Makes a step forward each record's inputs to `columns`. The input of `column` is 1 for a new member, or else 0. */
-export interface Marking {
-  readonly columns: Columns;
+export interface MemberFlagSpec {
+  readonly columns: AggregateSpecs;
   readonly column: string;
   /** Whether a record with no new member can be dropped, because it would change nothing downstream. */
   readonly dropsRepeats: boolean;
@@ -18,12 +18,12 @@ export interface FirstFunction {
   readonly kind: 'first';
   readonly bloom?: { readonly expected: number; readonly error: number } | undefined;
   /** This is set if the step is a part of a split `distinct`. Its key then ends with the member. */
-  readonly marking?: Marking;
+  readonly memberFlag?: MemberFlagSpec;
 }
 
 export type WindowFunction =
   | FirstFunction
-  | { readonly kind: 'aggregate'; readonly columns: Columns; readonly finish: Finish }
+  | { readonly kind: 'aggregate'; readonly columns: AggregateSpecs; readonly finish: Finish }
   | { readonly kind: 'reduce'; readonly reduce: (a: unknown, b: unknown) => unknown; readonly finish: Finish }
   | { readonly kind: 'process'; readonly process: (records: Iterable<unknown>, window: unknown) => unknown }
   | {
@@ -42,7 +42,7 @@ export interface WindowStep extends OperatorStep {
   readonly partOf?: WindowStep;
 }
 
-export function columnsOf({ fn }: WindowStep): Columns {
+export function columnsOf({ fn }: WindowStep): AggregateSpecs {
   return fn.kind === 'aggregate' ? fn.columns : {};
 }
 

@@ -5,7 +5,7 @@ import { copyLeadingFields, type Key, KeyExtender } from '../../data/stored/key.
 import { type Cursor, lateReject, type Operator, type OperatorContext, shownWatermark } from '../../plan/operator.js';
 import type { Firing } from '../../plan/upserts.js';
 import type { StateTable } from '../../state/cache/state-table.js';
-import { type Remind, Schedule } from '../../state/timers/schedule.js';
+import { Schedule, type SetInternalTimer } from '../../state/timers/schedule.js';
 import { checkTimerTime } from '../../state/timers/timer-state.js';
 import { migrateFolds } from '../shared/fold-versions.js';
 import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
@@ -15,7 +15,7 @@ import { columnsOf, type WindowStep } from './step.js';
 import { EVENT_TIME_TRIGGER } from './triggers.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';
 
-const REMINDER = 0;
+const INTERNAL_TIMER = 0;
 
 /** The context that a trigger is given. One object serves every call. */
 class WindowView implements TriggerContext<unknown> {
@@ -63,7 +63,7 @@ export class TriggeredWindowOperator implements Operator {
   readonly lagMs: number;
   private readonly table: StateTable;
   private readonly schedule: Schedule;
-  private readonly remind: Remind;
+  private readonly setInternalTimer: SetInternalTimer;
   private readonly aligned: AlignedWindows | undefined;
   private readonly fn: CompiledFunction;
   private readonly contents: Contents;
@@ -78,7 +78,9 @@ export class TriggeredWindowOperator implements Operator {
     this.lagMs = step.latenessMs;
     this.table = context.state.declareTable('#windows', 1);
     this.schedule = new Schedule('event', context.state);
-    this.remind = this.schedule.register(this.table, REMINDER, (key, row, at) => this.onReminder(key, row, at));
+    this.setInternalTimer = this.schedule.register(this.table, INTERNAL_TIMER, (key, row, at) =>
+      this.onInternalTimer(key, row, at),
+    );
     this.aligned = alignedWindowsOf(step.window);
     this.fn = compileFunction(step, context);
     const { incremental } = this.fn;
@@ -206,7 +208,7 @@ export class TriggeredWindowOperator implements Operator {
     this.contents.purge(row, window);
   }
 
-  private onReminder(key: Key, found: number, at: number): void {
+  private onInternalTimer(key: Key, found: number, at: number): void {
     const { keys } = this.context;
     const row = { key, windows: this.table.objectOf(found) as LiveWindow[] };
     copyLeadingFields(key, keys.fields.length, keys.key);
@@ -240,7 +242,7 @@ export class TriggeredWindowOperator implements Operator {
       return;
     }
     const row = found < 0 ? table.create(key) : found;
-    if (found < 0) table.setColumn(row, REMINDER, Number.NaN);
+    if (found < 0) table.setColumn(row, INTERNAL_TIMER, Number.NaN);
     let dueAt = Infinity;
     for (const { end, timers } of windows) {
       dueAt = Math.min(dueAt, end - 1 + this.step.latenessMs);
@@ -248,6 +250,6 @@ export class TriggeredWindowOperator implements Operator {
     }
     table.setObject(row, windows);
     table.changed(row);
-    this.remind(key, row, dueAt);
+    this.setInternalTimer(key, row, dueAt);
   }
 }

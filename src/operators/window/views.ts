@@ -16,11 +16,11 @@ import { type AggregateReader, aggregateReader, readAccumulator } from '../share
 import { alignedWindowsOf, type Grid } from './aligned-windows.js';
 import type { LiveWindow } from './contents.js';
 import { SEEN } from './count-window.js';
-import { COLUMNS, END, LATEST, START } from './plain/plain-session.js';
+import { AGGREGATES, END, LATEST, START } from './plain/plain-session.js';
 import type { WindowSchema, WindowSettings } from './schema.js';
 
-type Placed = Required<Pick<Finding, 'part' | 'window'>>;
-type Place = (start: number) => Placed;
+type WindowLabel = Required<Pick<Finding, 'part' | 'window'>>;
+type WindowLabeller = (start: number) => WindowLabel;
 
 export function windowViews(schema: WindowSchema): StateViews {
   return { views: viewsOf(schema), member: schema.layout!.member, ...(schema.settings.bloom && { key: [] }) };
@@ -41,7 +41,7 @@ function viewsOf({ settings, layout, part }: WindowSchema): View[] {
   if (storage === 'records') return bufferedViews(place, recordOf);
   if (storage === 'accumulators') return [triggeredView(accumulated)];
 
-  const plain = (slot: string, state: string, placeOf: Place): View => ({
+  const plain = (slot: string, state: string, placeOf: WindowLabeller): View => ({
     slot,
     state,
     width: aggregates.width,
@@ -54,16 +54,16 @@ function viewsOf({ settings, layout, part }: WindowSchema): View[] {
   ];
 }
 
-function between(start: number, end: number): Placed {
+function between(start: number, end: number): WindowLabel {
   return { part: `${timeText(start)} to ${timeText(end)}`, window: { start, end } };
 }
 
-function placeOn(grid: Grid): Place {
+function placeOn(grid: Grid): WindowLabeller {
   return (start) => between(start, grid.endOf(start));
 }
 
 /** After the first part, a sliding window is stored as the tumbling one that has its end. */
-function placeIn(spec: WindowSpec, isLaterPart: boolean): Place {
+function placeIn(spec: WindowSpec, isLaterPart: boolean): WindowLabeller {
   if (spec.kind !== 'sliding' || !isLaterPart) return placeOn(alignedWindowsOf(spec)!);
   return (start) => between(start + spec.everyMs - spec.sizeMs, start + spec.everyMs);
 }
@@ -73,7 +73,7 @@ function sided(item: unknown): unknown {
   return { [side === LEFT ? 'left' : 'right']: record };
 }
 
-function seenView(place: Place, isFilter: boolean): View {
+function seenView(place: WindowLabeller, isFilter: boolean): View {
   return {
     slot: '#seen',
     state: isFilter ? 'filter' : 'seen',
@@ -83,7 +83,7 @@ function seenView(place: Place, isFilter: boolean): View {
 }
 
 function sessionView(aggregates: AggregateReader): View {
-  const width = COLUMNS + aggregates.width;
+  const width = AGGREGATES + aggregates.width;
   return {
     slot: '#sessions',
     state: 'window',
@@ -92,7 +92,7 @@ function sessionView(aggregates: AggregateReader): View {
       const all = [...arrayIn(object), ...columns.slice(LATEST)] as number[];
       return Array.from({ length: all.length / width }, (_, i) => {
         const session = all.slice(i * width, (i + 1) * width);
-        return { ...between(session[START]!, session[END]!), value: aggregates.read(session.slice(COLUMNS), []) };
+        return { ...between(session[START]!, session[END]!), value: aggregates.read(session.slice(AGGREGATES), []) };
       });
     },
   };
@@ -135,7 +135,7 @@ function triggeredView(accumulated: ((accumulator: unknown) => unknown) | undefi
 }
 
 /** An aligned window's list has the window's start in its key. A session's list is found through the session's row. */
-function bufferedViews(place: Place | undefined, recordOf: (item: unknown) => unknown): View[] {
+function bufferedViews(place: WindowLabeller | undefined, recordOf: (item: unknown) => unknown): View[] {
   const records = listViews('#records', 'record', (time, item, [first], notes) => {
     const [start, end] = [notes[`start ${first}`], notes[`end ${first}`]];
     const placed = place?.(first as number) ?? (start === undefined ? undefined : between(start, end!));

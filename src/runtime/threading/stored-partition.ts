@@ -34,7 +34,7 @@ export class StoredPartition {
     return this.queue.then(() => work(this.log));
   }
 
-  /** A store that has missed a write or a mark takes no more, and its log seals no more checkpoints. */
+  /** A store that has missed a write or an undo point takes no more, and its log seals no more checkpoints. */
   inStore<T>(work: (writer: LmdbWriter) => T | Promise<T>): Promise<T> {
     const result = this.queue.then(async () => {
       if (this.failure !== undefined) throw this.failure;

@@ -101,7 +101,7 @@ export class KeyTable {
     }
   }
 
-  /** Below this size a table stays in the processor's cache by itself. */
+  /** Below this size a table stays in the CPU cache by itself. */
   get needsWarming(): boolean {
     return this.size >= WARM_FROM_ROWS;
   }

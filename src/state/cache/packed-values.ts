@@ -1,7 +1,7 @@
 import type { TextBuffer } from '../../data/codec/batch-format.js';
 import { ShapedDecoder } from '../../data/codec/shaped/decode.js';
 import { encodeBody, encodeShaped, SHAPED_OUTPUT } from '../../data/codec/shaped/encode.js';
-import { Head } from '../../data/codec/shaped/head.js';
+import { ShapeHeader } from '../../data/codec/shaped/shape-header.js';
 import { SHAPED } from '../../data/stored/shaped-value.js';
 import { bytesOf, copyWords } from '../stored/runs.js';
 
@@ -14,7 +14,7 @@ const ENCODING_BYTES = MAX_PACKED_BYTES * 4;
 const SIZES = 0;
 /** Holds the row that owns the value, or -1 once the value is removed. */
 const OWNER = 1;
-const HEADER_WORDS = 2;
+const META_WORDS = 2;
 /** Capacity is rounded up to a multiple of this, so that a value that grows a little seldom has to move. */
 const ROOM_WORDS = 4;
 /** This is more than 4 to account for the array's average slack. */
@@ -32,7 +32,7 @@ const NO_DECODER = new ShapedDecoder(bytesOf(NO_WORDS) as TextBuffer);
 export class PackedValues {
   words: Int32Array = NO_WORDS;
   private decoder: ShapedDecoder = NO_DECODER;
-  private head: Head | undefined = undefined;
+  private header: ShapeHeader | undefined = undefined;
   private end = 0;
   private liveWords = 0;
 
@@ -44,24 +44,24 @@ export class PackedValues {
   }
 
   heldBytesOf(place: number): number {
-    return (HEADER_WORDS + (this.words[place + SIZES]! >>> 16)) * BYTES_PER_WORD;
+    return (META_WORDS + (this.words[place + SIZES]! >>> 16)) * BYTES_PER_WORD;
   }
 
   /** Returns the size in bytes of the encoded value, including its shape header. */
   sizeOf(place: number): number {
-    return (this.words[place + SIZES]! & 0xffff) + (this.isWhole(place) ? 0 : this.head!.words.length * 4);
+    return (this.words[place + SIZES]! & 0xffff) + (this.isWhole(place) ? 0 : this.header!.words.length * 4);
   }
 
   /** Copies the encoded value, including its shape header. */
   copy(place: number, to: Int32Array, at: number): void {
-    const head = this.isWhole(place) ? NO_WORDS : this.head!.words;
-    copyWords(head, 0, head.length, to, at);
-    copyWords(this.words, place + HEADER_WORDS, ((this.words[place + SIZES]! & 0xffff) + 3) >> 2, to, at + head.length);
+    const header = this.isWhole(place) ? NO_WORDS : this.header!.words;
+    copyWords(header, 0, header.length, to, at);
+    copyWords(this.words, place + META_WORDS, ((this.words[place + SIZES]! & 0xffff) + 3) >> 2, to, at + header.length);
   }
 
   get(place: number): unknown {
-    const at = (place + HEADER_WORDS) * 4;
-    return this.isWhole(place) ? this.decoder.decode(at) : this.decoder.decodeBody(at, this.head!);
+    const at = (place + META_WORDS) * 4;
+    return this.isWhole(place) ? this.decoder.decode(at) : this.decoder.decodeBody(at, this.header!);
   }
 
   /**
@@ -69,32 +69,32 @@ export class PackedValues {
    * small, plain data, it changes nothing and returns -1.
    */
   put(owner: number, old: number, value: unknown): number {
-    const { head } = this;
-    if (head === undefined || !head.fits(value)) {
+    const { header } = this;
+    if (header === undefined || !header.fits(value)) {
       const sizeBytes = encodeShaped(value, ENCODING_BYTES);
       return sizeBytes < 0 ? -1 : this.putEncoded(owner, old, SHAPED_OUTPUT, 0, sizeBytes);
     }
-    const sizeBytes = encodeBody(value, head, ENCODING_BYTES);
-    const fits = sizeBytes >= 0 && sizeBytes + head.words.length * 4 <= MAX_PACKED_BYTES;
+    const sizeBytes = encodeBody(value, header, ENCODING_BYTES);
+    const fits = sizeBytes >= 0 && sizeBytes + header.words.length * 4 <= MAX_PACKED_BYTES;
     return fits ? this.store(owner, old, SHAPED_OUTPUT, 0, sizeBytes) : -1;
   }
 
   /** Like `put`, but takes a value that is already in one of the stored encodings. */
   putEncoded(owner: number, old: number, from: Int32Array, at: number, sizeBytes: number): number {
     if (sizeBytes > MAX_PACKED_BYTES || (from[at]! & 0xff) !== SHAPED) return -1;
-    this.head ??= Head.of(from, at);
-    const headWords = this.head?.begins(from, at) ? this.head.words.length : 0;
-    return this.store(owner, old, from, at + headWords, sizeBytes - headWords * 4);
+    this.header ??= ShapeHeader.of(from, at);
+    const headerWords = this.header?.begins(from, at) ? this.header.words.length : 0;
+    return this.store(owner, old, from, at + headerWords, sizeBytes - headerWords * 4);
   }
 
   remove(place: number): void {
     this.words[place + OWNER] = -1;
-    this.liveWords -= HEADER_WORDS + (this.words[place + SIZES]! >>> 16);
+    this.liveWords -= META_WORDS + (this.words[place + SIZES]! >>> 16);
     if ((this.liveWords + SPARE_WORDS) * 4 < this.words.length) this.repack(0);
   }
 
   private isWhole(place: number): boolean {
-    return (this.words[place + HEADER_WORDS]! & 0xff) === SHAPED;
+    return (this.words[place + META_WORDS]! & 0xff) === SHAPED;
   }
 
   private store(owner: number, old: number, from: Int32Array, at: number, sizeBytes: number): number {
@@ -104,12 +104,12 @@ export class PackedValues {
     if (room < count) {
       if (old >= 0) this.remove(old);
       room = Math.ceil(count / ROOM_WORDS) * ROOM_WORDS;
-      place = this.allocate(HEADER_WORDS + room);
+      place = this.allocate(META_WORDS + room);
     }
     const { words } = this;
     words[place + SIZES] = (room << 16) | sizeBytes;
     words[place + OWNER] = owner;
-    copyWords(from, at, count, words, place + HEADER_WORDS);
+    copyWords(from, at, count, words, place + META_WORDS);
     return place;
   }
 
@@ -128,7 +128,7 @@ export class PackedValues {
     const to = fits ? from : new Int32Array(Math.ceil(neededWords * 1.5) + SPARE_WORDS);
     let end = 0;
     for (let at = 0, count = 0; at < this.end; at += count) {
-      count = HEADER_WORDS + (from[at + SIZES]! >>> 16);
+      count = META_WORDS + (from[at + SIZES]! >>> 16);
       const owner = from[at + OWNER]!;
       if (owner < 0) continue;
       if (end !== at || !fits) copyWords(from, at, count, to, end);

@@ -28,7 +28,7 @@ const MAX_SPARES = 4;
 /** The size of the store's Bloom filter as a share of the cache. It is extra memory, used only after a spill. */
 const FILTER_SHARE = 1 / 12;
 
-export interface PartitionOptions {
+interface PartitionOptions {
   /** The names of the states that checkpoints know, by slot number. */
   readonly slots: readonly string[];
   /** This partition's part of the checkpoint that it starts from. */
@@ -42,7 +42,7 @@ export interface PartitionOptions {
 }
 
 /** An `index` slot holds only auxiliary data, and is not counted among the entries or timers. */
-export type SlotRole = 'entries' | 'timers' | 'index';
+type SlotRole = 'entries' | 'timers' | 'index';
 
 /** One named state: a table for each namespace. */
 export interface StateSlot {
@@ -99,7 +99,7 @@ export class PartitionState implements TableHome {
    * The tables in the order in which eviction visits them. An iterator that was kept between evictions would stop V8
    * from freeing the tables that have left its set.
    */
-  private readonly round = new Set<StateTable>();
+  private readonly evictionOrder = new Set<StateTable>();
 
   constructor(private readonly options: PartitionOptions) {
     this.store = new FilteredStore(options.store, () => this.fairShareBytes * FILTER_SHARE);
@@ -129,7 +129,7 @@ export class PartitionState implements TableHome {
       table = new StateTable(slot.number, namespace, slot.spares.pop() ?? new KeyTable(slot.width), this);
       slot.tables.set(namespace, table);
       this.tables.add(table);
-      this.round.add(table);
+      this.evictionOrder.add(table);
     }
     return table;
   }
@@ -201,7 +201,7 @@ export class PartitionState implements TableHome {
     table.capture(Infinity);
     tables.delete(table.namespace);
     this.tables.delete(table);
-    this.round.delete(table);
+    this.evictionOrder.delete(table);
     this.sizeBytes -= table.sizeBytes;
     if (this.capture === undefined) this.logDrop(table);
     else this.capture.dropped.push(table);
@@ -256,7 +256,7 @@ export class PartitionState implements TableHome {
     invariant(this.capture === undefined, 'one checkpoint runs at a time');
     // Only drops can be waiting here.
     if (this.toStore.length > 0) tasks.after(this.sendToStore(), () => {});
-    if (this.isStoreUsed) tasks.after(this.store.mark(checkpoint), () => {});
+    if (this.isStoreUsed) tasks.after(this.store.addUndoPoint(checkpoint), () => {});
     const tables = [...this.tables];
     const isWhole = isWorthWholeCapture(tables);
     for (const table of tables) table.beginCapture(isWhole);
@@ -351,19 +351,19 @@ export class PartitionState implements TableHome {
 
   /** The first pass over the tables may only clear their `RECENT` flags, so eviction makes up to two. */
   private evict(allowanceBytes: number): void {
-    const { round, sent, sizeBytes } = this;
+    const { evictionOrder, sent, sizeBytes } = this;
     const excessBytes = sizeBytes - allowanceBytes * EVICT_FROM;
     this.isFreeing = false;
     if (excessBytes <= 0) return;
     let remaining = Math.min(excessBytes + allowanceBytes / 16, MAX_EVICTION_BYTES);
-    let moves = round.size * 2;
-    for (const table of round) {
+    let moves = evictionOrder.size * 2;
+    for (const table of evictionOrder) {
       if (!sent.has(table)) table.shrink();
       sent.add(table);
       remaining = table.evict(remaining, this.toStore);
       if (remaining <= 0 || moves-- === 0) break;
-      round.delete(table);
-      round.add(table);
+      evictionOrder.delete(table);
+      evictionOrder.add(table);
     }
     this.isFreeing = this.sizeBytes < sizeBytes;
   }

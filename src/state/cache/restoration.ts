@@ -20,13 +20,13 @@ export interface Conversion {
 }
 
 /** How a user's state differs from what the checkpoint has of it. */
-export interface StateChange {
+export interface StateMigration {
   readonly upgrade: Upgrade | undefined;
   /** This is set if the state's TTL has been added, removed or moved to the other clock. */
   readonly ttl: { readonly wasSet: boolean } | undefined;
 }
 
-export interface RestorationParts {
+interface RestorationParts {
   readonly slotNames: readonly string[];
   readonly conversions: ReadonlyMap<number, Conversion>;
   readonly log: RunWriter;

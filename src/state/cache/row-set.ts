@@ -1,4 +1,4 @@
-/** A set of row numbers, one bit each. It stays in the processor's cache, and is walked in memory order. */
+/** A set of row numbers, one bit each. It stays in the CPU cache, and is walked in memory order. */
 export class RowSet {
   private bits = new Int32Array(1);
 

@@ -22,8 +22,7 @@ const EVICTING = 8;
 const WRITTEN = 16;
 const HAS_OBJECT = 32;
 
-/** The memory that an empty table takes. */
-const TABLE_BYTES = 1500;
+const EMPTY_TABLE_BYTES = 1500;
 /** A table with fewer rows than this is faster with live objects than with packed ones. */
 const PACK_FROM_ROWS = 8192;
 const SHRINK_FROM_ROWS = 32;
@@ -268,7 +267,6 @@ export class StateTable implements TableId {
     return this.dirty.size;
   }
 
-  /** The approximate memory of the live objects of unchanged rows. */
   get unchangedObjectBytes(): number {
     const { dirty, objects, rows } = this;
     let sizeBytes = 0;
@@ -468,7 +466,7 @@ export class StateTable implements TableId {
   }
 
   private account(): void {
-    const sizeBytes = TABLE_BYTES + this.rows.sizeBytes + this.objects.sizeBytes;
+    const sizeBytes = EMPTY_TABLE_BYTES + this.rows.sizeBytes + this.objects.sizeBytes;
     this.home.sizeBytes += sizeBytes - this.sizeBytes;
     this.sizeBytes = sizeBytes;
   }

@@ -3,7 +3,7 @@ import { type Key, KeyExtender } from '../../data/stored/key.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { Upgrade } from '../cache/restoration.js';
 import type { StateTable } from '../cache/state-table.js';
-import type { Handler, Remind, Schedule } from '../timers/schedule.js';
+import type { Schedule, SetInternalTimer, TimerHandler } from '../timers/schedule.js';
 
 /** Alternating stamps and values. A chunk may grow in place, but is replaced to shrink, so a reader can keep one. */
 export type Chunk = readonly unknown[];
@@ -28,7 +28,7 @@ const SIZE = 2;
 const HIGHEST = 3;
 /** No stamp is further below an earlier one than this, which bounds every search for low stamps. */
 const DISORDER = 4;
-const REMINDER = 5;
+const INTERNAL_TIMER = 5;
 export const FLOOR = 6;
 export const WIDTH = 7;
 
@@ -40,7 +40,7 @@ export class ChunkedLists {
   private readonly heads: StateTable;
   private readonly chunks: StateTable;
   private readonly chunkKeys = new KeyExtender();
-  private remind: Remind | undefined = undefined;
+  private setInternalTimer: SetInternalTimer | undefined = undefined;
   private readonly weighEvery: number;
   private untilWeighing = 0;
   private itemBytes = 0;
@@ -97,8 +97,8 @@ export class ChunkedLists {
       table.setColumn(row, HIGHEST, stamp);
       table.setColumn(row, DISORDER, 0);
       table.setColumn(row, FLOOR, -Infinity);
-      table.setColumn(row, REMINDER, Number.NaN);
-      this.remind?.(key, row, stamp);
+      table.setColumn(row, INTERNAL_TIMER, Number.NaN);
+      this.setInternalTimer?.(key, row, stamp);
     };
     for (const { slot } of [this.heads, this.chunks]) state.convert(slot, { adjust });
   }
@@ -148,7 +148,7 @@ export class ChunkedLists {
     else if (stamp < numbers[at + HIGHEST]! - numbers[at + DISORDER]!)
       numbers[at + DISORDER] = numbers[at + HIGHEST]! - stamp;
     heads.changed(row);
-    this.remind?.(key, row, stamp);
+    this.setInternalTimer?.(key, row, stamp);
   }
 
   /** Returns the list's items if they are all in one chunk, which saves a hot path from making iterators. */
@@ -262,10 +262,10 @@ export class ChunkedLists {
     if (row >= 0) this.clearRow(key, row);
   }
 
-  private registerOn(schedule: Schedule, expire: Handler): void {
-    this.remind = schedule.register(this.heads, REMINDER, (key, row, at) => {
+  private registerOn(schedule: Schedule, expire: TimerHandler): void {
+    this.setInternalTimer = schedule.register(this.heads, INTERNAL_TIMER, (key, row, at) => {
       const floor = this.heads.column(row, FLOOR);
-      if (floor > at) this.remind!(key, row, floor);
+      if (floor > at) this.setInternalTimer!(key, row, floor);
       else expire(key, row, at);
     });
   }
@@ -299,7 +299,7 @@ export class ChunkedLists {
     else heads.growObject(head, kept, -Math.floor(droppedBytes));
     heads.setColumn(head, SIZE, kept.length / 2);
     heads.changed(head);
-    this.remind?.(key, head, lowest);
+    this.setInternalTimer?.(key, head, lowest);
   }
 
   private filterThrough(key: Key, head: number, limit: number, removed: Removed | undefined): void {
@@ -311,7 +311,7 @@ export class ChunkedLists {
       else removed?.(stamp, value);
       return stamp > limit;
     });
-    if (row >= 0) this.remind?.(key, row, lowest);
+    if (row >= 0) this.setInternalTimer?.(key, row, lowest);
   }
 
   private clearRow(key: Key, row: number): void {
@@ -329,7 +329,7 @@ export class ChunkedLists {
     const at = heads.rows.columnsOf(row);
     numbers[at + FIRST] = numbers[at + END] = numbers[at + SIZE] = numbers[at + DISORDER] = 0;
     numbers[at + HIGHEST] = numbers[at + FLOOR] = -Infinity;
-    numbers[at + REMINDER] = Number.NaN;
+    numbers[at + INTERNAL_TIMER] = Number.NaN;
     return row;
   }
 

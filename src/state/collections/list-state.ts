@@ -1,6 +1,6 @@
 import type { Key } from '../../data/stored/key.js';
 import type { PartitionState } from '../cache/partition-state.js';
-import type { StateChange } from '../cache/restoration.js';
+import type { StateMigration } from '../cache/restoration.js';
 import type { Ttl } from '../timers/expiry.js';
 import { ChunkedLists } from './chunked-lists.js';
 
@@ -14,7 +14,7 @@ export interface ListState<V> {
   clear(): void;
 }
 
-export interface ListOptions {
+interface ListOptions {
   readonly ttl: Ttl | undefined;
   /** A push beyond this many items removes the oldest. */
   readonly max: number;
@@ -38,7 +38,7 @@ export class KeyedListState implements ListState<unknown> {
     });
   }
 
-  convert(state: PartitionState, change: StateChange): void {
+  convert(state: PartitionState, change: StateMigration): void {
     const { ttl } = this.options;
     this.lists.convert(state, change.upgrade, change.ttl && (() => (ttl ? ttl.clock.writeTime + ttl.ttlMs : 0)));
   }

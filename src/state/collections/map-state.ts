@@ -1,7 +1,7 @@
 import { weighValue } from '../../data/codec/weigh.js';
 import { copyLeadingFields, type Key, KeyExtender, KeyReader, type Keys, type Scalar } from '../../data/stored/key.js';
 import type { PartitionState } from '../cache/partition-state.js';
-import type { StateChange } from '../cache/restoration.js';
+import type { StateMigration } from '../cache/restoration.js';
 import type { StateTable } from '../cache/state-table.js';
 import { conversionOf, EXPIRY_COLUMNS, Expiry, type Ttl } from '../timers/expiry.js';
 
@@ -44,7 +44,7 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
     });
   }
 
-  convert(state: PartitionState, change: StateChange): void {
+  convert(state: PartitionState, change: StateMigration): void {
     const { entries } = this;
     const conversion = conversionOf(change, this.expiry, (row, upgrade) =>
       entries.setObject(row, upgrade(entries.objectOf(row))),

@@ -1,11 +1,11 @@
 import { type GroupRange, Key } from '../../data/stored/key.js';
 import type { PartitionState } from '../cache/partition-state.js';
-import type { StateChange } from '../cache/restoration.js';
+import type { StateMigration } from '../cache/restoration.js';
 import { MinHeap } from '../timers/min-heap.js';
 import { ChunkedLists } from './chunked-lists.js';
 import type { ListState } from './list-state.js';
 
-interface Reading {
+interface ListCursor {
   readonly chunks: Iterator<readonly unknown[]>;
   chunk: readonly unknown[];
   at: number;
@@ -31,7 +31,7 @@ export class OperatorList implements ListState<unknown> {
       .map((group) => Key.ofGroup(group));
   }
 
-  convert(state: PartitionState, change: StateChange): void {
+  convert(state: PartitionState, change: StateMigration): void {
     this.lists.convert(state, change.upgrade);
   }
 
@@ -65,25 +65,25 @@ export class OperatorList implements ListState<unknown> {
 
   private *merged(): Generator<unknown> {
     const order = new MinHeap();
-    const readings = [...this.used].map(
-      (key): Reading => ({ chunks: this.lists.chunksOf(key)[Symbol.iterator](), chunk: [], at: 0 }),
+    const cursors = [...this.used].map(
+      (key): ListCursor => ({ chunks: this.lists.chunksOf(key)[Symbol.iterator](), chunk: [], at: 0 }),
     );
     const offer = (index: number): void => {
-      const reading = readings[index]!;
-      while (reading.at === reading.chunk.length) {
-        const next = reading.chunks.next();
+      const cursor = cursors[index]!;
+      while (cursor.at === cursor.chunk.length) {
+        const next = cursor.chunks.next();
         if (next.done) return;
-        reading.chunk = next.value;
-        reading.at = 0;
+        cursor.chunk = next.value;
+        cursor.at = 0;
       }
-      order.push(reading.chunk[reading.at] as number, index);
+      order.push(cursor.chunk[cursor.at] as number, index);
     };
-    for (const index of readings.keys()) offer(index);
+    for (const index of cursors.keys()) offer(index);
     while (order.size > 0) {
       const index = order.pop();
-      const reading = readings[index]!;
-      reading.at += 2;
-      yield reading.chunk[reading.at - 1];
+      const cursor = cursors[index]!;
+      cursor.at += 2;
+      yield cursor.chunk[cursor.at - 1];
       offer(index);
     }
   }

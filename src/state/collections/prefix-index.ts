@@ -15,7 +15,7 @@ const CHUNK_VALUES = 64;
 const PLACE = 0;
 const SIZE = 1;
 
-export interface IndexOptions {
+interface IndexOptions {
   readonly rows: StateTable;
   /** The column of `rows` that is reserved for the index. */
   readonly column: number;

@@ -1,6 +1,6 @@
 import type { Key } from '../../data/stored/key.js';
 import type { PartitionState } from '../cache/partition-state.js';
-import type { StateChange } from '../cache/restoration.js';
+import type { StateMigration } from '../cache/restoration.js';
 import type { StateTable } from '../cache/state-table.js';
 import { conversionOf, Expiry, type Ttl } from '../timers/expiry.js';
 
@@ -33,7 +33,7 @@ export class TableValueState implements ValueState<unknown> {
     this.expiry = ttl && new Expiry(table, ttl, remove);
   }
 
-  convert(state: PartitionState, change: StateChange): void {
+  convert(state: PartitionState, change: StateMigration): void {
     const { table } = this;
     const conversion = conversionOf(change, this.expiry, (row, upgrade) => {
       const value = upgrade(table.hasObject(row) ? table.objectOf(row) : table.column(row, 0));

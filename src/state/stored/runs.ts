@@ -42,7 +42,6 @@ export function* runsIn(words: Int32Array): Generator<Run> {
   }
 }
 
-/** Returns the offset of the entry after the one at `at`. */
 export function nextEntry(words: Int32Array, at: number): number {
   return entryValue(words, at) + ((words[at + 1]! + 3) >> 2);
 }

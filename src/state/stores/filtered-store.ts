@@ -48,8 +48,8 @@ export class FilteredStore implements PartitionStore {
     return this.store.write(words);
   }
 
-  mark(checkpoint: number): Promise<void> {
-    return this.store.mark(checkpoint);
+  addUndoPoint(checkpoint: number): Promise<void> {
+    return this.store.addUndoPoint(checkpoint);
   }
 
   private add(words: Int32Array, run: Run): void {

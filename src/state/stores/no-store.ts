@@ -4,7 +4,7 @@ import type { PartitionStore } from './partition-store.js';
 /** The store of a job that keeps all its state in memory. A write means that the state no longer fits. */
 export const NO_STORE: PartitionStore = {
   async open() {},
-  async mark() {},
+  async addUndoPoint() {},
   get: () => undefined,
   scan: () => [],
   async write() {

@@ -33,7 +33,7 @@ export class OwnStore implements PartitionStore {
 
   async open(): Promise<undefined> {}
 
-  async mark(): Promise<void> {}
+  async addUndoPoint(): Promise<void> {}
 
   get(slot: number, namespace: number, key: Key): Int32Array | undefined {
     const value = this.link.now.get(this.own(storeKey(slot, namespace, key)));

@@ -30,7 +30,7 @@ export interface PartitionStore {
   /** The runs are valid until it resolves. Writes, undo points and the log's seals take effect in call order. */
   write(runs: Int32Array): Promise<void>;
   /** Sets an undo point at the checkpoint's barrier. A restart from that checkpoint undoes all later writes. */
-  mark(checkpoint: number): Promise<void>;
+  addUndoPoint(checkpoint: number): Promise<void>;
 }
 
 /** A reference to a segment file, limited to the key groups in it that are still live. */

@@ -1,5 +1,5 @@
 import type { Key } from '../../data/stored/key.js';
-import type { Conversion, StateChange, Upgrade } from '../cache/restoration.js';
+import type { Conversion, StateMigration, Upgrade } from '../cache/restoration.js';
 import type { Peeked, StateTable } from '../cache/state-table.js';
 import type { Schedule } from './schedule.js';
 
@@ -25,7 +25,7 @@ export const EXPIRY_COLUMNS = 2;
 
 /** Builds the conversion for a table with one column of its own. A newly added TTL runs from the restart. */
 export function conversionOf(
-  { upgrade, ttl }: StateChange,
+  { upgrade, ttl }: StateMigration,
   expiry: Expiry | undefined,
   upgradeRow: (row: number, upgrade: Upgrade) => void,
 ): Conversion {
@@ -43,7 +43,7 @@ export function conversionOf(
  * there: a record may be ahead of the watermark, and a timer before it must still see the row.
  */
 export class Expiry {
-  private readonly remind: (key: Key, row: number, dueAt: number) => void;
+  private readonly setInternalTimer: (key: Key, row: number, dueAt: number) => void;
   private readonly column: number;
 
   constructor(
@@ -52,11 +52,11 @@ export class Expiry {
     remove: (key: Key, row: number) => void,
   ) {
     this.column = table.rows.width - EXPIRY_COLUMNS;
-    this.remind = ttl.clock.schedule.register(table, this.column + 1, (key, row, dueAt) => {
+    this.setInternalTimer = ttl.clock.schedule.register(table, this.column + 1, (key, row, dueAt) => {
       if (ttl.clock.isEnding) return;
       const expiresAt = table.column(row, this.column);
       if (expiresAt <= dueAt) remove(key, row);
-      else this.remind(key, row, expiresAt);
+      else this.setInternalTimer(key, row, expiresAt);
     });
   }
 
@@ -83,8 +83,8 @@ export class Expiry {
     return true;
   }
 
-  renewReminder(key: Key, row: number): void {
-    this.remind(key, row, this.table.column(row, this.column));
+  renewInternalTimer(key: Key, row: number): void {
+    this.setInternalTimer(key, row, this.table.column(row, this.column));
   }
 
   /** Restarts the row's TTL. An out-of-order write never brings the expiry forward. */
@@ -94,6 +94,6 @@ export class Expiry {
     if (isNew) table.setColumn(row, column + 1, Number.NaN);
     table.setColumn(row, column, expiresAt);
     table.changed(row);
-    this.remind(key, row, expiresAt);
+    this.setInternalTimer(key, row, expiresAt);
   }
 }

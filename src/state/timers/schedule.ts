@@ -15,8 +15,8 @@ import { Key, keyGroupOf } from '../../data/stored/key.js';
 import type { PartitionState, StateSlot } from '../cache/partition-state.js';
 import type { StateTable } from '../cache/state-table.js';
 import { copyWords, doubleAt, putDouble } from '../stored/runs.js';
+import { InternalTimerHeap, MAX_UPCOMING, Upcoming } from './internal-timer-heap.js';
 import { MinHeap } from './min-heap.js';
-import { MAX_UPCOMING, ReminderHeap, Upcoming } from './reminder-heap.js';
 
 const FAN_OUT = 64;
 const LEVELS = 10;
@@ -33,47 +33,47 @@ const WARM_FROM_NEAR = 2048;
 const warmedHashes = new Int32Array(MAX_UPCOMING);
 
 /** Handles an entry's internal timer. The entry's real deadline may be later. `key` is valid during the call. */
-export type Handler = (key: Key, row: number, dueAt: number) => void;
+export type TimerHandler = (key: Key, row: number, dueAt: number) => void;
 
-interface Owner {
+interface TimerOwner {
   readonly table: StateTable;
   readonly column: number;
-  readonly handle: Handler;
+  readonly handle: TimerHandler;
 }
 
 /** Sets the row's internal timer, unless it has one at or before `dueAt`. A new row must have NaN in the column. */
-export type Remind = (key: Key, row: number, dueAt: number) => void;
+export type SetInternalTimer = (key: Key, row: number, dueAt: number) => void;
 
-interface Reminder {
+interface InternalTimer {
   readonly dueAt: number;
   readonly slot: number;
   readonly key: Key;
 }
 
-interface Output {
+interface TimerOutput {
   readonly blocked: boolean;
   /** The schedule sets this to the hash of the key whose handler runs. */
   hash: number;
 }
 
-interface Opening {
+interface OpeningBucket {
   readonly start: number;
   readonly level: number;
   readonly isSmall: boolean;
-  readonly reminders: Iterator<Reminder, undefined>;
+  readonly timers: Iterator<InternalTimer, undefined>;
 }
 
 export class Schedule {
   /** The registered tables, indexed by slot number. */
-  private readonly owners: Owner[] = [];
-  private readonly near = new ReminderHeap();
+  private readonly owners: TimerOwner[] = [];
+  private readonly near = new InternalTimerHeap();
   private readonly upcoming = new Upcoming();
   private isNearSaved = true;
   private readonly savedNear: StateSlot;
   private readonly levels: StateSlot[];
   /** Each bucket's level, by its start. */
   private readonly buckets = new MinHeap();
-  private opening: Opening | undefined = undefined;
+  private opening: OpeningBucket | undefined = undefined;
   /** Distances are measured from this: the last due time that was reached, or else the first that went to a bucket. */
   private base = Number.NaN;
   private readonly key = new Key();
@@ -96,7 +96,7 @@ export class Schedule {
   }
 
   /** Reserves the table's `column` for its internal timers. `handle` must set any later timer that the row needs. */
-  register(table: StateTable, column: number, handle: Handler): Remind {
+  register(table: StateTable, column: number, handle: TimerHandler): SetInternalTimer {
     this.owners[table.slot] = { table, column, handle };
     table.beforeDelete = (row) => this.cancel(table, row, table.column(row, column));
     return (key, row, dueAt) => {
@@ -109,7 +109,7 @@ export class Schedule {
   }
 
   /** Handles all that is due by `limit`, in time order. Returns false if it has not finished. */
-  run(limit: number, output: Output): boolean {
+  run(limit: number, output: TimerOutput): boolean {
     const { near, buckets } = this;
     for (let work = 0; work < WORK_PER_RUN && !output.blocked; work++) {
       const { opening } = this;
@@ -208,17 +208,17 @@ export class Schedule {
     const table = this.levels[level]!.tables.get(start)!;
     this.base = start;
     const isSmall = !table.spilled && table.rows.size <= this.nearLimit / 4;
-    this.opening = { start, level, isSmall, reminders: this.drain(table) };
+    this.opening = { start, level, isSmall, timers: this.drain(table) };
   }
 
-  private moveOne({ level, isSmall, reminders }: Opening): void {
-    const { done, value } = reminders.next();
+  private moveOne({ level, isSmall, timers }: OpeningBucket): void {
+    const { done, value } = timers.next();
     if (done) this.opening = undefined;
     else if (isSmall || level === 0) this.addNear(value.dueAt, value.slot, value.key);
     else this.addToBucket(value.dueAt, value.slot, value.key);
   }
 
-  private *drain(table: StateTable): Generator<Reminder, undefined> {
+  private *drain(table: StateTable): Generator<InternalTimer, undefined> {
     const key = new Key();
     for (const page of this.state.drain(table)) {
       for (let row = 0; row < page.rows.end; row++) {
@@ -244,7 +244,7 @@ export class Schedule {
     }
   }
 
-  private fireNearest(output: Output): void {
+  private fireNearest(output: TimerOutput): void {
     const { key } = this;
     const dueAt = this.near.earliest;
     if (dueAt >= this.upcoming.endTime && this.near.size >= WARM_FROM_NEAR) this.warmUpcoming();

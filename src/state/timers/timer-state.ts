@@ -3,7 +3,7 @@ import { MillraceError, show } from '../../base/errors.js';
 import { type Key, KeyExtender, type Scalar } from '../../data/stored/key.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateTable } from '../cache/state-table.js';
-import type { Remind, Schedule } from './schedule.js';
+import type { Schedule, SetInternalTimer } from './schedule.js';
 
 /** The current key's timers, one for each tag. Tagging a timer with its own time gives Flink's timers. */
 export interface Timer<Tag> {
@@ -14,9 +14,9 @@ export interface Timer<Tag> {
 }
 
 export const DUE_AT = 0;
-const REMINDER = 1;
+const INTERNAL_TIMER = 1;
 
-export interface TimerOptions {
+interface TimerOptions {
   readonly schedule: Schedule;
   /** Runs the work that must precede the key's timers at that time. That work may still move or clear them. */
   readonly beforeFiring: (timerKey: Key, at: number) => void;
@@ -28,7 +28,7 @@ export interface TimerOptions {
 
 export class KeyedTimers implements Timer<Scalar | undefined> {
   private readonly table: StateTable;
-  private readonly remind: Remind;
+  private readonly setInternalTimer: SetInternalTimer;
   private readonly timerKeys = new KeyExtender();
 
   constructor(
@@ -38,8 +38,8 @@ export class KeyedTimers implements Timer<Scalar | undefined> {
     private readonly options: TimerOptions,
   ) {
     this.table = state.declareTable(name, 2, 'timers');
-    this.remind = options.schedule.register(this.table, REMINDER, (timerKey, _row, now) =>
-      this.onReminder(timerKey, now),
+    this.setInternalTimer = options.schedule.register(this.table, INTERNAL_TIMER, (timerKey, _row, now) =>
+      this.onInternalTimer(timerKey, now),
     );
   }
 
@@ -51,11 +51,11 @@ export class KeyedTimers implements Timer<Scalar | undefined> {
     let row = table.find(key);
     if (row < 0) {
       row = table.create(key);
-      table.setColumn(row, REMINDER, Number.NaN);
+      table.setColumn(row, INTERNAL_TIMER, Number.NaN);
     }
     table.setColumn(row, DUE_AT, at);
     table.changed(row);
-    this.remind(key, row, at);
+    this.setInternalTimer(key, row, at);
   }
 
   has(tag: Scalar | undefined): boolean {
@@ -67,14 +67,14 @@ export class KeyedTimers implements Timer<Scalar | undefined> {
     if (row >= 0) this.table.delete(row);
   }
 
-  private onReminder(timerKey: Key, now: number): void {
+  private onInternalTimer(timerKey: Key, now: number): void {
     const { table, options } = this;
     options.beforeFiring(timerKey, now);
     const row = table.find(timerKey);
     if (row < 0) return;
     const dueAt = table.column(row, DUE_AT);
     if (dueAt > now) {
-      this.remind(timerKey, row, dueAt);
+      this.setInternalTimer(timerKey, row, dueAt);
     } else {
       table.delete(row);
       options.fire(timerKey, dueAt);

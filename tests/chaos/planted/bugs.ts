@@ -109,7 +109,7 @@ export const BUGS: readonly Bug[] = [
   {
     name: 'undo is omitted',
     file: 'state/stores/lmdb/undo-log.js',
-    right: 'undo(this.pathOf(mark), apply);',
+    right: 'undo(this.pathOf(point), apply);',
     wrong: '',
     kind: 'kill',
   },

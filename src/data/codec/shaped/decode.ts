@@ -2,7 +2,7 @@ import * as F from '../../stored/shaped-value.js';
 import type { TextBuffer } from '../batch-format.js';
 import { latin1At } from '../latin1.js';
 import { compileReader, type ReadShape, type ValueReader } from '../shape-code.js';
-import type { Head } from './head.js';
+import type { ShapeHeader } from './shape-header.js';
 
 /** Copying an input here is quicker than making a Buffer and a DataView for it. */
 const SMALL_BYTES = 4096;
@@ -13,8 +13,7 @@ interface KnownShape {
   readonly read: ReadShape;
 }
 
-/** Caches the compiled shapes by the hash of their names. */
-const known = new Map<number, KnownShape>();
+const shapesByHash = new Map<number, KnownShape>();
 let latest: KnownShape | undefined;
 
 /** Decodes the values that lie in `bytes`. A result shares no memory with them. */
@@ -34,11 +33,11 @@ export class ShapedDecoder implements ValueReader {
     return this.read();
   }
 
-  decodeBody(at: number, head: Head): unknown {
+  decodeBody(at: number, header: ShapeHeader): unknown {
     this.at = at + 1;
-    this.shapes[0] = head.read;
+    this.shapes[0] = header.read;
     this.shapesInValue = 1;
-    return head.read(this);
+    return header.read(this);
   }
 
   read(): unknown {
@@ -91,12 +90,12 @@ function readerFor(view: DataView, start: number, end: number): ReadShape {
   if (latest !== undefined && isAt(latest.names, view, start, end)) return latest.read;
   let hash = 0;
   for (let at = start; at < end; at++) hash = (Math.imul(hash, 31) + view.getUint8(at)) | 0;
-  latest = known.get(hash);
+  latest = shapesByHash.get(hash);
   if (latest === undefined || !isAt(latest.names, view, start, end)) {
     const names = view.buffer.slice(view.byteOffset + start, view.byteOffset + end);
     latest = { names: new DataView(names), read: compileReader(JSON.parse(Buffer.from(names).toString()) as string[]) };
-    if (known.size === MAX_KNOWN_SHAPES) known.clear();
-    known.set(hash, latest);
+    if (shapesByHash.size === MAX_KNOWN_SHAPES) shapesByHash.clear();
+    shapesByHash.set(hash, latest);
   }
   return latest.read;
 }

@@ -4,12 +4,11 @@ import { isDense, kindOf, symbolKeyOf } from '../kind.js';
 import { MAX_DEPTH } from '../refusal.js';
 import { compileWriter, type FieldOutput, type ValueWriter } from '../shape-code.js';
 import { type Shape, ShapeTable } from '../shape-table.js';
-import type { Head } from './head.js';
+import type { ShapeHeader } from './shape-header.js';
 
 /** A larger value is left to msgpackr. */
 const CAPACITY_BYTES = 256 * 1024;
-/** This limit applies to the whole thread. */
-const MAX_SHAPES = 512;
+const MAX_SHAPES_PER_THREAD = 512;
 /** Objects in use as dictionaries fill the table of shapes, so a full one is emptied after this many values. */
 const VALUES_PER_TABLE = 1_000_000;
 /** Up to this length, a loop over the characters beats a call into Node. */
@@ -20,7 +19,7 @@ const SEARCHED_OBJECTS = 1024;
 /** Holds the last value that was encoded on this thread. */
 export const SHAPED_OUTPUT: Int32Array = new Int32Array(CAPACITY_BYTES / 4);
 
-interface Header {
+interface ShapeIntro {
   readonly bytes: Uint8Array;
   /** The number of the last value that used the shape, and the shape's tag within that value. */
   value: number;
@@ -34,30 +33,30 @@ class ShapedEncoder implements FieldOutput, ValueWriter {
   private readonly bytes = Buffer.from(SHAPED_OUTPUT.buffer) as TextBuffer;
   private limitBytes = 0;
   private readonly view = new DataView(this.bytes.buffer);
-  private readonly shapes = new ShapeTable(compileWriter, MAX_SHAPES);
+  private readonly shapes = new ShapeTable(compileWriter, MAX_SHAPES_PER_THREAD);
   /** These are indexed by the tag that a shape has in the table. */
-  private readonly headers: Header[] = [];
+  private readonly intros: ShapeIntro[] = [];
   private values = 0;
   private shapesInValue = 0;
   private isUnfit = false;
   /** This guards against re-entry, since a getter may store a value of its own. */
   private isBusy = false;
 
-  encode(value: unknown, limitBytes: number, head: Head | undefined): number {
+  encode(value: unknown, limitBytes: number, header: ShapeHeader | undefined): number {
     if (this.isBusy) return -1;
-    if (++this.values % VALUES_PER_TABLE === 0 && this.shapes.size === MAX_SHAPES) {
+    if (++this.values % VALUES_PER_TABLE === 0 && this.shapes.size === MAX_SHAPES_PER_THREAD) {
       this.shapes.truncate(0);
-      this.headers.length = 0;
+      this.intros.length = 0;
     }
     this.limitBytes = limitBytes;
-    this.shapesInValue = head === undefined ? 0 : 1;
+    this.shapesInValue = header === undefined ? 0 : 1;
     this.isUnfit = false;
     this.bytes[0] = F.SHAPED;
-    this.at = head === undefined ? 1 : 0;
+    this.at = header === undefined ? 1 : 0;
     this.isBusy = true;
     try {
-      if (head === undefined) this.write(value, 0);
-      else if (!head.write(value as object, F.SHAPE, this, this, 1)) return -1;
+      if (header === undefined) this.write(value, 0);
+      else if (!header.write(value as object, F.SHAPE, this, this, 1)) return -1;
     } finally {
       this.isBusy = false;
     }
@@ -130,13 +129,13 @@ class ShapedEncoder implements FieldOutput, ValueWriter {
     if (Array.isArray(value)) return kindOf(value) === 'array' && this.writeElements(value, depth);
     const shape = this.shapes.find(value) ?? this.shapes.learn(value);
     if (shape === undefined) return false;
-    this.headers[shape.tag] ??= headerOf(shape);
-    const header = this.headers[shape.tag]!;
-    if (header.searched < SEARCHED_OBJECTS) {
+    this.intros[shape.tag] ??= introOf(shape);
+    const intro = this.intros[shape.tag]!;
+    if (intro.searched < SEARCHED_OBJECTS) {
       if (symbolKeyOf(value) !== undefined) return false;
-      header.searched++;
+      intro.searched++;
     }
-    return (header.value === this.values || this.announce(header)) && shape.write(value, header.tag, this, this, depth);
+    return (intro.value === this.values || this.announce(intro)) && shape.write(value, intro.tag, this, this, depth);
   }
 
   private writeElements(array: readonly unknown[], depth: number): boolean {
@@ -150,11 +149,11 @@ class ShapedEncoder implements FieldOutput, ValueWriter {
     return true;
   }
 
-  private announce(header: Header): boolean {
-    const { bytes } = header;
+  private announce(intro: ShapeIntro): boolean {
+    const { bytes } = intro;
     if (this.shapesInValue === F.MAX_SHAPES_IN_VALUE || bytes.length > 0xffff) return false;
-    header.value = this.values;
-    header.tag = F.SHAPE + this.shapesInValue++;
+    intro.value = this.values;
+    intro.tag = F.SHAPE + this.shapesInValue++;
     this.reserve(bytes.length);
     this.bytes.set(bytes, this.at);
     this.at += bytes.length;
@@ -162,8 +161,8 @@ class ShapedEncoder implements FieldOutput, ValueWriter {
   }
 }
 
-/** Spaces make the names fill whole words, as a `Head` needs. */
-function headerOf({ names }: Shape): Header {
+/** Spaces make the names fill whole words, as a `ShapeHeader` needs. */
+function introOf({ names }: Shape): ShapeIntro {
   const json = JSON.stringify(names);
   const text = Buffer.from(json + ' '.repeat(-Buffer.byteLength(json) & 3));
   const bytes = Buffer.concat([Uint8Array.of(F.NEW_SHAPE, text.length, text.length >> 8), text]);
@@ -178,6 +177,6 @@ export function encodeShaped(value: unknown, limitBytes: number = CAPACITY_BYTES
 }
 
 /** Like `encodeShaped`, for an object that fits `header`. The header itself is left out of the output. */
-export function encodeBody(value: object, head: Head, limitBytes: number): number {
-  return encoder.encode(value, limitBytes, head);
+export function encodeBody(value: object, header: ShapeHeader, limitBytes: number): number {
+  return encoder.encode(value, limitBytes, header);
 }

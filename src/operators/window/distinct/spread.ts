@@ -1,19 +1,25 @@
 /**
  * Splits a window with a `distinct` into several steps, so that one key's members are spread over all the workers.
  *
- *     records -> by key and member: is it new in its window? -> by key: the window, which sums those marks
+ *     records -> by key and member: is it new in its window? -> by key: the window, which sums those flags
  *
  * Each `distinct` has a step of the first kind. The other aggregates' inputs travel along, so that the window still
- * sees each record once. Overlapping windows are marked one by one, and reach it as tumbling ones with the same ends.
+ * sees each record once. Overlapping windows are flagged one by one, and reach it as tumbling ones with the same ends.
  */
 
 import { isAligned } from '../../../contracts/windows.js';
 import { KeyReader } from '../../../data/stored/key.js';
 import type { Partitioning } from '../../../plan/descriptor.js';
 import { LEFT } from '../../../plan/logical.js';
-import { type AggregatorSpec, accessorOf, type Columns, isExactDistinct, memberOf } from '../../shared/aggregates.js';
-import { columnsOf, firesOnce, type Marking, type WindowFunction, type WindowStep } from '../step.js';
-import { compileMarks } from './marks.js';
+import {
+  type AggregateSpecs,
+  type AggregatorSpec,
+  accessorOf,
+  isExactDistinct,
+  memberOf,
+} from '../../shared/aggregates.js';
+import { columnsOf, firesOnce, type MemberFlagSpec, type WindowFunction, type WindowStep } from '../step.js';
+import { compileFlagger } from './member-flags.js';
 
 type Aggregate = Extract<WindowFunction, { kind: 'aggregate' }>;
 
@@ -31,7 +37,7 @@ export function withSpreadDistinct(declared: WindowStep): WindowStep[] {
   let { inputs, window } = declared;
   let columns = columnsOf(declared);
   for (const column of names) {
-    const marking = { columns, column, dropsRepeats: countsOnlyMembers && column === names.at(-1) };
+    const memberFlag = { columns, column, dropsRepeats: countsOnlyMembers && column === names.at(-1) };
     const id = declared.id + PART_OF + column;
     const from: WindowStep = {
       ...declared,
@@ -39,12 +45,12 @@ export function withSpreadDistinct(declared: WindowStep): WindowStep[] {
       id,
       inputs,
       window,
-      fn: { kind: 'first', marking },
+      fn: { kind: 'first', memberFlag },
       trigger: undefined,
     };
     parts.push(from);
     inputs = [{ from, through: [], side: LEFT }];
-    columns = afterMarking(columns, column);
+    columns = afterFlagging(columns, column);
     if (window.kind === 'sliding') {
       const { sizeMs, everyMs, offsetMs } = window;
       window = { kind: 'tumbling', sizeMs: everyMs, offsetMs: (offsetMs + sizeMs) % everyMs };
@@ -57,11 +63,11 @@ export function withSpreadDistinct(declared: WindowStep): WindowStep[] {
 }
 
 /** A part's key ends with the member, which may come from a user's function. */
-export function partitioningByMember({ key: fields }: WindowStep, marking: Marking): Partitioning {
-  const member = accessorOf(marking.columns[marking.column]!);
+export function partitioningByMember({ key: fields }: WindowStep, memberFlag: MemberFlagSpec): Partitioning {
+  const member = accessorOf(memberFlag.columns[memberFlag.column]!);
   return {
     keys: (key) => new KeyReader(fields, { key, member }),
-    checkBeforeKey: () => compileMarks(fields, marking).check,
+    checkBeforeKey: () => compileFlagger(fields, memberFlag).check,
   };
 }
 
@@ -74,9 +80,9 @@ function canSpread(step: WindowStep): boolean {
 }
 
 /** Rewrites the aggregates to read their inputs under their own names, and the flagged one to sum its flags. */
-function afterMarking(columns: Columns, marked: string): Columns {
+function afterFlagging(columns: AggregateSpecs, flagged: string): AggregateSpecs {
   const reading = (of: string, column: AggregatorSpec): AggregatorSpec => {
-    if (of === marked) return { kind: 'sum', of };
+    if (of === flagged) return { kind: 'sum', of };
     if (column.kind === 'fold') return { ...column, member: { ...column.member!, of } };
     return column.kind === 'count' ? column : { ...column, of };
   };

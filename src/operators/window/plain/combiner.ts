@@ -9,8 +9,7 @@ import { type OpenWindow, OpenWindows } from './open-windows.js';
 import { addLifted, PendingAdds } from './pending-adds.js';
 
 const MESSAGE_BYTES = 32 * 1024;
-/** The memory that an empty table takes. */
-const TABLE_BYTES = 1024;
+const EMPTY_TABLE_BYTES = 1024;
 
 /**
  * Aggregates records before the shuffle. It holds no state at a barrier, so no checkpoint knows of it. Its partials are
@@ -37,7 +36,7 @@ export class Combiner implements Combining {
     this.writers = Array.from({ length: options.partitions }, () => new RunWriter());
     this.aligned = alignedWindowsOf(step.window)!;
     this.windows = new OpenWindows(this.aligned.panes, () => {
-      this.sizeBytes += TABLE_BYTES;
+      this.sizeBytes += EMPTY_TABLE_BYTES;
       const rows = this.spare ?? new KeyTable(this.aggregation.width);
       this.spare = undefined;
       return rows;
@@ -74,7 +73,7 @@ export class Combiner implements Combining {
     this.applyPending();
     for (let window = this.windows.takeDue(watermark); window; window = this.windows.takeDue(watermark)) {
       this.write(window);
-      this.sizeBytes -= TABLE_BYTES + window.contents.sizeBytes;
+      this.sizeBytes -= EMPTY_TABLE_BYTES + window.contents.sizeBytes;
       if (window.contents.recycle()) this.spare = window.contents;
     }
     for (const [partition, writer] of this.writers.entries()) {

@@ -3,7 +3,7 @@ import type { SessionSpec } from '../../../contracts/windows.js';
 import { copyLeadingFields, decodeKey, type Key, type Scalar } from '../../../data/stored/key.js';
 import { lateReject, type Operator, type OperatorContext } from '../../../plan/operator.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
-import { type Remind, Schedule } from '../../../state/timers/schedule.js';
+import { Schedule, type SetInternalTimer } from '../../../state/timers/schedule.js';
 import { type Aggregation, compileAggregation } from '../../shared/aggregation.js';
 import { gapOf } from '../session-gap.js';
 import { columnsOf, type WindowStep } from '../step.js';
@@ -12,8 +12,8 @@ import { finisherOf } from '../window-function.js';
 // A session is its bounds and then its aggregates' columns. A row is an internal timer and the key's latest session.
 export const START = 0;
 export const END = 1;
-export const COLUMNS = 2;
-const REMINDER = 0;
+export const AGGREGATES = 2;
+const INTERNAL_TIMER = 0;
 export const LATEST = 1;
 
 /**
@@ -25,7 +25,7 @@ export class PlainSessionOperator implements Operator {
   private readonly width: number;
   private readonly table: StateTable;
   private readonly schedule: Schedule;
-  private readonly remind: Remind;
+  private readonly setInternalTimer: SetInternalTimer;
   private readonly finish: ReturnType<typeof finisherOf>;
   /** The session that is being built or fired. */
   private readonly session: Float64Array;
@@ -37,11 +37,13 @@ export class PlainSessionOperator implements Operator {
     private readonly context: OperatorContext,
   ) {
     this.aggregation = compileAggregation(step.key, columnsOf(step));
-    this.width = COLUMNS + this.aggregation.width;
+    this.width = AGGREGATES + this.aggregation.width;
     this.session = new Float64Array(this.width);
     this.table = context.state.declareTable('#sessions', LATEST + this.width);
     this.schedule = new Schedule('event', context.state);
-    this.remind = this.schedule.register(this.table, REMINDER, (key, row, at) => this.onReminder(key, row, at));
+    this.setInternalTimer = this.schedule.register(this.table, INTERNAL_TIMER, (key, row, at) =>
+      this.onInternalTimer(key, row, at),
+    );
     this.finish = finisherOf(step, context);
   }
 
@@ -73,7 +75,7 @@ export class PlainSessionOperator implements Operator {
     const at = table.rows.columnsOf(row) + LATEST;
     if (row >= 0 && time >= numbers[at + START]! && time <= numbers[at + END]! && end - 1 > watermark) {
       numbers[at + END] = Math.max(numbers[at + END]!, end);
-      aggregation.add(numbers, at + COLUMNS);
+      aggregation.add(numbers, at + AGGREGATES);
       table.changed(row);
     } else if (!this.insert(key, row, end, watermark)) {
       reject(lateReject(step.id, record, time, watermark));
@@ -101,19 +103,19 @@ export class PlainSessionOperator implements Operator {
     session[END] = from < to ? Math.max(end, all[to - width + END]!) : end;
     if (session[END]! - 1 <= watermark) return false;
 
-    aggregation.clear(session, COLUMNS);
-    aggregation.add(session, COLUMNS);
+    aggregation.clear(session, AGGREGATES);
+    aggregation.add(session, AGGREGATES);
     for (let at = from; at < to; at += width) {
-      for (let i = COLUMNS; i < width; i++) aggregation.lifted[i - COLUMNS] = all[at + i]!;
-      aggregation.add(session, COLUMNS);
+      for (let i = AGGREGATES; i < width; i++) aggregation.lifted[i - AGGREGATES] = all[at + i]!;
+      aggregation.add(session, AGGREGATES);
     }
     const merged = all.slice(0, from);
     for (let i = 0; i < width; i++) merged.push(session[i]!);
     for (let i = to; i < all.length; i++) merged.push(all[i]!);
     const row = found < 0 ? table.create(key) : found;
-    if (found < 0) table.setColumn(row, REMINDER, Number.NaN);
+    if (found < 0) table.setColumn(row, INTERNAL_TIMER, Number.NaN);
     this.store(row, merged);
-    this.remind(key, row, this.earliestEnd(row) - 1);
+    this.setInternalTimer(key, row, this.earliestEnd(row) - 1);
     return true;
   }
 
@@ -138,7 +140,7 @@ export class PlainSessionOperator implements Operator {
     return table.hasObject(row) ? (table.objectOf(row) as number[])[END]! : table.column(row, LATEST + END);
   }
 
-  private onReminder(key: Key, row: number, at: number): void {
+  private onInternalTimer(key: Key, row: number, at: number): void {
     const { table, session, width } = this;
     if (this.earliestEnd(row) - 1 <= at) {
       const all = this.sessionsOf(row);
@@ -148,7 +150,7 @@ export class PlainSessionOperator implements Operator {
       this.emitSession(key);
       if (all.length === width) return;
     }
-    this.remind(key, row, this.earliestEnd(row) - 1);
+    this.setInternalTimer(key, row, this.earliestEnd(row) - 1);
   }
 
   private emitSession(key: Key): void {
@@ -158,7 +160,7 @@ export class PlainSessionOperator implements Operator {
     const fields = decodeKey(key, this.keyFields);
     cursor.time = window.end - 1;
     try {
-      this.finish(this.aggregation.result(fields, window, session, COLUMNS, undefined), fields, window);
+      this.finish(this.aggregation.result(fields, window, session, AGGREGATES, undefined), fields, window);
     } catch (error) {
       copyLeadingFields(key, keys.fields.length, keys.key);
       throw placed(error, { key: show(keys.current()) });

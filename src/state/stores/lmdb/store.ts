@@ -18,7 +18,7 @@ export class LmdbStore implements PartitionStore {
   /** `writer` forwards to an `LmdbWriter` on the same path. */
   constructor(
     private readonly path: string,
-    private readonly writer: Pick<PartitionStore, 'open' | 'write' | 'mark'>,
+    private readonly writer: Pick<PartitionStore, 'open' | 'write' | 'addUndoPoint'>,
   ) {}
 
   async open(mayReuse: boolean): Promise<TableId[] | undefined> {
@@ -27,8 +27,8 @@ export class LmdbStore implements PartitionStore {
     return tables;
   }
 
-  mark(checkpoint: number): Promise<void> {
-    return this.writer.mark(checkpoint);
+  addUndoPoint(checkpoint: number): Promise<void> {
+    return this.writer.addUndoPoint(checkpoint);
   }
 
   async write(runs: Int32Array): Promise<void> {

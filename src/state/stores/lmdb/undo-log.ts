@@ -13,7 +13,7 @@ import { bytesOf } from '../../stored/runs.js';
 /** Above this size, as when checkpoints are off, logging stops until the next undo point, and a restart rebuilds. */
 const MAX_BYTES = 2 ** 31;
 
-interface Mark {
+interface UndoPoint {
   readonly place: number;
   readonly dataBytes: number;
   readonly checkpoint: string;
@@ -22,7 +22,7 @@ interface Mark {
 
 export class UndoLog {
   /** The undo points, oldest first. */
-  private readonly marks: Mark[] = [];
+  private readonly points: UndoPoint[] = [];
   private file: number | undefined = undefined;
 
   constructor(private readonly folder: string) {}
@@ -35,44 +35,44 @@ export class UndoLog {
   /** Reads what an earlier run left. Returns whether that reaches back to `checkpoint`, for an LMDB of this size. */
   reopen(checkpoint: string, dataBytes: number): boolean {
     for (const name of readdirSync(this.folder)) {
-      const [, place, size, marked] = /^(\d+)-(\d+)-(.+)\.undo$/.exec(name) ?? [];
-      if (marked !== undefined)
-        this.marks.push({ place: Number(place), dataBytes: Number(size), checkpoint: marked, sizeBytes: 0 });
+      const [, place, size, id] = /^(\d+)-(\d+)-(.+)\.undo$/.exec(name) ?? [];
+      if (id !== undefined)
+        this.points.push({ place: Number(place), dataBytes: Number(size), checkpoint: id, sizeBytes: 0 });
     }
-    this.marks.sort((a, b) => a.place - b.place);
+    this.points.sort((a, b) => a.place - b.place);
     // An LMDB never shrinks, and one that has been cut short reads as empty, or crashes the process.
-    return this.marks.every((mark) => mark.dataBytes <= dataBytes) && this.forgetBefore(checkpoint);
+    return this.points.every((point) => point.dataBytes <= dataBytes) && this.forgetBefore(checkpoint);
   }
 
   /** Passes each record to `apply`, newest first, and resumes at the undo point that `reopen` found. */
   rollBack(apply: (runs: Int32Array) => void): void {
-    for (let mark = this.marks.at(-1); mark !== undefined; mark = this.marks.at(-1)) {
-      undo(this.pathOf(mark), apply);
-      if (this.marks.length === 1) break;
-      rmSync(this.pathOf(this.marks.pop()!));
+    for (let point = this.points.at(-1); point !== undefined; point = this.points.at(-1)) {
+      undo(this.pathOf(point), apply);
+      if (this.points.length === 1) break;
+      rmSync(this.pathOf(this.points.pop()!));
     }
-    this.file = openSync(this.pathOf(this.marks[0]!), 'w');
+    this.file = openSync(this.pathOf(this.points[0]!), 'w');
   }
 
-  mark(checkpoint: string, dataBytes: number): void {
-    const mark = { place: (this.marks.at(-1)?.place ?? 0) + 1, dataBytes, checkpoint, sizeBytes: 0 };
+  addUndoPoint(checkpoint: string, dataBytes: number): void {
+    const point = { place: (this.points.at(-1)?.place ?? 0) + 1, dataBytes, checkpoint, sizeBytes: 0 };
     this.close();
-    this.file = openSync(this.pathOf(mark), 'w');
-    this.marks.push(mark);
+    this.file = openSync(this.pathOf(point), 'w');
+    this.points.push(point);
   }
 
   append(runs: Int32Array): void {
     appendFileSync(this.file!, bytesOf(Int32Array.of(runs.length)));
     appendFileSync(this.file!, bytesOf(runs));
-    this.marks.at(-1)!.sizeBytes += runs.byteLength;
-    if (this.marks.reduce((sum, mark) => sum + mark.sizeBytes, 0) <= MAX_BYTES) return;
+    this.points.at(-1)!.sizeBytes += runs.byteLength;
+    if (this.points.reduce((sum, point) => sum + point.sizeBytes, 0) <= MAX_BYTES) return;
     this.close();
-    this.forget(this.marks.length);
+    this.forget(this.points.length);
   }
 
   /** Drops the undo points before that of `checkpoint`, which no restart needs. Returns whether that point exists. */
   forgetBefore(checkpoint: string): boolean {
-    const at = this.marks.findIndex((mark) => mark.checkpoint === checkpoint);
+    const at = this.points.findIndex((point) => point.checkpoint === checkpoint);
     this.forget(at);
     return at >= 0;
   }
@@ -84,10 +84,10 @@ export class UndoLog {
 
   /** Removes the oldest undo points first, so that a crash leaves no gap among the rest. */
   private forget(count: number): void {
-    for (const mark of this.marks.splice(0, count)) rmSync(this.pathOf(mark));
+    for (const point of this.points.splice(0, count)) rmSync(this.pathOf(point));
   }
 
-  private pathOf({ place, dataBytes, checkpoint }: Mark): string {
+  private pathOf({ place, dataBytes, checkpoint }: UndoPoint): string {
     return join(this.folder, `${place}-${dataBytes}-${checkpoint}.undo`);
   }
 }

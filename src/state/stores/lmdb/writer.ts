@@ -63,8 +63,8 @@ export class LmdbWriter {
     for (const run of runsIn(words)) yield* run.kind === DROP ? this.drop(run) : this.put(words, run);
   }
 
-  mark(checkpoint: string): void {
-    this.undo.mark(checkpoint, this.dataBytes);
+  addUndoPoint(checkpoint: string): void {
+    this.undo.addUndoPoint(checkpoint, this.dataBytes);
   }
 
   /** Drops the earlier undo points. Call it once the checkpoint is complete. */

@@ -5,7 +5,7 @@ import { compileReader, compileWriter, type ReadShape, type WriteShape } from '.
  * The start of an encoded object, up to the end of its names. It is often half of a small value, and the same in all
  * the values of a state, so a cache keeps it once. The rest of a value is its body.
  */
-export class Head {
+export class ShapeHeader {
   readonly names: readonly string[];
   readonly read: ReadShape;
   readonly write: WriteShape;
@@ -17,10 +17,10 @@ export class Head {
   }
 
   /** Returns the header of the encoded value at `at`, if that is an object whose names fill whole words. */
-  static of(words: Int32Array, at: number): Head | undefined {
+  static of(words: Int32Array, at: number): ShapeHeader | undefined {
     const namesBytes = words[at]! >>> 16;
     const isWhole = (words[at]! & 0xffff) === (F.SHAPED | (F.NEW_SHAPE << 8)) && namesBytes % 4 === 0;
-    return isWhole ? new Head(words.slice(at, at + 1 + namesBytes / 4)) : undefined;
+    return isWhole ? new ShapeHeader(words.slice(at, at + 1 + namesBytes / 4)) : undefined;
   }
 
   /** Whether the encoded value at `at` starts with this header. */

@@ -1,17 +1,17 @@
 import { generate, property, quote } from '../../../base/generate.js';
 import { memberOf } from '../../shared/aggregates.js';
 import { compileAggregation } from '../../shared/aggregation.js';
-import type { Marking } from '../step.js';
+import type { MemberFlagSpec } from '../step.js';
 
 /** Builds the records that a step with the members of a `distinct` sends to the window that counts them. */
-export interface Marks {
+export interface Flagger {
   /** Returns what is wrong with a record. Call it first, since a rejected record must not count as seen. */
   check(record: unknown): string | undefined;
   /** Returns the key fields and each aggregate's input by name, or undefined if the record would change nothing. */
-  mark(record: unknown, isNew: boolean): unknown;
+  flag(record: unknown, isNew: boolean): unknown;
 }
 
-export function compileMarks(key: readonly string[], { columns, column, dropsRepeats }: Marking): Marks {
+export function compileFlagger(key: readonly string[], { columns, column, dropsRepeats }: MemberFlagSpec): Flagger {
   const { lift, lifted, members, places } = compileAggregation(key, columns);
   const inputs = Object.entries(columns).flatMap(([name, spec], i) => {
     const value = name === column ? '(isNew ? 1 : 0)' : memberOf(spec) ? `members[${i}]` : `lifted[${places[i]}]`;
@@ -22,6 +22,6 @@ export function compileMarks(key: readonly string[], { columns, column, dropsRep
   const row = `{ ${fields.map(({ name, value }) => `${property(name)}: ${value}`).join(', ')} }`;
   return {
     check: lift,
-    mark: generate({ lifted, members }, `return (record, isNew) => ${isRepeat} ? undefined : ${row};`),
+    flag: generate({ lifted, members }, `return (record, isNew) => ${isRepeat} ? undefined : ${row};`),
   };
 }

@@ -29,7 +29,7 @@ export class Upcoming {
  * Internal timers in memory, earliest first. Each names an entry by its slot and key. Many are often due in the same
  * millisecond, so timers with the same due time are chained, and only the first of a chain is in the heap.
  */
-export class ReminderHeap {
+export class InternalTimerHeap {
   size = 0;
   /** These cache the first timer of a chain and its due time, by the time's low bits. They are allocated lazily. */
   private recent = new Int32Array(0);
