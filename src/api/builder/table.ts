@@ -1,6 +1,6 @@
 import { checkCount, checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
-import { type Columns, isExactDistinct } from '../../operators/shared/aggregates.js';
+import { type AggregateSpecs, isExactDistinct } from '../../operators/shared/aggregates.js';
 import { TABLE } from '../../operators/table/descriptor.js';
 import { regrouperOf } from '../../operators/table/regroup.js';
 import type { MergeSpec, TableStep } from '../../operators/table/step.js';
@@ -30,7 +30,7 @@ export class TableBuilder {
   readonly #draft: Draft;
   readonly #step: TableStep;
 
-  /** `columns` are for the kinds that aggregate. */
+  /** `columns` is given only for the kinds that aggregate. */
   constructor(draft: Draft, id: string, inputs: Inputs, kind: MergeSpec['kind'], options: Options, columns?: object) {
     this.#draft = draft;
     this.#step = draft.add(id, (id) => {
@@ -92,7 +92,7 @@ function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, opt
   return keptIn(step, options.keptIn);
 }
 
-/** What the wall clock expires has no place in event time, and could be sorted before the write that it undoes. */
+/** A wall-clock expiry has no event time, so in event order it could be sorted before the write that it undoes. */
 function orderOfGroups({ order, ttl }: TableStep): Order {
   return ttl?.clock === 'wall' ? 'arrival' : order;
 }
@@ -124,7 +124,7 @@ function mergeOf(
   return { kind, columns };
 }
 
-function checkRetracts(columns: Columns): void {
+function checkRetracts(columns: AggregateSpecs): void {
   for (const [name, column] of Object.entries(columns)) {
     if (column.kind !== 'fold' || column.retract !== undefined || isExactDistinct(column)) continue;
     throw new MillraceError(

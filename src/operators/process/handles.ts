@@ -5,7 +5,7 @@ import type { Key } from '../../data/stored/key.js';
 import type { ClockName } from '../../plan/logical.js';
 import type { OperatorContext } from '../../plan/operator.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
-import type { StateChange } from '../../state/cache/restoration.js';
+import type { StateMigration } from '../../state/cache/restoration.js';
 import { KeyedListState } from '../../state/collections/list-state.js';
 import { KeyedMapState } from '../../state/collections/map-state.js';
 import { MemberSets } from '../../state/collections/members.js';
@@ -41,13 +41,13 @@ export interface AggregatingState<T, R> {
 }
 
 interface Convertible {
-  convert(state: PartitionState, change: StateChange): void;
+  convert(state: PartitionState, change: StateMigration): void;
 }
 
 export interface HandleOptions {
   readonly context: OperatorContext;
   readonly clocks: Readonly<Record<ClockName, StateClock>>;
-  /** Gathers the values, each of which must be reset when the key changes. */
+  /** Collects the value states, each of which must be reset when the key changes. */
   readonly values: TableValueState[];
   fire(name: string, clock: ClockName, timerKey: Key, at: number): void;
   /** Delivers the records of that key and time that wait for the watermark. */
@@ -85,8 +85,8 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
   return members ? counting(aggregation, value, members, keys.key) : aggregating(aggregation, value, state);
 }
 
-/** Gives the state's stored slots the names that it has now, and returns what else has to change. */
-function adoptStored(name: string, spec: SlotSpec, { context }: HandleOptions): StateChange | undefined {
+/** Renames the state's stored slots to their current names, and returns the migration that their entries need. */
+function adoptStored(name: string, spec: SlotSpec, { context }: HandleOptions): StateMigration | undefined {
   const { slotNames } = context.state;
   const names = namesWithAnyTtl(name, spec);
   const stored = names.find((each) => slotNames.includes(each));
@@ -117,7 +117,7 @@ function lift(aggregation: Aggregation, record: unknown): void {
   if (problem !== undefined) throw new MillraceError(problem);
 }
 
-/** For `distinct`. The value is the count, and carries the TTL of all the members. */
+/** Builds the handle of a `distinct`. The value state holds the count, and its TTL applies to all the members. */
 function counting(
   aggregation: Aggregation,
   value: ValueState<unknown>,

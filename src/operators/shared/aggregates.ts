@@ -1,4 +1,4 @@
-/** Aggregates as a plan has them. `aggregation.ts` compiles them. */
+/** Describes aggregates as they appear in a plan. `aggregation.ts` compiles them. */
 
 import type { Freeze } from '../../plan/descriptor.js';
 import type { Accessor, VersionSpec } from '../../plan/logical.js';
@@ -6,10 +6,10 @@ import type { FieldRead } from '../../plan/stored/schema.js';
 
 /** What a distinct count takes from each record. */
 export interface MemberSpec {
-  /** The aggregator and its options, for schemas. */
+  /** Names the aggregator and its options in stored schemas. */
   readonly label: string;
   readonly of: Accessor;
-  /** It is `distinct`, whose members some steps keep as entries of their own, in place of the fold's set. */
+  /** Whether this is `distinct`, whose members some steps keep as separate entries instead of in the fold's set. */
   readonly isExact: boolean;
   accepts(member: unknown): boolean;
   /** Ends the sentence "The aggregate needs ...". */
@@ -20,7 +20,7 @@ export interface FoldSpec extends VersionSpec {
   readonly kind: 'fold';
   /** If set, `add` is given the member and not the record, and their order does not matter. */
   readonly member?: MemberSpec;
-  /** Set for `top`. */
+  /** This is set only for `top`. */
   readonly ranking?: { readonly size: number; readonly by: Accessor };
   init(): unknown;
   add(accumulator: unknown, record: unknown): unknown;
@@ -32,7 +32,7 @@ export interface FoldSpec extends VersionSpec {
 export type AggregatorSpec =
   { readonly kind: 'count' } | { readonly kind: 'sum' | 'min' | 'max' | 'mean'; readonly of: Accessor } | FoldSpec;
 
-export type Columns = Readonly<Record<string, AggregatorSpec>>;
+export type AggregateSpecs = Readonly<Record<string, AggregatorSpec>>;
 
 /** An aggregate's name, and its kind as a schema has it. */
 export type NamedAggregate = readonly [name: string, kind: string];
@@ -41,7 +41,7 @@ export function memberOf(column: AggregatorSpec): MemberSpec | undefined {
   return column.kind === 'fold' ? column.member : undefined;
 }
 
-/** Where the aggregate finds its input in a record, unless it takes none or the whole. */
+/** Returns the accessor of the aggregate's input, or undefined if it takes no input or the whole record. */
 export function accessorOf(column: AggregatorSpec): Accessor | undefined {
   return 'of' in column ? column.of : memberOf(column)?.of;
 }
@@ -54,7 +54,7 @@ export function kindOfAggregate(spec: AggregatorSpec): string {
   return memberOf(spec)?.label ?? spec.kind;
 }
 
-export function namedAggregates(columns: Columns): NamedAggregate[] {
+export function namedAggregates(columns: AggregateSpecs): NamedAggregate[] {
   return Object.entries(columns).map(([name, column]) => [name, kindOfAggregate(column)]);
 }
 
@@ -62,7 +62,7 @@ export function aggregatesText(aggregates: readonly NamedAggregate[]): string {
   return aggregates.map(([name, kind]) => (name === kind ? name : `${name} (${kind})`)).join(', ');
 }
 
-export function readsOf(columns: Columns): FieldRead[] {
+export function readsOf(columns: AggregateSpecs): FieldRead[] {
   return Object.entries(columns).map(([name, spec]) => {
     const ranking = spec.kind === 'fold' ? spec.ranking : undefined;
     return { name, field: fieldOf(ranking?.by ?? accessorOf(spec)), size: ranking?.size };
@@ -73,13 +73,12 @@ export function fieldOf(accessor: unknown): string | undefined {
   return typeof accessor === 'string' ? accessor : undefined;
 }
 
-/** Those of the folds among the aggregates. */
-export function foldVersions(columns: Columns): Map<string, VersionSpec> {
+export function foldVersions(columns: AggregateSpecs): Map<string, VersionSpec> {
   return new Map(Object.entries(columns).filter((entry): entry is [string, FoldSpec] => entry[1].kind === 'fold'));
 }
 
-/** The same aggregates, with their folds given frozen records. */
-export function frozenColumns(columns: Columns, freeze: Freeze): Columns {
+/** Returns the same aggregates, with folds that freeze each record before they add it. */
+export function frozenColumns(columns: AggregateSpecs, freeze: Freeze): AggregateSpecs {
   const frozen = (spec: AggregatorSpec): AggregatorSpec =>
     spec.kind === 'fold' ? { ...spec, add: (accumulator, record) => spec.add(accumulator, freeze(record)) } : spec;
   return Object.fromEntries(Object.entries(columns).map(([name, spec]) => [name, frozen(spec)]));

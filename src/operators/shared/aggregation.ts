@@ -9,12 +9,12 @@ import { generate, property, quote } from '../../base/generate.js';
 import type { Scalar } from '../../data/stored/key.js';
 import { copyValue } from '../../data/stored/value.js';
 import type { RecordCheck } from '../../plan/descriptor.js';
-import { type AggregatorSpec, accessorOf, type Columns, type FoldSpec, memberOf } from './aggregates.js';
+import { type AggregateSpecs, type AggregatorSpec, accessorOf, type FoldSpec, memberOf } from './aggregates.js';
 
-type Numeric = Exclude<AggregatorSpec, FoldSpec>;
+type NumericSpec = Exclude<AggregatorSpec, FoldSpec>;
 
-/** One numeric column: what a record gives it, how two combine, and where it starts. */
-interface Column {
+/** Describes one numeric column: what a record contributes, how two values merge, and its initial value. */
+interface NumericColumn {
   readonly from: 'one' | 'value';
   readonly merge: (a: string, b: string) => string;
   readonly empty: string;
@@ -22,10 +22,10 @@ interface Column {
   readonly exactFor?: string;
 }
 
-const COUNT: Column = { from: 'one', merge: (a, b) => `${a} + ${b}`, empty: '0' };
-const SUM: Column = { ...COUNT, from: 'value' };
+const COUNT: NumericColumn = { from: 'one', merge: (a, b) => `${a} + ${b}`, empty: '0' };
+const SUM: NumericColumn = { ...COUNT, from: 'value' };
 
-const COLUMNS: Record<Numeric['kind'], readonly Column[]> = {
+const NUMERIC_COLUMNS: Record<NumericSpec['kind'], readonly NumericColumn[]> = {
   count: [COUNT],
   sum: [SUM],
   min: [{ from: 'value', merge: (a, b) => `Math.min(${a}, ${b})`, empty: 'Infinity' }],
@@ -58,13 +58,13 @@ export type Accumulator = unknown[];
 
 type Numbers = Float64Array | Accumulator;
 
-/** What a row that has no window is made with. */
+/** This placeholder is passed for a result row that has no window. */
 export const NO_WINDOW: RowWindow = { start: 0, end: 0, final: false };
 
-export interface AggregationOptions {
-  /** Rows have no `start`, `end` and `final`. */
+interface AggregationOptions {
+  /** Whether result rows omit `start`, `end` and `final`. */
   readonly isWindowless?: boolean;
-  /** A `distinct` is a numeric column, and the caller sets it in `lifted`. */
+  /** Whether the caller keeps the members of each `distinct`, which is then a column that it sets in `lifted`. */
   readonly keepsMembers?: boolean;
 }
 
@@ -73,7 +73,7 @@ export interface Aggregation extends Compiled {
   readonly lifted: Float64Array;
   /** The user's own aggregates. Their accumulators are a row's object: an array, in this order. */
   readonly folds: readonly Fold[];
-  /** By aggregate: its first numeric column, and the member that was lifted last. */
+  /** For each aggregate, these hold its first numeric column and the member that was lifted last. */
   readonly places: readonly number[];
   readonly members: readonly unknown[];
 }
@@ -86,14 +86,14 @@ interface Fold {
 
 export function compileAggregation(
   key: readonly string[],
-  specs: Columns,
+  specs: AggregateSpecs,
   options: AggregationOptions = {},
 ): Aggregation {
   const members: unknown[] = Object.keys(specs).map(() => undefined);
   const bindings: Record<string, unknown> = { resultOf, unusable, members, checkWholeSum };
   const folds: Fold[] = [];
   const places: number[] = [];
-  const columns: Column[] = [];
+  const columns: NumericColumn[] = [];
   const lifts: string[] = [];
   const results = key.map((field, i) => `${property(field)}: key[${i}]`);
   if (!options.isWindowless) results.push('start: window.start', 'end: window.end', 'final: window.final');
@@ -119,7 +119,7 @@ export function compileAggregation(
       results.push(`${property(name)}: resultOf(spec${i}, ${folded}, window.final)`);
       continue;
     }
-    for (const column of COLUMNS[spec.kind === 'fold' ? 'count' : spec.kind]) {
+    for (const column of NUMERIC_COLUMNS[spec.kind === 'fold' ? 'count' : spec.kind]) {
       const place = columns.push(spec.kind === 'sum' ? { ...column, exactFor: name } : column) - 1;
       lifts.push(`lifted[${place}] = ${column.from === 'one' ? 1 : `value${i}`};`);
     }
@@ -128,7 +128,7 @@ export function compileAggregation(
   }
 
   const lifted = new Float64Array(columns.length);
-  const assign = (value: (column: Column, i: number) => string): string =>
+  const assign = (value: (column: NumericColumn, i: number) => string): string =>
     columns.map((column, i) => `numbers[at + ${i}] = ${value(column, i)};`).join('\n');
   const checks = columns.map(({ exactFor }, i) => {
     const [a, b] = [`numbers[at + ${i}]`, `lifted[${i}]`];
@@ -186,19 +186,19 @@ export function rowOf(aggregation: Aggregation, key: readonly Scalar[], window: 
   return aggregation.result(key, window, from, 0, from.slice(aggregation.width));
 }
 
-/** A fold's result is often its accumulator, which later records would change inside a row that has left. */
+/** A fold's result is often its accumulator. A non-final row gets a copy, or later records would change it. */
 function resultOf(spec: FoldSpec, accumulator: unknown, isFinal: boolean): unknown {
   const result = synchronous(spec.result(accumulator));
   return isFinal || typeof result !== 'object' ? result : spec.result(copyValue(accumulator));
 }
 
-/** Says that `subject` cannot use the value that it has taken from a record. */
+/** Returns the error message for a value that `subject` has taken from a record and cannot use. */
 export function unusable(subject: string, of: unknown, value: unknown, wanted: string = 'a number'): string {
   const source = typeof of === 'string' ? `the field ${show(of)} is` : 'its function returned';
   return `${subject} needs ${wanted}, but ${source} ${show(synchronous(value))}. Filter such records out, or convert the value, first.`;
 }
 
-/** Throws if exact whole numbers have added up to one that is not. Terms that were not exact are floats, and may round. */
+/** Throws if safe integers have added up to an unsafe one. A sum with other terms is a float, and may round. */
 export function checkWholeSum(name: string, sum: number, ...terms: number[]): void {
   if (Number.isSafeInteger(sum) || !terms.every(Number.isSafeInteger)) return;
   throw new MillraceError(
@@ -208,7 +208,7 @@ export function checkWholeSum(name: string, sum: number, ...terms: number[]): vo
 }
 
 /** Checks what the aggregates take from a record's fields. It calls none of their functions. */
-export function fieldCheckOf(columns: Columns): RecordCheck {
+export function fieldCheckOf(columns: AggregateSpecs): RecordCheck {
   const ofFields = Object.entries(columns).filter(([, column]) => typeof accessorOf(column) === 'string');
   return compileAggregation([], Object.fromEntries(ofFields)).lift;
 }

@@ -2,28 +2,28 @@
 
 import type { Evictor, Trigger, WindowSpec } from '../../contracts/windows.js';
 import type { ClockName, OperatorStep } from '../../plan/logical.js';
-import type { Columns } from '../shared/aggregates.js';
+import type { AggregateSpecs } from '../shared/aggregates.js';
 
 type Finish = ((result: unknown, window: unknown) => unknown) | undefined;
 
-/** Passes on each record's inputs to `columns`, with 1 or 0 for the member of `column`: whether it is new. */
-export interface Marking {
-  readonly columns: Columns;
+/** Makes a step forward each record's inputs to `columns`. The input of `column` is 1 for a new member, or else 0. */
+export interface MemberFlagSpec {
+  readonly columns: AggregateSpecs;
   readonly column: string;
-  /** A record with no new member changes nothing downstream. */
+  /** Whether a record with no new member can be dropped, because it would change nothing downstream. */
   readonly dropsRepeats: boolean;
 }
 
 export interface FirstFunction {
   readonly kind: 'first';
   readonly bloom?: { readonly expected: number; readonly error: number } | undefined;
-  /** With this, the step is a part of an aggregate, and its key ends with the member. */
-  readonly marking?: Marking;
+  /** This is set if the step is a part of a split `distinct`. Its key then ends with the member. */
+  readonly memberFlag?: MemberFlagSpec;
 }
 
 export type WindowFunction =
   | FirstFunction
-  | { readonly kind: 'aggregate'; readonly columns: Columns; readonly finish: Finish }
+  | { readonly kind: 'aggregate'; readonly columns: AggregateSpecs; readonly finish: Finish }
   | { readonly kind: 'reduce'; readonly reduce: (a: unknown, b: unknown) => unknown; readonly finish: Finish }
   | { readonly kind: 'process'; readonly process: (records: Iterable<unknown>, window: unknown) => unknown }
   | {
@@ -36,13 +36,13 @@ export interface WindowStep extends OperatorStep {
   readonly fn: WindowFunction;
   readonly clock: ClockName;
   readonly latenessMs: number;
-  /** Undefined fires when the watermark reaches the window's end, and for each record after that. */
+  /** Without a trigger, a window fires when the watermark reaches its end, and for each record after that. */
   readonly trigger: Trigger | undefined;
   readonly evictor: Evictor | undefined;
   readonly partOf?: WindowStep;
 }
 
-export function columnsOf({ fn }: WindowStep): Columns {
+export function columnsOf({ fn }: WindowStep): AggregateSpecs {
   return fn.kind === 'aggregate' ? fn.columns : {};
 }
 

@@ -5,7 +5,7 @@ import { copyLeadingFields, type Key, KeyExtender } from '../../data/stored/key.
 import { type Cursor, lateReject, type Operator, type OperatorContext, shownWatermark } from '../../plan/operator.js';
 import type { Firing } from '../../plan/upserts.js';
 import type { StateTable } from '../../state/cache/state-table.js';
-import { type Remind, Schedule } from '../../state/timers/schedule.js';
+import { Schedule, type SetInternalTimer } from '../../state/timers/schedule.js';
 import { checkTimerTime } from '../../state/timers/timer-state.js';
 import { migrateFolds } from '../shared/fold-versions.js';
 import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
@@ -15,9 +15,9 @@ import { columnsOf, type WindowStep } from './step.js';
 import { EVENT_TIME_TRIGGER } from './triggers.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';
 
-const REMINDER = 0;
+const INTERNAL_TIMER = 0;
 
-/** One object serves every call of the trigger. */
+/** The context that a trigger is given. One object serves every call. */
 class WindowView implements TriggerContext<unknown> {
   window!: LiveWindow;
   time = Number.NaN;
@@ -63,7 +63,7 @@ export class TriggeredWindowOperator implements Operator {
   readonly lagMs: number;
   private readonly table: StateTable;
   private readonly schedule: Schedule;
-  private readonly remind: Remind;
+  private readonly setInternalTimer: SetInternalTimer;
   private readonly aligned: AlignedWindows | undefined;
   private readonly fn: CompiledFunction;
   private readonly contents: Contents;
@@ -78,7 +78,9 @@ export class TriggeredWindowOperator implements Operator {
     this.lagMs = step.latenessMs;
     this.table = context.state.declareTable('#windows', 1);
     this.schedule = new Schedule('event', context.state);
-    this.remind = this.schedule.register(this.table, REMINDER, (key, row, at) => this.onReminder(key, row, at));
+    this.setInternalTimer = this.schedule.register(this.table, INTERNAL_TIMER, (key, row, at) =>
+      this.onInternalTimer(key, row, at),
+    );
     this.aligned = alignedWindowsOf(step.window);
     this.fn = compileFunction(step, context);
     const { incremental } = this.fn;
@@ -206,7 +208,7 @@ export class TriggeredWindowOperator implements Operator {
     this.contents.purge(row, window);
   }
 
-  private onReminder(key: Key, found: number, at: number): void {
+  private onInternalTimer(key: Key, found: number, at: number): void {
     const { keys } = this.context;
     const row = { key, windows: this.table.objectOf(found) as LiveWindow[] };
     copyLeadingFields(key, keys.fields.length, keys.key);
@@ -218,7 +220,7 @@ export class TriggeredWindowOperator implements Operator {
     }
   }
 
-  /** Gives the trigger its turn if the window has anything due at `at`, and discards the window if its time is up. */
+  /** Calls the trigger if the window has a timer at `at`. Purges the window and returns false if it has expired. */
   private survives(row: WindowRow, window: LiveWindow, at: number): boolean {
     const { view, step } = this;
     const isLast = window.end - 1 + step.latenessMs === at;
@@ -227,7 +229,7 @@ export class TriggeredWindowOperator implements Operator {
     view.time = at;
     view.clearTimer(at);
     const action = this.trigger.onTimer?.(view);
-    // Only an aggregate's row can say that it is final, so only that is repeated for the purpose.
+    // Only an aggregate's row has a `final` field, so only an aggregate fires once more to set it.
     this.act(isLast && step.fn.kind === 'aggregate' ? (action ?? 'fire') : action, row, window, isLast);
     if (isLast) this.purge(row, window);
     return !isLast;
@@ -240,7 +242,7 @@ export class TriggeredWindowOperator implements Operator {
       return;
     }
     const row = found < 0 ? table.create(key) : found;
-    if (found < 0) table.setColumn(row, REMINDER, Number.NaN);
+    if (found < 0) table.setColumn(row, INTERNAL_TIMER, Number.NaN);
     let dueAt = Infinity;
     for (const { end, timers } of windows) {
       dueAt = Math.min(dueAt, end - 1 + this.step.latenessMs);
@@ -248,6 +250,6 @@ export class TriggeredWindowOperator implements Operator {
     }
     table.setObject(row, windows);
     table.changed(row);
-    this.remind(key, row, dueAt);
+    this.setInternalTimer(key, row, dueAt);
   }
 }

@@ -1,18 +1,19 @@
 /**
- * What it takes to bring an LMDB back to a checkpoint's barrier. Each mark starts a file, whose name holds the mark.
- * Before a transaction commits, the values that it replaces are appended to the newest: a size, then runs.
+ * The undo log rolls an LMDB back to an undo point, which is set at a checkpoint's barrier. Each point starts a file
+ * that is named after it. Before a transaction commits, the values that it replaces go to the newest: a size, then
+ * runs.
  *
- * Nothing is synced, so this outlives the process and not the machine. A record whose transaction never committed
- * restores what is there anyway, and so does undoing twice.
+ * Nothing is synced, so the log survives a crash of the process but not of the machine. Undoing a transaction that
+ * never committed is harmless, and so is undoing one twice.
  */
 import { appendFileSync, closeSync, fstatSync, openSync, readdirSync, readSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { bytesOf } from '../../stored/runs.js';
 
-/** Beyond this, as when checkpoints are off, the log is given up until the next mark, and a restart rebuilds. */
+/** Above this size, as when checkpoints are off, logging stops until the next undo point, and a restart rebuilds. */
 const MAX_BYTES = 2 ** 31;
 
-interface Mark {
+interface UndoPoint {
   readonly place: number;
   readonly dataBytes: number;
   readonly checkpoint: string;
@@ -20,13 +21,13 @@ interface Mark {
 }
 
 export class UndoLog {
-  /** Oldest first. */
-  private readonly marks: Mark[] = [];
+  /** The undo points, oldest first. */
+  private readonly points: UndoPoint[] = [];
   private file: number | undefined = undefined;
 
   constructor(private readonly folder: string) {}
 
-  /** Before the first mark there is nothing to go back to. */
+  /** Nothing is recorded until there is an undo point to roll back to. */
   get isRecording(): boolean {
     return this.file !== undefined;
   }
@@ -34,44 +35,44 @@ export class UndoLog {
   /** Reads what an earlier run left. Returns whether that reaches back to `checkpoint`, for an LMDB of this size. */
   reopen(checkpoint: string, dataBytes: number): boolean {
     for (const name of readdirSync(this.folder)) {
-      const [, place, size, marked] = /^(\d+)-(\d+)-(.+)\.undo$/.exec(name) ?? [];
-      if (marked !== undefined)
-        this.marks.push({ place: Number(place), dataBytes: Number(size), checkpoint: marked, sizeBytes: 0 });
+      const [, place, size, id] = /^(\d+)-(\d+)-(.+)\.undo$/.exec(name) ?? [];
+      if (id !== undefined)
+        this.points.push({ place: Number(place), dataBytes: Number(size), checkpoint: id, sizeBytes: 0 });
     }
-    this.marks.sort((a, b) => a.place - b.place);
+    this.points.sort((a, b) => a.place - b.place);
     // An LMDB never shrinks, and one that has been cut short reads as empty, or crashes the process.
-    return this.marks.every((mark) => mark.dataBytes <= dataBytes) && this.forgetBefore(checkpoint);
+    return this.points.every((point) => point.dataBytes <= dataBytes) && this.forgetBefore(checkpoint);
   }
 
-  /** After `reopen`: has `apply` write each record, newest first, and starts again from that checkpoint's mark. */
+  /** Passes each record to `apply`, newest first, and resumes at the undo point that `reopen` found. */
   rollBack(apply: (runs: Int32Array) => void): void {
-    for (let mark = this.marks.at(-1); mark !== undefined; mark = this.marks.at(-1)) {
-      undo(this.pathOf(mark), apply);
-      if (this.marks.length === 1) break;
-      rmSync(this.pathOf(this.marks.pop()!));
+    for (let point = this.points.at(-1); point !== undefined; point = this.points.at(-1)) {
+      undo(this.pathOf(point), apply);
+      if (this.points.length === 1) break;
+      rmSync(this.pathOf(this.points.pop()!));
     }
-    this.file = openSync(this.pathOf(this.marks[0]!), 'w');
+    this.file = openSync(this.pathOf(this.points[0]!), 'w');
   }
 
-  mark(checkpoint: string, dataBytes: number): void {
-    const mark = { place: (this.marks.at(-1)?.place ?? 0) + 1, dataBytes, checkpoint, sizeBytes: 0 };
+  addUndoPoint(checkpoint: string, dataBytes: number): void {
+    const point = { place: (this.points.at(-1)?.place ?? 0) + 1, dataBytes, checkpoint, sizeBytes: 0 };
     this.close();
-    this.file = openSync(this.pathOf(mark), 'w');
-    this.marks.push(mark);
+    this.file = openSync(this.pathOf(point), 'w');
+    this.points.push(point);
   }
 
   append(runs: Int32Array): void {
     appendFileSync(this.file!, bytesOf(Int32Array.of(runs.length)));
     appendFileSync(this.file!, bytesOf(runs));
-    this.marks.at(-1)!.sizeBytes += runs.byteLength;
-    if (this.marks.reduce((sum, mark) => sum + mark.sizeBytes, 0) <= MAX_BYTES) return;
+    this.points.at(-1)!.sizeBytes += runs.byteLength;
+    if (this.points.reduce((sum, point) => sum + point.sizeBytes, 0) <= MAX_BYTES) return;
     this.close();
-    this.forget(this.marks.length);
+    this.forget(this.points.length);
   }
 
-  /** No restart will go further back than `checkpoint`. Returns whether it has that mark. */
+  /** Drops the undo points before that of `checkpoint`, which no restart needs. Returns whether that point exists. */
   forgetBefore(checkpoint: string): boolean {
-    const at = this.marks.findIndex((mark) => mark.checkpoint === checkpoint);
+    const at = this.points.findIndex((point) => point.checkpoint === checkpoint);
     this.forget(at);
     return at >= 0;
   }
@@ -81,12 +82,12 @@ export class UndoLog {
     this.file = undefined;
   }
 
-  /** Oldest first, so that whatever is left has no gap. */
+  /** Removes the oldest undo points first, so that a crash leaves no gap among the rest. */
   private forget(count: number): void {
-    for (const mark of this.marks.splice(0, count)) rmSync(this.pathOf(mark));
+    for (const point of this.points.splice(0, count)) rmSync(this.pathOf(point));
   }
 
-  private pathOf({ place, dataBytes, checkpoint }: Mark): string {
+  private pathOf({ place, dataBytes, checkpoint }: UndoPoint): string {
     return join(this.folder, `${place}-${dataBytes}-${checkpoint}.undo`);
   }
 }
