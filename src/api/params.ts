@@ -34,7 +34,7 @@ function paramsReadBy(build: Build, params: object): Set<string> {
     build(new FlowBuilder(new Draft()) as never, watched as never);
     return read;
   } catch {
-    // The real build has worked, so this one has failed on the proxy, as `structuredClone` does.
+    // The real build reports a failure, unless it is only the proxy's, as with `structuredClone`.
     return new Set(Object.keys(params));
   }
 }

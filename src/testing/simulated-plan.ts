@@ -55,6 +55,8 @@ export function simulatedPlan(
   sources: ReadonlyMap<string, SourceStep['source']>,
   outputs: ReadonlyMap<string, Collector>,
 ): Plan {
+  // What a real start would refuse may depend on the sinks that are about to be replaced.
+  lower(plan);
   const steps = new Map<LogicalStep, LogicalStep>();
   const links = new Map<StatelessStep, StatelessStep>();
   const linkFor = (link: StatelessStep): StatelessStep => {

@@ -2,6 +2,7 @@
 
 import { VIEWS } from '../../operators/views.js';
 import type { View } from '../../plan/state-view.js';
+import { isScheduleSlot } from '../../state/timers/schedule.js';
 import type { KeyedSnapshot } from '../stored/snapshot.js';
 
 /** A view, and where its rows come among those of a key. The views of one list share a rank. */
@@ -24,8 +25,10 @@ export function layoutOf({ schema, slots }: KeyedSnapshot): StateLayout {
   const known = shown?.views.filter(({ slot }) => slots.includes(slot)) ?? [];
   const listOf = ({ slot }: View): string => slot.replace(/^#chunks of /, '');
   const ranked = known.map((view) => ({ ...view, rank: known.findIndex((each) => listOf(each) === listOf(view)) }));
-  const views = slots.map((slot) => shown && ranked.filter((view) => view.slot === slot));
-  const states = shown ? [...new Set(known.filter(({ isUnused }) => !isUnused).map(({ state }) => state))] : slots;
+  const views = slots.map((slot) => (isScheduleSlot(slot) ? [] : shown && ranked.filter((view) => view.slot === slot)));
+  const states = shown
+    ? [...new Set(known.filter(({ isUnused }) => !isUnused).map(({ state }) => state))]
+    : slots.filter((slot) => !isScheduleSlot(slot));
   const members = shown?.member === undefined ? [] : [shown.member];
   const key = [...(shown?.key ?? schema.key), ...members];
   const isPadded = (shown?.key ?? schema.key).length === 0;

@@ -63,6 +63,11 @@ interface OpeningBucket {
   readonly timers: Iterator<InternalTimer, undefined>;
 }
 
+/** The keys of such a slot end in words that are no key field. */
+export function isScheduleSlot(name: string): boolean {
+  return /^#\w+ (?:near|\d)$/.test(name);
+}
+
 export class Schedule {
   /** The registered tables, indexed by slot number. */
   private readonly owners: TimerOwner[] = [];
