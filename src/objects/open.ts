@@ -2,16 +2,13 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { MillraceError } from '../base/errors.js';
 import { FolderStore } from './folder.js';
-import { type S3Options, S3Store } from './s3/store.js';
+import { S3Store, type S3StoreOptions } from './s3/store.js';
 import type { ObjectStore } from './store.js';
 
 const CHOICES = 'Give the path of a folder, a file:// URL or s3://bucket/prefix.';
 
 /** Touches neither disk nor network. A relative path starts at the working folder. */
-export function openStore(
-  location: string,
-  options: { s3?: S3Options | undefined; signal?: AbortSignal | undefined },
-): ObjectStore {
+export function openStore(location: string, options: S3StoreOptions): ObjectStore {
   if (location === '') throw new MillraceError(`The location is empty. ${CHOICES}`);
   // One letter is a Windows drive. One slash is how Hadoop spells a URL with no host.
   const scheme = /^([a-z][a-z\d+.-]+):\//i.exec(location)?.[1]?.toLowerCase();

@@ -59,7 +59,7 @@ export interface ByteRange {
 }
 
 export interface StoredObject {
-  /** From the root. */
+  /** The path from the store's root. */
   readonly path: string;
   readonly sizeBytes: number;
   readonly modifiedMs: number;

@@ -7,7 +7,7 @@ import { type Contents, sizeOf } from '../../connectors/paimon/contents.js';
 import type { Tuple } from '../../connectors/paimon/format/cells.js';
 import type { Column } from '../../connectors/paimon/format/schema.js';
 import { jsonOf } from '../../connectors/paimon/format/spelling.js';
-import { wasKept } from '../../connectors/paimon/stored/marks.js';
+import { wasKept } from '../../connectors/paimon/stored/checkpoint-labels.js';
 import type { Table } from '../../connectors/paimon/table.js';
 import type { Cell, DataType } from '../../formats/parquet/cells.js';
 import { printable } from '../printable.js';

@@ -8,7 +8,7 @@ import { distinctFiles } from '../../connectors/files/resume/distinct-files.js';
 import { usualTypeOf } from '../../connectors/paimon/columns.js';
 import type { Schema } from '../../connectors/paimon/format/schema.js';
 import { paimon } from '../../connectors/paimon/handle.js';
-import { wasKept } from '../../connectors/paimon/stored/marks.js';
+import { wasKept } from '../../connectors/paimon/stored/checkpoint-labels.js';
 import type { PaimonColumns } from '../../connectors/paimon/types.js';
 import { createdAs } from '../../formats/parquet/converters.js';
 import { type App, start } from '../../runtime/start.js';

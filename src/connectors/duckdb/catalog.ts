@@ -1,15 +1,15 @@
-import { type Column, type KeyColumn, quoted, type Session, type Table } from '../sql/database.js';
+import { type KeyColumn, quoted, type Session, type SqlColumn, type Table } from '../sql/database.js';
 import { decimal } from '../sql/decimal.js';
 import { BOOLEAN, bytes, float, integer, json, type Kind, list, oneOf, text, UUID } from '../sql/kinds.js';
 import { partsOf } from '../sql/options.js';
 import { DATE, hasMoreDigitsThan, TIMESTAMP } from '../sql/times.js';
 import { nested } from './nested.js';
 
-interface FoundColumn extends Omit<Column, 'kind' | 'cast'> {
+interface FoundColumn extends Omit<SqlColumn, 'kind' | 'cast'> {
   readonly database_name: string;
   readonly schema_name: string;
   readonly table_name: string;
-  /** Of any column of the table. The catalog does not say which. */
+  /** Whether any column of the table has a collation. The catalog does not say which. */
   readonly hasCollation: boolean;
 }
 
@@ -59,12 +59,12 @@ const TIMESTAMP_DIGITS = new Map([
   ['TIMESTAMP_NS', 9],
 ]);
 
-function keyColumnOf(column: Column & FoundColumn): KeyColumn {
+function keyColumnOf(column: SqlColumn & FoundColumn): KeyColumn {
   const equals = (own: string, value: string): string => `${own} = ${value}`;
   return { name: column.name, stored: column.cast, equals, isAmbiguous: ambiguityOf(column) };
 }
 
-function ambiguityOf({ type, kind, hasCollation }: Column & FoundColumn): KeyColumn['isAmbiguous'] {
+function ambiguityOf({ type, kind, hasCollation }: SqlColumn & FoundColumn): KeyColumn['isAmbiguous'] {
   if (kind === TIMESTAMP) return hasMoreDigitsThan(TIMESTAMP_DIGITS.get(type) ?? 6);
   const isSpelledOneWay = type === 'VARCHAR' ? !hasCollation : kind !== TEXT && !NESTED.test(type);
   return isSpelledOneWay ? undefined : () => true;

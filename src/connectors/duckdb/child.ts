@@ -2,10 +2,10 @@
 import { mkdir, open } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
-import { syncFolder } from '../../base/disk.js';
+import { syncFolder, unlessCode } from '../../base/disk.js';
 import { MillraceError } from '../../base/errors.js';
 import { importPeer } from '../peer.js';
-import type { Answer, Request } from './messages.js';
+import type { Answer, Request } from './process.js';
 
 const MAGIC = { at: 8, text: 'DUCK' };
 
@@ -14,9 +14,7 @@ let connection: DuckDBConnection | undefined;
 
 /** DuckDB opens some other files as a database in memory, where commits would be lost, or through an extension. */
 async function isThere(path: string): Promise<boolean> {
-  const file = await open(path).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== 'ENOENT') throw error;
-  });
+  const file = await unlessCode(['ENOENT'], open(path));
   if (!file) return false;
   const { buffer, bytesRead } = await file
     .read(Buffer.alloc(MAGIC.text.length), { position: MAGIC.at })

@@ -51,7 +51,7 @@ function conformerOf(type: string, kindOf: (type: string) => Kind): Conform {
   return (value) => kind.spell(plainOf(value)) ?? MISFIT;
 }
 
-/** As JSON would see it, which makes a `Buffer` a list. */
+/** Applies `toJSON` as JSON would, except to a `Buffer`, which stays a list. */
 function plainOf(value: unknown): unknown {
   const { toJSON } = Object(value) as { toJSON?: unknown };
   return typeof toJSON === 'function' && !ArrayBuffer.isView(value) ? toJSON.call(value) : value;

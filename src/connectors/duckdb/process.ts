@@ -5,10 +5,21 @@
  */
 import { type ChildProcess, fork } from 'node:child_process';
 import { MillraceError } from '../../base/errors.js';
+import { Turns } from '../../base/waiting.js';
 import type { Session } from '../sql/database.js';
-import type { Answer, Request } from './messages.js';
 
-/** All but the first worker need it only as they start. */
+/** What passes between a worker and its DuckDB process. Each request gets one answer before the next is sent. */
+export type Request =
+  | { readonly kind: 'open'; readonly path: string; readonly access: 'read' | 'write' | 'create' }
+  | { readonly kind: 'query'; readonly sql: string; readonly parameters: readonly string[] }
+  | { readonly kind: 'close' };
+
+export type Answer =
+  | { readonly rows: unknown[] }
+  /** `isForUser` marks the message of a `MillraceError`. */
+  | { readonly error: string; readonly isForUser: boolean };
+
+/** The process ends after this much idle time, since all workers but the first need it only as they start. */
 const IDLE_MS = 5000;
 
 const bySignal = new WeakMap<AbortSignal, DuckdbProcess>();
@@ -17,7 +28,7 @@ const bySignal = new WeakMap<AbortSignal, DuckdbProcess>();
 export class DuckdbProcess {
   private child: ChildProcess | undefined;
   private waiting: ((answer: Answer) => void) | undefined;
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Turns();
   private readonly exits = new Set<Promise<unknown>>();
   private idleTimer: NodeJS.Timeout | undefined;
 
@@ -32,7 +43,7 @@ export class DuckdbProcess {
 
   /** Holds the file for just as long as `work` takes. */
   withFile<T>(open: Request & { kind: 'open' }, work: (session: Session) => Promise<T>): Promise<T> {
-    const result = this.turn.then(async () => {
+    return this.turns.take(async () => {
       this.signal.throwIfAborted();
       clearTimeout(this.idleTimer);
       const child = this.child ?? this.start();
@@ -44,8 +55,6 @@ export class DuckdbProcess {
         if (this.child === child) this.idleTimer = setTimeout(() => this.release('it was idle'), IDLE_MS);
       }
     });
-    this.turn = result.catch(() => {});
-    return result;
   }
 
   /** A process that outlives the thread that started it stays a zombie for as long as the host program runs. */

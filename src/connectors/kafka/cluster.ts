@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createSecureContext } from 'node:tls';
 import type { Connection, ConnectionPool, metadataV2, metadataV10 } from '@platformatic/kafka';
 import { MillraceError } from '../../base/errors.js';
+import type { Service } from '../../base/outage-retry.js';
 import { type Client, loadClient } from './client.js';
 import { Fault, faultOf, isFault } from './fault.js';
 import type { Address, Settings } from './settings.js';
@@ -14,9 +15,9 @@ export interface Topic {
   /** Differs from that of an earlier topic of the same name. Brokers before Kafka 2.8 give none. */
   readonly id: string | undefined;
   readonly clusterId: string | undefined;
-  /** By partition. Undefined while it has no leader. */
+  /** Each partition's leader, or undefined while it has none. */
   readonly leaders: readonly (Address | undefined)[];
-  /** By partition. Each election raises it. Undefined where brokers give none that can be relied on. */
+  /** Each partition's leader epoch, which every election raises. Undefined where brokers give no reliable one. */
   readonly leaderEpochs: readonly (number | undefined)[];
 }
 
@@ -41,21 +42,20 @@ export class Cluster {
   /** By broker, how many of its connections have closed. */
   private readonly hangUps = new Map<string, number>();
   private versions: ReadonlyMap<number, number> | undefined;
-  /** Those of the settings, and those that the cluster named last. The one that last answered is first. */
+  /** The brokers of the settings, and those that the cluster named last. The one that last answered is first. */
   private brokers: readonly Address[];
-  private isClosed = false;
+  readonly service: Service;
 
   constructor(
     private readonly settings: Settings,
     readonly signal: AbortSignal,
   ) {
     this.brokers = settings.brokers;
-    signal.addEventListener('abort', this.close);
+    this.service = settings.service;
+    signal.addEventListener('abort', () => this.close(), { once: true });
   }
 
-  readonly close = (): void => {
-    this.isClosed = true;
-    this.signal.removeEventListener('abort', this.close);
+  private close(): void {
     for (const pool of this.pools.values()) {
       const sockets = [...pool].map(([, connection]) => connection.socket);
       pool.close(() => {});
@@ -63,7 +63,7 @@ export class Cluster {
       for (const socket of sockets) socket?.destroy();
     }
     this.pools.clear();
-  };
+  }
 
   /** A broker answers one request of a connection at a time, so requests that wait there get a `lane` of their own. */
   async ask<T>(broker: Address, request: Request<T>, lane: string = ''): Promise<T> {
@@ -210,7 +210,7 @@ export class Cluster {
   }
 
   private pool(client: Client, lane: string): ConnectionPool {
-    if (this.isClosed || this.signal.aborted) throw new Fault('CLOSED');
+    if (this.signal.aborted) throw new Fault('CLOSED');
     let pool = this.pools.get(lane);
     if (pool === undefined) {
       const { tls, sasl } = this.settings.security();

@@ -1,12 +1,18 @@
 /** Asks for the offsets of a topic's partitions, and for those that a group has stored. */
+import type { offsetCommitV7 } from '@platformatic/kafka';
 import { loadClient } from './client.js';
-import { type Cluster, knownEpoch } from './cluster.js';
+import { type Cluster, knownEpoch, NO_EPOCH } from './cluster.js';
 import { Fault, whenNotBusy } from './fault.js';
 
 export const EARLIEST = -2;
 /** The first offset that is unwritten, or in a transaction that is still open. */
 export const LATEST = -1;
 export const READ_COMMITTED = 1;
+
+export interface TopicPartition {
+  readonly topic: string;
+  readonly partition: number;
+}
 
 export interface Stored {
   readonly offset: number;
@@ -15,7 +21,7 @@ export interface Stored {
   readonly epoch?: number | undefined;
 }
 
-/** By partition. One with no message at or after `time` is left out. */
+/** Gives the offsets by partition. A partition with no message at or after `time` is left out. */
 export async function offsetsAt(
   cluster: Cluster,
   topic: string,
@@ -36,13 +42,17 @@ export async function offsetsAt(
   return offsets;
 }
 
+export async function offsetAt(cluster: Cluster, { topic, partition }: TopicPartition, time: number): Promise<number> {
+  return (await offsetsAt(cluster, topic, [partition], time)).get(partition)!;
+}
+
 /**
  * The offset at which `epoch` ends in the log of the partition's leader. Undefined if the leader does not know that
  * epoch, and Infinity from a server that cannot be asked.
  */
 export async function endOfEpoch(
   cluster: Cluster,
-  { topic, partition }: { readonly topic: string; readonly partition: number },
+  { topic, partition }: TopicPartition,
   epoch: number,
   currentLeaderEpoch: number,
 ): Promise<number | undefined> {
@@ -55,7 +65,7 @@ export async function endOfEpoch(
   return endOffset < 0n ? undefined : Number(endOffset);
 }
 
-/** By partition, once no open transaction can change them. */
+/** Gives a group's committed offsets by partition, once no open transaction can change them. */
 export async function storedOffsets(
   cluster: Cluster,
   groupId: string,
@@ -75,4 +85,13 @@ export async function storedOffsets(
       { offset: Number(committedOffset), note: metadata ?? '', epoch: knownEpoch(committedLeaderEpoch) },
     ]),
   );
+}
+
+/** A partition's entry in a request that commits offsets. */
+export function commitEntryOf(
+  partitionIndex: number,
+  { offset, epoch, note }: Stored,
+): offsetCommitV7.OffsetCommitRequestPartition {
+  const committedLeaderEpoch = epoch ?? NO_EPOCH;
+  return { partitionIndex, committedOffset: BigInt(offset), committedLeaderEpoch, committedMetadata: note };
 }

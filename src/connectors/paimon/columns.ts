@@ -4,7 +4,7 @@ import { type DataType, parseType } from '../../formats/parquet/cells.js';
 import { CREATED_AS, createdAs } from '../../formats/parquet/converters.js';
 import type { Column } from './format/schema.js';
 
-/** For a program that declares no columns. */
+/** The type that a column is read as when the program declares no columns. */
 export function usualTypeOf({ type, typeName, isNullable }: Column): string {
   const base =
     type.kind === 'integer' && type.bits === 64

@@ -1,4 +1,6 @@
 /** The files that one snapshot reaches. */
+
+import { groupBy } from '../lists.js';
 import { ADDED, type FileEntry, type ManifestRef } from './format/manifest-records.js';
 import type { Snapshot } from './format/snapshots.js';
 
@@ -14,25 +16,16 @@ export function treeName({ _PARTITION, _BUCKET }: Pick<FileEntry, '_PARTITION' |
   return `${_PARTITION.toString('hex')} ${_BUCKET}`;
 }
 
-/** Within its tree. A compaction may move a file to another level under the same name. */
+/** Identifies a file within its tree. A compaction may move a file to another level under the same name. */
 export function identityOf({ _FILE }: FileEntry): string {
   return `${_FILE._LEVEL} ${_FILE._FILE_NAME}`;
-}
-
-export function byTree(entries: readonly FileEntry[]): Map<string, FileEntry[]> {
-  const trees = new Map<string, FileEntry[]>();
-  for (const entry of entries) {
-    const name = treeName(entry);
-    if (!trees.get(name)?.push(entry)) trees.set(name, [entry]);
-  }
-  return trees;
 }
 
 export function sizeOf(files: readonly FileEntry[]): number {
   return files.reduce((sum, { _FILE }) => sum + _FILE._FILE_SIZE, 0);
 }
 
-/** -1 if there are no files. */
+/** The highest sequence number in the files, or -1 if there are none. */
 export function lastSequenceIn(files: readonly FileEntry[] = []): number {
   return files.reduce((last, { _FILE }) => Math.max(last, _FILE._MAX_SEQUENCE_NUMBER), -1);
 }
@@ -41,13 +34,13 @@ export function oldestFirst(files: readonly FileEntry[]): FileEntry[] {
   return files.toSorted((a, b) => a._FILE._MAX_SEQUENCE_NUMBER - b._FILE._MAX_SEQUENCE_NUMBER);
 }
 
-/** It never changes, so tasks that wait for files in between can share one. */
+/** An instance never changes, so concurrent tasks can share it. */
 export class Contents {
   static readonly EMPTY: Contents = new Contents(undefined, [], new Map());
 
   private constructor(
     readonly snapshot: Snapshot | undefined,
-    /** Those of the base list, and then those of the delta list. */
+    /** The manifests of the base list, and then those of the delta list. */
     readonly manifests: readonly ManifestRef[],
     readonly trees: ReadonlyMap<string, Tree>,
   ) {}
@@ -67,7 +60,7 @@ export class Contents {
   /** `entries` are those of the manifests that it does not have yet. */
   followedBy(snapshot: Snapshot, manifests: readonly ManifestRef[], entries: readonly FileEntry[]): Contents {
     const trees = new Map(this.trees);
-    for (const [name, changes] of byTree(entries)) {
+    for (const [name, changes] of groupBy(entries, treeName)) {
       const files = new Map(trees.get(name)?.files.map((file) => [identityOf(file), file]));
       for (const entry of changes) {
         if (entry._KIND === ADDED) files.set(identityOf(entry), entry);

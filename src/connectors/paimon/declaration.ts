@@ -4,8 +4,8 @@ import { checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { createdAs, TYPE_NAMES } from '../../formats/parquet/converters.js';
 import { openStore } from '../../objects/open.js';
+import type { S3Options } from '../../objects/s3/settings.js';
 import { checkS3Options } from '../../objects/s3/settings.js';
-import type { S3Options } from '../../objects/s3/store.js';
 import { TableFolder } from './folder.js';
 import {
   FIELD_OPTION,
@@ -32,7 +32,7 @@ export interface Opened {
 
 export class Declaration {
   readonly location: string;
-  /** That of the table which it would create. */
+  /** The schema that the table gets if this program creates it. Undefined if it declares no columns. */
   readonly schema: Schema | undefined;
   readonly columns: PaimonColumns | undefined;
   /** The program writes to the table, so whoever opens it first creates it. */
@@ -57,7 +57,7 @@ export class Declaration {
     this.opened(this.folder(), this.schema.file, AbortSignal.abort());
   }
 
-  /** For a use that is checked while the job is built. */
+  /** Throws unless the program declares columns and a key, which `use` needs while the job is built. */
   declaredSchema(use: string): Schema {
     if (this.schema !== undefined) return this.schema;
     throw new MillraceError(

@@ -5,7 +5,7 @@ import { converterOf } from '../../formats/parquet/converters.js';
 import type { Tuple } from './format/cells.js';
 import type { Column, Schema } from './format/schema.js';
 
-export interface Default {
+interface Default {
   readonly column: Column;
   readonly text: string;
   /** Undefined if Millrace cannot be sure what Paimon makes of the text. */
@@ -61,7 +61,7 @@ function cellOf(column: Column, text: string): Cell | undefined {
   return value === undefined ? undefined : converterOf('bigint', column).toCell(value);
 }
 
-/** As a program would give it, with a bigint for any integer. */
+/** Parses the text to the value that a program would give, with a bigint for any integer. */
 function valueOfText({ type, typeName }: Column, text: string): unknown {
   switch (type.kind) {
     case 'integer':
@@ -83,7 +83,7 @@ function valueOfText({ type, typeName }: Column, text: string): unknown {
   }
 }
 
-/** Paimon would cut or pad a value that does not. */
+/** Paimon would cut or pad a value that does not fit the length of its type. */
 function fitsLength(typeName: string, length: number): boolean {
   const [, varying, limit] = /^(VAR)?\w+\((\d+)\)$/i.exec(typeName) ?? [];
   return limit === undefined || (varying ? length <= Number(limit) : length === Number(limit));

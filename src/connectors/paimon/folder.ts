@@ -1,11 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import { MillraceError } from '../../base/errors.js';
 import type { ObjectStore } from '../../objects/store.js';
+import { slicesOf } from '../lists.js';
 
 const REMOVALS_AT_ONCE = 16;
 
-/** It may have expired a moment ago, so whoever meets this looks at the table again, or fails and restarts. */
+/** The file may have just expired, so the caller looks at the table again, or fails and restarts the job. */
 export class MissingFile extends MillraceError {}
+
+/** Resolves with undefined where `reading` needs a file that is gone. */
+export function unlessMissing<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error: unknown) => (error instanceof MissingFile ? undefined : Promise.reject(error)));
+}
 
 /** A table's files as bytes and JSON, with errors that name them. */
 export class TableFolder {
@@ -47,9 +53,8 @@ export class TableFolder {
   }
 
   async removeAll(paths: readonly string[]): Promise<void> {
-    for (let at = 0; at < paths.length; at += REMOVALS_AT_ONCE) {
-      await Promise.all(paths.slice(at, at + REMOVALS_AT_ONCE).map((path) => this.store.remove(path)));
-    }
+    for (const some of slicesOf(paths, REMOVALS_AT_ONCE))
+      await Promise.all(some.map((path) => this.store.remove(path)));
   }
 
   missing(path: string): MissingFile {

@@ -1,4 +1,4 @@
-/** Between a program's rows and a table's tuples. */
+/** Converts between a program's rows and a table's tuples. */
 import { MillraceError, show } from '../../base/errors.js';
 import { generate, property, quote } from '../../base/generate.js';
 import type { Cell } from '../../formats/parquet/cells.js';
@@ -13,23 +13,17 @@ export interface Field extends Converter {
   readonly isOptional: boolean;
 }
 
-interface Compiled {
-  rowOf(tuple: Tuple): Record<string, unknown>;
-  changeOf(tuple: Tuple, snapshot: number): Record<string, unknown>;
-  /** Or what is wrong with the record, which is an object. Its sequence number is yet to be set. */
-  tupleOf(record: unknown, kind: number): Tuple | string;
-}
-
 export function misfit({ column, wanted }: Field, value: unknown): string {
   const advice = value === null || value === undefined ? 'Give it one, or filter such records out' : 'Convert it first';
   return `The column ${show(column.name)} needs ${wanted}, but the value is ${show(value)}. ${advice}.`;
 }
 
-export class Rows implements Compiled {
+export class Rows {
   readonly fields: readonly Field[];
-  readonly rowOf: Compiled['rowOf'];
-  readonly changeOf: Compiled['changeOf'];
-  readonly tupleOf: Compiled['tupleOf'];
+  readonly rowOf: (tuple: Tuple) => Record<string, unknown>;
+  readonly changeOf: (tuple: Tuple, snapshot: number) => Record<string, unknown>;
+  /** Takes an object, and gives its tuple with no sequence number yet, or says what is wrong with it. */
+  readonly tupleOf: (record: unknown, kind: number) => Tuple | string;
 
   /** Without `declared`, rows have every column. */
   constructor(schema: Schema, declared: Readonly<Record<string, string>> | undefined, location: string) {
@@ -59,7 +53,7 @@ export class Rows implements Compiled {
         if (c${i} === undefined) return misfit(f${i}, v${i});`;
     });
     const cells = schema.columns.map((column) => fields.findIndex((field) => field.column === column));
-    const compiled = generate<Compiled>(
+    const compiled = generate<Pick<Rows, 'rowOf' | 'changeOf' | 'tupleOf'>>(
       { ...Object.fromEntries(fields.map((field, i) => [`f${i}`, field])), unreadable, misfit, kindOf, ROW_KINDS },
       `return {
         rowOf: (tuple) => ({ ${reads.join(', ')} }),

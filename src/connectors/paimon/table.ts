@@ -1,10 +1,12 @@
 import { setTimeout } from 'node:timers/promises';
 import { MillraceError } from '../../base/errors.js';
 import { keyGroupAt } from '../../data/stored/key.js';
+import type { Cell } from '../../formats/parquet/cells.js';
 import { FolderStore } from '../../objects/folder.js';
 import { Contents } from './contents.js';
 import { type Defaults, readDefaultsOf } from './defaults.js';
 import { MissingFile, type TableFolder } from './folder.js';
+import { bucketOf, hashRow } from './format/binary-row.js';
 import type { Tuple } from './format/cells.js';
 import type { FileEntry } from './format/manifest-records.js';
 import { readEntries } from './format/manifests.js';
@@ -14,7 +16,6 @@ import { type Column, columnsIn, type Schema, type SchemaFile, schemaPath } from
 import { type Snapshot, Snapshots, snapshotPath } from './format/snapshots.js';
 import { MergeEngine } from './merge/engine.js';
 import { originOf } from './merge/origins.js';
-import { OwnCommits } from './write/own-commits.js';
 
 const FOLDER_POLL_MS = 100;
 /** Each look is several requests, which are paid for. */
@@ -24,8 +25,7 @@ const SERVICE_POLL_MS = 1000;
 export class Table {
   readonly location: string;
   readonly snapshots: Snapshots;
-  readonly ownCommits: OwnCommits;
-  /** Those that take the place of a null that is read. */
+  /** The values that replace nulls in the rows that are read. */
   readonly readDefaults: Defaults;
   readonly engine: MergeEngine;
   readonly producer: 'none' | 'input' | 'lookup' | 'full-compaction';
@@ -43,7 +43,6 @@ export class Table {
     const { options } = schema;
     this.location = folder.location;
     this.snapshots = new Snapshots(folder);
-    this.ownCommits = new OwnCommits(this.snapshots, this.location);
     this.engine = new MergeEngine(schema, this.location);
     this.readDefaults = readDefaultsOf(schema);
     this.producer = options.choice('changelog-producer', ['none', 'input', 'lookup', 'full-compaction']);
@@ -53,7 +52,7 @@ export class Table {
     this.formerColumns.set(schema.id, schema.columns);
   }
 
-  /** On the line from 0 to 1 that the workers share. */
+  /** Maps a bucket to the range from 0 to 1, which a sink's `route` divides among the workers. */
   placeOf(bucket: number): number {
     return ((bucket % this.schema.buckets) + 0.5) / this.schema.buckets;
   }
@@ -71,6 +70,11 @@ export class Table {
         if (!(error instanceof MissingFile) || id === (await this.snapshots.latestId())) throw error;
       }
     }
+  }
+
+  /** The bucket that a row belongs in. */
+  bucketOf(cells: readonly Cell[]): number {
+    return bucketOf(hashRow(this.schema.bucketKey, cells), this.schema.buckets);
   }
 
   async contentsAt(id: number): Promise<Contents> {
@@ -110,7 +114,7 @@ export class Table {
     return `${bucketFolder(this.schema, _PARTITION, _BUCKET)}/${name}`;
   }
 
-  /** With the files that other writers put beside it. */
+  /** The paths of the data file and of the extra files that other writers put beside it. */
   pathsOf(entry: FileEntry): string[] {
     return [entry._FILE._FILE_NAME, ...entry._FILE._EXTRA_FILES].map((name) => this.pathOf(entry, name));
   }
@@ -144,6 +148,14 @@ export class Table {
     if (!(await this.folder.store.has(schemaPath(this.schema.id + 1)))) return;
     const cause = new Error('The schema has changed.');
     throw new MillraceError(`The table ${this.location} was altered while in use. Start again.`, {}, { cause });
+  }
+
+  /** The error for a file that was written when the table had another number of buckets than `count`. */
+  otherBucketCount(count: number, file: FileEntry, consequence: string = ''): MillraceError {
+    return new MillraceError(
+      `The table ${this.location} has ${count} buckets, but ${this.pathOf(file)} was written for ` +
+        `${file._TOTAL_BUCKETS}${consequence}. Overwrite that partition with the engine that changed 'bucket'.`,
+    );
   }
 
   pause(ms: number = this.pollMs): Promise<void> {

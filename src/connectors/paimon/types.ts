@@ -4,7 +4,7 @@ import type { Duration } from '../../base/duration.js';
 import type { Sink, Source } from '../../contracts/connector.js';
 import type { ExternalTable } from '../../contracts/internal/external-table.js';
 import type { FileColumnType, FileRecord, Value } from '../../formats/parquet/types.js';
-import type { S3Options } from '../../objects/s3/store.js';
+import type { S3Options } from '../../objects/s3/settings.js';
 
 /** A trailing `?` lets the column be null. Dates, timestamps and decimals are text, so that they stay exact. */
 export type PaimonColumnType = Exclude<FileColumnType, `time:${string}`>;

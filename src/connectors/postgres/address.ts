@@ -2,7 +2,7 @@ import type { ConnectionOptions } from 'node:tls';
 import { MillraceError } from '../../base/errors.js';
 
 export interface Address {
-  /** For messages. It holds no secret. */
+  /** Messages show this, so it holds no secret. */
   readonly host: string;
   readonly url: string;
   readonly tls: true | ConnectionOptions | undefined;

@@ -1,5 +1,5 @@
 import { MillraceError } from '../../base/errors.js';
-import { type Column, type KeyColumn, quoted, type Session, type Table } from '../sql/database.js';
+import { type KeyColumn, quoted, type Session, type SqlColumn, type Table } from '../sql/database.js';
 import { ANY_DECIMAL, decimal } from '../sql/decimal.js';
 import { BOOLEAN, bytes, float, integer, json, type Kind, list, oneOf, text, UUID } from '../sql/kinds.js';
 import { DATE, hasMoreDigitsThan, TIMESTAMP } from '../sql/times.js';
@@ -13,7 +13,7 @@ interface Found {
   readonly checks: { name: string; columns: string[]; condition: string }[] | null;
 }
 
-interface FoundColumn extends Omit<Column, 'kind' | 'cast'> {
+interface FoundColumn extends Omit<SqlColumn, 'kind' | 'cast'> {
   /** Beneath any domains and with no length, because a cast cuts short what an insert would refuse. */
   readonly base: string;
   readonly isArray: boolean;
@@ -124,7 +124,7 @@ export async function describe(session: Session, table: string): Promise<Table> 
 
 /** A cast to one of these with its length cuts a value short, where an insert would refuse it. */
 const OF_A_LENGTH = /^(varchar|bpchar|bit|varbit)$/;
-/** Their kinds give each value one text. */
+/** The types whose values each have only one spelling as a cell. */
 const SPELLED_ONE_WAY = /^(bool|int[248]|float[48]|uuid|date|bytea|text|varchar|name)$/;
 
 function keyColumnOf(column: FoundColumn, { name, operator, collation }: Indexed): KeyColumn {

@@ -3,7 +3,7 @@ import { unlessAborted } from '../../base/abort.js';
 import { MillraceError } from '../../base/errors.js';
 import type { Service } from '../../base/outage-retry.js';
 import { importPeer } from '../peer.js';
-import type { Database, Fault, Session, Table } from '../sql/database.js';
+import type { Database, Session, Table, Violation } from '../sql/database.js';
 import type { Slice } from '../sql/stored/prepared.js';
 import type { Address } from './address.js';
 import { describe } from './catalog.js';
@@ -34,7 +34,7 @@ export class PostgresDatabase implements Database {
   readonly rowSource = 'jsonb_array_elements($1::jsonb) AS source (cells)';
   readonly isRefusal = isRefusal;
   readonly checkDurable = checkDurable;
-  /** Kept between commits. It closes with the signal that it was made under. */
+  /** The connection that is kept between commits. It closes when the signal that it was made under aborts. */
   private idle: { readonly connection: Connection; readonly signal: AbortSignal } | undefined;
 
   constructor(private readonly settings: PostgresSettings) {
@@ -65,7 +65,7 @@ export class PostgresDatabase implements Database {
     return describe(session, this.settings.table);
   }
 
-  vet(session: Session, table: Table, slice: Slice): Promise<Fault | undefined> {
+  vet(session: Session, table: Table, slice: Slice): Promise<Violation | undefined> {
     return vet(this, session, table, slice);
   }
 

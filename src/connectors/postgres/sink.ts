@@ -1,6 +1,6 @@
 import type { ConnectionOptions } from 'node:tls';
 import { checkOptions } from '../../base/check.js';
-import { type Duration, durationMs } from '../../base/duration.js';
+import { type Duration, durationMs, MAX_TIMER_MS } from '../../base/duration.js';
 import { retryForMsOf } from '../../base/outage-retry.js';
 import type { Sink } from '../../contracts/connector.js';
 import { SQL_OPTIONS, type SqlOptions, settingsOf } from '../sql/options.js';
@@ -18,9 +18,6 @@ export interface PostgresOptions<T> extends SqlOptions<T> {
   timeout?: Duration;
 }
 
-/** The most that a timer of Node or a timeout of PostgreSQL can be. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
-
 /** Appends records to a PostgreSQL table or, with `key`, upserts them. Each takes effect exactly once. */
 export function postgres<T extends object = object>(options: PostgresOptions<T>): Sink<T> {
   checkOptions('postgres()', options, ['url', ...SQL_OPTIONS, 'tls', 'timeout']);
@@ -28,7 +25,8 @@ export function postgres<T extends object = object>(options: PostgresOptions<T>)
   const database = new PostgresDatabase({
     address: addressOf(options.url, options.tls),
     table: settings.table,
-    timeoutMs: Math.min(durationMs('`timeout`', options.timeout ?? '30s', 'positive'), MAX_TIMEOUT_MS),
+    // PostgreSQL's timeouts have the same limit as Node's timers.
+    timeoutMs: Math.min(durationMs('`timeout`', options.timeout ?? '30s', 'positive'), MAX_TIMER_MS),
     retryForMs: retryForMsOf(options),
   });
   return new SqlSink(database, settings);

@@ -2,7 +2,7 @@
  * Asks the server about the rules that depend on a row alone, before a checkpoint holds it. It only selects: an insert
  * that was rolled back would still fire triggers, use up sequences and leave dead rows.
  */
-import { type Database, type Fault, quoted, type Rule, type Session, type Table } from '../sql/database.js';
+import { type Database, quoted, type Rule, type Session, type Table, type Violation } from '../sql/database.js';
 import { byShape } from '../sql/statements.js';
 import { ABSENT, isDelete, type Row, type Slice } from '../sql/stored/prepared.js';
 
@@ -11,7 +11,7 @@ export async function vet(
   session: Session,
   table: Table,
   slice: Slice,
-): Promise<Fault | undefined> {
+): Promise<Violation | undefined> {
   for (const rows of byShape(slice.rows.filter((row) => !isDelete(slice, row)))) {
     const present = slice.columns.filter((_, i) => rows[0]![i] !== ABSENT);
     const rules = table.rules.filter(({ columns }) => columns.every((name) => present.includes(name)));
@@ -23,8 +23,8 @@ export async function vet(
           found!.broken === null ? undefined : `it breaks the constraint ${rules[found!.broken - 1]!.name}`,
         (error: Error) => (database.isRefusal(error) ? error.message : Promise.reject(error)),
       );
-    const fault = await firstFault(rows, reasonAgainst);
-    if (fault !== undefined) return fault;
+    const violation = await firstViolation(rows, reasonAgainst);
+    if (violation !== undefined) return violation;
   }
   return undefined;
 }
@@ -38,13 +38,13 @@ function queryFor(database: Database, table: Table, slice: Slice, rules: readonl
           FROM (SELECT ${values} FROM ${database.rowSource}) AS target`;
 }
 
-async function firstFault(
+async function firstViolation(
   rows: readonly Row[],
   reasonAgainst: (rows: readonly Row[]) => Promise<string | undefined>,
-): Promise<Fault | undefined> {
+): Promise<Violation | undefined> {
   const reason = await reasonAgainst(rows);
   if (reason === undefined) return undefined;
   if (rows.length === 1) return { row: rows[0]!, reason };
   const half = rows.length >> 1;
-  return (await firstFault(rows.slice(0, half), reasonAgainst)) ?? firstFault(rows.slice(half), reasonAgainst);
+  return (await firstViolation(rows.slice(0, half), reasonAgainst)) ?? firstViolation(rows.slice(half), reasonAgainst);
 }

@@ -70,10 +70,11 @@ export function redisStore(options: RedisStoreOptions): StateStore {
         signal.addEventListener('abort', disconnect);
         client.once('end', () => signal.removeEventListener('abort', disconnect));
         const store = new OpenRedisStore(client, prefix, service.secrets);
-        return store.begin().catch((error: unknown) => {
+        await store.run('begin', []).catch((error: unknown) => {
           client.disconnect();
           throw error;
         });
+        return store;
       }),
   };
 }
@@ -90,11 +91,6 @@ class OpenRedisStore implements OpenStateStore {
   ) {
     this.#client = client;
     this.keys = [`${prefix}:values`, `${prefix}:order`];
-  }
-
-  async begin(): Promise<this> {
-    await this.run('begin', []);
-    return this;
   }
 
   async get(key: Uint8Array): Promise<Uint8Array | undefined> {
@@ -120,7 +116,7 @@ class OpenRedisStore implements OpenStateStore {
     this.#client.disconnect();
   }
 
-  private run(script: keyof typeof SCRIPTS, args: (Buffer | number)[]): Promise<unknown> {
+  run(script: keyof typeof SCRIPTS, args: (Buffer | number)[]): Promise<unknown> {
     return this.#client.callBuffer('EVAL', [SCRIPTS[script], 2, ...this.keys, this.token, ...args]);
   }
 

@@ -3,7 +3,7 @@ import type { Service } from '../../base/outage-retry.js';
 import type { Kind } from './kinds.js';
 import type { Row, Slice } from './stored/prepared.js';
 
-export interface Column {
+export interface SqlColumn {
   readonly name: string;
   /** As it is written in SQL. */
   readonly type: string;
@@ -37,7 +37,7 @@ export interface Rule {
   readonly holds: string;
 }
 
-export interface Fault {
+export interface Violation {
   readonly row: Row;
   readonly reason: string;
 }
@@ -46,12 +46,12 @@ export interface Table {
   /** Both are quoted, and the name is qualified by the schema. */
   readonly name: string;
   readonly schema: string;
-  readonly columns: readonly Column[];
+  readonly columns: readonly SqlColumn[];
   /** The columns of each index that an upsert can use. */
   readonly uniqueIndexes: readonly (readonly KeyColumn[])[];
   /** Whether row security may make a delete pass over a row, which is no error to the database. */
   readonly mayIgnoreDeletes: boolean;
-  /** Those that `vet` can test. */
+  /** The rules that `vet` can test. */
   readonly rules: readonly Rule[];
 }
 
@@ -77,7 +77,7 @@ export interface Database {
    */
   checkDurable?(session: Session, tables: readonly string[]): Promise<void>;
   /** Finds a row that breaks one of the table's rules, and changes nothing. */
-  vet?(session: Session, table: Table, slice: Slice): Promise<Fault | undefined>;
+  vet?(session: Session, table: Table, slice: Slice): Promise<Violation | undefined>;
   /** Begins a transaction that is durable once it has been committed. */
   begin(session: Session): Promise<void>;
   /** Ends a `SELECT` that has to wait for other transactions on its rows, and then keep them out. */

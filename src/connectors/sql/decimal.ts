@@ -1,3 +1,4 @@
+import { decimalText } from '../../formats/parquet/spelling.js';
 import type { Kind } from './kinds.js';
 
 const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,3}))?$/i;
@@ -25,7 +26,8 @@ export function decimal(precision: number, scale: number): Kind {
       if (isPlain && typeof value === 'number') {
         // Most numbers need no rounding, and so no bigint.
         const units = Math.round(Math.abs(value) * unit);
-        if (units < plainLimit && units / unit === Math.abs(value)) return pointed(value < 0, String(units), scale);
+        if (units < plainLimit && units / unit === Math.abs(value))
+          return decimalText(value < 0 ? -units : units, scale);
       }
       const match = parsed(value);
       if (match === null) return undefined;
@@ -35,14 +37,8 @@ export function decimal(precision: number, scale: number): Kind {
       const factor = 10n ** BigInt(Math.abs(shift));
       const units = shift >= 0 ? digits * factor : (digits + factor / 2n) / factor;
       if (units >= limit) return undefined;
-      return pointed(sign === '-' && units > 0n, String(units), scale);
+      const signed = sign === '-' ? -units : units;
+      return scale < 0 ? `${signed}${'0'.repeat(-scale)}` : decimalText(signed, scale);
     },
   };
-}
-
-function pointed(isNegative: boolean, units: string, scale: number): string {
-  const minus = isNegative ? '-' : '';
-  if (scale <= 0) return `${minus}${units}${'0'.repeat(-scale)}`;
-  const padded = units.padStart(scale + 1, '0');
-  return `${minus}${padded.slice(0, -scale)}.${padded.slice(-scale)}`;
 }

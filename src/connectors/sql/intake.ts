@@ -1,16 +1,16 @@
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { hashMember } from '../../sketches/hash.js';
-import type { Column, Table } from './database.js';
+import type { SqlColumn, Table } from './database.js';
 import { keyColumnsOf } from './keys.js';
 import type { Settings } from './options.js';
-import { ABSENT, type Layout, type Row } from './stored/prepared.js';
+import { ABSENT, type Row, type RowLayout } from './stored/prepared.js';
 
 /** Turns records into the rows of one table, or says why it cannot. */
 export class Intake {
-  readonly layout: Layout;
-  /** The key's come first. */
-  private readonly columns: readonly Column[];
+  readonly layout: RowLayout;
+  /** The columns to write, with those of the key first. */
+  private readonly columns: readonly SqlColumn[];
   private readonly names: ReadonlySet<string>;
   /** The cells that choose a row's worker: those of the key that have one spelling for each value. */
   private readonly placing: readonly number[];
@@ -69,14 +69,14 @@ export class Intake {
     return present > 0 ? row : `The record has no field for any column of ${settings.table}. Filter it out.`;
   }
 
-  /** From 0 up to 1, and the same for all rows of one key. */
+  /** A number from 0 up to 1 that picks the row's worker, and is the same for all rows of one key. */
   placeOf(row: Row): number {
     const { placing } = this;
     const text = placing.length === 1 ? row[placing[0]!] : placing.map((i) => row[i]).join();
     return (hashMember(text)[0]! >>> 0) / 2 ** 32;
   }
 
-  private about({ name, type }: Column): string {
+  private about({ name, type }: SqlColumn): string {
     return `The column ${show(name)} (${type}) of ${this.settings.table}`;
   }
 
@@ -94,6 +94,6 @@ function fieldOf(values: Record<string, unknown>, name: string): unknown {
   return (typeof value !== 'function' && name !== '__proto__') || Object.hasOwn(values, name) ? value : undefined;
 }
 
-function isNeeded({ isNullable, hasDefault }: Column): boolean {
+function isNeeded({ isNullable, hasDefault }: SqlColumn): boolean {
   return !isNullable && !hasDefault;
 }

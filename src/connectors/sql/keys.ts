@@ -6,7 +6,7 @@ import type { Row, Slice } from './stored/prepared.js';
 /** Gives the same value for two rows just if they have the same key. */
 export type KeyIdentity = (row: Row) => unknown;
 
-/** In the order of `key`. `tableName` is for the message. */
+/** Finds the unique index on `key`, and gives its columns in that order. `tableName` is for the message. */
 export function keyColumnsOf(table: Table, key: readonly string[], tableName: string = table.name): KeyColumn[] {
   if (key.length === 0) return [];
   const index = table.uniqueIndexes.find(

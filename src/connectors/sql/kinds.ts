@@ -6,7 +6,7 @@ import { MillraceError } from '../../base/errors.js';
 import { jsonLines } from '../../formats/json/lines.js';
 
 export interface Kind {
-  /** Follows "It takes". */
+  /** Describes the values that fit, to complete the sentence "It takes ...". */
   readonly takes: string;
   /** Undefined if the value does not fit. It is never given null or undefined. */
   spell(value: unknown): string | undefined;

@@ -7,8 +7,8 @@ import { aheadOfJob, commit } from './commit.js';
 import type { Database, Session, Table } from './database.js';
 import { Intake } from './intake.js';
 import type { Settings } from './options.js';
-import { createLedger, Ledger, writtenTables } from './stored/ledger.js';
-import { cellsOf, Output, type Prepared, VERSION } from './stored/prepared.js';
+import { Ledger, ownTables, writtenTables } from './stored/ledger.js';
+import { cellsOf, Output, type PreparedRows, VERSION } from './stored/prepared.js';
 
 const MAX_BUFFER_BYTES = 8 << 20;
 
@@ -20,11 +20,11 @@ interface Progress {
   committed?: number;
 }
 
-export class SqlSink implements Sink<unknown, Prepared> {
+export class SqlSink implements Sink<unknown, PreparedRows> {
   readonly guarantee = 'exactly-once';
   readonly #database: Database;
   readonly #settings: Settings;
-  /** By step, since several may be given the same sink. */
+  /** Progress is kept by step, since several steps may be given the same sink. */
   readonly #progress = new Map<string, Progress>();
   #intake!: Intake;
   #ownPlace = 0;
@@ -45,7 +45,7 @@ export class SqlSink implements Sink<unknown, Prepared> {
     await this.#use('write', context, (session) => this.#setUp(session, context));
   }
 
-  async open(context: ConnectorContext): Promise<SinkWriter<unknown, Prepared>> {
+  async open(context: ConnectorContext): Promise<SinkWriter<unknown, PreparedRows>> {
     const progress = context.worker === 0 ? this.#progressOf(context) : undefined;
     const table = await this.#use('read', context, async (session) => {
       const described = await this.#database.describe(session);
@@ -89,7 +89,7 @@ export class SqlSink implements Sink<unknown, Prepared> {
     };
   }
 
-  async commitAll(prepared: readonly Prepared[], context: ConnectorContext): Promise<void> {
+  async commitAll(prepared: readonly PreparedRows[], context: ConnectorContext): Promise<void> {
     if (prepared.length === 0) return;
     const output = new Output(prepared);
     const progress = this.#progressOf(context);
@@ -103,16 +103,16 @@ export class SqlSink implements Sink<unknown, Prepared> {
     if (output.run === context.run) progress.committed = output.checkpoint;
   }
 
-  async #vet(table: Table, prepared: Prepared, context: ConnectorContext): Promise<void> {
+  async #vet(table: Table, prepared: PreparedRows, context: ConnectorContext): Promise<void> {
     const database = this.#database;
     const output = new Output([prepared]);
     for (const slice of output.slices(0, output.length)) {
-      const fault = await this.#use('write', context, async (session) => database.vet?.(session, table, slice));
-      if (fault === undefined) continue;
+      const violation = await this.#use('write', context, async (session) => database.vet?.(session, table, slice));
+      if (violation === undefined) continue;
       throw new MillraceError(
-        `The table ${this.#settings.table} would refuse a row (${redacted(fault.reason, database.service.secrets())}). ` +
+        `The table ${this.#settings.table} would refuse a row (${redacted(violation.reason, database.service.secrets())}). ` +
           "Filter or mend it before the sink, or give the sink `onRefusal: 'set-aside'`.",
-        { record: show(cellsOf(slice, fault.row)) },
+        { record: show(cellsOf(slice, violation.row)) },
       );
     }
   }
@@ -124,7 +124,7 @@ export class SqlSink implements Sink<unknown, Prepared> {
     await this.#database.create?.(session);
     const table = await this.#database.describe(session);
     await this.#database.checkDurable?.(session, writtenTables(table, setsAside));
-    await createLedger(this.#database, session, table, setsAside);
+    for (const [name, columns] of ownTables(setsAside)) await this.#database.createOwn(session, table, name, columns);
     progress.isSetUp = true;
   }
 

@@ -1,12 +1,12 @@
 import { MillraceError, show } from '../../base/errors.js';
+import { groupBy } from '../lists.js';
 import { type Database, quoted, type Table } from './database.js';
-import { fold } from './fold.js';
 import { type KeyIdentity, keyColumnsOf } from './keys.js';
-import { ABSENT, type Row, type Slice } from './stored/prepared.js';
+import { ABSENT, isDelete, type Row, type Slice } from './stored/prepared.js';
 
 export interface Statement {
   readonly sql: string;
-  /** Its one parameter, as JSON. */
+  /** These are sent as JSON in the statement's one parameter. */
   readonly rows: readonly Row[];
   /** Set for a query that must find nothing. It says what is wrong otherwise. */
   readonly problemIfFound?: string;
@@ -42,6 +42,29 @@ export function* statementsFor(
   }
 }
 
+/**
+ * One statement cannot change a key twice. This leaves each key at most a delete and then a write, which do what its
+ * rows would have done one by one. So where checkpoints fall changes no result.
+ */
+function fold(slice: Slice, identityOf: KeyIdentity): Record<'deletes' | 'writes', readonly Row[]> {
+  const { key, rows } = slice;
+  if (key.length === 0) return { deletes: [], writes: rows };
+  const deletes = new Map<unknown, Row>();
+  const writes = new Map<unknown, Row>();
+  for (const row of rows) {
+    const id = identityOf(row);
+    if (isDelete(slice, row)) {
+      deletes.set(id, row);
+      writes.delete(id);
+    } else {
+      const earlier = writes.get(id);
+      // An upsert leaves the key of an existing row as it is spelled.
+      writes.set(id, earlier?.map((cell, i) => (i < key.length || row[i] === ABSENT ? cell : row[i]!)) ?? row);
+    }
+  }
+  return { deletes: [...deletes.values()], writes: [...writes.values()] };
+}
+
 function* deletion(database: Database, table: Table, { key, rows }: Slice): Generator<Statement> {
   const columns = keyColumnsOf(table, key);
   const values = columns.map(({ name, stored }, i) => `${stored(database.cellAt(i))} AS ${quoted(name)}`);
@@ -60,13 +83,9 @@ function* deletion(database: Database, table: Table, { key, rows }: Slice): Gene
 
 /** Groups the rows that have the same columns. */
 export function byShape(rows: readonly Row[]): Iterable<Row[]> {
-  const groups = new Map<string, Row[]>();
-  for (const row of rows) {
+  return groupBy(rows, (row) => {
     let shape = '';
     for (let i = 0; i < row.length; i++) if (row[i] === ABSENT) shape += `${i},`;
-    const group = groups.get(shape);
-    if (group === undefined) groups.set(shape, [row]);
-    else group.push(row);
-  }
-  return groups.values();
+    return shape;
+  }).values();
 }

@@ -156,7 +156,7 @@ function mayPass({ status, body }: HttpReply): boolean {
   return status === 408 || status === 409 || status === 429 || (status >= 500 && status !== 501);
 }
 
-/** As the signature spells it, so that no service can read it another way. */
+/** Percent-encodes the text as the signature does, so that no service can read it another way. */
 function escaped(text: string): string {
-  return encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
+  return encodeURIComponent(text).replace(/[!'()*]/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`);
 }

@@ -72,11 +72,7 @@ async function readAll(incoming: AsyncIterable<Uint8Array>, maxBytes: number): P
     if (sizeBytes > maxBytes) throw new Error(`the reply is longer than ${maxBytes} bytes`);
     chunks.push(chunk);
   }
-  const bytes = new Uint8Array(sizeBytes);
-  let at = 0;
-  for (const chunk of chunks) {
-    bytes.set(chunk, at);
-    at += chunk.length;
-  }
-  return bytes;
+  const joined = Buffer.concat(chunks);
+  // A small buffer is a view of Node's shared pool, so it is copied out.
+  return joined.buffer.byteLength === sizeBytes ? new Uint8Array(joined.buffer) : new Uint8Array(joined);
 }

@@ -29,7 +29,7 @@ export async function uploadInParts(client: S3Client, upload: Upload): Promise<v
     for await (const body of cut(chunks, Math.max(PART_BYTES, Math.ceil(sizeBytes / MAX_PARTS)))) {
       const partNumber = String(parts.length + 1);
       const { etag } = await send({ method: 'PUT', query: { partNumber, uploadId }, body, isWhole: hasEtag });
-      const text = etag!.replace(/[<>&]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+      const text = etag!.replace(/[<>&]/g, (char) => `&#${char.charCodeAt(0)};`);
       parts.push(`<Part><PartNumber>${partNumber}</PartNumber><ETag>${text}</ETag></Part>`);
     }
     const body = Buffer.from(`<CompleteMultipartUpload>${parts.join('')}</CompleteMultipartUpload>`);
@@ -50,7 +50,7 @@ function hasEtag({ etag, body }: HttpReply): boolean {
   return Boolean(etag) && faultOf(body).code === '';
 }
 
-/** Each is valid until the next. Some services want all but the last to be of one size. */
+/** Each part is valid until the next is taken. Some services want all but the last to be of one size. */
 async function* cut(chunks: AsyncIterable<Uint8Array>, partBytes: number): AsyncGenerator<Uint8Array> {
   const part = new Uint8Array(partBytes);
   let filled = 0;

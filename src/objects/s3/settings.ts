@@ -18,7 +18,7 @@ export interface S3Options {
 }
 
 export interface S3Settings {
-  /** With no `/` at its end. */
+  /** The service's URL, with no `/` at its end. */
   readonly endpoint: string;
   readonly region: string;
   readonly accessKeyId: string;
@@ -41,12 +41,12 @@ const VARIABLES: Record<keyof S3Options, readonly string[]> = {
   sessionToken: ['AWS_SESSION_TOKEN'],
 };
 
-/** A misspelt one would give way to the environment's in silence. */
+/** Refuses unknown options, since a misspelt one would silently give way to the environment's value. */
 export function checkS3Options(name: string, options: unknown): void {
   checkOptions(name, options, Object.keys(VARIABLES));
 }
 
-/** Also true of one that is misspelled after its scheme, so that `placeOf` refuses it. */
+/** Looks only at the scheme, so that a location that is misspelled after it gets the error of `placeOf`. */
 export function isS3(location: string): boolean {
   return /^s3a?:\//i.test(location);
 }

@@ -16,8 +16,6 @@ import { PART_BYTES, uploadInParts } from './parts.js';
 import { placeOf, type S3Options, settingsOf } from './settings.js';
 import { faultOf, type ListingPage, pageOf } from './xml.js';
 
-export type { S3Options };
-
 export interface S3StoreOptions {
   readonly s3?: S3Options | undefined;
   /** Ends the calls in flight and all later ones, with its reason. */
@@ -95,9 +93,7 @@ export class S3Store implements ObjectStore {
   }
 
   async write(path: string, bytes: Uint8Array): Promise<void> {
-    const request = { ...this.requestFor('write', 'PUT', path), body: bytes };
-    const reply = await this.client.send(request);
-    if (!isSuccess(reply)) throw await this.writeRefusal(request, reply);
+    await this.put(path, bytes, false);
   }
 
   /** As `write`, with one part of the file in memory at a time. */
@@ -115,11 +111,8 @@ export class S3Store implements ObjectStore {
     return page.objects.find((object) => object.path === key)?.sizeBytes;
   }
 
-  async writeIfAbsent(path: string, bytes: Uint8Array): Promise<boolean> {
-    const request = { ...this.requestFor('write', 'PUT', path), body: bytes, headers: { 'if-none-match': '*' } };
-    const reply = await this.client.send(request);
-    if (!isSuccess(reply) && reply.status !== 412) throw await this.writeRefusal(request, reply);
-    return isSuccess(reply);
+  writeIfAbsent(path: string, bytes: Uint8Array): Promise<boolean> {
+    return this.put(path, bytes, true);
   }
 
   async checkWriteIfAbsent(scratch: string): Promise<void> {
@@ -176,13 +169,18 @@ export class S3Store implements ObjectStore {
     return page;
   }
 
-  /** SeaweedFS denies a write to a missing bucket as if the keys were at fault. A read tells the two apart. */
-  private async writeRefusal({ action, key }: S3Request, reply: HttpReply): Promise<MillraceError> {
+  /** Returns false if `ifAbsent` is set and the name is taken. */
+  private async put(path: string, body: Uint8Array, ifAbsent: boolean): Promise<boolean> {
+    const request = this.requestFor('write', 'PUT', path);
+    const { action, key } = request;
+    const reply = await this.client.send({ ...request, body, headers: ifAbsent ? { 'if-none-match': '*' } : {} });
+    if (isSuccess(reply) || (ifAbsent && reply.status === 412)) return isSuccess(reply);
+    // SeaweedFS denies a write to a missing bucket as if the keys were at fault. A read tells the two apart.
     if (faultOf(reply.body).code === 'AccessDenied') {
       const read = await this.client.send({ action, method: 'GET', key, headers: { range: 'bytes=0-0' } });
-      if (faultOf(read.body).code === 'NoSuchBucket') return this.client.refusal(action, read);
+      if (faultOf(read.body).code === 'NoSuchBucket') throw this.client.refusal(action, read);
     }
-    return this.client.refusal(action, reply);
+    throw this.client.refusal(action, reply);
   }
 
   private requestFor(verb: string, method: S3Request['method'], path: string): S3Request {

@@ -13,7 +13,7 @@ import type { Transactions } from '../../../src/connectors/kafka/sink/publisher.
 import type { Target } from '../../../src/connectors/kafka/sink/target.js';
 import { Fetcher } from '../../../src/connectors/kafka/source/fetcher.js';
 import { committedIn, decodeAll } from '../../../src/connectors/kafka/source/messages.js';
-import type { Prepared } from '../../../src/connectors/kafka/stored/log.js';
+import type { PreparedLog } from '../../../src/connectors/kafka/stored/log.js';
 import type { SinkWriter } from '../../../src/contracts/connector.js';
 import { context } from '../drive.js';
 import { Double } from './server/double.js';
@@ -222,7 +222,7 @@ async function withoutWaiting<T>(work: () => Promise<T>): Promise<T> {
 describe('the commit protocol', () => {
   /** Calls a sink as the engine does, and keeps its last manifest. */
   class Job {
-    manifest = { checkpoint: 0, prepared: [] as Prepared[] };
+    manifest = { checkpoint: 0, prepared: [] as PreparedLog[] };
     private ended = new AbortController();
 
     constructor(
@@ -398,8 +398,8 @@ describe('the commit protocol', () => {
     const open = async (kafka: Double) => {
       const sink = exactlyOnce(targetOf(kafka), { prefix: 'p', timeoutMs: 60_000, whenMarkerMissing: 'fail' });
       const first = { ...context({ bufferBytes: 100 }), isLast: false };
-      const commit = (...prepared: unknown[]) => sink.commitAll!(prepared as Prepared[], first);
-      return { writer: (await sink.open(first)) as Required<SinkWriter<number, Prepared>>, commit };
+      const commit = (...prepared: unknown[]) => sink.commitAll!(prepared as PreparedLog[], first);
+      return { writer: (await sink.open(first)) as Required<SinkWriter<number, PreparedLog>>, commit };
     };
 
     test('the output of a failed checkpoint goes ahead of the next, and a full writer says so', async () => {

@@ -3,7 +3,7 @@
 import { outlasting } from '../../../base/outage-retry.js';
 import type { ConnectorContext, Sink, SinkWriter } from '../../../contracts/connector.js';
 import { isFault } from '../fault.js';
-import { checkPrepared, LogWriter, messagesIn, type Prepared } from '../stored/log.js';
+import { checkPrepared, LogWriter, messagesIn, type PreparedLog } from '../stored/log.js';
 import type { Outlet } from './outlet.js';
 import { type Round, roundsOf, Sender } from './sender.js';
 import { bufferBytesOf, type Target } from './target.js';
@@ -11,7 +11,7 @@ import { bufferBytesOf, type Target } from './target.js';
 /** The brokers no longer know the producer, as after a long silence. */
 const FORGOTTEN = ['UNKNOWN_PRODUCER_ID', 'OUT_OF_ORDER_SEQUENCE_NUMBER', 'INVALID_PRODUCER_EPOCH'];
 
-export function atLeastOnce<T>(target: Target<T>): Sink<T, Prepared> {
+export function atLeastOnce<T>(target: Target<T>): Sink<T, PreparedLog> {
   return {
     guarantee: 'at-least-once',
     async open(context) {
@@ -33,7 +33,7 @@ export function atLeastOnce<T>(target: Target<T>): Sink<T, Prepared> {
 }
 
 /** One log is on its way while the next fills. */
-class Writer<T> implements SinkWriter<T, Prepared> {
+class Writer<T> implements SinkWriter<T, PreparedLog> {
   private readonly log = new LogWriter();
   private readonly outlet: Outlet;
   private readonly closed = new AbortController();

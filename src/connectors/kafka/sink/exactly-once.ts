@@ -1,14 +1,14 @@
 /** Keeps each worker's messages in the checkpoint. Once that is complete, the first worker publishes them all. */
 import type { ConnectorContext, Sink } from '../../../contracts/connector.js';
-import { LogWriter, type Prepared } from '../stored/log.js';
+import { LogWriter, type PreparedLog } from '../stored/log.js';
 import { Publisher, type Transactions } from './publisher.js';
 import { bufferBytesOf, type Target } from './target.js';
 
 /** Kafka forgets a group's offsets after some days, so a sink with nothing to send still renews its marker. */
 const RENEW_MARKER_MS = 3_600_000;
 
-export function exactlyOnce<T>(target: Target<T>, transactions: Transactions): Sink<T, Prepared> {
-  /** By step, since one sink may serve several. */
+export function exactlyOnce<T>(target: Target<T>, transactions: Transactions): Sink<T, PreparedLog> {
+  /** Each step has its own publisher, since one sink may serve several steps. */
   const publishers = new Map<string, Publisher>();
   const publisherOf = (context: ConnectorContext): Publisher => {
     if (publishers.get(context.step)?.signal !== context.signal) {

@@ -19,7 +19,7 @@ const MESSAGE_BYTES = 36;
 const HEADER_BYTES = 10;
 const NO_HEADERS: Message['headers'] = [];
 
-/** Never less than it takes in an uncompressed batch. */
+/** An upper bound on the bytes that the message takes in an uncompressed batch. */
 export function sizeOf({ key, value, headers }: Message): number {
   let bytes = MESSAGE_BYTES + (key?.length ?? 0) + (value?.length ?? 0);
   for (const [name, content] of headers) bytes += HEADER_BYTES + name.length + (content?.length ?? 0);

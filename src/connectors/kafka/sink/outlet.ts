@@ -1,6 +1,6 @@
 /** The requests that write to one topic. Each call makes one attempt, and fails with a `Fault`. */
 import { type Cluster, type Coordinator, REQUEST_TIMEOUT_MS, type Request } from '../cluster.js';
-import { type Stored, storedOffsets } from '../offsets.js';
+import { commitEntryOf, type Stored, storedOffsets } from '../offsets.js';
 import type { Message } from './message.js';
 import { type Compression, recordBatchOf } from './record-batch.js';
 
@@ -23,7 +23,7 @@ export interface Outlet {
   newProducer(transactionalId: string | null, transactionTimeoutMs: number): Promise<Producer>;
   /** Makes them part of the producer's transaction, which the first such call begins. */
   addPartitions(producer: Producer, partitions: readonly number[]): Promise<void>;
-  /** At most one batch for each partition. */
+  /** Sends the batches, of which each partition may have at most one. */
   produce(producer: Producer, batches: readonly Batch[]): Promise<void>;
   /** As part of the producer's transaction. A marker is a group's offset for partition 0. */
   setMarker(producer: Producer, group: string, marker: Stored): Promise<void>;
@@ -32,7 +32,7 @@ export interface Outlet {
 }
 
 const ALL_REPLICAS = -1;
-/** So that a broker says why it is late before the request is given up. */
+/** This is shorter than the request's timeout, so that a broker says why it is late before the request is given up. */
 const REPLICATION_TIMEOUT_MS = REQUEST_TIMEOUT_MS - 5000;
 
 export function outletOf(cluster: Cluster, topic: string, compression: Compression): Outlet {
@@ -75,19 +75,13 @@ export function outletOf(cluster: Cluster, topic: string, compression: Compressi
       await Promise.all(requests);
     },
 
-    async setMarker(producer, group, { offset, note }) {
+    async setMarker(producer, group, marker) {
       const { producerId, producerEpoch } = producer;
       const id = producer.transactionalId!;
       await cluster.askCoordinator(coordinatorOf(producer), (client, connection) =>
         client.addOffsetsToTxnV1.api.async(connection, id, producerId, producerEpoch, group),
       );
-      const stored = {
-        partitionIndex: 0,
-        committedOffset: BigInt(offset),
-        committedLeaderEpoch: -1,
-        committedMetadata: note,
-      };
-      const topics = [{ name: topic, partitions: [stored] }];
+      const topics = [{ name: topic, partitions: [commitEntryOf(0, marker)] }];
       await cluster.askCoordinator(['group', group], (client, connection) =>
         client.txnOffsetCommitV2.api.async(connection, id, group, producerId, producerEpoch, -1, '', null, topics),
       );

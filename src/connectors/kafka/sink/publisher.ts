@@ -12,7 +12,7 @@ import { MillraceError, show } from '../../../base/errors.js';
 import { outlasting, redacted } from '../../../base/outage-retry.js';
 import type { ConnectorContext } from '../../../contracts/connector.js';
 import { adviceOn, isFault, whenNotBusy } from '../fault.js';
-import { checkPrepared, messagesIn, type Prepared } from '../stored/log.js';
+import { checkPrepared, messagesIn, type PreparedLog } from '../stored/log.js';
 import type { Message } from './message.js';
 import type { Outlet } from './outlet.js';
 import { roundsOf, Sender } from './sender.js';
@@ -34,7 +34,7 @@ export class Publisher {
   private readonly group: string;
   /** Undefined at first and after a failure, when a transaction may be open or its outcome unknown. */
   private sender: Sender | undefined;
-  /** As it was last read or written. */
+  /** The marker as it was last read or written. */
   private marker: number | undefined;
   /** The marker when the job began to write. Every later checkpoint has a higher number. */
   private markerAtStart = -1;
@@ -50,19 +50,19 @@ export class Publisher {
     this.group = `${this.transactionalId}-${run}`;
   }
 
-  /** After the restored checkpoint has been published, and before the next is prepared. */
+  /** Must be called after the restored checkpoint has been published, and before the next is prepared. */
   async begin(): Promise<void> {
     // It is written even if it is there, since it may be about to expire.
     await this.settle((sender) => this.transact(sender, [], this.marker ?? 0));
     this.markerAtStart = this.marker!;
   }
 
-  /** At every barrier, since checkpoints without output would take an old copy of the folder past the marker. */
+  /** Runs at every barrier, since checkpoints without output would take an old copy of the folder past the marker. */
   checkIsNew(checkpoint: number): void {
     if (checkpoint <= this.markerAtStart) throw this.aheadOfJob(this.markerAtStart, checkpoint);
   }
 
-  async publish(prepared: readonly Prepared[]): Promise<void> {
+  async publish(prepared: readonly PreparedLog[]): Promise<void> {
     prepared.forEach(checkPrepared);
     const inOrder = prepared.toSorted((a, b) => a.checkpoint - b.checkpoint);
     const { checkpoint } = inOrder.at(-1)!;
@@ -81,7 +81,7 @@ export class Publisher {
   }
 
   /** The user's word is for one checkpoint, so it does not count if the run that took the checkpoint had it already. */
-  private assumeMarker(prepared: readonly Prepared[]): number {
+  private assumeMarker(prepared: readonly PreparedLog[]): number {
     const { whenMarkerMissing } = this.transactions;
     const { checkpoint, whenMarkerMissing: former } = prepared.at(-1)!;
     const entryFor = (choice: string): string => (choice === former ? `${choice}@${checkpoint}` : choice);
@@ -139,7 +139,7 @@ export class Publisher {
     return new Sender(outlet, producer);
   }
 
-  private async transact(sender: Sender, prepared: readonly Prepared[], marker: number): Promise<void> {
+  private async transact(sender: Sender, prepared: readonly PreparedLog[], marker: number): Promise<void> {
     const { outlet, signal } = this;
     const { producer } = sender;
     const added = new Set<number>();
@@ -155,6 +155,6 @@ export class Publisher {
   }
 }
 
-function* messagesOf(prepared: readonly Prepared[]): Generator<Message> {
+function* messagesOf(prepared: readonly PreparedLog[]): Generator<Message> {
   for (const { log } of prepared) yield* messagesIn(log);
 }

@@ -1,5 +1,5 @@
 import { checkChoice, checkOptions } from '../../../base/check.js';
-import { durationMs } from '../../../base/duration.js';
+import { durationMs, MAX_TIMER_MS } from '../../../base/duration.js';
 import { MillraceError } from '../../../base/errors.js';
 import type { Sink } from '../../../contracts/connector.js';
 import { Cluster } from '../cluster.js';
@@ -15,7 +15,6 @@ import type { Target } from './target.js';
 
 const OPTIONS = [...CONNECTION_OPTIONS, ...MESSAGE_OPTIONS, 'topic', 'compression', 'guarantee'];
 const TRANSACTION_OPTIONS = ['transactionalIdPrefix', 'transactionTimeout', 'whenMarkerMissing'];
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
 /** Writes a message for each record to a topic: exactly once, for readers of committed messages, or at least once. */
 export function kafkaSink<T, Value = T>(options: KafkaSinkOptions<T, Value>): Sink<T> {
@@ -68,7 +67,7 @@ function transactionsOf<T, Value>(options: KafkaSinkOptions<T, Value>): Transact
   }
   return {
     prefix: checkName('`transactionalIdPrefix`', transactionalIdPrefix),
-    timeoutMs: Math.min(durationMs('`transactionTimeout`', transactionTimeout, 'positive'), LONGEST_TIMEOUT_MS),
+    timeoutMs: Math.min(durationMs('`transactionTimeout`', transactionTimeout, 'positive'), MAX_TIMER_MS),
     whenMarkerMissing: /^(resend|skip)@\d+$/.test(String(whenMarkerMissing))
       ? whenMarkerMissing!
       : checkChoice('`whenMarkerMissing`', whenMarkerMissing, ['fail', 'resend', 'skip']),

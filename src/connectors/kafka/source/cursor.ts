@@ -6,23 +6,17 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RecordsBatch } from '@platformatic/kafka';
-import { outlasting, type Service } from '../../../base/outage-retry.js';
+import { outlasting } from '../../../base/outage-retry.js';
 import { loadClient } from '../client.js';
-import type { Cluster, Topic } from '../cluster.js';
+import type { Topic } from '../cluster.js';
 import { Fault, isFault } from '../fault.js';
-import { endOfEpoch, LATEST, offsetsAt } from '../offsets.js';
+import { EARLIEST, endOfEpoch, LATEST, offsetAt } from '../offsets.js';
 import { movedTo, type Position } from '../stored/position.js';
-import { earliestOf, type Split } from '../stored/splits.js';
+import type { Split } from '../stored/splits.js';
 import { offsetAfter, unpack } from './batches.js';
 import type { Fetched } from './fetch-response.js';
 import { type Fetcher, THROTTLED } from './fetcher.js';
 import * as stops from './stops.js';
-
-export interface Reading {
-  readonly cluster: Cluster;
-  readonly fetcher: Fetcher;
-  readonly service: Service;
-}
 
 export interface Page {
   /** Where the cursor stood when it fetched these. */
@@ -47,7 +41,7 @@ export class Cursor {
   private validated: Leadership | undefined;
 
   constructor(
-    private readonly reading: Reading,
+    private readonly fetcher: Fetcher,
     private readonly split: Split,
     /** Undefined until a split that starts at its oldest message has been fetched once. */
     private position: Position | undefined,
@@ -71,7 +65,7 @@ export class Cursor {
   }
 
   private async persist<T>(work: () => Promise<T>): Promise<T> {
-    const { cluster, service } = this.reading;
+    const { cluster } = this.fetcher;
     const action = `read partition ${this.split.partition} of ${this.split.topic}`;
     const attempt = (): Promise<T> =>
       work().catch((error: unknown) => {
@@ -84,7 +78,7 @@ export class Cursor {
       attempt().catch((error: unknown) => (isFault(error, ...LEADER_CHANGED) ? attempt() : Promise.reject(error)));
     for (let tries = 0; ; tries++) {
       try {
-        return await outlasting(service, action, cluster.signal, acrossElection);
+        return await outlasting(cluster.service, action, cluster.signal, acrossElection);
       } catch (error) {
         if (!(error instanceof stops.Unconfirmed) || tries === stops.CONFIRM_WAITS_MS.length) throw error;
       }
@@ -95,15 +89,16 @@ export class Cursor {
   }
 
   private async fetch(isBehind: boolean): Promise<Page> {
-    const { split } = this;
-    const { cluster, fetcher } = this.reading;
+    const { split, fetcher } = this;
+    const { cluster } = fetcher;
     const topic = await this.validate();
     const { leaderEpoch } = this.validated!;
-    const from = this.position ?? this.identified({ version: 2, offset: await earliestOf(cluster, split) }, topic);
+    const from =
+      this.position ?? this.identified({ version: 2, offset: await offsetAt(cluster, split, EARLIEST) }, topic);
     const sentAt = performance.now();
     const fetched = await fetcher.fetch(split, from.offset, leaderEpoch, isBehind).catch(async (error: unknown) => {
       if (this.position === undefined || !isFault(error, 'OFFSET_OUT_OF_RANGE')) throw error;
-      throw stops.outOfRange(split, from.offset, await earliestOf(cluster, split));
+      throw stops.outOfRange(split, from.offset, await offsetAt(cluster, split, EARLIEST));
     });
     const { batches, damage } = unpack(await loadClient(), fetched, split.end ?? Infinity);
     if (batches.some((batch) => offsetAfter(batch) > from.offset)) {
@@ -114,20 +109,20 @@ export class Cursor {
     } else if (damage !== undefined) {
       throw stops.damaged(split, from.offset, damage);
     } else if (fetched.highWatermark < (split.end ?? 0)) {
-      const latest = (await offsetsAt(cluster, split.topic, [split.partition], LATEST)).get(split.partition)!;
+      const latest = await offsetAt(cluster, split, LATEST);
       if (latest < split.end!) throw stops.shortened(split, latest);
     }
     return { from, fetched, batches };
   }
 
   private async checkUnchanged(from: Position, maxAgeMs: number): Promise<void> {
-    const topic = await this.reading.cluster.topic(this.split.topic, maxAgeMs);
+    const topic = await this.fetcher.cluster.topic(this.split.topic, maxAgeMs);
     this.identified(from, topic);
     if (!this.isValidated(this.leadershipIn(topic))) throw new Fault('LEADER_CHANGED');
   }
 
   private async validate(): Promise<Topic> {
-    const topic = await this.reading.cluster.topic(this.split.topic, QUIET_TOPIC_AGE_MS);
+    const topic = await this.fetcher.cluster.topic(this.split.topic, QUIET_TOPIC_AGE_MS);
     const leadership = this.leadershipIn(topic);
     if (this.position !== undefined) {
       this.position = this.identified(this.position, topic);
@@ -139,7 +134,7 @@ export class Cursor {
 
   private leadershipIn({ leaders, leaderEpochs }: Topic): Leadership {
     const { partition } = this.split;
-    return { leaderEpoch: leaderEpochs[partition], hangUps: this.reading.cluster.hangUpsOf(leaders[partition]) };
+    return { leaderEpoch: leaderEpochs[partition], hangUps: this.fetcher.cluster.hangUpsOf(leaders[partition]) };
   }
 
   private isValidated({ leaderEpoch, hangUps }: Leadership): boolean {
@@ -171,7 +166,7 @@ export class Cursor {
     const { epoch, offset } = position;
     if (epoch === undefined || leaderEpoch === undefined || epoch === leaderEpoch) return true;
     if (epoch > leaderEpoch) return false;
-    const end = await endOfEpoch(this.reading.cluster, this.split, epoch, leaderEpoch);
+    const end = await endOfEpoch(this.fetcher.cluster, this.split, epoch, leaderEpoch);
     if (end !== undefined && end < offset) throw stops.truncated(this.split, position, end);
     return end !== undefined;
   }
@@ -182,7 +177,7 @@ export class Cursor {
     try {
       // Other partitions may fill an answer. This one then moves ahead of them in the next request.
       for (;;) {
-        const fetched = await this.reading.fetcher.fetch(this.split, offset - 1, leaderEpoch, true);
+        const fetched = await this.fetcher.fetch(this.split, offset - 1, leaderEpoch, true);
         const { batches } = unpack(await loadClient(), fetched, offset);
         if (batches.length > 0 || fetched.isFirst) return batches;
       }

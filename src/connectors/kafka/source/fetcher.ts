@@ -1,6 +1,7 @@
 /** Gathers what one worker's splits want from a broker into one request. */
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { API, fetchV11, ResponseParser } from '@platformatic/kafka';
+import { groupBy } from '../../lists.js';
 import { type Client, loadClient } from '../client.js';
 import { type Cluster, NO_EPOCH, nameOf } from '../cluster.js';
 import { Fault } from '../fault.js';
@@ -28,11 +29,11 @@ const LEAST_PARTITION_BYTES = 32 * 1024;
 const WAIT_MS = 100;
 
 export class Fetcher {
-  /** By broker and lane, while a request is on its way. A split has one want at a time, which bounds them. */
+  /** The waiting fetches by broker and lane, while a request is in flight. A split has at most one. */
   private readonly queues = new Map<string, Want[]>();
   private readonly splits = new Set<Split>();
 
-  constructor(private readonly cluster: Cluster) {}
+  constructor(readonly cluster: Cluster) {}
 
   /** Splits that are behind have their own connection, so that they never queue behind a request that waits. */
   async fetch(split: Split, offset: number, leaderEpoch: number | undefined, isBehind: boolean): Promise<Fetched> {
@@ -62,17 +63,15 @@ export class Fetcher {
     // Each split keeps what it has fetched until the job has taken it, and unpacked that can be thirty times as much.
     const shareBytes = Math.floor(RESPONSE_BYTES / this.splits.size);
     const partitionMaxBytes = Math.max(Math.min(shareBytes, PARTITION_BYTES), LEAST_PARTITION_BYTES);
-    const topics = [...new Set(wants.map(({ split }) => split.topic))].map((topicId) => ({
+    const topics = [...groupBy(wants, ({ split }) => split.topic)].map(([topicId, ofTopic]) => ({
       topicId,
-      partitions: wants
-        .filter(({ split }) => split.topic === topicId)
-        .map(({ split: { partition }, offset, leaderEpoch }) => ({
-          partition,
-          fetchOffset: BigInt(offset),
-          partitionMaxBytes,
-          currentLeaderEpoch: leaderEpoch ?? NO_EPOCH,
-          lastFetchedEpoch: NO_EPOCH,
-        })),
+      partitions: ofTopic.map(({ split: { partition }, offset, leaderEpoch }) => ({
+        partition,
+        fetchOffset: BigInt(offset),
+        partitionMaxBytes,
+        currentLeaderEpoch: leaderEpoch ?? NO_EPOCH,
+        lastFetchedEpoch: NO_EPOCH,
+      })),
     }));
     const response = await this.cluster.ask(
       leader,
@@ -96,10 +95,8 @@ export class Fetcher {
   }
 }
 
-function fetchApiOf({
-  createAPI,
-  fetchV11: { api, createRequest },
-}: Client): API<fetchV11.FetchRequest, FetchResponse> {
+function fetchApiOf(client: Client): API<fetchV11.FetchRequest, FetchResponse> {
+  const { api, createRequest } = client.fetchV11;
   const parse: ResponseParser<FetchResponse> = (_id, _key, _version, reader) => readFetchResponse(reader);
-  return createAPI(api.key, api.version, createRequest, parse, false, false);
+  return client.createAPI(api.key, api.version, createRequest, parse, false, false);
 }

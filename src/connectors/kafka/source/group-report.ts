@@ -3,8 +3,9 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { MillraceError } from '../../../base/errors.js';
 import { within } from '../../../base/within.js';
-import { Cluster, NO_EPOCH } from '../cluster.js';
+import { Cluster } from '../cluster.js';
 import { adviceOn, type Fault, whenNotBusy } from '../fault.js';
+import { commitEntryOf } from '../offsets.js';
 import type { Settings } from '../settings.js';
 import type { Position } from '../stored/position.js';
 import type { Split } from '../stored/splits.js';
@@ -13,9 +14,9 @@ const LAST_REPORT_MS = 1000;
 const RETRY_MS = 500;
 
 export class GroupReport {
-  /** By topic and partition. */
+  /** The positions to report, by topic and partition. */
   private readonly offsets = new Map<string, Map<number, Position>>();
-  /** Its own, because the last report is still on its way when the job's signal aborts. */
+  /** The report has its own connections, because the last one is still in flight when the job's signal aborts. */
   private readonly cluster: Cluster;
   private sending: Promise<void> | undefined;
   private hasNews = false;
@@ -23,7 +24,7 @@ export class GroupReport {
   private refusal: MillraceError | undefined;
 
   constructor(
-    private readonly settings: Settings,
+    settings: Settings,
     private readonly group: string,
     signal: AbortSignal,
   ) {
@@ -69,19 +70,14 @@ export class GroupReport {
   private refusalOf(error: unknown): MillraceError | undefined {
     const advice = adviceOn(error);
     if (advice === undefined) return undefined;
-    const refused = `${this.settings.service.name} refused (${(error as Fault).code})`;
+    const refused = `${this.cluster.service.name} refused (${(error as Fault).code})`;
     return new MillraceError(`Cannot commit offsets to the group ${this.group}: ${refused}. ${advice}`);
   }
 
   private commit(): Promise<unknown> {
     const topics = [...this.offsets].map(([name, offsets]) => ({
       name,
-      partitions: [...offsets].map(([partitionIndex, { offset, epoch }]) => ({
-        partitionIndex,
-        committedOffset: BigInt(offset),
-        committedLeaderEpoch: epoch ?? NO_EPOCH,
-        committedMetadata: '',
-      })),
+      partitions: [...offsets].map(([partition, position]) => commitEntryOf(partition, { ...position, note: '' })),
     }));
     return this.cluster.askCoordinator(['group', this.group], (client, connection) =>
       client.offsetCommitV7.api.async(connection, this.group, -1, '', null, topics),

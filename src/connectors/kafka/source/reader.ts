@@ -4,13 +4,14 @@ import type { Read } from '../../../contracts/connector.js';
 import type { Position } from '../stored/position.js';
 import type { Split } from '../stored/splits.js';
 import type { KafkaRecord } from '../types.js';
-import { Cursor, type Reading } from './cursor.js';
+import { Cursor } from './cursor.js';
+import type { Fetcher } from './fetcher.js';
 import { committedIn, type Decoders, decodeAll } from './messages.js';
 
 const RECORDS_PER_READ = 500;
 
 export async function* readSplit<Value, Key>(
-  reading: Reading,
+  fetcher: Fetcher,
   split: Split,
   from: Position | undefined,
   decoders: Decoders<Value, Key>,
@@ -18,7 +19,7 @@ export async function* readSplit<Value, Key>(
   const { end = Infinity } = split;
   /** Undefined until a split that starts at its oldest message has been fetched once. */
   let offset = from?.offset ?? split.start;
-  const cursor = new Cursor(reading, split, from ?? (offset === undefined ? undefined : { version: 2, offset }));
+  const cursor = new Cursor(fetcher, split, from ?? (offset === undefined ? undefined : { version: 2, offset }));
   let isBehind = true;
   let toldPending: number | undefined;
 

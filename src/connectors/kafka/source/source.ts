@@ -8,7 +8,6 @@ import { CONNECTION_OPTIONS, checkName, checkTopic, settingsOf } from '../settin
 import { checkPosition, type Position } from '../stored/position.js';
 import { checkSplit, listSplits, type Subscription, splitOf } from '../stored/splits.js';
 import type { KafkaRecord, KafkaSourceOptions } from '../types.js';
-import type { Reading } from './cursor.js';
 import { decodeText, jsonDecoder } from './decoders.js';
 import { Fetcher } from './fetcher.js';
 import { GroupReport } from './group-report.js';
@@ -30,33 +29,30 @@ export function kafkaSource<Value = unknown, Key = string>(
   const decoders = decodersOf(options);
 
   /** A worker's splits share their connections, until the job ends. */
-  const readings = new WeakMap<ConnectorContext, Reading>();
+  const fetchers = new WeakMap<ConnectorContext, Fetcher>();
   let report: GroupReport | undefined;
-  const readingOf = (context: ConnectorContext): Reading => {
+  const fetcherOf = (context: ConnectorContext): Fetcher => {
     const { signal } = context;
-    if (!readings.has(context)) {
-      // In an outage every split waits on it.
+    if (!fetchers.has(context)) {
+      // In an outage every split waits on the signal.
       setMaxListeners(0, signal);
-      const cluster = new Cluster(settings, signal);
-      readings.set(context, { cluster, fetcher: new Fetcher(cluster), service: settings.service });
+      fetchers.set(context, new Fetcher(new Cluster(settings, signal)));
       if (group !== undefined) report = new GroupReport(settings, group, signal);
     }
-    return readings.get(context)!;
+    return fetchers.get(context)!;
   };
 
   const source: Source<KafkaRecord<Value, Key>, Position> = {
     reconcile(stored, context) {
-      const { cluster, service } = readingOf(context);
       // A fetcher shares its bytes among all splits that it has seen, and most of these go to other workers.
-      const reading = { cluster, service, fetcher: new Fetcher(cluster) };
-      return reconcileSplits(reading, subscription, stored, context.isFinished);
+      return reconcileSplits(new Fetcher(fetcherOf(context).cluster), subscription, stored, context.isFinished);
     },
-    splits: (context, known = []) => listSplits(readingOf(context).cluster, settings.service, subscription, known),
+    splits: (context, known = []) => listSplits(fetcherOf(context).cluster, subscription, known),
     async *read(name, from, context) {
       checkPosition(from);
       const split = checkSplit(splitOf(name), subscription);
       try {
-        yield* readSplit(readingOf(context), split, from, decoders);
+        yield* readSplit(fetcherOf(context), split, from, decoders);
       } finally {
         await report?.sent();
       }

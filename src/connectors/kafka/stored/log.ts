@@ -7,7 +7,7 @@ import { checkVersion } from '../../stored-version.js';
 import type { Message } from '../sink/message.js';
 
 /** What one worker wrote before one checkpoint. */
-export interface Prepared {
+export interface PreparedLog {
   readonly version: 1 | 2;
   readonly checkpoint: number;
   readonly log: Uint8Array;
@@ -15,7 +15,7 @@ export interface Prepared {
   readonly whenMarkerMissing?: string;
 }
 
-export function checkPrepared({ version }: Prepared): void {
+export function checkPrepared({ version }: PreparedLog): void {
   if (version !== 1) checkVersion('Kafka messages', version, 2);
 }
 

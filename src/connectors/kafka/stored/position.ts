@@ -9,7 +9,7 @@ import { timeOf } from '../source/messages.js';
 /** Version 1 has only `offset` and `topicId`. A field is also undefined where the cluster does not tell. */
 export interface Position {
   readonly version: 1 | 2;
-  /** The next to read. */
+  /** The next offset to read. */
   readonly offset: number;
   readonly topicId?: string | undefined;
   readonly clusterId?: string | undefined;

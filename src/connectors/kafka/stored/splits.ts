@@ -4,14 +4,12 @@
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MillraceError, show } from '../../../base/errors.js';
-import { outlasting, type Service } from '../../../base/outage-retry.js';
+import { outlasting } from '../../../base/outage-retry.js';
 import type { Cluster } from '../cluster.js';
-import { EARLIEST, LATEST, offsetsAt, type Stored, storedOffsets } from '../offsets.js';
+import { LATEST, offsetsAt, type Stored, storedOffsets, type TopicPartition } from '../offsets.js';
 import type { KafkaSourceOptions } from '../types.js';
 
-export interface Split {
-  readonly topic: string;
-  readonly partition: number;
+export interface Split extends TopicPartition {
   /** Undefined for the oldest message that is there when reading begins. */
   readonly start: number | undefined;
   /** The first offset that is not read. */
@@ -65,7 +63,7 @@ export function checkSplit(split: Split, { topics, isBounded }: Subscription): S
   return split;
 }
 
-/** By topic, for each topic of the subscription. */
+/** For each topic of the subscription, the partitions that have a split among `names`. */
 export function knownPartitions(names: readonly string[], subscription: Subscription): Map<string, Set<number>> {
   const known = new Map(subscription.topics.map((topic) => [topic, new Set<number>()]));
   for (const name of names) {
@@ -77,7 +75,6 @@ export function knownPartitions(names: readonly string[], subscription: Subscrip
 
 export async function listSplits(
   cluster: Cluster,
-  service: Service,
   subscription: Subscription,
   knownNames: readonly string[],
 ): Promise<AsyncGenerator<string>> {
@@ -87,7 +84,7 @@ export async function listSplits(
 
   // All are found before any is named, because the job takes a pause in the names for the end of those at its start.
   const findNames = async (): Promise<string[]> => {
-    const found = await unknownSplits(cluster, service, subscription, known);
+    const found = await unknownSplits(cluster, subscription, known);
     for (const { topic, partition } of found) known.get(topic)!.add(partition);
     return found.map(nameOf);
   };
@@ -104,14 +101,13 @@ export async function listSplits(
 
 export async function unknownSplits(
   cluster: Cluster,
-  service: Service,
   subscription: Subscription,
   topics: Iterable<Known>,
 ): Promise<Found[]> {
   const found: Found[] = [];
   for (const known of topics) {
     const find = (): Promise<Found[]> => unknownOf(cluster, subscription, known);
-    found.push(...(await outlasting(service, `list the partitions of ${known[0]}`, cluster.signal, find)));
+    found.push(...(await outlasting(cluster.service, `list the partitions of ${known[0]}`, cluster.signal, find)));
   }
   return found;
 }
@@ -148,8 +144,4 @@ async function startsOf(
   const latest = await offsetsAt(cluster, topic, partitions, LATEST);
   const atTime = from === 'latest' ? [] : await offsetsAt(cluster, topic, partitions, from.time);
   return new Map([...latest, ...atTime].map(([partition, offset]) => [partition, { offset }]));
-}
-
-export async function earliestOf(cluster: Cluster, { topic, partition }: Split): Promise<number> {
-  return (await offsetsAt(cluster, topic, [partition], EARLIEST)).get(partition)!;
 }

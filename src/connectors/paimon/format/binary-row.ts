@@ -110,7 +110,7 @@ export function bucketOf(hash: number, buckets: number): number {
   return Math.abs(hash % buckets);
 }
 
-/** With its number of fields in front, as manifests have it. */
+/** Puts the number of fields in front of the row, as manifests have it. */
 export function serializeRow(columns: Projection, cells: readonly Cell[]): Buffer {
   const sizeBytes = encode(columns, cells);
   const row = Buffer.alloc(COUNT_BYTES + sizeBytes);

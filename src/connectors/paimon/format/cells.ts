@@ -1,4 +1,5 @@
 /** Rows of cells, and Paimon's order of them. */
+import { isDeepStrictEqual } from 'node:util';
 import type { Cell, DataType, Integer } from '../../../formats/parquet/cells.js';
 
 /** A table's cells in column order, then the row's kind, then its sequence number. */
@@ -26,13 +27,15 @@ export function withKind(tuple: Tuple, kind: number): Tuple {
   return tuple.with(-2, kind);
 }
 
-/** Adds the records that tell of a key's change of row. It had no row, or has none, where that is undefined. */
-export function pushChange(changes: Tuple[], before: Tuple | undefined, after: Tuple | undefined): void {
+/** Adds the records that tell of a key's change of row. Undefined and a retraction both stand for no row. */
+export function pushChange(changes: Tuple[], from: Tuple | undefined, to: Tuple | undefined, skipsSame: boolean): void {
+  const [before, after] = [from, to].map((row) => (row && !isRetraction(row) ? row : undefined));
+  if (skipsSame && isDeepStrictEqual(before?.slice(0, -2), after?.slice(0, -2))) return;
   if (before !== undefined) changes.push(withKind(before, after === undefined ? DELETE : UPDATE_BEFORE));
   if (after !== undefined) changes.push(withKind(after, before === undefined ? INSERT : UPDATE_AFTER));
 }
 
-/** About what it takes of the heap. */
+/** Estimates the bytes that the tuple takes on the heap. */
 export function weighTuple(tuple: Tuple): number {
   let sizeBytes = 56 + 8 * tuple.length;
   for (let i = tuple.length - 3; i >= 0; i--) {
@@ -73,7 +76,7 @@ function compareText(a: string, b: string): number {
   return a.length - b.length;
 }
 
-/** Big-endian two's complement. */
+/** Encodes the value as big-endian two's complement. */
 export function signedBytesOf(value: Integer): Buffer {
   const big = BigInt(value);
   const sizeBytes = ((big < 0n ? ~big : big).toString(2).length >> 3) + 1;

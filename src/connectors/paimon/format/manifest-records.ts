@@ -19,7 +19,7 @@ export interface DataFile {
   readonly _SCHEMA_ID: number;
   readonly _LEVEL: number;
   readonly _EXTRA_FILES: readonly string[];
-  /** On the wall clock of its writer, whose zone is not stored. */
+  /** The time on its writer's wall clock, whose zone is not stored. */
   readonly _CREATION_TIME?: number | null;
   readonly _DELETE_ROW_COUNT?: number | null;
   /** 0 if it was written, and 1 if it was compacted. */

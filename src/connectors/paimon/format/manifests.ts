@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { MillraceError } from '../../../base/errors.js';
 import { decodeAvro, encodeAvro } from '../../../formats/avro/container.js';
+import { slicesOf } from '../../lists.js';
 import type { TableFolder } from '../folder.js';
 import { deserializeRow } from './binary-row.js';
 import {
@@ -16,12 +17,15 @@ import type { Schema } from './schema.js';
 import { StatsCollector } from './stats.js';
 
 const READS_AT_ONCE = 8;
+export const MANIFEST_ENTRIES = 20_000;
+
+type WrittenFile = { readonly name: string; readonly sizeBytes: number };
 
 export function manifestPath(name: string): string {
   return `manifest/${name}`;
 }
 
-async function readRecords<T>(
+export async function readRecords<T>(
   folder: TableFolder,
   schema: object,
   name: string,
@@ -32,24 +36,12 @@ async function readRecords<T>(
   return decodeAvro<T>(schema, bytes).catch((error: Error) => Promise.reject(folder.damaged(path, error.message)));
 }
 
-export async function readList(
-  folder: TableFolder,
-  name: string | null | undefined,
-  sizeBytes?: number | null,
-): Promise<ManifestRef[]> {
-  return name ? readRecords<ManifestRef>(folder, MANIFEST_LIST_SCHEMA, name, sizeBytes) : [];
-}
-
-/** In order. */
+/** The entries come in the order of their manifests. */
 export async function readEntries(folder: TableFolder, manifests: readonly ManifestRef[]): Promise<FileEntry[]> {
   const parts: FileEntry[][] = [];
-  for (let at = 0; at < manifests.length; at += READS_AT_ONCE) {
-    const some = manifests.slice(at, at + READS_AT_ONCE);
-    parts.push(
-      ...(await Promise.all(
-        some.map((ref) => readRecords<FileEntry>(folder, MANIFEST_SCHEMA, ref._FILE_NAME, ref._FILE_SIZE)),
-      )),
-    );
+  for (const some of slicesOf(manifests, READS_AT_ONCE)) {
+    const reads = some.map((ref) => readRecords<FileEntry>(folder, MANIFEST_SCHEMA, ref._FILE_NAME, ref._FILE_SIZE));
+    parts.push(...(await Promise.all(reads)));
   }
   const entries = parts.flat();
   if (!entries.some(({ _FILE }) => _FILE._EXTERNAL_PATH)) return entries;
@@ -66,23 +58,24 @@ export class ManifestWriter {
     private readonly schema: Schema,
   ) {}
 
-  /** None, if there are no entries. */
-  async manifests(entries: readonly FileEntry[]): Promise<ManifestRef[]> {
-    if (entries.length === 0) return [];
+  /** Writes the entries to as many manifests as they need, and then the list of those. */
+  async listOfEntries(all: readonly FileEntry[]): Promise<WrittenFile> {
     const { partition, id } = this.schema;
-    const { name, sizeBytes } = await this.write('manifest', MANIFEST_SCHEMA, entries);
-    const added = entries.filter(({ _KIND }) => _KIND === ADDED).length;
-    const partitions = entries.map(({ _PARTITION }) => deserializeRow(partition, _PARTITION));
-    return [
-      {
+    const manifests: ManifestRef[] = [];
+    for (const entries of slicesOf(all, MANIFEST_ENTRIES)) {
+      const { name, sizeBytes } = await this.write('manifest', MANIFEST_SCHEMA, entries);
+      const added = entries.filter(({ _KIND }) => _KIND === ADDED).length;
+      const partitions = entries.map(({ _PARTITION }) => deserializeRow(partition, _PARTITION));
+      manifests.push({
         ...{ _VERSION: RECORD_VERSION, _FILE_NAME: name, _FILE_SIZE: sizeBytes, _SCHEMA_ID: id },
         ...{ _NUM_ADDED_FILES: added, _NUM_DELETED_FILES: entries.length - added },
         _PARTITION_STATS: new StatsCollector(partition).add(partitions).stats,
-      },
-    ];
+      });
+    }
+    return this.list(manifests);
   }
 
-  list(manifests: readonly ManifestRef[]): Promise<{ name: string; sizeBytes: number }> {
+  list(manifests: readonly ManifestRef[]): Promise<WrittenFile> {
     return this.write('manifest-list', MANIFEST_LIST_SCHEMA, manifests);
   }
 
@@ -90,11 +83,7 @@ export class ManifestWriter {
     return this.folder.removeAll(this.written.map(manifestPath));
   }
 
-  private async write(
-    prefix: string,
-    schema: object,
-    records: readonly object[],
-  ): Promise<{ name: string; sizeBytes: number }> {
+  private async write(prefix: string, schema: object, records: readonly object[]): Promise<WrittenFile> {
     const name = `${prefix}-${this.id}-${this.written.length}`;
     this.written.push(name);
     const bytes = await encodeAvro(schema, records);

@@ -136,11 +136,7 @@ const SIZE_UNITS: readonly [RegExp, number][] = [
   [/^(?:gb?|gibibytes)$/, 2 ** 30],
 ];
 
-/** Undefined if it is not one, as Paimon writes them. */
-function parseDurationMs(text: string): number | undefined {
-  return measure(text, DURATION_UNITS);
-}
-
+/** Undefined unless the text is a whole number with one of the units. */
 function measure(text: string, units: readonly [RegExp, number][]): number | undefined {
   const [, number, unit] = /^(\d+)\s*([a-z]*)$/.exec(text.trim().toLowerCase()) ?? [];
   const factor = unit === undefined ? undefined : units.find(([names]) => names.test(unit))?.[1];
@@ -175,8 +171,9 @@ export class OptionReader {
   }
 
   durationMs(name: OptionName): number | undefined {
-    if (this.text(name) === '') return undefined;
-    return parseDurationMs(this.text(name)) ?? this.refuse(name, "Give it a duration such as '7d', '1 h' or '30 min'");
+    const text = this.text(name);
+    if (text === '') return undefined;
+    return measure(text, DURATION_UNITS) ?? this.refuse(name, "Give it a duration such as '7d', '1 h' or '30 min'");
   }
 
   sizeBytes(name: OptionName): number {

@@ -20,7 +20,7 @@ const BATCH_ROWS = 1024;
 export interface FileToRead {
   readonly path: string;
   readonly sizeBytes: number;
-  /** Those of the schema that it was written with. */
+  /** The columns of the schema that the file was written with. */
   readonly columns: readonly Column[];
 }
 
@@ -50,11 +50,8 @@ export async function* readTuples(
   const metadata = await parquetMetadataAsync(file, { initialFetchSize: 64 * 1024 }).catch(fail);
   const wanted = (place: number, name: string, type: DataType, storedType: DataType = type): Wanted => {
     const element = metadata.schema.slice(1).find((each) => each.name === name);
-    return {
-      place,
-      name,
-      decode: decoderOf(element ?? fail(new Error(`it has no column ${show(name)}`)), type, storedType),
-    };
+    if (element === undefined) return fail(new Error(`it has no column ${show(name)}`));
+    return { place, name, decode: decoderOf(element, type, storedType) };
   };
   const parts = [
     ...columns.flatMap((column) => {
@@ -137,15 +134,13 @@ function decoderOf(element: SchemaElement, type: DataType, storedType: DataType)
   return type.kind === 'decimal' && element.type !== 'INT32' ? fromSignedBytes : undefined;
 }
 
-/** The changes of type that leave every value as it is. */
+/** Throws unless the column's change of type leaves every value as it is. */
 function checkWidened({ type: from, typeName }: Column, column: Column, location: string): void {
   const to = column.type;
   if (from.kind === 'integer' && to.kind === 'integer' && from.bits <= to.bits) return;
-  if (from.kind === 'decimal' && to.kind === 'decimal' && from.scale === to.scale && from.precision <= to.precision)
-    return;
-  if (from.kind === 'timestamp' && to.kind === 'timestamp' && from.isZoned === to.isZoned) {
-    if (from.precision <= to.precision) return;
-  }
+  const keepsDigits = 'precision' in from && 'precision' in to && from.precision <= to.precision;
+  if (from.kind === 'decimal' && to.kind === 'decimal' && from.scale === to.scale && keepsDigits) return;
+  if (from.kind === 'timestamp' && to.kind === 'timestamp' && from.isZoned === to.isZoned && keepsDigits) return;
   if (from.kind === 'float' && to.kind === 'double') return;
   if (from.kind === to.kind && !('bits' in to) && !('precision' in to)) return;
   throw new MillraceError(

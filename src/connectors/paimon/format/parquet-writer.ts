@@ -2,7 +2,7 @@
 import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
 import type { Cell } from '../../../formats/parquet/cells.js';
 import { elementOf } from '../../../formats/parquet/elements.js';
-import { loadZstd, type Zstd } from '../../../formats/parquet/zstd.js';
+import type { Zstd } from '../../../formats/parquet/zstd.js';
 import { serializeRow } from './binary-row.js';
 import { isRetraction, sequenceOf, type Tuple } from './cells.js';
 import type { DataFile } from './manifest-records.js';
@@ -14,25 +14,19 @@ const KEY_FIELD_IDS = 1_073_741_823;
 const SEQUENCE_FIELD_ID = 2_147_483_646;
 const KIND_FIELD_ID = 2_147_483_645;
 
-type Counts = Pick<DataFile, '_ROW_COUNT' | '_MIN_SEQUENCE_NUMBER' | '_MAX_SEQUENCE_NUMBER'>;
-
 export class ParquetFile {
   private readonly bytes = new ByteWriter();
   private readonly writer: ParquetWriter;
   private readonly elements: { readonly element: SchemaElement; readonly place: number }[];
   private readonly keyStats: StatsCollector;
   private readonly valueStats: StatsCollector;
-  private readonly counts: { -readonly [Name in keyof Counts]: number } = {
-    _ROW_COUNT: 0,
-    _MIN_SEQUENCE_NUMBER: Infinity,
-    _MAX_SEQUENCE_NUMBER: -Infinity,
-  };
+  private readonly counts = { _ROW_COUNT: 0, _MIN_SEQUENCE_NUMBER: Infinity, _MAX_SEQUENCE_NUMBER: -Infinity };
   private retractions = 0;
   private first: Tuple | undefined;
   private last: Tuple | undefined;
 
   /** `measured` are the columns whose bounds go into the manifest. */
-  private constructor(
+  constructor(
     private readonly schema: Schema,
     private readonly measured: readonly Column[],
     zstd: Zstd,
@@ -59,10 +53,6 @@ export class ParquetFile {
     });
     this.keyStats = new StatsCollector(key);
     this.valueStats = new StatsCollector(measured);
-  }
-
-  static async begin(schema: Schema, measured: readonly Column[]): Promise<ParquetFile> {
-    return new ParquetFile(schema, measured, await loadZstd());
   }
 
   get sizeBytes(): number {

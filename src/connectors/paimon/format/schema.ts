@@ -28,7 +28,7 @@ export interface Column {
   readonly id: number;
   readonly name: string;
   readonly type: DataType;
-  /** As the schema file spells it, without `NOT NULL`. */
+  /** The type as the schema file spells it, without `NOT NULL`. */
   readonly typeName: string;
   readonly isNullable: boolean;
   readonly place: number;

@@ -1,10 +1,11 @@
 /** A table's snapshots, and the two hints at the first and the last. */
 import { MillraceError } from '../../../base/errors.js';
 import type { TableFolder } from '../folder.js';
-import type { ManifestRef } from './manifest-records.js';
-import { readList } from './manifests.js';
+import { MANIFEST_LIST_SCHEMA, type ManifestRef } from './manifest-records.js';
+import { readRecords } from './manifests.js';
 
 export const SNAPSHOT_VERSION = 3;
+export const TAKE_TURNS = 'Let no other engine commit to the table while Millrace does, not even to compact it.';
 
 /** A property of a compaction that may have dropped expired records, by options that the table need not store. */
 export const EXPIRY_PROPERTY = 'millrace.record-expiry';
@@ -38,6 +39,9 @@ export function snapshotPath(id: number): string {
 
 /** Ids start at 1, so 0 stands for the table before its first snapshot. */
 export class Snapshots {
+  /** The last snapshot of each author, of which an open table has at most a sink and its upkeep. */
+  private readonly published = new Map<string, Snapshot>();
+
   constructor(private readonly folder: TableFolder) {}
 
   async find(id: number): Promise<Snapshot | undefined> {
@@ -74,7 +78,7 @@ export class Snapshots {
     return id > 0 && (await this.has(id)) ? id : ((await this.ids())[0] ?? 0);
   }
 
-  /** Newest first, for as far back as there are any. */
+  /** Yields snapshots, newest first, until one is missing. */
   async *back(from: number, downTo: number = 1): AsyncGenerator<Snapshot> {
     for (let id = from; id >= downTo; id--) {
       const snapshot = await this.find(id);
@@ -94,8 +98,37 @@ export class Snapshots {
     return low;
   }
 
-  manifestsOf(snapshot: Snapshot, list: 'base' | 'delta' | 'changelog'): Promise<ManifestRef[]> {
-    return readList(this.folder, snapshot[`${list}ManifestList`], snapshot[`${list}ManifestListSize`]);
+  async manifestsOf(snapshot: Snapshot, list: 'base' | 'delta' | 'changelog'): Promise<ManifestRef[]> {
+    const name = snapshot[`${list}ManifestList`];
+    return name ? readRecords(this.folder, MANIFEST_LIST_SCHEMA, name, snapshot[`${list}ManifestListSize`]) : [];
+  }
+
+  /** Creates the snapshot's file. Returns false if another writer has taken its id. */
+  async publish(snapshot: Snapshot): Promise<boolean> {
+    const { id } = snapshot;
+    // After a long wait the name could be free again, because the snapshot that took it has expired.
+    if ((await this.latestId()) !== id - 1) return false;
+    const bytes = Buffer.from(JSON.stringify(snapshot, null, 2));
+    const isCreated = await this.folder.store.writeIfAbsent(snapshotPath(id), bytes);
+    if (!isCreated && (await this.find(id))?.deltaManifestList !== snapshot.deltaManifestList) return false;
+    this.published.set(snapshot.commitUser, snapshot);
+    await this.noteHint('LATEST', id);
+    return true;
+  }
+
+  /**
+   * Throws if a snapshot that was published here has been replaced. Paimon commits by testing for a snapshot's file and
+   * then renaming onto it, and so can replace one that Millrace has created in between. Millrace can only notice that.
+   */
+  async checkPublishedStand(): Promise<void> {
+    for (const { id, deltaManifestList } of this.published.values()) {
+      const found = await this.find(id);
+      if (found === undefined || found.deltaManifestList === deltaManifestList) continue;
+      throw new MillraceError(
+        `Snapshot ${id} of the table ${this.folder.location}, which Millrace committed, has been replaced by one of the ` +
+          `writer '${found.commitUser}', so a commit is lost. ${TAKE_TURNS} Then start again.`,
+      );
+    }
   }
 
   noteHint(name: 'LATEST' | 'EARLIEST', id: number): Promise<void> {

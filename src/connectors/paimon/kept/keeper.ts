@@ -1,11 +1,10 @@
-/** Commits a job's kept tables with the marks that `marks.ts` describes, and tells a job that starts what they hold. */
+/** Commits a job's kept tables with their checkpoint labels, and tells a job that starts what they hold. */
 
 import { MillraceError } from '../../../base/errors.js';
 import type { ConnectorContext, SinkWriter } from '../../../contracts/connector.js';
 import type {
   Keeper,
   KeptChange,
-  KeptPositions,
   KeptRestore,
   KeptRow,
   KeptStart,
@@ -15,7 +14,16 @@ import { decodeValue, encodeValue } from '../../../data/stored/value.js';
 import type { Declaration } from '../declaration.js';
 import { removalOf } from '../format/manifest-records.js';
 import { scanTree } from '../read/scan.js';
-import { type Agreement, agreementOf, findMark, markText, noteKept, type Standing, wasKept } from '../stored/marks.js';
+import {
+  type Agreement,
+  agreementOf,
+  type CheckpointLabel,
+  findLabel,
+  labelText,
+  noteKept,
+  type Standing,
+  wasKept,
+} from '../stored/checkpoint-labels.js';
 import { checkStillThere, type PreparedFiles, unpackFiles } from '../stored/prepared.js';
 import type { Table } from '../table.js';
 import { compactAtEnd } from '../upkeep/background.js';
@@ -27,14 +35,14 @@ import { TableWriter } from '../write/writer.js';
 import { checkReplaces, KeptRows } from './kept-rows.js';
 
 /** What checkpoints store. The first worker prepares one for every table, with files or without. */
-interface Prepared {
+interface PreparedTable {
   readonly table: string;
   readonly files: PreparedFiles | undefined;
   readonly claim?: Claim;
 }
 
 interface Claim {
-  /** The id of the mark to commit, and of the one that the table must have until then. */
+  /** The id of the label to commit, under its stored name, and of the one that the table must have until then. */
   readonly mark: string;
   readonly follows: string | null;
   /** The files take the place of all that the table has. */
@@ -52,7 +60,7 @@ interface Member {
 
 export class PaimonKeeper implements Keeper {
   readonly guarantee = 'exactly-once';
-  /** In commit order. */
+  /** The kept tables by id, in commit order. */
   private members = new Map<string, Member>();
   private opening: Promise<void> | undefined;
   private isRunning = false;
@@ -70,13 +78,10 @@ export class PaimonKeeper implements Keeper {
     const standings = await this.standings(context);
     const { id, snapshots } = await this.agreed(standings);
     for (const [i, { table }] of standings.entries()) {
-      const mark = id === null ? undefined : await findMark(table, snapshots[i]);
-      if (mark?.id !== id) continue;
-      return {
-        steps: decodeValue(Buffer.from(mark.positions, 'base64')),
-        digest: mark.digest,
-        location: table.location,
-      };
+      const label = id === null ? undefined : await findLabel(table, snapshots[i]);
+      if (label?.id !== id) continue;
+      const steps = decodeValue(Buffer.from(label.positions, 'base64'));
+      return { steps, digest: label.digest, location: table.location };
     }
     if (id === null) return undefined;
     throw disagreement(standings);
@@ -85,12 +90,12 @@ export class PaimonKeeper implements Keeper {
   async startOf(id: string, restored: KeptRestore, context: ConnectorContext): Promise<KeptStart> {
     const standings = await this.standings(context);
     const at = standings.findIndex((standing) => standing.id === id);
-    const { latest, mark } = standings[at]!;
+    const { latest, label } = standings[at]!;
     const member = this.members.get(id)!;
-    member.follows = mark?.id ?? null;
+    member.follows = label?.id ?? null;
     if (restored.hasState) {
       member.rewrites =
-        restored.isMigrated || mark === undefined || claimOf(restored.prepared as Prepared[], id) === undefined;
+        restored.isMigrated || label === undefined || claimOf(restored.prepared as PreparedTable[], id) === undefined;
       return { rewrites: member.rewrites };
     }
     const snapshot = restored.hasCheckpoint ? latest : (await this.agreed(standings)).snapshots[at]!;
@@ -98,7 +103,7 @@ export class PaimonKeeper implements Keeper {
     return { rows: rowsOf(member, snapshot), rewrites: member.rewrites };
   }
 
-  async open(context: ConnectorContext): Promise<SinkWriter<KeptChange, Prepared[]>> {
+  async open(context: ConnectorContext): Promise<SinkWriter<KeptChange, PreparedTable[]>> {
     const { members } = this;
     const own = { ...context, bufferBytes: context.bufferBytes / members.size };
     const writers = new Map([...members].map(([id, { table }]) => [id, new TableWriter(table, own, 0)]));
@@ -122,30 +127,32 @@ export class PaimonKeeper implements Keeper {
   }
 
   async commitAll(all: readonly unknown[], context: Parameters<Keeper['commitAll']>[1]): Promise<void> {
-    const prepared = all.flat() as Prepared[];
-    const positions = context.positions!;
+    const prepared = all.flat() as PreparedTable[];
     const standings = (await this.standings(context)).filter(({ id }) => claimOf(prepared, id));
-    for (const { table } of standings) await table.ownCommits.check();
-    const isNews = ({ id, mark }: Standing): boolean =>
-      mark?.digest !== positions.digest ||
-      mark.id !== standings[0]!.mark?.id ||
-      mark.tables.length !== standings.length ||
+    if (standings.length === 0) return;
+    const { steps, digest } = context.positions!;
+    for (const { table } of standings) await table.snapshots.checkPublishedStand();
+    const isNews = ({ id, label }: Standing): boolean =>
+      label?.digest !== digest ||
+      label.id !== standings[0]!.label?.id ||
+      label.tables.length !== standings.length ||
       prepared.some(({ table, files, claim }) => table === id && (files !== undefined || claim?.rewrites));
     const agreement = agreementOf(standings);
+    const positions = Buffer.from(encodeValue(steps)).toString('base64');
     const commits = standings.some(isNews);
     for (const [i, standing] of standings.entries()) {
       const previous = agreement ? { id: agreement.id, snapshot: agreement.snapshots[i]! } : null;
-      const mark = { tables: standings.map(({ id }) => id), ...stored(positions), previous };
-      if (this.isDue(standing, claimOf(prepared, standing.id)!) && commits)
-        await this.commitOne(standing, prepared, mark, context);
+      const label = { tables: standings.map(({ id }) => id), positions, digest, previous };
+      if (this.isDue(standing.table, standing.label, claimOf(prepared, standing.id)!) && commits)
+        await this.commitOne(standing, prepared, label, context);
     }
     if (context.isLast) for (const { table } of standings) await compactAtEnd(table);
   }
 
-  /** A table with no mark where one was expected is new, and the start that follows rewrites it. */
-  private isDue({ table, mark }: Standing, claim: Claim): boolean {
-    if ((mark?.id ?? null) === claim.follows) return true;
-    if (mark?.id === claim.mark || (mark === undefined && !this.isRunning)) return false;
+  /** A table with no label where one was expected is new, and the start that follows rewrites it. */
+  private isDue(table: Table, label: CheckpointLabel | undefined, claim: Claim): boolean {
+    if ((label?.id ?? null) === claim.follows) return true;
+    if (label?.id === claim.mark || (label === undefined && !this.isRunning)) return false;
     throw new MillraceError(
       `The table ${table.location} is no longer as this job's checkpoint left it: another run has kept its rows there ` +
         "since. Stop that one. To go on from the table, start without the job's folder; to overwrite it, from a savepoint.",
@@ -153,29 +160,22 @@ export class PaimonKeeper implements Keeper {
   }
 
   private async commitOne(
-    { id, table, mark: former }: Standing,
-    prepared: readonly Prepared[],
-    mark: Omit<Parameters<typeof markText>[0], 'id'>,
+    { id, table, label: former }: Standing,
+    prepared: readonly PreparedTable[],
+    label: Omit<CheckpointLabel, 'version' | 'id'>,
     { run }: ConnectorContext,
   ): Promise<void> {
     const claim = claimOf(prepared, id)!;
     const written = await unpackFiles(prepared.flatMap((each) => (each.table === id && each.files) || []));
     if (!this.isRunning) await checkStillThere(table, written);
     if (former === undefined) await noteKept(table);
-    const append = new Append(table, written.files);
+    const append = new Append(table, written);
     const author = { user: `millrace-${run}-kept`, identifier: Number(claim.mark.split('-').at(-1)) };
-    const text = markText({ id: claim.mark, ...mark });
+    const text = labelText({ id: claim.mark, ...label });
     await commit(table, author, async (contents, failedTries) => {
-      if (!this.isDue({ id, table, latest: contents.id, mark: await findMark(table, contents.id) }, claim))
-        return undefined;
-      if (claim.rewrites)
-        return { kind: 'OVERWRITE', entries: [...contents.files.map(removalOf), ...written.files], mark: text };
-      return {
-        kind: 'APPEND',
-        entries: await append.onTopOf(contents, failedTries),
-        changelog: written.changelog,
-        mark: text,
-      };
+      if (!this.isDue(table, await findLabel(table, contents.id), claim)) return undefined;
+      if (!claim.rewrites) return { ...(await append.onTopOf(contents, failedTries)), label: text };
+      return { kind: 'OVERWRITE', entries: [...contents.files.map(removalOf), ...written.files], label: text };
     });
     await append.discardOriginals();
     Object.assign(this.members.get(id)!, { follows: claim.mark, rewrites: false });
@@ -186,7 +186,7 @@ export class PaimonKeeper implements Keeper {
     await this.opening;
     const standings = [...this.members.values()].map(async ({ id, table }) => {
       const latest = await table.snapshots.latestId();
-      return { id, table, latest, mark: await findMark(table, latest) };
+      return { id, table, latest, label: await findLabel(table, latest) };
     });
     return Promise.all(standings);
   }
@@ -202,8 +202,8 @@ export class PaimonKeeper implements Keeper {
   }
 
   private async agreed(standings: readonly Standing[]): Promise<Agreement> {
-    for (const { table, mark } of standings) {
-      if (mark !== undefined || (await table.snapshots.earliestId()) <= 1 || !(await wasKept(table))) continue;
+    for (const { table, label } of standings) {
+      if (label !== undefined || (await table.snapshots.earliestId()) <= 1 || !(await wasKept(table))) continue;
       throw new MillraceError(
         `The snapshots that said how far the job had read have expired from the table ${table.location}, after other ` +
           "writers' commits. Restore the job's folder or a savepoint, or delete the table to start again.",
@@ -215,13 +215,9 @@ export class PaimonKeeper implements Keeper {
   }
 }
 
-/** The last, since the checkpoints before it may have failed. */
-function claimOf(prepared: readonly (Prepared | Prepared[])[], id: string): Claim | undefined {
+/** Finds the table's last claim, since the checkpoints before it may have failed. */
+function claimOf(prepared: readonly (PreparedTable | PreparedTable[])[], id: string): Claim | undefined {
   return prepared.flat().findLast(({ table, claim }) => table === id && claim !== undefined)?.claim;
-}
-
-function stored({ steps, digest }: KeptPositions): { positions: string; digest: string } {
-  return { positions: Buffer.from(encodeValue(steps)).toString('base64'), digest };
 }
 
 function disagreement(standings: readonly Standing[]): MillraceError {

@@ -43,7 +43,7 @@ export function checkKeeps(declaration: Declaration, { key, aggregates = [], has
   });
 }
 
-/** The job's table has merged its records already. */
+/** Refuses options that would merge records, since the job's table has merged them already. */
 export function checkReplaces({ options }: Schema): void {
   const advice = "A kept table's rows are replaced whole, so leave it out";
   if (options.text('merge-engine').toLowerCase() !== 'deduplicate') options.refuse('merge-engine', advice);
@@ -54,7 +54,7 @@ export function checkReplaces({ options }: Schema): void {
 export class KeptRows {
   private readonly rows: Rows;
   private readonly names: ReadonlySet<string>;
-  /** Those that a row must have, if only as null. */
+  /** The nullable fields that a row must still have, if only as null. */
   private readonly optional: readonly string[];
   private readonly writtenPlace: number | undefined;
   /** Only those of columns that the program leaves out, since a null of its own must come back as null. */

@@ -7,7 +7,7 @@ import type { Table } from '../table.js';
 const BATCH_TUPLES = 1024;
 
 /** A file's place in the walk. Until it is opened, `head` has its first key alone. */
-interface Cursor {
+interface FileCursor {
   readonly entry: FileEntry;
   head: Tuple;
   batch: readonly Tuple[];
@@ -15,7 +15,7 @@ interface Cursor {
   batches: AsyncIterator<Tuple[]> | undefined;
 }
 
-/** Is given one key's records, oldest first, each beside its file, and adds what comes of them to `out`. */
+/** Takes one key's records, oldest first, and the file of each, and adds its results to `out`. */
 export type Visit = (records: Tuple[], from: readonly FileEntry[], out: Tuple[]) => void;
 
 /**
@@ -25,13 +25,13 @@ export type Visit = (records: Tuple[], from: readonly FileEntry[], out: Tuple[])
 export async function* walkByKey(table: Table, entries: readonly FileEntry[], visit: Visit): AsyncGenerator<Tuple[]> {
   const { key, compareKeys } = table.schema;
   const unopened = entries
-    .map((entry): Cursor => {
+    .map((entry): FileCursor => {
       return { entry, head: deserializeRow(key, entry._FILE._MIN_KEY), batch: [], at: 0, batches: undefined };
     })
     .sort((a, b) => compareKeys(b.head, a.head));
   /** Sorted, with the next record last. Few files overlap, so moving them is cheap. */
-  const open: Cursor[] = [];
-  const insert = (cursor: Cursor): void => {
+  const open: FileCursor[] = [];
+  const insert = (cursor: FileCursor): void => {
     let at = 0;
     for (let end = open.length; at < end; ) {
       const middle = (at + end) >>> 1;
@@ -42,7 +42,7 @@ export async function* walkByKey(table: Table, entries: readonly FileEntry[], vi
     for (let i = open.length; i > at; i--) open[i] = open[i - 1]!;
     open[at] = cursor;
   };
-  const refill = async (cursor: Cursor): Promise<void> => {
+  const refill = async (cursor: FileCursor): Promise<void> => {
     cursor.batches ??= table.tuplesOf(cursor.entry);
     const { value, done } = await cursor.batches.next();
     if (!done) insert(Object.assign(cursor, { batch: value, at: 0, head: value[0] }));

@@ -31,12 +31,12 @@ export class MergeEngine {
   readonly clearsOnDelete: boolean;
   readonly ignoresDeletes: boolean;
   readonly sequence: readonly Column[];
-  /** By column. */
+  /** Each column's aggregate function, if it has one. */
   readonly aggregates: readonly (Aggregate | undefined)[];
   private readonly compareSequences: Comparison<Tuple>;
   private readonly groups: readonly Group[];
   private readonly ungrouped: readonly Column[];
-  /** Those that say neither which row a deletion is for, nor when. */
+  /** The columns outside the key and the sequence fields, which a deletion empties. */
   private readonly emptied: readonly Column[];
   private readonly origins: Origins = new WeakMap();
   private readonly hasFormerAdd: boolean;
@@ -64,7 +64,7 @@ export class MergeEngine {
     this.hasFormerAdd = this.aggregates.some((aggregate) => aggregate?.formerAdd);
   }
 
-  /** Is shown the records of each file before they are merged. */
+  /** Remembers which release wrote a file's records. It must be called before they are merged. */
   noteOrigin(records: readonly Tuple[], origin: Origin): void {
     const concernsAll = this.hasFormerAdd && origin === 'before 1.4';
     if (!concernsAll && !this.clearsOnDelete && this.groups.length === 0) return;

@@ -1,10 +1,9 @@
 /** What a lookup's index has to do to follow a table. It merges new files itself, so it needs no changelog. */
 import { createHash, randomInt } from 'node:crypto';
-import { MillraceError } from '../../../base/errors.js';
 import type { IndexPosition, IndexUpdate } from '../../../contracts/internal/external-table.js';
 import { type Contents, oldestFirst, treeName } from '../contents.js';
 import { MissingFile } from '../folder.js';
-import { bucketOf, hashRow, serializeRow } from '../format/binary-row.js';
+import { serializeRow } from '../format/binary-row.js';
 import type { Tuple } from '../format/cells.js';
 import { ADDED, type FileEntry } from '../format/manifest-records.js';
 import { EXPIRY_PROPERTY, type Snapshot } from '../format/snapshots.js';
@@ -15,7 +14,7 @@ import { scanTree } from './scan.js';
 /** A stamp is a snapshot's id times this, plus a file's number in it. */
 const FILES_PER_SNAPSHOT = 2 ** 20;
 
-interface Position extends IndexPosition {
+interface IndexedSnapshot extends IndexPosition {
   /** Tells this snapshot from one with its id in a table that has replaced it. */
   readonly deltaList: string | undefined;
   /** A digest of what gives the index's entries their meaning. */
@@ -47,7 +46,7 @@ export class IndexUpdates {
   async *since(stored: IndexPosition | undefined, keyGroups: ReadonlySet<number>): AsyncGenerator<IndexUpdate> {
     const { table } = this;
     const owns = (bucket: number): boolean => keyGroups.has(table.keyGroupOf(bucket));
-    const position = stored as Position | undefined;
+    const position = stored as IndexedSnapshot | undefined;
     const latest = await table.snapshots.latestId();
     if (position !== undefined && (await this.stands(position))) {
       try {
@@ -63,17 +62,13 @@ export class IndexUpdates {
     yield this.reached(contents.snapshot);
   }
 
-  private async stands({ snapshot, deltaList, layout }: Position): Promise<boolean> {
+  private async stands({ snapshot, deltaList, layout }: IndexedSnapshot): Promise<boolean> {
     return layout === this.layout && deltaList === (await this.table.snapshots.find(snapshot))?.deltaManifestList;
   }
 
   private reached(snapshot: Snapshot | undefined): IndexUpdate {
-    const position: Position = {
-      snapshot: snapshot?.id ?? 0,
-      deltaList: snapshot?.deltaManifestList,
-      layout: this.layout,
-    };
-    return { kind: 'position', position };
+    const position = { snapshot: snapshot?.id ?? 0, deltaList: snapshot?.deltaManifestList, layout: this.layout };
+    return { kind: 'position', position: position satisfies IndexedSnapshot };
   }
 
   private async *follow(snapshot: Snapshot, owns: (bucket: number) => boolean): AsyncGenerator<IndexUpdate> {
@@ -111,7 +106,6 @@ export class IndexUpdates {
     names: ReadonlySet<string> | undefined,
   ): AsyncGenerator<IndexUpdate> {
     const { table } = this;
-    const { partition, bucketKey, buckets } = table.schema;
     const stamp = -randomInt(1, 2 ** 48);
     for (const { name, bucket, files } of contents.trees.values()) {
       if (!owns(bucket) || names?.has(name) === false) continue;
@@ -119,16 +113,13 @@ export class IndexUpdates {
       for await (const entries of scanTree(table, files, true)) yield { kind: 'entries', entries, stamp };
     }
     const nameOf = (tuple: Tuple): string =>
-      treeName({ _PARTITION: serializeRow(partition, tuple), _BUCKET: bucketOf(hashRow(bucketKey, tuple), buckets) });
+      treeName({ _PARTITION: serializeRow(table.schema.partition, tuple), _BUCKET: table.bucketOf(tuple) });
     yield { kind: 'sweep', stamp, covers: (entry) => names?.has(nameOf(entry as Tuple)) ?? true };
   }
 
   private checkBuckets(file: FileEntry): void {
-    const { table } = this;
-    if (file._TOTAL_BUCKETS === table.schema.buckets) return;
-    throw new MillraceError(
-      `The table ${table.location} has ${table.schema.buckets} buckets, but ${table.pathOf(file)} was written for ` +
-        `${file._TOTAL_BUCKETS}, so a lookup would miss its rows. Overwrite that partition with the engine that changed 'bucket'.`,
-    );
+    const { buckets } = this.table.schema;
+    if (file._TOTAL_BUCKETS === buckets) return;
+    throw this.table.otherBucketCount(buckets, file, ', so a lookup would miss its rows');
   }
 }

@@ -7,7 +7,6 @@ import type { Scalar } from '../../../data/stored/key.js';
 import type { Cell } from '../../../formats/parquet/cells.js';
 import type { Declaration } from '../declaration.js';
 import { withDefaults } from '../defaults.js';
-import { bucketOf, hashRow } from '../format/binary-row.js';
 import { isRetraction, type Tuple } from '../format/cells.js';
 import { type Column, namesOf } from '../format/schema.js';
 import { type Field, misfit, type Rows } from '../rows.js';
@@ -113,7 +112,6 @@ export class PaimonLookup implements ExternalLookup {
   }
 
   private keyGroupOf(cells: readonly Cell[]): number {
-    const { bucketKey, buckets } = this.table.schema;
-    return this.table.keyGroupOf(bucketOf(hashRow(bucketKey, cells), buckets));
+    return this.table.keyGroupOf(this.table.bucketOf(cells));
   }
 }

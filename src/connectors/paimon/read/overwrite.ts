@@ -1,8 +1,7 @@
-/** The changes of a snapshot that replaces files, found by comparing the rows before it with those after it. */
-import { isDeepStrictEqual } from 'node:util';
 import { MillraceError } from '../../../base/errors.js';
-import { byTree, identityOf } from '../contents.js';
-import { isRetraction, pushChange, type Tuple } from '../format/cells.js';
+import { groupBy } from '../../lists.js';
+import { identityOf, treeName } from '../contents.js';
+import { pushChange, type Tuple } from '../format/cells.js';
 import { ADDED, type FileEntry } from '../format/manifest-records.js';
 import type { Snapshot } from '../format/snapshots.js';
 import { type Visit, walkByKey } from '../merge/by-key.js';
@@ -23,7 +22,8 @@ export async function* changesOfOverwrite(
   checkSameBuckets(table, entries);
   const contents = await table.contentsOf(snapshot);
   const least = leastVisibleLevel(table, true);
-  for (const [name, changed] of byTree(entries.filter(({ _BUCKET }) => owns(_BUCKET)))) {
+  const owned = entries.filter(({ _BUCKET }) => owns(_BUCKET));
+  for (const [name, changed] of groupBy(owned, treeName)) {
     const after = contents.trees.get(name)?.files ?? [];
     const added = new Set(changed.filter(isAdded).map(identityOf));
     const before = [
@@ -41,10 +41,9 @@ function comparing({ engine, looksUp }: Table, before: ReadonlySet<FileEntry>, a
     const [former, latter] = [before, after].map((side) => {
       const own = records.filter((_, i) => side.has(from[i]!));
       const files = from.filter((file) => side.has(file));
-      const row = own.length === 0 ? undefined : engine.merge(looksUp ? countedAmong(own, files) : own);
-      return row && !isRetraction(row) ? row : undefined;
+      return own.length === 0 ? undefined : engine.merge(looksUp ? countedAmong(own, files) : own);
     });
-    if (!isDeepStrictEqual(former?.slice(0, -2), latter?.slice(0, -2))) pushChange(out, former, latter);
+    pushChange(out, former, latter, true);
   };
 }
 

@@ -17,15 +17,15 @@ const REMEMBERED_SNAPSHOTS = 8;
 const SCAN_OPTION =
   /^(?:scan\.(?:snapshot-id|tag-name|version|watermark|timestamp(?:-millis)?|(?:file-)?creation-time-millis)|incremental-between(?:-timestamp)?)$/;
 
-/** The way on for a source whose stored position cannot be used. */
+/** The advice for a source whose stored position cannot be used. */
 export const READ_ANEW = 'To read the table anew, give the source a new id and `discard` the old one.';
 
 /** Checkpoints store it, as part of a `StoredPosition`. */
 export interface Position {
-  /** It is in the rows of this snapshot if it has a `tree`, and otherwise in its changes. */
+  /** With a `tree`, the position is in this snapshot's rows, and otherwise in its changes. */
   readonly snapshot: number;
   readonly tree?: string;
-  /** How many of them have been read. */
+  /** How many of those rows or changes have been read. */
   readonly rows: number;
   /**
    * The name of the delta manifest list of the last snapshot that it has read from. That tells the snapshot from one
@@ -96,14 +96,6 @@ export class TableReader {
   ) {}
 
   async *read(start: number, owns: (bucket: number) => boolean, from?: Position): AsyncGenerator<Chunk> {
-    const { readDefaults } = this.table;
-    for await (const chunk of this.chunks(start, owns, from)) {
-      if (readDefaults.length === 0) yield chunk;
-      else yield { ...chunk, tuples: chunk.tuples.map((tuple) => withDefaults(tuple, readDefaults)) };
-    }
-  }
-
-  private async *chunks(start: number, owns: (bucket: number) => boolean, from?: Position): AsyncGenerator<Chunk> {
     const { follow = false, until = Infinity } = this.options;
     const isInRows = from === undefined || from.tree !== undefined;
     let position = isInRows ? yield* this.rows(start, owns, from) : from;
@@ -114,14 +106,14 @@ export class TableReader {
       }
       const changes = await this.filesOf(position);
       const deltaList = changes.snapshot.deltaManifestList;
-      yield* skipping(this.tuplesIn(changes, owns), { ...position, deltaList });
+      yield* chunksOf(this.table, this.tuplesIn(changes, owns), { ...position, deltaList });
       position = { snapshot: snapshot + 1, rows: 0, deltaList };
     }
     // A later run may follow on from here.
     if (follow) yield { tuples: [], snapshot: position.snapshot, position, isCaughtUp: true };
   }
 
-  /** Returns the position after them. */
+  /** Yields the snapshot's rows, and returns the position after them. */
   private async *rows(
     snapshot: number,
     owns: (bucket: number) => boolean,
@@ -133,7 +125,7 @@ export class TableReader {
     for (const { name, bucket, files } of visibleTrees(table, contents, this.options.follow ?? false)) {
       if (!owns(bucket) || name < (from?.tree ?? '')) continue;
       const rows = name === from?.tree ? from.rows : 0;
-      for await (const chunk of skipping(scanTree(table, files), { snapshot, tree: name, rows, deltaList })) {
+      for await (const chunk of chunksOf(table, scanTree(table, files), { snapshot, tree: name, rows, deltaList })) {
         yield this.options.follow ? { ...chunk, tuples: chunk.tuples.map((tuple) => withKind(tuple, INSERT)) } : chunk;
       }
     }
@@ -150,13 +142,7 @@ export class TableReader {
     const id = position.snapshot;
     if (!changeFiles.has(id)) {
       if (changeFiles.size === REMEMBERED_SNAPSHOTS) changeFiles.delete(changeFiles.keys().next().value!);
-      changeFiles.set(
-        id,
-        this.waitFor(id).then(async (snapshot) => {
-          await checkNotRolledBack(this.table, position);
-          return this.changesOf(snapshot);
-        }),
-      );
+      changeFiles.set(id, this.changesAt(position));
     }
     return changeFiles.get(id)!;
   }
@@ -178,8 +164,10 @@ export class TableReader {
     }
   }
 
-  private async changesOf(snapshot: Snapshot): Promise<Changes> {
+  private async changesAt(position: Position): Promise<Changes> {
     const { table } = this;
+    const snapshot = await this.waitFor(position.snapshot);
+    await checkNotRolledBack(table, position);
     if (snapshot.commitKind === 'OVERWRITE') return { snapshot, entries: await table.entriesOf(snapshot, 'delta') };
     if (table.producer !== 'none') return { snapshot, entries: await table.entriesOf(snapshot, 'changelog') };
     const entries = snapshot.commitKind === 'APPEND' ? await table.entriesOf(snapshot, 'delta') : [];
@@ -187,10 +175,16 @@ export class TableReader {
   }
 }
 
-async function* skipping(batches: AsyncIterable<Tuple[]>, from: Position): AsyncGenerator<Chunk> {
+/** Leaves out the rows before the position, and gives the others their defaults. */
+async function* chunksOf(
+  { readDefaults }: Table,
+  batches: AsyncIterable<Tuple[]>,
+  from: Position,
+): AsyncGenerator<Chunk> {
   let rows = 0;
   for await (const batch of batches) {
-    const tuples = rows < from.rows ? batch.slice(from.rows - rows) : batch;
+    const unread = rows < from.rows ? batch.slice(from.rows - rows) : batch;
+    const tuples = readDefaults.length === 0 ? unread : unread.map((tuple) => withDefaults(tuple, readDefaults));
     rows += batch.length;
     if (tuples.length > 0) yield { tuples, snapshot: from.snapshot, position: { ...from, rows }, isCaughtUp: false };
   }

@@ -13,7 +13,7 @@ export function countedAmong(records: Tuple[], from: readonly FileEntry[]): Tupl
   return records.filter((_, i) => from[i]!._FILE._LEVEL <= lowest);
 }
 
-/** In the order of their keys. */
+/** Yields the tree's merged rows in the order of their keys. */
 export function scanTree(
   table: Table,
   files: readonly FileEntry[],
@@ -26,7 +26,7 @@ export function scanTree(
   });
 }
 
-/** Paimon's readers see no level below it. One that goes on to follow the changelog leaves out what that is yet to tell. */
+/** The lowest level that Paimon's readers see. A follower leaves out the rows whose changelog is yet to be written. */
 export function leastVisibleLevel({ engine, producer, schema }: Table, follows: boolean): number {
   const waits = engine.name === 'first-row' || (follows && producer === 'lookup');
   return follows && producer === 'full-compaction' ? levelsOf(schema).top : Number(waits);

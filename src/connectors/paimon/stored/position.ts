@@ -36,7 +36,7 @@ export function checkPosition({ table, createdMs }: Resumed, position: StoredPos
   );
 }
 
-/** For a source that does not follow. Throws if what it has read is not what its options ask for. */
+/** Throws if a source that does not follow has read another snapshot than its options ask for. */
 export async function checkUpToDate(
   { table, start }: Resumed,
   isFinished: boolean,
@@ -71,7 +71,7 @@ async function hasSameRows(table: Table, from: number, to: number): Promise<bool
   return unchanged === to - from;
 }
 
-/** For a source that follows. A split that ended before `until` is opened again, where it ended. */
+/** Resumes the splits of a source that follows. One that ended before `until` is opened again where it ended. */
 export async function followedOn(resumed: Resumed, splits: readonly Split[], until: number): Promise<Split[]> {
   const { table, start, createdMs } = resumed;
   checkFollowable(table);

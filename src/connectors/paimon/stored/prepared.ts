@@ -5,13 +5,13 @@ import { decodeAvro, encodeAvro } from '../../../formats/avro/container.js';
 import { checkVersion } from '../../stored-version.js';
 import { type FileEntry, MANIFEST_SCHEMA } from '../format/manifest-records.js';
 import type { Table } from '../table.js';
-import type { Written } from '../write/buffer.js';
+import type { Written } from '../write/files.js';
 
 const VERSION = 1;
 
 export interface PreparedFiles {
   readonly version: number;
-  /** Each is a manifest. */
+  /** This and `changelog` are each encoded as a manifest. */
   readonly files: Uint8Array;
   readonly changelog: Uint8Array | undefined;
 }
@@ -26,14 +26,14 @@ export async function packFiles({ files, changelog }: Written): Promise<Prepared
 
 export async function unpackFiles(all: readonly PreparedFiles[]): Promise<Written> {
   for (const { version } of all) checkVersion('output for a Paimon table', version, VERSION);
-  const decode = async (list: 'files' | 'changelog'): Promise<FileEntry[]> =>
-    (
-      await Promise.all(all.map((each) => (each[list] ? decodeAvro<FileEntry>(MANIFEST_SCHEMA, each[list]) : [])))
-    ).flat();
+  const decode = async (list: 'files' | 'changelog'): Promise<FileEntry[]> => {
+    const manifests = all.map((each) => (each[list] ? decodeAvro<FileEntry>(MANIFEST_SCHEMA, each[list]) : []));
+    return (await Promise.all(manifests)).flat();
+  };
   return { files: await decode('files'), changelog: await decode('changelog') };
 }
 
-/** After a restart, since a snapshot that reaches a missing file would spoil the table for all its readers. */
+/** A restart checks this, since a snapshot that reaches a missing file would spoil the table for all its readers. */
 export async function checkStillThere(table: Table, { files, changelog }: Written): Promise<void> {
   for (const entry of [...files, ...changelog]) {
     if (await table.folder.store.has(table.pathOf(entry))) continue;

@@ -1,8 +1,8 @@
 /** A receipt names a sink's last commit, for when its snapshot has expired. This is a stored format. */
 import { MillraceError } from '../../../base/errors.js';
 import type { Snapshot } from '../format/snapshots.js';
+import { TAKE_TURNS } from '../format/snapshots.js';
 import type { Table } from '../table.js';
-import { TAKE_TURNS } from '../write/own-commits.js';
 
 const VERSION = 1;
 
@@ -21,7 +21,7 @@ export function writeReceipt({ folder }: Table, user: string, identifier: number
   return folder.store.write(receiptPath(user), Buffer.from(JSON.stringify(receipt)), { isHint: true });
 }
 
-/** -1 if there is none. */
+/** The checkpoint that the receipt names, or -1 if there is no receipt. */
 export async function readReceipt({ folder }: Table, user: string): Promise<number> {
   const path = receiptPath(user);
   const receipt = await folder.readJson<Receipt | null>(path);

@@ -9,10 +9,10 @@ import { countRuns, needsLifting } from './pick.js';
 import { levelsOf } from './settings.js';
 import { expireSnapshots } from './snapshot-expiry.js';
 
-/** In units of the table's polling interval, which is longer where requests are paid for. */
+/** These count the table's polling intervals, which are longer where requests are paid for. */
 const IDLE_POLLS = 100;
 const SNAPSHOT_CHECK_POLLS = 20;
-/** How long it looks out for a commit that is due. */
+/** How long the upkeep keeps polling for a commit that is due. */
 const WATCH_MS = 3000;
 const LONGEST_RECORD_CHECK_MS = 3_600_000;
 /** Records that trickle past their time would otherwise have their trees rewritten all the time. */
@@ -28,7 +28,7 @@ interface Chore {
   run(): Promise<unknown>;
 }
 
-/** So that a job which has ended has left no row hidden, and no change untold. */
+/** Lifts level 0 when a job ends, so that readers see all its rows and their changelog. */
 export async function compactAtEnd(table: Table): Promise<void> {
   if (needsLifting(table) && !table.schema.options.flag('write-only')) await compactTable(table, 'lift');
 }

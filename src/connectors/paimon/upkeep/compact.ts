@@ -43,10 +43,8 @@ export async function compactTable(
   while (names.length > 0) {
     const batch: Done[] = [];
     const left: string[] = [];
-    for (
-      const endAt = performance.now() + BATCH_MS;
-      names.length > 0 && (batch.length === 0 || performance.now() < endAt);
-    ) {
+    const endAt = performance.now() + BATCH_MS;
+    while (names.length > 0 && (batch.length === 0 || performance.now() < endAt)) {
       const tree = contents.trees.get(names.pop()!);
       const picked = tree && (await pickFor(table, tree, goal));
       if (tree === undefined || picked === undefined) continue;
@@ -58,12 +56,12 @@ export async function compactTable(
     const committed = await commitAll(table, batch);
     taken += committed.reduce((sum, { picked }) => sum + picked.taken.length, 0);
     contents = left.length > 0 ? await table.latest() : contents;
-    const hasOldWork = (name: string): boolean =>
-      !committed.some(({ tree }) => tree.name === name) ||
-      (contents.trees.get(name)?.files.some(({ _FILE }) => _FILE._LEVEL === 0 && atStart.has(_FILE._FILE_NAME)) ??
-        false) ||
-      ((goal === 'expired' || goal === 'full') &&
-        committed.some(({ tree, picked }) => tree.name === name && picked.older.length > 0));
+    const hasOldWork = (name: string): boolean => {
+      const done = committed.find(({ tree }) => tree.name === name);
+      if (done === undefined || ((goal === 'expired' || goal === 'full') && done.picked.older.length > 0)) return true;
+      const files = contents.trees.get(name)?.files ?? [];
+      return files.some(({ _FILE }) => _FILE._LEVEL === 0 && atStart.has(_FILE._FILE_NAME));
+    };
     names = [...left.filter(hasOldWork), ...names];
   }
   return taken;

@@ -3,7 +3,7 @@
  * answer rests on true instants where there are any, and is otherwise no.
  */
 import type { Contents, Tree } from '../contents.js';
-import { MissingFile } from '../folder.js';
+import { unlessMissing } from '../folder.js';
 import { bucketFolder } from '../format/paths.js';
 import { MAX_AHEAD_MS, MAX_BEHIND_MS, wallClockAt } from '../format/wall-clock.js';
 import type { Table } from '../table.js';
@@ -16,6 +16,7 @@ const ZONE_STEP_MS = 900_000;
 const MODIFIED_STEP_MS = 1000;
 
 export class PartitionAge {
+  /** The table as it was at the cut-off, or undefined if that snapshot has expired. */
   private past: Promise<Contents | undefined> | undefined;
   private writerOffsetMs: Promise<number> | undefined;
 
@@ -38,7 +39,7 @@ export class PartitionAge {
   /** Whether all the files had been written by the cut-off. */
   private async wasWritten(trees: readonly Tree[]): Promise<boolean> {
     const { table, cutOffMs } = this;
-    this.past ??= this.findPast();
+    this.past ??= unlessMissing(table.snapshots.idAt(cutOffMs).then((id) => table.contentsAt(id)));
     const past = await this.past;
     if (past !== undefined) return trees.every(({ files }) => files.every((file) => past.has(file)));
     for (const { partition, bucket, files } of trees) {
@@ -49,17 +50,6 @@ export class PartitionAge {
       if (unconfirmed.size > 0) return false;
     }
     return true;
-  }
-
-  /** The table as it was at the cut-off, or undefined if that snapshot has expired. */
-  private async findPast(): Promise<Contents | undefined> {
-    const { table } = this;
-    try {
-      return await table.contentsAt(await table.snapshots.idAt(this.cutOffMs));
-    } catch (error) {
-      if (error instanceof MissingFile) return undefined;
-      throw error;
-    }
   }
 
   /** How far the last writer's clock was ahead of UTC, or Infinity if no snapshot tells. A slow commit makes it less. */

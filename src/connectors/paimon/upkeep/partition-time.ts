@@ -12,7 +12,7 @@ const PARTS: Readonly<Record<string, string>> = {
 const USUAL =
   /^(?<year>\d{4})-(?<month>\d\d?)-(?<day>\d\d?)(?: (?<hour>\d\d?):(?<minute>\d\d?):(?<second>\d\d?)(?:\.\d+)?)?$/;
 
-/** Is given the trees of one partition. NaN, which never expires, if its values are no time. */
+/** Gives the time of the partition that has these trees, or NaN, which never expires, if its values are no time. */
 export type PartitionClock = (trees: readonly Tree[]) => number;
 
 export function expiresByUpdate({ options }: Schema): boolean {

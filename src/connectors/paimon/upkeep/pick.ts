@@ -14,7 +14,7 @@ export interface Picked {
   readonly level: number;
 }
 
-/** Its rows, or their changelog, are not there for all readers until they have left level 0. */
+/** Whether rows, or their changelog, are hidden from some readers until a compaction lifts them out of level 0. */
 export function needsLifting(table: Table): boolean {
   return table.looksUp || table.engine.name === 'first-row';
 }

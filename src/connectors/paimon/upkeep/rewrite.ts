@@ -1,6 +1,5 @@
 /** The files that take the place of those which a compaction has picked. */
 
-import { isDeepStrictEqual } from 'node:util';
 import type { Tree } from '../contents.js';
 import { deserializeRow } from '../format/binary-row.js';
 import { isRetraction, pushChange, type Tuple } from '../format/cells.js';
@@ -23,7 +22,7 @@ interface Section {
 }
 
 export class Rewrite {
-  /** Removals and additions. */
+  /** The manifest entries of the files that were merged away or moved to another level. */
   private readonly moves: FileEntry[] = [];
   private readonly rows: FileRoller;
   private readonly changelog: FileRoller;
@@ -67,17 +66,16 @@ export class Rewrite {
     return discard(this.table, [...this.rows.entries, ...this.changelog.entries]);
   }
 
+  private readonly sectionOf = (file: FileEntry): Section => {
+    const { key } = this.table.schema;
+    const { _MIN_KEY, _MAX_KEY } = file._FILE;
+    return { files: [file], first: deserializeRow(key, _MIN_KEY), last: deserializeRow(key, _MAX_KEY) };
+  };
+
   private sectionsOf(files: readonly FileEntry[]): Section[] {
-    const { key, compareKeys } = this.table.schema;
+    const { compareKeys } = this.table.schema;
     const sections: Section[] = [];
-    const singles = files.map((file) => {
-      return {
-        files: [file],
-        first: deserializeRow(key, file._FILE._MIN_KEY),
-        last: deserializeRow(key, file._FILE._MAX_KEY),
-      };
-    });
-    for (const single of singles.sort((a, b) => compareKeys(a.first, b.first))) {
+    for (const single of files.map(this.sectionOf).sort((a, b) => compareKeys(a.first, b.first))) {
       const open = sections.at(-1);
       if (open === undefined || compareKeys(open.last, single.first) < 0) {
         sections.push(single);
@@ -101,17 +99,13 @@ export class Rewrite {
   private async merge(sections: readonly Section[]): Promise<void> {
     if (sections.length === 0) return;
     const { table } = this;
-    const { key, compareKeys } = table.schema;
+    const { compareKeys } = table.schema;
     const files = sections.flatMap((section) => section.files);
-    const isConsulted = ({ _FILE }: FileEntry): boolean =>
-      compareKeys(deserializeRow(key, _FILE._MAX_KEY), sections[0]!.first) >= 0 &&
-      compareKeys(deserializeRow(key, _FILE._MIN_KEY), sections.at(-1)!.last) <= 0;
-    const consulted = needsLifting(table) ? this.picked.older.filter(isConsulted) : [];
-    for await (const tuples of walkByKey(
-      table,
-      [...files, ...consulted],
-      needsLifting(table) ? this.lift : this.fold,
-    )) {
+    const overlaps = ({ first, last }: Section): boolean =>
+      compareKeys(last, sections[0]!.first) >= 0 && compareKeys(first, sections.at(-1)!.last) <= 0;
+    const lifts = needsLifting(table);
+    const consulted = lifts ? this.picked.older.filter((file) => overlaps(this.sectionOf(file))) : [];
+    for await (const tuples of walkByKey(table, [...files, ...consulted], lifts ? this.lift : this.fold)) {
       await this.rows.add(tuples);
       await this.changelog.add(this.changes.splice(0));
     }
@@ -137,17 +131,11 @@ export class Rewrite {
     const row = live.length > 0 ? table.engine.merge(live) : undefined;
     if (row !== undefined) this.keep(row, out);
     const isSame = table.engine.name === 'first-row' && row === stored;
-    if (isFresh && !isSame && table.producer === 'lookup') this.noteChange(stored, row);
+    if (!isFresh || isSame || table.producer !== 'lookup') return;
+    pushChange(this.changes, stored, row, table.schema.options.flag('changelog-producer.row-deduplicate'));
   };
 
   private keep(row: Tuple, out: Tuple[]): void {
     if (this.picked.older.length > 0 || !isRetraction(row)) out.push(row);
-  }
-
-  private noteChange(stored: Tuple | undefined, merged: Tuple | undefined): void {
-    const [before, after] = [stored, merged].map((row) => (row && !isRetraction(row) ? row : undefined));
-    const skipsSame = this.table.schema.options.flag('changelog-producer.row-deduplicate');
-    if (!skipsSame || !isDeepStrictEqual(before?.slice(0, -2), after?.slice(0, -2)))
-      pushChange(this.changes, before, after);
   }
 }

@@ -27,7 +27,7 @@ export function levelsOf({ options }: Schema): Levels {
   return top > 0 ? { top, trigger, stopTrigger, busyTrigger } : options.refuse('num-levels', 'Give it 2 or more');
 }
 
-/** That of record expiry, if the table has any. */
+/** The column by which records expire, or undefined if they do not. */
 export function timeColumnOf(schema: Schema): Column | undefined {
   const { options } = schema;
   if (options.durationMs('record-level.expire-time') === undefined) return undefined;
@@ -52,7 +52,7 @@ export function retentionOf({ options }: Schema): Retention {
   );
 }
 
-/** So that a wrong option is found at the start, and not when its work is due. */
+/** Reads every upkeep option, so that a wrong one is found at the start, and not when its work is due. */
 export function checkUpkeep({ schema }: Table): void {
   const { options } = schema;
   levelsOf(schema);

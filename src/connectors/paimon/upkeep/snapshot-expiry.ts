@@ -1,9 +1,9 @@
 /** Removes old snapshots, and the files that only they reach. This is what frees space. */
-import { MissingFile } from '../folder.js';
+import { unlessMissing } from '../folder.js';
 import { REMOVED } from '../format/manifest-records.js';
 import { manifestPath } from '../format/manifests.js';
 import { type Snapshot, snapshotPath } from '../format/snapshots.js';
-import { oldestNeededByMark } from '../stored/marks.js';
+import { oldestNeededByLabel } from '../stored/checkpoint-labels.js';
 import { completeReceipts } from '../stored/receipts.js';
 import type { Table } from '../table.js';
 import { firstUnread, listPathsOf, pathsReachedBy, tagsOf } from './held-files.js';
@@ -11,7 +11,7 @@ import { retentionOf } from './settings.js';
 
 const SNAPSHOTS_AT_ONCE = 100;
 
-/** Resolves with how many have gone. */
+/** Resolves with the number of snapshots that it has removed. */
 export async function expireSnapshots(table: Table): Promise<number> {
   const { snapshots } = table;
   const { least, most, forMs } = retentionOf(table.schema);
@@ -21,7 +21,7 @@ export async function expireSnapshots(table: Table): Promise<number> {
   // A snapshot's age counts from when the next one replaced it.
   const wanted = Math.max(await snapshots.idAt(Date.now() - forMs), latest - most + 1);
   if (wanted <= first) return 0;
-  const end = Math.min(wanted, latest - least + 1, await firstUnread(table), await oldestNeededByMark(table));
+  const end = Math.min(wanted, latest - least + 1, await firstUnread(table), await oldestNeededByLabel(table));
   const tagged = new Set<string>();
   for (const tag of await tagsOf(table)) for (const path of await pathsReachedBy(table, tag)) tagged.add(path);
   for (let from = first; from < end; from += SNAPSHOTS_AT_ONCE) {
@@ -30,14 +30,11 @@ export async function expireSnapshots(table: Table): Promise<number> {
   return Math.max(end - first, 0);
 }
 
-/** What is missing was removed by another expiry, or by one that was cut off. */
-async function unlessMissing<T>(reading: Promise<T[]>): Promise<T[]> {
-  return reading.catch((error: unknown) => (error instanceof MissingFile ? [] : Promise.reject(error)));
-}
-
 /** Each kind of file goes before the kind that names it, so that the next try can finish one that is cut off. */
 async function expireRange(table: Table, from: number, end: number, tagged: ReadonlySet<string>): Promise<void> {
   const { snapshots, folder } = table;
+  // A file that is missing was removed by another expiry, or by one that was cut off.
+  const orNone = async <T>(reading: Promise<T[]>): Promise<T[]> => (await unlessMissing(reading)) ?? [];
   const next = await snapshots.find(end);
   const reached = new Set(next && (await unlessMissing(pathsReachedBy(table, next))));
   if (reached.size === 0) return;
@@ -45,14 +42,14 @@ async function expireRange(table: Table, from: number, end: number, tagged: Read
   const manifests = new Set<string>();
   const expired: Snapshot[] = [];
   for await (const snapshot of snapshots.back(end, from)) {
-    for (const entry of await unlessMissing(table.entriesOf(snapshot, 'delta'))) {
+    for (const entry of await orNone(table.entriesOf(snapshot, 'delta'))) {
       if (entry._KIND === REMOVED) for (const path of table.pathsOf(entry)) files.add(path);
     }
     if (snapshot.id === end) continue;
     expired.unshift(snapshot);
-    for (const entry of await unlessMissing(table.entriesOf(snapshot, 'changelog'))) files.add(table.pathOf(entry));
+    for (const entry of await orNone(table.entriesOf(snapshot, 'changelog'))) files.add(table.pathOf(entry));
     for (const list of ['base', 'delta', 'changelog'] as const) {
-      for (const { _FILE_NAME } of await unlessMissing(snapshots.manifestsOf(snapshot, list)))
+      for (const { _FILE_NAME } of await orNone(snapshots.manifestsOf(snapshot, list)))
         manifests.add(manifestPath(_FILE_NAME));
     }
   }

@@ -1,9 +1,9 @@
-/** Fits new files on top of whatever others have committed since they were written. */
-import { MillraceError } from '../../../base/errors.js';
-import { byTree, type Contents, lastSequenceIn } from '../contents.js';
+import { groupBy } from '../../lists.js';
+import { type Contents, lastSequenceIn, treeName } from '../contents.js';
 import type { FileEntry } from '../format/manifest-records.js';
 import type { Table } from '../table.js';
-import { discard, FileRoller } from './files.js';
+import type { Delta } from './commit.js';
+import { discard, FileRoller, type Written } from './files.js';
 
 const MAX_HEADROOM_POWER = 8;
 
@@ -16,14 +16,15 @@ export class Append {
 
   constructor(
     private readonly table: Table,
-    private readonly written: readonly FileEntry[],
+    private readonly written: Written,
   ) {
-    this.trees = byTree(written);
+    this.trees = groupBy(written.files, treeName);
   }
 
   /** With each failed try it leaves more room for the commits that may come while it copies. */
-  async onTopOf(contents: Contents, failedTries: number): Promise<FileEntry[]> {
-    checkBuckets(this.table, contents, this.written);
+  async onTopOf(contents: Contents, failedTries: number): Promise<Delta> {
+    const { files: originals, changelog } = this.written;
+    checkBuckets(this.table, contents, originals);
     for (const [name, files] of this.trees) {
       const last = lastSequenceIn(contents.trees.get(name)?.files);
       const sequences = files.map(({ _FILE }) => _FILE._MIN_SEQUENCE_NUMBER);
@@ -31,32 +32,23 @@ export class Append {
       const first = last + 4 ** Math.min(failedTries, MAX_HEADROOM_POWER);
       const copies = [];
       for (const [i, file] of files.entries()) copies.push(await this.copy(file, first + i));
-      await discard(
-        this.table,
-        files.filter((file) => !this.written.includes(file)),
-      );
+      const formerCopies = files.filter((file) => !originals.includes(file));
+      await discard(this.table, formerCopies);
       this.trees.set(name, copies);
     }
-    return [...this.trees.values()].flat();
+    return { kind: 'APPEND', entries: [...this.trees.values()].flat(), changelog };
   }
 
-  /** Once the commit is done. */
+  /** Removes the files whose copies were committed in their place. */
   discardOriginals(): Promise<void> {
     const committed = new Set([...this.trees.values()].flat());
-    return discard(
-      this.table,
-      this.written.filter((file) => !committed.has(file)),
-    );
+    const replaced = this.written.files.filter((file) => !committed.has(file));
+    return discard(this.table, replaced);
   }
 
   private async copy(file: FileEntry, sequence: number): Promise<FileEntry> {
-    const place = {
-      kind: 'data',
-      partition: file._PARTITION,
-      bucket: file._BUCKET,
-      buckets: file._TOTAL_BUCKETS,
-    } as const;
-    const roller = new FileRoller(this.table, place, true);
+    const { _PARTITION: partition, _BUCKET: bucket, _TOTAL_BUCKETS: buckets } = file;
+    const roller = new FileRoller(this.table, { kind: 'data', partition, bucket, buckets }, true);
     for await (const tuples of this.table.tuplesOf(file))
       await roller.add(tuples.map((tuple) => tuple.with(-1, sequence)));
     return (await roller.end())[0]!;
@@ -73,9 +65,6 @@ export function checkBuckets(
   for (const { partition, files } of contents.trees.values()) {
     const count = counts.get(partition.toString('hex'));
     if (count === undefined || count === files[0]!._TOTAL_BUCKETS) continue;
-    throw new MillraceError(
-      `The table ${table.location} has ${count} buckets, but ${table.pathOf(files[0]!)} was written for ` +
-        `${files[0]!._TOTAL_BUCKETS}. Overwrite that partition with the engine that changed 'bucket'.`,
-    );
+    throw table.otherBucketCount(count, files[0]!);
   }
 }

@@ -1,11 +1,11 @@
 /** Gathers tuples for any number of partitions and buckets, within one bound, and writes them as level-0 files. */
 import { lastSequenceIn } from '../contents.js';
-import { bucketOf, hashRow, serializeRow } from '../format/binary-row.js';
+import { serializeRow } from '../format/binary-row.js';
 import { DELETE, kindOf, type Tuple, weighTuple } from '../format/cells.js';
 import type { FileEntry } from '../format/manifest-records.js';
 import type { Table } from '../table.js';
 import { checkBuckets } from './append.js';
-import { FileRoller } from './files.js';
+import { FileRoller, type Written } from './files.js';
 
 const PILE_BYTES = 400;
 
@@ -16,13 +16,8 @@ interface Pile {
   sizeBytes: number;
 }
 
-export interface Written {
-  readonly files: FileEntry[];
-  readonly changelog: FileEntry[];
-}
-
 export class WriteBuffer {
-  /** By partition, and then by bucket. */
+  /** The buffered tuples by partition, and then by bucket. */
   private readonly piles = new Map<unknown, Map<number, Pile>>();
   private sizeBytes = 0;
   private sequence = -1;
@@ -33,11 +28,7 @@ export class WriteBuffer {
     private readonly limitBytes: number,
   ) {}
 
-  get isFull(): boolean {
-    return this.sizeBytes > this.limitBytes;
-  }
-
-  /** The tuple becomes the buffer's own. */
+  /** The buffer takes ownership of the tuple, and will change it. */
   add(tuple: Tuple): void {
     const pile = this.pileOf(tuple);
     const sizeBytes = weighTuple(tuple);
@@ -46,9 +37,9 @@ export class WriteBuffer {
     this.sizeBytes += sizeBytes;
   }
 
-  /** Writes the largest piles, which make the best files. */
-  makeRoom(): Promise<void> {
-    return this.flush(this.limitBytes / 2);
+  /** If the buffer is full, writes its largest piles, which make the best files. */
+  makeRoom(): Promise<void> | undefined {
+    return this.sizeBytes > this.limitBytes ? this.flush(this.limitBytes / 2) : undefined;
   }
 
   /** Writes all, and returns the files since the last call. */
@@ -60,10 +51,10 @@ export class WriteBuffer {
   }
 
   private pileOf(tuple: Tuple): Pile {
-    const { partition, bucketKey, buckets } = this.table.schema;
+    const { partition } = this.table.schema;
     const name =
       partition.length > 1 ? serializeRow(partition, tuple).toString('latin1') : tuple[partition[0]?.place ?? Infinity];
-    const bucket = bucketOf(hashRow(bucketKey, tuple), buckets);
+    const bucket = this.table.bucketOf(tuple);
     if (!this.piles.has(name)) this.piles.set(name, new Map());
     const piles = this.piles.get(name)!;
     let pile = piles.get(bucket);
@@ -80,11 +71,8 @@ export class WriteBuffer {
     if (this.sizeBytes === 0) return;
     const all = [...this.piles].flatMap(([name, piles]) => [...piles.values()].map((pile) => ({ name, pile })));
     const contents = await table.latest();
-    checkBuckets(
-      table,
-      contents,
-      all.map(({ pile }) => ({ _PARTITION: pile.partition, _TOTAL_BUCKETS: table.schema.buckets })),
-    );
+    const added = all.map(({ pile }) => ({ _PARTITION: pile.partition, _TOTAL_BUCKETS: table.schema.buckets }));
+    checkBuckets(table, contents, added);
     this.sequence = Math.max(this.sequence, lastSequenceIn(contents.files));
     all.sort((a, b) => a.pile.sizeBytes - b.pile.sizeBytes);
     while (this.sizeBytes > leftBytes) {
@@ -109,7 +97,7 @@ export class WriteBuffer {
   }
 }
 
-/** Stable. A leading number is compared in an array of its own, which stays in the processor's cache as tuples do not. */
+/** A stable sort. A leading integer is compared in a typed array, which stays in the CPU cache as tuples do not. */
 function sortedByKey({ schema: { key, compareKeys } }: Table, tuples: Tuple[]): Tuple[] {
   const { place, type } = key[0]!;
   if (type.kind !== 'integer') return tuples.sort(compareKeys);

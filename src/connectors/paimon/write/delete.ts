@@ -5,19 +5,18 @@ import type { Tree } from '../contents.js';
 import type { Declaration, Opened } from '../declaration.js';
 import { deserializeRow } from '../format/binary-row.js';
 import { comparisonOf, DELETE, withKind } from '../format/cells.js';
-import { removalOf } from '../format/manifest-records.js';
 import { type Column, namesOf } from '../format/schema.js';
 import { scanTree } from '../read/scan.js';
 import { misfit } from '../rows.js';
-import { findMark } from '../stored/marks.js';
+import { findLabel } from '../stored/checkpoint-labels.js';
 import type { Table } from '../table.js';
 import { compactAtEnd } from '../upkeep/background.js';
 import { Append } from './append.js';
 import { WriteBuffer } from './buffer.js';
-import { commit, UPKEEP } from './commit.js';
+import { commit, dropOf, UPKEEP } from './commit.js';
 
 const BUFFER_BYTES = 64 * 1024 * 1024;
-/** With it, even a whole partition is deleted row by row, so that followers are told. */
+/** With this option, even a whole partition is deleted row by row, so that followers see the deletions. */
 const FORCES_CHANGES = 'delete.force-produce-changelog';
 
 interface Condition {
@@ -36,7 +35,7 @@ export async function deleteRows(
   const conditions = declaration.about(() => conditionsOf(opened, where));
   const onPartition = conditions.filter(({ column }) => partition.includes(column));
   const dropsPartitions = onPartition.length === conditions.length && !options.flag(FORCES_CHANGES);
-  const isKept = (await findMark(table)) !== undefined;
+  const isKept = (await findLabel(table)) !== undefined;
   declaration.about(() => checkDeletes(table, dropsPartitions, isKept));
   const isConcerned = (tree: Tree): boolean =>
     onPartition.every(({ holds }) => holds(deserializeRow(partition, tree.partition)));
@@ -49,29 +48,19 @@ export async function deleteRows(
       count += doomed.length;
       if (dropsPartitions) continue;
       for (const tuple of doomed) buffer.add(withKind(tuple, DELETE));
-      if (buffer.isFull) await buffer.makeRoom();
+      await buffer.makeRoom();
     }
   }
   if (dropsPartitions) {
-    await dropTrees(table, isConcerned);
+    // It drops whatever files the partitions have when the commit succeeds.
+    await commit(table, UPKEEP, ({ trees }) => dropOf([...trees.values()].filter(isConcerned)));
   } else if (count > 0) {
-    const { files, changelog } = await buffer.take();
-    const append = new Append(table, files);
-    await commit(table, UPKEEP, async (contents, failedTries) => {
-      return { kind: 'APPEND', entries: await append.onTopOf(contents, failedTries), changelog };
-    });
+    const append = new Append(table, await buffer.take());
+    await commit(table, UPKEEP, (contents, failedTries) => append.onTopOf(contents, failedTries));
     await append.discardOriginals();
     await compactAtEnd(table);
   }
   return count;
-}
-
-/** Whatever files they have when the commit succeeds. */
-async function dropTrees(table: Table, isDropped: (tree: Tree) => boolean): Promise<void> {
-  await commit(table, UPKEEP, ({ trees }) => {
-    const entries = [...trees.values()].filter(isDropped).flatMap(({ files }) => files.map(removalOf));
-    return entries.length === 0 ? undefined : { kind: 'OVERWRITE', entries };
-  });
 }
 
 function conditionsOf({ table: { schema }, rows }: Opened, where: Record<string, unknown>): Condition[] {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
+import { loadZstd } from '../../../formats/parquet/zstd.js';
 import type { Tree } from '../contents.js';
 import { type Tuple, weighTuple } from '../format/cells.js';
 import { ADDED, type FileEntry, RECORD_VERSION } from '../format/manifest-records.js';
@@ -10,6 +11,11 @@ import { timeColumnOf } from '../upkeep/settings.js';
 /** A reader decodes one row group of each file at a time, and a writer holds up its thread for one. */
 const ROW_GROUP_ROWS = 16_384;
 const ROW_GROUP_BYTES = 4 * 1024 * 1024;
+
+export interface Written {
+  readonly files: FileEntry[];
+  readonly changelog: FileEntry[];
+}
 
 export interface FilePlace extends Pick<Tree, 'partition' | 'bucket'> {
   readonly kind: 'data' | 'changelog';
@@ -66,7 +72,7 @@ export class FileRoller {
     if (this.group.length === 0) return;
     this.table.engine.checkRanges(this.group);
     const timeColumn = timeColumnOf(schema);
-    this.file ??= await ParquetFile.begin(schema, timeColumn ? [timeColumn] : []);
+    this.file ??= new ParquetFile(schema, timeColumn ? [timeColumn] : [], await loadZstd());
     this.file.addRowGroup(this.group);
     this.group = [];
     this.groupBytes = 0;

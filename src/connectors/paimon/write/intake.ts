@@ -1,7 +1,6 @@
 /** Checks each record on its way into a table, while it can still be rejected. */
 import { show } from '../../../base/errors.js';
 import { type Defaults, tryDefaults, writeDefaultsOf } from '../defaults.js';
-import { bucketOf, hashRow } from '../format/binary-row.js';
 import { INSERT, isRetraction, kindOf, ROW_KINDS, type Tuple } from '../format/cells.js';
 import { partitionLevel } from '../format/paths.js';
 import type { Column } from '../format/schema.js';
@@ -31,7 +30,7 @@ export class Intake {
     );
   }
 
-  /** Or what is wrong with the record. */
+  /** Returns the record's tuple, or a message that says what is wrong with the record. */
   tupleOf(record: unknown): Tuple | string {
     if (typeof record !== 'object' || record === null)
       return "A table's record is an object with a field for each column.";
@@ -42,7 +41,7 @@ export class Intake {
     return typeof tuple === 'string' ? tuple : tryDefaults(tuple, this.defaults);
   }
 
-  /** As a sink's `route` answers. */
+  /** Returns what a sink's `route` does: a number from 0 to 1, or the reason to reject the record. */
   placeOf(tuple: Tuple | string): number | string {
     if (typeof tuple === 'string') return tuple;
     const { schema, engine } = this.table;
@@ -56,7 +55,7 @@ export class Intake {
       const problem = tuple[place] === null ? undefined : engine.aggregates[place]!.check!(tuple[place]!);
       if (problem !== undefined) return `The column ${show(name)} cannot be aggregated. ${problem}`;
     }
-    return this.table.placeOf(bucketOf(hashRow(schema.bucketKey, tuple), schema.buckets));
+    return this.table.placeOf(this.table.bucketOf(tuple));
   }
 
   isIgnored(tuple: Tuple): boolean {

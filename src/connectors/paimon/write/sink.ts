@@ -15,11 +15,11 @@ import { Intake } from './intake.js';
 import { checkDeclaresEnough } from './writable.js';
 import { TableWriter } from './writer.js';
 
-interface Prepared extends PreparedFiles {
+interface PreparedCommit extends PreparedFiles {
   /** The snapshot's `commitUser` and `commitIdentifier`. */
   readonly user: string;
   readonly checkpoint: number;
-  /** A snapshot from before its commit. */
+  /** The id of a snapshot from before the commit, where a restart's search for that commit ends. */
   readonly after: number;
 }
 
@@ -29,10 +29,10 @@ export async function openToWrite(declaration: Declaration, signal: AbortSignal)
   return opened;
 }
 
-export class PaimonSink implements Sink<unknown, Prepared> {
+export class PaimonSink implements Sink<unknown, PreparedCommit> {
   readonly guarantee = 'exactly-once';
   private intake!: Intake;
-  /** Set by `open`, so a commit without it is that of a restart. */
+  /** `open` sets this, so a commit that finds it unset belongs to a restart. */
   private table: Table | undefined;
 
   constructor(
@@ -44,7 +44,7 @@ export class PaimonSink implements Sink<unknown, Prepared> {
 
   readonly route = (record: unknown): number | string => this.intake.placeOf(this.intake.tupleOf(record));
 
-  async open(context: ConnectorContext): Promise<SinkWriter<unknown, Prepared>> {
+  async open(context: ConnectorContext): Promise<SinkWriter<unknown, PreparedCommit>> {
     const { table, rows } = await openToWrite(this.declaration, context.signal);
     const intake = new Intake(table, rows);
     const user = userOf(context);
@@ -70,7 +70,10 @@ export class PaimonSink implements Sink<unknown, Prepared> {
     };
   }
 
-  async commitAll(all: readonly Prepared[], context: ConnectorContext & { readonly isLast: boolean }): Promise<void> {
+  async commitAll(
+    all: readonly PreparedCommit[],
+    context: ConnectorContext & { readonly isLast: boolean },
+  ): Promise<void> {
     const isRestart = this.table?.signal !== context.signal;
     const table = isRestart ? (await openToWrite(this.declaration, context.signal)).table : this.table!;
     if (isRestart && all.length > 0) await checkReceipt(table, userOf(context));
@@ -79,16 +82,14 @@ export class PaimonSink implements Sink<unknown, Prepared> {
     if (prepared.length > 0) {
       const written = await unpackFiles(prepared);
       if (isRestart) await checkStillThere(table, written);
-      const append = new Append(table, written.files);
+      const append = new Append(table, written);
       const author = { user: prepared[0]!.user, identifier: lastCheckpointIn(prepared) };
-      await commit(table, author, async (contents, failedTries) => {
-        return { kind: 'APPEND', entries: await append.onTopOf(contents, failedTries), changelog: written.changelog };
-      });
+      await commit(table, author, (contents, failedTries) => append.onTopOf(contents, failedTries));
       await writeReceipt(table, author.user, author.identifier);
       await append.discardOriginals();
     }
     if (context.isLast) await compactAtEnd(table);
-    if (context.isLast || prepared.length === 0) await table.ownCommits.check();
+    if (context.isLast || prepared.length === 0) await table.snapshots.checkPublishedStand();
   }
 }
 
@@ -96,18 +97,16 @@ function userOf({ run, step }: ConnectorContext): string {
   return `millrace-${run}-${createHash('sha256').update(step, 'utf16le').digest('hex').slice(0, 16)}`;
 }
 
-function lastCheckpointIn(prepared: readonly Prepared[]): number {
+function lastCheckpointIn(prepared: readonly PreparedCommit[]): number {
   return prepared.reduce((last, { checkpoint }) => Math.max(last, checkpoint), 0);
 }
 
 /** The highest checkpoint whose output is in the table, as far as it concerns `prepared`. */
-async function lastCommitOf(table: Table, prepared: readonly Prepared[]): Promise<number> {
+async function lastCommitOf(table: Table, prepared: readonly PreparedCommit[]): Promise<number> {
   const { user } = prepared[0]!;
   const after = prepared.reduce((least, each) => Math.min(least, each.after), Infinity);
-  for await (const { commitUser, commitIdentifier } of table.snapshots.back(
-    await table.snapshots.latestId(),
-    after + 1,
-  )) {
+  const latest = await table.snapshots.latestId();
+  for await (const { commitUser, commitIdentifier } of table.snapshots.back(latest, after + 1)) {
     if (commitUser !== user) continue;
     await writeReceipt(table, user, commitIdentifier);
     return commitIdentifier;

@@ -1,35 +1,21 @@
 import type { ConnectorContext } from '../../../contracts/connector.js';
-import type { Tuple } from '../format/cells.js';
 import { type PreparedFiles, packFiles } from '../stored/prepared.js';
 import type { Table } from '../table.js';
 import { Background } from '../upkeep/background.js';
 import { WriteBuffer } from './buffer.js';
 
 /** One worker's writing to one table, and the upkeep of its buckets. */
-export class TableWriter {
-  private readonly buffer: WriteBuffer;
+export class TableWriter extends WriteBuffer {
   private readonly background: Background;
 
   constructor(table: Table, context: ConnectorContext, commitEveryMs: number) {
-    this.buffer = new WriteBuffer(
-      table,
-      Math.min(context.bufferBytes, table.schema.options.sizeBytes('write-buffer-size')),
-    );
+    super(table, Math.min(context.bufferBytes, table.schema.options.sizeBytes('write-buffer-size')));
     this.background = new Background(table, context, commitEveryMs);
-  }
-
-  add(tuple: Tuple): void {
-    this.buffer.add(tuple);
-  }
-
-  /** Pending if there is anything to wait for. */
-  makeRoom(): Promise<void> | undefined {
-    return this.buffer.isFull ? this.buffer.makeRoom() : undefined;
   }
 
   async prepare(): Promise<PreparedFiles | undefined> {
     await this.background.keepsUp();
-    const written = await this.buffer.take();
+    const written = await this.take();
     if (written.files.length === 0) return undefined;
     this.background.expectCommit();
     return packFiles(written);

@@ -22,19 +22,14 @@ export interface Refused {
   readonly reason: string;
 }
 
-export async function createLedger(
-  database: Database,
-  session: Session,
-  table: Table,
-  setsAside: boolean,
-): Promise<void> {
-  await database.createOwn(session, table, COMMITS, COMMITS_COLUMNS);
-  if (setsAside) await database.createOwn(session, table, REFUSED, REFUSED_COLUMNS);
+/** The sink's own tables, each with its columns. */
+export function ownTables(setsAside: boolean): [name: string, columns: string][] {
+  return Object.entries({ [COMMITS]: COMMITS_COLUMNS, ...(setsAside && { [REFUSED]: REFUSED_COLUMNS }) });
 }
 
 /** The user's table and the sink's own, as SQL names them. */
 export function writtenTables({ name, schema }: Table, setsAside: boolean): string[] {
-  return [name, `${schema}.${COMMITS}`, ...(setsAside ? [`${schema}.${REFUSED}`] : [])];
+  return [name, ...ownTables(setsAside).map(([own]) => `${schema}.${own}`)];
 }
 
 /** The entries of one step in one run. */

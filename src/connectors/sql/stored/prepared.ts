@@ -11,12 +11,12 @@ export type Cell = string | null | typeof ABSENT;
 /** A cell for each column, and then `true` if it deletes its key's row. */
 export type Row = (Cell | true)[];
 
-export interface Layout {
+export interface RowLayout {
   readonly columns: readonly string[];
   readonly key: readonly string[];
 }
 
-export interface Prepared extends Layout {
+export interface PreparedRows extends RowLayout {
   readonly version: number;
   readonly run: string;
   readonly checkpoint: number;
@@ -26,16 +26,16 @@ export interface Prepared extends Layout {
   readonly rows: Uint8Array;
 }
 
-export interface Slice extends Layout {
+export interface Slice extends RowLayout {
   readonly rows: readonly Row[];
 }
 
-export function isDelete({ columns }: Layout, row: Row): boolean {
+export function isDelete({ columns }: RowLayout, row: Row): boolean {
   return row.length > columns.length;
 }
 
-/** For people to read. */
-export function cellsOf({ columns }: Layout, row: Row): Record<string, unknown> {
+/** Gives the row's cells by column name, for messages and for the table of refused rows. */
+export function cellsOf({ columns }: RowLayout, row: Row): Record<string, unknown> {
   return Object.fromEntries(columns.flatMap((name, i) => (row[i] === ABSENT ? [] : [[name, row[i]]])));
 }
 
@@ -46,12 +46,12 @@ const MAX_SLICE_ROWS = 20_000;
 export class Output {
   readonly run: string;
   readonly after: number;
-  /** The last that has rows, or else `after`. */
+  /** The last checkpoint that has rows, or else `after`. */
   readonly checkpoint: number;
   readonly length: number;
-  private readonly parts: readonly { readonly prepared: Prepared; readonly starts: readonly number[] }[];
+  private readonly parts: readonly { readonly prepared: PreparedRows; readonly starts: readonly number[] }[];
 
-  constructor(all: readonly Prepared[]) {
+  constructor(all: readonly PreparedRows[]) {
     for (const { version } of all) checkVersion('output for a SQL table', version, VERSION);
     this.parts = all.filter(({ rows }) => rows.length > 0).map((prepared) => ({ prepared, starts: linesOf(prepared) }));
     this.run = all[0]!.run;
@@ -75,7 +75,7 @@ export class Output {
 }
 
 /** Where each line starts, and where the last has ended. */
-function linesOf({ rows }: Prepared): number[] {
+function linesOf({ rows }: PreparedRows): number[] {
   const starts = [0];
   for (let at = rows.indexOf(NEWLINE); at >= 0; at = rows.indexOf(NEWLINE, at + 1)) starts.push(at + 1);
   return starts;

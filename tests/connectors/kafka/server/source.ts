@@ -131,7 +131,11 @@ describe('the source', () => {
     const topic = async () => ({ leaders: range(0, counts.shift() ?? 4) });
     const cluster = { signal: jobContext().signal, topic } as unknown as Cluster;
     const subscription = { topics: ['t'], from: 'earliest', isBounded: false, discoverEveryMs: 1 } as const;
-    const names = await listSplits(cluster, settingsOf({ brokers }).service, subscription, []);
+    const names = await listSplits(
+      Object.assign(cluster, { service: settingsOf({ brokers }).service }),
+      subscription,
+      [],
+    );
     for (const name of ['t/1', 't/0', 't/2', 't/3']) expect((await names.next()).value).toBe(name);
   });
 
