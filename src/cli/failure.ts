@@ -1,15 +1,10 @@
 /** Tells the user why a command failed. */
+
 import { relative } from 'node:path';
 import { inspect } from 'node:util';
-import { type ErrorPlace, MillraceError, placed } from '../base/errors.js';
-import { paint } from './paint.js';
-import { printable } from './printable.js';
+import { MillraceError, placed } from '../base/errors.js';
+import { paint, printable } from './print.js';
 import { type SourceLine, sourceLineOf } from './source-line.js';
-
-export interface FailureData extends ErrorPlace {
-  readonly problem: string;
-  readonly source: SourceLine | undefined;
-}
 
 /** How much of a long line, such as a minified one, is shown on each side of the caret. */
 const CONTEXT_CHARACTERS = 120;
@@ -21,7 +16,8 @@ export function describeFailure(error: unknown): string {
   return `${paint('red', 'error:')} ${printable(error.message)}\n${source === undefined ? '' : excerpt(source)}`;
 }
 
-export function failureData(error: unknown): FailureData {
+/** The failure as `--json` prints it. */
+export function failureData(error: unknown): object {
   const failure = placed(error, {});
   return { problem: failure.problem, ...failure.place, source: sourceLineOf(failure) };
 }

@@ -5,7 +5,7 @@ import { addCheckCommand } from './check/command.js';
 import { EXIT } from './exit-codes.js';
 import { describeFailure } from './failure.js';
 import { exitWhenOutputBreaks, flush } from './output.js';
-import { printable } from './printable.js';
+import { printable } from './print.js';
 import { addRemoteCommands } from './remote/commands.js';
 import { addRunCommand } from './run/run.js';
 import { addStateCommands } from './state/commands.js';

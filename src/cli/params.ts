@@ -1,24 +1,15 @@
-import { InvalidArgumentError } from 'commander';
+import { Option } from 'commander';
 import { show } from '../base/errors.js';
-
-export type Param = readonly [name: string, text: string];
-
-export interface ParsedParams {
-  readonly params: Record<string, string | number | boolean>;
-  readonly warnings: string[];
-}
+import { collectPair, type Pair } from './arguments.js';
 
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 
-/** Adds one `--param` to those before it. */
-export function collectParam(argument: string, earlier: readonly Param[] = []): Param[] {
-  const equals = argument.indexOf('=');
-  if (equals < 1) throw new InvalidArgumentError('Write a name, = and a value, such as --param limit=100.');
-  return [...earlier, [argument.slice(0, equals), argument.slice(equals + 1)]];
-}
+export const PARAM_OPTION = new Option('--param <name=value>', "one of the job's params; may be repeated").argParser(
+  collectPair('--param limit=100'),
+);
 
 /** Of two values for one name, the later wins. */
-export function parseParams(given: readonly Param[]): ParsedParams {
+export function parseParams(given: readonly Pair[]): { params: Record<string, unknown>; warnings: string[] } {
   const latest = [...new Map(given)];
   return {
     params: Object.fromEntries(latest.map(([name, text]) => [name, paramValue(text)])),

@@ -13,7 +13,7 @@ export interface Change {
   readonly id: string;
   readonly outcome: 'kept' | 'migrated' | 'new' | 'rebuilt' | 'dropped' | 'refused';
   readonly what: string;
-  /** For what is refused. */
+  /** Set only for a change that is refused. */
   readonly remedy?: string;
 }
 

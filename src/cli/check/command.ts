@@ -1,6 +1,8 @@
 /** `millrace check`. The action imports its own module, so that no other command loads it. */
+
 import type { Command } from 'commander';
-import { collectParam } from '../params.js';
+import { collect } from '../arguments.js';
+import { PARAM_OPTION } from '../params.js';
 
 export function addCheckCommand(program: Command): void {
   program
@@ -13,12 +15,8 @@ export function addCheckCommand(program: Command): void {
     .argument('<job>', 'the TypeScript or JavaScript module that exports the job')
     .option('--dir <folder>', "the job's folder, which is only read; the job may be running")
     .option('--from <savepoint>', 'check a start from this savepoint')
-    .option(
-      '--discard <id>',
-      'check a start with this --discard; may be repeated',
-      (id: string, earlier: string[] = []) => [...earlier, id],
-    )
-    .option('--param <name=value>', "one of the job's params; may be repeated", collectParam)
+    .option('--discard <id>', 'check a start with this --discard; may be repeated', collect)
+    .addOption(PARAM_OPTION)
     .option('--json', 'print the report as one line of JSON')
     .showHelpAfterError('Check a job with `millrace check job.ts`. Add --help to see the options.')
     .action(async (file, flags) => (await import('./check.js')).checkJob(file, flags));

@@ -36,7 +36,8 @@ export async function deployReportOf(
   warn: (message: string) => void,
 ): Promise<DeployReport> {
   const located = dir === undefined ? undefined : await findCheckpoints(dir);
-  const files = located?.files ?? noFiles(resolve(dir ?? ''));
+  const files: FileStore =
+    located?.files ?? Object.assign(new FolderStore(resolve(dir ?? '')), { list: async () => [] });
   const savepoint = from === undefined ? undefined : new FolderStore(resolve(from));
   const choose = (): Promise<StartingPoint> => startingPointOf(files, { run: 'check', savepoint });
   const hasAny = checkpointsIn(await files.list()).length > 0;
@@ -53,7 +54,8 @@ export async function deployReportOf(
   if (overviewOf(manifest).inFlightBytes > 0) {
     warn('The checkpoint holds records in flight, in the form that the job gave them. Stop it before you change that.');
   }
-  if (manifest.steps.length === 0 && keeperOf(plan) !== undefined) {
+  const isFresh = manifest.steps.length === 0;
+  if (isFresh && keeperOf(plan) !== undefined) {
     warn('With no checkpoint, the job goes on from its kept tables if they have rows. Those were not looked at.');
   }
   const logs = source ? join(location, PORTS_FOLDER) : located?.root && join(located.root, PORTS_FOLDER, manifest.run);
@@ -63,7 +65,6 @@ export async function deployReportOf(
       `The output ${show(id)} is gone. The start is refused if its log still holds batches, which was not looked at.`,
     );
   }
-  const isFresh = manifest.steps.length === 0;
   return {
     location,
     checkpoint: isFresh || source ? null : manifest.checkpoint,
@@ -72,15 +73,11 @@ export async function deployReportOf(
   };
 }
 
-/** Their logs are not opened: that mends a torn end, which a running job may just be writing. */
+/** The logs of removed outputs are not opened: that mends a torn end, which a running job may just be writing. */
 function lostOutputsOf({ steps }: Manifest, plan: Plan, logs: string): string[] {
   const outputs = plan.steps.filter((step) => step.kind === 'sink' && step.isOutput).map(({ id }) => id);
   return steps
     .filter(({ kind, id }) => kind === 'sink' && !outputs.includes(id))
     .filter(({ id }) => existsSync(join(logs, logFolderOf({ kind: 'sink', id } as Step))))
     .map(({ id }) => id);
-}
-
-function noFiles(location: string): FileStore {
-  return Object.assign(new FolderStore(location), { list: async () => [] });
 }

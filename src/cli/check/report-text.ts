@@ -1,6 +1,7 @@
 /** The report of `millrace check`, for people. */
+
 import { inColumns } from '../columns.js';
-import { printable } from '../printable.js';
+import { printable } from '../print.js';
 import type { DeployReport } from './deploy-report.js';
 import type { PlanReport } from './plan-report.js';
 

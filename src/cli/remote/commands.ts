@@ -1,8 +1,10 @@
 /** The commands that talk to a running job. */
+
 import { setTimeout } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { checkPath } from '../../base/check.js';
-import { printable } from '../printable.js';
+import type { Status } from '../../monitor/types.js';
+import { jsonLine, report, say } from '../print.js';
 
 const DIR = 'the folder that the job was given as --dir';
 const WATCH_MS = 1000;
@@ -28,24 +30,23 @@ export function addRemoteCommands(program: Command): void {
 }
 
 async function status(dir: string, { watch, json }: { watch?: boolean; json?: boolean }): Promise<void> {
-  const { isRunningIn, remoteStatus } = await import('../../runtime/remote.js');
+  const { callJob, isRunningIn } = await import('../../runtime/remote.js');
   const { statusText } = await import('./status-text.js');
   const between = json ? '' : process.stdout.isTTY ? CLEAR_SCREEN : '\n';
   for (let isFirst = true; isFirst || watch; isFirst = false) {
     if (!isFirst) await setTimeout(WATCH_MS);
-    const status = await remoteStatus(dir).catch(async (error: unknown) => {
+    const status = await callJob<Status>(dir, { method: 'status' }).catch(async (error: unknown) => {
       if (isFirst || (await isRunningIn(dir))) throw error;
     });
-    if (status === undefined) return void process.stderr.write('The job has ended.\n');
-    const text = json ? `${printable(JSON.stringify(status, (_, value) => value ?? null))}\n` : statusText(status);
+    if (status === undefined) return say('The job has ended.');
+    const text = json ? jsonLine(status, (_, value) => value ?? null) : statusText(status);
     process.stdout.write((watch ? between : '') + text);
   }
 }
 
-async function savepoint(dir: string, target: string, { json }: { json?: boolean }): Promise<void> {
-  const { remoteSavepoint } = await import('../../runtime/remote.js');
+async function savepoint(dir: string, target: string, flags: { json?: boolean }): Promise<void> {
+  const { callJob } = await import('../../runtime/remote.js');
   const path = checkPath("The savepoint's target", target, "a new folder's path, and copy that where you like");
-  await remoteSavepoint(dir, path);
-  if (json) process.stdout.write(`${printable(JSON.stringify({ savepoint: path }))}\n`);
-  else process.stderr.write(printable(`The savepoint is in ${path}. Start a job from it with --from.\n`));
+  await callJob(dir, { method: 'savepoint', path });
+  report(flags, { savepoint: path }, `The savepoint is in ${path}. Start a job from it with --from.`);
 }

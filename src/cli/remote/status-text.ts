@@ -1,51 +1,38 @@
 /** A job's status, for a person. What is wrong comes first. */
+
 import { showTime } from '../../base/duration.js';
 import { byteSize, counted, grouped, percent, spanOfMs } from '../../base/figures.js';
 import type { Status, StepStatus } from '../../monitor/types.js';
 import { inColumns } from '../columns.js';
-import { printable } from '../printable.js';
+import { printable } from '../print.js';
 import { describeCounts } from '../run/summary.js';
 
-/** Of warnings and rejects. `--json` has more. */
+/** How many warnings and rejects are shown. `--json` has more. */
 const LATEST = 5;
+const STEP_HEADER = ['step', 'in/s', 'out/s', 'pending', 'busy', 'backpressured', 'lag', 'state'];
 
 export function statusText(status: Status): string {
   const { diagnoses, steps, warnings, rejects, recentRejects, userMetrics } = status;
-  const hotKeys = steps.flatMap(({ id, hotKeys }) => hotKeys.map(({ key, share }) => [id, percent(share), key]));
+  const lists = {
+    'Hot keys': steps.flatMap(({ id, hotKeys }) => hotKeys.map(({ key, share }) => [id, percent(share), key])),
+    Rejected: rejects.map(({ step, reason, count }) => [step, reason, grouped(count)]),
+    'Latest rejects': recentRejects
+      .slice(-LATEST)
+      .map(({ step, position = '', record, message }) => [step, position, record, message]),
+    "The job's own metrics": userMetrics.map(({ name, total, byWorker }) => [
+      name,
+      String(total ?? byWorker.join(', ').replaceAll('NaN', '-')),
+    ]),
+    Warnings: warnings.slice(-LATEST).map((warning) => [warning]),
+  };
   const allClear = status.healthy && warnings.length === 0 ? 'Nothing looks wrong.\n' : '';
   const sections = [
     printable([headline(status), ...timeLine(status), checkpointLine(status), ''].join('\n')),
     printable(diagnoses.map(({ problem, remedy }) => `! ${problem}\n  ${remedy}\n`).join('') || allClear),
-    inColumns(
-      [['step', 'in/s', 'out/s', 'pending', 'busy', 'backpressured', 'lag', 'state'], ...steps.map(stepLine)],
-      '',
-    ),
-    section('Hot keys', hotKeys),
-    section(
-      'Rejected',
-      rejects.map(({ step, reason, count }) => [step, reason, grouped(count)]),
-    ),
-    section(
-      'Latest rejects',
-      recentRejects.slice(-LATEST).map(({ step, position = '', record, message }) => [step, position, record, message]),
-    ),
-    section(
-      "The job's own metrics",
-      userMetrics.map(({ name, total, byWorker }) => [
-        name,
-        String(total ?? byWorker.join(', ').replaceAll('NaN', '-')),
-      ]),
-    ),
-    section(
-      'Warnings',
-      warnings.slice(-LATEST).map((warning) => [warning]),
-    ),
+    inColumns([STEP_HEADER, ...steps.map(stepLine)], ''),
+    ...Object.entries(lists).map(([title, lines]) => (lines.length === 0 ? '' : `${title}\n${inColumns(lines)}`)),
   ];
   return sections.filter((text) => text !== '').join('\n');
-}
-
-function section(title: string, lines: readonly string[][]): string {
-  return lines.length === 0 ? '' : `${title}\n${inColumns(lines)}`;
 }
 
 function headline(status: Status): string {

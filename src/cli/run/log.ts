@@ -1,6 +1,7 @@
 /** `millrace run --log`. */
+
 import type { Logger } from '../../monitor/journal.js';
-import { printable } from '../printable.js';
+import { say } from '../print.js';
 
 export const LOG_LEVELS = ['debug', 'info', 'warn'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
@@ -10,9 +11,7 @@ export function stderrLogger(least: LogLevel, isJson: boolean): Logger {
   const at = (level: LogLevel) => (message: string) => {
     if (LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(least)) return;
     const time = new Date().toISOString();
-    process.stderr.write(
-      `${printable(isJson ? JSON.stringify({ time, level, message }) : `${time} ${level}: ${message}`)}\n`,
-    );
+    say(isJson ? JSON.stringify({ time, level, message }) : `${time} ${level}: ${message}`);
   };
   return { debug: at('debug'), info: at('info'), warn: at('warn'), error() {} };
 }

@@ -6,36 +6,26 @@ import type { JobDefinition } from '../../api/job.js';
 import { show } from '../../base/errors.js';
 import type { Status } from '../../monitor/types.js';
 import { type App, start } from '../../runtime/start.js';
+import type { Pair } from '../arguments.js';
 import { EXIT } from '../exit-codes.js';
+import { describeFailure, failureData } from '../failure.js';
 import { findJob } from '../find-job.js';
 import { addRunFlags, runOptionsOf } from '../flags.js';
 import { flush } from '../output.js';
-import { collectParam, type Param, parseParams } from '../params.js';
+import { PARAM_OPTION, parseParams } from '../params.js';
+import { say } from '../print.js';
 import { LOG_LEVELS, type LogLevel, stderrLogger } from './log.js';
 import { showProgress } from './progress-bar.js';
-import { jsonReporter, textReporter } from './reporter.js';
 import { stopRequested } from './signals.js';
-import { type Outcome, summaryOf } from './summary.js';
+import { describeSummary, summaryOf } from './summary.js';
 import { addUiFlags, serveUi, type UiFlags } from './ui.js';
+import { Warnings } from './warnings.js';
 
 interface RunFlags extends Record<string, unknown>, UiFlags {
   readonly log?: LogLevel;
-  readonly param?: Param[];
+  readonly param?: Pair[];
   readonly json?: boolean;
 }
-
-/** Stands for a job that could not be started. */
-const NOT_STARTED = {
-  state: 'failed',
-  recordsIn: 0,
-  recordsOut: 0,
-  rejects: [],
-  checkpoints: 0,
-  failedCheckpoints: 0,
-  restarts: 0,
-  resumedFrom: undefined,
-  warnings: [],
-} satisfies Outcome;
 
 export function addRunCommand(program: Command): void {
   const command = program
@@ -46,7 +36,7 @@ export function addRunCommand(program: Command): void {
   addRunFlags(command);
   addUiFlags(command);
   command
-    .option('--param <name=value>', "one of the job's params; may be repeated", collectParam)
+    .addOption(PARAM_OPTION)
     .addOption(new Option('--log <level>', 'print what happens, with times, on standard error').choices(LOG_LEVELS))
     .option('--json', 'print the closing summary as one line of JSON, on standard error')
     .action(run);
@@ -54,39 +44,43 @@ export function addRunCommand(program: Command): void {
 
 async function run(file: string, { param = [], json = false, log, ...flags }: RunFlags): Promise<void> {
   const options = runOptionsOf(flags);
-  const reporter = json ? jsonReporter() : textReporter(log !== undefined);
+  const printed = new Warnings();
   const { params, warnings } = parseParams(param);
   let app: App | undefined;
   let error: unknown;
   let startedAt = performance.now();
-  const withWarnings = <Known extends Outcome>(status: Known): Known => ({
-    ...status,
-    warnings: [...warnings, ...status.warnings],
-  });
-  const readStatus = (): Status => withWarnings(app!.status());
+  const readStatus = (): Status => {
+    const status = app!.status();
+    return { ...status, warnings: [...warnings, ...status.warnings] };
+  };
+  // With --log, the job's logger prints the warnings while it runs.
+  const onStatus = json || log ? undefined : (status: Status) => printed.showWhileRunning(status);
 
   try {
     const job = await findJob(file);
-    const stop = stopRequested().then(reporter.stopping);
+    const stop = stopRequested().then(() => {
+      if (!json) say('Stopping at a last checkpoint. Press Ctrl-C again to exit without it.');
+    });
     startedAt = performance.now();
     app = await start(job, { ...options, params, ...(log && { logger: stderrLogger(log, json) }) });
     // It may fail before anything waits for it.
     app.done.catch(() => {});
-    if (flags.ui) reporter.serving(await serveUi(app, flags));
+    const url = flags.ui && (await serveUi(app, flags));
+    if (url) say(json ? JSON.stringify({ dashboard: url }) : `The dashboard is at ${url}`);
     warnings.push(...unattended(app));
-    await showProgress(Promise.race([app.done, stop.then(() => app!.stop())]), readStatus, reporter.running);
+    await showProgress(Promise.race([app.done, stop.then(() => app!.stop())]), readStatus, onStatus);
     warnings.push(...whyNoOutput(app.status(), job as unknown as JobDefinition, params));
   } catch (thrown) {
     error = thrown;
     process.exitCode = EXIT.failure;
   }
-  const summary = summaryOf(
-    withWarnings(app?.status() ?? NOT_STARTED),
-    (performance.now() - startedAt) / 1000,
-    options,
-  );
+  const summary = summaryOf(app ? readStatus() : { warnings }, (performance.now() - startedAt) / 1000, options);
+  if (error !== undefined) summary.state = 'failed';
+  const hasFailed = summary.state === 'failed';
   await flush(process.stdout);
-  await reporter.ended(error === undefined ? summary : { ...summary, state: 'failed' }, error);
+  if (json) return say(JSON.stringify({ ...summary, error: hasFailed ? failureData(error) : null }));
+  printed.show(summary.warnings);
+  process.stderr.write(hasFailed ? describeFailure(error) : describeSummary(summary));
 }
 
 function unattended({ ports }: App): string[] {

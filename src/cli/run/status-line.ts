@@ -5,7 +5,7 @@ const LINE_FEED = 10;
 /** A program that reads our output, such as `jq`, may print to the same terminal. It gets this long to do so. */
 const READER_MS = 1000;
 
-type Write = (chunk: string | Uint8Array, ...rest: unknown[]) => boolean;
+type Write = (chunk: string | Uint8Array, ...args: unknown[]) => boolean;
 
 /** A line at the foot of the terminal that makes way for everything else that the process and its workers print. */
 export class StatusLine {
@@ -49,12 +49,12 @@ export class StatusLine {
   /** Streams announce no writes, and Node passes what workers print to this same method. */
   private makeWayFor(stream: NodeJS.WriteStream, note: (chunk: string | Uint8Array) => void): void {
     const write = stream.write.bind(stream) as Write;
-    const writeAfterErasing: Write = (chunk, ...rest) => {
+    const writeAfterErasing: Write = (chunk, ...args) => {
       if (chunk.length > 0) {
         this.erase();
         note(chunk);
       }
-      return write(chunk, ...rest);
+      return write(chunk, ...args);
     };
     stream.write = writeAfterErasing as typeof stream.write;
   }

@@ -4,29 +4,7 @@ import { counted, grouped, timeSpan } from '../../base/figures.js';
 import type { RejectReason } from '../../contracts/reject.js';
 import type { Status } from '../../monitor/types.js';
 import type { RunOptions } from '../../runtime/settings/options.js';
-import { printable } from '../printable.js';
-
-export type Outcome = Pick<
-  Status,
-  | 'state'
-  | 'recordsIn'
-  | 'recordsOut'
-  | 'rejects'
-  | 'checkpoints'
-  | 'failedCheckpoints'
-  | 'restarts'
-  | 'resumedFrom'
-  | 'warnings'
->;
-
-/** `--json` prints this. What is absent is `null`, so that every line has the same fields. */
-export interface Summary extends Omit<Outcome, 'resumedFrom'> {
-  readonly seconds: number;
-  readonly recordsPerSecond: number;
-  readonly resumedFrom: number | null;
-  readonly dir: string | null;
-  readonly storage: string | null;
-}
+import { printable } from '../print.js';
 
 const ADVICE: Record<RejectReason, string> = {
   late: "Their windows had closed. Raise the source's `disorder` to wait longer, or read them from `flow.rejects`.",
@@ -37,9 +15,13 @@ const ADVICE: Record<RejectReason, string> = {
   threw: 'A callback threw for them.',
 };
 
-export function summaryOf(status: Outcome, seconds: number, { dir, checkpoint }: RunOptions): Summary {
-  const { state, recordsIn, recordsOut, rejects, checkpoints, failedCheckpoints, restarts, resumedFrom, warnings } =
-    status;
+/**
+ * `--json` prints this. What is absent is `null`, so that every line has the same fields. A job that could not be started
+ * has no status but its warnings.
+ */
+export function summaryOf(status: Partial<Status>, seconds: number, { dir, checkpoint }: RunOptions) {
+  const { state = 'failed', recordsIn = 0, recordsOut = 0, rejects = [], warnings = [] } = status;
+  const { checkpoints = 0, failedCheckpoints = 0, restarts = 0, resumedFrom } = status;
   const storage = typeof checkpoint === 'object' ? (checkpoint.storage as string | undefined) : undefined;
   return {
     state,
@@ -58,8 +40,8 @@ export function summaryOf(status: Outcome, seconds: number, { dir, checkpoint }:
   };
 }
 
-/** Of a run that finished or was stopped. */
-export function describeSummary(summary: Summary): string {
+/** Describes a run that finished or was stopped. */
+export function describeSummary(summary: ReturnType<typeof summaryOf>): string {
   const { state, rejects, resumedFrom, restarts, dir, storage } = summary;
   const lines = [
     `${state === 'stopped' ? 'Stopped after' : 'Finished in'} ${timeSpan(summary.seconds)} ` +

@@ -1,7 +1,9 @@
 /** `millrace run --ui`. */
+
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { MillraceError } from '../../base/errors.js';
 import type { App } from '../../runtime/start.js';
+import { collect } from '../arguments.js';
 
 export interface UiFlags {
   readonly ui?: boolean;
@@ -19,7 +21,7 @@ export function addUiFlags(command: Command): void {
     new Option('--ui-port <port>', 'their port, or 0 for a free one (default: 7223)').argParser(parsePort),
     new Option('--ui-host <address>', `their address (default: 127.0.0.1); any other needs ${TOKEN} set`),
     new Option('--ui-allow-host <name>', 'a host name by which they may be reached; may be repeated').argParser(
-      (name, before: string[] = []) => [...before, name],
+      collect,
     ),
   ]) {
     command.addOption(option.implies({ ui: true }));

@@ -1,6 +1,6 @@
 /** `millrace state` and `millrace reset`. Each action imports its own module, so that no other command loads it. */
 import type { Command } from 'commander';
-import { parseCount } from '../table/arguments.js';
+import { collect, parseCount } from '../arguments.js';
 
 export function addStateCommands(program: Command): void {
   program
@@ -17,17 +17,14 @@ export function addStateCommands(program: Command): void {
     .option('--whole', 'do not cut large values (default: only with a whole key)')
     .option('--json', 'print the list as one line of JSON, or the rows one a line')
     .showHelpAfterError('Add --help to see the arguments and options.')
-    .action(async (dir, id, key, flags) => (await import('./show.js')).showState({ dir, id, key }, flags));
+    .action(async (dir, id, key, flags) => (await import('./show.js')).showState(dir, id, key, flags));
 
   program
     .command('reset')
     .summary("drop a step's state")
     .description("Drops the state of a step of a stopped job. All other state, and the sources' positions, stay.")
     .argument('<dir>', "the job's folder")
-    .requiredOption('--state <id>', 'the step; may be repeated', (id: string, earlier: string[] = []) => [
-      ...earlier,
-      id,
-    ])
+    .requiredOption('--state <id>', 'the step; may be repeated', collect)
     .option('--json', 'print the outcome as one line of JSON')
     .showHelpAfterError('`millrace state DIR` lists the steps. Add --help to see the options.')
     .action(async (dir, flags) => (await import('./reset.js')).resetState(dir, flags));

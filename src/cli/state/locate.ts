@@ -12,7 +12,7 @@ import { STORAGE_NOTE } from '../../runtime/job-folder.js';
 export interface Located {
   /** The job's folder, if the path was that or its own `checkpoints`. */
   readonly root: string | undefined;
-  /** Only to be read. */
+  /** The checkpoint files, which must not be written through this store. */
   readonly files: FileStore;
 }
 

@@ -1,4 +1,5 @@
 /** `millrace reset`. Its one write is a manifest, which appears whole or not at all. */
+
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MillraceError, show } from '../../base/errors.js';
@@ -11,16 +12,12 @@ import type { JobFolder } from '../../ports/job-parts.js';
 import { SpooledStore } from '../../runtime/hosted/spooled-store.js';
 import { claimFolder, isFolderInUse } from '../../runtime/job-folder.js';
 import { type Settings, settingsOf } from '../../runtime/settings/options.js';
-import { printable } from '../printable.js';
+import { report } from '../print.js';
 import { locate, withLatest } from './locate.js';
 import { type Reset, withoutState } from './without-state.js';
 
-interface ResetFlags {
-  readonly state: readonly string[];
-  readonly json?: boolean;
-}
-
-export async function resetState(dir: string, { state, json }: ResetFlags): Promise<void> {
+export async function resetState(dir: string, flags: { state: readonly string[]; json?: boolean }): Promise<void> {
+  const { state } = flags;
   if (isS3(dir)) {
     throw new MillraceError("Only the job's folder shows whether the job is running. Give that, as `--dir` has it.");
   }
@@ -35,7 +32,7 @@ export async function resetState(dir: string, { state, json }: ResetFlags): Prom
   });
   const settings = settingsOf({
     dir: root ?? files.location,
-    checkpoint: root && isOwn(root, files) ? {} : { storage: files.location },
+    checkpoint: root && files.location === join(root, 'checkpoints') ? {} : { storage: files.location },
   });
   const folder = await claimFolder(settings).catch((error: unknown) => {
     if (!isFolderInUse(error)) throw error;
@@ -46,16 +43,10 @@ export async function resetState(dir: string, { state, json }: ResetFlags): Prom
     const reset = await withLatest(writable, (manifest) => withoutState(manifest, state));
     await writeManifest(writable, reset.manifest);
     const { dropped, rebuilt, manifest } = reset;
-    if (json)
-      process.stdout.write(`${printable(JSON.stringify({ checkpoint: manifest.checkpoint, dropped, rebuilt }))}\n`);
-    else process.stderr.write(printable(outcomeOf(reset)));
+    report(flags, { checkpoint: manifest.checkpoint, dropped, rebuilt }, outcomeOf(reset));
   } finally {
     await rm(folder.spool, { recursive: true, force: true }).finally(folder.release);
   }
-}
-
-function isOwn(root: string, { location }: FileStore): boolean {
-  return location === join(root, 'checkpoints');
 }
 
 function openToWrite({ checkpoint }: Settings, folder: JobFolder): Promise<FileStore> {
@@ -69,10 +60,9 @@ function openToWrite({ checkpoint }: Settings, folder: JobFolder): Promise<FileS
 }
 
 function outcomeOf({ manifest, dropped, rebuilt }: Reset): string {
-  const lines = [
+  return [
     ...dropped.map((id) => `Dropped the state of ${show(id)}, which starts empty.`),
     ...rebuilt.map((id) => `Dropped the state of ${show(id)}, which the next start builds again from its table.`),
     `The job resumes from checkpoint ${manifest.checkpoint}, with all other state and its sources' positions.`,
-  ];
-  return `${lines.join('\n')}\n`;
+  ].join('\n');
 }

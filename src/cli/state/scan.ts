@@ -8,65 +8,40 @@ import { snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import type { FileReader, FileStore } from '../../objects/store.js';
 import { withLatest } from './locate.js';
 
-/** One checkpoint's segments of a step, held open. In a folder, that keeps them readable after the job removes them. */
-class HeldSegments {
-  private readonly readers = new Map<string, FileReader>();
-  private readonly files: FileStore;
-
-  private constructor(
-    files: FileStore,
-    private readonly manifest: Manifest,
-  ) {
-    this.files = {
-      location: files.location,
-      list: () => files.list(),
-      create: (name) => files.create(name),
-      remove: (name) => files.remove(name),
-      open: async (name) => ({ ...this.readers.get(name)!, close: async () => {} }),
-    };
-  }
-
-  static async open(files: FileStore, manifest: Manifest, step: string): Promise<HeldSegments> {
-    const held = new HeldSegments(files, manifest);
-    try {
-      for (const { file } of snapshotOf(manifest.steps, 'keyed', step)?.segments ?? []) {
-        if (!held.readers.has(file)) held.readers.set(file, await openFile(files, file));
-      }
-      return held;
-    } catch (error) {
-      await held.close();
-      throw error;
-    }
-  }
-
-  read(query: StateQuery): Promise<StatePage> {
-    return readStatePage(this.files, this.manifest, query);
-  }
-
-  async close(): Promise<void> {
-    await Promise.all([...this.readers.values()].map((reader) => reader.close()));
-    this.readers.clear();
-  }
-}
-
-/** If its checkpoint goes all the same, as in S3, it goes on from the same key in the latest. */
+/**
+ * The step's segments are held open, which in a folder keeps them readable after the job has removed them. If the
+ * checkpoint goes all the same, as in S3, the scan goes on from the same key in the latest one.
+ */
 export async function* pagesOf(files: FileStore, query: StateQuery): AsyncGenerator<StatePage> {
-  let held: HeldSegments | undefined;
+  const readers = new Map<string, FileReader>();
+  const held: FileStore = Object.assign(Object.create(files), {
+    open: async (name: string) => ({ ...readers.get(name)!, close: async () => {} }),
+  });
+  let current: Manifest | undefined;
   let { after } = query;
+
+  const closeReaders = async (): Promise<void> => {
+    await Promise.all([...readers.values()].map((reader) => reader.close()));
+    readers.clear();
+  };
+  const readPage = (manifest: Manifest): Promise<StatePage> => readStatePage(held, manifest, { ...query, after });
   const readLatest = (): Promise<StatePage> =>
     withLatest(files, async (manifest) => {
-      await held?.close();
-      held = await HeldSegments.open(files, manifest, query.step);
-      return held.read({ ...query, after });
+      await closeReaders();
+      for (const { file } of snapshotOf(manifest.steps, 'keyed', query.step)?.segments ?? []) {
+        if (!readers.has(file)) readers.set(file, await openFile(files, file));
+      }
+      current = manifest;
+      return readPage(manifest);
     });
   try {
     do {
       // A failure that is not about a checkpoint that has gone comes again, and is thrown then.
-      const page: StatePage = await (held?.read({ ...query, after }).catch(readLatest) ?? readLatest());
+      const page: StatePage = await (current ? readPage(current).catch(readLatest) : readLatest());
       yield page;
       after = page.next;
     } while (after !== undefined);
   } finally {
-    await held?.close();
+    await closeReaders();
   }
 }

@@ -4,18 +4,11 @@ import { overviewOf } from '../../checkpoint/inspect/read.js';
 import type { StateOverview, StateQuery } from '../../checkpoint/inspect/types.js';
 import type { FileStore } from '../../objects/store.js';
 import { writeOut } from '../output.js';
-import { printable } from '../printable.js';
-import { warn } from '../run/warnings.js';
+import { jsonLine, say, warn } from '../print.js';
 import { locate, withLatest } from './locate.js';
 import { overviewText, sourcesText } from './overview-text.js';
 import { RowText } from './row-text.js';
 import { pagesOf } from './scan.js';
-
-interface StateArguments {
-  readonly dir: string;
-  readonly id: string | undefined;
-  readonly key: readonly string[];
-}
 
 interface StateFlags {
   readonly limit?: number;
@@ -25,7 +18,7 @@ interface StateFlags {
 
 const SCANNED_ROWS = 100;
 
-export async function showState({ dir, id, key }: StateArguments, flags: StateFlags): Promise<void> {
+export async function showState(dir: string, id: string | undefined, key: string[], flags: StateFlags): Promise<void> {
   const { files } = await locate(dir);
   const overview = await withLatest(files, overviewOf);
   const source = overview.sources.find((each) => each.id === id);
@@ -38,7 +31,7 @@ export async function showState({ dir, id, key }: StateArguments, flags: StateFl
   if (key.length > 0) throw new MillraceError(`${show(id)} is a source, which has no keys. Leave the key out.`);
   const { checkpoint } = overview;
   if (flags.json)
-    return writeOut(jsonLine(source ? { checkpoint, ...source } : { ...overview, location: files.location }));
+    return writeOut(jsonLine(source ? { checkpoint, ...source } : { ...overview, location: files.location }, tagged));
   introduce(files, overview);
   await writeOut(source ? sourcesText([source], flags.limit ?? Infinity) : overviewText(overview));
 }
@@ -62,7 +55,7 @@ async function showRows(
     }
     reading = checkpoint;
     const shown = rows.slice(0, query.limit - count);
-    await writeOut(json ? shown.map((row) => jsonLine({ ...row, checkpoint })).join('') : text.of(shown));
+    await writeOut(json ? shown.map((row) => jsonLine({ ...row, checkpoint }, tagged)).join('') : text.of(shown));
     count += shown.length;
     hasCut ||= shown.some(({ isCut }) => isCut);
     hasMore = rows.length > shown.length;
@@ -74,26 +67,16 @@ async function showRows(
   if (hasCut) say('Some values are cut. Add --whole to see all of them.');
 }
 
-function introduce(
-  { location }: FileStore,
-  { checkpoint, isSavepoint, isFinished, inFlightBytes }: StateOverview,
-): void {
+function introduce({ location }: FileStore, overview: StateOverview): void {
+  const { checkpoint, isSavepoint, isFinished, inFlightBytes } = overview;
   const what = isSavepoint ? `Savepoint of checkpoint ${checkpoint}` : `Checkpoint ${checkpoint}`;
   say(`${what}, in ${location}.${isFinished ? ' The job had finished, which closes every window.' : ''}`);
   if (inFlightBytes > 0) say(`It also holds ${byteSize(inFlightBytes)} of records in flight, which are not shown.`);
 }
 
-function say(sentence: string): void {
-  process.stderr.write(`${printable(sentence)}\n`);
-}
-
-/** A watermark that is not finite becomes null. */
-function jsonLine(value: unknown): string {
-  const tagged = (name: string, field: unknown): unknown => {
-    if (typeof field === 'bigint') return { $bigint: String(field) };
-    return typeof field === 'number' && !Number.isFinite(field) && name !== 'watermark'
-      ? { $number: String(field) }
-      : field;
-  };
-  return `${printable(JSON.stringify(value, tagged))}\n`;
+/** Tags the numbers that JSON lacks. A watermark that is not finite becomes null. */
+function tagged(name: string, field: unknown): unknown {
+  if (typeof field === 'bigint') return { $bigint: String(field) };
+  const isTagged = typeof field === 'number' && !Number.isFinite(field) && name !== 'watermark';
+  return isTagged ? { $number: String(field) } : field;
 }

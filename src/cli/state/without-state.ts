@@ -15,7 +15,7 @@ export interface Reset {
 }
 
 /**
- * It has the next number and the same id, so the other steps' stores still fit it. A step that has no segments never
+ * The new manifest has the next number and the same id, so the other steps' stores still fit it. A step that has no segments never
  * reuses a store. Watermarks stay, so that a window that has closed does not open again.
  */
 export function withoutState(manifest: Manifest, asked: readonly string[]): Reset {
@@ -80,12 +80,6 @@ function whyNoState({ steps, checkpoint }: Manifest, id: string): string {
 
 function knownIn(manifest: Manifest): string {
   const declared = ({ id }: { id: string }): string => snapshotOf(manifest.steps, 'keyed', id)!.schema.part?.of ?? id;
-  const ids = [
-    ...new Set(
-      overviewOf(manifest)
-        .steps.map(declared)
-        .map((id) => show(id)),
-    ),
-  ];
+  const ids = [...new Set(overviewOf(manifest).steps.map(declared))].map(show);
   return ids.length === 0 ? 'No step has state.' : `The steps with state are ${ids.join(', ')}.`;
 }

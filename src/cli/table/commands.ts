@@ -1,7 +1,7 @@
 /** `millrace table`. Each action imports its own module, so that no other command loads the Paimon connector. */
 import { type Command, Option } from 'commander';
+import { collectPair, parseColumns, parseCount, parseDuration, parseNames, parseTime } from '../arguments.js';
 import { addRunFlags } from '../flags.js';
-import { collectPair, parseColumns, parseCount, parseDuration, parseNames, parseTime } from './arguments.js';
 
 export function addTableCommands(program: Command): void {
   const table = program

@@ -10,7 +10,8 @@ import { jsonOf } from '../../connectors/paimon/format/spelling.js';
 import { wasKept } from '../../connectors/paimon/stored/marks.js';
 import type { Table } from '../../connectors/paimon/table.js';
 import type { Cell, DataType } from '../../formats/parquet/cells.js';
-import { printable } from '../printable.js';
+import { inColumns } from '../columns.js';
+import { printable } from '../print.js';
 
 const CELL_CHARACTERS = 40;
 
@@ -50,9 +51,7 @@ export function describeRows(columns: readonly Column[], tuples: readonly Tuple[
     columns.map(({ name }) => oneLine(name)),
     ...tuples.map((tuple) => columns.map(({ type, place }) => cellText(type, tuple[place]!))),
   ];
-  const widths = columns.map((_, i) => rows.reduce((width, row) => Math.max(width, row[i]!.length), 0));
-  const lines = rows.map((row) => row.map((text, i) => text.padEnd(widths[i]!)).join('  '));
-  return `\n${lines.map((line) => `${line.trimEnd()}\n`).join('')}`;
+  return `\n${inColumns(rows, '', Infinity)}`;
 }
 
 function cellText(type: DataType, cell: Cell): string {

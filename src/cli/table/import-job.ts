@@ -12,7 +12,7 @@ import type { TableRecord, Target } from './import/records.js';
 export interface Input {
   readonly path: string;
   readonly format: 'csv' | 'jsonl';
-  /** A pipe has none. */
+  /** Undefined for a pipe. */
   readonly sizeBytes: number | undefined;
 }
 

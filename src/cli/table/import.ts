@@ -14,15 +14,13 @@ import { createdAs } from '../../formats/parquet/converters.js';
 import { type App, start } from '../../runtime/start.js';
 import { EXIT } from '../exit-codes.js';
 import { runOptionsOf } from '../flags.js';
+import { report, say, warn } from '../print.js';
 import { showProgress } from '../run/progress-bar.js';
 import { stopRequested } from '../run/signals.js';
-import { warn } from '../run/warnings.js';
-import { optionsOf, type TableFlags } from './arguments.js';
 import { inTermsOfFlags } from './import/advice.js';
-import { warnOfOversized } from './import/oversized.js';
 import { type Input, importJob } from './import-job.js';
-import { openTable } from './open.js';
-import { report } from './report.js';
+import { openTable, optionsOf, type TableFlags } from './open.js';
+import { warnOfOversized } from './oversized.js';
 
 interface ImportFlags extends TableFlags, CsvOptions, Record<string, unknown> {
   readonly columns?: PaimonColumns;
@@ -41,11 +39,11 @@ export async function importFiles(dir: string, patterns: readonly string[], flag
   const mayHaveCommitted = (): boolean => app?.status().lastCheckpoint !== undefined;
   void stopRequested().then((signal) => {
     if (mayHaveCommitted()) {
-      process.stderr.write('All the records have been read, so their commit goes ahead.\n');
+      say('All the records have been read, so their commit goes ahead.');
       return abort.abort();
     }
     // To stop the job would be to take a checkpoint, and so to commit what has been read.
-    process.stderr.write('Stopped. Nothing was committed.\n');
+    say('Stopped. Nothing was committed.');
     process.exit(EXIT[signal]);
   });
 
@@ -67,11 +65,8 @@ export async function importFiles(dir: string, patterns: readonly string[], flag
   const compacted = await tidy(dir, flags, abort.signal);
   const seconds = Number(((performance.now() - startedAt) / 1000).toFixed(3));
   const merged = compacted > 0 ? `, and compacted ${counted(compacted, 'file')}` : '';
-  report(
-    flags,
-    { records, compacted, seconds },
-    `Imported ${counted(records, 'record')} in ${timeSpan(seconds)}${merged}.`,
-  );
+  const sentence = `Imported ${counted(records, 'record')} in ${timeSpan(seconds)}${merged}.`;
+  report(flags, { records, compacted, seconds }, sentence);
 }
 
 /** All that can be checked without the table is checked before that is created. */
@@ -83,15 +78,9 @@ async function startImport(dir: string, patterns: readonly string[], flags: Impo
   );
   csvFormat({ any: 'string' }, reading);
   const inputs = await inputsOf(patterns, flags.format);
-  if ((reading.separator ?? reading.decimal) !== undefined && inputs.every(({ format }) => format !== 'csv')) {
-    throw new MillraceError(
-      '--separator and --decimal are for CSV, and the input is read as JSON Lines. Add --format csv, or leave them out.',
-    );
-  }
-  if (reading.quote !== undefined && inputs.every(({ format }) => format !== 'csv')) {
-    throw new MillraceError(
-      '--quote and --no-quote are for CSV, and the input is read as JSON Lines. Add --format csv, or leave them out.',
-    );
+  if (inputs.every(({ format }) => format !== 'csv')) {
+    refuseCsvFlags('--separator and --decimal', reading.separator ?? reading.decimal);
+    refuseCsvFlags('--quote and --no-quote', reading.quote);
   }
   await (columns && key ? paimon(dir, { columns, key, partitionBy, options }) : paimon(dir, { options })).create();
   const table = await openTable(dir, flags);
@@ -103,6 +92,13 @@ async function startImport(dir: string, patterns: readonly string[], flags: Impo
   }
   const params = { dir, options, inputs, reading, columns: table.schema.columns, ignoresUnknown };
   return start(importJob, { ...runOptionsOf(flags), checkpoint: false, restart: false, params });
+}
+
+function refuseCsvFlags(names: string, value: unknown): void {
+  if (value === undefined) return;
+  throw new MillraceError(
+    `${names} are for CSV, and the input is read as JSON Lines. Add --format csv, or leave them out.`,
+  );
 }
 
 /** A program may declare a type of another size than the stored one. Here that would seem to change the table. */
@@ -134,7 +130,7 @@ async function inputsOf(patterns: readonly string[], format: Input['format'] | u
   });
 }
 
-/** It never fails the import, which is committed: whoever then tried again would write each record twice. */
+/** Compacts the table. It never fails the import, which is committed: whoever then tried again would write each record twice. */
 async function tidy(dir: string, flags: ImportFlags, signal: AbortSignal): Promise<number> {
   let compacted = 0;
   try {

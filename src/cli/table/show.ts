@@ -6,11 +6,11 @@ import { chooseSnapshot, TableReader } from '../../connectors/paimon/read/reader
 import type { Table } from '../../connectors/paimon/table.js';
 import type { ReadOptions } from '../../connectors/paimon/types.js';
 import { writeOut } from '../output.js';
-import { printable } from '../printable.js';
-import type { TableFlags } from './arguments.js';
+import { printable } from '../print.js';
 import { describeRows, describeTable } from './description.js';
-import { warnOfOversized } from './import/oversized.js';
+import type { TableFlags } from './open.js';
 import { openTable } from './open.js';
+import { warnOfOversized } from './oversized.js';
 
 interface ShowFlags extends TableFlags, ReadOptions {
   readonly limit?: number;

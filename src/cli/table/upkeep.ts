@@ -4,12 +4,12 @@ import type { Duration } from '../../base/duration.js';
 import { counted } from '../../base/figures.js';
 import { paimon } from '../../connectors/paimon/handle.js';
 import type { Expired } from '../../connectors/paimon/types.js';
+import type { Pair } from '../arguments.js';
 import { EXIT } from '../exit-codes.js';
+import { report } from '../print.js';
 import { stopRequested } from '../run/signals.js';
-import { optionsOf, type Pair, type TableFlags } from './arguments.js';
-import { warnOfOversized } from './import/oversized.js';
-import { openTable } from './open.js';
-import { report } from './report.js';
+import { openTable, optionsOf, type TableFlags } from './open.js';
+import { warnOfOversized } from './oversized.js';
 import { valueOfText } from './values.js';
 
 export function deleteRows(dir: string, flags: TableFlags & { readonly where: readonly Pair[] }): Promise<void> {

@@ -24,53 +24,41 @@ export function baseTypeOf(column: Column): string {
 
 export function readerOf(column: Column): ValueReader {
   const { type, typeName } = column;
-  const ofText = (read: (text: string) => unknown) => (json: unknown) =>
-    typeof json === 'string' ? read(json) : undefined;
   switch (type.kind) {
     case 'boolean':
       return { read: (json) => (typeof json === 'boolean' ? json : undefined), wanted: 'true or false' };
     case 'integer': {
       const convert = type.bits === 64 ? BigInt : Number;
-      const isWhole = (json: unknown): json is string | number =>
-        typeof json === 'string' ? /^[+-]?\d{1,20}$/.test(json) : Number.isSafeInteger(json);
-      return {
-        read: (json) => (isWhole(json) ? convert(json) : undefined),
-        wanted: `a whole number within ${typeName}`,
-      };
+      return reader(
+        `a whole number within ${typeName}`,
+        (text) => (/^[+-]?\d{1,20}$/.test(text) ? convert(text) : undefined),
+        (number) => (Number.isSafeInteger(number) ? convert(number) : undefined),
+      );
     }
     case 'float':
-    case 'double': {
-      const isFloat = (text: string): boolean =>
-        NOT_FINITE.test(text) || (NUMBER.test(text) && Number.isFinite(Number(text)));
-      const readText = ofText((text) => (isFloat(text) ? Number(text) : undefined));
-      return {
-        read: (json) => (typeof json === 'number' ? json : readText(json)),
-        wanted: 'a number that fits a float',
-      };
-    }
-    case 'decimal': {
-      const readText = ofText(String);
-      return {
-        read: (json) => (typeof json === 'number' ? exactText(json) : readText(json)),
-        wanted: `a ${typeName}, written in full`,
-      };
-    }
+    case 'double':
+      return reader('a number that fits a float', floatOf, Number);
+    case 'decimal':
+      return reader(`a ${typeName}, written in full`, String, exactText);
     case 'bytes':
-      return {
-        read: ofText((text) => (text.length % 2 === 0 && !/[^\da-f]/i.test(text) ? fromHex(text) : undefined)),
-        wanted: "bytes in hexadecimal, such as '00ff'",
-      };
+      return reader("bytes in hexadecimal, such as '00ff'", fromHex);
     default: {
-      if (baseTypeOf(column) !== 'time') {
-        return { read: ofText(String), wanted: converterOf(baseTypeOf(column), column).wanted };
-      }
-      const readText = ofText((text) => parseTimestamp(text, 3));
-      return {
-        read: (json) => (typeof json === 'number' ? json : readText(json)),
-        wanted: "a time such as '2024-01-31T23:59:59.999', or milliseconds since 1970",
-      };
+      if (baseTypeOf(column) !== 'time') return reader(converterOf(baseTypeOf(column), column).wanted, String);
+      const wanted = "a time such as '2024-01-31T23:59:59.999', or milliseconds since 1970";
+      return reader(wanted, (text) => parseTimestamp(text, 3), Number);
     }
   }
+}
+
+function reader(wanted: string, ofText: (text: string) => unknown, ofNumber?: (n: number) => unknown): ValueReader {
+  return {
+    read: (json) => (typeof json === 'string' ? ofText(json) : typeof json === 'number' ? ofNumber?.(json) : undefined),
+    wanted,
+  };
+}
+
+function floatOf(text: string): number | undefined {
+  return NOT_FINITE.test(text) || (NUMBER.test(text) && Number.isFinite(Number(text))) ? Number(text) : undefined;
 }
 
 export function misfit({ name }: Column, { wanted }: Pick<ValueReader, 'wanted'>, value: unknown): string {
@@ -78,7 +66,7 @@ export function misfit({ name }: Column, { wanted }: Pick<ValueReader, 'wanted'>
   return `The column ${show(name)} needs ${wanted}, but ${found}.`;
 }
 
-/** For a flag, where nothing has quotes. */
+/** Reads the value of a flag, where nothing has quotes. */
 export function valueOfText(column: Column, text: string): unknown {
   const reader = readerOf(column);
   const isBoolean = column.type.kind === 'boolean' && (text === 'true' || text === 'false');
@@ -88,7 +76,7 @@ export function valueOfText(column: Column, text: string): unknown {
   return value;
 }
 
-/** Without an exponent. Undefined if digits may have been lost on the way to this number. */
+/** Spells the number without an exponent. Undefined if digits may have been lost on the way to this number. */
 function exactText(number: number): string | undefined {
   if (Number(number.toPrecision(EXACT_DIGITS)) !== number) return undefined;
   const short = String(number);
@@ -97,7 +85,7 @@ function exactText(number: number): string | undefined {
   return Number.isFinite(number) ? text : undefined;
 }
 
-/** A copy, since a small Buffer is a view of a larger one. */
-function fromHex(text: string): Uint8Array {
-  return new Uint8Array(Buffer.from(text, 'hex'));
+/** Returns a copy, since a small Buffer is a view of a larger one. */
+function fromHex(text: string): Uint8Array | undefined {
+  return text.length % 2 === 0 && !/[^\da-f]/i.test(text) ? new Uint8Array(Buffer.from(text, 'hex')) : undefined;
 }

@@ -6,13 +6,10 @@ import { type Duration, ms, timerDelay } from '../../base/duration.js';
 import { MillraceError } from '../../base/errors.js';
 import { counted, timeSpan } from '../../base/figures.js';
 import { paimon } from '../../connectors/paimon/handle.js';
-import { printable } from '../printable.js';
+import { report, say, warn } from '../print.js';
 import { stopRequested } from '../run/signals.js';
-import { warn } from '../run/warnings.js';
-import { optionsOf, type TableFlags } from './arguments.js';
-import { warnOfOversized } from './import/oversized.js';
-import { openTable } from './open.js';
-import { report } from './report.js';
+import { openTable, optionsOf, type TableFlags } from './open.js';
+import { warnOfOversized } from './oversized.js';
 import { describeExpired } from './upkeep.js';
 
 /** Expiring records rewrites buckets, which is too costly for every round. */
@@ -25,7 +22,7 @@ export async function watchTable(dir: string, flags: TableFlags & { readonly eve
   const abort = new AbortController();
   const { signal } = abort;
   void stopRequested().then(() => abort.abort());
-  if (!flags.json) process.stderr.write(`Watching ${printable(dir)}. Press Ctrl-C to stop.\n`);
+  if (!flags.json) say(`Watching ${dir}. Press Ctrl-C to stop.`);
 
   let hasWarned = false;
   const compact = async (isFirst: boolean): Promise<void> => {

@@ -9,17 +9,17 @@ import { notValid } from '../../../formats/text/encoding.js';
 import { type CellReader, cellReaderOf } from './csv-values.js';
 import { converted, type TableRecord, type Target, unknownField } from './records.js';
 
-interface Layout extends CsvLayout {
+interface RecordLayout extends CsvLayout {
   /** The columns that `cells` stand for. */
   readonly names: readonly string[];
 }
 
-type Parse = Format<TableRecord, Layout>['parse'];
+type Parse = Format<TableRecord, RecordLayout>['parse'];
 
 const MAX_PARSERS = 64;
 const KIND: CellReader = { type: 'string?', convert: (text) => text?.trim() || '+I' };
 
-export function csvRecords(target: Target, options: CsvOptions): Format<TableRecord, Layout> {
+export function csvRecords(target: Target, options: CsvOptions): Format<TableRecord, RecordLayout> {
   const parsers = new Map<string, Parse>();
   const format = csvFormat({ _kind: KIND.type }, options);
   const search = { separator: options.separator, quote: options.quote, encoding: format.encoding };
@@ -38,11 +38,7 @@ export function csvRecords(target: Target, options: CsvOptions): Format<TableRec
 }
 
 /** The header is the line that has the columns which cannot be null. The others are then looked for in it. */
-function headerOf(
-  target: Target,
-  bytes: Buffer,
-  search: Omit<HeaderSearch, 'columns'>,
-): { layout: Layout; sizeBytes: number } | undefined {
+function headerOf(target: Target, bytes: Buffer, search: Omit<HeaderSearch, 'columns'>) {
   const required = target.columns.filter(({ isNullable }) => !isNullable).map(({ name }) => name);
   const header = findHeader(bytes, { ...search, columns: required });
   if (header === undefined) return undefined;
@@ -63,7 +59,7 @@ function headerOf(
   return { layout: { ...header.layout, cells, names }, sizeBytes: header.sizeBytes };
 }
 
-function parserOf({ columns }: Target, { names, separator }: Layout, options: CsvOptions): Parse {
+function parserOf({ columns }: Target, { names, separator }: RecordLayout, options: CsvOptions): Parse {
   const readers = names.map((name): [string, CellReader] => {
     const column = columns.find((each) => each.name === name);
     return [name, column ? cellReaderOf(column, options, separator) : KIND];

@@ -10,7 +10,7 @@ import { timeReaderOf } from './times.js';
 
 export interface CellReader {
   readonly type: CsvColumnType;
-  /** For what is read as text. It throws `BadCell`. */
+  /** Set for a column that is read as text. It throws `BadCell`. */
   readonly convert?: (text: string | null) => unknown;
 }
 

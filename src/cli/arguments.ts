@@ -1,20 +1,14 @@
 /** Reads the values of flags. What only a table can judge is left to it. */
 import { InvalidArgumentError } from 'commander';
-import { type Duration, durationMs, MAX_TIME_MS } from '../../base/duration.js';
-import { type MillraceError, show } from '../../base/errors.js';
-import { parseTimeText } from '../../formats/cells/time-text.js';
+import { type Duration, durationMs, MAX_TIME_MS } from '../base/duration.js';
+import { type MillraceError, show } from '../base/errors.js';
+import { parseTimeText } from '../formats/cells/time-text.js';
 
 export type Pair = readonly [name: string, text: string];
 
-/** What every command takes. */
-export interface TableFlags {
-  readonly option?: readonly Pair[];
-  readonly json?: boolean;
-}
-
-/** Of two values for one name, the later wins. */
-export function optionsOf({ option = [] }: TableFlags): Record<string, string> {
-  return Object.fromEntries(option);
+/** Adds the value of a flag that may be repeated to those before it. */
+export function collect(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, text];
 }
 
 export function collectPair(example: string): (argument: string, earlier?: readonly Pair[]) => Pair[] {
@@ -65,7 +59,12 @@ export function parseDuration(sign: 'positive' | 'not negative'): (text: string)
       durationMs('It', text, sign);
       return text as Duration;
     } catch (error) {
-      throw new InvalidArgumentError((error as MillraceError).problem.replace(/^It is .*?\. (?=[A-Z])/, ''));
+      throw new InvalidArgumentError(adviceIn(error as MillraceError));
     }
   };
+}
+
+/** Commander names the flag and its value, so only the engine's advice is wanted. */
+export function adviceIn({ problem }: MillraceError): string {
+  return problem.replace(/^(?:It|`\w+`) is .*?\. (?=[A-Z])/, '');
 }

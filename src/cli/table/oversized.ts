@@ -1,17 +1,17 @@
 /** One worker writes and compacts a bucket, so a large one is slow. Paimon advises 200 MB to 1 GB. */
 
-import { byteSize, grouped } from '../../../base/figures.js';
-import { type Contents, sizeOf } from '../../../connectors/paimon/contents.js';
-import { bucketFolder } from '../../../connectors/paimon/format/paths.js';
-import type { Table } from '../../../connectors/paimon/table.js';
-import { countRuns } from '../../../connectors/paimon/upkeep/pick.js';
-import { warn } from '../../run/warnings.js';
+import { byteSize, grouped } from '../../base/figures.js';
+import { type Contents, sizeOf } from '../../connectors/paimon/contents.js';
+import { bucketFolder } from '../../connectors/paimon/format/paths.js';
+import type { Table } from '../../connectors/paimon/table.js';
+import { countRuns } from '../../connectors/paimon/upkeep/pick.js';
+import { warn } from '../print.js';
 
 const MAX_BUCKET_BYTES = 2 ** 30;
 /** Leaves room to grow. */
 const ADVISED_BUCKET_BYTES = 2 ** 29;
 
-/** One warning for all of them. Returns whether there was any. */
+/** Prints one warning for all oversized buckets. Returns whether there was any. */
 export function warnOfOversized({ schema }: Table, { trees }: Contents): boolean {
   const oversized = [...trees.values()]
     .map((tree) => ({ ...tree, sizeBytes: sizeOf(tree.files) }))
