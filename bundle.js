@@ -13,7 +13,7 @@ const started = ['runtime/worker-thread', 'runtime/storage-thread', 'cli/table/i
 const entries = [...exported.map((path) => path.replace(/^.*?dist\/|\.js$/g, '')), ...started];
 /** These go into one file with all that they import, which leaves out the connectors and the thread pool. */
 const ENGINE =
-  /\/build\/(?:index\.js|actors|api|checkpoint(?!\/inspect)|mailbox|state|runtime\/(?:threading\/control|hosted\/hosted-state|load-job))/;
+  /\/build\/(?:index\.js|actors|api|checkpoint(?!\/inspect)|mailbox|state|runtime\/(?:threading\/control|threading\/state-store-server|load-job))/;
 
 for (const file of globSync('dist/**/*.js')) rmSync(file);
 await build({

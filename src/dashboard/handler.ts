@@ -2,7 +2,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { checkOptions } from '../base/check.js';
 import { MillraceError, placed, show } from '../base/errors.js';
-import { insides } from '../runtime/app-internals.js';
+import { appInternals } from '../runtime/app-internals.js';
 import type { App } from '../runtime/start.js';
 import { Access } from './access.js';
 import { type Reply, send, text } from './reply.js';
@@ -25,7 +25,7 @@ export function dashboard(
   app: App,
   options: DashboardOptions = {},
 ): (request: IncomingMessage, response: ServerResponse) => void {
-  const job = insides.get(app);
+  const job = appInternals.get(app);
   if (job === undefined) {
     throw new MillraceError(`The dashboard was given ${show(app)} as its job. Give it what \`await start()\` returns.`);
   }

@@ -1,7 +1,7 @@
 /** What an admitted request can ask for. */
 import { readFile } from 'node:fs/promises';
 import { MillraceError, show } from '../base/errors.js';
-import type { Insides } from '../runtime/app-internals.js';
+import type { AppInternals } from '../runtime/app-internals.js';
 import type { App } from '../runtime/start.js';
 import { json, type Reply, text } from './reply.js';
 
@@ -12,7 +12,7 @@ const MOST_ROWS = 200;
 /** Reading state takes time from the job. */
 const MOST_STATE_QUERIES = 2;
 
-export function routesOf(app: App, job: Insides): ReadonlyMap<string, Route> {
+export function routesOf(app: App, job: AppInternals): ReadonlyMap<string, Route> {
   let stateQueries = 0;
 
   async function readState(read: () => Promise<unknown>): Promise<Reply> {

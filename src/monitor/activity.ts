@@ -29,6 +29,7 @@ export class Activity {
     this.note();
   }
 
+  /** How long the step has moved no record, in this attempt. */
   quietMs(step: string): number {
     const { records, at } = this.seen.get(step)!;
     return this.recordsOf(step) === records ? performance.now() - at : 0;

@@ -17,28 +17,20 @@ import { shownWatermark } from '../plan/operator.js';
 import type { Plan, Step } from '../plan/physical.js';
 import { Activity } from './activity.js';
 import { CheckpointHistory } from './checkpoint-history.js';
+import type { BoardSettings } from './diagnose/evidence.js';
 import { diagnose } from './diagnose/index.js';
 import { slowestOf } from './diagnose/time.js';
-import { Journal, type Logger } from './journal.js';
-import { Leaps } from './leaps.js';
+import { Journal } from './journal.js';
 import { type Probed, Sampler } from './sampler.js';
 import { sumOf } from './samples.js';
 import { lagOf, stepStatusOf } from './steps.js';
 import { Throughput } from './throughput.js';
 import type { Status } from './types.js';
+import { WatermarkJumps } from './watermark-jumps.js';
 
 const MAX_WARNINGS = 100;
 const MAX_REJECTS = 50;
 const MAX_FAILURES = 20;
-
-/** The job's settings, as far as its status needs them. */
-interface BoardSettings {
-  readonly from: string | undefined;
-  readonly fromCheckpoint: number | undefined;
-  readonly logger: Logger | undefined;
-  readonly worker: { readonly workers: number; readonly keepsTimeOpen: boolean };
-  readonly checkpoint: { readonly everyMs: number };
-}
 
 /** Gathers what the workers count and say, and what happens to the job, through all its attempts. */
 export class StatusBoard {
@@ -52,12 +44,12 @@ export class StatusBoard {
   private state: Status['state'] = 'running';
   private resumedFrom: number | undefined;
   private restarts = 0;
-  /** From a failure until the next attempt runs. */
+  /** True from a failure until the next attempt runs. */
   private isRestarting = false;
   private readonly warnings = new Set<string>();
-  private readonly leaps = new Leaps();
+  private readonly jumps = new WatermarkJumps();
   private recentRejects: Status['recentRejects'] = [];
-  private failures: Status['recentFailures'] = [];
+  private recentFailures: Status['recentFailures'] = [];
   private readonly timed: readonly Step[];
 
   constructor(
@@ -89,14 +81,14 @@ export class StatusBoard {
     this.keepWarning(message);
   }
 
-  /** An attempt runs. */
+  /** Is called once an attempt runs. */
   attach(workers: readonly Probed[]): void {
     this.isRestarting = false;
     this.activity.restart();
     this.sampler.attach(workers);
   }
 
-  /** For the first attempt of a run. */
+  /** Is called for the first attempt of a run. */
   noteRestored(restored: Manifest, attempt: string): void {
     const { from, fromCheckpoint, worker } = this.settings;
     if (restored.checkpoint > 0) this.resumedFrom = restored.checkpoint;
@@ -153,14 +145,14 @@ export class StatusBoard {
     this.sampler.detach();
     const failure = state === 'failed' ? placed(error, {}) : undefined;
     if (failure !== undefined) this.noteFailure(failure);
-    for (const { id } of this.plan.steps) for (const leap of this.leaps.worstOf(id)) this.journal.log('warn', leap);
+    for (const { id } of this.plan.steps) for (const jump of this.jumps.worstOf(id)) this.journal.log('warn', jump);
     if (failure !== undefined) this.journal.log('error', `The job has failed. ${failure.message}`);
     else this.journal.log('info', `The job has ${state}.`);
   }
 
   note(notice: Notice): void {
     if (notice.kind === 'warning') this.warn(`${notice.step}: ${notice.message}`);
-    else if (notice.kind === 'leap') this.leaps.note(notice);
+    else if (notice.kind === 'leap') this.jumps.note(notice);
   }
 
   read(): Status {
@@ -168,20 +160,8 @@ export class StatusBoard {
     const { samples, isAttached: isRunning } = sampler;
     const readings = { counters, samples, isRunning };
     const steps = plan.steps.map((step) => stepStatusOf(step, readings, checkpoints.stateBytes.get(step.id) ?? 0));
-    const checkpointEveryMs = this.settings.checkpoint.everyMs;
-    const quietMs = (source: string): number => this.activity.quietMs(source);
-    const { recentRejects, failures: recentFailures } = this;
-    const evidence = {
-      ...readings,
-      plan,
-      steps,
-      checkpoints,
-      checkpointEveryMs,
-      keepsTimeOpen: this.settings.worker.keepsTimeOpen,
-      quietMs,
-      recentRejects,
-      recentFailures,
-    };
+    const { activity, settings, recentRejects, recentFailures } = this;
+    const evidence = { ...readings, plan, settings, steps, checkpoints, activity, recentRejects, recentFailures };
     const diagnoses = isRunning || this.isRestarting ? diagnose(evidence) : [];
     const slowest = isRunning ? slowestOf(sourcesOf(plan).filter(hasTime), samples) : undefined;
     const size = this.total('source', SIZE);
@@ -202,23 +182,23 @@ export class StatusBoard {
       lastCheckpoint: checkpoints.last && { ...checkpoints.last },
       restarts,
       resumedFrom,
-      warnings: [...this.warnings, ...plan.steps.flatMap(({ id }) => this.leaps.worstOf(id))],
+      warnings: [...this.warnings, ...plan.steps.flatMap(({ id }) => this.jumps.worstOf(id))],
       steps,
       userMetrics: plan.metrics.map(({ name, kind, help }, i) => {
         const byWorker = samples.map(({ worker }) => counters.ofUser(worker)[i]!);
         return { name, kind, help, total: kind === 'counter' ? sumOf(byWorker, Number) : undefined, byWorker };
       }),
       recentCheckpoints: checkpoints.recent.map((each) => ({ ...each })),
-      recentRejects: this.recentRejects.map((each) => ({ ...each })),
-      recentFailures: this.failures.map((each) => ({ ...each })),
+      recentRejects: recentRejects.map((each) => ({ ...each })),
+      recentFailures: recentFailures.map((each) => ({ ...each })),
     };
   }
 
   private get watermark(): number {
-    const marks = this.timed
+    const watermarks = this.timed
       .flatMap(({ id }) => this.sampler.samples.map(({ worker }) => this.counters.of(id, worker)[WATERMARK]!))
-      .filter((mark) => !Number.isNaN(mark));
-    return marks.length === 0 ? -Infinity : shownWatermark(marks.reduce((a, b) => Math.min(a, b)));
+      .filter((watermark) => !Number.isNaN(watermark));
+    return watermarks.length === 0 ? -Infinity : shownWatermark(watermarks.reduce((a, b) => Math.min(a, b)));
   }
 
   private total(kind: Step['kind'], counter: number): number {
@@ -241,6 +221,6 @@ export class StatusBoard {
   }
 
   private noteFailure({ place, message }: MillraceError): void {
-    this.failures = [...this.failures, { at: Date.now(), step: place.step, message }].slice(-MAX_FAILURES);
+    this.recentFailures = [...this.recentFailures, { at: Date.now(), step: place.step, message }].slice(-MAX_FAILURES);
   }
 }

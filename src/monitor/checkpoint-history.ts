@@ -6,7 +6,7 @@ import { sumOf } from './samples.js';
 import type { CheckpointStatus } from './types.js';
 
 /** A stretch of a checkpoint: the barrier's way to a step, that step's saving, the manifest, or the sinks' commits. */
-export type Part = { readonly durationMs: number } & (
+export type CheckpointPhase = { readonly durationMs: number } & (
   | { readonly kind: 'barrier' | 'saving'; readonly step: Step }
   | { readonly kind: 'manifest' | 'commit'; readonly step?: undefined }
 );
@@ -14,7 +14,7 @@ export type Part = { readonly durationMs: number } & (
 /** A checkpoint with its commits, which the next has to wait for. */
 export interface Cycle {
   readonly durationMs: number;
-  readonly slowest: Part;
+  readonly slowest: CheckpointPhase;
 }
 
 const KEPT_CHECKPOINTS = 60;
@@ -25,16 +25,16 @@ export class CheckpointHistory {
   completed = 0;
   failed = 0;
   last: CheckpointStatus | undefined;
-  /** By `Date.now`. Until the first, when the run started. */
+  /** When the last checkpoint completed, by `Date.now`. Until the first one, it is when the run started. */
   completedAt: number = Date.now();
   readonly recent: CheckpointStatus[] = [];
-  /** The latest of this attempt. */
+  /** The latest cycles of this attempt. */
   readonly cycles: Cycle[] = [];
-  /** By step. */
+  /** The size of each step's state in the last checkpoint. */
   stateBytes = new Map<string, number>();
 
   private taking: { readonly number: number; readonly startedAt: number; publishedAt?: number } | undefined;
-  /** By `performance.now`, which is finer. */
+  /** When the current checkpoint began, by `performance.now`, which is finer than `Date.now`. */
   private begunAt = 0;
 
   constructor(
@@ -43,14 +43,14 @@ export class CheckpointHistory {
     private readonly workers: number,
   ) {}
 
-  /** Whether the latest to end has failed. */
+  /** Whether the latest checkpoint to end has failed. */
   get isFailing(): boolean {
     return this.recent.at(-1)?.failure !== undefined;
   }
 
-  /** The one that is being taken, so far. */
+  /** The checkpoint that is being taken, as far as it has come. */
   get underWay(): Cycle | undefined {
-    return this.taking && { durationMs: performance.now() - this.begunAt, slowest: this.slowestPart() };
+    return this.taking && { durationMs: performance.now() - this.begunAt, slowest: this.slowestPhase() };
   }
 
   isTaking(number: number): boolean {
@@ -73,12 +73,8 @@ export class CheckpointHistory {
     const inFlightBytes = storedBytesOf(manifest.steps.filter(({ kind }) => kind === 'input'));
     this.noteSizes(manifest);
     this.taking!.publishedAt = this.completedAt = Date.now();
-    this.last = this.record({
-      writtenBytes,
-      sizeBytes: storedBytesOf(manifest.steps),
-      inFlightBytes,
-      failure: undefined,
-    });
+    const sizeBytes = storedBytesOf(manifest.steps);
+    this.last = this.record({ writtenBytes, sizeBytes, inFlightBytes, failure: undefined });
     return this.last;
   }
 
@@ -88,7 +84,7 @@ export class CheckpointHistory {
     if (this.cycles.length > KEPT_CYCLES) this.cycles.shift();
   }
 
-  /** One that has timed out goes on, and may yet complete. */
+  /** A checkpoint that has timed out goes on, and may yet complete. */
   fail(failure: string): void {
     this.failed++;
     this.record({ writtenBytes: 0, sizeBytes: 0, inFlightBytes: 0, failure });
@@ -112,7 +108,7 @@ export class CheckpointHistory {
   }
 
   /** What has not happened yet counts as happening now. */
-  private slowestPart(): Part {
+  private slowestPhase(): CheckpointPhase {
     const { startedAt, publishedAt } = this.taking!;
     const now = Date.now();
     const stampOf = (step: Step, counter: number): number => {
@@ -121,7 +117,7 @@ export class CheckpointHistory {
       const deciding = step.kind === 'source' ? Math.max(...stamps) : Math.min(...stamps);
       return deciding < startedAt ? now : Math.max(...stamps);
     };
-    const parts: Part[] = [];
+    const parts: CheckpointPhase[] = [];
     let savedAt = startedAt;
     for (const step of this.plan.steps) {
       const sentAt = Math.max(startedAt, ...inputsOf(step).map(({ from }) => stampOf(from as Step, BARRIER_AT)));

@@ -1,13 +1,13 @@
 /** A job's metrics in Prometheus's text format. prom-client gives its text only by a promise, and this is synchronous. */
 import * as C from '../actors/meter/counters.js';
 import { REJECT_REASONS } from '../contracts/reject.js';
-import type { CheckpointStatus, PartitionStatus, Status, StepStatus } from './types.js';
+import type { PartitionStatus, Status, StepStatus } from './types.js';
 
 type Labels = Readonly<Record<string, string | number>>;
-/** One without a value is left out. */
+/** A series without a value is left out. */
 type Series = readonly [labels: Labels, value: number | undefined];
-/** A name that ends in `_total` is a counter's. */
-type Family = readonly [name: string, help: string, series: readonly Series[]];
+/** A name that ends in `_total` is a counter's. A bare figure stands for one series without labels. */
+type Family = readonly [name: string, help: string, series: Series[] | number | undefined];
 
 const seconds = (ms: number | undefined): number | undefined => (Number.isFinite(ms) ? ms! / 1000 : undefined);
 const hasState = ({ kind }: StepStatus): boolean => !['source', 'sink', 'async', 'rejects'].includes(kind);
@@ -30,118 +30,78 @@ function jobFamilies({ healthy, restarts, watermark, diagnoses }: Status): Famil
     diagnoses.map(({ kind, step = '' }): [string, Series] => [`${kind} ${step}`, [{ kind, step }, 1]]),
   );
   return [
-    ['healthy', '1 while the job runs and nothing halts it.', [[{}, Number(healthy)]]],
-    ['restarts_total', 'Restarts after a failure.', [[{}, restarts]]],
-    ['job_watermark_timestamp_seconds', 'The lowest watermark of all steps.', [[{}, seconds(watermark)]]],
+    ['healthy', '1 while the job runs and nothing halts it.', Number(healthy)],
+    ['restarts_total', 'Restarts after a failure.', restarts],
+    ['job_watermark_timestamp_seconds', 'The lowest watermark of all steps.', seconds(watermark)],
     ['diagnosis', '1 for each problem that is found.', [...found.values()]],
   ];
 }
 
-function checkpointFamilies({ checkpoints, failedCheckpoints, checkpointAgeMs, lastCheckpoint }: Status): Family[] {
-  const last = (figureOf: (checkpoint: CheckpointStatus) => number): Series[] => [
-    [{}, lastCheckpoint && figureOf(lastCheckpoint)],
-  ];
+function checkpointFamilies({
+  checkpoints,
+  failedCheckpoints,
+  checkpointAgeMs,
+  lastCheckpoint: last,
+}: Status): Family[] {
   return [
-    ['checkpoints_total', 'Complete checkpoints.', [[{}, checkpoints]]],
-    ['failed_checkpoints_total', 'Checkpoints that timed out, or that the storage refused.', [[{}, failedCheckpoints]]],
-    [
-      'checkpoint_age_seconds',
-      'Time since the last complete checkpoint, or the start.',
-      [[{}, checkpointAgeMs / 1000]],
-    ],
-    [
-      'checkpoint_duration_seconds',
-      'Of the last checkpoint, from barrier to manifest.',
-      last((each) => each.durationMs / 1000),
-    ],
-    [
-      'checkpoint_alignment_seconds',
-      "The last checkpoint's longest alignment.",
-      last((each) => each.alignmentMs / 1000),
-    ],
-    ['checkpoint_size_bytes', 'All files of the last checkpoint.', last((each) => each.sizeBytes)],
-    ['checkpoint_written_bytes', 'What the last checkpoint wrote.', last((each) => each.writtenBytes)],
-    ['checkpoint_in_flight_bytes', 'Records that the last barrier overtook.', last((each) => each.inFlightBytes)],
+    ['checkpoints_total', 'Complete checkpoints.', checkpoints],
+    ['failed_checkpoints_total', 'Checkpoints that timed out, or that the storage refused.', failedCheckpoints],
+    ['checkpoint_age_seconds', 'Time since the last complete checkpoint, or the start.', seconds(checkpointAgeMs)],
+    ['checkpoint_duration_seconds', 'Of the last checkpoint, from barrier to manifest.', seconds(last?.durationMs)],
+    ['checkpoint_alignment_seconds', "The last checkpoint's longest alignment.", seconds(last?.alignmentMs)],
+    ['checkpoint_size_bytes', 'All files of the last checkpoint.', last?.sizeBytes],
+    ['checkpoint_written_bytes', 'What the last checkpoint wrote.', last?.writtenBytes],
+    ['checkpoint_in_flight_bytes', 'Records that the last barrier overtook.', last?.inFlightBytes],
   ];
 }
 
 function stepFamilies({ steps }: Status, counters: C.Counters): Family[] {
   const stateful = steps.filter(hasState);
-  const each = (
-    figureOf: (partition: PartitionStatus, raw: Float64Array) => number | undefined,
-    some = steps,
-    more: Labels = {},
-  ): Series[] =>
+  const withMailbox = steps.filter(({ kind }) => kind !== 'source');
+  /** A series for each partition. `figure` is a field of its status, or the index of one of its counters. */
+  const each = (figure: keyof PartitionStatus | number, some = steps, more: Labels = {}): Series[] =>
     some.flatMap(({ id: step, partitions }) =>
-      partitions.map(
-        (status, partition): Series => [{ step, partition, ...more }, figureOf(status, counters.of(step, partition))],
-      ),
+      partitions.map((status, partition): Series => {
+        const value = typeof figure === 'number' ? counters.of(step, partition)[figure] : status[figure];
+        return [{ step, partition, ...more }, value];
+      }),
     );
-  const rejects = REJECT_REASONS.flatMap((reason) => each((_, raw) => raw[C.rejectCounter(reason)], steps, { reason }));
+  const inSeconds = (series: Series[]): Series[] => series.map(([labels, ms]) => [labels, seconds(ms)]);
+  const outside = each(C.OUTSIDE_MS);
+  const busy = each(C.COMPUTING_MS).map(([labels, ms], i): Series => [labels, ms! + outside[i]![1]!]);
+  const rejects = REJECT_REASONS.flatMap((reason) => each(C.rejectCounter(reason), steps, { reason }));
+  const stateBytes = stateful.map(({ id, stateBytes }): Series => [{ step: id }, stateBytes]);
+  // The key itself is no label: it would make series without end, and take users' data to the monitoring system.
+  const hottest = stateful.map(({ id, hotKeys }): Series => [{ step: id }, hotKeys[0]?.share ?? 0]);
   return [
-    ['records_in_total', 'Records that a step has taken, or a source has read.', each(({ recordsIn }) => recordsIn)],
-    [
-      'records_out_total',
-      'Records that a step has emitted, or a sink has written.',
-      each(({ recordsOut }) => recordsOut),
-    ],
-    ['bytes_in_total', 'Estimated size in memory of the records taken.', each(({ bytesIn }) => bytesIn)],
-    ['bytes_out_total', 'Estimated size in memory of the records emitted.', each(({ bytesOut }) => bytesOut)],
+    ['records_in_total', 'Records that a step has taken, or a source has read.', each('recordsIn')],
+    ['records_out_total', 'Records that a step has emitted, or a sink has written.', each('recordsOut')],
+    ['bytes_in_total', 'Estimated size in memory of the records taken.', each('bytesIn')],
+    ['bytes_out_total', 'Estimated size in memory of the records emitted.', each('bytesOut')],
     ['rejects_total', 'Records that a step could not take.', rejects],
-    [
-      'pending',
-      "Records in a step's mailbox, or what a source has yet to read, in its own unit.",
-      each(({ pending }) => pending),
-    ],
-    [
-      'mailbox_fill_ratio',
-      "How full a step's fullest channel is.",
-      each(
-        ({ mailboxFill }) => mailboxFill,
-        steps.filter(({ kind }) => kind !== 'source'),
-      ),
-    ],
-    [
-      'busy_seconds_total',
-      'Time spent computing, or waiting for a service or disk.',
-      each((_, raw) => seconds(raw[C.COMPUTING_MS]! + raw[C.OUTSIDE_MS]!)),
-    ],
-    [
-      'backpressured_seconds_total',
-      'Time spent waiting for room in a later mailbox.',
-      each((_, raw) => seconds(raw[C.BLOCKED_MS])),
-    ],
-    [
-      'idle_seconds_total',
-      'Time spent waiting for records, or for the thread.',
-      each((_, raw) => seconds(raw[C.IDLE_MS])),
-    ],
+    ['pending', "Records in a step's mailbox, or what a source has yet to read, in its own unit.", each('pending')],
+    ['mailbox_fill_ratio', "How full a step's fullest channel is.", each('mailboxFill', withMailbox)],
+    ['busy_seconds_total', 'Time spent computing, or waiting for a service or disk.', inSeconds(busy)],
+    ['backpressured_seconds_total', 'Time spent waiting for room in a later mailbox.', inSeconds(each(C.BLOCKED_MS))],
+    ['idle_seconds_total', 'Time spent waiting for records, or for the thread.', inSeconds(each(C.IDLE_MS))],
     [
       'watermark_timestamp_seconds',
       "The watermark of a step's input, or a source's own.",
-      each(({ watermark }) => seconds(watermark)),
+      inSeconds(each('watermark')),
     ],
-    ['watermark_lag_seconds', 'How far that is behind the clock.', each(({ lagMs }) => seconds(lagMs))],
-    ['state_entries', 'Entries of state, cached or not.', each(({ stateEntries }) => stateEntries, stateful)],
-    [
-      'state_bytes',
-      "A step's state in the last checkpoint.",
-      stateful.map(({ id, stateBytes }) => [{ step: id }, stateBytes]),
-    ],
-    ['cache_bytes', 'State in memory.', each(({ cacheBytes }) => cacheBytes, stateful)],
-    ['cache_lookups_total', 'Lookups of state.', each((_, raw) => raw[C.CACHE_LOOKUPS], stateful)],
-    ['cache_misses_total', 'Lookups that the cache could not answer.', each((_, raw) => raw[C.CACHE_MISSES], stateful)],
-    ['timers', 'Timers that are set.', each(({ timers }) => timers, stateful)],
-    // The key itself is no label: it would make series without end, and take users' data to the monitoring system.
-    [
-      'hottest_key_ratio',
-      "The commonest key's share of the records, or 0 if under a tenth.",
-      stateful.map(({ id, hotKeys }) => [{ step: id }, hotKeys[0]?.share ?? 0]),
-    ],
+    ['watermark_lag_seconds', 'How far that is behind the clock.', inSeconds(each('lagMs'))],
+    ['state_entries', 'Entries of state, cached or not.', each('stateEntries', stateful)],
+    ['state_bytes', "A step's state in the last checkpoint.", stateBytes],
+    ['cache_bytes', 'State in memory.', each('cacheBytes', stateful)],
+    ['cache_lookups_total', 'Lookups of state.', each(C.CACHE_LOOKUPS, stateful)],
+    ['cache_misses_total', 'Lookups that the cache could not answer.', each(C.CACHE_MISSES, stateful)],
+    ['timers', 'Timers that are set.', each('timers', stateful)],
+    ['hottest_key_ratio', "The commonest key's share of the records, or 0 if under a tenth.", hottest],
   ];
 }
 
-function textOf([name, help, series]: Family): string {
+function textOf([name, help, figures]: Family): string {
+  const series: Series[] = Array.isArray(figures) ? figures : [[{}, figures]];
   const lines = series.flatMap(([labels, value]) => {
     const pairs = Object.entries(labels).map(
       ([label, text]) => `${label}="${escaped(String(text)).replaceAll('"', '\\"')}"`,

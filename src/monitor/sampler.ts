@@ -43,7 +43,7 @@ export class Sampler {
     void this.probe();
   }
 
-  /** So that the figures of a job that has ended are its last. */
+  /** Probes once more, so that the figures of a job that has ended are its last. */
   async probeLast(): Promise<void> {
     clearInterval(this.timer);
     await within(LAST_PROBE_MS, this.probe(true));

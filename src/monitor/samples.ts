@@ -10,12 +10,12 @@ export interface Sample {
   readonly at: number;
   /** A copy of the worker's counters. */
   readonly values: Float64Array;
-  /** The first of an attempt has none. */
+  /** Undefined in the first sample of an attempt. */
   readonly probe: WorkerProbe | undefined;
 }
 
 export const SAMPLE_MS = 1000;
-/** Rates and shares are taken over this many. */
+/** Rates and shares are taken over this many samples. */
 const RECENT = 5;
 /** The longest that any diagnosis looks back. */
 export const KEPT_SAMPLES = 31;
@@ -49,7 +49,7 @@ export class Samples {
     return this.all.length > RECENT;
   }
 
-  /** As of now, so that it falls to 0 for a worker that no longer answers. */
+  /** The rate is taken up to now, so that it falls to 0 for a worker that no longer answers. */
   perSecond(step: string, counter: number): number {
     const now = performance.now();
     const from = this.all.findLast(({ at }) => at <= now - RECENT * SAMPLE_MS) ?? this.all[0]!;
@@ -61,7 +61,7 @@ export class Samples {
     return this.valueIn(this.latest, step, counter) - this.valueIn(this.recentStart, step, counter);
   }
 
-  /** For a counter of milliseconds. */
+  /** The share of recent time that a counter of milliseconds has gained. */
   recentShare(step: string, counter: number): number {
     return Math.min(this.recentChange(step, counter) / Math.max(this.latest.at - this.recentStart.at, 1), 1);
   }

@@ -3,6 +3,7 @@ import { cannotWrite } from '../base/disk.js';
 import { MillraceError, placed } from '../base/errors.js';
 import { type Condition, Turns } from '../base/waiting.js';
 import { type InputChunk, partOf } from '../contracts/internal/host.js';
+import type { PushCheck } from './push-check.js';
 import { encodeFrame, type Frame } from './stored/frames.js';
 import type { HostLog } from './stored/host-log.js';
 import type { InputPort, Receipt } from './types.js';
@@ -12,7 +13,7 @@ const MEGABYTE = 1024 * 1024;
 const BACKLOG_RECORDS = 16_384;
 const BACKLOG_BYTES = 16 * MEGABYTE;
 const MAX_PUSH_BYTES = 64 * MEGABYTE;
-/** For the pushes that wait for room, each counted with its promise. */
+/** The limit on the pushes that wait for room, each counted with its promise. */
 const MAX_WAITING_BYTES = 256 * MEGABYTE;
 const PUSH_OVERHEAD_BYTES = 256;
 const READ_RECORDS = 1024;
@@ -20,7 +21,7 @@ const READ_RECORDS = 1024;
 interface Push {
   readonly part: Buffer;
   readonly count: number;
-  /** From then on its signal cannot withdraw it. */
+  /** After this call, the push's signal cannot withdraw it. */
   stopListening(): void;
   resolve(receipt: Receipt): void;
   reject(error: unknown): void;
@@ -29,14 +30,14 @@ interface Push {
 /** A frame that is durable, and that the job has not read to its end. */
 interface Unread extends Frame {
   readonly end: number;
-  /** The one that began with it. */
+  /** The epoch that began with this frame. */
   readonly epoch: number;
 }
 
 /** What all the inputs of a job share. */
 export interface Epochs {
   current: number;
-  /** For every change of an input. */
+  /** Is notified of every change of an input. */
   readonly changed: Condition;
 }
 
@@ -52,7 +53,7 @@ export class HostInput {
   private waitingBytes = 0;
   private admitted: Push[] = [];
   private readonly unread: Unread[] = [];
-  /** Of what is admitted, being written, or unread. */
+  /** The size of all pushes that are admitted, being written, or unread. */
   private readonly backlog = { records: 0, sizeBytes: 0 };
   private refusal: MillraceError | undefined;
 
@@ -60,7 +61,7 @@ export class HostInput {
     private readonly id: string,
     readonly log: HostLog,
     private readonly epochs: Epochs,
-    private readonly check: (records: readonly unknown[]) => void,
+    private readonly check: PushCheck,
   ) {
     const input = this;
     this.durableEnd = log.end;
@@ -125,7 +126,7 @@ export class HostInput {
     return first === undefined ? this.durableEnd : first.end - first.count;
   }
 
-  /** Of one who has read up to there. What is read again from the disk has lost its epochs. */
+  /** The epoch of a reader that has read up to `position`. What is read again from the disk has lost its epochs. */
   private epochAt(position: number): number {
     if (position < this.firstUnread) return 0;
     const next = this.unread.find(({ end }) => end > position);
@@ -200,10 +201,8 @@ export class HostInput {
     const pushes = this.admitted;
     this.admitted = [];
     const total = pushes.reduce((sum, push) => sum + push.count, 0);
-    const { bytes, count, parts } = encodeFrame(
-      total,
-      pushes.map(({ part }) => part),
-    );
+    const encoded = pushes.map(({ part }) => part);
+    const { bytes, count, parts } = encodeFrame(total, encoded);
     let offset = log.end;
     try {
       await log.append(bytes, count);

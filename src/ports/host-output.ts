@@ -34,7 +34,7 @@ export class HostOutput {
   readonly turns = new Turns();
   isBeingRead = false;
   private readonly changed = new Condition();
-  /** By worker. */
+  /** The file that each worker is writing. */
   private readonly open = new Map<number, OpenFile>();
   private readonly finished = new Map<number, PreparedFile[]>();
   private isLimited = true;
@@ -106,14 +106,10 @@ export class HostOutput {
 
   private async begin(worker: number): Promise<OpenFile> {
     const name = `${randomUUID()}.prepared`;
-    const file = {
-      name,
-      writer: await new FolderStore(this.log.path).create(name),
-      batches: 0,
-      sizeBytes: FILE_HEADER.length,
-    };
+    const writer = await new FolderStore(this.log.path).create(name);
+    const file = { name, writer, batches: 0, sizeBytes: FILE_HEADER.length };
     this.open.set(worker, file);
-    await file.writer.append(FILE_HEADER);
+    await writer.append(FILE_HEADER);
     return file;
   }
 

@@ -18,16 +18,16 @@ import type { Receipt } from './types.js';
 
 /** A job's inputs, outputs and tables, on the main thread. They outlast its restarts. */
 export class HostPorts {
-  /** `stop` has been called. */
+  /** `stop` has been called, though the last checkpoint may be waiting for the inputs to be read. */
   isStopping = false;
   private readonly inputs = new Map<string, HostInput>();
   private readonly outputs = new Map<string, HostOutput>();
-  private readonly queries = new Queries();
+  readonly queries = new Queries();
   private readonly epochs: Epochs = { current: 1, changed: new Condition() };
   private readonly steps: Step[];
   private logs: JobLogs | undefined;
   private isDisposed = false;
-  /** For all that uses the folder once the job has ended. */
+  /** Whatever uses the folder after the job's end takes turns here. */
   private readonly afterwards = new Turns();
 
   readonly link: HostLink = {
@@ -63,12 +63,12 @@ export class HostPorts {
     }
   }
 
-  /** For that checkpoint's manifest. */
+  /** Says how far each log reaches, for that checkpoint's manifest. */
   extentsAt(manifest: Manifest): Map<string, LogExtent> {
     return this.logs!.extentsAt(manifest);
   }
 
-  /** `app.ports`. */
+  /** The value of `app.ports`. */
   get named(): Record<string, unknown> {
     const named = {};
     for (const [name, step] of this.plan.ports ?? []) {
@@ -84,10 +84,6 @@ export class HostPorts {
 
   attach(workers: Parameters<Queries['attach']>[0]): void {
     this.queries.attach(workers, this.epochs.current);
-  }
-
-  detach(): void {
-    this.queries.detach();
   }
 
   /** The workers of an attempt have ended. */

@@ -1,6 +1,5 @@
 import { Stamper } from '../actors/source/stamper.js';
 import { MillraceError, placed, show } from '../base/errors.js';
-import type { Discard } from '../checkpoint/resume/discard.js';
 import { endedStepsOf, endedTimeProblem } from '../checkpoint/resume/ended-time.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import { snapshotOf } from '../checkpoint/stored/snapshot.js';
@@ -8,22 +7,16 @@ import { KeyReader } from '../data/stored/key.js';
 import type { RecordCheck } from '../plan/descriptor.js';
 import { declaredId, hasTime, RIGHT, type SourceStep, timeOriginsOf } from '../plan/logical.js';
 import { isKeyed, type KeyedStep, type Plan } from '../plan/physical.js';
+import type { Beginning } from './resume/job-logs.js';
 
-interface Start {
-  readonly restored: Manifest;
-  readonly discard: Discard;
-}
+export type PushCheck = (records: readonly unknown[]) => void;
 
 /**
  * If nothing reads rejects, a record without a time or a key stops the job, and from the log it would do so at every
  * start. So the push is refused, as far as the steps that take the input's records as they are can tell. Whatever
  * reads rejects, the same goes for a push on its way to a step whose time has ended.
  */
-export function pushCheckOf(
-  plan: Plan,
-  input: SourceStep,
-  { restored, discard }: Start,
-): (records: readonly unknown[]) => void {
+export function pushCheckOf(plan: Plan, input: SourceStep, { restored, discard }: Beginning): PushCheck {
   const ended = endedStepsOf(restored, plan);
   if (plan.steps.some((step) => ended.includes(step.id) && hasTime(input) && timeOriginsOf(step).includes(input))) {
     return () => {

@@ -38,7 +38,7 @@ export class Queries {
   /** Where the inputs stood when this attempt began. */
   private leastEpoch = 0;
   private readonly pending = new Set<Pending>();
-  /** Of those that this attempt has been sent. */
+  /** Counts the queries that this attempt has been sent and has not answered. */
   private unanswered = { count: 0 };
   private refusal: Error | undefined;
 

@@ -2,11 +2,10 @@ import { setImmediate } from 'node:timers/promises';
 import { checkOptions } from '../base/check.js';
 import { recordsIn } from '../contracts/internal/host.js';
 import { partitionOf } from '../data/stored/key.js';
-import type { OperatorStep } from '../plan/logical.js';
-import { isHostLogged, originsOf } from '../plan/logical.js';
+import { isHostLogged, type OperatorStep, originsOf } from '../plan/logical.js';
 import { Prefixes } from '../plan/prefixes.js';
 import { END_OF_ORDER } from '../state/stores/store-order.js';
-import type { Queries, Query } from './queries.js';
+import type { Queries } from './queries.js';
 import type { ReadOptions, Receipt, TablePort } from './types.js';
 
 export interface TableAccess {
@@ -20,11 +19,7 @@ export function tablePortOf(step: OperatorStep, { workers, queries, epochOf }: T
   const isFed = [...originsOf(step)].some((origin) => isHostLogged(origin) || origin.kind === 'rejects');
 
   /** Checks the arguments, and returns the first query and the workers to put it to. */
-  const prepare = (
-    method: 'get' | 'scan',
-    given: unknown,
-    options: ReadOptions,
-  ): { query: Query; owners: number[] } => {
+  const prepare = (method: 'get' | 'scan', given: unknown, options: ReadOptions) => {
     checkOptions(method, options, ['after', 'signal']);
     const { key, values } = prefixes.of(given, method === 'get' ? 'key' : 'prefix');
     const epoch = options.after === undefined ? 1 : epochOf(options.after);

@@ -2,8 +2,8 @@
 import type { StateOverview, StatePage, StateQuery } from '../checkpoint/inspect/types.js';
 import type { HistoryPoint } from '../monitor/types.js';
 
-export interface Insides {
-  /** Of the job's module. */
+export interface AppInternals {
+  /** The file name of the job's module. */
   readonly name: string;
   readonly startedAt: number;
   /** A point for each second of the last ten minutes. */
@@ -13,4 +13,4 @@ export interface Insides {
   statePage(query: StateQuery): Promise<StatePage>;
 }
 
-export const insides = new WeakMap<object, Insides>();
+export const appInternals = new WeakMap<object, AppInternals>();

@@ -7,6 +7,7 @@ import { Turns } from '../base/waiting.js';
 import type { StartingPoint } from '../checkpoint/resume/starting-point.js';
 import { checkpointsIn } from '../checkpoint/stored/manifest.js';
 import type { JobFolder } from '../ports/job-parts.js';
+import { atExit } from './at-exit.js';
 import type { Settings } from './settings/options.js';
 
 export type FolderPaths = Pick<JobFolder, 'root' | 'checkpoints' | 'evicted' | 'spool'>;
@@ -17,13 +18,22 @@ type Release = () => Promise<void>;
 export const STORAGE_NOTE = 'millrace-storage';
 const IN_USE = 'Another job is running';
 
-/** So that a run that starts is not kept out by one in this process that only revisits the folder. */
+/** Locks are taken in turn, so that a starting run is not kept out by one in this process that only revisits the folder. */
 const locking = new Turns();
 
 export async function claimFolder({ dir, checkpoint: { storage } }: Settings): Promise<JobFolder> {
   if (dir !== undefined && dir !== storage) await refuseOtherCheckpoints(dir, storage ?? join(dir, 'checkpoints'));
   const root = dir ?? (await mkdtemp(resolve(tmpdir(), 'millrace-')));
-  const remove = dir === undefined ? removeAtLast(root) : async (): Promise<void> => {};
+  // A temporary folder also goes if the process exits without waiting for its job.
+  const cancelExitHook = dir === undefined ? atExit(() => rmSync(root, REMOVAL)) : undefined;
+  let isRemoved = false;
+  const remove = async (): Promise<void> => {
+    if (cancelExitHook === undefined) return;
+    await rm(root, REMOVAL).finally(() => {
+      isRemoved = true;
+      cancelExitHook();
+    });
+  };
   const releases = dir === undefined ? [] : [await locking.take(() => lock(dir))];
   const release = async (): Promise<void> => void (await Promise.all(releases.map((each) => each())));
   try {
@@ -34,7 +44,7 @@ export async function claimFolder({ dir, checkpoint: { storage } }: Settings): P
   }
   const checkpoints = typeof storage === 'string' ? storage : join(root, 'checkpoints');
   const revisit: JobFolder['revisit'] = async (work) => {
-    if (dir === undefined && temporaries.has(root)) return work();
+    if (dir === undefined && !isRemoved) return work();
     if (dir === undefined) {
       throw new MillraceError(
         'The job has been disposed of, and its temporary folder with it. Read its outputs first.',
@@ -81,23 +91,8 @@ export async function noteStorage(root: string, location: string, { manifest, is
   if (wanted !== noted) await (wanted === undefined ? rm(note) : writeFile(note, wanted, { flush: true }));
 }
 
-const temporaries = new Set<string>();
 /** At an exit, the storage thread may still be adding files. */
 const REMOVAL = { recursive: true, force: true, maxRetries: 5, retryDelay: 10 };
-
-function removeTemporaries(): void {
-  for (const root of temporaries) rmSync(root, REMOVAL);
-}
-
-/** A temporary folder also goes if the process exits without waiting for its job. */
-function removeAtLast(root: string): Release {
-  if (temporaries.size === 0) process.on('exit', removeTemporaries);
-  temporaries.add(root);
-  return () =>
-    rm(root, REMOVAL).finally(() => {
-      if (temporaries.delete(root) && temporaries.size === 0) process.off('exit', removeTemporaries);
-    });
-}
 
 /** The lock belongs to an open file, so the system releases it however the process ends. The file itself stays. */
 async function lock(dir: string): Promise<Release> {

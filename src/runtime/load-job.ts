@@ -49,11 +49,8 @@ export async function importModule(path: string): Promise<Record<string, unknown
   try {
     return await jiti.import(path);
   } catch (error) {
-    const {
-      problem,
-      place,
-      cause = error,
-    } = syntaxErrorOf(error) ?? unknownExportOf(error) ?? unknownModuleOf(error) ?? placed(error, {});
+    const known = syntaxErrorOf(error) ?? unknownExportOf(error) ?? unknownModuleOf(error);
+    const { problem, place, cause = error } = known ?? placed(error, {});
     throw new MillraceError(`${path} could not be loaded. ${problem}`, place, { cause });
   }
 }
@@ -93,7 +90,7 @@ export function originalPosition(frame: CodePosition): CodePosition {
   return { ...frame, line: entry.originalLine + 1, column: (calledName?.index ?? entry.originalColumn) + 1 };
 }
 
-/** In a worker. */
+/** Imports the job's module in a worker. */
 export async function loadJob(path: string): Promise<JobDefinition> {
   const defined = await collectJobs(() => withoutServers(() => importModule(path)));
   const jobs = defined.filter((job) => fileOf(job.url) === path);

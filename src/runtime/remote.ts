@@ -79,14 +79,6 @@ export async function isRunningIn(dir: string): Promise<boolean> {
   );
 }
 
-export function remoteStatus(dir: string): Promise<Status> {
-  return call(dir, { method: 'status' }) as Promise<Status>;
-}
-
-export async function remoteSavepoint(dir: string, path: string): Promise<void> {
-  await call(dir, { method: 'savepoint', path });
-}
-
 /** On Linux and Windows it is no file, and goes with the process. At full length, all versions of Node read it alike. */
 function newAddress(): string {
   const name = `millrace-${randomBytes(12).toString('hex')}`;
@@ -111,7 +103,7 @@ async function reach(dir: string): Promise<{ socket: Socket; token: string }> {
   return { socket, token };
 }
 
-async function call(dir: string, request: Omit<Request, 'token'>): Promise<unknown> {
+export async function callJob<Result>(dir: string, request: Omit<Request, 'token'>): Promise<Result> {
   const { socket, token } = await reach(dir);
   if (request.method === 'status') socket.setTimeout(PATIENCE_MS, () => socket.destroy());
   const bytes = await buffer(socket.end(JSON.stringify({ ...request, token }))).catch(() => Buffer.alloc(0));
@@ -122,7 +114,7 @@ async function call(dir: string, request: Omit<Request, 'token'>): Promise<unkno
   }
   const reply = decodeValue(bytes) as Reply;
   if ('problem' in reply) throw new MillraceError(reply.problem);
-  return reply.value;
+  return reply.value as Result;
 }
 
 async function readNote(dir: string): Promise<Note> {

@@ -8,12 +8,12 @@ import { copyValue } from '../data/stored/value.js';
 import type { Status } from '../monitor/types.js';
 import { unkeptWarningsOf } from '../plan/kept.js';
 import type { HostPort } from '../ports/types.js';
-import { insides } from './app-internals.js';
+import { appInternals } from './app-internals.js';
 import { claimFolder } from './job-folder.js';
 import { importablePath } from './load-job.js';
 import { checkSettings, fittedSettings, type RunOptions, settingsOf } from './settings/options.js';
 import { Restarts } from './supervisor/restarts.js';
-import { isWorkerThread } from './threading/worker-mark.js';
+import { isWorkerThread } from './threading/worker-flag.js';
 
 /** By default a stop takes a last checkpoint and closes no window, so that a later run goes on from there. */
 export interface StopOptions {
@@ -94,15 +94,13 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
     stop(stopOptions = {}) {
       checkOptions('stop', stopOptions, ['deadline', 'drain']);
       const drains = checkChoice('`drain`', stopOptions.drain, [false, true]);
-      supervisor.stop(
-        drains ? 'drain' : 'stop',
-        durationMs('`deadline`', stopOptions.deadline ?? '30s', 'not negative'),
-      );
+      const deadlineMs = durationMs('`deadline`', stopOptions.deadline ?? '30s', 'not negative');
+      supervisor.stop(drains ? 'drain' : 'stop', deadlineMs);
       return done;
     },
     [Symbol.asyncDispose]: () => app.stop().finally(() => ports.dispose()),
   };
-  insides.set(app, {
+  appInternals.set(app, {
     name: basename(jobPath),
     startedAt,
     history: () => board.throughput.points,

@@ -13,7 +13,7 @@ import type { HostedStorage } from '../checkpoint/store/hosted-storage.js';
 import { CheckpointRepository, type RepositoryOptions } from '../checkpoint/store/repository.js';
 import { checkpointId, type Manifest } from '../checkpoint/stored/manifest.js';
 import type { SegmentOwner } from '../checkpoint/stored/segment.js';
-import { type InFlightFile, pushedPositionsIn, type SplitStart } from '../checkpoint/stored/snapshot.js';
+import { pushedPositionsIn } from '../checkpoint/stored/snapshot.js';
 import { FolderStore } from '../objects/folder.js';
 import type { FileStore } from '../objects/store.js';
 import { removeStore } from '../state/stores/lmdb/origin.js';
@@ -21,7 +21,7 @@ import { LmdbWriter } from '../state/stores/lmdb/writer.js';
 import type { SegmentRef, TableId, WriteBackStage } from '../state/stores/partition-store.js';
 import { SpooledStore } from './hosted/spooled-store.js';
 import { type FolderPaths, noteStorage } from './job-folder.js';
-import { connect, serve } from './threading/control.js';
+import { type Calls, connect, serve } from './threading/control.js';
 import { StoredPartition } from './threading/stored-partition.js';
 import { WriteGuard } from './threading/write-guard.js';
 
@@ -32,7 +32,7 @@ export interface StorageTask extends RepositoryOptions, FolderPaths {
   /** Names this start of the job, and any history of checkpoints that it begins. */
   readonly attempt: string;
   /** The user's own storage, if there is one. */
-  readonly hosted: { readonly location: string; readonly port: MessagePort } | undefined;
+  readonly userStorage: { readonly location: string; readonly port: MessagePort } | undefined;
   readonly guard: SharedArrayBuffer;
   /** Closing this one ends the thread. */
   readonly main: MessagePort;
@@ -42,9 +42,14 @@ export interface StorageTask extends RepositoryOptions, FolderPaths {
 /** The savepoint is given by its path. */
 export type StartChoice = Omit<StartRequest, 'run' | 'savepoint'> & { readonly savepoint?: string | undefined };
 
-export class StorageService {
+/** The picked calls go straight to the repository. */
+export type StorageCalls = Calls<
+  StorageService & Pick<CheckpointRepository, 'addStarts' | 'saveInFlight' | 'loadInFlight'>
+>;
+
+class StorageService {
   private start: (StartingPoint & { readonly files: FileStore }) | undefined;
-  private repository: CheckpointRepository | undefined;
+  repository: CheckpointRepository | undefined;
   private readonly partitions: StoredPartition[] = [];
   private readonly guard: WriteGuard;
   private readonly workersGone: Promise<unknown>;
@@ -56,16 +61,12 @@ export class StorageService {
 
   /** Returns the checkpoint to start from, so that the job can be checked against it before `open` changes anything. */
   async choose({ savepoint, ...choice }: StartChoice): Promise<{ manifest: Manifest; location: string }> {
-    const { hosted, spool, checkpoints, attempt } = this.task;
-    const files = await (hosted === undefined
+    const { userStorage, spool, checkpoints, attempt } = this.task;
+    const files = await (userStorage === undefined
       ? FolderStore.open(checkpoints)
-      : SpooledStore.open(hosted.location, connect<HostedStorage>(hosted.port), spool));
-    const request = {
-      ...choice,
-      run: attempt,
-      savepoint: savepoint === undefined ? undefined : new FolderStore(savepoint),
-    };
-    this.start = { ...(await startingPointOf(files, request)), files };
+      : SpooledStore.open(userStorage.location, connect<HostedStorage>(userStorage.port), spool));
+    const source = savepoint === undefined ? undefined : new FolderStore(savepoint);
+    this.start = { ...(await startingPointOf(files, { ...choice, run: attempt, savepoint: source })), files };
     await noteStorage(this.task.root, files.location, this.start);
     return { manifest: this.start.manifest, location: (this.start.source ?? files).location };
   }
@@ -76,10 +77,6 @@ export class StorageService {
     this.repository = await CheckpointRepository.open(this.start!.files, this.start!, this.task);
     const kept = new Set(owners.map(storeNameOf));
     for (const name of await readdir(evicted).catch(() => [])) if (!kept.has(name)) removeStore(join(evicted, name));
-  }
-
-  addStarts(starts: readonly SplitStart[]): Promise<void> {
-    return this.repository!.addStarts(starts);
   }
 
   async publish(
@@ -103,14 +100,6 @@ export class StorageService {
   async statePage(query: StateQuery): Promise<StatePage> {
     const { readStatePage } = await import('../checkpoint/inspect/read.js');
     return this.repository!.inspect((files, manifest) => readStatePage(files, manifest, query));
-  }
-
-  saveInFlight(batches: readonly Uint8Array[]): Promise<InFlightFile> {
-    return this.repository!.saveInFlight(batches);
-  }
-
-  loadInFlight(file: string): Promise<readonly Uint8Array[]> {
-    return this.repository!.loadInFlight(file);
   }
 
   /** Returns the number by which the calls below know the partition, and where its LMDB will be. */
@@ -151,7 +140,7 @@ export class StorageService {
     return this.partitions[partition]!.inStore((writer) => writer.mark(checkpointId(this.task.attempt, checkpoint)));
   }
 
-  /** After the last checkpoint. The workers have ended, but what they sent last may be yet to arrive. */
+  /** Is called after the last checkpoint. The workers have ended, but what they sent last may be yet to arrive. */
   async finish(): Promise<void> {
     await this.workersGone;
     await Promise.all(this.partitions.map((partition) => partition.caughtUp()));
@@ -186,7 +175,7 @@ function giveWayToWorkers(): void {
 export default async function runStorage(task: StorageTask): Promise<void> {
   giveWayToWorkers();
   const service = new StorageService(task);
-  for (const port of [task.main, ...task.workers]) serve(service, port);
+  for (const port of [task.main, ...task.workers]) serve(service, port, () => service.repository);
   await once(task.main, 'close');
   for (const port of task.workers) port.close();
   await service.close();

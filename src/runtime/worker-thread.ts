@@ -10,11 +10,8 @@ import { Worker } from '../actors/worker.js';
 import { planOf } from '../api/job.js';
 import { MillraceError } from '../base/errors.js';
 import { watchOutages } from '../base/outages.js';
-import type { Barrier } from '../checkpoint/protocol/barrier.js';
-import type { Completed } from '../checkpoint/protocol/coordinator.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import type { SegmentOwner } from '../checkpoint/stored/segment.js';
-import type { StepSnapshot } from '../checkpoint/stored/snapshot.js';
 import type { HostLink } from '../contracts/internal/host.js';
 import { BATCH_RECORDS } from '../mailbox/batch.js';
 import { Network, type NetworkMemory } from '../mailbox/network.js';
@@ -28,13 +25,13 @@ import { LmdbStore } from '../state/stores/lmdb/store.js';
 import { NO_STORE } from '../state/stores/no-store.js';
 import { OwnStore, type StoreLink } from '../state/stores/own-store.js';
 import type { PartitionStore, SegmentRef } from '../state/stores/partition-store.js';
-import { linkOver, type StorePorts } from './hosted/hosted-state.js';
 import { loadJob } from './load-job.js';
 import type { WorkerSettings } from './settings/options.js';
-import type { StorageService } from './storage-thread.js';
+import type { StorageCalls } from './storage-thread.js';
 import { type Calls, connect, type SentError, sendError, serve } from './threading/control.js';
+import { linkOver, type StorePorts } from './threading/state-store-server.js';
 import { ThreadClock } from './threading/thread-clock.js';
-import { markWorkerThread } from './threading/worker-mark.js';
+import { markWorkerThread } from './threading/worker-flag.js';
 
 export interface WorkerTask {
   readonly worker: number;
@@ -60,14 +57,18 @@ export interface WorkerEvents extends HostLink {
   fail(error: SentError): void;
 }
 
-export class WorkerService {
+/** These calls go straight to the thread's `Worker`. */
+type Delegated = 'recommit' | 'loadKept' | 'checkpoint' | 'hurry' | 'commit' | 'commitAll' | 'endBootstrap';
+export type WorkerCalls = Calls<WorkerService & Pick<Worker, Delegated>>;
+
+class WorkerService {
   private readonly events: Calls<WorkerEvents>;
-  private readonly storage: Calls<StorageService>;
+  private readonly storage: StorageCalls;
   private readonly stores: LmdbStore[] = [];
   private readonly store: 'lmdb' | 'memory' | StoreLink;
   private readonly outages = watchOutages();
   private plan: Plan | undefined;
-  private worker: Worker | undefined;
+  worker: Worker | undefined;
   private scheduler: Scheduler | undefined;
   private answer: ((query: Query) => Promise<Answer>) | undefined;
 
@@ -123,39 +124,11 @@ export class WorkerService {
     return this.worker.recover();
   }
 
-  recommit(): Promise<void> {
-    return this.worker!.recommit();
-  }
-
-  loadKept(): Promise<void> {
-    return this.worker!.loadKept();
-  }
-
   async open(): Promise<void> {
     await this.worker!.open();
     setImmediate()
       .then(() => this.scheduler!.run())
       .catch((error: unknown) => this.fail(error));
-  }
-
-  checkpoint(barrier: Barrier): Promise<StepSnapshot[]> {
-    return this.worker!.checkpoint(barrier);
-  }
-
-  hurry(checkpoint: number): void {
-    this.worker!.hurry(checkpoint);
-  }
-
-  commit(watermarks: ReadonlyMap<string, number>): Promise<void> {
-    return this.worker!.commit(watermarks);
-  }
-
-  commitAll(completed: Completed): Promise<void> {
-    return this.worker!.commitAll(completed);
-  }
-
-  endBootstrap(): void {
-    this.worker!.endBootstrap();
   }
 
   probe(): WorkerProbe {
@@ -212,6 +185,7 @@ export class WorkerService {
 export default async function runWorker(task: WorkerTask): Promise<void> {
   markWorkerThread();
   rehearseState();
-  serve(new WorkerService(task), task.control);
+  const service = new WorkerService(task);
+  serve(service, task.control, () => service.worker);
   await once(task.control, 'close');
 }

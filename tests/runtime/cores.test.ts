@@ -1,6 +1,6 @@
 /** The files and figures are those of the kernel's cgroup-v2.rst (`cpu.max`) and sched-bwc.rst (version 1). */
 import { expect, test, vi } from 'vitest';
-import { usableCores } from '../../src/runtime/settings/cores.js';
+import { usableCores } from '../../src/runtime/settings/default-size.js';
 import { folderWith } from '../harness/child.js';
 
 const CORES = vi.hoisted(() => 16);

@@ -1,5 +1,8 @@
 /** Figures as people read them. One that is absent, or came as text because it is not finite, is a dash. */
 
+import * as figures from '../../base/figures.js';
+
+export const { counted } = figures;
 export const NONE = '–';
 
 type Figure = number | null | undefined;
@@ -17,7 +20,7 @@ export const whole = finite(WHOLE.format);
 export const exact = finite(EXACT.format);
 export const short = finite((value) => SHORT.format(Math.round(value * 100) / 100));
 export const rate = finite((value) => `${short(value)}/s`);
-export const percent = finite((share) => `${Math.round(share * 100)}%`);
+export const percent = finite(figures.percent);
 export const clock = finite(CLOCK.format);
 
 export const bytes = finite((size) => {
@@ -50,8 +53,4 @@ export function watermark(value: Figure | string): string {
   const ms = Number(value ?? Number.NaN);
   if (ms === Infinity) return 'end of input';
   return ms === -Infinity ? 'no watermark' : instant(ms);
-}
-
-export function counted(count: number, noun: string): string {
-  return `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
 }

@@ -1,14 +1,14 @@
 /** Asks the job how it stands while the page is in view, and hands the answer to each section. */
 import type { HistoryPoint } from '../../monitor/types.js';
 import { get, Refusal, type Snapshot } from './api.js';
-import { Charts } from './charts.js';
 import { byId, h, render } from './dom.js';
-import { checkpoints, failures, rejects, userMetrics } from './events.js';
 import { clock } from './format.js';
-import { JobGraph } from './graph.js';
-import { StateBrowser } from './state-browser.js';
-import { stepDetails } from './step.js';
-import { diagnoses, endNotice, heading, headlines } from './summary.js';
+import { Charts } from './sections/charts.js';
+import { checkpoints, failures, rejects, userMetrics } from './sections/events.js';
+import { JobGraph } from './sections/graph.js';
+import { StateBrowser } from './sections/state-browser.js';
+import { stepDetails } from './sections/step.js';
+import { diagnoses, endNotice, heading, headlines } from './sections/summary.js';
 import { followTheme } from './theme.js';
 
 /** The browser may share the job's cores. */

@@ -1,20 +1,24 @@
 /** What several sections are made of. */
 import { type Child, h, type View } from './dom.js';
 
-export interface Column<Row> {
+export interface TableColumn<Row> {
   readonly title: string;
   readonly cell: (row: Row, place: number) => Child;
   /** Columns hold figures unless they say otherwise. */
   readonly isText?: boolean;
 }
 
+export function textColumn<Row>(title: string, cell: TableColumn<Row>['cell']): TableColumn<Row> {
+  return { title, cell, isText: true };
+}
+
 export function table<Row>(
   label: string,
-  columns: readonly Column<Row>[],
+  columns: readonly TableColumn<Row>[],
   rows: readonly Row[],
   keyOf?: (row: Row) => string | number,
 ): View {
-  const kind = ({ isText }: Column<Row>): string => (isText ? 'text' : 'figure');
+  const kind = ({ isText }: TableColumn<Row>): string => (isText ? 'text' : 'figure');
   const head = h('tr', {}, ...columns.map((column) => h('th', { class: kind(column), scope: 'col' }, column.title)));
   const body = rows.map((row, place) =>
     h(
@@ -31,8 +35,8 @@ export function scrolling(label: string, content: View): View {
   return h('div', { class: 'scrolling', tabindex: 0, role: 'group', 'aria-label': label }, content);
 }
 
-export function title(heading: string, note?: string): View {
-  return h('div', { class: 'title' }, h('h2', {}, heading), h('span', { class: 'muted' }, note));
+export function title(heading: string, note?: string, tag: string = 'h2'): View {
+  return h('div', { class: 'title' }, h(tag, {}, heading), h('span', { class: 'muted' }, note));
 }
 
 export function fact(name: string, value: string, note?: string): View {

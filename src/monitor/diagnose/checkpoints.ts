@@ -1,6 +1,6 @@
 import { show } from '../../base/errors.js';
 import { spanOfMs } from '../../base/figures.js';
-import { KEPT_CYCLES, type Part } from '../checkpoint-history.js';
+import { type CheckpointPhase, KEPT_CYCLES } from '../checkpoint-history.js';
 import type { Diagnosis } from '../types.js';
 import { type Evidence, PATIENCE_MS } from './evidence.js';
 
@@ -12,27 +12,22 @@ export function failingCheckpoints({ checkpoints }: Evidence): Diagnosis[] {
   return [{ kind: 'failing-checkpoints', step: undefined, problem, remedy }];
 }
 
-export function slowCheckpoints({ checkpoints, checkpointEveryMs: everyMs }: Evidence): Diagnosis[] {
+export function slowCheckpoints({ checkpoints, settings }: Evidence): Diagnosis[] {
+  const { everyMs } = settings.checkpoint;
   const { cycles, underWay } = checkpoints;
   const isStalled = underWay !== undefined && underWay.durationMs > Math.max(everyMs, PATIENCE_MS);
   const areSlow = cycles.length === KEPT_CYCLES && cycles.every(({ durationMs }) => durationMs > everyMs);
   if (!isStalled && !areSlow) return [];
   const { durationMs, slowest } = isStalled ? underWay : cycles.toSorted((a, b) => a.durationMs - b.durationMs)[1]!;
-  const [cause, remedy] = causeOf(slowest);
+  const [cause, speedUp] = causeOf(slowest);
   const problem =
     `${isStalled ? 'A checkpoint has been under way for' : 'Checkpoints take'} ${spanOfMs(durationMs)}, longer than ` +
     `their interval of ${spanOfMs(everyMs)}, so results are committed late. ${spanOfMs(slowest.durationMs)} of that is ${cause}.`;
-  return [
-    {
-      kind: 'slow-checkpoints',
-      step: slowest.step?.id,
-      problem,
-      remedy: `${remedy}, or lengthen the \`checkpoint\` interval.`,
-    },
-  ];
+  const remedy = `${speedUp}, or lengthen the \`checkpoint\` interval.`;
+  return [{ kind: 'slow-checkpoints', step: slowest.step?.id, problem, remedy }];
 }
 
-function causeOf({ kind, step }: Part): [cause: string, remedy: string] {
+function causeOf({ kind, step }: CheckpointPhase): [cause: string, remedy: string] {
   if (step === undefined) {
     return kind === 'commit'
       ? ["the sinks' commits", 'Speed up what the sinks write to']

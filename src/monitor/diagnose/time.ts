@@ -64,7 +64,8 @@ function heldTimeOf(waiting: Step, { samples }: Evidence): Diagnosis | undefined
 }
 
 export function quietSources(evidence: Evidence): Diagnosis[] {
-  const { plan, samples, counters } = evidence;
+  const { plan, samples, counters, activity } = evidence;
+  const { keepsTimeOpen } = evidence.settings.worker;
   const isBootstrapping = samples.some(({ latest }) => latest.probe?.isBootstrapping);
   // Once a bootstrap source has caught up, silence is normal for it.
   const open = sourcesOf(plan).filter(
@@ -73,18 +74,14 @@ export function quietSources(evidence: Evidence): Diagnosis[] {
   );
   const quiet = open.filter(
     ({ id }) =>
-      evidence.quietMs(id) >= PATIENCE_MS && splitsOf(id, samples).every(({ silentMs }) => silentMs >= PATIENCE_MS / 2),
+      activity.quietMs(id) >= PATIENCE_MS && splitsOf(id, samples).every(({ silentMs }) => silentMs >= PATIENCE_MS / 2),
   );
   return quiet.flatMap((source): Diagnosis[] => {
     const { id } = source;
-    const said = (consequence: string, remedy: string): Diagnosis[] => [
-      {
-        kind: 'quiet-source',
-        step: id,
-        problem: `The source ${show(id)} has given no record for ${spanOfMs(evidence.quietMs(id))}${consequence}.`,
-        remedy,
-      },
-    ];
+    const said = (consequence: string, remedy: string): Diagnosis[] => {
+      const problem = `The source ${show(id)} has given no record for ${spanOfMs(activity.quietMs(id))}${consequence}.`;
+      return [{ kind: 'quiet-source', step: id, problem, remedy }];
+    };
     const check = source.isInput
       ? 'Check that the program pushes to it.'
       : 'Check that its input is being written, and its path or topic.';
@@ -92,14 +89,10 @@ export function quietSources(evidence: Evidence): Diagnosis[] {
     const { watermark } = evidence.steps[plan.steps.indexOf(source)]!;
     const isHolding = hasTime(source) && !followsClock(source, watermark ?? -Infinity);
     // A source that has gone idle holds back only a job to which nothing else comes.
-    if (
-      waiting !== undefined &&
-      isHolding &&
-      !isBootstrapping &&
-      (watermark !== undefined || quiet.length === open.length)
-    ) {
+    const isHeeded = watermark !== undefined || quiet.length === open.length;
+    if (waiting !== undefined && isHolding && !isBootstrapping && isHeeded) {
       const stands = Number.isFinite(watermark) ? `stands at ${showTime(watermark!)}` : 'stands still';
-      const hasEnded = evidence.keepsTimeOpen && splitsOf(id, samples).every(({ slowest }) => slowest === undefined);
+      const hasEnded = keepsTimeOpen && splitsOf(id, samples).every(({ slowest }) => slowest === undefined);
       return said(
         `, so event time ${stands}, and ${effectOn(waiting)}`,
         hasEnded
@@ -120,18 +113,14 @@ function followsClock({ time }: SourceStep, watermark: number): boolean {
   return time!.of === undefined || (time!.advancesWhenQuiet && Date.now() - watermark < time!.disorderMs + PATIENCE_MS);
 }
 
-/** Those that give no output without it come first. */
+/** The steps that need event time. Those that give no output without it come first. */
 function needingTime({ steps }: Plan): Step[] {
-  return [...steps.filter(waitsForTime), ...steps.filter(expiresByTime)];
+  return [...steps.filter(waitsForTime), ...steps.filter((step) => timeTraitsOf(step).expiresByWatermark)];
 }
 
 function effectOn(step: Step): string {
   const id = show(declaredId(step));
   return waitsForTime(step) ? `${id} waits` : `nothing expires in ${id}, whose state can only grow`;
-}
-
-function expiresByTime(step: Step): boolean {
-  return timeTraitsOf(step).expiresByWatermark === true;
 }
 
 function waitsForTime(step: Step): boolean {

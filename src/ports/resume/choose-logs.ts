@@ -21,19 +21,19 @@ import {
   portOf,
 } from '../stored/log-folders.js';
 import type { StorageNote, StorageNotes } from '../stored/storage-notes.js';
-import { type Evidence, type Survey, surveyLog } from './survey.js';
 import {
   inputFromSavepoint,
   inputWithoutCheckpoint,
+  type LogDecision,
   lostBehindKeptTable,
   orphanLoss,
   outputFromSavepoint,
   resumedInput,
   resumedOutput,
-  type Verdict,
-} from './verdicts.js';
+} from './decisions.js';
+import { type CheckpointEvidence, type Survey, surveyLog } from './survey.js';
 
-export interface Choice {
+export interface LogStart {
   readonly plan: Plan;
   readonly settings: PortSettings;
   readonly root: string;
@@ -45,7 +45,7 @@ export interface Choice {
 }
 
 /** Where a start's logs come from. */
-interface Origins {
+interface Origins extends LogStart {
   readonly own: LogsPlace;
   readonly saved: LogsPlace | undefined;
   readonly note: StorageNote | undefined;
@@ -55,9 +55,9 @@ interface Origins {
   readonly keptIn: string | undefined;
 }
 
-/** By the name of the log's folder, also for the logs of steps that the job no longer has. */
-export async function chooseLogs(choice: Choice): Promise<Map<string, Verdict>> {
-  const { plan, settings, root, restored, isNewHistory } = choice;
+/** The decisions are by the name of the log's folder, also for the logs of steps that the job no longer has. */
+export async function chooseLogs(start: LogStart): Promise<Map<string, LogDecision>> {
+  const { plan, settings, root, restored, isNewHistory } = start;
   const wanted = plan.steps.filter(isHostLogged).map(logFolderOf);
   const saved = isNewHistory && settings.from !== undefined ? await savedPlace(settings.from) : undefined;
   const formerRun = isNewHistory
@@ -67,27 +67,26 @@ export async function chooseLogs(choice: Choice): Promise<Map<string, Verdict>> 
   const found = [...(await logsAt(own)), ...(saved ? await logsAt(saved) : []), ...(restored.logs?.keys() ?? [])];
   if (wanted.length === 0 && found.length === 0) return new Map();
 
-  const stored = await choice.notes.read();
+  const stored = await start.notes.read();
   const note = stored?.run === own.run ? stored : undefined;
   const isFresh = isNewHistory && restored.checkpoint === 0;
   const keptIn = isFresh && wanted.length > 0 ? await keptLocation(plan, restored.run) : undefined;
-  const verdicts = new Map<string, Verdict>();
+  const decisions = new Map<string, LogDecision>();
   // The sort puts the inputs first, since what becomes of an output depends on whether they lose pushes.
   for (const name of [...new Set([...wanted, ...found, ...(note?.logs.keys() ?? [])])].sort()) {
-    const arePushesKept = [...verdicts].every(([other, { loss }]) => portOf(other).kind === 'output' || !loss);
-    const circumstances = { ...choice, own, saved, note, isFresh, keptIn, arePushesKept };
-    const verdict = await (wanted.includes(name) ? verdictOn : verdictOnOrphan)(name, circumstances).catch(
-      (error: unknown) => {
-        throw placed(error, { step: portOf(name).id });
-      },
-    );
-    verdicts.set(name, verdict);
+    const arePushesKept = [...decisions].every(([other, { loss }]) => portOf(other).kind === 'output' || !loss);
+    const circumstances = { ...start, own, saved, note, isFresh, keptIn, arePushesKept };
+    const decide = wanted.includes(name) ? decideLog : decideOrphan;
+    const decision = await decide(name, circumstances).catch((error: unknown) => {
+      throw placed(error, { step: portOf(name).id });
+    });
+    decisions.set(name, decision);
   }
-  refuseLosses(verdicts, choice.discard);
-  return verdicts;
+  refuseLosses(decisions, start.discard);
+  return decisions;
 }
 
-async function verdictOn(name: string, start: Choice & Origins & { arePushesKept: boolean }): Promise<Verdict> {
+async function decideLog(name: string, start: Origins & { arePushesKept: boolean }): Promise<LogDecision> {
   const { kind } = portOf(name);
   const { position } = checkpointEvidence(name, start.restored);
   const { own, saved } = await surveysOf(name, start);
@@ -101,26 +100,26 @@ async function verdictOn(name: string, start: Choice & Origins & { arePushesKept
     const { isTemporary } = start.settings.worker;
     return { log: own, seenEnd: 0, loss: isTemporary ? undefined : lostBehindKeptTable(own, kind, start.keptIn) };
   }
-  const verdict =
+  const decision =
     kind === 'output' ? resumedOutput(own) : start.isFresh ? inputWithoutCheckpoint(own) : resumedInput(own, position);
   // The logs of a job without a `dir` end with its process, and a manifest of version 2 cannot show that they were empty.
   const isUnknowable =
     start.settings.dir === undefined && start.restored.logs === undefined && start.note === undefined;
-  if (!isUnknowable || verdict.loss === undefined) return verdict;
+  if (!isUnknowable || decision.loss === undefined) return decision;
   return {
-    ...verdict,
+    ...decision,
     loss: undefined,
     warning: 'The earlier release recorded nothing of its log, so it begins anew.',
   };
 }
 
-async function verdictOnOrphan(name: string, start: Choice & Origins): Promise<Verdict> {
+async function decideOrphan(name: string, start: Origins): Promise<LogDecision> {
   const { kind } = portOf(name);
   const { own, saved = own } = await surveysOf(name, start);
   return { log: saved.end > own.end ? saved : own, loss: orphanLoss(own, kind) ?? orphanLoss(saved, kind) };
 }
 
-async function surveysOf(name: string, start: Choice & Origins): Promise<{ own: Survey; saved?: Survey }> {
+async function surveysOf(name: string, start: Origins): Promise<{ own: Survey; saved?: Survey }> {
   const { restored, note, saved, isNewHistory } = start;
   const noted = note?.logs.get(name);
   const evidence = checkpointEvidence(name, restored);
@@ -136,7 +135,7 @@ async function surveysOf(name: string, start: Choice & Origins): Promise<{ own: 
   };
 }
 
-function checkpointEvidence(name: string, { steps, logs }: Manifest): Evidence & { isExpected: boolean } {
+function checkpointEvidence(name: string, { steps, logs }: Manifest): CheckpointEvidence & { isExpected: boolean } {
   const { kind, id } = portOf(name);
   const checkpointed = logs?.get(name);
   const sink = kind === 'output' ? snapshotOf(steps, 'sink', id) : undefined;
@@ -163,8 +162,8 @@ async function keptLocation(plan: Plan, run: string): Promise<string | undefined
 }
 
 /** One error names them all, so that one change to `discard` is enough. */
-function refuseLosses(verdicts: ReadonlyMap<string, Verdict>, discard: Discard): void {
-  const losses = [...verdicts].flatMap(([name, { loss }]) => {
+function refuseLosses(decisions: ReadonlyMap<string, LogDecision>, discard: Discard): void {
+  const losses = [...decisions].flatMap(([name, { loss }]) => {
     const { id } = portOf(name);
     return loss === undefined || discard.allows(id) ? [] : [{ id, ...loss }];
   });

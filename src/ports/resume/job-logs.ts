@@ -11,7 +11,7 @@ import { FolderStore } from '../../objects/folder.js';
 import { writeFile } from '../../objects/store.js';
 import { isHostLogged } from '../../plan/logical.js';
 import { HostLog } from '../stored/host-log.js';
-import { type LogRecord, OpenLedger, readLedger, writeLedger } from '../stored/ledger.js';
+import { type LogRecord, readLedger, trackLog, writeLedger } from '../stored/ledger.js';
 import {
   copyLog,
   hasBegun,
@@ -25,21 +25,19 @@ import {
 } from '../stored/log-folders.js';
 import type { StorageNote, StorageNotes } from '../stored/storage-notes.js';
 import { endedAt, hasTerm, type Term, withTerm } from '../stored/terms.js';
-import { type Choice, chooseLogs } from './choose-logs.js';
+import { chooseLogs, type LogStart } from './choose-logs.js';
+import type { LogDecision } from './decisions.js';
 import { layOut } from './lay-out.js';
-import type { Verdict } from './verdicts.js';
 
 /** Far more than an output can commit. */
 const IDS_PER_MS = 100;
 
-export interface Beginning extends Pick<Choice, 'restored' | 'isNewHistory' | 'discard'> {
+export interface Beginning extends Pick<LogStart, 'restored' | 'isNewHistory' | 'discard'> {
   /** Makes that checkpoint the job's latest. */
   begin(): Promise<void>;
 }
 
-interface Opening extends Beginning, Choice {
-  warn(message: string): void;
-}
+type Opening = Beginning & LogStart & { warn(message: string): void };
 
 interface Entry {
   /** A removed output has only the extent that it ended with, so that its ids go on from there if it comes back. */
@@ -49,10 +47,10 @@ interface Entry {
 
 /** The host logs of one run of a job, and the records that show a later run what they held. */
 export class JobLogs {
-  /** These three are by the name of the log's folder. */
+  /** These two are by the name of the log's folder. */
   readonly logs = new Map<string, HostLog>();
   private readonly entries = new Map<string, Entry>();
-  private readonly ledgers = new Map<string, OpenLedger>();
+  private readonly ledgerClosers: (() => Promise<void>)[] = [];
   private readonly term = randomUUID();
   private lastClosed: StorageNote | undefined;
 
@@ -63,9 +61,9 @@ export class JobLogs {
 
   /** A refusal changes nothing. No log is deleted before `begin`, and those of a new history are there by then. */
   static async open(opening: Opening): Promise<JobLogs> {
-    const verdicts = await chooseLogs(opening);
+    const decisions = await chooseLogs(opening);
     const logs = new JobLogs(placeInJob(opening.root, opening.restored.run), opening.notes);
-    await logs.begin(verdicts, opening).catch(async (error: unknown) => {
+    await logs.begin(decisions, opening).catch(async (error: unknown) => {
       await logs.closeLedgers();
       throw error;
     });
@@ -106,21 +104,21 @@ export class JobLogs {
     const stored = await readLedger(this.place.ledgers, first);
     if (stored === undefined || !hasTerm(stored.terms.slice(-1), this.term)) return;
     await this.writeLedgers(note);
-    await this.notes.writeClosed(note);
+    await this.notes.write('closed', note);
     this.lastClosed = note;
   }
 
-  private async begin(verdicts: ReadonlyMap<string, Verdict>, opening: Opening): Promise<void> {
+  private async begin(decisions: ReadonlyMap<string, LogDecision>, opening: Opening): Promise<void> {
     const { place } = this;
     const wanted = opening.plan.steps.filter(isHostLogged).map(logFolderOf);
-    if (opening.isNewHistory && verdicts.size > 0) {
+    if (opening.isNewHistory && decisions.size > 0) {
       await writeFile(await FolderStore.open(place.logs), NOT_BEGUN, async () => {});
     }
-    for (const [name, verdict] of verdicts) {
+    for (const [name, decision] of decisions) {
       const { kind, id } = portOf(name);
-      const { end, terms } = verdict.log;
+      const { end, terms } = decision.log;
       if (wanted.includes(name)) {
-        await this.openLog(name, verdict).catch((error: unknown) => {
+        await this.openLog(name, decision).catch((error: unknown) => {
           throw placed(error, { step: id });
         });
       } else if (kind === 'output') {
@@ -132,21 +130,17 @@ export class JobLogs {
     await opening.begin();
 
     if (!hasBegun(place)) await rm(join(place.logs, NOT_BEGUN)).then(() => syncFolder(place.logs));
-    if (verdicts.size > 0) await this.notes.writeOpened(note);
-    await this.removeUnwanted([...verdicts.keys()], opening.root);
-    for (const [name, log] of this.logs) {
-      const ledger = await OpenLedger.open(join(place.ledgers, name));
-      this.ledgers.set(name, ledger);
-      log.onChange = () => ledger.note(log);
-    }
-    for (const [name, { loss, warning }] of verdicts) {
+    if (decisions.size > 0) await this.notes.write('opened', note);
+    await this.removeUnwanted([...decisions.keys()], opening.root);
+    for (const [name, log] of this.logs) this.ledgerClosers.push(await trackLog(join(place.ledgers, name), log));
+    for (const [name, { loss, warning }] of decisions) {
       const { id } = portOf(name);
       if (loss !== undefined) opening.warn(`${id}: A loss was accepted, as asked. ${loss.problem}`);
       if (warning !== undefined) opening.warn(`${id}: ${warning}`);
     }
   }
 
-  private async openLog(name: string, { log: chosen, seenEnd }: Verdict): Promise<void> {
+  private async openLog(name: string, { log: chosen, seenEnd }: LogDecision): Promise<void> {
     const path = join(this.place.logs, name);
     const isInput = portOf(name).kind === 'input';
     // A host would take a new batch for a repeat if it had an id that the host has seen.
@@ -188,6 +182,6 @@ export class JobLogs {
   }
 
   private async closeLedgers(): Promise<void> {
-    await Promise.all([...this.ledgers.values()].map((ledger) => ledger.close()));
+    await Promise.all(this.ledgerClosers.splice(0).map((close) => close()));
   }
 }

@@ -33,7 +33,7 @@ export interface Survey extends LogExtent {
 }
 
 /** What the checkpoints' side knows of a log. */
-export interface Evidence {
+export interface CheckpointEvidence {
   /** The note beside the checkpoints has this of it. */
   readonly noted?: LogRecord | undefined;
   /** The checkpoint has this, with the batches that it has yet to commit. */
@@ -46,7 +46,7 @@ export interface Evidence {
   readonly prepared?: readonly PreparedFile[] | undefined;
 }
 
-export async function surveyLog(place: LogsPlace, name: string, evidence: Evidence): Promise<Survey> {
+export async function surveyLog(place: LogsPlace, name: string, evidence: CheckpointEvidence): Promise<Survey> {
   const { noted, checkpointed, position, prepared } = evidence;
   const isInput = portOf(name).kind === 'input';
   const path = join(place.logs, name);
@@ -118,7 +118,7 @@ async function pieceOf(path: string, start: number): Promise<Piece> {
 }
 
 /** The prepared files that a crash has kept from being committed. They are to have the checkpoint's last ids. */
-async function uncommittedIn(folder: string, evidence: Evidence, foundEnd: number): Promise<Piece[]> {
+async function uncommittedIn(folder: string, evidence: CheckpointEvidence, foundEnd: number): Promise<Piece[]> {
   const waiting = [];
   for (const file of evidence.prepared ?? []) {
     if (await unlessCode(['ENOENT'], stat(join(folder, file.name)))) waiting.push(file);

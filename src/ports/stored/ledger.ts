@@ -8,7 +8,7 @@
  * after a kill, may be behind after a power cut, and is never ahead.
  */
 import { writeSync } from 'node:fs';
-import { type FileHandle, open, readFile } from 'node:fs/promises';
+import { open, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import {
@@ -57,30 +57,22 @@ export function unlessDamaged<T>(reading: Promise<T>): Promise<T | undefined> {
   });
 }
 
-/** The ledger of a log that is in use. */
-export class OpenLedger {
-  private constructor(private handle: FileHandle | undefined) {}
-
-  static async open(path: string): Promise<OpenLedger> {
-    return new OpenLedger(await open(path, 'r+'));
-  }
-
-  /** This reaches only the page cache, which takes less time than handing it to another thread would. */
-  note(extent: LogExtent): void {
-    if (this.handle === undefined) return;
-    const bytes = encodeExtent(extent);
+/** Keeps the ledger at `path` up to date with `log`, until the function that it resolves with is called. */
+export async function trackLog(path: string, log: LogExtent & { onChange(): void }): Promise<() => Promise<void>> {
+  const handle = await open(path, 'r+');
+  log.onChange = () => {
+    const bytes = encodeExtent(log);
     try {
-      writeSync(this.handle.fd, bytes, 0, bytes.length, HEADER_BYTES);
+      // This reaches only the page cache, which takes less time than handing it to another thread would.
+      writeSync(handle.fd, bytes, 0, bytes.length, HEADER_BYTES);
     } catch {
       // The change to the log is durable and must stand. The ledger is only behind, until the next.
     }
-  }
-
-  async close(): Promise<void> {
-    const { handle } = this;
-    this.handle = undefined;
-    await handle?.close();
-  }
+  };
+  return () => {
+    log.onChange = () => {};
+    return handle.close();
+  };
 }
 
 function encodeExtent({ start, end }: LogExtent): Buffer {

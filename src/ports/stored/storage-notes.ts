@@ -43,15 +43,8 @@ export class StorageNotes {
     });
   }
 
-  writeOpened(note: StorageNote): Promise<void> {
-    return this.write(OPENED, note, Infinity);
-  }
-
-  writeClosed(note: StorageNote): Promise<void> {
-    return this.write(CLOSED, note, CLOSING_MS);
-  }
-
-  private write(name: string, note: StorageNote, limitMs: number): Promise<void> {
+  write(kind: 'opened' | 'closed', note: StorageNote): Promise<void> {
+    const [name, limitMs] = kind === 'opened' ? [OPENED, Infinity] : [CLOSED, CLOSING_MS];
     return this.using(limitMs, async (files) => {
       await writeDescription(files, name, FORMAT, note);
       await files.secure?.([name]);

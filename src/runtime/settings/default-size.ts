@@ -1,8 +1,7 @@
 /** The defaults of `workers` and `memory`, which keep a job that spills within its container or machine. */
-import { totalmem } from 'node:os';
+import { availableParallelism, totalmem } from 'node:os';
 import { KEY_GROUPS } from '../../data/stored/key.js';
 import { controlGroups } from './control-groups.js';
-import { usableCores } from './cores.js';
 
 const MB = 2 ** 20;
 /** What comes on top of `memory` once state spills: for the main and storage threads, and for each worker's heap. */
@@ -26,6 +25,19 @@ export function usableMemoryBytes(root: string = '/'): number {
         [read('memory.limit_in_bytes'), /^hierarchical_memory_limit (\d+)/m.exec(read('memory.stat'))?.[1]],
   );
   return Math.min(totalmem(), ...limits.map(Number).filter((sizeBytes) => sizeBytes > 0));
+}
+
+/**
+ * How many cores this process can keep busy. A container's CPU limit is a quota of time on all the machine's cores,
+ * which Node 20 does not look at. A fraction of a core counts as one.
+ */
+export function usableCores(root: string = '/'): number {
+  const quotas = controlGroups('cpu', root).map(({ version, read }) => {
+    const files = version === 2 ? ['cpu.max'] : ['cpu.cfs_quota_us', 'cpu.cfs_period_us'];
+    const [quota, period] = files.map(read).join(' ').trim().split(/\s+/);
+    return Number(quota) / Number(period);
+  });
+  return Math.min(availableParallelism(), ...quotas.filter((cores) => cores > 0).map(Math.ceil));
 }
 
 /** One for each core, while their heaps take at most half of what the process leaves. */

@@ -20,12 +20,12 @@ const OLD_FACTOR = 3;
 /** The storage thread's garbage is large buffers, which only a collection frees. A small nursery makes those frequent. */
 export const STORAGE_HEAP: ResourceLimits = { maxYoungGenerationSizeMb: 3 };
 
-/** For a job that sends no whole record to another worker. */
+/** The heap for a job that sends no whole record to another worker. */
 export function withSmallNursery(heap: ResourceLimits): ResourceLimits {
   return { ...heap, maxYoungGenerationSizeMb: Math.min(heap.maxYoungGenerationSizeMb!, COMBINING_YOUNG_MB) };
 }
 
-/** For a worker with this part of the job's `memory`. */
+/** The heap for a worker with this part of the job's `memory`. */
 export function heapOf(memoryBytes: number): ResourceLimits {
   const memoryMb = memoryBytes / 2 ** 20;
   return {

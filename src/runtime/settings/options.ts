@@ -71,7 +71,6 @@ export interface Settings {
   readonly from: string | undefined;
   readonly fromCheckpoint: number | undefined;
   readonly logger: Logger | undefined;
-  readonly discard: readonly string[];
 }
 
 const NAMES = [
@@ -136,7 +135,6 @@ export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEM
     restart: restartSettingsOf(options.restart),
     from: from === undefined ? from : checkPath('`from`', from, "the path of a savepoint's folder"),
     fromCheckpoint: fromCheckpoint === undefined ? undefined : checkCount('`fromCheckpoint`', fromCheckpoint, 0),
-    discard: [...discard],
   };
 }
 

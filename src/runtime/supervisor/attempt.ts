@@ -59,7 +59,7 @@ export class Attempt {
       deployment.unlessFailed(storage.choose(choice)),
       deployment.onEveryWorker((worker) => worker.load()),
     ]);
-    const discard = new Discard(settings.discard, manifest);
+    const discard = new Discard(settings.worker.discard, manifest);
     const restored = fitted(manifest, plan, { location, discard, editedGroups, warn: (text) => board.warn(text) });
     const owners = plan.steps
       .filter(isKeyed)
@@ -68,7 +68,7 @@ export class Attempt {
     const begin = (): Promise<void> => deployment.unlessFailed(storage.open(owners));
     await ports.open({ restored, isNewHistory: restored.run === attempt, begin, discard });
     this.completed = restored.checkpoint;
-    if (deployment.hostedState !== undefined) await deployment.unlessFailed(deployment.hostedState.open());
+    if (deployment.storeServer !== undefined) await deployment.unlessFailed(deployment.storeServer.open());
     const edited = await startWorkers(plan, restored, (call, callsSinks) =>
       callsSinks ? this.withSinks(deployment.onEveryWorker(call)) : deployment.onEveryWorker(call),
     );
@@ -80,7 +80,7 @@ export class Attempt {
       plan,
       restored,
       attempt,
-      discard: settings.discard,
+      discard: settings.worker.discard,
       publish: (each) => this.publish(each),
     });
     return restored;

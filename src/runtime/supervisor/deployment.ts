@@ -12,14 +12,15 @@ import { outlineOf } from '../../plan/outline.js';
 import type { Plan } from '../../plan/physical.js';
 import type { HostPorts } from '../../ports/host-ports.js';
 import type { JobFolder } from '../../ports/job-parts.js';
-import { HostedState } from '../hosted/hosted-state.js';
+import { atExit } from '../at-exit.js';
 import { STORAGE_HEAP, withSmallNursery } from '../settings/heap.js';
 import type { Settings } from '../settings/options.js';
-import type { StorageService, StorageTask } from '../storage-thread.js';
-import { type Calls, connect, receiveError, serve } from '../threading/control.js';
+import type { StorageCalls, StorageTask } from '../storage-thread.js';
+import { connect, receiveError, serve } from '../threading/control.js';
+import { StateStoreServer } from '../threading/state-store-server.js';
 import { WriteGuard } from '../threading/write-guard.js';
 import { Threads } from '../threads.js';
-import type { WorkerEvents, WorkerService, WorkerTask } from '../worker-thread.js';
+import type { WorkerCalls, WorkerEvents, WorkerTask } from '../worker-thread.js';
 import type { Restarts } from './restarts.js';
 
 /** How long connectors get to close before their threads are terminated. */
@@ -38,22 +39,23 @@ export interface Launch {
 
 /** The threads of one attempt, from their start to their end. */
 export class Deployment {
-  /** It starts with the time, so that the output files of successive runs sort in order. */
+  /** The attempt's id starts with the time, so that the output files of successive runs sort in order. */
   readonly attempt: string = Date.now().toString(36) + randomBytes(3).toString('hex');
-  readonly storage: Calls<StorageService>;
-  readonly workers: Calls<WorkerService>[] = [];
+  readonly storage: StorageCalls;
+  readonly workers: WorkerCalls[] = [];
   /** Resolves once every source has emitted all that it ever will. */
   readonly sourcesEnded: Promise<unknown>;
   /** Resolves once every bootstrap source has been read to its present end. */
   readonly sourcesCaughtUp: Promise<unknown>;
 
-  /** If the user has a state store of their own. */
-  readonly hostedState: HostedState | undefined;
+  /** Set if the user has a state store of their own. */
+  readonly storeServer: StateStoreServer | undefined;
 
   private readonly failure = new AbortController();
   private readonly closing = new AbortController();
   private readonly board: StatusBoard;
   private readonly guard = new WriteGuard();
+  private readonly cancelExitHook: () => void;
   private readonly storageThread: Threads;
   private storageEnded: Promise<unknown> | undefined;
   private readonly storagePorts: MessagePort[] = [];
@@ -71,7 +73,7 @@ export class Deployment {
 
     setMaxListeners(0, this.closing.signal);
     if (typeof settings.stateStore === 'object') {
-      this.hostedState = new HostedState(settings.stateStore, this.closing.signal, hostedLimitMs(settings));
+      this.storeServer = new StateStoreServer(settings.stateStore, this.closing.signal, userCallLimitMs(settings));
     }
 
     const shuffles = plan.edges.some(({ kind }) => kind === 'shuffle' || kind === 'ordered');
@@ -96,11 +98,8 @@ export class Deployment {
       this.startWorker(launch, { worker, network, storage: port1 }, listener);
 
     this.storageThread = new Threads({ file: './storage-thread.js', count: 1, resourceLimits: STORAGE_HEAP, died });
-    this.storage = this.startStorage(
-      launch,
-      toStorage.map(({ port2 }) => port2),
-    );
-    this.guard.arm();
+    this.storage = this.startStorage(launch, toStorage);
+    this.cancelExitHook = atExit(() => this.guard.close());
   }
 
   /** The first failure stands. */
@@ -113,12 +112,12 @@ export class Deployment {
     return unlessAborted(work, this.failure.signal);
   }
 
-  /** The same, for a call that nothing waits for before it closes the threads. */
+  /** As `unlessFailed`, but it also rejects if the threads are closed while the call is under way. */
   unlessEnded<T>(work: Promise<T>): Promise<T> {
     return unlessAborted(this.unlessFailed(work), this.closing.signal);
   }
 
-  onEveryWorker<T>(call: (worker: Calls<WorkerService>) => Promise<T>): Promise<T[]> {
+  onEveryWorker<T>(call: (worker: WorkerCalls) => Promise<T>): Promise<T[]> {
     return this.unlessFailed(Promise.all(this.workers.map(call)));
   }
 
@@ -132,16 +131,9 @@ export class Deployment {
     for (const port of this.workerPorts) port.close();
     await this.workerThreads.terminate();
     // A failure of these only leaves work for the next start.
-    if (this.hostedState !== undefined)
-      await within(
-        CLOSE_MS,
-        this.hostedState.close().catch(() => {}),
-      );
-    if (stores !== undefined)
-      await within(
-        CLOSE_MS,
-        this.storage.finish().catch(() => {}),
-      );
+    const tryBriefly = (work: Promise<void>): Promise<unknown> => within(CLOSE_MS, work).catch(() => {});
+    if (this.storeServer !== undefined) await tryBriefly(this.storeServer.close());
+    if (stores !== undefined) await tryBriefly(this.storage.finish());
     if (stores === 'kept') await Promise.race([this.storage.syncStores().catch(() => {}), this.storageEnded]);
     this.closing.abort(new Error('The job is closing.'));
     const [main, ...others] = this.storagePorts;
@@ -149,7 +141,7 @@ export class Deployment {
     await this.storageEnded;
     for (const port of others) port.close();
     await this.storageThread.terminate();
-    this.guard.disarm();
+    this.cancelExitHook();
     if (results === undefined) {
       this.board.warn(
         `A connector had not closed after ${CLOSE_MS / 1000} s, and was cut off. Make a sink's output durable in ` +
@@ -159,37 +151,31 @@ export class Deployment {
     for (const result of results ?? []) if (result.status === 'rejected') throw result.reason;
   }
 
-  private startStorage({ settings, folder }: Launch, workers: MessagePort[]): Calls<StorageService> {
+  private startStorage({ settings, folder }: Launch, toWorkers: MessageChannel[]): StorageCalls {
+    const workers = toWorkers.map(({ port2 }) => port2);
     const { storage, compresses, retain } = settings.checkpoint;
-    const { root, checkpoints, evicted, spool } = folder;
+    const { release, remove, revisit, ...paths } = folder;
     const { port1, port2: main } = new MessageChannel();
     this.storagePorts.push(port1);
-    let hosted: StorageTask['hosted'];
+    let userStorage: StorageTask['userStorage'];
     if (typeof storage === 'object') {
       const channel = new MessageChannel();
-      serve(hostedStorage(storage, this.closing.signal, hostedLimitMs(settings)), channel.port1);
+      serve(hostedStorage(storage, this.closing.signal, userCallLimitMs(settings)), channel.port1);
       this.storagePorts.push(channel.port1);
-      hosted = { location: storage.location, port: channel.port2 };
+      userStorage = { location: storage.location, port: channel.port2 };
     }
     const { attempt, guard } = this;
-    const task = {
-      root,
-      checkpoints,
-      evicted,
-      spool,
+    const task: StorageTask = {
+      ...paths,
       compresses,
       retain,
       attempt,
-      hosted,
+      userStorage,
       guard: guard.memory,
       main,
       workers,
     };
-    this.storageEnded = this.storageThread.run(task satisfies StorageTask, [
-      main,
-      ...workers,
-      ...(hosted ? [hosted.port] : []),
-    ]);
+    this.storageEnded = this.storageThread.run(task, [main, ...workers, ...(userStorage ? [userStorage.port] : [])]);
     return connect(port1);
   }
 
@@ -201,7 +187,7 @@ export class Deployment {
     const { jobPath, params, plan, settings, board, restarts } = launch;
     const control = new MessageChannel();
     const events = new MessageChannel();
-    const storePorts = this.hostedState?.connectWorker();
+    const storePorts = this.storeServer?.connectWorker();
     const task: WorkerTask = {
       ...own,
       store: storePorts ?? (settings.stateStore as 'lmdb' | 'memory'),
@@ -223,7 +209,7 @@ export class Deployment {
 }
 
 /** How long a call to a user's storage or store may take. While the job runs, its checkpoints give up first. */
-function hostedLimitMs({ checkpoint }: Settings): number {
+function userCallLimitMs({ checkpoint }: Settings): number {
   return checkpoint.timeoutMs * (checkpoint.tolerate + 2);
 }
 

@@ -1,5 +1,6 @@
 import { timerDelay } from '../../base/duration.js';
 import { MillraceError } from '../../base/errors.js';
+import { within } from '../../base/within.js';
 import type { PolicyRequest } from '../../checkpoint/protocol/policy.js';
 
 export interface SavepointRequest {
@@ -10,7 +11,7 @@ export interface SavepointRequest {
 
 /** What the host has asked of a job. It outlasts a restart. */
 export class Requests {
-  /** Those that no complete checkpoint has yet been taken for. */
+  /** The savepoints that still wait for a complete checkpoint. */
   readonly savepoints: SavepointRequest[] = [];
   private readonly stops: PolicyRequest[] = [];
   private listener: ((request: PolicyRequest) => void) | undefined;
@@ -45,12 +46,10 @@ export class Requests {
   }
 
   /** Resolves after that time, or as soon as the job is asked to stop. */
-  async waitUnlessStopping(delayMs: number): Promise<void> {
-    let timer: NodeJS.Timeout | undefined;
-    await new Promise<void>((resolve) => {
-      timer = setTimeout(resolve, timerDelay(delayMs));
-      this.listen(({ kind }) => kind === 'stopping' && resolve());
-    });
-    clearTimeout(timer);
+  waitUnlessStopping(delayMs: number): Promise<void> {
+    return within(
+      timerDelay(delayMs),
+      new Promise((resolve) => this.listen(({ kind }) => kind === 'stopping' && resolve())),
+    );
   }
 }

@@ -41,7 +41,7 @@ export function restartSettingsOf(given: RestartOptions | false = {}): RestartSe
 export class Restarts {
   /** The records that have thrown in two attempts, the latest last. */
   poisons: Poison[] = [];
-  /** Those that have thrown once. */
+  /** The records that have thrown once. */
   private suspects: Poison[] = [];
   private hasNewSuspect = false;
   private hasOneShotSplit = false;

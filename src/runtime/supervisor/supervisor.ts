@@ -17,8 +17,6 @@ export class Supervisor {
   /** Undefined once there is no checkpoint left to wait for. */
   private deadlines: NodeJS.Timeout[] | undefined = [];
   private overdue: MillraceError | undefined;
-  /** `stop` has been called, though the last checkpoint may be waiting for the inputs to be read. */
-  private isStopping = false;
 
   private constructor(private readonly launch: Launch) {
     this.attempt = new Attempt(launch, this.requests);
@@ -54,7 +52,7 @@ export class Supervisor {
       await this.attempt.savepointsSettled();
       const mayGoOn = reason !== 'finish' || settings.worker.keepsTimeOpen;
       const stores = mayGoOn && settings.dir !== undefined ? 'kept' : 'unwanted';
-      ports.detach();
+      ports.queries.detach();
       await board.sampler.probeLast();
       board.sampler.detach();
       await this.attempt.deployment.close(stores);
@@ -93,7 +91,6 @@ export class Supervisor {
       this.attempt.deployment.fail(this.overdue);
     };
     this.deadlines?.push(setTimeout(giveUp, timerDelay(deadlineMs)));
-    this.isStopping = true;
     this.requests.stop({ kind: 'stopping' });
     const end = (): void => {
       const leaveRecordsAt = mayLeaveRecords(this.launch) ? performance.now() + deadlineMs / 4 : Infinity;
@@ -124,13 +121,13 @@ export class Supervisor {
         if (!isFirst) await this.recover(this.known);
         return await this.attempt.run();
       } catch (error) {
-        const { isStopping } = this;
+        const { isStopping } = launch.ports;
         await this.abandon();
         const delayMs = isStopping ? undefined : launch.restarts.delayAfter(error, this.attempt.isHealthy);
         if (delayMs === undefined) throw error;
         launch.board.noteRestart(placed(error, {}));
         const restartAt = performance.now() + delayMs;
-        while (!this.isStopping && performance.now() < restartAt)
+        while (!launch.ports.isStopping && performance.now() < restartAt)
           await requests.waitUnlessStopping(restartAt - performance.now());
         if (this.overdue !== undefined) throw this.overdue;
         this.attempt = new Attempt(launch, requests);
@@ -145,7 +142,7 @@ export class Supervisor {
 
   private async abandon(): Promise<void> {
     const { attempt, known } = this;
-    this.launch.ports.detach();
+    this.launch.ports.queries.detach();
     this.launch.board.sampler.detach();
     // Only a user's storage can go on writing after the threads have ended.
     if (typeof this.launch.settings.checkpoint.storage === 'object')

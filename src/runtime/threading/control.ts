@@ -38,15 +38,23 @@ interface Dispatcher {
   call(name: string, ...args: unknown[]): Promise<Outcome<unknown>>;
 }
 
-/** Answers calls on `port` until it closes. A listening port also keeps the thread alive while it sleeps. */
-export function serve(service: object, port: MessagePort): void {
+/**
+ * Answers calls on `port` until it closes. A listening port also keeps the thread alive while it sleeps. A method that
+ * `service` lacks is called on what `delegate` returns.
+ */
+export function serve(service: object, port: MessagePort, delegate?: () => object | undefined): void {
   const dispatcher: Dispatcher = {
-    call: (name, ...args) => outcomeOf(service, name, args),
+    call: (name, ...args) => outcomeOf(name in service ? service : delegate?.(), name, args),
   };
   expose(dispatcher, port as unknown as Endpoint);
 }
 
-async function outcomeOf(service: object, name: string, args: unknown[]): Promise<Outcome<unknown>> {
+function resultOf<T>(outcome: Outcome<T>): T {
+  if ('error' in outcome) throw receiveError(outcome.error);
+  return outcome.value;
+}
+
+async function outcomeOf(service: unknown, name: string, args: unknown[]): Promise<Outcome<unknown>> {
   try {
     return { value: await (service as Record<string, (...args: unknown[]) => unknown>)[name]!(...args) };
   } catch (error) {
@@ -73,9 +81,7 @@ export function serveBlocking(service: object, { port, isAnswered }: BlockingPor
 export function callBlocking<Result>({ port, isAnswered }: BlockingPort, name: string, ...args: unknown[]): Result {
   port.postMessage([name, args]);
   while (Atomics.exchange(isAnswered, 0, 0) === 0) Atomics.wait(isAnswered, 0, 0);
-  const outcome = receiveMessageOnPort(port)!.message as Outcome<Result>;
-  if ('error' in outcome) throw receiveError(outcome.error);
-  return outcome.value;
+  return resultOf<Result>(receiveMessageOnPort(port)!.message);
 }
 
 /** A call to a thread that has died never settles, so callers race these against that death. */
@@ -83,11 +89,8 @@ export function connect<Service>(port: MessagePort): Calls<Service> {
   const remote: Remote<Dispatcher> = wrap(port as unknown as Endpoint);
   const method =
     (name: string) =>
-    async (...args: unknown[]): Promise<unknown> => {
-      const outcome = await remote.call(name, ...args);
-      if ('error' in outcome) throw receiveError(outcome.error);
-      return outcome.value;
-    };
+    async (...args: unknown[]) =>
+      resultOf(await remote.call(name, ...args));
   // Without a `then`, so that a promise can resolve to it.
   return new Proxy({}, { get: (_, name: string) => (name === 'then' ? undefined : method(name)) }) as Calls<Service>;
 }

@@ -6,7 +6,7 @@ import type { LmdbWriter } from '../../state/stores/lmdb/writer.js';
 /** A turn holds at least one transaction. */
 const TURN_MS = 10;
 
-/** Of all the partitions on this thread. */
+/** The latest turn that any partition on this thread has asked for. */
 let lastTurn: Promise<void> = Promise.resolve();
 
 /**
@@ -62,7 +62,7 @@ export class StoredPartition {
     });
   }
 
-  /** Every call so far has ended, or has reached the log. */
+  /** Resolves once every call so far has ended, or has reached the log. */
   async caughtUp(): Promise<void> {
     await this.queue;
   }

@@ -5,7 +5,7 @@ import type { LogKind } from '../stored/log-folders.js';
 import { firstUnshared, hasTerm } from '../stored/terms.js';
 import { holesIn, type Survey } from './survey.js';
 
-export interface Verdict {
+export interface LogDecision {
   /** What to go on with, once the user has accepted any loss. */
   readonly log: Survey;
   readonly loss?: Loss | undefined;
@@ -26,7 +26,7 @@ const ELSEWHERE = 'Start from the savepoint with another `dir` (and another `sto
 const MAX_NAMED = 3;
 
 /** An input's log must hold all that was pushed after the checkpoint's `position`. */
-export function resumedInput(log: Survey, position: number = log.start): Verdict {
+export function resumedInput(log: Survey, position: number = log.start): LogDecision {
   // What is missing before the position harms nothing, but the log can then not be read from further back.
   const needless = holesIn(log, log.start).filter(({ start }) => start < position);
   const start = Math.min(needless.at(-1)?.end ?? log.start, position);
@@ -37,14 +37,14 @@ export function resumedInput(log: Survey, position: number = log.start): Verdict
 }
 
 /** An output's log must hold every batch that was not acknowledged. */
-export function resumedOutput(log: Survey): Verdict {
+export function resumedOutput(log: Survey): LogDecision {
   const loss = lossIn(log, 'output', holesIn(log, log.start));
   const isGone = !log.isPresent && log.terms.length > 0;
   return { log, loss, seenEnd: loss !== undefined || isGone ? log.end : undefined };
 }
 
 /** Without a checkpoint, nothing says which of an input's records have been handled. */
-export function inputWithoutCheckpoint(log: Survey): Verdict {
+export function inputWithoutCheckpoint(log: Survey): LogDecision {
   const problem =
     `The job has no checkpoint, but the log in ${log.path} has been given ${named('input', [{ start: 0, end: log.end }])}, ` +
     'and nothing says how much of that was handled.';
@@ -67,7 +67,7 @@ export function orphanLoss(log: Survey, kind: LogKind): Loss | undefined {
 }
 
 /** The pushes that only the folder's log has are kept if they carry on from the savepoint's, with none missing. */
-export function inputFromSavepoint(saved: Survey, own: Survey, position: number = saved.start): Verdict {
+export function inputFromSavepoint(saved: Survey, own: Survey, position: number = saved.start): LogDecision {
   const first = firstUnshared(own.terms, saved.terms);
   const alone = resumedInput(saved, position);
   if (own.doubt !== undefined) return { ...alone, loss: { ...lossIn(own, 'input', [])!, remedy: ELSEWHERE } };
@@ -88,13 +88,13 @@ export function inputFromSavepoint(saved: Survey, own: Survey, position: number 
  * The folder's batches after the savepoint are left out, since the job makes their results again. That holds if the
  * two logs have a common past, and no push is lost. Those before it stay acknowledged if they were.
  */
-export function outputFromSavepoint(saved: Survey, own: Survey, arePushesKept: boolean): Verdict {
+export function outputFromSavepoint(saved: Survey, own: Survey, arePushesKept: boolean): LogDecision {
   if (saved.terms.length === 0) return { ...resumedOutput(own), seenEnd: own.end };
   const [ownFirst, savedFirst] = [firstUnshared(own.terms, saved.terms), firstUnshared(saved.terms, own.terms)];
   const isRelated = own.terms.some(({ id }) => hasTerm(saved.terms, id));
   const start = Math.max(saved.start, isRelated ? Math.min(own.start, savedFirst ?? saved.end) : 0);
-  const verdict = { ...resumedOutput({ ...saved, start }), seenEnd: own.end };
-  const refused = (problem: string): Verdict => ({ ...verdict, loss: { problem, remedy: ELSEWHERE } });
+  const decision = { ...resumedOutput({ ...saved, start }), seenEnd: own.end };
+  const refused = (problem: string): LogDecision => ({ ...decision, loss: { problem, remedy: ELSEWHERE } });
 
   if (!isRelated || !arePushesKept) {
     if (own.doubt !== undefined) return refused(lossIn(own, 'output', [])!.problem);
@@ -104,14 +104,14 @@ export function outputFromSavepoint(saved: Survey, own: Survey, arePushesKept: b
       );
     }
   }
-  if (ownFirst === undefined) return verdict;
+  if (ownFirst === undefined) return decision;
   if (savedFirst !== undefined && Math.max(start, savedFirst) < Math.min(saved.end, own.end)) {
     return refused(
       `The log in ${own.path} has given out ids as high as those of the savepoint's own batches, so a host may skip these.`,
     );
   }
   const warning = 'The results that were acknowledged after the savepoint come again, in batches with new ids.';
-  return isRelated && arePushesKept && own.start > ownFirst ? { ...verdict, warning } : verdict;
+  return isRelated && arePushesKept && own.start > ownFirst ? { ...decision, warning } : decision;
 }
 
 function lossIn(log: Survey, kind: LogKind, holes: readonly LogExtent[]): Loss | undefined {

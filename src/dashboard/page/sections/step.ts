@@ -1,11 +1,11 @@
 /** The step that was chosen in the graph. */
-import type { PartitionStatus, StepStatus } from '../../monitor/types.js';
-import { type Child, h } from './dom.js';
-import { bytes, counted, duration, percent, rate, short, watermark, whole } from './format.js';
-import { type Column, code, fact, table } from './parts.js';
+import type { PartitionStatus, StepStatus } from '../../../monitor/types.js';
+import { type Child, h } from '../dom.js';
+import { bytes, counted, duration, percent, rate, short, watermark, whole } from '../format.js';
+import { code, fact, type TableColumn, table, textColumn, title } from '../parts.js';
 
-const PARTITIONS: Column<PartitionStatus>[] = [
-  { title: 'Partition', cell: (_, place) => String(place), isText: true },
+const PARTITIONS: TableColumn<PartitionStatus>[] = [
+  textColumn('Partition', (_, place) => String(place)),
   { title: 'In', cell: (each) => rate(each.recordsInPerSecond) },
   { title: 'Out', cell: (each) => rate(each.recordsOutPerSecond) },
   { title: 'Busy', cell: (each) => percent(each.busy) },
@@ -19,8 +19,8 @@ const PARTITIONS: Column<PartitionStatus>[] = [
   { title: 'Lag', cell: (each) => duration(each.lagMs) },
 ];
 
-const HOT_KEYS: Column<StepStatus['hotKeys'][number]>[] = [
-  { title: 'Hot key', cell: ({ key }) => code(key), isText: true },
+const HOT_KEYS: TableColumn<StepStatus['hotKeys'][number]>[] = [
+  textColumn('Hot key', ({ key }) => code(key)),
   { title: 'Share of records', cell: ({ share }) => percent(share) },
   { title: 'Partition', cell: ({ partition }) => String(partition) },
 ];
@@ -30,12 +30,7 @@ export function stepDetails(step: StepStatus | undefined): Child[] {
     return [h('p', { class: 'muted hint' }, 'Choose a step to see its partitions, state and hot keys.')];
   const fedBy = step.inputs.length > 0 ? `, fed by ${step.inputs.join(', ')}` : '';
   return [
-    h(
-      'div',
-      { class: 'title' },
-      h('h3', {}, step.id),
-      h('span', { class: 'muted' }, `${step.kind}, ${counted(step.partitions.length, 'partition')}${fedBy}`),
-    ),
+    title(step.id, `${step.kind}, ${counted(step.partitions.length, 'partition')}${fedBy}`, 'h3'),
     h(
       'dl',
       { class: 'facts' },

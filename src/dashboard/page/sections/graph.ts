@@ -1,8 +1,8 @@
 /** The job graph. Each step is a button, and shows its load by colour, shape and word. */
-import type { StepStatus } from '../../monitor/types.js';
-import { h, render, type View } from './dom.js';
-import { percent, rate } from './format.js';
-import { type Layout, layOut, NODE } from './layout.js';
+import type { StepStatus } from '../../../monitor/types.js';
+import { h, render, type View } from '../dom.js';
+import { percent, rate } from '../format.js';
+import { type GraphLayout, layOut, NODE } from './graph-layout.js';
 
 const BACKPRESSURED_FROM = 0.1;
 const BUSY_FROM = 0.5;
@@ -20,7 +20,7 @@ function loadOf({ partitions }: StepStatus): { tone: string; label: string } {
 }
 
 export class JobGraph {
-  private laidOut: { shape: string; layout: Layout } | undefined;
+  private laidOut: { shape: string; layout: GraphLayout } | undefined;
 
   constructor(
     private readonly element: HTMLElement,
@@ -49,7 +49,7 @@ export class JobGraph {
     ]);
   }
 
-  private node(step: StepStatus, { x, y }: Layout['corners'][number], isChosen: boolean): View {
+  private node(step: StepStatus, { x, y }: GraphLayout['corners'][number], isChosen: boolean): View {
     const { tone, label } = loadOf(step);
     const [taken, given] = [`in ${rate(step.recordsInPerSecond)}`, `out ${rate(step.recordsOutPerSecond)}`];
     return h(

@@ -4,20 +4,20 @@ import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { type HostedCall, hostedCalls } from '../../base/hosted-call.js';
 import type { OpenStateStore, StateStore } from '../../contracts/state-store.js';
 import type { StoreLink } from '../../state/stores/own-store.js';
-import { type BlockingPort, callBlocking, connect, serve, serveBlocking } from '../threading/control.js';
+import { type BlockingPort, callBlocking, connect, serve, serveBlocking } from './control.js';
 
-/** A worker's ends. */
+/** A worker's ends of the asynchronous channel and of the blocking one. */
 export interface StorePorts {
   readonly later: MessagePort;
   readonly now: BlockingPort;
 }
 
-/** For one attempt. */
-export class HostedState {
+/** Serves the store to the workers of one attempt. */
+export class StateStoreServer {
   private readonly call: HostedCall;
   private readonly ports: MessagePort[] = [];
   /** Begins every key. A write of an earlier attempt, which was given up on, may yet land, and must not be read. */
-  private readonly mark = randomBytes(4);
+  private readonly prefix = randomBytes(4);
   private opened: OpenStateStore | undefined;
 
   constructor(
@@ -38,31 +38,31 @@ export class HostedState {
 
   /** What the store gives is copied, since a view would take its whole buffer to the other thread. */
   connectWorker(): StorePorts {
-    const { call, mark } = this;
-    const marked = (key: Uint8Array): Uint8Array => {
+    const { call, prefix } = this;
+    const prefixed = (key: Uint8Array): Uint8Array => {
       // Not a `Buffer`, whose whole pool a store that keeps the key would keep too.
-      const whole = new Uint8Array(mark.length + key.length);
-      whole.set(mark);
-      whole.set(key, mark.length);
+      const whole = new Uint8Array(prefix.length + key.length);
+      whole.set(prefix);
+      whole.set(key, prefix.length);
       return whole;
     };
     const service: Omit<OpenStateStore, 'close'> = {
       get: (key) =>
         call('be read', async () => {
-          const value = await this.opened!.get(marked(key));
+          const value = await this.opened!.get(prefixed(key));
           return value ? new Uint8Array(value) : undefined;
         }),
       scan: (from, to, limit) =>
         call('be scanned', async () => {
-          const entries = await this.opened!.scan(marked(from), marked(to), limit);
+          const entries = await this.opened!.scan(prefixed(from), prefixed(to), limit);
           return entries.map(({ key, value }) => ({
-            key: new Uint8Array(key.subarray(mark.length)),
+            key: new Uint8Array(key.subarray(prefix.length)),
             value: new Uint8Array(value),
           }));
         }),
       write: (changes) =>
         call('be written', async () => {
-          await this.opened!.write(changes.map(({ key, value }) => ({ key: marked(key), value })));
+          await this.opened!.write(changes.map(({ key, value }) => ({ key: prefixed(key), value })));
         }),
     };
     const [later, now] = [new MessageChannel(), new MessageChannel()];

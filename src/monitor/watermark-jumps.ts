@@ -1,18 +1,18 @@
 import type { Notice } from '../actors/actor.js';
 import { showTime } from '../base/duration.js';
 
-type LeapNotice = Extract<Notice, { kind: 'leap' }>;
+type JumpNotice = Extract<Notice, { kind: 'leap' }>;
 
 /** The jumps in event time that have made records late. */
-export class Leaps {
-  /** The latest from each source and worker. */
-  private readonly notices = new Map<string, LeapNotice>();
+export class WatermarkJumps {
+  /** The latest notice from each source and worker. */
+  private readonly notices = new Map<string, JumpNotice>();
 
-  note(notice: LeapNotice): void {
+  note(notice: JumpNotice): void {
     this.notices.set(`${notice.worker} ${notice.step}`, notice);
   }
 
-  /** Several workers may have seen late records after the same leap. */
+  /** Several workers may have seen late records after the same jump. */
   worstOf(step: string): string[] {
     const notices = [...this.notices.values()].filter((notice) => notice.step === step);
     const totals = notices.map(({ leap }) => ({

@@ -1,8 +1,8 @@
 /** Throughput and lag over the last ten minutes. */
 import UPlot from 'uplot';
-import type { HistoryPoint } from '../../monitor/types.js';
-import { byId } from './dom.js';
-import { clock, duration, rate, short } from './format.js';
+import type { HistoryPoint } from '../../../monitor/types.js';
+import { byId } from '../dom.js';
+import { clock, duration, rate, short } from '../format.js';
 
 interface Line {
   readonly label: string;

@@ -1,13 +1,13 @@
 /** Where the steps and edges of the job graph go. */
 import { graphlib, layout } from '@dagrejs/dagre';
-import type { StepStatus } from '../../monitor/types.js';
+import type { StepStatus } from '../../../monitor/types.js';
 
 interface Point {
   readonly x: number;
   readonly y: number;
 }
 
-export interface Layout {
+export interface GraphLayout {
   readonly width: number;
   readonly height: number;
   /** The top left corner of each step, in the order given. */
@@ -20,7 +20,7 @@ export const NODE = { width: 184, height: 88 };
 /** An edge ends straight for this long, under its arrowhead. */
 const ARROW_PX = 10;
 
-export function layOut(steps: readonly StepStatus[], isDownward: boolean): Layout {
+export function layOut(steps: readonly StepStatus[], isDownward: boolean): GraphLayout {
   const graph = new graphlib.Graph();
   graph.setGraph({ rankdir: isDownward ? 'TB' : 'LR', nodesep: 16, ranksep: 48, marginx: 6, marginy: 6 });
   // Nodes are named by place, because an id such as `__proto__` is no safe name for the library's objects.

@@ -1,9 +1,9 @@
 /** Looking up and paging through the state in the latest checkpoint. It asks the job only when the reader does. */
-import type { StateOverview, StatePage, StateRow } from '../../checkpoint/inspect/types.js';
-import { get, Refusal } from './api.js';
-import { type Child, h, render, type View } from './dom.js';
-import { bytes, counted, instant, watermark } from './format.js';
-import { type Column, code, empty, table, title } from './parts.js';
+import type { StateOverview, StatePage, StateRow } from '../../../checkpoint/inspect/types.js';
+import { get, Refusal } from '../api.js';
+import { type Child, h, render, type View } from '../dom.js';
+import { bytes, counted, instant, watermark } from '../format.js';
+import { code, empty, type TableColumn, table, textColumn, title } from '../parts.js';
 
 const PAGE_ROWS = 25;
 const TIMEOUT_MS = 60_000;
@@ -22,10 +22,10 @@ interface Search {
   readonly starts: readonly (string | undefined)[];
 }
 
-const SPLITS: Column<Split>[] = [
-  { title: 'Source', cell: ({ source }) => source, isText: true },
-  { title: 'Split', cell: ({ name }) => name, isText: true },
-  { title: 'Position', cell: ({ position, isDone }) => (isDone ? 'done' : code(position)), isText: true },
+const SPLITS: TableColumn<Split>[] = [
+  textColumn('Source', ({ source }) => source),
+  textColumn('Split', ({ name }) => name),
+  textColumn('Position', ({ position, isDone }) => (isDone ? 'done' : code(position))),
   { title: 'Watermark', cell: (split) => watermark(split.watermark) },
 ];
 const MOST_SPLITS = 200;
@@ -170,20 +170,14 @@ export class StateBrowser {
   }
 }
 
-function columnsOf(step: Step, rows: readonly StateRow[]): Column<StateRow>[] {
-  const column = (name: string, cell: (row: StateRow) => Child): Column<StateRow> => ({
-    title: name,
-    cell,
-    isText: true,
-  });
+function columnsOf(step: Step, rows: readonly StateRow[]): TableColumn<StateRow>[] {
+  const hasAny = (field: keyof StateRow): boolean => rows.some((row) => row[field] !== undefined);
   return [
-    ...step.key.map((field) => column(field, ({ key }) => code(String(key[field] ?? '')))),
-    column('State', ({ state }) => state),
-    ...(rows.some(({ part }) => part !== undefined) ? [column('Part', ({ part }) => part)] : []),
-    column('Value', ({ value }) => code(shortened(JSON.stringify(value) ?? ''))),
-    ...(rows.some(({ expiresAt }) => expiresAt !== undefined)
-      ? [column('Expires', (row) => instant(row.expiresAt))]
-      : []),
+    ...step.key.map((field) => textColumn<StateRow>(field, ({ key }) => code(String(key[field] ?? '')))),
+    textColumn('State', ({ state }) => state),
+    ...(hasAny('part') ? [textColumn<StateRow>('Part', ({ part }) => part)] : []),
+    textColumn('Value', ({ value }) => code(shortened(JSON.stringify(value) ?? ''))),
+    ...(hasAny('expiresAt') ? [textColumn<StateRow>('Expires', (row) => instant(row.expiresAt))] : []),
   ];
 }
 

@@ -1,9 +1,9 @@
 /** The top of the page: how the job stands, and what is wrong with it. */
-import type { Diagnosis, Status } from '../../monitor/types.js';
-import type { Snapshot } from './api.js';
-import { type Child, h } from './dom.js';
-import { bytes, counted, duration, NONE, percent, rate, short, watermark, whole } from './format.js';
-import { fact, withCode } from './parts.js';
+import type { Diagnosis, Status } from '../../../monitor/types.js';
+import type { Snapshot } from '../api.js';
+import { type Child, h } from '../dom.js';
+import { bytes, counted, duration, NONE, percent, rate, short, watermark, whole } from '../format.js';
+import { fact, withCode } from '../parts.js';
 
 const TITLES: Record<Diagnosis['kind'], string> = {
   restarting: 'Restarting',

@@ -1,20 +1,18 @@
 /** What has happened lately, the latest first, and the job's own figures. */
-import type { CheckpointStatus, Status } from '../../monitor/types.js';
-import { type Child, h, type View } from './dom.js';
-import { bytes, clock, duration, exact, NONE, whole } from './format.js';
-import { type Column, code, empty, scrolling, table, title, withCode } from './parts.js';
+import type { CheckpointStatus, Status } from '../../../monitor/types.js';
+import { type Child, h, type View } from '../dom.js';
+import { bytes, clock, duration, exact, NONE, whole } from '../format.js';
+import { code, empty, scrolling, type TableColumn, table, textColumn, title, withCode } from '../parts.js';
 
 const size = (field: 'sizeBytes' | 'writtenBytes' | 'inFlightBytes') => (each: CheckpointStatus) =>
   each.failure === undefined ? bytes(each[field]) : NONE;
 
-const CHECKPOINTS: Column<CheckpointStatus>[] = [
-  { title: 'Number', cell: (each) => String(each.number), isText: true },
-  { title: 'Started', cell: (each) => clock(each.startedAt), isText: true },
-  {
-    title: 'Result',
-    cell: ({ failure }) => (failure === undefined ? 'Complete' : h('span', { class: 'fault' }, `Failed: ${failure}`)),
-    isText: true,
-  },
+const CHECKPOINTS: TableColumn<CheckpointStatus>[] = [
+  textColumn('Number', (each) => String(each.number)),
+  textColumn('Started', (each) => clock(each.startedAt)),
+  textColumn('Result', ({ failure }) =>
+    failure === undefined ? 'Complete' : h('span', { class: 'fault' }, `Failed: ${failure}`),
+  ),
   { title: 'Duration', cell: (each) => duration(each.durationMs) },
   { title: 'Alignment', cell: (each) => duration(each.alignmentMs) },
   { title: 'Size', cell: size('sizeBytes') },
@@ -22,10 +20,10 @@ const CHECKPOINTS: Column<CheckpointStatus>[] = [
   { title: 'In flight', cell: size('inFlightBytes') },
 ];
 
-const USER_METRICS: Column<Status['userMetrics'][number]>[] = [
-  { title: 'Name', cell: ({ name }) => code(name), isText: true },
-  { title: 'Kind', cell: ({ kind }) => kind, isText: true },
-  { title: 'Meaning', cell: ({ help }) => help, isText: true },
+const USER_METRICS: TableColumn<Status['userMetrics'][number]>[] = [
+  textColumn('Name', ({ name }) => code(name)),
+  textColumn('Kind', ({ kind }) => kind),
+  textColumn('Meaning', ({ help }) => help),
   {
     title: 'By worker',
     cell: ({ byWorker }) => byWorker.map((value) => (Number.isNaN(value) ? '–' : exact(value))).join(' · '),
