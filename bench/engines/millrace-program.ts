@@ -21,11 +21,13 @@ function peakRssKilobytes(): number {
 
 const [module, folder, json] = process.argv.slice(2) as [string, string, string];
 const trial = JSON.parse(json) as Trial;
-const { events, parallelism, checkpointMs, input = '', isUncombined = false, rate, warmUpEvents } = trial;
+const { events, parallelism, checkpointMs, input, isUncombined = false, rate, warmUpEvents } = trial;
 const job: Job<unknown, Params> = (await import(module)).default;
 const out = join(folder, 'out');
 mkdirSync(out);
 
+// A job warns of a param that it does not read.
+const given = Object.entries({ input, rate, warmUpEvents }).filter(([, value]) => value !== undefined);
 const peakAnonymousMb = watchAnonymousMemory();
 const app = await start(job, {
   dir: join(folder, 'state'),
@@ -34,7 +36,7 @@ const app = await start(job, {
     checkpointMs === 0 ? false : { every: `${checkpointMs}ms`, ...(trial.isUnaligned && { alignment: 'unaligned' }) },
   memory: trial.memory as RunOptions['memory'],
   stateStore: await storeOf(trial.backend),
-  params: { events, parallelism, input, out, isUncombined, rate, warmUpEvents },
+  params: { events, parallelism, out, isUncombined, ...Object.fromEntries(given) } as Params,
 });
 const buffersMb = Math.ceil(process.memoryUsage().arrayBuffers / 2 ** 20);
 await app.done;
