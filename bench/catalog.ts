@@ -37,7 +37,40 @@ export const GUARDS: readonly Workload[] = [
   { name: 'nested', events: 4_000_000 },
 ];
 
-export const WORKLOADS: readonly Workload[] = [...SEVEN, BIG_STATE, ...GUARDS];
+/** Ordinary jobs across the API, sized for 5 to 8 s on Flink's heap backend. */
+export const WIDE: readonly Workload[] = [
+  { name: 'chain', events: 13_000_000 },
+  { name: 'window-reduce', events: 7_000_000 },
+  { name: 'window-process', events: 10_000_000 },
+  { name: 'window-fold', events: 11_000_000 },
+  { name: 'window-top', events: 10_000_000 },
+  { name: 'sliding-top', events: 4_000_000 },
+  { name: 'early', events: 7_000_000 },
+  { name: 'lateness', events: 9_000_000 },
+  { name: 'sliding-distinct', events: 3_000_000 },
+  { name: 'list-state', events: 5_000_000 },
+  { name: 'map-timers', events: 3_000_000 },
+  { name: 'timers', events: 4_000_000 },
+  { name: 'ttl', events: 5_000_000 },
+  { name: 'event-order', events: 3_000_000 },
+  { name: 'table', events: 6_000_000 },
+  { name: 'groups', events: 4_000_000 },
+  { name: 'lookup', events: 10_000_000 },
+  { name: 'left-join', events: 2_000_000 },
+  { name: 'window-join', events: 3_000_000 },
+  { name: 'two-keys', events: 4_000_000 },
+];
+
+export const WORKLOADS: readonly Workload[] = [...SEVEN, BIG_STATE, ...GUARDS, ...WIDE];
+
+const WINDOW_FORMS = ['two-phase', 'one-phase', 'mini-batch'];
+
+/** The workloads that Flink SQL runs too, each with the ways to write or plan its query. */
+export const SQL_FORMS: Readonly<Record<string, readonly string[]>> = {
+  'keyed-count': ['over', 'group'],
+  tumbling: WINDOW_FORMS,
+  sliding: WINDOW_FORMS,
+};
 
 /** Generators count in 32 bits, and `monthly-uv` keeps its months in as many. */
 export function mostEventsOf(workload: string): number {

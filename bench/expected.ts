@@ -25,6 +25,9 @@ import {
 } from './events.js';
 import { CUSTOMERS, order, orderDigest } from './orders.js';
 import { afterView, NEW_VISITOR, VISITORS, type Visitor, visitDigest } from './visits.js';
+import { STATE_ANSWERS } from './wide/expected-state.js';
+import { TABLE_ANSWERS } from './wide/expected-tables.js';
+import { WINDOW_ANSWERS } from './wide/expected-windows.js';
 
 const WINDOW_MS = 10_000;
 const SLIDE_MS = 2000;
@@ -241,6 +244,9 @@ const GENERATED: Record<string, (events: number) => Answer> = {
   zipf: (events) => runningCount(events, zipfBid),
   nested,
   latency: keyedCount,
+  ...WINDOW_ANSWERS,
+  ...STATE_ANSWERS,
+  ...TABLE_ANSWERS,
 };
 
 async function jsonl(file: string): Promise<Answer> {

@@ -8,11 +8,14 @@ import { parseOptions, USAGE } from './options.js';
 import { Runner } from './runner.js';
 import { checkpoints, length, scaling, workers } from './settings.js';
 import { startup } from './startup.js';
-import { bigState, guards, heap, rocksdb } from './throughput.js';
+import { bigState, guards, heap, rocksdb, sql, wide, wideSmall } from './throughput.js';
 
 const SECTIONS: Record<string, Section> = {
   heap,
   guards,
+  wide,
+  'wide-small': wideSmall,
+  sql,
   rocksdb,
   'big-state': bigState,
   startup,

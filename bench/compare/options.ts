@@ -9,6 +9,9 @@ export const USAGE = `usage: npm run -s bench -- compare [SECTION...] [--runs N]
 Sections, of which the first two are the default, and \`all\` is every one:
   heap         the seven workloads against Flink's heap backend, also uncombined where they combine
   guards       string keys, Zipf keys and nested records
+  wide         twenty ordinary jobs across the API, against Flink's heap backend
+  wide-small   the same with a tenth of the events
+  sql          three of the seven against the fastest form of their query in Flink SQL
   rocksdb      the seven against RocksDB, with fewer events
   big-state    with 512MB of memory, against RocksDB
   startup      the whole process, for 1,000 events

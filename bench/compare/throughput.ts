@@ -1,5 +1,5 @@
 /** The sections that set Millrace's rate against Flink's. */
-import { BIG_STATE, GUARDS, SEVEN, type Workload } from '../catalog.js';
+import { BIG_STATE, GUARDS, SEVEN, SQL_FORMS, WIDE, type Workload } from '../catalog.js';
 import type { Trial } from '../engines/trial.js';
 import { figure, percent } from '../figures.js';
 import { code, each, type Findings, geometricMean, millions, type Section, times, type Verdict } from './findings.js';
@@ -101,6 +101,29 @@ export const heap: Section = async (runner) => {
 export const guards: Section = async (runner) => {
   const races = await race(runner, GUARDS);
   return findingsOf("The guards, against Flink's heap backend", races, [noneUnder(races, 1.5)]);
+};
+
+export const wide: Section = async (runner) => {
+  const races = await race(runner, WIDE);
+  return findingsOf("Ordinary jobs, against Flink's heap backend", races, [noneUnder(races, 1)]);
+};
+
+export const wideSmall: Section = async (runner) => {
+  const smaller = WIDE.map(({ name, events }) => ({ name, events: events / 10 }));
+  const races = await race(runner, smaller);
+  return findingsOf("Short runs of ordinary jobs, against Flink's heap backend", races, [noneUnder(races, 1)]);
+};
+
+export const sql: Section = async (runner) => {
+  const races: Race[] = [];
+  for (const workload of runner.chosen(SEVEN.filter(({ name }) => name in SQL_FORMS))) {
+    const forms = SQL_FORMS[workload.name]!.map((form) => runner.trial('flink', workload, { sql: form }));
+    const [millrace, ...theirs] = await runner.inTurn([runner.trial('millrace', workload), ...forms]);
+    const flink = theirs.reduce((best, series) => (series.rate > best.rate ? series : best));
+    const name = `${workload.name} (${flink.trial.sql})`;
+    races.push({ name, millrace, flink, uncombined: undefined, ratio: millrace.rate / flink.rate });
+  }
+  return findingsOf('Against the fastest form in Flink SQL', races, [noneUnder(races, 1)]);
 };
 
 export const rocksdb: Section = async (runner) => {

@@ -11,6 +11,9 @@ import type { Result, Trial } from './trial.js';
 export type Expected = Pick<Answer, 'results' | 'checksum'>;
 
 const LOOP_SOURCES = ['events.ts', 'expected.ts', 'orders.ts', 'visits.ts'];
+const WIDE_SOURCES = ['events', 'expected-state', 'expected-tables', 'expected-windows'].map(
+  (name) => `wide/${name}.ts`,
+);
 
 export function checked(result: Result, { results, checksum }: Expected): Result {
   if (result.results === results && result.checksum === checksum) return result;
@@ -21,7 +24,8 @@ export function checked(result: Result, { results, checksum }: Expected): Result
 
 function answerTo({ workload, events, input }: Trial): Promise<Expected> {
   if (input !== undefined) return expectedOf(workload, input);
-  return cachedJson({ name: `${workload}-${events}.json`, sources: LOOP_SOURCES }, () => expectedOf(workload, events));
+  const sources = [...LOOP_SOURCES, ...WIDE_SOURCES];
+  return cachedJson({ name: `${workload}-${events}.json`, sources }, () => expectedOf(workload, events));
 }
 
 async function inputOf({ workload, events, input }: Trial): Promise<string | undefined> {

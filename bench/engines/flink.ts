@@ -18,7 +18,8 @@ export const COLLECTORS: Readonly<Record<NonNullable<Trial['collector']>, string
 
 const TRAINING: Trial = { engine: 'flink', workload: 'tumbling', events: 1000, parallelism: 2, checkpointMs: 1000 };
 
-let classPath: string | undefined;
+/** The class paths of a DataStream job and of a SQL one. */
+let classPaths: string[] | undefined;
 
 function jvmFlags({ collector = 'parallel', bufferTimeoutMs }: Trial): string[] {
   return [
@@ -40,6 +41,7 @@ function jobArguments(trial: Trial): string[] {
     'checkpoint-ms': checkpointMs,
     input,
     rate,
+    sql: trial.sql,
     'warm-up-events': warmUpEvents,
   };
   const flags = Object.entries(options).flatMap(([name, value]) =>
@@ -58,12 +60,19 @@ function runJava(trial: Trial, flags: readonly string[]): Promise<Result> {
 
 /** Flink starts much sooner from an archive of parsed classes, which the first call makes by running a small job. */
 export async function runFlink(trial: Trial): Promise<Result> {
-  classPath ??= execFileSync('bash', [INSTALL], { encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] }).trim();
+  classPaths ??= execFileSync('bash', [INSTALL], { encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] }).split(
+    '\n',
+  );
+  const [classPath, sqlClassPath] = classPaths as [string, string];
   const archive = classPath.replace(/\.jar:.*/, '.jsa');
   if (!existsSync(archive)) {
     const partial = `${archive}.${process.pid}.part`;
     await runJava(TRAINING, ['-cp', classPath, `-XX:ArchiveClassesAtExit=${partial}`]);
     renameSync(partial, archive);
   }
-  return runJava(trial, ['-cp', classPath, `-XX:SharedArchiveFile=${archive}`]);
+  return runJava(trial, [
+    '-cp',
+    trial.sql === undefined ? classPath : sqlClassPath,
+    `-XX:SharedArchiveFile=${archive}`,
+  ]);
 }

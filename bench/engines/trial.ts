@@ -23,6 +23,8 @@ export interface Trial {
   /** For Flink. */
   readonly collector?: 'parallel' | 'g1' | 'z' | 'shenandoah';
   readonly bufferTimeoutMs?: number;
+  /** Runs the workload as Flink SQL, in this one of its `SQL_FORMS`. */
+  readonly sql?: string;
 }
 
 /** The line of JSON that an engine's process prints. */

@@ -1,18 +1,11 @@
-import { job, type Stream } from 'millrace';
-import { hash, type Transfer, tag, transfer } from '../events.js';
-import { digests, generated, type Params, timing } from '../harness.js';
+import { job } from 'millrace';
+import { hash, tag } from '../events.js';
+import { digests, type Params } from '../harness.js';
+import { transfers } from '../wide/streams.js';
 
 export default job(import.meta.url, (flow, params: Params) => {
-  const everyOther = (id: string, first: number): Stream<Transfer> => {
-    const events = Math.ceil((params.events - first) / 2);
-    return flow.from(
-      id,
-      generated({ ...params, events }, (i) => transfer(i * 2 + first)),
-      timing(params),
-    );
-  };
-  const orders = everyOther('orders', 0).keyBy('order');
-  const payments = everyOther('payments', 1).keyBy('order');
+  const orders = transfers(flow, params, 'orders').keyBy('order');
+  const payments = transfers(flow, params, 'payments').keyBy('order');
   orders
     .intervalJoin('paid', payments, { from: '0s', to: '3s' }, (order, payment) =>
       hash(

@@ -1,7 +1,7 @@
 /** Runs one workload, and prints its result as one line of JSON. */
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
-import { WORKLOADS } from '../catalog.js';
+import { SQL_FORMS, WORKLOADS } from '../catalog.js';
 import { runChecked } from '../engines/checked.js';
 import type { Trial } from '../engines/trial.js';
 import { callersPath, oneOf, parsedOrExit, SWITCH, TEXT, wholeNumber } from '../flags.js';
@@ -10,9 +10,12 @@ const NAMES = WORKLOADS.map(({ name }) => name);
 
 const USAGE = `usage: npm run -s bench -- WORKLOAD [--events N] [--parallelism P] [--checkpoint-ms MS] [--unaligned] [--input FILE]
   on Millrace: [--memory SIZE] [--state-store lmdb|memory|REDIS_URL] [--uncombined]
-  on Flink:    --flink hashmap|rocksdb
+  on Flink:    --flink hashmap|rocksdb [--sql FORM]
 The workloads are ${NAMES.join(', ')}.
---input is for jsonl, in place of --events.`;
+--input is for jsonl, in place of --events.
+--sql is for ${Object.entries(SQL_FORMS)
+  .map(([name, forms]) => `${name} (${forms.join(', ')})`)
+  .join(', ')}.`;
 
 function parseTrial(): Trial {
   const { values, positionals } = parseArgs({
@@ -24,17 +27,19 @@ function parseTrial(): Trial {
       memory: TEXT,
       'state-store': TEXT,
       flink: TEXT,
+      sql: TEXT,
       input: TEXT,
       uncombined: SWITCH,
       unaligned: SWITCH,
     },
   });
-  const { flink, input, memory, uncombined, 'state-store': store } = values;
+  const { flink, sql, input, memory, uncombined, 'state-store': store } = values;
   const workload = oneOf(NAMES, positionals.join(' '));
   if (input !== undefined && (workload !== 'jsonl' || values.events !== undefined))
     throw new Error('--input is out of place.');
   if (flink !== undefined && (memory ?? store ?? uncombined) !== undefined)
     throw new Error('Flink has no such option.');
+  if (sql !== undefined && (flink === undefined || !(workload in SQL_FORMS))) throw new Error('--sql is out of place.');
   return {
     engine: flink === undefined ? 'millrace' : 'flink',
     workload,
@@ -42,6 +47,7 @@ function parseTrial(): Trial {
     parallelism: wholeNumber('parallelism', values.parallelism ?? availableParallelism()),
     backend: flink === undefined ? store : oneOf(['hashmap', 'rocksdb'], flink),
     checkpointMs: wholeNumber('checkpoint-ms', values['checkpoint-ms'] ?? 1000, 0),
+    sql: sql === undefined ? undefined : oneOf(SQL_FORMS[workload]!, sql),
     memory,
     input: input && callersPath(input),
     isUncombined: uncombined,

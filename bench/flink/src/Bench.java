@@ -1,9 +1,11 @@
 import java.io.IOException;
+import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.ToIntFunction;
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
@@ -29,6 +31,7 @@ public final class Bench {
   private int warmUpEvents;
   private boolean unaligned;
   private String input;
+  private String sql;
 
   public static void main(String[] args) {
     Bench bench = new Bench();
@@ -64,6 +67,7 @@ public final class Bench {
         case "--rate" -> rate = Integer.parseInt(args[n]);
         case "--warm-up-events" -> warmUpEvents = Integer.parseInt(args[n]);
         case "--input" -> input = args[n];
+        case "--sql" -> sql = args[n];
         default -> throw new IllegalArgumentException("unknown option " + flag);
       }
     }
@@ -105,17 +109,15 @@ public final class Bench {
       c.setString("execution.checkpointing.dir", directory.toUri().toString());
       c.setString("execution.checkpointing.unaligned.enabled", Boolean.toString(unaligned));
     }
+    if (sql != null) Sql.configure(c, sql);
     for (String name : System.getProperties().stringPropertyNames()) {
       if (name.startsWith("flink.")) c.setString(name.substring("flink.".length()), System.getProperty(name));
     }
     return c;
   }
 
-  private String run() throws Exception {
-    Configuration configuration = configuration();
-    StreamExecutionEnvironment env = new StreamExecutionEnvironment(configuration);
-    Workloads jobs = new Workloads(env, events);
-    DataStream<Integer> digests = switch (workload) {
+  private DataStream<Integer> digests(Workloads jobs) {
+    return switch (workload) {
       case "keyed-count" -> jobs.keyedCount();
       case "tumbling" -> jobs.tumbling();
       case "sliding" -> jobs.sliding();
@@ -127,10 +129,36 @@ public final class Bench {
       case "string-keys" -> Guards.stringKeys(jobs);
       case "zipf" -> jobs.zipf();
       case "nested" -> Guards.nested(jobs);
+      case "chain" -> WindowJobs.chain(jobs);
+      case "window-reduce" -> WindowJobs.windowReduce(jobs);
+      case "window-process" -> WindowJobs.windowProcess(jobs);
+      case "window-fold" -> WindowJobs.windowFold(jobs);
+      case "window-top" -> WindowJobs.windowTop(jobs);
+      case "sliding-top" -> WindowJobs.slidingTop(jobs);
+      case "early" -> WindowJobs.early(jobs);
+      case "lateness" -> WindowJobs.lateness(jobs);
+      case "sliding-distinct" -> WindowJobs.slidingDistinct(jobs);
+      case "list-state" -> StateJobs.listState(jobs);
+      case "map-timers" -> StateJobs.mapTimers(jobs);
+      case "timers" -> StateJobs.timers(jobs);
+      case "ttl" -> StateJobs.ttl(jobs);
+      case "event-order" -> StateJobs.eventOrder(jobs);
+      case "table" -> TableJobs.table(jobs);
+      case "groups" -> TableJobs.groups(jobs);
+      case "lookup" -> TableJobs.lookup(jobs);
+      case "left-join" -> TableJobs.leftJoin(jobs);
+      case "window-join" -> TableJobs.windowJoin(jobs);
+      case "two-keys" -> StateJobs.twoKeys(jobs);
       case "latency" -> Latency.job(jobs, events, rate, warmUpEvents);
       default -> throw new IllegalArgumentException("unknown workload " + workload);
     };
-    digests.sinkTo(new ChecksumSink());
+  }
+
+  private String run() throws Exception {
+    Configuration configuration = configuration();
+    StreamExecutionEnvironment env = new StreamExecutionEnvironment(configuration);
+    if (sql == null) digests(new Workloads(env, events)).sinkTo(new ChecksumSink<Integer>(digest -> digest));
+    else Sql.attach(env, workload, sql, events);
     JobGraph job = env.getStreamGraph().getJobGraph();
 
     try (MiniCluster cluster = new MiniCluster(new MiniClusterConfiguration.Builder()
@@ -161,17 +189,19 @@ public final class Bench {
     throw new IOException("the kernel does not report peak RSS");
   }
 
-  static final class ChecksumSink implements Sink<Integer> {
+  interface Digest<T> extends ToIntFunction<T>, Serializable {}
+
+  record ChecksumSink<T>(Digest<T> digest) implements Sink<T> {
     @Override
-    public SinkWriter<Integer> createWriter(WriterInitContext context) {
+    public SinkWriter<T> createWriter(WriterInitContext context) {
       return new SinkWriter<>() {
         private long results;
         private int checksum;
 
         @Override
-        public void write(Integer digest, Context ignored) {
+        public void write(T result, Context ignored) {
           results++;
-          checksum += digest;
+          checksum += digest.applyAsInt(result);
         }
 
         @Override

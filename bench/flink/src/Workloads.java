@@ -19,10 +19,10 @@ import org.apache.flink.util.Collector;
 
 /** The jobs of README.md. Each yields one digest per result. */
 public final class Workloads {
-  private static final Duration TEN_SECONDS = Duration.ofSeconds(10);
+  static final Duration TEN_SECONDS = Duration.ofSeconds(10);
 
   private final StreamExecutionEnvironment env;
-  private final int events;
+  final int events;
 
   Workloads(StreamExecutionEnvironment env, int events) {
     this.env = env;
@@ -94,11 +94,11 @@ public final class Workloads {
     return read(StripedSource.generated(0, 1, events, generator, clock), type);
   }
 
-  private DataStream<Events.Bid> bids(StripedSource.Generator<Events.Bid> generator) {
+  DataStream<Events.Bid> bids(StripedSource.Generator<Events.Bid> generator) {
     return generated(generator, b -> b.ts, Events.Bid.class);
   }
 
-  private DataStream<Events.Transfer> transfers(int parity) {
+  DataStream<Events.Transfer> transfers(int parity) {
     return read(
         StripedSource.generated(parity, 2, events, Events::transfer, t -> t.ts),
         Events.Transfer.class);

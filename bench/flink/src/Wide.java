@@ -1,0 +1,100 @@
+import org.apache.flink.streaming.api.datastream.DataStream;
+
+/** The records, inputs and digests of bench/wide. */
+public final class Wide {
+  private static final int PARTITIONS = 100;
+  private static final int READ_EVENTS = 2 * PARTITIONS;
+
+  public static final class Sale {
+    public int bidder;
+    public int region;
+    public String channel;
+    public int cents;
+
+    static Sale of(int bidder, int region, String channel, int cents) {
+      Sale sale = new Sale();
+      sale.bidder = bidder;
+      sale.region = region;
+      sale.channel = channel;
+      sale.cents = cents;
+      return sale;
+    }
+  }
+
+  public static final class Account {
+    public int bidder;
+    public String name;
+    public int level;
+  }
+
+  static Events.Bid delayedBid(int i) {
+    Events.Bid bid = Events.bid(i, 10_000);
+    if (Events.draw(i, 5, 50) == 0) bid.ts -= Events.draw(i, 6, 3000);
+    return bid;
+  }
+
+  static Events.Bid passingBid(int i) {
+    Events.Bid bid = Events.bid(i, 20_000);
+    bid.bidder += i / 10;
+    return bid;
+  }
+
+  static Events.View passingView(int i) {
+    Events.View view = Events.view(i, 1);
+    view.user = "user-" + (i / 2 + Events.draw(i, 2, 50_000));
+    return view;
+  }
+
+  static Account account(int bidder) {
+    Account account = new Account();
+    account.bidder = bidder;
+    account.name = "user-" + bidder;
+    account.level = Events.draw(bidder, 5, 10);
+    return account;
+  }
+
+  static DataStream<Events.Bid> bids(Workloads jobs, int bidders) {
+    return jobs.bids(i -> Events.bid(i, bidders));
+  }
+
+  /** Every reader walks through all the events' numbers, and makes those of its own partitions. */
+  static DataStream<Events.Bid> partitionedBids(Workloads jobs, int bidders) {
+    int readers = jobs.parallelism();
+    int events = jobs.events;
+    return jobs.read(new StripedSource<Events.Bid>((block, out) -> {
+      int own = (int) (block % readers);
+      long first = block / readers * READ_EVENTS;
+      if (first >= events) return false;
+      for (int i = (int) first; i < Math.min(events, first + READ_EVENTS); i++) {
+        if (i % PARTITIONS % readers != own) continue;
+        Events.Bid bid = Events.bid(i, bidders / PARTITIONS);
+        bid.bidder = bid.bidder * PARTITIONS + i % PARTITIONS;
+        out.collect(bid, bid.ts);
+      }
+      return true;
+    }), Events.Bid.class);
+  }
+
+  static DataStream<Sale> sales(Workloads jobs) {
+    return bids(jobs, 10_000)
+        .filter(b -> b.price > 500)
+        .map(b -> Sale.of(b.bidder, b.bidder % 200, b.channel, b.price * 100))
+        .filter(s -> !s.channel.equals("channel-0"))
+        .map(s -> Sale.of(s.bidder, s.region, s.channel, s.cents + 30 * s.region))
+        .filter(s -> s.cents < 950_000);
+  }
+
+  static int bidDigest(Events.Bid bid) {
+    return Events.hash(bid.bidder, bid.auction, bid.price, Events.tag(bid.channel));
+  }
+
+  static int accountDigest(Events.Bid bid, Account account) {
+    return Events.hash(bidDigest(bid), account.name.hashCode(), account.level, 0);
+  }
+
+  /** The payment is null for an order that has none. */
+  static int pairDigest(Events.Transfer order, Events.Transfer payment) {
+    int paid = payment == null ? 0 : Events.hash(payment.amount, (int) payment.ts, Events.tag(payment.channel), 0);
+    return Events.hash(order.order, order.amount, Events.tag(order.channel), paid);
+  }
+}
