@@ -34,13 +34,14 @@ const topOf = (pairs: readonly Pair[]): number =>
 const rateOf = (rate: number): string => `${figure(rate / 1e6)}M`;
 
 export function textChart(pairs: readonly Pair[]): string {
+  const nameWidth = Math.max(14, ...pairs.map(({ name }) => name.length));
   const top = topOf(pairs);
   const bar = (rate: number, block: string): string =>
     `${block.repeat(Math.ceil((rate / top) * TEXT_COLUMNS))} ${rateOf(rate)}`;
   return pairs
     .flatMap(({ name, millrace, flink }) => [
-      `${name.padEnd(14)} Millrace ${bar(millrace, '█')}`,
-      `${''.padEnd(14)} Flink    ${bar(flink, '░')}`,
+      `${name.padEnd(nameWidth)} Millrace ${bar(millrace, '█')}`,
+      `${''.padEnd(nameWidth)} Flink    ${bar(flink, '░')}`,
     ])
     .join('\n');
 }
