@@ -1,8 +1,10 @@
 import { deepStrictEqual, ok } from 'node:assert';
 import { Packr } from 'msgpackr';
 import type { Bench } from 'tinybench';
-import { RecordDecoder, RecordEncoder } from '../../src/data/codec/records.js';
 import { weighValue } from '../../src/data/codec/weigh.js';
+import { Copier } from '../../src/data/rows/copy.js';
+import { RowReader } from '../../src/data/rows/row-reader.js';
+import { RowWriter } from '../../src/data/rows/row-writer.js';
 import { decodeValue, encodeValue } from '../../src/data/stored/value.js';
 import { addChecked, BATCH_RECORDS, batchOf, bid } from './task.js';
 
@@ -28,16 +30,22 @@ export function addCodecTasks(bench: Bench): void {
 }
 
 function addRecordTasks(bench: Bench, name: string, records: unknown[]): void {
-  const encoder = new RecordEncoder();
-  const decoder = new RecordDecoder();
-  const encode = (): Uint8Array => encoder.encode(records, BATCH_RECORDS);
-  const decode = (bytes: Buffer): unknown[] => decoder.decode(bytes, BATCH_RECORDS);
+  const writer = new RowWriter();
+  const copier = new Copier();
+  const encode = (): Int32Array => {
+    writer.begin();
+    for (const record of records) writer.write(record);
+    return writer.words;
+  };
+  const decode = (reader: RowReader): unknown[] => {
+    reader.seek(0, writer.shapes.readers);
+    return records.map(() => reader.read());
+  };
   const check = (decoded: unknown[]): void => deepStrictEqual(decoded, records);
-  // Only the first batch describes its shapes.
-  check(decode(Buffer.from(encode())));
-  const encoded = Buffer.from(encode());
-  addChecked(bench, `codec: encode ${name}`, encode, (bytes) => check(decode(Buffer.from(bytes))));
+  const encoded = new RowReader(encode().slice(), decodeValue);
+  addChecked(bench, `codec: encode ${name}`, encode, (words) => check(decode(new RowReader(words, decodeValue))));
   addChecked(bench, `codec: decode ${name}`, () => decode(encoded), check);
+  addChecked(bench, `codec: copy ${name}`, () => records.map((record) => copier.copy(record)), check);
 }
 
 function addMsgpackrTasks(bench: Bench, name: string, records: unknown[]): void {

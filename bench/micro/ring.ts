@@ -2,7 +2,7 @@ import { deepStrictEqual } from 'node:assert';
 import type { Bench } from 'tinybench';
 import { Batch } from '../../src/mailbox/batch.js';
 import { allocateNetwork, Network } from '../../src/mailbox/network.js';
-import { addChecked, BATCH_RECORDS, batchOf, bid } from './task.js';
+import { addChecked, batchOf, bid } from './task.js';
 
 /** Both ends run on one thread, so these are the costs of the codec and the copies, without those between cores. */
 export function addRingTasks(bench: Bench): void {
@@ -23,7 +23,9 @@ function addCrossing(bench: Bench, name: string, records: unknown[], ringBytes: 
   const sender = network.sender(address);
   const receiver = network.receiver(address);
   const cross = (): unknown[] => {
-    sender.send(Batch.acquire(records, BATCH_RECORDS));
+    const sent = Batch.acquire();
+    for (const record of records) sender.add(sent, record, false);
+    sender.send(sent);
     let batch = receiver.receive();
     for (; batch === undefined; batch = receiver.receive()) sender.pump();
     const received = batch.records;

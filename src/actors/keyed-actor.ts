@@ -1,5 +1,5 @@
 import { synchronous } from '../base/callback.js';
-import { MillraceError, placed, show } from '../base/errors.js';
+import { placed, show } from '../base/errors.js';
 import type { KeyedSnapshot } from '../checkpoint/stored/snapshot.js';
 import { decodeKey, type GroupRange, type Keys } from '../data/stored/key.js';
 import { keyTypeOf } from '../data/stored/key-types.js';
@@ -21,8 +21,6 @@ const BATCHES_PER_STEP = 4;
 
 /** State is prefetched for this many records at a time. With more, later pages would evict the first from the TLB. */
 const PREFETCH_RECORDS = 64;
-
-const CHANGED_RECORD = "The record's key changed after it was emitted. Emit a new object instead of changing one.";
 
 interface KeyedActorParts {
   readonly inbox: Inbox;
@@ -227,7 +225,7 @@ export class KeyedActor implements Actor {
       if (cursor.blocked) break;
       const kind = batch.kindAt(i);
       cursor.time = times[i]!;
-      if (kind === RECORD) this.handle(records[i], hashes[i]!, side, i === 0);
+      if (kind === RECORD) this.handle(records[i], hashes[i]!, side);
       else if (kind === PARTIALS) this.operator.onPartials!(records[i] as Int32Array);
       else this.handleBehind(records[i] as BehindRecord, hashes[i]!);
     }
@@ -235,14 +233,11 @@ export class KeyedActor implements Actor {
     return i === count;
   }
 
-  /** Only a batch's first record has its hash checked. That is enough to catch an object reused for every record. */
-  private handle(record: unknown, hash: number, side: number, checksHash: boolean): void {
+  private handle(record: unknown, hash: number, side: number): void {
     const keys = this.readers[side]!;
     const { key } = keys;
     try {
-      if (!keys.read(record) || (checksHash && keys.fields.length > 0 && keys.hash() !== hash)) {
-        throw new MillraceError(CHANGED_RECORD);
-      }
+      keys.read(record);
       key.hash = this.parts.output.cursor.hash = hash;
       this.handlers[side]!(record);
     } catch (error) {
@@ -256,7 +251,7 @@ export class KeyedActor implements Actor {
     output.cursor.time = time;
     output.cursor.splitWatermark = watermark;
     output.origin = { splitWatermark: watermark, position: () => position, noteLate() {} };
-    this.handle(record, hash, LEFT, false);
+    this.handle(record, hash, LEFT);
     output.origin = undefined;
     output.cursor.splitWatermark = -Infinity;
   }

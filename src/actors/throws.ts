@@ -7,6 +7,7 @@ import { createHash } from 'node:crypto';
 import { resultsOf, synchronous } from '../base/callback.js';
 import { BrokenRule, MillraceError, placed } from '../base/errors.js';
 import type { Reject } from '../contracts/reject.js';
+import { copyValue } from '../data/rows/copy.js';
 import { encodeValue } from '../data/stored/value.js';
 import type { StatelessStep } from '../plan/logical.js';
 import type { Cursor, OperatorContext, ThrowHandling } from '../plan/operator.js';
@@ -44,7 +45,8 @@ export class Throws {
     return (record) => {
       for (let isLast = false; ; isLast = true) {
         try {
-          return work(record);
+          // A try may change its record, which must not show in the next try or in the reject.
+          return work(copyValue(record));
         } catch (error) {
           if (isEngineError(error)) throw error;
           checkRetry?.(error, record);

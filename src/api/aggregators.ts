@@ -1,5 +1,6 @@
 import { checkCount, checkNoMore, checkOptions } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
+import { copyValue } from '../data/rows/copy.js';
 import type { AggregatorSpec, FoldSpec } from '../operators/shared/aggregates.js';
 import { checkAccessor, checkReturning } from './check.js';
 import type { Carries, Getter } from './types.js';
@@ -62,22 +63,25 @@ export function top<T>(n: number, by: Getter<NoInfer<T>, number>): Aggregator<T,
   checkCount('The first argument of top', n);
   const of = checkAccessor('The second argument of top', by);
   type Ranked = [score: number, record: T][];
-  const insert = (ranked: Ranked, entry: Ranked[number]): Ranked => {
-    let at = ranked.length;
-    while (at > 0 && ranked[at - 1]![0] < entry[0]) at--;
-    if (at < n) ranked.splice(at, 0, entry);
-    ranked.length = Math.min(ranked.length, n);
+  // Once there are `n`, the first `n` are in order. Later ones wait behind them, and are sorted in a few at a time.
+  const most = n + (n >> 2);
+  const sorted = (ranked: Ranked): Ranked => {
+    ranked.sort((a, b) => (a[0] > b[0] ? -1 : a[0] < b[0] ? 1 : 0)).length = Math.min(ranked.length, n);
     return ranked;
   };
+  const admits = (ranked: Ranked, score: number): boolean => ranked.length < n || score > ranked[n - 1]![0];
+  const insert = (ranked: Ranked, entry: Ranked[number]): Ranked =>
+    ranked.push(entry) === n || ranked.length > most ? sorted(ranked) : ranked;
   const ranks = fold<T, Ranked, T[]>({
     init: () => [],
     add(ranked, record) {
       const score = typeof of === 'string' ? (record as Record<string, unknown>)[of] : of(record);
-      if (typeof score === 'number' && !Number.isNaN(score)) return insert(ranked, [score, record]);
+      if (typeof score === 'number' && !Number.isNaN(score))
+        return admits(ranked, score) ? insert(ranked, [score, copyValue(record)]) : ranked;
       throw new MillraceError(`top ranks by a number, but got ${show(score)}. Filter such records out first.`);
     },
-    merge: (a, b) => b.reduce(insert, a),
-    result: (ranked) => ranked.map(([, record]) => record),
+    merge: (a, b) => b.reduce((ranked, entry) => (admits(ranked, entry[0]) ? insert(ranked, entry) : ranked), a),
+    result: (ranked) => sorted(ranked.slice()).map(([, record]) => record),
   });
   return aggregator({ ...(ranks as unknown as FoldSpec), ranking: { size: n, by: of } });
 }
@@ -87,7 +91,7 @@ export interface Fold<T, A, R> extends Versioned<A> {
   init(): A;
   /** May change `accumulator`, and returns it or its replacement. Records of one split come in their order. */
   add(accumulator: A, record: T): A;
-  /** Joins the accumulators of sessions, or of a sliding window's parts. It may change `a`, but never takes over `b`. */
+  /** Joins the accumulators of sessions, or of a sliding window's parts. It may change both. */
   merge(a: A, b: A): A;
   /** Takes back a record that was added, and may change `accumulator` as `add` does. A table's `groupBy` needs it. */
   retract?(accumulator: A, record: T): A;

@@ -1,4 +1,6 @@
 export const BATCH_RECORDS = 512;
+/** A batch is full once its records take this much, however few they are. */
+export const BATCH_BYTES = 64 * 1024;
 
 // The kinds of item in a batch.
 export const RECORD = 0;
@@ -18,6 +20,8 @@ export interface BehindRecord {
 /** The pool covers the batches that a worker uses at once. Any more are left to the garbage collector. */
 const MAX_SPARE_BATCHES = 64;
 const spare: Batch[] = [];
+/** A slice of this holds any value as it is. A new array would turn its integers into doubles at the first double. */
+export const BLANK_RECORDS: readonly unknown[] = Array.from({ length: BATCH_RECORDS }, () => null);
 const NO_RECORDS: unknown[] = [];
 
 /**
@@ -50,7 +54,7 @@ export class Batch {
   /** The lowest watermark of the receiver's other channels, which caps each record's. The receiver sets it. */
   ceiling = Infinity;
 
-  static acquire(records: unknown[], count: number): Batch {
+  static acquire(records: unknown[] = NO_RECORDS, count: number = 0): Batch {
     const batch = spare.pop() ?? new Batch();
     batch.records = records;
     batch.count = count;

@@ -1,7 +1,13 @@
-import type { Batch } from './batch.js';
+import { Copier } from '../data/rows/copy.js';
+import { type Batch, BLANK_RECORDS } from './batch.js';
 
 /** The sending end of a bounded, first-in first-out channel between two actors. */
 export interface Sender {
+  /**
+   * Adds a record to the batch that will be sent next, and returns the size of that batch's records in bytes. Later
+   * changes to the record do not reach the receiver, unless `isGivenUp` promises that there will be none.
+   */
+  add(batch: Batch, record: unknown, isGivenUp: boolean): number;
   /** Always accepts: what does not fit waits in an overflow. The channel is bounded as senders park while `full`. */
   send(batch: Batch): void;
   readonly full: boolean;
@@ -26,16 +32,27 @@ export interface Receiver {
 
 const LOCAL_BATCHES = 4;
 
-/** A channel within one thread. Records pass by reference. */
+/** A channel within one thread. It carries copies of the records, which are cheaper than their bytes. */
 export class LocalChannel implements Sender, Receiver {
   private readonly queue: Batch[] = [];
+  private readonly copier = new Copier();
   private isHeld = false;
+
+  add(batch: Batch, record: unknown, isGivenUp: boolean): number {
+    const { copier } = this;
+    if (isGivenUp && ArrayBuffer.isView(record)) copier.sizeBytes += record.byteLength;
+    const copy = isGivenUp ? record : copier.copy(record);
+    if (batch.count === 0) batch.records = BLANK_RECORDS.slice();
+    batch.records[batch.count++] = copy;
+    return copier.sizeBytes;
+  }
 
   get full(): boolean {
     return this.isHeld || this.queue.length >= LOCAL_BATCHES;
   }
 
   send(batch: Batch): void {
+    this.copier.sizeBytes = 0;
     this.queue.push(batch);
   }
 

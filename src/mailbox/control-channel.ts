@@ -13,7 +13,9 @@ export class ControlChannel<Out, In> {
   }
 
   post(message: Out): void {
-    this.sender.send(Batch.acquire([message], 1));
+    const batch = Batch.acquire();
+    this.sender.add(batch, message, true);
+    this.sender.send(batch);
   }
 
   pump(): boolean {

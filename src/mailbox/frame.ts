@@ -1,9 +1,12 @@
 /**
- * A batch as bytes: a header, then times, watermarks, hashes, any kinds, and the encoded records. Every part starts at a
+ * A batch as bytes: a header, then times, watermarks, hashes, any kinds, and the rows with their own header. Every part starts at a
  * multiple of 8 bytes, since V8 copies unaligned shared memory one byte at a time.
  */
-import type { RecordDecoder, RecordEncoder } from '../data/codec/records.js';
-import { Batch } from './batch.js';
+
+import { type HeaderReader, RowReader } from '../data/rows/row-reader.js';
+import type { RowWriter } from '../data/rows/row-writer.js';
+import { decodeValue } from '../data/stored/value.js';
+import { Batch, BLANK_RECORDS } from './batch.js';
 
 /** The start of a frame, which holds its whole size. */
 export const PREFIX_BYTES = 8;
@@ -12,7 +15,6 @@ const HEADER_BYTES = 40;
 // The header, in 32-bit words, then the watermark and the epoch as the fourth and fifth doubles.
 const SIZE = 0;
 const COUNT = 1;
-const RECORD_BYTES = 2;
 const BARRIER = 3;
 const FLAGS = 4;
 const WATERMARK = 3;
@@ -35,11 +37,13 @@ export class Frame {
   readonly bytes: Buffer;
   private readonly words: Int32Array;
   private readonly doubles: Float64Array;
+  private readonly reader: RowReader;
 
   constructor(capacityBytes: number) {
     const memory = new ArrayBuffer(capacityBytes);
-    this.bytes = Buffer.from(memory);
     this.words = new Int32Array(memory);
+    this.reader = new RowReader(this.words, decodeValue);
+    this.bytes = this.reader.bytes;
     this.doubles = new Float64Array(memory);
   }
 
@@ -49,14 +53,14 @@ export class Frame {
   }
 
   /** The returned bytes are valid until this thread next calls `borrow`. */
-  static encode(batch: Batch, encoder: RecordEncoder): Uint8Array {
+  static encode(batch: Batch, rows: RowWriter): Uint8Array {
     const { count, isMixed } = batch;
-    const records = encoder.encode(batch.records, count);
-    const sizeBytes = recordsOffset(count, isMixed) + aligned(records.length);
+    const header = rows.shapes.headerOf(rows.used);
+    const rowsAt = recordsOffset(count, isMixed) + header.byteLength;
+    const sizeBytes = aligned(rowsAt + rows.at);
     const { bytes, words, doubles } = Frame.borrow(sizeBytes);
     words[SIZE] = sizeBytes;
     words[COUNT] = count;
-    words[RECORD_BYTES] = records.length;
     words[BARRIER] = batch.barrier;
     words[FLAGS] = (batch.endsTurn ? ENDS_TURN : 0) | (batch.isIdle ? IS_IDLE : 0) | (isMixed ? IS_MIXED : 0);
     doubles[WATERMARK] = batch.watermark;
@@ -65,7 +69,8 @@ export class Frame {
     doubles.set(batch.watermarks.subarray(0, count), HEADER_BYTES / 8 + count);
     words.set(batch.hashes.subarray(0, count), HEADER_BYTES / 4 + count * 4);
     if (isMixed) bytes.set(batch.kinds.subarray(0, count), kindsOffset(count));
-    bytes.set(records, recordsOffset(count, isMixed));
+    words.set(header, recordsOffset(count, isMixed) / 4);
+    rows.bytes.copy(bytes, rowsAt, 0, rows.at);
     return bytes.subarray(0, sizeBytes);
   }
 
@@ -73,13 +78,14 @@ export class Frame {
     return this.words[SIZE]! >>> 0;
   }
 
-  decode(decoder: RecordDecoder): Batch {
+  decode(headers: HeaderReader): Batch {
     const { bytes, words, doubles } = this;
     const count = words[COUNT]!;
     const flags = words[FLAGS]!;
     const isMixed = (flags & IS_MIXED) !== 0;
-    const recordsAt = recordsOffset(count, isMixed);
-    const records = decoder.decode(bytes.subarray(recordsAt, recordsAt + words[RECORD_BYTES]!), count);
+    const reader = headers.open(this.reader, recordsOffset(count, isMixed) / 4);
+    const records = BLANK_RECORDS.slice(0, count);
+    for (let i = 0; i < count; i++) records[i] = reader.read();
     const batch = Batch.acquire(records, count);
     batch.barrier = words[BARRIER]!;
     batch.endsTurn = (flags & ENDS_TURN) !== 0;

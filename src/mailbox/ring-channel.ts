@@ -1,5 +1,7 @@
 /** A channel between threads: frames through a ring. A frame larger than the free space crosses in pieces. */
-import { RecordDecoder, RecordEncoder } from '../data/codec/records.js';
+
+import { HeaderReader } from '../data/rows/row-reader.js';
+import { RowWriter } from '../data/rows/row-writer.js';
 import type { Batch } from './batch.js';
 import type { Load, Receiver, Sender } from './channel.js';
 import type { Doorbell } from './doorbell.js';
@@ -7,7 +9,7 @@ import { Frame, PREFIX_BYTES } from './frame.js';
 import type { Ring } from './ring.js';
 
 export class RingSender implements Sender {
-  private readonly encoder = new RecordEncoder();
+  private readonly rows = new RowWriter();
   private readonly overflow: Uint8Array[] = [];
 
   constructor(
@@ -19,8 +21,15 @@ export class RingSender implements Sender {
     return this.overflow.length > 0 || this.ring.isHeld;
   }
 
+  add(batch: Batch, record: unknown): number {
+    this.rows.write(record);
+    batch.count++;
+    return this.rows.at;
+  }
+
   send(batch: Batch): void {
-    const frame = Frame.encode(batch, this.encoder);
+    const frame = Frame.encode(batch, this.rows);
+    this.rows.begin();
     this.ring.recordsSent += batch.count;
     batch.release();
     const written = this.overflow.length > 0 ? 0 : this.write(frame);
@@ -49,7 +58,7 @@ export class RingSender implements Sender {
 }
 
 export class RingReceiver implements Receiver {
-  private readonly decoder = new RecordDecoder();
+  private readonly headers = new HeaderReader();
   private readonly prefix = new Frame(PREFIX_BYTES);
   /** The frame being read. It is borrowed only if it can be read whole at once. */
   private frame: Frame | undefined = undefined;
@@ -75,7 +84,7 @@ export class RingReceiver implements Receiver {
     if (ring.writerWaits) this.sender.ring();
     if (this.filledBytes < frame.sizeBytes) return undefined;
     this.frame = undefined;
-    const batch = frame.decode(this.decoder);
+    const batch = frame.decode(this.headers);
     this.recordsReceived = (this.recordsReceived + batch.count) | 0;
     return batch;
   }

@@ -15,11 +15,7 @@ export interface OperatorType<Step extends OperatorStep = OperatorStep> {
   /** Returns the steps that replace this one, each after those that feed it. The last keeps the id. */
   lower?(step: Step): readonly Step[];
   describe(step: Step, readers: readonly Reader[]): Descriptor;
-  /** Returns a copy of the step whose callbacks get frozen values. Simulations use it. */
-  frozen?(step: Step, freeze: Freeze): Step;
 }
-
-export type Freeze = <T>(value: T) => T;
 
 /** A step that takes another's results, and one of the routes by which it does. */
 export interface Reader {

@@ -57,14 +57,14 @@ export interface View {
 }
 
 /** Reads one item of a list. `extra` is that of the list, without the number of a chunk. */
-type ItemReader = (stamp: number, value: unknown, extra: readonly Scalar[], notes: Notes) => Finding;
+type ItemReader = (stamp: number, value: unknown, extra: readonly Scalar[], notes: Notes, namespace: number) => Finding;
 
 /** The views of a `ChunkedLists`: its older chunks, and then the newest, which is in the list's own row. */
 export function listViews(slot: string, state: string, readItem: ItemReader): View[] {
-  const items = (chunk: unknown, extra: readonly Scalar[], notes: Notes): Finding[] => {
-    const parts = arrayIn(chunk);
+  const items = ({ object, namespace }: Entry, extra: readonly Scalar[], notes: Notes): Finding[] => {
+    const parts = arrayIn(object);
     return Array.from({ length: parts.length / 2 }, (_, i) =>
-      readItem(parts[i * 2] as number, parts[i * 2 + 1], extra, notes),
+      readItem(parts[i * 2] as number, parts[i * 2 + 1], extra, notes, namespace),
     );
   };
   return [
@@ -72,9 +72,9 @@ export function listViews(slot: string, state: string, readItem: ItemReader): Vi
       slot: `#chunks of ${slot}`,
       state,
       width: 0,
-      read: ({ object, extra }, notes) => items(object, extra.slice(0, -1), notes),
+      read: (entry, notes) => items(entry, entry.extra.slice(0, -1), notes),
     },
-    { slot, state, width: HEAD_WIDTH, last: Infinity, read: ({ object, extra }, notes) => items(object, extra, notes) },
+    { slot, state, width: HEAD_WIDTH, last: Infinity, read: (entry, notes) => items(entry, entry.extra, notes) },
   ];
 }
 

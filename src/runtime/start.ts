@@ -4,7 +4,7 @@ import { checkChoice, checkOptions, checkPath } from '../base/check.js';
 import { type Duration, durationMs } from '../base/duration.js';
 import { MillraceError, placed, show } from '../base/errors.js';
 import { checkPlainValue } from '../data/codec/check.js';
-import { copyValue } from '../data/stored/value.js';
+import { storedCopyOf } from '../data/stored/value.js';
 import type { Status } from '../monitor/types.js';
 import { unkeptWarningsOf } from '../plan/kept.js';
 import type { HostPort } from '../ports/types.js';
@@ -114,7 +114,7 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
 function plainParams(params: unknown): unknown {
   try {
     checkPlainValue(params);
-    return copyValue(params);
+    return storedCopyOf(params);
   } catch (error) {
     throw new MillraceError(`\`params\` cannot be sent to the workers. ${placed(error, {}).problem}`);
   }

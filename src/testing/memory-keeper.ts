@@ -7,7 +7,7 @@ import type {
   KeptStart,
   KeptTable,
 } from '../contracts/internal/external-table.js';
-import { copyValue } from '../data/stored/value.js';
+import { storedCopyOf } from '../data/stored/value.js';
 
 /** A writer is full with this many changes, so that a simulation meets the checkpoints that a full sink asks for. */
 const FULL_CHANGES = 64;
@@ -53,7 +53,9 @@ export class MemoryKeeper implements Keeper {
   }
 
   async findPositions(): ReturnType<Keeper['findPositions']> {
-    return this.committed && { ...(copyValue(this.committed.positions) as KeptPositions), location: 'the simulation' };
+    return (
+      this.committed && { ...(storedCopyOf(this.committed.positions) as KeptPositions), location: 'the simulation' }
+    );
   }
 
   async startOf(table: string, { hasState }: KeptRestore): Promise<KeptStart> {
@@ -61,6 +63,6 @@ export class MemoryKeeper implements Keeper {
   }
 
   private async *rowsOf(table: string): AsyncGenerator<KeptChange[]> {
-    yield Array.from(this.tables.get(table)!.rows.values(), (change) => copyValue(change) as KeptChange);
+    yield Array.from(this.tables.get(table)!.rows.values(), (change) => storedCopyOf(change) as KeptChange);
   }
 }

@@ -1,6 +1,6 @@
 import { MillraceError, show } from '../base/errors.js';
 import type { Read, Source } from '../contracts/connector.js';
-import { copyValue } from '../data/stored/value.js';
+import { storedCopyOf } from '../data/stored/value.js';
 import type { Random } from './random.js';
 
 /** One split of a simulated source. What is pushed waits there until the simulation runs. */
@@ -26,7 +26,7 @@ class Script implements ScriptedSplit<unknown> {
   constructor(private readonly random: Random) {}
 
   push(...records: unknown[]): void {
-    for (const record of records) this.add({ record: copyValue(record) });
+    for (const record of records) this.add({ record: storedCopyOf(record) });
   }
 
   watermark(time: number): void {

@@ -8,7 +8,7 @@ import { checkChoice, checkOptions } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
 import { checkPlainValue } from '../data/codec/check.js';
 import { partitionOf } from '../data/stored/key.js';
-import { copyValue } from '../data/stored/value.js';
+import { storedCopyOf } from '../data/stored/value.js';
 import { isKept, isReadAgain, keeperOf, unkeptStateOf } from '../plan/kept.js';
 import type { OperatorStep } from '../plan/logical.js';
 import { isKeyed, type Plan } from '../plan/physical.js';
@@ -122,7 +122,7 @@ class Simulator implements Simulation<unknown> {
       return ports;
     };
     checkPlainValue(params);
-    this.#plan = simulatedPlan(logicalPlanOf({ ...job, build }, copyValue(params)), this.#sources, this.#outputs);
+    this.#plan = simulatedPlan(logicalPlanOf({ ...job, build }, storedCopyOf(params)), this.#sources, this.#outputs);
     this.#options = { memory, onThrow, checkpoint: { alignment: keeperOf(this.#plan) ? 'aligned' : alignment } };
     checkSettings(this.#settings, this.#plan);
   }
@@ -244,7 +244,7 @@ class Simulator implements Simulation<unknown> {
     const prefix = new Prefixes(table).of(fields, 'key');
     const partitions = this.#attempt?.partitions.filter((actor) => actor.plan.id === table.id) ?? [];
     const operator = partitions[partitionOf(prefix.key!.hash, partitions.length)]?.operator;
-    return copyValue(operator?.answer?.(prefix, 0).rows[0]);
+    return storedCopyOf(operator?.answer?.(prefix, 0).rows[0]);
   }
 }
 

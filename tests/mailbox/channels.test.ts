@@ -10,6 +10,7 @@ import { allocateNetwork, Network, type NetworkMemory } from '../../src/mailbox/
 import { Ring } from '../../src/mailbox/ring.js';
 import { type Random, seeded } from '../state/support.js';
 import { BACK, drive, THERE } from './echo-thread.js';
+import { sendWhole } from './sending.js';
 
 const smallestRings = (): NetworkMemory => allocateNetwork({ workers: 2, sources: 0, channels: [THERE, BACK] }, 0);
 
@@ -55,7 +56,7 @@ describe('a ring channel', () => {
         const batch = randomBatch(random);
         batch.barrier = random(3);
         sent.push(contentsOf(batch));
-        sender.send(batch);
+        sendWhole(sender, batch);
       } else if (move < 4) {
         sender.pump();
       } else {
@@ -109,7 +110,7 @@ describe('a ring channel', () => {
       const batch = randomBatch(random);
       batch.barrier = sent.length === total - 1 ? 1 : 0;
       sent.push(contentsOf(batch));
-      sender.send(batch);
+      sendWhole(sender, batch);
       return true;
     };
     await Promise.race([failed, drive(network, 0, step, () => received.length === total)]);
@@ -117,7 +118,7 @@ describe('a ring channel', () => {
   });
 });
 
-it('a local channel passes references, and says when it is full without refusing', () => {
+it('a local channel passes its batches on, and says when it is full without refusing', () => {
   const channel = new LocalChannel();
   const batches = Array.from({ length: 6 }, () => Batch.acquire([], 0));
   const fullness = batches.map((batch) => {

@@ -1,5 +1,6 @@
 /** Sends back every batch that it gets, sleeping whenever it can do nothing, until it has passed a barrier. */
 import { Network, type NetworkMemory } from '../../src/mailbox/network.js';
+import { sendWhole } from './sending.js';
 
 export const THERE = { edge: 'there', from: 0, to: 1 };
 export const BACK = { edge: 'back', from: 1, to: 0 };
@@ -25,7 +26,7 @@ export function echo(memory: NetworkMemory): Promise<void> {
     const batch = sender.full ? undefined : receiver.receive();
     if (batch === undefined) return pumped;
     hasBarrier = batch.barrier !== 0;
-    sender.send(batch);
+    sendWhole(sender, batch);
     return true;
   };
   return drive(network, 1, step, () => hasBarrier && !sender.full);

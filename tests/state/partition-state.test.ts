@@ -154,12 +154,12 @@ describe('memory', () => {
   });
 });
 
-it('weighs what is left of a list by its own items, not by the last that any list was given', async () => {
+it('counts an item that leaves a list by its own size, and the slack of its page', async () => {
   const { state } = await (await opener())(ROOMY);
   const lists = new ChunkedLists(state, 'lists');
   for (const stamp of [1, 2, 3, 4]) lists.push(keyOf('large'), stamp, 'x'.repeat(10_000));
   for (let stamp = 0; stamp < 30; stamp++) lists.push(keyOf('small'), stamp, 0);
   const beforeBytes = state.sizeBytes;
   lists.removeThrough(keyOf('large'), 1);
-  expect((beforeBytes - state.sizeBytes) / 10_000).toBeCloseTo(1, 1);
+  expect((beforeBytes - state.sizeBytes) / 10_000).toBeCloseTo(1.5, 1);
 });

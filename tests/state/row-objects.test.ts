@@ -1,79 +1,134 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decodeValue } from '../../src/data/stored/value.js';
-import { PackedValues } from '../../src/state/cache/packed-values.js';
+import { ListCursor } from '../../src/state/cache/list-cursor.js';
+import { ObjectFormat } from '../../src/state/cache/object-format.js';
 import { RowObjects } from '../../src/state/cache/row-objects.js';
+import { RowPages } from '../../src/state/cache/row-pages.js';
+import { RunWriter } from '../../src/state/stored/runs.js';
+import { assertSame, SEED, supportedValue } from '../data/codec/values.js';
 
 const ROWS = 40;
 
-test('rows keep their values through packing, growing, clearing and renumbering, and give all memory back', () => {
-  const change = fc.record({
-    action: fc.constantFrom('pack', 'pack', 'pack', 'set', 'clear', 'renumber'),
-    row: fc.nat(ROWS - 1),
-    length: fc.nat(230),
+function storedFormOf(objects: RowObjects, row: number): Int32Array {
+  const out = new RunWriter();
+  let [at, words] = [0, 0];
+  objects.store(row, out, (_, sizeBytes) => {
+    words = sizeBytes / 4;
+    at = out.reserve({ slot: 0, namespace: 0 }, words);
+    return at;
   });
-  const property = fc.property(fc.array(change, { minLength: 200, maxLength: 600 }), (changes) => {
-    let objects = new RowObjects();
-    const model = new Map<number, unknown>();
-    for (const [n, { action, row, length }] of changes.entries()) {
-      const text = 'é'.repeat(Math.min(length, 170));
-      // The first shape's names are kept once, and the others' with each value.
-      const value = [{ n, text }, { n, text }, { text, n }, { n, text: [{ n, text: '東' }, { text }] }, [n], { n }][
-        n % 6
-      ];
-      if (action === 'renumber') {
+  return out.words.slice(at, at + words);
+}
+
+const decoded = (words: Int32Array): unknown => decodeValue(new Uint8Array(words.buffer));
+
+function sampleOf(n: number, length: number): unknown {
+  const text = 'é'.repeat(length ** 2 / 3);
+  return [{ n, text }, { text, n }, { n, text: [{ n, text: '東' }, { text }] }, [n], { n }, text][n % 6];
+}
+
+test.each(['values', 'records'] as const)(
+  '%s last through growing, clearing and renumbering, and give all memory back',
+  (kind) => {
+    const change = fc.record({
+      action: fc.constantFrom('set', 'set', 'set', 'clear', 'renumber', 'reload'),
+      row: fc.nat(ROWS - 1),
+      length: fc.oneof(fc.nat(30), fc.nat(280)),
+    });
+    const property = fc.property(fc.array(change, { minLength: 200, maxLength: 600 }), (changes) => {
+      let format = new ObjectFormat(kind);
+      let objects = new RowObjects(format);
+      const model = new Map<number, unknown>();
+      for (const [n, { action, row, length }] of changes.entries()) {
         const old = objects;
-        objects = length < 20 ? new RowObjects() : old;
-        if (objects !== old) for (const kept of model.keys()) objects.adopt(kept, old, kept);
-      } else if (action === 'clear') {
+        if (action === 'clear') {
+          objects.clear(row);
+          model.delete(row);
+        } else if (action === 'set' || length > 3) {
+          objects.set(row, sampleOf(n, length));
+          model.set(row, sampleOf(n, length));
+        } else if (action === 'renumber') {
+          objects = new RowObjects(format);
+          for (const kept of model.keys()) objects.adopt(kept, old, kept);
+          old.release();
+        } else {
+          // Another run has given the first number to another shape.
+          format = new ObjectFormat(kind);
+          if (length % 2 === 0) format.encode({ other: 1 });
+          objects = new RowObjects(format);
+          for (const kept of model.keys())
+            objects.load(kept, storedFormOf(old, kept), 0, storedFormOf(old, kept).byteLength);
+        }
+      }
+      for (let row = 0; row < ROWS; row++) {
+        expect(objects.get(row)).toEqual(model.get(row));
+        if (model.has(row)) expect(decoded(storedFormOf(objects, row))).toEqual(model.get(row));
         objects.clear(row);
-        model.delete(row);
-      } else {
-        if (action === 'set') objects.set(row, value, length);
-        else expect(objects.pack(row, value)).toBe(true);
-        model.set(row, value);
       }
-    }
-    for (let row = 0; row < ROWS; row++) {
-      expect(objects.get(row)).toEqual(model.get(row));
-      const words = new Int32Array(64);
-      if (objects.packedBytesOf(row) >= 0) {
-        objects.copyPacked(row, words, 0);
-        expect(decodeValue(new Uint8Array(words.buffer, 0, objects.packedBytesOf(row)))).toEqual(model.get(row));
-      }
-      objects.clear(row);
-    }
-    expect(objects.sizeBytes).toBe(0);
+      expect(objects.sizeBytes).toBe(0);
+    });
+    fc.assert(property, { seed: 9, numRuns: 60 });
+  },
+);
+
+test('any supported value is stored as it is', () => {
+  const objects = new RowObjects(new ObjectFormat());
+  const property = fc.property(supportedValue, (value) => {
+    objects.set(0, value);
+    assertSame(objects.get(0), value);
+    assertSame(decoded(storedFormOf(objects, 0)), value);
   });
-  fc.assert(property, { seed: 9, numRuns: 100 });
+  fc.assert(property, { seed: SEED, numRuns: 1000 });
 });
 
-test.each([
-  { a: 'x'.repeat(300) },
-  { a: new Date(0) },
-  Object.assign(new (class A {})(), { a: 1 }),
-  { b: new Date(0) },
-])('%o is not packed, and leaves the old value', (value) => {
-  const objects = new RowObjects();
-  objects.pack(0, { a: 1 });
-  expect([objects.pack(0, value), objects.get(0)]).toEqual([false, { a: 1 }]);
+test('lists last through appending, replacing and removing', () => {
+  const change = fc.record({ action: fc.nat(3), row: fc.nat(5), index: fc.nat(20), length: fc.nat(40) });
+  const property = fc.property(fc.array(change, { minLength: 300, maxLength: 600 }), (changes) => {
+    const format = new ObjectFormat('lists');
+    const objects = new RowObjects(format);
+    const model = Array.from({ length: 6 }, (): unknown[] => []);
+    for (const [n, { action, row, index, length }] of changes.entries()) {
+      const [list, value] = [model[row]!, sampleOf(n, length)];
+      if (action < 2 || index * 2 >= list.length) {
+        objects.putItem(row, format.encode(value), n, 0, 0);
+        list.push(n, value);
+        continue;
+      }
+      const item = objects.openList(row, new ListCursor());
+      for (let i = 0; i <= index; i++) item.next();
+      expect([item.stamp, item.value()]).toEqual(list.splice(index * 2, 2, ...(action === 2 ? [] : [n, value])));
+      if (action === 2) item.remove();
+      else objects.putItem(row, format.encode(value), n, 0, item.offset);
+    }
+    expect(model.map((_, row) => decoded(storedFormOf(objects, row)))).toEqual(model);
+  });
+  fc.assert(property, { seed: 9, numRuns: 40 });
 });
 
-test('packed values give their array back as they go', () => {
+test('a value that is refused leaves the old one', () => {
+  const objects = new RowObjects(new ObjectFormat());
+  objects.set(0, { a: 1 });
+  for (const text of ['', 'x'.repeat(1000)])
+    expect(() => objects.set(0, { text, a: new (class A {})() })).toThrow('an instance of A');
+  expect(objects.get(0)).toEqual({ a: 1 });
+});
+
+test('sparse pages are given back', () => {
   const places: number[] = [];
-  const packed = new PackedValues((owner, place) => {
+  const pages = new RowPages((owner, place) => {
     places[owner] = place;
   });
-  for (let row = 0; row < 5000; row++) places[row] = packed.put(row, -1, { row, text: 'x'.repeat(180) });
-  for (let row = 0; row < 4999; row++) packed.remove(places[row]!);
-  expect(packed.words.length).toBeLessThan(5000);
-  expect(packed.get(places[4999]!)).toEqual({ row: 4999, text: 'x'.repeat(180) });
+  for (let row = 0; row < 50_000; row++) places[row] = pages.allocate(row, 50);
+  for (let row = 0; row < 50_000; row++) if (row % 100 > 0) pages.free(places[row]!);
+  const inUse = new Set(places.filter((_, row) => row % 100 === 0).map((place) => pages.pageOf(place)));
+  expect(inUse.size).toBeLessThanOrEqual(4);
 });
 
-test('the names of the usual shape take no room in each value', () => {
+test('the names of fields take no room in each value', () => {
   const sizeWith = (name: string) => {
-    const objects = new RowObjects();
-    for (let row = 0; row < 100; row++) objects.pack(row, { [name]: row });
+    const objects = new RowObjects(new ObjectFormat());
+    for (let row = 0; row < 100; row++) objects.set(row, { [name]: row });
     return objects.sizeBytes;
   };
   expect(sizeWith('a'.repeat(100))).toBe(sizeWith('a'));

@@ -1,5 +1,5 @@
-import { placed } from '../../base/errors.js';
-import { Batch } from '../../mailbox/batch.js';
+import { placed, show } from '../../base/errors.js';
+import { BATCH_BYTES, Batch, PARTIALS, RECORD } from '../../mailbox/batch.js';
 import type { Sender } from '../../mailbox/channel.js';
 import type { Cursor } from '../../plan/operator.js';
 import type { Epoch } from '../epoch.js';
@@ -48,21 +48,20 @@ export class EdgeWriter {
     return false;
   }
 
-  push(channel: number, record: unknown, hash: number): void {
+  push(channel: number, record: unknown, hash: number, kind: number = RECORD): void {
     const batch = this.open[channel] ?? this.begin(channel);
-    const at = batch.count++;
-    batch.records[at] = record;
+    const at = batch.count;
+    let sizeBytes: number;
+    try {
+      sizeBytes = this.senders[channel]!.add(batch, record, kind === PARTIALS);
+    } catch (error) {
+      throw placed(error, { step: this.toStep, record: show(record) });
+    }
+    if (kind !== RECORD) batch.setKind(at, kind);
     batch.times[at] = this.stamp.time;
     batch.watermarks[at] = this.stamp.watermark;
     batch.hashes[at] = hash;
-    if (at === this.batchRecords - 1) this.send(channel, batch);
-  }
-
-  /** Adds an item that is not a plain record. */
-  pushKind(kind: number, channel: number, item: unknown, hash: number): void {
-    const batch = this.open[channel] ?? this.begin(channel);
-    batch.setKind(batch.count, kind);
-    this.push(channel, item, hash);
+    if (batch.count === this.batchRecords || sizeBytes >= BATCH_BYTES) this.send(channel, batch);
   }
 
   pump(): boolean {
@@ -83,11 +82,6 @@ export class EdgeWriter {
     }
   }
 
-  /** Sends waiting records, even on a full channel. */
-  sendOpen(): void {
-    for (const [channel, batch] of this.open.entries()) if (batch !== undefined) this.send(channel, batch);
-  }
-
   endTurn(): void {
     for (const channel of this.senders.keys()) {
       const batch = this.current(channel);
@@ -106,13 +100,13 @@ export class EdgeWriter {
   }
 
   private begin(channel: number): Batch {
-    const batch = Batch.acquire(new Array(this.batchRecords), 0);
+    const batch = Batch.acquire();
     this.open[channel] = batch;
     return batch;
   }
 
   private current(channel: number): Batch {
-    return this.open[channel] ?? Batch.acquire([], 0);
+    return this.open[channel] ?? Batch.acquire();
   }
 
   private send(channel: number, batch: Batch): void {
@@ -123,12 +117,7 @@ export class EdgeWriter {
     this.sentWatermarks[channel] = batch.watermark;
     this.sentIdle[channel] = batch.isIdle;
     this.sentEpochs[channel] = batch.epoch = this.epoch.value;
-    try {
-      sender.send(batch);
-    } catch (error) {
-      // The record that the codec refused is seldom the current one, so the caller must not add its key or position.
-      throw placed(error, { step: this.toStep, key: undefined, position: undefined });
-    }
+    sender.send(batch);
     if (sender.full) this.cursor.blocked = true;
   }
 }

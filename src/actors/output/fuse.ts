@@ -1,7 +1,12 @@
-/** Turns the stateless steps after an actor into plain calls, so that a record goes through them without a queue. */
+/**
+ * Turns the stateless steps after an actor into one generated function, so that a record goes through them without a
+ * queue, and V8 can inline each callback.
+ */
 
 import { resultsOf, synchronous } from '../../base/callback.js';
 import { placed, show } from '../../base/errors.js';
+import { generate } from '../../base/generate.js';
+import { Copier } from '../../data/rows/copy.js';
 import type { StatelessStep } from '../../plan/logical.js';
 import type { Throws } from '../throws.js';
 
@@ -12,47 +17,53 @@ export interface Branch {
   readonly end: Push;
 }
 
-/** A step that several branches share runs once for each record. */
-export function fuse(branches: readonly Branch[], throws: Throws, depth: number = 0): Push {
-  const pushes = branches.filter(({ through }) => through.length === depth).map(({ end }) => end);
-  for (const step of new Set(branches.flatMap(({ through }) => through[depth] ?? []))) {
-    const onward = branches.filter(({ through }) => through[depth] === step);
-    const link = throws.stateless(step);
-    pushes.push(LINKS[link.kind](link, fuse(onward, throws, depth + 1)));
-  }
-  if (pushes.length === 1) return pushes[0]!;
+/**
+ * A step that several branches share runs once for each record. A callback may change its record, so it gets a copy
+ * if another branch is still to read it. `isKept` says that the caller does so too.
+ */
+export function fuse(branches: readonly Branch[], throws: Throws, isKept: boolean): Push {
+  const bindings: Record<string, unknown> = { synchronous, resultsOf, fail };
+  const bind = (value: unknown): string => {
+    const name = `bound${Object.keys(bindings).length}`;
+    bindings[name] = value;
+    return name;
+  };
+  const codeOf = (some: readonly Branch[], depth: number, isShared: boolean): string => {
+    const ends = some
+      .filter(({ through }) => through.length === depth)
+      .map(({ end }) => `${bind(end)}(record${depth});`);
+    const steps = [...new Set(some.flatMap(({ through }) => through[depth] ?? []))];
+    const links = steps.map((step, i) => {
+      const { kind, name, fn } = throws.stateless(step);
+      const mustCopy = isShared || i < steps.length - 1;
+      const [given, own, result] = [`record${depth}`, `own${depth}`, `record${depth + 1}`];
+      const call = `${bind(fn)}(${own})`;
+      const onward = some.filter(({ through }) => through[depth] === step);
+      const next = codeOf(onward, depth + 1, mustCopy && step.isInternal === true);
+      const body = {
+        map: `const ${result} = synchronous(${call}); ${next}`,
+        filter: `if (synchronous(${call})) { const ${result} = ${own}; ${next} }`,
+        flatMap: `for (const ${result} of resultsOf("flatMap's function", ${call})) { ${next} }`,
+      }[kind];
+      const copy = mustCopy && !step.isInternal ? `${bind(copierOf())}(${given})` : given;
+      return `try { const ${own} = ${copy}; ${body} } catch (error) { throw fail(error, ${bind(name)}, ${given}); }`;
+    });
+    return [...ends, ...links].join('\n');
+  };
+  if (branches.length === 1 && branches[0]!.through.length === 0) return branches[0]!.end;
+  const body = codeOf(branches, 0, isKept);
+  return generate(bindings, `return function fused(record0) { ${body} };`);
+}
+
+function copierOf(): (record: unknown) => unknown {
+  const copier = new Copier();
   return (record) => {
-    for (let i = 0; i < pushes.length; i++) pushes[i]!(record);
+    copier.sizeBytes = 0;
+    return copier.copy(record);
   };
 }
 
-// A throw from a later step passes through these too, but keeps the step and record that it already names.
-const LINKS: Record<StatelessStep['kind'], (step: StatelessStep, next: Push) => Push> = {
-  map:
-    ({ name, fn }, next) =>
-    (record) => {
-      try {
-        next(synchronous(fn(record)));
-      } catch (error) {
-        throw placed(error, { step: name, record: show(record) });
-      }
-    },
-  filter:
-    ({ name, fn }, next) =>
-    (record) => {
-      try {
-        if (synchronous(fn(record))) next(record);
-      } catch (error) {
-        throw placed(error, { step: name, record: show(record) });
-      }
-    },
-  flatMap:
-    ({ name, fn }, next) =>
-    (record) => {
-      try {
-        for (const result of resultsOf("flatMap's function", fn(record))) next(result);
-      } catch (error) {
-        throw placed(error, { step: name, record: show(record) });
-      }
-    },
-};
+/** A throw from a later step passes through this too, but keeps the step and record that it already names. */
+function fail(error: unknown, step: string, record: unknown): Error {
+  return placed(error, { step, record: show(record) });
+}

@@ -20,6 +20,8 @@ interface OutputOptions {
   readonly step: string;
   readonly onThrow: 'restart' | 'reject';
   readonly epoch: Epoch;
+  /** Whether the actor may still use a record that it has emitted. */
+  readonly keepsRecords: boolean;
   /** The edges that leave the actor's step, each with its channels from this worker. */
   readonly edges: readonly { readonly edge: Edge; readonly senders: Sender[] }[];
   /** Whether the edge's target has to be sent all the rows of the table that feeds it. */
@@ -76,6 +78,7 @@ export class Output implements RouterContext {
           edge.routes.map(({ through }) => ({ through, end: refusing(edge, refusalOf(edge)) ?? router.push })),
         ),
         this.throws,
+        options.keepsRecords,
       );
     const takers = routed.filter(({ edge }) => edge.kind !== 'rejects' && edge.kind !== 'time');
     const readers = takers.filter(({ edge }) => edge.routes[0]!.output === undefined);

@@ -9,8 +9,6 @@ import type { Edge, KeyedStep } from '../../plan/physical.js';
 import { EdgeWriter } from './edge-writer.js';
 import { KeyExtractor, type RouterContext } from './key-extractor.js';
 
-const PARTIALS_BATCH_BYTES = 64 * 1024;
-
 export interface Router {
   readonly writer: EdgeWriter;
   readonly push: (record: unknown) => void;
@@ -40,7 +38,7 @@ export function createRouter(edge: Edge, senders: Sender[], actor: RouterContext
   }
   if (edge.to.kind === 'sink') return { writer, push: routed(edge.to, writer, actor, partitions) };
   const extractor = new KeyExtractor(edge, edge.to as KeyedStep, actor, (behind) =>
-    writer.pushKind(BEHIND, partitionOf(key.hash, partitions), behind, key.hash),
+    writer.push(partitionOf(key.hash, partitions), behind, key.hash, BEHIND),
   );
   const key: Key = extractor.keys.key;
   return {
@@ -98,17 +96,10 @@ function combining(edge: Edge, senders: Sender[], actor: RouterContext, limitByt
   const key: Key = extractor.keys.key;
   const partitions = senders.length;
   const meter = actor.meterOf(step.id);
-  let unsentBytes = 0;
   const combiner = step.operator.partitioning!.combiner!({
     partitions,
     limitBytes,
-    send(partition, runs) {
-      writer.pushKind(PARTIALS, partition, runs, 0);
-      // A batch is limited by its number of items, but one item of partial aggregates can be of any size.
-      unsentBytes += runs.byteLength;
-      if (unsentBytes >= PARTIALS_BATCH_BYTES) writer.sendOpen();
-      unsentBytes %= PARTIALS_BATCH_BYTES;
-    },
+    send: (partition, runs) => writer.push(partition, runs, 0, PARTIALS),
   });
 
   const release = (watermark: number): void => {
@@ -119,7 +110,7 @@ function combining(edge: Edge, senders: Sender[], actor: RouterContext, limitByt
   const sendUncombined = (kind: number, item: unknown): void => {
     release(cursor.watermark);
     stamp.time = cursor.time;
-    writer.pushKind(kind, partitionOf(key.hash, partitions), item, key.hash);
+    writer.push(partitionOf(key.hash, partitions), item, key.hash, kind);
   };
 
   // Users' functions run before the combiner changes anything.

@@ -4,6 +4,7 @@ import { backoffMs } from '../../base/backoff.js';
 import { checkChoice, checkCount, checkFunction, checkOptions } from '../../base/check.js';
 import { durationMs, MAX_TIMER_MS } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
+import { copyValue } from '../../data/rows/copy.js';
 import type { AsyncStep, Route } from '../../plan/logical.js';
 import type { AsyncBatchOptions } from '../async.js';
 
@@ -40,7 +41,9 @@ export function asyncStep(
     recordsPerCall: isBatched ? checkCount('`size`', options.size) : 1,
     isOrdered: checkChoice('`ordered`', options.ordered, [true, false]),
     async call(records, stop) {
-      const result = await withRetries((signal) => fn(isBatched ? [...records] : records[0], signal), policy, stop);
+      // The function may change its records, which a retry or a checkpoint must not see.
+      const attempt: Attempt = (signal) => fn(isBatched ? records.map(copyValue) : copyValue(records[0]), signal);
+      const result = await withRetries(attempt, policy, stop);
       if (!isBatched) return [result];
       if (Array.isArray(result) && result.length === records.length) return result;
       const found = Array.isArray(result) ? `${result.length} results` : show(result);

@@ -1,5 +1,12 @@
 import { generate } from '../../base/generate.js';
-import type { TextBuffer } from './batch-format.js';
+
+/** The methods behind `toString` and `write`, which skip the parsing of arguments. Node's types leave them out. */
+export interface TextBuffer extends Buffer {
+  latin1Slice(start: number, end: number): string;
+  ucs2Slice(start: number, end: number): string;
+  latin1Write(text: string, offset: number, sizeBytes: number): number;
+  ucs2Write(text: string, offset: number, sizeBytes: number): number;
+}
 
 /** Up to this length, `String.fromCharCode` with an argument for each character is faster than a call into Node. */
 const MAX_SPELLED_LENGTH = 20;

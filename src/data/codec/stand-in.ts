@@ -80,7 +80,7 @@ function mapFields(copy: object, replace: Replace): object {
   return copy;
 }
 
-function copySparse(array: readonly unknown[]): unknown[] {
+export function copySparse(array: readonly unknown[]): unknown[] {
   const copy = new Array<unknown>(array.length);
   for (const [name, value] of Object.entries(array)) {
     Object.defineProperty(copy, name, { value, writable: true, enumerable: true, configurable: true });

@@ -7,7 +7,7 @@
 
 import { MillraceError, show } from '../../base/errors.js';
 import { generate, quote } from '../../base/generate.js';
-import type { TextBuffer } from '../codec/batch-format.js';
+import type { TextBuffer } from '../codec/latin1.js';
 import { latin1At } from '../codec/latin1.js';
 
 /** What a key field may hold. */

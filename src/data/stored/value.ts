@@ -7,10 +7,9 @@ import { DefaultDeserializer, DefaultSerializer } from 'node:v8';
 import { type Options, Packr, RESERVE_START_SPACE, RESET_BUFFER_MODE, Unpackr } from 'msgpackr';
 import { MillraceError } from '../../base/errors.js';
 import { checkValue, NEEDS_CODECS, NEEDS_V8 } from '../codec/check.js';
-import { decodeShaped } from '../codec/shaped/decode.js';
-import { encodeShaped, SHAPED_OUTPUT } from '../codec/shaped/encode.js';
 import { fromStandIn, type Revive, toStandIn } from '../codec/stand-in.js';
-import { SHAPED } from './shaped-value.js';
+import { HeaderReader, RowReader } from '../rows/row-reader.js';
+import { ROW, SHAPED } from './row.js';
 
 const MSGPACK = 1;
 /** V8's serializer is several times slower, so it is used only for the values that msgpackr would change. */
@@ -41,12 +40,6 @@ export function encodeValue(value: unknown): Uint8Array {
   return encodeNestedValue(value, 0);
 }
 
-/** Like `encodeValue`, but faster for state, where many values have the same few shapes. */
-export function encodeState(value: unknown): Uint8Array {
-  const sizeBytes = encodeShaped(value);
-  return sizeBytes < 0 ? encodeValue(value) : new Uint8Array(SHAPED_OUTPUT.buffer, 0, sizeBytes);
-}
-
 /** Like `encodeValue`, for a value whose `depth` enclosing objects count towards the limit on nesting. */
 export function encodeNestedValue(value: unknown, depth: number): Uint8Array {
   const needs = checkValue(value, depth);
@@ -56,7 +49,7 @@ export function encodeNestedValue(value: unknown, depth: number): Uint8Array {
 
 /** The result shares no memory with `bytes`. */
 export function decodeValue(bytes: Uint8Array): unknown {
-  if (bytes[0] === SHAPED) return decodeShaped(bytes);
+  if (bytes[0] === ROW || bytes[0] === SHAPED) return decodeRow(bytes, decodeValue);
   if (bytes[0] === MSGPACK) return unpack(bytes);
   if (bytes[0] === V8) return deserialize(bytes);
   if (bytes[0] === STAND_IN) return fromStandIn(decodeValue(bytes.subarray(1)));
@@ -67,7 +60,19 @@ export function decodeValue(bytes: Uint8Array): unknown {
 
 /** Like `decodeValue`, with `revive` in place of the registered codecs. */
 export function decodeValueWith(bytes: Uint8Array, revive: Revive): unknown {
+  if (bytes[0] === ROW) return decodeRow(bytes, (other) => decodeValueWith(other, revive));
   return bytes[0] === STAND_IN ? fromStandIn(decodeValue(bytes.subarray(1)), revive) : decodeValue(bytes);
+}
+
+const headers = new HeaderReader();
+/** Copying a small row here is quicker than making a reader for it. */
+const smallRow = new RowReader(new Int32Array(2048), decodeValue);
+
+function decodeRow(bytes: Uint8Array, decodeOther: (other: Uint8Array) => unknown): unknown {
+  const isSmall = decodeOther === decodeValue && bytes.length <= smallRow.bytes.length;
+  const reader = isSmall ? smallRow : new RowReader(new Int32Array((bytes.length + 3) >> 2), decodeOther);
+  reader.bytes.set(bytes);
+  return (bytes[0] === ROW ? headers.open(reader, 0) : reader.seek(1, [])).read();
 }
 
 function pack(value: unknown): Uint8Array {
@@ -123,6 +128,7 @@ function deserialize(bytes: Uint8Array): unknown {
   return deserializer.readValue();
 }
 
-export function copyValue<T>(value: T): T {
+/** Returns the value as it would come back from storage. It throws for one that cannot be stored. */
+export function storedCopyOf<T>(value: T): T {
   return decodeValue(encodeValue(value)) as T;
 }

@@ -1,7 +1,7 @@
 import type { ExternalLookup } from '../../contracts/internal/external-table.js';
 import type { OperatorType } from '../../plan/descriptor.js';
 import type { Accessor, OperatorStep } from '../../plan/logical.js';
-import { frozenLookup, type LookupStep } from '../lookup/descriptor.js';
+import type { LookupStep } from '../lookup/descriptor.js';
 import { ExternalKeys } from './external-keys.js';
 import { ExternalLookupOperator } from './external-lookup.js';
 
@@ -23,5 +23,4 @@ export const EXTERNAL_LOOKUP: OperatorType<ExternalLookupStep> = {
     state: { hasOtherKeys: true },
     words: { kind: 'lookup' },
   }),
-  frozen: frozenLookup,
 };

@@ -1,7 +1,9 @@
 /** One partition's copy of a table outside the job. It is state like any other, so it spills and outlives restarts. */
+
 import { MillraceError } from '../../base/errors.js';
 import type { ExternalLookup, IndexPosition, IndexUpdate } from '../../contracts/internal/external-table.js';
 import { arrayKeyReader, Key, type KeyReader, keyGroupOf, type Scalar } from '../../data/stored/key.js';
+import { ObjectFormat } from '../../state/cache/object-format.js';
 import { scanPage } from '../../state/cache/ordered-scan.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { StateTable } from '../../state/cache/state-table.js';
@@ -27,7 +29,7 @@ export class ExternalIndex {
     private readonly given: number,
   ) {
     const { fields } = table;
-    this.entries = state.declareTable('#rows', 2);
+    this.entries = state.declareTable('#rows', 2, 'entries', new ObjectFormat('records'));
     this.positions = state.declareTable('#positions', 0, 'index');
     this.keys = arrayKeyReader(fields);
     if (given === fields) return;

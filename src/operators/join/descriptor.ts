@@ -1,5 +1,4 @@
 import type { OperatorType } from '../../plan/descriptor.js';
-import { onFrozen } from '../shared/frozen.js';
 import { onClock } from '../shared/wall-clock.js';
 import { JoinOperator } from './join.js';
 import { describeJoin, type JoinStep } from './step.js';
@@ -22,5 +21,4 @@ export const JOIN: OperatorType<JoinStep> = {
       words: { unkept: 'the records that wait for partners in' },
     };
   },
-  frozen: (step, freeze) => ({ ...step, join: onFrozen(step.join, freeze) }),
 };

@@ -1,9 +1,11 @@
 import { synchronous } from '../../base/callback.js';
 import { placed, show } from '../../base/errors.js';
+import { copyValue } from '../../data/rows/copy.js';
 import { copyLeadingFields, type Key } from '../../data/stored/key.js';
 import { LEFT } from '../../plan/logical.js';
 import { lateReject, type Operator, type OperatorContext } from '../../plan/operator.js';
-import { type Chunk, ChunkedLists } from '../../state/collections/chunked-lists.js';
+import type { ListCursor } from '../../state/cache/list-cursor.js';
+import { ChunkedLists } from '../../state/collections/chunked-lists.js';
 import { Schedule } from '../../state/timers/schedule.js';
 import type { JoinStep } from './step.js';
 
@@ -20,6 +22,13 @@ export class JoinOperator implements Operator {
   private readonly right: JoinBuffer;
   /** In a left join, the left records that have had no partner yet. */
   private readonly unmatched: JoinBuffer | undefined;
+  /** The record that is looking for partners. */
+  private readonly probe = {
+    record: undefined as unknown,
+    time: Number.NaN,
+    others: undefined as JoinBuffer | undefined,
+    isMatched: false,
+  };
 
   constructor(
     private readonly step: JoinStep,
@@ -35,7 +44,10 @@ export class JoinOperator implements Operator {
       if (expired === undefined) lists.expireLazilyOn(this.schedule);
       else
         lists.expireOn(this.schedule, (key, at) =>
-          lists.removeThrough(key, at, (stamp, record) => expired(key, stamp, record)),
+          lists.removeThrough(key, at, (item) => {
+            expired(key, item.stamp, item.value());
+            item.remove();
+          }),
         );
       return { lists, keepMs: Math.max(keepMs, 0) };
     };
@@ -91,38 +103,42 @@ export class JoinOperator implements Operator {
 
   /** Emits the record with each of its partners in `others`, and reports whether it had any. */
   private pair(record: unknown, others: JoinBuffer, key: Key): boolean {
-    const only = others.lists.onlyChunkOf(key);
-    if (only !== undefined) return only.length > 0 && this.pairWith(record, others, only);
-    let isMatched = false;
-    const latest = this.context.cursor.time + (others === this.right ? this.step.toMs : -this.step.fromMs);
-    for (const chunk of others.lists.chunksThrough(key, latest + others.keepMs))
-      isMatched = this.pairWith(record, others, chunk) || isMatched;
-    return isMatched;
-  }
-
-  private pairWith(record: unknown, others: JoinBuffer, chunk: Chunk): boolean {
-    const { cursor, emit } = this.context;
-    const { time } = cursor;
-    const { join } = this.step;
+    const { cursor } = this.context;
+    const { probe, step } = this;
     const isLeft = others === this.right;
-    let isMatched = false;
-    for (let i = 0; i < chunk.length; i += 2) {
-      const otherTime = (chunk[i] as number) - others.keepMs;
-      if (!this.isInBounds(isLeft ? otherTime - time : time - otherTime)) continue;
-      isMatched = true;
-      cursor.time = Math.max(time, otherTime);
-      emit(synchronous(isLeft ? join(record, chunk[i + 1]) : join(chunk[i + 1], record)));
-    }
-    cursor.time = time;
-    return isMatched;
+    probe.record = record;
+    probe.time = cursor.time;
+    probe.others = others;
+    probe.isMatched = false;
+    // The bounds are a millisecond wider, so that no rounding of fractional times can leave a partner out.
+    const lowest = probe.time + (isLeft ? step.fromMs : -step.toMs) + others.keepMs - 1;
+    others.lists.scan(key, lowest, lowest + step.toMs - step.fromMs + 2, this.pairWith);
+    cursor.time = probe.time;
+    return probe.isMatched;
   }
 
-  /** Moves the unmatched left records that pair with a right record at `time` to the buffer of matched ones. */
-  private moveMatched(unmatched: JoinBuffer, key: Key, time: number): void {
-    unmatched.lists.filter(key, (stamp, record) => {
-      const isPartner = this.isInBounds(time - (stamp - unmatched.keepMs));
-      if (isPartner) this.left.lists.push(key, stamp, record);
-      return !isPartner;
+  /** The user's function may change both records, so each call has copies of its own. */
+  private readonly pairWith = (item: ListCursor): void => {
+    const { cursor, emit } = this.context;
+    const { probe } = this;
+    const { time } = probe;
+    const isLeft = probe.others === this.right;
+    const otherTime = item.stamp - probe.others!.keepMs;
+    if (!this.isInBounds(isLeft ? otherTime - time : time - otherTime)) return;
+    probe.isMatched = true;
+    cursor.time = Math.max(time, otherTime);
+    const record = copyValue(probe.record);
+    const { join } = this.step;
+    emit(synchronous(isLeft ? join(record, item.value()) : join(item.value(), record)));
+  };
+
+  /** Moves the unmatched records that a right record at `time` pairs with to the other left ones. */
+  private moveMatched({ lists, keepMs }: JoinBuffer, key: Key, time: number): void {
+    const { fromMs, toMs } = this.step;
+    lists.scan(key, time - toMs + keepMs - 1, time - fromMs + keepMs + 1, (item) => {
+      if (!this.isInBounds(time - (item.stamp - keepMs))) return;
+      this.left.lists.push(key, item.stamp, item.value());
+      item.remove();
     });
   }
 

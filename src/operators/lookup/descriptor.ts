@@ -1,6 +1,5 @@
-import type { Freeze, OperatorType } from '../../plan/descriptor.js';
+import type { OperatorType } from '../../plan/descriptor.js';
 import type { OperatorStep, Order } from '../../plan/logical.js';
-import { frozenItems } from '../shared/frozen.js';
 import { orderText, WAITING_RECORDS } from '../shared/words.js';
 import { LookupOperator } from './lookup.js';
 
@@ -28,9 +27,4 @@ export const LOOKUP: OperatorType<LookupStep> = {
       afterThrow: 'retry',
     };
   },
-  frozen: frozenLookup,
 };
-
-export function frozenLookup<Step extends Pick<LookupStep, 'fn'>>(step: Step, freeze: Freeze): Step {
-  return { ...step, fn: (record, rows) => step.fn(freeze(record), frozenItems(rows, freeze)) };
-}

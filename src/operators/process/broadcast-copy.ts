@@ -1,4 +1,6 @@
 import { MillraceError, show } from '../../base/errors.js';
+import { kindOf } from '../../data/codec/kind.js';
+import { copyValue } from '../../data/rows/copy.js';
 import type { Scalar } from '../../data/stored/key.js';
 import { describeKeyTypes, isSpeltOtherwise, keyTypeOf } from '../../data/stored/key-types.js';
 
@@ -23,7 +25,7 @@ export class BroadcastCopy {
   get(...key: Scalar[]): unknown {
     const row = this.#byKey.get(nameOf(key));
     if (row === undefined) this.#checkTypes(key);
-    return row;
+    return copyValue(row);
   }
 
   /** These are static, so that users who are handed a copy find no way to change it. */
@@ -36,7 +38,7 @@ export class BroadcastCopy {
   /** Sets the row of that name, or removes it if `row` is undefined. */
   static put(copy: BroadcastCopy, name: string, row: unknown): void {
     if (row === undefined) copy.#byKey.delete(name);
-    else copy.#byKey.set(name, row);
+    else copy.#byKey.set(name, frozen(row));
     copy.#rows = undefined;
   }
 
@@ -55,4 +57,11 @@ function nameOf(key: readonly Scalar[]): string {
   let name = '';
   for (const field of key) name += typeof field === 'string' ? JSON.stringify(field) : `${typeof field} ${field},`;
   return name;
+}
+
+/** `rows` gives every callback the same objects, since copying a table for each would cost too much. */
+function frozen(value: unknown): unknown {
+  const kind = typeof value === 'object' && value !== null && !Object.isFrozen(value) ? kindOf(value) : undefined;
+  if (kind === 'object' || kind === 'array') Object.values(Object.freeze(value as object)).forEach(frozen);
+  return value;
 }

@@ -1,10 +1,10 @@
 import { show } from '../../base/errors.js';
-import type { Freeze, OperatorType, Words } from '../../plan/descriptor.js';
+import type { OperatorType, Words } from '../../plan/descriptor.js';
 import { foldVersions, readsOf } from '../shared/aggregates.js';
 import { orderText, ttlText, WAITING_RECORDS } from '../shared/words.js';
 import { ProcessOperator } from './process.js';
 import { stateSchemaOf } from './slot-names.js';
-import { type Callback, type ProcessStep, waitsForWatermark } from './step.js';
+import { type ProcessStep, waitsForWatermark } from './step.js';
 
 export const PROCESS: OperatorType<ProcessStep> = {
   name: 'process',
@@ -42,11 +42,6 @@ export const PROCESS: OperatorType<ProcessStep> = {
       afterThrow: 'retry',
     };
   },
-  frozen: (step, freeze) => ({
-    ...step,
-    onRecord: frozen(step.onRecord, freeze),
-    onTimer: step.onTimer && frozen(step.onTimer, freeze),
-  }),
 };
 
 function wordsOf({ state, order, key }: ProcessStep, description: string): Words {
@@ -66,24 +61,4 @@ function wordsOf({ state, order, key }: ProcessStep, description: string): Words
     },
     unkept: order === 'event' ? WAITING_RECORDS : slots.length > 0 ? 'the state of' : undefined,
   };
-}
-
-const frozenHandles = new WeakSet<object>();
-
-/** Freezes what the callback is given, and what it stores. */
-function frozen(callback: Callback, freeze: Freeze): Callback {
-  return (subject, context, emit) => {
-    const { state } = context as { state: Record<string, Record<string, unknown>> };
-    if (!frozenHandles.has(state)) for (const handle of Object.values(state)) freezeThrough(handle, freeze);
-    frozenHandles.add(state);
-    return callback(freeze(subject), context, emit);
-  };
-}
-
-function freezeThrough(handle: Record<string, unknown>, freeze: Freeze): void {
-  for (const name of ['set', 'push', 'add', 'get']) {
-    const method = handle[name];
-    if (typeof method === 'function')
-      handle[name] = (...args: unknown[]) => freeze(method.apply(handle, args.map(freeze)));
-  }
 }

@@ -1,11 +1,14 @@
 /** Makes what a callback finds in `context.state`, for each kind of slot. */
+
 import { synchronous } from '../../base/callback.js';
 import { MillraceError } from '../../base/errors.js';
 import type { Key } from '../../data/stored/key.js';
 import type { ClockName } from '../../plan/logical.js';
 import type { OperatorContext } from '../../plan/operator.js';
+import { ObjectFormat } from '../../state/cache/object-format.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { StateMigration } from '../../state/cache/restoration.js';
+import type { StateTable } from '../../state/cache/state-table.js';
 import { KeyedListState } from '../../state/collections/list-state.js';
 import { KeyedMapState } from '../../state/collections/map-state.js';
 import { MemberSets } from '../../state/collections/members.js';
@@ -29,7 +32,7 @@ import type { SlotSpec } from './step.js';
 /** One value for the current key, into which others are reduced. */
 export interface ReducingState<V> {
   add(value: V): void;
-  get(): Readonly<V> | undefined;
+  get(): V | undefined;
   clear(): void;
 }
 
@@ -44,11 +47,17 @@ interface Convertible {
   convert(state: PartitionState, change: StateMigration): void;
 }
 
+/** A handle that remembers the current key's row. */
+export interface KeyedHandle {
+  readonly table: StateTable;
+  reset(): void;
+}
+
 export interface HandleOptions {
   readonly context: OperatorContext;
   readonly clocks: Readonly<Record<ClockName, StateClock>>;
   /** Collects the value states, each of which must be reset when the key changes. */
-  readonly values: TableValueState[];
+  readonly values: KeyedHandle[];
   fire(name: string, clock: ClockName, timerKey: Key, at: number): void;
   /** Delivers the records of that key and time that wait for the watermark. */
   deliverWaiting(key: Key, time: number): void;
@@ -73,9 +82,17 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
   if (keys.fields.length === 0) return converted(new OperatorList(state, slot, context.groups));
   const ttl = spec.ttl && { ...spec.ttl, clock: clocks[spec.ttl.clock] };
   if (spec.kind === 'list') return converted(new KeyedListState(state, slot, keys.key, { ttl, max: spec.max }));
-  if (spec.kind === 'map') return converted(new KeyedMapState(state, slot, keys, ttl));
-  const table = state.declareTable(slot, ttl ? 1 + EXPIRY_COLUMNS : 1);
-  table.mayPack = spec.kind !== 'aggregating';
+  if (spec.kind === 'map') {
+    const map = converted(new KeyedMapState(state, slot, keys, ttl));
+    options.values.push(map);
+    return map;
+  }
+  const table = state.declareTable(
+    slot,
+    ttl ? 1 + EXPIRY_COLUMNS : 1,
+    'entries',
+    new ObjectFormat(spec.kind === 'aggregating' ? 'accumulators' : 'values'),
+  );
   const members = spec.kind === 'aggregating' && isExactDistinct(spec.of) ? new MemberSets(state, slot) : undefined;
   const value = converted(new TableValueState(table, keys.key, ttl, members && ((key) => members.clear(key))));
   options.values.push(value);

@@ -4,13 +4,13 @@ import { copyLeadingFields, decodeKey, type Key } from '../../data/stored/key.js
 import { BROADCAST, type ClockName } from '../../plan/logical.js';
 import { type Operator, type OperatorContext, shownWatermark, wallResultTime } from '../../plan/operator.js';
 import { OperatorList } from '../../state/collections/operator-list.js';
-import type { TableValueState } from '../../state/collections/value-state.js';
 import { Clocked } from '../shared/clocked.js';
 import { EventOrder } from '../shared/event-order.js';
 import type { TableChange, TableStep } from '../table/step.js';
 import type { TableOperator } from '../table/table.js';
 import { BroadcastCopy } from './broadcast-copy.js';
 import { BroadcastTimeline } from './broadcast-timeline.js';
+import type { KeyedHandle } from './handles.js';
 import { createHandle, type HandleOptions } from './handles.js';
 import { type ProcessStep, waitsForWatermark } from './step.js';
 
@@ -45,7 +45,7 @@ class CallContext {
 
 /** Calls the user's functions for each record and timer, with the state of its key. */
 export class ProcessOperator extends Clocked implements Operator {
-  private readonly values: TableValueState[] = [];
+  private readonly values: KeyedHandle[] = [];
   private readonly tables: TableStep[];
   private readonly copies: BroadcastCopy[];
   /** Each broadcast table that is read as of a time has a timeline at its index. */

@@ -1,6 +1,8 @@
 /** The states that a `process` declares. */
 
+import type { Scalar } from '../../data/stored/key.js';
 import {
+  arrayIn,
   type Entry,
   listViews,
   nextItem,
@@ -32,12 +34,24 @@ function viewsOf({ name: state, kind, form, ttl, slots }: StateSchema, hasKey: b
     width: hasTtl ? 1 + EXPIRY_COLUMNS : 1,
     read: (entry) => [{ ...read(entry), expiresAt: entry.columns[1] }],
   });
-  if (kind === 'map') return [view(({ extra, object }) => ({ part: scalarText(extra[0]!), value: object }))];
+  if (kind === 'map')
+    return [
+      smallMapView(slot, state, hasTtl),
+      view(({ extra, object }) => ({ part: scalarText(extra[0]!), value: object })),
+    ];
   const value = view(({ hasObject, object, columns }) => ({ value: hasObject ? object : columns[0] }));
   if (kind !== 'aggregating') return [value];
   if (form === 'distinct') return [value, membersView(slot, state, 0)];
   const aggregates = aggregateReader([['value', form]], 'fold');
   return [view(({ object }) => ({ value: readAccumulator(aggregates, object).value }))];
+}
+
+function smallMapView(slot: string, state: string, hasTtl: boolean): View {
+  const [, items] = listViews(slot, state, (stamp, entry) => {
+    const [name, value] = arrayIn(entry);
+    return { part: scalarText(name as Scalar), value, expiresAt: hasTtl ? stamp : undefined };
+  });
+  return { ...items!, slot: `#entries of ${slot}`, width: 1 };
 }
 
 function timerView(slot: string, state: string, clock: string): View {

@@ -1,6 +1,5 @@
 /** Describes aggregates as they appear in a plan. `aggregation.ts` compiles them. */
 
-import type { Freeze } from '../../plan/descriptor.js';
 import type { Accessor, VersionSpec } from '../../plan/logical.js';
 import type { FieldRead } from '../../plan/stored/schema.js';
 
@@ -75,11 +74,4 @@ export function fieldOf(accessor: unknown): string | undefined {
 
 export function foldVersions(columns: AggregateSpecs): Map<string, VersionSpec> {
   return new Map(Object.entries(columns).filter((entry): entry is [string, FoldSpec] => entry[1].kind === 'fold'));
-}
-
-/** Returns the same aggregates, with folds that freeze each record before they add it. */
-export function frozenColumns(columns: AggregateSpecs, freeze: Freeze): AggregateSpecs {
-  const frozen = (spec: AggregatorSpec): AggregatorSpec =>
-    spec.kind === 'fold' ? { ...spec, add: (accumulator, record) => spec.add(accumulator, freeze(record)) } : spec;
-  return Object.fromEntries(Object.entries(columns).map(([name, spec]) => [name, frozen(spec)]));
 }

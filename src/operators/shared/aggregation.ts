@@ -6,8 +6,8 @@
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { generate, property, quote } from '../../base/generate.js';
+import { copyValue } from '../../data/rows/copy.js';
 import type { Scalar } from '../../data/stored/key.js';
-import { copyValue } from '../../data/stored/value.js';
 import type { RecordCheck } from '../../plan/descriptor.js';
 import { type AggregateSpecs, type AggregatorSpec, accessorOf, type FoldSpec, memberOf } from './aggregates.js';
 
@@ -155,13 +155,28 @@ export function initFolds({ folds }: Aggregation): unknown[] {
 export function addToFolds({ folds, members }: Aggregation, target: unknown[], at: number, record: unknown): void {
   for (let i = 0; i < folds.length; i++) {
     const { spec, number } = folds[i]!;
-    target[at + i] = synchronous(spec.add(target[at + i], spec.member === undefined ? record : members[number]));
+    target[at + i] = synchronous(
+      spec.add(
+        target[at + i],
+        spec.member !== undefined ? members[number] : isBuiltIn(spec) ? record : copyValue(record),
+      ),
+    );
   }
 }
 
+/** `other` stays as it is, and shares nothing with `target` that a user's fold could change. */
 export function mergeFolds({ folds }: Aggregation, target: unknown[], at: number, other: readonly unknown[]): void {
-  for (let i = 0; i < folds.length; i++)
-    target[at + i] = synchronous(folds[i]!.spec.merge(target[at + i], other[at + i]));
+  for (let i = 0; i < folds.length; i++) {
+    const { spec } = folds[i]!;
+    target[at + i] = synchronous(
+      spec.merge(target[at + i], isBuiltIn(spec) ? other[at + i] : copyValue(other[at + i])),
+    );
+  }
+}
+
+/** Millrace's own folds change nothing that they are given, apart from their accumulator. */
+function isBuiltIn({ member, ranking }: FoldSpec): boolean {
+  return member !== undefined || ranking !== undefined;
 }
 
 export function emptyAccumulator(aggregation: Aggregation): Accumulator {
@@ -189,7 +204,7 @@ export function rowOf(aggregation: Aggregation, key: readonly Scalar[], window: 
 /** A fold's result is often its accumulator. A non-final row gets a copy, or later records would change it. */
 function resultOf(spec: FoldSpec, accumulator: unknown, isFinal: boolean): unknown {
   const result = synchronous(spec.result(accumulator));
-  return isFinal || typeof result !== 'object' ? result : spec.result(copyValue(accumulator));
+  return isFinal ? result : copyValue(result);
 }
 
 /** Returns the error message for a value that `subject` has taken from a record and cannot use. */

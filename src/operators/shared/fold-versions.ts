@@ -34,8 +34,9 @@ export function migrateFolds(
     context.state.convert(slot, {
       adjust(table, row) {
         if (!table.hasObject(row)) return;
-        for (const accumulator of accumulatorsIn(table.objectOf(row))) if (accumulator) migrate(accumulator);
-        table.setObject(row, table.objectOf(row));
+        const object = table.objectOf(row);
+        for (const accumulator of accumulatorsIn(object)) if (accumulator) migrate(accumulator);
+        table.setObject(row, object);
       },
     });
   }

@@ -46,6 +46,10 @@ class OnWallClock implements Operator {
     this.inner.restored?.();
   }
 
+  async catchUp(): Promise<void> {
+    await this.inner.catchUp?.();
+  }
+
   onRecord(record: unknown, key: Key, side: number): void {
     this.cursor.time = this.context.wall.now;
     this.cursor.hash = key.hash;

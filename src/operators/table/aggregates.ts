@@ -1,5 +1,7 @@
 /** The merges that keep aggregates as the row, either of a stream's records or of another table's rows. */
+
 import { synchronous } from '../../base/callback.js';
+import { copyValue } from '../../data/rows/copy.js';
 import { decodeKey, type Key, type Scalar } from '../../data/stored/key.js';
 import type { OperatorContext } from '../../plan/operator.js';
 import type { Upgrade } from '../../state/cache/restoration.js';
@@ -237,7 +239,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> {
     for (let i = 0; i < width; i++) table.setColumn(entry, i, table.column(entry, i) - lifted[i]!);
     if (folds.length === 0) return;
     const folded = table.objectOf(entry) as unknown[];
-    for (const [i, { spec }] of folds.entries()) folded[i] = synchronous(spec.retract!(folded[i], row));
+    for (const [i, { spec }] of folds.entries()) folded[i] = synchronous(spec.retract!(folded[i], copyValue(row)));
     table.setObject(entry, folded);
   }
 }

@@ -1,7 +1,7 @@
 import { show } from '../../base/errors.js';
 import type { OperatorType, RecordCheck } from '../../plan/descriptor.js';
 import type { LogicalStep } from '../../plan/logical.js';
-import { accessorOf, fieldOf, foldVersions, frozenColumns, namedAggregates, readsOf } from '../shared/aggregates.js';
+import { accessorOf, fieldOf, foldVersions, namedAggregates, readsOf } from '../shared/aggregates.js';
 import { fieldCheckOf } from '../shared/aggregation.js';
 import { ttlText, WAITING_RECORDS } from '../shared/words.js';
 import { sequenceOf } from './merge.js';
@@ -68,12 +68,6 @@ export const TABLE: OperatorType<TableStep> = {
       // A group cannot skip a whole change: it would keep the old row, and later retract one that it never added.
       ...(isGroup && { afterThrow: 'own' }),
     };
-  },
-  frozen(step, freeze) {
-    const { merge } = step;
-    return merge.kind === 'aggregate'
-      ? { ...step, merge: { ...merge, columns: frozenColumns(merge.columns, freeze) } }
-      : step;
   },
 };
 

@@ -78,15 +78,15 @@ export class History {
   /** Returns how many of the key's changes are visible at `time`, and the next one. Their times need not rise. */
   private standingAt(key: Key, time: number): { made: number; next: { before: unknown } | undefined } {
     let made = 0;
-    let next: { before: unknown } | undefined;
     let count = 0;
-    for (const chunk of this.changes.chunksThrough(key, time)) {
-      for (let i = 0; i < chunk.length; i += 2) {
-        count++;
-        if ((chunk[i] as number) <= time) made = count;
-        next = made === count ? undefined : (next ?? { before: chunk[i + 1] });
-      }
-    }
+    let next: { before: unknown } | undefined;
+    const beyond = time + this.changes.disorderOf(key);
+    this.changes.scan(key, -Infinity, Infinity, (item) => {
+      count++;
+      if (item.stamp <= time) made = count;
+      next = made === count ? undefined : (next ?? { before: item.value() });
+      item.isStopped = item.stamp > beyond;
+    });
     return { made, next };
   }
 }

@@ -1,4 +1,6 @@
 import type { ClockName } from '../../plan/logical.js';
+import type { ObjectKind } from '../../state/cache/object-format.js';
+import { ObjectFormat } from '../../state/cache/object-format.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { Conversion, Upgrade } from '../../state/cache/restoration.js';
 import type { StateTable } from '../../state/cache/state-table.js';
@@ -20,11 +22,17 @@ export class StoredRows {
     private readonly state: PartitionState,
     private readonly width: number,
     private readonly ttl: ClockName | undefined,
+    kind: ObjectKind,
   ) {
     const { slotNames } = state;
     this.storedName = TTLS.map(rowsSlotOf).find((name) => slotNames.includes(name));
     if (this.storedName !== undefined) slotNames[slotNames.indexOf(this.storedName)] = rowsSlotOf(ttl);
-    this.table = state.declareTable(rowsSlotOf(ttl), width + (ttl ? EXPIRY_COLUMNS : 0));
+    this.table = state.declareTable(
+      rowsSlotOf(ttl),
+      width + (ttl ? EXPIRY_COLUMNS : 0),
+      'entries',
+      new ObjectFormat(kind),
+    );
   }
 
   /** Makes the restore migrate the rows, start a newly added TTL, and call `also` on each row. */

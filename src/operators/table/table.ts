@@ -54,7 +54,12 @@ export class TableOperator extends Clocked implements Operator {
     const { key, spreadBy, ttl } = step;
     const merge = mergeOf(step, context);
     const hasIndex = spreadBy < key.length;
-    const stored = new StoredRows(state, merge.width + Number(hasIndex), ttl?.clock);
+    const stored = new StoredRows(
+      state,
+      merge.width + Number(hasIndex),
+      ttl?.clock,
+      'columns' in step.merge ? 'accumulators' : 'records',
+    );
     const { table } = stored;
     this.merge = merge;
     this.table = table;

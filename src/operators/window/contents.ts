@@ -2,7 +2,7 @@ import { synchronous } from '../../base/callback.js';
 import type { Evictor } from '../../contracts/windows.js';
 import { type Key, KeyExtender } from '../../data/stored/key.js';
 import type { OperatorContext } from '../../plan/operator.js';
-import { ChunkedLists } from '../../state/collections/chunked-lists.js';
+import { ChunkedLists, type Visit } from '../../state/collections/chunked-lists.js';
 import type { Accumulator, Bounds, RowWindow } from '../shared/aggregation.js';
 import type { CompiledFunction, Incremental } from './window-function.js';
 
@@ -10,7 +10,7 @@ import type { CompiledFunction, Incremental } from './window-function.js';
 export interface LiveWindow extends Bounds {
   timers: number[];
   trigger: unknown;
-  /** An accumulator, or the numbers of the lists that hold its records. Undefined while it is empty. */
+  /** An accumulator, or the names of the lists that hold its records. Undefined while it is empty. */
   contents: unknown[] | undefined;
   /** Whether the window has emitted an upsert that is still owed to the steps that take only its last result. */
   isOwed?: boolean;
@@ -65,7 +65,8 @@ export class Buffered implements Contents {
   }
 
   add(row: WindowRow, window: LiveWindow, record: unknown, side: number): void {
-    window.contents ??= [unusedList(row)];
+    // No other window of the row holds this time, so no other has a list of this name.
+    window.contents ??= [String(this.context.cursor.time)];
     const key = this.listKeys.of(row.key, window.contents.at(-1));
     this.lists.push(key, this.context.cursor.time, this.fn.itemOf(record, side));
   }
@@ -95,21 +96,18 @@ export class Buffered implements Contents {
   private evict(evictor: Evictor, row: WindowRow, window: LiveWindow): void {
     const { lists, listKeys, fn } = this;
     const place = { index: 0, size: 0, time: 0, latest: -Infinity };
-    for (const list of window.contents!) {
-      for (const chunk of lists.chunksOf(listKeys.of(row.key, list))) {
-        place.size += chunk.length / 2;
-        for (let i = 0; i < chunk.length; i += 2) place.latest = Math.max(place.latest, chunk[i] as number);
-      }
-    }
-    const keeps = (time: number, item: unknown): boolean =>
-      Boolean(synchronous(evictor.keeps(fn.recordOf(item), { ...place, index: place.index++, time })));
-    const left = window.contents!.filter((list) => lists.filter(listKeys.of(row.key, list), keeps) >= 0);
+    const scan = (list: unknown, visit: Visit): number =>
+      lists.scan(listKeys.of(row.key, list), -Infinity, Infinity, visit);
+    const measure: Visit = ({ stamp }) => {
+      place.size++;
+      place.latest = Math.max(place.latest, stamp);
+    };
+    const judge: Visit = (item) => {
+      const itsPlace = { ...place, index: place.index++, time: item.stamp };
+      if (!synchronous(evictor.keeps(fn.recordOf(item.value()), itsPlace))) item.remove();
+    };
+    for (const list of window.contents!) scan(list, measure);
+    const left = window.contents!.filter((list) => scan(list, judge) >= 0);
     window.contents = left.length > 0 ? left : undefined;
   }
-}
-
-function unusedList({ windows }: WindowRow): number {
-  let unused = 0;
-  for (const { contents = [] } of windows) for (const list of contents) unused = Math.max(unused, (list as number) + 1);
-  return unused;
 }

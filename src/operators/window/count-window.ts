@@ -1,6 +1,7 @@
 import type { CountSpec } from '../../contracts/windows.js';
 import type { Key } from '../../data/stored/key.js';
 import type { Operator, OperatorContext } from '../../plan/operator.js';
+import { ObjectFormat } from '../../state/cache/object-format.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
 import type { Accumulator } from '../shared/aggregation.js';
@@ -22,7 +23,7 @@ export class CountWindowOperator implements Operator {
     private readonly spec: CountSpec,
     private readonly context: OperatorContext,
   ) {
-    this.table = context.state.declareTable('#windows', 1);
+    this.table = context.state.declareTable('#windows', 1, 'entries', new ObjectFormat('accumulators'));
     this.lists = new ChunkedLists(context.state, '#records');
     this.fn = compileFunction(step, context);
     migrateFolds(columnsOf(step), context, [this.table.slot]);

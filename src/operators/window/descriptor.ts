@@ -1,26 +1,18 @@
 import { type CountSpec, isAligned, type SessionSpec } from '../../contracts/windows.js';
-import type { Freeze, OperatorType, Partitioning, Upserts } from '../../plan/descriptor.js';
+import type { OperatorType, Partitioning, Upserts } from '../../plan/descriptor.js';
 import type { Operator, OperatorContext } from '../../plan/operator.js';
-import { foldVersions, frozenColumns, readsOf } from '../shared/aggregates.js';
+import { foldVersions, readsOf } from '../shared/aggregates.js';
 import { fieldCheckOf } from '../shared/aggregation.js';
-import { frozenItems, onFrozen } from '../shared/frozen.js';
 import { onClock } from '../shared/wall-clock.js';
-import { alignedWindowsOf } from './aligned-windows.js';
+import { AlignedWindowOperator } from './aligned/aligned-window.js';
+import { alignedWindowsOf } from './aligned/bounds.js';
+import { Combiner } from './aligned/combiner.js';
 import { CountWindowOperator } from './count-window.js';
 import { partitioningByMember, withSpreadDistinct } from './distinct/spread.js';
 import { FirstOperator } from './first.js';
-import { Combiner } from './plain/combiner.js';
-import { PlainSessionOperator } from './plain/plain-session.js';
-import { PlainWindowOperator } from './plain/plain-window.js';
 import { describeWindow, type WindowLayout, windowSettingsOf } from './schema.js';
-import {
-  columnsOf,
-  type FirstFunction,
-  firesOnce,
-  hasOnlyBuiltIns,
-  type WindowFunction,
-  type WindowStep,
-} from './step.js';
+import { SessionOperator } from './sessions.js';
+import { columnsOf, type FirstFunction, firesOnce, hasOnlyBuiltIns, type WindowStep } from './step.js';
 import { TriggeredWindowOperator } from './triggered-window.js';
 
 export const WINDOW: OperatorType<WindowStep> = {
@@ -66,18 +58,19 @@ export const WINDOW: OperatorType<WindowStep> = {
       },
     };
   },
-  frozen: (step, freeze) => ({ ...step, fn: frozenFunction(step.fn, freeze) }),
 };
 
 function storageOf(step: WindowStep): WindowLayout['storage'] {
-  const { window, fn, evictor } = step;
+  const { window, fn, trigger, evictor } = step;
   if (fn.kind === 'first') return 'keys';
   if (window.kind === 'count') return 'counts';
   if (firesOnce(step)) {
     if (window.kind === 'session' && hasOnlyBuiltIns(step)) return 'sessions';
     if (window.kind === 'sliding' && window.sizeMs > window.everyMs) return 'panes';
-    // A record may fall in a gap between sliding windows, which only the general operator allows for.
     if (window.kind === 'sliding' ? window.sizeMs === window.everyMs : isAligned(window)) return 'windows';
+  }
+  if (isAligned(window) && evictor === undefined && (trigger?.kind ?? 'early') === 'early') {
+    return fn.kind === 'aggregate' || fn.kind === 'reduce' ? 'rows' : 'lists';
   }
   return (fn.kind === 'aggregate' || fn.kind === 'reduce') && evictor === undefined ? 'accumulators' : 'records';
 }
@@ -85,9 +78,9 @@ function storageOf(step: WindowStep): WindowLayout['storage'] {
 function operatorFor(storage: WindowLayout['storage'], step: WindowStep, context: OperatorContext): Operator {
   if (storage === 'keys') return new FirstOperator(step, step.fn as FirstFunction, context);
   if (storage === 'counts') return new CountWindowOperator(step, step.window as CountSpec, context);
-  if (storage === 'sessions') return new PlainSessionOperator(step, step.window as SessionSpec, context);
-  const isPlain = storage === 'windows' || storage === 'panes';
-  return isPlain ? new PlainWindowOperator(step, context) : new TriggeredWindowOperator(step, context);
+  if (storage === 'sessions') return new SessionOperator(step, step.window as SessionSpec, context);
+  if (storage === 'accumulators' || storage === 'records') return new TriggeredWindowOperator(step, context);
+  return new AlignedWindowOperator(step, context, storage);
 }
 
 /** Judges lateness upstream. Sessions, and records that are late for only some windows, are left to the operator. */
@@ -109,20 +102,4 @@ function upsertsOf({ fn, trigger, evictor, latenessMs, window, key }: WindowStep
   if (evictor !== undefined && (evictor.after || trigger?.kind === 'count')) return undefined;
   const areCertain = (trigger?.kind ?? 'early') === 'early' && fn.kind === 'aggregate' && !fn.finish;
   return { mergesBy: window.kind === 'session' ? key : undefined, areCertain };
-}
-
-/** Freezes a window's records again, since the shuffle has decoded them anew and several windows may share one. */
-function frozenFunction(fn: WindowFunction, freeze: Freeze): WindowFunction {
-  if (fn.kind === 'reduce') return { ...fn, reduce: onFrozen(fn.reduce, freeze) };
-  if (fn.kind === 'aggregate') return { ...fn, columns: frozenColumns(fn.columns, freeze) };
-  if (fn.kind === 'first') return fn;
-  if (fn.kind === 'process')
-    return {
-      ...fn,
-      process: (records: Iterable<unknown>, window: unknown) => fn.process(frozenItems(records, freeze), window),
-    };
-  return {
-    ...fn,
-    process: (left, right, window) => fn.process(frozenItems(left, freeze), frozenItems(right, freeze), window),
-  };
 }

@@ -2,11 +2,12 @@ import { KEY_GROUPS, Key, keyGroupOf } from '../../data/stored/key.js';
 import { declaredId } from '../../plan/logical.js';
 import { lateReject, type Operator, type OperatorContext } from '../../plan/operator.js';
 import { addKey, BloomFilter } from '../../sketches/bloom-filter.js';
+import { ObjectFormat } from '../../state/cache/object-format.js';
 import type { StateSlot } from '../../state/cache/partition-state.js';
 import type { StateTable } from '../../state/cache/state-table.js';
-import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
+import { type AlignedWindows, alignedWindowsOf } from './aligned/bounds.js';
+import { OpenWindows } from './aligned/open-windows.js';
 import { compileFlagger, type Flagger } from './distinct/member-flags.js';
-import { OpenWindows } from './plain/open-windows.js';
 import type { FirstFunction, WindowStep } from './step.js';
 
 /** Keys do not fall evenly into key groups: each filter allows for this many standard deviations more than its share. */
@@ -22,6 +23,12 @@ export class FirstOperator implements Operator {
   private readonly windows: OpenWindows<StateTable>;
   private readonly flagger: Flagger | undefined;
   private readonly groupKeys: Key[];
+  /**
+   * For windows that overlap much: the keys of the records whose latest window each is. Such a record has been seen by
+   * all the earlier windows that a later one of its key is in, which spares looking at each.
+   */
+  private readonly latest: StateSlot | undefined;
+  private lastTable: StateTable | undefined = undefined;
 
   constructor(
     private readonly step: WindowStep,
@@ -29,9 +36,11 @@ export class FirstOperator implements Operator {
     private readonly context: OperatorContext,
   ) {
     this.aligned = alignedWindowsOf(step.window)!;
-    this.slot = context.state.declare('#seen', 0);
+    this.slot = context.state.declare('#seen', 0, 'entries', new ObjectFormat('live'));
     this.windows = new OpenWindows(this.aligned, (start) => context.state.table(this.slot, start));
     this.flagger = fn.memberFlag && compileFlagger(step.key, fn.memberFlag);
+    const overlapsMuch = step.window.kind === 'sliding' && step.window.sizeMs > step.window.everyMs * 2;
+    this.latest = overlapsMuch && !fn.bloom ? context.state.declare('#seen last', 0, 'index') : undefined;
     this.groupKeys = Array.from({ length: fn.bloom ? KEY_GROUPS : 0 }, (_, group) => Key.ofGroup(group));
   }
 
@@ -40,7 +49,12 @@ export class FirstOperator implements Operator {
   }
 
   restored(): void {
-    for (const start of this.slot.tables.keys()) this.windows.startingAt(start);
+    for (const start of [...this.slot.tables.keys(), ...(this.latest?.tables.keys() ?? [])])
+      this.windows.startingAt(start);
+  }
+
+  prepare(hashes: Int32Array, count: number): void {
+    this.lastTable?.warm(hashes, count);
   }
 
   onRecord(record: unknown, key: Key): void {
@@ -62,40 +76,52 @@ export class FirstOperator implements Operator {
   fire(watermark: number): boolean {
     const { windows } = this;
     const closed = watermark - this.step.latenessMs;
-    for (let due = windows.takeDue(closed); due; due = windows.takeDue(closed)) this.context.state.drop(due.contents);
+    for (let due = windows.takeDue(closed); due; due = windows.takeDue(closed)) {
+      for (const table of [due.contents, this.latest?.tables.get(due.start)]) if (table) this.context.state.drop(table);
+      this.lastTable = undefined;
+    }
     return true;
   }
 
   /** Each sliding window gets its own member flag, whose time is that window's last millisecond. */
   private onSliding(record: unknown, key: Key, closed: number): void {
     const { cursor } = this.context;
+    const { aligned, latest } = this;
+    const { time } = cursor;
+    const first = aligned.startOf(time);
     let isNewInAny = false;
-    for (const start of this.aligned.startsOf(cursor.time)) {
-      const last = this.aligned.endOf(start) - 1;
+    let isSeenInRest = false;
+    for (let start = first; aligned.endOf(start) > time; start -= aligned.strideMs) {
+      const last = aligned.endOf(start) - 1;
       if (last <= closed) break;
-      const isNew = this.see(this.windows.startingAt(start).contents, key);
+      const isNew: boolean = !isSeenInRest && this.see(this.windows.startingAt(start).contents, key);
+      if (!isNew && !isSeenInRest && (start < first || aligned.endOf(0) % aligned.strideMs === 0)) {
+        isSeenInRest = (latest?.tables.get(start)?.find(key) ?? -1) >= 0;
+      }
+      if (start === first && latest !== undefined && !isSeenInRest)
+        this.see(this.context.state.table(latest, first), key);
       isNewInAny ||= isNew;
-      if (this.flagger === undefined) continue;
-      cursor.time = last;
-      this.pass(record, isNew);
+      if (this.flagger !== undefined) cursor.time = last;
+      const hasPassed = this.flagger !== undefined && this.pass(record, isNew);
+      if (isSeenInRest && !hasPassed) break;
     }
     if (this.flagger === undefined) this.pass(record, isNewInAny);
   }
 
-  private pass(record: unknown, isNew: boolean): void {
+  /** Reports whether it has emitted anything. */
+  private pass(record: unknown, isNew: boolean): boolean {
     const { flagger, context } = this;
-    if (flagger === undefined) {
-      if (isNew) context.emit(record);
-      return;
-    }
-    const flagged = flagger.flag(record, isNew);
-    if (flagged !== undefined) context.emit(flagged);
+    const result = flagger === undefined ? record : flagger.flag(record, isNew);
+    const passes = flagger === undefined ? isNew : result !== undefined;
+    if (passes) context.emit(result);
+    return passes;
   }
 
   /** Reports whether the key is new to the window. */
   private see(table: StateTable, key: Key): boolean {
     const { bloom } = this.fn;
     if (bloom !== undefined) return this.seeInFilter(table, key, bloom);
+    this.lastTable = table;
     if (table.find(key) >= 0) return false;
     table.changed(table.create(key));
     return true;

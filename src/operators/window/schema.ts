@@ -33,9 +33,19 @@ export interface WindowLayout {
    * - `keys`: the keys that each window has seen, for `first`.
    * - `counts`: each key's latest records or accumulator, for a count window.
    * - `sessions`, `windows`, `panes`: built-in or plain aggregates, for a window that fires once.
+   * - `rows`, `lists`: a table for each aligned window of any other kind, unless it has a trigger or an evictor.
    * - `accumulators`, `records`: each key's windows with their triggers, for any other.
    */
-  readonly storage: 'keys' | 'counts' | 'sessions' | 'windows' | 'panes' | 'accumulators' | 'records';
+  readonly storage:
+    | 'keys'
+    | 'counts'
+    | 'sessions'
+    | 'windows'
+    | 'panes'
+    | 'rows'
+    | 'lists'
+    | 'accumulators'
+    | 'records';
   /** For a part of a split window, this names the `distinct` whose member is the last field of its keys. */
   readonly member?: string | undefined;
 }

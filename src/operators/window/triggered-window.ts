@@ -4,11 +4,12 @@ import type { SessionSpec, Trigger, TriggerAction, TriggerContext } from '../../
 import { copyLeadingFields, type Key, KeyExtender } from '../../data/stored/key.js';
 import { type Cursor, lateReject, type Operator, type OperatorContext, shownWatermark } from '../../plan/operator.js';
 import type { Firing } from '../../plan/upserts.js';
+import { ObjectFormat } from '../../state/cache/object-format.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { Schedule, type SetInternalTimer } from '../../state/timers/schedule.js';
 import { checkTimerTime } from '../../state/timers/timer-state.js';
 import { migrateFolds } from '../shared/fold-versions.js';
-import { type AlignedWindows, alignedWindowsOf } from './aligned-windows.js';
+import { type AlignedWindows, alignedWindowsOf } from './aligned/bounds.js';
 import { Accumulated, Buffered, type Contents, type LiveWindow, type WindowRow } from './contents.js';
 import { gapOf } from './session-gap.js';
 import { columnsOf, type WindowStep } from './step.js';
@@ -76,7 +77,7 @@ export class TriggeredWindowOperator implements Operator {
     private readonly context: OperatorContext,
   ) {
     this.lagMs = step.latenessMs;
-    this.table = context.state.declareTable('#windows', 1);
+    this.table = context.state.declareTable('#windows', 1, 'entries', new ObjectFormat('live'));
     this.schedule = new Schedule('event', context.state);
     this.setInternalTimer = this.schedule.register(this.table, INTERNAL_TIMER, (key, row, at) =>
       this.onInternalTimer(key, row, at),

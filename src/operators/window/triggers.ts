@@ -60,14 +60,22 @@ export function continuousTrigger(intervalMs: number): Trigger<unknown, number> 
   };
 }
 
+export type EarlyTrigger = Trigger<unknown, number> & { readonly intervalMs: number };
+
+/** Returns the end of the interval in which a record of that time changes its window. */
+export function earlyFiringAfter(time: number, watermark: number, intervalMs: number): number {
+  return (Math.floor(Math.max(time, watermark + 1) / intervalMs) + 1) * intervalMs - 1;
+}
+
 /** Fires as the event-time trigger does, and also at the end of each interval in which the window has changed. */
-export function earlyTrigger(intervalMs: number): Trigger<unknown, number> {
+export function earlyTrigger(intervalMs: number): EarlyTrigger {
   return {
     kind: 'early',
+    intervalMs,
     onRecord(_record, window) {
       const action = untilEnd(window);
-      const next = (Math.floor(Math.max(window.time, window.watermark + 1) / intervalMs) + 1) * intervalMs - 1;
-      if (action === undefined && window.state === undefined) fireNextAt(window, next);
+      if (action === undefined && window.state === undefined)
+        fireNextAt(window, earlyFiringAfter(window.time, window.watermark, intervalMs));
       return action;
     },
     onTimer(window) {

@@ -13,11 +13,12 @@ import {
   type View,
 } from '../../plan/state-view.js';
 import { type AggregateReader, aggregateReader, readAccumulator } from '../shared/aggregate-views.js';
-import { alignedWindowsOf, type Grid } from './aligned-windows.js';
+import { alignedWindowsOf, type Grid } from './aligned/bounds.js';
+import { LISTS_SLOT, ROWS_SLOT } from './aligned/contents.js';
 import type { LiveWindow } from './contents.js';
 import { SEEN } from './count-window.js';
-import { AGGREGATES, END, LATEST, START } from './plain/plain-session.js';
 import type { WindowSchema, WindowSettings } from './schema.js';
+import { AGGREGATES, END, LATEST, START } from './sessions.js';
 
 type WindowLabel = Required<Pick<Finding, 'part' | 'window'>>;
 type WindowLabeller = (start: number) => WindowLabel;
@@ -40,14 +41,22 @@ function viewsOf({ settings, layout, part }: WindowSchema): View[] {
   if (storage === 'counts') return countViews(accumulated, recordOf);
   if (storage === 'records') return bufferedViews(place, recordOf);
   if (storage === 'accumulators') return [triggeredView(accumulated)];
+  if (storage === 'lists') {
+    return listViews(LISTS_SLOT, 'record', (time, item, _extra, _notes, start) => {
+      const { part, window } = place!(start);
+      return { part: `${part}, at ${timeText(time)}`, window, time, value: recordOf(item) };
+    });
+  }
 
   const plain = (slot: string, state: string, placeOf: WindowLabeller): View => ({
     slot,
     state,
-    width: aggregates.width,
-    read: ({ namespace, columns, object }) => [{ ...placeOf(namespace), value: aggregates.read(columns, object) }],
+    width: aggregates.width + Number(storage === 'rows'),
+    read: ({ namespace, columns, object }) => [
+      { ...placeOf(namespace), value: fn === 'reduce' ? accumulated(object) : aggregates.read(columns, object) },
+    ],
   });
-  if (storage === 'windows') return [plain('#windows', 'window', place!)];
+  if (storage !== 'panes') return [plain(storage === 'rows' ? ROWS_SLOT : '#windows', 'window', place!)];
   return [
     plain('#panes', 'pane', placeOn(alignedWindowsOf(spec!)!.panes)),
     plain('#windows', 'part of window', place!),

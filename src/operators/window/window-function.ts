@@ -1,6 +1,9 @@
 /** Compiles a window's function, which takes records either incrementally or all at once when the window fires. */
+
 import { resultsOf, synchronous } from '../../base/callback.js';
 import { invariant } from '../../base/errors.js';
+import { generate, property } from '../../base/generate.js';
+import { copyValue } from '../../data/rows/copy.js';
 import { decodeKey, type Scalar } from '../../data/stored/key.js';
 import { LEFT, RIGHT } from '../../plan/logical.js';
 import { type OperatorContext, shownWatermark } from '../../plan/operator.js';
@@ -35,10 +38,16 @@ export interface CompiledFunction {
   emitAll(items: () => Iterable<unknown>, window: RowWindow): void;
 }
 
-/** Builds the `window` argument of users' functions. */
-function describe(step: WindowStep, { cursor }: OperatorContext, key: readonly Scalar[], window: Bounds): unknown {
-  const fields = Object.fromEntries(step.key.map((field, i) => [field, key[i]]));
-  return { ...fields, start: window.start, end: window.end, watermark: shownWatermark(cursor.inputWatermark) };
+/** Returns what builds the `window` argument of users' functions. */
+function describerOf(
+  step: WindowStep,
+  { cursor }: OperatorContext,
+): (key: readonly Scalar[], window: Bounds) => unknown {
+  const fields = step.key.map((field, i) => `${property(field)}: key[${i}], `).join('');
+  return generate(
+    { cursor, shownWatermark },
+    `return (key, { start, end }) => ({ ${fields}start, end, watermark: shownWatermark(cursor.inputWatermark) });`,
+  );
 }
 
 /** Emits an aggregate's row or a reduced record, through the user's `finish` if there is one. */
@@ -49,15 +58,18 @@ export function finisherOf(
   const { emit } = context;
   const finish = 'finish' in step.fn ? step.fn.finish : undefined;
   if (finish === undefined) return emit;
+  const describe = describerOf(step, context);
   return (result, key, window) => {
-    for (const record of resultsOf('finish', finish(result, describe(step, context, key, window)))) emit(record);
+    for (const record of resultsOf('finish', finish(result, describe(key, window)))) emit(record);
   };
 }
 
 export function compileFunction(step: WindowStep, context: OperatorContext): CompiledFunction {
   const { fn } = step;
   invariant(fn.kind !== 'first', '`first` has an operator of its own');
-  const currentKey = (): Scalar[] => decodeKey(context.keys.key, []);
+  const describe = describerOf(step, context);
+  const keyFields: Scalar[] = [];
+  const currentKey = (): Scalar[] => decodeKey(context.keys.key, keyFields);
   const emitEach = (results: unknown): void => {
     for (const record of resultsOf("The window's function", results)) context.emit(record);
   };
@@ -65,7 +77,7 @@ export function compileFunction(step: WindowStep, context: OperatorContext): Com
   if (fn.kind === 'process') {
     return {
       ...plain,
-      emitAll: (items, window) => emitEach(fn.process(again(items), describe(step, context, currentKey(), window))),
+      emitAll: (items, window) => emitEach(fn.process(again(items), describe(currentKey(), window))),
     };
   }
   if (fn.kind === 'coGroup') {
@@ -75,7 +87,7 @@ export function compileFunction(step: WindowStep, context: OperatorContext): Com
       recordOf: (item) => (item as Sided)[1],
       emitAll(items, window) {
         const [left, right] = [LEFT, RIGHT].map((side) => again(() => recordsOfSide(items(), side)));
-        emitEach(fn.process(left!, right!, describe(step, context, currentKey(), window)));
+        emitEach(fn.process(left!, right!, describe(currentKey(), window)));
       },
     };
   }
@@ -117,7 +129,7 @@ function reducing(
     check: () => undefined,
     add: (accumulator, record) => [accumulator === undefined ? record : synchronous(reduce(accumulator[0], record))],
     merge: (a, b) => [synchronous(reduce(a[0], b[0]))],
-    emit: (accumulator, window) => emit(accumulator[0], window),
+    emit: (accumulator, window) => emit(window.final ? accumulator[0] : copyValue(accumulator[0]), window),
   };
 }
 

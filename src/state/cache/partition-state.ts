@@ -6,6 +6,8 @@ import { FilteredStore } from '../stores/filtered-store.js';
 import type { ChangeLog, PartitionStore, SegmentRef, TableCount, TableId } from '../stores/partition-store.js';
 import type { CacheBudget } from './cache-budget.js';
 import { KeyTable } from './key-table.js';
+import { ListCursor } from './list-cursor.js';
+import { ObjectFormat } from './object-format.js';
 import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restoration.js';
 import { RunLender } from './run-lender.js';
 import { type Peeked, StateTable, type TableHome } from './state-table.js';
@@ -41,14 +43,15 @@ interface PartitionOptions {
   readonly tasks: Tasks;
 }
 
-/** An `index` slot holds only auxiliary data, and is not counted among the entries or timers. */
-type SlotRole = 'entries' | 'timers' | 'index';
+/** In a slot of `items`, each item of a row's list is an entry. An `index` slot only helps to find what others hold. */
+type SlotRole = 'entries' | 'items' | 'timers' | 'index';
 
 /** One named state: a table for each namespace. */
 export interface StateSlot {
   readonly number: number;
   readonly width: number;
   readonly role: SlotRole;
+  readonly format: ObjectFormat;
   readonly tables: Map<number, StateTable>;
   /** The emptied rows of dropped tables, which new tables reuse. */
   readonly spares: KeyTable[];
@@ -111,9 +114,14 @@ export class PartitionState implements TableHome {
   }
 
   /** Declares a state whose rows have `width` numeric columns. */
-  declare(name: string, width: number, role: SlotRole = 'entries'): StateSlot {
+  declare(
+    name: string,
+    width: number,
+    role: SlotRole = 'entries',
+    format: ObjectFormat = new ObjectFormat(),
+  ): StateSlot {
     if (!this.slotNames.includes(name)) this.slotNames.push(name);
-    const slot = { number: this.slotNames.indexOf(name), width, role, tables: new Map(), spares: [] };
+    const slot = { number: this.slotNames.indexOf(name), width, role, format, tables: new Map(), spares: [] };
     this.slots[slot.number] = slot;
     return slot;
   }
@@ -126,7 +134,7 @@ export class PartitionState implements TableHome {
   table(slot: StateSlot, namespace: number): StateTable {
     let table = slot.tables.get(namespace);
     if (table === undefined) {
-      table = new StateTable(slot.number, namespace, slot.spares.pop() ?? new KeyTable(slot.width), this);
+      table = new StateTable(slot.number, namespace, slot.spares.pop() ?? new KeyTable(slot.width), this, slot.format);
       slot.tables.set(namespace, table);
       this.tables.add(table);
       this.evictionOrder.add(table);
@@ -135,8 +143,8 @@ export class PartitionState implements TableHome {
   }
 
   /** Declares a state that has one table only. */
-  declareTable(name: string, width: number, role: SlotRole = 'entries'): StateTable {
-    return this.table(this.declare(name, width, role), 0);
+  declareTable(name: string, width: number, role: SlotRole = 'entries', format?: ObjectFormat): StateTable {
+    return this.table(this.declare(name, width, role, format), 0);
   }
 
   async restore(): Promise<void> {
@@ -176,10 +184,10 @@ export class PartitionState implements TableHome {
    * table must not change before the last page.
    */
   *scan(table: StateTable): Generator<StateTable> {
-    table.isPinned = true;
+    table.pin();
     yield table;
     if (table.spilled) yield* this.storedPages(table);
-    table.isPinned = false;
+    table.unpin();
   }
 
   /** Reads for a caller outside the actor, which may come at any time. It caches the entry only if that is safe. */
@@ -203,6 +211,7 @@ export class PartitionState implements TableHome {
     this.tables.delete(table);
     this.evictionOrder.delete(table);
     this.sizeBytes -= table.sizeBytes;
+    table.release();
     if (this.capture === undefined) this.logDrop(table);
     else this.capture.dropped.push(table);
     if (table.reachedStore) this.toStore.drop(table, 0);
@@ -225,9 +234,11 @@ export class PartitionState implements TableHome {
   count(role: SlotRole): number {
     let count = 0;
     for (const table of this.tables) {
-      if (this.slots[table.slot]!.role !== role) continue;
+      if (!this.hasRole(table, role)) continue;
       for (const page of this.scan(table))
-        for (let row = 0; row < page.rows.end; row++) if (page.holdsValue(row)) count++;
+        for (let row = 0; row < page.rows.end; row++)
+          if (page.holdsValue(row))
+            count += this.slots[table.slot]!.role === 'items' ? page.openList(row, new ListCursor()).count : 1;
     }
     return count;
   }
@@ -235,7 +246,7 @@ export class PartitionState implements TableHome {
   /** Estimates `count` from each table's counter, without reading any entry. */
   entriesOf(role: SlotRole): number {
     let entries = 0;
-    for (const table of this.tables) if (this.slots[table.slot]!.role === role) entries += Math.max(table.entries, 0);
+    for (const table of this.tables) if (this.hasRole(table, role)) entries += Math.max(table.entries, 0);
     return entries;
   }
 
@@ -307,6 +318,11 @@ export class PartitionState implements TableHome {
     }
   }
 
+  private hasRole({ slot }: StateTable, role: SlotRole): boolean {
+    const own = this.slots[slot]!.role;
+    return (own === 'items' ? 'entries' : own) === role;
+  }
+
   private sendToStore(): Promise<void> {
     this.isStoreUsed = true;
     return this.lenders.store.lend(this.toStore, (runs) => this.store.write(runs));
@@ -371,14 +387,20 @@ export class PartitionState implements TableHome {
   private *storedPages(table: StateTable): Generator<StateTable> {
     const key = new Key();
     const newPage = ({ slot, namespace }: TableId): StateTable =>
-      new StateTable(slot, namespace, new KeyTable(table.rows.width), {
-        store: this.store,
-        log: this.log,
-        sizeBytes: 0,
-        isChanged: false,
-        lookups: 0,
-        misses: 0,
-      });
+      new StateTable(
+        slot,
+        namespace,
+        new KeyTable(table.rows.width),
+        {
+          store: this.store,
+          log: this.log,
+          sizeBytes: 0,
+          isChanged: false,
+          lookups: 0,
+          misses: 0,
+        },
+        table.format,
+      );
     let page = newPage(table);
     for (const entry of this.store.scan(table.slot, table.namespace)) {
       if (table.rows.find(entryKey(entry, 0, key)) >= 0) continue;

@@ -51,7 +51,7 @@ export class Restoration {
   adopt(ids: readonly TableId[], entries: number): void {
     for (const id of ids) {
       const table = this.tableOf(id);
-      table.spilled = table.reachedStore = true;
+      table.noteSpilled();
       table.loggedEntries = Math.ceil(entries / ids.length);
     }
   }
@@ -79,7 +79,7 @@ export class Restoration {
         table.load(words, at);
       } else {
         toStore.copyEntry(table, words, at);
-        table.spilled = table.reachedStore = true;
+        table.noteSpilled();
       }
     }
   }

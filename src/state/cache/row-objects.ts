@@ -1,156 +1,261 @@
-import { PackedValues } from './packed-values.js';
-import { Scratch } from './scratch.js';
+import { weighValue } from '../../data/codec/weigh.js';
+import type { RowWriter } from '../../data/rows/row-writer.js';
+import { headerEnd } from '../../data/rows/shapes.js';
+import { ITEM_HASH, ITEM_VALUE, ITEM_WORDS, LIST, ROW } from '../../data/stored/row.js';
+import { decodeValue } from '../../data/stored/value.js';
+import { copyWords, type RunWriter } from '../stored/runs.js';
+import { type ListCursor, ONE_ITEM } from './list-cursor.js';
+import type { ObjectFormat } from './object-format.js';
+import { BODY, offsetOf, ROOM, RowPages, SIZE, USED } from './row-pages.js';
 
-/** The size of the two array elements that hold a row's object and its weight. */
-const SLOT_BYTES = 24;
-/** After one value fails to pack, packing is skipped for this many values. */
-const UNPACKED_AFTER_MISFIT = 256;
+/** What holding a live object costs beside the object. */
+const LIVE_BYTES = 64;
+const MAX_SETS_BETWEEN_WEIGHINGS = 16;
 const NO_PLACES = new Int32Array(0);
 
-const adopted = new Scratch();
+interface Live {
+  readonly object: unknown;
+  sizeBytes: number;
+  /** How often the object has been set, and at which count it is next weighed. */
+  sets: number;
+  weighAt: number;
+}
 
-/** The objects of a table's rows, by row number. Each is either live, or packed and decoded anew for each reader. */
+/** The objects of a table's rows, by row number. Each is either encoded, and decoded anew for each reader, or live. */
 export class RowObjects {
-  private readonly objects: unknown[] = [];
-  private readonly weights: number[] = [];
-  private liveBytes = 0;
-  /** For each row, its offset among the packed values plus one, or 0 if it is not packed. */
+  /** One more than the row's place in the pages, or 0. */
   private places: Int32Array = NO_PLACES;
-  private readonly packed = new PackedValues((row, place) => {
+  private readonly pages = new RowPages((row, place) => {
     this.places[row] = place + 1;
   });
-  private untilPacking = 0;
+  private readonly live: (Live | undefined)[] = [];
+  private liveBytes = 0;
+
+  constructor(private readonly format: ObjectFormat) {}
 
   get sizeBytes(): number {
-    return this.liveBytes + this.packed.sizeBytes;
+    return this.liveBytes + this.pages.sizeBytes;
   }
 
   get(row: number): unknown {
     const place = this.placeOf(row);
-    return place < 0 ? this.objects[row] : this.packed.get(place);
+    if (place === -1) return this.liveAt(row)?.object;
+    return this.pages
+      .pageOf(place)
+      .seek((offsetOf(place) + BODY) * 4, this.format.shapes.readers)
+      .read();
   }
 
-  /** Returns the weight that was last given for a live object. */
-  weightOf(row: number): number {
-    return this.weights[row]! - SLOT_BYTES;
-  }
-
-  /** Returns the size of a live object. A packed one is small, and counts as 0. */
+  /** Returns 0 unless the row's object is live. */
   liveBytesOf(row: number): number {
-    return row < this.weights.length ? this.weights[row]! : 0;
+    return this.liveAt(row)?.sizeBytes ?? 0;
   }
 
-  /** Returns how many bytes clearing the row would free. */
+  /** Returns what clearing the row would free. */
   heldBytesOf(row: number): number {
     const place = this.placeOf(row);
-    return place < 0 ? this.liveBytesOf(row) : this.packed.heldBytesOf(place);
+    return place === -1 ? this.liveBytesOf(row) : this.pages.heldBytesOf(place);
   }
 
-  set(row: number, object: unknown, sizeBytes: number): void {
-    const { objects, weights } = this;
-    this.dropPacked(row);
-    while (objects.length <= row) {
-      objects.push(undefined);
-      weights.push(0);
+  /** If the object is to stay live, the row keeps what `own` makes of it. A refused object leaves the row as it was. */
+  set(row: number, object: unknown, own?: (object: unknown, before: unknown) => unknown): void {
+    const { format } = this;
+    const live = this.liveAt(row);
+    if (live !== undefined && live.object === object) {
+      if (++live.sets >= live.weighAt) this.weigh(live);
+    } else if (format.kind === 'lists') {
+      this.setItems(row, object as unknown[]);
+    } else {
+      const writer = format.limitBytes === 0 ? undefined : format.encode(object, format.limitBytes);
+      if (writer?.isOverLimit === false) this.put(row, writer.words, 0, writer.pad(), writer.used);
+      else this.setLive(row, own === undefined ? object : own(object, live?.object));
     }
-    this.liveBytes += sizeBytes + SLOT_BYTES - weights[row]!;
-    objects[row] = object;
-    weights[row] = sizeBytes + SLOT_BYTES;
   }
 
-  grow(row: number, object: unknown, sizeBytes: number): void {
-    this.objects[row] = object;
-    this.weights[row]! += sizeBytes;
-    this.liveBytes += sizeBytes;
+  /** Takes a stored value, without decoding it if it can. */
+  load(row: number, words: Int32Array, at: number, sizeBytes: number): void {
+    const { shapes, limitBytes = Infinity } = this.format;
+    const bodyAt = (words[at]! & 0xff) === ROW ? headerEnd(words, at) : undefined;
+    const count = at + (sizeBytes >> 2) - bodyAt!;
+    const used = bodyAt !== undefined && count * 4 <= limitBytes ? shapes.adopt(words, at) : undefined;
+    if (used === undefined)
+      this.set(row, decodeValue(new Uint8Array(words.buffer, words.byteOffset + at * 4, sizeBytes)));
+    else this.put(row, words, bodyAt!, count, used);
   }
 
-  /** Packs the value if it is small, plain data. Otherwise it changes nothing and returns false. */
-  pack(row: number, value: unknown): boolean {
-    if (--this.untilPacking >= 0) return false;
-    const fits = this.place(row, this.packed.put(row, this.placeOf(row), value));
-    this.untilPacking = fits ? 0 : UNPACKED_AFTER_MISFIT;
-    return fits;
-  }
-
-  /** Like `pack`, but takes a value that is already in one of the stored encodings. */
-  packEncoded(row: number, words: Int32Array, at: number, sizeBytes: number): boolean {
-    return this.place(row, this.packed.putEncoded(row, this.placeOf(row), words, at, sizeBytes));
-  }
-
-  /** Returns the size of the row's encoded value, or -1 if it is not packed. */
-  packedBytesOf(row: number): number {
+  /** Writes the stored form of the row's object. `reserve` is told its size, and returns the word of `out` to write it at. */
+  store(row: number, out: RunWriter, reserve: (row: number, sizeBytes: number, out: RunWriter) => number): void {
     const place = this.placeOf(row);
-    return place < 0 ? -1 : this.packed.sizeOf(place);
+    const writer = place === -1 ? this.format.encode(this.live[row]!.object) : undefined;
+    const { words } = writer ?? this.pages.pageOf(place);
+    const at = offsetOf(place);
+    const count = writer?.pad() ?? words[at + SIZE]!;
+    const header = this.format.shapes.headerOf(writer?.used ?? words[at + USED]!);
+    const to = reserve(row, (header.length + count) * 4, out);
+    copyWords(header, 0, header.length, out.words, to);
+    copyWords(words, writer === undefined ? at + BODY : 0, count, out.words, to + header.length);
   }
 
-  copyPacked(row: number, to: Int32Array, at: number): void {
-    this.packed.copy(this.placeOf(row), to, at);
+  /** Takes over the object that `other`, which has the same format, holds for its row `from`. */
+  adopt(row: number, other: RowObjects, from: number): void {
+    const place = other.placeOf(from);
+    if (place === -1) {
+      this.keepLive(row, other.live[from]!);
+      return;
+    }
+    const { words } = other.pages.pageOf(place);
+    const at = offsetOf(place);
+    this.put(row, words, at + BODY, words[at + SIZE]!, words[at + USED]!);
   }
 
   clear(row: number): void {
-    this.dropPacked(row);
-    this.dropLive(row);
-  }
-
-  /** Gives `row` the object that `other` holds for its row `from`. */
-  adopt(row: number, other: RowObjects, from: number): void {
-    const sizeBytes = other.packedBytesOf(from);
-    if (sizeBytes < 0) {
-      this.set(row, other.objects[from], other.weightOf(from));
+    const place = this.placeOf(row);
+    if (place === -1) {
+      this.dropLive(row);
       return;
     }
-    const words = adopted.hold((sizeBytes + 3) >> 2);
-    other.copyPacked(from, words, 0);
-    this.packEncoded(row, words, 0, sizeBytes);
+    this.places[row] = 0;
+    this.pages.free(place);
   }
 
-  /** Prefetches like `KeyTable.warm`, in one pass per level of pointers. The result depends on every load. */
+  release(): void {
+    this.pages.release();
+    this.places = NO_PLACES;
+  }
+
+  /** The row must have a list. */
+  openList(row: number, cursor: ListCursor): ListCursor {
+    const place = this.placeOf(row);
+    return cursor.open(this.pages.pageOf(place), offsetOf(place), this.format.shapes.readers);
+  }
+
+  /** Puts what `item` holds in place of the item at `offset` in the row's list, or with 0 at the list's end. */
+  putItem(row: number, item: RowWriter, stamp: number, hash: number, offset: number): void {
+    const count = ITEM_VALUE + item.pad();
+    let place = this.placeOf(row);
+    if (place === -1) place = this.beginList(row, 1 + count);
+    let page = this.pages.pageOf(place);
+    const size = page.words[offsetOf(place) + SIZE]!;
+    const oldCount = offset === 0 ? 0 : page.words[offsetOf(place) + BODY + offset + ITEM_WORDS]!;
+    if (size + count - oldCount > page.words[offsetOf(place) + ROOM]!) {
+      place = this.move(row, place, size * 2 + count - oldCount);
+      page = this.pages.pageOf(place);
+    }
+    const { words } = page;
+    const start = offsetOf(place);
+    const at = start + BODY + (offset === 0 ? size : offset);
+    if (offset === 0) words[start + BODY]! += ONE_ITEM;
+    else if (count !== oldCount) words.copyWithin(at + count, at + oldCount, start + BODY + size);
+    words[start + SIZE] = size + count - oldCount;
+    words[start + USED]! |= item.used;
+    page.view.setFloat64(at * 4, stamp, true);
+    words[at + ITEM_WORDS] = count;
+    words[at + ITEM_HASH] = hash;
+    copyWords(item.words, 0, count - ITEM_VALUE, words, at + ITEM_VALUE);
+  }
+
+  /** Works as `KeyTable.warm` does, in a pass for each level of pointers. The result depends on all its loads. */
   warm(rows: Int32Array, count: number): number {
-    const { objects, weights, places } = this;
-    const { words } = this.packed;
+    const { pages, live } = this;
     let sum = 0;
-    if (places.length > 0) {
-      for (let i = 0; i < count; i++) sum ^= this.placeOf(rows[i]!);
+    if (this.places.length > 0) {
+      for (let i = 0; i < count; i++) rows[i] = this.placeOf(rows[i]!);
+      for (let i = 0; i < count; i++) if (rows[i] !== -1) sum ^= pages.pageOf(rows[i]!).words[offsetOf(rows[i]!)]!;
       for (let i = 0; i < count; i++) {
-        const place = Math.max(this.placeOf(rows[i]!), 0);
-        sum ^= words[place]! ^ words[Math.min(place + 12, words.length - 1)]!;
+        if (rows[i] === -1) continue;
+        const { words } = pages.pageOf(rows[i]!);
+        sum ^= words[offsetOf(rows[i]!) + BODY - 1 + words[offsetOf(rows[i]!) + SIZE]!]!;
       }
-    } else if (objects.length > 0) {
-      const last = objects.length - 1;
-      for (let i = 0; i < count; i++) if (weights[Math.min(Math.max(rows[i]!, 0), last)]! > 0) sum++;
-      for (let i = 0; i < count; i++) if (typeof objects[Math.min(Math.max(rows[i]!, 0), last)] === 'string') sum++;
+    } else if (live.length > 0) {
+      for (let i = 0; i < count; i++) sum ^= this.liveBytesOf(rows[i]!);
     }
     return sum;
   }
 
   private placeOf(row: number): number {
-    return row >= 0 && row < this.places.length ? this.places[row]! - 1 : -1;
+    return row >= 0 && row < this.places.length ? (this.places[row]! - 1) | 0 : -1;
   }
 
-  /** Records the offset of a packed value. Returns false if that is -1, which means that packing failed. */
-  private place(row: number, place: number): boolean {
-    if (place < 0) return false;
-    this.dropLive(row);
+  private liveAt(row: number): Live | undefined {
+    return row >= 0 && row < this.live.length ? this.live[row] : undefined;
+  }
+
+  private put(row: number, from: Int32Array, at: number, count: number, used: number): void {
+    let place = this.placeOf(row);
+    const room = place === -1 ? 0 : this.pages.pageOf(place).words[offsetOf(place) + ROOM]!;
+    if (room < count || room > count * 4) {
+      this.clear(row);
+      // A value that grows a little then seldom has to move.
+      place = this.allocate(row, place === -1 ? count : count + 1 + (count >> 3));
+    }
+    const { words } = this.pages.pageOf(place);
+    words[offsetOf(place) + SIZE] = count;
+    words[offsetOf(place) + USED] = used;
+    copyWords(from, at, count, words, offsetOf(place) + BODY);
+  }
+
+  private allocate(row: number, roomWords: number): number {
     if (row >= this.places.length) {
       const grown = new Int32Array(Math.ceil(row * 1.5) + 8);
       grown.set(this.places);
       this.places = grown;
     }
+    const place = this.pages.allocate(row, roomWords);
     this.places[row] = place + 1;
-    return true;
+    return place;
   }
 
-  private dropPacked(row: number): void {
-    const place = this.placeOf(row);
-    if (place < 0) return;
-    this.packed.remove(place);
-    this.places[row] = 0;
+  /** Returns the new place, which freeing the old one may already have changed. */
+  private move(row: number, old: number, roomWords: number): number {
+    const place = this.allocate(row, roomWords);
+    const [from, to] = [this.pages.pageOf(old).words, this.pages.pageOf(place).words];
+    to[offsetOf(place) + SIZE] = from[offsetOf(old) + SIZE]!;
+    to[offsetOf(place) + USED] = from[offsetOf(old) + USED]!;
+    copyWords(from, offsetOf(old) + BODY, from[offsetOf(old) + SIZE]!, to, offsetOf(place) + BODY);
+    this.pages.free(old);
+    return this.placeOf(row);
+  }
+
+  private beginList(row: number, roomWords: number): number {
+    const place = this.allocate(row, roomWords);
+    const { words } = this.pages.pageOf(place);
+    words[offsetOf(place) + SIZE] = 1;
+    words[offsetOf(place) + USED] = 0;
+    words[offsetOf(place) + BODY] = LIST;
+    return place;
+  }
+
+  /** `items` are stamp, value, stamp, value. Their hashes are 0. */
+  private setItems(row: number, items: readonly unknown[]): void {
+    this.clear(row);
+    this.beginList(row, 1);
+    for (let i = 0; i < items.length; i += 2)
+      this.putItem(row, this.format.encode(items[i + 1]), items[i] as number, 0, 0);
+  }
+
+  /** Weighing comes first, since it refuses what cannot be stored. */
+  private setLive(row: number, object: unknown): void {
+    const sizeBytes = LIVE_BYTES + weighValue(object);
+    this.clear(row);
+    this.keepLive(row, { object, sizeBytes, sets: 0, weighAt: 1 });
+  }
+
+  private keepLive(row: number, live: Live): void {
+    while (this.live.length <= row) this.live.push(undefined);
+    this.live[row] = live;
+    this.liveBytes += live.sizeBytes;
+  }
+
+  /** An object that is changed in place is weighed less and less often. */
+  private weigh(live: Live): void {
+    const sizeBytes = LIVE_BYTES + weighValue(live.object);
+    this.liveBytes += sizeBytes - live.sizeBytes;
+    live.sizeBytes = sizeBytes;
+    live.weighAt = live.sets + Math.min(1 + (live.sets >> 2), MAX_SETS_BETWEEN_WEIGHINGS);
   }
 
   private dropLive(row: number): void {
-    if (row >= this.objects.length) return;
-    this.liveBytes -= this.weights[row]!;
-    this.objects[row] = undefined;
-    this.weights[row] = 0;
+    this.liveBytes -= this.liveBytesOf(row);
+    if (row < this.live.length) this.live[row] = undefined;
   }
 }

@@ -1,12 +1,16 @@
-import { placed, show } from '../../base/errors.js';
-import { weighValue } from '../../data/codec/weigh.js';
+import { invariant, placed, show } from '../../base/errors.js';
+import type { RowWriter } from '../../data/rows/row-writer.js';
 import { decodeKey, Key } from '../../data/stored/key.js';
-import { decodeValue, encodeState } from '../../data/stored/value.js';
+import { decodeValue } from '../../data/stored/value.js';
 import { BATCH_RECORDS } from '../../mailbox/batch.js';
 import { DELETED_VALUE, doubleAt, entryKey, entryValue, type RunWriter } from '../stored/runs.js';
 import type { PartitionStore, TableId } from '../stores/partition-store.js';
 import { BANDS } from '../stores/store-order.js';
 import { KeyTable } from './key-table.js';
+import type { ListCursor } from './list-cursor.js';
+import type { ObjectFormat } from './object-format.js';
+import type { Residency } from './residency.js';
+import { CLEARED_BY_CHANGE, moveTo, NEW, residencyOf, SENDING, STORED, UNSTORED } from './residency.js';
 import { RowObjects } from './row-objects.js';
 import { RowSet } from './row-set.js';
 
@@ -14,17 +18,9 @@ import { RowSet } from './row-set.js';
 const DELETED = 1;
 /** The row has been used since the eviction hand last passed it. */
 const RECENT = 2;
-/** The store holds the row's current value. */
-const STORED = 4;
-/** The row has been sent to the store, is not yet acknowledged, and has not changed since. */
-const EVICTING = 8;
-/** The log or the store may hold a value for this key. */
-const WRITTEN = 16;
 const HAS_OBJECT = 32;
 
 const EMPTY_TABLE_BYTES = 1500;
-/** A table with fewer rows than this is faster with live objects than with packed ones. */
-const PACK_FROM_ROWS = 8192;
 const SHRINK_FROM_ROWS = 32;
 /** How many rows one slice of a write-back looks at, in whole bands. */
 const WRITE_BACK_ROWS = 500_000;
@@ -39,6 +35,8 @@ export class Peeked {
     readonly numbers: ArrayLike<number>,
     readonly at: number,
     readonly object: unknown,
+    /** The object is the row's own, and not a copy. */
+    readonly isLive: boolean = false,
   ) {}
 
   /** Decodes an entry that was read from the store. */
@@ -75,24 +73,18 @@ export interface TableHome {
  * hold only while an actor handles one record.
  */
 export class StateTable implements TableId {
-  /** Whether a miss must ask the store. */
-  spilled = false;
-  /** Whether anything has been sent to the store, acknowledged or not. */
-  reachedStore = false;
   /** An upper bound on this table's entries in the log. */
   loggedEntries = 0;
   /** How many keys have a value, cached or not. It is only for metrics, as `erase` assumes that its key existed. */
   entries = 0;
   sizeBytes = 0;
-  /** Whether the table is being scanned, during which no row may leave the cache or move. */
-  isPinned = false;
-
-  /** Whether objects may be packed. They must then never be changed in place, since a reader gets a copy. */
-  mayPack = false;
   /** This is called for each row that is about to be deleted. It may change only other tables. */
   beforeDelete: ((row: number) => void) | undefined = undefined;
 
-  private objects = new RowObjects();
+  /** `sent`: the store has been sent some of it. `spilled`: the store has rows that the cache lacks. */
+  private placement: 'cached' | 'sent' | 'spilled' = 'cached';
+  private pins = 0;
+  private objects: RowObjects;
   /** Rows changed since the last barrier. */
   private dirty = new RowSet();
   /** Rows changed before the last barrier, and not yet in the log. */
@@ -113,8 +105,38 @@ export class StateTable implements TableId {
     readonly namespace: number,
     public rows: KeyTable,
     private readonly home: TableHome,
+    readonly format: ObjectFormat,
   ) {
+    this.objects = new RowObjects(format);
     this.account();
+  }
+
+  /** Whether a miss must ask the store. */
+  get spilled(): boolean {
+    return this.placement === 'spilled';
+  }
+
+  /** Whether anything has been sent to the store, acknowledged or not. */
+  get reachedStore(): boolean {
+    return this.placement !== 'cached';
+  }
+
+  /** While a table is being scanned, no row may leave the cache or move. */
+  get isPinned(): boolean {
+    return this.pins > 0;
+  }
+
+  pin(): void {
+    this.pins++;
+  }
+
+  unpin(): void {
+    invariant(--this.pins >= 0, 'only a pinned table is unpinned');
+  }
+
+  /** For a restore, which gives the store rows without caching them. */
+  noteSpilled(): void {
+    this.placement = 'spilled';
   }
 
   /** Returns the row that holds the key's value, or -1. */
@@ -163,7 +185,7 @@ export class StateTable implements TableId {
   }
 
   peekAt(row: number): Peeked {
-    return new Peeked(this.rows.numbers, this.rows.columnsOf(row), this.objects.get(row));
+    return new Peeked(this.rows.numbers, this.rows.columnsOf(row), this.objects.get(row), this.isLive(row));
   }
 
   /** Deletes a key without reading it from the store, unless `beforeDelete` must see it. */
@@ -173,7 +195,7 @@ export class StateTable implements TableId {
     const row = isBlind ? this.create(key) : this.find(key);
     if (isBlind) {
       this.entries--;
-      this.rows.changeFlags(row, 0, WRITTEN);
+      moveTo(this.rows, row, UNSTORED);
     }
     if (row >= 0) this.delete(row);
   }
@@ -187,7 +209,7 @@ export class StateTable implements TableId {
   }
 
   changed(row: number): void {
-    this.rows.changeFlags(row, DELETED | STORED | EVICTING, RECENT);
+    this.rows.changeFlags(row, DELETED | CLEARED_BY_CHANGE, RECENT);
     this.dirty.add(row);
     this.home.isChanged = true;
   }
@@ -196,23 +218,26 @@ export class StateTable implements TableId {
     this.beforeDelete?.(row);
     this.entries--;
     this.home.isChanged = true;
-    if ((this.rows.flagsOf(row) & WRITTEN) === 0) {
+    if (residencyOf(this.rows, row) === NEW) {
       this.dirty.delete(row);
       this.remove(row);
       return;
     }
     this.clearObject(row);
-    this.rows.changeFlags(row, STORED | EVICTING | RECENT, DELETED);
+    this.rows.changeFlags(row, CLEARED_BY_CHANGE | RECENT, DELETED);
     this.dirty.add(row);
   }
 
   /** Deletes the rows from `from` up to `to`. The table must be pinned. */
   deleteRows(from: number, to: number): void {
-    for (let row = from; row < to; row++) {
-      if (!this.holdsValue(row)) continue;
-      if (this.uncaptured.delete(row)) this.log(row);
-      this.delete(row);
-    }
+    invariant(this.isPinned, 'row numbers hold only while a table is pinned');
+    for (let row = from; row < to; row++) if (this.holdsValue(row)) this.delete(this.edit(row));
+  }
+
+  /** Call this before changing a row that did not come from `find` or `create`. */
+  edit(row: number): number {
+    if (this.uncaptured.delete(row)) this.log(row);
+    return row;
   }
 
   holdsValue(row: number): boolean {
@@ -227,20 +252,36 @@ export class StateTable implements TableId {
     return this.objects.get(row);
   }
 
-  weightOf(row: number): number {
-    return this.objects.weightOf(row);
+  /** Whether `objectOf` gives the very object that the row keeps, and not a copy. */
+  isLive(row: number): boolean {
+    return this.objects.liveBytesOf(row) > 0;
   }
 
-  /** Call this also after changing the object in place, since that changes its weight. */
-  setObject(row: number, object: unknown, sizeBytes?: number): void {
-    if (!(this.packs && this.objects.pack(row, object))) this.objects.set(row, object, sizeBytes ?? weighValue(object));
+  /** Call this also after changing the object in place. `own` makes what the row keeps of an object that stays live. */
+  setObject(row: number, object: unknown, own?: (object: unknown, before: unknown) => unknown): void {
+    this.objects.set(row, object, own);
     this.gainObject(row);
   }
 
-  /** Sets an object that weighs about `sizeBytes` more than the row's last one. The table must not pack. */
-  growObject(row: number, object: unknown, sizeBytes: number): void {
-    this.objects.grow(row, object, sizeBytes);
-    this.account();
+  /** Gives the row the object of a row in another table of the same format. */
+  copyObject(row: number, from: StateTable, fromRow: number): void {
+    this.objects.adopt(row, from.objects, fromRow);
+    this.gainObject(row);
+  }
+
+  openList(row: number, cursor: ListCursor): ListCursor {
+    return this.objects.openList(row, cursor);
+  }
+
+  /** Puts what `format.encode` gave at the end of the row's list, or in place of the item at `offset`. */
+  putItem(row: number, item: RowWriter, stamp: number, hash: number = 0, offset: number = 0): void {
+    this.objects.putItem(row, item, stamp, hash, offset);
+    this.gainObject(row);
+  }
+
+  /** The table has been dropped, and nothing reads it any more. */
+  release(): void {
+    this.objects.release();
   }
 
   clearObject(row: number): void {
@@ -251,15 +292,18 @@ export class StateTable implements TableId {
   }
 
   /** Caches the entry at `at`, which has `width` columns. It must be in the log, and not yet in the cache. */
-  load(words: Int32Array, at: number, width: number = this.rows.width): number {
+  load(words: Int32Array, at: number, width: number = this.rows.width, residency: Residency = UNSTORED): number {
     const row = this.rows.insert(entryKey(words, at, scratchKey));
     const valueAt = entryValue(words, at);
     const objectBytes = words[at + 1]! - width * 8;
     this.rows.readColumns(row, words, valueAt, Math.min(width, this.rows.width));
-    this.rows.changeFlags(row, 0, WRITTEN);
-    if (objectBytes <= 0) this.account();
-    else if (this.packs && this.objects.packEncoded(row, words, valueAt + width * 2, objectBytes)) this.gainObject(row);
-    else this.setObject(row, decodeValue(objectBytesIn(words, at, width)!));
+    moveTo(this.rows, row, residency);
+    if (objectBytes > 0) {
+      this.objects.load(row, words, valueAt + width * 2, objectBytes);
+      this.gainObject(row);
+    } else {
+      this.account();
+    }
     return row;
   }
 
@@ -278,6 +322,7 @@ export class StateTable implements TableId {
   /** Starts a capture at a barrier. The last one has ended, so an incremental capture only swaps two sets. */
   beginCapture(isWhole: boolean): void {
     const { dirty, rows } = this;
+    invariant(this.captureFrom < 0, 'one capture runs at a time');
     if (isWhole) {
       for (let row = dirty.nextAbsent(0); row < rows.end; row = dirty.nextAbsent(row + 1))
         if (rows.isUsed(row)) dirty.add(row);
@@ -306,6 +351,7 @@ export class StateTable implements TableId {
   evict(wantedBytes: number, out: RunWriter): number {
     const { rows } = this;
     if (this.isPinned || rows.size === 0) return wantedBytes;
+    invariant(this.captureFrom < 0, 'nothing is evicted during a capture');
     const rowBytes = rows.sizeBytes / rows.size;
     let remaining = wantedBytes;
     while (remaining > 0 && this.band < BANDS) {
@@ -316,16 +362,16 @@ export class StateTable implements TableId {
         this.hand = 0;
         continue;
       }
-      const flags = rows.flagsOf(row);
-      if ((flags & EVICTING) !== 0) continue;
-      if ((flags & RECENT) !== 0) {
+      const residency = residencyOf(rows, row);
+      if (residency === SENDING) continue;
+      if ((rows.flagsOf(row) & RECENT) !== 0) {
         rows.changeFlags(row, RECENT, 0);
         continue;
       }
       remaining -= rowBytes + this.objects.heldBytesOf(row);
-      if ((flags & STORED) !== 0) {
+      if (residency === STORED) {
         this.remove(row);
-        this.spilled = true;
+        this.noteSpilled();
         continue;
       }
       this.send(row, out);
@@ -349,7 +395,7 @@ export class StateTable implements TableId {
         this.backBand++;
         this.backHand = 0;
         seen += rows.end;
-      } else if ((rows.flagsOf(row) & (STORED | EVICTING)) === 0) {
+      } else if (residencyOf(rows, row) === NEW || residencyOf(rows, row) === UNSTORED) {
         this.send(row, out);
         this.writingBack.push(row);
       }
@@ -361,13 +407,13 @@ export class StateTable implements TableId {
   /** Handles the store's acknowledgement of a write: evicted rows that have not changed since leave the cache. */
   acknowledged(): void {
     for (const row of this.writingBack.splice(0)) {
-      if ((this.rows.flagsOf(row) & EVICTING) !== 0) this.rows.changeFlags(row, EVICTING, STORED);
+      if (residencyOf(this.rows, row) === SENDING) moveTo(this.rows, row, STORED);
     }
     if (this.evicting.length === 0) return;
-    this.spilled = true;
+    this.noteSpilled();
     for (const row of this.evicting) {
-      if ((this.rows.flagsOf(row) & EVICTING) === 0) continue;
-      if (this.isPinned) this.rows.changeFlags(row, EVICTING, STORED);
+      if (residencyOf(this.rows, row) !== SENDING) continue;
+      if (this.isPinned) moveTo(this.rows, row, STORED);
       else this.remove(row);
     }
     this.evicting = [];
@@ -378,7 +424,7 @@ export class StateTable implements TableId {
     const { rows: old, objects, dirty } = this;
     if (this.isPinned || old.end < SHRINK_FROM_ROWS || old.size * 3 > old.end) return;
     this.rows = new KeyTable(old.width);
-    this.objects = new RowObjects();
+    this.objects = new RowObjects(this.format);
     this.dirty = new RowSet();
     this.uncaptured = new RowSet();
     this.hand = this.backHand = 0;
@@ -391,10 +437,8 @@ export class StateTable implements TableId {
       if (dirty.has(from)) this.dirty.add(row);
       if (this.hasObject(row)) this.objects.adopt(row, objects, from);
     }
-  }
-
-  private get packs(): boolean {
-    return this.mayPack && (this.spilled || this.rows.size >= PACK_FROM_ROWS);
+    objects.release();
+    this.account();
   }
 
   private gainObject(row: number): void {
@@ -409,23 +453,23 @@ export class StateTable implements TableId {
       this.home.log.copyEntry(this, out.words, entryAt);
       this.loggedEntries++;
     }
-    this.rows.changeFlags(row, 0, EVICTING | WRITTEN);
-    this.reachedStore = true;
+    moveTo(this.rows, row, SENDING);
+    if (this.placement === 'cached') this.placement = 'sent';
   }
 
   private fetch(key: Key): number {
     this.home.misses++;
     const entry = this.home.store.get(this.slot, this.namespace, key);
     if (entry === undefined) return -1;
-    const row = this.load(entry, 0);
-    this.rows.changeFlags(row, 0, STORED | RECENT);
+    const row = this.load(entry, 0, this.rows.width, STORED);
+    this.rows.changeFlags(row, 0, RECENT);
     return row;
   }
 
   private log(row: number): void {
     this.write(row, this.home.log);
     this.loggedEntries++;
-    this.rows.changeFlags(row, 0, WRITTEN);
+    if (residencyOf(this.rows, row) === NEW) moveTo(this.rows, row, UNSTORED);
     // If the store has no value for it to hide, a tombstone is not needed once it is logged.
     if ((this.rows.flagsOf(row) & DELETED) !== 0 && !this.reachedStore) this.remove(row);
   }
@@ -438,26 +482,17 @@ export class StateTable implements TableId {
       this.rows.writeEntry(row, this, (flags & DELETED) === 0 ? 0 : DELETED_VALUE, out);
       return entryAt;
     }
-    const packedBytes = this.objects.packedBytesOf(row);
-    if (packedBytes >= 0) {
-      const objectAt = this.rows.writeEntry(row, this, packedBytes, out);
-      this.objects.copyPacked(row, out.words, objectAt);
-      return entryAt;
-    }
-    const bytes = this.encodeObject(row);
-    const objectAt = this.rows.writeEntry(row, this, bytes.length, out);
-    out.writeBytes(objectAt, bytes);
-    return entryAt;
-  }
-
-  private encodeObject(row: number): Uint8Array {
     try {
-      return encodeState(this.objects.get(row));
+      this.objects.store(row, out, this.reserveEntry);
+      return entryAt;
     } catch (error) {
       const fields = decodeKey(this.rows.keyOf(row, scratchKey), []);
       throw placed(error, { key: fields.map(show).join(', ') });
     }
   }
+
+  private readonly reserveEntry = (row: number, objectBytes: number, out: RunWriter): number =>
+    this.rows.writeEntry(row, this, objectBytes, out);
 
   private remove(row: number): void {
     this.clearObject(row);

@@ -1,68 +1,77 @@
-import { weighValue } from '../../data/codec/weigh.js';
 import { type Key, KeyExtender } from '../../data/stored/key.js';
-import type { PartitionState } from '../cache/partition-state.js';
+import { ListCursor } from '../cache/list-cursor.js';
+import { ObjectFormat } from '../cache/object-format.js';
+import type { PartitionState, StateSlot } from '../cache/partition-state.js';
 import type { Upgrade } from '../cache/restoration.js';
 import type { StateTable } from '../cache/state-table.js';
 import type { Schedule, SetInternalTimer, TimerHandler } from '../timers/schedule.js';
 
-/** Alternating stamps and values. A chunk may grow in place, but is replaced to shrink, so a reader can keep one. */
+/** A copy of some items, as stamp, value, stamp, value. */
 export type Chunk = readonly unknown[];
 
-type Removed = (stamp: number, value: unknown) => void;
+/** Is shown one item, which it may remove. It must leave the lists alone otherwise. */
+export type Visit = (item: ListCursor) => void;
 
-const NO_ITEMS: Chunk = [];
-const NO_CHUNKS: readonly Chunk[] = [];
+const NO_ITEMS: readonly never[] = [];
 const CHUNK_ITEMS = 64;
+const CHUNK_BYTES = 4096;
 const SHORT_ITEMS = 8;
 const MAX_DELAY_MS = 1000;
-const ITEM_BYTES = 32;
-const EMPTY_CHUNK_BYTES = 48;
-/** This is a prime, so that a pattern in the records seldom lines up with the sampling. */
-const SAMPLE_EVERY = 13;
 
-// These are the columns of a list's head row, whose object is the list's newest chunk.
+// The columns of a list's own row, whose object is its newest chunk.
 /** Older chunks are numbered from here up to `END`. Some may have been emptied, and are gone. */
 const FIRST = 0;
 const END = 1;
 const SIZE = 2;
 const HIGHEST = 3;
-/** No stamp is further below an earlier one than this, which bounds every search for low stamps. */
+/** No stamp is further below an earlier one than this, which bounds every search by stamp. */
 const DISORDER = 4;
-const INTERNAL_TIMER = 5;
+/** Lists that do not expire leave this column to their owner. It starts as NaN. */
+export const INTERNAL_TIMER = 5;
 export const FLOOR = 6;
 export const WIDTH = 7;
 
+const remove: Visit = (item) => item.remove();
+
+/** The two slots of a state of lists. */
+export interface ListSlots {
+  readonly heads: StateSlot;
+  readonly chunks: StateSlot;
+}
+
+export function declareLists(state: PartitionState, name: string): ListSlots {
+  const format = new ObjectFormat('lists');
+  return {
+    heads: state.declare(name, WIDTH, 'entries', format),
+    chunks: state.declare(`#chunks of ${name}`, 0, 'entries', format),
+  };
+}
+
 /**
- * One list for each key, of values with a stamp such as their time. A short list is one row. A long one is cut into
- * chunks, so that a change costs one chunk, and reading it needs one chunk in memory.
+ * One list for each key, of encoded values with a stamp such as their time. A short list is one row. A long one is cut
+ * into chunks, so that a change costs one chunk, and reading it needs one chunk in memory.
  */
 export class ChunkedLists {
-  private readonly heads: StateTable;
-  private readonly chunks: StateTable;
+  readonly heads: StateTable;
+  readonly chunks: StateTable;
   private readonly chunkKeys = new KeyExtender();
+  private readonly cursor = new ListCursor();
   private setInternalTimer: SetInternalTimer | undefined = undefined;
-  private readonly weighEvery: number;
-  private untilWeighing = 0;
-  private itemBytes = 0;
 
-  /** Pass `'each'` for users' values, since weighing also validates them. For records, a sample is enough. */
-  constructor(state: PartitionState, name: string, weighing: 'each' | 'sample' = 'sample') {
-    this.weighEvery = weighing === 'each' ? 1 : SAMPLE_EVERY;
-    this.heads = state.declareTable(name, WIDTH);
-    this.chunks = state.declareTable(`#chunks of ${name}`, 0);
+  constructor(state: PartitionState, slots: string | ListSlots, namespace: number = 0) {
+    const { heads, chunks } = typeof slots === 'string' ? declareLists(state, slots) : slots;
+    this.heads = state.table(heads, namespace);
+    this.chunks = state.table(chunks, namespace);
+  }
+
+  /** From now on `due` is called when a list's lowest stamp has come. It removes those items, or is not called again. */
+  expireOn(schedule: Schedule, due: (key: Key, at: number) => void): void {
+    this.registerOn(schedule, (key, _row, at) => due(key, at));
   }
 
   /**
-   * Makes the schedule call `due` when a list's lowest stamp is reached. `due` must remove the due items, or the list
-   * gets no further internal timer. Without `due`, the items are simply removed.
-   */
-  expireOn(schedule: Schedule, due?: (key: Key, at: number) => void): void {
-    this.registerOn(schedule, (key, row, at) => (due === undefined ? this.dropThrough(key, row, at) : due(key, at)));
-  }
-
-  /**
-   * Like `expireOn`, but a long list loses its items in a few batches, since each removal copies a chunk. So an item
-   * may outlast its stamp until `settle` is called. Such a list has a floor.
+   * Removes items when their stamps have come. A long list loses them in a few goes and not one at a time, so an item
+   * may outlast its stamp, until `settle`. Such a list has a floor.
    */
   expireLazilyOn(schedule: Schedule): void {
     const { heads } = this;
@@ -70,7 +79,7 @@ export class ChunkedLists {
       const delayMs = Math.floor(Math.min((heads.column(row, HIGHEST) - at) / 2, MAX_DELAY_MS));
       const isDelayed = heads.column(row, SIZE) > SHORT_ITEMS && delayMs > 0;
       heads.setColumn(row, FLOOR, isDelayed ? at + delayMs : -Infinity);
-      this.dropThrough(key, row, at);
+      this.dropThrough(key, row, at, remove);
     });
   }
 
@@ -81,7 +90,7 @@ export class ChunkedLists {
     if (row < 0 || heads.column(row, FLOOR) === -Infinity) return;
     heads.setColumn(row, FLOOR, -Infinity);
     heads.changed(row);
-    this.dropThrough(key, row, watermark);
+    this.dropThrough(key, row, watermark, remove);
   }
 
   /** Makes the restore pass every stored value through `upgrade`, and give every item the stamp from `restamp`. */
@@ -112,6 +121,16 @@ export class ChunkedLists {
     return row < 0 ? 0 : this.heads.column(row, SIZE);
   }
 
+  sizeAt(head: number): number {
+    return this.heads.column(head, SIZE);
+  }
+
+  /** No stamp in the list is further below an earlier one than this. */
+  disorderOf(key: Key): number {
+    const row = this.heads.find(key);
+    return row < 0 ? 0 : this.heads.column(row, DISORDER);
+  }
+
   /** Returns the highest stamp that the list has had, or -Infinity. */
   highestStamp(key: Key): number {
     const row = this.heads.find(key);
@@ -128,19 +147,15 @@ export class ChunkedLists {
     return highest;
   }
 
-  push(key: Key, stamp: number, value: unknown): void {
+  /** Returns the list's row in `heads`. A value that is refused leaves the list as it was. */
+  push(key: Key, stamp: number, value: unknown, isOwnArray: boolean = false): number {
     const { heads } = this;
-    if (--this.untilWeighing <= 0) {
-      this.itemBytes = weighValue(value) + ITEM_BYTES;
-      this.untilWeighing = this.weighEvery;
-    }
+    // Finding a row may encode another, so the item is encoded last.
     const found = heads.find(key);
+    if (found >= 0) this.sealIfFull(key, found);
+    const item = heads.format.encode(value, undefined, isOwnArray);
     const row = found < 0 ? this.create(key) : found;
-    if (found < 0 || this.sealIfFull(key, row)) {
-      heads.setObject(row, [stamp, value], EMPTY_CHUNK_BYTES + this.itemBytes);
-    } else {
-      heads.growObject(row, withItem(heads.objectOf(row) as unknown[], stamp, value), this.itemBytes);
-    }
+    heads.putItem(row, item, stamp);
     const { numbers } = heads.rows;
     const at = heads.rows.columnsOf(row);
     numbers[at + SIZE]!++;
@@ -149,106 +164,63 @@ export class ChunkedLists {
       numbers[at + DISORDER] = numbers[at + HIGHEST]! - stamp;
     heads.changed(row);
     this.setInternalTimer?.(key, row, stamp);
+    return row;
   }
 
-  /** Returns the list's items if they are all in one chunk, which saves a hot path from making iterators. */
-  onlyChunkOf(key: Key): Chunk | undefined {
-    const { heads } = this;
-    const row = heads.find(key);
-    if (row < 0) return NO_ITEMS;
-    return heads.column(row, FIRST) === heads.column(row, END) ? (heads.objectOf(row) as Chunk) : undefined;
-  }
-
-  /** Returns the chunks oldest first, without items that are pushed meanwhile. `key` must not change meanwhile. */
+  /** The chunks come oldest first, and without what is pushed meanwhile. `key` must stay as it is. */
   chunksOf(key: Key): Iterable<Chunk> {
     const { heads } = this;
     const row = heads.find(key);
-    if (row < 0) return NO_CHUNKS;
-    const newest = (heads.objectOf(row) as Chunk).slice();
-    const first = heads.column(row, FIRST);
-    const end = heads.column(row, END);
-    return first === end ? [newest] : this.allChunks(key, first, end, newest);
+    if (row < 0) return NO_ITEMS;
+    return this.allChunks(key, heads.column(row, FIRST), heads.column(row, END), heads.objectOf(row) as Chunk);
   }
 
-  /** Like `chunksOf`, but stops where no stamp at or below `limit` can follow. */
-  *chunksThrough(key: Key, limit: number): Generator<Chunk> {
-    const row = this.heads.find(key);
-    const beyond = row < 0 ? 0 : limit + this.heads.column(row, DISORDER);
-    for (const chunk of this.chunksOf(key)) {
-      yield chunk;
-      if ((chunk.at(-2) as number) > beyond) return;
-    }
-  }
-
-  /** Yields the values whose stamp is above `limit`, or all of them if there is no limit. */
-  *values(key: Key, limit: number = Number.NaN): Generator<unknown> {
-    for (const chunk of this.chunksOf(key)) {
-      for (let i = 0; i < chunk.length; i += 2) if (!((chunk[i] as number) <= limit)) yield chunk[i + 1];
-    }
+  /** Returns the values whose stamp is above `limit`, or all of them. The same holds as for `chunksOf`. */
+  values(key: Key, limit: number = Number.NaN): Iterable<unknown> {
+    const { heads } = this;
+    const row = heads.find(key);
+    if (row < 0) return NO_ITEMS;
+    if (heads.column(row, FIRST) < heads.column(row, END)) return valuesIn(this.chunksOf(key), limit);
+    const values: unknown[] = [];
+    for (const item = heads.openList(row, this.cursor); item.next(); )
+      if (!(item.stamp <= limit)) values.push(item.value());
+    return values;
   }
 
   countThrough(key: Key, limit: number): number {
     let count = 0;
-    for (const chunk of this.chunksThrough(key, limit)) {
-      for (let i = 0; i < chunk.length; i += 2) if ((chunk[i] as number) <= limit) count++;
-    }
+    this.scan(key, -Infinity, limit, () => count++);
     return count;
   }
 
-  /** Removes the items whose stamp is at or below `limit`, and calls `removed` for each. */
-  removeThrough(key: Key, limit: number, removed?: Removed): void {
+  /** Removes the items whose stamp is at or below `limit`. `visit`, if it is given, must remove each of them itself. */
+  removeThrough(key: Key, limit: number, visit: Visit = remove): void {
     const head = this.heads.find(key);
-    if (head < 0) return;
-    if (removed === undefined) this.dropThrough(key, head, limit);
-    else this.filterThrough(key, head, limit, removed);
+    if (head >= 0) this.dropThrough(key, head, limit, visit);
   }
 
   removeOldest(key: Key, count: number): void {
     let left = count;
-    this.filter(key, () => (left-- > 0 ? false : 'keep the rest'));
+    if (left <= 0) return;
+    this.scan(key, -Infinity, Infinity, (item) => {
+      item.remove();
+      item.isStopped = --left === 0;
+    });
   }
 
-  /** Calls `keep`, which must not touch this list, for each item, oldest first. Returns the list's row, or -1. */
-  filter(key: Key, keep: (stamp: number, value: unknown) => boolean | 'keep the rest'): number {
-    const { heads, chunks } = this;
-    const head = heads.find(key);
-    if (head < 0) return -1;
-    let size = heads.column(head, SIZE);
-    let first = heads.column(head, FIRST);
-    const end = heads.column(head, END);
-    for (let number = first, isDone = false; number <= end && !isDone; number++) {
-      const chunk = (number === end ? heads.objectOf(head) : chunks.peek(this.chunkKeys.of(key, number))?.object) as
-        | Chunk
-        | undefined;
-      const kept: unknown[] = [];
-      for (let i = 0; chunk !== undefined && i < chunk.length; i += 2) {
-        const verdict: ReturnType<typeof keep> = isDone || keep(chunk[i] as number, chunk[i + 1]);
-        isDone ||= verdict === 'keep the rest';
-        if (verdict) kept.push(chunk[i], chunk[i + 1]);
-      }
-      if (kept.length === 0 && number === first && number < end) first++;
-      if (chunk === undefined || kept.length === chunk.length) continue;
-      size -= (chunk.length - kept.length) / 2;
-      if (number < end) this.replaceChunk(key, number, kept);
-      else if (size > 0) heads.setObject(head, kept);
-    }
-    if (size === 0) {
-      heads.delete(head);
-      return -1;
-    }
-    heads.setColumn(head, FIRST, first);
-    heads.setColumn(head, SIZE, size);
-    heads.changed(head);
-    return head;
+  /** Shows `visit` the items with stamps from `lowest` to `highest`, oldest first. Returns the list's row, or -1. */
+  scan(key: Key, lowest: number, highest: number, visit: Visit): number {
+    const head = this.heads.find(key);
+    return head < 0 ? -1 : this.scanRow(key, head, lowest, highest, visit);
   }
 
-  /** Returns the time before which none of the list's items expires. It is -Infinity until it is raised. */
+  /** It starts at -Infinity. */
   floorOf(key: Key): number {
     const row = this.heads.find(key);
     return row < 0 ? -Infinity : this.heads.column(row, FLOOR);
   }
 
-  /** No item expires before the floor, so raising it extends the life of every item without touching one. */
+  /** Nothing expires before the floor, so raising it keeps every item that long without touching one. */
   raiseFloor(key: Key, floor: number): void {
     const { heads } = this;
     const row = heads.find(key);
@@ -270,48 +242,66 @@ export class ChunkedLists {
     });
   }
 
-  /** This runs for every list of a join, and most have one or two items, so short lists avoid closures. */
-  private dropThrough(key: Key, head: number, limit: number): void {
-    const { heads } = this;
-    if (heads.column(head, HIGHEST) <= limit) {
-      this.clearRow(key, head);
-      return;
+  private scanRow(key: Key, head: number, lowest: number, highest: number, visit: Visit): number {
+    const { heads, chunks, cursor: item } = this;
+    const end = heads.column(head, END);
+    const beyond = highest + heads.column(head, DISORDER);
+    for (let number = this.firstChunkFrom(key, head, lowest), isDone = false; number <= end && !isDone; number++) {
+      const table = number === end ? heads : chunks;
+      const row = number === end ? head : chunks.find(this.chunkKeys.of(key, number));
+      if (row >= 0) {
+        const { count } = table.openList(row, item);
+        while (!isDone && item.next()) {
+          if (item.stamp >= lowest && item.stamp <= highest) visit(item);
+          isDone = item.isStopped || item.stamp > beyond;
+        }
+        if (item.count === count) continue;
+        heads.setColumn(head, SIZE, heads.column(head, SIZE) - count + item.count);
+        heads.changed(head);
+        table.changed(row);
+        if (item.count > 0 || number === end) continue;
+        chunks.delete(row);
+      }
+      if (number !== heads.column(head, FIRST)) continue;
+      heads.setColumn(head, FIRST, number + 1);
+      heads.changed(head);
     }
-    const chunk = heads.objectOf(head) as Chunk;
-    if (heads.column(head, FIRST) < heads.column(head, END) || chunk.length > SHORT_ITEMS * 2) {
-      this.filterThrough(key, head, limit, undefined);
-      return;
-    }
-    let kept: unknown[] | undefined;
-    let lowest = Infinity;
-    for (let i = 0; i < chunk.length; i += 2) {
-      const stamp = chunk[i] as number;
-      if (stamp <= limit) continue;
-      kept = kept === undefined ? [chunk[i], chunk[i + 1]] : withItem(kept, stamp, chunk[i + 1]);
-      lowest = Math.min(lowest, stamp);
-    }
-    if (kept === undefined) {
-      heads.delete(head);
-      return;
-    }
-    const droppedBytes = (heads.weightOf(head) - EMPTY_CHUNK_BYTES) * (1 - kept.length / chunk.length);
-    if (this.weighEvery === 1) heads.setObject(head, kept);
-    else heads.growObject(head, kept, -Math.floor(droppedBytes));
-    heads.setColumn(head, SIZE, kept.length / 2);
-    heads.changed(head);
-    this.setInternalTimer?.(key, head, lowest);
+    if (heads.column(head, SIZE) > 0) return head;
+    heads.delete(head);
+    return -1;
   }
 
-  private filterThrough(key: Key, head: number, limit: number, removed: Removed | undefined): void {
+  /** Searches for the first chunk that may hold a stamp of `lowest` or more. */
+  private firstChunkFrom(key: Key, head: number, lowest: number): number {
+    const { heads, chunks, cursor } = this;
+    let first = heads.column(head, FIRST);
+    for (let last = heads.column(head, END); first < last && lowest > -Infinity; ) {
+      const middle = first + Math.ceil((last - first) / 2);
+      const table = middle === heads.column(head, END) ? heads : chunks;
+      const row = table === heads ? head : chunks.find(this.chunkKeys.of(key, middle));
+      const isAfter =
+        row >= 0 && table.openList(row, cursor).next() && cursor.stamp + heads.column(head, DISORDER) < lowest;
+      if (isAfter) first = middle;
+      else last = middle - 1;
+    }
+    return first;
+  }
+
+  private dropThrough(key: Key, head: number, limit: number, visit: Visit): void {
+    const { heads } = this;
+    if (visit === remove && heads.column(head, HIGHEST) <= limit) this.clearRow(key, head);
+    else if (this.scanRow(key, head, -Infinity, limit, visit) >= 0)
+      this.setInternalTimer?.(key, head, this.lowestStamp(key, head));
+  }
+
+  private lowestStamp(key: Key, head: number): number {
     const disorder = this.heads.column(head, DISORDER);
     let lowest = Infinity;
-    const row = this.filter(key, (stamp, value) => {
-      if (stamp > lowest + disorder) return 'keep the rest';
-      if (stamp > limit) lowest = Math.min(lowest, stamp);
-      else removed?.(stamp, value);
-      return stamp > limit;
+    this.scanRow(key, head, -Infinity, Infinity, (item) => {
+      lowest = Math.min(lowest, item.stamp);
+      item.isStopped = item.stamp >= lowest + disorder;
     });
-    if (row >= 0) this.setInternalTimer?.(key, row, lowest);
+    return lowest;
   }
 
   private clearRow(key: Key, row: number): void {
@@ -333,25 +323,17 @@ export class ChunkedLists {
     return row;
   }
 
-  private sealIfFull(key: Key, row: number): boolean {
-    const { heads } = this;
-    if ((heads.objectOf(row) as Chunk).length < CHUNK_ITEMS * 2) return false;
-    const number = heads.column(row, END);
-    this.replaceChunk(key, number, heads.objectOf(row) as Chunk);
-    heads.setColumn(row, END, number + 1);
-    return true;
-  }
-
-  private replaceChunk(key: Key, number: number, chunk: Chunk): void {
-    const { chunks } = this;
-    const chunkKey = this.chunkKeys.of(key, number);
-    if (chunk.length === 0) {
-      chunks.erase(chunkKey);
-      return;
-    }
-    const row = chunks.findOrCreate(chunkKey);
-    chunks.setObject(row, chunk);
+  private sealIfFull(key: Key, head: number): void {
+    const { heads, chunks } = this;
+    const newest = heads.openList(head, this.cursor);
+    if (newest.count < CHUNK_ITEMS && newest.sizeBytes < CHUNK_BYTES) return;
+    const number = heads.column(head, END);
+    const row = chunks.findOrCreate(this.chunkKeys.of(key, number));
+    chunks.copyObject(row, heads, head);
     chunks.changed(row);
+    heads.openList(head, this.cursor).removeAll();
+    heads.setColumn(head, END, number + 1);
+    heads.changed(head);
   }
 
   private *allChunks(key: Key, first: number, end: number, newest: Chunk): Generator<Chunk> {
@@ -363,9 +345,8 @@ export class ChunkedLists {
   }
 }
 
-/** Appends an item. The first `Array.push` would allocate room for eight more, which most lists never need. */
-function withItem(chunk: unknown[], stamp: number, value: unknown): unknown[] {
-  if (chunk.length === 2) return [chunk[0], chunk[1], stamp, value];
-  chunk.push(stamp, value);
-  return chunk;
+function* valuesIn(chunks: Iterable<Chunk>, limit: number): Generator<unknown> {
+  for (const chunk of chunks) {
+    for (let i = 0; i < chunk.length; i += 2) if (!((chunk[i] as number) <= limit)) yield chunk[i + 1];
+  }
 }

@@ -1,5 +1,6 @@
 import { MillraceError } from '../../base/errors.js';
 import type { Key } from '../../data/stored/key.js';
+import { ObjectFormat } from '../cache/object-format.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateTable } from '../cache/state-table.js';
 
@@ -20,7 +21,7 @@ export class ExactSums {
   private size = 0;
 
   constructor(state: PartitionState, name: string) {
-    this.residues = state.declareTable(`#residue of ${name}`, 1, 'index');
+    this.residues = state.declareTable(`#residue of ${name}`, 1, 'index', new ObjectFormat('accumulators'));
   }
 
   /** Returns the key's sum with `term` added, or retracted if `sign` is -1. */

@@ -7,9 +7,8 @@ import { ChunkedLists } from './chunked-lists.js';
 /** A list for the current key. It may be far larger than memory. */
 export interface ListState<V> {
   /** The items, oldest first. */
-  readonly items: Iterable<Readonly<V>>;
+  readonly items: Iterable<V>;
   readonly size: number;
-  /** The value must not be changed afterwards. */
   push(value: V): void;
   clear(): void;
 }
@@ -23,6 +22,7 @@ interface ListOptions {
 /** Each item is stamped with the time at which it expires. */
 export class KeyedListState implements ListState<unknown> {
   private readonly lists: ChunkedLists;
+  private readonly iterable = { [Symbol.iterator]: () => this.read() };
 
   constructor(
     state: PartitionState,
@@ -31,7 +31,7 @@ export class KeyedListState implements ListState<unknown> {
     private readonly options: ListOptions,
   ) {
     const { ttl } = options;
-    this.lists = new ChunkedLists(state, name, 'each');
+    this.lists = new ChunkedLists(state, name);
     if (ttl === undefined) return;
     this.lists.expireOn(ttl.clock.schedule, (due, at) => {
       if (!ttl.clock.isEnding) this.lists.removeThrough(due, at);
@@ -43,8 +43,8 @@ export class KeyedListState implements ListState<unknown> {
     this.lists.convert(state, change.upgrade, change.ttl && (() => (ttl ? ttl.clock.writeTime + ttl.ttlMs : 0)));
   }
 
-  get items(): Iterable<Readonly<unknown>> {
-    return { [Symbol.iterator]: () => this.read() as Iterator<Readonly<unknown>> };
+  get items(): Iterable<unknown> {
+    return this.iterable;
   }
 
   get size(): number {
@@ -55,12 +55,17 @@ export class KeyedListState implements ListState<unknown> {
   push(value: unknown): void {
     const { lists, key } = this;
     const { ttl, max } = this.options;
-    lists.push(key, ttl === undefined ? 0 : ttl.clock.writeTime + ttl.ttlMs, value);
-    if (max === Infinity || this.size <= max) return;
-    // Expired items that are not yet removed do not count towards `max`.
+    const row = lists.push(key, ttl === undefined ? 0 : ttl.clock.writeTime + ttl.ttlMs, value);
+    if (lists.sizeAt(row) <= max) return;
+    // Items that have expired and are not yet removed take no room.
     const { expiredThrough } = this;
     let excess = this.size - max;
-    lists.filter(key, (stamp) => (excess === 0 ? 'keep the rest' : stamp <= expiredThrough || excess-- === 0));
+    if (excess <= 0) return;
+    lists.scan(key, -Infinity, Infinity, (item) => {
+      if (item.stamp <= expiredThrough) return;
+      item.remove();
+      item.isStopped = --excess === 0;
+    });
   }
 
   clear(): void {
@@ -69,7 +74,8 @@ export class KeyedListState implements ListState<unknown> {
 
   /** Items with a stamp up to this have expired. It is NaN without a TTL, or if a read has refreshed them all. */
   private get expiredThrough(): number {
-    const now = this.options.ttl?.clock.now ?? Number.NaN;
+    if (this.options.ttl === undefined) return Number.NaN;
+    const { now } = this.options.ttl.clock;
     return now >= this.lists.floorOf(this.key) ? now : Number.NaN;
   }
 
@@ -80,6 +86,6 @@ export class KeyedListState implements ListState<unknown> {
       if (!Number.isNaN(expiredThrough)) lists.removeThrough(key, expiredThrough);
       lists.raiseFloor(key, ttl.clock.writeTime + ttl.ttlMs);
     }
-    return lists.values(key, expiredThrough);
+    return lists.values(key, expiredThrough)[Symbol.iterator]();
   }
 }

@@ -1,167 +1,234 @@
-import { weighValue } from '../../data/codec/weigh.js';
-import { copyLeadingFields, type Key, KeyExtender, KeyReader, type Keys, type Scalar } from '../../data/stored/key.js';
+import { Key, KeyExtender, type Keys, type Scalar } from '../../data/stored/key.js';
+import { ListCursor } from '../cache/list-cursor.js';
+import { MAX_COPIED_VALUE_BYTES, ObjectFormat } from '../cache/object-format.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateMigration } from '../cache/restoration.js';
 import type { StateTable } from '../cache/state-table.js';
-import { conversionOf, EXPIRY_COLUMNS, Expiry, type Ttl } from '../timers/expiry.js';
+import type { Ttl } from '../timers/expiry.js';
+import type { SetInternalTimer } from '../timers/schedule.js';
+import { LargeMaps } from './large-maps.js';
 
 /** A map for the current key, in order of insertion. It may be far larger than memory, and changed while it is read. */
 export interface MapState<M, V> extends Iterable<[M, V]> {
-  get(key: M): Readonly<V> | undefined;
+  get(key: M): V | undefined;
   has(key: M): boolean;
-  /** The value must not be changed afterwards. */
+  /** It stores a copy. */
   set(key: M, value: V): void;
   delete(key: M): void;
   clear(): void;
 }
 
-/** An entry's first column holds the number of its link. */
-const LINK = 0;
-// These are a link's columns. Link 0 is the ring's sentinel, and counts the link numbers that have been issued.
-const PREVIOUS = 0;
-const NEXT = 1;
-const ISSUED = 2;
+const SMALL_ENTRIES = 48;
+const SMALL_BYTES = 2048;
+const INTERNAL_TIMER = 0;
 
-/** Each entry has its own row. A circular linked list, with one row for each link, keeps the order of insertion. */
+const NOT_LOOKED_UP = -3;
+const LARGE = -2;
+const CLEARED = Symbol('cleared');
+
+type Entry = [name: Scalar, value: unknown];
+
+/**
+ * A small map is a list in its key's row, of entries that are stamped with their expiry. A map that outgrows the row
+ * moves to `LargeMaps`, until it is empty again.
+ */
 export class KeyedMapState implements MapState<Scalar, unknown> {
-  private readonly entries: StateTable;
-  private readonly links: StateTable;
-  private readonly expiry: Expiry | undefined;
-  private readonly entryKeys = new KeyExtender();
-  private readonly linkKeys = new KeyExtender();
+  readonly table: StateTable;
+  private readonly large: LargeMaps;
   private readonly key: Key;
-  /** A new ring starts its numbers again, so a walk of the old one must not go on into it. */
-  private ringsErased = 0;
+  private readonly cursor = new ListCursor();
+  private readonly setInternalTimer: SetInternalTimer | undefined;
+  /** The current key's row, or -1 if its map is empty, or `LARGE`. */
+  private row = NOT_LOOKED_UP;
+  /** The changes since this callback first iterated over a small map: what was deleted, and undefined for a write. */
+  private changes: (Scalar | typeof CLEARED | undefined)[] | undefined = undefined;
 
-  constructor(state: PartitionState, name: string, keys: Keys, ttl: Ttl | undefined) {
+  constructor(
+    state: PartitionState,
+    name: string,
+    keys: Keys,
+    private readonly ttl: Ttl | undefined,
+  ) {
     this.key = keys.key;
-    this.entries = state.declareTable(name, ttl === undefined ? 1 : 1 + EXPIRY_COLUMNS);
-    this.links = state.declareTable(`#links of ${name}`, 3, 'index');
-    if (ttl === undefined) return;
-    const owner = new KeyReader(keys.fields).key;
-    this.expiry = new Expiry(this.entries, ttl, (entryKey, row) => {
-      this.remove(copyLeadingFields(entryKey, keys.fields.length, owner), row);
+    this.large = new LargeMaps(state, name, keys, ttl);
+    this.table = state.declareTable(`#entries of ${name}`, 1, 'items', new ObjectFormat('lists'));
+    this.setInternalTimer = ttl?.clock.schedule.register(this.table, INTERNAL_TIMER, (key, row, at) => {
+      if (!ttl.clock.isEnding) this.expire(key, row, at);
     });
   }
 
   convert(state: PartitionState, change: StateMigration): void {
-    const { entries } = this;
-    const conversion = conversionOf(change, this.expiry, (row, upgrade) =>
-      entries.setObject(row, upgrade(entries.objectOf(row))),
-    );
-    state.convert(entries.slot, conversion);
+    const { upgrade = (old: unknown) => old } = change;
+    this.large.convert(state, change);
+    state.convert(this.table.slot, {
+      adjust: (table, row, key) => {
+        const stamp = change.ttl && this.expiryOfWrite;
+        const items = table.objectOf(row) as unknown[];
+        const upgraded = ([name, value]: Entry): Entry => [name, upgrade(value)];
+        table.setObject(
+          row,
+          items.map((part, i) => (i % 2 === 0 ? (stamp ?? part) : upgraded(part as Entry))),
+        );
+        if (stamp === undefined) return;
+        table.setColumn(row, INTERNAL_TIMER, Number.NaN);
+        this.setInternalTimer?.(key, row, stamp);
+      },
+    });
   }
 
-  get(name: Scalar): Readonly<unknown> | undefined {
-    const row = this.liveRow(name);
-    return row < 0 ? undefined : (this.entries.objectOf(row) as Readonly<unknown>);
+  /** The key has changed. */
+  reset(): void {
+    this.row = NOT_LOOKED_UP;
+    this.changes = undefined;
+  }
+
+  get(name: Scalar): unknown {
+    if (this.lookUp() === LARGE) return this.large.get(name);
+    return this.seekLive(name) ? this.cursor.second() : undefined;
   }
 
   has(name: Scalar): boolean {
-    return this.liveRow(name) >= 0;
+    return this.lookUp() === LARGE ? this.large.has(name) : this.seekLive(name);
   }
 
   set(name: Scalar, value: unknown): void {
-    const { entries } = this;
-    const entryKey = this.entryKeys.of(this.key, name);
-    let row = entries.find(entryKey);
-    const isNew = row < 0;
-    if (isNew) {
-      weighValue(value); // a value that is refused must leave no row behind
-      row = entries.create(entryKey);
-      entries.setColumn(row, LINK, this.append(name));
-    }
-    entries.setObject(row, value);
-    entries.changed(row);
-    this.expiry?.written(entryKey, row, isNew);
+    this.changes?.push(undefined);
+    if (this.lookUp() !== LARGE && this.setSmall(name, value)) return;
+    if (this.row >= 0) this.moveToLarge();
+    this.row = NOT_LOOKED_UP;
+    this.large.set(name, value);
+    this.row = LARGE;
   }
 
   delete(name: Scalar): void {
-    const row = this.entries.find(this.entryKeys.of(this.key, name));
-    if (row >= 0) this.remove(this.key, row);
+    this.changes?.push(name);
+    if (this.lookUp() === LARGE) {
+      this.large.delete(name);
+      this.row = NOT_LOOKED_UP;
+    } else if (this.seek(name)) {
+      this.cursor.remove();
+      this.table.changed(this.row);
+      if (this.cursor.count === 0) this.deleteRow();
+    }
   }
 
   clear(): void {
-    const { key, links, linkKeys } = this;
-    for (const [number, name] of this.walk()) {
-      this.entries.erase(this.entryKeys.of(key, name));
-      links.erase(linkKeys.of(key, number));
-    }
-    this.eraseRing(key);
+    this.changes?.push(CLEARED);
+    if (this.lookUp() === LARGE) this.large.clear();
+    if (this.row >= 0) this.deleteRow();
+    this.row = -1;
   }
 
-  *[Symbol.iterator](): Generator<[Scalar, unknown]> {
-    for (const [, name] of this.walk()) {
-      const entry = this.entries.peek(this.entryKeys.of(this.key, name))!;
-      if (this.expiry?.hasExpired(entry)) continue;
-      if (this.expiry?.refreshesOnRead) this.liveRow(name);
-      yield [name, entry.object];
-    }
+  [Symbol.iterator](): Iterator<Entry> {
+    if (this.lookUp() === LARGE) return this.large[Symbol.iterator]();
+    this.changes ??= [];
+    return this.walk(
+      this.row < 0 ? [] : (this.table.objectOf(this.row) as unknown[]),
+      this.changes,
+      this.changes.length,
+    );
   }
 
-  private liveRow(name: Scalar): number {
-    const entryKey = this.entryKeys.of(this.key, name);
-    const row = this.entries.find(entryKey);
-    return row >= 0 && this.expiry?.read(entryKey, row) !== false ? row : -1;
-  }
-
-  /** Yields the links that exist at the start and are not removed meanwhile. Numbers rise along the ring. */
-  private *walk(): Generator<[number, Scalar]> {
-    const { key, links, linkKeys } = this;
-    const { ringsErased } = this;
-    const ring = links.peek(linkKeys.of(key, 0));
-    const last = ring?.column(ISSUED) ?? 0;
-    for (let number = ring?.column(NEXT) ?? 0; number > 0 && number <= last && ringsErased === this.ringsErased; ) {
-      const link = links.peek(linkKeys.of(key, number));
-      const next = link === undefined ? number + 1 : link.column(NEXT);
-      if (link !== undefined) yield [number, link.object as Scalar];
-      number = next;
+  /** Yields the entries that exist at the start and are not removed meanwhile, each with its value when it is reached. */
+  private *walk(items: readonly unknown[], changes: readonly unknown[], from: number): Generator<Entry> {
+    const { ttl } = this;
+    for (let i = 0; i < items.length; i += 2) {
+      const entry = items[i + 1] as Entry;
+      if (changes.length === from && !ttl?.refreshesOnRead) {
+        if (ttl === undefined || (items[i] as number) > ttl.clock.now) yield entry;
+      } else if (changes.includes(CLEARED, from)) {
+        return;
+      } else if (!changes.includes(entry[0], from) && this.has(entry[0])) {
+        yield [entry[0], this.get(entry[0])];
+      }
     }
   }
 
-  private append(name: Scalar): number {
-    const { key, links, linkKeys } = this;
-    let ring = links.find(linkKeys.of(key, 0));
-    if (ring < 0) {
-      ring = links.create(linkKeys.of(key, 0));
-      for (const column of [PREVIOUS, NEXT, ISSUED]) links.setColumn(ring, column, 0);
-      links.changed(ring);
+  private get expiryOfWrite(): number {
+    return this.ttl === undefined ? 0 : this.ttl.clock.writeTime + this.ttl.ttlMs;
+  }
+
+  private lookUp(): number {
+    if (this.row === NOT_LOOKED_UP) {
+      const row = this.table.find(this.key);
+      this.row = row < 0 && this.large.isInUse ? LARGE : row;
     }
-    const number = links.column(ring, ISSUED) + 1;
-    const previous = links.column(ring, PREVIOUS);
-    const row = links.findOrCreate(linkKeys.of(key, number));
-    links.setObject(row, name);
-    links.setColumn(ring, ISSUED, number);
-    links.changed(row);
-    this.join(key, previous, number);
-    this.join(key, number, 0);
-    return number;
+    return this.row;
   }
 
-  private remove(key: Key, entry: number): void {
-    const { links, linkKeys } = this;
-    const row = links.find(linkKeys.of(key, this.entries.column(entry, LINK)));
-    const previous = links.column(row, PREVIOUS);
-    const next = links.column(row, NEXT);
-    links.delete(row);
-    this.entries.delete(entry);
-    if (previous === 0 && next === 0) this.eraseRing(key);
-    else this.join(key, previous, next);
+  /** Reports whether the small map has the name. The cursor is then at that entry's value. */
+  private seek(name: Scalar): boolean {
+    const hash = hashOf(name);
+    if (this.row < 0) return false;
+    // An item that has been encoded anew has lost its hash.
+    for (const item = this.table.openList(this.row, this.cursor); item.next(); ) {
+      if ((item.hash === hash || item.hash === 0) && item.first() === name) return true;
+    }
+    return false;
   }
 
-  private eraseRing(key: Key): void {
-    this.links.erase(this.linkKeys.of(key, 0));
-    this.ringsErased++;
+  private seekLive(name: Scalar): boolean {
+    const { ttl, cursor } = this;
+    if (!this.seek(name) || (ttl !== undefined && cursor.stamp <= ttl.clock.now)) return false;
+    if (ttl?.refreshesOnRead) {
+      cursor.restamp(Math.max(cursor.stamp, this.expiryOfWrite));
+      this.table.changed(this.row);
+    }
+    return true;
   }
 
-  private join(key: Key, before: number, after: number): void {
-    this.setLink(key, before, NEXT, after);
-    this.setLink(key, after, PREVIOUS, before);
+  /** Returns false, having changed nothing, if the map has to be a large one. */
+  private setSmall(name: Scalar, value: unknown): boolean {
+    const { table, cursor, key } = this;
+    const isOld = this.seek(name);
+    const item = table.format.encode([name, value], MAX_COPIED_VALUE_BYTES, true);
+    const isFull = this.row >= 0 && ((!isOld && cursor.count >= SMALL_ENTRIES) || cursor.sizeBytes > SMALL_BYTES);
+    if (item.isOverLimit || isFull) return false;
+    if (this.row < 0) {
+      this.row = table.create(key);
+      table.setColumn(this.row, INTERNAL_TIMER, Number.NaN);
+    }
+    const stamp = isOld ? Math.max(cursor.stamp, this.expiryOfWrite) : this.expiryOfWrite;
+    table.putItem(this.row, item, stamp, hashOf(name), isOld ? cursor.offset : 0);
+    table.changed(this.row);
+    this.setInternalTimer?.(key, this.row, stamp);
+    return true;
   }
 
-  private setLink(key: Key, number: number, column: number, value: number): void {
-    const row = this.links.find(this.linkKeys.of(key, number));
-    this.links.setColumn(row, column, value);
-    this.links.changed(row);
+  private moveToLarge(): void {
+    const items = this.table.objectOf(this.row) as unknown[];
+    this.deleteRow();
+    for (let i = 0; i < items.length; i += 2) {
+      this.large.set(...(items[i + 1] as Entry), this.ttl && (items[i] as number) - this.ttl.ttlMs);
+    }
   }
+
+  private deleteRow(): void {
+    this.table.delete(this.row);
+    this.row = -1;
+  }
+
+  private expire(key: Key, row: number, at: number): void {
+    let lowest = Infinity;
+    for (const item = this.table.openList(row, this.cursor); item.next(); ) {
+      if (item.stamp <= at) item.remove();
+      else lowest = Math.min(lowest, item.stamp);
+    }
+    if (this.cursor.count === 0) this.table.delete(row);
+    else this.setInternalTimer!(key, row, lowest);
+  }
+}
+
+const NO_KEY = new Key();
+const checkedNames = new KeyExtender();
+/** A longer name is checked against the limit on keys. */
+const SHORT_NAME = 1024;
+
+/** Stored items hold this, so it never changes. It is not 0. It throws for what cannot be a map's key. */
+function hashOf(name: Scalar): number {
+  if (typeof name === 'number' && !Number.isNaN(name)) return name | 0 || 1;
+  if (typeof name !== 'string' || name.length > SHORT_NAME) return checkedNames.of(NO_KEY, name).hash | 1;
+  let hash = 0;
+  for (let i = 0; i < name.length; i++) hash = (Math.imul(hash, 31) + name.charCodeAt(i)) | 0;
+  return hash || 1;
 }

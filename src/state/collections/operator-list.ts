@@ -24,7 +24,7 @@ export class OperatorList implements ListState<unknown> {
   private next = 0;
 
   constructor(state: PartitionState, name: string, { from, to }: GroupRange) {
-    this.lists = new ChunkedLists(state, name, 'each');
+    this.lists = new ChunkedLists(state, name);
     const spread = (group: number): number => ((group - from) * 0.618_033_988_75) % 1;
     this.keys = Array.from({ length: to - from }, (_, i) => from + i)
       .sort((a, b) => spread(a) - spread(b))
@@ -45,8 +45,8 @@ export class OperatorList implements ListState<unknown> {
     }
   }
 
-  get items(): Iterable<Readonly<unknown>> {
-    return { [Symbol.iterator]: () => this.merged() as Iterator<Readonly<unknown>> };
+  get items(): Iterable<unknown> {
+    return { [Symbol.iterator]: () => this.merged() };
   }
 
   push(value: unknown): void {

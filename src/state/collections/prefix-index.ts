@@ -5,7 +5,9 @@
  * A list has no gaps: the last value moves into the place of one that goes. Each child knows its place, so a change
  * costs the same however long the list is. A node's row holds its first chunk, and later chunks have rows of their own.
  */
+
 import { copyLeadingFields, decodeKey, type Key, KeyExtender, KeyReader, type Scalar } from '../../data/stored/key.js';
+import { ObjectFormat } from '../cache/object-format.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateTable } from '../cache/state-table.js';
 
@@ -35,8 +37,8 @@ export class PrefixIndex {
     private readonly state: PartitionState,
     private readonly options: IndexOptions,
   ) {
-    this.nodes = state.declareTable('#prefixes', 2, 'index');
-    this.chunks = state.declareTable('#chunks of prefixes', 0, 'index');
+    this.nodes = state.declareTable('#prefixes', 2, 'index', new ObjectFormat('accumulators'));
+    this.chunks = state.declareTable('#chunks of prefixes', 0, 'index', new ObjectFormat('accumulators'));
     this.pathKeys = Array.from({ length: options.fields }, () => new KeyExtender());
   }
 

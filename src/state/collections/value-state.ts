@@ -1,3 +1,4 @@
+import { copyChanges } from '../../data/rows/copy.js';
 import type { Key } from '../../data/stored/key.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateMigration } from '../cache/restoration.js';
@@ -6,8 +7,8 @@ import { conversionOf, Expiry, type Ttl } from '../timers/expiry.js';
 
 /** One value for the current key. */
 export interface ValueState<V> {
-  get(): Readonly<V> | undefined;
-  /** The value must not be changed afterwards. */
+  get(): V | undefined;
+  /** It stores a copy. */
   set(value: V): void;
   clear(): void;
 }
@@ -49,11 +50,11 @@ export class TableValueState implements ValueState<unknown> {
     this.row = NOT_LOOKED_UP;
   }
 
-  get(): Readonly<unknown> | undefined {
+  get(): unknown {
     const { table } = this;
     const row = this.lookUp();
     if (row < 0 || this.expiry?.read(this.key, row) === false) return undefined;
-    if (table.hasObject(row)) return table.objectOf(row) as Readonly<unknown>;
+    if (table.hasObject(row)) return lend(table, row);
     return table.rows.numbers[table.rows.columnsOf(row)];
   }
 
@@ -86,10 +87,16 @@ export class TableValueState implements ValueState<unknown> {
   /** User code may catch the error for an unsupported value and carry on, so no empty row may be left behind. */
   private setObject(value: unknown, isNew: boolean): void {
     try {
-      this.table.setObject(this.row, value);
+      this.table.setObject(this.row, value, copyChanges);
     } catch (error) {
       if (isNew) this.clear();
       throw error;
     }
   }
+}
+
+/** A live object may be changed by whoever gets it, so the next checkpoint has to take it again. */
+export function lend(table: StateTable, row: number): unknown {
+  if (table.isLive(row)) table.changed(row);
+  return table.objectOf(row);
 }

@@ -16,7 +16,11 @@ import windowsJob from './windows-job.js';
 
 /** Without what version 2 did not hold. */
 function shared({ reads, mayBeKept, layout, ...rest }: Schema) {
-  return JSON.parse(JSON.stringify({ ...rest, layout: { ...(layout as object), keepsHistory: undefined } }));
+  const text = JSON.stringify({ ...rest, layout: { ...(layout as object), keepsHistory: undefined } });
+  // A restore moves the aligned windows among these to other layouts.
+  return JSON.parse(
+    text.replace('"storage":"rows"', '"storage":"accumulators"').replace('"storage":"lists"', '"storage":"records"'),
+  );
 }
 
 test.each([

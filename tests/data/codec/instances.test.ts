@@ -4,9 +4,10 @@ import { describe, expect, test, vi } from 'vitest';
 import { registerCodec } from '../../../src/api/codec.js';
 import { MillraceError } from '../../../src/base/errors.js';
 import { checkPlainValue } from '../../../src/data/codec/check.js';
-import { RecordDecoder, RecordEncoder } from '../../../src/data/codec/records.js';
 import { weighValue } from '../../../src/data/codec/weigh.js';
-import { copyValue, decodeValue, encodeValue } from '../../../src/data/stored/value.js';
+import { copyValue } from '../../../src/data/rows/copy.js';
+import { decodeValue, encodeValue, storedCopyOf } from '../../../src/data/stored/value.js';
+import { channelOf } from '../../mailbox/sending.js';
 import { assertSame, HOSTILE_NAMES, nested, Point, SEED, supportedValue } from './values.js';
 
 /** Its codec calls ours, and so returns a buffer that the next call overwrites. */
@@ -36,7 +37,7 @@ function registered(overrides: object = {}, name = `class ${classes++}`) {
 }
 
 function send(records: unknown[]): unknown[] {
-  return new RecordDecoder().decode(Buffer.from(new RecordEncoder().encode(records, records.length)), records.length);
+  return channelOf().carry(records);
 }
 
 function faultOf(action: () => unknown): MillraceError {
@@ -62,7 +63,7 @@ describe('a registered instance', () => {
         new Map([[box, new Set([b, box])]]),
         Object.defineProperty(Object.assign(new Array(3), { 1: box }), '__proto__', { value: box, enumerable: true }),
       ];
-      for (const value of values) assertSame(copyValue(value), value);
+      for (const value of values) for (const copy of [storedCopyOf, copyValue]) assertSame(copy(value), value);
       assertSame(send(values), values);
     });
     fc.assert(property, { seed: SEED, numRuns: 500 });
@@ -80,7 +81,7 @@ describe('a registered instance', () => {
   });
 
   test('counts as one level of nesting', () => {
-    assertSame(copyValue(nested(199, new Box(1))), nested(199, new Box(1)));
+    assertSame(storedCopyOf(nested(199, new Box(1))), nested(199, new Box(1)));
     expect(() => encodeValue(nested(200, new Box(1)))).toThrow('nesting more than 200');
   });
 
@@ -96,7 +97,7 @@ describe('a registered instance', () => {
   test('is refused by name where only plain data may go', () => {
     expect(() => checkPlainValue({ a: [new Box(1)] })).toThrow(/instance of Box, found at value\.a\[0\].*do not apply/);
     checkPlainValue({ a: [new Date(0), -0] });
-    assertSame(copyValue(new Box(1)), new Box(1));
+    assertSame(storedCopyOf(new Box(1)), new Box(1));
   });
 });
 
@@ -105,7 +106,7 @@ describe('a codec', () => {
     class Packed extends Box {}
     registerCodec('packed', Packed, { encode: (x) => pack(x.content), decode: (bytes) => new Packed(unpack(bytes)) });
     const value = [{ a: 1 }, new Packed({ b: 'x'.repeat(20_000) }), { a: 2 }, new Packed({ c: 3 }), { a: 4 }];
-    assertSame(copyValue(value), value);
+    assertSame(storedCopyOf(value), value);
     assertSame(send([value, new Set(value)]), [value, new Set(value)]);
   });
 
@@ -122,19 +123,19 @@ describe('a codec', () => {
 
   test('may write no bytes, under the longest name', () => {
     const Opaque = registered({}, '東'.repeat(85));
-    expect(copyValue(new Opaque(new Uint8Array(0))).bytes()).toHaveLength(0);
+    expect(storedCopyOf(new Opaque(new Uint8Array(0))).bytes()).toHaveLength(0);
   });
 
   test('that is registered again takes over the instances of both classes', () => {
     const [First, Second] = [registered({}, 'twice'), registered({}, 'twice')];
-    for (const copy of copyValue([new First(), new Second()])) expect(copy).toBeInstanceOf(Second);
+    for (const copy of storedCopyOf([new First(), new Second()])) expect(copy).toBeInstanceOf(Second);
   });
 
   test('is known to a second copy of the package', async () => {
     vi.resetModules();
     const second = await import('../../../src/data/stored/value.js');
-    expect(second.copyValue).not.toBe(copyValue);
-    assertSame(second.copyValue(new Box(1)), new Box(1));
+    expect(second.storedCopyOf).not.toBe(storedCopyOf);
+    assertSame(second.storedCopyOf(new Box(1)), new Box(1));
   });
 });
 
@@ -169,7 +170,9 @@ describe('the error says what to do', () => {
     ['decode', async () => ({})],
   ])('for the wrong result of %s: %s', (method, wrong) => {
     const Opaque = registered({ [method]: wrong });
-    expect(faultOf(() => copyValue(new Opaque())).problem).toMatch(new RegExp(`^The ${method} .*Make it return`, 's'));
+    expect(faultOf(() => storedCopyOf(new Opaque())).problem).toMatch(
+      new RegExp(`^The ${method} .*Make it return`, 's'),
+    );
   });
 
   const codec = { encode() {}, decode() {} };

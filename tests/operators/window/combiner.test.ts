@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decodeKey, Key, KeyReader } from '../../../src/data/stored/key.js';
-import { Combiner } from '../../../src/operators/window/plain/combiner.js';
+import { Combiner } from '../../../src/operators/window/aligned/combiner.js';
 import { doubleAt, entryKey, entryValue, nextEntry, runsIn } from '../../../src/state/stored/runs.js';
 
 const step = {

@@ -1,6 +1,6 @@
 import { MinHeap } from '../../../state/timers/min-heap.js';
 import type { Bounds } from '../../shared/aggregation.js';
-import type { Grid } from '../aligned-windows.js';
+import type { Grid } from './bounds.js';
 
 export interface OpenWindow<Contents> extends Bounds {
   readonly contents: Contents;

@@ -1,5 +1,5 @@
 /** The arithmetic of windows whose bounds are the same for every key. */
-import { isAligned, type WindowSpec } from '../../contracts/windows.js';
+import { isAligned, type WindowSpec } from '../../../contracts/windows.js';
 
 /** A series of time intervals, each identified by its start. */
 export interface Grid {

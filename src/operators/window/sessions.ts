@@ -1,13 +1,14 @@
-import { placed, show } from '../../../base/errors.js';
-import type { SessionSpec } from '../../../contracts/windows.js';
-import { copyLeadingFields, decodeKey, type Key, type Scalar } from '../../../data/stored/key.js';
-import { lateReject, type Operator, type OperatorContext } from '../../../plan/operator.js';
-import type { StateTable } from '../../../state/cache/state-table.js';
-import { Schedule, type SetInternalTimer } from '../../../state/timers/schedule.js';
-import { type Aggregation, compileAggregation } from '../../shared/aggregation.js';
-import { gapOf } from '../session-gap.js';
-import { columnsOf, type WindowStep } from '../step.js';
-import { finisherOf } from '../window-function.js';
+import { placed, show } from '../../base/errors.js';
+import type { SessionSpec } from '../../contracts/windows.js';
+import { copyLeadingFields, decodeKey, type Key, type Scalar } from '../../data/stored/key.js';
+import { lateReject, type Operator, type OperatorContext } from '../../plan/operator.js';
+import { ObjectFormat } from '../../state/cache/object-format.js';
+import type { StateTable } from '../../state/cache/state-table.js';
+import { Schedule, type SetInternalTimer } from '../../state/timers/schedule.js';
+import { type Aggregation, compileAggregation } from '../shared/aggregation.js';
+import { gapOf } from './session-gap.js';
+import { columnsOf, type WindowStep } from './step.js';
+import { finisherOf } from './window-function.js';
 
 // A session is its bounds and then its aggregates' columns. A row is an internal timer and the key's latest session.
 export const START = 0;
@@ -20,7 +21,7 @@ export const LATEST = 1;
  * Sessions with built-in aggregates and one firing. Most records extend their key's latest session, which is numeric
  * columns of its row. Earlier ones that still wait for the watermark are the row's object: their numbers, in order.
  */
-export class PlainSessionOperator implements Operator {
+export class SessionOperator implements Operator {
   private readonly aggregation: Aggregation;
   private readonly width: number;
   private readonly table: StateTable;
@@ -39,7 +40,12 @@ export class PlainSessionOperator implements Operator {
     this.aggregation = compileAggregation(step.key, columnsOf(step));
     this.width = AGGREGATES + this.aggregation.width;
     this.session = new Float64Array(this.width);
-    this.table = context.state.declareTable('#sessions', LATEST + this.width);
+    this.table = context.state.declareTable(
+      '#sessions',
+      LATEST + this.width,
+      'entries',
+      new ObjectFormat('accumulators'),
+    );
     this.schedule = new Schedule('event', context.state);
     this.setInternalTimer = this.schedule.register(this.table, INTERNAL_TIMER, (key, row, at) =>
       this.onInternalTimer(key, row, at),
@@ -95,13 +101,15 @@ export class PlainSessionOperator implements Operator {
     const { table, aggregation, session, width } = this;
     const { time } = this.context.cursor;
     const all = found < 0 ? [] : this.sessionsOf(found);
-    let to = all.length;
-    while (to > 0 && all[to - width + START]! > end) to -= width;
+    const to = this.countStartingBy(all, end) * width;
     let from = to;
     while (from > 0 && all[from - width + END]! >= time) from -= width;
     session[START] = from < to ? Math.min(time, all[from + START]!) : time;
     session[END] = from < to ? Math.max(end, all[to - width + END]!) : end;
-    if (session[END]! - 1 <= watermark) return false;
+    if (session[END]! - 1 <= watermark) {
+      all.length = Math.max(all.length - width, 0);
+      return false;
+    }
 
     aggregation.clear(session, AGGREGATES);
     aggregation.add(session, AGGREGATES);
@@ -109,19 +117,31 @@ export class PlainSessionOperator implements Operator {
       for (let i = AGGREGATES; i < width; i++) aggregation.lifted[i - AGGREGATES] = all[at + i]!;
       aggregation.add(session, AGGREGATES);
     }
-    const merged = all.slice(0, from);
-    for (let i = 0; i < width; i++) merged.push(session[i]!);
-    for (let i = to; i < all.length; i++) merged.push(all[i]!);
+    if (to === all.length) {
+      all.length = from;
+      for (let i = 0; i < width; i++) all.push(session[i]!);
+    } else all.splice(from, to - from, ...session);
     const row = found < 0 ? table.create(key) : found;
     if (found < 0) table.setColumn(row, INTERNAL_TIMER, Number.NaN);
-    this.store(row, merged);
-    this.setInternalTimer(key, row, this.earliestEnd(row) - 1);
+    this.store(row, all);
+    this.setInternalTimer(key, row, session[END]! - 1);
     return true;
   }
 
+  private countStartingBy(all: readonly number[], time: number): number {
+    let [low, high] = [0, all.length / this.width];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (all[middle * this.width + START]! <= time) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  /** A key's many sessions are changed in place, so the caller must `store` them, or take the latest off again. */
   private sessionsOf(row: number): number[] {
     const { table, width } = this;
-    const all = table.hasObject(row) ? (table.objectOf(row) as number[]).slice() : [];
+    const all = table.hasObject(row) ? (table.objectOf(row) as number[]) : [];
     for (let i = 0; i < width; i++) all.push(table.column(row, LATEST + i));
     return all;
   }
@@ -144,11 +164,12 @@ export class PlainSessionOperator implements Operator {
     const { table, session, width } = this;
     if (this.earliestEnd(row) - 1 <= at) {
       const all = this.sessionsOf(row);
-      for (let i = 0; i < width; i++) session[i] = all[i]!;
-      if (all.length === width) table.delete(row);
-      else this.store(row, all.slice(width));
+      const isLast = all.length === width;
+      for (let i = 0; i < width; i++) session[i] = all.shift()!;
+      if (isLast) table.delete(row);
+      else this.store(row, all);
       this.emitSession(key);
-      if (all.length === width) return;
+      if (isLast) return;
     }
     this.setInternalTimer(key, row, this.earliestEnd(row) - 1);
   }

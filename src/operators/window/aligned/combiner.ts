@@ -3,8 +3,8 @@ import type { CombinerOptions, Combining } from '../../../plan/descriptor.js';
 import { KeyTable } from '../../../state/cache/key-table.js';
 import { RunWriter } from '../../../state/stored/runs.js';
 import { type Aggregation, compileAggregation } from '../../shared/aggregation.js';
-import { type AlignedWindows, alignedWindowsOf } from '../aligned-windows.js';
 import { columnsOf, type WindowStep } from '../step.js';
+import { type AlignedWindows, alignedWindowsOf } from './bounds.js';
 import { type OpenWindow, OpenWindows } from './open-windows.js';
 import { addLifted, PendingAdds } from './pending-adds.js';
 

@@ -1,0 +1,44 @@
+import { RowWriter } from '../../data/rows/row-writer.js';
+import { Shapes } from '../../data/rows/shapes.js';
+
+/**
+ * What a state's objects are, which decides how they are cached:
+ * - `records` and `lists` are always kept as rows.
+ * - `values` are the user's. A large one stays a live object, so that a change to it does not cost its whole size.
+ * - `accumulators` are arrays of the engine's that change with each record, so only very small ones are kept as rows.
+ * - `live` ones are never kept as rows.
+ */
+export type ObjectKind = 'records' | 'lists' | 'values' | 'accumulators' | 'live';
+
+export const MAX_COPIED_VALUE_BYTES = 512;
+const LIMITS = { records: undefined, lists: undefined, values: MAX_COPIED_VALUE_BYTES, accumulators: 192, live: 0 };
+
+const shared = new RowWriter();
+let isSharedBusy = false;
+
+/** How the objects of one state are encoded. All its tables share it, so their rows can move between them. */
+export class ObjectFormat {
+  readonly shapes: Shapes = new Shapes();
+  /** An object that takes more than about this as a row stays live. */
+  readonly limitBytes: number | undefined;
+
+  constructor(readonly kind: ObjectKind = 'values') {
+    this.limitBytes = LIMITS[kind];
+  }
+
+  /** Returns a writer that holds the row, until the next call on this thread. */
+  encode(value: unknown, limitBytes?: number, isOwnArray: boolean = this.kind === 'accumulators'): RowWriter {
+    // A getter or a codec may store a value of its own.
+    const wasBusy = isSharedBusy;
+    const writer = wasBusy ? new RowWriter() : shared;
+    writer.shapes = this.shapes;
+    writer.begin(limitBytes);
+    isSharedBusy = true;
+    try {
+      writer.write(value, isOwnArray);
+    } finally {
+      isSharedBusy = wasBusy;
+    }
+    return writer;
+  }
+}
