@@ -193,6 +193,10 @@ describe('a full sink', () => {
     expect(await during.send({ kind: 'sink full' }).until(5000)).toEqual(['400 hurry']);
   });
 
+  it('still lets an unaligned barrier get on its way before it is hurried', async () => {
+    expect(await new Rig({ alignedMs: 0 }).send({ kind: 'sink full' }).until(10)).toEqual(['0 interval', '1 hurry']);
+  });
+
   it('does not hurry a savepoint', async () => {
     expect(await new Rig().send({ kind: 'sink full' }, SAVEPOINT).until(5000)).toEqual(['0 interval']);
   });

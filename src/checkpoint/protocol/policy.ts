@@ -14,6 +14,8 @@ import { IdleCheckpoints } from './idle-checkpoints.js';
 
 /** A failed checkpoint, however urgent, is retried only after this delay, or after the interval if that is shorter. */
 const RETRY_MS = 1000;
+/** Even an unaligned barrier gets this long, so that it is on its way before it is hurried. */
+const LEAST_PATIENCE_MS = 1;
 const LEAST_LAST_PATIENCE_MS = 200;
 const LAST_PATIENCE_GROWTH = 1.1;
 
@@ -224,8 +226,7 @@ export class CheckpointPolicy {
       endsAnyway: leftMs < patienceMs,
       endsBootstrap: this.isCaughtUp,
     };
-    // Even an unaligned barrier gets a millisecond, so that it is on its way before it is hurried.
-    const hurryAt = now + Math.max(Math.min(patienceMs, leftMs), 1);
+    const hurryAt = now + Math.max(Math.min(patienceMs, leftMs), LEAST_PATIENCE_MS);
     this.state = { name: 'taking', purpose, savepoints, hurryAt, timeoutAt: now + settings.timeoutMs };
     if (this.isSinkFull) this.hurrySoon(this.state, now);
     this.isSinkFull = false;
@@ -253,7 +254,8 @@ export class CheckpointPolicy {
    * that may be hurried at all waits no longer than a periodic one does.
    */
   private hurrySoon(taking: Taking, now: number): void {
-    if (taking.hurryAt < Infinity) taking.hurryAt = Math.min(taking.hurryAt, now + this.settings.alignedMs);
+    const patienceMs = Math.max(this.settings.alignedMs, LEAST_PATIENCE_MS);
+    if (taking.hurryAt < Infinity) taking.hurryAt = Math.min(taking.hurryAt, now + patienceMs);
   }
 
   private watch(taking: Taking, now: number): void {
