@@ -42,7 +42,7 @@ function allTypesOf(step: KeyedStep, steps: readonly StepSnapshot[], restored: r
     throw new MillraceError(
       `The key field ${show(field)} held ${describeKeyTypes(before)} when the step's state was stored, and now holds ` +
         `${describeKeyTypes(now)}, which would never find that state. Convert the field back with map before keyBy, or ` +
-        `drop the state with \`millrace reset DIR ${show(id)}\`.`,
+        `drop the state with \`millrace reset DIR --state ${show(id)}\`.`,
       { step: id },
     );
   });

@@ -48,5 +48,5 @@ test('the types of the keys that version 2 stored are found in the state itself'
   // Its one key is the number 1.
   cpSync(stored('version-2-keys'), join(scene.dir, 'checkpoints'), { recursive: true });
   scene.feed.push([{ id: 1, a: 1, b: 1, at: 0 }], 'later').end('later');
-  expect((await scene.failure({ workers: 2 })).message).toMatch(/held numbers.*now holds strings/);
+  expect((await scene.failure({ workers: 2 })).message).toMatch(/held numbers.*now holds strings.*reset DIR --state /);
 });
