@@ -39,43 +39,38 @@ export async function outlasting<T>(
   attempt: () => Promise<T>,
 ): Promise<T> {
   const id = Symbol();
+  let giveUpAt: number | undefined;
   try {
-    return await tryUntil(service, action, signal, attempt, (problem) => reportOutage(id, problem));
+    for (let retry = 0; ; retry++) {
+      signal.throwIfAborted();
+      try {
+        return await attempt();
+      } catch (error) {
+        signal.throwIfAborted();
+        if (error instanceof MillraceError) throw error;
+        const message = describe(error, service);
+        const advice = service.adviceOn(error);
+        if (advice !== undefined)
+          throw new MillraceError(`Cannot ${action}: ${service.name} refused (${message}). ${advice}`);
+        giveUpAt ??= performance.now() + service.retryForMs;
+        if (performance.now() >= giveUpAt) {
+          const problem = `Cannot ${action}: ${service.name} has been failing for ${service.retryForMs} ms (${message}).`;
+          // The cause is a new error, because a client's own may hold its settings.
+          const cause = new Error(message);
+          throw new MillraceError(
+            `${problem} Check the service and the network, or raise \`retryFor\`.`,
+            {},
+            { cause },
+          );
+        }
+        if (retry >= FIRST_REPORTED_RETRY)
+          reportOutage(id, `Cannot ${action}: ${service.name} is failing (${message}).`);
+      }
+      // Only an abort rejects, and the next turn throws its reason.
+      await sleep(backoffMs(BACKOFF, retry), undefined, { signal }).catch(() => {});
+    }
   } finally {
     reportOutage(id, undefined);
-  }
-}
-
-async function tryUntil<T>(
-  service: Service,
-  action: string,
-  signal: AbortSignal,
-  attempt: () => Promise<T>,
-  report: (problem: string) => void,
-): Promise<T> {
-  let giveUpAt: number | undefined;
-  for (let retry = 0; ; retry++) {
-    signal.throwIfAborted();
-    try {
-      return await attempt();
-    } catch (error) {
-      signal.throwIfAborted();
-      if (error instanceof MillraceError) throw error;
-      const message = describe(error, service);
-      const advice = service.adviceOn(error);
-      if (advice !== undefined)
-        throw new MillraceError(`Cannot ${action}: ${service.name} refused (${message}). ${advice}`);
-      giveUpAt ??= performance.now() + service.retryForMs;
-      if (performance.now() >= giveUpAt) {
-        const problem = `Cannot ${action}: ${service.name} has been failing for ${service.retryForMs} ms (${message}).`;
-        // The cause is a new error, because a client's own may hold its settings.
-        const cause = new Error(message);
-        throw new MillraceError(`${problem} Check the service and the network, or raise \`retryFor\`.`, {}, { cause });
-      }
-      if (retry >= FIRST_REPORTED_RETRY) report(`Cannot ${action}: ${service.name} is failing (${message}).`);
-    }
-    // Only an abort rejects, and the next turn throws its reason.
-    await sleep(backoffMs(BACKOFF, retry), undefined, { signal }).catch(() => {});
   }
 }
 

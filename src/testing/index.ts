@@ -1,2 +1,3 @@
-export { type ScriptedSplit, type Simulation, type SimulationOptions, simulate } from './simulate.js';
+export type { ScriptedSplit } from './scripted-source.js';
+export { type Simulation, type SimulationOptions, simulate } from './simulate.js';
 export { stateStoreTests } from './state-store-tests.js';

@@ -24,8 +24,6 @@ import { Crash, SimulatedAttempt } from './simulated-attempt.js';
 import { Collector, simulatedPlan } from './simulated-plan.js';
 import { VirtualClock } from './virtual-clock.js';
 
-export type { ScriptedSplit };
-
 /** Only `now` is needed. The same options and the same script give the same run, so a failure can be replayed. */
 export interface SimulationOptions
   extends Pick<RunOptions, 'memory' | 'onThrow'>,

@@ -15,7 +15,12 @@ export function lookupStep(
   options: { order?: unknown },
 ): LookupStep {
   checkOptions('lookup', options, ['order']);
-  checkFit(base.key, table);
+  const problem = misfitOf(base.key, table);
+  if (problem !== undefined) {
+    throw new MillraceError(
+      `The key ${show(base.key)} does not fit the table ${show(table.id)}, whose key is ${show(table.key)}. ${problem}`,
+    );
+  }
   const step: LookupStep = {
     kind: 'keyed',
     type: LOOKUP,
@@ -49,14 +54,6 @@ export function externalLookupStep(
     after: options.after === undefined ? undefined : checkAccessor('`after`', options.after),
     fn: checkReturning('The function', fn),
   };
-}
-
-function checkFit(key: readonly string[], table: TableStep): void {
-  const problem = misfitOf(key, table);
-  if (problem === undefined) return;
-  throw new MillraceError(
-    `The key ${show(key)} does not fit the table ${show(table.id)}, whose key is ${show(table.key)}. ${problem}`,
-  );
 }
 
 function misfitOf(key: readonly string[], { key: tableKey, spreadBy }: TableStep): string | undefined {

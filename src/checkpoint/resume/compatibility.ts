@@ -49,14 +49,7 @@ export function fittedWith(manifest: Manifest, plan: Plan, { letGo, warn, edited
     const misfits = misfitsOf(snapshots, step);
     for (const misfit of misfits) letGo(snapshotOf(snapshots, 'keyed', id)?.schema.part?.of ?? id, misfit);
     if (step === undefined || misfits.some(({ state }) => state === undefined)) return [];
-    return snapshots.map((each) =>
-      each.kind === 'keyed'
-        ? withoutStates(
-            each,
-            misfits.map(({ state }) => state!),
-          )
-        : each,
-    );
+    return snapshots.map((each) => (each.kind === 'keyed' ? withoutStates(each, misfits) : each));
   });
   return { ...manifest, steps: withStaleGroups(steps, plan, editedGroups, warn) };
 }
@@ -107,7 +100,8 @@ function isObsolete(snapshots: readonly StepSnapshot[], step: Step | undefined):
   return own.schema.isDisposable === true && !isUnchanged && !hasInFlight(snapshots);
 }
 
-function withoutStates(snapshot: KeyedSnapshot, lost: readonly StateSchema[]): KeyedSnapshot {
+function withoutStates(snapshot: KeyedSnapshot, misfits: readonly Misfit[]): KeyedSnapshot {
+  const lost = misfits.map(({ state }) => state!);
   const slots = snapshot.slots.map((name) => (lost.some((state) => state.slots.includes(name)) ? TO_DISCARD : name));
   const states = snapshot.schema.states?.filter((state) => !lost.includes(state));
   return { ...snapshot, slots, schema: { ...snapshot.schema, ...(states && { states }) } };

@@ -20,7 +20,7 @@ import {
 
 const FORMAT: Format = { magic: 'MRSG', version: 3, oldest: 2 };
 
-/** Since version 2, a chunk may be deflated. It then has `runBytes`, and its checksum is of the deflated bytes. */
+/** A chunk may be deflated. It then has `runBytes`, and its checksum is of the deflated bytes. */
 type Chunk = readonly [keyGroup: number, offset: number, sizeBytes: number, crc: number, runBytes?: number];
 
 const runBytesOf = (chunk: Chunk): number => chunk[4] ?? chunk[2];

@@ -3,6 +3,7 @@
 import { MillraceError, show } from '../../base/errors.js';
 import { usualTypeOf } from '../../connectors/paimon/columns.js';
 import type { Column } from '../../connectors/paimon/format/schema.js';
+import { EXACT_DIGITS } from '../../formats/cells/exact-digits.js';
 import { converterOf } from '../../formats/parquet/converters.js';
 import { parseTimestamp } from '../../formats/parquet/spelling.js';
 
@@ -15,8 +16,6 @@ export interface ValueReader {
 
 const NUMBER = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$/;
 const NOT_FINITE = /^(?:NaN|-?Infinity)$/;
-/** Any decimal of so many digits comes back from a double as it was. */
-const EXACT_DIGITS = 15;
 
 export function baseTypeOf(column: Column): string {
   return usualTypeOf(column).replace(/\?$/, '');

@@ -1,9 +1,8 @@
+import { EXACT_DIGITS } from '../../formats/cells/exact-digits.js';
 import { decimalText } from '../../formats/parquet/spelling.js';
 import type { Kind } from './kinds.js';
 
 const DECIMAL = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,3}))?$/i;
-/** A double tells apart all decimals with this many digits. */
-const EXACT_DIGITS = 15;
 
 function parsed(value: unknown): RegExpExecArray | null {
   const type = typeof value;

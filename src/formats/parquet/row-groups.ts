@@ -1,8 +1,8 @@
 /** Encodes row groups one by one, on any thread, so that a file can be put together from them later. */
-import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
+import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
 import type { Cell } from './cells.js';
 import type { ColumnSpec } from './columns.js';
-import { elementOf } from './elements.js';
+import { elementOf, toStored } from './elements.js';
 import { loadZstd } from './zstd.js';
 
 type Description = ParquetWriter['row_groups'][number];
@@ -16,7 +16,7 @@ export interface RowGroup {
 }
 
 export interface RowGroupEncoder {
-  /** Takes the cells of each column. */
+  /** Takes the cells of each column, and may change them. */
   encode(cells: readonly Cell[][]): RowGroup;
   /** What ends a file that has `MAGIC` and then these row groups. */
   footer(groups: readonly Description[]): Uint8Array;
@@ -26,13 +26,7 @@ export async function rowGroupEncoder(
   columns: readonly ColumnSpec[],
   compression: 'zstd' | 'snappy',
 ): Promise<RowGroupEncoder> {
-  const elements = columns.map(
-    ({ name, type, isNullable }): SchemaElement => ({
-      name,
-      repetition_type: isNullable ? 'OPTIONAL' : 'REQUIRED',
-      ...elementOf(type),
-    }),
-  );
+  const elements = columns.map(elementOf);
   const options = {
     schema: [{ name: 'schema', num_children: elements.length }, ...elements],
     ...(compression === 'zstd' && ({ codec: 'ZSTD', compressors: { ZSTD: (await loadZstd()).compress } } as const)),
@@ -43,7 +37,7 @@ export async function rowGroupEncoder(
       const writer = new ParquetWriter({ writer: bytes, ...options });
       const columnData = elements.map((element, i) => ({
         name: element.name,
-        data: valuesOf(cells[i]!, element),
+        data: toStored(cells[i]!, element),
         offsetIndex: false,
       }));
       void writer.write({ columnData, rowGroupSize: cells[0]!.length });
@@ -62,12 +56,6 @@ export async function rowGroupEncoder(
       return bytes.getBytes().subarray(MAGIC.length);
     },
   };
-}
-
-/** The library takes a number for a decimal's value, and only a bigint for its unscaled one. */
-function valuesOf(cells: Cell[], { type, converted_type }: SchemaElement): Cell[] {
-  if (type !== 'INT64' && converted_type !== 'DECIMAL') return cells;
-  return cells.map((cell) => (typeof cell === 'number' ? BigInt(cell) : cell));
 }
 
 function shifted(group: Description, shift: bigint): Description {

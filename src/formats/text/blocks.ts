@@ -3,9 +3,9 @@
 import { MillraceError } from '../../base/errors.js';
 import type { Decoded } from '../../contracts/connector.js';
 import type { Encoding } from './encoding.js';
+import { checkSignature } from './encoding.js';
 import { MAX_RECORD_BYTES } from './limits.js';
 import { countLineEnds, firstLineEnd } from './lines.js';
-import { checkSignature } from './signatures.js';
 
 export const BLOCK_BYTES = 64 * 1024;
 /** A larger block is one record. Otherwise all that was read in search of a long record's end would be parsed at once. */

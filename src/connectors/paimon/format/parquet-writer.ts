@@ -1,7 +1,7 @@
 /** Turns sorted tuples into one Parquet file in memory, and the description that a manifest gives of it. */
 import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
 import type { Cell } from '../../../formats/parquet/cells.js';
-import { elementOf } from '../../../formats/parquet/elements.js';
+import { elementOf, toStored } from '../../../formats/parquet/elements.js';
 import type { Zstd } from '../../../formats/parquet/zstd.js';
 import { serializeRow } from './binary-row.js';
 import { isRetraction, sequenceOf, type Tuple } from './cells.js';
@@ -41,10 +41,7 @@ export class ParquetFile {
       own('_SEQUENCE_NUMBER', SEQUENCE_FIELD_ID, 64, columns.length + 1),
       own('_VALUE_KIND', KIND_FIELD_ID, 8, columns.length),
       ...columns,
-    ].map(({ name, id, type, isNullable, place }) => ({
-      element: { name, field_id: id, repetition_type: isNullable ? 'OPTIONAL' : 'REQUIRED', ...elementOf(type) },
-      place,
-    }));
+    ].map((column) => ({ element: { ...elementOf(column), field_id: column.id }, place: column.place }));
     this.writer = new ParquetWriter({
       writer: this.bytes,
       schema: [{ name: 'table', num_children: this.elements.length }, ...this.elements.map(({ element }) => element)],
@@ -62,14 +59,10 @@ export class ParquetFile {
   addRowGroup(tuples: readonly Tuple[]): void {
     const { counts } = this;
     const byPlace = transposed(tuples);
-    const columnData = this.elements.map(({ element, place }) => {
-      const data = byPlace[place]!;
-      // The library takes a number for a decimal's value, and only a bigint for its unscaled one.
-      if (element.type === 'INT64' || element.converted_type === 'DECIMAL') {
-        for (let i = 0; i < data.length; i++) data[i] = bigintOf(data[i]!);
-      }
-      return { name: element.name, data };
-    });
+    const columnData = this.elements.map(({ element, place }) => ({
+      name: element.name,
+      data: toStored(byPlace[place]!, element),
+    }));
     void this.writer.write({ columnData, rowGroupSize: tuples.length });
     this.keyStats.add(tuples);
     this.valueStats.add(tuples);
@@ -107,15 +100,4 @@ function transposed(tuples: readonly Tuple[]): Cell[][] {
     for (let place = 0; place < columns.length; place++) columns[place]![i] = tuple[place]!;
   }
   return columns;
-}
-
-const long = new BigInt64Array(1);
-const halves = new Int32Array(long.buffer);
-
-/** `BigInt()` is a call into V8's runtime, and this is not. */
-function bigintOf(cell: Cell): Cell {
-  if (typeof cell !== 'number') return cell;
-  halves[0] = cell;
-  halves[1] = Math.floor(cell / 2 ** 32);
-  return long[0]!;
 }

@@ -1,11 +1,10 @@
 import { dirname, sep } from 'node:path';
-import { parquetSchema, type SchemaTree } from 'hyparquet';
+import { type FileMetaData, parquetSchema, type SchemaElement, type SchemaTree } from 'hyparquet';
 import { MillraceError, show } from '../../../base/errors.js';
 import { parseFolder } from '../../cells/hive.js';
 import type { Zone } from '../../cells/zone.js';
 import { loosely } from '../../csv/header.js';
 import type { ColumnSpec } from '../columns.js';
-import { gregorianFromMs } from './calendar.js';
 import { type Decode, decoderOf } from './decoders.js';
 import { folderValueOf } from './folder-values.js';
 import type { Footer } from './footer.js';
@@ -13,6 +12,7 @@ import { Pages } from './pages.js';
 
 /** A parsed footer takes about this many times its size. */
 const FOOTER_WEIGHT = 10;
+const FIRST_GREGORIAN_MS = Date.UTC(1582, 9, 15);
 
 type Origin = { readonly field: SchemaTree; readonly decode: Decode } | { readonly value: unknown };
 
@@ -90,4 +90,16 @@ function nameFor(wanted: string, names: readonly string[], path: string): string
   if (matches.length === 1) return matches[0]!;
   const problem = `${path} has ${matches.length === 0 ? 'no column' : 'several columns like'} ${show(wanted)}.`;
   throw new MillraceError(`${problem} Its columns are: ${names.map(show).join(', ')}.`);
+}
+
+/**
+ * The time from which a column's dates and times are in the calendar that a `Date` uses. Some Spark files count early
+ * days in the Julian calendar, so that their `0001-01-01` would read as `0000-12-30`.
+ */
+function gregorianFromMs({ key_value_metadata: entries = [] }: FileMetaData, { type }: SchemaElement): number {
+  const entryOf = (name: string) => entries.find(({ key }) => key === `org.apache.spark.${name}`);
+  const [firstVersion, legacyKey] = type === 'INT96' ? [3.1, 'legacyINT96'] : [3, 'legacyDateTime'];
+  const isJulian =
+    Number.parseFloat(entryOf('version')?.value ?? '') < firstVersion || entryOf(legacyKey) !== undefined;
+  return isJulian ? FIRST_GREGORIAN_MS : -Infinity;
 }
