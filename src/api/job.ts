@@ -66,10 +66,7 @@ export function isJob(value: unknown): value is JobDefinition {
 }
 
 export function planOf(job: JobDefinition, params: unknown): Plan {
-  // This may build the job too, so it comes first: whatever the job's function sets aside must be of the real build.
-  const unused = unusedParamsOf(job.build, params);
-  const logical = logicalPlanOf(job, params);
-  return lower({ ...logical, warnings: [...logical.warnings!, ...unused] });
+  return lower(logicalPlanOf(job, params));
 }
 
 export function logicalPlanOf({ build }: JobDefinition, params: unknown): LogicalPlan {
@@ -88,7 +85,7 @@ export function logicalPlanOf({ build }: JobDefinition, params: unknown): Logica
     throw error instanceof MillraceError ? error : thrownBy(error, params === undefined && build.length > 1);
   }
   const plan = withPorts(draft.finish(), result);
-  const warnings = looseEndsOf(plan, draft.statelessSteps, result);
+  const warnings = [...looseEndsOf(plan, draft.statelessSteps, result), ...unusedParamsOf(build, params)];
   return Object.freeze({ ...plan, warnings });
 }
 

@@ -1,40 +1,36 @@
-/** Finds misspelt and forgotten params, by watching which ones the job's function reads. */
+/**
+ * Hints about misspelt and forgotten params. Callbacks read params on the workers, if at all, so only the names in the
+ * job's function can tell. They refuse nothing, and whatever is in doubt passes.
+ */
 import { show } from '../base/errors.js';
-import { Draft } from './builder/draft.js';
-import { FlowBuilder } from './builder/flow.js';
 
-type Build = (flow: never, params: never) => unknown;
+/** The second of at most two parameters, if it is a name, or a pattern without a rest. */
+const PARAMS = /^(?:function[\w$ ]*)?\(\s*[\w$]+\s*(?:\)|,\s*(?:([\w$]+)|\{((?:(?!\.\.\.)[^{}[\]])*)\})\s*[,)])/;
 
-/** Warns of unused params. A callback may read one later, so params that the function's text names are exempt. */
-export function unusedParamsOf(build: Build, params: unknown): string[] {
-  const given = typeof params === 'object' && params?.constructor === Object ? Object.keys(params) : [];
-  const unnamed = given.filter((name) => !String(build).includes(name));
-  if (unnamed.length === 0) return [];
-  const read = paramsReadBy(build, params as object);
-  return unnamed
-    .filter((name) => !read.has(name) && (read.size > 0 || build.length === 1))
+/** Warns of the params that the job's function never names, unless it hands them all to other code. */
+export function unusedParamsOf(build: unknown, params: unknown): string[] {
+  const text = String(build);
+  const signature = PARAMS.exec(text);
+  if (signature === null || Object.prototype.toString.call(params) !== '[object Object]') return [];
+  const body = text.slice(signature[0].length);
+  if (fieldsReadOf(signature[1], body).includes(undefined)) return [];
+  const words = new Set(text.match(/[\w$]+/g));
+  return Object.keys(params as object)
+    .filter((name) => !(/^[\w$]+$/.test(name) ? words.has(name) : text.includes(name)))
     .map((name) => `The job's function does not use the param ${show(name)}. Check its spelling, or leave it out.`);
 }
 
-/** Returns the params that the job's function reads and was not given. They may be optional. */
-export function unsetParamsOf(build: Build, params: object): string[] {
-  return [...paramsReadBy(build, params)].filter((name) => !(name in params));
+/** The params that the job's function names without a default, and was not given. They may be optional. */
+export function unsetParamsOf(build: unknown, params: object): string[] {
+  const text = String(build);
+  const [signature = '', name, pattern = ''] = PARAMS.exec(text) ?? [];
+  const takenApart = pattern.split(',').map((part) => /^\s*([\w$]+)[^=]*$/.exec(part)?.[1]);
+  const named = new Set([...takenApart, ...fieldsReadOf(name, text.slice(signature.length))]);
+  return [...named].filter((param): param is string => param !== undefined && !(param in params));
 }
 
-/** Builds the job once more, so that the real one never holds a proxy. */
-function paramsReadBy(build: Build, params: object): Set<string> {
-  const read = new Set<string>();
-  const watched = new Proxy(params, {
-    get(target, name) {
-      if (typeof name === 'string' && name !== 'toJSON') read.add(name);
-      return Reflect.get(target, name);
-    },
-  });
-  try {
-    build(new FlowBuilder(new Draft()) as never, watched as never);
-    return read;
-  } catch {
-    // The real build reports a failure, unless it is only the proxy's, as with `structuredClone`.
-    return new Set(Object.keys(params));
-  }
+/** For each mention of the variable, the field that it reads, if it does. */
+function fieldsReadOf(variable: string | undefined, body: string): (string | undefined)[] {
+  const mentions = [...body.matchAll(/([\w$]+)(?=\??\.([\w$]+)|)/g)];
+  return mentions.filter(([word]) => word === variable).map(([, , field]) => field);
 }

@@ -193,7 +193,7 @@ const above = (flow: Flow, least: () => unknown) =>
 test.each<[string, (flow: Flow, params: Params) => void, boolean]>([
   ['takes none', (flow) => above(flow, Boolean), true],
   ['takes another apart', (flow, { min = 0 }) => above(flow, () => min), true],
-  ['reads another', (flow, params) => above(flow, params.min ? Boolean : Number), true],
+  ['reads another in a callback', (flow, params) => above(flow, () => params.min), true],
   ['reads it in a callback', (flow, params) => above(flow, () => params.mn), false],
   ['hands them on', (flow, params) => above(flow, () => Object.keys(params)), false],
   ['gathers the rest', (flow, { min, ...rest }) => above(flow, () => [min, rest]), false],
@@ -204,7 +204,7 @@ test.each<[string, (flow: Flow, params: Params) => void, boolean]>([
   );
 });
 
-test('params are unset if the job asks for them, and is not given them', () => {
+test('params are unset if the job names them without a default, and is not given them', () => {
   type Four = Record<'a' | 'b' | 'c' | 'd', number>;
   expect(unsetParamsOf((_: Flow, { a, b = 1, c: other, d }: Four) => [a, b, other, d], { d: 1 })).toEqual([
     'a',

@@ -231,7 +231,12 @@ describe('reset', () => {
     const manifest = await latestIn(storage);
     const keeping = (table: string): Manifest => ({
       ...manifest,
-      steps: [...manifest.steps, { kind: 'sink', id: 'flow.keptIn', prepared: [[{ table }]] }],
+      steps: [
+        ...manifest.steps.map((step) =>
+          step.kind === 'keyed' ? { ...step, schema: { ...step.schema, mayBeKept: true } } : step,
+        ),
+        { kind: 'sink', id: 'flow.keptIn', prepared: [[{ table }]] },
+      ],
     });
     expect(() => withoutState(keeping('table'), ['table'])).toThrow('is kept outside the job');
     expect(withoutState(keeping('other'), ['table']).dropped).toEqual(['table']);

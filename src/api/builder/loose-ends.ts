@@ -28,7 +28,7 @@ export function looseEndsOf(
   }
   const routes = [...steps.flatMap(inputsOf), ...Object.values(returned ?? {}).flatMap(routesOf)];
   const taken = new Set([...routes.flatMap(({ from, through }) => [from, ...through]), ...(ports?.values() ?? [])]);
-  const hasSink = steps.some(({ kind }) => kind === 'sink');
+  const hasSink = steps.some((step) => step.kind === 'sink' || (isTable(step) && step.keptIn !== undefined));
   const dropped = steps.filter((step) => !taken.has(step) && (isTable(step) ? !hasSink : hasResults(step)));
   const mute = steps.filter((step) => taken.has(step) && isProcess(step) && cannotEmit(step));
   return [

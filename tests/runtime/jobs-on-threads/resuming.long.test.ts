@@ -57,7 +57,7 @@ test('a change that would lose or misread state is refused, and leaves the check
   scene.feed.push(at(3)).end();
 
   const refusals: [Change['change'], string, RegExp][] = [
-    ['window size', 'per-minute', /was .*60000ms.* is now .*120000ms/],
+    ['window size', 'per-minute', /was .*tumbling\(1m\).* is now .*tumbling\(2m\)/],
     ['aggregate', 'per-minute', /was .*count.* is now .*max/],
     ['key', 'per-minute', /was keyBy\("key"\).* is now keyBy\("at"\)/],
     ['step id', 'per-minute', /state of a step that the job no longer has/],
