@@ -206,10 +206,6 @@ test.each<[string, (flow: Flow, params: Params) => void, boolean]>([
 
 test('params are unset if the job names them without a default, and is not given them', () => {
   type Four = Record<'a' | 'b' | 'c' | 'd', number>;
-  expect(unsetParamsOf((_: Flow, { a, b = 1, c: other, d }: Four) => [a, b, other, d], { d: 1 })).toEqual([
-    'a',
-    'b',
-    'c',
-  ]);
+  expect(unsetParamsOf((_: Flow, { a, b = 1, c: other, d }: Four) => [a, b, other, d], { d: 1 })).toEqual(['a', 'c']);
   expect(unsetParamsOf((_: Flow, given: Four) => [given.a, given.a, given.d, given], { d: 1 })).toEqual(['a']);
 });

@@ -1,11 +1,14 @@
 /** A folder of logs, and a job that follows it and can be stopped and resumed. */
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { expect } from 'vitest';
 import { jsonl } from '../../../../src/connectors/files/index.js';
 import { temporaryFolder } from '../../drive.js';
 import { type Checkpoint, eventually, Following } from '../../following.js';
+
+const CLOCK_TICK_MS = 12;
 
 export type JobState = 'running' | 'down';
 export const JOB_STATES: readonly JobState[] = ['running', 'down'];
@@ -88,6 +91,8 @@ export class Scene {
 
   async while(state: JobState, change: () => void): Promise<void> {
     const checkpoint = state === 'down' ? await this.job.stop() : undefined;
+    // Files get their times from a clock that lags by up to a tick, and must not seem older than the job.
+    await setTimeout(CLOCK_TICK_MS);
     change();
     if (checkpoint) this.start(checkpoint);
   }

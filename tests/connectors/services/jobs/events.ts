@@ -7,6 +7,8 @@ export const SPLITS = 3;
 const RECORDS_PER_READ = 10;
 const KEYS_PER_SPLIT = 37;
 const PAUSE_MS = 4;
+/** The last run has to pass where any killed one had got to, since an at-least-once sink shows that. */
+const LAST_READS = 500;
 
 export interface Event {
   id: number;
@@ -26,12 +28,12 @@ export function eventOf(split: number, n: number): Event {
 export const events: Source<Event, number> = {
   splits: () => Array.from({ length: SPLITS }, (_, split) => `${split}`),
   async *read(split, from = 0, { signal }) {
-    const end = process.env.IS_LAST_RUN ? from + 10 * RECORDS_PER_READ : Infinity;
+    const end = process.env.IS_LAST_RUN ? from + LAST_READS * RECORDS_PER_READ : Infinity;
     if (end < Infinity) writeSync(1, `${JSON.stringify({ split: Number(split), end })}\n`);
     for (let at = from; at < end; at += RECORDS_PER_READ) {
       const records = Array.from({ length: RECORDS_PER_READ }, (_, i) => eventOf(Number(split), at + i));
       yield { records, position: at + RECORDS_PER_READ };
-      await setTimeout(PAUSE_MS, undefined, { signal });
+      if (end === Infinity) await setTimeout(PAUSE_MS, undefined, { signal });
     }
   },
 };
