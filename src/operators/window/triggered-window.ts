@@ -1,6 +1,7 @@
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, placed, show } from '../../base/errors.js';
 import type { SessionSpec, Trigger, TriggerAction, TriggerContext } from '../../contracts/windows.js';
+import { copyValue } from '../../data/rows/copy.js';
 import { copyLeadingFields, type Key, KeyExtender } from '../../data/stored/key.js';
 import { type Cursor, lateReject, type Operator, type OperatorContext, shownWatermark } from '../../plan/operator.js';
 import type { Firing } from '../../plan/upserts.js';
@@ -161,10 +162,10 @@ export class TriggeredWindowOperator implements Operator {
       if (merged.length > 0) this.merge(merged, window, record);
     }
     view.window = window!;
-    this.contents.add(row, view.window, record, side);
+    this.contents.add(row, view.window, this.aligned === undefined ? record : copyValue(record), side);
     this.act(this.trigger.onRecord(record, view), row, view.window, false);
     cursor.time = time;
-    this.save(row, found);
+    this.save(row, found, this.dueTimeOf(view.window));
     return true;
   }
 
@@ -214,8 +215,15 @@ export class TriggeredWindowOperator implements Operator {
     const row = { key, windows: this.table.objectOf(found) as LiveWindow[] };
     copyLeadingFields(key, keys.fields.length, keys.key);
     try {
-      const windows = row.windows.filter((window) => this.survives(row, window, at));
-      this.save({ key, windows }, found);
+      const { windows } = row;
+      const count = this.countReachedBy(windows, at);
+      const left = windows.slice(0, count).filter((window) => this.survives(row, window, at));
+      for (let i = left.length; i < count; i++) windows.shift();
+      for (const [i, window] of left.entries()) windows[i] = window;
+      const dueAt = windows
+        .slice(0, left.length + 1)
+        .reduce((first, each) => Math.min(first, this.dueTimeOf(each)), Infinity);
+      this.save(row, found, dueAt);
     } catch (error) {
       throw placed(error, { key: show(keys.current()) });
     }
@@ -236,7 +244,19 @@ export class TriggeredWindowOperator implements Operator {
     return !isLast;
   }
 
-  private save({ key, windows }: WindowRow, found: number): void {
+  /** The built-in trigger sets no timer before its window starts, so a key's later sessions need not be looked at. */
+  private countReachedBy(windows: readonly LiveWindow[], at: number): number {
+    const isBuiltIn = (this.step.trigger?.kind ?? 'early') === 'early';
+    const count = isBuiltIn ? windows.findIndex(({ start }) => start - 1 > at) : -1;
+    return count < 0 ? windows.length : count;
+  }
+
+  private dueTimeOf({ end, timers }: LiveWindow): number {
+    return timers.reduce((first, timer) => Math.min(first, timer), end - 1 + this.step.latenessMs);
+  }
+
+  /** The row's internal timer stays if it is before `dueAt`. */
+  private save({ key, windows }: WindowRow, found: number, dueAt: number): void {
     const { table } = this;
     if (windows.length === 0) {
       table.delete(found);
@@ -244,11 +264,6 @@ export class TriggeredWindowOperator implements Operator {
     }
     const row = found < 0 ? table.create(key) : found;
     if (found < 0) table.setColumn(row, INTERNAL_TIMER, Number.NaN);
-    let dueAt = Infinity;
-    for (const { end, timers } of windows) {
-      dueAt = Math.min(dueAt, end - 1 + this.step.latenessMs);
-      for (const timer of timers) dueAt = Math.min(dueAt, timer);
-    }
     table.setObject(row, windows);
     table.changed(row);
     this.setInternalTimer(key, row, dueAt);
