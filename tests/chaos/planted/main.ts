@@ -12,13 +12,14 @@ async function noticed({ file, right, wrong, kind }: Bug, copy: string): Promise
   const parts = readFileSync(join(copy, 'dist', file), 'utf8').split(right);
   if (parts.length !== 2) throw new Error(`${file} does not have ${right} exactly once. Bring bugs.ts up to date.`);
   writeFileSync(join(copy, 'dist', file), parts.join(wrong));
+  // Seed 2 starts with a storage that Millrace writes itself.
   const campaign =
     kind === undefined
       ? ['tests/chaos/simulated/main.ts', '--seeds', '1000', '--max-failures', '1']
-      : ['tests/chaos/real/main.ts', '--faults', '60', '--seed', '1', '--kind', kind];
+      : ['tests/chaos/real/main.ts', '--faults', '60', '--seed', '2', '--kind', kind];
   const options = { cwd: copy, env: { TMPDIR: join(copy, 'kept') } };
   const { stderr } = await new JobProcess([process.execPath, 'bench/run.js', ...campaign], options).ended;
-  return /^(?:Seed \d+ (?:failed|did not finish)|FAILED with --seed 1\. (?!These never).*)/m.exec(stderr)?.[0];
+  return /^(?:Seed \d+ (?:failed|did not finish)|FAILED with --seed 2\. (?!These never).*)/m.exec(stderr)?.[0];
 }
 
 const wanted = process.argv.slice(2);

@@ -24,6 +24,10 @@ export async function trial(scenario: Scenario): Promise<Outcome> {
     const records = [...clean.values()].reduce((sum, events) => sum + events.length, 0);
     return { kind: 'equal', features: featuresOf(scenario, clean), records };
   } catch (error) {
+    // A random job may send upserts where they cannot go, and is then right to be refused.
+    if (running === 'clean' && /fires more than once, and its results go through/.test(String(error))) {
+      return { kind: 'equal', features: new Set(['refused: upserts both added up and passed on']), records: 0 };
+    }
     return failure([`The ${running} run threw ${inspect(error)}`]);
   }
 }
