@@ -1,7 +1,6 @@
 import { synchronous } from '../base/callback.js';
-import { placed, show } from '../base/errors.js';
 import type { KeyedSnapshot } from '../checkpoint/stored/snapshot.js';
-import { decodeKey, type GroupRange, type Keys } from '../data/stored/key.js';
+import { decodeKey, type GroupRange } from '../data/stored/key.js';
 import { keyTypeOf } from '../data/stored/key-types.js';
 import { type Batch, type BehindRecord, PARTIALS, RECORD } from '../mailbox/batch.js';
 import { BROADCAST, LEFT, RIGHT, type VersionSpec } from '../plan/logical.js';
@@ -11,6 +10,8 @@ import type { PartitionState } from '../state/cache/partition-state.js';
 import type { Upgrade } from '../state/cache/restoration.js';
 import type { Actor, ActorContext, Poison } from './actor.js';
 import type { Inbox } from './input/inbox.js';
+import type { RecordHandler } from './input/record-handler.js';
+import { recordHandlerOf } from './input/record-handler.js';
 import { CACHE_BYTES, CACHE_LOOKUPS, CACHE_MISSES, STATE_ENTRIES, TIMERS } from './meter/counters.js';
 import type { Wait } from './meter/stopwatch.js';
 import type { Output } from './output/output.js';
@@ -39,10 +40,8 @@ interface KeyedActorParts {
 export class KeyedActor implements Actor {
   readonly operator: Operator;
   onlyTidied = false;
-  /** The key reader of each side. They all write to the same `Key`. */
-  private readonly readers: Keys[];
-  /** The handler of each side, which passes a record to the operator once its key has been read. */
-  private readonly handlers: ((record: unknown) => void)[];
+  /** There is one for each side. */
+  private readonly handlers: RecordHandler[];
   private readonly wall = { now: -Infinity };
   /** The last input watermark for which all due timers and windows have fired. */
   private firedThrough = -Infinity;
@@ -61,7 +60,7 @@ export class KeyedActor implements Actor {
     const { cursor, isRead, emitStored, outputNamed, firing, reject } = output;
     const { clock, tasks, connector, notify } = parts.context;
     const keys = keyReaderOf(plan);
-    this.readers = plan.rightKey === undefined ? [keys] : [keys, keyReaderOf(plan, RIGHT, keys.key)];
+    const readers = plan.rightKey === undefined ? [keys] : [keys, keyReaderOf(plan, RIGHT, keys.key)];
     const { emit, throws } = output.throws.stateful({ step: plan, state, cursor, poisons, notify }, output.emit);
     const operator = plan.operator.create({
       cursor,
@@ -85,7 +84,9 @@ export class KeyedActor implements Actor {
       lacksExpiries: restored?.lacksExpiries ?? false,
     });
     this.operator = operator;
-    this.handlers = [LEFT, RIGHT].map((side) => throws.guarded((record) => operator.onRecord(record, keys.key, side)));
+    this.handlers = [LEFT, RIGHT].map((side) =>
+      recordHandlerOf({ step: plan.id, operator, keys: readers[side] ?? keys, side, cursor, throws }),
+    );
   }
 
   async restore(watermark: number): Promise<void> {
@@ -211,6 +212,7 @@ export class KeyedActor implements Actor {
     const { records, times, watermarks, hashes, count, side, ceiling } = batch;
     const { inbox, output } = this.parts;
     const { cursor } = output;
+    const handle = this.handlers[Math.min(side, RIGHT)]!;
     let i = inbox.handled;
     if (side >= BROADCAST) {
       for (; i < count; i++) this.operator.onBroadcast!(records[i], side - BROADCAST, watermarks[i]!);
@@ -225,7 +227,7 @@ export class KeyedActor implements Actor {
       if (cursor.blocked) break;
       const kind = batch.kindAt(i);
       cursor.time = times[i]!;
-      if (kind === RECORD) this.handle(records[i], hashes[i]!, side);
+      if (kind === RECORD) handle(records[i], hashes[i]!);
       else if (kind === PARTIALS) this.operator.onPartials!(records[i] as Int32Array);
       else this.handleBehind(records[i] as BehindRecord, hashes[i]!);
     }
@@ -233,25 +235,12 @@ export class KeyedActor implements Actor {
     return i === count;
   }
 
-  private handle(record: unknown, hash: number, side: number): void {
-    const keys = this.readers[side]!;
-    const { key } = keys;
-    try {
-      keys.read(record);
-      key.hash = this.parts.output.cursor.hash = hash;
-      this.handlers[side]!(record);
-    } catch (error) {
-      const shownKey = keys.fields.length > 0 ? show(keys.pick(record)) : undefined;
-      throw placed(error, { step: this.plan.id, key: shownKey, record: show(record) });
-    }
-  }
-
   private handleBehind({ record, time, watermark, position }: BehindRecord, hash: number): void {
     const { output } = this.parts;
     output.cursor.time = time;
     output.cursor.splitWatermark = watermark;
     output.origin = { splitWatermark: watermark, position: () => position, noteLate() {} };
-    this.handle(record, hash, LEFT);
+    this.handlers[LEFT]!(record, hash);
     output.origin = undefined;
     output.cursor.splitWatermark = -Infinity;
   }

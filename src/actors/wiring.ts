@@ -250,7 +250,7 @@ export class Wiring {
       epoch,
       earlierRunsWatermarkOf: (id) => this.earlierRunsWatermarks.get(id) ?? -Infinity,
       refusalOf: (edge) => this.refusalOf(edge),
-      keepsRecords: step.kind !== 'source',
+      keepsRecords: isKeyed(step) && step.operator.keepsEmitted === true,
       onThrow,
       batchRecords,
       step: step.id,

@@ -1,6 +1,5 @@
 import { checkCount, checkNoMore, checkOptions } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
-import { copyValue } from '../data/rows/copy.js';
 import type { AggregatorSpec, FoldSpec } from '../operators/shared/aggregates.js';
 import { checkAccessor, checkReturning } from './check.js';
 import type { Carries, Getter } from './types.js';
@@ -66,7 +65,9 @@ export function top<T>(n: number, by: Getter<NoInfer<T>, number>): Aggregator<T,
   // Once there are `n`, the first `n` are in order. Later ones wait behind them, and are sorted in a few at a time.
   const most = n + (n >> 2);
   const sorted = (ranked: Ranked): Ranked => {
-    ranked.sort((a, b) => (a[0] > b[0] ? -1 : a[0] < b[0] ? 1 : 0)).length = Math.min(ranked.length, n);
+    if (ranked.length > FEW_RANKED) ranked.sort((a, b) => (a[0] > b[0] ? -1 : a[0] < b[0] ? 1 : 0));
+    else sortFew(ranked);
+    while (ranked.length > n) ranked.pop();
     return ranked;
   };
   const admits = (ranked: Ranked, score: number): boolean => ranked.length < n || score > ranked[n - 1]![0];
@@ -77,13 +78,25 @@ export function top<T>(n: number, by: Getter<NoInfer<T>, number>): Aggregator<T,
     add(ranked, record) {
       const score = typeof of === 'string' ? (record as Record<string, unknown>)[of] : of(record);
       if (typeof score === 'number' && !Number.isNaN(score))
-        return admits(ranked, score) ? insert(ranked, [score, copyValue(record)]) : ranked;
+        return admits(ranked, score) ? insert(ranked, [score, record]) : ranked;
       throw new MillraceError(`top ranks by a number, but got ${show(score)}. Filter such records out first.`);
     },
     merge: (a, b) => b.reduce((ranked, entry) => (admits(ranked, entry[0]) ? insert(ranked, entry) : ranked), a),
     result: (ranked) => sorted(ranked.slice()).map(([, record]) => record),
   });
   return aggregator({ ...(ranks as unknown as FoldSpec), ranking: { size: n, by: of } });
+}
+
+/** Up to here an insertion sort beats the built-in one, which allocates. */
+const FEW_RANKED = 16;
+
+function sortFew(ranked: [score: number, record: unknown][]): void {
+  for (let i = 1; i < ranked.length; i++) {
+    const entry = ranked[i]!;
+    let at = i;
+    for (; at > 0 && ranked[at - 1]![0] < entry[0]; at--) ranked[at] = ranked[at - 1]!;
+    ranked[at] = entry;
+  }
 }
 
 /** An aggregate of your own. The accumulator `A` is stored, so it is plain data. */

@@ -35,6 +35,8 @@ export interface Descriptor {
   readonly upserts?: UpsertTraits;
   readonly state?: StateTraits;
   readonly words?: Words;
+  /** It may go on using a record that it has emitted, so later callbacks must be given copies. */
+  readonly keepsEmitted?: boolean;
   /**
    * How to recover when a callback throws. By default only a restart can undo its work. With `retry` the record is
    * tried again if it has changed no state and emitted nothing. With `own` the operator handles throws itself.

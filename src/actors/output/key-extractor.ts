@@ -1,4 +1,5 @@
 import { placed, show } from '../../base/errors.js';
+import { generate } from '../../base/generate.js';
 import type { Reject } from '../../contracts/reject.js';
 import type { Keys } from '../../data/stored/key.js';
 import { keyTypeNoter } from '../../data/stored/key-types.js';
@@ -34,11 +35,12 @@ export interface RouterContext extends WriterContext {
 /** Reads a record's key. It rejects bad and late records before the shuffle, while their position is still known. */
 export class KeyExtractor {
   readonly keys: Keys;
+  /** Returns false if the record was rejected, or was sent on as a `BehindRecord`. Otherwise `keys` holds its key. */
+  readonly admits: (record: unknown) => boolean;
   /** Set if the step judges lateness by the record's own split, which no thread timing can change. */
   private readonly judge: ReturnType<NonNullable<Partitioning['judgeLateness']>> | undefined;
   /** Returns the problem, or null if there is none, or undefined if the record was rejected because the check threw. */
   private readonly check: ((record: unknown) => string | null | undefined) | undefined;
-  private readonly noteTypes: (record: unknown) => void;
   private readonly id: string;
 
   constructor(
@@ -53,28 +55,30 @@ export class KeyExtractor {
     const check = partitioning?.checkBeforeKey?.();
     this.id = declaredId(step);
     this.keys = keyReaderOf(step, side);
-    this.noteTypes = keyTypeNoter(this.keys.fields, actor.keyTypesOf(step), side === RIGHT ? step.key.length : 0);
+    const noteTypes = keyTypeNoter(this.keys.fields, actor.keyTypesOf(step), side === RIGHT ? step.key.length : 0);
     this.check = check && actor.throws.attempted(this.id, (record) => check(record) ?? null);
     this.judge = hasOneSource ? partitioning?.judgeLateness?.() : undefined;
-  }
-
-  /** Returns false if the record was rejected, or was sent on as a `BehindRecord`. Otherwise `keys` holds its key. */
-  admits(record: unknown): boolean {
-    const { keys, actor } = this;
-    if (this.check !== undefined && record !== null && record !== undefined && !this.passesCheck(record)) return false;
-    if (!keys.read(record)) {
-      const { unwrap = (own: unknown) => own } = this.step.operator.partitioning ?? {};
-      actor.reject({ step: this.id, reason: 'key', message: keys.explain(record), record: unwrap(record) });
-      return false;
-    }
-    this.noteTypes(record);
-    keys.key.hash = keys.hash();
-    return (
-      this.judge === undefined || Math.floor(actor.cursor.time) > actor.origin!.splitWatermark || this.isOnTime(record)
+    // It is generated for each edge, so that V8 sees one key in it, and leaves out the checks that the edge lacks.
+    const isInOrder = 'Math.floor(cursor.time) > actor.origin.splitWatermark';
+    this.admits = generate(
+      { extractor: this, keys: this.keys, key: this.keys.key, noteTypes, actor, cursor: actor.cursor },
+      `return function admits(record) {
+        ${this.check ? 'if (record !== null && record !== undefined && !extractor.passesCheck(record)) return false;' : ''}
+        if (!keys.read(record)) return extractor.rejectKey(record);
+        noteTypes(record);
+        key.hash = keys.hash();
+        return ${this.judge ? `${isInOrder} || extractor.isOnTime(record)` : 'true'};
+      };`,
     );
   }
 
-  private passesCheck(record: unknown): boolean {
+  rejectKey(record: unknown): false {
+    const { unwrap = (own: unknown) => own } = this.step.operator.partitioning ?? {};
+    this.actor.reject({ step: this.id, reason: 'key', message: this.keys.explain(record), record: unwrap(record) });
+    return false;
+  }
+
+  passesCheck(record: unknown): boolean {
     let message: string | null | undefined;
     try {
       message = this.check!(record);
@@ -85,7 +89,7 @@ export class KeyExtractor {
     return message === null;
   }
 
-  private isOnTime(record: unknown): boolean {
+  isOnTime(record: unknown): boolean {
     const { actor } = this;
     const origin = actor.origin!;
     const { time } = actor.cursor;

@@ -20,7 +20,7 @@ interface OutputOptions {
   readonly step: string;
   readonly onThrow: 'restart' | 'reject';
   readonly epoch: Epoch;
-  /** Whether the actor may still use a record that it has emitted. */
+  /** Whether the actor may go on using a record that it has emitted. */
   readonly keepsRecords: boolean;
   /** The edges that leave the actor's step, each with its channels from this worker. */
   readonly edges: readonly { readonly edge: Edge; readonly senders: Sender[] }[];

@@ -1,6 +1,7 @@
 /** A router ends a chain of fused steps, and sends each record down the right channel of an edge. */
 
 import { MillraceError, placed, show } from '../../base/errors.js';
+import { generate } from '../../base/generate.js';
 import { type Key, keyGroupAt, partitionOf } from '../../data/stored/key.js';
 import { BEHIND, PARTIALS, RECORD } from '../../mailbox/batch.js';
 import type { Sender } from '../../mailbox/channel.js';
@@ -41,12 +42,13 @@ export function createRouter(edge: Edge, senders: Sender[], actor: RouterContext
     writer.push(partitionOf(key.hash, partitions), behind, key.hash, BEHIND),
   );
   const key: Key = extractor.keys.key;
-  return {
-    writer,
-    push: (record) => {
-      if (extractor.admits(record)) writer.push(partitionOf(key.hash, partitions), record, key.hash);
-    },
-  };
+  const push = generate<Router['push']>(
+    { admits: extractor.admits, writer, key, partitionOf },
+    `return function route(record) {
+      if (admits(record)) writer.push(partitionOf(key.hash, ${partitions}), record, key.hash);
+    };`,
+  );
+  return { writer, push };
 }
 
 function checked({ id, sink }: SinkStep, writer: EdgeWriter, actor: RouterContext): Router['push'] {

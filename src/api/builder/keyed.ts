@@ -3,6 +3,7 @@ import { checkOptions } from '../../base/check.js';
 import { durationMs } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { tableLinkOf } from '../../contracts/internal/external-table.js';
+import { copyValue } from '../../data/rows/copy.js';
 import { JOIN } from '../../operators/join/descriptor.js';
 import type { JoinStep } from '../../operators/join/step.js';
 import { type LogicalStep, type OperatorStep, RIGHT } from '../../plan/logical.js';
@@ -73,7 +74,7 @@ export class KeyedBuilder {
   windowJoin(id: string, right: unknown, window: unknown, fn: unknown, options?: object): StreamBuilder {
     const join = checkReturning<JoinStep['join']>('The function of windowJoin', fn);
     function* pairs(lefts: Iterable<unknown>, rights: Iterable<unknown>): Generator<unknown> {
-      for (const left of lefts) for (const other of rights) yield synchronous(join(left, other));
+      for (const left of lefts) for (const other of rights) yield synchronous(join(copyValue(left), other));
     }
     return this.coGroup(id, right, window, pairs, options);
   }

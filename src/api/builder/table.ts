@@ -36,7 +36,12 @@ export class TableBuilder {
     this.#draft = draft;
     this.#step = draft.add(id, (id) => {
       checkOptions(kind, options, OPTIONS[kind]);
-      return tableStep({ id, ...inputs }, mergeOf(kind, options, columns, inputs.key), options);
+      const merge = mergeOf(kind, options, columns, inputs.key);
+      return tableStep(
+        { id, ...(merge.kind === 'groupBy' ? regrouped(inputs, merge.columns) : inputs) },
+        merge,
+        options,
+      );
     });
   }
 
@@ -55,14 +60,7 @@ export class TableBuilder {
 
   groupBy(...fields: string[]): { aggregate(id: string, columns: object, options?: Options): TableBuilder } {
     const key = checkKeyFields('groupBy', fields);
-    const from = this.#step;
-    const regroup: StatelessStep = {
-      kind: 'flatMap',
-      name: `groupBy, after ${from.id}`,
-      fn: regrouperOf(key),
-      isInternal: true,
-    };
-    const inputs = { inputs: [{ from, through: [regroup], side: LEFT }], key };
+    const inputs = { inputs: [{ from: this.#step, through: [], side: LEFT }], key };
     const aggregate = (id: string, columns: object, options: Options = {}): TableBuilder =>
       new TableBuilder(this.#draft, id, inputs, 'groupBy', options, columns);
     return withUsage({ aggregate }, 'groups');
@@ -70,6 +68,14 @@ export class TableBuilder {
 }
 
 withUsage(TableBuilder.prototype, 'table');
+
+/** Puts the step that turns a table's changes into records for its groups in front of the groups. */
+function regrouped({ inputs, key }: Inputs, columns: AggregateSpecs): Inputs {
+  const input = inputs[0]!;
+  const name = `groupBy, after ${input.from.id}`;
+  const regroup: StatelessStep = { kind: 'flatMap', name, fn: regrouperOf(key, columns), isInternal: true };
+  return { inputs: [{ ...input, through: [regroup] }], key };
+}
 
 function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, options: Options): TableStep {
   const spreadBy = checkCount('`spreadBy`', options.spreadBy ?? 1);

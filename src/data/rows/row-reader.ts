@@ -1,4 +1,4 @@
-import { latin1At, type TextBuffer } from '../codec/latin1.js';
+import { latin1At, type TextBuffer, utf16At } from '../codec/text.js';
 import * as F from '../stored/row.js';
 import { codeOf, type FieldReader, type ReadShape } from './shape-code.js';
 import { headerEnd, Shapes } from './shapes.js';
@@ -53,8 +53,10 @@ export class RowReader implements FieldReader {
         return tag === F.TRUE;
       case F.LATIN1:
         return bytes.latin1Slice(this.skip(this.readSize()), this.at);
-      case F.UTF16:
-        return bytes.ucs2Slice(this.skip(this.readSize() * 2), this.at);
+      case F.UTF16: {
+        const length = this.readSize();
+        return utf16At(bytes, this.skip(length * 2), length);
+      }
       case F.ARRAY:
         return this.readElements(this.readSize());
       case F.COLLECTION:

@@ -1,8 +1,8 @@
 import { checkValue } from '../codec/check.js';
 import { isDense, kindOf, symbolKeyOf } from '../codec/kind.js';
-import type { TextBuffer } from '../codec/latin1.js';
 import { MAX_DEPTH } from '../codec/refusal.js';
 import { codecOf } from '../codec/registry.js';
+import type { TextBuffer } from '../codec/text.js';
 import * as F from '../stored/row.js';
 import { encodeNestedValue } from '../stored/value.js';
 import { type FieldWriter, MAX_NUMBER_BYTES } from './shape-code.js';
@@ -13,7 +13,7 @@ const ALWAYS_KEPT_BYTES = 2 ** 18;
 /** Large and small rows often alternate, so a large buffer goes only after this many uses that did not need it. */
 const IDLE_USES = 32;
 /** Up to here, a loop over the characters beats a call into Node. */
-const LOOPED_CHARACTERS = 40;
+const LOOPED_CHARACTERS = 64;
 const BEYOND_LATIN1 = /[\u0100-\uffff]/;
 const NO_LIMIT = 2 ** 31 - 1;
 
@@ -102,11 +102,18 @@ export class RowWriter implements FieldWriter {
       seen |= code;
     }
     if (seen > 0xff) {
-      this.writeLongString(text);
+      this.writeWideString(text);
       return;
     }
     view.setUint8(at - 1, F.SHORT_TEXT + length);
     this.at = at + length;
+  }
+
+  private writeWideString(text: string): void {
+    this.writeSized(F.UTF16, text.length);
+    const view = this.reserve(text.length * 2);
+    for (let i = 0, at = this.skip(text.length * 2); i < text.length; i++)
+      view.setUint16(at + i * 2, text.charCodeAt(i), true);
   }
 
   private writeLongString(text: string): void {

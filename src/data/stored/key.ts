@@ -6,9 +6,9 @@
  */
 
 import { MillraceError, show } from '../../base/errors.js';
-import { generate, quote } from '../../base/generate.js';
-import type { TextBuffer } from '../codec/latin1.js';
-import { latin1At } from '../codec/latin1.js';
+import { generate, property, quote } from '../../base/generate.js';
+import type { TextBuffer } from '../codec/text.js';
+import { latin1At, utf16At } from '../codec/text.js';
 
 /** What a key field may hold. */
 export type Scalar = string | number | bigint | boolean;
@@ -88,6 +88,8 @@ export class KeyReader implements Keys {
   readonly key: Key;
   /** How many leading fields pick the key group, or 0 if all of them do. */
   private readonly spreadBy: number;
+  private readonly values: Scalar[] = [];
+  private objectOf: ((values: Scalar[]) => Record<string, unknown>) | undefined = undefined;
 
   /** Without fields, every record has the key `false`. */
   constructor(
@@ -126,8 +128,11 @@ export class KeyReader implements Keys {
 
   /** Returns the fields of `key` as an object. */
   current(): Record<string, unknown> {
-    const values = decodeKey(this.key, []);
-    return Object.fromEntries(this.fields.map((field, i) => [field, values[i]]));
+    this.objectOf ??= generate(
+      {},
+      `return (values) => ({ ${this.fields.map((field, i) => `${property(field)}: values[${i}]`)} });`,
+    );
+    return this.objectOf!(decodeKey(this.key, this.values));
   }
 
   /** Explains why `read` refused the record. */
@@ -271,7 +276,7 @@ const textBytes = Buffer.from(textWords.buffer) as TextBuffer;
 /** Copying a few words costs less than making a `Buffer` over them. */
 function textOf(words: Int32Array, at: number, sizeBytes: number, isWide: boolean): string {
   for (let i = 0; i << 2 < sizeBytes; i++) textWords[i] = words[at + i]!;
-  return isWide ? textBytes.ucs2Slice(0, sizeBytes) : latin1At(textBytes, 0, sizeBytes);
+  return isWide ? utf16At(textBytes, 0, sizeBytes / 2) : latin1At(textBytes, 0, sizeBytes);
 }
 
 /** MurmurHash3 (32 bits) of the words' little-endian bytes. */

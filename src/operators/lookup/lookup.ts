@@ -33,6 +33,10 @@ export class LookupOperator extends Clocked implements Operator {
     this.reader.keepHistoryFor(() => Math.max(this.context.cursor.watermark, this.eventOrder!.deliveredThrough - 1));
   }
 
+  prepare(hashes: Int32Array, count: number): void {
+    if (this.eventOrder === undefined) this.reader.warm(hashes, count);
+  }
+
   onRecord(record: unknown, key: Key): void {
     if (this.eventOrder === undefined) this.lookUp(record);
     else this.eventOrder.hold(record, key);

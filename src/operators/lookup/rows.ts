@@ -8,13 +8,19 @@ export class Rows implements Iterable<unknown> {
     this.#read = read;
   }
 
-  /** This is static so that users do not find the method on their `rows`. */
+  /** This is static, so that users find no such method. */
   static close(rows: Rows): void {
     rows.#read = undefined;
   }
 
-  *[Symbol.iterator](): Generator<unknown> {
-    for (const row of this.#open()()) {
+  /** An array has been read already, so only other iterables have to end with the callback. */
+  [Symbol.iterator](): Iterator<unknown> {
+    const rows = this.#open()();
+    return Array.isArray(rows) ? rows[Symbol.iterator]() : this.#whileOpen(rows);
+  }
+
+  *#whileOpen(rows: Iterable<unknown>): Generator<unknown> {
+    for (const row of rows) {
       yield row;
       this.#open();
     }

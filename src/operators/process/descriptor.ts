@@ -39,6 +39,7 @@ export const PROCESS: OperatorType<ProcessStep> = {
       upserts: { needs: () => (adds ? 'last' : slots.length > 0 ? 'passes or last' : 'passes') },
       state: { isEmpty: order === 'arrival' && slots.length === 0 },
       words: wordsOf(step, description),
+      keepsEmitted: true,
       afterThrow: 'retry',
     };
   },

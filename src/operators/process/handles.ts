@@ -2,6 +2,7 @@
 
 import { synchronous } from '../../base/callback.js';
 import { MillraceError } from '../../base/errors.js';
+import { copyValue } from '../../data/rows/copy.js';
 import type { Key } from '../../data/stored/key.js';
 import type { ClockName } from '../../plan/logical.js';
 import type { OperatorContext } from '../../plan/operator.js';
@@ -47,10 +48,10 @@ interface Convertible {
   convert(state: PartitionState, change: StateMigration): void;
 }
 
-/** A handle that remembers the current key's row. */
+/** A handle whose table has a row for each key, which it may remember until the key changes. */
 export interface KeyedHandle {
   readonly table: StateTable;
-  reset(): void;
+  reset?(): void;
 }
 
 export interface HandleOptions {
@@ -72,21 +73,28 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
     const fire = (timerKey: Key, at: number): void => options.fire(name, spec.clock, timerKey, at);
     const beforeFiring = spec.clock === 'event' ? options.deliverWaiting : (): void => {};
     const { schedule } = clocks[spec.clock];
-    return new KeyedTimers(state, slot, keys.key, { schedule, beforeFiring, fire, isTooLate: options.isTooLate });
+    const timers = new KeyedTimers(state, slot, keys.key, {
+      schedule,
+      beforeFiring,
+      fire,
+      isTooLate: options.isTooLate,
+    });
+    options.values.push(timers);
+    return timers;
   }
   const change = adoptStored(name, spec, options);
   const converted = <Handle extends Convertible>(handle: Handle): Handle => {
     if (change !== undefined) handle.convert(state, change);
     return handle;
   };
+  const keyed = <Handle extends Convertible & KeyedHandle>(handle: Handle): Handle => {
+    options.values.push(handle);
+    return converted(handle);
+  };
   if (keys.fields.length === 0) return converted(new OperatorList(state, slot, context.groups));
   const ttl = spec.ttl && { ...spec.ttl, clock: clocks[spec.ttl.clock] };
-  if (spec.kind === 'list') return converted(new KeyedListState(state, slot, keys.key, { ttl, max: spec.max }));
-  if (spec.kind === 'map') {
-    const map = converted(new KeyedMapState(state, slot, keys, ttl));
-    options.values.push(map);
-    return map;
-  }
+  if (spec.kind === 'list') return keyed(new KeyedListState(state, slot, keys.key, { ttl, max: spec.max }));
+  if (spec.kind === 'map') return keyed(new KeyedMapState(state, slot, keys, ttl));
   const table = state.declareTable(
     slot,
     ttl ? 1 + EXPIRY_COLUMNS : 1,
@@ -94,8 +102,7 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
     new ObjectFormat(spec.kind === 'aggregating' ? 'accumulators' : 'values'),
   );
   const members = spec.kind === 'aggregating' && isExactDistinct(spec.of) ? new MemberSets(state, slot) : undefined;
-  const value = converted(new TableValueState(table, keys.key, ttl, members && ((key) => members.clear(key))));
-  options.values.push(value);
+  const value = keyed(new TableValueState(table, keys.key, ttl, members && ((key) => members.clear(key))));
   if (spec.kind === 'reducing') return reducing(value, spec.reduce);
   if (spec.kind !== 'aggregating') return value;
   const aggregation = compileAggregation([], { [`${name} state`]: spec.of }, { isWindowless: true });
@@ -162,6 +169,8 @@ function aggregating(
   value: ValueState<unknown>,
   state: PartitionState,
 ): AggregatingState<unknown, unknown> {
+  // A ranking keeps the record itself, which the caller may go on to change.
+  const ranks = aggregation.folds.some(({ spec }) => spec.ranking !== undefined);
   const current = (): Accumulator => (value.get() as Accumulator | undefined) ?? emptyAccumulator(aggregation);
   return {
     add(record) {
@@ -169,7 +178,7 @@ function aggregating(
       const accumulator = current();
       // A fold may change its accumulator in place, and then throw.
       state.isChanged = true;
-      accumulate(aggregation, accumulator, record);
+      accumulate(aggregation, accumulator, ranks ? copyValue(record) : record);
       value.set(accumulator);
     },
     get: () => Object.values(rowOf(aggregation, [], NO_WINDOW, current()) as object)[0],

@@ -1,5 +1,7 @@
 import { synchronous } from '../../base/callback.js';
 import { placed, show } from '../../base/errors.js';
+import { generate } from '../../base/generate.js';
+import type { Scalar } from '../../data/stored/key.js';
 import { copyLeadingFields, decodeKey, type Key } from '../../data/stored/key.js';
 import { BROADCAST, type ClockName } from '../../plan/logical.js';
 import { type Operator, type OperatorContext, shownWatermark, wallResultTime } from '../../plan/operator.js';
@@ -53,9 +55,12 @@ export class ProcessOperator extends Clocked implements Operator {
   /** A restart would take no partition back before this watermark. */
   private checkpointedThrough = -Infinity;
   private readonly call: CallContext;
-  private readonly hasTtl: boolean;
   private readonly eventOrder: EventOrder | undefined;
   private isInTimer = false;
+  /** These are generated for each step, so that V8 inlines its callback. */
+  private readonly deliver: (record: unknown) => void;
+  private readonly reset: () => void;
+  private readonly timerFields: Scalar[] = [];
 
   constructor(
     private readonly step: ProcessStep,
@@ -72,7 +77,7 @@ export class ProcessOperator extends Clocked implements Operator {
     };
     const slots = Object.entries(step.state);
     const handles = slots.map(([name, spec]) => [name, createHandle(name, spec, options)]);
-    this.hasTtl = slots.some(([, spec]) => spec.ttl !== undefined);
+    const hasTtl = slots.some(([, spec]) => spec.ttl !== undefined);
     const routes = step.inputs.filter(({ side }) => side >= BROADCAST);
     this.tables = routes.map(({ from }) => from as TableStep);
     this.copies = this.tables.map(({ key }) => new BroadcastCopy(key));
@@ -83,6 +88,16 @@ export class ProcessOperator extends Clocked implements Operator {
     );
     const copies = step.broadcast.map((name, i) => [name, this.copies[i]]);
     this.call = new CallContext(Object.fromEntries(handles), Object.fromEntries(copies), context);
+    const resets = this.values.map((handle, i) => (handle.reset ? `values[${i}].reset();` : '')).join('');
+    const setClocks = (): void => this.setClocks(context.cursor.time, context.wall.now);
+    const { values, call } = this;
+    [this.reset, this.deliver] = generate<[() => void, (record: unknown) => void]>(
+      { values, call, setClocks, synchronous, onRecord: step.onRecord, emit: context.emit },
+      `return [
+        () => { ${resets} },
+        (record) => { ${resets} ${hasTtl ? 'setClocks();' : ''} synchronous(onRecord(record, call, emit)); },
+      ];`,
+    );
     if (step.order === 'arrival') return;
     this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) => {
       this.seeTablesAt(context.cursor.time);
@@ -131,19 +146,13 @@ export class ProcessOperator extends Clocked implements Operator {
     for (let i = 0; i < timelines.length; i++) timelines[i]?.advanceTo(seenAt);
   }
 
-  private deliver(record: unknown): void {
-    const { values, context } = this;
-    for (let i = 0; i < values.length; i++) values[i]!.reset();
-    if (this.hasTtl) this.setClocks(context.cursor.time, context.wall.now);
-    synchronous(this.step.onRecord(record, this.call, context.emit));
-  }
-
   private onTimer(name: string, clock: ClockName, timerKey: Key, at: number): void {
     const { step, context } = this;
     const { cursor, keys, wall } = context;
     copyLeadingFields(timerKey, step.key.length, keys.key);
-    const timer = { name, tag: decodeKey(timerKey, [])[step.key.length], at };
-    for (const value of this.values) value.reset();
+    const tag = timerKey.length > keys.key.length ? decodeKey(timerKey, this.timerFields)[step.key.length] : undefined;
+    const timer = { name, tag, at };
+    this.reset();
     cursor.time = clock === 'event' ? at : wallResultTime(cursor, wall.now);
     // The end of the input fires timers, but does not advance time. A wall timer sees state as of its own time.
     // What had expired when the last waiting record was delivered stays expired.

@@ -2,6 +2,7 @@
 
 import type { Accessor, VersionSpec } from '../../plan/logical.js';
 import type { FieldRead } from '../../plan/stored/schema.js';
+import type { ObjectKind } from '../../state/cache/object-format.js';
 
 /** What a distinct count takes from each record. */
 export interface MemberSpec {
@@ -74,4 +75,14 @@ export function fieldOf(accessor: unknown): string | undefined {
 
 export function foldVersions(columns: AggregateSpecs): Map<string, VersionSpec> {
   return new Map(Object.entries(columns).filter((entry): entry is [string, FoldSpec] => entry[1].kind === 'fold'));
+}
+
+/** Sets of members and rankings outgrow a row after a few records, so they are live from the start. */
+export function accumulatorKindOf(specs: AggregateSpecs): ObjectKind {
+  return Object.values(specs).some((spec) => spec.kind === 'fold' && isBuiltInFold(spec)) ? 'live' : 'accumulators';
+}
+
+/** Millrace's own folds change nothing that they are given, apart from their accumulator. */
+export function isBuiltInFold({ member, ranking }: FoldSpec): boolean {
+  return member !== undefined || ranking !== undefined;
 }

@@ -9,7 +9,14 @@ import { generate, property, quote } from '../../base/generate.js';
 import { copyValue } from '../../data/rows/copy.js';
 import type { Scalar } from '../../data/stored/key.js';
 import type { RecordCheck } from '../../plan/descriptor.js';
-import { type AggregateSpecs, type AggregatorSpec, accessorOf, type FoldSpec, memberOf } from './aggregates.js';
+import {
+  type AggregateSpecs,
+  type AggregatorSpec,
+  accessorOf,
+  type FoldSpec,
+  isBuiltInFold,
+  memberOf,
+} from './aggregates.js';
 
 type NumericSpec = Exclude<AggregatorSpec, FoldSpec>;
 
@@ -158,7 +165,7 @@ export function addToFolds({ folds, members }: Aggregation, target: unknown[], a
     target[at + i] = synchronous(
       spec.add(
         target[at + i],
-        spec.member !== undefined ? members[number] : isBuiltIn(spec) ? record : copyValue(record),
+        spec.member !== undefined ? members[number] : isBuiltInFold(spec) ? record : copyValue(record),
       ),
     );
   }
@@ -169,14 +176,9 @@ export function mergeFolds({ folds }: Aggregation, target: unknown[], at: number
   for (let i = 0; i < folds.length; i++) {
     const { spec } = folds[i]!;
     target[at + i] = synchronous(
-      spec.merge(target[at + i], isBuiltIn(spec) ? other[at + i] : copyValue(other[at + i])),
+      spec.merge(target[at + i], isBuiltInFold(spec) ? other[at + i] : copyValue(other[at + i])),
     );
   }
-}
-
-/** Millrace's own folds change nothing that they are given, apart from their accumulator. */
-function isBuiltIn({ member, ranking }: FoldSpec): boolean {
-  return member !== undefined || ranking !== undefined;
 }
 
 export function emptyAccumulator(aggregation: Aggregation): Accumulator {
@@ -201,10 +203,10 @@ export function rowOf(aggregation: Aggregation, key: readonly Scalar[], window: 
   return aggregation.result(key, window, from, 0, from.slice(aggregation.width));
 }
 
-/** A fold's result is often its accumulator. A non-final row gets a copy, or later records would change it. */
+/** A result is often the accumulator itself, and a ranking's records may be in other windows too. */
 function resultOf(spec: FoldSpec, accumulator: unknown, isFinal: boolean): unknown {
   const result = synchronous(spec.result(accumulator));
-  return isFinal ? result : copyValue(result);
+  return isFinal && spec.ranking === undefined ? result : copyValue(result);
 }
 
 /** Returns the error message for a value that `subject` has taken from a record and cannot use. */

@@ -12,6 +12,8 @@ import { type MergeSpec, ROWS, type TableStep } from './step.js';
 /** A merge owns an entry's leading columns and its object. An entry may hold no row, as after a deletion. */
 export interface Merge {
   readonly width: number;
+  /** The row is equal to the record that was applied last, which saves decoding it. */
+  readonly hasTakenRecord?: boolean;
   /** Brings a stored object up to date, if that is needed. */
   readonly upgrade: Upgrade | undefined;
   /** This is called first for each record. Returns false if it has rejected the record. */
@@ -40,6 +42,7 @@ export function sequenceOf(record: unknown, of: Accessor): number | string {
 export class Latest implements Merge {
   readonly width: number;
   readonly upgrade: Upgrade | undefined;
+  hasTakenRecord = false;
   private sequence = 0;
   private deletes = false;
 
@@ -78,6 +81,7 @@ export class Latest implements Merge {
     }
     if (this.deletes) table.clearObject(entry);
     else table.setObject(entry, record);
+    this.hasTakenRecord = !this.deletes;
     return true;
   }
 

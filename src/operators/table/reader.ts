@@ -49,14 +49,14 @@ export class TableReader {
   }
 
   /** Yields the rows whose key starts with `prefix`. Its `fields` must include those that pick the partition. */
-  *rowsUnder(prefix: Key, fields: number, moment: ReadTime): Generator<unknown> {
-    const { step, context, table, index, history } = this.parts;
-    for (const key of fields === step.key.length ? [prefix] : index!.keysUnder(prefix, fields)) {
-      const entry = context.state.read(table, key);
-      const current = entry && this.liveRow(entry, key, moment);
-      const row = entry && moment.looksBack ? history.rowAt(key, moment.time, current) : current;
-      if (row !== undefined) yield row;
-    }
+  rowsUnder(prefix: Key, fields: number, moment: ReadTime): Iterable<unknown> {
+    if (fields < this.parts.step.key.length) return this.indexedRows(prefix, fields, moment);
+    const row = this.rowAt(prefix, moment);
+    return row === undefined ? [] : [row];
+  }
+
+  warm(hashes: Int32Array, count: number): void {
+    this.parts.table.warm(hashes, count);
   }
 
   /** Answers a host query with the page at `from` of the rows under a prefix. A small result is all one page. */
@@ -70,6 +70,20 @@ export class TableReader {
       sizeBytes += weighValue(row);
     }
     return { rows, next: END_OF_ORDER };
+  }
+
+  private *indexedRows(prefix: Key, fields: number, moment: ReadTime): Generator<unknown> {
+    for (const key of this.parts.index!.keysUnder(prefix, fields)) {
+      const row = this.rowAt(key, moment);
+      if (row !== undefined) yield row;
+    }
+  }
+
+  private rowAt(key: Key, moment: ReadTime): unknown {
+    const { context, table, history } = this.parts;
+    const entry = context.state.read(table, key);
+    const current = entry && this.liveRow(entry, key, moment);
+    return entry && moment.looksBack ? history.rowAt(key, moment.time, current) : current;
   }
 
   private page(prefix: readonly Scalar[], from: number): Page {

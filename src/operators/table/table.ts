@@ -239,7 +239,8 @@ export class TableOperator extends Clocked implements Operator {
     const hasChanged = merge.apply(table, entry, key, record);
     if (hasChanged) table.changed(entry);
     if (hasChanged || isNew) expiry?.written(key, entry, isNew);
-    if (hasChanged) this.announce(key, entry, before, this.watchedRow(key, entry));
+    if (hasChanged)
+      this.announce(key, entry, before, merge.hasTakenRecord && this.isWatched ? record : this.watchedRow(key, entry));
     this.removeIfNeedless(key, entry);
   }
 
@@ -266,9 +267,11 @@ export class TableOperator extends Clocked implements Operator {
 
   /** Building a row has a cost, so this returns undefined unless something reads the table's changes. */
   private watchedRow(key: Key, entry: number): unknown {
-    const { isRead } = this.context;
-    const isWatched = isRead || this.emitKept !== undefined || this.history.readers.length > 0;
-    return isWatched ? this.merge.rowOf(this.table.peekAt(entry), key) : undefined;
+    return this.isWatched ? this.merge.rowOf(this.table.peekAt(entry), key) : undefined;
+  }
+
+  private get isWatched(): boolean {
+    return this.context.isRead || this.emitKept !== undefined || this.history.readers.length > 0;
   }
 
   private announce(key: Key, entry: number, before: unknown, after: unknown): void {

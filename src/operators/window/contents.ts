@@ -78,7 +78,7 @@ export class Buffered implements Contents {
   fire(row: WindowRow, window: LiveWindow, result: RowWindow): void {
     const { evictor } = this;
     if (evictor !== undefined && !evictor.after) this.evict(evictor, row, window);
-    this.fn.emitAll(() => this.items(row, window), result);
+    this.fn.emitAll((side) => this.items(row, window, side), result);
     if (evictor?.after) this.evict(evictor, row, window);
   }
 
@@ -87,10 +87,10 @@ export class Buffered implements Contents {
     window.contents = undefined;
   }
 
-  private *items(row: WindowRow, window: LiveWindow): Generator<unknown> {
+  private *items(row: WindowRow, window: LiveWindow, side: number | undefined): Generator<unknown> {
     // User code may run two of these iterators at once, so each needs a key of its own.
     const listKeys = new KeyExtender();
-    for (const list of window.contents ?? []) yield* this.lists.values(listKeys.of(row.key, list));
+    for (const list of window.contents ?? []) yield* this.lists.values(listKeys.of(row.key, list), Number.NaN, side);
   }
 
   private evict(evictor: Evictor, row: WindowRow, window: LiveWindow): void {

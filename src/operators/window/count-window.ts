@@ -56,7 +56,7 @@ export class CountWindowOperator implements Operator {
       incremental.emit(table.objectOf(row) as Accumulator, window);
       table.clearObject(row);
     } else {
-      fn.emitAll(() => lists.values(key), window);
+      fn.emitAll((side) => lists.values(key, Number.NaN, side), window);
       lists.removeOldest(key, lists.size(key) - Math.max(size - every, 0));
     }
   }

@@ -12,6 +12,8 @@ import type { FirstFunction, WindowStep } from './step.js';
 
 /** Keys do not fall evenly into key groups: each filter allows for this many standard deviations more than its share. */
 const SPARE_DEVIATIONS = 2;
+/** A record in up to this many windows simply looks at each. */
+const FEW_WINDOWS = 8;
 
 /**
  * Knows which keys each window has seen, and passes on at once a record whose key is new. A window is one table, which
@@ -28,7 +30,6 @@ export class FirstOperator implements Operator {
    * all the earlier windows that a later one of its key is in, which spares looking at each.
    */
   private readonly latest: StateSlot | undefined;
-  private lastTable: StateTable | undefined = undefined;
 
   constructor(
     private readonly step: WindowStep,
@@ -39,7 +40,7 @@ export class FirstOperator implements Operator {
     this.slot = context.state.declare('#seen', 0, 'entries', new ObjectFormat('live'));
     this.windows = new OpenWindows(this.aligned, (start) => context.state.table(this.slot, start));
     this.flagger = fn.memberFlag && compileFlagger(step.key, fn.memberFlag);
-    const overlapsMuch = step.window.kind === 'sliding' && step.window.sizeMs > step.window.everyMs * 2;
+    const overlapsMuch = step.window.kind === 'sliding' && step.window.sizeMs > step.window.everyMs * FEW_WINDOWS;
     this.latest = overlapsMuch && !fn.bloom ? context.state.declare('#seen last', 0, 'index') : undefined;
     this.groupKeys = Array.from({ length: fn.bloom ? KEY_GROUPS : 0 }, (_, group) => Key.ofGroup(group));
   }
@@ -53,8 +54,11 @@ export class FirstOperator implements Operator {
       this.windows.startingAt(start);
   }
 
+  /** The next records are probably in the windows of the last one. */
   prepare(hashes: Int32Array, count: number): void {
-    this.lastTable?.warm(hashes, count);
+    const { time } = this.context.cursor;
+    if (this.latest !== undefined || this.fn.bloom !== undefined || !Number.isFinite(time)) return;
+    for (const start of this.aligned.startsOf(time)) this.windows.find(start)?.contents.warm(hashes, count);
   }
 
   onRecord(record: unknown, key: Key): void {
@@ -78,7 +82,6 @@ export class FirstOperator implements Operator {
     const closed = watermark - this.step.latenessMs;
     for (let due = windows.takeDue(closed); due; due = windows.takeDue(closed)) {
       for (const table of [due.contents, this.latest?.tables.get(due.start)]) if (table) this.context.state.drop(table);
-      this.lastTable = undefined;
     }
     return true;
   }
@@ -121,7 +124,6 @@ export class FirstOperator implements Operator {
   private see(table: StateTable, key: Key): boolean {
     const { bloom } = this.fn;
     if (bloom !== undefined) return this.seeInFilter(table, key, bloom);
-    this.lastTable = table;
     if (table.find(key) >= 0) return false;
     table.changed(table.create(key));
     return true;

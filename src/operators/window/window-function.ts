@@ -29,13 +29,16 @@ export interface Incremental {
   emit(accumulator: Accumulator, window: RowWindow): void;
 }
 
+/** Reads a window's records, each time as new copies. With a side, the items are pairs, and it gives that side's records. */
+export type Items = (side?: number) => Iterable<unknown>;
+
 export interface CompiledFunction {
   readonly incremental: Incremental | undefined;
   /** Returns the item that a buffering window stores for a record. */
   itemOf(record: unknown, side: number): unknown;
   recordOf(item: unknown): unknown;
   /** Emits the results for the current key. `items` may be called more than once. */
-  emitAll(items: () => Iterable<unknown>, window: RowWindow): void;
+  emitAll(items: Items, window: RowWindow): void;
 }
 
 /** Returns what builds the `window` argument of users' functions. */
@@ -77,7 +80,8 @@ export function compileFunction(step: WindowStep, context: OperatorContext): Com
   if (fn.kind === 'process') {
     return {
       ...plain,
-      emitAll: (items, window) => emitEach(fn.process(again(items), describe(currentKey(), window))),
+      emitAll: (items, window) =>
+        emitEach(fn.process(new WindowRecords(items, undefined), describe(currentKey(), window))),
     };
   }
   if (fn.kind === 'coGroup') {
@@ -86,8 +90,9 @@ export function compileFunction(step: WindowStep, context: OperatorContext): Com
       itemOf: (record, side) => [side, record],
       recordOf: (item) => (item as Sided)[1],
       emitAll(items, window) {
-        const [left, right] = [LEFT, RIGHT].map((side) => again(() => recordsOfSide(items(), side)));
-        emitEach(fn.process(left!, right!, describe(currentKey(), window)));
+        emitEach(
+          fn.process(new WindowRecords(items, LEFT), new WindowRecords(items, RIGHT), describe(currentKey(), window)),
+        );
       },
     };
   }
@@ -112,13 +117,19 @@ export function compileFunction(step: WindowStep, context: OperatorContext): Com
 
 type Sided = readonly [side: number, record: unknown];
 
-function* recordsOfSide(items: Iterable<unknown>, side: number): Generator<unknown> {
-  for (const item of items as Iterable<Sided>) if (item[0] === side) yield item[1];
-}
-
 /** An iterable that can be read any number of times. */
-function again(items: () => Iterable<unknown>): Iterable<unknown> {
-  return { [Symbol.iterator]: () => items()[Symbol.iterator]() };
+class WindowRecords implements Iterable<unknown> {
+  readonly #items: Items;
+  readonly #side: number | undefined;
+
+  constructor(items: Items, side: number | undefined) {
+    this.#items = items;
+    this.#side = side;
+  }
+
+  [Symbol.iterator](): Iterator<unknown> {
+    return this.#items(this.#side)[Symbol.iterator]();
+  }
 }
 
 function reducing(

@@ -22,6 +22,9 @@ export class ObjectFormat {
   /** An object that takes more than about this as a row stays live. */
   readonly limitBytes: number | undefined;
 
+  /** How much room a new list gets, if its owner knows how long lists become. */
+  listWords = 0;
+
   constructor(readonly kind: ObjectKind = 'values') {
     this.limitBytes = LIMITS[kind];
   }

@@ -11,6 +11,9 @@ import { BODY, offsetOf, ROOM, RowPages, SIZE, USED } from './row-pages.js';
 /** What holding a live object costs beside the object. */
 const LIVE_BYTES = 64;
 const MAX_SETS_BETWEEN_WEIGHINGS = 16;
+/** The words in a line of the processor's cache, and how many lines of a value are fetched ahead. */
+const LINE_WORDS = 16;
+const WARMED_LINES = 8;
 const NO_PLACES = new Int32Array(0);
 
 interface Live {
@@ -133,7 +136,7 @@ export class RowObjects {
   putItem(row: number, item: RowWriter, stamp: number, hash: number, offset: number): void {
     const count = ITEM_VALUE + item.pad();
     let place = this.placeOf(row);
-    if (place === -1) place = this.beginList(row, 1 + count);
+    if (place === -1) place = this.beginList(row, Math.max(1 + count, this.format.listWords));
     let page = this.pages.pageOf(place);
     const size = page.words[offsetOf(place) + SIZE]!;
     const oldCount = offset === 0 ? 0 : page.words[offsetOf(place) + BODY + offset + ITEM_WORDS]!;
@@ -164,7 +167,14 @@ export class RowObjects {
       for (let i = 0; i < count; i++) {
         if (rows[i] === -1) continue;
         const { words } = pages.pageOf(rows[i]!);
-        sum ^= words[offsetOf(rows[i]!) + BODY - 1 + words[offsetOf(rows[i]!) + SIZE]!]!;
+        const start = offsetOf(rows[i]!);
+        // It goes back from the end, since that is where a list grows.
+        for (
+          let at = start + BODY - 1 + words[start + SIZE]!, left = WARMED_LINES;
+          at > start && left > 0;
+          at -= LINE_WORDS, left--
+        )
+          sum ^= words[at]!;
       }
     } else if (live.length > 0) {
       for (let i = 0; i < count; i++) sum ^= this.liveBytesOf(rows[i]!);
@@ -237,7 +247,7 @@ export class RowObjects {
   private setLive(row: number, object: unknown): void {
     const sizeBytes = LIVE_BYTES + weighValue(object);
     this.clear(row);
-    this.keepLive(row, { object, sizeBytes, sets: 0, weighAt: 1 });
+    this.keepLive(row, { object, sizeBytes, sets: 0, weighAt: 2 });
   }
 
   private keepLive(row: number, live: Live): void {
@@ -248,10 +258,12 @@ export class RowObjects {
 
   /** An object that is changed in place is weighed less and less often. */
   private weigh(live: Live): void {
-    const sizeBytes = LIVE_BYTES + weighValue(live.object);
+    const weighed = LIVE_BYTES + weighValue(live.object);
+    // One that is growing is charged for half of what it may gain before it is weighed again.
+    const sizeBytes = weighed + (Math.max(weighed - live.sizeBytes, 0) >> 1);
     this.liveBytes += sizeBytes - live.sizeBytes;
     live.sizeBytes = sizeBytes;
-    live.weighAt = live.sets + Math.min(1 + (live.sets >> 2), MAX_SETS_BETWEEN_WEIGHINGS);
+    live.weighAt = live.sets + Math.min(live.sets + 2, MAX_SETS_BETWEEN_WEIGHINGS);
   }
 
   private dropLive(row: number): void {

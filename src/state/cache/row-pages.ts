@@ -20,6 +20,8 @@ const LEAST_PAGE_WORDS = 64;
 const MAX_PAGES = 2 ** (32 - PAGE_BITS) - 1;
 /** Pages are compacted while they take more than this many times what is in use. */
 const SLACK = 1.5;
+/** With that slack. */
+const BYTES_PER_WORD = 6;
 /** For the thread. New memory costs page faults, and each window needs about as much as the one before it. */
 const MAX_SPARE_PAGES = 96;
 
@@ -51,7 +53,7 @@ export class RowPages {
   constructor(private readonly moved: (owner: number, place: number) => void) {}
 
   get sizeBytes(): number {
-    return this.liveWords * 4 * SLACK;
+    return this.liveWords * BYTES_PER_WORD;
   }
 
   pageOf(place: number): Page {
@@ -59,7 +61,7 @@ export class RowPages {
   }
 
   heldBytesOf(place: number): number {
-    return (BODY + this.pageOf(place).words[offsetOf(place) + ROOM]!) * 4 * SLACK;
+    return (BODY + this.pageOf(place).words[offsetOf(place) + ROOM]!) * BYTES_PER_WORD;
   }
 
   /** The caller sets the value's size, shapes and body. */

@@ -185,7 +185,8 @@ export class StateTable implements TableId {
   }
 
   peekAt(row: number): Peeked {
-    return new Peeked(this.rows.numbers, this.rows.columnsOf(row), this.objects.get(row), this.isLive(row));
+    const object = this.hasObject(row) ? this.objects.get(row) : undefined;
+    return new Peeked(this.rows.numbers, this.rows.columnsOf(row), object, this.isLive(row));
   }
 
   /** Deletes a key without reading it from the store, unless `beforeDelete` must see it. */

@@ -22,7 +22,7 @@ export function rehearseState(): void {
     budget,
     tasks: { after() {} },
   });
-  const table = state.declareTable('', 1);
+  const table = state.table(state.declare('', 1), 2 ** 40);
   const key = new Key();
   const words = new Int32Array(3);
   for (const keeps of [true, true, false]) {

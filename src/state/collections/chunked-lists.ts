@@ -175,15 +175,21 @@ export class ChunkedLists {
     return this.allChunks(key, heads.column(row, FIRST), heads.column(row, END), heads.objectOf(row) as Chunk);
   }
 
-  /** Returns the values whose stamp is above `limit`, or all of them. The same holds as for `chunksOf`. */
-  values(key: Key, limit: number = Number.NaN): Iterable<unknown> {
+  /**
+   * Returns the values whose stamp is above `limit`, or all of them, as `chunksOf` does. With `first`, the values are
+   * pairs, and it returns the second parts of those that start with it.
+   */
+  values(key: Key, limit: number = Number.NaN, first?: number): Iterable<unknown> {
     const { heads } = this;
     const row = heads.find(key);
     if (row < 0) return NO_ITEMS;
-    if (heads.column(row, FIRST) < heads.column(row, END)) return valuesIn(this.chunksOf(key), limit);
+    if (heads.column(row, FIRST) < heads.column(row, END)) return valuesIn(this.chunksOf(key), limit, first);
     const values: unknown[] = [];
-    for (const item = heads.openList(row, this.cursor); item.next(); )
-      if (!(item.stamp <= limit)) values.push(item.value());
+    for (const item = heads.openList(row, this.cursor); item.next(); ) {
+      if (item.stamp <= limit) continue;
+      if (first === undefined) values.push(item.value());
+      else if (item.first() === first) values.push(item.second());
+    }
     return values;
   }
 
@@ -345,8 +351,13 @@ export class ChunkedLists {
   }
 }
 
-function* valuesIn(chunks: Iterable<Chunk>, limit: number): Generator<unknown> {
+function* valuesIn(chunks: Iterable<Chunk>, limit: number, first: number | undefined): Generator<unknown> {
   for (const chunk of chunks) {
-    for (let i = 0; i < chunk.length; i += 2) if (!((chunk[i] as number) <= limit)) yield chunk[i + 1];
+    for (let i = 0; i < chunk.length; i += 2) {
+      const value = chunk[i + 1] as unknown[];
+      if ((chunk[i] as number) <= limit) continue;
+      if (first === undefined) yield value;
+      else if (value[0] === first) yield value[1];
+    }
   }
 }

@@ -1,6 +1,7 @@
 import type { Key } from '../../data/stored/key.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateMigration } from '../cache/restoration.js';
+import type { StateTable } from '../cache/state-table.js';
 import type { Ttl } from '../timers/expiry.js';
 import { ChunkedLists } from './chunked-lists.js';
 
@@ -41,6 +42,10 @@ export class KeyedListState implements ListState<unknown> {
   convert(state: PartitionState, change: StateMigration): void {
     const { ttl } = this.options;
     this.lists.convert(state, change.upgrade, change.ttl && (() => (ttl ? ttl.clock.writeTime + ttl.ttlMs : 0)));
+  }
+
+  get table(): StateTable {
+    return this.lists.heads;
   }
 
   get items(): Iterable<unknown> {

@@ -2,14 +2,15 @@ import type { Key } from '../../data/stored/key.js';
 import { copyWords } from '../stored/runs.js';
 import { MinHeap } from './min-heap.js';
 
-// These are the words of one timer. A key that is too long to follow them is kept in `longKeys`.
+// These are the words of one timer. Every timer has room for the longest key so far, up to a limit. A longer one is kept in `longKeys`.
 const HASH = 0;
 const SLOT = 1;
 const LENGTH = 2;
 /** Holds the next timer with the same due time, or -1. */
 const NEXT = 3;
 const KEY = 4;
-const STRIDE = 8;
+const FIRST_STRIDE = 6;
+const MAX_STRIDE = 20;
 const RECENT_TIMES = 16_384;
 /** `findUpcoming` looks at most this many milliseconds ahead, and at `MAX_UPCOMING` timers. */
 const UPCOMING_TIMES = 32;
@@ -35,10 +36,11 @@ export class InternalTimerHeap {
   private recent = new Int32Array(0);
   private recentTimes = new Float64Array(0);
   private readonly order = new MinHeap();
-  private words = new Int32Array(STRIDE * 8);
+  private stride = FIRST_STRIDE;
+  private words = new Int32Array(FIRST_STRIDE * 8);
   private readonly longKeys = new Map<number, Int32Array>();
-  /** The offsets below `end` that are not in use. */
-  private readonly free: number[] = [];
+  /** The timers below `end` that are not in use form a chain. */
+  private firstFree = -1;
   private end = 0;
 
   /** The earliest due time, or NaN if there are no timers. */
@@ -47,56 +49,60 @@ export class InternalTimerHeap {
   }
 
   push(dueAt: number, slot: number, key: Key): void {
-    const at = this.free.pop() ?? this.extend();
+    if (KEY + key.length > this.stride && KEY + key.length <= MAX_STRIDE)
+      this.resize(KEY + key.length, this.words.length / this.stride);
+    const timer = this.take();
     const { words } = this;
+    const at = timer * this.stride;
     words[at + HASH] = key.hash;
     words[at + SLOT] = slot;
     words[at + LENGTH] = key.length;
-    if (key.length <= STRIDE - KEY) copyWords(key.words, key.at, key.length, words, at + KEY);
-    else this.longKeys.set(at, key.words.slice(key.at, key.at + key.length));
+    if (KEY + key.length <= MAX_STRIDE) copyWords(key.words, key.at, key.length, words, at + KEY);
+    else this.longKeys.set(timer, key.words.slice(key.at, key.at + key.length));
     this.size++;
     const place = dueAt & (RECENT_TIMES - 1);
     if (this.recentTimes[place] === dueAt) {
-      const first = this.recent[place]!;
+      const first = this.recent[place]! * this.stride;
       words[at + NEXT] = words[first + NEXT]!;
-      words[first + NEXT] = at;
+      words[first + NEXT] = timer;
     } else {
       words[at + NEXT] = -1;
-      this.recent[place] = at;
+      this.recent[place] = timer;
       this.recentTimes[place] = dueAt;
-      this.order.push(dueAt, at);
+      this.order.push(dueAt, timer);
     }
   }
 
   /** Removes the earliest timer, copies its key into `key`, and returns its slot. */
   pop(key: Key): number {
-    const { words, order } = this;
+    const { words, order, stride } = this;
     const first = order.lowestValue;
-    let at = words[first + NEXT]!;
-    if (at >= 0) {
-      words[first + NEXT] = words[at + NEXT]!;
+    let timer = words[first * stride + NEXT]!;
+    if (timer >= 0) {
+      words[first * stride + NEXT] = words[timer * stride + NEXT]!;
     } else {
       const place = order.lowest & (RECENT_TIMES - 1);
       if (this.recent[place] === first) this.recentTimes[place] = Number.NaN;
-      at = order.pop();
+      timer = order.pop();
     }
     this.size--;
-    const slot = this.read(at, key);
-    if (key.length > STRIDE - KEY) this.longKeys.delete(at);
-    this.free.push(at);
+    const slot = this.read(timer, key);
+    if (KEY + key.length > MAX_STRIDE) this.longKeys.delete(timer);
+    words[timer * stride + NEXT] = this.firstFree;
+    this.firstFree = timer;
     return slot;
   }
 
   /** Fills `upcoming`. It follows the chains of all the due times in turn, so that their cache misses overlap. */
   findUpcoming(upcoming: Upcoming): void {
-    const { words, earliest } = this;
+    const { words, earliest, stride } = this;
     let count = 0;
     for (let ahead = 0; ahead < UPCOMING_TIMES; ahead++) {
       const place = (earliest + ahead) & (RECENT_TIMES - 1);
       if (this.recentTimes[place] === earliest + ahead) upcomingPlaces[count++] = this.recent[place]!;
     }
     for (let i = 0; i < count; i++) {
-      const at = upcomingPlaces[i]!;
+      const at = upcomingPlaces[i]! * stride;
       upcoming.slots[i] = words[at + SLOT]!;
       upcoming.hashes[i] = words[at + HASH]!;
       if (words[at + NEXT]! >= 0 && count < MAX_UPCOMING) upcomingPlaces[count++] = words[at + NEXT]!;
@@ -108,33 +114,44 @@ export class InternalTimerHeap {
   /** Visits the timers in no particular order. `key` holds the key of each in turn. */
   forEach(key: Key, visit: (dueAt: number, slot: number) => void): void {
     this.order.forEach((dueAt, first) => {
-      for (let at = first; at >= 0; at = this.words[at + NEXT]!) visit(dueAt, this.read(at, key));
+      for (let timer = first; timer >= 0; timer = this.words[timer * this.stride + NEXT]!)
+        visit(dueAt, this.read(timer, key));
     });
   }
 
-  private read(at: number, key: Key): number {
+  private read(timer: number, key: Key): number {
     const { words } = this;
+    const at = timer * this.stride;
     const length = words[at + LENGTH]!;
     if (length > key.words.length) key.words = new Int32Array(length * 2);
-    if (length <= STRIDE - KEY) copyWords(words, at + KEY, length, key.words, 0);
-    else key.words.set(this.longKeys.get(at)!);
+    if (KEY + length <= MAX_STRIDE) copyWords(words, at + KEY, length, key.words, 0);
+    else key.words.set(this.longKeys.get(timer)!);
     key.at = 0;
     key.length = length;
     key.hash = words[at + HASH]!;
     return words[at + SLOT]!;
   }
 
-  private extend(): number {
+  /** Returns the number of a timer that is not in use. */
+  private take(): number {
+    const free = this.firstFree;
+    if (free >= 0) {
+      this.firstFree = this.words[free * this.stride + NEXT]!;
+      return free;
+    }
     if (this.end === 0) {
       this.recent = new Int32Array(RECENT_TIMES);
       this.recentTimes = new Float64Array(RECENT_TIMES).fill(Number.NaN);
     }
-    if (this.end === this.words.length) {
-      const grown = new Int32Array(this.end * 2);
-      grown.set(this.words);
-      this.words = grown;
-    }
-    this.end += STRIDE;
-    return this.end - STRIDE;
+    if (this.end * this.stride === this.words.length) this.resize(this.stride, this.end * 2);
+    return this.end++;
+  }
+
+  private resize(stride: number, timers: number): void {
+    const words = new Int32Array(stride * timers);
+    for (let timer = 0; timer < this.end; timer++)
+      copyWords(this.words, timer * this.stride, this.stride, words, timer * stride);
+    this.words = words;
+    this.stride = stride;
   }
 }

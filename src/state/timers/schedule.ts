@@ -5,13 +5,16 @@
  * of its current internal timer. So postponing a deadline never touches the schedule. An obsolete timer is removed from
  * its bucket, but stays in the heap until it is due.
  *
- * A bounded number of timers are in a heap, which is copied to a table at each barrier. The rest are in buckets, which
- * are tables, and so spill and are checkpointed like any state. As in a hierarchical timing wheel, a bucket is 64 times
+ * A bounded number of timers are in a heap. A restart finds those again in the entries' own columns. Once any entries
+ * have spilled, that would mean reading them all, so the heap is copied to a table at each barrier. The other timers
+ * are in buckets, which are tables, and so spill and are checkpointed like any state.
+ *
+ * As in a hierarchical timing wheel, a bucket is 64 times
  * wider at each level, and a timer goes to the level that fits its distance. A due bucket's timers move to the heap or,
  * if there are too many, to buckets one level down. The bucket is dropped only afterwards, so a checkpoint that falls
  * in between holds some timers twice, which does no harm.
  */
-import { Key, keyGroupOf } from '../../data/stored/key.js';
+import { KEY_GROUPS, Key, keyGroupOf } from '../../data/stored/key.js';
 import type { PartitionState, StateSlot } from '../cache/partition-state.js';
 import type { StateTable } from '../cache/state-table.js';
 import { copyWords, doubleAt, putDouble } from '../stored/runs.js';
@@ -20,9 +23,10 @@ import { MinHeap } from './min-heap.js';
 
 const FAN_OUT = 64;
 const LEVELS = 10;
-const MAX_NEAR = 131_072;
-/** The heap may hold one timer, of about 50 bytes, for each this many bytes of cache. */
-const CACHE_BYTES_PER_NEAR = 1024;
+/** The limit on a heap that is copied at each barrier. */
+const MAX_SAVED_NEAR = 131_072;
+/** The heap may take a small part of the cache's size, at about 50 bytes a timer. */
+const CACHE_BYTES_PER_NEAR = 400;
 /** After this much work the actor gets a turn, to evict and to capture. */
 const WORK_PER_RUN = 2048;
 /** In a table, a timer's key is its entry's key, then the entry's slot, then the due time. */
@@ -65,7 +69,7 @@ interface OpeningBucket {
 
 /** The keys of such a slot end in words that are no key field. */
 export function isScheduleSlot(name: string): boolean {
-  return /^#\w+ (?:near|\d)$/.test(name);
+  return /^#\w+ (?:near|unsaved|\d)$/.test(name);
 }
 
 export class Schedule {
@@ -75,6 +79,11 @@ export class Schedule {
   private readonly upcoming = new Upcoming();
   private isNearSaved = true;
   private readonly savedNear: StateSlot;
+  /** A row for each key group, in a checkpoint that has that group's timers only in their entries. */
+  private readonly unsaved: StateSlot;
+  /** By key group: 1 if it has had a timer in the heap, and 2 once it has its row in `unsaved`. */
+  private readonly hasGroup = new Uint8Array(KEY_GROUPS);
+  private nearLimit: number;
   private readonly levels: StateSlot[];
   /** Each bucket's level, by its start. */
   private readonly buckets = new MinHeap();
@@ -90,6 +99,8 @@ export class Schedule {
     private readonly state: PartitionState,
   ) {
     this.savedNear = state.declare(`#${name} near`, 0, 'index');
+    this.unsaved = state.declare(`#${name} unsaved`, 0, 'index');
+    this.nearLimit = Math.min(state.fairShareBytes / CACHE_BYTES_PER_NEAR, MAX_SAVED_NEAR);
     this.levels = Array.from({ length: LEVELS }, (_, level) => state.declare(`#${name} ${level}`, 0, 'index'));
   }
 
@@ -133,17 +144,31 @@ export class Schedule {
   }
 
   beforeBarrier(): void {
+    const { state, key } = this;
     if (this.isNearSaved) return;
-    const { state, savedNear, key } = this;
-    for (const old of savedNear.tables.values()) state.drop(old);
-    const table = state.table(savedNear, 0);
-    this.near.forEach(key, (dueAt, slot) => this.store(table, dueAt, slot, key));
-    this.isNearSaved = true;
+    this.dropAll(this.savedNear);
+    if (this.hasSpilled) {
+      this.nearLimit = Math.min(this.nearLimit, MAX_SAVED_NEAR);
+      this.dropAll(this.unsaved);
+      const table = state.table(this.savedNear, 0);
+      this.near.forEach(key, (dueAt, slot) => this.store(table, dueAt, slot, key));
+      this.isNearSaved = true;
+      return;
+    }
+    const table = state.table(this.unsaved, 0);
+    for (let group = this.hasGroup.indexOf(1); group >= 0; group = this.hasGroup.indexOf(1, group + 1)) {
+      if (table.find(Key.ofGroup(group)) < 0) table.changed(table.create(Key.ofGroup(group)));
+      this.hasGroup[group] = 2;
+    }
   }
 
   restored(): void {
     // A state that has gained a TTL has already added buckets during the restore, which must not be listed twice.
     while (this.buckets.size > 0) this.buckets.pop();
+    if (this.unsaved.tables.size > 0) {
+      this.findInEntries();
+      return;
+    }
     for (const [level, slot] of this.levels.entries()) {
       for (const start of slot.tables.keys()) this.buckets.push(start, level);
     }
@@ -153,19 +178,49 @@ export class Schedule {
     }
   }
 
-  private get nearLimit(): number {
-    return Math.min(this.state.fairShareBytes / CACHE_BYTES_PER_NEAR, MAX_NEAR);
+  private findInEntries(): void {
+    const key = new Key();
+    for (const slot of [this.savedNear, this.unsaved, ...this.levels]) this.dropAll(slot);
+    while (this.near.size > 0) this.near.pop(key);
+    this.hasGroup.fill(0);
+    for (const { table, column } of this.owners.flat()) {
+      for (const page of this.state.scan(table)) {
+        for (let row = 0; row < page.rows.end; row++) {
+          const dueAt = page.holdsValue(row) ? page.column(row, column) : Number.NaN;
+          if (!Number.isNaN(dueAt)) this.add(dueAt, table.slot, page.rows.keyOf(row, this.cancelled));
+        }
+      }
+    }
+  }
+
+  private dropAll({ tables }: StateSlot): void {
+    for (const table of tables.values()) this.state.drop(table);
+  }
+
+  private get hasSpilled(): boolean {
+    return this.owners.some(({ table }) => table.reachedStore);
+  }
+
+  /** The limit is worked out anew only when the heap reaches it. */
+  private get hasRoomNear(): boolean {
+    if (this.near.size < this.nearLimit) return true;
+    const limit = this.state.fairShareBytes / CACHE_BYTES_PER_NEAR;
+    this.nearLimit = this.hasSpilled
+      ? Math.min(limit, MAX_SAVED_NEAR)
+      : Math.min(limit, this.near.size + MAX_SAVED_NEAR);
+    return this.near.size < this.nearLimit;
   }
 
   private add(dueAt: number, slot: number, key: Key): void {
     // A bucket that is being opened cannot be added to.
     const isUrgent = this.opening !== undefined && dueAt < this.opening.start + 1;
-    if (isUrgent || this.near.size < this.nearLimit) this.addNear(dueAt, slot, key);
+    if (isUrgent || this.hasRoomNear) this.addNear(dueAt, slot, key);
     else this.addToBucket(dueAt, slot, key);
   }
 
   private addNear(dueAt: number, slot: number, key: Key): void {
     this.near.push(dueAt, slot, key);
+    this.hasGroup[keyGroupOf(key.hash)] ||= 1;
     this.isNearSaved = false;
   }
 

@@ -27,7 +27,7 @@ interface TimerOptions {
 }
 
 export class KeyedTimers implements Timer<Scalar | undefined> {
-  private readonly table: StateTable;
+  readonly table: StateTable;
   private readonly setInternalTimer: SetInternalTimer;
   private readonly timerKeys = new KeyExtender();
 

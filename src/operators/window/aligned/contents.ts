@@ -1,8 +1,10 @@
 /** What an aligned window keeps for each key: aggregates, a reduced record, or all its records. */
+
 import { placed, show } from '../../../base/errors.js';
 import { copyValue } from '../../../data/rows/copy.js';
 import { copyLeadingFields, decodeKey, Key, type Scalar } from '../../../data/stored/key.js';
 import type { OperatorContext } from '../../../plan/operator.js';
+import { ListCursor } from '../../../state/cache/list-cursor.js';
 import { ObjectFormat } from '../../../state/cache/object-format.js';
 import type { PartitionState, StateSlot } from '../../../state/cache/partition-state.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
@@ -12,6 +14,7 @@ import {
   INTERNAL_TIMER,
   type ListSlots,
 } from '../../../state/collections/chunked-lists.js';
+import { accumulatorKindOf } from '../../shared/aggregates.js';
 import {
   type Accumulator,
   type Aggregation,
@@ -24,6 +27,8 @@ import {
 import { migrateFolds } from '../../shared/fold-versions.js';
 import { columnsOf, type WindowStep } from '../step.js';
 import { type CompiledFunction, compileFunction, finisherOf } from '../window-function.js';
+
+const AVERAGED_LISTS = 256;
 
 export const ROWS_SLOT = '#rows of windows';
 export const LISTS_SLOT = '#lists of windows';
@@ -65,7 +70,12 @@ export class Aggregates implements Contents {
   /** Declares a slot with rows of this kind. */
   declare(name: string, role: 'entries' | 'index' = 'entries'): StateSlot {
     const width = Math.max(this.aggregation.width, this.dueColumn + 1);
-    const slot = this.context.state.declare(name, width, role, new ObjectFormat('accumulators'));
+    const slot = this.context.state.declare(
+      name,
+      width,
+      role,
+      new ObjectFormat(accumulatorKindOf(columnsOf(this.step))),
+    );
     migrateFolds(columnsOf(this.step), this.context, [slot.number]);
     return slot;
   }
@@ -197,6 +207,9 @@ export class Records extends KeyedResults implements Contents {
   private readonly slots: ListSlots;
   private readonly lists = new Map<StateTable, ChunkedLists>();
   private readonly isSided: boolean;
+  private readonly cursor = new ListCursor();
+  private usualBytes = 0;
+  private latest: ChunkedLists | undefined = undefined;
 
   constructor(step: WindowStep, context: OperatorContext) {
     super(step, context);
@@ -221,15 +234,20 @@ export class Records extends KeyedResults implements Contents {
   }
 
   listsOf(table: StateTable): ChunkedLists {
+    if (this.latest?.heads === table) return this.latest;
     let lists = this.lists.get(table);
     if (lists === undefined) {
       lists = new ChunkedLists(this.context.state, this.slots, table.namespace);
       this.lists.set(table, lists);
     }
+    this.latest = lists;
     return lists;
   }
 
-  protected emitFor(key: Key, table: StateTable, _row: number, window: RowWindow): void {
-    this.fn.emitAll(() => this.listsOf(table).values(key), window);
+  protected emitFor(key: Key, table: StateTable, row: number, window: RowWindow): void {
+    // The lists of the next windows get room for the average of these, which saves moving them as they grow.
+    this.usualBytes += (table.openList(row, this.cursor).sizeBytes - this.usualBytes) / AVERAGED_LISTS;
+    table.format.listWords = Math.floor(this.usualBytes / 3);
+    this.fn.emitAll((side) => this.listsOf(table).values(key, Number.NaN, side), window);
   }
 }

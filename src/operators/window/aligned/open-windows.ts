@@ -44,6 +44,9 @@ export class OpenWindows<Contents> {
   }
 
   startingAt(start: number): OpenWindow<Contents> {
+    const place = ((start - this.origin) * this.perMs + 0.5) & (RECENT_WINDOWS - 1);
+    const recent = this.recent[place];
+    if (recent?.start === start) return recent;
     let window = this.byStart.get(start);
     if (window === undefined) {
       window = { start, end: this.grid.endOf(start), contents: this.create(start) };
@@ -51,6 +54,7 @@ export class OpenWindows<Contents> {
       this.starts.push(start, 0);
       this.noteEarliest();
     }
+    this.recent[place] = window;
     return window;
   }
 
