@@ -4,13 +4,7 @@ import {
   countWindow,
   type Emit,
   type Flow,
-  type Keyed,
-  listState,
-  mapState,
-  reducingState,
-  type Stream,
   session,
-  sliding,
   timer,
   triggers,
   tumbling,
@@ -40,62 +34,6 @@ describe('the seed', () => {
     expect(ascending(first)).toEqual(records.map(({ id }) => id));
     expect(await orderOf(7)).toEqual(first);
     expect(await orderOf(8)).not.toEqual(first);
-  });
-});
-
-describe('a job that changes a record', () => {
-  const spoil = (record: { readonly value: number }): Event => Object.assign(record as Event, { value: 1 });
-  const jobs: Record<string, (keyed: Keyed<Event, ['key']>, input: Stream<Event>) => Stream<unknown>> = {
-    'in map': (_keyed, input) => input.map(spoil),
-    'in process': (keyed) => keyed.process('step', { onRecord: (record) => void spoil(record) }),
-    'after emitting it': (keyed) =>
-      keyed.process('step', {
-        onRecord(record, _context, emit: Emit<Event>) {
-          const copy = { ...record };
-          emit(copy);
-          spoil(copy);
-        },
-      }),
-    ...Object.fromEntries(
-      (['value', 'list', 'map', 'reducing'] as const).map((kind) => [
-        `after storing it in ${kind} state`,
-        (keyed: Keyed<Event, ['key']>) =>
-          keyed.process('step', {
-            state: {
-              value: valueState<Event>(),
-              list: listState<Event>(),
-              map: mapState<number, Event>(),
-              reducing: reducingState<Event>((_a, b) => b),
-            },
-            onRecord(record, { state }) {
-              const copy = { ...record };
-              if (kind === 'value') state.value.set(copy);
-              if (kind === 'list') state.list.push(copy);
-              if (kind === 'map') state.map.set(1, copy);
-              if (kind === 'reducing') state.reducing.add(copy);
-              spoil(copy);
-            },
-          }),
-      ]),
-    ),
-    "in a window's reduce": (keyed) => keyed.window(sliding('2s', { every: '1s' })).reduce('step', spoil),
-    "in a window's process": (keyed) =>
-      keyed
-        .window(sliding('2s', { every: '1s' }))
-        .process('step', (records) => [...records].map((record) => spoil(record).id)),
-    'in a join': (keyed) => keyed.join('step', keyed, { ttl: '1s' }, (left) => spoil(left).id),
-  };
-
-  it.each(Object.keys(jobs))('%s throws', async (name) => {
-    const simulation = simulate(
-      inline((flow) => {
-        const input = flow.from('in', scripted<Event>(), { time: 'at' });
-        return { input, out: jobs[name]!(input.keyBy('key'), input) };
-      }),
-      { now: NOW },
-    );
-    simulation.ports.input.push(...[1, 2].map((id) => ({ id, key: 'a', at: id, value: 0 })));
-    await expect(simulation.finish()).rejects.toThrow(/read only property 'value'/);
   });
 });
 

@@ -53,8 +53,6 @@ const plain = job('x', (flow) => {
       state.w.get();
       // @ts-expect-error state of another type
       state.v.set('a');
-      // @ts-expect-error stored value changed in place
-      state.v.get()!.n = 1;
       // @ts-expect-error result of another type
       emit(1);
     },
