@@ -82,7 +82,7 @@ export function top<T>(n: number, by: Getter<NoInfer<T>, number>): Aggregator<T,
       throw new MillraceError(`top ranks by a number, but got ${show(score)}. Filter such records out first.`);
     },
     merge: (a, b) => b.reduce((ranked, entry) => (admits(ranked, entry[0]) ? insert(ranked, entry) : ranked), a),
-    result: (ranked) => sorted(ranked.slice()).map(([, record]) => record),
+    result: (ranked) => sorted(ranked.slice()).map((entry) => entry[1]),
   });
   return aggregator({ ...(ranks as unknown as FoldSpec), ranking: { size: n, by: of } });
 }

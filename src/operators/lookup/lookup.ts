@@ -22,7 +22,10 @@ export class LookupOperator extends Clocked implements Operator {
     super(context, step.order === 'event');
     this.moment = { time: Number.NaN, looksBack: step.inputs.some(({ side }) => side === RIGHT) };
     if (step.order === 'arrival') return;
-    this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) => this.lookUp(record));
+    this.eventOrder = new EventOrder(step.id, context, this.event.schedule, {
+      deliver: (record) => this.lookUp(record),
+      warm: (hashes, count) => this.reader.warm(hashes, count),
+    });
   }
 
   override restored(): void {

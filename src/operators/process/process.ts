@@ -98,11 +98,14 @@ export class ProcessOperator extends Clocked implements Operator {
         (record) => { ${resets} ${hasTtl ? 'setClocks();' : ''} synchronous(onRecord(record, call, emit)); },
       ];`,
     );
+    const { warm } = this;
+    if (step.onTimer !== undefined) this.event.schedule.warmKeysWith({ fields: step.key.length, warm });
     if (step.order === 'arrival') return;
-    this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) => {
+    const deliver = (record: unknown): void => {
       this.seeTablesAt(context.cursor.time);
       this.deliver(record);
-    });
+    };
+    this.eventOrder = new EventOrder(step.id, context, this.event.schedule, { deliver, warm });
   }
 
   override restored(): void {
@@ -119,8 +122,12 @@ export class ProcessOperator extends Clocked implements Operator {
   }
 
   prepare(hashes: Int32Array, count: number): void {
-    for (const { table } of this.values) table.warm(hashes, count);
+    if (this.eventOrder === undefined) this.warm(hashes, count);
   }
+
+  private readonly warm = (hashes: Int32Array, count: number): void => {
+    for (const { table } of this.values) table.warm(hashes, count);
+  };
 
   onRecord(record: unknown, key: Key): void {
     if (this.eventOrder === undefined) this.deliver(record);

@@ -3,7 +3,7 @@ import { copyLeadingFields, type Key, KeyExtender } from '../../data/stored/key.
 import { lateReject, type OperatorContext } from '../../plan/operator.js';
 import type { Upgrade } from '../../state/cache/restoration.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
-import type { Schedule } from '../../state/timers/schedule.js';
+import type { KeyWarmer, Schedule } from '../../state/timers/schedule.js';
 
 /** Implements `order: 'event'` by buffering the records of each key and time until the watermark reaches them. */
 export class EventOrder {
@@ -13,13 +13,14 @@ export class EventOrder {
   private readonly deliver: (record: unknown) => void;
   private readonly waitingKeys = new KeyExtender();
 
-  /** `deliver` finds the record's key and time in the context. */
+  /** `deliver` finds the record's key and time in the context. `warm` prefetches the state that it needs. */
   constructor(
     private readonly step: string,
     private readonly context: OperatorContext,
     schedule: Schedule,
-    deliver: (record: unknown) => void,
+    { deliver, warm }: { deliver(record: unknown): void; warm: KeyWarmer['warm'] },
   ) {
+    schedule.warmKeysWith({ fields: context.keys.fields.length, warm });
     this.deliver = context.throws.guarded(deliver);
     this.waiting = new ChunkedLists(context.state, '#waiting');
     this.waiting.expireOn(schedule, (key, time) => this.release(key, time));

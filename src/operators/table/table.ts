@@ -68,9 +68,10 @@ export class TableOperator extends Clocked implements Operator {
     this.expiry = ttl && new Expiry(table, { ...ttl, clock: this[ttl.clock] }, (...args) => this.onExpiry(...args));
     this.history = new History(state, (forgotten) => this.removeIfNeedless(forgotten, table.find(forgotten)));
     if (step.order === 'event') {
-      this.eventOrder = new EventOrder(step.id, context, this.event.schedule, (record) =>
-        this.write(this.early!.toApply(record, keys.key), keys.key),
-      );
+      this.eventOrder = new EventOrder(step.id, context, this.event.schedule, {
+        deliver: (record) => this.write(this.early!.toApply(record, keys.key), keys.key),
+        warm: (hashes, count) => table.warm(hashes, count),
+      });
       this.early = new EarlyRelease(step, context, this.event.schedule);
     }
     this.emitKept = context.outputNamed(KEPT_OUTPUT);
@@ -125,7 +126,7 @@ export class TableOperator extends Clocked implements Operator {
   }
 
   prepare(hashes: Int32Array, count: number): void {
-    this.table.warm(hashes, count);
+    if (this.eventOrder === undefined) this.table.warm(hashes, count);
   }
 
   onRecord(record: unknown, key: Key): void {

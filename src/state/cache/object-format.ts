@@ -1,3 +1,4 @@
+import { weighValue } from '../../data/codec/weigh.js';
 import { RowWriter } from '../../data/rows/row-writer.js';
 import { Shapes } from '../../data/rows/shapes.js';
 
@@ -13,6 +14,10 @@ export type ObjectKind = 'records' | 'lists' | 'values' | 'accumulators' | 'live
 export const MAX_COPIED_VALUE_BYTES = 512;
 const LIMITS = { records: undefined, lists: undefined, values: MAX_COPIED_VALUE_BYTES, accumulators: 192, live: 0 };
 
+/** Most sets and rankings stay small, and are alike, so only a sample of them gets its first few weighings. */
+const SAMPLED_WEIGHINGS = 3;
+const SAMPLE_GAP = 8;
+
 const shared = new RowWriter();
 let isSharedBusy = false;
 
@@ -25,8 +30,22 @@ export class ObjectFormat {
   /** How much room a new list gets, if its owner knows how long lists become. */
   listWords = 0;
 
+  private readonly usualSizes = new Float64Array(SAMPLED_WEIGHINGS);
+  private readonly weighed = new Int32Array(SAMPLED_WEIGHINGS);
+
   constructor(readonly kind: ObjectKind = 'values') {
     this.limitBytes = LIMITS[kind];
+  }
+
+  /** Estimates the size of a live object that has been weighed `before` times. */
+  weigh(object: unknown, before: number): number {
+    const { usualSizes } = this;
+    if (this.kind !== 'live' || before >= SAMPLED_WEIGHINGS) return weighValue(object);
+    const count = this.weighed[before]!++;
+    if (count < SAMPLE_GAP || count % SAMPLE_GAP === 0) {
+      usualSizes[before]! += (weighValue(object) - usualSizes[before]!) / (count === 0 ? 1 : SAMPLE_GAP);
+    }
+    return Math.ceil(usualSizes[before]!);
   }
 
   /** Returns a writer that holds the row, until the next call on this thread. */

@@ -1,4 +1,3 @@
-import { weighValue } from '../../data/codec/weigh.js';
 import type { RowWriter } from '../../data/rows/row-writer.js';
 import { headerEnd } from '../../data/rows/shapes.js';
 import { ITEM_HASH, ITEM_VALUE, ITEM_WORDS, LIST, ROW } from '../../data/stored/row.js';
@@ -22,6 +21,7 @@ interface Live {
   /** How often the object has been set, and at which count it is next weighed. */
   sets: number;
   weighAt: number;
+  weighings: number;
 }
 
 /** The objects of a table's rows, by row number. Each is either encoded, and decoded anew for each reader, or live. */
@@ -245,9 +245,9 @@ export class RowObjects {
 
   /** Weighing comes first, since it refuses what cannot be stored. */
   private setLive(row: number, object: unknown): void {
-    const sizeBytes = LIVE_BYTES + weighValue(object);
+    const sizeBytes = LIVE_BYTES + this.format.weigh(object, 0);
     this.clear(row);
-    this.keepLive(row, { object, sizeBytes, sets: 0, weighAt: 2 });
+    this.keepLive(row, { object, sizeBytes, sets: 0, weighAt: 2, weighings: 1 });
   }
 
   private keepLive(row: number, live: Live): void {
@@ -258,7 +258,7 @@ export class RowObjects {
 
   /** An object that is changed in place is weighed less and less often. */
   private weigh(live: Live): void {
-    const weighed = LIVE_BYTES + weighValue(live.object);
+    const weighed = LIVE_BYTES + this.format.weigh(live.object, live.weighings++);
     // One that is growing is charged for half of what it may gain before it is weighed again.
     const sizeBytes = weighed + (Math.max(weighed - live.sizeBytes, 0) >> 1);
     this.liveBytes += sizeBytes - live.sizeBytes;

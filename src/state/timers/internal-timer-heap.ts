@@ -12,16 +12,19 @@ const KEY = 4;
 const FIRST_STRIDE = 6;
 const MAX_STRIDE = 20;
 const RECENT_TIMES = 16_384;
-/** `findUpcoming` looks at most this many milliseconds ahead, and at `MAX_UPCOMING` timers. */
-const UPCOMING_TIMES = 32;
-export const MAX_UPCOMING = 192;
-
-const upcomingPlaces = new Int32Array(MAX_UPCOMING);
+export const MAX_UPCOMING = 128;
+const MAX_UPCOMING_MS = 2 ** 30;
 
 /** Some of the internal timers that are due before `endTime`, so that their rows can be prefetched. */
 export class Upcoming {
   endTime = -Infinity;
+  /** How far ahead to look. It follows the density of the timers. */
+  spanMs = 16;
   count = 0;
+  /** How many of them have yet to fire. */
+  left = 0;
+  /** Their numbers in the heap, for `read`. */
+  readonly timers: Int32Array = new Int32Array(MAX_UPCOMING);
   readonly slots: Int32Array = new Int32Array(MAX_UPCOMING);
   readonly hashes: Int32Array = new Int32Array(MAX_UPCOMING);
 }
@@ -95,20 +98,18 @@ export class InternalTimerHeap {
 
   /** Fills `upcoming`. It follows the chains of all the due times in turn, so that their cache misses overlap. */
   findUpcoming(upcoming: Upcoming): void {
-    const { words, earliest, stride } = this;
-    let count = 0;
-    for (let ahead = 0; ahead < UPCOMING_TIMES; ahead++) {
-      const place = (earliest + ahead) & (RECENT_TIMES - 1);
-      if (this.recentTimes[place] === earliest + ahead) upcomingPlaces[count++] = this.recent[place]!;
-    }
+    const { words, stride } = this;
+    upcoming.endTime = this.earliest + upcoming.spanMs;
+    let count = this.order.valuesBelow(upcoming.endTime, upcoming.timers);
     for (let i = 0; i < count; i++) {
-      const at = upcomingPlaces[i]! * stride;
+      const at = upcoming.timers[i]! * stride;
       upcoming.slots[i] = words[at + SLOT]!;
       upcoming.hashes[i] = words[at + HASH]!;
-      if (words[at + NEXT]! >= 0 && count < MAX_UPCOMING) upcomingPlaces[count++] = words[at + NEXT]!;
+      if (words[at + NEXT]! >= 0 && count < MAX_UPCOMING) upcoming.timers[count++] = words[at + NEXT]!;
     }
-    upcoming.count = count;
-    upcoming.endTime = earliest + UPCOMING_TIMES;
+    upcoming.count = upcoming.left = count;
+    if (count === MAX_UPCOMING) upcoming.spanMs = Math.ceil(upcoming.spanMs / 2);
+    else if (count * 4 < MAX_UPCOMING) upcoming.spanMs = Math.min(upcoming.spanMs * 2, MAX_UPCOMING_MS);
   }
 
   /** Visits the timers in no particular order. `key` holds the key of each in turn. */
@@ -119,7 +120,8 @@ export class InternalTimerHeap {
     });
   }
 
-  private read(timer: number, key: Key): number {
+  /** Copies the timer's key into `key`, and returns its slot. */
+  read(timer: number, key: Key): number {
     const { words } = this;
     const at = timer * this.stride;
     const length = words[at + LENGTH]!;

@@ -45,6 +45,22 @@ export class MinHeap {
     return first;
   }
 
+  /** Fills `found` with as many as it can hold of the values whose priority is below `limit`, and returns their count. */
+  valuesBelow(limit: number, found: Int32Array): number {
+    const { priorities, values, size } = this;
+    // It holds places in the heap at first, and is the queue of a walk from the root.
+    let count = this.lowest < limit ? 1 : 0;
+    found[0] = 0;
+    for (let i = 0; i < count; i++) {
+      const at = found[i]!;
+      found[i] = values[at]!;
+      for (let child = at * 2 + 1; child <= at * 2 + 2 && child < size && count < found.length; child++) {
+        if (priorities[child]! < limit) found[count++] = child;
+      }
+    }
+    return count;
+  }
+
   /** Visits the items in no particular order. */
   forEach(visit: (priority: number, value: number) => void): void {
     for (let at = 0; at < this.size; at++) visit(this.priorities[at]!, this.values[at]!);

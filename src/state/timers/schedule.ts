@@ -14,7 +14,7 @@
  * if there are too many, to buckets one level down. The bucket is dropped only afterwards, so a checkpoint that falls
  * in between holds some timers twice, which does no harm.
  */
-import { KEY_GROUPS, Key, keyGroupOf } from '../../data/stored/key.js';
+import { copyLeadingFields, KEY_GROUPS, Key, keyGroupOf } from '../../data/stored/key.js';
 import type { PartitionState, StateSlot } from '../cache/partition-state.js';
 import type { StateTable } from '../cache/state-table.js';
 import { copyWords, doubleAt, putDouble } from '../stored/runs.js';
@@ -47,6 +47,12 @@ interface TimerOwner {
 
 /** Sets the row's internal timer, unless it has one at or before `dueAt`. A new row must have NaN in the column. */
 export type SetInternalTimer = (key: Key, row: number, dueAt: number) => void;
+
+/** Prefetches the state of whole keys, for handlers that go on to use it. An entry's key starts with those `fields`. */
+export interface KeyWarmer {
+  readonly fields: number;
+  warm(hashes: Int32Array, count: number): void;
+}
 
 interface InternalTimer {
   readonly dueAt: number;
@@ -90,6 +96,7 @@ export class Schedule {
   private opening: OpeningBucket | undefined = undefined;
   /** Distances are measured from this: the last due time that was reached, or else the first that went to a bucket. */
   private base = Number.NaN;
+  private keyWarmer: KeyWarmer | undefined = undefined;
   private readonly key = new Key();
   private readonly stored = new Key();
   private readonly cancelled = new Key();
@@ -122,6 +129,10 @@ export class Schedule {
       table.changed(row);
       this.add(dueAt, table.slot, key);
     };
+  }
+
+  warmKeysWith(warmer: KeyWarmer): void {
+    this.keyWarmer = warmer;
   }
 
   /** Handles all that is due by `limit`, in time order. Returns false if it has not finished. */
@@ -292,7 +303,7 @@ export class Schedule {
   }
 
   private warmUpcoming(): void {
-    const { upcoming, owners } = this;
+    const { upcoming, owners, keyWarmer, key } = this;
     this.near.findUpcoming(upcoming);
     for (let slot = 0; slot < owners.length && upcoming.count > 1; slot++) {
       const table = owners[slot]?.table;
@@ -302,12 +313,19 @@ export class Schedule {
         if (upcoming.slots[i] === slot) warmedHashes[count++] = upcoming.hashes[i]!;
       table.warm(warmedHashes, count);
     }
+    if (keyWarmer === undefined) return;
+    for (let i = 0; i < upcoming.count; i++) {
+      this.near.read(upcoming.timers[i]!, key);
+      warmedHashes[i] = copyLeadingFields(key, keyWarmer.fields, key).hash;
+    }
+    keyWarmer.warm(warmedHashes, upcoming.count);
   }
 
   private fireNearest(output: TimerOutput): void {
     const { key } = this;
     const dueAt = this.near.earliest;
-    if (dueAt >= this.upcoming.endTime && this.near.size >= WARM_FROM_NEAR) this.warmUpcoming();
+    const { upcoming } = this;
+    if (this.near.size >= WARM_FROM_NEAR && (upcoming.left-- <= 0 || dueAt >= upcoming.endTime)) this.warmUpcoming();
     const owner = this.owners[this.near.pop(key)];
     this.isNearSaved = false;
     this.base = dueAt;

@@ -1,4 +1,4 @@
-/** The job that wrote `stored/version-2-windows`: a savepoint on two workers, with `BEFORE` pushed and no output read. */
+/** The job that wrote `stored/version-2-windows` and `version-3-windows`: savepoints on two workers, with `BEFORE` pushed and no output read. */
 import {
   aggregatingState,
   calendar,

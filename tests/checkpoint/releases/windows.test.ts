@@ -1,7 +1,8 @@
-/** A savepoint with triggered windows, joins, classes and the host's logs. Like all of `stored/`, it is never rewritten. */
+/** Savepoints with windows, joins, collections, classes and the host's logs. Like all of `stored/`, they are never rewritten. */
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { all, Host, recordsOf } from '../../ports/support.js';
+import collectionsJob, { AFTER as AFTER_COLLECTIONS } from './collections-job.js';
 import windowsJob, { AFTER } from './windows-job.js';
 
 /** Some of them are in the savepoint's log of the output, unread. */
@@ -24,11 +25,27 @@ const OTHERS = [
   ...['join: 2 16', 'paired: 2 4', 'alone: 2 undefined'],
 ];
 
-test('a job resumes from it on another number of workers, and gives what one that never stopped does', async () => {
-  const from = fileURLToPath(new URL('stored/version-2-windows', import.meta.url));
-  const app = await new Host(windowsJob).start({ from, workers: 1 });
-  expect(await app.ports.events.push(AFTER)).toEqual({ input: 'events', offset: 5 });
+const stored = (name: string) => fileURLToPath(new URL(`stored/${name}`, import.meta.url));
+
+test.each(['version-2-windows', 'version-3-windows'])(
+  'a job resumes from %s on another number of workers, as if it had never stopped',
+  async (name) => {
+    const app = await new Host(windowsJob).start({ from: stored(name), workers: 1 });
+    expect(await app.ports.events.push(AFTER)).toEqual({ input: 'events', offset: 5 });
+    await app.stop({ drain: true });
+    const expected = Object.entries(RESULTS).flatMap(([step, results]) => results.map((result) => `${step} ${result}`));
+    expect(recordsOf(await all(app.ports.lines)).sort()).toEqual([...expected, ...OTHERS].sort());
+  },
+);
+
+test('a job resumes with small and large maps and lists, timers and blocks of panes', async () => {
+  const app = await new Host(collectionsJob).start({ from: stored('version-3-collections'), workers: 1 });
+  await app.ports.events.push(AFTER_COLLECTIONS);
   await app.stop({ drain: true });
-  const expected = Object.entries(RESULTS).flatMap(([step, results]) => results.map((result) => `${step} ${result}`));
-  expect(recordsOf(await all(app.ports.lines)).sort()).toEqual([...expected, ...OTHERS].sort());
+  expect(recordsOf(await all(app.ports.lines)).sort()).toEqual([
+    'report ada 東: 7 7 4 8200',
+    'report bob 東: 2415 2415 69 7900',
+    'slid ada: 3 4',
+    'slid bob: 70 69',
+  ]);
 });
