@@ -45,7 +45,7 @@ export const checkpoints: Section = async (runner) => {
     title: 'The cost of checkpoints, in millions of events a second',
     heads: ['Workload', 'Every second', 'Off', 'Cost'],
     rows: contrasts.map((one) => [...ratesOf(one), percent(costOf(one))]),
-    verdicts: [each('a cost under 15%', valuesOf(contrasts, costOf), (cost) => cost < 0.15, percent)],
+    verdicts: [each('a cost under 10%', valuesOf(contrasts, costOf), (cost) => cost < 0.1, percent)],
   };
 };
 

@@ -21,6 +21,6 @@ export const startup: Section = async (runner) => {
       figure(secondsOf(series)),
       figure(series.peakRssMb),
     ]),
-    verdicts: [{ target: "at most a sixth of Flink's time", found: percent(share), isMet: share <= 1 / 6 }],
+    verdicts: [{ target: "at most a tenth of Flink's time", found: percent(share), isMet: share <= 1 / 10 }],
   };
 };

@@ -74,8 +74,8 @@ function meanRatio(races: readonly Race[]): number {
   return geometricMean(races.map(({ ratio }) => ratio));
 }
 
-function meanOfSeven(races: readonly Race[], least: number): Verdict {
-  const part = races.length < SEVEN.length ? `, over ${races.length} of the seven` : '';
+function meanOf(races: readonly Race[], all: readonly Workload[], least: number): Verdict {
+  const part = races.length < all.length ? `, over ${races.length} of the ${all.length}` : '';
   return {
     target: `a geometric mean of ${least}x`,
     found: times(meanRatio(races)) + part,
@@ -88,30 +88,38 @@ function noneUnder(races: readonly Race[], least: number): Verdict {
   return each(`none under ${least}x`, ratios, (ratio) => ratio >= least, times);
 }
 
+function halfTheMemory(races: readonly Race[]): Verdict {
+  const shares = races.map(({ name, millrace, flink }) => ({ name, value: millrace.peakRssMb / flink.peakRssMb }));
+  return each("peak memory at most half of Flink's", shares, (share) => share <= 0.5, percent);
+}
+
 export const heap: Section = async (runner) => {
   const races = await race(runner, SEVEN);
-  const shares = races.map(({ name, millrace, flink }) => ({ name, value: millrace.peakRssMb / flink.peakRssMb }));
   return findingsOf("Against Flink's heap backend", races, [
-    meanOfSeven(races, 4),
-    noneUnder(races, 1.5),
-    each("peak memory at most 60% of Flink's", shares, (share) => share <= 0.6, percent),
+    meanOf(races, SEVEN, 5),
+    noneUnder(races, 3),
+    halfTheMemory(races),
   ]);
 };
 
 export const guards: Section = async (runner) => {
   const races = await race(runner, GUARDS);
-  return findingsOf("The guards, against Flink's heap backend", races, [noneUnder(races, 1.5)]);
+  return findingsOf("The guards, against Flink's heap backend", races, [noneUnder(races, 1.5), halfTheMemory(races)]);
 };
 
 export const wide: Section = async (runner) => {
   const races = await race(runner, WIDE);
-  return findingsOf("Ordinary jobs, against Flink's heap backend", races, [noneUnder(races, 1)]);
+  return findingsOf("Ordinary jobs, against Flink's heap backend", races, [
+    meanOf(races, WIDE, 3),
+    noneUnder(races, 1.5),
+    halfTheMemory(races),
+  ]);
 };
 
 export const wideSmall: Section = async (runner) => {
   const smaller = WIDE.map(({ name, events }) => ({ name, events: events / 10 }));
   const races = await race(runner, smaller);
-  return findingsOf("Short runs of ordinary jobs, against Flink's heap backend", races, [noneUnder(races, 1)]);
+  return findingsOf("Short runs of ordinary jobs, against Flink's heap backend", races, [noneUnder(races, 1.5)]);
 };
 
 export const sql: Section = async (runner) => {
@@ -123,13 +131,13 @@ export const sql: Section = async (runner) => {
     const name = `${workload.name} (${flink.trial.sql})`;
     races.push({ name, millrace, flink, uncombined: undefined, ratio: millrace.rate / flink.rate });
   }
-  return findingsOf('Against the fastest form in Flink SQL', races, [noneUnder(races, 1)]);
+  return findingsOf('Against the fastest form in Flink SQL', races, [noneUnder(races, 1.5)]);
 };
 
 export const rocksdb: Section = async (runner) => {
   const smaller = SEVEN.map(({ name, rocksdbEvents }) => ({ name, events: rocksdbEvents }));
   const races = await race(runner, smaller, { flink: { backend: 'rocksdb' } });
-  return findingsOf("Against Flink's RocksDB backend", races, [meanOfSeven(races, 10)]);
+  return findingsOf("Against Flink's RocksDB backend", races, [meanOf(races, SEVEN, 10)]);
 };
 
 export const bigState: Section = async (runner) => {

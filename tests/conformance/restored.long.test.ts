@@ -1,0 +1,3 @@
+import { testRecordedCases } from './recorded.js';
+
+testRecordedCases('--restore');
