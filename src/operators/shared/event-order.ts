@@ -23,7 +23,7 @@ export class EventOrder {
     schedule.warmKeysWith({ fields: context.keys.fields.length, warm });
     this.deliver = context.throws.guarded(deliver);
     this.waiting = new ChunkedLists(context.state, '#waiting');
-    this.waiting.expireOn(schedule, (key, time) => this.release(key, time));
+    this.waiting.expireOn(schedule, (key, time) => this.deliverAll(key, time));
   }
 
   /** Makes the restore pass the buffered records through `upgrade`. */
@@ -45,9 +45,13 @@ export class EventOrder {
 
   /** Delivers the records buffered for `time` under the key that `extendedKey` starts with. */
   release(extendedKey: Key, time: number): void {
+    const { keys } = this.context;
+    this.deliverAll(this.waitingKeys.of(copyLeadingFields(extendedKey, keys.fields.length, keys.key), time), time);
+  }
+
+  private deliverAll(waitingKey: Key, time: number): void {
     const { cursor, keys } = this.context;
-    copyLeadingFields(extendedKey, keys.fields.length, keys.key);
-    const waitingKey = this.waitingKeys.of(keys.key, time);
+    copyLeadingFields(waitingKey, keys.fields.length, keys.key);
     for (const record of this.waiting.values(waitingKey)) {
       cursor.time = this.deliveredThrough = time;
       try {
