@@ -6,7 +6,9 @@ import { copyChanges, copyValue } from '../../src/data/rows/copy.js';
 import { RowWriter } from '../../src/data/rows/row-writer.js';
 import { MAX_FIELDS } from '../../src/data/rows/shapes.js';
 import { MAX_SHAPES } from '../../src/data/stored/row.js';
-import { Batch } from '../../src/mailbox/batch.js';
+import { BATCH_BYTES, Batch } from '../../src/mailbox/batch.js';
+import { LocalChannel } from '../../src/mailbox/channel.js';
+import { BloomFilter } from '../../src/sketches/bloom-filter.js';
 import { ObjectFormat } from '../../src/state/cache/object-format.js';
 import { channelOf } from '../mailbox/sending.js';
 import {
@@ -168,6 +170,12 @@ describe('a copy', () => {
       }
     });
     fc.assert(property, { seed: SEED, numRuns: 500 });
+  });
+
+  test('of an instance counts towards the size of its batch', () => {
+    const filter = new BloomFilter({ expected: 100_000, error: 0.01 });
+    for (let i = 0; i < 20_000; i++) filter.add(i);
+    expect(new LocalChannel().add(Batch.acquire(), { filter }, false)).toBeGreaterThan(BATCH_BYTES);
   });
 
   test('shares what no encoding could keep', () => {

@@ -2,7 +2,7 @@ import { isDense, kindOf } from '../codec/kind.js';
 import { MAX_DEPTH } from '../codec/refusal.js';
 import { codecOf } from '../codec/registry.js';
 import { copySparse } from '../codec/stand-in.js';
-import { storedCopyOf } from '../stored/value.js';
+import { decodeValue, encodeValue, storedCopyOf } from '../stored/value.js';
 import { type FieldCopier, MAX_NUMBER_BYTES } from './shape-code.js';
 import { Shapes } from './shapes.js';
 
@@ -62,12 +62,18 @@ export class Copier implements FieldCopier {
       this.sizeBytes += (value as ArrayBufferView).byteLength;
       return Buffer.isBuffer(value) ? Buffer.from(value) : storedCopyOf(value);
     }
-    if (kind === undefined) return codecOf(value) === undefined ? value : storedCopyOf(value);
+    if (kind === undefined) return codecOf(value) === undefined ? value : this.copyInstance(value);
     for (const _extraProperty in value) return value;
     const part = (each: unknown): unknown => this.copyPart(each, depth);
     if (kind === 'map') return new Map(Array.from(value as Map<0, 0>, ([key, entry]) => [part(key), part(entry)]));
     if (kind === 'set') return new Set(Array.from(value as Set<0>, part));
     return kind === 'date' ? new Date((value as Date).getTime()) : value;
+  }
+
+  private copyInstance(value: object): unknown {
+    const encoded = encodeValue(value);
+    this.sizeBytes += encoded.length;
+    return decodeValue(encoded);
   }
 
   /** It works in place. Assigning is safe even for `__proto__`, since the copy has each field already. */
