@@ -250,7 +250,8 @@ export class Wiring {
       epoch,
       earlierRunsWatermarkOf: (id) => this.earlierRunsWatermarks.get(id) ?? -Infinity,
       refusalOf: (edge) => this.refusalOf(edge),
-      keepsRecords: isKeyed(step) && step.operator.keepsEmitted === true,
+      // The function of a mapAsync often answers from a cache.
+      keepsRecords: isKeyed(step) ? step.operator.keepsEmitted === true : step.kind === 'async',
       onThrow,
       batchRecords,
       step: step.id,

@@ -39,7 +39,8 @@ export function fuse(branches: readonly Branch[], throws: Throws, isKept: boolea
       const [given, own, result] = [`record${depth}`, `own${depth}`, `record${depth + 1}`];
       const call = `${bind(fn)}(${own})`;
       const onward = some.filter(({ through }) => through[depth] === step);
-      const next = codeOf(onward, depth + 1, mustCopy && step.isInternal === true);
+      // The results of a flatMap may share objects with each other, and a generator may go on using them.
+      const next = codeOf(onward, depth + 1, step.isInternal ? mustCopy : step.kind === 'flatMap');
       const body = {
         map: `const ${result} = synchronous(${call}); ${next}`,
         filter: `if (synchronous(${call})) { const ${result} = ${own}; ${next} }`,

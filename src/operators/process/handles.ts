@@ -125,13 +125,14 @@ function adoptStored(name: string, spec: SlotSpec, { context }: HandleOptions): 
   return (ttl ?? upgrade) && { ttl, upgrade };
 }
 
+/** A large value is a live object, which must share nothing with what the caller adds or gets. */
 function reducing(value: ValueState<unknown>, reduce: (a: unknown, b: unknown) => unknown): ReducingState<unknown> {
   return {
     add(added) {
       const before = value.get();
-      value.set(before === undefined ? added : synchronous(reduce(before, added)));
+      value.set(before === undefined ? added : synchronous(reduce(before, copyValue(added))));
     },
-    get: () => value.get(),
+    get: () => copyValue(value.get()),
     clear: () => value.clear(),
   };
 }

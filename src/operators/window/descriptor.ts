@@ -47,6 +47,7 @@ export const WINDOW: OperatorType<WindowStep> = {
         isClosedByEnd: isInEventTime,
       },
       upserts: { gives: upsertsOf(step), needs: () => (declared.fn.kind === 'first' ? 'all' : 'last') },
+      keepsEmitted: 'process' in fn || ('finish' in fn && fn.finish !== undefined),
       state: { hasOtherKeys: settings.bloom !== undefined },
       words: {
         unbounded: {

@@ -70,6 +70,8 @@ export class TriggeredWindowOperator implements Operator {
   private readonly fn: CompiledFunction;
   private readonly contents: Contents;
   private readonly trigger: Trigger;
+  /** The window fires at its end, and perhaps `early`. */
+  private readonly hasDefaultTrigger: boolean;
   private readonly view: WindowView;
   private readonly rowKeys = new KeyExtender();
 
@@ -94,6 +96,7 @@ export class TriggeredWindowOperator implements Operator {
       );
     }
     this.trigger = step.trigger ?? EVENT_TIME_TRIGGER;
+    this.hasDefaultTrigger = (step.trigger?.kind ?? 'early') === 'early';
     this.view = new WindowView(context.cursor);
   }
 
@@ -162,8 +165,10 @@ export class TriggeredWindowOperator implements Operator {
       if (merged.length > 0) this.merge(merged, window, record);
     }
     view.window = window!;
+    // The function, a user's trigger and the record's other windows may each keep or change the record.
+    const shown = this.hasDefaultTrigger ? record : copyValue(record);
     this.contents.add(row, view.window, this.aligned === undefined ? record : copyValue(record), side);
-    this.act(this.trigger.onRecord(record, view), row, view.window, false);
+    this.act(this.trigger.onRecord(shown, view), row, view.window, false);
     cursor.time = time;
     this.save(row, found, this.dueTimeOf(view.window));
     return true;
@@ -246,8 +251,7 @@ export class TriggeredWindowOperator implements Operator {
 
   /** The built-in trigger sets no timer before its window starts, so a key's later sessions need not be looked at. */
   private countReachedBy(windows: readonly LiveWindow[], at: number): number {
-    const isBuiltIn = (this.step.trigger?.kind ?? 'early') === 'early';
-    const count = isBuiltIn ? windows.findIndex(({ start }) => start - 1 > at) : -1;
+    const count = this.hasDefaultTrigger ? windows.findIndex(({ start }) => start - 1 > at) : -1;
     return count < 0 ? windows.length : count;
   }
 

@@ -1,5 +1,19 @@
 /** Callbacks that change objects in place, each with the results that a JavaScript programmer expects. */
-import { type Flow, fold, job, listState, mapState, type Stream, sliding, top, valueState } from 'millrace';
+import {
+  type Flow,
+  fold,
+  job,
+  listState,
+  mapState,
+  reducingState,
+  type Stream,
+  session,
+  sliding,
+  type Trigger,
+  top,
+  tumbling,
+  valueState,
+} from 'millrace';
 import { capture, feed } from '../../harness/feed.js';
 
 type Row = { k: string; n: number; at: number };
@@ -22,6 +36,18 @@ const counting = (id: string, padding: string) => (rows: Stream<Row>) =>
     })
     .map((total) => Object.assign(total, { n: total.n * 10 }))
     .map(({ n }) => n);
+
+/** Fires at each record, as long as the first one that it kept is unchanged. */
+const keepingFirst: Trigger<Row, Row> = {
+  kind: 'keeps the first',
+  onRecord(row, window) {
+    window.state ??= row;
+    return window.state.n === 1 ? 'fire' : undefined;
+  },
+  onMerge(states, window) {
+    window.state = states[0];
+  },
+};
 
 export const CASES: Record<string, Case> = {
   'get, change, set and emit': { build: counting('small', ''), results: [10, 20, 30] },
@@ -144,6 +170,54 @@ export const CASES: Record<string, Case> = {
   'a mapAsync that changes its record': {
     build: (rows) => rows.mapAsync('async', async (row) => ++row.n, { concurrency: 2, timeout: '1m' }),
     results: [2, 3, 5],
+  },
+  'a map that changes what a flatMap gives twice': {
+    build: (rows) => rows.flatMap((row) => [row, row]).map((row) => ++row.n),
+    results: [2, 2, 3, 3, 5, 5],
+  },
+  "a map that changes what a window's function goes on using": {
+    build: (rows) =>
+      rows
+        .keyBy('k')
+        .window(tumbling('1s'))
+        .process('running', function* (records) {
+          const total = { n: 0 };
+          for (const { n } of records) yield Object.assign(total, { n: total.n + n });
+        })
+        .map((total) => Object.assign(total, { n: total.n * 10 }).n),
+    results: [10, 30, 70],
+  },
+  'a map that changes what a mapAsync has cached': {
+    build(rows) {
+      const cached = { n: 0 };
+      return rows.mapAsync('cached', async () => cached, { concurrency: 2, timeout: '1m' }).map((found) => ++found.n);
+    },
+    results: [1, 1, 1],
+  },
+  'a change to what a large reducing state was given, or gave': {
+    build: (rows) =>
+      rows.keyBy('k').process('reducing', {
+        state: {
+          all: reducingState<{ rows: Row[]; padding: string }>((a, b) =>
+            Object.assign(a, { rows: a.rows.concat(b.rows) }),
+          ),
+        },
+        onRecord(row, { state }, emit) {
+          state.all.add({ rows: [row], padding: 'x'.repeat(1000) });
+          row.n = 0;
+          emit(state.all.get()!.rows.map((each) => each.n++));
+        },
+      }),
+    results: [[1], [1, 2], [1, 2, 4]],
+  },
+  'a reduce that changes the record which a trigger keeps': {
+    build: (rows) =>
+      rows
+        .keyBy('k')
+        .window(session('1s'), { trigger: keepingFirst })
+        .reduce('triggered', (a, b) => Object.assign(a, { n: a.n + b.n }))
+        .map(({ n }) => n),
+    results: [1, 3, 7],
   },
 };
 
