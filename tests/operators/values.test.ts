@@ -1,7 +1,7 @@
 /** What was emitted or stored cannot be changed afterwards, and a callback may change what it is given. */
 import { job } from 'millrace';
 import { simulate } from 'millrace/testing';
-import { describe, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { expectSameRows, Scene } from '../harness/scene.js';
 import changingJob, { CASES, ROWS } from './jobs/changing.js';
 
@@ -31,4 +31,18 @@ test.each([1, 2])('all of them on %i threads', async (workers) => {
     scene.rows(),
     Object.entries(CASES).flatMap(([name, { results }]) => results.map((result) => [name, result])),
   );
+});
+
+test('a key field that is not sent with its record stops the job', async () => {
+  const hiding = job(import.meta.url, (flow) => {
+    const rows = flow.input<{ n: number }>('rows');
+    const keyed = rows.map(({ n }) => Object.defineProperty({ n }, 'k', { value: 'a' }) as { n: number; k: string });
+    return { rows, results: keyed.keyBy('k').process('keys', { onRecord: (_, { key }, emit) => emit(key) }) };
+  });
+  const running = async (): Promise<void> => {
+    const simulation = simulate(hiding, { now: 0 });
+    simulation.ports.rows.push({ n: 1 });
+    await simulation.finish();
+  };
+  await expect(running()).rejects.toThrow('lost its key');
 });
