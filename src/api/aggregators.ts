@@ -108,6 +108,7 @@ export interface Fold<T, A, R> extends Versioned<A> {
   merge(a: A, b: A): A;
   /** Takes back a record that was added, and may change `accumulator` as `add` does. A table's `groupBy` needs it. */
   retract?(accumulator: A, record: T): A;
+  /** Must leave `accumulator` as it is, since more records may follow. It may return it. */
   result(accumulator: A): R;
 }
 

@@ -53,7 +53,7 @@ export interface SourceOptions<T> {
   bootstrap?: boolean;
 }
 
-/** Callbacks are synchronous, but for those of `mapAsync`, and never change a record. */
+/** Callbacks are synchronous, but for those of `mapAsync`. Each may change the record that it is given. */
 export interface Stream<T> {
   map<U>(fn: (record: T) => U): Stream<U>;
   filter<U extends T>(fn: (record: T) => record is U): Stream<U>;

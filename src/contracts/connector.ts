@@ -30,6 +30,7 @@ export interface Undecodable {
 
 /** Records in the order of their split. A few hundred at a time is the fastest. */
 export interface Decoded<T> {
+  /** The job takes these over, and its callbacks may change them. Give new objects for each read, also after a restart. */
   readonly records: readonly T[];
   /** What could not be made a record. Each goes to `flow.rejects` or, if nothing reads that, stops the job. */
   readonly rejects?: readonly Undecodable[];

@@ -73,7 +73,7 @@ const STEPS_BEFORE_CRASH = 256;
 
 /**
  * Runs a job's real actors, codecs and checkpoints on this thread. Sources that the job returns are replaced by
- * scripts, and its sinks write nothing. Records are frozen once emitted or stored, so a job that changes one throws.
+ * scripts, and its sinks write nothing.
  */
 export function simulate<Ports, Params>(
   job: Job<Ports, Params>,
