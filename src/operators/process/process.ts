@@ -5,6 +5,7 @@ import type { Scalar } from '../../data/stored/key.js';
 import { copyLeadingFields, decodeKey, type Key } from '../../data/stored/key.js';
 import { BROADCAST, type ClockName } from '../../plan/logical.js';
 import { type Operator, type OperatorContext, shownWatermark, wallResultTime } from '../../plan/operator.js';
+import type { StateSlot } from '../../state/cache/partition-state.js';
 import { OperatorList } from '../../state/collections/operator-list.js';
 import { Clocked } from '../shared/clocked.js';
 import { EventOrder } from '../shared/event-order.js';
@@ -56,6 +57,8 @@ export class ProcessOperator extends Clocked implements Operator {
   private checkpointedThrough = -Infinity;
   private readonly call: CallContext;
   private readonly eventOrder: EventOrder | undefined;
+  /** While the input ends, it has the time of each key's last record, if timers may read state that has a TTL. */
+  private readonly lastRecords: StateSlot | undefined;
   private isInTimer = false;
   /** These are generated for each step, so that V8 inlines its callback. */
   private readonly deliver: (record: unknown) => void;
@@ -101,7 +104,9 @@ export class ProcessOperator extends Clocked implements Operator {
     const { warm } = this;
     if (step.onTimer !== undefined) this.event.schedule.warmKeysWith({ fields: step.key.length, warm });
     if (step.order === 'arrival') return;
+    if (hasTtl && step.onTimer !== undefined) this.lastRecords = context.state.declare('#last records', 1, 'index');
     const deliver = (record: unknown): void => {
+      if (this.event.isEnding) this.noteLastRecord(context.keys.key);
       this.seeTablesAt(context.cursor.time);
       this.deliver(record);
     };
@@ -115,6 +120,13 @@ export class ProcessOperator extends Clocked implements Operator {
       const table = this.context.operatorOf(this.tables[i]!.id) as TableOperator;
       if (timeline !== undefined) table.broadcastInTimeTo(() => this.checkpointedThrough);
     }
+  }
+
+  override fire(watermark: number): boolean {
+    if (!super.fire(watermark)) return false;
+    const table = this.lastRecords?.tables.get(0);
+    if (table !== undefined) this.context.state.drop(table);
+    return true;
   }
 
   checkpointed(watermark: number): void {
@@ -145,6 +157,18 @@ export class ProcessOperator extends Clocked implements Operator {
     }
   }
 
+  private noteLastRecord(key: Key): void {
+    if (this.lastRecords === undefined) return;
+    const table = this.context.state.table(this.lastRecords, 0);
+    const row = table.findOrCreate(key);
+    table.setColumn(row, 0, this.context.cursor.time);
+    table.changed(row);
+  }
+
+  private lastRecordTimeOf(key: Key): number {
+    return this.lastRecords?.tables.get(0)?.peek(key)?.column(0) ?? -Infinity;
+  }
+
   /** Advances the broadcast tables to `time`, or to the watermark if that is later and the input has not ended. */
   private seeTablesAt(time: number): void {
     const { timelines } = this;
@@ -162,8 +186,8 @@ export class ProcessOperator extends Clocked implements Operator {
     this.reset();
     cursor.time = clock === 'event' ? at : wallResultTime(cursor, wall.now);
     // The end of the input fires timers, but does not advance time. A wall timer sees state as of its own time.
-    // What had expired when the last waiting record was delivered stays expired.
-    const eventTime = clock === 'event' && !this.event.isEnding ? at : (this.eventOrder?.deliveredThrough ?? -Infinity);
+    // What had expired when the key's last waiting record was delivered stays expired.
+    const eventTime = clock === 'event' && !this.event.isEnding ? at : this.lastRecordTimeOf(keys.key);
     this.setClocks(eventTime, clock === 'wall' ? at : wall.now);
     this.seeTablesAt(clock === 'event' ? at : -Infinity);
     this.isInTimer = true;
