@@ -32,11 +32,9 @@ test.each(PLACES)('a promise from %s is refused, with its place', async (at, pla
   expect(error.place).toEqual(place);
 });
 
-test('an object that is reused for each record is refused, not counted under the wrong key', async () => {
+test('an object that is reused for each record counts under the key that it had each time', async () => {
   const scene = new Scene<object>(reusing, {});
   scene.feed.push([1, 2, 3]).end();
-  expect(await scene.failure({ workers: 1 })).toMatchObject({
-    problem: expect.stringContaining('Emit a new object'),
-    place: { step: 'each' },
-  });
+  await scene.finish({ workers: 1 });
+  expect(scene.rows()).toEqual([1, 2, 3]);
 });

@@ -32,7 +32,7 @@ test('a job that is killed, and loses its folder each time, resumes from S3 on a
     expect(existsSync(join(cwd, 'state/checkpoints'))).toBe(false);
   }
   const { stdout, stderr } = await launch(2, { IS_LAST_RUN: '1' }).ended;
-  expect(stderr).toContain('300 records in');
+  expect(stderr).toContain('15,000 records in');
   const totals = new Map<number, number>();
   const expected = rows<{ split: number; end: number }>(stdout)
     .flatMap(({ split, end }) => Array.from({ length: end }, (_, n) => eventOf(split, n)))
