@@ -20,9 +20,7 @@ const LEAST_PAGE_WORDS = 64;
 const MAX_PAGES = 2 ** (32 - PAGE_BITS) - 1;
 /** Pages are compacted while they take more than this many times what is in use. */
 const SLACK = 1.5;
-/** A small table gets more slack, since values that wait briefly, as in a join, soon empty their pages by themselves. */
-const MAX_GRACE_WORDS = 8 * PAGE_WORDS;
-/** With the usual slack. */
+/** With that slack. */
 const BYTES_PER_WORD = 6;
 /** For the thread. New memory costs page faults, and each window needs about as much as the one before it. */
 const MAX_SPARE_PAGES = 96;
@@ -97,8 +95,7 @@ export class RowPages {
       if (page === this.open) page.end = 0;
       else this.remove(place >>> PAGE_BITS);
     }
-    const allowed = LEAST_PAGE_WORDS + Math.min(this.liveWords * 2, MAX_GRACE_WORDS);
-    if (this.closedWords > this.liveWords * SLACK + allowed) this.compactOne();
+    if (this.closedWords > this.liveWords * SLACK + LEAST_PAGE_WORDS) this.compactOne();
   }
 
   /** Gives up all the values at once. */
