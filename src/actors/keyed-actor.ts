@@ -166,6 +166,7 @@ export class KeyedActor implements Actor {
   }
 
   async commit(watermarks: ReadonlyMap<string, number>): Promise<void> {
+    this.parts.state.checkpointed();
     this.operator.checkpointed?.(watermarks.get(this.plan.id)!);
   }
 
@@ -275,10 +276,9 @@ export class KeyedActor implements Actor {
     output.sendBarrier(checkpoint);
     inbox.report(this.firedThrough);
     this.operator.beforeBarrier?.();
-    const counts = state.spilledCounts().map((count) => ({ ...count, from: this.parts.groups.from }));
     const checks = { keyTypes: [...output.keyTypesOf(plan)], storedKeyTypes, groupDigests, hasStaleRows };
     state.beginCapture(checkpoint, (segments) =>
-      context.report({ ...part, ...checks, slots: state.slotNames, segments, counts }),
+      context.report({ ...part, ...checks, slots: state.slotNames, segments }),
     );
   }
 }

@@ -26,7 +26,7 @@ import {
 } from '../plan/physical.js';
 import { CacheBudget } from '../state/cache/cache-budget.js';
 import { PartitionState } from '../state/cache/partition-state.js';
-import type { ChangeLog, PartitionStore, SegmentRef } from '../state/stores/partition-store.js';
+import type { BlockStore, ChangeLog, SegmentRef } from '../state/stores/partition-store.js';
 import type { Actor, ActorContext, Poison } from './actor.js';
 import { AsyncActor } from './async-actor.js';
 import { Epoch } from './epoch.js';
@@ -48,7 +48,7 @@ import { alignedSourcesOf, controlLinkOf, leadOf, peersOf } from './topology.js'
 
 /** Where one partition's state goes when it leaves the cache. */
 export interface PartitionStorage {
-  readonly store: PartitionStore;
+  readonly store: BlockStore;
   readonly changeLog: ChangeLog;
 }
 
@@ -171,15 +171,7 @@ export class Wiring {
     const segments = segmentsFor(restored?.segments ?? [], groups);
     const storage = await this.options.openPartition({ step: step.id, ...groups }, segments);
     const slots = restored?.slots ?? [];
-    const counts = restored?.counts?.filter(({ from }) => from === groups.from);
-    const state = new PartitionState({
-      ...storage,
-      slots,
-      segments,
-      counts,
-      budget: this.budget,
-      tasks: context.tasks,
-    });
+    const state = new PartitionState({ ...storage, slots, segments, budget: this.budget, tasks: context.tasks });
     const actor = new KeyedActor(step, {
       inbox,
       output: this.output(step, inbox.epoch),

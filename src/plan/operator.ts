@@ -52,7 +52,7 @@ export interface OperatorContext {
   /** The wall-clock time at the start of the actor's current step. It never falls. */
   readonly wall: { readonly now: number };
   /** The live clock, for reads of state between steps, when `wall` may be out of date. */
-  readonly clock: { now(): number };
+  readonly clock: { now(): number; wakeAt(time: number): void };
   readonly emit: (record: unknown) => void;
   /** Whether any step reads the operator's results. */
   readonly isRead: boolean;

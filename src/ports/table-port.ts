@@ -4,7 +4,7 @@ import { recordsIn } from '../contracts/internal/host.js';
 import { partitionOf } from '../data/stored/key.js';
 import { isHostLogged, type OperatorStep, originsOf } from '../plan/logical.js';
 import { Prefixes } from '../plan/prefixes.js';
-import { END_OF_ORDER } from '../state/stores/store-order.js';
+import { END_OF_ORDER } from '../state/spill/store-order.js';
 import type { Queries } from './queries.js';
 import type { ReadOptions, Receipt, TablePort } from './types.js';
 

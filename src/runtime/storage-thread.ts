@@ -19,7 +19,7 @@ import { FolderStore } from '../objects/folder.js';
 import type { FileStore } from '../objects/store.js';
 import { removeStore } from '../state/stores/lmdb/origin.js';
 import { LmdbWriter } from '../state/stores/lmdb/writer.js';
-import type { SegmentRef, TableId, WriteBackStage } from '../state/stores/partition-store.js';
+import type { BlockWrite, FoundRoot, SegmentRef, WriteBackStage } from '../state/stores/partition-store.js';
 import { type FolderPaths, noteStorage } from './job-folder.js';
 import { type Calls, connect, serve } from './threading/control.js';
 import { StoredPartition } from './threading/stored-partition.js';
@@ -83,7 +83,7 @@ class StorageService {
     manifest: Manifest,
   ): Promise<{ writtenBytes: number; warning: string | undefined; oldestPositions: Map<string, number> }> {
     const { writtenBytes, removalError } = await this.repository!.publish(manifest);
-    for (const { writer } of this.partitions) writer.forgetBefore(manifest.id);
+    for (const { writer } of this.partitions) writer.forgetOthers(manifest.id);
     const warning = removalError === undefined ? undefined : placed(removalError, {}).problem;
     return { writtenBytes, warning, oldestPositions: pushedPositionsIn(this.repository!.oldest.steps) };
   }
@@ -128,17 +128,17 @@ class StorageService {
     return this.partitions[partition]!.inLog((log) => log.noteWriteBack(stage));
   }
 
-  openStore(partition: number, mayReuse: boolean): Promise<TableId[] | undefined> {
+  openStore(partition: number, mayReuse: boolean): Promise<FoundRoot | undefined> {
     return this.partitions[partition]!.inStore((writer) => writer.open(mayReuse ? this.start!.manifest.id : undefined));
   }
 
-  write(partition: number, runs: Int32Array): Promise<void> {
-    return this.partitions[partition]!.write(runs);
+  write(partition: number, write: BlockWrite): Promise<void> {
+    return this.partitions[partition]!.write(write);
   }
 
-  addUndoPoint(partition: number, checkpoint: number): Promise<void> {
+  saveRoot(partition: number, checkpoint: number, root: Float64Array): Promise<void> {
     return this.partitions[partition]!.inStore((writer) =>
-      writer.addUndoPoint(checkpointId(this.task.attempt, checkpoint)),
+      writer.saveRoot(checkpointId(this.task.attempt, checkpoint), root),
     );
   }
 

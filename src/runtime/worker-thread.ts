@@ -24,7 +24,7 @@ import { rehearseState } from '../state/cache/warm-up.js';
 import { LmdbStore } from '../state/stores/lmdb/store.js';
 import { NO_STORE } from '../state/stores/no-store.js';
 import { OwnStore, type StoreLink } from '../state/stores/own-store.js';
-import type { PartitionStore, SegmentRef } from '../state/stores/partition-store.js';
+import type { BlockStore, SegmentRef } from '../state/stores/partition-store.js';
 import { loadJob } from './load-job.js';
 import type { WorkerSettings } from './settings/options.js';
 import type { StorageCalls } from './storage-thread.js';
@@ -165,7 +165,7 @@ class WorkerService {
     };
   }
 
-  private async storeOf(partition: number, path: string): Promise<PartitionStore> {
+  private async storeOf(partition: number, path: string): Promise<BlockStore> {
     const { storage, store } = this;
     if (store !== 'lmdb') {
       // That removes any LMDB of an earlier run.
@@ -174,8 +174,8 @@ class WorkerService {
     }
     const lmdb = new LmdbStore(path, {
       open: (mayReuse) => storage.openStore(partition, mayReuse),
-      write: (runs) => storage.write(partition, runs),
-      addUndoPoint: (checkpoint) => storage.addUndoPoint(partition, checkpoint),
+      write: (write) => storage.write(partition, write),
+      saveRoot: (checkpoint, root) => storage.saveRoot(partition, checkpoint, root),
     });
     this.stores.push(lmdb);
     return lmdb;

@@ -1,21 +1,22 @@
 /** In-memory stand-ins for the disk. They hold the same bytes that it would. */
 
 import { checkpointId } from '../checkpoint/stored/manifest.js';
-import { Key } from '../data/stored/key.js';
 import { bufferedWriter, type FileReader, type FileStore, type FileWriter } from '../objects/store.js';
-import { DROP, entryKey, isDeleted, nextEntry, runsIn } from '../state/stored/runs.js';
-import { type PartitionStore, type TableId, tableNameOf } from '../state/stores/partition-store.js';
-import { storeOrderOf } from '../state/stores/store-order.js';
+import type { BlockStore, BlockWrite, FoundRoot } from '../state/stores/partition-store.js';
 
-type Tables = Map<string, Map<string, Int32Array>>;
+/** What one partition's store holds: its blocks by id, and its roots by the id of their checkpoint. */
+interface StoredBlocks {
+  readonly blocks: Map<number, Int32Array>;
+  readonly roots: Map<string, Float64Array>;
+}
+
 /** Resolves when a simulated disk operation completes. */
 type Delay = () => Promise<void>;
 
 /** The storage that survives a simulated crash. */
 export class MemoryDisk {
   readonly files = new Map<string, Uint8Array>();
-  /** For each partition's store, what it held at each checkpoint's undo point. Undoing is going back to one. */
-  readonly undoPoints = new Map<string, Map<string, Tables>>();
+  readonly stores = new Map<string, StoredBlocks>();
 
   /** `run` names the history of checkpoints that begins on it. */
   constructor(readonly run: string) {}
@@ -60,72 +61,56 @@ interface MemoryStoreParts {
   readonly attempt: string;
   /** The id of the checkpoint that the attempt starts from. */
   readonly restored: string;
-  readonly undoPoints: Map<string, Tables>;
   readonly delay: Delay;
 }
 
-export class MemoryStore implements PartitionStore {
-  private tables: Tables = new Map();
+export class MemoryStore implements BlockStore {
+  private readonly stored: StoredBlocks;
+  private queue: Promise<void> = Promise.resolve();
 
-  constructor(private readonly parts: MemoryStoreParts) {}
+  constructor(
+    disk: MemoryDisk,
+    name: string,
+    private readonly parts: MemoryStoreParts,
+  ) {
+    this.stored = disk.stores.get(name) ?? { blocks: new Map(), roots: new Map() };
+    disk.stores.set(name, this.stored);
+  }
 
-  async open(mayReuse: boolean): Promise<TableId[] | undefined> {
-    const { undoPoints, restored } = this.parts;
-    const saved = mayReuse ? undoPoints.get(restored) : undefined;
-    undoPoints.clear();
-    if (saved === undefined) return undefined;
-    undoPoints.set(restored, saved);
-    this.tables = copyOf(saved);
-    return [...this.tables.keys()].map((name) => {
-      const [slot, namespace] = name.split(' ').map(Number);
-      return { slot: slot!, namespace: namespace! };
+  async open(mayReuse: boolean): Promise<FoundRoot | undefined> {
+    const { blocks, roots } = this.stored;
+    const root = mayReuse ? roots.get(this.parts.restored) : undefined;
+    roots.clear();
+    if (root === undefined) return void blocks.clear();
+    roots.set(this.parts.restored, root);
+    return { root, end: ([...blocks.keys()].at(-1) ?? 0) + 1 };
+  }
+
+  get(id: number): Int32Array | undefined {
+    return this.stored.blocks.get(id);
+  }
+
+  write({ first, blocks: words, removed }: BlockWrite): Promise<void> {
+    const { blocks } = this.stored;
+    return this.later(() => {
+      for (let at = 0, id = first; at < words.length; at += words[at]!)
+        blocks.set(id++, words.slice(at, at + words[at]!));
+      for (let i = 0; i < removed.length; i += 2)
+        for (let id = removed[i]!; id < removed[i + 1]!; id++) blocks.delete(id);
     });
   }
 
-  get(slot: number, namespace: number, key: Key): Int32Array | undefined {
-    return this.tables.get(tableNameOf({ slot, namespace }))?.get(nameOf(key));
+  saveRoot(checkpoint: number, root: Float64Array): Promise<void> {
+    const { roots } = this.stored;
+    return this.later(() => {
+      roots.set(checkpointId(this.parts.attempt, checkpoint), root);
+      // A restart from any earlier checkpoint rebuilds.
+      if (roots.size > 2) roots.delete(roots.keys().next().value!);
+    });
   }
 
-  *scan(slot: number, namespace: number, fromOrder: number = 0): Generator<Int32Array> {
-    const key = new Key();
-    const table = this.tables.get(tableNameOf({ slot, namespace })) ?? [];
-    const names = [...table].map(([name, entry]) => ({ name, order: storeOrderOf(entryKey(entry, 0, key).hash) }));
-    for (const { name, order } of names.sort((a, b) => a.order - b.order)) {
-      const entry = order >= fromOrder ? this.tables.get(tableNameOf({ slot, namespace }))?.get(name) : undefined;
-      if (entry !== undefined) yield entry;
-    }
+  private later(work: () => void): Promise<void> {
+    this.queue = this.queue.then(this.parts.delay).then(work);
+    return this.queue;
   }
-
-  write(words: Int32Array): Promise<void> {
-    const key = new Key();
-    for (const { kind, slot, namespace, start, end } of runsIn(words)) {
-      const name = tableNameOf({ slot, namespace });
-      if (kind === DROP) {
-        this.tables.delete(name);
-        continue;
-      }
-      const table = this.tables.get(name) ?? new Map<string, Int32Array>();
-      this.tables.set(name, table);
-      for (let at = start; at < end; at = nextEntry(words, at)) {
-        if (isDeleted(words, at)) table.delete(nameOf(entryKey(words, at, key)));
-        else table.set(nameOf(entryKey(words, at, key)), words.slice(at, nextEntry(words, at)));
-      }
-    }
-    return this.parts.delay();
-  }
-
-  async addUndoPoint(checkpoint: number): Promise<void> {
-    const { undoPoints, attempt } = this.parts;
-    undoPoints.set(checkpointId(attempt, checkpoint), copyOf(this.tables));
-    // A restart from any earlier checkpoint rebuilds.
-    if (undoPoints.size > 2) undoPoints.delete(undoPoints.keys().next().value!);
-  }
-}
-
-function copyOf(tables: Tables): Tables {
-  return new Map([...tables].flatMap(([name, table]) => (table.size > 0 ? [[name, new Map(table)]] : [])));
-}
-
-function nameOf({ words, at, length }: Key): string {
-  return words.subarray(at, at + length).join();
 }

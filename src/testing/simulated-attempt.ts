@@ -238,10 +238,11 @@ export class SimulatedAttempt implements WorkerDriver {
 
   private openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): PartitionStorage {
     const { attempt, disk } = this.parts;
-    const name = JSON.stringify(owner);
-    const undoPoints = disk.undoPoints.get(name) ?? new Map();
-    disk.undoPoints.set(name, undoPoints);
-    const store = new MemoryStore({ attempt, restored: this.repository.latest.id, undoPoints, delay: this.delay });
+    const store = new MemoryStore(disk, JSON.stringify(owner), {
+      attempt,
+      restored: this.repository.latest.id,
+      delay: this.delay,
+    });
     return { store, changeLog: this.repository.openLog(owner, segments) };
   }
 

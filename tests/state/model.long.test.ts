@@ -179,6 +179,7 @@ class Trial {
       isFinished: false,
       steps: mergeSnapshots(running.parts),
     });
+    for (const partition of this.partitions) partition.checkpointed(checkpoint);
     this.checkpointed = running.model;
     this.running = undefined;
     this.seen.checkpoints++;
@@ -234,7 +235,7 @@ class Trial {
 const FIRST_SEED = Number(process.env.SEED ?? 1);
 const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 6) }, (_, n) => FIRST_SEED + n);
 
-it('state, each of its checkpoints, and a store that is undone to one, equal a Map', async () => {
+it('state, each of its checkpoints, and a store that goes back to one, equal a Map', async () => {
   let reuses = 0;
   for (const seed of SEEDS) {
     const storage = await FolderStore.open(temporaryFolder());

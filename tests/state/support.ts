@@ -18,7 +18,7 @@ import type { StateTable } from '../../src/state/cache/state-table.js';
 import { TableValueState } from '../../src/state/collections/value-state.js';
 import { LmdbStore } from '../../src/state/stores/lmdb/store.js';
 import { LmdbWriter } from '../../src/state/stores/lmdb/writer.js';
-import type { ChangeLog, SegmentRef } from '../../src/state/stores/partition-store.js';
+import type { BlockWrite, ChangeLog, SegmentRef } from '../../src/state/stores/partition-store.js';
 
 export function temporaryFolder(): string {
   const folder = mkdtempSync(join(tmpdir(), 'millrace-test-'));
@@ -82,25 +82,25 @@ export class TestPartition {
   private readonly lmdb: LmdbStore;
   private readonly writer: LmdbWriter;
   /** Writes that have been sent, and have not reached LMDB yet. */
-  private readonly unwritten: Int32Array[] = [];
+  private readonly unwritten: BlockWrite[] = [];
   private readonly acknowledgements: (() => Promise<void>)[] = [];
   private isRestoring = true;
-  /** Lets the store write that has just been sent complete. */
-  private release: (() => void) | undefined;
+  /** Each lets one store write complete, oldest first. */
+  private readonly releases: (() => void)[] = [];
 
   private constructor(private readonly setup: PartitionSetup) {
     const { path, restored } = setup.store ?? { path: join(temporaryFolder(), 'evicted'), restored: 0 };
     this.writer = new LmdbWriter(path, (write) => write());
     this.lmdb = new LmdbStore(path, {
       open: async (mayReuse) => {
-        const tables = this.writer.open(mayReuse ? String(restored) : undefined);
-        this.isStoreReused = tables !== undefined;
-        return tables;
+        const found = this.writer.open(mayReuse ? String(restored) : undefined);
+        this.isStoreReused = found !== undefined;
+        return found;
       },
-      write: (runs) => this.send(runs),
-      addUndoPoint: async (checkpoint) => {
+      write: (write) => this.send(write),
+      saveRoot: async (checkpoint, root) => {
         this.catchUp();
-        this.writer.addUndoPoint(String(checkpoint));
+        this.writer.saveRoot(String(checkpoint), root);
       },
     });
     this.state = new PartitionState({
@@ -111,10 +111,10 @@ export class TestPartition {
       budget: new CacheBudget(setup.cacheBytes),
       tasks: {
         after: (promise, next) => {
-          const { release } = this;
-          this.release = undefined;
+          // Store writes complete in their order, so all those before this call must.
+          const sent = this.storeWrites;
           this.acknowledgements.push(async () => {
-            release?.();
+            for (const release of this.releases.splice(0, this.releases.length - (this.storeWrites - sent))) release();
             next(await promise);
           });
         },
@@ -143,6 +143,12 @@ export class TestPartition {
   /** Valid until the next step, as it is for one record. */
   value(table: TableName, key: Key): TableValueState {
     return new TableValueState(this.table(table), key);
+  }
+
+  /** Does what the storage thread and the actor do once a checkpoint is published. */
+  checkpointed(checkpoint: number): void {
+    this.writer.forgetOthers(String(checkpoint));
+    this.state.checkpointed();
   }
 
   /** Delivers one outstanding acknowledgement, and reports whether there was any. */
@@ -188,18 +194,16 @@ export class TestPartition {
     return entries;
   }
 
-  private async send(runs: Int32Array): Promise<void> {
+  private async send(write: BlockWrite): Promise<void> {
     this.storeWrites++;
-    this.unwritten.push(runs);
+    this.unwritten.push(write);
     if (this.isRestoring || this.setup.random?.(2) === 1) this.catchUp();
     if (this.isRestoring) return;
-    await new Promise<void>((resolve) => {
-      this.release = resolve;
-    });
+    await new Promise<void>((resolve) => this.releases.push(resolve));
     this.catchUp();
   }
 
   private catchUp(): void {
-    for (const runs of this.unwritten.splice(0)) this.writer.write(runs);
+    for (const write of this.unwritten.splice(0)) for (const _ of this.writer.writing(write));
   }
 }

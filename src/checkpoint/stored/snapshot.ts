@@ -4,7 +4,7 @@ import { PUSHED_SPLIT } from '../../contracts/internal/host.js';
 import type { GroupRange } from '../../data/stored/key.js';
 import { type GroupDigests, sumOfDigests } from '../../plan/operator.js';
 import type { Schema } from '../../plan/stored/schema.js';
-import type { SegmentRef, TableCount } from '../../state/stores/partition-store.js';
+import type { SegmentRef } from '../../state/stores/partition-store.js';
 
 export interface SplitSnapshot {
   readonly name: string;
@@ -48,8 +48,6 @@ export interface KeyedSnapshot {
   readonly slots: readonly string[];
   /** The segments of each key group are in order, oldest first. */
   readonly segments: readonly SegmentRef[];
-  /** Entry counts for metrics, since a restart that reuses a store does not scan it. `from` names the partition. */
-  readonly counts?: readonly (TableCount & { readonly from: number })[];
 }
 
 interface SinkSnapshot {
@@ -104,11 +102,10 @@ function mergeTwo(a: StepSnapshot, b: StepSnapshot): StepSnapshot {
   if (a.kind === 'sink') return { ...a, prepared: [...a.prepared, ...(b as SinkSnapshot).prepared] };
   if (a.kind === 'input') return { ...a, parts: [...a.parts, ...(b as InputSnapshot).parts] };
   if (a.kind === 'keyed') {
-    const { segments, counts, keyTypes, storedKeyTypes, groupDigests, hasStaleRows } = b as KeyedSnapshot;
+    const { segments, keyTypes, storedKeyTypes, groupDigests, hasStaleRows } = b as KeyedSnapshot;
     return {
       ...a,
       segments: [...a.segments, ...segments],
-      counts: counts && a.counts?.concat(counts),
       keyTypes: keyTypes?.map((types, i) => types | a.keyTypes![i]!),
       storedKeyTypes: storedKeyTypes?.map((types, i) => types | a.storedKeyTypes![i]!),
       hasStaleRows: hasStaleRows || a.hasStaleRows,

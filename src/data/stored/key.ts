@@ -58,6 +58,16 @@ export class Key {
     this.hash = (keyGroup << 24) | (hashWords(words, at, length) & 0xffffff);
     return this;
   }
+
+  /** Makes this a copy of `other`, in words of its own. */
+  copyOf(other: Key): this {
+    if (other.length > this.words.length) this.words = new Int32Array(other.length * 2);
+    for (let i = 0; i < other.length; i++) this.words[i] = other.words[other.at + i]!;
+    this.at = 0;
+    this.length = other.length;
+    this.hash = other.hash;
+    return this;
+  }
 }
 
 interface KeyOptions {

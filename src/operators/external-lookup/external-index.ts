@@ -8,7 +8,7 @@ import { scanPage } from '../../state/cache/ordered-scan.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { PrefixIndex } from '../../state/collections/prefix-index.js';
-import { END_OF_ORDER } from '../../state/stores/store-order.js';
+import { END_OF_ORDER } from '../../state/spill/store-order.js';
 
 // An entry's columns.
 const STAMP = 0;
@@ -93,13 +93,13 @@ export class ExternalIndex {
   }
 
   private *sweep(update: Extract<IndexUpdate, { kind: 'sweep' }>, keyGroups: ReadonlySet<number>): Generator<void> {
-    const { entries, state } = this;
+    const { entries } = this;
     for (let from = 0; from < END_OF_ORDER; yield) {
       const stale: Key[] = [];
-      from = scanPage(entries, state.store, from, ({ words, at, length, hash }, entry) => {
-        const keyGroup = keyGroupOf(hash);
+      from = scanPage(entries, from, (key, entry) => {
+        const keyGroup = keyGroupOf(key.hash);
         if (entry.column(STAMP) === update.stamp || !keyGroups.has(keyGroup) || !update.covers(entry.object)) return;
-        stale.push(new Key().pointAt(words.slice(at, at + length), 0, length, keyGroup));
+        stale.push(new Key().copyOf(key));
       });
       for (const key of stale) this.remove(key, entries.find(key));
     }

@@ -92,9 +92,10 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
     return converted(handle);
   };
   if (keys.fields.length === 0) return converted(new OperatorList(state, slot, context.groups));
-  const ttl = spec.ttl && { ...spec.ttl, clock: clocks[spec.ttl.clock] };
+  const clock = clocks[spec.ttl?.clock ?? 'event'];
+  const ttl = spec.ttl && { ...spec.ttl, clock, deadlines: clock.cleaner.deadlinesOf(spec.ttl.ttlMs) };
   if (spec.kind === 'list') return keyed(new KeyedListState(state, slot, keys.key, { ttl, max: spec.max }));
-  if (spec.kind === 'map') return keyed(new KeyedMapState(state, slot, keys, ttl));
+  if (spec.kind === 'map') return keyed(new KeyedMapState(state, slot, keys, ttl, clock.cleaner));
   const table = state.declareTable(
     slot,
     ttl ? 1 + EXPIRY_COLUMNS : 1,
@@ -110,7 +111,7 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
 }
 
 /** Renames the state's stored slots to their current names, and returns the migration that their entries need. */
-function adoptStored(name: string, spec: SlotSpec, { context }: HandleOptions): StateMigration | undefined {
+function adoptStored(name: string, spec: SlotSpec, { context, clocks }: HandleOptions): StateMigration | undefined {
   const { slotNames } = context.state;
   const names = namesWithAnyTtl(name, spec);
   const stored = names.find((each) => slotNames.includes(each));
@@ -119,7 +120,8 @@ function adoptStored(name: string, spec: SlotSpec, { context }: HandleOptions): 
   for (const [i, former] of withCompanions(stored).entries()) {
     if (slotNames.includes(former)) slotNames[slotNames.indexOf(former)] = present[i]!;
   }
-  const ttl = stored === present[0] ? undefined : { wasSet: stored !== names[0] };
+  const ttl =
+    stored === present[0] ? undefined : { before: [undefined, clocks.event, clocks.wall][names.indexOf(stored)] };
   const own = context.upgradeOf(name);
   const upgrade = own && spec.kind === 'aggregating' ? (old: unknown) => (old as Accumulator).map(own) : own;
   return (ttl ?? upgrade) && { ttl, upgrade };

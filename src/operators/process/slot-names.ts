@@ -33,6 +33,6 @@ export function namesWithAnyTtl(name: string, slot: SlotSpec): string[] {
 
 /** Returns a state's own slot name, and the names of the auxiliary slots that the engine keeps for it. */
 export function withCompanions(slotName: string): string[] {
-  const parts = ['chunks', 'links', 'members', 'list', 'chunks of #list', 'entries'];
+  const parts = ['chunks', 'links', 'members', 'list', 'chunks of #list', 'entries', 'cleared'];
   return [slotName, ...parts.map((part) => `#${part} of ${slotName}`)];
 }

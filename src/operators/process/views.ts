@@ -14,6 +14,7 @@ import {
 } from '../../plan/state-view.js';
 import type { Schema, StateSchema } from '../../plan/stored/schema.js';
 import { FLOOR, WIDTH as HEAD_WIDTH } from '../../state/collections/chunked-lists.js';
+import { CLEARED_THROUGH, LINK } from '../../state/collections/large-maps.js';
 import { EXPIRY_COLUMNS } from '../../state/timers/expiry.js';
 import { DUE_AT } from '../../state/timers/timer-state.js';
 import { aggregateReader, membersView, readAccumulator } from '../shared/aggregate-views.js';
@@ -37,7 +38,7 @@ function viewsOf({ name: state, kind, form, ttl, slots }: StateSchema, hasKey: b
   if (kind === 'map')
     return [
       smallMapView(slot, state, hasTtl),
-      view(({ extra, object }) => ({ part: scalarText(extra[0]!), value: object })),
+      ...largeMapViews(view(({ extra, object }) => ({ part: scalarText(extra[0]!), value: object }))),
     ];
   const value = view(({ hasObject, object, columns }) => ({ value: hasObject ? object : columns[0] }));
   if (kind !== 'aggregating') return [value];
@@ -52,6 +53,21 @@ function smallMapView(slot: string, state: string, hasTtl: boolean): View {
     return { part: scalarText(name as Scalar), value, expiresAt: hasTtl ? stamp : undefined };
   });
   return { ...items!, slot: `#entries of ${slot}`, width: 1 };
+}
+
+/** What has been cleared from a map is hidden until cleaning removes it. */
+function largeMapViews(entries: View): View[] {
+  const slot = `#cleared of ${entries.slot}`;
+  const noteCleared: View['read'] = ({ columns }, notes) => {
+    notes[slot] = columns[CLEARED_THROUGH]!;
+    return [];
+  };
+  const read: View['read'] = (entry, notes) =>
+    entry.columns[LINK]! > (notes[slot] ?? 0) ? entries.read(entry, notes) : [];
+  return [
+    { slot, state: entries.state, width: 2, read: noteCleared },
+    { ...entries, read },
+  ];
 }
 
 function timerView(slot: string, state: string, clock: string): View {

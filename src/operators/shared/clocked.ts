@@ -1,5 +1,6 @@
 import { HIGHEST_WATERMARK, type OperatorContext } from '../../plan/operator.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
+import { Cleaner } from '../../state/timers/cleaner.js';
 import type { StateClock } from '../../state/timers/expiry.js';
 import { Schedule } from '../../state/timers/schedule.js';
 
@@ -7,10 +8,13 @@ class OperatorClock implements StateClock {
   now = -Infinity;
   writeTime = -Infinity;
   isEnding = false;
+  passed = -Infinity;
   readonly schedule: Schedule;
+  readonly cleaner: Cleaner;
 
   constructor(name: string, state: PartitionState) {
     this.schedule = new Schedule(name, state);
+    this.cleaner = new Cleaner(state);
   }
 }
 
@@ -39,16 +43,19 @@ export abstract class Clocked {
   /** Sets the time from which a new TTL runs. Without a watermark it is the wall time, which keeps state longer. */
   restoring(): void {
     const { cursor, wall } = this.context;
-    this.wall.writeTime = wall.now;
+    this.wall.writeTime = this.wall.passed = wall.now;
+    this.notePassed();
     this.event.writeTime = Math.abs(cursor.inputWatermark) < HIGHEST_WATERMARK ? cursor.inputWatermark : wall.now;
   }
 
   restored(): void {
     this.event.schedule.restored();
     this.wall.schedule.restored();
+    this.wall.passed = -Infinity;
   }
 
   fire(watermark: number): boolean {
+    this.notePassed();
     if (watermark === Infinity && !this.firesAtEnd) return true;
     this.event.isEnding = watermark === Infinity;
     const isDone = this.event.schedule.run(watermark, this.context.cursor);
@@ -60,6 +67,18 @@ export abstract class Clocked {
     return this.wall.schedule.run(now, this.context.cursor);
   }
 
+  /** A wall timer that is overdue sees state as of its own time, so cleaning waits for it. */
+  tidy(): boolean {
+    const { event, wall, context } = this;
+    this.notePassed();
+    const { dueAt } = wall.schedule;
+    wall.passed = Math.min(Number.isNaN(dueAt) ? Infinity : dueAt, context.wall.now);
+    if (event.cleaner.step(event.passed) || wall.cleaner.step(wall.passed)) return true;
+    if (wall.cleaner.dueAt > context.wall.now && wall.cleaner.dueAt < Infinity)
+      context.clock.wakeAt(wall.cleaner.dueAt);
+    return false;
+  }
+
   beforeBarrier(): void {
     this.event.schedule.beforeBarrier();
     this.wall.schedule.beforeBarrier();
@@ -68,8 +87,14 @@ export abstract class Clocked {
   /** While timers fire, the cursor still has the previous watermark, so each timer sees state as of its own time. */
   protected setClocks(eventTime: number, wallTime: number): void {
     const { watermark, time } = this.context.cursor;
-    this.event.now = watermark === Infinity ? eventTime : Math.max(eventTime, watermark);
+    this.event.now = Math.max(eventTime, watermark === Infinity ? this.event.passed : watermark);
     this.event.writeTime = this.event.now === -Infinity ? time : this.event.now;
     this.wall.now = this.wall.writeTime = wallTime;
+  }
+
+  /** The end of the input does not advance event time. */
+  private notePassed(): void {
+    const { watermark } = this.context.cursor;
+    if (watermark < Infinity) this.event.passed = watermark;
   }
 }

@@ -5,7 +5,7 @@ import type { Prefix } from '../../plan/prefixes.js';
 import { scanPage } from '../../state/cache/ordered-scan.js';
 import type { Peeked, StateTable } from '../../state/cache/state-table.js';
 import type { PrefixIndex } from '../../state/collections/prefix-index.js';
-import { END_OF_ORDER } from '../../state/stores/store-order.js';
+import { END_OF_ORDER } from '../../state/spill/store-order.js';
 import type { Expiry } from '../../state/timers/expiry.js';
 import type { History, HistoryReader } from './history.js';
 import type { Merge } from './merge.js';
@@ -87,10 +87,9 @@ export class TableReader {
   }
 
   private page(prefix: readonly Scalar[], from: number): Page {
-    const { table, context } = this.parts;
     const rows: unknown[] = [];
     const fields: Scalar[] = [];
-    const next = scanPage(table, context.state.store, from, (key, entry) => {
+    const next = scanPage(this.parts.table, from, (key, entry) => {
       if (prefix.length > 0) decodeKey(key, fields);
       const row = prefix.every((value, i) => value === fields[i]) ? this.liveRow(entry, key, NOW) : undefined;
       if (row !== undefined) rows.push(row);

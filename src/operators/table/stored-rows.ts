@@ -42,10 +42,10 @@ export class StoredRows {
     if (upgrade === undefined && !hasOtherTtl && also === undefined) return;
     this.state.convert(this.table.slot, {
       width: this.width + (storedName === rowsSlotOf(undefined) ? 0 : EXPIRY_COLUMNS),
-      adjust(table, entry, key) {
+      adjust(table, entry, key, storedColumn) {
         if (upgrade !== undefined && table.hasObject(entry)) table.setObject(entry, upgrade(table.objectOf(entry)));
         if (hasOtherTtl) expiry?.written(key, entry, true);
-        also?.(table, entry, key);
+        also?.(table, entry, key, storedColumn);
       },
     });
   }

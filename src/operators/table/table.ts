@@ -9,7 +9,8 @@ import type { Prefix } from '../../plan/prefixes.js';
 import type { Conversion } from '../../state/cache/restoration.js';
 import type { Peeked, StateTable } from '../../state/cache/state-table.js';
 import { PrefixIndex } from '../../state/collections/prefix-index.js';
-import { Expiry } from '../../state/timers/expiry.js';
+import { Expiry, type Ttl } from '../../state/timers/expiry.js';
+import type { Deadlines } from '../../state/timers/schedule.js';
 import { Clocked } from '../shared/clocked.js';
 import { EventOrder } from '../shared/event-order.js';
 import { GroupAggregates, StreamAggregates } from './aggregates.js';
@@ -65,7 +66,7 @@ export class TableOperator extends Clocked implements Operator {
     this.table = table;
     if (hasIndex)
       this.index = new PrefixIndex(state, { rows: table, column: merge.width, fields: key.length, spreadBy });
-    this.expiry = ttl && new Expiry(table, { ...ttl, clock: this[ttl.clock] }, (...args) => this.onExpiry(...args));
+    this.expiry = ttl && new Expiry(table, this.timedTtl(ttl), (...args) => this.onExpiry(...args));
     this.history = new History(state, (forgotten) => this.removeIfNeedless(forgotten, table.find(forgotten)));
     if (step.order === 'event') {
       this.eventOrder = new EventOrder(step.id, context, this.event.schedule, {
@@ -144,7 +145,7 @@ export class TableOperator extends Clocked implements Operator {
     return this.reader.answer(prefix, from);
   }
 
-  tidy(): boolean {
+  override tidy(): boolean {
     return this.history.trim() || (this.early?.trim() ?? false);
   }
 
@@ -162,6 +163,16 @@ export class TableOperator extends Clocked implements Operator {
     }
   }
 
+  /** A row's expiry is a change that others see, so it has a timer. The end of the input expires nothing. */
+  private timedTtl(ttl: NonNullable<TableStep['ttl']>): Ttl {
+    const clock = this[ttl.clock];
+    const register: Deadlines['register'] = (table, column, handle) =>
+      clock.schedule.register(table, column, (key, entry, dueAt) => {
+        if (!clock.isEnding) handle(key, entry, dueAt);
+      });
+    return { ...ttl, clock, deadlines: { register } };
+  }
+
   /** Returns the repair that each stored entry needs in this restore, if there is one. */
   private repair(): Conversion['adjust'] | undefined {
     const { merge, expiry, context } = this;
@@ -174,9 +185,8 @@ export class TableOperator extends Clocked implements Operator {
   private removeStaleRows(): boolean {
     const { table, merge, context } = this;
     const stale: Key[] = [];
-    for (const [{ words, at, length, hash }, entry] of this.entries()) {
-      if (stale.length === MAX_STALE_KEYS || !(merge as GroupAggregates).isStale(entry)) continue;
-      stale.push(new Key().pointAt(words.slice(at, at + length), 0, length, keyGroupOf(hash)));
+    for (const [key, entry] of this.entries()) {
+      if (stale.length < MAX_STALE_KEYS && (merge as GroupAggregates).isStale(entry)) stale.push(new Key().copyOf(key));
     }
     this.setRestartTime();
     for (const key of stale) {

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { type HostedCall, hostedCalls } from '../../base/hosted-call.js';
-import type { OpenStateStore, StateStore } from '../../contracts/state-store.js';
+import type { OpenStateStore, StateChange, StateStore } from '../../contracts/state-store.js';
 import type { StoreLink } from '../../state/stores/own-store.js';
 import { type BlockingPort, callBlocking, connect, serve, serveBlocking } from './control.js';
 
@@ -46,21 +46,18 @@ export class StateStoreServer {
       whole.set(key, prefix.length);
       return whole;
     };
-    const service: Omit<OpenStateStore, 'close'> = {
-      get: (key) =>
+    const service = {
+      getAll: (keys: Uint8Array[]) =>
         call('be read', async () => {
-          const value = await this.opened!.get(prefixed(key));
-          return value ? new Uint8Array(value) : undefined;
+          const values = await Promise.all(keys.map((key) => this.opened!.get(prefixed(key))));
+          return values.map((value) => (value ? new Uint8Array(value) : undefined));
         }),
-      scan: (from, to, limit) =>
+      scan: (from: Uint8Array, to: Uint8Array, limit: number) =>
         call('be scanned', async () => {
           const entries = await this.opened!.scan(prefixed(from), prefixed(to), limit);
-          return entries.map(({ key, value }) => ({
-            key: new Uint8Array(key.subarray(prefix.length)),
-            value: new Uint8Array(value),
-          }));
+          return entries.map(({ value }) => new Uint8Array(value));
         }),
-      write: (changes) =>
+      write: (changes: readonly StateChange[]) =>
         call('be written', async () => {
           await this.opened!.write(changes.map(({ key, value }) => ({ key: prefixed(key), value })));
         }),
@@ -82,6 +79,6 @@ export class StateStoreServer {
 export function linkOver({ later, now }: StorePorts): StoreLink {
   return {
     later: connect<StoreLink['later']>(later),
-    now: { get: (...args) => callBlocking(now, 'get', ...args), scan: (...args) => callBlocking(now, 'scan', ...args) },
+    now: { getAll: (keys) => callBlocking(now, 'getAll', keys), scan: (...args) => callBlocking(now, 'scan', ...args) },
   };
 }

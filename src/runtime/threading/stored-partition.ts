@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { MillraceError } from '../../base/errors.js';
 import type { SegmentLog } from '../../checkpoint/store/segment-log.js';
 import type { LmdbWriter } from '../../state/stores/lmdb/writer.js';
+import type { BlockWrite } from '../../state/stores/partition-store.js';
 
 /** A turn holds at least one transaction. */
 const TURN_MS = 10;
@@ -34,7 +35,7 @@ export class StoredPartition {
     return this.queue.then(() => work(this.log));
   }
 
-  /** A store that has missed a write or an undo point takes no more, and its log seals no more checkpoints. */
+  /** A store that has missed a write or a root takes no more, and its log seals no more checkpoints. */
   inStore<T>(work: (writer: LmdbWriter) => T | Promise<T>): Promise<T> {
     const result = this.queue.then(async () => {
       if (this.failure !== undefined) throw this.failure;
@@ -50,10 +51,10 @@ export class StoredPartition {
     return result;
   }
 
-  write(runs: Int32Array): Promise<void> {
+  write(write: BlockWrite): Promise<void> {
     return this.inStore(async (writer) => {
       let turnEnd = 0;
-      for (const _ of writer.writing(runs)) {
+      for (const _ of writer.writing(write)) {
         if (performance.now() < turnEnd) continue;
         await nextTurn();
         if (this.failure !== undefined) throw this.failure;
@@ -67,7 +68,7 @@ export class StoredPartition {
     await this.queue;
   }
 
-  /** Gives up the writes that are waiting. The next start undoes what there is of them. */
+  /** Gives up the writes that are waiting. The next start removes what there is of them. */
   async close(): Promise<void> {
     this.failure ??= new Error('The job is closing.');
     await this.caughtUp();

@@ -1,7 +1,7 @@
 import type { Key } from '../../data/stored/key.js';
+import { END_OF_ORDER, type HashList, orderOf } from '../spill/store-order.js';
 import { copyWords, DELETED_VALUE, ENTRY_HEADER_WORDS, type RunWriter } from '../stored/runs.js';
 import type { TableId } from '../stores/partition-store.js';
-import { bandOf } from '../stores/store-order.js';
 
 // These are the first words of a row. The numeric columns follow them.
 /** Holds the owner's flags in the low byte, and the key's length above it. It is 0 in a free row. */
@@ -16,6 +16,8 @@ const HEADER_DOUBLES = 2;
 const INITIAL_ROWS = 8;
 const WARM_FROM_ROWS = 2048;
 const SMALL_INDEX_WORDS = 256;
+/** A list of rows is sized from a sample that has about this many of them. */
+const SAMPLED_ROWS = 64;
 const NO_WORDS = new Int32Array(0);
 
 /**
@@ -37,8 +39,6 @@ export class KeyTable {
   private readonly strideWords: number;
   private index = new Int32Array(INITIAL_ROWS * 4);
   private firstFree = -1;
-  /** Each row's band, built on first use. Eviction scans bands many times, and the rows are far larger. */
-  private bands: Uint8Array | undefined = undefined;
   private arena: Int32Array = NO_WORDS;
   private arenaEnd = 0;
   private arenaLiveWords = 0;
@@ -71,12 +71,20 @@ export class KeyTable {
     this.words[at] = (this.words[at]! & ~clear) | set;
   }
 
-  /** Returns the first row at or after `from` whose key is in the band, or `end` if there is none. */
-  nextInBand(band: number, from: number): number {
-    const { end } = this;
-    const bands = this.bands ?? this.noteBands();
-    for (let row = from; row < end; row++) if (bands[row] === band && this.isUsed(row)) return row;
-    return end;
+  hashOf(row: number): number {
+    return this.words[row * this.strideWords + HASH]!;
+  }
+
+  /** Lists, sorted, about `wanted` rows that come next in store order from `from`. Returns the order that they go up to. */
+  listFrom(from: number, wanted: number, list: HashList): number {
+    const { index } = this;
+    // A row's place in the index has nothing to do with its order, so any part of the index is a fair sample.
+    const sampleWords = Math.min(index.length, Math.ceil((index.length * SAMPLED_ROWS) / wanted / 2) * 2);
+    listRange(index.subarray(0, sampleWords), from, END_OF_ORDER, list);
+    const sampled = Math.ceil((wanted * sampleWords) / index.length);
+    const to = sampled < list.count ? orderOf(list.hashes[sampled]!) + 1 : END_OF_ORDER;
+    listRange(index, from, to, list);
+    return to;
   }
 
   /** Points `key` at the row's key, until the next insert. */
@@ -145,7 +153,6 @@ export class KeyTable {
     words[at + HASH] = key.hash;
     words[at + KEY] = arenaAt;
     copyWords(key.words, key.at, key.length, isInline ? words : this.arena, isInline ? at + KEY : arenaAt);
-    if (this.bands !== undefined) this.bands[row] = bandOf(key.hash);
     link(this.index, key.hash, row + 1);
     this.size++;
     return row;
@@ -225,16 +232,8 @@ export class KeyTable {
       grown.set(this.words);
       this.words = grown;
       this.numbers = new Float64Array(grown.buffer);
-      this.bands = undefined;
     }
     return this.end++;
-  }
-
-  private noteBands(): Uint8Array {
-    const { words, strideWords } = this;
-    this.bands = new Uint8Array(words.length / strideWords);
-    for (let row = 0; row < this.end; row++) this.bands[row] = bandOf(words[row * strideWords + HASH]!);
-    return this.bands;
   }
 
   private allocateKey(length: number): number {
@@ -270,6 +269,15 @@ export class KeyTable {
 /** Small arrays double, to grow seldom; large ones grow by half, to waste little. */
 function grownSize(size: number): number {
   return size < 65_536 ? size * 2 : size + (size >> 1);
+}
+
+function listRange(index: Int32Array, from: number, to: number, list: HashList): void {
+  list.count = 0;
+  for (let at = 0; at < index.length; at += 2) {
+    if ((orderOf(index[at]!) - from) >>> 0 < to - from && index[at + 1] !== 0)
+      list.push(index[at]!, index[at + 1]! - 1);
+  }
+  list.sort();
 }
 
 function link(index: Int32Array, hash: number, value: number): void {

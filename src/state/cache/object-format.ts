@@ -21,6 +21,11 @@ const SAMPLE_GAP = 8;
 const shared = new RowWriter();
 let isSharedBusy = false;
 
+/** Returns a list as stamp, value, stamp, value. In a segment of version 2, a link of a large map has one bare name. */
+export function itemsOf(list: unknown): readonly unknown[] {
+  return Array.isArray(list) ? list : [0, list];
+}
+
 /** How the objects of one state are encoded. All its tables share it, so their rows can move between them. */
 export class ObjectFormat {
   readonly shapes: Shapes = new Shapes();

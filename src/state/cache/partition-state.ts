@@ -1,13 +1,15 @@
 import { invariant } from '../../base/errors.js';
 import type { Tasks } from '../../base/tasks.js';
 import { Key } from '../../data/stored/key.js';
-import { entryKey, RunWriter } from '../stored/runs.js';
-import { FilteredStore } from '../stores/filtered-store.js';
-import type { ChangeLog, PartitionStore, SegmentRef, TableCount, TableId } from '../stores/partition-store.js';
+import { type RootTable, SpillStore } from '../spill/spill-store.js';
+import { StoredTable } from '../spill/stored-table.js';
+import { RunWriter, runsIn } from '../stored/runs.js';
+import type { BlockStore, ChangeLog, SegmentRef } from '../stores/partition-store.js';
 import type { CacheBudget } from './cache-budget.js';
 import { KeyTable } from './key-table.js';
 import { ListCursor } from './list-cursor.js';
 import { ObjectFormat } from './object-format.js';
+import { storedPages } from './ordered-scan.js';
 import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restoration.js';
 import { RunLender } from './run-lender.js';
 import { type Peeked, StateTable, type TableHome } from './state-table.js';
@@ -21,23 +23,15 @@ const MAX_UNACKNOWLEDGED_APPENDS = 8;
 /** Eviction starts at this share of the allowance, so that input seldom has to wait for it. */
 const EVICT_FROM = 0.875;
 const MAX_EVICTION_BYTES = 2 * 1024 * 1024;
-/** This exceeds the limit of an eviction, so that a write-back ends long before the cache has turned over. */
-const MAX_WRITE_BACK_BYTES = 4 * 1024 * 1024;
-const PAGE_BYTES = 4 * 1024 * 1024;
-const PAGE_ENTRIES = 1024;
 const SAMPLED_KEYS = 256;
 const MAX_SPARES = 4;
-/** The size of the store's Bloom filter as a share of the cache. It is extra memory, used only after a spill. */
-const FILTER_SHARE = 1 / 12;
 
 interface PartitionOptions {
   /** The names of the states that checkpoints know, by slot number. */
   readonly slots: readonly string[];
   /** This partition's part of the checkpoint that it starts from. */
   readonly segments: readonly SegmentRef[];
-  /** The result of `spilledCounts` at that checkpoint. */
-  readonly counts?: readonly TableCount[] | undefined;
-  readonly store: PartitionStore;
+  readonly store: BlockStore;
   readonly changeLog: ChangeLog;
   readonly budget: CacheBudget;
   readonly tasks: Tasks;
@@ -75,9 +69,8 @@ interface Capture {
  * a capture runs; if the cache fills meanwhile, the actor waits.
  */
 export class PartitionState implements TableHome {
-  readonly store: PartitionStore;
   readonly log: RunWriter = new RunWriter();
-  sizeBytes = 0;
+  cachedBytes = 0;
   isChanged = false;
   lookups = 0;
   misses = 0;
@@ -86,17 +79,16 @@ export class PartitionState implements TableHome {
 
   private readonly slots: StateSlot[] = [];
   private readonly tables = new Set<StateTable>();
+  private readonly store: SpillStore;
   private readonly toStore = new RunWriter();
-  private readonly lenders = { log: new RunLender(), store: new RunLender() };
+  private readonly lender = new RunLender();
   private readonly conversions = new Map<number, Conversion>();
   private readonly writeBack: WriteBack;
   private capture: Capture | undefined = undefined;
-  private isStoreUsed = false;
   private unacknowledgedAppends = 0;
-  private isStoreBusy = false;
-  /** The tables that may have rows in the store write that is in flight. */
-  private readonly sent = new Set<StateTable>();
-  /** Whether the last eviction freed memory at once, in which case the next is likely to free more. */
+  /** The last call to the store. */
+  private lastSent: Promise<void> = Promise.resolve();
+  /** Whether the last eviction freed memory, in which case the next is likely to free more. */
   private isFreeing = false;
   /**
    * The tables in the order in which eviction visits them. An iterator that was kept between evictions would stop V8
@@ -105,7 +97,10 @@ export class PartitionState implements TableHome {
   private readonly evictionOrder = new Set<StateTable>();
 
   constructor(private readonly options: PartitionOptions) {
-    this.store = new FilteredStore(options.store, () => this.fairShareBytes * FILTER_SHARE);
+    this.store = new SpillStore(options.store, (sent) => {
+      this.lastSent = sent;
+      options.tasks.after(sent, () => {});
+    });
     this.slotNames = [...options.slots];
     this.writeBack = new WriteBack(this.tables, (stage) =>
       options.tasks.after(options.changeLog.noteWriteBack(stage), () => {}),
@@ -155,23 +150,19 @@ export class PartitionState implements TableHome {
       tableOf: ({ slot, namespace }) => this.slots[slot] && this.table(this.slots[slot], namespace),
       hasRoom: () => this.sizeBytes < this.fairShareBytes * EVICT_FROM,
     });
-    const stored = segments.filter((segment) => segment.isStored);
-    const tables = await this.store.open(stored.length > 0 && restoration.keepsAll);
-    const isReused = tables !== undefined;
-    this.isStoreUsed = isReused;
-    restoration.adopt(
-      tables ?? [],
-      stored.reduce((sum, { weight }) => sum + weight, 0),
-    );
+    const mayReuse = segments.some((segment) => segment.isStored) && restoration.keepsAll;
+    const reused = await this.store.open(this.fairShareBytes, mayReuse);
+    const isReused = reused !== undefined;
+    for (const { stored } of reused ?? []) Object.assign(restoration.tableOf(stored.id), { stored, spilled: true });
     for (let words = await changeLog.restore(isReused); words; words = await changeLog.restore(isReused)) {
       restoration.load(words);
-      if (toStore.length > 0) await this.sendToStore();
-      if (!restoration.keepsAll) await this.makeRoom();
+      this.writeToStore();
+      await this.makeRoom();
     }
-    for (const { slot, namespace, entries } of (isReused && this.options.counts) || []) {
-      const table = this.slots[slot]?.tables.get(namespace);
-      if (table !== undefined) table.entries = entries;
-    }
+    for (const { stored, entries, loggedEntries } of reused ?? [])
+      Object.assign(restoration.tableOf(stored.id), { entries, loggedEntries });
+    for (const conversion of conversions.values())
+      for (const _ of conversion.finish?.() ?? []) if (this.isFull) await this.makeRoom();
     for (const [slot, name] of slotNames.entries()) if (name === TO_DISCARD) slotNames[slot] = DISCARDED;
     this.writeBack.consider(
       isReused ? segments : segments.map((segment) => ({ ...segment, isStored: false })),
@@ -186,14 +177,13 @@ export class PartitionState implements TableHome {
   *scan(table: StateTable): Generator<StateTable> {
     table.pin();
     yield table;
-    if (table.spilled) yield* this.storedPages(table);
+    yield* storedPages(table, { log: this.log, cachedBytes: 0, isChanged: false, lookups: 0, misses: 0 });
     table.unpin();
   }
 
   /** Reads for a caller outside the actor, which may come at any time. It caches the entry only if that is safe. */
   read(table: StateTable, key: Key): Peeked | undefined {
-    if (!table.spilled || table.isPinned || this.sizeBytes > this.options.budget.allowanceOf(this))
-      return table.peek(key);
+    if (!table.spilled || table.isPinned || this.isFull) return table.peek(key);
     const row = table.find(key);
     return row < 0 ? undefined : table.peekAt(row);
   }
@@ -210,11 +200,11 @@ export class PartitionState implements TableHome {
     tables.delete(table.namespace);
     this.tables.delete(table);
     this.evictionOrder.delete(table);
-    this.sizeBytes -= table.sizeBytes;
+    this.cachedBytes -= table.sizeBytes;
     table.release();
     if (this.capture === undefined) this.logDrop(table);
     else this.capture.dropped.push(table);
-    if (table.reachedStore) this.toStore.drop(table, 0);
+    table.stored?.drop();
     const isSmall = table.sizeBytes * MAX_SPARES < this.fairShareBytes / 8;
     if (isSmall && spares.length < MAX_SPARES && table.rows.recycle()) spares.push(table.rows);
   }
@@ -250,10 +240,13 @@ export class PartitionState implements TableHome {
     return entries;
   }
 
-  spilledCounts(): TableCount[] {
-    return [...this.tables].flatMap(({ reachedStore, slot, namespace, entries }) =>
-      reachedStore ? [{ slot, namespace, entries }] : [],
-    );
+  /** The memory of its cache and its store. */
+  get sizeBytes(): number {
+    return this.cachedBytes + this.store.sizeBytes;
+  }
+
+  get isFull(): boolean {
+    return this.sizeBytes > this.options.budget.allowanceOf(this);
   }
 
   /** The cache memory that this partition is guaranteed. Buffers outside the cache are sized from it. */
@@ -263,25 +256,30 @@ export class PartitionState implements TableHome {
 
   /** Starts capturing a checkpoint at its barrier. Changes made from now on belong to the next checkpoint. */
   beginCapture(checkpoint: number, sealed: (segments: SegmentRef[]) => void): void {
-    const { tasks } = this.options;
     invariant(this.capture === undefined, 'one checkpoint runs at a time');
-    // Only drops can be waiting here.
-    if (this.toStore.length > 0) tasks.after(this.sendToStore(), () => {});
-    if (this.isStoreUsed) tasks.after(this.store.addUndoPoint(checkpoint), () => {});
     const tables = [...this.tables];
+    this.store.saveRoot(checkpoint, () =>
+      tables.filter((table): table is StateTable & RootTable => table.reachedStore),
+    );
     const isWhole = isWorthWholeCapture(tables);
     for (const table of tables) table.beginCapture(isWhole);
     this.capture = { tables, dropped: [], isWhole, sealed };
   }
 
+  /** The checkpoint of the last capture is complete. */
+  checkpointed(): void {
+    this.store.blocks.checkpointed();
+    this.store.blocks.flush();
+  }
+
   /** Whether the actor must take no input until a capture or the storage thread has caught up. */
   get blocked(): boolean {
     if (this.unacknowledgedAppends >= MAX_UNACKNOWLEDGED_APPENDS) return true;
-    const canFreeSoon = this.isStoreBusy || this.isFreeing || this.capture !== undefined;
-    return canFreeSoon && this.sizeBytes > this.options.budget.allowanceOf(this);
+    const canFreeSoon = this.isFreeing || this.store.isBehind || this.capture !== undefined;
+    return canFreeSoon && this.isFull;
   }
 
-  /** Does one slice of capture, or of eviction and write-back, and reports whether there was any. */
+  /** Does one slice of capture, cleaning, eviction or write-back, and reports whether there was any. */
   step(): boolean {
     if (this.unacknowledgedAppends >= MAX_UNACKNOWLEDGED_APPENDS) return false;
     if (this.log.sizeBytes >= APPEND_BYTES) this.append();
@@ -289,33 +287,21 @@ export class PartitionState implements TableHome {
       this.captureSlice(this.capture);
       return true;
     }
-    if (this.isStoreBusy) return false;
-    const allowanceBytes = this.options.budget.allowanceOf(this);
-    this.evict(allowanceBytes);
-    const isWritingBack = this.writeBack.step(
-      Math.min(allowanceBytes / 8, MAX_WRITE_BACK_BYTES),
-      this.toStore,
-      this.sent,
-    );
-    if (this.toStore.length === 0) {
-      this.acknowledged();
-      return this.isFreeing || isWritingBack;
-    }
-    this.isStoreBusy = true;
-    this.options.tasks.after(this.sendToStore(), () => this.acknowledged());
-    return true;
+    const { store } = this;
+    if (store.isBehind) return false;
+    const progress =
+      this.free(this.options.budget.allowanceOf(this)) || this.writeBack.step(store.batchBytes, this.toStore);
+    this.writeToStore();
+    store.blocks.flush();
+    return progress;
   }
 
   /** Evicts until the cache fits. It is for start-up, when the actor does not yet call `step`. */
   async makeRoom(): Promise<void> {
-    for (let isFreed = true; isFreed; ) {
-      const { sizeBytes } = this;
-      this.evict(this.fairShareBytes);
-      if (this.toStore.length > 0) await this.sendToStore();
-      this.acknowledged();
+    do {
       if (this.log.length > 0) await this.sendToLog();
-      isFreed = this.sizeBytes < sizeBytes;
-    }
+      while (this.store.isBehind) await this.lastSent;
+    } while (this.free(this.fairShareBytes));
   }
 
   private hasRole({ slot }: StateTable, role: SlotRole): boolean {
@@ -323,20 +309,18 @@ export class PartitionState implements TableHome {
     return (own === 'items' ? 'entries' : own) === role;
   }
 
-  private sendToStore(): Promise<void> {
-    this.isStoreUsed = true;
-    return this.lenders.store.lend(this.toStore, (runs) => this.store.write(runs));
+  private writeToStore(): void {
+    if (this.toStore.length === 0) return;
+    const words = this.toStore.borrow();
+    for (const run of runsIn(words)) {
+      const table = this.slots[run.slot]!.tables.get(run.namespace)!;
+      table.stored ??= new StoredTable({ slot: run.slot, namespace: run.namespace }, this.store);
+      table.stored.write(words, run);
+    }
   }
 
   private sendToLog(): Promise<void> {
-    return this.lenders.log.lend(this.log, (runs) => this.options.changeLog.append(runs));
-  }
-
-  private acknowledged(): void {
-    this.isStoreBusy = false;
-    if (this.sent.size === 0) return;
-    for (const table of this.sent) if (this.tables.has(table)) table.acknowledged();
-    this.sent.clear();
+    return this.lender.lend(this.log, (runs) => this.options.changeLog.append(runs));
   }
 
   private captureSlice(capture: Capture): void {
@@ -344,7 +328,7 @@ export class PartitionState implements TableHome {
     for (let table = capture.tables.at(-1); table !== undefined; table = capture.tables.at(-1)) {
       if (!table.capture(limitBytes)) return;
       capture.tables.pop();
-      if (!this.isStoreBusy && this.tables.has(table)) table.shrink();
+      if (this.tables.has(table)) table.shrink();
     }
     this.append();
     this.options.tasks.after(this.options.changeLog.seal(capture.isWhole), (segments) => {
@@ -365,50 +349,30 @@ export class PartitionState implements TableHome {
     if (table.loggedEntries > 0) this.log.drop(table, table.loggedEntries);
   }
 
-  /** The first pass over the tables may only clear their `RECENT` flags, so eviction makes up to two. */
-  private evict(allowanceBytes: number): void {
-    const { evictionOrder, sent, sizeBytes } = this;
-    const excessBytes = sizeBytes - allowanceBytes * EVICT_FROM;
-    this.isFreeing = false;
-    if (excessBytes <= 0) return;
-    let remaining = Math.min(excessBytes + allowanceBytes / 16, MAX_EVICTION_BYTES);
+  /** Cleans the store or evicts, if either is due, and reports whether it did. Cleaning goes first, so it keeps up. */
+  private free(allowanceBytes: number): boolean {
+    const excessBytes = this.sizeBytes - allowanceBytes * EVICT_FROM;
+    this.isFreeing =
+      this.store.clean() ||
+      (excessBytes > 0 && this.evict(Math.max(this.store.batchBytes, Math.min(excessBytes, MAX_EVICTION_BYTES))));
+    return this.isFreeing;
+  }
+
+  /** The first round of the tables may only clear their `RECENT` flags, so eviction makes up to two. */
+  private evict(wantedBytes: number): boolean {
+    const { evictionOrder } = this;
+    let remaining = wantedBytes;
     let moves = evictionOrder.size * 2;
     for (const table of evictionOrder) {
-      if (!sent.has(table)) table.shrink();
-      sent.add(table);
-      remaining = table.evict(remaining, this.toStore);
+      table.shrink();
+      remaining = table.sweep(remaining, this.toStore, true);
+      // A row must be in the store before the table's next round, and a run must have no key twice.
+      this.writeToStore();
       if (remaining <= 0 || moves-- === 0) break;
       evictionOrder.delete(table);
       evictionOrder.add(table);
     }
-    this.isFreeing = this.sizeBytes < sizeBytes;
-  }
-
-  private *storedPages(table: StateTable): Generator<StateTable> {
-    const key = new Key();
-    const newPage = ({ slot, namespace }: TableId): StateTable =>
-      new StateTable(
-        slot,
-        namespace,
-        new KeyTable(table.rows.width),
-        {
-          store: this.store,
-          log: this.log,
-          sizeBytes: 0,
-          isChanged: false,
-          lookups: 0,
-          misses: 0,
-        },
-        table.format,
-      );
-    let page = newPage(table);
-    for (const entry of this.store.scan(table.slot, table.namespace)) {
-      if (table.rows.find(entryKey(entry, 0, key)) >= 0) continue;
-      page.load(entry, 0);
-      if (page.rows.size < PAGE_ENTRIES && page.sizeBytes < PAGE_BYTES) continue;
-      yield page;
-      page = newPage(table);
-    }
-    yield page;
+    this.writeBack.hasEvicted = true;
+    return remaining < wantedBytes;
   }
 }

@@ -1,6 +1,16 @@
 import { MillraceError, placed, show } from '../../base/errors.js';
 import { decodeKey, Key } from '../../data/stored/key.js';
-import { DROP, entryKey, isDeleted, nextEntry, type Run, type RunWriter, runsIn } from '../stored/runs.js';
+import {
+  DROP,
+  doubleAt,
+  entryKey,
+  entryValue,
+  isDeleted,
+  nextEntry,
+  type Run,
+  type RunWriter,
+  runsIn,
+} from '../stored/runs.js';
 import type { TableId } from '../stores/partition-store.js';
 import type { StateTable } from './state-table.js';
 
@@ -15,15 +25,22 @@ export const DISCARDED = '#discarded';
 export interface Conversion {
   /** The number of columns that the stored entries have, if that has changed. */
   readonly width?: number | undefined;
-  /** Converts a row that has just been loaded with the stored entry's object and leading columns. */
-  adjust(table: StateTable, row: number, key: Key): void;
+  /** Converts or deletes a row that has just been loaded with the stored entry's object and leading columns. */
+  adjust(table: StateTable, row: number, key: Key, storedColumn: (column: number) => number): void;
+  /** Does what needs all the state to be there, and yields between slices of it. */
+  finish?(): Iterable<unknown>;
 }
 
 /** How a user's state differs from what the checkpoint has of it. */
 export interface StateMigration {
   readonly upgrade: Upgrade | undefined;
   /** This is set if the state's TTL has been added, removed or moved to the other clock. */
-  readonly ttl: { readonly wasSet: boolean } | undefined;
+  readonly ttl: TtlChange | undefined;
+}
+
+export interface TtlChange {
+  /** The clock of the TTL that the state had, if any. What has expired by it may not have been cleaned away yet. */
+  readonly before: { readonly passed: number } | undefined;
 }
 
 interface RestorationParts {
@@ -39,21 +56,14 @@ interface RestorationParts {
 /** Puts a checkpoint's entries into a partition's cache while there is room, and the rest straight into its store. */
 export class Restoration {
   private readonly key = new Key();
+  /** Once the cache has been full it takes no more, or every entry would pass through it. */
+  private isFull = false;
 
   constructor(private readonly parts: RestorationParts) {}
 
   /** Whether no entry is converted or discarded. Only then can the store of an earlier run be reused. */
   get keepsAll(): boolean {
     return this.parts.conversions.size === 0 && !this.parts.slotNames.includes(TO_DISCARD);
-  }
-
-  /** Takes over the tables of a reused store, which hold about `entries` in all. */
-  adopt(ids: readonly TableId[], entries: number): void {
-    for (const id of ids) {
-      const table = this.tableOf(id);
-      table.noteSpilled();
-      table.loggedEntries = Math.ceil(entries / ids.length);
-    }
   }
 
   /** Loads runs from the checkpoint. It skips drops, which a reused store has already applied. */
@@ -75,11 +85,12 @@ export class Restoration {
       table.loggedEntries++;
       const hasValue = !isDeleted(words, at);
       if (hasValue) table.entries++;
-      if (hasValue && hasRoom()) {
+      this.isFull ||= !hasRoom();
+      if (hasValue && !this.isFull) {
         table.load(words, at);
       } else {
         toStore.copyEntry(table, words, at);
-        table.noteSpilled();
+        table.spilled = true;
       }
     }
   }
@@ -93,17 +104,17 @@ export class Restoration {
       table.entries++;
       const row = table.load(words, at, width);
       try {
-        adjust(table, row, entryKey(words, at, key));
+        adjust(table, row, entryKey(words, at, key), (column) => doubleAt(words, entryValue(words, at) + column * 2));
       } catch (error) {
         const { problem, cause } = placed(error, {});
         const place = { key: decodeKey(key, []).map(show).join(', ') };
         throw new MillraceError(`Stored state could not be migrated. ${problem}`, place, { cause });
       }
-      table.changed(row);
+      if (table.holdsValue(row)) table.changed(row);
     }
   }
 
-  private tableOf(id: TableId): StateTable {
+  tableOf(id: TableId): StateTable {
     const table = this.parts.tableOf(id);
     if (table !== undefined) return table;
     throw new MillraceError(

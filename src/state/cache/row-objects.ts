@@ -4,7 +4,7 @@ import { ITEM_HASH, ITEM_VALUE, ITEM_WORDS, LIST, ROW } from '../../data/stored/
 import { decodeValue } from '../../data/stored/value.js';
 import { copyWords, type RunWriter } from '../stored/runs.js';
 import { type ListCursor, ONE_ITEM } from './list-cursor.js';
-import type { ObjectFormat } from './object-format.js';
+import { itemsOf, type ObjectFormat } from './object-format.js';
 import { BODY, offsetOf, ROOM, RowPages, SIZE, USED } from './row-pages.js';
 
 /** What holding a live object costs beside the object. */
@@ -67,7 +67,7 @@ export class RowObjects {
     if (live !== undefined && live.object === object) {
       if (++live.sets >= live.weighAt) this.weigh(live);
     } else if (format.kind === 'lists') {
-      this.setItems(row, object as unknown[]);
+      this.setItems(row, itemsOf(object));
     } else {
       const writer = format.limitBytes === 0 ? undefined : format.encode(object, format.limitBytes);
       if (writer?.isOverLimit === false) this.put(row, writer.words, 0, writer.pad(), writer.used);

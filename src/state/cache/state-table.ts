@@ -3,27 +3,30 @@ import type { RowWriter } from '../../data/rows/row-writer.js';
 import { decodeKey, Key } from '../../data/stored/key.js';
 import { decodeValue } from '../../data/stored/value.js';
 import { BATCH_RECORDS } from '../../mailbox/batch.js';
+import type { StoredTable } from '../spill/stored-table.js';
 import { DELETED_VALUE, doubleAt, entryKey, entryValue, type RunWriter } from '../stored/runs.js';
-import type { PartitionStore, TableId } from '../stores/partition-store.js';
-import { BANDS } from '../stores/store-order.js';
+import type { TableId } from '../stores/partition-store.js';
+import { EvictionHand } from './eviction-hand.js';
 import { KeyTable } from './key-table.js';
 import type { ListCursor } from './list-cursor.js';
 import type { ObjectFormat } from './object-format.js';
 import type { Residency } from './residency.js';
-import { CLEARED_BY_CHANGE, moveTo, NEW, residencyOf, SENDING, STORED, UNSTORED } from './residency.js';
+import { CLEARED_BY_CHANGE, moveTo, NEW, residencyOf, STORED, UNSTORED } from './residency.js';
 import { RowObjects } from './row-objects.js';
 import { RowSet } from './row-set.js';
 
 /** The row is a tombstone. It stays until both the log and the store have the deletion. */
 const DELETED = 1;
-/** The row has been used since the eviction hand last passed it. */
+/** The row has been used again since it came, or since the eviction hand last passed it. */
 const RECENT = 2;
 const HAS_OBJECT = 32;
 
 const EMPTY_TABLE_BYTES = 1500;
 const SHRINK_FROM_ROWS = 32;
-/** How many rows one slice of a write-back looks at, in whole bands. */
-const WRITE_BACK_ROWS = 500_000;
+/** The eviction hand prefetches this many rows at a time. */
+const WARMED_ROWS = 32;
+/** Passing a row counts as this much of a write-back's work, so that a slice ends though it finds nothing to write. */
+const PASSED_BYTES = 4;
 
 const scratchKey = new Key();
 const warmedRows = new Int32Array(BATCH_RECORDS);
@@ -40,11 +43,16 @@ export class Peeked {
   ) {}
 
   /** Decodes an entry that was read from the store. */
-  static of(entry: Int32Array, width: number): Peeked {
-    const at = entryValue(entry, 0);
-    const columns = Array.from({ length: width }, (_, i) => doubleAt(entry, at + i * 2));
-    const bytes = objectBytesIn(entry, 0, width);
-    return new Peeked(columns, 0, bytes && decodeValue(bytes));
+  static of(words: Int32Array, at: number, width: number): Peeked {
+    const valueAt = entryValue(words, at);
+    const columns = Array.from({ length: width }, (_, i) => doubleAt(words, valueAt + i * 2));
+    const objectBytes = words[at + 1]! - width * 8;
+    const offset = words.byteOffset + valueAt * 4 + width * 8;
+    return new Peeked(
+      columns,
+      0,
+      objectBytes > 0 ? decodeValue(new Uint8Array(words.buffer, offset, objectBytes)) : undefined,
+    );
   }
 
   column(index: number): number {
@@ -54,11 +62,10 @@ export class Peeked {
 
 /** The resources and counters that the tables of one partition share. */
 export interface TableHome {
-  readonly store: PartitionStore;
   /** Changes on their way into the next checkpoint to be sealed. */
   readonly log: RunWriter;
   /** The total memory of all the tables. Each table keeps its own part up to date. */
-  sizeBytes: number;
+  cachedBytes: number;
   /** Every change to a table sets this. */
   isChanged: boolean;
   /** These count key lookups and cache misses, for metrics. */
@@ -80,9 +87,12 @@ export class StateTable implements TableId {
   sizeBytes = 0;
   /** This is called for each row that is about to be deleted. It may change only other tables. */
   beforeDelete: ((row: number) => void) | undefined = undefined;
+  /** Its part of the store, once it has been given any row. */
+  stored: StoredTable | undefined = undefined;
+  /** Whether the store may have rows that the cache lacks, so that a miss must ask it. */
+  spilled = false;
+  readonly hand: EvictionHand = new EvictionHand();
 
-  /** `sent`: the store has been sent some of it. `spilled`: the store has rows that the cache lacks. */
-  private placement: 'cached' | 'sent' | 'spilled' = 'cached';
   private pins = 0;
   private objects: RowObjects;
   /** Rows changed since the last barrier. */
@@ -91,14 +101,6 @@ export class StateTable implements TableId {
   private uncaptured = new RowSet();
   /** No uncaptured row is below this one. It is -1 when every row has been captured. */
   private captureFrom = -1;
-  /** The eviction hand passes over the rows once for each band. */
-  private band = 0;
-  private hand = 0;
-  private evicting: number[] = [];
-  /** A write-back keeps its own position, apart from the eviction hand. */
-  private backBand = 0;
-  private backHand = 0;
-  private writingBack: number[] = [];
 
   constructor(
     readonly slot: number,
@@ -111,14 +113,8 @@ export class StateTable implements TableId {
     this.account();
   }
 
-  /** Whether a miss must ask the store. */
-  get spilled(): boolean {
-    return this.placement === 'spilled';
-  }
-
-  /** Whether anything has been sent to the store, acknowledged or not. */
   get reachedStore(): boolean {
-    return this.placement !== 'cached';
+    return this.stored !== undefined;
   }
 
   /** While a table is being scanned, no row may leave the cache or move. */
@@ -134,11 +130,6 @@ export class StateTable implements TableId {
     invariant(--this.pins >= 0, 'only a pinned table is unpinned');
   }
 
-  /** For a restore, which gives the store rows without caching them. */
-  noteSpilled(): void {
-    this.placement = 'spilled';
-  }
-
   /** Returns the row that holds the key's value, or -1. */
   find(key: Key): number {
     this.home.lookups++;
@@ -152,11 +143,12 @@ export class StateTable implements TableId {
     return row;
   }
 
-  /** Prefetches the rows of a batch's hashes, and their objects, into the CPU cache. */
+  /** Prefetches the rows of a batch's hashes, and their objects, into the CPU cache. The store prepares for the misses. */
   warm(hashes: Int32Array, count: number): void {
     const { rows } = this;
-    if (!rows.needsWarming) return;
+    if (!rows.needsWarming && !this.spilled) return;
     rows.warm(hashes, count, warmedRows);
+    if (this.spilled) this.stored!.warm(hashes, count, warmedRows);
     rows.warmed ^= this.objects.warm(warmedRows, count);
   }
 
@@ -180,8 +172,8 @@ export class StateTable implements TableId {
   peek(key: Key): Peeked | undefined {
     const row = this.rows.find(key);
     if (row >= 0) return this.holdsValue(row) ? this.peekAt(row) : undefined;
-    const stored = this.spilled ? this.home.store.get(this.slot, this.namespace, key) : undefined;
-    return stored && Peeked.of(stored, this.rows.width);
+    const at = this.spilled ? this.stored!.find(key) : -1;
+    return at < 0 ? undefined : Peeked.of(this.stored!.block, at, this.rows.width);
   }
 
   peekAt(row: number): Peeked {
@@ -210,7 +202,7 @@ export class StateTable implements TableId {
   }
 
   changed(row: number): void {
-    this.rows.changeFlags(row, DELETED | CLEARED_BY_CHANGE, RECENT);
+    this.rows.changeFlags(row, DELETED | CLEARED_BY_CHANGE, 0);
     this.dirty.add(row);
     this.home.isChanged = true;
   }
@@ -293,8 +285,17 @@ export class StateTable implements TableId {
   }
 
   /** Caches the entry at `at`, which has `width` columns. It must be in the log, and not yet in the cache. */
-  load(words: Int32Array, at: number, width: number = this.rows.width, residency: Residency = UNSTORED): number {
-    const row = this.rows.insert(entryKey(words, at, scratchKey));
+  load(words: Int32Array, at: number, width: number = this.rows.width): number {
+    return this.insert(words, at, entryKey(words, at, scratchKey), width, UNSTORED);
+  }
+
+  /** Caches the store's entry of a key that the cache lacks. */
+  fetched(words: Int32Array, at: number, key: Key): number {
+    return this.insert(words, at, key, this.rows.width, STORED);
+  }
+
+  private insert(words: Int32Array, at: number, key: Key, width: number, residency: Residency): number {
+    const row = this.rows.insert(key);
     const valueAt = entryValue(words, at);
     const objectBytes = words[at + 1]! - width * 8;
     this.rows.readColumns(row, words, valueAt, Math.min(width, this.rows.width));
@@ -346,81 +347,32 @@ export class StateTable implements TableId {
   }
 
   /**
-   * Moves the eviction hand on until `wantedBytes` are freed or sent to `out`, or it has seen every row. Returns
-   * how many bytes are still wanted. No capture is running, and no earlier eviction is unacknowledged.
+   * Moves the eviction hand on until it has done `wantedBytes` of work or ended its round, and returns how much is still
+   * wanted. If it `evicts`, the work is freeing memory, and otherwise a write-back. The caller gives `out` to the store
+   * before the table is used again.
    */
-  evict(wantedBytes: number, out: RunWriter): number {
-    const { rows } = this;
-    if (this.isPinned || rows.size === 0) return wantedBytes;
+  sweep(wantedBytes: number, out: RunWriter, evicts: boolean): number {
+    const { rows, hand } = this;
+    if (evicts && (this.isPinned || rows.size === 0)) return wantedBytes;
     invariant(this.captureFrom < 0, 'nothing is evicted during a capture');
-    const rowBytes = rows.sizeBytes / rows.size;
+    const rowBytes = rows.sizeBytes / Math.max(rows.size, 1);
     let remaining = wantedBytes;
-    while (remaining > 0 && this.band < BANDS) {
-      const row = rows.nextInBand(this.band, this.hand);
-      this.hand = row + 1;
-      if (row === rows.end) {
-        this.band++;
-        this.hand = 0;
-        continue;
-      }
-      const residency = residencyOf(rows, row);
-      if (residency === SENDING) continue;
-      if ((rows.flagsOf(row) & RECENT) !== 0) {
-        rows.changeFlags(row, RECENT, 0);
-        continue;
-      }
-      remaining -= rowBytes + this.objects.heldBytesOf(row);
-      if (residency === STORED) {
-        this.remove(row);
-        this.noteSpilled();
-        continue;
-      }
-      this.send(row, out);
-      this.evicting.push(row);
+    while (remaining > 0 && (evicts || hand.isWritingBack)) {
+      if (hand.at % WARMED_ROWS === 0) this.warmListed();
+      const row = hand.next(rows);
+      if (row < 0) break;
+      const leaves = evicts && (rows.flagsOf(row) & RECENT) === 0;
+      const isSent = residencyOf(rows, row) !== STORED && (leaves || hand.isWritingBack);
+      remaining -= leaves || isSent ? rowBytes + this.objects.heldBytesOf(row) : evicts ? 0 : PASSED_BYTES;
+      if (isSent) this.send(row, out);
+      if (leaves) this.remove(row);
+      else if (evicts) rows.changeFlags(row, RECENT, 0);
+      this.spilled ||= leaves;
     }
-    if (remaining > 0) this.band = 0;
     return remaining;
   }
 
-  /**
-   * Sends the rows that the store lacks to `out`, until that holds `limitBytes`, and keeps them cached. Returns true
-   * when it completes a pass over all rows. It may run only when `evict` may.
-   */
-  writeBack(limitBytes: number, out: RunWriter): boolean {
-    const { rows } = this;
-    for (let seen = 0; this.backBand < BANDS; ) {
-      if (out.sizeBytes >= limitBytes || seen > WRITE_BACK_ROWS) return false;
-      const row = rows.nextInBand(this.backBand, this.backHand);
-      this.backHand = row + 1;
-      if (row === rows.end) {
-        this.backBand++;
-        this.backHand = 0;
-        seen += rows.end;
-      } else if (residencyOf(rows, row) === NEW || residencyOf(rows, row) === UNSTORED) {
-        this.send(row, out);
-        this.writingBack.push(row);
-      }
-    }
-    this.backBand = 0;
-    return true;
-  }
-
-  /** Handles the store's acknowledgement of a write: evicted rows that have not changed since leave the cache. */
-  acknowledged(): void {
-    for (const row of this.writingBack.splice(0)) {
-      if (residencyOf(this.rows, row) === SENDING) moveTo(this.rows, row, STORED);
-    }
-    if (this.evicting.length === 0) return;
-    this.noteSpilled();
-    for (const row of this.evicting) {
-      if (residencyOf(this.rows, row) !== SENDING) continue;
-      if (this.isPinned) moveTo(this.rows, row, STORED);
-      else this.remove(row);
-    }
-    this.evicting = [];
-  }
-
-  /** Gives memory back if most rows are free. It renumbers rows, so no capture or eviction may be running. */
+  /** Gives memory back if most rows are free. It renumbers rows, so no capture may be running. */
   shrink(): void {
     const { rows: old, objects, dirty } = this;
     if (this.isPinned || old.end < SHRINK_FROM_ROWS || old.size * 3 > old.end) return;
@@ -428,7 +380,7 @@ export class StateTable implements TableId {
     this.objects = new RowObjects(this.format);
     this.dirty = new RowSet();
     this.uncaptured = new RowSet();
-    this.hand = this.backHand = 0;
+    this.hand.forgetRows();
     for (let from = 0; from < old.end; from++) {
       if (!old.isUsed(from)) continue;
       const row = this.rows.insert(old.keyOf(from, scratchKey));
@@ -454,17 +406,20 @@ export class StateTable implements TableId {
       this.home.log.copyEntry(this, out.words, entryAt);
       this.loggedEntries++;
     }
-    moveTo(this.rows, row, SENDING);
-    if (this.placement === 'cached') this.placement = 'sent';
+    moveTo(this.rows, row, STORED);
+  }
+
+  private warmListed(): void {
+    const { rows, hand } = this;
+    const count = Math.min(hand.listed.count - hand.at, WARMED_ROWS);
+    rows.warm(hand.listed.hashes.subarray(hand.at), count, warmedRows);
+    rows.warmed ^= this.objects.warm(warmedRows, count);
   }
 
   private fetch(key: Key): number {
     this.home.misses++;
-    const entry = this.home.store.get(this.slot, this.namespace, key);
-    if (entry === undefined) return -1;
-    const row = this.load(entry, 0, this.rows.width, STORED);
-    this.rows.changeFlags(row, 0, RECENT);
-    return row;
+    const at = this.stored!.find(key);
+    return at < 0 ? -1 : this.fetched(this.stored!.block, at, key);
   }
 
   private log(row: number): void {
@@ -503,13 +458,7 @@ export class StateTable implements TableId {
 
   private account(): void {
     const sizeBytes = EMPTY_TABLE_BYTES + this.rows.sizeBytes + this.objects.sizeBytes;
-    this.home.sizeBytes += sizeBytes - this.sizeBytes;
+    this.home.cachedBytes += sizeBytes - this.sizeBytes;
     this.sizeBytes = sizeBytes;
   }
-}
-
-function objectBytesIn(words: Int32Array, at: number, width: number): Uint8Array | undefined {
-  const sizeBytes = words[at + 1]! - width * 8;
-  const offset = words.byteOffset + entryValue(words, at) * 4 + width * 8;
-  return sizeBytes > 0 ? new Uint8Array(words.buffer, offset, sizeBytes) : undefined;
 }

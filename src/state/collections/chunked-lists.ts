@@ -1,10 +1,11 @@
-import { type Key, KeyExtender } from '../../data/stored/key.js';
+import { Key, KeyExtender } from '../../data/stored/key.js';
 import { ListCursor } from '../cache/list-cursor.js';
 import { ObjectFormat } from '../cache/object-format.js';
+import { PAGE_END, rowsWhere } from '../cache/ordered-scan.js';
 import type { PartitionState, StateSlot } from '../cache/partition-state.js';
 import type { Upgrade } from '../cache/restoration.js';
 import type { StateTable } from '../cache/state-table.js';
-import type { Schedule, SetInternalTimer, TimerHandler } from '../timers/schedule.js';
+import type { Deadlines, Schedule, SetInternalTimer, TimerHandler } from '../timers/schedule.js';
 
 /** A copy of some items, as stamp, value, stamp, value. */
 export type Chunk = readonly unknown[];
@@ -32,6 +33,14 @@ export const FLOOR = 6;
 export const WIDTH = 7;
 
 const remove: Visit = (item) => item.remove();
+
+/** Marks the lists that a restore has yet to renew, in place of their internal timer. */
+const TO_RENEW = -Infinity;
+
+interface Renewal {
+  readonly passed: number;
+  readonly stamp: number;
+}
 
 /** The two slots of a state of lists. */
 export interface ListSlots {
@@ -65,8 +74,8 @@ export class ChunkedLists {
   }
 
   /** From now on `due` is called when a list's lowest stamp has come. It removes those items, or is not called again. */
-  expireOn(schedule: Schedule, due: (key: Key, at: number) => void): void {
-    this.registerOn(schedule, (key, _row, at) => due(key, at));
+  expireOn(deadlines: Deadlines, due: (key: Key, at: number) => void): void {
+    this.registerOn(deadlines, (key, _row, at) => due(key, at));
   }
 
   /**
@@ -93,23 +102,23 @@ export class ChunkedLists {
     this.dropThrough(key, row, watermark, remove);
   }
 
-  /** Makes the restore pass every stored value through `upgrade`, and give every item the stamp from `restamp`. */
-  convert(state: PartitionState, upgrade: Upgrade | undefined, restamp?: () => number): void {
-    const adjust = (table: StateTable, row: number, key: Key): void => {
-      const stamp = restamp?.();
+  /**
+   * Makes the restore pass every stored value through `upgrade`. With `renewal`, it removes the items that have expired
+   * by `passed`, and gives the others a new stamp.
+   */
+  convert(state: PartitionState, upgrade: Upgrade | undefined, renewal?: () => Renewal): void {
+    const { heads, chunks } = this;
+    const adjust = (table: StateTable, row: number): void => {
+      if (renewal !== undefined && table === heads) heads.setColumn(row, INTERNAL_TIMER, TO_RENEW);
       const chunk = table.objectOf(row) as Chunk;
-      table.setObject(
-        row,
-        chunk.map((part, i) => (i % 2 === 0 ? (stamp ?? part) : upgrade ? upgrade(part) : part)),
-      );
-      if (stamp === undefined || table !== this.heads) return;
-      table.setColumn(row, HIGHEST, stamp);
-      table.setColumn(row, DISORDER, 0);
-      table.setColumn(row, FLOOR, -Infinity);
-      table.setColumn(row, INTERNAL_TIMER, Number.NaN);
-      this.setInternalTimer?.(key, row, stamp);
+      if (upgrade !== undefined)
+        table.setObject(
+          row,
+          chunk.map((part, i) => (i % 2 === 0 ? part : upgrade(part))),
+        );
     };
-    for (const { slot } of [this.heads, this.chunks]) state.convert(slot, { adjust });
+    state.convert(chunks.slot, { adjust });
+    state.convert(heads.slot, { adjust, finish: () => (renewal === undefined ? [] : this.renewAll(renewal())) });
   }
 
   warm(hashes: Int32Array, count: number): void {
@@ -240,8 +249,32 @@ export class ChunkedLists {
     if (row >= 0) this.clearRow(key, row);
   }
 
-  private registerOn(schedule: Schedule, expire: TimerHandler): void {
-    this.setInternalTimer = schedule.register(this.heads, INTERNAL_TIMER, (key, row, at) => {
+  private *renewAll({ passed, stamp }: Renewal): Generator<void> {
+    const { heads, chunks } = this;
+    const [key, view] = [new Key(), new Key()];
+    for (const head of rowsWhere(heads, INTERNAL_TIMER, (mark) => mark === TO_RENEW)) {
+      if (head === PAGE_END) continue;
+      key.copyOf(heads.rows.keyOf(head, view));
+      if (heads.column(head, FLOOR) <= passed && this.scanRow(key, head, -Infinity, passed, remove) < 0) continue;
+      for (const item = heads.openList(head, this.cursor); item.next(); ) item.restamp(stamp);
+      heads.setColumn(head, HIGHEST, stamp);
+      heads.setColumn(head, DISORDER, 0);
+      heads.setColumn(head, FLOOR, -Infinity);
+      heads.setColumn(head, INTERNAL_TIMER, Number.NaN);
+      heads.changed(head);
+      this.setInternalTimer?.(key, head, stamp);
+      for (let number = heads.column(head, FIRST), end = heads.column(head, END); number < end; number++) {
+        const row = chunks.find(this.chunkKeys.of(key, number));
+        if (row < 0) continue;
+        for (const item = chunks.openList(row, this.cursor); item.next(); ) item.restamp(stamp);
+        yield chunks.changed(row);
+      }
+      yield;
+    }
+  }
+
+  private registerOn(deadlines: Deadlines, expire: TimerHandler): void {
+    this.setInternalTimer = deadlines.register(this.heads, INTERNAL_TIMER, (key, row, at) => {
       const floor = this.heads.column(row, FLOOR);
       if (floor > at) this.setInternalTimer!(key, row, floor);
       else expire(key, row, at);

@@ -33,15 +33,16 @@ export class KeyedListState implements ListState<unknown> {
   ) {
     const { ttl } = options;
     this.lists = new ChunkedLists(state, name);
-    if (ttl === undefined) return;
-    this.lists.expireOn(ttl.clock.schedule, (due, at) => {
-      if (!ttl.clock.isEnding) this.lists.removeThrough(due, at);
-    });
+    if (ttl !== undefined) this.lists.expireOn(ttl.deadlines, (due, at) => this.lists.removeThrough(due, at));
   }
 
   convert(state: PartitionState, change: StateMigration): void {
     const { ttl } = this.options;
-    this.lists.convert(state, change.upgrade, change.ttl && (() => (ttl ? ttl.clock.writeTime + ttl.ttlMs : 0)));
+    const renewal = () => ({
+      passed: change.ttl!.before?.passed ?? Number.NaN,
+      stamp: ttl ? ttl.clock.writeTime + ttl.ttlMs : 0,
+    });
+    this.lists.convert(state, change.upgrade, change.ttl && renewal);
   }
 
   get table(): StateTable {
@@ -54,7 +55,11 @@ export class KeyedListState implements ListState<unknown> {
 
   get size(): number {
     const { lists, key, expiredThrough } = this;
-    return lists.size(key) - (Number.isNaN(expiredThrough) ? 0 : lists.countThrough(key, expiredThrough));
+    if (Number.isNaN(expiredThrough)) return lists.size(key);
+    // Counting the same expired items until cleaning comes would cost more than removing them.
+    const { passed } = this.options.ttl!.clock;
+    if (passed >= lists.floorOf(key)) lists.removeThrough(key, passed);
+    return lists.size(key) - lists.countThrough(key, expiredThrough);
   }
 
   push(value: unknown): void {

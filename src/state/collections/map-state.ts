@@ -1,12 +1,14 @@
-import { Key, KeyExtender, type Keys, type Scalar } from '../../data/stored/key.js';
+import type { Key, Keys, Scalar } from '../../data/stored/key.js';
 import { ListCursor } from '../cache/list-cursor.js';
 import { MAX_COPIED_VALUE_BYTES, ObjectFormat } from '../cache/object-format.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateMigration } from '../cache/restoration.js';
 import type { StateTable } from '../cache/state-table.js';
+import type { Cleaner } from '../timers/cleaner.js';
 import type { Ttl } from '../timers/expiry.js';
 import type { SetInternalTimer } from '../timers/schedule.js';
 import { LargeMaps } from './large-maps.js';
+import { hashOfName } from './map-names.js';
 
 /** A map for the current key, in order of insertion. It may be far larger than memory, and changed while it is read. */
 export interface MapState<M, V> extends Iterable<[M, V]> {
@@ -48,13 +50,15 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
     name: string,
     keys: Keys,
     private readonly ttl: Ttl | undefined,
+    cleaner: Cleaner,
   ) {
     this.key = keys.key;
     this.large = new LargeMaps(state, name, keys, ttl);
     this.table = state.declareTable(`#entries of ${name}`, 1, 'items', new ObjectFormat('lists'));
-    this.setInternalTimer = ttl?.clock.schedule.register(this.table, INTERNAL_TIMER, (key, row, at) => {
-      if (!ttl.clock.isEnding) this.expire(key, row, at);
-    });
+    this.setInternalTimer = ttl?.deadlines.register(this.table, INTERNAL_TIMER, (key, row, at) =>
+      this.expire(key, row, at),
+    );
+    cleaner.add(this.large);
   }
 
   convert(state: PartitionState, change: StateMigration): void {
@@ -63,13 +67,17 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
     state.convert(this.table.slot, {
       adjust: (table, row, key) => {
         const stamp = change.ttl && this.expiryOfWrite;
-        const items = table.objectOf(row) as unknown[];
+        const passed = change.ttl?.before?.passed ?? Number.NaN;
+        const items = (table.objectOf(row) as unknown[]).filter(
+          (_, i, all) => !((all[i - (i % 2)] as number) <= passed),
+        );
         const upgraded = ([name, value]: Entry): Entry => [name, upgrade(value)];
         table.setObject(
           row,
           items.map((part, i) => (i % 2 === 0 ? (stamp ?? part) : upgraded(part as Entry))),
         );
-        if (stamp === undefined) return;
+        if (items.length === 0) table.delete(row);
+        if (stamp === undefined || items.length === 0) return;
         table.setColumn(row, INTERNAL_TIMER, Number.NaN);
         this.setInternalTimer?.(key, row, stamp);
       },
@@ -80,6 +88,7 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
   reset(): void {
     this.row = NOT_LOOKED_UP;
     this.changes = undefined;
+    this.large.reset();
   }
 
   get(name: Scalar): unknown {
@@ -151,14 +160,14 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
   private lookUp(): number {
     if (this.row === NOT_LOOKED_UP) {
       const row = this.table.find(this.key);
-      this.row = row < 0 && this.large.isInUse ? LARGE : row;
+      this.row = row < 0 && this.large.isInUse() ? LARGE : row;
     }
     return this.row;
   }
 
   /** Reports whether the small map has the name. The cursor is then at that entry's value. */
   private seek(name: Scalar): boolean {
-    const hash = hashOf(name);
+    const hash = hashOfName(name);
     if (this.row < 0) return false;
     // An item that has been encoded anew has lost its hash.
     for (const item = this.table.openList(this.row, this.cursor); item.next(); ) {
@@ -180,16 +189,21 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
   /** Returns false, having changed nothing, if the map has to be a large one. */
   private setSmall(name: Scalar, value: unknown): boolean {
     const { table, cursor, key } = this;
-    const isOld = this.seek(name);
+    let isOld = this.seek(name);
     const item = table.format.encode([name, value], MAX_COPIED_VALUE_BYTES, true);
     const isFull = this.row >= 0 && ((!isOld && cursor.count >= SMALL_ENTRIES) || cursor.sizeBytes > SMALL_BYTES);
     if (item.isOverLimit || isFull) return false;
+    // An entry that has expired has lost its place, whether or not cleaning has got to it.
+    if (isOld && this.ttl !== undefined && cursor.stamp <= this.ttl.clock.now) {
+      cursor.remove();
+      isOld = false;
+    }
     if (this.row < 0) {
       this.row = table.create(key);
       table.setColumn(this.row, INTERNAL_TIMER, Number.NaN);
     }
     const stamp = isOld ? Math.max(cursor.stamp, this.expiryOfWrite) : this.expiryOfWrite;
-    table.putItem(this.row, item, stamp, hashOf(name), isOld ? cursor.offset : 0);
+    table.putItem(this.row, item, stamp, hashOfName(name), isOld ? cursor.offset : 0);
     table.changed(this.row);
     this.setInternalTimer?.(key, this.row, stamp);
     return true;
@@ -198,6 +212,7 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
   private moveToLarge(): void {
     const items = this.table.objectOf(this.row) as unknown[];
     this.deleteRow();
+    this.large.isInUse();
     for (let i = 0; i < items.length; i += 2) {
       this.large.set(...(items[i + 1] as Entry), this.ttl && (items[i] as number) - this.ttl.ttlMs);
     }
@@ -217,18 +232,4 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
     if (this.cursor.count === 0) this.table.delete(row);
     else this.setInternalTimer!(key, row, lowest);
   }
-}
-
-const NO_KEY = new Key();
-const checkedNames = new KeyExtender();
-/** A longer name is checked against the limit on keys. */
-const SHORT_NAME = 1024;
-
-/** Stored items hold this, so it never changes. It is not 0. It throws for what cannot be a map's key. */
-function hashOf(name: Scalar): number {
-  if (typeof name === 'number' && !Number.isNaN(name)) return name | 0 || 1;
-  if (typeof name !== 'string' || name.length > SHORT_NAME) return checkedNames.of(NO_KEY, name).hash | 1;
-  let hash = 0;
-  for (let i = 0; i < name.length; i++) hash = (Math.imul(hash, 31) + name.charCodeAt(i)) | 0;
-  return hash || 1;
 }

@@ -36,12 +36,17 @@ export class TableValueState implements ValueState<unknown> {
 
   convert(state: PartitionState, change: StateMigration): void {
     const { table } = this;
-    const conversion = conversionOf(change, this.expiry, (row, upgrade) => {
-      const value = upgrade(table.hasObject(row) ? table.objectOf(row) : table.column(row, 0));
-      table.clearObject(row);
-      if (typeof value === 'number') table.setColumn(row, 0, value);
-      else table.setObject(row, value);
-    });
+    const conversion = conversionOf(
+      change,
+      this.expiry,
+      (row) => table.delete(row),
+      (row, upgrade) => {
+        const value = upgrade(table.hasObject(row) ? table.objectOf(row) : table.column(row, 0));
+        table.clearObject(row);
+        if (typeof value === 'number') table.setColumn(row, 0, value);
+        else table.setObject(row, value);
+      },
+    );
     state.convert(table.slot, conversion);
   }
 

@@ -19,6 +19,8 @@ export const ENTRY_HEADER_WORDS = 2;
 const KEY_WORDS = 0xffffff;
 const RUN_HEADER_WORDS = 5;
 const PAYLOAD_WORDS = 4;
+/** The offset of the first entry in words that are one run. */
+export const FIRST_IN_RUN = RUN_HEADER_WORDS;
 const INITIAL_WORDS = 256;
 /** A buffer shrinks only once it has been mostly empty this many times in a row. */
 const SMALL_USES = 16;
@@ -54,9 +56,21 @@ export function isDeleted(words: Int32Array, at: number): boolean {
   return words[at + 1] === DELETED_VALUE;
 }
 
-/** Points `key` at the key of the entry at `at`. */
-export function entryKey(words: Int32Array, at: number, key: Key): Key {
-  return key.pointAt(words, at + ENTRY_HEADER_WORDS, words[at]! & KEY_WORDS, entryGroup(words, at));
+/** Points `key` at the key of the entry at `at`. Its hash is worked out unless it is given. */
+export function entryKey(words: Int32Array, at: number, key: Key, hash?: number): Key {
+  if (hash === undefined)
+    return key.pointAt(words, at + ENTRY_HEADER_WORDS, words[at]! & KEY_WORDS, entryGroup(words, at));
+  key.words = words;
+  key.at = at + ENTRY_HEADER_WORDS;
+  key.length = words[at]! & KEY_WORDS;
+  key.hash = hash;
+  return key;
+}
+
+export function entryHasKey(words: Int32Array, at: number, { words: other, at: otherAt, length }: Key): boolean {
+  if ((words[at]! & KEY_WORDS) !== length) return false;
+  for (let i = 0; i < length; i++) if (words[at + ENTRY_HEADER_WORDS + i] !== other[otherAt + i]) return false;
+  return true;
 }
 
 /** Returns the offset of the value of the entry at `at`. */
@@ -101,7 +115,6 @@ export function runsWithin(words: Int32Array, { from, to }: GroupRange): Int32Ar
 export class RunWriter {
   words: Int32Array = new Int32Array(INITIAL_WORDS);
   length = 0;
-  private bytes: Uint8Array = bytesOf(this.words);
   /** The table of the `ENTRIES` run that is still being extended. */
   private table: TableId | undefined = undefined;
   private runAt = 0;
@@ -120,24 +133,10 @@ export class RunWriter {
     return this.extendRun(count);
   }
 
-  /** Fills reserved words, from `at`, with bytes and then zeros. */
-  writeBytes(at: number, bytes: Uint8Array): void {
-    this.words[at + ((bytes.length - 1) >> 2)] = 0;
-    this.bytes.set(bytes, at * 4);
-  }
-
   copyEntry(table: TableId, words: Int32Array, at: number): void {
     const count = nextEntry(words, at) - at;
     const to = this.reserve(table, count);
     copyWords(words, at, count, this.words, to);
-  }
-
-  /** Appends a deletion of the key of the entry at `at`. */
-  deleteEntry(table: TableId, words: Int32Array, at: number): void {
-    const count = entryValue(words, at) - at;
-    const to = this.reserve(table, count);
-    copyWords(words, at, count, this.words, to);
-    this.words[to + 1] = DELETED_VALUE;
   }
 
   drop(table: TableId, weight: number): void {
@@ -157,7 +156,7 @@ export class RunWriter {
     const runs = this.words.subarray(0, this.length);
     this.smallUses = this.length * 8 < this.words.length ? this.smallUses + 1 : 0;
     if (this.smallUses >= SMALL_USES && this.words.length > INITIAL_WORDS) {
-      this.use(new Int32Array(this.words.length / 2));
+      this.words = new Int32Array(this.words.length / 2);
     }
     this.length = 0;
     this.table = undefined;
@@ -185,13 +184,8 @@ export class RunWriter {
     if (this.length > this.words.length) {
       const grown = new Int32Array(2 ** Math.ceil(Math.log2(this.length)));
       grown.set(this.words);
-      this.use(grown);
+      this.words = grown;
     }
     return at;
-  }
-
-  private use(words: Int32Array): void {
-    this.words = words;
-    this.bytes = bytesOf(words);
   }
 }

@@ -1,100 +1,91 @@
-/** A partition's part of the user's own state store. It never outlives an attempt, so it has no undo points. */
+/** A partition's part of the user's own state store. It never outlives an attempt, so it has no roots. */
 
-import type { OpenStateStore, StateChange, StateEntry } from '../../contracts/state-store.js';
-import { Key } from '../../data/stored/key.js';
-import { bytesOf, DROP, entryKey, isDeleted, nextEntry, type Run, runsIn } from '../stored/runs.js';
-import type { PartitionStore, TableId } from './partition-store.js';
-import { storeKey, tableRange } from './store-key.js';
+import type { OpenStateStore, StateChange } from '../../contracts/state-store.js';
+import { type BlockStore, type BlockWrite, blocksIn, ID_BYTES } from './partition-store.js';
 
-const PAGE_ENTRIES = 256;
-const PAGE_BYTES = 2 ** 20;
+const WRITE_CHANGES = 256;
+/** Fetched blocks are kept up to this size, for the lookups that they were fetched for. */
+const KEPT_BYTES = 2 * 1024 * 1024;
 
 /** A worker's connection to the store. Each array that it returns has a buffer to itself. */
 export interface StoreLink {
-  readonly later: Pick<OpenStateStore, 'scan' | 'write'>;
+  readonly later: Pick<OpenStateStore, 'write'>;
   /** An actor cannot wait for a promise between two records, so these block the thread. */
   readonly now: {
-    get(key: Uint8Array): Uint8Array | undefined;
-    scan(from: Uint8Array, to: Uint8Array, limit: number): StateEntry[];
+    getAll(keys: Uint8Array[]): (Uint8Array | undefined)[];
+    scan(from: Uint8Array, to: Uint8Array, limit: number): Uint8Array[];
   };
 }
 
-export class OwnStore implements PartitionStore {
-  private readonly prefix = Buffer.alloc(4);
-  private readonly key = new Key();
+export class OwnStore implements BlockStore {
+  /** Oldest first. */
+  private readonly kept = new Map<number, Int32Array>();
+  private keptBytes = 0;
   private written: Promise<void> = Promise.resolve();
 
   constructor(
-    partition: number,
+    private readonly partition: number,
     private readonly link: StoreLink,
-  ) {
-    this.prefix.writeUInt32BE(partition);
-  }
+  ) {}
 
   async open(): Promise<undefined> {}
 
-  async addUndoPoint(): Promise<void> {}
-
-  get(slot: number, namespace: number, key: Key): Int32Array | undefined {
-    const value = this.link.now.get(this.own(storeKey(slot, namespace, key)));
-    return value && new Int32Array(value.buffer);
+  get(id: number): Int32Array | undefined {
+    if (!this.kept.has(id)) this.fetch([id]);
+    return this.kept.get(id);
   }
 
-  *scan(slot: number, namespace: number, fromOrder: number = 0): Generator<Int32Array> {
-    const { start, end } = tableRange(slot, namespace, fromOrder);
-    for (let from = this.own(start); ; ) {
-      const page = this.link.now.scan(from, this.own(end), PAGE_ENTRIES);
-      for (const { value } of page) yield new Int32Array(value.buffer);
-      if (page.length < PAGE_ENTRIES) return;
-      from = after(page.at(-1)!.key);
+  fetch(wanted: readonly number[]): void {
+    const { kept, link } = this;
+    const ids = [...new Set(wanted)].filter((id) => !kept.has(id));
+    if (ids.length === 0) return;
+    for (const [id, block] of kept) {
+      if (this.keptBytes <= KEPT_BYTES) break;
+      kept.delete(id);
+      this.keptBytes -= block.byteLength;
+    }
+    const isRange = ids.length > 1 && ids.every((id, i) => id === ids[0]! + i);
+    const values = isRange
+      ? link.now.scan(this.keyOf(ids[0]!), this.keyOf(ids[0]! + ids.length), ids.length)
+      : link.now.getAll(ids.map((id) => this.keyOf(id)));
+    // A block that is missing would put the later ones under its id.
+    for (const [i, value] of values.length === ids.length ? values.entries() : []) {
+      if (value === undefined) continue;
+      kept.set(ids[i]!, new Int32Array(value.buffer));
+      this.keptBytes += value.length;
     }
   }
 
   /** After a failure, every later write fails too. */
-  write(runs: Int32Array): Promise<void> {
+  write(write: BlockWrite): Promise<void> {
     this.written = this.written.then(async () => {
-      for (const run of runsIn(runs)) await (run.kind === DROP ? this.drop(run) : this.put(runs, run));
+      const changes: StateChange[] = [];
+      for (const change of this.changesOf(write)) {
+        if (changes.push(change) === WRITE_CHANGES) await this.link.later.write(changes.splice(0));
+      }
+      if (changes.length > 0) await this.link.later.write(changes);
     });
     return this.written;
   }
 
-  private async put(words: Int32Array, { slot, namespace, start, end }: Run): Promise<void> {
-    const bytes = bytesOf(words);
-    for (let at = start; at < end; ) {
-      const changes: StateChange[] = [];
-      for (const first = at; at < end && changes.length < PAGE_ENTRIES && (at - first) * 4 < PAGE_BYTES; ) {
-        const next = nextEntry(words, at);
-        const key = this.own(storeKey(slot, namespace, entryKey(words, at, this.key)));
-        changes.push({
-          key,
-          value: isDeleted(words, at) ? undefined : new Uint8Array(bytes.subarray(at * 4, next * 4)),
-        });
-        at = next;
-      }
-      await this.link.later.write(changes);
+  /** A call must have no key twice, so a block that the same write removes is left out. */
+  private *changesOf({ first, blocks, removed }: BlockWrite): Generator<StateChange> {
+    const isRemoved = (id: number): boolean =>
+      removed.some((end, i) => i % 2 === 1 && id < end && id >= removed[i - 1]!);
+    for (const [id, bytes] of blocksIn(first, blocks)) {
+      if (!isRemoved(id)) yield { key: this.keyOf(id), value: new Uint8Array(bytes) };
+    }
+    for (let i = 0; i < removed.length; i += 2) {
+      for (let id = removed[i]!; id < removed[i + 1]!; id++) yield { key: this.keyOf(id), value: undefined };
     }
   }
 
-  private async drop({ slot, namespace }: TableId): Promise<void> {
-    const { start, end } = tableRange(slot, namespace);
-    for (let from = this.own(start); ; ) {
-      const page = await this.link.later.scan(from, this.own(end), PAGE_ENTRIES);
-      if (page.length > 0) await this.link.later.write(page.map(({ key }) => ({ key, value: undefined })));
-      if (page.length < PAGE_ENTRIES) return;
-      from = after(page.at(-1)!.key);
-    }
+  /** The key is not a `Buffer`, since a message would carry a Buffer's whole pool. */
+  private keyOf(id: number): Uint8Array {
+    const key = new Uint8Array(4 + ID_BYTES);
+    const bytes = Buffer.from(key.buffer);
+    bytes.writeUInt32BE(this.partition);
+    bytes.writeUIntBE(id, 4, ID_BYTES);
+    return key;
   }
-
-  /** Prefixes a key with the partition. It avoids `Buffer`, since a message would carry a Buffer's whole pool. */
-  private own(key: Uint8Array): Uint8Array {
-    const whole = new Uint8Array(this.prefix.length + key.length);
-    whole.set(this.prefix);
-    whole.set(key, this.prefix.length);
-    return whole;
-  }
-}
-
-/** Returns the lowest key that sorts after this one. */
-function after(key: Uint8Array): Uint8Array {
-  return Uint8Array.of(...key, 0);
 }

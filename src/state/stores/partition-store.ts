@@ -1,5 +1,5 @@
-/** The contracts through which a partition's state leaves its thread. Changes travel as runs (`state/stored/runs.ts`). */
-import type { GroupRange, Key } from '../../data/stored/key.js';
+/** The contracts through which a partition's state leaves its thread: as blocks to its store, and as runs to its log. */
+import type { GroupRange } from '../../data/stored/key.js';
 
 /** Identifies a table within a partition. The slot is one state of a step, and the namespace is, say, a window. */
 export interface TableId {
@@ -12,25 +12,45 @@ export function tableNameOf({ slot, namespace }: TableId): string {
   return `${slot} ${namespace}`;
 }
 
-export interface TableCount extends TableId {
-  readonly entries: number;
+/** The size of a block's id in a store's key. */
+export const ID_BYTES = 6;
+
+export interface BlockWrite {
+  /** The id of the first of the new blocks. The others follow it. */
+  readonly first: number;
+  /** The new blocks, one after another. Each starts with its length in words. */
+  readonly blocks: Int32Array;
+  /** Ranges of ids to remove afterwards, each as its first and its end. */
+  readonly removed: readonly number[];
 }
 
-/** Holds what one partition's cache has evicted or written back. It is never the only copy of checkpointed state. */
-export interface PartitionStore {
+export interface FoundRoot {
+  readonly root: Float64Array;
+  /** This is above 0, and above the id of every block in the store. */
+  readonly end: number;
+}
+
+/** Holds one partition's blocks (`state/spill/blocks.ts`). Writes, roots and the log's seals take effect in call order. */
+export interface BlockStore {
   /**
-   * This is called first. If `mayReuse` is set, the store tries to roll back to the undo point of the checkpoint that
-   * the job starts from, and returns its tables. Otherwise it starts empty.
+   * This is called first. If `mayReuse` is set, the store looks for the root of the checkpoint that the job starts from.
+   * Without one it starts empty.
    */
-  open(mayReuse: boolean): Promise<TableId[] | undefined>;
-  /** Returns the key's entry as of the last acknowledged write or later. It is valid until the next call. */
-  get(slot: number, namespace: number, key: Key): Int32Array | undefined;
-  /** Yields a table's entries in store order (`store-order.ts`) from `fromOrder`. Each is valid until the next. */
-  scan(slot: number, namespace: number, fromOrder?: number): Iterable<Int32Array>;
-  /** The runs are valid until it resolves. Writes, undo points and the log's seals take effect in call order. */
-  write(runs: Int32Array): Promise<void>;
-  /** Sets an undo point at the checkpoint's barrier. A restart from that checkpoint undoes all later writes. */
-  addUndoPoint(checkpoint: number): Promise<void>;
+  open(mayReuse: boolean): Promise<FoundRoot | undefined>;
+  /** Reads a block whose write has resolved. The result starts with it, and is valid until the next call. */
+  get(id: number): Int32Array | undefined;
+  /** A store whose reads have to wait gets these blocks together, for the next calls of `get`. */
+  fetch?(ids: readonly number[]): void;
+  /** The blocks are valid until it resolves. */
+  write(write: BlockWrite): Promise<void>;
+  /** Only a store that outlasts a restart has this. */
+  saveRoot?(checkpoint: number, root: Float64Array): Promise<void>;
+}
+
+/** Yields the id and the bytes of each block of a write. */
+export function* blocksIn(first: number, blocks: Int32Array): Generator<[id: number, bytes: Buffer]> {
+  for (let at = 0, id = first; at < blocks.length; at += blocks[at]!)
+    yield [id++, Buffer.from(blocks.buffer, blocks.byteOffset + at * 4, blocks[at]! * 4)];
 }
 
 /** A reference to a segment file, limited to the key groups in it that are still live. */
@@ -39,7 +59,7 @@ export interface SegmentRef extends GroupRange {
   readonly sizeBytes: number;
   /** Each value in the segment counts 1, and each value that it may remove counts 2. This paces compaction. */
   readonly weight: number;
-  /** Whether the partition's store had all of the segment, or later values, at this checkpoint's undo point. */
+  /** Whether the partition's store had all of the segment, or later values, at this checkpoint's barrier. */
   readonly isStored?: boolean;
 }
 

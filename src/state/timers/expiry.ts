@@ -1,7 +1,8 @@
 import type { Key } from '../../data/stored/key.js';
 import type { Conversion, StateMigration, Upgrade } from '../cache/restoration.js';
 import type { Peeked, StateTable } from '../cache/state-table.js';
-import type { Schedule } from './schedule.js';
+import type { Cleaner } from './cleaner.js';
+import type { Deadlines, Schedule } from './schedule.js';
 
 /** The event-time clock or the wall clock, as state sees it. */
 export interface StateClock {
@@ -11,36 +12,45 @@ export interface StateClock {
   readonly writeTime: number;
   /** Whether the input has ended. Timers then still fire, but the final watermark expires no state. */
   readonly isEnding: boolean;
+  /** No callback will see state as of an earlier time than this. */
+  readonly passed: number;
   readonly schedule: Schedule;
+  readonly cleaner: Cleaner;
 }
 
 export interface Ttl {
   readonly ttlMs: number;
   readonly refreshesOnRead: boolean;
   readonly clock: StateClock;
+  readonly deadlines: Deadlines;
 }
 
 /** The columns that a table with a TTL has after its own. */
 export const EXPIRY_COLUMNS = 2;
 
-/** Builds the conversion for a table with one column of its own. A newly added TTL runs from the restart. */
+/**
+ * Builds the conversion for a table with one column of its own. A newly added TTL runs from the restart. A row that
+ * has expired under an earlier TTL goes to `expired`.
+ */
 export function conversionOf(
   { upgrade, ttl }: StateMigration,
   expiry: Expiry | undefined,
+  expired: (row: number) => void,
   upgradeRow: (row: number, upgrade: Upgrade) => void,
 ): Conversion {
   return {
-    width: ttl && (ttl.wasSet ? 1 + EXPIRY_COLUMNS : 1),
-    adjust(_table, row, key) {
-      if (upgrade !== undefined) upgradeRow(row, upgrade);
+    width: ttl && (ttl.before ? 1 + EXPIRY_COLUMNS : 1),
+    adjust(_table, row, key, storedColumn) {
       if (ttl !== undefined) expiry?.written(key, row, true);
+      if (ttl?.before !== undefined && storedColumn(1) <= ttl.before.passed) expired(row);
+      else if (upgrade !== undefined) upgradeRow(row, upgrade);
     },
   };
 }
 
 /**
- * The TTL of one table's rows. An expired row is hidden at once, but removed only when its clock's schedule gets
- * there: a record may be ahead of the watermark, and a timer before it must still see the row.
+ * The TTL of one table's rows. An expired row is hidden at once, but removed only once its clock has passed
+ * it: a record may be ahead of the watermark, and a timer before it must still see the row.
  */
 export class Expiry {
   private readonly setInternalTimer: (key: Key, row: number, dueAt: number) => void;
@@ -52,8 +62,7 @@ export class Expiry {
     remove: (key: Key, row: number) => void,
   ) {
     this.column = table.rows.width - EXPIRY_COLUMNS;
-    this.setInternalTimer = ttl.clock.schedule.register(table, this.column + 1, (key, row, dueAt) => {
-      if (ttl.clock.isEnding) return;
+    this.setInternalTimer = ttl.deadlines.register(table, this.column + 1, (key, row, dueAt) => {
       const expiresAt = table.column(row, this.column);
       if (expiresAt <= dueAt) remove(key, row);
       else this.setInternalTimer(key, row, expiresAt);
@@ -76,9 +85,13 @@ export class Expiry {
     return this.expiresAt(entry) <= this.ttl.clock.now;
   }
 
+  hasExpiredAt(row: number): boolean {
+    return this.table.column(row, this.column) <= this.ttl.clock.now;
+  }
+
   /** Returns whether the row is still live, and restarts its TTL if reads refresh it. */
   read(key: Key, row: number): boolean {
-    if (this.table.column(row, this.column) <= this.ttl.clock.now) return false;
+    if (this.hasExpiredAt(row)) return false;
     if (this.ttl.refreshesOnRead) this.written(key, row, false);
     return true;
   }

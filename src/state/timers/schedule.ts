@@ -1,5 +1,5 @@
 /**
- * A schedule holds the internal timers of one clock, in time order. Users' timers, TTLs and window ends rest on them.
+ * A schedule holds the internal timers of one clock, in time order. Users' timers and the ends of sessions rest on them.
  *
  * An internal timer only says "look at this entry then". The entry holds the real deadline, and in one column the time
  * of its current internal timer. So postponing a deadline never touches the schedule. An obsolete timer is removed from
@@ -9,10 +9,9 @@
  * have spilled, that would mean reading them all, so the heap is copied to a table at each barrier. The other timers
  * are in buckets, which are tables, and so spill and are checkpointed like any state.
  *
- * As in a hierarchical timing wheel, a bucket is 64 times
- * wider at each level, and a timer goes to the level that fits its distance. A due bucket's timers move to the heap or,
- * if there are too many, to buckets one level down. The bucket is dropped only afterwards, so a checkpoint that falls
- * in between holds some timers twice, which does no harm.
+ * As in a hierarchical timing wheel, a bucket is 64 times wider at each level, and a timer goes to the level that fits
+ * its distance. A due bucket's timers move to the heap or, if there are too many, to buckets one level down. The bucket
+ * is dropped only afterwards, so a checkpoint that falls in between holds some timers twice, which does no harm.
  */
 import { copyLeadingFields, KEY_GROUPS, Key, keyGroupOf } from '../../data/stored/key.js';
 import type { PartitionState, StateSlot } from '../cache/partition-state.js';
@@ -48,6 +47,12 @@ interface TimerOwner {
 /** Sets the row's internal timer, unless it has one at or before `dueAt`. A new row must have NaN in the column. */
 export type SetInternalTimer = (key: Key, row: number, dueAt: number) => void;
 
+/** What sees to the deadlines of rows: a schedule, which does so on time, or a cleaner (`cleaner.ts`), which may be late. */
+export interface Deadlines {
+  /** Reserves the table's `column` for its internal timers. `handle` must set any later timer that the row needs. */
+  register(table: StateTable, column: number, handle: TimerHandler): SetInternalTimer;
+}
+
 /** Prefetches the state of whole keys, for handlers that go on to use it. An entry's key starts with those `fields`. */
 export interface KeyWarmer {
   readonly fields: number;
@@ -78,7 +83,7 @@ export function isScheduleSlot(name: string): boolean {
   return /^#\w+ (?:near|unsaved|\d)$/.test(name);
 }
 
-export class Schedule {
+export class Schedule implements Deadlines {
   /** The registered tables, indexed by slot number. */
   private readonly owners: TimerOwner[] = [];
   private readonly near = new InternalTimerHeap();
@@ -118,7 +123,6 @@ export class Schedule {
     return buckets.size === 0 || near.earliest < buckets.lowest ? near.earliest : buckets.lowest;
   }
 
-  /** Reserves the table's `column` for its internal timers. `handle` must set any later timer that the row needs. */
   register(table: StateTable, column: number, handle: TimerHandler): SetInternalTimer {
     this.owners[table.slot] = { table, column, handle };
     table.beforeDelete = (row) => this.cancel(table, row, table.column(row, column));
@@ -329,7 +333,7 @@ export class Schedule {
     const owner = this.owners[this.near.pop(key)];
     this.isNearSaved = false;
     this.base = dueAt;
-    if (owner === undefined) return; // the job has lost that state, or its TTL
+    if (owner === undefined) return; // the job no longer has that state, or no longer times it
     const { table, column, handle } = owner;
     output.hash = key.hash;
     const row = table.find(key);

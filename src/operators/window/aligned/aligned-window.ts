@@ -1,6 +1,7 @@
 import { Key } from '../../../data/stored/key.js';
 import { lateReject, type Operator, type OperatorContext } from '../../../plan/operator.js';
 import type { Firing } from '../../../plan/upserts.js';
+import { PAGE_END, storedRows } from '../../../state/cache/ordered-scan.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
 import { doubleAt, entryKey, entryValue, nextEntry, runsIn } from '../../../state/stored/runs.js';
 import type { Bounds, RowWindow } from '../../shared/aggregation.js';
@@ -311,13 +312,9 @@ export class AlignedWindowOperator implements Operator {
   }
 
   private *eachStoredRow(table: StateTable, visit: (row: number) => void): Generator<void> {
-    const { cursor, state } = this.context;
-    const key = new Key();
-    let fetched = 0;
-    for (const entry of table.spilled ? state.store.scan(table.slot, table.namespace) : []) {
-      const row = table.find(entryKey(entry, 0, key));
-      if (row >= 0) visit(row);
-      if (cursor.blocked || ++fetched % ROWS_PER_TURN === 0) yield;
+    for (const row of storedRows(table)) {
+      if (row !== PAGE_END) visit(row);
+      if (row === PAGE_END || this.context.cursor.blocked) yield;
     }
   }
 

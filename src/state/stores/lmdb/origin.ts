@@ -9,7 +9,7 @@ import { join } from 'node:path';
 import { syncFolder } from '../../../base/disk.js';
 
 /** The version of the folder's layout. A store of another version is rebuilt, not migrated. */
-const VERSION = 1;
+const VERSION = 2;
 const BOOT_ID = '/proc/sys/kernel/random/boot_id';
 
 /** Where the system has no boot id, the minute of the boot serves as one. A clock change then only costs a rebuild. */
