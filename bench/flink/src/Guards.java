@@ -1,9 +1,4 @@
-import org.apache.flink.api.common.functions.OpenContext;
-import org.apache.flink.api.common.state.ValueState;
-import org.apache.flink.api.common.state.ValueStateDescriptor;
-import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
-import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.util.Collector;
 
 /** The string-keys and nested jobs. */
@@ -33,13 +28,8 @@ public final class Guards {
     }
   }
 
-  static final class UpdateVisitor extends KeyedProcessFunction<String, Events.View, Integer> {
-    private transient ValueState<Visitor> state;
-
-    @Override
-    public void open(OpenContext context) {
-      state = getRuntimeContext().getState(new ValueStateDescriptor<>("visitor", Visitor.class));
-    }
+  static final class UpdateVisitor extends WithValue<String, Events.View, Integer, Visitor> {
+    UpdateVisitor() { super(Visitor.class); }
 
     @Override
     public void processElement(Events.View view, Context context, Collector<Integer> out) throws Exception {
@@ -58,13 +48,8 @@ public final class Guards {
     }
   }
 
-  static final class CountOrders extends KeyedProcessFunction<Integer, Orders.Order, Integer> {
-    private transient ValueState<Integer> state;
-
-    @Override
-    public void open(OpenContext context) {
-      state = getRuntimeContext().getState(new ValueStateDescriptor<>("count", Types.INT));
-    }
+  static final class CountOrders extends WithValue<Integer, Orders.Order, Integer, Integer> {
+    CountOrders() { super(Integer.class); }
 
     @Override
     public void processElement(Orders.Order order, Context context, Collector<Integer> out) throws Exception {

@@ -101,17 +101,12 @@ public final class StateJobs {
     }
   }
 
-  static final class Inactivity extends KeyedProcessFunction<Integer, Events.Bid, Integer> {
-    private transient ValueState<Activity> activity;
-
-    @Override
-    public void open(OpenContext context) {
-      activity = getRuntimeContext().getState(new ValueStateDescriptor<>("activity", Activity.class));
-    }
+  static final class Inactivity extends WithValue<Integer, Events.Bid, Integer, Activity> {
+    Inactivity() { super(Activity.class); }
 
     @Override
     public void processElement(Events.Bid bid, Context context, Collector<Integer> out) throws Exception {
-      Activity seen = activity.value();
+      Activity seen = state.value();
       if (seen == null) seen = new Activity();
       if (bid.ts > seen.last) {
         if (seen.count > 0) context.timerService().deleteEventTimeTimer(seen.last + QUIET_MS);
@@ -119,36 +114,31 @@ public final class StateJobs {
         seen.last = bid.ts;
       }
       seen.count++;
-      activity.update(seen);
+      state.update(seen);
     }
 
     @Override
     public void onTimer(long at, OnTimerContext context, Collector<Integer> out) throws Exception {
-      out.collect(Events.hash(context.getCurrentKey(), (int) at, activity.value().count, 0));
-      activity.clear();
+      out.collect(Events.hash(context.getCurrentKey(), (int) at, state.value().count, 0));
+      state.clear();
     }
   }
 
   /** Flink's own TTL follows processing time only, so a timer clears the state. */
-  static final class FirstSeen extends KeyedProcessFunction<String, Events.View, Integer> {
-    private transient ValueState<Boolean> seen;
-
-    @Override
-    public void open(OpenContext context) {
-      seen = getRuntimeContext().getState(new ValueStateDescriptor<>("seen", Types.BOOLEAN));
-    }
+  static final class FirstSeen extends WithValue<String, Events.View, Integer, Boolean> {
+    FirstSeen() { super(Boolean.class); }
 
     @Override
     public void processElement(Events.View view, Context context, Collector<Integer> out) throws Exception {
-      if (seen.value() != null) return;
-      seen.update(true);
+      if (state.value() != null) return;
+      state.update(true);
       context.timerService().registerEventTimeTimer(view.ts + TTL_MS);
       out.collect(Events.hash(view.user.hashCode(), 0, 0, 0));
     }
 
     @Override
     public void onTimer(long at, OnTimerContext context, Collector<Integer> out) throws Exception {
-      seen.clear();
+      state.clear();
     }
   }
 
@@ -186,24 +176,19 @@ public final class StateJobs {
     }
   }
 
-  static final class Spend extends KeyedProcessFunction<Tuple2<Integer, String>, Events.Bid, Integer> {
-    private transient ValueState<Spending> spending;
-
-    @Override
-    public void open(OpenContext context) {
-      spending = getRuntimeContext().getState(new ValueStateDescriptor<>("spending", Spending.class));
-    }
+  static final class Spend extends WithValue<Tuple2<Integer, String>, Events.Bid, Integer, Spending> {
+    Spend() { super(Spending.class); }
 
     @Override
     public void processElement(Events.Bid bid, Context context, Collector<Integer> out) throws Exception {
-      Spending s = spending.value();
+      Spending s = state.value();
       if (s == null) s = new Spending();
       int key = Events.hash(bid.bidder, bid.channel.hashCode(), 0, 0);
       int before = Events.hash(key, s.count, s.spent, s.highest);
       s.count++;
       s.spent += bid.price;
       s.highest = Math.max(s.highest, bid.price);
-      spending.update(s);
+      state.update(s);
       out.collect(Events.hash(key, s.count, s.spent, s.highest) - before);
     }
   }

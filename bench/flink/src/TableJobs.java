@@ -7,7 +7,6 @@ import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
-import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.streaming.api.functions.co.KeyedCoProcessFunction;
 import org.apache.flink.streaming.api.windowing.assigners.TumblingEventTimeWindows;
 import org.apache.flink.util.Collector;
@@ -51,18 +50,13 @@ public final class TableJobs {
         .apply((order, payment) -> Wide.pairDigest(order, payment));
   }
 
-  static final class Changes extends KeyedProcessFunction<Integer, Events.Bid, Integer> {
-    private transient ValueState<Events.Bid> row;
-
-    @Override
-    public void open(OpenContext context) {
-      row = getRuntimeContext().getState(new ValueStateDescriptor<>("row", Events.Bid.class));
-    }
+  static final class Changes extends WithValue<Integer, Events.Bid, Integer, Events.Bid> {
+    Changes() { super(Events.Bid.class); }
 
     @Override
     public void processElement(Events.Bid bid, Context context, Collector<Integer> out) throws Exception {
-      Events.Bid before = row.value();
-      row.update(bid);
+      Events.Bid before = state.value();
+      state.update(bid);
       out.collect(Events.hash(before == null ? 0 : Wide.bidDigest(before), Wide.bidDigest(bid), 0, 0));
     }
   }
@@ -86,18 +80,13 @@ public final class TableJobs {
     }
   }
 
-  static final class Retractions extends KeyedProcessFunction<Integer, Events.Bid, Group> {
-    private transient ValueState<Events.Bid> row;
-
-    @Override
-    public void open(OpenContext context) {
-      row = getRuntimeContext().getState(new ValueStateDescriptor<>("row", Events.Bid.class));
-    }
+  static final class Retractions extends WithValue<Integer, Events.Bid, Group, Events.Bid> {
+    Retractions() { super(Events.Bid.class); }
 
     @Override
     public void processElement(Events.Bid bid, Context context, Collector<Group> out) throws Exception {
-      Events.Bid before = row.value();
-      row.update(bid);
+      Events.Bid before = state.value();
+      state.update(bid);
       if (before != null && before.auction == bid.auction) {
         out.collect(Group.of(bid.auction, 0, bid.price - before.price));
         return;
@@ -107,23 +96,18 @@ public final class TableJobs {
     }
   }
 
-  static final class Groups extends KeyedProcessFunction<Integer, Group, Integer> {
-    private transient ValueState<Group> row;
-
-    @Override
-    public void open(OpenContext context) {
-      row = getRuntimeContext().getState(new ValueStateDescriptor<>("row", Group.class));
-    }
+  static final class Groups extends WithValue<Integer, Group, Integer, Group> {
+    Groups() { super(Group.class); }
 
     @Override
     public void processElement(Group change, Context context, Collector<Integer> out) throws Exception {
-      Group group = row.value();
+      Group group = state.value();
       if (group == null) group = Group.of(change.auction, 0, 0);
       int before = group.digest();
       group.bids += change.bids;
       group.total += change.total;
-      if (group.bids == 0) row.clear();
-      else row.update(group);
+      if (group.bids == 0) state.clear();
+      else state.update(group);
       out.collect(group.digest() - before);
     }
   }

@@ -1,14 +1,10 @@
 import java.time.Duration;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.AggregateFunction;
-import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.state.ValueState;
-import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
-import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.streaming.api.functions.co.ProcessJoinFunction;
 import org.apache.flink.streaming.api.functions.windowing.WindowFunction;
 import org.apache.flink.streaming.api.windowing.assigners.EventTimeSessionWindows;
@@ -112,13 +108,8 @@ public final class Workloads {
         TypeInformation.of(type));
   }
 
-  static final class RunningCount extends KeyedProcessFunction<Integer, Events.Bid, Integer> {
-    private transient ValueState<Integer> state;
-
-    @Override
-    public void open(OpenContext context) {
-      state = getRuntimeContext().getState(new ValueStateDescriptor<>("count", Types.INT));
-    }
+  static final class RunningCount extends WithValue<Integer, Events.Bid, Integer, Integer> {
+    RunningCount() { super(Integer.class); }
 
     @Override
     public void processElement(Events.Bid bid, Context context, Collector<Integer> out) throws Exception {
@@ -131,17 +122,11 @@ public final class Workloads {
     Integer before = state.value();
     int count = before == null ? 1 : before + 1;
     state.update(count);
-    return Events.hash(bid.bidder, count, 0, 0)
-        + Events.hash(bid.bidder, bid.auction, bid.price, Events.tag(bid.channel));
+    return Events.hash(bid.bidder, count, 0, 0) + Wide.bidDigest(bid);
   }
 
-  static final class FirstVisitOfMonth extends KeyedProcessFunction<Integer, Events.Bid, Integer> {
-    private transient ValueState<Integer> state;
-
-    @Override
-    public void open(OpenContext context) {
-      state = getRuntimeContext().getState(new ValueStateDescriptor<>("months", Types.INT));
-    }
+  static final class FirstVisitOfMonth extends WithValue<Integer, Events.Bid, Integer, Integer> {
+    FirstVisitOfMonth() { super(Integer.class); }
 
     @Override
     public void processElement(Events.Bid bid, Context context, Collector<Integer> out) throws Exception {
@@ -160,13 +145,8 @@ public final class Workloads {
     public byte[] blob;
   }
 
-  static final class UpdateProfile extends KeyedProcessFunction<Integer, Events.Bid, Integer> {
-    private transient ValueState<Profile> state;
-
-    @Override
-    public void open(OpenContext context) {
-      state = getRuntimeContext().getState(new ValueStateDescriptor<>("profile", Profile.class));
-    }
+  static final class UpdateProfile extends WithValue<Integer, Events.Bid, Integer, Profile> {
+    UpdateProfile() { super(Profile.class); }
 
     @Override
     public void processElement(Events.Bid bid, Context context, Collector<Integer> out) throws Exception {
