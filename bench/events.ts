@@ -1,4 +1,5 @@
 /** The events and digests of the benchmark. The Flink jobs compute the same, so checksums can be compared. */
+import { keysOf, type Shape } from './shape.js';
 
 export const BASE = 1_700_352_000_000;
 
@@ -63,9 +64,9 @@ export function time(i: number): number {
   return BASE + ((i / 10) | 0) + draw(i, 0, 1000);
 }
 
-export function bid(i: number, bidders: number): Bid {
+export function bid(i: number, bidders: number, auctions: number = 1000): Bid {
   return {
-    auction: ((i / 100) | 0) + draw(i, 1, 1000),
+    auction: ((i / 100) | 0) + draw(i, 1, auctions),
     bidder: draw(i, 2, bidders),
     price: 1 + draw(i, 3, 10_000),
     channel: CHANNELS[draw(i, 4, 64)]!,
@@ -73,9 +74,23 @@ export function bid(i: number, bidders: number): Bid {
   };
 }
 
+export type BidAt = (i: number) => Bid;
+
+/** For a job that is keyed by bidder. */
+export function bidsOf(shape: Shape, usualBidders: number): BidAt {
+  const bidders = keysOf(shape, usualBidders);
+  return (i) => bid(i, bidders);
+}
+
+/** For a job that is keyed by auction. */
+export function auctionBidsOf(shape: Shape): BidAt {
+  const auctions = keysOf(shape, 1000);
+  return (i) => bid(i, 10_000, auctions);
+}
+
 /** Two events a second, so that 24 million span five months. */
-export function monthlyBid(i: number): Bid {
-  const event = bid(i, 1_000_000);
+export function monthlyBid(i: number, bidders: number): Bid {
+  const event = bid(i, bidders);
   event.ts = BASE + i * 500 + draw(i, 0, 1000);
   return event;
 }
@@ -83,9 +98,9 @@ export function monthlyBid(i: number): Bid {
 export const PROFILES = 10_000_000;
 
 /** The first events load every bidder in turn, and the rest pick one at random. */
-export function bigStateBid(i: number): Bid {
-  const event = bid(i, PROFILES);
-  if (i < PROFILES) event.bidder = i;
+export function bigStateBid(i: number, profiles: number): Bid {
+  const event = bid(i, profiles);
+  if (i < profiles) event.bidder = i;
   return event;
 }
 
@@ -116,10 +131,11 @@ export function blobByte(bidder: number, k: number): number {
   return 48 + (((mix(bidder) >>> (k & 15)) + k) & 63);
 }
 
-/** An order when `i` is even, and otherwise a payment for a recent one. */
-export function transfer(i: number): Transfer {
+/** An order when `i` is even, and otherwise a payment for a recent one. A longer reach grows with the orders so far. */
+export function transfer(i: number, { timeFactor = 1 }: Shape): Transfer {
+  const reach = Math.min(20_000 * timeFactor, Math.max(20_000, i >> 1));
   return {
-    order: (i & 1) === 0 ? i >> 1 : Math.max(0, (i >> 1) - draw(i, 1, 20_000)),
+    order: (i & 1) === 0 ? i >> 1 : Math.max(0, (i >> 1) - draw(i, 1, reach)),
     amount: 1 + draw(i, 3, 10_000),
     channel: CHANNELS[draw(i, 4, 64)]!,
     ts: time(i),

@@ -5,9 +5,8 @@ import { createInterface } from 'node:readline';
 import { Answer } from './answer.js';
 import {
   BASE,
-  type Bid,
   BLOB_BYTES,
-  bid,
+  bidsOf,
   bigStateBid,
   blobByte,
   countDigest,
@@ -18,19 +17,18 @@ import {
   PROFILES,
   tag,
   textHash,
-  transfer,
   type View,
   view,
   zipfBid,
 } from './events.js';
 import { CUSTOMERS, order, orderDigest } from './orders.js';
+import { keysOf, type Shape, spanMs } from './shape.js';
 import { afterView, NEW_VISITOR, VISITORS, type Visitor, visitDigest } from './visits.js';
-import { STATE_ANSWERS } from './wide/expected-state.js';
-import { TABLE_ANSWERS } from './wide/expected-tables.js';
+import { STATE_ANSWERS, timelines } from './wide/expected-state.js';
+import { payments, TABLE_ANSWERS } from './wide/expected-tables.js';
 import { WINDOW_ANSWERS } from './wide/expected-windows.js';
 
 const WINDOW_MS = 10_000;
-const SLIDE_MS = 2000;
 
 interface Totals {
   count: number;
@@ -40,13 +38,11 @@ interface Totals {
 }
 
 /** Disorder is under a second, so a window is complete once the one after the next has opened. */
-class Windows<Key> {
-  private readonly open = new Map<number, Map<Key, Totals>>();
+class Windows {
+  private readonly open = new Map<number, Map<string, Totals>>();
   private readonly answer = new Answer();
 
-  constructor(private readonly keyHash: (key: Key) => number) {}
-
-  add(key: Key, time: number, value: number, text: string): void {
+  add(key: string, time: number, value: number, text: string): void {
     const number = Math.floor(time / WINDOW_MS);
     let keys = this.open.get(number);
     if (keys === undefined) {
@@ -69,7 +65,7 @@ class Windows<Key> {
     for (const [number, keys] of this.open) {
       if (number >= limit) continue;
       for (const [key, { count, sum, max, tags }] of keys) {
-        this.answer.add(hash(this.keyHash(key), number * WINDOW_MS, count, hash(sum, max, tags, 0)));
+        this.answer.add(hash(textHash(key), number * WINDOW_MS, count, hash(sum, max, tags, 0)));
       }
       this.open.delete(number);
     }
@@ -77,11 +73,23 @@ class Windows<Key> {
   }
 }
 
-function runningCount(events: number, bidAt: (i: number) => Bid): Answer {
+function keyedCount(events: number, shape: Shape): Answer {
+  const answer = new Answer();
+  const bidAt = bidsOf(shape, 1_000_000);
+  const counts = new Int32Array(keysOf(shape, 1_000_000));
+  for (let i = 0; i < events; i++) {
+    const event = bidAt(i);
+    answer.add(countDigest(event, ++counts[event.bidder]!));
+  }
+  return answer;
+}
+
+/** Its bidders are too scattered for an array. */
+function zipf(events: number): Answer {
   const answer = new Answer();
   const counts = new Map<number, number>();
   for (let i = 0; i < events; i++) {
-    const event = bidAt(i);
+    const event = zipfBid(i);
     const count = (counts.get(event.bidder) ?? 0) + 1;
     counts.set(event.bidder, count);
     answer.add(countDigest(event, count));
@@ -89,71 +97,28 @@ function runningCount(events: number, bidAt: (i: number) => Bid): Answer {
   return answer;
 }
 
-function keyedCount(events: number): Answer {
-  return runningCount(events, (i) => bid(i, 1_000_000));
-}
-
-function tumbling(events: number): Answer {
-  const windows = new Windows<number>((bidder) => bidder);
-  for (let i = 0; i < events; i++) {
-    const { bidder, ts, price, channel } = bid(i, 10_000);
-    windows.add(bidder, ts, price, channel);
-  }
-  return windows.closeBefore(Infinity);
-}
-
-function sliding(events: number): Answer {
+function session(events: number, shape: Shape): Answer {
   const answer = new Answer();
-  const open = new Map<number, Map<number, number>>();
-  const closeBefore = (limit: number): void => {
-    for (const [number, counts] of open) {
-      if (number >= limit) continue;
-      const start = number * SLIDE_MS;
-      for (const [auction, count] of counts) answer.add(hash(auction, start, start + WINDOW_MS, count));
-      open.delete(number);
-    }
-  };
-  for (let i = 0; i < events; i++) {
-    const { auction, ts } = bid(i, 10_000);
-    const newest = Math.floor(ts / SLIDE_MS);
-    for (let number = newest; number > newest - WINDOW_MS / SLIDE_MS; number--) {
-      if (!open.has(number)) {
-        open.set(number, new Map());
-        closeBefore(newest - WINDOW_MS / SLIDE_MS - 1);
-      }
-      const counts = open.get(number)!;
-      counts.set(auction, (counts.get(auction) ?? 0) + 1);
-    }
-  }
-  closeBefore(Infinity);
-  return answer;
-}
-
-function session(events: number): Answer {
-  const answer = new Answer();
-  const timesByBidder = Array.from({ length: 50_000 }, (): number[] => []);
-  for (let i = 0; i < events; i++) {
-    const { bidder, ts } = bid(i, timesByBidder.length);
-    timesByBidder[bidder]!.push(ts);
-  }
-  for (const [bidder, times] of timesByBidder.entries()) {
-    times.sort((a, b) => a - b);
-    for (let first = 0, last = 0; last < times.length; last++) {
-      if (times[last + 1]! <= times[last]! + WINDOW_MS) continue;
-      answer.add(hash(bidder, times[first]!, times[last]! + WINDOW_MS, last - first + 1));
+  const gapMs = spanMs(shape, 10_000);
+  for (const bids of timelines(events, bidsOf(shape, 50_000))) {
+    let first = 0;
+    for (const [last, { bidder, ts }] of bids.entries()) {
+      if ((bids[last + 1]?.ts ?? Infinity) <= ts + gapMs) continue;
+      answer.add(hash(bidder, bids[first]!.ts, ts + gapMs, last - first + 1));
       first = last + 1;
     }
   }
   return answer;
 }
 
-function monthlyUv(events: number): Answer {
+function monthlyUv(events: number, shape: Shape): Answer {
+  const bidders = keysOf(shape, 1_000_000);
   const answer = new Answer();
   const visited: Uint8Array[] = [];
   for (let i = 0; i < events; i++) {
-    const { bidder, ts } = monthlyBid(i);
+    const { bidder, ts } = monthlyBid(i, bidders);
     const month = Math.floor((ts - BASE) / MONTH_MS);
-    visited[month] ??= new Uint8Array(1_000_000);
+    visited[month] ??= new Uint8Array(bidders);
     visited[month][bidder] = 1;
   }
   for (const [month, flags] of visited.entries()) {
@@ -170,25 +135,23 @@ function monthlyUv(events: number): Answer {
   return answer;
 }
 
-/** Each order has one event, which can be made again from its number. */
-function intervalJoin(events: number): Answer {
+function intervalJoin(events: number, shape: Shape): Answer {
   const answer = new Answer();
-  for (let i = 1; i < events; i += 2) {
-    const payment = transfer(i);
-    const order = transfer(payment.order * 2);
+  for (const [order, payment] of payments(events, shape)) {
     const delayMs = payment.ts - order.ts;
-    if (delayMs < 0 || delayMs > 3000) continue;
+    if (delayMs < 0 || delayMs > spanMs(shape, 3000)) continue;
     answer.add(hash(order.order, order.amount - payment.amount, delayMs, tag(order.channel) - tag(payment.channel)));
   }
   return answer;
 }
 
-function bigState(events: number): Answer {
+function bigState(events: number, shape: Shape): Answer {
+  const profiles = keysOf(shape, PROFILES);
   const answer = new Answer();
-  const counts = new Int32Array(PROFILES);
-  const spent = new Int32Array(PROFILES);
+  const counts = new Int32Array(profiles);
+  const spent = new Int32Array(profiles);
   for (let i = 0; i < events; i++) {
-    const { bidder, price, channel } = bigStateBid(i);
+    const { bidder, price, channel } = bigStateBid(i, profiles);
     const before = spent[bidder]!;
     spent[bidder] = before + price;
     const digest = hash(bidder, price, blobByte(bidder, price % BLOB_BYTES), tag(channel));
@@ -220,28 +183,26 @@ function nested(events: number): Answer {
   return answer;
 }
 
-function addView(windows: Windows<string>, { user, ts, status, bytes, url }: View): void {
+function addView(windows: Windows, { user, ts, status, bytes, url }: View): void {
   windows.add(user, ts, status === 200 ? bytes : 0, url);
 }
 
 /** For the file that `writeViews` makes. */
 function views(events: number): Answer {
-  const windows = new Windows(textHash);
+  const windows = new Windows();
   for (let i = 0; i < events; i++) addView(windows, view(i));
   return windows.closeBefore(Infinity);
 }
 
-const GENERATED: Record<string, (events: number) => Answer> = {
+const GENERATED: Record<string, (events: number, shape: Shape) => Answer> = {
   'keyed-count': keyedCount,
-  tumbling,
-  sliding,
   session,
   'monthly-uv': monthlyUv,
   'interval-join': intervalJoin,
   jsonl: views,
   'big-state': bigState,
   'string-keys': stringKeys,
-  zipf: (events) => runningCount(events, zipfBid),
+  zipf,
   nested,
   latency: keyedCount,
   ...WINDOW_ANSWERS,
@@ -250,14 +211,14 @@ const GENERATED: Record<string, (events: number) => Answer> = {
 };
 
 async function jsonl(file: string): Promise<Answer> {
-  const windows = new Windows(textHash);
+  const windows = new Windows();
   for await (const line of createInterface({ input: createReadStream(file) })) addView(windows, JSON.parse(line));
   return windows.closeBefore(Infinity);
 }
 
 /** `input` is a number of events, or a file of views. */
-export async function expectedOf(workload: string, input: number | string): Promise<Answer> {
-  return typeof input === 'string' ? jsonl(input) : GENERATED[workload]!(input);
+export async function expectedOf(workload: string, input: number | string, shape: Shape = {}): Promise<Answer> {
+  return typeof input === 'string' ? jsonl(input) : GENERATED[workload]!(input, shape);
 }
 
 export function writeViews(file: string, events: number): void {

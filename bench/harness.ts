@@ -1,10 +1,12 @@
 /** The source and sink that every workload shares, written against the public contracts. */
+import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Sink, Source } from 'millrace';
+import type { Read, Sink, Source } from 'millrace';
+import type { Shape } from './shape.js';
 
-export interface Params {
+export interface Params extends Shape {
   readonly events: number;
   readonly parallelism: number;
   readonly input: string;
@@ -15,6 +17,8 @@ export interface Params {
   readonly rate?: number;
   /** How many events come before the first whose latency counts. */
   readonly warmUpEvents?: number;
+  /** The sources wait after their last event, so that the job can be stopped with all its state. */
+  readonly staysOpen?: boolean;
 }
 
 /** A long `monthly-uv` run reaches times that are still to come. */
@@ -27,17 +31,34 @@ export function timing({ isUncombined }: Params): typeof TIMING {
 
 export const BLOCK_EVENTS = 512;
 
-/** One split for each worker. Blocks of events are dealt round-robin, so the splits stay close in event time. */
-export function generated<T>({ events, parallelism }: Params, event: (i: number) => T): Source<T, number> {
+/** A source of numbered splits, whose position is a number. */
+export function numbered<T>(
+  { staysOpen }: Params,
+  splits: number,
+  read: (split: number, from: number | undefined) => Iterable<Read<T, number>>,
+): Source<T, number> {
+  async function* thenWait(reads: Iterable<Read<T, number>>, signal: AbortSignal) {
+    yield* reads;
+    if (!signal.aborted) await once(signal, 'abort');
+  }
   return {
-    splits: () => Array.from({ length: parallelism }, (_, split) => String(split)),
-    *read(split, from = Number(split) * BLOCK_EVENTS) {
-      for (let first = from; first < events; first += parallelism * BLOCK_EVENTS) {
-        const records = eventsFrom(first, Math.min(BLOCK_EVENTS, events - first), event);
-        yield { records, position: first + parallelism * BLOCK_EVENTS };
-      }
+    splits: () => Array.from({ length: splits }, (_, split) => String(split)),
+    read(split, from, { signal }) {
+      const reads = read(Number(split), from);
+      return staysOpen ? thenWait(reads, signal) : reads;
     },
   };
+}
+
+/** One split for each worker. Blocks of events are dealt round-robin, so the splits stay close in event time. */
+export function generated<T>(params: Params, event: (i: number) => T): Source<T, number> {
+  const { events, parallelism } = params;
+  return numbered(params, parallelism, function* (split, from = split * BLOCK_EVENTS) {
+    for (let first = from; first < events; first += parallelism * BLOCK_EVENTS) {
+      const records = eventsFrom(first, Math.min(BLOCK_EVENTS, events - first), event);
+      yield { records, position: first + parallelism * BLOCK_EVENTS };
+    }
+  });
 }
 
 export function eventsFrom<T>(first: number, count: number, event: (i: number) => T): T[] {

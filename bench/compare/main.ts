@@ -1,4 +1,5 @@
 /** Runs Millrace and Flink side by side. Each run's line goes to standard error, and the report to standard output. */
+
 import { writeFileSync } from 'node:fs';
 import { parsedOrExit } from '../flags.js';
 import { type Panel, svgChart } from './chart.js';
@@ -7,6 +8,7 @@ import { latency } from './latency.js';
 import { parseOptions, USAGE } from './options.js';
 import { Runner } from './runner.js';
 import { checkpoints, length, scaling, workers } from './settings.js';
+import { disk, keys, spilled, stores } from './spilled.js';
 import { startup } from './startup.js';
 import { bigState, guards, heap, rocksdb, sql, wide, wideSmall } from './throughput.js';
 
@@ -18,6 +20,10 @@ const SECTIONS: Record<string, Section> = {
   sql,
   rocksdb,
   'big-state': bigState,
+  spilled,
+  keys,
+  disk,
+  stores,
   startup,
   latency,
   checkpoints,

@@ -14,6 +14,10 @@ Sections, of which the first two are the default, and \`all\` is every one:
   sql          three of the seven against the fastest form of their query in Flink SQL
   rocksdb      the seven against RocksDB, with fewer events
   big-state    with 512MB of memory, against RocksDB
+  spilled      the workloads with state of at least four times their memory, against RocksDB
+  keys         the peak memory of big-state, also with ten times the keys, once
+  disk         LMDB and the checkpoints over a long run of updates, against the live state, once
+  stores       LMDB against a redis-server that it starts on loopback
   startup      the whole process, for 1,000 events
   latency      keyed-count at a fixed rate
   checkpoints  Millrace with them and without
@@ -22,7 +26,7 @@ Sections, of which the first two are the default, and \`all\` is every one:
   workers      sixteen workers, once
 
   --runs N     of each engine, taken in turn (3)
-  --scale X    multiplies the numbers of events
+  --scale X    multiplies the numbers of events; in spilled, disk and stores also keys and memory, and in keys the keys
   --log FILE   appends each run as a line of JSON
   --svg FILE   writes a chart of the rates
 

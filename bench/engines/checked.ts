@@ -10,7 +10,7 @@ import type { Result, Trial } from './trial.js';
 
 export type Expected = Pick<Answer, 'results' | 'checksum'>;
 
-const LOOP_SOURCES = ['events.ts', 'expected.ts', 'orders.ts', 'visits.ts'];
+const LOOP_SOURCES = ['events.ts', 'expected.ts', 'histories.ts', 'orders.ts', 'shape.ts', 'visits.ts'];
 const WIDE_SOURCES = ['events', 'expected-state', 'expected-tables', 'expected-windows'].map(
   (name) => `wide/${name}.ts`,
 );
@@ -22,10 +22,11 @@ export function checked(result: Result, { results, checksum }: Expected): Result
   );
 }
 
-function answerTo({ workload, events, input }: Trial): Promise<Expected> {
+function answerTo({ workload, events, input, keyFactor = 1, timeFactor = 1 }: Trial): Promise<Expected> {
   if (input !== undefined) return expectedOf(workload, input);
   const sources = [...LOOP_SOURCES, ...WIDE_SOURCES];
-  return cachedJson({ name: `${workload}-${events}.json`, sources }, () => expectedOf(workload, events));
+  const name = `${workload}-${events}-${keyFactor}-${timeFactor}.json`;
+  return cachedJson({ name, sources }, () => expectedOf(workload, events, { keyFactor, timeFactor }));
 }
 
 async function inputOf({ workload, events, input }: Trial): Promise<string | undefined> {

@@ -21,12 +21,14 @@ const TRAINING: Trial = { engine: 'flink', workload: 'tumbling', events: 1000, p
 /** The class paths of a DataStream job and of a SQL one. */
 let classPaths: string[] | undefined;
 
-function jvmFlags({ collector = 'parallel', bufferTimeoutMs }: Trial): string[] {
+function jvmFlags({ collector = 'parallel', bufferTimeoutMs, keyFactor = 1, timeFactor = 1 }: Trial): string[] {
   return [
     ...`${COLLECTORS[collector]} -XX:+UseTransparentHugePages -Xms4g -Xmx4g`.split(' '),
     ...['lang', 'util', 'nio'].map((name) => `--add-opens=java.base/java.${name}=ALL-UNNAMED`),
     '-Djava.net.preferIPv4Stack=true',
     '-Xlog:cds*=off',
+    `-Dshape.keyFactor=${keyFactor}`,
+    `-Dshape.timeFactor=${timeFactor}`,
     ...(bufferTimeoutMs === undefined ? [] : [`-Dflink.execution.buffer-timeout.interval=${bufferTimeoutMs}ms`]),
     ...(process.env.FLINK_JVM_OPTS?.match(/\S+/g) ?? []),
   ];

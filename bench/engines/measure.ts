@@ -1,8 +1,10 @@
 /** Runs an engine's process, and measures from outside what it cannot: the same way for both. */
+
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { JobProcess } from '../../tests/harness/job-process.js';
 import { latencyOf } from '../latency/histogram.js';
+import { watchAnonymousMemory } from '../memory/anonymous.js';
 import { watchDisk } from './disk.js';
 import { scratchFolder } from './scratch.js';
 import type { Report, Result, Trial } from './trial.js';
@@ -11,10 +13,13 @@ import type { Report, Result, Trial } from './trial.js';
 export async function measure(trial: Trial, commandIn: (folder: string) => readonly string[]): Promise<Result> {
   const folder = scratchFolder();
   const command = commandIn(folder);
-  const peakDiskMb = trial.watchesDisk ? watchDisk(join(folder, 'state')) : undefined;
+  const watched = trial.watchesDisk ? ['state', 'state/millrace-evicted', 'state/checkpoints'] : [];
+  const [peakDiskMb, peakStoreMb, peakCheckpointsMb] = watched.map((path) => watchDisk(join(folder, path)));
   const startedAt = performance.now();
   try {
-    const { stdout, stderr } = await new JobProcess(command).succeeded(`${trial.workload} on ${trial.engine}`);
+    const job = new JobProcess(command);
+    const peakAnonymousMb = trial.watchesMemory ? watchAnonymousMemory(job.process.pid) : undefined;
+    const { stdout, stderr } = await job.succeeded(`${trial.workload} on ${trial.engine}`);
     const wallSeconds = Math.round(performance.now() - startedAt) / 1000;
     // Tracing flags write to standard output too.
     const line = /^\{"events".*\n/m.exec(stdout)![0];
@@ -24,10 +29,13 @@ export async function measure(trial: Trial, commandIn: (folder: string) => reado
       ...trial,
       // A URL may hold a password.
       backend: trial.backend?.replace(/:.*/, ''),
+      ...(peakAnonymousMb && { peakAnonymousMb: peakAnonymousMb() }),
       ...report,
       eventsPerSecond: Math.round(report.events / report.seconds),
       wallSeconds,
       peakDiskMb: peakDiskMb?.(),
+      peakStoreMb: peakStoreMb?.(),
+      peakCheckpointsMb: peakCheckpointsMb?.(),
       latency: histogram && latencyOf(histogram),
     };
   } finally {

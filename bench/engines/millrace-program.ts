@@ -1,11 +1,11 @@
 /** The measured process: starts one job, waits for its end, and prints a report. */
-import { mkdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { type Job, type RunOptions, start } from 'millrace';
-import { type Params, readParts, readTotals } from '../harness.js';
+import { readFileSync } from 'node:fs';
+import { type RunOptions, start } from 'millrace';
+import { readParts, readTotals } from '../harness.js';
 import { merged } from '../latency/histogram.js';
 import { watchAnonymousMemory } from '../memory/anonymous.js';
-import type { Report, Trial } from './trial.js';
+import { loadTrial } from './loaded-trial.js';
+import type { Report } from './trial.js';
 
 async function storeOf(backend: string = 'lmdb'): Promise<RunOptions['stateStore']> {
   if (backend === 'lmdb' || backend === 'memory') return backend;
@@ -19,24 +19,19 @@ function peakRssKilobytes(): number {
   return Number(/VmHWM:\s+(\d+)/.exec(readFileSync('/proc/self/status', 'utf8'))![1]);
 }
 
-const [module, folder, json] = process.argv.slice(2) as [string, string, string];
-const trial = JSON.parse(json) as Trial;
-const { events, parallelism, checkpointMs, input, isUncombined = false, rate, warmUpEvents } = trial;
-const job: Job<unknown, Params> = (await import(module)).default;
-const out = join(folder, 'out');
-mkdirSync(out);
+const { job, trial, dir, params } = await loadTrial();
+const { parallelism, checkpointMs } = trial;
+const { out } = params;
 
-// A job warns of a param that it does not read.
-const given = Object.entries({ input, rate, warmUpEvents }).filter(([, value]) => value !== undefined);
 const peakAnonymousMb = watchAnonymousMemory();
 const app = await start(job, {
-  dir: join(folder, 'state'),
+  dir,
   workers: parallelism,
   checkpoint:
     checkpointMs === 0 ? false : { every: `${checkpointMs}ms`, ...(trial.isUnaligned && { alignment: 'unaligned' }) },
   memory: trial.memory as RunOptions['memory'],
   stateStore: await storeOf(trial.backend),
-  params: { events, parallelism, out, isUncombined, ...Object.fromEntries(given) } as Params,
+  params,
 });
 const buffersMb = Math.ceil(process.memoryUsage().arrayBuffers / 2 ** 20);
 await app.done;

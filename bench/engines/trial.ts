@@ -1,7 +1,8 @@
 import type { Latency } from '../latency/histogram.js';
+import type { Shape } from '../shape.js';
 
 /** One run of one job on one engine. */
-export interface Trial {
+export interface Trial extends Shape {
   readonly engine: 'millrace' | 'flink';
   readonly workload: string;
   readonly events: number;
@@ -17,6 +18,8 @@ export interface Trial {
   readonly warmUpEvents?: number;
   /** Sampling the disk takes time from the job, so it is done only if asked. */
   readonly watchesDisk?: boolean;
+  /** Anonymous memory is then sampled from outside, for an engine that does not report it. */
+  readonly watchesMemory?: boolean;
   /** For Millrace. */
   readonly memory?: string;
   readonly isUncombined?: boolean;
@@ -48,5 +51,8 @@ export interface Result extends Trial, Omit<Report, 'histogram'> {
   /** From starting the process to its exit. */
   readonly wallSeconds: number;
   readonly peakDiskMb?: number;
+  /** The parts of Millrace's folder, each at its own peak. */
+  readonly peakStoreMb?: number;
+  readonly peakCheckpointsMb?: number;
   readonly latency?: Latency;
 }

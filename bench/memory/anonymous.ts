@@ -8,14 +8,19 @@ export function anonymousKilobytes(pid: number | 'self'): number {
 }
 
 /**
- * Starts to sample the process's anonymous memory, which leaves out LMDB's mapped pages. The result ends the sampling
+ * Starts to sample a process's anonymous memory, which leaves out LMDB's mapped pages. The result ends the sampling
  * and gives the peak in MiB, or nothing where the system is not Linux.
  */
-export function watchAnonymousMemory(): () => number | undefined {
+export function watchAnonymousMemory(pid: number | 'self' = 'self'): () => number | undefined {
   if (process.platform !== 'linux') return () => undefined;
   let peakKilobytes = 0;
   const sample = (): void => {
-    peakKilobytes = Math.max(peakKilobytes, anonymousKilobytes('self'));
+    try {
+      peakKilobytes = Math.max(peakKilobytes, anonymousKilobytes(pid) || 0);
+    } catch (error) {
+      // These codes mean that the process has ended.
+      if (!['ENOENT', 'ESRCH'].includes((error as NodeJS.ErrnoException).code!)) throw error;
+    }
   };
   const timer = setInterval(sample, SAMPLE_MS).unref();
   return () => {

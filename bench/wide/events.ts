@@ -1,5 +1,7 @@
 /** The records and constants of the wide workloads. `flink/src/Wide.java` makes the same. */
-import { type Bid, bid, draw, hash, type Transfer, tag, textHash, type View, view } from '../events.js';
+
+import { type Bid, type BidAt, bid, draw, hash, type Transfer, tag, textHash, type View, view } from '../events.js';
+import { keysOf, type Shape, spanMs } from '../shape.js';
 
 export const PARTITIONS = 100;
 export const RECENT_BIDS = 5;
@@ -28,8 +30,8 @@ export interface Spending {
 export const NO_SPENDING: Spending = { count: 0, spent: 0, highest: 0 };
 
 /** One bid in fifty is up to 3 s older, and so may be behind the watermark. */
-export function delayedBid(i: number): Bid {
-  const event = bid(i, 10_000);
+export function delayedBid(i: number, bidders: number): Bid {
+  const event = bid(i, bidders);
   if (draw(i, 5, 50) === 0) event.ts -= draw(i, 6, 3000);
   return event;
 }
@@ -41,27 +43,41 @@ export function partitionedBid(i: number, bidders: number): Bid {
   return event;
 }
 
-/** A bidder makes about ten bids within 21 s, and never returns. */
-export function passingBid(i: number): Bid {
-  const event = bid(i, 20_000);
-  event.bidder += (i / 10) | 0;
-  return event;
+/** A bidder bids for at most 21 s, stretched as the timer is, and never returns. Usually that makes ten bids. */
+export function passingBidsOf(shape: Shape): BidAt {
+  const active = keysOf(shape, 20_000);
+  const stayEvents = spanMs(shape, 20_000) * 10;
+  return (i) => {
+    const event = bid(i, active);
+    event.bidder += ((i * active) / stayEvents) | 0;
+    return event;
+  };
 }
 
-/** A user makes about two views within 11 s, and never returns. */
-export function passingView(i: number): View {
-  const event = view(i, 1);
-  event.user = `user-${(i >> 1) + draw(i, 2, 50_000)}`;
-  return event;
+/** A user stays for at most 11 s, stretched as the TTL is, and never returns. Usually that makes two views. */
+export function passingViewsOf(shape: Shape): (i: number) => View {
+  const active = keysOf(shape, 50_000);
+  const stayEvents = spanMs(shape, 10_000) * 10;
+  return (i) => {
+    const event = view(i, 1);
+    event.user = `user-${(((i * active) / stayEvents) | 0) + draw(i, 2, active)}`;
+    return event;
+  };
 }
 
-/** How many of the events of `lookup` are its table's rows. */
-export function accountsAmong(events: number): number {
-  return Math.min(100_000, Math.ceil(events / 10));
+/** How many of the events of `lookup` are its table's rows: at most a tenth, or half if it has more keys. */
+export function accountsAmong(events: number, shape: Shape): number {
+  const accounts = keysOf(shape, 100_000);
+  return Math.min(accounts, Math.ceil(events / (accounts > 100_000 ? 2 : 10)));
 }
 
 export function account(bidder: number): Account {
   return { bidder, name: `user-${bidder}`, level: draw(bidder, 5, 10) };
+}
+
+/** One number for a key of two fields. */
+export function withChannel(key: number, channel: string): number {
+  return key * 64 + Number(channel.slice('channel-'.length));
 }
 
 export function bidDigest({ bidder, auction, price, channel }: Bid): number {

@@ -1,76 +1,78 @@
 /** The answers of the wide workloads that use `process`, from plain loops. */
 import { Answer } from '../answer.js';
-import { type Bid, bid, countDigest, hash, textHash } from '../events.js';
+import { type Bid, type BidAt, bidsOf, countDigest, hash, textHash, type View } from '../events.js';
+import { histories } from '../histories.js';
+import { keysOf, type Shape, spanMs } from '../shape.js';
 import {
   afterBid,
   HOLD_MS,
   NO_SPENDING,
   partitionedBid,
-  passingBid,
-  passingView,
+  passingBidsOf,
+  passingViewsOf,
   QUIET_MS,
   RECENT_BIDS,
-  type Spending,
   spendingDigest,
+  withChannel,
 } from './events.js';
 
-/** Each bidder's bids, in order of time. Only their numbers are kept meanwhile, to save memory. */
-function* histories(events: number, bidAt: (i: number) => Bid): Generator<Bid[]> {
-  const numbers = new Map<number, number[]>();
-  for (let i = 0; i < events; i++) {
-    const { bidder } = bidAt(i);
-    if (numbers.has(bidder)) numbers.get(bidder)!.push(i);
-    else numbers.set(bidder, [i]);
-  }
-  for (const own of numbers.values()) yield own.map((i) => bidAt(i)).sort((a, b) => a.ts - b.ts);
+/** Each bidder's bids, in order of time. */
+export function* timelines(events: number, bidAt: BidAt): Generator<Bid[]> {
+  for (const bids of histories(events, bidAt, ({ bidder }) => bidder)) yield bids.sort((a, b) => a.ts - b.ts);
 }
 
-function listState(events: number): Answer {
+/** Each bidder's bids, in the order of their partition. */
+export function partitionedHistories(events: number, bidders: number): Generator<Bid[]> {
+  return histories(
+    events,
+    (i) => partitionedBid(i, bidders),
+    ({ bidder }) => bidder,
+  );
+}
+
+function listState(events: number, shape: Shape): Answer {
   const answer = new Answer();
-  const recent = Array.from({ length: 100_000 }, (): Bid[] => []);
-  for (let i = 0; i < events; i++) {
-    const event = partitionedBid(i, recent.length);
-    const bids = recent[event.bidder]!;
-    if (bids.push(event) > RECENT_BIDS) bids.shift();
-    answer.add(bids.reduce((digest, { auction, price }) => hash(digest, auction, price, 0), event.bidder));
+  for (const bids of partitionedHistories(events, keysOf(shape, 100_000))) {
+    const recent: Bid[] = [];
+    for (const event of bids) {
+      if (recent.push(event) > RECENT_BIDS) recent.shift();
+      answer.add(recent.reduce((digest, { auction, price }) => hash(digest, auction, price, 0), event.bidder));
+    }
   }
   return answer;
 }
 
-function mapTimers(events: number): Answer {
+function mapTimers(events: number, shape: Shape): Answer {
   const answer = new Answer();
-  for (const bids of histories(events, (i) => bid(i, 100_000))) {
+  const holdMs = spanMs(shape, HOLD_MS);
+  for (const bids of timelines(events, bidsOf(shape, 100_000))) {
     const holds = new Map<number, number>();
-    for (const { ts, price } of bids) holds.set(ts + HOLD_MS, (holds.get(ts + HOLD_MS) ?? 0) + price);
+    for (const { ts, price } of bids) holds.set(ts + holdMs, (holds.get(ts + holdMs) ?? 0) + price);
     for (const [until, held] of holds) answer.add(hash(bids[0]!.bidder, until, held, 0));
   }
   return answer;
 }
 
-function timers(events: number): Answer {
+function timers(events: number, shape: Shape): Answer {
   const answer = new Answer();
-  for (const bids of histories(events, passingBid)) {
+  for (const bids of timelines(events, passingBidsOf(shape))) {
     const { bidder, ts } = bids.at(-1)!;
-    answer.add(hash(bidder, ts + QUIET_MS, bids.length, 0));
+    answer.add(hash(bidder, ts + spanMs(shape, QUIET_MS), bids.length, 0));
   }
   return answer;
 }
 
-function ttl(events: number): Answer {
+function ttl(events: number, shape: Shape): Answer {
   const answer = new Answer();
-  const seen = new Uint8Array((events >> 1) + 50_000);
-  for (let i = 0; i < events; i++) {
-    const { user } = passingView(i);
-    const number = Number(user.slice('user-'.length));
-    if (seen[number] === 0) answer.add(hash(textHash(user), 0, 0, 0));
-    seen[number] = 1;
-  }
+  const numberOf = ({ user }: View): number => Number(user.slice('user-'.length));
+  for (const [{ user }] of histories(events, passingViewsOf(shape), numberOf))
+    answer.add(hash(textHash(user), 0, 0, 0));
   return answer;
 }
 
-function eventOrder(events: number): Answer {
+function eventOrder(events: number, shape: Shape): Answer {
   const answer = new Answer();
-  for (const bids of histories(events, (i) => bid(i, 100_000))) {
+  for (const bids of timelines(events, bidsOf(shape, 100_000))) {
     for (const [n, event] of bids.entries()) {
       answer.add(countDigest(event, n + 1) + hash(event.bidder, n + 1, event.ts - (bids[n - 1] ?? event).ts, 0));
     }
@@ -78,16 +80,15 @@ function eventOrder(events: number): Answer {
   return answer;
 }
 
-function twoKeys(events: number): Answer {
+function twoKeys(events: number, shape: Shape): Answer {
   const answer = new Answer();
-  const spending = new Map<string, Spending>();
-  for (let i = 0; i < events; i++) {
-    const event = bid(i, 10_000);
-    const key = `${event.bidder} ${event.channel}`;
-    const before = spending.get(key) ?? NO_SPENDING;
-    const after = afterBid(before, event.price);
-    spending.set(key, after);
-    answer.add(spendingDigest(event, before, after));
+  for (const bids of histories(events, bidsOf(shape, 10_000), ({ bidder, channel }) => withChannel(bidder, channel))) {
+    let before = NO_SPENDING;
+    for (const event of bids) {
+      const after = afterBid(before, event.price);
+      answer.add(spendingDigest(event, before, after));
+      before = after;
+    }
   }
   return answer;
 }

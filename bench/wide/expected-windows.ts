@@ -1,57 +1,52 @@
-/** The answers of the wide workloads that have a window, from plain loops. */
+/** The answers of the workloads that have a tumbling or sliding window of bids, from plain loops. */
 import { Answer } from '../answer.js';
-import { type Bid, bid, hash, textHash, time } from '../events.js';
-import { delayedBid, type Sale, topDigest } from './events.js';
-
-/** More than any event is behind an earlier one. */
-const CLOSE_AFTER_MS = 5000;
+import { auctionBidsOf, type Bid, bidsOf, hash, tag, textHash } from '../events.js';
+import { histories } from '../histories.js';
+import { keysOf, type Shape, spanMs } from '../shape.js';
+import { delayedBid, type Sale, topDigest, withChannel } from './events.js';
 
 interface Windowing<T> {
-  /** Gives nothing for an event that is filtered out. */
-  readonly recordAt: (i: number) => (T & { ts: number }) | undefined;
-  readonly keyOf: (record: T) => number | string;
+  /** The function gives nothing for an event that is filtered out. */
+  readonly recordsOf: (shape: Shape) => (i: number) => (T & { ts: number }) | undefined;
+  readonly keyOf: (record: T) => number;
   readonly sizeMs?: number;
   readonly everyMs?: number;
 }
 
-/** Keeps the records of each key and window, and takes one digest of them when no more can come. */
-function windowed<T>(windowing: Windowing<T>, digest: (records: [T, ...T[]], start: number) => number) {
-  const { recordAt, keyOf, sizeMs = 10_000, everyMs = sizeMs } = windowing;
-  return (events: number): Answer => {
+/** Takes one digest of the records of each key and window. */
+function windowed<T>(windowing: Windowing<T>, digest: (records: [T, ...T[]], start: number, end: number) => number) {
+  return (events: number, shape: Shape): Answer => {
     const answer = new Answer();
-    const open = new Map<number, Map<number | string, [T, ...T[]]>>();
-    const closeBefore = (limit: number): void => {
-      for (const [start, keys] of open) {
-        if (start + sizeMs > limit) continue;
-        for (const records of keys.values()) answer.add(digest(records, start));
-        open.delete(start);
+    const sizeMs = spanMs(shape, windowing.sizeMs ?? 10_000);
+    const everyMs = windowing.everyMs === undefined ? sizeMs : spanMs(shape, windowing.everyMs);
+    for (const history of histories(events, windowing.recordsOf(shape), windowing.keyOf)) {
+      const windows = new Map<number, [T, ...T[]]>();
+      for (const record of history) {
+        for (let start = record.ts - (record.ts % everyMs); start > record.ts - sizeMs; start -= everyMs) {
+          if (windows.has(start)) windows.get(start)!.push(record);
+          else windows.set(start, [record]);
+        }
       }
-    };
-    for (let i = 0; i < events; i++) {
-      if (i % 10_000 === 0) closeBefore(time(i) - CLOSE_AFTER_MS);
-      const record = recordAt(i);
-      if (record === undefined) continue;
-      const key = keyOf(record);
-      for (let start = record.ts - (record.ts % everyMs); start > record.ts - sizeMs; start -= everyMs) {
-        const keys = open.get(start) ?? open.set(start, new Map()).get(start)!;
-        if (keys.has(key)) keys.get(key)!.push(record);
-        else keys.set(key, [record]);
-      }
+      for (const [start, records] of windows) answer.add(digest(records, start, start + sizeMs));
     }
-    closeBefore(Infinity);
     return answer;
   };
 }
 
-function saleAt(i: number): (Sale & { ts: number }) | undefined {
-  const { bidder, channel, price, ts } = bid(i, 10_000);
-  const region = bidder % 200;
-  const cents = price * 100 + 30 * region;
-  return price > 500 && channel !== 'channel-0' && cents < 950_000 ? { bidder, region, channel, cents, ts } : undefined;
+function salesOf(shape: Shape): (i: number) => (Sale & { ts: number }) | undefined {
+  const bidAt = bidsOf(shape, 10_000);
+  const regions = keysOf(shape, 200);
+  return (i) => {
+    const { bidder, channel, price, ts } = bidAt(i);
+    const region = bidder % regions;
+    const cents = price * 100 + 30 * (region % 200);
+    const isKept = price > 500 && channel !== 'channel-0' && cents < 950_000;
+    return isKept ? { bidder, region, channel, cents, ts } : undefined;
+  };
 }
 
-const BY_BIDDER: Windowing<Bid> = { recordAt: (i) => bid(i, 10_000), keyOf: ({ bidder }) => bidder };
-const BY_AUCTION: Windowing<Bid> = { ...BY_BIDDER, keyOf: ({ auction }) => auction, everyMs: 2000 };
+const BY_BIDDER: Windowing<Bid> = { recordsOf: (shape) => bidsOf(shape, 10_000), keyOf: ({ bidder }) => bidder };
+const BY_AUCTION: Windowing<Bid> = { recordsOf: auctionBidsOf, keyOf: ({ auction }) => auction, everyMs: 2000 };
 
 const sumOf = <T>(records: T[], of: (record: T) => number): number => records.reduce((sum, one) => sum + of(one), 0);
 const spent = (bids: Bid[]): number => sumOf(bids, ({ price }) => price);
@@ -59,11 +54,16 @@ const dearestFirst = (bids: Bid[]): Bid[] => bids.sort((a, b) => b.price - a.pri
 const totals = (bids: Bid[], start: number): number => hash(bids[0]!.bidder, start, bids.length, spent(bids));
 
 export const WINDOW_ANSWERS = {
-  chain: windowed<Sale>({ recordAt: saleAt, keyOf: ({ bidder }) => bidder }, (sales, start) =>
-    hash(sales[0].bidder, start, start + 10_000, sales.length),
+  tumbling: windowed(BY_BIDDER, (bids, start) => {
+    const tags = sumOf(bids, ({ channel }) => tag(channel));
+    return hash(bids[0].bidder, start, bids.length, hash(spent(bids), dearestFirst(bids)[0]!.price, tags, 0));
+  }),
+  sliding: windowed(BY_AUCTION, (bids, start, end) => hash(bids[0].auction, start, end, bids.length)),
+  chain: windowed<Sale>({ recordsOf: salesOf, keyOf: ({ bidder }) => bidder }, (sales, start, end) =>
+    hash(sales[0].bidder, start, end, sales.length),
   ),
   'window-reduce': windowed<Sale>(
-    { recordAt: saleAt, keyOf: (sale) => `${sale.region} ${sale.channel}` },
+    { recordsOf: salesOf, keyOf: (sale) => withChannel(sale.region, sale.channel) },
     (sales, start) => {
       const { region, channel } = sales[0];
       const bidder = Math.max(...sales.map((sale) => sale.bidder));
@@ -83,8 +83,8 @@ export const WINDOW_ANSWERS = {
     topDigest(bids[0].auction, start, dearestFirst(bids).slice(0, 3)),
   ),
   early: windowed({ ...BY_BIDDER, sizeMs: 60_000 }, totals),
-  lateness: windowed({ ...BY_BIDDER, recordAt: delayedBid }, totals),
-  'sliding-distinct': windowed(BY_AUCTION, (bids, start) =>
-    hash(bids[0].auction, start, start + 10_000, new Set(bids.map(({ bidder }) => bidder)).size),
+  lateness: windowed({ ...BY_BIDDER, recordsOf: (shape) => (i) => delayedBid(i, keysOf(shape, 10_000)) }, totals),
+  'sliding-distinct': windowed(BY_AUCTION, (bids, start, end) =>
+    hash(bids[0].auction, start, end, new Set(bids.map(({ bidder }) => bidder)).size),
   ),
 };

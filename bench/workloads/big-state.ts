@@ -1,6 +1,7 @@
 import { type Emit, job, valueState } from 'millrace';
-import { BLOB_BYTES, bigStateBid, blobByte, hash, mix, tag } from '../events.js';
+import { BLOB_BYTES, bigStateBid, blobByte, hash, mix, PROFILES, tag } from '../events.js';
 import { digests, generated, type Params, timing } from '../harness.js';
+import { keysOf } from '../shape.js';
 
 interface Profile {
   count: number;
@@ -16,8 +17,10 @@ function newProfile(bidder: number): Profile {
 }
 
 export default job(import.meta.url, (flow, params: Params) => {
+  const profiles = keysOf(params, PROFILES);
+  const bids = generated(params, (i) => bigStateBid(i, profiles));
   flow
-    .from('bids', generated(params, bigStateBid), timing(params))
+    .from('bids', bids, timing(params))
     .keyBy('bidder')
     .process('profiles', {
       state: { profile: valueState<Profile>() },

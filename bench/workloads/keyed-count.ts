@@ -1,11 +1,11 @@
 import { type Flow, job, type Stream } from 'millrace';
-import { bid, countDigest } from '../events.js';
-import { digests, generated, type Params, timing } from '../harness.js';
+import { countDigest } from '../events.js';
+import { digests, type Params } from '../harness.js';
 import { runningCount } from '../running-count.js';
+import { bids } from '../wide/streams.js';
 
 export function countBids(flow: Flow, params: Params): Stream<number> {
-  const bids = generated(params, (i) => bid(i, 1_000_000));
-  return runningCount(flow.from('bids', bids, timing(params)).keyBy('bidder'), countDigest);
+  return runningCount(bids(flow, params, 1_000_000).keyBy('bidder'), countDigest);
 }
 
 export default job(import.meta.url, (flow, params: Params) => {

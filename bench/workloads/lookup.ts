@@ -1,15 +1,17 @@
 import { job } from 'millrace';
-import { digests, generated, type Params } from '../harness.js';
+import { bid } from '../events.js';
+import { digests, generated, type Params, timing } from '../harness.js';
 import { account, accountDigest, accountsAmong } from '../wide/events.js';
-import { bids } from '../wide/streams.js';
 
 export default job(import.meta.url, (flow, params: Params) => {
-  const rows = accountsAmong(params.events);
+  const rows = accountsAmong(params.events, params);
   const accounts = flow
-    .from('rows', generated({ ...params, events: rows }, account), { bootstrap: true })
+    .from('rows', generated({ ...params, events: rows, staysOpen: false }, account), { bootstrap: true })
     .keyBy('bidder')
     .latest('accounts');
-  bids(flow, { ...params, events: params.events - rows }, rows)
+  const bids = generated({ ...params, events: params.events - rows }, (i) => bid(i, rows));
+  flow
+    .from('bids', bids, timing(params))
     .keyBy('bidder')
     .lookup('enriched', accounts, (event, [row]) => accountDigest(event, row!))
     .to('digests', digests(params));

@@ -1,10 +1,13 @@
 import { count, type Emit, job, tumbling, valueState } from 'millrace';
 import { BASE, hash, MONTH_MS, monthlyBid } from '../events.js';
 import { digests, generated, type Params, timing } from '../harness.js';
+import { keysOf } from '../shape.js';
 
 export default job(import.meta.url, (flow, params: Params) => {
+  const bidders = keysOf(params, 1_000_000);
+  const bids = generated(params, (i) => monthlyBid(i, bidders));
   flow
-    .from('bids', generated(params, monthlyBid), timing(params))
+    .from('bids', bids, timing(params))
     .keyBy('bidder')
     .process('first-visits', {
       state: { months: valueState<number>() },

@@ -1,13 +1,13 @@
 import { count, job, session } from 'millrace';
-import { bid, hash } from '../events.js';
-import { digests, generated, type Params, timing } from '../harness.js';
+import { hash } from '../events.js';
+import { digests, type Params } from '../harness.js';
+import { span } from '../shape.js';
+import { bids } from '../wide/streams.js';
 
 export default job(import.meta.url, (flow, params: Params) => {
-  const bids = generated(params, (i) => bid(i, 50_000));
-  flow
-    .from('bids', bids, timing(params))
+  bids(flow, params, 50_000)
     .keyBy('bidder')
-    .window(session('10s'))
+    .window(session(span(params, 10_000)))
     .aggregate('counts', { count: count() })
     .map((row) => hash(row.bidder, row.start, row.end, row.count))
     .to('digests', digests(params));

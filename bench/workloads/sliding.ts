@@ -1,13 +1,13 @@
 import { count, job, sliding } from 'millrace';
-import { bid, hash } from '../events.js';
-import { digests, generated, type Params, timing } from '../harness.js';
+import { hash } from '../events.js';
+import { digests, type Params } from '../harness.js';
+import { span } from '../shape.js';
+import { auctionBids } from '../wide/streams.js';
 
 export default job(import.meta.url, (flow, params: Params) => {
-  const bids = generated(params, (i) => bid(i, 10_000));
-  flow
-    .from('bids', bids, timing(params))
+  auctionBids(flow, params)
     .keyBy('auction')
-    .window(sliding('10s', { every: '2s' }))
+    .window(sliding(span(params, 10_000), { every: span(params, 2000) }))
     .aggregate('counts', { count: count() })
     .map((row) => hash(row.auction, row.start, row.end, row.count))
     .to('digests', digests(params));

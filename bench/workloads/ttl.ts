@@ -1,14 +1,15 @@
 import { type Emit, job, valueState } from 'millrace';
 import { hash, textHash } from '../events.js';
 import { digests, generated, type Params, timing } from '../harness.js';
-import { passingView } from '../wide/events.js';
+import { span } from '../shape.js';
+import { passingViewsOf } from '../wide/events.js';
 
 export default job(import.meta.url, (flow, params: Params) => {
   flow
-    .from('views', generated(params, passingView), timing(params))
+    .from('views', generated(params, passingViewsOf(params)), timing(params))
     .keyBy('user')
     .process('first-seen', {
-      state: { seen: valueState<boolean>({ ttl: '1m' }) },
+      state: { seen: valueState<boolean>({ ttl: span(params, 60_000) }) },
       onRecord({ user }, { state }, emit: Emit<number>) {
         if (state.seen.get()) return;
         state.seen.set(true);

@@ -1,6 +1,7 @@
 import { fold, job, tumbling } from 'millrace';
 import { type Bid, hash } from '../events.js';
 import { digests, type Params } from '../harness.js';
+import { span } from '../shape.js';
 import { bids } from '../wide/streams.js';
 
 /** The variance of the prices times the square of their number, which is a whole number. */
@@ -19,7 +20,7 @@ const spread = fold({
 export default job(import.meta.url, (flow, params: Params) => {
   bids(flow, params, 10_000)
     .keyBy('bidder')
-    .window(tumbling('10s'))
+    .window(tumbling(span(params, 10_000)))
     .aggregate('spreads', { spread })
     .map((row) => hash(row.bidder, row.start, row.spread, 0))
     .to('digests', digests(params));

@@ -3,7 +3,9 @@ public final class Events {
   static final long BASE = 1_700_352_000_000L;
   static final long MONTH = 2_592_000_000L;
   static final int DISORDER = 1000;
-  static final int BIG_KEYS = 10_000_000;
+  static final int BIG_KEYS = Shape.keys(10_000_000);
+  private static final int MONTHLY_BIDDERS = Shape.keys(1_000_000);
+  private static final int AUCTIONS = Shape.keys(1000);
   static final int BLOB_BYTES = 88;
 
   private static final String[] CHANNELS = new String[64];
@@ -59,11 +61,15 @@ public final class Events {
   }
 
   static Bid bid(int i, int bidders) {
-    return fill(new Bid(), i, bidders);
+    return fill(new Bid(), i, bidders, 1000);
   }
 
-  static <T extends Bid> T fill(T bid, int i, int bidders) {
-    bid.auction = i / 100 + draw(i, 1, 1000);
+  static Bid auctionBid(int i) {
+    return fill(new Bid(), i, 10_000, AUCTIONS);
+  }
+
+  static <T extends Bid> T fill(T bid, int i, int bidders, int auctions) {
+    bid.auction = i / 100 + draw(i, 1, auctions);
     bid.bidder = draw(i, 2, bidders);
     bid.price = 1 + draw(i, 3, 10_000);
     bid.channel = CHANNELS[draw(i, 4, 64)];
@@ -72,7 +78,7 @@ public final class Events {
   }
 
   static Bid monthlyBid(int i) {
-    Bid bid = bid(i, 1_000_000);
+    Bid bid = bid(i, MONTHLY_BIDDERS);
     bid.ts = BASE + i * 500L + draw(i, 0, DISORDER);
     return bid;
   }
@@ -109,7 +115,8 @@ public final class Events {
 
   static Transfer transfer(int i) {
     Transfer transfer = new Transfer();
-    transfer.order = (i & 1) == 0 ? i / 2 : Math.max(0, i / 2 - draw(i, 1, 20_000));
+    int reach = Math.min(20_000 * Shape.TIME_FACTOR, Math.max(20_000, i / 2));
+    transfer.order = (i & 1) == 0 ? i / 2 : Math.max(0, i / 2 - draw(i, 1, reach));
     transfer.amount = 1 + draw(i, 3, 10_000);
     transfer.channel = CHANNELS[draw(i, 4, 64)];
     transfer.ts = time(i);

@@ -65,7 +65,7 @@ public final class Latency {
       if (hasCaughtUp) LockSupport.parkNanos(1_000_000);
       long due = Math.min(events, (long) ((System.nanoTime() - originNanos) / gapNanos) + 1);
       for (int n = 0; n < BLOCK_EVENTS && next < due; n++, next += readers) {
-        DueBid bid = Events.fill(new DueBid(), (int) next, 1_000_000);
+        DueBid bid = Events.fill(new DueBid(), (int) next, 1_000_000, 1000);
         bid.dueNanos = originNanos + (long) (next * gapNanos);
         bid.weight = (warmUpEvents - 1 - (int) next) >>> 31;
         out.collect(bid, bid.ts);

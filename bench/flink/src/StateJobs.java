@@ -16,9 +16,9 @@ import org.apache.flink.util.Collector;
 /** The wide workloads that are a keyed process function. */
 public final class StateJobs {
   private static final int RECENT_BIDS = 5;
-  private static final long HOLD_MS = 30_000;
-  private static final long QUIET_MS = 30_000;
-  private static final long TTL_MS = 60_000;
+  private static final long HOLD_MS = Shape.spanMs(30_000);
+  private static final long QUIET_MS = Shape.spanMs(30_000);
+  private static final long TTL_MS = Shape.spanMs(60_000);
 
   static DataStream<Integer> listState(Workloads jobs) {
     return Wide.partitionedBids(jobs, 100_000).keyBy(b -> b.bidder).process(new Recent());

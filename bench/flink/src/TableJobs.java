@@ -13,7 +13,7 @@ import org.apache.flink.util.Collector;
 
 /** The wide workloads that have a table or a join. The DataStream API has only the window join built in. */
 public final class TableJobs {
-  private static final long JOIN_TTL_MS = 3000;
+  private static final long JOIN_TTL_MS = Shape.spanMs(3000);
 
   static DataStream<Integer> table(Workloads jobs) {
     return Wide.partitionedBids(jobs, 1_000_000).keyBy(b -> b.bidder).process(new Changes());
@@ -28,7 +28,8 @@ public final class TableJobs {
   }
 
   static DataStream<Integer> lookup(Workloads jobs) {
-    int rows = Math.min(100_000, (jobs.events - 1) / 10 + 1);
+    int most = Shape.keys(100_000);
+    int rows = Math.min(most, (jobs.events - 1) / (most > 100_000 ? 2 : 10) + 1);
     var accounts = StripedSource.<Wide.Account>generated(0, 1, rows, Wide::account, a -> Events.BASE);
     var bids = StripedSource.<Events.Bid>generated(0, 1, jobs.events - rows, i -> Events.bid(i, rows), b -> b.ts);
     return jobs.read(accounts, Wide.Account.class)
@@ -46,7 +47,7 @@ public final class TableJobs {
         .join(jobs.transfers(1))
         .where(t -> t.order)
         .equalTo(t -> t.order)
-        .window(TumblingEventTimeWindows.of(Workloads.TEN_SECONDS))
+        .window(TumblingEventTimeWindows.of(Workloads.WINDOW))
         .apply((order, payment) -> Wide.pairDigest(order, payment));
   }
 

@@ -4,6 +4,10 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 public final class Wide {
   private static final int PARTITIONS = 100;
   private static final int READ_EVENTS = 2 * PARTITIONS;
+  private static final int BIDDERS = Shape.keys(10_000);
+  private static final int REGIONS = Shape.keys(200);
+  private static final int ACTIVE_BIDDERS = Shape.keys(20_000);
+  private static final int ACTIVE_USERS = Shape.keys(50_000);
 
   public static final class Sale {
     public int bidder;
@@ -28,20 +32,20 @@ public final class Wide {
   }
 
   static Events.Bid delayedBid(int i) {
-    Events.Bid bid = Events.bid(i, 10_000);
+    Events.Bid bid = Events.bid(i, BIDDERS);
     if (Events.draw(i, 5, 50) == 0) bid.ts -= Events.draw(i, 6, 3000);
     return bid;
   }
 
   static Events.Bid passingBid(int i) {
-    Events.Bid bid = Events.bid(i, 20_000);
-    bid.bidder += i / 10;
+    Events.Bid bid = Events.bid(i, ACTIVE_BIDDERS);
+    bid.bidder += (int) ((long) i * ACTIVE_BIDDERS / (Shape.spanMs(20_000) * 10));
     return bid;
   }
 
   static Events.View passingView(int i) {
     Events.View view = Events.view(i, 1);
-    view.user = "user-" + (i / 2 + Events.draw(i, 2, 50_000));
+    view.user = "user-" + ((int) ((long) i * ACTIVE_USERS / (Shape.spanMs(10_000) * 10)) + Events.draw(i, 2, ACTIVE_USERS));
     return view;
   }
 
@@ -53,12 +57,14 @@ public final class Wide {
     return account;
   }
 
-  static DataStream<Events.Bid> bids(Workloads jobs, int bidders) {
+  static DataStream<Events.Bid> bids(Workloads jobs, int usualBidders) {
+    int bidders = Shape.keys(usualBidders);
     return jobs.bids(i -> Events.bid(i, bidders));
   }
 
   /** Every reader walks through all the events' numbers, and makes those of its own partitions. */
-  static DataStream<Events.Bid> partitionedBids(Workloads jobs, int bidders) {
+  static DataStream<Events.Bid> partitionedBids(Workloads jobs, int usualBidders) {
+    int bidders = Shape.keys(usualBidders);
     int readers = jobs.parallelism();
     int events = jobs.events;
     return jobs.read(new StripedSource<Events.Bid>((block, out) -> {
@@ -78,9 +84,9 @@ public final class Wide {
   static DataStream<Sale> sales(Workloads jobs) {
     return bids(jobs, 10_000)
         .filter(b -> b.price > 500)
-        .map(b -> Sale.of(b.bidder, b.bidder % 200, b.channel, b.price * 100))
+        .map(b -> Sale.of(b.bidder, b.bidder % REGIONS, b.channel, b.price * 100))
         .filter(s -> !s.channel.equals("channel-0"))
-        .map(s -> Sale.of(s.bidder, s.region, s.channel, s.cents + 30 * s.region))
+        .map(s -> Sale.of(s.bidder, s.region, s.channel, s.cents + 30 * (s.region % 200)))
         .filter(s -> s.cents < 950_000);
   }
 

@@ -19,7 +19,7 @@ import org.apache.flink.util.Collector;
 
 /** The wide workloads that have a window. */
 public final class WindowJobs {
-  private static final TumblingEventTimeWindows TUMBLING = TumblingEventTimeWindows.of(Workloads.TEN_SECONDS);
+  private static final TumblingEventTimeWindows TUMBLING = TumblingEventTimeWindows.of(Workloads.WINDOW);
 
   static DataStream<Integer> chain(Workloads jobs) {
     return Wide.sales(jobs)
@@ -54,8 +54,8 @@ public final class WindowJobs {
   static DataStream<Integer> early(Workloads jobs) {
     return Wide.bids(jobs, 10_000)
         .keyBy(b -> b.bidder)
-        .window(TumblingEventTimeWindows.of(Duration.ofMinutes(1)))
-        .trigger(new Firings(5000, 0))
+        .window(TumblingEventTimeWindows.of(Shape.span(60_000)))
+        .trigger(new Firings(Shape.spanMs(5000), 0))
         .aggregate(new AddTotals(), new FinalDigest(0));
   }
 
@@ -64,7 +64,7 @@ public final class WindowJobs {
         .keyBy(b -> b.bidder)
         .window(TUMBLING)
         .allowedLateness(Duration.ofSeconds(5))
-        .trigger(new Firings(10_000, 5000))
+        .trigger(new Firings(Shape.spanMs(10_000), 5000))
         .aggregate(new AddTotals(), new FinalDigest(5000));
   }
 
@@ -77,9 +77,9 @@ public final class WindowJobs {
   }
 
   private static WindowedStream<Events.Bid, Integer, TimeWindow> byAuction(Workloads jobs) {
-    return Wide.bids(jobs, 10_000)
+    return jobs.bids(Events::auctionBid)
         .keyBy(b -> b.auction)
-        .window(SlidingEventTimeWindows.of(Workloads.TEN_SECONDS, Duration.ofSeconds(2)));
+        .window(SlidingEventTimeWindows.of(Workloads.WINDOW, Workloads.SLIDE));
   }
 
   static final class SaleDigest implements WindowFunction<Wide.Sale, Integer, Tuple2<Integer, String>, TimeWindow> {

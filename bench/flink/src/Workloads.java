@@ -15,7 +15,8 @@ import org.apache.flink.util.Collector;
 
 /** The jobs of README.md. Each yields one digest per result. */
 public final class Workloads {
-  static final Duration TEN_SECONDS = Duration.ofSeconds(10);
+  static final Duration WINDOW = Shape.span(10_000);
+  static final Duration SLIDE = Shape.span(2000);
 
   private final StreamExecutionEnvironment env;
   final int events;
@@ -30,27 +31,27 @@ public final class Workloads {
   }
 
   DataStream<Integer> keyedCount() {
-    return bids(i -> Events.bid(i, 1_000_000)).keyBy(b -> b.bidder).process(new RunningCount());
+    return Wide.bids(this, 1_000_000).keyBy(b -> b.bidder).process(new RunningCount());
   }
 
   DataStream<Integer> tumbling() {
-    return bids(i -> Events.bid(i, 10_000))
+    return Wide.bids(this, 10_000)
         .keyBy(b -> b.bidder)
-        .window(TumblingEventTimeWindows.of(TEN_SECONDS))
+        .window(TumblingEventTimeWindows.of(WINDOW))
         .aggregate(new BidTotals(), new TotalsDigest<Integer>());
   }
 
   DataStream<Integer> sliding() {
-    return bids(i -> Events.bid(i, 10_000))
+    return bids(Events::auctionBid)
         .keyBy(b -> b.auction)
-        .window(SlidingEventTimeWindows.of(TEN_SECONDS, Duration.ofSeconds(2)))
+        .window(SlidingEventTimeWindows.of(WINDOW, SLIDE))
         .aggregate(new Count<Events.Bid>(), new CountDigest());
   }
 
   DataStream<Integer> session() {
-    return bids(i -> Events.bid(i, 50_000))
+    return Wide.bids(this, 50_000)
         .keyBy(b -> b.bidder)
-        .window(EventTimeSessionWindows.withGap(TEN_SECONDS))
+        .window(EventTimeSessionWindows.withGap(WINDOW))
         .aggregate(new Count<Events.Bid>(), new CountDigest());
   }
 
@@ -67,14 +68,14 @@ public final class Workloads {
     return transfers(0)
         .keyBy(t -> t.order)
         .intervalJoin(transfers(1).keyBy(t -> t.order))
-        .between(Duration.ZERO, Duration.ofSeconds(3))
+        .between(Duration.ZERO, Shape.span(3000))
         .process(new PairDigest());
   }
 
   DataStream<Integer> jsonl(String path) {
     return read(StripedSource.jsonLines(path), Events.View.class)
         .keyBy(v -> v.user)
-        .window(TumblingEventTimeWindows.of(TEN_SECONDS))
+        .window(TumblingEventTimeWindows.of(WINDOW))
         .aggregate(new ViewTotals(), new TotalsDigest<String>());
   }
 
