@@ -1,14 +1,10 @@
 import java.time.Duration;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.AggregateFunction;
-import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.state.ValueState;
-import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
-import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.streaming.api.functions.co.ProcessJoinFunction;
 import org.apache.flink.streaming.api.functions.windowing.WindowFunction;
 import org.apache.flink.streaming.api.windowing.assigners.EventTimeSessionWindows;
@@ -19,7 +15,8 @@ import org.apache.flink.util.Collector;
 
 /** The jobs of README.md. Each yields one digest per result. */
 public final class Workloads {
-  static final Duration TEN_SECONDS = Duration.ofSeconds(10);
+  static final Duration WINDOW = Shape.span(10_000);
+  static final Duration SLIDE = Shape.span(2000);
 
   private final StreamExecutionEnvironment env;
   final int events;
@@ -34,27 +31,27 @@ public final class Workloads {
   }
 
   DataStream<Integer> keyedCount() {
-    return bids(i -> Events.bid(i, 1_000_000)).keyBy(b -> b.bidder).process(new RunningCount());
+    return Wide.bids(this, 1_000_000).keyBy(b -> b.bidder).process(new RunningCount());
   }
 
   DataStream<Integer> tumbling() {
-    return bids(i -> Events.bid(i, 10_000))
+    return Wide.bids(this, 10_000)
         .keyBy(b -> b.bidder)
-        .window(TumblingEventTimeWindows.of(TEN_SECONDS))
+        .window(TumblingEventTimeWindows.of(WINDOW))
         .aggregate(new BidTotals(), new TotalsDigest<Integer>());
   }
 
   DataStream<Integer> sliding() {
-    return bids(i -> Events.bid(i, 10_000))
+    return bids(Events::auctionBid)
         .keyBy(b -> b.auction)
-        .window(SlidingEventTimeWindows.of(TEN_SECONDS, Duration.ofSeconds(2)))
+        .window(SlidingEventTimeWindows.of(WINDOW, SLIDE))
         .aggregate(new Count<Events.Bid>(), new CountDigest());
   }
 
   DataStream<Integer> session() {
-    return bids(i -> Events.bid(i, 50_000))
+    return Wide.bids(this, 50_000)
         .keyBy(b -> b.bidder)
-        .window(EventTimeSessionWindows.withGap(TEN_SECONDS))
+        .window(EventTimeSessionWindows.withGap(WINDOW))
         .aggregate(new Count<Events.Bid>(), new CountDigest());
   }
 
@@ -71,14 +68,14 @@ public final class Workloads {
     return transfers(0)
         .keyBy(t -> t.order)
         .intervalJoin(transfers(1).keyBy(t -> t.order))
-        .between(Duration.ZERO, Duration.ofSeconds(3))
+        .between(Duration.ZERO, Shape.span(3000))
         .process(new PairDigest());
   }
 
   DataStream<Integer> jsonl(String path) {
     return read(StripedSource.jsonLines(path), Events.View.class)
         .keyBy(v -> v.user)
-        .window(TumblingEventTimeWindows.of(TEN_SECONDS))
+        .window(TumblingEventTimeWindows.of(WINDOW))
         .aggregate(new ViewTotals(), new TotalsDigest<String>());
   }
 
@@ -112,13 +109,8 @@ public final class Workloads {
         TypeInformation.of(type));
   }
 
-  static final class RunningCount extends KeyedProcessFunction<Integer, Events.Bid, Integer> {
-    private transient ValueState<Integer> state;
-
-    @Override
-    public void open(OpenContext context) {
-      state = getRuntimeContext().getState(new ValueStateDescriptor<>("count", Types.INT));
-    }
+  static final class RunningCount extends WithValue<Integer, Events.Bid, Integer, Integer> {
+    RunningCount() { super(Integer.class); }
 
     @Override
     public void processElement(Events.Bid bid, Context context, Collector<Integer> out) throws Exception {
@@ -131,17 +123,11 @@ public final class Workloads {
     Integer before = state.value();
     int count = before == null ? 1 : before + 1;
     state.update(count);
-    return Events.hash(bid.bidder, count, 0, 0)
-        + Events.hash(bid.bidder, bid.auction, bid.price, Events.tag(bid.channel));
+    return Events.hash(bid.bidder, count, 0, 0) + Wide.bidDigest(bid);
   }
 
-  static final class FirstVisitOfMonth extends KeyedProcessFunction<Integer, Events.Bid, Integer> {
-    private transient ValueState<Integer> state;
-
-    @Override
-    public void open(OpenContext context) {
-      state = getRuntimeContext().getState(new ValueStateDescriptor<>("months", Types.INT));
-    }
+  static final class FirstVisitOfMonth extends WithValue<Integer, Events.Bid, Integer, Integer> {
+    FirstVisitOfMonth() { super(Integer.class); }
 
     @Override
     public void processElement(Events.Bid bid, Context context, Collector<Integer> out) throws Exception {
@@ -160,13 +146,8 @@ public final class Workloads {
     public byte[] blob;
   }
 
-  static final class UpdateProfile extends KeyedProcessFunction<Integer, Events.Bid, Integer> {
-    private transient ValueState<Profile> state;
-
-    @Override
-    public void open(OpenContext context) {
-      state = getRuntimeContext().getState(new ValueStateDescriptor<>("profile", Profile.class));
-    }
+  static final class UpdateProfile extends WithValue<Integer, Events.Bid, Integer, Profile> {
+    UpdateProfile() { super(Profile.class); }
 
     @Override
     public void processElement(Events.Bid bid, Context context, Collector<Integer> out) throws Exception {
