@@ -4,6 +4,7 @@ import { decodeKey, Key, keyGroupOf, type Scalar } from '../../src/data/stored/k
 import { decodeValue, encodeValue } from '../../src/data/stored/value.js';
 import type { FileStore } from '../../src/objects/store.js';
 import {
+  bytesOf,
   DELETED_VALUE,
   DROP,
   entryKey,
@@ -39,7 +40,8 @@ export function runsOf(changes: readonly Change[]): Int32Array {
     const value = change.length === 3 ? encodeValue(change[2]) : undefined;
     const at = out.reserve(table, 2 + key.length + Math.ceil((value?.length ?? 0) / 4));
     out.words.set([(keyGroupOf(key.hash) << 24) | key.length, value?.length ?? DELETED_VALUE, ...key.words], at);
-    if (value !== undefined) bytesOf(out.words.fill(0, at + 2 + key.length, out.length)).set(value, (at + 2 + key.length) * 4);
+    if (value !== undefined)
+      bytesOf(out.words.fill(0, at + 2 + key.length, out.length)).set(value, (at + 2 + key.length) * 4);
   }
   return out.take();
 }

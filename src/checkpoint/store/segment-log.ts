@@ -6,8 +6,8 @@ import { type SegmentOwner, SegmentReader, type SegmentTarget, SegmentWriter } f
 import { DROPPED_WEIGHT, Merger, weightOf } from './merge.js';
 import { type Merge, SegmentList } from './segment-list.js';
 
-/** Changes are sorted into key groups this many bytes at a time. */
-const BUFFER_BYTES = 4 * 1024 * 1024;
+/** Changes are sorted into key groups, whose buffers share this size. It is a little less than they grow to by doubling. */
+const BUFFER_BYTES = 3.75 * 1024 * 1024;
 /** At this many segments, checkpoints wait for compaction. */
 const MAX_SEGMENTS = 48;
 /** A merge of all the state takes long, so a second compaction keeps the list short meanwhile. */
@@ -29,7 +29,6 @@ export class SegmentLog implements ChangeLog {
   private readonly buffers: (RunWriter | undefined)[];
   /** The key groups that may hold entries, and so need to record a drop. */
   private readonly usedGroups = new Set<number>();
-  private bufferedBytes = 0;
   private writer: SegmentWriter | undefined = undefined;
   private weight = 0;
   /** By how many the open segment's deletions outnumber its values. */
@@ -68,16 +67,18 @@ export class SegmentLog implements ChangeLog {
   append(runs: Int32Array): Promise<void> {
     return this.enqueue(async () => {
       for (const run of runsIn(runs)) {
-        if (run.kind === DROP) this.bufferDrop(run, runs[run.start]!);
-        else this.bufferEntries(runs, run);
+        if (run.kind === DROP) await this.bufferDrop(run, runs[run.start]!);
+        for (let at = run.start; run.kind !== DROP && at < run.end; ) {
+          at = this.bufferEntries(runs, run, at);
+          if (at < run.end) await this.flush(entryGroup(runs, at));
+        }
       }
-      if (this.bufferedBytes >= BUFFER_BYTES) await this.flush();
     });
   }
 
   seal(isWhole: boolean): Promise<SegmentRef[]> {
     return this.enqueue(async () => {
-      await this.flush();
+      for (const group of this.usedGroups) await this.flush(group);
       const isAtRest = this.writer === undefined;
       if (this.writer !== undefined) {
         const segment = await this.writer.finish(this.weight);
@@ -171,34 +172,38 @@ export class SegmentLog implements ChangeLog {
     return this.buffers[at];
   }
 
-  private bufferEntries(words: Int32Array, run: Run): void {
-    for (let at = run.start; at < run.end; at = nextEntry(words, at)) {
-      this.bufferOf(entryGroup(words, at)).copyEntry(run, words, at);
+  private get groupBufferBytes(): number {
+    return BUFFER_BYTES / this.buffers.length;
+  }
+
+  /** Stops at an entry whose group's buffer is full, and returns its offset. */
+  private bufferEntries(words: Int32Array, run: Run, from: number): number {
+    const limitWords = this.groupBufferBytes >> 2;
+    let at = from;
+    for (; at < run.end; at = nextEntry(words, at)) {
+      const buffer = this.bufferOf(entryGroup(words, at));
+      if (buffer.length >= limitWords) break;
+      buffer.copyEntry(run, words, at);
       this.weight += weightOf(words, at);
       this.surplusDeletions += isDeleted(words, at) ? 1 : -1;
     }
-    this.bufferedBytes += (run.end - run.start) * 4;
+    return at;
   }
 
   /** Every key group in use gets the drop, so that each can be read without the others. */
-  private bufferDrop(run: Run, weight: number): void {
+  private async bufferDrop(run: Run, weight: number): Promise<void> {
     for (const group of this.usedGroups) {
-      const buffer = this.bufferOf(group);
-      const before = buffer.sizeBytes;
-      buffer.drop(run, Math.ceil(weight / this.usedGroups.size));
-      this.bufferedBytes += buffer.sizeBytes - before;
+      if (this.bufferOf(group).sizeBytes >= this.groupBufferBytes) await this.flush(group);
+      this.bufferOf(group).drop(run, Math.ceil(weight / this.usedGroups.size));
     }
     this.weight += weight * DROPPED_WEIGHT;
   }
 
-  private async flush(): Promise<void> {
-    if (this.bufferedBytes === 0) return;
+  private async flush(keyGroup: number): Promise<void> {
+    const buffer = this.buffers[keyGroup - this.owner.from];
+    if (buffer === undefined || buffer.length === 0) return;
     this.writer ??= await this.createSegment();
-    for (const [i, buffer] of this.buffers.entries()) {
-      if (buffer !== undefined && buffer.length > 0)
-        await this.writer.add(this.owner.from + i, buffer.borrow(), 'newest');
-    }
-    this.bufferedBytes = 0;
+    await this.writer.add(keyGroup, buffer.borrow(), 'newest');
   }
 
   private createSegment(): Promise<SegmentWriter> {

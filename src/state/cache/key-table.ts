@@ -6,7 +6,6 @@ import type { TableId } from '../stores/partition-store.js';
 // These are the first words of a row. The numeric columns follow them.
 /** Holds the owner's flags in the low byte, and the key's length above it. It is 0 in a free row. */
 const META = 0;
-/** Holds the key's hash or, in a free row, the number of the next free row. */
 const HASH = 1;
 /** Holds a short key inline, or the offset of a longer key in the arena. */
 const KEY = 2;
@@ -38,7 +37,8 @@ export class KeyTable {
   private words: Int32Array;
   private readonly strideWords: number;
   private index = new Int32Array(INITIAL_ROWS * 4);
-  private firstFree = -1;
+  /** The free rows below `end`, as a stack. */
+  private free: Int32Array = NO_WORDS;
   private arena: Int32Array = NO_WORDS;
   private arenaEnd = 0;
   private arenaLiveWords = 0;
@@ -120,7 +120,7 @@ export class KeyTable {
    * one.
    */
   warm(hashes: Int32Array, count: number, rows: Int32Array): void {
-    const { index, words, arena, strideWords } = this;
+    const { index } = this;
     const mask = index.length - 1;
     let sum = 0;
     for (let i = 0; i < count; i++) sum ^= index[(hashes[i]! << 1) & mask]!;
@@ -130,6 +130,20 @@ export class KeyTable {
       while (index[at] !== hash && index[at + 1] !== 0) at = (at + 2) & mask;
       rows[i] = index[at + 1]! - 1;
     }
+    this.warmed = sum;
+    this.warmRows(rows, count);
+  }
+
+  /** Replaces each -1 in `rows` by one of the free rows that the next inserts will get, and prefetches those. */
+  warmFree(rows: Int32Array, count: number): void {
+    for (let i = 0, top = this.end - this.size; i < count && top > 0; i++)
+      if (rows[i]! < 0) rows[i] = this.free[--top]!;
+    this.warmRows(rows, count);
+  }
+
+  warmRows(rows: Int32Array, count: number): void {
+    const { words, arena, strideWords } = this;
+    let sum = 0;
     for (let i = 0; i < count; i++) {
       const at = Math.max(rows[i]!, 0) * strideWords;
       sum ^= words[at]! ^ words[at + strideWords - 1]!;
@@ -138,7 +152,7 @@ export class KeyTable {
       const at = Math.max(rows[i]!, 0) * strideWords;
       if (words[at + META]! >>> 8 > INLINE_KEY_WORDS) sum ^= arena[words[at + KEY]!]!;
     }
-    this.warmed = sum;
+    this.warmed ^= sum;
   }
 
   /** Adds a key that is not there. The row has no flags, and its columns are the caller's to set. */
@@ -166,7 +180,6 @@ export class KeyTable {
     if (this.end * 16 < this.index.length && this.index.length > SMALL_INDEX_WORDS) return false;
     this.index.fill(0);
     this.size = this.end = this.arenaEnd = this.arenaLiveWords = 0;
-    this.firstFree = -1;
     return true;
   }
 
@@ -177,9 +190,9 @@ export class KeyTable {
     const keyWords = words[at + META]! >>> 8;
     if (keyWords > INLINE_KEY_WORDS) this.arenaLiveWords -= keyWords;
     words[at + META] = 0;
-    words[at + HASH] = this.firstFree;
-    this.firstFree = row;
-    this.size--;
+    const count = this.end - this.size--;
+    if (count === this.free.length) this.free = grown(this.free, grownSize(count + 8));
+    this.free[count] = row;
   }
 
   /**
@@ -222,16 +235,10 @@ export class KeyTable {
   }
 
   private allocateRow(): number {
-    const free = this.firstFree;
-    if (free >= 0) {
-      this.firstFree = this.words[free * this.strideWords + HASH]!;
-      return free;
-    }
+    if (this.size < this.end) return this.free[this.end - this.size - 1]!;
     if (this.end * this.strideWords === this.words.length) {
-      const grown = new Int32Array(grownSize(this.end) * this.strideWords);
-      grown.set(this.words);
-      this.words = grown;
-      this.numbers = new Float64Array(grown.buffer);
+      this.words = grown(this.words, grownSize(this.end) * this.strideWords);
+      this.numbers = new Float64Array(this.words.buffer);
     }
     return this.end++;
   }
@@ -264,6 +271,12 @@ export class KeyTable {
     this.index = new Int32Array(old.length * 2);
     for (let at = 0; at < old.length; at += 2) if (old[at + 1] !== 0) link(this.index, old[at]!, old[at + 1]!);
   }
+}
+
+function grown(words: Int32Array, length: number): Int32Array {
+  const copy = new Int32Array(length);
+  copy.set(words);
+  return copy;
 }
 
 /** Small arrays double, to grow seldom; large ones grow by half, to waste little. */

@@ -11,7 +11,7 @@ import { ListCursor } from './list-cursor.js';
 import { ObjectFormat } from './object-format.js';
 import { storedPages } from './ordered-scan.js';
 import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restoration.js';
-import { RunLender } from './run-lender.js';
+import { SharedBuffers } from './shared-buffers.js';
 import { type Peeked, StateTable, type TableHome } from './state-table.js';
 import { isWorthWholeCapture } from './whole-capture.js';
 import { WriteBack } from './write-back.js';
@@ -19,7 +19,7 @@ import { WriteBack } from './write-back.js';
 /** One step captures this much, which takes about 0.1 ms for numbers and a few milliseconds for objects. */
 const CAPTURE_SLICE_BYTES = 128 * 1024;
 const APPEND_BYTES = 512 * 1024;
-const MAX_UNACKNOWLEDGED_APPENDS = 8;
+const MAX_UNACKNOWLEDGED_BYTES = 4 * 1024 * 1024;
 /** Eviction starts at this share of the allowance, so that input seldom has to wait for it. */
 const EVICT_FROM = 0.875;
 const MAX_EVICTION_BYTES = 2 * 1024 * 1024;
@@ -81,11 +81,12 @@ export class PartitionState implements TableHome {
   private readonly tables = new Set<StateTable>();
   private readonly store: SpillStore;
   private readonly toStore = new RunWriter();
-  private readonly lender = new RunLender();
+  private readonly buffers = new SharedBuffers();
   private readonly conversions = new Map<number, Conversion>();
   private readonly writeBack: WriteBack;
   private capture: Capture | undefined = undefined;
-  private unacknowledgedAppends = 0;
+  /** The bytes that the log has been sent, and has not acknowledged. */
+  private unacknowledgedBytes = 0;
   /** The last call to the store. */
   private lastSent: Promise<void> = Promise.resolve();
   /** Whether the last eviction freed memory, in which case the next is likely to free more. */
@@ -274,14 +275,14 @@ export class PartitionState implements TableHome {
 
   /** Whether the actor must take no input until a capture or the storage thread has caught up. */
   get blocked(): boolean {
-    if (this.unacknowledgedAppends >= MAX_UNACKNOWLEDGED_APPENDS) return true;
+    if (this.unacknowledgedBytes >= MAX_UNACKNOWLEDGED_BYTES) return true;
     const canFreeSoon = this.isFreeing || this.store.isBehind || this.capture !== undefined;
     return canFreeSoon && this.isFull;
   }
 
   /** Does one slice of capture, cleaning, eviction or write-back, and reports whether there was any. */
   step(): boolean {
-    if (this.unacknowledgedAppends >= MAX_UNACKNOWLEDGED_APPENDS) return false;
+    if (this.unacknowledgedBytes >= MAX_UNACKNOWLEDGED_BYTES) return false;
     if (this.log.sizeBytes >= APPEND_BYTES) this.append();
     if (this.capture !== undefined) {
       this.captureSlice(this.capture);
@@ -319,8 +320,14 @@ export class PartitionState implements TableHome {
     }
   }
 
-  private sendToLog(): Promise<void> {
-    return this.lender.lend(this.log, (runs) => this.options.changeLog.append(runs));
+  private async sendToLog(): Promise<void> {
+    const runs = this.log.borrow();
+    const buffer = this.buffers.take(runs.length);
+    buffer.set(runs);
+    this.unacknowledgedBytes += runs.byteLength;
+    await this.options.changeLog.append(buffer.subarray(0, runs.length));
+    this.unacknowledgedBytes -= runs.byteLength;
+    this.buffers.giveBack(buffer);
   }
 
   private captureSlice(capture: Capture): void {
@@ -340,9 +347,7 @@ export class PartitionState implements TableHome {
   }
 
   private append(): void {
-    if (this.log.length === 0) return;
-    this.unacknowledgedAppends++;
-    this.options.tasks.after(this.sendToLog(), () => this.unacknowledgedAppends--);
+    if (this.log.length > 0) this.options.tasks.after(this.sendToLog(), () => {});
   }
 
   private logDrop(table: StateTable): void {

@@ -47,11 +47,11 @@ export class RowSet {
     return Math.max(from, at << 5);
   }
 
-  /** Returns the lowest row in the set, or -1. The set must hold no row below `from`. */
-  first(from: number): number {
+  /** Returns the lowest row in the set at or after `from`, or -1. */
+  next(from: number): number {
     const { bits } = this;
-    for (let at = from >> 5; at < bits.length; at++) {
-      const word = bits[at]!;
+    for (let at = from >> 5, mask = -1 << from; at < bits.length; at++, mask = -1) {
+      const word = bits[at]! & mask;
       if (word !== 0) return (at << 5) + 31 - Math.clz32(word & -word);
     }
     return -1;

@@ -23,7 +23,7 @@ const HAS_OBJECT = 32;
 
 const EMPTY_TABLE_BYTES = 1500;
 const SHRINK_FROM_ROWS = 32;
-/** The eviction hand prefetches this many rows at a time. */
+/** Eviction and capture prefetch this many rows at a time. */
 const WARMED_ROWS = 32;
 /** Passing a row counts as this much of a write-back's work, so that a slice ends though it finds nothing to write. */
 const PASSED_BYTES = 4;
@@ -148,7 +148,10 @@ export class StateTable implements TableId {
     const { rows } = this;
     if (!rows.needsWarming && !this.spilled) return;
     rows.warm(hashes, count, warmedRows);
-    if (this.spilled) this.stored!.warm(hashes, count, warmedRows);
+    if (this.spilled) {
+      this.stored!.warm(hashes, count, warmedRows);
+      rows.warmFree(warmedRows, count);
+    }
     rows.warmed ^= this.objects.warm(warmedRows, count);
   }
 
@@ -336,12 +339,19 @@ export class StateTable implements TableId {
 
   /** Logs uncaptured rows until the log holds `limitBytes`. Returns true once none is left. */
   capture(limitBytes: number): boolean {
-    while (this.captureFrom >= 0 && this.home.log.sizeBytes < limitBytes) {
-      const row = this.uncaptured.first(this.captureFrom);
-      this.captureFrom = row;
-      if (row < 0) break;
-      this.uncaptured.delete(row);
-      this.log(row);
+    const { rows, uncaptured } = this;
+    const { log } = this.home;
+    while (this.captureFrom >= 0 && log.sizeBytes < limitBytes) {
+      let count = 0;
+      for (let row = uncaptured.next(this.captureFrom); row >= 0 && count < WARMED_ROWS; row = uncaptured.next(row + 1))
+        warmedRows[count++] = row;
+      rows.warmRows(warmedRows, count);
+      rows.warmed ^= this.objects.warm(warmedRows, count);
+      if (count === 0) this.captureFrom = -1;
+      for (; count > 0 && log.sizeBytes < limitBytes; count--) {
+        this.captureFrom = uncaptured.next(this.captureFrom);
+        this.edit(this.captureFrom);
+      }
     }
     return this.captureFrom < 0;
   }

@@ -1,4 +1,5 @@
 import { invariant } from '../../base/errors.js';
+import { SharedBuffers } from '../cache/shared-buffers.js';
 import type { BlockStore } from '../stores/partition-store.js';
 
 /** The most words of a block that still fits one page of LMDB. Reading a value copies all of it. */
@@ -27,7 +28,7 @@ export class Blocks {
   /** The batches that the store may not have yet, oldest first. */
   private readonly unwritten: Batch[] = [];
   private open: Batch | undefined = undefined;
-  private readonly spares: Int32Array[] = [];
+  private readonly buffers = new SharedBuffers();
   /** These hold ranges of ids, each as its first and its end. The first can go now. */
   private removable: number[] = [];
   /** No longer in use, but listed by the latest root. */
@@ -57,7 +58,7 @@ export class Blocks {
   /** A block's first word is its length. */
   add(block: Int32Array): void {
     const length = block[0]!;
-    if (this.open !== undefined && this.open.starts.at(-1)! + length > this.open.words.length) this.flush();
+    if (this.open !== undefined && this.open.starts.at(-1)! + length > this.batchWords()) this.flush();
     this.open ??= this.beginBatch(length);
     const { words, starts } = this.open;
     words.set(block.subarray(0, length), starts.at(-1));
@@ -108,9 +109,7 @@ export class Blocks {
     this.unwrittenBytes += blocks.byteLength;
     const written = this.store.write({ first: open?.first ?? this.end, blocks, removed }).then(() => {
       this.unwrittenBytes -= blocks.byteLength;
-      if (open === undefined) return;
-      const { words } = this.unwritten.shift()!;
-      if (words.length === this.batchWords() && this.spares.length < 2) this.spares.push(words);
+      if (open !== undefined) this.buffers.giveBack(this.unwritten.shift()!.words);
     });
     this.sent(written);
     return true;
@@ -130,9 +129,7 @@ export class Blocks {
   }
 
   private beginBatch(leastWords: number): Batch {
-    const length = Math.max(this.batchWords(), leastWords);
-    const words =
-      (length === this.batchWords() && this.spares.pop()) || new Int32Array(new SharedArrayBuffer(length * 4));
+    const words = this.buffers.take(Math.max(this.batchWords(), leastWords));
     const batch = { first: this.end, words, starts: [0] };
     this.unwritten.push(batch);
     return batch;

@@ -64,10 +64,16 @@ export class Extent {
     return (~this.index[this.dataBlocks + filterWordOf(hash, this.filterWords)]! & filterBitsOf(hash)) === 0;
   }
 
+  /** Loads what a lookup will need of the index, without a branch on any of it. */
+  warm(hash: number, order: number): number {
+    if (order < this.lowest || order > this.highest || !this.hasFilter) return 0;
+    return this.index[this.dataBlocks + filterWordOf(hash, this.filterWords)]! ^ this.index[this.guessAt(order)]!;
+  }
+
   /** Returns the number of the data block that would hold the order. The blocks' orders must be in memory. */
   blockAt(order: number): number {
-    const { index, dataBlocks, lowest } = this;
-    const guess = (((order - lowest) / (this.highest - lowest + 1)) * dataBlocks) | 0;
+    const { index, dataBlocks } = this;
+    const guess = this.guessAt(order);
     let low = guess > GUESS_BLOCKS && index[guess - GUESS_BLOCKS]! <= order ? guess - GUESS_BLOCKS : 0;
     let high =
       guess + GUESS_BLOCKS < dataBlocks && index[guess + GUESS_BLOCKS]! > order ? guess + GUESS_BLOCKS : dataBlocks;
@@ -88,6 +94,10 @@ export class Extent {
       at += INDEX_WORDS;
     });
     return index;
+  }
+
+  private guessAt(order: number): number {
+    return (((order - this.lowest) / (this.highest - this.lowest + 1)) * this.dataBlocks) | 0;
   }
 }
 

@@ -58,6 +58,15 @@ export class StoredTable {
   /** Prepares for lookups of the hashes that have -1 in `rows`, so that their waits for memory or a server overlap. */
   warm(hashes: Int32Array, count: number, rows: Int32Array): void {
     const { blocks } = this.parts;
+    let sum = 0;
+    for (let i = 0; i < count; i++) {
+      if (rows[i]! >= 0) continue;
+      const hash = hashes[i]!;
+      const order = orderOf(hash);
+      const { extents } = this.shards[this.shardAt(order)]!;
+      for (let n = 0; n < extents.length; n++) sum ^= extents[n]!.warm(hash, order);
+    }
+    this.warmed = sum;
     if (!blocks.fetchesAhead) return;
     const ids: number[] = [];
     for (let i = 0; i < count; i++) {
