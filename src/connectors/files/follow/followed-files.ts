@@ -3,8 +3,10 @@
  * its watermark carries on. It is named by the path and the first file seen there, so the path can have another split
  * after this one has ended.
  */
+
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { type Backoff, backoffMs } from '../../../base/backoff.js';
 import { MillraceError } from '../../../base/errors.js';
 import type { Format } from '../../../formats/text/blocks.js';
 import { cannotRead, matchFiles, statOf } from '../list-files.js';
@@ -26,8 +28,7 @@ import { NewFiles } from './identity/new-files.js';
 import { pause } from './pause.js';
 import { isOfFiniteRun, reconcile, type Split, startedMsOf } from './reconcile.js';
 
-const FIRST_POLL_MS = 25;
-const LAST_POLL_MS = 200;
+const POLLING: Backoff = { firstMs: 25, maxMs: 200 };
 /** Matching a pattern costs more than looking at all its files. */
 const LISTING_MS = 500;
 /** Once no file has changed for this long, polls and listings wait `QUIET_FACTOR` times longer. */
@@ -124,13 +125,13 @@ export class FollowedFiles<Layout> {
 
   private async *poll(follower: Follower<Layout>): AsyncGenerator<FollowRead<Layout>> {
     let last: FollowRead<Layout> | undefined;
-    let waitMs = FIRST_POLL_MS;
+    let idlePolls = 0;
     for (;;) {
       this.signal.throwIfAborted();
       const step = follower.step();
       if (step === 'again') continue;
       if (typeof step === 'object') {
-        waitMs = FIRST_POLL_MS;
+        idlePolls = 0;
         this.changedAt = performance.now();
         last = step;
         yield step;
@@ -140,8 +141,7 @@ export class FollowedFiles<Layout> {
       } else if (step === 'ended') {
         return;
       } else {
-        await this.pause(waitMs);
-        waitMs = Math.min(waitMs * 2, LAST_POLL_MS);
+        await this.pause(backoffMs(POLLING, idlePolls++));
       }
     }
   }

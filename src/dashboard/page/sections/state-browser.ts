@@ -1,8 +1,10 @@
 /** Looking up and paging through the state in the latest checkpoint. It asks the job only when the reader does. */
+
+import { counted } from '../../../base/figures.js';
 import type { StateOverview, StatePage, StateRow } from '../../../checkpoint/inspect/types.js';
 import { get, Refusal } from '../api.js';
 import { type Child, h, render, type View } from '../dom.js';
-import { bytes, counted, instant, watermark } from '../format.js';
+import { bytes, instant, watermark } from '../format.js';
 import { code, empty, type TableColumn, table, textColumn, title } from '../parts.js';
 
 const PAGE_ROWS = 25;

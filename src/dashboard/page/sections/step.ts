@@ -1,7 +1,9 @@
 /** The step that was chosen in the graph. */
+
+import { counted } from '../../../base/figures.js';
 import type { PartitionStatus, StepStatus } from '../../../monitor/types.js';
 import { type Child, h } from '../dom.js';
-import { bytes, counted, duration, percent, rate, short, watermark, whole } from '../format.js';
+import { bytes, duration, percent, rate, short, watermark, whole } from '../format.js';
 import { code, fact, type TableColumn, table, textColumn, title } from '../parts.js';
 
 const PARTITIONS: TableColumn<PartitionStatus>[] = [

@@ -1,8 +1,10 @@
 /** The top of the page: how the job stands, and what is wrong with it. */
+
+import { counted } from '../../../base/figures.js';
 import type { Diagnosis, Status } from '../../../monitor/types.js';
 import type { Snapshot } from '../api.js';
 import { type Child, h } from '../dom.js';
-import { bytes, counted, duration, NONE, percent, rate, short, watermark, whole } from '../format.js';
+import { bytes, duration, NONE, percent, rate, short, watermark, whole } from '../format.js';
 import { fact, withCode } from '../parts.js';
 
 const TITLES: Record<Diagnosis['kind'], string> = {
