@@ -1,3 +1,4 @@
+import { ADD_RETURN } from '../base/callback.js';
 import type { Completed } from '../checkpoint/protocol/coordinator.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import { snapshotOf } from '../checkpoint/stored/snapshot.js';
@@ -20,6 +21,8 @@ export class SinkActor implements Actor {
   /** What the writer has prepared since the last commit, oldest first. */
   private prepared: readonly unknown[] = [];
   private committedAt: number;
+  /** True until the first records have come, if they are the results of synchronous callbacks. */
+  private awaitsResults: boolean;
 
   constructor(
     private readonly plan: SinkStep,
@@ -29,6 +32,7 @@ export class SinkActor implements Actor {
     private readonly commitTerms?: (steps: Completed['steps']) => object,
   ) {
     this.committedAt = context.clock.now();
+    this.awaitsResults = plan.inputs.every(({ from, through }) => through.length > 0 || from.kind === 'keyed');
   }
 
   /**
@@ -65,6 +69,7 @@ export class SinkActor implements Actor {
     this.barrier = inbox.finish();
     if (count === 0) return true;
     records.length = count;
+    if (this.awaitsResults) this.checkResults(records);
     this.context.meter.emitted.addAll(records, count);
     this.hasWritten = true;
     const written = writer.write(records);
@@ -107,6 +112,14 @@ export class SinkActor implements Actor {
   async close(): Promise<void> {
     await Promise.allSettled([this.pending]);
     await this.writer?.close?.();
+  }
+
+  /** `undefined` is a record like any other, but a sink that begins with nothing else most likely lacks a `return`. */
+  private checkResults(records: readonly unknown[]): void {
+    this.awaitsResults = false;
+    if (records.some((record) => record !== undefined)) return;
+    const message = `Its first records are undefined. Does a callback before it return nothing? ${ADD_RETURN}`;
+    this.context.notify({ kind: 'warning', step: this.plan.id, message });
   }
 
   /** Once a barrier is on its way, even a full writer has to take the records before it. */

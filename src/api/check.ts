@@ -1,7 +1,9 @@
 /** Checks of what a job's builder is given. */
 
+import { ADD_RETURN } from '../base/callback.js';
 import { checkChoice, checkFunction } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
+import { generate } from '../base/generate.js';
 import {
   type Accessor,
   type ClockName,
@@ -13,7 +15,7 @@ import {
 
 export function checkAccessor(name: string, value: unknown): Accessor {
   if (typeof value === 'string') return value;
-  if (typeof value === 'function') return checkReturning(name, value);
+  if (typeof value === 'function') return value as Accessor;
   throw new MillraceError(`${name} is ${show(value)}. Give it a field's name, or a function of the record.`);
 }
 
@@ -62,19 +64,23 @@ export function checkTimed(what: string, step: LogicalStep, otherwise: string = 
 }
 
 /**
- * For a callback whose result counts: `(order) => { order.cents > 0 }` would drop every record in silence. A callback
- * may well mean to return `undefined`, so only one that has braces and no `return` has its results checked.
+ * For a callback of up to two arguments whose missing result would pass for an answer: `(order) => { order.cents > 0 }`
+ * would drop every record in silence. It may return `undefined` only when its first argument is `undefined` too.
  */
-export function checkReturning<F>(name: string, value: unknown): F {
-  const callback = checkFunction<(...args: unknown[]) => unknown>(name, value);
-  const text = String(callback);
-  const hasBraces = text.endsWith('}') && (text.includes('=> {') || text.includes(') {'));
-  if (!hasBraces || text.includes('return') || text.includes('[native code]')) return value as F;
-  return function checked(this: unknown, ...args: unknown[]): unknown {
-    const result = callback.apply(this, args);
-    if (result !== undefined) return result;
-    throw new MillraceError(
-      `${name} returns nothing. Add \`return\`, or leave out the braces. An object goes in brackets: (x) => ({ ... }).`,
-    );
-  } as F;
+export function checkReturning<F>(name: string, value: unknown, meant: string = 'For no value, return null.'): F {
+  const refuse = (): never => {
+    throw new MillraceError(`${name} returns nothing. ${ADD_RETURN} ${meant}`);
+  };
+  // Each callback gets a generated wrapper of its own, so that V8 can inline both.
+  return generate(
+    { callback: checkFunction(name, value), refuse },
+    `return function checked(first, second) {
+      const result = callback.call(this, first, second);
+      return result === undefined && first !== undefined ? refuse() : result;
+    };`,
+  );
+}
+
+export function checkPredicate<F>(name: string, value: unknown): F {
+  return checkReturning(name, value, 'To test a field that may be missing, return Boolean(field).');
 }

@@ -7,7 +7,6 @@ import { Draft } from './builder/draft.js';
 import { FlowBuilder } from './builder/flow.js';
 import { looseEndsOf } from './builder/loose-ends.js';
 import { withPorts } from './builder/ports.js';
-import { unusedParamsOf } from './params.js';
 import type { Flow } from './stream.js';
 import type { Carries } from './types.js';
 
@@ -85,8 +84,7 @@ export function logicalPlanOf({ build }: JobDefinition, params: unknown): Logica
     throw error instanceof MillraceError ? error : thrownBy(error, params === undefined && build.length > 1);
   }
   const plan = withPorts(draft.finish(), result);
-  const warnings = [...looseEndsOf(plan, draft.statelessSteps, result), ...unusedParamsOf(build, params)];
-  return Object.freeze({ ...plan, warnings });
+  return Object.freeze({ ...plan, warnings: looseEndsOf(plan, draft.statelessSteps, result) });
 }
 
 /** Wraps an error that the job's function threw, and adds advice if its cause is recognised. */

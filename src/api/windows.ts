@@ -1,10 +1,9 @@
-import { checkCount, checkNoMore, checkOptions } from '../base/check.js';
+import { checkCount, checkFunction, checkNoMore, checkOptions } from '../base/check.js';
 import { type Duration, durationMs } from '../base/duration.js';
 import { MillraceError } from '../base/errors.js';
 import { grouped } from '../base/figures.js';
 import type { Evictor, Trigger, WindowSpec } from '../contracts/windows.js';
 import { continuousTrigger, countTrigger, EVENT_TIME_TRIGGER, purgingTrigger } from '../operators/window/triggers.js';
-import { checkReturning } from './check.js';
 import type { Carries } from './types.js';
 
 /** A way of cutting a stream of `T` into windows. */
@@ -61,7 +60,7 @@ export function session<T>(gap: unknown, ...extra: unknown[]): Window<T> {
   checkNoMore('session', extra, 'Options go to the window: window(session(gap), options).');
   const length =
     typeof gap === 'function'
-      ? checkReturning<(record: unknown) => number>('The gap', gap)
+      ? checkFunction<(record: unknown) => number>('The gap', gap)
       : durationMs('The gap', gap, 'positive');
   return window({ kind: 'session', gap: length });
 }

@@ -1,5 +1,7 @@
 import { MillraceError, show } from './errors.js';
 
+export const ADD_RETURN = 'Add `return`, or leave out the braces. An object goes in brackets: (x) => ({ ... }).';
+
 /** Passes on what a user's callback returned, unless that is a promise: nothing on the per-record path can wait. */
 export function synchronous<T>(result: T): T {
   if (typeof result === 'object' && result instanceof Promise) refusePromise(result);

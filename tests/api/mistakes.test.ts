@@ -19,7 +19,6 @@ import {
 import { simulate } from 'millrace/testing';
 import { expect, test } from 'vitest';
 import { planOf } from '../../src/api/job.js';
-import { unsetParamsOf } from '../../src/api/params.js';
 import { folderWith } from '../harness/child.js';
 import mistaken, { js, MISTAKES } from './mistaken-job.js';
 
@@ -53,6 +52,7 @@ test.each([
 type Row = { shop: string; cents: number; at: number };
 type Build = (rows: Stream<Row>, flow: Flow) => unknown;
 const rowsOf = (flow: Flow) => flow.from('rows', jsonl<Row>('rows.jsonl'), { time: 'at' });
+const nothing = (): void => {};
 const minutes = (rows: Stream<Row>) => rows.keyBy('shop').window(tumbling('1m'));
 
 test.each<[string, Build, RegExp]>([
@@ -97,6 +97,32 @@ test.each<[string, Build, RegExp]>([
     /fold's add returns nothing.*step: w/s,
   ],
   [
+    'a filter that returns on some paths only',
+    (rows) => rows.filter(js((row: Row) => (row.cents > 1 ? true : undefined))),
+    /filter returns nothing.*Boolean\(field\).*step: filter #1/s,
+  ],
+  [
+    'a deleteIf without return',
+    (rows) => rows.keyBy('shop').latest('t', { deleteIf: js(nothing) }),
+    /`deleteIf` returns nothing.*step: t/s,
+  ],
+  ['a map without return', (rows) => js(rows.map(nothing)).keyBy('shop').latest('t'), /'shop'.*step: t/s],
+  [
+    "a fold's result without return",
+    (rows) =>
+      minutes(rows).aggregate('w', { n: fold({ init: () => 0, add: (n) => n, merge: (n) => n, result: nothing }) }),
+    /fold's result returns nothing.*step: w/s,
+  ],
+  [
+    'a process that returns its results',
+    (rows) =>
+      rows
+        .process('p', { onRecord: js((row: Row) => row) })
+        .keyBy(js('shop'))
+        .latest('t'),
+    /gives no records.*emit\(record\).*step: p/s,
+  ],
+  [
     'a timer set to a duration',
     (rows) =>
       rows.keyBy('shop').process('p', {
@@ -127,7 +153,24 @@ test('a callback may mean to return undefined', async () => {
   expect(simulation.ports.results.take()).toEqual([{ shop: 'b', cents: 1, at: 0 }]);
 });
 
-const warningsOf = (build: unknown, params?: unknown) => planOf({ url: '', build: js(build) }, params).warnings;
+test('a process may return anything if nothing reads it, and may take emit in a list', async () => {
+  const seen: Row[] = [];
+  const ported = job(import.meta.url, (flow) => {
+    const rows = rowsOf(flow);
+    rows.process('calls out', { onRecord: js((row: Row) => seen.push(row)) });
+    return {
+      rows,
+      results: rows.process('emits', { onRecord: (row, ...rest) => void rest[1](row) }).map((row) => row),
+    };
+  });
+  const simulation = simulate(ported, { now: 0 });
+  simulation.ports.rows.push({ shop: 'a', cents: 1, at: 0 });
+  await simulation.finish();
+  expect(seen).toHaveLength(1);
+  expect(simulation.ports.results.take()).toEqual(seen);
+});
+
+const warningsOf = (build: unknown) => planOf({ url: '', build: js(build) }, undefined).warnings;
 
 test.each<[string, Build, RegExp[]]>([
   ['a filter whose result is dropped', (rows) => void rows.filter(Boolean), [/^filter #1, after rows, never runs/]],
@@ -146,11 +189,6 @@ test.each<[string, Build, RegExp[]]>([
     'a process that emits to nothing',
     (rows) => void rows.process('p', { onRecord: (row, _, emit) => void emit(row) }),
     [/records of 'p'/],
-  ],
-  [
-    'a process that returns its results',
-    (rows) => rows.process('p', { onRecord: js((row: Row) => row) }).to('results', stdout()),
-    [/'p' gives no records.*emit\(record\)/],
   ],
   [
     'a process that takes its arguments as a list',
@@ -182,30 +220,4 @@ test('a table is a loose end only if nothing at all leaves the job', () => {
   const table = (flow: Flow) => rowsOf(flow).keyBy('shop').latest('t');
   expect(warningsOf((flow: Flow) => void table(flow))).toEqual([expect.stringMatching(/rows of 't'.*changes\(\)/)]);
   expect(warningsOf((flow: Flow) => ({ table: table(flow) }))).toEqual([]);
-});
-
-type Params = { min?: number; mn?: number };
-const above = (flow: Flow, least: () => unknown) =>
-  rowsOf(flow)
-    .filter(least as () => boolean)
-    .to('out', stdout());
-
-test.each<[string, (flow: Flow, params: Params) => void, boolean]>([
-  ['takes none', (flow) => above(flow, Boolean), true],
-  ['takes another apart', (flow, { min = 0 }) => above(flow, () => min), true],
-  ['reads another in a callback', (flow, params) => above(flow, () => params.min), true],
-  ['reads it in a callback', (flow, params) => above(flow, () => params.mn), false],
-  ['hands them on', (flow, params) => above(flow, () => Object.keys(params)), false],
-  ['gathers the rest', (flow, { min, ...rest }) => above(flow, () => [min, rest]), false],
-  ['takes a list of arguments', (...args) => above(args[0], () => args[1]), false],
-])('the warnings for a param, if the job %s', (_, build, isUnused) => {
-  expect(warningsOf(build, { mn: 1 })).toEqual(
-    isUnused ? [expect.stringMatching(/param 'mn'\. Check its spelling/)] : [],
-  );
-});
-
-test('params are unset if the job names them without a default, and is not given them', () => {
-  type Four = Record<'a' | 'b' | 'c' | 'd', number>;
-  expect(unsetParamsOf((_: Flow, { a, b = 1, c: other, d }: Four) => [a, b, other, d], { d: 1 })).toEqual(['a', 'c']);
-  expect(unsetParamsOf((_: Flow, given: Four) => [given.a, given.a, given.d, given], { d: 1 })).toEqual(['a']);
 });

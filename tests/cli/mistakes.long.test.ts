@@ -26,10 +26,26 @@ test.each<[string, string, string, RegExp, number]>([
     'a wrong parameter',
     ORDERS.replace('(flow)', '(flow, params)').replace('.to(', '.filter((order) => order.cents > params.min).to('),
     'run job.ts --workers 1 --param mn=1',
-    /^(?=.*does not use the param 'mn')(?=.*Nothing came out.*add --param min=VALUE)/s,
+    /Nothing came out\. The job takes params, and was given 'mn'.*add --param NAME=VALUE/,
     0,
   ],
-  ['a wrong parameter to check', ORDERS, 'check job.ts --param mn=1', /^warning: .*the param 'mn'/, 0],
+  [
+    'a map without return',
+    ORDERS.replace('.to(', '.map(() => {}).to('),
+    'run job.ts --workers 1',
+    /Cannot write undefined as JSON.*lack a return/s,
+    1,
+  ],
+  [
+    'a map without return before a sink of its own',
+    ORDERS.replace(
+      /\.to\(.*\)\)/,
+      ".map(() => {}).to('own', { guarantee: 'idempotent', open: () => ({ write() {} }) })",
+    ),
+    'run job.ts --workers 1',
+    /warning: own: Its first records are undefined.*Add `return`/s,
+    0,
+  ],
   [
     'a connector from the wrong module',
     `import { parquet } from 'millrace'; ${reading("parquet('orders.parquet')")}`,

@@ -1,6 +1,8 @@
+import { checkFunction } from '../../base/check.js';
 import { MillraceError, placed, show } from '../../base/errors.js';
 import { KEEPER_ID } from '../../contracts/internal/external-table.js';
 import {
+  inputsOf,
   type LogicalPlan,
   type LogicalStep,
   type MetricSpec,
@@ -8,7 +10,7 @@ import {
   type RejectsStep,
   type StatelessStep,
 } from '../../plan/logical.js';
-import { checkReturning } from '../check.js';
+import { checkPredicate } from '../check.js';
 
 const REJECTS_ID = 'flow.rejects';
 
@@ -50,9 +52,15 @@ export class Draft {
     return this.steps.includes(step);
   }
 
+  /** Whether any step so far takes the records of the step with this id. */
+  isRead(id: string): boolean {
+    return this.steps.flatMap(inputsOf).some(({ from }) => from.id === id);
+  }
+
   stateless(kind: StatelessStep['kind'], fn: unknown, after: LogicalStep): StatelessStep {
     const name = `${kind} #${this.statelessSteps.length + 1}, after ${after.id}`;
-    const step = Object.freeze({ kind, name, fn: checkReturning<StatelessStep['fn']>(`The argument of ${kind}`, fn) });
+    const check = kind === 'filter' ? checkPredicate : checkFunction;
+    const step = Object.freeze({ kind, name, fn: check<StatelessStep['fn']>(`The argument of ${kind}`, fn) });
     this.statelessSteps.push(step);
     return step;
   }

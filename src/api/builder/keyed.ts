@@ -1,5 +1,5 @@
 import { synchronous } from '../../base/callback.js';
-import { checkOptions } from '../../base/check.js';
+import { checkFunction, checkOptions } from '../../base/check.js';
 import { durationMs } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { tableLinkOf } from '../../contracts/internal/external-table.js';
@@ -7,7 +7,7 @@ import { copyValue } from '../../data/rows/copy.js';
 import { JOIN } from '../../operators/join/descriptor.js';
 import type { JoinStep } from '../../operators/join/step.js';
 import { type LogicalStep, type OperatorStep, RIGHT } from '../../plan/logical.js';
-import { checkClock, checkReturning, checkTimed } from '../check.js';
+import { checkClock, checkTimed } from '../check.js';
 import type { JoinOptions } from '../stream.js';
 import type { Draft } from './draft.js';
 import { externalLookupStep, lookupStep } from './lookup.js';
@@ -29,7 +29,7 @@ export class KeyedBuilder {
   }
 
   process(id: string, spec: object): StreamBuilder {
-    return this.#add(id, (id) => processStep({ id, ...this.#inputs }, spec));
+    return this.#add(id, (id) => processStep({ id, ...this.#inputs }, spec, () => this.#draft.isRead(id)));
   }
 
   latest(id: string, options: object = {}): TableBuilder {
@@ -66,13 +66,13 @@ export class KeyedBuilder {
     return this.#add(id, (id) =>
       windowStep({ id, ...this.#beside(right) }, window, options, {
         kind: 'coGroup',
-        process: checkReturning('The function', fn),
+        process: checkFunction('The function', fn),
       }),
     );
   }
 
   windowJoin(id: string, right: unknown, window: unknown, fn: unknown, options?: object): StreamBuilder {
-    const join = checkReturning<JoinStep['join']>('The function of windowJoin', fn);
+    const join = checkFunction<JoinStep['join']>('The function of windowJoin', fn);
     function* pairs(lefts: Iterable<unknown>, rights: Iterable<unknown>): Generator<unknown> {
       for (const left of lefts) for (const other of rights) yield synchronous(join(copyValue(left), other));
     }
@@ -105,7 +105,7 @@ export class KeyedBuilder {
         id,
         ...this.#beside(right),
         ...terms(),
-        join: checkReturning('The function', fn),
+        join: checkFunction('The function', fn),
       };
       if (step.clock === 'event') checkTimed('This join', step, step.rejectsLate ? '' : " Or give it `clock: 'wall'`.");
       return step;

@@ -1,11 +1,11 @@
-import { checkOptions } from '../../base/check.js';
+import { checkFunction, checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { TableLink } from '../../contracts/internal/external-table.js';
 import { EXTERNAL_LOOKUP, type ExternalLookupStep } from '../../operators/external-lookup/descriptor.js';
 import { LOOKUP, type LookupStep } from '../../operators/lookup/descriptor.js';
 import type { TableStep } from '../../operators/table/step.js';
 import { hasTime, RIGHT, timeOriginsOf } from '../../plan/logical.js';
-import { checkAccessor, checkOrder, checkReturning, checkTimed } from '../check.js';
+import { checkAccessor, checkOrder, checkTimed } from '../check.js';
 import type { Inputs } from './keyed.js';
 
 export function lookupStep(
@@ -28,7 +28,7 @@ export function lookupStep(
     table: table.id,
     spreadBy: table.spreadBy,
     order: checkOrder(options.order),
-    fn: checkReturning('The function', fn),
+    fn: checkFunction('The function', fn),
   };
   if (step.order === 'arrival') return step;
   checkTimed("`order: 'event'`", step);
@@ -52,7 +52,7 @@ export function externalLookupStep(
     ...base,
     table: table.lookupBy(base.key),
     after: options.after === undefined ? undefined : checkAccessor('`after`', options.after),
-    fn: checkReturning('The function', fn),
+    fn: checkFunction('The function', fn),
   };
 }
 

@@ -12,6 +12,7 @@ import {
   type Route,
   type StatelessStep,
 } from '../../plan/logical.js';
+import { takesEmit } from './process.js';
 import { StreamBuilder } from './stream.js';
 
 const ADVICE = "End each stream with a sink, such as .to('screen', stdout()).";
@@ -30,7 +31,6 @@ export function looseEndsOf(
   const taken = new Set([...routes.flatMap(({ from, through }) => [from, ...through]), ...(ports?.values() ?? [])]);
   const hasSink = steps.some((step) => step.kind === 'sink' || (isTable(step) && step.keptIn !== undefined));
   const dropped = steps.filter((step) => !taken.has(step) && (isTable(step) ? !hasSink : hasResults(step)));
-  const mute = steps.filter((step) => taken.has(step) && isProcess(step) && cannotEmit(step));
   return [
     ...dropped.map((step) =>
       isTable(step)
@@ -40,11 +40,6 @@ export function looseEndsOf(
     ...stateless
       .filter((step) => !taken.has(step))
       .map(({ kind, name }) => `${name}, never runs: ${kind} returns a new stream, and that leads to no sink.`),
-    ...mute.map(
-      ({ id }) =>
-        `${show(id)} gives no records, whatever its onRecord returns. Pass them to the third argument: ` +
-        'onRecord(record, context, emit) { emit(record); }.',
-    ),
   ];
 }
 
@@ -62,18 +57,5 @@ function isProcess(step: LogicalStep): step is ProcessStep {
 }
 
 function hasResults(step: LogicalStep): boolean {
-  return isProcess(step) ? callbacksOf(step).some(({ length }) => length > 2) : !isSelfSufficient(step);
-}
-
-/** A function's `length` leaves out a rest parameter and one with a default, and either may be `emit`. */
-function cannotEmit(step: ProcessStep): boolean {
-  return callbacksOf(step).every((callback) => {
-    const text = String(callback);
-    const mayTakeMore = text.split(')')[0]!.includes('...') || text.includes('emit') || text.includes('arguments');
-    return [1, 2].includes(callback.length) && !mayTakeMore;
-  });
-}
-
-function callbacksOf({ onRecord, onTimer }: ProcessStep): { readonly length: number }[] {
-  return onTimer === undefined ? [onRecord] : [onRecord, onTimer];
+  return isProcess(step) ? [step.onRecord, step.onTimer].some(takesEmit) : !isSelfSufficient(step);
 }

@@ -1,4 +1,5 @@
 import { types } from 'node:util';
+import { synchronous } from '../../base/callback.js';
 import { checkFunction, checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { PROCESS } from '../../operators/process/descriptor.js';
@@ -10,7 +11,12 @@ import { TableBuilder } from './table.js';
 
 const SLOT_KINDS: readonly SlotSpec['kind'][] = ['value', 'list', 'map', 'reducing', 'aggregating', 'timer'];
 
-export function processStep(base: Inputs & { readonly id: string }, options: object): ProcessStep {
+/** `isRead` says whether the finished job has a step that takes this one's records. */
+export function processStep(
+  base: Inputs & { readonly id: string },
+  options: object,
+  isRead: () => boolean,
+): ProcessStep {
   const isKeyed = base.key.length > 0;
   checkOptions('process', options, ['state', 'broadcast', 'onRecord', ...(isKeyed ? ['order', 'onTimer'] : [])]);
   const spec = options as Partial<Record<keyof ProcessStep, object>>;
@@ -48,7 +54,26 @@ export function processStep(base: Inputs & { readonly id: string }, options: obj
   };
   if (step.order === 'event') checkTimed("`order: 'event'`", step);
   for (const [name, slot] of Object.entries(step.state)) checkSlot(`The state ${show(name)}`, slot, step);
-  return step;
+  return [step.onRecord, step.onTimer].some(takesEmit) ? step : { ...step, onRecord: refusingResults(step, isRead) };
+}
+
+/** A function's `length` leaves out a rest parameter and one with a default, so false is not certain. */
+export function takesEmit(callback: { readonly length: number } | undefined): boolean {
+  return callback !== undefined && callback.length > 2;
+}
+
+/** Stops a step that returns its results, where the steps after it would wait for them in vain. */
+function refusingResults({ onRecord }: ProcessStep, isRead: () => boolean): ProcessStep['onRecord'] {
+  let mayReturn: boolean | undefined;
+  return (...args) => {
+    if (synchronous(onRecord(...args)) === undefined) return;
+    mayReturn ??= !isRead();
+    if (mayReturn) return;
+    throw new MillraceError(
+      'The step gives no records, whatever its onRecord returns. Pass them to the third argument: ' +
+        'onRecord(record, context, emit) { emit(record); }.',
+    );
+  };
 }
 
 function isQuietBootstrap(origin: LogicalStep): boolean {

@@ -6,7 +6,7 @@ import { TABLE } from '../../operators/table/descriptor.js';
 import { regrouperOf } from '../../operators/table/regroup.js';
 import { columnsOf, keptTableOf, type MergeSpec, type TableStep } from '../../operators/table/step.js';
 import { LEFT, type Order, type StatelessStep } from '../../plan/logical.js';
-import { checkAccessor, checkKeyFields, checkOrder, checkReturning, checkTimed } from '../check.js';
+import { checkAccessor, checkKeyFields, checkOrder, checkPredicate, checkTimed } from '../check.js';
 import { ttlSpecOf } from '../state.js';
 import type { LatestOptions } from '../table.js';
 import { VERSION_OPTIONS, versionOf } from '../versioned.js';
@@ -117,7 +117,7 @@ function mergeOf(
       kind,
       sequence: sequence === undefined ? undefined : checkAccessor('`sequence`', sequence),
       deleteIf:
-        deleteIf === undefined ? undefined : checkReturning<(record: unknown) => unknown>('`deleteIf`', deleteIf),
+        deleteIf === undefined ? undefined : checkPredicate<(record: unknown) => unknown>('`deleteIf`', deleteIf),
     };
   }
   const columns = checkColumns(given!);

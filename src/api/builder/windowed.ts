@@ -7,7 +7,7 @@ import { WINDOW } from '../../operators/window/descriptor.js';
 import { columnsOf, type FirstFunction, type WindowFunction, type WindowStep } from '../../operators/window/step.js';
 import { earlyTrigger } from '../../operators/window/triggers.js';
 import { BloomFilter } from '../../sketches/bloom-filter.js';
-import { checkClock, checkKind, checkReturning, checkTimed } from '../check.js';
+import { checkClock, checkKind, checkPredicate, checkReturning, checkTimed } from '../check.js';
 import type { WindowOptions } from '../windows.js';
 import { checkColumns, clashIn } from './columns.js';
 import type { Inputs } from './keyed.js';
@@ -48,7 +48,7 @@ export class WindowedBuilder {
   }
 
   process(id: string, fn: unknown): StreamBuilder {
-    return this.#add(id, () => ({ kind: 'process', process: checkReturning('The function', fn) }));
+    return this.#add(id, () => ({ kind: 'process', process: checkFunction('The function', fn) }));
   }
 }
 
@@ -69,7 +69,7 @@ export function windowStep(
   );
   const { lateness = '0ms', evict } = options;
   const keeps =
-    evict === undefined ? undefined : checkReturning<Evictor<unknown>['keeps']>("The evictor's `keeps`", evict?.keeps);
+    evict === undefined ? undefined : checkPredicate<Evictor<unknown>['keeps']>("The evictor's `keeps`", evict?.keeps);
   checkChoice("The evictor's `after`", evict?.after, [false, true]);
   const step: WindowStep = {
     kind: 'keyed',
@@ -110,7 +110,7 @@ function triggerOf({ early, trigger }: WindowOptions<unknown>, window: WindowSpe
 }
 
 function checkFinish(finish: unknown): Finish | undefined {
-  return finish === undefined ? undefined : checkReturning<Finish>('`finish`', finish);
+  return finish === undefined ? undefined : checkFunction<Finish>('`finish`', finish);
 }
 
 function checkBloom(bloom: NonNullable<FirstFunction['bloom']>): FirstFunction['bloom'] {

@@ -2,7 +2,6 @@
 
 import { type Command, Option } from 'commander';
 import type { JobDefinition } from '../../api/job.js';
-import { unsetParamsOf } from '../../api/params.js';
 import { show } from '../../base/errors.js';
 import type { Status } from '../../monitor/types.js';
 import { type App, start } from '../../runtime/start.js';
@@ -93,9 +92,9 @@ function unattended({ ports }: App): string[] {
 
 /** A param that is left out may be optional, so it is worth a word only when the run has come to nothing. */
 function whyNoOutput({ recordsIn, recordsOut }: Status, { build }: JobDefinition, params: object): string[] {
-  if (recordsIn === 0 || recordsOut > 0) return [];
-  return unsetParamsOf(build, params).map(
-    (name) =>
-      `Nothing came out, and the param ${show(name)} was not given. If the job needs it, add --param ${name}=VALUE.`,
-  );
+  if (recordsIn === 0 || recordsOut > 0 || build.length < 2) return [];
+  const given = Object.keys(params).map(show).join(', ') || 'none';
+  return [
+    `Nothing came out. The job takes params, and was given ${given}. If it needs another, add --param NAME=VALUE.`,
+  ];
 }
