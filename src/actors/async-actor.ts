@@ -1,4 +1,5 @@
 import { placed, show } from '../base/errors.js';
+import { weighValue } from '../data/codec/weigh.js';
 import { BATCH_RECORDS, Batch } from '../mailbox/batch.js';
 import type { AsyncStep } from '../plan/logical.js';
 import type { Actor, ActorContext } from './actor.js';
@@ -18,6 +19,8 @@ interface Call {
   readonly items: Item[];
   /** The input's epoch just before the call's first record. */
   readonly epoch: number;
+  /** An estimate of the memory that its records, and then also its results, take. */
+  sizeBytes: number;
   outcome?: { readonly results: readonly unknown[] } | { readonly error: unknown };
 }
 
@@ -45,6 +48,8 @@ export class AsyncActor implements Actor {
   /** The checkpoint whose barrier has come out of the inbox and has yet to pass, or 0. */
   private barrier = 0;
   private hasUnstorableCalls = false;
+  /** The sum of `sizeBytes` over `calls`. */
+  private heldBytes = 0;
 
   constructor(
     private readonly plan: AsyncStep,
@@ -68,7 +73,7 @@ export class AsyncActor implements Actor {
   }
 
   get wait(): Wait {
-    return this.parts.output.wait ?? (this.calls.size >= this.plan.concurrency ? 'outside' : undefined);
+    return this.parts.output.wait ?? (this.calls.size >= this.plan.concurrency || this.isFull ? 'outside' : undefined);
   }
 
   measure(): void {
@@ -77,6 +82,17 @@ export class AsyncActor implements Actor {
 
   flush(): void {
     this.parts.output.flush();
+  }
+
+  /** An actor that holds nothing is never full, so a record of any size gets through. */
+  private get isFull(): boolean {
+    return this.heldBytes > this.parts.context.connector.bufferBytes;
+  }
+
+  private hold(call: Call, value: unknown): void {
+    const sizeBytes = sizeOf(value);
+    call.sizeBytes += sizeBytes;
+    this.heldBytes += sizeBytes;
   }
 
   private takeInput(): boolean {
@@ -105,14 +121,16 @@ export class AsyncActor implements Actor {
   /** Returns false if there is no room for the record. */
   private gather({ records, times, hashes, watermarks, ceiling }: Batch, i: number): boolean {
     const { calls, input, plan } = this;
+    if (this.isFull) return false;
     if (this.gathering === undefined) {
       if (calls.size >= plan.concurrency) return false;
-      this.gathering = { items: [], epoch: this.parts.inbox.epoch.value };
+      this.gathering = { items: [], epoch: this.parts.inbox.epoch.value, sizeBytes: 0 };
       calls.add(this.gathering);
     }
     this.advanceInput(Math.min(watermarks[i]!, ceiling));
     input.isIdle = false;
     const item = { record: records[i], time: times[i]!, hash: hashes[i]!, watermark: input.watermark };
+    this.hold(this.gathering, item.record);
     if (this.gathering.items.push(item) === plan.recordsPerCall) this.begin();
     return true;
   }
@@ -129,6 +147,7 @@ export class AsyncActor implements Actor {
     );
     tasks.after(outside(outcome), (known) => {
       call.outcome = known;
+      if ('results' in known) for (const result of known.results) this.hold(call, result);
       if (!this.plan.isOrdered) this.answered.add(call);
     });
   }
@@ -140,6 +159,7 @@ export class AsyncActor implements Actor {
     for (const call of this.plan.isOrdered ? calls : answered) {
       if (cursor.blocked || call.outcome === undefined) break;
       for (const i of call.items.keys()) this.emit(call.items, call.outcome, i);
+      this.heldBytes -= call.sizeBytes;
       calls.delete(call);
       answered.delete(call);
     }
@@ -204,6 +224,15 @@ export class AsyncActor implements Actor {
     for (const batch of batches) batch.release();
     this.hasUnstorableCalls = stored === undefined;
     return stored;
+  }
+}
+
+function sizeOf(value: unknown): number {
+  try {
+    return weighValue(value);
+  } catch {
+    // Within a thread a value may be anything, and then only `concurrency` bounds it.
+    return 0;
   }
 }
 

@@ -203,7 +203,8 @@ export class Worker implements Participant, SourceSignals {
   private contextOf(step: Step): ActorContext {
     const { plan, worker, workers, restored, saveInFlight, hostLink } = this.options;
     const meter = this.meters.get(step.id)!;
-    const bufferBytes = this.options.bufferBytes / Math.max(plan.steps.filter(({ kind }) => kind === 'sink').length, 1);
+    const buffering = plan.steps.filter(({ kind }) => kind === 'sink' || kind === 'async');
+    const bufferBytes = this.options.bufferBytes / Math.max(buffering.length, 1);
     const { driver } = this;
     const { signal } = this.abort;
     return {

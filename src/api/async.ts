@@ -2,7 +2,10 @@ import type { Duration } from '../base/duration.js';
 
 /** Bounds the calls of `mapAsync`. `concurrency` and `timeout` have no default, as only you know the service. */
 export interface AsyncOptions {
-  /** How many calls each worker may have under way. One counts until its results have been passed on. */
+  /**
+   * How many calls each worker may have under way. One counts until its results have been passed on. Large records
+   * get fewer, so that those of pending calls fit in `memory`.
+   */
   concurrency: number;
   /** For each try. After it, the try's signal is aborted and the try has failed. */
   timeout: Duration;

@@ -34,6 +34,22 @@ test.each([true, false])('as many calls run at once as concurrency allows: order
   expect(out.every((n, i) => n === i)).toBe(ordered);
 });
 
+test('a record that is larger than the share of memory gets through, in a batch of its own', async () => {
+  const sizeBytes = 8 * 2 ** 20;
+  const lengths = async (texts: string[]): Promise<number[]> => (texts.length === 1 ? [texts[0]!.length] : []);
+  const built = job(import.meta.url, (flow) => {
+    const input = flow.from('in', SCRIPTED);
+    return {
+      input,
+      out: input.map(() => 'x'.repeat(sizeBytes)).mapAsyncBatch('call', lengths, { ...OPTIONS, size: 9 }),
+    };
+  });
+  const simulation = simulate(built, { now: 0, memory: '64MB' });
+  simulation.ports.input.push(1, 2, 3);
+  await simulation.finish();
+  expect(simulation.ports.out.take()).toEqual([sizeBytes, sizeBytes, sizeBytes]);
+});
+
 test('a batch has at most its size, and the function may rearrange its array', async () => {
   const sizes: number[] = [];
   const negate = async (batch: number[]): Promise<number[]> => {
