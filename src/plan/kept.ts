@@ -17,9 +17,9 @@ export function keeperSinksOf(steps: readonly Step[], makeKeeper?: KeeperMaker):
   const kept = steps.filter(isKept);
   const tables = kept.map(({ operator }) => operator.state!.kept!);
   if (kept.length === 0) return [];
-  const twin = tables.find((a, i) => tables.findIndex((b) => a.keptIn.location === b.keptIn.location) < i);
+  const twin = tables.find((a, i) => tables.findIndex((b) => a.link.location === b.link.location) < i);
   if (twin !== undefined) {
-    throw new MillraceError(`Two tables are kept in ${twin.keptIn.location}. Give each its own.`, { step: twin.id });
+    throw new MillraceError(`Two tables are kept in ${twin.link.location}. Give each its own.`, { step: twin.id });
   }
   const slow = steps.find((step) => step.kind === 'sink' && step.sink.commitEveryMs);
   if (slow !== undefined) {
@@ -29,7 +29,7 @@ export function keeperSinksOf(steps: readonly Step[], makeKeeper?: KeeperMaker):
     );
   }
   const inputs = kept.map((from) => ({ from, through: [], side: LEFT, output: KEPT_OUTPUT }));
-  const sink = (makeKeeper?.(tables) ?? tables[0]!.keptIn.keeperOf(tables)) as SinkStep['sink'];
+  const sink = (makeKeeper?.(tables) ?? tables[0]!.link.keeperOf(tables)) as SinkStep['sink'];
   return [{ kind: 'sink', id: KEEPER_ID, inputs, sink, isInternal: true }];
 }
 
@@ -66,4 +66,24 @@ export function unkeptWarningsOf(plan: Plan): string[] {
   const unkept = keeperOf(plan) ? unkeptStateOf(plan).map(({ what }) => what) : [];
   if (unkept.length === 0) return [];
   return [`The kept tables lack ${unkept.join(', and ')}, so the job cannot go on from them without a checkpoint.`];
+}
+
+/** Undefined unless an earlier run has committed to the job's kept tables. */
+export async function keptLocationOf(plan: Plan, run: string): Promise<string | undefined> {
+  const keeper = keeperOf(plan);
+  if (keeper === undefined) return undefined;
+  const context = { step: keeper.id, run, worker: 0, workers: 1, bufferBytes: 0, signal: new AbortController().signal };
+  return (await keeper.sink.findPositions(context))?.location;
+}
+
+/** For a report on a start that has no checkpoint, made without opening the kept tables. */
+export function freshStartWarningsOf(plan: Plan): string[] {
+  if (keeperOf(plan) === undefined) return [];
+  return ['With no checkpoint, the job goes on from its kept tables if they have rows. Those were not looked at.'];
+}
+
+/** Whether the job goes on from its kept tables alone exactly as it would from a checkpoint. */
+export function isAllKept(plan: Plan): boolean {
+  const needsCheckpoint = plan.steps.some((step) => (isKeyed(step) && !isKept(step)) || isReadAgain(step, plan));
+  return keeperOf(plan) !== undefined && !needsCheckpoint && unkeptStateOf(plan).length === 0;
 }

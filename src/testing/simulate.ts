@@ -9,9 +9,9 @@ import { MillraceError, show } from '../base/errors.js';
 import { checkPlainValue } from '../data/codec/check.js';
 import { partitionOf } from '../data/stored/key.js';
 import { storedCopyOf } from '../data/stored/value.js';
-import { isKept, isReadAgain, keeperOf, unkeptStateOf } from '../plan/kept.js';
+import { isAllKept, keeperOf } from '../plan/kept.js';
 import type { OperatorStep } from '../plan/logical.js';
-import { isKeyed, type Plan } from '../plan/physical.js';
+import type { Plan } from '../plan/physical.js';
 import { Prefixes } from '../plan/prefixes.js';
 import type { CheckpointOptions } from '../runtime/settings/checkpoint-options.js';
 import { checkSettings, type RunOptions, type Settings, settingsOf } from '../runtime/settings/options.js';
@@ -244,12 +244,6 @@ class Simulator implements Simulation<unknown> {
     const operator = partitions[partitionOf(prefix.key!.hash, partitions.length)]?.operator;
     return storedCopyOf(operator?.answer?.(prefix, 0).rows[0]);
   }
-}
-
-/** Whether the job goes on from its kept tables alone exactly as it would from a checkpoint. */
-function isAllKept(plan: Plan): boolean {
-  const needsCheckpoint = plan.steps.some((step) => (isKeyed(step) && !isKept(step)) || isReadAgain(step, plan));
-  return keeperOf(plan) !== undefined && !needsCheckpoint && unkeptStateOf(plan).length === 0;
 }
 
 function checkTime(name: string, time: unknown, earliest: number): number {

@@ -12,6 +12,7 @@ import {
   type Route,
   type StatelessStep,
 } from '../../plan/logical.js';
+import { isKeptTable } from './kept.js';
 import { takesEmit } from './process.js';
 import { StreamBuilder } from './stream.js';
 
@@ -29,7 +30,7 @@ export function looseEndsOf(
   }
   const routes = [...steps.flatMap(inputsOf), ...Object.values(returned ?? {}).flatMap(routesOf)];
   const taken = new Set([...routes.flatMap(({ from, through }) => [from, ...through]), ...(ports?.values() ?? [])]);
-  const hasSink = steps.some((step) => step.kind === 'sink' || (isTable(step) && step.keptIn !== undefined));
+  const hasSink = steps.some((step) => step.kind === 'sink' || isKeptTable(step));
   const dropped = steps.filter((step) => !taken.has(step) && (isTable(step) ? !hasSink : hasResults(step)));
   return [
     ...dropped.map((step) =>

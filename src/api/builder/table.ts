@@ -1,10 +1,9 @@
 import { checkCount, checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
-import { tableLinkOf } from '../../contracts/internal/external-table.js';
 import { type AggregateSpecs, isExactDistinct } from '../../operators/shared/aggregates.js';
 import { TABLE } from '../../operators/table/descriptor.js';
 import { regrouperOf } from '../../operators/table/regroup.js';
-import { columnsOf, keptTableOf, type MergeSpec, type TableStep } from '../../operators/table/step.js';
+import type { MergeSpec, TableStep } from '../../operators/table/step.js';
 import { LEFT, type Order, type StatelessStep } from '../../plan/logical.js';
 import { checkAccessor, checkKeyFields, checkOrder, checkPredicate, checkTimed } from '../check.js';
 import { ttlSpecOf } from '../state.js';
@@ -12,13 +11,13 @@ import type { LatestOptions } from '../table.js';
 import { VERSION_OPTIONS, versionOf } from '../versioned.js';
 import { checkColumns, clashIn } from './columns.js';
 import type { Draft } from './draft.js';
+import { withKeptIn } from './kept.js';
 import type { Inputs } from './keyed.js';
 import { StreamBuilder } from './stream.js';
 import { withUsage } from './usage.js';
 
 type Options = LatestOptions<never>;
 
-const KEPT_AGGREGATES = ['count', 'sum', 'min', 'max'];
 const COMMON_OPTIONS = ['ttl', 'clock', 'order', 'spreadBy', 'keptIn'];
 const OPTIONS: Record<MergeSpec['kind'], readonly string[]> = {
   latest: ['sequence', 'deleteIf', ...COMMON_OPTIONS, ...VERSION_OPTIONS],
@@ -96,7 +95,7 @@ function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, opt
   };
   if (step.order === 'event') checkTimed("`order: 'event'`", step);
   if (step.ttl?.clock === 'event') checkTimed("A table's `ttl`", step, " Or give the table `clock: 'wall'`.");
-  return keptIn(step, options.keptIn);
+  return withKeptIn(step, options);
 }
 
 /** A wall-clock expiry has no event time, so in event order it could be sorted before the write that it undoes. */
@@ -139,20 +138,4 @@ function checkRetracts(columns: AggregateSpecs): void {
         'Use count, sum, mean, min, max or distinct, or a fold with `retract`.',
     );
   }
-}
-
-function keptIn(table: TableStep, handle: unknown): TableStep {
-  if (handle === undefined) return table;
-  const link = tableLinkOf(handle);
-  if (link === undefined) throw new MillraceError(`\`keptIn\` is ${show(handle)}. Give it what paimon() returns.`);
-  const [name] = Object.entries(columnsOf(table)).find(([, { kind }]) => !KEPT_AGGREGATES.includes(kind)) ?? [];
-  if (name !== undefined) {
-    throw new MillraceError(
-      `The aggregate ${show(name)} could not go on from its result alone, and that is all that \`keptIn\` keeps. ` +
-        'Use count, sum, min or max: a mean is a sum over a count.',
-    );
-  }
-  const step = { ...table, keptIn: link };
-  link.checkKeeps(keptTableOf(step)!);
-  return step;
 }

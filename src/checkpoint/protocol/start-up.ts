@@ -1,4 +1,3 @@
-import { keeperOf } from '../../plan/kept.js';
 import type { GroupDigests } from '../../plan/operator.js';
 import type { Plan } from '../../plan/physical.js';
 import { editedGroupsOf } from '../resume/stale-groups.js';
@@ -22,7 +21,7 @@ export async function startWorkers(plan: Plan, restored: Manifest, phase: Phase)
   const edited = editedGroupsOf(restored, plan, await phase((worker) => worker.recover(restored), false));
   if (edited.length > 0) return edited;
   await phase((worker) => worker.recommit(), true);
-  if (keeperOf(plan) !== undefined) await phase((worker) => worker.loadKept(), false);
+  await phase((worker) => worker.loadKept(), false);
   await phase((worker) => worker.open(), true);
   return [];
 }

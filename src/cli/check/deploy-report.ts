@@ -10,7 +10,7 @@ import { type StartingPoint, startingPointOf } from '../../checkpoint/resume/sta
 import { checkpointsIn, type Manifest } from '../../checkpoint/stored/manifest.js';
 import { FolderStore } from '../../objects/folder.js';
 import type { FileStore } from '../../objects/store.js';
-import { keeperOf } from '../../plan/kept.js';
+import { freshStartWarningsOf } from '../../plan/kept.js';
 import type { Plan, Step } from '../../plan/physical.js';
 import { logFolderOf, PORTS_FOLDER } from '../../ports/stored/log-folders.js';
 import { findCheckpoints, withLatest } from '../state/locate.js';
@@ -55,9 +55,7 @@ export async function deployReportOf(
     warn('The checkpoint holds records in flight, in the form that the job gave them. Stop it before you change that.');
   }
   const isFresh = manifest.steps.length === 0;
-  if (isFresh && keeperOf(plan) !== undefined) {
-    warn('With no checkpoint, the job goes on from its kept tables if they have rows. Those were not looked at.');
-  }
+  if (isFresh) for (const warning of freshStartWarningsOf(plan)) warn(warning);
   const logs = source ? join(location, PORTS_FOLDER) : located?.root && join(located.root, PORTS_FOLDER, manifest.run);
   for (const id of logs ? lostOutputsOf(manifest, plan, logs) : []) {
     if (discard.allows(id)) continue;

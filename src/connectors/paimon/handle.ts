@@ -59,7 +59,7 @@ class Handle {
       location: declaration.location,
       lookupBy: (fields) => new PaimonLookup(declaration, fields),
       checkKeeps: (table) => checkKeeps(declaration, table),
-      keeperOf: (tables) => new PaimonKeeper(tables.map((kept) => [kept, (kept.keptIn as PaimonLink).declaration])),
+      keeperOf: (tables) => new PaimonKeeper(tables.map((kept) => [kept, (kept.link as PaimonLink).declaration])),
     };
   }
 

@@ -70,7 +70,7 @@ export const KEEPER_ID = 'flow.keptIn';
 
 export interface KeptTable {
   readonly id: string;
-  readonly keptIn: TableLink;
+  readonly link: TableLink;
   readonly key: readonly string[];
   /** The names of its aggregates, if its rows are made of them. */
   readonly aggregates: readonly string[] | undefined;

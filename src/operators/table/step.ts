@@ -81,5 +81,5 @@ export function groupedTableOf({ merge, inputs }: TableStep): TableStep | undefi
 
 export function keptTableOf({ id, key, merge, ttl, keptIn }: TableStep): KeptTable | undefined {
   const aggregates = 'columns' in merge ? Object.keys(merge.columns) : undefined;
-  return keptIn && { id, key, keptIn, aggregates, isSparse: merge.kind === 'patch', hasTtl: ttl !== undefined };
+  return keptIn && { id, key, link: keptIn, aggregates, isSparse: merge.kind === 'patch', hasTtl: ttl !== undefined };
 }

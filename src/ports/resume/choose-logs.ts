@@ -6,7 +6,7 @@ import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/sto
 import { pushedPositionsIn, snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { PUSHED_SPLIT, preparedFilesIn } from '../../contracts/internal/host.js';
 import { FolderStore } from '../../objects/folder.js';
-import { keeperOf } from '../../plan/kept.js';
+import { keptLocationOf } from '../../plan/kept.js';
 import { isHostLogged } from '../../plan/logical.js';
 import type { Plan } from '../../plan/physical.js';
 import type { PortSettings } from '../job-parts.js';
@@ -52,7 +52,7 @@ interface Origins extends LogStart {
   /** The job starts with no checkpoint. */
   readonly isFresh: boolean;
   /** The location of the kept table that it then goes on from. */
-  readonly keptIn: string | undefined;
+  readonly keptLocation: string | undefined;
 }
 
 /** The decisions are by the name of the log's folder, also for the logs of steps that the job no longer has. */
@@ -70,12 +70,12 @@ export async function chooseLogs(start: LogStart): Promise<Map<string, LogDecisi
   const stored = await start.notes.read();
   const note = stored?.run === own.run ? stored : undefined;
   const isFresh = isNewHistory && restored.checkpoint === 0;
-  const keptIn = isFresh && wanted.length > 0 ? await keptLocation(plan, restored.run) : undefined;
+  const keptLocation = isFresh && wanted.length > 0 ? await keptLocationOf(plan, restored.run) : undefined;
   const decisions = new Map<string, LogDecision>();
   // The sort puts the inputs first, since what becomes of an output depends on whether they lose pushes.
   for (const name of [...new Set([...wanted, ...found, ...(note?.logs.keys() ?? [])])].sort()) {
     const arePushesKept = [...decisions].every(([other, { loss }]) => portOf(other).kind === 'output' || !loss);
-    const circumstances = { ...start, own, saved, note, isFresh, keptIn, arePushesKept };
+    const circumstances = { ...start, own, saved, note, isFresh, keptLocation, arePushesKept };
     const decide = wanted.includes(name) ? decideLog : decideOrphan;
     const decision = await decide(name, circumstances).catch((error: unknown) => {
       throw placed(error, { step: portOf(name).id });
@@ -95,10 +95,10 @@ async function decideLog(name: string, start: Origins & { arePushesKept: boolean
       ? inputFromSavepoint(saved, own, position)
       : outputFromSavepoint(saved, own, start.arePushesKept);
   }
-  if (start.keptIn !== undefined && own.terms.length === 0) {
+  if (start.keptLocation !== undefined && own.terms.length === 0) {
     // A job that is given no place for its state has never been promised that its logs outlast it.
     const { isTemporary } = start.settings.worker;
-    return { log: own, seenEnd: 0, loss: isTemporary ? undefined : lostBehindKeptTable(own, kind, start.keptIn) };
+    return { log: own, seenEnd: 0, loss: isTemporary ? undefined : lostBehindKeptTable(own, kind, start.keptLocation) };
   }
   const decision =
     kind === 'output' ? resumedOutput(own) : start.isFresh ? inputWithoutCheckpoint(own) : resumedInput(own, position);
@@ -151,14 +151,6 @@ async function savedPlace(path: string): Promise<LogsPlace> {
   const files = new FolderStore(path);
   const { run } = await readManifest(files, checkpointsIn(await files.list()).at(-1)!);
   return placeInSavepoint(path, run);
-}
-
-/** Undefined unless an earlier run has committed to the job's kept tables. */
-async function keptLocation(plan: Plan, run: string): Promise<string | undefined> {
-  const keeper = keeperOf(plan);
-  if (keeper === undefined) return undefined;
-  const context = { step: keeper.id, run, worker: 0, workers: 1, bufferBytes: 0, signal: new AbortController().signal };
-  return (await keeper.sink.findPositions(context))?.location;
 }
 
 /** One error names them all, so that one change to `discard` is enough. */
