@@ -1,8 +1,7 @@
 /** Encodes row groups one by one, on any thread, so that a file can be put together from them later. */
-import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
+import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
 import type { Cell } from './cells.js';
-import type { ColumnSpec } from './columns.js';
-import { elementOf, toStored } from './elements.js';
+import { toStored } from './elements.js';
 import { loadZstd } from './zstd.js';
 
 type Description = ParquetWriter['row_groups'][number];
@@ -23,12 +22,12 @@ export interface RowGroupEncoder {
 }
 
 export async function rowGroupEncoder(
-  columns: readonly ColumnSpec[],
+  elements: readonly SchemaElement[],
   compression: 'zstd' | 'snappy',
+  rootName: string = 'schema',
 ): Promise<RowGroupEncoder> {
-  const elements = columns.map(elementOf);
   const options = {
-    schema: [{ name: 'schema', num_children: elements.length }, ...elements],
+    schema: [{ name: rootName, num_children: elements.length }, ...elements],
     ...(compression === 'zstd' && ({ codec: 'ZSTD', compressors: { ZSTD: (await loadZstd()).compress } } as const)),
   };
   return {

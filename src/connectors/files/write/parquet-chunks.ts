@@ -2,9 +2,11 @@
  * A large chunk is a row group, encoded by its worker. A small one stays as cells, and the commit makes one row group of
  * many, so that a slow stream does not get a row group for each checkpoint. This module loads the Parquet library.
  */
+
 import { decodeValue, encodeValue } from '../../../data/stored/value.js';
 import { type Cell, rangeCheckOf } from '../../../formats/parquet/cells.js';
 import { type ColumnSpec, cellOf, columnOf, misfit } from '../../../formats/parquet/columns.js';
+import { elementOf } from '../../../formats/parquet/elements.js';
 import { MAGIC, type RowGroup, rowGroupEncoder } from '../../../formats/parquet/row-groups.js';
 import type { ChunkBuilder, FileBuilder, OutputLayout } from './encoding.js';
 
@@ -21,7 +23,7 @@ const fitsInt64 = rangeCheckOf({ kind: 'integer', bits: 64 });
 
 export async function parquetGatherer(layout: ParquetLayout): Promise<() => ChunkBuilder> {
   const columns = layout.columns.map(([name, type]) => columnOf(name, type));
-  const encoder = await rowGroupEncoder(columns, layout.compression);
+  const encoder = await rowGroupEncoder(columns.map(elementOf), layout.compression);
   return () => {
     const cells = columns.map((): Cell[] => []);
     let weightBytes = 0;
@@ -47,7 +49,7 @@ export async function parquetGatherer(layout: ParquetLayout): Promise<() => Chun
 
 export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): Promise<() => FileBuilder> {
   const columns = layout.columns.map(([name, type]) => columnOf(name, type));
-  const encoder = await rowGroupEncoder(columns, layout.compression);
+  const encoder = await rowGroupEncoder(columns.map(elementOf), layout.compression);
   return () => {
     const descriptions: RowGroup['description'][] = [];
     let loose: LooseCells[] = [];

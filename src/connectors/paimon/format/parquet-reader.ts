@@ -1,10 +1,11 @@
 /** Reads a data or changelog file as tuples of the current schema, whichever it was written with. */
-import { type AsyncBuffer, type DecodedArray, parquetMetadataAsync, parquetRead, type SchemaElement } from 'hyparquet';
-import { compressors } from 'hyparquet-compressors';
+
+import { type AsyncBuffer, parquetMetadataAsync, parquetSchema, type SchemaTree } from 'hyparquet';
 import { MillraceError, show } from '../../../base/errors.js';
 import { type Cell, type DataType, fromSignedBytes, integerOf, ticksPerMs } from '../../../formats/parquet/cells.js';
-import { INT96_AS_BYTES } from '../../../formats/parquet/read/pages.js';
-import { nanosOfInt96 } from '../../../formats/parquet/read/stored-types.js';
+import type { Decode } from '../../../formats/parquet/read/decoders.js';
+import { chunkOf, Pages, type PagesParts, type ReadRange } from '../../../formats/parquet/read/pages.js';
+import { storedOf, utf8 } from '../../../formats/parquet/read/stored-types.js';
 import { loadZstd } from '../../../formats/parquet/zstd.js';
 import type { TableFolder } from '../folder.js';
 import type { Tuple } from './cells.js';
@@ -12,8 +13,10 @@ import type { Column } from './schema.js';
 
 /** A file up to this size is fetched in one request. */
 const WHOLE_BYTES = 1024 * 1024;
-/** Other writers' row groups hold millions of rows, and are decoded in parts. */
-const PART_ROWS = 32_768;
+/** Other writers' row groups hold millions of rows, so a column is fetched in parts of this size. */
+const PART_BYTES = 1024 * 1024;
+/** The reader of a page's header looks this far past it. */
+const OVERSHOOT_BYTES = 4096;
 /** Tuples take several times the room of decoded columns, so they are made as they are needed. */
 const BATCH_ROWS = 1024;
 
@@ -30,75 +33,88 @@ export interface Batch {
   readonly createdBy: string | undefined;
 }
 
-type Decode = (value: never) => Cell;
-
-interface Wanted {
-  readonly place: number;
-  readonly name: string;
-  readonly decode: Decode | undefined;
-}
-
 export async function* readTuples(
   folder: TableFolder,
   { path, sizeBytes, columns: stored }: FileToRead,
   columns: readonly Column[],
 ): AsyncGenerator<Batch> {
-  const fail = (error: unknown): never => {
-    throw error instanceof MillraceError ? error : folder.damaged(path, (error as Error).message);
-  };
   const file = await bufferOf(folder, path, sizeBytes);
-  const metadata = await parquetMetadataAsync(file, { initialFetchSize: 64 * 1024 }).catch(fail);
-  const wanted = (place: number, name: string, type: DataType, storedType: DataType = type): Wanted => {
-    const element = metadata.schema.slice(1).find((each) => each.name === name);
-    if (element === undefined) return fail(new Error(`it has no column ${show(name)}`));
-    return { place, name, decode: decoderOf(element, type, storedType) };
-  };
-  const parts = [
-    ...columns.flatMap((column) => {
-      const former = stored.find(({ id }) => id === column.id);
-      if (former !== undefined) checkWidened(former, column, folder.location);
-      return former === undefined ? [] : [wanted(column.place, former.name, column.type, former.type)];
-    }),
-    wanted(columns.length, '_VALUE_KIND', { kind: 'integer', bits: 8 }),
-    wanted(columns.length + 1, '_SEQUENCE_NUMBER', { kind: 'integer', bits: 64 }),
-  ];
-  const empty: Tuple = Array.from({ length: columns.length + 2 }, () => null);
-  const options = {
-    ...{ file, metadata, utf8: false, useOffsetIndex: true, columns: parts.map(({ name }) => name) },
-    compressors: { ...compressors, ZSTD: (await loadZstd()).decompress },
-  };
-
-  let groupEnd = 0;
-  for (const group of metadata.row_groups) {
-    for (const { meta_data: chunk } of group.columns) if (chunk?.type === 'INT96') chunk.type = INT96_AS_BYTES.type;
-    const groupStart = groupEnd;
-    groupEnd += Number(group.num_rows);
-    for (let rowStart = groupStart; rowStart < groupEnd; rowStart += PART_ROWS) {
-      const rowEnd = Math.min(rowStart + PART_ROWS, groupEnd);
-      const chunks: { columnName: string; columnData: DecodedArray; rowStart: number }[] = [];
-      await parquetRead({ ...options, rowStart, rowEnd, onChunk: (chunk) => chunks.push(chunk) }).catch(fail);
-      for (let from = rowStart; from < rowEnd; from += BATCH_ROWS) {
-        const tuples = Array.from({ length: Math.min(BATCH_ROWS, rowEnd - from) }, () => empty.slice());
-        let filled = 0;
-        for (const { columnName, columnData, rowStart } of chunks) {
-          filled += fill(tuples, parts.find(({ name }) => name === columnName)!, columnData, from - rowStart);
-        }
-        if (filled !== tuples.length * parts.length) fail(new Error('a column has too few values'));
+  try {
+    const metadata = await parquetMetadataAsync(file, { initialFetchSize: 64 * 1024 });
+    const common = { root: parquetSchema(metadata), fileBytes: sizeBytes, zstd: await loadZstd() };
+    const wanted = (place: number, name: string, type: DataType, storedType: DataType = type) => {
+      const field = common.root.children.find(({ element }) => element.name === name);
+      if (field === undefined) throw new Error(`it has no column ${show(name)}`);
+      return { ...common, place, field, decode: decoderOf(field, type, storedType) as Decode };
+    };
+    const parts = [
+      ...columns.flatMap((column) => {
+        const former = stored.find(({ id }) => id === column.id);
+        if (former !== undefined) checkWidened(former, column, folder.location);
+        return former === undefined ? [] : [wanted(column.place, former.name, column.type, former.type)];
+      }),
+      wanted(columns.length, '_VALUE_KIND', { kind: 'integer', bits: 8 }),
+      wanted(columns.length + 1, '_SEQUENCE_NUMBER', { kind: 'integer', bits: 64 }),
+    ];
+    const empty: Tuple = Array.from({ length: columns.length + 2 }, () => null);
+    for (const group of metadata.row_groups) {
+      const chunks = parts.map((part) => new FetchedPages(file, { ...part, chunk: chunkOf(group, part.field) }));
+      for (let row = 0; row < group.num_rows; ) {
+        const counts = await Promise.all(chunks.map((pages) => pages.fetch(row)));
+        const tuples = Array.from({ length: Math.min(BATCH_ROWS, Number(group.num_rows) - row, ...counts) }, () =>
+          empty.slice(),
+        );
+        for (const [i, { place }] of parts.entries())
+          fill(tuples, place, chunks[i]!.values(row, tuples.length) as Cell[]);
+        row += tuples.length;
         yield { tuples, createdBy: metadata.created_by };
       }
     }
+  } catch (error) {
+    throw error instanceof MillraceError ? error : folder.damaged(path, (error as Error).message);
   }
 }
 
-/** The first tuple's value is at `offset`, which may lie outside `values`. Returns how many it has set. */
-function fill(tuples: Tuple[], { place, decode }: Wanted, values: DecodedArray, offset: number): number {
-  const start = Math.max(-offset, 0);
-  const end = Math.min(tuples.length, values.length - offset);
-  for (let i = start; i < end; i++) {
-    const value = values[offset + i] ?? null;
-    tuples[i]![place] = decode === undefined || value === null ? value : decode(value as never);
+/** Rows must not share the bytes of a dictionary's entry, or keep a whole page alive. */
+function fill(tuples: Tuple[], place: number, cells: readonly Cell[]): void {
+  for (let i = 0; i < cells.length; i++) {
+    const cell = cells[i]!;
+    tuples[i]![place] = typeof cell === 'object' && cell !== null ? cell.slice() : cell;
   }
-  return Math.max(end - start, 0);
+}
+
+/** The pages of a file in an object store, which cannot be read synchronously. */
+class FetchedPages extends Pages {
+  private part = { start: 0, bytes: new Uint8Array() };
+
+  constructor(
+    private readonly file: AsyncBuffer,
+    parts: PagesParts,
+  ) {
+    super(parts, 0);
+  }
+
+  /** As `seek`, which it repeats after fetching each range that was not at hand. */
+  async fetch(row: number): Promise<number> {
+    for (;;) {
+      try {
+        return this.seek(this.read, row);
+      } catch (error) {
+        if (!Array.isArray(error)) throw error;
+        const [start, end] = error as [number, number];
+        const ahead = Math.min(Number(this.parts.chunk.total_compressed_size) + OVERSHOOT_BYTES, PART_BYTES);
+        const fetched = await this.file.slice(start, Math.min(Math.max(end, start + ahead), this.file.byteLength));
+        this.part = { start, bytes: new Uint8Array(fetched) };
+      }
+    }
+  }
+
+  /** Throws the range if it has yet to be fetched. */
+  private readonly read: ReadRange = (start, end) => {
+    const { part } = this;
+    if (start < part.start || end > part.start + part.bytes.length) throw [start, end];
+    return part.bytes.slice(start - part.start, end - part.start);
+  };
 }
 
 async function bufferOf(folder: TableFolder, path: string, byteLength: number): Promise<AsyncBuffer> {
@@ -112,26 +128,16 @@ async function bufferOf(folder: TableFolder, path: string, byteLength: number): 
   return { byteLength, slice };
 }
 
-/** Takes the annotations off the element, since the library would turn decimals into doubles and times into dates. */
-function decoderOf(element: SchemaElement, type: DataType, storedType: DataType): Decode | undefined {
-  const { logical_type: logical, converted_type: converted } = element;
-  delete element.logical_type;
-  delete element.converted_type;
-  if (type.kind === 'string') element.converted_type = 'UTF8';
-  if (type.kind === 'bytes') return (bytes: Uint8Array) => new Uint8Array(bytes);
-  if (type.kind === 'timestamp') {
-    // Up to 0.6.0, Paimon gave its timestamps no annotation, and chose the unit by the column's precision.
-    const implied = storedType.kind === 'timestamp' && storedType.precision > 3 ? 'MICROS' : 'MILLIS';
-    const unit = logical?.type === 'TIMESTAMP' ? logical.unit : (converted?.replace('TIMESTAMP_', '') ?? implied);
-    const stored = ticksPerMs(element.type === 'INT96' || unit === 'NANOS' ? 9 : unit === 'MICROS' ? 6 : 3);
-    const own = ticksPerMs(type.precision);
-    const convert = stored === own ? integerOf : (ticks: bigint) => integerOf((ticks * own) / stored);
-    if (element.type !== 'INT96') return convert;
-    Object.assign(element, INT96_AS_BYTES);
-    return (bytes: Uint8Array) => convert(nanosOfInt96(bytes));
-  }
-  if (element.type === 'INT64') return integerOf;
-  return type.kind === 'decimal' && element.type !== 'INT32' ? fromSignedBytes : undefined;
+function decoderOf(field: SchemaTree, type: DataType, storedType: DataType): (value: never) => Cell {
+  const stored = storedOf(field);
+  if (type.kind === 'string') return (bytes: Uint8Array) => utf8.decode(bytes);
+  if (type.kind !== 'timestamp')
+    return stored.kind === 'number' ? stored.read : type.kind === 'decimal' ? fromSignedBytes : (cell) => cell;
+  // Up to 0.6.0, Paimon gave its timestamps no annotation, and chose the unit by the column's precision.
+  const implied = storedType.kind === 'timestamp' && storedType.precision > 3 ? 6 : 3;
+  const { precision = implied, read = BigInt } = stored.kind === 'timestamp' ? stored : {};
+  const [from, to] = [ticksPerMs(precision), ticksPerMs(type.precision)];
+  return (value) => integerOf(from === to ? read(value) : (read(value) * to) / from);
 }
 
 /** Throws unless the column's change of type leaves every value as it is. */

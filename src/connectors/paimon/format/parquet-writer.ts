@@ -1,8 +1,8 @@
 /** Turns sorted tuples into one Parquet file in memory, and the description that a manifest gives of it. */
-import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
+
 import type { Cell } from '../../../formats/parquet/cells.js';
-import { elementOf, toStored } from '../../../formats/parquet/elements.js';
-import type { Zstd } from '../../../formats/parquet/zstd.js';
+import { elementOf } from '../../../formats/parquet/elements.js';
+import { MAGIC, type RowGroup, type RowGroupEncoder, rowGroupEncoder } from '../../../formats/parquet/row-groups.js';
 import { serializeRow } from './binary-row.js';
 import { isRetraction, sequenceOf, type Tuple } from './cells.js';
 import type { DataFile } from './manifest-records.js';
@@ -15,9 +15,8 @@ const SEQUENCE_FIELD_ID = 2_147_483_646;
 const KIND_FIELD_ID = 2_147_483_645;
 
 export class ParquetFile {
-  private readonly bytes = new ByteWriter();
-  private readonly writer: ParquetWriter;
-  private readonly elements: { readonly element: SchemaElement; readonly place: number }[];
+  sizeBytes: number = MAGIC.length;
+  private readonly groups: RowGroup[] = [];
   private readonly keyStats: StatsCollector;
   private readonly valueStats: StatsCollector;
   private readonly counts = { _ROW_COUNT: 0, _MIN_SEQUENCE_NUMBER: Infinity, _MAX_SEQUENCE_NUMBER: -Infinity };
@@ -25,45 +24,38 @@ export class ParquetFile {
   private first: Tuple | undefined;
   private last: Tuple | undefined;
 
-  /** `measured` are the columns whose bounds go into the manifest. */
-  constructor(
+  /** `places` gives the place in a tuple of each of the file's columns. */
+  private constructor(
     private readonly schema: Schema,
     private readonly measured: readonly Column[],
-    zstd: Zstd,
+    private readonly encoder: RowGroupEncoder,
+    private readonly places: readonly number[],
   ) {
-    const { key, columns } = schema;
-    const own = (name: string, id: number, bits: 8 | 64, place: number): Omit<Column, 'typeName'> => ({
-      ...{ name, id, place, isNullable: false },
-      type: { kind: 'integer', bits },
-    });
-    this.elements = [
-      ...key.map((column) => ({ ...column, name: `_KEY_${column.name}`, id: KEY_FIELD_IDS + column.id })),
-      own('_SEQUENCE_NUMBER', SEQUENCE_FIELD_ID, 64, columns.length + 1),
-      own('_VALUE_KIND', KIND_FIELD_ID, 8, columns.length),
-      ...columns,
-    ].map((column) => ({ element: { ...elementOf(column), field_id: column.id }, place: column.place }));
-    this.writer = new ParquetWriter({
-      writer: this.bytes,
-      schema: [{ name: 'table', num_children: this.elements.length }, ...this.elements.map(({ element }) => element)],
-      codec: 'ZSTD',
-      compressors: { ZSTD: zstd.compress },
-    });
-    this.keyStats = new StatsCollector(key);
+    this.keyStats = new StatsCollector(schema.key);
     this.valueStats = new StatsCollector(measured);
   }
 
-  get sizeBytes(): number {
-    return this.bytes.offset;
+  /** `measured` are the columns whose bounds go into the manifest. */
+  static async begin(schema: Schema, measured: readonly Column[]): Promise<ParquetFile> {
+    const { key, columns } = schema;
+    const always = (bits: 8 | 64) => ({ isNullable: false, type: { kind: 'integer', bits } }) as const;
+    const all = [
+      ...key.map((column) => ({ ...column, name: `_KEY_${column.name}`, id: KEY_FIELD_IDS + column.id })),
+      { name: '_SEQUENCE_NUMBER', id: SEQUENCE_FIELD_ID, place: columns.length + 1, ...always(64) },
+      { name: '_VALUE_KIND', id: KIND_FIELD_ID, place: columns.length, ...always(8) },
+      ...columns,
+    ];
+    const elements = all.map((column) => ({ ...elementOf(column), field_id: column.id }));
+    const places = all.map(({ place }) => place);
+    return new ParquetFile(schema, measured, await rowGroupEncoder(elements, 'zstd', 'table'), places);
   }
 
   addRowGroup(tuples: readonly Tuple[]): void {
     const { counts } = this;
     const byPlace = transposed(tuples);
-    const columnData = this.elements.map(({ element, place }) => ({
-      name: element.name,
-      data: toStored(byPlace[place]!, element),
-    }));
-    void this.writer.write({ columnData, rowGroupSize: tuples.length });
+    const group = this.encoder.encode(this.places.map((place) => byPlace[place]!));
+    this.groups.push(group);
+    this.sizeBytes += group.bytes.length;
     this.keyStats.add(tuples);
     this.valueStats.add(tuples);
     this.first ??= tuples[0];
@@ -77,9 +69,9 @@ export class ParquetFile {
   }
 
   finish(name: string, level: number, isCompacted: boolean): { bytes: Uint8Array; file: DataFile } {
-    const { schema } = this;
-    void this.writer.finish();
-    const bytes = this.bytes.getBytes();
+    const { schema, groups } = this;
+    const footer = this.encoder.footer(groups.map(({ description }) => description));
+    const bytes = Buffer.concat([MAGIC, ...groups.map((group) => group.bytes), footer]);
     const file = {
       ...{ _FILE_NAME: name, _FILE_SIZE: bytes.length, ...this.counts, _SCHEMA_ID: schema.id, _LEVEL: level },
       ...{ _MIN_KEY: serializeRow(schema.key, this.first!), _MAX_KEY: serializeRow(schema.key, this.last!) },

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import { loadZstd } from '../../../formats/parquet/zstd.js';
 import type { Tree } from '../contents.js';
 import { type Tuple, weighTuple } from '../format/cells.js';
 import { ADDED, type FileEntry, RECORD_VERSION } from '../format/manifest-records.js';
@@ -72,7 +71,7 @@ export class FileRoller {
     if (this.group.length === 0) return;
     this.table.engine.checkRanges(this.group);
     const timeColumn = timeColumnOf(schema);
-    this.file ??= new ParquetFile(schema, timeColumn ? [timeColumn] : [], await loadZstd());
+    this.file ??= await ParquetFile.begin(schema, timeColumn ? [timeColumn] : []);
     this.file.addRowGroup(this.group);
     this.group = [];
     this.groupBytes = 0;

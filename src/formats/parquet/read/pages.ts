@@ -1,11 +1,11 @@
 import { crc32 } from 'node:zlib';
-import type { ColumnMetaData, DecodedArray, SchemaTree } from 'hyparquet';
+import type { ColumnMetaData, DecodedArray, RowGroup, SchemaTree } from 'hyparquet';
 import { parquetHeader, readPage } from 'hyparquet/src/column.js';
 import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
 import { compressors } from 'hyparquet-compressors';
 import { show } from '../../../base/errors.js';
+import type { Zstd } from '../zstd.js';
 import type { Decode } from './decoders.js';
-import { readRange } from './footer.js';
 
 type PageHeader = ReturnType<typeof parquetHeader>;
 
@@ -15,7 +15,10 @@ const HEADER_BYTES = 512;
 const VIEW_BYTES = 120;
 const NUMBER_BYTES = 24;
 /** The library loses the day of an INT96 whose nanoseconds are negative, so it is asked for the bytes. */
-export const INT96_AS_BYTES = { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 } as const;
+const INT96_AS_BYTES = { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 } as const;
+
+/** Gives a range of the file in an ArrayBuffer of its own. */
+export type ReadRange = (start: number, end: number) => Uint8Array<ArrayBuffer>;
 
 export interface PagesParts {
   readonly root: SchemaTree;
@@ -23,6 +26,8 @@ export interface PagesParts {
   readonly chunk: ColumnMetaData;
   readonly fileBytes: number;
   readonly decode: Decode;
+  /** Takes the place of the library's slower one. */
+  readonly zstd?: Zstd;
 }
 
 /**
@@ -38,21 +43,21 @@ export class Pages {
   private page: DecodedArray = [];
   private pageBytes = 0;
   private isFromDictionary = false;
-  private pageStart = 0;
 
   constructor(
-    private readonly parts: PagesParts,
+    protected readonly parts: PagesParts,
     /** The row after the present page. */
     private pageEnd: number,
   ) {
-    const { root, field, chunk } = parts;
+    const { root, field, chunk, zstd } = parts;
+    const codecs = zstd ? { ...compressors, ZSTD: zstd.decompress } : compressors;
     // Without its annotations, since the library would turn decimals into doubles and times into dates.
     const { logical_type: _logical, converted_type: _converted, ...bare } = field.element;
     const asBytes = chunk.type === 'INT96' ? INT96_AS_BYTES : undefined;
     const element = { ...bare, ...asBytes };
     this.decoder = {
       ...{ type: asBytes?.type ?? chunk.type, codec: chunk.codec, pathInSchema: chunk.path_in_schema, element },
-      ...{ schemaPath: [root, { ...field, element }], parsers: DEFAULT_PARSERS, compressors, utf8: false },
+      ...{ schemaPath: [root, { ...field, element }], parsers: DEFAULT_PARSERS, compressors: codecs, utf8: false },
     };
     // Some writers give 0 for a page that does not exist.
     const offsets = [chunk.dictionary_page_offset, chunk.data_page_offset].filter(Boolean);
@@ -63,27 +68,25 @@ export class Pages {
     return this.dictionaryBytes + this.pageBytes;
   }
 
-  /** Moves forward to the page that has the row, and returns how many rows it has from there. */
-  seek(fd: number, row: number): number {
+  /** Moves forward to the row's page, and returns how many rows that has from there. It may be repeated if `read` throws. */
+  seek(read: ReadRange, row: number): number {
     while (row >= this.pageEnd) {
-      const header = this.readHeader(fd);
-      const start = this.offset;
-      this.offset += header.compressed_page_size;
-      if (!(this.offset >= start && this.offset <= this.parts.fileBytes)) throw this.damaged();
+      const { header, start } = this.readHeader(read);
+      const end = start + header.compressed_page_size;
+      if (!(end >= start && end <= this.parts.fileBytes)) throw this.damaged();
       const data = header.data_page_header ?? header.data_page_header_v2;
       if (header.type === 'DICTIONARY_PAGE') {
-        this.dictionary = Array.from(this.decodePage(fd, header, start), this.parts.decode);
+        this.dictionary = Array.from(this.decodePage(header, read(start, end)), this.parts.decode);
         this.dictionaryBytes = this.weigh(header, this.dictionary.length);
-      } else if (data !== undefined) {
-        this.pageStart = this.pageEnd;
-        this.pageEnd += data.num_values;
-        if (row >= this.pageEnd) continue;
+      } else if (data !== undefined && row < this.pageEnd + data.num_values) {
         this.isFromDictionary = data.encoding.endsWith('_DICTIONARY');
         if (this.isFromDictionary && this.dictionary === undefined) throw this.damaged();
-        this.page = this.decodePage(fd, header, start);
+        this.page = this.decodePage(header, read(start, end));
         this.pageBytes = this.isFromDictionary ? 8 * data.num_values : this.weigh(header, data.num_values);
         if (this.page.length !== data.num_values) throw this.damaged();
       }
+      this.pageEnd += data?.num_values ?? 0;
+      this.offset = end;
     }
     return this.pageEnd - row;
   }
@@ -92,7 +95,7 @@ export class Pages {
   values(row: number, count: number): unknown[] {
     const { page, isFromDictionary } = this;
     const { decode } = this.parts;
-    const start = row - this.pageStart;
+    const start = row - (this.pageEnd - page.length);
     const values = new Array<unknown>(count);
     for (let i = 0; i < count; i++) {
       const stored: unknown = page[start + i];
@@ -102,15 +105,13 @@ export class Pages {
     return values;
   }
 
-  private readHeader(fd: number): PageHeader {
+  private readHeader(read: ReadRange): { header: PageHeader; start: number } {
     const { fileBytes, chunk } = this.parts;
     for (let sizeBytes = HEADER_BYTES; this.offset < fileBytes; sizeBytes *= 8) {
       const end = Math.min(this.offset + sizeBytes, fileBytes);
-      const reader = { view: new DataView(readRange(fd, this.offset, end).buffer), offset: 0 };
+      const reader = { view: new DataView(read(this.offset, end).buffer), offset: 0 };
       try {
-        const header = parquetHeader(reader);
-        this.offset += reader.offset;
-        return header;
+        return { header: parquetHeader(reader), start: this.offset + reader.offset };
       } catch {
         if (end === fileBytes || sizeBytes > chunk.total_compressed_size) break;
       }
@@ -118,8 +119,7 @@ export class Pages {
     throw this.damaged();
   }
 
-  private decodePage(fd: number, header: PageHeader, start: number): DecodedArray {
-    const bytes = readRange(fd, start, this.offset);
+  private decodePage(header: PageHeader, bytes: Uint8Array): DecodedArray {
     if (header.crc !== undefined && header.crc >>> 0 !== crc32(bytes)) throw this.damaged();
     const reader = { view: new DataView(bytes.buffer), offset: 0 };
     return readPage(reader, header, this.decoder, this.dictionary, 0).data!;
@@ -133,4 +133,10 @@ export class Pages {
   private damaged(): Error {
     return new Error(`a page of the column ${show(this.parts.field.element.name)} is damaged`);
   }
+}
+
+export function chunkOf({ columns }: RowGroup, { element: { name } }: SchemaTree): ColumnMetaData {
+  const chunk = columns.find(({ meta_data }) => meta_data?.path_in_schema[0] === name);
+  if (chunk === undefined || chunk.file_path) throw new Error(`the column ${show(name)} is not in the file itself`);
+  return chunk.meta_data!;
 }

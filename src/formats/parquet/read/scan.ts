@@ -8,7 +8,8 @@ import type { ColumnSpec } from '../columns.js';
 import { type Decode, decoderOf } from './decoders.js';
 import { folderValueOf } from './folder-values.js';
 import type { Footer } from './footer.js';
-import { Pages } from './pages.js';
+import { readRange } from './footer.js';
+import { chunkOf, Pages, type ReadRange } from './pages.js';
 
 /** A parsed footer takes about this many times its size. */
 const FOOTER_WEIGHT = 10;
@@ -57,8 +58,9 @@ export class Scan {
   next(fd: number, limit: number): unknown[][] {
     if (this.row >= this.footer.rows) return this.origins.map(() => []);
     if (this.row >= this.groupEnd) this.enterGroup();
+    const read: ReadRange = (start, end) => readRange(fd, start, end);
     let count = Math.min(limit, this.groupEnd - this.row);
-    for (const pages of this.pages) count = Math.min(count, pages?.seek(fd, this.row) ?? count);
+    for (const pages of this.pages) count = Math.min(count, pages?.seek(read, this.row) ?? count);
     const values = this.origins.map((origin, i) =>
       'value' in origin ? new Array<unknown>(count).fill(origin.value) : this.pages[i]!.values(this.row, count),
     );
@@ -73,13 +75,10 @@ export class Scan {
       firstRow = this.groupEnd;
       this.groupEnd += Number(metadata.row_groups[++this.group]!.num_rows);
     }
-    const { columns } = metadata.row_groups[this.group]!;
+    const group = metadata.row_groups[this.group]!;
     this.pages = this.origins.map((origin) => {
       if ('value' in origin) return undefined;
-      const { name } = origin.field.element;
-      const chunk = columns.find(({ meta_data }) => meta_data?.path_in_schema[0] === name);
-      if (chunk === undefined || chunk.file_path) throw new Error(`the column ${show(name)} is not in the file itself`);
-      return new Pages({ ...origin, root: this.root, chunk: chunk.meta_data!, fileBytes }, firstRow);
+      return new Pages({ ...origin, root: this.root, chunk: chunkOf(group, origin.field), fileBytes }, firstRow);
     });
   }
 }

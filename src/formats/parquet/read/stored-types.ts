@@ -81,12 +81,12 @@ const JULIAN_DAY_OF_1970 = 2_440_588;
 const DAY_NANOS = 86_400_000_000_000n;
 
 /** Both parts have a sign. Spark makes them negative for a time before 4713 BC, and for one that overflows its count. */
-export function nanosOfInt96(bytes: Uint8Array): bigint {
+function nanosOfInt96(bytes: Uint8Array): bigint {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   return BigInt(view.getInt32(8, true) - JULIAN_DAY_OF_1970) * DAY_NANOS + view.getBigInt64(0, true);
 }
 
-const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
+export const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
 
 function textOf(bytes: Uint8Array): string | undefined {
   const text = utf8.decode(bytes);
