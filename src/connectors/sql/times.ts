@@ -1,31 +1,20 @@
 /** Times are written in UTC, so that no setting of the server or of this machine changes what they mean. */
+import { instantSpeller, parseIsoText } from '../../formats/parquet/spelling.js';
 import type { Kind } from './kinds.js';
 
 const FIRST_MS = Date.parse('0001-01-01T00:00:00Z');
 const LAST_MS = Date.parse('9999-12-31T23:59:59.999Z');
-const ISO = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:\.(\d{1,9}))?)?(Z|[+-]\d\d:\d\d)?)?$/;
 const MIDNIGHT = 'T00:00:00.000Z';
-const MINUTE_MS = 60_000;
 
-/** `toISOString` costs more than the rest of a row, and neighbouring records are mostly of one minute. */
-const latest = { minute: Number.NaN, text: '' };
+const spellInstant = instantSpeller();
 
 function ofMs(ms: number): string | undefined {
-  if (!(ms >= FIRST_MS && ms <= LAST_MS)) return undefined;
-  const minute = Math.floor(ms / MINUTE_MS);
-  if (minute !== latest.minute) {
-    latest.minute = minute;
-    latest.text = new Date(ms).toISOString().slice(0, -'00.000Z'.length);
-  }
-  const digits = String(100_000 + ms - minute * MINUTE_MS);
-  return `${latest.text}${digits.slice(1, 3)}.${digits.slice(3)}Z`;
+  return ms >= FIRST_MS && ms <= LAST_MS ? spellInstant(ms) : undefined;
 }
 
 function ofText(text: string): string | undefined {
-  const [, day, minute = '00:00', second = ':00', fraction = '', zone = 'Z'] = ISO.exec(text) ?? [];
-  // `Date` takes the 30th of February for a day in March.
-  if (day === undefined || ofMs(Date.parse(day)) !== day + MIDNIGHT) return undefined;
-  const whole = ofMs(Date.parse(`${day}T${minute}${second}${zone}`));
+  const { secondMs = Number.NaN, fraction = '' } = parseIsoText(text) ?? {};
+  const whole = ofMs(secondMs);
   return whole && `${whole.slice(0, -4)}${fraction.replace(/0+$/, '').padEnd(3, '0')}Z`;
 }
 

@@ -137,7 +137,7 @@ function twoDigits(bytes: Uint8Array, at: number): number {
 }
 
 /** NaN if there is no such day. */
-function midnightMs(year: number, month: number, day: number): number {
+export function midnightMs(year: number, month: number, day: number): number {
   if (!(year >= 1 && year <= 9999 && month >= 1 && month <= 12)) return Number.NaN;
   const leapDays = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 1 : 0;
   if (!(day >= 1 && day <= DAYS_IN_MONTH[month - 1]! + (month === 2 ? leapDays : 0))) return Number.NaN;
@@ -148,6 +148,6 @@ function midnightMs(year: number, month: number, day: number): number {
 }
 
 /** NaN if no clock shows this. */
-function timeOfDayMs(hour: number, minute: number, second: number): number {
+export function timeOfDayMs(hour: number, minute: number, second: number): number {
   return hour < 24 && minute < 60 && second < 60 ? ((hour * 60 + minute) * 60 + second) * 1000 : Number.NaN;
 }

@@ -1,4 +1,5 @@
 import { MillraceError, show } from '../../base/errors.js';
+import { timeOfDayMs } from './time-text.js';
 
 const DAY_MS = 86_400_000;
 const CACHED_DAYS = 4096;
@@ -63,6 +64,6 @@ function measureDay(format: Intl.DateTimeFormat, dayNumber: number): Day {
 /** Reads the `+05:30` that ends a text. Intl writes a bare `GMT` for zero. */
 function parseOffsetMs(text: string): number {
   const [, sign, hours = 0, minutes = 0, seconds = 0] = /([+\u2212-])(\d\d):(\d\d)(?::(\d\d))?$/.exec(text) ?? [];
-  const sizeMs = ((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1000;
+  const sizeMs = timeOfDayMs(Number(hours), Number(minutes), Number(seconds));
   return sign === '+' || sign === undefined ? sizeMs : -sizeMs;
 }

@@ -1,8 +1,10 @@
 /** Spells records as the lines of a CSV file. */
+
 import { checkChoice } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { Cell } from '../parquet/cells.js';
 import { type ColumnSpec, cellOf } from '../parquet/columns.js';
+import { instantSpeller } from '../parquet/spelling.js';
 
 export interface CsvStyle {
   /** Whether each file begins with the names of its columns. The default is true. */
@@ -58,23 +60,10 @@ function spellerOf({ name, declared, type, toValue }: ColumnSpec): Spell {
   if (type.kind === 'bytes') {
     throw new MillraceError(`CSV cannot hold the bytes of the column ${show(name)}. Make it text, or write Parquet.`);
   }
-  if (declared === 'time') return timeSpeller() as Spell;
+  if (declared === 'time') return instantSpeller() as Spell;
   if (declared === 'time:s') return (cell) => String((cell as number) / 1000);
   if (declared.startsWith('timestamp')) return (cell) => (toValue(cell) as string).replace('T', ' ');
   return type.kind === 'integer' ? String : (cell) => String(toValue(cell));
-}
-
-/** As `toISOString`, which is slow, and so is asked once for each second in a row. */
-function timeSpeller(): (timeMs: number) => string {
-  let second = Number.NaN;
-  let start = '';
-  return (timeMs) => {
-    if (Math.floor(timeMs / 1000) !== second) {
-      second = Math.floor(timeMs / 1000);
-      start = new Date(timeMs).toISOString().slice(0, -'000Z'.length);
-    }
-    return `${start}${String(timeMs - second * 1000).padStart(3, '0')}Z`;
-  };
 }
 
 function checkNullAs(nullAs: unknown, columns: readonly ColumnSpec[]): string {

@@ -1,8 +1,11 @@
 /** Decimals, dates and timestamps as text. A parser returns undefined for what its type cannot hold exactly. */
+import { timeOfDayMs } from '../cells/time-text.js';
 import { type Integer, integerOf, joinTicks, splitTicks } from './cells.js';
 
 const DAY_MS = 86_400_000;
+const MINUTE_MS = 60_000;
 const MAX_DECIMAL_CHARACTERS = 200;
+const ISO = /^([+-]?\d{4,6}-\d\d-\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?(?:Z|([+-])(\d\d):?(\d\d)?)?)?$/;
 
 export function decimalText(unscaled: Integer, scale: number): string {
   const digits = String(unscaled < 0 ? -unscaled : unscaled).padStart(scale + 1, '0');
@@ -33,16 +36,34 @@ export function timestampText(ticks: Integer, precision: number): string {
 }
 
 export function parseTimestamp(text: string, precision: number): Integer | undefined {
+  const parsed = parseIsoText(text);
+  if (parsed === undefined || /[1-9]/.test(parsed.fraction.slice(precision))) return undefined;
+  const nanos = Number(parsed.fraction.padEnd(9, '0'));
+  return joinTicks(parsed.secondMs + Math.floor(nanos / 1e6), nanos % 1e6, precision);
+}
+
+/** ISO 8601, in UTC unless it has an offset: the instant of its whole second, and the digits after that. */
+export function parseIsoText(text: string): { secondMs: number; fraction: string } | undefined {
   const [, date = '', hour = 0, minute = 0, second = 0, fraction = '', sign, zoneHours = 0, zoneMinutes = 0] =
-    /^([+-]?\d{4,6}-\d\d-\d\d)(?:[T ]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.(\d{1,9}))?)?(?:Z|([+-])(\d\d):?(\d\d)?)?)?$/.exec(
-      text,
-    ) ?? [];
+    ISO.exec(text) ?? [];
   const day = parseDate(date);
-  if (day === undefined || /[1-9]/.test(fraction.slice(precision))) return undefined;
-  const zone = (sign === '-' ? -1 : 1) * (Number(zoneHours) * 60 + Number(zoneMinutes));
-  const nanos = Number(fraction.padEnd(9, '0'));
-  const seconds = (Number(hour) * 60 + Number(minute) - zone) * 60 + Number(second);
-  return joinTicks(day * DAY_MS + seconds * 1000 + Math.floor(nanos / 1e6), nanos % 1e6, precision);
+  const offsetMs = (sign === '-' ? -1 : 1) * timeOfDayMs(Number(zoneHours), Number(zoneMinutes), 0);
+  const secondMs = Number(day) * DAY_MS + timeOfDayMs(Number(hour), Number(minute), Number(second)) - offsetMs;
+  return Number.isNaN(secondMs) ? undefined : { secondMs, fraction };
+}
+
+/** `toISOString` costs more than the rest of a row, so the result asks it once for each run of times in one minute. */
+export function instantSpeller(): (timeMs: number) => string {
+  let minuteMs = Number.NaN;
+  let start = '';
+  return (timeMs) => {
+    if (!(timeMs >= minuteMs && timeMs < minuteMs + MINUTE_MS)) {
+      minuteMs = Math.floor(timeMs / MINUTE_MS) * MINUTE_MS;
+      start = new Date(timeMs).toISOString().slice(0, -'00.000Z'.length);
+    }
+    const digits = String(100_000 + (timeMs - minuteMs));
+    return `${start}${digits.slice(1, 3)}.${digits.slice(3)}Z`;
+  };
 }
 
 /** The shortest number that rounds to the same 32 bits: 0.1, and not 0.10000000149011612. */

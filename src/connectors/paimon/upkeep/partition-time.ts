@@ -1,4 +1,5 @@
 /** The time that a partition's age counts from, as a wall clock showed it. */
+import { midnightMs, timeOfDayMs } from '../../../formats/cells/time-text.js';
 import type { Tree } from '../contents.js';
 import { deserializeRow } from '../format/binary-row.js';
 import { partitionText } from '../format/paths.js';
@@ -44,10 +45,9 @@ export function partitionClockOf(schema: Schema): PartitionClock | undefined {
       pattern,
     );
     const { year, month = 1, day = 1, hour = 0, minute = 0, second = 0 } = format.exec(text)?.groups ?? {};
-    const time = new Date(
-      Date.UTC(Number(year), Number(month) - 1, Number(day), Number(hour), Number(minute), Number(second)),
+    return (
+      midnightMs(Number(year), Number(month), Number(day)) + timeOfDayMs(Number(hour), Number(minute), Number(second))
     );
-    return time.getUTCMonth() === Number(month) - 1 && time.getUTCDate() === Number(day) ? time.getTime() : Number.NaN;
   };
 }
 
