@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { type MillraceError, placed } from '../base/errors.js';
+import { inPlace, type MillraceError, placed } from '../base/errors.js';
 import type { Barrier } from '../checkpoint/protocol/barrier.js';
 import type { Completed, Participant } from '../checkpoint/protocol/coordinator.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
@@ -228,12 +228,8 @@ export class Worker implements Participant, SourceSignals {
       saveInFlight,
       notify: (notice) => driver.notify(notice),
       report: (snapshot) => {
-        try {
-          // The snapshot is sent by structured clone, which would turn a class instance into a plain object.
-          checkPlainValue(snapshot);
-        } catch (error) {
-          throw placed(error, { step: step.id });
-        }
+        // The snapshot is sent by structured clone, which would turn a class instance into a plain object.
+        inPlace({ step: step.id }, () => checkPlainValue(snapshot));
         meter.counters[snapshot.kind === 'keyed' || snapshot.kind === 'sink' ? SAVED_AT : BARRIER_AT] =
           driver.clock.now();
         this.snapshots.push(snapshot);

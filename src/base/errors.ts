@@ -39,6 +39,15 @@ export function placed(error: unknown, place: ErrorPlace): MillraceError {
   return new MillraceError(problem, place, { cause: error });
 }
 
+/** Runs `work`, and adds `place` to any error that it throws. */
+export function inPlace<T>(place: ErrorPlace, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw placed(error, place);
+  }
+}
+
 const SHOWN_CHARACTERS = 400;
 
 /** Any value as one short line, with control characters escaped. */

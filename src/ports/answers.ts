@@ -1,5 +1,5 @@
 import type { KeyedActor } from '../actors/keyed-actor.js';
-import { placed } from '../base/errors.js';
+import { inPlace } from '../base/errors.js';
 import { PartCutter } from '../contracts/internal/host.js';
 import { Prefixes } from '../plan/prefixes.js';
 import type { Answer, Query } from './queries.js';
@@ -16,14 +16,12 @@ export function answererOf(partitions: readonly KeyedActor[]): (query: Query) =>
   return async ({ table, prefix, from, epoch }) => {
     const { actor, prefixes } = tables.get(table)!;
     await actor.parts.inbox.epoch.reached(epoch);
-    try {
+    return inPlace({ step: table }, () => {
       const { rows, next } = actor.operator.answer!(prefixes.of(prefix, 'prefix'), from);
       const parts = new PartCutter(PART_ROWS);
       parts.add(rows);
       parts.cut();
       return { parts: [...parts.take()], next };
-    } catch (error) {
-      throw placed(error, { step: table });
-    }
+    });
   };
 }

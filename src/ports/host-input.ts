@@ -1,6 +1,6 @@
 import { checkOptions } from '../base/check.js';
 import { cannotWrite } from '../base/disk.js';
-import { MillraceError, placed } from '../base/errors.js';
+import { inPlace, MillraceError, placed } from '../base/errors.js';
 import { type Condition, Turns } from '../base/waiting.js';
 import { type InputChunk, partOf } from '../contracts/internal/host.js';
 import type { PushCheck } from './push-check.js';
@@ -152,7 +152,7 @@ export class HostInput {
   }
 
   private encode(records: readonly unknown[]): Buffer {
-    try {
+    return inPlace({ step: this.id }, () => {
       if (this.waitingBytes > MAX_WAITING_BYTES) {
         throw new MillraceError(
           `Pushes of more than ${MAX_WAITING_BYTES / MEGABYTE} MB are waiting for room. Await each, or shed load while the input is \`full\`.`,
@@ -164,9 +164,7 @@ export class HostInput {
       throw new MillraceError(
         `The push is over the limit of ${MAX_PUSH_BYTES / MEGABYTE} MB. Push fewer records at a time.`,
       );
-    } catch (error) {
-      throw placed(error, { step: this.id });
-    }
+    });
   }
 
   private withdraw(push: Push, reason: unknown): void {

@@ -3,8 +3,8 @@
  *
  *     u32 expected | f64 error | u8 bits per member | the bits, in 32-bit words
  */
-import { checkOptions } from '../base/check.js';
-import { MillraceError, show } from '../base/errors.js';
+import { checkCount, checkOptions } from '../base/check.js';
+import { MillraceError } from '../base/errors.js';
 import type { Key, Scalar } from '../data/stored/key.js';
 import { type Envelope, seal, unseal } from './envelope.js';
 import { hashKey, hashMember } from './hash.js';
@@ -63,9 +63,7 @@ export const BloomFilter: {
   constructor(options: { readonly expected: number; readonly error: number }) {
     checkOptions(`new ${NAME}()`, options, ['expected', 'error']);
     const { expected, error } = options;
-    if (!Number.isSafeInteger(expected) || expected < 1) {
-      throw new MillraceError(`The \`expected\` of a ${NAME} is ${show(expected)}. Give it a whole number, 1 or more.`);
-    }
+    checkCount(`The \`expected\` of a ${NAME}`, expected);
     checkError(NAME, error, MIN_ERROR, MAX_ERROR);
     this.#expected = expected;
     this.#error = error;

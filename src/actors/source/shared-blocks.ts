@@ -7,7 +7,7 @@
  * rotation. Only a block that has had its turn counts as read, so a barrier never waits for parsing.
  */
 
-import { placed } from '../../base/errors.js';
+import { inPlace } from '../../base/errors.js';
 import type { Barrier } from '../../checkpoint/protocol/barrier.js';
 import type { BlockRead, BlockSource, Progress } from '../../contracts/connector.js';
 import type { ControlChannel } from '../../mailbox/control-channel.js';
@@ -197,7 +197,8 @@ export class BlockParser implements Actor {
     if (command.kind === 'parse' && this.parts.output.cursor.blocked) {
       this.unparsed.push(command);
     } else if (command.kind === 'parse') {
-      const timed = this.parse(command.split, command.block, command.readAt);
+      const { split, block, readAt } = command;
+      const timed = inPlace({ position: split }, () => this.timestamps.assign(split, this.source.parse(block), readAt));
       this.parsed.push(timed);
       this.channel.post({ jump: timed.jump });
     } else if (command.kind === 'emit') {
@@ -210,14 +211,6 @@ export class BlockParser implements Actor {
       if (command.endsInput) this.parts.signals.ended();
     } else {
       this.emitter.sendBarrier(command.checkpoint);
-    }
-  }
-
-  private parse(split: string, block: unknown, readAt: number): TimestampedRead {
-    try {
-      return this.timestamps.assign(split, this.source.parse(block), readAt);
-    } catch (error) {
-      throw placed(error, { position: split });
     }
   }
 }

@@ -1,5 +1,5 @@
 import { checkFunction } from '../../base/check.js';
-import { MillraceError, placed, show } from '../../base/errors.js';
+import { inPlace, MillraceError, show } from '../../base/errors.js';
 import { KEEPER_ID } from '../../contracts/internal/external-table.js';
 import {
   inputsOf,
@@ -25,16 +25,14 @@ export class Draft {
   add<Made extends LogicalStep>(id: string, make: (id: string) => Made): Made {
     if (Object.isFrozen(this.steps)) throw new MillraceError('Steps can be added only while the job is being built.');
     if (id === '') throw new MillraceError("A step's id is empty. Give it a name of your choice, such as 'orders'.");
-    try {
+    return inPlace({ step: id }, () => {
       if (id === REJECTS_ID || id === KEEPER_ID || this.steps.some((step) => step.id === id)) {
         throw new MillraceError('Two steps have this id. Checkpoints find state by id, so give each its own.');
       }
       const step = make(id);
       this.steps.push(Object.freeze<LogicalStep>(step));
       return step;
-    } catch (error) {
-      throw placed(error, { step: id });
-    }
+    });
   }
 
   addMetric(metric: MetricSpec): MetricSpec {

@@ -1,3 +1,4 @@
+import { checkChoice } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { BlockSource, SplitState } from '../../contracts/connector.js';
 import { BLOCK_BYTES, type Block, type Format } from '../../formats/text/blocks.js';
@@ -31,12 +32,9 @@ export function sourceFor<Row, Layout>(
   format: Format<Row, Layout>,
   options: FileOptions,
 ): BlockSource<Row> {
-  const { follow = false } = options;
+  const follow = checkChoice('The follow option', options.follow, [false, true]);
   if (typeof glob !== 'string' || glob === '') {
     throw new MillraceError(`A file source needs a path, a glob or '-' for standard input, but got ${show(glob)}.`);
-  }
-  if (typeof follow !== 'boolean') {
-    throw new MillraceError(`The follow option must be true or false, but is ${show(follow)}.`);
   }
   return follow ? followSource(glob, format) : fileSource(glob, format, BLOCK_BYTES, options);
 }

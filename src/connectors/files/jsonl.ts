@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { checkChoice, checkOptions } from '../../base/check.js';
-import { MillraceError, placed, show } from '../../base/errors.js';
+import { checkChoice, checkFunction, checkOptions } from '../../base/check.js';
+import { MillraceError, placed } from '../../base/errors.js';
 import type { BlockSource, Decoded, Undecodable } from '../../contracts/connector.js';
 import { JsonScanner } from '../../formats/json/scanner.js';
 import { JsonShapes } from '../../formats/json/shapes.js';
@@ -44,9 +44,7 @@ export function jsonlFormat<T>(
   longNumbers: LongNumbers = largeIntegersAs(options?.largeIntegers),
 ): Format<T, null> {
   checkOptions('jsonl()', options, ['parse', 'largeIntegers', 'encoding', 'follow', 'sameContent']);
-  if (options.parse !== undefined && typeof options.parse !== 'function') {
-    throw new MillraceError(`The parse option of jsonl() must be a function, but is ${show(options.parse)}.`);
-  }
+  if (options.parse !== undefined) checkFunction('The parse option of jsonl()', options.parse);
   checkChoice('The largeIntegers option of jsonl()', options.largeIntegers, ['bigint', 'string', 'number']);
   const encoding = encodingNamed(options.encoding);
   const parsing = { options, encoding, longNumbers, shapes: new JsonShapes() };

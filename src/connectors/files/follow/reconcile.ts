@@ -2,6 +2,7 @@
 
 import { basename } from 'node:path';
 import type { SplitState } from '../../../contracts/connector.js';
+import { groupBy } from '../../lists.js';
 import { baseOf } from '../rotated-names.js';
 import type { FileFacts } from '../stored/facts.js';
 import { checkTextVersion, FILE_POSITION_VERSION, isOfFile, type TextPosition } from '../stored/file-position.js';
@@ -33,21 +34,17 @@ interface FiniteFamily extends FiniteReadings {
 class Matches {
   readonly byId: ReadonlyMap<string, DiskFile>;
   private readonly paths: Set<string>;
-  private readonly byPlace = new Map<string, string>();
-  private readonly byTime = new Map<number, DiskFile[]>();
-  private readonly byName = new Map<string, DiskFile[]>();
+  private readonly byPlace: ReadonlyMap<string, string>;
+  private readonly byTime: ReadonlyMap<number, DiskFile[]>;
+  private readonly byName: ReadonlyMap<string, DiskFile[]>;
 
   constructor(files: DiskFile[], storedPaths: ReadonlySet<string>) {
     this.byId = new Map(files.map((file) => [file.id, file]));
     this.paths = new Set(files.map((file) => file.path));
-    for (const file of files) {
-      if (storedPaths.has(file.path)) continue;
-      this.byPlace.set(locationOf(file.path), file.path);
-      const timeMs = Math.floor(file.modifiedMs);
-      this.byTime.set(timeMs, [...(this.byTime.get(timeMs) ?? []), file]);
-      const name = basename(file.path);
-      this.byName.set(name, [...(this.byName.get(name) ?? []), file]);
-    }
+    const unstored = files.filter(({ path }) => !storedPaths.has(path));
+    this.byPlace = new Map(unstored.map(({ path }) => [locationOf(path), path]));
+    this.byTime = groupBy(unstored, ({ modifiedMs }) => Math.floor(modifiedMs));
+    this.byName = groupBy(unstored, ({ path }) => basename(path));
   }
 
   has(path: string): boolean {
