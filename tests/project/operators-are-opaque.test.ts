@@ -35,6 +35,13 @@ test('no file of the engine imports an operator, or tests for one', () => {
   ).toEqual([]);
 });
 
+test('the views of every operator that has some are listed', () => {
+  const list = read('operators/views.ts');
+  const imports = files('operators/*/views.ts').map((path) => path.replace(/^operators(.+)\.ts$/, "'.$1.js'"));
+  expect(imports.length).toBeGreaterThan(0);
+  expect(imports.filter((specifier) => !list.includes(specifier))).toEqual([]);
+});
+
 test.each([
   "import { TABLE } from '../operators/table/descriptor.js';",
   'if (step.type === TABLE) return;',
