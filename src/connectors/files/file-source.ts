@@ -1,4 +1,3 @@
-import { checkChoice } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { BlockSource, SplitState } from '../../contracts/connector.js';
 import { BLOCK_BYTES, type Block, type Format } from '../../formats/text/blocks.js';
@@ -32,9 +31,12 @@ export function sourceFor<Row, Layout>(
   format: Format<Row, Layout>,
   options: FileOptions,
 ): BlockSource<Row> {
-  const follow = checkChoice('The follow option', options.follow, [false, true]);
+  const { follow = false } = options;
   if (typeof glob !== 'string' || glob === '') {
     throw new MillraceError(`A file source needs a path, a glob or '-' for standard input, but got ${show(glob)}.`);
+  }
+  if (typeof follow !== 'boolean') {
+    throw new MillraceError(`The follow option must be true or false, but is ${show(follow)}.`);
   }
   return follow ? followSource(glob, format) : fileSource(glob, format, BLOCK_BYTES, options);
 }
