@@ -58,7 +58,7 @@ test('a full sink is not given all of a flood at the end of the input', async ()
 test('a writer that is full with nothing written asks for no checkpoint, which would not empty it', async () => {
   const notices: unknown[] = [];
   const batches: object[] = [];
-  const plan = { sink: { open: () => ({ write() {}, isFull: true }) } };
+  const plan = { inputs: [], sink: { open: () => ({ write() {}, isFull: true }) } };
   const inbox = { isHurried: false, take: () => batches.shift(), finish: () => 0 };
   const meter = { emitted: { addAll() {} } };
   const context = { clock: Date, meter, barrier() {}, notify: (notice: unknown) => notices.push(notice) };
