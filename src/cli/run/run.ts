@@ -90,9 +90,9 @@ function unattended({ ports }: App): string[] {
     );
 }
 
-/** A param that is left out may be optional, so it is worth a word only when the run has come to nothing. */
-function whyNoOutput({ recordsIn, recordsOut }: Status, { build }: JobDefinition, params: object): string[] {
-  if (recordsIn === 0 || recordsOut > 0 || build.length < 2) return [];
+/** A param that is left out may be optional, so it is worth a word only when the whole input has come to nothing. */
+function whyNoOutput({ state, recordsIn, recordsOut }: Status, { build }: JobDefinition, params: object): string[] {
+  if (state !== 'finished' || recordsIn === 0 || recordsOut > 0 || build.length < 2) return [];
   const given = Object.keys(params).map(show).join(', ') || 'none';
   return [
     `Nothing came out. The job takes params, and was given ${given}. If it needs another, add --param NAME=VALUE.`,
