@@ -1,6 +1,8 @@
-import { MillraceError, placed, show } from '../../base/errors.js';
+import { checkFunction } from '../../base/check.js';
+import { inPlace, MillraceError, show } from '../../base/errors.js';
 import { KEEPER_ID } from '../../contracts/internal/external-table.js';
 import {
+  inputsOf,
   type LogicalPlan,
   type LogicalStep,
   type MetricSpec,
@@ -8,7 +10,7 @@ import {
   type RejectsStep,
   type StatelessStep,
 } from '../../plan/logical.js';
-import { checkReturning } from '../check.js';
+import { checkPredicate } from '../check.js';
 
 const REJECTS_ID = 'flow.rejects';
 
@@ -23,16 +25,14 @@ export class Draft {
   add<Made extends LogicalStep>(id: string, make: (id: string) => Made): Made {
     if (Object.isFrozen(this.steps)) throw new MillraceError('Steps can be added only while the job is being built.');
     if (id === '') throw new MillraceError("A step's id is empty. Give it a name of your choice, such as 'orders'.");
-    try {
+    return inPlace({ step: id }, () => {
       if (id === REJECTS_ID || id === KEEPER_ID || this.steps.some((step) => step.id === id)) {
         throw new MillraceError('Two steps have this id. Checkpoints find state by id, so give each its own.');
       }
       const step = make(id);
       this.steps.push(Object.freeze<LogicalStep>(step));
       return step;
-    } catch (error) {
-      throw placed(error, { step: id });
-    }
+    });
   }
 
   addMetric(metric: MetricSpec): MetricSpec {
@@ -50,9 +50,15 @@ export class Draft {
     return this.steps.includes(step);
   }
 
+  /** Whether any step so far takes the records of the step with this id. */
+  isRead(id: string): boolean {
+    return this.steps.flatMap(inputsOf).some(({ from }) => from.id === id);
+  }
+
   stateless(kind: StatelessStep['kind'], fn: unknown, after: LogicalStep): StatelessStep {
     const name = `${kind} #${this.statelessSteps.length + 1}, after ${after.id}`;
-    const step = Object.freeze({ kind, name, fn: checkReturning<StatelessStep['fn']>(`The argument of ${kind}`, fn) });
+    const check = kind === 'filter' ? checkPredicate : checkFunction;
+    const step = Object.freeze({ kind, name, fn: check<StatelessStep['fn']>(`The argument of ${kind}`, fn) });
     this.statelessSteps.push(step);
     return step;
   }
