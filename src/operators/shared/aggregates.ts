@@ -77,9 +77,11 @@ export function foldVersions(columns: AggregateSpecs): Map<string, VersionSpec> 
   return new Map(Object.entries(columns).filter((entry): entry is [string, FoldSpec] => entry[1].kind === 'fold'));
 }
 
-/** Sets of members and rankings outgrow a row after a few records, so they are live from the start. */
+/** Sets of members and rankings outgrow a row after a few records. */
 export function accumulatorKindOf(specs: AggregateSpecs): ObjectKind {
-  return Object.values(specs).some((spec) => spec.kind === 'fold' && isBuiltInFold(spec)) ? 'live' : 'accumulators';
+  return Object.values(specs).some((spec) => spec.kind === 'fold' && isBuiltInFold(spec))
+    ? 'collections'
+    : 'accumulators';
 }
 
 /** Millrace's own folds change nothing that they are given, apart from their accumulator. */

@@ -2,7 +2,7 @@ import { END_OF_ORDER, HashList, orderOf } from '../spill/store-order.js';
 import type { KeyTable } from './key-table.js';
 
 /** Listing rows costs a look at all of them, so a round of the hand lists them in this many parts. */
-const LISTS = 8;
+const LISTS = 4;
 const LEAST_LISTED = 1024;
 
 /** The hand of the clock algorithm. It goes round a table's rows in store order, so what it evicts comes out sorted. */

@@ -7,12 +7,21 @@ import { Shapes } from '../../data/rows/shapes.js';
  * - `records` and `lists` are always kept as rows.
  * - `values` are the user's. A large one stays a live object, so that a change to it does not cost its whole size.
  * - `accumulators` are arrays of the engine's that change with each record, so only very small ones are kept as rows.
+ * - `collections` are accumulators that soon outgrow a row. They are live until their state spills, when most leave the
+ *   cache before they are used again.
  * - `live` ones are never kept as rows.
  */
-export type ObjectKind = 'records' | 'lists' | 'values' | 'accumulators' | 'live';
+export type ObjectKind = 'records' | 'lists' | 'values' | 'accumulators' | 'collections' | 'live';
 
 export const MAX_COPIED_VALUE_BYTES = 512;
-const LIMITS = { records: undefined, lists: undefined, values: MAX_COPIED_VALUE_BYTES, accumulators: 192, live: 0 };
+const LIMITS = {
+  records: undefined,
+  lists: undefined,
+  values: MAX_COPIED_VALUE_BYTES,
+  accumulators: 192,
+  collections: 0,
+  live: 0,
+};
 
 /** Most sets and rankings stay small, and are alike, so only a sample of them gets its first few weighings. */
 const SAMPLED_WEIGHINGS = 3;
@@ -30,7 +39,7 @@ export function itemsOf(list: unknown): readonly unknown[] {
 export class ObjectFormat {
   readonly shapes: Shapes = new Shapes();
   /** An object that takes more than about this as a row stays live. */
-  readonly limitBytes: number | undefined;
+  limitBytes: number | undefined;
 
   /** How much room a new list gets, if its owner knows how long lists become. */
   listWords = 0;
@@ -42,10 +51,14 @@ export class ObjectFormat {
     this.limitBytes = LIMITS[kind];
   }
 
+  noteSpilled(): void {
+    if (this.kind === 'collections') this.limitBytes = MAX_COPIED_VALUE_BYTES;
+  }
+
   /** Estimates the size of a live object that has been weighed `before` times. */
   weigh(object: unknown, before: number): number {
     const { usualSizes } = this;
-    if (this.kind !== 'live' || before >= SAMPLED_WEIGHINGS) return weighValue(object);
+    if (this.limitBytes !== 0 || before >= SAMPLED_WEIGHINGS) return weighValue(object);
     const count = this.weighed[before]!++;
     if (count < SAMPLE_GAP || count % SAMPLE_GAP === 0) {
       usualSizes[before]! += (weighValue(object) - usualSizes[before]!) / (count === 0 ? 1 : SAMPLE_GAP);
@@ -54,7 +67,11 @@ export class ObjectFormat {
   }
 
   /** Returns a writer that holds the row, until the next call on this thread. */
-  encode(value: unknown, limitBytes?: number, isOwnArray: boolean = this.kind === 'accumulators'): RowWriter {
+  encode(
+    value: unknown,
+    limitBytes?: number,
+    isOwnArray: boolean = this.kind === 'accumulators' || this.kind === 'collections',
+  ): RowWriter {
     // A getter or a codec may store a value of its own.
     const wasBusy = isSharedBusy;
     const writer = wasBusy ? new RowWriter() : shared;

@@ -11,7 +11,7 @@ import { ListCursor } from './list-cursor.js';
 import { ObjectFormat } from './object-format.js';
 import { storedPages } from './ordered-scan.js';
 import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restoration.js';
-import { SharedBuffers } from './shared-buffers.js';
+import { giveBackSharedBuffer, takeSharedBuffer } from './shared-buffers.js';
 import { type Peeked, StateTable, type TableHome } from './state-table.js';
 import { isWorthWholeCapture } from './whole-capture.js';
 import { WriteBack } from './write-back.js';
@@ -81,7 +81,6 @@ export class PartitionState implements TableHome {
   private readonly tables = new Set<StateTable>();
   private readonly store: SpillStore;
   private readonly toStore = new RunWriter();
-  private readonly buffers = new SharedBuffers();
   private readonly conversions = new Map<number, Conversion>();
   private readonly writeBack: WriteBack;
   private capture: Capture | undefined = undefined;
@@ -317,17 +316,18 @@ export class PartitionState implements TableHome {
       const table = this.slots[run.slot]!.tables.get(run.namespace)!;
       table.stored ??= new StoredTable({ slot: run.slot, namespace: run.namespace }, this.store);
       table.stored.write(words, run);
+      table.format.noteSpilled();
     }
   }
 
   private async sendToLog(): Promise<void> {
     const runs = this.log.borrow();
-    const buffer = this.buffers.take(runs.length);
+    const buffer = takeSharedBuffer(runs.length);
     buffer.set(runs);
     this.unacknowledgedBytes += runs.byteLength;
     await this.options.changeLog.append(buffer.subarray(0, runs.length));
     this.unacknowledgedBytes -= runs.byteLength;
-    this.buffers.giveBack(buffer);
+    giveBackSharedBuffer(buffer);
   }
 
   private captureSlice(capture: Capture): void {

@@ -1,5 +1,5 @@
 import { invariant } from '../../base/errors.js';
-import { SharedBuffers } from '../cache/shared-buffers.js';
+import { giveBackSharedBuffer, takeSharedBuffer } from '../cache/shared-buffers.js';
 import type { BlockStore } from '../stores/partition-store.js';
 
 /** The most words of a block that still fits one page of LMDB. Reading a value copies all of it. */
@@ -28,7 +28,6 @@ export class Blocks {
   /** The batches that the store may not have yet, oldest first. */
   private readonly unwritten: Batch[] = [];
   private open: Batch | undefined = undefined;
-  private readonly buffers = new SharedBuffers();
   /** These hold ranges of ids, each as its first and its end. The first can go now. */
   private removable: number[] = [];
   /** No longer in use, but listed by the latest root. */
@@ -109,7 +108,7 @@ export class Blocks {
     this.unwrittenBytes += blocks.byteLength;
     const written = this.store.write({ first: open?.first ?? this.end, blocks, removed }).then(() => {
       this.unwrittenBytes -= blocks.byteLength;
-      if (open !== undefined) this.buffers.giveBack(this.unwritten.shift()!.words);
+      if (open !== undefined) giveBackSharedBuffer(this.unwritten.shift()!.words);
     });
     this.sent(written);
     return true;
@@ -129,7 +128,7 @@ export class Blocks {
   }
 
   private beginBatch(leastWords: number): Batch {
-    const words = this.buffers.take(Math.max(this.batchWords(), leastWords));
+    const words = takeSharedBuffer(Math.max(this.batchWords(), leastWords));
     const batch = { first: this.end, words, starts: [0] };
     this.unwritten.push(batch);
     return batch;

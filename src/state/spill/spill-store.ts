@@ -77,9 +77,13 @@ export class SpillStore implements StoreParts {
     return tables;
   }
 
-  /** Shards grow with the root of their table's size, and so does their number, which costs memory and goes in each root. */
+  /**
+   * Shards grow with the root of their table's size, and so does their number, which costs memory and goes in each root.
+   * They grow faster while they are small, since each round of a small cache gives every one of them an extent.
+   */
   shardBytes(tableBytes: number): number {
-    return Math.max(this.batchBytes * 2, Math.sqrt(tableBytes * this.blockWords * 8));
+    const root = Math.sqrt(tableBytes * this.blockWords * 8);
+    return Math.max(this.batchBytes * 2, Math.min(root * 4, MAX_BATCH_BYTES * 2), root);
   }
 
   /** Cleans one shard if any is due, and reports whether one was. */

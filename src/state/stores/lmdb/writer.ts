@@ -110,8 +110,15 @@ export class LmdbWriter {
 function removeSome(database: Database, ranges: readonly number[], from: number): number {
   let next = from;
   for (let left = TRANSACTION_REMOVALS; next < ranges.length; next += 2) {
-    const start = Buffer.from(keyOfBlock(ranges[next]!));
-    const keys = [...database.getKeys({ start, end: Buffer.from(keyOfBlock(ranges[next + 1]!)), limit: left })];
+    const [first, end] = [ranges[next]!, ranges[next + 1]!];
+    if (end - first < left) {
+      for (let id = first; id < end; id++) database.removeSync(keyOfBlock(id));
+      left -= end - first;
+      continue;
+    }
+    // A range between the blocks of a root may be vast, and all but empty.
+    const range = { start: Buffer.from(keyOfBlock(first)), end: Buffer.from(keyOfBlock(end)), limit: left };
+    const keys = [...database.getKeys(range)];
     for (const key of keys) database.removeSync(key);
     left -= keys.length;
     if (left === 0) break;
