@@ -60,7 +60,7 @@ async function measure(stateMb: number, { scratch, memory, kills, seconds, check
       committedPosition = progress.committedPosition;
     }
   };
-  // There is more to undo the later a kill falls after a checkpoint, so the kills are spread over that interval.
+  // There is more to remove the later a kill falls after a checkpoint, so the kills are spread over that interval.
   const updateMs = (kill: number): number => seconds * 1000 + (((kill % kills) + 0.5) / kills) * checkpointMs;
 
   const emptyStartMs = await run(updateMs(0));

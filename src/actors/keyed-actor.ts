@@ -174,6 +174,8 @@ export class KeyedActor implements Actor {
   private isReadyFor({ isIdle, barrier }: Batch): boolean {
     const { operator } = this;
     if (isIdle && operator.beforeIdle?.() === false) return false;
+    // No later checkpoint may come to drop what is left to tidy.
+    if (barrier !== 0 && this.firedThrough === Infinity && operator.tidy?.()) return false;
     if (barrier === 0 || operator.atBarrier === undefined) return true;
     if (!this.parts.signals.isBootstrapping) return operator.atBarrier(false);
     // A barrier may arrive through the channels before the coordinator has told this worker its purpose.

@@ -105,6 +105,8 @@ export interface Operator {
   replay?(): boolean;
   /** Does a little background upkeep, and reports whether there was any. It emits nothing. */
   tidy?(): boolean;
+  /** Removes now all the state that has expired or been cleared, so that a count of its entries is exact. */
+  cleanAll?(): void;
   /** Returns true if the operator cannot take these records yet. It must wake its actor when it can. */
   waitsWith?(records: readonly unknown[], from: number, to: number): boolean;
   /** Lets the operator prefetch the state of the next records. */

@@ -154,7 +154,9 @@ class Simulator implements Simulation<unknown> {
   }
 
   stateSize(): { entries: number; timers: number } {
-    const states = this.#attempt?.partitions.map((actor) => actor.parts.state) ?? [];
+    const partitions = this.#attempt?.partitions ?? [];
+    for (const { operator } of partitions) operator.cleanAll?.();
+    const states = partitions.map((actor) => actor.parts.state);
     const total = (role: 'entries' | 'timers'): number => states.reduce((sum, state) => sum + state.count(role), 0);
     return { entries: total('entries'), timers: total('timers') };
   }

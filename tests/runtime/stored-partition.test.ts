@@ -6,11 +6,10 @@ import { SegmentLog } from '../../src/checkpoint/store/segment-log.js';
 import { FolderStore } from '../../src/objects/folder.js';
 import { StoredPartition } from '../../src/runtime/threading/stored-partition.js';
 import { LmdbWriter } from '../../src/state/stores/lmdb/writer.js';
-import { type Change, runsOf } from '../checkpoint/support.js';
-import { temporaryFolder } from '../state/support.js';
+import { blockWrite, temporaryFolder } from '../state/support.js';
 
 /** Five transactions' worth. */
-const RUNS = runsOf(Array.from({ length: 10_000 }, (_, key): Change => [1, key, 'value']));
+const WRITE = blockWrite(0, 7000, [0, 7000]);
 
 /** By the clock that the partition sees, each transaction takes `transactionMs`. */
 async function setUp(transactionMs: number, failsAt = Infinity) {
@@ -37,7 +36,7 @@ test.each([
   [4, [0, 3, 5]],
 ])('a write of transactions of %i ms lets other work run between its turns', async (transactionMs, expected) => {
   const { partition, seen } = await setUp(transactionMs);
-  const written = partition.write(RUNS);
+  const written = partition.write(WRITE);
   const glimpses = new Set([0]);
   while (seen.transactions < 5) {
     await setImmediate();
@@ -51,20 +50,20 @@ test('calls that follow a write wait for all of it, and keep their order', async
   const { partition, seen } = await setUp(20);
   const calls: string[] = [];
   const note = async (name: string) => void calls.push(`${name} after ${seen.transactions}`);
-  void partition.write(RUNS);
+  void partition.write(WRITE);
   void partition.inLog(() => note('append'));
-  void partition.inStore(() => note('mark'));
+  void partition.inStore(() => note('root'));
   void partition.inLog(() => note('seal'));
   await partition.caughtUp();
   await setImmediate();
-  expect(calls).toEqual(['append after 5', 'mark after 5', 'seal after 5']);
+  expect(calls).toEqual(['append after 5', 'root after 5', 'seal after 5']);
 });
 
-test('after a write has failed halfway, the store takes no mark and the log seals nothing', async () => {
+test('after a write has failed halfway, the store takes no root and the log seals nothing', async () => {
   const { partition } = await setUp(20, 3);
   const results = await Promise.allSettled([
-    partition.write(RUNS),
-    partition.inStore((writer) => writer.addUndoPoint('1')),
+    partition.write(WRITE),
+    partition.inStore((writer) => writer.saveRoot('1', Float64Array.of(1))),
     partition.inLog((log) => log.seal(false)),
   ]);
   expect(results.map((result) => result.status === 'rejected' && result.reason.message)).toEqual(
@@ -74,7 +73,7 @@ test('after a write has failed halfway, the store takes no mark and the log seal
 
 test('closing gives up the rest of a write, and the seal behind it', async () => {
   const { partition, seen } = await setUp(20);
-  const results = Promise.allSettled([partition.write(RUNS), partition.inLog((log) => log.seal(false))]);
+  const results = Promise.allSettled([partition.write(WRITE), partition.inLog((log) => log.seal(false))]);
   while (seen.transactions < 2) await setImmediate();
   await partition.close();
   expect((await results).map(({ status }) => status)).toEqual(['rejected', 'rejected']);

@@ -71,7 +71,7 @@ it('a row set yields its rows in order, across word boundaries', () => {
   const set = new RowSet();
   for (const row of [1000, 31, 0, 32, 63, 31]) set.add(row);
   const rows = [];
-  for (let row = set.first(0); set.delete(row); row = set.first(row)) rows.push(row);
+  for (let row = set.next(0); set.delete(row); row = set.next(row)) rows.push(row);
   expect(rows).toEqual([0, 31, 32, 63, 1000]);
   expect(set.has(5000)).toBe(false);
 });

@@ -56,6 +56,14 @@ export function nameOf(key: Key): string {
     .join();
 }
 
+/** A write of `count` blocks, each filled with its id. */
+export function blockWrite(first: number, count: number, removed: number[] = [], words = 4): BlockWrite {
+  const blocks = Int32Array.from({ length: count * words }, (_, i) =>
+    i % words === 0 ? words : first + Math.floor(i / words),
+  );
+  return { first, blocks, removed };
+}
+
 /** A table is a state's name and a namespace. */
 export type TableName = readonly [state: string, namespace: number];
 

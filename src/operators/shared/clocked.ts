@@ -79,6 +79,10 @@ export abstract class Clocked {
     return false;
   }
 
+  cleanAll(): void {
+    for (const { cleaner, passed } of [this.event, this.wall]) cleaner.cleanAll(passed);
+  }
+
   beforeBarrier(): void {
     this.event.schedule.beforeBarrier();
     this.wall.schedule.beforeBarrier();

@@ -42,7 +42,7 @@ export class IndexMemory {
 
   /** Gives an extent without a filter the orders of its blocks, and its filter if there is room to spare. */
   load(extent: Extent): void {
-    const hasRoom = this.indexBytes + extent.indexWords * 4 < this.limitBytes() * 0.9;
+    const hasRoom = this.sizeBytes + extent.indexWords * 4 < this.limitBytes() * 0.9;
     if (!hasRoom && extent.index !== NO_INDEX) return;
     this.makeRoom();
     this.setIndex(extent, extent.readIndex(this.blocks, hasRoom ? extent.indexWords : extent.dataBlocks));
@@ -50,7 +50,7 @@ export class IndexMemory {
 
   private makeRoom(): void {
     const { loaded } = this;
-    while (this.indexBytes > this.limitBytes() && loaded.size > 0) {
+    while (this.sizeBytes > this.limitBytes() && loaded.size > 0) {
       let largest: Extent | undefined;
       let left = Math.min(CANDIDATES, loaded.size);
       for (const extent of loaded) {

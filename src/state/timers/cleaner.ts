@@ -21,7 +21,7 @@ export interface Chore {
   /** The time of the cleaner's clock from which a walk is worth its cost, or Infinity. */
   readonly dueAt: number;
   /** Yields for each row that it has dealt with, and `PAGE_END` after each page of work. */
-  walk(passed: number): Iterator<number>;
+  walk(passed: number): IterableIterator<number>;
 }
 
 /** The chores of one clock. It does one at a time. */
@@ -53,6 +53,11 @@ export class Cleaner {
         };
       },
     };
+  }
+
+  cleanAll(passed: number): void {
+    this.walk = undefined;
+    for (const chore of this.chores) for (const _ of chore.walk(passed));
   }
 
   /** Does a slice of work, and reports whether there was any. Nobody will see state as of a time before `passed`. */

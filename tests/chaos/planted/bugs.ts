@@ -61,8 +61,8 @@ export const BUGS: readonly Bug[] = [
   {
     name: 'a write-back writes nothing',
     file: 'state/cache/write-back.js',
-    right: 'this.tables = tables;',
-    wrong: 'this.tables = [];',
+    right: 'table.hand.beginWriteBack();',
+    wrong: ';',
   },
   {
     name: 'a table keeps no history for lookups',
@@ -107,10 +107,29 @@ export const BUGS: readonly Bug[] = [
     wrong: 'Promise.resolve()',
   },
   {
-    name: 'undo is omitted',
-    file: 'state/stores/lmdb/undo-log.js',
-    right: 'undo(this.pathOf(point), apply);',
-    wrong: '',
+    name: 'blocks that a root lists are removed',
+    file: 'state/spill/blocks.js',
+    right: 'first < this.rootEnd',
+    wrong: 'false',
+  },
+  {
+    name: 'a deletion is not stored',
+    file: 'state/spill/stored-table.js',
+    right: 'overlaps || !isDeleted(',
+    wrong: '!isDeleted(',
+  },
+  {
+    name: 'cleaning keeps what has been replaced',
+    file: 'state/spill/extent-merger.js',
+    right: 'i === newest || ',
+    wrong: 'true || ',
+  },
+  {
+    name: 'a restart reads the root of another checkpoint',
+    file: 'state/stores/lmdb/root-files.js',
+    right: 'export function saveRoot(folder, checkpoint, root) {',
+    wrong:
+      'export function saveRoot(folder, checkpoint, root) { for (const name of readdirSync(folder)) if (name.endsWith(SUFFIX)) save(folder, name.slice(0, -SUFFIX.length), root); save(folder, checkpoint, root); } function save(folder, checkpoint, root) {',
     kind: 'kill',
   },
   {

@@ -3,7 +3,7 @@
 /** Moments that show as a call to the file system. `child/points.ts` says which call. */
 const CHECKPOINT_POINTS = [
   'sink-write',
-  'eviction',
+  'root',
   'prepare',
   'prepared',
   'segment',
@@ -14,7 +14,14 @@ const CHECKPOINT_POINTS = [
   'mid-commit',
   'clean-up',
 ] as const;
-const RECOVERY_POINTS = ['read-manifest', 'read-segment', 'read-in-flight', 'undo', 'recommit', 'abandon'] as const;
+const RECOVERY_POINTS = [
+  'read-manifest',
+  'read-segment',
+  'read-in-flight',
+  'read-root',
+  'recommit',
+  'abandon',
+] as const;
 /** Moments that the program around the job picks. */
 const TIMED_PHASES = ['random', 'start-up', 'stopping', 'stopped'] as const;
 
@@ -27,7 +34,7 @@ export const PHASES = {
   kill: EVERY_PHASE,
   'power-cut': EVERY_PHASE,
   'worker-death': ['random', 'sink-write', 'prepare', 'prepared', 'before-commit', 'mid-commit'],
-  'full-disk': ['sink-write', 'eviction', 'segment', 'in-flight', 'manifest'],
+  'full-disk': ['sink-write', 'root', 'segment', 'in-flight', 'manifest'],
   'failing-storage': ['segment', 'in-flight', 'manifest', 'published', 'clean-up', 'read-manifest', 'read-segment'],
   'slow-storage': ['segment', 'in-flight', 'manifest', 'published', 'clean-up'],
 } as const satisfies Record<string, readonly Phase[]>;

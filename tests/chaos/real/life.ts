@@ -45,7 +45,13 @@ export const EVICTED_DIR = `${STATE_DIR}/millrace-evicted`;
 export const ATTIC_DIR = 'attic';
 export const BALLAST_FILE = 'ballast';
 
-const REPEATING_PHASES: readonly (Phase | undefined)[] = ['sink-write', 'prepared', 'segment', 'read-segment', 'undo'];
+const REPEATING_PHASES: readonly (Phase | undefined)[] = [
+  'sink-write',
+  'prepared',
+  'segment',
+  'read-segment',
+  'read-root',
+];
 
 export function checkpointsDirOf({ storage }: Site): string {
   return storage === 'default' ? `${STATE_DIR}/checkpoints` : STORAGE_DIR;
@@ -75,7 +81,7 @@ export function drawLife(site: Site, { fault, lastWorkers, timeoutMs }: Circumst
     lastsMs: 100 + random(300) + (timesOut ? timeoutMs : 0),
     ending: pick(random, ['stop', 'kill']),
     workers:
-      phase === 'undo' || random(4) > 0
+      phase === 'read-root' || random(4) > 0
         ? lastWorkers
         : pick(
             random,

@@ -22,7 +22,7 @@ interface Cell extends Fault {
 
 export class Tally {
   trials = 0;
-  readonly restores = { all: 0, withInFlight: 0, withUndo: 0 };
+  readonly restores = { all: 0, withInFlight: 0, withRoot: 0 };
   readonly losses = { entries: 0, files: 0, databases: 0 };
   private readonly cells: Cell[];
   private lastHit: Fault | undefined;
@@ -58,7 +58,7 @@ export class Tally {
     for (const restore of story.split(/(?:read-manifest ?)+/).slice(1)) {
       this.restores.all++;
       if (restore.includes('read-in-flight')) this.restores.withInFlight++;
-      if (restore.includes('undo')) this.restores.withUndo++;
+      if (restore.includes('read-root')) this.restores.withRoot++;
     }
   }
 
@@ -78,7 +78,7 @@ export class Tally {
       line('all', (kind) => this.hits(kind)),
       '',
       `${this.hits()} faults in ${this.trials} jobs. ${misses} more missed their moment or left no work, and do not count.`,
-      `${restores.all} restores: ${restores.withInFlight} read in-flight files, and ${restores.withUndo} read undo files.`,
+      `${restores.all} restores: ${restores.withInFlight} read in-flight files, and ${restores.withRoot} read a store's root.`,
       `Power cuts took back ${losses.entries} folder entries, cut ${losses.files} files and garbled ${losses.databases} LMDBs.`,
     ].join('\n');
   }

@@ -29,7 +29,7 @@ const NEEDED_FILES: Partial<Record<Phase, string>> = {
   'read-manifest': '.manifest',
   'read-segment': '.segment',
   'read-in-flight': '.inflight',
-  undo: '.undo',
+  'read-root': '.root',
   recommit: '.pending',
   abandon: '.pending',
 };

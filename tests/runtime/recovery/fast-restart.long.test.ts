@@ -23,8 +23,8 @@ function replaceByCopy(folder: string): void {
   renameSync(`${folder} copy`, folder);
 }
 
-function removeUndoFiles(dir: string): void {
-  const names = readdirSync(dir, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.undo'));
+function removeRoots(dir: string): void {
+  const names = readdirSync(dir, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.root'));
   expect(names).not.toEqual([]);
   for (const name of names) rmSync(join(dir, name));
 }
@@ -33,7 +33,7 @@ test.each([
   ['the same workers', 'reuses', 1, () => {}],
   ['a rescale', 'rebuilds', 2, () => {}],
   ['a copied folder', 'rebuilds', 1, replaceByCopy],
-  ['its undo files deleted', 'rebuilds', 1, removeUndoFiles],
+  ['its roots deleted', 'rebuilds', 1, removeRoots],
   ['its LMDB deleted', 'rebuilds', 1, (dir: string) => rmSync(join(dir, 'millrace-evicted'), { recursive: true })],
 ])(
   'after a crash with LMDB ahead of the checkpoint, a start with %s %s it, and the counts are right',

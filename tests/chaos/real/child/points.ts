@@ -5,14 +5,14 @@ import type { Operation } from './wrap-fs.js';
 export type Side = 'before' | 'after';
 
 const PENDING = /\.pending$/;
-const UNDO = /\.undo$/;
+const ROOT = /\.root$/;
 const MANIFEST = /\.manifest(\.unfinished)?$/;
 const SEGMENT = /\.segment(\.unfinished)?$/;
 const IN_FLIGHT = /\.inflight(\.unfinished)?$/;
 
 const CALLS: Record<Point, readonly [Side, Operation, RegExp]> = {
   'sink-write': ['before', 'write', PENDING],
-  eviction: ['before', 'write', UNDO],
+  root: ['before', 'write', ROOT],
   prepare: ['before', 'sync', PENDING],
   prepared: ['after', 'sync', PENDING],
   segment: ['before', 'write', SEGMENT],
@@ -25,7 +25,7 @@ const CALLS: Record<Point, readonly [Side, Operation, RegExp]> = {
   'read-manifest': ['before', 'read', MANIFEST],
   'read-segment': ['before', 'read', SEGMENT],
   'read-in-flight': ['before', 'read', IN_FLIGHT],
-  undo: ['before', 'read', UNDO],
+  'read-root': ['before', 'read', ROOT],
   recommit: ['after', 'rename', PENDING],
   abandon: ['after', 'remove', PENDING],
 };

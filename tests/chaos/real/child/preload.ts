@@ -8,7 +8,7 @@ import { isNoSpace, strike, systemError } from './strike.js';
 import { witness } from './sync-witness.js';
 import { type Operation, wrapFs } from './wrap-fs.js';
 
-const NOTED_READS = ['read-manifest', 'read-in-flight', 'undo'] as const;
+const NOTED_READS = ['read-manifest', 'read-in-flight', 'read-root'] as const;
 
 function strikeIfDue(side: Side, operation: Operation, path: string): number {
   if (life.fault === undefined) return 0;
