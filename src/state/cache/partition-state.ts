@@ -1,6 +1,7 @@
 import { invariant } from '../../base/errors.js';
 import type { Tasks } from '../../base/tasks.js';
 import { Key } from '../../data/stored/key.js';
+import { giveBackSharedBuffer, takeSharedBuffer } from '../buffers.js';
 import { type RootTable, SpillStore } from '../spill/spill-store.js';
 import { StoredTable } from '../spill/stored-table.js';
 import { RunWriter, runsIn } from '../stored/runs.js';
@@ -11,7 +12,6 @@ import { ListCursor } from './list-cursor.js';
 import { ObjectFormat } from './object-format.js';
 import { storedPages } from './ordered-scan.js';
 import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restoration.js';
-import { giveBackSharedBuffer, takeSharedBuffer } from './shared-buffers.js';
 import { type Peeked, StateTable, type TableHome } from './state-table.js';
 import { isWorthWholeCapture } from './whole-capture.js';
 import { WriteBack } from './write-back.js';
@@ -23,6 +23,7 @@ const MAX_UNACKNOWLEDGED_BYTES = 4 * 1024 * 1024;
 /** Eviction starts at this share of the allowance, so that input seldom has to wait for it. */
 const EVICT_FROM = 0.875;
 const MAX_EVICTION_BYTES = 2 * 1024 * 1024;
+const MAX_SORTED_BYTES = 12 * 1024 * 1024;
 const SAMPLED_KEYS = 256;
 const MAX_SPARES = 4;
 
@@ -143,7 +144,7 @@ export class PartitionState implements TableHome {
   }
 
   async restore(): Promise<void> {
-    const { changeLog, segments } = this.options;
+    const { segments } = this.options;
     const { slotNames, conversions, log, toStore } = this;
     const restoration = new Restoration({
       ...{ slotNames, conversions, log, toStore },
@@ -154,11 +155,7 @@ export class PartitionState implements TableHome {
     const reused = await this.store.open(this.fairShareBytes, mayReuse);
     const isReused = reused !== undefined;
     for (const { stored } of reused ?? []) Object.assign(restoration.tableOf(stored.id), { stored, spilled: true });
-    for (let words = await changeLog.restore(isReused); words; words = await changeLog.restore(isReused)) {
-      restoration.load(words);
-      this.writeToStore();
-      await this.makeRoom();
-    }
+    await this.replay(restoration, isReused);
     for (const { stored, entries, loggedEntries } of reused ?? [])
       Object.assign(restoration.tableOf(stored.id), { entries, loggedEntries });
     for (const conversion of conversions.values())
@@ -302,6 +299,24 @@ export class PartitionState implements TableHome {
       if (this.log.length > 0) await this.sendToLog();
       while (this.store.isBehind) await this.lastSent;
     } while (this.free(this.fairShareBytes));
+  }
+
+  /** The storage thread reads the next part meanwhile. The more of a key group is sorted at once, the less is merged later. */
+  private async replay(restoration: Restoration, isReused: boolean): Promise<void> {
+    const { changeLog } = this.options;
+    const sortedBytes = restoration.keepsAll ? Math.min(this.fairShareBytes / 8, MAX_SORTED_BYTES) : 0;
+    for (let words = await changeLog.restore(isReused); words !== undefined; ) {
+      const next = changeLog.restore(isReused);
+      const loading = async (part: Int32Array): Promise<void> => {
+        restoration.load(part);
+        if (this.toStore.sizeBytes < sortedBytes) return;
+        this.writeToStore();
+        await this.makeRoom();
+      };
+      [words] = await Promise.all([next, loading(words)]);
+    }
+    this.writeToStore();
+    await this.makeRoom();
   }
 
   private hasRole({ slot }: StateTable, role: SlotRole): boolean {

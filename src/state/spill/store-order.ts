@@ -2,7 +2,7 @@
  * The order of a table's keys in the store: by key group, and within one by hash. Eviction follows it, so a round of the
  * cache writes one sorted sequence. So does a restore, which reads a checkpoint one key group at a time.
  */
-import { Scratch } from '../cache/scratch.js';
+import { Scratch } from '../buffers.js';
 
 /** This is above the order of every key. */
 export const END_OF_ORDER = 2 ** 30;

@@ -1,4 +1,19 @@
-import { MAX_KEPT_WORDS } from './scratch.js';
+/** Buffers of words that are reused, since large ones that are allocated anew pile up until the next garbage collection. */
+
+/** An array above this size serves one outsize value, and is not kept for reuse. */
+const MAX_KEPT_WORDS = 2 ** 22;
+
+/** A reusable scratch array. */
+export class Scratch {
+  private words: Int32Array = new Int32Array(0);
+
+  /** The result is valid until the next call. */
+  hold(length: number): Int32Array {
+    if (length > MAX_KEPT_WORDS) return new Int32Array(length);
+    if (length > this.words.length) this.words = new Int32Array(Math.ceil(length * 1.25));
+    return this.words.subarray(0, length);
+  }
+}
 
 const spares: Int32Array[] = [];
 
