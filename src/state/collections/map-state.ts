@@ -103,7 +103,7 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
   set(name: Scalar, value: unknown): void {
     this.changes?.push(undefined);
     if (this.lookUp() !== LARGE && this.setSmall(name, value)) return;
-    if (this.row >= 0) this.moveToLarge();
+    if (this.row !== LARGE) this.moveToLarge();
     this.row = NOT_LOOKED_UP;
     this.large.set(name, value);
     this.row = LARGE;
@@ -210,8 +210,8 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
   }
 
   private moveToLarge(): void {
-    const items = this.table.objectOf(this.row) as unknown[];
-    this.deleteRow();
+    const items = this.row < 0 ? [] : (this.table.objectOf(this.row) as unknown[]);
+    if (this.row >= 0) this.deleteRow();
     this.large.isInUse();
     for (let i = 0; i < items.length; i += 2) {
       this.large.set(...(items[i + 1] as Entry), this.ttl && (items[i] as number) - this.ttl.ttlMs);
