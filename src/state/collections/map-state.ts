@@ -143,8 +143,9 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
     const { ttl } = this;
     for (let i = 0; i < items.length; i += 2) {
       const entry = items[i + 1] as Entry;
+      if (ttl !== undefined && (items[i] as number) <= ttl.clock.now) continue;
       if (changes.length === from && !ttl?.refreshesOnRead) {
-        if (ttl === undefined || (items[i] as number) > ttl.clock.now) yield entry;
+        yield entry;
       } else if (changes.includes(CLEARED, from)) {
         return;
       } else if (!changes.includes(entry[0], from) && this.has(entry[0])) {
