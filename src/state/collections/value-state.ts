@@ -1,5 +1,6 @@
 import { copyChanges } from '../../data/rows/copy.js';
-import type { Key } from '../../data/stored/key.js';
+import { Key } from '../../data/stored/key.js';
+import { PAGE_END, rowsWhere } from '../cache/ordered-scan.js';
 import type { PartitionState } from '../cache/partition-state.js';
 import type { StateMigration } from '../cache/restoration.js';
 import type { StateTable } from '../cache/state-table.js';
@@ -14,18 +15,20 @@ export interface ValueState<V> {
 }
 
 const NOT_LOOKED_UP = -2;
+/** Marks the counts that a restore has found expired. They are removed once what they count has been restored too. */
+const TO_EXPIRE = -1;
 
 /** A number is kept in the row's column, at no cost to the garbage collector. Any other value is the row's object. */
 export class TableValueState implements ValueState<unknown> {
   private row = NOT_LOOKED_UP;
   private readonly expiry: Expiry | undefined;
 
-  /** The table must have one column, followed by those of `Expiry` if there is a TTL. */
+  /** The table must have one column, followed by those of `Expiry` if there is a TTL. With `expired`, it holds counts. */
   constructor(
     readonly table: StateTable,
     private readonly key: Key,
     ttl?: Ttl,
-    expired?: (key: Key) => void,
+    private readonly expired?: (key: Key) => void,
   ) {
     const remove = (expiring: Key, row: number): void => {
       table.delete(row);
@@ -35,11 +38,11 @@ export class TableValueState implements ValueState<unknown> {
   }
 
   convert(state: PartitionState, change: StateMigration): void {
-    const { table } = this;
+    const { table, expired } = this;
     const conversion = conversionOf(
       change,
       this.expiry,
-      (row) => table.delete(row),
+      (row) => (expired === undefined ? table.delete(row) : table.setColumn(row, 0, TO_EXPIRE)),
       (row, upgrade) => {
         const value = upgrade(table.hasObject(row) ? table.objectOf(row) : table.column(row, 0));
         table.clearObject(row);
@@ -47,7 +50,17 @@ export class TableValueState implements ValueState<unknown> {
         else table.setObject(row, value);
       },
     );
-    state.convert(table.slot, conversion);
+    function* finish(): Generator<void> {
+      if (expired === undefined || change.ttl?.before === undefined) return;
+      const [key, view] = [new Key(), new Key()];
+      for (const row of rowsWhere(table, 0, (count) => count === TO_EXPIRE)) {
+        if (row === PAGE_END) continue;
+        key.copyOf(table.rows.keyOf(row, view));
+        table.delete(row);
+        yield expired(key);
+      }
+    }
+    state.convert(table.slot, { ...conversion, finish });
   }
 
   /** Forgets the cached row. Call it whenever the current key changes. */
