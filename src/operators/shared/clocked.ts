@@ -72,7 +72,7 @@ export abstract class Clocked {
     const { event, wall, context } = this;
     this.notePassed();
     const { dueAt } = wall.schedule;
-    wall.passed = Math.min(Number.isNaN(dueAt) ? Infinity : dueAt, context.wall.now);
+    wall.passed = Math.max(wall.passed, Math.min(Number.isNaN(dueAt) ? Infinity : dueAt, context.wall.now));
     if (event.cleaner.step(event.passed) || wall.cleaner.step(wall.passed)) return true;
     if (wall.cleaner.dueAt > context.wall.now && wall.cleaner.dueAt < Infinity)
       context.clock.wakeAt(wall.cleaner.dueAt);
@@ -93,7 +93,7 @@ export abstract class Clocked {
     const { watermark, time } = this.context.cursor;
     this.event.now = Math.max(eventTime, watermark === Infinity ? this.event.passed : watermark);
     this.event.writeTime = this.event.now === -Infinity ? time : this.event.now;
-    this.wall.now = this.wall.writeTime = wallTime;
+    this.wall.now = this.wall.writeTime = Math.max(wallTime, this.wall.passed);
   }
 
   /** The end of the input does not advance event time. */
