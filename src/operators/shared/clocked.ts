@@ -73,7 +73,8 @@ export abstract class Clocked {
     this.notePassed();
     const { dueAt } = wall.schedule;
     wall.passed = Math.max(wall.passed, Math.min(Number.isNaN(dueAt) ? Infinity : dueAt, context.wall.now));
-    if (event.cleaner.step(event.passed) || wall.cleaner.step(wall.passed)) return true;
+    const hasCleaned = event.cleaner.step(event.passed);
+    if (wall.cleaner.step(wall.passed) || hasCleaned) return true;
     if (wall.cleaner.dueAt > context.wall.now && wall.cleaner.dueAt < Infinity)
       context.clock.wakeAt(wall.cleaner.dueAt);
     return false;
