@@ -73,7 +73,9 @@ export abstract class Clocked {
     this.notePassed();
     const { dueAt } = wall.schedule;
     wall.passed = Math.max(wall.passed, Math.min(Number.isNaN(dueAt) ? Infinity : dueAt, context.wall.now));
-    const hasCleaned = event.cleaner.step(event.passed);
+    // A restart after the end of the input does not know the last watermark, so a wall timer would see what has expired.
+    const isUrgent = context.cursor.watermark === Infinity && !Number.isNaN(dueAt);
+    const hasCleaned = event.cleaner.step(event.passed, isUrgent);
     if (wall.cleaner.step(wall.passed) || hasCleaned) return true;
     if (wall.cleaner.dueAt > context.wall.now && wall.cleaner.dueAt < Infinity)
       context.clock.wakeAt(wall.cleaner.dueAt);

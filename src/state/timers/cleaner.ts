@@ -20,6 +20,8 @@ const CHECKED_ROWS = 64;
 export interface Chore {
   /** The time of the cleaner's clock from which a walk is worth its cost, or Infinity. */
   readonly dueAt: number;
+  /** The time from which a walk may find anything, if that can be before `dueAt`. */
+  readonly earliest?: number;
   /** Yields for each row that it has dealt with, and `PAGE_END` after each page of work. */
   walk(passed: number): IterableIterator<number>;
 }
@@ -60,11 +62,15 @@ export class Cleaner {
     for (const chore of this.chores) for (const _ of chore.walk(passed));
   }
 
-  /** Does a slice of work, and reports whether there was any. Nobody will see state as of a time before `passed`. */
-  step(passed: number): boolean {
+  /**
+   * Does a slice of work, and reports whether there was any. Nobody will see state as of a time before `passed`. If it
+   * `isUrgent`, no walk waits until it is worth its cost.
+   */
+  step(passed: number, isUrgent: boolean = false): boolean {
     const { chores } = this;
     for (let i = 0; i < chores.length && this.walk === undefined; i++) {
-      if (chores[i]!.dueAt > passed) continue;
+      const { dueAt, earliest = dueAt } = chores[i]!;
+      if ((isUrgent ? earliest : dueAt) > passed) continue;
       this.walk = chores[i]!.walk(passed);
       chores.push(...chores.splice(i, 1));
     }
