@@ -24,6 +24,8 @@ const CLEARED_FROM = 0;
 export const CLEARED_THROUGH = 1;
 /** Removing this many entries counts as a page of cleaning. */
 const PAGE_ENTRIES = 2048;
+/** An iteration removes up to this many expired entries before each live one, so the next need not pass them. */
+const PASSED_ENTRIES = 256;
 
 /**
  * The maps that have outgrown one row. Each entry has its own row. Clearing a map only cuts its links from its order,
@@ -131,9 +133,16 @@ export class LargeMaps implements Chore {
 
   /** Yields the entries that exist at the start and are not removed meanwhile. */
   *[Symbol.iterator](): Generator<[Scalar, unknown]> {
+    const passed: Scalar[] = [];
     for (const [link, name] of this.order.walk(this.key)) {
       const entry = this.entries.peek(this.entryKeys.of(this.key, name));
-      if (entry?.column(LINK) !== link || this.expiry?.hasExpired(entry)) continue;
+      if (entry?.column(LINK) !== link) continue;
+      if (this.expiry?.hasExpired(entry)) {
+        if (passed.length < PASSED_ENTRIES && this.expiry.hasPassed(entry)) passed.push(name);
+        continue;
+      }
+      // This live entry stays, so the map does not become empty.
+      while (passed.length > 0) this.delete(passed.pop()!);
       if (this.expiry?.refreshesOnRead) this.liveRow(name);
       yield [name, entry.isLive ? this.get(name) : entry.object];
     }

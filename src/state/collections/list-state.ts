@@ -56,9 +56,7 @@ export class KeyedListState implements ListState<unknown> {
   get size(): number {
     const { lists, key, expiredThrough } = this;
     if (Number.isNaN(expiredThrough)) return lists.size(key);
-    // Counting the same expired items until cleaning comes would cost more than removing them.
-    const { passed } = this.options.ttl!.clock;
-    if (passed >= lists.floorOf(key)) lists.removeThrough(key, passed);
+    this.removePassed();
     return lists.size(key) - lists.countThrough(key, expiredThrough);
   }
 
@@ -95,7 +93,16 @@ export class KeyedListState implements ListState<unknown> {
     if (ttl?.refreshesOnRead) {
       if (!Number.isNaN(expiredThrough)) lists.removeThrough(key, expiredThrough);
       lists.raiseFloor(key, ttl.clock.writeTime + ttl.ttlMs);
+    } else if (!Number.isNaN(expiredThrough)) {
+      this.removePassed();
     }
     return lists.values(key, expiredThrough)[Symbol.iterator]();
+  }
+
+  /** Passing the same expired items until cleaning comes would cost more than removing them. */
+  private removePassed(): void {
+    const { lists, key } = this;
+    const { passed } = this.options.ttl!.clock;
+    if (passed >= lists.floorOf(key)) lists.removeThrough(key, passed);
   }
 }

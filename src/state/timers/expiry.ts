@@ -85,6 +85,11 @@ export class Expiry {
     return this.expiresAt(entry) <= this.ttl.clock.now;
   }
 
+  /** Whether no callback will see the entry again, so that it may be removed. */
+  hasPassed(entry: Peeked): boolean {
+    return this.expiresAt(entry) <= this.ttl.clock.passed;
+  }
+
   hasExpiredAt(row: number): boolean {
     return this.table.column(row, this.column) <= this.ttl.clock.now;
   }
