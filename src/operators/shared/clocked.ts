@@ -72,8 +72,11 @@ export abstract class Clocked {
     const { event, wall, context } = this;
     this.notePassed();
     const { dueAt } = wall.schedule;
-    wall.passed = Math.min(Number.isNaN(dueAt) ? Infinity : dueAt, context.wall.now);
-    if (event.cleaner.step(event.passed) || wall.cleaner.step(wall.passed)) return true;
+    wall.passed = Math.max(wall.passed, Math.min(Number.isNaN(dueAt) ? Infinity : dueAt, context.wall.now));
+    // A restart after the end of the input does not know the last watermark, so a wall timer would see what has expired.
+    const isUrgent = context.cursor.watermark === Infinity && !Number.isNaN(dueAt);
+    const hasCleaned = event.cleaner.step(event.passed, isUrgent);
+    if (wall.cleaner.step(wall.passed) || hasCleaned) return true;
     if (wall.cleaner.dueAt > context.wall.now && wall.cleaner.dueAt < Infinity)
       context.clock.wakeAt(wall.cleaner.dueAt);
     return false;
@@ -91,9 +94,10 @@ export abstract class Clocked {
   /** While timers fire, the cursor still has the previous watermark, so each timer sees state as of its own time. */
   protected setClocks(eventTime: number, wallTime: number): void {
     const { watermark, time } = this.context.cursor;
-    this.event.now = Math.max(eventTime, watermark === Infinity ? this.event.passed : watermark);
+    if (watermark < Infinity) this.event.passed = watermark;
+    this.event.now = Math.max(eventTime, this.event.passed);
     this.event.writeTime = this.event.now === -Infinity ? time : this.event.now;
-    this.wall.now = this.wall.writeTime = wallTime;
+    this.wall.now = this.wall.writeTime = Math.max(wallTime, this.wall.passed);
   }
 
   /** The end of the input does not advance event time. */

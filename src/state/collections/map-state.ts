@@ -103,7 +103,7 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
   set(name: Scalar, value: unknown): void {
     this.changes?.push(undefined);
     if (this.lookUp() !== LARGE && this.setSmall(name, value)) return;
-    if (this.row >= 0) this.moveToLarge();
+    if (this.row !== LARGE) this.moveToLarge();
     this.row = NOT_LOOKED_UP;
     this.large.set(name, value);
     this.row = LARGE;
@@ -143,8 +143,9 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
     const { ttl } = this;
     for (let i = 0; i < items.length; i += 2) {
       const entry = items[i + 1] as Entry;
+      if (ttl !== undefined && (items[i] as number) <= ttl.clock.now) continue;
       if (changes.length === from && !ttl?.refreshesOnRead) {
-        if (ttl === undefined || (items[i] as number) > ttl.clock.now) yield entry;
+        yield entry;
       } else if (changes.includes(CLEARED, from)) {
         return;
       } else if (!changes.includes(entry[0], from) && this.has(entry[0])) {
@@ -210,8 +211,8 @@ export class KeyedMapState implements MapState<Scalar, unknown> {
   }
 
   private moveToLarge(): void {
-    const items = this.table.objectOf(this.row) as unknown[];
-    this.deleteRow();
+    const items = this.row < 0 ? [] : (this.table.objectOf(this.row) as unknown[]);
+    if (this.row >= 0) this.deleteRow();
     this.large.isInUse();
     for (let i = 0; i < items.length; i += 2) {
       this.large.set(...(items[i + 1] as Entry), this.ttl && (items[i] as number) - this.ttl.ttlMs);
