@@ -82,7 +82,7 @@ export interface TableHome {
 export class StateTable implements TableId {
   /** An upper bound on this table's entries in the log. */
   loggedEntries = 0;
-  /** How many keys have a value, cached or not. It is only for metrics, as `erase` assumes that its key existed. */
+  /** How many keys have a value, cached or not. It is an estimate, as `erase` assumes that its key existed. */
   entries = 0;
   sizeBytes = 0;
   /** This is called for each row that is about to be deleted. It may change only other tables. */

@@ -111,7 +111,8 @@ class Expiring implements Chore {
     this.earliest = Infinity;
     const isDue = (dueAt: number): boolean => {
       if (dueAt > passed && dueAt < this.earliest) this.earliest = dueAt;
-      return dueAt <= passed;
+      // A row without a deadline, which version 2 of the segments may have, gets one from its handler.
+      return !(dueAt > passed);
     };
     for (const row of rowsWhere(table, column, isDue)) {
       if (row !== PAGE_END) {
