@@ -49,7 +49,7 @@ interface Item {
 
 /**
  * Encodes batches without the first `handled` records, and without broadcast changes, which a restart sends again. The
- * result is empty if the batches hold nothing beyond the watermark at the barrier.
+ * result is empty if the batches hold no other record.
  */
 export function encodeInFlight(batches: readonly Batch[], handled: number): Uint8Array[] {
   const stored = batches.map((batch, i) => {
@@ -65,8 +65,7 @@ export function encodeInFlight(batches: readonly Batch[], handled: number): Uint
       watermark,
     } satisfies StoredBatch;
   });
-  const isEnding = stored[0]!.watermark < Infinity && stored.at(-1)!.watermark === Infinity;
-  if (!isEnding && stored.every(({ records }) => records.length === 0)) return [];
+  if (stored.every(({ records }) => records.length === 0)) return [];
   return stored.map((batch) => new Uint8Array(encodeValue(batch)));
 }
 
@@ -78,6 +77,8 @@ export async function replayOf(options: ReplayOptions): Promise<Replay> {
   const { parts, end } = options;
   const start = Math.min(end, ...parts.map((part) => part.start));
   const items = (await Promise.all(parts.map((part) => itemsOf(part, options)))).flat();
+  // As in a live run, the last finite watermark comes before the end. What fires and expires at the end depends on it.
+  if (end === Infinity && start < end) items.push({ watermark: Math.max(start, ...parts.map((part) => part.highest)) });
   items.sort((a, b) => Number(a.watermark > b.watermark) - Number(a.watermark < b.watermark));
   if (end > start) items.push({ watermark: end });
   return { start, batches: batchesOf(items), end };
