@@ -96,8 +96,11 @@ export class Inbox {
     while (this.withBarrier === undefined) {
       const batch = this.receive();
       if (batch === undefined) break;
-      // Watermarks and barriers keep coming while the actor is stuck, and only the latest counts.
-      if (batch.count === 0 && backlog.at(-1)?.count === 0 && batch.watermark !== Infinity) backlog.pop()!.release();
+      // Watermarks and barriers keep coming while the actor is stuck, and only the latest counts. After a restart the
+      // channels may be behind the watermark that is being replayed, and may never reach it again.
+      const last = backlog.at(-1);
+      const replaces = batch.count === 0 && last?.count === 0 && last.watermark <= batch.watermark;
+      if (replaces && batch.watermark !== Infinity) backlog.pop()!.release();
       backlog.push(batch);
       this.hold(true);
       progress = true;
