@@ -67,7 +67,7 @@ describe('with 40,000 keys', () => {
     for (const [i, key] of KEYS.entries()) {
       if (i % 50 >= 4) continue;
       expect(tested.find(0, key)?.[0]).toBe(i % 4 < 2 ? (i % 4) + 4 : i % 4);
-      expect(indexBytesOf(tested)).toBeLessThan(31_000);
+      expect(indexBytesOf(tested)).toBeLessThanOrEqual(30_000);
     }
   });
 

@@ -32,7 +32,7 @@ export class IndexMemory {
     this.extents++;
     extent.index = NO_INDEX;
     this.setIndex(extent, index);
-    this.makeRoom();
+    this.makeRoom(0);
   }
 
   remove(extent: Extent): void {
@@ -44,13 +44,14 @@ export class IndexMemory {
   load(extent: Extent): void {
     const hasRoom = this.sizeBytes + extent.indexWords * 4 < this.limitBytes() * 0.9;
     if (!hasRoom && extent.index !== NO_INDEX) return;
-    this.makeRoom();
-    this.setIndex(extent, extent.readIndex(this.blocks, hasRoom ? extent.indexWords : extent.dataBlocks));
+    const index = extent.readIndex(this.blocks, hasRoom ? extent.indexWords : extent.dataBlocks);
+    this.makeRoom(bytesOf(index));
+    this.setIndex(extent, index);
   }
 
-  private makeRoom(): void {
+  private makeRoom(wantedBytes: number): void {
     const { loaded } = this;
-    while (this.sizeBytes > this.limitBytes() && loaded.size > 0) {
+    while (this.sizeBytes + wantedBytes > this.limitBytes() && loaded.size > 0) {
       let largest: Extent | undefined;
       let left = Math.min(CANDIDATES, loaded.size);
       for (const extent of loaded) {
