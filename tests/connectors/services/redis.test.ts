@@ -191,7 +191,8 @@ describe('the state store', () => {
     const tally = new Tally(SPILLED);
     const app = await tally.round().start({ workers: 2, memory: '1MB', stateStore: store() });
     await tally.committed(app);
-    expect(server.cli<number>('HLEN', 'job:values')).toBeGreaterThan(SPILLED.keys / 2);
+    const storedBytes = server.cli<number>('MEMORY', 'USAGE', 'job:values', 'SAMPLES', '0');
+    expect(storedBytes).toBeGreaterThan((SPILLED.keys * SPILLED.padBytes) / 2);
     await server.kill();
     tally.round().round().end();
     await vi.waitUntil(() => app.status().restarts > 0, 60_000);
