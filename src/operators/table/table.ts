@@ -247,9 +247,11 @@ export class TableOperator extends Clocked implements Operator {
       context.cursor.time = time;
     }
     const before = this.watchedRow(key, entry);
+    // An entry that only its history keeps must behave as if it had been removed, or the TTL would depend on the readers.
+    const startsTtl = expiry !== undefined && (isNew || !merge.isNeeded(table, entry));
     const hasChanged = merge.apply(table, entry, key, record);
     if (hasChanged) table.changed(entry);
-    if (hasChanged || isNew) expiry?.written(key, entry, isNew);
+    if (hasChanged || startsTtl) expiry?.written(key, entry, startsTtl);
     if (hasChanged)
       this.announce(key, entry, before, merge.hasTakenRecord && this.isWatched ? record : this.watchedRow(key, entry));
     this.removeIfNeedless(key, entry);
