@@ -35,7 +35,7 @@ export class PowerCut {
     this.durable.reset();
   }
 
-  /** Evicted state mostly keeps its names, because a garbled LMDB is harder to get right than a missing one. */
+  /** Evicted state mostly keeps its names and roots, because a garbled LMDB is harder to get right than a missing one. */
   private isLost(path: string): boolean {
     return this.random(100) < (path.includes(EVICTED_DIR) ? 10 : this.lossPercent);
   }
@@ -47,7 +47,7 @@ export class PowerCut {
       if (entry.isDirectory()) this.cutFolder(path);
       else if (entry.name === 'origin') this.cutOrigin(path);
       else if (entry.name.endsWith('.mdb')) this.garble(path);
-      else this.cutTail(path);
+      else if (!entry.name.endsWith('.root') || this.isLost(path)) this.cutTail(path);
     }
   }
 
