@@ -15,6 +15,13 @@ export class Scratch {
   }
 }
 
+/** Returns a copy of `words` with that greater length. */
+export function grown(words: Int32Array, length: number): Int32Array<ArrayBuffer> {
+  const copy = new Int32Array(length);
+  copy.set(words);
+  return copy;
+}
+
 const spares: Int32Array[] = [];
 
 /**

@@ -53,7 +53,8 @@ export class SegmentList {
 
   /**
    * The oldest stretch is merged whole once its later segments weigh twice the first, in bytes or in entries, which
-   * keeps the work in proportion to the changes. Spilled state is large, so for it they need only match the first. In a long list, the longest stretch is merged from the first segment
+   * keeps the work in proportion to the changes. Spilled state is large, so for it they need only match the first.
+   * In a long list, the longest stretch is merged from the first segment
    * that those after it outweigh. A checkpoint with no changes (`isAtRest`) merges sooner, and merges small segments
    * too: most of their entries may be dead, and no later change may come to trigger a merge.
    */

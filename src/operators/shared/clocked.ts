@@ -93,8 +93,8 @@ export abstract class Clocked {
 
   /** While timers fire, the cursor still has the previous watermark, so each timer sees state as of its own time. */
   protected setClocks(eventTime: number, wallTime: number): void {
-    const { watermark, time } = this.context.cursor;
-    if (watermark < Infinity) this.event.passed = watermark;
+    const { time } = this.context.cursor;
+    this.notePassed();
     this.event.now = Math.max(eventTime, this.event.passed);
     this.event.writeTime = this.event.now === -Infinity ? time : this.event.now;
     this.wall.now = this.wall.writeTime = Math.max(wallTime, this.wall.passed);

@@ -1,4 +1,5 @@
 import type { Key } from '../../data/stored/key.js';
+import { grown } from '../buffers.js';
 import { END_OF_ORDER, type HashList, orderOf } from '../spill/store-order.js';
 import { copyWords, DELETED_VALUE, ENTRY_HEADER_WORDS, type RunWriter } from '../stored/runs.js';
 import type { TableId } from '../stores/partition-store.js';
@@ -271,12 +272,6 @@ export class KeyTable {
     this.index = new Int32Array(old.length * 2);
     for (let at = 0; at < old.length; at += 2) if (old[at + 1] !== 0) link(this.index, old[at]!, old[at + 1]!);
   }
-}
-
-function grown(words: Int32Array, length: number): Int32Array {
-  const copy = new Int32Array(length);
-  copy.set(words);
-  return copy;
 }
 
 /** Small arrays double, to grow seldom; large ones grow by half, to waste little. */

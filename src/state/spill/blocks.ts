@@ -98,10 +98,10 @@ export class Blocks {
     (first < this.rootEnd ? this.inLatestRoot : this.removable).push(first, end);
   }
 
-  /** Sends the store all that it has yet to hear of, and reports whether there was any. */
-  flush(): boolean {
+  /** Sends the store all that it has yet to hear of. */
+  flush(): void {
     const { open, removable: removed } = this;
-    if (open === undefined && removed.length === 0) return false;
+    if (open === undefined && removed.length === 0) return;
     const blocks = open?.words.subarray(0, open.starts.at(-1)) ?? new Int32Array(0);
     this.open = undefined;
     this.removable = [];
@@ -111,7 +111,6 @@ export class Blocks {
       if (open !== undefined) giveBackSharedBuffer(this.unwritten.shift()!.words);
     });
     this.sent(written);
-    return true;
   }
 
   saveRoot(checkpoint: number, describe: () => Float64Array): void {

@@ -1,4 +1,5 @@
 import { Key } from '../../data/stored/key.js';
+import { grown } from '../buffers.js';
 import { entryHasKey, entryKey, isDeleted, nextEntry } from '../stored/runs.js';
 import { type Blocks, PAGE_WORDS } from './blocks.js';
 import { type Extent, FIRST_ENTRY } from './extent.js';
@@ -69,10 +70,7 @@ class Cursor {
   private readonly append = (block: Int32Array): void => {
     const { words, end } = this;
     this.end += block[0]! - FIRST_ENTRY;
-    if (this.end > words.length) {
-      this.words = new Int32Array(this.end + end);
-      this.words.set(words);
-    }
+    if (this.end > words.length) this.words = grown(words, this.end + end);
     this.words.set(block.subarray(FIRST_ENTRY, block[0]), end);
   };
 }

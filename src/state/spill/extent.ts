@@ -8,6 +8,7 @@
  * Entries of equal order are in one block. A skip is 0, or the offset of an entry that is the first of its order.
  */
 import type { Key } from '../../data/stored/key.js';
+import { grown } from '../buffers.js';
 import { copyWords, entryHasKey, isDeleted, nextEntry } from '../stored/runs.js';
 import { type Blocks, PAGE_WORDS } from './blocks.js';
 import { HashList, orderOf } from './store-order.js';
@@ -140,7 +141,7 @@ export class ExtentWriter {
       else if (this.length >= (this.skips + 1) * SKIP_WORDS) this.block[++this.skips] = this.length;
       this.order = order;
     }
-    if (this.length + 1 + count > this.block.length) this.grow(this.length + 1 + count);
+    if (this.length + 1 + count > this.block.length) this.block = grown(this.block, this.length * 2 + 1 + count);
     this.block[this.length] = hash;
     copyWords(words, at, count, this.block, this.length + 1);
     this.length += 1 + count;
@@ -179,12 +180,6 @@ export class ExtentWriter {
     this.length = FIRST_ENTRY;
     this.skips = 0;
     if (this.block.length > PAGE_WORDS * 64) this.block = new Int32Array(PAGE_WORDS);
-  }
-
-  private grow(length: number): void {
-    const grown = new Int32Array(length + this.length);
-    grown.set(this.block);
-    this.block = grown;
   }
 }
 

@@ -30,7 +30,7 @@ export class SpillStore implements StoreParts {
   readonly writer: ExtentWriter;
   readonly merger: ExtentMerger;
   readonly due = new Map<Shard, StoredTable>();
-  /** The most that should be evicted at a time. */
+  /** The size of a write to the store, and the least that is evicted at a time. */
   batchBytes = 0;
   private blockWords = PAGE_WORDS;
   private memoryBytes = 0;

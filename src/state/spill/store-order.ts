@@ -2,7 +2,7 @@
  * The order of a table's keys in the store: by key group, and within one by hash. Eviction follows it, so a round of the
  * cache writes one sorted sequence. So does a restore, which reads a checkpoint one key group at a time.
  */
-import { Scratch } from '../buffers.js';
+import { grown, Scratch } from '../buffers.js';
 
 /** This is above the order of every key. */
 export const END_OF_ORDER = 2 ** 30;
@@ -46,11 +46,8 @@ export class HashList {
   }
 
   private grow(): void {
-    const { hashes, values } = this;
-    this.hashes = new Int32Array(hashes.length * 2 + 16);
-    this.values = new Int32Array(this.hashes.length);
-    this.hashes.set(hashes);
-    this.values.set(values);
+    this.hashes = grown(this.hashes, this.count * 2 + 16);
+    this.values = grown(this.values, this.hashes.length);
   }
 }
 
