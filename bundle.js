@@ -11,9 +11,14 @@ const exported = [bin.millrace, ...Object.values(exports).flatMap((entry) => ent
 /** These are loaded by their paths. */
 const started = ['runtime/worker-thread', 'runtime/storage-thread', 'cli/table/import-job', 'connectors/duckdb/child'];
 const entries = [...exported.map((path) => path.replace(/^.*?dist\/|\.js$/g, '')), ...started];
-/** These go into one file with all that they import, which leaves out the connectors and the thread pool. */
+/** All that the storage thread needs goes into one file, so that it loads no operator. */
+const STORAGE =
+  /\/build\/(?:checkpoint\/(?:store|resume\/starting-point)|state\/stores\/lmdb|runtime\/(?:job-folder|threading\/(?:control|stored-partition)))/;
+/** These go into another with all that they import, which leaves out the connectors and the thread pool. */
 const ENGINE =
   /\/build\/(?:index\.js|actors|api|checkpoint(?!\/inspect)|mailbox|state|runtime\/(?:threading\/control|threading\/state-store-server|load-job))/;
+
+const group = (name, paths) => ({ name, test: (path) => paths.test(path.replaceAll('\\', '/')) });
 
 for (const file of globSync('dist/**/*.js')) rmSync(file);
 await build({
@@ -27,7 +32,9 @@ await build({
     chunkFileNames: 'runtime/[name]-[hash].js',
     minifyInternalExports: false,
     comments: false,
-    codeSplitting: { groups: [{ name: 'engine', test: (path) => ENGINE.test(path.replaceAll('\\', '/')) }] },
+    codeSplitting: { groups: [group('storage', STORAGE), group('engine', ENGINE)] },
+    // The default entries take each thread 10 ms: they load a native addon, and have CommonJS searched for its exports.
+    paths: { msgpackr: 'msgpackr/pack', comlink: 'comlink/dist/esm/comlink.mjs' },
   },
 });
 

@@ -52,6 +52,7 @@ class StorageService {
   repository: CheckpointRepository | undefined;
   private readonly partitions: StoredPartition[] = [];
   private readonly guard: WriteGuard;
+  private finishing: Promise<void> | undefined;
   private readonly workersGone: Promise<unknown>;
 
   constructor(private readonly task: StorageTask) {
@@ -143,10 +144,11 @@ class StorageService {
   }
 
   /** Is called after the last checkpoint. The workers have ended, but what they sent last may be yet to arrive. */
-  async finish(): Promise<void> {
-    await this.workersGone;
-    await Promise.all(this.partitions.map((partition) => partition.caughtUp()));
-    await this.repository!.finish();
+  finish(): Promise<void> {
+    this.finishing = this.workersGone
+      .then(() => Promise.all(this.partitions.map((partition) => partition.caughtUp())))
+      .then(() => this.repository!.finish());
+    return this.finishing;
   }
 
   async syncStores(): Promise<void> {
@@ -155,6 +157,8 @@ class StorageService {
   }
 
   async close(): Promise<void> {
+    // The main thread waits only briefly for it, and a slow disk must not be left with half a manifest.
+    await this.finishing?.catch(() => {});
     await Promise.all(this.partitions.map((partition) => partition.close()));
     await this.repository?.close();
   }
