@@ -9,17 +9,30 @@ export class Scratch {
 
   /** The result is valid until the next call. */
   hold(length: number): Int32Array {
-    if (length > MAX_KEPT_WORDS) return new Int32Array(length);
-    if (length > this.words.length) this.words = new Int32Array(Math.ceil(length * 1.25));
+    if (length > MAX_KEPT_WORDS) return newWords(length);
+    if (length > this.words.length) this.words = newWords(Math.ceil(length * 1.25));
     return this.words.subarray(0, length);
   }
 }
 
 /** Returns a copy of `words` with that greater length. */
 export function grown(words: Int32Array, length: number): Int32Array<ArrayBuffer> {
-  const copy = new Int32Array(length);
+  const copy = newWords(length);
   copy.set(words);
   return copy;
+}
+
+const LARGE_WORDS = 2 ** 19;
+/** glibc maps a buffer of this size by itself, and gives it back to the system. It keeps smaller ones for reuse. */
+const MAPPED_BYTES = 33 * 2 ** 20;
+
+/**
+ * Allocates an array that will be replaced when it is outgrown. A large one lies in a larger buffer, whose untouched rest
+ * takes no memory. That also prompts V8, which goes by the sizes of new buffers, to collect the replaced ones.
+ */
+export function newWords(length: number): Int32Array<ArrayBuffer> {
+  if (length < LARGE_WORDS) return new Int32Array(length);
+  return new Int32Array(new ArrayBuffer(Math.max(length * 4, MAPPED_BYTES)), 0, length);
 }
 
 const spares: Int32Array[] = [];

@@ -1,5 +1,5 @@
 import type { Key } from '../../data/stored/key.js';
-import { grown } from '../buffers.js';
+import { grown, newWords } from '../buffers.js';
 import { END_OF_ORDER, type HashList, orderOf } from '../spill/store-order.js';
 import { copyWords, DELETED_VALUE, ENTRY_HEADER_WORDS, type RunWriter } from '../stored/runs.js';
 import type { TableId } from '../stores/partition-store.js';
@@ -37,16 +37,21 @@ export class KeyTable {
 
   private words: Int32Array;
   private readonly strideWords: number;
-  private index = new Int32Array(INITIAL_ROWS * 4);
+  private index: Int32Array;
   /** The free rows below `end`, as a stack. */
   private free: Int32Array = NO_WORDS;
   private arena: Int32Array = NO_WORDS;
   private arenaEnd = 0;
   private arenaLiveWords = 0;
 
-  constructor(readonly width: number) {
+  constructor(
+    readonly width: number,
+    expectedRows: number = 0,
+  ) {
+    const rows = Math.max(expectedRows, INITIAL_ROWS);
     this.strideWords = (HEADER_DOUBLES + width) * 2;
-    this.words = new Int32Array(INITIAL_ROWS * this.strideWords);
+    this.index = newWords(2 ** Math.ceil(Math.log2(rows * 4)));
+    this.words = newWords(rows * this.strideWords);
     this.numbers = new Float64Array(this.words.buffer);
   }
 
@@ -254,7 +259,7 @@ export class KeyTable {
   /** Compacts the arena by copying only the keys of live rows to a new one. */
   private repackArena(capacityWords: number): void {
     const { words, strideWords } = this;
-    const arena = new Int32Array(Math.max(capacityWords, this.end));
+    const arena = newWords(Math.max(capacityWords, this.end));
     let end = 0;
     for (let at = 0; at < this.end * strideWords; at += strideWords) {
       const length = words[at + META]! >>> 8;
@@ -269,7 +274,7 @@ export class KeyTable {
 
   private growIndex(): void {
     const old = this.index;
-    this.index = new Int32Array(old.length * 2);
+    this.index = newWords(old.length * 2);
     for (let at = 0; at < old.length; at += 2) if (old[at + 1] !== 0) link(this.index, old[at]!, old[at + 1]!);
   }
 }

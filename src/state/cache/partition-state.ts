@@ -26,6 +26,9 @@ const MAX_EVICTION_BYTES = 2 * 1024 * 1024;
 const MAX_SORTED_BYTES = 12 * 1024 * 1024;
 const SAMPLED_KEYS = 256;
 const MAX_SPARES = 4;
+/** A table with only this share of its rows in use is rebuilt. Free rows are not counted, so a full cache allows fewer. */
+const SPARSE = 1 / 3;
+const SPARSE_WHEN_FULL = 0.7;
 
 interface PartitionOptions {
   /** The names of the states that checkpoints know, by slot number. */
@@ -350,7 +353,7 @@ export class PartitionState implements TableHome {
     for (let table = capture.tables.at(-1); table !== undefined; table = capture.tables.at(-1)) {
       if (!table.capture(limitBytes)) return;
       capture.tables.pop();
-      if (this.tables.has(table)) table.shrink();
+      if (this.tables.has(table)) table.shrink(SPARSE);
     }
     this.append();
     this.options.tasks.after(this.options.changeLog.seal(capture.isWhole), (segments) => {
@@ -384,7 +387,7 @@ export class PartitionState implements TableHome {
     let remaining = wantedBytes;
     let moves = evictionOrder.size * 2;
     for (const table of evictionOrder) {
-      table.shrink();
+      table.shrink(SPARSE_WHEN_FULL);
       remaining = table.sweep(remaining, this.toStore, true);
       // A row must be in the store before the table's next round, and a run must have no key twice.
       this.writeToStore();

@@ -2,6 +2,7 @@ import type { RowWriter } from '../../data/rows/row-writer.js';
 import { headerEnd } from '../../data/rows/shapes.js';
 import { ITEM_HASH, ITEM_VALUE, ITEM_WORDS, LIST, ROW } from '../../data/stored/row.js';
 import { decodeValue } from '../../data/stored/value.js';
+import { grown } from '../buffers.js';
 import { copyWords, type RunWriter } from '../stored/runs.js';
 import { type ListCursor, ONE_ITEM } from './list-cursor.js';
 import { itemsOf, type ObjectFormat } from './object-format.js';
@@ -205,11 +206,7 @@ export class RowObjects {
   }
 
   private allocate(row: number, roomWords: number): number {
-    if (row >= this.places.length) {
-      const grown = new Int32Array(Math.ceil(row * 1.5) + 8);
-      grown.set(this.places);
-      this.places = grown;
-    }
+    if (row >= this.places.length) this.places = grown(this.places, Math.ceil(row * 1.5) + 8);
     const place = this.pages.allocate(row, roomWords);
     this.places[row] = place + 1;
     return place;

@@ -382,11 +382,11 @@ export class StateTable implements TableId {
     return remaining;
   }
 
-  /** Gives memory back if most rows are free. It renumbers rows, so no capture may be running. */
-  shrink(): void {
+  /** Gives memory back if no more than that share of the rows is in use. It renumbers rows, so no capture may be running. */
+  shrink(usedShare: number): void {
     const { rows: old, objects, dirty } = this;
-    if (this.isPinned || old.end < SHRINK_FROM_ROWS || old.size * 3 > old.end) return;
-    this.rows = new KeyTable(old.width);
+    if (this.isPinned || old.end < SHRINK_FROM_ROWS || old.size > old.end * usedShare) return;
+    this.rows = new KeyTable(old.width, old.size);
     this.objects = new RowObjects(this.format);
     this.dirty = new RowSet();
     this.uncaptured = new RowSet();
