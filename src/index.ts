@@ -67,6 +67,7 @@ export type {
   ConnectorContext,
   Decoded,
   Read,
+  RowChange,
   Sink,
   SinkWriter,
   Source,

@@ -1,5 +1,6 @@
 /** The types of tables, and of looking rows up in one. */
 import type { Duration } from '../base/duration.js';
+import type { RowChange, Sink } from '../contracts/connector.js';
 import type { ExternalTable } from '../contracts/internal/external-table.js';
 import type { Scalar } from '../data/stored/key.js';
 import type { Aggregators, Results } from './aggregators.js';
@@ -15,6 +16,8 @@ export interface TableOf<Row, K extends KeyFields, Spread = number>
 export interface Table<Row, K extends KeyFields, Spread extends number = number> extends TableOf<Row, K, Spread> {
   /** One record for each insert, update, deletion and expiry. Those of one key come in their order. */
   changes(): Stream<Change<Row, K>>;
+  /** Keeps a copy of the table in a sink, by upserts and deletions. */
+  to(id: string, sink: Sink<Flat<Row & RowChange>>): void;
   /** Aggregates the rows as they are now: a row that changes or goes is taken back out of its group. */
   groupBy<const G extends readonly Field<Row, Scalar>[]>(...fields: G): Grouped<Row, G>;
 }

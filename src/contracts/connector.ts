@@ -114,6 +114,11 @@ export interface BlockSource<out T, Position = unknown, Block = unknown>
   parse(block: Block): Decoded<T>;
 }
 
+/** How a table's row reaches a sink: as inserted, updated or deleted. A deleted row has the fields that it last had. */
+export interface RowChange {
+  readonly _kind: '+I' | '+U' | '-D';
+}
+
 /** Where results go. Each worker opens a writer of its own. */
 export interface Sink<in T, Commit = unknown> {
   /** What a reader of the output sees after a crash: each record once, repeats that change nothing, or repeats. */
@@ -147,6 +152,11 @@ export interface Sink<in T, Commit = unknown> {
    * worker at start, after `commit` and before any `open`.
    */
   abandon?(context: ConnectorContext): Promise<void>;
+  /**
+   * Returns the sink that `table.to` uses in place of this one, which upserts and deletes by the table's key fields. It
+   * throws if it cannot. Without it, this sink is given the rows with their `_kind`.
+   */
+  readonly forTable?: (key: readonly string[]) => Sink<T & RowChange>;
 }
 
 /** One worker's end of a sink. Calls never overlap: each waits for the promise of the one before. */

@@ -1,9 +1,10 @@
 import { checkCount, checkOptions } from '../../base/check.js';
-import { MillraceError, show } from '../../base/errors.js';
+import { inPlace, MillraceError, show } from '../../base/errors.js';
+import type { Sink } from '../../contracts/connector.js';
 import { type AggregateSpecs, isExactDistinct } from '../../operators/shared/aggregates.js';
 import { TABLE } from '../../operators/table/descriptor.js';
 import { regrouperOf } from '../../operators/table/regroup.js';
-import type { MergeSpec, TableStep } from '../../operators/table/step.js';
+import type { MergeSpec, TableChange, TableStep } from '../../operators/table/step.js';
 import { LEFT, type Order, type StatelessStep } from '../../plan/logical.js';
 import { checkAccessor, checkKeyFields, checkOrder, checkPredicate, checkTimed } from '../check.js';
 import { ttlSpecOf } from '../state.js';
@@ -55,6 +56,16 @@ export class TableBuilder {
       `A change would have two fields named ${show(clash)}: it holds the key fields, at, before and after. Rename the key's.`,
       { step: this.#step.id },
     );
+  }
+
+  to(id: string, sink: Sink<unknown>): void {
+    const own = inPlace({ step: id }, () => sink?.forTable?.(this.#step.key) ?? sink) as Sink<unknown>;
+    StreamBuilder.after(this.#draft, this.#step)
+      .map(({ before, after }: TableChange) => ({
+        ...((after ?? before) as object),
+        _kind: after === undefined ? '-D' : before === undefined ? '+I' : '+U',
+      }))
+      .to(id, own);
   }
 
   groupBy(...fields: string[]): { aggregate(id: string, columns: object, options?: Options): TableBuilder } {

@@ -41,7 +41,7 @@ const STAGES = {
   },
   table: {
     name: 'A table',
-    methods: { changes: '', groupBy: '...fields' },
+    methods: { changes: '', to: 'id, sink', groupBy: '...fields' },
     advice: 'For a stream of its rows as they are written, call changes() first.',
   },
   groups: {
