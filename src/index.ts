@@ -1,10 +1,26 @@
-export { type Aggregator, count, type Fold, fold, max, mean, min, sum, top } from './api/aggregators.js';
+export {
+  type Aggregator,
+  count,
+  type Fold,
+  first,
+  fold,
+  last,
+  max,
+  maxBy,
+  mean,
+  min,
+  minBy,
+  sum,
+  top,
+} from './api/aggregators.js';
 export type { AsyncBatchOptions, AsyncOptions } from './api/async.js';
 export { type Calendar, calendar } from './api/calendar.js';
 export { registerCodec } from './api/codec.js';
+export { decimal } from './api/decimal.js';
 export { approxDistinct, bitmapDistinct, distinct } from './api/distinct.js';
 export { type Job, job } from './api/job.js';
 export type { Counter, Gauge } from './api/metrics.js';
+export { present } from './api/present.js';
 export type { BroadcastTable, Context, Fired } from './api/process.js';
 export {
   aggregatingState,
@@ -16,6 +32,7 @@ export {
   timer,
   valueState,
 } from './api/state.js';
+export { approxPercentile, percentile, stddev, variance } from './api/statistics.js';
 export type {
   Flow,
   Input,
@@ -29,10 +46,11 @@ export type {
   WindowOf,
   WindowRow,
 } from './api/stream.js';
-export type { Change, Grouped, LatestOptions, Table, TableOptions } from './api/table.js';
+export type { Change, Changes, Grouped, LatestOptions, Table, TableOptions } from './api/table.js';
 export type { Emit } from './api/types.js';
 export {
   countWindow,
+  cumulative,
   evictors,
   session,
   sliding,

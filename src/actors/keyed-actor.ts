@@ -81,6 +81,8 @@ export class KeyedActor implements Actor {
       throws,
       upgradeOf: (name) => upgradeOf(plan.operator.versions?.get(name), restored && (restored.versions.get(name) ?? 0)),
       staleRows: restored?.isStale ? 'all' : restored?.hasStaleRows ? 'some' : 'none',
+      stored: restored?.schema,
+      isReopened: restored?.isReopened ?? false,
       lacksExpiries: restored?.lacksExpiries ?? false,
     });
     this.operator = operator;
@@ -273,8 +275,13 @@ export class KeyedActor implements Actor {
   private snapshot(checkpoint: number): void {
     const { inbox, output, state, context } = this.parts;
     const { plan, storedKeyTypes } = this;
-    const { groupDigests, hasStaleRows } = this.operator;
-    const part = { kind: 'keyed', id: plan.id, schema: plan.schema, versions: versionsOf(plan) } as const;
+    const { groupDigests, hasStaleRows, layout = plan.schema.layout } = this.operator;
+    const part = {
+      kind: 'keyed',
+      id: plan.id,
+      schema: { ...plan.schema, layout },
+      versions: versionsOf(plan),
+    } as const;
     output.sendBarrier(checkpoint);
     inbox.report(this.firedThrough);
     this.operator.beforeBarrier?.();

@@ -1,7 +1,9 @@
+/** The aggregators of windows, tables, groups and states. Like SQL's, they skip values that are null or missing. */
+
 import { checkCount, checkNoMore, checkOptions } from '../base/check.js';
-import { MillraceError, show } from '../base/errors.js';
-import type { AggregatorSpec, FoldSpec } from '../operators/shared/aggregates.js';
-import { checkAccessor, checkReturning } from './check.js';
+import type { AggregatorSpec } from '../operators/shared/aggregates.js';
+import { type PickKind, pickFold, topFold } from '../operators/shared/folds/ranks.js';
+import { checkAccessor, checkPredicate, checkReturning } from './check.js';
 import type { Carries, Getter } from './types.js';
 import { VERSION_OPTIONS, type Versioned, versionOf } from './versioned.js';
 
@@ -9,98 +11,155 @@ import { VERSION_OPTIONS, type Versioned, versionOf } from './versioned.js';
 export interface Aggregator<in T, out R> extends Carries<(record: T) => R> {}
 
 export type Aggregators<T> = Record<string, Aggregator<T, unknown>>;
-export type Results<A> = { [F in keyof A]: A[F] extends Aggregator<never, infer R> ? R : never };
 
-export const AGGREGATOR_KINDS: readonly AggregatorSpec['kind'][] = ['count', 'sum', 'min', 'max', 'mean', 'fold'];
+/** `_partial` is on a row that began before some aggregates were added to the job, and names those. */
+export type Results<A> = { [F in keyof A]: A[F] extends Aggregator<never, infer R> ? R : never } & {
+  _partial?: string[];
+};
 
-export function aggregator<T, R>(spec: AggregatorSpec): Aggregator<T, R> {
-  return Object.freeze(spec) as unknown as Aggregator<T, R>;
+export interface Where<T> {
+  /** The aggregate takes only the records for which this holds. */
+  where?: (record: T) => boolean;
 }
 
-function numeric<T>(kind: 'sum' | 'min' | 'max' | 'mean', [of, ...extra]: unknown[]): Aggregator<T, number> {
-  checkNoMore(kind, extra, 'Give it one field, or a function that makes one number of several.');
-  return aggregator({ kind, of: checkAccessor(`The argument of ${kind}`, of) });
+/** A number, a bigint, a decimal as text, or no value. */
+export type Measure = number | bigint | string | null | undefined;
+
+/** What `G` reads from a `T`. */
+type Got<T, G> = G extends (record: never) => infer V ? V : T[G & keyof T];
+
+/** Null if the value may be missing. */
+type OrNull<V> = V extends null | undefined ? null : never;
+
+type Widened<V> = V extends number ? number : V extends bigint ? bigint : V extends string ? string : never;
+
+/** Its result has the type of the values. */
+interface OfValues {
+  <T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number>;
+  <T, const G extends Getter<T, Measure>>(of: G): Aggregator<T, Widened<Got<T, G>> | OrNull<Got<T, G>>>;
+  <T, const G extends Getter<T, Measure>>(of: G, options: Where<NoInfer<T>>): Aggregator<T, Widened<Got<T, G>> | null>;
+}
+
+export const AGGREGATOR_KINDS: readonly AggregatorSpec['kind'][] = [
+  'count',
+  'sum',
+  'min',
+  'max',
+  'mean',
+  'variance',
+  'stddev',
+  'fold',
+];
+
+/** Checks the options, of which `others` are the aggregator's own, and gives the spec their filter. */
+export function aggregator<T, R>(
+  name: string,
+  spec: AggregatorSpec,
+  options: Where<never> = {},
+  others: readonly string[] = [],
+): Aggregator<T, R> {
+  checkOptions(name, options, [...others, 'where']);
+  const where = options.where === undefined ? undefined : checkPredicate(`The \`where\` of ${name}`, options.where);
+  return Object.freeze({ ...spec, where }) as unknown as Aggregator<T, R>;
+}
+
+function numeric<R>(kind: 'sum' | 'min' | 'max' | 'mean', [of, options, ...extra]: unknown[]): Aggregator<unknown, R> {
+  checkNoMore(
+    kind,
+    isAccessor(options) ? [options] : extra,
+    'Give it one field, or a function that makes one number of several.',
+  );
+  return aggregator(kind, { kind, of: checkAccessor(`The argument of ${kind}`, of) }, options as Where<never>);
+}
+
+export function isAccessor(value: unknown): boolean {
+  return typeof value === 'string' || typeof value === 'function';
 }
 
 /** The number of records. */
 export function count(): Aggregator<unknown, number>;
-export function count(...extra: unknown[]): Aggregator<unknown, number> {
+export function count<T>(options: Where<NoInfer<T>>): Aggregator<T, number>;
+export function count(options?: Where<never>): Aggregator<unknown, number> {
   checkNoMore(
     'count',
-    extra,
-    'It counts every record. To count some, filter first, or sum a function that gives 0 or 1.',
+    isAccessor(options) ? [options] : [],
+    'It counts every record. To count some, give it a filter: count({ where: (record) => ... }).',
   );
-  return aggregator({ kind: 'count' });
+  return aggregator('count', { kind: 'count' }, options);
 }
 
-/** The sum of a number. Fractions may differ in their last digits from run to run. */
-export function sum<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number>;
-export function sum<T>(...args: unknown[]): Aggregator<T, number> {
-  return numeric('sum', args);
-}
+/** The sum. Bigints and decimals add up exactly. Fractional numbers may differ in their last digits from run to run. */
+export const sum: OfValues = (...args: unknown[]) => numeric<never>('sum', args);
 
-/** The lowest of a number. */
-export function min<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number>;
-export function min<T>(...args: unknown[]): Aggregator<T, number> {
-  return numeric('min', args);
-}
+/** The lowest value. */
+export const min: OfValues = (...args: unknown[]) => numeric<never>('min', args);
 
-/** The highest of a number. */
-export function max<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number>;
-export function max<T>(...args: unknown[]): Aggregator<T, number> {
-  return numeric('max', args);
-}
+/** The highest value. */
+export const max: OfValues = (...args: unknown[]) => numeric<never>('max', args);
 
-/** The arithmetic mean of a number. */
-export function mean<T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number>;
-export function mean<T>(...args: unknown[]): Aggregator<T, number> {
+/** The arithmetic mean, as a number. */
+export function mean<T>(of: Getter<NoInfer<T>, NonNullable<Measure>>): Aggregator<T, number>;
+export function mean<T>(of: Getter<NoInfer<T>, Measure>, options?: Where<NoInfer<T>>): Aggregator<T, number | null>;
+export function mean(...args: unknown[]): Aggregator<unknown, number> {
   return numeric('mean', args);
 }
 
-/** The `n` records with the highest number, highest first. Which of two equal ones is kept is not defined. */
-export function top<T>(n: number, by: Getter<NoInfer<T>, number>): Aggregator<T, T[]> {
-  checkCount('The first argument of top', n);
-  const of = checkAccessor('The second argument of top', by);
-  type Ranked = [score: number, record: T][];
-  // Once there are `n`, the first `n` are in order. Later ones wait behind them, and are sorted in a few at a time.
-  const most = n + (n >> 2);
-  const sorted = (ranked: Ranked): Ranked => {
-    if (ranked.length > FEW_RANKED) ranked.sort((a, b) => (a[0] > b[0] ? -1 : a[0] < b[0] ? 1 : 0));
-    else sortFew(ranked);
-    while (ranked.length > n) ranked.pop();
-    return ranked;
+/** The `n` records with the highest value, highest first. Only a group orders equal ones, by their fields. */
+export function top<T>(n: number, by: Getter<NoInfer<T>, Measure>, options?: Where<NoInfer<T>>): Aggregator<T, T[]> {
+  const size = checkCount('The first argument of top', n);
+  return aggregator('top', topFold(size, checkAccessor('The second argument of top', by)), options);
+}
+
+export interface PickOptions<T> extends Where<T> {
+  /** Orders the records, in place of their event time. A group needs it. */
+  by?: Getter<T, Measure>;
+}
+
+/** Its result is one of the values. */
+interface OneValue {
+  <T, const G extends Getter<T, unknown>>(
+    of: G,
+    options?: { by?: Getter<NoInfer<T>, NonNullable<Measure>>; where?: undefined },
+  ): Aggregator<T, NonNullable<Got<T, G>> | OrNull<Got<T, G>>>;
+  <T, const G extends Getter<T, unknown>>(
+    of: G,
+    options: PickOptions<NoInfer<T>>,
+  ): Aggregator<T, NonNullable<Got<T, G>> | null>;
+}
+
+/** Its result is one of the records. */
+interface OneRecord {
+  <T>(by: Getter<NoInfer<T>, NonNullable<Measure>>): Aggregator<T, T>;
+  <T>(by: Getter<NoInfer<T>, Measure>, options?: Where<NoInfer<T>>): Aggregator<T, T | null>;
+}
+
+function oneValue(kind: PickKind): OneValue {
+  return (of: unknown, options?: { readonly by?: unknown }) => {
+    const by = options?.by === undefined ? undefined : checkAccessor('`by`', options.by);
+    const spec = pickFold(kind, checkAccessor(`The argument of ${kind}`, of), by);
+    return aggregator<unknown, never>(kind, spec, options as Where<never>, ['by']);
   };
-  const admits = (ranked: Ranked, score: number): boolean => ranked.length < n || score > ranked[n - 1]![0];
-  const insert = (ranked: Ranked, entry: Ranked[number]): Ranked =>
-    ranked.push(entry) === n || ranked.length > most ? sorted(ranked) : ranked;
-  const ranks = fold<T, Ranked, T[]>({
-    init: () => [],
-    add(ranked, record) {
-      const score = typeof of === 'string' ? (record as Record<string, unknown>)[of] : of(record);
-      if (typeof score === 'number' && !Number.isNaN(score))
-        return admits(ranked, score) ? insert(ranked, [score, record]) : ranked;
-      throw new MillraceError(`top ranks by a number, but got ${show(score)}. Filter such records out first.`);
-    },
-    merge: (a, b) => b.reduce((ranked, entry) => (admits(ranked, entry[0]) ? insert(ranked, entry) : ranked), a),
-    result: (ranked) => sorted(ranked.slice()).map((entry) => entry[1]),
-  });
-  return aggregator({ ...(ranks as unknown as FoldSpec), ranking: { size: n, by: of } });
 }
 
-/** Up to here an insertion sort beats the built-in one, which allocates. */
-const FEW_RANKED = 16;
-
-function sortFew(ranked: [score: number, record: unknown][]): void {
-  for (let i = 1; i < ranked.length; i++) {
-    const entry = ranked[i]!;
-    let at = i;
-    for (; at > 0 && ranked[at - 1]![0] < entry[0]; at--) ranked[at] = ranked[at - 1]!;
-    ranked[at] = entry;
-  }
+function oneRecord(kind: PickKind): OneRecord {
+  return (by: unknown, options?: Where<never>) =>
+    aggregator<unknown, never>(kind, pickFold(kind, undefined, checkAccessor(`The argument of ${kind}`, by)), options);
 }
+
+/** The value of the earliest record that has one. */
+export const first: OneValue = oneValue('first');
+
+/** The value of the latest record that has one. */
+export const last: OneValue = oneValue('last');
+
+/** The record with the lowest value. */
+export const minBy: OneRecord = oneRecord('minBy');
+
+/** The record with the highest value. */
+export const maxBy: OneRecord = oneRecord('maxBy');
 
 /** An aggregate of your own. The accumulator `A` is stored, so it is plain data. */
-export interface Fold<T, A, R> extends Versioned<A> {
+export interface Fold<T, A, R> extends Versioned<A>, Where<T> {
   init(): A;
   /** May change `accumulator`, and returns it or its replacement. Records of one split come in their order. */
   add(accumulator: A, record: T): A;
@@ -115,8 +174,10 @@ export interface Fold<T, A, R> extends Versioned<A> {
 /** An aggregate of your own. It runs after the shuffle, so built-in ones are faster. */
 export function fold<T, A, R>(spec: Fold<T, A, R>): Aggregator<T, R> {
   const methods = ['init', 'add', 'merge', 'result'] as const;
-  checkOptions('fold', spec, [...methods, 'retract', ...VERSION_OPTIONS]);
+  checkOptions('fold', spec, [...methods, 'retract', 'where', ...VERSION_OPTIONS]);
   const given = spec.retract === undefined ? methods : ([...methods, 'retract'] as const);
   const checked = given.map((method) => [method, checkReturning(`fold's ${method}`, spec[method])]);
-  return aggregator({ ...spec, ...Object.fromEntries(checked), ...versionOf(spec), kind: 'fold' });
+  return aggregator('fold', { ...spec, ...Object.fromEntries(checked), ...versionOf(spec), kind: 'fold' }, {
+    where: spec.where,
+  } as Where<T>);
 }

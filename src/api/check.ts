@@ -37,19 +37,6 @@ export function checkOrder(order: unknown): Order {
   return checkChoice('`order`', order, ['arrival', 'event']);
 }
 
-export function checkKeyFields(method: string, fields: readonly string[]): readonly string[] {
-  if (
-    fields.length > 0 &&
-    fields.every((field) => typeof field === 'string') &&
-    new Set(fields).size === fields.length
-  ) {
-    return fields;
-  }
-  throw new MillraceError(
-    `${method} was given ${show(fields)}. Name one or more fields, each once. To key by a computed value or a constant, add it with map before keyBy.`,
-  );
-}
-
 export function checkClock(clock: unknown): ClockName {
   return checkChoice('`clock`', clock, ['event', 'wall']);
 }

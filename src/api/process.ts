@@ -32,18 +32,18 @@ export type Fired<S> = {
   [Name in keyof S]: S[Name] extends Slot<Timer<infer Tag>> ? { name: Name; tag: Tag; at: number } : never;
 }[keyof S];
 
-/** Annotate `emit` as `Emit<U>` to type the results. */
+/** The results have the type of the records, or what a generator function yields. For others, annotate `emit` as `Emit<U>`. */
 export interface ProcessSpec<T, U, Key, S, B> {
   /** Named states, as in `{ total: valueState<number>() }`. Checkpoints use the names, so restores refuse a rename. */
   state?: S;
   /** Tables that every worker has whole, in memory. */
   broadcast?: B;
-  onRecord(record: T, context: Context<Key, S, B>, emit: Emit<U>): undefined;
+  onRecord(record: T, context: Context<Key, S, B>, emit: Emit<U>): undefined | Generator<U, void>;
 }
 
 export interface KeyedProcessSpec<T, U, Key, S, B> extends ProcessSpec<T, U, Key, S, B> {
   /** With `'event'`, records wait for the watermark and run in time order, before the timers of their time. */
   order?: 'arrival' | 'event';
   /** Is called with the state of the timer's key. A step that has a `timer()` in `state` needs it. */
-  onTimer?(timer: Fired<S>, context: Context<Key, S, B>, emit: Emit<U>): undefined;
+  onTimer?(timer: Fired<S>, context: Context<Key, S, B>, emit: Emit<U>): undefined | Generator<U, void>;
 }

@@ -4,7 +4,6 @@ import type { Duration } from '../base/duration.js';
 import type { BlockSource, Sink, Source } from '../contracts/connector.js';
 import type { ExternalTable } from '../contracts/internal/external-table.js';
 import type { Reject } from '../contracts/reject.js';
-import type { Scalar } from '../data/stored/key.js';
 import type { ListState } from '../state/collections/list-state.js';
 import type { Aggregators, Results } from './aggregators.js';
 import type { AsyncBatchOptions, AsyncOptions } from './async.js';
@@ -12,7 +11,7 @@ import type { Counter, Gauge } from './metrics.js';
 import type { KeyedProcessSpec, ProcessSpec, Tables } from './process.js';
 import type { Slot, Slots } from './state.js';
 import type { AggregateRow, Fits, FitsExternal, LatestOptions, Patched, Table, TableOptions } from './table.js';
-import type { Carries, Field, Flat, Getter, KeyFields, KeyOf } from './types.js';
+import type { Carries, Flat, Getter, KeyFields, KeyNames, KeyOf, KeyPart, OrAbsent, Outer, WithKeys } from './types.js';
 import type { Versioned } from './versioned.js';
 import type { Window, WindowOptions } from './windows.js';
 
@@ -29,6 +28,8 @@ export interface Flow {
    * reported, and any other stops the job. Steps downstream of it never feed it.
    */
   readonly rejects: Stream<Reject>;
+  /** Says that a source or a step with state had another id in the checkpoint. It does nothing once no checkpoint has that. */
+  rename(former: string, id: string): void;
   /** Makes a metric of your own, with a name such as `large_orders`. */
   counter(name: string, help?: string): Counter;
   gauge(name: string, help?: string): Gauge;
@@ -70,12 +71,17 @@ export interface Stream<T> {
   ): Stream<U>;
   /** The records of both streams, in no set order. */
   union<U>(other: Stream<U>): Stream<T | U>;
-  /** Brings together the records whose named fields are equal. */
-  keyBy<const K extends readonly Field<T, Scalar>[]>(...fields: K): Keyed<T, K>;
+  /**
+   * Gives the records an event time. If they have one already, `disorder` is how far the new one may be behind it, and
+   * is the only other option.
+   */
+  withTime(options: Omit<SourceOptions<T>, 'time' | 'bootstrap'> & { time: Getter<T, number> }): Stream<T>;
+  /** Brings together the records whose named fields are equal. `{ name: fn }` computes a field, and adds it to the record. */
+  keyBy<const K extends readonly KeyPart<T>[]>(...fields: K): Keyed<WithKeys<T, K>, KeyNames<K>>;
   /** Windows over all the records, whatever their keys. */
   window(window: Window<T>, options?: WindowOptions<T>): Windowed<T, []>;
   /** Calls `onRecord` on the worker where each record is. Its lists are that worker's, and are shared out on a rescale. */
-  process<U, S extends Record<string, Slot<ListState<unknown>>> = None, B extends Tables = None>(
+  process<U = T, S extends Record<string, Slot<ListState<unknown>>> = None, B extends Tables = None>(
     id: string,
     spec: ProcessSpec<T, U, None, S, B>,
   ): Stream<U>;
@@ -106,7 +112,7 @@ export interface JoinOptions {
 export interface Keyed<T, K extends KeyFields> {
   window(window: Window<T>, options?: WindowOptions<T>): Windowed<T, K>;
   /** Calls `onRecord` for each record, with its key's state. */
-  process<U, S extends Slots = None, B extends Tables = None>(
+  process<U = T, S extends Slots = None, B extends Tables = None>(
     id: string,
     spec: KeyedProcessSpec<T, U, KeyOf<T, K>, S, B>,
   ): Stream<U>;
@@ -144,12 +150,15 @@ export interface Keyed<T, K extends KeyFields> {
     fn: (record: T, rows: Iterable<Readonly<Row>>) => U,
     options?: { order?: 'arrival' | 'event' },
   ): Stream<U>;
-  /** Pairs records for which `from <= right's time - left's time <= to`. A record behind the watermark is late. */
-  intervalJoin<R, RK extends KeyFields, U>(
+  /**
+   * Pairs records for which `from <= right's time - left's time <= to`. A record behind the watermark is late. With
+   * `outer`, a record of that side which finds no partner gives one result by itself.
+   */
+  intervalJoin<R, RK extends KeyFields, U, O extends Outer = undefined>(
     id: string,
     right: Keyed<R, RK>,
-    bounds: { from: Duration; to: Duration },
-    fn: (left: T, right: R) => U,
+    bounds: { from: Duration; to: Duration; outer?: O },
+    fn: (left: OrAbsent<T, O, 'right'>, right: OrAbsent<R, O, 'left'>) => U,
   ): Stream<U>;
   /** Pairs all the records that share a window, when it fires. */
   windowJoin<R, RK extends KeyFields, U>(

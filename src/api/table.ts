@@ -1,26 +1,71 @@
 /** The types of tables, and of looking rows up in one. */
+
 import type { Duration } from '../base/duration.js';
 import type { RowChange, Sink } from '../contracts/connector.js';
 import type { ExternalTable } from '../contracts/internal/external-table.js';
 import type { Scalar } from '../data/stored/key.js';
 import type { Aggregators, Results } from './aggregators.js';
 import type { Stream } from './stream.js';
-import type { Carries, Field, Flat, Getter, KeyFields, KeyOf, Mistake } from './types.js';
+import type {
+  Carries,
+  Field,
+  Flat,
+  Getter,
+  KeyFields,
+  KeyNames,
+  KeyOf,
+  KeyPart,
+  Mistake,
+  OrAbsent,
+  Outer,
+  WithKeys,
+} from './types.js';
 import type { Versioned } from './versioned.js';
+import type { Window } from './windows.js';
 
 /** The types that every table carries, whichever methods it has. */
 export interface TableOf<Row, K extends KeyFields, Spread = number>
   extends Carries<{ row: Row; key: K; spread: Spread }> {}
 
-/** A row for each key, kept in the job's state. `Spread` is its `spreadBy`. */
-export interface Table<Row, K extends KeyFields, Spread extends number = number> extends TableOf<Row, K, Spread> {
-  /** One record for each insert, update, deletion and expiry. Those of one key come in their order. */
+/** The changes of a table's rows. Those of one key come in their order. */
+export interface Changes<Row, K extends KeyFields> {
+  /** One record for each insert, update, deletion and expiry. */
   changes(): Stream<Change<Row, K>>;
   /** Keeps a copy of the table in a sink, by upserts and deletions. */
-  to(id: string, sink: Sink<Flat<Row & RowChange>>): void;
-  /** Aggregates the rows as they are now: a row that changes or goes is taken back out of its group. */
-  groupBy<const G extends readonly Field<Row, Scalar>[]>(...fields: G): Grouped<Row, G>;
+  to(id: string, sink: Sink<Flat<Omit<Row, '_kind'> & RowChange>>): void;
 }
+
+/** A row for each key, kept in the job's state. `Spread` is its `spreadBy`. */
+export interface Table<Row, K extends KeyFields, Spread extends number = number>
+  extends TableOf<Row, K, Spread>,
+    Changes<Row, K> {
+  /** The rows that the table has when the input ends. */
+  finalRows(): Stream<Row>;
+  /** At most one change for each key and interval, which is on the wall clock by default. */
+  thin(id: string, every: Duration, options?: { clock?: 'wall' | 'event' }): Changes<Row, K>;
+  /** Aggregates the rows as they are now: a row that changes or goes is taken back out of its group. */
+  groupBy<const G extends readonly KeyPart<Row>[]>(...fields: G): Grouped<Row, KeyNames<G>, WithKeys<Row, G>>;
+  /** Groups the rows by the windows that hold their `time`. */
+  window(window: Window, options: { time: Getter<Row, number> }): Aggregable<Row, readonly ['start', 'end'], Bounds>;
+  /**
+   * A table of what `fn` makes of each pair of rows whose `on` fields are equal. It changes when either table does. With
+   * `outer`, a row of that side which has no partner gives a result by itself.
+   */
+  join<R, RK extends KeyFields, const On extends JoinOn<Row, R>, U extends object, O extends Outer = undefined>(
+    id: string,
+    right: TableOf<R, RK>,
+    options: { on: On; outer?: O },
+    fn: (left: OrAbsent<Row, O, 'right'>, right: OrAbsent<R, O, 'left'>) => U,
+  ): [RK[number], O] extends [On[keyof On], 'left' | undefined]
+    ? Table<Flat<KeyOf<Row, K> & Omit<U, K[number]>>, K, 1>
+    : Table<Flat<{ _key: string } & U>, readonly ['_key'], 1>;
+}
+
+type Bounds = { start: number; end: number };
+type Joinable = Scalar | null | undefined;
+
+/** For each field of the left table, the field of the right one that must be equal to it. */
+type JoinOn<Left, Right> = { readonly [F in Field<Left, Joinable>]?: Field<Right, Joinable> };
 
 /** `at` is the event time of the change or, if it has none, the clock's. */
 export type Change<Row, K extends KeyFields> = Flat<
@@ -29,14 +74,23 @@ export type Change<Row, K extends KeyFields> = Flat<
 
 export type AggregateRow<T, K extends KeyFields, A> = Flat<KeyOf<T, K> & Results<A>>;
 
-/** A table's rows by group. A row that changes, is deleted or expires is taken back out of its group's aggregates. */
-export interface Grouped<Row, G extends KeyFields> {
+/** Groups whose key is the fields `G` of `Keys`. */
+export interface Aggregable<Row, G extends KeyFields, Keys> {
   /** A table with a row for each group that has any rows. Its aggregates must be able to retract. */
   aggregate<A extends Aggregators<Row>, Spread extends number = 1>(
     id: string,
     columns: A,
     options?: Pick<TableOptions<Spread>, 'spreadBy'>,
-  ): Table<AggregateRow<Row, G, A>, G, NoInfer<Spread>>;
+  ): Table<AggregateRow<Keys, G, A>, G, NoInfer<Spread>>;
+}
+
+/** A table's rows by group. A row that changes, is deleted or expires is taken back out of its group's aggregates. */
+export interface Grouped<Row, G extends KeyFields, Keys = Row> extends Aggregable<Row, G, Keys> {
+  /** Also groups the rows by the windows that hold their `time`. */
+  window(
+    window: Window,
+    options: { time: Getter<Row, number> },
+  ): Aggregable<Row, readonly [...G, 'start', 'end'], Omit<Keys, keyof Bounds> & Bounds>;
 }
 
 /** By default, records are applied as they arrive, and rows stay for ever, in the state of the job alone. */
@@ -53,12 +107,12 @@ export interface TableOptions<Spread extends number = number> {
   keptIn?: ExternalTable<unknown, KeyFields>;
 }
 
-/** The options of any table, and which record of a key wins. By default the last to arrive wins, and none deletes. */
+/** The options of any table, and which record of a key wins. By default the last to arrive wins. */
 export type LatestOptions<T, Spread extends number = number> = TableOptions<Spread> &
   Versioned<unknown> & {
     /** A record with a lower number than its row's is ignored. Without this, the one that comes last wins. */
-    sequence?: Getter<T, number>;
-    /** A record for which this holds removes its row. */
+    sequence?: Getter<T, number | bigint>;
+    /** A record for which this holds removes its row. The default is one whose `_kind` is `'-D'` or `'-U'`. */
     deleteIf?: (record: T) => boolean;
   };
 

@@ -1,5 +1,7 @@
 /** The type-level vocabulary of the builder. */
 
+import type { Scalar } from '../data/stored/key.js';
+
 /** The names of the fields of `T` that always hold a `V`. */
 export type Field<T, V> = { [F in keyof T]-?: T[F] extends V ? F : never }[keyof T] & keyof T;
 
@@ -11,6 +13,31 @@ export type Flat<T> = { [F in keyof T]: T[F] } & {};
 
 /** The names of a key's fields, in order. */
 export type KeyFields = readonly PropertyKey[];
+
+/** A field of a key: its name, or a function that computes it under a name. */
+export type KeyPart<T> = Field<T, Scalar> | Readonly<Record<string, (record: T) => Scalar>>;
+
+export type KeyNames<K extends readonly unknown[]> = {
+  readonly [I in keyof K]: K[I] extends PropertyKey ? K[I] : keyof K[I];
+};
+
+type Computed<Part> = Part extends PropertyKey
+  ? unknown
+  : { -readonly [F in keyof Part]: Part[F] extends (record: never) => infer V ? V : never };
+type AllComputed<K> = K extends readonly [infer First, ...infer Rest] ? Computed<First> & AllComputed<Rest> : unknown;
+
+/** `T` with the computed fields of a key. */
+export type WithKeys<T, K extends readonly unknown[]> = K[number] extends PropertyKey
+  ? T
+  : T extends unknown
+    ? Flat<Omit<T, keyof AllComputed<K>> & AllComputed<K>>
+    : never;
+
+/** The sides of a join that give results also without a partner. */
+export type Outer = 'left' | 'right' | 'full' | undefined;
+
+/** A side of a join, which may be absent if the `Other` is outer. */
+export type OrAbsent<T, O extends Outer, Other> = O extends Other | 'full' ? T | undefined : T;
 
 export type KeyOf<T, K extends KeyFields> = Flat<Pick<T, K[number] & keyof T>>;
 

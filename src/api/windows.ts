@@ -1,9 +1,11 @@
 import { checkCount, checkFunction, checkNoMore, checkOptions } from '../base/check.js';
-import { type Duration, durationMs } from '../base/duration.js';
-import { MillraceError } from '../base/errors.js';
+import { type Duration, durationMs, ms } from '../base/duration.js';
+import { MillraceError, show } from '../base/errors.js';
 import { grouped } from '../base/figures.js';
-import type { Evictor, Trigger, WindowSpec } from '../contracts/windows.js';
+import type { Evictor, PeriodSpec, Trigger, WindowSpec } from '../contracts/windows.js';
 import { continuousTrigger, countTrigger, EVENT_TIME_TRIGGER, purgingTrigger } from '../operators/window/triggers.js';
+import { calendar } from './calendar.js';
+import { checkKind } from './check.js';
 import type { Carries } from './types.js';
 
 /** A way of cutting a stream of `T` into windows. */
@@ -52,6 +54,30 @@ export function sliding(size: Duration, options: { every: Duration; offset?: Dur
     );
   }
   return window({ kind: 'sliding', sizeMs, everyMs, offsetMs: offsetWithin(everyMs, options.offset) });
+}
+
+/**
+ * Windows that all begin with their period, such as `'1d'` or `calendar('day', zone)`, and end `every` so often up to
+ * its end. In a calendar period, steps of `'1d'` are the zone's days.
+ */
+export function cumulative(period: Duration | Window, options: { every: Duration }): Window {
+  checkOptions('cumulative', options, ['every']);
+  const given = typeof period === 'object' ? period : tumbling(period);
+  const spec = checkKind<PeriodSpec>(
+    'The period',
+    given,
+    ['tumbling', 'calendar'],
+    'a duration, or a tumbling or calendar window',
+  );
+  const everyMs = durationMs('`every`', options.every, 'positive');
+  const sizeMs = spec.kind === 'calendar' ? spec.end(0) - spec.start(0) : spec.sizeMs;
+  if (everyMs > sizeMs || sizeMs / everyMs > MAX_OVERLAP) {
+    throw new MillraceError(
+      `\`every\` is ${show(options.every)}. Give the period from 1 to ${grouped(MAX_OVERLAP)} steps.`,
+    );
+  }
+  const step = spec.kind === 'calendar' && everyMs === ms('1d') ? calendar('day', spec.zone) : tumbling(options.every);
+  return window({ kind: 'cumulative', period: spec, step: step as unknown as PeriodSpec });
 }
 
 /** Each record opens a window as long as the gap. A key's windows merge where they overlap or touch. */

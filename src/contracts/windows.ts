@@ -1,7 +1,12 @@
 /** Windows whose bounds are the same for every key. */
 export type AlignedSpec =
-  | { readonly kind: 'tumbling'; readonly sizeMs: number; readonly offsetMs: number }
+  | PeriodSpec
   | { readonly kind: 'sliding'; readonly sizeMs: number; readonly everyMs: number; readonly offsetMs: number }
+  | { readonly kind: 'cumulative'; readonly period: PeriodSpec; readonly step: PeriodSpec };
+
+/** Windows without gap or overlap. */
+export type PeriodSpec =
+  | { readonly kind: 'tumbling'; readonly sizeMs: number; readonly offsetMs: number }
   | {
       readonly kind: 'calendar';
       readonly unit: string;

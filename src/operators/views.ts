@@ -8,6 +8,7 @@ import { externalLookupViews } from './external-lookup/views.js';
 import { joinViews } from './join/views.js';
 import { processViews } from './process/views.js';
 import { tableViews } from './table/views.js';
+import { pairsViews } from './table-join/views.js';
 import { windowViews } from './window/views.js';
 
 export const VIEWS: Readonly<Record<string, (schema: never) => StateViews>> = {
@@ -15,6 +16,8 @@ export const VIEWS: Readonly<Record<string, (schema: never) => StateViews>> = {
   window: windowViews,
   join: joinViews,
   table: tableViews,
+  'table join': pairsViews,
+  time: () => ({ views: [] }),
   lookup: () => ({ views: waitingViews() }),
   'external lookup': externalLookupViews,
 };

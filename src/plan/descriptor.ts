@@ -13,7 +13,7 @@ export interface OperatorType<Step extends OperatorStep = OperatorStep> {
   /** Manifests store this name, so it must never change. */
   readonly name: string;
   /** Returns the steps that replace this one, each after those that feed it. The last keeps the id. */
-  lower?(step: Step): readonly Step[];
+  lower?(step: Step): readonly OperatorStep[];
   describe(step: Step, readers: readonly Reader[]): Descriptor;
 }
 
@@ -28,6 +28,8 @@ export interface Descriptor {
   readonly schema: Omit<Schema, 'operator' | 'key' | 'rightKey' | 'spreadBy' | 'part'>;
   /** The user's versions of its stored values, by the name of the state or aggregate. */
   readonly versions?: ReadonlyMap<string, VersionSpec>;
+  /** Says why it cannot go on from stored state that has the same settings and other aggregates, if it cannot. */
+  misfitWith?(stored: Schema): { readonly problem: string; readonly remedy: string } | undefined;
   /** Makes the operator of one partition. */
   create(context: OperatorContext): Operator;
   readonly partitioning?: Partitioning;
@@ -78,8 +80,8 @@ export interface Combining {
   readonly dueAt: number;
   /** Whether the watermark has closed something that a record of that time belongs to. */
   isClosed(time: number, watermark: number): boolean;
-  /** Returns what is wrong with the record, if it cannot be added. */
-  add(record: unknown, key: Key, at: { readonly time: number }): string | undefined;
+  /** Returns what is wrong with the record, if it cannot be added, or false if it must be sent as it is. */
+  add(record: unknown, key: Key, at: { readonly time: number }): string | false | undefined;
   /** Sends what `watermark` closes. */
   flush(watermark: number): void;
 }
@@ -93,6 +95,8 @@ export interface TimeTraits {
   readonly expiresByWatermark?: boolean;
   /** The end of event time makes the step emit results that later records would have changed. */
   readonly isClosedByEnd?: boolean;
+  /** The step must not take its input for ended until all of it has, also where that has no event time. */
+  readonly waitsForEnd?: boolean;
 }
 
 /** A step's results, of which each takes the place of the one before. */

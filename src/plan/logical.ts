@@ -27,6 +27,8 @@ export interface Route {
   readonly side: number;
   /** The name of the output of `from` that it takes, if not the main one. */
   readonly output?: string;
+  /** True if the job has made it from a stream whose source got its time from `withTime`. */
+  readonly isAfterTime?: boolean;
   /** If true, the route carries watermarks and barriers, and no records. */
   readonly isTimeOnly?: boolean;
   /** The step reads `from` as of an event time, so `from` must keep the past that the step has yet to reach. */
@@ -54,6 +56,8 @@ export interface SourceStep {
   readonly id: string;
   readonly source: Source<unknown> | BlockSource<unknown>;
   readonly time: EventTime | undefined;
+  /** The steps that its records go through as they are read, before their time is taken. */
+  readonly beforeTime?: readonly StatelessStep[];
   readonly isBootstrap: boolean;
   /** True if the host pushes the source's records. */
   readonly isInput?: boolean;
@@ -133,12 +137,18 @@ export interface LogicalPlan<Step = LogicalStep> {
   readonly metrics: readonly MetricSpec[];
   /** The ports that the job returned, by name. One that only a simulation can use has no step. */
   readonly ports?: ReadonlyMap<string, Step | undefined>;
+  /** The present id of each step that the job has renamed, by its former one. */
+  readonly renames?: ReadonlyMap<string, string>;
   /** Probable mistakes that do not keep the job from running. */
   readonly warnings?: readonly string[];
 }
 
 export function inputsOf(step: LogicalStep): readonly Route[] {
   return 'inputs' in step ? step.inputs : [];
+}
+
+export function inputIdsOf(step: LogicalStep): string[] {
+  return inputsOf(step).map(({ from }) => from.id);
 }
 
 export function sourcesOf(plan: LogicalPlan): SourceStep[] {
@@ -158,11 +168,16 @@ export function isBlockSource(source: SourceStep['source']): source is BlockSour
   return 'parse' in source;
 }
 
-/** The sources, and perhaps the rejects step, that `step` depends on by the routes that `follows` accepts. */
-export function originsOf(step: LogicalStep, follows: (route: Route) => boolean = () => true): Set<LogicalStep> {
+/** The step, and all that it depends on by the routes that `follows` accepts. */
+export function upstreamOf(step: LogicalStep, follows: (route: Route) => boolean = () => true): Set<LogicalStep> {
   const seen = new Set([step]);
   for (const found of seen) for (const route of inputsOf(found)) if (follows(route)) seen.add(route.from);
-  return new Set([...seen].filter((found) => inputsOf(found).length === 0));
+  return seen;
+}
+
+/** The sources among those, and perhaps the rejects step. */
+export function originsOf(step: LogicalStep, follows?: (route: Route) => boolean): Set<LogicalStep> {
+  return new Set([...upstreamOf(step, follows)].filter((found) => inputsOf(found).length === 0));
 }
 
 /** The origins that the step's records, and so its event time, come from. */

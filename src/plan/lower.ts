@@ -7,6 +7,7 @@ import { MillraceError } from '../base/errors.js';
 import { type KeeperMaker, keeperSinksOf } from './kept.js';
 import {
   BROADCAST,
+  declaredId,
   hasTime,
   inputsOf,
   LEFT,
@@ -17,6 +18,7 @@ import {
   originsOf,
   type Route,
   timeOriginsOf,
+  upstreamOf,
 } from './logical.js';
 import {
   type Edge,
@@ -64,7 +66,7 @@ function describe(step: OperatorStep, all: readonly LogicalStep[]): KeyedStep {
     inputsOf(other).flatMap((route) => (route.from === step ? { step: other, route } : [])),
   );
   const operator = type.describe(step, readers);
-  const part = partOf && { of: partOf.id, isFirst: step.inputs === partOf.inputs };
+  const part = partOf && { of: partOf.id, isFirst: !step.inputs.some(({ from }) => declaredId(from) === partOf.id) };
   return Object.assign(step, {
     operator,
     schema: { ...operator.schema, operator: type.name, key, rightKey, spreadBy, part },
@@ -87,7 +89,7 @@ function edgesOf(steps: readonly Step[]): Edge[] {
         routes: inputsOf(to).filter((route) => route.from === from && route.side === side),
         kind: feeder.isTimeOnly ? 'time' : kindOf(from, to, side),
         need: needOf(from, to, steps),
-        drivesTime: side >= BROADCAST ? awaited !== 'never' : drivesTime(from, to),
+        drivesTime: side >= BROADCAST ? awaited !== 'never' : drivesTime(from, to, steps),
         isForBootstrap: awaited === 'in the bootstrap',
       });
     }
@@ -108,7 +110,10 @@ function kindOf(from: Step, to: Step, side: number): Edge['kind'] {
   return isParsedByAll(from) ? 'ordered' : 'shuffle';
 }
 
-/** An input without event time never holds back one that has it. A step on the wall clock waits for all to end. */
-function drivesTime(from: Step, to: Step): boolean {
-  return timeTraitsOf(to).isOnWallClock || timeOriginsOf(from).some(hasTime) || !timeOriginsOf(to).some(hasTime);
+/** An input without event time never holds back one that has it, unless the step or a later one waits for all to end. */
+function drivesTime(from: Step, to: Step, steps: readonly Step[]): boolean {
+  const isAwaited = steps.some((step) => timeTraitsOf(step).waitsForEnd && upstreamOf(step).has(to));
+  return (
+    isAwaited || timeTraitsOf(to).isOnWallClock || timeOriginsOf(from).some(hasTime) || !timeOriginsOf(to).some(hasTime)
+  );
 }

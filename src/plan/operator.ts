@@ -7,6 +7,7 @@ import type { GroupRange, Key, Keys } from '../data/stored/key.js';
 import type { PartitionState } from '../state/cache/partition-state.js';
 import type { Upgrade } from '../state/cache/restoration.js';
 import type { Prefix } from './prefixes.js';
+import type { Schema } from './stored/schema.js';
 import type { Firing } from './upserts.js';
 
 /**
@@ -42,6 +43,11 @@ export interface ThrowHandling {
 /** For each step that is built from a table's rows, by id: the sum of the hashes of what each row contributes. */
 export type GroupDigests = ReadonlyMap<string, number>;
 
+/** The name of a digest that is there only if the group must be built again, since it lacks rows that it would take. */
+export function lackingRowsOf(group: string): string {
+  return `${group} #lacks rows`;
+}
+
 /** What an operator is given by its actor. */
 export interface OperatorContext {
   readonly cursor: Cursor;
@@ -71,6 +77,10 @@ export interface OperatorContext {
   readonly upgradeOf: (name: string) => Upgrade | undefined;
   /** For a group: 'all' if this start rebuilds its rows, and 'some' if an earlier rebuild was left unfinished. */
   readonly staleRows: 'all' | 'some' | 'none';
+  /** The schema of the state that it resumes from, if there is any. */
+  readonly stored: Schema | undefined;
+  /** True if an earlier run had ended event time in this step, and this one has opened it again. */
+  readonly isReopened: boolean;
   /** True if the stored rows have a TTL, and may lack the timers that expire them. */
   readonly lacksExpiries: boolean;
   readonly throws: ThrowHandling;
@@ -93,6 +103,8 @@ export interface Operator {
   /** A table's digests of its current rows. */
   readonly groupDigests?: GroupDigests;
   readonly hasStaleRows?: boolean;
+  /** Set if its state has another layout than its schema says, since it has kept the one that it resumed from. */
+  readonly layout?: unknown;
   /** Called before its state is loaded. The cursor's watermark and the clock are set. */
   restoring?(): void;
   /** Called once its state has been loaded. */

@@ -23,7 +23,7 @@ export function pushCheckOf(plan: Plan, input: SourceStep, { restored, discard }
       throw new MillraceError(`The push was refused. ${endedTimeProblem(ended, discard)}`, { step: input.id });
     };
   }
-  if (plan.steps.some(({ kind }) => kind === 'rejects')) return () => {};
+  if (input.beforeTime?.length || plan.steps.some(({ kind }) => kind === 'rejects')) return () => {};
   const checks: [step: string, check: RecordCheck][] = [[input.id, timeCheckOf(input, restored)]];
   for (const step of plan.steps.filter(isKeyed)) {
     for (const { from, through, side } of step.inputs) {

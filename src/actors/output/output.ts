@@ -55,7 +55,7 @@ export class Output implements RouterContext {
 
   private readonly routers: Router[];
   private readonly takingTurns: Router[];
-  private readonly named: ReadonlyMap<string, Router>;
+  private readonly named: ReadonlyMap<string, Output['emit']>;
   private readonly rejects: Router | undefined;
 
   constructor(private readonly options: OutputOptions) {
@@ -72,19 +72,20 @@ export class Output implements RouterContext {
       .filter(({ edge }) => edge.kind === 'ordered' || edge.kind === 'broadcast')
       .map(({ router }) => router);
     this.rejects = routed.find(({ edge }) => edge.kind === 'rejects')?.router;
-    const emitTo = (some: typeof routed, refusalOf = options.refusalOf): Output['emit'] =>
+    const emitTo = (some: typeof routed, refusalOf = options.refusalOf, output?: string): Output['emit'] =>
       fuse(
         some.flatMap(({ edge, router }) =>
-          edge.routes.map(({ through }) => ({ through, end: refusing(edge, refusalOf(edge)) ?? router.push })),
+          edge.routes
+            .filter((route) => route.output === output)
+            .map(({ through }) => ({ through, end: refusing(edge, refusalOf(edge)) ?? router.push })),
         ),
         this.throws,
         options.keepsRecords,
       );
     const takers = routed.filter(({ edge }) => edge.kind !== 'rejects' && edge.kind !== 'time');
-    const readers = takers.filter(({ edge }) => edge.routes[0]!.output === undefined);
-    this.named = new Map(
-      takers.flatMap(({ edge: { routes }, router }) => (routes[0]!.output ? [[routes[0]!.output, router]] : [])),
-    );
+    const readers = takers.filter(({ edge }) => edge.routes.some(({ output }) => output === undefined));
+    const names = takers.flatMap(({ edge }) => edge.routes.flatMap(({ output }) => output ?? []));
+    this.named = new Map(names.map((name) => [name, emitTo(takers, options.refusalOf, name)]));
     const rebuilt = readers.filter(({ edge }) => options.isRebuilt(edge));
     let push = emitTo(readers);
     if (readers.some(({ edge }) => edge.need !== 'all')) {
@@ -110,7 +111,7 @@ export class Output implements RouterContext {
     this.emitStored = rebuilt.length > 0 ? emitTo(rebuilt) : undefined;
   }
 
-  readonly outputNamed = (name: string): Output['emit'] | undefined => this.named.get(name)?.push;
+  readonly outputNamed = (name: string): Output['emit'] | undefined => this.named.get(name);
 
   get batchRecords(): number {
     return this.options.batchRecords;

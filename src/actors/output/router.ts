@@ -127,14 +127,15 @@ function combining(edge: Edge, senders: Sender[], actor: RouterContext, limitByt
       sendUncombined(RECORD, record);
       return;
     }
-    if (meter.taken.add(record)) meter.sampleKey(record, key.hash, edge.side);
-    let message: string | undefined;
+    let message: string | false | undefined;
     try {
       message = add(record);
     } catch (error) {
       throw placed(error, { step: step.id, key: show(extractor.keys.pick(record)), record: show(record) });
     }
-    if (message !== undefined) actor.reject({ step: step.id, reason: 'decode', message, record });
+    if (message === false) sendUncombined(RECORD, record);
+    else if (meter.taken.add(record)) meter.sampleKey(record, key.hash, edge.side);
+    if (message) actor.reject({ step: step.id, reason: 'decode', message, record });
   };
 
   return { writer, push, release };

@@ -6,6 +6,7 @@ import type { Decoded } from '../../contracts/connector.js';
 import type { Reject } from '../../contracts/reject.js';
 import type { EventTime, SourceStep } from '../../plan/logical.js';
 import type { ActorClock, ActorContext, WatermarkJump } from '../actor.js';
+import { readThrough } from './before-time.js';
 
 /** Seconds from 1973 to 2286, which as milliseconds are the first four months of 1970. */
 const SECONDS_FROM = 1e8;
@@ -31,6 +32,7 @@ export function positionIn({ split, decoded }: Pick<TimestampedRead, 'split' | '
 /** Reads the event times of a source's records. */
 export class TimestampAssigner {
   private readonly timeOf: (record: unknown) => unknown;
+  private readonly beforeTime: ReturnType<typeof readThrough> | undefined;
   private hasCheckedUnit = false;
   private spare: Float64Array | undefined = undefined;
 
@@ -42,6 +44,7 @@ export class TimestampAssigner {
   ) {
     const of = plan.time?.of ?? '';
     this.timeOf = typeof of === 'string' ? generate({}, `return (record) => record?.[${quote(of)}];`) : of;
+    this.beforeTime = plan.beforeTime && readThrough(plan.beforeTime);
   }
 
   /** `readAt` is the time that records get if the source uses ingestion time. */
@@ -56,7 +59,7 @@ export class TimestampAssigner {
     }
     return time === undefined
       ? { split, decoded, times: undefined, jump: undefined }
-      : this.timed(split, decoded, time);
+      : this.timed(split, this.beforeTime?.(split, decoded) ?? decoded, time);
   }
 
   /** Takes back the array of times for reuse, once the read has been emitted. */

@@ -1,16 +1,13 @@
 import { checkChoice, checkOptions } from '../../base/check.js';
-import { durationMs } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { HOST_INPUT } from '../../connectors/host/input.js';
-import type { EventTime, SourceStep } from '../../plan/logical.js';
-import { checkAccessor } from '../check.js';
+import type { SourceStep } from '../../plan/logical.js';
 import { type Counter, counterOver, type Gauge, gaugeOver, metricOf } from '../metrics.js';
 import type { SourceOptions } from '../stream.js';
 import type { Draft } from './draft.js';
 import { StreamBuilder } from './stream.js';
 import { withUsage } from './usage.js';
-
-const TIME_OPTIONS = ['disorder', 'maxFuture', 'idle', 'whenQuiet'] as const;
+import { eventTime, TIME_OPTIONS } from './with-time.js';
 
 export class FlowBuilder {
   readonly rejects: StreamBuilder;
@@ -36,6 +33,10 @@ export class FlowBuilder {
     return StreamBuilder.after(this.#draft, step);
   }
 
+  rename(former: string, id: string): void {
+    this.#draft.rename(former, id);
+  }
+
   counter(name: string, help?: string): Counter {
     return counterOver(this.#draft.addMetric(metricOf('counter', name, help)));
   }
@@ -56,32 +57,4 @@ function sourceStep(
   checkOptions(method, options, ['time', ...TIME_OPTIONS, 'bootstrap']);
   const isBootstrap = checkChoice('`bootstrap`', options.bootstrap, [false, true]);
   return { kind: 'source', id, source, time: eventTime(options), isBootstrap };
-}
-
-function eventTime(options: SourceOptions<never>): EventTime | undefined {
-  const { time, disorder = '0ms', maxFuture = '1d', idle, whenQuiet } = options;
-  const given = TIME_OPTIONS.find((option) => options[option] !== undefined);
-  if (time === undefined) {
-    if (given === undefined) return undefined;
-    throw new MillraceError(
-      `The options ${TIME_OPTIONS.join(', ')} need \`time\`. Name the field that holds it: { time: 'at' }.`,
-    );
-  }
-  const isIngestion = (time as { clock?: unknown } | null)?.clock === 'ingestion';
-  if (isIngestion && given !== undefined) {
-    throw new MillraceError(`Ingestion time is always in order and follows the clock, so it takes no \`${given}\`.`);
-  }
-  const advancesWhenQuiet = checkChoice('`whenQuiet`', whenQuiet, ['hold', 'advance']) === 'advance';
-  if (advancesWhenQuiet && disorder === 'any') {
-    throw new MillraceError(
-      "With `whenQuiet: 'advance'` the watermark is `disorder` behind the clock. Give that a duration.",
-    );
-  }
-  return {
-    of: isIngestion ? undefined : checkAccessor('`time`', time),
-    disorderMs: disorder === 'any' ? Infinity : durationMs('`disorder`', disorder, 'not negative'),
-    maxFutureMs: durationMs('`maxFuture`', maxFuture, 'not negative'),
-    idleMs: idle === undefined ? Infinity : durationMs('`idle`', idle, 'positive'),
-    advancesWhenQuiet,
-  };
 }

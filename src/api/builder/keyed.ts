@@ -6,14 +6,16 @@ import { tableLinkOf } from '../../contracts/internal/external-table.js';
 import { copyValue } from '../../data/rows/copy.js';
 import { JOIN } from '../../operators/join/descriptor.js';
 import type { JoinStep } from '../../operators/join/step.js';
+import type { MergeSpec } from '../../operators/table/step.js';
 import { type LogicalStep, type OperatorStep, RIGHT } from '../../plan/logical.js';
 import { checkClock, checkTimed } from '../check.js';
 import type { JoinOptions } from '../stream.js';
+import { checkColumns } from './columns.js';
 import type { Draft } from './draft.js';
 import { externalLookupStep, lookupStep } from './lookup.js';
 import { processStep } from './process.js';
 import { StreamBuilder } from './stream.js';
-import { TableBuilder } from './table.js';
+import { checkOuter, latestOf, TableBuilder } from './table.js';
 import { withUsage } from './usage.js';
 import { WindowedBuilder, windowStep } from './windowed.js';
 
@@ -33,15 +35,15 @@ export class KeyedBuilder {
   }
 
   latest(id: string, options: object = {}): TableBuilder {
-    return new TableBuilder(this.#draft, id, this.#inputs, 'latest', options);
+    return this.#table(id, options, () => latestOf(options));
   }
 
   patch(id: string, options: object = {}): TableBuilder {
-    return new TableBuilder(this.#draft, id, this.#inputs, 'patch', options);
+    return this.#table(id, options, () => ({ kind: 'patch' }));
   }
 
   aggregate(id: string, columns: object, options: object = {}): TableBuilder {
-    return new TableBuilder(this.#draft, id, this.#inputs, 'aggregate', options, columns);
+    return this.#table(id, options, () => ({ kind: 'aggregate', columns: checkColumns(columns) }));
   }
 
   lookup(id: string, table: unknown, fn: unknown, options: object = {}): StreamBuilder {
@@ -79,13 +81,19 @@ export class KeyedBuilder {
     return this.coGroup(id, right, window, pairs, options);
   }
 
-  intervalJoin(id: string, right: unknown, bounds: { from: unknown; to: unknown }, fn: unknown): StreamBuilder {
+  intervalJoin(
+    id: string,
+    right: unknown,
+    bounds: { from: unknown; to: unknown; outer?: unknown },
+    fn: unknown,
+  ): StreamBuilder {
     return this.#join(id, right, fn, () => {
-      checkOptions('intervalJoin', bounds, ['from', 'to']);
+      checkOptions('intervalJoin', bounds, ['from', 'to', 'outer']);
       const fromMs = durationMs('`from`', bounds.from, 'any');
       const toMs = durationMs('`to`', bounds.to, 'any');
       if (fromMs > toMs) throw new MillraceError('`from` is above `to`, so no records could pair. Swap them.');
-      return { fromMs, toMs, clock: 'event', rejectsLate: true, isOuter: false };
+      const [isOuter, isRightOuter] = checkOuter(bounds.outer);
+      return { fromMs, toMs, clock: 'event', rejectsLate: true, isOuter, isRightOuter: isRightOuter || undefined };
     });
   }
 
@@ -95,6 +103,10 @@ export class KeyedBuilder {
 
   leftJoin(id: string, right: unknown, options: JoinOptions, fn: unknown): StreamBuilder {
     return this.#join(id, right, fn, () => ({ ...withinTtl('leftJoin', options), isOuter: true }));
+  }
+
+  #table(id: string, options: object, merge: () => MergeSpec): TableBuilder {
+    return new TableBuilder(this.#draft, id, options, () => ({ inputs: this.#inputs, merge: merge() }));
   }
 
   #join(id: string, right: unknown, fn: unknown, terms: () => JoinTerms): StreamBuilder {
@@ -137,7 +149,7 @@ export class KeyedBuilder {
 
 withUsage(KeyedBuilder.prototype, 'keyed');
 
-type JoinTerms = Pick<JoinStep, 'fromMs' | 'toMs' | 'clock' | 'rejectsLate' | 'isOuter'>;
+type JoinTerms = Pick<JoinStep, 'fromMs' | 'toMs' | 'clock' | 'rejectsLate' | 'isOuter' | 'isRightOuter'>;
 
 function withinTtl(name: string, options: JoinOptions): JoinTerms {
   checkOptions(name, options, ['ttl', 'clock']);

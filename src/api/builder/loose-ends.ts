@@ -29,13 +29,20 @@ export function looseEndsOf(
     throw new MillraceError(`The job has no sink, so its results would go nowhere. ${ADVICE}`);
   }
   const routes = [...steps.flatMap(inputsOf), ...Object.values(returned ?? {}).flatMap(routesOf)];
-  const taken = new Set([...routes.flatMap(({ from, through }) => [from, ...through]), ...(ports?.values() ?? [])]);
+  const taken = new Set([
+    ...routes.flatMap(({ from, through }) => [
+      from,
+      ...through,
+      ...((from.kind === 'source' && from.beforeTime) || []),
+    ]),
+    ...(ports?.values() ?? []),
+  ]);
   const hasSink = steps.some((step) => step.kind === 'sink' || isKeptTable(step));
   const dropped = steps.filter((step) => !taken.has(step) && (isTable(step) ? !hasSink : hasResults(step)));
   return [
     ...dropped.map((step) =>
       isTable(step)
-        ? `Nothing takes the rows of ${show(step.id)}. Send its changes() to a sink, or return it from the job's function.`
+        ? `Nothing takes the rows of ${show(step.id)}. Send it to a sink with to(id, sink), or return it from the job's function.`
         : `Nothing takes the records of ${show(step.id)}. ${ADVICE}`,
     ),
     ...stateless

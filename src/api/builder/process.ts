@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { synchronous } from '../../base/callback.js';
+import { resultsOf, synchronous } from '../../base/callback.js';
 import { checkFunction, checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { PROCESS } from '../../operators/process/descriptor.js';
@@ -80,10 +80,13 @@ function isQuietBootstrap(origin: LogicalStep): boolean {
   return isBootstrap(origin) && origin.time?.idleMs === Infinity && !origin.time.advancesWhenQuiet;
 }
 
-/** Refuses a generator function, whose body would never run. */
-function checkEmitting(name: string, callback: unknown): ProcessStep['onRecord'] {
-  if (!types.isGeneratorFunction(callback)) return checkFunction(name, callback);
-  throw new MillraceError(`${name} is a generator. Make it a plain function, which calls its third argument, emit.`);
+/** What a generator function yields is emitted. */
+function checkEmitting(name: string, given: unknown): ProcessStep['onRecord'] {
+  const callback = checkFunction<ProcessStep['onRecord']>(name, given);
+  if (!types.isGeneratorFunction(given)) return callback;
+  return (subject, context, emit) => {
+    for (const result of resultsOf(name, callback(subject, context, emit))) emit(result);
+  };
 }
 
 function checkSlot(subject: string, slot: SlotSpec, step: ProcessStep): void {

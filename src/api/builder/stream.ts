@@ -3,12 +3,14 @@ import { HOST_OUTPUT } from '../../connectors/host/output.js';
 import type { Sink } from '../../contracts/connector.js';
 import { LEFT, type LogicalStep, type Route, type StatelessStep } from '../../plan/logical.js';
 import type { AsyncBatchOptions } from '../async.js';
-import { checkKeyFields } from '../check.js';
+import type { SourceOptions } from '../stream.js';
 import { asyncStep } from './async.js';
 import type { Draft } from './draft.js';
 import { KeyedBuilder } from './keyed.js';
+import { checkKeys, computedFieldsOf } from './keys.js';
 import { withUsage } from './usage.js';
 import type { WindowedBuilder } from './windowed.js';
+import { withTime } from './with-time.js';
 
 const GUARANTEES: readonly Sink<unknown>['guarantee'][] = ['exactly-once', 'idempotent', 'at-least-once'];
 
@@ -33,8 +35,13 @@ export class StreamBuilder {
     this.#routes = routes;
   }
 
-  static after(draft: Draft, step: LogicalStep): StreamBuilder {
-    return new StreamBuilder(draft, [{ from: step, through: [], side: LEFT }]);
+  static after(draft: Draft, step: LogicalStep, output?: string): StreamBuilder {
+    return new StreamBuilder(draft, [{ from: step, through: [], side: LEFT, ...(output && { output }) }]);
+  }
+
+  /** Adds a map of the engine's own, which leaves its record as it is. */
+  static mapped(stream: StreamBuilder, name: string, fn: StatelessStep['fn']): StreamBuilder {
+    return stream.#extended({ kind: 'map', name, fn, isInternal: true });
   }
 
   /** Returns the stream's source step, if the stream comes straight from one. */
@@ -78,8 +85,17 @@ export class StreamBuilder {
     return new StreamBuilder(this.#draft, [...this.#routes, ...other.#routes]);
   }
 
-  keyBy(...fields: string[]): KeyedBuilder {
-    return this.#keyed(checkKeyFields('keyBy', fields));
+  withTime(options: SourceOptions<never>): StreamBuilder {
+    return new StreamBuilder(this.#draft, withTime(this.#draft, this.#routes, options));
+  }
+
+  keyBy(...fields: unknown[]): KeyedBuilder {
+    const keys = checkKeys('keyBy', fields);
+    const compute = computedFieldsOf(keys);
+    const stream = compute
+      ? this.#extended({ kind: 'map', name: `keyBy, after ${this.#routes[0]!.from.id}`, fn: compute })
+      : this;
+    return stream.#keyed(keys.map(([name]) => name));
   }
 
   window(window: unknown, options?: object): WindowedBuilder {
@@ -119,7 +135,10 @@ export class StreamBuilder {
   }
 
   #through(kind: StatelessStep['kind'], fn: unknown): StreamBuilder {
-    const step = this.#draft.stateless(kind, fn, this.#routes[0]!.from);
+    return this.#extended(this.#draft.stateless(kind, fn, this.#routes[0]!.from));
+  }
+
+  #extended(step: StatelessStep): StreamBuilder {
     return new StreamBuilder(
       this.#draft,
       this.#routes.map((route) => ({ ...route, through: [...route.through, step] })),

@@ -1,20 +1,25 @@
-import { checkCount, checkOptions } from '../../base/check.js';
+import { checkChoice, checkCount, checkFunction, checkOptions } from '../../base/check.js';
+import type { Duration } from '../../base/duration.js';
 import { inPlace, MillraceError, show } from '../../base/errors.js';
-import type { Sink } from '../../contracts/connector.js';
-import { type AggregateSpecs, isExactDistinct } from '../../operators/shared/aggregates.js';
+import type { RowChange, Sink } from '../../contracts/connector.js';
 import { TABLE } from '../../operators/table/descriptor.js';
+import { FINAL_OUTPUT } from '../../operators/table/final-rows.js';
 import { regrouperOf } from '../../operators/table/regroup.js';
 import type { MergeSpec, TableChange, TableStep } from '../../operators/table/step.js';
+import { resultKeyOf } from '../../operators/table-join/step.js';
 import { LEFT, type Order, type StatelessStep } from '../../plan/logical.js';
-import { checkAccessor, checkKeyFields, checkOrder, checkPredicate, checkTimed } from '../check.js';
+import { checkAccessor, checkOrder, checkPredicate, checkTimed } from '../check.js';
 import { ttlSpecOf } from '../state.js';
 import type { LatestOptions } from '../table.js';
 import { VERSION_OPTIONS, versionOf } from '../versioned.js';
-import { checkColumns, clashIn } from './columns.js';
+import { clashIn } from './columns.js';
 import type { Draft } from './draft.js';
+import { type GroupsBuilder, groupsBuilder } from './groups.js';
 import { withKeptIn } from './kept.js';
 import type { Inputs } from './keyed.js';
+import { checkKeys, type KeySpecs } from './keys.js';
 import { StreamBuilder } from './stream.js';
+import { thinned } from './thinned.js';
 import { withUsage } from './usage.js';
 
 type Options = LatestOptions<never>;
@@ -25,69 +30,152 @@ const OPTIONS: Record<MergeSpec['kind'], readonly string[]> = {
   patch: [...COMMON_OPTIONS, ...VERSION_OPTIONS],
   aggregate: COMMON_OPTIONS,
   groupBy: ['spreadBy'],
+  join: ['on', 'outer'],
 };
 
-export class TableBuilder {
+/** The changes of a table, all or thinned. */
+class ChangesBuilder {
+  readonly #changes: StreamBuilder;
+  readonly #table: TableStep;
+
+  constructor(changes: StreamBuilder, table: TableStep) {
+    this.#changes = changes;
+    this.#table = table;
+  }
+
+  changes(): StreamBuilder {
+    const clash = clashIn([...this.#table.key, 'at', 'before', 'after']);
+    if (clash === undefined) return this.#changes;
+    throw new MillraceError(
+      `A change would have two fields named ${show(clash)}: it holds the key fields, at, before and after. Rename the key's.`,
+      { step: this.#table.id },
+    );
+  }
+
+  to(id: string, sink: Sink<unknown>): void {
+    const own = inPlace({ step: id }, () => sink?.forTable?.(this.#table.key) ?? sink) as Sink<unknown>;
+    StreamBuilder.mapped(this.#changes, `to, after ${this.#table.id}`, rowChangeOf).to(id, own);
+  }
+}
+
+export class TableBuilder extends ChangesBuilder {
   readonly #draft: Draft;
   readonly #step: TableStep;
 
-  /** `columns` is given only for the kinds that aggregate. */
-  constructor(draft: Draft, id: string, inputs: Inputs, kind: MergeSpec['kind'], options: Options, columns?: object) {
-    this.#draft = draft;
-    this.#step = draft.add(id, (id) => {
-      checkOptions(kind, options, OPTIONS[kind]);
-      const merge = mergeOf(kind, options, columns, inputs.key);
-      return tableStep(
-        { id, ...(merge.kind === 'groupBy' ? regrouped(inputs, merge.columns) : inputs) },
-        merge,
-        options,
-      );
+  /** `make` checks the arguments, so that its errors are attributed to the step. */
+  constructor(draft: Draft, id: string, options: Options, make: () => { inputs: Inputs; merge: MergeSpec }) {
+    const step = draft.add(id, (id) => {
+      const { inputs, merge } = make();
+      checkOptions(merge.kind, options, OPTIONS[merge.kind]);
+      return tableStep({ id, ...inputs }, merge, options);
     });
+    super(StreamBuilder.after(draft, step), step);
+    this.#draft = draft;
+    this.#step = step;
   }
 
   static stepOf(table: TableBuilder): TableStep {
     return table.#step;
   }
 
-  changes(): StreamBuilder {
-    const clash = clashIn([...this.#step.key, 'at', 'before', 'after']);
-    if (clash === undefined) return StreamBuilder.after(this.#draft, this.#step);
-    throw new MillraceError(
-      `A change would have two fields named ${show(clash)}: it holds the key fields, at, before and after. Rename the key's.`,
-      { step: this.#step.id },
+  finalRows(): StreamBuilder {
+    return StreamBuilder.after(this.#draft, this.#step, FINAL_OUTPUT);
+  }
+
+  thin(id: string, every: Duration, options: object = {}): ChangesBuilder {
+    return withUsage(
+      new ChangesBuilder(thinned(this.changes().keyBy(...this.#step.key), id, every, options), this.#step),
+      'thinned',
     );
   }
 
-  to(id: string, sink: Sink<unknown>): void {
-    const own = inPlace({ step: id }, () => sink?.forTable?.(this.#step.key) ?? sink) as Sink<unknown>;
-    StreamBuilder.after(this.#draft, this.#step)
-      .map(({ before, after }: TableChange) => ({
-        ...((after ?? before) as object),
-        _kind: after === undefined ? '-D' : before === undefined ? '+I' : '+U',
-      }))
-      .to(id, own);
+  groupBy(...fields: unknown[]): GroupsBuilder {
+    return this.#groups(checkKeys('groupBy', fields));
   }
 
-  groupBy(...fields: string[]): { aggregate(id: string, columns: object, options?: Options): TableBuilder } {
-    const key = checkKeyFields('groupBy', fields);
-    const inputs = { inputs: [{ from: this.#step, through: [], side: LEFT }], key };
-    const aggregate = (id: string, columns: object, options: Options = {}): TableBuilder =>
-      new TableBuilder(this.#draft, id, inputs, 'groupBy', options, columns);
-    return withUsage({ aggregate }, 'groups');
+  window(window: unknown, options: object): GroupsBuilder {
+    return this.#groups([]).window!(window, options);
+  }
+
+  join(id: string, right: unknown, options: { on?: unknown; outer?: unknown }, fn: unknown): TableBuilder {
+    return new TableBuilder(this.#draft, id, options as Options, () => {
+      if (!(right instanceof TableBuilder) || right.#draft !== this.#draft) {
+        throw new MillraceError(
+          `The right side is ${show(right)}. Give it a table of this job, such as keyBy(...).latest(id).`,
+        );
+      }
+      const on = checkOn(options?.on);
+      const [keepsLeft, keepsRight] = checkOuter(options.outer);
+      const sides = [
+        { key: this.#step.key, on: Object.keys(on), isOuter: keepsLeft },
+        { key: right.#step.key, on: Object.values(on), isOuter: keepsRight },
+      ] as const;
+      const inputs = [this.#step, right.#step].map((from, side) => ({ from, through: [], side }));
+      return {
+        inputs: { inputs, key: resultKeyOf(sides) },
+        merge: { kind: 'join', sides, join: checkFunction('The function', fn) },
+      };
+    });
+  }
+
+  #groups(keys: KeySpecs): GroupsBuilder {
+    const from = this.#step;
+    return groupsBuilder(
+      keys,
+      (id, spec, options) =>
+        new TableBuilder(this.#draft, id, options, () => {
+          const merge = spec();
+          const regroup: StatelessStep = {
+            kind: 'flatMap',
+            name: `groupBy, after ${from.id}`,
+            fn: regrouperOf(merge),
+            isInternal: true,
+          };
+          const key = [...keys.map(([name]) => name), ...(merge.window ? ['start', 'end'] : [])];
+          return { inputs: { inputs: [{ from, through: [regroup], side: LEFT }], key }, merge };
+        }),
+    );
   }
 }
 
 withUsage(TableBuilder.prototype, 'table');
 
-/** Puts the step that turns a table's changes into records for its groups in front of the groups. */
-function regrouped({ inputs, key }: Inputs, columns: AggregateSpecs): Inputs {
-  const input = inputs[0]!;
-  const name = `groupBy, after ${input.from.id}`;
-  const regroup: StatelessStep = { kind: 'flatMap', name, fn: regrouperOf(key, columns), isInternal: true };
-  return { inputs: [{ ...input, through: [regroup] }], key };
+function rowChangeOf(change: unknown): RowChange {
+  const { before, after } = change as TableChange;
+  return { ...((after ?? before) as object), _kind: after === undefined ? '-D' : before === undefined ? '+I' : '+U' };
+}
+
+function checkOn(on: unknown): Record<string, string> {
+  const rights = typeof on === 'object' && on !== null && !Array.isArray(on) ? Object.values(on) : [];
+  if (rights.length > 0 && rights.every((field) => typeof field === 'string') && clashIn(rights) === undefined)
+    return on as Record<string, string>;
+  throw new MillraceError(
+    `\`on\` is ${show(on)}. Pair each left field with another right one: { on: { customer: 'id' } }.`,
+  );
+}
+
+/** Returns for each side whether its unpaired rows or records give results. */
+export function checkOuter(outer: unknown): [left: boolean, right: boolean] {
+  const kind = outer === undefined ? undefined : checkChoice('`outer`', outer, ['left', 'right', 'full']);
+  return [kind === 'left' || kind === 'full', kind === 'right' || kind === 'full'];
+}
+
+export function latestOf(options: Options): MergeSpec {
+  const { sequence, deleteIf } = options ?? {};
+  return {
+    kind: 'latest',
+    sequence: sequence === undefined ? undefined : checkAccessor('`sequence`', sequence),
+    deleteIf: deleteIf === undefined ? undefined : checkPredicate<(record: unknown) => unknown>('`deleteIf`', deleteIf),
+  };
 }
 
 function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, options: Options): TableStep {
+  const clash = clashIn([...base.key, ...Object.keys('columns' in merge ? merge.columns : {})]);
+  if (clash !== undefined) {
+    throw new MillraceError(
+      `A row would have two fields named ${show(clash)}: a key field and an aggregate. Rename one.`,
+    );
+  }
   const spreadBy = checkCount('`spreadBy`', options.spreadBy ?? 1);
   if (spreadBy > base.key.length) {
     throw new MillraceError(
@@ -112,41 +200,4 @@ function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, opt
 /** A wall-clock expiry has no event time, so in event order it could be sorted before the write that it undoes. */
 function orderOfGroups({ order, ttl }: TableStep): Order {
   return ttl?.clock === 'wall' ? 'arrival' : order;
-}
-
-function mergeOf(
-  kind: MergeSpec['kind'],
-  options: Options,
-  given: object | undefined,
-  key: readonly string[],
-): MergeSpec {
-  if (kind === 'patch') return { kind };
-  if (kind === 'latest') {
-    const { sequence, deleteIf } = options;
-    return {
-      kind,
-      sequence: sequence === undefined ? undefined : checkAccessor('`sequence`', sequence),
-      deleteIf:
-        deleteIf === undefined ? undefined : checkPredicate<(record: unknown) => unknown>('`deleteIf`', deleteIf),
-    };
-  }
-  const columns = checkColumns(given!);
-  const clash = clashIn([...key, ...Object.keys(columns)]);
-  if (clash !== undefined) {
-    throw new MillraceError(
-      `A row would have two fields named ${show(clash)}: a key field and an aggregate. Rename one.`,
-    );
-  }
-  if (kind === 'groupBy') checkRetracts(columns);
-  return { kind, columns };
-}
-
-function checkRetracts(columns: AggregateSpecs): void {
-  for (const [name, column] of Object.entries(columns)) {
-    if (column.kind !== 'fold' || column.retract !== undefined || isExactDistinct(column)) continue;
-    throw new MillraceError(
-      `The aggregate ${show(name)} cannot take a row back when that changes or goes. ` +
-        'Use count, sum, mean, min, max or distinct, or a fold with `retract`.',
-    );
-  }
 }

@@ -12,14 +12,20 @@ interface Stage {
 const STAGES = {
   flow: {
     name: 'The flow',
-    methods: { from: 'id, source, options?', input: 'id, options?', counter: 'name, help?', gauge: 'name, help?' },
+    methods: {
+      from: 'id, source, options?',
+      input: 'id, options?',
+      rename: 'former, id',
+      counter: 'name, help?',
+      gauge: 'name, help?',
+    },
     advice: 'Begin with flow.from(id, source), and go on from what that returns.',
   },
   stream: {
     name: 'A stream',
     methods: {
       ...{ map: 'fn', filter: 'fn', flatMap: 'fn', mapAsync: 'id, fn, options', mapAsyncBatch: 'id, fn, options' },
-      ...{ union: 'other', keyBy: '...fields', window: 'window, options?', process: 'id, spec' },
+      ...{ union: 'other', withTime: 'options', keyBy: '...fields', window: 'window, options?', process: 'id, spec' },
       ...{ to: 'id, sink', output: 'id' },
     },
     advice: 'Aggregates, tables and joins come after keyBy or window. To print records, end it with to(id, stdout()).',
@@ -41,13 +47,31 @@ const STAGES = {
   },
   table: {
     name: 'A table',
-    methods: { changes: '', to: 'id, sink', groupBy: '...fields' },
+    methods: {
+      changes: '',
+      finalRows: '',
+      to: 'id, sink',
+      thin: 'id, every, options?',
+      groupBy: '...fields',
+      window: 'window, options',
+      join: 'id, right, options, fn',
+    },
     advice: 'For a stream of its rows as they are written, call changes() first.',
   },
   groups: {
     name: 'What groupBy returns',
+    methods: { aggregate: 'id, columns, options?', window: 'window, options' },
+    advice: 'Call one of those first.',
+  },
+  windowedGroups: {
+    name: "A table's window",
     methods: { aggregate: 'id, columns, options?' },
     advice: 'Call that first.',
+  },
+  thinned: {
+    name: 'What thin returns',
+    methods: { changes: '', to: 'id, sink' },
+    advice: 'Call this on the table itself.',
   },
 } satisfies Record<string, Stage>;
 

@@ -3,6 +3,7 @@ import { durationMs } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { Evictor } from '../../contracts/windows.js';
 import { isAligned, type Trigger, type WindowSpec } from '../../contracts/windows.js';
+import { ranksByTime } from '../../operators/shared/aggregates.js';
 import { WINDOW } from '../../operators/window/descriptor.js';
 import { columnsOf, type FirstFunction, type WindowFunction, type WindowStep } from '../../operators/window/step.js';
 import { earlyTrigger } from '../../operators/window/triggers.js';
@@ -14,7 +15,14 @@ import type { Inputs } from './keyed.js';
 import type { StreamBuilder } from './stream.js';
 import { withUsage } from './usage.js';
 
-const WINDOW_KINDS: readonly WindowSpec['kind'][] = ['tumbling', 'sliding', 'calendar', 'session', 'count'];
+const WINDOW_KINDS: readonly WindowSpec['kind'][] = [
+  'tumbling',
+  'sliding',
+  'calendar',
+  'cumulative',
+  'session',
+  'count',
+];
 
 const MAX_BLOOM_KEYS = 10_000_000_000;
 
@@ -85,6 +93,10 @@ export function windowStep(
   if (step.clock === 'wall' && step.latenessMs > 0) {
     throw new MillraceError('No record is late by the wall clock, so such a window takes no `lateness`.');
   }
+  if (window.kind === 'cumulative' && (options.trigger ?? evict) !== undefined) {
+    throw new MillraceError('A cumulative window fires at each step, and takes no `trigger` or `evict`.');
+  }
+  checkRanks(step);
   if (fn.kind === 'first') checkFirst(step);
   else checkNames(step);
   if (step.clock === 'event' && !isCount) checkTimed('A window', step);
@@ -123,7 +135,7 @@ function checkBloom(bloom: NonNullable<FirstFunction['bloom']>): FirstFunction['
 }
 
 function checkFirst({ window, trigger, evictor }: WindowStep): void {
-  if (!isAligned(window)) {
+  if (!isAligned(window) || window.kind === 'cumulative') {
     throw new MillraceError(
       '`first` needs a tumbling, sliding or calendar window. For others, use `process` with a TTL.',
     );
@@ -131,6 +143,16 @@ function checkFirst({ window, trigger, evictor }: WindowStep): void {
   if (trigger !== undefined || evictor !== undefined) {
     throw new MillraceError('`first` passes records on at once, so its window takes no `early`, `trigger` or `evict`.');
   }
+}
+
+/** A window that keeps its records aggregates them when it fires, and so without their times. */
+function checkRanks(step: WindowStep): void {
+  const { window, evictor } = step;
+  const [name] = Object.entries(columnsOf(step)).find(([, column]) => ranksByTime(column)) ?? [];
+  if (name === undefined || (evictor === undefined && !(window.kind === 'count' && window.size > window.every))) return;
+  throw new MillraceError(
+    `The aggregate ${show(name)} cannot see event time in this window. Name the records' own time: { by: 'at' }.`,
+  );
 }
 
 function checkNames(step: WindowStep): void {

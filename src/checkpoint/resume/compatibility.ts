@@ -1,15 +1,26 @@
 /** Whether a checkpoint fits the job that is to start from it. Steps are matched by id, and states by name. */
 
+import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, show } from '../../base/errors.js';
 import { isKeyed, type KeyedStep, type Plan, type Step, stepOf } from '../../plan/physical.js';
-import { haveSameMeaning, type Schema, type StateSchema, storedStateOf } from '../../plan/stored/schema.js';
+import {
+  haveSameMeaning,
+  type NamedAggregate,
+  type Schema,
+  type StateSchema,
+  storedStateOf,
+} from '../../plan/stored/schema.js';
 import { TO_DISCARD } from '../../state/cache/restoration.js';
 import type { Manifest } from '../stored/manifest.js';
 import { type KeyedSnapshot, type StepSnapshot, snapshotOf } from '../stored/snapshot.js';
 import { changesIn } from './changed-fields.js';
 import type { Discard } from './discard.js';
 import { withTimeReopened } from './ended-time.js';
+import { withRenames } from './renames.js';
 import { withStaleGroups } from './stale-groups.js';
+
+const RENAME = 'If it has a new id, say so with flow.rename(former, id). Otherwise undo that change';
+const STOP_FIRST = 'Run the job as it was and stop it before the change';
 
 export interface FitOptions {
   /** Where the checkpoint is, for messages. */
@@ -23,8 +34,11 @@ export interface FitOptions {
 export interface Misfit {
   readonly problem: string;
   readonly remedy?: string;
-  /** The state that does not fit, or undefined if the whole step does not. */
+  /** The state or aggregate that does not fit. If neither is set, the whole step does not. */
   readonly state?: StateSchema | undefined;
+  readonly aggregate?: string | undefined;
+  /** True if the step is built again from its table, so that nothing is lost. */
+  readonly isRebuilt?: boolean;
 }
 
 /** Returns what the job is to restore. Throws if it would lose or misread state that `discard` does not name. */
@@ -40,15 +54,17 @@ interface FitListener {
   readonly editedGroups?: FitOptions['editedGroups'];
 }
 
-export function fittedWith(manifest: Manifest, plan: Plan, { letGo, warn, editedGroups = [] }: FitListener): Manifest {
+export function fittedWith(stored: Manifest, plan: Plan, { letGo, warn, editedGroups = [] }: FitListener): Manifest {
+  const manifest = withRenames(stored, plan);
   const ids = new Set(manifest.steps.map(({ id }) => id));
   const steps = [...ids].flatMap((id) => {
     const step = stepOf(plan, id);
     const snapshots = manifest.steps.filter((each) => each.id === id);
-    if (isObsolete(snapshots, step)) return [];
+    if (isObsolete(snapshots, step, plan)) return [];
     const misfits = misfitsOf(snapshots, step);
-    for (const misfit of misfits) letGo(snapshotOf(snapshots, 'keyed', id)?.schema.part?.of ?? id, misfit);
-    if (step === undefined || misfits.some(({ state }) => state === undefined)) return [];
+    for (const misfit of misfits.filter(({ isRebuilt }) => !isRebuilt))
+      letGo(snapshotOf(snapshots, 'keyed', id)?.schema.part?.of ?? id, misfit);
+    if (step === undefined || misfits.some(({ state, aggregate }) => (state ?? aggregate) === undefined)) return [];
     return snapshots.map((each) => (each.kind === 'keyed' ? withoutStates(each, misfits) : each));
   });
   return { ...manifest, steps: withStaleGroups(steps, plan, editedGroups, warn) };
@@ -74,12 +90,13 @@ function allow(step: string, misfit: Misfit, options: FitOptions): void {
 function misfitsOf(snapshots: readonly StepSnapshot[], step: Step | undefined): Misfit[] {
   const own = snapshots.find(({ kind }) => kind !== 'input');
   if (own?.kind === 'keyed') {
-    if (step !== undefined && isKeyed(step)) return stateMisfits(own, step);
-    return [{ problem: 'it holds the state of a step that the job no longer has' }];
+    if (step !== undefined && isKeyed(step)) return stateMisfits(own, step, hasInFlight(snapshots));
+    return [{ problem: 'it holds the state of a step that the job no longer has', remedy: RENAME }];
   }
   if (own === undefined ? step?.kind === 'rejects' || step?.kind === 'async' : step?.kind === own.kind) return [];
-  if (own?.kind === 'source') return [{ problem: 'it holds the position of a source that the job no longer has' }];
-  const remedy = 'Run the job as it was and stop it before the change';
+  if (own?.kind === 'source')
+    return [{ problem: 'it holds the position of a source that the job no longer has', remedy: RENAME }];
+  const remedy = STOP_FIRST;
   if (own?.kind === 'sink' && own.prepared.length > 0) {
     return [{ problem: 'it holds output to commit for a sink that the job no longer has', remedy }];
   }
@@ -93,31 +110,56 @@ function hasInFlight(snapshots: readonly StepSnapshot[]): boolean {
 }
 
 /** An internal sink, and a step whose state can be built again, may be changed or removed. */
-function isObsolete(snapshots: readonly StepSnapshot[], step: Step | undefined): boolean {
+function isObsolete(snapshots: readonly StepSnapshot[], step: Step | undefined, plan: Plan): boolean {
   const own = snapshots.find(({ kind }) => kind !== 'input');
   if (own?.kind !== 'keyed') return own?.kind === 'sink' && own.isInternal === true && step === undefined;
+  // A part goes with the aggregate that it was split off for. Its step judges that change.
+  if (step === undefined && stepOf(plan, own.schema.part?.of) !== undefined) return !hasInFlight(snapshots);
   const isUnchanged = step !== undefined && isKeyed(step) && haveSameMeaning(own.schema, step.schema);
   return own.schema.isDisposable === true && !isUnchanged && !hasInFlight(snapshots);
 }
 
 function withoutStates(snapshot: KeyedSnapshot, misfits: readonly Misfit[]): KeyedSnapshot {
-  const lost = misfits.map(({ state }) => state!);
+  const lost = misfits.flatMap(({ state }) => state ?? []);
   const slots = snapshot.slots.map((name) => (lost.some((state) => state.slots.includes(name)) ? TO_DISCARD : name));
   const states = snapshot.schema.states?.filter((state) => !lost.includes(state));
-  return { ...snapshot, slots, schema: { ...snapshot.schema, ...(states && { states }) } };
+  const aggregates = snapshot.schema.aggregates?.map(
+    ([name, kind]): NamedAggregate => [
+      misfits.some(({ aggregate }) => aggregate === name) ? `${TO_DISCARD} ${name}` : name,
+      kind,
+    ],
+  );
+  return { ...snapshot, slots, schema: { ...snapshot.schema, aggregates, ...(states && { states }) } };
 }
 
-function stateMisfits({ schema: stored, versions }: KeyedSnapshot, { schema, operator }: KeyedStep): Misfit[] {
+function stateMisfits(
+  { schema: stored, versions }: KeyedSnapshot,
+  { schema, operator }: KeyedStep,
+  hasInFlight: boolean,
+): Misfit[] {
   if (!haveSameMeaning(stored, schema)) return [{ problem: changeBetween(stored, schema) }];
+  const isGroup = schema.builtFrom !== undefined;
+  const storedKinds = new Map(stored.aggregates);
+  if (!isDeepStrictEqual(stored.aggregates, schema.aggregates) && !isGroup) {
+    const problem = 'its aggregates have changed, and it holds records on their way to the former ones';
+    const misfit = operator.misfitWith?.(stored) ?? (hasInFlight && { problem, remedy: STOP_FIRST });
+    if (misfit) return [misfit];
+  }
   const storedAs = new Map(schema.states?.map((state) => [state.name, storedStateOf(stored, state)]));
   const misfits: Misfit[] = (stored.states ?? [])
     .filter((state) => storedAs.get(state.name) !== state)
     .map((state) => ({ problem: `it holds ${describeState(state)}, which the step no longer declares`, state }));
   const note = (name: string | undefined, problem: string, remedy: string): void => {
-    const state = storedAs.get(name!);
-    // A new state has no stored values that could be incompatible.
-    if (state !== undefined || !storedAs.has(name!)) misfits.push({ problem, remedy, state });
+    const [state, aggregate] = [storedAs.get(name!), storedKinds.has(name!) ? name : undefined];
+    // A new state or aggregate has no stored values that could be incompatible.
+    const isNew = (state ?? aggregate) === undefined && (storedAs.has(name!) || stored.aggregates !== undefined);
+    if (!isNew) misfits.push({ problem, remedy, state, aggregate, isRebuilt: isGroup });
   };
+  for (const [name, kind] of schema.aggregates ?? []) {
+    const was = storedKinds.get(name) ?? kind;
+    if (was !== kind)
+      note(name, `${show(name)} was a ${was}, and is now a ${kind}`, 'Undo that change, or give it another name');
+  }
   for (const { name, problem, remedy } of changesIn(stored.reads, schema.reads)) note(name, problem, remedy);
   for (const [name, { version, migrate }] of operator.versions ?? []) {
     const was = versions.get(name) ?? 0;

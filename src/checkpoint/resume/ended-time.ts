@@ -33,8 +33,9 @@ export function withTimeReopened(manifest: Manifest, plan: Plan, { discard, warn
   const steps = manifest.steps.map((step): StepSnapshot => {
     if (step.kind === 'source') return reopenedSource(step);
     if (!reopened.has(step.id) || step.kind === 'sink') return step;
+    const isReopened = closed.includes(step.id);
     if (step.kind === 'keyed')
-      return { ...step, lacksExpiries: closed.includes(step.id) || step.schema.reads === undefined };
+      return { ...step, isReopened, lacksExpiries: isReopened || step.schema.reads === undefined };
     return { ...step, parts: step.parts.map((part) => ({ ...part, start: part.highest, end: part.highest })) };
   });
   return { ...manifest, steps };

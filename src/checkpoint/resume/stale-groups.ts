@@ -1,17 +1,19 @@
 /**
- * Finds the `groupBy` steps whose state no longer matches their table's rows. They are rebuilt in place, so that their
- * changes continue from the rows that later steps last received (`operators/table/aggregates.ts`).
+ * Finds the groups and joins whose state no longer matches their tables' rows. They are rebuilt in place, so that their
+ * changes continue from the rows that later steps last received (`operators/table/merges/`).
  */
 
 import { isDeepStrictEqual } from 'node:util';
 import { show } from '../../base/errors.js';
-import { type GroupDigests, sumOfDigests } from '../../plan/operator.js';
+import { declaredId } from '../../plan/logical.js';
+import { type GroupDigests, lackingRowsOf, sumOfDigests } from '../../plan/operator.js';
 import { isKeyed, type KeyedStep, type Plan, type Step, stepOf, versionsOf } from '../../plan/physical.js';
+import type { Schema } from '../../plan/stored/schema.js';
 import { TO_DISCARD } from '../../state/cache/restoration.js';
 import type { Manifest } from '../stored/manifest.js';
 import { type StepSnapshot, snapshotOf } from '../stored/snapshot.js';
 
-/** A group is stale if it is one of `edited`, or if its table's rows are dropped or migrated. */
+/** A step is stale if it is one of `edited`, if its aggregates have changed, or if its tables' rows have. */
 export function withStaleGroups(
   steps: readonly StepSnapshot[],
   plan: Plan,
@@ -20,14 +22,18 @@ export function withStaleGroups(
 ): StepSnapshot[] {
   const stale = new Map<string, KeyedStep>();
   for (const step of plan.steps.filter(isKeyed)) {
-    const table = stepOf(plan, step.schema.builtFrom) as KeyedStep | undefined;
-    if (table === undefined || snapshotOf(steps, 'keyed', step.id) === undefined) continue;
-    const isEdited = edited.includes(step.id);
-    if (!isEdited && isDeepStrictEqual(snapshotOf(steps, 'keyed', table.id)?.versions, versionsOf(table))) continue;
-    const why = isEdited
-      ? 'its functions now give other values'
-      : `the rows of ${show(table.id)} were discarded or migrated`;
-    warn(`${step.id}: It is built again, since ${why}.`);
+    const { builtFrom } = step.schema;
+    if (builtFrom === undefined || snapshotOf(steps, 'keyed', step.id) === undefined) continue;
+    const table = builtFrom.find((id) => {
+      const [stored, now] = [snapshotOf(steps, 'keyed', id), stepOf(plan, id) as KeyedStep];
+      return !isDeepStrictEqual(stored?.versions, versionsOf(now)) || hasOtherAggregates(stored!.schema, now.schema);
+    });
+    let why = table === undefined ? undefined : `the rows of ${show(table)} were discarded or migrated`;
+    if (hasOtherAggregates(snapshotOf(steps, 'keyed', step.id)!.schema, step.schema))
+      why = 'its aggregates have changed';
+    if (edited.includes(step.id)) why = 'its functions now give other values';
+    if (why === undefined) continue;
+    if (step.id === declaredId(step)) warn(`${step.id}: It is built again, since ${why}.`);
     stale.set(step.id, step);
   }
   // A group's in-flight changes are dropped, since the rows that it is rebuilt from already include them.
@@ -41,6 +47,17 @@ export function withStaleGroups(
   });
 }
 
+function hasOtherAggregates(stored: Schema, now: Schema): boolean {
+  const fieldsOf = ({ groupedFields, reads }: Schema): unknown =>
+    groupedFields ?? reads?.flatMap(({ field }) => field ?? []);
+  // A group reads each row again to retract it, so even a function in place of a field may change it.
+  const readsOthers =
+    stored.aggregates !== undefined &&
+    stored.builtFrom !== undefined &&
+    !isDeepStrictEqual(fieldsOf(stored), fieldsOf(now));
+  return readsOthers || !isDeepStrictEqual(stored.aggregates, now.aggregates);
+}
+
 /**
  * The groups whose functions now give different values for their table's rows than at the checkpoint, except those that
  * `migrate` has updated. `found` has each worker's digests.
@@ -48,11 +65,13 @@ export function withStaleGroups(
 export function editedGroupsOf({ steps }: Manifest, plan: Plan, found: readonly GroupDigests[]): string[] {
   const digests = sumOfDigests(found);
   const isEdited = (group: KeyedStep): boolean => {
-    const table = group.schema.builtFrom;
+    const table = group.schema.builtFrom?.[0];
     const stored = table === undefined ? undefined : snapshotOf(steps, 'keyed', table)?.groupDigests?.get(group.id);
     const own = snapshotOf(steps, 'keyed', group.id);
-    if (stored === undefined || stored === (digests.get(group.id) ?? 0) || own?.isStale) return false;
-    return isDeepStrictEqual(own?.versions, versionsOf(group));
+    if (own === undefined || own.isStale) return false;
+    if (digests.has(lackingRowsOf(group.id))) return true;
+    if (stored === undefined || stored === (digests.get(group.id) ?? 0)) return false;
+    return isDeepStrictEqual(own.versions, versionsOf(group));
   };
   return plan.steps.filter(isKeyed).flatMap((step) => (isEdited(step) ? step.id : []));
 }

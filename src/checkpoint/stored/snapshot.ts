@@ -44,6 +44,8 @@ export interface KeyedSnapshot {
   readonly isStale?: boolean;
   /** True if the end of event time dropped the step's TTL timers, and time has been reopened. This is never stored. */
   readonly lacksExpiries?: boolean;
+  /** True if the end of event time had closed something in the step, and time has been reopened. This is never stored. */
+  readonly isReopened?: boolean;
   /** The names of its states, by slot number. */
   readonly slots: readonly string[];
   /** The segments of each key group are in order, oldest first. */

@@ -6,12 +6,12 @@
 import { KEEPER_ID } from '../../contracts/internal/external-table.js';
 import { describeJoin } from '../../operators/join/step.js';
 import { withCompanions } from '../../operators/process/slot-names.js';
-import type { NamedAggregate } from '../../operators/shared/aggregates.js';
+import type {} from '../../operators/shared/aggregates.js';
 import { orderText } from '../../operators/shared/words.js';
 import { describeTable, type TableLayout, type TableSettings } from '../../operators/table/step.js';
 import { PART_OF } from '../../operators/window/distinct/spread.js';
 import { describeWindow, type WindowSettings } from '../../operators/window/schema.js';
-import type { Schema, StateSchema } from '../../plan/stored/schema.js';
+import type { NamedAggregate, Schema, StateSchema } from '../../plan/stored/schema.js';
 import type { Manifest } from './manifest.js';
 import type { KeyedSnapshot, StepSnapshot } from './snapshot.js';
 
@@ -70,20 +70,20 @@ function orderedIn(words: string, slots: readonly string[], all: readonly OldSna
     const own = kind === 'process' ? { states: slots.flatMap(stateIn) } : { isDisposable: order === 'arrival' };
     return { operator: kind, settings: { order }, description: kind + orderText(order), ...spread, ...own };
   }
-  const grouped = table === undefined ? undefined : { table: JSON.parse(table), fields: JSON.parse(found.fields!) };
-  const merge = (found.merge ?? (grouped ? 'groupBy' : 'aggregate')) as TableSettings['merge'];
-  const settings = { merge, order, aggregates: aggregatesIn(found.aggregates), grouped } as const;
+  const builtFrom = table === undefined ? undefined : [JSON.parse(table)];
+  const merge = (found.merge ?? (builtFrom ? 'groupBy' : 'aggregate')) as TableSettings['merge'];
+  const own = { settings: { merge, order }, aggregates: aggregatesIn(found.aggregates), builtFrom } as const;
   const layout: TableLayout = {
     ttl: (['event', 'wall'] as const).find((clock) => slots.includes(`#rows (${clock} ttl)`)),
     keepsHistory: all.some(({ signature }) => /\) lookup.* in event order$/.test(signature)),
   };
   return {
     operator: 'table',
-    settings,
-    description: describeTable(settings),
+    ...own,
+    description: describeTable(own),
     layout,
-    builtFrom: grouped?.table,
-    mayBeKept: grouped === undefined,
+    groupedFields: found.fields && JSON.parse(found.fields),
+    mayBeKept: builtFrom === undefined,
     ...spread,
   };
 }
@@ -114,11 +114,11 @@ function windowIn(words: string, { id, slots }: KeyedSnapshot, all: readonly Old
     trigger: found.trigger,
     hasEvictor: Boolean(found.evictor),
     fn: (found.fn ?? 'aggregate') as WindowSettings['fn'],
-    aggregates: aggregatesIn(found.aggregates),
     bloom: found.error === undefined ? undefined : { expected: Number(found.expected), error: Number(found.error) },
   };
+  const aggregates = aggregatesIn(found.aggregates);
   const [of, member] = id.split(PART_OF) as [string, string?];
-  const [first] = settings.aggregates?.find(([name]) => all.some((step) => step.id === of + PART_OF + name)) ?? [];
+  const [first] = aggregates?.find(([name]) => all.some((step) => step.id === of + PART_OF + name)) ?? [];
   const tells = {
     '#seen': 'keys',
     '#sessions': 'sessions',
@@ -129,7 +129,14 @@ function windowIn(words: string, { id, slots }: KeyedSnapshot, all: readonly Old
   const [, storage = 'windows'] = Object.entries(tells).find(([slot]) => slots.includes(slot)) ?? [];
   const layout = { storage: settings.window.kind === 'count' ? 'counts' : storage, member };
   const part = first === undefined ? undefined : { of, isFirst: member === first };
-  return { operator: 'window', settings, description: describeWindow(settings), layout, part };
+  return {
+    operator: 'window',
+    settings,
+    description: describeWindow(settings, aggregates),
+    layout,
+    part,
+    aggregates: member === undefined ? aggregates : undefined,
+  };
 }
 
 function boundsIn(kind: string, bounds: string): WindowSettings['window'] {

@@ -7,11 +7,12 @@ import type { Manifest } from '../../checkpoint/stored/manifest.js';
 import { type KeyedSnapshot, snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import { isKept } from '../../plan/kept.js';
 import { declaredStepsOf, isKeyed, type KeyedStep, type Plan, type Step } from '../../plan/physical.js';
-import { type StateSchema, storedStateOf } from '../../plan/stored/schema.js';
+import { type Schema, type StateSchema, storedStateOf } from '../../plan/stored/schema.js';
+import { TO_DISCARD } from '../../state/cache/restoration.js';
 
 export interface Change {
   readonly id: string;
-  readonly outcome: 'kept' | 'migrated' | 'new' | 'rebuilt' | 'dropped' | 'refused';
+  readonly outcome: 'kept' | 'renamed' | 'migrated' | 'new' | 'rebuilt' | 'dropped' | 'refused';
   readonly what: string;
   /** Set only for a change that is refused. */
   readonly remedy?: string;
@@ -35,7 +36,10 @@ export function changesOf(manifest: Manifest, plan: Plan, discard: Discard): Cha
   const others = declaredStepsOf(plan)
     .filter(({ id }) => !refused.has(id))
     .flatMap((step) => outcomesOf(step, restored).map((outcome) => ({ id: step.id, ...outcome })));
-  return [...others, ...lost.values()];
+  const renamed = [...(plan.renames ?? [])]
+    .filter(([former]) => manifest.steps.some(({ id }) => id === former))
+    .map(([former, id]): Change => ({ id, outcome: 'renamed', what: `it was ${show(former)}` }));
+  return [...renamed, ...others, ...lost.values()];
 }
 
 function outcomesOf(step: Step, { steps }: Manifest): Outcome[] {
@@ -54,14 +58,33 @@ function outcomesOf(step: Step, { steps }: Manifest): Outcome[] {
   if (schema.states !== undefined) return [...schema.states.map((state) => stateOutcome(step, stored, state)), ...kept];
   const migrations = [...(operator.versions?.keys() ?? [])].flatMap((name) => {
     const isAggregate = schema.reads?.some((read) => read.name === name);
+    if (isAggregate && !stored.schema.aggregates?.some(([own]) => own === name)) return [];
     return migrationOf(step, stored, name, isAggregate ? `the aggregate ${show(name)}` : contents!) ?? [];
   });
-  return migrations.length > 0 ? migrations : kept;
+  return [...(migrations.length > 0 ? migrations : kept), ...aggregateOutcomes(stored.schema, schema)];
+}
+
+function aggregateOutcomes({ aggregates: stored = [] }: Schema, { aggregates = [] }: Schema): Outcome[] {
+  const [before, now] = [stored.map(([name]) => name), aggregates.map(([name]) => name)];
+  const added = now.filter((name) => !before.includes(name));
+  const removed = before.filter((name) => !now.includes(name) && !name.startsWith(TO_DISCARD));
+  return [
+    ...added.map(
+      (name): Outcome => ({
+        outcome: 'new',
+        what: `the aggregate ${show(name)} starts empty, and the rows that have begun will list it in _partial`,
+      }),
+    ),
+    ...removed.map(
+      (name): Outcome => ({ outcome: 'dropped', what: `the aggregate ${show(name)}, which the job no longer has` }),
+    ),
+  ];
 }
 
 function outcomeWithout(step: KeyedStep): Outcome {
   const { builtFrom, isDisposable } = step.schema;
-  if (builtFrom !== undefined) return { outcome: 'rebuilt', what: `from the rows of ${show(builtFrom)}` };
+  if (builtFrom !== undefined)
+    return { outcome: 'rebuilt', what: `from the rows of ${builtFrom.map(show).join(' and ')}` };
   if (isDisposable || isKept(step)) return { outcome: 'rebuilt', what: 'from its table outside the job' };
   return { outcome: 'new', what: 'it starts empty' };
 }

@@ -23,7 +23,8 @@ export function withoutState(manifest: Manifest, asked: readonly string[]): Rese
   const keyed = manifest.steps.filter((step) => step.kind === 'keyed');
   for (const id of ids) checkDroppable(manifest, id);
   // A set that is being walked also yields what is added to it, and so the groups of groups.
-  for (const id of ids) for (const step of keyed) if (step.schema.builtFrom === id) ids.add(step.id);
+  for (const id of ids)
+    for (const step of keyed) if (step.schema.builtFrom?.includes(id)) ids.add(step.schema.part?.of ?? step.id);
   const named = keyed.filter(({ id }) => ids.has(id));
   const groups = named.filter(({ schema }) => schema.builtFrom !== undefined).map(({ id }) => id);
   const indexes = named.filter(({ schema }) => schema.isDisposable).map(({ id }) => id);
@@ -31,7 +32,7 @@ export function withoutState(manifest: Manifest, asked: readonly string[]): Rese
     const { part } = snapshotOf(manifest.steps, 'keyed', step.id)?.schema ?? {};
     if (!ids.has(part?.of ?? step.id)) return [step];
     // The changes on their way to a group are in the rows that it is built from.
-    if (step.kind !== 'input' || groups.includes(step.id)) return [];
+    if (step.kind !== 'input' || groups.includes(part?.of ?? step.id)) return [];
     // What one part sends the next rests on the state that is being dropped.
     return [part?.isFirst === false ? withoutInFlight(step) : step];
   });

@@ -75,7 +75,7 @@ interface KeyOptions {
   readonly key?: Key | undefined;
   /** How many leading fields pick the key group. The default is all. */
   readonly spreadBy?: number | undefined;
-  /** One more field, after the named ones. */
+  /** One more field, after the named ones. It is false if it has no value. */
   readonly member?: string | ((record: unknown) => unknown) | undefined;
 }
 
@@ -109,7 +109,8 @@ export class KeyReader implements Keys {
     this.key = key;
     this.spreadBy = spreadBy < fields.length ? spreadBy : 0;
     const values = fields.length === 0 ? ['false'] : fields.map((field) => `record[${quote(field)}]`);
-    if (member !== undefined) values.push(typeof member === 'string' ? `record?.[${quote(member)}]` : 'member(record)');
+    if (member !== undefined)
+      values.push(typeof member === 'string' ? `(record?.[${quote(member)}] ?? false)` : '(member(record) ?? false)');
     const puts = values.map((value) => `if ((at = put(words, at, ${value})) < 0) return false;`);
     this.read = generate(
       { key: this.key, words: this.key.words, put: putField, member },
@@ -149,6 +150,9 @@ export class KeyReader implements Keys {
   explain(record: unknown): string {
     for (const [field, value] of Object.entries(this.pick(record))) {
       if (typeof value === 'string' || putField(this.key.words, 0, value) >= 0) continue;
+      if (value === undefined && field.includes('.')) {
+        return `The record has no field ${show(field)}. Key by a nested one with a function: keyBy({ name: (record) => ... }).`;
+      }
       return (
         `The key field ${show(field)} is ${show(value)}, but a key is a string, number, bigint or boolean, and not NaN. ` +
         'Filter such records out, or give the field a value, before keyBy.'

@@ -6,14 +6,14 @@ import { describeJoin, type JoinStep } from './step.js';
 export const JOIN: OperatorType<JoinStep> = {
   name: 'join',
   describe(step) {
-    const { clock, fromMs, toMs, isOuter } = step;
+    const { clock, fromMs, toMs, isOuter, isRightOuter } = step;
     const isInEventTime = clock === 'event';
     return {
-      schema: { settings: { clock, fromMs, toMs, isOuter }, description: describeJoin(step) },
+      schema: { settings: { clock, fromMs, toMs, isOuter, isRightOuter }, description: describeJoin(step) },
       create: (context) => onClock(clock, context, (own) => new JoinOperator(step, own)),
       time: {
         isOnWallClock: !isInEventTime,
-        waitsForWatermark: isInEventTime && isOuter,
+        waitsForWatermark: isInEventTime && (isOuter || isRightOuter === true),
         expiresByWatermark: isInEventTime,
         isClosedByEnd: isInEventTime,
       },

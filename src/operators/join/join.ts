@@ -2,7 +2,7 @@ import { synchronous } from '../../base/callback.js';
 import { placed, show } from '../../base/errors.js';
 import { copyValue } from '../../data/rows/copy.js';
 import { copyLeadingFields, type Key } from '../../data/stored/key.js';
-import { LEFT } from '../../plan/logical.js';
+import { LEFT, RIGHT } from '../../plan/logical.js';
 import { lateReject, type Operator, type OperatorContext } from '../../plan/operator.js';
 import type { ListCursor } from '../../state/cache/list-cursor.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
@@ -20,8 +20,8 @@ export class JoinOperator implements Operator {
   private readonly schedule: Schedule;
   private readonly left: JoinBuffer;
   private readonly right: JoinBuffer;
-  /** In a left join, the left records that have had no partner yet. */
-  private readonly unmatched: JoinBuffer | undefined;
+  /** By side, in an outer join: the records that have had no partner yet. */
+  private readonly unmatched: readonly (JoinBuffer | undefined)[];
   /** The record that is looking for partners. */
   private readonly probe = {
     record: undefined as unknown,
@@ -53,7 +53,12 @@ export class JoinOperator implements Operator {
     };
     this.left = buffer('#left', step.toMs);
     this.right = buffer('#right', -step.fromMs);
-    this.unmatched = step.isOuter ? buffer('#lonely', step.toMs, (...args) => this.emitUnmatched(...args)) : undefined;
+    this.unmatched = [
+      step.isOuter ? buffer('#lonely', step.toMs, (...args) => this.emitUnmatched(LEFT, ...args)) : undefined,
+      step.isRightOuter
+        ? buffer('#lonely right', -step.fromMs, (...args) => this.emitUnmatched(RIGHT, ...args))
+        : undefined,
+    ];
   }
 
   get dueAt(): number {
@@ -82,14 +87,10 @@ export class JoinOperator implements Operator {
       left.lists.settle(key, cursor.inputWatermark);
       right.lists.settle(key, cursor.inputWatermark);
     }
-    let own = right;
-    if (side === LEFT) {
-      const isMatched = this.pair(record, right, key);
-      own = isMatched || unmatched === undefined ? left : unmatched;
-    } else {
-      if (unmatched !== undefined) this.moveMatched(unmatched, key, time);
-      this.pair(record, left, key);
-    }
+    const others = side === LEFT ? right : left;
+    const waiting = unmatched[1 - side];
+    if (waiting !== undefined) this.moveMatched(waiting, others, key, time);
+    const own = (this.pair(record, others, key) ? undefined : unmatched[side]) ?? (side === LEFT ? left : right);
     own.lists.push(key, time + own.keepMs, record);
   }
 
@@ -132,12 +133,15 @@ export class JoinOperator implements Operator {
     emit(synchronous(isLeft ? join(record, item.value()) : join(item.value(), record)));
   };
 
-  /** Moves the unmatched records that a right record at `time` pairs with to the other left ones. */
-  private moveMatched({ lists, keepMs }: JoinBuffer, key: Key, time: number): void {
+  /** Moves the unmatched records that one of the other side at `time` pairs with to the rest of their side. */
+  private moveMatched({ lists, keepMs }: JoinBuffer, matched: JoinBuffer, key: Key, time: number): void {
     const { fromMs, toMs } = this.step;
-    lists.scan(key, time - toMs + keepMs - 1, time - fromMs + keepMs + 1, (item) => {
-      if (!this.isInBounds(time - (item.stamp - keepMs))) return;
-      this.left.lists.push(key, item.stamp, item.value());
+    const areLeft = matched === this.left;
+    const lowest = time + (areLeft ? -toMs : fromMs) + keepMs - 1;
+    lists.scan(key, lowest, lowest + toMs - fromMs + 2, (item) => {
+      const ownTime = item.stamp - keepMs;
+      if (!this.isInBounds(areLeft ? time - ownTime : ownTime - time)) return;
+      matched.lists.push(key, item.stamp, item.value());
       item.remove();
     });
   }
@@ -146,12 +150,12 @@ export class JoinOperator implements Operator {
     return differenceMs >= this.step.fromMs && differenceMs <= this.step.toMs;
   }
 
-  private emitUnmatched(key: Key, at: number, record: unknown): void {
+  private emitUnmatched(side: number, key: Key, at: number, record: unknown): void {
     const { cursor, emit, keys } = this.context;
     copyLeadingFields(key, keys.fields.length, keys.key);
     cursor.time = at;
     try {
-      emit(synchronous(this.step.join(record, undefined)));
+      emit(synchronous(side === LEFT ? this.step.join(record, undefined) : this.step.join(undefined, record)));
     } catch (error) {
       throw placed(error, { step: this.step.id, record: show(record) });
     }

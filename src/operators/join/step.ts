@@ -1,5 +1,5 @@
 import type { ClockName, OperatorStep } from '../../plan/logical.js';
-import { clockText, signedText } from '../shared/words.js';
+import { clockText, joinText, signedText } from '../shared/words.js';
 
 /** Pairs records for which `fromMs <= right's time - left's time <= toMs`. */
 export interface JoinStep extends OperatorStep {
@@ -9,11 +9,13 @@ export interface JoinStep extends OperatorStep {
   readonly rejectsLate: boolean;
   /** Whether this is a left join, in which a left record that expires unmatched gives a result by itself. */
   readonly isOuter: boolean;
+  /** Set if a right record does so. */
+  readonly isRightOuter?: true | undefined;
   readonly join: (left: unknown, right: unknown) => unknown;
 }
 
-export type JoinSettings = Pick<JoinStep, 'clock' | 'fromMs' | 'toMs' | 'isOuter'>;
+export type JoinSettings = Pick<JoinStep, 'clock' | 'fromMs' | 'toMs' | 'isOuter' | 'isRightOuter'>;
 
-export function describeJoin({ isOuter, fromMs, toMs, clock }: JoinSettings): string {
-  return `${isOuter ? 'left join' : 'join'} from ${signedText(fromMs)} to ${signedText(toMs)}${clockText(clock)}`;
+export function describeJoin({ isOuter, isRightOuter, fromMs, toMs, clock }: JoinSettings): string {
+  return `${joinText(isOuter, isRightOuter)} from ${signedText(fromMs)} to ${signedText(toMs)}${clockText(clock)}`;
 }

@@ -2,7 +2,7 @@ import { atTime, listViews, type StateViews, type View } from '../../plan/state-
 import type { Schema } from '../../plan/stored/schema.js';
 import type { JoinSettings } from './step.js';
 
-export function joinViews({ settings: { fromMs, toMs } }: Schema<JoinSettings>): StateViews {
+export function joinViews({ settings: { fromMs, toMs, isRightOuter } }: Schema<JoinSettings>): StateViews {
   const side = (slot: string, state: string, keepMs: number): View[] =>
     listViews(slot, state, (stamp, value) => ({ ...atTime(stamp - Math.max(keepMs, 0)), value, expiresAt: stamp }));
   return {
@@ -10,6 +10,7 @@ export function joinViews({ settings: { fromMs, toMs } }: Schema<JoinSettings>):
       ...side('#left', 'left', toMs),
       ...side('#lonely', 'unpaired left', toMs),
       ...side('#right', 'right', -fromMs),
+      ...side('#lonely right', 'unpaired right', -fromMs).map((view) => ({ ...view, isUnused: !isRightOuter })),
     ],
   };
 }

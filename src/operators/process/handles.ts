@@ -17,7 +17,7 @@ import { OperatorList } from '../../state/collections/operator-list.js';
 import { TableValueState, type ValueState } from '../../state/collections/value-state.js';
 import { EXPIRY_COLUMNS, type StateClock } from '../../state/timers/expiry.js';
 import { KeyedTimers } from '../../state/timers/timer-state.js';
-import { isExactDistinct } from '../shared/aggregates.js';
+import { isExactDistinct, rankOf } from '../shared/aggregates.js';
 import {
   type Accumulator,
   type Aggregation,
@@ -43,6 +43,9 @@ export interface AggregatingState<T, R> {
   get(): R;
   clear(): void;
 }
+
+/** These aggregates of a field that always has a number are typed as numbers, so they cannot be null here. */
+const OF_NO_RECORDS: Readonly<Record<string, number>> = { sum: 0, min: Infinity, max: -Infinity, mean: Number.NaN };
 
 interface Convertible {
   convert(state: PartitionState, change: StateMigration): void;
@@ -106,7 +109,11 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
   const value = keyed(new TableValueState(table, keys.key, ttl, members && ((key) => members.clear(key))));
   if (spec.kind === 'reducing') return reducing(value, spec.reduce);
   if (spec.kind !== 'aggregating') return value;
-  const aggregation = compileAggregation([], { [`${name} state`]: spec.of }, { isWindowless: true });
+  const aggregation = compileAggregation(
+    [],
+    { [`${name} state`]: spec.of },
+    { isWindowless: true, cursor: context.cursor },
+  );
   return members ? counting(aggregation, value, members, keys.key) : aggregating(aggregation, value, state);
 }
 
@@ -154,10 +161,11 @@ function counting(
   return {
     add(record) {
       lift(aggregation, record);
+      if (aggregation.taken[0] === 0) return;
       const count = value.get() as number | undefined;
       // An expired count is hidden before it is removed.
       if (count === undefined) members.clear(key);
-      value.set((count ?? 0) + Number(members.add(key, aggregation.members[0])));
+      value.set((count ?? 0) + Number(members.add(key, aggregation.inputs[0])));
     },
     get: () => value.get() ?? 0,
     clear() {
@@ -172,19 +180,26 @@ function aggregating(
   value: ValueState<unknown>,
   state: PartitionState,
 ): AggregatingState<unknown, unknown> {
+  const [[, spec]] = aggregation.named as [Aggregation['named'][number]];
   // A ranking keeps the record itself, which the caller may go on to change.
-  const ranks = aggregation.folds.some(({ spec }) => spec.ranking !== undefined);
+  const ranks = rankOf(spec) !== undefined;
   const current = (): Accumulator => (value.get() as Accumulator | undefined) ?? emptyAccumulator(aggregation);
   return {
-    add(record) {
+    add(given) {
+      const record = ranks ? copyValue(given) : given;
       lift(aggregation, record);
       const accumulator = current();
       // A fold may change its accumulator in place, and then throw.
       state.isChanged = true;
-      accumulate(aggregation, accumulator, ranks ? copyValue(record) : record);
+      accumulate(aggregation, accumulator, record);
       value.set(accumulator);
     },
-    get: () => Object.values(rowOf(aggregation, [], NO_WINDOW, current()) as object)[0],
+    get() {
+      const isEmpty = spec.kind in OF_NO_RECORDS && value.get() === undefined;
+      return isEmpty
+        ? OF_NO_RECORDS[spec.kind]
+        : Object.values(rowOf(aggregation, [], NO_WINDOW, current()) as object)[0];
+    },
     clear: () => value.clear(),
   };
 }

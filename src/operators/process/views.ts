@@ -29,22 +29,25 @@ function viewsOf({ name: state, kind, form, ttl, slots }: StateSchema, hasKey: b
   if (!hasKey) return listViews(slot, state, (place, value) => ({ part: `item ${place + 1} of a worker`, value }));
   if (kind === 'list') return keyedListViews(slot, state, hasTtl);
 
-  const view = (read: (entry: Entry) => { part?: string; value: unknown }): View => ({
-    slot,
-    state,
-    width: hasTtl ? 1 + EXPIRY_COLUMNS : 1,
-    read: (entry) => [{ ...read(entry), expiresAt: entry.columns[1] }],
-  });
-  if (kind === 'map')
-    return [
-      smallMapView(slot, state, hasTtl),
-      ...largeMapViews(view(({ extra, object }) => ({ part: scalarText(extra[0]!), value: object }))),
-    ];
+  if (kind === 'map') return mapViews(slot, state, hasTtl);
+  const view = (read: EntryReader): View => entryView(slot, state, hasTtl, read);
   const value = view(({ hasObject, object, columns }) => ({ value: hasObject ? object : columns[0] }));
   if (kind !== 'aggregating') return [value];
   if (form === 'distinct') return [value, membersView(slot, state, 0)];
   const aggregates = aggregateReader([['value', form]], 'fold');
   return [view(({ object }) => ({ value: readAccumulator(aggregates, object).value }))];
+}
+
+type EntryReader = (entry: Entry) => { part?: string; value: unknown };
+
+function entryView(slot: string, state: string, hasTtl: boolean, read: EntryReader): View {
+  const width = hasTtl ? 1 + EXPIRY_COLUMNS : 1;
+  return { slot, state, width, read: (entry) => [{ ...read(entry), expiresAt: entry.columns[1] }] };
+}
+
+export function mapViews(slot: string, state: string, hasTtl: boolean): View[] {
+  const large = entryView(slot, state, hasTtl, ({ extra, object }) => ({ part: scalarText(extra[0]!), value: object }));
+  return [smallMapView(slot, state, hasTtl), ...largeMapViews(large)];
 }
 
 function smallMapView(slot: string, state: string, hasTtl: boolean): View {

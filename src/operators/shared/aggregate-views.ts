@@ -1,30 +1,35 @@
 /** Reads stored aggregates without the job's code. */
+
 import { arrayIn, Opaque, type View } from '../../plan/state-view.js';
-import type { AggregatorSpec, NamedAggregate } from './aggregates.js';
+import type { NamedAggregate } from '../../plan/stored/schema.js';
+import type { AggregatorSpec } from './aggregates.js';
 import { compileAggregation } from './aggregation.js';
+import { numericColumnsOf } from './numeric-columns.js';
 
 export interface AggregateReader {
   readonly width: number;
+  readonly folds: number;
   /** Returns the aggregates by name. A `fold` shows its accumulator, since its `result` is the job's code. */
   read(numbers: readonly unknown[], folded: unknown): Record<string, unknown>;
 }
 
-const BUILT_IN = ['count', 'sum', 'min', 'max', 'mean'];
+const COUNTER = /^(?:distinct|bitmap|HyperLogLog)/;
 const FINAL = { start: 0, end: 0, final: true };
 
 /** The reader is compiled in the same way as the step's own aggregates, so the two agree on the columns. */
 export function aggregateReader(aggregates: readonly NamedAggregate[], distinct: 'column' | 'fold'): AggregateReader {
   const specs = aggregates.map(([name, stored]) => {
     const kind = stored === 'distinct' && distinct === 'column' ? 'count' : stored;
-    if (BUILT_IN.includes(kind)) return [name, { kind, of: name } as AggregatorSpec];
-    return [name, { kind: 'fold', result: kind === 'fold' ? (accumulator: unknown) => accumulator : sizeOf }];
+    if (numericColumnsOf(kind, false)) return [name, { kind, of: name } as AggregatorSpec];
+    return [name, { kind: 'fold', result: COUNTER.test(kind) ? sizeOf : (accumulator: unknown) => accumulator }];
   });
   const { width, folds, result } = compileAggregation([], Object.fromEntries(specs), { isWindowless: true });
   return {
     width,
+    folds: folds.length,
     read(numbers, folded) {
       const accumulators = folded instanceof Opaque ? folds.map(() => folded) : arrayIn(folded ?? []);
-      if (accumulators.length !== folds.length) throw new TypeError('Other folds were expected.');
+      if (accumulators.length < folds.length) throw new TypeError('Other folds were expected.');
       return result([], FINAL, numbers, 0, accumulators) as Record<string, unknown>;
     },
   };

@@ -1,14 +1,18 @@
 /** Describes aggregates as they appear in a plan. `aggregation.ts` compiles them. */
 
+import type { Numeric } from '../../data/decimal.js';
 import type { Accessor, VersionSpec } from '../../plan/logical.js';
-import type { FieldRead } from '../../plan/stored/schema.js';
+import type { FieldRead, NamedAggregate } from '../../plan/stored/schema.js';
 import type { ObjectKind } from '../../state/cache/object-format.js';
 
-/** What a distinct count takes from each record. */
+/** What a built-in fold takes from each record. A record whose value is null or undefined is skipped. */
 export interface MemberSpec {
   /** Names the aggregator and its options in stored schemas. */
   readonly label: string;
-  readonly of: Accessor;
+  /** Undefined if it takes the record itself. */
+  readonly of: Accessor | undefined;
+  /** If set, the fold is given a `Ranked`, whose rank is what this reads, or else the record's time. */
+  readonly rank?: { readonly by: Accessor | undefined } | undefined;
   /** Whether this is `distinct`, whose members some steps keep as separate entries instead of in the fold's set. */
   readonly isExact: boolean;
   accepts(member: unknown): boolean;
@@ -16,12 +20,30 @@ export interface MemberSpec {
   readonly wanted: string;
 }
 
-export interface FoldSpec extends VersionSpec {
+export type Ranked = [rank: Numeric, value: unknown];
+
+/** How a group works an aggregate out from all of its rows' inputs, which it keeps in order. */
+export interface SortedSpec {
+  compare(a: unknown, b: unknown): number;
+  /** How many of the first inputs the result depends on. */
+  readonly reach: number;
+  /** `slice` gives the inputs from one place up to another. */
+  result(slice: (from: number, to: number) => unknown[], size: number): unknown;
+}
+
+interface Filtered {
+  /** The aggregate skips the records for which this does not hold. */
+  readonly where?: ((record: unknown) => unknown) | undefined;
+}
+
+export interface FoldSpec extends VersionSpec, Filtered {
   readonly kind: 'fold';
   /** If set, `add` is given the member and not the record, and their order does not matter. */
   readonly member?: MemberSpec;
-  /** This is set only for `top`. */
+  /** This is set only for `top`, whose `add` is given a `Ranked`. */
   readonly ranking?: { readonly size: number; readonly by: Accessor };
+  /** Set if it can be in a group without `retract`. Its accumulator there is its result. */
+  readonly sorted?: SortedSpec;
   init(): unknown;
   add(accumulator: unknown, record: unknown): unknown;
   merge(a: unknown, b: unknown): unknown;
@@ -29,13 +51,17 @@ export interface FoldSpec extends VersionSpec {
   result(accumulator: unknown): unknown;
 }
 
-export type AggregatorSpec =
-  { readonly kind: 'count' } | { readonly kind: 'sum' | 'min' | 'max' | 'mean'; readonly of: Accessor } | FoldSpec;
+/** A `tally` adds up the flags of a `distinct` that has been split off. */
+export type NumericSpec = Filtered &
+  (
+    | { readonly kind: 'count' }
+    | { readonly kind: 'sum' | 'min' | 'max' | 'mean' | 'tally'; readonly of: Accessor }
+    | { readonly kind: 'variance' | 'stddev'; readonly of: Accessor; readonly isOfPopulation?: boolean }
+  );
+
+export type AggregatorSpec = NumericSpec | FoldSpec;
 
 export type AggregateSpecs = Readonly<Record<string, AggregatorSpec>>;
-
-/** An aggregate's name, and its kind as a schema has it. */
-export type NamedAggregate = readonly [name: string, kind: string];
 
 export function memberOf(column: AggregatorSpec): MemberSpec | undefined {
   return column.kind === 'fold' ? column.member : undefined;
@@ -44,6 +70,20 @@ export function memberOf(column: AggregatorSpec): MemberSpec | undefined {
 /** Returns the accessor of the aggregate's input, or undefined if it takes no input or the whole record. */
 export function accessorOf(column: AggregatorSpec): Accessor | undefined {
   return 'of' in column ? column.of : memberOf(column)?.of;
+}
+
+/** Returns how the aggregate ranks its records, if it does. */
+export function rankOf(column: AggregatorSpec): MemberSpec['rank'] {
+  return column.kind === 'fold' ? (column.ranking ?? column.member?.rank) : undefined;
+}
+
+export function ranksByTime(column: AggregatorSpec): boolean {
+  return rankOf(column) !== undefined && rankOf(column)!.by === undefined;
+}
+
+/** Everything by which the aggregate reads a record, apart from a user's fold itself. */
+export function accessorsOf(column: AggregatorSpec): Accessor[] {
+  return [accessorOf(column), rankOf(column)?.by, column.where].filter((each) => each !== undefined);
 }
 
 export function isExactDistinct(column: AggregatorSpec): boolean {
@@ -64,8 +104,8 @@ export function aggregatesText(aggregates: readonly NamedAggregate[]): string {
 
 export function readsOf(columns: AggregateSpecs): FieldRead[] {
   return Object.entries(columns).map(([name, spec]) => {
-    const ranking = spec.kind === 'fold' ? spec.ranking : undefined;
-    return { name, field: fieldOf(ranking?.by ?? accessorOf(spec)), size: ranking?.size };
+    const size = spec.kind === 'fold' ? spec.ranking?.size : undefined;
+    return { name, field: fieldOf(accessorOf(spec) ?? rankOf(spec)?.by), size };
   });
 }
 
@@ -79,12 +119,15 @@ export function foldVersions(columns: AggregateSpecs): Map<string, VersionSpec> 
 
 /** Sets of members and rankings outgrow a row after a few records. */
 export function accumulatorKindOf(specs: AggregateSpecs): ObjectKind {
-  return Object.values(specs).some((spec) => spec.kind === 'fold' && isBuiltInFold(spec))
-    ? 'collections'
-    : 'accumulators';
+  const grows = (spec: AggregatorSpec): boolean => isBuiltInFold(spec) && memberOf(spec)?.rank === undefined;
+  return Object.values(specs).some(grows) ? 'collections' : 'accumulators';
 }
 
 /** Millrace's own folds change nothing that they are given, apart from their accumulator. */
-export function isBuiltInFold({ member, ranking }: FoldSpec): boolean {
-  return member !== undefined || ranking !== undefined;
+export function isBuiltInFold(spec: AggregatorSpec): boolean {
+  return spec.kind === 'fold' && (spec.member !== undefined || spec.ranking !== undefined);
+}
+
+export function isUsersFold(spec: AggregatorSpec): boolean {
+  return spec.kind === 'fold' && !isBuiltInFold(spec);
 }

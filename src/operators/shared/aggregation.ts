@@ -6,42 +6,28 @@
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { generate, property, quote } from '../../base/generate.js';
+import { type Exact, isExact, isNumeric } from '../../data/decimal.js';
 import { copyValue } from '../../data/rows/copy.js';
 import type { Scalar } from '../../data/stored/key.js';
 import type { RecordCheck } from '../../plan/descriptor.js';
+import type { Accessor } from '../../plan/logical.js';
 import {
   type AggregateSpecs,
   type AggregatorSpec,
   accessorOf,
+  accessorsOf,
   type FoldSpec,
   isBuiltInFold,
-  memberOf,
+  isUsersFold,
+  kindOfAggregate,
+  type NumericSpec,
+  rankOf,
 } from './aggregates.js';
-
-type NumericSpec = Exclude<AggregatorSpec, FoldSpec>;
-
-/** Describes one numeric column: what a record contributes, how two values merge, and its initial value. */
-interface NumericColumn {
-  readonly from: 'one' | 'value';
-  readonly merge: (a: string, b: string) => string;
-  readonly empty: string;
-  /** The name of the aggregate, if it is a sum that must not round whole numbers. */
-  readonly exactFor?: string;
-}
-
-const COUNT: NumericColumn = { from: 'one', merge: (a, b) => `${a} + ${b}`, empty: '0' };
-const SUM: NumericColumn = { ...COUNT, from: 'value' };
-
-const NUMERIC_COLUMNS: Record<NumericSpec['kind'], readonly NumericColumn[]> = {
-  count: [COUNT],
-  sum: [SUM],
-  min: [{ from: 'value', merge: (a, b) => `Math.min(${a}, ${b})`, empty: 'Infinity' }],
-  max: [{ from: 'value', merge: (a, b) => `Math.max(${a}, ${b})`, empty: '-Infinity' }],
-  mean: [SUM, COUNT],
-};
+import { type Exacts, type Extras, extrasAt, mergeExacts, mergeExtras, withExtras } from './extras.js';
+import { type NumericColumns, numericColumnsOf } from './numeric-columns.js';
 
 interface Compiled {
-  /** Fills `lifted` and `members` from the record. Returns what is wrong if a column finds nothing that it can use. */
+  /** Fills `lifted`, `inputs` and `taken` from the record. Returns what is wrong if an aggregate cannot use its value. */
   lift(record: unknown): string | undefined;
   /** Empties the columns at `at`. */
   clear(numbers: Numbers, at: number): void;
@@ -60,7 +46,7 @@ export interface RowWindow extends Bounds {
   readonly final: boolean;
 }
 
-/** The aggregates of one key and window as a value of their own: the columns, and then the folds' accumulators. */
+/** The aggregates of one key and window as a value of their own: the columns, and then what a row has as its object. */
 export type Accumulator = unknown[];
 
 type Numbers = Float64Array | Accumulator;
@@ -68,117 +54,183 @@ type Numbers = Float64Array | Accumulator;
 /** This placeholder is passed for a result row that has no window. */
 export const NO_WINDOW: RowWindow = { start: 0, end: 0, final: false };
 
+const NUMERIC = "a number, a bigint or a decimal such as '12.50'";
+
 interface AggregationOptions {
   /** Whether result rows omit `start`, `end` and `final`. */
   readonly isWindowless?: boolean;
   /** Whether the caller keeps the members of each `distinct`, which is then a column that it sets in `lifted`. */
   readonly keepsMembers?: boolean;
+  /** Has the time of the record that is being lifted. */
+  readonly cursor?: { readonly time: number } | undefined;
 }
 
 export interface Aggregation extends Compiled {
+  readonly named: readonly (readonly [name: string, spec: AggregatorSpec])[];
   readonly width: number;
   readonly lifted: Float64Array;
-  /** The user's own aggregates. Their accumulators are a row's object: an array, in this order. */
+  /** The aggregates that are not columns. A row's object is an array of their accumulators, and then any `Extras`. */
   readonly folds: readonly Fold[];
-  /** For each aggregate, these hold its first numeric column and the member that was lifted last. */
+  /** These have an item for each aggregate. The first is its first numeric column. */
   readonly places: readonly number[];
-  readonly members: readonly unknown[];
+  /** What a built-in fold has taken from the record that was lifted last. */
+  readonly inputs: readonly unknown[];
+  /** 0 if the aggregate skips that record. */
+  readonly taken: Uint8Array;
+  /** The bigints and decimals of that record, if it has any that are to stay exact. */
+  readonly last: { exacts: Exacts | undefined };
 }
 
 interface Fold {
   readonly name: string;
   readonly number: number;
   readonly spec: FoldSpec;
+  readonly isBuiltIn: boolean;
 }
 
 export function compileAggregation(
   key: readonly string[],
   specs: AggregateSpecs,
-  options: AggregationOptions = {},
+  { isWindowless, keepsMembers = false, cursor = { time: Number.NaN } }: AggregationOptions = {},
 ): Aggregation {
-  const members: unknown[] = Object.keys(specs).map(() => undefined);
-  const bindings: Record<string, unknown> = { resultOf, unusable, members, checkWholeSum };
+  const named = Object.entries(specs);
+  const inputs: unknown[] = named.map(() => undefined);
+  const taken = new Uint8Array(named.length).fill(1);
+  const last: Aggregation['last'] = { exacts: undefined };
+  const noteExact = (number: number, value: Exact): void => {
+    last.exacts ??= named.map(() => null);
+    last.exacts[number] = value;
+  };
+  const bindings: Record<string, unknown> = {
+    ...{ named, inputs, taken, last, cursor, noteExact },
+    ...{ resultOf, unusable, checkWholeSum, isExact, isNumeric, synchronous, withExtras },
+  };
   const folds: Fold[] = [];
   const places: number[] = [];
-  const columns: NumericColumn[] = [];
-  const lifts: string[] = [];
+  const [lifts, clears, adds]: [string[], string[], string[]] = [[], [], []];
   const results = key.map((field, i) => `${property(field)}: key[${i}]`);
-  if (!options.isWindowless) results.push('start: window.start', 'end: window.end', 'final: window.final');
+  if (!isWindowless) results.push('start: window.start', 'end: window.end', 'final: window.final');
+  let width = 0;
 
-  for (const [i, [name, spec]] of Object.entries(specs).entries()) {
-    const first = columns.length;
-    const member = memberOf(spec);
-    const of = accessorOf(spec);
-    places.push(first);
-    Object.assign(bindings, { [`spec${i}`]: spec, [`of${i}`]: of });
-    if (of !== undefined) {
-      const isUsable = member
-        ? `spec${i}.member.accepts(value${i})`
-        : `typeof value${i} === 'number' && !Number.isNaN(value${i})`;
-      lifts.push(
-        `const value${i} = ${typeof of === 'string' ? `record[${quote(of)}]` : `of${i}(record)`};`,
-        `if (!(${isUsable})) return unusable(${quote(`The aggregate ${show(name)}`)}, of${i}, value${i}, spec${i}.member?.wanted);`,
-      );
-      if (member) lifts.push(`members[${i}] = value${i};`);
-    }
-    if (spec.kind === 'fold' && !(member?.isExact && options.keepsMembers)) {
-      const folded = `folded[${folds.push({ name, number: i, spec }) - 1}]`;
-      results.push(`${property(name)}: resultOf(spec${i}, ${folded}, window.final)`);
+  for (const [i, [name, spec]] of named.entries()) {
+    const columns = numericColumnsOf(kindOfAggregate(spec), keepsMembers);
+    const own = columns?.empty.map((_, n) => `numbers[at + ${width + n}]`) ?? [];
+    const other = own.map((_, n) => `lifted[${width + n}]`);
+    places.push(width);
+    width += own.length;
+    Object.assign(bindings, { [`spec${i}`]: spec, [`of${i}`]: accessorOf(spec), [`by${i}`]: rankOf(spec)?.by });
+    lifts.push(`{ ${liftCode(name, spec, i, columns, other)} }`);
+    if (columns === undefined) {
+      const place = folds.push({ name, number: i, spec: spec as FoldSpec, isBuiltIn: isBuiltInFold(spec) }) - 1;
+      results.push(`${property(name)}: resultOf(spec${i}, folded[${place}], window.final)`);
       continue;
     }
-    for (const column of NUMERIC_COLUMNS[spec.kind === 'fold' ? 'count' : spec.kind]) {
-      const place = columns.push(spec.kind === 'sum' ? { ...column, exactFor: name } : column) - 1;
-      lifts.push(`lifted[${place}] = ${column.from === 'one' ? 1 : `value${i}`};`);
+    clears.push(assignments(own, columns.empty));
+    if (spec.kind === 'sum') {
+      const terms = `${own[0]} + ${other[0]}`;
+      adds.push(
+        `if (Math.abs(${terms}) > ${Number.MAX_SAFE_INTEGER}) checkWholeSum(${quote(name)}, ${terms}, ${own[0]}, ${other[0]});`,
+      );
     }
-    const divisor = spec.kind === 'mean' ? ` / numbers[at + ${first + 1}]` : '';
-    results.push(`${property(name)}: numbers[at + ${first}]${divisor}`);
+    const merged = own.map((_, n) => `merged${n}`);
+    adds.push(`{ let ${merged}; ${assignments(merged, columns.merge(own, other))} ${assignments(own, merged)} }`);
+    results.push(`${property(name)}: ${columns.result(own, spec as NumericSpec)}`);
   }
 
-  const lifted = new Float64Array(columns.length);
-  const assign = (value: (column: NumericColumn, i: number) => string): string =>
-    columns.map((column, i) => `numbers[at + ${i}] = ${value(column, i)};`).join('\n');
-  const checks = columns.map(({ exactFor }, i) => {
-    const [a, b] = [`numbers[at + ${i}]`, `lifted[${i}]`];
-    if (exactFor === undefined) return '';
-    return `if (Math.abs(${a} + ${b}) > ${Number.MAX_SAFE_INTEGER}) checkWholeSum(${quote(exactFor)}, ${a} + ${b}, ${a}, ${b});`;
-  });
+  const lifted = new Float64Array(width);
   const compiled = generate<Compiled>(
     { ...bindings, lifted },
     `return {
-      lift(record) { ${lifts.join('\n')} },
-      clear(numbers, at) { ${assign((column) => column.empty)} },
-      add(numbers, at) { ${checks.join('')} ${assign((column, i) => column.merge(`numbers[at + ${i}]`, `lifted[${i}]`))} },
-      result: (key, window, numbers, at, folded) => ({ ${results.join(', ')} }),
+      lift(record) { last.exacts = undefined; ${lifts.join('\n')} },
+      clear(numbers, at) { ${clears.join('\n')} },
+      add(numbers, at) { ${adds.join('\n')} },
+      result(key, window, numbers, at, folded) {
+        const row = { ${results.join(', ')} };
+        return folded === undefined || folded.length <= ${folds.length} ? row : withExtras(named, row, folded[${folds.length}]);
+      },
     };`,
   );
-  return { ...compiled, width: columns.length, lifted, folds, places, members };
+  return { ...compiled, named, width, lifted, folds, places, inputs, taken, last };
+}
+
+/** The code that lifts a record for the aggregate with the number `i`, into the columns `lifted`. */
+function liftCode(
+  name: string,
+  spec: AggregatorSpec,
+  i: number,
+  columns: NumericColumns | undefined,
+  lifted: string[],
+): string {
+  const read = (accessor: Accessor | undefined, binding: string): string =>
+    accessor === undefined
+      ? 'record'
+      : typeof accessor === 'string'
+        ? `record[${quote(accessor)}]`
+        : `${binding}${i}(record)`;
+  const refuse = (binding: string, value: string, wanted: string): string =>
+    `return unusable(${quote(`The aggregate ${show(name)}`)}, ${binding}${i}, ${value}, ${wanted});`;
+  const skip = `taken[${i}] = 0; ${assignments(lifted, columns?.empty ?? [])}`;
+  const take = (value: string): string => `taken[${i}] = 1; ${assignments(lifted, columns?.lift(value) ?? [])}`;
+  const start = spec.where === undefined ? '' : `if (!synchronous(spec${i}.where(record))) { ${skip} } else`;
+  if (spec.kind === 'count' || isUsersFold(spec)) return `${start} { ${take('')} }`;
+  const value = `const value = ${read(accessorOf(spec), 'of')};`;
+  if (spec.kind !== 'fold') {
+    const exact = columns!.keepsExact ? `${skip} taken[${i}] = 1; noteExact(${i}, value);` : take('Number(value)');
+    return `${start} { ${value}
+      if (typeof value === 'number' && value === value) { ${take('value')} }
+      else if (value === null || value === undefined) { ${skip} }
+      else if (isExact(value)) { ${exact} }
+      else ${refuse('of', 'value', quote(NUMERIC))} }`;
+  }
+  const ranks = rankOf(spec);
+  // Without event time all records rank alike, which leaves them in order of arrival.
+  const rank = ranks === undefined ? '0' : ranks.by === undefined ? 'cursor.time || 0' : read(ranks.by, 'by');
+  return `${start} { ${value} const rank = ${rank};
+    if (value === null || value === undefined || rank === null || rank === undefined) { ${skip} }
+    else if (!isNumeric(rank)) ${refuse('by', 'rank', quote(NUMERIC))}
+    else if (${spec.member !== undefined} && !spec${i}.member.accepts(value)) ${refuse('of', 'value', `spec${i}.member.wanted`)}
+    else { ${take('')} inputs[${i}] = ${ranks === undefined ? 'value' : '[rank, value]'}; } }`;
+}
+
+function assignments(targets: readonly string[], values: readonly string[]): string {
+  return targets.map((target, i) => `${target} = ${values[i]};`).join(' ');
 }
 
 export function initFolds({ folds }: Aggregation): unknown[] {
   return folds.map(({ spec }) => synchronous(spec.init()));
 }
 
+/** Whether the record that was lifted last has more to add than its numeric columns. */
+export function needsObject({ folds, last }: Aggregation): boolean {
+  return folds.length > 0 || last.exacts !== undefined;
+}
+
 /** Adds the record that was lifted last. The folds' accumulators are in `target`, from `at`. */
-export function addToFolds({ folds, members }: Aggregation, target: unknown[], at: number, record: unknown): void {
+export function addToFolds(aggregation: Aggregation, target: unknown[], at: number, record: unknown): void {
+  const { folds, inputs, taken, last } = aggregation;
   for (let i = 0; i < folds.length; i++) {
-    const { spec, number } = folds[i]!;
-    target[at + i] = synchronous(
-      spec.add(
-        target[at + i],
-        spec.member !== undefined ? members[number] : isBuiltInFold(spec) ? record : copyValue(record),
-      ),
-    );
+    const { spec, number, isBuiltIn } = folds[i]!;
+    if (taken[number] === 0) continue;
+    target[at + i] = isBuiltIn
+      ? spec.add(target[at + i], inputs[number])
+      : synchronous(spec.add(target[at + i], copyValue(record)));
   }
+  if (last.exacts !== undefined) mergeExacts(aggregation.named, extrasAt(target, at + folds.length), last.exacts);
 }
 
 /** `other` stays as it is, and shares nothing with `target` that a user's fold could change. */
-export function mergeFolds({ folds }: Aggregation, target: unknown[], at: number, other: readonly unknown[]): void {
+export function mergeFolds(
+  { folds, named }: Aggregation,
+  target: unknown[],
+  at: number,
+  other: readonly unknown[],
+): void {
   for (let i = 0; i < folds.length; i++) {
-    const { spec } = folds[i]!;
-    target[at + i] = synchronous(
-      spec.merge(target[at + i], isBuiltInFold(spec) ? other[at + i] : copyValue(other[at + i])),
-    );
+    const { spec, isBuiltIn } = folds[i]!;
+    target[at + i] = synchronous(spec.merge(target[at + i], isBuiltIn ? other[at + i] : copyValue(other[at + i])));
   }
+  const extrasPlace = at + folds.length;
+  if (other.length > extrasPlace) mergeExtras(named, extrasAt(target, extrasPlace), other[extrasPlace] as Extras);
 }
 
 export function emptyAccumulator(aggregation: Aggregation): Accumulator {
@@ -206,7 +258,7 @@ export function rowOf(aggregation: Aggregation, key: readonly Scalar[], window: 
 /** A result is often the accumulator itself, and a ranking's records may be in other windows too. */
 function resultOf(spec: FoldSpec, accumulator: unknown, isFinal: boolean): unknown {
   const result = synchronous(spec.result(accumulator));
-  return isFinal && spec.ranking === undefined ? result : copyValue(result);
+  return isFinal && rankOf(spec) === undefined ? result : copyValue(result);
 }
 
 /** Returns the error message for a value that `subject` has taken from a record and cannot use. */
@@ -220,12 +272,14 @@ export function checkWholeSum(name: string, sum: number, ...terms: number[]): vo
   if (Number.isSafeInteger(sum) || !terms.every(Number.isSafeInteger)) return;
   throw new MillraceError(
     `The sum ${show(name)} has passed ${sum < 0 ? '-' : ''}${Number.MAX_SAFE_INTEGER}, beyond which a number cannot hold ` +
-      'every whole value. Sum in a larger unit, or add bigints in a fold: fold({ init: () => 0n, ... }).',
+      'every whole value. Sum in a larger unit, or give it bigints: read the column as bigint, or use BigInt in a function.',
   );
 }
 
 /** Checks what the aggregates take from a record's fields. It calls none of their functions. */
 export function fieldCheckOf(columns: AggregateSpecs): RecordCheck {
-  const ofFields = Object.entries(columns).filter(([, column]) => typeof accessorOf(column) === 'string');
+  const ofFields = Object.entries(columns).filter(([, column]) =>
+    accessorsOf(column).every((each) => typeof each === 'string'),
+  );
   return compileAggregation([], Object.fromEntries(ofFields)).lift;
 }

@@ -17,6 +17,10 @@ export function ttlText(ttl: TtlSpec | undefined): string {
   return ttl === undefined ? '' : `, ttl ${durationText(ttl.ttlMs)}${clockText(ttl.clock)}`;
 }
 
+export function joinText(keepsLeft: boolean, keepsRight: boolean = false): string {
+  return `${keepsLeft ? (keepsRight ? 'full ' : 'left ') : keepsRight ? 'right ' : ''}join`;
+}
+
 export function signedText(ms: number): string {
   return `${ms < 0 ? '-' : ''}${durationText(Math.abs(ms))}`;
 }

@@ -1,9 +1,13 @@
 import { show } from '../../base/errors.js';
 import type { OperatorType, RecordCheck } from '../../plan/descriptor.js';
 import type { LogicalStep } from '../../plan/logical.js';
-import { accessorOf, fieldOf, foldVersions, namedAggregates, readsOf } from '../shared/aggregates.js';
+import { inputIdsOf } from '../../plan/logical.js';
+import { fieldOf, foldVersions, namedAggregates, readsOf } from '../shared/aggregates.js';
 import { fieldCheckOf } from '../shared/aggregation.js';
 import { ttlText, WAITING_RECORDS } from '../shared/words.js';
+import { loweredJoin } from '../table-join/descriptor.js';
+import { boundsOf } from '../window/schema.js';
+import { FINAL_OUTPUT } from './final-rows.js';
 import { sequenceOf } from './merge.js';
 import {
   columnsOf,
@@ -20,23 +24,34 @@ import { TableOperator } from './table.js';
 
 export const TABLE: OperatorType<TableStep> = {
   name: 'table',
+  lower: (step) => (step.merge.kind === 'join' ? loweredJoin(step, step.merge) : [step]),
   describe(step, readers) {
     const { merge, order, ttl, key } = step;
     const columns = columnsOf(step);
     const settings = settingsOf(step);
     const isGroup = merge.kind === 'groupBy';
+    const aggregates = 'columns' in merge ? namedAggregates(columns) : undefined;
+    const builtFrom = isGroup || merge.kind === 'join' ? inputIdsOf(step.partOf ?? step) : undefined;
+    const description = describeTable({ settings, aggregates, builtFrom });
+    const givesFinalRows = readers.some(({ route }) => route.output === FINAL_OUTPUT);
     const groupings = readers.flatMap(({ step: reader }) =>
       isTable(reader) && groupedTableOf(reader) ? [reader] : [],
     );
     return {
       schema: {
         settings,
-        description: describeTable(settings),
+        description,
+        aggregates,
         layout: { ttl: ttl?.clock, keepsHistory: readers.some(({ route }) => route.looksBack) } satisfies TableLayout,
         reads: merge.kind === 'latest' ? [{ field: fieldOf(merge.sequence) }] : readsOf(columns),
-        builtFrom: settings.grouped?.table,
+        builtFrom,
         mayBeKept: step.keptIn !== undefined,
       },
+      misfitWith: () =>
+        step.keptIn && {
+          problem: 'its aggregates have changed, and it is kept outside the job',
+          remedy: 'Undo that change, or keep the table in a new place',
+        },
       versions: 'columns' in merge ? foldVersions(columns) : new Map([[ROWS, step]]),
       create: (context) => new TableOperator(step, groupings, context),
       partitioning: {
@@ -47,7 +62,8 @@ export const TABLE: OperatorType<TableStep> = {
       time: {
         waitsForWatermark: order === 'event',
         expiresByWatermark: ttl?.clock === 'event',
-        isClosedByEnd: order === 'event' && !isGroup,
+        isClosedByEnd: (order === 'event' && !isGroup) || givesFinalRows,
+        waitsForEnd: givesFinalRows,
       },
       upserts: {
         // Merging changes a session's bounds, so in a table with a row for each session the superseded ones would stay.
@@ -57,7 +73,7 @@ export const TABLE: OperatorType<TableStep> = {
       // A rebuild drops the auxiliary state of single aggregates, and the changes that wait for the watermark.
       state: { isReadable: true, kept: keptTableOf(step), droppedOnRebuild: / of aggregate \d+$|#waiting$/ },
       words: {
-        summary: describeTable(settings) + ttlText(ttl) + (step.keptIn ? ', kept outside' : ''),
+        summary: description + ttlText(ttl) + (step.keptIn ? ', kept outside' : ''),
         contents: 'its rows',
         unbounded: {
           states: unboundedRowsOf(step),
@@ -66,7 +82,7 @@ export const TABLE: OperatorType<TableStep> = {
         unkept: unkeptPartOf(step, readers.length > 0),
       },
       // A group cannot skip a whole change: it would keep the old row, and later retract one that it never added.
-      ...(isGroup && { afterThrow: 'own' }),
+      ...(builtFrom && { afterThrow: 'own' }),
     };
   },
 };
@@ -75,20 +91,13 @@ export function isTable(step: LogicalStep): step is TableStep {
   return step.kind === 'keyed' && step.type === TABLE;
 }
 
-function settingsOf(step: TableStep): TableSettings {
-  const { merge, order } = step;
-  if (!('columns' in merge))
-    return {
-      merge: merge.kind === 'latest' && merge.sequence !== undefined ? 'latest by sequence' : merge.kind,
-      order,
-    };
-  const table = groupedTableOf(step)?.id;
-  const fields = Object.values(merge.columns).flatMap((column) => fieldOf(accessorOf(column)) ?? []);
+function settingsOf({ merge, order }: TableStep): TableSettings {
+  const window = merge.kind === 'groupBy' ? merge.window : undefined;
   return {
-    merge: merge.kind,
+    merge: merge.kind === 'latest' && merge.sequence !== undefined ? 'latest by sequence' : merge.kind,
     order,
-    aggregates: namedAggregates(merge.columns),
-    grouped: table === undefined ? undefined : { table, fields },
+    window: window && { bounds: boundsOf(window.spec), time: fieldOf(window.time) },
+    sides: merge.kind === 'join' ? merge.sides : undefined,
   };
 }
 
@@ -102,7 +111,8 @@ function pushCheckOf(step: TableStep): RecordCheck {
 }
 
 function unboundedRowsOf(step: TableStep): string[] {
-  if (step.ttl !== undefined) return [];
+  // The results of a join go with the rows of its tables, which have warnings of their own.
+  if (step.ttl !== undefined || step.merge.kind === 'join') return [];
   const table = groupedTableOf(step);
   // A group is deleted with its last row, so groups are bounded if the table's rows are.
   if (table !== undefined) return unboundedRowsOf(table).length > 0 ? ['the groups'] : [];
@@ -116,6 +126,7 @@ function unkeptPartOf({ merge, order, keptIn }: TableStep, isRead: boolean): str
   if (order === 'event') return WAITING_RECORDS;
   // Groups are rebuilt from the table's rows, and a reader of their changes would mistake that for new changes.
   if (merge.kind === 'groupBy') return isRead ? 'the groups of' : undefined;
+  if (merge.kind === 'join') return isRead ? 'the rows of' : undefined;
   if (keptIn === undefined) return 'the rows of';
   return merge.kind === 'latest' && merge.sequence && merge.deleteIf
     ? 'the sequence numbers of deleted rows in'

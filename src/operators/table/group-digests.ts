@@ -6,11 +6,15 @@
  */
 
 import { crc32 } from 'node:zlib';
+import { isExact } from '../../data/decimal.js';
 import { hashWords, type Key } from '../../data/stored/key.js';
 import { encodeValue } from '../../data/stored/value.js';
+import type { Accessor } from '../../plan/logical.js';
 import type { GroupDigests } from '../../plan/operator.js';
-import { type AggregatorSpec, accessorOf, memberOf } from '../shared/aggregates.js';
-import { columnsOf, type TableStep } from './step.js';
+import { lackingRowsOf } from '../../plan/operator.js';
+import type { Schema } from '../../plan/stored/schema.js';
+import { type AggregatorSpec, accessorOf, accessorsOf, isExactDistinct, isUsersFold } from '../shared/aggregates.js';
+import { columnsOf, type GroupSpec, type TableStep } from './step.js';
 
 type RowInput = (row: unknown) => unknown;
 
@@ -21,23 +25,51 @@ const doubleWords = new Int32Array(double.buffer);
 export class GroupDigester {
   private readonly groupings: { readonly id: string; readonly inputs: readonly RowInput[]; digest: number }[];
 
-  constructor(table: TableStep, groupings: readonly TableStep[]) {
-    // The `result` of a table's own fold makes the fields that its groups read.
-    const hasComputedRows = Object.values(columnsOf(table)).some(isUsersFold);
-    this.groupings = groupings.flatMap((grouping) => {
-      const columns = Object.values(columnsOf(grouping));
-      const computed = columns.filter((column) => isUsersFold(column) || typeof accessorOf(column) === 'function');
-      const inputs = hasComputedRows ? [...grouping.key.map(field), ...columns.map(inputOf)] : computed.map(inputOf);
-      return inputs.length === 0 ? [] : [{ id: grouping.id, inputs, digest: 0 }];
+  /** Version 2 of the manifest has no trace of the rows that its groups rejected for a null, a bigint or a decimal. */
+  private readonly unchecked: Set<TableStep>;
+  private readonly lackingRows: string[] = [];
+
+  constructor(table: TableStep, groupings: readonly TableStep[], stored: Schema | undefined) {
+    // The options of a table's own fold or variance make the fields that its groups read.
+    const hasComputedRows = Object.values(columnsOf(table)).some((column) =>
+      column.kind === 'fold' ? !isExactDistinct(column) : 'isOfPopulation' in column,
+    );
+    this.groupings = groupings.flatMap(({ id, merge }) => {
+      const { keys, window, columns } = merge as GroupSpec;
+      const accessors = [
+        ...keys.map(([, of]) => of),
+        ...(window ? [window.time] : []),
+        ...Object.values(columns).flatMap(accessorsOf),
+      ];
+      const inputs = [
+        ...accessors.flatMap((of) => (typeof of === 'function' || hasComputedRows ? [readerOf(of)] : [])),
+        ...Object.values(columns).flatMap((column) => wholeRowInputOf(column, hasComputedRows) ?? []),
+      ];
+      return inputs.length === 0 ? [] : [{ id, inputs, digest: 0 }];
     });
+    this.unchecked = new Set(stored !== undefined && stored.reads === undefined ? groupings : []);
   }
 
   get isNeeded(): boolean {
     return this.groupings.length > 0;
   }
 
+  get readsStoredRows(): boolean {
+    return this.isNeeded || this.unchecked.size > 0;
+  }
+
   get digests(): GroupDigests {
-    return new Map(this.groupings.map(({ id, digest }) => [id, digest]));
+    const lacking = this.lackingRows.map((id) => [lackingRowsOf(id), 1] as const);
+    return new Map([...this.groupings.map(({ id, digest }) => [id, digest] as const), ...lacking]);
+  }
+
+  noteStored(key: Key, row: unknown): void {
+    this.note(key, undefined, row);
+    for (const grouping of row === undefined ? [] : this.unchecked) {
+      if (!Object.values(columnsOf(grouping)).some((column) => wasRejectedBy(column, row))) continue;
+      this.lackingRows.push(grouping.id);
+      this.unchecked.delete(grouping);
+    }
   }
 
   note(key: Key, before: unknown, after: unknown): void {
@@ -48,33 +80,38 @@ export class GroupDigester {
   }
 }
 
-function isUsersFold(column: AggregatorSpec): boolean {
-  return column.kind === 'fold' && memberOf(column) === undefined;
+function readerOf(of: Accessor): RowInput {
+  return typeof of === 'string' ? (row) => (row as Record<string, unknown>)[of] : of;
 }
 
-function field(name: string): RowInput {
-  return (row) => (row as Record<string, unknown>)[name];
+/** What a user's fold takes from a row is the accumulator of the row alone. A ranking keeps the row itself. */
+function wholeRowInputOf(column: AggregatorSpec, hasComputedRows: boolean): RowInput | undefined {
+  if (column.kind !== 'fold' || accessorOf(column) !== undefined) return undefined;
+  if (isUsersFold(column)) return (row) => (column.where && !column.where(row) ? null : column.add(column.init(), row));
+  return hasComputedRows ? (row) => row : undefined;
 }
 
-/** Returns what an aggregate takes from a row. For a user's fold, that is the accumulator of the row alone. */
-function inputOf(column: AggregatorSpec): RowInput {
+function wasRejectedBy(column: AggregatorSpec, row: unknown): boolean {
   const of = accessorOf(column);
-  if (of !== undefined) return typeof of === 'string' ? field(of) : of;
-  return column.kind === 'fold' ? (row) => column.add(column.init(), row) : () => 0;
+  try {
+    const value = of === undefined ? 0 : readerOf(of)(row);
+    return value === null || value === undefined || (column.kind !== 'fold' && isExact(value));
+  } catch {
+    return false;
+  }
 }
 
 function hashOf(inputs: readonly RowInput[], key: Key, row: unknown): number {
   if (row === undefined) return 0;
   // One retry keeps a transient throw out of the digest. A repeated throw also hits the group, which reports it.
-  const hash = hashInputs(inputs, row) ?? hashInputs(inputs, row) ?? 0;
+  let hash = 0;
+  for (const input of inputs) hash = hashInput(input, row, hash) ?? hashInput(input, row, hash) ?? hash;
   return hashWords(key.words, key.at, key.length, hash | 0);
 }
 
-function hashInputs(inputs: readonly RowInput[], row: unknown): number | undefined {
+function hashInput(input: RowInput, row: unknown, seed: number): number | undefined {
   try {
-    let hash = 0;
-    for (const input of inputs) hash = hashValue(input(row), hash);
-    return hash;
+    return hashValue(input(row), seed);
   } catch {
     return undefined;
   }

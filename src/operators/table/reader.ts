@@ -72,6 +72,14 @@ export class TableReader {
     return { rows, next: END_OF_ORDER };
   }
 
+  /** Visits the rows of the page that starts at `from`, and returns the start of the next. */
+  visitPage(from: number, visit: (key: Key, row: unknown) => void, isWanted?: (key: Key) => boolean): number {
+    return scanPage(this.parts.table, from, (key, entry) => {
+      const row = isWanted?.(key) === false ? undefined : this.liveRow(entry, key, NOW);
+      if (row !== undefined) visit(key, row);
+    });
+  }
+
   private *indexedRows(prefix: Key, fields: number, moment: ReadTime): Generator<unknown> {
     for (const key of this.parts.index!.keysUnder(prefix, fields)) {
       const row = this.rowAt(key, moment);
@@ -89,12 +97,9 @@ export class TableReader {
   private page(prefix: readonly Scalar[], from: number): Page {
     const rows: unknown[] = [];
     const fields: Scalar[] = [];
-    const next = scanPage(this.parts.table, from, (key, entry) => {
-      if (prefix.length > 0) decodeKey(key, fields);
-      const row = prefix.every((value, i) => value === fields[i]) ? this.liveRow(entry, key, NOW) : undefined;
-      if (row !== undefined) rows.push(row);
-    });
-    return { rows, next };
+    const isUnder = (key: Key): boolean =>
+      prefix.length === 0 || decodeKey(key, fields).every((value, i) => i >= prefix.length || value === prefix[i]);
+    return { rows, next: this.visitPage(from, (_key, row) => rows.push(row), isUnder) };
   }
 
   /** Hides a row that has expired but is not yet removed. The end of the input does not expire rows. */

@@ -1,9 +1,13 @@
 /** A table: one row for each key. */
 
 import type { KeptTable, TableLink } from '../../contracts/internal/external-table.js';
+import type { AlignedSpec } from '../../contracts/windows.js';
 import type { Accessor, ClockName, OperatorStep, Order, TtlSpec, VersionSpec } from '../../plan/logical.js';
-import { type AggregateSpecs, aggregatesText, type NamedAggregate } from '../shared/aggregates.js';
+import type { Schema } from '../../plan/stored/schema.js';
+import { type AggregateSpecs, aggregatesText } from '../shared/aggregates.js';
 import { orderText } from '../shared/words.js';
+import { describeSides, type JoinSpec } from '../table-join/step.js';
+import { boundsText, type StoredWindow } from '../window/schema.js';
 
 /** How a table's row follows from the records of its key. */
 export type MergeSpec =
@@ -14,12 +18,21 @@ export type MergeSpec =
     }
   | { readonly kind: 'patch' }
   | { readonly kind: 'aggregate'; readonly columns: AggregateSpecs }
-  /** The only input of a `groupBy` is a table, whose changes reach it as `Regrouping`s. */
-  | { readonly kind: 'groupBy'; readonly columns: AggregateSpecs };
+  | GroupSpec
+  | JoinSpec;
+
+/** The only input of a `groupBy` is a table, whose changes reach it as `Regrouping`s. */
+export interface GroupSpec {
+  readonly kind: 'groupBy';
+  readonly columns: AggregateSpecs;
+  readonly keys: readonly (readonly [name: string, of: Accessor])[];
+  /** If set, a row is in a group for each window that holds its time. The key then ends with `start` and `end`. */
+  readonly window?: { readonly spec: AlignedSpec; readonly time: Accessor } | undefined;
+}
 
 /** Holds the row that leaves a group and the row that enters it. The record also has the group's key fields. */
 export interface Regrouping {
-  readonly '#before': unknown;
+  '#before': unknown;
   readonly '#after': unknown;
   readonly '#isStored': boolean;
 }
@@ -57,9 +70,9 @@ export const ROWS = 'rows';
 export interface TableSettings {
   readonly merge: MergeSpec['kind'] | 'latest by sequence';
   readonly order: Order;
-  readonly aggregates?: readonly NamedAggregate[] | undefined;
-  /** This is set for a `groupBy`. It names the grouped table, and the fields that are read to retract a row. */
-  readonly grouped?: { readonly table: string; readonly fields: readonly string[] } | undefined;
+  /** Set for a `groupBy` with a window. `time` is the field that holds a row's time, if no function gives it. */
+  readonly window?: { readonly bounds: StoredWindow; readonly time: string | undefined } | undefined;
+  readonly sides?: JoinSpec['sides'] | undefined;
 }
 
 export interface TableLayout {
@@ -67,8 +80,15 @@ export interface TableLayout {
   readonly keepsHistory: boolean;
 }
 
-export function describeTable({ merge, order, aggregates, grouped }: TableSettings): string {
-  return `${grouped ? `groups of ${grouped.table}` : 'table'}: ${aggregates ? aggregatesText(aggregates) : merge}${orderText(order)}`;
+export function describeTable({
+  settings,
+  aggregates,
+  builtFrom,
+}: Pick<Schema<TableSettings>, 'settings' | 'aggregates' | 'builtFrom'>): string {
+  const { merge, order, window, sides } = settings;
+  if (sides !== undefined) return `${describeSides(sides)} of ${builtFrom!.join(' and ')}`;
+  const subject = builtFrom ? `groups of ${builtFrom[0]}${window ? ` in ${boundsText(window.bounds)}` : ''}` : 'table';
+  return `${subject}: ${aggregates ? aggregatesText(aggregates) : merge}${orderText(order)}`;
 }
 
 export function columnsOf({ merge }: TableStep): AggregateSpecs {

@@ -2,9 +2,10 @@ import type { ClockName } from '../../plan/logical.js';
 import type { ObjectKind } from '../../state/cache/object-format.js';
 import { ObjectFormat } from '../../state/cache/object-format.js';
 import type { PartitionState } from '../../state/cache/partition-state.js';
-import type { Conversion, Upgrade } from '../../state/cache/restoration.js';
+import type { Conversion } from '../../state/cache/restoration.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { EXPIRY_COLUMNS, type Expiry } from '../../state/timers/expiry.js';
+import type { Merge } from './merge.js';
 
 const TTLS = [undefined, 'event', 'wall'] as const;
 
@@ -36,13 +37,16 @@ export class StoredRows {
   }
 
   /** Makes the restore migrate the rows, start a newly added TTL, and call `also` on each row. */
-  convert(upgrade: Upgrade | undefined, expiry: Expiry | undefined, also: Conversion['adjust'] | undefined): void {
+  convert({ upgrade, change }: Merge, expiry: Expiry | undefined, also: Conversion['adjust'] | undefined): void {
     const { storedName } = this;
     const hasOtherTtl = storedName !== undefined && storedName !== rowsSlotOf(this.ttl);
-    if (upgrade === undefined && !hasOtherTtl && also === undefined) return;
+    if (upgrade === undefined && change === undefined && !hasOtherTtl && also === undefined) return;
+    const others = this.width - (change?.width ?? 0);
+    const expiryColumns = storedName === rowsSlotOf(undefined) ? 0 : EXPIRY_COLUMNS;
     this.state.convert(this.table.slot, {
-      width: this.width + (storedName === rowsSlotOf(undefined) ? 0 : EXPIRY_COLUMNS),
+      width: (change?.storedWidth ?? 0) + others + expiryColumns,
       adjust(table, entry, key, storedColumn) {
+        change?.convertRow(table, entry, storedColumn, others + (hasOtherTtl ? 0 : expiryColumns));
         if (upgrade !== undefined && table.hasObject(entry)) table.setObject(entry, upgrade(table.objectOf(entry)));
         if (hasOtherTtl) expiry?.written(key, entry, true);
         also?.(table, entry, key, storedColumn);

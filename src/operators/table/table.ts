@@ -13,11 +13,14 @@ import { Expiry, type Ttl } from '../../state/timers/expiry.js';
 import type { Deadlines } from '../../state/timers/schedule.js';
 import { Clocked } from '../shared/clocked.js';
 import { EventOrder } from '../shared/event-order.js';
-import { GroupAggregates, StreamAggregates } from './aggregates.js';
 import { EarlyRelease } from './early-release.js';
+import { FinalRows } from './final-rows.js';
 import { GroupDigester } from './group-digests.js';
 import { History, type HistoryReader } from './history.js';
-import { Latest, type Merge, Patch } from './merge.js';
+import { Latest, type Merge, Patch, type Rebuildable } from './merge.js';
+import { StreamAggregates } from './merges/aggregates.js';
+import { GroupAggregates } from './merges/group-aggregates.js';
+import { Joined } from './merges/joined.js';
 import { type Page, TableReader } from './reader.js';
 import type { Regrouping, RowPast, TableChange, TableStep } from './step.js';
 import { StoredRows } from './stored-rows.js';
@@ -38,6 +41,7 @@ export class TableOperator extends Clocked implements Operator {
   private readonly eventOrder: EventOrder | undefined;
   private readonly early: EarlyRelease | undefined;
   private readonly emitKept: ((change: KeptChange) => void) | undefined;
+  private readonly finalRows: FinalRows;
   private readonly digester: GroupDigester;
   private readonly changeOf: ChangeOf;
   private readonly keyFields: Scalar[] = [];
@@ -76,15 +80,15 @@ export class TableOperator extends Clocked implements Operator {
       this.early = new EarlyRelease(step, context, this.event.schedule);
     }
     this.emitKept = context.outputNamed(KEPT_OUTPUT);
-    this.digester = new GroupDigester(step, groupings);
+    this.digester = new GroupDigester(step, groupings, context.stored);
     const fields = key.map((field, i) => `${property(field)}: key[${i}]`);
     this.changeOf = generate({}, `return (key, at, before, after) => ({ ${fields.join(', ')}, at, before, after });`);
     const { index, expiry, history } = this;
     this.reader = new TableReader({ step, context, table, merge, index, expiry, history });
-    stored.convert(merge.upgrade, expiry, this.repair());
+    this.finalRows = new FinalRows(context, this.reader);
+    stored.convert(merge, expiry, this.repair());
     this.hasStaleRows = context.staleRows !== 'none';
-    // Only `latest` and `patch` store records as rows, so only their history and buffered records need the migration.
-    if (merge.upgrade === undefined || 'columns' in step.merge) return;
+    if (merge.upgrade === undefined) return;
     history.convert(state, merge.upgrade);
     this.eventOrder?.convert(merge.upgrade);
   }
@@ -92,9 +96,10 @@ export class TableOperator extends Clocked implements Operator {
   override restored(): void {
     super.restored();
     this.history.schedule.restored();
+    this.finalRows.restored();
     this.early?.restored(this.eventOrder!);
-    if (!this.digester.isNeeded) return;
-    for (const [key, entry] of this.entries()) this.digester.note(key, undefined, this.merge.rowOf(entry, key));
+    if (!this.digester.readsStoredRows) return;
+    for (const [key, entry] of this.entries()) this.digester.noteStored(key, this.merge.rowOf(entry, key));
   }
 
   get groupDigests(): GroupDigests {
@@ -104,7 +109,23 @@ export class TableOperator extends Clocked implements Operator {
   override beforeBarrier(): void {
     super.beforeBarrier();
     this.history.schedule.beforeBarrier();
+    this.finalRows.beforeBarrier();
     this.early?.schedule.beforeBarrier();
+  }
+
+  override get dueAt(): number {
+    const dueAt = super.dueAt;
+    return Number.isNaN(dueAt) && this.finalRows.isWanted ? Infinity : dueAt;
+  }
+
+  override fire(watermark: number): boolean {
+    if (!super.fire(watermark)) return false;
+    if (watermark < Infinity || !this.finalRows.isWanted) return true;
+    // No barrier need come before the end, so the groups that a rebuild has left without rows go now.
+    if (this.hasStaleRows && !this.removeStaleRows()) return false;
+    this.context.cursor.time = Number.NaN;
+    this.setRestartTime();
+    return this.finalRows.emitPage();
   }
 
   override get wallDueAt(): number {
@@ -176,7 +197,7 @@ export class TableOperator extends Clocked implements Operator {
   /** Returns the repair that each stored entry needs in this restore, if there is one. */
   private repair(): Conversion['adjust'] | undefined {
     const { merge, expiry, context } = this;
-    if (context.staleRows === 'all') return (table, entry) => (merge as GroupAggregates).markStale(table, entry);
+    if (context.staleRows === 'all') return (table, entry) => (merge as Rebuildable).markStale(table, entry);
     if (!context.lacksExpiries || this.step.ttl?.clock !== 'event') return undefined;
     return (_table, entry, key) => expiry!.renewInternalTimer(key, entry);
   }
@@ -186,7 +207,7 @@ export class TableOperator extends Clocked implements Operator {
     const { table, merge, context } = this;
     const stale: Key[] = [];
     for (const [key, entry] of this.entries()) {
-      if (stale.length < MAX_STALE_KEYS && (merge as GroupAggregates).isStale(entry)) stale.push(new Key().copyOf(key));
+      if (stale.length < MAX_STALE_KEYS && (merge as Rebuildable).isStale(entry)) stale.push(new Key().copyOf(key));
     }
     this.setRestartTime();
     for (const key of stale) {
@@ -217,7 +238,7 @@ export class TableOperator extends Clocked implements Operator {
     if (keyGroupOf(key.hash) < groups.from || keyGroupOf(key.hash) >= groups.to) return;
     const entry = table.create(key);
     merge.reset(table, entry, key, true);
-    merge.load(table, entry, row);
+    merge.load!(table, entry, key, row);
     table.changed(entry);
     if (this.digester.isNeeded) this.digester.note(key, undefined, merge.rowOf(table.peekAt(entry), key));
     this.index?.add(key, entry);
@@ -344,5 +365,6 @@ function mergeOf(step: TableStep, context: OperatorContext): Merge {
   const { merge } = step;
   if (merge.kind === 'latest') return new Latest(step, merge, context);
   if (merge.kind === 'patch') return new Patch(step, context);
+  if (merge.kind === 'join') return new Joined();
   return merge.kind === 'aggregate' ? new StreamAggregates(step, context) : new GroupAggregates(step, context);
 }

@@ -1,6 +1,6 @@
 /** A table's rows, and what it keeps beside them. */
 
-import { listViews, type StateViews, timeText, type View, waitingViews } from '../../plan/state-view.js';
+import { arrayIn, listViews, type StateViews, timeText, type View, waitingViews } from '../../plan/state-view.js';
 import type { Schema } from '../../plan/stored/schema.js';
 import { EXPIRY_COLUMNS } from '../../state/timers/expiry.js';
 import { aggregateReader, membersView } from '../shared/aggregate-views.js';
@@ -8,10 +8,12 @@ import type { TableLayout, TableSettings } from './step.js';
 import { rowsSlotOf } from './stored-rows.js';
 
 export function tableViews(schema: Schema<TableSettings, TableLayout>): StateViews {
-  const { settings, layout, key, spreadBy, builtFrom } = schema;
+  const { settings, layout, key, spreadBy, builtFrom, aggregates: named } = schema;
   const slot = rowsSlotOf(layout!.ttl);
-  const aggregates = settings.aggregates && aggregateReader(settings.aggregates, 'column');
-  const mergeWidth = aggregates ? aggregates.width + 1 : Number(settings.merge === 'latest by sequence');
+  const aggregates = named && aggregateReader(named, 'column');
+  const mergeWidth = aggregates
+    ? aggregates.width + 1
+    : Number(['latest by sequence', 'join'].includes(settings.merge));
   const expiryAt = mergeWidth + Number(spreadBy < key.length);
   const rows: View = {
     slot,
@@ -20,10 +22,11 @@ export function tableViews(schema: Schema<TableSettings, TableLayout>): StateVie
     read({ columns, hasObject, object }) {
       // An entry may outlive its row, for the sake of its sequence number or its history.
       if (aggregates ? columns[aggregates.width] === 0 : !hasObject) return [];
-      return [{ value: aggregates ? aggregates.read(columns, object) : object, expiresAt: columns[expiryAt] }];
+      const row = settings.merge === 'join' ? arrayIn(object).at(-1) : object;
+      return [{ value: aggregates ? aggregates.read(columns, object) : row, expiresAt: columns[expiryAt] }];
     },
   };
-  const members = (settings.aggregates ?? []).flatMap(([name, kind], number) =>
+  const members = (named ?? []).flatMap(([name, kind], number) =>
     kind === 'distinct' ? [membersView(`aggregate ${number}`, name, builtFrom === undefined ? 0 : 1)] : [],
   );
   const history = listViews('#history', 'former row', (time, before) => ({

@@ -5,8 +5,8 @@ import { ObjectFormat } from '../../state/cache/object-format.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { ChunkedLists } from '../../state/collections/chunked-lists.js';
 import type { Accumulator } from '../shared/aggregation.js';
-import { migrateFolds } from '../shared/fold-versions.js';
-import { columnsOf, type WindowStep } from './step.js';
+import { convertAccumulators } from './changed-aggregates.js';
+import type { WindowStep } from './step.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';
 
 export const SEEN = 0;
@@ -26,7 +26,7 @@ export class CountWindowOperator implements Operator {
     this.table = context.state.declareTable('#windows', 1, 'entries', new ObjectFormat('accumulators'));
     this.lists = new ChunkedLists(context.state, '#records');
     this.fn = compileFunction(step, context);
-    migrateFolds(columnsOf(step), context, [this.table.slot]);
+    convertAccumulators(step, context, this.table, (accumulator, convert) => convert(accumulator as Accumulator));
   }
 
   onRecord(record: unknown, key: Key, side: number): void {

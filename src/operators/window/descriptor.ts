@@ -1,16 +1,18 @@
 import { type CountSpec, isAligned, type SessionSpec } from '../../contracts/windows.js';
 import type { OperatorType, Partitioning, Upserts } from '../../plan/descriptor.js';
 import type { Operator, OperatorContext } from '../../plan/operator.js';
-import { foldVersions, readsOf } from '../shared/aggregates.js';
+import { foldVersions, namedAggregates, readsOf } from '../shared/aggregates.js';
 import { fieldCheckOf } from '../shared/aggregation.js';
 import { onClock } from '../shared/wall-clock.js';
 import { AlignedWindowOperator } from './aligned/aligned-window.js';
 import { alignedWindowsOf } from './aligned/bounds.js';
 import { Combiner } from './aligned/combiner.js';
+import { CumulativeOperator } from './aligned/cumulative.js';
+import { misfitWith } from './changed-aggregates.js';
 import { CountWindowOperator } from './count-window.js';
 import { partitioningByMember, withSpreadDistinct } from './distinct/spread.js';
 import { FirstOperator } from './first.js';
-import { describeWindow, type WindowLayout, windowSettingsOf } from './schema.js';
+import { describeWindow, type WindowLayout, type WindowSchema, windowSettingsOf } from './schema.js';
 import { SessionOperator } from './sessions.js';
 import { columnsOf, type FirstFunction, firesOnce, hasOnlyBuiltIns, type WindowStep } from './step.js';
 import { TriggeredWindowOperator } from './triggered-window.js';
@@ -24,16 +26,26 @@ export const WINDOW: OperatorType<WindowStep> = {
     const storage = storageOf(step);
     const memberFlag = fn.kind === 'first' ? fn.memberFlag : undefined;
     const isInEventTime = clock === 'event' && window.kind !== 'count';
-    const isCombinable = (storage === 'windows' || storage === 'panes') && isInEventTime && hasOnlyBuiltIns(step);
+    const aggregates = declared.fn.kind === 'aggregate' ? namedAggregates(declared.fn.columns) : undefined;
+    const reads = readsOf(columnsOf(declared));
+    const isCombinable = ['windows', 'panes', 'totals'].includes(storage) && isInEventTime && hasOnlyBuiltIns(step);
     return {
       schema: {
         settings,
-        description: describeWindow(settings),
+        description: describeWindow(settings, aggregates),
         layout: { storage, member: memberFlag?.column } satisfies WindowLayout,
-        reads: readsOf(columnsOf(declared)),
+        ...(memberFlag ? { reads: reads.filter(({ name }) => name === memberFlag.column) } : { aggregates, reads }),
       },
+      misfitWith: (stored) => misfitWith(stored as WindowSchema, step),
       versions: foldVersions(columnsOf(step)),
-      create: (context) => onClock(clock, context, (own) => operatorFor(storage, step, own)),
+      create(context) {
+        // Sessions are stored in one of two ways, and stay in theirs when folds are added or removed.
+        const layout = window.kind === 'session' ? (context.stored as WindowSchema | undefined)?.layout : undefined;
+        return Object.assign(
+          onClock(clock, context, (own) => operatorFor(layout?.storage ?? storage, step, own)),
+          { layout },
+        );
+      },
       partitioning: {
         checkPushed: () => fieldCheckOf(columnsOf(declared)),
         ...(memberFlag && partitioningByMember(step, memberFlag)),
@@ -67,6 +79,7 @@ function storageOf(step: WindowStep): WindowLayout['storage'] {
   if (window.kind === 'count') return 'counts';
   if (firesOnce(step)) {
     if (window.kind === 'session' && hasOnlyBuiltIns(step)) return 'sessions';
+    if (window.kind === 'cumulative') return 'totals';
     if (window.kind === 'sliding' && window.sizeMs > window.everyMs) return 'panes';
     if (window.kind === 'sliding' ? window.sizeMs === window.everyMs : isAligned(window)) return 'windows';
   }
@@ -80,6 +93,7 @@ function operatorFor(storage: WindowLayout['storage'], step: WindowStep, context
   if (storage === 'keys') return new FirstOperator(step, step.fn as FirstFunction, context);
   if (storage === 'counts') return new CountWindowOperator(step, step.window as CountSpec, context);
   if (storage === 'sessions') return new SessionOperator(step, step.window as SessionSpec, context);
+  if (storage === 'totals') return new CumulativeOperator(step, context);
   if (storage === 'accumulators' || storage === 'records') return new TriggeredWindowOperator(step, context);
   return new AlignedWindowOperator(step, context, storage);
 }

@@ -39,7 +39,7 @@ export class FirstOperator implements Operator {
     this.aligned = alignedWindowsOf(step.window)!;
     this.slot = context.state.declare('#seen', 0, 'entries', new ObjectFormat('live'));
     this.windows = new OpenWindows(this.aligned, (start) => context.state.table(this.slot, start));
-    this.flagger = fn.memberFlag && compileFlagger(step.key, fn.memberFlag);
+    this.flagger = fn.memberFlag && compileFlagger(step.key, fn.memberFlag, context.cursor);
     const overlapsMuch = step.window.kind === 'sliding' && step.window.sizeMs > step.window.everyMs * FEW_WINDOWS;
     this.latest = overlapsMuch && !fn.bloom ? context.state.declare('#seen last', 0, 'index') : undefined;
     this.groupKeys = Array.from({ length: fn.bloom ? KEY_GROUPS : 0 }, (_, group) => Key.ofGroup(group));
@@ -74,7 +74,7 @@ export class FirstOperator implements Operator {
     const message = this.flagger?.check(record);
     if (message !== undefined) reject({ step: declaredId(step), reason: 'decode', message, record });
     else if (step.window.kind === 'sliding') this.onSliding(record, key, closed);
-    else this.pass(record, this.see(this.windows.holding(cursor).contents, key));
+    else this.pass(record, !this.flagger?.isSkipped() && this.see(this.windows.holding(cursor).contents, key));
   }
 
   fire(watermark: number): boolean {
@@ -93,7 +93,7 @@ export class FirstOperator implements Operator {
     const { time } = cursor;
     const first = aligned.startOf(time);
     let isNewInAny = false;
-    let isSeenInRest = false;
+    let isSeenInRest = this.flagger?.isSkipped() ?? false;
     for (let start = first; aligned.endOf(start) > time; start -= aligned.strideMs) {
       const last = aligned.endOf(start) - 1;
       if (last <= closed) break;

@@ -1,29 +1,35 @@
 /** A window's part of its schema, which is a stored format. */
 
 import { durationText } from '../../base/duration.js';
-import type { AlignedSpec, CountSpec, WindowSpec } from '../../contracts/windows.js';
+import type { AlignedSpec, CountSpec, PeriodSpec, WindowSpec } from '../../contracts/windows.js';
 import type { ClockName } from '../../plan/logical.js';
-import type { Schema } from '../../plan/stored/schema.js';
-import { aggregatesText, type NamedAggregate, namedAggregates } from '../shared/aggregates.js';
+import type { NamedAggregate, Schema } from '../../plan/stored/schema.js';
+import { aggregatesText } from '../shared/aggregates.js';
 import { clockText, signedText } from '../shared/words.js';
 import type { FirstFunction, WindowFunction, WindowStep } from './step.js';
 
 export type WindowSchema = Schema<WindowSettings, WindowLayout>;
 
+type StoredPeriod =
+  | Extract<PeriodSpec, { kind: 'tumbling' }>
+  | { readonly kind: 'calendar'; readonly unit: string; readonly zone: string };
+
+/** A window's spec without its functions. A session whose gap is a function has no `gapMs`. */
+export type StoredWindow =
+  | StoredPeriod
+  | Extract<AlignedSpec, { kind: 'sliding' }>
+  | CountSpec
+  | { readonly kind: 'cumulative'; readonly period: StoredPeriod; readonly step: StoredPeriod }
+  | { readonly kind: 'session'; readonly gapMs: number | undefined };
+
 export interface WindowSettings {
-  /** The window's spec without its functions. A session whose gap is a function has no `gapMs`. */
-  readonly window:
-    | Exclude<AlignedSpec, { kind: 'calendar' }>
-    | CountSpec
-    | { readonly kind: 'calendar'; readonly unit: string; readonly zone: string }
-    | { readonly kind: 'session'; readonly gapMs: number | undefined };
+  readonly window: StoredWindow;
   readonly clock: ClockName;
   readonly latenessMs: number;
   /** The trigger's `kind`. */
   readonly trigger: string | undefined;
   readonly hasEvictor: boolean;
   readonly fn: WindowFunction['kind'];
-  readonly aggregates: readonly NamedAggregate[] | undefined;
   readonly bloom: FirstFunction['bloom'];
 }
 
@@ -33,6 +39,7 @@ export interface WindowLayout {
    * - `keys`: the keys that each window has seen, for `first`.
    * - `counts`: each key's latest records or accumulator, for a count window.
    * - `sessions`, `windows`, `panes`: built-in or plain aggregates, for a window that fires once.
+   * - `totals`: the panes and running totals of cumulative aggregates that fire once.
    * - `rows`, `lists`: a table for each aligned window of any other kind, unless it has a trigger or an evictor.
    * - `accumulators`, `records`: each key's windows with their triggers, for any other.
    */
@@ -42,6 +49,7 @@ export interface WindowLayout {
     | 'sessions'
     | 'windows'
     | 'panes'
+    | 'totals'
     | 'rows'
     | 'lists'
     | 'accumulators'
@@ -58,21 +66,14 @@ export function windowSettingsOf({ window, clock, latenessMs, trigger, evictor, 
     trigger: trigger?.kind,
     hasEvictor: evictor !== undefined,
     fn: fn.kind,
-    aggregates: fn.kind === 'aggregate' ? namedAggregates(fn.columns) : undefined,
     bloom: fn.kind === 'first' ? fn.bloom : undefined,
   };
 }
 
-export function describeWindow({
-  window,
-  clock,
-  latenessMs,
-  trigger,
-  hasEvictor,
-  fn,
-  aggregates,
-  bloom,
-}: WindowSettings): string {
+export function describeWindow(
+  { window, clock, latenessMs, trigger, hasEvictor, fn, bloom }: WindowSettings,
+  aggregates: readonly NamedAggregate[] | undefined,
+): string {
   const options = [
     clockText(clock),
     latenessMs > 0 ? ` lateness ${durationText(latenessMs)}` : '',
@@ -83,14 +84,20 @@ export function describeWindow({
   return `${boundsText(window)}${options.join('')}: ${aggregates ? aggregatesText(aggregates) : fn + filter}`;
 }
 
-function boundsOf(spec: WindowSpec): WindowSettings['window'] {
+export function boundsOf(spec: WindowSpec): StoredWindow {
+  if (spec.kind === 'cumulative')
+    return { ...spec, period: boundsOf(spec.period) as StoredPeriod, step: boundsOf(spec.step) as StoredPeriod };
   if (spec.kind === 'calendar') return { kind: spec.kind, unit: spec.unit, zone: spec.zone };
   return spec.kind === 'session'
     ? { kind: spec.kind, gapMs: typeof spec.gap === 'number' ? spec.gap : undefined }
     : { ...spec };
 }
 
-function boundsText(window: WindowSettings['window']): string {
+export function boundsText(window: StoredWindow): string {
+  if (window.kind === 'cumulative') {
+    const { period, step } = window;
+    return `cumulative(${boundsText(period)}, every ${step.kind === 'calendar' ? step.unit : durationText(step.sizeMs)})`;
+  }
   if (window.kind === 'calendar') return `calendar(${window.unit}, ${window.zone})`;
   if (window.kind === 'count') return `countWindow(${window.size}, every ${window.every})`;
   if (window.kind === 'session')

@@ -1,12 +1,16 @@
 import { placed, show } from '../../base/errors.js';
 import type { SessionSpec } from '../../contracts/windows.js';
-import { copyLeadingFields, decodeKey, type Key, type Scalar } from '../../data/stored/key.js';
+import { copyLeadingFields, decodeKey, Key, type Scalar } from '../../data/stored/key.js';
 import { lateReject, type Operator, type OperatorContext } from '../../plan/operator.js';
 import { ObjectFormat } from '../../state/cache/object-format.js';
+import type { Conversion } from '../../state/cache/restoration.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { Schedule, type SetInternalTimer } from '../../state/timers/schedule.js';
-import { type Aggregation, compileAggregation } from '../shared/aggregation.js';
+import type { AggregateChange } from '../shared/aggregate-change.js';
+import { type Aggregation, compileAggregation, needsObject } from '../shared/aggregation.js';
+import { aggregateChangeOf } from './changed-aggregates.js';
 import { gapOf } from './session-gap.js';
+import { SessionObjects } from './session-objects.js';
 import { columnsOf, type WindowStep } from './step.js';
 import { finisherOf } from './window-function.js';
 
@@ -18,13 +22,14 @@ const INTERNAL_TIMER = 0;
 export const LATEST = 1;
 
 /**
- * Sessions with built-in aggregates and one firing. Most records extend their key's latest session, which is numeric
+ * Sessions with numeric aggregates and one firing. Most records extend their key's latest session, which is numeric
  * columns of its row. Earlier ones that still wait for the watermark are the row's object: their numbers, in order.
  */
 export class SessionOperator implements Operator {
   private readonly aggregation: Aggregation;
   private readonly width: number;
   private readonly table: StateTable;
+  private readonly objects: SessionObjects;
   private readonly schedule: Schedule;
   private readonly setInternalTimer: SetInternalTimer;
   private readonly finish: ReturnType<typeof finisherOf>;
@@ -37,7 +42,7 @@ export class SessionOperator implements Operator {
     private readonly spec: SessionSpec,
     private readonly context: OperatorContext,
   ) {
-    this.aggregation = compileAggregation(step.key, columnsOf(step));
+    this.aggregation = compileAggregation(step.key, columnsOf(step), context);
     this.width = AGGREGATES + this.aggregation.width;
     this.session = new Float64Array(this.width);
     this.table = context.state.declareTable(
@@ -51,6 +56,9 @@ export class SessionOperator implements Operator {
       this.onInternalTimer(key, row, at),
     );
     this.finish = finisherOf(step, context);
+    const change = aggregateChangeOf(this.aggregation, context);
+    this.objects = new SessionObjects(this.aggregation, context.state, change);
+    if (change !== undefined) context.state.convert(this.table.slot, this.conversionOf(change));
   }
 
   get dueAt(): number {
@@ -83,8 +91,11 @@ export class SessionOperator implements Operator {
       numbers[at + END] = Math.max(numbers[at + END]!, end);
       aggregation.add(numbers, at + AGGREGATES);
       table.changed(row);
+      if (needsObject(aggregation)) this.objects.add(key, numbers[at + START]!, numbers[at + END]!, record);
     } else if (!this.insert(key, row, end, watermark)) {
       reject(lateReject(step.id, record, time, watermark));
+    } else if (needsObject(aggregation)) {
+      this.objects.add(key, this.session[START]!, this.session[END]!, record);
     }
   }
 
@@ -94,6 +105,36 @@ export class SessionOperator implements Operator {
 
   beforeBarrier(): void {
     this.schedule.beforeBarrier();
+  }
+
+  private conversionOf(change: AggregateChange): Conversion {
+    const { table, objects, width, context } = this;
+    const storedWidth = AGGREGATES + change.storedWidth;
+    return {
+      width: LATEST + storedWidth,
+      adjust: (_table, row, _key, column) => {
+        const latest = Array.from({ length: storedWidth }, (_, i) => column(LATEST + i));
+        const stored = [...((table.objectOf(row) as number[] | undefined) ?? []), ...latest];
+        const all: number[] = [];
+        for (let at = 0; at < stored.length; at += storedWidth) {
+          all.push(stored[at + START]!, stored[at + END]!);
+          change.convertColumns((i) => stored[at + AGGREGATES + i], all, all.length);
+        }
+        this.store(row, all);
+      },
+      *finish() {
+        const key = new Key();
+        for (const page of change.addsAny ? context.state.scan(table) : []) {
+          for (let row = 0; row < page.rows.end; row++) {
+            if (!page.holdsValue(row)) continue;
+            const earlier = ((page.objectOf(row) as number[] | undefined) ?? []).filter((_, i) => i % width === START);
+            for (const start of [...earlier, page.column(row, LATEST + START)])
+              objects.put(page.rows.keyOf(row, key), start, change.convertObject());
+            yield;
+          }
+        }
+      },
+    };
   }
 
   /** Merges the lifted record's session with those that it touches. Returns false if the result is closed. */
@@ -181,7 +222,11 @@ export class SessionOperator implements Operator {
     const fields = decodeKey(key, this.keyFields);
     cursor.time = window.end - 1;
     try {
-      this.finish(this.aggregation.result(fields, window, session, AGGREGATES, undefined), fields, window);
+      this.finish(
+        this.aggregation.result(fields, window, session, AGGREGATES, this.objects.take(key, window.end)),
+        fields,
+        window,
+      );
     } catch (error) {
       copyLeadingFields(key, keys.fields.length, keys.key);
       throw placed(error, { key: show(keys.current()) });

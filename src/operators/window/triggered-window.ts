@@ -9,11 +9,11 @@ import { ObjectFormat } from '../../state/cache/object-format.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { Schedule, type SetInternalTimer } from '../../state/timers/schedule.js';
 import { checkTimerTime } from '../../state/timers/timer-state.js';
-import { migrateFolds } from '../shared/fold-versions.js';
 import { type AlignedWindows, alignedWindowsOf } from './aligned/bounds.js';
+import { convertWindows } from './changed-aggregates.js';
 import { Accumulated, Buffered, type Contents, type LiveWindow, type WindowRow } from './contents.js';
 import { gapOf } from './session-gap.js';
-import { columnsOf, type WindowStep } from './step.js';
+import type { WindowStep } from './step.js';
 import { EVENT_TIME_TRIGGER } from './triggers.js';
 import { type CompiledFunction, compileFunction } from './window-function.js';
 
@@ -90,11 +90,7 @@ export class TriggeredWindowOperator implements Operator {
     const { incremental } = this.fn;
     this.contents =
       incremental && !step.evictor ? new Accumulated(incremental) : new Buffered(this.fn, step.evictor, context);
-    if (this.contents instanceof Accumulated) {
-      migrateFolds(columnsOf(step), context, [this.table.slot], (windows) =>
-        (windows as LiveWindow[]).map((each) => each.contents),
-      );
-    }
+    convertWindows(step, context, this.table);
     this.trigger = step.trigger ?? EVENT_TIME_TRIGGER;
     this.hasDefaultTrigger = (step.trigger?.kind ?? 'early') === 'early';
     this.view = new WindowView(context.cursor);

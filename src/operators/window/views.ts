@@ -1,10 +1,11 @@
 /** What each of the window operators stores. */
 
 import { type CalendarUnit, periodFinder } from '../../base/periods.js';
-import type { AlignedSpec, WindowSpec } from '../../contracts/windows.js';
+import type { AlignedSpec, PeriodSpec, WindowSpec } from '../../contracts/windows.js';
 import { LEFT } from '../../plan/logical.js';
 import {
   arrayIn,
+  atTime,
   type Finding,
   listViews,
   nextItem,
@@ -17,7 +18,8 @@ import { alignedWindowsOf, type Grid } from './aligned/bounds.js';
 import { LISTS_SLOT, ROWS_SLOT } from './aligned/contents.js';
 import type { LiveWindow } from './contents.js';
 import { SEEN } from './count-window.js';
-import type { WindowSchema, WindowSettings } from './schema.js';
+import type { StoredWindow, WindowSchema } from './schema.js';
+import { SESSION_OBJECTS, type SessionObject } from './session-objects.js';
 import { AGGREGATES, END, LATEST, START } from './sessions.js';
 
 type WindowLabel = Required<Pick<Finding, 'part' | 'window'>>;
@@ -27,14 +29,14 @@ export function windowViews(schema: WindowSchema): StateViews {
   return { views: viewsOf(schema), member: schema.layout!.member, ...(schema.settings.bloom && { key: [] }) };
 }
 
-function viewsOf({ settings, layout, part }: WindowSchema): View[] {
-  const { window, fn, bloom, aggregates: named = [] } = settings;
+function viewsOf({ settings, layout, part, aggregates: named = [] }: WindowSchema): View[] {
+  const { window, fn, bloom } = settings;
   const { storage } = layout!;
   const spec = alignedSpecOf(window);
   const place = spec && placeIn(spec, part?.isFirst === false);
   if (storage === 'keys') return [seenView(place!, bloom !== undefined)];
   const aggregates = aggregateReader(named, part === undefined ? 'fold' : 'column');
-  if (storage === 'sessions') return [sessionView(aggregates)];
+  if (storage === 'sessions') return sessionViews(aggregates);
   const accumulated = (accumulator: unknown): unknown =>
     fn === 'reduce' ? arrayIn(accumulator)[0] : readAccumulator(aggregates, accumulator);
   const recordOf = (item: unknown): unknown => (fn === 'coGroup' ? sided(item) : item);
@@ -51,11 +53,16 @@ function viewsOf({ settings, layout, part }: WindowSchema): View[] {
   const plain = (slot: string, state: string, placeOf: WindowLabeller): View => ({
     slot,
     state,
-    width: aggregates.width + Number(storage === 'rows'),
+    width: aggregates.width + Number(storage === 'rows' || storage === 'totals'),
     read: ({ namespace, columns, object }) => [
       { ...placeOf(namespace), value: fn === 'reduce' ? accumulated(object) : aggregates.read(columns, object) },
     ],
   });
+  if (storage === 'totals') {
+    const steps = alignedWindowsOf(spec!)!;
+    const period: WindowLabeller = (start) => between(start, steps.lastClosing(start) + 1);
+    return [plain(ROWS_SLOT, 'total so far', period), plain('#panes', 'pane', placeOn(steps))];
+  }
   if (storage !== 'panes') return [plain(storage === 'rows' ? ROWS_SLOT : '#windows', 'window', place!)];
   return [
     plain('#panes', 'pane', placeOn(alignedWindowsOf(spec!)!.panes)),
@@ -73,7 +80,9 @@ function placeOn(grid: Grid): WindowLabeller {
 
 /** After the first part, a sliding window is stored as the tumbling one that has its end. */
 function placeIn(spec: WindowSpec, isLaterPart: boolean): WindowLabeller {
-  if (spec.kind !== 'sliding' || !isLaterPart) return placeOn(alignedWindowsOf(spec)!);
+  const aligned = alignedWindowsOf(spec)!;
+  if (spec.kind !== 'sliding' || !isLaterPart)
+    return (start) => between(aligned.shownStartOf(start), aligned.endOf(start));
   return (start) => between(start + spec.everyMs - spec.sizeMs, start + spec.everyMs);
 }
 
@@ -91,9 +100,17 @@ function seenView(place: WindowLabeller, isFilter: boolean): View {
   };
 }
 
-function sessionView(aggregates: AggregateReader): View {
+function sessionViews(aggregates: AggregateReader): View[] {
   const width = AGGREGATES + aggregates.width;
-  return {
+  const apart = Array.from({ length: aggregates.folds }, () => 'shown apart');
+  const objects: View = {
+    slot: SESSION_OBJECTS,
+    state: 'folds and exact values',
+    width: 0,
+    isUnused: aggregates.folds === 0,
+    read: ({ object }) => (arrayIn(object) as SessionObject[]).map(([time, value]) => ({ ...atTime(time), value })),
+  };
+  const numbers: View = {
     slot: '#sessions',
     state: 'window',
     width: LATEST + width,
@@ -101,10 +118,11 @@ function sessionView(aggregates: AggregateReader): View {
       const all = [...arrayIn(object), ...columns.slice(LATEST)] as number[];
       return Array.from({ length: all.length / width }, (_, i) => {
         const session = all.slice(i * width, (i + 1) * width);
-        return { ...between(session[START]!, session[END]!), value: aggregates.read(session.slice(AGGREGATES), []) };
+        return { ...between(session[START]!, session[END]!), value: aggregates.read(session.slice(AGGREGATES), apart) };
       });
     },
   };
+  return [numbers, objects];
 }
 
 function countViews(accumulated: (accumulator: unknown) => unknown, recordOf: (item: unknown) => unknown): View[] {
@@ -155,7 +173,13 @@ function bufferedViews(place: WindowLabeller | undefined, recordOf: (item: unkno
 }
 
 /** Returns undefined for sessions and count windows, which have no fixed bounds. */
-function alignedSpecOf(window: WindowSettings['window']): AlignedSpec | undefined {
+function alignedSpecOf(window: StoredWindow): AlignedSpec | undefined {
+  if (window.kind === 'cumulative')
+    return {
+      ...window,
+      period: alignedSpecOf(window.period) as PeriodSpec,
+      step: alignedSpecOf(window.step) as PeriodSpec,
+    };
   if (window.kind !== 'calendar') return window.kind === 'tumbling' || window.kind === 'sliding' ? window : undefined;
   let find: ReturnType<typeof periodFinder> | undefined;
   // The finder is made lazily, since it loads Temporal, which listing the steps does not need.

@@ -9,6 +9,7 @@ import { LEFT, RIGHT } from '../../plan/logical.js';
 import { type OperatorContext, shownWatermark } from '../../plan/operator.js';
 import {
   type Accumulator,
+  type Aggregation,
   accumulate,
   type Bounds,
   compileAggregation,
@@ -100,7 +101,7 @@ export function compileFunction(step: WindowStep, context: OperatorContext): Com
   const incremental =
     fn.kind === 'reduce'
       ? reducing(fn.reduce, (result, window) => finish(result, currentKey(), window))
-      : aggregating(step, currentKey, finish);
+      : aggregating(compileAggregation(step.key, columnsOf(step), context), currentKey, finish);
   return {
     ...plain,
     incremental,
@@ -144,8 +145,11 @@ function reducing(
   };
 }
 
-function aggregating(step: WindowStep, currentKey: () => Scalar[], finish: ReturnType<typeof finisherOf>): Incremental {
-  const aggregation = compileAggregation(step.key, columnsOf(step));
+function aggregating(
+  aggregation: Aggregation,
+  currentKey: () => Scalar[],
+  finish: ReturnType<typeof finisherOf>,
+): Incremental {
   return {
     check: aggregation.lift,
     add(accumulator = emptyAccumulator(aggregation), record) {

@@ -16,17 +16,24 @@ export interface Schema<Settings = unknown, Layout = unknown> {
   readonly layout?: Layout;
   /** The states that a job may add and remove one by one. */
   readonly states?: readonly StateSchema[];
+  /** The aggregates in the order in which they are stored. A job may add, remove and reorder them. */
+  readonly aggregates?: readonly NamedAggregate[] | undefined;
   /** Undefined in a manifest of version 2. */
   readonly reads?: readonly FieldRead[];
+  /** For a group, a manifest of version 2 has only the fields that are read, in the order of their aggregates. */
+  readonly groupedFields?: readonly string[] | undefined;
   /** True if the state is at most an index that can be rebuilt, so the step may be changed or removed. */
   readonly isDisposable?: boolean;
-  /** The id of the step whose rows it is built from, if it can be built again. */
-  readonly builtFrom?: string | undefined;
+  /** The ids of the tables whose rows it is built from, if it can be built again. */
+  readonly builtFrom?: readonly string[] | undefined;
   /** True if the rows are kept outside the job, or if a manifest of version 2 leaves that unknown. */
   readonly mayBeKept?: boolean;
   /** Set if lowering split a step into several. Each part but the first takes the results of the one before. */
   readonly part?: { readonly of: string; readonly isFirst: boolean } | undefined;
 }
+
+/** An aggregate's name and its kind. */
+export type NamedAggregate = readonly [name: string, kind: string];
 
 export interface StateSchema {
   readonly name: string;
@@ -50,8 +57,8 @@ export interface FieldRead {
 
 export function haveSameMeaning(a: Schema, b: Schema): boolean {
   // JSON drops what is undefined, and the sign of zero.
-  const meaningOf = ({ operator, key, rightKey, spreadBy, settings }: Schema): unknown =>
-    JSON.parse(JSON.stringify({ operator, key, rightKey, spreadBy, settings }));
+  const meaningOf = ({ operator, key, rightKey, spreadBy, settings, builtFrom }: Schema): unknown =>
+    JSON.parse(JSON.stringify({ operator, key, rightKey, spreadBy, settings, builtFrom }));
   return isDeepStrictEqual(meaningOf(a), meaningOf(b));
 }
 

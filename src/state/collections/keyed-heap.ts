@@ -22,9 +22,9 @@ export class KeyedHeap {
     this.places = state.declareTable(`#heap of ${name}`, 1, 'index');
   }
 
-  /** Returns Infinity if the key has no numbers. */
+  /** Returns NaN if the key has no numbers. */
   lowest(key: Key): number {
-    return this.at(key, 1) ?? Infinity;
+    return this.at(key, 1) ?? Number.NaN;
   }
 
   add(key: Key, number: number): void {

@@ -52,6 +52,11 @@ export class MemberCounts {
     return found < 0;
   }
 
+  count(key: Key, member: unknown): number {
+    const row = this.counts.find(this.keys.of(key, member));
+    return row < 0 ? 0 : this.counts.column(row, COUNT);
+  }
+
   /** Reports whether that was the member's last occurrence. */
   remove(key: Key, member: unknown): boolean {
     const { counts } = this;

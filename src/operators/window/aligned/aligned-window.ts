@@ -1,9 +1,7 @@
-import { Key } from '../../../data/stored/key.js';
+import type { Key } from '../../../data/stored/key.js';
 import { lateReject, type Operator, type OperatorContext } from '../../../plan/operator.js';
 import type { Firing } from '../../../plan/upserts.js';
-import { PAGE_END, storedRows } from '../../../state/cache/ordered-scan.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
-import { doubleAt, entryKey, entryValue, nextEntry, runsIn } from '../../../state/stored/runs.js';
 import type { Bounds, RowWindow } from '../../shared/aggregation.js';
 import type { WindowLayout } from '../schema.js';
 import type { WindowStep } from '../step.js';
@@ -14,14 +12,13 @@ import { EarlyKeys } from './early-keys.js';
 import { KeyWindows } from './key-windows.js';
 import { type OpenWindow, OpenWindows } from './open-windows.js';
 import { Panes } from './panes.js';
+import { eachCachedRow, eachStoredRow } from './row-visits.js';
 
 /** How many rows are looked at before the actor gets a turn, to evict and to capture. */
 const ROWS_PER_TURN = 4096;
 
 // What a row's due column holds, if not the time of its next early firing. It is NaN once it has fired at its window's end.
 const AT_END = Infinity;
-
-const partialHashes = new Int32Array(64);
 
 /**
  * Tumbling, sliding and calendar windows, with any function, `lateness` and `early`. Their bounds are the same for every
@@ -49,7 +46,6 @@ export class AlignedWindowOperator implements Operator {
   private emitted: { readonly table: StateTable; from: number; to: number } | undefined = undefined;
   /** The table of the latest record, which is probably that of the next one too. */
   private lastTable: StateTable | undefined = undefined;
-  private readonly key = new Key();
 
   constructor(
     private readonly step: WindowStep,
@@ -66,7 +62,7 @@ export class AlignedWindowOperator implements Operator {
         ? new Aggregates(step, context, storage === 'rows' ? ROWS_SLOT : '#windows')
         : new (fn.kind === 'reduce' ? Reductions : Records)(step, context);
     this.contents = contents;
-    this.hasOneWindow = window.kind !== 'sliding' || window.sizeMs === window.everyMs;
+    this.hasOneWindow = window.kind === 'sliding' ? window.sizeMs === window.everyMs : window.kind !== 'cumulative';
     this.earlyMs = (step.trigger as EarlyTrigger | undefined)?.intervalMs;
     this.early = this.earlyMs === undefined ? undefined : new EarlyKeys(context);
     this.firesAgain = latenessMs > 0 || this.early !== undefined;
@@ -132,10 +128,10 @@ export class AlignedWindowOperator implements Operator {
 
   /** A combiner sends a pane's partials before any watermark that closes one of its windows, so none is late. */
   onPartials(runs: Int32Array): void {
-    for (const { namespace, start, end } of runsIn(runs)) {
-      const table = (this.panes?.open ?? this.windows).startingAt(namespace).contents!;
-      for (let at = start; at < end; ) at = this.addPartials(table, runs, at, end);
-    }
+    (this.contents as Aggregates).addPartials(
+      runs,
+      (start) => (this.panes?.open ?? this.windows).startingAt(start).contents!,
+    );
   }
 
   fire(watermark: number): boolean {
@@ -199,25 +195,6 @@ export class AlignedWindowOperator implements Operator {
     }
   }
 
-  /** Adds a few partial aggregates, and returns the offset of the rest. */
-  private addPartials(table: StateTable, runs: Int32Array, start: number, end: number): number {
-    const { key } = this;
-    const aggregates = this.contents as Aggregates;
-    const { lifted } = aggregates.aggregation;
-    let count = 0;
-    let at = start;
-    for (; at < end && count < partialHashes.length; at = nextEntry(runs, at))
-      partialHashes[count++] = entryKey(runs, at, key).hash;
-    table.warm(partialHashes, count);
-    at = start;
-    for (let n = 0; n < count; n++, at = nextEntry(runs, at)) {
-      const valueAt = entryValue(runs, at);
-      for (let i = 0; i < lifted.length; i++) lifted[i] = doubleAt(runs, valueAt + i * 2);
-      aggregates.addLifted(table, entryKey(runs, at, key));
-    }
-    return at;
-  }
-
   private *fireAll(watermark: number): Generator<void> {
     const { cursor } = this.context;
     for (let dueAt = this.dueAt; dueAt <= watermark; dueAt = this.dueAt) {
@@ -256,8 +233,8 @@ export class AlignedWindowOperator implements Operator {
     const fire = (row: number): void => {
       if (!Number.isNaN(table.column(row, this.contents.dueColumn))) this.fireRow(table, row, window, Number.NaN);
     };
-    yield* this.eachCachedRow({ table, to: 0 }, fire);
-    yield* this.eachStoredRow(table, fire);
+    yield* eachCachedRow({ table, to: 0 }, this.context.cursor, fire);
+    yield* eachStoredRow(table, this.context.cursor, fire);
   }
 
   /**
@@ -278,44 +255,16 @@ export class AlignedWindowOperator implements Operator {
     if (kind === 'settled' || this.context.firing !== undefined) {
       table.pin();
       this.emitted = { table, from: 0, to: 0 };
-      yield* this.eachCachedRow(this.emitted, (row) => this.emitRow(kind, table, row, window));
+      yield* eachCachedRow(this.emitted, this.context.cursor, (row) => this.emitRow(kind, table, row, window));
       if (table.spilled) this.deleteEmitted();
       this.emitted = undefined;
       table.unpin();
-      yield* this.eachStoredRow(table, (row) => {
+      yield* eachStoredRow(table, this.context.cursor, (row) => {
         this.emitRow(kind, table, row, window);
         table.delete(row);
       });
     }
     this.contents.drop(table);
-  }
-
-  /** `progress.to` is the first row that it has yet to visit. */
-  private *eachCachedRow(progress: { table: StateTable; to: number }, visit: (row: number) => void): Generator<void> {
-    const { table } = progress;
-    table.pin();
-    while (progress.to < table.rows.end) {
-      if (this.context.cursor.blocked) yield;
-      progress.to = this.visitRows(table, progress.to, visit);
-    }
-    table.unpin();
-  }
-
-  /** Visits at least one row, and goes on until the output blocks. Returns the next row. */
-  private visitRows(table: StateTable, from: number, visit: (row: number) => void): number {
-    const { cursor } = this.context;
-    let row = from;
-    for (const { end } = table.rows; row < end && (row === from || !cursor.blocked); row++) {
-      if (table.holdsValue(row)) visit(row);
-    }
-    return row;
-  }
-
-  private *eachStoredRow(table: StateTable, visit: (row: number) => void): Generator<void> {
-    for (const row of storedRows(table)) {
-      if (row !== PAGE_END) visit(row);
-      if (row === PAGE_END || this.context.cursor.blocked) yield;
-    }
   }
 
   private fireRow(table: StateTable, row: number, window: RowWindow, nextDueAt: number): void {
@@ -328,7 +277,12 @@ export class AlignedWindowOperator implements Operator {
     const { cursor, firing } = this.context;
     if (firing !== undefined) firing.kind = kind;
     cursor.time = window.end - 1;
-    this.contents.emit(table, row, window);
+    const isCumulative = this.step.window.kind === 'cumulative';
+    this.contents.emit(
+      table,
+      row,
+      isCumulative ? { ...window, start: this.aligned.shownStartOf(window.start) } : window,
+    );
   }
 
   private deleteEmitted(): void {

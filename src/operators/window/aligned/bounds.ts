@@ -1,5 +1,5 @@
 /** The arithmetic of windows whose bounds are the same for every key. */
-import { isAligned, type WindowSpec } from '../../../contracts/windows.js';
+import { isAligned, type PeriodSpec, type WindowSpec } from '../../../contracts/windows.js';
 
 /** A series of time intervals, each identified by its start. */
 export interface Grid {
@@ -19,6 +19,8 @@ export interface AlignedWindows extends Grid {
   firstClosing(time: number): number;
   /** Returns the watermark that closes the latest window that starts at or before `time`. */
   lastClosing(time: number): number;
+  /** Cumulative windows share their start, so each is identified by that of its last step. This returns the true one. */
+  shownStartOf(start: number): number;
 }
 
 const DAY_MS = 86_400_000;
@@ -26,6 +28,7 @@ const DAY_MS = 86_400_000;
 export function alignedWindowsOf(spec: WindowSpec): AlignedWindows | undefined {
   if (!isAligned(spec)) return undefined;
   if (spec.kind === 'calendar') return adjoining({ strideMs: DAY_MS, startOf: spec.start, endOf: spec.end });
+  if (spec.kind === 'cumulative') return cumulative(alignedWindowsOf(spec.period)!, spec.step);
   const { sizeMs, offsetMs } = spec;
   const everyMs = spec.kind === 'sliding' ? spec.everyMs : sizeMs;
   const startOf = (time: number): number => Math.floor((time - offsetMs) / everyMs) * everyMs + offsetMs;
@@ -49,6 +52,7 @@ export function alignedWindowsOf(spec: WindowSpec): AlignedWindows | undefined {
     },
     firstClosing: (time) => startOf(time - sizeMs) + everyMs + sizeMs - 1,
     lastClosing: (time) => startOf(time) + sizeMs - 1,
+    shownStartOf: (start) => start,
   };
 }
 
@@ -61,5 +65,28 @@ function adjoining(grid: Grid): AlignedWindows {
     startsOf: (time) => [grid.startOf(time)],
     firstClosing: closing,
     lastClosing: closing,
+    shownStartOf: (start) => start,
+  };
+}
+
+/** Steps of a fixed length count from the start of their period, and the last is cut at its end. */
+function cumulative(periods: AlignedWindows, step: PeriodSpec): AlignedWindows {
+  const grid = alignedWindowsOf(step)!;
+  const originOf = (time: number): number => (step.kind === 'calendar' ? 0 : periods.startOf(time));
+  const steps = adjoining({
+    strideMs: grid.strideMs,
+    startOf: (time) => originOf(time) + grid.startOf(time - originOf(time)),
+    endOf: (start) => Math.min(originOf(start) + grid.endOf(start - originOf(start)), periods.lastClosing(start) + 1),
+  });
+  return {
+    ...steps,
+    startsOf(time) {
+      const starts = [];
+      for (let start = steps.startOf(time), last = periods.lastClosing(time); start <= last; start = steps.endOf(start))
+        starts.push(start);
+      return starts.reverse();
+    },
+    lastClosing: periods.lastClosing,
+    shownStartOf: periods.startOf,
   };
 }

@@ -51,10 +51,11 @@ export class Combiner implements Combining {
     return this.aligned.firstClosing(time) <= watermark;
   }
 
-  add(record: unknown, key: Key, at: { readonly time: number }): string | undefined {
+  add(record: unknown, key: Key, at: { readonly time: number }): string | false | undefined {
     const { aggregation } = this;
     const problem = aggregation.lift(record);
     if (problem !== undefined) return problem;
+    if (aggregation.last.exacts !== undefined) return false;
     const rows = this.windows.holding(at).contents;
     if (rows === this.pendingRows) {
       if (this.pending.hold(key)) return undefined;

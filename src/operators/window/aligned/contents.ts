@@ -14,6 +14,8 @@ import {
   INTERNAL_TIMER,
   type ListSlots,
 } from '../../../state/collections/chunked-lists.js';
+import { doubleAt, entryKey, entryValue, nextEntry, runsIn } from '../../../state/stored/runs.js';
+import type { AggregateChange } from '../../shared/aggregate-change.js';
 import { accumulatorKindOf } from '../../shared/aggregates.js';
 import {
   type Accumulator,
@@ -22,13 +24,16 @@ import {
   compileAggregation,
   initFolds,
   mergeFolds,
+  needsObject,
   type RowWindow,
 } from '../../shared/aggregation.js';
-import { migrateFolds } from '../../shared/fold-versions.js';
+import { aggregateChangeOf } from '../changed-aggregates.js';
 import { columnsOf, type WindowStep } from '../step.js';
 import { type CompiledFunction, compileFunction, finisherOf } from '../window-function.js';
 
 const AVERAGED_LISTS = 256;
+
+const partialHashes = new Int32Array(64);
 
 export const ROWS_SLOT = '#rows of windows';
 export const LISTS_SLOT = '#lists of windows';
@@ -52,6 +57,7 @@ export class Aggregates implements Contents {
   readonly aggregation: Aggregation;
   readonly slot: StateSlot;
   readonly dueColumn: number;
+  private readonly change: AggregateChange | undefined;
   private readonly finish: ReturnType<typeof finisherOf>;
   private readonly key = new Key();
   private readonly keyFields: Scalar[] = [];
@@ -61,7 +67,8 @@ export class Aggregates implements Contents {
     private readonly context: OperatorContext,
     slotName: string,
   ) {
-    this.aggregation = compileAggregation(step.key, columnsOf(step));
+    this.aggregation = compileAggregation(step.key, columnsOf(step), context);
+    this.change = aggregateChangeOf(this.aggregation, context);
     this.dueColumn = slotName === ROWS_SLOT ? this.aggregation.width : -1;
     this.slot = this.declare(slotName);
     this.finish = finisherOf(step, context);
@@ -76,7 +83,14 @@ export class Aggregates implements Contents {
       role,
       new ObjectFormat(accumulatorKindOf(columnsOf(this.step))),
     );
-    migrateFolds(columnsOf(this.step), this.context, [slot.number]);
+    const { change } = this;
+    const others = width - this.aggregation.width;
+    if (change !== undefined) {
+      this.context.state.convert(slot.number, {
+        width: change.storedWidth + others,
+        adjust: (table, row, _key, stored) => change.convertRow(table, row, stored, others),
+      });
+    }
     return slot;
   }
 
@@ -86,7 +100,7 @@ export class Aggregates implements Contents {
 
   add(table: StateTable, key: Key, record: unknown): number {
     const row = this.addLifted(table, key);
-    if (this.aggregation.folds.length === 0) return row;
+    if (!needsObject(this.aggregation)) return row;
     const folded = this.foldsOf(table, row);
     addToFolds(this.aggregation, folded, 0, record);
     table.setObject(row, folded);
@@ -105,26 +119,49 @@ export class Aggregates implements Contents {
     return row;
   }
 
-  /** Merges the row of another table, which has that key, into `target`. */
-  merge(from: StateTable, row: number, key: Key, target: StateTable): void {
+  /** Merges the row of another table, which has that key, into `target`, and returns its row there. */
+  merge(from: StateTable, row: number, key: Key, target: StateTable): number {
     const { aggregation } = this;
     const { lifted } = aggregation;
     const at = from.rows.columnsOf(row);
     for (let i = 0; i < lifted.length; i++) lifted[i] = from.rows.numbers[at + i]!;
     const merged = this.addLifted(target, key);
-    if (aggregation.folds.length === 0) return;
+    if (!from.hasObject(row)) return merged;
     const folded = this.foldsOf(target, merged);
     mergeFolds(aggregation, folded, 0, from.objectOf(row) as unknown[]);
     target.setObject(merged, folded);
+    return merged;
   }
 
-  emit(table: StateTable, row: number, window: RowWindow): void {
+  /** Adds what a combiner has sent. `tableOf` is given the start of a pane. */
+  addPartials(runs: Int32Array, tableOf: (start: number) => StateTable): void {
+    const { key } = this;
+    const { lifted } = this.aggregation;
+    for (const { namespace, start, end } of runsIn(runs)) {
+      const table = tableOf(namespace);
+      for (let at = start; at < end; ) {
+        let count = 0;
+        for (let ahead = at; ahead < end && count < partialHashes.length; ahead = nextEntry(runs, ahead))
+          partialHashes[count++] = entryKey(runs, ahead, key).hash;
+        table.warm(partialHashes, count);
+        for (; count > 0; count--, at = nextEntry(runs, at)) {
+          const valueAt = entryValue(runs, at);
+          for (let i = 0; i < lifted.length; i++) lifted[i] = doubleAt(runs, valueAt + i * 2);
+          this.addLifted(table, entryKey(runs, at, key));
+        }
+      }
+    }
+  }
+
+  /** `goesOn` says that the row will change, even if the window is final. */
+  emit(table: StateTable, row: number, window: RowWindow, goesOn: boolean = false): void {
     const { rows } = table;
     const key = decodeKey(rows.keyOf(row, this.key), this.keyFields);
     const folded = table.hasObject(row) ? table.objectOf(row) : undefined;
     this.context.cursor.hash = this.key.hash;
     try {
-      this.finish(this.aggregation.result(key, window, rows.numbers, rows.columnsOf(row), folded), key, window);
+      const result = this.aggregation.result(key, window, rows.numbers, rows.columnsOf(row), folded);
+      this.finish(goesOn && folded !== undefined ? copyValue(result) : result, key, window);
     } catch (error) {
       throw placed(error, { key: show(Object.fromEntries(this.step.key.map((field, i) => [field, key[i]]))) });
     }

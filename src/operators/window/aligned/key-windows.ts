@@ -5,9 +5,9 @@ import { TO_DISCARD } from '../../../state/cache/restoration.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
 import { ChunkedLists } from '../../../state/collections/chunked-lists.js';
 import { isScheduleSlot } from '../../../state/timers/schedule.js';
-import { migrateFolds } from '../../shared/fold-versions.js';
+import { convertWindows } from '../changed-aggregates.js';
 import type { LiveWindow } from '../contents.js';
-import { columnsOf, type WindowStep } from '../step.js';
+import type { WindowStep } from '../step.js';
 import { Aggregates, type Contents, Records } from './contents.js';
 
 type Moved = (table: StateTable, row: number, key: Key, window: LiveWindow) => void;
@@ -28,9 +28,7 @@ export class KeyWindows {
     this.windows = state.declareTable('#windows', 1, 'entries', new ObjectFormat('live'));
     this.lists = new ChunkedLists(state, '#records');
     for (const [slot, name] of state.slotNames.entries()) if (isScheduleSlot(name)) state.slotNames[slot] = TO_DISCARD;
-    migrateFolds(columnsOf(step), context, [this.windows.slot], (all) =>
-      (all as LiveWindow[]).map(({ contents }) => contents),
-    );
+    convertWindows(step, context, this.windows);
   }
 
   /** Returns undefined unless the restored state has that layout. */

@@ -3,13 +3,12 @@ import type { OperatorContext } from '../../../plan/operator.js';
 import type { StateSlot } from '../../../state/cache/partition-state.js';
 import type { StateTable } from '../../../state/cache/state-table.js';
 import type { Bounds } from '../../shared/aggregation.js';
+import { GroupProgress } from '../../shared/group-progress.js';
 import type { AlignedWindows } from './bounds.js';
 import type { Aggregates } from './contents.js';
-import { MergedWindows } from './merged-windows.js';
 import { OpenWindows } from './open-windows.js';
+import { eachSlice } from './row-visits.js';
 
-/** How many rows are merged before the actor gets a turn, to evict and to capture. */
-const MERGE_ROWS = 4096;
 /** A block spans this many of those one level down. It saves work only in a window that spans two of it or more. */
 const FAN_OUT = 4;
 
@@ -23,7 +22,8 @@ export class Panes {
   private readonly slot: StateSlot;
   /** By level. A block at level 0 spans `FAN_OUT` slides. */
   private readonly blocks: StateSlot[] = [];
-  private readonly merged: MergedWindows;
+  /** The start of the last window that the panes were merged into. */
+  private readonly merged: GroupProgress;
   private readonly key = new Key();
 
   /** `opened` is told the start of each new pane. */
@@ -34,7 +34,7 @@ export class Panes {
     opened: (start: number) => void,
   ) {
     this.slot = aggregates.declare('#panes');
-    this.merged = new MergedWindows(context.state, context.groups);
+    this.merged = new GroupProgress(context, '#merged');
     while (this.spanOf(this.blocks.length) * 2 <= aligned.endOf(0)) {
       this.blocks.push(aggregates.declare(`#blocks of level ${this.blocks.length}`, 'index'));
     }
@@ -96,13 +96,8 @@ export class Panes {
   }
 
   /** It leaves out the key groups that have had their panes merged into the window at `windowStart` already. */
-  private *merge(part: StateTable, target: StateTable, windowStart: number): Generator<void> {
-    for (const page of this.context.state.scan(part)) {
-      for (let row = 0; row < page.rows.end; row += MERGE_ROWS) {
-        if (page !== part || page.rows.end > MERGE_ROWS) yield;
-        this.mergeRows(page, row, Math.min(row + MERGE_ROWS, page.rows.end), target, windowStart);
-      }
-    }
+  private merge(part: StateTable, target: StateTable, windowStart: number): Generator<void> {
+    return eachSlice(this.context.state, part, (page, from, to) => this.mergeRows(page, from, to, target, windowStart));
   }
 
   private mergeRows(page: StateTable, from: number, to: number, target: StateTable, windowStart: number): void {

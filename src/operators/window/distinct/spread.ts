@@ -11,15 +11,9 @@ import { isAligned } from '../../../contracts/windows.js';
 import { KeyReader } from '../../../data/stored/key.js';
 import type { Partitioning } from '../../../plan/descriptor.js';
 import { LEFT } from '../../../plan/logical.js';
-import {
-  type AggregateSpecs,
-  type AggregatorSpec,
-  accessorOf,
-  isExactDistinct,
-  memberOf,
-} from '../../shared/aggregates.js';
+import { accessorOf, isExactDistinct, memberOf } from '../../shared/aggregates.js';
 import { columnsOf, firesOnce, type MemberFlagSpec, type WindowFunction, type WindowStep } from '../step.js';
-import { compileFlagger } from './member-flags.js';
+import { afterFlagging, compileFlagger } from './member-flags.js';
 
 type Aggregate = Extract<WindowFunction, { kind: 'aggregate' }>;
 
@@ -64,7 +58,12 @@ export function withSpreadDistinct(declared: WindowStep): WindowStep[] {
 
 /** A part's key ends with the member, which may come from a user's function. */
 export function partitioningByMember({ key: fields }: WindowStep, memberFlag: MemberFlagSpec): Partitioning {
-  const member = accessorOf(memberFlag.columns[memberFlag.column]!);
+  const spec = memberFlag.columns[memberFlag.column]!;
+  const of = accessorOf(spec)!;
+  // A record that the filter skips may have anything as its member.
+  const filtered = (record: unknown): unknown =>
+    spec.where!(record) ? (typeof of === 'string' ? (record as Record<string, unknown>)[of] : of(record)) : undefined;
+  const member = spec.where === undefined ? of : filtered;
   return {
     keys: (key) => new KeyReader(fields, { key, member }),
     checkBeforeKey: () => compileFlagger(fields, memberFlag).check,
@@ -75,18 +74,8 @@ export function partitioningByMember({ key: fields }: WindowStep, memberFlag: Me
 function canSpread(step: WindowStep): boolean {
   const { window, clock, trigger, evictor } = step;
   const isOrderless = Object.values(columnsOf(step)).every((column) => column.kind !== 'fold' || memberOf(column));
-  if (!isAligned(window) || clock === 'wall' || !isOrderless) return false;
+  if (!isAligned(window) || window.kind === 'cumulative' || clock === 'wall' || !isOrderless) return false;
   return window.kind === 'sliding' ? firesOnce(step) : evictor === undefined && (trigger?.kind ?? 'early') === 'early';
-}
-
-/** Rewrites the aggregates to read their inputs under their own names, and the flagged one to sum its flags. */
-function afterFlagging(columns: AggregateSpecs, flagged: string): AggregateSpecs {
-  const reading = (of: string, column: AggregatorSpec): AggregatorSpec => {
-    if (of === flagged) return { kind: 'sum', of };
-    if (column.kind === 'fold') return { ...column, member: { ...column.member!, of } };
-    return column.kind === 'count' ? column : { ...column, of };
-  };
-  return Object.fromEntries(Object.entries(columns).map(([name, column]) => [name, reading(name, column)]));
 }
 
 function finishOf({ window, fn }: WindowStep): Aggregate['finish'] {

@@ -1,0 +1,91 @@
+/** Exact arithmetic on decimals, which are text such as `'-12.50'`, and on bigints. */
+
+/** A value that a number could not hold exactly: a bigint, or a decimal as text. */
+export type Exact = bigint | string;
+export type Numeric = number | Exact;
+
+/** The value is `units` divided by ten to the power of `scale`. */
+export interface Scaled {
+  readonly units: bigint;
+  readonly scale: number;
+}
+
+/** The limit keeps arithmetic on text from taking long. SQL's decimals have 38 digits. */
+const DECIMAL = /^[+-]?\d{1,400}(?:\.\d{1,400})?$/;
+const POWERS = Array.from({ length: 40 }, (_, i) => 10n ** BigInt(i));
+
+export function isExact(value: unknown): value is Exact {
+  return typeof value === 'bigint' || (typeof value === 'string' && DECIMAL.test(value));
+}
+
+export function isNumeric(value: unknown): value is Numeric {
+  return typeof value === 'number' ? !Number.isNaN(value) : isExact(value);
+}
+
+/** A number must be finite, and stands for the digits that it prints as. */
+export function scaledOf(value: Numeric): Scaled {
+  if (typeof value === 'bigint' || Number.isSafeInteger(value)) return { units: BigInt(value), scale: 0 };
+  if (typeof value === 'number') {
+    const [digits, exponent = '0'] = String(value).split('e');
+    const { units, scale } = scaledOf(digits!);
+    const shifted = { units, scale: scale - Number(exponent) };
+    return shifted.scale < 0 ? rescaled(shifted, 0) : shifted;
+  }
+  const point = value.indexOf('.');
+  if (point < 0) return { units: BigInt(value), scale: 0 };
+  return { units: BigInt(value.slice(0, point) + value.slice(point + 1)), scale: value.length - point - 1 };
+}
+
+export function decimalText({ units, scale }: Scaled): string {
+  if (scale === 0) return String(units);
+  const digits = String(units < 0n ? -units : units).padStart(scale + 1, '0');
+  return `${units < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`;
+}
+
+/** Rounds halves away from zero, as SQL does. */
+export function rescaled({ units, scale }: Scaled, to: number): Scaled {
+  return { units: to >= scale ? units * tenTo(to - scale) : roundedQuotient(units, tenTo(scale - to)), scale: to };
+}
+
+export function plus(a: Scaled, b: Scaled): Scaled {
+  if (a.scale === b.scale) return { units: a.units + b.units, scale: a.scale };
+  return a.scale < b.scale ? plus(rescaled(a, b.scale), b) : plus(a, rescaled(b, a.scale));
+}
+
+export function minus(a: Scaled, { units, scale }: Scaled): Scaled {
+  return plus(a, { units: -units, scale });
+}
+
+export function times(a: Scaled, b: Scaled): Scaled {
+  return { units: a.units * b.units, scale: a.scale + b.scale };
+}
+
+/** `b` must not be zero. */
+export function dividedBy(a: Scaled, b: Scaled, scale: number): Scaled {
+  return { units: roundedQuotient(a.units * tenTo(b.scale + scale), b.units * tenTo(a.scale)), scale };
+}
+
+/** Adds `b`, or subtracts it if `sign` is -1. The sum is a bigint if neither term is text or has a fraction. */
+export function exactSum(a: Numeric, b: Numeric, sign: 1 | -1 = 1): Exact {
+  if (typeof a === 'bigint' && typeof b === 'bigint') return sign > 0 ? a + b : a - b;
+  const sum = (sign > 0 ? plus : minus)(scaledOf(a), scaledOf(b));
+  return sum.scale === 0 && typeof a !== 'string' && typeof b !== 'string' ? sum.units : decimalText(sum);
+}
+
+/** Returns a negative number, zero or a positive one. Rounding keeps order, so only ties need exact arithmetic. */
+export function compareNumerics(a: Numeric, b: Numeric): number {
+  const [x, y] = [Number(a), Number(b)];
+  if (x !== y || a === b) return x < y ? -1 : x > y ? 1 : 0;
+  if (!Number.isFinite(x) && (a === x || b === y)) return a === x ? Math.sign(x) : -Math.sign(y);
+  const { units } = minus(scaledOf(a), scaledOf(b));
+  return units < 0n ? -1 : Number(units > 0n);
+}
+
+function tenTo(power: number): bigint {
+  return POWERS[power] ?? 10n ** BigInt(power);
+}
+
+function roundedQuotient(dividend: bigint, divisor: bigint): bigint {
+  const half = dividend < 0n === divisor < 0n ? divisor : -divisor;
+  return (dividend * 2n + half) / (divisor * 2n);
+}

@@ -1,0 +1,89 @@
+/** Percentiles, exact and approximate. Both interpolate between the two nearest values, as SQL's `PERCENTILE_CONT` does. */
+
+import type { Accessor } from '../../../plan/logical.js';
+import type { FoldSpec } from '../aggregates.js';
+import { builtInFold, finiteMember } from './built-in.js';
+
+export type Fractions = number | readonly number[];
+
+/** `valueAt` gives the value at a place in ascending order. */
+function percentilesOf(fractions: Fractions, size: number, valueAt: (place: number) => number): unknown {
+  const percentileAt = (fraction: number): number => {
+    const place = fraction * (size - 1);
+    const below = valueAt(Math.floor(place));
+    return Number.isInteger(place) ? below : below + (place % 1) * (valueAt(Math.ceil(place)) - below);
+  };
+  if (size === 0) return null;
+  return typeof fractions === 'number' ? percentileAt(fractions) : fractions.map(percentileAt);
+}
+
+/** Its accumulator is all the values, in no order. */
+export function percentileFold(of: Accessor, fractions: Fractions): FoldSpec {
+  return builtInFold({
+    member: finiteMember('percentile', of),
+    sorted: {
+      compare: (a, b) => Number(a) - Number(b),
+      reach: Infinity,
+      result: (slice, size) => percentilesOf(fractions, size, (place) => Number(slice(place, place + 1)[0])),
+    },
+    init: () => [],
+    add(values: number[], value) {
+      values.push(Number(value));
+      return values;
+    },
+    merge(a: number[], b: number[]) {
+      for (let i = 0; i < b.length; i++) a.push(b[i]!);
+      return a;
+    },
+    result(values: number[]) {
+      const sorted = Float64Array.from(values).sort();
+      return percentilesOf(fractions, sorted.length, (place) => sorted[place]!);
+    },
+  });
+}
+
+/**
+ * DDSketch (Masson, Rim and Lee, 2019): it counts the values in buckets whose bounds rise by a constant factor. The
+ * accumulator is a stored format: bucket, count, bucket, count, in ascending order. Zero is in bucket 0, and a negative
+ * value is in the negated bucket of its magnitude.
+ */
+export function approxPercentileFold(of: Accessor, fractions: Fractions, error: number): FoldSpec {
+  const logFactor = Math.log((1 + error) / (1 - error));
+  const offset = 1 - Math.floor(Math.log(Number.MIN_VALUE) / logFactor);
+  const bucketOf = (value: number): number =>
+    value === 0 ? 0 : Math.sign(value) * (Math.ceil(Math.log(Math.abs(value)) / logFactor) + offset);
+  const middleOf = (bucket: number): number =>
+    bucket === 0 ? 0 : Math.sign(bucket) * Math.exp((Math.abs(bucket) - offset) * logFactor + Math.log1p(-error));
+  return builtInFold({
+    member: finiteMember(`percentile within ${error}`, of),
+    init: () => [],
+    add: (sketch: number[], value) => counted(sketch, bucketOf(Number(value)), 1),
+    retract: (sketch: number[], value) => counted(sketch, bucketOf(Number(value)), -1),
+    merge(a: number[], b: number[]) {
+      for (let i = 0; i < b.length; i += 2) counted(a, b[i]!, b[i + 1]!);
+      return a;
+    },
+    result(sketch: number[]) {
+      const size = sketch.reduce((sum, count, i) => sum + (i % 2) * count, 0);
+      return percentilesOf(fractions, size, (place) => {
+        let at = 0;
+        for (let passed = sketch[1]!; passed <= place; passed += sketch[at + 1]!) at += 2;
+        return middleOf(sketch[at]!);
+      });
+    },
+  });
+}
+
+function counted(sketch: number[], bucket: number, count: number): number[] {
+  let low = 0;
+  for (let high = sketch.length >> 1; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (sketch[middle * 2]! < bucket) low = middle + 1;
+    else high = middle;
+  }
+  const at = low * 2;
+  if (at === sketch.length || sketch[at] !== bucket) sketch.splice(at, 0, bucket, count);
+  else if (sketch[at + 1] === -count) sketch.splice(at, 2);
+  else sketch[at + 1]! += count;
+  return sketch;
+}
