@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, expectTypeOf, test } from 'vitest';
 import { type CsvColumnType, type CsvOptions, csv } from '../../src/connectors/files/index.js';
 import { fileWith, lineOf, readAll } from '../connectors/drive.js';
@@ -69,6 +70,21 @@ test.each<[CsvColumnType, string, unknown, CsvOptions?]>([
   ['float', '1.234,5', 1234.5],
   ['float', '1,234.5', 1234.5],
   ['float', '\u2212.5E2', -50],
+  ['decimal(10,2)', '12.50', '12.50'],
+  ['decimal(10, 2)', '12.5', '12.50'],
+  ['decimal(10,2)', '012.50', '12.50'],
+  ['decimal(10,2)', '-.50', '-0.50'],
+  ['decimal(10,2)', '-0.00', '0.00'],
+  ['decimal(10,2)', '+12.5000', '12.50'],
+  ['decimal(10,2)', '1.234,5', '1234.50'],
+  ['decimal(10,2)', '12,50', '12.50', { decimal: ',' }],
+  ['decimal(10,2)', '1,234', '1234.00', { decimal: '.' }],
+  ['decimal(10,2)', '125e-2', '1.25'],
+  ['decimal(4,0)', '12.0', '12'],
+  ['decimal(2,2)', '0.99', '0.99'],
+  ['decimal(38,2)', '123456789012345678901234567890.1', '123456789012345678901234567890.10'],
+  ['decimal(38,20)', '0.1', '0.10000000000000000000'],
+  ['decimal(10,2)?', ' ', null],
   ['boolean', 'TRUE', true],
   ['boolean', 'no', false],
   ['time:s', '1767225600', 1767225600000],
@@ -113,6 +129,13 @@ test.each<[CsvColumnType, string, string, CsvOptions?]>([
   ['float', '1.2.3', 'not a number'],
   ['float', '.', 'not a number'],
   ['float', '1e999', 'too large'],
+  ['decimal(10,2)', '1.005', 'never rounded'],
+  ['decimal(10,2)', '1.0000000000000000001', 'never rounded'],
+  ['decimal(4,2)', '100', 'larger precision'],
+  ['decimal(4,2)', '-100.00', 'larger precision'],
+  ['decimal(10,3)', '1,234', "decimal: ','"],
+  ['decimal(20,2)', '1.23E+15', 'lost digits'],
+  ['decimal(10,2)', '', 'is empty'],
   ['boolean', 'maybe', 'true or false'],
   ['time', '1767225600', "'time:s' or 'time:ms'"],
   ['time', '2026-02-29T00:00:00Z', 'does not exist'],
@@ -134,6 +157,31 @@ test.each<[CsvColumnType, string, string, CsvOptions?]>([
     { record: `1|${text}`, position: expect.stringMatching(/input:2$/), message: expect.stringContaining(fix) },
   ]);
   expect(rejects[0]?.message).toContain(`The column 'value' holds '${text}'`);
+});
+
+test('a decimal is read as whole numbers would count it, by the fast path and by the slow one', () => {
+  const digits = (maxLength: number) => fc.stringMatching(new RegExp(`^[0019]{1,${maxLength}}$`));
+  const cell = fc.tuple(fc.constantFrom('', '-'), digits(16), fc.option(digits(6), { nil: '' }));
+  const sizes = fc.constantFrom([4, 2], [3, 3], [9, 0], [15, 2], [18, 4], [38, 16]);
+  const property = fc.property(sizes, fc.array(cell, { minLength: 50, maxLength: 50 }), ([precision, scale], cells) => {
+    const expected = cells.flatMap(([sign, whole, fraction]) => {
+      const units = BigInt(whole + fraction.padEnd(scale, '0').slice(0, scale));
+      if (/[1-9]/.test(fraction.slice(scale)) || units >= 10n ** BigInt(precision)) return [];
+      const one = 10n ** BigInt(scale);
+      return `${units === 0n ? '' : sign}${units / one}${scale === 0 ? '' : `.${String(one + (units % one)).slice(1)}`}`;
+    });
+    const lines = cells.map(([sign, whole, fraction]) => `1,${sign}${whole}${fraction && '.'}${fraction}\n`);
+    const { records } = readAll(csv(fileWith(`id,v\n${lines.join('')}`), { v: `decimal(${precision},${scale})` }));
+    expect(records.map(({ v }) => v)).toEqual(expected);
+  });
+  fc.assert(property, { seed: 1, numRuns: 60 });
+});
+
+test('a decimal is typed as text, and its sizes are checked', () => {
+  const { records } = readAll(csv(fileWith('a,b\n1,\n'), { a: 'decimal(10,2)', b: 'decimal(10,2)?' }));
+  expectTypeOf(records[0]!).toEqualTypeOf<{ a: string; b: string | null }>();
+  for (const a of ['decimal(2,3)', 'decimal(39,0)', 'decimal(0,0)'] as const)
+    expect(() => csv('f', { a })).toThrow('decimal(1 to 38,scale)');
 });
 
 test('between semicolons, a point before three digits needs the decimal option', () => {

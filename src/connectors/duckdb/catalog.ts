@@ -1,11 +1,12 @@
-import { type KeyColumn, quoted, type Session, type SqlColumn, type Table } from '../sql/database.js';
+import { isStamp, type KeyColumn, quoted, type Session, type SqlColumn, type Table } from '../sql/database.js';
 import { decimal } from '../sql/decimal.js';
 import { BOOLEAN, bytes, float, integer, json, type Kind, list, oneOf, text, UUID } from '../sql/kinds.js';
 import { partsOf } from '../sql/options.js';
 import { DATE, hasMoreDigitsThan, TIMESTAMP } from '../sql/times.js';
 import { nested } from './nested.js';
 
-interface FoundColumn extends Omit<SqlColumn, 'kind' | 'cast'> {
+interface FoundColumn extends Omit<SqlColumn, 'kind' | 'cast' | 'isStamped'> {
+  readonly column_default: string | null;
   readonly database_name: string;
   readonly schema_name: string;
   readonly table_name: string;
@@ -19,7 +20,7 @@ const OF_TABLE =
 
 const COLUMNS = `
   SELECT database_name, schema_name, table_name, column_name AS name, data_type AS type, is_nullable AS isNullable,
-         column_default IS NOT NULL AS hasDefault, is_generated AS isGenerated, hasCollation
+         column_default, column_default IS NOT NULL AS hasDefault, is_generated AS isGenerated, hasCollation
   FROM duckdb_columns() JOIN (SELECT table_oid, sql LIKE '% COLLATE %' AS hasCollation FROM duckdb_tables()) USING (table_oid)
   WHERE ${OF_TABLE}
   ORDER BY column_index`;
@@ -40,6 +41,7 @@ export async function find(session: Session, table: string): Promise<Table | und
   const columnIn = (sql: string): string => found.find(({ name }) => quoted(name) === sql)?.name ?? sql;
   const columns = found.map((column) => ({
     ...column,
+    isStamped: isStamp(column.column_default),
     kind: kindOf(column.type),
     cast: (cell: string) => `CAST(${sourceOf(column.type, cell)} AS ${column.type})`,
   }));

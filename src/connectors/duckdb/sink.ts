@@ -14,7 +14,7 @@ export interface DuckdbOptions<T> extends SqlOptions<T> {
   create?: string;
 }
 
-/** Appends records to a table in a DuckDB file or, with `key`, upserts them. Each takes effect exactly once. */
+/** Appends records to a table in a DuckDB file or, with `key` or from `table.to`, upserts them. Each takes effect exactly once. */
 export function duckdb<T extends object = object>(options: DuckdbOptions<T>): Sink<T> {
   checkOptions('duckdb()', options, ['path', 'create', ...SQL_OPTIONS]);
   const settings = settingsOf(options);

@@ -3,6 +3,7 @@ import { MillraceError, show } from '../../base/errors.js';
 import type { BlockSource } from '../../contracts/connector.js';
 import { zoneNamed } from '../../formats/cells/zone.js';
 import type { ColumnValues, CsvColumnType } from '../../formats/csv/cells.js';
+import { DecimalColumn } from '../../formats/csv/decimals.js';
 import { type CsvLayout, findHeader, isSeparator } from '../../formats/csv/header.js';
 import { rowParser } from '../../formats/csv/rows.js';
 import { firstRecordEnd, lastRecordEnd } from '../../formats/csv/scanner.js';
@@ -14,9 +15,8 @@ import { type FileOptions, sourceFor } from './file-source.js';
 /** The columns to read, by their names in the header. */
 export type CsvColumns = Readonly<Record<string, CsvColumnType>>;
 
-type CellValue<Type> = Type extends `${infer Base extends keyof ColumnValues}?`
-  ? ColumnValues[Base] | null
-  : ColumnValues[Type & keyof ColumnValues];
+type BaseValue<Type> = Type extends keyof ColumnValues ? ColumnValues[Type] : string;
+type CellValue<Type> = Type extends `${infer Base}?` ? BaseValue<Base> | null : BaseValue<Type>;
 
 /** A record of `csv()`. Times are milliseconds since 1970, and an empty cell is `null` if its type ends in `?`. */
 export type CsvRow<Columns extends CsvColumns> = { -readonly [Name in keyof Columns]: CellValue<Columns[Name]> } & {};
@@ -86,8 +86,9 @@ function checkColumns(columns: CsvColumns): void {
     throw new MillraceError(`csv() needs the columns to read, such as ${example}, but got ${show(columns)}.`);
   }
   for (const [name, type] of Object.entries(columns)) {
-    if (COLUMN_TYPES.some((known) => type === known || type === `${known}?`)) continue;
-    const fix = `Use one of ${COLUMN_TYPES.join(', ')}, with ? at its end if a cell may be empty.`;
+    const base = typeof type === 'string' ? type.replace(/\?$/, '') : '';
+    if (COLUMN_TYPES.some((known) => base === known) || DecimalColumn.of(base) !== undefined) continue;
+    const fix = `Use one of ${COLUMN_TYPES.join(', ')}, decimal(1 to 38,scale), with ? at its end if a cell may be empty.`;
     throw new MillraceError(`The column ${show(name)} has the unknown type ${show(type)}. ${fix}`);
   }
 }

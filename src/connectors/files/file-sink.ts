@@ -11,6 +11,7 @@ import {
   type FilesOptions,
   type JsonlFilesOptions,
   type ParquetFilesOptions,
+  type Settings,
   settingsOf,
 } from './write/options.js';
 import { publishSpools } from './write/publish.js';
@@ -36,7 +37,10 @@ export function files(dir: string, options: FilesOptions = {}): Sink<unknown, Pr
     throw new MillraceError(`files() needs the path of a folder, such as 'out', but got ${show(dir)}.`);
   }
   const folder = checkPath('The folder of files()', dir, "the path of a local folder, such as 'out'");
-  const settings = settingsOf(options);
+  return { ...sinkOf(folder, settingsOf(options)), forTable: () => sinkOf(folder, settingsOf(options, true)) };
+}
+
+function sinkOf(folder: string, settings: Settings | undefined): Sink<unknown, PreparedOutput> {
   const commit = (prepared: readonly PreparedOutput[], context: ConnectorContext): Promise<void> =>
     inFolder(folder, () => publish(folder, prepared, context));
   return {

@@ -73,9 +73,9 @@ type Bytes = string | Uint8Array;
 
 /** What a record's message holds. Strings are sent as UTF-8. */
 export interface MessageOptions<T, Value> {
-  /** Messages with one key go to one partition, in order. */
+  /** Messages with one key go to one partition, in order. With `table.to`, the default is the key fields as JSON. */
   key?: (record: T) => Bytes | null;
-  /** The default is the record itself. Null makes a tombstone. */
+  /** The default is the record itself, or a table's row without `_kind`. Null makes a tombstone, as a deletion does. */
   value?: (record: T) => Value | null;
   /** The default writes JSON. It is not called for a tombstone. */
   encode?: (value: Value) => Bytes;

@@ -1,5 +1,5 @@
 import { MillraceError } from '../../base/errors.js';
-import { type KeyColumn, quoted, type Session, type SqlColumn, type Table } from '../sql/database.js';
+import { isStamp, type KeyColumn, quoted, type Session, type SqlColumn, type Table } from '../sql/database.js';
 import { ANY_DECIMAL, decimal } from '../sql/decimal.js';
 import { BOOLEAN, bytes, float, integer, json, type Kind, list, oneOf, text, UUID } from '../sql/kinds.js';
 import { DATE, hasMoreDigitsThan, TIMESTAMP } from '../sql/times.js';
@@ -13,7 +13,10 @@ interface Found {
   readonly checks: { name: string; columns: string[]; condition: string }[] | null;
 }
 
-interface FoundColumn extends Omit<SqlColumn, 'kind' | 'cast'> {
+interface FoundColumn extends Omit<SqlColumn, 'kind' | 'cast' | 'isStamped'> {
+  readonly isIdentity: boolean;
+  /** As SQL. */
+  readonly default: string | null;
   /** Beneath any domains and with no length, because a cast cuts short what an insert would refuse. */
   readonly base: string;
   readonly isArray: boolean;
@@ -48,6 +51,8 @@ const COLUMNS = `
   SELECT json_agg(json_build_object(
     'name', attname, 'type', format_type(atttypid, atttypmod), 'isNullable', NOT is_needed,
     'hasDefault', has_default OR attidentity <> '', 'isGenerated', attgenerated <> '' OR attidentity = 'a',
+    'isIdentity', attidentity <> '',
+    'default', (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = c.oid AND adnum = a.attnum),
     'base', format_type(coalesce(array_type, type), -1), 'isArray', array_type IS NOT NULL,
     'scalar', CASE typnamespace WHEN 'pg_catalog'::regnamespace THEN typname ELSE '' END,
     'declared', format_type(type, modifier), 'hasDomain', has_domain,
@@ -106,6 +111,7 @@ export async function describe(session: Session, table: string): Promise<Table> 
   const schema = quoted(found.schema);
   const columns = (found.columns ?? []).map((column) => ({
     ...column,
+    isStamped: column.isIdentity || isStamp(column.default),
     kind: column.isArray ? list(kindOf(column) ?? OTHER, arrayText) : (kindOf(column) ?? OTHER),
     cast: (cell: string) => `${cell}::${column.base}`,
   }));

@@ -18,7 +18,7 @@ export interface PostgresOptions<T> extends SqlOptions<T> {
   timeout?: Duration;
 }
 
-/** Appends records to a PostgreSQL table or, with `key`, upserts them. Each takes effect exactly once. */
+/** Appends records to a PostgreSQL table or, with `key` or from `table.to`, upserts them. Each takes effect exactly once. */
 export function postgres<T extends object = object>(options: PostgresOptions<T>): Sink<T> {
   checkOptions('postgres()', options, ['url', ...SQL_OPTIONS, 'tls', 'timeout']);
   const settings = settingsOf(options);

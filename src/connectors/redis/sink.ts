@@ -4,13 +4,17 @@ import { unlessAborted } from '../../base/abort.js';
 import { checkFunction, checkOptions } from '../../base/check.js';
 import { type Duration, durationMs } from '../../base/duration.js';
 import { MillraceError, placed, show } from '../../base/errors.js';
-import { outlasting } from '../../base/outage-retry.js';
-import type { Sink } from '../../contracts/connector.js';
+import { outlasting, type Service } from '../../base/outage-retry.js';
+import type { RowChange, Sink } from '../../contracts/connector.js';
+import { jsonText } from '../../formats/json/lines.js';
+import { isDeletion, keyValuesOf, withoutKind } from '../changes.js';
 import { type RedisAccess, serviceOf } from './access.js';
 import { bufferOf, connectTo } from './connection.js';
 
 /** Each record replaces the whole value of one key. Writes do not wait for a checkpoint, and a restart repeats some. */
 export interface RedisOptions<T> extends RedisAccess {
+  /** Goes before each key, such as `'revenue:'`. */
+  prefix?: string;
   /** It is called more than once for a record, and must give the same each time. */
   key(record: T): string;
   /** `null` deletes the key. */
@@ -19,18 +23,62 @@ export interface RedisOptions<T> extends RedisAccess {
   expire?: Duration;
 }
 
+interface Target {
+  readonly url: string;
+  readonly service: Service;
+  readonly prefix: string;
+  readonly expireMs: number | undefined;
+}
+
 type Values = Map<string, string | Buffer | null>;
 
 const MEND_SURROGATE = 'It has a lone surrogate, which UTF-8 cannot hold. Mend it, as with toWellFormed().';
 
 /** Sets a key for each record, in the order of the records. After a crash it writes the latest ones again. */
-export function redis<T>(options: RedisOptions<T>): Sink<T> {
-  checkOptions('redis()', options, ['url', 'key', 'value', 'expire', 'retryFor']);
+export function redis<T>(options: RedisOptions<T>): Sink<T>;
+/** For `table.to`. By default a row is stored as JSON, under `prefix` and its key fields. A deletion deletes the key. */
+export function redis<T extends RowChange>(options: RedisAccess & Partial<RedisOptions<T>>): Sink<T>;
+export function redis<T>(options: RedisAccess & Partial<RedisOptions<T>>): Sink<T> {
+  checkOptions('redis()', options, ['url', 'prefix', 'key', 'value', 'expire', 'retryFor']);
+  const { url, prefix = '', key, value, expire } = options;
   const service = serviceOf(options);
-  const keyOf = checkFunction<RedisOptions<T>['key']>('`key`', options.key);
-  const givenValueOf = checkFunction<RedisOptions<T>['value']>('`value`', options.value);
-  const expireMs = options.expire === undefined ? undefined : durationMs('`expire`', options.expire, 'positive');
+  if (typeof prefix !== 'string' || !prefix.isWellFormed()) {
+    throw new MillraceError(`\`prefix\` is ${show(prefix)}. Give it text, such as 'revenue:'.`);
+  }
+  if (key !== undefined) checkFunction('`key`', key);
+  if (value !== undefined) checkFunction('`value`', value);
+  const expireMs = expire === undefined ? undefined : durationMs('`expire`', expire, 'positive');
+  const target = { url, service, prefix, expireMs };
 
+  const forTable = (fields: readonly string[]): Sink<T & RowChange> => {
+    if (key === undefined && options.prefix === undefined) {
+      throw new MillraceError("redis() needs a `prefix` for the table's keys, such as 'revenue:', or else `key`.");
+    }
+    const rowOf = value ?? ((change: T & RowChange) => jsonText(withoutKind(change)));
+    const keyOf = key ?? ((change: T & RowChange) => joined(keyValuesOf(change, fields)));
+    return sinkOf<T & RowChange>(target, keyOf, (change) => (isDeletion(change) ? null : rowOf(change)));
+  };
+  if (key !== undefined && value !== undefined) return { ...sinkOf(target, key, value), forTable };
+  return { guarantee: 'idempotent', open: refuseStream, forTable };
+}
+
+function refuseStream(): never {
+  throw new MillraceError(
+    "redis() needs `key` and `value` to write a stream. Give it both, or pass it to a table's `to`, which needs only `prefix`.",
+  );
+}
+
+/** Several fields are joined by colons, and so their own colons are escaped. */
+function joined(values: readonly unknown[]): string {
+  if (values.length === 1) return String(values[0]);
+  return values.map((value) => String(value).replace(/[%:]/g, encodeURIComponent)).join(':');
+}
+
+function sinkOf<T>(
+  { url, service, prefix, expireMs }: Target,
+  keyOf: RedisOptions<T>['key'],
+  givenValueOf: RedisOptions<T>['value'],
+): Sink<T> {
   const storedValueOf = (record: T): string | Buffer | null => {
     try {
       const value = givenValueOf(record);
@@ -57,7 +105,7 @@ export function redis<T>(options: RedisOptions<T>): Sink<T> {
       let client: Redis | undefined;
       const send = (action: string, values: Values): Promise<void> =>
         outlasting(service, action, signal, async () => {
-          client ??= await connectTo(options.url, signal);
+          client ??= await connectTo(url, signal);
           await unlessAborted(store(client, values, expireMs), signal).catch((error: unknown) => {
             client?.disconnect();
             client = undefined;
@@ -66,7 +114,8 @@ export function redis<T>(options: RedisOptions<T>): Sink<T> {
         });
       await send('connect', new Map());
       return {
-        write: (records) => send('write', new Map(records.map((record) => [keyOf(record), storedValueOf(record)]))),
+        write: (records) =>
+          send('write', new Map(records.map((record) => [prefix + keyOf(record), storedValueOf(record)]))),
         close: () => client?.disconnect(),
       };
     },

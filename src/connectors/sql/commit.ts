@@ -57,10 +57,15 @@ export async function commit(target: Target, output: Output): Promise<void> {
   }
 }
 
-async function write({ database, session, table }: Target, output: Output, from: number, to: number): Promise<void> {
+async function write(
+  { database, session, table, settings }: Target,
+  output: Output,
+  from: number,
+  to: number,
+): Promise<void> {
   for (const slice of output.slices(from, to)) {
     const identityOf = await keyIdentityOf(database, session, table, slice);
-    for (const { sql, rows, problemIfFound } of statementsFor(database, table, slice, identityOf)) {
+    for (const { sql, rows, problemIfFound } of statementsFor(database, table, slice, identityOf, settings.isCopy)) {
       const found = await session.query(sql, [JSON.stringify(rows)]);
       if (problemIfFound !== undefined && found.length > 0) throw new MillraceError(problemIfFound);
     }

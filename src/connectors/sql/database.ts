@@ -11,6 +11,8 @@ export interface SqlColumn {
   readonly isNullable: boolean;
   readonly hasDefault: boolean;
   readonly isGenerated: boolean;
+  /** True if its default comes from a sequence, the clock or a new UUID, and so says which row it is or when it came. */
+  readonly isStamped: boolean;
   /** SQL that makes this column's value of SQL that gives its text. */
   cast(text: string): string;
 }
@@ -88,6 +90,13 @@ export interface Database {
   cellAt(index: number): string;
   /** Whether an error is the fault of some row, so that other rows may still be taken. */
   isRefusal(error: unknown): boolean;
+}
+
+const STAMP = /\b(?:nextval|now|today|\w*uuid\w*|\w+_timestamp)"?\(|\b(?:current_(?:date|time)|localtime)/i;
+
+/** Whether a column's default, as the catalog spells it, makes the column `isStamped`. */
+export function isStamp(expression: string | null): boolean {
+  return expression !== null && STAMP.test(expression.replace(/'[^']*'/g, ''));
 }
 
 export function quoted(name: string): string {

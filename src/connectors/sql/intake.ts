@@ -1,5 +1,6 @@
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, show } from '../../base/errors.js';
+import { KIND, PARTIAL, partialAsText } from '../../formats/cells/row-fields.js';
 import { hashMember } from '../../sketches/hash.js';
 import type { SqlColumn, Table } from './database.js';
 import { keyColumnsOf } from './keys.js';
@@ -52,7 +53,7 @@ export class Intake {
         if (isMissed) return `${this.about(column)} needs a value, and the record's is ${value}. Give it one.`;
         row.push(value === null ? null : ABSENT);
       } else {
-        const cell = column.kind.spell(value);
+        const cell = column.kind.spell(value) ?? partialCellOf(column, value);
         if (cell === undefined)
           return `${this.about(column)} cannot hold ${show(value)}. It takes ${column.kind.takes}.`;
         row.push(cell);
@@ -63,6 +64,7 @@ export class Intake {
     if (settings.fields === undefined) {
       for (const field in values) {
         if (this.names.has(field) || values[field] === undefined) continue;
+        if (field === PARTIAL || (field === KIND && settings.isCopy)) continue;
         return `${this.noColumn(field)} Add the column, or leave the field out by a map or by \`fields\`.`;
       }
     }
@@ -92,6 +94,10 @@ export class Intake {
 function fieldOf(values: Record<string, unknown>, name: string): unknown {
   const value = values[name];
   return (typeof value !== 'function' && name !== '__proto__') || Object.hasOwn(values, name) ? value : undefined;
+}
+
+function partialCellOf({ name, kind }: SqlColumn, value: unknown): string | undefined {
+  return name === PARTIAL ? kind.spell(partialAsText(value)) : undefined;
 }
 
 function isNeeded({ isNullable, hasDefault }: SqlColumn): boolean {

@@ -3,7 +3,7 @@
  * holds it. Equal values get equal text where that is cheap, since keys are compared by it.
  */
 import { MillraceError } from '../../base/errors.js';
-import { jsonLines } from '../../formats/json/lines.js';
+import { jsonText } from '../../formats/json/lines.js';
 
 export interface Kind {
   /** Describes the values that fit, to complete the sentence "It takes ...". */
@@ -90,7 +90,7 @@ export function json({ allowsNul }: { allowsNul: boolean }): Kind {
     takes: `plain data that JSON can hold, with no ${allowsNul ? '' : 'NUL character or '}lone surrogate`,
     spell(value) {
       try {
-        const spelled = jsonLines([value]).slice(0, -1);
+        const spelled = jsonText(value);
         return spelled.match(escapes)?.some(isUnfit) ? undefined : spelled;
       } catch (error) {
         if (error instanceof MillraceError) return undefined;

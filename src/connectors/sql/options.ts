@@ -1,6 +1,8 @@
+import { synchronous } from '../../base/callback.js';
 import { checkChoice, checkFunction } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { OutageOptions } from '../../base/outage-retry.js';
+import { isDeletion, isSameKey } from '../changes.js';
 
 /** Any name will do while the type of the records is unknown. */
 type FieldOf<T> = T extends unknown ? ([keyof T] extends [never] ? string : keyof T & string) : never;
@@ -8,7 +10,10 @@ type FieldOf<T> = T extends unknown ? ([keyof T] extends [never] ? string : keyo
 export interface SqlOptions<T> extends OutageOptions {
   /** As it is written in SQL, such as `orders` or `sales."Big Orders"`. */
   table: string;
-  /** Makes each record an upsert. The table needs a primary key or a unique index on just these columns. */
+  /**
+   * Makes each record an upsert. The table needs a primary key or a unique index on just these columns. With `table.to`
+   * it is the key of the job's table, and may be left out.
+   */
   key?: readonly NoInfer<FieldOf<T>>[];
   /** Picks the records that delete their key's row. Only their key is read. It may be called twice for a record. */
   deleteIf?: (record: T) => boolean;
@@ -27,6 +32,8 @@ export interface Settings {
   readonly deleteIf: ((record: unknown) => unknown) | undefined;
   readonly fields: readonly string[] | undefined;
   readonly setsAside: boolean;
+  /** True if the records are the changes of one of the job's tables. Each then replaces its key's whole row. */
+  readonly isCopy: boolean;
 }
 
 const PART = String.raw`([\p{L}_][\p{L}\p{N}_$]*|"(?:[^"\0]|"")+")`;
@@ -58,6 +65,30 @@ export function settingsOf<T>({ table, ...options }: SqlOptions<T>): Settings {
     deleteIf: deleteIf === undefined ? undefined : checkFunction<Settings['deleteIf']>('`deleteIf`', deleteIf),
     fields: fields && [...new Set([...key, ...fields])],
     setsAside: checkChoice('`onRefusal`', options.onRefusal, ['fail', 'set-aside']) === 'set-aside',
+    isCopy: false,
+  };
+}
+
+/** The settings that keep a copy of a table with this key. */
+export function settingsForTable(settings: Settings, key: readonly string[]): Settings {
+  const { table, fields, deleteIf } = settings;
+  if (key.length === 0) {
+    throw new MillraceError(
+      `The job's table has no key fields, and an upsert into ${table} needs one. Group by a field that is always the same.`,
+    );
+  }
+  if (settings.key.length > 0 && !isSameKey(settings.key, key)) {
+    throw new MillraceError(
+      `\`key\` is ${show(settings.key)}, but the job's table is keyed by ${show(key)}, so ${table} would lose rows or ` +
+        'keep old ones. Leave `key` out, or write `changes()` for a key of your own.',
+    );
+  }
+  return {
+    ...settings,
+    key,
+    deleteIf: (change) => isDeletion(change) || (deleteIf !== undefined && synchronous(deleteIf(change))),
+    fields: fields && [...new Set([...key, ...fields])],
+    isCopy: true,
   };
 }
 

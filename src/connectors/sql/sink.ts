@@ -6,7 +6,7 @@ import type { ConnectorContext, Sink, SinkWriter } from '../../contracts/connect
 import { aheadOfJob, commit } from './commit.js';
 import type { Database, Session, Table } from './database.js';
 import { Intake } from './intake.js';
-import type { Settings } from './options.js';
+import { type Settings, settingsForTable } from './options.js';
 import { Ledger, ownTables, writtenTables } from './stored/ledger.js';
 import { cellsOf, Output, type PreparedRows, VERSION } from './stored/prepared.js';
 
@@ -33,6 +33,9 @@ export class SqlSink implements Sink<unknown, PreparedRows> {
     this.#database = database;
     this.#settings = settings;
   }
+
+  readonly forTable = (key: readonly string[]): SqlSink =>
+    new SqlSink(this.#database, settingsForTable(this.#settings, key));
 
   readonly route = (record: unknown): number | string => {
     const row = this.#intake.rowOf(record);

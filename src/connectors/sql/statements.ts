@@ -1,4 +1,5 @@
 import { MillraceError, show } from '../../base/errors.js';
+import { PARTIAL } from '../../formats/cells/row-fields.js';
 import { groupBy } from '../lists.js';
 import { type Database, quoted, type Table } from './database.js';
 import { type KeyIdentity, keyColumnsOf } from './keys.js';
@@ -18,8 +19,10 @@ export function* statementsFor(
   table: Table,
   slice: Slice,
   identityOf: KeyIdentity,
+  isCopy: boolean,
 ): Generator<Statement> {
-  const { deletes, writes } = fold(slice, identityOf);
+  const resets = resetsOf(table, slice, isCopy);
+  const { deletes, writes } = fold(slice, identityOf, resets);
   const key = slice.key.map(quoted);
   const valueAt = (index: number): string => {
     const name = slice.columns[index]!;
@@ -36,21 +39,35 @@ export function* statementsFor(
     const present = rows[0]!.flatMap((cell, i) => (cell === ABSENT ? [] : [i]));
     const names = present.map((i) => quoted(slice.columns[i]!));
     const insert = `INSERT INTO ${table.name} AS target (${names}) SELECT ${present.map(valueAt)} FROM ${database.rowSource}`;
-    const updates = names.slice(key.length).map((name) => `${name} = excluded.${name}`);
+    const updated = slice.columns.filter((_, i) => i >= key.length && (rows[0]![i] !== ABSENT || resets[i]));
+    const updates = updated.map(quoted).map((name) => `${name} = excluded.${name}`);
     const action = updates.length === 0 ? 'NOTHING' : `UPDATE SET ${updates}`;
     yield { sql: key.length === 0 ? insert : `${insert} ON CONFLICT (${key}) DO ${action}`, rows };
   }
+}
+
+/** For each cell, whether an upsert that lacks it puts the column back to its default. Otherwise the old value stays. */
+function resetsOf(table: Table, { columns }: Slice, isCopy: boolean): boolean[] {
+  return columns.map((name) => {
+    const column = table.columns.find((each) => each.name === name);
+    return (isCopy || name === PARTIAL) && column !== undefined && !column.isGenerated && !column.isStamped;
+  });
 }
 
 /**
  * One statement cannot change a key twice. This leaves each key at most a delete and then a write, which do what its
  * rows would have done one by one. So where checkpoints fall changes no result.
  */
-function fold(slice: Slice, identityOf: KeyIdentity): Record<'deletes' | 'writes', readonly Row[]> {
+function fold(
+  slice: Slice,
+  identityOf: KeyIdentity,
+  resets: readonly boolean[],
+): Record<'deletes' | 'writes', readonly Row[]> {
   const { key, rows } = slice;
   if (key.length === 0) return { deletes: [], writes: rows };
   const deletes = new Map<unknown, Row>();
   const writes = new Map<unknown, Row>();
+  const stays = (row: Row, i: number): boolean => i < key.length || (row[i] === ABSENT && !resets[i]);
   for (const row of rows) {
     const id = identityOf(row);
     if (isDelete(slice, row)) {
@@ -59,7 +76,7 @@ function fold(slice: Slice, identityOf: KeyIdentity): Record<'deletes' | 'writes
     } else {
       const earlier = writes.get(id);
       // An upsert leaves the key of an existing row as it is spelled.
-      writes.set(id, earlier?.map((cell, i) => (i < key.length || row[i] === ABSENT ? cell : row[i]!)) ?? row);
+      writes.set(id, earlier?.map((cell, i) => (stays(row, i) ? cell : row[i]!)) ?? row);
     }
   }
   return { deletes: [...deletes.values()], writes: [...writes.values()] };

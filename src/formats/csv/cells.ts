@@ -5,11 +5,14 @@ import {
   type DecimalMark,
   type NumberStyle,
   numberStyleOf,
+  parseExactText,
   parseFloatText,
   parseWholeText,
 } from '../cells/number-text.js';
 import { parseIsoBytes, parseTimeText, type TimeStyle } from '../cells/time-text.js';
+import { decimalText } from '../parquet/spelling.js';
 import { type Encoding, isGarbled, notValid } from '../text/encoding.js';
+import type { DecimalColumn } from './decimals.js';
 import type { CsvLayout } from './header.js';
 import { CsvScanner } from './scanner.js';
 
@@ -25,8 +28,10 @@ export interface ColumnValues {
   'time:ms': number;
 }
 
-/** A trailing `?` makes an empty cell `null`. */
-export type CsvColumnType = keyof ColumnValues | `${keyof ColumnValues}?`;
+type BaseType = keyof ColumnValues | `decimal(${number},${number})`;
+
+/** A trailing `?` makes an empty cell `null`. A decimal is text, so that it stays exact. */
+export type CsvColumnType = BaseType | `${BaseType}?`;
 
 export interface CellStyle extends TimeStyle {
   readonly decimal: DecimalMark | undefined;
@@ -37,6 +42,8 @@ export interface CellStyle extends TimeStyle {
 const SHORTEST_VIEW = 13;
 const YEAR_10000_MS = Date.UTC(10_000, 0);
 const MINUS = 0x2d;
+const POINT = 0x2e;
+const ZERO = 0x30;
 
 const BOOLEANS = new Map([
   ...['true', 't', 'yes', 'y', '1'].map((text) => [text, true] as const),
@@ -107,6 +114,12 @@ export class CsvCells extends CsvScanner {
     return isLong ? Number(text) : parseFloatText(text, this.numberStyle);
   }
 
+  decimal(cell: number, column: DecimalColumn): string {
+    const units = column.unitsOf(this.plainFloat(cell));
+    if (Number.isNaN(units)) return column.textOf(parseExactText(this.filledText(cell), this.numberStyle));
+    return units !== 0 && this.isCanonical(cell, column.scale) ? this.string(cell) : decimalText(units, column.scale);
+  }
+
   boolean(cell: number): boolean {
     const value = BOOLEANS.get(this.filledText(cell).toLowerCase());
     if (value === undefined) throw new BadCell('is not a boolean. Write true or false, yes or no, or 1 or 0.');
@@ -150,6 +163,15 @@ export class CsvCells extends CsvScanner {
   private isAsciiRange(start: number, end: number): boolean {
     for (let at = start; at < end; at++) if (this.bytes[at]! > 0x7f) return false;
     return true;
+  }
+
+  /** Whether a cell that `plainFloat` reads has a point before `scale` decimals, and a whole part that is not padded. */
+  private isCanonical(cell: number, scale: number): boolean {
+    const { bytes } = this;
+    const start = this.starts[cell]!;
+    const first = bytes[start] === MINUS ? start + 1 : start;
+    const point = this.ends[cell]! - scale - 1;
+    return point > first && bytes[point] === POINT && (bytes[first] !== ZERO || point === first + 1);
   }
 
   /** NaN unless the cell is a few digits, perhaps after a minus. */

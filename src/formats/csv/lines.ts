@@ -27,9 +27,11 @@ const NEEDS_QUOTES = /^$|^[\s#]|\s$|[\p{Cc}"',;|\\]/u;
 const FORMULA = /^(?:[\s\p{Cc}\p{Cf}]*[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n])/u;
 const SIGNED_NUMBER = /^[+-]\d+(?:\.\d+)?$/;
 
+/** `ownColumn` names one whose text Millrace makes itself, and which is therefore never escaped as a formula. */
 export function csvLines(
   columns: readonly ColumnSpec[],
   style: CsvStyle,
+  ownColumn?: string,
 ): { header: string; lineOf(record: unknown): string } {
   const hasHeader = checkChoice('The header option of files()', style.header, [true, false]);
   const separator = checkChoice('The separator option of files()', style.separator, [',', ';', '\t', '|']);
@@ -40,7 +42,9 @@ export function csvLines(
     const inert = escapes && FORMULA.test(text) && !SIGNED_NUMBER.test(text) ? `'${text}` : text;
     return inert === nullAs || NEEDS_QUOTES.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
   };
-  const spellers = columns.map((column) => (column.type.kind === 'string' ? (spellText as Spell) : spellerOf(column)));
+  const spellers = columns.map((column) =>
+    column.type.kind === 'string' && column.name !== ownColumn ? (spellText as Spell) : spellerOf(column),
+  );
   return {
     header: hasHeader ? `${columns.map(({ name }) => spellText(name)).join(separator)}\n` : '',
     lineOf(record) {

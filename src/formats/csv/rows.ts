@@ -8,6 +8,7 @@ import { BadCell } from '../cells/bad-cell.js';
 import { type Block, locator, utf8Of } from '../text/blocks.js';
 import { MAX_CELLS } from '../text/limits.js';
 import { type CellStyle, CsvCells, type CsvColumnType } from './cells.js';
+import { DecimalColumn } from './decimals.js';
 import type { CsvLayout } from './header.js';
 import { mergedRowsProblem, QUOTES_AS_TEXT, wholeLinesOf } from './stray-quotes.js';
 
@@ -102,13 +103,16 @@ export function rowParser<Row>(
 
 /** An object literal gives every row one shape at once, and lets V8 inline each column's reader. */
 function rowBuilder<Row>(columns: Readonly<Record<string, CsvColumnType>>): RowBuilder<Row> {
+  const decimals = Object.values(columns).map((type) => DecimalColumn.of(type.replace('?', '')));
   const fields = Object.entries(columns).map(([name, type], index) => {
     const cell = `cellOfColumn[${index}]`;
-    const value = `cells[${quote(type.replace('?', ''))}](${cell})`;
+    const value = decimals[index]
+      ? `cells.decimal(${cell}, decimals[${index}])`
+      : `cells[${quote(type.replace('?', ''))}](${cell})`;
     const isNull = `cells.${type === 'string?' ? 'isEmpty' : 'isBlank'}(${cell})`;
     return `${property(name)}: ${type.endsWith('?') ? `${isNull} ? null : ${value}` : value}`;
   });
-  return generate({}, `return (cells, cellOfColumn) => ({ ${fields.join(', ')} });`);
+  return generate({ decimals }, `return (cells, cellOfColumn) => ({ ${fields.join(', ')} });`);
 }
 
 function hasQuotedCell({ bytes, starts, cellCount }: CsvCells): boolean {

@@ -19,6 +19,11 @@ export function jsonLines(records: readonly unknown[]): string {
   return text;
 }
 
+/** One value as JSON, spelled as `jsonLines` spells it. */
+export function jsonText(value: unknown): string {
+  return jsonLines([value]).slice(0, -1);
+}
+
 /** Whether `JSON.stringify` says all of a value. Looking first is several times cheaper than passing it a replacer. */
 function isPlain(value: unknown, depth: number): boolean {
   if (!fits(value)) return false;

@@ -29,7 +29,7 @@ export function columnOf(name: string, spelled: unknown): ColumnSpec {
     throw new MillraceError(`The column ${show(name)} has the unknown type ${show(spelled)}. ${fix}`);
   }
   const type = parseType(typeName, name);
-  const { toCell, toValue, wanted } = converterOf(base, { type, typeName });
+  const { toCell, toValue, wanted } = converterOf(base, { name, type, typeName });
   const column = { name, declared, type, isNullable: declared !== spelled, toCell, toValue, wanted };
   return type.kind === 'date' ? { ...column, toCell: remembering(toCell), toValue: remembering(toValue) } : column;
 }

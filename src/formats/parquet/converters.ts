@@ -1,6 +1,7 @@
 /** The column types that a program declares, and how its values become cells and come back. */
 import { MAX_TIME_MS } from '../../base/duration.js';
 import { show } from '../../base/errors.js';
+import { PARTIAL, partialAsText } from '../cells/row-fields.js';
 import { type Cell, type DataType, type Integer, integerOf, rangeCheckOf, ticksPerMs } from './cells.js';
 import {
   dateText,
@@ -46,13 +47,15 @@ const fitsFloat = (value: number): boolean => Number.isFinite(Math.fround(value)
 
 export function converterOf(
   declared: string,
-  { type, typeName }: { readonly type: DataType; readonly typeName: string },
+  { name, type, typeName }: { readonly name: string; readonly type: DataType; readonly typeName: string },
 ): Converter {
   const ofText = (parse: (text: string) => Cell | undefined) => (value: unknown) =>
     typeof value === 'string' ? parse(value) : undefined;
   switch (type.kind) {
-    case 'string':
-      return unconverted('Unicode text', ofText(wellFormed));
+    case 'string': {
+      const toCell = ofText(wellFormed);
+      return unconverted('Unicode text', name === PARTIAL ? (value) => toCell(partialAsText(value)) : toCell);
+    }
     case 'boolean':
       return unconverted('a boolean', (value) => (typeof value === 'boolean' ? value : undefined));
     case 'bytes':

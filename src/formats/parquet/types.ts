@@ -35,5 +35,8 @@ export type FileRow<Columns extends FileColumns> = { -readonly [Name in keyof Co
 
 /** What a sink takes. A column that may be null may be left out, and other fields are ignored. */
 export type FileRecord<Row> = { [Name in keyof Row as null extends Row[Name] ? never : Name]: Row[Name] } & {
-  [Name in keyof Row as null extends Row[Name] ? Name : never]?: Row[Name] | undefined;
+  [Name in keyof Row as null extends Row[Name] ? Name : never]?:
+    | Row[Name]
+    | (Name extends '_partial' ? readonly string[] : never)
+    | undefined;
 };

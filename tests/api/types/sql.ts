@@ -28,6 +28,11 @@ job('x', (flow) => {
   const rows = changes.map(({ id, after }) => after ?? { id, isGone: true });
   rows.to('f', postgres({ url, table, key: ['id'], fields: ['shop'], deleteIf: (row) => 'isGone' in row }));
 
+  const latest = orders.keyBy('id').latest('copied');
+  latest.to('copy', postgres({ url, table }));
+  latest.to('part', duckdb({ path, table, key: ['id'], fields: ['shop'], deleteIf: (row) => row.isCancelled }));
+  latest.to('ahead', madeAhead);
+
   // @ts-expect-error: an order has no such field
   orders.to('g', postgres({ url, table, key: ['number'] }));
   // @ts-expect-error: an order has no such field

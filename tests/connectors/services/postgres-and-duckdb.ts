@@ -107,7 +107,62 @@ export function testKeySpellings(bench: Bench, cases: readonly Spellings[]): voi
   });
 }
 
+function testCopies(bench: Bench): void {
+  const copyIn = async (columns: string, options: Partial<SqlOptions<Values>> = {}) => {
+    const table = `copy${++runs}`;
+    await bench.run(`CREATE SEQUENCE ${table}_ids; CREATE TABLE ${table} (${columns.replace('IDS', `${table}_ids`)})`);
+    const sink = bench.sink({ table, ...options }).forTable!(['shop']) as Sink<Values>;
+    const attempt = await Attempt.start(sink, bench.signal(), { workers: 2 });
+    return async (select: string, ...changes: Values[]): Promise<unknown[]> => {
+      await attempt.write(...changes.map((change) => ({ shop: 'a', _kind: '+U', ...change })));
+      return (await bench.rows(`SELECT ${select} FROM ${table} ORDER BY shop`)).map(Object.values);
+    };
+  };
+
+  test("a table's row replaces its key's, but for a column that a sequence or the clock has filled", async () => {
+    const after = await copyIn(`shop text PRIMARY KEY, x integer, state text NOT NULL DEFAULT 'now()',
+      id integer DEFAULT nextval('IDS'), since timestamptz DEFAULT current_timestamp`);
+    const all = "x, state, id, since < '2001-01-01' AS old";
+    const first = { x: 1, state: 'set', since: 0 };
+    expect(await after(all, { ...first, _kind: '+I' })).toEqual([[1, 'set', 1, true]]);
+    expect(await after(all, {})).toEqual([[null, 'now()', 1, true]]);
+    expect(await after(all, first, { x: 2 })).toEqual([[2, 'now()', 1, true]]);
+    expect(await after(all, { ...first, _kind: '-D' })).toEqual([]);
+  });
+
+  test("with a table's rows, `fields` leaves the other columns alone, and `deleteIf` deletes too", async () => {
+    const options = { key: ['shop'], fields: ['x'], deleteIf: ({ x }: Values) => x === 0 };
+    const after = await copyIn('shop text PRIMARY KEY, x integer, note text', options);
+    await after('x', { x: 1 }, { shop: 'b', x: 1 }, { shop: 'c', x: 1 });
+    await bench.run(`UPDATE copy${runs - 1} SET note = 'mine'`);
+    expect(await after('x, note', {}, { shop: 'b', x: 0 }, { shop: 'c', x: 1, _kind: '-D' })).toEqual([[null, 'mine']]);
+  });
+
+  test('`_kind` and `_partial` go to columns of their names, if there are any', async () => {
+    const lacking = await copyIn('shop text PRIMARY KEY');
+    expect(await lacking('shop', { _partial: ['x'] })).toEqual([['a']]);
+    const asText = await copyIn('shop text PRIMARY KEY, _kind text, _partial text');
+    expect(await asText('_kind, _partial', { _partial: ['x', 'y'] })).toEqual([['+U', '["x","y"]']]);
+    const asList = await copyIn('shop text PRIMARY KEY, _partial text[]');
+    expect(await asList('_partial', { _partial: ['x', 'y'] })).toEqual([[['x', 'y']]]);
+  });
+
+  test("a stream's `_partial` needs no column, and does not outlast its row in one", async () => {
+    await bench.run('CREATE TABLE whole (id integer); CREATE TABLE partial (id integer PRIMARY KEY, _partial text)');
+    const record = { id: 1, _partial: ['x'] };
+    const whole = await Attempt.start(bench.sink({ table: 'whole' }), bench.signal());
+    await whole.write(record);
+    expect(await bench.rows('SELECT * FROM whole')).toEqual(ids(1));
+    expect(whole.sink.route!({ id: 1, _kind: '-D' })).toContain("no column '_kind'");
+    const partial = await Attempt.start(bench.sink({ table: 'partial', key: ['id'] }), bench.signal());
+    for (const each of [record, { id: 1 }]) await partial.write(each);
+    expect(await bench.rows('SELECT * FROM partial')).toEqual([{ id: 1, _partial: null }]);
+  });
+}
+
 export function testSqlSink(bench: Bench): void {
+  testCopies(bench);
+
   const { run, rows } = bench;
   const start = (options: SqlOptions<Values>, from?: Start) => Attempt.start(bench.sink(options), bench.signal(), from);
   const idsIn = (table: string) => rows(`SELECT id FROM ${table} ORDER BY id`);

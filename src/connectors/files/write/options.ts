@@ -2,6 +2,7 @@
 import { checkChoice, checkOptions } from '../../../base/check.js';
 import { type Duration, durationMs } from '../../../base/duration.js';
 import { MillraceError, show } from '../../../base/errors.js';
+import { KIND } from '../../../formats/cells/row-fields.js';
 import { CSV_OPTIONS, type CsvStyle, csvLines } from '../../../formats/csv/lines.js';
 import { jsonLines } from '../../../formats/json/lines.js';
 import { type ColumnSpec, cellOf, columnsOf } from '../../../formats/parquet/columns.js';
@@ -61,15 +62,16 @@ export interface Settings {
 const SHARED_OPTIONS = ['format', 'partitionBy', 'rollEvery', 'rollSize'];
 const OWN_OPTIONS = { jsonl: [], csv: ['columns', ...CSV_OPTIONS], parquet: ['columns', 'compression'] };
 
-/** Returns undefined if the options ask for nothing that `files(dir)` does not do. */
-export function settingsOf(options: FilesOptions): Settings | undefined {
+/** Returns undefined if the options ask for nothing that `files(dir)` does not do. `isTable` is for `table.to`. */
+export function settingsOf(options: FilesOptions, isTable: boolean = false): Settings | undefined {
   const format = checkChoice('The format option of files()', options?.format, ['jsonl', 'csv', 'parquet']);
   checkOptions(`files() with the format '${format}'`, options, [...SHARED_OPTIONS, ...OWN_OPTIONS[format]]);
   const { partitionBy = [], rollSize, rollEvery = rollSize === undefined ? undefined : '1m' } = options;
   const columns = format === 'jsonl' ? [] : distinct(columnsOf('files()', (options as CsvFilesOptions).columns));
+  if (isTable && format !== 'jsonl') checkShowsKind(columns);
   const partitionOf = partitioner(partitionBy, columns);
   if (format === 'jsonl' && partitionBy.length === 0 && rollEvery === undefined) return undefined;
-  const { layout, gatherer } = encodingOf(options, columns);
+  const { layout, gatherer } = encodingOf(options, columns, isTable);
   return {
     recipe: { layout, fileBytes: rollSize === undefined ? Number.MAX_SAFE_INTEGER : bytesOf(rollSize) },
     everyMs: rollEvery === undefined ? undefined : durationMs('The rollEvery option of files()', rollEvery, 'positive'),
@@ -91,6 +93,7 @@ export function settingsOf(options: FilesOptions): Settings | undefined {
 function encodingOf(
   options: FilesOptions,
   columns: ColumnSpec[],
+  isTable: boolean,
 ): { layout: OutputLayout; gatherer: Settings['gatherer'] } {
   if (options.format === 'parquet') {
     const compression = checkChoice('The compression option of files()', options.compression, ['zstd', 'snappy']);
@@ -98,8 +101,18 @@ function encodingOf(
     return { layout, gatherer: async () => (await import('./parquet-chunks.js')).parquetGatherer(layout) };
   }
   const { header, lineOf } =
-    options.format === 'csv' ? csvLines(columns, options) : { header: '', lineOf: (row: unknown) => jsonLines([row]) };
+    options.format === 'csv'
+      ? csvLines(columns, options, isTable ? KIND : undefined)
+      : { header: '', lineOf: (row: unknown) => jsonLines([row]) };
   return { layout: { format: options.format ?? 'jsonl', header }, gatherer: async () => () => gatherText(lineOf) };
+}
+
+function checkShowsKind(columns: readonly ColumnSpec[]): void {
+  if (columns.some(({ name, declared }) => name === KIND && declared === 'string')) return;
+  throw new MillraceError(
+    "Files are only added to, so these columns would show a table's deletions and old versions as rows. " +
+      `Add the column { ${KIND}: 'string' }, or write \`table.finalRows()\` for the rows at the end of the input.`,
+  );
 }
 
 function distinct(columns: ColumnSpec[]): ColumnSpec[] {

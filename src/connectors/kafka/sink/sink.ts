@@ -1,7 +1,9 @@
 import { checkChoice, checkOptions } from '../../../base/check.js';
 import { durationMs, MAX_TIMER_MS } from '../../../base/duration.js';
 import { MillraceError } from '../../../base/errors.js';
-import type { Sink } from '../../../contracts/connector.js';
+import type { RowChange, Sink } from '../../../contracts/connector.js';
+import { jsonText } from '../../../formats/json/lines.js';
+import { isDeletion, keyValuesOf, withoutKind } from '../../changes.js';
 import { Cluster } from '../cluster.js';
 import { CONNECTION_OPTIONS, checkName, checkTopic, settingsOf } from '../settings.js';
 import type { KafkaSinkOptions } from '../types.js';
@@ -34,7 +36,21 @@ export function kafkaSink<T, Value = T>(options: KafkaSinkOptions<T, Value>): Si
     connect: (signal) => outletOf(new Cluster(settings, signal), topic, compression),
   };
   const sink = isExact ? exactlyOnce(target, transactionsOf(options)) : atLeastOnce(target);
-  return options.key === undefined ? sink : routedByKey(sink, maker);
+  return {
+    ...(options.key === undefined ? sink : routedByKey(sink, maker)),
+    forTable: (key) => kafkaSink(optionsForTable(options, key)),
+  };
+}
+
+/** The default key is a JSON object of the key fields, so no two keys of the table share one. */
+function optionsForTable<T, Value>(
+  options: KafkaSinkOptions<T, Value>,
+  key: readonly string[],
+): KafkaSinkOptions<T & RowChange, Value> {
+  const rowOf = options.value ?? ((change: T & RowChange) => withoutKind(change) as Value);
+  const keyOf = (change: RowChange): string =>
+    jsonText(Object.fromEntries(keyValuesOf(change, key).map((value, i) => [key[i], value])));
+  return { ...options, key: options.key ?? keyOf, value: (change) => (isDeletion(change) ? null : rowOf(change)) };
 }
 
 /** One worker writes all the messages of a key, which keeps their order. One without a key stays where it is. */

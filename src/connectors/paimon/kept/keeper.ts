@@ -32,7 +32,7 @@ import { commit } from '../write/commit.js';
 import { Intake } from '../write/intake.js';
 import { openToWrite } from '../write/sink.js';
 import { TableWriter } from '../write/writer.js';
-import { checkReplaces, KeptRows } from './kept-rows.js';
+import { KeptRows } from './kept-rows.js';
 
 /** What checkpoints store. The first worker prepares one for every table, with files or without. */
 interface PreparedTable {
@@ -193,9 +193,8 @@ export class PaimonKeeper implements Keeper {
 
   private async openTables({ signal }: ConnectorContext): Promise<void> {
     for (const [kept, declaration] of this.tables.toSorted(([a], [b]) => (a.id < b.id ? -1 : 1))) {
-      const opened = await openToWrite(declaration, signal);
+      const opened = await openToWrite(declaration, signal, kept.key);
       const { table } = opened;
-      declaration.about(() => checkReplaces(table.schema));
       const parts = { rows: new KeptRows(kept, opened), intake: new Intake(table, opened.rows) };
       this.members.set(kept.id, { id: kept.id, table, ...parts, follows: null, rewrites: false });
     }

@@ -1,36 +1,35 @@
 /** A job's table as rows of a Paimon table. What would not come back as it was is refused. */
 import { MillraceError, show } from '../../../base/errors.js';
 import type { KeptChange, KeptRow, KeptTable } from '../../../contracts/internal/external-table.js';
+import { PARTIAL, partialOfText } from '../../../formats/cells/row-fields.js';
 import type { Declaration, Opened } from '../declaration.js';
 import { type Defaults, tryDefaults, writeDefaultsOf } from '../defaults.js';
 import { DELETE, INSERT, type Tuple } from '../format/cells.js';
-import type { Schema } from '../format/schema.js';
 import type { Rows } from '../rows.js';
+import { checkCopies } from '../write/writable.js';
 
 /** The column that says when a row's TTL began. */
 const WRITTEN = '_written';
+/** The types of column from which an aggregate's result comes back with its value. */
+const AGGREGATE_TYPE = /^(?:int\d*|bigint|float|time|decimal\(.*\))\??$/;
 
 export function checkKeeps(declaration: Declaration, { key, aggregates = [], hasTtl }: KeptTable): void {
   const schema = declaration.declaredSchema('`keptIn`');
   const columns = declaration.columns!;
-  const { primaryKeys } = schema.file;
   declaration.isWritten = true;
   declaration.about(() => {
-    checkReplaces(schema);
-    if (key.length !== primaryKeys.length || !key.every((name) => primaryKeys.includes(name))) {
-      throw new MillraceError(
-        `Its key is ${show(primaryKeys)}, but the job's table is keyed by ${show(key)}. Give both the same columns.`,
-      );
-    }
+    checkCopies(schema, key);
     const inexact = key.find((name) => /^(?:bytes|float32|decimal|timestamp)/.test(columns[name]!));
     if (inexact !== undefined) {
       throw new MillraceError(
         `Its column ${show(inexact)} may come back spelled otherwise, so it cannot be a kept table's key. Use 'string'.`,
       );
     }
-    const missing = aggregates.find((name) => !/^(?:int\d*|float|time)\??$/.test(columns[name] ?? ''));
+    const missing = aggregates.find((name) => !AGGREGATE_TYPE.test(columns[name] ?? ''));
     if (missing !== undefined)
-      throw new MillraceError(`It needs a column ${show(missing)} for that aggregate: 'int', 'float' or 'time'.`);
+      throw new MillraceError(
+        `It needs a column ${show(missing)} for that aggregate: 'int', 'bigint', 'float', 'decimal(p,s)' or 'time'.`,
+      );
     const spare = Object.keys(columns).find((name) => ![...key, ...aggregates, WRITTEN].includes(name));
     if (aggregates.length > 0 && spare !== undefined && !columns[spare]!.endsWith('?')) {
       throw new MillraceError(`Its column ${show(spare)} is no aggregate of the job's table. Leave it out.`);
@@ -41,14 +40,6 @@ export function checkKeeps(declaration: Declaration, { key, aggregates = [], has
       );
     }
   });
-}
-
-/** Refuses options that would merge records, since the job's table has merged them already. */
-export function checkReplaces({ options }: Schema): void {
-  const advice = "A kept table's rows are replaced whole, so leave it out";
-  if (options.text('merge-engine').toLowerCase() !== 'deduplicate') options.refuse('merge-engine', advice);
-  if (options.text('sequence.field') !== '') options.refuse('sequence.field', advice);
-  if (options.flag('ignore-delete')) options.refuse('ignore-delete', advice);
 }
 
 export class KeptRows {
@@ -64,7 +55,7 @@ export class KeptRows {
     private readonly kept: KeptTable,
     private readonly opened: Opened,
   ) {
-    const fields = opened.rows.fields.filter(({ column }) => column.name !== WRITTEN);
+    const fields = opened.rows.fields.filter(({ column }) => column.name !== WRITTEN && column.name !== PARTIAL);
     this.rows = opened.rows;
     this.names = new Set(fields.map(({ column }) => column.name));
     const isWhole = !kept.isSparse && kept.aggregates === undefined;
@@ -85,7 +76,7 @@ export class KeptRows {
 
   checkComesBack(row: Record<string, unknown>): void {
     for (const name in row) {
-      if (this.names.has(name) || row[name] === undefined) continue;
+      if (this.names.has(name) || name === PARTIAL || row[name] === undefined) continue;
       this.refuse(`It has no column for the field ${show(name)}. Declare one, or take the field off with map.`, row);
     }
     for (const name of this.optional) {
@@ -95,7 +86,8 @@ export class KeptRows {
   }
 
   keptRowOf(tuple: Tuple): KeptRow {
-    const { [WRITTEN]: writtenAt = null, ...row } = this.rows.rowOf(tuple);
+    const { [WRITTEN]: writtenAt = null, [PARTIAL]: partial = null, ...row } = this.rows.rowOf(tuple);
+    if (partial !== null) row[PARTIAL] = partialOfText(partial);
     const sparse = this.kept.isSparse && Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null));
     return { row: sparse || row, writtenAt: writtenAt as number | null };
   }

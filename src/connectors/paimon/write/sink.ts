@@ -12,7 +12,7 @@ import { compactAtEnd } from '../upkeep/background.js';
 import { Append } from './append.js';
 import { commit } from './commit.js';
 import { Intake } from './intake.js';
-import { checkDeclaresEnough } from './writable.js';
+import { checkCopies, checkDeclaresEnough } from './writable.js';
 import { TableWriter } from './writer.js';
 
 interface PreparedCommit extends PreparedFiles {
@@ -23,9 +23,15 @@ interface PreparedCommit extends PreparedFiles {
   readonly after: number;
 }
 
-export async function openToWrite(declaration: Declaration, signal: AbortSignal): Promise<Opened> {
+/** `copiedKey` is the key of the job's table, if the Paimon table is to hold a copy of one. */
+export async function openToWrite(
+  declaration: Declaration,
+  signal: AbortSignal,
+  copiedKey?: readonly string[],
+): Promise<Opened> {
   const opened = await declaration.openToCommit(signal, true);
   declaration.about(() => checkDeclaresEnough(opened.table, opened.rows));
+  if (copiedKey !== undefined) declaration.about(() => checkCopies(opened.table.schema, copiedKey));
   return opened;
 }
 
@@ -38,14 +44,22 @@ export class PaimonSink implements Sink<unknown, PreparedCommit> {
   constructor(
     private readonly declaration: Declaration,
     readonly commitEveryMs: number,
+    private readonly copiedKey?: readonly string[],
   ) {
     declaration.isWritten = true;
   }
 
+  /** What the program does not declare is checked when the table is opened. */
+  readonly forTable = (key: readonly string[]): PaimonSink => {
+    const { declaration } = this;
+    declaration.about(() => declaration.schema && checkCopies(declaration.schema, key));
+    return new PaimonSink(declaration, this.commitEveryMs, key);
+  };
+
   readonly route = (record: unknown): number | string => this.intake.placeOf(this.intake.tupleOf(record));
 
   async open(context: ConnectorContext): Promise<SinkWriter<unknown, PreparedCommit>> {
-    const { table, rows } = await openToWrite(this.declaration, context.signal);
+    const { table, rows } = await openToWrite(this.declaration, context.signal, this.copiedKey);
     const intake = new Intake(table, rows);
     const user = userOf(context);
     if (context.worker === 0) await checkReceipt(table, user);

@@ -1,5 +1,7 @@
 import { MillraceError, show } from '../../../base/errors.js';
+import { isSameKey } from '../../changes.js';
 import { refuseUnsupported } from '../format/options.js';
+import type { Schema } from '../format/schema.js';
 import type { Rows } from '../rows.js';
 import type { Table } from '../table.js';
 import { checkUpkeep } from '../upkeep/settings.js';
@@ -26,4 +28,16 @@ export function checkDeclaresEnough({ schema }: Table, rows: Rows): void {
   const needed = schema.columns.find(({ name, isNullable }) => !rows.field(name) && !isNullable);
   if (needed === undefined) return;
   throw new MillraceError(`Its column ${show(needed.name)} is NOT NULL. Declare it, to write to the table.`);
+}
+
+/** Refuses a table that would not hold a true copy of a job's table with this key, which has merged its records already. */
+export function checkCopies({ file, options }: Schema, key: readonly string[]): void {
+  const advice = "The rows of a job's table are replaced whole, and deleted, so use a table without it";
+  if (options.text('merge-engine').toLowerCase() !== 'deduplicate') options.refuse('merge-engine', advice);
+  if (options.text('sequence.field') !== '') options.refuse('sequence.field', advice);
+  if (options.flag('ignore-delete')) options.refuse('ignore-delete', advice);
+  if (isSameKey(file.primaryKeys, key)) return;
+  throw new MillraceError(
+    `Its key is ${show(file.primaryKeys)}, but the job's table is keyed by ${show(key)}. Give both the same columns.`,
+  );
 }

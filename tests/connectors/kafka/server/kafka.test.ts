@@ -3,6 +3,7 @@ import { IS_REAL, notRun, useBroker } from './broker.js';
 import './source.js';
 import './sink.js';
 import './jobs.js';
+import './tables.js';
 import { realBrokerTests } from './real.js';
 
 useBroker();

@@ -1,7 +1,7 @@
 /** The input of a campaign of kills (`../campaign.ts`): endless until the last run, and known from its ids alone. */
 import { writeSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
-import type { Source } from 'millrace';
+import type { Flow, Source } from 'millrace';
 
 export const SPLITS = 3;
 const RECORDS_PER_READ = 10;
@@ -37,3 +37,11 @@ export const events: Source<Event, number> = {
     }
   },
 };
+
+/** Each key's last event, unless its value is a multiple of five. */
+export function latestEvents(flow: Flow) {
+  return flow
+    .from('events', events)
+    .keyBy('key')
+    .latest('latest', { deleteIf: ({ value }) => value % 5 === 0 });
+}
