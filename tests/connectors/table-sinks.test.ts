@@ -37,7 +37,7 @@ test.each<[() => unknown, RegExp]>([
       .latest('t');
     table.to('out', sinkOf() as Sink<unknown>);
   });
-  await expect(async () => simulate(copying, {})).rejects.toThrow(message);
+  await expect(async () => simulate(copying, { now: 0 })).rejects.toThrow(message);
 });
 
 test("a `key` that is the table's in another order is taken", () => {
