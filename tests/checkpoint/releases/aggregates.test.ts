@@ -2,7 +2,7 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { all, Host, recordsOf } from '../../ports/support.js';
-import aggregatesJob, { SALES, type Sale, sale } from './aggregates-job.js';
+import aggregatesJob, { ORDERS, type Order, SALES, type Sale, sale } from './aggregates-job.js';
 
 const from = fileURLToPath(new URL('stored/version-3-aggregates', import.meta.url));
 const sumOf = (numbers: number[]): number => numbers.reduce((sum, n) => sum + n, 0);
@@ -108,3 +108,55 @@ async function expectSales(isEdited: boolean, columnsOf: (sales: Sale[]) => obje
 
 test('open windows and running totals go on as if the job had never stopped', () =>
   expectSales(false, (sales) => ({ ...keptOf(sales), average: keptOf(sales).total / sales.length })));
+
+test('when aggregates are reordered, removed and added, the kept ones are whole and old rows name the new one', () =>
+  expectSales(true, (sales) => {
+    const seen = sales.filter((sale) => LATER_SALES.includes(sale)).map(({ n }) => n);
+    const high = seen.length === 0 ? null : Math.max(...seen);
+    return { ...keptOf(sales), high, ...(seen.length < sales.length ? { _partial: ['high'] } : {}) };
+  }));
+
+/** What SQL gives for `count(*)`, `sum(cents)`, `min(cents)` and `count(distinct buyer)`. */
+function shopsOf(orders: Iterable<Order>): object[] {
+  return groupsOf(orders, ({ shop }) => shop).map(([shop, rows]) => {
+    const cents = rows.flatMap((row) => row.cents ?? []);
+    const [total, low] = cents.length === 0 ? [null, null] : [sumOf(cents), Math.min(...cents)];
+    return { shop, count: rows.length, total, low, buyers: new Set(rows.flatMap((row) => row.buyer ?? [])).size };
+  });
+}
+
+const gone = (id: number): Order => ({ id, shop: '', cents: null, buyer: null, isGone: true });
+
+const CHANGES: Order[] = [
+  // It changes no stored group, so those are first seen as the start left them.
+  { id: 12, shop: 'new', cents: 1, buyer: 'fay' },
+  gone(4),
+  { id: 2, shop: 'mixed', cents: 10, buyer: 'bob' },
+  { id: 3, shop: 'no nulls', cents: 20, buyer: null },
+  { id: 1, shop: 'mixed', cents: null, buyer: 'cy' },
+  gone(2),
+  gone(5),
+  { id: 8, shop: 'no nulls', cents: 70, buyer: 'dee' },
+  gone(6),
+  gone(7),
+  gone(3),
+];
+
+test('groups that left out the rows with a null are built again, and then follow every change as SQL would', async () => {
+  const app = await new Host(aggregatesJob).start({ from, workers: 1 });
+  const present = new Map(ORDERS.map((order) => [order.id, order]));
+  for (const order of CHANGES) {
+    if (order.isGone) present.delete(order.id);
+    else present.set(order.id, order);
+    const after = await app.ports.orders.push(order);
+    const shops = await all(app.ports.shops.scan({}, { after }));
+    expect(sorted(shops), `after ${JSON.stringify(order)}`).toEqual(sorted(shopsOf(present.values())));
+  }
+  await app.stop({ drain: true });
+
+  // The savepoint's log of the output has these, and there are no new ones.
+  const rejected = recordsOf(await all(app.ports.rejects)).map(({ record }) => record as Order);
+  expect(rejected.sort((a, b) => a.id - b.id)).toEqual(
+    ORDERS.filter((row) => row.cents === null || row.buyer === null),
+  );
+});
