@@ -95,6 +95,7 @@ export type {
 export type { Reject, RejectReason } from './contracts/reject.js';
 export type { OpenStateStore, StateChange, StateEntry, StateStore } from './contracts/state-store.js';
 export type { Evictor, Trigger, TriggerAction, TriggerContext } from './contracts/windows.js';
+export type { Decimal } from './data/decimal.js';
 export type { Scalar } from './data/stored/key.js';
 export type { Logger } from './monitor/journal.js';
 export type { CheckpointStatus, Diagnosis, PartitionStatus, Status, StepStatus } from './monitor/types.js';

@@ -1,6 +1,7 @@
 /** The aggregators of windows, tables, groups and states. Like SQL's, they skip values that are null or missing. */
 
 import { checkCount, checkNoMore, checkOptions } from '../base/check.js';
+import type { Decimal } from '../data/decimal.js';
 import type { AggregatorSpec } from '../operators/shared/aggregates.js';
 import { type PickKind, pickFold, topFold } from '../operators/shared/folds/ranks.js';
 import { checkAccessor, checkPredicate, checkReturning } from './check.js';
@@ -22,8 +23,21 @@ export interface Where<T> {
   where?: (record: T) => boolean;
 }
 
-/** A number, a bigint, a decimal as text, or no value. */
-export type Measure = number | bigint | string | null | undefined;
+export type Missing = null | undefined;
+
+/** A string type is a `Decimal` if it has that type's optional field. */
+type IsMeasure<V> = V extends string
+  ? [Exclude<keyof Decimal, keyof V>] extends [never]
+    ? true
+    : false
+  : V extends number | bigint
+    ? true
+    : false;
+
+/** A field or function that gives a number, a bigint or a decimal, or else `Or`. */
+export type Measure<T, Or = Missing> =
+  | ({ [F in keyof T]-?: IsMeasure<Exclude<T[F], Or>> extends true ? F : never }[keyof T] & keyof T)
+  | ((record: T) => number | bigint | string | Or);
 
 /** What `G` reads from a `T`. */
 type Got<T, G> = G extends (record: never) => infer V ? V : T[G & keyof T];
@@ -31,13 +45,13 @@ type Got<T, G> = G extends (record: never) => infer V ? V : T[G & keyof T];
 /** Null if the value may be missing. */
 type OrNull<V> = V extends null | undefined ? null : never;
 
-type Widened<V> = V extends number ? number : V extends bigint ? bigint : V extends string ? string : never;
+type Widened<V> = V extends number ? number : V extends bigint ? bigint : V extends string ? Decimal : never;
 
 /** Its result has the type of the values. */
 interface OfValues {
   <T>(of: Getter<NoInfer<T>, number>): Aggregator<T, number>;
-  <T, const G extends Getter<T, Measure>>(of: G): Aggregator<T, Widened<Got<T, G>> | OrNull<Got<T, G>>>;
-  <T, const G extends Getter<T, Measure>>(of: G, options: Where<NoInfer<T>>): Aggregator<T, Widened<Got<T, G>> | null>;
+  <T, const G extends Measure<T>>(of: G): Aggregator<T, Widened<Got<T, G>> | OrNull<Got<T, G>>>;
+  <T, const G extends Measure<T>>(of: G, options: Where<NoInfer<T>>): Aggregator<T, Widened<Got<T, G>> | null>;
 }
 
 export const AGGREGATOR_KINDS: readonly AggregatorSpec['kind'][] = [
@@ -98,28 +112,28 @@ export const min: OfValues = (...args: unknown[]) => numeric<never>('min', args)
 export const max: OfValues = (...args: unknown[]) => numeric<never>('max', args);
 
 /** The arithmetic mean, as a number. */
-export function mean<T>(of: Getter<NoInfer<T>, NonNullable<Measure>>): Aggregator<T, number>;
-export function mean<T>(of: Getter<NoInfer<T>, Measure>, options?: Where<NoInfer<T>>): Aggregator<T, number | null>;
+export function mean<T>(of: Measure<NoInfer<T>, never>): Aggregator<T, number>;
+export function mean<T>(of: Measure<NoInfer<T>>, options?: Where<NoInfer<T>>): Aggregator<T, number | null>;
 export function mean(...args: unknown[]): Aggregator<unknown, number> {
   return numeric('mean', args);
 }
 
 /** The `n` records with the highest value, highest first. Only a group orders equal ones, by their fields. */
-export function top<T>(n: number, by: Getter<NoInfer<T>, Measure>, options?: Where<NoInfer<T>>): Aggregator<T, T[]> {
+export function top<T>(n: number, by: Measure<NoInfer<T>>, options?: Where<NoInfer<T>>): Aggregator<T, T[]> {
   const size = checkCount('The first argument of top', n);
   return aggregator('top', topFold(size, checkAccessor('The second argument of top', by)), options);
 }
 
 export interface PickOptions<T> extends Where<T> {
   /** Orders the records, in place of their event time. A group needs it. */
-  by?: Getter<T, Measure>;
+  by?: Measure<T>;
 }
 
 /** Its result is one of the values. */
 interface OneValue {
   <T, const G extends Getter<T, unknown>>(
     of: G,
-    options?: { by?: Getter<NoInfer<T>, NonNullable<Measure>>; where?: undefined },
+    options?: { by?: Measure<NoInfer<T>, never>; where?: undefined },
   ): Aggregator<T, NonNullable<Got<T, G>> | OrNull<Got<T, G>>>;
   <T, const G extends Getter<T, unknown>>(
     of: G,
@@ -129,8 +143,8 @@ interface OneValue {
 
 /** Its result is one of the records. */
 interface OneRecord {
-  <T>(by: Getter<NoInfer<T>, NonNullable<Measure>>): Aggregator<T, T>;
-  <T>(by: Getter<NoInfer<T>, Measure>, options?: Where<NoInfer<T>>): Aggregator<T, T | null>;
+  <T>(by: Measure<NoInfer<T>, never>): Aggregator<T, T>;
+  <T>(by: Measure<NoInfer<T>>, options?: Where<NoInfer<T>>): Aggregator<T, T | null>;
 }
 
 function oneValue(kind: PickKind): OneValue {

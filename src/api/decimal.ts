@@ -1,6 +1,7 @@
 import { checkCount } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
 import {
+  type Decimal,
   decimalText,
   dividedBy,
   isExact,
@@ -19,17 +20,17 @@ const MAX_SCALE = 400;
 
 /** Exact arithmetic for money. Results are text, as the values of `decimal` columns are. */
 export const decimal = Object.freeze({
-  add: (a: Operand, b: Operand): string => decimalText(plus(operandOf(a), operandOf(b))),
-  subtract: (a: Operand, b: Operand): string => decimalText(minus(operandOf(a), operandOf(b))),
-  multiply: (a: Operand, b: Operand): string => decimalText(times(operandOf(a), operandOf(b))),
+  add: (a: Operand, b: Operand): Decimal => decimalText(plus(operandOf(a), operandOf(b))),
+  subtract: (a: Operand, b: Operand): Decimal => decimalText(minus(operandOf(a), operandOf(b))),
+  multiply: (a: Operand, b: Operand): Decimal => decimalText(times(operandOf(a), operandOf(b))),
   /** The quotient with `scale` decimals. Halves are rounded away from zero. */
-  divide(a: Operand, b: Operand, scale: number): string {
+  divide(a: Operand, b: Operand, scale: number): Decimal {
     const divisor = operandOf(b);
     if (divisor.units === 0n) throw new RangeError(`${show(a)} cannot be divided by zero.`);
     return decimalText(dividedBy(operandOf(a), divisor, checkScale(scale)));
   },
   /** Halves are rounded away from zero. */
-  round: (a: Operand, scale: number): string => decimalText(rescaled(operandOf(a), checkScale(scale))),
+  round: (a: Operand, scale: number): Decimal => decimalText(rescaled(operandOf(a), checkScale(scale))),
   /** Gives -1 if `a` is lower, 0 if they are equal, and 1 if `a` is higher. */
   compare: (a: Operand, b: Operand): number => Math.sign(Number(minus(operandOf(a), operandOf(b)).units)),
 });

@@ -7,11 +7,9 @@ import { builtInFold } from '../operators/shared/folds/built-in.js';
 import { Bitmap } from '../sketches/bitmap.js';
 import { Bitmap64 } from '../sketches/bitmap64.js';
 import { HyperLogLog } from '../sketches/hyperloglog.js';
-import { type Aggregator, aggregator, isAccessor, type Where } from './aggregators.js';
+import { type Aggregator, aggregator, isAccessor, type Missing, type Where } from './aggregators.js';
 import { checkAccessor } from './check.js';
 import type { Getter } from './types.js';
-
-type Missing = null | undefined;
 
 interface MemberCounter {
   readonly size: number;

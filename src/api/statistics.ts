@@ -5,7 +5,6 @@ import { MillraceError, show } from '../base/errors.js';
 import { approxPercentileFold, type Fractions, percentileFold } from '../operators/shared/folds/percentiles.js';
 import { type Aggregator, aggregator, type Measure, type Where } from './aggregators.js';
 import { checkAccessor } from './check.js';
-import type { Getter } from './types.js';
 
 const DEFAULT_ERROR = 0.01;
 const LEAST_ERROR = 0.0001;
@@ -36,7 +35,7 @@ function moments<T>(
 
 /** The variance. That of a sample is null for fewer than two values. */
 export function variance<T>(
-  of: Getter<NoInfer<T>, Measure>,
+  of: Measure<NoInfer<T>>,
   options?: VarianceOptions<NoInfer<T>>,
 ): Aggregator<T, number | null> {
   return moments('variance', of, options);
@@ -44,7 +43,7 @@ export function variance<T>(
 
 /** The standard deviation: the root of the `variance`. */
 export function stddev<T>(
-  of: Getter<NoInfer<T>, Measure>,
+  of: Measure<NoInfer<T>>,
   options?: VarianceOptions<NoInfer<T>>,
 ): Aggregator<T, number | null> {
   return moments('stddev', of, options);
@@ -52,11 +51,11 @@ export function stddev<T>(
 
 /** The exact percentile at a fraction such as 0.95, or at each of a list of them. It keeps every value. */
 export function percentile<T, const F extends Fractions>(
-  of: Getter<NoInfer<T>, NonNullable<Measure>>,
+  of: Measure<NoInfer<T>, never>,
   at: F,
 ): Aggregator<T, AtFractions<F>>;
 export function percentile<T, const F extends Fractions>(
-  of: Getter<NoInfer<T>, Measure>,
+  of: Measure<NoInfer<T>>,
   at: F,
   options?: Where<NoInfer<T>>,
 ): Aggregator<T, AtFractions<F> | null>;
@@ -67,12 +66,12 @@ export function percentile(of: unknown, at: unknown, options?: Where<never>): Ag
 
 /** As `percentile`, within a relative `error`, from a sketch whose size follows the range of the values and not their number. */
 export function approxPercentile<T, const F extends Fractions>(
-  of: Getter<NoInfer<T>, NonNullable<Measure>>,
+  of: Measure<NoInfer<T>, never>,
   at: F,
   options?: { error?: number; where?: undefined },
 ): Aggregator<T, AtFractions<F>>;
 export function approxPercentile<T, const F extends Fractions>(
-  of: Getter<NoInfer<T>, Measure>,
+  of: Measure<NoInfer<T>>,
   at: F,
   options?: ApproxPercentileOptions<NoInfer<T>>,
 ): Aggregator<T, AtFractions<F> | null>;

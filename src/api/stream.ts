@@ -75,7 +75,7 @@ export interface Stream<T> {
    * Gives the records an event time. If they have one already, `disorder` is how far the new one may be behind it, and
    * is the only other option.
    */
-  withTime(options: Omit<SourceOptions<T>, 'time' | 'bootstrap'> & { time: Getter<T, number> }): Stream<T>;
+  withTime<G extends Getter<T, number>>(options: Omit<SourceOptions<unknown>, 'time' | 'bootstrap'> & { time: G }): Stream<T>;
   /** Brings together the records whose named fields are equal. `{ name: fn }` computes a field, and adds it to the record. */
   keyBy<const K extends readonly KeyPart<T>[]>(...fields: K): Keyed<WithKeys<T, K>, KeyNames<K>>;
   /** Windows over all the records, whatever their keys. */

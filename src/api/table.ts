@@ -46,7 +46,7 @@ export interface Table<Row, K extends KeyFields, Spread extends number = number>
   /** Aggregates the rows as they are now: a row that changes or goes is taken back out of its group. */
   groupBy<const G extends readonly KeyPart<Row>[]>(...fields: G): Grouped<Row, KeyNames<G>, WithKeys<Row, G>>;
   /** Groups the rows by the windows that hold their `time`. */
-  window(window: Window, options: { time: Getter<Row, number> }): Aggregable<Row, readonly ['start', 'end'], Bounds>;
+  window<Time extends Getter<Row, number>>(window: Window, options: { time: Time }): Aggregable<Row, readonly ['start', 'end'], Bounds>;
   /**
    * A table of what `fn` makes of each pair of rows whose `on` fields are equal. It changes when either table does. With
    * `outer`, a row of that side which has no partner gives a result by itself.
@@ -54,7 +54,7 @@ export interface Table<Row, K extends KeyFields, Spread extends number = number>
   join<R, RK extends KeyFields, const On extends JoinOn<Row, R>, U extends object, O extends Outer = undefined>(
     id: string,
     right: TableOf<R, RK>,
-    options: { on: On; outer?: O },
+    options: { on: On & Record<Exclude<keyof On, keyof Row>, never>; outer?: O },
     fn: (left: OrAbsent<Row, O, 'right'>, right: OrAbsent<R, O, 'left'>) => U,
   ): [RK[number], O] extends [On[keyof On], 'left' | undefined]
     ? Table<Flat<KeyOf<Row, K> & Omit<U, K[number]>>, K, 1>
@@ -87,9 +87,9 @@ export interface Aggregable<Row, G extends KeyFields, Keys> {
 /** A table's rows by group. A row that changes, is deleted or expires is taken back out of its group's aggregates. */
 export interface Grouped<Row, G extends KeyFields, Keys = Row> extends Aggregable<Row, G, Keys> {
   /** Also groups the rows by the windows that hold their `time`. */
-  window(
+  window<Time extends Getter<Row, number>>(
     window: Window,
-    options: { time: Getter<Row, number> },
+    options: { time: Time },
   ): Aggregable<Row, readonly [...G, 'start', 'end'], Omit<Keys, keyof Bounds> & Bounds>;
 }
 

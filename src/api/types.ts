@@ -27,7 +27,7 @@ type Computed<Part> = Part extends PropertyKey
 type AllComputed<K> = K extends readonly [infer First, ...infer Rest] ? Computed<First> & AllComputed<Rest> : unknown;
 
 /** `T` with the computed fields of a key. */
-export type WithKeys<T, K extends readonly unknown[]> = K[number] extends PropertyKey
+export type WithKeys<T, K extends readonly unknown[]> = [K[number]] extends [PropertyKey]
   ? T
   : T extends unknown
     ? Flat<Omit<T, keyof AllComputed<K>> & AllComputed<K>>

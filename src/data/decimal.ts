@@ -1,5 +1,10 @@
 /** Exact arithmetic on decimals, which are text such as `'-12.50'`, and on bigints. */
 
+declare const isDecimal: unique symbol;
+
+/** A decimal as text, such as `'12.50'`. Any string can be given as one, but only such a field can be summed. */
+export type Decimal = string & { readonly [isDecimal]?: true };
+
 /** A value that a number could not hold exactly: a bigint, or a decimal as text. */
 export type Exact = bigint | string;
 export type Numeric = number | Exact;

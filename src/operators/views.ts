@@ -17,7 +17,7 @@ export const VIEWS: Readonly<Record<string, (schema: never) => StateViews>> = {
   join: joinViews,
   table: tableViews,
   'table join': pairsViews,
-  time: () => ({ views: [] }),
+  retime: () => ({ views: [] }),
   lookup: () => ({ views: waitingViews() }),
   'external lookup': externalLookupViews,
 };

@@ -55,7 +55,10 @@ export const MISTAKES: Record<string, [build: (rows: Stream<Row>, flow: Flow) =>
   'a sink that is not called': [(rows) => rows.to('out', stdout as never), /Give it one such as stdout\(\)/],
   'a sink without a guarantee': [(rows) => rows.to('out', { open() {} } as never), /`guarantee` of exactly-once/],
   'a field name given to map': [(rows) => rows.map('id' as never), /map is 'id'\. Give it a function/],
-  'a function as a key': [(rows) => rows.keyBy(((row: Row) => row.id) as never), /add it with map/],
+  'a function as a key': [
+    (rows) => rows.keyBy(((row: Row) => row.id) as never),
+    /Give a computed one a name: keyBy\(\{ city/,
+  ],
   'no key field': [(rows) => rows.keyBy(), /Name one or more fields/],
   'a union with a keyed stream': [(rows) => rows.union(rows.keyBy('id') as never), /before any keyBy/],
   'an aggregate named start': [(rows) => windowed(rows).aggregate('w', { start: count() }), /two fields named 'start'/],
@@ -137,9 +140,9 @@ export const MISTAKES: Record<string, [build: (rows: Stream<Row>, flow: Flow) =>
   'an aggregate without keyBy': [(rows) => js(rows).aggregate('t', {}), /come after keyBy or window/],
   'filter after keyBy': [(rows) => js(rows).keyBy('id').filter(same), /has no filter.*before keyBy/],
   'a sink after a window': [(rows) => js(windowed(rows)).to('out', stdout()), /window has no to, only aggregate/],
-  'a sink after a table': [(rows) => js(rows).keyBy('id').latest('t').to('out', stdout()), /call changes\(\) first/],
+  'a map after a table': [(rows) => js(rows).keyBy('id').latest('t').map(same), /call changes\(\) first/],
   'a sink after groupBy': [(rows) => js(rows).keyBy('id').latest('t').groupBy('at').to('out'), /only aggregate/],
-  'a condition given to count': [() => js(count)(same), /counts every record.*filter first/],
+  'a condition given to count': [() => js(count)(same), /counts every record.*where/],
   'a sum of two fields': [() => js(sum)('a', 'b'), /sum was given too many arguments\. Give it one field/],
   'distinct pairs': [() => js(distinct)('a', 'b'), /joins several into a string/],
   'lateness given to session': [() => js(session)('1m', { lateness: '1m' }), /window\(session\(gap\), options\)/],
@@ -158,15 +161,6 @@ export const MISTAKES: Record<string, [build: (rows: Stream<Row>, flow: Flow) =>
   'a broadcast table without a name': [
     (rows) => js(rows).process('p', { broadcast: rows.keyBy('id').latest('t'), onRecord }),
     /Give it a name.*broadcast: \{ rules \}/,
-  ],
-  'a generator as onRecord': [
-    (rows) =>
-      js(rows).process('p', {
-        *onRecord() {
-          yield 1;
-        },
-      }),
-    /is a generator.*third argument, emit/,
   ],
   "a word as an evictor's flag": [
     (rows) => rows.window(tumbling('1m'), { evict: evictors.count(1, js({ after: 'no' })) }).reduce('w', same),

@@ -218,6 +218,6 @@ test.each<[string, Build, RegExp[]]>([
 
 test('a table is a loose end only if nothing at all leaves the job', () => {
   const table = (flow: Flow) => rowsOf(flow).keyBy('shop').latest('t');
-  expect(warningsOf((flow: Flow) => void table(flow))).toEqual([expect.stringMatching(/rows of 't'.*changes\(\)/)]);
+  expect(warningsOf((flow: Flow) => void table(flow))).toEqual([expect.stringMatching(/rows of 't'.*to\(id, sink\)/)]);
   expect(warningsOf((flow: Flow) => ({ table: table(flow) }))).toEqual([]);
 });

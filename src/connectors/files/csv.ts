@@ -1,6 +1,7 @@
 import { checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { BlockSource } from '../../contracts/connector.js';
+import type { Decimal } from '../../data/decimal.js';
 import { zoneNamed } from '../../formats/cells/zone.js';
 import type { ColumnValues, CsvColumnType } from '../../formats/csv/cells.js';
 import { DecimalColumn } from '../../formats/csv/decimals.js';
@@ -15,7 +16,7 @@ import { type FileOptions, sourceFor } from './file-source.js';
 /** The columns to read, by their names in the header. */
 export type CsvColumns = Readonly<Record<string, CsvColumnType>>;
 
-type BaseValue<Type> = Type extends keyof ColumnValues ? ColumnValues[Type] : string;
+type BaseValue<Type> = Type extends keyof ColumnValues ? ColumnValues[Type] : Decimal;
 type CellValue<Type> = Type extends `${infer Base}?` ? BaseValue<Base> | null : BaseValue<Type>;
 
 /** A record of `csv()`. Times are milliseconds since 1970, and an empty cell is `null` if its type ends in `?`. */

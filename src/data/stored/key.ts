@@ -150,6 +150,8 @@ export class KeyReader implements Keys {
   explain(record: unknown): string {
     for (const [field, value] of Object.entries(this.pick(record))) {
       if (typeof value === 'string' || putField(this.key.words, 0, value) >= 0) continue;
+      if (value instanceof Error)
+        return `The key field ${show(field)} could not be computed. ${value.name}: ${value.message}`;
       if (value === undefined && field.includes('.')) {
         return `The record has no field ${show(field)}. Key by a nested one with a function: keyBy({ name: (record) => ... }).`;
       }

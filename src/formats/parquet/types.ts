@@ -1,5 +1,7 @@
 /** The public types of declared columns, which `files()` writes and `parquet()` reads. */
 
+import type { Decimal } from '../../data/decimal.js';
+
 interface ColumnValues {
   string: string;
   boolean: boolean;
@@ -27,7 +29,11 @@ export type FileColumnType = BaseType | `${BaseType}?`;
 /** Each column's type by its name, for `files()` and `parquet()`. `csv()` takes the fewer types of `CsvColumns`. */
 export type FileColumns = Readonly<Record<string, FileColumnType>>;
 
-type BaseValue<Type> = Type extends keyof ColumnValues ? ColumnValues[Type] : string;
+type BaseValue<Type> = Type extends keyof ColumnValues
+  ? ColumnValues[Type]
+  : Type extends `decimal${string}`
+    ? Decimal
+    : string;
 export type Value<Type> = Type extends `${infer Base}?` ? BaseValue<Base> | null : BaseValue<Type>;
 
 /** A record of `parquet()`. Every declared column is there, with `null` where it has no value. */

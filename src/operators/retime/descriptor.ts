@@ -12,7 +12,7 @@ export interface RetimeStep extends OperatorStep {
 }
 
 export const RETIME: OperatorType<RetimeStep> = {
-  name: 'time',
+  name: 'retime',
   describe: (step) => ({
     schema: { settings: {}, description: 'new event time', isDisposable: true },
     create: (context) => retimerOf(step, context),

@@ -1,4 +1,5 @@
 import { MAX_TIME_MS } from '../../base/duration.js';
+import { show } from '../../base/errors.js';
 import { generate, property, quote } from '../../base/generate.js';
 import { isScalar } from '../../data/stored/key.js';
 import { type AggregateSpecs, accessorsOf } from '../shared/aggregates.js';
@@ -73,7 +74,9 @@ function pairedByWindow(
     const records = [...new Set([...left.keys(), ...entered.keys()])].flatMap((id) =>
       paired(left.get(id), entered.get(id), isSameKey),
     );
-    return now === undefined || isTime(now.start) ? records : [...records, { ...now, start: [now.start] } as Grouped];
+    return now === undefined || isTime(now.start)
+      ? records
+      : [...records, { ...now, start: new RangeError(`The time of its window is ${show(now.start)}.`) } as Grouped];
   };
 }
 

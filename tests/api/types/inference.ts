@@ -41,7 +41,7 @@ job('x', (flow) => {
   const totals = windowed.aggregate('totals', { c: count(), t: sum((row) => row.n * 2) });
   true satisfies Same<
     Of<typeof totals>,
-    { id: string; start: number; end: number; final: boolean; c: number; t: number }
+    { id: string; start: number; end: number; final: boolean; c: number; t: number; _partial?: string[] }
   >;
 
   const others = rows
@@ -61,6 +61,7 @@ job('x', (flow) => {
   true satisfies Same<
     Of<typeof others>,
     {
+      _partial?: string[];
       id: string;
       n: number;
       start: number;
@@ -86,12 +87,22 @@ job('x', (flow) => {
   true satisfies Same<Of<typeof annotated>, string>;
 
   const bare = rows.keyBy('id').process('bare', {
-    onRecord(_row, _context, emit) {
+    onRecord(row, _context, emit) {
+      emit(row);
+      // @ts-expect-error another type than the records' needs an annotation
       emit('a');
     },
   });
-  true satisfies Same<Of<typeof bare>, unknown>;
+  true satisfies Same<Of<typeof bare>, Row>;
+
+  const yielded = rows.keyBy('id').process('yielded', {
+    *onRecord(row) {
+      yield { double: row.n * 2 };
+    },
+  });
+  true satisfies Same<Of<typeof yielded>, { double: number }>;
 });
 
 /** A function that takes any stream takes a narrower one. */
 export const widened = (numbers: Stream<number>): Stream<unknown> => numbers;
+export const narrowed = (wide: Stream<{ a: number; b: number }>): Stream<{ a: number }> => wide;

@@ -64,7 +64,10 @@ const shop = job('x', (flow) => {
   });
 
   const best = source.window(tumbling('1m')).aggregate('best', { orders: top(3, 'n') });
-  true satisfies Same<Of<typeof best>, { start: number; end: number; final: boolean; orders: Order[] }>;
+  true satisfies Same<
+    Of<typeof best>,
+    { start: number; end: number; final: boolean; orders: Order[]; _partial?: string[] }
+  >;
 
   const visits = orders
     .window(
@@ -75,7 +78,10 @@ const shop = job('x', (flow) => {
       { trigger: everyHundred },
     )
     .aggregate('visits', { c: count() });
-  true satisfies Same<Of<typeof visits>, { id: string; start: number; end: number; final: boolean; c: number }>;
+  true satisfies Same<
+    Of<typeof visits>,
+    { id: string; start: number; end: number; final: boolean; c: number; _partial?: string[] }
+  >;
   // @ts-expect-error trigger of another record
   payments.window(tumbling('1m'), { trigger: everyHundred });
 

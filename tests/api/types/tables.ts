@@ -21,7 +21,7 @@ type Of<S> = S extends Stream<infer T> ? T : never;
 type RowOf<T> = T extends Table<infer Row, infer _Key, infer _Spread> ? Row : never;
 type Order = { id: string; n: number; big: bigint; kind: 'web' | 'shop'; note?: string; at: number };
 type Refund = { id: string; n: number; refundedAt: number };
-type Total = { id: string; n: number; orders: number; latest: number };
+type Total = { id: string; n: number; orders: number; latest: number; _partial?: string[] };
 
 const shop = job('x', (flow) => {
   const orders = flow.input<Order>('orders', { time: 'at' });
@@ -48,16 +48,18 @@ const shop = job('x', (flow) => {
   const users = orders
     .keyBy('kind')
     .aggregate('users', { a: distinct('id'), b: bitmapDistinct('big', { bits: 64 }), c: approxDistinct('id') });
-  true satisfies Same<RowOf<typeof users>, { kind: 'web' | 'shop'; a: number; b: number; c: number }>;
+  true satisfies Same<
+    RowOf<typeof users>,
+    { kind: 'web' | 'shop'; a: number; b: number; c: number; _partial?: string[] }
+  >;
   // @ts-expect-error bitmap of strings
   orders.keyBy('id').aggregate('c', { users: bitmapDistinct('id') });
   // @ts-expect-error bigints in a bitmap of 32 bits
   orders.keyBy('id').aggregate('d', { users: bitmapDistinct('big') });
-  // @ts-expect-error optional member
   orders.keyBy('id').aggregate('e', { notes: distinct('note') });
 
   const groups = totals.groupBy('n').aggregate('groups', { ids: count(), orders: sum('orders') });
-  true satisfies Same<RowOf<typeof groups>, { n: number; ids: number; orders: number }>;
+  true satisfies Same<RowOf<typeof groups>, { n: number; ids: number; orders: number; _partial?: string[] }>;
   // @ts-expect-error field of the records, which the rows do not have
   totals.groupBy('kind');
   // @ts-expect-error field that a patched row may lack

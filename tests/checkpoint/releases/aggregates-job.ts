@@ -1,5 +1,5 @@
 /**
- * The job that wrote `stored/version-3-aggregates`: a savepoint on two workers, without `isEdited`, with `ORDERS` and
+ * The job that wrote `stored/version-2-aggregates`: a savepoint on two workers, without `isEdited`, with `ORDERS` and
  * `SALES` pushed and no output read. That release rejected an order with a null, and left it out of its group.
  */
 import { calendar, count, distinct, fold, job, max, mean, min, session, sliding, sum, tumbling } from 'millrace';

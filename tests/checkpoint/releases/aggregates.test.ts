@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { all, Host, recordsOf } from '../../ports/support.js';
 import aggregatesJob, { ORDERS, type Order, SALES, type Sale, sale } from './aggregates-job.js';
 
-const from = fileURLToPath(new URL('stored/version-3-aggregates', import.meta.url));
+const from = fileURLToPath(new URL('stored/version-2-aggregates', import.meta.url));
 const sumOf = (numbers: number[]): number => numbers.reduce((sum, n) => sum + n, 0);
 
 function groupsOf<T>(items: Iterable<T>, keyOf: (item: T) => string): [string, T[]][] {

@@ -1,5 +1,5 @@
 /**
- * The job that left `stored/version-3-spilled`: its whole folder after a stop, on one worker with `memory: '1MB'`, with
+ * The job that left `stored/version-2-spilled`: its whole folder after a stop, on one worker with `memory: '1MB'`, with
  * `BEFORE` pushed. The files whose names end in `.br` have since been compressed with Brotli.
  */
 import { count, type Emit, job, listState, mapState, sum, timer, top, tumbling, valueState } from 'millrace';

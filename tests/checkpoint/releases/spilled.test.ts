@@ -31,7 +31,7 @@ function dayOf(user: number) {
 }
 
 async function unpackInto(dir: string): Promise<Manifest> {
-  cpSync(fileURLToPath(new URL('stored/version-3-spilled', import.meta.url)), dir, { recursive: true });
+  cpSync(fileURLToPath(new URL('stored/version-2-spilled', import.meta.url)), dir, { recursive: true });
   for (const name of readdirSync(dir, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.br'))) {
     writeFileSync(join(dir, name.slice(0, -'.br'.length)), brotliDecompressSync(readFileSync(join(dir, name))));
     rmSync(join(dir, name));

@@ -15,7 +15,7 @@ import tablesJob from '../stored-tables-job.js';
 import windowsJob from './windows-job.js';
 
 /** Without what version 2 did not hold. */
-function shared({ reads, mayBeKept, layout, ...rest }: Schema) {
+function shared({ reads, groupedFields, mayBeKept, layout, ...rest }: Schema) {
   const text = JSON.stringify({ ...rest, layout: { ...(layout as object), keepsHistory: undefined } });
   // A restore moves the aligned windows among these to other layouts.
   return JSON.parse(

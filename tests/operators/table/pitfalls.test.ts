@@ -1,6 +1,6 @@
 /** Faults that other engines' users met with tables. */
 import { describe, expect, it } from 'vitest';
-import { approxDistinct, bitmapDistinct, fold, max, sum, top } from '../../../src/index.js';
+import { approxDistinct, bitmapDistinct, fold, max, sum } from '../../../src/index.js';
 import { simulate } from '../../../src/testing/index.js';
 import { inline, NOW, scripted } from '../../harness/simulated.js';
 
@@ -85,7 +85,6 @@ describe.each([1, 3])('on %i workers', (workers) => {
 type Order = { order: number; shop: string };
 
 it.each([
-  ['top', top<Order>(1, 'order')],
   ['bitmapDistinct', bitmapDistinct<Order>('order')],
   ['approxDistinct', approxDistinct<Order>('order')],
   ['a fold without retract', fold({ init: () => 0, add: (n) => n + 1, merge: (a, b) => a + b, result: (n) => n })],

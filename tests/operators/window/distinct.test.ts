@@ -203,7 +203,7 @@ it('a record that an aggregate cannot use is rejected as it came, and its member
   });
   const simulation = simulate(job, { now: NOW });
   const sale = { shop: 's', user: 1, cents: 5, at: 0 };
-  const bad = [{ cents: 'five' }, { user: null }, { user: -1 }, { shop: null }].map((fields) => ({
+  const bad = [{ cents: 'five' }, { user: [1] }, { user: -1 }, { shop: null }].map((fields) => ({
     ...sale,
     ...fields,
   }));

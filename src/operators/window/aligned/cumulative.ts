@@ -41,11 +41,11 @@ export class CumulativeOperator implements Operator {
   }
 
   restored(): void {
-    const next = this.aligned.startOf(
-      Math.min(Math.max(this.context.cursor.inputWatermark + 1, -MAX_TIME_MS), MAX_TIME_MS),
-    );
+    const { aligned } = this;
+    const open = this.context.cursor.inputWatermark + 1;
     for (const start of [...this.paneSlot.tables.keys()]) this.steps.startingAt(start);
-    for (const period of this.totals.slot.tables.keys()) this.steps.startingAt(Math.max(period, next));
+    for (const period of this.totals.slot.tables.keys())
+      this.steps.startingAt(aligned.startOf(Math.min(Math.max(period, open), aligned.lastClosing(period))));
   }
 
   prepare(hashes: Int32Array, count: number): void {
