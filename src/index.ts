@@ -5,6 +5,7 @@ export { registerCodec } from './api/codec.js';
 export { approxDistinct, bitmapDistinct, distinct } from './api/distinct.js';
 export { type Job, job } from './api/job.js';
 export type { Counter, Gauge } from './api/metrics.js';
+export type { Match, MatchOptions, Pattern, PatternStart, Quantifier, TimedOut } from './api/pattern.js';
 export type { BroadcastTable, Context, Fired } from './api/process.js';
 export {
   aggregatingState,

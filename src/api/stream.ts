@@ -9,6 +9,7 @@ import type { ListState } from '../state/collections/list-state.js';
 import type { Aggregators, Results } from './aggregators.js';
 import type { AsyncBatchOptions, AsyncOptions } from './async.js';
 import type { Counter, Gauge } from './metrics.js';
+import type { Matched, MatchOptions, Pattern, PatternStart, StageName } from './pattern.js';
 import type { KeyedProcessSpec, ProcessSpec, Tables } from './process.js';
 import type { Slot, Slots } from './state.js';
 import type { AggregateRow, Fits, FitsExternal, LatestOptions, Patched, Table, TableOptions } from './table.js';
@@ -110,6 +111,12 @@ export interface Keyed<T, K extends KeyFields> {
     id: string,
     spec: KeyedProcessSpec<T, U, KeyOf<T, K>, S, B>,
   ): Stream<U>;
+  /** Finds a sequence in each key's records, in the order of their event times. A record behind the watermark is late. */
+  match<S, Timeouts extends boolean = false>(
+    id: string,
+    pattern: (start: PatternStart<T>) => Pattern<T, S>,
+    options?: MatchOptions<StageName<NoInfer<S>>> & { timeouts?: Timeouts },
+  ): Stream<Matched<KeyOf<T, K>, S, NoInfer<Timeouts>>>;
   /** A table of each key's latest record. */
   latest<Spread extends number = 1>(id: string, options?: LatestOptions<T, Spread>): Table<T, K, NoInfer<Spread>>;
   /** A table in which each record sets the fields that it has. Null and undefined leave a field as it is. */

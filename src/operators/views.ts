@@ -6,6 +6,7 @@
 import { type StateViews, waitingViews } from '../plan/state-view.js';
 import { externalLookupViews } from './external-lookup/views.js';
 import { joinViews } from './join/views.js';
+import { patternViews } from './pattern/views.js';
 import { processViews } from './process/views.js';
 import { tableViews } from './table/views.js';
 import { windowViews } from './window/views.js';
@@ -14,6 +15,7 @@ export const VIEWS: Readonly<Record<string, (schema: never) => StateViews>> = {
   process: processViews,
   window: windowViews,
   join: joinViews,
+  pattern: patternViews,
   table: tableViews,
   lookup: () => ({ views: waitingViews() }),
   'external lookup': externalLookupViews,

@@ -10,8 +10,8 @@ interface Suite {
 
 /** Each format of cases has a runner, which is loaded only if it is chosen. */
 const SUITES = new Map<string, () => Promise<Suite>>([
-  // The default.
   ['operators', () => import('./run-case.js')],
+  ['patterns', () => import('./patterns/run-case.js')],
 ]);
 
 const { values, positionals } = parseArgs({

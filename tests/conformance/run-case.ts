@@ -2,13 +2,10 @@ import { job, type Reject, type Source, type SourceStream } from 'millrace';
 import { simulate } from 'millrace/testing';
 import type { Case, Element, Operator, Row, Side, Watermark } from './case.js';
 import { resultsOf } from './operators.js';
+import { NOW, workersAt } from './simulation.js';
 
 /** The simulation replaces it with a script. */
 const SCRIPTED: Source<Element> = { splits: () => [], read: () => [] };
-/** So far ahead that no element is in the future. */
-const NOW = 8e15;
-/** How many workers the job has at first and after each crash, over and over. Fewer are faster. */
-const WORKERS = [1, 1, 2, 1, 1, 1, 3, 1];
 
 const caseJob = job(import.meta.url, (flow, operator: Operator) => {
   const inputs: Partial<Record<Side, SourceStream<Element>>> = {};
@@ -26,8 +23,7 @@ export async function runCase(
   options: { restores: boolean; seed: number },
 ): Promise<Row[][]> {
   const { restores, seed } = options;
-  const workersAt = (step: number): number => WORKERS[(seed + step) % WORKERS.length]!;
-  const simulation = simulate(caseJob, { now: NOW, workers: workersAt(0), seed, params: operator });
+  const simulation = simulate(caseJob, { now: NOW, workers: workersAt(seed, 0), seed, params: operator });
   const { ports } = simulation;
   const outputs: Row[][] = [];
   for (const step of input) {
@@ -36,7 +32,7 @@ export async function runCase(
     else port.push(step);
     await simulation.advanceTo(NOW);
     if (restores) {
-      await simulation.crash({ workers: workersAt(outputs.length + 1) });
+      await simulation.crash({ workers: workersAt(seed, outputs.length + 1) });
       // Whatever a restore repeats or fires by mistake belongs to this step, even if it is the last.
       if (outputs.length === input.length - 1) await simulation.advanceTo(NOW);
     }

@@ -11,6 +11,7 @@ import { checkClock, checkTimed } from '../check.js';
 import type { JoinOptions } from '../stream.js';
 import type { Draft } from './draft.js';
 import { externalLookupStep, lookupStep } from './lookup.js';
+import { patternStep } from './pattern.js';
 import { processStep } from './process.js';
 import { StreamBuilder } from './stream.js';
 import { TableBuilder } from './table.js';
@@ -30,6 +31,10 @@ export class KeyedBuilder {
 
   process(id: string, spec: object): StreamBuilder {
     return this.#add(id, (id) => processStep({ id, ...this.#inputs }, spec, () => this.#draft.isRead(id)));
+  }
+
+  match(id: string, pattern: unknown, options: object = {}): StreamBuilder {
+    return this.#add(id, (id) => patternStep({ id, ...this.#inputs }, pattern, options));
   }
 
   latest(id: string, options: object = {}): TableBuilder {

@@ -31,6 +31,7 @@ const STAGES = {
       ...{ latest: 'id, options?', patch: 'id, options?', aggregate: 'id, columns, options?' },
       ...{ join: 'id, right, options, fn', leftJoin: 'id, right, options, fn', intervalJoin: 'id, right, bounds, fn' },
       ...{ windowJoin: 'id, right, window, fn, options?', coGroup: 'id, right, window, fn, options?' },
+      match: 'id, pattern, options?',
     },
     advice: 'Call one of those first, or move this call before keyBy.',
   },
