@@ -61,7 +61,10 @@ export const WIDE: readonly Workload[] = [
   { name: 'two-keys', events: 4_000_000 },
 ];
 
-export const WORKLOADS: readonly Workload[] = [...SEVEN, BIG_STATE, ...GUARDS, ...WIDE];
+/** Flink runs it on FlinkCEP. */
+export const PATTERN: Workload = { name: 'pattern', events: 4_000_000 };
+
+export const WORKLOADS: readonly Workload[] = [...SEVEN, BIG_STATE, ...GUARDS, ...WIDE, PATTERN];
 
 const WINDOW_FORMS = ['two-phase', 'one-phase', 'mini-batch'];
 

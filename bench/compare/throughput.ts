@@ -1,5 +1,5 @@
 /** The sections that set Millrace's rate against Flink's. */
-import { BIG_STATE, GUARDS, SEVEN, SQL_FORMS, WIDE, type Workload } from '../catalog.js';
+import { BIG_STATE, GUARDS, PATTERN, SEVEN, SQL_FORMS, WIDE, type Workload } from '../catalog.js';
 import type { Trial } from '../engines/trial.js';
 import { figure, percent } from '../figures.js';
 import { code, each, type Findings, geometricMean, millions, type Section, times, type Verdict } from './findings.js';
@@ -120,6 +120,11 @@ export const wideSmall: Section = async (runner) => {
   const smaller = WIDE.map(({ name, events }) => ({ name, events: events / 10 }));
   const races = await race(runner, smaller);
   return findingsOf("Short runs of ordinary jobs, against Flink's heap backend", races, [noneUnder(races, 1.5)]);
+};
+
+export const pattern: Section = async (runner) => {
+  const races = await race(runner, [PATTERN]);
+  return findingsOf('A pattern, against FlinkCEP on the heap backend', races, [noneUnder(races, 3)]);
 };
 
 export const sql: Section = async (runner) => {

@@ -7,7 +7,7 @@ set -euo pipefail
 version=2.2.0
 here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 cache=${MILLRACE_FLINK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/millrace-flink}
-# The SQL planner loads classes of CEP.
+# CEP is for the pattern workload, and the SQL planner loads its classes too.
 jars=("$cache"/flink-{dist,table-api-java-uber,table-runtime,table-planner-loader,cep}-$version.jar)
 all=$(IFS=:; echo "${jars[*]}")
 # The JVM ignores an archive of classes that another version made, so its version is part of the name.
@@ -42,5 +42,5 @@ if [[ ! -f $jobs ]]; then
   rm -rf "$cache/classes"
 fi
 
-echo "$jobs:${jars[0]}"
+echo "$jobs:${jars[0]}:${jars[-1]}"
 echo "$jobs:$all"

@@ -7,6 +7,9 @@ export const PARTITIONS = 100;
 export const RECENT_BIDS = 5;
 export const HOLD_MS = 30_000;
 export const QUIET_MS = 30_000;
+export const PATTERN_MS = 10_000;
+export const OPENING_PRICE = 1000;
+export const CLOSING_PRICE = 8000;
 
 export interface Sale {
   bidder: number;
@@ -87,6 +90,12 @@ export function bidDigest({ bidder, auction, price, channel }: Bid): number {
 /** Reads only the prices, since a tie between two bids goes by their arrival. */
 export function topDigest(key: number, start: number, bids: readonly Bid[]): number {
   return bids.reduce((digest, { price }) => hash(digest, price, 0, 0), hash(key, start, 0, 0));
+}
+
+/** An attempt that has timed out has no closing bid. */
+export function climbDigest(opening: Bid, raises: readonly Bid[], closing: Bid | undefined): number {
+  const raised = raises.reduce((digest, raise) => hash(digest, bidDigest(raise), 0, 0), bidDigest(opening));
+  return hash(raised, closing === undefined ? 0 : bidDigest(closing), 0, 0);
 }
 
 export function changeDigest(before: Bid | undefined, after: Bid): number {

@@ -1,12 +1,16 @@
-/** The answers of the wide workloads that use `process`, from plain loops. */
+/** The answers of the wide workloads that use `process`, and of `pattern`, from plain loops. */
 import { Answer } from '../answer.js';
 import { type Bid, type BidAt, bidsOf, countDigest, hash, textHash, type View } from '../events.js';
 import { histories } from '../histories.js';
 import { keysOf, type Shape, spanMs } from '../shape.js';
 import {
   afterBid,
+  CLOSING_PRICE,
+  climbDigest,
   HOLD_MS,
   NO_SPENDING,
+  OPENING_PRICE,
+  PATTERN_MS,
   partitionedBid,
   passingBidsOf,
   passingViewsOf,
@@ -93,6 +97,26 @@ function twoKeys(events: number, shape: Shape): Answer {
   return answer;
 }
 
+function pattern(events: number, shape: Shape): Answer {
+  const answer = new Answer();
+  for (const bids of partitionedHistories(events, keysOf(shape, 10_000))) {
+    bids.sort((a, b) => a.ts - b.ts);
+    for (const [n, opening] of bids.entries()) {
+      if (opening.price > OPENING_PRICE) continue;
+      const deadline = opening.ts + spanMs(shape, PATTERN_MS);
+      const raises: Bid[] = [];
+      let closing: Bid | undefined;
+      for (let i = n + 1; i < bids.length && bids[i]!.ts < deadline && closing === undefined; i++) {
+        const event = bids[i]!;
+        if (raises.length < 2 && event.price > (raises.at(-1) ?? opening).price) raises.push(event);
+        else if (raises.length === 2 && event.price > CLOSING_PRICE) closing = event;
+      }
+      answer.add(climbDigest(opening, raises, closing));
+    }
+  }
+  return answer;
+}
+
 export const STATE_ANSWERS = {
   'list-state': listState,
   'map-timers': mapTimers,
@@ -100,4 +124,5 @@ export const STATE_ANSWERS = {
   ttl,
   'event-order': eventOrder,
   'two-keys': twoKeys,
+  pattern,
 };

@@ -135,7 +135,7 @@ export interface PartitionStatus {
 /** Its partitions together: counts are added, shares of time averaged, and the watermark and mailbox are the worst. */
 export interface StepStatus extends PartitionStatus {
   id: string;
-  kind: 'source' | 'process' | 'window' | 'join' | 'table' | 'lookup' | 'async' | 'rejects' | 'sink';
+  kind: 'source' | 'process' | 'window' | 'join' | 'pattern' | 'table' | 'lookup' | 'async' | 'rejects' | 'sink';
   /** The ids of the steps that feed it. */
   inputs: string[];
   /** Of its state in the last checkpoint. */

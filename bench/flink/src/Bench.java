@@ -149,6 +149,7 @@ public final class Bench {
       case "left-join" -> TableJobs.leftJoin(jobs);
       case "window-join" -> TableJobs.windowJoin(jobs);
       case "two-keys" -> StateJobs.twoKeys(jobs);
+      case "pattern" -> Patterns.climbs(jobs);
       case "latency" -> Latency.job(jobs, events, rate, warmUpEvents);
       default -> throw new IllegalArgumentException("unknown workload " + workload);
     };
