@@ -17,6 +17,7 @@ test.each([
   ['the columns of files are checked against the stream, and inferred from a Parquet source', 'files.ts'],
   ['the records of Kafka are inferred from their codecs', 'kafka.ts'],
   ['the keys and fields of SQL sinks are checked against the stream', 'sql.ts'],
+  ['the stages of a pattern are inferred with their quantifiers', 'patterns.ts'],
   ['each common mistake is a compile error', 'mistakes.ts'],
 ])('%s', async (_, name) => {
   expect(await typeCheck(consumerWith({ [name]: sample(name) }))).toEqual({ code: 0, stdout: '', stderr: '' });

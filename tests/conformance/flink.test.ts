@@ -1,3 +1,3 @@
-import { testRecordedCases } from './recorded.js';
+import { OPERATORS, testRecordedCases } from './recorded.js';
 
-testRecordedCases();
+testRecordedCases(OPERATORS);

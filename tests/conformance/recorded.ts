@@ -4,11 +4,15 @@ import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 import { JobProcess } from '../harness/job-process.js';
 
-type Steps = Record<string, unknown>[][];
-type Answer = { id: string; outputs: Steps };
+export interface RecordedSuite<Outputs> {
+  /** The file of cases, from this folder, and any flags that choose the suite. */
+  readonly args: readonly [cases: string, ...flags: string[]];
+  readonly count: number;
+  /** Gives equal values for outputs that differ only in what does not matter. */
+  canonical(outputs: Outputs): unknown;
+}
 
 const folder = fileURLToPath(new URL('.', import.meta.url));
-const cases = parseLines<{ id: string; expected: Steps }>(readFileSync(`${folder}cases.jsonl`, 'utf8'));
 
 function parseLines<T>(text: string): T[] {
   return text
@@ -17,26 +21,29 @@ function parseLines<T>(text: string): T[] {
     .map((line) => JSON.parse(line) as T);
 }
 
-/** Neither the order of a step's rows nor that of a row's fields matters. */
-function canonical(steps: Steps): string[][] {
-  return steps.map((rows) => rows.map((row) => JSON.stringify(row, Object.keys(row).sort())).sort());
+export function casesOf<Case>({ args }: Pick<RecordedSuite<unknown>, 'args'>): Case[] {
+  return parseLines(readFileSync(`${folder}${args[0]}`, 'utf8'));
 }
 
-async function answersWith(...flags: string[]): Promise<Answer[]> {
-  const command = ['npm', 'run', '-s', 'conformance', '--', 'cases.jsonl', ...flags];
-  const { stdout } = await new JobProcess(command, { cwd: folder }).succeeded();
-  return parseLines(stdout);
-}
+export const OPERATORS: RecordedSuite<Record<string, unknown>[][]> = {
+  args: ['cases.jsonl'],
+  count: 300,
+  // Neither the order of a step's rows nor that of a row's fields matters.
+  canonical: (steps) => steps.map((rows) => rows.map((row) => JSON.stringify(row, Object.keys(row).sort())).sort()),
+};
 
-export function testRecordedCases(...flags: string[]): void {
-  let answers: Answer[];
+export function testRecordedCases<Outputs>(suite: RecordedSuite<Outputs>, ...flags: string[]): void {
+  const { args, count, canonical } = suite;
+  const cases = casesOf<{ id: string; expected: Outputs }>(suite);
+  let answers: { id: string; outputs: Outputs }[];
 
   beforeAll(async () => {
-    answers = await answersWith(...flags);
+    const command = ['npm', 'run', '-s', 'conformance', '--', ...args, ...flags];
+    answers = parseLines((await new JobProcess(command, { cwd: folder }).succeeded()).stdout);
   }, 600_000);
 
-  test('each of the 300 cases has one answer', () => {
-    expect(answers).toHaveLength(300);
+  test(`each of the ${count} cases has one answer`, () => {
+    expect(answers).toHaveLength(count);
     expect(answers.map(({ id }) => id)).toEqual(cases.map(({ id }) => id));
   });
 

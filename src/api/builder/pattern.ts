@@ -133,7 +133,7 @@ function quantifierOf(
   subject: string,
   options: StageOptions,
 ): Pick<Stage & Field, 'min' | 'max' | 'repeats' | 'isOptional' | 'isGreedy' | 'isArray'> {
-  checkOptions(subject.replace('t', 'T'), options, ['times', 'optional', 'greedy', ...REPEAT_OPTIONS]);
+  checkOptions(subject, options, ['times', 'optional', 'greedy', ...REPEAT_OPTIONS]);
   const has = (flag: Exclude<keyof Quantifier, 'times'>): boolean =>
     checkChoice(`\`${flag}\` of ${subject}`, options[flag], [false, true]);
   const { times } = options;

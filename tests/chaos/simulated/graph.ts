@@ -5,6 +5,7 @@ import { arrivalChain, eventChain } from './steps/chain.js';
 import { first } from './steps/first.js';
 import { join } from './steps/join.js';
 import { lookup } from './steps/lookup.js';
+import { pattern } from './steps/pattern.js';
 import { filter, flatMap, rekey, union } from './steps/stateless.js';
 import { tableChanges, tableLookup, tableRows } from './steps/table.js';
 import { buckets, numbering, wallTimers } from './steps/tally.js';
@@ -34,7 +35,7 @@ export interface Graph {
 const KINDS: readonly StepKind[] = [
   ...[rekey, rekey, filter, flatMap, union, union, mapAsync, mapAsync, join, join, join],
   ...[arrivalChain, arrivalChain, arrivalChain, eventChain, eventChain, buckets, numbering, wallTimers, lookup],
-  ...[timeWindow, timeWindow, timeWindow, timeWindow, timeWindow, recordWindow, first],
+  ...[timeWindow, timeWindow, timeWindow, timeWindow, timeWindow, recordWindow, first, pattern],
   ...[tableChanges, tableChanges, tableRows, tableLookup, tableLookup, tableLookup],
 ];
 

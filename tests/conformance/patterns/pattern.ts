@@ -38,11 +38,11 @@ function skipOf({ skip }: CasePattern): Pick<MatchOptions, 'skip'> {
   return { skip: skip.type === 'toNext' ? 'toNext' : 'pastLast' };
 }
 
-export function resultsOf(events: Keyed<Event, readonly ['key']>, pattern: CasePattern): Stream<Result> {
+export function resultsOf(id: string, events: Keyed<Event, readonly ['key']>, pattern: CasePattern): Stream<Result> {
   const { steps, within } = pattern;
   const options: MatchOptions = { ...skipOf(pattern), ...(within && { within: `${within}ms`, timeouts: true }) };
   return events
-    .match('pattern', (start) => patternOf(start, steps), options)
+    .match(id, (start) => patternOf(start, steps), options)
     .map(({ key: { key }, records, timedOut, end }) => {
       const ids = Object.entries(records).map(([name, own]) => [name, eventsOf(own).map(({ id }) => id)] as const);
       return {

@@ -9,7 +9,7 @@ const SCRIPTED: Source<Event> = { splits: () => [], read: () => [] };
 
 const caseJob = job(import.meta.url, (flow, pattern: CasePattern) => {
   const events = flow.from('events', SCRIPTED, { time: 'time', disorder: 'any' });
-  return { events, results: resultsOf(events.keyBy('key'), pattern), rejects: flow.rejects };
+  return { events, results: resultsOf('pattern', events.keyBy('key'), pattern), rejects: flow.rejects };
 });
 
 /** A step is an event and the watermark after it. With `restores`, the job crashes and is restored after each. */

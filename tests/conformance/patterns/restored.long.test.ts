@@ -1,0 +1,4 @@
+import { testRecordedCases } from '../recorded.js';
+import { PATTERNS } from './recorded.js';
+
+testRecordedCases(PATTERNS, '--restore');
