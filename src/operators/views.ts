@@ -9,6 +9,7 @@ import { joinViews } from './join/views.js';
 import { patternViews } from './pattern/views.js';
 import { processViews } from './process/views.js';
 import { tableViews } from './table/views.js';
+import { pairsViews } from './table-join/views.js';
 import { windowViews } from './window/views.js';
 
 export const VIEWS: Readonly<Record<string, (schema: never) => StateViews>> = {
@@ -17,6 +18,8 @@ export const VIEWS: Readonly<Record<string, (schema: never) => StateViews>> = {
   join: joinViews,
   pattern: patternViews,
   table: tableViews,
+  'table join': pairsViews,
+  time: () => ({ views: [] }),
   lookup: () => ({ views: waitingViews() }),
   'external lookup': externalLookupViews,
 };
