@@ -120,8 +120,7 @@ export default job(import.meta.url, (flow) => {
   orders.join('a', users, { on: { user: 'user' }, outer: 'full' }, (order) => ({ id: order.id }));
   // @ts-expect-error field that the right table lacks
   orders.join('b', users, { on: { user: 'id' } }, () => ({}));
+  const byId = lines.keyBy('id');
   // @ts-expect-error side that may be absent
-  lines
-    .keyBy('id')
-    .intervalJoin('c', lines.keyBy('id'), { from: '0s', to: '1s', outer: 'left' }, (a, b) => a.id + b.id);
+  byId.intervalJoin('c', byId, { from: '0s', to: '1s', outer: 'left' }, (a, b) => a.id + b.id);
 });

@@ -1,10 +1,10 @@
 /** Compiled, never run. */
-import { count, job, jsonl, type Stream } from 'millrace';
+import { count, type Decimal, job, jsonl, type Stream } from 'millrace';
 import { paimon } from 'millrace/paimon';
 
 type Same<A, B> = (<X>() => X extends A ? 1 : 2) extends <X>() => X extends B ? 1 : 2 ? true : false;
 type Of<S> = S extends Stream<infer T> ? T : never;
-type Row = { day: string; id: number; big: bigint | null; price: string; raw: Uint8Array | null };
+type Row = { day: string; id: number; big: bigint | null; price: Decimal; raw: Uint8Array | null };
 
 const table = paimon('t', {
   columns: { day: 'date', id: 'int', big: 'bigint?', price: 'decimal(10,2)', raw: 'bytes?' },
