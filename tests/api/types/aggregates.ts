@@ -35,7 +35,7 @@ export default job(import.meta.url, (flow) => {
     at: 'time',
   } as const;
   const lines = flow.from('lines', csv('lines.csv', columns), { time: 'at' });
-  type Line = Of<typeof lines>;
+  type Line = { [F in keyof Of<typeof lines> | 'isLarge']: (Of<typeof lines> & { isLarge: boolean })[F] };
 
   const rows = lines
     .keyBy('shop', { isLarge: (line) => line.id > 9 })
@@ -78,7 +78,7 @@ export default job(import.meta.url, (flow) => {
       spread: number | null;
       median: number;
       tail: [number, number] | null;
-      open: Decimal;
+      open: NonNullable<Decimal>;
       close: number | null;
       cheapest: Line;
       highest: Line | null;
