@@ -74,8 +74,10 @@ export {
   type FileRow,
   files,
   type JsonlFilesOptions,
+  type JsonlColumnsOptions,
   type JsonlOptions,
   jsonl,
+  lines,
   type ParquetFilesOptions,
 } from './connectors/files/index.js';
 export { stdout } from './connectors/stdout/index.js';

@@ -38,8 +38,11 @@ export interface Flow {
 
 /** How a source's records move event time. Without `time` they have none, and the source never holds time back. */
 export interface SourceOptions<T> {
-  /** When a record happened, in milliseconds since 1970; or, with `{ clock: 'ingestion' }`, when it was read. */
-  time?: Getter<T, number> | { clock: 'ingestion' };
+  /**
+   * When a record happened: milliseconds since 1970, a `Date`, or text, which is UTC unless it has an offset. With
+   * `{ clock: 'ingestion' }`, it is when the record was read.
+   */
+  time?: Getter<T, number | string | Date> | { clock: 'ingestion' };
   /**
    * How far a record may be behind the latest one of its split, and still count. The default is none. With `'any'`,
    * only the source's own watermarks and its end move time.
@@ -76,7 +79,7 @@ export interface Stream<T> {
    * Gives the records an event time. If they have one already, `disorder` is how far the new one may be behind it, and
    * is the only other option.
    */
-  withTime<G extends Getter<T, number>>(
+  withTime<G extends Getter<T, number | string | Date>>(
     options: Omit<SourceOptions<unknown>, 'time' | 'bootstrap'> & { time: G },
   ): Stream<T>;
   /** Brings together the records whose named fields are equal. `{ name: fn }` computes a field, and adds it to the record. */

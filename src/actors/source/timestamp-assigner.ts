@@ -1,9 +1,9 @@
-import { synchronous } from '../../base/callback.js';
 import { MAX_TIME_MS, showTime } from '../../base/duration.js';
 import { MillraceError, placed, show } from '../../base/errors.js';
 import { generate, quote } from '../../base/generate.js';
 import type { Decoded } from '../../contracts/connector.js';
 import type { Reject } from '../../contracts/reject.js';
+import { eventTimeIn, timeProblemIn, timeSubject } from '../../formats/cells/event-time.js';
 import type { EventTime, SourceStep } from '../../plan/logical.js';
 import type { ActorClock, ActorContext, WatermarkJump } from '../actor.js';
 import { readThrough } from './before-time.js';
@@ -70,24 +70,18 @@ export class TimestampAssigner {
   /** Builds the reject for a record whose time was set to NaN. */
   rejectOf(record: unknown): Reject {
     const step = this.plan.id;
-    const time = this.timeOf(record);
-    if (typeof time === 'number' && Number.isFinite(time) && time > 0) {
+    const time = eventTimeIn(record, this.timeOf);
+    if (Number.isFinite(time) && time > 0) {
       const message =
         `Its time, ${showTime(time)}, is further ahead of the clock than maxFuture allows. ` +
         'Check that times are in milliseconds, or raise `maxFuture`.';
       return { step, reason: 'future', message, record };
     }
-    const isConvertible = typeof time === 'string' || typeof time === 'bigint' || time instanceof Date;
-    const advice = isConvertible
-      ? 'Give `time` a function that converts it, such as (record) => Date.parse(record.at).'
-      : 'Check the `time` option, or mend the record.';
-    const message = `${this.subject} is ${show(time)}, not a number of milliseconds since 1970. ${advice}`;
-    return { step, reason: 'time', message, record };
+    return { step, reason: 'time', message: timeProblemIn(record, this.timeOf, this.subject), record };
   }
 
   private get subject(): string {
-    const of = this.plan.time?.of;
-    return typeof of === 'string' ? `The time field ${show(of)}` : "The record's time";
+    return timeSubject(this.plan.time?.of);
   }
 
   /** Returns a reused array, which may be too long. Allocating one for each read would cost as much as filling it. */
@@ -109,9 +103,8 @@ export class TimestampAssigner {
     let i = 0;
     try {
       for (; i < records.length; i++) {
-        const time = timeOf(records[i]);
-        if (typeof time !== 'number' || !(time <= limit && time >= -MAX_TIME_MS)) {
-          synchronous(time);
+        const time = eventTimeIn(records[i], timeOf);
+        if (!(time <= limit && time >= -MAX_TIME_MS)) {
           times[i] = Number.NaN;
           continue;
         }
@@ -136,7 +129,7 @@ export class TimestampAssigner {
     if (this.hasCheckedUnit) return;
     const message =
       `${this.subject} looks like seconds, but is read as milliseconds, which puts it in 1970. ` +
-      "Declare a CSV column as 'time:s', or give `time` a function that multiplies by 1000.";
+      "Declare its column as 'time:s', or give `time` a function that multiplies by 1000.";
     const isRecent = times.every((time) => !(time < RECENT_SECONDS_FROM)) && to * 1000 < 2 * this.context.clock.now();
     if (this.isNew && isRecent && times.some((time) => time % 1000 > 0))
       throw new MillraceError(`${message} If they are milliseconds since another start, add the time of that.`, {

@@ -75,7 +75,8 @@ export class FileCutter<Layout> {
 
     const cut = this.readEnough(file, offset, (bytes, isEnd) => cutBlock(format, blockOf(bytes), isEnd));
     if (cut === undefined) return undefined;
-    const continuesLine = from !== undefined && !this.hasCut && !this.isLineBreak(file, offset);
+    const isFirstCut = from !== undefined && !this.hasCut;
+    const continuesLine = isFirstCut && !format.cutsWithinLines?.(start.layout) && !this.isLineBreak(file, offset);
     this.hasCut = true;
     const { block, nextLine } = cut;
     const end = offset + block.bytes.length;
@@ -90,7 +91,7 @@ export class FileCutter<Layout> {
   private isLineBreak(file: FileBytes, offset: number): boolean {
     const { unitBytes, unitsOf } = this.format.encoding;
     const [start, end] = [offset - unitBytes, Math.min(offset + unitBytes, this.gzip?.unzippedBytes ?? file.sizeBytes)];
-    return /[\r\n]/.test(unitsOf(this.gzip?.read(start, end) ?? file.read(start, end)));
+    return /[\r\n\0]/.test(unitsOf(this.gzip?.read(start, end) ?? file.read(start, end)));
   }
 
   /** Offers `use` twice as many bytes each time, so a long record costs linear time. */

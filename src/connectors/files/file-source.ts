@@ -25,6 +25,8 @@ export interface FileOptions extends SameContentOption {
   encoding?: string;
 }
 
+export const FILE_OPTIONS = ['encoding', 'follow', 'sameContent'] as const;
+
 /** The source that the options ask for. */
 export function sourceFor<Row, Layout>(
   glob: string,

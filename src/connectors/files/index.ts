@@ -1,6 +1,7 @@
-export type { CsvColumnType } from '../../formats/csv/cells.js';
+export type { CsvColumns, CsvColumnType, CsvRow } from '../../formats/cells/column-types.js';
 export type { FileColumns, FileColumnType, FileRow } from '../../formats/parquet/types.js';
-export { type CsvColumns, type CsvOptions, type CsvRow, csv } from './csv.js';
+export { type CsvOptions, csv } from './csv.js';
 export { files } from './file-sink.js';
-export { type JsonlOptions, jsonl } from './jsonl.js';
+export { type JsonlColumnsOptions, type JsonlOptions, jsonl } from './jsonl.js';
+export { lines } from './lines.js';
 export type { CsvFilesOptions, JsonlFilesOptions, ParquetFilesOptions } from './write/options.js';

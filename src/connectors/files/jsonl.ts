@@ -1,17 +1,29 @@
-import { isUtf8 } from 'node:buffer';
 import { checkChoice, checkFunction, checkOptions } from '../../base/check.js';
 import { MillraceError, placed } from '../../base/errors.js';
-import type { BlockSource, Decoded, Undecodable } from '../../contracts/connector.js';
-import { JsonScanner } from '../../formats/json/scanner.js';
+import type { BlockSource } from '../../contracts/connector.js';
+import { type CsvColumns, type CsvRow, checkColumns } from '../../formats/cells/column-types.js';
+import { jsonRowBuilder, NUMERALS } from '../../formats/json/columns.js';
+import { firstValueEnd, type JsonLayout, jsonLayoutOf, lastValueEnd } from '../../formats/json/documents.js';
+import { type JsonParsing, parseJsonBlock } from '../../formats/json/records.js';
 import { JsonShapes } from '../../formats/json/shapes.js';
-import { BadJson, checkJsonSize, type LongNumbers, largeIntegersAs, parseJson } from '../../formats/json/text.js';
-import { type Block, type Format, locator, utf8Of } from '../../formats/text/blocks.js';
-import { type Encoding, encodingNamed, notValid } from '../../formats/text/encoding.js';
-import { firstLineEnd, lastLineEnd, nextLineEnd } from '../../formats/text/lines.js';
-import { type FileOptions, sourceFor } from './file-source.js';
+import { BadJson, type LongNumbers, largeIntegersAs } from '../../formats/json/text.js';
+import type { Format } from '../../formats/text/blocks.js';
+import { encodingNamed } from '../../formats/text/encoding.js';
+import { MAX_HEADER_BYTES } from '../../formats/text/limits.js';
+import { firstLineEnd, lastLineEnd } from '../../formats/text/lines.js';
+import { FILE_OPTIONS, type FileOptions, sourceFor } from './file-source.js';
+import { optionChecker, SPELLING_OPTIONS, type SpellingOptions, textStyleOf } from './spellings.js';
+
+interface JsonOptions extends FileOptions {
+  /**
+   * Whether an array at the top level gives its elements as records. Without it, one does if it spans several lines, or
+   * if it holds objects and is the input's only line.
+   */
+  spread?: boolean;
+}
 
 /** How `jsonl()` reads its files. Without `parse`, nothing checks that a line's value is a `T`. */
-export interface JsonlOptions<T> extends FileOptions {
+export interface JsonlOptions<T> extends JsonOptions {
   /** Checks or converts each line's value, as a schema's `parse` does. A throw makes the line a reject. */
   parse?(json: unknown): T;
   /**
@@ -21,118 +33,76 @@ export interface JsonlOptions<T> extends FileOptions {
   largeIntegers?: 'bigint' | 'string' | 'number';
 }
 
-const WHOLE_ARRAY =
-  "The input is one JSON array of objects, and not JSON Lines. Turn it into one value a line, as jq -c '.[]' does. " +
-  'To take the array as one record, set the option parse: (json) => json.';
-
-/** What a thread needs to parse any block of one source. */
-interface Parsing<T> {
-  readonly options: JsonlOptions<T>;
-  readonly encoding: Encoding;
-  readonly longNumbers: LongNumbers;
-  readonly shapes: JsonShapes;
+/** How `jsonl()` reads declared columns. */
+export interface JsonlColumnsOptions<Columns extends CsvColumns> extends JsonOptions, SpellingOptions {
+  /** The fields to read, with the types of `csv()`. A number or a time may be text, in any spelling that that takes. */
+  columns: Columns;
 }
 
-/** Reads one JSON value from each line of the files that `glob` matches, or of standard input if it is `'-'`. */
-export function jsonl<T>(glob: string, options: JsonlOptions<T> = {}): BlockSource<T> {
-  return sourceFor(glob, jsonlFormat(options), options);
+/**
+ * Reads JSON from the files that `glob` matches, or from standard input if it is `'-'`: a value on each line, indented
+ * values, or the elements of an array.
+ */
+export function jsonl<const Columns extends CsvColumns>(
+  glob: string,
+  options: JsonlColumnsOptions<Columns>,
+): BlockSource<CsvRow<Columns>>;
+export function jsonl<T>(glob: string, options?: JsonlOptions<T>): BlockSource<T>;
+export function jsonl<T>(glob: string, options: JsonlOptions<T> | JsonlColumnsOptions<CsvColumns> = {}): BlockSource<T> {
+  const hasColumns = (options as Partial<JsonlColumnsOptions<CsvColumns>> | null)?.columns !== undefined;
+  const format = hasColumns ? columnsFormat<T>(options as JsonlColumnsOptions<CsvColumns>) : jsonlFormat<T>(options);
+  return sourceFor(glob, format, options);
 }
 
 /** `longNumbers` takes the place of the option `largeIntegers`. */
 export function jsonlFormat<T>(
   options: JsonlOptions<T>,
   longNumbers: LongNumbers = largeIntegersAs(options?.largeIntegers),
-): Format<T, null> {
-  checkOptions('jsonl()', options, ['parse', 'largeIntegers', 'encoding', 'follow', 'sameContent']);
+): Format<T, JsonLayout> {
+  checkOptions('jsonl()', options, ['columns', 'parse', 'largeIntegers', 'spread', ...FILE_OPTIONS]);
   if (options.parse !== undefined) checkFunction('The parse option of jsonl()', options.parse);
   checkChoice('The largeIntegers option of jsonl()', options.largeIntegers, ['bigint', 'string', 'number']);
+  return formatOf(options, { longNumbers, convert: options.parse && ((json) => parsedBy(options, json)) });
+}
+
+function columnsFormat<Row>(options: JsonlColumnsOptions<CsvColumns>): Format<Row, JsonLayout> {
+  checkOptions('jsonl() with columns', options, ['columns', ...SPELLING_OPTIONS, 'spread', ...FILE_OPTIONS]);
+  checkColumns('jsonl()', options.columns);
+  const convert = jsonRowBuilder<Row>(options.columns, textStyleOf('jsonl()', options));
+  return formatOf(options, { longNumbers: NUMERALS, convert });
+}
+
+function formatOf<T>(
+  options: JsonOptions,
+  values: Pick<JsonParsing<T>, 'longNumbers' | 'convert'>,
+): Format<T, JsonLayout> {
+  const { spread, follow: isFollowed = false } = options;
+  optionChecker('jsonl()', options)('spread', typeof spread === 'boolean', 'true or false');
   const encoding = encodingNamed(options.encoding);
-  const parsing = { options, encoding, longNumbers, shapes: new JsonShapes() };
+  const parsing = { ...values, encoding, shapes: new JsonShapes() };
   return {
     encoding,
-    header: () => ({ layout: null, sizeBytes: 0 }),
-    cut: (text) => lastLineEnd(text, text.length),
-    cutOne: (text) => firstLineEnd(text, 0),
-    endlessHint: 'JSON Lines has one value on each line.',
-    parse: (block) => parseBlock(block, parsing),
+    header(bytes, isEnd) {
+      const layout = jsonLayoutOf(bytes.toString('latin1', 0, MAX_HEADER_BYTES + 1), { spread, isEnd, isFollowed });
+      return layout && { layout, sizeBytes: 0 };
+    },
+    cut: (text, layout) => (layout === 'lines' ? lastLineEnd(text, text.length) : lastValueEnd(text, layout)),
+    cutOne: (text, layout) => (layout === 'lines' ? firstLineEnd(text, 0) : firstValueEnd(text, layout)),
+    cutsWithinLines: (layout) => layout !== 'lines',
+    endlessHint: 'A record is a value at the top level, or an element of an array there.',
+    parse: (block) => parseJsonBlock(block, parsing),
   };
 }
 
-function parseBlock<T>(block: Block<null>, { options, encoding, longNumbers, shapes }: Parsing<T>): Decoded<T> {
-  const { file, line } = block;
-  const bytes = utf8Of(block, encoding);
-  const text = bytes.toString('latin1');
-  const scanner = new JsonScanner(bytes, text, longNumbers);
-  const isValid = isUtf8(bytes);
-  const records: T[] = [];
-  const lineIndexes: number[] = [];
-  const rejects: Undecodable[] = [];
-  const lineAt = (start: number): string => bytes.toString('utf8', start, nextLineEnd(text, start));
-  const reject = (index: number, start: number, message: string): undefined =>
-    void rejects.push({ message, record: lineAt(start), position: `${file}:${line + index}` });
-
-  /** Undefined for a blank line or a reject. */
-  const parseLine = (index: number, start: number): unknown => {
-    scanner.at = nextLineEnd(text, start);
-    const end = scanner.at;
-    scanner.lineEnd();
-    if (!isValid && !isUtf8(bytes.subarray(start, end))) {
-      return reject(index, start, `The line ${notValid(encoding)}`);
-    }
-    const json = bytes.toString('utf8', start, end);
-    if (json.trim() === '') return undefined;
-    let value: unknown;
-    try {
-      checkJsonSize(json);
-      // Files that were joined keep their byte order marks.
-      value = parseJson(json[0] === '\ufeff' ? json.slice(1) : json, longNumbers);
-    } catch (error) {
-      if (error instanceof BadJson) return reject(index, start, error.message);
-      return reject(index, start, `The line is not JSON (${(error as Error).message}). ${fixFor(json)}`);
-    }
-    if (isValid) shapes.learn(json);
-    return value;
-  };
-
-  for (let index = 0; scanner.at < bytes.length; index++) {
-    const start = scanner.at;
-    let value = (isValid ? shapes.read(scanner) : undefined) ?? parseLine(index, start);
-    if (value === undefined) continue;
-    if (options.parse) {
-      try {
-        value = options.parse(value) as typeof value;
-      } catch (error) {
-        reject(index, start, `The parse option refused the line: ${placed(error, {}).problem}`);
-        continue;
-      }
-      if (value instanceof Promise) throw notSynchronous(value, `${file}:${line + index}`);
-    }
-    records.push(value as T);
-    lineIndexes.push(index);
+function parsedBy<T>(options: JsonlOptions<T>, json: unknown): T {
+  let value: T;
+  try {
+    value = options.parse!(json);
+  } catch (error) {
+    throw new BadJson(`The parse option refused the line: ${placed(error, {}).problem}`);
   }
-  const isOnlyValue = line === 1 && block.isLast && records.length === 1 && rejects.length === 0;
-  if (isOnlyValue && !options.parse && isArrayOfObjects(records[0])) {
-    records.pop();
-    reject(lineIndexes.pop()!, text.search(/\S/), WHOLE_ARRAY);
-  }
-  return { records, rejects, locate: locator(file, line, lineIndexes) };
-}
-
-function isArrayOfObjects(value: unknown): boolean {
-  if (!Array.isArray(value) || !value.every((element) => element?.constructor === Object)) return false;
-  return value.some((element) => Object.keys(element).length > 0);
-}
-
-function fixFor(line: string): string {
-  return /^\s*(\[|\{\s*$)/.test(line)
-    ? "If the file is one JSON array, or is indented, turn it into one value a line, as jq -c '.[]' or jq -c . does."
-    : 'Each line must hold one whole JSON value.';
-}
-
-function notSynchronous(promise: Promise<unknown>, position: string): MillraceError {
+  if (!(value instanceof Promise)) return value;
   // Its failure would otherwise end the thread before this error is seen.
-  promise.catch(() => {});
-  return new MillraceError('The parse option of jsonl() returned a promise. It must be synchronous: remove `async`.', {
-    position,
-  });
+  value.catch(() => {});
+  throw new MillraceError('The parse option of jsonl() returned a promise. It must be synchronous: remove `async`.');
 }

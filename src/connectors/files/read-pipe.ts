@@ -43,7 +43,8 @@ export async function* readPipe<Layout>(
     }
     if (mayBeEmpty && input.isEnd && input.bytes.length === 0) return;
     const { layout } = start;
-    await (from ? resume(input, from, format.encoding, file) : input.skipTo(start.offset));
+    const isOfLines = !format.cutsWithinLines?.(layout);
+    await (from ? resume(input, from, { encoding: format.encoding, file, isOfLines }) : input.skipTo(start.offset));
 
     line = (from ?? start).line;
     while (!input.isEnd || input.bytes.length > 0) {
@@ -91,11 +92,11 @@ async function* endingLate(stream: Readable, signal: AbortSignal): AsyncGenerato
 }
 
 /** Skips what an earlier run has read. */
-async function resume(input: Unread, from: PipePosition, encoding: Encoding, file: string): Promise<void> {
+async function resume(input: Unread, from: PipePosition, { encoding, file, isOfLines }: { encoding: Encoding; file: string; isOfLines: boolean }): Promise<void> {
   const { unitBytes, unitsOf } = encoding;
-  const isWithinLine = async (): Promise<boolean> => /[^\r\n]/.test(unitsOf(await input.peek(unitBytes)));
+  const isWithinLine = async (): Promise<boolean> => /[^\r\n\0]/.test(unitsOf(await input.peek(unitBytes)));
   await input.skipTo(from.offset - unitBytes);
-  const hadNoLineEnd = await isWithinLine();
+  const hadNoLineEnd = isOfLines && await isWithinLine();
   await input.skipTo(from.offset);
   if (input.offset !== from.offset || input.crc !== from.crc) {
     throw otherInput(file, from, 'does not start with the same bytes now');

@@ -27,10 +27,9 @@ interface Decimal {
   readonly exponent: number | undefined;
 }
 
-/** The number times ten to the power of `shift`, rounded only once. */
-export function parseFloatText(text: string, style: NumberStyle, shift = 0): number {
+export function parseFloatText(text: string, style: NumberStyle): number {
   const { whole, fraction, exponent = 0 } = parseDecimal(text, style);
-  const value = Number(`${whole}.${fraction}e${exponent + shift}`);
+  const value = Number(`${whole}.${fraction}e${exponent}`);
   if (!Number.isFinite(value)) throw new BadCell("is too large for a float. Read the column as 'string'.");
   return value;
 }
@@ -45,20 +44,23 @@ export function parseWholeText(text: string, decimal: DecimalMark | undefined): 
   return BigInt(whole);
 }
 
-/** Spells the number in full, with a point and no exponent. `1.23E+15` is refused: its last digits are unknown. */
-export function parseExactText(text: string, style: NumberStyle): string {
+/**
+ * Spells the number, times ten to the power of `shift`, in full: with a point and no exponent. `1.23E+15` is refused
+ * without a shift, since its last digits are unknown.
+ */
+export function parseExactText(text: string, style: NumberStyle, shift = 0): string {
   const { whole, fraction, exponent } = parseDecimal(text, style);
-  if (exponent === undefined) return fraction === '' ? whole : `${whole}.${fraction}`;
-  const decimals = fraction.length - exponent;
-  if (decimals < 0) throw new BadCell('has an exponent, and so may have lost digits. Write it in full.');
+  if (exponent === undefined && shift === 0) return fraction === '' ? whole : `${whole}.${fraction}`;
+  const decimals = fraction.length - (exponent ?? 0) - shift;
+  if (decimals < 0 && shift === 0) throw new BadCell('has an exponent, and so may have lost digits. Write it in full.');
   const sign = whole.startsWith('-') ? '-' : '';
-  const digits = (whole + fraction).replace(/^[+-]?0*/, '').padStart(decimals + 1, '0');
-  return sign + (decimals === 0 ? digits : `${digits.slice(0, -decimals)}.${digits.slice(-decimals)}`);
+  const digits = (whole + fraction).replace(/^[+-]?0*/, '').padStart(Math.max(0, decimals) + 1, '0');
+  return sign + (decimals > 0 ? `${digits.slice(0, -decimals)}.${digits.slice(-decimals)}` : digits + '0'.repeat(-decimals));
 }
 
 function parseDecimal(cellText: string, { decimal, doubtsPoint }: NumberStyle): Decimal {
   checkShort(cellText);
-  const text = cellText.replace(/^\u2212/, '-');
+  const text = withoutCurrency(cellText.replace(/^\u2212/, '-'));
   const withPoint = decimal === ',' ? undefined : readWith('.', text);
   const withComma = decimal === '.' ? undefined : readWith(',', text);
   if (withPoint && withComma && (text.includes(',') || (doubtsPoint && text.includes('.')))) {
@@ -70,6 +72,12 @@ function parseDecimal(cellText: string, { decimal, doubtsPoint }: NumberStyle): 
     throw new BadCell(`does not fit the option decimal: '${decimal}'. Mend the cell or the option.`);
   }
   throw new BadCell("is not a number. Mend the cell, or read the column as 'string' and convert it in a map().");
+}
+
+/** Drops one currency sign from either end. Accounts write a negative amount in brackets, as in `($12.50)`. */
+function withoutCurrency(text: string): string {
+  const amount = text.replace(/^([+(-]?)\p{Sc}\s?|\s?\p{Sc}(?=\)?$)/u, '$1');
+  return amount === text ? text : amount.replace(/^\((.*)\)$/, '-$1');
 }
 
 function readWith(mark: DecimalMark, text: string): Decimal | undefined {

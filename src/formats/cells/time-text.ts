@@ -42,7 +42,7 @@ export function parseWallTime(
   checkShort(cellText);
   if (/^[+-]?\d+([.,]\d+)?(e[+-]?\d+)?$/i.test(cellText)) {
     const otherwise = "If it is a spreadsheet's count of days, or a date without dashes, write it as 2026-01-31.";
-    throw new BadCell(`is a bare number. If it counts from 1970, read it as 'time:s' or 'time:ms'. ${otherwise}`);
+    throw new BadCell(`is a bare number. If it counts from 1970, read it as 'time:s', 'time:ms', 'time:us' or 'time:ns'. ${otherwise}`);
   }
   const text = cellText
     .toLowerCase()
@@ -123,6 +123,16 @@ export function parseIsoBytes(bytes: Uint8Array, start: number, end: number, zon
   if (at + 6 !== end || bytes[at + 3] !== 0x3a) return Number.NaN;
   const offsetMs = timeOfDayMs(twoDigits(bytes, at + 1), twoDigits(bytes, at + 4), 0);
   return bytes[at] === 0x2b ? wallMs - offsetMs : bytes[at] === 0x2d ? wallMs + offsetMs : Number.NaN;
+}
+
+/** Room for nanoseconds and an offset. */
+const isoBytes = new Uint8Array(40);
+
+/** As `parseIsoBytes`, for a string. */
+export function parseIsoString(text: string, zone: Zone): number {
+  if (text.length > isoBytes.length) return Number.NaN;
+  for (let at = 0; at < text.length; at++) isoBytes[at] = Math.min(text.charCodeAt(at), 0xff);
+  return parseIsoBytes(isoBytes, 0, text.length, zone);
 }
 
 function isDigit(byte: number): boolean {

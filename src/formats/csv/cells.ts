@@ -1,81 +1,67 @@
 import { isAscii } from 'node:buffer';
 import { BadCell, checkShort } from '../cells/bad-cell.js';
+import { checkFilled, isNullMarker, type TextParser, type TextStyle, YEAR_10000_MS } from '../cells/column-types.js';
+import type { DecimalColumn } from '../cells/decimals.js';
 import { EXACT_DIGITS, POWERS_OF_TEN } from '../cells/exact-digits.js';
-import {
-  type DecimalMark,
-  type NumberStyle,
-  numberStyleOf,
-  parseExactText,
-  parseFloatText,
-  parseWholeText,
-} from '../cells/number-text.js';
-import { parseIsoBytes, parseTimeText, type TimeStyle } from '../cells/time-text.js';
+import { numberStyleOf } from '../cells/number-text.js';
+import { parseIsoBytes } from '../cells/time-text.js';
 import { decimalText } from '../parquet/spelling.js';
 import { type Encoding, isGarbled, notValid } from '../text/encoding.js';
-import type { DecimalColumn } from './decimals.js';
+import { holeEnd } from '../text/holes.js';
 import type { CsvLayout } from './header.js';
 import { CsvScanner } from './scanner.js';
 
-/** What each type of column gives. Times are epoch milliseconds. */
-export interface ColumnValues {
-  string: string;
-  int: number;
-  float: number;
-  bigint: bigint;
-  boolean: boolean;
-  time: number;
-  'time:s': number;
-  'time:ms': number;
-}
-
-type BaseType = keyof ColumnValues | `decimal(${number},${number})`;
-
-/** A trailing `?` makes an empty cell `null`. A decimal is text, so that it stays exact. */
-export type CsvColumnType = BaseType | `${BaseType}?`;
-
-export interface CellStyle extends TimeStyle {
-  readonly decimal: DecimalMark | undefined;
+export interface CellStyle extends TextStyle {
   readonly encoding: Encoding;
+  readonly nullAs: string | undefined;
 }
 
 /** V8 copies a substring shorter than this. A longer one is a view that would keep the whole block alive. */
 const SHORTEST_VIEW = 13;
-const YEAR_10000_MS = Date.UTC(10_000, 0);
+const QUOTE = 0x22;
 const MINUS = 0x2d;
 const POINT = 0x2e;
 const ZERO = 0x30;
 
-const BOOLEANS = new Map([
-  ...['true', 't', 'yes', 'y', '1'].map((text) => [text, true] as const),
-  ...['false', 'f', 'no', 'n', '0'].map((text) => [text, false] as const),
-]);
-
 /**
- * Reads the cells of the record just scanned as values, or throws `BadCell`. Each method reads the usual spelling
- * from bytes, and leaves the rest to a general parser of text.
+ * Reads the cells of the record just scanned as values, or throws `BadCell`. A method that is named for a type
+ * reads the usual spelling from bytes, and leaves the rest to that type's parser of text.
  */
 export class CsvCells extends CsvScanner {
   /** The last cell that was read as text, and so the one that a `BadCell` is about. */
   suspect = 0;
   private readonly latin1: string;
   private readonly isAllAscii: boolean;
-  private readonly numberStyle: NumberStyle;
+  private readonly style: CellStyle;
   private readonly decimalByte: number;
+  /** The option `nullAs`, with a character for each byte. */
+  private readonly nullAs: string | undefined;
 
-  constructor(
-    bytes: Buffer,
-    layout: CsvLayout,
-    private readonly style: CellStyle,
-  ) {
+  constructor(bytes: Buffer, layout: CsvLayout, style: CellStyle) {
     super(bytes, layout);
     this.latin1 = bytes.toString('latin1');
     this.isAllAscii = isAscii(bytes);
-    this.numberStyle = numberStyleOf(style.decimal, layout.separator);
+    this.style = { ...style, ...numberStyleOf(style.decimal, layout.separator) };
     this.decimalByte = (style.decimal ?? '.').charCodeAt(0);
+    this.nullAs = style.nullAs === undefined ? undefined : Buffer.from(style.nullAs).toString('latin1');
   }
 
-  isEmpty(cell: number): boolean {
-    return this.starts[cell] === this.ends[cell];
+  skipHole(): void {
+    this.offset = holeEnd(this.latin1, this.offset);
+  }
+
+  isNullText(cell: number): boolean {
+    return this.nullAs === undefined ? this.starts[cell] === this.ends[cell] : this.isNullAs(cell);
+  }
+
+  /** For a column that is not text. */
+  isNull(cell: number): boolean {
+    const start = this.starts[cell]!;
+    const end = this.ends[cell]!;
+    if (start === end || (this.nullAs !== undefined && this.isNullAs(cell))) return true;
+    const first = this.bytes[start]!;
+    if (first >= MINUS && first <= ZERO + 9) return false;
+    return this.isBlank(cell) || isNullMarker(this.latin1.substring(start, end).trim());
   }
 
   string(cell: number): string {
@@ -90,74 +76,51 @@ export class CsvCells extends CsvScanner {
     return text;
   }
 
-  int(cell: number): number {
-    const plain = this.plainInt(cell);
-    if (!Number.isNaN(plain)) return plain;
-    const value = Number(parseWholeText(this.filledText(cell), this.style.decimal));
-    if (Number.isSafeInteger(value)) return value;
-    throw new BadCell("is beyond what a number holds exactly (2^53 - 1). Read the column as 'bigint' or 'string'.");
+  int(cell: number, parse: TextParser): unknown {
+    const plain = this.plainInt(cell, 0);
+    return Number.isNaN(plain) ? this.parsed(cell, parse) : plain;
   }
 
-  bigint(cell: number): bigint {
-    const plain = this.plainInt(cell);
-    if (!Number.isNaN(plain)) return BigInt(plain);
-    const text = this.filledText(cell);
-    return /^-?\d+$/.test(text) ? BigInt(text) : parseWholeText(text, this.style.decimal);
+  bigint(cell: number, parse: TextParser): unknown {
+    const plain = this.plainInt(cell, 0);
+    return Number.isNaN(plain) ? this.parsed(cell, parse) : BigInt(plain);
   }
 
-  float(cell: number): number {
+  float(cell: number, parse: TextParser): unknown {
     const plain = this.plainFloat(cell);
-    if (!Number.isNaN(plain)) return plain;
-    const text = this.filledText(cell);
-    // A double printed in full has more digits than the fast path takes, and is too common to leave to the slow one.
-    const isLong = this.style.decimal !== ',' && /^-?\d{1,20}\.\d{4,}$/.test(text);
-    return isLong ? Number(text) : parseFloatText(text, this.numberStyle);
+    return Number.isNaN(plain) ? this.parsed(cell, parse) : plain;
   }
 
-  decimal(cell: number, column: DecimalColumn): string {
+  decimal(cell: number, parse: TextParser, column: DecimalColumn): unknown {
     const units = column.unitsOf(this.plainFloat(cell));
-    if (Number.isNaN(units)) return column.textOf(parseExactText(this.filledText(cell), this.numberStyle));
+    if (Number.isNaN(units)) return this.parsed(cell, parse);
     return units !== 0 && this.isCanonical(cell, column.scale) ? this.string(cell) : decimalText(units, column.scale);
   }
 
-  boolean(cell: number): boolean {
-    const value = BOOLEANS.get(this.filledText(cell).toLowerCase());
-    if (value === undefined) throw new BadCell('is not a boolean. Write true or false, yes or no, or 1 or 0.');
-    return value;
-  }
-
-  time(cell: number): number {
+  time(cell: number, parse: TextParser): unknown {
     const plain = parseIsoBytes(this.bytes, this.starts[cell]!, this.ends[cell]!, this.style.zone);
-    return Number.isNaN(plain) ? parseTimeText(this.filledText(cell), this.style) : plain;
+    return Number.isNaN(plain) ? this.parsed(cell, parse) : plain;
   }
 
-  'time:s'(cell: number): number {
-    const plain = this.plainInt(cell) * 1000;
-    return Math.abs(plain) < YEAR_10000_MS ? plain : this.epochMs(cell, 3, "Is the column 'time:ms'?");
+  /** A count times ten to the power of `shift` is milliseconds. */
+  epoch(cell: number, parse: TextParser, shift: number): unknown {
+    const plain = shift > 0 ? this.plainInt(cell, 0) * POWERS_OF_TEN[shift]! : this.plainInt(cell, -shift);
+    return Math.abs(plain) < YEAR_10000_MS ? plain : this.parsed(cell, parse);
   }
 
-  'time:ms'(cell: number): number {
-    const plain = this.plainInt(cell);
-    return Math.abs(plain) < YEAR_10000_MS ? plain : this.epochMs(cell, 0, 'Does it count a finer unit?');
-  }
-
-  private epochMs(cell: number, shift: number, question: string): number {
-    const text = this.filledText(cell);
-    if (/\d[-/:]\d/.test(text)) throw new BadCell("is a date as text. Read the column as 'time'.");
-    if (/^[\d.,]{1,9}e\+?\d+$/i.test(text)) {
-      throw new BadCell('has an exponent, and so may have lost digits. Write it in full.');
-    }
-    const timeMs = Math.floor(parseFloatText(text, this.numberStyle, shift));
-    if (Math.abs(timeMs) >= YEAR_10000_MS) throw new BadCell(`is thousands of years away. ${question}`);
-    return timeMs;
-  }
-
-  private filledText(cell: number): string {
+  parsed(cell: number, parse: TextParser): unknown {
     this.suspect = cell;
     const text = this.string(cell).trim();
-    if (text === '') throw new BadCell("is empty. To allow that, end the column's type with ?, as in 'int?'.");
     checkShort(text);
-    return text;
+    checkFilled(text);
+    return parse(text, this.style);
+  }
+
+  private isNullAs(cell: number): boolean {
+    const start = this.starts[cell]!;
+    const nullAs = this.nullAs!;
+    const isQuoted = this.dialect.hasQuoting && this.bytes[start - 1] === QUOTE;
+    return !isQuoted && this.ends[cell]! - start === nullAs.length && this.latin1.startsWith(nullAs, start);
   }
 
   private isAsciiRange(start: number, end: number): boolean {
@@ -174,19 +137,20 @@ export class CsvCells extends CsvScanner {
     return point > first && bytes[point] === POINT && (bytes[first] !== ZERO || point === first + 1);
   }
 
-  /** NaN unless the cell is a few digits, perhaps after a minus. */
-  private plainInt(cell: number): number {
+  /** NaN unless the cell is a few digits, perhaps after a minus. Its last `dropped` digits do not count. */
+  private plainInt(cell: number, dropped: number): number {
     const { bytes } = this;
     const end = this.ends[cell]!;
+    const keptEnd = end - dropped;
     let at = this.starts[cell]!;
-    const isNegative = at < end && bytes[at] === MINUS;
+    const isNegative = dropped === 0 && at < end && bytes[at] === MINUS;
     if (isNegative) at++;
-    if (at === end || end - at > EXACT_DIGITS) return Number.NaN;
+    if (at >= keptEnd || keptEnd - at > EXACT_DIGITS) return Number.NaN;
     let value = 0;
     for (; at < end; at++) {
       const digit = bytes[at]! - 0x30;
       if (digit < 0 || digit > 9) return Number.NaN;
-      value = value * 10 + digit;
+      if (at < keptEnd) value = value * 10 + digit;
     }
     return isNegative ? 0 - value : value;
   }
@@ -207,7 +171,7 @@ export class CsvCells extends CsvScanner {
       else if (bytes[at] === decimalByte && decimals === 0 && at + 1 < end) decimals = end - at - 1;
       else return Number.NaN;
     }
-    if (decimals === 3 && this.numberStyle.doubtsPoint) return Number.NaN;
+    if (decimals === 3 && this.style.doubtsPoint) return Number.NaN;
     return (isNegative ? -digits : digits) / POWERS_OF_TEN[decimals]!;
   }
 }

@@ -5,10 +5,11 @@ import { grouped } from '../../base/figures.js';
 import { type Encoding, notValid } from '../text/encoding.js';
 import { MAX_CELLS, MAX_HEADER_BYTES } from '../text/limits.js';
 import { lastLineEnd } from '../text/lines.js';
+import { fittedToRows } from './row-width.js';
 import { CsvScanner, type Dialect } from './scanner.js';
 import { mergedRowsProblem, QUOTES_AS_TEXT, wholeLinesOf } from './stray-quotes.js';
 
-const USUAL_SEPARATORS = [',', ';', '\t', '|'];
+export const USUAL_SEPARATORS: readonly string[] = [',', ';', '\t', '|'];
 /** How many lines with text in them may be tried as the header. */
 const SEARCHED_LINES = 20;
 /** How much of a line shows whether it is padded. */
@@ -36,9 +37,16 @@ export interface HeaderSearch {
   readonly columns: readonly string[];
   readonly separator: string | undefined;
   readonly quote: boolean | undefined;
+  readonly escape: '\\' | undefined;
   readonly encoding: Encoding;
   readonly file: string;
   readonly isEnd: boolean;
+}
+
+type Quoting = Pick<Dialect, 'hasQuoting' | 'hasBackslashes' | 'hasTrailingSeparator'>;
+
+export function quotingOf(search: HeaderSearch): Quoting {
+  return { hasQuoting: search.quote !== false, hasBackslashes: search.escape !== undefined, hasTrailingSeparator: false };
 }
 
 export function isSeparator(text: unknown): boolean {
@@ -57,7 +65,7 @@ export interface Header {
 /** Undefined asks for more bytes. */
 export function findHeader(allBytes: Buffer, search: HeaderSearch): Header | undefined {
   const { columns, file } = search;
-  const hasQuoting = search.quote !== false;
+  const quoting = quotingOf(search);
   const isFull = allBytes.length > MAX_HEADER_BYTES;
   const isEnd = search.isEnd && !isFull;
   const bytes = allBytes.subarray(0, MAX_HEADER_BYTES);
@@ -88,9 +96,10 @@ export function findHeader(allBytes: Buffer, search: HeaderSearch): Header | und
         .trimStart()
         .split(/[\r\n]/, 1);
       if (firstRow === '' && !isEnd && !isFull) return undefined;
-      const dialect = dialectOf(candidate.separator, [lineText, firstRow], hasQuoting);
-      const layout = { ...dialect, cellCount: names.length, cells };
-      return { layout, sizeBytes: endOffset, names, line, isValidText };
+      const dialect = dialectOf(candidate.separator, [lineText, firstRow], quoting);
+      const rows = { bytes: wholeLines.subarray(endOffset), hasMore: !isEnd && !isFull, endsUnnamed: names.at(-1) === '' };
+      const layout = fittedToRows({ ...dialect, cellCount: names.length, cells }, rows);
+      return layout && { layout, sizeBytes: endOffset, names, line, isValidText };
     }
     if (tried.push(candidate) === SEARCHED_LINES) throw missingColumns(tried, search);
   }
@@ -101,7 +110,7 @@ export function findHeader(allBytes: Buffer, search: HeaderSearch): Header | und
     throw new MillraceError(problem, { position: `${file}:${line}` });
   }
   // An empty file has no rows, so nothing will use this layout.
-  const layout = { separator: 0, padsStart: false, padsEnd: false, hasQuoting, cellCount: 0, cells: [] };
+  const layout = { separator: 0, padsStart: false, padsEnd: false, ...quoting, cellCount: 0, cells: [] };
   return { layout, sizeBytes: bytes.length, names: [], line, isValidText: true };
 }
 
@@ -114,10 +123,11 @@ function tryHeader(
   bytes: Buffer,
   { offset, line }: { offset: number; line: number },
   separatorText: string,
-  { columns, quote, file }: HeaderSearch,
+  search: HeaderSearch,
 ): HeaderCandidate {
+  const { columns, quote, file } = search;
   const separator = separatorText.charCodeAt(0);
-  const scanner = new CsvScanner(bytes, { separator, padsStart: true, padsEnd: true, hasQuoting: quote !== false });
+  const scanner = new CsvScanner(bytes, { separator, padsStart: true, padsEnd: true, ...quotingOf(search) });
   scanner.offset = offset;
   scanner.scanRecord();
   if (scanner.fault?.kind === 'tooWide') {
@@ -140,16 +150,16 @@ function tryHeader(
 }
 
 /** Spaces beside most separators of both the header and the first row are padding. Any others are data. */
-function dialectOf(separator: string, lines: readonly string[], hasQuoting: boolean): Dialect {
+export function dialectOf(separator: string, lines: readonly string[], quoting: Quoting): Dialect {
   const samples = lines.map((line) => line.slice(0, SAMPLE_LENGTH));
-  const unquoted = hasQuoting ? samples.map((line) => line.replace(/"[^"]*"?/g, '""')) : samples;
+  const unquoted = quoting.hasQuoting ? samples.map((line) => line.replace(/"[^"]*"?/g, '""')) : samples;
   const isUsual = (gap: string): boolean =>
     unquoted.every((line) => (line.split(gap).length - 1) * 2 > line.split(separator).length - 1);
   return {
     separator: separator.charCodeAt(0),
     padsStart: isUsual(`${separator} `),
     padsEnd: isUsual(` ${separator}`),
-    hasQuoting,
+    ...quoting,
   };
 }
 
@@ -204,6 +214,7 @@ function missingColumns(tried: readonly HeaderCandidate[], { columns, encoding, 
   const missing = columns.filter((_, index) => header.matches[index]!.length === 0);
   const names = header.names.slice(0, 100).map(show).join(', ') + (header.names.length > 100 ? ', …' : '');
   let fix = 'Use these names in the job, or give the file a header with the names that the job uses.';
+  if (header.foundCount === 0) fix += ' If the file has no header, set the option header: false.';
   if (header.names.length === 1) fix = 'If that is several names, set the separator option.';
   if (header.mergesRows) fix = mergedRowsProblem('the header');
   if (!header.isValidText) fix = `That ${notValid(encoding)}`;

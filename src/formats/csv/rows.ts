@@ -2,13 +2,14 @@
 
 import { show } from '../../base/errors.js';
 import { grouped } from '../../base/figures.js';
-import { generate, property, quote } from '../../base/generate.js';
+import { generate, property } from '../../base/generate.js';
 import type { Decoded, Undecodable } from '../../contracts/connector.js';
 import { BadCell } from '../cells/bad-cell.js';
 import { type Block, locator, utf8Of } from '../text/blocks.js';
 import { MAX_CELLS } from '../text/limits.js';
-import { type CellStyle, CsvCells, type CsvColumnType } from './cells.js';
-import { DecimalColumn } from './decimals.js';
+import { baseOf, type CsvColumns, textParserOf } from '../cells/column-types.js';
+import { DecimalColumn } from '../cells/decimals.js';
+import { type CellStyle, CsvCells } from './cells.js';
 import type { CsvLayout } from './header.js';
 import { mergedRowsProblem, QUOTES_AS_TEXT, wholeLinesOf } from './stray-quotes.js';
 
@@ -16,12 +17,14 @@ type RowBuilder<Row> = (cells: CsvCells, cellOfColumn: readonly number[]) => Row
 
 const COMMA = 0x2c;
 const QUOTE = 0x22;
+const EPOCH_SHIFTS: Readonly<Record<string, number>> = { 'time:s': 3, 'time:ms': 0, 'time:us': -3, 'time:ns': -6 };
+const BACKSLASHES = "If a backslash escapes quotes in this file, set the option escape: '\\\\'.";
 
 /** `quoting` is the option `quote`. */
 export function rowParser<Row>(
-  columns: Readonly<Record<string, CsvColumnType>>,
+  columns: CsvColumns,
   style: CellStyle,
-  quoting: boolean | undefined,
+  { quoting, hasHeader }: { readonly quoting: boolean | undefined; readonly hasHeader: boolean },
 ): (block: Block<CsvLayout>) => Decoded<Row> {
   const names = Object.keys(columns);
   const buildRow = rowBuilder<Row>(columns);
@@ -73,14 +76,17 @@ export function rowParser<Row>(
     const lineIndexes: number[] = [];
     const rejects: Undecodable[] = [];
     while (cells.offset < cells.bytes.length) {
+      if (cells.bytes[cells.offset] === 0) cells.skipHole();
       const start = cells.offset;
       const line = block.line + cells.lineCount;
       cells.scanRecord();
       if (cells.isBlankRecord() && !isEmptyRow(cells, start, layout)) continue;
       let message: string;
       if (cells.fault !== undefined || cells.cellCount !== layout.cellCount) {
-        message = shapeProblem(cells, layout, block.line + cells.lineCount - line);
-        if (quoting === undefined && hasQuotedCell(cells)) message += ` ${QUOTES_AS_TEXT}`;
+        message = shapeProblem(cells, layout, { lineCount: block.line + cells.lineCount - line, hasHeader });
+        const hasEscapedQuote = cells.bytes.subarray(start, cells.recordEnd).includes('\\"');
+        if (hasEscapedQuote && layout.hasQuoting && !layout.hasBackslashes) message += ` ${BACKSLASHES}`;
+        else if (quoting === undefined && hasQuotedCell(cells)) message += ` ${QUOTES_AS_TEXT}`;
       } else if (cells.hasQuotedLineEnd && quoting === undefined && mergesRows(cells, start, layout)) {
         message = mergedRowsProblem('the row');
       } else {
@@ -102,24 +108,29 @@ export function rowParser<Row>(
 }
 
 /** An object literal gives every row one shape at once, and lets V8 inline each column's reader. */
-function rowBuilder<Row>(columns: Readonly<Record<string, CsvColumnType>>): RowBuilder<Row> {
-  const decimals = Object.values(columns).map((type) => DecimalColumn.of(type.replace('?', '')));
+function rowBuilder<Row>(columns: CsvColumns): RowBuilder<Row> {
+  const bases = Object.values(columns).map(baseOf);
+  const parsers = bases.map(textParserOf);
+  const decimals = bases.map(DecimalColumn.of);
   const fields = Object.entries(columns).map(([name, type], index) => {
+    const base = bases[index]!;
     const cell = `cellOfColumn[${index}]`;
-    const value = decimals[index]
-      ? `cells.decimal(${cell}, decimals[${index}])`
-      : `cells[${quote(type.replace('?', ''))}](${cell})`;
-    const isNull = `cells.${type === 'string?' ? 'isEmpty' : 'isBlank'}(${cell})`;
-    return `${property(name)}: ${type.endsWith('?') ? `${isNull} ? null : ${value}` : value}`;
+    let value = `cells.parsed(${cell}, parsers[${index}])`;
+    if (base === 'string') value = `cells.string(${cell})`;
+    else if (['int', 'bigint', 'float', 'time'].includes(base)) value = `cells.${base}(${cell}, parsers[${index}])`;
+    else if (base in EPOCH_SHIFTS) value = `cells.epoch(${cell}, parsers[${index}], ${EPOCH_SHIFTS[base]})`;
+    else if (decimals[index]) value = `cells.decimal(${cell}, parsers[${index}], decimals[${index}])`;
+    const isNull = `cells.${base === 'string' ? 'isNullText' : 'isNull'}(${cell})`;
+    return `${property(name)}: ${base === type ? value : `${isNull} ? null : ${value}`}`;
   });
-  return generate({ decimals }, `return (cells, cellOfColumn) => ({ ${fields.join(', ')} });`);
+  return generate({ parsers, decimals }, `return (cells, cellOfColumn) => ({ ${fields.join(', ')} });`);
 }
 
 function hasQuotedCell({ bytes, starts, cellCount }: CsvCells): boolean {
   return starts.slice(0, cellCount).some((start) => bytes[start - 1] === QUOTE);
 }
 
-function shapeProblem({ fault, cellCount }: CsvCells, layout: CsvLayout, lineCount: number): string {
+function shapeProblem({ fault, cellCount }: CsvCells, layout: CsvLayout, { lineCount, hasHeader }: { lineCount: number; hasHeader: boolean }): string {
   const fix = 'Put the whole cell in quotes, and double each quote inside it.';
   if (fault?.kind === 'unclosed') {
     return `The quote that opens cell ${fault.cell + 1} is never closed, so the rest of the file is in it. ${fix}`;
@@ -130,7 +141,10 @@ function shapeProblem({ fault, cellCount }: CsvCells, layout: CsvLayout, lineCou
   }
   if (fault) return `${row} has text after the closing quote of cell ${fault.cell + 1}. ${fix}`;
   const separator = show(String.fromCharCode(layout.separator));
-  const counts = `${row} has ${cellCount} ${cellCount === 1 ? 'cell' : 'cells'}, but the header has ${layout.cellCount}.`;
+  const wanted = hasHeader
+    ? `the header has ${layout.cellCount}.`
+    : `the job has ${layout.cellCount} ${layout.cellCount === 1 ? 'column' : 'columns'}. With header: false, declare every column of the file.`;
+  const counts = `${row} has ${cellCount} ${cellCount === 1 ? 'cell' : 'cells'}, but ${wanted}`;
   if (cellCount < layout.cellCount) {
     return `${counts} Give it a ${separator} for each empty cell, or remove it if it is a note.`;
   }

@@ -4,11 +4,13 @@
  */
 import { MAX_CELLS } from '../text/limits.js';
 import { firstLineEnd, lastLineEnd } from '../text/lines.js';
+import { unescaped } from './escapes.js';
 
 // V8 folds a module's own constants into the scanning loop, but loads an imported one for every byte.
 const LF = 0x0a;
 const CR = 0x0d;
 const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
 const SPACE = 0x20;
 const TAB = 0x09;
 const LAST_CELL = MAX_CELLS - 1;
@@ -21,20 +23,27 @@ export interface Dialect {
   readonly padsEnd: boolean;
   /** Whether a quote can open a cell. Otherwise every quote is text. */
   readonly hasQuoting: boolean;
+  /** Whether a backslash makes the next character text: in quoted cells or, without quoting, in all. */
+  readonly hasBackslashes: boolean;
+  /** Whether a separator follows the last cell of each row. */
+  readonly hasTrailingSeparator: boolean;
 }
 
 /** The offset just after the last whole record, or 0. It visits only quotes, so most blocks cost one search. */
 export function lastRecordEnd(text: string, dialect: Dialect): number {
-  if (!dialect.hasQuoting) return lastLineEnd(text, text.length);
+  let end = lastLineEnd(text, text.length);
+  if (!dialect.hasQuoting) {
+    while (dialect.hasBackslashes && end > 0 && isEscapedLineEnd(text, end)) end = lastLineEnd(text, end - 1);
+    return end;
+  }
   // Where each quoted cell opens and closes.
   const bounds: number[] = [];
   for (let at = text.indexOf('"'); at !== -1; at = text.indexOf('"', at + 1)) {
     if (!opensCell(text, at, dialect)) continue;
     const open = at;
-    at = closingQuote(text, open);
+    at = closingQuote(text, open, dialect);
     bounds.push(open, at);
   }
-  let end = lastLineEnd(text, text.length);
   for (let index = bounds.length - 2; index >= 0 && end <= bounds[index + 1]!; index -= 2) {
     if (end > bounds[index]!) end = lastLineEnd(text, bounds[index]!);
   }
@@ -44,20 +53,38 @@ export function lastRecordEnd(text: string, dialect: Dialect): number {
 /** The offset just after the first record, or 0. It keeps nothing for a cell, so the record may be of any size. */
 export function firstRecordEnd(text: string, dialect: Dialect): number {
   let end = firstLineEnd(text, 0);
-  if (!dialect.hasQuoting) return end;
+  if (!dialect.hasQuoting) {
+    while (dialect.hasBackslashes && end > 0 && isEscapedLineEnd(text, end)) end = firstLineEnd(text, end);
+    return end;
+  }
   for (let at = text.indexOf('"'); at !== -1 && at < end; at = text.indexOf('"', at + 1)) {
     if (!opensCell(text, at, dialect)) continue;
-    at = closingQuote(text, at);
+    at = closingQuote(text, at, dialect);
     if (at >= end) end = firstLineEnd(text, at);
   }
   return end;
 }
 
 /** The offset of the closing quote, or the end of the text if there is none. */
-function closingQuote(text: string, open: number): number {
-  let at = text.indexOf('"', open + 1);
-  while (at !== -1 && text.charCodeAt(at + 1) === QUOTE) at = text.indexOf('"', at + 2);
-  return at === -1 ? text.length : at;
+function closingQuote(text: string, open: number, { hasBackslashes }: Dialect): number {
+  for (let at = text.indexOf('"', open + 1); at !== -1; at = text.indexOf('"', at + 1)) {
+    if (hasBackslashes && followsEscape(text, at)) continue;
+    if (text.charCodeAt(at + 1) !== QUOTE) return at;
+    at++;
+  }
+  return text.length;
+}
+
+/** Whether an odd number of backslashes stands before `at`. */
+function followsEscape(text: string, at: number): boolean {
+  let before = at - 1;
+  while (before >= 0 && text.charCodeAt(before) === BACKSLASH) before--;
+  return (at - before) % 2 === 0;
+}
+
+/** `end` is just after a line end. A backslash escapes both characters of a CRLF. */
+function isEscapedLineEnd(text: string, end: number): boolean {
+  return followsEscape(text, end >= 2 && text.startsWith('\r\n', end - 2) ? end - 2 : end - 1);
 }
 
 function opensCell(text: string, quoteAt: number, { separator, padsStart }: Dialect): boolean {
@@ -72,7 +99,7 @@ function opensCell(text: string, quoteAt: number, { separator, padsStart }: Dial
 export class CsvScanner {
   readonly starts: number[] = [];
   readonly ends: number[] = [];
-  /** For each cell, whether it is quoted and holds a doubled quote. */
+  /** For each cell, whether it holds a doubled quote or a backslash that may be an escape. */
   readonly escaped: boolean[] = [];
   cellCount = 0;
   /** Where the next record starts, and how many lines end before it. */
@@ -99,11 +126,18 @@ export class CsvScanner {
       at = this.scanCells(at + 1);
     }
     this.recordEnd = at;
+    if (this.dialect.hasTrailingSeparator && this.endsInSeparator()) this.cellCount--;
     if (at < bytes.length) {
       this.lineCount++;
       at += bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1;
     }
     this.offset = at;
+  }
+
+  /** Whether the record's last cell is nothing at all, and follows another. */
+  endsInSeparator(): boolean {
+    const last = this.cellCount - 1;
+    return last > 0 && this.isBlank(last) && this.bytes[this.starts[last]! - 1] !== QUOTE;
   }
 
   isBlank(cell: number): boolean {
@@ -123,18 +157,14 @@ export class CsvScanner {
     const { bytes } = this;
     const start = this.starts[cell]!;
     const end = this.ends[cell]!;
-    if (!this.escaped[cell]) return bytes.toString('utf8', start, end);
-    // `replaceAll` would take some thirty bytes of heap for each quote.
-    const unquoted = Buffer.allocUnsafe(end - start);
-    let length = 0;
-    for (let at = start; at < end; at += bytes[at] === QUOTE ? 2 : 1) unquoted[length++] = bytes[at]!;
-    return unquoted.toString('utf8', 0, length);
+    return this.escaped[cell] ? unescaped(bytes.subarray(start, end), this.dialect) : bytes.toString('utf8', start, end);
   }
 
   /** Returns the offset where the cells end: at the record's end, or after `MAX_CELLS` of them. */
   private scanCells(from: number): number {
     const { bytes, starts, ends, escaped } = this;
     const { separator, padsStart, padsEnd, hasQuoting } = this.dialect;
+    const escapesAnywhere = this.dialect.hasBackslashes && !hasQuoting;
     const length = bytes.length;
     for (let at = from, cell = 0; ; at++, cell++) {
       while (padsStart && at < length && bytes[at] === SPACE) at++;
@@ -142,12 +172,12 @@ export class CsvScanner {
         at = this.scanQuoted(at, cell);
       } else {
         const start = at;
-        at = cellEnd(bytes, at, separator);
+        escaped[cell] = false;
+        at = escapesAnywhere ? this.escapedCellEnd(at, cell) : cellEnd(bytes, at, separator);
         let end = at;
         while (padsEnd && end > start && bytes[end - 1] === SPACE) end--;
         starts[cell] = start;
         ends[cell] = end;
-        escaped[cell] = false;
       }
       if (at === length || bytes[at] !== separator || cell === LAST_CELL) {
         this.cellCount = cell + 1;
@@ -156,8 +186,22 @@ export class CsvScanner {
     }
   }
 
+  private escapedCellEnd(start: number, cell: number): number {
+    const { bytes } = this;
+    for (let at = start; at < bytes.length; at++) {
+      const byte = bytes[at];
+      if (byte === this.dialect.separator || byte === LF || byte === CR) return at;
+      if (byte !== BACKSLASH) continue;
+      this.escaped[cell] = true;
+      at += bytes[at + 1] === CR && bytes[at + 2] === LF ? 2 : 1;
+      if (bytes[at] === LF || bytes[at] === CR) this.lineCount++;
+    }
+    return bytes.length;
+  }
+
   private scanQuoted(open: number, cell: number): number {
     const { bytes } = this;
+    const { hasBackslashes } = this.dialect;
     let isEscaped = false;
     let at = open + 1;
     for (; at < bytes.length; at++) {
@@ -166,6 +210,9 @@ export class CsvScanner {
         if (at + 1 === bytes.length || bytes[at + 1] !== QUOTE) break;
         isEscaped = true;
         at++;
+      } else if (byte === BACKSLASH && hasBackslashes) {
+        isEscaped = true;
+        if (bytes[at + 1] === QUOTE || bytes[at + 1] === BACKSLASH) at++;
       } else if (byte === LF || (byte === CR && bytes[at + 1] !== LF)) {
         this.lineCount++;
         this.hasQuotedLineEnd = true;

@@ -58,6 +58,7 @@ function isProse({ bytes, starts, ends, cellCount, dialect: { separator, padsSta
 /** A line is whole with all its separators counted, or without those in quoted cells that begin and end on it. */
 function* linesOf(scanner: CsvScanner, start: number): Generator<{ from: number; to: number; isWhole: boolean }> {
   const { bytes, starts, ends, cellCount, recordEnd, dialect } = scanner;
+  const wanted = dialect.hasTrailingSeparator ? cellCount : cellCount - 1;
   let cell = 0;
   for (let from = start, to = start; from < recordEnd; from = ++to) {
     let separatorCount = 0;
@@ -74,6 +75,6 @@ function* linesOf(scanner: CsvScanner, start: number): Generator<{ from: number;
       if (from <= starts[cell]! && starts[cell]! <= at && ends[cell]! < to) quotedCount++;
     }
     if (isBlank) continue;
-    yield { from, to, isWhole: separatorCount === cellCount - 1 || separatorCount - quotedCount === cellCount - 1 };
+    yield { from, to, isWhole: separatorCount === wanted || separatorCount - quotedCount === wanted };
   }
 }

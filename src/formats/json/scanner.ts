@@ -28,6 +28,8 @@ const MAX_PART_BYTES = 8 * 1024;
  */
 export class JsonScanner {
   at = 0;
+  /** Where the present record ends, unless that is the end of its line. */
+  end = -1;
   readonly view: DataView;
 
   /** `text` has a character for each byte. */
@@ -46,13 +48,14 @@ export class JsonScanner {
     return first === MINUS || isDigit(first) ? this.number() : this.other();
   }
 
-  /** Moves past the end of the line, or returns false if this is not one. */
-  lineEnd(): boolean {
+  isAtEnd(): boolean {
+    const { bytes, at, end } = this;
+    return end === -1 ? at === bytes.length || bytes[at] === LF || bytes[at] === CR : at === end;
+  }
+
+  skipLineEnd(): void {
     const { bytes, at } = this;
-    if (at === bytes.length) return true;
-    if (bytes[at] !== LF && bytes[at] !== CR) return false;
     this.at += bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1;
-    return true;
   }
 
   private string(): unknown {

@@ -23,7 +23,7 @@ export class JsonShapes {
   private debt = 0;
   private resting = 0;
 
-  /** Reads the line at `scanner.at` and moves past it, or returns undefined and stays. */
+  /** Reads the record at `scanner.at` and moves to its end, or returns undefined and stays. */
   read(scanner: JsonScanner): object | undefined {
     const { shapes } = this;
     const start = scanner.at;
@@ -87,7 +87,7 @@ function compileShape(line: string): ReadShape | undefined {
       let at;
       ${steps.join('\n')}
       ${expect(line.slice(fixedFrom))}
-      return scanner.lineEnd() ? ${literal} : undefined;
+      return scanner.isAtEnd() ? ${literal} : undefined;
     };`,
   );
 }

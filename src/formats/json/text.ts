@@ -11,6 +11,9 @@ export interface LongNumbers {
   read(numeral: string): unknown;
 }
 
+const ANY_NUMBER: LongNumbers = { kept: 'none', read: Number };
+const NOT_FINITE = new Set(['NaN', 'Infinity', '-Infinity']);
+
 export type LargeIntegers = 'bigint' | 'string' | 'number';
 
 /** Thrown for valid JSON that is not read. It is no Error, as a stack trace costs more than many lines. */
@@ -19,7 +22,7 @@ export class BadJson {
 }
 
 export function largeIntegersAs(type: LargeIntegers | undefined): LongNumbers {
-  if (type === 'number') return { kept: 'none', read: Number };
+  if (type === 'number') return ANY_NUMBER;
   return {
     kept: 'integers',
     read(numeral) {
@@ -47,16 +50,34 @@ export function checkJsonSize(json: string): void {
         throw new BadJson(`The line is nested deeper than the limit of ${MAX_JSON_DEPTH} levels. Flatten it.`);
       }
       if (++values > MAX_JSON_VALUES) {
-        const fix = "If it is an array of records, put each on a line of its own, as jq -c '.[]' does.";
+        const fix = "If it is an array of records, set the option spread: true.";
         throw new BadJson(`The line has more values than the limit of ${grouped(MAX_JSON_VALUES)}. ${fix}`);
       }
     }
   }
 }
 
-/** Throws what `JSON.parse` throws, or `BadJson`. */
+/** Also takes `NaN` and `Infinity`, as Python writes them. Throws what `JSON.parse` throws, or `BadJson`. */
 export function parseJson(json: string, longNumbers: LongNumbers): unknown {
-  const value = withLongNumbers(JSON.parse(json), json, longNumbers);
+  if (json.length <= '-Infinity'.length && NOT_FINITE.has(json)) return Number(json);
+  let plain: unknown;
+  try {
+    plain = JSON.parse(json);
+  } catch (error) {
+    const zeroed = respellNotFinite(json, (word) => '0'.padEnd(word.length));
+    if (zeroed === json) throw error;
+    const finite = checkedValue(JSON.parse(zeroed), zeroed, longNumbers);
+    return withNumerals(finite, JSON.parse(respellNotFinite(json, (word) => `"${word}"`)), ANY_NUMBER);
+  }
+  return checkedValue(plain, json, longNumbers);
+}
+
+function respellNotFinite(json: string, spell: (word: string) => string): string {
+  return respell(json, /"|(?<![\w.+-])(?:NaN|-?Infinity)(?![\w.])/g, spell);
+}
+
+function checkedValue(plain: unknown, json: string, longNumbers: LongNumbers): unknown {
+  const value = withLongNumbers(plain, json, longNumbers);
   if (holdsInfinity(value)) {
     throw new BadJson(
       'The line has a number that is too large for a float. Mend it, or put it in quotes to read it as text.',
@@ -112,25 +133,31 @@ function closingQuote(json: string, open: number): number {
 
 /** `json` is valid. */
 function quoteLongNumbers(json: string): string {
-  const tokens = /"|-?\d[-+.\deE]*/g;
-  let quoted = '';
+  return respell(json, /"|-?\d[-+.\deE]*/g, (token) => {
+    const isLong = token.length > EXACT_DIGITS && /^-?(?:\d{16}|[\d.]{17})/.test(token) && !/e/i.test(token);
+    return isLong ? `"${token}"` : token;
+  });
+}
+
+/** Replaces what `tokens` matches outside strings. It must match a quote too. */
+function respell(json: string, tokens: RegExp, spell: (token: string) => string): string {
+  let respelled = '';
   let copied = 0;
   for (let match = tokens.exec(json); match !== null; match = tokens.exec(json)) {
     const { 0: token, index } = match;
-    if (token === '"') {
-      tokens.lastIndex = closingQuote(json, index) + 1;
-    } else if (token.length > EXACT_DIGITS && /^-?(?:\d{16}|[\d.]{17})/.test(token) && !/e/i.test(token)) {
-      quoted += `${json.slice(copied, index)}"${token}"`;
-      copied = tokens.lastIndex;
-    }
+    if (token === '"') tokens.lastIndex = closingQuote(json, index) + 1;
+    const spelling = token === '"' ? token : spell(token);
+    if (spelling === token) continue;
+    respelled += json.slice(copied, index) + spelling;
+    copied = tokens.lastIndex;
   }
-  return quoted + json.slice(copied);
+  return respelled + json.slice(copied);
 }
 
 /** `quoted` is the same value, but has text where `value` has a long number. */
 function withNumerals(value: unknown, quoted: unknown, longNumbers: LongNumbers): unknown {
   if (typeof value === 'number' && typeof quoted === 'string') return longNumbers.read(quoted) ?? refuse(quoted);
-  if (typeof value !== 'object' || value === null) return value;
+  if (typeof value !== 'object' || value === null || typeof quoted !== 'object') return value;
   const [fields, quotedFields] = [value, quoted] as [Record<string, unknown>, Record<string, unknown>];
   for (const name of Array.isArray(value) ? value.keys() : Object.keys(value)) {
     fields[name] = withNumerals(fields[name], quotedFields[name], longNumbers);

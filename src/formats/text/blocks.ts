@@ -4,6 +4,7 @@ import { MillraceError } from '../../base/errors.js';
 import type { Decoded } from '../../contracts/connector.js';
 import type { Encoding } from './encoding.js';
 import { checkSignature } from './encoding.js';
+import { holeEnd } from './holes.js';
 import { MAX_RECORD_BYTES } from './limits.js';
 import { countLineEnds, firstLineEnd } from './lines.js';
 
@@ -37,6 +38,8 @@ export interface Format<Row, Layout> {
   cut(text: string, layout: Layout): number;
   /** The offset just after the first record, or 0. */
   cutOne(text: string, layout: Layout): number;
+  /** Whether a record may end in the middle of a line. */
+  cutsWithinLines?(layout: Layout): boolean;
   /** Why a record might seem to have no end. */
   readonly endlessHint: string;
   parse(block: Block<Layout>): Decoded<Row>;
@@ -62,7 +65,7 @@ export function findStart<Layout>(
   if (header === undefined) return undefined;
   const { layout, sizeBytes } = header;
   const lineCount = countLineEnds(utf8.toString('latin1', 0, sizeBytes));
-  if (sizeBytes === utf8.length) return { layout, offset: bytes.length, line: 1 + lineCount };
+  if (sizeBytes > 0 && sizeBytes === utf8.length) return { layout, offset: bytes.length, line: 1 + lineCount };
   // The header's lines are the same in every encoding, and its size is not.
   const units = unitsOf(bytes.subarray(markBytes));
   let end = 0;
@@ -80,6 +83,7 @@ export function cutBlock<Layout>(
   const isSmall = bytes.length <= MAX_BLOCK_BYTES;
   let text = unitsOf(bytes.subarray(0, MAX_BLOCK_BYTES));
   let sizeBytes = isEnd && isSmall ? bytes.length : format.cut(text, layout) * unitBytes;
+  sizeBytes ||= holeEnd(text, 0) * unitBytes;
   if (sizeBytes === 0 && !isSmall) {
     text = unitsOf(bytes);
     sizeBytes = format.cutOne(text, layout) * unitBytes || (isEnd ? bytes.length : 0);

@@ -1,10 +1,10 @@
 /** Gives records that have an event time another one. The new watermark is `disorderMs` behind the old. */
 
 import { MAX_TIME_MS } from '../../base/duration.js';
+import { eventTimeIn, timeProblemIn, timeSubject } from '../../formats/cells/event-time.js';
 import type { OperatorType } from '../../plan/descriptor.js';
 import type { Accessor, OperatorStep } from '../../plan/logical.js';
 import type { Operator, OperatorContext } from '../../plan/operator.js';
-import { unusable } from '../shared/aggregation.js';
 
 export interface RetimeStep extends OperatorStep {
   readonly time: Accessor;
@@ -30,12 +30,12 @@ function retimerOf({ id, time: of, disorderMs }: RetimeStep, { cursor, emit, rej
     // The end of the input must stay infinite.
     lagMs: Math.min(disorderMs, MAX_TIME_MS * 4),
     onRecord(record) {
-      const time = timeOf(record);
-      if (typeof time === 'number' && Math.abs(time) <= MAX_TIME_MS) {
+      const time = eventTimeIn(record, timeOf);
+      if (Math.abs(time) <= MAX_TIME_MS) {
         cursor.time = time;
         emit(record);
       } else {
-        reject({ step: id, reason: 'time', message: unusable('`time`', of, time, 'milliseconds since 1970'), record });
+        reject({ step: id, reason: 'time', message: timeProblemIn(record, timeOf, timeSubject(of)), record });
       }
     },
   };

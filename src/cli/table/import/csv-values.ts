@@ -4,7 +4,7 @@ import type { CsvOptions } from '../../../connectors/files/csv.js';
 import type { Column } from '../../../connectors/paimon/format/schema.js';
 import { BadCell } from '../../../formats/cells/bad-cell.js';
 import { numberStyleOf, parseExactText } from '../../../formats/cells/number-text.js';
-import type { CsvColumnType } from '../../../formats/csv/cells.js';
+import { type CsvColumnType, isNullMarker } from '../../../formats/cells/column-types.js';
 import { baseTypeOf, readerOf } from '../values.js';
 import { timeReaderOf } from './times.js';
 
@@ -21,7 +21,7 @@ export function cellReaderOf(column: Column, options: CsvOptions, separator: num
     type: `string${mark}`,
     convert(cell) {
       const text = cell?.trim() ?? '';
-      if (text === '' && isNullable) return null;
+      if (isNullable && (text === '' || (type.kind !== 'bytes' && isNullMarker(text)))) return null;
       if (text === '' && type.kind !== 'bytes') throw new BadCell('is empty, and the column cannot be null.');
       return parse(text);
     },

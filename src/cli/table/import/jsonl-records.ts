@@ -4,29 +4,24 @@ import type { CsvOptions } from '../../../connectors/files/csv.js';
 import { jsonlFormat } from '../../../connectors/files/jsonl.js';
 import type { Column } from '../../../connectors/paimon/format/schema.js';
 import { BadCell } from '../../../formats/cells/bad-cell.js';
-import type { LongNumbers } from '../../../formats/json/text.js';
+import { NUMERALS, Numeral } from '../../../formats/json/columns.js';
+import type { JsonLayout } from '../../../formats/json/documents.js';
 import type { Format } from '../../../formats/text/blocks.js';
 import { misfit, readerOf } from '../values.js';
 import { converted, type TableRecord, type Target, unknownField } from './records.js';
 import { timeReaderOf } from './times.js';
 
-/** A long number with all its digits, until its column says what it is. */
-class Numeral {
-  constructor(readonly text: string) {}
-}
-
 /** As `show --json` spells the years before 1 and after 9999. */
 const FAR_YEAR = /^(?:[+-]\d{6}|0000)-/;
-const NUMERALS: LongNumbers = { kept: 'all', read: (text) => new Numeral(text) };
 
-export function jsonlRecords(target: Target, options: CsvOptions): Format<TableRecord, null> {
-  const format = jsonlFormat<unknown>({ encoding: options.encoding ?? 'utf-8' }, NUMERALS);
+export function jsonlRecords(target: Target, options: CsvOptions): Format<TableRecord, JsonLayout> {
+  const format = jsonlFormat<unknown>({ encoding: options.encoding ?? 'utf-8', spread: true }, NUMERALS);
   const fields = target.columns.map((column) => ({ name: column.name, read: fieldReaderOf(column, options) }));
   const known = new Set(['_kind', ...target.columns.map(({ name }) => name)]);
 
   const recordOf = (json: unknown): TableRecord | string => {
     if (typeof json !== 'object' || json === null || Array.isArray(json) || json instanceof Numeral) {
-      return "Each line must be a JSON object with a field for each column. To take an array apart, use jq -c '.[]'.";
+      return "Each record must be a JSON object with a field for each column.";
     }
     const given = json as TableRecord;
     if (!target.ignoresUnknown) {

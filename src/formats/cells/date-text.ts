@@ -1,0 +1,21 @@
+/** Dates and timestamps that stay text. Each is read in any spelling of a time, and given in that of ISO 8601. */
+import { dateText } from '../parquet/spelling.js';
+import { BadCell } from './bad-cell.js';
+import { midnightMs, parseTimeText, parseWallTime, type TimeStyle } from './time-text.js';
+
+const DAY_MS = 86_400_000;
+
+/** The day that is written, whatever its offset: in UTC it may be another. */
+export function parseDateText(text: string, { dateOrder }: TimeStyle): string {
+  const [iso, year, month, day] = /^(\d{4})-(\d\d)-(\d\d)$/.exec(text) ?? [];
+  if (iso !== undefined && !Number.isNaN(midnightMs(Number(year), Number(month), Number(day)))) return text;
+  const days = parseWallTime(text, dateOrder).wallMs / DAY_MS;
+  if (!Number.isInteger(days)) throw new BadCell('has a time of day, and the column holds dates.');
+  return dateText(days);
+}
+
+/** Keeps the digits that are finer than a millisecond. */
+export function parseTimestampText(text: string, style: TimeStyle): string {
+  const belowMs = /(?::\d\d|t\d{6})[.,]\d{3}(\d+)/i.exec(text)?.[1] ?? '';
+  return new Date(parseTimeText(text, style)).toISOString().slice(0, -1) + belowMs;
+}

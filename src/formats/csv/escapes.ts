@@ -1,0 +1,29 @@
+/** Takes the escapes out of a cell: doubled quotes, and backslashes as MySQL, PostgreSQL and Spark write them. */
+import type { Dialect } from './scanner.js';
+
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+
+const bytesByLetter = (pairs: Record<string, string>): ReadonlyMap<number, number> =>
+  new Map(Object.entries(pairs).map(([letter, text]) => [letter.charCodeAt(0), text.charCodeAt(0)]));
+
+const IN_QUOTES = { '"': '"', '\\': '\\', '\n': '\n', '\r': '\r', 0: '\0' };
+const QUOTED = bytesByLetter(IN_QUOTES);
+const UNQUOTED = bytesByLetter({ ...IN_QUOTES, n: '\n', r: '\r', t: '\t', b: '\b', f: '\f', v: '\v' });
+
+/** A backslash before any other character is text. `replaceAll` would take some thirty bytes of heap for each escape. */
+export function unescaped(cell: Buffer, { separator, hasQuoting, hasBackslashes }: Dialect): string {
+  const escapes = hasQuoting ? QUOTED : UNQUOTED;
+  const text = Buffer.allocUnsafe(cell.length);
+  let length = 0;
+  for (let at = 0; at < cell.length; at++) {
+    const byte = cell[at]!;
+    const next = cell[at + 1]!;
+    let meant: number | undefined;
+    if (byte === QUOTE && hasQuoting) meant = QUOTE;
+    else if (byte === BACKSLASH && hasBackslashes) meant = next === separator ? next : escapes.get(next);
+    text[length++] = meant ?? byte;
+    if (meant !== undefined) at++;
+  }
+  return text.toString('utf8', 0, length);
+}
