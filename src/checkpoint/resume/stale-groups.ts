@@ -28,7 +28,8 @@ export function withStaleGroups(
       const [stored, now] = [snapshotOf(steps, 'keyed', id), stepOf(plan, id) as KeyedStep];
       return !isDeepStrictEqual(stored?.versions, versionsOf(now)) || hasOtherAggregates(stored!.schema, now.schema);
     });
-    let why = table === undefined ? undefined : `the rows of ${show(table)} were discarded or migrated`;
+    let why =
+      table === undefined ? undefined : `the rows of ${show(table)} were discarded, migrated or given other aggregates`;
     if (hasOtherAggregates(snapshotOf(steps, 'keyed', step.id)!.schema, step.schema))
       why = 'its aggregates have changed';
     if (edited.includes(step.id)) why = 'its functions now give other values';

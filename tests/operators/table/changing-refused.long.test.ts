@@ -23,6 +23,24 @@ test("an edit that would misread state is refused under the user's own id, and t
   expect(scene.rows()).toMatchObject([{ users: 4, times: 4 }]);
 });
 
+test.each([
+  ["a group's aggregate", { n: 5, last: START + 5 }],
+  ["a group's field", { n: 3, last: 5 }],
+] as const)('after an edit of %s, the group is built again', async (edit, row) => {
+  const scene = new Changing<Params>(edited, {});
+  await scene.run({ workers: 1 }, {}, { writes: visitsBy(1, 4) });
+  const { tables, warnings } = await scene.run({ workers: 1 }, { edit }, { writes: visitsBy(4, 5) });
+  expect(tables.groups).toEqual([{ page: 'home', ...row }]);
+  expect(warnings).toEqual([expect.stringMatching(/^pages: It is built again/)]);
+});
+
+test('a distinct under a new name starts empty, and the others keep their members', async () => {
+  const scene = await afterFirstRun();
+  scene.feed.end();
+  await scene.finish({ workers: 1 }, { edit: 'distinct renamed' });
+  expect(scene.rows()).toMatchObject([{ people: 2, times: 4, _partial: ['people'] }]);
+});
+
 test('discarding a window with distinct drops its members too, and says so once', async () => {
   const scene = await afterFirstRun();
   scene.feed.end();

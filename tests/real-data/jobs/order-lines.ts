@@ -22,7 +22,7 @@ const COLUMNS = {
 /** Spreads a run over several checkpoints, so that the kill finds work after the last of them. */
 const BLOCK_MS = 20;
 
-function throttled<T>(source: BlockSource<T>, { file, share }: Params): BlockSource<T> {
+export function throttled<T>(source: BlockSource<T>, { file, share }: Params): BlockSource<T> {
   const forbiddenBytes = statSync(file).size * (1 - share);
   return {
     ...source,

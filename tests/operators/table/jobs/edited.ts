@@ -4,7 +4,7 @@ import { capture, feed } from '../../../harness/feed.js';
 
 export type Visit = { page: string; user: number; at: number };
 
-/** The step that each edit changes. */
+/** The edits that are refused, each with the step that it changes. */
 export const EDITS = {
   spreadBy: 'visits',
   key: 'visits',
@@ -13,11 +13,8 @@ export const EDITS = {
   aggregate: 'totals',
   "a table's sketch error": 'totals',
   "a bitmap's width": 'totals',
-  "a group's aggregate": 'pages',
   "a group's key": 'pages',
-  "a group's field": 'pages',
   'window with distinct': 'users',
-  'distinct renamed': 'users',
   'distinct made approximate': 'users',
   'window with distinct removed': 'users',
   "a window's sketch error": 'about',
@@ -26,7 +23,7 @@ export const EDITS = {
 } as const;
 
 export interface Params {
-  edit?: keyof typeof EDITS;
+  edit?: keyof typeof EDITS | "a group's aggregate" | "a group's field" | 'distinct renamed';
 }
 
 export default job(import.meta.url, (flow, { root, edit }: Params & { root: string }) => {
@@ -36,7 +33,7 @@ export default job(import.meta.url, (flow, { root, edit }: Params & { root: stri
     order: edit === 'order' ? 'event' : 'arrival',
     ...(edit === 'sequence' && { sequence: 'at' }),
   });
-  visits.groupBy(edit === "a group's key" ? 'user' : 'page').aggregate('pages', {
+  const groups = visits.groupBy(edit === "a group's key" ? 'user' : 'page').aggregate('pages', {
     n: edit === "a group's aggregate" ? max('user') : count(),
     last: max(edit === "a group's field" ? 'user' : 'at'),
   });
@@ -64,4 +61,5 @@ export default job(import.meta.url, (flow, { root, edit }: Params & { root: stri
     root,
     'out',
   );
+  return { groups };
 });
