@@ -2,8 +2,8 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { Child, lines, MAIN, ROOT } from '../../harness/child.js';
-import { expectSameRows } from '../../harness/scene.js';
-import { all, checkpoints, Host, recordsOf } from '../../ports/support.js';
+import { expectSameRows, settled } from '../../harness/scene.js';
+import { all, Host, recordsOf } from '../../ports/support.js';
 import exactJob, { AFTER, FIRST, SECOND } from './exact-job.js';
 
 const from = fileURLToPath(new URL('stored/version-3-exact', import.meta.url));
@@ -23,7 +23,7 @@ test('a job that resumes from it gives the rows of one that has stored the same 
   const host = newHost();
   const first = await host.start({}, { added: false });
   await first.ports.sales.push(FIRST);
-  await checkpoints(first);
+  await settled(first, FIRST.length);
   await first.stop();
   const expected = await lastRun(host, {}, [...SECOND, ...AFTER]);
 

@@ -85,6 +85,13 @@ test('tables, a join and groups that are renamed keep their rows, and none is bu
   );
 });
 
+test('the warning for a join that is built again allows for other aggregates in its table', async () => {
+  const scene = new Changing<Params>(derived, {});
+  await scene.run({ workers: 1 }, {}, { writes: BEFORE });
+  const { warnings } = await scene.run({ workers: 1 }, { edit: 'gains' });
+  expect(warnings).toContainEqual(expect.stringMatching(/^joined: It is built again.*'spent'.*other aggregates/));
+});
+
 test('a kept table that gains an aggregate is refused by check and by a start', async () => {
   const scene = new Changing<Params>(derived, {});
   await scene.run({ workers: 1 }, { edit: 'kept' }, { writes: BEFORE });
@@ -105,7 +112,7 @@ test('decimal and bigint sums that are kept in Paimon go on exactly when the fol
   expect((await scene.finish({ workers: 2 })).recordsIn).toBe(2);
   const { stdout } = await new Child(scene.root, [process.execPath, MAIN, 'table', 'show', 'totals', '--json']).ended;
   expect(lines(stdout).sort()).toEqual([
-    '{"shop":"a","revenue":"9007199254740993.31","dearest":"9007199254740993.10","wei":4000000000000000003}',
+    '{"shop":"a","revenue":"9007199254740993.31","dearest":"9007199254740993.10","wei":"4000000000000000003"}',
     '{"shop":"b","revenue":"0.30","dearest":"0.20","wei":null}',
   ]);
 });
