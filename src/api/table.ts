@@ -46,7 +46,10 @@ export interface Table<Row, K extends KeyFields, Spread extends number = number>
   /** Aggregates the rows as they are now: a row that changes or goes is taken back out of its group. */
   groupBy<const G extends readonly KeyPart<Row>[]>(...fields: G): Grouped<Row, KeyNames<G>, WithKeys<Row, G>>;
   /** Groups the rows by the windows that hold their `time`. */
-  window<Time extends Getter<Row, number>>(window: Window, options: { time: Time }): Aggregable<Row, readonly ['start', 'end'], Bounds>;
+  window<Time extends Getter<Row, number>>(
+    window: Window,
+    options: { time: Time },
+  ): Aggregable<Row, readonly ['start', 'end'], Bounds>;
   /**
    * A table of what `fn` makes of each pair of rows whose `on` fields are equal. It changes when either table does. With
    * `outer`, a row of that side which has no partner gives a result by itself.
