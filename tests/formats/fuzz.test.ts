@@ -74,11 +74,12 @@ test('a damaged JSON line is read alike with and without a shape, and is never d
   const line = '{"a":-12.5,"id":9007199254740993,"o":{"s":"\\"\xc3\xa9","l":[12345678901234567,{}]},"n":null}';
   const pieces = ['"', '\\', ',', '[', ']', '{', '}', ' ', '.', 'e', '-', '0', '1234567890123456'];
   const lines = mutated(line, pieces).filter((bytes) => !bytes.includes('\n') && !bytes.includes('\r'));
-  const shaped = jsonlFormat({ largeIntegers: 'bigint' });
+  const options = { largeIntegers: 'bigint', spread: false } as const;
+  const shaped = jsonlFormat(options);
   readBytes(shaped, Buffer.from(line, 'latin1'));
   fc.assert(
     fc.property(lines, (bytes) => {
-      const outcome = readBytes(jsonlFormat({ largeIntegers: 'bigint' }), bytes);
+      const outcome = readBytes(jsonlFormat(options), bytes);
       expect(readBytes(shaped, bytes)).toEqual(outcome);
       expect(outcome.records.length + outcome.rejects.length).toBe(1);
     }),

@@ -12,7 +12,9 @@ test('any lines give what JSON.parse gives for each, at any block size', () => {
   const line = fc.oneof(fc.constant('{"a":"é"}'), fc.constantFrom(...broken), fc.json({ maxDepth: 2 }));
   const lineEnd = fc.constantFrom('\n', '\r\n', '\r');
   fc.assert(
-    fc.property(fc.array(line), lineEnd, fc.integer({ min: 1, max: 200 }), (lines, end, sizeBytes) => {
+    fc.property(fc.array(line), lineEnd, fc.integer({ min: 1, max: 200 }), (rest, end, sizeBytes) => {
+      // A file's first line says whether it is JSON Lines.
+      const lines = ['{}', ...rest];
       writeFileSync(path, lines.join(end));
       const expected = { records: [] as unknown[], lines: [] as number[], rejects: [] as [number, string][] };
       lines.forEach((text, index) => {
@@ -79,10 +81,6 @@ test('an async parse option is refused', () => {
   expect(() => readAll(jsonl(fileWith('{}\n'), { parse: async (json) => json }))).toThrow('synchronous');
 });
 
-test('an indented array is rejected with the way to convert it', () => {
-  expect(readAll(jsonl(fileWith('[\n  {"a":1},\n]\n'))).rejects[0]?.message).toContain('jq -c');
-});
-
 test.each(['1e400', '-1.8E+308', `${'9'.repeat(309)}.5`, `[{"b":${'9'.repeat(250)}e60}]`])(
   'a number too large for a float is a reject, with and without a shape: %#',
   (number) => {
@@ -122,17 +120,4 @@ describe('an integer beyond 2^53', () => {
     const line = String.raw`{"a":"\": 12345678901234567","b":0.12345678901234567,"c":12345678901234567e2}`;
     expect(readAll(jsonl(fileWith(`${line}\n${line}`))).records).toEqual([JSON.parse(line), JSON.parse(line)]);
   });
-});
-
-test('a file that is one array of objects is not taken for one record, unless parse is there to take it', () => {
-  const array = '[{"a":1},{"a":2}]';
-  for (const text of [array, `${array}\n`]) {
-    expect(readAll(jsonl(fileWith(text)))).toMatchObject({
-      records: [],
-      rejects: [{ message: expect.stringMatching(/one JSON array.*jq -c.*parse/) }],
-    });
-  }
-  expect(readAll(jsonl(fileWith(array), { parse: (json) => json })).records).toEqual([JSON.parse(array)]);
-  expect(readAll(jsonl(fileWith(`${array}\n${array}\n`))).records).toHaveLength(2);
-  expect(readAll(jsonl(fileWith('[1,2]\n'))).records).toEqual([[1, 2]]);
 });

@@ -38,13 +38,14 @@ export function jsonLayoutOf(text: string, { spread, isEnd, isFollowed }: Layout
   if (start === -1) return hasMore ? undefined : 'lines';
   const isArray = text[start] === '[';
   if (!isArray && text[start] !== '{') return 'lines';
-  const documents = spread ?? isArray ? 'elements' : 'values';
+  const documents = (spread ?? isArray) ? 'elements' : 'values';
   if (spread && isArray) return documents;
 
   const lineEnd = nextLineEnd(text, start);
   const line = text.slice(start, lineEnd).trimEnd();
   const end = valueEnd(line, 0);
-  if (end !== -1 && /^\s*[{[]/.test(line.slice(end)) && isJson(line.slice(0, end))) return spread ? documents : 'values';
+  if (end !== -1 && /^\s*[{[]/.test(line.slice(end)) && isJson(line.slice(0, end)))
+    return spread ? documents : 'values';
   const holdsObjects = /^\[\s*(?:\{|\]$)/.test(line);
   if (lineEnd === text.length && !isEnd) return hasMore ? undefined : holdsObjects ? documents : 'lines';
   if (end !== -1 && (!holdsObjects || isFollowed)) return spread ? documents : 'lines';
@@ -58,8 +59,9 @@ export function jsonLayoutOf(text: string, { spread, isEnd, isFollowed }: Layout
 
 /** A first line that is only cut short is followed by another record, and not by more of itself. */
 function goesOn(line: string, second: string): boolean {
-  if (line.startsWith('{')) return /^(?:\s+\S|["},])/.test(second) && /[{[,"\d\]}el]$/.test(line);
-  return /^\[$|[\]},[{]$/.test(line) ? /^\s*[-\d"tfn{}[\],]/.test(second) : /^\s*[,\]]|^\s+[-\d"tfn]/.test(second);
+  if (line.startsWith('{') && /^[{[]/.test(second)) return false;
+  if (/[{[,:]$/.test(line)) return /^\s*[-\d"tfn{}[\]]/.test(second);
+  return /^\s*[,}\]]/.test(second);
 }
 
 function isJson(text: string): boolean {
