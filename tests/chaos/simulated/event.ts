@@ -1,3 +1,4 @@
+import { crc32 } from 'node:zlib';
 import type { Duration } from 'millrace';
 import { mix } from './dice.js';
 
@@ -17,6 +18,13 @@ export interface Event {
 export const keyOf = (number: number): string => `k${number}`;
 
 export const duration = (lengthMs: number): Duration => `${lengthMs}ms`;
+
+/** A hash of any result, whatever the order of its fields. It tells null from zero, and a bigint from a number. */
+export function deepHash(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return crc32(`${typeof value} ${value}`) >>> 1;
+  const fields = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
+  return mix(...fields.map(([, each]) => deepHash(each)));
+}
 
 /** A hash of the values that is the same in any order. */
 export function unorderedHash(events: Iterable<Pick<Event, 'value'>>): number {

@@ -30,8 +30,9 @@ export function featuresOf({ graph, chaotic }: Scenario, committed: Committed): 
   const steps = graph.steps.filter((step) => shown.includes(step));
   const features = [
     ...steps.flatMap((step) => [step.kind, ...step.features, isDiamond(graph, step) && 'diamond']),
-    ...graph.sources.flatMap(({ isBlocks, splits, disorderMs }) => [
+    ...graph.sources.flatMap(({ isBlocks, splits, disorderMs, isTimedLater }) => [
       isBlocks ? 'source: blocks' : 'source: scripted',
+      isTimedLater && 'source: withTime',
       splits > 1 && 'source: several splits',
       disorderMs === 'any' && 'source: watermarks that jump',
     ]),

@@ -6,8 +6,9 @@ import { first } from './steps/first.js';
 import { join } from './steps/join.js';
 import { lookup } from './steps/lookup.js';
 import { pattern } from './steps/pattern.js';
+import { retime } from './steps/retime.js';
 import { filter, flatMap, rekey, union } from './steps/stateless.js';
-import { tableChanges, tableLookup, tableRows } from './steps/table.js';
+import { finalRows, tableChanges, tableJoin, tableLookup, tableRows, thinnedChanges } from './steps/table.js';
 import { buckets, numbering, wallTimers } from './steps/tally.js';
 import { recordWindow, timeWindow } from './steps/window.js';
 
@@ -15,6 +16,8 @@ export interface SourceNode extends Node {
   /** A block source is parsed by all workers. Any other is scripted by the simulation. */
   readonly isBlocks: boolean;
   readonly splits: number;
+  /** Its time is assigned by a `withTime` after a map. */
+  readonly isTimedLater: boolean;
   /** With `'any'`, only scripted watermarks move time, and they jump. */
   readonly disorderMs: number | 'any';
 }
@@ -37,6 +40,7 @@ const KINDS: readonly StepKind[] = [
   ...[arrivalChain, arrivalChain, arrivalChain, eventChain, eventChain, buckets, numbering, wallTimers, lookup],
   ...[timeWindow, timeWindow, timeWindow, timeWindow, timeWindow, recordWindow, first, pattern],
   ...[tableChanges, tableChanges, tableRows, tableLookup, tableLookup, tableLookup],
+  ...[tableRows, tableJoin, thinnedChanges, thinnedChanges, finalRows, retime, timeWindow, join],
 ];
 
 /** A job with no other state can go on from its kept tables alone, so chaos also takes its checkpoints away. */
@@ -85,6 +89,7 @@ function drawSource(dice: Dice, id: string, records: number, needsOrder: boolean
     id,
     isBlocks,
     splits,
+    isTimedLater: dice.oneIn(5),
     disorderMs: dice.pick([0, 7, 100, 'any']),
     traits: {
       order: splits === 1 ? 'all' : dice.pick(['key', needsOrder ? 'key' : 'none']),

@@ -7,13 +7,22 @@ import { drawShape, type Shape, windowOf } from './window-shape.js';
 
 type Side = Keyed<Event, readonly ['key']>;
 
-function pair(left: Event, right: Event | undefined): Event {
-  return { ...left, value: mix(left.value, right?.value ?? -1) };
+function pair(left: Event | undefined, right: Event | undefined): Event {
+  return { ...(left ?? right)!, value: mix(left?.value ?? -1, right?.value ?? -1) };
 }
+
+/** Even bounds keep the time of a record without a partner odd. */
+const outerJoin =
+  (outer: 'left' | 'right' | 'full') =>
+  (id: string, left: Side, right: Side, { sizeMs }: Shape) =>
+    left.intervalJoin(id, right, { from: duration(-sizeMs), to: duration(2 * Math.floor(sizeMs / 4)), outer }, pair);
 
 const JOINS = {
   'interval join': (id, left, right, { sizeMs }) =>
     left.intervalJoin(id, right, { from: duration(-sizeMs / 2), to: duration(sizeMs) }, pair),
+  'left interval join': outerJoin('left'),
+  'right interval join': outerJoin('right'),
+  'full interval join': outerJoin('full'),
   'join with a TTL': (id, left, right, { sizeMs }) => left.join(id, right, { ttl: duration(sizeMs + 1) }, pair),
   'left join': (id, left, right, { sizeMs }) => left.leftJoin(id, right, { ttl: duration(sizeMs + 1) }, pair),
   'window join': (id, left, right, shape) => left.windowJoin(id, right, windowOf(shape), pair),

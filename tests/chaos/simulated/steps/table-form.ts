@@ -10,12 +10,16 @@ import {
   mean,
   min,
   type Stream,
+  stddev,
   sum,
   type Table,
+  top,
 } from 'millrace';
 import { type Dice, mix } from '../dice.js';
-import { duration, type Event } from '../event.js';
+import { deepHash, duration, type Event } from '../event.js';
 import type { Keeping, Traits } from '../step.js';
+import { EXACT_MEASURES, RANKED_MEASURES } from './measures.js';
+import { type Shape, windowOf } from './window-shape.js';
 
 const KEY_FIELDS = ['key', 'part', 'leaf'] as const;
 
@@ -24,10 +28,14 @@ export interface Row {
   readonly key: string;
   readonly value: number;
   readonly shade: number;
+  /** Tables are joined on it. */
+  readonly ref: number | null;
 }
 
 /** The type names the first key field alone, since the others are drawn. */
 export type AnyTable = Table<Row, readonly ['key']>;
+
+const refOf = ({ value }: Event): number | null => (mix(value, 7) % 5 === 0 ? null : mix(value, 8) % 60);
 
 type Placed = Event & Row & Record<'part' | 'leaf', number>;
 
@@ -73,7 +81,13 @@ export function drawForm(dice: Dice, { order: inputOrder, time, hasExactWatermar
 export function keyedLike({ leaves }: Form, events: Stream<Event>, fields: number): Keyed<Placed, readonly ['key']> {
   const placed = events.map((event) => {
     const { value } = event;
-    return { ...event, part: mix(value, 1) % 2, leaf: mix(value, 2) % leaves, shade: mix(value, 3) % 4 };
+    return {
+      ...event,
+      part: mix(value, 1) % 2,
+      leaf: mix(value, 2) % leaves,
+      shade: mix(value, 3) % 4,
+      ref: refOf(event),
+    };
   });
   return placed.keyBy(...(KEY_FIELDS.slice(0, fields) as ['key']));
 }
@@ -102,20 +116,28 @@ export function tableOf(id: string, form: Form, events: Stream<Event>): AnyTable
     const sparse = events.map((event) => ({ ...event, [`field ${mix(event.value, 6) % 5}`]: event.value }));
     return keyedLike(form, sparse, form.fields).patch(id, options) as AnyTable;
   }
-  if (isKept)
-    return keyed.aggregate(id, { value: sum<Placed>('value'), shade: count(), low: min<Placed>('value') }, options);
+  const [ref, { money, cheapest }] = [sum<Placed, 'ref'>('ref'), EXACT_MEASURES];
+  const keepable = { value: sum<Placed>('value'), low: min<Placed>('value'), ref, money, cheapest };
+  if (isKept) return keyed.aggregate(id, { ...keepable, shade: count() }, options);
   const columns = {
-    value: sum<Placed>('value'),
+    ...{ ...keepable, ...EXACT_MEASURES, ...RANKED_MEASURES },
     shade: distinct<Placed>('shade'),
     members: distinct<Placed>(({ value }) => `member ${value % 100}`),
-    low: min<Placed>('value'),
     ids: bitmapDistinct<Placed>(({ value }) => mix(value) % 100),
     about: approxDistinct<Placed>('value', { error: 0.1 }),
   };
   return keyed.aggregate(id, columns, options);
 }
 
-export function groupsOf(id: string, table: AnyTable, fields: readonly (keyof Row)[], spreadBy: number): AnyTable {
+export interface Grouping {
+  readonly fields: readonly ('key' | 'shade')[];
+  readonly spreadBy: number;
+  /** It also has the aggregates that keep their rows in order. */
+  readonly isSorted: boolean;
+  readonly window?: Shape | undefined;
+}
+
+export function groupsOf(id: string, table: AnyTable, { fields, spreadBy, isSorted, window }: Grouping): AnyTable {
   const hash = fold({
     init: () => ({ hash: 0 }),
     add: (folded, row: Row) => ({ hash: (folded.hash + hashOf(row)) | 0 }),
@@ -127,13 +149,15 @@ export function groupsOf(id: string, table: AnyTable, fields: readonly (keyof Ro
     ...{ rows: count(), value: sum<Row>('value'), mean: mean<Row>('value'), hash },
     ...{ low: min<Row>('value'), high: max<Row>(({ value }) => value % 50) },
     members: distinct<Row>(({ value }) => value % 20),
+    ...EXACT_MEASURES,
+    ...(isSorted && { ...RANKED_MEASURES, best: top<Row>(3, 'ref'), spread: stddev<Row>('ref') }),
   };
-  return table.groupBy(...(fields as ['key'])).aggregate(id, columns, { spreadBy }) as unknown as AnyTable;
+  const groups = table.groupBy(...(fields as ['key']));
+  const windows = window && groups.window(windowOf(window), { time: ({ value }) => value % 100 });
+  return ((windows ?? groups) as typeof groups).aggregate(id, columns, { spreadBy }) as unknown as AnyTable;
 }
 
 /** Of all that a row holds, whatever the order of its fields. */
 export function hashOf(row: object | undefined): number {
-  if (row === undefined) return -1;
-  const fields = Object.entries(row).sort(([a], [b]) => (a < b ? -1 : 1));
-  return mix(...fields.map(([, value]) => (typeof value === 'string' ? Number(value.replace(/\D/g, '')) : value)));
+  return row === undefined ? -1 : deepHash(row);
 }

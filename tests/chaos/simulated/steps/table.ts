@@ -1,7 +1,7 @@
 /** A table, and the ways to see what it holds. */
-import type { Stream } from 'millrace';
+import { type Change, count, type Stream } from 'millrace';
 import { mix } from '../dice.js';
-import { type Event, unorderedHash } from '../event.js';
+import { duration, type Event, unorderedHash } from '../event.js';
 import { SHUFFLED, type Step, type StepKind } from '../step.js';
 import { type AnyTable, drawForm, type Form, groupsOf, hashOf, keyedLike, type Row, tableOf } from './table-form.js';
 
@@ -21,6 +21,10 @@ function listing(asked: Event, rows: Iterable<Row>): Event {
   return { key: asked.key, at: asked.at, value: mix(asked.value, found) };
 }
 
+function eventOf({ key, at, before, after }: Change<Row, readonly ['key']>): Event {
+  return { key, at, value: mix(hashOf(before), hashOf(after)) };
+}
+
 /** Without a last watermark, what expires near the end varies, so a row that goes shows only in the next `before`. */
 export const tableChanges: StepKind = ({ dice, input, keeping }) => {
   const form = drawForm(dice, input.traits, keeping);
@@ -31,7 +35,7 @@ export const tableChanges: StepKind = ({ dice, input, keeping }) => {
     table
       .changes()
       .filter(({ after }) => after !== undefined || needsLastWatermark || !expires)
-      .map(({ key, at, before, after }) => ({ key, at, value: mix(hashOf(before), hashOf(after)) }));
+      .map(eventOf);
   return {
     kind: "a table's changes",
     inputs: [input],
@@ -53,21 +57,89 @@ export const tableChanges: StepKind = ({ dice, input, keeping }) => {
 export const tableRows: StepKind = ({ dice, input, keeping }) => {
   const form = drawForm(dice, input.traits, keeping);
   const fields = dice.pick([['shade'], ['key'], ['shade', 'key']] as const);
-  const spreadBy = 1 + dice.below(fields.length);
+  const name = dice.pick([undefined, undefined, 'tumbling', 'sliding', 'cumulative']);
+  const window = name && { name, sizeMs: 50 };
+  const grouping = { fields, spreadBy: 1 + dice.below(fields.length), isSorted: dice.oneIn(2), window };
   return {
     kind: 'groupBy',
     inputs: [input],
-    options: { ...form, groups: { fields, spreadBy } },
-    features: featuresOf(form),
+    options: { ...form, grouping },
+    features: [
+      ...featuresOf(form),
+      grouping.isSorted && 'groupBy: sorted',
+      name !== undefined && `groupBy: ${name} window`,
+    ],
     needsLastWatermark: form.ttlMs > 0,
     traits: input.traits,
     build(id, { streamOf, showRows }) {
       const table = tableOf(id, form, streamOf(input));
-      const groups = groupsOf(`${id} groups`, table, fields, spreadBy);
+      const groups = groupsOf(`${id} groups`, table, grouping);
       showRows(id, table);
       showRows(`${id} groups`, groups);
       return streamOf(input);
     },
+  };
+};
+
+/** As with groups, only the rows are compared. */
+export const tableJoin: StepKind = ({ dice, input, other, keeping }) => {
+  const [left, right] = [drawForm(dice, input.traits, keeping), drawForm(dice, other.traits, keeping)];
+  // On the whole of the right table's key, the results have the left table's.
+  const on = right.fields === 1 && dice.oneIn(2) ? 'key' : 'ref';
+  const outer = dice.pick([undefined, 'left', 'right', 'full']);
+  return {
+    kind: 'join of tables',
+    inputs: [input, other],
+    options: { left, right, on, outer },
+    features: [`join of tables: ${outer ?? 'inner'}`, `join of tables: on ${on}`],
+    needsLastWatermark: left.ttlMs + right.ttlMs > 0,
+    traits: input.traits,
+    build(id, { streamOf, showRows }) {
+      const lefts = tableOf(`${id} left`, left, streamOf(input));
+      const rights = tableOf(`${id} right`, right, streamOf(other));
+      const joined = lefts.join(id, rights, { on: on === 'key' ? { key: on } : { ref: on }, outer }, (a, b) => ({
+        value: mix(hashOf(a), hashOf(b)),
+        shade: (a ?? b)!.shade,
+      })) as unknown as AnyTable;
+      showRows(id, joined);
+      showRows(`${id} groups`, joined.groupBy('shade').aggregate(`${id} groups`, { rows: count() }) as never);
+      return streamOf(input);
+    },
+  };
+};
+
+/** A change is passed on by the next one or by a timer, whichever comes first, so its event time varies. */
+export const thinnedChanges: StepKind = ({ dice, input, keeping }) => {
+  const form = { ...drawForm(dice, input.traits, keeping), ttlMs: 0 };
+  if (form.fixes !== 'changes' || input.traits.time !== 'punctual') return undefined;
+  const everyMs = dice.pick([10, 200, 1500]);
+  return {
+    kind: 'thin',
+    inputs: [input],
+    options: { ...form, everyMs },
+    features: featuresOf(form),
+    traits: { ...input.traits, ...SHUFFLED, order: 'none', time: 'loose', isPrompt: false },
+    build: (id, { streamOf }) =>
+      tableOf(`${id} table`, form, streamOf(input))
+        .thin(id, duration(everyMs), { clock: 'event' })
+        .changes()
+        .map(eventOf),
+  };
+};
+
+export const finalRows: StepKind = ({ dice, input, keeping }) => {
+  const form = drawForm(dice, input.traits, keeping);
+  return {
+    kind: 'finalRows',
+    inputs: [input],
+    options: form,
+    features: featuresOf(form),
+    needsLastWatermark: form.ttlMs > 0,
+    traits: { ...input.traits, ...SHUFFLED, order: 'none', time: 'loose', isPrompt: false },
+    build: (id, { streamOf }) =>
+      tableOf(id, form, streamOf(input))
+        .finalRows()
+        .map((row) => ({ key: row.key, at: 1, value: hashOf(row) })),
   };
 };
 
@@ -91,7 +163,9 @@ export const tableLookup: StepKind = ({ dice, input, other, keeping }) => {
     traits: { ...input.traits, ...SHUFFLED, order: 'none', isPrompt: false },
     build(id, { streamOf }) {
       const table = tableOf(`${id} table`, form, streamOf(other));
-      const asked = isGrouped ? groupsOf(`${id} groups`, table, ['key', 'shade'], 1) : table;
+      const asked = isGrouped
+        ? groupsOf(`${id} groups`, table, { fields: ['key', 'shade'], spreadBy: 1, isSorted: false })
+        : table;
       return keyedLike(form, streamOf(input), fields).lookup(id, asked, listing, { order: 'event' });
     },
   };

@@ -4,22 +4,36 @@ import {
   count,
   distinct,
   fold,
+  last,
   max,
+  maxBy,
   mean,
   min,
   type Stream,
   sum,
+  variance,
   type Windowed,
 } from 'millrace';
 import { mix } from '../dice.js';
-import { type Event, keyOf, unorderedHash } from '../event.js';
+import { deepHash, type Event, keyOf, unorderedHash } from '../event.js';
+import { EXACT_MEASURES, RANKED_MEASURES } from './measures.js';
 
 export interface WindowFunction {
-  readonly name: 'built-in aggregates' | 'fold' | 'distinct' | 'distinct among others' | 'reduce' | 'process';
+  readonly name:
+    | 'built-in aggregates'
+    | 'exact values'
+    | 'ranks'
+    | 'fold'
+    | 'distinct'
+    | 'distinct among others'
+    | 'reduce'
+    | 'process';
   /** Its result depends on the order of the window's records. */
   readonly isOrdered: boolean;
   /** Only an aggregate can tell which of its rows are final. */
   readonly isFinalOnly: boolean;
+  /** Its aggregates can rank records by their event time. */
+  readonly seesTime: boolean;
 }
 
 interface Bounds {
@@ -31,7 +45,7 @@ interface Bounds {
 export function applyFunction(
   id: string,
   windowed: Windowed<Event, readonly ['key']> | Windowed<Event, []>,
-  { name, isOrdered, isFinalOnly }: WindowFunction,
+  { name, isOrdered, isFinalOnly, seesTime }: WindowFunction,
 ): Stream<Event> {
   const window = windowed as Windowed<Event, []>;
   const combine = (hash: number, value: number): number => (isOrdered ? mix(hash, value) : (hash + value) % 2 ** 31);
@@ -48,19 +62,30 @@ export function applyFunction(
       (row) => rowOf(row, row.count, row.sum, row.min, row.max, Math.round(row.mean * row.count)),
     );
   }
+  if (name === 'exact values') {
+    const spread = variance<Event>(({ value }) => value % 10, { population: true });
+    // The product is a whole number, so rounding it removes what the order of the records has left.
+    return window.aggregate(id, { ...EXACT_MEASURES, spread, count: count() }, (row) =>
+      rowOf(row, deepHash({ ...row, spread: Math.round(row.spread! * row.count ** 2) })),
+    );
+  }
+  if (name === 'ranks') {
+    const latest = last<Event, 'value'>('value', isOrdered && seesTime ? {} : { by: 'value' });
+    const columns = { ...EXACT_MEASURES, ...RANKED_MEASURES, latest, highest: maxBy<Event>('value') };
+    return window.aggregate(id, columns, (row) => rowOf(row, deepHash({ ...row, highest: row.highest.value })));
+  }
   const few = distinct<Event>(({ value }) => value % 7);
   if (name === 'distinct') return window.aggregate(id, { few }, (row) => rowOf(row, row.few));
   if (name === 'distinct among others') {
     const columns = {
       ...{ few, count: count(), high: max<Event>('value') },
-      many: distinct<Event>(({ value }) => `member ${value % 200}`),
+      ...{ ...EXACT_MEASURES, ...RANKED_MEASURES },
+      many: distinct<Event>(({ value }) => (value % 9 === 0 ? null : `member ${value % 200}`)),
       ids: bitmapDistinct<Event>(({ value }) => mix(value) % 200),
       wideIds: bitmapDistinct<Event>(({ value }) => (mix(value) % 200) * 2 ** 30, { bits: 64 }),
       about: approxDistinct<Event>('value', { error: 0.1 }),
     };
-    return window.aggregate(id, columns, (row) =>
-      rowOf(row, row.few, row.count, row.high, row.many, row.ids, row.wideIds, row.about),
-    );
+    return window.aggregate(id, columns, (row) => rowOf(row, deepHash(row)));
   }
   if (name === 'fold') {
     const hash = fold({

@@ -4,7 +4,14 @@ import { type Node, type Parts, SHUFFLED, type StepKind, type Traits } from '../
 import { applyFunction } from './window-function.js';
 import { drawShape, windowOf } from './window-shape.js';
 
-const AGGREGATES = ['built-in aggregates', 'fold', 'distinct', 'distinct among others'] as const;
+const AGGREGATES = [
+  'built-in aggregates',
+  'exact values',
+  'ranks',
+  'fold',
+  'distinct',
+  'distinct among others',
+] as const;
 const FUNCTIONS = [...AGGREGATES, 'built-in aggregates', 'reduce', 'process'] as const;
 
 const FIRINGS = {
@@ -31,6 +38,7 @@ export const timeWindow: StepKind = ({ dice, input }) => {
   const isKeyed = !dice.oneIn(6);
   const latenessMs = dice.pick([0, 0, 100, 400]);
   const firing = dice.oneIn(2) ? 'default' : dice.pick(Object.keys(FIRINGS) as (keyof typeof FIRINGS)[]);
+  if (shape.name === 'cumulative' && firing !== 'default' && firing !== 'early') return undefined;
   const hasOrder = hasExactWatermark || (isAligned && isOrderFixed(input.traits, isKeyed));
   if (!hasOrder && (firing === 'purging trigger' || firing === 'evictor')) return undefined;
 
@@ -40,7 +48,12 @@ export const timeWindow: StepKind = ({ dice, input }) => {
   const name = dice.pick(isFinalOnly ? AGGREGATES : FUNCTIONS);
   // Members are spread over the workers, so the window gets them in no set order, and has no exact watermark.
   const isSpread = name.startsWith('distinct') && isAligned && (firing === 'default' || firing === 'early');
-  const fn = { name, isOrdered: hasOrder, isFinalOnly: isFinalOnly || (isSpread && !firesAtEndAlone) };
+  const fn = {
+    name,
+    isOrdered: hasOrder,
+    isFinalOnly: isFinalOnly || (isSpread && !firesAtEndAlone),
+    seesTime: firing !== 'evictor',
+  };
   const options = { ...FIRINGS[firing], ...(latenessMs > 0 && { lateness: duration(latenessMs) }) };
   return {
     kind: `${shape.name} window`,
@@ -60,7 +73,7 @@ export const timeWindow: StepKind = ({ dice, input }) => {
       order: 'none',
       time: 'punctual',
       isPrompt: false,
-      size: size * (shape.name === 'sliding' ? 2 : 0.8),
+      size: size * (shape.name === 'sliding' || shape.name === 'cumulative' ? 2 : 0.8),
     },
     build: (id, parts) => applyFunction(id, inputOf(parts, input, isKeyed).window(windowOf(shape), options), fn),
   };
@@ -71,7 +84,7 @@ export const recordWindow: StepKind = ({ dice, input }) => {
   if (!isOrderFixed(input.traits, isKeyed)) return undefined;
   const size = dice.pick([2, 5, 12]);
   const every = dice.pick([2, 3, size]);
-  const fn = { name: dice.pick(FUNCTIONS), isOrdered: true, isFinalOnly: false };
+  const fn = { name: dice.pick(FUNCTIONS), isOrdered: true, isFinalOnly: false, seesTime: false };
   return {
     kind: 'count window',
     inputs: [input],
