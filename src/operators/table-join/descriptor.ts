@@ -1,5 +1,4 @@
 import { generate, property, quote } from '../../base/generate.js';
-import { copyValue } from '../../data/rows/copy.js';
 import { isScalar } from '../../data/stored/key.js';
 import type { OperatorType } from '../../plan/descriptor.js';
 import { inputIdsOf, LEFT, type OperatorStep, RIGHT, type Route, type StatelessStep } from '../../plan/logical.js';
@@ -81,9 +80,7 @@ function unpairedOf(spec: JoinSpec, side: number): (change: TableChange) => Join
   return ({ before, after }) => {
     const isThere = after !== undefined && !hasJoinKey(after);
     if (!isThere && (before === undefined || hasJoinKey(before))) return [];
-    const row = copyValue(after ?? before);
-    return [
-      side === LEFT ? resultOf(NO_JOIN_KEY, row, undefined, isThere) : resultOf(NO_JOIN_KEY, undefined, row, isThere),
-    ];
+    const [left, right] = side === LEFT ? [after ?? before, undefined] : [undefined, after ?? before];
+    return [{ ...resultOf(NO_JOIN_KEY, left, right, false), '#unpaired': isThere ? { left, right } : undefined }];
   };
 }

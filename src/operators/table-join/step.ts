@@ -48,6 +48,8 @@ export interface JoinResult {
   /** The hash of the join key. Two keys with one hash are in one partition, and so need no telling apart. */
   readonly '#origin': number;
   readonly '#row': unknown;
+  /** For a row without a join key, the results' table calls the function, so that a throw can remove the old result. */
+  readonly '#unpaired'?: { readonly left: unknown; readonly right: unknown } | undefined;
 }
 
 /** The origin of the results of rows that have no join key. It is no hash. */

@@ -365,6 +365,6 @@ function mergeOf(step: TableStep, context: OperatorContext): Merge {
   const { merge } = step;
   if (merge.kind === 'latest') return new Latest(step, merge, context);
   if (merge.kind === 'patch') return new Patch(step, context);
-  if (merge.kind === 'join') return new Joined();
+  if (merge.kind === 'join') return new Joined(merge, context);
   return merge.kind === 'aggregate' ? new StreamAggregates(step, context) : new GroupAggregates(step, context);
 }

@@ -107,6 +107,20 @@ testOperator([
   },
 ]);
 
+test('a row without a join key whose function throws is rejected, and loses its former result', async () => {
+  const job = inline((flow) => {
+    const source = flow.from('in', scripted<{ id: number; ref: number | null; text?: string }>());
+    const table = source.keyBy('id').latest('t');
+    const joined = table.join('j', table, { on: { ref: 'id' }, outer: 'left' }, (row) => ({ size: row.text!.length }));
+    return { source, rejects: flow.rejects, rows: joined.finalRows() };
+  });
+  const simulation = simulate(job, { now: NOW, onThrow: 'reject' });
+  simulation.ports.source.push({ id: 1, ref: null, text: 'a' }, { id: 2, ref: null, text: 'bb' }, { id: 1, ref: null });
+  await simulation.finish();
+  expect(simulation.ports.rows.take()).toEqual([{ id: 2, size: 2 }]);
+  expect(simulation.ports.rejects.take()).toMatchObject([{ step: 'j', reason: 'threw', record: { left: { id: 1 } } }]);
+});
+
 test('a pair whose function throws is rejected, and loses its former result', async () => {
   const job = inline((flow) => {
     const source = flow.from('in', scripted<{ id: number; text?: string }>());

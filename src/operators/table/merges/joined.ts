@@ -1,6 +1,8 @@
+import { copyValue } from '../../../data/rows/copy.js';
 import type { Key } from '../../../data/stored/key.js';
+import type { OperatorContext } from '../../../plan/operator.js';
 import type { Peeked, StateTable } from '../../../state/cache/state-table.js';
-import type { JoinResult } from '../../table-join/step.js';
+import { type JoinResult, type JoinSpec, NO_JOIN_KEY, resultMakerOf } from '../../table-join/step.js';
 import type { Rebuildable } from '../merge.js';
 
 const IS_STALE = 0;
@@ -12,6 +14,15 @@ const IS_STALE = 0;
  */
 export class Joined implements Rebuildable {
   readonly width = 1;
+  private readonly tryResult: (unpaired: unknown) => unknown;
+
+  constructor(spec: JoinSpec, { throws }: OperatorContext) {
+    const resultOf = resultMakerOf(spec);
+    this.tryResult = throws.attempted((unpaired) => {
+      const { left, right } = copyValue(unpaired) as NonNullable<JoinResult['#unpaired']>;
+      return resultOf(NO_JOIN_KEY, left, right, true)['#row'];
+    });
+  }
 
   accepts(): boolean {
     return true;
@@ -23,7 +34,8 @@ export class Joined implements Rebuildable {
   }
 
   apply(table: StateTable, entry: number, _key: Key, record: unknown): boolean {
-    const { '#origin': origin, '#row': row } = record as JoinResult;
+    const { '#origin': origin, '#row': paired, '#unpaired': unpaired } = record as JoinResult;
+    const row = unpaired === undefined ? paired : this.tryResult(unpaired);
     const wasStale = table.column(entry, IS_STALE) === 1;
     if (wasStale) this.reset(table, entry);
     const results = (table.objectOf(entry) as unknown[] | undefined) ?? [];
