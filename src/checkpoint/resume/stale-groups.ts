@@ -50,11 +50,13 @@ export function withStaleGroups(
 function hasOtherAggregates(stored: Schema, now: Schema): boolean {
   const fieldsOf = ({ groupedFields, reads }: Schema): unknown =>
     groupedFields ?? reads?.flatMap(({ field }) => field ?? []);
+  const fractionsOf = ({ reads = [] }: Schema): unknown =>
+    reads.flatMap(({ fractions: at }) => (at === undefined ? [] : [at]));
   // A group reads each row again to retract it, so even a function in place of a field may change it.
   const readsOthers =
     stored.aggregates !== undefined &&
     stored.builtFrom !== undefined &&
-    !isDeepStrictEqual(fieldsOf(stored), fieldsOf(now));
+    !isDeepStrictEqual([fieldsOf(stored), fractionsOf(stored)], [fieldsOf(now), fractionsOf(now)]);
   return readsOthers || !isDeepStrictEqual(stored.aggregates, now.aggregates);
 }
 
@@ -66,11 +68,12 @@ export function editedGroupsOf({ steps }: Manifest, plan: Plan, found: readonly 
   const digests = sumOfDigests(found);
   const isEdited = (group: KeyedStep): boolean => {
     const table = group.schema.builtFrom?.[0];
-    const stored = table === undefined ? undefined : snapshotOf(steps, 'keyed', table)?.groupDigests?.get(group.id);
+    const stored = table === undefined ? undefined : snapshotOf(steps, 'keyed', table)?.groupDigests;
     const own = snapshotOf(steps, 'keyed', group.id);
     if (own === undefined || own.isStale) return false;
     if (digests.has(lackingRowsOf(group.id))) return true;
-    if (stored === undefined || stored === (digests.get(group.id) ?? 0)) return false;
+    // A group without functions has no digest, so gaining the first is an edit too.
+    if (stored === undefined || (stored.get(group.id) ?? 0) === (digests.get(group.id) ?? 0)) return false;
     return isDeepStrictEqual(own.versions, versionsOf(group));
   };
   return plan.steps.filter(isKeyed).flatMap((step) => (isEdited(step) ? step.id : []));

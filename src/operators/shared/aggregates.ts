@@ -27,6 +27,8 @@ export interface SortedSpec {
   compare(a: unknown, b: unknown): number;
   /** How many of the first inputs the result depends on. */
   readonly reach: number;
+  /** Set for a percentile. */
+  readonly fractions?: FieldRead['fractions'];
   /** `slice` gives the inputs from one place up to another. */
   result(slice: (from: number, to: number) => unknown[], size: number): unknown;
 }
@@ -105,7 +107,10 @@ export function aggregatesText(aggregates: readonly NamedAggregate[]): string {
 export function readsOf(columns: AggregateSpecs): FieldRead[] {
   return Object.entries(columns).map(([name, spec]) => {
     const size = spec.kind === 'fold' ? spec.ranking?.size : undefined;
-    return { name, field: fieldOf(accessorOf(spec) ?? rankOf(spec)?.by), size };
+    const by = accessorOf(spec) === undefined ? undefined : fieldOf(rankOf(spec)?.by);
+    const fractions = spec.kind === 'fold' ? spec.sorted?.fractions : undefined;
+    const field = fieldOf(accessorOf(spec) ?? rankOf(spec)?.by);
+    return { name, field, size, ...(by !== undefined && { by }), ...(fractions !== undefined && { fractions }) };
   });
 }
 

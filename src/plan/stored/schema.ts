@@ -53,6 +53,10 @@ export interface FieldRead {
   readonly field?: string | undefined;
   /** How many records a `top` keeps. */
   readonly size?: number | undefined;
+  /** The field that ranks the records of a `first` or `last`. */
+  readonly by?: string;
+  /** Those of an exact percentile. A group stores the result at them, where other steps store the values. */
+  readonly fractions?: number | readonly number[];
 }
 
 export function haveSameMeaning(a: Schema, b: Schema): boolean {

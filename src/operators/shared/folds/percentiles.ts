@@ -24,6 +24,7 @@ export function percentileFold(of: Accessor, fractions: Fractions): FoldSpec {
     sorted: {
       compare: (a, b) => Number(a) - Number(b),
       reach: Infinity,
+      fractions,
       result: (slice, size) => percentilesOf(fractions, size, (place) => Number(slice(place, place + 1)[0])),
     },
     init: () => [],
