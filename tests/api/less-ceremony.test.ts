@@ -78,6 +78,12 @@ test.each<[string, (flow: Flow) => void, RegExp]>([
     /no watermark to go by.*ingestion/,
   ],
   [
+    'thinning by event time without one',
+    (flow) =>
+      void flow.from('in', scripted<{ id: number }>()).keyBy('id').latest('t').thin('few', '1s', { clock: 'event' }),
+    /`clock: 'event'` needs event time.*step: few/s,
+  ],
+  [
     'a rename in the wrong order',
     (flow) => {
       flow.from('in', scripted<number>()).to('out', stdout());

@@ -82,7 +82,8 @@ export class TableBuilder extends ChangesBuilder {
     return StreamBuilder.after(this.#draft, this.#step, FINAL_OUTPUT);
   }
 
-  thin(id: string, every: Duration, options: object = {}): ChangesBuilder {
+  thin(id: string, every: Duration, options: { clock?: unknown } = {}): ChangesBuilder {
+    if (options?.clock === 'event') inPlace({ step: id }, () => checkTimed("`clock: 'event'`", this.#step));
     return withUsage(
       new ChangesBuilder(thinned(this.changes().keyBy(...this.#step.key), id, every, options), this.#step),
       'thinned',
