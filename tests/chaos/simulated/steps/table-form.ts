@@ -132,7 +132,7 @@ export function tableOf(id: string, form: Form, events: Stream<Event>): AnyTable
 export interface Grouping {
   readonly fields: readonly ('key' | 'shade')[];
   readonly spreadBy: number;
-  /** It also has the aggregates that keep their rows in order. */
+  /** It also has exact values, and the aggregates that keep their rows in order. */
   readonly isSorted: boolean;
   readonly window?: Shape | undefined;
 }
@@ -149,8 +149,7 @@ export function groupsOf(id: string, table: AnyTable, { fields, spreadBy, isSort
     ...{ rows: count(), value: sum<Row>('value'), mean: mean<Row>('value'), hash },
     ...{ low: min<Row>('value'), high: max<Row>(({ value }) => value % 50) },
     members: distinct<Row>(({ value }) => value % 20),
-    ...EXACT_MEASURES,
-    ...(isSorted && { ...RANKED_MEASURES, best: top<Row>(3, 'ref'), spread: stddev<Row>('ref') }),
+    ...(isSorted && { ...EXACT_MEASURES, ...RANKED_MEASURES, best: top<Row>(3, 'ref'), spread: stddev<Row>('ref') }),
   };
   const groups = table.groupBy(...(fields as ['key']));
   const windows = window && groups.window(windowOf(window), { time: ({ value }) => value % 100 });

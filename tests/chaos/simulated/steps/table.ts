@@ -59,7 +59,9 @@ export const tableRows: StepKind = ({ dice, input, keeping }) => {
   const fields = dice.pick([['shade'], ['key'], ['shade', 'key']] as const);
   const name = dice.pick([undefined, undefined, 'tumbling', 'sliding', 'cumulative']);
   const window = name && { name, sizeMs: 50 };
-  const grouping = { fields, spreadBy: 1 + dice.below(fields.length), isSorted: dice.oneIn(2), window };
+  const spreadBy = 1 + dice.below(fields.length);
+  // In a tiny cache, sorting a large input would take longer than a hundred other seeds.
+  const grouping = { fields, spreadBy, isSorted: dice.oneIn(2) && input.traits.size <= 400, window };
   return {
     kind: 'groupBy',
     inputs: [input],
