@@ -65,7 +65,7 @@ export const timeWindow: StepKind = ({ dice, input }) => {
       latenessMs > 0 && 'window: lateness',
       time === 'tardy' && 'window: late records',
       !isKeyed && 'window: no key',
-      isSpread && `window: distinct spread, ${shape.name}`,
+      isSpread && shape.name !== 'cumulative' && `window: distinct spread, ${shape.name}`,
     ],
     traits: {
       ...input.traits,
