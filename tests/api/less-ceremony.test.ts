@@ -113,3 +113,37 @@ test('decimals are exact, and round halves away from zero', () => {
   expect(() => decimal.add('1,5', 1)).toThrow(/'1,5' is not a decimal/);
   expect(() => decimal.divide(1, '0.0', 2)).toThrow(/divided by zero/);
 });
+
+test('a time may be text or a Date, and a record for which `time` throws is a reject', async () => {
+  const job = inline((flow) => {
+    const source = flow.from('in', scripted(), { time: (event) => event.meta.at });
+    return { source, rows: source.window(tumbling('1d')).aggregate('n', { n: count() }), rejects: flow.rejects };
+  });
+  const simulation = simulate(job, { now: NOW });
+  const times = [
+    '2020-03-10 00:30:00',
+    '10/Mar/2020:04:00:05 -0500',
+    new Date('2020-03-10T22:00Z'),
+    '2020-03-11T00:30:00+01:00',
+  ];
+  simulation.ports.source.push(null, ...[...times, 'soon', '2020-03-12'].map((at) => ({ meta: { at } })));
+  await simulation.advanceTo(NOW);
+  expect(simulation.ports.rows.take()).toMatchObject([{ start: Date.UTC(2020, 2, 10), n: 4 }]);
+  expect(simulation.ports.rejects.take()).toMatchObject([
+    { reason: 'time', record: null, message: expect.stringMatching(/`time` function threw.*meta/) },
+    { reason: 'time', message: expect.stringContaining("'soon', which is not a date") },
+  ]);
+});
+
+test('patch removes a row for a deletion, and keeps it through an update', async () => {
+  const job = inline((flow) => {
+    const source = flow.from('in', scripted());
+    return { source, changes: source.keyBy('id').patch('rows').changes() };
+  });
+  const simulation = simulate(job, { now: NOW });
+  const log = [{ a: 1 }, { b: 1, _kind: '-U' }, { b: 2, _kind: '+U' }, { _kind: '-D' }, { _kind: '-D' }, { b: 3 }];
+  simulation.ports.source.push(...log.map((fields) => ({ id: 1, ...fields })));
+  await simulation.advanceTo(NOW);
+  const rows = simulation.ports.changes.take().map(({ after }) => after && [after.a, after.b]);
+  expect(rows).toEqual([[1, undefined], [1, 2], undefined, [undefined, 3]]);
+});

@@ -44,7 +44,7 @@ export function jsonLayoutOf(text: string, { spread, isEnd, isFollowed }: Layout
   const lineEnd = nextLineEnd(text, start);
   const line = text.slice(start, lineEnd).trimEnd();
   const end = valueEnd(line, 0);
-  if (end !== -1 && /^\s*[{[]/.test(line.slice(end)) && isJson(line.slice(0, end)))
+  if (end !== -1 && /^\s*\{\s*"/.test(line.slice(end)) && isJson(line.slice(0, end)))
     return spread ? documents : 'values';
   const holdsObjects = /^\[\s*(?:\{|\]$)/.test(line);
   if (lineEnd === text.length && !isEnd) return hasMore ? undefined : holdsObjects ? documents : 'lines';

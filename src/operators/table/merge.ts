@@ -70,7 +70,7 @@ export class Latest implements Merge {
   /** What rounding has taken from the sequences that are bigints. */
   private readonly residues: StateTable | undefined;
   private sequence: number | bigint = 0;
-  private deletes = false;
+  protected deletes = false;
 
   constructor(
     private readonly step: TableStep,
@@ -155,6 +155,12 @@ export class Patch extends Latest {
   }
 
   override apply(table: StateTable, entry: number, _key: Key, record: unknown): boolean {
+    if (this.deletes) {
+      // The row before an update is followed by the row after it, and other records' fields must outlast both.
+      const isGone = (record as { _kind: unknown })._kind === '-D';
+      if (isGone) table.clearObject(entry);
+      return isGone;
+    }
     const old = table.objectOf(entry) as Record<string, unknown> | undefined;
     const row = { ...old, ...(record as Record<string, unknown>) };
     for (const field in old) row[field] ??= old[field];

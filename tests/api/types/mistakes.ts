@@ -28,8 +28,8 @@ const plain = job('x', (flow) => {
   tumbling(5000);
   // @ts-expect-error bare duration as a window
   keyed.window('1m');
-  // @ts-expect-error time field is not a number
-  flow.from('u', jsonl<Row>('f'), { time: 'id' });
+  // @ts-expect-error time field is no time
+  flow.from('u', jsonl<{ isNew: boolean }>('f'), { time: 'isNew' });
   // @ts-expect-error unknown column type
   csv('f', { n: 'integer' });
   // @ts-expect-error optional key
