@@ -61,18 +61,43 @@ export const WIDE: readonly Workload[] = [
   { name: 'two-keys', events: 4_000_000 },
 ];
 
+/** Ordinary jobs with statistics, or over tables that change. They are sized as the wide ones are. */
+export const CHANGES: readonly Workload[] = [
+  { name: 'statistics', events: 8_000_000 },
+  { name: 'percentiles', events: 12_000_000 },
+  { name: 'approx-percentiles', events: 14_000_000 },
+  { name: 'money', events: 6_000_000 },
+  { name: 'cumulative', events: 8_000_000 },
+  { name: 'group-top', events: 1_000_000 },
+  { name: 'table-windows', events: 3_000_000 },
+  { name: 'table-join', events: 1_500_000 },
+  { name: 'outer-interval-join', events: 1_500_000 },
+];
+
 /** Flink runs it on FlinkCEP. */
 export const PATTERN: Workload = { name: 'pattern', events: 4_000_000 };
 
-export const WORKLOADS: readonly Workload[] = [...SEVEN, BIG_STATE, ...GUARDS, ...WIDE, PATTERN];
+export const WORKLOADS: readonly Workload[] = [...SEVEN, BIG_STATE, ...GUARDS, ...WIDE, ...CHANGES, PATTERN];
 
 const WINDOW_FORMS = ['two-phase', 'one-phase', 'mini-batch'];
+const TABLE_FORMS = ['plain', 'mini-batch'];
 
-/** The workloads that Flink SQL runs too, each with the ways to write or plan its query. */
+/** The workloads that Flink runs only as SQL. The first form is the default. */
+export const SQL_TWINS: Readonly<Record<string, readonly string[]>> = {
+  money: WINDOW_FORMS,
+  cumulative: WINDOW_FORMS,
+  'group-top': TABLE_FORMS,
+  'table-windows': TABLE_FORMS,
+  'table-join': TABLE_FORMS,
+  'outer-interval-join': ['plain'],
+};
+
+/** The workloads that Flink SQL runs, each with the ways to write or plan its query. */
 export const SQL_FORMS: Readonly<Record<string, readonly string[]>> = {
   'keyed-count': ['over', 'group'],
   tumbling: WINDOW_FORMS,
   sliding: WINDOW_FORMS,
+  ...SQL_TWINS,
 };
 
 /** Generators count in 32 bits, and `monthly-uv` keeps its months in as many. */

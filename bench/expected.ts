@@ -24,6 +24,7 @@ import {
 import { CUSTOMERS, order, orderDigest } from './orders.js';
 import { keysOf, type Shape, spanMs } from './shape.js';
 import { afterView, NEW_VISITOR, VISITORS, type Visitor, visitDigest } from './visits.js';
+import { CHANGE_ANSWERS } from './wide/expected-changes.js';
 import { STATE_ANSWERS, timelines } from './wide/expected-state.js';
 import { payments, TABLE_ANSWERS } from './wide/expected-tables.js';
 import { WINDOW_ANSWERS } from './wide/expected-windows.js';
@@ -208,6 +209,7 @@ const GENERATED: Record<string, (events: number, shape: Shape) => Answer> = {
   ...WINDOW_ANSWERS,
   ...STATE_ANSWERS,
   ...TABLE_ANSWERS,
+  ...CHANGE_ANSWERS,
 };
 
 async function jsonl(file: string): Promise<Answer> {

@@ -80,24 +80,50 @@ export interface Part extends Totals {
   readonly histogram?: readonly number[];
 }
 
-/** Adds up digests, and commits each checkpoint's part as a file. */
-export function digests({ out }: Params): Sink<number, Part> {
+/** Adds up digests. */
+export function digests(params: Params): Sink<number, Part> {
+  return totalling(params, (records, totals) => {
+    let sum = totals.checksum;
+    for (let i = 0; i < records.length; i++) sum = (sum + records[i]!) | 0;
+    totals.checksum = sum;
+    totals.results += records.length;
+  });
+}
+
+/** Takes all the changes of a table. Each takes back its old row, so the totals are those of the final rows. */
+export function finalDigests<Row>(
+  params: Params,
+  digestOf: (row: Row) => number,
+  resultsIn: (row: Row) => number = () => 1,
+): Sink<{ before: Row | undefined; after: Row | undefined }, Part> {
+  return totalling(params, (changes, totals) => {
+    const count = (row: Row | undefined, sign: number): void => {
+      if (row === undefined) return;
+      totals.checksum = (totals.checksum + sign * digestOf(row)) | 0;
+      totals.results += sign * resultsIn(row);
+    };
+    for (const { before, after } of changes) {
+      count(before, -1);
+      count(after, 1);
+    }
+  });
+}
+
+/** Commits each checkpoint's part as a file. */
+function totalling<T>(
+  { out }: Params,
+  add: (records: readonly T[], totals: { results: number; checksum: number }) => void,
+): Sink<T, Part> {
   return {
     guarantee: 'exactly-once',
     open({ worker }) {
       const startedAt = Date.now();
-      let results = 0;
-      let checksum = 0;
+      const totals = { results: 0, checksum: 0 };
       return {
-        write(records) {
-          let sum = checksum;
-          for (let i = 0; i < records.length; i++) sum = (sum + records[i]!) | 0;
-          checksum = sum;
-          results += records.length;
-        },
+        write: (records) => add(records, totals),
         async prepare(checkpoint) {
-          const part = { name: `${checkpoint}-${worker}.json`, results, checksum, startedAt };
-          results = checksum = 0;
+          const part = { name: `${checkpoint}-${worker}.json`, ...totals, startedAt };
+          totals.results = totals.checksum = 0;
           return part;
         },
       };

@@ -41,6 +41,15 @@ export const SPILLED: readonly SpilledForm[] = [
   { name: 'left-join', events: 1_000_000, timeFactor: 30, memoryMb: 24 },
   { name: 'window-join', events: 1_600_000, timeFactor: 16, memoryMb: 32 },
   { name: 'two-keys', events: 3_000_000, keyFactor: 4, memoryMb: 32 },
+  { name: 'statistics', events: 2_000_000, keyFactor: 100, timeFactor: 20, memoryMb: 24 },
+  { name: 'percentiles', events: 3_000_000, keyFactor: 1000, timeFactor: 30, memoryMb: 8 },
+  { name: 'approx-percentiles', events: 2_000_000, keyFactor: 10_000, timeFactor: 20, memoryMb: 8 },
+  { name: 'money', events: 2_000_000, keyFactor: 200, timeFactor: 20, memoryMb: 12 },
+  { name: 'cumulative', events: 1_500_000, keyFactor: 200, timeFactor: 4, memoryMb: 6 },
+  { name: 'group-top', events: 600_000, keyFactor: 20, memoryMb: 12 },
+  { name: 'table-windows', events: 2_000_000, keyFactor: 20, memoryMb: 24 },
+  { name: 'table-join', events: 800_000, keyFactor: 10, memoryMb: 16 },
+  { name: 'outer-interval-join', events: 800_000, timeFactor: 24, memoryMb: 12 },
 ];
 
 /** `big-state` with a tenth of its keys. It has a section of its own at full size, so it is not among the others. */

@@ -10,13 +10,14 @@ import { Runner } from './runner.js';
 import { checkpoints, length, scaling, workers } from './settings.js';
 import { disk, keys, spilled, stores } from './spilled.js';
 import { startup } from './startup.js';
-import { bigState, guards, heap, pattern, rocksdb, sql, wide, wideSmall } from './throughput.js';
+import { bigState, changes, guards, heap, pattern, rocksdb, sql, wide, wideSmall } from './throughput.js';
 
 const SECTIONS: Record<string, Section> = {
   heap,
   guards,
   wide,
   'wide-small': wideSmall,
+  changes,
   pattern,
   sql,
   rocksdb,

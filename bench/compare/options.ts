@@ -11,6 +11,7 @@ Sections, of which the first two are the default, and \`all\` is every one:
   guards       string keys, Zipf keys and nested records
   wide         twenty ordinary jobs across the API, against Flink's heap backend
   wide-small   the same with a tenth of the events
+  changes      statistics, money, cumulative windows and tables that change, against the fastest form on Flink
   pattern      a pattern with a condition on earlier events and timeouts, against FlinkCEP
   sql          three of the seven against the fastest form of their query in Flink SQL
   rocksdb      the seven against RocksDB, with fewer events

@@ -1,5 +1,5 @@
 /** The sections that set Millrace's rate against Flink's. */
-import { BIG_STATE, GUARDS, PATTERN, SEVEN, SQL_FORMS, WIDE, type Workload } from '../catalog.js';
+import { BIG_STATE, CHANGES, GUARDS, PATTERN, SEVEN, SQL_FORMS, WIDE, type Workload } from '../catalog.js';
 import type { Trial } from '../engines/trial.js';
 import { figure, percent } from '../figures.js';
 import { code, each, type Findings, geometricMean, millions, type Section, times, type Verdict } from './findings.js';
@@ -127,15 +127,27 @@ export const pattern: Section = async (runner) => {
   return findingsOf('A pattern, against FlinkCEP on the heap backend', races, [noneUnder(races, 3)]);
 };
 
-export const sql: Section = async (runner) => {
+/** Flink runs every form of a workload's query, if it has one, and the fastest counts. */
+async function raceForms(runner: Runner, workloads: readonly Workload[]): Promise<Race[]> {
   const races: Race[] = [];
-  for (const workload of runner.chosen(SEVEN.filter(({ name }) => name in SQL_FORMS))) {
-    const forms = SQL_FORMS[workload.name]!.map((form) => runner.trial('flink', workload, { sql: form }));
+  for (const workload of runner.chosen(workloads)) {
+    const forms = (SQL_FORMS[workload.name] ?? [undefined]).map((sql) => runner.trial('flink', workload, { sql }));
     const [millrace, ...theirs] = await runner.inTurn([runner.trial('millrace', workload), ...forms]);
     const flink = theirs.reduce((best, series) => (series.rate > best.rate ? series : best));
-    const name = `${workload.name} (${flink.trial.sql})`;
+    const name = flink.trial.sql === undefined ? workload.name : `${workload.name} (${flink.trial.sql})`;
     races.push({ name, millrace, flink, uncombined: undefined, ratio: millrace.rate / flink.rate });
   }
+  return races;
+}
+
+export const changes: Section = async (runner) => {
+  const races = await raceForms(runner, CHANGES);
+  return findingsOf("Statistics and changing tables, against Flink's heap backend", races, [noneUnder(races, 2)]);
+};
+
+export const sql: Section = async (runner) => {
+  const queries = SEVEN.filter(({ name }) => name in SQL_FORMS);
+  const races = await raceForms(runner, queries);
   return findingsOf('Against the fastest form in Flink SQL', races, [noneUnder(races, 1.5)]);
 };
 

@@ -2,7 +2,7 @@
 
 import type { Answer } from '../answer.js';
 import { cachedFile, cachedJson } from '../cache.js';
-import { mostEventsOf } from '../catalog.js';
+import { mostEventsOf, SQL_TWINS } from '../catalog.js';
 import { expectedOf, writeViews } from '../expected.js';
 import { runFlink } from './flink.js';
 import { runMillrace } from './millrace.js';
@@ -11,9 +11,14 @@ import type { Result, Trial } from './trial.js';
 export type Expected = Pick<Answer, 'results' | 'checksum'>;
 
 const LOOP_SOURCES = ['events.ts', 'expected.ts', 'histories.ts', 'orders.ts', 'shape.ts', 'visits.ts'];
-const WIDE_SOURCES = ['events', 'expected-state', 'expected-tables', 'expected-windows'].map(
-  (name) => `wide/${name}.ts`,
-);
+const WIDE_SOURCES = [
+  'changes',
+  'events',
+  'expected-changes',
+  'expected-state',
+  'expected-tables',
+  'expected-windows',
+].map((name) => `wide/${name}.ts`);
 
 export function checked(result: Result, { results, checksum }: Expected): Result {
   if (result.results === results && result.checksum === checksum) return result;
@@ -39,7 +44,8 @@ export async function runChecked(trial: Trial): Promise<Result> {
   if (trial.events > most) throw new Error(`${trial.workload} takes at most ${most} events.`);
   const expected = await answerTo(trial);
   const run = trial.engine === 'flink' ? runFlink : runMillrace;
-  const result = checked(await run({ ...trial, input: await inputOf(trial) }), expected);
+  const sql = trial.engine === 'flink' ? (trial.sql ?? SQL_TWINS[trial.workload]?.[0]) : undefined;
+  const result = checked(await run({ ...trial, sql, input: await inputOf(trial) }), expected);
   if (trial.input === undefined && result.events !== trial.events) throw miscounted('events', result);
   if (trial.warmUpEvents !== undefined && result.latency?.samples !== trial.events - trial.warmUpEvents)
     throw miscounted('latencies', result);

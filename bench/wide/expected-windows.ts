@@ -14,7 +14,10 @@ interface Windowing<T> {
 }
 
 /** Takes one digest of the records of each key and window. */
-function windowed<T>(windowing: Windowing<T>, digest: (records: [T, ...T[]], start: number, end: number) => number) {
+export function windowed<T>(
+  windowing: Windowing<T>,
+  digest: (records: [T, ...T[]], start: number, end: number) => number,
+) {
   return (events: number, shape: Shape): Answer => {
     const answer = new Answer();
     const sizeMs = spanMs(shape, windowing.sizeMs ?? 10_000);
@@ -45,12 +48,13 @@ function salesOf(shape: Shape): (i: number) => (Sale & { ts: number }) | undefin
   };
 }
 
-const BY_BIDDER: Windowing<Bid> = { recordsOf: (shape) => bidsOf(shape, 10_000), keyOf: ({ bidder }) => bidder };
+export const BY_BIDDER: Windowing<Bid> = { recordsOf: (shape) => bidsOf(shape, 10_000), keyOf: ({ bidder }) => bidder };
 const BY_AUCTION: Windowing<Bid> = { recordsOf: auctionBidsOf, keyOf: ({ auction }) => auction, everyMs: 2000 };
 
-const sumOf = <T>(records: T[], of: (record: T) => number): number => records.reduce((sum, one) => sum + of(one), 0);
-const spent = (bids: Bid[]): number => sumOf(bids, ({ price }) => price);
-const dearestFirst = (bids: Bid[]): Bid[] => bids.sort((a, b) => b.price - a.price);
+export const sumOf = <T>(records: T[], of: (record: T) => number): number =>
+  records.reduce((sum, one) => sum + of(one), 0);
+export const spent = (bids: Bid[]): number => sumOf(bids, ({ price }) => price);
+export const dearestFirst = (bids: Bid[]): Bid[] => bids.sort((a, b) => b.price - a.price);
 const totals = (bids: Bid[], start: number): number => hash(bids[0]!.bidder, start, bids.length, spent(bids));
 
 export const WINDOW_ANSWERS = {

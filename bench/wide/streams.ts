@@ -1,5 +1,5 @@
 /** The inputs that several jobs share. */
-import type { Flow, Stream } from 'millrace';
+import type { Flow, Source, Stream } from 'millrace';
 import { auctionBidsOf, type Bid, bidsOf, type Transfer, transfer } from '../events.js';
 import { generated, numbered, type Params, timing } from '../harness.js';
 import { keysOf } from '../shape.js';
@@ -15,19 +15,23 @@ export function auctionBids(flow: Flow, params: Params): Stream<Bid> {
   return flow.from('bids', generated(params, auctionBidsOf(params)), timing(params));
 }
 
-/** As from a topic that is partitioned by bidder: the partitions are dealt to one split for each worker. */
-export function partitionedBids(flow: Flow, params: Params, usualBidders: number): Stream<Bid> {
+/** As from a topic that is partitioned by key: the partitions are dealt to one split for each worker. */
+export function partitioned<T>(params: Params, event: (i: number) => T): Source<T, number> {
   const { events, parallelism } = params;
-  const bidders = keysOf(params, usualBidders);
-  const source = numbered(params, Math.min(parallelism, PARTITIONS), function* (own, from = 0) {
+  return numbered(params, Math.min(parallelism, PARTITIONS), function* (own, from = 0) {
     for (let first = from; first < events; first += READ_EVENTS) {
-      const records: Bid[] = [];
+      const records: T[] = [];
       for (let i = first; i < Math.min(events, first + READ_EVENTS); i++) {
-        if ((i % PARTITIONS) % parallelism === own) records.push(partitionedBid(i, bidders));
+        if ((i % PARTITIONS) % parallelism === own) records.push(event(i));
       }
       yield { records, position: first + READ_EVENTS };
     }
   });
+}
+
+export function partitionedBids(flow: Flow, params: Params, usualBidders: number): Stream<Bid> {
+  const bidders = keysOf(params, usualBidders);
+  const source = partitioned(params, (i) => partitionedBid(i, bidders));
   return flow.from('bids', source, timing(params));
 }
 

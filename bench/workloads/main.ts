@@ -2,7 +2,7 @@
 
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
-import { SQL_FORMS, WORKLOADS } from '../catalog.js';
+import { SQL_FORMS, SQL_TWINS, WORKLOADS } from '../catalog.js';
 import { runChecked } from '../engines/checked.js';
 import type { Trial } from '../engines/trial.js';
 import { callersPath, oneOf, parsedOrExit, positiveNumber, SWITCH, TEXT, wholeNumber } from '../flags.js';
@@ -51,7 +51,7 @@ function parseTrial(): Trial {
   if (flink !== undefined && (memory ?? store ?? uncombined) !== undefined)
     throw new Error('Flink has no such option.');
   if (sql !== undefined && (flink === undefined || !(workload in SQL_FORMS))) throw new Error('--sql is out of place.');
-  if (values.spilled ? sql !== undefined : values.scale !== undefined)
+  if (values.spilled ? sql !== undefined && !(workload in SQL_TWINS) : values.scale !== undefined)
     throw new Error(`--${values.spilled ? 'sql' : 'scale'} is out of place.`);
   const engine = flink === undefined ? 'millrace' : 'flink';
   const form = values.spilled ? changesOf(spilledForm(workload, values.scale), engine) : {};

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { SEVEN, WIDE } from '../../bench/catalog.js';
+import { CHANGES, SEVEN, WIDE } from '../../bench/catalog.js';
 import { histories } from '../../bench/histories.js';
 import { SPILLED, scaled } from '../../bench/spilled.js';
 
 test('each of the seven and of the wide workloads has a spilled form, except jsonl', () => {
-  const names = [...SEVEN, ...WIDE].map(({ name }) => name).filter((name) => name !== 'jsonl');
+  const names = [...SEVEN, ...WIDE, ...CHANGES].map(({ name }) => name).filter((name) => name !== 'jsonl');
   expect(SPILLED.map(({ name }) => name)).toEqual(names);
 });
 

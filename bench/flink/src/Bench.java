@@ -109,7 +109,7 @@ public final class Bench {
       c.setString("execution.checkpointing.dir", directory.toUri().toString());
       c.setString("execution.checkpointing.unaligned.enabled", Boolean.toString(unaligned));
     }
-    if (sql != null) Sql.configure(c, sql);
+    if (sql != null) Sql.configure(c, sql, backend.equals("rocksdb"));
     for (String name : System.getProperties().stringPropertyNames()) {
       if (name.startsWith("flink.")) c.setString(name.substring("flink.".length()), System.getProperty(name));
     }
@@ -149,6 +149,9 @@ public final class Bench {
       case "left-join" -> TableJobs.leftJoin(jobs);
       case "window-join" -> TableJobs.windowJoin(jobs);
       case "two-keys" -> StateJobs.twoKeys(jobs);
+      case "statistics" -> Statistics.statistics(jobs);
+      case "percentiles" -> Statistics.percentiles(jobs);
+      case "approx-percentiles" -> Statistics.approxPercentiles(jobs);
       case "pattern" -> Patterns.climbs(jobs);
       case "latency" -> Latency.job(jobs, events, rate, warmUpEvents);
       default -> throw new IllegalArgumentException("unknown workload " + workload);
@@ -158,7 +161,7 @@ public final class Bench {
   private String run() throws Exception {
     Configuration configuration = configuration();
     StreamExecutionEnvironment env = new StreamExecutionEnvironment(configuration);
-    if (sql == null) digests(new Workloads(env, events)).sinkTo(new ChecksumSink<Integer>(digest -> digest));
+    if (sql == null) digests(new Workloads(env, events)).sinkTo(new ChecksumSink<Integer>(digest -> digest, digest -> 1));
     else Sql.attach(env, workload, sql, events);
     JobGraph job = env.getStreamGraph().getJobGraph();
 
@@ -192,7 +195,8 @@ public final class Bench {
 
   interface Digest<T> extends ToIntFunction<T>, Serializable {}
 
-  record ChecksumSink<T>(Digest<T> digest) implements Sink<T> {
+  /** The sign is -1 for a result that takes back an earlier one, and otherwise 1. */
+  record ChecksumSink<T>(Digest<T> digest, Digest<T> sign) implements Sink<T> {
     @Override
     public SinkWriter<T> createWriter(WriterInitContext context) {
       return new SinkWriter<>() {
@@ -201,8 +205,9 @@ public final class Bench {
 
         @Override
         public void write(T result, Context ignored) {
-          results++;
-          checksum += digest.applyAsInt(result);
+          int count = sign.applyAsInt(result);
+          results += count;
+          checksum += count * digest.applyAsInt(result);
         }
 
         @Override

@@ -1,7 +1,7 @@
 import java.time.Duration;
+import java.util.Map;
 import java.util.Set;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
-import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -25,55 +25,75 @@ import org.apache.flink.table.factories.DynamicTableSinkFactory;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.table.types.DataType;
+import org.apache.flink.types.RowKind;
 
 /**
- * Three workloads as Flink SQL. The source makes Flink's internal rows, and the sink computes the digests from them,
+ * Runs a workload as Flink SQL. The source makes Flink's internal rows, and the sink computes the digests from them,
  * so that no time goes into conversions.
  */
 public final class Sql {
-  record Query(int bidders, String columns, Bench.Digest<RowData> digest, String text) {}
+  static final String BID = "auction INT NOT NULL, bidder INT NOT NULL, price INT NOT NULL, channel STRING NOT NULL";
 
-  private static final Query TUMBLING = new Query(10_000,
-      "bidder INT, opens TIMESTAMP(3), n BIGINT, total INT, high INT, tags INT",
-      r -> Events.hash(r.getInt(0), time(r, 1), (int) r.getLong(2), Events.hash(r.getInt(3), r.getInt(4), r.getInt(5), 0)), """
-      SELECT bidder, window_start, COUNT(*), SUM(price), MAX(price), SUM(tag(channel))
-      FROM TUMBLE(TABLE bids, DESCRIPTOR(ts), INTERVAL '10' SECOND)
-      GROUP BY bidder, window_start, window_end""");
+  /** If it `retracts`, the sink takes back the digest of each row that goes, so only the final rows count. */
+  record Query(Map<String, Input> inputs, String columns, boolean retracts, Bench.Digest<RowData> digest, String text) {}
 
-  private static final Query SLIDING = new Query(10_000,
-      "auction INT, opens TIMESTAMP(3), closes TIMESTAMP(3), n BIGINT",
-      r -> Events.hash(r.getInt(0), time(r, 1), time(r, 2), (int) r.getLong(3)), """
-      SELECT auction, window_start, window_end, COUNT(*)
-      FROM HOP(TABLE bids, DESCRIPTOR(ts), INTERVAL '2' SECOND, INTERVAL '10' SECOND)
-      GROUP BY auction, window_start, window_end""");
+  record Input(String columns, boolean hasTime, StripedSource<RowData> source) {
+    /** The last field of its rows is their time. */
+    static Input timed(String columns, int first, int stride, int end, StripedSource.Generator<RowData> rows) {
+      return new Input(columns + ", ts TIMESTAMP(3), WATERMARK FOR ts AS SOURCE_WATERMARK()", true,
+          StripedSource.generated(first, stride, end, rows, row -> row.getTimestamp(row.getArity() - 1, 3).getMillisecond()));
+    }
 
-  private static final Query COUNT_OVER = counting("""
-      SELECT bidder, COUNT(*) OVER (PARTITION BY bidder ORDER BY arrived ROWS UNBOUNDED PRECEDING),
-        auction, price, tag(channel)
-      FROM bids""");
-
-  private static final Query COUNT_GROUP = counting("""
-      SELECT bidder, COUNT(*), LAST_VALUE(auction), LAST_VALUE(price), LAST_VALUE(tag(channel))
-      FROM bids GROUP BY bidder""");
+    static Input partitioned(String columns, int events, StripedSource.Generator<RowData> rows) {
+      return new Input(columns + ", arrived AS PROCTIME()", false, Wide.partitioned(readers, events, rows, row -> 0));
+    }
+  }
 
   /** Static, because Flink makes the connectors' factory itself. A process runs one query. */
   private static Query query;
-  private static int events;
+  private static int readers;
 
-  private static Query counting(String text) {
-    return new Query(1_000_000, "bidder INT, n BIGINT, auction INT, price INT, tag INT",
-        r -> Events.hash(r.getInt(0), (int) r.getLong(1), 0, 0) + Events.hash(r.getInt(0), r.getInt(2), r.getInt(3), r.getInt(4)),
-        text);
+  private static Query tumbling(int events) {
+    return new Query(bids(events, 10_000, ""), "bidder INT, opens TIMESTAMP(3), n BIGINT, total INT, high INT, tags INT", false,
+        r -> Events.hash(r.getInt(0), time(r, 1), (int) r.getLong(2), Events.hash(r.getInt(3), r.getInt(4), r.getInt(5), 0)), """
+        SELECT bidder, window_start, COUNT(*), SUM(price), MAX(price), SUM(tag(channel))
+        FROM TUMBLE(TABLE bids, DESCRIPTOR(ts), INTERVAL '10' SECOND)
+        GROUP BY bidder, window_start, window_end""");
   }
 
-  private static int time(RowData row, int column) {
+  private static Query sliding(int events) {
+    return new Query(bids(events, 10_000, ""), "auction INT, opens TIMESTAMP(3), closes TIMESTAMP(3), n BIGINT", false,
+        r -> Events.hash(r.getInt(0), time(r, 1), time(r, 2), (int) r.getLong(3)), """
+        SELECT auction, window_start, window_end, COUNT(*)
+        FROM HOP(TABLE bids, DESCRIPTOR(ts), INTERVAL '2' SECOND, INTERVAL '10' SECOND)
+        GROUP BY auction, window_start, window_end""");
+  }
+
+  private static final String COUNT_OVER = """
+      SELECT bidder, COUNT(*) OVER (PARTITION BY bidder ORDER BY arrived ROWS UNBOUNDED PRECEDING),
+        auction, price, tag(channel)
+      FROM bids""";
+
+  private static final String COUNT_GROUP = """
+      SELECT bidder, COUNT(*), LAST_VALUE(auction), LAST_VALUE(price), LAST_VALUE(tag(channel))
+      FROM bids GROUP BY bidder""";
+
+  private static Query counting(int events, boolean isOver) {
+    return new Query(bids(events, 1_000_000, isOver ? ", arrived AS PROCTIME()" : ""), "bidder INT, n BIGINT, auction INT, price INT, tag INT", false,
+        r -> Events.hash(r.getInt(0), (int) r.getLong(1), 0, 0) + Events.hash(r.getInt(0), r.getInt(2), r.getInt(3), r.getInt(4)),
+        isOver ? COUNT_OVER : COUNT_GROUP);
+  }
+
+  static int time(RowData row, int column) {
     return (int) row.getTimestamp(column, 3).getMillisecond();
   }
 
-  static void configure(Configuration c, String form) {
-    c.setString("taskmanager.memory.managed.size", "512m"); // window aggregates buffer their rows there
+  static void configure(Configuration c, String form, boolean isOnRocksDb) {
+    // Window aggregates buffer their rows in managed memory. They get 512 MB of it, and RocksDB keeps its 2 GB.
+    c.setString("taskmanager.memory.managed.size", isOnRocksDb ? "2560m" : "512m");
+    if (isOnRocksDb) c.setString("taskmanager.memory.managed.consumer-weights", "OPERATOR:20,STATE_BACKEND:80");
     c.setString("table.local-time-zone", "UTC");
-    c.setString("table.optimizer.agg-phase-strategy", form.equals("one-phase") ? "ONE_PHASE" : "TWO_PHASE");
+    c.setString("table.optimizer.agg-phase-strategy", form.equals("one-phase") ? "ONE_PHASE" : form.equals("plain") ? "AUTO" : "TWO_PHASE");
     if (form.equals("mini-batch")) {
       c.setString("table.exec.mini-batch.enabled", "true");
       c.setString("table.exec.mini-batch.allow-latency", "100 ms");
@@ -81,20 +101,23 @@ public final class Sql {
     }
   }
 
-  static void attach(StreamExecutionEnvironment env, String workload, String form, int eventCount) {
-    events = eventCount;
+  static void attach(StreamExecutionEnvironment env, String workload, String form, int events) {
+    readers = env.getParallelism();
     query = switch (workload) {
-      case "tumbling" -> TUMBLING;
-      case "sliding" -> SLIDING;
-      case "keyed-count" -> form.equals("over") ? COUNT_OVER : COUNT_GROUP;
+      case "tumbling" -> tumbling(events);
+      case "sliding" -> sliding(events);
+      case "keyed-count" -> counting(events, form.equals("over"));
+      case "money" -> Changes.money(events);
+      case "cumulative" -> Changes.cumulative(events);
+      case "group-top" -> Changes.groupTop(events);
+      case "table-windows" -> Changes.tableWindows(events);
+      case "table-join" -> Changes.tableJoin(events);
+      case "outer-interval-join" -> Changes.outerIntervalJoin(events);
       default -> throw new IllegalArgumentException("no SQL for " + workload);
     };
     StreamTableEnvironment sql = StreamTableEnvironment.create(env);
     sql.createTemporarySystemFunction("tag", Tag.class);
-    sql.executeSql("CREATE TABLE bids (auction INT NOT NULL, bidder INT NOT NULL, price INT NOT NULL,"
-        + " channel STRING NOT NULL, ts TIMESTAMP(3), "
-        + (query == COUNT_OVER ? "arrived AS PROCTIME(), " : "")
-        + "WATERMARK FOR ts AS SOURCE_WATERMARK()) WITH ('connector' = 'bench')");
+    query.inputs().forEach((name, input) -> sql.executeSql("CREATE TABLE " + name + " (" + input.columns() + ") WITH ('connector' = 'bench')"));
     sql.executeSql("CREATE TABLE results (" + query.columns() + ") WITH ('connector' = 'bench')");
     sql.createStatementSet().addInsertSql("INSERT INTO results " + query.text()).attachAsDataStream();
   }
@@ -102,6 +125,7 @@ public final class Sql {
   /** Events.tag on Flink's own string type. Channels are ASCII, so bytes are characters. */
   public static final class Tag extends ScalarFunction {
     public int eval(@DataTypeHint(value = "STRING", bridgedTo = StringData.class) StringData text) {
+      if (text == null) return 0;
       BinaryStringData bytes = (BinaryStringData) text;
       int length = bytes.getSizeInBytes();
       return length * 256 + bytes.byteAt(length - 1);
@@ -117,30 +141,28 @@ public final class Sql {
     }
   }
 
-  /** Events.bid, made directly as Flink SQL's own row so that nothing has to be converted. */
-  private static RowData bid(int i, int bidders) {
-    return GenericRowData.of(i / 100 + Events.draw(i, 1, 1000), Events.draw(i, 2, bidders), 1 + Events.draw(i, 3, 10_000),
-        CHANNELS[Events.draw(i, 4, 64)], TimestampData.fromEpochMillis(Events.time(i)));
+  static StringData channel(int i) {
+    return CHANNELS[Events.draw(i, 4, 64)];
   }
 
-  private static DataStream<RowData> bids(StreamExecutionEnvironment env, TypeInformation<RowData> type) {
-    int bidders = query.bidders();
-    return env.fromSource(
-        StripedSource.<RowData>generated(0, 1, events, i -> bid(i, bidders), row -> row.getTimestamp(4, 3).getMillisecond()),
-        WatermarkStrategy.forBoundedOutOfOrderness(Duration.ofMillis(Events.DISORDER)), "bids", type);
+  /** Events.bid, made directly as Flink SQL's own row so that nothing has to be converted. */
+  static Map<String, Input> bids(int events, int bidders, String computedColumns) {
+    return Map.of("bids", Input.timed(BID + computedColumns, 0, 1, events,
+        i -> GenericRowData.of(i / 100 + Events.draw(i, 1, 1000), Events.draw(i, 2, bidders), 1 + Events.draw(i, 3, 10_000),
+            channel(i), TimestampData.fromEpochMillis(Events.time(i)))));
   }
 
   public static final class Factory implements DynamicTableSourceFactory, DynamicTableSinkFactory {
     @Override public String factoryIdentifier() { return "bench"; }
     @Override public Set<ConfigOption<?>> requiredOptions() { return Set.of(); }
     @Override public Set<ConfigOption<?>> optionalOptions() { return Set.of(); }
-    @Override public DynamicTableSource createDynamicTableSource(Context c) { return new Bids(c.getPhysicalRowDataType()); }
+    @Override public DynamicTableSource createDynamicTableSource(Context c) { return new Rows(c.getObjectIdentifier().getObjectName(), c.getPhysicalRowDataType()); }
     @Override public DynamicTableSink createDynamicTableSink(Context c) { return new Results(); }
   }
 
-  record Bids(DataType type) implements ScanTableSource, SupportsSourceWatermark {
+  record Rows(String name, DataType type) implements ScanTableSource, SupportsSourceWatermark {
     @Override public DynamicTableSource copy() { return this; }
-    @Override public String asSummaryString() { return "bids"; }
+    @Override public String asSummaryString() { return name; }
     @Override public ChangelogMode getChangelogMode() { return ChangelogMode.insertOnly(); }
     @Override public void applySourceWatermark() {}
 
@@ -151,7 +173,11 @@ public final class Sql {
 
         @Override
         public DataStream<RowData> produceDataStream(ProviderContext ignored, StreamExecutionEnvironment env) {
-          return bids(env, context.createTypeInformation(type));
+          Input input = query.inputs().get(name);
+          WatermarkStrategy<RowData> watermarks = input.hasTime()
+              ? WatermarkStrategy.forBoundedOutOfOrderness(Duration.ofMillis(Events.DISORDER))
+              : WatermarkStrategy.noWatermarks();
+          return env.fromSource(input.source(), watermarks, name, context.createTypeInformation(type));
         }
       };
     }
@@ -160,7 +186,12 @@ public final class Sql {
   record Results() implements DynamicTableSink {
     @Override public DynamicTableSink copy() { return this; }
     @Override public String asSummaryString() { return "checksum"; }
-    @Override public ChangelogMode getChangelogMode(ChangelogMode asked) { return ChangelogMode.upsert(); }
-    @Override public SinkRuntimeProvider getSinkRuntimeProvider(Context c) { return SinkV2Provider.of(new Bench.ChecksumSink<>(query.digest())); }
+    @Override public ChangelogMode getChangelogMode(ChangelogMode asked) { return query.retracts() ? ChangelogMode.all() : ChangelogMode.upsert(); }
+
+    @Override
+    public SinkRuntimeProvider getSinkRuntimeProvider(Context c) {
+      Bench.Digest<RowData> sign = row -> row.getRowKind() == RowKind.INSERT || row.getRowKind() == RowKind.UPDATE_AFTER ? 1 : -1;
+      return SinkV2Provider.of(new Bench.ChecksumSink<>(query.digest(), query.retracts() ? sign : row -> 1));
+    }
   }
 }

@@ -62,23 +62,33 @@ public final class Wide {
     return jobs.bids(i -> Events.bid(i, bidders));
   }
 
+  /** A key of the partition of event `i`. */
+  static int partitionedKey(int i, int lane, int keys) {
+    return Events.draw(i, lane, keys / PARTITIONS) * PARTITIONS + i % PARTITIONS;
+  }
+
   /** Every reader walks through all the events' numbers, and makes those of its own partitions. */
-  static DataStream<Events.Bid> partitionedBids(Workloads jobs, int usualBidders) {
-    int bidders = Shape.keys(usualBidders);
-    int readers = jobs.parallelism();
-    int events = jobs.events;
-    return jobs.read(new StripedSource<Events.Bid>((block, out) -> {
+  static <T> StripedSource<T> partitioned(int readers, int events, StripedSource.Generator<T> generator, StripedSource.Clock<T> clock) {
+    return new StripedSource<>((block, out) -> {
       int own = (int) (block % readers);
       long first = block / readers * READ_EVENTS;
       if (first >= events) return false;
       for (int i = (int) first; i < Math.min(events, first + READ_EVENTS); i++) {
         if (i % PARTITIONS % readers != own) continue;
-        Events.Bid bid = Events.bid(i, bidders / PARTITIONS);
-        bid.bidder = bid.bidder * PARTITIONS + i % PARTITIONS;
-        out.collect(bid, bid.ts);
+        T event = generator.apply(i);
+        out.collect(event, clock.applyAsLong(event));
       }
       return true;
-    }), Events.Bid.class);
+    });
+  }
+
+  static DataStream<Events.Bid> partitionedBids(Workloads jobs, int usualBidders) {
+    int bidders = Shape.keys(usualBidders);
+    return jobs.read(Wide.<Events.Bid>partitioned(jobs.parallelism(), jobs.events, i -> {
+      Events.Bid bid = Events.bid(i, bidders / PARTITIONS);
+      bid.bidder = bid.bidder * PARTITIONS + i % PARTITIONS;
+      return bid;
+    }, bid -> bid.ts), Events.Bid.class);
   }
 
   static DataStream<Sale> sales(Workloads jobs) {
