@@ -64,13 +64,13 @@ export const WIDE: readonly Workload[] = [
 /** Ordinary jobs with statistics, or over tables that change. They are sized as the wide ones are. */
 export const CHANGES: readonly Workload[] = [
   { name: 'statistics', events: 8_000_000 },
-  { name: 'percentiles', events: 12_000_000 },
+  { name: 'percentiles', events: 11_000_000 },
   { name: 'approx-percentiles', events: 14_000_000 },
-  { name: 'money', events: 6_000_000 },
-  { name: 'cumulative', events: 8_000_000 },
-  { name: 'group-top', events: 1_000_000 },
+  { name: 'money', events: 4_000_000 },
+  { name: 'cumulative', events: 7_000_000 },
+  { name: 'group-top', events: 700_000 },
   { name: 'table-windows', events: 3_000_000 },
-  { name: 'table-join', events: 1_500_000 },
+  { name: 'table-join', events: 1_200_000 },
   { name: 'outer-interval-join', events: 1_500_000 },
 ];
 

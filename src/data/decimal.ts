@@ -18,6 +18,10 @@ export interface Scaled {
 /** The limit keeps arithmetic on text from taking long. SQL's decimals have 38 digits. */
 const DECIMAL = /^[+-]?\d{1,400}(?:\.\d{1,400})?$/;
 const POWERS = Array.from({ length: 40 }, (_, i) => 10n ** BigInt(i));
+/** Two whole numbers of this many digits add up to a safe integer. */
+const MAX_SHORT_LENGTH = 15;
+const SHORT_POWERS = POWERS.slice(0, MAX_SHORT_LENGTH).map(Number);
+const [MINUS, POINT, ZERO] = [0x2d, 0x2e, 0x30];
 
 export function isExact(value: unknown): value is Exact {
   return typeof value === 'bigint' || (typeof value === 'string' && DECIMAL.test(value));
@@ -73,17 +77,47 @@ export function dividedBy(a: Scaled, b: Scaled, scale: number): Scaled {
 /** Adds `b`, or subtracts it if `sign` is -1. The sum is a bigint if neither term is text or has a fraction. */
 export function exactSum(a: Numeric, b: Numeric, sign: 1 | -1 = 1): Exact {
   if (typeof a === 'bigint' && typeof b === 'bigint') return sign > 0 ? a + b : a - b;
+  const short = typeof a === 'string' && typeof b === 'string' ? shortSum(a, b, sign) : undefined;
+  if (short !== undefined) return short;
   const sum = (sign > 0 ? plus : minus)(scaledOf(a), scaledOf(b));
   return sum.scale === 0 && typeof a !== 'string' && typeof b !== 'string' ? sum.units : decimalText(sum);
 }
 
 /** Returns a negative number, zero or a positive one. Rounding keeps order, so only ties need exact arithmetic. */
 export function compareNumerics(a: Numeric, b: Numeric): number {
-  const [x, y] = [Number(a), Number(b)];
+  const x = Number(a);
+  const y = Number(b);
   if (x !== y || a === b) return x < y ? -1 : x > y ? 1 : 0;
   if (!Number.isFinite(x) && (a === x || b === y)) return a === x ? Math.sign(x) : -Math.sign(y);
   const { units } = minus(scaledOf(a), scaledOf(b));
   return units < 0n ? -1 : Number(units > 0n);
+}
+
+/** The sum of two decimals of one scale whose units a number holds exactly, as most money is. Others give undefined. */
+function shortSum(a: string, b: string, sign: 1 | -1): string | undefined {
+  if (a.length > MAX_SHORT_LENGTH || b.length > MAX_SHORT_LENGTH) return undefined;
+  const scale = scaleOf(a);
+  if (scale !== scaleOf(b)) return undefined;
+  const units = unitsOf(a) + sign * unitsOf(b);
+  if (scale === 0) return String(units);
+  const one = SHORT_POWERS[scale]!;
+  const fraction = Math.abs(units) % one;
+  return `${units < 0 ? '-' : ''}${(Math.abs(units) - fraction) / one}.${String(one + fraction).slice(1)}`;
+}
+
+function scaleOf(text: string): number {
+  for (let i = text.length - 1; i > 0; i--) if (text.charCodeAt(i) === POINT) return text.length - 1 - i;
+  return 0;
+}
+
+function unitsOf(text: string): number {
+  let units = 0;
+  for (let i = 0; i < text.length; i++) {
+    // The signs and the point all come before the digits in ASCII.
+    const digit = text.charCodeAt(i) - ZERO;
+    if (digit >= 0) units = units * 10 + digit;
+  }
+  return text.charCodeAt(0) === MINUS ? -units : units;
 }
 
 function tenTo(power: number): bigint {

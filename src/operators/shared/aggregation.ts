@@ -77,7 +77,7 @@ export interface Aggregation extends Compiled {
   readonly inputs: readonly unknown[];
   /** 0 if the aggregate skips that record. */
   readonly taken: Uint8Array;
-  /** The bigints and decimals of that record, if it has any that are to stay exact. */
+  /** The bigints and decimals of that record, if it has any that are to stay exact. The array is reused. */
   readonly last: { exacts: Exacts | undefined };
 }
 
@@ -97,8 +97,10 @@ export function compileAggregation(
   const inputs: unknown[] = named.map(() => undefined);
   const taken = new Uint8Array(named.length).fill(1);
   const last: Aggregation['last'] = { exacts: undefined };
+  const exacts: Exacts = named.map(() => null);
   const noteExact = (number: number, value: Exact): void => {
-    last.exacts ??= named.map(() => null);
+    if (last.exacts === undefined) for (let i = 0; i < exacts.length; i++) exacts[i] = null;
+    last.exacts = exacts;
     last.exacts[number] = value;
   };
   const bindings: Record<string, unknown> = {

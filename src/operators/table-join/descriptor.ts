@@ -69,8 +69,8 @@ function sideChangesOf(side: JoinedSide): (change: TableChange) => SideChange[] 
     { keyText, isScalar, hasJoinKey: hasJoinKeyOf(side) },
     `const change = (row, isThere) => ({ ${fields}, '#id': ${id}, '#row': isThere ? row : undefined });
     return ({ before, after }) => {
-      const [leaves, enters] = [before !== undefined && ${old.map((value) => `isScalar(${value})`).join(' && ')}, hasJoinKey(after)];
-      if (!enters) return leaves ? [change(before, false)] : [];
+      const leaves = before !== undefined && ${old.map((value) => `isScalar(${value})`).join(' && ')};
+      if (!hasJoinKey(after)) return leaves ? [change(before, false)] : [];
       return !leaves || (${old.map((value, i) => `${value} === ${now[i]}`).join(' && ')}) ? [change(after, true)] : [change(before, false), change(after, true)];
     };`,
   );

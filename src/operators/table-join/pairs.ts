@@ -12,6 +12,8 @@ export const SIDE_SLOTS = ['left rows', 'right rows'] as const;
 /** Keeps the rows of both tables by their join key, and emits what each change does to the results. */
 export class PairsOperator extends Clocked implements Operator {
   private readonly sides: KeyedMapState[];
+  /** Where the left table's key is that of the results, a new result takes the place of the old one. */
+  private readonly hasLeftKey: boolean;
   private readonly resultOf: ResultMaker;
   private readonly tryResult: (pair: unknown) => JoinResult | undefined;
 
@@ -23,6 +25,7 @@ export class PairsOperator extends Clocked implements Operator {
     this.sides = SIDE_SLOTS.map(
       (name) => new KeyedMapState(context.state, name, context.keys, undefined, this.event.cleaner),
     );
+    this.hasLeftKey = step.partOf!.key === step.spec.sides[LEFT].key;
     this.resultOf = resultMakerOf(step.spec);
     this.tryResult = context.throws.attempted((pair) => {
       const { left, right } = pair as { left: unknown; right: unknown };
@@ -36,7 +39,8 @@ export class PairsOperator extends Clocked implements Operator {
 
   onRecord(record: unknown, key: Key, side: number): void {
     const { '#id': id, '#row': row } = record as SideChange;
-    const [own, others] = [this.sides[side]!, this.sides[1 - side]!];
+    const own = this.sides[side]!;
+    const others = this.sides[1 - side]!;
     const { sides } = this.step.spec;
     own.reset();
     others.reset();
@@ -47,11 +51,10 @@ export class PairsOperator extends Clocked implements Operator {
     else own.set(id, row);
     const flips = sides[1 - side]!.isOuter && (wasEmpty || (row === undefined && isEmpty(own)));
     const isThere = row !== undefined;
+    const replaces = flips && side === RIGHT && this.hasLeftKey;
     let hasPartner = false;
-    for (const [, other] of others) {
+    for (const { 1: other } of others) {
       hasPartner = true;
-      // Where the left table's key is that of the results, the new result takes the place of the old one.
-      const replaces = flips && side === RIGHT && this.step.partOf!.key === sides[LEFT].key;
       if (flips && isThere && !replaces) this.emit(key, side, undefined, other, false);
       if (isThere || !replaces) this.emit(key, side, subject, other, isThere);
       if (flips && !isThere) this.emit(key, side, undefined, other, true);
@@ -61,7 +64,8 @@ export class PairsOperator extends Clocked implements Operator {
 
   /** A pair whose function is rejected for throwing has no result. */
   private emit({ hash }: Key, side: number, own: unknown, other: unknown, isThere: boolean): void {
-    const [left, right] = side === LEFT ? [own, other] : [other, own];
+    const left = side === LEFT ? own : other;
+    const right = side === LEFT ? other : own;
     const result = isThere ? this.tryResult({ left: copyValue(left), right: copyValue(right) }) : undefined;
     this.context.emit(result ?? this.resultOf(hash, left, right, false));
   }

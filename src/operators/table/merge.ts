@@ -14,8 +14,8 @@ import { type MergeSpec, ROWS, type TableStep } from './step.js';
 /** A merge owns an entry's leading columns and its object. An entry may hold no row, as after a deletion. */
 export interface Merge {
   readonly width: number;
-  /** The row is equal to the record that was applied last, which saves decoding it. */
-  readonly hasTakenRecord?: boolean;
+  /** Set if the record that was applied last brought the whole row with it, which saves decoding that. */
+  readonly takenRow?: unknown;
   /** Brings a stored object up to date, if that is needed. */
   readonly upgrade?: Upgrade | undefined;
   /** Set if the stored aggregates differ from the present ones. */
@@ -66,7 +66,7 @@ function isRetraction(record: unknown): boolean {
 export class Latest implements Merge {
   readonly width: number;
   readonly upgrade: Upgrade | undefined;
-  hasTakenRecord = false;
+  takenRow: unknown = undefined;
   /** What rounding has taken from the sequences that are bigints. */
   private readonly residues: StateTable | undefined;
   private sequence: number | bigint = 0;
@@ -107,7 +107,7 @@ export class Latest implements Merge {
     if (this.width > 0 && !this.advance(table, entry, key, this.sequence)) return false;
     if (this.deletes) table.clearObject(entry);
     else table.setObject(entry, record);
-    this.hasTakenRecord = !this.deletes;
+    this.takenRow = this.deletes ? undefined : record;
     return true;
   }
 

@@ -6,7 +6,7 @@ import { type AggregateSpecs, accessorsOf } from '../shared/aggregates.js';
 import { type AlignedWindows, alignedWindowsOf } from '../window/aligned/bounds.js';
 import type { GroupSpec, Regrouping } from './step.js';
 
-type Grouped = Regrouping & { readonly start: unknown };
+type Grouped = Regrouping & { start: unknown; end: unknown };
 
 /**
  * Turns a table's change into records for its groups. A row that stays in its group gives one record, so that no reader
@@ -23,12 +23,18 @@ export function regrouperOf({ keys, window, columns }: GroupSpec): (change: unkn
   const names = keys.map(([name]) => name);
   const read = numericFieldsOf(columns);
   const isUsable = `${every(names, (field) => `isScalar(group${field})`)} && ${every(read ?? [], (field) => `Number.isFinite(row${field})`)}`;
+  const hasTime = window === undefined ? 'true' : 'isTime(group.start)';
   const trimmed = `{ ${(read ?? []).map((name) => `${property(name)}: row[${quote(name)}]`)} }`;
   return generate(
-    { ...bindings, isScalar, pair: window === undefined ? paired : pairedByWindow(alignedWindowsOf(window.spec)!) },
+    {
+      ...bindings,
+      isScalar,
+      isTime,
+      pair: window === undefined ? paired : pairedByWindow(alignedWindowsOf(window.spec)!),
+    },
     `const regrouping = (row, isLeaving, isStored) => {
-      const group = { ${fields.join(', ')}, '#before': undefined, '#after': undefined, '#isStored': isStored };
-      const sent = ${read !== undefined && window === undefined} && ${isUsable} ? ${trimmed} : row;
+      const group = { ${[...fields, ...(window ? ['end: undefined'] : [])].join(', ')}, '#before': undefined, '#after': undefined, '#isStored': isStored };
+      const sent = ${read !== undefined} && ${hasTime} && ${isUsable} ? ${trimmed} : row;
       if (isLeaving) group['#before'] = sent;
       else group['#after'] = sent;
       return group;
@@ -60,23 +66,37 @@ function paired(old: Regrouping | undefined, now: Regrouping | undefined, isSame
   return [now];
 }
 
+function isTime(time: unknown): time is number {
+  return typeof time === 'number' && Math.abs(time) <= MAX_TIME_MS;
+}
+
 /** The records come with the row's time as their `start`. One with no valid time gets a key that is rejected. */
 function pairedByWindow(
   aligned: AlignedWindows,
 ): (old: Grouped | undefined, now: Grouped | undefined, isSame: boolean) => Regrouping[] {
-  const isTime = (time: unknown): time is number => typeof time === 'number' && Math.abs(time) <= MAX_TIME_MS;
-  const windowsOf = (record: Grouped | undefined): Map<number, Regrouping> => {
-    const starts = isTime(record?.start) ? aligned.startsOf(record.start) : [];
-    return new Map(starts.map((id) => [id, { ...record!, start: aligned.shownStartOf(id), end: aligned.endOf(id) }]));
+  const windowsOf = (record: Grouped | undefined): number[] =>
+    isTime(record?.start) ? aligned.startsOf(record.start) : [];
+  const inWindow = (record: Grouped, id: number, isShared: boolean): Regrouping => {
+    const own = isShared ? { ...record } : record;
+    own.start = aligned.shownStartOf(id);
+    own.end = aligned.endOf(id);
+    return own;
   };
   return (old, now, isSameKey) => {
-    const [left, entered] = [windowsOf(old), windowsOf(now)];
-    const records = [...new Set([...left.keys(), ...entered.keys()])].flatMap((id) =>
-      paired(left.get(id), entered.get(id), isSameKey),
-    );
-    return now === undefined || isTime(now.start)
-      ? records
-      : [...records, { ...now, start: new RangeError(`The time of its window is ${show(now.start)}.`) } as Grouped];
+    const left = windowsOf(old);
+    const entered = windowsOf(now);
+    const refused = now === undefined || isTime(now.start) ? undefined : now;
+    const records: Regrouping[] = [];
+    // Both lists have the latest window first.
+    for (let i = 0, j = 0; i < left.length || j < entered.length; ) {
+      const id = Math.max(i < left.length ? left[i]! : -Infinity, j < entered.length ? entered[j]! : -Infinity);
+      const leaving = i < left.length && left[i] === id ? inWindow(old!, id, ++i < left.length) : undefined;
+      const entering = j < entered.length && entered[j] === id ? inWindow(now!, id, ++j < entered.length) : undefined;
+      for (const record of paired(leaving, entering, isSameKey)) records.push(record);
+    }
+    if (refused === undefined) return records;
+    refused.start = new RangeError(`The time of its window is ${show(refused.start)}.`);
+    return [...records, refused];
   };
 }
 

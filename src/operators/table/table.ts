@@ -11,6 +11,7 @@ import type { Peeked, StateTable } from '../../state/cache/state-table.js';
 import { PrefixIndex } from '../../state/collections/prefix-index.js';
 import { Expiry, type Ttl } from '../../state/timers/expiry.js';
 import type { Deadlines } from '../../state/timers/schedule.js';
+import { accumulatorKindOf } from '../shared/aggregates.js';
 import { Clocked } from '../shared/clocked.js';
 import { EventOrder } from '../shared/event-order.js';
 import { EarlyRelease } from './early-release.js';
@@ -22,7 +23,7 @@ import { StreamAggregates } from './merges/aggregates.js';
 import { GroupAggregates } from './merges/group-aggregates.js';
 import { Joined } from './merges/joined.js';
 import { type Page, TableReader } from './reader.js';
-import type { Regrouping, RowPast, TableChange, TableStep } from './step.js';
+import { columnsOf, type Regrouping, type RowPast, type TableChange, type TableStep } from './step.js';
 import { StoredRows } from './stored-rows.js';
 
 const MAX_STALE_KEYS = 65_536;
@@ -63,7 +64,7 @@ export class TableOperator extends Clocked implements Operator {
       state,
       merge.width + Number(hasIndex),
       ttl?.clock,
-      'columns' in step.merge ? 'accumulators' : 'records',
+      'columns' in step.merge ? accumulatorKindOf(columnsOf(step)) : 'records',
     );
     const { table } = stored;
     this.merge = merge;
@@ -273,8 +274,7 @@ export class TableOperator extends Clocked implements Operator {
     const hasChanged = merge.apply(table, entry, key, record);
     if (hasChanged) table.changed(entry);
     if (hasChanged || startsTtl) expiry?.written(key, entry, startsTtl);
-    if (hasChanged)
-      this.announce(key, entry, before, merge.hasTakenRecord && this.isWatched ? record : this.watchedRow(key, entry));
+    if (hasChanged && this.isWatched) this.announce(key, entry, before, merge.takenRow ?? this.watchedRow(key, entry));
     this.removeIfNeedless(key, entry);
   }
 

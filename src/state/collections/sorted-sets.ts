@@ -81,11 +81,11 @@ export class SortedSets {
 
   private insert(key: Key, [items, children, sizes]: Node, value: unknown): number {
     if (children === null) {
-      const at = this.countBelow(items, value, 0, true);
+      const at = this.countUpTo(items, value, 0);
       items.splice(at, 0, value);
       return at;
     }
-    const i = this.countBelow(items, value, 1, true) - 1;
+    const i = this.countUpTo(items, value, 1) - 1;
     const child = this.nodeAt(key, children[i]!)!;
     const place = sumOf(sizes!, i) + this.insert(key, child, value);
     sizes![i]!++;
@@ -102,13 +102,13 @@ export class SortedSets {
   private extract(key: Key, node: Node, value: unknown): number {
     const [items, children, sizes] = node;
     if (children === null) {
-      const at = this.countBelow(items, value, 0, false);
-      if (at === items.length || this.compare(items[at], value) !== 0) return -1;
+      const at = this.placeOf(items, value);
+      if (at < 0) return -1;
       items.splice(at, 1);
       return at;
     }
     // Equal values may lie on both sides of a bound that is equal to them.
-    for (let i = this.countBelow(items, value, 1, true) - 1; i >= 0; i--) {
+    for (let i = this.countUpTo(items, value, 1) - 1; i >= 0; i--) {
       const child = this.nodeAt(key, children[i]!)!;
       const place = this.extract(key, child, value);
       if (place < 0 && this.compare(items[i], value) !== 0) break;
@@ -139,16 +139,27 @@ export class SortedSets {
     for (const values of parent) values!.splice(i, 1);
   }
 
-  /** Returns the first place from `from` on whose item is above the value, or if not `countsEqual`, is not below it. */
-  private countBelow(items: readonly unknown[], value: unknown, from: number, countsEqual: boolean): number {
+  /** Returns the first place from `from` on whose item is above the value. */
+  private countUpTo(items: readonly unknown[], value: unknown, from: number): number {
     let low = from;
     for (let high = items.length; low < high; ) {
       const middle = (low + high) >> 1;
-      const order = this.compare(items[middle], value);
-      if (order < 0 || (countsEqual && order === 0)) low = middle + 1;
+      if (this.compare(items[middle], value) <= 0) low = middle + 1;
       else high = middle;
     }
     return low;
+  }
+
+  /** Returns the place of an equal item, or -1. It stops at the first that it meets, since a tie is slow to compare. */
+  private placeOf(items: readonly unknown[], value: unknown): number {
+    for (let low = 0, high = items.length; low < high; ) {
+      const middle = (low + high) >> 1;
+      const order = this.compare(items[middle], value);
+      if (order === 0) return middle;
+      if (order < 0) low = middle + 1;
+      else high = middle;
+    }
+    return -1;
   }
 
   private nodeAt(key: Key, number: number): Node | undefined {

@@ -29,6 +29,24 @@ test.each(SCENARIOS)(`running aggregates equal a naive model: ${NAME}`, async (s
   expect(found).toEqual(model);
 });
 
+test('a running percentile of many values is right after each record', async () => {
+  const dice = new Dice(1);
+  const values = Array.from({ length: 401 }, () => dice.below(300) - 100);
+  const job = inline((flow) => {
+    const source = flow.from('in', scripted<{ key: number; value: number }>());
+    const table = source.keyBy('key').aggregate('spread', { at: percentile('value', [0, 0.5, 1]) });
+    return { source, changes: table.changes() };
+  });
+  const simulation = simulate(job, { now: NOW });
+  simulation.ports.source.push(...values.map((value) => ({ key: 1, value })));
+  await simulation.advanceTo(NOW);
+  const wanted = values.map((_, i) => {
+    const sorted = values.slice(0, i + 1).sort((a, b) => a - b);
+    return [sorted[0], (sorted[i >> 1]! + sorted[(i + 1) >> 1]!) / 2, sorted[i]];
+  });
+  expect(simulation.ports.changes.take().map(({ after }) => after!.at)).toEqual(wanted);
+});
+
 test.each(SCENARIOS)(`groups and windows take back the rows of a change log: ${NAME}`, async (scenario) => {
   const dice = new Dice(scenario.seed);
   const [edits, rows] = editsOf(dice, sales(dice, { count: 400, keys: 30 }), 80, 4);

@@ -6,6 +6,11 @@ import { builtInFold, finiteMember } from './built-in.js';
 
 export type Fractions = number | readonly number[];
 
+const FEW_VALUES = 128;
+
+/** How many of an accumulator's first values are in order. Values are only ever added at its end. */
+const sortedCounts = new WeakMap<number[], number>();
+
 /** `valueAt` gives the value at a place in ascending order. */
 function percentilesOf(fractions: Fractions, size: number, valueAt: (place: number) => number): unknown {
   const percentileAt = (fraction: number): number => {
@@ -36,10 +41,35 @@ export function percentileFold(of: Accessor, fractions: Fractions): FoldSpec {
       return a;
     },
     result(values: number[]) {
-      const sorted = Float64Array.from(values).sort();
+      const sorted = inOrder(values);
       return percentilesOf(fractions, sorted.length, (place) => sorted[place]!);
     },
   });
+}
+
+/** A table asks for a result after every record, so many values are sorted in place, and later ones are inserted. */
+function inOrder(values: number[]): ArrayLike<number> {
+  if (values.length <= FEW_VALUES) return new Float64Array(values).sort();
+  const known = sortedCounts.get(values) ?? 0;
+  sortedCounts.set(values, values.length);
+  if (values.length - known > FEW_VALUES) {
+    const sorted = new Float64Array(values).sort();
+    for (let i = 0; i < sorted.length; i++) values[i] = sorted[i]!;
+  } else {
+    for (const value of values.splice(known)) values.splice(countBelow(values, value, 1), 0, value);
+  }
+  return values;
+}
+
+/** Returns how many items are below the value. The items are in order, and each takes `stride` places. */
+function countBelow(items: readonly number[], value: number, stride: number): number {
+  let low = 0;
+  for (let high = (items.length / stride) | 0; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (items[middle * stride]! < value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 /**
@@ -75,13 +105,7 @@ export function approxPercentileFold(of: Accessor, fractions: Fractions, error: 
 }
 
 function counted(sketch: number[], bucket: number, count: number): number[] {
-  let low = 0;
-  for (let high = sketch.length >> 1; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (sketch[middle * 2]! < bucket) low = middle + 1;
-    else high = middle;
-  }
-  const at = low * 2;
+  const at = countBelow(sketch, bucket, 2) * 2;
   if (at === sketch.length || sketch[at] !== bucket) sketch.splice(at, 0, bucket, count);
   else if (sketch[at + 1] === -count) sketch.splice(at, 2);
   else sketch[at + 1]! += count;

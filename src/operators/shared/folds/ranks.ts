@@ -20,7 +20,8 @@ function inGroup(sign: 1 | -1, reach: number, result: (values: unknown[]) => unk
 }
 
 function compareRanks(a: Ranked, b: Ranked): number {
-  const [x, y] = [a[0], b[0]];
+  const x = a[0];
+  const y = b[0];
   return typeof x === 'number' && typeof y === 'number' ? (x < y ? -1 : x > y ? 1 : 0) : compareNumerics(x, y);
 }
 

@@ -12,6 +12,7 @@ const IS_STALE = 0;
  */
 export class Joined implements Rebuildable {
   readonly width = 1;
+  takenRow: unknown = undefined;
 
   accepts(): boolean {
     return true;
@@ -26,12 +27,12 @@ export class Joined implements Rebuildable {
     const { '#origin': origin, '#row': row } = record as JoinResult;
     const wasStale = table.column(entry, IS_STALE) === 1;
     if (wasStale) this.reset(table, entry);
-    const results = (table.objectOf(entry) as unknown[] | undefined) ?? [];
-    let at = 0;
-    while (at < results.length && results[at] !== origin) at += 2;
-    const wasShown = at === results.length - 2;
-    if (at < results.length) results.splice(at, 2);
+    const held = (table.objectOf(entry) as unknown[] | undefined) ?? [];
+    const wasShown = held.length > 0 && held[held.length - 2] === origin;
+    const results: unknown[] = [];
+    for (let at = 0; at < held.length; at += 2) if (held[at] !== origin) results.push(held[at], held[at + 1]);
     if (row !== undefined) results.push(origin, row);
+    this.takenRow = row;
     if (results.length > 0) table.setObject(entry, results);
     else table.clearObject(entry);
     table.changed(entry);

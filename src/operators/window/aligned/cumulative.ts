@@ -1,4 +1,3 @@
-import { MAX_TIME_MS } from '../../../base/duration.js';
 import { Key } from '../../../data/stored/key.js';
 import { lateReject, type Operator, type OperatorContext } from '../../../plan/operator.js';
 import type { StateSlot } from '../../../state/cache/partition-state.js';
