@@ -95,6 +95,11 @@ export interface Splittable<Position, Item> {
   read(split: string, from: Position | undefined, context: ConnectorContext): Iterable<Item> | AsyncIterable<Item>;
   /** A split's whole size in any unit, if known. With `pending` it gives the job's progress. */
   size?(split: string): number | undefined;
+  /**
+   * By default, other splits are read while an asynchronous one waits. Set this if each has its data ready, as a file on
+   * a server has. They then wait for it, so their records come in the order that synchronous splits would give.
+   */
+  readonly isReadInOrder?: boolean;
   /** Whether reading the split uses it up, as with a pipe. A job that has such a split does not restart itself. */
   isOneShot?(split: string): boolean;
   /** Called when a complete checkpoint holds `position`. A crash can skip a call, so use it for monitoring only. */

@@ -176,11 +176,11 @@ export class SplitReader<Item extends Progress<unknown>> {
     const takesTurns = this.ties === 'in turn';
     let best: OpenSplit<Item> | undefined;
     for (const split of this.open) {
-      if (split.isWaiting || split.isExhausted) continue;
+      if (split.isExhausted || (split.isWaiting && !this.source.isReadInOrder)) continue;
       const winsTie = takesTurns && split.watermark === best?.watermark && split.readAt < best.readAt;
       if (best === undefined || split.watermark < best.watermark || winsTie) best = split;
     }
-    return best;
+    return best?.isWaiting ? undefined : best;
   }
 
   private passTime(): void {

@@ -1,6 +1,9 @@
 import { MillraceError, show } from '../../base/errors.js';
 import type { BlockSource, SplitState } from '../../contracts/connector.js';
 import { BLOCK_BYTES, type Block, type Format } from '../../formats/text/blocks.js';
+import { checkS3Options, isS3 } from '../../objects/s3/settings.js';
+import type { S3Option } from './bucket/open.js';
+import { bucketSource } from './bucket/source.js';
 import { followSource } from './follow/follow-source.js';
 import { STANDARD_INPUT, statOf } from './list-files.js';
 import { FileReader } from './read-file.js';
@@ -18,14 +21,14 @@ import {
   type TextPosition,
 } from './stored/file-position.js';
 
-export interface FileOptions extends SameContentOption {
+export interface FileOptions extends SameContentOption, S3Option {
   /** Never ends: reads files as they grow and are rotated, and new files that match the pattern. */
   follow?: boolean;
   /** What the files were saved in, such as `'windows-1252'`, `'utf-16le'` or `'gb18030'`. The default is UTF-8. */
   encoding?: string;
 }
 
-export const FILE_OPTIONS = ['encoding', 'follow', 'sameContent'] as const;
+export const FILE_OPTIONS = ['encoding', 'follow', 'sameContent', 's3'] as const;
 
 /** The source that the options ask for. */
 export function sourceFor<Row, Layout>(
@@ -40,6 +43,13 @@ export function sourceFor<Row, Layout>(
   if (typeof follow !== 'boolean') {
     throw new MillraceError(`The follow option must be true or false, but is ${show(follow)}.`);
   }
+  if (options.s3 !== undefined) checkS3Options('The s3 option', options.s3);
+  if (isS3(glob) && follow) {
+    throw new MillraceError(
+      'A bucket cannot be followed. Remove the option follow: each run reads the objects that are new.',
+    );
+  }
+  if (isS3(glob)) return bucketSource(glob, format, options.s3);
   return follow ? followSource(glob, format) : fileSource(glob, format, BLOCK_BYTES, options);
 }
 

@@ -8,15 +8,33 @@ import { faultOf, isCompletion, uploadIdOf } from './xml.js';
 export const PART_BYTES = 8 * 2 ** 20;
 const MAX_PARTS = 10_000;
 
-interface Upload extends Pick<S3Request, 'action' | 'key'> {
+type Target = Pick<S3Request, 'action' | 'key'>;
+
+interface Upload extends Target {
   readonly chunks: AsyncIterable<Uint8Array>;
   readonly sizeBytes: number;
-  /** Whether the bucket has the whole object. */
-  isStored(): Promise<boolean>;
 }
 
-export async function uploadInParts(client: S3Client, upload: Upload): Promise<void> {
-  const { action, key, chunks, sizeBytes } = upload;
+/** An upload that has all its parts, and is not yet completed. */
+export interface StagedUpload {
+  readonly uploadId: string;
+  readonly etags: readonly string[];
+}
+
+/** `isStored` says whether the bucket has the whole object. */
+export async function uploadInParts(client: S3Client, upload: Upload, isStored: () => Promise<boolean>): Promise<void> {
+  const staged = await stageUpload(client, upload);
+  try {
+    const ended = await endUpload(client, upload, staged);
+    // An attempt whose reply was lost may have completed the upload, which the service has then forgotten.
+    if (!isSuccess(ended) && !(isForgotten(ended) && (await isStored()))) throw client.refusal(upload.action, ended);
+  } catch (error) {
+    abortUpload(client, upload, staged.uploadId);
+    throw error;
+  }
+}
+
+export async function stageUpload(client: S3Client, { action, key, chunks, sizeBytes }: Upload): Promise<StagedUpload> {
   const send = async (request: Omit<S3Request, 'action' | 'key'>): Promise<HttpReply> => {
     const reply = await client.send({ action, key, ...request });
     if (!isSuccess(reply)) throw client.refusal(action, reply);
@@ -25,25 +43,44 @@ export async function uploadInParts(client: S3Client, upload: Upload): Promise<v
   const begun = await send({ method: 'POST', query: { uploads: '' }, isWhole: ({ body }) => !!uploadIdOf(body) });
   const uploadId = uploadIdOf(begun.body)!;
   try {
-    const parts: string[] = [];
-    for await (const body of cut(chunks, Math.max(PART_BYTES, Math.ceil(sizeBytes / MAX_PARTS)))) {
-      const partNumber = String(parts.length + 1);
-      const { etag } = await send({ method: 'PUT', query: { partNumber, uploadId }, body, isWhole: hasEtag });
-      const text = etag!.replace(/[<>&]/g, (char) => `&#${char.charCodeAt(0)};`);
-      parts.push(`<Part><PartNumber>${partNumber}</PartNumber><ETag>${text}</ETag></Part>`);
+    const etags: string[] = [];
+    const partBytes = Math.max(Math.min(PART_BYTES, sizeBytes), Math.ceil(sizeBytes / MAX_PARTS));
+    for await (const body of cut(chunks, partBytes)) {
+      const partNumber = String(etags.length + 1);
+      etags.push((await send({ method: 'PUT', query: { partNumber, uploadId }, body, isWhole: hasEtag })).etag!);
     }
-    const body = Buffer.from(`<CompleteMultipartUpload>${parts.join('')}</CompleteMultipartUpload>`);
-    // The service sends its 200 before it knows whether it can complete the upload, so only the document counts.
-    const isWhole = (reply: HttpReply): boolean => isCompletion(reply.body);
-    const ended = await client.send({ action, key, method: 'POST', query: { uploadId }, body, isWhole });
-    // An attempt whose reply was lost may have completed the upload, which the service has then forgotten.
-    const isDone = isSuccess(ended) || (faultOf(ended.body).code === 'NoSuchUpload' && (await upload.isStored()));
-    if (!isDone) throw client.refusal(action, ended);
+    return { uploadId, etags };
   } catch (error) {
-    // Parts that are left behind are paid for, and no listing of objects shows them.
-    void send({ method: 'DELETE', query: { uploadId } }).catch(() => {});
+    abortUpload(client, { action, key }, uploadId);
     throw error;
   }
+}
+
+/** Returns false if the service does not know the upload, since it has been completed or aborted. */
+export async function completeUpload(client: S3Client, target: Target, staged: StagedUpload): Promise<boolean> {
+  const ended = await endUpload(client, target, staged);
+  if (isSuccess(ended) || isForgotten(ended)) return isSuccess(ended);
+  throw client.refusal(target.action, ended);
+}
+
+function endUpload(client: S3Client, { action, key }: Target, { uploadId, etags }: StagedUpload): Promise<HttpReply> {
+  const parts = etags.map((etag, index) => {
+    const text = etag.replace(/[<>&]/g, (char) => `&#${char.charCodeAt(0)};`);
+    return `<Part><PartNumber>${index + 1}</PartNumber><ETag>${text}</ETag></Part>`;
+  });
+  const body = Buffer.from(`<CompleteMultipartUpload>${parts.join('')}</CompleteMultipartUpload>`);
+  // The service sends its 200 before it knows whether it can complete the upload, so only the document counts.
+  const isWhole = (reply: HttpReply): boolean => isCompletion(reply.body);
+  return client.send({ action, key, method: 'POST', query: { uploadId }, body, isWhole });
+}
+
+/** Parts that are left behind are paid for, and no listing of objects shows them. */
+function abortUpload(client: S3Client, { action, key }: Target, uploadId: string): void {
+  void client.send({ action, key, method: 'DELETE', query: { uploadId } }).catch(() => {});
+}
+
+function isForgotten({ body }: HttpReply): boolean {
+  return faultOf(body).code === 'NoSuchUpload';
 }
 
 function hasEtag({ etag, body }: HttpReply): boolean {

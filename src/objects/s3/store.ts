@@ -12,9 +12,9 @@ import {
 } from '../store.js';
 import { type RetryPolicy, S3Client, type S3Request } from './client.js';
 import { type HttpReply, isSuccess } from './http.js';
-import { PART_BYTES, uploadInParts } from './parts.js';
+import { completeUpload, PART_BYTES, type StagedUpload, stageUpload, uploadInParts } from './parts.js';
 import { placeOf, type S3Options, settingsOf } from './settings.js';
-import { faultOf, type ListingPage, pageOf } from './xml.js';
+import { faultOf, type ListingPage, pageOf, type TaggedObject } from './xml.js';
 
 export interface S3StoreOptions {
   readonly s3?: S3Options | undefined;
@@ -60,14 +60,15 @@ export class S3Store implements ObjectStore {
     return sizeBytes === undefined ? undefined : { sizeBytes, read, close: async () => {} };
   }
 
-  async read(path: string, range?: ByteRange): Promise<Uint8Array | undefined> {
+  /** With `tag`, a file that has another ETag counts as missing. */
+  async read(path: string, range?: ByteRange, tag?: string): Promise<Uint8Array | undefined> {
     const request = this.requestFor('read', 'GET', path);
     checkRange(range, path);
     // HTTP has no empty range.
     const last = range && Math.min(range.offset + Math.max(range.sizeBytes, 1) - 1, Number.MAX_SAFE_INTEGER);
     const reply = await this.client.send({
       ...request,
-      headers: range ? { range: `bytes=${range.offset}-${last}` } : {},
+      headers: { ...(range && { range: `bytes=${range.offset}-${last}` }), ...(tag && { 'if-match': tag }) },
       isWhole: async (each) => {
         if (range !== undefined && each.status === 206) return coversRange(each, range.offset, last!);
         // A folder that is served as an empty file has no size.
@@ -83,7 +84,7 @@ export class S3Store implements ObjectStore {
       if (status === 200) return body.slice(range.offset, range.offset + range.sizeBytes);
       if (status === 416) return new Uint8Array(0);
     }
-    if (isNoSuchKey(reply)) return undefined;
+    if (isNoSuchKey(reply) || (tag && status === 412)) return undefined;
     throw this.client.refusal(request.action, reply);
   }
 
@@ -100,7 +101,17 @@ export class S3Store implements ObjectStore {
   async upload(path: string, chunks: AsyncIterable<Uint8Array>, sizeBytes: number): Promise<void> {
     if (sizeBytes <= PART_BYTES) return this.write(path, await buffer(chunks));
     const isStored = async (): Promise<boolean> => (await this.size(path)) === sizeBytes;
-    return uploadInParts(this.client, { ...this.requestFor('write', 'PUT', path), chunks, sizeBytes, isStored });
+    return uploadInParts(this.client, { ...this.requestFor('write', 'PUT', path), chunks, sizeBytes }, isStored);
+  }
+
+  /** Uploads a file that is not empty. It appears only once `complete` is called, by any process. */
+  stage(path: string, chunks: AsyncIterable<Uint8Array>, sizeBytes: number): Promise<StagedUpload> {
+    return stageUpload(this.client, { ...this.requestFor('write', 'PUT', path), chunks, sizeBytes });
+  }
+
+  /** Returns false if the upload has been completed or aborted before. */
+  complete(path: string, staged: StagedUpload): Promise<boolean> {
+    return completeUpload(this.client, this.requestFor('write', 'POST', path), staged);
   }
 
   /** Undefined if there is no such file. */
@@ -142,8 +153,12 @@ export class S3Store implements ObjectStore {
   }
 
   async *walk(folder: string): AsyncIterable<StoredObject> {
-    const prefix = this.prefix + prefixOf(folder, this.location);
-    const action = `list ${this.location}/${folder}`;
+    for await (const { tag: _, ...object } of this.startingWith(prefixOf(folder, this.location))) yield object;
+  }
+
+  async *startingWith(start: string): AsyncIterable<TaggedObject> {
+    const prefix = this.prefix + start;
+    const action = `list ${this.location}/${start.replace(/\/$/, '')}`;
     let token: string | undefined;
     do {
       const { objects, nextToken } = await this.page(action, prefix, token);

@@ -8,9 +8,14 @@ export interface S3Fault {
   readonly message: string;
 }
 
+export interface TaggedObject extends StoredObject {
+  /** Its ETag, which changes with its content. */
+  readonly tag: string;
+}
+
 export interface ListingPage {
   /** Their paths are whole keys. */
-  readonly objects: readonly StoredObject[];
+  readonly objects: readonly TaggedObject[];
   /** Undefined on the last page. */
   readonly nextToken: string | undefined;
 }
@@ -38,6 +43,7 @@ export function pageOf(body: Uint8Array): ListingPage | undefined {
     path: isEncoded ? decoded(textOf(entry, 'Key')) : textOf(entry, 'Key'),
     sizeBytes: Number.parseInt(textOf(entry, 'Size'), 10),
     modifiedMs: Date.parse(textOf(entry, 'LastModified')),
+    tag: textOf(entry, 'ETag'),
   }));
   const token = textOf(root, 'NextContinuationToken');
   const flag = textOf(root, 'IsTruncated').trim().toLowerCase();

@@ -7,11 +7,12 @@ import { CSV_OPTIONS, type CsvStyle, csvLines } from '../../../formats/csv/lines
 import { jsonLines } from '../../../formats/json/lines.js';
 import { type ColumnSpec, cellOf, columnsOf } from '../../../formats/parquet/columns.js';
 import type { FileColumns } from '../../../formats/parquet/types.js';
+import type { S3Option } from '../bucket/open.js';
 import type { Recipe } from '../stored/spool.js';
 import { type ChunkBuilder, gatherText, type OutputLayout } from './encoding.js';
 import { partitioner } from './partitions.js';
 
-interface Placing<Field extends string> {
+interface Placing<Field extends string> extends S3Option {
   /** Fields whose values name nested folders, such as `day=2024-01-31`. */
   partitionBy?: readonly Field[];
   /** How long records gather before their files appear. The default is a checkpoint or, with `rollSize`, a minute. */
@@ -59,7 +60,7 @@ export interface Settings {
   gatherer(): Promise<() => ChunkBuilder>;
 }
 
-const SHARED_OPTIONS = ['format', 'partitionBy', 'rollEvery', 'rollSize'];
+const SHARED_OPTIONS = ['format', 'partitionBy', 'rollEvery', 'rollSize', 's3'];
 const OWN_OPTIONS = { jsonl: [], csv: ['columns', ...CSV_OPTIONS], parquet: ['columns', 'compression'] };
 
 /** Returns undefined if the options ask for nothing that `files(dir)` does not do. `isTable` is for `table.to`. */
