@@ -121,5 +121,6 @@ export const SUITES: readonly Suite[] = [
   { name: 'nexmark', measures: 'the Nexmark queries, checked against DuckDB', buildsFirst: true },
   { name: 'paimon', measures: 'imports into a Paimon table, and lookups in one' },
   { name: 'recovery', measures: 'checkpoints under backpressure, incremental checkpoints, and restarts after a kill' },
+  { name: 'sinks', measures: 'the PostgreSQL, DuckDB and Redis sinks, and COPY beside the first' },
   { name: 'visitors', measures: 'the ways to count distinct visitors, and a hot key' },
 ];

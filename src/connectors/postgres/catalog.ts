@@ -9,6 +9,7 @@ interface Found {
   readonly name: string;
   readonly indexes: Indexed[][] | null;
   readonly mayIgnoreDeletes: boolean;
+  readonly takesBulk: boolean;
   readonly columns: FoundColumn[] | null;
   readonly checks: { name: string; columns: string[]; condition: string }[] | null;
 }
@@ -94,9 +95,12 @@ const CHECKS = `
   WHERE conrelid = c.oid AND contype = 'c' AND cardinality(names) = cardinality(conkey)
     AND relkind = 'r' AND NOT relhasrules AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 2 > 0)`;
 
+/** `COPY` passes over rules, and is refused by views and under row security. */
+const TAKES_BULK = `relkind IN ('r', 'p') AND NOT relhasrules AND NOT relrowsecurity`;
+
 const TABLE = `
   SELECT nspname AS schema, relname AS name, (${COLUMNS}) AS columns, (${INDEXES}) AS indexes, (${CHECKS}) AS checks,
-         to_json(${MAY_IGNORE_DELETES}) AS "mayIgnoreDeletes"
+         to_json(${MAY_IGNORE_DELETES}) AS "mayIgnoreDeletes", to_json(${TAKES_BULK}) AS "takesBulk"
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
   WHERE c.oid = to_regclass($1) AND relkind IN ('r', 'p', 'v', 'f')`;
 
@@ -124,8 +128,16 @@ export async function describe(session: Session, table: string): Promise<Table> 
   const uniqueIndexes = (found.indexes ?? []).map((index) =>
     index.map((indexed) => keyColumnOf(columns.find(({ name }) => name === indexed.name)!, indexed)),
   );
-  const { mayIgnoreDeletes } = found;
-  return { schema, name: `${schema}.${quoted(found.name)}`, columns, uniqueIndexes, mayIgnoreDeletes, rules };
+  const { mayIgnoreDeletes, takesBulk } = found;
+  return {
+    schema,
+    name: `${schema}.${quoted(found.name)}`,
+    columns,
+    uniqueIndexes,
+    mayIgnoreDeletes,
+    takesBulk,
+    rules,
+  };
 }
 
 /** A cast to one of these with its length cuts a value short, where an insert would refuse it. */

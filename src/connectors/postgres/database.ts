@@ -3,10 +3,11 @@ import { unlessAborted } from '../../base/abort.js';
 import { MillraceError } from '../../base/errors.js';
 import type { Service } from '../../base/outage-retry.js';
 import { importPeer } from '../peer.js';
-import type { Database, Session, Table, Violation } from '../sql/database.js';
-import type { Slice } from '../sql/stored/prepared.js';
+import { type Database, quoted, type Session, type Table, type Violation } from '../sql/database.js';
+import type { Slice, StoredSlice } from '../sql/stored/prepared.js';
 import type { Address } from './address.js';
 import { describe } from './catalog.js';
+import { copyTextOf } from './copy.js';
 import { checkDurable } from './durability.js';
 import { adviceOn, isRefusal, stateOf } from './errors.js';
 import { vet } from './vet.js';
@@ -20,7 +21,14 @@ export interface PostgresSettings {
 
 interface Connection extends Session {
   readonly isOpen: boolean;
+  copy(sql: string, bytes: Buffer): Promise<void>;
   close(): void;
+}
+
+/** The part of the client's connection that answers a `COPY ... FROM STDIN`. */
+interface CopyChannel {
+  sendCopyFromChunk(bytes: Buffer): void;
+  endCopyFrom(): void;
 }
 
 /** The client's own parsers are global, so a job may have changed them. Each query casts its results to suit these. */
@@ -67,6 +75,15 @@ export class PostgresDatabase implements Database {
 
   vet(session: Session, table: Table, slice: Slice): Promise<Violation | undefined> {
     return vet(this, session, table, slice);
+  }
+
+  async load(session: Session, table: Table, { columns, lines }: StoredSlice): Promise<boolean> {
+    const text = copyTextOf(lines);
+    const names = columns.filter((_, i) => text?.present[i]);
+    const isWritable = (name: string): boolean => table.columns.some((each) => each.name === name && !each.isGenerated);
+    if (text === undefined || !names.every(isWritable)) return false;
+    await (session as Connection).copy(`COPY ${table.name} (${names.map(quoted)}) FROM STDIN`, text.bytes);
+    return true;
   }
 
   async createOwn(session: Session, { schema }: Table, name: string, columns: string): Promise<void> {
@@ -121,6 +138,15 @@ export class PostgresDatabase implements Database {
       isOpen: true,
       query: async <Row>(sql: string, parameters: readonly string[] = []) =>
         (await client.query(sql, [...parameters])).rows as Row[],
+      copy: (sql: string, bytes: Buffer) =>
+        new Promise<void>((resolve, reject) => {
+          const handleCopyInResponse = (channel: CopyChannel): void => {
+            channel.sendCopyFromChunk(bytes);
+            channel.endCopyFrom();
+          };
+          const query = new pg.Query(sql, (error) => (error ? reject(error) : resolve()));
+          client.query(Object.assign(query, { handleCopyInResponse }));
+        }),
       close(): void {
         connection.isOpen = false;
         signal.removeEventListener('abort', connection.close);

@@ -64,6 +64,7 @@ async function write(
   to: number,
 ): Promise<void> {
   for (const slice of output.slices(from, to)) {
+    if (slice.key.length === 0 && table.takesBulk && (await database.load?.(session, table, slice))) continue;
     const identityOf = await keyIdentityOf(database, session, table, slice);
     for (const { sql, rows, problemIfFound } of statementsFor(database, table, slice, identityOf, settings.isCopy)) {
       const found = await session.query(sql, [JSON.stringify(rows)]);

@@ -1,7 +1,7 @@
 /** What the SQL sink needs of a database. Values reach it as parameters, and names come from its own catalog. */
 import type { Service } from '../../base/outage-retry.js';
 import type { Kind } from './kinds.js';
-import type { Row, Slice } from './stored/prepared.js';
+import type { Row, Slice, StoredSlice } from './stored/prepared.js';
 
 export interface SqlColumn {
   readonly name: string;
@@ -53,6 +53,8 @@ export interface Table {
   readonly uniqueIndexes: readonly (readonly KeyColumn[])[];
   /** Whether row security may make a delete pass over a row, which is no error to the database. */
   readonly mayIgnoreDeletes: boolean;
+  /** Whether loading rows in bulk does all that inserting them would. */
+  readonly takesBulk?: boolean;
   /** The rules that `vet` can test. */
   readonly rules: readonly Rule[];
 }
@@ -80,6 +82,8 @@ export interface Database {
   checkDurable?(session: Session, tables: readonly string[]): Promise<void>;
   /** Finds a row that breaks one of the table's rules, and changes nothing. */
   vet?(session: Session, table: Table, slice: Slice): Promise<Violation | undefined>;
+  /** Appends the rows in the database's fastest way. Returns false, having done nothing, if they need an `INSERT`. */
+  load?(session: Session, table: Table, slice: StoredSlice): Promise<boolean>;
   /** Begins a transaction that is durable once it has been committed. */
   begin(session: Session): Promise<void>;
   /** Ends a `SELECT` that has to wait for other transactions on its rows, and then keep them out. */

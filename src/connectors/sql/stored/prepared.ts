@@ -30,6 +30,12 @@ export interface Slice extends RowLayout {
   readonly rows: readonly Row[];
 }
 
+/** Its rows are parsed only when they are first read. */
+export interface StoredSlice extends Slice {
+  /** The rows as `PreparedRows` has them, without the last line end. */
+  readonly lines: Uint8Array;
+}
+
 export function isDelete({ columns }: RowLayout, row: Row): boolean {
   return row.length > columns.length;
 }
@@ -60,14 +66,23 @@ export class Output {
     this.length = this.parts.reduce((sum, { starts }) => sum + starts.length - 1, 0);
   }
 
-  *slices(from: number, to: number): Generator<Slice> {
+  *slices(from: number, to: number): Generator<StoredSlice> {
     let first = 0;
     for (const { prepared, starts } of this.parts) {
       const { columns, key, rows } = prepared;
       const end = Math.min(to - first, starts.length - 1);
       for (let at = Math.max(from - first, 0); at < end; at += MAX_SLICE_ROWS) {
         const lines = rows.subarray(starts[at], starts[Math.min(at + MAX_SLICE_ROWS, end)]! - 1);
-        yield { columns, key, rows: JSON.parse(`[${new TextDecoder().decode(lines).replaceAll('\n', ',')}]`) };
+        let parsed: Row[] | undefined;
+        yield {
+          columns,
+          key,
+          lines,
+          get rows(): Row[] {
+            parsed ??= JSON.parse(`[${new TextDecoder().decode(lines).replaceAll('\n', ',')}]`) as Row[];
+            return parsed;
+          },
+        };
       }
       first += starts.length - 1;
     }
