@@ -3,6 +3,7 @@
 import { writeFileSync } from 'node:fs';
 import { parsedOrExit } from '../flags.js';
 import { type Panel, svgChart } from './chart.js';
+import { files } from './files.js';
 import { print, type Section } from './findings.js';
 import { latency } from './latency.js';
 import { parseOptions, USAGE } from './options.js';
@@ -25,6 +26,7 @@ const SECTIONS: Record<string, Section> = {
   keys,
   disk,
   stores,
+  files,
   startup,
   latency,
   checkpoints,

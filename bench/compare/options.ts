@@ -2,6 +2,7 @@ import { parseArgs } from 'node:util';
 import { WORKLOADS } from '../catalog.js';
 import { COLLECTORS } from '../engines/flink.js';
 import type { Trial } from '../engines/trial.js';
+import { FILE_JOBS } from '../files/shapes.js';
 import { callersPath, oneOf, positiveNumber, TEXT, wholeNumber } from '../flags.js';
 
 export const USAGE = `usage: npm run -s bench -- compare [SECTION...] [--runs N] [--scale X] [--only WORKLOAD,...] [--log FILE] [--svg FILE]
@@ -19,6 +20,7 @@ Sections, of which the first two are the default, and \`all\` is every one:
   keys         the peak memory of big-state, also with ten times the keys, once
   disk         LMDB and the checkpoints over a long run of updates, against the live state, once
   stores       LMDB against a redis-server that it starts on loopback
+  files        CSV, JSON Lines and Parquet, read and written through \`millrace run\`, against DuckDB
   startup      the whole process, for 1,000 events
   latency      keyed-count at a fixed rate
   checkpoints  Millrace with them and without
@@ -71,7 +73,7 @@ export function parseOptions(sections: readonly string[]): Options {
   const named = positionals
     .flatMap((names) => names.split(','))
     .flatMap((name) => (name === 'all' ? sections : oneOf(sections, name)));
-  const workloads = WORKLOADS.map(({ name }) => name);
+  const workloads = [...WORKLOADS, ...FILE_JOBS].map(({ name }) => name);
   const collectors = Object.keys(COLLECTORS) as Options['collectors'];
   return {
     sections: named.length > 0 ? [...new Set(named)] : ['heap', 'guards'],

@@ -31,7 +31,7 @@ export class Runner {
 
   constructor(readonly options: Options) {}
 
-  chosen<W extends Workload>(workloads: readonly W[]): W[] {
+  chosen<W extends Pick<Workload, 'name'>>(workloads: readonly W[]): W[] {
     return workloads.filter(({ name }) => this.options.only?.includes(name) ?? true);
   }
 
@@ -58,11 +58,15 @@ export class Runner {
     return this.finished.find((series) => isDeepStrictEqual(series.trial, trial)) ?? (await this.inTurn([trial]))[0];
   }
 
-  private async run(trial: Trial): Promise<Result> {
-    const result = await runChecked(trial);
+  log(result: object): void {
     const line = JSON.stringify({ ...result, at: new Date() });
     console.error(line);
     if (this.options.log !== undefined) appendFileSync(this.options.log, `${line}\n`);
+  }
+
+  private async run(trial: Trial): Promise<Result> {
+    const result = await runChecked(trial);
+    this.log(result);
     return result;
   }
 }
