@@ -1,38 +1,47 @@
-import { fstatSync } from 'node:fs';
-import { MillraceError } from '../../base/errors.js';
-import type { Decoded, Read } from '../../contracts/connector.js';
-import type { Zone } from '../../formats/cells/zone.js';
-import type { ColumnSpec } from '../../formats/parquet/columns.js';
-import { type Footer, footerOf } from '../../formats/parquet/read/footer.js';
-import { Scan } from '../../formats/parquet/read/scan.js';
+import { fstatSync, statSync } from 'node:fs';
+import type { BlockRead } from '../../contracts/connector.js';
+import type { Footer } from '../../formats/parquet/read/footer.js';
+import { type Declared, originsOf } from '../../formats/parquet/read/origins.js';
+import { chunkOf, type Origin, weightOf } from '../../formats/parquet/read/scan.js';
 import { withDescriptor } from '../../formats/read-range.js';
-import { cannotRead } from '../files/list-files.js';
-import { changedFile } from '../files/resume/file-kind.js';
 import { factsOf } from '../files/stored/facts.js';
+import { checkedFooter, inFile, stampOf } from './file.js';
 import type { OpenScans } from './open-scans.js';
-import { checkPosition, crcOf, differenceFrom, POSITION_VERSION, type RowPosition } from './stored/position.js';
+import type { RowBlock } from './parser.js';
+import { checkPosition, crcOf, POSITION_VERSION, type RowPosition } from './stored/position.js';
 
-const READ_ROWS = 1024;
-/** A scan that was given up has to decode its pages again, and should then have more to show for it. */
-const REOPENED_ROWS = 32_768;
+/** A worker holds the rows of several blocks at once, and the garbage collector copies those that it finds. */
+const BLOCK_ROWS = 2048;
+const BLOCK_BYTES = 512 * 1024;
+/** About what a value takes in a row, besides its stored bytes. */
+const VALUE_BYTES = 32;
+/** A scan that was given up has to decode its pages again, and should then have this many blocks to show for it. */
+const REOPENED_BLOCKS = 16;
+/** The footer does not give the sizes of pages. Few are larger than this. */
+const LIKELY_PAGE_BYTES = 2 * 2 ** 20;
 
-export interface ReaderParts<Row> {
-  readonly columns: readonly ColumnSpec[];
-  readonly zone: Zone;
-  readonly scans: OpenScans;
-  rowsOf(values: readonly unknown[][], path: string, firstRow: number): Decoded<Row>;
+interface Group {
+  /** The row after it. */
+  readonly end: number;
+  readonly blockRows: number;
+  /** About what a scan weighs while it is in this group. */
+  readonly weightBytes: number;
 }
 
-/** Reads one file. Thousands of these may wait at once, so between reads it has no descriptor and no page of its own. */
-export class ParquetReader<Row> implements IterableIterator<Read<Row, RowPosition>> {
-  /** Changes when the file is written to or replaced. */
+/** Cuts one file into blocks by its footer. Thousands of these may wait at once, so it keeps no descriptor open. */
+export class ParquetReader implements IterableIterator<BlockRead<RowBlock, RowPosition>> {
   private stamp = '';
+  private rows = 0;
+  /** The row groups that have unread rows, the next one last. */
+  private groups: Group[] = [];
   private isDone = false;
 
   constructor(
     private readonly path: string,
     private position: RowPosition | undefined,
-    private readonly parts: ReaderParts<Row>,
+    private readonly declared: Declared,
+    /** The scans that the workers are likely to have kept, as they follow the same rule. */
+    private readonly likelyScans: OpenScans,
   ) {
     if (position !== undefined) checkPosition(position);
   }
@@ -41,48 +50,62 @@ export class ParquetReader<Row> implements IterableIterator<Read<Row, RowPositio
     return this;
   }
 
-  next(): IteratorResult<Read<Row, RowPosition>, undefined> {
-    if (this.isDone) return this.return();
-    try {
-      return { done: false, value: withDescriptor(this.path, (fd) => this.read(fd)) };
-    } catch (error) {
-      if (error instanceof MillraceError || (error as NodeJS.ErrnoException).syscall)
-        throw cannotRead(this.path, error);
-      const problem = `${this.path} cannot be read as Parquet (${(error as Error).message}).`;
-      throw new MillraceError(`${problem} Write it again, or leave it out of the pattern.`);
-    }
+  next(): IteratorResult<BlockRead<RowBlock, RowPosition>, undefined> {
+    return this.isDone ? this.return() : { done: false, value: inFile(this.path, () => this.cut()) };
   }
 
   return(): IteratorReturnResult<undefined> {
     this.isDone = true;
-    this.parts.scans.take(this);
+    this.likelyScans.take(this.path);
     return { done: true, value: undefined };
   }
 
-  private read(fd: number): Read<Row, RowPosition> {
-    const { path, parts } = this;
+  private cut(): BlockRead<RowBlock, RowPosition> {
+    const { path, likelyScans } = this;
+    const isGivenUp = likelyScans.take(path) === undefined && this.stamp !== '';
+    if (stampOf(statSync(path, { bigint: true })) !== this.stamp) withDescriptor(path, (fd) => this.open(fd));
+    const { stamp, rows, groups } = this;
+    const { row, sizeBytes, footerCrc } = this.position!;
+    while (groups.length > 0 && groups.at(-1)!.end <= row) groups.pop();
+    const group = groups.at(-1);
+    const end = group ? Math.min(group.end, row + group.blockRows * (isGivenUp ? REOPENED_BLOCKS : 1)) : row;
+    this.position = { ...this.position!, row: end };
+    this.isDone = end >= rows;
+    if (!this.isDone) likelyScans.keep(path, group!);
+    return {
+      block: { path, stamp, sizeBytes, footerCrc, row, count: end - row, isLast: this.isDone },
+      position: this.position,
+      pending: this.isDone ? 0 : Math.ceil((sizeBytes * (rows - end)) / rows),
+    };
+  }
+
+  private open(fd: number): void {
+    const { path } = this;
     const stats = fstatSync(fd, { bigint: true });
-    const size = Number(stats.size);
-    const stamp = `${stats.ino} ${size} ${stats.mtimeNs}`;
-    const row = this.position?.row ?? 0;
-    const kept = parts.scans.take(this);
-    const scan = kept && stamp === this.stamp ? kept : new Scan(path, this.checkedFooter(fd, size), row, parts);
-    const values = scan.next(fd, scan === kept || this.stamp === '' ? READ_ROWS : REOPENED_ROWS);
-    this.stamp = stamp;
-
-    const { rows, crc: footerCrc } = scan.footer;
-    const { crc = crcOf(fd, size), file = factsOf(path, stats) } = this.position ?? {};
-    this.position = { version: POSITION_VERSION, row: scan.row, sizeBytes: size, footerCrc, crc, file };
-    this.isDone = scan.row >= rows;
-    if (!this.isDone) parts.scans.keep(this, scan);
-    const pending = this.isDone ? 0 : Math.ceil((size * (rows - scan.row)) / rows);
-    return { ...parts.rowsOf(values, path, row), position: this.position, pending };
+    const sizeBytes = Number(stats.size);
+    const footer = checkedFooter(path, fd, sizeBytes, this.position);
+    const { row = 0, crc = crcOf(fd, sizeBytes), file = factsOf(path, stats) } = this.position ?? {};
+    this.position = { version: POSITION_VERSION, row, sizeBytes, footerCrc: footer.crc, crc, file };
+    this.groups = groupsOf(footer, originsOf(path, footer, this.declared)).reverse();
+    this.rows = footer.rows;
+    this.stamp = stampOf(stats);
   }
+}
 
-  private checkedFooter(fd: number, sizeBytes: number): Footer {
-    const { position, path } = this;
-    const footer = position === undefined || position.sizeBytes === sizeBytes ? footerOf(fd, sizeBytes) : undefined;
-    if (footer !== undefined && (position === undefined || position.footerCrc === footer.crc)) return footer;
-    throw changedFile(path, differenceFrom(position!, sizeBytes));
-  }
+function groupsOf(footer: Footer, origins: readonly Origin[]): Group[] {
+  let end = 0;
+  return footer.metadata.row_groups
+    .filter((group) => group.num_rows > 0)
+    .map((group) => {
+      const rows = Number(group.num_rows);
+      const sizes = origins.map((origin) =>
+        'value' in origin ? 0 : Math.max(Number(chunkOf(group, origin.element).total_uncompressed_size) || 0, 0),
+      );
+      const rowBytes = sizes.reduce((sum, sizeBytes) => sum + sizeBytes / rows + VALUE_BYTES, 0);
+      // A power of two, so that few blocks lie across the end of a page.
+      const blockRows = Math.min(2 ** Math.max(Math.floor(Math.log2(BLOCK_BYTES / rowBytes)), 0), BLOCK_ROWS);
+      const pageBytes = sizes.reduce((sum, size) => sum + Math.min(size + 8 * rows, LIKELY_PAGE_BYTES), 0);
+      end += rows;
+      return { end, blockRows, weightBytes: weightOf(footer) + pageBytes };
+    });
 }

@@ -1,14 +1,14 @@
 import { checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
-import type { Source } from '../../contracts/connector.js';
+import type { BlockSource } from '../../contracts/connector.js';
 import { zoneNamed } from '../../formats/cells/zone.js';
 import { columnsOf } from '../../formats/parquet/columns.js';
-import { rowMaker } from '../../formats/parquet/read/rows.js';
 import type { FileColumns, FileRow } from '../../formats/parquet/types.js';
 import { isStandardInput, statOf } from '../files/list-files.js';
 import { FileListing } from '../files/resume/file-listing.js';
 import type { SameContentOption } from '../files/resume/file-search.js';
 import { OpenScans } from './open-scans.js';
+import { BlockParser, type RowBlock } from './parser.js';
 import { ParquetReader } from './reader.js';
 import { parquetFiles, type RowPosition } from './stored/position.js';
 
@@ -23,24 +23,24 @@ export function parquet<const Columns extends FileColumns>(
   glob: string,
   columns: Columns,
   options: ParquetOptions = {},
-): Source<FileRow<Columns>> {
+): BlockSource<FileRow<Columns>> {
   if (typeof glob !== 'string' || glob === '' || isStandardInput(glob)) {
     throw new MillraceError(`parquet() needs a path or a glob, such as 'orders/**/*.parquet', but got ${show(glob)}.`);
   }
   checkOptions('parquet()', options, ['zone', 'sameContent']);
-  const declared = columnsOf('parquet()', columns);
-  const parts = {
-    columns: declared,
-    zone: zoneNamed(options.zone),
-    scans: new OpenScans(),
-    rowsOf: rowMaker<FileRow<Columns>>(declared),
+  const declared = {
+    columns: columnsOf('parquet()', columns),
+    zone: options.zone === undefined ? undefined : zoneNamed(options.zone),
   };
-  const listing = new FileListing(glob, parquetFiles(declared), options);
-  const source: Source<FileRow<Columns>, RowPosition> = {
+  const parser = new BlockParser<FileRow<Columns>>(declared);
+  const likelyScans = new OpenScans();
+  const listing = new FileListing(glob, parquetFiles(declared.columns), options);
+  const source: BlockSource<FileRow<Columns>, RowPosition, RowBlock> = {
     reconcile: (stored, context) => listing.reconcile(stored, context),
     splits: (context) => listing.splits(context),
     size: (path) => statOf(path)?.size,
-    read: (path, from) => new ParquetReader(path, from, parts),
+    read: (path, from) => new ParquetReader(path, from, declared, likelyScans),
+    parse: (block) => parser.parse(block),
   };
   return source;
 }

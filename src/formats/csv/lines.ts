@@ -5,6 +5,9 @@ import { MillraceError, show } from '../../base/errors.js';
 import type { Cell } from '../parquet/cells.js';
 import { type ColumnSpec, cellOf } from '../parquet/columns.js';
 import { instantSpeller } from '../parquet/spelling.js';
+import { type AddRecord, asciiWhere, type ByteBuffer } from '../write/byte-buffer.js';
+import { generateWithCells } from '../write/cell-code.js';
+import { addNumber, instantAdder } from '../write/numerals.js';
 
 export interface CsvStyle {
   /** Whether each file begins with the names of its columns. The default is true. */
@@ -27,12 +30,20 @@ const NEEDS_QUOTES = /^$|^[\s#]|\s$|[\p{Cc}"',;|\\]/u;
 const FORMULA = /^(?:[\s\p{Cc}\p{Cf}]*[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n])/u;
 const SIGNED_NUMBER = /^[+-]\d+(?:\.\d+)?$/;
 
+/** Text of these ASCII characters is written as it is, if its first and last are also among the next. */
+const BARE = asciiWhere((character) => !NEEDS_QUOTES.test(`a${character}a`));
+const BARE_FIRST = asciiWhere((character) => !NEEDS_QUOTES.test(`${character}a`) && !FORMULA.test(character));
+const BARE_LAST = asciiWhere((character) => !NEEDS_QUOTES.test(`a${character}`));
+
+export interface CsvLines {
+  readonly header: string;
+  lineOf(record: unknown): string;
+  /** Adds what `lineOf` gives, with code that is generated for the columns. */
+  readonly addLine: AddRecord;
+}
+
 /** `ownColumn` names one whose text Millrace makes itself, and which is therefore never escaped as a formula. */
-export function csvLines(
-  columns: readonly ColumnSpec[],
-  style: CsvStyle,
-  ownColumn?: string,
-): { header: string; lineOf(record: unknown): string } {
+export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownColumn?: string): CsvLines {
   const hasHeader = checkChoice('The header option of files()', style.header, [true, false]);
   const separator = checkChoice('The separator option of files()', style.separator, [',', ';', '\t', '|']);
   const escapes = checkChoice('The formulas option of files()', style.formulas, ['escape', 'keep']) === 'escape';
@@ -45,7 +56,22 @@ export function csvLines(
   const spellers = columns.map((column) =>
     column.type.kind === 'string' && column.name !== ownColumn ? (spellText as Spell) : spellerOf(column),
   );
+  const addText = (out: ByteBuffer, text: string): void => {
+    const mayBeBare = text !== nullAs && isIn(BARE_FIRST, text, 0) && isIn(BARE_LAST, text, text.length - 1);
+    if (!(mayBeBare && out.addIfAllowed(text, BARE))) out.addText(spellText(text));
+  };
+  const adders = columns.map((column, i) => (spellers[i] === spellText ? addText : adderOf(column, spellers[i]!)));
+  const adding = columns.map(
+    ({ isNullable }, i) => `${isNullable ? `if (c${i} === null) out.addText(nullAs); else ` : ''}add${i}(out, c${i});
+      out.addByte(${(i + 1 < columns.length ? separator : '\n').charCodeAt(0)});`,
+  );
   return {
+    addLine: generateWithCells(
+      columns,
+      cellOf,
+      { nullAs, ...Object.fromEntries(adders.map((add, i) => [`add${i}`, add])) },
+      (cellsCode) => `function addCsvLine(out, record) { ${cellsCode}\n${adding.join('\n')} }`,
+    ),
     header: hasHeader ? `${columns.map(({ name }) => spellText(name)).join(separator)}\n` : '',
     lineOf(record) {
       let line = '';
@@ -59,6 +85,17 @@ export function csvLines(
 }
 
 type Spell = (cell: Cell) => string;
+
+function isIn(table: Uint8Array, text: string, at: number): boolean {
+  return text.length > 0 && text.charCodeAt(at) < table.length && table[text.charCodeAt(at)] === 1;
+}
+
+function adderOf({ declared, type }: ColumnSpec, spell: Spell): (out: ByteBuffer, cell: never) => void {
+  if (declared === 'time') return instantAdder();
+  const isNumber =
+    declared === 'time:ms' || type.kind === 'double' || (type.kind === 'integer' && declared !== 'bigint');
+  return isNumber ? addNumber : (out, cell) => out.addText(spell(cell));
+}
 
 function spellerOf({ name, declared, type, toValue }: ColumnSpec): Spell {
   if (type.kind === 'bytes') {

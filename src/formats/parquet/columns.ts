@@ -1,6 +1,6 @@
 /** Checks the columns that a program declares for files, and takes their cells from its records. */
 import { MillraceError, show } from '../../base/errors.js';
-import { type Cell, type DataType, parseType } from './cells.js';
+import { type Cell, type DataType, parseType, rangeCheckOf } from './cells.js';
 import { type Converter, converterOf, createdAs, TYPE_NAMES } from './converters.js';
 
 export interface ColumnSpec extends Converter {
@@ -51,7 +51,16 @@ export function cellOf(column: ColumnSpec, record: unknown): Cell {
   throw misfit(column, record, `needs ${column.wanted}`, fix);
 }
 
-export function misfit({ name }: ColumnSpec, record: unknown, need: string, fix: string): MillraceError {
+const fitsInt64 = rangeCheckOf({ kind: 'integer', bits: 64 });
+
+/** As `cellOf`, for a Parquet file. */
+export function storedCellOf(column: ColumnSpec, record: unknown): Cell {
+  const cell = cellOf(column, record);
+  if (typeof cell !== 'bigint' || column.type.kind !== 'timestamp' || fitsInt64(cell)) return cell;
+  throw misfit(column, record, 'holds only times that 64 bits can count', 'declare fewer digits');
+}
+
+function misfit({ name }: ColumnSpec, record: unknown, need: string, fix: string): MillraceError {
   const found = `the record has ${show(fieldOf(record, name))}`;
   return new MillraceError(`The column ${show(name)} ${need}, but ${found}. Mend it before the sink, or ${fix}.`, {
     record: show(record),

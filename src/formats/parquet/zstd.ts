@@ -8,14 +8,23 @@ export interface Zstd {
   decompress(frame: Uint8Array, sizeBytes: number): Uint8Array;
 }
 
-let loading: Promise<void> | undefined;
+let loading: Promise<Zstd> | undefined;
+let loaded: Zstd | undefined;
 
 /** For the pages of Parquet files. */
-export async function loadZstd(): Promise<Zstd> {
-  loading ??= init();
-  await loading;
-  return {
-    compress: (bytes) => compress(bytes, LEVEL),
-    decompress: (frame, sizeBytes) => decompress(frame, { defaultHeapSize: sizeBytes }),
-  };
+export function loadZstd(): Promise<Zstd> {
+  loading ??= init().then(() => {
+    loaded = {
+      compress: (bytes) => compress(bytes, LEVEL),
+      decompress: (frame, sizeBytes) => decompress(frame, { defaultHeapSize: sizeBytes }),
+    };
+    return loaded;
+  });
+  return loading;
+}
+
+/** For a caller that cannot wait, and has another way meanwhile. The first call begins the loading. */
+export function zstdIfLoaded(): Zstd | undefined {
+  if (loading === undefined) loadZstd().catch(() => {});
+  return loaded;
 }

@@ -3,11 +3,14 @@ import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { syncFolder } from '../../../base/disk.js';
 import type { ConnectorContext, SinkWriter } from '../../../contracts/connector.js';
-import { jsonLines } from '../../../formats/json/lines.js';
+import { ByteBuffer } from '../../../formats/write/byte-buffer.js';
+import { jsonAdder } from '../../../formats/write/json-bytes.js';
 import { unlessMissing } from './folder.js';
 import { HiddenFile } from './hidden-file.js';
 
 export const PREPARED_FILE_VERSION = 1;
+/** The buffer is used for the next batch too, unless a huge record has made it larger than this. */
+const KEPT_BYTES = 2 ** 20;
 
 /** A durable hidden file, and the name that publishes it. Checkpoints store this, and tell it from a spool by `name`. */
 export interface PreparedFile {
@@ -19,9 +22,14 @@ export interface PreparedFile {
 
 export function directWriter(dir: string, context: ConnectorContext): SinkWriter<unknown, PreparedFile> {
   const file = new HiddenFile(dir, context);
+  const addLine = jsonAdder();
+  let out = new ByteBuffer();
   return {
     write(records) {
-      if (records.length > 0) file.append(jsonLines(records));
+      out.length = 0;
+      for (let i = 0; i < records.length; i++) addLine(out, records[i]);
+      if (out.length > 0) file.append(out.written);
+      if (out.bytes.length > KEPT_BYTES) out = new ByteBuffer();
     },
     async prepare(checkpoint) {
       const sealed = await file.seal();

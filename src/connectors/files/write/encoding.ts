@@ -1,4 +1,5 @@
 /** Workers turn records into chunks, and a commit joins the chunks of one partition into files. */
+import { type AddRecord, ByteBuffer } from '../../../formats/write/byte-buffer.js';
 
 /** All that a commit must know to join chunks. It is stored with them, since the job may have changed by then. */
 export type OutputLayout =
@@ -13,7 +14,7 @@ export type OutputLayout =
 export interface ChunkBuilder {
   /** Returns about what the record takes of memory. Throws if it does not fit, and is then of no more use. */
   add(record: unknown): number;
-  /** `isFull` says that the chunk is as large as chunks get. */
+  /** `isFull` says that the chunk is as large as chunks get. The result is valid until another builder is made. */
   chunk(isFull: boolean): Uint8Array;
 }
 
@@ -33,15 +34,25 @@ export function chunkBytesFor(fileBytes: number): number {
   return Math.min(CHUNK_BYTES, fileBytes / CHUNKS_PER_FILE);
 }
 
-export function gatherText(lineOf: (record: unknown) => string): ChunkBuilder {
-  let text = '';
-  return {
-    add(record) {
-      const line = lineOf(record);
-      text += line;
-      return line.length;
-    },
-    chunk: () => Buffer.from(text),
+/** Returns a function that makes the builder of each chunk. A builder takes over the buffer of the last that ended. */
+export function textGatherer(addLine: AddRecord): () => ChunkBuilder {
+  let spare: ByteBuffer | undefined;
+  return () => {
+    const out = spare ?? new ByteBuffer();
+    spare = undefined;
+    out.length = 0;
+    return {
+      add(record) {
+        const start = out.length;
+        addLine(out, record);
+        return out.length - start;
+      },
+      chunk() {
+        // A buffer that is mostly empty goes, or each of many small partitions might come to hold a large one.
+        if (out.length >= out.bytes.length / 4) spare = out;
+        return out.written;
+      },
+    };
   };
 }
 

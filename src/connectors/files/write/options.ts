@@ -4,11 +4,12 @@ import { type Duration, durationMs } from '../../../base/duration.js';
 import { MillraceError, show } from '../../../base/errors.js';
 import { KIND } from '../../../formats/cells/row-fields.js';
 import { CSV_OPTIONS, type CsvStyle, csvLines } from '../../../formats/csv/lines.js';
-import { jsonLines } from '../../../formats/json/lines.js';
-import { type ColumnSpec, cellOf, columnsOf } from '../../../formats/parquet/columns.js';
+import { type ColumnSpec, cellOf, columnsOf, storedCellOf } from '../../../formats/parquet/columns.js';
 import type { FileColumns } from '../../../formats/parquet/types.js';
+import { generateWithCells } from '../../../formats/write/cell-code.js';
+import { jsonAdder } from '../../../formats/write/json-bytes.js';
 import type { Recipe } from '../stored/spool.js';
-import { type ChunkBuilder, gatherText, type OutputLayout } from './encoding.js';
+import { type ChunkBuilder, type OutputLayout, textGatherer } from './encoding.js';
 import { partitioner } from './partitions.js';
 
 interface Placing<Field extends string> {
@@ -72,6 +73,13 @@ export function settingsOf(options: FilesOptions, isTable: boolean = false): Set
   const partitionOf = partitioner(partitionBy, columns);
   if (format === 'jsonl' && partitionBy.length === 0 && rollEvery === undefined) return undefined;
   const { layout, gatherer } = encodingOf(options, columns, isTable);
+  const take = format === 'parquet' ? storedCellOf : cellOf;
+  const checkCells = generateWithCells<(record: unknown) => void>(
+    columns,
+    take,
+    {},
+    (code) => `(record) => { ${code} }`,
+  );
   return {
     recipe: { layout, fileBytes: rollSize === undefined ? Number.MAX_SAFE_INTEGER : bytesOf(rollSize) },
     everyMs: rollEvery === undefined ? undefined : durationMs('The rollEvery option of files()', rollEvery, 'positive'),
@@ -79,7 +87,7 @@ export function settingsOf(options: FilesOptions, isTable: boolean = false): Set
     check(record) {
       try {
         partitionOf(record);
-        for (const column of columns) cellOf(column, record);
+        checkCells(record);
         return undefined;
       } catch (error) {
         if (error instanceof MillraceError) return error.problem;
@@ -100,11 +108,11 @@ function encodingOf(
     const layout = { format: 'parquet', columns: Object.entries(options.columns), compression } as const;
     return { layout, gatherer: async () => (await import('./parquet-chunks.js')).parquetGatherer(layout) };
   }
-  const { header, lineOf } =
+  const { header, addLine } =
     options.format === 'csv'
       ? csvLines(columns, options, isTable ? KIND : undefined)
-      : { header: '', lineOf: (row: unknown) => jsonLines([row]) };
-  return { layout: { format: options.format ?? 'jsonl', header }, gatherer: async () => () => gatherText(lineOf) };
+      : { header: '', addLine: jsonAdder() };
+  return { layout: { format: options.format ?? 'jsonl', header }, gatherer: async () => textGatherer(addLine) };
 }
 
 function checkShowsKind(columns: readonly ColumnSpec[]): void {

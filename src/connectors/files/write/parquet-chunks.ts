@@ -4,10 +4,11 @@
  */
 
 import { decodeValue, encodeValue } from '../../../data/stored/value.js';
-import { type Cell, rangeCheckOf } from '../../../formats/parquet/cells.js';
-import { type ColumnSpec, cellOf, columnOf, misfit } from '../../../formats/parquet/columns.js';
-import { elementOf } from '../../../formats/parquet/elements.js';
-import { MAGIC, type RowGroup, rowGroupEncoder } from '../../../formats/parquet/row-groups.js';
+import type { Cell } from '../../../formats/parquet/cells.js';
+import { type ColumnSpec, columnOf, storedCellOf } from '../../../formats/parquet/columns.js';
+import { elementOf } from '../../../formats/parquet/write/elements.js';
+import { MAGIC, type RowGroup, rowGroupEncoder } from '../../../formats/parquet/write/row-groups.js';
+import { generateWithCells } from '../../../formats/write/cell-code.js';
 import type { ChunkBuilder, FileBuilder, OutputLayout } from './encoding.js';
 
 type ParquetLayout = Extract<OutputLayout, { format: 'parquet' }>;
@@ -19,23 +20,19 @@ interface LooseCells {
 
 const LEAST_GROUP_ROWS = 8192;
 const CELL_BYTES = 16;
-const fitsInt64 = rangeCheckOf({ kind: 'integer', bits: 64 });
 
 export async function parquetGatherer(layout: ParquetLayout): Promise<() => ChunkBuilder> {
   const columns = layout.columns.map(([name, type]) => columnOf(name, type));
   const encoder = await rowGroupEncoder(columns.map(elementOf), layout.compression);
+  const gather = gathererOf(columns);
   return () => {
-    const cells = columns.map((): Cell[] => []);
+    const { cells, add } = gather();
     let weightBytes = 0;
     return {
       add(record) {
-        const before = weightBytes;
-        for (let i = 0; i < columns.length; i++) {
-          const cell = storedCellOf(columns[i]!, record);
-          cells[i]!.push(cell);
-          weightBytes += typeof cell === 'string' || cell instanceof Uint8Array ? CELL_BYTES + cell.length : CELL_BYTES;
-        }
-        return weightBytes - before;
+        const addedBytes = add(record);
+        weightBytes += addedBytes;
+        return addedBytes;
       },
       chunk(isFull) {
         const isGroup = isFull || cells[0]!.length >= LEAST_GROUP_ROWS;
@@ -45,6 +42,27 @@ export async function parquetGatherer(layout: ParquetLayout): Promise<() => Chun
       },
     };
   };
+}
+
+/** Each column's array is a literal of its own, so that V8 keeps numbers unboxed in those that have only numbers. */
+function gathererOf(columns: readonly ColumnSpec[]): () => { cells: Cell[][]; add: ChunkBuilder['add'] } {
+  const lengths = columns.flatMap(({ type: { kind } }, i) =>
+    kind === 'string' || kind === 'bytes' ? `(c${i} === null ? 0 : c${i}.length)` : [],
+  );
+  return generateWithCells(
+    columns,
+    storedCellOf,
+    {},
+    (cellsCode) => `() => {
+      const ${columns.map((_, i) => `all${i} = []`).join(', ')};
+      function gather(record) {
+        ${cellsCode}
+        ${columns.map((_, i) => `all${i}.push(c${i});`).join(' ')}
+        return ${[CELL_BYTES * columns.length, ...lengths].join(' + ')};
+      }
+      return { cells: [${columns.map((_, i) => `all${i}`).join(', ')}], add: gather };
+    }`,
+  );
 }
 
 export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): Promise<() => FileBuilder> {
@@ -80,10 +98,4 @@ export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): 
       end: () => [...appendLoose(), encoder.footer(descriptions)],
     };
   };
-}
-
-function storedCellOf(column: ColumnSpec, record: unknown): Cell {
-  const cell = cellOf(column, record);
-  if (typeof cell !== 'bigint' || column.type.kind !== 'timestamp' || fitsInt64(cell)) return cell;
-  throw misfit(column, record, 'holds only times that 64 bits can count', 'declare fewer digits');
 }

@@ -25,6 +25,7 @@ export function partitioner(fields: unknown, columns: readonly ColumnSpec[]): (r
       `The field ${show(field)} cannot name a folder. Give it up to 38 ASCII letters, digits and _, a letter first.`,
     );
   });
+  if (levels.length === 0) return () => '';
   return (record) => {
     let path = '';
     for (const folder of levels) path = path === '' ? folder(record) : `${path}/${folder(record)}`;

@@ -16,11 +16,16 @@ export interface SpoolWriterParts {
   partitionOf(record: unknown): string;
 }
 
+interface Partition {
+  readonly gathering: ChunkBuilder;
+  weightBytes: number;
+}
+
 /** Has one file open and holds at most `bufferBytes`, however many partitions there are. */
 export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
   private readonly file: HiddenFile;
   private readonly chunkBytes: number;
-  private readonly partitions = new Map<string, { readonly gathering: ChunkBuilder; weightBytes: number }>();
+  private readonly partitions = new Map<string, Partition>();
   private weightBytes = 0;
   private frames: Buffer[] = [];
   private unwrittenBytes = 0;
@@ -40,9 +45,12 @@ export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
 
   write(records: readonly unknown[]): void {
     const { parts, partitions } = this;
+    let lastPath: string | undefined;
+    let partition: Partition | undefined;
     for (const record of records) {
       const path = parts.partitionOf(record);
-      let partition = partitions.get(path);
+      if (path !== lastPath) partition = partitions.get(path);
+      lastPath = path;
       if (partition === undefined) {
         partition = { gathering: parts.gather(), weightBytes: 0 };
         partitions.set(path, partition);
@@ -53,6 +61,8 @@ export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
       this.weightBytes += weightBytes;
       if (partition.weightBytes >= this.chunkBytes) this.spool(path);
       else if (this.weightBytes >= this.context.bufferBytes) this.spoolAll();
+      else continue;
+      partition = undefined;
     }
   }
 
@@ -83,6 +93,7 @@ export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
 
   private addFrame(label: string, body: Uint8Array): void {
     const frame = frameOf(label, body);
+    if (frame.length >= WRITE_BYTES) this.writeFrames();
     this.frames.push(frame);
     this.spoolBytes += frame.length;
     this.unwrittenBytes += frame.length;
@@ -90,7 +101,8 @@ export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
   }
 
   private writeFrames(): void {
-    if (this.frames.length > 0) this.file.append(Buffer.concat(this.frames));
+    const { frames } = this;
+    if (frames.length > 0) this.file.append(frames.length === 1 ? frames[0]! : Buffer.concat(frames));
     this.frames = [];
     this.unwrittenBytes = 0;
   }

@@ -1,8 +1,13 @@
 /** Turns sorted tuples into one Parquet file in memory, and the description that a manifest gives of it. */
 
 import type { Cell } from '../../../formats/parquet/cells.js';
-import { elementOf } from '../../../formats/parquet/elements.js';
-import { MAGIC, type RowGroup, type RowGroupEncoder, rowGroupEncoder } from '../../../formats/parquet/row-groups.js';
+import { elementOf } from '../../../formats/parquet/write/elements.js';
+import {
+  MAGIC,
+  type RowGroup,
+  type RowGroupEncoder,
+  rowGroupEncoder,
+} from '../../../formats/parquet/write/row-groups.js';
 import { serializeRow } from './binary-row.js';
 import { isRetraction, sequenceOf, type Tuple } from './cells.js';
 import type { DataFile } from './manifest-records.js';
@@ -89,7 +94,7 @@ function transposed(tuples: readonly Tuple[]): Cell[][] {
   const columns = tuples[0]!.map(() => new Array<Cell>(tuples.length).fill(null));
   for (let i = 0; i < tuples.length; i++) {
     const tuple = tuples[i]!;
-    for (let place = 0; place < columns.length; place++) columns[place]![i] = tuple[place]!;
+    for (let place = 0; place < columns.length; place++) columns[place]![i] = tuple[place] ?? null;
   }
   return columns;
 }

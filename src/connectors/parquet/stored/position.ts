@@ -5,7 +5,7 @@ import { crc32 } from 'node:zlib';
 import { parseFolder } from '../../../formats/cells/hive.js';
 import { loosely } from '../../../formats/csv/header.js';
 import type { ColumnSpec } from '../../../formats/parquet/columns.js';
-import { footerBytesOf } from '../../../formats/parquet/read/footer.js';
+import { footerBytesOf, rangesOf } from '../../../formats/parquet/read/footer.js';
 import { readUpTo } from '../../../formats/read-range.js';
 import type { FileKind, StoredPosition } from '../../files/resume/file-kind.js';
 import { crcUpTo } from '../../files/stored/checksum.js';
@@ -35,7 +35,7 @@ export function crcOf(fd: number, sizeBytes: number): number {
 }
 
 /** Says how the file has changed, in words that follow its name. */
-export function differenceFrom(position: RowPosition, sizeBytes: number): string {
+export function differenceFrom(position: Pick<RowPosition, 'row' | 'sizeBytes'>, sizeBytes: number): string {
   const how = sizeBytes < position.sizeBytes ? 'became shorter' : 'was replaced or edited';
   return `${how} after the job had read ${position.row} rows of it`;
 }
@@ -67,6 +67,6 @@ export function parquetFiles(columns: readonly ColumnSpec[]): FileKind<RowPositi
 
 /** The checksum that `footerOf` gives, without the cost of parsing. Undefined if the file has no footer. */
 function footerCrcOf(fd: number, sizeBytes: number): number | undefined {
-  const bytes = footerBytesOf(fd, sizeBytes);
+  const bytes = footerBytesOf(rangesOf(fd), sizeBytes);
   return typeof bytes === 'string' ? undefined : crc32(bytes);
 }

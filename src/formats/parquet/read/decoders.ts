@@ -2,6 +2,7 @@
 import type { SchemaTree } from 'hyparquet';
 import { MAX_TIME_MS } from '../../../base/duration.js';
 import { MillraceError, show } from '../../../base/errors.js';
+import { POWERS_OF_TEN } from '../../cells/exact-digits.js';
 import type { Zone } from '../../cells/zone.js';
 import { type Integer, integerOf, rangeCheckOf, splitTicks, ticksPerMs } from '../cells.js';
 import type { ColumnSpec } from '../columns.js';
@@ -21,13 +22,28 @@ export class Misfit {
 /** A decoder is never called with null. */
 export type Decode = (stored: unknown) => unknown;
 
+/** Takes the stored integers whose quotient by `divisor`, rounded down, is from `least` to `most`. */
+export interface IntegerShortcut {
+  readonly divisor: number;
+  readonly least: number;
+  readonly most: number;
+  /** Makes the value of that quotient. Without it, the quotient is the value. */
+  readonly convert?: ((quotient: number) => unknown) | undefined;
+}
+
+export interface Decoder {
+  readonly decode: Decode;
+  /** Gives what `decode` gives, for many values at once. `text` says that ASCII bytes are their characters. */
+  readonly shortcut: 'unchanged' | 'text' | IntegerShortcut | undefined;
+}
+
 type Of<Kind> = Extract<Stored, { kind: Kind }>;
 type Typed = (stored: never) => unknown;
 
 /** How a column's dates and times are to be understood. */
 export interface TimeRules {
-  /** The zone of times that are stored without one. */
-  readonly zone: Zone;
+  /** The zone of times that are stored without one. Undefined stands for UTC. */
+  readonly zone: Zone | undefined;
   /** Earlier times are in the Julian calendar. */
   readonly gregorianFromMs: number;
 }
@@ -35,21 +51,56 @@ export interface TimeRules {
 const DAY_MS = 86_400_000;
 /** So far from the ends of a `Date` that any zone can be asked about it. */
 const LATEST_MS = MAX_TIME_MS - 3 * DAY_MS;
+const YEAR_10000_MS = Date.UTC(10_000, 0);
 const TOO_FAR = 'is too far from 1970 to be a time. Mend the file, or read `flow.rejects`.';
 const JULIAN =
   'Spark has counted in the Julian calendar, as it is before 1582-10-15. Write the file again with Spark 3.1 or later ' +
   'and its rebase modes CORRECTED, or read `flow.rejects`.';
 
-export function decoderOf(column: ColumnSpec, field: SchemaTree, timeRules: TimeRules, path: string): Decode {
+export function decoderOf(column: ColumnSpec, field: SchemaTree, timeRules: TimeRules, path: string): Decoder {
   const stored = storedOf(field);
   const decode = typedDecoderOf(column, stored, timeRules);
-  if (decode !== undefined) return decode as Decode;
+  if (decode !== undefined) return { decode: decode as Decode, shortcut: shortcutOf(column, stored, timeRules) };
   const subject = `The column ${show(field.element.name)} of ${path}`;
   throw new MillraceError(
     stored.kind === 'unsupported'
       ? `${subject} is ${stored.what}, which parquet() does not read. Leave it out, or convert it first.`
       : `${subject} cannot be read as '${column.declared}'. Declare it as '${usualTypeOf(stored)}'.`,
   );
+}
+
+/** The declared type is one that can hold what is stored. */
+function shortcutOf({ declared, type }: ColumnSpec, stored: Stored, rules: TimeRules): Decoder['shortcut'] {
+  if (stored.kind === 'boolean' || stored.kind === 'double') return 'unchanged';
+  if (stored.kind === 'binary') return type.kind === 'string' && !stored.isUuid ? 'text' : undefined;
+  if (stored.kind === 'timestamp' && !declared.startsWith('timestamp')) {
+    return {
+      ...{ divisor: Number(ticksPerMs(stored.precision)), convert: stored.isZoned ? undefined : rules.zone },
+      ...{ least: Math.max(rules.gregorianFromMs, -LATEST_MS), most: LATEST_MS - 1 },
+    };
+  }
+  if (stored.kind !== 'number' || declared === 'bigint') return undefined;
+  const { scale } = stored;
+  const upTo = (most: number, convert?: (unscaled: number) => unknown) => integersUpTo(most, stored, convert);
+  if (type.kind === 'integer') return upTo(2 ** (type.bits - 1) - 1);
+  if (type.kind === 'decimal') {
+    const most = Number(10n ** BigInt(type.precision) - 1n);
+    return type.scale === scale ? upTo(most, (unscaled) => decimalText(unscaled, scale)) : undefined;
+  }
+  if (declared === 'time:ms') return upTo(YEAR_10000_MS - 1);
+  if (declared === 'time:s') return upTo(YEAR_10000_MS / 1000 - 1, (seconds) => seconds * 1000);
+  const power = POWERS_OF_TEN[scale];
+  return power === undefined ? undefined : upTo(Infinity, scale === 0 ? undefined : (unscaled) => unscaled / power);
+}
+
+/** The shortcut for integers up to that size, on either side of 0, that a number holds exactly. */
+export function integersUpTo(
+  limit: number,
+  { isUnsigned }: { readonly isUnsigned?: boolean | undefined },
+  convert?: (integer: number) => unknown,
+): IntegerShortcut {
+  const most = Math.min(limit, Number.MAX_SAFE_INTEGER);
+  return { divisor: 1, least: isUnsigned ? 0 : -most, most, convert };
 }
 
 function typedDecoderOf(column: ColumnSpec, stored: Stored, timeRules: TimeRules): Typed | undefined {
@@ -73,7 +124,7 @@ function typedDecoderOf(column: ColumnSpec, stored: Stored, timeRules: TimeRules
       return (day: number) => {
         if (Math.abs(day * DAY_MS) > LATEST_MS) return new Misfit(day, TOO_FAR);
         if (day * DAY_MS < timeRules.gregorianFromMs) return new Misfit(dateText(day), JULIAN);
-        return kind === 'date' ? column.toValue(day) : timeRules.zone(day * DAY_MS);
+        return kind === 'date' ? column.toValue(day) : (timeRules.zone?.(day * DAY_MS) ?? day * DAY_MS);
       };
     case 'timestamp': {
       if (kind !== 'timestamp') return undefined;
@@ -108,7 +159,7 @@ function timestamps(
       return ticks % finest === 0n ? text : new Misfit(text, `has more digits. Declare 'timestamp(${precision})'.`);
     }
     const timeMs = ticks >= 0n ? Number(ticks / perMs) : splitTicks(ticks, precision)[0];
-    return isZoned ? timeMs : zone(timeMs);
+    return isZoned || zone === undefined ? timeMs : zone(timeMs);
   };
 }
 
@@ -142,7 +193,7 @@ function numbers({ declared, type }: ColumnSpec, scale: number): ((unscaled: Int
   if (declared !== 'time:s' && declared !== 'time:ms') return undefined;
   return (value) => {
     const timeMs = Number(value) * (declared === 'time:s' ? 1000 : 1);
-    return Math.abs(timeMs) < Date.UTC(10_000, 0)
+    return Math.abs(timeMs) < YEAR_10000_MS
       ? timeMs
       : new Misfit(value, 'is thousands of years away. Does it count a finer unit?');
   };

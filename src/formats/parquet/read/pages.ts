@@ -1,33 +1,37 @@
 import { crc32 } from 'node:zlib';
-import type { ColumnMetaData, DecodedArray, RowGroup, SchemaTree } from 'hyparquet';
-import { parquetHeader, readPage } from 'hyparquet/src/column.js';
-import { DEFAULT_PARSERS } from 'hyparquet/src/convert.js';
-import { compressors } from 'hyparquet-compressors';
+import type { ColumnMetaData, Encoding, SchemaElement } from 'hyparquet';
+import { parquetHeader } from 'hyparquet/src/column.js';
+import { readDataPage } from 'hyparquet/src/datapage.js';
 import { show } from '../../../base/errors.js';
-import type { Zstd } from '../zstd.js';
-import type { Decode } from './decoders.js';
+import { decompress } from './codecs.js';
+import type { Decoder } from './decoders.js';
+import type { ReadRange } from './footer.js';
+import { readHybrid } from './hybrid.js';
+import {
+  binaryValues,
+  countPresent,
+  dictionaryValues,
+  storedValues,
+  type Values,
+  type ValuesIn,
+  withNulls,
+} from './values.js';
 
 type PageHeader = ReturnType<typeof parquetHeader>;
 
 /** A header's size is not stored. Few are longer than this. */
 const HEADER_BYTES = 512;
-/** What a decoded value takes, besides its bytes in the page. */
-const VIEW_BYTES = 120;
-const NUMBER_BYTES = 24;
+/** What a value takes besides its bytes in the page: as an object of its own, or as an index or an offset. */
+const OBJECT_BYTES = 120;
+const INDEX_BYTES = 5;
 /** The library loses the day of an INT96 whose nanoseconds are negative, so it is asked for the bytes. */
 const INT96_AS_BYTES = { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 } as const;
 
-/** Gives a range of the file in an ArrayBuffer of its own. */
-export type ReadRange = (start: number, end: number) => Uint8Array<ArrayBuffer>;
-
 export interface PagesParts {
-  readonly root: SchemaTree;
-  readonly field: SchemaTree;
+  readonly element: SchemaElement;
   readonly chunk: ColumnMetaData;
   readonly fileBytes: number;
-  readonly decode: Decode;
-  /** Takes the place of the library's slower one. */
-  readonly zstd?: Zstd;
+  readonly decoder: Decoder;
 }
 
 /**
@@ -35,32 +39,23 @@ export interface PagesParts {
  * writers fill with millions of rows.
  */
 export class Pages {
-  private readonly decoder: Parameters<typeof readPage>[2];
+  /** The first row of the present page. */
+  pageStart: number;
   private offset: number;
-  /** Its entries have been through `decode`. */
-  private dictionary: unknown[] | undefined;
+  /** Its entries have been through the decoder. */
+  private dictionary: Values | undefined = undefined;
   private dictionaryBytes = 0;
-  private page: DecodedArray = [];
+  private page: ValuesIn | undefined = undefined;
   private pageBytes = 0;
-  private isFromDictionary = false;
 
   constructor(
-    protected readonly parts: PagesParts,
+    readonly parts: PagesParts,
     /** The row after the present page. */
     private pageEnd: number,
   ) {
-    const { root, field, chunk, zstd } = parts;
-    const codecs = zstd ? { ...compressors, ZSTD: zstd.decompress } : compressors;
-    // Without its annotations, since the library would turn decimals into doubles and times into dates.
-    const { logical_type: _logical, converted_type: _converted, ...bare } = field.element;
-    const asBytes = chunk.type === 'INT96' ? INT96_AS_BYTES : undefined;
-    const element = { ...bare, ...asBytes };
-    this.decoder = {
-      ...{ type: asBytes?.type ?? chunk.type, codec: chunk.codec, pathInSchema: chunk.path_in_schema, element },
-      ...{ schemaPath: [root, { ...field, element }], parsers: DEFAULT_PARSERS, compressors: codecs, utf8: false },
-    };
+    this.pageStart = pageEnd;
     // Some writers give 0 for a page that does not exist.
-    const offsets = [chunk.dictionary_page_offset, chunk.data_page_offset].filter(Boolean);
+    const offsets = [parts.chunk.dictionary_page_offset, parts.chunk.data_page_offset].filter(Boolean);
     this.offset = Math.min(...offsets.map(Number));
   }
 
@@ -68,41 +63,29 @@ export class Pages {
     return this.dictionaryBytes + this.pageBytes;
   }
 
+  has(row: number): boolean {
+    return row >= this.pageStart && row < this.pageEnd;
+  }
+
   /** Moves forward to the row's page, and returns how many rows that has from there. It may be repeated if `read` throws. */
   seek(read: ReadRange, row: number): number {
     while (row >= this.pageEnd) {
       const { header, start } = this.readHeader(read);
       const end = start + header.compressed_page_size;
-      if (!(end >= start && end <= this.parts.fileBytes)) throw this.damaged();
-      const data = header.data_page_header ?? header.data_page_header_v2;
-      if (header.type === 'DICTIONARY_PAGE') {
-        this.dictionary = Array.from(this.decodePage(header, read(start, end)), this.parts.decode);
-        this.dictionaryBytes = this.weigh(header, this.dictionary.length);
-      } else if (data !== undefined && row < this.pageEnd + data.num_values) {
-        this.isFromDictionary = data.encoding.endsWith('_DICTIONARY');
-        if (this.isFromDictionary && this.dictionary === undefined) throw this.damaged();
-        this.page = this.decodePage(header, read(start, end));
-        this.pageBytes = this.isFromDictionary ? 8 * data.num_values : this.weigh(header, data.num_values);
-        if (this.page.length !== data.num_values) throw this.damaged();
-      }
-      this.pageEnd += data?.num_values ?? 0;
+      const rows = (header.data_page_header ?? header.data_page_header_v2)?.num_values ?? 0;
+      this.check(end >= start && end <= this.parts.fileBytes && rows >= 0 && rows <= this.parts.chunk.num_values);
+      if (header.type === 'DICTIONARY_PAGE') this.readDictionary(header, this.checked(header, read(start, end)));
+      else if (row < this.pageEnd + rows) this.readRows(header, this.checked(header, read(start, end)), rows);
+      this.pageStart = this.pageEnd;
+      this.pageEnd += rows;
       this.offset = end;
     }
     return this.pageEnd - row;
   }
 
   /** The rows must be in the page that `seek` found. */
-  values(row: number, count: number): unknown[] {
-    const { page, isFromDictionary } = this;
-    const { decode } = this.parts;
-    const start = row - (this.pageEnd - page.length);
-    const values = new Array<unknown>(count);
-    for (let i = 0; i < count; i++) {
-      const stored: unknown = page[start + i];
-      if (stored === undefined) throw this.damaged();
-      values[i] = stored === null || isFromDictionary ? stored : decode(stored);
-    }
-    return values;
+  values(row: number, count: number): Values {
+    return this.page!(row - this.pageStart, count);
   }
 
   private readHeader(read: ReadRange): { header: PageHeader; start: number } {
@@ -119,24 +102,82 @@ export class Pages {
     throw this.damaged();
   }
 
-  private decodePage(header: PageHeader, bytes: Uint8Array): DecodedArray {
-    if (header.crc !== undefined && header.crc >>> 0 !== crc32(bytes)) throw this.damaged();
-    const reader = { view: new DataView(bytes.buffer), offset: 0 };
-    return readPage(reader, header, this.decoder, this.dictionary, 0).data!;
+  private checked({ crc }: PageHeader, bytes: Uint8Array): Uint8Array {
+    this.check(crc === undefined || crc >>> 0 === crc32(bytes));
+    return bytes;
   }
 
-  private weigh(header: PageHeader, count: number): number {
-    const { type } = this.decoder;
-    return header.uncompressed_page_size + count * (type.endsWith('BYTE_ARRAY') ? VIEW_BYTES : NUMBER_BYTES);
+  private readDictionary(header: PageHeader, stored: Uint8Array): void {
+    const { type, codec } = this.parts.chunk;
+    const count = header.dictionary_page_header?.num_values ?? -1;
+    const bytes = decompress(stored, header.uncompressed_page_size, codec);
+    this.check(count >= 0 && count <= 8 * bytes.length);
+    this.dictionary = this.valuesOf(bytes, 'PLAIN', count)(0, count);
+    const entryBytes = Array.isArray(this.dictionary) && type !== 'BOOLEAN' ? OBJECT_BYTES / 2 : INDEX_BYTES;
+    this.dictionaryBytes = bytes.length + count * entryBytes;
+  }
+
+  private readRows(header: PageHeader, stored: Uint8Array, rows: number): void {
+    const { encoding } = (header.data_page_header ?? header.data_page_header_v2)!;
+    const { levelBytes, valueBytes } = this.split(header, stored);
+    const levels = new Uint8Array(levelBytes === undefined ? 0 : rows);
+    this.check(levelBytes === undefined || readHybrid(levelBytes, 1, levels));
+    const count = levels.includes(0) ? countPresent(levels, 0, rows) : rows;
+    const values = this.valuesOf(valueBytes, encoding, count);
+    this.page = count < rows ? withNulls(values, levels) : values;
+    const { type } = this.parts.chunk;
+    const isCompact = encoding.endsWith('_DICTIONARY') || (type === 'BYTE_ARRAY' && encoding === 'PLAIN');
+    const hasObjects = !isCompact && (type.endsWith('BYTE_ARRAY') || type === 'INT96');
+    this.pageBytes = valueBytes.length + rows * (hasObjects ? OBJECT_BYTES : isCompact ? INDEX_BYTES : 8);
+  }
+
+  /** A page's two parts, uncompressed. A column that cannot be null has no levels. */
+  private split(header: PageHeader, stored: Uint8Array): { levelBytes?: Uint8Array; valueBytes: Uint8Array } {
+    const { chunk, element } = this.parts;
+    const { data_page_header: first, data_page_header_v2: second, uncompressed_page_size: sizeBytes } = header;
+    const hasLevels = element.repetition_type !== 'REQUIRED';
+    if (first === undefined) {
+      const start = second!.repetition_levels_byte_length;
+      const end = start + second!.definition_levels_byte_length;
+      const codec = second!.is_compressed === false ? 'UNCOMPRESSED' : chunk.codec;
+      const valueBytes = decompress(stored.subarray(end), sizeBytes - end, codec);
+      return hasLevels ? { levelBytes: stored.subarray(start, end), valueBytes } : { valueBytes };
+    }
+    const bytes = decompress(stored, sizeBytes, chunk.codec);
+    if (!hasLevels) return { valueBytes: bytes };
+    const end = 4 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
+    this.check(end <= bytes.length);
+    return { levelBytes: bytes.subarray(4, end), valueBytes: bytes.subarray(end) };
+  }
+
+  private valuesOf(bytes: Uint8Array, encoding: Encoding, count: number): ValuesIn {
+    const { chunk, element, decoder } = this.parts;
+    if (count === 0) return () => [];
+    let values: ValuesIn | undefined;
+    if (encoding.endsWith('_DICTIONARY')) {
+      const indexes = new Int32Array(count);
+      this.check(
+        this.dictionary !== undefined && (bytes[0] === 0 || readHybrid(bytes.subarray(1), bytes[0]!, indexes)),
+      );
+      values = dictionaryValues(indexes, this.dictionary!);
+    } else if (encoding === 'PLAIN' && chunk.type === 'BYTE_ARRAY') {
+      values = binaryValues(bytes, count, decoder);
+    } else {
+      const type = chunk.type === 'INT96' ? INT96_AS_BYTES : { type: chunk.type, type_length: element.type_length };
+      // With an empty path, the library looks for no levels.
+      const column = { type: type.type, element: type, schemaPath: [] } as never;
+      const { dataPage } = readDataPage(bytes, { num_values: count, encoding } as never, column);
+      if (dataPage.length === count && dataPage[count - 1] !== undefined) values = storedValues(dataPage, decoder);
+    }
+    this.check(values !== undefined);
+    return values!;
+  }
+
+  private check(isSound: boolean): void {
+    if (!isSound) throw this.damaged();
   }
 
   private damaged(): Error {
-    return new Error(`a page of the column ${show(this.parts.field.element.name)} is damaged`);
+    return new Error(`a page of the column ${show(this.parts.element.name)} is damaged`);
   }
-}
-
-export function chunkOf({ columns }: RowGroup, { element: { name } }: SchemaTree): ColumnMetaData {
-  const chunk = columns.find(({ meta_data }) => meta_data?.path_in_schema[0] === name);
-  if (chunk === undefined || chunk.file_path) throw new Error(`the column ${show(name)} is not in the file itself`);
-  return chunk.meta_data!;
 }

@@ -1,104 +1,71 @@
-import { dirname, sep } from 'node:path';
-import { type FileMetaData, parquetSchema, type SchemaElement, type SchemaTree } from 'hyparquet';
-import { MillraceError, show } from '../../../base/errors.js';
-import { parseFolder } from '../../cells/hive.js';
-import type { Zone } from '../../cells/zone.js';
-import { loosely } from '../../csv/header.js';
-import type { ColumnSpec } from '../columns.js';
-import { type Decode, decoderOf } from './decoders.js';
-import { folderValueOf } from './folder-values.js';
-import type { Footer } from './footer.js';
-import { readRange } from './footer.js';
-import { chunkOf, Pages, type ReadRange } from './pages.js';
+/** The one way to a Parquet file's values, for the `parquet` source and for Paimon's tables. */
+import type { ColumnMetaData, RowGroup, SchemaElement } from 'hyparquet';
+import { show } from '../../../base/errors.js';
+import type { Decoder } from './decoders.js';
+import type { Footer, ReadRange } from './footer.js';
+import { Pages } from './pages.js';
+import type { Values } from './values.js';
 
 /** A parsed footer takes about this many times its size. */
 const FOOTER_WEIGHT = 10;
-const FIRST_GREGORIAN_MS = Date.UTC(1582, 9, 15);
 
-type Origin = { readonly field: SchemaTree; readonly decode: Decode } | { readonly value: unknown };
+/** Where a wanted column's values come from: a column of the file, or one value for all rows. */
+export type Origin = { readonly element: SchemaElement; readonly decoder: Decoder } | { readonly value: unknown };
 
-/** Goes through a file's rows, with one page of each wanted column in memory. */
+/** Goes through a file's rows, with one page of each wanted column in memory. It passes over the pages between. */
 export class Scan {
-  private readonly root: SchemaTree;
-  private readonly origins: readonly Origin[];
-  private pages: (Pages | undefined)[] = [];
+  /** One for each origin that is a column of the file. */
+  private pages: Pages[] = [];
   private group = -1;
   private groupEnd = 0;
 
   constructor(
-    path: string,
-    readonly footer: Footer,
-    /** The next row to be read. */
-    public row: number,
-    { columns, zone }: { readonly columns: readonly ColumnSpec[]; readonly zone: Zone },
-  ) {
-    this.root = parquetSchema(footer.metadata);
-    const folders = new Map(
-      dirname(path)
-        .split(sep)
-        .map(parseFolder)
-        .filter((folder) => folder !== undefined),
-    );
-    const names = [...new Set([...this.root.children.map(({ element }) => element.name), ...folders.keys()])];
-    this.origins = columns.map((column) => {
-      const name = nameFor(column.name, names, path);
-      const field = this.root.children.find(({ element }) => element.name === name);
-      if (field === undefined) return { value: folderValueOf(column, folders.get(name)!, zone, path) };
-      const timeRules = { zone, gregorianFromMs: gregorianFromMs(footer.metadata, field.element) };
-      return { field, decode: decoderOf(column, field, timeRules, path) };
-    });
-  }
+    private readonly footer: Footer,
+    private readonly origins: readonly Origin[],
+  ) {}
 
   get weightBytes(): number {
-    const footerBytes = this.footer.metadata.metadata_length * FOOTER_WEIGHT;
-    return this.pages.reduce((sum, pages) => sum + (pages?.weightBytes ?? 0), footerBytes);
+    return this.pages.reduce((sum, pages) => sum + pages.weightBytes, weightOf(this.footer));
   }
 
-  /** Each column's values for the next rows: at most `limit`, and none past the end of a page. */
-  next(fd: number, limit: number): unknown[][] {
-    if (this.row >= this.footer.rows) return this.origins.map(() => []);
-    if (this.row >= this.groupEnd) this.enterGroup();
-    const read: ReadRange = (start, end) => readRange(fd, start, end);
-    let count = Math.min(limit, this.groupEnd - this.row);
-    for (const pages of this.pages) count = Math.min(count, pages?.seek(read, this.row) ?? count);
-    const values = this.origins.map((origin, i) =>
-      'value' in origin ? new Array<unknown>(count).fill(origin.value) : this.pages[i]!.values(this.row, count),
+  /** The pages of the row's group. Going back to an earlier page means decoding its dictionary again. */
+  pagesAt(row: number): readonly Pages[] {
+    if (this.pages.some(({ pageStart }) => row < pageStart)) [this.group, this.groupEnd] = [-1, 0];
+    if (row >= this.groupEnd) this.enterGroup(row);
+    return this.pages;
+  }
+
+  /** Each origin's values from that row, which the file must have: at most `limit`, and none past the end of a page. */
+  next(read: ReadRange, row: number, limit: number): Values[] {
+    const all = this.pagesAt(row);
+    let count = Math.min(limit, this.groupEnd - row);
+    for (const pages of all) count = Math.min(count, pages.seek(read, row));
+    let next = 0;
+    return this.origins.map((origin) =>
+      'value' in origin ? new Array<unknown>(count).fill(origin.value) : all[next++]!.values(row, count),
     );
-    this.row += count;
-    return values;
   }
 
-  private enterGroup(): void {
+  private enterGroup(row: number): void {
     const { metadata, fileBytes } = this.footer;
     let firstRow = 0;
-    while (this.row >= this.groupEnd) {
+    while (row >= this.groupEnd) {
       firstRow = this.groupEnd;
       this.groupEnd += Number(metadata.row_groups[++this.group]!.num_rows);
     }
     const group = metadata.row_groups[this.group]!;
-    this.pages = this.origins.map((origin) => {
-      if ('value' in origin) return undefined;
-      return new Pages({ ...origin, root: this.root, chunk: chunkOf(group, origin.field), fileBytes }, firstRow);
-    });
+    this.pages = this.origins.flatMap((origin) =>
+      'value' in origin ? [] : new Pages({ ...origin, chunk: chunkOf(group, origin.element), fileBytes }, firstRow),
+    );
   }
 }
 
-function nameFor(wanted: string, names: readonly string[], path: string): string {
-  if (names.includes(wanted)) return wanted;
-  const matches = names.filter((name) => loosely(name) === loosely(wanted));
-  if (matches.length === 1) return matches[0]!;
-  const problem = `${path} has ${matches.length === 0 ? 'no column' : 'several columns like'} ${show(wanted)}.`;
-  throw new MillraceError(`${problem} Its columns are: ${names.map(show).join(', ')}.`);
+export function weightOf({ metadata }: Footer): number {
+  return metadata.metadata_length * FOOTER_WEIGHT;
 }
 
-/**
- * The time from which a column's dates and times are in the calendar that a `Date` uses. Some Spark files count early
- * days in the Julian calendar, so that their `0001-01-01` would read as `0000-12-30`.
- */
-function gregorianFromMs({ key_value_metadata: entries = [] }: FileMetaData, { type }: SchemaElement): number {
-  const entryOf = (name: string) => entries.find(({ key }) => key === `org.apache.spark.${name}`);
-  const [firstVersion, legacyKey] = type === 'INT96' ? [3.1, 'legacyINT96'] : [3, 'legacyDateTime'];
-  const isJulian =
-    Number.parseFloat(entryOf('version')?.value ?? '') < firstVersion || entryOf(legacyKey) !== undefined;
-  return isJulian ? FIRST_GREGORIAN_MS : -Infinity;
+export function chunkOf({ columns }: RowGroup, { name }: SchemaElement): ColumnMetaData {
+  const chunk = columns.find(({ meta_data }) => meta_data?.path_in_schema[0] === name);
+  if (chunk === undefined || chunk.file_path) throw new Error(`the column ${show(name)} is not in the file itself`);
+  return chunk.meta_data!;
 }

@@ -7,8 +7,19 @@ import { fromSignedBytes, type Integer, integerOf } from '../cells.js';
 /** `read` takes what a page holds, and is undefined for text that is no UTF-8. An integer is a decimal of scale 0. */
 export type Stored =
   | { readonly kind: 'boolean' | 'float' | 'double' | 'date' | 'null' }
-  | { readonly kind: 'binary'; readonly isText: boolean; read(stored: never): string | undefined }
-  | { readonly kind: 'number'; readonly precision?: number; readonly scale: number; read(stored: never): Integer }
+  | {
+      readonly kind: 'binary';
+      readonly isText: boolean;
+      readonly isUuid?: true;
+      read(stored: never): string | undefined;
+    }
+  | {
+      readonly kind: 'number';
+      readonly precision?: number;
+      readonly scale: number;
+      readonly isUnsigned?: boolean | undefined;
+      read(stored: never): Integer;
+    }
   | {
       readonly kind: 'timestamp';
       readonly precision: 3 | 6 | 9;
@@ -41,16 +52,16 @@ export function storedOf({ element, children }: SchemaTree): Stored {
     const read = type === 'INT32' ? Number : type === 'INT64' ? integerOf : fromSignedBytes;
     return { kind: 'number', precision: precision ?? 38, scale, read };
   }
-  if (annotation === 'UUID') return { kind: 'binary', isText: true, read: uuidOf };
+  if (annotation === 'UUID') return { kind: 'binary', isText: true, isUuid: true, read: uuidOf };
   if (annotation !== undefined && !TEXTS.includes(annotation) && !/^U?INT(?:EGER|_\d+)$/.test(annotation)) {
     return { kind: 'unsupported', what: `of the type ${annotation}` };
   }
   const isUnsigned = logical?.type === 'INTEGER' ? !logical.isSigned : converted?.startsWith('UINT');
   switch (type) {
     case 'INT32':
-      return { kind: 'number', scale: 0, read: isUnsigned ? (stored: number) => stored >>> 0 : Number };
+      return { kind: 'number', scale: 0, isUnsigned, read: isUnsigned ? (stored: number) => stored >>> 0 : Number };
     case 'INT64':
-      return { kind: 'number', scale: 0, read: isUnsigned ? unsignedOf : integerOf };
+      return { kind: 'number', scale: 0, isUnsigned, read: isUnsigned ? unsignedOf : integerOf };
     case 'BOOLEAN':
     case 'FLOAT':
     case 'DOUBLE':

@@ -1,6 +1,6 @@
-/** How columns are declared to the Parquet library, and their cells given to it. */
+/** How columns are declared in a Parquet file. */
 import type { SchemaElement } from 'hyparquet-writer';
-import type { Cell, DataType } from './cells.js';
+import type { DataType } from '../cells.js';
 
 export function elementOf({
   name,
@@ -41,22 +41,4 @@ function storageOf(type: DataType): Omit<SchemaElement, 'name'> {
     default:
       return { type: type.kind.toUpperCase() as 'BOOLEAN' | 'FLOAT' | 'DOUBLE' };
   }
-}
-
-/** Converts the cells in place. The library takes a number for a decimal's value, and only a bigint for its unscaled one. */
-export function toStored(cells: Cell[], { type, converted_type }: SchemaElement): Cell[] {
-  if (type !== 'INT64' && converted_type !== 'DECIMAL') return cells;
-  for (let i = 0; i < cells.length; i++) cells[i] = bigintOf(cells[i]!);
-  return cells;
-}
-
-const long = new BigInt64Array(1);
-const halves = new Int32Array(long.buffer);
-
-/** `BigInt()` is a call into V8's runtime, and this is not. */
-function bigintOf(cell: Cell): Cell {
-  if (typeof cell !== 'number') return cell;
-  halves[0] = cell;
-  halves[1] = Math.floor(cell / 2 ** 32);
-  return long[0]!;
 }

@@ -1,0 +1,83 @@
+/** Scans a file in an object store, which cannot be read synchronously. */
+import { type Footer, footerOf, type ReadRange } from './footer.js';
+import type { Pages } from './pages.js';
+import type { Scan } from './scan.js';
+import type { Values } from './values.js';
+
+/** Most footers are within this of the file's end. */
+const TAIL_BYTES = 64 * 1024;
+/** Other writers' row groups hold millions of rows, so a column is fetched in parts of this size. */
+const PART_BYTES = 1024 * 1024;
+/** The reader of a page's header looks this far past it. */
+const OVERSHOOT_BYTES = 4096;
+
+/** Resolves with the whole range, or rejects. */
+export type Fetch = (start: number, end: number) => Promise<Uint8Array>;
+
+interface Part {
+  readonly start: number;
+  readonly bytes: Uint8Array;
+}
+
+/** Thrown by a read of what is not at hand. It is no Error, as it needs no stack trace. */
+class Unfetched {
+  constructor(
+    readonly start: number,
+    readonly end: number,
+  ) {}
+}
+
+const NOTHING: Part = { start: 0, bytes: new Uint8Array() };
+
+export class FetchedFile {
+  /** What each column has fetched last. */
+  private readonly parts = new WeakMap<Pages, Part>();
+
+  constructor(
+    private readonly fetch: Fetch,
+    private readonly fileBytes: number,
+  ) {}
+
+  async footer(): Promise<Footer> {
+    const start = Math.max(this.fileBytes - TAIL_BYTES, 0);
+    const tail = { start, bytes: await this.fetch(start, this.fileBytes) };
+    return (await this.repeat((read) => footerOf(read, this.fileBytes), tail, 0)).result;
+  }
+
+  /** As `scan.next`. The columns that need another page fetch theirs side by side. */
+  async next(scan: Scan, row: number, limit: number): Promise<Values[]> {
+    const behind = scan.pagesAt(row).filter((pages) => !pages.has(row));
+    if (behind.length > 0) await Promise.all(behind.map((pages) => this.seek(pages, row)));
+    return scan.next(rangesIn(NOTHING), row, limit);
+  }
+
+  private async seek(pages: Pages, row: number): Promise<void> {
+    const aheadBytes = Math.min(Number(pages.parts.chunk.total_compressed_size) + OVERSHOOT_BYTES, PART_BYTES);
+    const { part } = await this.repeat((read) => pages.seek(read, row), this.parts.get(pages) ?? NOTHING, aheadBytes);
+    this.parts.set(pages, part);
+  }
+
+  /** Calls `use` again after fetching each range that it asks for, and at least `aheadBytes` from its start. */
+  private async repeat<Result>(
+    use: (read: ReadRange) => Result,
+    first: Part,
+    aheadBytes: number,
+  ): Promise<{ result: Result; part: Part }> {
+    for (let part = first; ; ) {
+      try {
+        return { result: use(rangesIn(part)), part };
+      } catch (error) {
+        if (!(error instanceof Unfetched)) throw error;
+        const { start, end } = error;
+        part = { start, bytes: await this.fetch(start, Math.min(Math.max(end, start + aheadBytes), this.fileBytes)) };
+      }
+    }
+  }
+}
+
+function rangesIn({ start: first, bytes }: Part): ReadRange {
+  return (start, end) => {
+    if (start < first || end > first + bytes.length) throw new Unfetched(start, end);
+    return new Uint8Array(bytes.subarray(start - first, end - first));
+  };
+}

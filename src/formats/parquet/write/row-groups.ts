@@ -1,0 +1,77 @@
+/**
+ * The one writer of Parquet, for `files` and for Paimon's tables. It encodes row groups one by one, on any thread, so
+ * that a file can be put together from them later.
+ */
+import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
+import { snappyCompress } from 'hyparquet-writer/src/snappy.js';
+import { ByteBuffer } from '../../write/byte-buffer.js';
+import type { Cell } from '../cells.js';
+import { loadZstd } from '../zstd.js';
+import { writeColumn } from './column.js';
+
+type Description = ParquetWriter['row_groups'][number];
+
+export const MAGIC: Uint8Array = Buffer.from('PAR1');
+
+/** A thread's encoders share one buffer for their pages, unless huge values have made it larger than this. */
+const KEPT_PAGE_BYTES = 4 * 2 ** 20;
+
+let page = new ByteBuffer();
+
+export interface RowGroup {
+  readonly bytes: Uint8Array;
+  /** Its entry in a footer, as if it were the file's first. */
+  readonly description: Description;
+}
+
+export interface RowGroupEncoder {
+  /** Takes the cells of each column. */
+  encode(cells: readonly (readonly Cell[])[]): RowGroup;
+  /** What ends a file that has `MAGIC` and then these row groups. */
+  footer(groups: readonly Description[]): Uint8Array;
+}
+
+export async function rowGroupEncoder(
+  elements: readonly SchemaElement[],
+  compression: 'zstd' | 'snappy',
+  rootName: string = 'schema',
+): Promise<RowGroupEncoder> {
+  const schema = [{ name: rootName, num_children: elements.length }, ...elements];
+  const codec =
+    compression === 'zstd'
+      ? ({ codec: 'ZSTD', compress: (await loadZstd()).compress } as const)
+      : ({ codec: 'SNAPPY', compress: snappyCompress } as const);
+  return {
+    encode(cells) {
+      const writer = new ByteWriter();
+      writer.appendBytes(MAGIC);
+      const columns = elements.map((element, i) => writeColumn({ writer, page, ...codec }, element, cells[i]!));
+      if (page.bytes.length > KEPT_PAGE_BYTES) page = new ByteBuffer();
+      const bytes = writer.getBytes().subarray(MAGIC.length);
+      const total_byte_size = columns.reduce((sum, { meta_data }) => sum + meta_data!.total_uncompressed_size, 0n);
+      const sizes = { total_byte_size, total_compressed_size: BigInt(bytes.length) };
+      return { bytes, description: { columns, num_rows: BigInt(cells[0]!.length), ...sizes } };
+    },
+    footer(groups) {
+      const bytes = new ByteWriter();
+      const writer = new ParquetWriter({ writer: bytes, schema });
+      let shift = 0n;
+      for (const group of groups) {
+        writer.row_groups.push(shifted(group, shift));
+        writer.num_rows += group.num_rows;
+        shift += group.total_compressed_size!;
+      }
+      void writer.finish();
+      return bytes.getBytes().subarray(MAGIC.length);
+    },
+  };
+}
+
+function shifted(group: Description, shift: bigint): Description {
+  const columns = group.columns.map(({ file_offset, meta_data }) => {
+    const { data_page_offset: data, dictionary_page_offset: dictionary } = meta_data!;
+    const offsets = { data_page_offset: data + shift, dictionary_page_offset: dictionary && dictionary + shift };
+    return { file_offset: file_offset + shift, meta_data: { ...meta_data!, ...offsets } };
+  });
+  return { ...group, columns };
+}
