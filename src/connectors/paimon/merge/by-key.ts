@@ -1,10 +1,10 @@
 /** Walks sorted files together, one key at a time. */
 import { deserializeRow } from '../format/binary-row.js';
-import { sequenceOf, type Tuple } from '../format/cells.js';
+import { type Comparison, sequenceOf, type Tuple } from '../format/cells.js';
 import type { FileEntry } from '../format/manifest-records.js';
 import type { Table } from '../table.js';
 
-const BATCH_TUPLES = 1024;
+const BATCH_TUPLES = 256;
 
 /** A file's place in the walk. Until it is opened, `head` has its first key alone. */
 interface FileCursor {
@@ -15,7 +15,7 @@ interface FileCursor {
   batches: AsyncIterator<Tuple[]> | undefined;
 }
 
-/** Takes one key's records, oldest first, and the file of each, and adds its results to `out`. */
+/** Takes one key's records, oldest first, and the file of each, and adds its results to `out`. It keeps neither array. */
 export type Visit = (records: Tuple[], from: readonly FileEntry[], out: Tuple[]) => void;
 
 /**
@@ -56,6 +56,8 @@ export async function* walkByKey(table: Table, entries: readonly FileEntry[], vi
       await refill(unopened.pop()!);
       continue;
     }
+    if (open.length === 1) visits += visitAlone(open[0]!, unopened.at(-1)?.head, compareKeys, visit, out);
+    const first = open[open.length - 1]!.head;
     const records: Tuple[] = [];
     const from: FileEntry[] = [];
     do {
@@ -68,11 +70,37 @@ export async function* walkByKey(table: Table, entries: readonly FileEntry[], vi
         cursor.head = cursor.batch[cursor.at]!;
         insert(cursor);
       }
-    } while (open.length > 0 && compareKeys(open[open.length - 1]!.head, least!) === 0);
+    } while (open.length > 0 && compareKeys(open[open.length - 1]!.head, first) === 0);
     visit(records, from, out);
-    if (++visits % BATCH_TUPLES !== 0) continue;
+    if (++visits < BATCH_TUPLES) continue;
     yield out;
+    visits = 0;
     out = [];
   }
   yield out;
+}
+
+/**
+ * Visits the records of the only open file without ordering any files, while each is alone with its key and before the
+ * key `until`. It leaves the batch's last record to the general way. Returns how many it has visited.
+ */
+function visitAlone(
+  cursor: FileCursor,
+  until: Tuple | undefined,
+  compareKeys: Comparison<Tuple>,
+  visit: Visit,
+  out: Tuple[],
+): number {
+  const { batch, at: start } = cursor;
+  const [records, from] = [[cursor.head], [cursor.entry]];
+  let at = start;
+  for (; at + 1 < batch.length; at++) {
+    const following = batch[at + 1]!;
+    if (compareKeys(batch[at]!, following) === 0 || (until !== undefined && compareKeys(following, until) >= 0)) break;
+    records[0] = batch[at]!;
+    visit(records, from, out);
+  }
+  cursor.at = at;
+  cursor.head = batch[at]!;
+  return at - start;
 }

@@ -14,6 +14,7 @@ import {
   type StoredPosition,
 } from '../stored/position.js';
 import type { FollowOptions } from '../types.js';
+import { oneByOne } from './one-by-one.js';
 import { type Chunk, checkNotRolledBack, chooseSnapshot, TableReader } from './reader.js';
 
 /** Each open split has files in memory. */
@@ -49,15 +50,19 @@ function recordsOf({ tuples, snapshot }: Chunk, { rows }: Opened, { follow }: Op
   return tuples.map((tuple) => (follow ? rows.changeOf(tuple, snapshot) : rows.rowOf(tuple)));
 }
 
-export async function* readRows(
+export function readRows(declaration: Declaration, options: Options, signal?: AbortSignal): AsyncIterator<unknown> {
+  return oneByOne(readBatches(declaration, options, signal));
+}
+
+async function* readBatches(
   declaration: Declaration,
   options: Options,
   signal?: AbortSignal,
-): AsyncGenerator<unknown> {
+): AsyncGenerator<unknown[]> {
   const opened = await declaration.open(signal);
   const start = await chooseSnapshot(opened.table, options);
   for await (const chunk of new TableReader(opened.table, options).read(start, () => true)) {
-    yield* recordsOf(chunk, opened, options);
+    yield recordsOf(chunk, opened, options);
   }
 }
 

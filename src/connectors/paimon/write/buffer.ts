@@ -2,17 +2,18 @@
 import { lastSequenceIn } from '../contents.js';
 import { serializeRow } from '../format/binary-row.js';
 import { DELETE, kindOf, type Tuple, weighTuple } from '../format/cells.js';
-import type { FileEntry } from '../format/manifest-records.js';
 import type { Table } from '../table.js';
 import { checkBuckets } from './append.js';
 import { FileRoller, type Written } from './files.js';
+import { PackedTuples } from './packed-tuples.js';
 
-const PILE_BYTES = 400;
+const PILE_BYTES = 1000;
+const BATCH_TUPLES = 1024;
 
 interface Pile {
   readonly partition: Buffer;
   readonly bucket: number;
-  readonly tuples: Tuple[];
+  readonly tuples: PackedTuples;
   sizeBytes: number;
 }
 
@@ -28,11 +29,10 @@ export class WriteBuffer {
     private readonly limitBytes: number,
   ) {}
 
-  /** The buffer takes ownership of the tuple, and will change it. */
   add(tuple: Tuple): void {
     const pile = this.pileOf(tuple);
     const sizeBytes = weighTuple(tuple);
-    pile.tuples.push(tuple);
+    pile.tuples.add(tuple);
     pile.sizeBytes += sizeBytes;
     this.sizeBytes += sizeBytes;
   }
@@ -52,14 +52,22 @@ export class WriteBuffer {
 
   private pileOf(tuple: Tuple): Pile {
     const { partition } = this.table.schema;
-    const name =
-      partition.length > 1 ? serializeRow(partition, tuple).toString('latin1') : tuple[partition[0]?.place ?? Infinity];
+    const only = partition.length === 1 ? tuple[partition[0]!.place] : undefined;
+    const name = partition.length > 1 ? serializeRow(partition, tuple).toString('latin1') : only;
     const bucket = this.table.bucketOf(tuple);
-    if (!this.piles.has(name)) this.piles.set(name, new Map());
-    const piles = this.piles.get(name)!;
+    let piles = this.piles.get(name);
+    if (piles === undefined) {
+      piles = new Map();
+      this.piles.set(name, piles);
+    }
     let pile = piles.get(bucket);
     if (pile === undefined) {
-      pile = { partition: serializeRow(partition, tuple), bucket, tuples: [], sizeBytes: PILE_BYTES };
+      pile = {
+        partition: serializeRow(partition, tuple),
+        bucket,
+        tuples: new PackedTuples(tuple.length),
+        sizeBytes: PILE_BYTES,
+      };
       piles.set(bucket, pile);
       this.sizeBytes += PILE_BYTES;
     }
@@ -84,27 +92,43 @@ export class WriteBuffer {
     }
   }
 
-  private async write({ partition, bucket, tuples: unsorted }: Pile): Promise<void> {
+  /** Each file's rows have one sequence number, which is higher than that of the file before it. */
+  private async write({ partition, bucket, tuples }: Pile): Promise<void> {
     const { table, written } = this;
-    const tuples = sortedByKey(table, unsorted);
-    const writeFile = async (kind: 'data' | 'changelog', rows: readonly Tuple[]): Promise<FileEntry[]> => {
+    const order = tuples.orderBy(table.schema.key);
+    const begin = (kind: 'data' | 'changelog') => {
       const sequence = ++this.sequence;
-      for (const row of rows) row[row.length - 1] = sequence;
-      return (await new FileRoller(table, { kind, partition, bucket }, true).add(rows)).end();
+      const roller = new FileRoller(table, { kind, partition, bucket }, true);
+      const add = (rows: readonly Tuple[]): Promise<unknown> => {
+        for (const row of rows) row[row.length - 1] = sequence;
+        return roller.add(rows);
+      };
+      return { add, end: () => roller.end() };
     };
-    if (table.producer === 'input') written.changelog.push(...(await writeFile('changelog', tuples)));
-    for (const rows of mergedByKey(table, tuples)) written.files.push(...(await writeFile('data', rows)));
+    if (table.producer === 'input') {
+      const changelog = begin('changelog');
+      for (const batch of batchesOf(table, tuples, order)) await changelog.add(batch);
+      written.changelog.push(...(await changelog.end()));
+    }
+    const files = [begin('data'), begin('data')];
+    for (const batch of batchesOf(table, tuples, order)) {
+      for (const [i, rows] of mergedByKey(table, batch).entries()) await files[i]!.add(rows);
+    }
+    for (const file of files) written.files.push(...(await file.end()));
   }
 }
 
-/** A stable sort. A leading integer is compared in a typed array, which stays in the CPU cache as tuples do not. */
-function sortedByKey({ schema: { key, compareKeys } }: Table, tuples: Tuple[]): Tuple[] {
-  const { place, type } = key[0]!;
-  if (type.kind !== 'integer') return tuples.sort(compareKeys);
-  const leading = Float64Array.from(tuples, (tuple) => Number(tuple[place]));
-  const order = tuples.map((_, i) => i);
-  order.sort((a, b) => leading[a]! - leading[b]! || compareKeys(tuples[a]!, tuples[b]!));
-  return order.map((i) => tuples[i]!);
+/** The tuples in that order. All those of one key are in one batch. */
+function* batchesOf({ schema }: Table, tuples: PackedTuples, order: Int32Array): Generator<Tuple[]> {
+  for (let next = 0; next < order.length; ) {
+    const batch = tuples.tuplesAt(order.subarray(next, next + BATCH_TUPLES));
+    for (next += batch.length; next < order.length; next++) {
+      const [tuple] = tuples.tuplesAt(order.subarray(next, next + 1));
+      if (schema.compareKeys(tuple!, batch.at(-1)!) !== 0) break;
+      batch.push(tuple!);
+    }
+    yield batch;
+  }
 }
 
 /** One record for each key. Where a deletion empties a row, it goes into a file before that of what follows it. */
