@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { copyFileSync, linkSync, mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parquetWriteBuffer } from 'hyparquet-writer';
@@ -6,11 +6,10 @@ import { expect, test } from 'vitest';
 import { files } from '../../../src/connectors/files/index.js';
 import { parquet } from '../../../src/connectors/parquet/index.js';
 import { OpenScans } from '../../../src/connectors/parquet/open-scans.js';
-import type { Read, Source } from '../../../src/contracts/connector.js';
+import type { BlockSource, Read } from '../../../src/contracts/connector.js';
 import { columnOf } from '../../../src/formats/parquet/columns.js';
-import type { Scan } from '../../../src/formats/parquet/read/scan.js';
 import type { FileColumnType } from '../../../src/formats/parquet/types.js';
-import { context, fileWith, temporaryFolder } from '../drive.js';
+import { readsOf as blockReadsOf, context, fileWith, temporaryFolder } from '../drive.js';
 import { query } from '../duckdb.js';
 import { publish, upTo } from '../files/sinking.js';
 
@@ -20,11 +19,14 @@ async function written(select: string, options = ''): Promise<string> {
   return path;
 }
 
-function readsOf<Row>(source: Source<Row>, path: string, from?: unknown): IterableIterator<Read<Row, unknown>> {
-  return source.read(path, from, context()) as IterableIterator<Read<Row, unknown>>;
+function readsOf<Row>(source: BlockSource<Row>, path: string, from?: unknown): Generator<Read<Row, unknown>> {
+  const reads = blockReadsOf(source, path, from);
+  return (function* () {
+    for (const { block, ...progress } of reads) yield { ...source.parse(structuredClone(block)), ...progress };
+  })();
 }
 
-function readAll<Row>(source: Source<Row>) {
+function readAll<Row>(source: BlockSource<Row>) {
   const reads = (source.splits(context(), []) as string[]).flatMap((path) => [...readsOf(source, path)]);
   return { records: reads.flatMap((read) => read.records), rejects: reads.flatMap((read) => read.rejects ?? []) };
 }
@@ -244,10 +246,10 @@ test('what files() writes is read back, and a column in the file wins over its f
 test('reading resumes after any read, where pages and row groups end at different rows', () => {
   const rows = upTo(2600).map((n) => ({ n, kind: `k${n % 5}`, text: n % 7 === 0 ? null : 'x'.repeat(n % 30) + n }));
   const columnData = (['n', 'kind', 'text'] as const).map((name) => ({ name, data: rows.map((row) => row[name]) }));
-  const path = fileWith(new Uint8Array(parquetWriteBuffer({ columnData, rowGroupSize: [100, 2000], pageSize: 3000 })));
+  const path = fileWith(new Uint8Array(parquetWriteBuffer({ columnData, rowGroupSize: [100, 450], pageSize: 3000 })));
   const source = parquet(path, { n: 'int', kind: 'string', text: 'string?' });
   const reads = [...readsOf(source, path)];
-  expect(reads.length).toBeGreaterThan(15);
+  expect(reads.length).toBeGreaterThan(5);
   let done = 0;
   for (const { records, position } of reads) {
     done += records.length;
@@ -263,7 +265,7 @@ test('reading resumes after any read, where pages and row groups end at differen
 test('only the declared columns are read, and only as far as they are needed', async () => {
   const columnData = ['a', 'b'].map((name) => ({ name, data: upTo(3000).map((n) => `${name}${n}`) }));
   const bytes = Buffer.from(
-    parquetWriteBuffer({ columnData, codec: 'UNCOMPRESSED', rowGroupSize: 3000, pageSize: 9000 }),
+    parquetWriteBuffer({ columnData, codec: 'UNCOMPRESSED', rowGroupSize: 3000, pageSize: 3000 }),
   );
   const at = bytes.indexOf('b2990');
   const path = fileWith(bytes.fill(0xff, at - 4, at));
@@ -290,15 +292,17 @@ test('a damaged footer loses no row in silence', async () => {
 
 test('scans are given up, oldest first, to stay within their budget', () => {
   const scans = new OpenScans(100);
-  const readers = [40, 40, 40].map((weightBytes) => ({ weightBytes }) as Scan);
-  for (const reader of readers) scans.keep(reader, reader);
-  expect(readers.map((reader) => scans.take(reader) === reader)).toEqual([false, true, true]);
+  const readers = [40, 40, 40].map((weightBytes) => ({ weightBytes }));
+  for (const [i, reader] of readers.entries()) scans.keep(`${i}`, reader);
+  expect(readers.map((reader, i) => scans.take(`${i}`) === reader)).toEqual([false, true, true]);
 });
 
 test('files that take turns, and do not fit in memory together, are each read whole', async () => {
-  const path = await written("select range::int as n, 'x' || range as text from range(100000)");
-  const source = parquet(path, { n: 'int', text: 'string' });
-  let readers = upTo(6).map(() => ({ reads: readsOf(source, path), next: 0 }));
+  const first = await written("select range::int as n, 'x' || range as text from range(40000)");
+  const paths = upTo(60).map((n) => `${first}.${n}`);
+  for (const path of paths) linkSync(first, path);
+  const source = parquet(first, { n: 'int', text: 'string' });
+  let readers = paths.map((path) => ({ reads: readsOf(source, path), next: 0 }));
   const all = readers;
   const sizes = new Set<number>();
   while (readers.length > 0) {
@@ -309,7 +313,7 @@ test('files that take turns, and do not fit in memory together, are each read wh
       return !done;
     });
   }
-  expect(all.map(({ next }) => next)).toEqual(upTo(6).fill(100_000));
+  expect(all.map(({ next }) => next)).toEqual(upTo(60).fill(40_000));
   expect(sizes).toContain(32_768);
 });
 
@@ -322,13 +326,33 @@ test('a file that changes while it is read, or before it is resumed, is named', 
   const reads = readsOf(source, path);
   const { position } = reads.next().value;
   copyFileSync(other, path);
-  expect(() => reads.next()).toThrow(`${path} was replaced or edited after the job had read 1024 rows of it`);
+  expect(() => reads.next()).toThrow(`${path} was replaced or edited after the job had read 2048 rows of it`);
   expect(() => [...readsOf(source, path, position)]).toThrow('was replaced or edited');
   truncateSync(path, 1000);
   expect(() => [...readsOf(source, path, position)]).toThrow(`${path} became shorter`);
   writeFileSync(path, original);
-  expect(readsOf(source, path, position).next().value.records[0]).toEqual({ n: 1024 });
+  expect(readsOf(source, path, position).next().value.records[0]).toEqual({ n: 2048 });
   expect(() => [...readsOf(source, `${path}.gone`, position)]).toThrow(`${path}.gone is missing`);
+});
+
+test("workers that take a file's blocks in turn give its rows, and so does one that takes them backwards", async () => {
+  const select = "select range as n, nullif(range % 7, 3) as m, 'k' || range % 5 as kind from range(30000)";
+  const path = await written(select, 'row_group_size 10240');
+  const workers = upTo(3).map(() => parquet(path, { n: 'int', m: 'int?', kind: 'string' }));
+  const blocks = [...blockReadsOf(workers[0]!, path)].map(({ block }) => block);
+  const rows = JSON.stringify(upTo(30_000).map((n) => ({ n, m: n % 7 === 3 ? null : n % 7, kind: `k${n % 5}` })));
+  expect(blocks.length).toBeGreaterThan(12);
+  expect(JSON.stringify(blocks.flatMap((block, i) => workers[i % 3]!.parse(block).records))).toBe(rows);
+  const backwards = blocks.toReversed().map((block) => workers[0]!.parse(block).records);
+  expect(JSON.stringify(backwards.reverse().flat())).toBe(rows);
+});
+
+test('a file that changes between the cutting of a block and its decoding is named', async () => {
+  const [path, other] = [await written('select 1 as n'), await written('select 2 as n')];
+  const source = parquet(path, { n: 'int' });
+  const [read] = blockReadsOf(source, path);
+  copyFileSync(other, path);
+  expect(() => source.parse(read!.block)).toThrow(`${path} was replaced or edited`);
 });
 
 test('a file without rows gives none, and what is no whole Parquet file is named', async () => {
