@@ -3,7 +3,15 @@ import { closeSync, openSync, readSync } from 'node:fs';
 
 /** Gives fewer bytes if the file ends first. The result starts at offset 0 of an ArrayBuffer of its own. */
 export function readUpTo(fd: number, start: number, end: number): Buffer<ArrayBuffer> {
-  const bytes = Buffer.allocUnsafeSlow(Math.max(0, end - start));
+  return readInto(fd, Buffer.allocUnsafeSlow(Math.max(0, end - start)), start);
+}
+
+/** Returns the part of `bytes` that the file has filled. */
+export function readInto<Memory extends ArrayBufferLike>(
+  fd: number,
+  bytes: Buffer<Memory>,
+  start: number,
+): Buffer<Memory> {
   for (let filled = 0; filled < bytes.length; ) {
     const count = readSync(fd, bytes, filled, bytes.length - filled, start + filled);
     if (count === 0) return bytes.subarray(0, filled);

@@ -64,16 +64,3 @@ export function parseType(text: string, column: string): DataType {
 export function fromSignedBytes(bytes: Uint8Array): Integer {
   return integerOf(BigInt.asIntN(bytes.length * 8, BigInt(`0x0${Buffer.from(bytes).toString('hex')}`)));
 }
-
-/** The order of the UTF-8 bytes, in which surrogates come after every other unit. */
-export function compareText(a: string, b: string): number {
-  if (a === b) return 0;
-  const length = Math.min(a.length, b.length);
-  for (let i = 0; i < length; i++) {
-    const x = a.charCodeAt(i);
-    const y = b.charCodeAt(i);
-    if (x !== y)
-      return x < 0xd800 || y < 0xd800 ? x - y : (x < 0xe000 ? x + 0x2800 : x) - (y < 0xe000 ? y + 0x2800 : y);
-  }
-  return a.length - b.length;
-}

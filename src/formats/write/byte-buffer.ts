@@ -13,6 +13,11 @@ export class ByteBuffer {
     return this.bytes.subarray(0, this.length);
   }
 
+  /** A buffer that is mostly empty is not used again, or each of many small users might come to hold a large one. */
+  get isWorthKeeping(): boolean {
+    return this.bytes.length <= 4 * Math.max(this.length, FIRST_BYTES);
+  }
+
   /** Makes room for that many more bytes, and returns where they go. It may replace `bytes` and `view`. */
   reserve(sizeBytes: number): number {
     if (this.length + sizeBytes > this.bytes.length) this.grow(this.length + sizeBytes);

@@ -7,7 +7,8 @@ import { fstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { MillraceError } from '../../../base/errors.js';
-import { readUpTo, withDescriptor } from '../../../formats/read-range.js';
+import { readInto, readUpTo, withDescriptor } from '../../../formats/read-range.js';
+import { ByteBuffer } from '../../../formats/write/byte-buffer.js';
 import type { OutputLayout } from '../write/encoding.js';
 
 /** This version covers `PreparedSpool`, the spool and its chunks, and the list of moves that publishes them. */
@@ -37,13 +38,13 @@ export interface ChunkRange {
 
 const HEAD_BYTES = 12;
 
-export function frameOf(label: string, body: Uint8Array): Buffer {
-  const frame = Buffer.allocUnsafe(HEAD_BYTES + label.length + body.length);
+/** All of a frame that comes before its body. */
+export function frameHeadOf(label: string, body: Uint8Array): Buffer {
+  const frame = Buffer.allocUnsafe(HEAD_BYTES + label.length);
   frame.writeUInt32LE(label.length, 0);
   frame.writeUInt32LE(body.length, 4);
   frame.writeUInt32LE(crc32(body, crc32(label)), 8);
   frame.write(label, HEAD_BYTES, 'latin1');
-  frame.set(body, HEAD_BYTES + label.length);
   return frame;
 }
 
@@ -74,8 +75,14 @@ export function indexSpool(
   });
 }
 
-export function readChunk(label: string, { path, offset, sizeBytes, crc }: ChunkRange): Buffer {
-  const body = withDescriptor(path, (fd) => readUpTo(fd, offset, offset + sizeBytes));
+/** The result is in `into`, if that is given. */
+export function readChunk(
+  label: string,
+  { path, offset, sizeBytes, crc }: ChunkRange,
+  into: ByteBuffer = new ByteBuffer(),
+): Buffer {
+  into.reserve(sizeBytes);
+  const body = withDescriptor(path, (fd) => readInto(fd, into.bytes.subarray(0, sizeBytes), offset));
   if (crc32(body, crc32(label)) !== crc) throw lostSpool(path, 'has been changed');
   return body;
 }

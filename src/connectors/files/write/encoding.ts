@@ -12,26 +12,31 @@ export type OutputLayout =
 
 /** Collects the records of one chunk. */
 export interface ChunkBuilder {
+  /** About what it takes of memory before it has a record. */
+  readonly emptyBytes: number;
   /** Returns about what the record takes of memory. Throws if it does not fit, and is then of no more use. */
   add(record: unknown): number;
-  /** `isFull` says that the chunk is as large as chunks get. The result is valid until another builder is made. */
+  /** `isFull` says that the chunk is as large as chunks get. The result must be used at once: its memory is used again. */
   chunk(isFull: boolean): Uint8Array;
 }
 
 /** Gives the bytes of one file, in order. */
 export interface FileBuilder {
   readonly head: Uint8Array;
+  /** The chunk's bytes change once the result has been written. */
   add(chunk: Uint8Array): Uint8Array[];
   end(): Uint8Array[];
 }
 
 /** A chunk ends when its records take this much memory. */
 const CHUNK_BYTES = 8 * 2 ** 20;
+/** Text gains nothing from large chunks, and small ones stay in the processor's cache. */
+const TEXT_CHUNK_BYTES = 2 ** 20;
 /** A file ends between two chunks, so this says how far it may exceed its size. */
 const CHUNKS_PER_FILE = 4;
 
-export function chunkBytesFor(fileBytes: number): number {
-  return Math.min(CHUNK_BYTES, fileBytes / CHUNKS_PER_FILE);
+export function chunkBytesFor({ format }: OutputLayout, fileBytes: number): number {
+  return Math.min(format === 'parquet' ? CHUNK_BYTES : TEXT_CHUNK_BYTES, fileBytes / CHUNKS_PER_FILE);
 }
 
 /** Returns a function that makes the builder of each chunk. A builder takes over the buffer of the last that ended. */
@@ -42,14 +47,14 @@ export function textGatherer(addLine: AddRecord): () => ChunkBuilder {
     spare = undefined;
     out.length = 0;
     return {
+      emptyBytes: 0,
       add(record) {
         const start = out.length;
         addLine(out, record);
         return out.length - start;
       },
       chunk() {
-        // A buffer that is mostly empty goes, or each of many small partitions might come to hold a large one.
-        if (out.length >= out.bytes.length / 4) spare = out;
+        if (out.isWorthKeeping) spare = out;
         return out.written;
       },
     };

@@ -6,6 +6,7 @@
 import { decodeValue, encodeValue } from '../../../data/stored/value.js';
 import type { Cell } from '../../../formats/parquet/cells.js';
 import { type ColumnSpec, columnOf, storedCellOf } from '../../../formats/parquet/columns.js';
+import type { ColumnBuffer } from '../../../formats/parquet/write/column-buffer.js';
 import { elementOf } from '../../../formats/parquet/write/elements.js';
 import { MAGIC, type RowGroup, rowGroupEncoder } from '../../../formats/parquet/write/row-groups.js';
 import { generateWithCells } from '../../../formats/write/cell-code.js';
@@ -20,32 +21,38 @@ interface LooseCells {
 
 const LEAST_GROUP_ROWS = 8192;
 const CELL_BYTES = 16;
+/** About what a column's buffer takes before it has a cell. */
+const BUFFER_BYTES = 768;
 
 export async function parquetGatherer(layout: ParquetLayout): Promise<() => ChunkBuilder> {
   const columns = layout.columns.map(([name, type]) => columnOf(name, type));
   const encoder = await rowGroupEncoder(columns.map(elementOf), layout.compression);
-  const gather = gathererOf(columns);
+  const addRecord = recordAdder(columns);
+  let spare: ColumnBuffer[] | undefined;
   return () => {
-    const { cells, add } = gather();
+    const buffers = spare ?? encoder.buffers();
+    spare = undefined;
     let weightBytes = 0;
     return {
+      emptyBytes: BUFFER_BYTES * columns.length,
       add(record) {
-        const addedBytes = add(record);
+        const addedBytes = addRecord(buffers, record);
         weightBytes += addedBytes;
         return addedBytes;
       },
       chunk(isFull) {
-        const isGroup = isFull || cells[0]!.length >= LEAST_GROUP_ROWS;
-        return Buffer.from(
-          encodeValue(isGroup ? encoder.encode(cells) : ({ cells, weightBytes } satisfies LooseCells)),
-        );
+        if (!isFull && buffers[0]!.rows < LEAST_GROUP_ROWS) {
+          return encodeValue({ cells: buffers.map((buffer) => buffer.cells()), weightBytes } satisfies LooseCells);
+        }
+        if (buffers.every(({ values }) => values.isWorthKeeping)) spare = buffers;
+        return encodeValue(encoder.encode(buffers));
       },
     };
   };
 }
 
-/** Each column's array is a literal of its own, so that V8 keeps numbers unboxed in those that have only numbers. */
-function gathererOf(columns: readonly ColumnSpec[]): () => { cells: Cell[][]; add: ChunkBuilder['add'] } {
+/** The result returns the record's weight. */
+function recordAdder(columns: readonly ColumnSpec[]): (buffers: readonly ColumnBuffer[], record: unknown) => number {
   const lengths = columns.flatMap(({ type: { kind } }, i) =>
     kind === 'string' || kind === 'bytes' ? `(c${i} === null ? 0 : c${i}.length)` : [],
   );
@@ -53,14 +60,10 @@ function gathererOf(columns: readonly ColumnSpec[]): () => { cells: Cell[][]; ad
     columns,
     storedCellOf,
     {},
-    (cellsCode) => `() => {
-      const ${columns.map((_, i) => `all${i} = []`).join(', ')};
-      function gather(record) {
-        ${cellsCode}
-        ${columns.map((_, i) => `all${i}.push(c${i});`).join(' ')}
-        return ${[CELL_BYTES * columns.length, ...lengths].join(' + ')};
-      }
-      return { cells: [${columns.map((_, i) => `all${i}`).join(', ')}], add: gather };
+    (cellsCode) => `function addRecord(buffers, record) {
+      ${cellsCode}
+      ${columns.map((_, i) => `buffers[${i}].add(c${i});`).join(' ')}
+      return ${[CELL_BYTES * columns.length, ...lengths].join(' + ')};
     }`,
   );
 }
@@ -70,20 +73,15 @@ export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): 
   const encoder = await rowGroupEncoder(columns.map(elementOf), layout.compression);
   return () => {
     const descriptions: RowGroup['description'][] = [];
-    let loose: LooseCells[] = [];
+    const loose = encoder.buffers();
     let weightBytes = 0;
     const append = ({ bytes, description }: RowGroup): Uint8Array => {
       descriptions.push(description);
       return bytes;
     };
     const appendLoose = (): Uint8Array[] => {
-      if (loose.length === 0) return [];
-      const cells = columns.map((): Cell[] => []);
-      for (const each of loose)
-        for (const [i, all] of cells.entries()) for (const cell of each.cells[i]!) all.push(cell);
-      loose = [];
       weightBytes = 0;
-      return [append(encoder.encode(cells))];
+      return loose[0]!.rows === 0 ? [] : [append(encoder.encode(loose))];
     };
     return {
       head: MAGIC,
@@ -91,7 +89,7 @@ export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): 
         const chunk = decodeValue(bytes) as RowGroup | LooseCells;
         if ('description' in chunk) return [...appendLoose(), append(chunk)];
         const before = weightBytes + chunk.weightBytes > groupBytes ? appendLoose() : [];
-        loose.push(chunk);
+        for (const [i, buffer] of loose.entries()) for (const cell of chunk.cells[i]!) buffer.add(cell);
         weightBytes += chunk.weightBytes;
         return before;
       },

@@ -10,6 +10,7 @@ import { existsSync } from 'node:fs';
 import { open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { syncFolder } from '../../../base/disk.js';
+import { ByteBuffer } from '../../../formats/write/byte-buffer.js';
 import { type ChunkRange, indexSpool, lostSpool, type PreparedSpool, type Recipe, readChunk } from '../stored/spool.js';
 import { chunkBytesFor, type FileBuilder, joinerOf } from './encoding.js';
 import { makeFolder, randomId, unlessMissing } from './folder.js';
@@ -54,7 +55,9 @@ async function joinAll(
   if (recipe === undefined) return [];
 
   const { layout, fileBytes } = recipe;
-  const begin = await joinerOf(layout, chunkBytesFor(fileBytes));
+  const begin = await joinerOf(layout, chunkBytesFor(layout, fileBytes));
+  // Each chunk has been written or copied before the next is read.
+  const buffer = new ByteBuffer();
   const folders = new PartitionFolders(dir);
   const stem = `${prefix.slice(1).split('-')[0]}-${String(inOrder.at(-1)!.checkpoint).padStart(12, '0')}`;
   const files: Moves['files'][number][] = [];
@@ -63,7 +66,7 @@ async function joinAll(
     let next = 0;
     const take = (): Uint8Array | undefined => {
       signal.throwIfAborted();
-      return next < chunks.length ? readChunk(partition, chunks[next++]!) : undefined;
+      return next < chunks.length ? readChunk(partition, chunks[next++]!, buffer) : undefined;
     };
     for (let number = 0; next < chunks.length; number++) {
       const id = randomId();

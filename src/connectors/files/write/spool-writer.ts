@@ -1,5 +1,6 @@
 import type { ConnectorContext, SinkWriter } from '../../../contracts/connector.js';
-import { frameOf, type PreparedSpool, type Recipe, SPOOL_VERSION } from '../stored/spool.js';
+import { ByteBuffer } from '../../../formats/write/byte-buffer.js';
+import { frameHeadOf, type PreparedSpool, type Recipe, SPOOL_VERSION } from '../stored/spool.js';
 import { type ChunkBuilder, chunkBytesFor } from './encoding.js';
 import { HiddenFile } from './hidden-file.js';
 
@@ -7,7 +8,7 @@ import { HiddenFile } from './hidden-file.js';
 const FULL_SPOOL_BYTES = 256 * 2 ** 20;
 /** About what a partition's gathering takes before it has a record. */
 const GATHERING_BYTES = 1024;
-const WRITE_BYTES = 2 ** 20;
+const WRITE_BYTES = 256 * 1024;
 
 export interface SpoolWriterParts {
   readonly dir: string;
@@ -27,8 +28,8 @@ export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
   private readonly chunkBytes: number;
   private readonly partitions = new Map<string, Partition>();
   private weightBytes = 0;
-  private frames: Buffer[] = [];
-  private unwrittenBytes = 0;
+  /** Small frames gather here, to be written together. */
+  private readonly unwritten = new ByteBuffer();
   private spoolBytes = 0;
 
   constructor(
@@ -36,7 +37,7 @@ export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
     private readonly context: ConnectorContext,
   ) {
     this.file = new HiddenFile(parts.dir, context);
-    this.chunkBytes = chunkBytesFor(parts.recipe.fileBytes);
+    this.chunkBytes = chunkBytesFor(parts.recipe.layout, parts.recipe.fileBytes);
   }
 
   get isFull(): boolean {
@@ -54,7 +55,7 @@ export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
       if (partition === undefined) {
         partition = { gathering: parts.gather(), weightBytes: 0 };
         partitions.set(path, partition);
-        this.weightBytes += GATHERING_BYTES;
+        this.weightBytes += GATHERING_BYTES + partition.gathering.emptyBytes;
       }
       const weightBytes = partition.gathering.add(record);
       partition.weightBytes += weightBytes;
@@ -86,24 +87,23 @@ export class SpoolWriter implements SinkWriter<unknown, PreparedSpool> {
   private spool(path: string): void {
     const { gathering, weightBytes } = this.partitions.get(path)!;
     this.partitions.delete(path);
-    this.weightBytes -= weightBytes + GATHERING_BYTES;
+    this.weightBytes -= weightBytes + GATHERING_BYTES + gathering.emptyBytes;
     if (this.spoolBytes === 0) this.addFrame('', Buffer.from(JSON.stringify(this.parts.recipe)));
     this.addFrame(path, gathering.chunk(weightBytes >= this.chunkBytes));
   }
 
   private addFrame(label: string, body: Uint8Array): void {
-    const frame = frameOf(label, body);
-    if (frame.length >= WRITE_BYTES) this.writeFrames();
-    this.frames.push(frame);
-    this.spoolBytes += frame.length;
-    this.unwrittenBytes += frame.length;
-    if (this.unwrittenBytes >= WRITE_BYTES) this.writeFrames();
+    const head = frameHeadOf(label, body);
+    const isLarge = body.length >= WRITE_BYTES;
+    this.unwritten.addBytes(head);
+    if (!isLarge) this.unwritten.addBytes(body);
+    if (isLarge || this.unwritten.length >= WRITE_BYTES) this.writeFrames();
+    if (isLarge) this.file.append(body);
+    this.spoolBytes += head.length + body.length;
   }
 
   private writeFrames(): void {
-    const { frames } = this;
-    if (frames.length > 0) this.file.append(frames.length === 1 ? frames[0]! : Buffer.concat(frames));
-    this.frames = [];
-    this.unwrittenBytes = 0;
+    if (this.unwritten.length > 0) this.file.append(this.unwritten.written);
+    this.unwritten.length = 0;
   }
 }

@@ -1,6 +1,6 @@
 /** Rows of cells, and Paimon's order of them. */
 import { isDeepStrictEqual } from 'node:util';
-import { type Cell, compareText, type DataType, type Integer } from '../../../formats/parquet/cells.js';
+import type { Cell, DataType, Integer } from '../../../formats/parquet/cells.js';
 
 /** A table's cells in column order, then the row's kind, then its sequence number. */
 export type Tuple = Cell[];
@@ -61,6 +61,19 @@ function compareNumbers(a: Integer, b: Integer): number {
 
 function compareFloats(a: number, b: number): number {
   return a < b ? -1 : a > b ? 1 : Number(Number.isNaN(a)) - Number(Number.isNaN(b));
+}
+
+/** The order of the UTF-8 bytes, in which surrogates come after every other unit. */
+function compareText(a: string, b: string): number {
+  if (a === b) return 0;
+  const length = Math.min(a.length, b.length);
+  for (let i = 0; i < length; i++) {
+    const x = a.charCodeAt(i);
+    const y = b.charCodeAt(i);
+    if (x !== y)
+      return x < 0xd800 || y < 0xd800 ? x - y : (x < 0xe000 ? x + 0x2800 : x) - (y < 0xe000 ? y + 0x2800 : y);
+  }
+  return a.length - b.length;
 }
 
 /** Encodes the value as big-endian two's complement. */

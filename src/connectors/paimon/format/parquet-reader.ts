@@ -18,7 +18,7 @@ import type { Column } from './schema.js';
 /** A file up to this size is fetched in one request. */
 const WHOLE_BYTES = 1024 * 1024;
 /** Tuples take several times the room of decoded columns, so they are made as they are needed. */
-const BATCH_ROWS = 256;
+const BATCH_ROWS = 1024;
 
 export interface FileToRead {
   readonly path: string;

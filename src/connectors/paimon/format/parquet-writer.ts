@@ -1,6 +1,6 @@
 /** Turns sorted tuples into one Parquet file in memory, and the description that a manifest gives of it. */
 
-import type { Cell } from '../../../formats/parquet/cells.js';
+import type { ColumnBuffer } from '../../../formats/parquet/write/column-buffer.js';
 import { elementOf } from '../../../formats/parquet/write/elements.js';
 import {
   MAGIC,
@@ -22,6 +22,7 @@ const KIND_FIELD_ID = 2_147_483_645;
 export class ParquetFile {
   sizeBytes: number = MAGIC.length;
   private readonly groups: RowGroup[] = [];
+  private readonly buffers: readonly ColumnBuffer[];
   private readonly keyStats: StatsCollector;
   private readonly valueStats: StatsCollector;
   private readonly counts = { _ROW_COUNT: 0, _MIN_SEQUENCE_NUMBER: Infinity, _MAX_SEQUENCE_NUMBER: -Infinity };
@@ -36,6 +37,7 @@ export class ParquetFile {
     private readonly encoder: RowGroupEncoder,
     private readonly places: readonly number[],
   ) {
+    this.buffers = encoder.buffers();
     this.keyStats = new StatsCollector(schema.key);
     this.valueStats = new StatsCollector(measured);
   }
@@ -55,12 +57,10 @@ export class ParquetFile {
     return new ParquetFile(schema, measured, await rowGroupEncoder(elements, 'zstd', 'table'), places);
   }
 
-  addRowGroup(tuples: readonly Tuple[]): void {
-    const { counts } = this;
-    const byPlace = transposed(tuples);
-    const group = this.encoder.encode(this.places.map((place) => byPlace[place]!));
-    this.groups.push(group);
-    this.sizeBytes += group.bytes.length;
+  /** Adds at least one tuple to the open row group. */
+  add(tuples: readonly Tuple[]): void {
+    const { counts, buffers, places } = this;
+    for (const tuple of tuples) for (let i = 0; i < places.length; i++) buffers[i]!.add(tuple[places[i]!] ?? null);
     this.keyStats.add(tuples);
     this.valueStats.add(tuples);
     this.first ??= tuples[0];
@@ -71,6 +71,12 @@ export class ParquetFile {
       counts._MAX_SEQUENCE_NUMBER = Math.max(counts._MAX_SEQUENCE_NUMBER, sequenceOf(tuple));
       if (isRetraction(tuple)) this.retractions++;
     }
+  }
+
+  endRowGroup(): void {
+    const group = this.encoder.encode(this.buffers);
+    this.groups.push(group);
+    this.sizeBytes += group.bytes.length;
   }
 
   finish(name: string, level: number, isCompacted: boolean): { bytes: Uint8Array; file: DataFile } {
@@ -87,14 +93,4 @@ export class ParquetFile {
     };
     return { bytes, file };
   }
-}
-
-/** Sorted tuples lie all over the heap, so each is visited once and not once for each column. */
-function transposed(tuples: readonly Tuple[]): Cell[][] {
-  const columns = tuples[0]!.map(() => new Array<Cell>(tuples.length).fill(null));
-  for (let i = 0; i < tuples.length; i++) {
-    const tuple = tuples[i]!;
-    for (let place = 0; place < columns.length; place++) columns[place]![i] = tuple[place] ?? null;
-  }
-  return columns;
 }

@@ -29,7 +29,7 @@ export class FileRoller {
   readonly entries: FileEntry[] = [];
   private readonly id = randomUUID();
   private file: ParquetFile | undefined;
-  private group: Tuple[] = [];
+  private groupRows = 0;
   private groupBytes = 0;
 
   /** With `isSingle` it writes one file, whatever its size. */
@@ -40,12 +40,16 @@ export class FileRoller {
   ) {}
 
   async add(tuples: readonly Tuple[]): Promise<this> {
-    for (let i = 0; i < tuples.length; i++) {
-      this.groupBytes += weighTuple(tuples[i]!);
-      if (this.group.push(tuples[i]!) < ROW_GROUP_ROWS && this.groupBytes < ROW_GROUP_BYTES) continue;
+    const { schema, engine } = this.table;
+    for (let start = 0, end = 0; start < tuples.length; start = end) {
+      for (; end < tuples.length && !this.isGroupFull; this.groupRows++) this.groupBytes += weighTuple(tuples[end++]!);
+      const part = tuples.slice(start, end);
+      engine.checkRanges(part);
+      this.file ??= await ParquetFile.begin(schema, [timeColumnOf(schema) ?? []].flat());
+      this.file.add(part);
+      if (!this.isGroupFull) break;
       await this.endGroup();
-      if (!this.isSingle && this.file!.sizeBytes >= this.table.schema.options.sizeBytes('target-file-size'))
-        await this.end();
+      if (!this.isSingle && this.file.sizeBytes >= schema.options.sizeBytes('target-file-size')) await this.end();
     }
     return this;
   }
@@ -66,14 +70,15 @@ export class FileRoller {
     return entries;
   }
 
+  private get isGroupFull(): boolean {
+    return this.groupRows >= ROW_GROUP_ROWS || this.groupBytes >= ROW_GROUP_BYTES;
+  }
+
   private async endGroup(): Promise<void> {
-    const { schema, signal } = this.table;
-    if (this.group.length === 0) return;
-    this.table.engine.checkRanges(this.group);
-    const timeColumn = timeColumnOf(schema);
-    this.file ??= await ParquetFile.begin(schema, timeColumn ? [timeColumn] : []);
-    this.file.addRowGroup(this.group);
-    this.group = [];
+    const { signal } = this.table;
+    if (this.groupRows === 0) return;
+    this.file!.endRowGroup();
+    this.groupRows = 0;
     this.groupBytes = 0;
     await setImmediate(undefined, { signal });
   }

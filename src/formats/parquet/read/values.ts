@@ -34,7 +34,7 @@ export function storedValues(stored: DecodedArray, { decode, shortcut }: Decoder
     if (integers === undefined) return plain(start, count);
     if (convert === undefined) return integers;
     const values = new Array<unknown>(count);
-    for (let i = 0; i < count; i++) values[i] = convert(integers[i]!);
+    for (let i = 0; i < count; i++) values[i] = convert(integers[i] as number);
     return values;
   };
 }
@@ -47,31 +47,37 @@ function narrowIntegers(
   rule: IntegerShortcut,
 ): Int32Array | undefined {
   const { least, most, divisor } = rule;
-  for (let i = start; i < start + count; i++) if (words[i]! < least || words[i]! > most) return undefined;
+  if (least > -(2 ** 31) || most < 2 ** 31 - 1) {
+    for (let i = start; i < start + count; i++) if (words[i]! < least || words[i]! > most) return undefined;
+  }
   return divisor === 1 ? words.subarray(start, start + count) : undefined;
 }
 
 /** The same for 64 bits. Each half is divided by itself, so that nanoseconds beyond 2^53 need no bigint. */
-function wideIntegers(
-  words: Int32Array,
-  start: number,
-  count: number,
-  { least, most, divisor }: IntegerShortcut,
-): Int32Array | Float64Array | undefined {
+function wideIntegers(words: Int32Array, start: number, count: number, rule: IntegerShortcut): Values | undefined {
+  const { least, most, divisor } = rule;
+  // A field that is filled from doubles may be boxed in every row, so small integers get an array of their own kind.
+  const small = divisor === 1 ? lowHalves(words, start, count) : undefined;
+  if (small !== undefined) return narrowIntegers(small, 0, count, rule);
   const quotient = Math.floor(2 ** 32 / divisor);
   const remainder = 2 ** 32 % divisor;
   const integers = new Float64Array(count);
-  let areSmall = true;
   for (let i = 0; i < count; i++) {
     const low = words[2 * (start + i)]! >>> 0;
     const high = words[2 * (start + i) + 1]!;
     const integer = high * quotient + (divisor === 1 ? low : Math.floor((high * remainder + low) / divisor));
     if (integer < least || integer > most) return undefined;
-    if ((integer | 0) !== integer) areSmall = false;
     integers[i] = integer;
   }
-  // A field that is filled from doubles may be boxed, in every row.
-  return areSmall ? new Int32Array(integers) : integers;
+  return integers;
+}
+
+/** Undefined unless all those 64-bit integers fit in 32. */
+function lowHalves(words: Int32Array, start: number, count: number): Int32Array | undefined {
+  for (let at = 2 * start; at < 2 * (start + count); at += 2) if (words[at + 1] !== words[at]! >> 31) return undefined;
+  const halves = new Int32Array(count);
+  for (let i = 0; i < count; i++) halves[i] = words[2 * (start + i)]!;
+  return halves;
 }
 
 /** For byte arrays that each follow their length. Undefined if the page has too few. */

@@ -5,9 +5,9 @@
 import { ByteWriter, ParquetWriter, type SchemaElement } from 'hyparquet-writer';
 import { snappyCompress } from 'hyparquet-writer/src/snappy.js';
 import { ByteBuffer } from '../../write/byte-buffer.js';
-import type { Cell } from '../cells.js';
 import { loadZstd } from '../zstd.js';
 import { writeColumn } from './column.js';
+import { ColumnBuffer } from './column-buffer.js';
 
 type Description = ParquetWriter['row_groups'][number];
 
@@ -25,8 +25,10 @@ export interface RowGroup {
 }
 
 export interface RowGroupEncoder {
-  /** Takes the cells of each column. */
-  encode(cells: readonly (readonly Cell[])[]): RowGroup;
+  /** An empty buffer for each column. */
+  buffers(): ColumnBuffer[];
+  /** The buffers have the same number of rows, at least one. It empties them. */
+  encode(buffers: readonly ColumnBuffer[]): RowGroup;
   /** What ends a file that has `MAGIC` and then these row groups. */
   footer(groups: readonly Description[]): Uint8Array;
 }
@@ -42,15 +44,18 @@ export async function rowGroupEncoder(
       ? ({ codec: 'ZSTD', compress: (await loadZstd()).compress } as const)
       : ({ codec: 'SNAPPY', compress: snappyCompress } as const);
   return {
-    encode(cells) {
+    buffers: () => elements.map((element) => new ColumnBuffer(element)),
+    encode(buffers) {
       const writer = new ByteWriter();
       writer.appendBytes(MAGIC);
-      const columns = elements.map((element, i) => writeColumn({ writer, page, ...codec }, element, cells[i]!));
+      const columns = buffers.map((buffer) => writeColumn({ writer, page, ...codec }, buffer));
+      const num_rows = BigInt(buffers[0]!.rows);
+      for (const buffer of buffers) buffer.clear();
       if (page.bytes.length > KEPT_PAGE_BYTES) page = new ByteBuffer();
       const bytes = writer.getBytes().subarray(MAGIC.length);
       const total_byte_size = columns.reduce((sum, { meta_data }) => sum + meta_data!.total_uncompressed_size, 0n);
       const sizes = { total_byte_size, total_compressed_size: BigInt(bytes.length) };
-      return { bytes, description: { columns, num_rows: BigInt(cells[0]!.length), ...sizes } };
+      return { bytes, description: { columns, num_rows, ...sizes } };
     },
     footer(groups) {
       const bytes = new ByteWriter();

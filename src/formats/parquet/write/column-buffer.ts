@@ -1,0 +1,136 @@
+import type { SchemaElement } from 'hyparquet-writer';
+import { ByteBuffer } from '../../write/byte-buffer.js';
+import { type Cell, fromSignedBytes, type Integer, integerOf } from '../cells.js';
+
+/** A byte array's length comes before it, in so many bytes. */
+export const LENGTH_BYTES = 4;
+
+const VALUE_BYTES: Readonly<Record<string, number>> = { BOOLEAN: 1, INT32: 4, FLOAT: 4, INT64: 8, DOUBLE: 8 };
+
+/**
+ * One column's cells until its row group is encoded. They are kept in Parquet's plain encoding, but for a byte for each
+ * boolean, so the garbage collector never sees them.
+ */
+export class ColumnBuffer {
+  /** The cells that are not null. */
+  readonly values: ByteBuffer = new ByteBuffer();
+  /** For each row, 1 or, if it is null, 0. It ends at the last null. */
+  private nulls: ByteBuffer | undefined = undefined;
+  rows = 0;
+  nullCount = 0;
+  private readonly type: SchemaElement['type'];
+  /** 0 for byte arrays. */
+  private readonly valueBytes: number;
+
+  constructor(readonly element: SchemaElement) {
+    this.type = element.type;
+    this.valueBytes = element.type_length ?? VALUE_BYTES[element.type!] ?? 0;
+  }
+
+  add(cell: Cell): void {
+    if (cell === null) this.addNull();
+    else if (this.type === 'INT64' && typeof cell === 'number') this.addLong(cell);
+    else if (this.valueBytes === 0) this.addByteArray(cell as string | Uint8Array);
+    else this.addOther(cell as Integer | boolean);
+    this.rows++;
+  }
+
+  /** The buffers stay, for the next row group. */
+  clear(): void {
+    this.values.length = this.rows = this.nullCount = 0;
+    if (this.nulls !== undefined) this.nulls.length = 0;
+  }
+
+  /** 1 for each row that has a value, and 0 for a null. */
+  levels(): Uint8Array {
+    const levels = new Uint8Array(this.rows).fill(1);
+    if (this.nulls !== undefined) levels.set(this.nulls.written);
+    return levels;
+  }
+
+  /** Where each of `values` starts, and then where the last one ends. */
+  offsets(): Int32Array {
+    const { valueBytes } = this;
+    const { view } = this.values;
+    const offsets = new Int32Array(this.rows - this.nullCount + 1);
+    for (let i = 1, at = 0; i < offsets.length; i++) {
+      at += valueBytes > 0 ? valueBytes : LENGTH_BYTES + view.getInt32(at, true);
+      offsets[i] = at;
+    }
+    return offsets;
+  }
+
+  /** The cells as they were added. */
+  cells(): Cell[] {
+    const offsets = this.offsets();
+    let next = 0;
+    return Array.from(this.levels(), (level) => (level === 0 ? null : this.cellAt(offsets[next++]!)));
+  }
+
+  cellAt(offset: number): NonNullable<Cell> {
+    const { bytes, view } = this.values;
+    switch (this.type) {
+      case 'BOOLEAN':
+        return bytes[offset] === 1;
+      case 'INT32':
+        return view.getInt32(offset, true);
+      case 'INT64':
+        return integerOf(view.getBigInt64(offset, true));
+      case 'FLOAT':
+        return view.getFloat32(offset, true);
+      case 'DOUBLE':
+        return view.getFloat64(offset, true);
+      case 'FIXED_LEN_BYTE_ARRAY':
+        return fromSignedBytes(bytes.subarray(offset, offset + this.valueBytes));
+      default: {
+        const start = offset + LENGTH_BYTES;
+        const end = start + view.getInt32(offset, true);
+        const isText = this.element.converted_type === 'UTF8';
+        return isText ? bytes.toString('utf8', start, end) : new Uint8Array(bytes.subarray(start, end));
+      }
+    }
+  }
+
+  private addNull(): void {
+    if (this.element.repetition_type !== 'OPTIONAL') throw new Error(`The column ${this.element.name} cannot be null.`);
+    this.nulls ??= new ByteBuffer();
+    while (this.nulls.length < this.rows) this.nulls.addByte(1);
+    this.nulls.addByte(0);
+    this.nullCount++;
+  }
+
+  private addLong(value: number): void {
+    const { values } = this;
+    const at = values.reserve(8);
+    values.view.setInt32(at, value, true);
+    values.view.setInt32(at + 4, Math.floor(value / 2 ** 32), true);
+    values.length = at + 8;
+  }
+
+  private addByteArray(value: string | Uint8Array): void {
+    const { values } = this;
+    const start = values.reserve(LENGTH_BYTES) + LENGTH_BYTES;
+    values.length = start;
+    if (typeof value === 'string') values.addText(value);
+    else values.addBytes(value);
+    values.view.setInt32(start - LENGTH_BYTES, values.length - start, true);
+  }
+
+  private addOther(value: Integer | boolean): void {
+    const { values, valueBytes, type } = this;
+    const at = values.reserve(valueBytes);
+    const { view } = values;
+    if (type === 'INT32') view.setInt32(at, value as number, true);
+    else if (type === 'DOUBLE') view.setFloat64(at, value as number, true);
+    else if (type === 'BOOLEAN') view.setUint8(at, value ? 1 : 0);
+    else if (type === 'FLOAT') view.setFloat32(at, value as number, true);
+    else if (type !== 'INT64') setBigEndian(view, at, valueBytes, BigInt(value));
+    else if (BigInt.asIntN(64, value as bigint) === value) view.setBigInt64(at, value, true);
+    else throw new RangeError(`${value} is beyond the 64 bits of the column ${this.element.name}.`);
+    values.length = at + valueBytes;
+  }
+}
+
+function setBigEndian(view: DataView, at: number, sizeBytes: number, value: bigint): void {
+  for (let i = sizeBytes - 1, rest = value; i >= 0; i--, rest >>= 8n) view.setUint8(at + i, Number(rest & 0xffn));
+}
