@@ -11,7 +11,8 @@ import type { Runner } from './runner.js';
 
 async function runMillrace({ name, ...job }: FileJob, input: string, out: string): Promise<void> {
   const params = Object.entries({ ...job, input, out }).flatMap(([key, value]) => ['--param', `${key}=${value}`]);
-  const run = [join(ROOT, 'dist/cli/main.js'), 'run', join(ROOT, 'bench/files/job.ts'), '--workers', String(THREADS)];
+  const file = join(ROOT, 'bench/files', job.from === 'parquet' ? 'from-parquet.ts' : 'from-text.ts');
+  const run = [join(ROOT, 'dist/cli/main.js'), 'run', file, '--workers', String(THREADS)];
   await new JobProcess([process.execPath, ...process.execArgv, ...run, ...params]).succeeded(name);
 }
 

@@ -1,5 +1,6 @@
 import { crc32 } from 'node:zlib';
-import { type FileMetaData, parquetMetadata, parquetSchema, type SchemaTree } from 'hyparquet';
+import type { FileMetaData, SchemaTree } from 'hyparquet';
+import { parquetMetadata, parquetSchema } from 'hyparquet/src/metadata.js';
 import { readUpTo } from '../../read-range.js';
 
 /** The footer's length, and `PAR1`. */
