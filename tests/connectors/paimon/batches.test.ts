@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import type { Tuple } from '../../../src/connectors/paimon/format/cells.js';
 import { orderBy } from '../../../src/connectors/paimon/format/schema.js';
 import { oneByOne } from '../../../src/connectors/paimon/read/one-by-one.js';
-import { PackedTuples } from '../../../src/connectors/paimon/write/packed-tuples.js';
+import { PackedTuples, type Page } from '../../../src/connectors/paimon/write/packed-tuples.js';
 import { type Cell, integerOf, parseType } from '../../../src/formats/parquet/cells.js';
 
 const KEYS: [type: string, cells: fc.Arbitrary<Cell>][] = [
@@ -18,9 +18,10 @@ const KEYS: [type: string, cells: fc.Arbitrary<Cell>][] = [
 
 test.each(KEYS)('packed tuples with a key of %s come back equal, in the order of a stable sort', (type, cells) => {
   const others = fc.oneof(fc.constantFrom(null, true, -0, Number.NaN, 2n ** 60n, Uint8Array.of(1)), fc.string());
-  for (const count of [30, 3000]) {
+  const spares: Page[] = [];
+  for (const count of [30, 4200, 4300]) {
     const tuples: Tuple[] = fc.sample(fc.tuple(fc.nat(2), cells, others), { seed: count, numRuns: count });
-    const packed = new PackedTuples(3);
+    const packed = new PackedTuples(3, spares);
     for (const tuple of tuples) packed.add(tuple);
     const both = [
       { place: 1, type: parseType(type, 'a') },
@@ -28,6 +29,7 @@ test.each(KEYS)('packed tuples with a key of %s come back equal, in the order of
     ];
     for (const key of [both.slice(0, 1), both])
       expect(packed.tuplesAt(packed.orderBy(key))).toEqual(tuples.toSorted(orderBy(key)));
+    packed.release();
   }
 });
 

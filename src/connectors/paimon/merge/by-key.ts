@@ -4,7 +4,7 @@ import { type Comparison, sequenceOf, type Tuple } from '../format/cells.js';
 import type { FileEntry } from '../format/manifest-records.js';
 import type { Table } from '../table.js';
 
-const BATCH_TUPLES = 256;
+const BATCH_TUPLES = 1024;
 
 /** A file's place in the walk. Until it is opened, `head` has its first key alone. */
 interface FileCursor {
@@ -57,20 +57,23 @@ export async function* walkByKey(table: Table, entries: readonly FileEntry[], vi
       continue;
     }
     if (open.length === 1) visits += visitAlone(open[0]!, unopened.at(-1)?.head, compareKeys, visit, out);
-    const first = open[open.length - 1]!.head;
-    const records: Tuple[] = [];
-    const from: FileEntry[] = [];
-    do {
-      const cursor = open.pop()!;
-      records.push(cursor.head);
-      from.push(cursor.entry);
+    let cursor = open.pop()!;
+    const first = cursor.head;
+    // Most keys have one record, and an empty array would take room for seventeen at its first push.
+    const records = [first];
+    const from = [cursor.entry];
+    for (;;) {
       if (++cursor.at === cursor.batch.length) {
         await refill(cursor);
       } else {
         cursor.head = cursor.batch[cursor.at]!;
         insert(cursor);
       }
-    } while (open.length > 0 && compareKeys(open[open.length - 1]!.head, first) === 0);
+      if (open.length === 0 || compareKeys(open[open.length - 1]!.head, first) !== 0) break;
+      cursor = open.pop()!;
+      records.push(cursor.head);
+      from.push(cursor.entry);
+    }
     visit(records, from, out);
     if (++visits < BATCH_TUPLES) continue;
     yield out;

@@ -5,7 +5,7 @@ import { DELETE, kindOf, type Tuple, weighTuple } from '../format/cells.js';
 import type { Table } from '../table.js';
 import { checkBuckets } from './append.js';
 import { FileRoller, type Written } from './files.js';
-import { PackedTuples } from './packed-tuples.js';
+import { PackedTuples, type Page } from './packed-tuples.js';
 
 const PILE_BYTES = 1000;
 const BATCH_TUPLES = 1024;
@@ -20,6 +20,8 @@ interface Pile {
 export class WriteBuffer {
   /** The buffered tuples by partition, and then by bucket. */
   private readonly piles = new Map<unknown, Map<number, Pile>>();
+  /** They are at most the pages that were in use at once, each about half of what its tuples count for. */
+  private readonly spares: Page[] = [];
   private sizeBytes = 0;
   private sequence = -1;
   private written: Written = { files: [], changelog: [] };
@@ -45,6 +47,7 @@ export class WriteBuffer {
   /** Writes all, and returns the files since the last call. */
   async take(): Promise<Written> {
     await this.flush(0);
+    this.spares.length = 0;
     const { written } = this;
     this.written = { files: [], changelog: [] };
     return written;
@@ -65,7 +68,7 @@ export class WriteBuffer {
       pile = {
         partition: serializeRow(partition, tuple),
         bucket,
-        tuples: new PackedTuples(tuple.length),
+        tuples: new PackedTuples(tuple.length, this.spares),
         sizeBytes: PILE_BYTES,
       };
       piles.set(bucket, pile);
@@ -89,6 +92,7 @@ export class WriteBuffer {
       if (piles.delete(pile.bucket) && piles.size === 0) this.piles.delete(name);
       this.sizeBytes -= pile.sizeBytes;
       await this.write(pile);
+      pile.tuples.release();
     }
   }
 

@@ -7,6 +7,9 @@ import type { Projection } from '../format/binary-row.js';
 import { type Comparison, comparisonOf, type Tuple } from '../format/cells.js';
 
 const FIRST_TUPLES = 2;
+/** The first page doubles up to this many tuples, and later ones have it from the start. */
+const PAGE_BITS = 12;
+const PAGE_TUPLES = 2 ** PAGE_BITS;
 /** So many short texts of each column are kept once, however often they come. */
 const SHARED_TEXTS = 1024;
 const SHARED_CHARACTERS = 64;
@@ -18,31 +21,39 @@ const RADIX = 2 ** RADIX_BITS;
 const NUMBER = 0;
 const NULL = 1;
 
+export interface Page {
+  readonly numbers: Float64Array;
+  /** The index in `others` of each cell. */
+  readonly refs: Int32Array;
+}
+
 export class PackedTuples {
   count = 0;
   /** Only keeps V8 from leaving out the reads that bring tuples into the processor's cache. */
   touched = 0;
-  private numbers: Float64Array;
-  /** The index in `others` of each cell. */
-  private refs: Int32Array;
+  private readonly pages: Page[];
   private readonly others: Cell[] = [null, null];
   /** By column. It is null once the column has shown too many different texts. */
   private readonly shared: (Map<string, number> | null | undefined)[] = [];
 
-  constructor(private readonly width: number) {
-    this.numbers = new Float64Array(FIRST_TUPLES * width);
-    this.refs = new Int32Array(FIRST_TUPLES * width);
+  constructor(
+    private readonly width: number,
+    /** Full pages to use again. V8 collects the whole heap whenever some megabytes of new ones have been made. */
+    private readonly spares: Page[],
+  ) {
+    this.pages = [pageOf(FIRST_TUPLES * width)];
   }
 
   add(tuple: Tuple): void {
-    const { width } = this;
-    const start = this.count++ * width;
-    if (start === this.refs.length) this.grow();
-    const { numbers, refs } = this;
+    const { width, count } = this;
+    const start = this.startOf(count);
+    if (count > 0 && (start === 0 || start === this.pages[0]!.refs.length)) this.grow();
+    const { numbers, refs } = this.pages[count >> PAGE_BITS]!;
+    this.count++;
     for (let place = 0; place < width; place++) {
       const cell = tuple[place]!;
       if (typeof cell === 'number') numbers[start + place] = cell;
-      else refs[start + place] = cell === null ? NULL : this.refOf(cell, place);
+      refs[start + place] = typeof cell === 'number' ? NUMBER : cell === null ? NULL : this.refOf(cell, place);
     }
   }
 
@@ -54,13 +65,16 @@ export class PackedTuples {
     // This loop waits for no result, so the processor overlaps its cache misses, and the next loop has none.
     let touched = 0;
     for (let i = 0; i < indexes.length; i++) {
-      const at = indexes[i]! * width;
-      touched += this.numbers[at]! + this.numbers[at + width - 1]! + this.refs[at]!;
+      const { numbers, refs } = this.pages[indexes[i]! >> PAGE_BITS]!;
+      const at = this.startOf(indexes[i]!);
+      touched += numbers[at]! + numbers[at + width - 1]! + refs[at]!;
     }
     this.touched = touched;
     for (let i = 0; i < indexes.length; i++) {
       const tuple = empty.slice();
-      for (let place = 0; place < width; place++) tuple[place] = this.cellAt(indexes[i]!, place);
+      const page = this.pages[indexes[i]! >> PAGE_BITS]!;
+      const start = this.startOf(indexes[i]!);
+      for (let place = 0; place < width; place++) tuple[place] = this.cellIn(page, start + place);
       tuples.push(tuple);
     }
     return tuples;
@@ -87,23 +101,38 @@ export class PackedTuples {
     return order;
   }
 
+  /** Gives up the tuples, and keeps their full pages as spares. */
+  release(): void {
+    for (const page of this.pages.splice(0)) if (page.refs.length === PAGE_TUPLES * this.width) this.spares.push(page);
+  }
+
+  /** Where the tuple begins in its page. */
+  private startOf(index: number): number {
+    return (index & (PAGE_TUPLES - 1)) * this.width;
+  }
+
   private cellAt(index: number, place: number): Cell {
-    const at = index * this.width + place;
-    const ref = this.refs[at]!;
+    return this.cellIn(this.pages[index >> PAGE_BITS]!, this.startOf(index) + place);
+  }
+
+  private cellIn({ numbers, refs }: Page, at: number): Cell {
+    const ref = refs[at]!;
     if (ref !== NUMBER) return this.others[ref]!;
-    const number = this.numbers[at]!;
+    const number = numbers[at]!;
     // V8 boxes what comes from an array of doubles, unless it is seen to be an integer.
     return Object.is(number | 0, number) ? number | 0 : number;
   }
 
   /** A radix sort by one column. Undefined unless its cells are all integers within 2^53 of each other. */
   private byInteger(place: number): { order: Int32Array; values: Float64Array } | undefined {
-    const { count, width, numbers, refs } = this;
+    const { count } = this;
     let [values, order] = [new Float64Array(count), new Int32Array(count)];
     let [least, most] = [Infinity, -Infinity];
     for (let i = 0; i < count; i++) {
-      const value = numbers[i * width + place]!;
-      if (refs[i * width + place] !== NUMBER || !Number.isSafeInteger(value)) return undefined;
+      const { numbers, refs } = this.pages[i >> PAGE_BITS]!;
+      const at = this.startOf(i) + place;
+      const value = numbers[at]!;
+      if (refs[at] !== NUMBER || !Number.isSafeInteger(value)) return undefined;
       least = Math.min(least, value);
       most = Math.max(most, value);
       values[i] = value;
@@ -132,12 +161,20 @@ export class PackedTuples {
   }
 
   private grow(): void {
-    const { numbers, refs } = this;
-    this.numbers = new Float64Array(2 * numbers.length);
-    this.refs = new Int32Array(2 * refs.length);
-    this.numbers.set(numbers);
-    this.refs.set(refs);
+    const { pages } = this;
+    if (this.count >= PAGE_TUPLES) {
+      pages.push(this.spares.pop() ?? pageOf(PAGE_TUPLES * this.width));
+      return;
+    }
+    const { numbers, refs } = pages[0]!;
+    pages[0] = pageOf(2 * refs.length);
+    pages[0].numbers.set(numbers);
+    pages[0].refs.set(refs);
   }
+}
+
+function pageOf(cells: number): Page {
+  return { numbers: new Float64Array(cells), refs: new Int32Array(cells) };
 }
 
 interface Sorting {

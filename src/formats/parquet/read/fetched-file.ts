@@ -32,6 +32,8 @@ const NOTHING: Part = { start: 0, bytes: new Uint8Array() };
 export class FetchedFile {
   /** What each column has fetched last. */
   private readonly parts = new WeakMap<Pages, Part>();
+  /** Holds small row groups whole, for all their columns. */
+  private shared = NOTHING;
 
   constructor(
     private readonly fetch: Fetch,
@@ -47,13 +49,30 @@ export class FetchedFile {
   /** As `scan.next`. The columns that need another page fetch theirs side by side. */
   async next(scan: Scan, row: number, limit: number): Promise<Values[]> {
     const behind = scan.pagesAt(row).filter((pages) => !pages.has(row));
-    if (behind.length > 0) await Promise.all(behind.map((pages) => this.seek(pages, row)));
+    if (behind.length > 0) {
+      await this.share(behind);
+      await Promise.all(behind.map((pages) => this.seek(pages, row)));
+    }
     return scan.next(rangesIn(NOTHING), row, limit);
+  }
+
+  /** If the columns that have yet to begin lie close together, one request serves them and the next row groups. */
+  private async share(behind: readonly Pages[]): Promise<void> {
+    const fresh = behind.filter((pages) => !this.parts.has(pages));
+    const start = Math.min(...fresh.map(({ offset }) => offset));
+    const ends = fresh.map(({ offset, parts }) => offset + Number(parts.chunk.total_compressed_size));
+    const end = Math.min(Math.max(...ends) + OVERSHOOT_BYTES, this.fileBytes);
+    if (!(start >= 0 && start < end && end - start <= PART_BYTES) || holds(this.shared, start, end)) return;
+    this.shared = { start, bytes: await this.fetch(start, Math.min(start + PART_BYTES, this.fileBytes)) };
   }
 
   private async seek(pages: Pages, row: number): Promise<void> {
     const aheadBytes = Math.min(Number(pages.parts.chunk.total_compressed_size) + OVERSHOOT_BYTES, PART_BYTES);
-    const { part } = await this.repeat((read) => pages.seek(read, row), this.parts.get(pages) ?? NOTHING, aheadBytes);
+    const { part } = await this.repeat(
+      (read) => pages.seek(read, row),
+      this.parts.get(pages) ?? this.shared,
+      aheadBytes,
+    );
     this.parts.set(pages, part);
   }
 
@@ -75,9 +94,13 @@ export class FetchedFile {
   }
 }
 
-function rangesIn({ start: first, bytes }: Part): ReadRange {
+function holds(part: Part, start: number, end: number): boolean {
+  return start >= part.start && end <= part.start + part.bytes.length;
+}
+
+function rangesIn(part: Part): ReadRange {
   return (start, end) => {
-    if (start < first || end > first + bytes.length) throw new Unfetched(start, end);
-    return new Uint8Array(bytes.subarray(start - first, end - first));
+    if (!holds(part, start, end)) throw new Unfetched(start, end);
+    return new Uint8Array(part.bytes.subarray(start - part.start, end - part.start));
   };
 }

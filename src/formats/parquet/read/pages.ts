@@ -41,7 +41,8 @@ export interface PagesParts {
 export class Pages {
   /** The first row of the present page. */
   pageStart: number;
-  private offset: number;
+  /** Where the next page is in the file. */
+  offset: number;
   /** Its entries have been through the decoder. */
   private dictionary: Values | undefined = undefined;
   private dictionaryBytes = 0;
