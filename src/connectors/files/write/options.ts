@@ -8,11 +8,12 @@ import { type ColumnSpec, cellOf, columnsOf, storedCellOf } from '../../../forma
 import type { FileColumns } from '../../../formats/parquet/types.js';
 import { generateWithCells } from '../../../formats/write/cell-code.js';
 import { jsonAdder } from '../../../formats/write/json-bytes.js';
+import type { S3Option } from '../bucket/open.js';
 import type { Recipe } from '../stored/spool.js';
 import { type ChunkBuilder, type OutputLayout, textGatherer } from './encoding.js';
 import { partitioner } from './partitions.js';
 
-interface Placing<Field extends string> {
+interface Placing<Field extends string> extends S3Option {
   /** Fields whose values name nested folders, such as `day=2024-01-31`. */
   partitionBy?: readonly Field[];
   /** How long records gather before their files appear. The default is a checkpoint or, with `rollSize`, a minute. */
@@ -60,7 +61,7 @@ export interface Settings {
   gatherer(): Promise<() => ChunkBuilder>;
 }
 
-const SHARED_OPTIONS = ['format', 'partitionBy', 'rollEvery', 'rollSize'];
+const SHARED_OPTIONS = ['format', 'partitionBy', 'rollEvery', 'rollSize', 's3'];
 const OWN_OPTIONS = { jsonl: [], csv: ['columns', ...CSV_OPTIONS], parquet: ['columns', 'compression'] };
 
 /** Returns undefined if the options ask for nothing that `files(dir)` does not do. `isTable` is for `table.to`. */
