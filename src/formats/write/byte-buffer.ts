@@ -13,7 +13,7 @@ export class ByteBuffer {
     return this.bytes.subarray(0, this.length);
   }
 
-  /** A buffer that is mostly empty is not used again, or each of many small users might come to hold a large one. */
+  /** False if it is mostly empty, as after one huge record and then small ones. */
   get isWorthKeeping(): boolean {
     return this.bytes.length <= 4 * Math.max(this.length, FIRST_BYTES);
   }

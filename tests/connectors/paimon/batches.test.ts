@@ -1,10 +1,13 @@
 import fc from 'fast-check';
+import { parquetWriteBuffer } from 'hyparquet-writer';
 import { expect, test } from 'vitest';
 import type { Tuple } from '../../../src/connectors/paimon/format/cells.js';
 import { orderBy } from '../../../src/connectors/paimon/format/schema.js';
 import { oneByOne } from '../../../src/connectors/paimon/read/one-by-one.js';
 import { PackedTuples, type Page } from '../../../src/connectors/paimon/write/packed-tuples.js';
 import { type Cell, integerOf, parseType } from '../../../src/formats/parquet/cells.js';
+import { FetchedFile } from '../../../src/formats/parquet/read/fetched-file.js';
+import { Scan } from '../../../src/formats/parquet/read/scan.js';
 
 const KEYS: [type: string, cells: fc.Arbitrary<Cell>][] = [
   ['INT', fc.integer({ min: -40, max: 40 })],
@@ -57,4 +60,31 @@ test('a loop over rows that is left early ends the reading', async () => {
   );
   for await (const _ of rows) break;
   expect([isEnded, await rows.next()]).toEqual([true, { done: true, value: undefined }]);
+});
+
+test.each([
+  ['small row groups share their requests', 2000, 3],
+  ['each column of a large row group has its own', 120_000, 3],
+])('of a file in an object store, %s', async (_, groupRows, mostRequests) => {
+  const numbers = Array.from({ length: 120_000 }, (_, n) => n);
+  const columnData = [1, -1].map((sign) => ({ name: `c${sign}`, data: numbers.map((n) => sign * n + 0.5) }));
+  const options = { columnData, codec: 'UNCOMPRESSED', rowGroupSize: groupRows, pageSize: 100_000 } as const;
+  const bytes = new Uint8Array(parquetWriteBuffer(options));
+  let requests = 0;
+  const file = new FetchedFile(async (start, end) => {
+    requests++;
+    return bytes.subarray(start, end);
+  }, bytes.length);
+  const footer = await file.footer();
+  const decoder = { decode: Number, shortcut: undefined };
+  const scan = new Scan(
+    footer,
+    footer.fields.map(({ element }) => ({ element, decoder })),
+  );
+  const read: unknown[][] = [[], []];
+  while (read[0]!.length < footer.rows) {
+    for (const [i, values] of (await file.next(scan, read[0]!.length, 1024)).entries()) read[i]!.push(...values);
+  }
+  expect(read.join() === columnData.map(({ data }) => data).join()).toBe(true);
+  expect(requests).toBeLessThanOrEqual(mostRequests);
 });

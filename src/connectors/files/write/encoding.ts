@@ -39,12 +39,32 @@ export function chunkBytesFor({ format }: OutputLayout, fileBytes: number): numb
   return Math.min(format === 'parquet' ? CHUNK_BYTES : TEXT_CHUNK_BYTES, fileBytes / CHUNKS_PER_FILE);
 }
 
-/** Returns a function that makes the builder of each chunk. A builder takes over the buffer of the last that ended. */
+/**
+ * The memory of a builder that has ended, for the next one. Builders count only what they add, so while one has this,
+ * no other is kept.
+ */
+export class Spare<Memory> {
+  private kept: Memory | undefined = undefined;
+  private isLent = false;
+
+  take(): Memory | undefined {
+    if (this.isLent) return undefined;
+    this.isLent = this.kept !== undefined;
+    return this.kept;
+  }
+
+  giveBack(memory: Memory, isWorthKeeping: boolean): void {
+    if (this.isLent && memory !== this.kept) return;
+    this.isLent = false;
+    this.kept = isWorthKeeping ? memory : undefined;
+  }
+}
+
+/** Returns a function that makes the builder of each chunk. */
 export function textGatherer(addLine: AddRecord): () => ChunkBuilder {
-  let spare: ByteBuffer | undefined;
+  const spare = new Spare<ByteBuffer>();
   return () => {
-    const out = spare ?? new ByteBuffer();
-    spare = undefined;
+    const out = spare.take() ?? new ByteBuffer();
     out.length = 0;
     return {
       emptyBytes: 0,
@@ -54,7 +74,7 @@ export function textGatherer(addLine: AddRecord): () => ChunkBuilder {
         return out.length - start;
       },
       chunk() {
-        if (out.isWorthKeeping) spare = out;
+        spare.giveBack(out, out.isWorthKeeping);
         return out.written;
       },
     };

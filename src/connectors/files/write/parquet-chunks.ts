@@ -10,7 +10,7 @@ import type { ColumnBuffer } from '../../../formats/parquet/write/column-buffer.
 import { elementOf } from '../../../formats/parquet/write/elements.js';
 import { MAGIC, type RowGroup, rowGroupEncoder } from '../../../formats/parquet/write/row-groups.js';
 import { generateWithCells } from '../../../formats/write/cell-code.js';
-import type { ChunkBuilder, FileBuilder, OutputLayout } from './encoding.js';
+import { type ChunkBuilder, type FileBuilder, type OutputLayout, Spare } from './encoding.js';
 
 type ParquetLayout = Extract<OutputLayout, { format: 'parquet' }>;
 
@@ -28,10 +28,9 @@ export async function parquetGatherer(layout: ParquetLayout): Promise<() => Chun
   const columns = layout.columns.map(([name, type]) => columnOf(name, type));
   const encoder = await rowGroupEncoder(columns.map(elementOf), layout.compression);
   const addRecord = recordAdder(columns);
-  let spare: ColumnBuffer[] | undefined;
+  const spare = new Spare<ColumnBuffer[]>();
   return () => {
-    const buffers = spare ?? encoder.buffers();
-    spare = undefined;
+    const buffers = spare.take() ?? encoder.buffers();
     let weightBytes = 0;
     return {
       emptyBytes: BUFFER_BYTES * columns.length,
@@ -41,11 +40,10 @@ export async function parquetGatherer(layout: ParquetLayout): Promise<() => Chun
         return addedBytes;
       },
       chunk(isFull) {
-        if (!isFull && buffers[0]!.rows < LEAST_GROUP_ROWS) {
-          return encodeValue({ cells: buffers.map((buffer) => buffer.cells()), weightBytes } satisfies LooseCells);
-        }
-        if (buffers.every(({ values }) => values.isWorthKeeping)) spare = buffers;
-        return encodeValue(encoder.encode(buffers));
+        const isGroup = isFull || buffers[0]!.rows >= LEAST_GROUP_ROWS;
+        spare.giveBack(buffers, isGroup && buffers.every(({ values }) => values.isWorthKeeping));
+        if (isGroup) return encodeValue(encoder.encode(buffers));
+        return encodeValue({ cells: buffers.map((buffer) => buffer.cells()), weightBytes } satisfies LooseCells);
       },
     };
   };
