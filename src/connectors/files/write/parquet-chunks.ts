@@ -4,11 +4,13 @@
  */
 
 import { decodeValue, encodeValue } from '../../../data/stored/value.js';
-import { type Cell, rangeCheckOf } from '../../../formats/parquet/cells.js';
-import { type ColumnSpec, cellOf, columnOf, misfit } from '../../../formats/parquet/columns.js';
-import { elementOf } from '../../../formats/parquet/elements.js';
-import { MAGIC, type RowGroup, rowGroupEncoder } from '../../../formats/parquet/row-groups.js';
-import type { ChunkBuilder, FileBuilder, OutputLayout } from './encoding.js';
+import type { Cell } from '../../../formats/parquet/cells.js';
+import { type ColumnSpec, columnOf, storedCellOf } from '../../../formats/parquet/columns.js';
+import type { ColumnBuffer } from '../../../formats/parquet/write/column-buffer.js';
+import { elementOf } from '../../../formats/parquet/write/elements.js';
+import { MAGIC, type RowGroup, rowGroupEncoder } from '../../../formats/parquet/write/row-groups.js';
+import { generateWithCells } from '../../../formats/write/cell-code.js';
+import { type ChunkBuilder, type FileBuilder, type OutputLayout, Spare } from './encoding.js';
 
 type ParquetLayout = Extract<OutputLayout, { format: 'parquet' }>;
 
@@ -19,32 +21,49 @@ interface LooseCells {
 
 const LEAST_GROUP_ROWS = 8192;
 const CELL_BYTES = 16;
-const fitsInt64 = rangeCheckOf({ kind: 'integer', bits: 64 });
+/** About what a column's buffer takes before it has a cell. */
+const BUFFER_BYTES = 768;
 
 export async function parquetGatherer(layout: ParquetLayout): Promise<() => ChunkBuilder> {
   const columns = layout.columns.map(([name, type]) => columnOf(name, type));
   const encoder = await rowGroupEncoder(columns.map(elementOf), layout.compression);
+  const addRecord = recordAdder(columns);
+  const spare = new Spare<ColumnBuffer[]>();
   return () => {
-    const cells = columns.map((): Cell[] => []);
+    const buffers = spare.take() ?? encoder.buffers();
     let weightBytes = 0;
     return {
+      emptyBytes: BUFFER_BYTES * columns.length,
       add(record) {
-        const before = weightBytes;
-        for (let i = 0; i < columns.length; i++) {
-          const cell = storedCellOf(columns[i]!, record);
-          cells[i]!.push(cell);
-          weightBytes += typeof cell === 'string' || cell instanceof Uint8Array ? CELL_BYTES + cell.length : CELL_BYTES;
-        }
-        return weightBytes - before;
+        const addedBytes = addRecord(buffers, record);
+        weightBytes += addedBytes;
+        return addedBytes;
       },
       chunk(isFull) {
-        const isGroup = isFull || cells[0]!.length >= LEAST_GROUP_ROWS;
-        return Buffer.from(
-          encodeValue(isGroup ? encoder.encode(cells) : ({ cells, weightBytes } satisfies LooseCells)),
-        );
+        const isGroup = isFull || buffers[0]!.rows >= LEAST_GROUP_ROWS;
+        spare.giveBack(buffers, isGroup && buffers.every(({ values }) => values.isWorthKeeping));
+        if (isGroup) return encodeValue(encoder.encode(buffers));
+        return encodeValue({ cells: buffers.map((buffer) => buffer.cells()), weightBytes } satisfies LooseCells);
       },
     };
   };
+}
+
+/** The result returns the record's weight. */
+function recordAdder(columns: readonly ColumnSpec[]): (buffers: readonly ColumnBuffer[], record: unknown) => number {
+  const lengths = columns.flatMap(({ type: { kind } }, i) =>
+    kind === 'string' || kind === 'bytes' ? `(c${i} === null ? 0 : c${i}.length)` : [],
+  );
+  return generateWithCells(
+    columns,
+    storedCellOf,
+    {},
+    (cellsCode) => `function addRecord(buffers, record) {
+      ${cellsCode}
+      ${columns.map((_, i) => `buffers[${i}].add(c${i});`).join(' ')}
+      return ${[CELL_BYTES * columns.length, ...lengths].join(' + ')};
+    }`,
+  );
 }
 
 export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): Promise<() => FileBuilder> {
@@ -52,20 +71,15 @@ export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): 
   const encoder = await rowGroupEncoder(columns.map(elementOf), layout.compression);
   return () => {
     const descriptions: RowGroup['description'][] = [];
-    let loose: LooseCells[] = [];
+    const loose = encoder.buffers();
     let weightBytes = 0;
     const append = ({ bytes, description }: RowGroup): Uint8Array => {
       descriptions.push(description);
       return bytes;
     };
     const appendLoose = (): Uint8Array[] => {
-      if (loose.length === 0) return [];
-      const cells = columns.map((): Cell[] => []);
-      for (const each of loose)
-        for (const [i, all] of cells.entries()) for (const cell of each.cells[i]!) all.push(cell);
-      loose = [];
       weightBytes = 0;
-      return [append(encoder.encode(cells))];
+      return loose[0]!.rows === 0 ? [] : [append(encoder.encode(loose))];
     };
     return {
       head: MAGIC,
@@ -73,17 +87,11 @@ export async function parquetJoiner(layout: ParquetLayout, groupBytes: number): 
         const chunk = decodeValue(bytes) as RowGroup | LooseCells;
         if ('description' in chunk) return [...appendLoose(), append(chunk)];
         const before = weightBytes + chunk.weightBytes > groupBytes ? appendLoose() : [];
-        loose.push(chunk);
+        for (const [i, buffer] of loose.entries()) for (const cell of chunk.cells[i]!) buffer.add(cell);
         weightBytes += chunk.weightBytes;
         return before;
       },
       end: () => [...appendLoose(), encoder.footer(descriptions)],
     };
   };
-}
-
-function storedCellOf(column: ColumnSpec, record: unknown): Cell {
-  const cell = cellOf(column, record);
-  if (typeof cell !== 'bigint' || column.type.kind !== 'timestamp' || fitsInt64(cell)) return cell;
-  throw misfit(column, record, 'holds only times that 64 bits can count', 'declare fewer digits');
 }
