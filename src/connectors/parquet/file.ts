@@ -26,8 +26,12 @@ export function inFile<Result>(path: string, read: () => Result): Result {
   try {
     return read();
   } catch (error) {
-    if (error instanceof MillraceError || (error as NodeJS.ErrnoException).syscall) throw cannotRead(path, error);
-    const problem = `${path} cannot be read as Parquet (${(error as Error).message}).`;
-    throw new MillraceError(`${problem} Write it again, or leave it out of the pattern.`);
+    throw problemIn(path, error);
   }
+}
+
+export function problemIn(path: string, error: unknown): MillraceError {
+  if (error instanceof MillraceError || (error as NodeJS.ErrnoException).syscall) return cannotRead(path, error);
+  const problem = `${path} cannot be read as Parquet (${(error as Error).message}).`;
+  return new MillraceError(`${problem} Write it again, or leave it out of the pattern.`);
 }

@@ -4,16 +4,19 @@ import type { BlockSource } from '../../contracts/connector.js';
 import { zoneNamed } from '../../formats/cells/zone.js';
 import { columnsOf } from '../../formats/parquet/columns.js';
 import type { FileColumns, FileRow } from '../../formats/parquet/types.js';
+import { checkS3Options, isS3 } from '../../objects/s3/settings.js';
+import type { S3Option } from '../files/bucket/open.js';
 import { isStandardInput, statOf } from '../files/list-files.js';
 import { FileListing } from '../files/resume/file-listing.js';
 import type { SameContentOption } from '../files/resume/file-search.js';
+import { parquetInBucket } from './bucket.js';
 import { OpenScans } from './open-scans.js';
 import { BlockParser, type RowBlock } from './parser.js';
 import { ParquetReader } from './reader.js';
 import { parquetFiles, type RowPosition } from './stored/position.js';
 
 /** How `parquet()` reads its files. Those for writing Parquet are `ParquetFilesOptions`. */
-export interface ParquetOptions extends SameContentOption {
+export interface ParquetOptions extends SameContentOption, S3Option {
   /** The zone of times that are stored without one, such as `'Europe/Berlin'` or `'+08:00'`. The default is UTC. */
   zone?: string;
 }
@@ -27,11 +30,13 @@ export function parquet<const Columns extends FileColumns>(
   if (typeof glob !== 'string' || glob === '' || isStandardInput(glob)) {
     throw new MillraceError(`parquet() needs a path or a glob, such as 'orders/**/*.parquet', but got ${show(glob)}.`);
   }
-  checkOptions('parquet()', options, ['zone', 'sameContent']);
+  checkOptions('parquet()', options, ['zone', 'sameContent', 's3']);
+  if (options.s3 !== undefined) checkS3Options('The s3 option of parquet()', options.s3);
   const declared = {
     columns: columnsOf('parquet()', columns),
     zone: options.zone === undefined ? undefined : zoneNamed(options.zone),
   };
+  if (isS3(glob)) return parquetInBucket<FileRow<Columns>>(glob, declared, options.s3);
   const parser = new BlockParser<FileRow<Columns>>(declared);
   const likelyScans = new OpenScans();
   const listing = new FileListing(glob, parquetFiles(declared.columns), options);

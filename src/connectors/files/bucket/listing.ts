@@ -1,7 +1,7 @@
 /** The objects in a bucket that a pattern such as `s3://bucket/logs/*.csv` matches. */
 import { createRequire } from 'node:module';
 import { MillraceError, show } from '../../../base/errors.js';
-import type { ConnectorContext, SplitState } from '../../../contracts/connector.js';
+import type { ConnectorContext, SplitState, Splittable } from '../../../contracts/connector.js';
 import { placeOf, type S3Options } from '../../../objects/s3/settings.js';
 import type { S3Store } from '../../../objects/s3/store.js';
 import type { TaggedObject } from '../../../objects/s3/xml.js';
@@ -11,6 +11,22 @@ import { OBJECT_POSITION_VERSION, type ObjectPosition } from '../stored/object-p
 import { openBucket } from './open.js';
 
 type Picomatch = (glob: string) => (path: string) => boolean;
+
+export interface OpenObject {
+  readonly store: S3Store;
+  readonly object: TaggedObject;
+}
+
+/** The range must be within the object. */
+export async function fetchRange(
+  { store, object }: OpenObject,
+  offset: number,
+  sizeBytes: number,
+): Promise<Uint8Array> {
+  const bytes = await store.read(object.path, { offset, sizeBytes }, object.tag);
+  if (bytes?.length === sizeBytes) return bytes;
+  throw changedFile(`${store.location}/${object.path}`, 'was replaced or deleted while the job was reading it');
+}
 
 /** A split's name is the object's whole URL. Making a listing does no I/O, as every thread makes one. */
 export class BucketListing {
@@ -29,7 +45,17 @@ export class BucketListing {
     this.pattern = pattern;
   }
 
-  async reconcile<Position extends ObjectPosition>(
+  /** All that a source of these objects needs but `read`. */
+  splitting<Position extends ObjectPosition>(): Omit<Splittable<Position, never>, 'read'> {
+    return {
+      isReadInOrder: true,
+      reconcile: (stored, context) => this.reconcile(stored, context),
+      splits: (context, known) => this.splits(context, known),
+      size: (split) => this.objects.get(split)?.sizeBytes,
+    };
+  }
+
+  private async reconcile<Position extends ObjectPosition>(
     stored: readonly SplitState<Position>[],
     context: ConnectorContext,
   ): Promise<readonly SplitState<Position>[]> {
@@ -48,18 +74,14 @@ export class BucketListing {
     return stored;
   }
 
-  async splits(context: ConnectorContext, known: readonly string[]): Promise<string[]> {
+  private async splits(context: ConnectorContext, known: readonly string[]): Promise<string[]> {
     const names = [...(await this.list(context)).keys()].sort();
     if (names.length > 0 || known.length > 0) return names;
     const fix = "Check the spelling. For all the objects under a prefix, end it with '/*' or '/**'.";
     throw new MillraceError(`No object matches ${show(this.pattern)} in ${this.bucket}. ${fix}`);
   }
 
-  sizeOf(split: string): number | undefined {
-    return this.objects.get(split)?.sizeBytes;
-  }
-
-  async open(split: string, context: ConnectorContext): Promise<{ store: S3Store; object: TaggedObject }> {
+  async open(split: string, context: ConnectorContext): Promise<OpenObject> {
     const object = (await this.list(context)).get(split);
     if (object === undefined) throw changedFile(split, 'is missing');
     return { store: await openBucket(this.bucket, this.s3, context), object };

@@ -1,8 +1,6 @@
 /** Lets the readers of files, which cannot wait, read an object. It holds one stretch of it, and fetches the next. */
 import type { FileBytes } from '../../../formats/text/gzip-content.js';
-import type { S3Store } from '../../../objects/s3/store.js';
-import type { TaggedObject } from '../../../objects/s3/xml.js';
-import { changedFile } from '../resume/file-kind.js';
+import { fetchRange, type OpenObject } from './listing.js';
 
 /** What all the open objects of one source hold and are fetching, unless each has only the least. */
 const BUDGET_BYTES = 64 * 2 ** 20;
@@ -29,7 +27,7 @@ export class ObjectWindow implements FileBytes {
 
   constructor(
     readonly path: string,
-    private readonly from: { readonly store: S3Store; readonly object: TaggedObject },
+    private readonly from: OpenObject,
     /** How many objects of the source are open. */
     private readonly openCount: () => number,
   ) {
@@ -70,13 +68,10 @@ export class ObjectWindow implements FileBytes {
   }
 
   /** Fetches more each time, since many objects may be opened before any is read far. */
-  private async fetch(offset: number, leastBytes: number): Promise<Uint8Array> {
+  private fetch(offset: number, leastBytes: number): Promise<Uint8Array> {
     const shareBytes = Math.max(MIN_FETCH_BYTES, Math.floor(BUDGET_BYTES / 2 / this.openCount()));
     this.fetchBytes = Math.min(this.fetchBytes * 2, MAX_FETCH_BYTES, shareBytes);
     const sizeBytes = Math.min(Math.max(this.fetchBytes, leastBytes), this.sizeBytes - offset);
-    const { store, object } = this.from;
-    const bytes = await store.read(object.path, { offset, sizeBytes }, object.tag);
-    if (bytes?.length === sizeBytes) return bytes;
-    throw changedFile(this.path, 'was replaced or deleted while the job was reading it');
+    return fetchRange(this.from, offset, sizeBytes);
   }
 }

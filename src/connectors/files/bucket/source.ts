@@ -37,10 +37,7 @@ export function bucketSource<Row, Layout>(
   }
 
   return {
-    isReadInOrder: true,
-    reconcile: (stored, context) => listing.reconcile(stored, context),
-    splits: (context, known) => listing.splits(context, known),
-    size: (split) => listing.sizeOf(split),
+    ...listing.splitting<TextObjectPosition>(),
     read,
     parse: (block) => format.parse(block),
   };

@@ -10,3 +10,8 @@ export interface ObjectPosition {
 }
 
 export interface TextObjectPosition extends ObjectPosition, FilePlace {}
+
+export interface RowObjectPosition extends ObjectPosition {
+  /** How many rows of a Parquet file have been read. */
+  readonly row: number;
+}

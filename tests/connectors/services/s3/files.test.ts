@@ -2,9 +2,11 @@ import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { expect, test, vi } from 'vitest';
 import { csv, files, jsonl } from '../../../../src/connectors/files/index.js';
+import { parquet } from '../../../../src/connectors/parquet/index.js';
 import { S3Store } from '../../../../src/objects/s3/store.js';
 import { Child, folderWith, MAIN, rows } from '../../../harness/child.js';
 import { context, parseAll } from '../../drive.js';
+import { publish } from '../../files/sinking.js';
 import { environmentOf, freshPrefix } from './prefix.js';
 
 const JOB = fileURLToPath(new URL('jobs/copying.ts', import.meta.url));
@@ -45,6 +47,21 @@ test.each([
     const resumed = [...reads.slice(0, index + 1), ...(await readsOf(open(), `${location}/${name}`, position))];
     expect(parseAll(open(), resumed).records.map(({ id }) => id)).toEqual(ids);
   }
+});
+
+test('Parquet comes back from a bucket with its folders, its rejects and its positions', async () => {
+  const { location, s3 } = bucket();
+  const records = idsFrom(0, 5000).map((id) => ({ id, day: 'mon', note: id === 4001 ? null : `n${id}` }));
+  const columns = { id: 'int', note: 'string?' } as const;
+  await publish(files(location, { format: 'parquet', columns, partitionBy: ['day'], s3 }), records);
+  const source = parquet(`${location}/*/*.parquet`, { id: 'int', day: 'string', note: 'string' }, { s3 });
+  const [split] = await source.splits(context(), []);
+  const reads = await readsOf(source, split);
+  const kept = records.filter(({ note }) => note !== null);
+  const rejects = [expect.objectContaining({ position: `${split}:4002` })];
+  expect(parseAll(source, reads)).toEqual({ records: kept, lines: kept.map(({ id }) => id + 1), rejects });
+  const position = { version: 1, tag: reads[0].position.tag, row: 4998 };
+  expect(parseAll(source, await readsOf(source, split, position)).records).toEqual(records.slice(4998));
 });
 
 test('a stored position of version 1 resumes, and an object that has been replaced or is missing is named', async () => {
