@@ -70,6 +70,7 @@ export class KeyedActor implements Actor {
       outputNamed,
       firing,
       reject,
+      warn: output.warnerOf(plan),
       state,
       groups,
       keys,

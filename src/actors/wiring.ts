@@ -122,11 +122,11 @@ export class Wiring {
     const inbox = this.inbox(step, replay, context);
     if (step.kind === 'sink') return [this.sink(step, inbox, context)];
     if (step.kind === 'async') {
-      const parts = { inbox, output: this.output(step, new Epoch()), context, watermark: replay.start };
+      const parts = { inbox, output: this.output(step, new Epoch(), context), context, watermark: replay.start };
       return [{ step, actor: new AsyncActor(step, parts), reports: 1 }];
     }
     if (step.kind !== 'rejects') return [await this.keyed(step, inbox, replay.start, context)];
-    return [{ step, actor: new RejectsActor(inbox, this.output(step, inbox.epoch)), reports: 1 }];
+    return [{ step, actor: new RejectsActor(inbox, this.output(step, inbox.epoch, context)), reports: 1 }];
   }
 
   private async source(step: SourceStep, context: ActorContext): Promise<Placement[]> {
@@ -140,7 +140,7 @@ export class Wiring {
       keepsTimeOpen,
       context,
       alignment,
-      output: this.output(step, new Epoch(step.isInput ? 0 : Infinity)),
+      output: this.output(step, new Epoch(step.isInput ? 0 : Infinity), context),
       signals: this.sources,
     };
     const leadWorker = leadOf(plan, step, workers);
@@ -174,7 +174,7 @@ export class Wiring {
     const state = new PartitionState({ ...storage, slots, segments, budget: this.budget, tasks: context.tasks });
     const actor = new KeyedActor(step, {
       inbox,
-      output: this.output(step, inbox.epoch),
+      output: this.output(step, inbox.epoch, context),
       state,
       groups,
       context,
@@ -228,7 +228,7 @@ export class Wiring {
     return `This record cannot be counted. ${endedTimeProblem(endedStepsOf(restored, plan), new Discard(discard, restored))}`;
   }
 
-  private output(step: Step, epoch: Epoch): Output {
+  private output(step: Step, epoch: Epoch, { notify }: ActorContext): Output {
     const { worker, workers, network, combinerBytes, batchRecords, onThrow } = this.options;
     const edges = this.options.plan.edges
       .filter((edge) => edge.from === step)
@@ -251,6 +251,7 @@ export class Wiring {
       combinerBytes: combinerBytes / this.options.plan.edges.filter((edge) => edge.kind === 'combined').length,
       keyTypesOf: (other) => this.keyTypes.get(other)!,
       meters: this.meters,
+      notify,
     });
   }
 }

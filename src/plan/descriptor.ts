@@ -72,6 +72,7 @@ export interface Partitioning {
 export interface CombinerOptions {
   readonly partitions: number;
   readonly limitBytes: number;
+  readonly warn: (message: string) => void;
   readonly send: (partition: number, partials: Int32Array) => void;
 }
 

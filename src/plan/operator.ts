@@ -69,6 +69,7 @@ export interface OperatorContext {
   /** Set for a window whose final results some step needs. The window sets the kind of each result here. */
   readonly firing: Firing | undefined;
   readonly reject: (reject: Reject) => void;
+  readonly warn: (message: string) => void;
   readonly tasks: Tasks;
   readonly connector: ConnectorContext;
   /** Returns this worker's operator of another step. It may be called once state is being restored. */

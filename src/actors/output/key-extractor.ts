@@ -28,6 +28,7 @@ export interface RouterContext extends WriterContext {
   readonly throws: Throws;
   restoredWatermarkOf(step: KeyedStep): number;
   meterOf(step: string): StepMeter;
+  warnerOf(step: KeyedStep): (message: string) => void;
   /** The types that the step's key fields have had on this worker. */
   keyTypesOf(step: KeyedStep): Int32Array;
 }

@@ -7,6 +7,7 @@ import { declaredId } from '../../plan/logical.js';
 import { Cursor } from '../../plan/operator.js';
 import type { Edge, KeyedStep, Step } from '../../plan/physical.js';
 import { type Firing, mixedNeedsProblem } from '../../plan/upserts.js';
+import type { ActorContext } from '../actor.js';
 import type { Epoch } from '../epoch.js';
 import type { StepMeter } from '../meter/step-meter.js';
 import type { Wait } from '../meter/stopwatch.js';
@@ -37,6 +38,7 @@ interface OutputOptions {
   keyTypesOf(step: KeyedStep): Int32Array;
   /** The meters of all steps, since a record is often rejected on behalf of a later step. */
   readonly meters: ReadonlyMap<string, StepMeter>;
+  readonly notify: ActorContext['notify'];
 }
 
 /** All that leaves an actor: its records through the fused steps to their routers, its rejects, and its barriers. */
@@ -119,6 +121,10 @@ export class Output implements RouterContext {
 
   get wait(): Wait {
     return this.cursor.blocked ? 'room' : undefined;
+  }
+
+  warnerOf({ id }: KeyedStep): (message: string) => void {
+    return (message) => this.options.notify({ kind: 'warning', step: id, message });
   }
 
   /** A stateless step has no meter, so it uses that of the actor's step. */

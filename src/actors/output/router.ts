@@ -101,6 +101,7 @@ function combining(edge: Edge, senders: Sender[], actor: RouterContext, limitByt
   const combiner = step.operator.partitioning!.combiner!({
     partitions,
     limitBytes,
+    warn: actor.warnerOf(step),
     send: (partition, runs) => writer.push(partition, runs, 0, PARTIALS),
   });
 

@@ -112,7 +112,7 @@ export function createHandle(name: string, spec: SlotSpec, options: HandleOption
   const aggregation = compileAggregation(
     [],
     { [`${name} state`]: spec.of },
-    { isWindowless: true, cursor: context.cursor },
+    { isWindowless: true, cursor: context.cursor, warn: context.warn },
   );
   return members ? counting(aggregation, value, members, keys.key) : aggregating(aggregation, value, state);
 }

@@ -24,6 +24,7 @@ import {
   rankOf,
 } from './aggregates.js';
 import { type Exacts, type Extras, extrasAt, mergeExacts, mergeExtras, withExtras } from './extras.js';
+import { fieldWatchOf } from './missing-fields.js';
 import { type NumericColumns, numericColumnsOf } from './numeric-columns.js';
 
 interface Compiled {
@@ -63,6 +64,8 @@ interface AggregationOptions {
   readonly keepsMembers?: boolean;
   /** Has the time of the record that is being lifted. */
   readonly cursor?: { readonly time: number } | undefined;
+  /** Is told of a field that no record seems to have. */
+  readonly warn?: (message: string) => void;
 }
 
 export interface Aggregation extends Compiled {
@@ -91,7 +94,7 @@ interface Fold {
 export function compileAggregation(
   key: readonly string[],
   specs: AggregateSpecs,
-  { isWindowless, keepsMembers = false, cursor = { time: Number.NaN } }: AggregationOptions = {},
+  { isWindowless, keepsMembers = false, cursor = { time: Number.NaN }, warn }: AggregationOptions = {},
 ): Aggregation {
   const named = Object.entries(specs);
   const inputs: unknown[] = named.map(() => undefined);
@@ -104,6 +107,7 @@ export function compileAggregation(
     last.exacts[number] = value;
   };
   const bindings: Record<string, unknown> = {
+    ...fieldWatchOf(named, warn),
     ...{ named, inputs, taken, last, cursor, noteExact },
     ...{ resultOf, unusable, checkWholeSum, isExact, isNumeric, synchronous, withExtras },
   };
@@ -175,7 +179,7 @@ function liftCode(
   const take = (value: string): string => `taken[${i}] = 1; ${assignments(lifted, columns?.lift(value) ?? [])}`;
   const start = spec.where === undefined ? '' : `if (!synchronous(spec${i}.where(record))) { ${skip} } else`;
   if (spec.kind === 'count' || isUsersFold(spec)) return `${start} { ${take('')} }`;
-  const value = `const value = ${read(accessorOf(spec), 'of')};`;
+  const value = `const value = ${read(accessorOf(spec), 'of')}; if (isWatched[${i}] === 1) watch(${i}, record);`;
   if (spec.kind !== 'fold') {
     const exact = columns!.keepsExact ? `${skip} taken[${i}] = 1; noteExact(${i}, value);` : take('Number(value)');
     return `${start} { ${value}

@@ -48,6 +48,7 @@ export abstract class Aggregates<Members extends MemberSets | MemberCounts> impl
       isWindowless: true,
       keepsMembers: true,
       cursor,
+      warn: context.warn,
     });
     this.width = this.aggregation.width + 1;
     this.change = AggregateChange.of(this.aggregation, context, true);

@@ -31,7 +31,7 @@ export class Combiner implements Combining {
     step: WindowStep,
     private readonly options: CombinerOptions,
   ) {
-    this.aggregation = compileAggregation(step.key, columnsOf(step));
+    this.aggregation = compileAggregation(step.key, columnsOf(step), { warn: options.warn });
     this.pending = new PendingAdds(this.aggregation);
     this.writers = Array.from({ length: options.partitions }, () => new RunWriter());
     this.aligned = alignedWindowsOf(step.window)!;
