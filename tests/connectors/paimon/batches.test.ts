@@ -1,8 +1,10 @@
 import fc from 'fast-check';
 import { parquetWriteBuffer } from 'hyparquet-writer';
 import { expect, test } from 'vitest';
+import { serializeRow } from '../../../src/connectors/paimon/format/binary-row.js';
 import type { Tuple } from '../../../src/connectors/paimon/format/cells.js';
 import { orderBy } from '../../../src/connectors/paimon/format/schema.js';
+import { walkByKey } from '../../../src/connectors/paimon/merge/by-key.js';
 import { oneByOne } from '../../../src/connectors/paimon/read/one-by-one.js';
 import { PackedTuples, type Page } from '../../../src/connectors/paimon/write/packed-tuples.js';
 import { type Cell, integerOf, parseType } from '../../../src/formats/parquet/cells.js';
@@ -34,6 +36,28 @@ test.each(KEYS)('packed tuples with a key of %s come back equal, in the order of
       expect(packed.tuplesAt(packed.orderBy(key))).toEqual(tuples.toSorted(orderBy(key)));
     packed.release();
   }
+});
+
+test('a walk over files that overlap or not visits each key once, in order, with all its records', () => {
+  const key = [{ place: 0, type: parseType('INT', 'id') }];
+  const files = fc.array(fc.tuple(fc.nat(40), fc.array(fc.nat(20), { minLength: 1, maxLength: 12 })), { maxLength: 4 });
+  const property = fc.asyncProperty(files, fc.integer({ min: 1, max: 12 }), async (all, batchRows) => {
+    const entries = all.map(([base, ids], sequence) => {
+      const tuples = ids.toSorted((a, b) => a - b).map((id) => [base + id, 0, sequence]);
+      return { tuples, _FILE: { _MIN_KEY: serializeRow(key, tuples[0]!) } };
+    });
+    async function* tuplesOf({ tuples }: (typeof entries)[number]) {
+      for (let at = 0; at < tuples.length; at += batchRows) yield tuples.slice(at, at + batchRows);
+    }
+    const table = { schema: { key, compareKeys: orderBy(key) }, tuplesOf };
+    const visits: Tuple[] = [];
+    const walk = walkByKey(table as never, entries as never, (records, _, out) => out.push(records.flat()));
+    for await (const batch of walk) visits.push(...batch);
+    const records = entries.flatMap(({ tuples }) => tuples).sort(orderBy(key));
+    const ids = [...new Set(records.map(([id]) => id))];
+    expect(visits).toEqual(ids.map((id) => records.filter((record) => record[0] === id).flat()));
+  });
+  return fc.assert(property, { seed: 23, numRuns: 200 });
 });
 
 test('calls for rows that do not wait for each other get them in order, and then the error and the end', async () => {

@@ -53,17 +53,18 @@ test('DuckDB writes the same rows and bounds again, and its file is read back eq
   );
 });
 
-test('the bounds of text are in the order of its bytes, and those of floats have both zeros and no NaN', async () => {
+test('bounds order text by its bytes and integers by all 64 bits, and have both zeros and no NaN', async () => {
   const rows = [
-    { text: '\uffff', x: 0 },
-    { text: '𝄞', x: Number.NaN },
-    { text: 'a', x: 0 },
+    { text: '\uffff', x: 0, n: 1 },
+    { text: '𝄞', x: Number.NaN, n: 2 ** 31 },
+    { text: 'a', x: 0, n: 2 },
   ];
-  const path = await written({ columns: { text: 'string', x: 'float' }, rows }, 'zstd');
+  const path = await written({ columns: { text: 'string', x: 'float', n: 'int' }, rows }, 'zstd');
   const { columns } = parquetMetadata(new Uint8Array(readFileSync(path)).buffer).row_groups[0]!;
   expect(columns.map(({ meta_data }) => meta_data!.statistics)).toMatchObject([
     { min_value: 'a', max_value: '𝄞' },
     { min_value: -0, max_value: 0 },
+    { min_value: 1n, max_value: 2n ** 31n },
   ]);
 });
 
