@@ -7,7 +7,7 @@ import { ROOT } from '../harness/child.js';
 const LEVELS = [
   ['cli'],
   ['index.ts'],
-  ['testing', 'dashboard'],
+  ['testing', 'dashboard', 'sql'],
   ['runtime'],
   ['ports'],
   ['monitor'],
