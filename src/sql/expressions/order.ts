@@ -1,0 +1,30 @@
+import { compareNumerics } from '../../data/decimal.js';
+import type { SortKey } from '../plan/relations.js';
+import type { Row, SqlType } from '../types.js';
+import { FunctionCode } from './code.js';
+import type { ColumnRef } from './expr.js';
+
+type Comparator<T> = (a: T, b: T) => number;
+
+/** NaN is above every other number, as in Java. */
+function compareScalars(a: number, b: number): number {
+  return a < b ? -1 : a > b ? 1 : a === b ? 0 : Number(Number.isNaN(a)) - Number(Number.isNaN(b));
+}
+
+/** Orders the values of a type that are not NULL. */
+export function comparatorOf(type: SqlType): Comparator<unknown> {
+  return (type.kind === 'DECIMAL' ? compareNumerics : compareScalars) as Comparator<unknown>;
+}
+
+/** `read` gives the code that takes a column from the row with that name. */
+export function rowComparatorOf(keys: readonly SortKey[], read: (row: string, column: ColumnRef) => string): Comparator<Row> {
+  const code = new FunctionCode();
+  const tests = keys.map(({ value, isDescending, areNullsFirst }) => {
+    const [x, y] = ['a', 'b'].map((row) => code.of(value, (column) => read(row, column)));
+    const compare = `${code.bind(comparatorOf(value.type))}(${isDescending ? 'y, x' : 'x, y'})`;
+    const nulls = areNullsFirst ? -1 : 1;
+    return `{ const x = ${x}, y = ${y};
+      if (x !== y) { const order = x === null ? ${nulls} : y === null ? ${-nulls} : ${compare}; if (order !== 0) return order; } }`;
+  });
+  return code.compile('a, b', `${tests.join('\n')} return 0;`);
+}
