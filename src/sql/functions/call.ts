@@ -5,6 +5,7 @@ import { type Apply, apply, type Expr, strict, strictCall } from '../expressions
 import { isInteger, isNumeric, type SqlType, typeName } from '../types.js';
 import { coerced } from './casts.js';
 import { commonType, isPointInTime } from './coercion.js';
+import { remembering } from './runtime/remembering.js';
 import type { Site } from './site.js';
 
 export type Definition = (call: Call) => Expr;
@@ -94,6 +95,13 @@ export class Call {
       if (error instanceof MillraceError && !(error instanceof SqlError)) this.fail(error.message);
       throw error;
     }
+  }
+
+  /** For an argument such as a pattern: compiles each text once, and a constant now, so that a fault in it is refused. */
+  prepared<Made>(value: Expr | undefined, make: (text: string) => Made): (text: string) => Made {
+    const made = remembering((text) => this.placed(() => make(text)));
+    if (value?.kind === 'constant' && typeof value.value === 'string') made(value.value);
+    return made;
   }
 
   /** See `apply`. */

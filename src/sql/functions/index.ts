@@ -2,15 +2,37 @@
 import type { Expr } from '../expressions/expr.js';
 import { ARITHMETIC } from './arithmetic.js';
 import { Call } from './call.js';
+import { COLLECTIONS } from './collections.js';
 import { COMPARISONS } from './comparisons.js';
+import { ENCODINGS } from './encodings.js';
+import { JSON_FUNCTIONS } from './json.js';
 import { LOGIC } from './logic.js';
+import { NUMBERS } from './numbers.js';
+import { PATTERNS } from './patterns.js';
 import type { Site } from './site.js';
+import { STRINGS } from './strings.js';
+import { TIME_FORMATS } from './time-formats.js';
+import { TIMES } from './times.js';
 
 export { cast } from './casts.js';
 export { commonType } from './coercion.js';
 export { type Literal, literal } from './literals.js';
 
-const DEFINITIONS = new Map([LOGIC, COMPARISONS, ARITHMETIC].flatMap((family) => Object.entries(family)));
+const DEFINITIONS = new Map(
+  [
+    LOGIC,
+    COMPARISONS,
+    ARITHMETIC,
+    NUMBERS,
+    STRINGS,
+    PATTERNS,
+    ENCODINGS,
+    TIMES,
+    TIME_FORMATS,
+    COLLECTIONS,
+    JSON_FUNCTIONS,
+  ].flatMap((family) => Object.entries(family)),
+);
 
 /** The names of the functions and operators, in capitals. */
 export function functionNames(): Iterable<string> {

@@ -46,7 +46,7 @@ export function literal(node: Literal, site: Site): Expr {
       return constant(node.word, SYMBOL);
     case 'time': {
       const type =
-        node.type === 'DATE' ? DATE : { kind: node.type, precision: /\.(\d+)/.exec(node.text)?.[1]!.length ?? 0 };
+        node.type === 'DATE' ? DATE : { kind: node.type, precision: /\.(\d+)/.exec(node.text)?.[1]?.length ?? 0 };
       const example = { DATE: '2024-03-01', TIME: '12:30:00' }[node.type as string] ?? '2024-03-01 12:30:00';
       const value = conversionOf(STRING, type, site.zone)!(node.text as never);
       return constant(
