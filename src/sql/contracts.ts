@@ -2,6 +2,7 @@
 import type { Flow, Stream } from '../api/stream.js';
 import type { Table, TableOptions } from '../api/table.js';
 import type { ExternalTable } from '../contracts/internal/external-table.js';
+import type { Place } from './errors.js';
 import type { Option, TableName, TableSchema } from './syntax/tree.js';
 import type { Column, Row, SqlType } from './types.js';
 
@@ -22,6 +23,8 @@ export interface ReadRequest {
   readonly filters: readonly PushedFilter[];
   /** Set if the table has a watermark that the queries use. `of` takes a row, and gives its event time. */
   readonly time: { readonly of: (row: Row) => number; readonly disorderMs: number } | undefined;
+  /** Set if the table is only looked up in, so that it should be read to its present end before any other. */
+  readonly isBootstrap: boolean;
   /** Those of an OPTIONS hint. */
   readonly options: readonly Option[];
 }
@@ -31,9 +34,12 @@ export interface ReadableTable extends TableSchema {
   readonly name: string;
   /**
    * With 'upsert', a row replaces the earlier one of its primary key, or removes it if its `_kind` is '-D'. With
-   * 'append' a primary key is only a promise, by which FOR SYSTEM_TIME AS OF finds a row's versions.
+   * 'append' a primary key is only a promise, by which FOR SYSTEM_TIME AS OF finds a row's versions. With 'changes' the
+   * records are `RowUpdate`s.
    */
-  readonly mode: 'append' | 'upsert';
+  readonly mode: 'append' | 'upsert' | 'changes';
+  /** Set if its values are as a program wrote them, so that each must be checked and converted when it is used. */
+  readonly isForeign?: boolean;
   /** Rows have the columns' names, and values in the forms of `types.ts`. A missing field is NULL. */
   read(request: ReadRequest): Stream<Row>;
   /** Set if a lookup join can ask the table itself by its key. `toRow` converts what it finds. */
@@ -75,6 +81,10 @@ export interface PlannedQuery {
   readonly isAppendOnly: boolean;
   /** Columns that no two rows share, if the query has such. It is empty for a result of one row. */
   readonly key: readonly string[] | undefined;
+  /** Set if the query ends with ORDER BY. It compares two rows of the result, for a reader that has them all. */
+  readonly compare: ((a: Row, b: Row) => number) | undefined;
+  /** Set if that ORDER BY has no effect on the rows that the query gives, so that only such a reader can honour it. */
+  readonly unsortedAt: Place | undefined;
   /** The plan as an indented tree, with what is pushed down to each source. */
   explain(): string;
 }

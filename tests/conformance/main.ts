@@ -11,6 +11,7 @@ interface Suite {
 /** Each format of cases has a runner, which is loaded only if it is chosen. */
 const SUITES = new Map<string, () => Promise<Suite>>([
   ['operators', () => import('./run-case.js')],
+  ['sql', () => import('./sql/run-case.js')],
   ['patterns', () => import('./patterns/run-case.js')],
 ]);
 

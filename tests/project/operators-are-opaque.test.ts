@@ -17,8 +17,8 @@ const FAULTS = [
   new RegExp(String.raw`\bkind [!=]== ${NAME}|\bcase ${NAME}`),
 ];
 
-/** The builder makes each operator's steps, and the migration knows the operators that version 2 had. */
-const KNOWING = /^(?:operators|api|connectors|formats)\/|^index\.ts$|^checkpoint\/stored\/version-2\.ts$/;
+/** The builder and SQL make each operator's steps, and the migration knows the operators that version 2 had. */
+const KNOWING = /^(?:operators|api|sql|connectors|formats)\/|^index\.ts$|^checkpoint\/stored\/version-2\.ts$/;
 
 const isAtFault = (line: string): boolean => FAULTS.some((fault) => fault.test(line));
 

@@ -44,6 +44,15 @@ export class StreamBuilder {
     return stream.#extended({ kind: 'map', name, fn, isInternal: true });
   }
 
+  /** As `mapped`, for a step of any kind. */
+  static through(stream: StreamBuilder, step: StatelessStep): StreamBuilder {
+    return stream.#extended({ ...step, isInternal: true });
+  }
+
+  static draftOf(stream: StreamBuilder): Draft {
+    return stream.#draft;
+  }
+
   /** Returns the stream's source step, if the stream comes straight from one. */
   static sourceOf(stream: StreamBuilder): LogicalStep | undefined {
     const [route, other] = stream.#routes;

@@ -78,6 +78,11 @@ export class TableBuilder extends ChangesBuilder {
     return table.#step;
   }
 
+  /** The table's changes, whatever its key fields are named. */
+  static changesOf(table: TableBuilder): StreamBuilder {
+    return StreamBuilder.after(table.#draft, table.#step);
+  }
+
   finalRows(): StreamBuilder {
     return StreamBuilder.after(this.#draft, this.#step, FINAL_OUTPUT);
   }
@@ -190,7 +195,7 @@ function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, opt
     spreadBy,
     ...versionOf(options),
     ttl: ttlSpecOf(merge.kind, options),
-    order: merge.kind === 'groupBy' ? orderOfGroups(base.inputs[0]!.from as TableStep) : checkOrder(options.order),
+    order: merge.kind === 'groupBy' && !merge.isOfChanges ? orderOfGroups(base.inputs[0]!.from as TableStep) : checkOrder(options.order),
   };
   if (step.order === 'event') checkTimed("`order: 'event'`", step);
   if (step.ttl?.clock === 'event') checkTimed("A table's `ttl`", step, " Or give the table `clock: 'wall'`.");

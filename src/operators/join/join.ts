@@ -89,7 +89,7 @@ export class JoinOperator implements Operator {
     }
     const others = side === LEFT ? right : left;
     const waiting = unmatched[1 - side];
-    if (waiting !== undefined) this.moveMatched(waiting, others, key, time);
+    if (waiting !== undefined) this.moveMatched(waiting, others, key, record);
     const own = (this.pair(record, others, key) ? undefined : unmatched[side]) ?? (side === LEFT ? left : right);
     own.lists.push(key, time + own.keepMs, record);
   }
@@ -125,7 +125,7 @@ export class JoinOperator implements Operator {
     const { time } = probe;
     const isLeft = probe.others === this.right;
     const otherTime = item.stamp - probe.others!.keepMs;
-    if (!this.isInBounds(isLeft ? otherTime - time : time - otherTime)) return;
+    if (!this.isInBounds(isLeft ? otherTime - time : time - otherTime) || !this.matches(probe.record, item, isLeft)) return;
     probe.isMatched = true;
     cursor.time = Math.max(time, otherTime);
     const record = copyValue(probe.record);
@@ -134,16 +134,22 @@ export class JoinOperator implements Operator {
   };
 
   /** Moves the unmatched records that one of the other side at `time` pairs with to the rest of their side. */
-  private moveMatched({ lists, keepMs }: JoinBuffer, matched: JoinBuffer, key: Key, time: number): void {
+  private moveMatched({ lists, keepMs }: JoinBuffer, matched: JoinBuffer, key: Key, record: unknown): void {
+    const { time } = this.context.cursor;
     const { fromMs, toMs } = this.step;
     const areLeft = matched === this.left;
     const lowest = time + (areLeft ? -toMs : fromMs) + keepMs - 1;
     lists.scan(key, lowest, lowest + toMs - fromMs + 2, (item) => {
       const ownTime = item.stamp - keepMs;
-      if (!this.isInBounds(areLeft ? time - ownTime : ownTime - time)) return;
+      if (!this.isInBounds(areLeft ? time - ownTime : ownTime - time) || !this.matches(record, item, !areLeft)) return;
       matched.lists.push(key, item.stamp, item.value());
       item.remove();
     });
+  }
+
+  private matches(record: unknown, item: ListCursor, isLeft: boolean): boolean {
+    const { matches } = this.step;
+    return matches === undefined || (isLeft ? matches(record, item.value()) : matches(item.value(), record));
   }
 
   private isInBounds(differenceMs: number): boolean {

@@ -11,6 +11,10 @@ export interface JoinStep extends OperatorStep {
   readonly isOuter: boolean;
   /** Set if a right record does so. */
   readonly isRightOuter?: true | undefined;
+  /** A further condition for two records to pair. It changes neither. */
+  readonly matches?: ((left: unknown, right: unknown) => boolean) | undefined;
+  /** Says what the stored records hold, if the step knows. State is restored only if it is the same. */
+  readonly terms?: string | undefined;
   readonly join: (left: unknown, right: unknown) => unknown;
 }
 

@@ -69,6 +69,8 @@ export interface PatternStep extends OperatorStep {
   readonly emitsTimeouts: boolean;
   /** How many attempts and held matches one key may have. */
   readonly maxAttempts: number;
+  /** Says what the stored records hold, if the step knows. State is restored only if it is the same. */
+  readonly terms?: string | undefined;
   /** Makes the record to emit. What it reads from `taken` is its own copy. */
   readonly result: (taken: Taken, key: Record<string, unknown>, isTimedOut: boolean) => unknown;
 }

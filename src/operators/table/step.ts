@@ -28,6 +28,8 @@ export interface GroupSpec {
   readonly keys: readonly (readonly [name: string, of: Accessor])[];
   /** If set, a row is in a group for each window that holds its time. The key then ends with `start` and `end`. */
   readonly window?: { readonly spec: AlignedSpec; readonly time: Accessor } | undefined;
+  /** Set if the changes are not a table's, so that there are no stored rows to build the groups from again. */
+  readonly isOfChanges?: boolean;
 }
 
 /** Holds the row that leaves a group and the row that enters it. The record also has the group's key fields. */
@@ -96,7 +98,7 @@ export function columnsOf({ merge }: TableStep): AggregateSpecs {
 }
 
 export function groupedTableOf({ merge, inputs }: TableStep): TableStep | undefined {
-  return merge.kind === 'groupBy' ? (inputs[0]!.from as TableStep) : undefined;
+  return merge.kind === 'groupBy' && !merge.isOfChanges ? (inputs[0]!.from as TableStep) : undefined;
 }
 
 export function keptTableOf({ id, key, merge, ttl, keptIn }: TableStep): KeptTable | undefined {

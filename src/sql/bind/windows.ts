@@ -20,7 +20,7 @@ const INTERVALS: Readonly<Record<string, readonly string[]>> = {
 export const WINDOW_FUNCTIONS = Object.keys(INTERVALS);
 
 const DAY_MS = 86_400_000;
-const CALENDAR_UNITS = new Map<unknown, 'month' | 'quarter' | 'year'>([[1, 'month'], [3, 'quarter'], [12, 'year']]);
+const CALENDAR_UNITS = new Map<unknown, 'month' | 'year'>([[1, 'month'], [12, 'year']]);
 /** One row is in at most this many windows. */
 const MOST_OVERLAP = 1_000_000;
 
@@ -85,7 +85,7 @@ function shapeOf({ name, at, intervals }: WindowCall, binder: ExpressionBinder, 
   const length = binder.bind(first);
   if (length.type.kind === 'INTERVAL_MONTHS') {
     const unit = name === 'TUMBLE' && others.length === 0 && length.kind === 'constant' ? CALENDAR_UNITS.get(length.value) : undefined;
-    return unit ? { kind: 'CALENDAR', unit, zone } : unsupported(first.at, 'This window of months', 'TUMBLE takes 1, 3 or 12 months, without an offset.');
+    return unit ? { kind: 'CALENDAR', unit, zone } : unsupported(first.at, 'This window of months', 'TUMBLE takes one month or one year, without an offset.');
   }
   const stepMs = binder.duration(first);
   const sizeMs = name === 'TUMBLE' ? stepMs : binder.duration(others.shift()!);

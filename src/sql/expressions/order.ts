@@ -1,8 +1,8 @@
+import { quote } from '../../base/generate.js';
 import { compareNumerics } from '../../data/decimal.js';
 import type { SortKey } from '../plan/relations.js';
 import type { Row, SqlType } from '../types.js';
 import { FunctionCode } from './code.js';
-import type { ColumnRef } from './expr.js';
 
 type Comparator<T> = (a: T, b: T) => number;
 
@@ -16,11 +16,11 @@ export function comparatorOf(type: SqlType): Comparator<unknown> {
   return (type.kind === 'DECIMAL' ? compareNumerics : compareScalars) as Comparator<unknown>;
 }
 
-/** `read` gives the code that takes a column from the row with that name. */
-export function rowComparatorOf(keys: readonly SortKey[], read: (row: string, column: ColumnRef) => string): Comparator<Row> {
+/** Compares rows that have each key's value in the field at its index in `fields`. */
+export function rowComparatorOf(keys: readonly SortKey[], fields: readonly string[]): Comparator<Row> {
   const code = new FunctionCode();
-  const tests = keys.map(({ value, isDescending, areNullsFirst }) => {
-    const [x, y] = ['a', 'b'].map((row) => code.of(value, (column) => read(row, column)));
+  const tests = keys.map(({ value, isDescending, areNullsFirst }, i) => {
+    const [x, y] = ['a', 'b'].map((row) => `${row}[${quote(fields[i]!)}]`);
     const compare = `${code.bind(comparatorOf(value.type))}(${isDescending ? 'y, x' : 'x, y'})`;
     const nulls = areNullsFirst ? -1 : 1;
     return `{ const x = ${x}, y = ${y};

@@ -55,7 +55,7 @@ export interface Unnest extends Unary<'unnest'>, Definition {
 export type WindowShape =
   | { readonly kind: 'TUMBLE' | 'HOP' | 'CUMULATE'; readonly sizeMs: number; readonly stepMs: number; readonly offsetMs: number }
   | { readonly kind: 'SESSION'; readonly gapMs: number }
-  | { readonly kind: 'CALENDAR'; readonly unit: 'day' | 'month' | 'quarter' | 'year'; readonly zone: string };
+  | { readonly kind: 'CALENDAR'; readonly unit: 'day' | 'month' | 'year'; readonly zone: string };
 
 export interface WindowBounds {
   readonly start: ColumnRef;

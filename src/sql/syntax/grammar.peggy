@@ -272,7 +272,7 @@ Case = CASE subject:Expression? branches:(WHEN @Expressions THEN @Expression)+ o
   }
 
 Call
-  = name:FunctionName Open quantifier:Quantifier? args:(Asterisk { return [node('star', { parts: [] })]; } / Expression|.., Comma|)
+  = name:FunctionName Open quantifier:Quantifier? args:(Star|1| / Expression|.., Comma|)
     inside:NullTreatment? Close (WITHIN GROUP { no('WITHIN GROUP'); })? filter:(FILTER Open WHERE @Expression Close)? outside:NullTreatment?
     over:(OVER @(WindowSpec / base:Name { return { at: base.at, base, partitionBy: [], orderBy: [], frame: null }; }))?
     { return { ...call(name.toUpperCase(), args), isDistinct: quantifier === 'DISTINCT', filter, over, nulls: inside ?? outside }; }
