@@ -60,16 +60,28 @@ export class Planner {
   /** Compiles a condition on rows with these columns, as for DELETE. */
   predicate(condition: Expression, columns: readonly Column[]): (row: Row) => boolean {
     const scope = this.#scope(condition.at);
-    const fields = columns.map(({ name, type }) => ({ name, table: undefined, column: scope.binding.column(name, type) }));
-    const test = getterOf(new ExpressionBinder(scope.with(fields), 'WHERE').condition(condition), (row, { name }) => `(${fieldIn(row, name)} ?? null)`);
+    const fields = columns.map(({ name, type }) => ({
+      name,
+      table: undefined,
+      column: scope.binding.column(name, type),
+    }));
+    const test = getterOf(
+      new ExpressionBinder(scope.with(fields), 'WHERE').condition(condition),
+      (row, { name }) => `(${fieldIn(row, name)} ?? null)`,
+    );
     return (row) => test(row) === true;
   }
 
   /** Adds all of a job's queries at once, so that they share their sources. A query's steps have ids that begin with its own. */
   build(flow: Flow, queries: readonly { id: string; query: PlannedQuery }[]): BuiltQuery[] {
     const plans = queries.map(({ id, query }) => ({ id, ...(query as Plan) }));
-    const sourceOf = sourcesOf(flow, plans.map(({ id, needs }) => ({ id, scans: needs.scans })));
-    return plans.map(({ id, rel, fields, needs, ttlMs, at }) => new Result(rel, fields, new Lowering(id, needs, ttlMs, sourceOf), at));
+    const sourceOf = sourcesOf(
+      flow,
+      plans.map(({ id, needs }) => ({ id, scans: needs.scans })),
+    );
+    return plans.map(
+      ({ id, rel, fields, needs, ttlMs, at }) => new Result(rel, fields, new Lowering(id, needs, ttlMs, sourceOf), at),
+    );
   }
 
   #scope(at: Place): Scope {
@@ -81,25 +93,48 @@ export class Planner {
     const scope = this.#scope(at);
     const bound = bindQuery(query, scope);
     if (into !== undefined && into.length !== bound.fields.length) {
-      refuse(at, `The query gives ${bound.fields.length} columns, but the table takes ${into.length}: ${into.map(({ name }) => name).join(', ')}.`);
+      refuse(
+        at,
+        `The query gives ${bound.fields.length} columns, but the table takes ${into.length}: ${into.map(({ name }) => name).join(', ')}.`,
+      );
     }
     let rel = bound.rel;
     const names = into?.map(({ name }) => name) ?? distinctNames(bound.fields.map(({ name }) => name));
     const fields = bound.fields.map(({ column }, i): Field => {
       const { name, type } = into?.[i] ?? { ...column, name: names[i]! };
-      if (!isAssignable(column.type, type)) refuse(at, `The column ${name} is of type ${typeName(type)}, but the query gives ${typeName(column.type)}. Use CAST.`);
+      if (!isAssignable(column.type, type))
+        refuse(
+          at,
+          `The column ${name} is of type ${typeName(type)}, but the query gives ${typeName(column.type)}. Use CAST.`,
+        );
       return { name, value: scope.binding.cast(column, type, at) };
     });
 
     const { order = [] } = bound;
     const isLimited = rel.kind === 'rank' && rel.orderBy === order;
-    const isByTime = (own: Rel): boolean => order.length === 1 && !order[0]!.isDescending && timeOf(own, order[0]!.value) !== undefined && !traitsOf(own).isChanging;
+    const isByTime = (own: Rel): boolean =>
+      order.length === 1 &&
+      !order[0]!.isDescending &&
+      timeOf(own, order[0]!.value) !== undefined &&
+      !traitsOf(own).isChanging;
     rel = pushDown(rel);
     const isSorted = order.length === 0 || isLimited || isByTime(rel);
     if (!isLimited && isByTime(rel)) {
-      rel = { kind: 'rank', at, input: rel, partitionBy: [], orderBy: order, column: scope.binding.column('row', BIGINT), from: 0, to: Infinity };
+      rel = {
+        kind: 'rank',
+        at,
+        input: rel,
+        partitionBy: [],
+        orderBy: order,
+        column: scope.binding.column('row', BIGINT),
+        from: 0,
+        to: Infinity,
+      };
     }
-    const needs = new Needs(rel, fields.map(({ value }) => value));
+    const needs = new Needs(
+      rel,
+      fields.map(({ value }) => value),
+    );
     const { isChanging, key } = traitsOf(rel);
     const keyNames = key?.map((column) => fields.find(({ value }) => isSame(value, column))?.name);
     return {
@@ -126,14 +161,25 @@ function distinctNames(names: readonly string[]): string[] {
 }
 
 function isAssignable(from: SqlType, to: SqlType): boolean {
-  return from.kind === 'NULL' || from.kind === to.kind || (isNumeric(from) && isNumeric(to)) || (isTimestamp(from) && isTimestamp(to));
+  return (
+    from.kind === 'NULL' ||
+    from.kind === to.kind ||
+    (isNumeric(from) && isNumeric(to)) ||
+    (isTimestamp(from) && isTimestamp(to))
+  );
 }
 
 /** It is undefined unless each key of the order is a column of the result. */
 function comparatorOfResult(order: readonly SortKey[], fields: readonly Field[], rel: Rel): Plan['compare'] {
   const { chain } = peel(rel.kind === 'rank' ? rel.input : rel);
   const writtenOut = (value: Expr): Expr =>
-    replaced(value, (part) => chain.flatMap((node) => (node.kind === 'extend' && isSame(node.column, part) && !isVolatile(node.value) ? [node.value] : []))[0]);
+    replaced(
+      value,
+      (part) =>
+        chain.flatMap((node) =>
+          node.kind === 'extend' && isSame(node.column, part) && !isVolatile(node.value) ? [node.value] : [],
+        )[0],
+    );
   const names = order.map((key) => fields.find(({ value }) => isSame(writtenOut(value), writtenOut(key.value)))?.name);
   return order.length === 0 || names.includes(undefined) ? undefined : rowComparatorOf(order, names as string[]);
 }

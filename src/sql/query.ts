@@ -44,7 +44,10 @@ export interface SqlOptions {
 
 /** The tag of a query. `Row` is your word for the type of its rows, which is not checked. */
 export interface Sql {
-  <Row = Record<string, unknown>>(text: TemplateStringsArray, ...values: (SqlValue | readonly SqlValue[] | Relation | Query<unknown>)[]): Query<Row>;
+  <Row = Record<string, unknown>>(
+    text: TemplateStringsArray,
+    ...values: (SqlValue | readonly SqlValue[] | Relation | Query<unknown>)[]
+  ): Query<Row>;
   /** Returns a tag with these options added. */
   with(options: SqlOptions): Sql;
 }
@@ -60,14 +63,25 @@ class QueryHandle {
     const offsets = values.map((_, i) => parts.slice(0, i + 1).join('?').length);
     const [statement, extra] = parseScript(source, offsets);
     if (statement?.kind !== 'query' || extra !== undefined) {
-      refuse((extra ?? statement)?.at ?? { source, offset: 0 }, 'A job takes one query here. Scripts are for `millrace sql`.');
+      refuse(
+        (extra ?? statement)?.at ?? { source, offset: 0 },
+        'A job takes one query here. Scripts are for `millrace sql`.',
+      );
     }
-    PARAMETERS.set(source, values.map((value, i) => QueryHandle.#parameterOf(value, { source, offset: offsets[i]! })));
+    PARAMETERS.set(
+      source,
+      values.map((value, i) => QueryHandle.#parameterOf(value, { source, offset: offsets[i]! })),
+    );
     this.#tree = statement.query;
     // A query has the functions of the queries in it.
     const inner = values.filter((value) => value instanceof QueryHandle);
-    this.#options = { ...options, functions: Object.assign({}, ...inner.map((query) => query.#options.functions), options.functions) };
-    this.#input = values.find((value) => value instanceof RelationHandle)?.stream ?? inner.map((query) => query.#input).find(Boolean);
+    this.#options = {
+      ...options,
+      functions: Object.assign({}, ...inner.map((query) => query.#options.functions), options.functions),
+    };
+    this.#input =
+      values.find((value) => value instanceof RelationHandle)?.stream ??
+      inner.map((query) => query.#input).find(Boolean);
   }
 
   static #parameterOf(value: unknown, at: Place): Parameter {
@@ -75,8 +89,13 @@ class QueryHandle {
     if (value instanceof RelationHandle) return { kind: 'table', table: value.table };
     const constant = (own: unknown) =>
       constantOf(own) ??
-      refuse(at, `${show(own)} cannot be interpolated. Give a string, number, bigint, boolean, Date or null, or for a stream or table, relation(it, columns).`);
-    return Array.isArray(value) ? { kind: 'list', values: value.map(constant) } : { kind: 'value', value: constant(value) };
+      refuse(
+        at,
+        `${show(own)} cannot be interpolated. Give a string, number, bigint, boolean, Date or null, or for a stream or table, relation(it, columns).`,
+      );
+    return Array.isArray(value)
+      ? { kind: 'list', values: value.map(constant) }
+      : { kind: 'value', value: constant(value) };
   }
 
   toStream(id: string): unknown {
@@ -85,7 +104,9 @@ class QueryHandle {
 
   toTable(id: string, key: readonly string[], options?: TableOptions): unknown {
     if (Array.isArray(key) && key.length > 0) return this.#build(id).table(key, options);
-    throw new MillraceError(`The key is ${show(key)}. Name one or more of the query's columns: toTable(id, ['customer']).`);
+    throw new MillraceError(
+      `The key is ${show(key)}. Name one or more of the query's columns: toTable(id, ['customer']).`,
+    );
   }
 
   changes(id: string): unknown {
@@ -103,26 +124,40 @@ class QueryHandle {
       ttlMs: ttl && durationMs('`ttl`', ttl, 'positive'),
       findTable: () => undefined,
       tableNames: () => [],
-      functions: new Map<string, UserFunction>(Object.entries(functions).map(([name, own]) => [name.toUpperCase(), userFunctionOf(name, own)])),
+      functions: new Map<string, UserFunction>(
+        Object.entries(functions).map(([name, own]) => [name.toUpperCase(), userFunctionOf(name, own)]),
+      ),
     });
     const query = planner.plan(this.#tree);
-    if (query.unsortedAt !== undefined) unsupported(query.unsortedAt, 'On a stream, ORDER BY without LIMIT', 'Only a time attribute, ascending, needs none.');
+    if (query.unsortedAt !== undefined)
+      unsupported(
+        query.unsortedAt,
+        'On a stream, ORDER BY without LIMIT',
+        'Only a time attribute, ascending, needs none.',
+      );
     return [planner, query];
   }
 
   #build(id: string): BuiltQuery {
-    if (typeof id !== 'string' || id === '') throw new MillraceError(`The query's id is ${show(id)}. Give it a name of your choice, such as 'totals'.`);
+    if (typeof id !== 'string' || id === '')
+      throw new MillraceError(`The query's id is ${show(id)}. Give it a name of your choice, such as 'totals'.`);
     const [planner, query] = this.#plan();
-    if (this.#input === undefined) refuse(this.#tree.at, 'This query reads no stream or table of the job. Interpolate a relation(...) in its FROM.');
+    if (this.#input === undefined)
+      refuse(this.#tree.at, 'This query reads no stream or table of the job. Interpolate a relation(...) in its FROM.');
     return planner.build(new FlowBuilder(StreamBuilder.draftOf(this.#input)) as unknown as Flow, [{ id, query }])[0]!;
   }
 }
 
 function tagOf(options: SqlOptions): Sql {
   const tag = (text: TemplateStringsArray, ...values: unknown[]): unknown => {
-    if (!Array.isArray(text?.raw)) throw new MillraceError('sql is a tag, so that values stay values. Write sql`SELECT ...`, without parentheses.');
+    if (!Array.isArray(text?.raw))
+      throw new MillraceError('sql is a tag, so that values stay values. Write sql`SELECT ...`, without parentheses.');
     // Backslashes are SQL's own, as in a regular expression. Only those that the template needs are taken out.
-    return new QueryHandle(text.raw.map((part) => part.replace(/\\(`|\$(?=\{))/g, '$1')), values, options);
+    return new QueryHandle(
+      text.raw.map((part) => part.replace(/\\(`|\$(?=\{))/g, '$1')),
+      values,
+      options,
+    );
   };
   const extended = (more: SqlOptions): Sql => {
     checkOptions('sql.with', more, ['zone', 'ttl', 'functions']);

@@ -4,8 +4,8 @@ import { TableBuilder } from '../api/builder/table.js';
 import type { Stream } from '../api/stream.js';
 import type { TableOf } from '../api/table.js';
 import type { Carries, KeyFields } from '../api/types.js';
-import { checkFunction, checkOptions } from '../base/check.js';
 import { synchronous } from '../base/callback.js';
+import { checkFunction, checkOptions } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
 import type { ReadableTable, UserFunction } from './contracts.js';
 import { nearest } from './errors.js';
@@ -50,22 +50,33 @@ export class RelationHandle {
 }
 
 /** Lets queries read a stream, or a table of the job. A value that does not fit its type stops the job. */
-export function relation<T>(stream: Stream<T>, columns: ColumnTypes<NoInfer<T>>, options?: RelationOptions<NoInfer<T>>): Relation;
+export function relation<T>(
+  stream: Stream<T>,
+  columns: ColumnTypes<NoInfer<T>>,
+  options?: RelationOptions<NoInfer<T>>,
+): Relation;
 export function relation<T>(table: TableOf<T, KeyFields>, columns: ColumnTypes<NoInfer<T>>): Relation;
 export function relation(input: unknown, types: ColumnTypes<Row>, options: RelationOptions<Row> = {}): unknown {
   const table = input instanceof TableBuilder ? input : undefined;
   const stream = table ? TableBuilder.changesOf(table) : input;
-  if (!(stream instanceof StreamBuilder)) throw new MillraceError(`The first argument of relation is ${show(input)}. Give it a stream, before any keyBy, or a table.`);
+  if (!(stream instanceof StreamBuilder))
+    throw new MillraceError(
+      `The first argument of relation is ${show(input)}. Give it a stream, before any keyBy, or a table.`,
+    );
   checkOptions('relation', options, table ? [] : ['time', 'key']);
   const entries = Object.entries(types ?? {});
   if (entries.length === 0 || entries.some(([, type]) => typeof type !== 'string')) {
-    throw new MillraceError(`The columns of the relation are ${show(types)}. Give each its SQL type: { id: 'BIGINT', name: 'STRING' }.`);
+    throw new MillraceError(
+      `The columns of the relation are ${show(types)}. Give each its SQL type: { id: 'BIGINT', name: 'STRING' }.`,
+    );
   }
   const nameOf = (name: string): Name => ({ name, at: { source: { text: name }, offset: 0 } });
   const declared = (name: string, role: string): Name => {
     if (Object.hasOwn(types, name)) return nameOf(name);
     const near = nearest(String(name), Object.keys(types));
-    throw new MillraceError(`The ${role} ${show(name)} is not among the columns of the relation. ${near ? `Did you mean ${show(near)}?` : 'Give it a type too.'}`);
+    throw new MillraceError(
+      `The ${role} ${show(name)} is not among the columns of the relation. ${near ? `Did you mean ${show(near)}?` : 'Give it a type too.'}`,
+    );
   };
   const key = table ? TableBuilder.stepOf(table).key : options.key;
   const time = options.time === undefined ? undefined : declared(options.time, 'time');
@@ -73,7 +84,12 @@ export function relation(input: unknown, types: ColumnTypes<Row>, options: Relat
     name: StreamBuilder.routesOf(stream)[0]!.from.id,
     mode: table ? 'changes' : key ? 'upsert' : 'append',
     isForeign: true,
-    columns: entries.map(([name, type]) => ({ ...nameOf(name), kind: 'physical', type: parseType(type!), isNotNull: false })),
+    columns: entries.map(([name, type]) => ({
+      ...nameOf(name),
+      kind: 'physical',
+      type: parseType(type!),
+      isNotNull: false,
+    })),
     primaryKey: key?.map((name) => declared(name, 'key field')) ?? null,
     watermark: time ? { column: time, value: { kind: 'name', at: time.at, parts: [time] } } : null,
     read: () => stream as unknown as Stream<Row>,
@@ -87,19 +103,29 @@ const FUNCTIONS = new WeakMap<object, UserFunction>();
 export function sqlFunction<const Parameters extends readonly string[], const Returns extends string>(
   parameters: Parameters,
   returns: Returns,
-  fn: (...values: { -readonly [I in keyof Parameters]: ValueOfType<Parameters[I]> | null }) => ValueOfType<Returns> | null | undefined,
+  fn: (
+    ...values: { -readonly [I in keyof Parameters]: ValueOfType<Parameters[I]> | null }
+  ) => ValueOfType<Returns> | null | undefined,
 ): SqlFunction {
   if (!Array.isArray(parameters) || ![...parameters, returns].every((type) => typeof type === 'string')) {
-    throw new MillraceError("sqlFunction takes the types of the arguments and of the result: sqlFunction(['STRING'], 'INT', fn).");
+    throw new MillraceError(
+      "sqlFunction takes the types of the arguments and of the result: sqlFunction(['STRING'], 'INT', fn).",
+    );
   }
   const call = checkFunction<(...values: unknown[]) => unknown>('The third argument of sqlFunction', fn);
   const handle = Object.freeze({});
-  FUNCTIONS.set(handle, { parameters: parameters.map(parseType), returns: parseType(returns), call: (...values) => synchronous(call(...values)) });
+  FUNCTIONS.set(handle, {
+    parameters: parameters.map(parseType),
+    returns: parseType(returns),
+    call: (...values) => synchronous(call(...values)),
+  });
   return handle as SqlFunction;
 }
 
 export function userFunctionOf(name: string, value: unknown): UserFunction {
   const found = FUNCTIONS.get(value as object);
   if (found !== undefined) return found;
-  throw new MillraceError(`The function ${name} is ${show(value)}. Give it its types: sqlFunction(['STRING'], 'INT', fn).`);
+  throw new MillraceError(
+    `The function ${name} is ${show(value)}. Give it its types: sqlFunction(['STRING'], 'INT', fn).`,
+  );
 }

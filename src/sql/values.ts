@@ -20,7 +20,9 @@ export function converterTo(type: SqlType, subject: string): Convert {
     if (value === null || value === undefined) return null;
     const converted = convert(value);
     if (converted !== undefined) return converted;
-    throw new MillraceError(`${subject} is ${show(value)}, which is no ${typeName(type)}. Declare the type that it has, and use CAST.`);
+    throw new MillraceError(
+      `${subject} is ${show(value)}, which is no ${typeName(type)}. Declare the type that it has, and use CAST.`,
+    );
   };
 }
 
@@ -61,16 +63,27 @@ function attemptOf(type: SqlType, subject: string): Convert {
       return (value) => (Array.isArray(value) ? value.map(element) : undefined);
     }
     case 'MAP': {
-      const [key, item] = [converterTo(type.key, `A key of ${lowered(subject)}`), converterTo(type.value, `A value of ${lowered(subject)}`)];
+      const [key, item] = [
+        converterTo(type.key, `A key of ${lowered(subject)}`),
+        converterTo(type.value, `A value of ${lowered(subject)}`),
+      ];
       return (value) => {
         if (typeof value !== 'object') return undefined;
-        return new Map([...(value instanceof Map ? value : Object.entries(value!))].map(([name, own]) => [key(name), item(own)]));
+        return new Map(
+          [...(value instanceof Map ? value : Object.entries(value!))].map(([name, own]) => [key(name), item(own)]),
+        );
       };
     }
     case 'ROW': {
-      const fields = type.fields.map(({ name, type }) => [name, converterTo(type, `The field ${name} of ${lowered(subject)}`)] as const);
+      const fields = type.fields.map(
+        ({ name, type }) => [name, converterTo(type, `The field ${name} of ${lowered(subject)}`)] as const,
+      );
       return (value) =>
-        typeof value === 'object' ? Object.fromEntries(fields.map(([name, convert]) => [name, convert((value as Record<string, unknown>)[name])])) : undefined;
+        typeof value === 'object'
+          ? Object.fromEntries(
+              fields.map(([name, convert]) => [name, convert((value as Record<string, unknown>)[name])]),
+            )
+          : undefined;
     }
     default:
       return (value) => {

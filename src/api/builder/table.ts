@@ -195,7 +195,10 @@ function tableStep(base: Inputs & { readonly id: string }, merge: MergeSpec, opt
     spreadBy,
     ...versionOf(options),
     ttl: ttlSpecOf(merge.kind, options),
-    order: merge.kind === 'groupBy' && !merge.isOfChanges ? orderOfGroups(base.inputs[0]!.from as TableStep) : checkOrder(options.order),
+    order:
+      merge.kind === 'groupBy' && !merge.isOfChanges
+        ? orderOfGroups(base.inputs[0]!.from as TableStep)
+        : checkOrder(options.order),
   };
   if (step.order === 'event') checkTimed("`order: 'event'`", step);
   if (step.ttl?.clock === 'event') checkTimed("A table's `ttl`", step, " Or give the table `clock: 'wall'`.");

@@ -9,7 +9,10 @@ export const JOIN: OperatorType<JoinStep> = {
     const { clock, fromMs, toMs, isOuter, isRightOuter } = step;
     const isInEventTime = clock === 'event';
     return {
-      schema: { settings: { clock, fromMs, toMs, isOuter, isRightOuter, ...(step.terms && { terms: step.terms }) }, description: describeJoin(step) },
+      schema: {
+        settings: { clock, fromMs, toMs, isOuter, isRightOuter, ...(step.terms && { terms: step.terms }) },
+        description: describeJoin(step),
+      },
       create: (context) => onClock(clock, context, (own) => new JoinOperator(step, own)),
       time: {
         isOnWallClock: !isInEventTime,

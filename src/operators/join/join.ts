@@ -125,7 +125,8 @@ export class JoinOperator implements Operator {
     const { time } = probe;
     const isLeft = probe.others === this.right;
     const otherTime = item.stamp - probe.others!.keepMs;
-    if (!this.isInBounds(isLeft ? otherTime - time : time - otherTime) || !this.matches(probe.record, item, isLeft)) return;
+    if (!this.isInBounds(isLeft ? otherTime - time : time - otherTime) || !this.matches(probe.record, item, isLeft))
+      return;
     probe.isMatched = true;
     cursor.time = Math.max(time, otherTime);
     const record = copyValue(probe.record);

@@ -8,7 +8,10 @@ export const PATTERN: OperatorType<PatternStep> = {
     const settings = settingsOf(step);
     const expires = step.withinMs < Infinity;
     return {
-      schema: { settings: { ...settings, ...(step.terms && { terms: step.terms }) }, description: describePattern(settings) },
+      schema: {
+        settings: { ...settings, ...(step.terms && { terms: step.terms }) },
+        description: describePattern(settings),
+      },
       create: (context) => new PatternOperator(step, context),
       time: { waitsForWatermark: true, expiresByWatermark: expires, isClosedByEnd: true },
       upserts: { needs: () => 'last' },

@@ -15,7 +15,10 @@ export const RANK: OperatorType<RankStep> = {
       upserts: { needs: () => 'last' },
       keepsEmitted: true,
       words: {
-        unbounded: { states: [takesUpdates ? 'the rows' : 'the top rows of each key'], remedy: 'Rank within windows, unless the keys are few.' },
+        unbounded: {
+          states: [takesUpdates ? 'the rows' : 'the top rows of each key'],
+          remedy: 'Rank within windows, unless the keys are few.',
+        },
         unkept: 'the ranked rows of',
       },
     };

@@ -23,7 +23,13 @@ export class RankOperator implements Operator {
     if (step.takesUpdates) {
       const { before, after } = record as Update;
       const left = before === undefined ? -1 : rows.remove(key, before);
-      this.announce(key, before, left < 0 ? NOWHERE : left, after, after === undefined ? NOWHERE : rows.add(key, after));
+      this.announce(
+        key,
+        before,
+        left < 0 ? NOWHERE : left,
+        after,
+        after === undefined ? NOWHERE : rows.add(key, after),
+      );
     } else {
       const last = this.rowAt(key, step.to - 1);
       if (last !== undefined && step.compare(record, last) >= 0) return;
@@ -40,7 +46,10 @@ export class RankOperator implements Operator {
     const lowest = Math.min(left, entered);
     if (lowest >= to) return;
     if (from === 0 && numbered === undefined) {
-      const update = { before: left < to ? before : this.rowAt(key, to), after: entered < to ? after : this.rowAt(key, to - 1) };
+      const update = {
+        before: left < to ? before : this.rowAt(key, to),
+        after: entered < to ? after : this.rowAt(key, to - 1),
+      };
       emit(update satisfies Update);
       return;
     }
@@ -50,7 +59,11 @@ export class RankOperator implements Operator {
     const old = now.slice();
     if (entered - lowest < old.length) old.splice(entered - lowest, 1);
     if (left < end) old.splice(left - lowest, 0, before);
-    for (let place = Math.max(lowest, from); place < end && place - lowest < Math.max(old.length, now.length); place++) {
+    for (
+      let place = Math.max(lowest, from);
+      place < end && place - lowest < Math.max(old.length, now.length);
+      place++
+    ) {
       const [was, is] = [old[place - lowest], now[place - lowest]];
       if (was !== undefined && is !== undefined && compare(was, is) === 0) continue;
       emit({ before: this.shown(was, place), after: this.shown(is, place) } satisfies Update);

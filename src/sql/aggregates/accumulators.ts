@@ -35,7 +35,11 @@ function basic({ name, column: { type }, parameter }: AggregateCall, retraction:
       const compare = comparatorOf(type);
       const beats = (a: unknown, b: unknown): boolean => (name === 'MIN' ? compare(a, b) < 0 : compare(a, b) > 0);
       const best = (a: unknown, b: unknown): unknown => (beats(b, a) ? b : a);
-      return retraction === 'none' ? reducing(best) : retraction === 'oldest' ? slidingBest(beats) : listing((values) => values.reduce(best));
+      return retraction === 'none'
+        ? reducing(best)
+        : retraction === 'oldest'
+          ? slidingBest(beats)
+          : listing((values) => values.reduce(best));
     }
     case 'VAR_POP':
     case 'VAR_SAMP':
@@ -77,7 +81,10 @@ export function sumFormOf(type: SqlType): (sum: Numeric | null) => unknown {
   const bits = WRAPPED_BITS[type.kind];
   if (bits === undefined) return type.kind === 'FLOAT' ? (sum) => sum && Math.fround(sum as number) : (sum) => sum;
   const limit = 2 ** Math.min(bits - 1, 53);
-  return (sum) => (sum === null || (typeof sum === 'number' && sum < limit && sum > -limit) ? sum : narrowed(BigInt.asIntN(bits, BigInt(sum))));
+  return (sum) =>
+    sum === null || (typeof sum === 'number' && sum < limit && sum > -limit)
+      ? sum
+      : narrowed(BigInt.asIntN(bits, BigInt(sum)));
 }
 
 function sumOf(type: SqlType): Accumulator<[count: number, sum: Numeric], Numeric> {

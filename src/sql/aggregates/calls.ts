@@ -1,13 +1,26 @@
 /** Checks the calls of aggregates, and writes each in terms of those that `accumulators.ts` computes. */
 import { decimalText, dividedBy, scaledOf } from '../../data/decimal.js';
 import type { ExpressionBinder } from '../bind/expressions.js';
+import type { Binding } from '../bind/scope.js';
 import { refuse, unsupported } from '../errors.js';
 import { apply, constant, type Expr, strict, strictCall } from '../expressions/expr.js';
 import { arrayOf, boxed, identityOf, isSame, onlyIf, textOf } from '../expressions/tools.js';
 import type { AggregateCall } from '../plan/relations.js';
-import type { Binding } from '../bind/scope.js';
 import type { Call } from '../syntax/tree.js';
-import { BIGINT, BOOLEAN, DOUBLE, decimal, INT, isComposite, isFloating, isInteger, isNumeric, type SqlType, STRING, typeName } from '../types.js';
+import {
+  BIGINT,
+  BOOLEAN,
+  DOUBLE,
+  decimal,
+  INT,
+  isComposite,
+  isFloating,
+  isInteger,
+  isNumeric,
+  type SqlType,
+  STRING,
+  typeName,
+} from '../types.js';
 
 /** The argument of COUNT(*). */
 export const EVERY_ROW: Expr = constant(true, BOOLEAN);
@@ -34,14 +47,18 @@ interface Signature {
 const widest = (type: SqlType): SqlType => (type.kind === 'DECIMAL' ? decimal(38, type.scale) : type);
 const sum = (value: Expr, use: Use): Expr => use.basic('SUM', value, widest(value.type));
 const count = (value: Expr, use: Use): Expr => use.basic('COUNT', value, BIGINT);
-const plain = (name: string): Signature => ({ takes: [1, 1], bind: (value, use) => use.basic(name, value, value.type) });
+const plain = (name: string): Signature => ({
+  takes: [1, 1],
+  bind: (value, use) => use.basic(name, value, value.type),
+});
 const numeric = (bind: Signature['bind']): Signature => ({ takes: [1, 1], isNumeric: true, bind });
 
 function average(value: Expr, use: Use): Expr {
   const { type } = value;
   if (type.kind === 'DECIMAL') {
     const scale = Math.max(AVERAGE_SCALE, type.scale);
-    const divide = (total: string, rows: number): string => decimalText(dividedBy(scaledOf(total), scaledOf(rows), scale));
+    const divide = (total: string, rows: number): string =>
+      decimalText(dividedBy(scaledOf(total), scaledOf(rows), scale));
     return strictCall('/', [sum(value, use), count(value, use)], decimal(38, scale), divide);
   }
   const wide = use.cast(value, isInteger(type) ? BIGINT : DOUBLE);
@@ -56,11 +73,18 @@ function spread(of: 'VAR_POP' | 'VAR_SAMP', isRoot: boolean): Signature {
     if (isInteger(type)) {
       const wide = use.cast(value, BIGINT);
       const [total, rows] = [sum(wide, use), count(value, use)];
-      const squares = use.call('-', sum(use.call('*', wide, wide), use), use.call('/', use.call('*', total, total), rows));
-      const divisor = of === 'VAR_POP' ? rows : use.call('NULLIF', use.call('-', rows, constant(1, INT)), constant(0, INT));
+      const squares = use.call(
+        '-',
+        sum(use.call('*', wide, wide), use),
+        use.call('/', use.call('*', total, total), rows),
+      );
+      const divisor =
+        of === 'VAR_POP' ? rows : use.call('NULLIF', use.call('-', rows, constant(1, INT)), constant(0, INT));
       variance = use.call('/', squares, divisor);
     } else variance = use.basic(of, use.cast(value, DOUBLE), DOUBLE);
-    const result = isRoot ? strict('SQRT', [use.cast(variance, DOUBLE)], DOUBLE, ([own]) => `Math.sqrt(${own})`) : variance;
+    const result = isRoot
+      ? strict('SQRT', [use.cast(variance, DOUBLE)], DOUBLE, ([own]) => `Math.sqrt(${own})`)
+      : variance;
     return use.cast(result, type.kind === 'DECIMAL' ? decimal(38, Math.max(AVERAGE_SCALE, type.scale)) : type);
   });
 }
@@ -82,7 +106,9 @@ export const unboxed = (box: Expr, type: SqlType, otherwise: Expr = constant(nul
 const edge = (name: string): Signature => ({
   takes: [1, 1],
   bind: (value, use) =>
-    use.node.nulls === 'RESPECT' ? unboxed(use.basic(name, boxed(value), arrayOf(value.type)), value.type) : use.basic(name, value, value.type),
+    use.node.nulls === 'RESPECT'
+      ? unboxed(use.basic(name, boxed(value), arrayOf(value.type)), value.type)
+      : use.basic(name, value, value.type),
 });
 
 const SIGNATURES: Readonly<Record<string, Signature>> = {
@@ -90,7 +116,10 @@ const SIGNATURES: Readonly<Record<string, Signature>> = {
     takes: [1, Infinity],
     bind(value, use) {
       const isScalar = use.args.length === 1 && !isComposite(value.type);
-      return count(isScalar ? value : strictCall('ROW', use.args, STRING, (...values: unknown[]) => identityOf(values)), use);
+      return count(
+        isScalar ? value : strictCall('ROW', use.args, STRING, (...values: unknown[]) => identityOf(values)),
+        use,
+      );
     },
   },
   APPROX_COUNT_DISTINCT: { takes: [1, 1], bind: (value, use) => use.basic('APPROX_COUNT_DISTINCT', value, BIGINT) },
@@ -109,24 +138,36 @@ const SIGNATURES: Readonly<Record<string, Signature>> = {
   LAST_VALUE: edge('LAST_VALUE'),
   LISTAGG: {
     takes: [1, 2],
-    bind: (value, use) => use.basic('LISTAGG', use.cast(value, STRING), STRING, constantArgument(use, ',', ({ kind }) => kind === 'STRING', 'a constant string')),
+    bind: (value, use) =>
+      use.basic(
+        'LISTAGG',
+        use.cast(value, STRING),
+        STRING,
+        constantArgument(use, ',', ({ kind }) => kind === 'STRING', 'a constant string'),
+      ),
   },
   ARRAY_AGG: {
     takes: [1, 1],
     bind(value, use) {
       const type = arrayOf(value.type);
       if (use.node.nulls === 'IGNORE') return use.basic('ARRAY_AGG', value, type);
-      return strictCall('FLATTEN', [use.basic('ARRAY_AGG', boxed(value), arrayOf(type))], type, (boxes: unknown[][]) => boxes.flat());
+      return strictCall('FLATTEN', [use.basic('ARRAY_AGG', boxed(value), arrayOf(type))], type, (boxes: unknown[][]) =>
+        boxes.flat(),
+      );
     },
   },
-  COLLECT: { takes: [1, 1], bind: (value, use) => use.basic('COLLECT', value, { kind: 'MAP', key: value.type, value: INT }) },
+  COLLECT: {
+    takes: [1, 1],
+    bind: (value, use) => use.basic('COLLECT', value, { kind: 'MAP', key: value.type, value: INT }),
+  },
   PERCENTILE: {
     takes: [2, 2],
     isNumeric: true,
     bind(value, use) {
       const wanted = 'a constant from 0 to 1';
       const fraction = Number(constantArgument(use, 0, isNumeric, wanted));
-      if (!(fraction >= 0 && fraction <= 1)) refuse(use.node.args[1]!.at, `The second argument of PERCENTILE must be ${wanted}.`);
+      if (!(fraction >= 0 && fraction <= 1))
+        refuse(use.node.args[1]!.at, `The second argument of PERCENTILE must be ${wanted}.`);
       return use.basic('PERCENTILE', use.cast(value, DOUBLE), DOUBLE, fraction);
     },
   },
@@ -136,9 +177,17 @@ export const isAggregate = (name: string): boolean => Object.hasOwn(SIGNATURES, 
 export const aggregateNames = (): string[] => Object.keys(SIGNATURES);
 
 /** Adds a basic aggregate to the list, unless it is there, and returns its column. */
-export function addCall(calls: AggregateCall[], call: Omit<AggregateCall, 'column'>, type: SqlType, binding: Binding): Expr {
+export function addCall(
+  calls: AggregateCall[],
+  call: Omit<AggregateCall, 'column'>,
+  type: SqlType,
+  binding: Binding,
+): Expr {
   const { name, value, isDistinct, parameter } = call;
-  const same = calls.find((own) => own.name === name && own.isDistinct === isDistinct && own.parameter === parameter && isSame(own.value, value));
+  const same = calls.find(
+    (own) =>
+      own.name === name && own.isDistinct === isDistinct && own.parameter === parameter && isSame(own.value, value),
+  );
   if (same !== undefined) return same.column;
   const text = `${isDistinct ? 'DISTINCT ' : ''}${value === EVERY_ROW ? '*' : textOf(value)}${parameter === undefined ? '' : `, ${JSON.stringify(parameter)}`}`;
   const column = binding.column(`${name}(${text})`, type);
@@ -154,19 +203,26 @@ export function bindAggregate(node: Call, binder: ExpressionBinder, calls: Aggre
   const isOfRows = name === 'COUNT' && !node.isDistinct && (node.args.length === 0 || node.args[0]!.kind === 'star');
   const args = isOfRows ? [EVERY_ROW] : node.args.map((arg) => binder.bind(arg));
   if (args.length < takes[0] || args.length > takes[1]) {
-    refuse(at, `${name} takes ${takes[0]}${takes[1] > takes[0] ? ` or ${takes[1] === Infinity ? 'more' : takes[1]} arguments` : takes[0] > 1 ? ' arguments' : ' argument'}, but is given ${args.length}.`);
+    refuse(
+      at,
+      `${name} takes ${takes[0]}${takes[1] > takes[0] ? ` or ${takes[1] === Infinity ? 'more' : takes[1]} arguments` : takes[0] > 1 ? ' arguments' : ' argument'}, but is given ${args.length}.`,
+    );
   }
   const value = args[0]!;
-  if (needsNumber && !isNumeric(value.type)) refuse(node.args[0]!.at, `${name} needs a number, but this is of type ${typeName(value.type)}.`);
+  if (needsNumber && !isNumeric(value.type))
+    refuse(node.args[0]!.at, `${name} needs a number, but this is of type ${typeName(value.type)}.`);
   const isExtreme = name === 'MIN' || name === 'MAX';
-  if (isComposite(value.type) && (isExtreme || name === 'COLLECT' || name.startsWith('APPROX'))) unsupported(at, `${name} of a value of type ${typeName(value.type)}`);
-  if (node.isDistinct && /^(?:VAR|STDDEV)/.test(name) && !isFloating(value.type)) unsupported(at, `${name}(DISTINCT) of exact numbers`, 'Cast them to DOUBLE.');
+  if (isComposite(value.type) && (isExtreme || name === 'COLLECT' || name.startsWith('APPROX')))
+    unsupported(at, `${name} of a value of type ${typeName(value.type)}`);
+  if (node.isDistinct && /^(?:VAR|STDDEV)/.test(name) && !isFloating(value.type))
+    unsupported(at, `${name}(DISTINCT) of exact numbers`, 'Cast them to DOUBLE.');
   const filter = node.filter ? binder.condition(node.filter) : undefined;
   const isDistinct = node.isDistinct === true && !isExtreme;
   return bind(value, {
     node,
     args,
-    basic: (name, own, type, parameter) => addCall(calls, { name, value: filter ? onlyIf(filter, own) : own, isDistinct, parameter }, type, binding),
+    basic: (name, own, type, parameter) =>
+      addCall(calls, { name, value: filter ? onlyIf(filter, own) : own, isDistinct, parameter }, type, binding),
     call: (name, ...own) => binding.call(name, own, at),
     cast: (own, type) => binding.cast(own, type, at),
   });

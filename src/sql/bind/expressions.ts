@@ -1,6 +1,6 @@
 /** Resolves the names in an expression, and gives it a type. */
 import { quote } from '../../base/generate.js';
-import { isAggregate, aggregateNames } from '../aggregates/calls.js';
+import { aggregateNames, isAggregate } from '../aggregates/calls.js';
 import type { UserFunction } from '../contracts.js';
 import { type Place, refuse, unknown, unsupported } from '../errors.js';
 import { evaluate } from '../expressions/code.js';
@@ -44,7 +44,9 @@ export class ExpressionBinder {
       case 'parameter': {
         const parameter = parameterOf(node);
         if (parameter.kind === 'list') return binding.call('ARRAY', parameter.values, node.at);
-        return parameter.kind === 'value' ? parameter.value : refuse(node.at, 'A table or a query goes in FROM. A value is expected here.');
+        return parameter.kind === 'value'
+          ? parameter.value
+          : refuse(node.at, 'A table or a query goes in FROM. A value is expected here.');
       }
       case 'star':
         return refuse(node.at, 'A * can stand only in the list of a SELECT, and in COUNT(*).');
@@ -65,7 +67,9 @@ export class ExpressionBinder {
   condition(node: Expression): Expr {
     const value = this.bind(node);
     if (value.type.kind === 'NULL') return this.scope.binding.cast(value, BOOLEAN, node.at);
-    return value.type.kind === 'BOOLEAN' ? value : refuse(node.at, `${this.clause} needs a condition, but this is of type ${typeName(value.type)}.`);
+    return value.type.kind === 'BOOLEAN'
+      ? value
+      : refuse(node.at, `${this.clause} needs a condition, but this is of type ${typeName(value.type)}.`);
   }
 
   /** A value by which rows are brought together or put in order. */
@@ -80,7 +84,8 @@ export class ExpressionBinder {
   /** A whole number that is known before any row comes. */
   count(node: Expression): number {
     const bound = this.bind(node);
-    if (bound.kind === 'constant' && isInteger(bound.type) && typeof bound.value === 'number' && bound.value >= 0) return bound.value;
+    if (bound.kind === 'constant' && isInteger(bound.type) && typeof bound.value === 'number' && bound.value >= 0)
+      return bound.value;
     return refuse(node.at, `${this.clause} needs a constant whole number, 0 or more.`);
   }
 
@@ -89,7 +94,10 @@ export class ExpressionBinder {
     const bound = this.bind(node);
     const lengthMs = bound.kind === 'constant' && bound.type.kind === 'INTERVAL' ? evaluate(bound) : null;
     if (typeof lengthMs === 'number' && Number.isSafeInteger(lengthMs) && lengthMs >= least) return lengthMs;
-    return refuse(node.at, `${this.clause} needs a constant interval of days or less${least > 0 ? ', above zero' : ''}, such as INTERVAL '10' SECOND.`);
+    return refuse(
+      node.at,
+      `${this.clause} needs a constant interval of days or less${least > 0 ? ', above zero' : ''}, such as INTERVAL '10' SECOND.`,
+    );
   }
 
   #call(node: Call): Expr {
@@ -101,9 +109,15 @@ export class ExpressionBinder {
     builtIn ??= new Set(functionNames());
     if (own === undefined && !builtIn.has(name)) {
       const names = [...builtIn, ...aggregateNames(), ...binding.settings.functions.keys()];
-      unknown(at, 'function', name, names.filter((each) => /^\w+$/.test(each)));
+      unknown(
+        at,
+        'function',
+        name,
+        names.filter((each) => /^\w+$/.test(each)),
+      );
     }
-    if (node.isDistinct || node.filter || node.nulls) refuse(at, `${name} is not an aggregate, so it takes no DISTINCT, FILTER or NULLS.`);
+    if (node.isDistinct || node.filter || node.nulls)
+      refuse(at, `${name} is not an aggregate, so it takes no DISTINCT, FILTER or NULLS.`);
     const args = node.args.flatMap((arg, i) => {
       const list = name === 'IN' && i > 0 && arg.kind === 'parameter' ? parameterOf(arg) : undefined;
       return list?.kind === 'list' ? list.values : [this.bind(arg)];
@@ -116,11 +130,19 @@ export class ExpressionBinder {
 
   #callOwn(name: string, { parameters, returns, call }: UserFunction, args: readonly Expr[], at: Place): Expr {
     if (args.length !== parameters.length) {
-      refuse(at, `${name} takes (${parameters.map(typeName).join(', ')}), but is given ${args.length} argument${args.length === 1 ? '' : 's'}.`);
+      refuse(
+        at,
+        `${name} takes (${parameters.map(typeName).join(', ')}), but is given ${args.length} argument${args.length === 1 ? '' : 's'}.`,
+      );
     }
     const convert = converterTo(returns, `The result of ${name}`);
     const cast = args.map((arg, i) => this.scope.binding.cast(arg, parameters[i]!, at));
-    return apply(name, cast, returns, (values, code) => `${code.bind(convert)}(${code.bind(call)}(${values.join(', ')}))`);
+    return apply(
+      name,
+      cast,
+      returns,
+      (values, code) => `${code.bind(convert)}(${code.bind(call)}(${values.join(', ')}))`,
+    );
   }
 }
 
@@ -129,7 +151,9 @@ export function parameterOf(node: { readonly at: Place; readonly index: number }
 }
 
 export function checkKey(value: Expr, at: Place): Expr {
-  return isComposite(value.type) ? unsupported(at, `Grouping or sorting by a value of type ${typeName(value.type)}`, 'Use its parts.') : value;
+  return isComposite(value.type)
+    ? unsupported(at, `Grouping or sorting by a value of type ${typeName(value.type)}`, 'Use its parts.')
+    : value;
 }
 
 /** NULL is the lowest value. */
@@ -140,7 +164,14 @@ export function sortKeyOf(value: Expr, { isDescending, nulls }: Ordering): SortK
 export function fieldOf(row: Expr, { name, at }: Name): Expr {
   if (row.type.kind !== 'ROW') refuse(at, `A value of type ${typeName(row.type)} has no field ${name}.`);
   const { fields } = row.type;
-  const { type } = fields.find((field) => field.name === name) ?? unknown(at, 'field', name, fields.map((field) => field.name));
+  const { type } =
+    fields.find((field) => field.name === name) ??
+    unknown(
+      at,
+      'field',
+      name,
+      fields.map((field) => field.name),
+    );
   return strict(`FIELD ${name}`, [row], type, ([own]) => `${own}[${quote(name)}] ?? null`);
 }
 
@@ -148,5 +179,7 @@ export function fieldOf(row: Expr, { name, at }: Name): Expr {
 export function childrenOf(node: Expression): readonly Expression[] {
   if (node.kind === 'cast' || node.kind === 'field' || node.kind === 'in') return [node.value];
   if (node.kind !== 'call') return [];
-  return node.over ? [...node.args, ...node.over.partitionBy, ...node.over.orderBy.map(({ value }) => value)] : node.args;
+  return node.over
+    ? [...node.args, ...node.over.partitionBy, ...node.over.orderBy.map(({ value }) => value)]
+    : node.args;
 }

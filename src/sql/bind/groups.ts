@@ -38,8 +38,12 @@ export class Groups {
     let sets: number[][] = [[]];
     for (const grouping of select.groupBy ?? []) {
       if (grouping === window) continue;
-      const own = setsOf(grouping, grouping.sets.map((set) => set.map((node) => indexOf(checkKey(bindKey(node), node.at)))));
-      if (sets.length * own.length > MOST_SETS) refuse(grouping.at, `A GROUP BY has at most ${MOST_SETS} grouping sets.`);
+      const own = setsOf(
+        grouping,
+        grouping.sets.map((set) => set.map((node) => indexOf(checkKey(bindKey(node), node.at)))),
+      );
+      if (sets.length * own.length > MOST_SETS)
+        refuse(grouping.at, `A GROUP BY has at most ${MOST_SETS} grouping sets.`);
       sets = sets.flatMap((set) => own.map((more) => [...set, ...more]));
     }
     let input: Rel = growing.rel;
@@ -55,14 +59,29 @@ export class Groups {
     this.#set = set ?? constant(0, INT);
     const keys = values.map((value, index): Definition => {
       const isIn = sets.map((own) => own.includes(index));
-      const blanked = apply('GROUPED', [value, this.#set], value.type, ([own, number], code) => `${code.bind(isIn)}[${number}] ? ${own} : null`);
-      const column = isIn.includes(false) ? binding.column(binding.columnFor(value).name, value.type) : binding.columnFor(value);
+      const blanked = apply(
+        'GROUPED',
+        [value, this.#set],
+        value.type,
+        ([own, number], code) => `${code.bind(isIn)}[${number}] ? ${own} : null`,
+      );
+      const column = isIn.includes(false)
+        ? binding.column(binding.columnFor(value).name, value.type)
+        : binding.columnFor(value);
       this.#keys.push({ column, value });
       return { column, value: isIn.includes(false) ? blanked : value };
     });
     if (set !== undefined) {
       const value = constant([...sets.keys()], arrayOf(INT));
-      input = { kind: 'unnest', at, input, value, column: set, ordinal: binding.column('ordinal', INT), isOuter: false };
+      input = {
+        kind: 'unnest',
+        at,
+        input,
+        value,
+        column: set,
+        ordinal: binding.column('ordinal', INT),
+        isOuter: false,
+      };
       keys.push({ column: set, value: set });
     }
     growing.rel = { kind: 'aggregate', at, input, keys, calls: this.#calls };
@@ -70,7 +89,8 @@ export class Groups {
 
   /** Binds an aggregate, or another function of the group. */
   bind(node: Expression): Expr | undefined {
-    if (node.kind !== 'call' || node.over || this.#binder.scope.binding.settings.functions.has(node.name)) return undefined;
+    if (node.kind !== 'call' || node.over || this.#binder.scope.binding.settings.functions.has(node.name))
+      return undefined;
     if (isAggregate(node.name)) return bindAggregate(node, this.#binder, this.#calls);
     if (node.name === 'GROUPING' || node.name === 'GROUPING_ID') return this.#grouping(node);
     const [, name, bound] = /^(TUMBLE|HOP|SESSION)_(START|END|ROWTIME|PROCTIME)$/.exec(node.name) ?? [];
@@ -109,7 +129,8 @@ function groupWindowOf({ kind, sets }: Grouping): Call | undefined {
 
 function setsOf({ kind, at }: Grouping, elements: number[][]): number[][] {
   if (kind === 'SETS') return elements;
-  if (kind === 'ROLLUP') return Array.from({ length: elements.length + 1 }, (_, i) => elements.slice(0, elements.length - i).flat());
+  if (kind === 'ROLLUP')
+    return Array.from({ length: elements.length + 1 }, (_, i) => elements.slice(0, elements.length - i).flat());
   if (2 ** elements.length > MOST_SETS) refuse(at, `A GROUP BY has at most ${MOST_SETS} grouping sets.`);
   return elements.reduce<number[][]>((sets, element) => sets.flatMap((set) => [[...set, ...element], set]), [[]]);
 }
@@ -118,5 +139,7 @@ function setsOf({ kind, at }: Grouping, elements: number[][]): number[][] {
 function useOf(name: ColumnRef['name'], node: Expression): Expression | undefined {
   if (node.kind === 'name') return node.parts.some((part) => part.name === name) ? node : undefined;
   if (node.kind === 'call' && !node.over && isAggregate(node.name)) return undefined;
-  return childrenOf(node).map((child) => useOf(name, child)).find((use) => use !== undefined);
+  return childrenOf(node)
+    .map((child) => useOf(name, child))
+    .find((use) => use !== undefined);
 }

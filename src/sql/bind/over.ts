@@ -29,7 +29,10 @@ export class OverWindows {
   bind(node: Expression): Expr | undefined {
     if (node.kind !== 'call') return undefined;
     const { name, at } = node;
-    if (!node.over) return ['ROW_NUMBER', 'LAG', 'LEAD', ...RANKS].includes(name) ? refuse(at, `${name} needs an OVER clause.`) : undefined;
+    if (!node.over)
+      return ['ROW_NUMBER', 'LAG', 'LEAD', ...RANKS].includes(name)
+        ? refuse(at, `${name} needs an OVER clause.`)
+        : undefined;
     const binder = this.#binder;
     const { binding } = binder.scope;
     const spec = this.#resolved(node.over, []);
@@ -38,32 +41,63 @@ export class OverWindows {
     if (orderBy.length === 0) refuse(spec.at, 'On a stream, OVER needs an ORDER BY.');
     if (name === 'ROW_NUMBER') {
       const column = binding.column('ROW_NUMBER()', BIGINT);
-      this.growing.rel = { kind: 'rank', at, input: this.growing.rel, partitionBy, orderBy, column, from: 0, to: Infinity };
+      this.growing.rel = {
+        kind: 'rank',
+        at,
+        input: this.growing.rel,
+        partitionBy,
+        orderBy,
+        column,
+        from: 0,
+        to: Infinity,
+      };
       return column;
     }
-    if (['LEAD', 'NTILE', 'CUME_DIST', 'PERCENT_RANK', 'NTH_VALUE'].includes(name)) unsupported(at, `${name} on a stream`);
+    if (['LEAD', 'NTILE', 'CUME_DIST', 'PERCENT_RANK', 'NTH_VALUE'].includes(name))
+      unsupported(at, `${name} on a stream`);
     const isPositional = name === 'LAG' || RANKS.includes(name);
     if (!isPositional && !isAggregate(name)) refuse(at, `${name} is not an aggregate, so it takes no OVER.`);
     const time = timeIn(orderBy, node, spec);
-    const calls = this.#callsOf({ partitionBy, time, frame: isPositional ? EVERY_EARLIER_ROW : this.#frameOf(spec), at });
+    const calls = this.#callsOf({
+      partitionBy,
+      time,
+      frame: isPositional ? EVERY_EARLIER_ROW : this.#frameOf(spec),
+      at,
+    });
     if (name === 'LAG') return this.#lag(node, calls);
-    return isPositional ? addCall(calls, { name, value: time, isDistinct: false }, BIGINT, binding) : bindAggregate(node, binder, calls);
+    return isPositional
+      ? addCall(calls, { name, value: time, isDistinct: false }, BIGINT, binding)
+      : bindAggregate(node, binder, calls);
   }
 
   #resolved(spec: WindowSpec, seen: readonly string[]): WindowSpec {
     if (spec.base === null) return spec;
     const { name, at } = spec.base;
     if (seen.includes(name)) refuse(at, `The window ${name} is defined by itself.`);
-    const named = this.named.find((own) => own.name.name === name) ?? unknown(at, 'window', name, this.named.map((own) => own.name.name));
+    const named =
+      this.named.find((own) => own.name.name === name) ??
+      unknown(
+        at,
+        'window',
+        name,
+        this.named.map((own) => own.name.name),
+      );
     const base = this.#resolved(named.spec, [...seen, name]);
-    const either = <Part>(own: readonly Part[], inherited: readonly Part[]): readonly Part[] => (own.length > 0 ? own : inherited);
-    return { ...base, partitionBy: either(spec.partitionBy, base.partitionBy), orderBy: either(spec.orderBy, base.orderBy), frame: spec.frame ?? base.frame };
+    const either = <Part>(own: readonly Part[], inherited: readonly Part[]): readonly Part[] =>
+      own.length > 0 ? own : inherited;
+    return {
+      ...base,
+      partitionBy: either(spec.partitionBy, base.partitionBy),
+      orderBy: either(spec.orderBy, base.orderBy),
+      frame: spec.frame ?? base.frame,
+    };
   }
 
   #frameOf({ frame, at }: WindowSpec): Over['frame'] {
     if (frame === null) return { unit: 'RANGE', reach: Infinity };
     const { unit, from, to } = frame;
-    if (from.side === 'FOLLOWING' || to.side !== 'CURRENT') unsupported(at, 'A frame that does not end at the CURRENT ROW');
+    if (from.side === 'FOLLOWING' || to.side !== 'CURRENT')
+      unsupported(at, 'A frame that does not end at the CURRENT ROW');
     if (from.distance === null) return { unit, reach: from.side === 'CURRENT' ? 0 : Infinity };
     const binder = new ExpressionBinder(this.#binder.scope, unit);
     return { unit, reach: unit === 'ROWS' ? binder.count(from.distance) : binder.duration(from.distance, 0) };
@@ -89,12 +123,22 @@ export class OverWindows {
     const binder = this.#binder;
     const { binding } = binder.scope;
     const [first, offset, otherwise, extra] = args;
-    if (first === undefined || extra !== undefined) refuse(at, 'Write LAG(value), LAG(value, offset) or LAG(value, offset, default).');
+    if (first === undefined || extra !== undefined)
+      refuse(at, 'Write LAG(value), LAG(value, offset) or LAG(value, offset, default).');
     if (nulls === 'IGNORE') unsupported(at, 'LAG with IGNORE NULLS');
     const value = binder.bind(first);
     const parameter = offset === undefined ? 1 : new ExpressionBinder(binder.scope, 'The offset of LAG').count(offset);
-    const box = addCall(calls, { name: 'LAG', value: boxed(value), isDistinct: false, parameter }, arrayOf(value.type), binding);
-    return unboxed(box, value.type, otherwise === undefined ? constant(null, value.type) : binding.cast(binder.bind(otherwise), value.type, at));
+    const box = addCall(
+      calls,
+      { name: 'LAG', value: boxed(value), isDistinct: false, parameter },
+      arrayOf(value.type),
+      binding,
+    );
+    return unboxed(
+      box,
+      value.type,
+      otherwise === undefined ? constant(null, value.type) : binding.cast(binder.bind(otherwise), value.type, at),
+    );
   }
 }
 

@@ -47,12 +47,16 @@ export class Binding {
   nextId = 0;
   readonly settings: Readonly<PlannerSettings>;
 
-  constructor(settings: PlannerSettings, private readonly start: Place) {
+  constructor(
+    settings: PlannerSettings,
+    private readonly start: Place,
+  ) {
     this.settings = settings;
   }
 
   column(name: string, type: SqlType): ColumnRef {
-    if (this.nextId >= MOST_COLUMNS) refuse(this.start, `With its views written out, this query has over ${MOST_COLUMNS} columns.`);
+    if (this.nextId >= MOST_COLUMNS)
+      refuse(this.start, `With its views written out, this query has over ${MOST_COLUMNS} columns.`);
     return { kind: 'column', id: this.nextId++, name, type };
   }
 
@@ -112,14 +116,38 @@ export class Scope {
     for (let scope: Scope | undefined = this; scope !== undefined; scope = scope.outer) {
       const own = second === undefined ? [] : scope.fields.filter(({ table }) => table === first.name);
       if (own.length > 0) {
-        return { column: only(own, second!) ?? unknown(second!.at, 'column', second!.name, own.map(({ name }) => name)), rest: parts.slice(2) };
+        return {
+          column:
+            only(own, second!) ??
+            unknown(
+              second!.at,
+              'column',
+              second!.name,
+              own.map(({ name }) => name),
+            ),
+          rest: parts.slice(2),
+        };
       }
-      const column = only(scope.fields.filter(({ isHidden }) => !isHidden), first);
+      const column = only(
+        scope.fields.filter(({ isHidden }) => !isHidden),
+        first,
+      );
       if (column !== undefined) return { column, rest: parts.slice(1) };
       visible.push(...scope.fields);
     }
-    if (second === undefined) unknown(first.at, 'column', first.name, visible.map(({ name }) => name));
-    return unknown(first.at, 'table', first.name, visible.flatMap(({ table }) => table ?? []));
+    if (second === undefined)
+      unknown(
+        first.at,
+        'column',
+        first.name,
+        visible.map(({ name }) => name),
+      );
+    return unknown(
+      first.at,
+      'table',
+      first.name,
+      visible.flatMap(({ table }) => table ?? []),
+    );
   }
 
   has(name: string): boolean {
@@ -132,5 +160,8 @@ function only(fields: readonly Field[], { name, at }: Name): ColumnRef | undefin
   const rival = others.find(({ column }) => column !== found!.column);
   if (rival === undefined) return found?.column;
   const [a, b] = [found!.table, rival.table];
-  return refuse(at, `${name} is ambiguous. ${a && b && a !== b ? `Write ${a}.${name} or ${b}.${name}.` : 'Give the columns different names with AS.'}`);
+  return refuse(
+    at,
+    `${name} is ambiguous. ${a && b && a !== b ? `Write ${a}.${name} or ${b}.${name}.` : 'Give the columns different names with AS.'}`,
+  );
 }

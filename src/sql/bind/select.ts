@@ -32,7 +32,9 @@ export function bindSelect(select: Select, outer: Scope, orderBy: readonly Order
   const growing: Growing = { rel: from.rel };
   const items = select.items.flatMap((item, i) => itemsOf(item, i, scope));
   const aliased = (node: Expression): Item | undefined =>
-    node.kind === 'name' && node.parts.length === 1 && !scope.has(node.parts[0]!.name) ? items.find(({ name }) => name === node.parts[0]!.name) : undefined;
+    node.kind === 'name' && node.parts.length === 1 && !scope.has(node.parts[0]!.name)
+      ? items.find(({ name }) => name === node.parts[0]!.name)
+      : undefined;
 
   let groups: Groups | undefined;
   const grouped = (value: Expr, node: Expression): Expr => groups?.regrouped(value, node) ?? value;
@@ -57,9 +59,14 @@ export function bindSelect(select: Select, outer: Scope, orderBy: readonly Order
 
   restrict(select.where, binderOf('WHERE'));
 
-  const later = [...items.map(({ node }) => node), ...orderBy.map(({ value }) => value), ...(select.qualify ? [select.qualify] : [])];
+  const later = [
+    ...items.map(({ node }) => node),
+    ...orderBy.map(({ value }) => value),
+    ...(select.qualify ? [select.qualify] : []),
+  ];
   const isAggregated = (node: Expression): boolean =>
-    (node.kind === 'call' && !node.over && isAggregate(node.name) && !binding.settings.functions.has(node.name)) || childrenOf(node).some(isAggregated);
+    (node.kind === 'call' && !node.over && isAggregate(node.name) && !binding.settings.functions.has(node.name)) ||
+    childrenOf(node).some(isAggregated);
   if (select.groupBy !== null || select.having !== null || later.some(isAggregated)) {
     const binder = new ExpressionBinder(scope, 'GROUP BY');
     groups = new Groups(growing, select, binder, (node) => {
@@ -74,7 +81,12 @@ export function bindSelect(select: Select, outer: Scope, orderBy: readonly Order
   };
   restrict(select.having, binderOf('HAVING', aggregate, havingAlias));
 
-  const overs = new OverWindows(growing, select.windows, new ExpressionBinder(scope, 'the arguments of OVER', aggregate), grouped);
+  const overs = new OverWindows(
+    growing,
+    select.windows,
+    new ExpressionBinder(scope, 'the arguments of OVER', aggregate),
+    grouped,
+  );
   const over: Special = (node) => overs.bind(node);
   const binder = binderOf('SELECT', over, aggregate);
   // All the OVERs come first, so that those with one window are one step.
@@ -89,9 +101,21 @@ export function bindSelect(select: Select, outer: Scope, orderBy: readonly Order
 
   const order = orderBy.map((ordering) => {
     const { value: node } = ordering;
-    const named = node.kind === 'name' && node.parts.length === 1 ? fields.find(({ name }) => name === node.parts[0]!.name) : undefined;
-    const value = (itemAt(node, fields) ?? named)?.column ?? grouped(binderOf('ORDER BY', over, aggregate, resultAlias).bind(node), node);
-    if (select.isDistinct && !readsOnly(value, fields.map(({ column }) => column))) refuse(node.at, 'With DISTINCT, ORDER BY can use only the columns of the result.');
+    const named =
+      node.kind === 'name' && node.parts.length === 1
+        ? fields.find(({ name }) => name === node.parts[0]!.name)
+        : undefined;
+    const value =
+      (itemAt(node, fields) ?? named)?.column ??
+      grouped(binderOf('ORDER BY', over, aggregate, resultAlias).bind(node), node);
+    if (
+      select.isDistinct &&
+      !readsOnly(
+        value,
+        fields.map(({ column }) => column),
+      )
+    )
+      refuse(node.at, 'With DISTINCT, ORDER BY can use only the columns of the result.');
     return sortKeyOf(checkKey(value, node.at), ordering);
   });
   const bound = { rel: growing.rel, fields };
@@ -108,8 +132,17 @@ function itemsOf({ value: node, alias }: SelectItem, index: number, scope: Scope
   if (fields.length > 0) return fields.map(({ name, column }) => ({ name, node, column }));
   if (table === undefined) refuse(node.at, 'There are no columns for * to stand for. Add a FROM.');
   const row = scope.has(table.name) ? scope.resolve([table]).column.type : undefined;
-  if (row?.kind !== 'ROW') unknown(table.at, 'table', table.name, scope.fields.flatMap((field) => field.table ?? []));
-  return row.fields.map(({ name }) => ({ name, node: { kind: 'name', at: node.at, parts: [...node.parts, { name, at: node.at }] } }));
+  if (row?.kind !== 'ROW')
+    unknown(
+      table.at,
+      'table',
+      table.name,
+      scope.fields.flatMap((field) => field.table ?? []),
+    );
+  return row.fields.map(({ name }) => ({
+    name,
+    node: { kind: 'name', at: node.at, parts: [...node.parts, { name, at: node.at }] },
+  }));
 }
 
 function partsOfAnd(node: Expression): Expression[] {

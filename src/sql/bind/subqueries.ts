@@ -4,7 +4,16 @@ import { type Place, refuse, unsupported } from '../errors.js';
 import { apply, type ColumnRef, constant, type Expr } from '../expressions/expr.js';
 import { arrayOf, boxed, columnsIn, hasColumn, isColumn, isNull, replaced } from '../expressions/tools.js';
 import { readingsOf } from '../plan/push-down.js';
-import { type AggregateCall, expressionsOf, filtered, inputsOf, type Join, peel, type Rel, stacked } from '../plan/relations.js';
+import {
+  type AggregateCall,
+  expressionsOf,
+  filtered,
+  inputsOf,
+  type Join,
+  peel,
+  type Rel,
+  stacked,
+} from '../plan/relations.js';
 import type { Expression, Query } from '../syntax/tree.js';
 import { BIGINT, BOOLEAN } from '../types.js';
 import type { ExpressionBinder } from './expressions.js';
@@ -71,18 +80,26 @@ export class Subqueries {
     const detached = detach(rel, isOuter);
     const refersOut = (own: Rel): boolean => expressionsOf(own).some(isOuter) || inputsOf(own).some(refersOut);
     if (refersOut(detached.rel)) {
-      unsupported(at, "This use of the outer query's columns", 'A subquery can use them in its WHERE, and under a GROUP BY only in equalities.');
+      unsupported(
+        at,
+        "This use of the outer query's columns",
+        'A subquery can use them in its WHERE, and under a GROUP BY only in equalities.',
+      );
     }
     return { ...detached, isOuter, columns: fields.map(({ column }) => column) };
   }
 
   /** The subquery of an IN, and each value to its left with the column that it is compared with. */
-  #compared(node: Membership, binder: ExpressionBinder): Subquery & { readonly pairs: readonly (readonly [Expr, Expr])[] } {
+  #compared(
+    node: Membership,
+    binder: ExpressionBinder,
+  ): Subquery & { readonly pairs: readonly (readonly [Expr, Expr])[] } {
     const nodes = node.value.kind === 'call' && node.value.name === 'ROW' ? node.value.args : [node.value];
     const values = nodes.map((own) => this.grouped(binder.bind(own), own));
     const subquery = this.#detached(node.query, node.at);
     const { columns } = subquery;
-    if (columns.length !== values.length) refuse(node.at, `IN compares ${values.length} with a subquery of ${columns.length} columns.`);
+    if (columns.length !== values.length)
+      refuse(node.at, `IN compares ${values.length} with a subquery of ${columns.length} columns.`);
     return { ...subquery, pairs: values.map((value, i) => [value, columns[i]!]) };
   }
 
@@ -97,7 +114,8 @@ export class Subqueries {
     const { binding } = this.scope;
     const { rel, on, pairs, isOuter } = this.#compared(node, binder);
     if (pairs.length > 1) {
-      const mayBeEqual = (pair: readonly Expr[]): Expr => binding.call('NOT', [binding.call('IS FALSE', [binding.call('=', pair, at)], at)], at);
+      const mayBeEqual = (pair: readonly Expr[]): Expr =>
+        binding.call('NOT', [binding.call('IS FALSE', [binding.call('=', pair, at)], at)], at);
       return { rel, on: [...on, ...pairs.map(mayBeEqual)] };
     }
     // All that matters of the subquery is whether it has NULLs and other values, which is two rows at most.
@@ -105,29 +123,62 @@ export class Subqueries {
     const hasNull = binding.column('has NULL', BOOLEAN);
     const own = columnsIn(on).filter((each) => !isOuter(each));
     const keys = [{ column: hasNull, value: isNull(column) }, ...own.map((each) => ({ column: each, value: each }))];
-    return { rel: { kind: 'aggregate', at, input: rel, keys, calls: [] }, on: [...on, binding.call('OR', [hasNull, isNull(value)], at)] };
+    return {
+      rel: { kind: 'aggregate', at, input: rel, keys, calls: [] },
+      on: [...on, binding.call('OR', [hasNull, isNull(value)], at)],
+    };
   }
 
   #scalar(query: Query, at: Place): Expr {
     const { binding } = this.scope;
     const { rel, on, columns, isOuter } = this.#detached(query, at);
     const [column, other] = columns as [ColumnRef, ColumnRef?];
-    if (other !== undefined) refuse(at, `A subquery that stands for a value has one column, but this has ${columns.length}.`);
+    if (other !== undefined)
+      refuse(at, `A subquery that stands for a value has one column, but this has ${columns.length}.`);
     const { chain, base } = peel(rel);
     const correlated = columnsIn(on);
-    if (base.kind === 'aggregate' && base.keys.every((key) => hasColumn(correlated, key.column)) && chain.every(({ kind }) => kind === 'extend')) {
+    if (
+      base.kind === 'aggregate' &&
+      base.keys.every((key) => hasColumn(correlated, key.column)) &&
+      chain.every(({ kind }) => kind === 'extend')
+    ) {
       // The rest is computed after the join, so that a COUNT over no rows is 0.
       this.#join('LEFT', { rel: base, on }, at);
       const counts = base.calls.filter(({ name }) => name === 'COUNT').map((call) => call.column);
-      const orZero = (part: Expr): Expr | undefined => (counts.some((count) => isColumn(part, count)) ? binding.call('COALESCE', [part, constant(0, BIGINT)], at) : undefined);
-      this.growing.rel = stacked(chain.map((node) => (node.kind === 'extend' ? { ...node, value: replaced(node.value, orZero) } : node)), this.growing.rel);
+      const orZero = (part: Expr): Expr | undefined =>
+        counts.some((count) => isColumn(part, count))
+          ? binding.call('COALESCE', [part, constant(0, BIGINT)], at)
+          : undefined;
+      this.growing.rel = stacked(
+        chain.map((node) => (node.kind === 'extend' ? { ...node, value: replaced(node.value, orZero) } : node)),
+        this.growing.rel,
+      );
       return replaced(column, orZero);
     }
     const keys = on.map((condition) => equatedColumnOf(condition, isOuter));
-    if (keys.includes(undefined)) unsupported(at, "A scalar subquery that is not tied to the outer query's columns by equalities");
+    if (keys.includes(undefined))
+      unsupported(at, "A scalar subquery that is not tied to the outer query's columns by equalities");
     const calls: AggregateCall[] = [];
-    const box = addCall(calls, { name: 'SINGLE_VALUE', value: boxed(column), isDistinct: false }, arrayOf(column.type), binding);
-    this.#join('LEFT', { rel: { kind: 'aggregate', at, input: rel, keys: columnsIn(keys as ColumnRef[]).map((key) => ({ column: key, value: key })), calls }, on }, at);
+    const box = addCall(
+      calls,
+      { name: 'SINGLE_VALUE', value: boxed(column), isDistinct: false },
+      arrayOf(column.type),
+      binding,
+    );
+    this.#join(
+      'LEFT',
+      {
+        rel: {
+          kind: 'aggregate',
+          at,
+          input: rel,
+          keys: columnsIn(keys as ColumnRef[]).map((key) => ({ column: key, value: key })),
+          calls,
+        },
+        on,
+      },
+      at,
+    );
     return unboxed(box, column.type);
   }
 }
@@ -136,7 +187,8 @@ export class Subqueries {
 function equatedColumnOf(condition: Expr, isOuter: (expr: Expr) => boolean): ColumnRef | undefined {
   for (const { operator, left, right } of readingsOf(condition)) {
     const inner = left.kind === 'apply' && left.name === 'CAST' ? left.args[0]! : left;
-    if (operator === '=' && inner.kind === 'column' && !isOuter(inner) && columnsIn([right]).every(isOuter)) return inner;
+    if (operator === '=' && inner.kind === 'column' && !isOuter(inner) && columnsIn([right]).every(isOuter))
+      return inner;
   }
   return undefined;
 }
@@ -148,14 +200,24 @@ function detach(rel: Rel, isOuter: (expr: Expr) => boolean): Detached {
     const left = detach(rel.left, isOuter);
     if (rel.type !== 'INNER') return { rel: { ...rel, left: left.rel }, on: left.on };
     const right = detach(rel.right, isOuter);
-    return { rel: { ...rel, left: left.rel, right: right.rel, on: rel.on.filter(isOwn) }, on: [...left.on, ...right.on, ...rel.on.filter(isOuter)] };
+    return {
+      rel: { ...rel, left: left.rel, right: right.rel, on: rel.on.filter(isOwn) },
+      on: [...left.on, ...right.on, ...rel.on.filter(isOuter)],
+    };
   }
-  if (rel.kind !== 'filter' && rel.kind !== 'extend' && rel.kind !== 'unnest' && rel.kind !== 'aggregate') return { rel, on: [] };
+  if (rel.kind !== 'filter' && rel.kind !== 'extend' && rel.kind !== 'unnest' && rel.kind !== 'aggregate')
+    return { rel, on: [] };
   const { rel: input, on } = detach(rel.input, isOuter);
-  if (rel.kind === 'filter') return { rel: filtered(input, rel.conditions.filter(isOwn), rel.at), on: [...on, ...rel.conditions.filter(isOuter)] };
+  if (rel.kind === 'filter')
+    return {
+      rel: filtered(input, rel.conditions.filter(isOwn), rel.at),
+      on: [...on, ...rel.conditions.filter(isOuter)],
+    };
   if (rel.kind !== 'aggregate') return { rel: { ...rel, input }, on };
   const equated = on.map((condition) => equatedColumnOf(condition, isOuter));
   if (equated.includes(undefined)) return { rel, on: [] };
-  const added = columnsIn(equated as ColumnRef[]).filter((column) => !rel.keys.some((key) => isColumn(key.column, column)));
+  const added = columnsIn(equated as ColumnRef[]).filter(
+    (column) => !rel.keys.some((key) => isColumn(key.column, column)),
+  );
   return { rel: { ...rel, input, keys: [...rel.keys, ...added.map((column) => ({ column, value: column }))] }, on };
 }

@@ -19,12 +19,15 @@ export function columnsIn(exprs: Iterable<Expr>): ColumnRef[] {
 
 export const isColumn = (expr: Expr, column: ColumnRef): boolean => expr.kind === 'column' && expr.id === column.id;
 
-export const hasColumn = (exprs: readonly Expr[], column: ColumnRef): boolean => exprs.some((expr) => isColumn(expr, column));
+export const hasColumn = (exprs: readonly Expr[], column: ColumnRef): boolean =>
+  exprs.some((expr) => isColumn(expr, column));
 
 /** Whether the expression reads no column but these. */
-export const readsOnly = (expr: Expr, columns: readonly Expr[]): boolean => columnsIn([expr]).every((column) => hasColumn(columns, column));
+export const readsOnly = (expr: Expr, columns: readonly Expr[]): boolean =>
+  columnsIn([expr]).every((column) => hasColumn(columns, column));
 
-export const isVolatile = (expr: Expr): boolean => [...partsOf(expr)].some((part) => part.kind === 'apply' && part.isVolatile);
+export const isVolatile = (expr: Expr): boolean =>
+  [...partsOf(expr)].some((part) => part.kind === 'apply' && part.isVolatile);
 
 /** Replaces the outermost parts for which `replacement` returns something. */
 export function replaced(expr: Expr, replacement: (part: Expr) => Expr | undefined): Expr {
@@ -42,7 +45,12 @@ export function isSame(a: Expr, b: Expr): boolean {
   if (a.kind === 'column') return isColumn(b, a);
   if (typeName(a.type) !== typeName(b.type)) return false;
   if (a.kind === 'constant') return b.kind === 'constant' && textOf(a) === textOf(b);
-  return b.kind === 'apply' && a.name === b.name && a.args.length === b.args.length && a.args.every((arg, i) => isSame(arg, b.args[i]!));
+  return (
+    b.kind === 'apply' &&
+    a.name === b.name &&
+    a.args.length === b.args.length &&
+    a.args.every((arg, i) => isSame(arg, b.args[i]!))
+  );
 }
 
 /** The expression for people to read, in plans and as the name of stored fields. */

@@ -24,13 +24,18 @@ export function lowerAggregate(rel: Aggregate, lowering: Lowering): Rows {
   const { input } = rel;
   const { isChanging } = traitsOf(input);
   const merged = mergedWindowOf(rel);
-  const keys = rel.keys.filter(({ column }) => merged === undefined || !hasColumn(Object.values(merged.bounds), column));
+  const keys = rel.keys.filter(
+    ({ column }) => merged === undefined || !hasColumn(Object.values(merged.bounds), column),
+  );
   const calls = rel.calls.filter(({ column }) => hasColumn(lowering.needs.of(rel), column));
   const layout = new Layout();
   // The engine's windows need no key, but its tables do.
   const key = merged !== undefined && keys.length === 0 ? [] : layout.addKey(keys.map(({ value }) => value));
   const names = calls.map(({ column }) => layout.reserve(column.name));
-  const aggregates: Aggregates = calls.length === 0 ? { rows: count() } : Object.fromEntries(calls.map((call, i) => [names[i], aggregatorOf(call, layout, isChanging)]));
+  const aggregates: Aggregates =
+    calls.length === 0
+      ? { rows: count() }
+      : Object.fromEntries(calls.map((call, i) => [names[i], aggregatorOf(call, layout, isChanging)]));
   const read: Read = (row, column, code) => {
     const index = keys.findIndex((own) => own.column.id === column.id);
     if (index >= 0) return valueOfKey(fieldIn(row, key[index]!), column, code);
@@ -41,16 +46,27 @@ export function lowerAggregate(rel: Aggregate, lowering: Lowering): Rows {
 
   if (merged !== undefined) {
     const records = lowering.project(merged.input, layout.fields, { time: merged.time, onward: peel(input).chain });
-    const windows = (key.length === 0 ? records : keyed(records, key)).window(engineWindowOf(merged.shape), { clock: timeOf(merged.input, merged.time)!.clock });
+    const windows = (key.length === 0 ? records : keyed(records, key)).window(engineWindowOf(merged.shape), {
+      clock: timeOf(merged.input, merged.time)!.clock,
+    });
     return { stream: windows.aggregate(lowering.idFor('window'), aggregates), read: readOfBounds(merged, read) };
   }
   const records = lowering.project(input, layout.fields);
-  if (windowAmong(input, rel.keys.map(({ value }) => value)) !== undefined) {
+  if (
+    windowAmong(
+      input,
+      rel.keys.map(({ value }) => value),
+    ) !== undefined
+  ) {
     return { stream: keyed(records, key).window(OWN_WINDOWS).aggregate(lowering.idFor('window'), aggregates), read };
   }
-  if (isChanging) return { stream: updatesOf(groupsOfUpdates(records, lowering.idFor('group'), key, aggregates)), read };
+  if (isChanging)
+    return { stream: updatesOf(groupsOfUpdates(records, lowering.idFor('group'), key, aggregates)), read };
   if (rel.calls.length > 0) {
-    const table = keyed(records, key).aggregate(lowering.idFor('group'), aggregates, { spreadBy: key.length, ...lowering.ttl });
+    const table = keyed(records, key).aggregate(lowering.idFor('group'), aggregates, {
+      spreadBy: key.length,
+      ...lowering.ttl,
+    });
     return { stream: lowering.withoutExpiries(table), read };
   }
   const stream = keyed(records, key).process(lowering.idFor('distinct'), {
@@ -68,7 +84,9 @@ export function lowerAggregate(rel: Aggregate, lowering: Lowering): Rows {
 function aggregatorOf(call: AggregateCall, layout: Layout, isChanging: boolean): Aggregator {
   const { name, value, isDistinct } = call;
   if (name === 'COUNT' && !isDistinct) {
-    return value === EVERY_ROW ? count() : count<Row>({ where: generate({}, `return (row) => ${fieldIn('row', layout.add(isNotNull(value)))};`) });
+    return value === EVERY_ROW
+      ? count()
+      : count<Row>({ where: generate({}, `return (row) => ${fieldIn('row', layout.add(isNotNull(value)))};`) });
   }
   const field = layout.add(value) as never;
   if (name === 'APPROX_COUNT_DISTINCT' && !isChanging) return approxDistinct<Row>(field);
@@ -76,7 +94,11 @@ function aggregatorOf(call: AggregateCall, layout: Layout, isChanging: boolean):
   if (name === 'MIN' || name === 'MAX') {
     if (value.type.kind !== 'STRING' && value.type.kind !== 'BOOLEAN') return (name === 'MIN' ? min : max)<Row>(field);
     const [compare, sign] = [comparatorOf(value.type), name === 'MIN' ? 1 : -1];
-    return foldOf(name, field, accumulatorOf(call, 'none'), { compare: (a, b) => sign * compare(a, b), reach: 1, result: (slice) => slice(0, 1)[0] ?? null });
+    return foldOf(name, field, accumulatorOf(call, 'none'), {
+      compare: (a, b) => sign * compare(a, b),
+      reach: 1,
+      result: (slice) => slice(0, 1)[0] ?? null,
+    });
   }
   if (!isDistinct) {
     if (name === 'SUM') return sum<Row>(field);
@@ -87,7 +109,12 @@ function aggregatorOf(call: AggregateCall, layout: Layout, isChanging: boolean):
 }
 
 /** An aggregate of one field or, without one, of whole records. */
-export function foldOf(label: string, of: string | undefined, accumulator: Accumulator, sorted?: SortedSpec): Aggregator {
+export function foldOf(
+  label: string,
+  of: string | undefined,
+  accumulator: Accumulator,
+  sorted?: SortedSpec,
+): Aggregator {
   const member = { label, of, isExact: false, accepts: () => true, wanted: 'a value' };
   return builtInFold({ member, ...accumulator, sorted }) as unknown as Aggregator;
 }

@@ -32,7 +32,9 @@ export function pairingOf(join: Join, rest: readonly Expr[], { needs }: Lowering
   const { type, mark } = join;
   const result = new Layout(needs.of(join));
   const used = columnsIn([...needs.of(join), ...rest]);
-  const [lefts, rights] = [join.left, join.right].map((side) => needs.of(side).filter((column) => hasColumn(used, column))) as [ColumnRef[], ColumnRef[]];
+  const [lefts, rights] = [join.left, join.right].map((side) =>
+    needs.of(side).filter((column) => hasColumn(used, column)),
+  ) as [ColumnRef[], ColumnRef[]];
   const sides = [new Layout(lefts), new Layout(rights)] as const;
   const compile = <Compiled>(body: (of: (expr: Expr) => string) => string): Compiled => {
     const code = new FunctionCode();
@@ -48,17 +50,29 @@ export function pairingOf(join: Join, rest: readonly Expr[], { needs }: Lowering
   return {
     sides,
     result,
-    matches: rest.length === 0 ? undefined : compile<Pairing['matches']>((of) => rest.map((condition) => `${of(condition)} === true`).join(' && ')),
+    matches:
+      rest.length === 0
+        ? undefined
+        : compile<Pairing['matches']>((of) => rest.map((condition) => `${of(condition)} === true`).join(' && ')),
     pair,
     alone: [
-      type === 'INNER' || type === 'RIGHT' ? undefined : (row, isMatched) => (keepsLeft(isMatched) ? pair(row, undefined, isMatched) : undefined),
-      type === 'RIGHT' || type === 'FULL' ? (row, isMatched) => (isMatched ? undefined : pair(undefined, row)) : undefined,
+      type === 'INNER' || type === 'RIGHT'
+        ? undefined
+        : (row, isMatched) => (keepsLeft(isMatched) ? pair(row, undefined, isMatched) : undefined),
+      type === 'RIGHT' || type === 'FULL'
+        ? (row, isMatched) => (isMatched ? undefined : pair(undefined, row))
+        : undefined,
     ],
   };
 }
 
 /** The values of one side's key. NULL is equal to nothing, so a row with one is dropped or gets a key of its side alone. */
-export function keyOfSide(join: Join, { keys }: JoinMethod, side: 0 | 1, pairing: Pairing): { values: Expr[]; tags: string[]; onward: Stateless[] } {
+export function keyOfSide(
+  join: Join,
+  { keys }: JoinMethod,
+  side: 0 | 1,
+  pairing: Pairing,
+): { values: Expr[]; tags: string[]; onward: Stateless[] } {
   const values = keys.map((pair) => (side === 0 ? pair.left : pair.right));
   const conditions = values.filter((_, i) => !keys[i]!.isNullSafe).map(isNotNull);
   const isKept = pairing.alone[side] !== undefined && join.type !== 'SEMI';
@@ -84,7 +98,15 @@ export function lowerJoin(join: Join, lowering: Lowering): Rows {
   });
   const id = lowering.idFor('join');
   if (method.kind !== 'interval') {
-    return { stream: keyed(left!.records, left!.key).coGroup(id, keyed(right!.records, right!.key), OWN_WINDOWS, windowJoinerOf(join, pairing)), read };
+    return {
+      stream: keyed(left!.records, left!.key).coGroup(
+        id,
+        keyed(right!.records, right!.key),
+        OWN_WINDOWS,
+        windowJoinerOf(join, pairing),
+      ),
+      read,
+    };
   }
   const { clock, fromMs, toMs } = method;
   const step = {
@@ -98,7 +120,10 @@ export function lowerJoin(join: Join, lowering: Lowering): Rows {
   return { stream: addStep<JoinStep>(step, left!.records, right!.records), read };
 }
 
-function windowJoinerOf(join: Join, { matches, pair, alone }: Pairing): (lefts: Iterable<Row>, rights: Iterable<Row>) => Iterable<Row> {
+function windowJoinerOf(
+  join: Join,
+  { matches, pair, alone }: Pairing,
+): (lefts: Iterable<Row>, rights: Iterable<Row>) => Iterable<Row> {
   const givesPairs = hasPairs(join);
   return function* (lefts, others) {
     const rights = [...others];

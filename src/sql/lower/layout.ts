@@ -76,7 +76,12 @@ export const objectOf = (entries: readonly (readonly [name: string, code: string
 export function keyOf(value: Expr, nullTag: string): Expr {
   return apply('KEY', [value], value.type, ([own], code) => {
     const key = code.local();
-    const plain = value.type.kind === 'STRING' ? `${key}.charCodeAt(0) === 0 ? "\\0" + ${key} : ${key}` : isFloating(value.type) ? `${key} !== ${key} ? "\\0NaN" : ${key} + 0` : key;
+    const plain =
+      value.type.kind === 'STRING'
+        ? `${key}.charCodeAt(0) === 0 ? "\\0" + ${key} : ${key}`
+        : isFloating(value.type)
+          ? `${key} !== ${key} ? "\\0NaN" : ${key} + 0`
+          : key;
     return `(${key} = ${own}) === null ? ${quote(`\0${nullTag}`)} : ${plain}`;
   });
 }
@@ -84,7 +89,12 @@ export function keyOf(value: Expr, nullTag: string): Expr {
 /** The code that undoes `keyOf`. */
 export function valueOfKey(field: string, { type }: Expr, code: FunctionCode): string {
   const key = code.local();
-  const plain = type.kind === 'STRING' ? `${key}.charCodeAt(0) === 0 ? ${key}.slice(1) : ${key}` : isFloating(type) ? `${key} === "\\0NaN" ? NaN : ${key}` : key;
+  const plain =
+    type.kind === 'STRING'
+      ? `${key}.charCodeAt(0) === 0 ? ${key}.slice(1) : ${key}`
+      : isFloating(type)
+        ? `${key} === "\\0NaN" ? NaN : ${key}`
+        : key;
   return `((${key} = ${field}) === "\\0" ? null : ${plain})`;
 }
 
@@ -129,7 +139,9 @@ export function projectionOf(chain: readonly Stateless[], read: Read, fields: re
     }
   }
   const record = objectOf(fields.map(({ name, value }) => [name, of(value)]));
-  const body = isMany ? `const rows = []; ${lines.join('\n')} rows.push(${record}); ${'}'.repeat(depth)} return rows;` : `${lines.join('\n')} return ${record};`;
+  const body = isMany
+    ? `const rows = []; ${lines.join('\n')} rows.push(${record}); ${'}'.repeat(depth)} return rows;`
+    : `${lines.join('\n')} return ${record};`;
   return { isMany, mayDrop: chain.some(({ kind }) => kind === 'filter'), apply: code.compile('row', body) };
 }
 

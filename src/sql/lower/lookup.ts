@@ -28,23 +28,42 @@ export function lowerLookup(join: Join, method: JoinMethod, lowering: Lowering):
   // Another's table has its keys as they are.
   const key = asked ? values.map((value) => layout.addAs('key', value)) : layout.addKey(values, tagsOf(keys, 'left'));
   const records = lowering.project(join.left, layout.fields, { time: join.asOf });
-  const { table, rowsOf } = asked ? askedTarget(join, pairing) : method.kind === 'temporal' ? versionsTarget(join, method, pairing, lowering) : currentTarget(join, keys, pairing, lowering);
+  const { table, rowsOf } = asked
+    ? askedTarget(join, pairing)
+    : method.kind === 'temporal'
+      ? versionsTarget(join, method, pairing, lowering)
+      : currentTarget(join, keys, pairing, lowering);
   const joined = (left: Row, found: Iterable<Row>): Row[] => {
     const results: Row[] = [];
-    for (const own of found) for (const right of rowsOf(own)) if (matches?.(left, right) !== false) results.push(pair(left, right));
+    for (const own of found)
+      for (const right of rowsOf(own)) if (matches?.(left, right) !== false) results.push(pair(left, right));
     if (results.length === 0 && join.type === 'LEFT') results.push(pair(left, undefined));
     return results;
   };
   const id = lowering.idFor('lookup');
   const hasKey = (row: Row): boolean => key.every((name) => row[name] !== null);
   const askers = keyed(asked ? through(records, 'filter', id, hasKey) : records, key);
-  const lookUp = askers.lookup.bind(askers) as (id: string, table: unknown, fn: typeof joined, options: object) => typeof records;
-  const stream = through(lookUp(id, table, joined, method.kind === 'temporal' ? { order: 'event' } : {}), 'flatMap', id, (results: Row[]) => results);
+  const lookUp = askers.lookup.bind(askers) as (
+    id: string,
+    table: unknown,
+    fn: typeof joined,
+    options: object,
+  ) => typeof records;
+  const stream = through(
+    lookUp(id, table, joined, method.kind === 'temporal' ? { order: 'event' } : {}),
+    'flatMap',
+    id,
+    (results: Row[]) => results,
+  );
   const keyless = (row: Row): Row[] => (hasKey(row) ? [] : [pair(row, undefined)]);
-  return { stream: asked && join.type === 'LEFT' ? stream.union(through(records, 'flatMap', id, keyless)) : stream, read: pairing.result.read };
+  return {
+    stream: asked && join.type === 'LEFT' ? stream.union(through(records, 'flatMap', id, keyless)) : stream,
+    read: pairing.result.read,
+  };
 }
 
-const tagsOf = (keys: readonly KeyPair[], side: string): string[] => keys.map(({ isNullSafe }) => (isNullSafe ? '' : side));
+const tagsOf = (keys: readonly KeyPair[], side: string): string[] =>
+  keys.map(({ isNullSafe }) => (isNullSafe ? '' : side));
 
 function rowsThrough(chain: readonly Stateless[], read: Read, { sides }: Pairing): Target['rowsOf'] {
   const projection = projectionOf(chain, read, sides[1].fields);
@@ -57,12 +76,21 @@ function rowsThrough(chain: readonly Stateless[], read: Read, { sides }: Pairing
 function askedTarget(join: Join, pairing: Pairing): Target {
   const { scan } = askedTableOf(join)!;
   const { chain, base } = peel(join.right);
-  const rowsOf = rowsThrough([...(base.kind === 'upsert' ? peel(base.input).chain : []), ...chain], readOfScan(scan), pairing);
+  const rowsOf = rowsThrough(
+    [...(base.kind === 'upsert' ? peel(base.input).chain : []), ...chain],
+    readOfScan(scan),
+    pairing,
+  );
   const { table, toRow } = scan.table.external!();
   return { table: table as unknown as AnyTable, rowsOf: (found) => rowsOf(toRow(found)) };
 }
 
-function versionsTarget(join: Join, { keys, versions }: JoinMethod & { kind: 'temporal' }, pairing: Pairing, lowering: Lowering): Target {
+function versionsTarget(
+  join: Join,
+  { keys, versions }: JoinMethod & { kind: 'temporal' },
+  pairing: Pairing,
+  lowering: Lowering,
+): Target {
   const { input, time, isDeletion } = versions!;
   const { chain, base } = peel(join.right);
   const layout = new Layout(base === input ? lowering.needs.of(base) : lowering.carried(base, input));
@@ -73,7 +101,8 @@ function versionsTarget(join: Join, { keys, versions }: JoinMethod & { kind: 'te
     spreadBy: key.length,
     deleteIf: deletion === undefined ? undefined : (row) => row[deletion] === true,
   });
-  const read: Read = (row, column, code) => (base.kind === 'rank' && column.id === base.column.id ? '1' : layout.read(row, column, code));
+  const read: Read = (row, column, code) =>
+    base.kind === 'rank' && column.id === base.column.id ? '1' : layout.read(row, column, code);
   return { table, rowsOf: rowsThrough(chain, read, pairing) };
 }
 
@@ -81,11 +110,21 @@ function versionsTarget(join: Join, { keys, versions }: JoinMethod & { kind: 'te
 function currentTarget(join: Join, keys: readonly KeyPair[], { sides }: Pairing, lowering: Lowering): Target {
   const { fields } = sides[1];
   const layout = new Layout();
-  const key = layout.addKey(keys.map(({ right }) => right), tagsOf(keys, 'right'));
-  const value: Expr = apply('ROW', fields.map((field) => field.value), NULL, (values) => objectOf(fields.map(({ name }, i) => [name, values[i]!])));
+  const key = layout.addKey(
+    keys.map(({ right }) => right),
+    tagsOf(keys, 'right'),
+  );
+  const value: Expr = apply(
+    'ROW',
+    fields.map((field) => field.value),
+    NULL,
+    (values) => objectOf(fields.map(({ name }, i) => [name, values[i]!])),
+  );
   const list = accumulatorOf({ name: 'ARRAY_AGG', value, column: { type: NULL } } as AggregateCall, 'any');
   const aggregates = { rows: foldOf(`rows ${sides[1]}`, layout.addAs('row', value), list) };
   const [records, id] = [lowering.project(join.right, layout.fields), lowering.idFor('rows')];
-  const table = traitsOf(join.right).isChanging ? groupsOfUpdates(records, id, key, aggregates) : keyed(records, key).aggregate(id, aggregates, { spreadBy: key.length });
+  const table = traitsOf(join.right).isChanging
+    ? groupsOfUpdates(records, id, key, aggregates)
+    : keyed(records, key).aggregate(id, aggregates, { spreadBy: key.length });
   return { table, rowsOf: ({ rows }) => rows as Row[] };
 }

@@ -12,7 +12,16 @@ import { lowerMatch } from './match.js';
 import { lowerOver } from './over.js';
 import { lowerRank } from './rank.js';
 import { readOfScan } from './sources.js';
-import { type AnyTable, keyed, projected, projectedUpdates, type Records, retimed, through, updatesOf } from './steps.js';
+import {
+  type AnyTable,
+  keyed,
+  projected,
+  projectedUpdates,
+  type Records,
+  retimed,
+  through,
+  updatesOf,
+} from './steps.js';
 import { lowerWindow } from './window.js';
 
 /** A relation's records. Those of one that changes are `RowUpdate`s, and `read` is for the rows in them. */
@@ -53,7 +62,9 @@ export class Lowering {
   /** The changes of a table that only grows. Later steps are not told when a row expires. */
   withoutExpiries(table: AnyTable): Records {
     const updates = updatesOf(table);
-    return this.ttlMs === undefined ? updates : through(updates, 'filter', this.id, ({ after }: Row) => after !== undefined);
+    return this.ttlMs === undefined
+      ? updates
+      : through(updates, 'filter', this.id, ({ after }: Row) => after !== undefined);
   }
 
   /** The relation as records with these fields, or as updates of such rows. */
@@ -62,8 +73,18 @@ export class Lowering {
     const { stream, read } = this.#rows(base);
     const attribute = timeOf(rel, time);
     const lagMs = attribute?.clock === 'event' ? attribute.lagMs : 0;
-    const projection = projectionOf([...chain, ...onward], read, lagMs === 0 ? fields : [...fields, { name: '#time', value: time! }]);
-    if (traitsOf(rel).isChanging) return projectedUpdates(stream, this.id, projection, fields.map(({ name }) => name));
+    const projection = projectionOf(
+      [...chain, ...onward],
+      read,
+      lagMs === 0 ? fields : [...fields, { name: '#time', value: time! }],
+    );
+    if (traitsOf(rel).isChanging)
+      return projectedUpdates(
+        stream,
+        this.id,
+        projection,
+        fields.map(({ name }) => name),
+      );
     const records = projected(stream, this.id, projection);
     return lagMs === 0 ? records : retimed(records, this.idFor('time'), '#time', lagMs);
   }
@@ -71,7 +92,9 @@ export class Lowering {
   /** As `project`, and always as updates. */
   updates(rel: Rel, fields: readonly Field[]): Records {
     const records = this.project(rel, fields);
-    return traitsOf(rel).isChanging ? records : through(records, 'map', this.id, (after: Row) => ({ before: undefined, after }));
+    return traitsOf(rel).isChanging
+      ? records
+      : through(records, 'map', this.id, (after: Row) => ({ before: undefined, after }));
   }
 
   /** The columns that a node must pass on from its input. */
@@ -127,5 +150,6 @@ export class Lowering {
 
 /** Reads the columns in `names` from those fields, and any other as `otherwise` does. */
 export function readWith(names: ReadonlyMap<number, string>, otherwise: Read): Read {
-  return (row, column, code) => (names.has(column.id) ? fieldIn(row, names.get(column.id)!) : otherwise(row, column, code));
+  return (row, column, code) =>
+    names.has(column.id) ? fieldIn(row, names.get(column.id)!) : otherwise(row, column, code);
 }

@@ -1,7 +1,13 @@
 /** Lowers MATCH_RECOGNIZE to the engine's patterns. Each variable is a stage, and every row must follow the last at once. */
 import { listState, timer } from '../../api/state.js';
 import { PATTERN } from '../../operators/pattern/descriptor.js';
-import { DEFAULT_MAX_ATTEMPTS, type PatternStep, type Skip, type Stage, type Taken } from '../../operators/pattern/step.js';
+import {
+  DEFAULT_MAX_ATTEMPTS,
+  type PatternStep,
+  type Skip,
+  type Stage,
+  type Taken,
+} from '../../operators/pattern/step.js';
 import { accumulatorOf } from '../aggregates/accumulators.js';
 import { isGreedy } from '../bind/match.js';
 import { unsupported } from '../errors.js';
@@ -21,7 +27,8 @@ type Navigator = (taken: Taken, tested: Row | undefined) => unknown;
 export function lowerMatch(rel: Match, lowering: Lowering): Rows {
   const { input, pattern, partitionBy } = rel;
   const [first, ...ties] = rel.orderBy;
-  if (timeOf(input, first!.value)!.clock === 'wall') unsupported(rel.at, 'MATCH_RECOGNIZE in processing time', 'Order by a column with a WATERMARK.');
+  if (timeOf(input, first!.value)!.clock === 'wall')
+    unsupported(rel.at, 'MATCH_RECOGNIZE in processing time', 'Order by a column with a WATERMARK.');
   const read = columnsIn(expressionsOf({ ...rel, partitionBy: [], orderBy: [] }));
   const layout = new Layout(lowering.needs.of(input).filter((column) => hasColumn(read, column)));
   const key = layout.addKey(partitionBy);
@@ -30,15 +37,26 @@ export function lowerMatch(rel: Match, lowering: Lowering): Rows {
   const codeOf = ({ value, navigations }: OfMatch, code: FunctionCode, stage: number): string =>
     code.of(value, (column) => {
       const navigation = navigations.find(({ call }) => call.column.id === column.id);
-      return navigation === undefined ? layout.read('row', column, code) : `${code.bind(navigatorOf(navigation, variables, stage, layout))}(taken, row)`;
+      return navigation === undefined
+        ? layout.read('row', column, code)
+        : `${code.bind(navigatorOf(navigation, variables, stage, layout))}(taken, row)`;
     });
 
   const stages = pattern.map((term, i): Stage => {
     const code = new FunctionCode();
     return {
       ...{ name: term.variable.name, contiguity: 'next', repeats: 'next', notNext: [], notFollowedBy: [] },
-      ...{ min: Math.max(term.min, 1), max: term.max, isOptional: term.min === 0, isGreedy: isGreedy(term), isReluctant: term.isReluctant },
-      where: code.compile('row, taken', `return ${term.condition === undefined ? true : codeOf(term.condition, code, i)} === true;`),
+      ...{
+        min: Math.max(term.min, 1),
+        max: term.max,
+        isOptional: term.min === 0,
+        isGreedy: isGreedy(term),
+        isReluctant: term.isReluctant,
+      },
+      where: code.compile(
+        'row, taken',
+        `return ${term.condition === undefined ? true : codeOf(term.condition, code, i)} === true;`,
+      ),
     };
   });
   const code = new FunctionCode();
@@ -53,7 +71,14 @@ export function lowerMatch(rel: Match, lowering: Lowering): Rows {
   if (ties.length > 0) records = withTiesSorted(records, lowering.idFor('ties'), key, rowComparatorOf(ties, tieFields));
   const stream = addStep<PatternStep>(
     {
-      ...{ type: PATTERN, id: lowering.idFor('match'), key, stages, skip: skipOf(rel, variables), terms: String(layout) },
+      ...{
+        type: PATTERN,
+        id: lowering.idFor('match'),
+        key,
+        stages,
+        skip: skipOf(rel, variables),
+        terms: String(layout),
+      },
       ...{ withinMs: rel.withinMs ?? Infinity, emitsTimeouts: false, maxAttempts: DEFAULT_MAX_ATTEMPTS },
       result: code.compile('taken, key', `const row = undefined; return ${objectOf(results)};`),
     },
@@ -71,20 +96,30 @@ export function lowerMatch(rel: Match, lowering: Lowering): Rows {
 }
 
 function skipOf({ skip }: Match, variables: readonly string[]): Skip {
-  if (skip?.variable) return { to: skip.to === 'FIRST' ? 'first' : 'last', stage: variables.indexOf(skip.variable.name) };
+  if (skip?.variable)
+    return { to: skip.to === 'FIRST' ? 'first' : 'last', stage: variables.indexOf(skip.variable.name) };
   return { to: skip?.to === 'PAST' ? 'pastLast' : 'next' };
 }
 
 /** `current` is the stage whose condition is being tested, or -1 in a measure. */
-function navigatorOf({ variable, call, offset }: Navigation, variables: readonly string[], current: number, layout: Layout): Navigator {
+function navigatorOf(
+  { variable, call, offset }: Navigation,
+  variables: readonly string[],
+  current: number,
+  layout: Layout,
+): Navigator {
   const stages = variable === undefined ? [...variables.keys()] : [variables.indexOf(variable)];
   const hasTested = stages.includes(current);
   const valueIn = getterOf(call.value, layout.read);
   if (offset === undefined) {
     const accumulator = accumulatorOf(call, 'none');
     return (taken, tested) => {
-      const values = [...stages.flatMap((stage) => taken.all(stage)), ...(hasTested ? [tested] : [])].map((row) => valueIn(row as Row));
-      return accumulator.result(values.reduce((state, value) => (value === null ? state : accumulator.add(state, value)), accumulator.init()));
+      const values = [...stages.flatMap((stage) => taken.all(stage)), ...(hasTested ? [tested] : [])].map((row) =>
+        valueIn(row as Row),
+      );
+      return accumulator.result(
+        values.reduce((state, value) => (value === null ? state : accumulator.add(state, value)), accumulator.init()),
+      );
     };
   }
   return (taken, tested) => {
@@ -100,7 +135,12 @@ function navigatorOf({ variable, call, offset }: Navigation, variables: readonly
 }
 
 /** Puts each key's rows of one time in the order of the further keys of the ORDER BY. */
-function withTiesSorted(records: Records, id: string, key: readonly string[], compare: (a: Row, b: Row) => number): Records {
+function withTiesSorted(
+  records: Records,
+  id: string,
+  key: readonly string[],
+  compare: (a: Row, b: Row) => number,
+): Records {
   return keyed(records, key).process(id, {
     order: 'event',
     state: { rows: listState<Row>(), due: timer() },

@@ -46,7 +46,8 @@ export function lowerOver(rel: Over, lowering: Lowering): Rows {
   const inputs = used.map(({ value }) => layout.add(value));
   const names = used.map(({ column }) => layout.reserve(column.name));
   const each = (code: (i: number) => string, separator = ', '): string => used.map((_, i) => code(i)).join(separator);
-  const change = (method: string): string => each((i) => `if (values[${i}] !== null) states[${i}] = of${i}.${method}(states[${i}], values[${i}]);`, '\n');
+  const change = (method: string): string =>
+    each((i) => `if (values[${i}] !== null) states[${i}] = of${i}.${method}(states[${i}], values[${i}]);`, '\n');
   const calls = generate<Calls>(
     Object.fromEntries(used.map((call, i) => [`of${i}`, accumulatorOf(call, reach === Infinity ? 'none' : 'oldest')])),
     `return {
@@ -60,42 +61,64 @@ export function lowerOver(rel: Over, lowering: Lowering): Rows {
 
   const waitsForPeers = unit === 'RANGE' && clock === 'event';
   const empties = unit === 'RANGE' && reach < Infinity;
-  const ttlMs = empties || lowering.ttl.ttl === undefined ? undefined : durationMs('The TTL', lowering.ttl.ttl, 'positive');
+  const ttlMs =
+    empties || lowering.ttl.ttl === undefined ? undefined : durationMs('The TTL', lowering.ttl.ttl, 'positive');
   const totalsName = `${names.join(', ')} over ${unit} ${reach}`;
   const peersName = `peers ${layout}`;
   const stateOf = (given: Record<string, unknown>): State =>
-    ({ totals: given[totalsName], frame: given.frame, peers: given[peersName], due: given.due, expiry: given.expiry }) as State;
-  const stream = keyed(lowering.project(rel.input, layout.fields, { time: rel.time }), key).process(lowering.idFor('over'), {
-    order: clock === 'event' ? 'event' : 'arrival',
-    state: { [totalsName]: valueState(), frame: mapState(), [peersName]: listState(), due: timer<string>({ clock }), expiry: timer({ clock: 'wall' }) },
-    onRecord(row, context, emit: (row: Row) => void) {
-      const state = stateOf(context.state);
-      const time = clock === 'event' ? context.time : context.now;
-      const states = advance(state, rel.frame, calls, time, calls.valuesOf(row));
-      if (empties) state.due.set(time + reach + 1, 'empty');
-      if (ttlMs !== undefined) state.expiry.set(context.now + ttlMs);
-      if (waitsForPeers) {
-        state.peers.push(row);
-        state.due.set(time, 'peers');
-      } else emit(calls.resultOf(row, states));
+    ({
+      totals: given[totalsName],
+      frame: given.frame,
+      peers: given[peersName],
+      due: given.due,
+      expiry: given.expiry,
+    }) as State;
+  const stream = keyed(lowering.project(rel.input, layout.fields, { time: rel.time }), key).process(
+    lowering.idFor('over'),
+    {
+      order: clock === 'event' ? 'event' : 'arrival',
+      state: {
+        [totalsName]: valueState(),
+        frame: mapState(),
+        [peersName]: listState(),
+        due: timer<string>({ clock }),
+        expiry: timer({ clock: 'wall' }),
+      },
+      onRecord(row, context, emit: (row: Row) => void) {
+        const state = stateOf(context.state);
+        const time = clock === 'event' ? context.time : context.now;
+        const states = advance(state, rel.frame, calls, time, calls.valuesOf(row));
+        if (empties) state.due.set(time + reach + 1, 'empty');
+        if (ttlMs !== undefined) state.expiry.set(context.now + ttlMs);
+        if (waitsForPeers) {
+          state.peers.push(row);
+          state.due.set(time, 'peers');
+        } else emit(calls.resultOf(row, states));
+      },
+      onTimer({ tag }: { tag: unknown }, context, emit: (row: Row) => void) {
+        const { totals, frame, peers } = stateOf(context.state);
+        if (tag === 'peers') {
+          const [, , states] = totals.get()!;
+          for (const row of peers.items) emit(calls.resultOf(row, states));
+          peers.clear();
+        } else if (peers.size === 0) {
+          totals.clear();
+          frame.clear();
+        }
+      },
     },
-    onTimer({ tag }: { tag: unknown }, context, emit: (row: Row) => void) {
-      const { totals, frame, peers } = stateOf(context.state);
-      if (tag === 'peers') {
-        const [, , states] = totals.get()!;
-        for (const row of peers.items) emit(calls.resultOf(row, states));
-        peers.clear();
-      } else if (peers.size === 0) {
-        totals.clear();
-        frame.clear();
-      }
-    },
-  });
+  );
   return { stream, read: readWith(new Map(used.map(({ column }, i) => [column.id, names[i]!])), layout.read) };
 }
 
 /** Moves the frame on to a new row, and returns the aggregates' states. */
-function advance(state: State, { unit, reach }: Over['frame'], calls: Calls, time: number, values: unknown[]): unknown[] {
+function advance(
+  state: State,
+  { unit, reach }: Over['frame'],
+  calls: Calls,
+  time: number,
+  values: unknown[],
+): unknown[] {
   let [first, next, states] = state.totals.get() ?? [0, 0, calls.init()];
   if (reach < Infinity) {
     for (; first < next && (unit === 'RANGE' || next - first > reach); first++) {

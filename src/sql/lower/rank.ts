@@ -27,13 +27,23 @@ export function lowerRank(rel: Rank, lowering: Lowering): Rows {
   const sortFields = isSorted ? rel.orderBy.map(({ value }) => layout.add(value)) : [];
   const number = layout.reserve('row number');
   const isNumbered = hasColumn(lowering.needs.of(rel), column) && to - from > 1;
-  const copy = objectOf([...layout.fields.map(({ name }) => [name, fieldIn('row', name)] as const), [number, 'number']]);
-  const numbered = isNumbered ? generate<(row: unknown, number: number) => Row>({}, `return (row, number) => (${copy});`) : undefined;
-  const read: Read = (row, own, code) => (own.id !== column.id ? layout.read(row, own, code) : isNumbered ? fieldIn(row, number) : String(to));
+  const copy = objectOf([
+    ...layout.fields.map(({ name }) => [name, fieldIn('row', name)] as const),
+    [number, 'number'],
+  ]);
+  const numbered = isNumbered
+    ? generate<(row: unknown, number: number) => Row>({}, `return (row, number) => (${copy});`)
+    : undefined;
+  const read: Read = (row, own, code) =>
+    own.id !== column.id ? layout.read(row, own, code) : isNumbered ? fieldIn(row, number) : String(to);
   const records = lowering.project(input, layout.fields, method === 'count' ? { time } : {});
 
   if (method === 'latest') {
-    const table = keyed(records, key).latest(lowering.idFor('latest'), { sequence: sortFields[0] as never, spreadBy: key.length, ...lowering.ttl });
+    const table = keyed(records, key).latest(lowering.idFor('latest'), {
+      sequence: sortFields[0] as never,
+      spreadBy: key.length,
+      ...lowering.ttl,
+    });
     return { stream: lowering.withoutExpiries(table), read };
   }
   if (method === 'count') {
@@ -52,12 +62,18 @@ export function lowerRank(rel: Rank, lowering: Lowering): Rows {
 
   const inOrder = rowComparatorOf(rel.orderBy, sortFields);
   const compare = (a: unknown, b: unknown): number => inOrder(a as Row, b as Row) || compareValues(a, b);
-  const order = rel.orderBy.map(({ value, isDescending, areNullsFirst }) => `${textOf(value)}${isDescending ? ' DESC' : ''}${areNullsFirst === isDescending ? ` NULLS ${areNullsFirst ? 'FIRST' : 'LAST'}` : ''}`);
+  const order = rel.orderBy.map(
+    ({ value, isDescending, areNullsFirst }) =>
+      `${textOf(value)}${isDescending ? ' DESC' : ''}${areNullsFirst === isDescending ? ` NULLS ${areNullsFirst ? 'FIRST' : 'LAST'}` : ''}`,
+  );
   const terms = `${layout} by ${order.join(', ') || 'their values'}`;
   if (method === 'window') {
     const id = lowering.idFor('top');
-    const tops = keyed(records, key).window(OWN_WINDOWS).aggregate(id, { top: foldOf(`top ${to} of ${terms}`, undefined, lowest(to, compare)) });
-    const rowsOf = ({ top }: { top: Row[] }): Row[] => top.slice(from).map((row, i) => numbered?.(row, from + i + 1) ?? row);
+    const tops = keyed(records, key)
+      .window(OWN_WINDOWS)
+      .aggregate(id, { top: foldOf(`top ${to} of ${terms}`, undefined, lowest(to, compare)) });
+    const rowsOf = ({ top }: { top: Row[] }): Row[] =>
+      top.slice(from).map((row, i) => numbered?.(row, from + i + 1) ?? row);
     return { stream: through(tops, 'flatMap', id, rowsOf), read };
   }
   const takesUpdates = traitsOf(input).isChanging;
@@ -68,6 +84,7 @@ export function lowerRank(rel: Rank, lowering: Lowering): Rows {
 /** Keeps the `size` lowest values. It lets twice as many gather before it sorts them. */
 function lowest(size: number, compare: (a: unknown, b: unknown) => number): Accumulator<unknown[]> {
   const sorted = (values: unknown[]): unknown[] => values.toSorted(compare).slice(0, size);
-  const add = (values: unknown[], value: unknown): unknown[] => (values.push(value) > size * 2 ? sorted(values) : values);
+  const add = (values: unknown[], value: unknown): unknown[] =>
+    values.push(value) > size * 2 ? sorted(values) : values;
   return { init: () => [], add, merge: (a, b) => b.reduce(add, a), result: sorted };
 }

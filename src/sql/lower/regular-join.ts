@@ -58,7 +58,10 @@ export function lowerRegularJoin(join: Join, method: JoinMethod, pairing: Pairin
       isChanging,
       isListed: !isChanging && pairing.alone[index] === undefined && hasPairs(join),
       alone: pairing.alone[index],
-      stored: generate({}, `return (row) => (${objectOf(layout.fields.map(({ name }) => [name, fieldIn('row', name)]))});`),
+      stored: generate(
+        {},
+        `return (row) => (${objectOf(layout.fields.map(({ name }) => [name, fieldIn('row', name)]))});`,
+      ),
       matches: index === 0 ? matches : (own, other) => matches(other, own),
       pair: !hasPairs(join) ? undefined : index === 0 ? pair : (own, other) => pair(other, own),
     };
@@ -67,20 +70,28 @@ export function lowerRegularJoin(join: Join, method: JoinMethod, pairing: Pairin
   const sides = parts.map(({ side }) => side) as [Side, Side];
   const givesUpdates = traitsOf(join).isChanging;
   return keyed(parts[0]!.records.union(parts[1]!.records), key).process(lowering.idFor('join'), {
-    state: Object.fromEntries(sides.map(({ slot, isListed }) => [slot, isListed ? listState(lowering.ttl) : mapState(lowering.ttl)])),
+    state: Object.fromEntries(
+      sides.map(({ slot, isListed }) => [slot, isListed ? listState(lowering.ttl) : mapState(lowering.ttl)]),
+    ),
     onRecord(record, { state }, emit: (row: Row) => void) {
       const own = sides[record[SIDE] as 0 | 1];
       const other = sides[1 - (record[SIDE] as 0 | 1)]!;
       if (own.isListed && other.isListed) {
         const row = own.stored(record);
-        for (const partner of (state[other.slot] as ListState<Row>).items) if (own.matches(row, partner)) emit(own.pair!(row, partner));
+        for (const partner of (state[other.slot] as ListState<Row>).items)
+          if (own.matches(row, partner)) emit(own.pair!(row, partner));
         (state[own.slot] as ListState<Row>).push(row);
         return;
       }
-      const { before, after } = own.isChanging ? (record as unknown as RowUpdate) : { before: undefined, after: record };
-      apply({ own, other, state, before: before && own.stored(before), after: after && own.stored(after) }, (before, after) => {
-        if (before !== undefined || after !== undefined) emit(givesUpdates ? { before, after } : after!);
-      });
+      const { before, after } = own.isChanging
+        ? (record as unknown as RowUpdate)
+        : { before: undefined, after: record };
+      apply(
+        { own, other, state, before: before && own.stored(before), after: after && own.stored(after) },
+        (before, after) => {
+          if (before !== undefined || after !== undefined) emit(givesUpdates ? { before, after } : after!);
+        },
+      );
     },
   });
 }
@@ -97,7 +108,10 @@ function nameOf(row: Row): string {
 }
 
 /** Each result that the change alters is emitted once, as it was and as it is. */
-function apply({ own, other, state, before: old, after }: Change, emit: (before: Row | undefined, after: Row | undefined) => void): void {
+function apply(
+  { own, other, state, before: old, after }: Change,
+  emit: (before: Row | undefined, after: Row | undefined) => void,
+): void {
   const entries = state[own.slot] as MapState<string, Entry>;
   // A row that has expired has no results left to take back.
   const before = old !== undefined && remove(entries, nameOf(old)) ? old : undefined;
@@ -112,7 +126,10 @@ function apply({ own, other, state, before: old, after }: Change, emit: (before:
     const now = partners + Number(is) - Number(was);
     const alone = partners > 0 === now > 0 ? undefined : other.alone;
     for (let i = 0; i < copies; i++) {
-      emit(was && own.pair ? own.pair(before, row) : alone?.(row, partners > 0), is && own.pair ? own.pair(after, row) : alone?.(row, now > 0));
+      emit(
+        was && own.pair ? own.pair(before, row) : alone?.(row, partners > 0),
+        is && own.pair ? own.pair(after, row) : alone?.(row, now > 0),
+      );
     }
     return now;
   };
@@ -125,7 +142,8 @@ function apply({ own, other, state, before: old, after }: Change, emit: (before:
       if (now !== partners && other.alone !== undefined) others.set(name, [row, copies, now]);
     }
   }
-  if (own.alone !== undefined) emit(before && own.alone(before, hadPartners > 0), after && own.alone(after, hasPartners > 0));
+  if (own.alone !== undefined)
+    emit(before && own.alone(before, hadPartners > 0), after && own.alone(after, hasPartners > 0));
   if (after === undefined) return;
   if (own.isListed) {
     (state[own.slot] as ListState<Row>).push(after);

@@ -25,13 +25,19 @@ export class Result implements BuiltQuery {
     private readonly at: Place,
   ) {
     // The job may change what it is given, and a constant or a state may hold the same object.
-    this.#fields = fields.map(({ name, value }) => ({ name, value: isComposite(value.type) ? strictCall('COPY', [value], value.type, copyValue) : value }));
+    this.#fields = fields.map(({ name, value }) => ({
+      name,
+      value: isComposite(value.type) ? strictCall('COPY', [value], value.type, copyValue) : value,
+    }));
   }
 
   /** The records' event time is that of the first time attribute among the columns. */
   stream(): Records {
     if (traitsOf(this.rel).isChanging) {
-      refuse(this.at, 'The rows of this query can change or go, so they are no plain stream. Take them as a table or as changes, or group by a window.');
+      refuse(
+        this.at,
+        'The rows of this query can change or go, so they are no plain stream. Take them as a table or as changes, or group by a window.',
+      );
     }
     const time = this.#fields.find(({ value }) => timeOf(this.rel, value)?.clock === 'event')?.value;
     return this.lowering.project(this.rel, this.#fields, { time });
@@ -44,12 +50,15 @@ export class Result implements BuiltQuery {
   upserts(key: readonly string[]): Records {
     const { rel, lowering } = this;
     const names = this.#fields.map(({ name }) => name);
-    const values = key.map((name) => this.#fields[names.indexOf(name)]?.value ?? unknown(this.at, 'column', name, names));
+    const values = key.map(
+      (name) => this.#fields[names.indexOf(name)]?.value ?? unknown(this.at, 'column', name, names),
+    );
     const traits = traitsOf(rel);
     if (!traits.isChanging) return this.stream();
     const copy = objectOf([...names.map((name) => [name, fieldIn('row', name)] as const), ['_kind', 'kind']]);
     const withKind = generate<(row: Row, kind: string) => Row>({}, `return (row, kind) => (${copy});`);
-    const upsertOf = ({ before, after }: RowUpdate): Row => withKind((after ?? before)!, after === undefined ? '-D' : before === undefined ? '+I' : '+U');
+    const upsertOf = ({ before, after }: RowUpdate): Row =>
+      withKind((after ?? before)!, after === undefined ? '-D' : before === undefined ? '+I' : '+U');
     if (traits.isOrdered && traits.key?.every((column) => hasColumn(values, column))) {
       return through(withKey(lowering.project(rel, this.#fields), lowering.id, key), 'map', lowering.id, upsertOf);
     }
@@ -57,7 +66,10 @@ export class Result implements BuiltQuery {
     const encoded = values.map((value, i) => ({ name: `#by ${key[i]}`, value: keyOf(value, '') }));
     const encodedKey = encoded.map(({ name }) => name);
     const slot = `rows (${names.join(', ')})`;
-    return keyed(withKey(lowering.project(rel, [...this.#fields, ...encoded]), lowering.id, encodedKey), encodedKey).process(lowering.idFor('upserts'), {
+    return keyed(
+      withKey(lowering.project(rel, [...this.#fields, ...encoded]), lowering.id, encodedKey),
+      encodedKey,
+    ).process(lowering.idFor('upserts'), {
       state: { [slot]: valueState<Row[]>(lowering.ttl) },
       onRecord(update, { state }, emit: (row: Row) => void) {
         const { before, after } = update as unknown as RowUpdate;

@@ -24,7 +24,12 @@ const builderOf = (stream: Records): StreamBuilder => stream as unknown as Strea
 const recordsOf = (builder: StreamBuilder): Records => builder as unknown as Records;
 
 /** SQL's own functions change no record, so they need no copy of one that another step reads too. */
-export function through(stream: Records, kind: StatelessStep['kind'], name: string, fn: (record: never) => unknown): Records {
+export function through(
+  stream: Records,
+  kind: StatelessStep['kind'],
+  name: string,
+  fn: (record: never) => unknown,
+): Records {
   return recordsOf(StreamBuilder.through(builderOf(stream), { kind, name, fn: fn as StatelessStep['fn'] }));
 }
 
@@ -44,7 +49,12 @@ export function projected(stream: Records, name: string, { isMany, mayDrop, appl
 }
 
 /** Projects both rows of each update, and drops those that then change nothing. */
-export function projectedUpdates(stream: Records, name: string, { isMany, apply }: Projection, fields: readonly string[]): Records {
+export function projectedUpdates(
+  stream: Records,
+  name: string,
+  { isMany, apply }: Projection,
+  fields: readonly string[],
+): Records {
   if (isMany) {
     const all = (row: Row | undefined): Row[] => (row === undefined ? [] : (apply(row) as Row[]));
     return through(stream, 'flatMap', name, (update: RowUpdate): RowUpdate[] => {
@@ -68,8 +78,18 @@ function areEqual(fields: readonly string[]): string {
 }
 
 /** Puts the rows' key beside them. An update that changes the key becomes a deletion and an insertion. */
-export function withKey(updates: Records, name: string, key: readonly string[], more: readonly (readonly [string, string])[] = []): Records {
-  const record = objectOf([...key.map((field) => [field, fieldIn('row', field)] as const), ...more, ['before', 'before'], ['after', 'after']]);
+export function withKey(
+  updates: Records,
+  name: string,
+  key: readonly string[],
+  more: readonly (readonly [string, string])[] = [],
+): Records {
+  const record = objectOf([
+    ...key.map((field) => [field, fieldIn('row', field)] as const),
+    ...more,
+    ['before', 'before'],
+    ['after', 'after'],
+  ]);
   const split = generate<Projection['apply']>(
     {},
     `const keyed = (row, before, after) => (${record});
@@ -82,12 +102,20 @@ export function withKey(updates: Records, name: string, key: readonly string[], 
 }
 
 /** `right` is the second input of a step that has two. */
-export function addStep<Step extends OperatorStep>(step: Omit<Step, 'kind' | 'inputs'>, left: Records, right?: Records): Records {
+export function addStep<Step extends OperatorStep>(
+  step: Omit<Step, 'kind' | 'inputs'>,
+  left: Records,
+  right?: Records,
+): Records {
   const routes = (stream: Records | undefined, side: number): Route[] =>
     stream === undefined ? [] : StreamBuilder.routesOf(builderOf(stream)).map((route) => ({ ...route, side }));
   const draft = StreamBuilder.draftOf(builderOf(left));
   const added = draft.add(step.id, () => {
-    const whole = { kind: 'keyed', ...step, inputs: [...routes(left, LEFT), ...routes(right, RIGHT)] } as unknown as Step;
+    const whole = {
+      kind: 'keyed',
+      ...step,
+      inputs: [...routes(left, LEFT), ...routes(right, RIGHT)],
+    } as unknown as Step;
     const { waitsForWatermark, expiresByWatermark } = whole.type.describe(whole, []).time ?? {};
     if (waitsForWatermark || expiresByWatermark) checkTimed('This step', whole);
     return whole;
@@ -101,11 +129,24 @@ export function retimed(stream: Records, id: string, time: string, lagMs: number
 }
 
 /** A table's `groupBy`, of updates that come from no table. */
-export function groupsOfUpdates(updates: Records, id: string, key: readonly string[], aggregates: Aggregates): AnyTable {
+export function groupsOfUpdates(
+  updates: Records,
+  id: string,
+  key: readonly string[],
+  aggregates: Aggregates,
+): AnyTable {
   const draft = StreamBuilder.draftOf(builderOf(updates));
   const table = new TableBuilder(draft, id, { spreadBy: key.length }, () => {
-    const merge: GroupSpec = { kind: 'groupBy', keys: key.map((name) => [name, name]), columns: retractable(checkColumns(aggregates)), isOfChanges: true };
-    return { inputs: { inputs: StreamBuilder.routesOf(builderOf(through(updates, 'flatMap', id, regrouperOf(merge)))), key }, merge };
+    const merge: GroupSpec = {
+      kind: 'groupBy',
+      keys: key.map((name) => [name, name]),
+      columns: retractable(checkColumns(aggregates)),
+      isOfChanges: true,
+    };
+    return {
+      inputs: { inputs: StreamBuilder.routesOf(builderOf(through(updates, 'flatMap', id, regrouperOf(merge)))), key },
+      merge,
+    };
   });
   return table as unknown as AnyTable;
 }

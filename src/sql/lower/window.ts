@@ -1,6 +1,6 @@
 /** Lowers a window function that no GROUP BY takes in: it gives each row once for each of its windows. */
 import { calendar } from '../../api/calendar.js';
-import { cumulative, session, sliding, tumbling, type Window as EngineWindow } from '../../api/windows.js';
+import { cumulative, type Window as EngineWindow, session, sliding, tumbling } from '../../api/windows.js';
 import type { AlignedSpec } from '../../contracts/windows.js';
 import { alignedWindowsOf } from '../../operators/window/aligned/bounds.js';
 import { type ColumnRef, type Expr, strict, strictCall } from '../expressions/expr.js';
@@ -56,18 +56,32 @@ export function lowerWindow(rel: Window, lowering: Lowering): Rows {
     return { stream, read: readOfBounds(rel, layout.read) };
   }
   const aligned = alignedWindowsOf(engineWindowOf(shape) as unknown as AlignedSpec)!;
-  const windowsOf = (instant: number): number[][] => aligned.startsOf(instant).map((id) => [aligned.shownStartOf(id), aligned.endOf(id)]);
+  const windowsOf = (instant: number): number[][] =>
+    aligned.startsOf(instant).map((id) => [aligned.shownStartOf(id), aligned.endOf(id)]);
   // No column of the plan has so high an id.
   const pair: ColumnRef = { kind: 'column', id: Number.MAX_SAFE_INTEGER, name: 'window', type: arrayOf(time.type) };
   const ordinal: ColumnRef = { ...pair, id: pair.id - 1, type: INT };
   const [start, end] = [0, 1].map((i) => strict(`ITEM ${i}`, [pair], time.type, ([own]) => `${own}[${i}]`));
   const onward: Stateless[] = [
-    { kind: 'unnest', at, input, value: strictCall('WINDOWS', [time], arrayOf(pair.type), windowsOf), column: pair, ordinal, isOuter: false },
+    {
+      kind: 'unnest',
+      at,
+      input,
+      value: strictCall('WINDOWS', [time], arrayOf(pair.type), windowsOf),
+      column: pair,
+      ordinal,
+      isOuter: false,
+    },
     ...boundsOf(rel, start!, end!).map(([column, value]): Stateless => ({ kind: 'extend', at, input, column, value })),
   ];
   const needed = lowering.needs.of(rel);
-  const layout = new Layout(attribute?.clock !== 'event' || hasColumn(needed, bounds.last) ? needed : [...needed, bounds.last]);
+  const layout = new Layout(
+    attribute?.clock !== 'event' || hasColumn(needed, bounds.last) ? needed : [...needed, bounds.last],
+  );
   const stream = lowering.project(input, layout.fields, { onward });
   if (attribute?.clock !== 'event') return { stream, read: layout.read };
-  return { stream: retimed(stream, lowering.idFor('time'), layout.add(bounds.last), attribute.lagMs), read: layout.read };
+  return {
+    stream: retimed(stream, lowering.idFor('time'), layout.add(bounds.last), attribute.lagMs),
+    read: layout.read,
+  };
 }

@@ -22,7 +22,8 @@ export function explain(root: Rel, names: readonly string[], needs: Needs): stri
 }
 
 function lineOf(rel: Rel, needs: Needs): string | undefined {
-  const used = (calls: readonly Definition[]): string => list(calls.map(({ column }) => column).filter((column) => hasColumn(needs.of(rel), column)));
+  const used = (calls: readonly Definition[]): string =>
+    list(calls.map(({ column }) => column).filter((column) => hasColumn(needs.of(rel), column)));
   switch (rel.kind) {
     case 'scan':
       return scanText(rel, needs);
@@ -42,7 +43,8 @@ function lineOf(rel: Rel, needs: Needs): string | undefined {
     }
     case 'over': {
       const { unit, reach } = rel.frame;
-      const frame = reach === Infinity ? 'all earlier rows' : unit === 'ROWS' ? `${reach} earlier rows` : durationText(reach);
+      const frame =
+        reach === Infinity ? 'all earlier rows' : unit === 'ROWS' ? `${reach} earlier rows` : durationText(reach);
       return `Over ${frame} on ${textOf(rel.time)}: ${used(rel.calls)}${clause('by', list(rel.partitionBy))}`;
     }
     case 'rank':
@@ -60,7 +62,9 @@ function scanText(scan: Scan, needs: Needs): string {
   const use = needs.scans.find((own) => own.scan === scan);
   if (use === undefined) return `Ask ${scan.table.name} by key`;
   const typeOf = (name: string) => scan.columns.find((column) => column.name === name)!.type;
-  const filters = use.filters.map(({ column, operator, value }) => `${column} ${operator} ${textOf(constant(value, typeOf(column)))}`);
+  const filters = use.filters.map(
+    ({ column, operator, value }) => `${column} ${operator} ${textOf(constant(value, typeOf(column)))}`,
+  );
   return `Read ${scan.table.name} (${list(use.columns)})${clause('where', filters.join(' AND '))}`;
 }
 
@@ -79,6 +83,7 @@ function rankText(rel: Rank): string {
 function joinText(join: Join): string {
   const method = joinMethodOf(join);
   const keys = method.keys.map(({ left, right }) => `${textOf(left)} = ${textOf(right)}`).join(' AND ');
-  const bounds = method.kind === 'interval' ? ` from ${durationText(method.fromMs)} to ${durationText(method.toMs)}` : '';
+  const bounds =
+    method.kind === 'interval' ? ` from ${durationText(method.fromMs)} to ${durationText(method.toMs)}` : '';
   return `Join (${method.kind}, ${join.type})${clause('on', keys)}${bounds}${clause('if', list(method.rest, ' AND '))}`;
 }

@@ -2,7 +2,7 @@
 import { refuse, unsupported } from '../errors.js';
 import type { ColumnRef, Expr } from '../expressions/expr.js';
 import { columnsIn, isColumn, isVolatile, readsOnly } from '../expressions/tools.js';
-import { isComposite, isSameType, isInteger, isTimestamp } from '../types.js';
+import { isComposite, isInteger, isSameType, isTimestamp } from '../types.js';
 import { readingsOf } from './push-down.js';
 import { columnsOf, hasPairs, type Join, peel, type Rel } from './relations.js';
 import { rankMethodOf, timeOf, traitsOf } from './traits.js';
@@ -51,20 +51,27 @@ function choose(join: Join): JoinMethod {
   if (join.asOf !== undefined) return asOf(join, terms);
   const [left, right] = [traitsOf(join.left), traitsOf(join.right)];
   if (left.isChanging || right.isChanging) return { kind: 'regular', ...terms };
-  const pairs = (a: ColumnRef, b: ColumnRef): boolean => terms.keys.some((pair) => isColumn(pair.left, a) && isColumn(pair.right, b));
-  if (left.windows.some((a) => right.windows.some((b) => pairs(a.start, b.start) && pairs(a.end, b.end)))) return { kind: 'window', ...terms };
+  const pairs = (a: ColumnRef, b: ColumnRef): boolean =>
+    terms.keys.some((pair) => isColumn(pair.left, a) && isColumn(pair.right, b));
+  if (left.windows.some((a) => right.windows.some((b) => pairs(a.start, b.start) && pairs(a.end, b.end))))
+    return { kind: 'window', ...terms };
   return (hasPairs(join) ? intervalOf(join) : undefined) ?? { kind: 'regular', ...terms };
 }
 
 function termsOf(join: Join, conditions: readonly Expr[]): Terms {
   const [left, right] = [columnsOf(join.left), columnsOf(join.right)];
-  const reads = (expr: Expr, columns: readonly ColumnRef[]): boolean => columnsIn([expr]).length > 0 && readsOnly(expr, columns);
+  const reads = (expr: Expr, columns: readonly ColumnRef[]): boolean =>
+    columnsIn([expr]).length > 0 && readsOnly(expr, columns);
   const keys: KeyPair[] = [];
   const rest = conditions.filter((condition) => {
     const negated = condition.kind === 'apply' && condition.name === 'NOT' ? condition.args[0]! : undefined;
     const isNullSafe = negated?.kind === 'apply' && negated.name === 'IS DISTINCT FROM';
     const pair = readingsOf(isNullSafe ? { ...negated, name: '=' } : condition).find(
-      (each) => each.operator === '=' && reads(each.left, left) && reads(each.right, right) && haveOneForm(each.left, each.right),
+      (each) =>
+        each.operator === '=' &&
+        reads(each.left, left) &&
+        reads(each.right, right) &&
+        haveOneForm(each.left, each.right),
     );
     if (pair === undefined || isVolatile(condition)) return true;
     keys.push({ left: pair.left, right: pair.right, isNullSafe });
@@ -88,7 +95,8 @@ function shiftedColumnOf(expr: Expr): { column: ColumnRef; byMs: number } | unde
   if (b === undefined || (expr.name !== '+' && expr.name !== '-')) return undefined;
   const [time, shift] = a.kind === 'constant' ? [b, a] : [a, b];
   const inner = shiftedColumnOf(time);
-  if (inner === undefined || shift.kind !== 'constant' || shift.type.kind !== 'INTERVAL' || shift.value === null) return undefined;
+  if (inner === undefined || shift.kind !== 'constant' || shift.type.kind !== 'INTERVAL' || shift.value === null)
+    return undefined;
   return { column: inner.column, byMs: inner.byMs + (shift.value as number) * (expr.name === '+' ? 1 : -1) };
 }
 
@@ -99,7 +107,14 @@ function intervalOf(join: Join): JoinMethod | undefined {
       const [later, earlier] = [shiftedColumnOf(left), shiftedColumnOf(right)];
       const clock = timeOf(join.right, later?.column)?.clock;
       if (operator === '<>' || clock === undefined || clock !== timeOf(join.left, earlier?.column)?.clock) continue;
-      found ??= { kind: 'interval', clock, leftTime: earlier!.column, rightTime: later!.column, fromMs: -Infinity, toMs: Infinity };
+      found ??= {
+        kind: 'interval',
+        clock,
+        leftTime: earlier!.column,
+        rightTime: later!.column,
+        fromMs: -Infinity,
+        toMs: Infinity,
+      };
       if (!isColumn(found.leftTime, earlier!.column) || !isColumn(found.rightTime, later!.column)) continue;
       const boundMs = earlier!.byMs - later!.byMs;
       const fromMs = operator.startsWith('<') ? -Infinity : boundMs + Number(operator === '>');
@@ -115,10 +130,16 @@ function intervalOf(join: Join): JoinMethod | undefined {
 
 /** Puts the pairs in the order of the table's key. It is undefined unless each column of the key has one. */
 export function byKey(join: Join, terms: Terms, key: readonly Expr[]): Terms | undefined {
-  const keys = key.flatMap((column) => (column.kind === 'column' && terms.keys.find((pair) => isColumn(pair.right, column) && !pair.isNullSafe)) || []);
+  const keys = key.flatMap(
+    (column) =>
+      (column.kind === 'column' && terms.keys.find((pair) => isColumn(pair.right, column) && !pair.isNullSafe)) || [],
+  );
   if (keys.length < key.length || key.length === 0) return undefined;
   const isKey = (condition: Expr): boolean =>
-    readingsOf(condition).some(({ operator, left, right }) => operator === '=' && keys.some((pair) => pair.left === left && pair.right === right));
+    readingsOf(condition).some(
+      ({ operator, left, right }) =>
+        operator === '=' && keys.some((pair) => pair.left === left && pair.right === right),
+    );
   return { keys, rest: join.on.filter((condition) => !isKey(condition)) };
 }
 
@@ -126,13 +147,16 @@ function asOf(join: Join, terms: Terms): JoinMethod {
   const { at, type } = join;
   if (type !== 'INNER' && type !== 'LEFT') unsupported(at, `A ${type} join with FOR SYSTEM_TIME AS OF`);
   if (traitsOf(join.left).isChanging) unsupported(at, 'FOR SYSTEM_TIME AS OF for rows that change');
-  const time = timeOf(join.left, join.asOf) ?? refuse(at, "FOR SYSTEM_TIME AS OF needs a time attribute of the join's left side, or PROCTIME().");
+  const time =
+    timeOf(join.left, join.asOf) ??
+    refuse(at, "FOR SYSTEM_TIME AS OF needs a time attribute of the join's left side, or PROCTIME().");
   if (time.clock === 'wall') return { kind: 'lookup', ...terms };
   const { base } = peel(join.right);
   const versioned = (key: readonly Expr[], versions: Temporal['versions']): JoinMethod => ({
     kind: 'temporal',
     versions,
-    ...(byKey(join, terms, key) ?? refuse(at, "The condition of a temporal join must equate each column of the right side's primary key.")),
+    ...(byKey(join, terms, key) ??
+      refuse(at, "The condition of a temporal join must equate each column of the right side's primary key.")),
   });
   const isTimed = (rel: Rel): boolean => [...traitsOf(rel).times.values()].some(({ clock }) => clock === 'event');
   if (base.kind === 'scan' && base.table.mode === 'changes') return versioned(base.key!, undefined);
@@ -141,7 +165,10 @@ function asOf(join: Join, terms: Terms): JoinMethod {
   if (base.kind === 'rank' && rankMethodOf(base) === 'latest' && isTimed(base.input)) {
     return versioned(base.partitionBy, { input: base.input, time: base.orderBy[0]!.value });
   }
-  return refuse(at, 'The right side of a temporal join needs versions: a table with a PRIMARY KEY and a WATERMARK, or a view that keeps the latest row of each key.');
+  return refuse(
+    at,
+    'The right side of a temporal join needs versions: a table with a PRIMARY KEY and a WATERMARK, or a view that keeps the latest row of each key.',
+  );
 }
 
 /** The scan that a lookup join can ask by its key, without reading it, and the terms by which it does. */

@@ -55,7 +55,11 @@ export class Needs {
     const isRetracted = demand.isRetracted || peel(rel).base === rel;
     const takesChanges = inputsOf(rel).some((input) => traitsOf(input).isChanging);
     if (isRetracted && takesChanges && rel.kind !== 'join' && evaluated.some(isVolatile)) {
-      unsupported(rel.at, 'A function such as RAND or NOW on rows that change', 'A row could not be taken back, since it would differ by then.');
+      unsupported(
+        rel.at,
+        'A function such as RAND or NOW on rows that change',
+        'A row could not be taken back, since it would differ by then.',
+      );
     }
     const below = columnsIn([...needed, ...evaluated]);
     const isTimed = demand.isTimed || usesEventTime(rel);
@@ -74,7 +78,8 @@ export class Needs {
 function usesEventTime(rel: Rel): boolean {
   const isEventTime = (input: Rel, expr: Expr | undefined): boolean => timeOf(input, expr)?.clock === 'event';
   if (rel.kind === 'window' || rel.kind === 'over') return isEventTime(rel.input, rel.time);
-  if (rel.kind === 'match' || (rel.kind === 'rank' && rankMethodOf(rel) === 'count')) return isEventTime(rel.input, rel.orderBy[0]?.value);
+  if (rel.kind === 'match' || (rel.kind === 'rank' && rankMethodOf(rel) === 'count'))
+    return isEventTime(rel.input, rel.orderBy[0]?.value);
   if (rel.kind !== 'join') return false;
   const method = joinMethodOf(rel);
   return method.kind === 'temporal' || (method.kind === 'interval' && method.clock === 'event');
@@ -84,9 +89,16 @@ function useOf(scan: Scan, needed: readonly ColumnRef[], demand: Demand): ScanUs
   const isTimed = demand.isTimed && scan.time !== undefined;
   const read = columnsIn(isTimed ? [...needed, scan.time!.value] : needed);
   const filters = scan.filters.flatMap(readingsOf).flatMap(({ operator, left, right }) => {
-    if (left.kind !== 'column' || right.kind !== 'constant' || right.value === null || isComposite(left.type)) return [];
+    if (left.kind !== 'column' || right.kind !== 'constant' || right.value === null || isComposite(left.type))
+      return [];
     const isComparable = left.type.kind === right.type.kind || (isInteger(left.type) && isInteger(right.type));
     return isComparable ? [{ column: left.name, operator, value: right.value }] : [];
   });
-  return { scan, columns: scan.columns.filter((column) => hasColumn(read, column)), filters, isTimed, isLookedUp: demand.isLookedUp };
+  return {
+    scan,
+    columns: scan.columns.filter((column) => hasColumn(read, column)),
+    filters,
+    isTimed,
+    isLookedUp: demand.isLookedUp,
+  };
 }

@@ -19,11 +19,12 @@ export function readingsOf(expr: Expr): { operator: Comparator; left: Expr; righ
 
 /** `conditions` come from above, in the order in which they must be tested. */
 export function pushDown(rel: Rel, conditions: readonly Expr[] = []): Rel {
-  const through = <Own extends Rel & { input: Rel }>(own: Own, passes: (condition: Expr) => boolean, all = conditions): Rel => {
+  const through = (own: Extract<Rel, { input: Rel }>, passes: (condition: Expr) => boolean, all = conditions): Rel => {
     const [below, above] = split(all, passes);
     return filtered({ ...own, input: pushDown(own.input, below) }, above);
   };
-  const readsInput = (condition: Expr): boolean => !columnsIn([condition]).some((column) => hasColumn(ownColumnsOf(rel), column));
+  const readsInput = (condition: Expr): boolean =>
+    !columnsIn([condition]).some((column) => hasColumn(ownColumnsOf(rel), column));
   switch (rel.kind) {
     case 'scan':
       return filtered({ ...rel, filters: conditions }, conditions);
@@ -41,19 +42,35 @@ export function pushDown(rel: Rel, conditions: readonly Expr[] = []): Rel {
       return through(rel, (condition) => readsOnly(condition, rel.partitionBy));
     case 'aggregate': {
       // A condition on a window's bounds stays above, so that the window and the groups can be one step.
-      const keys = rel.keys.filter(({ column, value }) => isColumn(value, column) && !column.name.startsWith('window_'));
-      return through(rel, (condition) => readsOnly(condition, keys.map(({ column }) => column)));
+      const keys = rel.keys.filter(
+        ({ column, value }) => isColumn(value, column) && !column.name.startsWith('window_'),
+      );
+      return through(rel, (condition) =>
+        readsOnly(
+          condition,
+          keys.map(({ column }) => column),
+        ),
+      );
     }
     case 'rank': {
       const rest: Expr[] = [];
-      const limited = conditions.reduce((rank, condition) => limitedBy(rank, condition) ?? (rest.push(condition) && rank) as Rank, rel);
+      const limited = conditions.reduce(
+        (rank, condition) => limitedBy(rank, condition) ?? ((rest.push(condition) && rank) as Rank),
+        rel,
+      );
       return through(limited, (condition) => readsOnly(condition, rel.partitionBy), rest);
     }
     case 'union': {
       const [below, above] = split(conditions, () => true);
       const inputs = rel.inputs.map(({ rel: input, values }) => {
         const own = (part: Expr): Expr | undefined => values[rel.columns.findIndex((column) => isColumn(part, column))];
-        return { rel: pushDown(input, below.map((condition) => replaced(condition, own))), values };
+        return {
+          rel: pushDown(
+            input,
+            below.map((condition) => replaced(condition, own)),
+          ),
+          values,
+        };
       });
       return filtered({ ...rel, inputs }, above);
     }
@@ -70,7 +87,8 @@ function split(conditions: readonly Expr[], passes: (condition: Expr) => boolean
 
 function intoJoin(join: Join, conditions: readonly Expr[]): Rel {
   const { type } = join;
-  const only = (columns: readonly ColumnRef[], may: boolean) => (condition: Expr) => may && readsOnly(condition, columns);
+  const only = (columns: readonly ColumnRef[], may: boolean) => (condition: Expr) =>
+    may && readsOnly(condition, columns);
   const [left, right] = [columnsOf(join.left), columnsOf(join.right)];
   const [whereLeft, others] = split(conditions, only(left, type !== 'RIGHT' && type !== 'FULL'));
   const [whereRight, rest] = split(others, only(right, type === 'INNER' || type === 'RIGHT'));

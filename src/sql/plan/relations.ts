@@ -53,7 +53,12 @@ export interface Unnest extends Unary<'unnest'>, Definition {
 }
 
 export type WindowShape =
-  | { readonly kind: 'TUMBLE' | 'HOP' | 'CUMULATE'; readonly sizeMs: number; readonly stepMs: number; readonly offsetMs: number }
+  | {
+      readonly kind: 'TUMBLE' | 'HOP' | 'CUMULATE';
+      readonly sizeMs: number;
+      readonly stepMs: number;
+      readonly offsetMs: number;
+    }
   | { readonly kind: 'SESSION'; readonly gapMs: number }
   | { readonly kind: 'CALENDAR'; readonly unit: 'day' | 'month' | 'year'; readonly zone: string };
 
@@ -196,7 +201,8 @@ export function columnsOf(rel: Rel): ColumnRef[] {
 /** What the node evaluates, leaving out the definitions of the columns that are not used. */
 export function expressionsOf(rel: Rel, isUsed: (column: ColumnRef) => boolean = () => true): readonly Expr[] {
   const valuesOf = (items: readonly { value: Expr }[]): Expr[] => items.map(({ value }) => value);
-  const used = (definitions: readonly Definition[]): Expr[] => valuesOf(definitions.filter(({ column }) => isUsed(column)));
+  const used = (definitions: readonly Definition[]): Expr[] =>
+    valuesOf(definitions.filter(({ column }) => isUsed(column)));
   switch (rel.kind) {
     case 'scan':
       return [];
@@ -236,7 +242,8 @@ export function filtered(input: Rel, conditions: readonly Expr[], at: Place = in
 export function peel(rel: Rel): { readonly chain: readonly Stateless[]; readonly base: Exclude<Rel, Stateless> } {
   const chain: Stateless[] = [];
   let base = rel;
-  for (; base.kind === 'filter' || base.kind === 'extend' || base.kind === 'unnest'; base = base.input) chain.push(base);
+  for (; base.kind === 'filter' || base.kind === 'extend' || base.kind === 'unnest'; base = base.input)
+    chain.push(base);
   return { chain: chain.reverse(), base };
 }
 

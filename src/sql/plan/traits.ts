@@ -57,8 +57,11 @@ export function timeOf(rel: Rel, expr: Expr | undefined): Time | undefined {
 /** `what` is the subject of the refusal. */
 export function requiredTimeOf(rel: Rel & { input: Rel }, expr: Expr, what: string): Time {
   if (traitsOf(rel.input).isChanging) unsupported(rel.at, `${what} of rows that change`);
-  const advice = 'Declare a WATERMARK for it, or use PROCTIME(). A regular join, a GROUP BY without a window, and any function lose it.';
-  return timeOf(rel.input, expr) ?? refuse(rel.at, `${what} needs a time attribute, and ${textOf(expr)} is none. ${advice}`);
+  const advice =
+    'Declare a WATERMARK for it, or use PROCTIME(). A regular join, a GROUP BY without a window, and any function lose it.';
+  return (
+    timeOf(rel.input, expr) ?? refuse(rel.at, `${what} needs a time attribute, and ${textOf(expr)} is none. ${advice}`)
+  );
 }
 
 function derive(rel: Rel): Traits {
@@ -71,7 +74,9 @@ function derive(rel: Rel): Traits {
       return traitsOf(rel.input);
     case 'extend': {
       const input = traitsOf(rel.input);
-      return isWallClock(rel.value) ? { ...input, times: new Map([...input.times, [rel.column.id, { clock: 'wall' }]]) } : input;
+      return isWallClock(rel.value)
+        ? { ...input, times: new Map([...input.times, [rel.column.id, { clock: 'wall' }]]) }
+        : input;
     }
     case 'unnest':
       return { ...traitsOf(rel.input), key: undefined };
@@ -91,7 +96,10 @@ function derive(rel: Rel): Traits {
       return ofUnion(rel);
     case 'match': {
       const time = requiredTimeOf(rel, rel.orderBy[0]!.value, 'MATCH_RECOGNIZE');
-      return { ...APPENDING, times: new Map(rel.measures.filter(({ isTime }) => isTime).map(({ column }) => [column.id, stamped(time)])) };
+      return {
+        ...APPENDING,
+        times: new Map(rel.measures.filter(({ isTime }) => isTime).map(({ column }) => [column.id, stamped(time)])),
+      };
     }
   }
 }
@@ -126,7 +134,11 @@ export function mergedWindowOf(rel: Aggregate): Window | undefined {
   const values = rel.keys.map(({ value }) => value);
   if (!hasColumn(values, base.bounds.start) || !hasColumn(values, base.bounds.end)) return undefined;
   const keys = values.filter((value) => !bounds.some((bound) => isColumn(value, bound)));
-  const read = columnsIn([...chain.flatMap((node) => expressionsOf(node)), ...keys, ...rel.calls.map(({ value }) => value)]);
+  const read = columnsIn([
+    ...chain.flatMap((node) => expressionsOf(node)),
+    ...keys,
+    ...rel.calls.map(({ value }) => value),
+  ]);
   if (bounds.some((bound) => hasColumn(read, bound))) return undefined;
   const texts = (exprs: readonly Expr[]): string => exprs.map(textOf).sort().join();
   return base.shape.kind !== 'SESSION' || texts(keys) === texts(base.partitionBy) ? base : undefined;
@@ -134,10 +146,21 @@ export function mergedWindowOf(rel: Aggregate): Window | undefined {
 
 function ofAggregate(rel: Aggregate): Traits {
   const key = rel.keys.map(({ column }) => column);
-  const bounds = mergedWindowOf(rel)?.bounds ?? windowAmong(rel.input, rel.keys.map(({ value }) => value));
-  if (bounds === undefined) return { ...CHANGING, key, isChanging: traitsOf(rel.input).isChanging || rel.calls.length > 0 };
+  const bounds =
+    mergedWindowOf(rel)?.bounds ??
+    windowAmong(
+      rel.input,
+      rel.keys.map(({ value }) => value),
+    );
+  if (bounds === undefined)
+    return { ...CHANGING, key, isChanging: traitsOf(rel.input).isChanging || rel.calls.length > 0 };
   const { times, windows } = traitsOf(rel.input);
-  return { ...APPENDING, key, times: new Map([...times].filter(([id]) => id === bounds.last.id)), windows: windows.filter((each) => each === bounds) };
+  return {
+    ...APPENDING,
+    key,
+    times: new Map([...times].filter(([id]) => id === bounds.last.id)),
+    windows: windows.filter((each) => each === bounds),
+  };
 }
 
 /**
@@ -155,13 +178,18 @@ export function rankMethodOf(rel: Rank): 'window' | 'count' | 'latest' | 'top' {
     if (isByTime && rel.from === 0 && rel.to === 1) return 'latest';
   }
   if (rel.to < Infinity) return 'top';
-  return refuse(rel.at, 'On a stream, rows can be numbered without a limit only in the order of a time attribute. Add a condition such as `WHERE rownum <= 10` around it, or a LIMIT.');
+  return refuse(
+    rel.at,
+    'On a stream, rows can be numbered without a limit only in the order of a time attribute. Add a condition such as `WHERE rownum <= 10` around it, or a LIMIT.',
+  );
 }
 
 function ofRank(rel: Rank): Traits {
   const method = rankMethodOf(rel);
   const isPlain = rel.partitionBy.every((value) => value.kind === 'column');
-  const key = isPlain ? [...(rel.partitionBy as ColumnRef[]), ...(rel.to - rel.from > 1 ? [rel.column] : [])] : undefined;
+  const key = isPlain
+    ? [...(rel.partitionBy as ColumnRef[]), ...(rel.to - rel.from > 1 ? [rel.column] : [])]
+    : undefined;
   if (method === 'top' || method === 'latest') return { ...CHANGING, key };
   const order = rel.orderBy[0]?.value;
   if (method === 'window' || order === undefined) return { ...traitsOf(rel.input), key };
@@ -171,24 +199,48 @@ function ofRank(rel: Rank): Traits {
 function ofJoin(rel: Join, method: JoinMethod): Traits {
   const [left, right] = [traitsOf(rel.left), traitsOf(rel.right)];
   const { type } = rel;
-  const whole = [...(type === 'RIGHT' || type === 'FULL' ? [] : [left]), ...(type === 'INNER' || type === 'RIGHT' ? [right] : [])];
+  const whole = [
+    ...(type === 'RIGHT' || type === 'FULL' ? [] : [left]),
+    ...(type === 'INNER' || type === 'RIGHT' ? [right] : []),
+  ];
   switch (method.kind) {
     case 'lookup':
       return { ...left, key: undefined };
     case 'temporal':
       return inOrderOf(rel.left, rel.asOf!, timeOf(rel.left, rel.asOf)!);
     case 'window':
-      return { ...APPENDING, times: new Map(whole.flatMap(({ times }) => [...times])), windows: whole.flatMap(({ windows }) => windows) };
+      return {
+        ...APPENDING,
+        times: new Map(whole.flatMap(({ times }) => [...times])),
+        windows: whole.flatMap(({ windows }) => windows),
+      };
     case 'interval': {
       // A pair is made when its later row comes, and a row without a partner goes when the last one could have come.
-      const lagging = (column: ColumnRef, lagMs: number): [number, Time] => [column.id, method.clock === 'wall' ? { clock: 'wall' } : { clock: 'event', lagMs: Math.max(lagMs, 0) + 1 }];
-      const times = whole.map((side) => (side === left ? lagging(method.leftTime, method.toMs) : lagging(method.rightTime, -method.fromMs)));
+      const lagging = (column: ColumnRef, lagMs: number): [number, Time] => [
+        column.id,
+        method.clock === 'wall' ? { clock: 'wall' } : { clock: 'event', lagMs: Math.max(lagMs, 0) + 1 },
+      ];
+      const times = whole.map((side) =>
+        side === left ? lagging(method.leftTime, method.toMs) : lagging(method.rightTime, -method.fromMs),
+      );
       return { ...APPENDING, times: new Map(times) };
     }
     case 'regular': {
       const isChanging = left.isChanging || right.isChanging || (type !== 'INNER' && type !== 'SEMI');
-      const isToOne = !hasPairs(rel) || right.key?.every((column) => hasColumn(method.keys.map((pair) => pair.right), column));
-      const key = !whole.includes(left) || left.key === undefined ? undefined : isToOne ? left.key : right.key && [...left.key, ...right.key];
+      const isToOne =
+        !hasPairs(rel) ||
+        right.key?.every((column) =>
+          hasColumn(
+            method.keys.map((pair) => pair.right),
+            column,
+          ),
+        );
+      const key =
+        !whole.includes(left) || left.key === undefined
+          ? undefined
+          : isToOne
+            ? left.key
+            : right.key && [...left.key, ...right.key];
       return { ...APPENDING, isChanging, key, isOrdered: false };
     }
   }
@@ -200,7 +252,8 @@ function ofUnion({ columns, inputs }: Union): Traits {
   for (const [i, { id }] of columns.entries()) {
     const all = inputs.map(({ rel, values }) => timeOf(rel, values[i]));
     if (all.every((time) => time?.clock === 'wall')) times.set(id, { clock: 'wall' });
-    if (all.every((time) => time?.clock === 'event')) times.set(id, { clock: 'event', lagMs: Math.max(...all.map(({ lagMs }) => lagMs)) });
+    if (all.every((time) => time?.clock === 'event'))
+      times.set(id, { clock: 'event', lagMs: Math.max(...all.map(({ lagMs }) => lagMs)) });
   }
   return { ...APPENDING, times };
 }
