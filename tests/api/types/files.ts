@@ -1,10 +1,10 @@
 /** Compiled, never run. */
-import { csv, files, job, jsonl, type Sink, type Stream } from 'millrace';
+import { csv, type Decimal, files, job, jsonl, type Sink, type Stream } from 'millrace';
 import { parquet } from 'millrace/parquet';
 
 type Same<A, B> = (<X>() => X extends A ? 1 : 2) extends <X>() => X extends B ? 1 : 2 ? true : false;
 type Of<S> = S extends Stream<infer T> ? T : never;
-type Row = { day: string; id: number; big: bigint | null; price: string; at: number; raw: Uint8Array | null };
+type Row = { day: string; id: number; big: bigint | null; price: Decimal; at: number; raw: Uint8Array | null };
 
 const columns = { day: 'date', id: 'int', big: 'bigint?', price: 'decimal(10,2)', at: 'time', raw: 'bytes?' } as const;
 const plain = files('out');
