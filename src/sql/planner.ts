@@ -139,7 +139,7 @@ export class Planner {
     const keyNames = key?.map((column) => fields.find(({ value }) => isSame(value, column))?.name);
     return {
       ...{ at, rel, fields, needs, ttlMs: this.settings.ttlMs },
-      columns: fields.map(({ name, value }, i) => ({ name, type: into?.[i]!.type ?? value.type })),
+      columns: fields.map(({ name, value }, i) => ({ name, type: into?.[i]?.type ?? value.type })),
       isAppendOnly: !isChanging,
       key: keyNames?.includes(undefined) ? undefined : (keyNames as string[] | undefined),
       compare: comparatorOfResult(order, fields, rel),

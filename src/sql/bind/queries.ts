@@ -31,10 +31,13 @@ export function bindQuery(query: Query, scope: Scope): BoundQuery {
     case 'ordered':
       return bindOrdered(query, scope);
     case 'with': {
-      const views = query.views.reduce<ReadonlyMap<string, View>>((earlier, view) => {
-        bindView({ ...view, views: earlier }, new Scope(scope.binding, earlier));
-        return new Map([...earlier, [view.name.name, { ...view, views: earlier }]]);
-      }, scope.views);
+      const views = new Map(scope.views);
+      for (const named of query.views) {
+        const view = { ...named, views: new Map(views) };
+        // This finds the faults of a view that is never used.
+        bindView(view, scope);
+        views.set(view.name.name, view);
+      }
       return bindQuery(query.query, new Scope(scope.binding, views, [], scope.outer));
     }
     default:
@@ -54,7 +57,7 @@ export function renamed({ rel, fields }: Bound, table: Name, columns: readonly N
   return {
     rel,
     fields: shown.map(({ name, column }, i) => ({
-      name: columns?.[i]!.name ?? name,
+      name: columns?.[i]?.name ?? name,
       table: table.name.split('.').at(-1),
       column,
     })),

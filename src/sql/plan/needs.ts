@@ -33,7 +33,7 @@ export class Needs {
 
   constructor(root: Rel, results: readonly Expr[]) {
     const { key, isOrdered } = traitsOf(root);
-    const isKeyed = isOrdered && key !== undefined && key.every((column) => hasColumn(results, column));
+    const isKeyed = isOrdered && key?.every((column) => hasColumn(results, column));
     // Rows with a time may go on to steps of the job that need it.
     const isTimed = results.some((result) => timeOf(root, result)?.clock === 'event');
     this.#visit(root, columnsIn(results), { isTimed, isLookedUp: false, isRetracted: !isKeyed, isAsked: false });

@@ -1,0 +1,4 @@
+import { testRecordedCases } from '../recorded.js';
+import { SQL } from './recorded.js';
+
+testRecordedCases(SQL, '--restore');

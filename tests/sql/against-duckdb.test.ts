@@ -1,0 +1,3 @@
+import { testAgainstDuckDb } from './against-duckdb.js';
+
+testAgainstDuckDb(1, false);
