@@ -19,7 +19,7 @@ export const VIEWS: Readonly<Record<string, (schema: never) => StateViews>> = {
   pattern: patternViews,
   table: tableViews,
   'table join': pairsViews,
-  time: () => ({ views: [] }),
+  retime: () => ({ views: [] }),
   lookup: () => ({ views: waitingViews() }),
   'external lookup': externalLookupViews,
 };
