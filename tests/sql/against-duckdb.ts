@@ -6,8 +6,10 @@ import { type TestTable, tablesOf } from './tables.js';
 
 const every = (seconds: number) => `INTERVAL '${seconds}' SECOND`;
 const tumble = (table: string, size: number) => `TUMBLE(TABLE ${table}, DESCRIPTOR(ts), ${every(size)})`;
-const hop = (table: string, step: number, size: number) => `HOP(TABLE ${table}, DESCRIPTOR(ts), ${every(step)}, ${every(size)})`;
-const cumulate = (table: string, step: number, size: number) => `CUMULATE(TABLE ${table}, DESCRIPTOR(ts), ${every(step)}, ${every(size)})`;
+const hop = (table: string, step: number, size: number) =>
+  `HOP(TABLE ${table}, DESCRIPTOR(ts), ${every(step)}, ${every(size)})`;
+const cumulate = (table: string, step: number, size: number) =>
+  `CUMULATE(TABLE ${table}, DESCRIPTOR(ts), ${every(step)}, ${every(size)})`;
 const session = (table: string, gap: number) => `SESSION(TABLE ${table} PARTITION BY k, DESCRIPTOR(ts), ${every(gap)})`;
 const top = (from: string, partition: string, order: string, condition: string, columns = '*') =>
   `SELECT ${columns} FROM (SELECT *, ROW_NUMBER() OVER (${partition && `PARTITION BY ${partition}`} ORDER BY ${order}) AS rn FROM ${from}) WHERE ${condition}`;
@@ -38,7 +40,7 @@ const QUERIES: (string | [string, string])[] = [
     `SELECT a.k, b.n FROM a ${type} JOIN b ON a.k = b.k AND a.n > b.n AND a.id > 5 AND b.id < 20`,
     `SELECT a.n, s.n FROM a ${type} JOIN s ON a.k = s.k AND a.n <> s.n WHERE s.n IS NULL OR a.id > 3`,
     `SELECT t.k, t.c, s.sku FROM ${TOTALS} t ${type} JOIN s ON t.k IS NOT DISTINCT FROM s.k AND t.c > s.sku`,
-    `SELECT * FROM s ${type} JOIN (SELECT n, sku AS other FROM s WHERE sku > 2) USING (n)`,
+    `SELECT n, s.n, sku, other FROM s ${type} JOIN (SELECT n, sku AS other FROM s WHERE sku > 2) USING (n)`,
     `SELECT a.id, b.id FROM a ${type} JOIN b ON a.k = b.k AND b.ts BETWEEN a.ts - ${every(3)} AND a.ts + ${every(2)} AND a.n <= b.n`,
     `SELECT a.id, b.id FROM a ${type} JOIN b ON a.n = b.n AND b.ts > a.ts + ${every(1)} AND b.ts < a.ts + ${every(9)}`,
     `SELECT l.id, r.id FROM ${hop('a', 3, 6)} l ${type} JOIN ${hop('b', 3, 6)} r ON l.window_start = r.window_start AND l.window_end = r.window_end AND l.k = r.k AND l.n >= r.n`,
@@ -57,6 +59,7 @@ const QUERIES: (string | [string, string])[] = [
     `SELECT id FROM a WHERE n = 1 OR ${test} (SELECT 1 FROM s WHERE s.n = a.n)`,
     `SELECT id, window_end FROM ${tumble('a', 5)} l WHERE ${test} (SELECT 1 FROM ${tumble('b', 5)} r WHERE l.k = r.k AND l.window_start = r.window_start AND l.window_end = r.window_end)`,
   ]),
+  'SELECT id, n > ALL (SELECT n FROM s WHERE sku < 2), n <= ANY (SELECT n FROM s) FROM a WHERE id >= ALL (SELECT sku FROM s)',
   'SELECT id FROM a WHERE x > (SELECT AVG(x) FROM a)',
   'SELECT id FROM a l WHERE price = (SELECT MAX(price) FROM a WHERE k = l.k)',
   'SELECT id, (SELECT COUNT(*) + 1 FROM s WHERE s.k = a.k), (SELECT k FROM s WHERE sku = a.n) FROM a',
@@ -74,7 +77,9 @@ const QUERIES: (string | [string, string])[] = [
   'SELECT k, COUNT(*) AS c FROM s GROUP BY k QUALIFY ROW_NUMBER() OVER (ORDER BY COUNT(*) DESC, k) <= 2',
   'SELECT id FROM a ORDER BY ts LIMIT 5',
   ...FRAMES.map(
-    (frame) => `SELECT id, COUNT(n) OVER w, SUM(price) OVER w, MIN(n) OVER w, MAX(price) OVER w, AVG(x) OVER w, VAR_POP(x) OVER w,
+    (
+      frame,
+    ) => `SELECT id, COUNT(n) OVER w, SUM(price) OVER w, MIN(n) OVER w, MAX(price) OVER w, AVG(x) OVER w, VAR_POP(x) OVER w,
       COUNT(DISTINCT n) OVER w, FIRST_VALUE(n IGNORE NULLS) OVER w, LAST_VALUE(n IGNORE NULLS) OVER w FROM a WINDOW w AS (PARTITION BY k ORDER BY ts ${frame})`,
   ),
   'SELECT id, LAG(n, 2, -1) OVER (PARTITION BY k ORDER BY ts), SUM(n) OVER (ORDER BY ts ROWS 1 PRECEDING) FROM a',
@@ -88,7 +93,9 @@ const QUERIES: (string | [string, string])[] = [
   `SELECT DISTINCT ${WINDOW}, k FROM ${hop('a', 4, 8)}`,
   `WITH l AS (${top('a', 'k', 'ts DESC', 'rn = 1')}) SELECT window_end, COUNT(*) FROM ${tumble('l', 4)} GROUP BY ${WINDOW}`,
   ...['a', 'b'].map(
-    (side) => `WITH j AS (SELECT a.n, ${side}.ts FROM a JOIN b ON a.k = b.k AND b.ts BETWEEN a.ts - ${every(7)} AND a.ts + ${every(9)})
+    (
+      side,
+    ) => `WITH j AS (SELECT a.n, ${side}.ts FROM a JOIN b ON a.k = b.k AND b.ts BETWEEN a.ts - ${every(7)} AND a.ts + ${every(9)})
       SELECT window_end, COUNT(*), SUM(n) FROM ${tumble('j', 3)} GROUP BY ${WINDOW}`,
   ),
   [
@@ -103,29 +110,41 @@ const QUERIES: (string | [string, string])[] = [
     `SELECT k, SESSION_END(ts, ${every(2)}), COUNT(*) FROM a GROUP BY k, SESSION(ts, ${every(2)})`,
     `SELECT k, window_end, COUNT(*) FROM ${session('a', 2)} GROUP BY k, window_end`,
   ],
-  ['SELECT sku, v FROM s CROSS JOIN UNNEST(ARRAY[n, sku]) AS t (v) WHERE v > 1', 'SELECT * FROM (SELECT sku, unnest([n, sku]) AS v FROM s) WHERE v > 1'],
+  [
+    'SELECT sku, v FROM s CROSS JOIN UNNEST(ARRAY[n, sku]) AS t (v) WHERE v > 1',
+    'SELECT * FROM (SELECT sku, unnest([n, sku]) AS v FROM s) WHERE v > 1',
+  ],
 ];
 
 /** Writes the window functions out in plain SQL. */
 function forDuckDb(query: string): string {
-  const call = /(TUMBLE|HOP|CUMULATE|SESSION)\(TABLE (\w+)[^,]*, DESCRIPTOR\(ts\), INTERVAL '(\d+)' SECOND(?:, INTERVAL '(\d+)' SECOND)?\)/g;
+  const call =
+    /(TUMBLE|HOP|CUMULATE|SESSION)\(TABLE (\w+)[^,]*, DESCRIPTOR\(ts\), INTERVAL '(\d+)' SECOND(?:, INTERVAL '(\d+)' SECOND)?\)/g;
   return query.replace(call, (_, kind, table, first, second = first) => {
     const [step, size] = [first * 1000, second * 1000];
     const rows = `(SELECT *, epoch_ms(ts) AS t FROM ${table})`;
-    const windows = {
-      SESSION: `SELECT *, MIN(t) OVER (PARTITION BY k, part) AS lo, MAX(t) OVER (PARTITION BY k, part) + ${step} AS hi FROM (SELECT *, SUM(gap) OVER (PARTITION BY k ORDER BY t) AS part
+    const windows =
+      {
+        SESSION: `SELECT *, MIN(t) OVER (PARTITION BY k, part) AS lo, MAX(t) OVER (PARTITION BY k, part) + ${step} AS hi FROM (SELECT *, SUM(gap) OVER (PARTITION BY k ORDER BY t) AS part
         FROM (SELECT *, COALESCE(t - LAG(t) OVER (PARTITION BY k ORDER BY t) > ${step}, true)::INT AS gap FROM ${rows}))`,
-      CUMULATE: `SELECT *, t - t % ${size} AS lo, lo + i * ${step} AS hi FROM ${rows}, range(1, ${size / step + 1}) r(i) WHERE hi > t`,
-    }[kind as string] ?? `SELECT *, t - t % ${step} - i * ${step} AS lo, lo + ${size} AS hi FROM ${rows}, range(9) r(i) WHERE hi > t`;
+        CUMULATE: `SELECT *, t - t % ${size} AS lo, lo + i * ${step} AS hi FROM ${rows}, range(1, ${size / step + 1}) r(i) WHERE hi > t`,
+      }[kind as string] ??
+      `SELECT *, t - t % ${step} - i * ${step} AS lo, lo + ${size} AS hi FROM ${rows}, range(9) r(i) WHERE hi > t`;
     return `(SELECT *, epoch_ms(lo) AS window_start, epoch_ms(hi) AS window_end, epoch_ms(hi - 1) AS window_time FROM (${windows}))`;
   });
 }
 
 async function duckDbWith(tables: readonly TestTable[]) {
-  const connection = await (await DuckDBInstance.create(':memory:', { threads: '1', default_null_order: 'nulls_first_on_asc_last_on_desc' })).connect();
+  const connection = await (
+    await DuckDBInstance.create(':memory:', { threads: '1', default_null_order: 'nulls_first_on_asc_last_on_desc' })
+  ).connect();
   for (const { name, columns, last } of tables) {
-    const rows = last.map((row) => `(${row.map((value) => (typeof value === 'string' ? `'${value}'` : String(value)))})`);
-    await connection.run(`CREATE TABLE ${name} (${columns.replace('TIMESTAMP(3)', 'TIMESTAMP')}); INSERT INTO ${name} VALUES ${rows}`);
+    const rows = last.map(
+      (row) => `(${row.map((value) => (typeof value === 'string' ? `'${value}'` : String(value)))})`,
+    );
+    await connection.run(
+      `CREATE TABLE ${name} (${columns.replace('TIMESTAMP(3)', 'TIMESTAMP')}); INSERT INTO ${name} VALUES ${rows}`,
+    );
   }
   return connection;
 }
@@ -142,9 +161,12 @@ function canonical(rows: readonly (readonly unknown[])[]): string[] {
 export function testAgainstDuckDb(seed: number, restores: boolean): void {
   const tables = tablesOf(seed);
   const duckDb = duckDbWith(tables);
-  test.each(QUERIES.map((query) => (typeof query === 'string' ? [query, query] : query)))(`seed ${seed}: %s`, async (query, theirs) => {
-    const expected = (await (await duckDb).runAndReadAll(forDuckDb(theirs))).getRowsJson();
-    const read = tables.filter(({ name }) => new RegExp(`\\b${name}\\b`).test(query));
-    expect(canonical(await runCase({ tables: read, query }, { restores, seed }))).toEqual(canonical(expected));
-  });
+  test.each(QUERIES.map((query) => (typeof query === 'string' ? [query, query] : query)))(
+    `seed ${seed}: %s`,
+    async (query, theirs) => {
+      const expected = (await (await duckDb).runAndReadAll(forDuckDb(theirs))).getRowsJson();
+      const read = tables.filter(({ name }) => new RegExp(`\\b${name}\\b`).test(query));
+      expect(canonical(await runCase({ tables: read, query }, { restores, seed }))).toEqual(canonical(expected));
+    },
+  );
 }

@@ -33,8 +33,18 @@ export function tablesOf(seed: number, size = 24): TestTable[] {
   const deletes = [...stock.keys()].filter(() => below(5) === 0);
   const last = stock.filter(([sku], i) => !deletes.includes(i) && stock.findLastIndex((row) => row[0] === sku) === i);
   return [
-    table('a', 'id INT, k STRING, n INT, price DECIMAL(8, 2), x DOUBLE, ts TIMESTAMP(3)', WATERMARK, timed((id) => [id, name(), orNull(below(6)), orNull((below(2000) / 100 - 5).toFixed(2)), orNull(below(80) / 8)])),
-    table('b', 'id INT, k STRING, n INT, ts TIMESTAMP(3)', WATERMARK, timed((id) => [id, name(), orNull(below(6))])),
+    table(
+      'a',
+      'id INT, k STRING, n INT, price DECIMAL(8, 2), x DOUBLE, ts TIMESTAMP(3)',
+      WATERMARK,
+      timed((id) => [id, name(), orNull(below(6)), orNull((below(2000) / 100 - 5).toFixed(2)), orNull(below(80) / 8)]),
+    ),
+    table(
+      'b',
+      'id INT, k STRING, n INT, ts TIMESTAMP(3)',
+      WATERMARK,
+      timed((id) => [id, name(), orNull(below(6))]),
+    ),
     { ...table('s', 'sku INT, k STRING, n INT', 'PRIMARY KEY (sku) NOT ENFORCED', stock), deletes, last },
   ];
 }

@@ -25,7 +25,7 @@ interface Test {
   verdict: boolean;
 }
 
-interface Rule extends Pick<Stage, 'contiguity' | 'repeats' | 'min' | 'max' | 'isGreedy'> {
+interface Rule extends Pick<Stage, 'contiguity' | 'repeats' | 'min' | 'max' | 'isGreedy' | 'isGreedyWhenFull'> {
   readonly where: Test;
   readonly until: Test | undefined;
   readonly notNext: readonly Test[];
@@ -53,6 +53,7 @@ function rulesOf(stages: readonly Stage[]): Rule[] {
       min,
       max,
       isGreedy,
+      isGreedyWhenFull: stages[i]!.isGreedyWhenFull ?? false,
       where: testOf(where),
       until: until && testOf(until),
       notNext: notNext.map(testOf),
@@ -165,7 +166,8 @@ export class Automaton {
       if (waitsOn(rule.repeats, isAccepted)) kept = ownWay;
     }
     const onward = ways & ~ownWay & ~UNJUDGED;
-    if (onward === 0 || (rule.isGreedy && count < rule.max && this.accepts(rule))) return kept;
+    if (onward === 0 || (rule.isGreedy && (count < rule.max || rule.isGreedyWhenFull) && this.accepts(rule)))
+      return kept;
     kept |= this.enterStages(attempts, at, stage, onward);
     if ((kept & this.endWay) === 0 || rule.notFollowedBy.length > 0) return kept;
     // Only `notNext` was left, and the record has passed it.

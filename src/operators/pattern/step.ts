@@ -38,6 +38,8 @@ export interface Stage {
   readonly isOptional: boolean;
   /** While it has room, a record that it accepts ends the attempts that have left it or passed over it. */
   readonly isGreedy: boolean;
+  /** A greedy stage does so even when it is full, as in Flink's MATCH_RECOGNIZE. */
+  readonly isGreedyWhenFull?: boolean;
   /** Among matches that `skip` cannot otherwise tell apart, the one in which this stage stops sooner is first. */
   readonly isReluctant?: boolean;
   /** The stage takes no record that satisfies this, and none after such a one. */

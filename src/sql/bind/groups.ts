@@ -5,7 +5,7 @@ import { apply, type ColumnRef, constant, type Expr } from '../expressions/expr.
 import { arrayOf, hasColumn, isSame, replaced } from '../expressions/tools.js';
 import type { AggregateCall, Definition, Rel, Window } from '../plan/relations.js';
 import type { Call, Expression, Grouping, Select } from '../syntax/tree.js';
-import { BIGINT, INT } from '../types.js';
+import { BIGINT, BOOLEAN, INT } from '../types.js';
 import { checkKey, childrenOf, ExpressionBinder } from './expressions.js';
 import type { Growing } from './select.js';
 import { bindGroupWindow, WINDOW_FUNCTIONS } from './windows.js';
@@ -59,11 +59,12 @@ export class Groups {
     this.#set = set ?? constant(0, INT);
     const keys = values.map((value, index): Definition => {
       const isIn = sets.map((own) => own.includes(index));
+      const flags = constant(isIn, arrayOf(BOOLEAN));
       const blanked = apply(
         'GROUPED',
-        [value, this.#set],
+        [value, flags, this.#set],
         value.type,
-        ([own, number], code) => `${code.bind(isIn)}[${number}] ? ${own} : null`,
+        ([own, all, number]) => `${all}[${number}] ? ${own} : null`,
       );
       const column = isIn.includes(false)
         ? binding.column(binding.columnFor(value).name, value.type)

@@ -1,4 +1,4 @@
-/** Turns IN, EXISTS and scalar subqueries into joins. */
+/** Turns IN, ANY, EXISTS and scalar subqueries into joins. */
 import { addCall, unboxed } from '../aggregates/calls.js';
 import { type Place, refuse, unsupported } from '../errors.js';
 import { apply, type ColumnRef, constant, type Expr } from '../expressions/expr.js';
@@ -95,6 +95,7 @@ export class Subqueries {
     binder: ExpressionBinder,
   ): Subquery & { readonly pairs: readonly (readonly [Expr, Expr])[] } {
     const nodes = node.value.kind === 'call' && node.value.name === 'ROW' ? node.value.args : [node.value];
+    if (nodes.length > 1 && node.operator !== '=') unsupported(node.at, 'Comparing a row with ALL or ANY');
     const values = nodes.map((own) => this.grouped(binder.bind(own), own));
     const subquery = this.#detached(node.query, node.at);
     const { columns } = subquery;
@@ -105,7 +106,7 @@ export class Subqueries {
 
   #equal(node: Membership, binder: ExpressionBinder): Detached {
     const { rel, on, pairs } = this.#compared(node, binder);
-    return { rel, on: [...on, ...pairs.map((pair) => this.scope.binding.call('=', pair, node.at))] };
+    return { rel, on: [...on, ...pairs.map((pair) => this.scope.binding.call(node.operator, pair, node.at))] };
   }
 
   /** The rows that a NULL keeps from being known to differ. */

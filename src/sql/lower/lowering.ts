@@ -1,8 +1,10 @@
 /** Turns a relational plan into the builder's steps, from the top down. */
 import type { Duration } from '../../base/duration.js';
 import type { ColumnRef, Expr } from '../expressions/expr.js';
+import { hasColumn } from '../expressions/tools.js';
 import type { Needs } from '../plan/needs.js';
 import { peel, type Rel, type Scan, type Stateless, type Union, type Upsert } from '../plan/relations.js';
+import { type Shape, shapeOf } from '../plan/shape.js';
 import { timeOf, traitsOf } from '../plan/traits.js';
 import type { Row } from '../types.js';
 import { lowerAggregate } from './aggregate.js';
@@ -39,6 +41,8 @@ export interface ProjectOptions {
 
 export class Lowering {
   readonly #counts = new Map<string, number>();
+  readonly #tables = new Map<unknown, number>();
+  readonly #lowered = new Map<string, Rows & Pick<Shape, 'columns'>>();
 
   constructor(
     readonly id: string,
@@ -70,7 +74,7 @@ export class Lowering {
   /** The relation as records with these fields, or as updates of such rows. */
   project(rel: Rel, fields: readonly Field[], { time, onward = [] }: ProjectOptions = {}): Records {
     const { chain, base } = peel(rel);
-    const { stream, read } = this.#rows(base);
+    const { stream, read } = this.#shared(base);
     const attribute = timeOf(rel, time);
     const lagMs = attribute?.clock === 'event' ? attribute.lagMs : 0;
     const projection = projectionOf(
@@ -101,6 +105,19 @@ export class Lowering {
   carried(rel: Rel, input: Rel): ColumnRef[] {
     const ids = new Set(this.needs.of(input).map(({ id }) => id));
     return this.needs.of(rel).filter(({ id }) => ids.has(id));
+  }
+
+  /** A view that is used twice, or a subquery that is written twice, is computed once if the same is needed of it. */
+  #shared(rel: Exclude<Rel, Stateless>): Rows {
+    if (rel.kind === 'scan') return this.#rows(rel);
+    const { text, numbers, columns } = shapeOf(rel, this.#tables);
+    // Groups have their keys, needed or not.
+    const keys = rel.kind === 'aggregate' ? rel.keys.map(({ column }) => column) : [];
+    const needed = this.needs.of(rel).filter((column) => !hasColumn(keys, column));
+    const name = `${needed.map(({ id }) => numbers.get(id))} ${text}`;
+    const earlier = this.#lowered.get(name) ?? { ...this.#rows(rel), columns };
+    this.#lowered.set(name, earlier);
+    return { ...earlier, read: (row, { id }, code) => earlier.read(row, earlier.columns[numbers.get(id)!]!, code) };
   }
 
   #rows(rel: Exclude<Rel, Stateless>): Rows {

@@ -51,6 +51,7 @@ export function lowerMatch(rel: Match, lowering: Lowering): Rows {
         max: term.max,
         isOptional: term.min === 0,
         isGreedy: isGreedy(term),
+        isGreedyWhenFull: true,
         isReluctant: term.isReluctant,
       },
       where: code.compile(

@@ -213,7 +213,13 @@ Conjunction = head:Negation tail:(AND right:Negation { return infix('AND', right
 Negation = NOT value:Negation { return call('NOT', [value]); } / head:Sum tail:Test* { return chain(head, tail); }
 
 Test
-  = Comparison word:(ALL / ANY / SOME) Open { no(`A comparison with ${word}`, 'Use IN, EXISTS, MIN or MAX.'); }
+  = name:Comparison word:(ALL / ANY / SOME) Open query:Query Close
+    {
+      // All rows pass a comparison if none passes its opposite.
+      const [at, isAll] = [here(), word === 'ALL'];
+      const opposite = { '=': '<>', '<>': '=', '<': '>=', '>=': '<', '>': '<=', '<=': '>' }[name];
+      return (value) => negated(isAll, { kind: 'in', at, value, query, operator: isAll ? opposite : name });
+    }
   / name:Comparison right:Sum { return infix(name, right); }
   / IS not:NOT? test:Is { return (left) => negated(not, test(left)); }
   / not:NOT? test:Membership { return (left) => negated(not, test(left)); }
@@ -230,7 +236,7 @@ Membership
       const between = (value, from, to) => call('AND', [call('>=', [value, from], at), call('<=', [value, to], at)], at);
       return (value) => mode === 'SYMMETRIC' ? call('OR', [between(value, low, high), between(value, high, low)], at) : between(value, low, high);
     }
-  / IN Open query:Query Close { const at = here(); return (value) => ({ kind: 'in', at, value, query }); }
+  / IN Open query:Query Close { const at = here(); return (value) => ({ kind: 'in', at, value, query, operator: '=' }); }
   / IN Open list:Expressions Close { const at = here(); return (value) => call('IN', [value, ...list], at); }
   / name:(LIKE / SIMILAR TO { return 'SIMILAR TO'; }) pattern:Sum escape:(ESCAPE @Sum)?
     { const at = here(); return (value) => call(name, [value, pattern, escape], at); }

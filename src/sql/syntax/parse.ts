@@ -73,8 +73,6 @@ function refuseSyntax(source: SqlText, failure: ParseFailure): never {
       `${problem} Expected ${wanted.length === 1 ? wanted[0] : 'a name'}. If it is a name, write \`${found}\`.`,
     );
   }
-  const near = found !== undefined && found.length > 2 ? nearest(found, keywords) : undefined;
-  if (near !== undefined) refuse(at, `${problem} Did you mean ${near}?`);
   // A misspelt keyword is read as an alias, and the parser fails only at the word after it.
   const [, previous = '', space = ''] =
     /(\w{3,})(\s+)$/.exec(source.text.slice(Math.max(0, offset - 80), offset)) ?? [];
@@ -85,6 +83,8 @@ function refuseSyntax(source: SqlText, failure: ParseFailure): never {
       `${previous} was not expected here. Did you mean ${meant}?`,
     );
   }
+  const near = found !== undefined && found.length > 2 ? nearest(found, keywords) : undefined;
+  if (near !== undefined) refuse(at, `${problem} Did you mean ${near}?`);
   refuse(at, wanted.length > MOST_EXPECTED ? problem : `${problem} Expected ${wanted.join(' or ')}.`);
 }
 

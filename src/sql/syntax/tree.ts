@@ -50,7 +50,7 @@ export type Expression =
   | (Node<'cast'> & { readonly value: Expression; readonly type: SqlType; readonly isTry: boolean })
   | (Node<'field'> & { readonly value: Expression; readonly field: Name })
   | (Node<'subquery' | 'exists'> & { readonly query: Query })
-  | (Node<'in'> & { readonly value: Expression; readonly query: Query });
+  | (Node<'in'> & { readonly value: Expression; readonly operator: string; readonly query: Query });
 
 export interface Ordering {
   readonly value: Expression;

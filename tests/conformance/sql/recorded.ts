@@ -5,5 +5,13 @@ export const SQL: RecordedSuite<unknown[][]> = {
   count: 120,
   // The order of the rows does not matter, and nor do a double's last digits.
   canonical: (rows) =>
-    rows.map((row) => JSON.stringify(row.map((value) => (typeof value === 'number' && !Number.isInteger(value) ? Number(value.toFixed(9)) : value)))).sort(),
+    rows
+      .map((row) =>
+        JSON.stringify(
+          row.map((value) =>
+            typeof value === 'number' && !Number.isInteger(value) ? Number(value.toFixed(9)) : value,
+          ),
+        ),
+      )
+      .sort(),
 };
