@@ -20,6 +20,7 @@ const ALIAS = {
   'millrace/testing': own('../testing/index.js'),
   'millrace/dashboard': own('../dashboard/index.js'),
   'millrace/sketches': own('../sketches/index.js'),
+  'millrace/sql': own('../sql/index.js'),
   ...Object.fromEntries(CONNECTORS.map((name) => [`millrace/${name}`, own(`../connectors/${name}/index.js`)])),
 };
 

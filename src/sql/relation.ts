@@ -9,6 +9,8 @@ import { checkFunction, checkOptions } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
 import type { ReadableTable, UserFunction } from './contracts.js';
 import { nearest } from './errors.js';
+import type { AnyTable, Records } from './lower/steps.js';
+import { updatesOfCopy } from './lower/table-copy.js';
 import { parseType } from './syntax/parse.js';
 import type { Name } from './syntax/tree.js';
 import type { Row } from './types.js';
@@ -92,7 +94,8 @@ export function relation(input: unknown, types: ColumnTypes<Row>, options: Relat
     })),
     primaryKey: key?.map((name) => declared(name, 'key field')) ?? null,
     watermark: time ? { column: time, value: { kind: 'name', at: time.at, parts: [time] } } : null,
-    read: () => stream as unknown as Stream<Row>,
+    read: (request) =>
+      table ? updatesOfCopy(table as unknown as AnyTable, key!, request) : (stream as unknown as Records),
     external: table && (() => ({ table: table as never, toRow: (found) => found as Row })),
   });
 }

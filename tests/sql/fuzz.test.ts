@@ -1,12 +1,11 @@
 /** Whatever the text, it gives either a job or a `SqlError` that points into the text. */
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { job, planOf } from '../../src/api/job.js';
 import { SqlError } from '../../src/sql/errors.js';
 import { casesOf } from '../conformance/recorded.js';
 import { SQL } from '../conformance/sql/recorded.js';
 import type { Case } from '../conformance/sql/run-case.js';
-import { planned, plannerOf } from './planned.js';
+import { planned, plannerOf, stepsOf } from './planned.js';
 
 const cases = casesOf<Case>(SQL);
 const DDL = [...new Set(cases.flatMap(({ tables }) => tables.map(({ ddl }) => ddl)))];
@@ -29,20 +28,12 @@ const RUNS = Number(process.env.MILLRACE_FUZZ_RUNS ?? 2000);
 
 /** Returns whether the text became a job. */
 function isAccepted(text: string): boolean {
-  const planner = plannerOf(DDL, ({ flow, id, time }) => flow.input(id, time && { time: time.of }));
+  const planner = plannerOf(DDL);
   try {
     const query = planned(text, planner);
     if (query === undefined) return false;
     query.explain();
-    planOf(
-      job(import.meta.url, (flow) => ({
-        rows: planner
-          .build(flow, [{ id: 'query', query }])[0]
-          .updates()
-          .output('rows'),
-      })),
-      undefined,
-    );
+    stepsOf(planner, [query]);
     return true;
   } catch (error) {
     if (!(error instanceof SqlError)) throw error;

@@ -1,21 +1,15 @@
 import { expect, test } from 'vitest';
-import { job, planOf } from '../../src/api/job.js';
 import type { ReadRequest } from '../../src/sql/contracts.js';
-import { DDL, planned, plannerOf } from './planned.js';
+import { DDL, planned, plannerOf, stepsOf } from './planned.js';
 
 /** What each source is asked for, and the ids of the steps with state. */
 function built(...texts: string[]) {
   const requests: ReadRequest[] = [];
-  const planner = plannerOf(DDL, (request) => {
-    requests.push(request);
-    return request.flow.input(request.id, request.time && { time: request.time.of });
-  });
-  const queries = texts.map((text, i) => ({ id: `q${i}`, query: planned(text, planner) }));
-  const definition = job(
-    import.meta.url,
-    (flow) => planner.build(flow, queries).map((query, i) => query.updates().output(`out${i}`))[0] && undefined,
+  const planner = plannerOf(DDL, (request) => requests.push(request));
+  const steps = stepsOf(
+    planner,
+    texts.map((text) => planned(text, planner)),
   );
-  const { steps } = planOf(definition, undefined);
   const reads = requests.map(({ id, columns, filters, time, isBootstrap }) =>
     [
       `${id}(${columns.map(({ name }) => name)})`,

@@ -64,7 +64,8 @@ export class Subqueries {
   }
 
   #join(type: Join['type'], { rel: right, on }: Detached, at: Place, mark?: ColumnRef): void {
-    this.growing.rel = { kind: 'join', at, type, left: this.growing.rel, right, on, mark };
+    const conditions = on.map((condition) => this.grouped(condition, { kind: 'null', at }));
+    this.growing.rel = { kind: 'join', at, type, left: this.growing.rel, right, on: conditions, mark };
   }
 
   #mark(subquery: Detached, at: Place): Expr {

@@ -6,6 +6,7 @@ import { percentile, variance } from '../../api/statistics.js';
 import { generate } from '../../base/generate.js';
 import type { SortedSpec } from '../../operators/shared/aggregates.js';
 import { builtInFold } from '../../operators/shared/folds/built-in.js';
+import type { Accessor } from '../../plan/logical.js';
 import { type Accumulator, accumulatorOf, sumFormOf } from '../aggregates/accumulators.js';
 import { EVERY_ROW } from '../aggregates/calls.js';
 import { comparatorOf } from '../expressions/order.js';
@@ -111,7 +112,7 @@ function aggregatorOf(call: AggregateCall, layout: Layout, isChanging: boolean):
 /** An aggregate of one field or, without one, of whole records. */
 export function foldOf(
   label: string,
-  of: string | undefined,
+  of: Accessor | undefined,
   accumulator: Accumulator,
   sorted?: SortedSpec,
 ): Aggregator {

@@ -61,7 +61,8 @@ export function sourcesOf(
   for (const { scan, query } of uses) {
     if (streams.has(scan)) continue;
     const sharing = uses.filter((use) => use.scan.table === scan.table && optionsText(use.scan) === optionsText(scan));
-    const name = scan.table.columns.length === 0 ? `${query}.${scan.table.name}` : scan.table.name;
+    const name =
+      scan.table.isForeign || scan.table.columns.length === 0 ? `${query}.${scan.table.name}` : scan.table.name;
     counts.set(name, (counts.get(name) ?? 0) + 1);
     const stream = scan.table.read({
       flow,
