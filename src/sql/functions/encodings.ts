@@ -55,8 +55,8 @@ const URL_PARTS =
   /^(?<PROTOCOL>https?|ftp|file|jar|mailto):(?:\/\/(?<AUTHORITY>(?:(?<USERINFO>[^/?#@]*)@)?(?<HOST>\[[^\]]*\]|[^/?#:]*)(?::\d*)?)(?=[/?#]|$)|(?!\/\/))(?<FILE>(?<PATH>[^?#]*)(?:\?(?<QUERY>[^#]*))?)(?:#(?<REF>.*))?$/is;
 
 function urlPart(url: string, part: string, key?: string): string | null {
-  const value = URL_PARTS.exec(url.trim())?.groups![part] ?? null;
-  if (key === undefined) return part === 'PROTOCOL' ? value && value.toLowerCase() : value;
+  const value = URL_PARTS.exec(url.trim())?.groups?.[part] ?? null;
+  if (key === undefined) return part === 'PROTOCOL' ? (value?.toLowerCase() ?? null) : value;
   return (
     (part === 'QUERY' ? value : null)
       ?.split('&')
