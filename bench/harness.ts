@@ -7,6 +7,8 @@ import type { Read, Sink, Source } from 'millrace';
 import type { Shape } from './shape.js';
 
 export interface Params extends Shape {
+  /** It is given to a job that runs several workloads. */
+  readonly workload?: string;
   readonly events: number;
   readonly parallelism: number;
   readonly input: string;

@@ -44,6 +44,7 @@ function jobArguments(trial: Trial): string[] {
     input,
     rate,
     sql: trial.sql,
+    nexmark: trial.nexmark,
     'warm-up-events': warmUpEvents,
   };
   const flags = Object.entries(options).flatMap(([name, value]) =>

@@ -12,7 +12,8 @@ export async function loadTrial(): Promise<{ job: Job<unknown, Params>; trial: T
   const out = join(folder, 'out');
   mkdirSync(out);
   // A job warns of a param that it does not read.
-  const optional = { input, rate, warmUpEvents, keyFactor, timeFactor };
+  const workload = trial.module && trial.workload;
+  const optional = { workload, input, rate, warmUpEvents, keyFactor, timeFactor };
   const given = Object.entries(optional).filter(([, value]) => value !== undefined);
   const params = { events, parallelism, out, isUncombined, ...Object.fromEntries(given) } as Params;
   return { job: (await import(module)).default, trial, dir: join(folder, 'state'), params };

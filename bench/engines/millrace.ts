@@ -24,7 +24,7 @@ type Jobs = 'workloads' | 'nexmark';
 function commandOf(program: string, trial: Trial, jobs: Jobs, folder: string): string[] {
   compiled ??= compile();
   const node = [process.execPath, ...process.execArgv, join(compiled, `engines/${program}.js`)];
-  return [...node, `../${jobs}/${trial.workload}.js`, folder, JSON.stringify(trial)];
+  return [...node, `../${jobs}/${trial.module ?? trial.workload}.js`, folder, JSON.stringify(trial)];
 }
 
 export function runMillrace(trial: Trial, jobs: Jobs = 'workloads'): Promise<Result> {

@@ -28,6 +28,10 @@ export interface Trial extends Shape {
   readonly bufferTimeoutMs?: number;
   /** Runs the workload as Flink SQL, in this one of its `SQL_FORMS`. */
   readonly sql?: string;
+  /** The text of a Nexmark query, for Flink SQL. */
+  readonly nexmark?: string;
+  /** Millrace's job, if its module is not named after the workload. */
+  readonly module?: string;
 }
 
 /** The line of JSON that an engine's process prints. */

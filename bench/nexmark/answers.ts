@@ -8,7 +8,7 @@ import { scratchFolder } from '../engines/scratch.js';
 import { eventsFrom } from '../harness.js';
 import { rowDigest } from './digest.js';
 import { event, longestAuctionMs } from './events.js';
-import { QUERIES, type Query, SQL } from './sql.js';
+import { QUERIES, type Query, SQL, STANDARD_Q4 } from './sql.js';
 
 export interface Size {
   /** At least 50, for every table to have a row. */
@@ -42,14 +42,16 @@ async function ask(connection: DuckDBConnection, sql: string): Promise<Answer> {
   return answer;
 }
 
-export async function answersOf(size: Size): Promise<Record<Query, Expected>> {
+/** `isSql` asks for the answers to `streaming-sql.ts`. */
+export async function answersOf(size: Size, isSql = false): Promise<Record<Query, Expected>> {
   const instance = await DuckDBInstance.create(':memory:', { autoinstall_known_extensions: 'false' });
   const connection = await instance.connect();
   try {
     await load(connection, size);
     await connection.run(`CREATE MACRO longestAuctionMs() AS ${longestAuctionMs(size.rate)}`);
     const answers = {} as Record<Query, Expected>;
-    for (const query of QUERIES) answers[query] = await ask(connection, SQL[query]);
+    for (const query of QUERIES)
+      answers[query] = await ask(connection, isSql && query === 'q4' ? STANDARD_Q4 : SQL[query]);
     return answers;
   } finally {
     connection.closeSync();

@@ -1,4 +1,4 @@
-/** The queries as SQL over the tables `person`, `auction` and `bid`. Times are in milliseconds. */
+/** The queries as DuckDB's SQL over the tables `person`, `auction` and `bid`. Times are in milliseconds. */
 export const SQL = {
   q1: 'SELECT auction, bidder, 0.908::DOUBLE * price, dateTime, extra FROM bid',
   q2: 'SELECT auction, price FROM bid WHERE auction % 123 = 0',
@@ -32,6 +32,14 @@ export const SQL = {
       FROM gaps)
     SELECT bidder, count(*), min(dateTime), max(dateTime) + 10000 FROM numbered GROUP BY bidder, session`,
 } as const;
+
+/** The standard q4, which `streaming-sql.ts` has: one average for each category, cut to a whole number. */
+export const STANDARD_Q4 = `
+  SELECT category, sum(price) // count(*) FROM (
+    SELECT a.category, max(b.price) AS price
+    FROM auction a JOIN bid b ON a.id = b.auction AND b.dateTime BETWEEN a.dateTime AND a.expires
+    GROUP BY a.id, a.category)
+  GROUP BY category`;
 
 export type Query = keyof typeof SQL;
 

@@ -15,28 +15,41 @@ import q7 from '../../bench/nexmark/q7.js';
 import q8 from '../../bench/nexmark/q8.js';
 import q11 from '../../bench/nexmark/q11.js';
 import { QUERIES, type Query } from '../../bench/nexmark/sql.js';
+import sqlJob from '../../bench/nexmark/sql-job.js';
+import { UPDATING } from '../../bench/nexmark/streaming-sql.js';
 
 /** A low rate, so that few events span many windows, and bidders pause long enough to end a session. */
 const SIZE = { events: 20_000, rate: 250 };
 
 let answers: Record<Query, Expected>;
+let sqlAnswers: Record<Query, Expected>;
 
 beforeAll(async () => {
   answers = await answersOf(SIZE);
+  sqlAnswers = await answersOf(SIZE, true);
 });
 
 afterAll(removeScratch);
 
-const JOBS = { q1, q2, q3, q4, q5, q7, q8, q11 };
-
-test.each(QUERIES)('%s gives the rows that DuckDB does', async (query) => {
-  const params = { ...SIZE, parallelism: 2, input: '', out: '', isUncombined: false };
-  const sim = simulate(JOBS[query], { now: BASE, params });
+async function answerOf(job: typeof q1, workload: Query): Promise<Answer> {
+  const params = { ...SIZE, workload, parallelism: 2, input: '', out: '', isUncombined: false };
+  const sim = simulate(job, { now: BASE, params });
   await sim.finish();
   const answer = new Answer();
   for (const digest of sim.ports.digested.take()) answer.add(digest);
   expect(answer.results).toBeGreaterThanOrEqual(5);
-  expect(answer).toEqual(answers[query]);
+  return answer;
+}
+
+const JOBS = { q1, q2, q3, q4, q5, q7, q8, q11 };
+
+test.each(QUERIES)('%s gives the rows that DuckDB does', async (query) => {
+  expect(await answerOf(JOBS[query], query)).toEqual(answers[query]);
+});
+
+test.each(QUERIES)('%s as SQL leaves the rows that DuckDB gives', async (query) => {
+  const { results, checksum } = sqlAnswers[query];
+  expect(await answerOf(sqlJob, query)).toMatchObject(UPDATING.has(query) ? { checksum } : { results, checksum });
 });
 
 test('a query gives the same in the process that is measured', async () => {

@@ -32,6 +32,7 @@ public final class Bench {
   private boolean unaligned;
   private String input;
   private String sql;
+  private String nexmark;
 
   public static void main(String[] args) {
     Bench bench = new Bench();
@@ -68,6 +69,7 @@ public final class Bench {
         case "--warm-up-events" -> warmUpEvents = Integer.parseInt(args[n]);
         case "--input" -> input = args[n];
         case "--sql" -> sql = args[n];
+        case "--nexmark" -> nexmark = args[n];
         default -> throw new IllegalArgumentException("unknown option " + flag);
       }
     }
@@ -159,6 +161,7 @@ public final class Bench {
     Configuration configuration = configuration();
     StreamExecutionEnvironment env = new StreamExecutionEnvironment(configuration);
     if (sql == null) digests(new Workloads(env, events)).sinkTo(new ChecksumSink<Integer>(digest -> digest));
+    else if (nexmark != null) Sql.attachNexmark(env, nexmark, events);
     else Sql.attach(env, workload, sql, events);
     JobGraph job = env.getStreamGraph().getJobGraph();
 

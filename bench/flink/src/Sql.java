@@ -25,10 +25,11 @@ import org.apache.flink.table.factories.DynamicTableSinkFactory;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.table.types.DataType;
+import org.apache.flink.table.types.logical.RowType;
 
 /**
- * Three workloads as Flink SQL. The source makes Flink's internal rows, and the sink computes the digests from them,
- * so that no time goes into conversions.
+ * Three workloads as Flink SQL, and the connectors for Nexmark. The source makes Flink's internal rows, and the sink
+ * computes the digests from them, so that no time goes into conversions.
  */
 public final class Sql {
   record Query(int bidders, String columns, Bench.Digest<RowData> digest, String text) {}
@@ -59,6 +60,7 @@ public final class Sql {
   /** Static, because Flink makes the connectors' factory itself. A process runs one query. */
   private static Query query;
   private static int events;
+  private static boolean isNexmark;
 
   private static Query counting(String text) {
     return new Query(1_000_000, "bidder INT, n BIGINT, auction INT, price INT, tag INT",
@@ -79,6 +81,12 @@ public final class Sql {
       c.setString("table.exec.mini-batch.allow-latency", "100 ms");
       c.setString("table.exec.mini-batch.size", "100000");
     }
+  }
+
+  static void attachNexmark(StreamExecutionEnvironment env, String text, int eventCount) {
+    events = eventCount;
+    isNexmark = true;
+    Nexmark.attach(StreamTableEnvironment.create(env), text);
   }
 
   static void attach(StreamExecutionEnvironment env, String workload, String form, int eventCount) {
@@ -130,12 +138,18 @@ public final class Sql {
         WatermarkStrategy.forBoundedOutOfOrderness(Duration.ofMillis(Events.DISORDER)), "bids", type);
   }
 
+  private static DataStream<RowData> nexmarkEvents(StreamExecutionEnvironment env, TypeInformation<RowData> type) {
+    return env.fromSource(
+        StripedSource.<RowData>generated(0, 1, events, Nexmark::event, row -> row.getTimestamp(Nexmark.TIME_COLUMN, 3).getMillisecond()),
+        WatermarkStrategy.forBoundedOutOfOrderness(Duration.ofMillis(Nexmark.DISORDER)), "events", type);
+  }
+
   public static final class Factory implements DynamicTableSourceFactory, DynamicTableSinkFactory {
     @Override public String factoryIdentifier() { return "bench"; }
     @Override public Set<ConfigOption<?>> requiredOptions() { return Set.of(); }
     @Override public Set<ConfigOption<?>> optionalOptions() { return Set.of(); }
     @Override public DynamicTableSource createDynamicTableSource(Context c) { return new Bids(c.getPhysicalRowDataType()); }
-    @Override public DynamicTableSink createDynamicTableSink(Context c) { return new Results(); }
+    @Override public DynamicTableSink createDynamicTableSink(Context c) { return new Results(c.getPhysicalRowDataType()); }
   }
 
   record Bids(DataType type) implements ScanTableSource, SupportsSourceWatermark {
@@ -151,16 +165,21 @@ public final class Sql {
 
         @Override
         public DataStream<RowData> produceDataStream(ProviderContext ignored, StreamExecutionEnvironment env) {
-          return bids(env, context.createTypeInformation(type));
+          TypeInformation<RowData> rows = context.createTypeInformation(type);
+          return isNexmark ? nexmarkEvents(env, rows) : bids(env, rows);
         }
       };
     }
   }
 
-  record Results() implements DynamicTableSink {
+  record Results(DataType type) implements DynamicTableSink {
     @Override public DynamicTableSink copy() { return this; }
     @Override public String asSummaryString() { return "checksum"; }
-    @Override public ChangelogMode getChangelogMode(ChangelogMode asked) { return ChangelogMode.upsert(); }
-    @Override public SinkRuntimeProvider getSinkRuntimeProvider(Context c) { return SinkV2Provider.of(new Bench.ChecksumSink<>(query.digest())); }
+    @Override public ChangelogMode getChangelogMode(ChangelogMode asked) { return isNexmark ? asked : ChangelogMode.upsert(); }
+
+    @Override
+    public SinkRuntimeProvider getSinkRuntimeProvider(Context c) {
+      return SinkV2Provider.of(new Bench.ChecksumSink<>(isNexmark ? Nexmark.digestOf((RowType) type.getLogicalType()) : query.digest()));
+    }
   }
 }

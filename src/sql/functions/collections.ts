@@ -83,14 +83,11 @@ const distinct = (arrays: Values[], identify: (value: unknown) => unknown): Valu
   ...new Map(arrays.flat().map((value) => [identify(value), value])).values(),
 ];
 
-/** Each element of the second array removes one of the first. */
-function except([values, others]: Values[], identify: (value: unknown) => unknown): Values {
-  const counts = new Map<unknown, number>();
-  for (const id of others!.map(identify)) counts.set(id, (counts.get(id) ?? 0) + 1);
-  return values!.filter((value) => {
-    const count = counts.get(identify(value)) ?? 0;
-    if (count > 0) counts.set(identify(value), count - 1);
-    return count === 0;
+/** The different elements of the first array that are, or are not, in the second. */
+function sifting(isInBoth: boolean): Definition {
+  return ofArrays(2, 2, ([values, others], identify) => {
+    const ids = new Set(others!.map(identify));
+    return distinct([values!.filter((value) => ids.has(identify(value)) === isInBoth)], identify);
   });
 }
 
@@ -183,11 +180,8 @@ export const COLLECTIONS: Definitions = {
   ARRAY_CONCAT: ofArrays(1, Infinity, (arrays) => arrays.flat()),
   ARRAY_DISTINCT: ofArrays(1, 1, distinct),
   ARRAY_UNION: ofArrays(2, 2, distinct),
-  ARRAY_EXCEPT: ofArrays(2, 2, except),
-  ARRAY_INTERSECT: ofArrays(2, 2, ([values, others], identify) => {
-    const ids = new Set(others!.map(identify));
-    return distinct([values!.filter((value) => ids.has(identify(value)))], identify);
-  }),
+  ARRAY_EXCEPT: sifting(false),
+  ARRAY_INTERSECT: sifting(true),
   ARRAY_REVERSE: ofArrays(1, 1, ([values]) => values!.toReversed()),
   ARRAY_MAX: extreme(1),
   ARRAY_MIN: extreme(-1),

@@ -10,8 +10,8 @@ interface Charset {
   decode(bytes: Buffer): string;
 }
 
-const littleEndian = (bytes: Buffer): string => new TextDecoder('utf-16le').decode(bytes);
-const bigEndian = (bytes: Buffer): string => new TextDecoder('utf-16be').decode(bytes);
+const littleEndian = (bytes: Buffer): string => new TextDecoder('utf-16le', { ignoreBOM: true }).decode(bytes);
+const bigEndian = (bytes: Buffer): string => new TextDecoder('utf-16be', { ignoreBOM: true }).decode(bytes);
 
 const CHARSETS = new Map<string, Charset>([
   ['UTF-8', { encode: (text) => Buffer.from(text), decode: (bytes) => bytes.toString() }],
@@ -35,7 +35,8 @@ const CHARSETS = new Map<string, Charset>([
     'UTF-16',
     {
       encode: (text) => Buffer.from(text && `\ufeff${text}`, 'utf16le').swap16(),
-      decode: (bytes) => (bytes[0] === 0xff && bytes[1] === 0xfe ? littleEndian : bigEndian)(bytes),
+      decode: (bytes) =>
+        (bytes[0] === 0xff && bytes[1] === 0xfe ? littleEndian : bigEndian)(bytes).replace(/^\ufeff/, ''),
     },
   ],
 ]);

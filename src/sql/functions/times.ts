@@ -142,7 +142,7 @@ function timestampAdd(call: Call): Expr {
       : call.strict([unit, count], type, lengthOf);
   const start =
     time.type.kind === 'DATE' && !isMonths && size < DAY_MS
-      ? cast(time, { kind: 'TIMESTAMP', precision: size < 1000 ? 3 : 0 }, call.site)
+      ? cast(time, { kind: 'TIMESTAMP', precision: size === 1 ? 3 : 6 }, call.site)
       : time;
   return shifted(new Call('+', [start, length], call.site), '+', [start, length]);
 }

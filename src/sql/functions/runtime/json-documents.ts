@@ -1,10 +1,22 @@
 /** JSON documents, whose numbers keep their digits, and the paths into them. */
 import { randomUUID } from 'node:crypto';
 import { MillraceError, show } from '../../../base/errors.js';
+import { decimalText } from '../../../data/decimal.js';
+import { parseDecimal } from './decimals.js';
 
 /** A number that a double would print in another way, such as 1.50 or a long id. */
 export class WrittenNumber {
   constructor(readonly text: string) {}
+}
+
+/** A JSON number as Java's BigDecimal prints it. */
+function javaText(token: string): string {
+  const value = parseDecimal(token);
+  if (value === undefined) return token;
+  const digits = String(value.units).replace('-', '');
+  const exponent = digits.length - 1 - value.scale;
+  if (value.scale >= 0 && exponent >= -6) return decimalText(value);
+  return `${decimalText({ units: value.units, scale: digits.length - 1 })}E${exponent < 0 ? '' : '+'}${exponent}`;
 }
 
 const MAY_CHANGE = /[\d.]{16}|\.\d*0(?!\d)|\d[eE][+-]?\d|\.0{6}/;
@@ -15,7 +27,7 @@ function parse(text: string): unknown {
   const document: unknown = JSON.parse(text);
   if (!MAY_CHANGE.test(text)) return document;
   const marked = text.replace(TOKENS, (token) =>
-    token[0] === '"' || String(Number(token)) === token ? token : `"${MARK}${token}"`,
+    token[0] === '"' || String(Number(token)) === javaText(token) ? token : `"${MARK}${javaText(token)}"`,
   );
   if (marked.length === text.length) return document;
   return JSON.parse(marked, (_, value) =>

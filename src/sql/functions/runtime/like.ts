@@ -32,7 +32,9 @@ const isWild = ({ character, isEscaped }: Token, wildcard: string): boolean => c
 
 export function likeMatcher(pattern: string, escaper?: string): Matcher {
   const pieces: Token[][] = [[]];
-  for (const token of tokensOf(pattern, escaper, '%_')) {
+  // Without ESCAPE, Flink lets a backslash escape an underscore, and nothing else.
+  const escaped = escaper === undefined ? pattern.replace(/\\_?/g, (found) => found.padEnd(2, '\\')) : pattern;
+  for (const token of tokensOf(escaped, escaper ?? '\\', '%_')) {
     if (isWild(token, '%')) pieces.push([]);
     else pieces.at(-1)!.push(token);
   }
@@ -71,7 +73,7 @@ const NAMED_CLASSES: Readonly<Record<string, string>> = {
 export function similarMatcher(pattern: string, escaper?: string): Matcher {
   let depth = 0;
   const parts = tokensOf(pattern, escaper, '[]()|^-+*_%?{}').map(({ character, isEscaped }) => {
-    if (isEscaped || '\\.$'.includes(character)) return `\\x{${character.codePointAt(0)!.toString(16)}}`;
+    if (isEscaped || '\\$'.includes(character)) return `\\x{${character.codePointAt(0)!.toString(16)}}`;
     depth += Number(character === '[') - Number(character === ']');
     return depth > 0 ? character : character === '%' ? '.*' : character === '_' ? '.' : character;
   });

@@ -1,5 +1,17 @@
 /** Dates, times and intervals in the forms that SQL's literals and casts have. */
-import { DAY_MS, dateMs, dayOf, floorMod, floorTo, hourOf, minuteOf, monthOf, secondOf, yearOf } from './calendar.js';
+import {
+  DAY_MS,
+  dateMs,
+  dayOf,
+  daysInMonth,
+  floorMod,
+  floorTo,
+  hourOf,
+  minuteOf,
+  monthOf,
+  secondOf,
+  yearOf,
+} from './calendar.js';
 
 const PAIRS = Array.from({ length: 100 }, (_, value) => String(value).padStart(2, '0'));
 
@@ -48,10 +60,12 @@ export function parseTime(text: string): number | undefined {
   return ((hour * 60 + minute) * 60 + second) * 1000 + Number((match[4] ?? '').padEnd(3, '0').slice(0, 3));
 }
 
+/** A day that the month lacks, up to the 31st, is its last day. */
 export function parseTimestamp(text: string): number | undefined {
   const match = /^(\d{4})-(\d\d?)-(\d\d?)(?: (\d+:\d+:.+))?$/.exec(text);
   if (match === null) return undefined;
-  const date = dateMs(Number(match[1]), Number(match[2]), Number(match[3]));
+  const [year, month, day] = [Number(match[1]), Number(match[2]), Number(match[3])];
+  const date = dateMs(year, month, day > 28 && day <= 31 ? Math.min(day, daysInMonth(year * 12 + month - 1)) : day);
   const time = match[4] === undefined ? 0 : parseTime(match[4]);
   return date === undefined || time === undefined ? undefined : date + time;
 }
