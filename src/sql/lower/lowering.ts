@@ -1,8 +1,10 @@
 /** Turns a relational plan into the builder's steps, from the top down. */
 import type { Duration } from '../../base/duration.js';
 import type { ColumnRef, Expr } from '../expressions/expr.js';
+import { hasColumn } from '../expressions/tools.js';
 import type { Needs } from '../plan/needs.js';
 import { peel, type Rel, type Scan, type Stateless, type Union, type Upsert } from '../plan/relations.js';
+import { type Shape, shapeOf } from '../plan/shape.js';
 import { timeOf, traitsOf } from '../plan/traits.js';
 import type { Row } from '../types.js';
 import { lowerAggregate } from './aggregate.js';
@@ -12,7 +14,16 @@ import { lowerMatch } from './match.js';
 import { lowerOver } from './over.js';
 import { lowerRank } from './rank.js';
 import { readOfScan } from './sources.js';
-import { type AnyTable, keyed, projected, projectedUpdates, type Records, retimed, through, updatesOf } from './steps.js';
+import {
+  type AnyTable,
+  keyed,
+  projected,
+  projectedUpdates,
+  type Records,
+  retimed,
+  through,
+  updatesOf,
+} from './steps.js';
 import { lowerWindow } from './window.js';
 
 /** A relation's records. Those of one that changes are `RowUpdate`s, and `read` is for the rows in them. */
@@ -30,6 +41,8 @@ export interface ProjectOptions {
 
 export class Lowering {
   readonly #counts = new Map<string, number>();
+  readonly #tables = new Map<unknown, number>();
+  readonly #lowered = new Map<string, Rows & Pick<Shape, 'columns'>>();
 
   constructor(
     readonly id: string,
@@ -53,17 +66,29 @@ export class Lowering {
   /** The changes of a table that only grows. Later steps are not told when a row expires. */
   withoutExpiries(table: AnyTable): Records {
     const updates = updatesOf(table);
-    return this.ttlMs === undefined ? updates : through(updates, 'filter', this.id, ({ after }: Row) => after !== undefined);
+    return this.ttlMs === undefined
+      ? updates
+      : through(updates, 'filter', this.id, ({ after }: Row) => after !== undefined);
   }
 
   /** The relation as records with these fields, or as updates of such rows. */
   project(rel: Rel, fields: readonly Field[], { time, onward = [] }: ProjectOptions = {}): Records {
     const { chain, base } = peel(rel);
-    const { stream, read } = this.#rows(base);
+    const { stream, read } = this.#shared(base);
     const attribute = timeOf(rel, time);
     const lagMs = attribute?.clock === 'event' ? attribute.lagMs : 0;
-    const projection = projectionOf([...chain, ...onward], read, lagMs === 0 ? fields : [...fields, { name: '#time', value: time! }]);
-    if (traitsOf(rel).isChanging) return projectedUpdates(stream, this.id, projection, fields.map(({ name }) => name));
+    const projection = projectionOf(
+      [...chain, ...onward],
+      read,
+      lagMs === 0 ? fields : [...fields, { name: '#time', value: time! }],
+    );
+    if (traitsOf(rel).isChanging)
+      return projectedUpdates(
+        stream,
+        this.id,
+        projection,
+        fields.map(({ name }) => name),
+      );
     const records = projected(stream, this.id, projection);
     return lagMs === 0 ? records : retimed(records, this.idFor('time'), '#time', lagMs);
   }
@@ -71,13 +96,28 @@ export class Lowering {
   /** As `project`, and always as updates. */
   updates(rel: Rel, fields: readonly Field[]): Records {
     const records = this.project(rel, fields);
-    return traitsOf(rel).isChanging ? records : through(records, 'map', this.id, (after: Row) => ({ before: undefined, after }));
+    return traitsOf(rel).isChanging
+      ? records
+      : through(records, 'map', this.id, (after: Row) => ({ before: undefined, after }));
   }
 
   /** The columns that a node must pass on from its input. */
   carried(rel: Rel, input: Rel): ColumnRef[] {
     const ids = new Set(this.needs.of(input).map(({ id }) => id));
     return this.needs.of(rel).filter(({ id }) => ids.has(id));
+  }
+
+  /** A view that is used twice, or a subquery that is written twice, is computed once if the same is needed of it. */
+  #shared(rel: Exclude<Rel, Stateless>): Rows {
+    if (rel.kind === 'scan') return this.#rows(rel);
+    const { text, numbers, columns } = shapeOf(rel, this.#tables);
+    // Groups have their keys, needed or not.
+    const keys = rel.kind === 'aggregate' ? rel.keys.map(({ column }) => column) : [];
+    const needed = this.needs.of(rel).filter((column) => !hasColumn(keys, column));
+    const name = `${needed.map(({ id }) => numbers.get(id))} ${text}`;
+    const earlier = this.#lowered.get(name) ?? { ...this.#rows(rel), columns };
+    this.#lowered.set(name, earlier);
+    return { ...earlier, read: (row, { id }, code) => earlier.read(row, earlier.columns[numbers.get(id)!]!, code) };
   }
 
   #rows(rel: Exclude<Rel, Stateless>): Rows {
@@ -127,5 +167,6 @@ export class Lowering {
 
 /** Reads the columns in `names` from those fields, and any other as `otherwise` does. */
 export function readWith(names: ReadonlyMap<number, string>, otherwise: Read): Read {
-  return (row, column, code) => (names.has(column.id) ? fieldIn(row, names.get(column.id)!) : otherwise(row, column, code));
+  return (row, column, code) =>
+    names.has(column.id) ? fieldIn(row, names.get(column.id)!) : otherwise(row, column, code);
 }
