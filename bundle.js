@@ -9,7 +9,13 @@ import { globSync } from 'tinyglobby';
 const { exports, bin } = JSON.parse(readFileSync('package.json', 'utf8'));
 const exported = [bin.millrace, ...Object.values(exports).flatMap((entry) => entry.default ?? [])];
 /** These are loaded by their paths. */
-const started = ['runtime/worker-thread', 'runtime/storage-thread', 'cli/table/import-job', 'connectors/duckdb/child'];
+const started = [
+  'runtime/worker-thread',
+  'runtime/storage-thread',
+  'cli/table/import-job',
+  'sql/script/job',
+  'connectors/duckdb/child',
+];
 const entries = [...exported.map((path) => path.replace(/^.*?dist\/|\.js$/g, '')), ...started];
 /** All that the storage thread needs goes into one file, so that it loads no operator. */
 const STORAGE =

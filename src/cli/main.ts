@@ -8,6 +8,7 @@ import { exitWhenOutputBreaks, flush } from './output.js';
 import { printable } from './print.js';
 import { addRemoteCommands } from './remote/commands.js';
 import { addRunCommand } from './run/run.js';
+import { addSqlCommand } from './sql/command.js';
 import { addStateCommands } from './state/commands.js';
 import { addTableCommands } from './table/commands.js';
 
@@ -20,6 +21,7 @@ const program = new Command('millrace')
   .configureOutput({ outputError: (text, write) => write(printable(text)) })
   .exitOverride();
 addRunCommand(program);
+addSqlCommand(program);
 addCheckCommand(program);
 addRemoteCommands(program);
 addStateCommands(program);

@@ -11,11 +11,11 @@ const REFRESH_MS = 100;
 const SLOW_REFRESH_MS = 1000;
 
 /** Shows how a job stands until `ending` settles, and tells `onStatus` each time that it looks. */
-export async function showProgress(
-  ending: Promise<void>,
+export async function showProgress<T>(
+  ending: Promise<T>,
   readStatus: () => Status,
   onStatus?: (status: Status) => void,
-): Promise<void> {
+): Promise<T> {
   const line = StatusLine.open();
   const rateAt = rateMeter();
   let recordsIn = -1;
@@ -28,7 +28,7 @@ export async function showProgress(
   };
   let refresh = setTimeout(look, REFRESH_MS);
   try {
-    await ending;
+    return await ending;
   } finally {
     clearTimeout(refresh);
     line?.erase();

@@ -1,7 +1,7 @@
 /** `millrace run`. */
 
 import { type Command, Option } from 'commander';
-import type { JobDefinition } from '../../api/job.js';
+import type { Job, JobDefinition } from '../../api/job.js';
 import { show } from '../../base/errors.js';
 import type { Status } from '../../monitor/types.js';
 import { type App, start } from '../../runtime/start.js';
@@ -20,10 +20,21 @@ import { describeSummary, summaryOf } from './summary.js';
 import { addUiFlags, serveUi, type UiFlags } from './ui.js';
 import { Warnings } from './warnings.js';
 
-interface RunFlags extends Record<string, unknown>, UiFlags {
+export interface JobFlags extends Record<string, unknown>, UiFlags {
   readonly log?: LogLevel;
   readonly param?: Pair[];
   readonly json?: boolean;
+}
+
+/** Uses a running job's ports until it ends. Resolves with true if it has stopped the job because it needs no more. */
+export type Attendant = (app: App) => Promise<boolean>;
+
+export interface LoadedJob {
+  readonly job: Job<unknown, never>;
+  readonly params: object;
+  /** Set for a job of Millrace's own, whose params are not the user's. */
+  readonly isBuiltIn?: boolean;
+  readonly attend?: Attendant | undefined;
 }
 
 export function addRunCommand(program: Command): void {
@@ -32,19 +43,31 @@ export function addRunCommand(program: Command): void {
     .summary('run a job')
     .description('Runs a job until its input ends. Ctrl-C takes a checkpoint and stops it.')
     .argument('<job>', 'the TypeScript or JavaScript module that exports the job');
+  addJobFlags(command);
+  command.action(async (file: string, { param = [], ...flags }: JobFlags) => {
+    const { params, warnings } = parseParams(param);
+    await runJob(async () => ({ job: await findJob(file), params }), flags, warnings);
+  });
+}
+
+export function addJobFlags(command: Command): void {
   addRunFlags(command);
   addUiFlags(command);
   command
     .addOption(PARAM_OPTION)
     .addOption(new Option('--log <level>', 'print what happens, with times, on standard error').choices(LOG_LEVELS))
-    .option('--json', 'print the closing summary as one line of JSON, on standard error')
-    .action(run);
+    .option('--json', 'print the closing summary as one line of JSON, on standard error');
 }
 
-async function run(file: string, { param = [], json = false, log, ...flags }: RunFlags): Promise<void> {
+/** Runs a job to its end, prints its summary or its failure, and sets the exit code. */
+export async function runJob(
+  load: () => Promise<LoadedJob>,
+  { json = false, log, ...flags }: JobFlags,
+  warnings: string[] = [],
+): Promise<Status['state']> {
   const options = runOptionsOf(flags);
   const printed = new Warnings();
-  const { params, warnings } = parseParams(param);
+  let [isEnough, hasEnded] = [false, false];
   let app: App | undefined;
   let error: unknown;
   let startedAt = performance.now();
@@ -56,30 +79,41 @@ async function run(file: string, { param = [], json = false, log, ...flags }: Ru
   const onStatus = json || log ? undefined : (status: Status) => printed.showWhileRunning(status);
 
   try {
-    const job = await findJob(file);
+    const { job, params, attend, isBuiltIn } = await load();
     const stop = stopRequested().then(() => {
-      if (!json) say('Stopping at a last checkpoint. Press Ctrl-C again to exit without it.');
+      if (!json && !hasEnded) say('Stopping at a last checkpoint. Press Ctrl-C again to exit without it.');
     });
     startedAt = performance.now();
-    app = await start(job, { ...options, params, ...(log && { logger: stderrLogger(log, json) }) });
+    app = await start(job as Job<unknown, object>, {
+      ...options,
+      params,
+      ...(log && { logger: stderrLogger(log, json) }),
+    });
     // It may fail before anything waits for it.
     app.done.catch(() => {});
     const url = flags.ui && (await serveUi(app, flags));
     if (url) say(json ? JSON.stringify({ dashboard: url }) : `The dashboard is at ${url}`);
-    warnings.push(...unattended(app));
-    await showProgress(Promise.race([app.done, stop.then(() => app!.stop())]), readStatus, onStatus);
-    warnings.push(...whyNoOutput(app.status(), job as unknown as JobDefinition, params));
+    if (attend === undefined) warnings.push(...unattended(app));
+    const ending = Promise.all([attend?.(app), Promise.race([app.done, stop.then(() => app!.stop())])]);
+    [isEnough = false] = await showProgress(ending, readStatus, onStatus);
+    if (!isBuiltIn) warnings.push(...whyNoOutput(app.status(), job as unknown as JobDefinition, params));
   } catch (thrown) {
     error = thrown;
     process.exitCode = EXIT.failure;
   }
+  hasEnded = true;
   const summary = summaryOf(app ? readStatus() : { warnings }, (performance.now() - startedAt) / 1000, options);
   if (error !== undefined) summary.state = 'failed';
+  else if (isEnough) summary.state = 'finished';
   const hasFailed = summary.state === 'failed';
   await flush(process.stdout);
-  if (json) return say(JSON.stringify({ ...summary, error: hasFailed ? failureData(error) : null }));
-  printed.show(summary.warnings);
-  process.stderr.write(hasFailed ? describeFailure(error) : describeSummary(summary));
+  if (json) {
+    say(JSON.stringify({ ...summary, error: hasFailed ? failureData(error) : null }));
+  } else {
+    printed.show(summary.warnings);
+    process.stderr.write(hasFailed ? describeFailure(error) : describeSummary(summary));
+  }
+  return summary.state;
 }
 
 function unattended({ ports }: App): string[] {

@@ -5,9 +5,11 @@ const ECHO_MS = 300;
 
 export type StopSignal = 'SIGINT' | 'SIGTERM';
 
+let requested: Promise<StopSignal> | undefined;
+
 /** Resolves at the first SIGINT or SIGTERM. A second one ends the process. */
 export function stopRequested(): Promise<StopSignal> {
-  return new Promise((resolve) => {
+  requested ??= new Promise((resolve) => {
     let firstAt: number | undefined;
     for (const signal of ['SIGINT', 'SIGTERM'] as const) {
       process.on(signal, () => {
@@ -17,4 +19,5 @@ export function stopRequested(): Promise<StopSignal> {
       });
     }
   });
+  return requested;
 }

@@ -4,7 +4,7 @@ import { BLOCK_BYTES, type Block, type Format } from '../../formats/text/blocks.
 import { followSource } from './follow/follow-source.js';
 import { STANDARD_INPUT, statOf } from './list-files.js';
 import { FileReader } from './read-file.js';
-import { readPipe } from './read-pipe.js';
+import { type PipeReading, readPipe } from './read-pipe.js';
 import { START_AGAIN } from './resume/file-kind.js';
 import { FileListing } from './resume/file-listing.js';
 import type { SameContentOption } from './resume/file-search.js';
@@ -46,7 +46,7 @@ export function fileSource<Row, Layout>(
   glob: string,
   format: Format<Row, Layout>,
   blockBytes: number = BLOCK_BYTES,
-  options: SameContentOption = {},
+  options: SameContentOption & Pick<PipeReading, 'head'> = {},
 ): BlockSource<Row, TextPosition, Block<Layout>> {
   const listing = new FileListing(glob, TEXT_FILES, options);
   const isStream = (split: string): boolean => split === STANDARD_INPUT || statOf(split)?.isFile() === false;
@@ -63,7 +63,11 @@ export function fileSource<Row, Layout>(
     },
     read: (split, from, { signal }) =>
       isStream(split)
-        ? readPipe(format, split, from && asOfPipe(from), { signal, mayBeEmpty: listing.hasEnded(split) })
+        ? readPipe(format, split, from && asOfPipe(from), {
+            signal,
+            mayBeEmpty: listing.hasEnded(split),
+            head: options.head,
+          })
         : new FileReader(format, split, from as FilePosition | undefined, blockBytes),
     parse: (block) => format.parse(block),
   };

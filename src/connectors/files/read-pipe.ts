@@ -22,12 +22,19 @@ const PATIENCE_MS = 20;
 /** How long the end of the input is held back. */
 const END_DELAY_MS = 200;
 
-/** If an earlier run read the pipe to its end, `mayBeEmpty` lets it bring nothing this time. */
+export interface PipeReading {
+  readonly signal: AbortSignal;
+  /** If an earlier run read the pipe to its end, this lets it bring nothing this time. */
+  readonly mayBeEmpty: boolean;
+  /** The pipe's first bytes, if this process has taken them already. */
+  readonly head?: Uint8Array | undefined;
+}
+
 export async function* readPipe<Layout>(
   format: Format<unknown, Layout>,
   path: string,
   from: PipePosition | undefined,
-  { signal, mayBeEmpty }: { readonly signal: AbortSignal; readonly mayBeEmpty: boolean },
+  { signal, mayBeEmpty, head }: PipeReading,
 ): AsyncGenerator<BlockRead<Block<Layout>, PipePosition>> {
   checkTextVersion(from, PIPE_POSITION_VERSION);
   const file = path === STANDARD_INPUT ? 'stdin' : path;
@@ -35,7 +42,7 @@ export async function* readPipe<Layout>(
   let line = 1;
   try {
     stream = addAbortSignal(signal, openStream(path));
-    const input = new Unread(unzipped(endingLate(stream, signal), file));
+    const input = new Unread(unzipped(endingLate(head, stream, signal), file));
     let start = findStart(format, input.bytes, false, file);
     while (start === undefined) {
       await input.grow();
@@ -71,7 +78,7 @@ export async function* readPipe<Layout>(
  * A worker's `process.stdin` is empty, so this opens the descriptor itself. Pipes and terminals are polled: a
  * blocking read could not be ended, and would keep the process alive.
  */
-function openStream(path: string): Readable {
+export function openStream(path: string): Readable {
   const fd = path === STANDARD_INPUT ? 0 : openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
   if (isatty(fd)) return new ReadStream(fd);
   const stats = fstatSync(fd);
@@ -85,7 +92,12 @@ function openStream(path: string): Readable {
  * Ctrl-C ends the producer too, at any byte. The job's stop must win that race, since the end of the input makes a
  * record of half a line, and closes every window.
  */
-async function* endingLate(stream: Readable, signal: AbortSignal): AsyncGenerator<Buffer> {
+async function* endingLate(
+  head: Uint8Array | undefined,
+  stream: Readable,
+  signal: AbortSignal,
+): AsyncGenerator<Buffer> {
+  if (head !== undefined) yield Buffer.from(head);
   yield* stream;
   await delay(END_DELAY_MS, undefined, { signal });
 }

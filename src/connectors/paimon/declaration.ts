@@ -1,5 +1,6 @@
 /** What a program says of a table. It makes the table if there is none, and is held against the one that there is. */
 
+import { isDeepStrictEqual } from 'node:util';
 import { checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { createdAs, TYPE_NAMES } from '../../formats/parquet/converters.js';
@@ -82,6 +83,25 @@ export class Declaration {
     this.about(() => checkWritable(opened.table));
     await opened.table.folder.checkCreate();
     return opened;
+  }
+
+  async exists(): Promise<boolean> {
+    return (await this.folder().numbersAfter(schemaPath(''))).length > 0;
+  }
+
+  /** Stores other tuning options in a new schema. Undefined puts an option back to its default. */
+  async alter(changes: Partial<Record<keyof typeof TUNING_OPTIONS, string | undefined>>): Promise<void> {
+    for (;;) {
+      const { folder, schema } = (await this.openToCommit(undefined, false)).table;
+      const entries = Object.entries({ ...schema.file.options, ...changes }).filter(([, value]) => value !== undefined);
+      const options = Object.fromEntries(entries) as Options;
+      if (isDeepStrictEqual(options, schema.file.options)) return;
+      const file = { ...schema.file, id: schema.id + 1, options, timeMillis: Date.now() };
+      const { table } = this.opened(folder, file, AbortSignal.abort());
+      this.about(() => checkUpkeep(table));
+      this.about(() => checkWritable(table));
+      if (await folder.store.writeIfAbsent(schemaPath(file.id), Buffer.from(JSON.stringify(file, null, 2)))) return;
+    }
   }
 
   /** Makes what it throws say which table it is about. */

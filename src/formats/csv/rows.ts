@@ -17,15 +17,14 @@ type RowBuilder<Row> = (cells: CsvCells, cellOfColumn: readonly number[]) => Row
 const COMMA = 0x2c;
 const QUOTE = 0x22;
 
-/** `quoting` is the option `quote`. */
+/** `quoting` is the option `quote`. `buildRow` throws `BadCell` for a cell that does not fit. */
 export function rowParser<Row>(
   columns: Readonly<Record<string, CsvColumnType>>,
   style: CellStyle,
   quoting: boolean | undefined,
+  buildRow: RowBuilder<Row> = rowBuilder(columns),
 ): (block: Block<CsvLayout>) => Decoded<Row> {
   const names = Object.keys(columns);
-  const buildRow = rowBuilder<Row>(columns);
-
   const types = Object.values(columns);
   const areAllNullable = types.every((type) => type.endsWith('?'));
   const mayAllBeEmpty = types.every((type) => type === 'string' || type.endsWith('?'));

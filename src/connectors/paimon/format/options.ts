@@ -143,6 +143,11 @@ function measure(text: string, units: readonly [RegExp, number][]): number | und
   return factor && Number(number) * factor;
 }
 
+/** A duration as Flink and Paimon spell it, or undefined if the text is none. */
+export function measuredMs(text: string): number | undefined {
+  return measure(text, DURATION_UNITS);
+}
+
 /** Each reader gives the default of an option that is not set, and refuses a value that is not of its kind. */
 export class OptionReader {
   constructor(readonly all: Options) {}
@@ -173,7 +178,7 @@ export class OptionReader {
   durationMs(name: OptionName): number | undefined {
     const text = this.text(name);
     if (text === '') return undefined;
-    return measure(text, DURATION_UNITS) ?? this.refuse(name, "Give it a duration such as '7d', '1 h' or '30 min'");
+    return measuredMs(text) ?? this.refuse(name, "Give it a duration such as '7d', '1 h' or '30 min'");
   }
 
   sizeBytes(name: OptionName): number {

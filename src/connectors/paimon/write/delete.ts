@@ -1,4 +1,4 @@
-/** A batch delete. It selects by key alone, so no commit that comes in between can make it take the wrong row. */
+/** A batch delete. */
 import { MillraceError, show } from '../../../base/errors.js';
 import type { Cell } from '../../../formats/parquet/cells.js';
 import type { Tree } from '../contents.js';
@@ -20,20 +20,48 @@ const BUFFER_BYTES = 64 * 1024 * 1024;
 const FORCES_CHANGES = 'delete.force-produce-changelog';
 
 interface Condition {
-  readonly column: Column;
+  readonly columns: readonly Column[];
   holds(cells: readonly Cell[]): boolean;
 }
 
+/** It selects by key alone, so no commit that comes in between can make it take the wrong row. */
 export async function deleteRows(
   declaration: Declaration,
   where: Record<string, unknown>,
   signal: AbortSignal | undefined,
 ): Promise<number> {
   const opened = await declaration.openToCommit(signal);
-  const { table } = opened;
+  return deleteWhere(
+    declaration,
+    opened.table,
+    declaration.about(() => conditionsOf(opened, where)),
+  );
+}
+
+/**
+ * Deletes the keys of the rows that match in the latest snapshot, also if one is written again meanwhile. `matches` is
+ * given the values of the named columns.
+ */
+export async function deleteMatching(
+  declaration: Declaration,
+  names: readonly string[],
+  matches: (values: Record<string, unknown>) => boolean,
+): Promise<number> {
+  const { table, rows } = await declaration.openToCommit(undefined, false);
+  const fields = names.map((name) => rows.field(name));
+  const holds = (cells: readonly Cell[]): boolean => {
+    const values = fields.map(({ column: { name, place }, toValue }) => [
+      name,
+      cells[place] === null ? null : toValue(cells[place]!),
+    ]);
+    return matches(Object.fromEntries(values));
+  };
+  return deleteWhere(declaration, table, [{ columns: fields.map(({ column }) => column), holds }]);
+}
+
+async function deleteWhere(declaration: Declaration, table: Table, conditions: readonly Condition[]): Promise<number> {
   const { partition, options } = table.schema;
-  const conditions = declaration.about(() => conditionsOf(opened, where));
-  const onPartition = conditions.filter(({ column }) => partition.includes(column));
+  const onPartition = conditions.filter(({ columns }) => columns.every((column) => partition.includes(column)));
   const dropsPartitions = onPartition.length === conditions.length && !options.flag(FORCES_CHANGES);
   const isKept = (await findLabel(table)) !== undefined;
   declaration.about(() => checkDeletes(table, dropsPartitions, isKept));
@@ -84,7 +112,7 @@ function conditionsOf({ table: { schema }, rows }: Opened, where: Record<string,
     const set = new Set(cells);
     const has = (cell: Cell): boolean =>
       column.type.kind === 'bytes' ? cells.some((each) => compare(each, cell) === 0) : set.has(cell);
-    return { column, holds: (row) => has(row[column.place]!) };
+    return { columns: [column], holds: (row) => has(row[column.place]!) };
   });
 }
 

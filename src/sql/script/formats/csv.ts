@@ -1,0 +1,191 @@
+/** Rows from CSV files, with a header or without one. */
+import { generate, property } from '../../../base/generate.js';
+import { csvFormat } from '../../../connectors/files/csv.js';
+import { BadCell } from '../../../formats/cells/bad-cell.js';
+import type { DecimalMark } from '../../../formats/cells/number-text.js';
+import { numberStyleOf, parseExactText } from '../../../formats/cells/number-text.js';
+import type { DateOrder } from '../../../formats/cells/time-text.js';
+import { type Zone, zoneNamed } from '../../../formats/cells/zone.js';
+import type { CsvCells } from '../../../formats/csv/cells.js';
+import { type CsvLayout, findHeader, isSeparator, loosely } from '../../../formats/csv/header.js';
+import { rowParser } from '../../../formats/csv/rows.js';
+import { CsvScanner } from '../../../formats/csv/scanner.js';
+import type { Format } from '../../../formats/text/blocks.js';
+import type { Column, Row, SqlType } from '../../types.js';
+import type { Options } from '../options.js';
+import { fitting, misfitOf, textReaderOf } from './text-values.js';
+
+const QUOTE = 0x22;
+/** How R, spreadsheets and databases write NULL. In a column of text they are text. */
+const NULL_WORDS = ['NA', 'N/A', 'n/a', '#N/A', 'NULL', 'null', 'None', 'NaN', 'nan', '\\N'];
+
+export const CSV_OPTIONS = [
+  ...['csv.field-delimiter', 'csv.disable-quote-character', 'csv.null-literal', 'csv.ignore-parse-errors'],
+  ...['csv.header', 'csv.decimal-mark', 'csv.date-order', 'csv.formulas'],
+];
+
+export interface CsvDialect {
+  readonly separator: string | undefined;
+  readonly quote: boolean | undefined;
+  readonly nullLiteral: string | undefined;
+  /** Undefined looks for one in each file. */
+  readonly hasHeader: boolean | undefined;
+  readonly decimal: DecimalMark | undefined;
+  readonly dateOrder: DateOrder | undefined;
+}
+
+export interface CsvReading extends CsvDialect {
+  readonly zone: Zone;
+  readonly encoding: string | undefined;
+  readonly ignoresErrors?: boolean | undefined;
+  readonly inferredFrom?: string | undefined;
+}
+
+/** `cell` is set for a column that the header does not name, or names twice. */
+export interface CsvColumn extends Column {
+  readonly cell?: number | undefined;
+}
+
+export function csvDialectOf(options: Options): CsvDialect {
+  const separator = options.text('csv.field-delimiter')?.replace(/^\\t$/, '\t');
+  if (separator !== undefined && !isSeparator(separator)) {
+    options.refuse('csv.field-delimiter', "must be '\\t' or one punctuation mark.");
+  }
+  const given = <const Choice extends string>(key: string, choices: readonly Choice[]): Choice | undefined =>
+    options.text(key) === undefined ? undefined : options.choice(key, choices);
+  const isUnquoted = options.flag('csv.disable-quote-character');
+  return {
+    separator,
+    quote: isUnquoted === undefined ? undefined : !isUnquoted,
+    nullLiteral: options.text('csv.null-literal'),
+    hasHeader: options.flag('csv.header'),
+    decimal: given('csv.decimal-mark', ['.', ',']),
+    dateOrder: given('csv.date-order', ['dmy', 'mdy']),
+  };
+}
+
+/** `all` are the columns of the files, of which only the `used` ones are decoded. */
+export function csvRows(
+  all: readonly CsvColumn[],
+  used: readonly Column[],
+  reading: CsvReading,
+): Format<Row, CsvLayout> {
+  const { quote, encoding, decimal, dateOrder, inferredFrom } = reading;
+  // Only whether a type may be null matters here: a row of empty cells is then no spreadsheet's padding.
+  const types = Object.fromEntries(all.map(({ name }) => [name, inferredFrom === undefined ? 'int?' : 'int'] as const));
+  const format = csvFormat(types, {
+    ...(quote !== undefined && { quote }),
+    ...(encoding !== undefined && { encoding }),
+  });
+  // An object lists names such as '2024' first, and the layout follows its order.
+  const ordered = Object.keys(types).map((name) => all.find((column) => column.name === name)!);
+  const fields = used.map(
+    ({ name }, i) => `${property(name)}: r${i}(cells, at[${ordered.findIndex((own) => own.name === name)}])`,
+  );
+  const readers = Object.fromEntries(used.map((column, i) => [`r${i}`, checkedReaderOf(column, reading)]));
+  const buildRow = generate<(cells: CsvCells) => Row>(readers, `return (cells, at) => ({ ${fields.join(', ')} });`);
+  return {
+    ...format,
+    header(bytes, isEnd, file) {
+      const named = ordered.filter(({ cell }) => cell === undefined).map(({ name }) => name);
+      const search = { columns: named, separator: reading.separator, quote, encoding: format.encoding, file, isEnd };
+      const separator = (reading.separator ?? ',').charCodeAt(0);
+      const dialect = { separator, padsStart: false, padsEnd: false, hasQuoting: quote !== false };
+      let { hasHeader } = reading;
+      if (hasHeader === undefined) {
+        const scanner = new CsvScanner(bytes, dialect);
+        scanner.scanRecord();
+        if (!isEnd && scanner.recordEnd >= bytes.length) return undefined;
+        const first = new Set(Array.from({ length: scanner.cellCount }, (_, cell) => loosely(scanner.text(cell))));
+        hasHeader = named.filter((name) => first.has(loosely(name))).length * 2 > named.length;
+      }
+      if (!hasHeader) {
+        return {
+          layout: { ...dialect, cellCount: all.length, cells: ordered.map((own) => all.indexOf(own)) },
+          sizeBytes: 0,
+        };
+      }
+      const header = findHeader(bytes, search);
+      const cells = ordered.map(({ name, cell }) => cell ?? header?.layout.cells[named.indexOf(name)] ?? 0);
+      return header && { ...header, layout: { ...header.layout, cells } };
+    },
+    parse: rowParser(types, { zone: zoneNamed('UTC'), dateOrder, decimal, encoding: format.encoding }, quote, buildRow),
+  };
+}
+
+/** Gives undefined, or throws `BadCell`, for a cell that does not fit. */
+type CellReader = (cells: CsvCells, cell: number) => unknown;
+
+function checkedReaderOf(column: Column, reading: CsvReading): CellReader {
+  const read = cellReaderOf(column.type, reading);
+  const isNull = nullTestOf(column.type, reading);
+  const problem = misfitOf(column, reading.inferredFrom);
+  return (cells, cell) => {
+    if (isNull(cells, cell)) return null;
+    try {
+      const value = read(cells, cell);
+      if (value !== undefined) return value;
+    } catch (error) {
+      if (!(error instanceof BadCell) || column.type.kind === 'STRING') throw error;
+    }
+    if (reading.ignoresErrors) return null;
+    cells.suspect = cell;
+    throw new BadCell(problem);
+  };
+}
+
+export function nullTestOf(
+  { kind }: SqlType,
+  { nullLiteral, inferredFrom }: CsvReading,
+): (cells: CsvCells, cell: number) => boolean {
+  const words = nullLiteral ? [nullLiteral] : inferredFrom !== undefined && kind !== 'STRING' ? NULL_WORDS : [];
+  const startsWord = new Uint8Array(256);
+  for (const word of words) startsWord[Buffer.from(word)[0]!] = 1;
+  return (cells, cell) => {
+    const start = cells.starts[cell]!;
+    if (kind === 'STRING' && cells.bytes[start - 1] === QUOTE) return false;
+    if (kind === 'STRING' ? cells.isEmpty(cell) : cells.isBlank(cell)) return true;
+    return startsWord[cells.bytes[start]!] === 1 && words.includes(cells.text(cell));
+  };
+}
+
+export function cellReaderOf(type: SqlType, reading: CsvReading): CellReader {
+  const fit = fitting(type);
+  switch (type.kind) {
+    case 'STRING':
+      return (cells, cell) => cells.string(cell);
+    case 'BOOLEAN':
+      return (cells, cell) => cells.boolean(cell);
+    case 'TINYINT':
+    case 'SMALLINT':
+    case 'INT':
+      return (cells, cell) => fit(cells.int(cell));
+    case 'BIGINT':
+      return (cells, cell) =>
+        cells.ends[cell]! - cells.starts[cell]! < 16 ? cells.int(cell) : fit(cells.bigint(cell));
+    case 'DOUBLE':
+    case 'FLOAT':
+      return (cells, cell) => {
+        // 'NaN' and 'Infinity' are the only spellings that end in a letter.
+        const isWord = cells.bytes[cells.ends[cell]! - 1]! > 0x40 && /^(?:NaN|-?Infinity)$/.test(cells.text(cell));
+        const value = isWord ? Number(cells.text(cell)) : cells.float(cell);
+        return type.kind === 'FLOAT' ? Math.fround(value) : value;
+      };
+    case 'DECIMAL': {
+      const style = numberStyleOf(reading.decimal, (reading.separator ?? ',').charCodeAt(0));
+      return (cells, cell) => fit(parseExactText(cells.string(cell).trim(), style));
+    }
+    case 'TIMESTAMP':
+      return (cells, cell) => cells.time(cell);
+    default: {
+      const read = textReaderOf(type, reading);
+      // Reading a date takes a microsecond, and most rows have the date of the row before.
+      let [lastText, lastValue]: [string, unknown] = ['', undefined];
+      return (cells, cell) => {
+        const text = cells.string(cell);
+        if (text !== lastText || type.kind === 'BYTES') [lastText, lastValue] = [text, read(text.trim())];
+        return lastValue;
+      };
+    }
+  }
+}

@@ -1,0 +1,118 @@
+/** Reads the files of a table, whether its columns are declared or inferred. */
+import { sep } from 'node:path';
+import { MillraceError } from '../../../base/errors.js';
+import { fileSource, sourceFor } from '../../../connectors/files/file-source.js';
+import { jsonlFormat } from '../../../connectors/files/jsonl.js';
+import { parquet } from '../../../connectors/parquet/source.js';
+import type { BlockSource, Decoded, Source } from '../../../contracts/connector.js';
+import { parseFolder } from '../../../formats/cells/hive.js';
+import { zoneNamed } from '../../../formats/cells/zone.js';
+import type { Format } from '../../../formats/text/blocks.js';
+import type { Place } from '../../errors.js';
+import type { Column, Row } from '../../types.js';
+import { type CsvColumn, type CsvDialect, csvRows } from '../formats/csv.js';
+import { jsonRowReader, NUMERALS } from '../formats/json.js';
+import { storedRowReader, storedTypesOf } from '../formats/stored-columns.js';
+import { misfitError, textReaderOf } from '../formats/text-values.js';
+import type { Settings } from '../settings.js';
+import { streamOf, type TableReader } from './connector.js';
+import { rowSource } from './row-source.js';
+
+export type FileFormat = 'csv' | 'json' | 'parquet';
+
+/** It is plain data, since it is also what inference finds. */
+export interface FileSet {
+  readonly glob: string;
+  readonly format: FileFormat;
+  readonly columns: readonly CsvColumn[];
+  /** The columns whose values are in the names of folders. */
+  readonly partitionedBy: readonly string[];
+  readonly csv: CsvDialect;
+  readonly encoding: string | undefined;
+  readonly follows: boolean;
+  readonly ignoresErrors: boolean | undefined;
+  readonly needsFields?: boolean | undefined;
+  readonly inferredFrom?: string | undefined;
+  /** What inference has taken from standard input. */
+  readonly head?: Uint8Array | undefined;
+}
+
+export function fileReaderOf(files: FileSet, settings: Settings, at: Place): TableReader {
+  const follows = files.follows && !settings.isBatch;
+  return {
+    mode: 'append',
+    isEndless: follows,
+    read(request) {
+      const { columns } = request;
+      const source =
+        files.format === 'parquet'
+          ? parquetRows(files, columns, at)
+          : textRows({ ...files, follows }, columns, settings);
+      return streamOf(request, source, settings);
+    },
+  };
+}
+
+function parquetRows(files: FileSet, used: readonly Column[], at: Place): Source<Row> {
+  // Rows are counted by reading some column.
+  const columns = (used.length > 0 ? used : files.columns.slice(0, 1)).map((column) => ({ ...column, at }));
+  return rowSource(parquet(files.glob, storedTypesOf(columns, 'time')), storedRowReader(used));
+}
+
+function textRows(files: FileSet, used: readonly Column[], settings: Settings): BlockSource<Row> {
+  const { glob, encoding, inferredFrom, ignoresErrors } = files;
+  const reading = { ...files.csv, zone: zoneNamed(settings.zone), encoding, inferredFrom, ignoresErrors };
+  const isInFile = ({ name }: Column): boolean => !files.partitionedBy.includes(name);
+  const format: Format<Row, unknown> =
+    files.format === 'csv'
+      ? csvRows(files.columns.filter(isInFile), used.filter(isInFile), reading)
+      : jsonRows(jsonRowReader(used.filter(isInFile), { ...reading, needsFields: files.needsFields }), encoding);
+  const partition = used.filter((column) => !isInFile(column));
+  const whole: Format<Row, unknown> = {
+    ...format,
+    parse(block) {
+      const decoded = format.parse(block);
+      for (const column of partition) {
+        const text = folderValuesOf(block.file).get(column.name) ?? null;
+        const value = text === null ? null : textReaderOf(column.type, reading)(text);
+        if (value === undefined) throw misfitError(column, text, inferredFrom);
+        for (const row of decoded.records) row[column.name] = value;
+      }
+      return ignoresErrors ? { ...decoded, rejects: [] } : decoded;
+    },
+  };
+  return files.follows
+    ? sourceFor(glob, whole, { follow: true })
+    : fileSource(glob, whole, undefined, { head: files.head });
+}
+
+export function folderValuesOf(path: string): Map<string, string | null> {
+  return new Map(
+    path
+      .split(sep)
+      .slice(0, -1)
+      .map(parseFolder)
+      .filter((folder) => folder !== undefined),
+  );
+}
+
+function jsonRows(rowOf: (json: unknown) => Row, encoding: string | undefined): Format<Row, null> {
+  const format = jsonlFormat<unknown>(encoding === undefined ? {} : { encoding }, NUMERALS);
+  return {
+    ...format,
+    parse(block): Decoded<Row> {
+      const { records: values, rejects: unparsed = [], locate } = format.parse(block);
+      const [records, indexes, rejects]: [Row[], number[], (typeof unparsed)[number][]] = [[], [], [...unparsed]];
+      for (let index = 0; index < values.length; index++) {
+        try {
+          records.push(rowOf(values[index]));
+          indexes.push(index);
+        } catch (error) {
+          if (!(error instanceof MillraceError)) throw error;
+          rejects.push({ message: error.problem, record: values[index], position: locate!(index) });
+        }
+      }
+      return { records, rejects, locate: (index) => locate!(indexes[index]!) };
+    },
+  };
+}
