@@ -28,6 +28,6 @@ test('a changed condition holds from then on, and a new query of a table starts 
 });
 
 test('a query that would store other values is refused', async () => {
-  await expect(resumed({ joinsOther: true })).rejects.toThrow(/join\.join.*left of LEFT \(id\)/s);
+  await expect(resumed({ joinsOther: true })).rejects.toThrow(/left of LEFT \(id\).*join\.join/s);
   await expect(resumed({ sumsOther: true })).rejects.toThrow(/SUM\(n\)/);
 });

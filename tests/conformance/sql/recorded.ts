@@ -15,3 +15,9 @@ export const SQL: RecordedSuite<unknown[][]> = {
       )
       .sort(),
 };
+
+export const MORE_SQL: RecordedSuite<unknown[][]> = {
+  ...SQL,
+  args: ['sql/more-cases.jsonl', '--suite', 'sql'],
+  count: 17,
+};

@@ -1,0 +1,4 @@
+import { testRecordedCases } from '../recorded.js';
+import { MORE_SQL } from './recorded.js';
+
+testRecordedCases(MORE_SQL);
