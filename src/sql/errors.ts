@@ -1,4 +1,5 @@
 import { MillraceError } from '../base/errors.js';
+import { withoutSecrets } from './secrets.js';
 
 /** A query or a script. `name` is its file, if it has one. */
 export interface SqlText {
@@ -22,7 +23,7 @@ export class SqlError extends MillraceError {
   readonly column: number;
 
   constructor(problem: string, at: { source: { text: string; name?: string | undefined }; offset: number }) {
-    const { text, name } = at.source;
+    const [text, name] = [withoutSecrets(at.source.text), at.source.name];
     const earlier = text.slice(0, at.offset).split('\n');
     const before = earlier.at(-1)!;
     const after = /^.*/.exec(text.slice(at.offset, at.offset + SHOWN_AROUND))![0];

@@ -40,7 +40,7 @@ async function readOutput(
     const taken = records.slice(0, wanted);
     await take(taken);
     wanted -= taken.length;
-    if (wanted === 0 && taken.length > 0) app.stop().catch(() => {});
+    if (wanted === 0) app.stop().catch(() => {});
   }
   return wanted === 0;
 }

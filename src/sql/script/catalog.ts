@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ReadableTable } from '../contracts.js';
-import { type Place, refuse, unknown, unsupported } from '../errors.js';
+import { nearest, type Place, refuse, unknown, unsupported } from '../errors.js';
 import type { CreateTable, Name, Option, TableName } from '../syntax/tree.js';
 import type { Facts } from './facts.js';
 import { inferFiles } from './infer/files.js';
@@ -30,21 +30,22 @@ const CONNECTORS: Readonly<Record<string, (table: TableDefinition) => Connector>
 const OWN_CATALOG = 'default_catalog';
 const OWN_DATABASE = 'default_database';
 
-/** A table that a job reads as a stream. */
+/** A table that a job reads, or in which it looks rows up. */
 export interface Reading {
   readonly location: string | undefined;
   readonly isEndless: boolean;
+  readonly isLookup?: boolean;
 }
 
 export function connectorOf(table: TableDefinition): Connector {
   const { options } = table;
-  const name = options.text('connector');
-  if (name === undefined) {
-    options.only(options.list.map(({ key }) => (/^conn/.test(key) ? 'connector' : key))).required('connector');
-  }
-  const at = options.list.find(({ key }) => key === 'connector')!.at;
-  if (!Object.hasOwn(CONNECTORS, name!)) unknown(at, 'connector', name!, Object.keys(CONNECTORS));
-  return about(table.at, () => CONNECTORS[name!]!(table));
+  const option =
+    options.list.find(({ key }) => key === 'connector') ?? options.list.find(({ key }) => nearest(key, ['connector']));
+  if (option === undefined) return options.refuse('connector', 'is needed here.');
+  const { key, value: name, at } = option;
+  if (key !== 'connector') unknown(at, 'option', key, ['connector']);
+  if (!Object.hasOwn(CONNECTORS, name)) unknown(at, 'connector', name, Object.keys(CONNECTORS));
+  return about(table.at, () => CONNECTORS[name]!(table));
 }
 
 export class Catalog {
@@ -176,11 +177,16 @@ export class Catalog {
   ): ReadableTable {
     const { name, at, columns, primaryKey, watermark } = table;
     const read: ReadableTable['read'] = (request) => {
-      // A table that is only looked up in gives no results by itself, but it keeps the job running.
       this.onRead({ location, isEndless: reader.isEndless });
       return about(at, () => reader.read(request));
     };
-    return this.#readable.set(key, { ...reader, name, columns, primaryKey, watermark, read }).get(key)!;
+    const external: ReadableTable['external'] =
+      reader.external &&
+      (() => {
+        this.onRead({ location, isEndless: false, isLookup: true });
+        return reader.external!();
+      });
+    return this.#readable.set(key, { ...reader, name, columns, primaryKey, watermark, read, external }).get(key)!;
   }
 
   #fullName(name: string): string {

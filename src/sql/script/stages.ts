@@ -114,9 +114,11 @@ class Staging {
   #waitsFor(task: InsertTask, earlier: readonly InsertTask[]): boolean {
     const written = earlier.flatMap(({ location }) => location ?? []);
     const reads = written.length === 0 ? [] : this.#readsOf(this.#partOf([task]), task.at);
-    return reads.some(
+    const finite = reads.filter(
       ({ location, isEndless }) => !isEndless && written.some((own) => `${location}/`.startsWith(`${own}/`)),
     );
+    // A lookup sees the rows of a job that goes on as they are committed.
+    return finite.some(({ isLookup }) => !isLookup || !this.#insertStage(earlier).isEndless);
   }
 
   #partOf(inserts: readonly InsertTask[]): JobPart {

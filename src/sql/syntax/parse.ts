@@ -1,4 +1,5 @@
 import { nearest, type Place, refuse, type SqlText } from '../errors.js';
+import { withoutSecrets } from '../secrets.js';
 import type { SqlType } from '../types.js';
 import { parse } from './generated.js';
 import type { Statement } from './tree.js';
@@ -43,7 +44,7 @@ function run<Tree>(source: SqlText, options: object): Tree {
       return parse(source.text, { ...options, source }) as Tree;
     } catch (error) {
       if (!(error instanceof SyntaxError && 'expected' in error)) throw error;
-      return refuseSyntax(source, error as unknown as ParseFailure);
+      return refuseSyntax({ ...source, text: withoutSecrets(source.text) }, error as unknown as ParseFailure);
     }
   });
 }

@@ -9,6 +9,7 @@ import {
 import { paimon } from '../../../connectors/paimon/handle.js';
 import type { PaimonColumns, PaimonTable } from '../../../connectors/paimon/types.js';
 import { deleteMatching } from '../../../connectors/paimon/write/delete.js';
+import { TABLE_LINK, type TableLink } from '../../../contracts/internal/external-table.js';
 import type { S3Options } from '../../../objects/s3/settings.js';
 import { refuse } from '../../errors.js';
 import type { Option } from '../../syntax/tree.js';
@@ -136,12 +137,7 @@ export class PaimonConnector implements Connector {
         // A snapshot's rows come in the order of their keys, whatever their times.
         return streamOf(request, rows, settings, isEndless ? undefined : 'any');
       },
-      ...(Object.keys(start).length === 0 && {
-        external: () => ({
-          table: handle,
-          toRow: storedRowReader(storedColumnsOf(this.table)) as (found: unknown) => Row,
-        }),
-      }),
+      external: Object.keys(start).length === 0 ? () => this.#external(handle) : undefined,
     };
   }
 
@@ -152,6 +148,25 @@ export class PaimonConnector implements Connector {
       prepare: () => this.create(),
       write: (rows, id) => rows.map(convert).to(id, this.#handle().sink()),
     };
+  }
+
+  /** A lookup's key has the values of SQL, which become those of the table's columns. */
+  #external(handle: PaimonTable): ReturnType<NonNullable<TableReader['external']>> {
+    const columns = storedColumnsOf(this.table);
+    const link = (handle as unknown as { [TABLE_LINK]: TableLink })[TABLE_LINK];
+    const lookupBy: TableLink['lookupBy'] = (fields) => {
+      const typeOf = (name: string) => columns.find((column) => column.name === name)!.type;
+      const keyOf = storedRowWriter(
+        fields.map((name, i) => ({ name, type: typeOf(handle.key[i]!) })),
+        'time',
+      );
+      const lookup = link.lookupBy(fields);
+      const readKey = lookup.readKey.bind(lookup);
+      lookup.readKey = (record, key) => readKey(keyOf(record as Row), key);
+      return lookup;
+    };
+    const table = { key: handle.key, [TABLE_LINK]: { ...link, lookupBy } } as unknown as PaimonTable;
+    return { table, toRow: storedRowReader(columns) as (found: unknown) => Row };
   }
 
   #handle(): PaimonTable {

@@ -4,6 +4,7 @@ import './source.js';
 import './sink.js';
 import './jobs.js';
 import './tables.js';
+import './scripts.js';
 import { realBrokerTests } from './real.js';
 
 useBroker();
