@@ -8,7 +8,7 @@ function loadsSql(entry: string): boolean {
   const paths = new Set([join(ROOT, 'dist', entry)]);
   for (const path of paths) {
     const text = readFileSync(path, 'utf8');
-    if (text.includes('//#region build/sql/')) return true;
+    if (text.includes(' build/sql/')) return true;
     for (const [, specifier] of text.matchAll(/^import (?:.* from )?"(\.[^"]+)";$/gm))
       paths.add(join(dirname(path), specifier));
   }

@@ -9,15 +9,17 @@ export interface Params {
   readonly least?: number;
   readonly sumsOther?: boolean;
   readonly joinsOther?: boolean;
+  /** This adds an aggregate. */
+  readonly counts?: boolean;
   /** This adds a query of the job's table. */
   readonly readsTable?: boolean;
 }
 
 const event = (id: number, user: string | null, n: number): Event => ({ id, user, n, m: 0, at: id * 1000 });
 export const BEFORE = [event(1, 'ada', 5), event(2, null, 3), event(3, 'ada', 1)];
-export const AFTER = [event(4, 'ada', 2), event(5, null, 9)];
+export const AFTER = [event(4, 'ada', 2), event(5, null, 9), event(6, 'bob', 1)];
 
-export default job(import.meta.url, (flow, { least = 0, sumsOther, joinsOther, readsTable }: Params) => {
+export default job(import.meta.url, (flow, { least = 0, sumsOther, joinsOther, readsTable, counts }: Params) => {
   const events = flow.input<Event>('events', { time: 'at' });
   const all = relation(events, { id: 'INT', user: 'STRING', n: 'INT', m: 'INT', at: 'TIMESTAMP(3)' }, { time: 'at' });
   const totals = sumsOther
@@ -27,6 +29,9 @@ export default job(import.meta.url, (flow, { least = 0, sumsOther, joinsOther, r
   const queries = {
     ...(readsTable && { table: sql`SELECT SUM(n) FROM ${latest}` }),
     top: sql`SELECT user, total FROM ${totals} ORDER BY total DESC LIMIT 1`,
+    sums: counts
+      ? sql`SELECT n, SUM(id), COUNT(*) FROM ${all} GROUP BY n`
+      : sql`SELECT n, SUM(id) FROM ${all} GROUP BY n`,
     over: sql`SELECT id, MAX(n) OVER (PARTITION BY user ORDER BY at ROWS 1 PRECEDING) FROM ${all}`,
     join: joinsOther
       ? sql`SELECT a.n, b.id FROM ${all} a LEFT JOIN ${all} b ON a.id = b.n`

@@ -17,14 +17,19 @@ async function resumed(params: Params): Promise<(id: string) => string[]> {
 test('queries resume with their groups, top rows, frames and both sides of a join', async () => {
   const of = await resumed({});
   expect(of('top')).toEqual(['["ada",6] to ["ada",8]', '["ada",8] to [null,12]']);
-  expect(of('over').sort()).toEqual(['none to [3,5]', 'none to [4,2]', 'none to [5,9]']);
-  expect(of('join').sort()).toEqual(['[2,null] to [2,4]', 'none to [4,null]', 'none to [5,1]']);
+  expect(of('over').sort()).toEqual(['none to [3,5]', 'none to [4,2]', 'none to [5,9]', 'none to [6,1]']);
+  expect(of('join').sort()).toEqual(['[2,null] to [2,4]', 'none to [1,6]', 'none to [4,null]', 'none to [5,1]', 'none to [6,null]']);
 });
 
 test('a changed condition holds from then on, and a new query of a table starts from its rows', async () => {
   const of = await resumed({ least: 3, readsTable: true });
   expect(of('top')).toEqual(['["ada",6] to [null,12]']);
-  expect(of('table')).toEqual(['none to [1]', '[1] to [2]', '[2] to [9]']);
+  expect(of('table')).toEqual(['none to [1]', '[1] to [2]', '[2] to [9]', '[9] to [1]']);
+});
+
+test('a new aggregate is NULL in the groups that had begun', async () => {
+  const of = await resumed({ counts: true });
+  expect(of('sums')).toEqual(['none to [2,4,1]', 'none to [9,5,1]', '[1,3,null] to [1,9,null]']);
 });
 
 test('a query that would store other values is refused', async () => {

@@ -98,6 +98,7 @@ function settingsOf({ merge, order }: TableStep): TableSettings {
     order,
     window: window && { bounds: boundsOf(window.spec), time: fieldOf(window.time) },
     sides: merge.kind === 'join' ? merge.sides : undefined,
+    ...(merge.kind === 'groupBy' && merge.isOfChanges && { fixed: Object.keys(merge.columns).sort() }),
   };
 }
 

@@ -75,6 +75,8 @@ export interface TableSettings {
   /** Set for a `groupBy` with a window. `time` is the field that holds a row's time, if no function gives it. */
   readonly window?: { readonly bounds: StoredWindow; readonly time: string | undefined } | undefined;
   readonly sides?: JoinSpec['sides'] | undefined;
+  /** The aggregates of groups that cannot be built again. A new one would have to take back rows that it never had. */
+  readonly fixed?: readonly string[];
 }
 
 export interface TableLayout {

@@ -3,7 +3,7 @@ import { count, max, min, sum } from '../../api/aggregators.js';
 import { approxDistinct, distinct } from '../../api/distinct.js';
 import { valueState } from '../../api/state.js';
 import { percentile, variance } from '../../api/statistics.js';
-import { generate } from '../../base/generate.js';
+import { generate, quote } from '../../base/generate.js';
 import type { SortedSpec } from '../../operators/shared/aggregates.js';
 import { builtInFold } from '../../operators/shared/folds/built-in.js';
 import type { Accessor } from '../../plan/logical.js';
@@ -41,7 +41,8 @@ export function lowerAggregate(rel: Aggregate, lowering: Lowering): Rows {
     const index = keys.findIndex((own) => own.column.id === column.id);
     if (index >= 0) return valueOfKey(fieldIn(row, key[index]!), column, code);
     const call = calls.findIndex((own) => own.column.id === column.id);
-    const field = fieldIn(row, names[call]!);
+    // An aggregate that was added to a running query lacks the earlier rows of a group that had begun.
+    const field = `(${row}._partial?.includes(${quote(names[call]!)}) ? null : ${fieldIn(row, names[call]!)})`;
     return calls[call]!.name === 'SUM' ? `${code.bind(sumFormOf(column.type))}(${field})` : field;
   };
 
