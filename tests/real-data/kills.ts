@@ -28,6 +28,15 @@ export const WITH_LINES = `
     WHERE customer_id IS NOT NULL
   ), sales AS (FROM lines WHERE invoice NOT LIKE 'C%')`;
 
+/** A cancellation's line refunds the order in which its customer last bought that product, as in last-order.test.ts. */
+export const WITH_REFUNDS = `${WITH_LINES},
+  refunds AS (
+    SELECT c.customer, first(s.invoice ORDER BY s.ts DESC, s.invoice DESC) AS invoice, c.time AS refundedAt
+    FROM lines c JOIN sales s ON s.customer = c.customer AND s.product = c.product AND s.ts < c.ts
+    WHERE c.invoice LIKE 'C%'
+    GROUP BY c.customer, c.product, c.time
+  )`;
+
 /** Returns the folder that the job has committed its results to. */
 export async function finishThroughKills(job: string): Promise<string> {
   const root = folderWith();

@@ -6,7 +6,7 @@ import { expect, test, vi } from 'vitest';
 import { folderWith, run } from '../harness/child.js';
 import { expectSameRows } from '../harness/scene.js';
 import { askDuckDb } from './duckdb.js';
-import { file, WITH_LINES } from './kills.js';
+import { file, WITH_LINES, WITH_REFUNDS } from './kills.js';
 
 const LINES = 31_763;
 /** Each run is killed once its tables have reached that date, and reads no more than that share of the file. */
@@ -14,15 +14,6 @@ const RUNS = [
   { workers: 2, killAt: '2011-04-01', share: 0.4 },
   { workers: 3, killAt: '2011-09-01', share: 0.75 },
 ];
-
-/** A cancellation's line refunds the order in which its customer last bought that product, as in last-order.test.ts. */
-const WITH_REFUNDS = `${WITH_LINES},
-  refunds AS (
-    SELECT c.customer, first(s.invoice ORDER BY s.ts DESC, s.invoice DESC) AS invoice, c.time AS refundedAt
-    FROM lines c JOIN sales s ON s.customer = c.customer AND s.product = c.product AND s.ts < c.ts
-    WHERE c.invoice LIKE 'C%'
-    GROUP BY c.customer, c.product, c.time
-  )`;
 
 const LAST_ORDERS = `${WITH_REFUNDS}
   SELECT customer, max(time) FILTER (invoice NOT IN (SELECT invoice FROM refunds)) AS "at" FROM sales GROUP BY customer`;
