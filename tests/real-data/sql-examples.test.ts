@@ -69,7 +69,10 @@ async function expectEqualForms({ lines, expected, script, program }: Example): 
     feed(root, slices.shift()!);
     const child = launch(root, script, workers);
     await whileRunning(child, async () => expect([before, '[]']).not.toContain(await committed()));
-    const manifests = () => readdirSync(join(root, 'state/checkpoints')).filter((name) => name.endsWith('.manifest')).join();
+    const manifests = () =>
+      readdirSync(join(root, 'state/checkpoints'))
+        .filter((name) => name.endsWith('.manifest'))
+        .join();
     feed(root, slices.shift()!);
     const known = manifests();
     await child.until(() => manifests() !== known);
@@ -100,12 +103,21 @@ test('last-order.sql equals its TypeScript form', { timeout: 300_000 }, async ()
       FROM sales LEFT JOIN refunds USING (customer, invoice) GROUP BY ALL)`;
   const orders = await askDuckDb<Row>(`${WITH_ORDERS} FROM orders ORDER BY hash("order"), seller`, { file });
   const payments = orders.map(({ refundedAt, ...paid }) => jsonLine('paid', paid));
-  const refunds = orders.map(({ paidAt, ...refund }) => (refund.refundedAt === null ? [] : jsonLine('refunds', refund))).reverse();
-  const answers = (root: string) => rowsIn(join(root, 'warehouse/last-order'), { buyer: 'string', seller: 'string', lastPaidAt: 'time?' }, ['buyer', 'seller']);
+  const refunds = orders
+    .map(({ paidAt, ...refund }) => (refund.refundedAt === null ? [] : jsonLine('refunds', refund)))
+    .reverse();
+  const answers = (root: string) =>
+    rowsIn(join(root, 'warehouse/last-order'), { buyer: 'string', seller: 'string', lastPaidAt: 'time?' }, [
+      'buyer',
+      'seller',
+    ]);
   await expectEqualForms({
     // Half of the refunds come before their payments.
     lines: payments.flatMap((payment, i) => [payment].concat(refunds[i]!)),
-    expected: await askDuckDb(`${WITH_ORDERS} SELECT buyer, seller, max(paidAt) FILTER (refundedAt IS NULL) AS lastPaidAt FROM orders GROUP BY ALL`, { file }),
+    expected: await askDuckDb(
+      `${WITH_ORDERS} SELECT buyer, seller, max(paidAt) FILTER (refundedAt IS NULL) AS lastPaidAt FROM orders GROUP BY ALL`,
+      { file },
+    ),
     script: { command: ['sql', example('sql/last-order.sql')], answers },
     program: { command: ['run', example('paimon/last-order-sink.ts')], answers },
   });
@@ -125,9 +137,12 @@ test('n-day-gmv.sql equals its TypeScript form', { timeout: 300_000 }, async () 
       FROM lines)`;
   const dayOf = (time: string) => `floor((${time} + ${SHANGHAI}) / ${DAY})`;
   const events = await askDuckDb<Row>(`${WITH_EVENTS} FROM events ORDER BY "at"`, { file });
-  const gmv = (root: string, columns: PaimonColumns, key: string[]) => rowsIn(join(root, 'warehouse/gmv'), { buyer: 'string', asOf: 'time?', ...columns }, key);
+  const gmv = (root: string, columns: PaimonColumns, key: string[]) =>
+    rowsIn(join(root, 'warehouse/gmv'), { buyer: 'string', asOf: 'time?', ...columns }, key);
   await expectEqualForms({
-    lines: events.map((event) => (event.category === null ? jsonLine('visits', { buyer: event.buyer, at: event.at }) : jsonLine('orders', event))),
+    lines: events.map((event) =>
+      event.category === null ? jsonLine('visits', { buyer: event.buyer, at: event.at }) : jsonLine('orders', event),
+    ),
     expected: await askDuckDb(
       `${WITH_EVENTS}
        SELECT buyer, "asOf", category, count(*)::INTEGER AS orders, sum(cents)::DOUBLE AS cents
@@ -143,14 +158,22 @@ test('n-day-gmv.sql equals its TypeScript form', { timeout: 300_000 }, async () 
       command: ['run', example('paimon/n-day-gmv-sink.ts'), '--param', 'days=7'],
       answers: async (root) =>
         (await gmv(root, { totals: 'string' }, ['buyer'])).flatMap(({ buyer, asOf, totals }) =>
-          Object.entries<Row>(JSON.parse(totals as string)).map(([category, sums]) => ({ buyer, asOf, category, ...sums })),
+          Object.entries<Row>(JSON.parse(totals as string)).map(([category, sums]) => ({
+            buyer,
+            asOf,
+            category,
+            ...sums,
+          })),
         ),
     },
   });
 });
 
 test('monthly-uv.sql equals its TypeScript form', { timeout: 300_000 }, async () => {
-  const views = await askDuckDb<{ text: string }>(`${WITH_LINES} SELECT concat_ws(',', country, customer, (time / 1000)::BIGINT) AS text FROM lines ORDER BY time`, { file });
+  const views = await askDuckDb<{ text: string }>(
+    `${WITH_LINES} SELECT concat_ws(',', country, customer, (time / 1000)::BIGINT) AS text FROM lines ORDER BY time`,
+    { file },
+  );
   // The script follows its file, so only a later view ends the last month.
   const texts = ['site,user,at', ...views.map(({ text }) => text), `later,1,${Date.parse('2012-02-01') / 1000}`];
   const answers = async (root: string) =>
@@ -160,7 +183,10 @@ test('monthly-uv.sql equals its TypeScript form', { timeout: 300_000 }, async ()
     });
   await expectEqualForms({
     lines: texts.map((text) => ({ file: 'views/a.csv', text })),
-    expected: await askDuckDb(`${WITH_LINES} SELECT country AS site, strftime(ts + INTERVAL 8 HOUR, '%Y-%m') AS month, count(DISTINCT customer)::INTEGER AS exact FROM lines GROUP BY ALL`, { file }),
+    expected: await askDuckDb(
+      `${WITH_LINES} SELECT country AS site, strftime(ts + INTERVAL 8 HOUR, '%Y-%m') AS month, count(DISTINCT customer)::INTEGER AS exact FROM lines GROUP BY ALL`,
+      { file },
+    ),
     script: { command: ['sql', example('sql/monthly-uv.sql')], answers },
     program: { command: ['run', example('monthly-uv.ts')], answers },
   });

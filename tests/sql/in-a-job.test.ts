@@ -269,3 +269,16 @@ test('what cannot be a stream is refused', () => {
   );
   expect(() => simulated((orders) => sql`SELECT id FROM ${orders}`.toTable('q', ['idd']))).toThrow('Did you mean id?');
 });
+
+test('the rows of an interval join have only the columns of the query', async () => {
+  const rows = await rowsOf(
+    (orders) =>
+      sql`SELECT a.id, a.at FROM ${orders} a JOIN ${orders} b
+          ON a.shop = b.shop AND b.at BETWEEN a.at + INTERVAL '1' SECOND AND a.at + INTERVAL '5' SECOND`.toStream('q'),
+    [
+      { id: 1, shop: 'x' },
+      { id: 2, shop: 'x', at: 2000 },
+    ],
+  );
+  expect(rows).toEqual([{ id: 1, at: 0 }]);
+});

@@ -77,10 +77,12 @@ export class Lowering {
     const { stream, read } = this.#shared(base);
     const attribute = timeOf(rel, time);
     const lagMs = attribute?.clock === 'event' ? attribute.lagMs : 0;
+    // A query's result must not gain a field, so the time is read from one that has it.
+    const timed = fields.find(({ value }) => value === time);
     const projection = projectionOf(
       [...chain, ...onward],
       read,
-      lagMs === 0 ? fields : [...fields, { name: '#time', value: time! }],
+      lagMs === 0 || timed !== undefined ? fields : [...fields, { name: '#time', value: time! }],
     );
     if (traitsOf(rel).isChanging)
       return projectedUpdates(
@@ -90,7 +92,7 @@ export class Lowering {
         fields.map(({ name }) => name),
       );
     const records = projected(stream, this.id, projection);
-    return lagMs === 0 ? records : retimed(records, this.idFor('time'), '#time', lagMs);
+    return lagMs === 0 ? records : retimed(records, this.idFor('time'), timed?.name ?? '#time', lagMs);
   }
 
   /** As `project`, and always as updates. */
