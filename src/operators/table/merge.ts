@@ -14,8 +14,8 @@ import { type MergeSpec, ROWS, type TableStep } from './step.js';
 /** A merge owns an entry's leading columns and its object. An entry may hold no row, as after a deletion. */
 export interface Merge {
   readonly width: number;
-  /** The row is equal to the record that was applied last, which saves decoding it. */
-  readonly hasTakenRecord?: boolean;
+  /** Set if the record that was applied last brought the whole row with it, which saves decoding that. */
+  readonly takenRow?: unknown;
   /** Brings a stored object up to date, if that is needed. */
   readonly upgrade?: Upgrade | undefined;
   /** Set if the stored aggregates differ from the present ones. */
@@ -66,11 +66,11 @@ function isRetraction(record: unknown): boolean {
 export class Latest implements Merge {
   readonly width: number;
   readonly upgrade: Upgrade | undefined;
-  hasTakenRecord = false;
+  takenRow: unknown = undefined;
   /** What rounding has taken from the sequences that are bigints. */
   private readonly residues: StateTable | undefined;
   private sequence: number | bigint = 0;
-  private deletes = false;
+  protected deletes = false;
 
   constructor(
     private readonly step: TableStep,
@@ -107,7 +107,7 @@ export class Latest implements Merge {
     if (this.width > 0 && !this.advance(table, entry, key, this.sequence)) return false;
     if (this.deletes) table.clearObject(entry);
     else table.setObject(entry, record);
-    this.hasTakenRecord = !this.deletes;
+    this.takenRow = this.deletes ? undefined : record;
     return true;
   }
 
@@ -155,6 +155,12 @@ export class Patch extends Latest {
   }
 
   override apply(table: StateTable, entry: number, _key: Key, record: unknown): boolean {
+    if (this.deletes) {
+      // The row before an update is followed by the row after it, and other records' fields must outlast both.
+      const isGone = (record as { _kind: unknown })._kind === '-D';
+      if (isGone) table.clearObject(entry);
+      return isGone;
+    }
     const old = table.objectOf(entry) as Record<string, unknown> | undefined;
     const row = { ...old, ...(record as Record<string, unknown>) };
     for (const field in old) row[field] ??= old[field];

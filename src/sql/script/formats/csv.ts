@@ -109,7 +109,7 @@ export function csvRows(
       const cells = ordered.map(({ name, cell }) => cell ?? header?.layout.cells[named.indexOf(name)] ?? 0);
       return header && { ...header, layout: { ...header.layout, cells } };
     },
-    parse: rowParser(types, { zone: zoneNamed('UTC'), dateOrder, decimal, encoding: format.encoding }, quote, buildRow),
+    parse: rowParser(types, { zone: zoneNamed('UTC'), dateOrder, decimal, encoding: format.encoding }, { quoting: quote, hasHeader }, buildRow),
   };
 }
 
