@@ -5,10 +5,10 @@ import { grouped } from '../../base/figures.js';
 import { generate, property } from '../../base/generate.js';
 import type { Decoded, Undecodable } from '../../contracts/connector.js';
 import { BadCell } from '../cells/bad-cell.js';
-import { type Block, locator, utf8Of } from '../text/blocks.js';
-import { MAX_CELLS } from '../text/limits.js';
 import { baseOf, type CsvColumns, textParserOf } from '../cells/column-types.js';
 import { DecimalColumn } from '../cells/decimals.js';
+import { type Block, locator, utf8Of } from '../text/blocks.js';
+import { MAX_CELLS } from '../text/limits.js';
 import { type CellStyle, CsvCells } from './cells.js';
 import type { CsvLayout } from './header.js';
 import { mergedRowsProblem, QUOTES_AS_TEXT, wholeLinesOf } from './stray-quotes.js';
@@ -129,7 +129,11 @@ function hasQuotedCell({ bytes, starts, cellCount }: CsvCells): boolean {
   return starts.slice(0, cellCount).some((start) => bytes[start - 1] === QUOTE);
 }
 
-function shapeProblem({ fault, cellCount }: CsvCells, layout: CsvLayout, { lineCount, hasHeader }: { lineCount: number; hasHeader: boolean }): string {
+function shapeProblem(
+  { fault, cellCount }: CsvCells,
+  layout: CsvLayout,
+  { lineCount, hasHeader }: { lineCount: number; hasHeader: boolean },
+): string {
   const fix = 'Put the whole cell in quotes, and double each quote inside it.';
   if (fault?.kind === 'unclosed') {
     return `The quote that opens cell ${fault.cell + 1} is never closed, so the rest of the file is in it. ${fix}`;

@@ -2,12 +2,13 @@
 import { generate, property } from '../../../base/generate.js';
 import { csvFormat } from '../../../connectors/files/csv.js';
 import { BadCell } from '../../../formats/cells/bad-cell.js';
+import { textParserOf } from '../../../formats/cells/column-types.js';
 import type { DecimalMark } from '../../../formats/cells/number-text.js';
 import { numberStyleOf, parseExactText } from '../../../formats/cells/number-text.js';
 import type { DateOrder } from '../../../formats/cells/time-text.js';
 import { type Zone, zoneNamed } from '../../../formats/cells/zone.js';
-import type { CsvCells } from '../../../formats/csv/cells.js';
-import { type CsvLayout, findHeader, isSeparator, loosely } from '../../../formats/csv/header.js';
+import type { CellStyle, CsvCells } from '../../../formats/csv/cells.js';
+import { type CsvLayout, findHeader, isSeparator, loosely, quotingOf } from '../../../formats/csv/header.js';
 import { rowParser } from '../../../formats/csv/rows.js';
 import { CsvScanner } from '../../../formats/csv/scanner.js';
 import type { Format } from '../../../formats/text/blocks.js';
@@ -18,6 +19,9 @@ import { fitting, misfitOf, textReaderOf } from './text-values.js';
 const QUOTE = 0x22;
 /** How R, spreadsheets and databases write NULL. In a column of text they are text. */
 const NULL_WORDS = ['NA', 'N/A', 'n/a', '#N/A', 'NULL', 'null', 'None', 'NaN', 'nan', '\\N'];
+
+const [BOOLEANS, INTS, BIGINTS] = [textParserOf('boolean')!, textParserOf('int')!, textParserOf('bigint')!];
+const [FLOATS, TIMES] = [textParserOf('float')!, textParserOf('time')!];
 
 export const CSV_OPTIONS = [
   ...['csv.field-delimiter', 'csv.disable-quote-character', 'csv.null-literal', 'csv.ignore-parse-errors'],
@@ -70,7 +74,7 @@ export function csvRows(
   used: readonly Column[],
   reading: CsvReading,
 ): Format<Row, CsvLayout> {
-  const { quote, encoding, decimal, dateOrder, inferredFrom } = reading;
+  const { quote, encoding, inferredFrom } = reading;
   // Only whether a type may be null matters here: a row of empty cells is then no spreadsheet's padding.
   const types = Object.fromEntries(all.map(({ name }) => [name, inferredFrom === undefined ? 'int?' : 'int'] as const));
   const format = csvFormat(types, {
@@ -88,9 +92,17 @@ export function csvRows(
     ...format,
     header(bytes, isEnd, file) {
       const named = ordered.filter(({ cell }) => cell === undefined).map(({ name }) => name);
-      const search = { columns: named, separator: reading.separator, quote, encoding: format.encoding, file, isEnd };
+      const search = {
+        columns: named,
+        separator: reading.separator,
+        quote,
+        escape: undefined,
+        encoding: format.encoding,
+        file,
+        isEnd,
+      };
       const separator = (reading.separator ?? ',').charCodeAt(0);
-      const dialect = { separator, padsStart: false, padsEnd: false, hasQuoting: quote !== false };
+      const dialect = { separator, padsStart: false, padsEnd: false, ...quotingOf(search) };
       let { hasHeader } = reading;
       if (hasHeader === undefined) {
         const scanner = new CsvScanner(bytes, dialect);
@@ -109,8 +121,18 @@ export function csvRows(
       const cells = ordered.map(({ name, cell }) => cell ?? header?.layout.cells[named.indexOf(name)] ?? 0);
       return header && { ...header, layout: { ...header.layout, cells } };
     },
-    parse: rowParser(types, { zone: zoneNamed('UTC'), dateOrder, decimal, encoding: format.encoding }, { quoting: quote, hasHeader }, buildRow),
+    parse: rowParser(
+      types,
+      cellStyleOf(reading, format.encoding),
+      { quoting: quote, hasHeader: reading.hasHeader !== false },
+      buildRow,
+    ),
   };
+}
+
+/** Cells are read as TIMESTAMPs, which are in no zone. */
+export function cellStyleOf({ decimal, dateOrder }: CsvDialect, encoding: CellStyle['encoding']): CellStyle {
+  return { zone: zoneNamed('UTC'), dateOrder, decimal, doubtsPoint: false, encoding, nullAs: undefined };
 }
 
 /** Gives undefined, or throws `BadCell`, for a cell that does not fit. */
@@ -144,7 +166,7 @@ export function nullTestOf(
   return (cells, cell) => {
     const start = cells.starts[cell]!;
     if (kind === 'STRING' && cells.bytes[start - 1] === QUOTE) return false;
-    if (kind === 'STRING' ? cells.isEmpty(cell) : cells.isBlank(cell)) return true;
+    if (kind === 'STRING' ? cells.isNullText(cell) : cells.isBlank(cell)) return true;
     return startsWord[cells.bytes[start]!] === 1 && words.includes(cells.text(cell));
   };
 }
@@ -155,28 +177,28 @@ export function cellReaderOf(type: SqlType, reading: CsvReading): CellReader {
     case 'STRING':
       return (cells, cell) => cells.string(cell);
     case 'BOOLEAN':
-      return (cells, cell) => cells.boolean(cell);
+      return (cells, cell) => cells.parsed(cell, BOOLEANS);
     case 'TINYINT':
     case 'SMALLINT':
     case 'INT':
-      return (cells, cell) => fit(cells.int(cell));
+      return (cells, cell) => fit(cells.int(cell, INTS));
     case 'BIGINT':
       return (cells, cell) =>
-        cells.ends[cell]! - cells.starts[cell]! < 16 ? cells.int(cell) : fit(cells.bigint(cell));
+        cells.ends[cell]! - cells.starts[cell]! < 16 ? cells.int(cell, INTS) : fit(cells.bigint(cell, BIGINTS));
     case 'DOUBLE':
     case 'FLOAT':
       return (cells, cell) => {
         // 'NaN' and 'Infinity' are the only spellings that end in a letter.
         const isWord = cells.bytes[cells.ends[cell]! - 1]! > 0x40 && /^(?:NaN|-?Infinity)$/.test(cells.text(cell));
-        const value = isWord ? Number(cells.text(cell)) : cells.float(cell);
-        return type.kind === 'FLOAT' ? Math.fround(value) : value;
+        const value = isWord ? Number(cells.text(cell)) : cells.float(cell, FLOATS);
+        return type.kind === 'FLOAT' ? Math.fround(value as number) : value;
       };
     case 'DECIMAL': {
       const style = numberStyleOf(reading.decimal, (reading.separator ?? ',').charCodeAt(0));
       return (cells, cell) => fit(parseExactText(cells.string(cell).trim(), style));
     }
     case 'TIMESTAMP':
-      return (cells, cell) => cells.time(cell);
+      return (cells, cell) => cells.time(cell, TIMES);
     default: {
       const read = textReaderOf(type, reading);
       // Reading a date takes a microsecond, and most rows have the date of the row before.

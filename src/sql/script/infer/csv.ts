@@ -8,7 +8,15 @@ import type { CsvLayout } from '../../../formats/csv/header.js';
 import { CsvScanner } from '../../../formats/csv/scanner.js';
 import { encodingNamed, notValid } from '../../../formats/text/encoding.js';
 import { BIGINT, BOOLEAN, DATE, DOUBLE, type SqlType, STRING, TIMESTAMP, TIMESTAMP_LTZ } from '../../types.js';
-import { type CsvColumn, type CsvDialect, type CsvReading, cellReaderOf, csvRows, nullTestOf } from '../formats/csv.js';
+import {
+  type CsvColumn,
+  type CsvDialect,
+  type CsvReading,
+  cellReaderOf,
+  cellStyleOf,
+  csvRows,
+  nullTestOf,
+} from '../formats/csv.js';
 
 const SEPARATORS = [',', ';', '\t', '|'];
 const SHAPE_LINES = 200;
@@ -70,7 +78,14 @@ function shapeOf(
   separator: string,
   { quote }: CsvDialect,
 ): { separator: string; score: number; first: string[] } {
-  const dialect = { separator: separator.charCodeAt(0), padsStart: true, padsEnd: true, hasQuoting: quote !== false };
+  const dialect = {
+    separator: separator.charCodeAt(0),
+    padsStart: true,
+    padsEnd: true,
+    hasQuoting: quote !== false,
+    hasBackslashes: false,
+    hasTrailingSeparator: false,
+  };
   const scanner = new CsvScanner(lines, dialect);
   const rows: string[][] = [];
   while (scanner.offset < lines.length && rows.length < SHAPE_LINES) {
@@ -126,7 +141,7 @@ function typesIn(texts: readonly Text[], columns: readonly CsvColumn[], reading:
   }));
   for (const { file, lines } of texts) {
     const { layout, sizeBytes } = format.header(lines, true, file)!;
-    const cells = new CsvCells(lines.subarray(sizeBytes), layout, { ...reading, encoding: format.encoding });
+    const cells = new CsvCells(lines.subarray(sizeBytes), layout, cellStyleOf(reading, format.encoding));
     while (nextRow(cells, layout)) {
       for (const [index, column] of found.entries()) {
         const cell = layout.cells[index]!;

@@ -33,7 +33,13 @@ const TIMES = (
 export function inferJson(texts: readonly Text[]): Column[] {
   const format = jsonlFormat<unknown>({ largeIntegers: 'bigint' });
   const parsed = texts.map(({ file, lines }) =>
-    format.parse({ bytes: lines, file, line: 1, layout: null, isLast: true }),
+    format.parse({
+      bytes: lines,
+      file,
+      line: 1,
+      layout: format.header(lines, true, file)?.layout ?? 'lines',
+      isLast: true,
+    }),
   );
   const rows = parsed.flatMap(({ records }) => records.filter(isObject));
   const [reject] = parsed.flatMap(({ rejects = [] }) => rejects);

@@ -1,4 +1,5 @@
 /** Reads the files of a table, whether its columns are declared or inferred. */
+
 import { sep } from 'node:path';
 import { MillraceError } from '../../../base/errors.js';
 import { fileSource, sourceFor } from '../../../connectors/files/file-source.js';
@@ -7,6 +8,7 @@ import { parquet } from '../../../connectors/parquet/source.js';
 import type { BlockSource, Decoded, Source } from '../../../contracts/connector.js';
 import { parseFolder } from '../../../formats/cells/hive.js';
 import { zoneNamed } from '../../../formats/cells/zone.js';
+import type { JsonLayout } from '../../../formats/json/documents.js';
 import type { Format } from '../../../formats/text/blocks.js';
 import type { Place } from '../../errors.js';
 import type { Column, Row } from '../../types.js';
@@ -96,7 +98,7 @@ export function folderValuesOf(path: string): Map<string, string | null> {
   );
 }
 
-function jsonRows(rowOf: (json: unknown) => Row, encoding: string | undefined): Format<Row, null> {
+function jsonRows(rowOf: (json: unknown) => Row, encoding: string | undefined): Format<Row, JsonLayout> {
   const format = jsonlFormat<unknown>(encoding === undefined ? {} : { encoding }, NUMERALS);
   return {
     ...format,
