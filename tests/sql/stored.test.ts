@@ -18,7 +18,13 @@ test('queries resume with their groups, top rows, frames and both sides of a joi
   const of = await resumed({});
   expect(of('top')).toEqual(['["ada",6] to ["ada",8]', '["ada",8] to [null,12]']);
   expect(of('over').sort()).toEqual(['none to [3,5]', 'none to [4,2]', 'none to [5,9]', 'none to [6,1]']);
-  expect(of('join').sort()).toEqual(['[2,null] to [2,4]', 'none to [1,6]', 'none to [4,null]', 'none to [5,1]', 'none to [6,null]']);
+  expect(of('join').sort()).toEqual([
+    '[2,null] to [2,4]',
+    'none to [1,6]',
+    'none to [4,null]',
+    'none to [5,1]',
+    'none to [6,null]',
+  ]);
 });
 
 test('a changed condition holds from then on, and a new query of a table starts from its rows', async () => {

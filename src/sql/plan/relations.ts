@@ -192,10 +192,16 @@ export function ownColumnsOf(rel: Rel): readonly ColumnRef[] {
   }
 }
 
-export function columnsOf(rel: Rel): ColumnRef[] {
+const knownColumns = new WeakMap<Rel, readonly ColumnRef[]>();
+
+/** Call it only once the plan is bound, since until then a node may gain aggregates. */
+export function columnsOf(rel: Rel): readonly ColumnRef[] {
+  if (knownColumns.has(rel)) return knownColumns.get(rel)!;
   const hidesInputs = rel.kind === 'aggregate' || rel.kind === 'union' || rel.kind === 'match';
   const shown = hidesInputs ? [] : rel.kind === 'join' && !hasPairs(rel) ? [rel.left] : inputsOf(rel);
-  return [...shown.flatMap(columnsOf), ...ownColumnsOf(rel)];
+  const columns = ([] as ColumnRef[]).concat(...shown.map(columnsOf), ownColumnsOf(rel));
+  knownColumns.set(rel, columns);
+  return columns;
 }
 
 /** What the node evaluates, leaving out the definitions of the columns that are not used. */

@@ -63,5 +63,5 @@ test('a hint overrides a type, and what has no columns is refused', async () => 
   expect(await columnsOf('a,b\n1,2\n', 'data.csv', { types: 'b DECIMAL(5, 2)' })).toBe('a BIGINT, b DECIMAL(5, 2)');
   await expect(columnsOf('a,price\n1,2\n', 'data.csv', { types: 'prize INT' })).rejects.toThrow('Did you mean price?');
   await expect(columnsOf('')).rejects.toThrow('has no row from which to infer');
-  await expect(columnsOf('[{"a":1}]', 'data.json')).rejects.toThrow('one JSON array');
+  expect(await columnsOf('[{"a":1}]', 'data.json')).toBe('a BIGINT');
 });
