@@ -5,6 +5,7 @@ import { identityOf } from '../expressions/tools.js';
 import {
   BOOLEAN,
   DOUBLE,
+  decimal,
   isComposite,
   isFloating,
   isNumeric,
@@ -14,11 +15,22 @@ import {
   TIMESTAMP,
 } from '../types.js';
 import type { Call, Definition, Definitions } from './call.js';
+import { digitsOf } from './coercion.js';
 
 /** Brings values to one form. A string among values of another type is read as one of those. */
 export function comparable(call: Call, args: readonly Expr[]): { values: Expr[]; type: SqlType } {
   const other = args.find(({ type }) => type.kind !== 'STRING' && type.kind !== 'NULL')?.type;
   if (other === undefined || isComposite(other)) return call.unified(args);
+  const types = args.map(({ type }) => type).filter(({ kind }) => kind !== 'NULL');
+  if (types.some(({ kind }) => kind === 'DECIMAL') && types.every((type) => isNumeric(type) && !isFloating(type))) {
+    // Unlike the common type, this one may pass 38 digits, so that no operand is rounded.
+    const scale = types.reduce((most, type) => Math.max(most, digitsOf(type).scale), 0);
+    const type = decimal(
+      types.reduce((most, own) => Math.max(most, digitsOf(own).precision - digitsOf(own).scale), 0) + scale,
+      scale,
+    );
+    return { values: args.map((arg) => call.as(arg, type)), type };
+  }
   const wide = isNumeric(other) ? DOUBLE : isTimestamp(other) ? { ...TIMESTAMP, kind: other.kind } : other;
   return call.unified(args.map((arg) => (arg.type.kind === 'STRING' ? call.as(arg, wide as SqlType) : arg)));
 }

@@ -149,19 +149,14 @@ function timestampAdd(call: Call): Expr {
 
 function timestampDiff(call: Call): Expr {
   const { isMonths, size } = unitOf(call);
-  const args = call.typed([
-    SYMBOL,
-    ...call
-      .count(3)
-      .slice(1)
-      .map(({ type }) =>
-        type.kind === 'TIME' && call.args[1]!.type.kind === call.args[2]!.type.kind
-          ? type
-          : !isMonths && call.args.some((arg) => arg.type.kind === 'TIMESTAMP_LTZ')
-            ? TIMESTAMP_LTZ
-            : TIMESTAMP,
-      ),
-  ]);
+  const [from, to] = call
+    .count(3)
+    .slice(1)
+    .map(({ type }) => type.kind);
+  // Months are counted on the calendar of the zone, and shorter units in time that has passed.
+  const areInstants = !isMonths && (from === 'TIMESTAMP_LTZ' || to === 'TIMESTAMP_LTZ');
+  const type = from === 'TIME' && to === 'TIME' ? call.args[1]!.type : areInstants ? TIMESTAMP_LTZ : TIMESTAMP;
+  const args = call.typed([SYMBOL, type, type]);
   const difference = (_: string, fromMs: number, toMs: number) =>
     Math.trunc((isMonths ? monthsBetween(fromMs, toMs) : toMs - fromMs) / size) + 0;
   return size < 1e-3

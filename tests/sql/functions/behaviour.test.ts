@@ -34,6 +34,11 @@ test('a regular expression that comes with a row and is not valid gives NULL', (
   expect(answerTo("REGEXP_EXTRACT('a', '(')", { hidesLiterals: true }).text).toBeNull();
 });
 
+test('a decimal of 38 digits is compared without rounding the other side', () => {
+  expect(answerTo('CAST(1.26 AS DECIMAL(38, 2)) IN (1.255, 2)').text).toBe('FALSE');
+  expect(answerTo('CAST(1.26 AS DECIMAL(38, 2)) = 1.260').text).toBe('TRUE');
+});
+
 describe('in a zone whose clocks change', () => {
   const instant = (iso: string) => `TO_TIMESTAMP_LTZ(${Date.parse(iso)}, 3)`;
   test.each([
