@@ -1,6 +1,6 @@
 /** The tables that a script can name: those that it declares, those of a Paimon catalog, and files. */
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { ReadableTable } from '../contracts.js';
 import { nearest, type Place, refuse, unknown, unsupported } from '../errors.js';
 import type { CreateTable, Name, Option, TableName } from '../syntax/tree.js';
@@ -149,7 +149,7 @@ export class Catalog {
     const path = this.#pathOf(name);
     const files = this.facts.get(`files ${identity}`, name.at, () => inferFiles(path, new Options(hint, name.at)));
     const schema = { ...schemaOf(files.columns, null, name.at), name: name.name, at: name.at };
-    return this.#note(key, schema, fileReaderOf(files, settings, name.at), undefined);
+    return this.#note(key, schema, fileReaderOf(files, settings, name.at), resolve(path));
   }
 
   /** Puts the value of a `--param`, or else of an environment variable, in the place of each `${NAME}`. */

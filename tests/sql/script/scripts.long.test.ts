@@ -22,10 +22,11 @@ test.each(['csv', 'json', 'parquet', 'paimon'])('every type comes back from %s',
     CREATE TABLE given (${COLUMNS}) WITH ('connector' = 'filesystem', 'path' = '\${input}', 'format' = 'csv');
     CREATE TABLE copied (${COLUMNS}${copy}, 'path' = 'out');
     INSERT INTO copied SELECT * FROM given;
-    SELECT * FROM copied ORDER BY id DESC;
-    SELECT max(id) AS id, count(t) AS n FROM 'out'`;
-  const { stdout } = await sql(folderWith({ 'in.csv': ROWS }), [script, '--param', 'input=in.csv']).succeeded();
-  expect(stdout.split('\n')).toEqual([
+    SELECT * FROM copied ORDER BY id DESC`;
+  const folder = folderWith({ 'in.csv': ROWS });
+  const declared = await sql(folder, [script, '--param', 'input=in.csv']).succeeded();
+  const inferred = await sql(folder, ["SELECT max(id) AS id, count(t) AS n FROM 'out'"]).succeeded();
+  expect((declared.stdout + inferred.stdout).split('\n')).toEqual([
     '{"id":9007199254740993,"name":"a, \\"b\\"","price":"123456789012345678.50","ratio":0.1,"ok":true,' +
       '"d":"2024-01-31","t":"2024-01-31 10:00:00.123","z":"2024-01-31 01:00:00Z"}',
     '{"id":2,"name":"","price":null,"ratio":null,"ok":null,"d":"2024-02-01","t":null,"z":null}',
