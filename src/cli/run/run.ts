@@ -32,8 +32,8 @@ export type Attendant = (app: App) => Promise<boolean>;
 export interface LoadedJob {
   readonly job: Job<unknown, never>;
   readonly params: object;
-  /** Set for a job of Millrace's own, whose params are not the user's. */
-  readonly isBuiltIn?: boolean;
+  /** Set for a job that the user has not written. It puts the advice in a failure into the terms that the user has. */
+  readonly reword?: (error: unknown) => unknown;
   readonly attend?: Attendant | undefined;
 }
 
@@ -68,6 +68,7 @@ export async function runJob(
   const options = runOptionsOf(flags);
   const printed = new Warnings();
   let [isEnough, hasEnded] = [false, false];
+  let loaded: LoadedJob | undefined;
   let app: App | undefined;
   let error: unknown;
   let startedAt = performance.now();
@@ -79,7 +80,8 @@ export async function runJob(
   const onStatus = json || log ? undefined : (status: Status) => printed.showWhileRunning(status);
 
   try {
-    const { job, params, attend, isBuiltIn } = await load();
+    loaded = await load();
+    const { job, params, attend, reword } = loaded;
     const stop = stopRequested().then(() => {
       if (!json && !hasEnded) say('Stopping at a last checkpoint. Press Ctrl-C again to exit without it.');
     });
@@ -96,9 +98,9 @@ export async function runJob(
     if (attend === undefined) warnings.push(...unattended(app));
     const ending = Promise.all([attend?.(app), Promise.race([app.done, stop.then(() => app!.stop())])]);
     [isEnough = false] = await showProgress(ending, readStatus, onStatus);
-    if (!isBuiltIn) warnings.push(...whyNoOutput(app.status(), job as unknown as JobDefinition, params));
+    if (reword === undefined) warnings.push(...whyNoOutput(app.status(), job as unknown as JobDefinition, params));
   } catch (thrown) {
-    error = thrown;
+    error = loaded?.reword?.(thrown) ?? thrown;
     process.exitCode = EXIT.failure;
   }
   hasEnded = true;

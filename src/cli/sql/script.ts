@@ -46,7 +46,7 @@ export async function runScript(
       );
       if (stage.kind === 'insert') await stage.prepare();
       const attend = stage.kind === 'select' ? showResult(stage, view === 'table' ? rows : undefined) : undefined;
-      const state = await runJob(async () => ({ job: scriptJob, params: stage.params, isBuiltIn: true, attend }), {
+      const state = await runJob(async () => ({ job: scriptJob, params: stage.params, reword: inTermsOfSql, attend }), {
         ...defaultFlagsOf(stage),
         ...Object.fromEntries(own),
       });
@@ -80,13 +80,26 @@ export async function jobOfScript(
   return { job: scriptJob, params: last.params, flags: defaultFlagsOf(last) };
 }
 
+/** The engine advises those who write a job in TypeScript. */
+function inTermsOfSql(error: unknown): unknown {
+  if (!(error instanceof MillraceError)) return error;
+  const isWriting = error.place.step?.startsWith('into-');
+  const skipping =
+    "To skip rows that cannot be read, set 'csv.ignore-parse-errors' or 'json.ignore-parse-errors' to 'true'.";
+  const problem = error.problem
+    .replace(/\n.*send flow\.rejects to a sink\./, isWriting ? '' : `\n${skipping}`)
+    .replace(/\bquote: (true|false)/g, (_, quotes) => `'csv.disable-quote-character' = '${quotes === 'false'}'`)
+    .replace(/\bencoding: '/, "'encoding' = '");
+  return problem === error.problem ? error : new MillraceError(problem, error.place);
+}
+
 async function readScript(path: string): Promise<SqlText> {
   const stats = statOf(path);
   if (stats === undefined || stats.isDirectory()) {
     throw new MillraceError(`There is no file ${path}. Give the path of a script, or a whole query in quotes.`);
   }
-  if (stats.size > MOST_SCRIPT_BYTES)
-    throw new MillraceError(`${path} is too large for a script. To query it, name it in FROM.`);
+  if (stats.size > MOST_SCRIPT_BYTES || /\.(?:[ct]sv|jsonl?|ndjson|parquet|gz)$/i.test(path))
+    throw new MillraceError(`${path} is no script. To query it, write "SELECT * FROM '${path}'".`);
   return { text: (await readFile(path, 'utf8')).replace(/^\ufeff/, ''), name: path };
 }
 

@@ -145,6 +145,8 @@ export class Catalog {
       if (typeof reader === 'string') refuse(name.at, reader);
       return this.#note(key, table, reader, connector.location);
     }
+    if (!name.isFile && /\.(?:[ct]sv|jsonl?|parquet)$/i.test(name.name))
+      refuse(name.at, `A path goes in single quotes: '${name.name}'.`);
     if (!name.isFile) return undefined;
     const path = this.#pathOf(name);
     const files = this.facts.get(`files ${identity}`, name.at, () => inferFiles(path, new Options(hint, name.at)));

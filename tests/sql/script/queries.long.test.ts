@@ -42,6 +42,7 @@ test('a later row that does not fit names its line and the way out, which works'
   expect({ code, stdout }).toEqual({ code: 1, stdout: '' });
   expect(stderr).toContain("The column 'id' holds 'A7', which is no BIGINT. That type was inferred");
   expect(stderr).toContain('big.csv:12002');
+  expect(stderr).toContain("set 'csv.ignore-parse-errors'");
   const [mended] = /FROM 'big.csv' .*\*\//.exec(stderr)!;
   expect(await resultOf(folder, `SELECT max(id) AS id ${mended}`)).toEqual([{ id: 'A7' }]);
 });

@@ -36,6 +36,7 @@ test.each([
   ['SELECT * FROM p; DELETE FROM p', 'This would never run', '4:18'],
   ['INSERT INTO g SELECT k, count(*) FROM p GROUP BY k', 'g can only be added to', '4:1'],
   ['SELECT * FROM p ORDER BY n', 'Add LIMIT', '4:1'],
+  ['SELECT * FROM a.csv', 'single quotes', '4:15'],
   ['DELETE FROM f', 'only for Paimon tables', '4:13'],
   ["ALTER TABLE p SET ('bucket' = '2')", 'cannot change', '4:20'],
   ["ALTER TABLE p SET ('write-onli' = 'true')", 'Did you mean write-only?', '4:20'],
