@@ -103,6 +103,10 @@ const QUERIES: (string | [string, string])[] = [
     'SELECT a.id, CASE WHEN b.n > 1 THEN b.id END FROM a ASOF LEFT JOIN b ON a.k = b.k AND a.ts >= b.ts',
   ],
   [
+    'WITH v AS (SELECT * FROM b QUALIFY ROW_NUMBER() OVER (PARTITION BY n ORDER BY ts) = 1) SELECT a.id, v.id FROM a JOIN v FOR SYSTEM_TIME AS OF a.ts ON a.n = v.n',
+    'SELECT a.id, v.id FROM a JOIN (SELECT * FROM b QUALIFY ROW_NUMBER() OVER (PARTITION BY n ORDER BY ts) = 1) v ON a.n = v.n AND a.ts >= v.ts',
+  ],
+  [
     `SELECT k, HOP_START(ts, ${every(2)}, ${every(4)}), SUM(n) FROM a GROUP BY HOP(ts, ${every(2)}, ${every(4)}), k`,
     `SELECT k, window_start, SUM(n) FROM ${hop('a', 2, 4)} GROUP BY k, window_start`,
   ],

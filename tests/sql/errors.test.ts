@@ -50,6 +50,7 @@ test.each([
   ["SELECT * FROM ^TUMBEL(TABLE orders, DESCRIPTOR(ts), INTERVAL '1' DAY)", 'Did you mean TUMBLE?'],
   ['SELECT * FROM TUMBLE(TABLE orders, DESCRIPTOR(ts), ^10)', 'needs a constant interval'],
   [`SELECT * FROM ^TUMBLE((SELECT * FROM ${TUMBLE}), DESCRIPTOR(ts), INTERVAL '1' DAY)`, 'ts is none'],
+  ["SELECT * FROM ^TUMBLE(TABLE visits, DESCRIPTOR(ts), INTERVAL '1' DAY)", 'Declare a WATERMARK'],
   ['SELECT 1 FROM orders o ^JOIN customers FOR SYSTEM_TIME AS OF o.ts c ON customer = name', 'needs versions'],
   [
     'SELECT SUM(r) FROM (SELECT ^PROCTIME() AS p, 1 AS r FROM customers) GROUP BY p',

@@ -7,6 +7,7 @@ import { parseScript } from '../../src/sql/syntax/parse.js';
 export const DDL = `
   CREATE TABLE orders (id INT, customer STRING, qty INT, price DECIMAL(8, 2), tags ARRAY<STRING>, ts TIMESTAMP(3),
     now AS PROCTIME(), WATERMARK FOR ts AS ts - INTERVAL '5' SECOND);
+  CREATE TABLE visits (ts TIMESTAMP(3));
   CREATE TABLE customers (name STRING, city STRING, tier INT, PRIMARY KEY (name) NOT ENFORCED);`;
 
 /** A planner that knows these tables. They have no rows. */

@@ -37,6 +37,11 @@ test.each([
     ['orders(id,qty,ts); id <> 3; timed'],
     ['q0.window'],
   ],
+  [
+    `SELECT COUNT(*) FROM TUMBLE(TABLE 'visits', DESCRIPTOR(ts), INTERVAL '1' DAY) GROUP BY window_start, window_end`,
+    ['visits(ts)'],
+    ['q0.group'],
+  ],
   // A condition on a row that can be replaced must not hide the replacement.
   [
     "SELECT id FROM orders, customers WHERE customer = name AND qty = 1 AND tier = 2 AND name >= 'b'",

@@ -1,10 +1,10 @@
 /** Binds a FROM clause. */
 import type { ReadableTable } from '../contracts.js';
-import { type Place, refuse, unknown, unsupported } from '../errors.js';
+import { refuse, unknown, unsupported } from '../errors.js';
 import { type ColumnRef, constant, type Expr, strictCall } from '../expressions/expr.js';
 import { arrayOf, isColumn, replaced } from '../expressions/tools.js';
 import { filtered, type Rel } from '../plan/relations.js';
-import type { From, Join, Name, Option, TableFunction } from '../syntax/tree.js';
+import type { From, Join, Name, TableFunction, TableName } from '../syntax/tree.js';
 import { INT, isTimestamp, STRING, typeName } from '../types.js';
 import { ExpressionBinder, fieldOf, parameterOf } from './expressions.js';
 import { bindMatch } from './match.js';
@@ -22,11 +22,12 @@ export function bindFrom(from: From, scope: Scope): Bound {
         settings.findTable(from) ??
         unknown(from.at, 'table', from.name, [...scope.views.keys(), ...settings.tableNames()]);
       const name = from.isFile ? from.name.replace(/^.*[\\/]|\..*$/g, '') : from.name;
-      return renamed(bindTable(table, from.options, scope, from.at), { name, at: from.at }, null);
+      return renamed(bindTable(table, from, scope), { name, at: from.at }, null);
     }
     case 'parameter': {
       const parameter = parameterOf(from);
-      if (parameter.kind === 'table') return bindTable(parameter.table, [], scope, from.at);
+      if (parameter.kind === 'table')
+        return bindTable(parameter.table, { at: from.at, options: [], isFile: false }, scope);
       if (parameter.kind === 'query') return bindQuery(parameter.query, new Scope(scope.binding, new Map()));
       return refuse(
         from.at,
@@ -53,7 +54,11 @@ export function bindFrom(from: From, scope: Scope): Bound {
   }
 }
 
-function bindTable(table: ReadableTable, options: readonly Option[], { binding }: Scope, at: Place): Bound {
+function bindTable(
+  table: ReadableTable,
+  { at, options, isFile }: Pick<TableName, 'at' | 'options' | 'isFile'>,
+  { binding }: Scope,
+): Bound {
   const stored = table.columns.flatMap((own) => (own.kind === 'computed' ? [] : [binding.column(own.name, own.type)]));
   const fieldFor = (column: ColumnRef, name = column.name): Field => ({ name, table: undefined, column });
   const scope = new Scope(
@@ -84,6 +89,7 @@ function bindTable(table: ReadableTable, options: readonly Option[], { binding }
     key,
     time: time ?? undefined,
     options,
+    isFile,
     filters: [],
   };
   if (kind[0] !== undefined) {

@@ -165,6 +165,9 @@ function asOf(join: Join, terms: Terms): JoinMethod {
   if (base.kind === 'rank' && rankMethodOf(base) === 'latest' && isTimed(base.input)) {
     return versioned(base.partitionBy, { input: base.input, time: base.orderBy[0]!.value });
   }
+  if (base.kind === 'rank' && rankMethodOf(base) === 'count' && base.to === 1 && isTimed(base)) {
+    return versioned(base.partitionBy, { input: base });
+  }
   return refuse(
     at,
     'The right side of a temporal join needs versions: a table with a PRIMARY KEY and a WATERMARK, or a view that keeps the latest row of each key.',

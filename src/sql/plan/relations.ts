@@ -29,6 +29,8 @@ export interface Scan extends Node<'scan'> {
   /** The column may be computed further up. The value reads only the scan's own. */
   readonly time: (Definition & { readonly disorderMs: number }) | undefined;
   readonly options: readonly Option[];
+  /** Set for a file that the query names by its path, which can declare no watermark. */
+  readonly isFile?: boolean;
   /** Copies of the conditions that are tested right above it. */
   readonly filters: readonly Expr[];
 }

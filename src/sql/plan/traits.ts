@@ -7,6 +7,7 @@ import {
   type Aggregate,
   expressionsOf,
   hasPairs,
+  inputsOf,
   type Join,
   peel,
   type Rank,
@@ -112,10 +113,13 @@ function inOrderOf(input: Rel, column: Expr, time: Time): Traits {
   return { ...APPENDING, times: new Map([[(column as ColumnRef).id, STAMPED]]) };
 }
 
-/** Windows over rows that change, or over a plain timestamp, are only columns. Groups by them never close. */
+const isOfFiles = (rel: Rel): boolean => (rel.kind === 'scan' ? rel.isFile === true : inputsOf(rel).every(isOfFiles));
+
+/** Windows over rows that change, or over a file's plain timestamps, are only columns. Groups by them never close. */
 function ofWindow(rel: Window): Traits {
   const { isChanging } = traitsOf(rel.input);
-  if (isChanging && rel.shape.kind !== 'SESSION') return CHANGING;
+  const isUntimed = isChanging || (timeOf(rel.input, rel.time) === undefined && isOfFiles(rel));
+  if (isUntimed && rel.shape.kind !== 'SESSION') return { ...APPENDING, isChanging };
   const time = requiredTimeOf(rel, rel.time, rel.shape.kind === 'SESSION' ? 'SESSION' : 'A window');
   const times = new Map([[rel.bounds.last.id, stamped(time)]]);
   return { ...APPENDING, times, windows: time.clock === 'event' ? [rel.bounds] : [] };
@@ -129,7 +133,7 @@ export function windowAmong(rel: Rel, exprs: readonly Expr[]): WindowBounds | un
 /** The window right under a GROUP BY, if the two can be one step, which then keeps no rows but only aggregates. */
 export function mergedWindowOf(rel: Aggregate): Window | undefined {
   const { chain, base } = peel(rel.input);
-  if (base.kind !== 'window' || traitsOf(base).isChanging) return undefined;
+  if (base.kind !== 'window' || traitsOf(base).times.size === 0) return undefined;
   const bounds: ColumnRef[] = Object.values(base.bounds);
   const values = rel.keys.map(({ value }) => value);
   if (!hasColumn(values, base.bounds.start) || !hasColumn(values, base.bounds.end)) return undefined;

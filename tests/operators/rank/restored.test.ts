@@ -1,6 +1,6 @@
 /** Which updates a top-N gives for each input, restored after every one. SQL is the only way to this operator. */
 import { relation, sql } from '../../../src/sql/index.js';
-import { record, testOperator } from '../../harness/operator.js';
+import { END, record, testOperator } from '../../harness/operator.js';
 
 const COLUMNS = { key: 'STRING', value: 'INT' };
 const text = (row) => (row === undefined ? 'none' : Object.values(row).join(':'));
@@ -16,6 +16,7 @@ testOperator([
       [record('a', 3, 5)],
       [record('a', 4, 9), '5 to 9'],
       [record('a', 5, 1)],
+      [END],
     ],
   },
   {
@@ -30,6 +31,7 @@ testOperator([
       [record('d', 4, 3)],
       [record('c', 5, 8), '2:b to 2:c', '3:c to 3:b'],
       [record('c', 6, 1), '2:c to 2:b', '3:b to 3:d'],
+      [END],
     ],
   },
 ]);
