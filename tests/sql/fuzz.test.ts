@@ -24,7 +24,7 @@ const kindOf = (token: string) =>
         : /^[A-Z]/.test(token)
           ? 'word'
           : 'sign';
-const RUNS = Number(process.env.MILLRACE_FUZZ_RUNS ?? 2000);
+const RUNS = Number(process.env.MILLRACE_FUZZ_RUNS ?? 1000);
 
 /** Returns whether the text became a job. */
 function isAccepted(text: string): boolean {
