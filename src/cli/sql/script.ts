@@ -89,6 +89,9 @@ function inTermsOfSql(error: unknown): unknown {
   const problem = error.problem
     .replace(/\n.*send flow\.rejects to a sink\./, isWriting ? '' : `\n${skipping}`)
     .replace(/\bquote: (true|false)/g, (_, quotes) => `'csv.disable-quote-character' = '${quotes === 'false'}'`)
+    .replace(', or read flow.rejects', '')
+    .replace('header: false', "'csv.header' = 'false'")
+    .replace(/\bescape: '\\+'/, "'csv.escape-character' = '\\'")
     .replace(/\bencoding: '/, "'encoding' = '");
   return problem === error.problem ? error : new MillraceError(problem, error.place);
 }

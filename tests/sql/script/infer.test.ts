@@ -35,6 +35,8 @@ test.each([
   ['dates that read two ways', 'day,n\n01/02/2024,1\n', 'day STRING, n BIGINT'],
   ['dates that read one way', 'at,n\n01/02/2024 10:00,1\n12/31/2024 9:00 PM,1\n', 'at TIMESTAMP(3), n BIGINT'],
   ['offsets and clocks', 'at,clock\n2024-01-31T10:00:00+01:00,10:30\n', 'at TIMESTAMP_LTZ(3), clock TIME(3)'],
+  ['a separator after each row', 'a,b,c\n1,$2.50,x,\n2,$3.00,y,\n', 'a BIGINT, b DOUBLE, c STRING'],
+  ['a separator after the header', 'a,b,\n1,x\n2,y\n', 'a BIGINT, b STRING'],
   ['one column', 'name\nann\nbob\n', 'name STRING'],
   ['only a header', 'a,b\n', 'a STRING, b STRING'],
 ])('CSV with %s', async (_, text, expected) => {
@@ -57,6 +59,15 @@ test('JSON Lines have the fields of all their sampled rows', async () => {
     'id BIGINT, n DOUBLE, f DOUBLE, at TIMESTAMP_LTZ(3), user ROW<name STRING, age BIGINT>, any STRING, ' +
       'tags ARRAY<STRING>, none STRING',
   );
+});
+
+test.each([0, 2])('a JSON array that is longer than the sample gives its elements, indented by %i', async (indent) => {
+  const text = JSON.stringify(
+    Array.from({ length: 100_000 }, (_, id) => ({ id })),
+    null,
+    indent,
+  );
+  expect(await columnsOf(text, 'data.json')).toBe('id BIGINT');
 });
 
 test('a hint overrides a type, and what has no columns is refused', async () => {

@@ -24,13 +24,20 @@ const [BOOLEANS, INTS, BIGINTS] = [textParserOf('boolean')!, textParserOf('int')
 const [FLOATS, TIMES] = [textParserOf('float')!, textParserOf('time')!];
 
 export const CSV_OPTIONS = [
-  ...['csv.field-delimiter', 'csv.disable-quote-character', 'csv.null-literal', 'csv.ignore-parse-errors'],
+  ...[
+    'csv.field-delimiter',
+    'csv.disable-quote-character',
+    'csv.escape-character',
+    'csv.null-literal',
+    'csv.ignore-parse-errors',
+  ],
   ...['csv.header', 'csv.decimal-mark', 'csv.date-order', 'csv.formulas'],
 ];
 
 export interface CsvDialect {
   readonly separator: string | undefined;
   readonly quote: boolean | undefined;
+  readonly escape: '\\' | undefined;
   readonly nullLiteral: string | undefined;
   /** Undefined looks for one in each file. */
   readonly hasHeader: boolean | undefined;
@@ -61,6 +68,7 @@ export function csvDialectOf(options: Options): CsvDialect {
   return {
     separator,
     quote: isUnquoted === undefined ? undefined : !isUnquoted,
+    escape: given('csv.escape-character', ['\\']),
     nullLiteral: options.text('csv.null-literal'),
     hasHeader: options.flag('csv.header'),
     decimal: given('csv.decimal-mark', ['.', ',']),
@@ -96,7 +104,7 @@ export function csvRows(
         columns: named,
         separator: reading.separator,
         quote,
-        escape: undefined,
+        escape: reading.escape,
         encoding: format.encoding,
         file,
         isEnd,
@@ -188,9 +196,7 @@ export function cellReaderOf(type: SqlType, reading: CsvReading): CellReader {
     case 'DOUBLE':
     case 'FLOAT':
       return (cells, cell) => {
-        // 'NaN' and 'Infinity' are the only spellings that end in a letter.
-        const isWord = cells.bytes[cells.ends[cell]! - 1]! > 0x40 && /^(?:NaN|-?Infinity)$/.test(cells.text(cell));
-        const value = isWord ? Number(cells.text(cell)) : cells.float(cell, FLOATS);
+        const value = cells.float(cell, FLOATS);
         return type.kind === 'FLOAT' ? Math.fround(value as number) : value;
       };
     case 'DECIMAL': {

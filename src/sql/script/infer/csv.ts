@@ -76,14 +76,14 @@ export function inferCsv(texts: readonly Text[], given: CsvDialect): { columns: 
 function shapeOf(
   lines: Buffer,
   separator: string,
-  { quote }: CsvDialect,
+  { quote, escape: backslash }: CsvDialect,
 ): { separator: string; score: number; first: string[] } {
   const dialect = {
     separator: separator.charCodeAt(0),
     padsStart: true,
     padsEnd: true,
     hasQuoting: quote !== false,
-    hasBackslashes: false,
+    hasBackslashes: backslash !== undefined,
     hasTrailingSeparator: false,
   };
   const scanner = new CsvScanner(lines, dialect);
@@ -99,7 +99,12 @@ function shapeOf(
     .map(({ length }) => length)
     .reduce((a, b) => (countOf(b) > countOf(a) || (a === 1 && countOf(b) === countOf(a)) ? b : a), 1);
   const filled = (row: string[]): number => row.filter((text) => text !== '').length;
-  const whole = rows.slice(0, TITLE_LINES).filter(({ length }) => length === width);
+  // Only the header, or only the rows, may end in a separator. R leaves out the name of a first column.
+  const mayLackOne = width > 3 || rows.slice(1).every((row) => row.at(-1) === '');
+  const whole = rows
+    .slice(0, TITLE_LINES)
+    .map((row) => (row.length === width + 1 && row.at(-1) === '' ? row.slice(0, -1) : row))
+    .filter(({ length }, line) => length === width || (line === 0 && length === width - 1 && mayLackOne));
   // A spreadsheet pads its title to the width of the table.
   const first = whole.find((row) => filled(row) > 1) ?? whole[0] ?? rows[0] ?? [];
   const isTitled = width > 2 || rows[0]?.[1] === '' || rows[0]?.length !== width;
@@ -127,7 +132,10 @@ function typed(
   if (start.dateOrder === undefined && has(/(?<![\d.])\d\d?[-/.]\d\d?[-/.]\d\d/))
     choose({ dateOrder: 'dmy' }, { dateOrder: 'mdy' });
   const { separator, quote, nullLiteral, hasHeader, decimal, dateOrder } = best.reading;
-  return { columns: best.columns, csv: { separator, quote, nullLiteral, hasHeader, decimal, dateOrder } };
+  return {
+    columns: best.columns,
+    csv: { separator, quote, escape: start.escape, nullLiteral, hasHeader, decimal, dateOrder },
+  };
 }
 
 function typesIn(texts: readonly Text[], columns: readonly CsvColumn[], reading: CsvReading): CsvColumn[] {

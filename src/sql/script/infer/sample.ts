@@ -72,9 +72,9 @@ export function markedEncodingOf({ bytes }: Sample): string | undefined {
   return { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)];
 }
 
-/** The sample's whole lines, in UTF-8. */
+/** The sample's whole lines in UTF-8, or the start of its only line. */
 export function linesOf({ file, bytes, isWhole }: Sample, encodingName: string | undefined): Buffer {
   const encoding = encodingNamed(encodingName);
   const text = encoding.toUtf8(bytes.subarray(checkSignature(bytes, encoding, file)));
-  return isWhole ? text : text.subarray(0, lastLineEnd(text.toString('latin1'), text.length));
+  return isWhole ? text : text.subarray(0, lastLineEnd(text.toString('latin1'), text.length) || text.length);
 }

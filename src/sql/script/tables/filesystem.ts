@@ -107,7 +107,9 @@ function csvStyleOf(options: Options): object {
   const { separator, hasHeader, nullLiteral, quote, decimal } = csvDialectOf(options);
   if (quote === false) options.refuse('csv.disable-quote-character', 'is only for reading.');
   if (decimal === ',') options.refuse('csv.decimal-mark', 'is only for reading.');
-  if (options.text('encoding') !== undefined) options.refuse('encoding', 'is only for reading.');
+  for (const key of ['encoding', 'csv.escape-character']) {
+    if (options.text(key) !== undefined) options.refuse(key, 'is only for reading.');
+  }
   return {
     separator,
     header: hasHeader,
