@@ -73,6 +73,27 @@ test('a value that does not fit its type stops the job, unless no query reads it
   );
 });
 
+test('a side that has had only NULL keys is not taken for one with keys of another type', async () => {
+  const simulation = simulated((orders) =>
+    sql`SELECT a.id FROM ${orders} a FULL JOIN ${orders} b ON a.cents = b.id AND (a.cents > 0) = (b.id > 0) AND a.at = b.at`.toStream(
+      'q',
+    ),
+  );
+  simulation.ports.orders.push({ id: 1, at: 0 });
+  await simulation.finish();
+  expect(simulation.ports.out.take()).toHaveLength(2);
+});
+
+test('each double is a group of its own, but for the two zeros', async () => {
+  const values = [null, Number.NaN, Number.MIN_VALUE, 4 * Number.MIN_VALUE, Infinity, 0];
+  const rows = await rowsOf(
+    (orders) => sql`SELECT DISTINCT x FROM ${orders}`.toStream('q'),
+    [...values, -0, ...values].map((x) => ({ x })),
+    { x: 'DOUBLE', at: 'TIMESTAMP(3)' },
+  );
+  expect(rows.map(({ x }) => x).sort()).toEqual(values.sort());
+});
+
 test('BIGINT is exact beyond 2^53', async () => {
   const big = 2n ** 60n;
   const rows = await rowsOf(

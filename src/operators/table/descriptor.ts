@@ -31,7 +31,7 @@ export const TABLE: OperatorType<TableStep> = {
     const settings = settingsOf(step);
     const isGroup = merge.kind === 'groupBy';
     const aggregates = 'columns' in merge ? namedAggregates(columns) : undefined;
-    const builtFrom = isGroup || merge.kind === 'join' ? inputIdsOf(step.partOf ?? step) : undefined;
+    const builtFrom = groupedTableOf(step) || merge.kind === 'join' ? inputIdsOf(step.partOf ?? step) : undefined;
     const description = describeTable({ settings, aggregates, builtFrom });
     const givesFinalRows = readers.some(({ route }) => route.output === FINAL_OUTPUT);
     const groupings = readers.flatMap(({ step: reader }) =>
@@ -82,7 +82,7 @@ export const TABLE: OperatorType<TableStep> = {
         unkept: unkeptPartOf(step, readers.length > 0),
       },
       // A group cannot skip a whole change: it would keep the old row, and later retract one that it never added.
-      ...(builtFrom && { afterThrow: 'own' }),
+      ...((isGroup || builtFrom) && { afterThrow: 'own' }),
     };
   },
 };

@@ -8,7 +8,7 @@ import type { TableLayout, TableSettings } from './step.js';
 import { rowsSlotOf } from './stored-rows.js';
 
 export function tableViews(schema: Schema<TableSettings, TableLayout>): StateViews {
-  const { settings, layout, key, spreadBy, builtFrom, aggregates: named } = schema;
+  const { settings, layout, key, spreadBy, aggregates: named } = schema;
   const slot = rowsSlotOf(layout!.ttl);
   const aggregates = named && aggregateReader(named, 'column');
   const mergeWidth = aggregates
@@ -27,7 +27,7 @@ export function tableViews(schema: Schema<TableSettings, TableLayout>): StateVie
     },
   };
   const members = (named ?? []).flatMap(([name, kind], number) =>
-    kind === 'distinct' ? [membersView(`aggregate ${number}`, name, builtFrom === undefined ? 0 : 1)] : [],
+    kind === 'distinct' ? [membersView(`aggregate ${number}`, name, settings.merge === 'groupBy' ? 1 : 0)] : [],
   );
   const history = listViews('#history', 'former row', (time, before) => ({
     part: `until ${timeText(time)}`,

@@ -7,6 +7,7 @@ import { columnsIn, hasColumn, isNotNull } from '../expressions/tools.js';
 import { type JoinMethod, joinMethodOf } from '../plan/join-method.js';
 import { hasPairs, type Join, type Stateless } from '../plan/relations.js';
 import type { Row } from '../types.js';
+import type { NullTag } from './keys.js';
 import { Layout, objectOf } from './layout.js';
 import { lowerLookup } from './lookup.js';
 import type { Lowering, Rows } from './lowering.js';
@@ -72,7 +73,7 @@ export function keyOfSide(
   { keys }: JoinMethod,
   side: 0 | 1,
   pairing: Pairing,
-): { values: Expr[]; tags: string[]; onward: Stateless[] } {
+): { values: Expr[]; tags: NullTag[]; onward: Stateless[] } {
   const values = keys.map((pair) => (side === 0 ? pair.left : pair.right));
   const conditions = values.filter((_, i) => !keys[i]!.isNullSafe).map(isNotNull);
   const isKept = pairing.alone[side] !== undefined && join.type !== 'SEMI';

@@ -1,10 +1,11 @@
 /** How a relation's columns lie in records, and the code that makes one kind of record from another. */
 import { property, quote } from '../../base/generate.js';
 import { FunctionCode } from '../expressions/code.js';
-import { apply, type ColumnRef, constant, type Expr } from '../expressions/expr.js';
+import { type ColumnRef, constant, type Expr } from '../expressions/expr.js';
 import { columnsIn, isSame, textOf } from '../expressions/tools.js';
 import type { Stateless } from '../plan/relations.js';
-import { INT, isFloating, type Row } from '../types.js';
+import { INT, type Row } from '../types.js';
+import { keyOf, type NullTag } from './keys.js';
 
 /** Gives the code that takes a column from the record with the name `row`. */
 export type Read = (row: string, column: ColumnRef, code: FunctionCode) => string;
@@ -48,7 +49,7 @@ export class Layout {
   }
 
   /** Adds the fields of a key, and returns their names. Without values, all records have one key. */
-  addKey(values: readonly Expr[], nullTags: readonly string[] = []): string[] {
+  addKey(values: readonly Expr[], nullTags: readonly NullTag[] = []): string[] {
     if (values.length === 0) return [this.addAs('all', constant(0, INT))];
     return values.map((value, i) => this.addAs(`by ${textOf(value)}`, keyOf(value, nullTags[i] ?? '')));
   }
@@ -68,35 +69,6 @@ export const fieldIn = (row: string, name: string): string => `${row}[${quote(na
 
 export const objectOf = (entries: readonly (readonly [name: string, code: string])[]): string =>
   `{ ${entries.map(([name, code]) => `${property(name)}: ${code}`).join(', ')} }`;
-
-/**
- * A value as a field of a key, which cannot be null or NaN. Those become text that starts with the character 0, and
- * text that starts so gets one more. NULLs with different tags never meet. This is a stored format.
- */
-export function keyOf(value: Expr, nullTag: string): Expr {
-  return apply('KEY', [value], value.type, ([own], code) => {
-    const key = code.local();
-    const plain =
-      value.type.kind === 'STRING'
-        ? `${key}.charCodeAt(0) === 0 ? "\\0" + ${key} : ${key}`
-        : isFloating(value.type)
-          ? `${key} !== ${key} ? "\\0NaN" : ${key} + 0`
-          : key;
-    return `(${key} = ${own}) === null ? ${quote(`\0${nullTag}`)} : ${plain}`;
-  });
-}
-
-/** The code that undoes `keyOf`. */
-export function valueOfKey(field: string, { type }: Expr, code: FunctionCode): string {
-  const key = code.local();
-  const plain =
-    type.kind === 'STRING'
-      ? `${key}.charCodeAt(0) === 0 ? ${key}.slice(1) : ${key}`
-      : isFloating(type)
-        ? `${key} === "\\0NaN" ? NaN : ${key}`
-        : key;
-  return `((${key} = ${field}) === "\\0" ? null : ${plain})`;
-}
 
 /** One function for a chain of stateless nodes. It gives an array if `isMany`, and otherwise a record or undefined. */
 export interface Projection {

@@ -7,6 +7,7 @@ import { traitsOf } from '../plan/traits.js';
 import { NULL, type Row } from '../types.js';
 import { foldOf } from './aggregate.js';
 import { type Pairing, pairingOf } from './join.js';
+import type { NullTag } from './keys.js';
 import { Layout, objectOf, projectionOf, type Read } from './layout.js';
 import type { Lowering, Rows } from './lowering.js';
 import { readOfScan } from './sources.js';
@@ -62,7 +63,7 @@ export function lowerLookup(join: Join, method: JoinMethod, lowering: Lowering):
   };
 }
 
-const tagsOf = (keys: readonly KeyPair[], side: string): string[] =>
+const tagsOf = (keys: readonly KeyPair[], side: NullTag): NullTag[] =>
   keys.map(({ isNullSafe }) => (isNullSafe ? '' : side));
 
 function rowsThrough(chain: readonly Stateless[], read: Read, { sides }: Pairing): Target['rowsOf'] {

@@ -17,7 +17,8 @@ import { columnsIn, hasColumn } from '../expressions/tools.js';
 import { expressionsOf, type Match, type Navigation, type OfMatch } from '../plan/relations.js';
 import { timeOf } from '../plan/traits.js';
 import type { Row } from '../types.js';
-import { fieldIn, getterOf, Layout, objectOf, valueOfKey } from './layout.js';
+import { valueOfKey } from './keys.js';
+import { fieldIn, getterOf, Layout, objectOf } from './layout.js';
 import type { Lowering, Rows } from './lowering.js';
 import { addStep, keyed, type Records } from './steps.js';
 

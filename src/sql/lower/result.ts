@@ -11,7 +11,8 @@ import { hasColumn, identityOf } from '../expressions/tools.js';
 import type { Rel } from '../plan/relations.js';
 import { timeOf, traitsOf } from '../plan/traits.js';
 import { isComposite, type Row } from '../types.js';
-import { type Field, fieldIn, keyOf, objectOf } from './layout.js';
+import { keyOf } from './keys.js';
+import { type Field, fieldIn, objectOf } from './layout.js';
 import type { Lowering } from './lowering.js';
 import { type AnyTable, keyed, type Records, through, withKey } from './steps.js';
 
