@@ -51,7 +51,7 @@ test.each([
   ['bytes', '{"id":1,"v":"0g"}', 'hexadecimal'],
   ['string', '{"id":1}', 'the record lacks it'],
   ['string?', '{"id":1,"w":"x"}', "has 'w', which is none of the table's columns: id, v"],
-  ['string?', '[{"id":1}]', 'must be a JSON object'],
+  ['string?', '[[1]]', 'must be a JSON object'],
 ])('for a %s, the line %s is refused, before a later bad line', (type, json, problem) => {
   expect(() => read('jsonl', type, `\n${json}\nbad`)).toThrow(new RegExp(`^in:2 .*${problem}`));
 });

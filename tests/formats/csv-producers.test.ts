@@ -15,13 +15,16 @@ const rejecting = (text) => ({ reject: expect.stringContaining(text) });
 const SEEDED = { seed: 23, numRuns: 200 };
 
 describe('cells', () => {
-  test.each(['NA', 'n/a', 'N/A', '#N/A', 'NULL', 'null', '\\N', 'None', ' NA '])('%j is null, except as text', (cell) => {
-    for (const type of ['int', 'float', 'bigint', 'boolean', 'time', 'time:s', 'date', 'decimal(5,2)']) {
-      expect(cellAs(`${type}?`, cell)).toBeNull();
-      expect(cellAs(type, cell)).toEqual(rejecting("end the column's type with ?"));
-    }
-    expect(cellAs('string?', cell)).toBe(cell);
-  });
+  test.each(['NA', 'n/a', 'N/A', '#N/A', 'NULL', 'null', '\\N', 'None', ' NA '])(
+    '%j is null, except as text',
+    (cell) => {
+      for (const type of ['int', 'float', 'bigint', 'boolean', 'time', 'time:s', 'date', 'decimal(5,2)']) {
+        expect(cellAs(`${type}?`, cell)).toBeNull();
+        expect(cellAs(type, cell)).toEqual(rejecting("end the column's type with ?"));
+      }
+      expect(cellAs('string?', cell)).toBe(cell);
+    },
+  );
 
   test.each([
     ['float', 'NaN', Number.NaN],
@@ -57,7 +60,8 @@ describe('cells', () => {
   ])('%s reads %j', (type, cell, value) => expect(cellAs(type, cell)).toEqual(value));
 
   test('nullAs tells null from empty text and from the same word in quotes', () => {
-    const texts = (nullAs) => read('id,v\n1,\n2,""\n3,NIL\n4,"NIL"\n', { v: 'string?' }, { nullAs }).records.map((r) => r.v);
+    const texts = (nullAs) =>
+      read('id,v\n1,\n2,""\n3,NIL\n4,"NIL"\n', { v: 'string?' }, { nullAs }).records.map((r) => r.v);
     expect(texts(undefined)).toEqual([null, null, 'NIL', 'NIL']);
     expect(texts('')).toEqual([null, '', 'NIL', 'NIL']);
     expect(texts('NIL')).toEqual(['', '', null, 'NIL']);
@@ -96,7 +100,9 @@ describe('rows', () => {
     const row = { id: 1, name: '\\\\host\\new\\', note: 'a\\n' };
     expect(read('id,name,note\n1,\\\\host\\new\\,"a\\n"\n', COLUMNS, { escape: '\\' }).records).toEqual([row]);
     const options = { escape: '\\', quote: false, header: false, nullAs: '\\N' };
-    expect(read('a\\tb\\n\\\\N\t\\N\n', { a: 'string?', b: 'string?' }, options).records).toEqual([{ a: 'a\tb\n\\N', b: null }]);
+    expect(read('a\\tb\\n\\\\N\t\\N\n', { a: 'string?', b: 'string?' }, options).records).toEqual([
+      { a: 'a\tb\n\\N', b: null },
+    ]);
   });
 
   const text = fc.string({ unit: fc.constantFrom(...'ab"\\,;\t\né'), maxLength: 8 });
@@ -106,29 +112,46 @@ describe('rows', () => {
     unquoted: [{ quote: false, escape: '\\' }, (cell) => cell.replace(/[\\,;\t\n]/g, '\\$&')],
   };
 
-  test.each(Object.keys(spellings))('%s: any rows read back, with or without a header, however they are cut', (name) => {
-    const [options, spell] = spellings[name];
-    const file = fc.record({
-      rows: fc.array(fc.record({ id: fc.nat(), name: text, note: text }, { noNullPrototype: true }), { minLength: 1, maxLength: 30 }),
-      separator: fc.constantFrom(',', ';', '\t'),
-      header: fc.boolean(),
-      isTrailing: fc.boolean(),
-      lineEnd: fc.constantFrom('\n', '\r\n'),
-      blockBytes: fc.integer({ min: 1, max: 100 }),
-    });
-    const property = fc.property(file, ({ rows, separator, header, isTrailing, lineEnd, blockBytes }) => {
-      const lines = rows.map(({ id, name, note }) => [id, spell(name), spell(note), ...(isTrailing ? [''] : [])].join(separator));
-      const all = [...(header ? [Object.keys(COLUMNS).join(separator)] : []), ...lines];
-      let line = header ? 2 : 1;
-      const starts = lines.map((each) => (line += each.split('\n').length) - each.split('\n').length);
-      const outcome = read(all.join(lineEnd) + lineEnd, COLUMNS, { ...options, header }, { blockBytes, resumes: true });
-      expect(outcome).toEqual({ records: rows, lines: starts, rejects: [] });
-    });
-    fc.assert(property, SEEDED);
-  });
+  test.each(Object.keys(spellings))(
+    '%s: any rows read back, with or without a header, however they are cut',
+    (name) => {
+      const [options, spell] = spellings[name];
+      const file = fc.record({
+        rows: fc.array(fc.record({ id: fc.nat(), name: text, note: text }, { noNullPrototype: true }), {
+          minLength: 1,
+          maxLength: 30,
+        }),
+        separator: fc.constantFrom(',', ';', '\t'),
+        header: fc.boolean(),
+        isTrailing: fc.boolean(),
+        lineEnd: fc.constantFrom('\n', '\r\n'),
+        blockBytes: fc.integer({ min: 1, max: 100 }),
+      });
+      const property = fc.property(file, ({ rows, separator, header, isTrailing, lineEnd, blockBytes }) => {
+        const lines = rows.map(({ id, name, note }) =>
+          [id, spell(name), spell(note), ...(isTrailing ? [''] : [])].join(separator),
+        );
+        const all = [...(header ? [Object.keys(COLUMNS).join(separator)] : []), ...lines];
+        const starts = lines.map((_, i) => [...all.slice(0, header ? i + 1 : i), ''].join('\n').split('\n').length);
+        const outcome = read(
+          all.join(lineEnd) + lineEnd,
+          COLUMNS,
+          { ...options, header },
+          { blockBytes, resumes: true },
+        );
+        expect(outcome).toEqual({ records: rows, lines: starts, rejects: [] });
+      });
+      fc.assert(property, SEEDED);
+    },
+  );
 
   test('a hole of NUL bytes before a row is skipped', () => {
-    const { records, rejects } = read(`${'\0'.repeat(300)}1,a,b\n\u0000\u00002,c,d\n`, COLUMNS, { header: false }, { blockBytes: 16 });
+    const { records, rejects } = read(
+      `${'\0'.repeat(300)}1,a,b\n\u0000\u00002,c,d\n`,
+      COLUMNS,
+      { header: false },
+      { blockBytes: 16 },
+    );
     expect([records.map((r) => r.id), rejects]).toEqual([[1, 2], []]);
   });
 });

@@ -12,7 +12,8 @@ describe('layouts', () => {
   const spellings = {
     'an array on one line': (records) => JSON.stringify(records),
     'an indented array': (records) => `${JSON.stringify(records, null, 2)}\n`,
-    'an array with an element on each line': (records) => `[${records.map((r) => JSON.stringify(r)).join(',\r\n')}]\r\n`,
+    'an array with an element on each line': (records) =>
+      `[${records.map((r) => JSON.stringify(r)).join(',\r\n')}]\r\n`,
     'an array with commas first': (records) => `[ ${records.map((r) => JSON.stringify(r)).join('\n, ')}\n]`,
     'indented arrays, one after another': (records) => records.map((r) => JSON.stringify([r], null, '\t')).join('\n'),
     'indented objects': (records) => records.map((r) => `${JSON.stringify(r, null, 4)}\n`).join(''),
@@ -43,13 +44,17 @@ describe('layouts', () => {
     ['[\n  1,\n  "a",\n  [2],\n  null\n]', {}, [1, 'a', [2], null]],
     ['[]\n', {}, []],
   ])('%j with %j', (json, options, records) => {
-    for (const blockBytes of [1, 100]) expect(read(json, options, { blockBytes })).toMatchObject({ records, rejects: [] });
+    for (const blockBytes of [1, 100])
+      expect(read(json, options, { blockBytes })).toMatchObject({ records, rejects: [] });
   });
 
-  test.each(['{"a":1,', '{"a":{', '{', '{"a":"b', '[1,2', '[INFO] started'])('a first line %j is one reject', (first) => {
-    const outcome = read(`${first}\n{"a":2}\n{"a":3}\n`);
-    expect([outcome.records, positionsOf(outcome)]).toEqual([[{ a: 2 }, { a: 3 }], ['in:1']]);
-  });
+  test.each(['{"a":1,', '{"a":{', '{', '{"a":"b', '[1,2', '[INFO] started'])(
+    'a first line %j is one reject',
+    (first) => {
+      const outcome = read(`${first}\n{"a":2}\n{"a":3}\n`);
+      expect([outcome.records, positionsOf(outcome)]).toEqual([[{ a: 2 }, { a: 3 }], ['in:1']]);
+    },
+  );
 
   test('a broken value does not take those after it along', () => {
     const outcome = read('{\n  "a": 1\n}\n{\n  "a": "cut\n{\n  "a": 3\n}\n');
@@ -88,7 +93,9 @@ test('a hole of NUL bytes is skipped, also one that is longer than a record may 
 
 describe('declared columns', () => {
   const fieldAs = (type, json, options = {}) => {
-    const { records, rejects } = readAll(jsonl(fileWith(`{"other":[1],${json}}\n`), { columns: { unitPrice: type }, ...options }));
+    const { records, rejects } = readAll(
+      jsonl(fileWith(`{"other":[1],${json}}\n`), { columns: { unitPrice: type }, ...options }),
+    );
     return records.length > 0 ? records[0].unitPrice : { reject: rejects[0].message };
   };
   const rejecting = (text) => ({ reject: expect.stringContaining(text) });

@@ -48,7 +48,10 @@ export function jsonl<const Columns extends CsvColumns>(
   options: JsonlColumnsOptions<Columns>,
 ): BlockSource<CsvRow<Columns>>;
 export function jsonl<T>(glob: string, options?: JsonlOptions<T>): BlockSource<T>;
-export function jsonl<T>(glob: string, options: JsonlOptions<T> | JsonlColumnsOptions<CsvColumns> = {}): BlockSource<T> {
+export function jsonl<T>(
+  glob: string,
+  options: JsonlOptions<T> | JsonlColumnsOptions<CsvColumns> = {},
+): BlockSource<T> {
   const hasColumns = (options as Partial<JsonlColumnsOptions<CsvColumns>> | null)?.columns !== undefined;
   const format = hasColumns ? columnsFormat<T>(options as JsonlColumnsOptions<CsvColumns>) : jsonlFormat<T>(options);
   return sourceFor(glob, format, options);

@@ -104,11 +104,15 @@ async function* endingLate(
 }
 
 /** Skips what an earlier run has read. */
-async function resume(input: Unread, from: PipePosition, { encoding, file, isOfLines }: { encoding: Encoding; file: string; isOfLines: boolean }): Promise<void> {
+async function resume(
+  input: Unread,
+  from: PipePosition,
+  { encoding, file, isOfLines }: { encoding: Encoding; file: string; isOfLines: boolean },
+): Promise<void> {
   const { unitBytes, unitsOf } = encoding;
   const isWithinLine = async (): Promise<boolean> => /[^\r\n\0]/.test(unitsOf(await input.peek(unitBytes)));
   await input.skipTo(from.offset - unitBytes);
-  const hadNoLineEnd = isOfLines && await isWithinLine();
+  const hadNoLineEnd = isOfLines && (await isWithinLine());
   await input.skipTo(from.offset);
   if (input.offset !== from.offset || input.crc !== from.crc) {
     throw otherInput(file, from, 'does not start with the same bytes now');

@@ -76,7 +76,9 @@ export function textParserOf(base: string): TextParser | undefined {
 /** Throws for text that stands for no value, in a column that needs one. */
 export function checkFilled(text: string): void {
   if (text !== '' && !isNullMarker(text)) return;
-  refuse(`${text === '' ? 'is empty' : 'stands for no value'}. To allow that, end the column's type with ?, as in 'int?'.`);
+  refuse(
+    `${text === '' ? 'is empty' : 'stands for no value'}. To allow that, end the column's type with ?, as in 'int?'.`,
+  );
 }
 
 export function checkColumns(source: string, columns: CsvColumns): void {

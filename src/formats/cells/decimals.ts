@@ -1,9 +1,10 @@
 /** Decimal columns. A value is text with a point and exactly the column's number of decimals, such as `'12.50'`. */
-import { BadCell } from './bad-cell.js';
-import { EXACT_DIGITS, POWERS_OF_TEN } from './exact-digits.js';
+
 import { type Integer, parseType, rangeCheckOf } from '../parquet/cells.js';
 import { createdAs } from '../parquet/converters.js';
 import { decimalText, parseDecimal } from '../parquet/spelling.js';
+import { BadCell } from './bad-cell.js';
+import { EXACT_DIGITS, POWERS_OF_TEN } from './exact-digits.js';
 
 export class DecimalColumn {
   private readonly fits: (units: Integer) => boolean;

@@ -55,7 +55,9 @@ export function parseExactText(text: string, style: NumberStyle, shift = 0): str
   if (decimals < 0 && shift === 0) throw new BadCell('has an exponent, and so may have lost digits. Write it in full.');
   const sign = whole.startsWith('-') ? '-' : '';
   const digits = (whole + fraction).replace(/^[+-]?0*/, '').padStart(Math.max(0, decimals) + 1, '0');
-  return sign + (decimals > 0 ? `${digits.slice(0, -decimals)}.${digits.slice(-decimals)}` : digits + '0'.repeat(-decimals));
+  return (
+    sign + (decimals > 0 ? `${digits.slice(0, -decimals)}.${digits.slice(-decimals)}` : digits + '0'.repeat(-decimals))
+  );
 }
 
 function parseDecimal(cellText: string, { decimal, doubtsPoint }: NumberStyle): Decimal {

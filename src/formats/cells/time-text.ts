@@ -42,7 +42,9 @@ export function parseWallTime(
   checkShort(cellText);
   if (/^[+-]?\d+([.,]\d+)?(e[+-]?\d+)?$/i.test(cellText)) {
     const otherwise = "If it is a spreadsheet's count of days, or a date without dashes, write it as 2026-01-31.";
-    throw new BadCell(`is a bare number. If it counts from 1970, read it as 'time:s', 'time:ms', 'time:us' or 'time:ns'. ${otherwise}`);
+    throw new BadCell(
+      `is a bare number. If it counts from 1970, read it as 'time:s', 'time:ms', 'time:us' or 'time:ns'. ${otherwise}`,
+    );
   }
   const text = cellText
     .toLowerCase()

@@ -46,7 +46,11 @@ export interface HeaderSearch {
 type Quoting = Pick<Dialect, 'hasQuoting' | 'hasBackslashes' | 'hasTrailingSeparator'>;
 
 export function quotingOf(search: HeaderSearch): Quoting {
-  return { hasQuoting: search.quote !== false, hasBackslashes: search.escape !== undefined, hasTrailingSeparator: false };
+  return {
+    hasQuoting: search.quote !== false,
+    hasBackslashes: search.escape !== undefined,
+    hasTrailingSeparator: false,
+  };
 }
 
 export function isSeparator(text: unknown): boolean {
@@ -97,7 +101,11 @@ export function findHeader(allBytes: Buffer, search: HeaderSearch): Header | und
         .split(/[\r\n]/, 1);
       if (firstRow === '' && !isEnd && !isFull) return undefined;
       const dialect = dialectOf(candidate.separator, [lineText, firstRow], quoting);
-      const rows = { bytes: wholeLines.subarray(endOffset), hasMore: !isEnd && !isFull, endsUnnamed: names.at(-1) === '' };
+      const rows = {
+        bytes: wholeLines.subarray(endOffset),
+        hasMore: !isEnd && !isFull,
+        endsUnnamed: names.at(-1) === '',
+      };
       const layout = fittedToRows({ ...dialect, cellCount: names.length, cells }, rows);
       return layout && { layout, sizeBytes: endOffset, names, line, isValidText };
     }

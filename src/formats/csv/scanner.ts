@@ -157,7 +157,9 @@ export class CsvScanner {
     const { bytes } = this;
     const start = this.starts[cell]!;
     const end = this.ends[cell]!;
-    return this.escaped[cell] ? unescaped(bytes.subarray(start, end), this.dialect) : bytes.toString('utf8', start, end);
+    return this.escaped[cell]
+      ? unescaped(bytes.subarray(start, end), this.dialect)
+      : bytes.toString('utf8', start, end);
   }
 
   /** Returns the offset where the cells end: at the record's end, or after `MAX_CELLS` of them. */

@@ -44,7 +44,10 @@ export function jsonRowBuilder<Row>(columns: CsvColumns, style: TextStyle): (jso
     return (json: Fields, value: unknown) => read(value === undefined ? otherSpelling(json, name) : value);
   });
   const fields = Object.entries(columns).map(([name, type], index) => {
-    const field = name in Object.prototype ? `Object.hasOwn(json, ${quote(name)}) ? json[${quote(name)}] : undefined` : `json[${quote(name)}]`;
+    const field =
+      name in Object.prototype
+        ? `Object.hasOwn(json, ${quote(name)}) ? json[${quote(name)}] : undefined`
+        : `json[${quote(name)}]`;
     return `${property(name)}: (value = ${field}, ${IS_READY[baseOf(type)] ?? 'false'}) ? value : readers[${index}](json, value)`;
   });
   return generate(

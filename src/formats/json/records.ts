@@ -20,7 +20,8 @@ export interface JsonParsing<T> {
   readonly convert: ((json: unknown) => T) | undefined;
 }
 
-const UNCLOSED_ARRAY = 'The input ends inside an array, so it may have been cut short. Read a whole copy, or add the ].';
+const UNCLOSED_ARRAY =
+  'The input ends inside an array, so it may have been cut short. Read a whole copy, or add the ].';
 
 export function parseJsonBlock<T>(block: Block<JsonLayout>, parsing: JsonParsing<T>): Decoded<T> {
   const parser = new BlockParser(block, parsing);

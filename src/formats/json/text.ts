@@ -50,7 +50,7 @@ export function checkJsonSize(json: string): void {
         throw new BadJson(`The line is nested deeper than the limit of ${MAX_JSON_DEPTH} levels. Flatten it.`);
       }
       if (++values > MAX_JSON_VALUES) {
-        const fix = "If it is an array of records, set the option spread: true.";
+        const fix = 'If it is an array of records, set the option spread: true.';
         throw new BadJson(`The line has more values than the limit of ${grouped(MAX_JSON_VALUES)}. ${fix}`);
       }
     }

@@ -14,13 +14,10 @@ const REWORDINGS: readonly (readonly [RegExp, string])[] = [
   [/set the separator option\.$/, 'add --separator.'],
   [/^The separator option of csv\(\)/, '--separator'],
   [/(?:, or read| Read) the column as '\w+'[^.]*(?:\(\))?\.$/, '.'],
+  [/ If it counts from 1970, read it as 'time:s', .*$/, ' Write it as 2026-01-31 or 2026-01-31T08:30:00Z.'],
   [
-    / If it counts from 1970, read it as 'time:s' or 'time:ms'\..*$/,
-    ' Write it as 2026-01-31 or 2026-01-31T08:30:00Z.',
-  ],
-  [
-    /is empty\. To allow that, end the column's type with \?, as in 'int\?'\.$/,
-    'is empty, and the column cannot be null.',
+    /(is empty|stands for no value)\. To allow that, end the column's type with \?, as in 'int\?'\.$/,
+    '$1, and the column cannot be null.',
   ],
   [/Use these names in the job, or .*$/, 'It must name every column that cannot be null.'],
   [/Each line must hold one whole JSON value\.$/, '$& If the input is CSV, add --format csv.'],

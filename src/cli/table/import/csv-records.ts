@@ -22,7 +22,12 @@ const KIND: CellReader = { type: 'string?', convert: (text) => text?.trim() || '
 export function csvRecords(target: Target, options: CsvOptions): Format<TableRecord, RecordLayout> {
   const parsers = new Map<string, Parse>();
   const format = csvFormat({ _kind: KIND.type }, options);
-  const search = { separator: options.separator, quote: options.quote, escape: options.escape, encoding: format.encoding };
+  const search = {
+    separator: options.separator,
+    quote: options.quote,
+    escape: options.escape,
+    encoding: format.encoding,
+  };
   return {
     ...format,
     header: (bytes, isEnd, file) => headerOf(target, bytes, { ...search, file, isEnd }),

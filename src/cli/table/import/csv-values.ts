@@ -3,8 +3,8 @@
 import type { CsvOptions } from '../../../connectors/files/csv.js';
 import type { Column } from '../../../connectors/paimon/format/schema.js';
 import { BadCell } from '../../../formats/cells/bad-cell.js';
-import { numberStyleOf, parseExactText } from '../../../formats/cells/number-text.js';
 import { type CsvColumnType, isNullMarker } from '../../../formats/cells/column-types.js';
+import { numberStyleOf, parseExactText } from '../../../formats/cells/number-text.js';
 import { baseTypeOf, readerOf } from '../values.js';
 import { timeReaderOf } from './times.js';
 

@@ -21,7 +21,7 @@ export function jsonlRecords(target: Target, options: CsvOptions): Format<TableR
 
   const recordOf = (json: unknown): TableRecord | string => {
     if (typeof json !== 'object' || json === null || Array.isArray(json) || json instanceof Numeral) {
-      return "Each record must be a JSON object with a field for each column.";
+      return 'Each record must be a JSON object with a field for each column.';
     }
     const given = json as TableRecord;
     if (!target.ignoresUnknown) {

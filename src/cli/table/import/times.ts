@@ -13,6 +13,7 @@ export function timeReaderOf(column: Column, { zone, dateOrder }: CsvOptions): (
   const isInstant = type.kind === 'timestamp' && (type.isZoned || baseTypeOf(column) === 'time');
   // A column without a zone holds what the clock on the wall showed.
   const style = { zone: zoneNamed(isInstant ? zone : undefined), dateOrder };
-  const read = type.kind === 'date' ? parseDateText : baseTypeOf(column) === 'time' ? parseTimeText : parseTimestampText;
+  const read =
+    type.kind === 'date' ? parseDateText : baseTypeOf(column) === 'time' ? parseTimeText : parseTimestampText;
   return (text) => read(text, style);
 }

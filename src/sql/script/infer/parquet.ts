@@ -1,13 +1,12 @@
-import { parquetSchema } from 'hyparquet';
 import { FileContent } from '../../../connectors/files/file-content.js';
-import { footerOf } from '../../../formats/parquet/read/footer.js';
+import { footerOf, rangesOf } from '../../../formats/parquet/read/footer.js';
 import { type Stored, storedOf } from '../../../formats/parquet/read/stored-types.js';
 import { BIGINT, BYTES, type Column, decimal, type SqlType, STRING } from '../../types.js';
 
 /** Columns that cannot be read, such as lists, are left out. */
 export function inferParquet(path: string): Promise<Column[]> {
   return FileContent.of(path, new AbortController().signal, ({ fd, sizeBytes }) =>
-    parquetSchema(footerOf(fd, sizeBytes).metadata).children.flatMap((column) => {
+    footerOf(rangesOf(fd), sizeBytes).fields.flatMap((column) => {
       const type = typeOf(storedOf(column));
       return type === undefined ? [] : [{ name: column.element.name, type }];
     }),

@@ -5,7 +5,7 @@ import { MillraceError } from '../../../base/errors.js';
 import { fileSource, sourceFor } from '../../../connectors/files/file-source.js';
 import { jsonlFormat } from '../../../connectors/files/jsonl.js';
 import { parquet } from '../../../connectors/parquet/source.js';
-import type { BlockSource, Decoded, Source } from '../../../contracts/connector.js';
+import type { BlockSource, Decoded } from '../../../contracts/connector.js';
 import { parseFolder } from '../../../formats/cells/hive.js';
 import { zoneNamed } from '../../../formats/cells/zone.js';
 import type { JsonLayout } from '../../../formats/json/documents.js';
@@ -18,7 +18,6 @@ import { storedRowReader, storedTypesOf } from '../formats/stored-columns.js';
 import { misfitError, textReaderOf } from '../formats/text-values.js';
 import type { Settings } from '../settings.js';
 import { streamOf, type TableReader } from './connector.js';
-import { rowSource } from './row-source.js';
 
 export type FileFormat = 'csv' | 'json' | 'parquet';
 
@@ -55,10 +54,18 @@ export function fileReaderOf(files: FileSet, settings: Settings, at: Place): Tab
   };
 }
 
-function parquetRows(files: FileSet, used: readonly Column[], at: Place): Source<Row> {
+function parquetRows(files: FileSet, used: readonly Column[], at: Place): BlockSource<Row> {
   // Rows are counted by reading some column.
   const columns = (used.length > 0 ? used : files.columns.slice(0, 1)).map((column) => ({ ...column, at }));
-  return rowSource(parquet(files.glob, storedTypesOf(columns, 'time')), storedRowReader(used));
+  const source = parquet(files.glob, storedTypesOf(columns, 'time'));
+  const rowOf = storedRowReader(used);
+  return {
+    ...source,
+    parse(block) {
+      const decoded = source.parse(block);
+      return { ...decoded, records: decoded.records.map(rowOf) };
+    },
+  };
 }
 
 function textRows(files: FileSet, used: readonly Column[], settings: Settings): BlockSource<Row> {
