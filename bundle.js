@@ -10,13 +10,14 @@ const { exports, bin } = JSON.parse(readFileSync('package.json', 'utf8'));
 const exported = [bin.millrace, ...Object.values(exports).flatMap((entry) => entry.default ?? [])];
 /** These are loaded by their paths. */
 const started = ['runtime/worker-thread', 'runtime/storage-thread', 'cli/table/import-job', 'connectors/duckdb/child'];
+started.push('flink/slot-process', 'flink/storage-thread');
 const entries = [...exported.map((path) => path.replace(/^.*?dist\/|\.js$/g, '')), ...started];
 /** All that the storage thread needs goes into one file, so that it loads no operator. */
 const STORAGE =
   /\/build\/(?:checkpoint\/(?:store|resume\/starting-point)|state\/stores\/lmdb|runtime\/(?:job-folder|threading\/(?:control|stored-partition)))/;
 /** These go into another with all that they import, which leaves out the connectors and the thread pool. */
 const ENGINE =
-  /\/build\/(?:index\.js|actors|api|checkpoint(?!\/inspect)|mailbox|state|runtime\/(?:threading\/control|threading\/state-store-server|load-job))/;
+  /\/build\/(?:index\.js|actors|api|checkpoint(?!\/inspect)|mailbox(?!\/relay)|state|runtime\/(?:threading\/control|threading\/state-store-server|load-job))/;
 
 const group = (name, paths) => ({ name, test: (path) => paths.test(path.replaceAll('\\', '/')) });
 
@@ -37,6 +38,7 @@ await build({
     paths: { msgpackr: 'msgpackr/pack', comlink: 'comlink/dist/esm/comlink.mjs' },
   },
 });
+copyFileSync('src/flink/Bridge.java', 'dist/flink/Bridge.java');
 
 const [page, builtPage] = ['src/dashboard/page', 'dist/dashboard/page'];
 const read = (path) => readFileSync(path, 'utf8');

@@ -31,13 +31,27 @@ export default defineConfig({
           ...shared,
           name: 'main',
           include: ['tests/**/*.test.ts'],
-          exclude: ['tests/{real-data,package}/**', 'tests/connectors/{kafka/server,services}/**', LONG, TOOLS],
+          exclude: [
+            'tests/{real-data,package,flink/cluster}/**',
+            'tests/connectors/{kafka/server,services}/**',
+            LONG,
+            TOOLS,
+          ],
         },
       },
       { test: { ...shared, name: 'long', include: [LONG] } },
       { test: { ...shared, name: 'tools', include: [TOOLS] } },
       { test: { ...shared, name: 'data', include: ['tests/real-data/**/*.test.ts'] } },
       { test: { ...shared, name: 'package', include: ['tests/package/**/*.test.ts'] } },
+      {
+        test: {
+          ...shared,
+          name: 'cluster',
+          include: ['tests/flink/cluster/*.test.ts'],
+          testTimeout: 600_000,
+          fileParallelism: false,
+        },
+      },
       { test: { ...shared, name: 'kafka', include: ['tests/connectors/kafka/server/**/*.test.ts'] } },
       {
         test: {

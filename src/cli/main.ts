@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { addCheckCommand } from './check/command.js';
+import { addClusterCommands } from './cluster/commands.js';
 import { EXIT } from './exit-codes.js';
 import { describeFailure } from './failure.js';
 import { exitWhenOutputBreaks, flush } from './output.js';
@@ -20,6 +21,7 @@ const program = new Command('millrace')
   .configureOutput({ outputError: (text, write) => write(printable(text)) })
   .exitOverride();
 addRunCommand(program);
+addClusterCommands(program);
 addCheckCommand(program);
 addRemoteCommands(program);
 addStateCommands(program);

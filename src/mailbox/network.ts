@@ -18,13 +18,17 @@ export interface NetworkMemory {
   readonly doorbells: SharedArrayBuffer;
   readonly alignment: SharedArrayBuffer;
   readonly rings: ReadonlyMap<string, SharedArrayBuffer>;
+  /** Set if some workers are in other processes (`relay.ts`): whose doorbell is rung for each worker. */
+  readonly doorbellOf?: readonly number[];
 }
 
 const MIN_RING_BYTES = 4 * 1024;
 /** This holds a few milliseconds of records, which is enough to ride out a pause on either side. */
 const MAX_RING_BYTES = 2 * 1024 * 1024;
+/** News from another process takes milliseconds, in which a source reads this many times its usual lead. */
+const RELAYED_LEAD = 32;
 
-const nameOf = ({ edge, from, to }: ChannelAddress): string => `${from}>${to} ${edge}`;
+export const nameOf = ({ edge, from, to }: ChannelAddress): string => `${from}>${to} ${edge}`;
 
 export interface NetworkLayout {
   readonly workers: number;
@@ -34,6 +38,11 @@ export interface NetworkLayout {
   readonly encodesAll?: boolean;
 }
 
+/** The size of each of that many rings. */
+export function ringBytesOf(budgetBytes: number, rings: number, leastBytes: number = MIN_RING_BYTES): number {
+  return 2 ** Math.floor(Math.log2(Math.min(Math.max(budgetBytes / rings, leastBytes), MAX_RING_BYTES)));
+}
+
 /** Shares `budgetBytes` among the channels that cross threads. */
 export function allocateNetwork(
   { workers, sources, channels, encodesAll }: NetworkLayout,
@@ -41,8 +50,7 @@ export function allocateNetwork(
   leastRingBytes: number = MIN_RING_BYTES,
 ): NetworkMemory {
   const crossing = channels.filter(({ from, to }) => encodesAll || from !== to);
-  const shareBytes = Math.min(Math.max(budgetBytes / crossing.length, leastRingBytes), MAX_RING_BYTES);
-  const ringBytes = 2 ** Math.floor(Math.log2(shareBytes));
+  const ringBytes = ringBytesOf(budgetBytes, crossing.length, leastRingBytes);
   return {
     workers,
     doorbells: Doorbell.allocate(workers),
@@ -58,15 +66,15 @@ export class Network {
   constructor(private readonly memory: NetworkMemory) {}
 
   doorbell(worker: number): Doorbell {
-    return new Doorbell(this.memory.doorbells, worker);
+    return new Doorbell(this.memory.doorbells, this.memory.doorbellOf?.[worker] ?? worker);
   }
 
   /** `source` and `peers` are indexes into the job's sources. */
   alignment(source: number, worker: number, peers: readonly number[]): WatermarkAlignment {
-    const { workers, alignment } = this.memory;
+    const { workers, alignment, doorbellOf } = this.memory;
     const doorbells = Array.from({ length: workers }, (_, each) => this.doorbell(each));
     const slots = peers.flatMap((peer) => doorbells.map((_, each) => peer * workers + each));
-    return new WatermarkAlignment(alignment, source * workers + worker, slots, doorbells);
+    return new WatermarkAlignment(alignment, source * workers + worker, slots, doorbells, doorbellOf && RELAYED_LEAD);
   }
 
   sender(address: ChannelAddress): Sender {

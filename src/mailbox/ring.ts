@@ -82,4 +82,8 @@ export class Ring {
   get writerWaits(): boolean {
     return Atomics.load(this.header, WRITER_WAITS) === 1;
   }
+
+  set writerWaits(waits: boolean) {
+    Atomics.store(this.header, WRITER_WAITS, Number(waits));
+  }
 }

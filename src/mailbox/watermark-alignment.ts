@@ -20,15 +20,26 @@ export class WatermarkAlignment {
     private readonly slot: number,
     private readonly peers: readonly number[],
     private readonly doorbells: readonly Doorbell[],
+    /** By how much the lead that a reader may have over the slowest is multiplied. */
+    readonly leadFactor: number = 1,
   ) {
     this.someoneWaits = new Int32Array(memory, 0, 1);
     this.watermarks = new Float64Array(memory, 8);
   }
 
   publish(watermark: number): void {
-    if (this.watermarks[this.slot] === watermark) return;
-    this.watermarks[this.slot] = watermark;
+    this.publishFor(this.slot, watermark);
+  }
+
+  /** A relay calls this for the readers of another process. */
+  publishFor(slot: number, watermark: number): void {
+    if (this.watermarks[slot] === watermark) return;
+    this.watermarks[slot] = watermark;
     if (Atomics.exchange(this.someoneWaits, 0, 0) === 1) for (const doorbell of this.doorbells) doorbell.ring();
+  }
+
+  watermarkOf(slot: number): number {
+    return this.watermarks[slot]!;
   }
 
   slowest(): number {

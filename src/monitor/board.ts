@@ -91,7 +91,7 @@ export class StatusBoard {
   /** Is called for the first attempt of a run. */
   noteRestored(restored: Manifest, attempt: string): void {
     const { from, fromCheckpoint, worker } = this.settings;
-    if (restored.checkpoint > 0) this.resumedFrom = restored.checkpoint;
+    if (restored.checkpoint > 0 && this.restarts === 0) this.resumedFrom = restored.checkpoint;
     this.checkpoints.noteSizes(restored);
     const origin = restored.checkpoint > 0 ? `, from checkpoint ${restored.checkpoint}` : '';
     this.journal.log('info', `The job is running on ${counted(worker.workers, 'worker')}${origin}.`);
@@ -102,7 +102,7 @@ export class StatusBoard {
           'latest checkpoint. To start from there again, use another folder.',
       );
     }
-    if (!restored.isFinished) return;
+    if (!restored.isFinished || this.restarts > 0) return;
     this.warn(
       'The job had already finished, so it reads only input that is new. To run it afresh, use another folder.',
     );
@@ -119,6 +119,18 @@ export class StatusBoard {
     this.keepWarning(message);
     this.counters.clearGauges();
     this.checkpoints.cycles.length = 0;
+  }
+
+  /** On a cluster, a run outlives its board when Flink restarts it. The counts go on from the last that were seen. */
+  carryOn(status: Status, counters: Float64Array): void {
+    new Float64Array(this.counters.memory).set(counters);
+    this.throughput.startAt(status.recordsIn, status.recordsOut);
+    this.restarts = status.restarts;
+    this.resumedFrom = status.resumedFrom;
+    this.recentFailures = status.recentFailures;
+    this.checkpoints.completed = status.checkpoints;
+    this.checkpoints.failed = status.failedCheckpoints;
+    for (const warning of status.warnings) this.keepWarning(warning);
   }
 
   notePublished(manifest: Manifest, writtenBytes: number): void {

@@ -7,6 +7,11 @@ export class Throughput {
   readonly points: HistoryPoint[] = [];
   private last = { at: performance.now(), recordsIn: 0, recordsOut: 0 };
 
+  /** For a run whose counts do not start at 0. */
+  startAt(recordsIn: number, recordsOut: number): void {
+    this.last = { at: performance.now(), recordsIn, recordsOut };
+  }
+
   add(recordsIn: number, recordsOut: number, lagMs: number | undefined): void {
     const { last, points } = this;
     this.last = { at: performance.now(), recordsIn, recordsOut };

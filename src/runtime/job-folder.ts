@@ -42,7 +42,6 @@ export async function claimFolder({ dir, checkpoint: { storage } }: Settings): P
     await Promise.all([release(), remove()]);
     throw error;
   }
-  const checkpoints = typeof storage === 'string' ? storage : join(root, 'checkpoints');
   const revisit: JobFolder['revisit'] = async (work) => {
     if (dir === undefined && !isRemoved) return work();
     if (dir === undefined) {
@@ -55,12 +54,16 @@ export async function claimFolder({ dir, checkpoint: { storage } }: Settings): P
       return unlock && work().finally(unlock);
     });
   };
-  const paths = { root, checkpoints, evicted: join(root, 'millrace-evicted'), spool: join(root, 'millrace-spool') };
-  return { ...paths, release, remove, revisit };
+  return { ...pathsIn(root, storage), release, remove, revisit };
+}
+
+export function pathsIn(root: string, storage: Settings['checkpoint']['storage']): FolderPaths {
+  const checkpoints = typeof storage === 'string' ? storage : join(root, 'checkpoints');
+  return { root, checkpoints, evicted: join(root, 'millrace-evicted'), spool: join(root, 'millrace-spool') };
 }
 
 /** A job that overlooked them would start afresh, and repeat all its output. */
-async function refuseOtherCheckpoints(dir: string, storage: unknown): Promise<void> {
+export async function refuseOtherCheckpoints(dir: string, storage: unknown): Promise<void> {
   const holdsAny = async (path: string): Promise<boolean> =>
     checkpointsIn(await readdir(path).catch(() => [])).length > 0;
   if (await holdsAny(dir)) {
@@ -95,7 +98,7 @@ export async function noteStorage(root: string, location: string, { manifest, is
 const REMOVAL = { recursive: true, force: true, maxRetries: 5, retryDelay: 10 };
 
 /** The lock belongs to an open file, so the system releases it however the process ends. The file itself stays. */
-async function lock(dir: string): Promise<Release> {
+export async function lock(dir: string, shared: boolean = false): Promise<Release> {
   const { tryLock } = await import('fs-native-extensions');
   const handle = await mkdir(dir, { recursive: true })
     .then(() => open(join(dir, 'lock'), 'a+'))
@@ -104,7 +107,7 @@ async function lock(dir: string): Promise<Release> {
         `The folder ${dir} cannot hold the job's state (${error.message}). Choose a writable one.`,
       );
     });
-  if (tryLock(handle.fd)) return () => handle.close();
+  if (tryLock(handle.fd, { shared })) return () => handle.close();
   await handle.close();
   throw new MillraceError(`${IN_USE} in the folder ${dir}. Stop it first, or choose another folder.`);
 }

@@ -19,6 +19,7 @@ const ALIAS = {
   millrace: own('../index.js'),
   'millrace/testing': own('../testing/index.js'),
   'millrace/dashboard': own('../dashboard/index.js'),
+  'millrace/flink': own('../flink/index.js'),
   'millrace/sketches': own('../sketches/index.js'),
   ...Object.fromEntries(CONNECTORS.map((name) => [`millrace/${name}`, own(`../connectors/${name}/index.js`)])),
 };
@@ -36,7 +37,7 @@ export interface CodePosition {
   readonly column: number;
 }
 
-function createLoader(sourceMaps: boolean): Jiti {
+export function createLoader(sourceMaps: boolean): Jiti {
   // An import would first search its whole text for the names of its exports, which takes longer than loading it.
   const { createJiti } = createRequire(import.meta.url)('jiti') as typeof import('jiti');
   // With `interopDefault`, every use of an imported name would go through a proxy.

@@ -12,6 +12,7 @@ import { appInternals } from './app-internals.js';
 import { claimFolder } from './job-folder.js';
 import { importablePath } from './load-job.js';
 import { checkSettings, fittedSettings, type RunOptions, settingsOf } from './settings/options.js';
+import type { Launch } from './supervisor/deployment.js';
 import { Restarts } from './supervisor/restarts.js';
 import { isWorkerThread } from './threading/worker-flag.js';
 
@@ -52,18 +53,7 @@ export function start<Ports, Params>(
   ...options: StartArguments<NoInfer<Params>>
 ): Promise<App<Ports>>;
 export async function start(job: unknown, options: RunOptions & { params?: unknown } = {}): Promise<App> {
-  if (isWorkerThread()) {
-    throw new MillraceError(
-      "start was called in one of a job's own workers. A job's module, and all that it imports, must not start a job.",
-    );
-  }
-  if (!isJob(job)) throw new MillraceError(`The first argument of start is ${show(job)}. Give it what job() returns.`);
-  const jobPath = importablePath(job, start);
-  const given = settingsOf(options);
-  const params = plainParams(options.params);
-  const plan = planOf(job, plainParams(params));
-  const settings = fittedSettings(given, plan);
-  checkSettings(settings, plan);
+  const { jobPath, params, plan, settings } = checkedJob(job, options, 'start', start);
   // Workers import this package too, for the builder, and have no use for what starts and watches threads.
   const { Supervisor, HostPorts, StatusBoard, prometheusText, serveRemote } = await import('./main-thread.js');
   const startedAt = Date.now();
@@ -91,11 +81,8 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
     status,
     metrics: () => prometheusText(status(), board.counters),
     savepoint,
-    stop(stopOptions = {}) {
-      checkOptions('stop', stopOptions, ['deadline', 'drain']);
-      const drains = checkChoice('`drain`', stopOptions.drain, [false, true]);
-      const deadlineMs = durationMs('`deadline`', stopOptions.deadline ?? '30s', 'not negative');
-      supervisor.stop(drains ? 'drain' : 'stop', deadlineMs);
+    stop(stopOptions) {
+      supervisor.stop(...stopArgumentsOf(stopOptions));
       return done;
     },
     [Symbol.asyncDispose]: () => app.stop().finally(() => ports.dispose()),
@@ -108,6 +95,35 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
     statePage: (query) => supervisor.inspect((storage) => storage.statePage(query)),
   });
   return app;
+}
+
+/** Builds the job, and throws for all that is wrong with it or its options. The user has called `starter`. */
+export function checkedJob(
+  job: unknown,
+  options: RunOptions & { params?: unknown },
+  name: string,
+  starter: (...args: never[]) => unknown,
+): Pick<Launch, 'jobPath' | 'params' | 'plan' | 'settings'> {
+  if (isWorkerThread()) {
+    throw new MillraceError(
+      `${name} was called in one of a job's own workers. A job's module, and all that it imports, must not start a job.`,
+    );
+  }
+  if (!isJob(job))
+    throw new MillraceError(`The first argument of ${name} is ${show(job)}. Give it what job() returns.`);
+  const jobPath = importablePath(job, starter);
+  const given = settingsOf(options);
+  const params = plainParams(options.params);
+  const plan = planOf(job, plainParams(params));
+  const settings = fittedSettings(given, plan);
+  checkSettings(settings, plan);
+  return { jobPath, params, plan, settings };
+}
+
+export function stopArgumentsOf(options: StopOptions = {}): [ending: 'stop' | 'drain', deadlineMs: number] {
+  checkOptions('stop', options, ['deadline', 'drain']);
+  const drains = checkChoice('`drain`', options.drain, [false, true]);
+  return [drains ? 'drain' : 'stop', durationMs('`deadline`', options.deadline ?? '30s', 'not negative')];
 }
 
 /** A copy, so that every thread builds from the same values. */

@@ -33,6 +33,8 @@ export interface StorageTask extends RepositoryOptions, FolderPaths {
   readonly attempt: string;
   /** The user's own storage, if there is one. */
   readonly userStorage: { readonly location: string; readonly port: MessagePort } | undefined;
+  /** On a cluster, it reaches the other processes that write to the storage. */
+  readonly sharing: MessagePort | undefined;
   readonly guard: SharedArrayBuffer;
   /** Closing this one ends the thread. */
   readonly main: MessagePort;
@@ -47,25 +49,23 @@ export type StorageCalls = Calls<
   StorageService & Pick<CheckpointRepository, 'addStarts' | 'saveInFlight' | 'loadInFlight'>
 >;
 
-class StorageService {
-  private start: (StartingPoint & { readonly files: FileStore }) | undefined;
+export class StorageService {
+  protected start: (StartingPoint & { readonly files: FileStore }) | undefined;
   repository: CheckpointRepository | undefined;
-  private readonly partitions: StoredPartition[] = [];
+  protected readonly partitions: StoredPartition[] = [];
   private readonly guard: WriteGuard;
   private finishing: Promise<void> | undefined;
   private readonly workersGone: Promise<unknown>;
 
-  constructor(private readonly task: StorageTask) {
+  constructor(protected readonly task: StorageTask) {
     this.guard = new WriteGuard(task.guard);
     this.workersGone = Promise.all(task.workers.map((port) => once(port, 'close')));
   }
 
   /** Returns the checkpoint to start from, so that the job can be checked against it before `open` changes anything. */
   async choose({ savepoint, ...choice }: StartChoice): Promise<{ manifest: Manifest; location: string }> {
-    const { userStorage, spool, checkpoints, attempt } = this.task;
-    const files = await (userStorage === undefined
-      ? FolderStore.open(checkpoints)
-      : SpooledStore.open(userStorage.location, connect<HostedStorage>(userStorage.port), spool));
+    const { attempt } = this.task;
+    const files = await this.openFiles();
     const source = savepoint === undefined ? undefined : new FolderStore(savepoint);
     this.start = { ...(await startingPointOf(files, { ...choice, run: attempt, savepoint: source })), files };
     await noteStorage(this.task.root, files.location, this.start);
@@ -84,9 +84,14 @@ class StorageService {
     manifest: Manifest,
   ): Promise<{ writtenBytes: number; warning: string | undefined; oldestPositions: Map<string, number> }> {
     const { writtenBytes, removalError } = await this.repository!.publish(manifest);
-    for (const { writer } of this.partitions) writer.forgetOthers(manifest.id);
+    this.forgetOtherRoots(manifest.id);
     const warning = removalError === undefined ? undefined : placed(removalError, {}).problem;
     return { writtenBytes, warning, oldestPositions: pushedPositionsIn(this.repository!.oldest.steps) };
+  }
+
+  /** No restart goes back behind a complete checkpoint. */
+  forgetOtherRoots(checkpoint: Manifest['id']): void {
+    for (const { writer } of this.partitions) writer.forgetOthers(checkpoint);
   }
 
   savepoint(path: string): Promise<void> {
@@ -162,6 +167,12 @@ class StorageService {
     await Promise.all(this.partitions.map((partition) => partition.close()));
     await this.repository?.close();
   }
+
+  protected openFiles(): Promise<FileStore> {
+    const { userStorage, spool, checkpoints } = this.task;
+    if (userStorage === undefined) return FolderStore.open(checkpoints);
+    return SpooledStore.open(userStorage.location, connect<HostedStorage>(userStorage.port), spool);
+  }
 }
 
 /** A step's id is any text, so only its hash enters a name. */
@@ -178,9 +189,11 @@ function giveWayToWorkers(): void {
   }
 }
 
-export default async function runStorage(task: StorageTask): Promise<void> {
+export default async function runStorage(
+  task: StorageTask,
+  service: StorageService = new StorageService(task),
+): Promise<void> {
   giveWayToWorkers();
-  const service = new StorageService(task);
   for (const port of [task.main, ...task.workers]) serve(service, port, () => service.repository);
   await once(task.main, 'close');
   for (const port of task.workers) port.close();

@@ -7,7 +7,7 @@ import { ROOT } from '../harness/child.js';
 const LEVELS = [
   ['cli'],
   ['index.ts'],
-  ['testing', 'dashboard'],
+  ['testing', 'dashboard', 'flink'],
   ['runtime'],
   ['ports'],
   ['monitor'],

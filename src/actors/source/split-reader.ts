@@ -191,12 +191,13 @@ export class SplitReader<Item extends Progress<unknown>> {
 
   private isHeld(split: OpenSplit<Item>): boolean {
     const { alignment, signals } = this.parts;
-    if (split.milestones.length < MAX_LEAD_MILESTONES || signals.isBootstrapping) return false;
+    const maxLead = MAX_LEAD_MILESTONES * alignment.leadFactor;
+    if (split.milestones.length < maxLead || signals.isBootstrapping) return false;
     this.publishWatermark();
     alignment.wait();
     const slowest = alignment.slowest();
     while (split.milestones.length > 0 && split.milestones[0]! <= slowest) split.milestones.shift();
-    return split.milestones.length >= MAX_LEAD_MILESTONES;
+    return split.milestones.length >= maxLead;
   }
 
   /** A waiting split may be a live one that is quiet, so it holds others back only if it reported unread data. */

@@ -82,6 +82,25 @@ export class CheckpointRepository {
     return repository;
   }
 
+  /** For a process that only adds files to a storage, in which another one publishes and removes. */
+  static join(files: FileStore, manifest: Manifest, options: RepositoryOptions): CheckpointRepository {
+    const repository = new CheckpointRepository(files, options);
+    repository.retained.push(manifest);
+    return repository;
+  }
+
+  /** The files that the segment logs use or are writing. */
+  get filesInUse(): string[] {
+    return this.logs.flatMap((log) => log.files);
+  }
+
+  /** The bytes written since the last call. */
+  takeWrittenBytes(): number {
+    const { writtenBytes } = this;
+    this.writtenBytes = 0;
+    return writtenBytes;
+  }
+
   get latest(): Manifest {
     return this.retained.at(-1)!;
   }
@@ -124,8 +143,7 @@ export class CheckpointRepository {
   /** Completes a checkpoint. */
   async publish(manifest: Manifest): Promise<Published> {
     await writeManifest(this.target.files, manifest);
-    const { writtenBytes } = this;
-    this.writtenBytes = 0;
+    const writtenBytes = this.takeWrittenBytes();
     this.retained = [...this.retained.filter(({ run }) => run === manifest.run), manifest].slice(-this.options.retain);
     return this.removeUnused().then(
       () => ({ writtenBytes }),
@@ -177,7 +195,7 @@ export class CheckpointRepository {
     const used = new Set([
       ...this.retained.map(({ checkpoint }) => manifestName(checkpoint)),
       ...[...this.retained, ...this.copying.keys()].flatMap(filesOf).map(({ file }) => file),
-      ...this.logs.flatMap((log) => log.files),
+      ...this.filesInUse,
     ]);
     const unused = names.filter((name) => OWN_FILE.test(name) && !used.has(name));
     for (const name of new Set([...checkpointsIn(unused).map(manifestName), ...unused])) await files.remove(name);

@@ -3,10 +3,9 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { checkPath } from '../../base/check.js';
-import type { Status } from '../../monitor/types.js';
 import { jsonLine, report, say } from '../print.js';
 
-const DIR = 'the folder that the job was given as --dir';
+const DIR = 'the folder that the job was given as --dir, or the --checkpoint-storage of a job on a cluster';
 const WATCH_MS = 1000;
 const CLEAR_SCREEN = '\x1b[H\x1b[J';
 
@@ -30,13 +29,13 @@ export function addRemoteCommands(program: Command): void {
 }
 
 async function status(dir: string, { watch, json }: { watch?: boolean; json?: boolean }): Promise<void> {
-  const { callJob, isRunningIn } = await import('../../runtime/remote.js');
+  const job = await (await import('./reach.js')).reachJob(dir);
   const { statusText } = await import('./status-text.js');
   const between = json ? '' : process.stdout.isTTY ? CLEAR_SCREEN : '\n';
   for (let isFirst = true; isFirst || watch; isFirst = false) {
     if (!isFirst) await setTimeout(WATCH_MS);
-    const status = await callJob<Status>(dir, { method: 'status' }).catch(async (error: unknown) => {
-      if (isFirst || (await isRunningIn(dir))) throw error;
+    const status = await job.status().catch(async (error: unknown) => {
+      if (isFirst || (await job.isRunning())) throw error;
     });
     if (status === undefined) return say('The job has ended.');
     const text = json ? jsonLine(status, (_, value) => value ?? null) : statusText(status);
@@ -45,8 +44,7 @@ async function status(dir: string, { watch, json }: { watch?: boolean; json?: bo
 }
 
 async function savepoint(dir: string, target: string, flags: { json?: boolean }): Promise<void> {
-  const { callJob } = await import('../../runtime/remote.js');
   const path = checkPath("The savepoint's target", target, "a new folder's path, and copy that where you like");
-  await callJob(dir, { method: 'savepoint', path });
+  await (await (await import('./reach.js')).reachJob(dir)).savepoint(path);
   report(flags, { savepoint: path }, `The savepoint is in ${path}. Start a job from it with --from.`);
 }

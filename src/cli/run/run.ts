@@ -1,9 +1,10 @@
 /** `millrace run`. */
 
 import { type Command, Option } from 'commander';
-import type { JobDefinition } from '../../api/job.js';
+import type { Job, JobDefinition } from '../../api/job.js';
 import { show } from '../../base/errors.js';
 import type { Status } from '../../monitor/types.js';
+import type { RunOptions } from '../../runtime/settings/options.js';
 import { type App, start } from '../../runtime/start.js';
 import type { Pair } from '../arguments.js';
 import { EXIT } from '../exit-codes.js';
@@ -20,28 +21,36 @@ import { describeSummary, summaryOf } from './summary.js';
 import { addUiFlags, serveUi, type UiFlags } from './ui.js';
 import { Warnings } from './warnings.js';
 
-interface RunFlags extends Record<string, unknown>, UiFlags {
+export interface RunFlags extends Record<string, unknown>, UiFlags {
   readonly log?: LogLevel;
   readonly param?: Pair[];
   readonly json?: boolean;
 }
+
+export type Starter = (job: Job<unknown, object>, options: RunOptions & { params: object }) => Promise<App>;
 
 export function addRunCommand(program: Command): void {
   const command = program
     .command('run')
     .summary('run a job')
     .description('Runs a job until its input ends. Ctrl-C takes a checkpoint and stops it.')
-    .argument('<job>', 'the TypeScript or JavaScript module that exports the job');
+    .action((file: string, flags: RunFlags) => runWith(start, file, flags));
+  addJobFlags(command);
+}
+
+/** Adds the argument and the flags that `runWith` reads. */
+export function addJobFlags(command: Command): void {
+  command.argument('<job>', 'the TypeScript or JavaScript module that exports the job');
   addRunFlags(command);
   addUiFlags(command);
   command
     .addOption(PARAM_OPTION)
     .addOption(new Option('--log <level>', 'print what happens, with times, on standard error').choices(LOG_LEVELS))
-    .option('--json', 'print the closing summary as one line of JSON, on standard error')
-    .action(run);
+    .option('--json', 'print the closing summary as one line of JSON, on standard error');
 }
 
-async function run(file: string, { param = [], json = false, log, ...flags }: RunFlags): Promise<void> {
+export async function runWith(begin: Starter, file: string, given: RunFlags): Promise<void> {
+  const { param = [], json = false, log, ...flags } = given;
   const options = runOptionsOf(flags);
   const printed = new Warnings();
   const { params, warnings } = parseParams(param);
@@ -61,7 +70,7 @@ async function run(file: string, { param = [], json = false, log, ...flags }: Ru
       if (!json) say('Stopping at a last checkpoint. Press Ctrl-C again to exit without it.');
     });
     startedAt = performance.now();
-    app = await start(job, { ...options, params, ...(log && { logger: stderrLogger(log, json) }) });
+    app = await begin(job, { ...options, params, ...(log && { logger: stderrLogger(log, json) }) });
     // It may fail before anything waits for it.
     app.done.catch(() => {});
     const url = flags.ui && (await serveUi(app, flags));

@@ -15,8 +15,8 @@ export interface UiFlags {
 /** Not a flag, which other users of the machine could read. */
 const TOKEN = 'MILLRACE_UI_TOKEN';
 
-export function addUiFlags(command: Command): void {
-  command.option('--ui', 'serve the dashboard, /metrics and /health');
+export function addUiFlags(command: Command, isOptional: boolean = true): void {
+  if (isOptional) command.option('--ui', 'serve the dashboard, /metrics and /health');
   for (const option of [
     new Option('--ui-port <port>', 'their port, or 0 for a free one (default: 7223)').argParser(parsePort),
     new Option('--ui-host <address>', `their address (default: 127.0.0.1); any other needs ${TOKEN} set`),
@@ -29,7 +29,14 @@ export function addUiFlags(command: Command): void {
 }
 
 /** Resolves with the page's URL. A job that cannot have its dashboard is stopped. */
-export async function serveUi(
+export function serveUi(app: App, flags: UiFlags): Promise<string> {
+  return openUi(app, flags).catch(async (error: unknown) => {
+    await app.stop().catch(() => {});
+    throw error;
+  });
+}
+
+export async function openUi(
   app: App,
   { uiPort: port, uiHost: host, uiAllowHost: allowedHosts }: UiFlags,
 ): Promise<string> {
@@ -39,7 +46,6 @@ export async function serveUi(
     const { url } = await serveDashboard(app, { port, host, allowedHosts, token });
     return url;
   } catch (error) {
-    await app.stop().catch(() => {});
     if (!(error instanceof MillraceError)) throw error;
     throw new MillraceError(`${error.problem} The settings are --ui-port, --ui-host, --ui-allow-host and ${TOKEN}.`);
   }

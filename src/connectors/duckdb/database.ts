@@ -26,6 +26,7 @@ function adviceOn(error: unknown): string | undefined {
 
 export class DuckdbDatabase implements Database {
   readonly service: Service;
+  readonly isOnOneMachine = true;
   /** Whoever has the file open for writing is alone in it. */
   readonly lockClause = '';
   readonly rowSource = `(SELECT unnest(from_json($1, '[["VARCHAR"]]')) AS cells) AS source`;

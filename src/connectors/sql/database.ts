@@ -60,6 +60,8 @@ export interface Session {
 }
 
 export interface Database {
+  /** True for a database that is a local file. */
+  readonly isOnOneMachine?: boolean;
   readonly service: Service;
   /** One try. A transaction that `work` leaves open by throwing is rolled back. Nothing outlives the signal. */
   use<T>(access: 'read' | 'write', signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T>;

@@ -34,6 +34,11 @@ export class SqlSink implements Sink<unknown, PreparedRows> {
     this.#settings = settings;
   }
 
+  /** `submit` refuses such a sink. */
+  get isOnOneMachine(): boolean {
+    return this.#database.isOnOneMachine === true;
+  }
+
   readonly route = (record: unknown): number | string => {
     const row = this.#intake.rowOf(record);
     if (typeof row === 'string') return row;

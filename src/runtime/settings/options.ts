@@ -73,7 +73,7 @@ export interface Settings {
   readonly logger: Logger | undefined;
 }
 
-const NAMES = [
+export const RUN_OPTIONS: readonly string[] = [
   ...['dir', 'workers', 'memory', 'mailboxMemory', 'bufferTimeout', 'checkpoint', 'restart', 'onThrow'],
   ...['stateStore', 'from', 'fromCheckpoint', 'keepTimeOpen', 'discard', 'logger', 'params'],
 ];
@@ -89,7 +89,7 @@ const MIN_MEMORY_BYTES = 2 ** 20;
 
 /** A simulation has no real threads to feed, so it may go below the usual least memory, to test eviction. */
 export function settingsOf(options: RunOptions, minMemoryBytes: number = MIN_MEMORY_BYTES): Settings {
-  checkOptions('start', options, NAMES);
+  checkOptions('start', options, RUN_OPTIONS);
   const { dir, workers = defaultWorkers(), memory, mailboxMemory } = options;
   const { bufferTimeout = '10ms', from, fromCheckpoint, discard = [] } = options;
   if (!Number.isInteger(workers) || workers < 1 || workers > KEY_GROUPS) {

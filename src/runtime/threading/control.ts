@@ -13,7 +13,7 @@ export interface SentError {
     | undefined;
 }
 
-type Outcome<T> = { readonly value: T } | { readonly error: SentError };
+export type Outcome<T> = { readonly value: T } | { readonly error: SentError };
 
 export function sendError(error: unknown): SentError {
   const { problem, place, cause } = placed(error, {});
@@ -49,12 +49,12 @@ export function serve(service: object, port: MessagePort, delegate?: () => objec
   expose(dispatcher, port as unknown as Endpoint);
 }
 
-function resultOf<T>(outcome: Outcome<T>): T {
+export function resultOf<T>(outcome: Outcome<T>): T {
   if ('error' in outcome) throw receiveError(outcome.error);
   return outcome.value;
 }
 
-async function outcomeOf(service: unknown, name: string, args: unknown[]): Promise<Outcome<unknown>> {
+export async function outcomeOf(service: unknown, name: string, args: unknown[]): Promise<Outcome<unknown>> {
   try {
     return { value: await (service as Record<string, (...args: unknown[]) => unknown>)[name]!(...args) };
   } catch (error) {
@@ -87,10 +87,16 @@ export function callBlocking<Result>({ port, isAnswered }: BlockingPort, name: s
 /** A call to a thread that has died never settles, so callers race these against that death. */
 export function connect<Service>(port: MessagePort): Calls<Service> {
   const remote: Remote<Dispatcher> = wrap(port as unknown as Endpoint);
+  return callsThrough(async (name, args) => resultOf(await remote.call(name, ...args)));
+}
+
+/** An object whose every method is `call`, with that method's name. */
+export function callsThrough<Service>(call: (name: string, args: unknown[]) => Promise<unknown>): Calls<Service> {
   const method =
     (name: string) =>
-    async (...args: unknown[]) =>
-      resultOf(await remote.call(name, ...args));
+    (...args: unknown[]) =>
+      call(name, args);
   // Without a `then`, so that a promise can resolve to it.
-  return new Proxy({}, { get: (_, name: string) => (name === 'then' ? undefined : method(name)) }) as Calls<Service>;
+  const get = (_: object, name: string): unknown => (name === 'then' ? undefined : method(name));
+  return new Proxy({}, { get, has: () => true }) as Calls<Service>;
 }

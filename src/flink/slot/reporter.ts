@@ -1,0 +1,87 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { StatusBoard } from '../../monitor/board.js';
+import type { Logger } from '../../monitor/journal.js';
+import type { prometheusText } from '../../monitor/prometheus.js';
+import { type SentError, sendError } from '../../runtime/threading/control.js';
+import type { ClusterNotes, LogLine, Report } from '../stored/notes.js';
+
+const REPORT_MS = 1000;
+const REPORTED_POINTS = 30;
+const KEPT_LINES = 100;
+
+interface ReporterParts {
+  readonly notes: ClusterNotes;
+  readonly job: string;
+  /** The number of the leader's claim. */
+  readonly number: number;
+  /** The folder that the submitter's files were unpacked in. */
+  readonly filesRoot: string;
+  /** The last report before Flink restarted the job. */
+  readonly earlier: Report | undefined;
+}
+
+/** Writes the job's status to the storage, where its clients read it. */
+export class Reporter {
+  readonly logger: Logger;
+  private log: readonly LogLine[];
+  private readBoard: (() => Pick<Report, 'status' | 'metrics' | 'counters' | 'history'>) | undefined;
+  private readonly stopping = new AbortController();
+  private reporting: Promise<void> | undefined;
+  private hasRemovedOlder = false;
+
+  constructor(private readonly parts: ReporterParts) {
+    this.log = parts.earlier?.log ?? [];
+    const at = (level: keyof Logger) => (message: string) => {
+      const number = (this.log.at(-1)?.number ?? 0) + 1;
+      this.log = [...this.log, { number, level, message }].slice(-KEPT_LINES);
+    };
+    this.logger = { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+  }
+
+  /** Reports on the board every second. A report that the storage does not take is made up for by the next. */
+  begin(board: StatusBoard, metricsOf: typeof prometheusText): void {
+    const { signal } = this.stopping;
+    this.readBoard = () => {
+      const status = board.read();
+      const counters = [...new Float64Array(board.counters.memory)];
+      const history = board.throughput.points.slice(-REPORTED_POINTS);
+      return { status, metrics: metricsOf(status, board.counters), counters, history };
+    };
+    const report = async (): Promise<void> => {
+      while (!signal.aborted) {
+        await this.write(this.read()).catch(() => {});
+        await sleep(REPORT_MS, undefined, { signal }).catch(() => {});
+      }
+    };
+    this.reporting = report();
+  }
+
+  /** Ends the reports, and returns the last for the caller to write. */
+  async end(ending: { error: unknown } | undefined): Promise<Report> {
+    this.stopping.abort();
+    await this.reporting;
+    return { ...this.read(), isLast: true, failure: ending && this.withOwnPaths(sendError(ending.error)) };
+  }
+
+  async write(report: Report): Promise<void> {
+    const { notes, number } = this.parts;
+    await notes.write('reports', number, report);
+    if (this.hasRemovedOlder) return;
+    for (const older of await notes.numbers('reports')) if (older < number) await notes.remove('reports', older);
+    this.hasRemovedOlder = true;
+  }
+
+  private read(): Report {
+    const { job, earlier } = this.parts;
+    const figures = this.readBoard?.() ?? earlier ?? { status: undefined, metrics: '', counters: [], history: [] };
+    return { ...figures, job, at: Date.now(), log: this.log, isLast: false };
+  }
+
+  /** Paths become those of the submitter's machine, where the source line is looked up. */
+  private withOwnPaths(error: SentError): SentError {
+    const { filesRoot } = this.parts;
+    return JSON.parse(JSON.stringify(error), (_, value) =>
+      typeof value === 'string' ? value.replaceAll(filesRoot, '') : value,
+    );
+  }
+}
