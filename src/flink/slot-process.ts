@@ -54,7 +54,15 @@ function start({ first: own, second: slots, body }: Required<Frame>): void {
   const folder = pathsIn(join(root, 'state'), settings.checkpoint.storage);
   mkdirSync(folder.root);
   const slot: Slot = {
-    ...{ peers, send, settings, folder, params: submission.params, jobPath: join(filesRoot, submission.jobPath) },
+    ...{
+      peers,
+      send,
+      settings,
+      folder,
+      filesRoot,
+      params: submission.params,
+      jobPath: join(filesRoot, submission.jobPath),
+    },
     checkWorkingFolder: enterWorkingFolder(submission.cwd),
   };
   const member = new Member(slot);
@@ -71,7 +79,7 @@ function start({ first: own, second: slots, body }: Required<Frame>): void {
   };
   if (own !== 0) return;
   const restoredTicket = Buffer.from(body).toString() || undefined;
-  const leader = new Leader({ ...slot, submission, verdicts, filesRoot, restoredTicket, fail });
+  const leader = new Leader({ ...slot, submission, verdicts, restoredTicket, fail });
   peers.services.leader = leader;
   void leader.run();
 }

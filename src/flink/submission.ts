@@ -14,6 +14,8 @@ export interface Submission {
   readonly options: RunOptions;
   /** The checkpoint storage: an absolute path, or a place on S3. */
   readonly storage: string;
+  /** The folders that an embedded job with the same checkpoints would lock. */
+  readonly lockedFolders: readonly string[];
   /** The slot of each worker, in rising order. */
   readonly slotOf: readonly number[];
   /** The submitter's working folder. */

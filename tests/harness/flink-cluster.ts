@@ -25,13 +25,17 @@ export interface ClusterOptions {
 }
 
 const LOOPBACK: Place = { address: HOST, prefix: [] };
+/** A test runner may end this process with no exit hook. */
+export const ENDS_WITH_PARENT = ['setpriv', '--pdeathsig', 'KILL'];
 const START_MS = 180_000;
 const LOGGING = `rootLogger.level = WARN
 rootLogger.appenderRef.console.ref = console
+logger.declined.name = org.apache.flink.runtime.checkpoint.CheckpointFailureManager
+logger.declined.level = ERROR
 appender.console.name = console
 appender.console.type = CONSOLE
 appender.console.layout.type = PatternLayout
-appender.console.layout.pattern = %d{HH:mm:ss} %p %c{1} %m%n%ex{3}
+appender.console.layout.pattern = %d{HH:mm:ss} %p %c{1} %m%n%ex{3}%n
 `;
 /** Flink's own scripts would work these out. */
 const TASK_MANAGER = {
@@ -67,7 +71,10 @@ export class FlinkCluster {
     const cluster = new FlinkCluster(options, { rest: rest!, rpc: rpc! });
     cluster.startJobManager();
     for (const number of TASK_MANAGERS) cluster.startTaskManager(number);
-    await cluster.ready();
+    await cluster.ready().catch(async (error: unknown) => {
+      await cluster.stop();
+      throw error;
+    });
     return cluster;
   }
 
@@ -161,7 +168,7 @@ export class FlinkCluster {
       ...['-XX:-UsePerfData', '-Djava.net.preferIPv4Stack=true', `-Djava.io.tmpdir=${temporary}`],
       ...['-cp', `${join(FLINK_HOME, 'lib/*')}:${conf}`],
     ];
-    return new JobProcess([...place.prefix, 'java', ...flags, main, '--configDir', conf], {
+    return new JobProcess([...place.prefix, ...ENDS_WITH_PARENT, 'java', ...flags, main, '--configDir', conf], {
       env: { TMPDIR: temporary },
     });
   }

@@ -1,4 +1,5 @@
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import { checkCount, checkOptions, checkPath } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { KEY_GROUPS } from '../../data/stored/key.js';
@@ -36,6 +37,7 @@ export interface ClusterSettings {
   readonly flink: string;
   readonly flinkHome: string;
   readonly storage: string;
+  readonly lockedFolders: readonly string[];
   readonly slotOf: readonly number[];
   readonly node: string;
   readonly env: Readonly<Record<string, string>>;
@@ -66,6 +68,7 @@ export function clusterSettingsOf(options: SubmitOptions): ClusterSettings {
     flink: urlOf(flink),
     flinkHome: checkPath('`flinkHome`', home, 'the folder of a Flink'),
     storage,
+    lockedFolders: lockedFoldersOf(storage, dir),
     // The engine refuses more workers than this.
     slotOf: Array.from({ length: Math.min(workers, KEY_GROUPS) }, (_, worker) => Math.floor(worker / workersPerSlot)),
     node,
@@ -116,6 +119,14 @@ function storageOf(storage: unknown, dir: string | undefined): string {
     return isS3(storage as string) ? (storage as string) : checkPath('`storage`', storage, what);
   if (dir !== undefined) return join(checkPath('`dir`', dir, 'a folder that all machines share'), 'checkpoints');
   throw new MillraceError(`A job on a cluster needs a checkpoint \`storage\` (--checkpoint-storage). Give it ${what}.`);
+}
+
+/** A job that keeps its checkpoints in its own folder locks only that folder. */
+function lockedFoldersOf(storage: string, dir: string | undefined): string[] {
+  if (isS3(storage)) return [];
+  const above = dirname(storage);
+  const isJobFolder = (dir !== undefined && resolve(dir) === above) || existsSync(join(above, 'lock'));
+  return isJobFolder && basename(storage) === 'checkpoints' ? [above, storage] : [storage];
 }
 
 /** The value is not shown, as it may hold a password. */

@@ -6,7 +6,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job } from '../../api/job.js';
 import { MillraceError } from '../../base/errors.js';
 import { counted } from '../../base/figures.js';
-import { isS3 } from '../../objects/s3/settings.js';
 import { lock, refuseOtherCheckpoints } from '../../runtime/job-folder.js';
 import { checkedJob } from '../../runtime/start.js';
 import { type Claim, ClusterNotes } from '../stored/notes.js';
@@ -37,7 +36,7 @@ export function submit<Ports, Params>(
 ): Promise<ClusterJob>;
 export async function submit(job: unknown, given: SubmitOptions): Promise<ClusterJob> {
   const cluster = clusterSettingsOf(given);
-  const { storage, slotOf, env, include, node } = cluster;
+  const { storage, lockedFolders, slotOf, env, include, node } = cluster;
   const { jobPath, params, plan, settings } = checkedJob(job, cluster.run, 'submit', submit);
   await checkFitsCluster(plan);
   if (given.dir !== undefined && given.dir !== storage) await refuseOtherCheckpoints(resolve(given.dir), storage);
@@ -45,13 +44,24 @@ export async function submit(job: unknown, given: SubmitOptions): Promise<Cluste
   const flink = new FlinkRest(cluster.flink);
   checkVersion(flink.url, (await flink.overview()).version);
   const notes = new ClusterNotes(storage);
+  for (const folder of lockedFolders) await (await lock(folder, true))();
   const number = await nextClaimNumber(notes);
   await awaitSlots(flink, slotsOf(cluster));
 
   const id = randomBytes(16).toString('hex');
   const claim: Claim = { job: id, flink: flink.url, name: basename(jobPath), startedAt: Date.now() };
   const options = { ...cluster.run, from: settings.from, logger: undefined, params: undefined };
-  const submission: Submission = { job: id, jobPath, params, options, storage, slotOf, env, cwd: process.cwd() };
+  const submission: Submission = {
+    job: id,
+    jobPath,
+    params,
+    options,
+    storage,
+    lockedFolders,
+    slotOf,
+    env,
+    cwd: process.cwd(),
+  };
   const scratch = await mkdtemp(join(tmpdir(), 'millrace-submit-'));
   try {
     const jar = await packJob({ submission, classes, include }, scratch);
@@ -71,7 +81,6 @@ export async function submit(job: unknown, given: SubmitOptions): Promise<Cluste
 /** Refuses a storage whose job is known to run. One whose Flink does not answer is taken over, and fenced off. */
 async function nextClaimNumber(notes: ClusterNotes): Promise<number> {
   const { location } = notes.store;
-  if (!isS3(location)) await (await lock(location, true))();
   const latest = await notes.latestClaim();
   if (latest === undefined) return 1;
   const { job, flink } = latest.claim;

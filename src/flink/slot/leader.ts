@@ -24,7 +24,6 @@ import type { Verdicts } from './verdicts.js';
 export interface Leadership extends Slot, Pick<Cluster, 'restoredTicket'> {
   readonly submission: Submission;
   readonly verdicts: Verdicts;
-  readonly filesRoot: string;
   /** Ends the process. The message is shown on Flink's pages, so it must hold nothing of the user's data. */
   fail(message: string, isForGood: boolean): Promise<never>;
 }
@@ -46,11 +45,12 @@ export class Leader implements LeaderService {
   /** Takes the job to its end, and then ends the Flink job. */
   async run(): Promise<void> {
     const { notes, parts } = this;
-    const { verdicts, filesRoot, fail } = parts;
+    const { verdicts, fail } = parts;
     const { job } = parts.submission;
     const fence = await Fence.take({ notes, verdicts, job, lost: ({ problem }) => fail(problem, true) });
     const earlier = await notes.latestReport(job);
-    const reporter = new Reporter({ notes, job, number: fence.number, filesRoot, earlier });
+    const filesRoots = await Promise.all(this.members.map((member) => member.filesRoot()));
+    const reporter = new Reporter({ notes, job, number: fence.number, filesRoots, earlier });
     let last = earlier;
     if (!last?.isLast) {
       const ending = await this.supervise(fence, reporter, earlier).catch((error: unknown) => ({ error }));
@@ -72,9 +72,8 @@ export class Leader implements LeaderService {
 
   private async supervise(fence: Fence, reporter: Reporter, earlier: Report | undefined): Promise<undefined> {
     const { notes, parts } = this;
-    const { storage } = parts.settings.checkpoint;
     // Leaders are kept apart by their claims. This keeps out an embedded job.
-    const unlock = typeof storage === 'string' ? await lock(storage, true) : undefined;
+    const unlocks = await Promise.all(parts.submission.lockedFolders.map((folder) => lock(folder, true)));
     const launch = await this.launchOf(fence, reporter, earlier);
     const supervisor = await started(launch, earlier !== undefined);
     reporter.begin(launch.board, (await mainThread()).prometheusText);
@@ -84,7 +83,7 @@ export class Leader implements LeaderService {
       await supervisor.run();
     } finally {
       ended.abort();
-      await Promise.all([serving, unlock?.()]);
+      await Promise.all([serving, ...unlocks.map((unlock) => unlock())]);
     }
   }
 

@@ -19,7 +19,8 @@ const COUNTED_CALLS = ['probe', 'checkpoint'];
 export interface Slot {
   readonly peers: Peers;
   readonly send: SendFrame;
-  /** Where the job's module is on this machine. */
+  /** Where the submitter's files have been unpacked, and the job's module among them. */
+  readonly filesRoot: string;
   readonly jobPath: string;
   readonly params: unknown;
   readonly settings: Settings;
@@ -59,6 +60,10 @@ export class Member {
   private deployed: Deployed | undefined;
 
   constructor(private readonly slot: Slot) {}
+
+  filesRoot(): string {
+    return this.slot.filesRoot;
+  }
 
   deploy({ serial, terms, layout, counters: own }: Order): void {
     const { peers, send, jobPath, params, settings, folder } = this.slot;

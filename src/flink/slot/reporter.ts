@@ -14,8 +14,8 @@ interface ReporterParts {
   readonly job: string;
   /** The number of the leader's claim. */
   readonly number: number;
-  /** The folder that the submitter's files were unpacked in. */
-  readonly filesRoot: string;
+  /** The folders in which the slots have unpacked the submitter's files. */
+  readonly filesRoots: readonly string[];
   /** The last report before Flink restarted the job. */
   readonly earlier: Report | undefined;
 }
@@ -79,9 +79,9 @@ export class Reporter {
 
   /** Paths become those of the submitter's machine, where the source line is looked up. */
   private withOwnPaths(error: SentError): SentError {
-    const { filesRoot } = this.parts;
+    const { filesRoots } = this.parts;
     return JSON.parse(JSON.stringify(error), (_, value) =>
-      typeof value === 'string' ? value.replaceAll(filesRoot, '') : value,
+      typeof value === 'string' ? filesRoots.reduce((text, root) => text.replaceAll(root, ''), value) : value,
     );
   }
 }

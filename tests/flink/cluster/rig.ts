@@ -38,10 +38,8 @@ export function useRig(orders: number, jobManager: Record<string, string> = {}):
   beforeAll(async () => {
     rig.network = await TestNetwork.open();
     mkdirSync(join(folder, 'my shop'));
-    [rig.cluster, rig.site] = await Promise.all([
-      FlinkCluster.start({ folder, jvmFlags: SMALL_JVM, places: rig.network.places, jobManager }),
-      ShopSite.create(join(folder, 'my shop'), orders),
-    ]);
+    rig.site = await ShopSite.create(join(folder, 'my shop'), orders);
+    rig.cluster = await FlinkCluster.start({ folder, jvmFlags: SMALL_JVM, places: rig.network.places, jobManager });
   });
   afterEach(async ({ task }) => {
     const { cluster } = rig;

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { MAIN, rows } from '../../harness/child.js';
-import { FLINK_HOME } from '../../harness/flink-cluster.js';
+import { ENDS_WITH_PARENT, FLINK_HOME } from '../../harness/flink-cluster.js';
 import { JobProcess } from '../../harness/job-process.js';
 import { expectSameRows } from '../../harness/scene.js';
 import { totals } from './jobs/totals.js';
@@ -14,7 +14,7 @@ const FOLDERS = ['revenue', 'paid', 'sessions', 'users'];
 
 export function millrace(cwd: string, args: readonly string[], env: NodeJS.ProcessEnv = {}): JobProcess {
   const all = { NO_COLOR: '1', FORCE_COLOR: undefined, FLINK_HOME, ...env };
-  return new JobProcess([process.execPath, MAIN, ...args], { cwd, env: all });
+  return new JobProcess([...ENDS_WITH_PARENT, process.execPath, MAIN, ...args], { cwd, env: all });
 }
 
 /** The summary that `--json` prints last. */

@@ -27,7 +27,7 @@ beforeAll(() => {
   seaweed = startSeaweed({ provide } as unknown as TestProject);
   seaweed.catch(() => {});
 });
-afterAll(async () => (await seaweed)());
+afterAll(async () => (await seaweed)?.());
 
 const total = (metrics: string, name: string): number =>
   [...metrics.matchAll(new RegExp(`^millrace_\\w*${name}\\{.* (\\S+)$`, 'gm'))].reduce(

@@ -23,9 +23,12 @@ function gated<T>(source: BlockSource<T>): BlockSource<T> {
 
 export default job(import.meta.url, (flow, { out }: { out: string }) => {
   const timing = { time: 'at', disorder: '1s' } as const;
-  const orderColumns = { id: 'int', user: 'int', shop: 'int', cents: 'int', at: 'time' } as const;
+  const orderColumns = { id: 'int', user: 'int', shop: 'int', cents: 'int', at: 'time:ms' } as const;
   const orders = flow.from('orders', gated(csv('orders.csv', orderColumns)), timing);
-  const payments = flow.from('payments', csv('payments.csv', { id: 'int', at: 'time' }), { ...timing, disorder: '5s' });
+  const payments = flow.from('payments', csv('payments.csv', { id: 'int', at: 'time:ms' }), {
+    ...timing,
+    disorder: '5s',
+  });
   const shops = flow
     .from('shop rows', csv('shops.csv', { shop: 'int', region: 'string' }), { bootstrap: true })
     .keyBy('shop')
