@@ -1,10 +1,27 @@
-export { type Aggregator, count, type Fold, fold, max, mean, min, sum, top } from './api/aggregators.js';
+export {
+  type Aggregator,
+  count,
+  type Fold,
+  first,
+  fold,
+  last,
+  max,
+  maxBy,
+  mean,
+  min,
+  minBy,
+  sum,
+  top,
+} from './api/aggregators.js';
 export type { AsyncBatchOptions, AsyncOptions } from './api/async.js';
 export { type Calendar, calendar } from './api/calendar.js';
 export { registerCodec } from './api/codec.js';
+export { decimal } from './api/decimal.js';
 export { approxDistinct, bitmapDistinct, distinct } from './api/distinct.js';
 export { type Job, job } from './api/job.js';
 export type { Counter, Gauge } from './api/metrics.js';
+export type { Match, MatchOptions, Pattern, PatternStart, Quantifier, TimedOut } from './api/pattern.js';
+export { present } from './api/present.js';
 export type { BroadcastTable, Context, Fired } from './api/process.js';
 export {
   aggregatingState,
@@ -16,6 +33,7 @@ export {
   timer,
   valueState,
 } from './api/state.js';
+export { approxPercentile, percentile, stddev, variance } from './api/statistics.js';
 export type {
   Flow,
   Input,
@@ -29,10 +47,11 @@ export type {
   WindowOf,
   WindowRow,
 } from './api/stream.js';
-export type { Change, Grouped, LatestOptions, Table, TableOptions } from './api/table.js';
+export type { Change, Changes, Grouped, LatestOptions, Table, TableOptions } from './api/table.js';
 export type { Emit } from './api/types.js';
 export {
   countWindow,
+  cumulative,
   evictors,
   session,
   sliding,
@@ -77,6 +96,7 @@ export type {
 export type { Reject, RejectReason } from './contracts/reject.js';
 export type { OpenStateStore, StateChange, StateEntry, StateStore } from './contracts/state-store.js';
 export type { Evictor, Trigger, TriggerAction, TriggerContext } from './contracts/windows.js';
+export type { Decimal } from './data/decimal.js';
 export type { Scalar } from './data/stored/key.js';
 export type { Logger } from './monitor/journal.js';
 export type { CheckpointStatus, Diagnosis, PartitionStatus, Status, StepStatus } from './monitor/types.js';

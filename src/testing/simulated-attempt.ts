@@ -27,6 +27,7 @@ import type { Faults } from './faults.js';
 import { type MemoryDisk, MemoryFiles, MemoryStore } from './memory-storage.js';
 import type { Random } from './random.js';
 import { SeededClock } from './seeded-clock.js';
+import { SimulatedLinks } from './simulated-links.js';
 import type { VirtualClock } from './virtual-clock.js';
 
 interface AttemptParts {
@@ -38,6 +39,8 @@ interface AttemptParts {
   readonly random: Random;
   readonly faults: Faults;
   readonly restarts: Restarts;
+  /** Set if the workers are spread over the processes of a cluster. */
+  readonly workersPerSlot: number | undefined;
 }
 
 /** Ends an attempt that chaos has chosen to kill. */
@@ -55,6 +58,7 @@ export class SimulatedAttempt implements WorkerDriver {
   private readonly workers: Worker[] = [];
   private repository!: CheckpointRepository;
   private coordinator!: Coordinator;
+  private links: SimulatedLinks | undefined;
   private readonly counters: Counters;
   private readonly policyClock: SeededClock;
   private readonly policy: CheckpointPolicy;
@@ -151,6 +155,7 @@ export class SimulatedAttempt implements WorkerDriver {
       const isStalled = faults.isStalled(number);
       const progress = !isStalled && workers[number]!.step();
       if (!isStalled && random.below(FLUSH_ODDS) === 0) workers[number]!.flush();
+      this.links?.step(false);
       // The interval passes only while there is work, or the job would never come to rest.
       if ((progress || !policy.isQuiet) && policyClock.step()) policy.handle({ kind: 'tick' });
       if (faults.release(false) || (progress && random.below(PAUSE_ODDS) === 0)) await setImmediate();
@@ -189,7 +194,7 @@ export class SimulatedAttempt implements WorkerDriver {
 
   /** Starts the workers. Returns the groups that must first be rebuilt, if any, in which case nothing runs. */
   private async recover(editedGroups: readonly string[]): Promise<string[]> {
-    const { attempt, plan, settings, disk, restarts, faults } = this.parts;
+    const { attempt, plan, settings, disk, restarts, faults, random, workersPerSlot } = this.parts;
     const { workers } = settings.worker;
     const files = new MemoryFiles(disk.files, this.delay);
     const start = await startingPointOf(files, { run: disk.run });
@@ -198,12 +203,13 @@ export class SimulatedAttempt implements WorkerDriver {
     const restored = fitted(start.manifest, plan, { location: 'the simulation', discard, editedGroups, warn() {} });
     this.repository = repository;
     const { batchRecords, ringBytes } = faults.mailboxSize();
-    const network = new Network(allocateNetwork({ ...networkLayoutOf(plan, workers), encodesAll: true }, 0, ringBytes));
+    const layout = { ...networkLayoutOf(plan, workers), encodesAll: true, ringBytes };
+    if (workersPerSlot !== undefined) this.links = new SimulatedLinks(layout, workersPerSlot, random);
+    const whole = this.links ? undefined : new Network(allocateNetwork(layout, 0, ringBytes));
     const shared = {
       ...settings.worker,
       plan,
       restored,
-      network,
       poisons: restarts.poisons,
       batchRecords,
       counters: this.counters,
@@ -213,7 +219,9 @@ export class SimulatedAttempt implements WorkerDriver {
       loadInFlight: (file: string) => repository.loadInFlight(file),
       saveStarts: (starts: readonly SplitStart[]) => repository.addStarts(starts),
     };
-    for (let worker = 0; worker < workers; worker++) this.workers.push(new Worker({ ...shared, worker }, this));
+    for (let worker = 0; worker < workers; worker++) {
+      this.workers.push(new Worker({ ...shared, worker, network: whole ?? this.links!.networkOf(worker) }, this));
+    }
     const publish = (manifest: Manifest): Promise<void> => this.publish(manifest);
     const participants = this.workers.map((worker) => this.participantOf(worker));
     this.coordinator = new Coordinator({ workers: participants, plan, restored, attempt, discard: [], publish });
@@ -272,7 +280,7 @@ export class SimulatedAttempt implements WorkerDriver {
     await setImmediate();
     if (this.phase !== 'running') return true;
     if (this.isWoken || this.parts.faults.release(true)) return false;
-    if (this.workers.some((worker) => worker.step())) return false;
+    if (this.workers.some((worker) => worker.step()) || this.links?.step(true)) return false;
     if (this.callsOutside > 0) {
       await this.nextWake();
       return false;

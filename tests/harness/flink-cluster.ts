@@ -88,12 +88,13 @@ export class FlinkCluster {
     });
   }
 
-  startTaskManager(number: number): void {
+  startTaskManager(number: number, own: Readonly<Record<string, string>> = {}): void {
     const place = this.options.places?.taskManagers[number] ?? LOOPBACK;
     const main = 'org.apache.flink.runtime.taskexecutor.TaskManagerRunner';
     this.taskManagers[number] = this.java(`taskmanager-${number}`, place, main, {
       ...TASK_MANAGER,
       ...{ 'taskmanager.host': place.address, 'taskmanager.bind-host': place.address },
+      ...own,
     });
   }
 

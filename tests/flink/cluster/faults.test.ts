@@ -15,8 +15,10 @@ const SEED = Number(process.env.MILLRACE_SEED ?? 1);
 const ORDERS_PER_FAULT = 5000;
 const IMPATIENT = ['--checkpoint-timeout', '2s', '--checkpoint-tolerate', '1', '--restarts', '100'];
 
-// Only the JobManager is quick to miss heartbeats, so the processes of a TaskManager that is cut off live on.
-const rig = useRig((FAULTS + 1) * ORDERS_PER_FAULT, { 'heartbeat.timeout': '8 s', 'web.refresh-interval': '100' });
+const HEARTBEATS = { 'heartbeat.timeout': '8 s' };
+
+// The first TaskManagers are slow to miss heartbeats, so the processes of one that is cut off live on.
+const rig = useRig((FAULTS + 1) * ORDERS_PER_FAULT, { ...HEARTBEATS, 'web.refresh-interval': '100' });
 
 /** A job and the `millrace submit` that follows it. */
 class Submitted {
@@ -71,7 +73,7 @@ async function replaceTaskManager(number: number): Promise<void> {
   const { cluster } = rig;
   await cluster.taskManagers[number]!.crash();
   await eventually('its Node process has ended itself', () => cluster.nodesOf(number).length === 0);
-  cluster.startTaskManager(number);
+  cluster.startTaskManager(number, HEARTBEATS);
 }
 
 const nodeOf = (run: Submitted, number: number) => run.until('a Node process', () => rig.cluster.nodesOf(number)[0]);
@@ -119,26 +121,6 @@ function roundOf(random: Random): [kind: string, number: number][] {
   return Array.from({ length: all.length }, () => all.splice(random.below(all.length), 1)[0]!);
 }
 
-test(`a job stays exact through ${FAULTS} faults`, { timeout: (FAULTS + 2) * 120_000 }, async () => {
-  const random = new Random(SEED);
-  const run = new Submitted('campaign', [...rig.flags(3, 2), '--memory', '3MB', ...IMPATIENT]);
-  const faults = Array.from({ length: FAULTS }, () => roundOf(random))
-    .flat()
-    .slice(0, FAULTS);
-  rig.site.allow(0);
-  await run.submit();
-  await run.checkpointed();
-  for (const [i, [kind, number]] of faults.entries()) {
-    const [startedAt, { restarts }] = [Date.now(), run.job.status()];
-    rig.site.allow((i + 1) / (FAULTS + 1));
-    await sleep(50 + random.below(500));
-    const mustRestart = await KINDS[kind]!(run, number);
-    await run.checkpointed(mustRestart ? restarts + 1 : 0);
-    console.log(`Fault ${i + 1}: ${kind} (${number}). The job ran again after ${Date.now() - startedAt} ms.`);
-  }
-  await run.expectExactEnd();
-});
-
 test('a leader that is cut off with all its workers commits nothing and deletes nothing', async () => {
   const { site, cluster, network } = rig;
   // With one slot it needs no link to take a checkpoint, and the other TaskManager is free for its successor.
@@ -168,11 +150,31 @@ test('a leader that is cut off with all its workers commits nothing and deletes 
   );
   expect(site.committed('cut')).toEqual(before.output);
 
-  cluster.startTaskManager(1 - number);
+  cluster.startTaskManager(1 - number, HEARTBEATS);
   await run.checkpointed(1);
   await run.expectExactEnd();
   expect(cluster.nodesOf(number)).toEqual([zombie]);
   expect(notes('claims')).toHaveLength(1);
   network.cutOff(number, false);
   await replaceTaskManager(number);
+});
+
+test(`a job stays exact through ${FAULTS} faults`, { timeout: (FAULTS + 2) * 120_000 }, async () => {
+  const random = new Random(SEED);
+  const run = new Submitted('campaign', [...rig.flags(3, 2), '--memory', '3MB', ...IMPATIENT]);
+  const faults = Array.from({ length: FAULTS }, () => roundOf(random))
+    .flat()
+    .slice(0, FAULTS);
+  rig.site.allow(0);
+  await run.submit();
+  await run.checkpointed();
+  for (const [i, [kind, number]] of faults.entries()) {
+    const [startedAt, { restarts }] = [Date.now(), run.job.status()];
+    rig.site.allow((i + 1) / (FAULTS + 1));
+    await sleep(50 + random.below(500));
+    const mustRestart = await KINDS[kind]!(run, number);
+    await run.checkpointed(mustRestart ? restarts + 1 : 0);
+    console.log(`Fault ${i + 1}: ${kind} (${number}). The job ran again after ${Date.now() - startedAt} ms.`);
+  }
+  await run.expectExactEnd();
 });
