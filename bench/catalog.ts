@@ -88,6 +88,7 @@ interface Suite {
 }
 
 export const SUITES: readonly Suite[] = [
+  { name: 'cluster', measures: "Millrace's jobs and Flink's own on one Flink cluster", buildsFirst: true },
   { name: 'compare', measures: 'the workloads on Millrace and on Flink, side by side', buildsFirst: true },
   { name: 'embedding', measures: 'pushes, latency and event loop delay, as the host of a job sees them' },
   { name: 'memory', measures: 'the peak memory of a job whose state outgrows its budget' },

@@ -22,7 +22,7 @@ export function checked(result: Result, { results, checksum }: Expected): Result
   );
 }
 
-function answerTo({ workload, events, input, keyFactor = 1, timeFactor = 1 }: Trial): Promise<Expected> {
+export function answerTo({ workload, events, input, keyFactor = 1, timeFactor = 1 }: Trial): Promise<Expected> {
   if (input !== undefined) return expectedOf(workload, input);
   const sources = [...LOOP_SOURCES, ...WIDE_SOURCES];
   const name = `${workload}-${events}-${keyFactor}-${timeFactor}.json`;

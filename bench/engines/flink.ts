@@ -60,12 +60,17 @@ function runJava(trial: Trial, flags: readonly string[]): Promise<Result> {
   });
 }
 
-/** Flink starts much sooner from an archive of parsed classes, which the first call makes by running a small job. */
-export async function runFlink(trial: Trial): Promise<Result> {
+/** Installs Flink and compiles the jobs, the first time. Each class path starts with the jobs' jar. */
+export function flinkClassPaths(): [dataStream: string, sql: string] {
   classPaths ??= execFileSync('bash', [INSTALL], { encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] }).split(
     '\n',
   );
-  const [classPath, sqlClassPath] = classPaths as [string, string];
+  return classPaths as [string, string];
+}
+
+/** Flink starts much sooner from an archive of parsed classes, which the first call makes by running a small job. */
+export async function runFlink(trial: Trial): Promise<Result> {
+  const [classPath, sqlClassPath] = flinkClassPaths();
   const archive = classPath.replace(/\.jar:.*/, '.jsa');
   if (!existsSync(archive)) {
     const partial = `${archive}.${process.pid}.part`;

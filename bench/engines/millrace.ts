@@ -18,12 +18,17 @@ function compile(): string {
   return outdir;
 }
 
+/** The folder with all of `bench`, compiled. */
+export function compiledFolder(): string {
+  compiled ??= compile();
+  return compiled;
+}
+
 type Jobs = 'workloads' | 'nexmark';
 
 /** The job is the workload's module in `jobs`. Node's own flags, such as `--cpu-prof`, are passed on. */
 function commandOf(program: string, trial: Trial, jobs: Jobs, folder: string): string[] {
-  compiled ??= compile();
-  const node = [process.execPath, ...process.execArgv, join(compiled, `engines/${program}.js`)];
+  const node = [process.execPath, ...process.execArgv, join(compiledFolder(), `engines/${program}.js`)];
   return [...node, `../${jobs}/${trial.workload}.js`, folder, JSON.stringify(trial)];
 }
 

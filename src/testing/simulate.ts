@@ -84,7 +84,17 @@ export function simulate<Ports, Params>(
 export function simulate(job: unknown, options: SimulationOptions & { params?: unknown }): Simulation<unknown> {
   if (!isJob(job))
     throw new MillraceError(`The first argument of simulate is ${show(job)}. Give it what job() returns.`);
-  checkOptions('simulate', options, ['now', 'workers', 'workersPerSlot', 'seed', 'memory', 'chaos', 'alignment', 'onThrow', 'params']);
+  checkOptions('simulate', options, [
+    'now',
+    'workers',
+    'workersPerSlot',
+    'seed',
+    'memory',
+    'chaos',
+    'alignment',
+    'onThrow',
+    'params',
+  ]);
   return new Simulator(job, options);
 }
 

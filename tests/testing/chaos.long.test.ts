@@ -1,7 +1,7 @@
 import { type Emit, job, type Source, valueState } from 'millrace';
 import { simulate } from 'millrace/testing';
 import { describe, expect, it } from 'vitest';
-import { scenarioOf } from '../chaos/simulated/scenario.js';
+import { onCluster, scenarioOf } from '../chaos/simulated/scenario.js';
 import { trial } from '../chaos/simulated/trial.js';
 
 const SCRIPTED: Source<{ key: number; id: number }> = { splits: () => [], read: () => [] };
@@ -14,6 +14,13 @@ describe('random jobs under chaos', () => {
   it.each([1, 19])("commit a clean run's output for 18 seeds from %i", async (first) => {
     for (const seed of seedsFrom(first, 18)) {
       const outcome = await trial(scenarioOf(seed));
+      if (outcome.kind === 'failed') expect.fail(`Seed ${seed}\n${outcome.report}`);
+    }
+  });
+
+  it("commit a clean run's output when their records cross the links of a cluster", async () => {
+    for (const seed of seedsFrom(1, 18)) {
+      const outcome = await trial(onCluster(scenarioOf(seed), seed));
       if (outcome.kind === 'failed') expect.fail(`Seed ${seed}\n${outcome.report}`);
     }
   });

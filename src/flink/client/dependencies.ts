@@ -2,12 +2,8 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { dirname, join, sep } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { pathToFileURL } from 'node:url';
 import { createLoader } from '../../runtime/load-job.js';
-
-/** The build may put this code in any folder that is directly under `dist/`. */
-export const DIST = dirname(dirname(fileURLToPath(import.meta.url)));
-const OWN_ROOT = dirname(DIST);
 
 const SPECIFIER = /\b(?:from|import\s*\(?|require\s*\()\s*['"]([^'"\n]+)['"]/g;
 const TYPE_IMPORT = /\b(?:import|export)\s+type\s[^;'"]*from\s*['"][^'"\n]+['"]/g;
@@ -28,20 +24,27 @@ export class Dependencies {
   readonly paths = new Set<string>();
   /** The symbolic links by which packages are found, with their real targets. */
   readonly links = new Map<string, string>();
-  private readonly packages = new Set<string>([OWN_ROOT]);
+  private readonly packages = new Set<string>();
+  private readonly ownRoot: string;
   private readonly loader = createLoader(false);
 
-  constructor(jobPath: string) {
-    this.paths.add(DIST).add(join(OWN_ROOT, 'package.json'));
-    for (const name of Object.keys(manifestOf(OWN_ROOT).dependencies ?? {})) this.addPackage(name, OWN_ROOT);
+  /** `dist` is the folder of Millrace's own code. */
+  constructor(
+    jobPath: string,
+    private readonly dist: string,
+  ) {
+    this.ownRoot = dirname(dist);
+    this.packages.add(this.ownRoot);
+    this.paths.add(dist).add(join(this.ownRoot, 'package.json'));
+    for (const name of Object.keys(manifestOf(this.ownRoot).dependencies ?? {})) this.addPackage(name, this.ownRoot);
     // One of Millrace's own jobs chooses its connectors as it runs.
-    if (isWithin(jobPath, DIST)) for (const name of Object.values(CLIENTS)) this.addPackage(name, OWN_ROOT);
+    if (isWithin(jobPath, dist)) for (const name of Object.values(CLIENTS)) this.addPackage(name, this.ownRoot);
     this.addModule(jobPath);
   }
 
   /** A module brings what it imports. */
   addModule(path: string): void {
-    if (this.paths.has(path) || isWithin(path, DIST)) return;
+    if (this.paths.has(path) || isWithin(path, this.dist)) return;
     this.paths.add(path);
     // It says whether a `.js` file is an ES module.
     const manifest = nearest(dirname(path), 'package.json');
@@ -53,7 +56,7 @@ export class Dependencies {
   }
 
   private addImport(specifier: string, from: string): void {
-    if (Object.hasOwn(CLIENTS, specifier)) this.addPackage(CLIENTS[specifier]!, OWN_ROOT);
+    if (Object.hasOwn(CLIENTS, specifier)) this.addPackage(CLIENTS[specifier]!, this.ownRoot);
     const [name] = PACKAGE_NAME.exec(specifier) ?? [];
     if (name !== undefined && this.addPackage(name, dirname(from))) return;
     const url = this.loader.esmResolve(specifier, { parentURL: pathToFileURL(from), try: true });
@@ -77,7 +80,7 @@ export class Dependencies {
   }
 }
 
-export function isWithin(path: string, folder: string): boolean {
+function isWithin(path: string, folder: string): boolean {
   return path.startsWith(folder + sep);
 }
 

@@ -3,14 +3,17 @@ import { createReadStream, createWriteStream } from 'node:fs';
 import { cp, mkdir, realpath, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { fileURLToPath } from 'node:url';
 import { createGzip } from 'node:zlib';
 import { unlessCode } from '../../base/disk.js';
 import { MillraceError } from '../../base/errors.js';
 import { encodeValue } from '../../data/stored/value.js';
 import { FILES_FOLDER, SUBMISSION_FILE, type Submission } from '../submission.js';
-import { Dependencies, DIST } from './dependencies.js';
+import { Dependencies } from './dependencies.js';
 import { runProgram } from './programs.js';
 
+/** The build may put this code in any folder that is directly under `dist/`. */
+const DIST = dirname(dirname(fileURLToPath(import.meta.url)));
 /** The slots' program, within the archive. */
 export const SLOT_SCRIPT = join(FILES_FOLDER, DIST, 'flink/slot-process.js');
 
@@ -24,7 +27,7 @@ export interface Packing {
 
 /** Works in the empty folder `scratch`, and resolves with the jar's path there. */
 export async function packJob({ submission, classes, include }: Packing, scratch: string): Promise<string> {
-  const needs = new Dependencies(submission.jobPath);
+  const needs = new Dependencies(submission.jobPath, DIST);
   for (const path of include) {
     const missing = (): never => {
       throw new MillraceError(`\`include\` names ${path}, which does not exist.`);
@@ -46,6 +49,6 @@ export async function packJob({ submission, classes, include }: Packing, scratch
   await runProgram('tar', ['-cf', plain, '-C', contents, FILES_FOLDER, SUBMISSION_FILE], 'pack the job');
   await pipeline(createReadStream(plain), createGzip({ level: 1 }), createWriteStream(join(scratch, 'app.tgz')));
   const entries = ['-C', classes, '.', '-C', scratch, 'app.tgz'];
-  await runProgram('jar', ['-c', '-0', '-f', jar, '-e', 'Bridge', ...entries], 'pack the job');
+  await runProgram('jar', ['-c', '-0', '-f', jar, ...entries], 'pack the job');
   return jar;
 }

@@ -9,6 +9,7 @@ const ENDED = ['FINISHED', 'FAILED', 'CANCELED', 'UNKNOWN'];
 
 export interface JarRun {
   readonly jobId: string;
+  readonly entryClass: string;
   readonly parallelism: number;
   readonly programArgsList: readonly string[];
   readonly flinkConfiguration: Readonly<Record<string, string>>;

@@ -68,6 +68,7 @@ export async function submit(job: unknown, given: SubmitOptions): Promise<Cluste
     await takeStorage(notes, number, claim);
     await flink.run(jar, {
       jobId: id,
+      entryClass: 'Bridge',
       parallelism: slotsOf(cluster),
       programArgsList: [claim.name, node, SLOT_SCRIPT],
       flinkConfiguration: flinkConfigurationOf(settings.checkpoint),

@@ -1,6 +1,6 @@
 /** Runs a random job for each seed, clean and with chaos. Both runs must finish, and commit the same records. */
 import { parseArgs } from 'node:util';
-import { describe, scenarioOf } from './scenario.js';
+import { describe, onCluster, scenarioOf } from './scenario.js';
 import { trial } from './trial.js';
 import { Watchdog } from './watchdog.js';
 
@@ -11,12 +11,13 @@ const { values } = parseArgs({
   options: {
     seeds: { type: 'string', default: '10000' },
     first: { type: 'string', default: '1' },
+    cluster: { type: 'boolean' },
     'max-failures': { type: 'string', default: '10' },
   },
 });
 const [seeds, first, maxFailures] = [Number(values.seeds), Number(values.first), Number(values['max-failures'])];
 if (!Number.isSafeInteger(seeds) || seeds < 1 || !Number.isSafeInteger(first) || !(maxFailures >= 1)) {
-  console.error('Usage: npm run chaos:simulated -- [--seeds N] [--first SEED] [--max-failures N]');
+  console.error('Usage: npm run chaos:simulated -- [--seeds N] [--first SEED] [--cluster] [--max-failures N]');
   process.exit(2);
 }
 
@@ -28,12 +29,14 @@ let records = 0;
 let done = 0;
 while (done < seeds && failed.length < maxFailures) {
   const seed = first + done++;
-  const scenario = scenarioOf(seed);
+  const scenario = values.cluster ? onCluster(scenarioOf(seed), seed) : scenarioOf(seed);
   watchdog.arm([`Seed ${seed} did not finish in ${SEED_LIMIT_MS / 1000} s:`, ...describe(scenario)].join('\n'));
   const outcome = await trial(scenario);
   if (outcome.kind === 'failed') {
     failed.push(seed);
-    console.error(`Seed ${seed} failed. Replay it with --first ${seed} --seeds 1\n${outcome.report}\n`);
+    console.error(
+      `Seed ${seed} failed. Replay it with --first ${seed} --seeds 1${values.cluster ? ' --cluster' : ''}\n${outcome.report}\n`,
+    );
   } else {
     records += outcome.records;
     for (const feature of outcome.features) covered.set(feature, (covered.get(feature) ?? 0) + 1);

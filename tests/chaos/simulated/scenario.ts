@@ -31,6 +31,11 @@ export function scenarioOf(seed: number): Scenario {
   };
 }
 
+/** The same scenario, whose chaotic run has one or two workers in each process of a cluster. */
+export function onCluster(scenario: Scenario, seed: number): Scenario {
+  return { ...scenario, chaotic: { ...scenario.chaotic, workersPerSlot: seed % 3 === 0 ? 2 : 1 } };
+}
+
 export function describe({ graph, clean, chaotic }: Scenario): string[] {
   const json = JSON.stringify;
   const idsOf = (nodes: readonly Node[]): string => nodes.map(({ id }) => id).join(', ');
