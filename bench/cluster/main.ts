@@ -18,7 +18,7 @@ Starts a Flink cluster with two TaskManagers on loopback, and runs each workload
 Flink's own, and then embedded. Rates are millions of events a second. CPU is in seconds, from the submission to the
 end. It needs Linux, a JDK 17 and, the first time, micromamba.`;
 /** The JVMs first run every job at this share of its size, so that neither engine meets them cold. */
-const WARM_UP = 0.05;
+const WARM_UP = 0.25;
 
 const { names, runs, scale } = parsedOrExit(USAGE, () => {
   const { values } = parseArgs({ options: { only: textOr(NAMES.join()), runs: textOr('1'), scale: textOr('1') } });
@@ -45,7 +45,8 @@ try {
     const all: Run[][] = [];
     for (const share of [WARM_UP, ...Array(runs).fill(1)]) {
       const trial = trialOf(name, Math.ceil(events * share));
-      all.push([await runMillraceOn(cluster, trial), await runFlinkOn(cluster, trial), await runEmbedded(trial)]);
+      all.push([await runMillraceOn(cluster, trial), await runFlinkOn(cluster, trial)]);
+      if (share === 1) all.at(-1)!.push(await runEmbedded(trial));
     }
     const of = (engine: number, field: keyof Run): number => median(all.slice(1).map((each) => each[engine]![field]));
     const [ours, flinks, embedded] = [0, 1, 2].map((engine) => of(engine, 'eventsPerSecond') / 1e6) as number[];

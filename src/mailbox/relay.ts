@@ -111,12 +111,12 @@ export class Relay {
   pump(link: Link): void {
     const { incoming, outgoing } = link;
     for (let channel = 0; channel < incoming.length; channel++) this.addCredit(link, channel);
-    this.addWatermarks(link);
     for (let channel = 0; channel < outgoing.length; channel++) this.addBytes(link, channel);
+    if (this.sizeBytes > 0) this.addWatermarks(link);
     this.flush(link);
   }
 
-  /** Call this every few milliseconds, since a source's watermark rings no bell. */
+  /** Call this every few milliseconds, since watermarks otherwise only go along with other parts. */
   sendWatermarks(link: Link): void {
     this.addWatermarks(link);
     this.flush(link);

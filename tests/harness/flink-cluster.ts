@@ -152,7 +152,6 @@ export class FlinkCluster {
     const settings = {
       'jobmanager.rpc.address': this.address,
       'jobmanager.rpc.port': this.ports.rpc,
-      'heartbeat.interval': '500 ms',
       'heartbeat.timeout': '120 s',
       'cluster.registration.max-timeout': '1 s',
       'cluster.registration.error-delay': '1 s',

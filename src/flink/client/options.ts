@@ -89,7 +89,8 @@ export function flinkConfigurationOf({ everyMs, timeoutMs, tolerate }: Checkpoin
     'execution.checkpointing.mode': 'EXACTLY_ONCE',
     'execution.checkpointing.interval': span(everyMs / 2, 10, 100),
     'execution.checkpointing.min-pause': '0 ms',
-    'execution.checkpointing.timeout': span(timeoutMs, 100, 2 ** 31),
+    // The first also waits for the leader's process to start.
+    'execution.checkpointing.timeout': span(timeoutMs, 4000, 2 ** 31),
     'execution.checkpointing.max-concurrent-checkpoints': '1',
     // A savepoint that is asked of Flink is declined, which counts as a failure too.
     'execution.checkpointing.tolerable-failed-checkpoints': String(Math.min(tolerate + 1, 2 ** 30)),

@@ -46,7 +46,7 @@ export interface LeaderService {
 interface Deployed {
   readonly serial: number;
   readonly threads: JobThreads;
-  readonly relay: RunningRelay;
+  readonly running: RunningRelay;
   readonly workers: readonly number[];
   readonly sharing: MessagePort;
   readonly timer: NodeJS.Timeout;
@@ -75,7 +75,7 @@ export class Member {
     const ownCounters = new Float64Array(counters, workers[0]! * stride * 8, own.length);
     ownCounters.set(own);
 
-    const relay = new RunningRelay(layout, peers.own, (slot, body) =>
+    const running = new RunningRelay(layout, peers.own, (slot, body) =>
       send({ kind: slot, first: peers.own, second: serial, body }),
     );
     const { port1, port2: port } = new MessageChannel();
@@ -83,12 +83,12 @@ export class Member {
     const sharing = { file: '../flink/storage-thread.js', port };
     const events = callsThrough<WorkerEvents>(leader.noteEvent as (name: string, args: unknown[]) => Promise<void>);
     const threads = new JobThreads(
-      { ...terms, jobPath, params, settings, folder, workers, counters, sharing, network: relay.memory },
+      { ...terms, jobPath, params, settings, folder, workers, counters, sharing, network: running.relay.memory },
       { events, died: (error) => void events.fail(sendError(error)), warn: (message) => void leader.warn(message) },
     );
     const sendCounters = (): void => void leader.noteCounters(workers[0]! * stride, ownCounters.slice());
     const timer = setInterval(sendCounters, COUNTERS_MS);
-    this.deployed = { serial, threads, relay, workers, timer, sendCounters, sharing: port1 };
+    this.deployed = { serial, threads, running, workers, timer, sendCounters, sharing: port1 };
   }
 
   async callWorker(worker: number, name: string, args: unknown[]): Promise<unknown> {
@@ -105,9 +105,9 @@ export class Member {
 
   async close(stores?: StoresFate): Promise<void> {
     if (this.deployed === undefined) return;
-    const { threads, relay, timer, sharing, sendCounters } = this.deployed;
+    const { threads, running, timer, sharing, sendCounters } = this.deployed;
     this.deployed = undefined;
-    relay.stop();
+    running.stop();
     clearInterval(timer);
     await threads.close(stores).finally(() => {
       sendCounters();
@@ -122,6 +122,6 @@ export class Member {
 
   /** Bytes of an attempt that has failed may still be on their way. No worker sends before all slots are deployed. */
   receive({ first: slot, second: serial, body }: Required<Frame>): void {
-    if (serial === this.deployed?.serial) this.deployed.relay.receive(slot, body);
+    if (serial === this.deployed?.serial) this.deployed.running.relay.receive(slot, body);
   }
 }

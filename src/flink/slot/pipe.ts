@@ -19,6 +19,9 @@ export const FAIL_FOR_GOOD = -7;
 export const END = -8;
 
 const INPUT_BYTES = 1024 * 1024;
+/** Frames of these sizes, which the relay's are, go out in buffers that are used again. New memory costs page faults. */
+const POOLED_BYTES = { least: 32 * 1024, most: HEADER_BYTES + 256 * 1024 };
+const MAX_SPARE_BUFFERS = 16;
 
 export interface Frame {
   readonly kind: number;
@@ -32,9 +35,10 @@ export type SendFrame = (frame: Frame) => void;
 
 const padded = (sizeBytes: number): number => Math.ceil(sizeBytes / 8) * 8;
 
-export function encodeFrame({ kind, first, second, body }: Frame): Buffer {
+/** `room`, if it is given, must be large enough. */
+export function encodeFrame({ kind, first, second, body }: Frame, room?: Buffer): Buffer {
   const sizeBytes = HEADER_BYTES + (body?.length ?? 0);
-  const bytes = Buffer.allocUnsafe(padded(sizeBytes));
+  const bytes = room?.subarray(0, padded(sizeBytes)) ?? Buffer.allocUnsafe(padded(sizeBytes));
   bytes.writeInt32BE(sizeBytes, 0);
   bytes.writeInt32BE(kind, 4);
   bytes.writeInt32BE(first, 8);
@@ -88,5 +92,11 @@ export function openPipes(handle: (frame: Required<Frame>) => void, closed: () =
   const output = new Socket({ fd: 4, readable: false });
   input.on('end', closed).on('error', closed).resume();
   output.on('error', closed);
-  return (frame) => void output.write(encodeFrame(frame));
+  const spare: Buffer[] = [];
+  return (frame) => {
+    const sizeBytes = HEADER_BYTES + (frame.body?.length ?? 0);
+    if (sizeBytes < POOLED_BYTES.least || sizeBytes > POOLED_BYTES.most) return void output.write(encodeFrame(frame));
+    const room = spare.pop() ?? Buffer.allocUnsafeSlow(POOLED_BYTES.most);
+    output.write(encodeFrame(frame, room), () => spare.length < MAX_SPARE_BUFFERS && spare.push(room));
+  };
 }

@@ -15,7 +15,7 @@ const SEED = Number(process.env.MILLRACE_SEED ?? 1);
 const ORDERS_PER_FAULT = 5000;
 const IMPATIENT = ['--checkpoint-timeout', '2s', '--checkpoint-tolerate', '1', '--restarts', '100'];
 
-const HEARTBEATS = { 'heartbeat.timeout': '8 s' };
+const HEARTBEATS = { 'heartbeat.interval': '1 s', 'heartbeat.timeout': '10 s' };
 
 // The first TaskManagers are slow to miss heartbeats, so the processes of one that is cut off live on.
 const rig = useRig((FAULTS + 1) * ORDERS_PER_FAULT, { ...HEARTBEATS, 'web.refresh-interval': '100' });

@@ -8,8 +8,9 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import type { TestProject } from 'vitest/node';
 import { environmentOf } from '../../connectors/services/s3/prefix.js';
 import startSeaweed, { type S3Service } from '../../connectors/services/s3/seaweedfs.js';
-import { folderWith, rows } from '../../harness/child.js';
-import { TASK_MANAGERS } from '../../harness/flink-cluster.js';
+import { Child, folderWith, MAIN, rows } from '../../harness/child.js';
+import { FLINK_HOME, TASK_MANAGERS } from '../../harness/flink-cluster.js';
+import { blocksIn, faultsOf } from '../../project/samples.js';
 import { BRIDGE_ADDRESS } from './network.js';
 import { eventually, useRig } from './rig.js';
 import { millrace, summaryIn } from './shop-site.js';
@@ -186,6 +187,24 @@ test('a TaskManager without Node ends the job with advice', async () => {
   const { code, stderr } = await millrace(countingSite('1'), ['submit', 'job.ts', ...flags]).ended;
   expect(code).toBe(1);
   expect(stderr).toContain('A TaskManager cannot run /no/such/node. Install Node');
+});
+
+test('a storage or a relative output that the TaskManagers do not share ends the job with advice', async () => {
+  const folder = countingSite('1');
+  writeFileSync(join(folder, 'job.ts'), COUNTING.replace("'in/*.csv'", JSON.stringify(join(folder, 'in/1.csv'))));
+  mkdirSync(join(folder, 'private'));
+  // Only the submitter sees what is mounted there.
+  const script = 'mount -t tmpfs tmpfs private && mkdir private/here && cd private/here && exec "$@"';
+  const submit = (dir: string) => {
+    const command = [process.execPath, MAIN, 'submit', '../../job.ts', ...rig.flags(2), '--dir', dir];
+    return new Child(folder, ['unshare', '--mount', 'sh', '-c', script, 'sh', ...command], { FLINK_HOME }).ended;
+  };
+  expect(await submit('state')).toMatchObject({ code: 1, stderr: expect.stringContaining('does not see the files') });
+  expect((await submit('../../state')).stderr).toMatch(/error: The job writes to the relative path '(out|rejects)'/);
+});
+
+test('the samples of the manual run', async () => {
+  expect(await faultsOf(blocksIn('docs/cluster.md'), { FLINK_HOME, FLINK_URL: rig.cluster.url })).toEqual([]);
 });
 
 test('checkpoints on S3 carry a job through a lost process, a stop and a rescale', async () => {
