@@ -1,20 +1,16 @@
 import { basename } from 'node:path';
-import { isJob, type Job, planOf } from '../api/job.js';
+import type { Job } from '../api/job.js';
 import { checkChoice, checkOptions, checkPath } from '../base/check.js';
 import { type Duration, durationMs } from '../base/duration.js';
-import { MillraceError, placed, show } from '../base/errors.js';
-import { checkPlainValue } from '../data/codec/check.js';
-import { storedCopyOf } from '../data/stored/value.js';
+import { placed } from '../base/errors.js';
 import type { Status } from '../monitor/types.js';
 import { unkeptWarningsOf } from '../plan/kept.js';
 import type { HostPort } from '../ports/types.js';
 import { appInternals } from './app-internals.js';
+import { checkedJob } from './checked-job.js';
 import { claimFolder } from './job-folder.js';
-import { importablePath } from './load-job.js';
-import { checkSettings, fittedSettings, type RunOptions, settingsOf } from './settings/options.js';
-import type { Launch } from './supervisor/deployment.js';
+import type { RunOptions } from './settings/options.js';
 import { Restarts } from './supervisor/restarts.js';
-import { isWorkerThread } from './threading/worker-flag.js';
 
 /** By default a stop takes a last checkpoint and closes no window, so that a later run goes on from there. */
 export interface StopOptions {
@@ -97,41 +93,8 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
   return app;
 }
 
-/** Builds the job, and throws for all that is wrong with it or its options. The user has called `starter`. */
-export function checkedJob(
-  job: unknown,
-  options: RunOptions & { params?: unknown },
-  name: string,
-  starter: (...args: never[]) => unknown,
-): Pick<Launch, 'jobPath' | 'params' | 'plan' | 'settings'> {
-  if (isWorkerThread()) {
-    throw new MillraceError(
-      `${name} was called in one of a job's own workers. A job's module, and all that it imports, must not start a job.`,
-    );
-  }
-  if (!isJob(job))
-    throw new MillraceError(`The first argument of ${name} is ${show(job)}. Give it what job() returns.`);
-  const jobPath = importablePath(job, starter);
-  const given = settingsOf(options);
-  const params = plainParams(options.params);
-  const plan = planOf(job, plainParams(params));
-  const settings = fittedSettings(given, plan);
-  checkSettings(settings, plan);
-  return { jobPath, params, plan, settings };
-}
-
 export function stopArgumentsOf(options: StopOptions = {}): [ending: 'stop' | 'drain', deadlineMs: number] {
   checkOptions('stop', options, ['deadline', 'drain']);
   const drains = checkChoice('`drain`', options.drain, [false, true]);
   return [drains ? 'drain' : 'stop', durationMs('`deadline`', options.deadline ?? '30s', 'not negative')];
-}
-
-/** A copy, so that every thread builds from the same values. */
-function plainParams(params: unknown): unknown {
-  try {
-    checkPlainValue(params);
-    return storedCopyOf(params);
-  } catch (error) {
-    throw new MillraceError(`\`params\` cannot be sent to the workers. ${placed(error, {}).problem}`);
-  }
 }
