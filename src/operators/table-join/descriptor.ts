@@ -1,5 +1,4 @@
 import { generate, property, quote } from '../../base/generate.js';
-import { copyValue } from '../../data/rows/copy.js';
 import { isScalar } from '../../data/stored/key.js';
 import type { OperatorType } from '../../plan/descriptor.js';
 import { inputIdsOf, LEFT, type OperatorStep, RIGHT, type Route, type StatelessStep } from '../../plan/logical.js';
@@ -69,8 +68,8 @@ function sideChangesOf(side: JoinedSide): (change: TableChange) => SideChange[] 
     { keyText, isScalar, hasJoinKey: hasJoinKeyOf(side) },
     `const change = (row, isThere) => ({ ${fields}, '#id': ${id}, '#row': isThere ? row : undefined });
     return ({ before, after }) => {
-      const [leaves, enters] = [before !== undefined && ${old.map((value) => `isScalar(${value})`).join(' && ')}, hasJoinKey(after)];
-      if (!enters) return leaves ? [change(before, false)] : [];
+      const leaves = before !== undefined && ${old.map((value) => `isScalar(${value})`).join(' && ')};
+      if (!hasJoinKey(after)) return leaves ? [change(before, false)] : [];
       return !leaves || (${old.map((value, i) => `${value} === ${now[i]}`).join(' && ')}) ? [change(after, true)] : [change(before, false), change(after, true)];
     };`,
   );
@@ -81,9 +80,7 @@ function unpairedOf(spec: JoinSpec, side: number): (change: TableChange) => Join
   return ({ before, after }) => {
     const isThere = after !== undefined && !hasJoinKey(after);
     if (!isThere && (before === undefined || hasJoinKey(before))) return [];
-    const row = copyValue(after ?? before);
-    return [
-      side === LEFT ? resultOf(NO_JOIN_KEY, row, undefined, isThere) : resultOf(NO_JOIN_KEY, undefined, row, isThere),
-    ];
+    const [left, right] = side === LEFT ? [after ?? before, undefined] : [undefined, after ?? before];
+    return [{ ...resultOf(NO_JOIN_KEY, left, right, false), '#unpaired': isThere ? { left, right } : undefined }];
   };
 }
