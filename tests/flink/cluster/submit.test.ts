@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { join } from 'node:path';
-import { serveDashboard } from 'millrace/dashboard';
 import { attach } from 'millrace/flink';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import type { TestProject } from 'vitest/node';
@@ -75,16 +74,16 @@ test('a job moves from one machine to the cluster, is watched there, and moves b
   await eventually('all workers have worked', () => users().partitions.every(({ recordsIn }) => recordsIn > 1000));
   expect(await statusNow()).toMatchObject({ state: 'running', healthy: true });
 
-  const dashboard = await serveDashboard(job, { port: 0 });
-  const page = async (path: string) => (await fetch(dashboard.url + path)).text();
+  const dashboard = command('dashboard', dir, '--ui-port', '0');
+  await dashboard.printed('stderr', '/\n');
+  const page = async (path: string) => (await fetch(/http\S+/.exec(dashboard.stderr)![0] + path)).text();
   expect(total(await page('metrics'), 'records_in_total')).toBeGreaterThan(0);
   expect(JSON.parse(await page('api/status')).name).toBe('shop.ts');
   expect(JSON.parse(await page('api/state/rows?step=shops&limit=5')).rows).toHaveLength(5);
-  await dashboard.close();
 
   await command('savepoint', dir, 'moved/savepoint').succeeded();
   expect((await command('stop', dir).succeeded()).stderr).toContain('The job has stopped.');
-  await job.done;
+  await Promise.all([job.done, dashboard.succeeded()]);
   expect((await command('status', dir).ended).stderr).toContain('has stopped');
   const state = async (place: string) => (await command('state', place, '--json').succeeded()).stdout;
   expect(await state('moved/savepoint')).toContain('"users"');
