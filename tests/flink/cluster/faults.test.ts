@@ -28,7 +28,7 @@ class Submitted {
 
   constructor(
     private readonly name: string,
-    private readonly flags: readonly string[],
+    public flags: readonly string[],
   ) {
     this.storage = join(rig.site.folder, name, 'state/checkpoints');
   }
@@ -161,7 +161,8 @@ test('a leader that is cut off with all its workers commits nothing and deletes 
 
 test(`a job stays exact through ${FAULTS} faults`, { timeout: (FAULTS + 2) * 120_000 }, async () => {
   const random = new Random(SEED);
-  const run = new Submitted('campaign', [...rig.flags(3, 2), '--memory', '3MB', ...IMPATIENT]);
+  const flags = [...rig.flags(3, 2), '--memory', '3MB'];
+  const run = new Submitted('campaign', [...flags, ...IMPATIENT]);
   const faults = Array.from({ length: FAULTS }, () => roundOf(random))
     .flat()
     .slice(0, FAULTS);
@@ -176,5 +177,10 @@ test(`a job stays exact through ${FAULTS} faults`, { timeout: (FAULTS + 2) * 120
     await run.checkpointed(mustRestart ? restarts + 1 : 0);
     console.log(`Fault ${i + 1}: ${kind} (${number}). The job ran again after ${Date.now() - startedAt} ms.`);
   }
+  // The end of the input brings a flood of results, for which so short a timeout would only cause more restarts.
+  await fetch(`${rig.cluster.url}/jobs/${run.job.id}`, { method: 'PATCH' });
+  expect((await run.client.ended).stderr).toContain('cancelled in Flink');
+  run.flags = flags;
+  await run.submit();
   await run.expectExactEnd();
 });
