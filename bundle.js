@@ -15,6 +15,8 @@ const started = [
   'cli/table/import-job',
   'sql/script/job',
   'connectors/duckdb/child',
+  'flink/slot-process',
+  'flink/storage-thread',
 ];
 const entries = [...exported.map((path) => path.replace(/^.*?dist\/|\.js$/g, '')), ...started];
 /** All that the storage thread needs goes into one file, so that it loads no operator. */
@@ -22,7 +24,7 @@ const STORAGE =
   /\/build\/(?:checkpoint\/(?:store|resume\/starting-point)|state\/stores\/lmdb|runtime\/(?:job-folder|threading\/(?:control|stored-partition)))/;
 /** These go into another with all that they import, which leaves out the connectors and the thread pool. */
 const ENGINE =
-  /\/build\/(?:index\.js|actors|api|checkpoint(?!\/inspect)|mailbox|state|runtime\/(?:threading\/control|threading\/state-store-server|load-job))/;
+  /\/build\/(?:index\.js|actors|api|checkpoint(?!\/inspect)|mailbox(?!\/relay)|state|runtime\/(?:threading\/control|threading\/state-store-server|load-job))/;
 
 const group = (name, paths) => ({ name, test: (path) => paths.test(path.replaceAll('\\', '/')) });
 
@@ -43,6 +45,7 @@ await build({
     paths: { msgpackr: 'msgpackr/pack', comlink: 'comlink/dist/esm/comlink.mjs' },
   },
 });
+copyFileSync('src/flink/Bridge.java', 'dist/flink/Bridge.java');
 
 const [page, builtPage] = ['src/dashboard/page', 'dist/dashboard/page'];
 const read = (path) => readFileSync(path, 'utf8');

@@ -24,6 +24,11 @@ export class Doorbell {
     Atomics.notify(this.state, 0);
   }
 
+  /** False once it has been rung. */
+  get isArmed(): boolean {
+    return Atomics.load(this.state, 0) === ARMED;
+  }
+
   arm(): void {
     Atomics.store(this.state, 0, ARMED);
   }

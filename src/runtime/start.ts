@@ -1,19 +1,16 @@
 import { basename } from 'node:path';
-import { isJob, type Job, planOf } from '../api/job.js';
+import type { Job } from '../api/job.js';
 import { checkChoice, checkOptions, checkPath } from '../base/check.js';
 import { type Duration, durationMs } from '../base/duration.js';
-import { MillraceError, placed, show } from '../base/errors.js';
-import { checkPlainValue } from '../data/codec/check.js';
-import { storedCopyOf } from '../data/stored/value.js';
+import { placed } from '../base/errors.js';
 import type { Status } from '../monitor/types.js';
 import { unkeptWarningsOf } from '../plan/kept.js';
 import type { HostPort } from '../ports/types.js';
 import { appInternals } from './app-internals.js';
+import { checkedJob } from './checked-job.js';
 import { claimFolder } from './job-folder.js';
-import { importablePath } from './load-job.js';
-import { checkSettings, fittedSettings, type RunOptions, settingsOf } from './settings/options.js';
+import type { RunOptions } from './settings/options.js';
 import { Restarts } from './supervisor/restarts.js';
-import { isWorkerThread } from './threading/worker-flag.js';
 
 /** By default a stop takes a last checkpoint and closes no window, so that a later run goes on from there. */
 export interface StopOptions {
@@ -52,18 +49,7 @@ export function start<Ports, Params>(
   ...options: StartArguments<NoInfer<Params>>
 ): Promise<App<Ports>>;
 export async function start(job: unknown, options: RunOptions & { params?: unknown } = {}): Promise<App> {
-  if (isWorkerThread()) {
-    throw new MillraceError(
-      "start was called in one of a job's own workers. A job's module, and all that it imports, must not start a job.",
-    );
-  }
-  if (!isJob(job)) throw new MillraceError(`The first argument of start is ${show(job)}. Give it what job() returns.`);
-  const jobPath = importablePath(job, start);
-  const given = settingsOf(options);
-  const params = plainParams(options.params);
-  const plan = planOf(job, plainParams(params));
-  const settings = fittedSettings(given, plan);
-  checkSettings(settings, plan);
+  const { jobPath, params, plan, settings } = checkedJob(job, options, 'start', start);
   // Workers import this package too, for the builder, and have no use for what starts and watches threads.
   const { Supervisor, HostPorts, StatusBoard, prometheusText, serveRemote } = await import('./main-thread.js');
   const startedAt = Date.now();
@@ -91,11 +77,8 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
     status,
     metrics: () => prometheusText(status(), board.counters),
     savepoint,
-    stop(stopOptions = {}) {
-      checkOptions('stop', stopOptions, ['deadline', 'drain']);
-      const drains = checkChoice('`drain`', stopOptions.drain, [false, true]);
-      const deadlineMs = durationMs('`deadline`', stopOptions.deadline ?? '30s', 'not negative');
-      supervisor.stop(drains ? 'drain' : 'stop', deadlineMs);
+    stop(stopOptions) {
+      supervisor.stop(...stopArgumentsOf(stopOptions));
       return done;
     },
     [Symbol.asyncDispose]: () => app.stop().finally(() => ports.dispose()),
@@ -110,12 +93,8 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
   return app;
 }
 
-/** A copy, so that every thread builds from the same values. */
-function plainParams(params: unknown): unknown {
-  try {
-    checkPlainValue(params);
-    return storedCopyOf(params);
-  } catch (error) {
-    throw new MillraceError(`\`params\` cannot be sent to the workers. ${placed(error, {}).problem}`);
-  }
+export function stopArgumentsOf(options: StopOptions = {}): [ending: 'stop' | 'drain', deadlineMs: number] {
+  checkOptions('stop', options, ['deadline', 'drain']);
+  const drains = checkChoice('`drain`', options.drain, [false, true]);
+  return [drains ? 'drain' : 'stop', durationMs('`deadline`', options.deadline ?? '30s', 'not negative')];
 }

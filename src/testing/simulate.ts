@@ -4,7 +4,7 @@ import { isJob, type Job, type JobDefinition, logicalPlanOf } from '../api/job.j
 import type { Input, Output, SourceStream, Stream } from '../api/stream.js';
 import type { TableOf } from '../api/table.js';
 import type { KeyOf } from '../api/types.js';
-import { checkChoice, checkOptions } from '../base/check.js';
+import { checkChoice, checkCount, checkOptions } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
 import { checkPlainValue } from '../data/codec/check.js';
 import { partitionOf } from '../data/stored/key.js';
@@ -32,6 +32,8 @@ export interface SimulationOptions
   now: number;
   /** The default is 2. */
   workers?: number;
+  /** Runs the job as on a cluster, with this many workers in each process. Records between processes are delayed. */
+  workersPerSlot?: number;
   /** Decides the order in which workers run, the sizes of batches, and where checkpoints and crashes fall. */
   seed?: number;
   /** Stalls workers, delays the disk, fails checkpoints, and crashes and rescales the job, all as the seed decides. */
@@ -82,7 +84,17 @@ export function simulate<Ports, Params>(
 export function simulate(job: unknown, options: SimulationOptions & { params?: unknown }): Simulation<unknown> {
   if (!isJob(job))
     throw new MillraceError(`The first argument of simulate is ${show(job)}. Give it what job() returns.`);
-  checkOptions('simulate', options, ['now', 'workers', 'seed', 'memory', 'chaos', 'alignment', 'onThrow', 'params']);
+  checkOptions('simulate', options, [
+    'now',
+    'workers',
+    'workersPerSlot',
+    'seed',
+    'memory',
+    'chaos',
+    'alignment',
+    'onThrow',
+    'params',
+  ]);
   return new Simulator(job, options);
 }
 
@@ -95,6 +107,7 @@ class Simulator implements Simulation<unknown> {
   readonly #plan: Plan;
   readonly #options: RunOptions;
   readonly #faults: Faults;
+  readonly #workersPerSlot: number | undefined;
   readonly #restarts: Restarts;
   #disk = new MemoryDisk('simulation');
   #settings: Settings;
@@ -104,10 +117,9 @@ class Simulator implements Simulation<unknown> {
   #calledAt = 0;
   #status: 'ready' | 'running' | 'finished' = 'ready';
 
-  constructor(
-    job: JobDefinition,
-    { now, workers = 2, seed = 1, memory, chaos, alignment, onThrow, params }: SimulationOptions & { params?: unknown },
-  ) {
+  constructor(job: JobDefinition, options: SimulationOptions & { params?: unknown }) {
+    const { now, workers = 2, workersPerSlot, seed = 1, memory, chaos, alignment, onThrow, params } = options;
+    this.#workersPerSlot = workersPerSlot === undefined ? undefined : checkCount('`workersPerSlot`', workersPerSlot);
     this.#clock = new VirtualClock(checkTime('`now`', now, -Infinity));
     if (!Number.isSafeInteger(seed)) throw new MillraceError(`\`seed\` is ${show(seed)}. Give it a whole number.`);
     this.#random = new Random(seed);
@@ -207,6 +219,7 @@ class Simulator implements Simulation<unknown> {
       random: this.#random,
       faults: this.#faults,
       restarts: this.#restarts,
+      workersPerSlot: this.#workersPerSlot,
     });
     return this.#attempt;
   }

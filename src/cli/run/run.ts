@@ -4,6 +4,7 @@ import { type Command, Option } from 'commander';
 import type { Job, JobDefinition } from '../../api/job.js';
 import { show } from '../../base/errors.js';
 import type { Status } from '../../monitor/types.js';
+import type { RunOptions } from '../../runtime/settings/options.js';
 import { type App, start } from '../../runtime/start.js';
 import type { Pair } from '../arguments.js';
 import { EXIT } from '../exit-codes.js';
@@ -26,6 +27,8 @@ export interface JobFlags extends Record<string, unknown>, UiFlags {
   readonly json?: boolean;
 }
 
+export type Starter = (job: Job<unknown, object>, options: RunOptions & { params: object }) => Promise<App>;
+
 /** Uses a running job's ports until it ends. Resolves with true if it has stopped the job because it needs no more. */
 export type Attendant = (app: App) => Promise<boolean>;
 
@@ -34,6 +37,8 @@ export interface LoadedJob {
   readonly params: object;
   /** Set for a job that the user has not written. It puts the advice in a failure into the terms that the user has. */
   readonly reword?: (error: unknown) => unknown;
+  /** Starts the job, if that is not done in this process. */
+  readonly begin?: Starter;
   readonly attend?: Attendant | undefined;
 }
 
@@ -86,7 +91,7 @@ export async function runJob(
       if (!json && !hasEnded) say('Stopping at a last checkpoint. Press Ctrl-C again to exit without it.');
     });
     startedAt = performance.now();
-    app = await start(job as Job<unknown, object>, {
+    app = await (loaded.begin ?? start)(job as Job<unknown, object>, {
       ...options,
       params,
       ...(log && { logger: stderrLogger(log, json) }),

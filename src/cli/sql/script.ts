@@ -1,16 +1,16 @@
 /** Runs the stages of a script in turn. */
+
 import { readFile } from 'node:fs/promises';
-import type { Job } from '../../api/job.js';
 import { MillraceError } from '../../base/errors.js';
 import { statOf } from '../../connectors/files/list-files.js';
 import { refuse, type SqlText } from '../../sql/errors.js';
-import scriptJob, { type ScriptParams } from '../../sql/script/job.js';
+import scriptJob from '../../sql/script/job.js';
 import { placedAt } from '../../sql/script/options.js';
 import { type InsertStage, mainStageOf, type SelectStage, type Stage, stagesOf } from '../../sql/script/stages.js';
 import type { Pair } from '../arguments.js';
 import { writeOut } from '../output.js';
 import { printable, say } from '../print.js';
-import { type JobFlags, runJob } from '../run/run.js';
+import { type JobFlags, type LoadedJob, runJob } from '../run/run.js';
 import { showResult } from './result.js';
 
 /** The flags that tie a job to its checkpoints. Only one of a script's jobs gets them. */
@@ -64,7 +64,7 @@ export async function runScript(
 export async function jobOfScript(
   path: string,
   variables: readonly Pair[] = [],
-): Promise<{ job: Job<unknown, ScriptParams>; params: ScriptParams; flags: Record<string, unknown> }> {
+): Promise<LoadedJob & { flags: Record<string, unknown> }> {
   const source = await readScript(path);
   const stages = await stagesOf(source, { variables: Object.fromEntries(variables), view: 'lines', isResumable: true });
   const last = stages.at(-1);
@@ -77,7 +77,7 @@ export async function jobOfScript(
   }
   for (const stage of stages) if (stage.kind !== 'insert' && stage.kind !== 'select') await perform(stage, false);
   await last.prepare();
-  return { job: scriptJob, params: last.params, flags: defaultFlagsOf(last) };
+  return { job: scriptJob, params: last.params, reword: inTermsOfSql, flags: defaultFlagsOf(last) };
 }
 
 /** The engine advises those who write a job in TypeScript. */

@@ -34,6 +34,11 @@ export class SqlSink implements Sink<unknown, PreparedRows> {
     this.#settings = settings;
   }
 
+  /** `submit` refuses such a sink. */
+  get isOnOneMachine(): boolean {
+    return this.#database.isOnOneMachine === true;
+  }
+
   readonly forTable = (key: readonly string[]): SqlSink =>
     new SqlSink(this.#database, settingsForTable(this.#settings, key));
 
