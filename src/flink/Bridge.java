@@ -10,15 +10,12 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.Semaphore;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
-import org.apache.flink.api.common.state.ListState;
-import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.connector.source.*;
@@ -29,7 +26,6 @@ import org.apache.flink.runtime.checkpoint.CheckpointOptions;
 import org.apache.flink.runtime.execution.SuppressRestartsException;
 import org.apache.flink.runtime.state.CheckpointStreamFactory;
 import org.apache.flink.runtime.state.SnapshotResult;
-import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
@@ -165,17 +161,15 @@ public final class Bridge {
       }
     }
 
-    void tell(int kind, long value, String text) {
-      byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
-      int size = HEADER_BYTES + bytes.length;
-      write(ByteBuffer.allocate(padded(size)).putInt(size).putInt(kind).putLong(value).put(bytes).array());
+    void tell(int kind, long value) {
+      write(ByteBuffer.allocate(HEADER_BYTES).putInt(HEADER_BYTES).putInt(kind).putLong(value).array());
     }
 
-    CompletableFuture<Void> ask(long checkpoint, String ticket) {
+    CompletableFuture<Void> ask(long checkpoint) {
       var answer = new CompletableFuture<Void>();
       answers.put(checkpoint, answer);
       answer(0, hasEnded ? checkpoint : checkpoint - 1);
-      tell(TRIGGER, checkpoint, ticket);
+      tell(TRIGGER, checkpoint);
       return answer;
     }
 
@@ -210,17 +204,10 @@ public final class Bridge {
     private final String script;
     private transient Node node;
     private transient int slot;
-    /** Flink's checkpoint is only this random name, under which Node may have staged a manifest. */
-    private transient ListState<String> tickets;
 
     In(String program, String script) {
       this.program = program;
       this.script = script;
-    }
-
-    @Override
-    public void initializeState(StateInitializationContext context) throws Exception {
-      tickets = context.getOperatorStateStore().getUnionListState(new ListStateDescriptor<>("ticket", Types.STRING));
     }
 
     @Override
@@ -229,8 +216,7 @@ public final class Bridge {
       slot = task.getIndexOfThisSubtask();
       node = Node.of(getMetricGroup());
       node.start(program, script);
-      node.tell(START, (long) slot << 32 | task.getNumberOfParallelSubtasks(), String.join("", tickets.get()));
-      tickets.clear();
+      node.tell(START, (long) slot << 32 | task.getNumberOfParallelSubtasks());
     }
 
     @Override
@@ -243,12 +229,10 @@ public final class Bridge {
     public OperatorSnapshotFutures snapshotState(long id, long time, CheckpointOptions options, CheckpointStreamFactory streams)
         throws Exception {
       if (slot != 0) return super.snapshotState(id, time, options, streams);
-      String ticket = UUID.randomUUID().toString();
-      tickets.update(List.of(ticket));
       OperatorSnapshotFutures futures = super.snapshotState(id, time, options, streams);
       CompletableFuture<Void> answer = options.getCheckpointType().isSavepoint()
           ? CompletableFuture.failedFuture(new IOException("Flink holds none of this job's state. Use `millrace savepoint`."))
-          : node.ask(id, ticket);
+          : node.ask(id);
       futures.setOperatorStateRawFuture(new FutureTask<>(() -> {
         answer.get();
         return SnapshotResult.empty();
@@ -258,13 +242,13 @@ public final class Bridge {
 
     @Override
     public void notifyCheckpointComplete(long id) {
-      if (slot == 0) node.tell(COMPLETE, id, "");
+      if (slot == 0) node.tell(COMPLETE, id);
     }
 
     @Override
     public void notifyCheckpointAborted(long id) {
       node.answer(id, id);
-      if (slot == 0) node.tell(ABORTED, id, "");
+      if (slot == 0) node.tell(ABORTED, id);
     }
 
     @Override

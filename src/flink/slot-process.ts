@@ -2,28 +2,40 @@
 import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setEnvironmentData } from 'node:worker_threads';
 import { MillraceError, placed, show } from '../base/errors.js';
+import { within } from '../base/within.js';
+import { ON_CLUSTER } from '../connectors/files/write/cluster.js';
 import { decodeValue } from '../data/stored/value.js';
 import { pathsIn } from '../runtime/job-folder.js';
 import { settingsOf } from '../runtime/settings/options.js';
+import { sendError } from '../runtime/threading/control.js';
 import { Leader } from './slot/leader.js';
-import { Member, type Slot } from './slot/member.js';
+import { type LeaderService, Member, type Slot } from './slot/member.js';
 import { CALL, Peers } from './slot/peers.js';
 import { ABORTED, ANSWER, COMPLETE, FAIL, FAIL_FOR_GOOD, type Frame, openPipes, START } from './slot/pipe.js';
 import { Verdicts } from './slot/verdicts.js';
 import { FILES_FOLDER, SUBMISSION_FILE, type Submission, slotsOf } from './submission.js';
 
 const LONGEST_IDLE_MS = 30_000;
+/** How long an uncaught error may take to reach the job's report. */
+const CRASH_REPORT_MS = 5000;
+const CRASHED = 'A Node process had an uncaught error. `millrace status` shows it, if the storage could be reached.';
 const WORD = 2 ** 32;
 
 const root = process.cwd();
 let handle: (frame: Required<Frame>) => void = () => {};
+let leaderService: LeaderService | undefined;
 const send = openPipes((frame) => (frame.kind === START ? start(frame) : handle(frame)), die);
-process.on('uncaughtException', (error) => {
+process.on('uncaughtException', (error) => void crash(error));
+
+/** The error may hold secrets, so Flink is not given its words. */
+async function crash(error: unknown): Promise<void> {
+  const report = async (): Promise<void> => leaderService?.noteCrash(sendError(error));
+  await within(CRASH_REPORT_MS, report()).catch(() => {});
   // Only a refusal of the engine's own is sure to come again.
-  const { problem, cause } = placed(error, {});
-  void fail(problem, cause === undefined);
-});
+  await fail(CRASHED, placed(error, {}).cause === undefined);
+}
 
 /** The TaskManager has gone. An ordinary exit would wait for threads, which must stop at once. */
 function die(): void {
@@ -41,15 +53,22 @@ function fail(message: string, isForGood: boolean): Promise<never> {
   return new Promise(() => {});
 }
 
-function start({ first: own, second: slots, body }: Required<Frame>): void {
+function start({ first: own, second: slots }: Required<Frame>): void {
   const submission = decodeValue(readFileSync(join(root, SUBMISSION_FILE))) as Submission;
+  // It holds the params and the values of `env`.
+  rmSync(join(root, SUBMISSION_FILE));
   if (slots !== slotsOf(submission)) {
     const advice = 'Turn off what rescales jobs in Flink, and rescale with --workers.';
-    throw new MillraceError(`Flink has given the job ${slots} slots, and it needs ${slotsOf(submission)}. ${advice}`);
+    return void fail(`Flink has given the job ${slots} slots, and it needs ${slotsOf(submission)}. ${advice}`, true);
   }
+  // Scratch files go with the slot's folder, however the process ends.
+  process.env.TMPDIR = join(root, 'tmp');
+  mkdirSync(process.env.TMPDIR);
+  setEnvironmentData(ON_CLUSTER, true);
   Object.assign(process.env, submission.env);
   const filesRoot = join(root, FILES_FOLDER);
   const peers = new Peers(own, send);
+  leaderService = peers.connect<LeaderService>(0, 'leader');
   const settings = settingsOf(submission.options);
   const folder = pathsIn(join(root, 'state'), settings.checkpoint.storage);
   mkdirSync(folder.root);
@@ -75,11 +94,10 @@ function start({ first: own, second: slots, body }: Required<Frame>): void {
     const id = first * WORD + (second >>> 0);
     if (kind === COMPLETE) verdicts.noteComplete(id);
     else if (kind === ABORTED) verdicts.noteAborted(id);
-    else verdicts.noteTrigger(id, Buffer.from(frame.body).toString());
+    else verdicts.noteTrigger(id);
   };
   if (own !== 0) return;
-  const restoredTicket = Buffer.from(body).toString() || undefined;
-  const leader = new Leader({ ...slot, submission, verdicts, restoredTicket, fail });
+  const leader = new Leader({ ...slot, submission, verdicts, fail });
   peers.services.leader = leader;
   void leader.run();
 }

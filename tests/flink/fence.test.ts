@@ -1,7 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
-import { checkpointsIn, readManifest, writeManifest } from '../../src/checkpoint/stored/manifest.js';
+import { within } from '../../src/base/within.js';
+import { checkpointsIn, writeManifest } from '../../src/checkpoint/stored/manifest.js';
 import { Fence } from '../../src/flink/slot/fence.js';
 import { sharedFiles } from '../../src/flink/slot/shared-files.js';
 import { Verdicts } from '../../src/flink/slot/verdicts.js';
@@ -16,7 +17,6 @@ const manifestOf = (checkpoint: number) => ({
   isFinished: false,
   steps: [],
 });
-const OPEN = new AbortController().signal;
 
 async function submitted() {
   const folder = folderWith();
@@ -24,7 +24,7 @@ async function submitted() {
   await notes.claim(1, claimOf('job'));
   await writeManifest(notes.store, manifestOf(4));
   /** A leader that has lost throws here, where a real one would end. */
-  const leader = (obtain = async (stage = async (_: string) => {}) => stage('ticket'), job = 'job') =>
+  const leader = (obtain = async () => {}, job = 'job') =>
     Fence.take({ notes, job, verdicts: { obtain }, lost: (error) => Promise.reject(error) });
   return { folder, notes, leader };
 }
@@ -44,15 +44,26 @@ describe('a leader that has been replaced', () => {
   test('while it writes a manifest does not go on to commit, and its successor skips that number', async () => {
     const { notes, leader } = await submitted();
     const former = await leader();
-    await former.approve(manifestOf(5), OPEN);
+    await former.approve(5);
     let unsettled: number | undefined;
     const checkClaim = async () => {
       await former.check();
-      unsettled ??= await (await leader()).settle(undefined);
+      unsettled ??= await (await leader()).settle();
     };
     const files = sharedFiles(notes.store, { checkClaim, usedElsewhere: async () => [] });
     await expect(writeManifest(files, manifestOf(5))).rejects.toThrow('taken over');
     expect(unsettled).toBe(5);
+  });
+
+  test('or is cut off does not begin a restart', async () => {
+    const { leader } = await submitted();
+    let verdict = Promise.resolve();
+    const former = await leader(() => verdict);
+    verdict = new Promise(() => {});
+    expect(await within(100, former.settle())).toBeUndefined();
+    verdict = Promise.resolve();
+    await leader();
+    await expect(former.settle()).rejects.toThrow('taken over');
   });
 
   test('before its claim cannot outbid its successor', async () => {
@@ -73,16 +84,16 @@ describe('a leader that has been replaced', () => {
   });
 });
 
-test('a successor publishes the staged manifest that Flink names, and no other', async () => {
+test('a checkpoint that Flink has approved after its attempt failed is skipped, and never published', async () => {
   const { folder, notes, leader } = await submitted();
-  await (await leader()).approve(manifestOf(5), OPEN);
-  await (await leader()).settle('another ticket');
-  expect(checkpointsIn(readdirSync(folder))).toEqual([4]);
+  const former = await leader();
+  expect(await former.settle()).toBe(0);
+  await former.approve(5);
   const successor = await leader();
-  await successor.settle('ticket');
-  expect(await readManifest(notes.store, 5)).toEqual(manifestOf(5));
-  await successor.removeStaged();
-  expect(await notes.staged()).toEqual([]);
+  expect(await successor.settle()).toBe(5);
+  expect(checkpointsIn(readdirSync(folder))).toEqual([4]);
+  await successor.removeReservations();
+  expect(await notes.list('reserved')).toEqual([]);
 });
 
 test('a leader that does not see the first claim says that the storage is not shared', async () => {
@@ -100,16 +111,16 @@ describe('a verdict', () => {
   function waiting() {
     const events: string[] = [];
     const verdicts = new Verdicts((id) => events.push(`answer ${id}`), 60_000);
-    void verdicts.obtain(async (ticket) => void events.push(`stage ${ticket}`)).then(() => events.push('verdict'));
+    void verdicts.obtain().then(() => events.push('verdict'));
     return { events, verdicts };
   }
 
-  test('comes only for a checkpoint that was answered after the staging', async () => {
+  test('comes only for a checkpoint that was answered after it was asked for', async () => {
     const { events, verdicts } = waiting();
     verdicts.noteComplete(6);
-    verdicts.noteTrigger(7, 'a');
+    verdicts.noteTrigger(7);
     await setImmediate();
-    expect(events).toEqual(['stage a', 'answer 7']);
+    expect(events).toEqual(['answer 7']);
     verdicts.noteComplete(7);
     await setImmediate();
     expect(events.at(-1)).toBe('verdict');
@@ -117,24 +128,20 @@ describe('a verdict', () => {
 
   test('that does not come is asked for again at the next trigger', async () => {
     const { events, verdicts } = waiting();
-    for (const note of [
-      () => verdicts.noteTrigger(7, 'a'),
-      () => verdicts.noteTrigger(8, 'b'),
-      () => verdicts.noteComplete(8),
-    ]) {
+    for (const note of [() => verdicts.noteTrigger(7), () => verdicts.noteTrigger(8), () => verdicts.noteComplete(8)]) {
       note();
       await setImmediate();
     }
-    expect(events).toEqual(['stage a', 'answer 7', 'stage b', 'answer 8', 'verdict']);
+    expect(events).toEqual(['answer 7', 'answer 8', 'verdict']);
   });
 
   test('that nothing needs is answered anyway, unless Flink has given it up', () => {
     vi.useFakeTimers();
     const answered: number[] = [];
     const verdicts = new Verdicts((id) => answered.push(id), 1000);
-    verdicts.noteTrigger(1, 'a');
+    verdicts.noteTrigger(1);
     vi.advanceTimersByTime(1000);
-    verdicts.noteTrigger(2, 'b');
+    verdicts.noteTrigger(2);
     verdicts.noteAborted(2);
     vi.advanceTimersByTime(1000);
     vi.useRealTimers();

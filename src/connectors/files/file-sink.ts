@@ -17,6 +17,7 @@ import {
   settingsOf,
 } from './write/options.js';
 import { publishSpools } from './write/publish.js';
+import { leaveMarker, requireMarker } from './write/shared-folder.js';
 import { SpoolWriter } from './write/spool-writer.js';
 
 type PreparedOutput = PreparedFile | PreparedSpool;
@@ -64,6 +65,7 @@ function folderSink(place: Place, settings: Settings | undefined): Sink<unknown,
   return {
     guarantee: 'exactly-once',
     async open(context) {
+      await requireMarker(folder, context);
       await inFolder(folder, () => makeFolder(folder));
       if (settings === undefined) return directWriter(folder, context);
       return new SpoolWriter({ ...settings, dir: folder, gather: await settings.gatherer() }, context);
@@ -71,7 +73,8 @@ function folderSink(place: Place, settings: Settings | undefined): Sink<unknown,
     ...(settings === undefined
       ? { commit }
       : { commitAll: commit, commitEveryMs: settings.everyMs, check: settings.check }),
-    abandon: (context) => inFolder(folder, () => removeLeftovers(folder, context)),
+    abandon: (context) =>
+      inFolder(folder, () => removeLeftovers(folder, context).then(() => leaveMarker(folder, context))),
   };
 }
 

@@ -70,7 +70,7 @@ export async function follow(watcher: Watcher): Promise<ClusterJob> {
     stop(options) {
       const [ending, deadlineMs] = stopArgumentsOf(options);
       if (isDetached) throw new MillraceError('The job is no longer followed. To stop it, attach to it again.');
-      return watcher.hasEnded ? done : watcher.tell({ kind: 'stop', ending, deadlineMs }).then(() => done);
+      return watcher.hasEnded ? done : watcher.stop(ending, deadlineMs);
     },
     detach() {
       isDetached = true;

@@ -16,11 +16,12 @@ import { clusterSettingsOf, flinkConfigurationOf, type SubmitOptions } from './o
 import { packJob, SLOT_SCRIPT } from './pack.js';
 import { checkFitsCluster } from './refusals.js';
 import { FlinkRest, hasEnded } from './rest.js';
-import { Watcher } from './watcher.js';
+import { isFresh, Watcher } from './watcher.js';
 
 /** Flink takes a moment to free the slots of a job that has just ended. */
 const SLOTS_WAIT_MS = 10_000;
 const SLOTS_POLL_MS = 250;
+const REPORT_POLL_MS = 250;
 
 type WithParams<Params> = [Params] extends [void]
   ? unknown
@@ -79,17 +80,28 @@ export async function submit(job: unknown, given: SubmitOptions): Promise<Cluste
   return follow(new Watcher(notes, claim, settings.logger));
 }
 
-/** Refuses a storage whose job is known to run. One whose Flink does not answer is taken over, and fenced off. */
-async function nextClaimNumber(notes: ClusterNotes): Promise<number> {
+/** Refuses a storage whose job runs, by Flink's word or else by its reports. Any other is taken over, and fenced off. */
+export async function nextClaimNumber(notes: ClusterNotes): Promise<number> {
   const { location } = notes.store;
   const latest = await notes.latestClaim();
   if (latest === undefined) return 1;
   const { job, flink } = latest.claim;
-  if (hasEnded(await new FlinkRest(flink).stateOf(job).catch(() => 'UNKNOWN'))) return latest.number + 1;
+  const state = await new FlinkRest(flink).stateOf(job).catch(() => 'UNKNOWN');
+  if (state === 'UNKNOWN' ? !(await isReporting(notes, job)) : hasEnded(state)) return latest.number + 1;
   throw new MillraceError(
     `Another job is running with the storage ${location}, as ${job} on ${flink}. Stop it first, with ` +
       `\`millrace stop ${location}\`, or choose another storage.`,
   );
+}
+
+/** A job that has just died has a fresh report too, so this waits until that is either replaced or stale. */
+async function isReporting(notes: ClusterNotes, job: string): Promise<boolean> {
+  const first = await notes.latestReport(job);
+  for (let report = first; isFresh(report); report = await notes.latestReport(job)) {
+    if (report!.at !== first!.at) return true;
+    await sleep(REPORT_POLL_MS);
+  }
+  return false;
 }
 
 /** It also removes the requests that an earlier job has left. */

@@ -15,8 +15,15 @@ const EAGER_POLL_MS = 100;
 const OUTAGE_MS = 60_000;
 /** A leader that has not reported for this long is not healthy. */
 const SILENCE_MS = 10_000;
+/** How long after a stop's deadline the leader may take to end the job. */
+const STOP_MARGIN_MS = 15_000;
 const KEPT_POINTS = 600;
 const RESUME = 'Submit it again to resume from its last checkpoint.';
+
+/** Whether a job that had not ended made this report just now. It relies on the two machines' clocks. */
+export function isFresh(report: Report | undefined): boolean {
+  return report !== undefined && !report.isLast && Math.abs(Date.now() - report.at) < SILENCE_MS;
+}
 
 /** Follows a job from outside, by its reports in the storage and its state in Flink. */
 export class Watcher {
@@ -32,6 +39,7 @@ export class Watcher {
   private flinkState = 'RUNNING';
   private reportedAt = performance.now();
   private loggedLines = 0;
+  private stopping: { readonly deadlineMs: number; readonly cancelAt: number } | undefined;
   private ending: { readonly failure: MillraceError | undefined } | undefined;
 
   constructor(
@@ -54,7 +62,8 @@ export class Watcher {
     const status = structuredClone(this.report!.status!);
     const { ending } = this;
     if (ending === undefined) {
-      const isHeard = this.flinkState === 'RUNNING' && performance.now() - this.reportedAt < SILENCE_MS;
+      const isRunning = this.flinkState === 'AWAY' ? isFresh(this.report) : this.flinkState === 'RUNNING';
+      const isHeard = isRunning && performance.now() - this.reportedAt < SILENCE_MS;
       return { ...status, state: 'running', healthy: status.healthy && isHeard };
     }
     if (ending.failure === undefined || status.state === 'failed') return status;
@@ -63,11 +72,12 @@ export class Watcher {
     return { ...status, state: 'failed', healthy: false, diagnoses: [], recentFailures };
   }
 
-  /** Resolves with the request's id, once the storage has it. */
-  async tell(question: Question): Promise<string> {
-    const id = randomUUID();
-    await this.notes.write('requests', id, { ...question, job: this.claim.job });
-    return id;
+  /** The leader keeps the deadline. If none runs, the job is cancelled in Flink a little later. */
+  async stop(ending: 'stop' | 'drain', deadlineMs: number): Promise<void> {
+    const cancelAt = performance.now() + deadlineMs + STOP_MARGIN_MS;
+    await this.tell({ kind: 'stop', ending, deadlineMs });
+    if (cancelAt < (this.stopping?.cancelAt ?? Infinity)) this.stopping = { deadlineMs, cancelAt };
+    return this.done;
   }
 
   async ask<Answer>(question: Question): Promise<Answer> {
@@ -96,6 +106,13 @@ export class Watcher {
     this.detached.abort();
   }
 
+  /** Resolves with the request's id, once the storage has it. */
+  private async tell(question: Question): Promise<string> {
+    const id = randomUUID();
+    await this.notes.write('requests', id, { ...question, job: this.claim.job });
+    return id;
+  }
+
   private async watch(): Promise<void> {
     const { signal } = this.detached;
     for (let heardAt = performance.now(); ; ) {
@@ -107,14 +124,26 @@ export class Watcher {
         const advice = `The job may still be running. If it is not: ${RESUME}`;
         const failure = new MillraceError(`${placed(error, {}).problem} ${advice}`);
         if (this.report?.isLast) this.ending = { failure: await this.failureOf('UNKNOWN') };
-        else if (performance.now() - heardAt > OUTAGE_MS) this.ending = { failure };
+        else if (performance.now() - Math.max(heardAt, this.reportedAt) > OUTAGE_MS) this.ending = { failure };
       }
+      if (this.ending === undefined) await this.cancelIfOverdue();
       this.changed.notify();
       if (this.ending !== undefined) break;
       await sleep(this.report?.isLast ? EAGER_POLL_MS : POLL_MS, undefined, { signal }).catch(() => {});
       if (signal.aborted) return new Promise(() => {});
     }
     if (this.ending.failure !== undefined) throw this.ending.failure;
+  }
+
+  private async cancelIfOverdue(): Promise<void> {
+    const { stopping } = this;
+    if (stopping === undefined || performance.now() < stopping.cancelAt) return;
+    const outcome = await this.flink.cancel(this.claim.job).then(
+      () => `was cancelled in Flink. ${RESUME}`,
+      (error: unknown) => `could not be cancelled, so it may still be running. ${placed(error, {}).problem}`,
+    );
+    const overdue = new MillraceError(`The job did not stop within ${stopping.deadlineMs} ms, and ${outcome}`);
+    this.ending = { failure: this.report?.isLast ? await this.failureOf('CANCELED') : overdue };
   }
 
   /** Flink is asked first, so that the report of a job that has ended is its last. */
@@ -129,8 +158,7 @@ export class Watcher {
 
   private take(report: Report): void {
     const { history, log, at } = report;
-    if (at === this.report?.at && !report.isLast) return;
-    this.reportedAt = performance.now();
+    if (at !== this.report?.at) this.reportedAt = performance.now();
     const knownUpTo = this.history.at(-1)?.at ?? 0;
     this.history = [...this.history, ...history.filter((point) => point.at > knownUpTo)].slice(-KEPT_POINTS);
     this.report = report;
@@ -141,6 +169,7 @@ export class Watcher {
   private async failureOf(state: string): Promise<MillraceError | undefined> {
     const { report, flink, claim } = this;
     if (report?.isLast) return report.failure && receiveError(report.failure);
+    if (state === 'FAILED' && report?.crash !== undefined) return receiveError(report.crash);
     if (state === 'FAILED') return new MillraceError(`Flink has given the job up. ${await flink.failureOf(claim.job)}`);
     if (state === 'CANCELED') return new MillraceError(`The job was cancelled in Flink. ${RESUME}`);
     return new MillraceError(

@@ -26,8 +26,6 @@ export interface Cluster extends Pick<Launch, 'plan' | 'settings' | 'board'> {
   readonly members: readonly Calls<Member>[];
   readonly slotOf: readonly number[];
   readonly fence: Fence;
-  /** The ticket of the checkpoint that Flink has restored, if any. */
-  readonly restoredTicket: string | undefined;
   /** Has Flink restart all the processes. Its promise never settles. */
   restart(why: string): Promise<never>;
 }
@@ -133,25 +131,28 @@ export class ClusterThreads implements AttemptThreads, Sharing {
 
   private fencedStorage(): AttemptThreads['storage'] {
     const { own, others } = this;
-    const { fence, restoredTicket } = this.cluster;
+    const { fence } = this.cluster;
     let chosen: Manifest;
     return {
       choose: async (choice) => {
-        const unsettled = Math.max(await fence.settle(restoredTicket), choice.unsettled ?? 0);
+        const unsettled = Math.max(await fence.settle(), choice.unsettled ?? 0);
         const start = await own.choose({ ...choice, unsettled });
         chosen = start.manifest;
         return start;
       },
       open: async (owners) => {
         await own.open(owners);
-        await Promise.all([fence.removeStaged(), ...others.map((storage) => storage.join(chosen))]);
+        await Promise.all([fence.removeReservations(), ...others.map((storage) => storage.join(chosen))]);
       },
       publish: async (manifest) => {
         const names = filesOf(manifest).map(({ file }) => file);
         const sizes = await Promise.all([own, ...others].map((storage) => storage.secure(names)));
-        await fence.approve(manifest, this.closing.signal);
+        await this.whileOpen(() => fence.approve(manifest.checkpoint));
         const published = await own.publish(manifest);
-        await Promise.all([fence.removeStaged(), ...others.map((storage) => storage.forgetOtherRoots(manifest.id))]);
+        await Promise.all([
+          fence.removeReservations(),
+          ...others.map((storage) => storage.forgetOtherRoots(manifest.id)),
+        ]);
         return { ...published, writtenBytes: sizes.reduce((sum, size) => sum + size, published.writtenBytes) };
       },
       savepoint: own.savepoint,

@@ -1,15 +1,14 @@
 /**
  * Keeps a leader that has been replaced from changing the storage. A checkpoint goes through these steps:
  *
- * 1. Its manifest is staged under the ticket of Flink's pending checkpoint.
+ * 1. Its number is reserved in the storage.
  * 2. Flink gives its verdict, which a leader that is cut off never gets.
  * 3. The manifest is written, with a check of the claim before and after. Only then is output committed.
  *
- * A successor claims before it lists. So it finds any manifest that has passed step 3. One that is only staged it
- * publishes, if Flink names its ticket, or else it skips that number, so that a late write is never the latest.
+ * A successor claims before it lists. So it finds any manifest that has passed step 3. A number that is only reserved
+ * has committed nothing, and the successor skips it, so that a late write of its manifest is never the latest.
  */
 import { MillraceError } from '../../base/errors.js';
-import { checkpointsIn, type Manifest, writeManifest } from '../../checkpoint/stored/manifest.js';
 import type { Claim, ClusterNotes } from '../stored/notes.js';
 import type { Verdicts } from './verdicts.js';
 
@@ -22,8 +21,8 @@ interface FenceParts {
 }
 
 export class Fence {
-  /** The staged manifests that can go once a later manifest has been written. */
-  private readonly staged = new Set<string>();
+  /** The reservations that can go once a later manifest has been written. */
+  private readonly reservations = new Set<string>();
 
   private constructor(
     private readonly parts: FenceParts,
@@ -50,33 +49,29 @@ export class Fence {
     if (latest !== this.number) await this.parts.lost(takenOver(this.parts.notes));
   }
 
-  /** Before a start: publishes what Flink has completed, and returns the highest checkpoint that may yet be written. */
-  async settle(restoredTicket: string | undefined): Promise<number> {
-    const { notes } = this.parts;
-    const staged = await notes.staged();
-    for (const { name } of staged) this.staged.add(name);
-    const named = staged.find(({ ticket }) => ticket === restoredTicket);
-    if (named !== undefined && named.checkpoint > (checkpointsIn(await notes.store.list()).at(-1) ?? Infinity)) {
-      const manifest = await notes.readStaged(named.name);
-      await this.check();
-      await writeManifest(notes.store, manifest);
-    }
-    return Math.max(0, ...staged.map(({ checkpoint }) => checkpoint));
+  /**
+   * Comes before a start touches the storage or a sink, and never resolves for a leader that is cut off or replaced.
+   * Returns the highest checkpoint that may yet be written.
+   */
+  async settle(): Promise<number> {
+    await this.parts.verdicts.obtain();
+    const names = await this.parts.notes.list('reserved');
+    await this.check();
+    for (const name of names) this.reservations.add(name);
+    return Math.max(0, ...names.map((name) => Number.parseInt(name, 10)));
   }
 
-  /** Steps 1 and 2. `signal` says that the attempt has failed, and stages no more. */
-  approve(manifest: Manifest, signal: AbortSignal): Promise<void> {
-    return this.parts.verdicts.obtain(async (ticket) => {
-      signal.throwIfAborted();
-      this.staged.add(await this.parts.notes.stage(manifest, ticket));
-    });
+  /** Steps 1 and 2. */
+  async approve(checkpoint: number): Promise<void> {
+    this.reservations.add(await this.parts.notes.reserve(checkpoint, this.number));
+    await this.parts.verdicts.obtain();
   }
 
-  /** Called once a manifest has been written that is no older than any staged one. A failure leaves them for the next. */
-  async removeStaged(): Promise<void> {
-    for (const name of this.staged) {
-      await this.parts.notes.remove('staged', name).then(
-        () => this.staged.delete(name),
+  /** Called once a manifest has been written that is no older than any reserved one. A failure leaves them for the next. */
+  async removeReservations(): Promise<void> {
+    for (const name of this.reservations) {
+      await this.parts.notes.remove('reserved', name).then(
+        () => this.reservations.delete(name),
         () => {},
       );
     }

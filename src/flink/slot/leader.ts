@@ -12,6 +12,7 @@ import { fittedSettings } from '../../runtime/settings/options.js';
 import type { Launch } from '../../runtime/supervisor/deployment.js';
 import { Restarts } from '../../runtime/supervisor/restarts.js';
 import type { Supervisor } from '../../runtime/supervisor/supervisor.js';
+import { receiveError, type SentError } from '../../runtime/threading/control.js';
 import { ClusterNotes, type Report } from '../stored/notes.js';
 import { type Submission, slotsOf } from '../submission.js';
 import { type Cluster, ClusterThreads } from './cluster-threads.js';
@@ -21,12 +22,14 @@ import { Reporter } from './reporter.js';
 import { serveRequests } from './requests.js';
 import type { Verdicts } from './verdicts.js';
 
-export interface Leadership extends Slot, Pick<Cluster, 'restoredTicket'> {
+export interface Leadership extends Slot {
   readonly submission: Submission;
   readonly verdicts: Verdicts;
   /** Ends the process. The message is shown on Flink's pages, so it must hold nothing of the user's data. */
   fail(message: string, isForGood: boolean): Promise<never>;
 }
+
+const LOST = "Flink lost a process or a link. The job's exceptions in Flink say which.";
 
 /** The other slots have no use for it. */
 const mainThread = () => import('../../runtime/main-thread.js');
@@ -35,6 +38,7 @@ export class Leader implements LeaderService {
   private readonly notes: ClusterNotes;
   private readonly members: Cluster['members'];
   private threads: ClusterThreads | undefined;
+  private reporter: Reporter | undefined;
 
   constructor(private readonly parts: Leadership) {
     const { submission, peers } = parts;
@@ -47,10 +51,16 @@ export class Leader implements LeaderService {
     const { notes, parts } = this;
     const { verdicts, fail } = parts;
     const { job } = parts.submission;
-    const fence = await Fence.take({ notes, verdicts, job, lost: ({ problem }) => fail(problem, true) });
+    // Until there is a claim, only Flink can say what is wrong with the storage. None of the job's code has run yet.
+    const lost = (error: unknown): Promise<never> => {
+      const { problem, cause } = placed(error, {});
+      return fail(problem, cause === undefined);
+    };
+    const fence = await Fence.take({ notes, verdicts, job, lost }).catch(lost);
     const earlier = await notes.latestReport(job);
     const filesRoots = await Promise.all(this.members.map((member) => member.filesRoot()));
     const reporter = new Reporter({ notes, job, number: fence.number, filesRoots, earlier });
+    this.reporter = reporter;
     let last = earlier;
     if (!last?.isLast) {
       const ending = await this.supervise(fence, reporter, earlier).catch((error: unknown) => ({ error }));
@@ -70,12 +80,17 @@ export class Leader implements LeaderService {
     return serial === threads?.serial ? Reflect.apply(Reflect.get(threads, name), threads, args) : undefined;
   }
 
+  async noteCrash(error: SentError): Promise<void> {
+    await this.reporter?.noteCrash(error);
+  }
+
   private async supervise(fence: Fence, reporter: Reporter, earlier: Report | undefined): Promise<undefined> {
     const { notes, parts } = this;
+    await reporter.countStart();
     // Leaders are kept apart by their claims. This keeps out an embedded job.
     const unlocks = await Promise.all(parts.submission.lockedFolders.map((folder) => lock(folder, true)));
     const launch = await this.launchOf(fence, reporter, earlier);
-    const supervisor = await started(launch, earlier !== undefined);
+    const supervisor = await started(launch, earlier?.status !== undefined);
     reporter.begin(launch.board, (await mainThread()).prometheusText);
     const ended = new AbortController();
     const serving = serveRequests({ notes, job: parts.submission.job, supervisor }, ended.signal);
@@ -92,19 +107,19 @@ export class Leader implements LeaderService {
     { logger }: Reporter,
     earlier: Report | undefined,
   ): Promise<Omit<Launch, 'ports'>> {
-    const { jobPath, params, submission, restoredTicket, fail } = this.parts;
+    const { jobPath, params, submission, fail } = this.parts;
     const plan = planOf(await loadJob(jobPath), structuredClone(params));
-    const begun = earlier && { from: undefined, fromCheckpoint: undefined };
+    const begun = earlier?.status && { from: undefined, fromCheckpoint: undefined };
     const settings = { ...fittedSettings(this.parts.settings, plan), logger, ...begun };
     const board = new (await mainThread()).StatusBoard(plan, settings);
     if (earlier?.status !== undefined) {
       board.carryOn(earlier.status, Float64Array.from(earlier.counters));
-      board.noteRestart(new MillraceError("Flink lost a process or a link. The job's exceptions in Flink say which."));
+      board.noteRestart(earlier.crash === undefined ? new MillraceError(LOST) : receiveError(earlier.crash));
     }
     for (const warning of unkeptWarningsOf(plan)) board.warn(warning);
     const { members } = this;
     const restart = (why: string): Promise<never> => fail(why, false);
-    const cluster = { plan, settings, board, members, fence, restoredTicket, restart, slotOf: submission.slotOf };
+    const cluster = { plan, settings, board, members, fence, restart, slotOf: submission.slotOf };
     // The bridge removes the slot's folder.
     const nothing = async (): Promise<undefined> => {};
     return {

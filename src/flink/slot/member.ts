@@ -1,9 +1,10 @@
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
+import type { ClusterLink } from '../../connectors/files/write/cluster.js';
 import type { RelayLayout } from '../../mailbox/relay.js';
 import type { FolderPaths } from '../../runtime/job-folder.js';
 import type { Settings } from '../../runtime/settings/options.js';
 import { type AttemptTerms, JobThreads, type StoresFate } from '../../runtime/supervisor/job-threads.js';
-import { type Calls, callsThrough, sendError, serve } from '../../runtime/threading/control.js';
+import { type Calls, callsThrough, type SentError, sendError, serve } from '../../runtime/threading/control.js';
 import type { WorkerEvents } from '../../runtime/worker-thread.js';
 import type { ClusterThreads } from './cluster-threads.js';
 import type { Peers } from './peers.js';
@@ -14,6 +15,9 @@ import { RunningRelay } from './running-relay.js';
 const COUNTERS_MS = 500;
 /** The leader reads the counters as soon as these calls return. */
 const COUNTED_CALLS = ['probe', 'checkpoint'];
+
+/** Sinks have made their folders, or written to them, when these calls return. */
+const WRITING_CALLS = ['recommit', 'checkpoint'];
 
 /** What every part of a slot's process is given. */
 export interface Slot {
@@ -38,9 +42,11 @@ export interface Order {
   readonly counters: Float64Array;
 }
 
-/** The leader's side of an attempt, which drops the calls for an earlier one. */
 export interface LeaderService {
+  /** Reaches the leader's side of an attempt. A call for an earlier one is dropped. */
   call(serial: number, name: string, args: unknown[]): Promise<unknown>;
+  /** Puts a slot's uncaught error in the job's report. */
+  noteCrash(error: SentError): Promise<void>;
 }
 
 interface Deployed {
@@ -81,13 +87,21 @@ export class Member {
     const { port1, port2: port } = new MessageChannel();
     serve(leader, port1);
     const sharing = { file: '../flink/storage-thread.js', port };
-    const events = callsThrough<WorkerEvents>(leader.noteEvent as (name: string, args: unknown[]) => Promise<void>);
+    const link: ClusterLink = { checkClaim: () => leader.checkClaim(), attemptName: async () => terms.attempt };
+    const events = callsThrough<WorkerEvents>((name, args) =>
+      Object.hasOwn(link, name) ? link[name as keyof ClusterLink]() : leader.noteEvent(name as 'notify', args),
+    );
     const threads = new JobThreads(
       { ...terms, jobPath, params, settings, folder, workers, counters, sharing, network: running.relay.memory },
       { events, died: (error) => void events.fail(sendError(error)), warn: (message) => void leader.warn(message) },
     );
-    const sendCounters = (): void => void leader.noteCounters(workers[0]! * stride, ownCounters.slice());
-    const timer = setInterval(sendCounters, COUNTERS_MS);
+    let unanswered = 0;
+    const sendCounters = (): void => {
+      unanswered++;
+      void leader.noteCounters(workers[0]! * stride, ownCounters.slice()).finally(() => unanswered--);
+    };
+    // Ticks would pile up while the leader is out of reach.
+    const timer = setInterval(() => unanswered === 0 && sendCounters(), COUNTERS_MS);
     this.deployed = { serial, threads, running, workers, timer, sendCounters, sharing: port1 };
   }
 
@@ -95,7 +109,7 @@ export class Member {
     const { threads, workers, sendCounters } = this.deployed!;
     const result = await (threads.workers[workers.indexOf(worker)] as unknown as Methods)[name]!(...args);
     if (COUNTED_CALLS.includes(name)) sendCounters();
-    if (name === 'checkpoint') await this.slot.checkWorkingFolder();
+    if (WRITING_CALLS.includes(name)) await this.slot.checkWorkingFolder();
     return result;
   }
 

@@ -7,7 +7,7 @@ import { Socket, type SocketConstructorOpts } from 'node:net';
 
 export const HEADER_BYTES = 16;
 
-/** From the bridge. `START` has the slot, the number of slots and the restored ticket; the rest, a checkpoint's id. */
+/** From the bridge. `START` has the slot and the number of slots; the rest, a checkpoint's id. */
 export const START = -1;
 export const TRIGGER = -2;
 export const COMPLETE = -3;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { MillraceError } from '../../base/errors.js';
 import type { StatusBoard } from '../../monitor/board.js';
 import type { Logger } from '../../monitor/journal.js';
 import type { prometheusText } from '../../monitor/prometheus.js';
@@ -8,6 +9,8 @@ import type { ClusterNotes, LogLine, Report } from '../stored/notes.js';
 const REPORT_MS = 1000;
 const REPORTED_POINTS = 30;
 const KEPT_LINES = 100;
+/** Flink's own limit counts only restarts that follow each other within a minute. */
+const MAX_RESTARTS_IN_ROW = 10;
 
 interface ReporterParts {
   readonly notes: ClusterNotes;
@@ -28,14 +31,25 @@ export class Reporter {
   private readonly stopping = new AbortController();
   private reporting: Promise<void> | undefined;
   private hasRemovedOlder = false;
+  private readonly restartsInRow: number;
 
   constructor(private readonly parts: ReporterParts) {
     this.log = parts.earlier?.log ?? [];
+    this.restartsInRow = parts.earlier === undefined ? 0 : parts.earlier.restartsInRow + 1;
     const at = (level: keyof Logger) => (message: string) => {
       const number = (this.log.at(-1)?.number ?? 0) + 1;
       this.log = [...this.log, { number, level, message }].slice(-KEPT_LINES);
     };
     this.logger = { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+  }
+
+  /** Comes before the job is loaded, since that may already kill the process. Throws if the job should be given up. */
+  async countStart(): Promise<void> {
+    if (this.restartsInRow <= MAX_RESTARTS_IN_ROW) return this.write(this.read());
+    const why =
+      this.parts.earlier?.crash?.problem ??
+      'Its exceptions in Flink say why. Look for a process that runs out of memory, or crashes in a native module.';
+    throw new MillraceError(`Flink has restarted the job ${MAX_RESTARTS_IN_ROW} times with no checkpoint. ${why}`);
   }
 
   /** Reports on the board every second. A report that the storage does not take is made up for by the next. */
@@ -63,6 +77,12 @@ export class Reporter {
     return { ...this.read(), isLast: true, failure: ending && this.withOwnPaths(sendError(ending.error)) };
   }
 
+  /** Ends the reports with one that has this error, unless the job has ended anyway. */
+  async noteCrash(error: SentError): Promise<void> {
+    if (this.stopping.signal.aborted || this.parts.earlier?.isLast) return;
+    await this.write({ ...(await this.end(undefined)), isLast: false, crash: this.withOwnPaths(error) });
+  }
+
   async write(report: Report): Promise<void> {
     const { notes, number } = this.parts;
     await notes.write('reports', number, report);
@@ -74,7 +94,9 @@ export class Reporter {
   private read(): Report {
     const { job, earlier } = this.parts;
     const figures = this.readBoard?.() ?? earlier ?? { status: undefined, metrics: '', counters: [], history: [] };
-    return { ...figures, job, at: Date.now(), log: this.log, isLast: false };
+    const hasCheckpointed = (figures.status?.checkpoints ?? 0) > (earlier?.status?.checkpoints ?? 0);
+    const restartsInRow = hasCheckpointed ? 0 : this.restartsInRow;
+    return { ...figures, job, at: Date.now(), log: this.log, restartsInRow, crash: undefined, isLast: false };
   }
 
   /** Paths become those of the submitter's machine, where the source line is looked up. */

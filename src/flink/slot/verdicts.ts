@@ -1,18 +1,13 @@
 import { Condition } from '../../base/waiting.js';
 
-/** A Flink checkpoint that waits for the leader's answer. Flink stores its ticket, and hands it to a restart. */
-interface Trigger {
-  readonly id: number;
-  readonly ticket: string;
-}
-
 /**
  * Flink's checkpoints, as the leader sees them. One is nearly always pending, and the leader answers it when it has a
  * checkpoint of its own. Flink completes it only for the attempt that is current, and only if every slot and every link
  * has passed its barrier. So a verdict proves that no later attempt had begun when the leader answered.
  */
 export class Verdicts {
-  private pending: Trigger | undefined;
+  /** The id of the Flink checkpoint that waits for the leader's answer. */
+  private pending: number | undefined;
   private completed = -Infinity;
   private idleTimer: NodeJS.Timeout | undefined;
   private readonly changed = new Condition();
@@ -23,10 +18,10 @@ export class Verdicts {
     private readonly idleMs: number,
   ) {}
 
-  noteTrigger(id: number, ticket: string): void {
+  noteTrigger(id: number): void {
     this.take();
-    this.pending = { id, ticket };
-    this.idleTimer = setTimeout(() => this.answer(this.take()!.id), this.idleMs);
+    this.pending = id;
+    this.idleTimer = setTimeout(() => this.answer(this.take()!), this.idleMs);
     this.changed.notify();
   }
 
@@ -36,26 +31,26 @@ export class Verdicts {
   }
 
   noteAborted(id: number): void {
-    if (this.pending?.id === id) this.take();
+    if (this.pending === id) this.take();
   }
 
   /**
-   * Resolves once Flink has completed a checkpoint that was answered after `stage`. If Flink gives one up, or its notice
+   * Resolves once Flink has completed a checkpoint that was answered after this call. If Flink gives one up, or its notice
    * is lost, the next takes its place.
    */
-  async obtain(stage: (ticket: string) => Promise<void> = async () => {}): Promise<void> {
+  async obtain(): Promise<void> {
     let firstAnswered = Infinity;
     while (this.completed < firstAnswered) {
-      const trigger = this.take();
-      if (trigger !== undefined) {
-        await stage(trigger.ticket).finally(() => this.answer(trigger.id));
-        firstAnswered = Math.min(firstAnswered, trigger.id);
+      const id = this.take();
+      if (id !== undefined) {
+        this.answer(id);
+        firstAnswered = Math.min(firstAnswered, id);
       }
       await this.changed.until(() => this.completed >= firstAnswered || this.pending !== undefined);
     }
   }
 
-  private take(): Trigger | undefined {
+  private take(): number | undefined {
     const { pending } = this;
     clearTimeout(this.idleTimer);
     this.pending = undefined;

@@ -1,20 +1,19 @@
 /**
  * The folder `cluster` in a checkpoint storage, through which a cluster job and its clients reach each other:
  *
- *     claims/N                 who may publish checkpoints. Only the highest counts, and none is ever replaced
- *     reports/N                how the job stands, by the holder of that claim
- *     requests/ID, replies/ID  stops, savepoints and state queries
- *     staged/CHECKPOINT-TICKET a manifest that waits for Flink's verdict
+ *     claims/N                   who may publish checkpoints. Only the highest counts, and none is ever replaced
+ *     reports/N                  how the job stands, by the holder of that claim
+ *     requests/ID, replies/ID    stops, savepoints and state queries
+ *     reserved/CHECKPOINT-CLAIM  a checkpoint whose manifest the holder of that claim may yet write
  *
- * A staged file is a manifest. Every other is one value in the envelope of `checkpoint/stored/envelope.ts`.
+ * A reservation is an empty file. Every other is one value in the envelope of `checkpoint/stored/envelope.ts`.
  */
 import type { StateQuery } from '../../checkpoint/inspect/types.js';
 import { type Format, footer, header, readDescription } from '../../checkpoint/stored/envelope.js';
-import { type Manifest, readManifest, writeManifest } from '../../checkpoint/stored/manifest.js';
 import type { Logger } from '../../monitor/journal.js';
 import type { HistoryPoint, Status } from '../../monitor/types.js';
 import { openStore } from '../../objects/open.js';
-import { bufferedWriter, type FileStore, type ObjectStore } from '../../objects/store.js';
+import type { FileStore, ObjectStore } from '../../objects/store.js';
 import type { Outcome, SentError } from '../../runtime/threading/control.js';
 
 const FORMAT: Format = { magic: 'MRCL', version: 1 };
@@ -46,6 +45,10 @@ export interface Report {
   readonly history: readonly HistoryPoint[];
   /** The latest lines for the user's logger. */
   readonly log: readonly LogLine[];
+  /** How often Flink has restarted the job since its last checkpoint. */
+  readonly restartsInRow: number;
+  /** The uncaught error that is about to end a slot's process. */
+  readonly crash?: SentError | undefined;
   /** True once the job has ended. It then has a `failure` unless it finished or was stopped. */
   readonly isLast: boolean;
   readonly failure?: SentError | undefined;
@@ -64,7 +67,7 @@ interface Notes {
   replies: Outcome<unknown>;
 }
 
-type Folder = keyof Notes | 'staged';
+type Folder = keyof Notes | 'reserved';
 
 export class ClusterNotes {
   readonly store: ObjectStore;
@@ -88,7 +91,7 @@ export class ClusterNotes {
   async read<F extends keyof Notes>(folder: F, name: string | number): Promise<Notes[F] | undefined> {
     const path = pathOf(folder, name);
     const bytes = await this.store.read(path);
-    return bytes && ((await readDescription(this.oneFile(path, bytes), path, FORMAT)) as Notes[F]);
+    return bytes && ((await readDescription(this.oneFile(bytes), path, FORMAT)) as Notes[F]);
   }
 
   write<F extends keyof Notes>(folder: F, name: string | number, note: Notes[F]): Promise<void> {
@@ -120,39 +123,25 @@ export class ClusterNotes {
   }
 
   /** Resolves with its name. */
-  async stage(manifest: Manifest, ticket: string): Promise<string> {
-    const name = `${manifest.checkpoint}-${ticket}`;
-    await writeManifest(this.oneFile(pathOf('staged', name)), manifest);
+  async reserve(checkpoint: number, claim: number): Promise<string> {
+    const name = `${checkpoint}-${claim}`;
+    await this.store.write(pathOf('reserved', name), new Uint8Array());
     return name;
   }
 
-  async staged(): Promise<{ name: string; checkpoint: number; ticket: string }[]> {
-    return (await this.list('staged')).map((name) => ({
-      name,
-      checkpoint: Number.parseInt(name, 10),
-      ticket: name.slice(name.indexOf('-') + 1),
-    }));
-  }
-
-  async readStaged(name: string): Promise<Manifest> {
-    const path = pathOf('staged', name);
-    return readManifest(this.oneFile(path, await this.store.read(path)), Number.parseInt(name, 10));
-  }
-
-  /** A store in which every name stands for `path`. It reads from `bytes`, since a note may be replaced at any time. */
-  private oneFile(path: string, bytes?: Uint8Array): FileStore {
+  /** A store to read `bytes` from under any name, since the note itself may be replaced at any time. */
+  private oneFile(bytes: Uint8Array): FileStore {
     const { store } = this;
     return {
       location: store.location,
       list: async () => [],
-      create: async () => bufferedWriter((written) => store.write(path, written)),
-      open: async () =>
-        bytes && {
-          sizeBytes: bytes.length,
-          read: async (target, offset) => target.set(bytes.subarray(offset, offset + target.length)),
-          close: async () => {},
-        },
-      remove: () => store.remove(path),
+      create: (name) => store.create(name),
+      open: async () => ({
+        sizeBytes: bytes.length,
+        read: async (target, offset) => target.set(bytes.subarray(offset, offset + target.length)),
+        close: async () => {},
+      }),
+      remove: (name) => store.remove(name),
     };
   }
 }

@@ -1,5 +1,5 @@
 /** `MILLRACE_FAULTS` sets the length of the campaign, and `MILLRACE_SEED` its order and timing. */
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { attach, type ClusterJob } from 'millrace/flink';
@@ -124,7 +124,7 @@ function roundOf(random: Random): [kind: string, number: number][] {
 test('a leader that is cut off with all its workers commits nothing and deletes nothing', async () => {
   const { site, cluster, network } = rig;
   // With one slot it needs no link to take a checkpoint, and the other TaskManager is free for its successor.
-  const run = new Submitted('cut', rig.flags(2, 2));
+  const run = new Submitted('cut', [...rig.flags(2, 2), ...IMPATIENT]);
   const notes = (folder: string) => readdirSync(join(run.storage, 'cluster', folder)).filter((name) => name[0] !== '.');
   const stored = () => readdirSync(run.storage).filter((name) => /\.(manifest|segment)$/.test(name));
   site.allow(0.3);
@@ -140,10 +140,14 @@ test('a leader that is cut off with all its workers commits nothing and deletes 
     'Flink has lost both',
     async () => (await cluster.get<{ taskmanagers: number }>('/overview')).taskmanagers === 0,
   );
-  const before = { stored: stored(), output: site.committed('cut'), read: run.job.status().recordsIn };
+  // Such a file is one that a successor is still writing. Opening the storage removes it.
+  const unfinished = join(run.storage, 'successor.segment.unfinished');
+  writeFileSync(unfinished, '');
+  const before = { stored: stored(), output: site.committed('cut') };
   site.allow(0.6);
-  await run.until('the cut-off workers read on', () => run.job.status().recordsIn > before.read);
-  await sleep(2000);
+  await run.until('the cut-off leader restarts its workers', () => run.job.status().restarts > 0);
+  await sleep(4000);
+  expect(existsSync(unfinished)).toBe(true);
   expect(stored()).toEqual(expect.arrayContaining(before.stored));
   expect(stored().filter((name) => name.endsWith('.manifest'))).toEqual(
     before.stored.filter((name) => name.endsWith('.manifest')),
@@ -151,7 +155,7 @@ test('a leader that is cut off with all its workers commits nothing and deletes 
   expect(site.committed('cut')).toEqual(before.output);
 
   cluster.startTaskManager(1 - number, HEARTBEATS);
-  await run.checkpointed(1);
+  await run.checkpointed(2);
   await run.expectExactEnd();
   expect(cluster.nodesOf(number)).toEqual([zombie]);
   expect(notes('claims')).toHaveLength(1);

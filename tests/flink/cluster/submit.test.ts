@@ -48,7 +48,7 @@ test('a job with windows, a join, timers, tables, spilled state, files and Paimo
   expect(kept.filter((name) => name.endsWith('.manifest'))).toHaveLength(1);
 });
 
-test('a job moves from one machine to the cluster, is watched there, and moves back by a savepoint', async () => {
+test('a job moves from one machine to the cluster, is watched there, and moves back by its folder', async () => {
   const { site, cluster } = rig;
   const dir = join(site.folder, 'moved/state');
   const command = (...args: string[]) => millrace(site.folder, args);
@@ -180,6 +180,83 @@ function isCounted(folder: string, times: number): boolean {
   const text = committed.map((name) => readFileSync(join(folder, 'out', name), 'utf8')).join('');
   return text.split(`"times":${times}}`).length === 3;
 }
+
+test('a SQL script runs on the cluster', async () => {
+  const folder = folderWith({
+    'orders.csv': 'shop,cents\na,1\nb,2\na,4\n',
+    'totals.sql': `CREATE TABLE orders (shop STRING, cents INT)
+      WITH ('connector' = 'filesystem', 'path' = '\${input}', 'format' = 'csv');
+      CREATE TABLE totals (shop STRING, cents BIGINT, PRIMARY KEY (shop) NOT ENFORCED)
+      WITH ('connector' = 'paimon', 'path' = 'totals');
+      CREATE TABLE large (cents INT) WITH ('connector' = 'filesystem', 'path' = 'large', 'format' = 'json');
+      EXECUTE STATEMENT SET BEGIN
+        INSERT INTO totals SELECT shop, sum(cents) FROM orders GROUP BY shop;
+        INSERT INTO large SELECT cents FROM orders WHERE cents > 1;
+      END;`,
+  });
+  const flags = [...rig.flags(2), '--dir', 'state', '--param', 'input=orders.csv'];
+  await millrace(folder, ['submit', 'totals.sql', ...flags]).succeeded();
+  const { stdout } = await millrace(folder, ['sql', "SELECT * FROM 'totals' ORDER BY shop"]).succeeded();
+  expect(rows(stdout)).toEqual([
+    { shop: 'a', cents: 5 },
+    { shop: 'b', cents: 2 },
+  ]);
+  expect(outputOf(folder, 'large')).toEqual(['{"cents":2}', '{"cents":4}']);
+  expect(readdirSync(join(folder, 'large')).filter((name) => name.startsWith('.'))).toEqual([]);
+});
+
+const CRASHING = `import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { isMainThread } from 'node:worker_threads';
+import { csv, files, job } from 'millrace';
+
+if (isMainThread && process.argv[1].endsWith('slot-process.js')) {
+  writeFileSync('slot.json', JSON.stringify({ tmp: tmpdir(), hasSubmission: existsSync(\`\${tmpdir()}/../submission\`) }));
+  setInterval(() => {
+    if (!existsSync('crash')) return;
+    rmSync('crash');
+    throw new Error('The password is sesame.');
+  }, 100);
+}
+
+export default job(import.meta.url, (flow) => {
+  flow.from('lines', csv('in/*.csv', { n: 'int' }, { follow: true })).to('out', files('out'));
+});
+`;
+
+test("an uncaught error is in the status and not in Flink's pages, and Flink's savepoint is declined", async () => {
+  const { cluster } = rig;
+  const folder = folderWith({ 'job.ts': CRASHING, 'in/1.csv': 'n\n1\n' });
+  await millrace(folder, ['submit', 'job.ts', ...rig.flags(2), '--dir', 'state', '--detach']).succeeded();
+  const slot = JSON.parse(readFileSync(join(folder, 'slot.json'), 'utf8'));
+  expect(slot).toEqual({ tmp: expect.stringMatching(/millrace-slot-\d+\/tmp$/), hasSubmission: false });
+  const job = await attach(join(folder, 'state'));
+  writeFileSync(join(folder, 'crash'), '');
+  await eventually('a restart', () => job.status().restarts > 0);
+  expect(job.status().recentFailures[0].message).toContain('sesame');
+  const exceptions = JSON.stringify(await cluster.get(`/jobs/${job.id}/exceptions`));
+  expect(exceptions).toContain('had an uncaught error');
+  expect(exceptions + cluster.logs).not.toContain('sesame');
+
+  const body = JSON.stringify({ 'target-directory': join(folder, 'savepoint') });
+  const asked = await (await fetch(`${cluster.url}/jobs/${job.id}/savepoints`, { method: 'POST', body })).json();
+  const outcome = await eventually('an answer', async () => {
+    const path = `/jobs/${job.id}/savepoints/${asked['request-id']}`;
+    return (await cluster.get<{ operation?: object }>(path)).operation ?? undefined;
+  });
+  expect(JSON.stringify(outcome)).toContain('Use `millrace savepoint`');
+  await job.stop();
+  expect(outputOf(folder, 'out')).toEqual(['{"n":1}']);
+});
+
+test('an output folder that differs between the slots ends the job with advice', async () => {
+  // Each slot has a temporary folder of its own.
+  const folder = countingSite('1');
+  writeFileSync(join(folder, 'job.ts'), COUNTING.replace("files('out')", "files((process.env.TMPDIR ?? '') + '/out')"));
+  const { code, stderr } = await millrace(folder, ['submit', 'job.ts', ...rig.flags(2), '--dir', 'state']).ended;
+  expect(code).toBe(1);
+  expect(stderr).toContain('The TaskManagers do not share the folder');
+});
 
 test('a TaskManager without Node ends the job with advice', async () => {
   const flags = [...rig.flags(2), '--dir', 'state', '--node', '/no/such/node'];

@@ -9,10 +9,9 @@ test('the notes of version 1 are read', async () => {
     number: 2,
     claim: { job, flink: 'http://localhost:8081', name: 'job.ts', startedAt: 1_700_000_000_000 },
   });
-  expect(await notes.latestReport(job)).toMatchObject({ isLast: true, failure: { place: { step: 'orders' } } });
+  expect(await notes.latestReport(job)).toMatchObject({ isLast: true, restartsInRow: 1, failure: { place: { step: 'orders' } } });
   expect(await notes.latestReport('another job')).toBeUndefined();
   expect(await notes.read('requests', 'first')).toEqual({ job, kind: 'savepoint', path: '/shared/savepoint' });
   expect(await notes.read('replies', 'first')).toStrictEqual({ value: undefined });
-  expect(await notes.staged()).toEqual([{ name: '5-some-ticket', checkpoint: 5, ticket: 'some-ticket' }]);
-  expect(await notes.readStaged('5-some-ticket')).toMatchObject({ checkpoint: 5, run: 'a' });
+  expect(await notes.list('reserved')).toEqual(['5-2']);
 });

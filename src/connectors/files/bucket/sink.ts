@@ -20,7 +20,7 @@ import type { S3Store } from '../../../objects/s3/store.js';
 import { checkVersion } from '../../stored-version.js';
 import { lostSpool, type PreparedSpool } from '../stored/spool.js';
 import { UPLOADS_VERSION, type Uploads } from '../stored/uploads.js';
-import { hiddenPrefix, unlessMissing } from '../write/folder.js';
+import { hiddenPrefix, removeListed, unlessMissing } from '../write/folder.js';
 import { publishSpools } from '../write/publish.js';
 
 /** A bucket's lifecycle rule aborts an upload after a day at the soonest. */
@@ -84,7 +84,9 @@ export async function publishInBucket(
 }
 
 export async function removeBucketLeftovers(store: S3Store, context: ConnectorContext): Promise<void> {
-  for await (const { path } of store.startingWith(hiddenPrefix(context))) await store.remove(path);
+  const paths: string[] = [];
+  for await (const { path } of store.startingWith(hiddenPrefix(context))) paths.push(path);
+  await removeListed(paths, context, (path) => store.remove(path));
   await rm(scratchRootOf(context), { recursive: true, force: true });
 }
 

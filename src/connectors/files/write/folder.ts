@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { cannotWrite, syncFolder, unlessCode } from '../../../base/disk.js';
 import { MillraceError } from '../../../base/errors.js';
 import type { ConnectorContext } from '../../../contracts/connector.js';
+import { clusterOf } from './cluster.js';
 
 /** A step's id is any text, so only its hash enters a name. */
 export function hiddenPrefix({ run, step }: ConnectorContext): string {
@@ -19,9 +20,18 @@ export function randomId(): string {
 
 export async function removeLeftovers(dir: string, context: ConnectorContext): Promise<void> {
   const prefix = hiddenPrefix(context);
-  for (const name of (await unlessMissing(readdir(dir))) ?? []) {
-    if (name.startsWith(prefix)) await rm(join(dir, name), { force: true });
-  }
+  const names = ((await unlessMissing(readdir(dir))) ?? []).filter((name) => name.startsWith(prefix));
+  await removeListed(names, context, (name) => rm(join(dir, name), { force: true }));
+}
+
+/** A claim that still holds after the listing shows that none of these files is a later attempt's. */
+export async function removeListed(
+  names: readonly string[],
+  context: ConnectorContext,
+  remove: (name: string) => Promise<void>,
+): Promise<void> {
+  await clusterOf(context)?.checkClaim();
+  for (const name of names) await remove(name);
 }
 
 export async function makeFolder(dir: string): Promise<void> {
