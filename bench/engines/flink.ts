@@ -18,10 +18,10 @@ export const COLLECTORS: Readonly<Record<NonNullable<Trial['collector']>, string
 
 const TRAINING: Trial = { engine: 'flink', workload: 'tumbling', events: 1000, parallelism: 2, checkpointMs: 1000 };
 
-/** The class paths of a DataStream job and of a SQL one. */
+/** The class paths of a DataStream job, of a SQL one, and of one on files. */
 let classPaths: string[] | undefined;
 
-function jvmFlags({ collector = 'parallel', bufferTimeoutMs, keyFactor = 1, timeFactor = 1 }: Trial): string[] {
+export function jvmFlags({ collector = 'parallel', bufferTimeoutMs, keyFactor = 1, timeFactor = 1 }: Partial<Trial>): string[] {
   return [
     ...`${COLLECTORS[collector]} -XX:+UseTransparentHugePages -Xms4g -Xmx4g`.split(' '),
     ...['lang', 'util', 'nio'].map((name) => `--add-opens=java.base/java.${name}=ALL-UNNAMED`),
@@ -62,11 +62,11 @@ function runJava(trial: Trial, flags: readonly string[]): Promise<Result> {
 }
 
 /** Installs Flink and compiles the jobs, the first time. Each class path starts with the jobs' jar. */
-export function flinkClassPaths(): [dataStream: string, sql: string] {
+export function flinkClassPaths(): [dataStream: string, sql: string, files: string] {
   classPaths ??= execFileSync('bash', [INSTALL], { encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] }).split(
     '\n',
   );
-  return classPaths as [string, string];
+  return classPaths as [string, string, string];
 }
 
 /** Flink starts much sooner from an archive of parsed classes, which the first call makes by running a small job. */

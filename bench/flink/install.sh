@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the Flink jars and compiles the benchmark into the cache directory, then prints two
-# class paths: for DataStream jobs, and for SQL.
+# Installs the Flink jars and compiles the benchmark into the cache directory, then prints three
+# class paths: for DataStream jobs, for SQL, and for SQL on files.
 # Safe to run repeatedly and concurrently. Needs micromamba and a JDK (17+).
 set -euo pipefail
 
@@ -10,6 +10,7 @@ cache=${MILLRACE_FLINK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/millrace-flink}
 # CEP is for the pattern workload, and the SQL planner loads its classes too.
 jars=("$cache"/flink-{dist,table-api-java-uber,table-runtime,table-planner-loader,cep}-$version.jar)
 all=$(IFS=:; echo "${jars[*]}")
+file_jars=("$cache"/flink-{connector-files,csv,json}-$version.jar)
 # The JVM ignores an archive of classes that another version made, so its version is part of the name.
 jobs=$cache/jobs-$version-$({ java -version 2>&1; cat "$here"/src/*.java; } | sha256sum | cut -c1-12).jar
 
@@ -17,12 +18,12 @@ mkdir -p "$cache"
 exec 9>"$cache/install.lock"
 flock 9
 
-if [[ ! -f ${jars[-1]} ]]; then
+if [[ ! -f ${file_jars[-1]} ]]; then
   echo "installing Flink $version into $cache" >&2
   rm -rf "$cache/env"
   micromamba create -q -y -p "$cache/env" --override-channels -c conda-forge --no-deps \
     "apache-flink-libraries=$version" >&2
-  for jar in "${jars[@]}"; do
+  for jar in "${jars[@]}" "${file_jars[@]}"; do
     [[ -f $jar ]] && continue
     cp "$(find "$cache/env" -name "${jar##*/}" -print -quit)" "$jar.part"
     mv "$jar.part" "$jar"
@@ -44,3 +45,4 @@ fi
 
 echo "$jobs:${jars[0]}:${jars[-1]}"
 echo "$jobs:$all"
+echo "$jobs:$all:$(IFS=:; echo "${file_jars[*]}")"
