@@ -25,6 +25,7 @@ import org.apache.flink.table.factories.DynamicTableSinkFactory;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.table.types.DataType;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.types.RowKind;
 
 /**
@@ -52,6 +53,8 @@ public final class Sql {
   /** Static, because Flink makes the connectors' factory itself. A process runs one query. */
   private static Query query;
   private static int readers;
+  /** Set for a query of Nexmark, which has its own table and digest, in place of `query`. */
+  private static StripedSource<RowData> nexmarkEvents;
 
   private static Query tumbling(int events) {
     return new Query(bids(events, 10_000, ""), "bidder INT, opens TIMESTAMP(3), n BIGINT, total INT, high INT, tags INT", false,
@@ -99,6 +102,11 @@ public final class Sql {
       c.setString("table.exec.mini-batch.allow-latency", "100 ms");
       c.setString("table.exec.mini-batch.size", "100000");
     }
+  }
+
+  static void attachNexmark(StreamExecutionEnvironment env, String text, int events) {
+    nexmarkEvents = StripedSource.generated(0, 1, events, Nexmark::event, row -> row.getTimestamp(Nexmark.TIME_COLUMN, 3).getMillisecond());
+    Nexmark.attach(StreamTableEnvironment.create(env), text);
   }
 
   static void attach(StreamExecutionEnvironment env, String workload, String form, int events) {
@@ -157,7 +165,7 @@ public final class Sql {
     @Override public Set<ConfigOption<?>> requiredOptions() { return Set.of(); }
     @Override public Set<ConfigOption<?>> optionalOptions() { return Set.of(); }
     @Override public DynamicTableSource createDynamicTableSource(Context c) { return new Rows(c.getObjectIdentifier().getObjectName(), c.getPhysicalRowDataType()); }
-    @Override public DynamicTableSink createDynamicTableSink(Context c) { return new Results(); }
+    @Override public DynamicTableSink createDynamicTableSink(Context c) { return new Results(c.getPhysicalRowDataType()); }
   }
 
   record Rows(String name, DataType type) implements ScanTableSource, SupportsSourceWatermark {
@@ -173,6 +181,10 @@ public final class Sql {
 
         @Override
         public DataStream<RowData> produceDataStream(ProviderContext ignored, StreamExecutionEnvironment env) {
+          if (nexmarkEvents != null) {
+            return env.fromSource(nexmarkEvents, WatermarkStrategy.forBoundedOutOfOrderness(Duration.ofMillis(Nexmark.DISORDER)),
+                name, context.createTypeInformation(type));
+          }
           Input input = query.inputs().get(name);
           WatermarkStrategy<RowData> watermarks = input.hasTime()
               ? WatermarkStrategy.forBoundedOutOfOrderness(Duration.ofMillis(Events.DISORDER))
@@ -183,13 +195,14 @@ public final class Sql {
     }
   }
 
-  record Results() implements DynamicTableSink {
+  record Results(DataType type) implements DynamicTableSink {
     @Override public DynamicTableSink copy() { return this; }
     @Override public String asSummaryString() { return "checksum"; }
-    @Override public ChangelogMode getChangelogMode(ChangelogMode asked) { return query.retracts() ? ChangelogMode.all() : ChangelogMode.upsert(); }
+    @Override public ChangelogMode getChangelogMode(ChangelogMode asked) { return nexmarkEvents != null ? asked : query.retracts() ? ChangelogMode.all() : ChangelogMode.upsert(); }
 
     @Override
     public SinkRuntimeProvider getSinkRuntimeProvider(Context c) {
+      if (nexmarkEvents != null) return SinkV2Provider.of(new Bench.ChecksumSink<>(Nexmark.digestOf((RowType) type.getLogicalType()), row -> 1));
       Bench.Digest<RowData> sign = row -> row.getRowKind() == RowKind.INSERT || row.getRowKind() == RowKind.UPDATE_AFTER ? 1 : -1;
       return SinkV2Provider.of(new Bench.ChecksumSink<>(query.digest(), query.retracts() ? sign : row -> 1));
     }

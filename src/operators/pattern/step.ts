@@ -38,6 +38,8 @@ export interface Stage {
   readonly isOptional: boolean;
   /** While it has room, a record that it accepts ends the attempts that have left it or passed over it. */
   readonly isGreedy: boolean;
+  /** A greedy stage does so even when it is full, as in Flink's MATCH_RECOGNIZE. */
+  readonly isGreedyWhenFull?: boolean;
   /** Among matches that `skip` cannot otherwise tell apart, the one in which this stage stops sooner is first. */
   readonly isReluctant?: boolean;
   /** The stage takes no record that satisfies this, and none after such a one. */
@@ -69,6 +71,8 @@ export interface PatternStep extends OperatorStep {
   readonly emitsTimeouts: boolean;
   /** How many attempts and held matches one key may have. */
   readonly maxAttempts: number;
+  /** Says what the stored records hold, if the step knows. State is restored only if it is the same. */
+  readonly terms?: string | undefined;
   /** Makes the record to emit. What it reads from `taken` is its own copy. */
   readonly result: (taken: Taken, key: Record<string, unknown>, isTimedOut: boolean) => unknown;
 }
