@@ -72,15 +72,19 @@ export class Planner {
     return (row) => test(row) === true;
   }
 
-  /** Adds all of a job's queries at once, so that they share their sources. A query's steps have ids that begin with its own. */
-  build(flow: Flow, queries: readonly { id: string; query: PlannedQuery }[]): BuiltQuery[] {
+  /**
+   * Adds all of a job's queries at once, so that they share their sources. A query's steps have ids that begin with its
+   * own. `isFinal` says that no later run will add to the input, so the results at its end can be those of tables at rest.
+   */
+  build(flow: Flow, queries: readonly { id: string; query: PlannedQuery }[], { isFinal = false } = {}): BuiltQuery[] {
     const plans = queries.map(({ id, query }) => ({ id, ...(query as Plan) }));
     const sourceOf = sourcesOf(
       flow,
       plans.map(({ id, needs }) => ({ id, scans: needs.scans })),
     );
     return plans.map(
-      ({ id, rel, fields, needs, ttlMs, at }) => new Result(rel, fields, new Lowering(id, needs, ttlMs, sourceOf), at),
+      ({ id, rel, fields, needs, ttlMs, at }) =>
+        new Result(rel, fields, new Lowering(id, needs, ttlMs, sourceOf, isFinal), at),
     );
   }
 

@@ -63,6 +63,19 @@ const QUERIES: (string | [string, string])[] = [
   'SELECT id FROM a WHERE x > (SELECT AVG(x) FROM a)',
   'SELECT id FROM a l WHERE price = (SELECT MAX(price) FROM a WHERE k = l.k)',
   'SELECT id, (SELECT COUNT(*) + 1 FROM s WHERE s.k = a.k), (SELECT k FROM s WHERE sku = a.n) FROM a',
+  // An aggregate without GROUP BY has one row, also for an outer row that no row belongs to. One with GROUP BY has none.
+  ...[
+    'COUNT(*) FROM s WHERE s.sku = a.id',
+    'MAX(n) FROM s WHERE s.sku = a.id',
+    'COUNT(*) FROM s WHERE sku > 99',
+    'COUNT(*) + a.n FROM s WHERE s.k = a.k HAVING COUNT(*) < a.n',
+    '12 % COUNT(*) FROM s WHERE s.sku = a.id HAVING COUNT(*) > 0',
+    'COUNT(*) FROM s WHERE s.sku = a.id GROUP BY s.sku',
+    'COALESCE(SUM(n), 0) FROM s WHERE s.sku = a.id GROUP BY s.sku',
+  ].flatMap((inner) => [
+    `SELECT id, (SELECT ${inner}), EXISTS (SELECT ${inner}), n > ALL (SELECT ${inner}) FROM a`,
+    `SELECT id FROM a WHERE n NOT IN (SELECT ${inner}) AND EXISTS (SELECT ${inner})`,
+  ]),
   ...['rn <= 3', 'rn = 2', 'rn BETWEEN 2 AND 4', '3 > rn AND n > 1'].flatMap((condition) => [
     top('a', 'k', 'n DESC, id', condition),
     top('s', '', 'n NULLS LAST, sku DESC', condition),

@@ -19,6 +19,11 @@ const match = (body: string) => `SELECT * FROM orders MATCH_RECOGNIZE (ORDER BY 
 test.each([
   ['SELECT ^custmer FROM orders', 'There is no column named custmer. Did you mean customer?'],
   ['SELECT o.^QTY FROM orders o', 'Did you mean qty?'],
+  ["SELECT id FROM orders WHERE ts ^> '2024-03-01T12:30:00Z'", "Write it like '2024-03-01 12:30:00'"],
+  [
+    'SELECT ^(SELECT MIN(n) FROM (SELECT COUNT(*) AS n FROM customers WHERE name = customer)) FROM orders',
+    "An aggregate without GROUP BY that uses the outer query's columns",
+  ],
   ['SELECT ^zzz FROM customers', 'The columns are name, city, tier.'],
   ['SELECT ^order2.id FROM orders', 'no table named order2. Did you mean orders?'],
   ['SELECT id FROM ^ordres', 'Did you mean orders?'],

@@ -34,6 +34,8 @@ export interface LoadedJob {
   readonly params: object;
   /** Set for a job that the user has not written. It puts the advice in a failure into the terms that the user has. */
   readonly reword?: (error: unknown) => unknown;
+  /** Does the same for the advice in warnings and in the summary. */
+  readonly rewordAdvice?: (text: string) => string;
   readonly attend?: Attendant | undefined;
 }
 
@@ -72,9 +74,10 @@ export async function runJob(
   let app: App | undefined;
   let error: unknown;
   let startedAt = performance.now();
+  const reworded = (text: string): string => loaded?.rewordAdvice?.(text) ?? text;
   const readStatus = (): Status => {
     const status = app!.status();
-    return { ...status, warnings: [...warnings, ...status.warnings] };
+    return { ...status, warnings: [...warnings, ...status.warnings.map(reworded)] };
   };
   // With --log, the job's logger prints the warnings while it runs.
   const onStatus = json || log ? undefined : (status: Status) => printed.showWhileRunning(status);
@@ -113,7 +116,7 @@ export async function runJob(
     say(JSON.stringify({ ...summary, error: hasFailed ? failureData(error) : null }));
   } else {
     printed.show(summary.warnings);
-    process.stderr.write(hasFailed ? describeFailure(error) : describeSummary(summary));
+    process.stderr.write(hasFailed ? describeFailure(error) : reworded(describeSummary(summary)));
   }
   return summary.state;
 }

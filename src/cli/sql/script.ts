@@ -46,10 +46,13 @@ export async function runScript(
       );
       if (stage.kind === 'insert') await stage.prepare();
       const attend = stage.kind === 'select' ? showResult(stage, view === 'table' ? rows : undefined) : undefined;
-      const state = await runJob(async () => ({ job: scriptJob, params: stage.params, reword: inTermsOfSql, attend }), {
-        ...defaultFlagsOf(stage),
-        ...Object.fromEntries(own),
-      });
+      const state = await runJob(
+        async () => ({ job: scriptJob, params: stage.params, reword: inTermsOfSql, rewordAdvice, attend }),
+        {
+          ...defaultFlagsOf(stage),
+          ...Object.fromEntries(own),
+        },
+      );
       if (state !== 'finished') return;
     }
   } catch (error) {
@@ -80,13 +83,23 @@ export async function jobOfScript(
   return { job: scriptJob, params: last.params, flags: defaultFlagsOf(last) };
 }
 
+function rewordAdvice(text: string): string {
+  return text
+    .replace(/(?<=[Rr]aise )(?:the source's )?`disorder`/g, "the interval of the table's WATERMARK")
+    .replaceAll(', or read them from `flow.rejects`', '')
+    .replace(
+      /Check the `time` option, or mend the record\..*(?:\n.*flow\.rejects.*)?/,
+      'Mend the row, or give the WATERMARK a column that is never NULL.',
+    );
+}
+
 /** The engine advises those who write a job in TypeScript. */
 function inTermsOfSql(error: unknown): unknown {
   if (!(error instanceof MillraceError)) return error;
   const isWriting = error.place.step?.startsWith('into-');
   const skipping =
     "To skip rows that cannot be read, set 'csv.ignore-parse-errors' or 'json.ignore-parse-errors' to 'true'.";
-  const problem = error.problem
+  const problem = rewordAdvice(error.problem)
     .replace(/\n.*send flow\.rejects to a sink\./, isWriting ? '' : `\n${skipping}`)
     .replace(/\bquote: (true|false)/g, (_, quotes) => `'csv.disable-quote-character' = '${quotes === 'false'}'`)
     .replace(', or read flow.rejects', '')

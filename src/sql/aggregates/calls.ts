@@ -174,6 +174,8 @@ const SIGNATURES: Readonly<Record<string, Signature>> = {
 };
 
 export const isAggregate = (name: string): boolean => Object.hasOwn(SIGNATURES, name);
+/** Over no rows, such a basic aggregate is 0, and any other is NULL. */
+export const isCount = ({ name }: AggregateCall): boolean => name === 'COUNT' || name === 'APPROX_COUNT_DISTINCT';
 export const aggregateNames = (): string[] => Object.keys(SIGNATURES);
 
 /** Adds a basic aggregate to the list, unless it is there, and returns its column. */

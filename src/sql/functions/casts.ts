@@ -33,8 +33,9 @@ export function coerced(value: Expr, type: SqlType, site: Site): Expr {
   const convert = conversionOf(value.type, type, site.zone);
   if (convert !== undefined && value.kind === 'constant') {
     const converted = value.value === null ? null : convert(value.value as never);
+    const advice = isTimestamp(type) ? " Write it like '2024-03-01 12:30:00', with no T and no offset." : '';
     return converted === undefined
-      ? refuse(site.at, `${show(value.value)} is no ${typeName(type)}.`)
+      ? refuse(site.at, `${show(value.value)} is no ${typeName(type)}.${advice}`)
       : constant(converted, type);
   }
   return convert === unchanged && value.type.kind !== 'NULL' ? value : cast(value, type, site);

@@ -4,11 +4,12 @@ import { approxDistinct, distinct } from '../../api/distinct.js';
 import { valueState } from '../../api/state.js';
 import { percentile, variance } from '../../api/statistics.js';
 import { generate, quote } from '../../base/generate.js';
+import { DEFAULT_ROW, type DefaultRowStep } from '../../operators/default-row.js';
 import type { SortedSpec } from '../../operators/shared/aggregates.js';
 import { builtInFold } from '../../operators/shared/folds/built-in.js';
 import type { Accessor } from '../../plan/logical.js';
 import { type Accumulator, accumulatorOf, sumFormOf } from '../aggregates/accumulators.js';
-import { EVERY_ROW } from '../aggregates/calls.js';
+import { EVERY_ROW, isCount } from '../aggregates/calls.js';
 import { comparatorOf } from '../expressions/order.js';
 import { hasColumn, isNotNull } from '../expressions/tools.js';
 import { type Aggregate, type AggregateCall, peel } from '../plan/relations.js';
@@ -17,7 +18,7 @@ import type { Row } from '../types.js';
 import { valueOfKey } from './keys.js';
 import { fieldIn, Layout, type Read } from './layout.js';
 import type { Lowering, Rows } from './lowering.js';
-import { type Aggregates, groupsOfUpdates, keyed, updatesOf } from './steps.js';
+import { type Aggregates, addStep, groupsOfUpdates, keyed, type Records, updatesOf } from './steps.js';
 import { engineWindowOf, OWN_WINDOWS, readOfBounds } from './window.js';
 
 type Aggregator = Aggregates[string];
@@ -63,14 +64,19 @@ export function lowerAggregate(rel: Aggregate, lowering: Lowering): Rows {
   ) {
     return { stream: keyed(records, key).window(OWN_WINDOWS).aggregate(lowering.idFor('window'), aggregates), read };
   }
-  if (isChanging)
-    return { stream: updatesOf(groupsOfUpdates(records, lowering.idFor('group'), key, aggregates)), read };
+  const completed = (updates: Records): Rows => {
+    if (!lowering.isFinal || rel.keys.length > 0) return { stream: updates, read };
+    const row = Object.fromEntries(calls.map((call, i) => [names[i], isCount(call) ? 0 : null]));
+    const step = { type: DEFAULT_ROW, id: lowering.idFor('empty'), key: [], row } as const;
+    return { stream: addStep<DefaultRowStep>(step, updates), read };
+  };
+  if (isChanging) return completed(updatesOf(groupsOfUpdates(records, lowering.idFor('group'), key, aggregates)));
   if (rel.calls.length > 0) {
     const table = keyed(records, key).aggregate(lowering.idFor('group'), aggregates, {
       spreadBy: key.length,
       ...lowering.ttl,
     });
-    return { stream: lowering.withoutExpiries(table), read };
+    return completed(lowering.withoutExpiries(table));
   }
   const stream = keyed(records, key).process(lowering.idFor('distinct'), {
     state: { seen: valueState<number>(lowering.ttl) },

@@ -49,6 +49,8 @@ export class Lowering {
     readonly needs: Needs,
     private readonly ttlMs: number | undefined,
     private readonly sourceOf: (scan: Scan) => Records,
+    /** Whether an aggregate without GROUP BY that has taken no row gives one when the input ends. */
+    readonly isFinal: boolean,
   ) {}
 
   /** The id of the next step of a kind. It depends only on how many of that kind come before it in the query. */

@@ -102,9 +102,9 @@ export function addSelection(
   flow: Flow,
   planner: Planner,
   { query, columns }: Selection,
-  delivery: Delivery,
+  { delivery, isFinal }: { delivery: Delivery; isFinal: boolean },
 ): ResultPorts {
-  const built = planner.build(flow, [{ id: QUERY_ID, query }])[0]!;
+  const built = planner.build(flow, [{ id: QUERY_ID, query }], { isFinal })[0]!;
   const lineOf = lineWriterOf(columns);
   if (delivery === 'changes') {
     const changes = query.isAppendOnly
@@ -132,9 +132,14 @@ export function retractionsOf(built: BuiltQuery): Stream<Row> {
 }
 
 /** Keeps the result of a query whose rows change. */
-export function currentRowsOf({ key }: PlannedQuery, built: BuiltQuery, id: string): Table<Entry, readonly ['id']> {
+export function currentRowsOf(
+  { key, columns }: PlannedQuery,
+  built: BuiltQuery,
+  id: string,
+): Table<Entry, readonly ['id']> {
+  // An upsert's own `_kind` would overwrite a column of that name.
   const entries: Stream<Entry> =
-    key === undefined
+    key === undefined || namesOf(columns).includes('_kind')
       ? built
           .updates()
           .flatMap(({ before, after }) =>

@@ -173,6 +173,11 @@ class Staging {
       );
     }
     const isChanges = view === 'changes' || (isStreamed && !isAppendOnly);
+    if (isChanges && selection.columns.some(({ name }) => name === '_kind'))
+      refuse(
+        at,
+        'This result is printed as changes, which have a _kind of their own. Give the column another name with AS.',
+      );
     const delivery = isChanges
       ? 'changes'
       : view === 'table' || (compare !== undefined && !isStreamed)

@@ -22,6 +22,40 @@ test('a finite input gives only its final rows, in the order that is asked for',
   ]);
 });
 
+test('an aggregate without GROUP BY has a row when the input ends, even if it has taken none', async () => {
+  const script = `SELECT count(*) AS n, sum(cents) AS cents FROM 'sales.csv' WHERE false;
+    SELECT count(*) AS n FROM 'sales.csv' WHERE cents > 9 UNION ALL SELECT 8 / count(*) FROM 'sales.csv' ORDER BY n;
+    SELECT count(*) AS n FROM (SELECT shop FROM 'sales.csv' GROUP BY shop HAVING sum(cents) = 5);
+    SELECT count(*) AS n FROM 'sales.csv' HAVING count(*) < 4`;
+  expect(await resultOf(folderWith({ 'sales.csv': SALES }), script, '--workers', '2')).toEqual([
+    { n: 0, cents: null },
+    ...[{ n: 0 }, { n: 2 }],
+    { n: 0 },
+  ]);
+});
+
+test('a column named _kind keeps its values, and is refused where changes have a _kind of their own', async () => {
+  const folder = folderWith({ 'changes.jsonl': '{"_kind":"+I"}\n{"_kind":"-D"}\n{"_kind":"+I"}\n' });
+  const query = "SELECT _kind, count(*) AS n FROM 'changes.jsonl' GROUP BY _kind";
+  expect(await resultOf(folder, `${query} ORDER BY n`)).toEqual([
+    { _kind: '-D', n: 1 },
+    { _kind: '+I', n: 2 },
+  ]);
+  expect((await sql(folder, [query, '--changes']).ended).stderr).toContain('Give the column another name with AS.');
+});
+
+test('the advice on late rows and on rows without a time names the WATERMARK', async () => {
+  const folder = folderWith({ 'late.csv': 'ts\n2024-01-01\n2024-01-03\n2024-01-01\n', 'null.csv': 'ts,n\n,1\n' });
+  const script = (path: string) => `CREATE TABLE t (ts TIMESTAMP(3), WATERMARK FOR ts AS ts)
+    WITH ('connector' = 'filesystem', 'path' = '${path}', 'format' = 'csv');
+    SELECT count(*) FROM t GROUP BY TUMBLE(ts, INTERVAL '1' HOUR)`;
+  for (const path of ['late.csv', 'null.csv']) {
+    const { stderr } = await sql(folder, [script(path)]).ended;
+    expect(stderr).toContain('WATERMARK');
+    expect(stderr).not.toMatch(/disorder|flow\.rejects|`time`|ignore-parse-errors/);
+  }
+});
+
 test('a pattern joins files whose columns differ in order, with the values of their folders', async () => {
   const folder = folderWith({
     'in/year=2024/a.csv': 'shop,2024\nnorth,1\n',
