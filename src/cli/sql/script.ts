@@ -56,7 +56,7 @@ export async function runScript(
       if (state !== 'finished') return;
     }
   } catch (error) {
-    await fail(error);
+    await fail(inTermsOfSql(error));
   }
 }
 
@@ -103,6 +103,7 @@ function inTermsOfSql(error: unknown): unknown {
     .replace(/\n.*send flow\.rejects to a sink\./, isWriting ? '' : `\n${skipping}`)
     .replace(/\bquote: (true|false)/g, (_, quotes) => `'csv.disable-quote-character' = '${quotes === 'false'}'`)
     .replace(', or read flow.rejects', '')
+    .replace('Set nullAs.', "Set 'csv.null-literal'.")
     .replace('header: false', "'csv.header' = 'false'")
     .replace(/\bescape: '\\+'/, "'csv.escape-character' = '\\'")
     .replace(/\bencoding: '/, "'encoding' = '");

@@ -1,6 +1,7 @@
 /** The tables that a script can name: those that it declares, those of a Paimon catalog, and files. */
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { isS3 } from '../../objects/s3/settings.js';
 import type { ReadableTable } from '../contracts.js';
 import { nearest, type Place, refuse, unknown, unsupported } from '../errors.js';
 import type { CreateTable, Name, Option, TableName } from '../syntax/tree.js';
@@ -21,7 +22,8 @@ import { fileReaderOf } from './tables/file-reader.js';
 import { filesystem, localPathOf } from './tables/filesystem.js';
 import { jdbc } from './tables/jdbc.js';
 import { kafka } from './tables/kafka.js';
-import { findPaimonTable, PaimonConnector, S3_OPTIONS } from './tables/paimon.js';
+import { findPaimonTable, PaimonConnector } from './tables/paimon.js';
+import { S3_OPTIONS } from './tables/s3.js';
 
 const CONNECTORS: Readonly<Record<string, (table: TableDefinition) => Connector>> = {
   ...{ filesystem, kafka, 'upsert-kafka': kafka, jdbc, print, blackhole },
@@ -149,6 +151,11 @@ export class Catalog {
       refuse(name.at, `A path goes in single quotes: '${name.name}'.`);
     if (!name.isFile) return undefined;
     const path = this.#pathOf(name);
+    if (isS3(path))
+      refuse(
+        name.at,
+        'There is no Paimon table at this path. To read files in a bucket, declare a table with CREATE TABLE.',
+      );
     const files = this.facts.get(`files ${identity}`, name.at, () => inferFiles(path, new Options(hint, name.at)));
     const schema = { ...schemaOf(files.columns, null, name.at), name: name.name, at: name.at };
     return this.#note(key, schema, fileReaderOf(files, settings, name.at), resolve(path));

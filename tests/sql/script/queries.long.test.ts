@@ -56,6 +56,12 @@ test('the advice on late rows and on rows without a time names the WATERMARK', a
   }
 });
 
+test("the advice on a CSV file of one column names the script's option", async () => {
+  const script = `CREATE TABLE t (n INT) WITH ('connector' = 'filesystem', 'path' = 'out', 'format' = 'csv');
+    INSERT INTO t VALUES (1)`;
+  expect((await sql(folderWith(), [script]).ended).stderr).toMatch(/Set 'csv.null-literal'.\n {2}at line 1/);
+});
+
 test('a pattern joins files whose columns differ in order, with the values of their folders', async () => {
   const folder = folderWith({
     'in/year=2024/a.csv': 'shop,2024\nnorth,1\n',

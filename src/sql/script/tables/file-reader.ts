@@ -10,6 +10,7 @@ import { parseFolder } from '../../../formats/cells/hive.js';
 import { zoneNamed } from '../../../formats/cells/zone.js';
 import type { JsonLayout } from '../../../formats/json/documents.js';
 import type { Format } from '../../../formats/text/blocks.js';
+import { isS3, type S3Options } from '../../../objects/s3/settings.js';
 import type { Place } from '../../errors.js';
 import type { Column, Row } from '../../types.js';
 import { type CsvColumn, type CsvDialect, csvRows } from '../formats/csv.js';
@@ -33,6 +34,7 @@ export interface FileSet {
   readonly encoding: string | undefined;
   readonly follows: boolean;
   readonly ignoresErrors: boolean | undefined;
+  readonly s3?: S3Options;
   readonly needsFields?: boolean | undefined;
   readonly inferredFrom?: string | undefined;
   /** What inference has taken from standard input. */
@@ -83,8 +85,8 @@ function textRows(files: FileSet, used: readonly Column[], settings: Settings): 
       return ignoresErrors ? { ...decoded, rejects: [] } : decoded;
     },
   };
-  return files.follows
-    ? sourceFor(glob, whole, { follow: true })
+  return files.follows || isS3(glob)
+    ? sourceFor(glob, whole, { follow: files.follows, ...(files.s3 && { s3: files.s3 }) })
     : fileSource(glob, whole, undefined, { head: files.head });
 }
 

@@ -2,6 +2,7 @@
 import { join, resolve } from 'node:path';
 import { files } from '../../../connectors/files/file-sink.js';
 import { statOf } from '../../../connectors/files/list-files.js';
+import { isS3 } from '../../../objects/s3/settings.js';
 import { unsupported } from '../../errors.js';
 import { isComposite, type Row, STRING, typeName } from '../../types.js';
 import { CSV_OPTIONS, csvDialectOf } from '../formats/csv.js';
@@ -20,6 +21,7 @@ import {
   type TableWriter,
 } from './connector.js';
 import { type FileFormat, fileReaderOf } from './file-reader.js';
+import { accessOf, S3_OPTIONS } from './s3.js';
 
 const ROLL_EVERY = 'sink.rolling-policy.rollover-interval';
 const ROLL_SIZE = 'sink.rolling-policy.file-size';
@@ -35,6 +37,8 @@ export function localPathOf(text: string): string {
 
 /** A folder stands for all the files below it, but for those whose names begin with a dot or an underscore. */
 export function globOf(path: string): string {
+  // A bucket has no folders to look at, so a path with no extension and no wildcard is taken for one.
+  if (isS3(path)) return /[*?[{]|\/\/.*\/[^/]*\.[^/]+$/.test(path) ? path : `${path.replace(/\/$/, '')}/**/[^_.]*`;
   return statOf(path)?.isDirectory() ? join(path, '**', '[^_.]*') : path;
 }
 
@@ -42,9 +46,11 @@ export function filesystem(table: TableDefinition): Connector {
   const { options } = table;
   const format = options.choice('format', ['csv', 'json', 'parquet']);
   const own = options.text('format') === undefined ? Object.values(FORMAT_OPTIONS).flat() : FORMAT_OPTIONS[format];
-  options.only(['connector', 'path', 'format', ROLL_EVERY, ROLL_SIZE, ...own]).required('format');
+  options.only(['connector', 'path', 'format', ROLL_EVERY, ROLL_SIZE, ...S3_OPTIONS, ...own]).required('format');
   const path = localPathOf(options.required('path'));
-  if (/^\w+:\/\//.test(path)) options.refuse('path', 'must be a local file, folder or pattern.');
+  if (/^\w+:\/\//.test(path) && !isS3(path)) options.refuse('path', 'must be local, or begin with s3://.');
+  const follows = options.duration('source.monitor-interval') !== undefined;
+  if (follows && isS3(path)) options.refuse('source.monitor-interval', 'is only for local files.');
   refuseMetadata(table);
   const columns = storedColumnsOf(table);
   const nested = columns.find(({ type }) => format === 'csv' && isComposite(type) && type.kind !== 'BYTES');
@@ -53,11 +59,15 @@ export function filesystem(table: TableDefinition): Connector {
   const reading = {
     ...{ format, columns, ignoresErrors, needsFields, csv: csvDialectOf(options), encoding: options.text('encoding') },
     partitionedBy: namesOf(table.partitionedBy),
-    follows: options.duration('source.monitor-interval') !== undefined,
+    follows,
+    ...accessOf(options),
   };
   return {
     location: resolve(path),
-    reader: (settings) => fileReaderOf({ ...reading, glob: globOf(path) }, settings, table.at),
+    reader: (settings) =>
+      format === 'parquet' && isS3(path)
+        ? 'Parquet files cannot be read from a bucket. Copy them to a local folder.'
+        : fileReaderOf({ ...reading, glob: globOf(path) }, settings, table.at),
     writer: () => writerOf(table, path, format),
   };
 }
@@ -69,6 +79,7 @@ function writerOf(table: TableDefinition, path: string, format: FileFormat): Tab
   }
   const partitionBy = namesOf(table.partitionedBy);
   const placing = {
+    ...(isS3(path) && accessOf(options)),
     partitionBy,
     rollEvery: options.duration(ROLL_EVERY),
     rollSize: options.text(ROLL_SIZE)?.replace(/\s/g, '').toUpperCase().replace(/B?$/, 'B'),

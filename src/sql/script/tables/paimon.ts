@@ -10,7 +10,6 @@ import { paimon } from '../../../connectors/paimon/handle.js';
 import type { PaimonColumns, PaimonTable } from '../../../connectors/paimon/types.js';
 import { deleteMatching } from '../../../connectors/paimon/write/delete.js';
 import { TABLE_LINK, type TableLink } from '../../../contracts/internal/external-table.js';
-import type { S3Options } from '../../../objects/s3/settings.js';
 import { refuse } from '../../errors.js';
 import type { Option } from '../../syntax/tree.js';
 import type { Column, Row } from '../../types.js';
@@ -35,14 +34,8 @@ import {
 } from './connector.js';
 import { localPathOf } from './filesystem.js';
 import { rowSource } from './row-source.js';
+import { accessOf, S3_OPTIONS } from './s3.js';
 
-const S3 = {
-  endpoint: 's3.endpoint',
-  region: 's3.region',
-  accessKeyId: 's3.access-key',
-  secretAccessKey: 's3.secret-key',
-};
-export const S3_OPTIONS = Object.values(S3);
 const OWN_OPTIONS = [
   'connector',
   'path',
@@ -60,11 +53,6 @@ export interface StoredTable {
   readonly key: readonly string[];
   readonly partitionedBy: readonly string[];
   readonly options: Readonly<Record<string, string>>;
-}
-
-function accessOf(options: Options): { s3: S3Options } {
-  const given = Object.entries(S3).flatMap(([name, key]) => (options.text(key) ? [[name, options.text(key)]] : []));
-  return { s3: Object.fromEntries(given) };
 }
 
 /** Null if there is no table at the option `path`. */
