@@ -59,7 +59,7 @@ export function fileReaderOf(files: FileSet, settings: Settings, at: Place): Tab
 function parquetRows(files: FileSet, used: readonly Column[], at: Place): BlockSource<Row> {
   // Rows are counted by reading some column.
   const columns = (used.length > 0 ? used : files.columns.slice(0, 1)).map((column) => ({ ...column, at }));
-  const source = parquet(files.glob, storedTypesOf(columns, 'time'));
+  const source = parquet(files.glob, storedTypesOf(columns, 'time'), files.s3 && { s3: files.s3 });
   const rowOf = storedRowReader(used);
   return {
     ...source,

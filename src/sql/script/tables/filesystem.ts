@@ -64,10 +64,7 @@ export function filesystem(table: TableDefinition): Connector {
   };
   return {
     location: resolve(path),
-    reader: (settings) =>
-      format === 'parquet' && isS3(path)
-        ? 'Parquet files cannot be read from a bucket. Copy them to a local folder.'
-        : fileReaderOf({ ...reading, glob: globOf(path) }, settings, table.at),
+    reader: (settings) => fileReaderOf({ ...reading, glob: globOf(path) }, settings, table.at),
     writer: () => writerOf(table, path, format),
   };
 }
