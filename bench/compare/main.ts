@@ -3,7 +3,7 @@
 import { writeFileSync } from 'node:fs';
 import { parsedOrExit } from '../flags.js';
 import { type Panel, svgChart } from './chart.js';
-import { files } from './files.js';
+import { files, flinkFiles } from './files.js';
 import { print, type Section } from './findings.js';
 import { latency } from './latency.js';
 import { parseOptions, USAGE } from './options.js';
@@ -28,6 +28,7 @@ const SECTIONS: Record<string, Section> = {
   disk,
   stores,
   files,
+  'flink-files': flinkFiles,
   startup,
   latency,
   checkpoints,

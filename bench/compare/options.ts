@@ -22,6 +22,7 @@ Sections, of which the first two are the default, and \`all\` is every one:
   disk         LMDB and the checkpoints over a long run of updates, against the live state, once
   stores       LMDB against a redis-server that it starts on loopback
   files        CSV, JSON Lines and Parquet, read and written through \`millrace run\`, against DuckDB
+  flink-files  those of them that have no Parquet, against Flink's file connector
   startup      the whole process, for 1,000 events
   latency      keyed-count at a fixed rate
   checkpoints  Millrace with them and without

@@ -12,7 +12,7 @@ public final class FileJob {
     c.setString("parallelism.default", args[0]);
     c.setString("execution.checkpointing.interval", "1s");
     c.setString("pipeline.object-reuse", "true");
-    c.setString("rest.bind-address", "127.0.0.1");
+    Bench.bindToLoopback(c);
     Sql.configure(c, "two-phase", false);
     TableEnvironment tables = TableEnvironment.create(c);
     for (int i = 1; i < args.length - 1; i++) tables.executeSql(args[i]);

@@ -1,6 +1,8 @@
 /** The public types of `millrace/kafka`. */
 import type { Duration } from '../../base/duration.js';
 import type { OutageOptions } from '../../base/outage-retry.js';
+import type { CsvColumns } from '../../formats/cells/column-types.js';
+import type { SpellingOptions } from '../files/spellings.js';
 
 /** How to reach a cluster. Spread one such object into the options of each source and sink. */
 export interface KafkaConnection extends OutageOptions {
@@ -67,6 +69,14 @@ export interface KafkaSourceOptions<Value, Key = string> extends KafkaConnection
   largeIntegers?: 'bigint' | 'string' | 'number';
   /** The default reads UTF-8 text. */
   decodeKey?: (bytes: Buffer) => Key;
+}
+
+/** For `kafkaSource` to read declared columns from each message's JSON. */
+export interface KafkaColumnsOptions<Columns extends CsvColumns, Key = string>
+  extends Omit<KafkaSourceOptions<never, Key>, 'decode' | 'largeIntegers'>,
+    SpellingOptions {
+  /** The fields to read, with the types of `csv()`. */
+  columns: Columns;
 }
 
 type Bytes = string | Uint8Array;

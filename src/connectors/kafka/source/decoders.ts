@@ -1,5 +1,7 @@
 /** The decoders that a source has unless it is given others. */
 
+import type { CsvColumns, TextStyle } from '../../../formats/cells/column-types.js';
+import { jsonRowBuilder, NUMERALS } from '../../../formats/json/columns.js';
 import { BadJson, type LargeIntegers, largeIntegersAs, parseJson } from '../../../formats/json/text.js';
 import { isGarbled } from '../../../formats/text/encoding.js';
 
@@ -15,6 +17,12 @@ export function decodeText(bytes: Buffer): string {
 export function jsonDecoder(largeIntegers: LargeIntegers | undefined): (bytes: Buffer) => unknown {
   const longNumbers = largeIntegersAs(largeIntegers);
   return (bytes) => parseJson(decodeText(bytes), longNumbers);
+}
+
+/** Reads declared columns as `jsonl()` does. */
+export function rowDecoder(columns: CsvColumns, style: TextStyle): (bytes: Buffer) => unknown {
+  const rowOf = jsonRowBuilder(columns, style);
+  return (bytes) => rowOf(parseJson(decodeText(bytes), NUMERALS));
 }
 
 /** The message of the reject, for what a decoder threw. */

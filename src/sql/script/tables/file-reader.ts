@@ -10,6 +10,7 @@ import { parseFolder } from '../../../formats/cells/hive.js';
 import { zoneNamed } from '../../../formats/cells/zone.js';
 import type { JsonLayout } from '../../../formats/json/documents.js';
 import type { Format } from '../../../formats/text/blocks.js';
+import { isS3, type S3Options } from '../../../objects/s3/settings.js';
 import type { Place } from '../../errors.js';
 import type { Column, Row } from '../../types.js';
 import { type CsvColumn, type CsvDialect, csvRows } from '../formats/csv.js';
@@ -32,6 +33,7 @@ export interface FileSet {
   readonly encoding: string | undefined;
   readonly follows: boolean;
   readonly ignoresErrors: boolean | undefined;
+  readonly s3?: S3Options;
   readonly needsFields?: boolean | undefined;
   readonly inferredFrom?: string | undefined;
   /** What inference has taken from standard input. */
@@ -57,7 +59,7 @@ export function fileReaderOf(files: FileSet, settings: Settings, at: Place): Tab
 function parquetRows(files: FileSet, used: readonly Column[], at: Place): BlockSource<Row> {
   // Rows are counted by reading some column.
   const columns = (used.length > 0 ? used : files.columns.slice(0, 1)).map((column) => ({ ...column, at }));
-  const source = parquet(files.glob, storedTypesOf(columns, 'time'));
+  const source = parquet(files.glob, storedTypesOf(columns, 'time'), files.s3 && { s3: files.s3 });
   const rowOf = storedRowReader(used);
   return {
     ...source,
@@ -90,8 +92,8 @@ function textRows(files: FileSet, used: readonly Column[], settings: Settings): 
       return ignoresErrors ? { ...decoded, rejects: [] } : decoded;
     },
   };
-  return files.follows
-    ? sourceFor(glob, whole, { follow: true })
+  return files.follows || isS3(glob)
+    ? sourceFor(glob, whole, { follow: files.follows, ...(files.s3 && { s3: files.s3 }) })
     : fileSource(glob, whole, undefined, { head: files.head });
 }
 

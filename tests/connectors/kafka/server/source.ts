@@ -101,6 +101,18 @@ describe('the source', () => {
     expect(await valuesAs('number')).toEqual([{ id: 1541815603606036500 }, -9007199254740992, exact]);
   });
 
+  test('reads declared columns, and rejects a message that does not fit them', async () => {
+    const topic = await newTopic();
+    await produce(topic, 0, ['{"id":1541815603606036481,"at":"2026-01-01 01:00","price":"$1.5"}', '{"id":"x"}']);
+    const columns = { id: 'bigint', at: 'time', price: 'decimal(6,2)' } as const;
+    const reads = await new Reading({ topic, columns, zone: 'Europe/Berlin' }).reads(`${topic}/0`);
+    const value = { id: 1541815603606036481n, at: Date.UTC(2026, 0), price: '1.50' };
+    expect(reads.flatMap(({ records }) => records)).toMatchObject([{ value }]);
+    expect(reads.flatMap(({ rejects }) => rejects!)).toMatchObject([
+      { message: expect.stringContaining("'id' holds 'x'") },
+    ]);
+  });
+
   test('says that a quiet partition has caught up, and then follows it', async () => {
     const topic = await newTopic();
     const reads = new Reading({ topic }).open(`${topic}/1`);
