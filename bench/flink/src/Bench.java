@@ -82,12 +82,16 @@ public final class Bench {
     if (!condition) throw new IllegalArgumentException(message);
   }
 
-  private Configuration configuration() {
-    Configuration c = new Configuration();
+  static void bindToLoopback(Configuration c) {
     for (String key : new String[] {"rest.address", "rest.bind-address", "jobmanager.rpc.address",
         "jobmanager.bind-host", "taskmanager.host", "taskmanager.bind-host"}) {
       c.setString(key, "127.0.0.1");
     }
+  }
+
+  private Configuration configuration() {
+    Configuration c = new Configuration();
+    bindToLoopback(c);
     c.setString("parallelism.default", Integer.toString(parallelism));
     c.setString("execution.runtime-mode", "STREAMING");
     c.setString("restart-strategy.type", "none");

@@ -1,3 +1,10 @@
 export { kafkaSink } from './sink/sink.js';
 export { kafkaSource } from './source/source.js';
-export type { KafkaConnection, KafkaHeader, KafkaRecord, KafkaSinkOptions, KafkaSourceOptions } from './types.js';
+export type {
+  KafkaColumnsOptions,
+  KafkaConnection,
+  KafkaHeader,
+  KafkaRecord,
+  KafkaSinkOptions,
+  KafkaSourceOptions,
+} from './types.js';

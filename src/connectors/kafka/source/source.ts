@@ -3,25 +3,33 @@ import { checkChoice, checkCount, checkFunction, checkOptions } from '../../../b
 import { durationMs, MAX_TIMER_MS } from '../../../base/duration.js';
 import { MillraceError, show } from '../../../base/errors.js';
 import type { ConnectorContext, Source } from '../../../contracts/connector.js';
+import { type CsvColumns, type CsvRow, checkColumns } from '../../../formats/cells/column-types.js';
+import { SPELLING_OPTIONS, type SpellingOptions, textStyleOf } from '../../files/spellings.js';
 import { Cluster } from '../cluster.js';
 import { CONNECTION_OPTIONS, checkName, checkTopic, settingsOf } from '../settings.js';
 import { checkPosition, type Position } from '../stored/position.js';
 import { checkSplit, listSplits, type Subscription, splitOf } from '../stored/splits.js';
-import type { KafkaRecord, KafkaSourceOptions } from '../types.js';
-import { decodeText, jsonDecoder } from './decoders.js';
+import type { KafkaColumnsOptions, KafkaRecord, KafkaSourceOptions } from '../types.js';
+import { decodeText, jsonDecoder, rowDecoder } from './decoders.js';
 import { Fetcher } from './fetcher.js';
 import { GroupReport } from './group-report.js';
 import type { Decoders } from './messages.js';
 import { readSplit } from './reader.js';
 import { reconcileSplits } from './starts.js';
 
-const DECODING_OPTIONS = ['decode', 'decodeKey', 'largeIntegers'];
+type Options<Value, Key> = KafkaSourceOptions<Value, Key> & SpellingOptions & { columns?: CsvColumns };
+
+const DECODING_OPTIONS = ['decode', 'decodeKey', 'largeIntegers', 'columns', ...SPELLING_OPTIONS];
 const OPTIONS = [...CONNECTION_OPTIONS, ...DECODING_OPTIONS, 'topic', 'from', 'follow', 'group', 'discoverEvery'];
 
 /** Reads the committed messages of topics, with a split for each partition. */
+export function kafkaSource<const Columns extends CsvColumns, Key = string>(
+  options: KafkaColumnsOptions<Columns, Key>,
+): Source<KafkaRecord<CsvRow<Columns>, Key>>;
 export function kafkaSource<Value = unknown, Key = string>(
   options: KafkaSourceOptions<Value, Key>,
-): Source<KafkaRecord<Value, Key>> {
+): Source<KafkaRecord<Value, Key>>;
+export function kafkaSource<Value, Key>(options: Options<Value, Key>): Source<KafkaRecord<Value, Key>> {
   checkOptions('kafkaSource', options, OPTIONS);
   const settings = settingsOf(options);
   const subscription = subscriptionOf(options);
@@ -68,14 +76,24 @@ export function kafkaSource<Value = unknown, Key = string>(
   return source;
 }
 
-function decodersOf<Value, Key>(options: KafkaSourceOptions<Value, Key>): Decoders<Value, Key> {
-  const { decode, decodeKey, largeIntegers } = options;
+function decodersOf<Value, Key>(options: Options<Value, Key>): Decoders<Value, Key> {
+  const { decode, decodeKey, largeIntegers, columns } = options;
+  const clash = (columns === undefined ? SPELLING_OPTIONS : (['decode', 'largeIntegers'] as const)).find(
+    (name) => options[name] !== undefined,
+  );
+  if (clash !== undefined) {
+    throw new MillraceError(
+      `\`${clash}\` ${columns === undefined ? 'needs' : 'cannot go with'} \`columns\`. Remove it.`,
+    );
+  }
+  if (columns !== undefined) checkColumns('kafkaSource', columns);
+  const json = columns ? rowDecoder(columns, textStyleOf('kafkaSource', options)) : jsonDecoder(largeIntegers);
   checkChoice('`largeIntegers`', largeIntegers, ['bigint', 'string', 'number']);
   if (decode !== undefined && largeIntegers !== undefined) {
     throw new MillraceError('`largeIntegers` is for the default decoder, which `decode` replaces. Remove one of them.');
   }
   return {
-    value: checkFunction('`decode`', decode ?? jsonDecoder(largeIntegers)),
+    value: checkFunction('`decode`', decode ?? json),
     key: checkFunction('`decodeKey`', decodeKey ?? decodeText),
   };
 }
