@@ -137,7 +137,9 @@ test('tables show their rows, by any leading part of the key, and not the delete
   ]);
   expect(await rowsOf('groups', 'ada')).toEqual([[{ rows: 2, low: 2, high: 16, different: 2 }, undefined]]);
   expect((await read('groups', { key: ['ada'] })).slice(1).map(({ value }) => value)).toEqual([2, 3]);
-  expect(await read('latest', { key: ['ada', '1'] })).toMatchObject([{ state: 'former row', time: 11_000 }]);
+  // Whether the change at 1 s has been trimmed yet depends on how far the lookup had come at the stop.
+  const deleted = (await read('latest', { key: ['ada', '1'] })).map(({ state, time }) => `${state} ${time}`);
+  expect(deleted.join(', ')).toMatch(/^(?:former row 1000, )?former row 11000$/);
 });
 
 test('typed text finds a key of any type, and a scan finds each key once', async () => {
