@@ -40,6 +40,10 @@ describe('cells', () => {
     ['decimal(6,2)', '12,5 €', '12.50'],
     ['decimal(6,2)', '($12.50)', '-12.50'],
     ['float', '$3€', rejecting('not a number')],
+    ['float', '50¢', rejecting('not a number')],
+    ['float', '1.234 €', rejecting('option decimal')],
+    ['decimal(9,3)', '€1.234', rejecting('option decimal')],
+    ['float', '$0.125', 0.125],
     ['float', '(3)', rejecting('not a number')],
     ['time:us', '1773133205000999', 1773133205000],
     ['time:ns', '1773133205000999999', 1773133205000],
@@ -144,6 +148,22 @@ describe('rows', () => {
       fc.assert(property, SEEDED);
     },
   );
+
+  test('without a header, the separator is found after a first cell that spans lines', () => {
+    const { records, rejects } = read(
+      '"a\nb";1\nc;2\n',
+      { a: 'string', n: 'int' },
+      { header: false },
+      { blockBytes: 1 },
+    );
+    expect([records.map(({ a }) => a), rejects]).toEqual([['a\nb', 'c'], []]);
+  });
+
+  test('without a header, one space in the first row does not strip the others', () => {
+    const { records } = read('1\t a\n2\tb\n3\t  c\n', { n: 'int', a: 'string' }, { header: false }, { blockBytes: 1 });
+    expect(records.map(({ a }) => a)).toEqual([' a', 'b', '  c']);
+    expect(read('1, a\n2, b\n', { n: 'int', a: 'string' }, { header: false }).records[1].a).toBe('b');
+  });
 
   test('a hole of NUL bytes before a row is skipped', () => {
     const { records, rejects } = read(

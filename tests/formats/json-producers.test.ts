@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, expectTypeOf, test } from 'vitest';
 import { jsonl } from '../../src/connectors/files/index.js';
@@ -61,6 +62,46 @@ describe('layouts', () => {
     expect([outcome.records, positionsOf(outcome)]).toEqual([[{ a: 1 }, { a: 3 }], ['in:4']]);
   });
 
+  test.each([
+    ['{\n "a": 1\n}\n "b": 2,\n "c": {"d": 3}\n}\n{\n "a": 4\n}\n', {}],
+    ['{\n "a": 1\n}\n "x",\n 2\n ]\n}\n{\n "a": 4\n}\n', {}],
+    ['[\n {"a": 1},\n "b" : 2,\n "c": {"d": 3}\n },\n {"a": 4}\n]\n', {}],
+    ['{"a":1}{"a"\n2026 started\n{"a":2,\n{"a":4}\n', {}],
+    ['[{"a":1},{"a"\n[{"a":4}]\n', { spread: true }],
+    ['[\n {"a": 1}\n[\n {"a": 4}\n]\n', {}],
+  ])('the pieces of a damaged value in %j are no records', (json, options) => {
+    for (const blockBytes of [1, 7, 100]) {
+      const { records, rejects } = read(json, options, { blockBytes, resumes: true });
+      expect([records, rejects.length > 0]).toEqual([[{ a: 1 }, { a: 4 }], true]);
+    }
+  });
+
+  test('a hole of NUL bytes does not hide the layout', () => {
+    expect(read('\0\0\0{\n "a": 1\n}\n')).toMatchObject({ records: [{ a: 1 }], rejects: [] });
+  });
+
+  test.each(['shift_jis', 'gbk', 'big5'])('a second byte in %s is no backslash', (encoding) => {
+    const character = encoding === 'big5' ? '\xb3\\' : '\x95\\';
+    const element = `{"a":"${character}","b":"},{"}`;
+    const bytes = Buffer.from(`[${element},${element},${element}]`, 'latin1');
+    const records = JSON.parse(new TextDecoder(encoding).decode(bytes));
+    expect(readBytes(jsonlFormat({ encoding }), bytes, { blockBytes: 25 })).toMatchObject({ records, rejects: [] });
+  });
+
+  test('the only line of a file that is named as JSON Lines is a record, as it would be beside others', () => {
+    const recordsOf = (json, ending, options = {}) => {
+      const path = fileWith('') + ending;
+      writeFileSync(path, json);
+      return readAll(jsonl(path, options)).records;
+    };
+    expect(recordsOf('[{"a":1}]\n', '.jsonl')).toEqual([[{ a: 1 }]]);
+    expect(recordsOf('[]\n', '.ndjson.1')).toEqual([[]]);
+    expect(recordsOf('[{"a":1}]\n', '.json')).toEqual([{ a: 1 }]);
+    expect(recordsOf('[{"a":1}]', '.jsonl')).toEqual([{ a: 1 }]);
+    expect(recordsOf('[{"a":1}]\n', '.jsonl', { spread: true })).toEqual([{ a: 1 }]);
+    expect(recordsOf('[{"a":1}]\n', '.jsonl', { columns: { a: 'int' } })).toEqual([{ a: 1 }]);
+  });
+
   test.each(['[\n{"a":1},\n', '[\n{"a":1}', '[\n{"a":1},\n{"a"'])('%j was cut short, which is a reject', (json) => {
     for (const blockBytes of [1, 100]) {
       const { records, rejects } = read(json, {}, { blockBytes });
@@ -121,6 +162,10 @@ describe('declared columns', () => {
     ['int?', '"n/a"', null],
     ['string?', '""', ''],
     ['int?', 'null', null],
+    ['string?', 'NaN', null],
+    ['int?', 'NaN', null],
+    ['float?', 'NaN', Number.NaN],
+    ['string', 'NaN', rejecting("'string?'")],
     ['int', 'null', rejecting("'int?'")],
   ])('%s reads %s', (type, json, value) => expect(fieldAs(type, `"unitPrice":${json}`)).toEqual(value));
 
@@ -131,6 +176,11 @@ describe('declared columns', () => {
     expect(fieldAs('decimal(8,3)', '"unitPrice":1.234', { decimal: ',' })).toBe('1.234');
     expect(fieldAs('decimal(8,3)', '"unitPrice":"1.234"', { decimal: ',' })).toBe('1234.000');
     expect(fieldAs('time', '"unitPrice":"2026-01-01 01:00:00"', { zone: 'Europe/Berlin' })).toBe(Date.UTC(2026, 0));
+  });
+
+  test('the refusal of an array names the option', () => {
+    const { rejects } = readAll(jsonl(fileWith('[{"a":1}]\n[{"a":2}]\n'), { columns: { a: 'int' } }));
+    expect(rejects[0].message).toContain('spread: true');
   });
 
   test('a value that is no object is a reject, and a row has the type of its columns', () => {

@@ -49,7 +49,8 @@ export class FileCutter<Layout> {
   }
 
   private findStart(file: FileBytes): Start<Layout> | undefined {
-    if (isGzip(file.read(0, Math.min(2, file.sizeBytes)))) this.gzip ??= new GzipContent();
+    // Going back to the first bytes at each try would keep an object's window from moving on.
+    if (this.gzip === undefined && isGzip(file.read(0, Math.min(2, file.sizeBytes)))) this.gzip = new GzipContent();
     return this.readEnough(file, 0, (bytes, isEnd) => {
       const start = findStart(this.format, bytes, isEnd, file.path);
       if (start !== undefined) this.headerCrc = crc32(bytes.subarray(0, start.offset));

@@ -14,10 +14,13 @@ import { firstLineEnd, lastLineEnd } from '../../formats/text/lines.js';
 import { FILE_OPTIONS, type FileOptions, sourceFor } from './file-source.js';
 import { optionChecker, SPELLING_OPTIONS, type SpellingOptions, textStyleOf } from './spellings.js';
 
+/** Also as a rotation or zipped. */
+const NAMED_AS_LINES = /\.(?:jsonl|ndjson)\b[^/\\]*$/i;
+
 interface JsonOptions extends FileOptions {
   /**
    * Whether an array at the top level gives its elements as records. Without it, one does if it spans several lines, or
-   * if it holds objects and is the input's only line.
+   * if it holds objects and is the only line of an input that is not named `.jsonl` or `.ndjson`.
    */
   spread?: boolean;
 }
@@ -53,19 +56,29 @@ export function jsonl<T>(
   options: JsonlOptions<T> | JsonlColumnsOptions<CsvColumns> = {},
 ): BlockSource<T> {
   const hasColumns = (options as Partial<JsonlColumnsOptions<CsvColumns>> | null)?.columns !== undefined;
-  const format = hasColumns ? columnsFormat<T>(options as JsonlColumnsOptions<CsvColumns>) : jsonlFormat<T>(options);
+  const format = hasColumns
+    ? columnsFormat<T>(options as JsonlColumnsOptions<CsvColumns>)
+    : jsonlFormat<T>(options, undefined, NAMED_AS_LINES);
   return sourceFor(glob, format, options);
 }
 
-/** `longNumbers` takes the place of the option `largeIntegers`. */
+/**
+ * `longNumbers` takes the place of the option `largeIntegers`. `namedAsLines` matches the files whose only line is a
+ * record even if it is an array. A reader of rows leaves it out, since an array is never a row.
+ */
 export function jsonlFormat<T>(
   options: JsonlOptions<T>,
   longNumbers: LongNumbers = largeIntegersAs(options?.largeIntegers),
+  namedAsLines?: RegExp,
 ): Format<T, JsonLayout> {
   checkOptions('jsonl()', options, ['columns', 'parse', 'largeIntegers', 'spread', ...FILE_OPTIONS]);
   if (options.parse !== undefined) checkFunction('The parse option of jsonl()', options.parse);
   checkChoice('The largeIntegers option of jsonl()', options.largeIntegers, ['bigint', 'string', 'number']);
-  return formatOf(options, { longNumbers, convert: options.parse && ((json) => parsedBy(options, json)) });
+  return formatOf(
+    options,
+    { longNumbers, convert: options.parse && ((json) => parsedBy(options, json)) },
+    namedAsLines,
+  );
 }
 
 function columnsFormat<Row>(options: JsonlColumnsOptions<CsvColumns>): Format<Row, JsonLayout> {
@@ -78,6 +91,7 @@ function columnsFormat<Row>(options: JsonlColumnsOptions<CsvColumns>): Format<Ro
 function formatOf<T>(
   options: JsonOptions,
   values: Pick<JsonParsing<T>, 'longNumbers' | 'convert'>,
+  namedAsLines?: RegExp,
 ): Format<T, JsonLayout> {
   const { spread, follow: isFollowed = false } = options;
   optionChecker('jsonl()', options)('spread', typeof spread === 'boolean', 'true or false');
@@ -85,8 +99,9 @@ function formatOf<T>(
   const parsing = { ...values, encoding, shapes: new JsonShapes() };
   return {
     encoding,
-    header(bytes, isEnd) {
-      const layout = jsonLayoutOf(bytes.toString('latin1', 0, MAX_HEADER_BYTES + 1), { spread, isEnd, isFollowed });
+    header(bytes, isEnd, file) {
+      const expectsLines = isFollowed || namedAsLines?.test(file) === true;
+      const layout = jsonLayoutOf(bytes.toString('latin1', 0, MAX_HEADER_BYTES + 1), { spread, isEnd, expectsLines });
       return layout && { layout, sizeBytes: 0 };
     },
     cut: (text, layout) => (layout === 'lines' ? lastLineEnd(text, text.length) : lastValueEnd(text, layout)),

@@ -62,10 +62,13 @@ export function parseExactText(text: string, style: NumberStyle, shift = 0): str
 
 function parseDecimal(cellText: string, { decimal, doubtsPoint }: NumberStyle): Decimal {
   checkShort(cellText);
-  const text = withoutCurrency(cellText.replace(/^\u2212/, '-'));
+  const signed = cellText.replace(/^\u2212/, '-');
+  const text = withoutCurrency(signed);
+  // Few amounts have three decimals, and in many currencies a point groups thousands.
+  const isDoubtful = doubtsPoint || text !== signed;
   const withPoint = decimal === ',' ? undefined : readWith('.', text);
   const withComma = decimal === '.' ? undefined : readWith(',', text);
-  if (withPoint && withComma && (text.includes(',') || (doubtsPoint && text.includes('.')))) {
+  if (withPoint && withComma && (text.includes(',') || (isDoubtful && text.includes('.')))) {
     throw new BadCell("may have a decimal mark or a thousands mark. Set the option decimal: '.' or decimal: ','.");
   }
   const number = withPoint ?? withComma;
@@ -78,6 +81,8 @@ function parseDecimal(cellText: string, { decimal, doubtsPoint }: NumberStyle): 
 
 /** Drops one currency sign from either end. Accounts write a negative amount in brackets, as in `($12.50)`. */
 function withoutCurrency(text: string): string {
+  // A cent is a hundredth of the other amounts.
+  if (/[¢￠]/.test(text)) return text;
   const amount = text.replace(/^([+(-]?)\p{Sc}\s?|\s?\p{Sc}(?=\)?$)/u, '$1');
   return amount === text ? text : amount.replace(/^\((.*)\)$/, '-$1');
 }

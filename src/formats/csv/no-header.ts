@@ -5,13 +5,17 @@ import { lastLineEnd } from '../text/lines.js';
 import { type CsvLayout, dialectOf, type HeaderSearch, loosely, quotingOf, USUAL_SEPARATORS } from './header.js';
 import { fittedToRows } from './row-width.js';
 
+const LINE = /[^ \r\n\0][^\r\n]*/g;
+/** A line that starts with a quoted cell goes on at least until that is closed. */
+const QUOTED_LINE = new RegExp(`(?:"[^"]*")+[^\\r\\n]*|${LINE.source}`, 'g');
+
 /** Undefined asks for more bytes. */
 export function layoutWithoutHeader(allBytes: Buffer, search: HeaderSearch): CsvLayout | undefined {
   const { columns, file } = search;
   const bytes = allBytes.subarray(0, MAX_HEADER_BYTES);
   const hasMore = !search.isEnd && bytes.length === allBytes.length;
   const rows = hasMore ? bytes.subarray(0, lastLineEnd(bytes.toString('latin1'), bytes.length)) : bytes;
-  const [firstRow = ''] = /[^ \r\n\0][^\r\n]*/.exec(rows.toString()) ?? [];
+  const [[firstRow] = [''], second] = rows.toString().matchAll(search.quote === false ? LINE : QUOTED_LINE);
   if (firstRow === '' && hasMore) return undefined;
 
   const separator = search.separator ?? separatorOf(firstRow, search);
@@ -20,7 +24,9 @@ export function layoutWithoutHeader(allBytes: Buffer, search: HeaderSearch): Csv
     const problem = `${file} starts with the names of its columns. Remove the option header: false.`;
     throw new MillraceError(problem, { position: `${file}:1` });
   }
-  const dialect = dialectOf(separator, [firstRow], quotingOf(search));
+  const dialect = dialectOf(separator, second ? [firstRow, second[0]] : [firstRow], quotingOf(search));
+  // The spaces of one row may as well be its text.
+  if (second === undefined && hasMore && (dialect.padsStart || dialect.padsEnd)) return undefined;
   const layout = { ...dialect, cellCount: columns.length, cells: columns.map((_, cell) => cell) };
   return fittedToRows(layout, { bytes: rows, hasMore, endsUnnamed: false });
 }

@@ -58,7 +58,8 @@ export function jsonRowBuilder<Row>(columns: CsvColumns, style: TextStyle): (jso
 
 function checkObject(json: unknown): void {
   if (typeof json === 'object' && json !== null && !Array.isArray(json) && !(json instanceof Numeral)) return;
-  throw new BadJson('The line is not a JSON object, so it has no columns. Mend it, or read flow.rejects.');
+  const fix = Array.isArray(json) ? 'If it holds rows, set the option spread: true.' : 'Mend it, or read flow.rejects.';
+  throw new BadJson(`The line is not a JSON object, so it has no columns. ${fix}`);
 }
 
 /** Finds `unitPrice` as `unit_price`, as in a CSV header. */
@@ -96,9 +97,11 @@ function fieldReaderOf(name: string, type: string, style: TextStyle): (value: un
   };
 
   return (value) => {
-    if (value === undefined || value === null) {
+    // Python writes NaN for a missing value of any type.
+    if (value === undefined || value === null || (Number.isNaN(value) && !base.startsWith('float'))) {
       if (isNullable) return null;
-      const problem = value === null ? `The field ${show(name)} is null` : `The record has no field ${show(name)}`;
+      const problem =
+        value === undefined ? `The record has no field ${show(name)}` : `The field ${show(name)} is ${value}`;
       throw new BadJson(`${problem}. To allow that, declare the column as '${base}?'.`);
     }
     // A copy, since a part of a line would keep all of it alive.

@@ -26,15 +26,15 @@ export interface LayoutSearch {
   /** The option `spread`. */
   readonly spread: boolean | undefined;
   readonly isEnd: boolean;
-  /** Whether the input never ends, so that a first line cannot be known to be the only one. */
-  readonly isFollowed: boolean;
+  /** Whether a whole first line is a record even if no other follows it, as in an input that never ends. */
+  readonly expectsLines: boolean;
 }
 
 /** Judges an input by its first two lines. Undefined asks for more text. */
-export function jsonLayoutOf(text: string, { spread, isEnd, isFollowed }: LayoutSearch): JsonLayout | undefined {
+export function jsonLayoutOf(text: string, { spread, isEnd, expectsLines }: LayoutSearch): JsonLayout | undefined {
   const isFull = text.length > MAX_HEADER_BYTES;
   const hasMore = !isEnd && !isFull;
-  const start = text.search(/[^ \t\r\n]/);
+  const start = text.search(/[^ \t\r\n\0]/);
   if (start === -1) return hasMore ? undefined : 'lines';
   const isArray = text[start] === '[';
   if (!isArray && text[start] !== '{') return 'lines';
@@ -48,7 +48,7 @@ export function jsonLayoutOf(text: string, { spread, isEnd, isFollowed }: Layout
     return spread ? documents : 'values';
   const holdsObjects = /^\[\s*(?:\{|\]$)/.test(line);
   if (lineEnd === text.length && !isEnd) return hasMore ? undefined : holdsObjects ? documents : 'lines';
-  if (end !== -1 && (!holdsObjects || isFollowed)) return spread ? documents : 'lines';
+  if (end !== -1 && (!holdsObjects || (expectsLines && lineEnd < text.length))) return spread ? documents : 'lines';
 
   const next = /[^\r\n]*[^ \t\r\n]/g;
   next.lastIndex = lineEnd;
@@ -82,6 +82,8 @@ export class JsonValues {
   cut = 0;
   isInArray: boolean;
   private at: number;
+  /** Whether an element has come since the last comma. */
+  private needsComma = false;
 
   constructor(
     private readonly text: string,
@@ -91,22 +93,32 @@ export class JsonValues {
     this.isInArray = layout === 'elements' && text.charCodeAt(0) === COMMA;
   }
 
-  /** False at the end of the text. A value that has no end there is found last, with an `end` of -1. */
+  /**
+   * False at the end of the text. A value that has no end there is found last, with an `end` of -1. An empty value
+   * stands for the missing end of an array that another follows.
+   */
   next(): boolean {
     const { text } = this;
     for (let { at } = this; at < text.length; at++) {
       const code = text.charCodeAt(at);
       if (code === COMMA) {
         if (this.isInArray) this.cut = at;
+        this.needsComma = false;
       } else if (isSpace(code)) {
         if (!this.isInArray && this.cut === at && at > 0 && (code !== CR || at + 1 < text.length)) this.cut++;
       } else if (code === OPEN_ARRAY && !this.isInArray && this.layout === 'elements') {
         this.isInArray = true;
+        this.needsComma = false;
+      } else if (code === OPEN_ARRAY && this.isInArray && this.needsComma && text.charCodeAt(at - 1) === LF) {
+        this.start = this.end = this.at = at;
+        this.isInArray = false;
+        return true;
       } else if (code === CLOSE_ARRAY && this.isInArray) {
         this.isInArray = false;
         this.cut = at + 1;
       } else {
         this.start = at;
+        this.needsComma = true;
         this.end = valueEnd(text, at);
         this.at = this.end === -1 ? text.length : this.end;
         if (this.end !== -1 && !this.isInArray) this.cut = this.end;
@@ -139,7 +151,7 @@ function isSpace(code: number): boolean {
 /**
  * The offset after the value at `start`, or -1 if the text ends first. A broken value ends where it plainly cannot go
  * on, so that it does not swallow those after it: a string at its line's end, and an object before a line that opens
- * another where none may stand.
+ * another where none may stand. A field that has lost its object keeps its value, which is no record.
  */
 function valueEnd(text: string, start: number): number {
   let depth = 0;
@@ -147,15 +159,16 @@ function valueEnd(text: string, start: number): number {
   for (let at = start; at < text.length; at++) {
     const code = text.charCodeAt(at);
     if (code <= SPACE || code === COMMA) {
-      if (depth === 0 && at > start) return at;
+      if (depth === 0 && at > start && !(code === SPACE && isWithinField(text, at, last))) return at;
       if (code === COMMA) last = code;
       continue;
     }
     if (code === QUOTE) {
       at = stringEnd(text, at);
     } else if (code === OPEN_OBJECT || code === OPEN_ARRAY) {
-      const isMisplaced = last !== COMMA && last !== COLON && last !== OPEN_ARRAY;
-      if (at > start && (depth === 0 || (isMisplaced && text.charCodeAt(at - 1) === LF))) return at;
+      const isMisplaced =
+        last === COMMA ? depth === 1 && text.charCodeAt(start) === OPEN_OBJECT : last !== COLON && last !== OPEN_ARRAY;
+      if (at > start && (depth === 0 ? last !== COLON : isMisplaced && text.charCodeAt(at - 1) === LF)) return at;
       depth++;
     } else if (code === CLOSE_OBJECT || code === CLOSE_ARRAY) {
       if (--depth <= 0) return depth === 0 || at === start ? at + 1 : at;
@@ -163,6 +176,11 @@ function valueEnd(text: string, start: number): number {
     last = code;
   }
   return -1;
+}
+
+/** Whether the space at `at` is beside a colon, or may be. `last` is the character before it that is no space. */
+function isWithinField(text: string, at: number, last: number): boolean {
+  return last === COLON || (last === QUOTE && (at + 1 === text.length || text.charCodeAt(at + 1) === COLON));
 }
 
 /** The offset of a string's last character. */

@@ -22,6 +22,9 @@ export interface JsonParsing<T> {
 
 const UNCLOSED_ARRAY =
   'The input ends inside an array, so it may have been cut short. Read a whole copy, or add the ].';
+const INTERRUPTED_ARRAY = 'An array starts here, and the one before it has no ]. Mend that, or read flow.rejects.';
+const LOOSE_VALUE =
+  'The value that starts here is in no object, so the one before it may be damaged. Mend it, or read flow.rejects.';
 
 export function parseJsonBlock<T>(block: Block<JsonLayout>, parsing: JsonParsing<T>): Decoded<T> {
   const parser = new BlockParser(block, parsing);
@@ -82,10 +85,18 @@ class BlockParser<T> {
       const { start } = values;
       const end = values.end === -1 ? text.length : values.end;
       countLinesTo(start);
+      if (start === end) {
+        this.reject(start, end, INTERRUPTED_ARRAY);
+        continue;
+      }
       scanner.at = start;
       scanner.end = end;
       const value = (isValid ? shapes.read(scanner) : undefined) ?? this.parse(start, end);
-      if (value !== undefined) this.add(value, start, end);
+      if (value !== undefined) {
+        const isLoose = this.block.layout === 'values' && text[end - 1] !== '}' && text[end - 1] !== ']';
+        if (isLoose) this.reject(start, end, LOOSE_VALUE);
+        else this.add(value, start, end);
+      }
       isCutShort = value === undefined && values.end === -1;
     }
     if (!this.block.isLast || !values.isInArray || isCutShort) return;

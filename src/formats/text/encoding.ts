@@ -27,10 +27,19 @@ const UTF8: Encoding = {
 
 const REPLACEMENT = Buffer.from('\ufffd');
 
+const CHINESE_PAIR = /[\x81-\xfe][\x40-\xfe]/g;
+/** The characters of two bytes, in encodings where the second may look like a backslash, a bracket or a `|`. */
+const BYTE_PAIRS = new Map([
+  ['shift_jis', /[\x81-\x9f\xe0-\xfc][\x40-\xfc]/g],
+  ...['gbk', 'gb18030', 'big5'].map((name) => [name, CHINESE_PAIR] as const),
+]);
+
 export function encodingNamed(label: string = UTF8.name): Encoding {
   const name = nameOf(label);
   if (name === UTF8.name) return UTF8;
   const toUtf8 = (bytes: Buffer): Buffer => transcode(bytes, name);
+  const pairs = BYTE_PAIRS.get(name);
+  if (pairs) return { ...UTF8, name, toUtf8, unitsOf: (bytes) => UTF8.unitsOf(bytes).replace(pairs, '\x80\x80') };
   if (!name.startsWith('utf-16')) return { ...UTF8, name, toUtf8 };
   const swapped = (bytes: Buffer): Buffer => Buffer.from(bytes.subarray(0, bytes.length & ~1)).swap16();
   const unitsOf = (bytes: Buffer): string => (name === 'utf-16be' ? swapped(bytes) : bytes).toString('utf16le');

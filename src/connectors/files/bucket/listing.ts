@@ -71,7 +71,10 @@ export class BucketListing {
       checkVersion('a position in an object', position.version, OBJECT_POSITION_VERSION);
       if (position.tag !== object.tag) throw changedFile(name, 'has been replaced since the job read it', isDone);
     }
-    return stored;
+    // An object that gave no read has left no tag, so it may have been replaced by one with records.
+    return stored.map((split) =>
+      split.position === undefined && objects.has(split.name) ? { ...split, isDone: false } : split,
+    );
   }
 
   private async splits(context: ConnectorContext, known: readonly string[]): Promise<string[]> {

@@ -87,6 +87,18 @@ test('a stored position of version 1 resumes, and an object that has been replac
   expect(() => jsonl(name, { follow: true })).toThrow('cannot be followed');
 });
 
+test('an object that had no rows is read when it has been replaced by one that has', async () => {
+  const { location, s3, store } = bucket();
+  const name = `${location}/a.csv`;
+  await store.write('a.csv', csvOf([]));
+  expect(await readsOf(csv(name, { id: 'int' }, { s3 }), name)).toEqual([]);
+  const stored = [{ name, position: undefined, isDone: true }];
+  await store.write('a.csv', csvOf([1]));
+  expect(await csv(name, { id: 'int' }, { s3 }).reconcile(stored, context())).toEqual([{ name, isDone: false }]);
+  await store.remove('a.csv');
+  expect(await csv(name, { id: 'int' }, { s3 }).reconcile(stored, context())).toEqual(stored);
+});
+
 test('a commit that fails at any request is repeated without a loss or a repeat, though a consumer takes the files', async () => {
   for (let failing = 0, hasFailed = true; hasFailed; failing++) {
     const { location, s3, store, pathsIn } = bucket();
