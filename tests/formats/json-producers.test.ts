@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, expectTypeOf, test } from 'vitest';
 import { jsonl } from '../../src/connectors/files/index.js';
 import { jsonlFormat } from '../../src/connectors/files/jsonl.js';
+import { findStart } from '../../src/formats/text/blocks.js';
 import { fileWith, parseAll, readAll, readsOf } from '../connectors/drive.js';
 import { readBytes } from './in-memory.js';
 
@@ -73,6 +74,16 @@ describe('layouts', () => {
     for (const blockBytes of [1, 7, 100]) {
       const { records, rejects } = read(json, options, { blockBytes, resumes: true });
       expect([records, rejects.length > 0]).toEqual([[{ a: 1 }, { a: 4 }], true]);
+    }
+  });
+
+  test.each(['utf-8', 'utf-16le'])('a pipe in %s has the same layout, wherever it pauses', (encoding) => {
+    const format = jsonlFormat({ encoding });
+    for (const spell of Object.values(spellings)) {
+      const bytes = Buffer.from(`\ufeff${spell([{ a: 'é😀' }, { a: [{}] }])}`, encoding);
+      const whole = findStart(format, bytes, true, 'in');
+      for (let end = 0; end <= bytes.length; end++)
+        expect(findStart(format, bytes.subarray(0, end), false, 'in') ?? whole).toEqual(whole);
     }
   });
 

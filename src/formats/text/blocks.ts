@@ -60,12 +60,14 @@ export function findStart<Layout>(
   const { toUtf8, unitsOf, unitBytes } = format.encoding;
   const markBytes = checkSignature(bytes, format.encoding, file);
   if (!isEnd && bytes.length < 4 && !bytes.includes('\n')) return undefined;
-  const utf8 = toUtf8(bytes.subarray(markBytes));
+  // Half a unit would pass for a character that is not valid.
+  const wholeBytes = isEnd ? bytes.length : bytes.length - (bytes.length % unitBytes);
+  const utf8 = toUtf8(bytes.subarray(markBytes, wholeBytes));
   const header = format.header(utf8, isEnd, file);
   if (header === undefined) return undefined;
   const { layout, sizeBytes } = header;
   const lineCount = countLineEnds(utf8.toString('latin1', 0, sizeBytes));
-  if (sizeBytes > 0 && sizeBytes === utf8.length) return { layout, offset: bytes.length, line: 1 + lineCount };
+  if (sizeBytes > 0 && sizeBytes === utf8.length) return { layout, offset: wholeBytes, line: 1 + lineCount };
   // The header's lines are the same in every encoding, and its size is not.
   const units = unitsOf(bytes.subarray(markBytes));
   let end = 0;
