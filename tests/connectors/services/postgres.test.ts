@@ -225,32 +225,33 @@ test('each type arrives as psql expects it', async () => {
       wide float8, narrow real, zoned timestamptz, bare timestamp, day date, doc jsonb, loose json, raw bytea, token uuid,
       texts text[], blobs bytea[], times timestamptz[], mood mood, code code, codes codes, padded char(3), net inet)`);
   const attempt = await start({ table: 'types' });
-  await attempt.write(
-    {
-      big: -(2n ** 63n),
-      exact: '12345678901234567890.1234567890',
-      hundreds: 1250,
-      wide: -Infinity,
-      narrow: 0.1,
-      zoned: '2026-01-31T08:00:00.123456+08:00',
-      bare: 1769817600001,
-      day: new Date('2026-01-31'),
-      doc: { n: 2n ** 60n, list: [null] },
-      loose: 'a\0',
-      raw: Uint8Array.of(9, 0, 255).subarray(1),
-      token: 'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11',
-      texts: ['NULL', null, 'a,"b"\\{', ''],
-      blobs: [Uint8Array.of(1)],
-      times: [0],
-      mood: "it's",
-      code: '😀😀😀',
-      codes: ['a'],
-      padded: 'ab',
-      net: '10.0.0.1/8',
-    },
-    { big: null, texts: [] },
-  );
-  const [full, empty] = await server.rows<Values>(
+  const record = {
+    big: -(2n ** 63n),
+    exact: '12345678901234567890.1234567890',
+    hundreds: 1250,
+    wide: -Infinity,
+    narrow: 0.1,
+    zoned: '2026-01-31T08:00:00.123456+08:00',
+    bare: 1769817600001,
+    day: new Date('2026-01-31'),
+    doc: { n: 2n ** 60n, list: [null] },
+    loose: 'a\0',
+    raw: Uint8Array.of(9, 0, 255).subarray(1),
+    token: 'A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11',
+    texts: ['NULL', null, 'a,"b"\\{', ''],
+    blobs: [Uint8Array.of(1)],
+    times: [0],
+    mood: "it's",
+    code: '😀😀😀',
+    codes: ['a'],
+    padded: 'ab',
+    net: '10.0.0.1/8',
+  };
+  // Rows that differ in their columns go by INSERT, and the next by COPY.
+  await attempt.write(record, { big: null, texts: [] });
+  await attempt.write(record);
+  await attempt.write({ big: null, texts: [] });
+  const [full, empty, ...copied] = await server.rows<Values>(
     'SELECT *, big::text AS big, exact::text AS exact, doc::text AS doc FROM types ORDER BY id',
   );
   expect(full).toEqual({
@@ -277,27 +278,49 @@ test('each type arrives as psql expects it', async () => {
     net: '10.0.0.1/8',
   });
   expect(empty).toMatchObject({ id: 2, big: null, texts: [], code: 'abc', codes: null });
+  expect(copied).toEqual([
+    { ...full, id: 3 },
+    { ...empty, id: 4 },
+  ]);
   const misfits = [{ id: 1 }, { texts: ['\0'] }, { doc: ['\0'] }, { mood: 'sad' }, { code: 'abcd' }, { code: null }];
   for (const misfit of [...misfits, { codes: ['abcd'] }, { padded: 'abcd' }]) {
     expect(attempt.sink.route!(misfit)).toMatch(`column '${Object.keys(misfit)[0]}'`);
   }
 });
 
-test('a deferred constraint, a trigger, bad text and a column that has shrunk each refuse just their row', async () => {
-  await server.psql(`CREATE TABLE strict (id integer PRIMARY KEY, parent integer REFERENCES strict INITIALLY DEFERRED,
+test.each([
+  ['INSERT', {}],
+  ['COPY', { parent: null, net: null, note: null }],
+])(
+  'by %s, a deferred constraint, a trigger, bad text and a shrunk column each refuse just their row',
+  async (_, nulls) => {
+    await server.psql(`CREATE TABLE strict (id integer PRIMARY KEY, parent integer REFERENCES strict INITIALLY DEFERRED,
       net inet, note varchar(9));
     CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no fours'; END $$;
     CREATE TRIGGER fours BEFORE INSERT ON strict FOR EACH ROW WHEN (NEW.id = 4) EXECUTE FUNCTION refuse()`);
-  const options = { table: 'strict', onRefusal: 'set-aside' } as const;
-  const records = [{ id: 1 }, { id: 2, parent: 9 }, { id: 3, net: 'x' }, { id: 4 }, { id: 5, note: 'long' }, { id: 6 }];
-  const from = await (await start(options)).prepare(...records);
-  await server.psql('ALTER TABLE strict ALTER note TYPE varchar(2)');
-  await start(options, from);
-  expect(await server.rows('SELECT id FROM strict ORDER BY id')).toEqual(ids(1, 6));
-  expect(await server.psql("SELECT reason FROM millrace_refused WHERE target LIKE '%strict%' ORDER BY cells")).toMatch(
-    /^.*foreign key.*\n.*type inet.*\nno fours\n.*too long.*\n$/,
-  );
-});
+    onTestFinished(async () => {
+      await server.psql(
+        "DROP TABLE strict; DROP FUNCTION refuse; DELETE FROM millrace_refused WHERE target LIKE '%strict%'",
+      );
+    });
+    const options = { table: 'strict', onRefusal: 'set-aside' } as const;
+    const records = [
+      { id: 1 },
+      { id: 2, parent: 9 },
+      { id: 3, net: 'x' },
+      { id: 4 },
+      { id: 5, note: 'long' },
+      { id: 6 },
+    ];
+    const from = await (await start(options)).prepare(...records.map((record) => ({ ...nulls, ...record })));
+    await server.psql('ALTER TABLE strict ALTER note TYPE varchar(2)');
+    await start(options, from);
+    expect(await server.rows('SELECT id FROM strict ORDER BY id')).toEqual(ids(1, 6));
+    expect(
+      await server.psql("SELECT reason FROM millrace_refused WHERE target LIKE '%strict%' ORDER BY cells"),
+    ).toMatch(/^.*foreign key.*\n.*type inet.*\nno fours\n.*too long.*\n$/);
+  },
+);
 
 test('what a row alone gets wrong is found before the checkpoint holds it', async () => {
   await server.psql(`CREATE DOMAIN positive AS integer CHECK (VALUE > 0);
