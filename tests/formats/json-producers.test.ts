@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { appendFileSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, expectTypeOf, test } from 'vitest';
 import { jsonl } from '../../src/connectors/files/index.js';
@@ -118,6 +118,14 @@ describe('layouts', () => {
       const { records, rejects } = read(json, {}, { blockBytes });
       expect([records, rejects.length]).toEqual([[{ a: 1 }], 1]);
     }
+  });
+
+  test('an array that is appended to the only line of a file is spread, as that line was', () => {
+    const path = fileWith('[{"a":1}]\n');
+    const first = [...readsOf(jsonl(path), path)];
+    appendFileSync(path, '[{"a":2}]\n');
+    const reads = [...first, ...readsOf(jsonl(path), path, first.at(-1).position)];
+    expect(parseAll(jsonl(path), reads).records).toEqual([{ a: 1 }, { a: 2 }]);
   });
 
   test('an array on one line is read in small blocks, and resumes after any of them', () => {

@@ -1,13 +1,21 @@
 /** Cuts blocks from one file on disk: plain or gzip, whole or still growing. */
 import { crc32 } from 'node:zlib';
 import { MillraceError, placed } from '../../base/errors.js';
-import { type Block, cutBlock, type Format, findStart, type Place, type Start } from '../../formats/text/blocks.js';
+import {
+  type Block,
+  cutBlock,
+  type Format,
+  findStart,
+  layoutAt,
+  type Start,
+  type StoredPlace,
+} from '../../formats/text/blocks.js';
 import { isGzip } from '../../formats/text/gunzip.js';
 import { type FileBytes, GzipContent } from '../../formats/text/gzip-content.js';
 import { MAX_RECORD_BYTES } from '../../formats/text/limits.js';
 
 /** `offset` counts the file's own bytes. In a gzip file, those are the ones unzipped so far, and may be ahead. */
-export interface FilePlace extends Place {
+export interface FilePlace extends StoredPlace {
   /** Only in a gzip file: where the record starts in its content. */
   readonly unzippedOffset?: number;
 }
@@ -66,7 +74,8 @@ export class FileCutter<Layout> {
     // The caller has dropped the last cut.
     if (this.gzip && offset < this.gzip.heldFrom) this.gzip = new GzipContent();
     const { gzip } = this;
-    const blockOf = (bytes: Buffer) => ({ bytes, file: file.path, line, layout: start.layout });
+    const { layout, kept } = layoutAt(format, start, from);
+    const blockOf = (bytes: Buffer) => ({ bytes, file: file.path, line, layout });
     if (from && gzip && gzip.unzippedBytes + SKIP_BYTES < offset && gzip.zippedBytes < file.sizeBytes) {
       gzip.unzipTo(file, gzip.unzippedBytes + SKIP_BYTES);
       gzip.release(offset - unitBytes);
@@ -77,16 +86,21 @@ export class FileCutter<Layout> {
     const cut = this.readEnough(file, offset, (bytes, isEnd) => cutBlock(format, blockOf(bytes), isEnd));
     if (cut === undefined) return undefined;
     const isFirstCut = from !== undefined && !this.hasCut;
-    const continuesLine = isFirstCut && !format.cutsWithinLines?.(start.layout) && !this.isLineBreak(file, offset);
+    const continuesLine = isFirstCut && kept.layout === undefined && !this.isLineBreak(file, offset);
     this.hasCut = true;
     const { block, nextLine } = cut;
     const end = offset + block.bytes.length;
     if (gzip === undefined) {
-      return { block, next: { offset: end, line: nextLine }, pending: file.sizeBytes - end, continuesLine };
+      return { block, next: { offset: end, line: nextLine, ...kept }, pending: file.sizeBytes - end, continuesLine };
     }
     gzip.release(end);
     const pending = Math.max(file.sizeBytes - gzip.zippedBytes, gzip.unzippedBytes > end ? 1 : 0);
-    return { block, next: { offset: gzip.zippedBytes, unzippedOffset: end, line: nextLine }, pending, continuesLine };
+    return {
+      block,
+      next: { offset: gzip.zippedBytes, unzippedOffset: end, line: nextLine, ...kept },
+      pending,
+      continuesLine,
+    };
   }
 
   private isLineBreak(file: FileBytes, offset: number): boolean {

@@ -9,7 +9,7 @@ import { crc32 } from 'node:zlib';
 import { MillraceError, placed } from '../../base/errors.js';
 import { within } from '../../base/within.js';
 import type { BlockRead } from '../../contracts/connector.js';
-import { BLOCK_BYTES, type Block, cutBlock, type Format, findStart } from '../../formats/text/blocks.js';
+import { BLOCK_BYTES, type Block, cutBlock, type Format, findStart, layoutAt } from '../../formats/text/blocks.js';
 import type { Encoding } from '../../formats/text/encoding.js';
 import { unzipped } from '../../formats/text/gunzip.js';
 import { MAX_RECORD_BYTES } from '../../formats/text/limits.js';
@@ -49,8 +49,8 @@ export async function* readPipe<Layout>(
       start = findStart(format, input.bytes, input.isEnd, file);
     }
     if (mayBeEmpty && input.isEnd && input.bytes.length === 0) return;
-    const { layout } = start;
-    const isOfLines = !format.cutsWithinLines?.(layout);
+    const { layout, kept } = layoutAt(format, start, from);
+    const isOfLines = kept.layout === undefined;
     await (from ? resume(input, from, { encoding: format.encoding, file, isOfLines }) : input.skipTo(start.offset));
 
     line = (from ?? start).line;
@@ -64,7 +64,10 @@ export async function* readPipe<Layout>(
       // A copy, so that whoever takes the block owns all of its memory.
       const block = { ...cut.block, bytes: new Uint8Array(cut.block.bytes) };
       input.consume(block.bytes.length);
-      yield { block, position: { version: PIPE_POSITION_VERSION, offset: input.offset, line, crc: input.crc } };
+      yield {
+        block,
+        position: { version: PIPE_POSITION_VERSION, offset: input.offset, line, crc: input.crc, ...kept },
+      };
     }
   } catch (error) {
     // Ending quietly would pass for the end of the input, which closes every window.

@@ -29,6 +29,22 @@ export interface Place {
   readonly line: number;
 }
 
+/** A place that a checkpoint keeps. */
+export interface StoredPlace extends Place {
+  /** Set for a layout that cuts within lines. What is appended later could make the input seem to have another. */
+  readonly layout?: string;
+}
+
+/** The layout with which to read on from a place, and what the next place keeps of it. */
+export function layoutAt<Layout>(
+  format: Format<unknown, Layout>,
+  start: Start<Layout>,
+  from: StoredPlace | undefined,
+): { layout: Layout; kept: Pick<StoredPlace, 'layout'> } {
+  const layout = format.cutsWithinLines && from?.layout !== undefined ? (from.layout as Layout) : start.layout;
+  return { layout, kept: format.cutsWithinLines?.(layout) ? { layout: layout as string } : {} };
+}
+
 /** What sets one kind of file apart. */
 export interface Format<Row, Layout> {
   readonly encoding: Encoding;
@@ -38,7 +54,7 @@ export interface Format<Row, Layout> {
   cut(text: string, layout: Layout): number;
   /** The offset just after the first record, or 0. */
   cutOne(text: string, layout: Layout): number;
-  /** Whether a record may end in the middle of a line. */
+  /** Whether a record may end in the middle of a line. A format that has this names its layouts by strings. */
   cutsWithinLines?(layout: Layout): boolean;
   /** Why a record might seem to have no end. */
   readonly endlessHint: string;

@@ -1,6 +1,7 @@
 /** The position in a file of CSV or JSON Lines, and how to tell whether a file holds what was read up to it. */
+
 import { crc32 } from 'node:zlib';
-import type { Place } from '../../../formats/text/blocks.js';
+import type { StoredPlace } from '../../../formats/text/blocks.js';
 import { checkVersion } from '../../stored-version.js';
 import type { FileContent } from '../file-content.js';
 import type { FilePlace } from '../file-cutter.js';
@@ -28,7 +29,7 @@ export interface FilePosition extends FilePlace, Ends, StoredPosition {
 }
 
 /** `crc` covers every byte before `offset`. In gzip input, both refer to the unzipped content. */
-export interface PipePosition extends Place {
+export interface PipePosition extends StoredPlace {
   readonly version: number;
   readonly crc: number;
 }
@@ -108,7 +109,12 @@ async function compare(position: TextPosition, content: FileContent): Promise<Ma
   if (wasGzip && position.crc === undefined) isSame = hasSameEnds || (gzip === undefined && !found.hasMore);
   if (!isSame) return replacedAfter(readBytes);
   const offset = gzip?.zippedBytes ?? readBytes;
-  const place = { offset, line: position.line, ...(gzip && { unzippedOffset: readBytes }) };
+  const place = {
+    offset,
+    line: position.line,
+    ...(position.layout && { layout: position.layout }),
+    ...(gzip && { unzippedOffset: readBytes }),
+  };
   return {
     position: { version: FILE_POSITION_VERSION, ...place, ...endsOf(content, offset), crc: found.crc },
     hasMore: found.hasMore,
