@@ -29,6 +29,22 @@ export interface Place {
   readonly line: number;
 }
 
+/** A place that a checkpoint keeps. */
+export interface StoredPlace extends Place {
+  /** Set for a layout that cuts within lines. What is appended later could make the input seem to have another. */
+  readonly layout?: string;
+}
+
+/** The layout with which to read on from a place, and what the next place keeps of it. */
+export function layoutAt<Layout>(
+  format: Format<unknown, Layout>,
+  start: Start<Layout>,
+  from: StoredPlace | undefined,
+): { layout: Layout; kept: Pick<StoredPlace, 'layout'> } {
+  const layout = format.cutsWithinLines && from?.layout !== undefined ? (from.layout as Layout) : start.layout;
+  return { layout, kept: format.cutsWithinLines?.(layout) ? { layout: layout as string } : {} };
+}
+
 /** What sets one kind of file apart. */
 export interface Format<Row, Layout> {
   readonly encoding: Encoding;
@@ -38,7 +54,7 @@ export interface Format<Row, Layout> {
   cut(text: string, layout: Layout): number;
   /** The offset just after the first record, or 0. */
   cutOne(text: string, layout: Layout): number;
-  /** Whether a record may end in the middle of a line. */
+  /** Whether a record may end in the middle of a line. A format that has this names its layouts by strings. */
   cutsWithinLines?(layout: Layout): boolean;
   /** Why a record might seem to have no end. */
   readonly endlessHint: string;
@@ -60,12 +76,14 @@ export function findStart<Layout>(
   const { toUtf8, unitsOf, unitBytes } = format.encoding;
   const markBytes = checkSignature(bytes, format.encoding, file);
   if (!isEnd && bytes.length < 4 && !bytes.includes('\n')) return undefined;
-  const utf8 = toUtf8(bytes.subarray(markBytes));
+  // Half a unit would pass for a character that is not valid.
+  const wholeBytes = isEnd ? bytes.length : bytes.length - (bytes.length % unitBytes);
+  const utf8 = toUtf8(bytes.subarray(markBytes, wholeBytes));
   const header = format.header(utf8, isEnd, file);
   if (header === undefined) return undefined;
   const { layout, sizeBytes } = header;
   const lineCount = countLineEnds(utf8.toString('latin1', 0, sizeBytes));
-  if (sizeBytes > 0 && sizeBytes === utf8.length) return { layout, offset: bytes.length, line: 1 + lineCount };
+  if (sizeBytes > 0 && sizeBytes === utf8.length) return { layout, offset: wholeBytes, line: 1 + lineCount };
   // The header's lines are the same in every encoding, and its size is not.
   const units = unitsOf(bytes.subarray(markBytes));
   let end = 0;
