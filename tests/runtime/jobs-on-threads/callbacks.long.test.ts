@@ -19,12 +19,21 @@ const PLACES: [Params['at'], object][] = [
   ['result', { step: 'folded', key }],
 ];
 
-test.each(PLACES)('a throw in %s fails the job with its place, and the error as the cause', async (at, place) => {
-  const error = await new Scene<Params>(faulty, { at, fault: 'throw' }, FILES).failure({ workers: 2 });
-  expect(error.problem).toBe('RangeError: unlucky');
-  expect(error.place).toEqual(place);
-  expect(error.cause).toMatchObject({ name: 'RangeError', stack: expect.stringContaining('faulty.ts') });
+test('a throw in time is a reject, which fails a job that does not read them', async () => {
+  const error = await new Scene<Params>(faulty, { at: 'time', fault: 'throw' }, FILES).failure({ workers: 2 });
+  expect(error.problem).toMatch(/^The `time` function threw: RangeError: unlucky\n.*flow\.rejects/);
+  expect(error.place).toEqual({ step: 'events', record, position });
 });
+
+test.each(PLACES.filter(([at]) => at !== 'time'))(
+  'a throw in %s fails the job with its place, and the error as the cause',
+  async (at, place) => {
+    const error = await new Scene<Params>(faulty, { at, fault: 'throw' }, FILES).failure({ workers: 2 });
+    expect(error.problem).toBe('RangeError: unlucky');
+    expect(error.place).toEqual(place);
+    expect(error.cause).toMatchObject({ name: 'RangeError', stack: expect.stringContaining('faulty.ts') });
+  },
+);
 
 test.each(PLACES)('a promise from %s is refused, with its place', async (at, place) => {
   const error = await new Scene<Params>(faulty, { at, fault: 'promise' }, FILES).failure({ workers: 1 });
