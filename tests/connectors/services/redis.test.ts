@@ -191,8 +191,9 @@ describe('the state store', () => {
     const tally = new Tally(SPILLED);
     const app = await tally.round().start({ workers: 2, memory: '1MB', stateStore: store() });
     await tally.committed(app);
-    const storedBytes = server.cli<number>('MEMORY', 'USAGE', 'job:values', 'SAMPLES', '0');
-    expect(storedBytes).toBeGreaterThan((SPILLED.keys * SPILLED.padBytes) / 2);
+    // A checkpoint does not wait for the store's writes.
+    const storedBytes = () => server.cli<number>('MEMORY', 'USAGE', 'job:values', 'SAMPLES', '0');
+    await vi.waitFor(() => expect(storedBytes()).toBeGreaterThan((SPILLED.keys * SPILLED.padBytes) / 2), 30_000);
     await server.kill();
     tally.round().round().end();
     await vi.waitUntil(() => app.status().restarts > 0, 60_000);
