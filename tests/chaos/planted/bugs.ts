@@ -7,6 +7,8 @@ export interface Bug {
   readonly wrong: string;
   /** A kind of real fault. Without one, the simulated campaign runs. */
   readonly kind?: string;
+  /** For a bug that few random jobs can show: a pattern for the description of those. */
+  readonly matching?: string;
 }
 
 export const BUGS: readonly Bug[] = [
@@ -39,6 +41,7 @@ export const BUGS: readonly Bug[] = [
     file: 'checkpoint/stored/in-flight.js',
     right: 'runsWithin(record, groups)',
     wrong: 'record',
+    matching: String.raw`(tumbling|sliding) window [^\n]*"latenessMs":0,"firing":"default","name":"built-in.*"unaligned"`,
   },
   {
     name: 'records do not wait for broadcast tables',

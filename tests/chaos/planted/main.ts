@@ -8,14 +8,14 @@ import { BUGS, type Bug } from './bugs.js';
 const COPIED = ['package.json', 'bench/run.js', 'tests/chaos', 'tests/harness', 'tests/runtime/jobs-on-threads'];
 
 /** Returns how the campaign reported its failure, if it had one. */
-async function noticed({ file, right, wrong, kind }: Bug, copy: string): Promise<string | undefined> {
+async function noticed({ file, right, wrong, kind, matching = '' }: Bug, copy: string): Promise<string | undefined> {
   const parts = readFileSync(join(copy, 'dist', file), 'utf8').split(right);
   if (parts.length !== 2) throw new Error(`${file} does not have ${right} exactly once. Bring bugs.ts up to date.`);
   writeFileSync(join(copy, 'dist', file), parts.join(wrong));
   // Seed 2 starts with a storage that Millrace writes itself.
   const campaign =
     kind === undefined
-      ? ['tests/chaos/simulated/main.ts', '--seeds', '1000', '--max-failures', '1']
+      ? ['tests/chaos/simulated/main.ts', '--seeds', '200', '--max-failures', '1', '--matching', matching]
       : ['tests/chaos/real/main.ts', '--faults', '60', '--seed', '2', '--kind', kind];
   const options = { cwd: copy, env: { TMPDIR: join(copy, 'kept') } };
   const { stderr } = await new JobProcess([process.execPath, 'bench/run.js', ...campaign], options).ended;

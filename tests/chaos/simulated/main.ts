@@ -6,18 +6,23 @@ import { Watchdog } from './watchdog.js';
 
 const SEED_LIMIT_MS = 60_000;
 const SEEDS_PER_LINE = 1000;
+/** Ends the search for a `--matching` that nothing matches. */
+const MAX_SKIPS = 1000;
 
 const { values } = parseArgs({
   options: {
     seeds: { type: 'string', default: '10000' },
     first: { type: 'string', default: '1' },
     cluster: { type: 'boolean' },
+    matching: { type: 'string', default: '' },
     'max-failures': { type: 'string', default: '10' },
   },
 });
 const [seeds, first, maxFailures] = [Number(values.seeds), Number(values.first), Number(values['max-failures'])];
 if (!Number.isSafeInteger(seeds) || seeds < 1 || !Number.isSafeInteger(first) || !(maxFailures >= 1)) {
-  console.error('Usage: npm run chaos:simulated -- [--seeds N] [--first SEED] [--cluster] [--max-failures N]');
+  console.error(
+    'Usage: npm run chaos:simulated -- [--seeds N] [--first SEED] [--cluster] [--matching PATTERN] [--max-failures N]',
+  );
   process.exit(2);
 }
 
@@ -27,9 +32,12 @@ const failed: number[] = [];
 const startedAt = performance.now();
 let records = 0;
 let done = 0;
-while (done < seeds && failed.length < maxFailures) {
-  const seed = first + done++;
+/** Only the seeds whose description matches this are run, and count. */
+const wanted = new RegExp(values.matching, 's');
+for (let seed = first; done < seeds && failed.length < maxFailures && seed < first + seeds * MAX_SKIPS; seed++) {
   const scenario = values.cluster ? onCluster(scenarioOf(seed), seed) : scenarioOf(seed);
+  if (!wanted.test(describe(scenario).join('\n'))) continue;
+  done++;
   watchdog.arm([`Seed ${seed} did not finish in ${SEED_LIMIT_MS / 1000} s:`, ...describe(scenario)].join('\n'));
   const outcome = await trial(scenario);
   if (outcome.kind === 'failed') {
