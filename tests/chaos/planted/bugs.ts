@@ -66,6 +66,7 @@ export const BUGS: readonly Bug[] = [
     file: 'state/cache/write-back.js',
     right: 'table.hand.beginWriteBack();',
     wrong: ';',
+    matching: 'hoard = .*"0.05MB"',
   },
   {
     name: 'a table keeps no history for lookups',
