@@ -122,10 +122,9 @@ export function foldVersions(columns: AggregateSpecs): Map<string, VersionSpec> 
   return new Map(Object.entries(columns).filter((entry): entry is [string, FoldSpec] => entry[1].kind === 'fold'));
 }
 
-/** Sets of members and rankings outgrow a row after a few records. */
+/** The built-in folds outgrow a row after a few records, or cost more to encode than to update. */
 export function accumulatorKindOf(specs: AggregateSpecs): ObjectKind {
-  const grows = (spec: AggregatorSpec): boolean => isBuiltInFold(spec) && memberOf(spec)?.rank === undefined;
-  return Object.values(specs).some(grows) ? 'collections' : 'accumulators';
+  return Object.values(specs).some(isBuiltInFold) ? 'collections' : 'accumulators';
 }
 
 /** Millrace's own folds change nothing that they are given, apart from their accumulator. */
