@@ -21,7 +21,12 @@ async function runMillrace({ name, ...job }: FileJob, input: string, out: string
 type Peer = (job: FileJob, input: string, out: string) => Promise<number | undefined>;
 
 /** The median seconds of Millrace and of a peer, which take turns. It throws if their results differ. */
-async function secondsOf(runner: Runner, duckDb: DuckDb, job: FileJob, [name, peer]: [string, Peer]): Promise<[number, number]> {
+async function secondsOf(
+  runner: Runner,
+  duckDb: DuckDb,
+  job: FileJob,
+  [name, peer]: [string, Peer],
+): Promise<[number, number]> {
   const rows = rowsOf(runner, job);
   const input = await duckDb.inputOf(job, rows);
   const timed = async (engine: string, run: Peer) => {
@@ -73,7 +78,14 @@ function verdictsOn(speeds: readonly Named[]): Verdict[] {
 }
 
 export const files: Section = async (runner) => {
-  const { speeds, ...table } = await compared(runner, FILE_JOBS, 'DuckDB', (duckDb) => async (...args) => void (await duckDb.run(...args)));
+  const { speeds, ...table } = await compared(
+    runner,
+    FILE_JOBS,
+    'DuckDB',
+    (duckDb) =>
+      async (...args) =>
+        void (await duckDb.run(...args)),
+  );
   const title = "Files: Millrace's whole process against DuckDB's query, on two threads each";
   return { title, ...table, verdicts: verdictsOn(speeds) };
 };

@@ -21,7 +21,12 @@ const TRAINING: Trial = { engine: 'flink', workload: 'tumbling', events: 1000, p
 /** The class paths of a DataStream job, of a SQL one, and of one on files. */
 let classPaths: string[] | undefined;
 
-export function jvmFlags({ collector = 'parallel', bufferTimeoutMs, keyFactor = 1, timeFactor = 1 }: Partial<Trial>): string[] {
+export function jvmFlags({
+  collector = 'parallel',
+  bufferTimeoutMs,
+  keyFactor = 1,
+  timeFactor = 1,
+}: Partial<Trial>): string[] {
   return [
     ...`${COLLECTORS[collector]} -XX:+UseTransparentHugePages -Xms4g -Xmx4g`.split(' '),
     ...['lang', 'util', 'nio'].map((name) => `--add-opens=java.base/java.${name}=ALL-UNNAMED`),

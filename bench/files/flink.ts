@@ -9,7 +9,8 @@ import { type FileJob, SHAPES, THREADS } from './shapes.js';
 
 const SQL_TYPES = { int: 'BIGINT', float: 'DOUBLE', string: 'STRING', boolean: 'BOOLEAN', time: 'TIMESTAMP(3)' };
 
-const millisOf = (column: string): string => `TIMESTAMPDIFF(MINUTE, TIMESTAMP '1970-01-01 00:00:00', ${column}) * CAST(60000 AS BIGINT)`;
+const millisOf = (column: string): string =>
+  `TIMESTAMPDIFF(MINUTE, TIMESTAMP '1970-01-01 00:00:00', ${column}) * CAST(60000 AS BIGINT)`;
 
 export function runsInFlink({ from, to }: FileJob): boolean {
   return from !== 'parquet' && to !== 'parquet';
@@ -26,7 +27,11 @@ function statementsOf({ shape, from, to }: FileJob, input: string, out: string):
   );
   const format = from === 'csv' ? 'csv' : 'json';
   if (to !== 'totals') {
-    return [table('orders', columns, input, format), table('sink', columns, out, 'json'), 'INSERT INTO sink SELECT * FROM orders'];
+    return [
+      table('orders', columns, input, format),
+      table('sink', columns, out, 'json'),
+      'INSERT INTO sink SELECT * FROM orders',
+    ];
   }
   const time = from === 'csv' ? '`at`' : 'TO_TIMESTAMP_LTZ(`at`, 3)';
   const totals = ['shop STRING', ...['start', 'end', 'orders', 'cents'].map((name) => `\`${name}\` BIGINT`)];
