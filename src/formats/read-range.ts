@@ -28,3 +28,11 @@ export function withDescriptor<Result>(path: string, use: (fd: number) => Result
     closeSync(fd);
   }
 }
+
+/** Thrown by a read of a remote file for a range that is not at hand. It is no Error, as it needs no stack trace. */
+export class Unfetched {
+  constructor(
+    readonly start: number,
+    readonly end: number,
+  ) {}
+}

@@ -1,4 +1,5 @@
 /** Lets the readers of files, which cannot wait, read an object. It holds one stretch of it, and fetches the next. */
+import { Unfetched } from '../../../formats/read-range.js';
 import type { FileBytes } from '../../../formats/text/gzip-content.js';
 import { fetchRange, type OpenObject } from './listing.js';
 
@@ -8,14 +9,6 @@ const MIN_FETCH_BYTES = 64 * 1024;
 const MAX_FETCH_BYTES = 8 * 2 ** 20;
 /** A reader looks at the character before the place where it resumes. */
 const LOOK_BACK_BYTES = 4;
-
-/** Thrown by `read` for bytes that have not been fetched. */
-class Unfetched {
-  constructor(
-    readonly start: number,
-    readonly end: number,
-  ) {}
-}
 
 export class ObjectWindow implements FileBytes {
   readonly isFinal = true;

@@ -1,4 +1,5 @@
 /** Scans a file in an object store, which cannot be read synchronously. */
+import { Unfetched } from '../../read-range.js';
 import { type Footer, footerOf, type ReadRange } from './footer.js';
 import type { Pages } from './pages.js';
 import type { Scan } from './scan.js';
@@ -17,14 +18,6 @@ export type Fetch = (start: number, end: number) => Promise<Uint8Array>;
 interface Part {
   readonly start: number;
   readonly bytes: Uint8Array;
-}
-
-/** Thrown by a read of what is not at hand. It is no Error, as it needs no stack trace. */
-class Unfetched {
-  constructor(
-    readonly start: number,
-    readonly end: number,
-  ) {}
 }
 
 const NOTHING: Part = { start: 0, bytes: new Uint8Array() };
