@@ -21,7 +21,11 @@ const POWERS = Array.from({ length: 40 }, (_, i) => 10n ** BigInt(i));
 /** Two whole numbers of this many digits add up to a safe integer. */
 const MAX_SHORT_LENGTH = 15;
 const SHORT_POWERS = POWERS.slice(0, MAX_SHORT_LENGTH).map(Number);
-const [MINUS, POINT, ZERO] = [0x2d, 0x2e, 0x30];
+/** Units below this can take those of a short decimal, and stay a safe integer. */
+export const MAX_SHORT_UNITS: number = Number.MAX_SAFE_INTEGER - 10 ** MAX_SHORT_LENGTH;
+const MINUS = 0x2d;
+const POINT = 0x2e;
+const ZERO = 0x30;
 
 export function isExact(value: unknown): value is Exact {
   return typeof value === 'bigint' || (typeof value === 'string' && DECIMAL.test(value));
@@ -95,22 +99,20 @@ export function compareNumerics(a: Numeric, b: Numeric): number {
 
 /** The sum of two decimals of one scale whose units a number holds exactly, as most money is. Others give undefined. */
 function shortSum(a: string, b: string, sign: 1 | -1): string | undefined {
-  if (a.length > MAX_SHORT_LENGTH || b.length > MAX_SHORT_LENGTH) return undefined;
-  const scale = scaleOf(a);
-  if (scale !== scaleOf(b)) return undefined;
-  const units = unitsOf(a) + sign * unitsOf(b);
-  if (scale === 0) return String(units);
-  const one = SHORT_POWERS[scale]!;
-  const fraction = Math.abs(units) % one;
-  return `${units < 0 ? '-' : ''}${(Math.abs(units) - fraction) / one}.${String(one + fraction).slice(1)}`;
+  const scale = shortScaleOf(a);
+  return scale < 0 || scale !== shortScaleOf(b)
+    ? undefined
+    : shortText(shortUnitsOf(a) + sign * shortUnitsOf(b), scale);
 }
 
-function scaleOf(text: string): number {
+/** Returns the number of digits after the point, or -1 if the decimal is too long to be handled as a number of units. */
+export function shortScaleOf(text: string): number {
+  if (text.length > MAX_SHORT_LENGTH) return -1;
   for (let i = text.length - 1; i > 0; i--) if (text.charCodeAt(i) === POINT) return text.length - 1 - i;
   return 0;
 }
 
-function unitsOf(text: string): number {
+export function shortUnitsOf(text: string): number {
   let units = 0;
   for (let i = 0; i < text.length; i++) {
     // The signs and the point all come before the digits in ASCII.
@@ -118,6 +120,14 @@ function unitsOf(text: string): number {
     if (digit >= 0) units = units * 10 + digit;
   }
   return text.charCodeAt(0) === MINUS ? -units : units;
+}
+
+/** `units` is a safe integer, and `scale` that of a short decimal. */
+export function shortText(units: number, scale: number): string {
+  if (scale === 0) return String(units);
+  const one = SHORT_POWERS[scale]!;
+  const fraction = Math.abs(units) % one;
+  return `${units < 0 ? '-' : ''}${(Math.abs(units) - fraction) / one}.${String(one + fraction).slice(1)}`;
 }
 
 function tenTo(power: number): bigint {

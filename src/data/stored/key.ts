@@ -278,7 +278,7 @@ export function decodeKey(key: Key, fields: Scalar[]): Scalar[] {
       fields[n] = head !== BOOLEAN;
     } else {
       const sizeBytes = (head >>> 3) * (tag === UTF16 ? 2 : 1);
-      const text = textOf(words, at, sizeBytes, tag === UTF16);
+      const text = textOf(words, at, sizeBytes, head);
       fields[n] = tag === BIGINT ? BigInt(text) : text;
       at += (sizeBytes + 3) >> 2;
     }
@@ -289,10 +289,21 @@ export function decodeKey(key: Key, fields: Scalar[]): Scalar[] {
 const textWords = new Int32Array(MAX_EXTENDED_WORDS);
 const textBytes = Buffer.from(textWords.buffer) as TextBuffer;
 
-/** Copying a few words costs less than making a `Buffer` over them. */
-function textOf(words: Int32Array, at: number, sizeBytes: number, isWide: boolean): string {
-  for (let i = 0; i << 2 < sizeBytes; i++) textWords[i] = words[at + i]!;
-  return isWide ? utf16At(textBytes, 0, sizeBytes / 2) : latin1At(textBytes, 0, sizeBytes);
+/** The text that was decoded last, whose words are still in `textWords`, and the first word of its field. */
+let lastText = '';
+let lastHead = 0;
+
+/** Copying a few words costs less than making a `Buffer` over them. A key is often decoded several times in a row. */
+function textOf(words: Int32Array, at: number, sizeBytes: number, head: number): string {
+  let differences = head ^ lastHead;
+  for (let i = 0; i << 2 < sizeBytes; i++) {
+    differences |= textWords[i]! ^ words[at + i]!;
+    textWords[i] = words[at + i]!;
+  }
+  if (differences === 0) return lastText;
+  lastHead = head;
+  lastText = (head & 7) === UTF16 ? utf16At(textBytes, 0, sizeBytes / 2) : latin1At(textBytes, 0, sizeBytes);
+  return lastText;
 }
 
 /** MurmurHash3 (32 bits) of the words' little-endian bytes. */

@@ -33,6 +33,15 @@ export interface SortedSpec {
   result(slice: (from: number, to: number) => unknown[], size: number): unknown;
 }
 
+/** Says that a fold's result depends only on the few of its inputs that rank best. */
+export interface Retention {
+  readonly count: number;
+  /** 1 if the lowest rank is best, and -1 if the highest is. */
+  readonly sign: 1 | -1;
+  /** Whether the later of two inputs of equal rank is better. Only a fold that retains one may say so. */
+  readonly prefersLater: boolean;
+}
+
 interface Filtered {
   /** The aggregate skips the records for which this does not hold. */
   readonly where?: ((record: unknown) => unknown) | undefined;
@@ -46,8 +55,11 @@ export interface FoldSpec extends VersionSpec, Filtered {
   readonly ranking?: { readonly size: number; readonly by: Accessor };
   /** Set if it can be in a group without `retract`. Its accumulator there is its result. */
   readonly sorted?: SortedSpec;
+  readonly retains?: Retention;
   init(): unknown;
   add(accumulator: unknown, record: unknown): unknown;
+  /** Adds the first `count` values, which it may overwrite. A fold has this if it takes numbers in any order. */
+  addNumbers?(accumulator: unknown, values: Float64Array, count: number): unknown;
   merge(a: unknown, b: unknown): unknown;
   retract?(accumulator: unknown, record: unknown): unknown;
   result(accumulator: unknown): unknown;

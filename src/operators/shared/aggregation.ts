@@ -34,8 +34,15 @@ interface Compiled {
   clear(numbers: Numbers, at: number): void;
   /** Merges `lifted` into the columns at `at`. */
   add(numbers: Numbers, at: number): void;
-  /** The folds of a row that is not `final` go on changing, so it shares nothing with them. */
-  result(key: readonly Scalar[], window: RowWindow, numbers: ArrayLike<unknown>, at: number, folded: unknown): unknown;
+  /** The folds of a row that is not `final` go on changing, so it shares nothing with them unless they are a copy. */
+  result(
+    key: readonly Scalar[],
+    window: RowWindow,
+    numbers: ArrayLike<unknown>,
+    at: number,
+    folded: unknown,
+    isCopy?: boolean,
+  ): unknown;
 }
 
 export interface Bounds {
@@ -128,7 +135,7 @@ export function compileAggregation(
     lifts.push(`{ ${liftCode(name, spec, i, columns, other)} }`);
     if (columns === undefined) {
       const place = folds.push({ name, number: i, spec: spec as FoldSpec, isBuiltIn: isBuiltInFold(spec) }) - 1;
-      results.push(`${property(name)}: resultOf(spec${i}, folded[${place}], window.final)`);
+      results.push(`${property(name)}: resultOf(spec${i}, folded[${place}], window.final, isCopy)`);
       continue;
     }
     clears.push(assignments(own, columns.empty));
@@ -150,7 +157,7 @@ export function compileAggregation(
       lift(record) { last.exacts = undefined; ${lifts.join('\n')} },
       clear(numbers, at) { ${clears.join('\n')} },
       add(numbers, at) { ${adds.join('\n')} },
-      result(key, window, numbers, at, folded) {
+      result(key, window, numbers, at, folded, isCopy) {
         const row = { ${results.join(', ')} };
         return folded === undefined || folded.length <= ${folds.length} ? row : withExtras(named, row, folded[${folds.length}]);
       },
@@ -262,9 +269,9 @@ export function rowOf(aggregation: Aggregation, key: readonly Scalar[], window: 
 }
 
 /** A result is often the accumulator itself, and a ranking's records may be in other windows too. */
-function resultOf(spec: FoldSpec, accumulator: unknown, isFinal: boolean): unknown {
+function resultOf(spec: FoldSpec, accumulator: unknown, isFinal: boolean, isCopy: boolean | undefined): unknown {
   const result = synchronous(spec.result(accumulator));
-  return isFinal && rankOf(spec) === undefined ? result : copyValue(result);
+  return isCopy || (isFinal && rankOf(spec) === undefined) ? result : copyValue(result);
 }
 
 /** Returns the error message for a value that `subject` has taken from a record and cannot use. */

@@ -16,6 +16,11 @@ export interface Merge {
   readonly width: number;
   /** Set if the record that was applied last brought the whole row with it, which saves decoding that. */
   readonly takenRow?: unknown;
+  /**
+   * Set if most records leave the row as it was. The merge then makes the row before a change itself, and only if the
+   * record that was applied last has changed it. `isChanged` is false if it has not.
+   */
+  readonly lastChange?: { readonly isChanged: boolean; rowBefore(key: Key): unknown } | undefined;
   /** Brings a stored object up to date, if that is needed. */
   readonly upgrade?: Upgrade | undefined;
   /** Set if the stored aggregates differ from the present ones. */

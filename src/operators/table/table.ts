@@ -268,13 +268,15 @@ export class TableOperator extends Clocked implements Operator {
       this.expire(key, entry);
       context.cursor.time = time;
     }
-    const before = this.watchedRow(key, entry);
+    const { lastChange } = merge;
+    const before = lastChange === undefined ? this.watchedRow(key, entry) : undefined;
     // An entry that only its history keeps must behave as if it had been removed, or the TTL would depend on the readers.
     const startsTtl = expiry !== undefined && (isNew || !merge.isNeeded(table, entry));
     const hasChanged = merge.apply(table, entry, key, record);
     if (hasChanged) table.changed(entry);
     if (hasChanged || startsTtl) expiry?.written(key, entry, startsTtl);
-    if (hasChanged && this.isWatched) this.announce(key, entry, before, merge.takenRow ?? this.watchedRow(key, entry));
+    if (hasChanged && this.isWatched && lastChange?.isChanged !== false)
+      this.announce(key, entry, before ?? lastChange?.rowBefore(key), merge.takenRow ?? this.watchedRow(key, entry));
     this.removeIfNeedless(key, entry);
   }
 

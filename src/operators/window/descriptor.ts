@@ -14,7 +14,14 @@ import { partitioningByMember, withSpreadDistinct } from './distinct/spread.js';
 import { FirstOperator } from './first.js';
 import { describeWindow, type WindowLayout, type WindowSchema, windowSettingsOf } from './schema.js';
 import { SessionOperator } from './sessions.js';
-import { columnsOf, type FirstFunction, firesOnce, hasOnlyBuiltIns, type WindowStep } from './step.js';
+import {
+  columnsOf,
+  type FirstFunction,
+  firesOnce,
+  hasOnlyBuiltIns,
+  takesOnlyNumbers,
+  type WindowStep,
+} from './step.js';
 import { TriggeredWindowOperator } from './triggered-window.js';
 
 export const WINDOW: OperatorType<WindowStep> = {
@@ -28,7 +35,7 @@ export const WINDOW: OperatorType<WindowStep> = {
     const isInEventTime = clock === 'event' && window.kind !== 'count';
     const aggregates = declared.fn.kind === 'aggregate' ? namedAggregates(declared.fn.columns) : undefined;
     const reads = readsOf(columnsOf(declared));
-    const isCombinable = ['windows', 'panes', 'totals'].includes(storage) && isInEventTime && hasOnlyBuiltIns(step);
+    const isCombinable = ['windows', 'panes', 'totals'].includes(storage) && isInEventTime && takesOnlyNumbers(step);
     return {
       schema: {
         settings,

@@ -1,6 +1,7 @@
 import { weighValue } from '../../data/codec/weigh.js';
 import { RowWriter } from '../../data/rows/row-writer.js';
 import { Shapes } from '../../data/rows/shapes.js';
+import type { ListCursor } from './list-cursor.js';
 
 /**
  * What a state's objects are, which decides how they are cached:
@@ -12,6 +13,11 @@ import { Shapes } from '../../data/rows/shapes.js';
  * - `live` ones are never kept as rows.
  */
 export type ObjectKind = 'records' | 'lists' | 'values' | 'accumulators' | 'collections' | 'live';
+
+/** Lets a row hold a list that stands for its object. The object is what readers get, and what is stored. */
+export interface Packing {
+  unpack(items: ListCursor): unknown;
+}
 
 export const MAX_COPIED_VALUE_BYTES = 512;
 const LIMITS = {
@@ -47,7 +53,10 @@ export class ObjectFormat {
   private readonly usualSizes = new Float64Array(SAMPLED_WEIGHINGS);
   private readonly weighed = new Int32Array(SAMPLED_WEIGHINGS);
 
-  constructor(readonly kind: ObjectKind = 'values') {
+  constructor(
+    readonly kind: ObjectKind = 'values',
+    readonly packing: Packing | undefined = undefined,
+  ) {
     this.limitBytes = LIMITS[kind];
   }
 

@@ -4,7 +4,7 @@ import { ITEM_HASH, ITEM_VALUE, ITEM_WORDS, LIST, ROW } from '../../data/stored/
 import { decodeValue } from '../../data/stored/value.js';
 import { grown } from '../buffers.js';
 import { copyWords, type RunWriter } from '../stored/runs.js';
-import { type ListCursor, ONE_ITEM } from './list-cursor.js';
+import { ListCursor, ONE_ITEM } from './list-cursor.js';
 import { itemsOf, type ObjectFormat } from './object-format.js';
 import { BODY, offsetOf, ROOM, RowPages, SIZE, USED } from './row-pages.js';
 
@@ -15,6 +15,8 @@ const MAX_SETS_BETWEEN_WEIGHINGS = 16;
 const LINE_WORDS = 16;
 const WARMED_LINES = 8;
 const NO_PLACES = new Int32Array(0);
+
+const packedItems = new ListCursor();
 
 interface Live {
   readonly object: unknown;
@@ -44,6 +46,7 @@ export class RowObjects {
   get(row: number): unknown {
     const place = this.placeOf(row);
     if (place === -1) return this.liveAt(row)?.object;
+    if (this.isPacked(row)) return this.format.packing!.unpack(this.openList(row, packedItems));
     return this.pages
       .pageOf(place)
       .seek((offsetOf(place) + BODY) * 4, this.format.shapes.readers)
@@ -90,7 +93,7 @@ export class RowObjects {
   /** Writes the stored form of the row's object. `reserve` is told its size, and returns the word of `out` to write it at. */
   store(row: number, out: RunWriter, reserve: (row: number, sizeBytes: number, out: RunWriter) => number): void {
     const place = this.placeOf(row);
-    const writer = place === -1 ? this.format.encode(this.live[row]!.object) : undefined;
+    const writer = place === -1 || this.isPacked(row) ? this.format.encode(this.get(row)) : undefined;
     const { words } = writer ?? this.pages.pageOf(place);
     const at = offsetOf(place);
     const count = writer?.pad() ?? words[at + SIZE]!;
@@ -127,6 +130,21 @@ export class RowObjects {
     this.places = NO_PLACES;
   }
 
+  isPacked(row: number): boolean {
+    const place = this.format.packing === undefined ? -1 : this.placeOf(row);
+    return place !== -1 && (this.pages.pageOf(place).words[offsetOf(place) + BODY]! & 0xff) === LIST;
+  }
+
+  /** Gives a row that has no object an empty list. */
+  beginList(row: number, roomWords: number): number {
+    const place = this.allocate(row, Math.max(roomWords, this.format.listWords));
+    const { words } = this.pages.pageOf(place);
+    words[offsetOf(place) + SIZE] = 1;
+    words[offsetOf(place) + USED] = 0;
+    words[offsetOf(place) + BODY] = LIST;
+    return place;
+  }
+
   /** The row must have a list. */
   openList(row: number, cursor: ListCursor): ListCursor {
     const place = this.placeOf(row);
@@ -137,7 +155,7 @@ export class RowObjects {
   putItem(row: number, item: RowWriter, stamp: number, hash: number, offset: number): void {
     const count = ITEM_VALUE + item.pad();
     let place = this.placeOf(row);
-    if (place === -1) place = this.beginList(row, Math.max(1 + count, this.format.listWords));
+    if (place === -1) place = this.beginList(row, 1 + count);
     let page = this.pages.pageOf(place);
     const size = page.words[offsetOf(place) + SIZE]!;
     const oldCount = offset === 0 ? 0 : page.words[offsetOf(place) + BODY + offset + ITEM_WORDS]!;
@@ -221,15 +239,6 @@ export class RowObjects {
     copyWords(from, offsetOf(old) + BODY, from[offsetOf(old) + SIZE]!, to, offsetOf(place) + BODY);
     this.pages.free(old);
     return this.placeOf(row);
-  }
-
-  private beginList(row: number, roomWords: number): number {
-    const place = this.allocate(row, roomWords);
-    const { words } = this.pages.pageOf(place);
-    words[offsetOf(place) + SIZE] = 1;
-    words[offsetOf(place) + USED] = 0;
-    words[offsetOf(place) + BODY] = LIST;
-    return place;
   }
 
   /** `items` are stamp, value, stamp, value. Their hashes are 0. */

@@ -265,6 +265,14 @@ export class StateTable implements TableId {
     this.gainObject(row);
   }
 
+  /** Whether the row holds a list that stands for its object. One without an object gets an empty list. */
+  ensurePacked(row: number): boolean {
+    if (this.hasObject(row)) return this.objects.isPacked(row);
+    this.objects.beginList(row, 1);
+    this.gainObject(row);
+    return true;
+  }
+
   openList(row: number, cursor: ListCursor): ListCursor {
     return this.objects.openList(row, cursor);
   }

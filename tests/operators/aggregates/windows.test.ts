@@ -46,10 +46,15 @@ const WINDOWS: [string, Window<Sale>, object, Bounds][] = [
   ['cumulative with lateness', cumulative('100ms', { every: '30ms' }), { lateness: '5ms' }, inSteps],
 ];
 
+const only = (...names: (keyof ReturnType<typeof all>)[]) =>
+  Object.fromEntries(names.map((name) => [name, all()[name]]));
+
 describe.each([
   ['numeric', NUMERIC],
   ['orderless', orderless()],
   ['all', all()],
+  ['gathered', only('n', 'money', 'median', 'ends', 'rough')],
+  ['packed', only('bids', 'money', 'open', 'close', 'lowest', 'highest', 'best')],
 ] as const)('%s aggregates equal a naive model', (_, columns) => {
   test.each([SCENARIOS[1]!, SCENARIOS[3]!])(NAME, async (scenario) => {
     const records = sales(new Dice(scenario.seed), { count: 300, keys: 12 });

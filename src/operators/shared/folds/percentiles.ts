@@ -7,6 +7,10 @@ import { builtInFold, finiteMember } from './built-in.js';
 export type Fractions = number | readonly number[];
 
 const FEW_VALUES = 128;
+const FEW_BUCKETS = 8;
+
+/** Counts the values in a run of buckets. At the default error, it spans seventeen orders of magnitude. */
+const tallies = new Int32Array(2048);
 
 /** How many of an accumulator's first values are in order. Values are only ever added at its end. */
 const sortedCounts = new WeakMap<number[], number>();
@@ -35,6 +39,10 @@ export function percentileFold(of: Accessor, fractions: Fractions): FoldSpec {
     init: () => [],
     add(values: number[], value) {
       values.push(Number(value));
+      return values;
+    },
+    addNumbers(values: number[], more, count) {
+      for (let i = 0; i < count; i++) values.push(more[i]!);
       return values;
     },
     merge(a: number[], b: number[]) {
@@ -90,10 +98,11 @@ export function approxPercentileFold(of: Accessor, fractions: Fractions, error: 
     init: () => [],
     add: (sketch: number[], value) => counted(sketch, bucketOf(Number(value)), 1),
     retract: (sketch: number[], value) => counted(sketch, bucketOf(Number(value)), -1),
-    merge(a: number[], b: number[]) {
-      for (let i = 0; i < b.length; i += 2) counted(a, b[i]!, b[i + 1]!);
-      return a;
+    addNumbers(sketch: number[], values, count) {
+      for (let i = 0; i < count; i++) values[i] = bucketOf(values[i]!);
+      return withBuckets(sketch, values, count);
     },
+    merge: merged,
     result(sketch: number[]) {
       const size = sketch.reduce((sum, count, i) => sum + (i % 2) * count, 0);
       return percentilesOf(fractions, size, (place) => {
@@ -111,4 +120,44 @@ function counted(sketch: number[], bucket: number, count: number): number[] {
   else if (sketch[at + 1] === -count) sketch.splice(at, 2);
   else sketch[at + 1]! += count;
   return sketch;
+}
+
+/** Buckets near the first are tallied, and then join the sketch in one pass. */
+function withBuckets(sketch: number[], buckets: Float64Array, count: number): number[] {
+  const origin = (buckets[0]! - tallies.length / 2) | 0;
+  let lowest = tallies.length;
+  let highest = -1;
+  for (let i = 0; i < count; i++) {
+    const bucket = buckets[i]! | 0;
+    const offset = bucket - origin;
+    if (count <= FEW_BUCKETS || offset < 0 || offset >= tallies.length) counted(sketch, bucket, 1);
+    else {
+      tallies[offset]!++;
+      lowest = Math.min(lowest, offset);
+      highest = Math.max(highest, offset);
+    }
+  }
+  const tallied: number[] = [];
+  for (let at = lowest; at <= highest; at++) {
+    if (tallies[at] !== 0) tallied.push(origin + at, tallies[at]!);
+    tallies[at] = 0;
+  }
+  return merged(sketch, tallied);
+}
+
+/** `b` stays as it is. */
+function merged(a: number[], b: readonly number[]): number[] {
+  if (b.length <= FEW_BUCKETS * 2) {
+    for (let i = 0; i < b.length; i += 2) counted(a, b[i]!, b[i + 1]!);
+    return a;
+  }
+  const both: number[] = [];
+  for (let i = 0, j = 0; i < a.length || j < b.length; ) {
+    const inA = j === b.length || (i < a.length && a[i]! <= b[j]!);
+    const inB = i === a.length || (j < b.length && b[j]! <= a[i]!);
+    both.push(inA ? a[i]! : b[j]!, (inA ? a[i + 1]! : 0) + (inB ? b[j + 1]! : 0));
+    if (inA) i += 2;
+    if (inB) j += 2;
+  }
+  return both;
 }

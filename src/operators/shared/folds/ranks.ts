@@ -40,6 +40,7 @@ export function topFold(size: number, by: Accessor): FoldSpec {
   };
   return builtInFold({
     ranking: { size, by },
+    retains: { count: size, sign: -1, prefersLater: false },
     sorted: inGroup(-1, size, (records) => records),
     init: () => [],
     add,
@@ -67,6 +68,7 @@ export function pickFold(label: PickKind, of: Accessor | undefined, by: Accessor
     entry === null || (held !== null && sign * compareRanks(held, entry) < keepsBelow) ? held : entry;
   return builtInFold({
     member: { label, of, rank: { by }, isExact: false, accepts: () => true, wanted: 'a value' },
+    retains: { count: 1, sign, prefersLater: label === 'last' },
     sorted: inGroup(sign, 1, (values) => values[0] ?? null),
     init: () => null,
     add: pick,

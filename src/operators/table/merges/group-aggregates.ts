@@ -23,6 +23,7 @@ import { exactVarianceFold } from '../../shared/folds/exact-variance.js';
 import type { Rebuildable } from '../merge.js';
 import type { Regrouping, TableStep } from '../step.js';
 import { Aggregates, type AuxiliaryState } from './aggregates.js';
+import { SortedChange } from './sorted-change.js';
 
 type Sign = 1 | -1;
 
@@ -51,6 +52,7 @@ interface Extreme {
  * the table's rows reaches it. So its next change starts from the row that downstream steps last saw.
  */
 export class GroupAggregates extends Aggregates<MemberCounts> implements Rebuildable {
+  readonly lastChange: SortedChange | undefined;
   private readonly extremes: AuxiliaryState<Extreme>[];
   private readonly sums: AuxiliaryState<Sum>[];
   /** By the aggregate's number: all the inputs of a fold that cannot retract one. */
@@ -81,6 +83,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> implements Rebuild
       if (spec.sorted !== undefined)
         this.sorted[number] = new SortedSets(state, `aggregate ${number}`, spec.sorted.compare);
     }
+    this.lastChange = SortedChange.of(this.aggregation);
   }
 
   accepts(): boolean {
@@ -101,6 +104,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> implements Rebuild
     const { aggregation } = this;
     const { '#before': before, '#after': after } = record as Regrouping;
     const wasStale = table.column(entry, aggregation.width) < 0;
+    this.lastChange?.begin(this.isNeeded(table, entry) ? this.objectOf(table, entry) : undefined, wasStale);
     if (wasStale) this.reset(table, entry, key, false);
     for (const { place, state: sum } of this.sums) {
       sum.before = table.column(entry, place);
@@ -136,6 +140,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> implements Rebuild
     if (rows === 0) {
       for (const { state } of this.sums) state.residues.clear(key);
       this.reset(table, entry, key, false);
+      this.lastChange?.note();
       return;
     }
     table.setColumn(entry, width, rows);
@@ -175,6 +180,7 @@ export class GroupAggregates extends Aggregates<MemberCounts> implements Rebuild
         );
       } else if (sets[sign > 0 ? 'add' : 'remove'](key, inputs[number]) < spec.sorted!.reach) {
         folded[i] = spec.sorted!.result((from, to) => sets.slice(key, from, to), sets.size(key));
+        this.lastChange?.note();
       }
     }
   }

@@ -30,6 +30,8 @@ import {
 import { aggregateChangeOf } from '../changed-aggregates.js';
 import { columnsOf, type WindowStep } from '../step.js';
 import { type CompiledFunction, compileFunction, finisherOf } from '../window-function.js';
+import { PackedFolds } from './packed-folds.js';
+import { addGathered } from './partial-rows.js';
 
 const AVERAGED_LISTS = 256;
 
@@ -58,6 +60,7 @@ export class Aggregates implements Contents {
   readonly slot: StateSlot;
   readonly dueColumn: number;
   private readonly change: AggregateChange | undefined;
+  private readonly packed: PackedFolds | undefined;
   private readonly finish: ReturnType<typeof finisherOf>;
   private readonly key = new Key();
   private readonly keyFields: Scalar[] = [];
@@ -69,6 +72,7 @@ export class Aggregates implements Contents {
   ) {
     this.aggregation = compileAggregation(step.key, columnsOf(step), context);
     this.change = aggregateChangeOf(this.aggregation, context);
+    this.packed = PackedFolds.of(this.aggregation);
     this.dueColumn = slotName === ROWS_SLOT ? this.aggregation.width : -1;
     this.slot = this.declare(slotName);
     this.finish = finisherOf(step, context);
@@ -81,7 +85,7 @@ export class Aggregates implements Contents {
       name,
       width,
       role,
-      new ObjectFormat(accumulatorKindOf(columnsOf(this.step))),
+      new ObjectFormat(accumulatorKindOf(columnsOf(this.step)), this.packed),
     );
     const { change } = this;
     const others = width - this.aggregation.width;
@@ -100,7 +104,7 @@ export class Aggregates implements Contents {
 
   add(table: StateTable, key: Key, record: unknown): number {
     const row = this.addLifted(table, key);
-    if (!needsObject(this.aggregation)) return row;
+    if (!needsObject(this.aggregation) || this.packed?.add(table, row)) return row;
     const folded = this.foldsOf(table, row);
     addToFolds(this.aggregation, folded, 0, record);
     table.setObject(row, folded);
@@ -147,7 +151,11 @@ export class Aggregates implements Contents {
         for (; count > 0; count--, at = nextEntry(runs, at)) {
           const valueAt = entryValue(runs, at);
           for (let i = 0; i < lifted.length; i++) lifted[i] = doubleAt(runs, valueAt + i * 2);
-          this.addLifted(table, entryKey(runs, at, key));
+          const row = this.addLifted(table, entryKey(runs, at, key));
+          if (this.aggregation.folds.length === 0) continue;
+          const folded = this.foldsOf(table, row);
+          addGathered(this.aggregation, folded, runs, at);
+          table.setObject(row, folded);
         }
       }
     }
@@ -160,8 +168,9 @@ export class Aggregates implements Contents {
     const folded = table.hasObject(row) ? table.objectOf(row) : undefined;
     this.context.cursor.hash = this.key.hash;
     try {
-      const result = this.aggregation.result(key, window, rows.numbers, rows.columnsOf(row), folded);
-      this.finish(goesOn && folded !== undefined ? copyValue(result) : result, key, window);
+      const isCopy = folded === undefined || !table.isLive(row);
+      const result = this.aggregation.result(key, window, rows.numbers, rows.columnsOf(row), folded, isCopy);
+      this.finish(goesOn && !isCopy ? copyValue(result) : result, key, window);
     } catch (error) {
       throw placed(error, { key: show(Object.fromEntries(this.step.key.map((field, i) => [field, key[i]]))) });
     }

@@ -1,7 +1,7 @@
 import { Key, MAX_KEY_WORDS } from '../../../data/stored/key.js';
-import type { KeyTable } from '../../../state/cache/key-table.js';
 import { copyWords } from '../../../state/stored/runs.js';
 import type { Aggregation } from '../../shared/aggregation.js';
+import type { PartialRows } from './partial-rows.js';
 
 const MAX_ADDS = 128;
 const KEY_WORDS = 2048;
@@ -32,26 +32,17 @@ export class PendingAdds {
   }
 
   /** Applies the batch, and overwrites the aggregation's `lifted` in doing so. */
-  applyTo(rows: KeyTable): void {
+  applyTo(partials: PartialRows): void {
     const { count, key, columns, aggregation } = this;
     const { lifted } = aggregation;
-    rows.warm(this.hashes, count, this.likelyRows);
+    partials.rows.warm(this.hashes, count, this.likelyRows);
     for (let n = 0, start = 0; n < count; start = this.keyEnds[n++]!) {
       key.at = start;
       key.length = this.keyEnds[n]! - start;
       key.hash = this.hashes[n]!;
       for (let i = 0; i < lifted.length; i++) lifted[i] = columns[n * lifted.length + i]!;
-      addLifted(aggregation, rows, key);
+      partials.add(key);
     }
     this.count = this.keyEnd = 0;
   }
-}
-
-export function addLifted(aggregation: Aggregation, rows: KeyTable, key: Key): void {
-  let row = rows.find(key);
-  if (row < 0) {
-    row = rows.insert(key);
-    aggregation.clear(rows.numbers, rows.columnsOf(row));
-  }
-  aggregation.add(rows.numbers, rows.columnsOf(row));
 }
