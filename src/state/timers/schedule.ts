@@ -10,8 +10,9 @@
  * are in buckets, which are tables, and so spill and are checkpointed like any state.
  *
  * As in a hierarchical timing wheel, a bucket is 64 times wider at each level, and a timer goes to the level that fits
- * its distance. A due bucket's timers move to the heap or, if there are too many, to buckets one level down. The bucket
- * is dropped only afterwards, so a checkpoint that falls in between holds some timers twice, which does no harm.
+ * its distance. The earliest timers of a due bucket move to the heap, as many as fit, and the rest to buckets of lower
+ * levels. The bucket is dropped only afterwards, so a checkpoint that falls in between holds some timers twice, which
+ * does no harm.
  */
 import { copyLeadingFields, KEY_GROUPS, Key, keyGroupOf } from '../../data/stored/key.js';
 import type { PartitionState, StateSlot } from '../cache/partition-state.js';
@@ -26,6 +27,8 @@ const LEVELS = 10;
 const MAX_SAVED_NEAR = 131_072;
 /** The heap may take a small part of the cache's size, at about 50 bytes a timer. */
 const CACHE_BYTES_PER_NEAR = 400;
+/** A due bucket may fill the heap to this many times its limit, so a small one always fits. */
+const OVERFILL = 1.25;
 /** After this much work the actor gets a turn, to evict and to capture. */
 const WORK_PER_RUN = 2048;
 /** In a table, a timer's key is its entry's key, then the entry's slot, then the due time. */
@@ -74,7 +77,8 @@ interface TimerOutput {
 interface OpeningBucket {
   readonly start: number;
   readonly level: number;
-  readonly isSmall: boolean;
+  /** Its timers before this time are expected to fit in the heap. */
+  readonly nearUntil: number;
   readonly timers: Iterator<InternalTimer, undefined>;
 }
 
@@ -229,7 +233,9 @@ export class Schedule implements Deadlines {
   private add(dueAt: number, slot: number, key: Key): void {
     // A bucket that is being opened cannot be added to.
     const isUrgent = this.opening !== undefined && dueAt < this.opening.start + 1;
-    if (isUrgent || this.hasRoomNear) this.addNear(dueAt, slot, key);
+    // Each move between buckets on disk is costly, so the heap is then kept free for the buckets that fall due.
+    const isFar = this.buckets.size > 0 && dueAt >= this.buckets.lowest && this.owners[slot]?.table.reachedStore;
+    if (isUrgent || (!isFar && this.hasRoomNear)) this.addNear(dueAt, slot, key);
     else this.addToBucket(dueAt, slot, key);
   }
 
@@ -282,14 +288,15 @@ export class Schedule implements Deadlines {
     const level = this.buckets.pop();
     const table = this.levels[level]!.tables.get(start)!;
     this.base = start;
-    const isSmall = !table.spilled && table.rows.size <= this.nearLimit / 4;
-    this.opening = { start, level, isSmall, timers: this.drain(table) };
+    const share = (this.nearLimit * OVERFILL - this.near.size) / Math.max(table.entries, table.rows.size, 1);
+    this.opening = { start, level, nearUntil: start + FAN_OUT ** level * share, timers: this.drain(table) };
   }
 
-  private moveOne({ level, isSmall, timers }: OpeningBucket): void {
+  private moveOne({ level, nearUntil, timers }: OpeningBucket): void {
     const { done, value } = timers.next();
     if (done) this.opening = undefined;
-    else if (isSmall || level === 0) this.addNear(value.dueAt, value.slot, value.key);
+    else if (level === 0 || (value.dueAt < nearUntil && this.near.size < this.nearLimit * OVERFILL))
+      this.addNear(value.dueAt, value.slot, value.key);
     else this.addToBucket(value.dueAt, value.slot, value.key);
   }
 
