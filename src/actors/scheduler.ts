@@ -8,6 +8,8 @@ interface Schedulable {
   /** True if the last step made progress but moved no record. Input and flushes must not wait for such work. */
   readonly onlyTidied?: boolean;
   flush(): void;
+  /** Is told that nothing is stepped until the doorbell rings. */
+  sleeps?(): void;
 }
 
 export interface SchedulerClock {
@@ -48,7 +50,10 @@ export class Scheduler {
       actors.flush();
       flushedAt = clock.elapsedMs();
       doorbell.arm();
-      if (!this.step(flushedAt)) await doorbell.rung();
+      if (!this.step(flushedAt)) {
+        actors.sleeps?.();
+        await doorbell.rung();
+      }
       doorbell.disarm();
     }
   }

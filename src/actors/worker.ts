@@ -14,7 +14,7 @@ import { KeyedActor } from './keyed-actor.js';
 import { BARRIER_AT, IS_STEPPING, SAVED_AT } from './meter/counters.js';
 import type { Probe } from './meter/probe.js';
 import { StepMeter } from './meter/step-meter.js';
-import { SATURATED, Stopwatch } from './meter/stopwatch.js';
+import { SATURATED, Stopwatch, ThreadTime } from './meter/stopwatch.js';
 import type { SchedulerClock } from './scheduler.js';
 import type { SourceSignals } from './source/parts.js';
 import { needsBootstrap } from './topology.js';
@@ -50,8 +50,7 @@ export class Worker implements Participant, SourceSignals {
   private barrier: Barrier | undefined = undefined;
   private hurried = 0;
   private probedAt = 0;
-  /** The time that all actors have spent computing since `probedAt`. */
-  private computedMs = 0;
+  private readonly thread = new ThreadTime();
   /** Snapshots can arrive before `checkpoint` is called, since a barrier from another worker can. */
   private snapshots: StepSnapshot[] = [];
   private awaitingSnapshots: ((snapshots: StepSnapshot[]) => void) | undefined = undefined;
@@ -78,7 +77,9 @@ export class Worker implements Participant, SourceSignals {
     for (const step of this.options.plan.steps) {
       const placements = await inStep(step, () => wiring.place(step, this.contextOf(step)));
       const { counters } = this.meters.get(step.id)!;
-      for (const each of placements) this.placements.unshift({ ...each, counters, stopwatch: new Stopwatch(counters) });
+      for (const each of placements) {
+        this.placements.unshift({ ...each, counters, stopwatch: new Stopwatch(counters, this.thread) });
+      }
     }
     for (const { step, recover } of this.placements) await inStep(step, () => recover?.());
     return sumOfDigests(this.partitions.flatMap(({ operator }) => operator.groupDigests ?? []));
@@ -128,6 +129,7 @@ export class Worker implements Participant, SourceSignals {
     let progress = false;
     let onlyTidied = true;
     let now = clock.elapsedMs();
+    this.thread.wakes(now);
     for (const { step, actor, counters, stopwatch } of this.placements) {
       counters[IS_STEPPING] = 1;
       try {
@@ -135,7 +137,6 @@ export class Worker implements Participant, SourceSignals {
           const startedAt = now;
           now = clock.elapsedMs();
           stopwatch.computed(startedAt, now);
-          this.computedMs += now - startedAt;
           progress = true;
           onlyTidied &&= actor.onlyTidied === true;
         }
@@ -149,16 +150,22 @@ export class Worker implements Participant, SourceSignals {
     return progress;
   }
 
+  /** Notes that the thread has nothing to do until the next `step`. */
+  sleeps(): void {
+    this.thread.sleeps(this.driver.clock.elapsedMs());
+  }
+
   /** Updates the shared counters, and returns the measurements that do not fit in counters. */
   probe(): Probe {
     const now = this.driver.clock.elapsedMs();
+    const wasOccupied = this.thread.wasOccupied(now - this.probedAt, now);
     for (const { actor, stopwatch } of this.placements) {
-      stopwatch.settle(now);
+      stopwatch.book(now, wasOccupied);
       actor.measure();
     }
-    const isSaturated = this.computedMs > (now - this.probedAt) * SATURATED;
+    const isSaturated = this.thread.computedMs > (now - this.probedAt) * SATURATED;
     const steps = [...this.meters.values()].map((meter) => meter.probe(now - this.probedAt, isSaturated));
-    this.computedMs = 0;
+    this.thread.restart(now);
     this.probedAt = now;
     return { steps, isBootstrapping: this.isBootstrapping };
   }

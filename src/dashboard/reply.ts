@@ -6,6 +6,8 @@ export interface Reply {
   readonly type: string;
   readonly body: string | Buffer;
   readonly headers?: OutgoingHttpHeaders;
+  /** Set if the next request would keep the connection busy for good, so that its server could never close. */
+  readonly endsConnection?: boolean;
 }
 
 const POLICY = [
@@ -33,7 +35,7 @@ export function json(value: unknown): Reply {
   return { code: 200, type: 'application/json; charset=utf-8', body };
 }
 
-export function send(response: ServerResponse, { code, type, body, headers }: Reply): void {
+export function send(response: ServerResponse, { code, type, body, headers, endsConnection }: Reply): void {
   // The user's server may have answered meanwhile, as on a timeout.
   if (response.headersSent) return;
   response.writeHead(code, {
@@ -44,6 +46,7 @@ export function send(response: ServerResponse, { code, type, body, headers }: Re
     'cross-origin-resource-policy': 'same-origin',
     'referrer-policy': 'no-referrer',
     'x-content-type-options': 'nosniff',
+    ...(endsConnection && response.req.httpVersionMajor === 1 && { connection: 'close' }),
     ...headers,
   });
   response.end(response.req.method === 'HEAD' ? undefined : body);

@@ -11,9 +11,30 @@ const DEFAULT_ROWS = 50;
 const MOST_ROWS = 200;
 /** Reading state takes time from the job. */
 const MOST_STATE_QUERIES = 2;
+/** Proxies give up on an answer that takes much longer. */
+const LONGEST_WAIT_MS = 30_000;
+const MOST_WAITING = 64;
 
 export function routesOf(app: App, job: AppInternals): ReadonlyMap<string, Route> {
   let stateQueries = 0;
+  let waiting = 0;
+
+  const snapshot = (): Reply =>
+    json({ name: job.name, startedAt: job.startedAt, now: Date.now(), status: app.status() });
+
+  /** A process often exits with its job, so only a request that is already waiting learns how the job ended. */
+  async function status(query: URLSearchParams): Promise<Reply> {
+    const waitMs = Number(query.get('wait') ?? 0);
+    if (!(waitMs >= 0 && waitMs <= LONGEST_WAIT_MS)) {
+      return text(400, `wait is ${show(query.get('wait'))}. Give it milliseconds, up to ${LONGEST_WAIT_MS}.`);
+    }
+    if (waitMs === 0 || app.status().state !== 'running') return snapshot();
+    if (waiting >= MOST_WAITING) return text(429, 'Too many requests are waiting. Ask without `wait`.');
+    waiting++;
+    await job.ended.wait(waitMs);
+    waiting--;
+    return { ...snapshot(), endsConnection: true };
+  }
 
   async function readState(read: () => Promise<unknown>): Promise<Reply> {
     if (stateQueries >= MOST_STATE_QUERIES) {
@@ -37,9 +58,8 @@ export function routesOf(app: App, job: AppInternals): ReadonlyMap<string, Route
     if (!Number.isInteger(limit) || limit < 1 || limit > MOST_ROWS) {
       return text(400, `limit is ${show(query.get('limit'))}. Give it a whole number from 1 to ${MOST_ROWS}.`);
     }
-    return readState(() =>
-      job.statePage({ step, key: query.getAll('key'), after: query.get('after') ?? undefined, limit }),
-    );
+    const key = query.getAll('key').map((field) => (field === '' ? null : field));
+    return readState(() => job.statePage({ step, key, after: query.get('after') ?? undefined, limit }));
   }
 
   function history(query: URLSearchParams): Reply {
@@ -54,7 +74,7 @@ export function routesOf(app: App, job: AppInternals): ReadonlyMap<string, Route
     ['/page.css', asset('page.css', 'text/css')],
     ['/icon.svg', asset('icon.svg', 'image/svg+xml')],
     ['/metrics', () => ({ code: 200, type: 'text/plain; version=0.0.4; charset=utf-8', body: app.metrics() })],
-    ['/api/status', () => json({ name: job.name, startedAt: job.startedAt, now: Date.now(), status: app.status() })],
+    ['/api/status', status],
     ['/api/history', history],
     ['/api/state', () => readState(() => job.stateOverview())],
     ['/api/state/rows', statePage],

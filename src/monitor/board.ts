@@ -10,6 +10,7 @@ import {
 } from '../actors/meter/counters.js';
 import { type MillraceError, placed } from '../base/errors.js';
 import { byteSize, counted, spanOfMs } from '../base/figures.js';
+import { Latch } from '../base/latch.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import { REJECT_REASONS } from '../contracts/reject.js';
 import { hasTime, sourcesOf, timeOriginsOf } from '../plan/logical.js';
@@ -21,16 +22,19 @@ import type { BoardSettings } from './diagnose/evidence.js';
 import { diagnose } from './diagnose/index.js';
 import { slowestOf } from './diagnose/time.js';
 import { Journal } from './journal.js';
+import { Recovery } from './recovery.js';
+import { fairSample } from './reject-sample.js';
 import { type Probed, Sampler } from './sampler.js';
 import { sumOf } from './samples.js';
 import { lagOf, stepStatusOf } from './steps.js';
 import { Throughput } from './throughput.js';
-import type { Status } from './types.js';
+import type { Diagnosis, Status } from './types.js';
 import { WatermarkJumps } from './watermark-jumps.js';
 
 const MAX_WARNINGS = 100;
 const MAX_REJECTS = 50;
 const MAX_FAILURES = 20;
+const UNHEALTHY: readonly Diagnosis['kind'][] = ['restarting', 'stuck', 'outage'];
 
 /** Gathers what the workers count and say, and what happens to the job, through all its attempts. */
 export class StatusBoard {
@@ -40,17 +44,20 @@ export class StatusBoard {
   readonly checkpoints: CheckpointHistory;
   readonly throughput = new Throughput();
   readonly journal: Journal;
+  readonly recovery = new Recovery();
+  /** Opens as soon as the status says how the job has ended. */
+  readonly ended = new Latch();
 
   private state: Status['state'] = 'running';
   private resumedFrom: number | undefined;
   private restarts = 0;
-  /** True from a failure until the next attempt runs. */
-  private isRestarting = false;
   private readonly warnings = new Set<string>();
   private readonly jumps = new WatermarkJumps();
   private recentRejects: Status['recentRejects'] = [];
   private recentFailures: Status['recentFailures'] = [];
   private readonly timed: readonly Step[];
+  private readonly sources: readonly Step[];
+  private readonly resultSinks: readonly Step[];
 
   constructor(
     private readonly plan: Plan,
@@ -61,15 +68,17 @@ export class StatusBoard {
     this.checkpoints = new CheckpointHistory(plan, this.counters, workers);
     this.journal = new Journal(settings.logger);
     this.timed = plan.steps.filter((step) => timeOriginsOf(step).some(hasTime));
+    this.sources = sourcesOf(plan);
+    this.resultSinks = plan.steps.filter(isResultSink);
     this.activity = new Activity(plan, this.counters);
     this.sampler = new Sampler(this.counters, workers, {
       probed: ({ steps }) => {
         const rejects = steps.flatMap((step) => step.rejects).map((reject) => ({ at: Date.now(), ...reject }));
-        this.recentRejects = [...this.recentRejects, ...rejects].slice(-MAX_REJECTS);
+        if (rejects.length > 0) this.recentRejects = fairSample([...this.recentRejects, ...rejects], MAX_REJECTS);
       },
       ticked: () => {
         this.activity.note();
-        this.throughput.add(this.total('source', RECORDS_IN), this.total('sink', RECORDS_OUT), lagOf(this.watermark));
+        this.throughput.add(this.recordsIn, this.recordsOut, lagOf(this.watermark));
         if (settings.logger !== undefined) this.journal.noteDiagnoses(this.read().diagnoses);
       },
     });
@@ -83,7 +92,9 @@ export class StatusBoard {
 
   /** Is called once an attempt runs. */
   attach(workers: readonly Probed[]): void {
-    this.isRestarting = false;
+    if (this.recovery.isBetweenAttempts) this.throughput.addStandstill();
+    this.throughput.startAt(this.recordsIn, this.recordsOut);
+    this.recovery.noteAttempt();
     this.activity.restart();
     this.sampler.attach(workers);
   }
@@ -111,7 +122,8 @@ export class StatusBoard {
   /** The workers have ended, and those of the next attempt measure everything again. */
   noteRestart(error: MillraceError): void {
     this.restarts++;
-    this.isRestarting = true;
+    this.recovery.noteFailure(error);
+    this.throughput.addStandstill();
     this.noteFailure(error);
     const { step } = error.place;
     const message = `The job restarted from its last checkpoint. ${step === undefined ? '' : `${step}: `}${error.problem}`;
@@ -124,7 +136,6 @@ export class StatusBoard {
   /** On a cluster, a run outlives its board when Flink restarts it. The counts go on from the last that were seen. */
   carryOn(status: Status, counters: Float64Array): void {
     new Float64Array(this.counters.memory).set(counters);
-    this.throughput.startAt(status.recordsIn, status.recordsOut);
     this.restarts = status.restarts;
     this.resumedFrom = status.resumedFrom;
     this.recentFailures = status.recentFailures;
@@ -153,13 +164,13 @@ export class StatusBoard {
 
   noteEnd(state: Exclude<Status['state'], 'running'>, error?: unknown): void {
     this.state = state;
-    this.isRestarting = false;
     this.sampler.detach();
     const failure = state === 'failed' ? placed(error, {}) : undefined;
     if (failure !== undefined) this.noteFailure(failure);
     for (const { id } of this.plan.steps) for (const jump of this.jumps.worstOf(id)) this.journal.log('warn', jump);
     if (failure !== undefined) this.journal.log('error', `The job has failed. ${failure.message}`);
     else this.journal.log('info', `The job has ${state}.`);
+    this.ended.open();
   }
 
   note(notice: Notice): void {
@@ -172,20 +183,23 @@ export class StatusBoard {
     const { samples, isAttached: isRunning } = sampler;
     const readings = { counters, samples, isRunning };
     const steps = plan.steps.map((step) => stepStatusOf(step, readings, checkpoints.stateBytes.get(step.id) ?? 0));
-    const { activity, settings, recentRejects, recentFailures } = this;
-    const evidence = { ...readings, plan, settings, steps, checkpoints, activity, recentRejects, recentFailures };
-    const diagnoses = isRunning || this.isRestarting ? diagnose(evidence) : [];
+    const { activity, settings, recovery, recentRejects, recentFailures } = this;
+    const evidence = { ...readings, plan, settings, steps, checkpoints, activity, recovery, recentRejects };
+    const diagnoses = isRunning || (state === 'running' && recovery.isBetweenAttempts) ? diagnose(evidence) : [];
+    const rateOf = (some: readonly Step[], field: 'recordsInPerSecond' | 'recordsOutPerSecond'): number =>
+      sumOf(some, (step) => steps[plan.steps.indexOf(step)]![field]);
     const slowest = isRunning ? slowestOf(sourcesOf(plan).filter(hasTime), samples) : undefined;
-    const size = this.total('source', SIZE);
+    const size = this.total(this.sources, SIZE);
     return {
       state,
-      healthy:
-        isRunning && !checkpoints.isFailing && !diagnoses.some(({ kind }) => kind === 'stuck' || kind === 'outage'),
+      healthy: isRunning && !checkpoints.isFailing && !diagnoses.some(({ kind }) => UNHEALTHY.includes(kind)),
       diagnoses,
-      recordsIn: this.total('source', RECORDS_IN),
-      recordsOut: this.total('sink', RECORDS_OUT),
+      recordsIn: this.recordsIn,
+      recordsOut: this.recordsOut,
+      recordsInPerSecond: rateOf(this.sources, 'recordsInPerSecond'),
+      recordsOutPerSecond: rateOf(this.resultSinks, 'recordsOutPerSecond'),
       rejects: this.rejectCounts(),
-      progress: size > 0 ? Math.min(Math.max(1 - this.total('source', PENDING) / size, 0), 1) : undefined,
+      progress: size > 0 ? Math.min(Math.max(1 - this.total(this.sources, PENDING) / size, 0), 1) : undefined,
       watermark: this.watermark,
       heldBy: slowest && `${slowest.source.id}: ${slowest.name}`,
       checkpoints: checkpoints.completed,
@@ -213,10 +227,16 @@ export class StatusBoard {
     return watermarks.length === 0 ? -Infinity : shownWatermark(watermarks.reduce((a, b) => Math.min(a, b)));
   }
 
-  private total(kind: Step['kind'], counter: number): number {
-    return sumOf(this.plan.steps, (step) =>
-      step.kind === kind && !(step.kind === 'sink' && step.isInternal) ? this.counters.total(step.id, counter) : 0,
-    );
+  private get recordsIn(): number {
+    return this.total(this.sources, RECORDS_IN);
+  }
+
+  private get recordsOut(): number {
+    return this.total(this.resultSinks, RECORDS_OUT);
+  }
+
+  private total(steps: readonly Step[], counter: number): number {
+    return sumOf(steps, ({ id }) => this.counters.total(id, counter));
   }
 
   private rejectCounts(): Status['rejects'] {
@@ -235,4 +255,9 @@ export class StatusBoard {
   private noteFailure({ place, message }: MillraceError): void {
     this.recentFailures = [...this.recentFailures, { at: Date.now(), step: place.step, message }].slice(-MAX_FAILURES);
   }
+}
+
+/** A sink that only sets rejects aside gives no results, and neither does one that the engine has added. */
+function isResultSink(step: Step): boolean {
+  return step.kind === 'sink' && !step.isInternal && timeOriginsOf(step).some(({ kind }) => kind === 'source');
 }

@@ -4,14 +4,18 @@ import type { RejectReason } from '../contracts/reject.js';
 /** How a job stands. Counts start at 0 with each run: what a resumed or restarted job reads again is counted again. */
 export interface Status {
   state: 'running' | 'finished' | 'stopped' | 'failed';
-  /** It runs, is not restarting, has no worker that is stuck or service that is away, and its last checkpoint did not fail. */
+  /** It runs, is not recovering from a failure, has no worker that is stuck or service that is away, and its last checkpoint did not fail. */
   healthy: boolean;
   /** What keeps it from output, slows it or fills its state, each with the remedy. The gravest come first. */
   diagnoses: Diagnosis[];
   /** Records that sources have read, undecodable ones included. */
   recordsIn: number;
-  /** Records given to sinks, committed or not. */
+  /** Records given to sinks, committed or not. A sink that gets nothing but `flow.rejects` is left out. */
   recordsOut: number;
+  /** The rate of `recordsIn`. */
+  recordsInPerSecond: number;
+  /** The rate of `recordsOut`. */
+  recordsOutPerSecond: number;
   /** Every step and reason that has any. */
   rejects: { step: string; reason: RejectReason; count: number }[];
   /** The share of the input that has been read, from 0 to 1, if every source knows its size. */
@@ -46,7 +50,7 @@ export interface Status {
   }[];
   /** Up to 60, failed ones included, the latest last. */
   recentCheckpoints: CheckpointStatus[];
-  /** A sample of up to 50, the latest last. `record` is shortened text. */
+  /** A sample of up to 50, shared evenly among steps and reasons, the latest last. `record` is shortened text. */
   recentRejects: {
     at: number;
     step: string;

@@ -1,4 +1,5 @@
 /** What the dashboard knows of a job beyond its `App`. */
+import type { Latch } from '../base/latch.js';
 import type { StateOverview, StatePage, StateQuery } from '../checkpoint/inspect/types.js';
 import type { HistoryPoint } from '../monitor/types.js';
 
@@ -6,6 +7,8 @@ export interface AppInternals {
   /** The file name of the job's module. */
   readonly name: string;
   readonly startedAt: number;
+  /** Opens as soon as the status says how the job has ended. */
+  readonly ended: Latch;
   /** A point for each second of the last ten minutes. */
   history(): readonly HistoryPoint[];
   /** These read the latest complete checkpoint, and reject with a `MillraceError` while the job is not running. */

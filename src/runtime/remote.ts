@@ -10,12 +10,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { MillraceError, placed } from '../base/errors.js';
+import type { Latch } from '../base/latch.js';
 import { decodeValue, encodeValue } from '../data/stored/value.js';
 import type { Status } from '../monitor/types.js';
 
 export interface RemoteJob {
   status(): Status;
   savepoint(path: string): Promise<void>;
+  readonly ended: Latch;
 }
 
 interface Note {
@@ -24,7 +26,14 @@ interface Note {
   readonly token: string;
 }
 
-type Request = { readonly token: string; readonly method: keyof RemoteJob; readonly path?: string };
+interface Request {
+  readonly token: string;
+  readonly method: 'status' | 'savepoint';
+  readonly path?: string;
+  /** The answer is held back for this long, unless the job ends first. */
+  readonly waitMs?: number;
+}
+
 type Reply = { readonly value: unknown } | { readonly problem: string };
 
 const NOTE = 'millrace-running';
@@ -88,8 +97,9 @@ function newAddress(): string {
 
 async function replyTo(bytes: Buffer, note: Note, job: RemoteJob): Promise<Reply> {
   try {
-    const { token, method, path } = JSON.parse(bytes.toString()) as Request;
+    const { token, method, path, waitMs } = JSON.parse(bytes.toString()) as Request;
     if (!timingSafeEqual(Buffer.from(token), Buffer.from(note.token))) return { problem: 'The token is wrong.' };
+    if (waitMs !== undefined) await job.ended.wait(waitMs);
     return { value: method === 'savepoint' ? await job.savepoint(path!) : job.status() };
   } catch (error) {
     return { problem: placed(error, {}).problem };

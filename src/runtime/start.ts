@@ -65,7 +65,7 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
   const savepoint = async (dir: string): Promise<void> =>
     supervisor.savepoint(checkPath('The argument of savepoint', dir, "a new folder's path"));
   if (settings.dir !== undefined) {
-    closeRemote = await serveRemote(settings.dir, { status, savepoint }).catch((error: unknown) => {
+    closeRemote = await serveRemote(settings.dir, { status, savepoint, ended: board.ended }).catch((error: unknown) => {
       board.warn(`\`millrace status\` and \`millrace savepoint\` cannot reach this job. ${placed(error, {}).problem}`);
       return closeRemote;
     });
@@ -86,6 +86,7 @@ export async function start(job: unknown, options: RunOptions & { params?: unkno
   appInternals.set(app, {
     name: basename(jobPath),
     startedAt,
+    ended: board.ended,
     history: () => board.throughput.points,
     stateOverview: () => supervisor.inspect((storage) => storage.stateOverview()),
     statePage: (query) => supervisor.inspect((storage) => storage.statePage(query)),

@@ -149,7 +149,8 @@ test('`status` and `savepoint` reach a job that a program runs, and only while i
   });
 
   await app.stop();
-  expect(await watch.ended).toMatchObject({ code: 0, stderr: 'The job has ended.\n' });
+  expect(await watch.ended).toMatchObject({ code: 0, stderr: 'The job has stopped.\n' });
+  expect(JSON.parse(watch.stdout.trim().split('\n').at(-1)!)).toMatchObject({ state: 'stopped' });
   expect(existsSync(note)).toBe(false);
   // This note is as a kill leaves one.
   expect(await millrace('status', '.').ended).toMatchObject({

@@ -8,6 +8,7 @@ import type { RejectSample, SplitsProbe, StepProbe } from './probe.js';
 import { Tally } from './tally.js';
 
 const TOP_KEYS = 5;
+/** For each step and reason, so that a flood of one kind leaves room for the others. */
 const REJECTS_PER_PROBE = 5;
 const MAX_MESSAGE_CHARACTERS = 1000;
 
@@ -61,7 +62,9 @@ export class StepMeter {
   /** Counts a reject. `locate` is called only for the few that are kept as samples. */
   noteReject({ step, reason, message, record }: Reject, locate: () => string | undefined): void {
     this.counters[rejectCounter(reason)]!++;
-    if (this.rejects.length >= REJECTS_PER_PROBE) return;
+    let alike = 0;
+    for (const kept of this.rejects) if (kept.reason === reason && kept.step === step) alike++;
+    if (alike >= REJECTS_PER_PROBE) return;
     const shortened = message.slice(0, MAX_MESSAGE_CHARACTERS);
     this.rejects.push({ step, reason, message: shortened, record: show(record), position: locate() });
   }

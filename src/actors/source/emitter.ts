@@ -1,5 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { placed } from '../../base/errors.js';
+import { shownSplit } from '../../contracts/internal/following.js';
 import type { SourceStep } from '../../plan/logical.js';
 import type { ActorContext, WatermarkJump } from '../actor.js';
 import { RECORDS_IN, WATERMARK } from '../meter/counters.js';
@@ -88,7 +89,7 @@ export class Emitter implements Origin {
     this.raise(Math.min(start.splitWatermark, start.othersWatermark));
     this.context.meter.taken.addAll(records, records.length);
     this.context.meter.counters[RECORDS_IN]! += rejects.length;
-    for (const { message, record, position = read.split } of rejects) {
+    for (const { message, record, position = shownSplit(plan.source, read.split) } of rejects) {
       output.reject({ step: plan.id, reason: 'decode', message, record, position });
     }
   }

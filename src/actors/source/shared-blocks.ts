@@ -10,6 +10,7 @@
 import { inPlace } from '../../base/errors.js';
 import type { Barrier } from '../../checkpoint/protocol/barrier.js';
 import type { BlockRead, BlockSource, Progress } from '../../contracts/connector.js';
+import { shownSplit } from '../../contracts/internal/following.js';
 import type { ControlChannel } from '../../mailbox/control-channel.js';
 import type { Actor, WatermarkJump } from '../actor.js';
 import type { Wait } from '../meter/stopwatch.js';
@@ -198,7 +199,8 @@ export class BlockParser implements Actor {
       this.unparsed.push(command);
     } else if (command.kind === 'parse') {
       const { split, block, readAt } = command;
-      const timed = inPlace({ position: split }, () => this.timestamps.assign(split, this.source.parse(block), readAt));
+      const position = shownSplit(this.source, split);
+      const timed = inPlace({ position }, () => this.timestamps.assign(split, this.source.parse(block), readAt));
       this.parsed.push(timed);
       this.channel.post({ jump: timed.jump });
     } else if (command.kind === 'emit') {

@@ -1,6 +1,7 @@
 import { placed } from '../../base/errors.js';
 import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
 import type { Progress, Splittable } from '../../contracts/connector.js';
+import { shownSplit } from '../../contracts/internal/following.js';
 import { HIGHEST_WATERMARK } from '../../plan/operator.js';
 import type { WatermarkJump } from '../actor.js';
 import { PENDING, SIZE } from '../meter/counters.js';
@@ -216,7 +217,7 @@ export class SplitReader<Item extends Progress<unknown>> {
     split.ready = undefined;
     if (ready !== undefined) return ready;
     const fail = (error: unknown): never => {
-      throw placed(error, { position: split.name });
+      throw placed(error, { position: shownSplit(this.source, split.name) });
     };
     try {
       split.iterator ??= iteratorOf(this.source.read(split.name, split.position, this.parts.context.connector), 'read');

@@ -9,6 +9,7 @@ import { comparePlaces, cursorText, type PageCursor, parseCursor, startOfGroup }
 import { layoutOf } from './layout.js';
 import { type RowOptions, rowsOf } from './rows.js';
 import { Selection } from './selection.js';
+import { splitText } from './split-text.js';
 import { TypedKey } from './typed-key.js';
 import type { StateOverview, StatePage, StateQuery, StateRow } from './types.js';
 
@@ -31,9 +32,7 @@ export function overviewOf(manifest: Manifest): StateOverview {
     .filter((step) => step.kind === 'source')
     .map(({ id, splits }) => ({
       id,
-      splits: splits.map(({ name, position, watermark, isDone }) => {
-        return { name, position: position === undefined ? 'the start' : show(position), watermark, isDone };
-      }),
+      splits: splits.map((split) => ({ ...splitText(split), watermark: split.watermark, isDone: split.isDone })),
     }));
   const inFlightBytes = storedBytesOf(manifest.steps.filter(({ kind }) => kind === 'input'));
   // Actors report in any order, and a list that is shown again must not jump about.

@@ -23,15 +23,15 @@ export interface StateOverview {
   }[];
   readonly sources: readonly {
     readonly id: string;
-    /** A position is shortened text. */
+    /** Names and positions are text for people, such as `orders.csv` and `before line 17`. */
     readonly splits: readonly { name: string; position: string; watermark: number; isDone: boolean }[];
   }[];
 }
 
 export interface StateQuery {
   readonly step: string;
-  /** The leading fields of the key as a person typed them, so `7` finds the number and the text. None finds all. */
-  readonly key: readonly string[];
+  /** The leading fields of the key as a person typed them, so `7` finds the number and the text. Null finds any. */
+  readonly key: readonly (string | null)[];
   /** The `next` of the page before. */
   readonly after?: string | undefined;
   readonly limit: number;

@@ -33,13 +33,16 @@ async function status(dir: string, { watch, json }: { watch?: boolean; json?: bo
   const { statusText } = await import('./status-text.js');
   const between = json ? '' : process.stdout.isTTY ? CLEAR_SCREEN : '\n';
   for (let isFirst = true; isFirst || watch; isFirst = false) {
-    if (!isFirst) await setTimeout(WATCH_MS);
-    const status = await job.status().catch(async (error: unknown) => {
+    // A job of an earlier release answers without waiting.
+    const paused = setTimeout(isFirst ? 0 : WATCH_MS);
+    const status = await (isFirst ? job.status() : job.statusAfter(WATCH_MS)).catch(async (error: unknown) => {
       if (isFirst || (await job.isRunning())) throw error;
     });
-    if (status === undefined) return say('The job has ended.');
+    if (status === undefined) return say('The job has ended without saying how. Its process may have been killed.');
     const text = json ? jsonLine(status, (_, value) => value ?? null) : statusText(status);
     process.stdout.write((watch ? between : '') + text);
+    if (status.state !== 'running') return say(`The job has ${status.state}.`);
+    await paused;
   }
 }
 

@@ -2,6 +2,7 @@
 
 import { showTime } from '../../base/duration.js';
 import { byteSize, counted, grouped, percent, spanOfMs } from '../../base/figures.js';
+import { byKind, fairSample } from '../../monitor/reject-sample.js';
 import type { Status, StepStatus } from '../../monitor/types.js';
 import { inColumns } from '../columns.js';
 import { printable } from '../print.js';
@@ -9,6 +10,7 @@ import { describeCounts } from '../run/summary.js';
 
 /** How many warnings and rejects are shown. `--json` has more. */
 const LATEST = 5;
+const ENDINGS = { finished: 'Finished', stopped: 'Stopped', failed: 'FAILED' };
 const STEP_HEADER = ['step', 'in/s', 'out/s', 'pending', 'busy', 'backpressured', 'lag', 'state'];
 
 export function statusText(status: Status): string {
@@ -16,9 +18,9 @@ export function statusText(status: Status): string {
   const lists = {
     'Hot keys': steps.flatMap(({ id, hotKeys }) => hotKeys.map(({ key, share }) => [id, percent(share), key])),
     Rejected: rejects.map(({ step, reason, count }) => [step, reason, grouped(count)]),
-    'Latest rejects': recentRejects
-      .slice(-LATEST)
-      .map(({ step, position = '', record, message }) => [step, position, record, message]),
+    'Latest rejects': fairSample(recentRejects, Math.max(LATEST, byKind(recentRejects).length)).map(
+      ({ step, position = '', record, message }) => [step, position, record, message],
+    ),
     "The job's own metrics": userMetrics.map(({ name, total, byWorker }) => [
       name,
       String(total ?? byWorker.join(', ').replaceAll('NaN', '-')),
@@ -26,9 +28,10 @@ export function statusText(status: Status): string {
     Warnings: warnings.slice(-LATEST).map((warning) => [warning]),
   };
   const allClear = status.healthy && warnings.length === 0 ? 'Nothing looks wrong.\n' : '';
+  const failure = status.state === 'failed' ? `! ${status.recentFailures.at(-1)?.message}\n` : '';
   const sections = [
     printable([headline(status), ...timeLine(status), checkpointLine(status), ''].join('\n')),
-    printable(diagnoses.map(({ problem, remedy }) => `! ${problem}\n  ${remedy}\n`).join('') || allClear),
+    printable(diagnoses.map(({ problem, remedy }) => `! ${problem}\n  ${remedy}\n`).join('') || failure || allClear),
     inColumns([STEP_HEADER, ...steps.map(stepLine)], ''),
     ...Object.entries(lists).map(([title, lines]) => (lines.length === 0 ? '' : `${title}\n${inColumns(lines)}`)),
   ];
@@ -36,10 +39,11 @@ export function statusText(status: Status): string {
 }
 
 function headline(status: Status): string {
-  const { healthy, progress, restarts } = status;
+  const { state, healthy, progress, restarts } = status;
   const read = progress === undefined ? '' : `, ${Math.floor(progress * 100)}% of the input read`;
   const restarted = restarts === 0 ? '' : `, ${counted(restarts, 'restart')}`;
-  return `Running, ${healthy ? 'healthy' : 'NOT healthy'}: ${describeCounts(status)}${read}${restarted}.`;
+  const standing = state === 'running' ? `Running, ${healthy ? 'healthy' : 'NOT healthy'}` : ENDINGS[state];
+  return `${standing}: ${describeCounts(status)}${read}${restarted}.`;
 }
 
 function timeLine({ watermark, heldBy }: Status): string[] {

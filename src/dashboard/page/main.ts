@@ -2,12 +2,12 @@
 import type { HistoryPoint } from '../../monitor/types.js';
 import { get, Refusal, type Snapshot } from './api.js';
 import { byId, h, render } from './dom.js';
+import { EndWatch } from './end-watch.js';
 import { clock } from './format.js';
 import { Charts } from './sections/charts.js';
 import { checkpoints, failures, rejects, userMetrics } from './sections/events.js';
 import { JobGraph } from './sections/graph.js';
 import { StateBrowser } from './sections/state-browser.js';
-import { stepDetails } from './sections/step.js';
 import { diagnoses, endNotice, heading, headlines } from './sections/summary.js';
 import { followTheme } from './theme.js';
 
@@ -16,20 +16,26 @@ const POLL_MS = 2000;
 
 let snapshot: Snapshot | undefined;
 let trouble: string | undefined;
-let chosen: string | undefined;
 let isPolling = false;
 
 const charts = new Charts();
-const graph = new JobGraph(byId('graph'), (id) => {
-  chosen = chosen === id ? undefined : id;
-  draw();
-});
+const graph = new JobGraph(byId('graph'));
+const stateBrowser = new StateBrowser(byId('state'));
+const endWatch = new EndWatch(
+  () => snapshot?.status.state === 'running',
+  (last) => {
+    take(last);
+    draw();
+  },
+);
 
-function showStep(id: string): void {
-  chosen = id;
-  draw();
-  byId('graph').querySelector<HTMLElement>('[aria-pressed="true"]')?.focus();
-  byId('step').scrollIntoView({ block: 'nearest' });
+function take(latest: Snapshot): void {
+  // Another run has taken the address.
+  if (latest.startedAt !== snapshot?.startedAt) charts.clear();
+  // A poll's answer can arrive after the news of the end.
+  else if (snapshot.status.state !== 'running') return;
+  snapshot = latest;
+  trouble = undefined;
 }
 
 function draw(): void {
@@ -42,13 +48,13 @@ function draw(): void {
   byId('job').toggleAttribute('hidden', false);
   byId('job').classList.toggle('stale', trouble !== undefined);
   render(byId('heading'), heading(snapshot, trouble === undefined));
-  render(byId('diagnoses'), trouble === undefined ? diagnoses(status, showStep) : []);
+  render(byId('diagnoses'), trouble === undefined ? diagnoses(status, (id) => graph.choose(id)) : []);
   render(byId('headlines'), headlines(snapshot));
-  graph.show(status.steps, chosen);
-  render(byId('step'), stepDetails(status.steps.find(({ id }) => id === chosen)));
+  graph.show(status);
+  stateBrowser.noteCheckpoint(status.lastCheckpoint?.number ?? 0);
   render(byId('checkpoints'), checkpoints(status));
   render(byId('rejects'), rejects(status));
-  render(byId('failures'), failures(status));
+  render(byId('failures'), failures(status, trouble === undefined ? undefined : snapshot.now));
   render(byId('user-metrics'), userMetrics(status));
 }
 
@@ -56,14 +62,12 @@ async function poll(): Promise<void> {
   if (document.hidden || isPolling) return;
   isPolling = true;
   try {
-    const latest = await get<Snapshot>('status');
-    // Another run has taken the address.
-    if (latest.startedAt !== snapshot?.startedAt) charts.clear();
+    take(await get<Snapshot>('status'));
+    void endWatch.watch();
     charts.add(await get<HistoryPoint[]>(`history?since=${charts.latestAt}`));
-    snapshot = latest;
-    trouble = undefined;
   } catch (error) {
-    const cause = error instanceof Refusal ? error.message : 'It has ended, or the connection to it is down.';
+    const cause =
+      error instanceof Refusal ? error.message : 'Its process may have been killed, or the connection to it is down.';
     const age = snapshot ? ` These figures are from ${clock(snapshot.now)}.` : '';
     if (snapshot?.status.state === 'running' || snapshot === undefined) {
       trouble = `The job cannot be reached. ${cause}${age} This page keeps trying.`;
@@ -74,7 +78,6 @@ async function poll(): Promise<void> {
 }
 
 followTheme(byId('theme'), () => charts.draw());
-new StateBrowser(byId('state'));
 document.addEventListener('visibilitychange', poll);
 setInterval(poll, POLL_MS);
 void poll();

@@ -2,6 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { checkOptions, checkPath } from '../../base/check.js';
 import { MillraceError } from '../../base/errors.js';
+import { Latch } from '../../base/latch.js';
 import { checkpointsIn } from '../../checkpoint/stored/manifest.js';
 import { checkLogger, type Logger } from '../../monitor/journal.js';
 import { isS3 } from '../../objects/s3/settings.js';
@@ -49,7 +50,8 @@ export async function findSubmitted(place: string): Promise<{ notes: ClusterNote
 export async function follow(watcher: Watcher): Promise<ClusterJob> {
   const { done, claim } = watcher;
   // The job may have failed before its caller has it.
-  done.catch(() => {});
+  const ended = new Latch();
+  void done.catch(() => {}).then(() => ended.open());
   await watcher.started();
   let isDetached = false;
   const job: ClusterJob = {
@@ -81,6 +83,7 @@ export async function follow(watcher: Watcher): Promise<ClusterJob> {
   appInternals.set(job, {
     name: claim.name,
     startedAt: claim.startedAt,
+    ended,
     history: () => watcher.history,
     stateOverview: () => watcher.ask({ kind: 'state overview' }),
     statePage: (query) => watcher.ask({ kind: 'state page', query }),

@@ -2,6 +2,7 @@ import type { Plan } from '../../plan/physical.js';
 import type { Activity } from '../activity.js';
 import type { CheckpointHistory } from '../checkpoint-history.js';
 import type { Logger } from '../journal.js';
+import type { Recovery } from '../recovery.js';
 import type { Readings } from '../steps.js';
 import type { Status, StepStatus } from '../types.js';
 
@@ -18,12 +19,12 @@ export interface BoardSettings {
 export interface Evidence extends Readings {
   readonly plan: Plan;
   readonly recentRejects: Status['recentRejects'];
-  readonly recentFailures: Status['recentFailures'];
   /** In the plan's order. */
   readonly steps: readonly StepStatus[];
   readonly checkpoints: CheckpointHistory;
   readonly settings: BoardSettings;
   readonly activity: Activity;
+  readonly recovery: Recovery;
 }
 
 /** A pause is worth a word after this long. */

@@ -5,14 +5,15 @@ import { spanOfMs } from '../../base/figures.js';
 import type { Diagnosis } from '../types.js';
 import { type Evidence, PATIENCE_MS } from './evidence.js';
 
-/** For a job that is between two attempts. */
-export function restarting({ recentFailures }: Evidence): Diagnosis[] {
-  return recentFailures.slice(-1).map(({ step, message }) => ({
-    kind: 'restarting',
-    step,
-    problem: `The job is restarting from its last checkpoint, after this: ${message}`,
-    remedy: "If that comes again, mend its cause. For a record that always throws, there is onThrow: 'reject'.",
-  }));
+/** For a job that is between two attempts, or in one that has yet to show that it lasts. */
+export function restarting({ recovery, isRunning }: Evidence): Diagnosis[] {
+  if (!recovery.isInDoubt) return [];
+  const { failuresInRow, cause } = recovery;
+  const row = failuresInRow > 1 ? `has failed ${failuresInRow} times in a row, and ` : '';
+  const doing = isRunning ? 'has just restarted' : 'is restarting';
+  const problem = `The job ${row}${doing} from its last checkpoint, after this: ${cause!.message}`;
+  const remedy = "If that comes again, mend its cause. For a record that always throws, there is onThrow: 'reject'.";
+  return [{ kind: 'restarting', step: cause!.place.step, problem, remedy }];
 }
 
 export function stuckWorkers({ samples, counters, plan }: Evidence): Diagnosis[] {

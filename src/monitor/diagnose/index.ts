@@ -6,7 +6,7 @@ import { growingState } from './growth.js';
 import { outages, restarting, stuckWorkers } from './halts.js';
 import { bottleneck, hotKeys } from './load.js';
 import { rejecting } from './rejects.js';
-import { heldTime, quietSources } from './time.js';
+import { heldTime, quietSources, unmatchedPatterns } from './time.js';
 
 export function diagnose(evidence: Evidence): Diagnosis[] {
   if (!evidence.isRunning) return restarting(evidence);
@@ -14,8 +14,10 @@ export function diagnose(evidence: Evidence): Diagnosis[] {
   // All else would only be their effect.
   if (halts.length > 0) return halts;
   return [
+    restarting,
     failingCheckpoints,
     rejecting,
+    unmatchedPatterns,
     heldTime,
     quietSources,
     hotKeys,

@@ -1,10 +1,12 @@
 /** Why there is no output: event time stands still, or nothing comes in. */
 
+import { isAbsolute } from 'node:path';
 import { WATERMARK } from '../../actors/meter/counters.js';
 import type { SplitProbe } from '../../actors/meter/probe.js';
 import { showTime } from '../../base/duration.js';
 import { show } from '../../base/errors.js';
 import { spanOfMs } from '../../base/figures.js';
+import { followedPatternOf, shownSplit } from '../../contracts/internal/following.js';
 import { declaredId, hasTime, type SourceStep, sourcesOf, watermarkOriginsOf } from '../../plan/logical.js';
 import { type Plan, type Step, timeTraitsOf } from '../../plan/physical.js';
 import type { Samples } from '../samples.js';
@@ -14,6 +16,8 @@ import { type Evidence, PATIENCE_MS } from './evidence.js';
 
 /** Splits that are closer than this in event time are level. */
 const FAR_MS = 60_000;
+/** A source has had the time to list its files after this long. */
+const LISTING_MS = 3000;
 
 interface Slowest extends SplitProbe {
   readonly source: SourceStep;
@@ -24,7 +28,27 @@ export function slowestOf(sources: readonly SourceStep[], samples: readonly Samp
   const splits = sources.flatMap((source) =>
     splitsOf(source.id, samples).flatMap(({ slowest }) => (slowest === undefined ? [] : [{ ...slowest, source }])),
   );
-  return splits.sort((a, b) => a.watermark - b.watermark || b.silentMs - a.silentMs)[0];
+  const [slowest] = splits.sort((a, b) => a.watermark - b.watermark || b.silentMs - a.silentMs);
+  return slowest && { ...slowest, name: shownSplit(slowest.source.source, slowest.name) };
+}
+
+/** A source that follows files waits for them without complaint, so a mistake in its pattern would pass unseen. */
+export function unmatchedPatterns(evidence: Evidence): Diagnosis[] {
+  return sourcesOf(evidence.plan)
+    .filter((source) => hasNoFile(source, evidence))
+    .map(({ id, source }) => {
+      const pattern = followedPatternOf(source)!;
+      const folder = isAbsolute(pattern) ? '' : ` in ${process.cwd()}`;
+      const problem = `No file matches ${show(pattern)}${folder}, so the source ${show(id)} has nothing to read.`;
+      const remedy = 'Check the spelling of that pattern. A file that matches it is read as soon as it appears.';
+      return { kind: 'quiet-source', step: id, problem, remedy };
+    });
+}
+
+function hasNoFile({ id, source }: SourceStep, { samples, activity }: Evidence): boolean {
+  if (followedPatternOf(source) === undefined || activity.quietMs(id) < LISTING_MS) return false;
+  const splits = splitsOf(id, samples);
+  return splits.length > 0 && splits.every(({ silentMs }) => silentMs === Infinity);
 }
 
 export function heldTime(evidence: Evidence): Diagnosis[] {
@@ -78,13 +102,12 @@ export function quietSources(evidence: Evidence): Diagnosis[] {
   );
   return quiet.flatMap((source): Diagnosis[] => {
     const { id } = source;
+    if (hasNoFile(source, evidence)) return [];
     const said = (consequence: string, remedy: string): Diagnosis[] => {
       const problem = `The source ${show(id)} has given no record for ${spanOfMs(activity.quietMs(id))}${consequence}.`;
       return [{ kind: 'quiet-source', step: id, problem, remedy }];
     };
-    const check = source.isInput
-      ? 'Check that the program pushes to it.'
-      : 'Check that its input is being written, and its path or topic.';
+    const check = whatToCheck(source);
     const waiting = needingTime(plan).find((step) => watermarkOriginsOf(step).includes(source));
     const { watermark } = evidence.steps[plan.steps.indexOf(source)]!;
     const isHolding = hasTime(source) && !followsClock(source, watermark ?? -Infinity);
@@ -107,6 +130,14 @@ export function quietSources(evidence: Evidence): Diagnosis[] {
       'A `bootstrap` source has to say so, by a read with `pending: 0`.',
     );
   });
+}
+
+function whatToCheck({ source, isInput }: SourceStep): string {
+  if (isInput) return 'Check that the program pushes to it.';
+  const pattern = followedPatternOf(source);
+  return pattern === undefined
+    ? 'Check that its input is being written, and its path or topic.'
+    : `Check that a file which matches ${show(pattern)} is being written.`;
 }
 
 function followsClock({ time }: SourceStep, watermark: number): boolean {

@@ -164,6 +164,7 @@ export class Attempt {
     board.checkpoints.committed();
     board.checkpoints.end();
     this.isHealthy ||= provesHealth;
+    if (provesHealth) board.recovery.endRow();
     return outcome;
   }
 

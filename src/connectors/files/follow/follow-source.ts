@@ -1,8 +1,9 @@
 import { MillraceError } from '../../../base/errors.js';
 import type { BlockSource, ConnectorContext } from '../../../contracts/connector.js';
+import type { Following } from '../../../contracts/internal/following.js';
 import { BLOCK_BYTES, type Block, type Format } from '../../../formats/text/blocks.js';
 import { isStandardInput } from '../list-files.js';
-import type { StoredFollowPosition } from '../stored/follow-position.js';
+import { parseSplitName, type StoredFollowPosition } from '../stored/follow-position.js';
 import { FollowedFiles } from './followed-files.js';
 import type { Notice } from './losses.js';
 
@@ -11,7 +12,7 @@ export function followSource<Row, Layout>(
   glob: string,
   format: Format<Row, Layout>,
   blockBytes: number = BLOCK_BYTES,
-): BlockSource<Row, StoredFollowPosition, Block<Layout> | Notice> {
+): BlockSource<Row, StoredFollowPosition, Block<Layout> | Notice> & Following {
   if (isStandardInput(glob)) {
     throw new MillraceError('Standard input is read until it is closed. Remove the follow option.');
   }
@@ -24,6 +25,8 @@ export function followSource<Row, Layout>(
     return files;
   };
   return {
+    followedPattern: glob,
+    pathOf: (split) => parseSplitName(split)?.path ?? split,
     reconcile: (stored, context) => filesOf(context).reconcile(stored),
     splits: (context, known) => filesOf(context).splits(known),
     read: (split, from, context) => filesOf(context).read(split, from),

@@ -1,4 +1,5 @@
 /** What has happened lately, the latest first, and the job's own figures. */
+import { byKind } from '../../../monitor/reject-sample.js';
 import type { CheckpointStatus, Status } from '../../../monitor/types.js';
 import { type Child, h, type View } from '../dom.js';
 import { bytes, clock, duration, exact, NONE, whole } from '../format.js';
@@ -62,24 +63,35 @@ export function rejects({ rejects, recentRejects }: Status): Child[] {
   const counts = rejects.map(({ step, reason, count }) =>
     h('li', {}, h('strong', {}, whole(count)), ` ${reason} at ${step}`),
   );
-  const entries = recentRejects.map(({ at, step, reason, message, record, position }) =>
-    entry(
-      `${at} ${record}`,
-      'warn',
-      reason,
-      [clock(at), step, position],
-      h('p', {}, ...withCode(message)),
-      code(record),
-    ),
-  );
+  const countOf = ([first]: typeof recentRejects): number =>
+    rejects.find(({ step, reason }) => step === first!.step && reason === first!.reason)?.count ?? 0;
+  // Otherwise a few malformed records would be far below a flood of late ones.
+  const rarestFirst = byKind(recentRejects.toReversed()).sort((a, b) => countOf(a) - countOf(b));
+  const entries = rarestFirst
+    .flat()
+    .map(({ at, step, reason, message, record, position }) =>
+      entry(
+        `${at} ${record}`,
+        'warn',
+        reason,
+        [clock(at), step, position],
+        h('p', {}, ...withCode(message)),
+        code(record),
+      ),
+    );
   return [
-    title('Rejects', 'counts, and a recent sample'),
+    title('Rejects', 'counts, and the latest of each kind'),
     h('ul', { class: 'counts' }, ...counts),
-    scrolling('Recent rejects', h('ul', { class: 'entries' }, ...entries.toReversed())),
+    scrolling('Recent rejects', h('ul', { class: 'entries' }, ...entries)),
   ];
 }
 
-export function failures({ recentFailures, warnings }: Status): Child[] {
+/** `lastHeardAt` is given if the job cannot be reached, so that it may have failed since. */
+export function failures({ recentFailures, warnings }: Status, lastHeardAt: number | undefined): Child[] {
+  const none =
+    lastHeardAt === undefined
+      ? 'Nothing has failed, and there are no warnings.'
+      : `No failure was reported up to ${clock(lastHeardAt)}. The job's log says what has happened since.`;
   const entries = [
     ...recentFailures
       .toReversed()
@@ -89,7 +101,7 @@ export function failures({ recentFailures, warnings }: Status): Child[] {
   return [
     title('Failures and warnings'),
     entries.length === 0
-      ? empty('Nothing has failed, and there are no warnings.')
+      ? empty(none)
       : scrolling('Recent failures and warnings', h('ul', { class: 'entries' }, ...entries)),
   ];
 }

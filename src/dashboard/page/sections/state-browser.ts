@@ -9,6 +9,8 @@ import { code, empty, type TableColumn, table, textColumn, title } from '../part
 
 const PAGE_ROWS = 25;
 const TIMEOUT_MS = 60_000;
+const TOO_MANY_QUERIES = 429;
+const RETRY_MS = 500;
 /** A page may be empty and yet not the last. After this many, the reader decides whether to go on. */
 const MOST_EMPTY_PAGES = 20;
 const MOST_PAGES_BACK = 1000;
@@ -37,25 +39,32 @@ export class StateBrowser {
   private step: Step | undefined;
   private found: { search: Search; page: StatePage } | undefined;
   private message: string | undefined;
-  private isBusy = false;
+  /** Aborts the query that is running. */
+  private query: AbortController | undefined;
 
   constructor(private readonly element: HTMLElement) {
     this.draw();
   }
 
-  private async load(): Promise<void> {
-    this.overview = await get<StateOverview>('state', TIMEOUT_MS);
+  /** If the reader asked before there was a checkpoint, the first one is shown when it comes. */
+  noteCheckpoint(number: number): void {
+    const isAwaited = this.overview?.checkpoint === 0 && this.message === undefined;
+    if (isAwaited && number > 0 && this.query === undefined) void this.open();
+  }
+
+  private async load(signal: AbortSignal): Promise<void> {
+    this.overview = await ask<StateOverview>('state', signal);
     const { steps } = this.overview;
     this.step = steps.find(({ id }) => id === this.step?.id) ?? steps[0];
   }
 
-  private async find(search: Search): Promise<void> {
+  private async find(search: Search, signal: AbortSignal): Promise<void> {
     let after = search.starts.at(-1);
     for (let tries = 1; ; tries++) {
       const query = new URLSearchParams({ step: search.step.id, limit: String(PAGE_ROWS) });
       for (const field of search.key) query.append('key', field);
       if (after !== undefined) query.set('after', after);
-      const page = await get<StatePage>(`state/rows?${query}`, TIMEOUT_MS);
+      const page = await ask<StatePage>(`state/rows?${query}`, signal);
       if (page.rows.length > 0 || page.next === undefined || tries === MOST_EMPTY_PAGES) {
         this.found = { search, page };
         this.element.querySelector('.rows .scrolling')?.scrollTo(0, 0);
@@ -65,55 +74,63 @@ export class StateBrowser {
     }
   }
 
-  private async run(task: () => Promise<void>): Promise<void> {
-    if (this.isBusy) return;
-    this.isBusy = true;
+  /** A task takes the place of the one before, whose results are dropped. */
+  private async run(task: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    this.query?.abort();
+    const query = new AbortController();
+    this.query = query;
     this.message = undefined;
     this.draw();
     try {
-      await task();
+      await task(query.signal);
     } catch (error) {
+      if (query.signal.aborted) return;
       this.message =
         error instanceof Refusal ? error.message : 'The job did not answer. Check that it runs, and try again.';
     }
-    this.isBusy = false;
+    this.query = undefined;
     this.draw();
   }
 
-  private open(): void {
-    void this.run(async () => {
-      await this.load();
-      if (this.step !== undefined) await this.find({ step: this.step, key: [], starts: [undefined] });
-      this.draw();
-      this.element.querySelector('select')?.focus();
+  private open(): Promise<void> {
+    return this.run(async (signal) => {
+      await this.load(signal);
+      if (this.step !== undefined) await this.find({ step: this.step, key: [], starts: [undefined] }, signal);
     });
   }
 
   private submit(event: Event, step: Step): void {
     event.preventDefault();
     const key = [...this.element.querySelectorAll('input')].map(({ value }) => value);
-    while (key.at(-1) === '') key.pop();
-    void this.run(async () => {
-      this.found = undefined;
-      await this.find({ step, key, starts: [undefined] });
-      await this.load();
+    this.found = undefined;
+    void this.run(async (signal) => {
+      await this.find({ step, key, starts: [undefined] }, signal);
+      await this.load(signal);
     });
   }
 
   private draw(): void {
     const { overview, step, found } = this;
-    const note = overview
-      ? `as of checkpoint ${found?.page.checkpoint ?? overview.checkpoint}`
-      : 'in the latest checkpoint';
-    this.element.ariaBusy = String(this.isBusy);
+    const checkpoint = found?.page.checkpoint ?? overview?.checkpoint;
+    const note = checkpoint ? `as of checkpoint ${checkpoint}` : 'in the latest checkpoint';
+    const isBusy = this.query !== undefined;
+    const onclick = async (): Promise<void> => {
+      await this.open();
+      // The button that had the focus is gone.
+      if (document.activeElement === document.body) this.element.querySelector('select')?.focus();
+    };
+    const nothing = checkpoint
+      ? `No step has keyed state in checkpoint ${checkpoint}.`
+      : 'The job has not completed a checkpoint yet. Its state will be shown here when it has.';
+    this.element.ariaBusy = String(isBusy);
     render(this.element, [
-      title('State', this.isBusy ? 'reading…' : note),
+      title('State', isBusy ? 'reading…' : note),
       step && this.form(overview!.steps, step),
-      !overview && h('button', { type: 'button', class: 'primary', onclick: () => this.open() }, 'Browse state'),
-      overview && !step && empty('No step of this job has keyed state.'),
+      !step && h('button', { type: 'button', class: 'primary', onclick }, overview ? 'Look again' : 'Browse state'),
+      overview && !step && empty(nothing),
       this.message !== undefined && h('p', { class: 'fault', role: 'alert' }, this.message),
       found && h('div', { class: 'rows' }, ...this.results(found.search, found.page)),
-      overview && positions(overview),
+      Boolean(checkpoint) && positions(overview!),
     ]);
   }
 
@@ -121,6 +138,8 @@ export class StateBrowser {
     const onchange = (event: Event): void => {
       this.step = steps[(event.target as HTMLSelectElement).selectedIndex];
       this.found = undefined;
+      this.query?.abort();
+      this.query = undefined;
       this.draw();
     };
     const options = steps.map(({ id }) => h('option', { key: id }, id));
@@ -140,7 +159,7 @@ export class StateBrowser {
       h(
         'p',
         { class: 'muted' },
-        `${step.description}, ${bytes(step.sizeBytes)}. Fill in the key from the left, or leave it empty.`,
+        `${step.description}, ${bytes(step.sizeBytes)}. A field that is left empty matches any value.`,
       ),
     );
   }
@@ -154,7 +173,7 @@ export class StateBrowser {
         {
           type: 'button',
           'aria-disabled': String(!to),
-          onclick: () => to && this.run(() => this.find({ ...search, starts: to })),
+          onclick: () => to && this.run((signal) => this.find({ ...search, starts: to }, signal)),
         },
         label,
       );
@@ -169,6 +188,21 @@ export class StateBrowser {
         h('span', { class: 'muted' }, `${counted(rows.length, 'row')} on this page`),
       ),
     ];
+  }
+}
+
+/** The job goes on with a query that has been aborted, so a later one may have to wait for its turn. */
+async function ask<T>(path: string, aborted: AbortSignal): Promise<T> {
+  const signal = AbortSignal.any([aborted, AbortSignal.timeout(TIMEOUT_MS)]);
+  for (;;) {
+    try {
+      const answer = await get<T>(path, signal);
+      aborted.throwIfAborted();
+      return answer;
+    } catch (error) {
+      if (!(error instanceof Refusal && error.code === TOO_MANY_QUERIES)) throw error;
+    }
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   }
 }
 

@@ -21,6 +21,8 @@ const TITLES: Record<Diagnosis['kind'], string> = {
   'growing-state': 'Growing state',
 };
 
+const HALTS: readonly Diagnosis['kind'][] = ['restarting', 'stuck', 'outage'];
+
 export function heading({ name, startedAt, now, status }: Snapshot, isReachable: boolean): Child[] {
   const pill = (tone: string, label: string): Child => h('span', { class: `pill ${tone}` }, label);
   const isRunning = isReachable && status.state === 'running';
@@ -38,7 +40,7 @@ export function diagnoses(status: Status, showStep: (id: string) => void): Child
     return status.diagnoses.map(({ kind, step, problem, remedy }) =>
       h(
         'article',
-        { key: `${kind} ${step}`, class: `diagnosis ${kind === 'stuck' || kind === 'outage' ? 'bad' : 'warn'}` },
+        { key: `${kind} ${step}`, class: `diagnosis ${HALTS.includes(kind) ? 'bad' : 'warn'}` },
         h('h2', {}, TITLES[kind]),
         h(
           'div',
@@ -54,20 +56,18 @@ export function diagnoses(status: Status, showStep: (id: string) => void): Child
   if (status.state !== 'running') return [];
   const [tone, headline, message] = status.healthy
     ? ['good', 'Nothing wrong', 'No step holds the job back, and no other problem was found.']
-    : ['bad', 'Unhealthy', 'The job is restarting, or its last checkpoint failed. See its failures below.'];
+    : ['bad', 'Unhealthy', 'The job has not reported lately, as when its cluster is restarting it.'];
   return [h('article', { class: `diagnosis ${tone}` }, h('h2', {}, headline), h('p', {}, message))];
 }
 
 export function headlines({ now, status }: Snapshot): Child[] {
   const { steps, lastCheckpoint, progress } = status;
   const sum = (figures: number[]): number => figures.reduce((a, b) => a + b, 0);
-  const read = sum(steps.filter(({ kind }) => kind === 'source').map((step) => step.recordsInPerSecond));
-  const written = sum(steps.filter(({ kind }) => kind === 'sink').map((step) => step.recordsOutPerSecond));
   const reasons = [...new Set(status.rejects.map(({ reason }) => reason))];
   const share = Number.isFinite(progress) ? `, ${percent(progress)} of the input` : '';
   return [
-    fact('Records in', rate(read), `${short(status.recordsIn)} read${share}`),
-    fact('Records out', rate(written), `${short(status.recordsOut)} written`),
+    fact('Records in', rate(status.recordsInPerSecond), `${short(status.recordsIn)} read${share}`),
+    fact('Records out', rate(status.recordsOutPerSecond), `${short(status.recordsOut)} written`),
     fact('Lag', duration(now - status.watermark), watermark(status.watermark)),
     fact('State', bytes(lastCheckpoint?.sizeBytes), `${short(sum(steps.map((step) => step.stateEntries)))} entries`),
     fact(
