@@ -1,35 +1,10 @@
 import { dashboard } from 'millrace/dashboard';
-import type { Browser, BrowserContextOptions, Locator } from 'playwright-core';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { launch } from './browser.js';
+import { expect, test } from 'vitest';
 import { MARKUP, TOTALS } from './jobs/shops.js';
 import { BIG_TILL, emptyJob, filledJob, mounted, SHOPS, served } from './support.js';
+import { open, PATIENT, useBrowser } from './tab.js';
 
-const PATIENT = { timeout: 30_000 };
-
-let browser: Browser;
-beforeAll(async () => {
-  browser = await launch();
-});
-afterAll(() => browser?.close());
-
-/** The page's timers run only by `refresh`. `faults` has its errors, and its requests to any other origin. */
-async function open(url: string, options: BrowserContextOptions = {}) {
-  const context = await browser.newContext(options);
-  onTestFinished(() => context.close());
-  const page = await context.newPage();
-  const faults: string[] = [];
-  page.on('pageerror', (error) => faults.push(error.message));
-  page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
-  page.on('request', (request) => new URL(request.url()).origin !== new URL(url).origin && faults.push(request.url()));
-  await page.addInitScript('window.setInterval = (poll) => { window.poll = poll; }');
-  await page.goto(url);
-  await page.locator('.node').first().waitFor();
-  const refresh = () => page.evaluate('poll()');
-  const shows = (locator: Locator, text: string) =>
-    expect.poll(() => refresh().then(() => locator.textContent()), PATIENT).toContain(text);
-  return { page, faults, refresh, shows };
-}
+useBrowser();
 
 test('behind a prefix and a token, it shows a job, and markup in ids, keys and records stays text', async () => {
   const app = await filledJob();
@@ -130,7 +105,7 @@ test('problems are shown in words and as text, fit a phone, and an unreachable j
   expect(await page.locator('#notice').textContent()).toBe('');
 });
 
-test("it follows the system's theme until another is picked, and asks nothing while it is hidden", async () => {
+test("it follows the system's theme until another is picked, and does not poll while it is hidden", async () => {
   const { page, faults, refresh } = await open(await served(await emptyJob()), { colorScheme: 'dark' });
   const theme = () =>
     page.evaluate(() => {
@@ -148,7 +123,7 @@ test("it follows the system's theme until another is picked, and asks nothing wh
   expect(await theme()).toBe('dark');
 
   const asked: string[] = [];
-  page.on('request', (request) => request.url().includes('api/status') && asked.push(request.url()));
+  page.on('request', (request) => request.url().endsWith('api/status') && asked.push(request.url()));
   await refresh();
   await page.evaluate(() => Object.defineProperty(document, 'hidden', { value: true }));
   await refresh();

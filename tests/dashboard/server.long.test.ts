@@ -49,6 +49,20 @@ test('it serves the page, metrics, health, status and history, and only to be re
   }
 });
 
+test('a request for the status waits until its time is up, or until the job ends', async () => {
+  const app = await emptyJob();
+  const url = `${await mounted(dashboard(app))}/api/status`;
+  expect((await jsonOf(`${url}?wait=1`)).status.state).toBe('running');
+  for (const wait of ['-1', '30001', 'long']) expect(await codeOf(`${url}?wait=${wait}`)).toBe(400);
+  const answers = Array.from({ length: 65 }, () => ask(`${url}?wait=30000`, { headers: { connection: 'keep-alive' } }));
+  expect(await Promise.race(answers)).toMatchObject({ code: 429 });
+  await app.stop();
+  const waited = (await Promise.all(answers)).filter(({ code }) => code === 200);
+  expect(waited.map(({ body, headers }) => `${JSON.parse(body).status.state} ${headers.connection}`)).toEqual(
+    Array(64).fill('stopped close'),
+  );
+});
+
 test('state is listed, found by key and paged through, and a bad query is told what is wrong', async () => {
   const url = await served(await filledJob());
   expect((await jsonOf(`${url}api/state`)).steps).toContainEqual(

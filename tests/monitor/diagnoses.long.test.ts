@@ -1,6 +1,7 @@
 import { type App, type Diagnosis, start } from 'millrace';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import ailing, { type Problem } from './ailing-job.js';
+import quickCalls from './quick-calls-job.js';
 
 const CASES: [Problem, Diagnosis['kind'], step: string | undefined, problem: RegExp, remedy: RegExp][] = [
   ['slow step', 'bottleneck', 'totals', /'totals' is the bottleneck: it spends \d+% of its time computing/, /cheaper/],
@@ -37,6 +38,7 @@ const CASES: [Problem, Diagnosis['kind'], step: string | undefined, problem: Reg
 ];
 
 const apps = new Map<Problem, App>();
+let amidQuickCalls: App;
 const logs = new Map<Problem, string[]>();
 
 // Each problem has to last for some seconds, so the jobs all run at once.
@@ -51,10 +53,11 @@ beforeAll(async () => {
     apps.set(problem, app);
     logs.set(problem, lines);
   }
+  amidQuickCalls = await start(quickCalls, { workers: 1 });
 });
 
 afterAll(async () => {
-  await Promise.allSettled([...apps.values()].map((app) => app.stop({ deadline: '0ms' })));
+  await Promise.allSettled([...apps.values(), amidQuickCalls].map((app) => app.stop({ deadline: '0ms' })));
 });
 
 test.each(CASES)('%s is diagnosed as %s, and logged', async (planted, kind, step, problem, remedy) => {
@@ -70,6 +73,18 @@ test.each(CASES)('%s is diagnosed as %s, and logged', async (planted, kind, step
   );
   expect(status.healthy).toBe(kind !== 'stuck');
   if (kind === 'time-held') expect(status.heldBy).toBe('visits: west');
+});
+
+test('a slow step is the bottleneck, and not the quick calls before and after it', async () => {
+  const { diagnoses, steps } = await vi.waitUntil(
+    () => {
+      const status = amidQuickCalls.status();
+      return status.diagnoses.some(({ kind }) => kind === 'bottleneck') && status;
+    },
+    { timeout: 60_000, interval: 200 },
+  );
+  expect(diagnoses.find(({ kind }) => kind === 'bottleneck')).toMatchObject({ step: 'slow' });
+  expect(steps.filter(({ busy }) => busy >= 0.5).map(({ id }) => id)).toEqual(['slow']);
 });
 
 test('a slow sink has a full mailbox, and backpressures the source', async () => {

@@ -12,7 +12,7 @@ const BUSY_FROM = 0.5;
 /** A graph that would have to shrink further to fit scrolls instead. */
 const LEAST_ZOOM = 0.8;
 /** Steps are as wide as the longest name needs, within these bounds. */
-const NODE_WIDTH_PX = { least: 184, most: 400 };
+const NODE_WIDTH_PX = { least: 192, most: 400 };
 /** The padding and borders of a step, and the gap between its name and its kind. */
 const NODE_FRAME_PX = 34;
 const LANE_PX = 8;
