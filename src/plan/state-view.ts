@@ -3,6 +3,14 @@ import { MAX_TIME_MS } from '../base/duration.js';
 import type { Scalar } from '../data/stored/key.js';
 import { WIDTH as HEAD_WIDTH } from '../state/collections/chunked-lists.js';
 
+/** What an operator's `views.ts` exports as `VIEWS`. The entries of an operator without one are shown as stored. */
+export interface OperatorViews {
+  /** The `name` of its descriptor. */
+  readonly operator: string;
+  /** Is given the schema that the operator has described. */
+  readonly of: (schema: never) => StateViews;
+}
+
 export interface StateViews {
   /** Slots that only index, order or expire the entries of other slots have no view. */
   readonly views: readonly View[];

@@ -3,15 +3,17 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
+import { ALL_VIEWS } from '../../src/operators/generated-views.js';
 import { ROOT } from '../harness/child.js';
 
 const read = (path: string): string => readFileSync(join(ROOT, 'src', path), 'utf8');
 const files = (pattern: string): string[] => globSync(pattern, { cwd: join(ROOT, 'src') });
 
-const NAMES = files('operators/*/descriptor.ts').map((path) => /^ {2}name: '(.+)',$/m.exec(read(path))![1]);
+const nameIn = (descriptor: string): string => /^ {2}name: '(.+)',$/m.exec(read(descriptor))![1]!;
+const NAMES = files('operators/*/descriptor.ts').map(nameIn);
 const NAME = `'(?:${NAMES.join('|')})'`;
 const FAULTS = [
-  /['"][./]+\/operators\/(?!views\.js)/,
+  /['"][./]+\/operators\/(?!generated-views\.js)/,
   /\.type(?:\.name)? [!=]==/,
   /\.operator [!=]== ['"]/,
   new RegExp(String.raw`\bkind [!=]== ${NAME}|\bcase ${NAME}`),
@@ -35,11 +37,10 @@ test('no file of the engine imports an operator, or tests for one', () => {
   ).toEqual([]);
 });
 
-test('the views of every operator that has some are listed', () => {
-  const list = read('operators/views.ts');
-  const imports = files('operators/*/views.ts').map((path) => path.replace(/^operators(.+)\.ts$/, "'.$1.js'"));
-  expect(imports.length).toBeGreaterThan(0);
-  expect(imports.filter((specifier) => !list.includes(specifier))).toEqual([]);
+test("the views of every operator that has some are found, under its descriptor's name", () => {
+  const names = files('operators/*/views.ts').map((path) => nameIn(path.replace(/views\.ts$/, 'descriptor.ts')));
+  expect(names.length).toBeGreaterThan(0);
+  expect(ALL_VIEWS.map(({ operator }) => operator).sort()).toEqual(names.sort());
 });
 
 test.each([

@@ -1,6 +1,6 @@
 /** How one step's entries are keyed and read, from its schema. */
 
-import { VIEWS } from '../../operators/views.js';
+import { ALL_VIEWS } from '../../operators/generated-views.js';
 import type { View } from '../../plan/state-view.js';
 import { isScheduleSlot } from '../../state/timers/schedule.js';
 import type { KeyedSnapshot } from '../stored/snapshot.js';
@@ -21,7 +21,7 @@ export interface StateLayout {
 }
 
 export function layoutOf({ schema, slots }: KeyedSnapshot): StateLayout {
-  const shown = VIEWS[schema.operator]?.(schema as never);
+  const shown = ALL_VIEWS.find(({ operator }) => operator === schema.operator)?.of(schema as never);
   const known = shown?.views.filter(({ slot }) => slots.includes(slot)) ?? [];
   const listOf = ({ slot }: View): string => slot.replace(/^#chunks of /, '');
   const ranked = known.map((view) => ({ ...view, rank: known.findIndex((each) => listOf(each) === listOf(view)) }));

@@ -1,7 +1,9 @@
-import type { StateViews } from '../../plan/state-view.js';
+import type { OperatorViews, StateViews } from '../../plan/state-view.js';
 import type { Schema } from '../../plan/stored/schema.js';
 
-export function externalLookupViews({ key, settings }: Schema<{ readonly fields: number }>): StateViews {
+export const VIEWS: OperatorViews = { operator: 'external lookup', of: externalLookupViews };
+
+function externalLookupViews({ key, settings }: Schema<{ readonly fields: number }>): StateViews {
   const part = "raw, in the connector's form";
   return {
     key: Array.from({ length: settings.fields }, (_, i) => key[i] ?? `field ${i + 1}`),

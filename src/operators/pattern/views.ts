@@ -1,9 +1,19 @@
-import { arrayIn, type Finding, listViews, type StateViews, timeText, waitingViews } from '../../plan/state-view.js';
+import {
+  arrayIn,
+  type Finding,
+  listViews,
+  type OperatorViews,
+  type StateViews,
+  timeText,
+  waitingViews,
+} from '../../plan/state-view.js';
 import type { Schema } from '../../plan/stored/schema.js';
 import { ATTEMPTS_SLOT, type Attempts, RECORDS_SLOT, recordsOf, SIZE, START, WAYS, WIDTH } from './attempts.js';
 import type { PatternSettings } from './step.js';
 
-export function patternViews({ settings }: Schema<PatternSettings>): StateViews {
+export const VIEWS: OperatorViews = { operator: 'pattern', of: patternViews };
+
+function patternViews({ settings }: Schema<PatternSettings>): StateViews {
   return {
     views: [
       {

@@ -6,6 +6,7 @@ import {
   type Entry,
   listViews,
   nextItem,
+  type OperatorViews,
   type StateViews,
   scalarText,
   timeText,
@@ -19,7 +20,9 @@ import { EXPIRY_COLUMNS } from '../../state/timers/expiry.js';
 import { DUE_AT } from '../../state/timers/timer-state.js';
 import { aggregateReader, membersView, readAccumulator } from '../shared/aggregate-views.js';
 
-export function processViews({ key, states }: Schema): StateViews {
+export const VIEWS: OperatorViews = { operator: 'process', of: processViews };
+
+function processViews({ key, states }: Schema): StateViews {
   return { views: [...states!.flatMap((state) => viewsOf(state, key.length > 0)), ...waitingViews()] };
 }
 

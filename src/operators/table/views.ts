@@ -1,13 +1,23 @@
 /** A table's rows, and what it keeps beside them. */
 
-import { arrayIn, listViews, type StateViews, timeText, type View, waitingViews } from '../../plan/state-view.js';
+import {
+  arrayIn,
+  listViews,
+  type OperatorViews,
+  type StateViews,
+  timeText,
+  type View,
+  waitingViews,
+} from '../../plan/state-view.js';
 import type { Schema } from '../../plan/stored/schema.js';
 import { EXPIRY_COLUMNS } from '../../state/timers/expiry.js';
 import { aggregateReader, membersView } from '../shared/aggregate-views.js';
 import type { TableLayout, TableSettings } from './step.js';
 import { rowsSlotOf } from './stored-rows.js';
 
-export function tableViews(schema: Schema<TableSettings, TableLayout>): StateViews {
+export const VIEWS: OperatorViews = { operator: 'table', of: tableViews };
+
+function tableViews(schema: Schema<TableSettings, TableLayout>): StateViews {
   const { settings, layout, key, spreadBy, aggregates: named } = schema;
   const slot = rowsSlotOf(layout!.ttl);
   const aggregates = named && aggregateReader(named, 'column');

@@ -9,6 +9,7 @@ import {
   type Finding,
   listViews,
   nextItem,
+  type OperatorViews,
   type StateViews,
   timeText,
   type View,
@@ -25,7 +26,9 @@ import { AGGREGATES, END, LATEST, START } from './sessions.js';
 type WindowLabel = Required<Pick<Finding, 'part' | 'window'>>;
 type WindowLabeller = (start: number) => WindowLabel;
 
-export function windowViews(schema: WindowSchema): StateViews {
+export const VIEWS: OperatorViews = { operator: 'window', of: windowViews };
+
+function windowViews(schema: WindowSchema): StateViews {
   return { views: viewsOf(schema), member: schema.layout!.member, ...(schema.settings.bloom && { key: [] }) };
 }
 

@@ -1,0 +1,3 @@
+import type { OperatorViews } from '../../plan/state-view.js';
+
+export const VIEWS: OperatorViews = { operator: 'retime', of: () => ({ views: [] }) };
