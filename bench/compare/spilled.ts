@@ -101,15 +101,18 @@ export const disk: Section = async (runner) => {
     // An update changes only two numbers, so the state has its size once every key is loaded.
     const stateMb = await liveStateMb({ ...trial, events: keysOf(form, PROFILES) });
     const [{ results }] = await runner.inTurn([trial], 1);
-    const peaksMb = { LMDB: results[0]!.peakStoreMb!, Checkpoints: results[0]!.peakCheckpointsMb! };
-    parts.push(
-      ...Object.entries(peaksMb).map(([name, peakMb]) => ({ name, peakMb, stateMb, value: peakMb / stateMb })),
-    );
+    const uses = { LMDB: results[0]!.storeDisk!, Checkpoints: results[0]!.checkpointsDisk! };
+    parts.push(...Object.entries(uses).map(([name, use]) => ({ name, ...use, stateMb, value: use.peakMb / stateMb })));
   }
   return {
     title: `Disk use of big state, over ${UPDATES_PER_KEY} updates for each key`,
-    heads: ['Part', 'Peak MB on disk', 'MB of live state', 'Ratio'],
-    rows: parts.map(({ name, peakMb, stateMb, value }) => [name, figure(peakMb), figure(stateMb), figure(value)]),
+    heads: ['Part', 'MB of live state', 'Times that, in the last third of the run', 'Times that, at the peak'],
+    rows: parts.map(({ name, lateMb, stateMb, value }) => [
+      name,
+      figure(stateMb),
+      figure(lateMb / stateMb),
+      figure(value),
+    ]),
     verdicts: [each('at most 2.5 times the live state', parts, (ratio) => ratio <= 2.5, times)],
   };
 };

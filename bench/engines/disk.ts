@@ -15,16 +15,25 @@ export function usedBytes(path: string): number {
   }
 }
 
-/** Starts to sample a folder's size. The result ends the sampling and gives the peak in MiB. */
-export function watchDisk(folder: string): () => number {
-  let peakBytes = 0;
-  const sample = (): void => {
-    peakBytes = Math.max(peakBytes, usedBytes(folder));
-  };
+export interface DiskUse {
+  readonly peakMb: number;
+  /** The mean over the last third of the run. */
+  readonly lateMb: number;
+}
+
+/** Starts to sample a folder's size. The result ends the sampling. */
+export function watchDisk(folder: string): () => DiskUse {
+  const samples: number[] = [];
+  const sample = (): number => samples.push(usedBytes(folder));
   const timer = setInterval(sample, SAMPLE_MS).unref();
+  const megabytes = (sizeBytes: number): number => Number((sizeBytes / 2 ** 20).toFixed(2));
   return () => {
     clearInterval(timer);
     sample();
-    return Number((peakBytes / 2 ** 20).toFixed(2));
+    const late = samples.slice(Math.floor((samples.length * 2) / 3));
+    return {
+      peakMb: megabytes(samples.reduce((a, b) => Math.max(a, b))),
+      lateMb: megabytes(late.reduce((a, b) => a + b) / late.length),
+    };
   };
 }

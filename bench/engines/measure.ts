@@ -14,7 +14,7 @@ export async function measure(trial: Trial, commandIn: (folder: string) => reado
   const folder = scratchFolder();
   const command = commandIn(folder);
   const watched = trial.watchesDisk ? ['state', 'state/millrace-evicted', 'state/checkpoints'] : [];
-  const [peakDiskMb, peakStoreMb, peakCheckpointsMb] = watched.map((path) => watchDisk(join(folder, path)));
+  const [disk, storeDisk, checkpointsDisk] = watched.map((path) => watchDisk(join(folder, path)));
   const startedAt = performance.now();
   try {
     const job = new JobProcess(command);
@@ -33,9 +33,9 @@ export async function measure(trial: Trial, commandIn: (folder: string) => reado
       ...report,
       eventsPerSecond: Math.round(report.events / report.seconds),
       wallSeconds,
-      peakDiskMb: peakDiskMb?.(),
-      peakStoreMb: peakStoreMb?.(),
-      peakCheckpointsMb: peakCheckpointsMb?.(),
+      peakDiskMb: disk?.().peakMb,
+      storeDisk: storeDisk?.(),
+      checkpointsDisk: checkpointsDisk?.(),
       latency: histogram && latencyOf(histogram),
     };
   } finally {

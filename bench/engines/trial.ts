@@ -1,5 +1,6 @@
 import type { Latency } from '../latency/histogram.js';
 import type { Shape } from '../shape.js';
+import type { DiskUse } from './disk.js';
 
 /** One run of one job on one engine. */
 export interface Trial extends Shape {
@@ -56,7 +57,7 @@ export interface Result extends Trial, Omit<Report, 'histogram'> {
   readonly wallSeconds: number;
   readonly peakDiskMb?: number;
   /** The parts of Millrace's folder, each at its own peak. */
-  readonly peakStoreMb?: number;
-  readonly peakCheckpointsMb?: number;
+  readonly storeDisk?: DiskUse;
+  readonly checkpointsDisk?: DiskUse;
   readonly latency?: Latency;
 }

@@ -3,7 +3,8 @@ import { Key } from '../../data/stored/key.js';
 import { END_OF_ORDER, HashList, orderOf } from '../spill/store-order.js';
 import { doubleAt, entryKey, entryValue, FIRST_IN_RUN, nextEntry, RunWriter } from '../stored/runs.js';
 import { KeyTable } from './key-table.js';
-import { Peeked, StateTable, type TableHome } from './state-table.js';
+import { Peeked } from './peeked.js';
+import { StateTable, type TableHome } from './state-table.js';
 
 const PAGE_ROWS = 1024;
 const PAGE_BYTES = 4 * 1024 * 1024;

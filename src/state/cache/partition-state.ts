@@ -11,8 +11,9 @@ import { KeyTable } from './key-table.js';
 import { ListCursor } from './list-cursor.js';
 import { ObjectFormat } from './object-format.js';
 import { storedPages } from './ordered-scan.js';
+import type { Peeked } from './peeked.js';
 import { type Conversion, DISCARDED, Restoration, TO_DISCARD } from './restoration.js';
-import { type Peeked, StateTable, type TableHome } from './state-table.js';
+import { StateTable, type TableHome } from './state-table.js';
 import { isWorthWholeCapture } from './whole-capture.js';
 import { WriteBack } from './write-back.js';
 

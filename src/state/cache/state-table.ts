@@ -1,15 +1,15 @@
 import { invariant, placed, show } from '../../base/errors.js';
 import type { RowWriter } from '../../data/rows/row-writer.js';
 import { decodeKey, Key } from '../../data/stored/key.js';
-import { decodeValue } from '../../data/stored/value.js';
 import { BATCH_RECORDS } from '../../mailbox/batch.js';
 import type { StoredTable } from '../spill/stored-table.js';
-import { DELETED_VALUE, doubleAt, entryKey, entryValue, type RunWriter } from '../stored/runs.js';
+import { DELETED_VALUE, entryKey, entryValue, type RunWriter } from '../stored/runs.js';
 import type { TableId } from '../stores/partition-store.js';
 import { EvictionHand } from './eviction-hand.js';
 import { KeyTable } from './key-table.js';
 import type { ListCursor } from './list-cursor.js';
 import type { ObjectFormat } from './object-format.js';
+import { Peeked } from './peeked.js';
 import type { Residency } from './residency.js';
 import { CLEARED_BY_CHANGE, moveTo, NEW, residencyOf, STORED, UNSTORED } from './residency.js';
 import { RowObjects } from './row-objects.js';
@@ -30,35 +30,6 @@ const PASSED_BYTES = 4;
 
 const scratchKey = new Key();
 const warmedRows = new Int32Array(BATCH_RECORDS);
-
-/** A read-only view of an entry. Read its columns before the table changes. */
-export class Peeked {
-  constructor(
-    /** The entry's columns start at `at` in this array. */
-    readonly numbers: ArrayLike<number>,
-    readonly at: number,
-    readonly object: unknown,
-    /** The object is the row's own, and not a copy. */
-    readonly isLive: boolean = false,
-  ) {}
-
-  /** Decodes an entry that was read from the store. */
-  static of(words: Int32Array, at: number, width: number): Peeked {
-    const valueAt = entryValue(words, at);
-    const columns = Array.from({ length: width }, (_, i) => doubleAt(words, valueAt + i * 2));
-    const objectBytes = words[at + 1]! - width * 8;
-    const offset = words.byteOffset + valueAt * 4 + width * 8;
-    return new Peeked(
-      columns,
-      0,
-      objectBytes > 0 ? decodeValue(new Uint8Array(words.buffer, offset, objectBytes)) : undefined,
-    );
-  }
-
-  column(index: number): number {
-    return this.numbers[this.at + index]!;
-  }
-}
 
 /** The resources and counters that the tables of one partition share. */
 export interface TableHome {

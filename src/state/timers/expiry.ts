@@ -1,6 +1,7 @@
 import type { Key } from '../../data/stored/key.js';
+import type { Peeked } from '../cache/peeked.js';
 import type { Conversion, StateMigration, Upgrade } from '../cache/restoration.js';
-import type { Peeked, StateTable } from '../cache/state-table.js';
+import type { StateTable } from '../cache/state-table.js';
 import type { Cleaner } from './cleaner.js';
 import type { Deadlines, Schedule } from './schedule.js';
 

@@ -3,8 +3,9 @@
 import { isExact, type Numeric } from '../../../data/decimal.js';
 import { decodeKey, type Key, type Scalar } from '../../../data/stored/key.js';
 import type { OperatorContext } from '../../../plan/operator.js';
+import type { Peeked } from '../../../state/cache/peeked.js';
 import { TO_DISCARD } from '../../../state/cache/restoration.js';
-import type { Peeked, StateTable } from '../../../state/cache/state-table.js';
+import type { StateTable } from '../../../state/cache/state-table.js';
 import { type MemberCounts, MemberSets } from '../../../state/collections/members.js';
 import { AggregateChange } from '../../shared/aggregate-change.js';
 import { type AggregatorSpec, isExactDistinct } from '../../shared/aggregates.js';

@@ -1,7 +1,8 @@
 import { copyValue } from '../../../data/rows/copy.js';
 import type { Key } from '../../../data/stored/key.js';
 import type { OperatorContext } from '../../../plan/operator.js';
-import type { Peeked, StateTable } from '../../../state/cache/state-table.js';
+import type { Peeked } from '../../../state/cache/peeked.js';
+import type { StateTable } from '../../../state/cache/state-table.js';
 import { type JoinResult, type JoinSpec, NO_JOIN_KEY, resultMakerOf } from '../../table-join/step.js';
 import type { Rebuildable } from '../merge.js';
 
