@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
+import './tests/harness/no-cloud.js';
 
 // Tests that start threads import 'millrace', which is the built package: workers cannot load its TypeScript.
 const shared = { testTimeout: 120_000, hookTimeout: 300_000, server: { deps: { external: [/\/dist\//] } } };

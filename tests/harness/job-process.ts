@@ -5,6 +5,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import './no-cloud.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { afterEach, expect, test, vi } from 'vitest';
 import { FolderStore } from '../../src/objects/folder.js';
 import { openStore } from '../../src/objects/open.js';
 import { S3Store } from '../../src/objects/s3/store.js';
@@ -14,9 +14,6 @@ function setEnvironment(variables: Record<string, string>): void {
   for (const [name, value] of Object.entries(variables)) vi.stubEnv(name, value);
 }
 
-beforeEach(() => {
-  for (const name of Object.keys(process.env)) if (name.startsWith('AWS_')) vi.stubEnv(name, undefined);
-});
 afterEach(() => void vi.unstubAllEnvs());
 
 test.each([
