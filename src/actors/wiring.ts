@@ -8,6 +8,7 @@ import type { Replay } from '../checkpoint/stored/in-flight.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import type { SegmentOwner } from '../checkpoint/stored/segment.js';
 import { type InFlightFile, type SplitStart, segmentsFor, snapshotOf } from '../checkpoint/stored/snapshot.js';
+import type { ClusterLink } from '../contracts/internal/cluster.js';
 import type { HostLink } from '../contracts/internal/host.js';
 import { groupsOf } from '../data/stored/key.js';
 import { ControlChannel } from '../mailbox/control-channel.js';
@@ -73,6 +74,7 @@ export interface WiringOptions {
   /** The records that are known always to throw. */
   readonly poisons: readonly Poison[];
   readonly hostLink?: HostLink;
+  readonly clusterLink?: ClusterLink | undefined;
   openPartition(owner: SegmentOwner, segments: readonly SegmentRef[]): Promise<PartitionStorage>;
   saveInFlight(batches: Uint8Array[]): Promise<InFlightFile>;
   loadInFlight(file: string): Promise<readonly Uint8Array[]>;

@@ -201,14 +201,14 @@ export class Worker implements Participant, SourceSignals {
   }
 
   private contextOf(step: Step): ActorContext {
-    const { plan, worker, workers, restored, saveInFlight, hostLink } = this.options;
+    const { plan, worker, workers, restored, saveInFlight, hostLink: host, clusterLink: cluster } = this.options;
     const meter = this.meters.get(step.id)!;
     const buffering = plan.steps.filter(({ kind }) => kind === 'sink' || kind === 'async');
     const bufferBytes = this.options.bufferBytes / Math.max(buffering.length, 1);
     const { driver } = this;
     const { signal } = this.abort;
     return {
-      connector: { step: step.id, run: restored.run, worker, workers, bufferBytes, signal, host: hostLink },
+      connector: { step: step.id, run: restored.run, worker, workers, bufferBytes, signal, host, cluster },
       meter,
       tasks: {
         after(promise, next) {

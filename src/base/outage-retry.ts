@@ -18,6 +18,8 @@ export interface Service {
   secrets(): readonly (string | undefined)[];
   /** Returns advice for an error that a retry would not fix, or undefined if the error may be transient. */
   adviceOn(error: unknown): string | undefined;
+  /** The signal of the job's attempt, if `outlasting` is given one that is derived from it. */
+  readonly owner?: AbortSignal | undefined;
 }
 
 const BACKOFF: Backoff = { firstMs: 50, maxMs: 2000, jitter: 0.5 };
@@ -64,7 +66,7 @@ export async function outlasting<T>(
           );
         }
         if (retry >= FIRST_REPORTED_RETRY)
-          reportOutage(id, `Cannot ${action}: ${service.name} is failing (${message}).`);
+          reportOutage(id, `Cannot ${action}: ${service.name} is failing (${message}).`, service.owner ?? signal);
       }
       // Only an abort rejects, and the next turn throws its reason.
       await sleep(backoffMs(BACKOFF, retry), undefined, { signal }).catch(() => {});

@@ -2,10 +2,8 @@
 import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setEnvironmentData } from 'node:worker_threads';
 import { MillraceError, placed, show } from '../base/errors.js';
 import { within } from '../base/within.js';
-import { ON_CLUSTER } from '../connectors/files/write/cluster.js';
 import { decodeValue } from '../data/stored/value.js';
 import { pathsIn } from '../runtime/job-folder.js';
 import { settingsOf } from '../runtime/settings/options.js';
@@ -64,7 +62,6 @@ function start({ first: own, second: slots }: Required<Frame>): void {
   // Scratch files go with the slot's folder, however the process ends.
   process.env.TMPDIR = join(root, 'tmp');
   mkdirSync(process.env.TMPDIR);
-  setEnvironmentData(ON_CLUSTER, true);
   Object.assign(process.env, submission.env);
   const filesRoot = join(root, FILES_FOLDER);
   const peers = new Peers(own, send);

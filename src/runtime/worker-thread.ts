@@ -12,6 +12,7 @@ import { MillraceError } from '../base/errors.js';
 import { watchOutages } from '../base/outages.js';
 import type { Manifest } from '../checkpoint/stored/manifest.js';
 import type { SegmentOwner } from '../checkpoint/stored/segment.js';
+import type { ClusterLink } from '../contracts/internal/cluster.js';
 import type { HostLink } from '../contracts/internal/host.js';
 import { BATCH_RECORDS } from '../mailbox/batch.js';
 import { Network, type NetworkMemory } from '../mailbox/network.js';
@@ -47,6 +48,8 @@ export interface WorkerTask {
   readonly events: MessagePort;
   readonly storage: MessagePort;
   readonly store: 'lmdb' | 'memory' | StorePorts;
+  /** If it is set, `events` also answers the calls of a `ClusterLink`. */
+  readonly isOnCluster: boolean;
 }
 
 /** What a worker tells the main thread unasked, and asks of it. */
@@ -62,7 +65,7 @@ type Delegated = 'recommit' | 'loadKept' | 'checkpoint' | 'hurry' | 'commit' | '
 export type WorkerCalls = Calls<WorkerService & Pick<Worker, Delegated>>;
 
 class WorkerService {
-  private readonly events: Calls<WorkerEvents>;
+  private readonly events: Calls<WorkerEvents & ClusterLink>;
   private readonly storage: StorageCalls;
   private readonly stores: LmdbStore[] = [];
   private readonly store: 'lmdb' | 'memory' | StoreLink;
@@ -106,6 +109,7 @@ class WorkerService {
         poisons,
         batchRecords: BATCH_RECORDS,
         hostLink: this.events,
+        clusterLink: this.task.isOnCluster ? this.events : undefined,
         openPartition: (...args) => this.openPartition(...args),
         saveInFlight: this.storage.saveInFlight,
         loadInFlight: this.storage.loadInFlight,

@@ -1,18 +1,13 @@
 /** `files` as the workers of a cluster use it. The test stands in for their slots. */
 import { readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { setEnvironmentData } from 'node:worker_threads';
-import { afterEach, beforeEach, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { files } from '../../src/connectors/files/file-sink.js';
-import { ON_CLUSTER } from '../../src/connectors/files/write/cluster.js';
 import { folderWith } from '../harness/child.js';
 
-beforeEach(() => setEnvironmentData(ON_CLUSTER, true));
-afterEach(() => setEnvironmentData(ON_CLUSTER, false));
-
 function contextOf(attempt: string, { worker = 0, checkClaim = async () => {}, ended = new AbortController() } = {}) {
-  const host = { attemptName: async () => attempt, checkClaim };
-  return { step: 'out', run: 'a', worker, workers: 2, bufferBytes: 1000, signal: ended.signal, host };
+  const cluster = { attemptName: async () => attempt, checkClaim };
+  return { step: 'out', run: 'a', worker, workers: 2, bufferBytes: 1000, signal: ended.signal, cluster };
 }
 
 async function prepareIn(folder: string, attempt: string) {
@@ -62,8 +57,7 @@ test('the marker goes when the attempt ends, and an embedded job has none', asyn
   await files(folder).abandon(contextOf('first', { ended }));
   expect(readdirSync(folder)).toHaveLength(before.length + 1);
   ended.abort();
-  setEnvironmentData(ON_CLUSTER, false);
-  await files(folder).abandon(contextOf('second'));
-  await files(folder).open(contextOf('second', { worker: 1 }));
+  await files(folder).abandon({ ...contextOf('second'), cluster: undefined });
+  await files(folder).open({ ...contextOf('second', { worker: 1 }), cluster: undefined });
   expect(readdirSync(folder)).toEqual(before);
 });

@@ -14,7 +14,7 @@ const OWNER = 'millrace-owner';
 export function s3Storage(location: string, options: S3Options = {}): CheckpointStorage {
   checkS3Options('s3Storage()', options);
   const place = placeOf(location);
-  settingsOf(options, place.location);
+  settingsOf(options, place);
   const owner = randomUUID();
   let isClaimed = false;
   /** The signal of the attempt that uses it. Two jobs would share `owner`, and so remove each other's files. */

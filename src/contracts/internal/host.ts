@@ -3,6 +3,7 @@
 import { weighValue } from '../../data/codec/weigh.js';
 import { decodeValue, encodeValue } from '../../data/stored/value.js';
 import type { ConnectorContext, Read, SinkWriter } from '../connector.js';
+import type { ClusterLink } from './cluster.js';
 
 /** The name of an input's only split. Its position counts records. */
 export const PUSHED_SPLIT = 'pushed';
@@ -51,6 +52,8 @@ export interface HostLink {
 /** The context that connectors really get. A simulation has no host, and replaces the inputs and outputs. */
 export interface HostContext extends ConnectorContext {
   readonly host: HostLink | undefined;
+  /** Undefined unless the job runs on a cluster. */
+  readonly cluster?: ClusterLink | undefined;
 }
 
 export interface HeldWriter<T, Commit> extends SinkWriter<T, Commit> {

@@ -1,5 +1,5 @@
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
-import type { ClusterLink } from '../../connectors/files/write/cluster.js';
+import type { ClusterLink } from '../../contracts/internal/cluster.js';
 import type { RelayLayout } from '../../mailbox/relay.js';
 import type { FolderPaths } from '../../runtime/job-folder.js';
 import type { Settings } from '../../runtime/settings/options.js';

@@ -4,12 +4,14 @@
  */
 import http from 'node:http';
 import https from 'node:https';
+import { agentFor } from './agents.js';
 
 export interface HttpRequest {
   readonly method: string;
   readonly url: URL;
   readonly headers: Readonly<Record<string, string>>;
   readonly body: Uint8Array | undefined;
+  readonly proxy: string | undefined;
   /** Whether a reply of success is a file, and so of any size. */
   readonly expectsFile: boolean;
   /** How long no byte may move in either direction. */
@@ -29,18 +31,15 @@ export interface HttpReply {
 
 /** A page of 1,000 of the longest keys, with every byte escaped, is about 4 MB. */
 const MAX_DOCUMENT_BYTES = 16 * 2 ** 20;
-/** Idle sockets do not keep the process alive, and are closed before most servers would close them. */
-const POOL = { keepAlive: true, maxSockets: 64, timeout: 4000 };
-const plain = { request: http.request, agent: new http.Agent(POOL) };
-const secure = { request: https.request, agent: new https.Agent(POOL) };
 
 export function isSuccess({ status }: HttpReply): boolean {
   return status >= 200 && status < 300;
 }
 
 export function exchange(asked: HttpRequest): Promise<HttpReply> {
-  const { method, url, headers, body, expectsFile, stallMs, signal } = asked;
-  const { request, agent } = url.protocol === 'https:' ? secure : plain;
+  const { method, url, headers, body, proxy, expectsFile, stallMs, signal } = asked;
+  const { request } = url.protocol === 'https:' ? https : http;
+  const agent = agentFor(url.protocol, proxy);
   return new Promise((resolve, reject) => {
     const outgoing = request(url, { method, headers, agent, signal, timeout: stallMs });
     const fail = (error: unknown): void => {

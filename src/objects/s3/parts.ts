@@ -40,7 +40,12 @@ export async function stageUpload(client: S3Client, { action, key, chunks, sizeB
     if (!isSuccess(reply)) throw client.refusal(action, reply);
     return reply;
   };
-  const begun = await send({ method: 'POST', query: { uploads: '' }, isWhole: ({ body }) => !!uploadIdOf(body) });
+  const begun = await send({
+    method: 'POST',
+    query: { uploads: '' },
+    beginsObject: true,
+    isWhole: ({ body }) => !!uploadIdOf(body),
+  });
   const uploadId = uploadIdOf(begun.body)!;
   try {
     const etags: string[] = [];

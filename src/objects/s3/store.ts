@@ -10,17 +10,14 @@ import {
   type ObjectStore,
   type StoredObject,
 } from '../store.js';
-import { type RetryPolicy, S3Client, type S3Request } from './client.js';
+import { type ClientOptions, S3Client, type S3Request } from './client.js';
 import { type HttpReply, isSuccess } from './http.js';
 import { completeUpload, PART_BYTES, type StagedUpload, stageUpload, uploadInParts } from './parts.js';
 import { placeOf, type S3Options, settingsOf } from './settings.js';
 import { faultOf, type ListingPage, pageOf, type TaggedObject } from './xml.js';
 
-export interface S3StoreOptions {
+export interface S3StoreOptions extends ClientOptions {
   readonly s3?: S3Options | undefined;
-  /** Ends the calls in flight and all later ones, with its reason. */
-  readonly signal?: AbortSignal | undefined;
-  readonly retry?: Partial<RetryPolicy>;
 }
 
 const MAX_CHECKED_STORES = 1024;
@@ -32,11 +29,11 @@ export class S3Store implements ObjectStore {
   private readonly prefix: string;
   private readonly client: S3Client;
 
-  constructor(location: string, { s3 = {}, signal, retry }: S3StoreOptions) {
+  constructor(location: string, { s3 = {}, ...options }: S3StoreOptions) {
     const place = placeOf(location);
     this.location = place.location;
     this.prefix = place.prefix;
-    this.client = new S3Client(place.bucket, settingsOf(s3, place.location), signal, retry);
+    this.client = new S3Client(settingsOf(s3, place), options);
   }
 
   async list(): Promise<string[]> {
@@ -188,7 +185,8 @@ export class S3Store implements ObjectStore {
   private async put(path: string, body: Uint8Array, ifAbsent: boolean): Promise<boolean> {
     const request = this.requestFor('write', 'PUT', path);
     const { action, key } = request;
-    const reply = await this.client.send({ ...request, body, headers: ifAbsent ? { 'if-none-match': '*' } : {} });
+    const headers: S3Request['headers'] = ifAbsent ? { 'if-none-match': '*' } : {};
+    const reply = await this.client.send({ ...request, body, headers, beginsObject: true });
     if (isSuccess(reply) || (ifAbsent && reply.status === 412)) return isSuccess(reply);
     // SeaweedFS denies a write to a missing bucket as if the keys were at fault. A read tells the two apart.
     if (faultOf(reply.body).code === 'AccessDenied') {

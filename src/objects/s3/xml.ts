@@ -1,5 +1,6 @@
 /** The documents that S3 answers with: an error, a page of a listing, and the start and the end of an upload. */
-import { parseXml, XmlElement } from '@rgrove/parse-xml';
+import { createRequire } from 'node:module';
+import type { XmlElement } from '@rgrove/parse-xml';
 import type { StoredObject } from '../store.js';
 
 export interface S3Fault {
@@ -19,6 +20,8 @@ export interface ListingPage {
   /** Undefined on the last page. */
   readonly nextToken: string | undefined;
 }
+
+let library: typeof import('@rgrove/parse-xml') | undefined;
 
 export function faultOf(body: Uint8Array): S3Fault {
   const root = rootOf(body, 'Error');
@@ -62,9 +65,11 @@ function decoded(key: string): string {
 }
 
 function rootOf(body: Uint8Array, name: string): XmlElement | undefined {
+  // A table in a folder loads this module too, and needs no parser.
+  library ??= createRequire(import.meta.url)('@rgrove/parse-xml');
   try {
     // A service that is slow to answer sends white space meanwhile, even before the XML declaration.
-    const { root } = parseXml(new TextDecoder().decode(body).trimStart());
+    const { root } = library!.parseXml(new TextDecoder().decode(body).trimStart());
     return root?.name === name ? root : undefined;
   } catch {
     return undefined;
@@ -72,7 +77,10 @@ function rootOf(body: Uint8Array, name: string): XmlElement | undefined {
 }
 
 function childrenOf(parent: XmlElement | undefined, name: string): XmlElement[] {
-  return parent?.children.filter((node): node is XmlElement => node instanceof XmlElement && node.name === name) ?? [];
+  return (
+    parent?.children.filter((node): node is XmlElement => node instanceof library!.XmlElement && node.name === name) ??
+    []
+  );
 }
 
 function textOf(parent: XmlElement | undefined, name: string): string {

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { MessageChannel, type MessagePort, type ResourceLimits } from 'node:worker_threads';
 import { MillraceError, placed } from '../../base/errors.js';
+import { watchOutages } from '../../base/outages.js';
 import { within } from '../../base/within.js';
 import { hostedStorage } from '../../checkpoint/store/hosted-storage.js';
 import type { NetworkMemory } from '../../mailbox/network.js';
@@ -9,7 +10,7 @@ import type { FolderPaths } from '../job-folder.js';
 import { STORAGE_HEAP } from '../settings/heap.js';
 import type { Settings } from '../settings/options.js';
 import type { StorageCalls, StorageTask } from '../storage-thread.js';
-import { connect, serve } from '../threading/control.js';
+import { callsThrough, connect, serve } from '../threading/control.js';
 import { StateStoreServer } from '../threading/state-store-server.js';
 import { WriteGuard } from '../threading/write-guard.js';
 import { Threads } from '../threads.js';
@@ -60,6 +61,8 @@ export class JobThreads implements AttemptThreads {
   readonly storeServer: StateStoreServer | undefined;
 
   private readonly closing = new AbortController();
+  /** The outages of a checkpoint storage or a state store, whose calls run on this thread. */
+  private readonly outages = watchOutages(this.closing.signal);
   private readonly guard = new WriteGuard();
   private readonly cancelExitHook: () => void;
   private readonly storageThread: Threads;
@@ -149,6 +152,7 @@ export class JobThreads implements AttemptThreads {
     const storePorts = this.storeServer?.connectWorker();
     const task: WorkerTask = {
       ...{ worker, jobPath, params, poisons, outline, network, counters, storage },
+      isOnCluster: this.parts.sharing !== undefined,
       store: storePorts ?? (settings.stateStore as 'lmdb' | 'memory'),
       settings: settings.worker,
       control: control.port2,
@@ -156,9 +160,18 @@ export class JobThreads implements AttemptThreads {
     };
     const toStore = storePorts === undefined ? [] : [storePorts.later, storePorts.now.port];
     this.workersEnded.push(this.workerThreads.run(task, [task.control, task.events, task.storage, ...toStore]));
-    this.workers.push(connect(control.port1));
+    this.workers.push(this.withOwnOutages(connect(control.port1)));
     this.workerPorts.push(control.port1, events.port1);
     serve(this.listener.events, events.port1);
+  }
+
+  /** A worker's probes reach the job's status from any machine, so they carry this thread's outages too. */
+  private withOwnOutages(worker: WorkerCalls): WorkerCalls {
+    return callsThrough(async (name, args) => {
+      if (name !== 'probe') return Reflect.apply(Reflect.get(worker, name), worker, args);
+      const probe = await worker.probe();
+      return { ...probe, outages: [...probe.outages, ...this.outages()] };
+    });
   }
 }
 

@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { cannotWrite, syncFolder, unlessCode } from '../../../base/disk.js';
 import { MillraceError } from '../../../base/errors.js';
 import type { ConnectorContext } from '../../../contracts/connector.js';
-import { clusterOf } from './cluster.js';
+import type { HostContext } from '../../../contracts/internal/host.js';
 
 /** A step's id is any text, so only its hash enters a name. */
 export function hiddenPrefix({ run, step }: ConnectorContext): string {
@@ -30,7 +30,7 @@ export async function removeListed(
   context: ConnectorContext,
   remove: (name: string) => Promise<void>,
 ): Promise<void> {
-  await clusterOf(context)?.checkClaim();
+  await (context as HostContext).cluster?.checkClaim();
   for (const name of names) await remove(name);
 }
 

@@ -4,7 +4,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MillraceError } from '../../../base/errors.js';
 import type { ConnectorContext } from '../../../contracts/connector.js';
-import { clusterOf } from './cluster.js';
+import type { HostContext } from '../../../contracts/internal/host.js';
 import { hiddenPrefix, makeFolder } from './folder.js';
 
 /** On the first worker, before any writer opens. The empty marker stays until the attempt ends. */
@@ -32,6 +32,6 @@ export async function requireMarker(dir: string, context: ConnectorContext): Pro
 }
 
 async function markerIn(dir: string, context: ConnectorContext): Promise<string | undefined> {
-  const attempt = await clusterOf(context)?.attemptName();
+  const attempt = await (context as HostContext).cluster?.attemptName();
   return attempt && join(dir, `${hiddenPrefix(context)}${attempt}.marker`);
 }
