@@ -16,6 +16,7 @@ const started = [
   'runtime/storage-thread',
   'cli/table/import-job',
   'sql/script/job',
+  'sql/script/lake-job',
   'connectors/duckdb/child',
   'flink/slot-process',
   'flink/storage-thread',

@@ -1,14 +1,35 @@
-import { open } from 'node:fs/promises';
+import { open, rename } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { MillraceError } from './errors.js';
+
+/** What network and FUSE mounts say if they have no sync for a folder. Nothing more can be done there. */
+const NO_FOLDER_SYNC = ['EINVAL', 'ENOTSUP', 'ENOSYS'];
+/** What Windows says while a reader or a virus scanner has either file open. */
+const IN_USE = ['EPERM', 'EACCES', 'EBUSY'];
+/** The waits double from 10 ms, and take 5 s in all. */
+const RENAME_RETRIES = 9;
 
 /** Makes a rename or a new file durable. Windows cannot open a folder, and needs no such step. */
 export async function syncFolder(path: string): Promise<void> {
   if (process.platform === 'win32') return;
   const handle = await open(path, 'r');
   try {
-    await handle.sync();
+    await unlessCode(NO_FOLDER_SYNC, handle.sync());
   } finally {
     await handle.close();
+  }
+}
+
+/** Renames a file over any that has the name `to`. */
+export async function replaceFile(from: string, to: string): Promise<void> {
+  for (let retry = 0; ; retry++) {
+    try {
+      return await rename(from, to);
+    } catch (error) {
+      const mayPass = process.platform === 'win32' && IN_USE.includes((error as NodeJS.ErrnoException).code ?? '');
+      if (!mayPass || retry === RENAME_RETRIES) throw error;
+    }
+    await sleep(10 * 2 ** retry);
   }
 }
 

@@ -1,9 +1,9 @@
 /** A store in a folder of a local or mounted disk. A file is written under another name, synced, and then named. */
 import { randomBytes } from 'node:crypto';
 import type { Stats } from 'node:fs';
-import { link, mkdir, open, readdir, rename, stat, unlink } from 'node:fs/promises';
+import { link, mkdir, open, readdir, stat, unlink } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { cannotWrite, syncFolder, unlessCode } from '../base/disk.js';
+import { cannotWrite, replaceFile, syncFolder, unlessCode } from '../base/disk.js';
 import { MillraceError, show } from '../base/errors.js';
 import { checkPath, checkRange, prefixOf } from './paths.js';
 import type { ByteRange, FileReader, FileWriter, ObjectStore, StoredObject } from './store.js';
@@ -13,7 +13,7 @@ const MAX_DURABLE_FOLDERS = 4096;
 /** Node aborts on a single read of 2 GiB or more. */
 const MAX_READ_BYTES = 2 ** 30;
 const NO_SUCH_FILE = ['ENOENT', 'ENOTDIR', 'EISDIR'];
-const CANNOT_SYNC = ['EACCES', 'EPERM', 'EINVAL', 'EROFS'];
+const CANNOT_SYNC = ['EACCES', 'EPERM', 'EROFS'];
 
 export class FolderStore implements ObjectStore {
   readonly location: string;
@@ -53,7 +53,7 @@ export class FolderStore implements ObjectStore {
       throw cannotWrite('checkpoint files', this.location, cause);
     };
     const { append, finish, discard } = await openDraft(file + UNFINISHED, 'w', async () => {
-      await rename(file + UNFINISHED, file);
+      await replaceFile(file + UNFINISHED, file);
       await syncFolder(this.location);
     }).catch(fail);
     return { append: (bytes) => append(bytes).catch(fail), finish: () => finish().catch(fail), discard };
@@ -81,7 +81,7 @@ export class FolderStore implements ObjectStore {
   }
 
   write(path: string, bytes: Uint8Array, options?: { readonly isHint?: boolean }): Promise<void> {
-    return this.publish(path, bytes, options?.isHint !== true, rename);
+    return this.publish(path, bytes, options?.isHint !== true, replaceFile);
   }
 
   async writeIfAbsent(path: string, bytes: Uint8Array): Promise<boolean> {

@@ -7,7 +7,7 @@ import { type Answer, fault, mockS3, reply } from './mock-s3.js';
 
 async function storeOn(...answers: Answer[]) {
   const mock = await mockS3(...answers);
-  return { ...mock, store: new S3Store('s3://bucket', { s3: mock.s3, retry: { attempts: 3, firstWaitMs: 1 } }) };
+  return { ...mock, store: new S3Store('s3://bucket', { s3: mock.s3 }) };
 }
 
 /** It states no length and ends by closing the connection, so HTTP cannot tell that it was cut. */
@@ -44,9 +44,10 @@ describe('an upload in parts', () => {
   });
 
   test('fails, and is aborted, if no reply says that it is complete', async () => {
-    const { store, seen } = await storeOn(begun, part, part, unframed(DECLARATION));
+    const { s3, seen } = await mockS3(begun, part, part, unframed(DECLARATION));
+    const store = new S3Store('s3://bucket', { s3: { ...s3, retryFor: '0ms' } });
     const error = await errorOf(() => upload(store));
-    expect(error.message).toMatch(/Cannot write s3:\/\/bucket\/a after 3 attempts .*does not confirm/);
+    expect(error.message).toMatch(/Cannot write s3:\/\/bucket\/a: .* has been failing .*does not confirm/);
     await expect.poll(() => seen.at(-1)!.method).toBe('DELETE');
   });
 

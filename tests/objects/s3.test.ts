@@ -8,14 +8,15 @@ import { bytesOf, callsOn, errorOf, listed, pathsIn, refusalOf, textOf } from '.
 import { type Answer, fault, hangUp, KEYS, mockS3, reply, stall } from './mock-s3.js';
 
 const METHODS = ['read', 'has', 'write', 'writeIfAbsent', 'remove', 'walk'];
-const QUICK = { attempts: 3, firstWaitMs: 1 };
 const NEVER_MS = 3_600_000;
 
-async function storeOn(answers: Answer[], { retry, signal }: S3StoreOptions = {}) {
+async function storeOn(answers: Answer[], { s3, ...options }: S3StoreOptions = {}) {
   const mock = await mockS3(...answers);
-  return { ...mock, store: new S3Store('s3://bucket/root', { s3: mock.s3, signal, retry: { ...QUICK, ...retry } }) };
+  return { ...mock, store: new S3Store('s3://bucket/root', { s3: { ...mock.s3, ...s3 }, ...options }) };
 }
 
+/** One attempt. */
+const ONCE = { s3: { retryFor: '0ms' } } as const;
 const whole = (value: unknown) => inspect(value, { depth: null, showHidden: true, getters: true });
 const entry = (key: string) =>
   `<Contents><Key>${key}</Key><LastModified>2024-05-06T07:08:09.010Z</LastModified><Size>7</Size></Contents>`;
@@ -109,6 +110,7 @@ describe('faults that may pass', () => {
     ['502 from a proxy', reply(502, '<html>Bad gateway')],
     ['503', fault(503, 'SlowDown')],
     ['RequestTimeout', fault(400, 'RequestTimeout')],
+    ['bytes that were damaged on the way', fault(400, 'BadDigest')],
     ['a closed connection', hangUp],
   ])('after %s, the same bytes are sent again', async (_, answer) => {
     const { store, seen } = await storeOn([answer, answer, reply(200)]);
@@ -126,35 +128,38 @@ describe('faults that may pass', () => {
     ['stalls half way', halfAFile],
     ['is cut off half way', cutOff],
   ])('a file whose reply %s is read again', async (_, answer) => {
-    const { store } = await storeOn([answer, reply(200, 'complete')], { retry: { attempts: 50, stallMs: 100 } });
+    const { store } = await storeOn([answer, reply(200, 'complete')], { stallMs: 100 });
     expect(textOf(await store.read('a'))).toBe('complete');
   });
 
   test('a stall on a connection that is used again is noticed', async () => {
-    const { store } = await storeOn([reply(200), stall], { retry: { attempts: 1, stallMs: 1000 } });
+    const { store } = await storeOn([reply(200), stall], { ...ONCE, stallMs: 1000 });
     await store.write('a', bytesOf('x'));
     expect((await errorOf(() => store.read('a'))).message).toContain('nothing was sent or received for 1000 ms');
   });
 
   test.each(METHODS)('%s gives up on an outage, with a cause', async (method) => {
-    const { store, seen, s3 } = await storeOn([fault(503, 'SlowDown')]);
+    const { store, seen, s3 } = await storeOn([fault(503, 'SlowDown')], { s3: { retryFor: '20ms' } });
     const error = await errorOf(callsOn(store, 'a')[method]!);
-    expect(error.message).toContain('s3://bucket/root/a after 3 attempts (HTTP 503, SlowDown');
-    expect(error.message).toContain(s3.endpoint);
+    expect(error.message).toContain(
+      `s3://bucket/root/a: S3 at ${s3.endpoint} has been failing for 20 ms (HTTP 503, SlowDown`,
+    );
     expect(error.cause).toBeInstanceOf(Error);
-    expect(seen).toHaveLength(3);
+    expect(seen.length).toBeGreaterThan(1);
   });
 
   test('a service that is down is an outage, and the store works once it is back', async () => {
-    const { store, server, s3 } = await storeOn([reply(200, 'back')]);
+    const { store, server, s3 } = await storeOn([reply(200, 'back')], ONCE);
     await new Promise((resolve) => server.close(resolve));
-    expect((await errorOf(() => store.has('a'))).cause).toMatchObject({ code: 'ECONNREFUSED' });
+    expect((await errorOf(() => store.has('a'))).cause).toMatchObject({
+      message: expect.stringContaining('ECONNREFUSED'),
+    });
     await new Promise<void>((resolve) => server.listen(Number(new URL(s3.endpoint).port), '127.0.0.1', resolve));
     expect(textOf(await store.read('a'))).toBe('back');
   });
 
   test('a reply that is no file has a bound', async () => {
-    const { store } = await storeOn([reply(200, ' '.repeat(17 * 2 ** 20))], { retry: { attempts: 1 } });
+    const { store } = await storeOn([reply(200, ' '.repeat(17 * 2 ** 20))], ONCE);
     expect((await errorOf(() => listed(store))).message).toContain('the reply is longer than');
     expect((await store.read('a'))!.length).toBe(17 * 2 ** 20);
   });
@@ -167,6 +172,7 @@ describe.each(METHODS)('%s is refused at once', (method) => {
     ['wrong keys', fault(403, 'SignatureDoesNotMatch'), 'Check the access key'],
     ['an old token', fault(400, 'ExpiredToken'), 'has expired'],
     ['a missing feature', fault(501, 'NotImplemented'), 'supports conditional writes'],
+    ['addressing by path', fault(403, 'SecondLevelDomainForbidden'), "to 'virtual'"],
     ['a redirect', reply(307, '', { location: '/elsewhere' }), 'the region'],
   ])('for %s', async (_, answer, advice) => {
     const { store, seen } = await storeOn([answer]);
@@ -191,15 +197,14 @@ describe('an abort', () => {
     ['the wait before a retry', fault(503, 'SlowDown')],
   ])('ends %s, and later calls send nothing', async (_, answer) => {
     const stop = new AbortController();
-    const retry = { firstWaitMs: NEVER_MS, maxWaitMs: NEVER_MS, stallMs: NEVER_MS };
-    const { store, seen } = await storeOn([answer], { retry, signal: stop.signal });
+    const { store, seen } = await storeOn([answer], { s3: { retryFor: '1h' }, stallMs: NEVER_MS, signal: stop.signal });
     const outcomes = Promise.all(Array.from({ length: 20 }, () => store.read('a').catch((error) => error)));
-    await vi.waitUntil(() => seen.length === 20, 60_000);
+    await vi.waitUntil(() => seen.length >= 20, 60_000);
     expect(getEventListeners(stop.signal, 'abort').length).toBeLessThan(10);
     stop.abort(reason);
     for (const outcome of await outcomes) expect(outcome).toBe(reason);
-    for (const call of Object.values(callsOn(store, 'a'))) await expect(call()).rejects.toBe(reason);
-    expect(seen).toHaveLength(20);
+    for (const call of Object.values(callsOn(store, 'later'))) await expect(call()).rejects.toBe(reason);
+    expect(seen.filter(({ url }) => url.includes('later'))).toEqual([]);
   });
 });
 
@@ -212,7 +217,7 @@ describe('secrets', () => {
     ['an outage', fault(500, 'InternalError', echo)],
     ['a garbled reply', garbled],
   ])('stay out of the store and of the error after %s that quotes them', async (_, answer) => {
-    const { store } = await storeOn([answer]);
+    const { store } = await storeOn([answer], ONCE);
     const error = await errorOf(() => store.read('a'));
     expect(error.cause ?? {}).not.toHaveProperty('rawPacket');
     expect(whole(error) + whole(store) + JSON.stringify(store)).not.toMatch(/dummy-(id|secret|token)/);
@@ -224,8 +229,8 @@ test('nothing keeps a process alive after a reply, an outage or an abort', async
   const program = `
     import { S3Store } from './build/objects/s3/store.js';
     const s3 = JSON.parse(process.argv[1]);
-    const read = (retry, signal) => new S3Store('s3://bucket', { s3, retry, signal }).read('a');
-    await read({ attempts: 1 }).catch((error) => console.log(error.name));
+    const read = (options, signal) => new S3Store('s3://bucket', { s3, signal, ...options }).read('a');
+    await read({ s3: { ...s3, retryFor: '0ms' } }).catch((error) => console.log(error.name));
     await read({ stallMs: ${NEVER_MS} }, AbortSignal.timeout(1000)).catch((error) => console.log(error.name));
     console.log(String(Buffer.from(await read({ stallMs: 2000 }))));
     setImmediate(() => console.log(process.getActiveResourcesInfo().filter((name) => /TCP|Timeout/.test(name))));`;

@@ -4,7 +4,8 @@ import { readFile } from 'node:fs/promises';
 import { MillraceError } from '../../base/errors.js';
 import { statOf } from '../../connectors/files/list-files.js';
 import { refuse, type SqlText } from '../../sql/errors.js';
-import scriptJob from '../../sql/script/job.js';
+import plainJob from '../../sql/script/job.js';
+import { loadedLake } from '../../sql/script/lake.js';
 import { placedAt } from '../../sql/script/options.js';
 import { type InsertStage, mainStageOf, type SelectStage, type Stage, stagesOf } from '../../sql/script/stages.js';
 import type { Pair } from '../arguments.js';
@@ -47,7 +48,7 @@ export async function runScript(
       if (stage.kind === 'insert') await stage.prepare();
       const attend = stage.kind === 'select' ? showResult(stage, view === 'table' ? rows : undefined) : undefined;
       const state = await runJob(
-        async () => ({ job: scriptJob, params: stage.params, reword: inTermsOfSql, rewordAdvice, attend }),
+        async () => ({ job: scriptJob(), params: stage.params, reword: inTermsOfSql, rewordAdvice, attend }),
         {
           ...defaultFlagsOf(stage),
           ...Object.fromEntries(own),
@@ -80,7 +81,11 @@ export async function jobOfScript(
   }
   for (const stage of stages) if (stage.kind !== 'insert' && stage.kind !== 'select') await perform(stage, false);
   await last.prepare();
-  return { job: scriptJob, params: last.params, reword: inTermsOfSql, flags: defaultFlagsOf(last) };
+  return { job: scriptJob(), params: last.params, reword: inTermsOfSql, flags: defaultFlagsOf(last) };
+}
+
+function scriptJob(): typeof plainJob {
+  return loadedLake()?.job ?? plainJob;
 }
 
 function rewordAdvice(text: string): string {

@@ -5,7 +5,7 @@ import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { MillraceError } from '../../base/errors.js';
 import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/stored/manifest.js';
 import { FolderStore } from '../../objects/folder.js';
-import { isS3 } from '../../objects/s3/settings.js';
+import { IMPATIENT, isS3 } from '../../objects/s3/settings.js';
 import type { FileStore } from '../../objects/store.js';
 import { STORAGE_NOTE } from '../../runtime/job-folder.js';
 
@@ -58,7 +58,7 @@ async function notedFiles(root: string): Promise<FileStore> {
 /** `s3Storage` would not do: its first listing takes the prefix over, which fails a job that runs there. */
 async function s3Files(location: string): Promise<FileStore> {
   const { S3Store } = await import('../../objects/s3/store.js');
-  return new S3Store(location, {});
+  return new S3Store(location, { s3: IMPATIENT });
 }
 
 async function latestNumber(files: FileStore): Promise<number | undefined> {

@@ -1,5 +1,6 @@
 import { Declaration } from '../../connectors/paimon/declaration.js';
 import type { Table } from '../../connectors/paimon/table.js';
+import { IMPATIENT } from '../../objects/s3/settings.js';
 import type { Pair } from '../arguments.js';
 
 /** What every table command takes. */
@@ -15,5 +16,5 @@ export function optionsOf({ option = [] }: TableFlags): Record<string, string> {
 
 /** Opens the table for what its public handle does not tell: the schema, the snapshots and the files. */
 export async function openTable(dir: string, flags: TableFlags, signal?: AbortSignal): Promise<Table> {
-  return (await new Declaration(dir, { options: optionsOf(flags) }).open(signal)).table;
+  return (await new Declaration(dir, { options: optionsOf(flags), s3: IMPATIENT }).open(signal)).table;
 }

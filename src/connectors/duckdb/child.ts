@@ -36,6 +36,8 @@ async function openFile({ path, access }: Request & { kind: 'open' }): Promise<v
     access_mode: access === 'read' ? 'READ_ONLY' : 'READ_WRITE',
     autoinstall_known_extensions: 'false',
     autoload_known_extensions: 'false',
+    // The default is a format that no 1.x release opens. A file that exists keeps the one that it has.
+    ...(isNew && { storage_compatibility_version: 'v1.0.0' }),
   });
   connection = await instance.connect();
   if (isNew) await syncFolder(dirname(path));

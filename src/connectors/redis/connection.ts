@@ -1,14 +1,18 @@
+import { isIP } from 'node:net';
+import type { ConnectionOptions } from 'node:tls';
 import type { Redis } from 'ioredis';
 import { unlessAborted } from '../../base/abort.js';
 import { importPeer } from '../peer.js';
+import type { RedisAccess } from './access.js';
 
 /** How long a server may be silent while it owes an answer. */
 const SILENCE_MS = 20_000;
 
 /** One connection, which is never made again: whoever uses it has to know that it was lost. */
-export async function connectTo(url: string, signal: AbortSignal): Promise<Redis> {
+export async function connectTo({ url, tls }: RedisAccess, signal: AbortSignal): Promise<Redis> {
   const { Redis } = await importPeer('millrace/redis', 'ioredis', () => import('ioredis'));
   const client = new Redis(url, {
+    ...(url.startsWith('rediss:') && { tls: { ...serverNameOf(url), ...tls } }),
     protocol: 2,
     lazyConnect: true,
     retryStrategy: null,
@@ -27,6 +31,12 @@ export async function connectTo(url: string, signal: AbortSignal): Promise<Redis
   if (failure === undefined) return client;
   client.disconnect();
   throw failure;
+}
+
+/** Hosted services and proxies route by this name, which the client does not send by itself. An address is no name. */
+function serverNameOf(url: string): ConnectionOptions {
+  const { hostname } = new URL(url);
+  return hostname.startsWith('[') || isIP(hostname) ? {} : { servername: hostname };
 }
 
 export function bufferOf(bytes: Uint8Array): Buffer {

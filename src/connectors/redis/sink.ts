@@ -24,7 +24,7 @@ export interface RedisOptions<T> extends RedisAccess {
 }
 
 interface Target {
-  readonly url: string;
+  readonly access: RedisAccess;
   readonly service: Service;
   readonly prefix: string;
   readonly expireMs: number | undefined;
@@ -39,8 +39,8 @@ export function redis<T>(options: RedisOptions<T>): Sink<T>;
 /** For `table.to`. By default a row is stored as JSON, under `prefix` and its key fields. A deletion deletes the key. */
 export function redis<T extends RowChange>(options: RedisAccess & Partial<RedisOptions<T>>): Sink<T>;
 export function redis<T>(options: RedisAccess & Partial<RedisOptions<T>>): Sink<T> {
-  checkOptions('redis()', options, ['url', 'prefix', 'key', 'value', 'expire', 'retryFor']);
-  const { url, prefix = '', key, value, expire } = options;
+  checkOptions('redis()', options, ['url', 'tls', 'prefix', 'key', 'value', 'expire', 'retryFor']);
+  const { url, tls, prefix = '', key, value, expire } = options;
   const service = serviceOf(options);
   if (typeof prefix !== 'string' || !prefix.isWellFormed()) {
     throw new MillraceError(`\`prefix\` is ${show(prefix)}. Give it text, such as 'revenue:'.`);
@@ -48,7 +48,7 @@ export function redis<T>(options: RedisAccess & Partial<RedisOptions<T>>): Sink<
   if (key !== undefined) checkFunction('`key`', key);
   if (value !== undefined) checkFunction('`value`', value);
   const expireMs = expire === undefined ? undefined : durationMs('`expire`', expire, 'positive');
-  const target = { url, service, prefix, expireMs };
+  const target = { access: { url, tls }, service, prefix, expireMs };
 
   const forTable = (fields: readonly string[]): Sink<T & RowChange> => {
     if (key === undefined && options.prefix === undefined) {
@@ -75,7 +75,7 @@ function joined(values: readonly unknown[]): string {
 }
 
 function sinkOf<T>(
-  { url, service, prefix, expireMs }: Target,
+  { access, service, prefix, expireMs }: Target,
   keyOf: RedisOptions<T>['key'],
   givenValueOf: RedisOptions<T>['value'],
 ): Sink<T> {
@@ -105,7 +105,7 @@ function sinkOf<T>(
       let client: Redis | undefined;
       const send = (action: string, values: Values): Promise<void> =>
         outlasting(service, action, signal, async () => {
-          client ??= await connectTo(url, signal);
+          client ??= await connectTo(access, signal);
           await unlessAborted(store(client, values, expireMs), signal).catch((error: unknown) => {
             client?.disconnect();
             client = undefined;

@@ -54,9 +54,9 @@ const SCRIPTS = {
 
 /** For `stateStore`: state that does not fit in `memory` goes to Redis. A lost connection restarts the job. */
 export function redisStore(options: RedisStoreOptions): StateStore {
-  checkOptions('redisStore()', options, ['url', 'prefix', 'retryFor']);
+  checkOptions('redisStore()', options, ['url', 'tls', 'prefix', 'retryFor']);
   const service = serviceOf(options);
-  const { url, prefix } = options;
+  const { url, tls, prefix } = options;
   if (typeof prefix !== 'string' || prefix === '') {
     throw new MillraceError(`\`prefix\` is ${show(prefix)}. Give it a name that no other job uses, such as 'orders'.`);
   }
@@ -64,7 +64,7 @@ export function redisStore(options: RedisStoreOptions): StateStore {
     location: `${show(prefix)} in ${service.address}`,
     open: (signal) =>
       outlasting(service, 'open the state store', signal, async () => {
-        const client = await connectTo(url, signal);
+        const client = await connectTo({ url, tls }, signal);
         // A `close` that a silent server holds up would keep the process alive after the job.
         const disconnect = (): void => client.disconnect();
         signal.addEventListener('abort', disconnect);

@@ -13,6 +13,7 @@ import { type Format, footer, header, readDescription } from '../../checkpoint/s
 import type { Logger } from '../../monitor/journal.js';
 import type { HistoryPoint, Status } from '../../monitor/types.js';
 import { openStore } from '../../objects/open.js';
+import { IMPATIENT } from '../../objects/s3/settings.js';
 import type { FileStore, ObjectStore } from '../../objects/store.js';
 import type { Outcome, SentError } from '../../runtime/threading/control.js';
 
@@ -73,7 +74,7 @@ export class ClusterNotes {
   readonly store: ObjectStore;
 
   constructor(storage: string) {
-    this.store = openStore(storage, {});
+    this.store = openStore(storage, { s3: IMPATIENT });
   }
 
   async list(folder: Folder): Promise<string[]> {

@@ -58,6 +58,9 @@ export interface S3Place {
   readonly prefix: string;
 }
 
+/** For calls that are no part of a job's work, and that have no status in which to show an outage. */
+export const IMPATIENT: S3Options = { retryFor: '10s' };
+
 const VARIABLES: Record<keyof S3Options, readonly string[]> = {
   endpoint: ['AWS_ENDPOINT_URL_S3', 'AWS_ENDPOINT_URL'],
   region: ['AWS_REGION'],

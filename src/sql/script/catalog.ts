@@ -7,6 +7,7 @@ import { nearest, type Place, refuse, unknown, unsupported } from '../errors.js'
 import type { CreateTable, Name, Option, TableName } from '../syntax/tree.js';
 import type { Facts } from './facts.js';
 import { inferFiles } from './infer/files.js';
+import { lakeFor } from './lake.js';
 import { about, Options } from './options.js';
 import type { Settings } from './settings.js';
 import {
@@ -22,12 +23,11 @@ import { fileReaderOf } from './tables/file-reader.js';
 import { filesystem, localPathOf } from './tables/filesystem.js';
 import { jdbc } from './tables/jdbc.js';
 import { kafka } from './tables/kafka.js';
-import { findPaimonTable, PaimonConnector } from './tables/paimon.js';
 import { S3_OPTIONS } from './tables/s3.js';
 
 const CONNECTORS: Readonly<Record<string, (table: TableDefinition) => Connector>> = {
   ...{ filesystem, kafka, 'upsert-kafka': kafka, jdbc, print, blackhole },
-  paimon: (table) => new PaimonConnector(table),
+  paimon: (table) => new (lakeFor(table.at).PaimonConnector)(table),
 };
 const OWN_CATALOG = 'default_catalog';
 const OWN_DATABASE = 'default_database';
@@ -237,6 +237,7 @@ export class Catalog {
   #stored({ name, at }: Name, placing: readonly Option[]): TableDefinition | undefined {
     if (placing.length === 0) return undefined;
     const options = new Options(placing, at);
+    const { findPaimonTable } = lakeFor(at);
     const found = this.facts.get(`table ${options.text('path')}`, at, () => findPaimonTable(options));
     if (found === null) return undefined;
     const engine = optionsOf({ 'merge-engine': found.options['merge-engine'] ?? 'deduplicate' }, at);

@@ -7,7 +7,7 @@ import type { Place } from '../errors.js';
 import { placedAt } from './options.js';
 
 /** Planning is synchronous, so it is abandoned at a fact that is not known yet, and begun again. */
-class Wanted {
+export class Wanted {
   constructor(
     readonly key: string,
     readonly at: Place,

@@ -8,10 +8,11 @@ import type { Insert, Statement, TableName } from '../syntax/tree.js';
 import { Catalog, connectorOf } from './catalog.js';
 import type { Facts } from './facts.js';
 import { type PlannedInsert, planInsert } from './inserts.js';
+import { lakeFor } from './lake.js';
 import { planSelection } from './results.js';
 import { DEFAULT_SETTINGS, type Settings, withSetting } from './settings.js';
 import { storedColumnsOf, type TableDefinition } from './tables/connector.js';
-import { isTableOption, PaimonConnector } from './tables/paimon.js';
+import type { PaimonConnector } from './tables/paimon.js';
 
 /** Something that the command does by itself. It may resolve with a sentence that says what it did. */
 export interface Action {
@@ -63,6 +64,7 @@ export class Session {
       case 'createTable': {
         const table = catalog.create(statement);
         if (!table?.options.flag('auto-create')) return undefined;
+        const { PaimonConnector } = lakeFor(at);
         return [{ kind: 'create', at, run: async () => void (await new PaimonConnector(table).create()) }];
       }
       case 'delete':
@@ -128,7 +130,7 @@ export class Session {
   #paimonOf(name: TableName, what: string): [PaimonConnector, TableDefinition] {
     const table = this.#tableOf(name);
     const connector = connectorOf(table);
-    return connector instanceof PaimonConnector
+    return connector instanceof lakeFor(name.at).PaimonConnector
       ? [connector, table]
       : refuse(name.at, `${what} is only for Paimon tables, and ${name.name} is none.`);
   }
@@ -150,7 +152,7 @@ export class Session {
     const [connector] = this.#paimonOf(name, 'ALTER TABLE');
     const changed = [...set, ...reset.map((key) => ({ key, at }))];
     for (const { key, at } of changed.filter(({ key }) => !Object.hasOwn(TUNING_OPTIONS, key))) {
-      if (isTableOption(key))
+      if (lakeFor(at).isTableOption(key))
         refuse(
           at,
           `The option '${key}' says what the stored rows mean, so it cannot change. Copy them to a new table.`,

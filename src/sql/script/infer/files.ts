@@ -11,7 +11,6 @@ import { type FileFormat, type FileSet, folderValuesOf } from '../tables/file-re
 import { globOf } from '../tables/filesystem.js';
 import { inferCsv } from './csv.js';
 import { inferJson } from './json.js';
-import { inferParquet } from './parquet.js';
 import { linesOf, markedEncodingOf, type Sample, sampleOf } from './sample.js';
 
 const SAMPLED_FILES = 4;
@@ -56,6 +55,10 @@ export async function inferFiles(path: string, options: Options): Promise<FileSe
     partitionedBy: namesOf(partition),
     ignoresErrors: options.flag(`${format}.ignore-parse-errors`),
   };
+}
+
+async function inferParquet(path: string): Promise<Column[]> {
+  return (await import('./parquet.js')).inferParquet(path);
 }
 
 function noColumns(path: string): MillraceError {

@@ -4,7 +4,6 @@ import { sep } from 'node:path';
 import { MillraceError } from '../../../base/errors.js';
 import { fileSource, sourceFor } from '../../../connectors/files/file-source.js';
 import { jsonlFormat } from '../../../connectors/files/jsonl.js';
-import { parquet } from '../../../connectors/parquet/source.js';
 import type { BlockSource, Decoded } from '../../../contracts/connector.js';
 import { parseFolder } from '../../../formats/cells/hive.js';
 import { zoneNamed } from '../../../formats/cells/zone.js';
@@ -17,6 +16,7 @@ import { type CsvColumn, type CsvDialect, csvRows } from '../formats/csv.js';
 import { jsonRowReader, NUMERALS } from '../formats/json.js';
 import { storedRowReader, storedTypesOf } from '../formats/stored-columns.js';
 import { misfitError, textReaderOf } from '../formats/text-values.js';
+import { lakeFor } from '../lake.js';
 import type { Settings } from '../settings.js';
 import { streamOf, type TableReader } from './connector.js';
 
@@ -42,6 +42,8 @@ export interface FileSet {
 
 export function fileReaderOf(files: FileSet, settings: Settings, at: Place): TableReader {
   const follows = files.follows && !settings.isBatch;
+  // `read` is called too late to load it.
+  if (files.format === 'parquet') lakeFor(at);
   return {
     mode: 'append',
     isEndless: follows,
@@ -59,7 +61,7 @@ export function fileReaderOf(files: FileSet, settings: Settings, at: Place): Tab
 function parquetRows(files: FileSet, used: readonly Column[], at: Place): BlockSource<Row> {
   // Rows are counted by reading some column.
   const columns = (used.length > 0 ? used : files.columns.slice(0, 1)).map((column) => ({ ...column, at }));
-  const source = parquet(files.glob, storedTypesOf(columns, 'time'), files.s3 && { s3: files.s3 });
+  const source = lakeFor(at).parquet(files.glob, storedTypesOf(columns, 'time'), files.s3 && { s3: files.s3 });
   const rowOf = storedRowReader(used);
   return {
     ...source,
