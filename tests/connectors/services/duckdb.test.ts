@@ -123,6 +123,15 @@ test('a row that breaks a check is set aside', async () => {
   expect(await rows('FROM checked')).toEqual(ids(1, 3));
 });
 
+test('a new file has storage version 64, which every 1.x release opens, and keeps it', async () => {
+  const made = join(folder, 'portable.duckdb');
+  for (const id of [1, 2]) {
+    await (await start({ path: made, ...creating('portable') })).write({ id });
+    // The version follows the header's checksum and "DUCK".
+    expect(readFileSync(made).readBigUInt64LE(12)).toBe(64n);
+  }
+});
+
 test('`create` makes the folder, the file and the table, and leaves nothing in the way if it is wrong', async () => {
   const made = join(folder, 'new/made.duckdb');
   await expect(start({ path: made })).rejects.toThrow('There is no file');

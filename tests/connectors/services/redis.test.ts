@@ -1,12 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
+import { createServer } from 'node:tls';
 import { fileURLToPath } from 'node:url';
 import { inspect } from 'node:util';
 import { type RedisOptions, redis, redisStore } from 'millrace/redis';
 import { stateStoreTests } from 'millrace/testing';
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { certificateFor } from '../../harness/certificate.js';
 import { folderWith, ROOT, rows, run } from '../../harness/child.js';
+import { listening, relay } from '../../harness/relay.js';
 import { blocksIn, faultsOf, PAGE_TIMEOUT_MS } from '../../project/samples.js';
 import { filesIn, SPILLED, Tally } from '../../runtime/recovery/runs.js';
 import { CAMPAIGN_TIMEOUT, campaign } from './campaign.js';
@@ -36,6 +39,29 @@ describe('the sink', () => {
     onTestFinished(() => writer.close!());
     return writer;
   }
+
+  test("over TLS it sends the server's name, and checks the certificate", async () => {
+    const certificate = certificateFor('DNS:localhost', 'DNS:cache.test', 'IP:127.0.0.1');
+    const names: unknown[] = [];
+    const front = createServer(certificate, (socket) => {
+      names.push(socket.servername);
+      relay(socket, new URL(server.url).port);
+    });
+    const port = await listening(front);
+    const urlOf = (host: string) => `rediss://:${encodeURIComponent(PASSWORD)}@${host}:${port}`;
+    const [url, tls] = [urlOf('localhost'), { ca: certificate.cert }];
+    await (await writerWith({ url, tls })).write([['a', '1']]);
+    await writerWith({ url: urlOf('127.0.0.1'), tls });
+    await writerWith({ url: urlOf('127.0.0.1'), tls: { ...tls, servername: 'cache.test' } });
+    await (await redisStore({ url, tls, prefix: 'state' }).open(new AbortController().signal)).close?.();
+    expect(names).toEqual(['localhost', false, 'cache.test', 'localhost']);
+    expect(stored()).toEqual({ a: '1' });
+
+    await expect(writerWith({ url })).rejects.toThrow("Check the server's certificate");
+    await expect(writerWith({ url, tls: { ...tls, servername: 'other.test' } })).rejects.toThrow('certificate');
+    await expect(writerWith({ url, tls: { key: 'client.key', cert: 'client.pem' } })).rejects.toThrow('PEM text');
+    expect(() => sinkWith({ tls })).toThrow('begins with rediss://');
+  });
 
   test.each([undefined, '1h'] as const)(
     "a key's last record counts, and text stays text: expire %s",
