@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import type { MessagePort } from 'node:worker_threads';
 import { cannotWrite } from '../base/disk.js';
 import { placed } from '../base/errors.js';
+import { within } from '../base/within.js';
 import type { StateOverview, StatePage, StateQuery } from '../checkpoint/inspect/types.js';
 import { type StartingPoint, type StartRequest, startingPointOf } from '../checkpoint/resume/starting-point.js';
 import type { HostedStorage } from '../checkpoint/store/hosted-storage.js';
@@ -27,6 +28,8 @@ import { WriteGuard } from './threading/write-guard.js';
 
 /** Against a busy worker, it leaves this thread a quarter of the core. */
 const NICENESS = 5;
+/** How long the calls in progress get to end when the thread closes. On a cluster, one may wait for a lost leader. */
+const LAST_CALLS_MS = 1000;
 
 export interface StorageTask extends RepositoryOptions, FolderPaths {
   /** Names this start of the job, and any history of checkpoints that it begins. */
@@ -194,8 +197,10 @@ export default async function runStorage(
   service: StorageService = new StorageService(task),
 ): Promise<void> {
   giveWayToWorkers();
-  for (const port of [task.main, ...task.workers]) serve(service, port, () => service.repository);
+  const calls = [task.main, ...task.workers].map((port) => serve(service, port, () => service.repository));
   await once(task.main, 'close');
   for (const port of task.workers) port.close();
   await service.close();
+  // The thread is terminated next, and Node never closes a file that a thread was opening at that moment.
+  await within(LAST_CALLS_MS, Promise.all(calls.flatMap((inProgress) => [...inProgress])));
 }

@@ -40,13 +40,24 @@ interface Dispatcher {
 
 /**
  * Answers calls on `port` until it closes. A listening port also keeps the thread alive while it sleeps. A method that
- * `service` lacks is called on what `delegate` returns.
+ * `service` lacks is called on what `delegate` returns. Returns the set of the calls that are in progress.
  */
-export function serve(service: object, port: MessagePort, delegate?: () => object | undefined): void {
+export function serve(
+  service: object,
+  port: MessagePort,
+  delegate?: () => object | undefined,
+): ReadonlySet<Promise<unknown>> {
+  const inProgress = new Set<Promise<unknown>>();
   const dispatcher: Dispatcher = {
-    call: (name, ...args) => outcomeOf(name in service ? service : delegate?.(), name, args),
+    call(name, ...args) {
+      const outcome = outcomeOf(name in service ? service : delegate?.(), name, args);
+      inProgress.add(outcome);
+      void outcome.then(() => inProgress.delete(outcome));
+      return outcome;
+    },
   };
   expose(dispatcher, port as unknown as Endpoint);
+  return inProgress;
 }
 
 export function resultOf<T>(outcome: Outcome<T>): T {
