@@ -106,6 +106,7 @@ export type { AggregatingState, ReducingState } from './operators/process/handle
 export type { InputPort, OutputBatch, Receipt, TablePort } from './ports/types.js';
 export type { CheckpointOptions } from './runtime/settings/checkpoint-options.js';
 export type { RunOptions } from './runtime/settings/options.js';
+export { type Standby, standby } from './runtime/standby/standby.js';
 export { type App, type StopOptions, start } from './runtime/start.js';
 export type { RestartOptions } from './runtime/supervisor/restarts.js';
 export type { ListState } from './state/collections/list-state.js';

@@ -5,6 +5,7 @@ import { addCheckCommand } from './check/command.js';
 import { addClusterCommands } from './cluster/commands.js';
 import { EXIT } from './exit-codes.js';
 import { describeFailure } from './failure.js';
+import { addInitCommand } from './init/command.js';
 import { exitWhenOutputBreaks, flush } from './output.js';
 import { printable } from './print.js';
 import { addRemoteCommands } from './remote/commands.js';
@@ -21,6 +22,7 @@ const program = new Command('millrace')
   .showHelpAfterError('Run a job with `millrace run job.ts`. Add --help to see the options.')
   .configureOutput({ outputError: (text, write) => write(printable(text)) })
   .exitOverride();
+addInitCommand(program);
 addRunCommand(program);
 addSqlCommand(program);
 addClusterCommands(program);

@@ -2,17 +2,17 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { checkOptions } from '../base/check.js';
 import { MillraceError, placed, show } from '../base/errors.js';
-import { appInternals } from '../runtime/app-internals.js';
+import type { Standby } from '../runtime/standby/standby.js';
 import type { App } from '../runtime/start.js';
 import { Access } from './access.js';
 import { type Reply, send, text } from './reply.js';
-import { routesOf } from './routes.js';
+import { ServedJob } from './served-job.js';
 
 /** For a dashboard in a server of your own. Other machines are answered only with `token` or `externalAuth`. */
 export interface DashboardOptions {
   /** The path that it is mounted at, such as `'/admin/job'`. Express cuts that off itself, and needs none. */
   base?: string | undefined;
-  /** The secret that every route but `health` asks for. Without one, only requests to a loopback address are answered. */
+  /** The secret that every route but `health` and `ready` asks for. Without one, only requests to a loopback address are answered. */
   token?: string | undefined;
   /** Names that the Host header may have, beside loopback names and the address that a request came to. */
   allowedHosts?: readonly string[] | undefined;
@@ -22,17 +22,13 @@ export interface DashboardOptions {
 
 /** A handler for your own server, which answers every request that it is given. It changes nothing in the job. */
 export function dashboard(
-  app: App,
+  app: App | Standby,
   options: DashboardOptions = {},
 ): (request: IncomingMessage, response: ServerResponse) => void {
-  const job = appInternals.get(app);
-  if (job === undefined) {
-    throw new MillraceError(`The dashboard was given ${show(app)} as its job. Give it what \`await start()\` returns.`);
-  }
+  const job = new ServedJob(app);
   checkOptions('dashboard', options, ['base', 'token', 'allowedHosts', 'externalAuth']);
   const base = checkBase(options.base);
   const access = new Access(options);
-  const routes = routesOf(app, job);
 
   async function answer(request: IncomingMessage & { originalUrl?: string }): Promise<Reply> {
     if (request.method !== 'GET' && request.method !== 'HEAD') {
@@ -42,7 +38,8 @@ export function dashboard(
     const asked = partsOf(request.originalUrl ?? request.url);
     const path = base === '' ? partsOf(request.url).path : below(base, asked.path);
     // A probe has no token, and names the pod as its host.
-    if (path === '/health') return app.status().healthy ? text(200, 'ok') : text(503, 'unhealthy');
+    if (path === '/health') return job.health();
+    if (path === '/ready') return job.readiness();
 
     const query = new URLSearchParams(asked.search);
     const offered = path === '/' ? (query.get('token') ?? undefined) : undefined;
@@ -54,7 +51,7 @@ export function dashboard(
     const refusal = access.refusalOf(request, offered);
     if (refusal !== undefined) return refusal;
     if (offered !== undefined) return access.signIn(request);
-    const route = path === undefined ? undefined : routes.get(path);
+    const route = path === undefined ? undefined : job.routeOf(path);
     return route?.(query) ?? text(404, 'The dashboard has no such route. If it is mounted under a path, set `base`.');
   }
 

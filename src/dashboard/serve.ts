@@ -5,9 +5,11 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { checkOptions } from '../base/check.js';
 import { MillraceError, placed, show } from '../base/errors.js';
+import type { Standby } from '../runtime/standby/standby.js';
 import type { App } from '../runtime/start.js';
 import { hostnameOf, isLoopback } from './addresses.js';
 import { dashboard } from './handler.js';
+import { hasEnded } from './served-job.js';
 
 /** For a dashboard with a server of its own, which speaks plain HTTP. By default only this machine can reach it. */
 export interface ServeDashboardOptions {
@@ -15,7 +17,7 @@ export interface ServeDashboardOptions {
   port?: number | undefined;
   /** The address to listen on, `'127.0.0.1'` by default. Any but a loopback address needs a `token`. */
   host?: string | undefined;
-  /** The secret that every route but `health` asks for. */
+  /** The secret that every route but `health` and `ready` asks for. */
   token?: string | undefined;
   /** Names that the Host header may have, beside loopback names and the address that it listens on. */
   allowedHosts?: readonly string[] | undefined;
@@ -32,7 +34,7 @@ const LOOPBACK_OF: Readonly<Record<string, string>> = { '0.0.0.0': '127.0.0.1', 
  * job's end, and never keeps the process alive.
  */
 export async function serveDashboard(
-  app: App,
+  app: App | Standby,
   options: ServeDashboardOptions = {},
 ): Promise<AsyncDisposable & { readonly url: string; close(): Promise<void> }> {
   checkOptions('serveDashboard', options, ['port', 'host', 'token', 'allowedHosts']);
@@ -63,7 +65,7 @@ export async function serveDashboard(
   server.on('error', () => {});
 
   // Waiting on `app.done` would count as handling it, and a failure that the program ignores would pass in silence.
-  const endCheck = setInterval(() => app.status().state !== 'running' && close(), END_CHECK_MS).unref();
+  const endCheck = setInterval(() => hasEnded(app) && close(), END_CHECK_MS).unref();
   let closed: Promise<void> | undefined;
   function close(): Promise<void> {
     closed ??= new Promise((resolve) => {

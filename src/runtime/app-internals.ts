@@ -1,6 +1,7 @@
 /** What the dashboard knows of a job beyond its `App`. */
 import type { StateOverview, StatePage, StateQuery } from '../checkpoint/inspect/types.js';
 import type { HistoryPoint } from '../monitor/types.js';
+import type { App } from './start.js';
 
 export interface AppInternals {
   /** The file name of the job's module. */
@@ -14,3 +15,8 @@ export interface AppInternals {
 }
 
 export const appInternals = new WeakMap<object, AppInternals>();
+
+/** What the dashboard knows of a `Standby`: the job once it runs, and otherwise why it does not. */
+export type StandbyPhase = App | 'standby' | 'starting' | 'ended';
+
+export const standbyPhases = new WeakMap<object, () => StandbyPhase>();

@@ -7,13 +7,15 @@ import { checkSettings, fittedSettings, type RunOptions, settingsOf } from './se
 import type { Launch } from './supervisor/deployment.js';
 import { isWorkerThread } from './threading/worker-flag.js';
 
+export type CheckedJob = Pick<Launch, 'jobPath' | 'params' | 'plan' | 'settings'>;
+
 /** Builds the job, and throws for all that is wrong with it or its options. The user has called `starter`. */
 export function checkedJob(
   job: unknown,
   options: RunOptions & { params?: unknown },
   name: string,
   starter: (...args: never[]) => unknown,
-): Pick<Launch, 'jobPath' | 'params' | 'plan' | 'settings'> {
+): CheckedJob {
   if (isWorkerThread()) {
     throw new MillraceError(
       `${name} was called in one of a job's own workers. A job's module, and all that it imports, must not start a job.`,

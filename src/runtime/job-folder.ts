@@ -109,7 +109,9 @@ export async function lock(dir: string, shared: boolean = false): Promise<Releas
     });
   if (tryLock(handle.fd, { shared })) return () => handle.close();
   await handle.close();
-  throw new MillraceError(`${IN_USE} in the folder ${dir}. Stop it first, or choose another folder.`);
+  throw new MillraceError(
+    `${IN_USE} in the folder ${dir}. Stop it first, choose another folder, or wait for it as a standby.`,
+  );
 }
 
 export function isFolderInUse(error: unknown): boolean {

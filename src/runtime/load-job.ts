@@ -2,11 +2,12 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire, SourceMap } from 'node:module';
 import { Server } from 'node:net';
-import { isAbsolute, resolve } from 'node:path';
+import { dirname, isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Jiti } from 'jiti';
+import type { Jiti, JitiOptions } from 'jiti';
 import { collectJobs, type JobDefinition, unknownExportOf } from '../api/job.js';
 import { MillraceError, placed, show } from '../base/errors.js';
+import { pathMappingOf } from './path-mapping.js';
 
 const OWN_MODULE =
   'Put the job in a module of its own, with `export default job(import.meta.url, ...)`, and start it from another. ' +
@@ -38,22 +39,48 @@ export interface CodePosition {
   readonly column: number;
 }
 
-export function createLoader(sourceMaps: boolean): Jiti {
+function createLoader(options: JitiOptions): Jiti {
   // An import would first search its whole text for the names of its exports, which takes longer than loading it.
   const { createJiti } = createRequire(import.meta.url)('jiti') as typeof import('jiti');
   // With `interopDefault`, every use of an imported name would go through a proxy.
-  return createJiti(import.meta.url, { interopDefault: false, alias: ALIAS, sourceMaps });
+  return createJiti(import.meta.url, { interopDefault: false, alias: ALIAS, sourceMaps: false, ...options });
+}
+
+export interface JobLoader {
+  readonly jiti: Jiti;
+  /** The tsconfig files that its imports depend on. */
+  readonly configFiles: readonly string[];
+  /** Says why the job's `paths` are not followed, if it has some and they are not. */
+  readonly configProblem?: string;
+}
+
+/** The loader for the job at `path`. It follows the `paths` and `baseUrl` of the nearest tsconfig.json. */
+export function loaderFor(path: string): JobLoader {
+  const mapping = path.startsWith(own('..')) ? undefined : pathMappingOf(path);
+  if (mapping === undefined) return { jiti: createLoader({}), configFiles: [] };
+  const { files, exceptionsFor } = mapping;
+  try {
+    const alias = { ...exceptionsFor(ALIAS), ...ALIAS };
+    return { jiti: createLoader({ tsconfigPaths: dirname(files[0]!), alias }), configFiles: files };
+  } catch (error) {
+    // A production install often lacks the package that a tsconfig extends, and the job may use none of its paths.
+    const configProblem =
+      `The \`paths\` of ${files[0]} were not followed, since it cannot be read: ${(error as Error).message} ` +
+      'Mend it, or install what it extends.';
+    return { jiti: createLoader({}), configFiles: [], configProblem };
+  }
 }
 
 /** Imports TypeScript or JavaScript. In it, `millrace` is this very copy, installed beside the module or not. */
 export async function importModule(path: string): Promise<Record<string, unknown>> {
-  const jiti = createLoader(false);
+  const { jiti, configProblem } = loaderFor(fileOf(path) ?? path);
   try {
     return await jiti.import(path);
   } catch (error) {
     const known = syntaxErrorOf(error) ?? unknownExportOf(error) ?? unknownModuleOf(error);
     const { problem, place, cause = error } = known ?? placed(error, {});
-    throw new MillraceError(`${path} could not be loaded. ${problem}`, place, { cause });
+    const hint = configProblem !== undefined && problem.includes('Cannot find') ? `\n${configProblem}` : '';
+    throw new MillraceError(`${path} could not be loaded. ${problem}${hint}`, place, { cause });
   }
 }
 
@@ -81,7 +108,7 @@ export function originalPosition(frame: CodePosition): CodePosition {
   const source = readFileSync(filename, 'utf8');
   const ts = /\.[cm]?ts$/.test(filename);
   if (!ts && !/^(?:import|export)\b/m.test(source)) return frame;
-  const code = createLoader(true).transform({ source, filename, ts, async: true });
+  const code = createLoader({ sourceMaps: true }).transform({ source, filename, ts, async: true });
   const [inlined] = code.slice(code.lastIndexOf(',') + 1).split(/\s/);
   const map = new SourceMap(JSON.parse(Buffer.from(inlined!, 'base64').toString()));
   const entry = map.findEntry(line - 1, column - 1 - (line === 1 ? WRAPPER.length : 0));

@@ -5,11 +5,12 @@ import { type Duration, durationMs } from '../base/duration.js';
 import { placed } from '../base/errors.js';
 import type { Status } from '../monitor/types.js';
 import { unkeptWarningsOf } from '../plan/kept.js';
+import type { JobFolder } from '../ports/job-parts.js';
 import type { HostPort } from '../ports/types.js';
 import { appInternals } from './app-internals.js';
-import { checkedJob } from './checked-job.js';
+import { type CheckedJob, checkedJob } from './checked-job.js';
 import { claimFolder } from './job-folder.js';
-import type { RunOptions } from './settings/options.js';
+import type { RunOptions, Settings } from './settings/options.js';
 import { Restarts } from './supervisor/restarts.js';
 
 /** By default a stop takes a last checkpoint and closes no window, so that a later run goes on from there. */
@@ -39,7 +40,7 @@ export interface App<Ports = unknown> extends AsyncDisposable {
   stop(options?: StopOptions): Promise<void>;
 }
 
-type StartArguments<Params> = [Params] extends [void]
+export type StartArguments<Params> = [Params] extends [void]
   ? [options?: RunOptions]
   : [options: RunOptions & { /** Plain data, which the job's function is given on every thread. */ params: Params }];
 
@@ -49,13 +50,20 @@ export function start<Ports, Params>(
   ...options: StartArguments<NoInfer<Params>>
 ): Promise<App<Ports>>;
 export async function start(job: unknown, options: RunOptions & { params?: unknown } = {}): Promise<App> {
-  const { jobPath, params, plan, settings } = checkedJob(job, options, 'start', start);
+  return startChecked(checkedJob(job, options, 'start', start), claimFolder);
+}
+
+/** `claim` gets the job's folder, which the job releases when it ends or fails to start. */
+export async function startChecked(
+  { jobPath, params, plan, settings }: CheckedJob,
+  claim: (settings: Settings) => Promise<JobFolder>,
+): Promise<App> {
   // Workers import this package too, for the builder, and have no use for what starts and watches threads.
   const { Supervisor, HostPorts, StatusBoard, prometheusText, serveRemote } = await import('./main-thread.js');
-  const startedAt = Date.now();
   const board = new StatusBoard(plan, settings);
   for (const warning of unkeptWarningsOf(plan)) board.warn(warning);
-  const claimed = await claimFolder(settings);
+  const claimed = await claim(settings);
+  const startedAt = Date.now();
   let closeRemote = async (): Promise<void> => {};
   const folder = { ...claimed, release: () => closeRemote().then(claimed.release) };
   const restarts = new Restarts(settings.restart);

@@ -15,7 +15,7 @@ import {
 } from '../stored/manifest.js';
 import type { SegmentOwner, SegmentTarget } from '../stored/segment.js';
 import type { InFlightFile, SplitStart } from '../stored/snapshot.js';
-import { copyCheckpoint, detached } from './savepoint.js';
+import { copyCheckpoint, writeSavepoint } from './savepoint.js';
 import { SegmentLog } from './segment-log.js';
 
 const IN_FLIGHT_FORMAT: Format = { magic: 'MRIF', version: 1 };
@@ -153,14 +153,9 @@ export class CheckpointRepository {
 
   /** Copies the latest checkpoint, whose output must have been committed. Later checkpoints continue meanwhile. */
   async savepoint(open: () => Promise<FileStore>): Promise<void> {
-    const manifest = { ...detached(this.latest, true), isSavepoint: true };
+    const manifest = { ...this.latest };
     const { signal } = this.closing;
-    const copy = open().then((to) =>
-      copyCheckpoint(manifest, { from: this.target.files, to, signal }).catch(async (error: unknown) => {
-        await Promise.allSettled(filesOf(manifest).map(({ file }) => to.remove(file)));
-        throw error;
-      }),
-    );
+    const copy = open().then((to) => writeSavepoint(manifest, { from: this.target.files, to, signal }));
     this.copying.set(manifest, copy);
     await copy.finally(() => this.copying.delete(manifest));
   }

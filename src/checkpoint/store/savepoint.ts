@@ -1,5 +1,6 @@
 /** A savepoint is a folder with a copy of one aligned checkpoint, whose output has been committed. */
 
+import { MillraceError } from '../../base/errors.js';
 import { type FileStore, writeFile } from '../../objects/store.js';
 import { openFile } from '../stored/envelope.js';
 import { filesOf, type Manifest, writeManifest } from '../stored/manifest.js';
@@ -21,11 +22,27 @@ export function detached(manifest: Manifest, isCommitted: boolean): Manifest {
   return { ...manifest, origin: undefined, formerRun: undefined, steps };
 }
 
+interface Copying {
+  readonly from: FileStore;
+  readonly to: FileStore;
+  readonly signal: AbortSignal;
+}
+
+/** The checkpoint's output must have been committed. A copy that fails removes its files. */
+export async function writeSavepoint(checkpoint: Manifest, copying: Copying): Promise<void> {
+  const manifest = { ...detached(checkpoint, true), isSavepoint: true };
+  await copyCheckpoint(manifest, copying).catch(async (error: unknown) => {
+    await Promise.allSettled(filesOf(manifest).map(({ file }) => copying.to.remove(file)));
+    throw error;
+  });
+}
+
+export function notEmpty(path: string): MillraceError {
+  return new MillraceError(`The folder ${path} is not empty. Give each savepoint a folder of its own.`);
+}
+
 /** Checks and copies the checkpoint's files, and then writes its manifest, so a copy that is cut off has none. */
-export async function copyCheckpoint(
-  manifest: Manifest,
-  { from, to, signal }: { from: FileStore; to: FileStore; signal: AbortSignal },
-): Promise<void> {
+export async function copyCheckpoint(manifest: Manifest, { from, to, signal }: Copying): Promise<void> {
   const segments = manifest.steps.flatMap((step) => (step.kind === 'keyed' ? step.segments : []));
   for (const segment of segments) await SegmentReader.verify(from, [segment], () => !signal.aborted);
   const buffer = new Uint8Array(COPY_BYTES);

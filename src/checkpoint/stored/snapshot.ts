@@ -142,3 +142,7 @@ export function segmentsFor(segments: readonly SegmentRef[], groups: GroupRange)
     .map((segment) => ({ ...segment, from: Math.max(segment.from, groups.from), to: Math.min(segment.to, groups.to) }))
     .filter((segment) => segment.from < segment.to);
 }
+
+export function withoutInFlight(input: InputSnapshot): InputSnapshot {
+  return { ...input, parts: input.parts.map(({ inFlight: _, ...part }) => part) };
+}

@@ -3,17 +3,17 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { show } from '../../base/errors.js';
+import { previewStart } from '../../checkpoint/inspect/latest.js';
 import { overviewOf } from '../../checkpoint/inspect/read.js';
 import { Discard } from '../../checkpoint/resume/discard.js';
 import { endedStepsOf, endedTimeProblem } from '../../checkpoint/resume/ended-time.js';
-import { type StartingPoint, startingPointOf } from '../../checkpoint/resume/starting-point.js';
-import { checkpointsIn, type Manifest } from '../../checkpoint/stored/manifest.js';
+import type { Manifest } from '../../checkpoint/stored/manifest.js';
 import { FolderStore } from '../../objects/folder.js';
 import type { FileStore } from '../../objects/store.js';
 import { freshStartWarningsOf } from '../../plan/kept.js';
 import type { Plan, Step } from '../../plan/physical.js';
 import { logFolderOf, PORTS_FOLDER } from '../../ports/stored/log-folders.js';
-import { findCheckpoints, withLatest } from '../state/locate.js';
+import { findCheckpoints } from '../state/locate.js';
 import { type Change, changesOf } from './changes.js';
 
 export interface DeployFlags {
@@ -39,9 +39,7 @@ export async function deployReportOf(
   const files: FileStore =
     located?.files ?? Object.assign(new FolderStore(resolve(dir ?? '')), { list: async () => [] });
   const savepoint = from === undefined ? undefined : new FolderStore(resolve(from));
-  const choose = (): Promise<StartingPoint> => startingPointOf(files, { run: 'check', savepoint });
-  const hasAny = checkpointsIn(await files.list()).length > 0;
-  const { manifest, source } = await (hasAny ? withLatest(files, choose) : choose());
+  const { manifest, source } = await previewStart(files, { savepoint });
   const { location } = source ?? files;
   const discard = new Discard(given, manifest);
 

@@ -20,8 +20,8 @@ export function addRemoteCommands(program: Command): void {
     .action(status);
   program
     .command('savepoint')
-    .summary("copy a running job's state")
-    .description('Has a running job write a portable copy of its state, which `run --from` starts from.')
+    .summary('copy the state of a running or stopped job')
+    .description('Writes a portable copy of the state of a running or stopped job, which `run --from` starts from.')
     .argument('<dir>', DIR)
     .argument('<target>', 'a new or empty folder')
     .option('--json', 'print the outcome as one line of JSON')
@@ -45,6 +45,8 @@ async function status(dir: string, { watch, json }: { watch?: boolean; json?: bo
 
 async function savepoint(dir: string, target: string, flags: { json?: boolean }): Promise<void> {
   const path = checkPath("The savepoint's target", target, "a new folder's path, and copy that where you like");
-  await (await (await import('./reach.js')).reachJob(dir)).savepoint(path);
+  const job = await (await import('./reach.js')).reachJob(dir);
+  if (await job.isRunning()) await job.savepoint(path);
+  else await (await import('../state/stopped-savepoint.js')).saveStoppedJob(dir, path);
   report(flags, { savepoint: path }, `The savepoint is in ${path}. Start a job from it with --from.`);
 }

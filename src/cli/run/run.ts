@@ -5,6 +5,7 @@ import type { Job, JobDefinition } from '../../api/job.js';
 import { show } from '../../base/errors.js';
 import type { Status } from '../../monitor/types.js';
 import type { RunOptions } from '../../runtime/settings/options.js';
+import { standby } from '../../runtime/standby/standby.js';
 import { type App, start } from '../../runtime/start.js';
 import type { Pair } from '../arguments.js';
 import { EXIT } from '../exit-codes.js';
@@ -17,6 +18,7 @@ import { say } from '../print.js';
 import { LOG_LEVELS, type LogLevel, stderrLogger } from './log.js';
 import { showProgress } from './progress-bar.js';
 import { stopRequested } from './signals.js';
+import { isWaiting, takeOver } from './standby.js';
 import { describeSummary, summaryOf } from './summary.js';
 import { addUiFlags, serveUi, type UiFlags } from './ui.js';
 import { Warnings } from './warnings.js';
@@ -25,6 +27,7 @@ export interface JobFlags extends Record<string, unknown>, UiFlags {
   readonly log?: LogLevel;
   readonly param?: Pair[];
   readonly json?: boolean;
+  readonly standby?: boolean;
 }
 
 export type Starter = (job: Job<unknown, object>, options: RunOptions & { params: object }) => Promise<App>;
@@ -51,6 +54,7 @@ export function addRunCommand(program: Command): void {
     .description('Runs a job until its input ends. Ctrl-C takes a checkpoint and stops it.')
     .argument('<job>', 'the TypeScript or JavaScript module that exports the job');
   addJobFlags(command);
+  command.option('--standby', 'if another process has --dir, wait, and take over when it stops or dies');
   command.action(async (file: string, { param = [], ...flags }: JobFlags) => {
     const { params, warnings } = parseParams(param);
     await runJob(async () => ({ job: await findJob(file), params }), flags, warnings);
@@ -74,7 +78,7 @@ export async function runJob(
 ): Promise<Status['state']> {
   const options = runOptionsOf(flags);
   const printed = new Warnings();
-  let [isEnough, hasEnded] = [false, false];
+  let [isEnough, hasEnded, isStandingBy] = [false, false, false];
   let loaded: LoadedJob | undefined;
   let app: App | undefined;
   let error: unknown;
@@ -91,18 +95,33 @@ export async function runJob(
     loaded = await load();
     const { job, params, attend, reword } = loaded;
     const stop = stopRequested().then(() => {
-      if (!json && !hasEnded) say('Stopping at a last checkpoint. Press Ctrl-C again to exit without it.');
+      if (!json && !hasEnded && !isStandingBy)
+        say('Stopping at a last checkpoint. Press Ctrl-C again to exit without it.');
     });
     startedAt = performance.now();
-    app = await (loaded.begin ?? start)(job as Job<unknown, object>, {
+    const begun = await (flags.standby ? standby : (loaded.begin ?? start))(job as Job<unknown, object>, {
       ...options,
       params,
       ...(log && { logger: stderrLogger(log, json) }),
     });
     // It may fail before anything waits for it.
-    app.done.catch(() => {});
-    const url = flags.ui && (await serveUi(app, flags));
+    ('done' in begun ? begun.done : begun.started.then((each) => each?.done)).catch(() => {});
+    if ('done' in begun) app = begun;
+    const url = flags.ui && (await serveUi(begun, flags));
     if (url) say(json ? JSON.stringify({ dashboard: url }) : `The dashboard is at ${url}`);
+    if ('started' in begun) {
+      isStandingBy = isWaiting(begun);
+      app = await (isStandingBy ? takeOver(begun, stop, json || log === 'debug' || log === 'info') : begun.started);
+      if (isStandingBy) startedAt = performance.now();
+      isStandingBy = false;
+    }
+    if (app === undefined) {
+      const summary = summaryOf({ state: 'stopped', warnings }, 0, options);
+      say(
+        json ? JSON.stringify({ ...summary, error: null }) : 'Stopped while standing by. The job was not started here.',
+      );
+      return summary.state;
+    }
     if (attend === undefined) warnings.push(...unattended(app));
     const ending = Promise.all([attend?.(app), Promise.race([app.done, stop.then(() => app!.stop())])]);
     [isEnough = false] = await showProgress(ending, readStatus, onStatus);

@@ -2,6 +2,7 @@
 
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { MillraceError } from '../../base/errors.js';
+import type { Standby } from '../../runtime/standby/standby.js';
 import type { App } from '../../runtime/start.js';
 import { collect } from '../arguments.js';
 
@@ -16,7 +17,7 @@ export interface UiFlags {
 const TOKEN = 'MILLRACE_UI_TOKEN';
 
 export function addUiFlags(command: Command, isOptional: boolean = true): void {
-  if (isOptional) command.option('--ui', 'serve the dashboard, /metrics and /health');
+  if (isOptional) command.option('--ui', 'serve the dashboard, /metrics, /health and /ready');
   for (const option of [
     new Option('--ui-port <port>', 'their port, or 0 for a free one (default: 7223)').argParser(parsePort),
     new Option('--ui-host <address>', `their address (default: 127.0.0.1); any other needs ${TOKEN} set`),
@@ -29,7 +30,7 @@ export function addUiFlags(command: Command, isOptional: boolean = true): void {
 }
 
 /** Resolves with the page's URL. A job that cannot have its dashboard is stopped. */
-export function serveUi(app: App, flags: UiFlags): Promise<string> {
+export function serveUi(app: App | Standby, flags: UiFlags): Promise<string> {
   return openUi(app, flags).catch(async (error: unknown) => {
     await app.stop().catch(() => {});
     throw error;
@@ -37,7 +38,7 @@ export function serveUi(app: App, flags: UiFlags): Promise<string> {
 }
 
 export async function openUi(
-  app: App,
+  app: App | Standby,
   { uiPort: port, uiHost: host, uiAllowHost: allowedHosts }: UiFlags,
 ): Promise<string> {
   const { serveDashboard } = await import('../../dashboard/index.js');

@@ -1,13 +1,15 @@
-/** Finds the checkpoints that a path on the command line stands for, and reads them while a job may replace them. */
+/** Finds the checkpoints that a path on the command line stands for. */
 import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { MillraceError } from '../../base/errors.js';
-import { checkpointsIn, type Manifest, readManifest } from '../../checkpoint/stored/manifest.js';
+import { checkpointsIn } from '../../checkpoint/stored/manifest.js';
 import { FolderStore } from '../../objects/folder.js';
 import { isS3 } from '../../objects/s3/settings.js';
 import type { FileStore } from '../../objects/store.js';
-import { STORAGE_NOTE } from '../../runtime/job-folder.js';
+import type { JobFolder } from '../../ports/job-parts.js';
+import { claimFolder, isFolderInUse, STORAGE_NOTE } from '../../runtime/job-folder.js';
+import { type Settings, settingsOf } from '../../runtime/settings/options.js';
 
 export interface Located {
   /** The job's folder, if the path was that or its own `checkpoints`. */
@@ -16,8 +18,6 @@ export interface Located {
   readonly files: FileStore;
 }
 
-/** How often in a row a running job may replace the checkpoint that is being read. */
-const MAX_TRIES = 20;
 const WANTED = "Give it a job's folder, as `--dir` has it, or a savepoint.";
 
 /** Undefined if no job has used the path. */
@@ -45,13 +45,28 @@ export async function locate(given: string): Promise<Located> {
   );
 }
 
+/** Keeps a job from starting there until the folder is released. `ifInUse` ends the sentence "The job in DIR ...". */
+export async function holdFolder(
+  { root, files }: Located,
+  ifInUse: string,
+): Promise<{ settings: Settings; folder: JobFolder }> {
+  const settings = settingsOf({
+    dir: root ?? files.location,
+    checkpoint: root && files.location === join(root, 'checkpoints') ? {} : { storage: files.location },
+  });
+  const folder = await claimFolder(settings).catch((error: unknown) => {
+    throw isFolderInUse(error) ? new MillraceError(`The job in ${settings.dir} ${ifInUse}`) : error;
+  });
+  return { settings, folder };
+}
+
 async function notedFiles(root: string): Promise<FileStore> {
   const location = await readFile(join(root, STORAGE_NOTE), 'utf8');
   if (isS3(location)) return s3Files(location);
   if (isAbsolute(location) && existsSync(location)) return new FolderStore(location);
   throw new MillraceError(
     `The job in ${root} keeps its checkpoints in ${location}, which is no folder here. If that is a storage object of ` +
-      "the job's own, only the job can reach it: take a savepoint, and give this command that.",
+      "the job's own, only the job can reach it: take a savepoint while it runs, and use that.",
   );
 }
 
@@ -59,29 +74,4 @@ async function notedFiles(root: string): Promise<FileStore> {
 async function s3Files(location: string): Promise<FileStore> {
   const { S3Store } = await import('../../objects/s3/store.js');
   return new S3Store(location, {});
-}
-
-async function latestNumber(files: FileStore): Promise<number | undefined> {
-  return checkpointsIn(await files.list()).at(-1);
-}
-
-/** Runs `read` on the latest checkpoint, and on a later one if it fails after a running job has completed that. */
-export async function withLatest<T>(files: FileStore, read: (manifest: Manifest) => Promise<T> | T): Promise<T> {
-  // A listing that falls between one manifest's coming and another's going may have neither.
-  let number = (await latestNumber(files)) ?? (await latestNumber(files));
-  for (let tries = 1; number !== undefined; tries++) {
-    try {
-      return await read(await readManifest(files, number));
-    } catch (error) {
-      const tried = number;
-      number = await latestNumber(files);
-      if (number === tried) throw error;
-      if (tries < MAX_TRIES) continue;
-      throw new MillraceError(
-        `The job replaces its checkpoints in ${files.location} faster than they can be read. Take a savepoint, and ` +
-          'read that.',
-      );
-    }
-  }
-  throw new MillraceError(`${files.location} has no complete checkpoint. If a job is just starting there, try again.`);
 }

@@ -1,8 +1,8 @@
 /** `millrace reset`. Its one write is a manifest, which appears whole or not at all. */
 
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
 import { MillraceError, show } from '../../base/errors.js';
+import { withLatest } from '../../checkpoint/inspect/latest.js';
 import { hostedStorage } from '../../checkpoint/store/hosted-storage.js';
 import { SpooledStore } from '../../checkpoint/store/spooled-store.js';
 import { writeManifest } from '../../checkpoint/stored/manifest.js';
@@ -10,10 +10,9 @@ import { FolderStore } from '../../objects/folder.js';
 import { isS3 } from '../../objects/s3/settings.js';
 import type { FileStore } from '../../objects/store.js';
 import type { JobFolder } from '../../ports/job-parts.js';
-import { claimFolder, isFolderInUse } from '../../runtime/job-folder.js';
-import { type Settings, settingsOf } from '../../runtime/settings/options.js';
+import type { Settings } from '../../runtime/settings/options.js';
 import { report } from '../print.js';
-import { locate, withLatest } from './locate.js';
+import { holdFolder, locate } from './locate.js';
 import { type Reset, withoutState } from './without-state.js';
 
 export async function resetState(dir: string, flags: { state: readonly string[]; json?: boolean }): Promise<void> {
@@ -21,7 +20,8 @@ export async function resetState(dir: string, flags: { state: readonly string[];
   if (isS3(dir)) {
     throw new MillraceError("Only the job's folder shows whether the job is running. Give that, as `--dir` has it.");
   }
-  const { root, files } = await locate(dir);
+  const located = await locate(dir);
+  const { files } = located;
   // Before the lock, which would leave a file in a savepoint, and before anything is written to a storage.
   await withLatest(files, (manifest) => {
     if (!manifest.isSavepoint) return withoutState(manifest, state);
@@ -30,14 +30,7 @@ export async function resetState(dir: string, flags: { state: readonly string[];
         "the job's folder.",
     );
   });
-  const settings = settingsOf({
-    dir: root ?? files.location,
-    checkpoint: root && files.location === join(root, 'checkpoints') ? {} : { storage: files.location },
-  });
-  const folder = await claimFolder(settings).catch((error: unknown) => {
-    if (!isFolderInUse(error)) throw error;
-    throw new MillraceError(`The job in ${settings.dir} is running. Stop it, and then reset its state.`);
-  });
+  const { settings, folder } = await holdFolder(located, 'is running. Stop it, and then reset its state.');
   try {
     const writable = await openToWrite(settings, folder);
     const reset = await withLatest(writable, (manifest) => withoutState(manifest, state));

@@ -1,12 +1,12 @@
 /** Reads a step's rows page after page, under a job that may be running. */
 
+import { withLatest } from '../../checkpoint/inspect/latest.js';
 import { readStatePage } from '../../checkpoint/inspect/read.js';
 import type { StatePage, StateQuery } from '../../checkpoint/inspect/types.js';
 import { openFile } from '../../checkpoint/stored/envelope.js';
 import type { Manifest } from '../../checkpoint/stored/manifest.js';
 import { snapshotOf } from '../../checkpoint/stored/snapshot.js';
 import type { FileReader, FileStore } from '../../objects/store.js';
-import { withLatest } from './locate.js';
 
 /**
  * The step's segments are held open, which in a folder keeps them readable after the job has removed them. If the

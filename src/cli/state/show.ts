@@ -1,11 +1,12 @@
 import { MillraceError, show } from '../../base/errors.js';
 import { byteSize } from '../../base/figures.js';
+import { withLatest } from '../../checkpoint/inspect/latest.js';
 import { overviewOf } from '../../checkpoint/inspect/read.js';
 import type { StateOverview, StateQuery } from '../../checkpoint/inspect/types.js';
 import type { FileStore } from '../../objects/store.js';
 import { writeOut } from '../output.js';
 import { jsonLine, say, warn } from '../print.js';
-import { locate, withLatest } from './locate.js';
+import { locate } from './locate.js';
 import { overviewText, sourcesText } from './overview-text.js';
 import { RowText } from './row-text.js';
 import { pagesOf } from './scan.js';

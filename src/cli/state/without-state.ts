@@ -3,7 +3,7 @@
 import { MillraceError, show } from '../../base/errors.js';
 import { overviewOf } from '../../checkpoint/inspect/read.js';
 import type { Manifest } from '../../checkpoint/stored/manifest.js';
-import { type InputSnapshot, type StepSnapshot, snapshotOf } from '../../checkpoint/stored/snapshot.js';
+import { type StepSnapshot, snapshotOf, withoutInFlight } from '../../checkpoint/stored/snapshot.js';
 import { KEEPER_ID } from '../../contracts/internal/external-table.js';
 
 export interface Reset {
@@ -39,10 +39,6 @@ export function withoutState(manifest: Manifest, asked: readonly string[]): Rese
   const rebuilt = [...groups, ...indexes];
   const dropped = [...ids].filter((id) => !rebuilt.includes(id));
   return { manifest: { ...manifest, checkpoint: manifest.checkpoint + 1, steps }, dropped, rebuilt };
-}
-
-function withoutInFlight(input: InputSnapshot): InputSnapshot {
-  return { ...input, parts: input.parts.map(({ inFlight: _, ...part }) => part) };
 }
 
 function checkDroppable(manifest: Manifest, id: string): void {

@@ -3,7 +3,8 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'n
 import { isBuiltin } from 'node:module';
 import { dirname, join, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { createLoader } from '../../runtime/load-job.js';
+import { nearest } from '../../base/nearest.js';
+import { type JobLoader, loaderFor } from '../../runtime/load-job.js';
 
 const SPECIFIER = /\b(?:from|import\s*\(?|require\s*\()\s*['"]([^'"\n]+)['"]/g;
 const TYPE_IMPORT = /\b(?:import|export)\s+type\s[^;'"]*from\s*['"][^'"\n]+['"]/g;
@@ -26,13 +27,15 @@ export class Dependencies {
   readonly links = new Map<string, string>();
   private readonly packages = new Set<string>();
   private readonly ownRoot: string;
-  private readonly loader = createLoader(false);
+  private readonly loader: JobLoader;
 
   /** `dist` is the folder of Millrace's own code. */
   constructor(
     jobPath: string,
     private readonly dist: string,
   ) {
+    this.loader = loaderFor(jobPath);
+    for (const file of this.loader.configFiles) this.paths.add(file);
     this.ownRoot = dirname(dist);
     this.packages.add(this.ownRoot);
     this.paths.add(dist).add(join(this.ownRoot, 'package.json'));
@@ -58,9 +61,12 @@ export class Dependencies {
   private addImport(specifier: string, from: string): void {
     if (Object.hasOwn(CLIENTS, specifier)) this.addPackage(CLIENTS[specifier]!, this.ownRoot);
     const [name] = PACKAGE_NAME.exec(specifier) ?? [];
-    if (name !== undefined && this.addPackage(name, dirname(from))) return;
-    const url = this.loader.esmResolve(specifier, { parentURL: pathToFileURL(from), try: true });
-    if (url?.startsWith('file:') && existsSync(new URL(url))) this.addModule(realpathSync(new URL(url)));
+    const isPackage = name !== undefined && this.addPackage(name, dirname(from));
+    // A tsconfig's `paths` come before an installed package of the same name.
+    if (isPackage && this.loader.configFiles.length === 0) return;
+    const url = this.loader.jiti.esmResolve(specifier, { parentURL: pathToFileURL(from), try: true });
+    const path = url?.startsWith('file:') && existsSync(new URL(url)) ? realpathSync(new URL(url)) : undefined;
+    if (path !== undefined && !(isPackage && path.split(sep).includes('node_modules'))) this.addModule(path);
   }
 
   /** Reports whether it is installed. An optional one may not be. */
@@ -86,10 +92,4 @@ function isWithin(path: string, folder: string): boolean {
 
 function manifestOf(root: string): Manifest {
   return JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
-}
-
-/** Looks for `path` in the folder and then in each above it. */
-function nearest(folder: string, path: string): string | undefined {
-  if (existsSync(join(folder, path))) return join(folder, path);
-  return folder === dirname(folder) ? undefined : nearest(dirname(folder), path);
 }

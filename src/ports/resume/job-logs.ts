@@ -13,15 +13,14 @@ import { isHostLogged } from '../../plan/logical.js';
 import { HostLog } from '../stored/host-log.js';
 import { type LogRecord, readLedger, trackLog, writeLedger } from '../stored/ledger.js';
 import {
-  copyLog,
   hasBegun,
   historiesIn,
   type LogsPlace,
   logFolderOf,
   NOT_BEGUN,
   placeInJob,
-  placeInSavepoint,
   portOf,
+  saveLog,
 } from '../stored/log-folders.js';
 import type { StorageNote, StorageNotes } from '../stored/storage-notes.js';
 import { endedAt, hasTerm, type Term, withTerm } from '../stored/terms.js';
@@ -87,9 +86,7 @@ export class JobLogs {
 
   /** Copies a log into a savepoint's folder. It must not change meanwhile. */
   async copyTo(savepoint: string, name: string): Promise<void> {
-    const { logs, ledgers } = placeInSavepoint(savepoint, this.place.run);
-    await copyLog(join(this.place.logs, name), join(logs, name));
-    await writeLedger(await FolderStore.open(ledgers), name, this.recordOf(name, true));
+    await saveLog(this.place, name, this.recordOf(name, true), savepoint);
   }
 
   /**

@@ -12,6 +12,7 @@ import { FolderStore } from '../../objects/folder.js';
 import { writeFile } from '../../objects/store.js';
 import type { Step } from '../../plan/physical.js';
 import { LOG_FILE } from './host-log.js';
+import { type LogRecord, writeLedger } from './ledger.js';
 
 export const PORTS_FOLDER = 'ports';
 /** An empty file among a history's logs, from before they are copied until its first manifest is written. */
@@ -58,7 +59,14 @@ export async function logsAt({ logs, ledgers }: LogsPlace): Promise<string[]> {
   return [...new Set([...(await namesIn(logs, LOG_FOLDER)), ...(await namesIn(ledgers, LOG_FOLDER))])];
 }
 
-export async function copyLog(from: string, to: string): Promise<void> {
+/** Copies a log, which must not change meanwhile, into a savepoint's folder, with `record` as its ledger. */
+export async function saveLog(place: LogsPlace, name: string, record: LogRecord, savepoint: string): Promise<void> {
+  const { logs, ledgers } = placeInSavepoint(savepoint, place.run);
+  await copyLog(join(place.logs, name), join(logs, name));
+  await writeLedger(await FolderStore.open(ledgers), name, record);
+}
+
+async function copyLog(from: string, to: string): Promise<void> {
   const target = await FolderStore.open(to);
   for (const name of await namesIn(from, LOG_FILE)) {
     const bytes = await readFile(join(from, name));

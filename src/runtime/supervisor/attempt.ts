@@ -2,12 +2,12 @@ import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { needsBootstrap } from '../../actors/topology.js';
 import { timerDelay } from '../../base/duration.js';
-import { MillraceError } from '../../base/errors.js';
 import { Coordinator, type Outcome, type Purpose, type Reason } from '../../checkpoint/protocol/coordinator.js';
 import { CheckpointPolicy, type PolicyDeployment, timedOut } from '../../checkpoint/protocol/policy.js';
 import { startWorkers } from '../../checkpoint/protocol/start-up.js';
 import { fitted } from '../../checkpoint/resume/compatibility.js';
 import { Discard } from '../../checkpoint/resume/discard.js';
+import { notEmpty } from '../../checkpoint/store/savepoint.js';
 import type { Manifest } from '../../checkpoint/stored/manifest.js';
 import { groupsOf } from '../../data/stored/key.js';
 import { keeperOf } from '../../plan/kept.js';
@@ -181,7 +181,7 @@ export class Attempt {
   private async save({ path, resolve, reject }: SavepointRequest): Promise<void> {
     const { deployment } = this;
     if (this.savepoints.has(path) || (await readdir(path).catch(() => [])).length > 0) {
-      reject(new MillraceError(`The folder ${path} is not empty. Give each savepoint a folder of its own.`));
+      reject(notEmpty(path));
       return;
     }
     const logs = this.launch.ports.copyTo(path);
