@@ -15,7 +15,7 @@ const JOB = `
 import { csv, files, job, sum } from 'millrace';
 export default job(import.meta.url, (flow) => {
   const totals = flow.from('in', csv('in.csv', { k: 'string', n: 'int' }, { follow: true })).keyBy('k').aggregate('totals', { n: sum('n') });
-  totals.changes().map(({ n }) => (console.log('saw', n), { n })).to('out', files('out', { rollEvery: '1h' }));
+  totals.changes().map(({ after: { n } }) => (console.log('saw', n), { n })).to('out', files('out', { rollEvery: '1h' }));
 });
 `;
 

@@ -2,10 +2,12 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Child, type Ended, folderWith, lines, ROOT, rows } from '../harness/child.js';
+import { fencesIn } from '../project/samples.js';
+import { followTutorial } from './tutorial.js';
 
 const INSTALL_MS = 600_000;
 const NPM_FLAGS = ['--prefer-offline', '--no-audit', '--no-fund'];
@@ -109,6 +111,28 @@ test.each([
       expect(rows<{ revenue: number }>(stdout).reduce((sum, { revenue }) => sum + revenue, 0)).toBe(10_390);
       expect(code).toBe(0);
     }
+  },
+  INSTALL_MS,
+);
+
+test(
+  'from `millrace init` on, the tutorial does what it says, and its project installs for production',
+  async () => {
+    const folder = folderWith();
+    exec(folder, 'npm', 'install', '--prefix', '.', ...NPM_FLAGS, tarball);
+    await followTutorial(folder);
+    expect(exec(folder, 'npm', 'run', '-s', 'typecheck')).toBe('');
+    expect(rows(exec(folder, 'npm', 'start', '-s'))).toHaveLength(5);
+
+    // A project in another folder gets the package from where this one did.
+    exec(folder, 'npx', '--no', 'millrace', 'init', 'more/jobs');
+    const { dependencies } = JSON.parse(readFileSync(join(folder, 'more/jobs/package.json'), 'utf8'));
+    expect(resolve(folder, 'more/jobs', dependencies.millrace.replace('file:', ''))).toBe(tarball);
+
+    const dockerfile = fencesIn('docs/deploying.md').find(({ language }) => language === 'dockerfile')!.code;
+    exec(folder, 'npm', .../^RUN npm (.*)/m.exec(dockerfile)![1]!.split(' '), ...NPM_FLAGS);
+    expect(existsSync(join(folder, 'node_modules/tsx'))).toBe(false);
+    expect(rows(exec(folder, 'node_modules/.bin/millrace', 'run', 'job.ts', '--dir', 'fresh'))).toHaveLength(5);
   },
   INSTALL_MS,
 );

@@ -66,6 +66,12 @@ export async function faultsOf(blocks: readonly Block[], env: NodeJS.ProcessEnv 
   return faults;
 }
 
+/** Every fenced block of a page, in order. */
+export function fencesIn(page: string): { language: string; code: string }[] {
+  const fences = readFileSync(join(ROOT, page), 'utf8').matchAll(/^```(\w*)\n([\s\S]*?)^```/gm);
+  return [...fences].map(([, language, code]) => ({ language: language!, code: code! }));
+}
+
 export function blocksIn(page: string): Block[] {
   return blocksOf(readFileSync(join(ROOT, page), 'utf8'));
 }

@@ -88,7 +88,7 @@ test('a tsconfig whose base is not installed stops only a job that needs its pat
 });
 
 test('a job for a cluster is packed with its tsconfig files and the modules that they lead to', () => {
-  const folder = folderWith(PROJECT);
+  const folder = folderWith({ ...PROJECT, 'src/jobs/job.ts': "import '@/lib/price.js';" });
   const { paths } = new Dependencies(join(folder, 'src/jobs/job.ts'), join(ROOT, 'dist'));
   const needed = ['tsconfig.json', 'config/base.json', 'src/lib/price.ts', 'src/rates.ts'];
   expect([...paths]).toEqual(expect.arrayContaining(needed.map((name) => join(folder, name))));

@@ -10,7 +10,7 @@ import { lines } from '../../harness/child.js';
 /** Each with the parameters that it reads, and the status, type and outermost fields of its answer. */
 export async function routesServedBy(app: App, statefulStep: string): Promise<string[]> {
   const url = await served(app);
-  const paths = ['/health', ...routesOf(app as never, undefined as never).keys()].sort();
+  const paths = ['/health', '/ready', ...routesOf(app as never, undefined as never).keys()].sort();
   const routes: string[] = [];
   for (const path of paths) {
     using get = vi.spyOn(URLSearchParams.prototype, 'get');

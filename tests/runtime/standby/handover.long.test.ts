@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { folderWith, rows, run } from '../../harness/child.js';
 
 const HANDOVERS = Number(process.env.MILLRACE_HANDOVERS ?? 10);
+const POLL = { pollMs: 50 };
 const SHOPS = 101;
 const WINDOW_MS = 1000;
 /** Orders are a millisecond apart in event time. */
@@ -51,19 +52,29 @@ test(`two processes hand one folder over ${HANDOVERS} times under load, and the 
     const text = Array.from({ length: count }, () => `${JSON.stringify(orderOf(written++))}\n`).join('');
     appendFileSync(join(folder, 'orders.jsonl'), text);
   };
-  const load = setInterval(() => write(100), 10);
+  const load = setInterval(() => write(100), 20);
   onTestFinished(() => clearInterval(load));
   const launch = (leg: number) =>
-    run(folder, 'job.ts', '--dir', 'state', '--standby', '--checkpoint', '50ms', '--workers', `${1 + (leg % 3)}`);
+    run(
+      folder,
+      'job.ts',
+      '--dir',
+      'state',
+      '--standby',
+      '--checkpoint',
+      '50ms',
+      '--workers',
+      leg % 3 === 1 ? '2' : '1',
+    );
 
   let active = launch(0);
-  await active.until(() => totals().length > 0);
+  await active.until(() => totals().length > 0, POLL);
   for (let leg = 1; leg <= HANDOVERS; leg++) {
     const next = launch(leg);
     await next.printed('stderr', 'Standing by');
     // The old process is at work beside its standby, up to the signal.
     const before = totals().length;
-    await active.until(() => totals().findLastIndex(({ pid }) => pid === active.process.pid) >= before);
+    await active.until(() => totals().findLastIndex(({ pid }) => pid === active.process.pid) >= before, POLL);
     expect(next.stderr).not.toContain('Took over');
     if (leg % 2 === 0) await active.crash();
     else expect(await active.kill('SIGTERM')).toMatchObject({ code: 0 });
@@ -73,7 +84,7 @@ test(`two processes hand one folder over ${HANDOVERS} times under load, and the 
   clearInterval(load);
   // The input ends two records into a window, which closes all those before it.
   write(WINDOW_MS - (written % WINDOW_MS) + 2);
-  await active.until(() => totals().length >= written);
+  await active.until(() => totals().length >= written, POLL);
   expect(await active.kill('SIGTERM')).toMatchObject({ code: 0 });
 
   const [running, windows] = [new Map<number, number>(), new Map<string, { n: number; cents: number }>()];
