@@ -122,7 +122,8 @@ test(
     exec(folder, 'npm', 'install', '--prefix', '.', ...NPM_FLAGS, tarball);
     await followTutorial(folder);
     expect(exec(folder, 'npm', 'run', '-s', 'typecheck')).toBe('');
-    expect(rows(exec(folder, 'npm', 'start', '-s'))).toHaveLength(5);
+    // The tutorial's orders have added two minutes to the five rows of the sample.
+    expect(rows(exec(folder, 'npm', 'start', '-s'))).toHaveLength(7);
 
     // A project in another folder gets the package from where this one did.
     exec(folder, 'npx', '--no', 'millrace', 'init', 'more/jobs');
@@ -132,7 +133,7 @@ test(
     const dockerfile = fencesIn('docs/deploying.md').find(({ language }) => language === 'dockerfile')!.code;
     exec(folder, 'npm', .../^RUN npm (.*)/m.exec(dockerfile)![1]!.split(' '), ...NPM_FLAGS);
     expect(existsSync(join(folder, 'node_modules/tsx'))).toBe(false);
-    expect(rows(exec(folder, 'node_modules/.bin/millrace', 'run', 'job.ts', '--dir', 'fresh'))).toHaveLength(5);
+    expect(rows(exec(folder, 'node_modules/.bin/millrace', 'run', 'job.ts', '--dir', 'fresh'))).toHaveLength(7);
   },
   INSTALL_MS,
 );
