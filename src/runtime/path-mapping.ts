@@ -60,8 +60,9 @@ export function pathMappingOf(module: string): PathMapping | undefined {
 function readChain(file: string | undefined, configs: Map<string, Tsconfig>): void {
   if (file === undefined || configs.has(file)) return;
   try {
-    const text = readFileSync(file, 'utf8').trim().replace(COMMENT, '$1').replace(LAST_COMMA, '$1');
-    const config: Tsconfig = { ...JSON.parse(text) };
+    const text = readFileSync(file, 'utf8').trim();
+    const mayMap = ['"paths"', '"baseUrl"', '"extends"'].some((name) => text.includes(name));
+    const config: Tsconfig = mayMap ? { ...JSON.parse(text.replace(COMMENT, '$1').replace(LAST_COMMA, '$1')) } : {};
     configs.set(file, config);
     for (const name of [config.extends ?? []].flat().reverse()) readChain(extendedFile(name, file), configs);
   } catch {}

@@ -97,7 +97,7 @@ test('a job for a cluster is packed with its tsconfig files and the modules that
 test.each([
   ['has no paths', '{ "compilerOptions": { "strict": true } }', false],
   ['has them in a comment', '{ "compilerOptions": { // "paths": {}\n } }', false],
-  ['is malformed', '{ "compilerOptions"', false],
+  ['is malformed', '{ "compilerOptions": { "paths"', false],
   ['extends itself', '{ "extends": "./tsconfig.json" }', false],
   ['clears those of its base', '{ "extends": "mapped", "compilerOptions": { "paths": null } }', false],
   ['extends a package with paths', '{ "extends": ["./absent", "mapped"] }', true],
