@@ -102,8 +102,13 @@ export interface Splittable<Position, Item> {
   readonly isReadInOrder?: boolean;
   /** Whether reading the split uses it up, as with a pipe. A job that has such a split does not restart itself. */
   isOneShot?(split: string): boolean;
-  /** Called when a complete checkpoint holds `position`. A crash can skip a call, so use it for monitoring only. */
+  /**
+   * Called when a complete checkpoint holds `position`. A crash can skip a call, so use it only for monitoring, and to
+   * release input that has been read.
+   */
   committed?(split: string, position: Position): void | Promise<void>;
+  /** How many bytes a server keeps only because this split may need them. The status asks about once a second. */
+  retainedBytes?(split: string): number | undefined;
 }
 
 /** A source whose splits are dealt out to the workers. Each split is read by one of them. */

@@ -70,6 +70,7 @@ function stepFamilies({ steps }: Status, counters: C.Counters): Family[] {
   const outside = each(C.OUTSIDE_MS);
   const busy = each(C.COMPUTING_MS).map(([labels, ms], i): Series => [labels, ms! + outside[i]![1]!]);
   const rejects = REJECT_REASONS.flatMap((reason) => each(C.rejectCounter(reason), steps, { reason }));
+  const sources = steps.filter(({ kind }) => kind === 'source');
   const stateBytes = stateful.map(({ id, stateBytes }): Series => [{ step: id }, stateBytes]);
   // The key itself is no label: it would make series without end, and take users' data to the monitoring system.
   const hottest = stateful.map(({ id, hotKeys }): Series => [{ step: id }, hotKeys[0]?.share ?? 0]);
@@ -80,6 +81,11 @@ function stepFamilies({ steps }: Status, counters: C.Counters): Family[] {
     ['bytes_out_total', 'Estimated size in memory of the records emitted.', each('bytesOut')],
     ['rejects_total', 'Records that a step could not take.', rejects],
     ['pending', "Records in a step's mailbox, or what a source has yet to read, in its own unit.", each('pending')],
+    [
+      'retained_bytes',
+      'What a server keeps only for a source, such as the log of a slot.',
+      each('retainedBytes', sources),
+    ],
     ['mailbox_fill_ratio', "How full a step's fullest channel is.", each('mailboxFill', withMailbox)],
     ['busy_seconds_total', 'Time spent computing, or waiting for a service or disk.', inSeconds(busy)],
     ['backpressured_seconds_total', 'Time spent waiting for room in a later mailbox.', inSeconds(each(C.BLOCKED_MS))],

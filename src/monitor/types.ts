@@ -111,6 +111,8 @@ export interface PartitionStatus {
   bytesOutPerSecond: number;
   /** Records in its mailbox. For a source, what is unread in its own unit: bytes of files, or messages of Kafka. */
   pending: number;
+  /** For a source, what its server keeps only for its sake, such as the log that a PostgreSQL slot holds. */
+  retainedBytes: number;
   /** The share of time in which it computes, or waits for a service or for its state's disk. */
   busy: number;
   /** The share in which it waits for room in a later step's mailbox. */

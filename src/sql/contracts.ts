@@ -42,10 +42,19 @@ export interface ReadableTable extends TableSchema {
   readonly isForeign?: boolean;
   /** Rows have the columns' names, and values in the forms of `types.ts`. A missing field is NULL. */
   read(request: ReadRequest): Stream<Row>;
-  /** Set if a lookup join can ask the table itself by its key. `toRow` converts what it finds. */
-  readonly external?:
-    | (() => { table: ExternalTable<unknown, readonly string[]>; toRow(found: unknown): Row })
-    | undefined;
+  /** Set if a lookup join can ask the table itself by its key. */
+  readonly external?: (() => IndexedTable | ServedTable) | undefined;
+}
+
+/** A table that the engine's `lookup` reads. `toRow` converts what it finds. */
+export interface IndexedTable {
+  readonly table: ExternalTable<unknown, readonly string[]>;
+  toRow(found: unknown): Row;
+}
+
+/** A table on a server. `find` takes the values of its primary key, and gives up by itself if the server is away. */
+export interface ServedTable {
+  find(key: readonly unknown[]): Promise<Row | undefined>;
 }
 
 /** A scalar function written in TypeScript. Its arguments are cast to `parameters`, and may be null. */

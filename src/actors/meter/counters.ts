@@ -35,6 +35,8 @@ export const IS_STEPPING = 23;
 export const ALIGNMENT_MS = 24;
 export const BARRIER_AT = 25;
 export const SAVED_AT = 26;
+/** What a server keeps for a source's splits. */
+export const RETAINED_BYTES = 27;
 
 /** A whole number of cache lines, so that workers never write to the same one. */
 const COUNTERS_PER_STEP = 32;

@@ -3,7 +3,7 @@ import type { SplitSnapshot } from '../../checkpoint/stored/snapshot.js';
 import type { Progress, Splittable } from '../../contracts/connector.js';
 import { HIGHEST_WATERMARK } from '../../plan/operator.js';
 import type { WatermarkJump } from '../actor.js';
-import { PENDING, SIZE } from '../meter/counters.js';
+import { PENDING, RETAINED_BYTES, SIZE } from '../meter/counters.js';
 import { iteratorOf } from './listing.js';
 import { OpenSplit } from './open-split.js';
 import type { SourceParts } from './parts.js';
@@ -152,6 +152,8 @@ export class SplitReader<Item extends Progress<unknown>> {
     const [slowest] = level.sort((a, b) => b.silentMs - a.silentMs);
     const silentMs = probes.reduce((least, probe) => Math.min(least, probe.silentMs), Infinity);
     meter.splits = { slowest, highestWatermark: this.highest, silentMs };
+    const retained = this.open.map(({ name }) => this.source.retainedBytes?.(name) ?? 0);
+    meter.counters[RETAINED_BYTES] = retained.reduce((sum, bytes) => sum + bytes, 0);
   }
 
   snapshot(): SplitSnapshot[] {

@@ -15,6 +15,9 @@ export function statusText(status: Status): string {
   const { diagnoses, steps, warnings, rejects, recentRejects, userMetrics } = status;
   const lists = {
     'Hot keys': steps.flatMap(({ id, hotKeys }) => hotKeys.map(({ key, share }) => [id, percent(share), key])),
+    'Log that servers keep for sources': steps.flatMap(({ id, retainedBytes }) =>
+      retainedBytes > 0 ? [[id, byteSize(retainedBytes)]] : [],
+    ),
     Rejected: rejects.map(({ step, reason, count }) => [step, reason, grouped(count)]),
     'Latest rejects': recentRejects
       .slice(-LATEST)

@@ -102,16 +102,21 @@ const TABLE = `
   SELECT nspname AS schema, relname AS name, (${COLUMNS}) AS columns, (${INDEXES}) AS indexes, (${CHECKS}) AS checks,
          to_json(${MAY_IGNORE_DELETES}) AS "mayIgnoreDeletes", to_json(${TAKES_BULK}) AS "takesBulk"
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-  WHERE c.oid = to_regclass($1) AND relkind IN ('r', 'p', 'v', 'f')`;
+  WHERE c.oid = to_regclass($1) AND relkind::text = ANY ($2::text[])`;
 
-export async function describe(session: Session, table: string): Promise<Table> {
-  const [found] = await session.query<Found>(TABLE, [table]);
-  if (found === undefined) {
-    throw new MillraceError(
-      `The database has no table ${table}. Create it, or mend \`table\`: name its schema if that is not on the ` +
-        'search path, and put a name with capitals in double quotes.',
-    );
-  }
+/** Tables, partitioned tables, views and foreign tables. Materialized views can only be read. */
+export const KINDS_OF_TABLES = { write: '{r,p,v,f}', read: '{r,p,v,f,m}' } as const;
+
+export function noSuchTable(table: string): MillraceError {
+  return new MillraceError(
+    `The database has no table ${table}. Create it, or mend \`table\`: name its schema if that is not on the ` +
+      'search path, and put a name with capitals in double quotes.',
+  );
+}
+
+export async function describe(session: Session, table: string, use: 'read' | 'write' = 'write'): Promise<Table> {
+  const [found] = await session.query<Found>(TABLE, [table, KINDS_OF_TABLES[use]]);
+  if (found === undefined) throw noSuchTable(table);
   const schema = quoted(found.schema);
   const columns = (found.columns ?? []).map((column) => ({
     ...column,

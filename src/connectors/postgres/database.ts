@@ -1,40 +1,13 @@
-import type { Client } from 'pg';
-import { unlessAborted } from '../../base/abort.js';
 import { MillraceError } from '../../base/errors.js';
 import type { Service } from '../../base/outage-retry.js';
-import { importPeer } from '../peer.js';
 import { type Database, quoted, type Session, type Table, type Violation } from '../sql/database.js';
 import type { Slice, StoredSlice } from '../sql/stored/prepared.js';
-import type { Address } from './address.js';
 import { describe } from './catalog.js';
+import type { Connection, Server } from './connection.js';
 import { copyTextOf } from './copy.js';
 import { checkDurable } from './durability.js';
-import { adviceOn, isRefusal, stateOf } from './errors.js';
+import { isRefusal, stateOf } from './errors.js';
 import { vet } from './vet.js';
-
-export interface PostgresSettings {
-  readonly address: Address;
-  readonly table: string;
-  readonly timeoutMs: number;
-  readonly retryForMs: number;
-}
-
-interface Connection extends Session {
-  readonly isOpen: boolean;
-  copy(sql: string, bytes: Buffer): Promise<void>;
-  close(): void;
-}
-
-/** The part of the client's connection that answers a `COPY ... FROM STDIN`. */
-interface CopyChannel {
-  sendCopyFromChunk(bytes: Buffer): void;
-  endCopyFrom(): void;
-}
-
-/** The client's own parsers are global, so a job may have changed them. Each query casts its results to suit these. */
-const INT4 = 23;
-const JSON_TYPE = 114;
-const TYPES = { getTypeParser: (oid: number) => (oid === INT4 || oid === JSON_TYPE ? JSON.parse : String) };
 
 export class PostgresDatabase implements Database {
   readonly service: Service;
@@ -45,16 +18,17 @@ export class PostgresDatabase implements Database {
   /** The connection that is kept between commits. It closes when the signal that it was made under aborts. */
   private idle: { readonly connection: Connection; readonly signal: AbortSignal } | undefined;
 
-  constructor(private readonly settings: PostgresSettings) {
-    const { address, retryForMs } = settings;
-    const secrets = () => [...address.secrets, process.env.PGPASSWORD];
-    this.service = { name: `PostgreSQL at ${address.host}`, retryForMs, secrets, adviceOn };
+  constructor(
+    private readonly server: Server,
+    private readonly table: string,
+  ) {
+    this.service = server.service;
   }
 
   async use<T>(access: 'read' | 'write', signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T> {
     const kept = this.idle?.signal === signal ? this.idle.connection : undefined;
     if (kept !== undefined) this.idle = undefined;
-    const connection = kept?.isOpen ? kept : await this.connect(signal);
+    const connection = kept?.isOpen ? kept : await this.server.connect(signal);
     try {
       const result = await work(connection);
       if (access === 'read') connection.close();
@@ -70,7 +44,7 @@ export class PostgresDatabase implements Database {
   }
 
   describe(session: Session): Promise<Table> {
-    return describe(session, this.settings.table);
+    return describe(session, this.table);
   }
 
   vet(session: Session, table: Table, slice: Slice): Promise<Violation | undefined> {
@@ -82,7 +56,7 @@ export class PostgresDatabase implements Database {
     const names = columns.filter((_, i) => text?.present[i]);
     const isWritable = (name: string): boolean => table.columns.some((each) => each.name === name && !each.isGenerated);
     if (text === undefined || !names.every(isWritable)) return false;
-    await (session as Connection).copy(`COPY ${table.name} (${names.map(quoted)}) FROM STDIN`, text.bytes);
+    await (session as Connection).copyIn(`COPY ${table.name} (${names.map(quoted)}) FROM STDIN`, text.bytes);
     return true;
   }
 
@@ -107,7 +81,7 @@ export class PostgresDatabase implements Database {
    * would spend 20 ms of each commit compiling it. All settings are local, which suits a pooler.
    */
   async begin(session: Session): Promise<void> {
-    const { timeoutMs } = this.settings;
+    const { timeoutMs } = this.server;
     await session.query(
       `BEGIN ISOLATION LEVEL READ COMMITTED;
        SET LOCAL statement_timeout = ${timeoutMs};
@@ -119,48 +93,5 @@ export class PostgresDatabase implements Database {
 
   cellAt(index: number): string {
     return `(cells ->> ${index})`;
-  }
-
-  private async connect(signal: AbortSignal): Promise<Connection> {
-    const { address, timeoutMs } = this.settings;
-    const pg = await importPeer('postgres()', 'pg', () => import('pg'));
-    signal.throwIfAborted();
-    const client: Client = new pg.Client({
-      connectionString: address.url,
-      ...(address.tls && { ssl: address.tls }),
-      fallback_application_name: 'millrace',
-      connectionTimeoutMillis: timeoutMs,
-      query_timeout: timeoutMs,
-      keepAlive: true,
-      types: TYPES,
-    });
-    const connection = {
-      isOpen: true,
-      query: async <Row>(sql: string, parameters: readonly string[] = []) =>
-        (await client.query(sql, [...parameters])).rows as Row[],
-      copy: (sql: string, bytes: Buffer) =>
-        new Promise<void>((resolve, reject) => {
-          const handleCopyInResponse = (channel: CopyChannel): void => {
-            channel.sendCopyFromChunk(bytes);
-            channel.endCopyFrom();
-          };
-          const query = new pg.Query(sql, (error) => (error ? reject(error) : resolve()));
-          client.query(Object.assign(query, { handleCopyInResponse }));
-        }),
-      close(): void {
-        connection.isOpen = false;
-        signal.removeEventListener('abort', connection.close);
-        // `end` says goodbye, and would then wait for a server that may be silent.
-        client.end().catch(() => {});
-        client.connection.stream.destroy();
-      },
-    };
-    client.on('error', connection.close);
-    signal.addEventListener('abort', connection.close);
-    await unlessAborted(client.connect(), signal).catch((error: unknown) => {
-      connection.close();
-      throw error;
-    });
-    return connection;
   }
 }

@@ -16,12 +16,16 @@ export function isRefusal(error: unknown): boolean {
   return OF_A_ROW.test(stateOf(error) ?? '');
 }
 
+export function lacksTls(error: unknown): boolean {
+  return error instanceof Error && error.message.includes('does not support SSL');
+}
+
 export function adviceOn(error: unknown): string | undefined {
   const state = stateOf(error);
   if (state === undefined) {
     const { code = '', message = '', syscall } = Object(error) as NodeJS.ErrnoException;
-    if (OF_TLS.test(code) || syscall === 'open' || message.includes('does not support SSL')) {
-      return "Check the TLS settings in `url` or `tls`, and the server's certificate.";
+    if (OF_TLS.test(code) || syscall === 'open' || lacksTls(error)) {
+      return "Check the TLS settings in `url` or `tls`, and the server's certificate. A private one needs `sslrootcert`.";
     }
     return message.startsWith('SASL:') ? 'Check the password in `url`.' : undefined;
   }

@@ -92,7 +92,7 @@ export function settingsForTable(settings: Settings, key: readonly string[]): Se
   };
 }
 
-function checkNames(option: string, names: unknown): string[] | undefined {
+export function checkNames(option: string, names: unknown): string[] | undefined {
   if (names === undefined) return undefined;
   const isList = Array.isArray(names) && names.length > 0 && names.every((name) => typeof name === 'string');
   if (isList && new Set(names).size === names.length) return [...names];

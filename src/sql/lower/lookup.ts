@@ -1,5 +1,6 @@
 /** Lowers FOR SYSTEM_TIME AS OF to the engine's `lookup`: in event order in a table of versions, or in rows as they are now. */
 import { accumulatorOf } from '../aggregates/accumulators.js';
+import type { ServedTable } from '../contracts.js';
 import { apply, type Expr } from '../expressions/expr.js';
 import { askedTableOf, type JoinMethod, type KeyPair } from '../plan/join-method.js';
 import { type AggregateCall, type Join, peel, type Stateless } from '../plan/relations.js';
@@ -14,10 +15,9 @@ import { readOfScan } from './sources.js';
 import { type AnyTable, groupsOfUpdates, keyed, through } from './steps.js';
 
 /** A table, and the right side's rows for one of its own. */
-interface Target {
-  readonly table: AnyTable;
-  readonly rowsOf: (found: Row) => readonly Row[];
-}
+type Target = ({ readonly table: AnyTable } | ServedTable) & { readonly rowsOf: (found: Row) => readonly Row[] };
+
+const SERVED_CALLS = { size: 256, concurrency: 4, timeout: '1d' } as const;
 
 export function lowerLookup(join: Join, method: JoinMethod, lowering: Lowering): Rows {
   const asked = askedTableOf(join);
@@ -29,7 +29,7 @@ export function lowerLookup(join: Join, method: JoinMethod, lowering: Lowering):
   // Another's table has its keys as they are.
   const key = asked ? values.map((value) => layout.addAs('key', value)) : layout.addKey(values, tagsOf(keys, 'left'));
   const records = lowering.project(join.left, layout.fields, { time: join.asOf });
-  const { table, rowsOf } = asked
+  const { rowsOf, ...target } = asked
     ? askedTarget(join, pairing)
     : method.kind === 'temporal'
       ? versionsTarget(join, method, pairing, lowering)
@@ -42,6 +42,15 @@ export function lowerLookup(join: Join, method: JoinMethod, lowering: Lowering):
     return results;
   };
   const id = lowering.idFor('lookup');
+  const flattened = (results: typeof records): typeof records => through(results, 'flatMap', id, (rows: Row[]) => rows);
+  if ('find' in target) {
+    const ask = async (left: Row): Promise<Row[]> => {
+      const found = await target.find(key.map((name) => left[name]));
+      return joined(left, found === undefined ? [] : [found]);
+    };
+    const results = records.mapAsyncBatch(id, (rows) => Promise.all(rows.map(ask)), SERVED_CALLS);
+    return { stream: flattened(results as unknown as typeof records), read: pairing.result.read };
+  }
   const hasKey = (row: Row): boolean => key.every((name) => row[name] !== null);
   const askers = keyed(asked ? through(records, 'filter', id, hasKey) : records, key);
   const lookUp = askers.lookup.bind(askers) as (
@@ -50,12 +59,7 @@ export function lowerLookup(join: Join, method: JoinMethod, lowering: Lowering):
     fn: typeof joined,
     options: object,
   ) => typeof records;
-  const stream = through(
-    lookUp(id, table, joined, method.kind === 'temporal' ? { order: 'event' } : {}),
-    'flatMap',
-    id,
-    (results: Row[]) => results,
-  );
+  const stream = flattened(lookUp(id, target.table, joined, method.kind === 'temporal' ? { order: 'event' } : {}));
   const keyless = (row: Row): Row[] => (hasKey(row) ? [] : [pair(row, undefined)]);
   return {
     stream: asked && join.type === 'LEFT' ? stream.union(through(records, 'flatMap', id, keyless)) : stream,
@@ -82,7 +86,9 @@ function askedTarget(join: Join, pairing: Pairing): Target {
     readOfScan(scan),
     pairing,
   );
-  const { table, toRow } = scan.table.external!();
+  const external = scan.table.external!();
+  if ('find' in external) return { ...external, rowsOf };
+  const { table, toRow } = external;
   return { table: table as unknown as AnyTable, rowsOf: (found) => rowsOf(toRow(found)) };
 }
 

@@ -23,10 +23,11 @@ import { filesystem, localPathOf } from './tables/filesystem.js';
 import { jdbc } from './tables/jdbc.js';
 import { kafka } from './tables/kafka.js';
 import { findPaimonTable, PaimonConnector } from './tables/paimon.js';
+import { postgresCdc } from './tables/postgres-cdc.js';
 import { S3_OPTIONS } from './tables/s3.js';
 
 const CONNECTORS: Readonly<Record<string, (table: TableDefinition) => Connector>> = {
-  ...{ filesystem, kafka, 'upsert-kafka': kafka, jdbc, print, blackhole },
+  ...{ filesystem, kafka, 'upsert-kafka': kafka, jdbc, 'postgres-cdc': postgresCdc, print, blackhole },
   paimon: (table) => new PaimonConnector(table),
 };
 const OWN_CATALOG = 'default_catalog';

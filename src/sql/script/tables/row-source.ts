@@ -18,6 +18,7 @@ export function rowSource<T>(source: Source<T>, rowOf: (record: T) => Row | unde
     ...(source.reconcile && { reconcile: source.reconcile.bind(source) }),
     ...(source.size && { size: source.size.bind(source) }),
     ...(source.committed && { committed: source.committed.bind(source) }),
+    ...(source.retainedBytes && { retainedBytes: source.retainedBytes.bind(source) }),
     ...(source.isReadInOrder && { isReadInOrder: true }),
     splits: source.splits.bind(source),
     read(split, from, context) {

@@ -1,0 +1,178 @@
+/** Connections to a server, for the sink, the source and the lookup. */
+import type { Socket } from 'node:net';
+import type { ConnectionOptions } from 'node:tls';
+import type { Client, ClientConfig, Query, QueryResult } from 'pg';
+import { unlessAborted } from '../../base/abort.js';
+import { type Duration, durationMs, MAX_TIMER_MS } from '../../base/duration.js';
+import { type OutageOptions, retryForMsOf, type Service } from '../../base/outage-retry.js';
+import { Turns } from '../../base/waiting.js';
+import { importPeer } from '../peer.js';
+import type { Session } from '../sql/database.js';
+import { type Address, addressOf } from './address.js';
+import { adviceOn, lacksTls, stateOf } from './errors.js';
+
+/** How to reach a PostgreSQL database. */
+export interface PostgresConnection extends OutageOptions {
+  /** Such as `postgres://user:password@host:5432/database`. */
+  url: string;
+  /** Connects with TLS, unless the URL has TLS settings of its own. An object holds the options of `tls.connect`. */
+  tls?: true | ConnectionOptions;
+  /** How long a connection or one statement may take before it counts as an outage. The default is `'30s'`. */
+  timeout?: Duration;
+}
+
+export const CONNECTION_OPTIONS = ['url', 'tls', 'timeout', 'retryFor'] as const;
+
+/** A value in its type's text form. */
+export type Cell = string | null;
+
+type Pg = Pick<typeof import('pg'), 'Client' | 'Query'>;
+
+/** The part of the client's connection that sends the data of a `COPY`. */
+interface CopyChannel {
+  sendCopyFromChunk(bytes: Buffer): void;
+  endCopyFrom(): void;
+}
+
+/** The client's own parsers are global, so a job may have changed them. Each query casts its results to suit these. */
+const INT4 = 23;
+const JSON_TYPE = 114;
+const TYPES = { getTypeParser: (oid: number) => (oid === INT4 || oid === JSON_TYPE ? JSON.parse : String) };
+const AS_TEXT = { getTypeParser: () => String };
+/** The server's pg_hba.conf has no line for a connection with or without TLS. */
+const NOT_ADMITTED = '28000';
+
+export class Server {
+  readonly service: Service;
+  readonly timeoutMs: number;
+  readonly #address: Address;
+
+  /** `connector` is the function that the user called. */
+  constructor(
+    private readonly connector: string,
+    options: PostgresConnection,
+  ) {
+    const address = addressOf(options.url, options.tls);
+    this.#address = address;
+    // PostgreSQL's timeouts have the same limit as Node's timers.
+    this.timeoutMs = Math.min(durationMs('`timeout`', options.timeout ?? '30s', 'positive'), MAX_TIMER_MS);
+    const secrets = () => [...address.secrets, process.env.PGPASSWORD];
+    this.service = { name: `PostgreSQL at ${address.host}`, retryForMs: retryForMsOf(options), secrets, adviceOn };
+  }
+
+  /** Connects to the first of the URL's hosts that suits. The connection closes when the signal aborts. */
+  async connect(signal: AbortSignal, use: 'queries' | 'replication' = 'queries'): Promise<Connection> {
+    const pg = await importPeer(this.connector, 'pg', () => import('pg'));
+    const { servers, wanted } = this.#address;
+    let failure: unknown;
+    for (const server of servers) {
+      try {
+        const config = { ...server, ...(use === 'replication' && { replication: 'database' }) };
+        const connection = await this.negotiate(pg, config, signal);
+        if (wanted === undefined || (await connection.query(`SELECT WHERE ${wanted}`)).length > 0) return connection;
+        connection.close();
+        failure = new Error('no host is of the kind that target_session_attrs asks for');
+      } catch (error) {
+        if (adviceOn(error) !== undefined) throw error;
+        failure = error;
+      }
+    }
+    throw failure;
+  }
+
+  private async negotiate(pg: Pg, config: ClientConfig, signal: AbortSignal): Promise<Connection> {
+    let refusal: unknown;
+    for (const ssl of this.#address.tlsChoices()) {
+      signal.throwIfAborted();
+      const defaults = { fallback_application_name: 'millrace', connectionTimeoutMillis: this.timeoutMs };
+      const keepAlive = { keepAlive: true, keepAliveInitialDelayMillis: 30_000 };
+      const client = new pg.Client({ ...defaults, ...config, ...keepAlive, ssl, types: TYPES });
+      const connection = new Connection(pg, client, this.timeoutMs, signal);
+      try {
+        await unlessAborted(client.connect(), signal);
+        return connection;
+      } catch (error) {
+        connection.close();
+        if (!lacksTls(error) && stateOf(error) !== NOT_ADMITTED) throw error;
+        if (refusal === undefined || lacksTls(refusal)) refusal = error;
+      }
+    }
+    throw refusal;
+  }
+}
+
+export class Connection implements Session {
+  isOpen = true;
+  private readonly turns = new Turns();
+
+  constructor(
+    private readonly pg: Pg,
+    private readonly client: Client,
+    private readonly timeoutMs: number,
+    private readonly signal: AbortSignal,
+  ) {
+    client.on('error', this.close);
+    signal.addEventListener('abort', this.close);
+  }
+
+  get socket(): Socket {
+    return this.client.connection.stream as Socket;
+  }
+
+  async query<Row>(text: string, values: readonly string[] = []): Promise<Row[]> {
+    return (await this.run({ text, values: [...values] })).rows;
+  }
+
+  /** The rows of the last statement of `text`. */
+  async cells(text: string): Promise<Cell[][]> {
+    return (await this.run({ text, rowMode: 'array', types: AS_TEXT })).rows;
+  }
+
+  copyIn(text: string, bytes: Buffer): Promise<void> {
+    const handleCopyInResponse = (channel: CopyChannel): void => {
+      channel.sendCopyFromChunk(bytes);
+      channel.endCopyFrom();
+    };
+    return this.submit(text, { handleCopyInResponse, query_timeout: this.timeoutMs });
+  }
+
+  /** Runs a statement that sends data, with no time limit. The client uses a chunk's memory again after the call. */
+  copyOut(text: string, onChunk: (chunk: Buffer) => void, onReplicationStart?: () => void): Promise<void> {
+    if (onReplicationStart) this.client.connection.once('replicationStart', onReplicationStart);
+    return this.submit(text, { handleCopyData: ({ chunk }: { chunk: Buffer }) => onChunk(chunk) });
+  }
+
+  /** Only while the server streams its log. */
+  reply(bytes: Buffer): void {
+    (this.client.connection as unknown as CopyChannel).sendCopyFromChunk(bytes);
+  }
+
+  keepProcessAlive(keeps: boolean): void {
+    this.socket[keeps ? 'ref' : 'unref']();
+  }
+
+  readonly close = (): void => {
+    this.isOpen = false;
+    this.signal.removeEventListener('abort', this.close);
+    // `end` says goodbye, and would then wait for a server that may be silent.
+    this.client.end().catch(() => {});
+    this.socket.destroy();
+  };
+
+  private run(query: { text: string } & Record<string, unknown>): Promise<QueryResult> {
+    const timed = { ...query, query_timeout: this.timeoutMs };
+    return this.turns.take(async () => [await this.client.query(timed)].flat().at(-1)!);
+  }
+
+  private submit(text: string, handlers: object): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const query: Query = new this.pg.Query(text, (error) => (error ? reject(error) : resolve()));
+      this.client.query(Object.assign(query, handlers));
+    });
+  }
+}
+
+/** Text as a literal of SQL, for the statements that take no parameters. No setting of the server changes its meaning. */
+export function literal(text: string): string {
+  return `E'${text.replace(/['\\]/g, '$&$&')}'`;
+}
