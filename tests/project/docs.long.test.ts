@@ -5,7 +5,7 @@ import { ROOT } from '../harness/child.js';
 import { blocksIn, blocksOf, faultsOf, PAGE_TIMEOUT_MS } from './samples.js';
 
 /** Their samples need a server, so that server's tests run them. */
-const SERVED = ['cluster.md', 'kafka.md', 'postgres.md', 'redis.md', 's3.md'];
+const SERVED = ['cluster.md', 'kafka.md', 'postgres.md', 'reading-postgres.md', 'redis.md', 's3.md'];
 
 const docs = readdirSync(join(ROOT, 'docs'), { recursive: true, encoding: 'utf8' }).filter(
   (name) => name.endsWith('.md') && !SERVED.includes(name),

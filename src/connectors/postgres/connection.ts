@@ -81,8 +81,9 @@ export class Server {
   }
 
   private async negotiate(pg: Pg, config: ClientConfig, signal: AbortSignal): Promise<Connection> {
+    const isSocket = (config.host ?? process.env.PGHOST)?.startsWith('/');
     let refusal: unknown;
-    for (const ssl of this.#address.tlsChoices()) {
+    for (const ssl of isSocket ? [false] : this.#address.tlsChoices()) {
       signal.throwIfAborted();
       const defaults = { fallback_application_name: 'millrace', connectionTimeoutMillis: this.timeoutMs };
       const keepAlive = { keepAlive: true, keepAliveInitialDelayMillis: 30_000 };

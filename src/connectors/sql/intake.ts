@@ -1,10 +1,12 @@
 import { synchronous } from '../../base/callback.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { KIND, PARTIAL, partialAsText } from '../../formats/cells/row-fields.js';
+import type { ByteBuffer } from '../../formats/write/byte-buffer.js';
 import { hashMember } from '../../sketches/hash.js';
 import type { SqlColumn, Table } from './database.js';
 import { keyColumnsOf } from './keys.js';
 import type { Settings } from './options.js';
+import { type RowCode, rowCodeOf } from './row-code.js';
 import { ABSENT, type Row, type RowLayout } from './stored/prepared.js';
 
 /** Turns records into the rows of one table, or says why it cannot. */
@@ -15,6 +17,7 @@ export class Intake {
   private readonly names: ReadonlySet<string>;
   /** The cells that choose a row's worker: those of the key that have one spelling for each value. */
   private readonly placing: readonly number[];
+  private readonly code: RowCode;
 
   constructor(
     private readonly table: Table,
@@ -33,16 +36,41 @@ export class Intake {
     const needed = writable.find((column) => isNeeded(column) && !this.names.has(column.name));
     if (needed !== undefined) throw new MillraceError(`${this.about(needed)} needs a value. Add it to \`fields\`.`);
     this.placing = keyColumnsOf(table, key, settings.table).flatMap(({ isAmbiguous }, i) => (isAmbiguous ? [] : [i]));
+    this.code = rowCodeOf({
+      columns: this.columns,
+      mayBeNull: (i) => i >= key.length && this.columns[i]!.isNullable,
+      mayBeAbsent: (i) => i >= key.length && !isNeeded(this.columns[i]!),
+      allows: fields === undefined ? (field) => this.allows(field) : undefined,
+    });
   }
 
-  rowOf(record: unknown): Row | string {
-    if (typeof record !== 'object' || record === null || Array.isArray(record)) {
+  /** Says why the record cannot be a row, if it cannot. */
+  check(record: unknown): string | undefined {
+    const isDelete = this.isDelete(record);
+    if (!isDelete && isObject(record) && this.code.fits(record)) return undefined;
+    const row = this.rowOf(record, isDelete);
+    return typeof row === 'string' ? row : undefined;
+  }
+
+  /** Adds the record's row as `PreparedRows` has it, or says why it cannot. */
+  add(record: unknown, out: ByteBuffer): string | undefined {
+    const isDelete = this.isDelete(record);
+    const start = out.length;
+    if (!isDelete && isObject(record) && this.code.add(record, out)) return undefined;
+    out.length = start;
+    const row = this.rowOf(record, isDelete);
+    if (typeof row === 'string') return row;
+    out.addText(`${JSON.stringify(row)}\n`);
+    return undefined;
+  }
+
+  rowOf(record: unknown, isDelete: boolean): Row | string {
+    if (!isObject(record)) {
       return `A row of ${this.settings.table} is made of an object. Map the record to one, with a field for each column.`;
     }
     const { columns, settings } = this;
     const values = record as Record<string, unknown>;
     const keyLength = settings.key.length;
-    const isDelete = settings.deleteIf !== undefined && synchronous(settings.deleteIf(record));
     const row: Row = [];
     let present = 0;
     for (const column of columns) {
@@ -63,19 +91,33 @@ export class Intake {
     if (isDelete) return [...row, true];
     if (settings.fields === undefined) {
       for (const field in values) {
-        if (this.names.has(field) || values[field] === undefined) continue;
-        if (field === PARTIAL || (field === KIND && settings.isCopy)) continue;
+        if (this.allows(field) || values[field] === undefined) continue;
         return `${this.noColumn(field)} Add the column, or leave the field out by a map or by \`fields\`.`;
       }
     }
     return present > 0 ? row : `The record has no field for any column of ${settings.table}. Filter it out.`;
   }
 
-  /** A number from 0 up to 1 that picks the row's worker, and is the same for all rows of one key. */
-  placeOf(row: Row): number {
+  /** A number from 0 up to 1 that picks the worker of a record that `check` has passed. It is the same for one key. */
+  placeOf(record: unknown): number {
     const { placing } = this;
-    const text = placing.length === 1 ? row[placing[0]!] : placing.map((i) => row[i]).join();
+    const text =
+      placing.length === 1 ? this.cellOf(record, placing[0]!) : placing.map((i) => this.cellOf(record, i)).join();
     return (hashMember(text)[0]! >>> 0) / 2 ** 32;
+  }
+
+  private cellOf(record: unknown, index: number): string | undefined {
+    const { name, kind } = this.columns[index]!;
+    return kind.spell((record as Record<string, unknown>)[name]);
+  }
+
+  private isDelete(record: unknown): boolean {
+    const { deleteIf } = this.settings;
+    return deleteIf !== undefined && isObject(record) && Boolean(synchronous(deleteIf(record)));
+  }
+
+  private allows(field: string): boolean {
+    return this.names.has(field) || field === PARTIAL || (field === KIND && this.settings.isCopy);
   }
 
   private about({ name, type }: SqlColumn): string {
@@ -88,6 +130,10 @@ export class Intake {
       ? `The column ${show(name)} of ${this.settings.table} is generated, and takes no value.`
       : `The table ${this.settings.table} has no column ${show(name)}. Its columns are: ${names.join(', ')}.`;
   }
+}
+
+function isObject(record: unknown): record is object {
+  return typeof record === 'object' && record !== null && !Array.isArray(record);
 }
 
 /** A class's getter counts, but not what else is inherited: a column may be named `constructor`. */

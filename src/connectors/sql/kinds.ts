@@ -10,6 +10,8 @@ export interface Kind {
   readonly takes: string;
   /** Undefined if the value does not fit. It is never given null or undefined. */
   spell(value: unknown): string | undefined;
+  /** Code that is true only if the variable `name` holds a finite number that `spell` would spell as `String` does. */
+  isOwnText?(name: string): string;
 }
 
 export const BOOLEAN: Kind = {
@@ -31,6 +33,7 @@ export function integer(bits: number, isSigned: boolean = true): Kind {
   const [low, high] = [Number(least), Number(most)];
   return {
     takes: `a whole number from ${least} to ${most}${bits > 53 ? ', beyond 2^53 as a bigint or its digits' : ''}`,
+    isOwnText: (name) => `Number.isSafeInteger(${name}) && ${name} >= ${low} && ${name} <= ${high}`,
     spell(value) {
       if (typeof value === 'number') {
         return Number.isSafeInteger(value) && value >= low && value <= high ? String(value) : undefined;
@@ -44,6 +47,7 @@ export function integer(bits: number, isSigned: boolean = true): Kind {
 export function float(bits: 32 | 64): Kind {
   return {
     takes: `a number within the range of a ${bits}-bit float`,
+    ...(bits === 64 && { isOwnText: (name: string) => `Number.isFinite(${name})` }),
     spell(value) {
       if (typeof value !== 'number') return undefined;
       const rounded = bits === 32 ? Math.fround(value) : value;

@@ -3,6 +3,7 @@
 import { MillraceError, show } from '../../base/errors.js';
 import { outlasting, redacted } from '../../base/outage-retry.js';
 import type { ConnectorContext, Sink, SinkWriter } from '../../contracts/connector.js';
+import { ByteBuffer } from '../../formats/write/byte-buffer.js';
 import { aheadOfJob, commit } from './commit.js';
 import type { Database, Session, Table } from './database.js';
 import { Intake } from './intake.js';
@@ -43,9 +44,8 @@ export class SqlSink implements Sink<unknown, PreparedRows> {
     new SqlSink(this.#database, settingsForTable(this.#settings, key));
 
   readonly route = (record: unknown): number | string => {
-    const row = this.#intake.rowOf(record);
-    if (typeof row === 'string') return row;
-    return this.#settings.key.length === 0 ? this.#ownPlace : this.#intake.placeOf(row);
+    const intake = this.#intake;
+    return intake.check(record) ?? (this.#settings.key.length === 0 ? this.#ownPlace : intake.placeOf(record));
   };
 
   /** Nothing is ever left to discard. But this is the one call that comes before every `open`. */
@@ -64,31 +64,26 @@ export class SqlSink implements Sink<unknown, PreparedRows> {
     this.#intake = intake;
     this.#ownPlace = (context.worker + 0.5) / context.workers;
     const limitBytes = Math.min(context.bufferBytes, MAX_BUFFER_BYTES);
-    let chunks: Buffer[] = [];
-    let sizeBytes = 0;
+    let lines = new ByteBuffer();
     return {
       write(records) {
-        let lines = '';
         for (const record of records) {
-          const row = intake.rowOf(record);
+          const problem = intake.add(record, lines);
           // It was on its way when the job or the table changed.
-          if (typeof row === 'string') throw new MillraceError(row, { record: show(record) });
-          lines += `${JSON.stringify(row)}\n`;
+          if (problem !== undefined) throw new MillraceError(problem, { record: show(record) });
         }
-        chunks.push(Buffer.from(lines));
-        sizeBytes += chunks.at(-1)!.length;
       },
       get isFull() {
-        return sizeBytes >= limitBytes;
+        return lines.length >= limitBytes;
       },
       prepare: async (checkpoint) => {
         const after = progress?.committed ?? 0;
         if (checkpoint <= after) throw aheadOfJob(this.#settings, after);
         // Even without rows, `after` lets a restart see that the database has lost some.
-        if (sizeBytes === 0 && after === 0) return undefined;
-        const rows = Buffer.concat(chunks);
-        chunks = [];
-        sizeBytes = 0;
+        if (lines.length === 0 && after === 0) return undefined;
+        const rows = Buffer.from(lines.written);
+        if (lines.isWorthKeeping) lines.length = 0;
+        else lines = new ByteBuffer();
         const prepared = { version: VERSION, run: context.run, checkpoint, after, ...intake.layout, rows };
         if (table.rules.length > 0 && !this.#settings.setsAside) await this.#vet(table, prepared, context);
         return prepared;

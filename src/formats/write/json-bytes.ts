@@ -74,7 +74,7 @@ const addValue: AddValue = (out, value, limit, depth) => {
   return true;
 };
 
-function addString(out: ByteBuffer, text: string, limit: number): boolean {
+export function addString(out: ByteBuffer, text: string, limit: number): boolean {
   const start = out.length;
   if (start + text.length > limit) return false;
   out.addByte(QUOTE);

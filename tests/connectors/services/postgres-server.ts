@@ -30,7 +30,7 @@ export class PostgresServer {
     return `postgres://writer:${encodeURIComponent(PASSWORD)}@${HOST}:${this.port}/shop`;
   }
 
-  async create(): Promise<void> {
+  async create(changed: Record<string, string | number> = {}): Promise<void> {
     this.port = (await freePorts(1))[0]!;
     if (process.getuid?.() === 0) await run('chown', ['postgres', this.folder]);
     const key = join(this.folder, 'server.key');
@@ -48,6 +48,7 @@ export class PostgresServer {
       ssl: 'on',
       ssl_cert_file: this.certificate,
       ssl_key_file: key,
+      ...changed,
     };
     for (const [name, value] of Object.entries(settings)) {
       appendFileSync(join(this.data, 'postgresql.conf'), `${name} = '${value}'\n`);
@@ -56,13 +57,19 @@ export class PostgresServer {
     await this.psql([`CREATE USER writer PASSWORD '${PASSWORD}'`, 'CREATE DATABASE shop OWNER writer'], 'postgres');
   }
 
+  /** With logical replication, which the ordinary user may start. */
+  async createForFollowing(changed: Record<string, string | number> = {}): Promise<void> {
+    await this.create({ wal_level: 'logical', ...changed });
+    await this.psql('ALTER USER writer REPLICATION', 'postgres');
+  }
+
   async start(): Promise<void> {
     await this.asOwner('pg_ctl', 'start', '-w', '-D', this.data, '-l', join(this.folder, 'log'));
   }
 
-  /** As a crash would: the next start replays its log. */
-  async stop(): Promise<void> {
-    await this.asOwner('pg_ctl', 'stop', '-w', '-m', 'immediate', '-D', this.data);
+  /** By default as a crash would: the next start replays its log. */
+  async stop(mode: 'immediate' | 'fast' = 'immediate'): Promise<void> {
+    await this.asOwner('pg_ctl', 'stop', '-w', '-m', mode, '-D', this.data);
   }
 
   async remove(): Promise<void> {

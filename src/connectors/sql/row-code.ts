@@ -1,0 +1,77 @@
+/**
+ * Code for one table's usual rows. A record is checked where it is routed and written somewhere else, and only the
+ * second of those spells its numbers and times, straight into bytes. `Intake.rowOf` takes all that this code passes up.
+ */
+import { generate, quote } from '../../base/generate.js';
+import { YEAR_10000_MS } from '../../formats/cells/column-types.js';
+import { addingCode, type ByteBuffer } from '../../formats/write/byte-buffer.js';
+import { addString } from '../../formats/write/json-bytes.js';
+import { addNumber, instantAdder } from '../../formats/write/numerals.js';
+import type { SqlColumn } from './database.js';
+import { ABSENT } from './stored/prepared.js';
+import { TIMESTAMP } from './times.js';
+
+/** V8 does not optimize a function for many more. */
+const MAX_COLUMNS = 200;
+
+export interface RowCode {
+  /** True only if `rowOf` would make a row of the record, which is no deletion. */
+  fits(record: object): boolean;
+  /** Adds the line of that row. Returns false, having added any part of it, where `fits` would. */
+  add(record: object, out: ByteBuffer): boolean;
+}
+
+export interface RowRules {
+  readonly columns: readonly SqlColumn[];
+  mayBeNull(index: number): boolean;
+  mayBeAbsent(index: number): boolean;
+  /** Whether a record may have this field. Undefined if it may have any. */
+  readonly allows: ((field: string) => boolean) | undefined;
+}
+
+export function rowCodeOf(rules: RowRules): RowCode {
+  const { columns } = rules;
+  if (columns.length > MAX_COLUMNS || columns.some(({ name }) => name in Object.prototype)) {
+    return { fits: () => false, add: () => false };
+  }
+  return { fits: compile(rules, false), add: compile(rules, true) };
+}
+
+function compile<Compiled>({ columns, mayBeNull, mayBeAbsent, allows }: RowRules, writes: boolean): Compiled {
+  const written = (code: string): string => (writes ? code : '');
+  const constant = (text: string): string => written(addingCode(text));
+  const cells = columns.map(({ name, kind }, i) => {
+    const [test, add] =
+      kind === TIMESTAMP
+        ? [`Number.isInteger(value) && value >= 0 && value < ${YEAR_10000_MS}`, `addInstant${i}`]
+        : [kind.isOwnText?.('value') ?? 'false', 'addNumber'];
+    return `${constant(i === 0 ? '[' : ',')}
+      value = record[${quote(name)}];
+      if (${test}) { ${written(`out.addByte(0x22); ${add}(out, value); out.addByte(0x22);`)} }
+      else if (value === undefined) { ${mayBeAbsent(i) ? `absent++; ${constant(String(ABSENT))}` : 'return false;'} }
+      else if (value === null) { ${mayBeNull(i) ? constant('null') : 'return false;'} }
+      else if (typeof value === 'function' || (value = kind${i}.spell(value)) === undefined) return false;
+      ${written('else addString(out, value, Infinity);')}`;
+  });
+  // Records mostly have the same fields in the same order, so each is looked up once.
+  const fieldsCheck = `let at = 0;
+    for (const field in record) {
+      if (field === allowed[at]) at++;
+      else if (allows(field)) allowed[at++] = field;
+      else return false;
+    }`;
+  const ofColumns = columns.flatMap(({ kind }, i) => [
+    [`kind${i}`, kind],
+    [`addInstant${i}`, kind === TIMESTAMP && instantAdder()],
+  ]);
+  return generate(
+    { ...Object.fromEntries(ofColumns), addNumber, addString, allows, allowed: [] },
+    `return (record, out) => {
+      let value, absent = 0;
+      ${allows === undefined ? '' : fieldsCheck}
+      ${cells.join('\n')}
+      ${constant(']\n')}
+      return absent < ${columns.length};
+    };`,
+  );
+}
