@@ -71,8 +71,8 @@ test('a table under constant writes is followed exactly through kills, rescales 
   const [random, cwd, writing] = [seeded(seed), folderWith(), new AbortController()];
   const writers = Promise.all([1, 2].map((writer) => keepWriting(seed + writer, writing.signal)));
   onTestFinished(() => writing.abort());
-  const millrace = (...args: string[]) =>
-    new Child(cwd, [process.execPath, MAIN, ...args], { DATABASE_URL: server.url });
+  const env = { DATABASE_URL: server.url, PAUSE_MS: '1000' };
+  const millrace = (...args: string[]) => new Child(cwd, [process.execPath, MAIN, ...args], env);
   const launch = (workers: number) =>
     millrace('run', JOB, '--dir', 'state', '--workers', `${workers}`, '--checkpoint', '25ms', '--restarts', '0');
   const progress = async (child: Child): Promise<void> => {
@@ -84,24 +84,25 @@ test('a table under constant writes is followed exactly through kills, rescales 
 
   let [startMs, resumedAmongRows] = [0, 0];
   for (let kill = 0; kill < KILLS; kill++) {
-    const [child, launchedAt] = [launch([1, 2, 1, 1, 3, 1][kill % 6]!), performance.now()];
-    if (kill % 4 === 3) {
+    const [child, launchedAt] = [launch([1, 2, 1, 1, 3, 1, 1][kill % 7]!), performance.now()];
+    if (kill % 3 === 2) {
       // About when it connects, takes its snapshot or repeats its last commit.
       await sleep(startMs - random(startMs / 3));
     } else {
       await progress(child);
       startMs = performance.now() - launchedAt;
       if (child.stdout.includes('resumed among the rows')) resumedAmongRows++;
-      if (kill === 1 || kill === 30) {
-        await server.stop(kill === 1 ? 'immediate' : 'fast');
+      if (kill === 4 || kill === 30) {
+        await server.stop(kill === 4 ? 'immediate' : 'fast');
         await server.start();
         await progress(child);
       }
       await sleep(random(60));
     }
     await child.crash();
+    if (kill === 15) env.PAUSE_MS = '0';
   }
-  expect(resumedAmongRows).toBeGreaterThan(0);
+  expect(resumedAmongRows).toBeGreaterThan(1);
 
   const last = launch(2);
   await progress(last);

@@ -21,7 +21,7 @@ function watched<T>(table: string, source: Source<T>): Source<T, Position> {
       for await (const read of source.read(split, from, context)) {
         const position = read.position as Position;
         yield { ...read, position };
-        if (String(position.lastKey) !== lastKey) await setTimeout(100);
+        if (String(position.lastKey) !== lastKey) await setTimeout(Number(process.env.PAUSE_MS));
         lastKey = String(position.lastKey);
       }
     },
