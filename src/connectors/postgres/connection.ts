@@ -7,7 +7,7 @@ import { type Duration, durationMs, MAX_TIMER_MS } from '../../base/duration.js'
 import { type OutageOptions, retryForMsOf, type Service } from '../../base/outage-retry.js';
 import { Turns } from '../../base/waiting.js';
 import { importPeer } from '../peer.js';
-import type { Session } from '../sql/database.js';
+import type { Bulk, Session } from '../sql/database.js';
 import { type Address, addressOf } from './address.js';
 import { adviceOn, lacksTls, stateOf } from './errors.js';
 
@@ -129,12 +129,17 @@ export class Connection implements Session {
     return (await this.run({ text, rowMode: 'array', types: AS_TEXT })).rows;
   }
 
-  copyIn(text: string, bytes: Buffer): Promise<void> {
-    const handleCopyInResponse = (channel: CopyChannel): void => {
-      channel.sendCopyFromChunk(bytes);
-      channel.endCopyFrom();
-    };
-    return this.submit(text, { handleCopyInResponse, query_timeout: this.timeoutMs });
+  /** Resolves once the bytes have been sent. */
+  copyIn(text: string, bytes: Buffer): ReturnType<Bulk> {
+    return new Promise((resolve, reject) => {
+      const handleCopyInResponse = (channel: CopyChannel): void => {
+        channel.sendCopyFromChunk(bytes);
+        channel.endCopyFrom();
+        resolve({ taken });
+      };
+      const taken = this.submit(text, { handleCopyInResponse, query_timeout: this.timeoutMs });
+      taken.catch(reject);
+    });
   }
 
   /** Runs a statement that sends data, with no time limit. The client uses a chunk's memory again after the call. */

@@ -1,6 +1,6 @@
 import { MillraceError } from '../../base/errors.js';
 import type { Service } from '../../base/outage-retry.js';
-import { type Database, quoted, type Session, type Table, type Violation } from '../sql/database.js';
+import { type Bulk, type Database, quoted, type Session, type Table, type Violation } from '../sql/database.js';
 import type { Slice, StoredSlice } from '../sql/stored/prepared.js';
 import { describe } from './catalog.js';
 import type { Connection, Server } from './connection.js';
@@ -51,13 +51,12 @@ export class PostgresDatabase implements Database {
     return vet(this, session, table, slice);
   }
 
-  async load(session: Session, table: Table, { columns, lines }: StoredSlice): Promise<boolean> {
+  bulkOf(table: Table, { columns, lines }: StoredSlice): Bulk | undefined {
     const text = copyTextOf(lines);
     const names = columns.filter((_, i) => text?.present[i]);
     const isWritable = (name: string): boolean => table.columns.some((each) => each.name === name && !each.isGenerated);
-    if (text === undefined || !names.every(isWritable)) return false;
-    await (session as Connection).copyIn(`COPY ${table.name} (${names.map(quoted)}) FROM STDIN`, text.bytes);
-    return true;
+    if (text === undefined || !names.every(isWritable)) return undefined;
+    return (session) => (session as Connection).copyIn(`COPY ${table.name} (${names.map(quoted)}) FROM STDIN`, text.bytes);
   }
 
   async createOwn(session: Session, { schema }: Table, name: string, columns: string): Promise<void> {

@@ -63,6 +63,9 @@ export interface Session {
   query<Found = unknown>(sql: string, parameters?: readonly string[]): Promise<Found[]>;
 }
 
+/** Resolves once the rows have been sent. The session is free again when the database has `taken` them. */
+export type Bulk = (session: Session) => Promise<{ readonly taken: Promise<void> }>;
+
 export interface Database {
   /** True for a database that is a local file. */
   readonly isOnOneMachine?: boolean;
@@ -84,8 +87,8 @@ export interface Database {
   checkDurable?(session: Session, tables: readonly string[]): Promise<void>;
   /** Finds a row that breaks one of the table's rules, and changes nothing. */
   vet?(session: Session, table: Table, slice: Slice): Promise<Violation | undefined>;
-  /** Appends the rows in the database's fastest way. Returns false, having done nothing, if they need an `INSERT`. */
-  load?(session: Session, table: Table, slice: StoredSlice): Promise<boolean>;
+  /** Puts the rows in the form that the database appends fastest. Undefined if they need an `INSERT`. */
+  bulkOf?(table: Table, slice: StoredSlice): Bulk | undefined;
   /** Begins a transaction that is durable once it has been committed. */
   begin(session: Session): Promise<void>;
   /** Ends a `SELECT` that has to wait for other transactions on its rows, and then keep them out. */

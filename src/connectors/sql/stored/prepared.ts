@@ -92,6 +92,8 @@ export class Output {
 /** Where each line starts, and where the last has ended. */
 function linesOf({ rows }: PreparedRows): number[] {
   const starts = [0];
-  for (let at = rows.indexOf(NEWLINE); at >= 0; at = rows.indexOf(NEWLINE, at + 1)) starts.push(at + 1);
+  // A `Buffer` searches several times as fast as a plain array of bytes.
+  const bytes = Buffer.from(rows.buffer, rows.byteOffset, rows.length);
+  for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) starts.push(at + 1);
   return starts;
 }
