@@ -7,7 +7,13 @@ import { settingsOf } from '../../src/connectors/sql/options.js';
 import { TIMESTAMP } from '../../src/connectors/sql/times.js';
 import { ByteBuffer } from '../../src/formats/write/byte-buffer.js';
 
-const KINDS = { small: integer(16), big: integer(64), real: float(64), at: TIMESTAMP, 'a"b': text({ allowsNul: false }) };
+const KINDS = {
+  small: integer(16),
+  big: integer(64),
+  real: float(64),
+  at: TIMESTAMP,
+  'a"b': text({ allowsNul: false }),
+};
 const FITTING = {
   small: fc.integer({ min: -33_000, max: 33_000 }),
   big: fc.oneof(fc.maxSafeInteger(), fc.bigInt()),
@@ -22,21 +28,37 @@ const odd = fc.constantFrom(null, undefined, -0, 1.5, 2 ** 53, 'x', '\0', '\ud80
 
 test('the generated code takes, refuses and spells records as the general code does', () => {
   const cells = Object.entries(FITTING).map(([name, fits]) => [name, fc.oneof({ arbitrary: fits, weight: 9 }, odd)]);
-  const records = fc.record({ ...Object.fromEntries(cells), other: fc.constantFrom(undefined, 1) }, { requiredKeys: [] });
+  const records = fc.record(
+    { ...Object.fromEntries(cells), other: fc.constantFrom(undefined, 1) },
+    { requiredKeys: [] },
+  );
   const options = fc.constantFrom({}, { key: ['small'] }, { fields: Object.keys(KINDS) });
   let rows = 0;
   fc.assert(
-    fc.property(fc.array(records, { minLength: 10 }), fc.subarray(Object.keys(KINDS), { maxLength: 1 }), options, (all, needed, more) => {
-      const columns = Object.entries(KINDS).map(([name, kind]) => ({ name, kind, isNullable: !needed.includes(name) }));
-      const table = { columns, uniqueIndexes: [[{ name: 'small' }]] } as unknown as Table;
-      const intake = new Intake(table, settingsOf({ table: 't', ...more }));
-      for (const record of all) {
-        const [row, out] = [intake.rowOf(record, false), new ByteBuffer()];
-        const [problem, line] = typeof row === 'string' ? [row, ''] : [undefined, `${JSON.stringify(row)}\n`];
-        expect([intake.check(record), intake.add(record, out), out.written.toString()]).toEqual([problem, problem, line]);
-        if (problem === undefined) rows++;
-      }
-    }),
+    fc.property(
+      fc.array(records, { minLength: 10 }),
+      fc.subarray(Object.keys(KINDS), { maxLength: 1 }),
+      options,
+      (all, needed, more) => {
+        const columns = Object.entries(KINDS).map(([name, kind]) => ({
+          name,
+          kind,
+          isNullable: !needed.includes(name),
+        }));
+        const table = { columns, uniqueIndexes: [[{ name: 'small' }]] } as unknown as Table;
+        const intake = new Intake(table, settingsOf({ table: 't', ...more }));
+        for (const record of all) {
+          const [row, out] = [intake.rowOf(record, false), new ByteBuffer()];
+          const [problem, line] = typeof row === 'string' ? [row, ''] : [undefined, `${JSON.stringify(row)}\n`];
+          expect([intake.check(record), intake.add(record, out), out.written.toString()]).toEqual([
+            problem,
+            problem,
+            line,
+          ]);
+          if (problem === undefined) rows++;
+        }
+      },
+    ),
     { seed: 1, numRuns: 200 },
   );
   expect(rows).toBeGreaterThan(300);

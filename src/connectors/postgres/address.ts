@@ -36,7 +36,7 @@ const SESSION_ATTRIBUTES: Parameters = {
 /** No message quotes either option, since both can hold secrets. */
 export function addressOf(url: unknown, tls: true | ConnectionOptions | undefined): Address {
   const given = typeof url === 'string' ? parametersOf(url) : undefined;
-  if (given === undefined) {
+  if (given === undefined || !/^[\d,]*$/.test(given.port!)) {
     throw new MillraceError(
       `\`url\` is ${url === undefined ? 'undefined' : 'not a PostgreSQL URL'}. Give it one such as ` +
         "'postgres://user:password@host:5432/database', with any special character of the password percent-encoded.",
@@ -56,7 +56,7 @@ export function addressOf(url: unknown, tls: true | ConnectionOptions | undefine
     ...(Number(given.connect_timeout) > 0 && { connectionTimeoutMillis: Number(given.connect_timeout) * 1000 }),
     enableChannelBinding: given.channel_binding === 'require' || given.channel_binding === 'prefer',
   };
-  const ports = (given.port ?? '').split(',');
+  const ports = given.port!.split(',');
   const servers = (given.host || given.hostaddr || '').split(',').map((host, i) => {
     const port = ports[ports.length === 1 ? 0 : i];
     return { ...shared, ...(host && { host }), ...(port && { port: Number(port) }) };

@@ -56,7 +56,8 @@ export class PostgresDatabase implements Database {
     const names = columns.filter((_, i) => text?.present[i]);
     const isWritable = (name: string): boolean => table.columns.some((each) => each.name === name && !each.isGenerated);
     if (text === undefined || !names.every(isWritable)) return undefined;
-    return (session) => (session as Connection).copyIn(`COPY ${table.name} (${names.map(quoted)}) FROM STDIN`, text.bytes);
+    return (session) =>
+      (session as Connection).copyIn(`COPY ${table.name} (${names.map(quoted)}) FROM STDIN`, text.bytes);
   }
 
   async createOwn(session: Session, { schema }: Table, name: string, columns: string): Promise<void> {

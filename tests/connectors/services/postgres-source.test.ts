@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type PostgresSourceOptions, postgres, postgresLookup, postgresSource } from 'millrace/postgres';
 import pg from 'pg';
@@ -363,6 +363,20 @@ describe('the slot', () => {
     await expect(follow({}, latest).step()).rejects.toThrow('has moved on');
   });
 
+  test('is refused once the server has given it up, and made anew for a source that starts afresh', async () => {
+    const position = await stopped(await following(PLAIN));
+    const keep = (size: string) =>
+      server.psql([`ALTER SYSTEM SET max_slot_wal_keep_size = ${size}`, 'SELECT pg_reload_conf()'], 'postgres');
+    await keep('0');
+    await vi.waitUntil(async () => {
+      await server.psql(['SELECT pg_switch_wal()', 'CHECKPOINT'], 'postgres');
+      return (await slot('wal_status')) === 'lost';
+    }, 30_000);
+    await keep('-1');
+    await expect(follow({}, position).step()).rejects.toThrow('given up by the server');
+    expect(await follow().catchUp(server)).toEqual([{ _kind: '+I', id: 1, n: 1 }]);
+  });
+
   test('is not shared', async () => {
     await following(PLAIN);
     await expect(follow({ retryFor: '0s' }).step()).rejects.toThrow('each source needs its own');
@@ -439,6 +453,14 @@ describe('a URL', () => {
     await expect(isTls(`${server.url}?sslmode=verify-full`)).rejects.toThrow(/self.signed.*sslrootcert/);
     await expect(isTls(`${server.url}?sslmode=require&sslrootcert=system`)).rejects.toThrow(/self.signed/);
     expect(() => read({ url: `${server.url}?sslmode=requir` })).toThrow('unknown sslmode');
+  });
+
+  test('with no TLS settings uses TLS where the server demands it', async () => {
+    await server.psql("CREATE USER secure PASSWORD 'secure-secret' IN ROLE writer", 'postgres');
+    const path = join(server.folder, 'data/pg_hba.conf');
+    writeFileSync(path, `hostnossl all secure all reject\n${readFileSync(path, 'utf8')}`);
+    await server.psql('SELECT pg_reload_conf()', 'postgres');
+    await vi.waitUntil(() => isTls(`postgres://secure:secure-secret@${HOST}:${server.port}/shop`), 30_000);
   });
 
   test('may name several hosts, a socket, or all in parameters', async () => {

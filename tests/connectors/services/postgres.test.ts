@@ -5,7 +5,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import fc from 'fast-check';
-import { type PostgresOptions, postgres } from 'millrace/postgres';
+import { type PostgresOptions, postgres, postgresSource } from 'millrace/postgres';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { decimal } from '../../../src/connectors/sql/decimal.js';
 import { TIMESTAMP } from '../../../src/connectors/sql/times.js';
@@ -23,6 +23,7 @@ import {
   testSqlSink,
   type Values,
 } from './postgres-and-duckdb.js';
+import { Reader } from './postgres-reader.js';
 import { PASSWORD, PostgresServer } from './postgres-server.js';
 
 const server = new PostgresServer();
@@ -443,6 +444,12 @@ test('a user who may not create tables is told what to ask for, and needs no mor
   ]);
   await (await start(options)).write({ id: 1 });
   expect(await server.rows('SELECT id FROM locked.t')).toEqual(ids(1));
+});
+
+test('a source that follows is told what to set on a server with default settings', async () => {
+  await server.psql('CREATE TABLE unfollowed (id integer PRIMARY KEY)');
+  const reader = new Reader(postgresSource({ url: server.url, table: 'unfollowed', follow: true, slot: 'any' }));
+  await expect(reader.step()).rejects.toThrow('ALTER SYSTEM SET wal_level = logical;');
 });
 
 test('TLS is set by the URL or by the option, and the certificate is checked', async () => {
