@@ -116,8 +116,15 @@ test('a script becomes a job module and its params, unless it has a query', asyn
 
 test('the samples of the manual run', async () => {
   const samples = samplesOf();
-  // The suites of those servers run the last two.
-  expect(Object.keys(samples)).toEqual(['hint.sql', 'totals.sql', 'upkeep.sql', 'kafka.sql', 'postgres.sql']);
+  // The suites of those servers run the last three.
+  expect(Object.keys(samples)).toEqual([
+    'hint.sql',
+    'totals.sql',
+    'upkeep.sql',
+    'kafka.sql',
+    'postgres.sql',
+    'postgres-cdc.sql',
+  ]);
   const folder = folderWith({
     ...samples,
     'orders.csv': 'shop,cents,at\n1,5,2024-01-31 10:00:00\n2,0,2024-01-31 10:00:01\n',
