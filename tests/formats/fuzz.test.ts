@@ -7,7 +7,7 @@ import { csvFormat } from '../../src/connectors/files/csv.js';
 import { jsonlFormat } from '../../src/connectors/files/jsonl.js';
 import { BadCell } from '../../src/formats/cells/bad-cell.js';
 import { parseExactText, parseFloatText } from '../../src/formats/cells/number-text.js';
-import { parseIsoBytes, parseTimeText } from '../../src/formats/cells/time-text.js';
+import { IsoTimes, parseTimeText } from '../../src/formats/cells/time-text.js';
 import { csvLines } from '../../src/formats/csv/lines.js';
 import { CsvScanner, firstRecordEnd } from '../../src/formats/csv/scanner.js';
 import { jsonLines } from '../../src/formats/json/lines.js';
@@ -141,7 +141,7 @@ test('the fast reader of times takes nothing that the general one reads otherwis
     fc.property(texts, (bytes) => {
       const general = unlessRefused(() => parseTimeText(String(bytes), { zone: utc, dateOrder: undefined }));
       expect(general).not.toBeNaN();
-      expect([general, Number.NaN]).toContainEqual(parseIsoBytes(bytes, 0, bytes.length, utc));
+      expect([general, Number.NaN]).toContainEqual(new IsoTimes(utc).whole(bytes, 0, bytes.length));
     }),
     seeded(3000),
   );

@@ -2,7 +2,7 @@ import { checkChoice, checkFunction, checkOptions } from '../../base/check.js';
 import { MillraceError, placed } from '../../base/errors.js';
 import type { BlockSource } from '../../contracts/connector.js';
 import { type CsvColumns, type CsvRow, checkColumns } from '../../formats/cells/column-types.js';
-import { jsonRowBuilder, NUMERALS } from '../../formats/json/columns.js';
+import { isFieldOf, jsonRowBuilder, NUMERALS } from '../../formats/json/columns.js';
 import { firstValueEnd, type JsonLayout, jsonLayoutOf, lastValueEnd } from '../../formats/json/documents.js';
 import { type JsonParsing, parseJsonBlock } from '../../formats/json/records.js';
 import { JsonShapes } from '../../formats/json/shapes.js';
@@ -74,7 +74,7 @@ export function jsonlFormat<T>(
   checkOptions('jsonl()', options, ['columns', 'parse', 'largeIntegers', 'spread', ...FILE_OPTIONS]);
   if (options.parse !== undefined) checkFunction('The parse option of jsonl()', options.parse);
   checkChoice('The largeIntegers option of jsonl()', options.largeIntegers, ['bigint', 'string', 'number']);
-  return formatOf(
+  return jsonFormatOf(
     options,
     { longNumbers, convert: options.parse && ((json) => parsedBy(options, json)) },
     namedAsLines,
@@ -85,18 +85,23 @@ function columnsFormat<Row>(options: JsonlColumnsOptions<CsvColumns>): Format<Ro
   checkOptions('jsonl() with columns', options, ['columns', ...SPELLING_OPTIONS, 'spread', ...FILE_OPTIONS]);
   checkColumns('jsonl()', options.columns);
   const convert = jsonRowBuilder<Row>(options.columns, textStyleOf('jsonl()', options));
-  return formatOf(options, { longNumbers: NUMERALS, convert });
+  return jsonFormatOf(options, { longNumbers: NUMERALS, convert, isWanted: isFieldOf(options.columns) });
 }
 
-function formatOf<T>(
+interface JsonValuesAs<T> extends Pick<JsonParsing<T>, 'longNumbers' | 'convert'> {
+  /** The fields that `convert` looks at. It may or may not be given the others. */
+  readonly isWanted?: (name: string) => boolean;
+}
+
+export function jsonFormatOf<T>(
   options: JsonOptions,
-  values: Pick<JsonParsing<T>, 'longNumbers' | 'convert'>,
+  { isWanted, ...values }: JsonValuesAs<T>,
   namedAsLines?: RegExp,
 ): Format<T, JsonLayout> {
   const { spread, follow: isFollowed = false } = options;
   optionChecker('jsonl()', options)('spread', typeof spread === 'boolean', 'true or false');
   const encoding = encodingNamed(options.encoding);
-  const parsing = { ...values, encoding, shapes: new JsonShapes() };
+  const parsing = { ...values, encoding, shapes: new JsonShapes(isWanted) };
   return {
     encoding,
     header(bytes, isEnd, file) {

@@ -1,4 +1,5 @@
 import { fstatSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
 import type { BlockRead } from '../../contracts/connector.js';
 import { readUpTo, withDescriptor } from '../../formats/read-range.js';
 import type { Block, Format } from '../../formats/text/blocks.js';
@@ -12,8 +13,10 @@ import {
   checkTextVersion,
   contentOffsetOf,
   differenceAtEnds,
+  type Ends,
   endsOf,
   FILE_POSITION_VERSION,
+  FINGERPRINT_BYTES,
   type FilePosition,
   WHOLE_BYTES,
 } from './stored/file-position.js';
@@ -83,7 +86,7 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
     const crc = crcAfter(cut, position ? position.crc : cutter.headerCrc);
     this.position = {
       ...cut.next,
-      ...endsOf({ read }, cut.next.offset),
+      ...(endsAfter(cut, position) ?? endsOf({ read }, cut.next.offset)),
       ...(crc !== undefined && { crc }),
       version: FILE_POSITION_VERSION,
       file,
@@ -100,6 +103,13 @@ export class FileReader<Layout> implements IterableIterator<BlockRead<Block<Layo
 
 function isLineEnd(byte: number): boolean {
   return byte === LF || byte === CR;
+}
+
+/** What `endsOf` gives, if that needs no more reading. */
+function endsAfter({ block: { bytes }, next }: Cut<unknown>, before: FilePosition | undefined): Ends | undefined {
+  if (before === undefined || next.unzippedOffset !== undefined) return undefined;
+  if (Math.min(before.offset, bytes.length) < FINGERPRINT_BYTES) return undefined;
+  return { headCrc: before.headCrc, tailCrc: crc32(bytes.subarray(-FINGERPRINT_BYTES)) };
 }
 
 function crcAfter({ block: { bytes }, next }: Cut<unknown>, before: number | undefined): number | undefined {

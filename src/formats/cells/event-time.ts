@@ -2,13 +2,14 @@
 import { synchronous } from '../../base/callback.js';
 import { placed, show } from '../../base/errors.js';
 import { BadCell } from './bad-cell.js';
-import { parseIsoString, parseTimeText, type TimeStyle } from './time-text.js';
+import { IsoTimes, parseTimeText, type TimeStyle } from './time-text.js';
 import { zoneNamed } from './zone.js';
 
 type TimeOf = (record: unknown) => unknown;
 
 /** Text without an offset is UTC, so that every host gives one result. */
 const IN_UTC: TimeStyle = { zone: zoneNamed(undefined), dateOrder: undefined };
+const isoTimes = new IsoTimes(IN_UTC.zone);
 
 /** Milliseconds since 1970, or NaN. A function that throws is called once more, since its fault may pass. */
 export function eventTimeIn(record: unknown, timeOf: TimeOf): number {
@@ -53,7 +54,7 @@ export function timeProblemIn(record: unknown, timeOf: TimeOf, subject: string):
 function timeOfOther(value: unknown): number {
   synchronous(value);
   if (typeof value !== 'string') return value instanceof Date ? value.getTime() : Number.NaN;
-  const isoMs = parseIsoString(value, IN_UTC.zone);
+  const isoMs = isoTimes.ofText(value);
   if (!Number.isNaN(isoMs)) return isoMs;
   const parsed = parseAnySpelling(value);
   return parsed instanceof BadCell ? Number.NaN : parsed;

@@ -101,51 +101,84 @@ function notTime(): BadCell {
 }
 
 /**
- * The usual spelling, `2026-01-31T08:30:00` with an optional fraction and `Z` or `+01:00`, read from bytes without
+ * Reads the usual spelling, `2026-01-31T08:30:00` with an optional fraction and `Z` or `+01:00`, from bytes without
  * making a string. NaN leaves everything else, and every fault, to `parseTimeText`.
  */
-export function parseIsoBytes(bytes: Uint8Array, start: number, end: number, zone: Zone): number {
-  if (end - start < 19 || bytes[start + 4] !== 0x2d || bytes[start + 7] !== 0x2d) return Number.NaN;
-  if (bytes[start + 10] !== 0x54 && bytes[start + 10] !== 0x20) return Number.NaN;
-  if (bytes[start + 13] !== 0x3a || bytes[start + 16] !== 0x3a) return Number.NaN;
-  const year = twoDigits(bytes, start) * 100 + twoDigits(bytes, start + 2);
-  let wallMs =
-    midnightMs(year, twoDigits(bytes, start + 5), twoDigits(bytes, start + 8)) +
-    timeOfDayMs(twoDigits(bytes, start + 11), twoDigits(bytes, start + 14), twoDigits(bytes, start + 17));
-  if (Number.isNaN(wallMs)) return wallMs;
-  let at = start + 19;
-  if (at + 1 < end && bytes[at] === 0x2e && isDigit(bytes[at + 1]!)) {
-    at++;
-    for (let unitMs = 100; at < end && isDigit(bytes[at]!); at++, unitMs = (unitMs / 10) | 0) {
-      wallMs += (bytes[at]! - 0x30) * unitMs;
+export class IsoTimes {
+  /** Where the time that was last read ends. */
+  end = 0;
+  /** The last date, as digits and as milliseconds. Most times have the date of the one before. */
+  private date = -1;
+  private dateMs = Number.NaN;
+
+  constructor(private readonly zone: Zone) {}
+
+  /** The time that starts at `start`, and may be followed by other text. It reads no byte from `limit` on. */
+  read(bytes: Uint8Array, start: number, limit: number): number {
+    if (limit - start < 19 || bytes[start + 4] !== 0x2d || bytes[start + 7] !== 0x2d) return Number.NaN;
+    if (bytes[start + 10] !== 0x54 && bytes[start + 10] !== 0x20) return Number.NaN;
+    if (bytes[start + 13] !== 0x3a || bytes[start + 16] !== 0x3a) return Number.NaN;
+    const century = twoDigits(bytes, start);
+    const year = twoDigits(bytes, start + 2);
+    const month = twoDigits(bytes, start + 5);
+    const day = twoDigits(bytes, start + 8);
+    const hour = twoDigits(bytes, start + 11);
+    const minute = twoDigits(bytes, start + 14);
+    const second = twoDigits(bytes, start + 17);
+    if ((century | year | month | day) < 0 || (hour | minute | second) < 0) return Number.NaN;
+    const date = (century << 21) | (year << 14) | (month << 7) | day;
+    if (date !== this.date) {
+      this.date = date;
+      this.dateMs = midnightMs(century * 100 + year, month, day);
     }
+    let at = start + 19;
+    let fractionMs = 0;
+    if (at + 1 < limit && bytes[at] === 0x2e && isDigit(bytes[at + 1]!)) {
+      at++;
+      for (let unitMs = 100; at < limit && isDigit(bytes[at]!); at++, unitMs = (unitMs / 10) | 0) {
+        fractionMs += (bytes[at]! - 0x30) * unitMs;
+      }
+    }
+    const wallMs = this.dateMs + timeOfDayMs(hour, minute, second) + fractionMs;
+    const next = at < limit ? bytes[at]! : 0;
+    this.end = next === 0x5a ? at + 1 : at;
+    if (next === 0x5a || Number.isNaN(wallMs)) return wallMs;
+    return next === 0x2b || next === 0x2d ? wallMs - this.offsetMs(bytes, at, limit) : this.zone(wallMs);
   }
-  if (at === end) return zone(wallMs);
-  if (at + 1 === end && bytes[at] === 0x5a) return wallMs;
-  if (at + 6 !== end || bytes[at + 3] !== 0x3a) return Number.NaN;
-  const offsetMs = timeOfDayMs(twoDigits(bytes, at + 1), twoDigits(bytes, at + 4), 0);
-  return bytes[at] === 0x2b ? wallMs - offsetMs : bytes[at] === 0x2d ? wallMs + offsetMs : Number.NaN;
+
+  /** As `read`, for a time that ends at `end`. */
+  whole(bytes: Uint8Array, start: number, end: number): number {
+    const timeMs = this.read(bytes, start, end);
+    return this.end === end ? timeMs : Number.NaN;
+  }
+
+  ofText(text: string): number {
+    if (text.length > isoBytes.length) return Number.NaN;
+    for (let at = 0; at < text.length; at++) isoBytes[at] = Math.min(text.charCodeAt(at), 0xff);
+    return this.whole(isoBytes, 0, text.length);
+  }
+
+  private offsetMs(bytes: Uint8Array, at: number, limit: number): number {
+    if (at + 6 > limit || bytes[at + 3] !== 0x3a) return Number.NaN;
+    const hours = twoDigits(bytes, at + 1);
+    const minutes = twoDigits(bytes, at + 4);
+    this.end = at + 6;
+    return (hours | minutes) < 0 ? Number.NaN : timeOfDayMs(hours, minutes, 0) * (bytes[at] === 0x2b ? 1 : -1);
+  }
 }
 
 /** Room for nanoseconds and an offset. */
 const isoBytes = new Uint8Array(40);
 
-/** As `parseIsoBytes`, for a string. */
-export function parseIsoString(text: string, zone: Zone): number {
-  if (text.length > isoBytes.length) return Number.NaN;
-  for (let at = 0; at < text.length; at++) isoBytes[at] = Math.min(text.charCodeAt(at), 0xff);
-  return parseIsoBytes(isoBytes, 0, text.length, zone);
-}
-
 function isDigit(byte: number): boolean {
   return byte >= 0x30 && byte <= 0x39;
 }
 
-/** Not NaN for other bytes, but a number too large for any field, so that the arithmetic stays in integers. */
+/** Negative for other bytes, so that the arithmetic stays in integers. */
 function twoDigits(bytes: Uint8Array, at: number): number {
-  const tens = bytes[at]!;
-  const ones = bytes[at + 1]!;
-  return isDigit(tens) && isDigit(ones) ? (tens - 0x30) * 10 + ones - 0x30 : 10_000;
+  const tens = bytes[at]! ^ 0x30;
+  const ones = bytes[at + 1]! ^ 0x30;
+  return (tens * 10 + ones) | (((9 - tens) | (9 - ones)) >> 31);
 }
 
 /** NaN if there is no such day. */

@@ -4,7 +4,7 @@ import { checkFilled, isNullMarker, type TextParser, type TextStyle, YEAR_10000_
 import type { DecimalColumn } from '../cells/decimals.js';
 import { EXACT_DIGITS, POWERS_OF_TEN } from '../cells/exact-digits.js';
 import { numberStyleOf } from '../cells/number-text.js';
-import { parseIsoBytes } from '../cells/time-text.js';
+import { IsoTimes } from '../cells/time-text.js';
 import { decimalText } from '../parquet/spelling.js';
 import { type Encoding, isGarbled, notValid } from '../text/encoding.js';
 import { holeEnd } from '../text/holes.js';
@@ -30,9 +30,11 @@ const ZERO = 0x30;
 export class CsvCells extends CsvScanner {
   /** The last cell that was read as text, and so the one that a `BadCell` is about. */
   suspect = 0;
-  private readonly latin1: string;
-  private readonly isAllAscii: boolean;
+  /** The block, with a character for each byte. */
+  readonly latin1: string;
+  readonly isAllAscii: boolean;
   private readonly style: CellStyle;
+  private readonly times: IsoTimes;
   private readonly decimalByte: number;
   /** The option `nullAs`, with a character for each byte. */
   private readonly nullAs: string | undefined;
@@ -42,6 +44,7 @@ export class CsvCells extends CsvScanner {
     this.latin1 = bytes.toString('latin1');
     this.isAllAscii = isAscii(bytes);
     this.style = { ...style, ...numberStyleOf(style.decimal, layout.separator) };
+    this.times = new IsoTimes(style.zone);
     this.decimalByte = (style.decimal ?? '.').charCodeAt(0);
     this.nullAs = style.nullAs === undefined ? undefined : Buffer.from(style.nullAs).toString('latin1');
   }
@@ -98,7 +101,7 @@ export class CsvCells extends CsvScanner {
   }
 
   time(cell: number, parse: TextParser): unknown {
-    const plain = parseIsoBytes(this.bytes, this.starts[cell]!, this.ends[cell]!, this.style.zone);
+    const plain = this.times.whole(this.bytes, this.starts[cell]!, this.ends[cell]!);
     return Number.isNaN(plain) ? this.parsed(cell, parse) : plain;
   }
 

@@ -5,9 +5,10 @@ import { MillraceError, show } from '../../base/errors.js';
 import type { Cell } from '../parquet/cells.js';
 import { type ColumnSpec, cellOf } from '../parquet/columns.js';
 import { instantSpeller } from '../parquet/spelling.js';
-import { type AddRecord, asciiWhere, type ByteBuffer } from '../write/byte-buffer.js';
+import { type AddRecord, asciiWhere } from '../write/byte-buffer.js';
 import { generateWithCells } from '../write/cell-code.js';
-import { addNumber, instantAdder } from '../write/numerals.js';
+import { LineCode } from '../write/line-code.js';
+import { instantPutter, putNumber } from '../write/numerals.js';
 
 export interface CsvStyle {
   /** Whether each file begins with the names of its columns. The default is true. */
@@ -56,21 +57,31 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
   const spellers = columns.map((column) =>
     column.type.kind === 'string' && column.name !== ownColumn ? (spellText as Spell) : spellerOf(column),
   );
-  const addText = (out: ByteBuffer, text: string): void => {
-    const mayBeBare = text !== nullAs && isIn(BARE_FIRST, text, 0) && isIn(BARE_LAST, text, text.length - 1);
-    if (!(mayBeBare && out.addIfAllowed(text, BARE))) out.addText(spellText(text));
-  };
-  const adders = columns.map((column, i) => (spellers[i] === spellText ? addText : adderOf(column, spellers[i]!)));
-  const adding = columns.map(
-    ({ isNullable }, i) => `${isNullable ? `if (c${i} === null) out.addText(nullAs); else ` : ''}add${i}(out, c${i});
-      out.addByte(${(i + 1 < columns.length ? separator : '\n').charCodeAt(0)});`,
+  const line = new LineCode();
+  const adding = columns.map((column, i) => {
+    const spelled = line.throughBuffer(`out.addText(spellers[${i}](c${i}));`);
+    let cell = spelled;
+    if (spellers[i] === spellText) {
+      const mayBeBare = `c${i}.length > 0 && ${nullAs === '' ? '' : `c${i} !== nullAs && `}
+        BARE_FIRST[c${i}.charCodeAt(0) & 0x7f] === 1 && BARE_LAST[c${i}.charCodeAt(c${i}.length - 1) & 0x7f] === 1`;
+      cell = `if (${mayBeBare}) ${line.text(`c${i}`, 'code < 0x80 && BARE[code] === 1', spelled)} else { ${spelled} }`;
+    } else if (column.declared === 'time') {
+      cell = line.numeral(`putInstant${i}`, `c${i}`);
+    } else if (isPlainNumber(column)) {
+      cell = line.numeral('putNumber', `c${i}`);
+    }
+    const orNull = column.isNullable ? `if (c${i} === null) { ${line.fixed(nullAs)} } else { ${cell} }` : cell;
+    return `${orNull} ${line.fixed(i + 1 < columns.length ? separator : '\n')}`;
+  });
+  const instants = columns.flatMap(({ declared }, i) =>
+    declared === 'time' ? [[`putInstant${i}`, instantPutter()]] : [],
   );
   return {
     addLine: generateWithCells(
       columns,
       cellOf,
-      { nullAs, ...Object.fromEntries(adders.map((add, i) => [`add${i}`, add])) },
-      (cellsCode) => `function addCsvLine(out, record) { ${cellsCode}\n${adding.join('\n')} }`,
+      { nullAs, spellers, putNumber, BARE, BARE_FIRST, BARE_LAST, ...Object.fromEntries(instants) },
+      (cellsCode) => `function addCsvLine(out, record) { ${cellsCode}\n${line.whole(adding.join('\n'))} }`,
     ),
     header: hasHeader ? `${columns.map(({ name }) => spellText(name)).join(separator)}\n` : '',
     lineOf(record) {
@@ -86,15 +97,9 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
 
 type Spell = (cell: Cell) => string;
 
-function isIn(table: Uint8Array, text: string, at: number): boolean {
-  return text.length > 0 && text.charCodeAt(at) < table.length && table[text.charCodeAt(at)] === 1;
-}
-
-function adderOf({ declared, type }: ColumnSpec, spell: Spell): (out: ByteBuffer, cell: never) => void {
-  if (declared === 'time') return instantAdder();
-  const isNumber =
-    declared === 'time:ms' || type.kind === 'double' || (type.kind === 'integer' && declared !== 'bigint');
-  return isNumber ? addNumber : (out, cell) => out.addText(spell(cell));
+/** Whether its cells are numbers that are spelled as `String` does. */
+function isPlainNumber({ declared, type }: ColumnSpec): boolean {
+  return declared === 'time:ms' || type.kind === 'double' || (type.kind === 'integer' && declared !== 'bigint');
 }
 
 function spellerOf({ name, declared, type, toValue }: ColumnSpec): Spell {

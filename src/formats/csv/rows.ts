@@ -5,30 +5,40 @@ import { grouped } from '../../base/figures.js';
 import { generate, property } from '../../base/generate.js';
 import type { Decoded, Undecodable } from '../../contracts/connector.js';
 import { BadCell } from '../cells/bad-cell.js';
-import { baseOf, type CsvColumns, textParserOf } from '../cells/column-types.js';
-import { DecimalColumn } from '../cells/decimals.js';
-import { type Block, locator, utf8Of } from '../text/blocks.js';
+import type { CsvColumns } from '../cells/column-types.js';
+import { type Block, utf8Of } from '../text/blocks.js';
 import { MAX_CELLS } from '../text/limits.js';
+import { RecordLines } from '../text/record-lines.js';
+import { type CellReader, cellReadersOf } from './cell-readers.js';
 import { type CellStyle, CsvCells } from './cells.js';
 import type { CsvLayout } from './header.js';
+import { PlainLine, plainLineReader, type ReadPlainLine } from './plain-lines.js';
 import { mergedRowsProblem, QUOTES_AS_TEXT, wholeLinesOf } from './stray-quotes.js';
-
-type RowBuilder<Row> = (cells: CsvCells, cellOfColumn: readonly number[]) => Row;
 
 const COMMA = 0x2c;
 const QUOTE = 0x22;
-const EPOCH_SHIFTS: Readonly<Record<string, number>> = { 'time:s': 3, 'time:ms': 0, 'time:us': -3, 'time:ns': -6 };
 const BACKSLASHES = "If a backslash escapes quotes in this file, set the option escape: '\\\\'.";
 
-/** `quoting` is the option `quote`. `buildRow` throws `BadCell` for a cell that does not fit. */
+/** Files with more layouts than this among them are rare, and each would cost the time to compile its code. */
+const MAX_PLAIN_LAYOUTS = 16;
+
+export interface RowParsing {
+  /** The option `quote`. */
+  readonly quoting: boolean | undefined;
+  readonly hasHeader: boolean;
+  /** One for each of `columns`, in their order. Undefined leaves that column out of the rows. */
+  readonly readers?: readonly (CellReader | undefined)[];
+}
+
 export function rowParser<Row>(
   columns: CsvColumns,
   style: CellStyle,
-  { quoting, hasHeader }: { readonly quoting: boolean | undefined; readonly hasHeader: boolean },
-  buildRow: RowBuilder<Row> = rowBuilder(columns),
+  { quoting, hasHeader, readers = cellReadersOf(columns, style) }: RowParsing,
 ): (block: Block<CsvLayout>) => Decoded<Row> {
   const names = Object.keys(columns);
   const types = Object.values(columns);
+  const buildRow = rowBuilder<Row>(readers);
+  const plainReaderFor = plainReaders<Row>(readers);
   const areAllNullable = types.every((type) => type.endsWith('?'));
   const mayAllBeEmpty = types.every((type) => type === 'string' || type.endsWith('?'));
 
@@ -72,9 +82,16 @@ export function rowParser<Row>(
     const { file, layout } = block;
     const cells = new CsvCells(utf8Of(block, style.encoding), layout, style);
     const records: Row[] = [];
-    const lineIndexes: number[] = [];
+    const lines = new RecordLines(file);
     const rejects: Undecodable[] = [];
+    const readPlain = plainReaderFor(layout);
+    const plain = new PlainLine(cells, style);
     while (cells.offset < cells.bytes.length) {
+      if (readPlain !== undefined) {
+        lines.add(records.length, block.line + cells.lineCount);
+        addPlainLines(readPlain, plain, cells, records);
+        if (cells.offset === cells.bytes.length) break;
+      }
       if (cells.bytes[cells.offset] === 0) cells.skipHole();
       const start = cells.offset;
       const line = block.line + cells.lineCount;
@@ -91,7 +108,7 @@ export function rowParser<Row>(
       } else {
         try {
           records.push(buildRow(cells, layout.cells));
-          lineIndexes.push(line - block.line);
+          lines.add(records.length - 1, line);
           continue;
         } catch (error) {
           if (!(error instanceof BadCell)) throw error;
@@ -102,27 +119,51 @@ export function rowParser<Row>(
       const record = cells.bytes.toString('utf8', start, cells.recordEnd);
       rejects.push({ message, record, position: `${file}:${line}` });
     }
-    return { records, rejects, locate: locator(file, block.line, lineIndexes) };
+    return { records, rejects, locate: lines.locate };
+  };
+}
+
+/** Reads lines for as long as they are plain, and leaves `cells` at the start of the next. */
+function addPlainLines<Row>(read: ReadPlainLine<Row>, line: PlainLine, cells: CsvCells, records: Row[]): void {
+  const firstLine = cells.lineCount - records.length;
+  cells.beginRecord();
+  line.at = cells.offset;
+  try {
+    for (let row = read(line, cells); row !== undefined; row = read(line, cells)) {
+      records.push(row);
+      cells.offset = line.at;
+    }
+  } catch (error) {
+    if (!(error instanceof BadCell)) throw error;
+  }
+  cells.lineCount = firstLine + records.length;
+}
+
+/** A block's layout has crossed threads, so it is known by its content. */
+function plainReaders<Row>(
+  readers: readonly (CellReader | undefined)[],
+): (layout: CsvLayout) => ReadPlainLine<Row> | undefined {
+  const known = new Map<string, ReadPlainLine<Row> | undefined>();
+  const wanted = readers.filter((reader) => reader !== undefined);
+  return (layout) => {
+    const key = JSON.stringify(layout);
+    if (!known.has(key) && known.size < MAX_PLAIN_LAYOUTS) {
+      const cells = layout.cells.filter((_, column) => readers[column] !== undefined);
+      known.set(key, plainLineReader(wanted, { ...layout, cells }));
+    }
+    return known.get(key);
   };
 }
 
 /** An object literal gives every row one shape at once, and lets V8 inline each column's reader. */
-function rowBuilder<Row>(columns: CsvColumns): RowBuilder<Row> {
-  const bases = Object.values(columns).map(baseOf);
-  const parsers = bases.map(textParserOf);
-  const decimals = bases.map(DecimalColumn.of);
-  const fields = Object.entries(columns).map(([name, type], index) => {
-    const base = bases[index]!;
-    const cell = `cellOfColumn[${index}]`;
-    let value = `cells.parsed(${cell}, parsers[${index}])`;
-    if (base === 'string') value = `cells.string(${cell})`;
-    else if (['int', 'bigint', 'float', 'time'].includes(base)) value = `cells.${base}(${cell}, parsers[${index}])`;
-    else if (base in EPOCH_SHIFTS) value = `cells.epoch(${cell}, parsers[${index}], ${EPOCH_SHIFTS[base]})`;
-    else if (decimals[index]) value = `cells.decimal(${cell}, parsers[${index}], decimals[${index}])`;
-    const isNull = `cells.${base === 'string' ? 'isNullText' : 'isNull'}(${cell})`;
-    return `${property(name)}: ${base === type ? value : `${isNull} ? null : ${value}`}`;
-  });
-  return generate({ parsers, decimals }, `return (cells, cellOfColumn) => ({ ${fields.join(', ')} });`);
+function rowBuilder<Row>(
+  readers: readonly (CellReader | undefined)[],
+): (cells: CsvCells, cellOfColumn: readonly number[]) => Row {
+  const fields = readers.flatMap((reader, index) =>
+    reader === undefined ? [] : `${property(reader.name)}: reads[${index}](cells, cellOfColumn[${index}])`,
+  );
+  const reads = readers.map((reader) => reader?.read);
+  return generate({ reads }, `return (cells, cellOfColumn) => ({ ${fields.join(', ')} });`);
 }
 
 function hasQuotedCell({ bytes, starts, cellCount }: CsvCells): boolean {

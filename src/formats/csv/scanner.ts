@@ -116,10 +116,15 @@ export class CsvScanner {
     readonly dialect: Dialect,
   ) {}
 
-  scanRecord(): void {
-    const { bytes } = this;
+  /** Forgets what was found in the record before. */
+  beginRecord(): void {
     this.fault = undefined;
     this.hasQuotedLineEnd = false;
+  }
+
+  scanRecord(): void {
+    const { bytes } = this;
+    this.beginRecord();
     let at = this.scanCells(this.offset);
     while (at < bytes.length && bytes[at] === this.dialect.separator) {
       this.fault ??= { kind: 'tooWide', cell: LAST_CELL };
@@ -162,26 +167,29 @@ export class CsvScanner {
       : bytes.toString('utf8', start, end);
   }
 
+  /** Notes the bounds of the cell that starts at `from`, and returns the offset of what follows it. */
+  scanCell(from: number, cell: number): number {
+    const { bytes } = this;
+    const { separator, padsStart, padsEnd, hasQuoting, hasBackslashes } = this.dialect;
+    let start = from;
+    while (padsStart && start < bytes.length && bytes[start] === SPACE) start++;
+    if (start < bytes.length && bytes[start] === QUOTE && hasQuoting) return this.scanQuoted(start, cell);
+    this.escaped[cell] = false;
+    const after = hasBackslashes && !hasQuoting ? this.escapedCellEnd(start, cell) : cellEnd(bytes, start, separator);
+    let end = after;
+    while (padsEnd && end > start && bytes[end - 1] === SPACE) end--;
+    this.starts[cell] = start;
+    this.ends[cell] = end;
+    return after;
+  }
+
   /** Returns the offset where the cells end: at the record's end, or after `MAX_CELLS` of them. */
   private scanCells(from: number): number {
-    const { bytes, starts, ends, escaped } = this;
-    const { separator, padsStart, padsEnd, hasQuoting } = this.dialect;
-    const escapesAnywhere = this.dialect.hasBackslashes && !hasQuoting;
-    const length = bytes.length;
+    const { bytes } = this;
+    const { separator } = this.dialect;
     for (let at = from, cell = 0; ; at++, cell++) {
-      while (padsStart && at < length && bytes[at] === SPACE) at++;
-      if (at < length && bytes[at] === QUOTE && hasQuoting) {
-        at = this.scanQuoted(at, cell);
-      } else {
-        const start = at;
-        escaped[cell] = false;
-        at = escapesAnywhere ? this.escapedCellEnd(at, cell) : cellEnd(bytes, at, separator);
-        let end = at;
-        while (padsEnd && end > start && bytes[end - 1] === SPACE) end--;
-        starts[cell] = start;
-        ends[cell] = end;
-      }
-      if (at === length || bytes[at] !== separator || cell === LAST_CELL) {
+      at = this.scanCell(at, cell);
+      if (at === bytes.length || bytes[at] !== separator || cell === LAST_CELL) {
         this.cellCount = cell + 1;
         return at;
       }

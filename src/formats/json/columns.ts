@@ -11,7 +11,7 @@ import {
   textParserOf,
   YEAR_10000_MS,
 } from '../cells/column-types.js';
-import { parseIsoString } from '../cells/time-text.js';
+import { IsoTimes } from '../cells/time-text.js';
 import { loosely } from '../csv/header.js';
 import { BadJson, type LongNumbers } from './text.js';
 
@@ -56,6 +56,12 @@ export function jsonRowBuilder<Row>(columns: CsvColumns, style: TextStyle): (jso
   );
 }
 
+/** Whether a field may be what one of the columns reads. */
+export function isFieldOf(columns: CsvColumns): (name: string) => boolean {
+  const names = new Set(Object.keys(columns).map(loosely));
+  return (name) => names.has(loosely(name));
+}
+
 function checkObject(json: unknown): void {
   if (typeof json === 'object' && json !== null && !Array.isArray(json) && !(json instanceof Numeral)) return;
   const fix = Array.isArray(json) ? 'If it holds rows, set the option spread: true.' : 'Mend it, or read flow.rejects.';
@@ -86,8 +92,10 @@ function fieldReaderOf(name: string, type: string, style: TextStyle): (value: un
   // The option `decimal` is about text. A number in JSON always has a point.
   const ofNumbers: TextStyle = { ...style, decimal: '.' };
 
+  const isoTimes = new IsoTimes(style.zone);
+
   const fromText = (given: string): unknown => {
-    const isoMs = base === 'time' ? parseIsoString(given, style.zone) : Number.NaN;
+    const isoMs = base === 'time' ? isoTimes.ofText(given) : Number.NaN;
     if (!Number.isNaN(isoMs)) return isoMs;
     const text = given.trim();
     if (isNullable && (text === '' || isNullMarker(text))) return null;

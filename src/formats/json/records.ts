@@ -2,10 +2,11 @@
 import { isUtf8 } from 'node:buffer';
 import { placed } from '../../base/errors.js';
 import type { Decoded, Undecodable } from '../../contracts/connector.js';
-import { type Block, locator, utf8Of } from '../text/blocks.js';
+import { type Block, utf8Of } from '../text/blocks.js';
 import { type Encoding, notValid } from '../text/encoding.js';
 import { holeEnd } from '../text/holes.js';
 import { countLineEnds, nextLineEnd } from '../text/lines.js';
+import { RecordLines } from '../text/record-lines.js';
 import { type JsonLayout, JsonValues } from './documents.js';
 import { JsonScanner } from './scanner.js';
 import type { JsonShapes } from './shapes.js';
@@ -30,13 +31,13 @@ export function parseJsonBlock<T>(block: Block<JsonLayout>, parsing: JsonParsing
   const parser = new BlockParser(block, parsing);
   if (block.layout === 'lines') parser.readLines();
   else parser.readValues();
-  const { records, rejects, lineIndexes } = parser;
-  return { records, rejects, locate: locator(block.file, block.line, lineIndexes) };
+  const { records, rejects, lines } = parser;
+  return { records, rejects, locate: lines.locate };
 }
 
 class BlockParser<T> {
   readonly records: T[] = [];
-  readonly lineIndexes: number[] = [];
+  readonly lines: RecordLines;
   readonly rejects: Undecodable[] = [];
   private readonly bytes: Buffer;
   private readonly text: string;
@@ -49,6 +50,7 @@ class BlockParser<T> {
     private readonly block: Block<JsonLayout>,
     private readonly parsing: JsonParsing<T>,
   ) {
+    this.lines = new RecordLines(block.file);
     this.bytes = utf8Of(block, parsing.encoding);
     this.text = this.bytes.toString('latin1');
     this.scanner = new JsonScanner(this.bytes, this.text, parsing.longNumbers);
@@ -133,7 +135,7 @@ class BlockParser<T> {
     const { convert } = this.parsing;
     try {
       this.records.push(convert ? convert(value) : (value as T));
-      this.lineIndexes.push(this.lineIndex);
+      this.lines.add(this.records.length - 1, this.block.line + this.lineIndex);
     } catch (error) {
       if (!(error instanceof BadJson)) throw placed(error, { position: this.position });
       this.reject(start, end, error.message);

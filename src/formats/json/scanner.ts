@@ -1,5 +1,6 @@
 import { isAscii } from 'node:buffer';
 import { EXACT_DIGITS, POWERS_OF_TEN } from '../cells/exact-digits.js';
+import { TextCursor } from '../text/cursor.js';
 import { MAX_JSON_DEPTH } from '../text/limits.js';
 import { CR, LF } from '../text/lines.js';
 import { holdsInfinity, type LongNumbers, parseJson } from './text.js';
@@ -16,8 +17,6 @@ const CLOSE_BRACE = 0x7d;
 const FOLD = 0x20;
 const LETTER_E = 0x65;
 
-/** V8 copies a shorter substring. A longer one would keep the whole block alive. */
-const SLICED_FROM = 13;
 /** A shape and a value in it that keep to these are within the limits of a line. */
 export const MAX_PART_DEPTH: number = MAX_JSON_DEPTH / 2;
 const MAX_PART_BYTES = 8 * 1024;
@@ -26,18 +25,17 @@ const MAX_PART_BYTES = 8 * 1024;
  * Reads JSON values from a block of valid UTF-8. It takes plain strings and numbers itself, and hands every other
  * value's text to `JSON.parse`. It never reads past a line end.
  */
-export class JsonScanner {
-  at = 0;
+export class JsonScanner extends TextCursor {
   /** Where the present record ends, unless that is the end of its line. */
   end = -1;
   readonly view: DataView;
 
-  /** `text` has a character for each byte. */
   constructor(
-    readonly bytes: Buffer,
-    private readonly text: string,
+    bytes: Buffer,
+    latin1: string,
     private readonly longNumbers: LongNumbers,
   ) {
+    super(bytes, latin1);
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
@@ -66,8 +64,7 @@ export class JsonScanner {
       const byte = bytes[at]!;
       if (byte === QUOTE) {
         this.at = at + 1;
-        if (seen >= 0x80) return bytes.toString('utf8', start, at);
-        return at - start < SLICED_FROM ? this.text.substring(start, at) : bytes.toString('latin1', start, at);
+        return seen >= 0x80 ? bytes.toString('utf8', start, at) : this.ascii(start, at);
       }
       if (byte < 0x20 || byte === BACKSLASH) break;
       seen |= byte;
@@ -76,30 +73,31 @@ export class JsonScanner {
   }
 
   private number(): unknown {
-    const { bytes } = this;
-    const isNegative = bytes[this.at] === MINUS;
-    const start = isNegative ? this.at + 1 : this.at;
-    let point = -1;
-    let digits = 0;
-    let at = start;
-    for (; at < bytes.length; at++) {
-      const byte = bytes[at]!;
-      if (isDigit(byte)) digits = digits * 10 + (byte - ZERO);
-      else if (byte === POINT && point < 0) point = at;
-      else break;
+    const { bytes, at: sign } = this;
+    const isNegative = bytes[sign] === MINUS;
+    const start = isNegative ? ++this.at : sign;
+    let digits = this.digits(0);
+    const wholeDigits = this.at - start;
+    let isValid = wholeDigits === 1 || (wholeDigits > 1 && bytes[start] !== ZERO);
+    let decimals = 0;
+    if (bytes[this.at] === POINT) {
+      const fraction = ++this.at;
+      digits = this.digits(digits);
+      decimals = this.at - fraction;
+      isValid &&= decimals > 0;
     }
-    const wholeDigits = (point < 0 ? at : point) - start;
-    const decimals = point < 0 ? 0 : at - point - 1;
-    const isValid = wholeDigits > 0 && (point < 0 || decimals > 0) && (wholeDigits === 1 || bytes[start] !== ZERO);
-    if (!isValid || (bytes[at]! | FOLD) === LETTER_E) return this.other();
-    if (wholeDigits + decimals > EXACT_DIGITS) return this.longNumber(at);
-    this.at = at;
+    const end = this.at;
+    isValid &&= (bytes[end]! | FOLD) !== LETTER_E;
+    if (!isValid || wholeDigits + decimals > EXACT_DIGITS) {
+      this.at = sign;
+      return isValid ? this.longNumber(end) : this.other();
+    }
     const size = decimals === 0 ? digits : digits / POWERS_OF_TEN[decimals]!;
     return isNegative ? -size : size;
   }
 
   private longNumber(end: number): unknown {
-    const numeral = this.text.substring(this.at, end);
+    const numeral = this.latin1.substring(this.at, end);
     this.at = end;
     const value = this.longNumbers.read(numeral);
     return holdsInfinity(value) ? undefined : value;
@@ -108,7 +106,7 @@ export class JsonScanner {
   private other(): unknown {
     const start = this.at;
     this.at = this.endOfValue();
-    const short = this.at - start <= 'false'.length ? this.text.substring(start, this.at) : undefined;
+    const short = this.at - start <= 'false'.length ? this.latin1.substring(start, this.at) : undefined;
     if (short === 'null') return null;
     if (short === 'true' || short === 'false') return short === 'true';
     const slice = this.bytes.subarray(start, this.at);

@@ -74,16 +74,3 @@ export function asciiWhere(passes: (character: string) => boolean): Uint8Array {
 }
 
 const ASCII = asciiWhere(() => true);
-
-/** Code that adds a constant text to the `ByteBuffer` named `out`, four bytes at a time. */
-export function addingCode(text: string): string {
-  const bytes = Buffer.from(text);
-  const padded = Buffer.concat([bytes], Math.ceil(bytes.length / 4) * 4);
-  const stores = Array.from(
-    { length: padded.length / 4 },
-    (_, i) => `out.view.setInt32(at + ${4 * i}, ${padded.readInt32LE(4 * i)}, true);`,
-  );
-  return text === ''
-    ? ''
-    : `{ const at = out.reserve(${padded.length}); ${stores.join(' ')} out.length = at + ${bytes.length}; }`;
-}

@@ -1,8 +1,9 @@
 /** Writes the lines of `jsonLines` as bytes. Plain data takes a quick way, and all else goes through `jsonLines`. */
 import { generate, quote } from '../../base/generate.js';
 import { jsonLines } from '../json/lines.js';
-import { type AddRecord, addingCode, asciiWhere, type ByteBuffer, SHORT_CHARACTERS } from './byte-buffer.js';
-import { addNumber } from './numerals.js';
+import { type AddRecord, asciiWhere, type ByteBuffer, SHORT_CHARACTERS } from './byte-buffer.js';
+import { LineCode } from './line-code.js';
+import { addNumber, putNumber } from './numerals.js';
 
 /** A record beyond either is left to `jsonLines`, which has the limits. */
 const MAX_DEPTH = 32;
@@ -36,14 +37,21 @@ export function jsonAdder(): AddRecord {
 function shapedLike(first: unknown): AddValue {
   const names = isPlainObject(first) ? Object.keys(first) : [];
   if (names.length === 0 || names.length > MAX_SHAPE_FIELDS || names.join().length > 4096) return addValue;
-  const fields = names.map(
-    (name, i) => `${addingCode(`${i === 0 ? '{' : ','}${JSON.stringify(name)}:`)}
+  const line = new LineCode();
+  const anyValue = line.throughBuffer('if (!addValue(out, value, limit, 1)) return false;');
+  const fields = names.map((name, i) => {
+    const sample = (first as Record<string, unknown>)[name];
+    const isUnescaped = 'code > 0x1f && code < 0x80 && code !== 0x22 && code !== 0x5c';
+    const likely =
+      typeof sample === 'string'
+        ? `if (typeof value === 'string') ${line.text('value', isUnescaped, anyValue, '"')}`
+        : `if (typeof value === 'number' && value - value === 0) ${line.numeral('putNumber', 'value')}`;
+    return `${line.fixed(`${i === 0 ? '{' : ','}${JSON.stringify(name)}:`)}
       value = record[${quote(name)}];
-      if (typeof value === 'number' && value - value === 0) addNumber(out, value);
-      else if (!addValue(out, value, limit, 1)) return false;`,
-  );
+      ${likely} else { ${anyValue} }`;
+  });
   return generate<AddValue>(
-    { names, addValue, addNumber, isPlainObject, isOwn },
+    { names, addValue, putNumber, isPlainObject, isOwn },
     `return function addShaped(out, record, limit) {
       if (!isPlainObject(record)) return addValue(out, record, limit, 0);
       let count = 0;
@@ -52,8 +60,7 @@ function shapedLike(first: unknown): AddValue {
       }
       if (count !== ${names.length}) return addValue(out, record, limit, 0);
       let value;
-      ${fields.join('\n')}
-      out.addByte(0x7d);
+      ${line.whole(fields.join('\n') + line.fixed('}'))}
       return true;
     };`,
   );

@@ -1,12 +1,12 @@
 /** Rows from CSV files, with a header or without one. */
-import { generate, property } from '../../../base/generate.js';
 import { csvFormat } from '../../../connectors/files/csv.js';
 import { BadCell } from '../../../formats/cells/bad-cell.js';
-import { textParserOf } from '../../../formats/cells/column-types.js';
+import { EXACT_DIGITS } from '../../../formats/cells/exact-digits.js';
 import type { DecimalMark } from '../../../formats/cells/number-text.js';
 import { numberStyleOf, parseExactText } from '../../../formats/cells/number-text.js';
 import type { DateOrder } from '../../../formats/cells/time-text.js';
 import { type Zone, zoneNamed } from '../../../formats/cells/zone.js';
+import { type CellReader, type ReadCell, usualOf, valueReaderOf } from '../../../formats/csv/cell-readers.js';
 import type { CellStyle, CsvCells } from '../../../formats/csv/cells.js';
 import { type CsvLayout, findHeader, isSeparator, loosely, quotingOf } from '../../../formats/csv/header.js';
 import { rowParser } from '../../../formats/csv/rows.js';
@@ -20,8 +20,10 @@ const QUOTE = 0x22;
 /** How R, spreadsheets and databases write NULL. In a column of text they are text. */
 const NULL_WORDS = ['NA', 'N/A', 'n/a', '#N/A', 'NULL', 'null', 'None', 'NaN', 'nan', '\\N'];
 
-const [BOOLEANS, INTS, BIGINTS] = [textParserOf('boolean')!, textParserOf('int')!, textParserOf('bigint')!];
-const [FLOATS, TIMES] = [textParserOf('float')!, textParserOf('time')!];
+/** The types whose values are those of a column of `csv()`, at least in their usual spellings. */
+const READ_AS: Partial<Record<SqlType['kind'], string>> = {
+  ...{ STRING: 'string', BOOLEAN: 'boolean', BIGINT: 'int', DOUBLE: 'float', TIMESTAMP: 'time' },
+};
 
 export const CSV_OPTIONS = [
   ...[
@@ -91,11 +93,10 @@ export function csvRows(
   });
   // An object lists names such as '2024' first, and the layout follows its order.
   const ordered = Object.keys(types).map((name) => all.find((column) => column.name === name)!);
-  const fields = used.map(
-    ({ name }, i) => `${property(name)}: r${i}(cells, at[${ordered.findIndex((own) => own.name === name)}])`,
-  );
-  const readers = Object.fromEntries(used.map((column, i) => [`r${i}`, checkedReaderOf(column, reading)]));
-  const buildRow = generate<(cells: CsvCells) => Row>(readers, `return (cells, at) => ({ ${fields.join(', ')} });`);
+  const readers = ordered.map(({ name }) => {
+    const column = used.find((own) => own.name === name);
+    return column && checkedReaderOf(column, reading);
+  });
   return {
     ...format,
     header(bytes, isEnd, file) {
@@ -129,12 +130,11 @@ export function csvRows(
       const cells = ordered.map(({ name, cell }) => cell ?? header?.layout.cells[named.indexOf(name)] ?? 0);
       return header && { ...header, layout: { ...header.layout, cells } };
     },
-    parse: rowParser(
-      types,
-      cellStyleOf(reading, format.encoding),
-      { quoting: quote, hasHeader: reading.hasHeader !== false },
-      buildRow,
-    ),
+    parse: rowParser(types, cellStyleOf(reading, format.encoding), {
+      quoting: quote,
+      hasHeader: reading.hasHeader !== false,
+      readers,
+    }),
   };
 }
 
@@ -143,14 +143,11 @@ export function cellStyleOf({ decimal, dateOrder }: CsvDialect, encoding: CellSt
   return { zone: zoneNamed('UTC'), dateOrder, decimal, doubtsPoint: false, encoding, nullAs: undefined };
 }
 
-/** Gives undefined, or throws `BadCell`, for a cell that does not fit. */
-type CellReader = (cells: CsvCells, cell: number) => unknown;
-
 function checkedReaderOf(column: Column, reading: CsvReading): CellReader {
   const read = cellReaderOf(column.type, reading);
   const isNull = nullTestOf(column.type, reading);
   const problem = misfitOf(column, reading.inferredFrom);
-  return (cells, cell) => {
+  const checked: ReadCell = (cells, cell) => {
     if (isNull(cells, cell)) return null;
     try {
       const value = read(cells, cell);
@@ -161,6 +158,12 @@ function checkedReaderOf(column: Column, reading: CsvReading): CellReader {
     if (reading.ignoresErrors) return null;
     cells.suspect = cell;
     throw new BadCell(problem);
+  };
+  const base = READ_AS[column.type.kind];
+  return {
+    name: column.name,
+    read: checked,
+    usual: base === undefined ? undefined : usualOf(base, reading.nullLiteral),
   };
 }
 
@@ -179,32 +182,29 @@ export function nullTestOf(
   };
 }
 
-export function cellReaderOf(type: SqlType, reading: CsvReading): CellReader {
+/** The result gives undefined, or throws `BadCell`, for a cell that does not fit. */
+export function cellReaderOf(type: SqlType, reading: CsvReading): ReadCell {
   const fit = fitting(type);
+  const [int, bigint, float] = [valueReaderOf('int'), valueReaderOf('bigint'), valueReaderOf('float')];
   switch (type.kind) {
     case 'STRING':
-      return (cells, cell) => cells.string(cell);
     case 'BOOLEAN':
-      return (cells, cell) => cells.parsed(cell, BOOLEANS);
+    case 'DOUBLE':
+    case 'TIMESTAMP':
+      return valueReaderOf(READ_AS[type.kind]!);
     case 'TINYINT':
     case 'SMALLINT':
     case 'INT':
-      return (cells, cell) => fit(cells.int(cell, INTS));
+      return (cells, cell) => fit(int(cells, cell));
     case 'BIGINT':
       return (cells, cell) =>
-        cells.ends[cell]! - cells.starts[cell]! < 16 ? cells.int(cell, INTS) : fit(cells.bigint(cell, BIGINTS));
-    case 'DOUBLE':
+        cells.ends[cell]! - cells.starts[cell]! <= EXACT_DIGITS ? int(cells, cell) : fit(bigint(cells, cell));
     case 'FLOAT':
-      return (cells, cell) => {
-        const value = cells.float(cell, FLOATS);
-        return type.kind === 'FLOAT' ? Math.fround(value as number) : value;
-      };
+      return (cells, cell) => Math.fround(float(cells, cell) as number);
     case 'DECIMAL': {
       const style = numberStyleOf(reading.decimal, (reading.separator ?? ',').charCodeAt(0));
       return (cells, cell) => fit(parseExactText(cells.string(cell).trim(), style));
     }
-    case 'TIMESTAMP':
-      return (cells, cell) => cells.time(cell, TIMES);
     default: {
       const read = textReaderOf(type, reading);
       // Reading a date takes a microsecond, and most rows have the date of the row before.

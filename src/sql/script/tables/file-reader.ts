@@ -3,18 +3,19 @@
 import { sep } from 'node:path';
 import { MillraceError } from '../../../base/errors.js';
 import { fileSource, sourceFor } from '../../../connectors/files/file-source.js';
-import { jsonlFormat } from '../../../connectors/files/jsonl.js';
+import { jsonFormatOf } from '../../../connectors/files/jsonl.js';
 import { parquet } from '../../../connectors/parquet/source.js';
-import type { BlockSource, Decoded } from '../../../contracts/connector.js';
+import type { BlockSource } from '../../../contracts/connector.js';
 import { parseFolder } from '../../../formats/cells/hive.js';
 import { zoneNamed } from '../../../formats/cells/zone.js';
 import type { JsonLayout } from '../../../formats/json/documents.js';
+import { BadJson } from '../../../formats/json/text.js';
 import type { Format } from '../../../formats/text/blocks.js';
 import { isS3, type S3Options } from '../../../objects/s3/settings.js';
 import type { Place } from '../../errors.js';
 import type { Column, Row } from '../../types.js';
 import { type CsvColumn, type CsvDialect, csvRows } from '../formats/csv.js';
-import { jsonRowReader, NUMERALS } from '../formats/json.js';
+import { type JsonReading, jsonRowReader, NUMERALS } from '../formats/json.js';
 import { storedRowReader, storedTypesOf } from '../formats/stored-columns.js';
 import { misfitError, textReaderOf } from '../formats/text-values.js';
 import type { Settings } from '../settings.js';
@@ -77,7 +78,7 @@ function textRows(files: FileSet, used: readonly Column[], settings: Settings): 
   const format: Format<Row, unknown> =
     files.format === 'csv'
       ? csvRows(files.columns.filter(isInFile), used.filter(isInFile), reading)
-      : jsonRows(jsonRowReader(used.filter(isInFile), { ...reading, needsFields: files.needsFields }), encoding);
+      : jsonRows(used.filter(isInFile), { ...reading, needsFields: files.needsFields }, encoding);
   const partition = used.filter((column) => !isInFile(column));
   const whole: Format<Row, unknown> = {
     ...format,
@@ -107,23 +108,19 @@ export function folderValuesOf(path: string): Map<string, string | null> {
   );
 }
 
-function jsonRows(rowOf: (json: unknown) => Row, encoding: string | undefined): Format<Row, JsonLayout> {
-  const format = jsonlFormat<unknown>(encoding === undefined ? {} : { encoding }, NUMERALS);
-  return {
-    ...format,
-    parse(block): Decoded<Row> {
-      const { records: values, rejects: unparsed = [], locate } = format.parse(block);
-      const [records, indexes, rejects]: [Row[], number[], (typeof unparsed)[number][]] = [[], [], [...unparsed]];
-      for (let index = 0; index < values.length; index++) {
-        try {
-          records.push(rowOf(values[index]));
-          indexes.push(index);
-        } catch (error) {
-          if (!(error instanceof MillraceError)) throw error;
-          rejects.push({ message: error.problem, record: values[index], position: locate!(index) });
-        }
-      }
-      return { records, rejects, locate: (index) => locate!(indexes[index]!) };
-    },
+function jsonRows(
+  used: readonly Column[],
+  reading: JsonReading,
+  encoding: string | undefined,
+): Format<Row, JsonLayout> {
+  const rowOf = jsonRowReader(used, reading);
+  const convert = (json: unknown): Row => {
+    try {
+      return rowOf(json);
+    } catch (error) {
+      throw error instanceof MillraceError ? new BadJson(error.problem) : error;
+    }
   };
+  const isWanted = (name: string): boolean => used.some((column) => column.name === name);
+  return jsonFormatOf(encoding === undefined ? {} : { encoding }, { longNumbers: NUMERALS, convert, isWanted });
 }
