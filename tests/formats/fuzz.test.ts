@@ -141,7 +141,7 @@ test('the fast reader of times takes nothing that the general one reads otherwis
     fc.property(texts, (bytes) => {
       const general = unlessRefused(() => parseTimeText(String(bytes), { zone: utc, dateOrder: undefined }));
       expect(general).not.toBeNaN();
-      expect([general, Number.NaN]).toContainEqual(new IsoTimes(utc).whole(bytes, 0, bytes.length));
+      expect([general, Number.NaN]).toContainEqual(new IsoTimes(utc, bytes).whole(0, bytes.length));
     }),
     seeded(3000),
   );

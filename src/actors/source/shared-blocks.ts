@@ -5,6 +5,9 @@
  * time. The lead takes the answers in the order of the blocks, so it knows the watermark of a single reader before
  * each, and sends that with the member's turn to emit. Receivers that care about order read the members in the same
  * rotation. Only a block that has had its turn counts as read, so a barrier never waits for parsing.
+ *
+ * A source without event time has nothing to answer, so there a block is parsed at its turn. Its records are then used
+ * while they are in the processor's cache, and are gone before the garbage collector would have to copy them.
  */
 
 import { inPlace } from '../../base/errors.js';
@@ -152,7 +155,7 @@ export class BlockParser implements Actor {
   private readonly emitter: Emitter;
   /** Each answer makes the lead send another block, so blocks wait here unparsed while the output is blocked. */
   private readonly unparsed: Parse[] = [];
-  private readonly parsed: TimestampedRead[] = [];
+  private readonly answered: (TimestampedRead | Parse)[] = [];
 
   constructor(
     private readonly source: BlockSource<unknown>,
@@ -193,16 +196,20 @@ export class BlockParser implements Actor {
     this.parts.output.flush();
   }
 
+  private parse({ split, block, readAt }: Parse): TimestampedRead {
+    return inPlace({ position: split }, () => this.timestamps.assign(split, this.source.parse(block), readAt));
+  }
+
   private execute(command: Command): void {
     if (command.kind === 'parse' && this.parts.output.cursor.blocked) {
       this.unparsed.push(command);
     } else if (command.kind === 'parse') {
-      const { split, block, readAt } = command;
-      const timed = inPlace({ position: split }, () => this.timestamps.assign(split, this.source.parse(block), readAt));
-      this.parsed.push(timed);
-      this.channel.post({ jump: timed.jump });
+      const timed = this.parts.plan.time && this.parse(command);
+      this.answered.push(timed ?? command);
+      this.channel.post({ jump: timed?.jump });
     } else if (command.kind === 'emit') {
-      this.emitter.begin(this.parsed.shift()!, command.start);
+      const next = this.answered.shift()!;
+      this.emitter.begin('decoded' in next ? next : this.parse(next), command.start);
     } else if (command.kind === 'pass') {
       this.emitter.raise(command.watermark);
       this.parts.output.cursor.isIdle = command.isIdle;

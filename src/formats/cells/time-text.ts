@@ -14,6 +14,9 @@ const DAYS_IN_MONTH = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 const DAYS_BEFORE_MONTH = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334];
 const DAYS_BEFORE_1970 = 719_162;
 
+/** Room for nanoseconds and an offset. */
+const isoBytes = new Uint8Array(40);
+
 const WEEKDAY = /^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /;
 const COMPACT = /^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)/;
 /** As `date` and `asctime` print it, with the year after the clock. */
@@ -107,30 +110,31 @@ function notTime(): BadCell {
 export class IsoTimes {
   /** Where the time that was last read ends. */
   end = 0;
-  /** The last date, as digits and as milliseconds. Most times have the date of the one before. */
-  private date = -1;
-  private dateMs = Number.NaN;
+  private readonly view: DataView;
+  /** The last time's first sixteen bytes, and the minute that they spell. Most times share it with the one before. */
+  private readonly minuteWords = new Int32Array(4);
+  private minuteMs = Number.NaN;
 
-  constructor(private readonly zone: Zone) {}
+  /** Without `bytes`, it is for `ofText` alone. */
+  constructor(
+    private readonly zone: Zone,
+    private readonly bytes: Uint8Array = isoBytes,
+  ) {
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
 
   /** The time that starts at `start`, and may be followed by other text. It reads no byte from `limit` on. */
-  read(bytes: Uint8Array, start: number, limit: number): number {
-    if (limit - start < 19 || bytes[start + 4] !== 0x2d || bytes[start + 7] !== 0x2d) return Number.NaN;
-    if (bytes[start + 10] !== 0x54 && bytes[start + 10] !== 0x20) return Number.NaN;
-    if (bytes[start + 13] !== 0x3a || bytes[start + 16] !== 0x3a) return Number.NaN;
-    const century = twoDigits(bytes, start);
-    const year = twoDigits(bytes, start + 2);
-    const month = twoDigits(bytes, start + 5);
-    const day = twoDigits(bytes, start + 8);
-    const hour = twoDigits(bytes, start + 11);
-    const minute = twoDigits(bytes, start + 14);
+  read(start: number, limit: number): number {
+    const { bytes, view, minuteWords: words } = this;
+    if (limit - start < 19 || bytes[start + 16] !== 0x3a) return Number.NaN;
+    const isSameMinute =
+      view.getInt32(start + 12, true) === words[3] &&
+      view.getInt32(start + 8, true) === words[2] &&
+      view.getInt32(start + 4, true) === words[1] &&
+      view.getInt32(start, true) === words[0];
+    if (!isSameMinute) this.readMinute(start);
     const second = twoDigits(bytes, start + 17);
-    if ((century | year | month | day) < 0 || (hour | minute | second) < 0) return Number.NaN;
-    const date = (century << 21) | (year << 14) | (month << 7) | day;
-    if (date !== this.date) {
-      this.date = date;
-      this.dateMs = midnightMs(century * 100 + year, month, day);
-    }
+    if (second < 0 || second > 59) return Number.NaN;
     let at = start + 19;
     let fractionMs = 0;
     if (at + 1 < limit && bytes[at] === 0x2e && isDigit(bytes[at + 1]!)) {
@@ -139,26 +143,44 @@ export class IsoTimes {
         fractionMs += (bytes[at]! - 0x30) * unitMs;
       }
     }
-    const wallMs = this.dateMs + timeOfDayMs(hour, minute, second) + fractionMs;
+    const wallMs = this.minuteMs + (second * 1000 + fractionMs);
     const next = at < limit ? bytes[at]! : 0;
     this.end = next === 0x5a ? at + 1 : at;
     if (next === 0x5a || Number.isNaN(wallMs)) return wallMs;
-    return next === 0x2b || next === 0x2d ? wallMs - this.offsetMs(bytes, at, limit) : this.zone(wallMs);
+    return next === 0x2b || next === 0x2d ? wallMs - this.offsetMs(at, limit) : this.zone(wallMs);
   }
 
   /** As `read`, for a time that ends at `end`. */
-  whole(bytes: Uint8Array, start: number, end: number): number {
-    const timeMs = this.read(bytes, start, end);
+  whole(start: number, end: number): number {
+    const timeMs = this.read(start, end);
     return this.end === end ? timeMs : Number.NaN;
   }
 
   ofText(text: string): number {
     if (text.length > isoBytes.length) return Number.NaN;
     for (let at = 0; at < text.length; at++) isoBytes[at] = Math.min(text.charCodeAt(at), 0xff);
-    return this.whole(isoBytes, 0, text.length);
+    return this.whole(0, text.length);
   }
 
-  private offsetMs(bytes: Uint8Array, at: number, limit: number): number {
+  private readMinute(start: number): void {
+    const { bytes } = this;
+    for (let word = 0; word < 4; word++) this.minuteWords[word] = this.view.getInt32(start + 4 * word, true);
+    const century = twoDigits(bytes, start);
+    const year = twoDigits(bytes, start + 2);
+    const hour = twoDigits(bytes, start + 11);
+    const minute = twoDigits(bytes, start + 14);
+    const isSound =
+      (century | year | hour | minute) >= 0 &&
+      bytes[start + 4] === 0x2d &&
+      bytes[start + 7] === 0x2d &&
+      (bytes[start + 10] === 0x54 || bytes[start + 10] === 0x20) &&
+      bytes[start + 13] === 0x3a;
+    const dateMs = midnightMs(century * 100 + year, twoDigits(bytes, start + 5), twoDigits(bytes, start + 8));
+    this.minuteMs = isSound ? dateMs + timeOfDayMs(hour, minute, 0) : Number.NaN;
+  }
+
+  private offsetMs(at: number, limit: number): number {
+    const { bytes } = this;
     if (at + 6 > limit || bytes[at + 3] !== 0x3a) return Number.NaN;
     const hours = twoDigits(bytes, at + 1);
     const minutes = twoDigits(bytes, at + 4);
@@ -166,9 +188,6 @@ export class IsoTimes {
     return (hours | minutes) < 0 ? Number.NaN : timeOfDayMs(hours, minutes, 0) * (bytes[at] === 0x2b ? 1 : -1);
   }
 }
-
-/** Room for nanoseconds and an offset. */
-const isoBytes = new Uint8Array(40);
 
 function isDigit(byte: number): boolean {
   return byte >= 0x30 && byte <= 0x39;

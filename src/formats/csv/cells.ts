@@ -44,7 +44,7 @@ export class CsvCells extends CsvScanner {
     this.latin1 = bytes.toString('latin1');
     this.isAllAscii = isAscii(bytes);
     this.style = { ...style, ...numberStyleOf(style.decimal, layout.separator) };
-    this.times = new IsoTimes(style.zone);
+    this.times = new IsoTimes(style.zone, bytes);
     this.decimalByte = (style.decimal ?? '.').charCodeAt(0);
     this.nullAs = style.nullAs === undefined ? undefined : Buffer.from(style.nullAs).toString('latin1');
   }
@@ -101,7 +101,7 @@ export class CsvCells extends CsvScanner {
   }
 
   time(cell: number, parse: TextParser): unknown {
-    const plain = this.times.whole(this.bytes, this.starts[cell]!, this.ends[cell]!);
+    const plain = this.times.whole(this.starts[cell]!, this.ends[cell]!);
     return Number.isNaN(plain) ? this.parsed(cell, parse) : plain;
   }
 

@@ -47,7 +47,7 @@ export class PlainLine extends TextCursor {
     const mark = (style.decimal ?? '.').charCodeAt(0);
     this.decimalByte = mark === this.separator ? -1 : mark;
     this.doubtsPoint = numberStyleOf(style.decimal, this.separator).doubtsPoint;
-    this.times = new IsoTimes(style.zone);
+    this.times = new IsoTimes(style.zone, cells.bytes);
   }
 
   /** False if the line has no LF, or may be blank or begin with a hole. */
@@ -126,7 +126,7 @@ export class PlainLine extends TextCursor {
 
   time(): number {
     const start = this.at;
-    const timeMs = this.times.read(this.bytes, start, this.lastEnd);
+    const timeMs = this.times.read(start, this.lastEnd);
     if (Number.isNaN(timeMs)) return timeMs;
     this.at = this.times.end;
     return this.isAtCellEnd() ? timeMs : this.missed(start);

@@ -130,7 +130,8 @@ function addPlainLines<Row>(read: ReadPlainLine<Row>, line: PlainLine, cells: Cs
   line.at = cells.offset;
   try {
     for (let row = read(line, cells); row !== undefined; row = read(line, cells)) {
-      records.push(row);
+      // V8 stops putting `push` in line once an array has changed its kind, as each block's does.
+      records[records.length] = row;
       cells.offset = line.at;
     }
   } catch (error) {

@@ -134,8 +134,9 @@ class BlockParser<T> {
   private add(value: unknown, start: number, end: number): void {
     const { convert } = this.parsing;
     try {
-      this.records.push(convert ? convert(value) : (value as T));
-      this.lines.add(this.records.length - 1, this.block.line + this.lineIndex);
+      const index = this.records.length;
+      this.records[index] = convert ? convert(value) : (value as T);
+      this.lines.add(index, this.block.line + this.lineIndex);
     } catch (error) {
       if (!(error instanceof BadJson)) throw placed(error, { position: this.position });
       this.reject(start, end, error.message);

@@ -1,5 +1,3 @@
-import { compress, decompress, init } from '@bokuweb/zstd-wasm';
-
 const LEVEL = 1;
 
 export interface Zstd {
@@ -13,7 +11,8 @@ let loaded: Zstd | undefined;
 
 /** For the pages of Parquet files. */
 export function loadZstd(): Promise<Zstd> {
-  loading ??= init().then(() => {
+  loading ??= import('@bokuweb/zstd-wasm').then(async ({ compress, decompress, init }) => {
+    await init();
     loaded = {
       compress: (bytes) => compress(bytes, LEVEL),
       decompress: (frame, sizeBytes) => decompress(frame, { defaultHeapSize: sizeBytes }),

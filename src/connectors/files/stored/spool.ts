@@ -75,14 +75,15 @@ export function indexSpool(
   });
 }
 
-/** The result is in `into`, if that is given. */
+/** The result is added to `into`, if that is given. */
 export function readChunk(
   label: string,
   { path, offset, sizeBytes, crc }: ChunkRange,
   into: ByteBuffer = new ByteBuffer(),
 ): Buffer {
-  into.reserve(sizeBytes);
-  const body = withDescriptor(path, (fd) => readInto(fd, into.bytes.subarray(0, sizeBytes), offset));
+  const start = into.reserve(sizeBytes);
+  into.length = start + sizeBytes;
+  const body = withDescriptor(path, (fd) => readInto(fd, into.bytes.subarray(start, into.length), offset));
   if (crc32(body, crc32(label)) !== crc) throw lostSpool(path, 'has been changed');
   return body;
 }

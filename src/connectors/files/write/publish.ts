@@ -7,7 +7,7 @@
  * 3. The spools are deleted, the files are moved to their names, and the list is deleted. A repeat then finds nothing.
  */
 import { existsSync } from 'node:fs';
-import { open, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { type FileHandle, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { syncFolder } from '../../../base/disk.js';
 import { ByteBuffer } from '../../../formats/write/byte-buffer.js';
@@ -21,6 +21,16 @@ interface Moves {
   readonly spools: readonly string[];
   readonly files: readonly { readonly hidden: string; readonly path: string }[];
 }
+
+interface Chunks {
+  /** Adds the next chunk to `buffer`, and returns it. */
+  take(): Uint8Array | undefined;
+  readonly buffer: ByteBuffer;
+}
+
+/** Each write waits for a turn of a busy worker's event loop, so small ones would fall behind the job. */
+const WRITE_BYTES = 4 * 2 ** 20;
+const MAX_PIECES = 256;
 
 /** The spools are those of one attempt of a job, since a restart publishes all that it finds before it writes. */
 export async function publishSpools(dir: string, spools: readonly PreparedSpool[], signal: AbortSignal): Promise<void> {
@@ -56,7 +66,6 @@ async function joinAll(
 
   const { layout, fileBytes } = recipe;
   const begin = await joinerOf(layout, chunkBytesFor(layout, fileBytes));
-  // Each chunk has been written or copied before the next is read.
   const buffer = new ByteBuffer();
   const folders = new PartitionFolders(dir);
   const stem = `${prefix.slice(1).split('-')[0]}-${String(inOrder.at(-1)!.checkpoint).padStart(12, '0')}`;
@@ -71,7 +80,7 @@ async function joinAll(
     for (let number = 0; next < chunks.length; number++) {
       const id = randomId();
       const hidden = `${prefix}${id}.pending`;
-      await joinFile(join(dir, hidden), begin(), take, fileBytes);
+      await joinFile(join(dir, hidden), begin(), { take, buffer }, fileBytes);
       files.push({ hidden, path: join(folder, `${stem}-${String(number).padStart(6, '0')}-${id}.${layout.format}`) });
     }
   }
@@ -82,27 +91,36 @@ async function joinAll(
 async function joinFile(
   path: string,
   joining: FileBuilder,
-  take: () => Uint8Array | undefined,
+  { take, buffer }: Chunks,
   fileBytes: number,
 ): Promise<void> {
   const file = await open(path, 'wx');
   try {
-    let sizeBytes = 0;
-    const append = async (pieces: readonly Uint8Array[]): Promise<void> => {
-      for (const piece of pieces) {
-        await file.appendFile(piece);
+    let pieces = [joining.head];
+    let sizeBytes = joining.head.length;
+    for (let chunk = take(); chunk !== undefined; chunk = sizeBytes < fileBytes ? take() : undefined) {
+      for (const piece of joining.add(chunk)) {
+        pieces.push(piece);
         sizeBytes += piece.length;
       }
-    };
-    await append([joining.head]);
-    for (let chunk = take(); chunk !== undefined; chunk = sizeBytes < fileBytes ? take() : undefined) {
-      await append(joining.add(chunk));
+      if (buffer.length < WRITE_BYTES && pieces.length < MAX_PIECES) continue;
+      await appendAll(file, pieces);
+      pieces = [];
+      buffer.length = 0;
     }
-    await append(joining.end());
+    await appendAll(file, [...pieces, ...joining.end()]);
+    buffer.length = 0;
     await file.sync();
   } finally {
     await file.close();
   }
+}
+
+async function appendAll(file: FileHandle, pieces: readonly Uint8Array[]): Promise<void> {
+  const { bytesWritten } = await file.writev(pieces);
+  // A write that stops short reports no error. The attempt to write the rest does.
+  if (bytesWritten === pieces.reduce((sum, piece) => sum + piece.length, 0)) return;
+  await file.appendFile(Buffer.concat(pieces).subarray(bytesWritten));
 }
 
 async function follow(dir: string, list: string, { spools, files }: Moves): Promise<void> {

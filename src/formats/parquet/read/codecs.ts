@@ -1,14 +1,25 @@
-import { gunzipSync } from 'node:zlib';
+import { brotliDecompressSync, gunzipSync } from 'node:zlib';
+import { decompress as decompressZstd } from 'fzstd';
 import type { CompressionCodec, Compressors } from 'hyparquet';
 import { decompressPage } from 'hyparquet/src/datapage.js';
-import { compressors } from 'hyparquet-compressors';
+// The package's main module takes each thread 10 ms to load, for codecs that Node has itself.
+import { decompressLz4, decompressLz4Raw } from 'hyparquet-compressors/src/lz4.js';
+import { snappyUncompressor } from 'hysnappy';
 import { zstdIfLoaded } from '../zstd.js';
 
+let uncompressSnappy: Compressors['SNAPPY'];
+
 const CODECS: Compressors = {
-  ...compressors,
+  SNAPPY: (bytes, sizeBytes) => {
+    uncompressSnappy ??= snappyUncompressor();
+    return uncompressSnappy(bytes, sizeBytes);
+  },
+  LZ4: decompressLz4,
+  LZ4_RAW: decompressLz4Raw,
   GZIP: (bytes, sizeBytes) => gunzipSync(bytes, { maxOutputLength: sizeBytes }),
-  // The library's decoder is several times slower, but needs no waiting for.
-  ZSTD: (bytes, sizeBytes) => (zstdIfLoaded()?.decompress ?? compressors.ZSTD!)(bytes, sizeBytes),
+  BROTLI: (bytes, sizeBytes) => brotliDecompressSync(bytes, { maxOutputLength: sizeBytes }),
+  // This decoder is several times slower, but needs no waiting for.
+  ZSTD: (bytes, sizeBytes) => zstdIfLoaded()?.decompress(bytes, sizeBytes) ?? decompressZstd(bytes),
 };
 
 /** The result is a plain Uint8Array that ends where its buffer does, since the library's decoders read up to there. */

@@ -110,7 +110,7 @@ export function binaryValues(page: Uint8Array, total: number, { decode, shortcut
 /** Undefined if an index is not in the dictionary. */
 export function dictionaryValues(indexes: Int32Array, dictionary: Values): ValuesIn | undefined {
   const { length } = dictionary;
-  for (let i = 0; i < indexes.length; i++) if (indexes[i]! >>> 0 >= length) return undefined;
+  if (!areBelow(indexes, length)) return undefined;
   // Each kind of array has a loop of its own, in which V8 then meets no other.
   if (dictionary instanceof Int32Array) {
     return (start, count) => {
@@ -131,6 +131,13 @@ export function dictionaryValues(indexes: Int32Array, dictionary: Values): Value
     for (let i = 0; i < count; i++) values[i] = dictionary[indexes[start + i]!];
     return values;
   };
+}
+
+/** A long loop has a function to itself: V8 compiles that in mid-loop, before it has seen any code that follows. */
+function areBelow(indexes: Int32Array, limit: number): boolean {
+  let at = 0;
+  while (at < indexes.length && indexes[at]! >= 0 && indexes[at]! < limit) at++;
+  return at === indexes.length;
 }
 
 /** Counts rows where `present` counts values. `levels` has 1 for each row that has a value, and 0 for a null. */

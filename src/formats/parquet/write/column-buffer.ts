@@ -5,6 +5,7 @@ import { type Cell, fromSignedBytes, type Integer, integerOf } from '../cells.js
 /** A byte array's length comes before it, in so many bytes. */
 export const LENGTH_BYTES = 4;
 
+const PHYSICAL_TYPES = ['BOOLEAN', 'INT32', 'INT64', 'FLOAT', 'DOUBLE', 'BYTE_ARRAY', 'FIXED_LEN_BYTE_ARRAY'] as const;
 const VALUE_BYTES: Readonly<Record<string, number>> = { BOOLEAN: 1, INT32: 4, FLOAT: 4, INT64: 8, DOUBLE: 8 };
 
 /**
@@ -23,7 +24,8 @@ export class ColumnBuffer {
   private readonly valueBytes: number;
 
   constructor(readonly element: SchemaElement) {
-    this.type = element.type;
+    // V8 compares a name that was put together by its characters, and a constant by its address.
+    this.type = PHYSICAL_TYPES.find((type) => type === element.type);
     this.valueBytes = element.type_length ?? VALUE_BYTES[element.type!] ?? 0;
   }
 
@@ -48,16 +50,10 @@ export class ColumnBuffer {
     return levels;
   }
 
-  /** Where each of `values` starts, and then where the last one ends. */
+  /** Where each of `values` starts, and then where the last one ends. The result must not be changed. */
   offsets(): Int32Array {
-    const { valueBytes } = this;
-    const { view } = this.values;
-    const offsets = new Int32Array(this.rows - this.nullCount + 1);
-    for (let i = 1, at = 0; i < offsets.length; i++) {
-      at += valueBytes > 0 ? valueBytes : LENGTH_BYTES + view.getInt32(at, true);
-      offsets[i] = at;
-    }
-    return offsets;
+    const count = this.rows - this.nullCount;
+    return this.valueBytes > 0 ? evenOffsets(this.valueBytes, count) : byteArrayOffsets(this.values.view, count);
   }
 
   /** The cells as they were added. */
@@ -129,6 +125,28 @@ export class ColumnBuffer {
     else throw new RangeError(`${value} is beyond the 64 bits of the column ${this.element.name}.`);
     values.length = at + valueBytes;
   }
+}
+
+/** For each size of value, the offsets of the longest column that a row group has had, up to a limit. */
+const knownOffsets = new Map<number, Int32Array>();
+const MAX_KNOWN_OFFSETS = 2 ** 18;
+
+function evenOffsets(valueBytes: number, count: number): Int32Array {
+  const known = knownOffsets.get(valueBytes);
+  if (known !== undefined && known.length > count) return known.subarray(0, count + 1);
+  const offsets = new Int32Array(count + 1);
+  for (let i = 1; i <= count; i++) offsets[i] = i * valueBytes;
+  if (count < MAX_KNOWN_OFFSETS && valueBytes <= 8) knownOffsets.set(valueBytes, offsets);
+  return offsets;
+}
+
+function byteArrayOffsets(view: DataView, count: number): Int32Array {
+  const offsets = new Int32Array(count + 1);
+  for (let i = 1, at = 0; i <= count; i++) {
+    at += LENGTH_BYTES + view.getInt32(at, true);
+    offsets[i] = at;
+  }
+  return offsets;
 }
 
 function setBigEndian(view: DataView, at: number, sizeBytes: number, value: bigint): void {

@@ -27,24 +27,57 @@ export function statisticsOf(column: ColumnBuffer, starts: Int32Array): Statisti
   if (type === 'FLOAT' || type === 'DOUBLE') return { null_count, ...floatBounds(view, starts, type === 'FLOAT') };
   if (starts.length === 0) return { null_count };
   const isLess = IS_LESS[type!];
-  let least = starts[0]!;
-  let most = least;
-  for (let i = 1; i < starts.length; i++) {
-    const at = starts[i]!;
-    // The usual types are called by name, so that V8 puts their code in line.
-    if (type === 'INT64') {
-      if (isLongLess(view, most, at)) most = at;
-      else if (isLongLess(view, at, least)) least = at;
-    } else if (isLess === undefined) {
-      if (isByteArrayLess(view, most, at)) most = at;
-      else if (isByteArrayLess(view, at, least)) least = at;
-    } else if (isLess(view, most, at, type_length)) most = at;
-    else if (isLess(view, at, least, type_length)) least = at;
-  }
+  const [least, most] =
+    type === 'INT64'
+      ? longBounds(view, starts)
+      : isLess === undefined
+        ? byteArrayBounds(view, starts)
+        : boundsBy(starts, (a, b) => isLess(view, a, b, type_length));
   // The library takes a number for a decimal's value, and only a bigint for its unscaled one.
   const boundAt = (at: number) =>
     converted_type === 'DECIMAL' ? BigInt(column.cellAt(at) as number) : column.cellAt(at);
   return { null_count, min_value: boundAt(least), max_value: boundAt(most) };
+}
+
+/** The offsets of the least value and of the greatest. The usual types have loops of their own, which make no calls. */
+type Bounds = [least: number, most: number];
+
+function boundsBy(starts: Int32Array, isLess: (a: number, b: number) => boolean): Bounds {
+  const bounds: Bounds = [starts[0]!, starts[0]!];
+  for (let i = 1; i < starts.length; i++) {
+    if (isLess(bounds[1], starts[i]!)) bounds[1] = starts[i]!;
+    else if (isLess(starts[i]!, bounds[0])) bounds[0] = starts[i]!;
+  }
+  return bounds;
+}
+
+/** A double rounds a long, but never out of order, so only those that round to a bound are compared exactly. */
+function longBounds(view: DataView, starts: Int32Array): Bounds {
+  const bounds: Bounds = [starts[0]!, starts[0]!];
+  let least = Infinity;
+  let most = -Infinity;
+  for (let i = 0; i < starts.length; i++) {
+    const at = starts[i]!;
+    const value = view.getInt32(at + 4, true) * 2 ** 32 + view.getUint32(at, true);
+    if (value > most || (value === most && isLongLess(view, bounds[1], at))) {
+      most = value;
+      bounds[1] = at;
+    }
+    if (value < least || (value === least && isLongLess(view, at, bounds[0]))) {
+      least = value;
+      bounds[0] = at;
+    }
+  }
+  return bounds;
+}
+
+function byteArrayBounds(view: DataView, starts: Int32Array): Bounds {
+  const bounds: Bounds = [starts[0]!, starts[0]!];
+  for (let i = 1; i < starts.length; i++) {
+    if (isByteArrayLess(view, bounds[1], starts[i]!)) bounds[1] = starts[i]!;
+    else if (isByteArrayLess(view, starts[i]!, bounds[0])) bounds[0] = starts[i]!;
+  }
+  return bounds;
 }
 
 /** The format asks for no NaN in bounds, and for both zeros to be within them if one is. */
@@ -76,7 +109,12 @@ function isByteArrayLess(view: DataView, a: number, b: number): boolean {
 }
 
 function compareBytes(view: DataView, a: number, b: number, sizeBytes: number): number {
-  for (let i = 0; i < sizeBytes; i++) {
+  let i = 0;
+  for (; i + 4 <= sizeBytes; i += 4) {
+    const order = view.getUint32(a + i) - view.getUint32(b + i);
+    if (order !== 0) return order;
+  }
+  for (; i < sizeBytes; i++) {
     const order = view.getUint8(a + i) - view.getUint8(b + i);
     if (order !== 0) return order;
   }
