@@ -4,8 +4,8 @@ import { JsonScanner } from '../../src/formats/json/scanner.js';
 import { JsonShapes } from '../../src/formats/json/shapes.js';
 import { largeIntegersAs } from '../../src/formats/json/text.js';
 
-function readByShape(template, line) {
-  const shapes = new JsonShapes();
+function readByShape(template, line, isWanted?) {
+  const shapes = new JsonShapes(isWanted);
   shapes.learn(template);
   const bytes = Buffer.from(`${line}\n${template}`);
   return shapes.read(new JsonScanner(bytes, bytes.toString('latin1'), largeIntegersAs('number')));
@@ -55,6 +55,26 @@ test('a shape never reads a line otherwise than JSON.parse does', () => {
       expect(record).toStrictEqual(parsed(line));
     }),
     { seed: 2, numRuns: 10_000 },
+  );
+  expect(read).toBeGreaterThan(500);
+});
+
+test('a shape leaves out the fields that are not wanted, and reads no line that is not valid', () => {
+  const value = fc.oneof(
+    fc.json({ maxDepth: 1 }),
+    fc.constantFrom('7', '"x"', '07', '7.', '1e3', '"\t"', '"\\x"', '"é"', '"', '-', ''),
+  );
+  let read = 0;
+  fc.assert(
+    fc.property(fc.tuple(value, value, value), fc.subarray(['a', 'né', 'a"']), (values, wanted) => {
+      const line = lineWith(values);
+      const record = readByShape(TEMPLATE, line, (name) => wanted.includes(name));
+      expect(record === undefined).toBe(parsed(line) === undefined);
+      if (record === undefined) return;
+      read++;
+      expect(record).toStrictEqual(Object.fromEntries(wanted.map((name) => [name, parsed(line)[name]])));
+    }),
+    { seed: 3, numRuns: 2000 },
   );
   expect(read).toBeGreaterThan(500);
 });

@@ -4,6 +4,7 @@ import { FetchedFile } from '../../formats/parquet/read/fetched-file.js';
 import { type Declared, originsOf } from '../../formats/parquet/read/origins.js';
 import { rowMaker } from '../../formats/parquet/read/rows.js';
 import { Scan } from '../../formats/parquet/read/scan.js';
+import { wantedGroups } from '../../formats/parquet/read/skipping.js';
 import type { S3Options } from '../../objects/s3/settings.js';
 import { BucketListing, fetchRange } from '../files/bucket/listing.js';
 import { OBJECT_POSITION_VERSION, type RowObjectPosition } from '../files/stored/object-position.js';
@@ -38,15 +39,18 @@ export function parquetInBucket<Row>(
     const file = new FetchedFile((start, end) => fetchRange(opened, start, end - start), sizeBytes);
     try {
       const footer = await file.footer();
-      const scan = new Scan(footer, originsOf(path, footer, declared));
-      for (let row = from?.row ?? 0; row < footer.rows; ) {
-        const slice = await file.next(scan, row, BLOCK_ROWS);
-        const { records, rejects = [], locate } = rowsOf([slice], path, row);
-        const positions = rejects.length === 0 ? undefined : records.map((_, index) => locate!(index));
-        const block = { records, rejects, path, row, positions };
-        row += slice[0]!.length;
-        const pending = Math.ceil((sizeBytes * (footer.rows - row)) / footer.rows);
-        yield { block, position: { version: OBJECT_POSITION_VERSION, tag, row }, pending };
+      const origins = originsOf(path, footer, declared);
+      const scan = new Scan(footer, origins);
+      for (const { start, end } of wantedGroups(footer, origins, declared)) {
+        for (let row = Math.max(start, from?.row ?? 0); row < end; ) {
+          const slice = await file.next(scan, row, BLOCK_ROWS);
+          const { records, rejects = [], locate } = rowsOf([slice], path, row);
+          const positions = rejects.length === 0 ? undefined : records.map((_, index) => locate!(index));
+          const block = { records, rejects, path, row, positions };
+          row += slice[0]!.length;
+          const pending = Math.ceil((sizeBytes * (footer.rows - row)) / footer.rows);
+          yield { block, position: { version: OBJECT_POSITION_VERSION, tag, row }, pending };
+        }
       }
     } catch (error) {
       context.signal.throwIfAborted();

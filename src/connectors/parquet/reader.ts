@@ -3,6 +3,7 @@ import type { BlockRead } from '../../contracts/connector.js';
 import type { Footer } from '../../formats/parquet/read/footer.js';
 import { type Declared, originsOf } from '../../formats/parquet/read/origins.js';
 import { chunkOf, type Origin, weightOf } from '../../formats/parquet/read/scan.js';
+import { wantedGroups } from '../../formats/parquet/read/skipping.js';
 import { withDescriptor } from '../../formats/read-range.js';
 import { factsOf } from '../files/stored/facts.js';
 import { checkedFooter, inFile, stampOf } from './file.js';
@@ -21,7 +22,8 @@ const REOPENED_BLOCKS = 16;
 const LIKELY_PAGE_BYTES = 2 * 2 ** 20;
 
 interface Group {
-  /** The row after it. */
+  /** Its first row, and the row after it. */
+  readonly start: number;
   readonly end: number;
   readonly blockRows: number;
   /** About what a scan weighs while it is in this group. */
@@ -32,7 +34,7 @@ interface Group {
 export class ParquetReader implements IterableIterator<BlockRead<RowBlock, RowPosition>> {
   private stamp = '';
   private rows = 0;
-  /** The row groups that have unread rows, the next one last. */
+  /** The row groups that have unread rows which may be wanted, the next one last. */
   private groups: Group[] = [];
   private isDone = false;
 
@@ -65,9 +67,10 @@ export class ParquetReader implements IterableIterator<BlockRead<RowBlock, RowPo
     const isGivenUp = likelyScans.take(path) === undefined && this.stamp !== '';
     if (stampOf(statSync(path, { bigint: true })) !== this.stamp) withDescriptor(path, (fd) => this.open(fd));
     const { stamp, rows, groups } = this;
-    const { row, sizeBytes, footerCrc } = this.position!;
-    while (groups.length > 0 && groups.at(-1)!.end <= row) groups.pop();
+    const { row: readRows, sizeBytes, footerCrc } = this.position!;
+    while (groups.length > 0 && groups.at(-1)!.end <= readRows) groups.pop();
     const group = groups.at(-1);
+    const row = Math.max(readRows, group?.start ?? rows);
     const end = group ? Math.min(group.end, row + group.blockRows * (isGivenUp ? REOPENED_BLOCKS : 1)) : row;
     this.position = { ...this.position!, row: end };
     this.isDone = end >= rows;
@@ -86,26 +89,22 @@ export class ParquetReader implements IterableIterator<BlockRead<RowBlock, RowPo
     const footer = checkedFooter(path, fd, sizeBytes, this.position);
     const { row = 0, crc = crcOf(fd, sizeBytes), file = factsOf(path, stats) } = this.position ?? {};
     this.position = { version: POSITION_VERSION, row, sizeBytes, footerCrc: footer.crc, crc, file };
-    this.groups = groupsOf(footer, originsOf(path, footer, this.declared)).reverse();
+    this.groups = groupsOf(footer, originsOf(path, footer, this.declared), this.declared).reverse();
     this.rows = footer.rows;
     this.stamp = stampOf(stats);
   }
 }
 
-function groupsOf(footer: Footer, origins: readonly Origin[]): Group[] {
-  let end = 0;
-  return footer.metadata.row_groups
-    .filter((group) => group.num_rows > 0)
-    .map((group) => {
-      const rows = Number(group.num_rows);
-      const sizes = origins.map((origin) =>
-        'value' in origin ? 0 : Math.max(Number(chunkOf(group, origin.element).total_uncompressed_size) || 0, 0),
-      );
-      const rowBytes = sizes.reduce((sum, sizeBytes) => sum + sizeBytes / rows + VALUE_BYTES, 0);
-      // A power of two, so that few blocks lie across the end of a page.
-      const blockRows = Math.min(2 ** Math.max(Math.floor(Math.log2(BLOCK_BYTES / rowBytes)), 0), BLOCK_ROWS);
-      const pageBytes = sizes.reduce((sum, size) => sum + Math.min(size + 8 * rows, LIKELY_PAGE_BYTES), 0);
-      end += rows;
-      return { end, blockRows, weightBytes: weightOf(footer) + pageBytes };
-    });
+function groupsOf(footer: Footer, origins: readonly Origin[], declared: Declared): Group[] {
+  return wantedGroups(footer, origins, declared).map(({ group, start, end }) => {
+    const rows = end - start;
+    const sizes = origins.map((origin) =>
+      'value' in origin ? 0 : Math.max(Number(chunkOf(group, origin.element).total_uncompressed_size) || 0, 0),
+    );
+    const rowBytes = sizes.reduce((sum, sizeBytes) => sum + sizeBytes / rows + VALUE_BYTES, 0);
+    // A power of two, so that few blocks lie across the end of a page.
+    const blockRows = Math.min(2 ** Math.max(Math.floor(Math.log2(BLOCK_BYTES / rowBytes)), 0), BLOCK_ROWS);
+    const pageBytes = sizes.reduce((sum, size) => sum + Math.min(size + 8 * rows, LIKELY_PAGE_BYTES), 0);
+    return { start, end, blockRows, weightBytes: weightOf(footer) + pageBytes };
+  });
 }

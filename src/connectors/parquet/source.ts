@@ -2,7 +2,8 @@ import { checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import type { BlockSource } from '../../contracts/connector.js';
 import { zoneNamed } from '../../formats/cells/zone.js';
-import { columnsOf } from '../../formats/parquet/columns.js';
+import { asNumbers, columnsOf } from '../../formats/parquet/columns.js';
+import type { Condition } from '../../formats/parquet/read/skipping.js';
 import type { FileColumns, FileRow } from '../../formats/parquet/types.js';
 import { checkS3Options, isS3 } from '../../objects/s3/settings.js';
 import type { S3Option } from '../files/bucket/open.js';
@@ -27,13 +28,24 @@ export function parquet<const Columns extends FileColumns>(
   columns: Columns,
   options: ParquetOptions = {},
 ): BlockSource<FileRow<Columns>> {
+  return parquetSource(glob, columns, options);
+}
+
+/** With `conditions`, it reads for a query: columns are `asNumbers`, and rows that fail one may be left out. */
+export function parquetSource<const Columns extends FileColumns>(
+  glob: string,
+  columns: Columns,
+  options: ParquetOptions = {},
+  conditions?: readonly Condition[],
+): BlockSource<FileRow<Columns>> {
   if (typeof glob !== 'string' || glob === '' || isStandardInput(glob)) {
     throw new MillraceError(`parquet() needs a path or a glob, such as 'orders/**/*.parquet', but got ${show(glob)}.`);
   }
   checkOptions('parquet()', options, ['zone', 'sameContent', 's3']);
   if (options.s3 !== undefined) checkS3Options('The s3 option of parquet()', options.s3);
   const declared = {
-    columns: columnsOf('parquet()', columns),
+    columns: columnsOf('parquet()', columns).map((column) => (conditions ? asNumbers(column) : column)),
+    conditions: conditions ?? [],
     zone: options.zone === undefined ? undefined : zoneNamed(options.zone),
   };
   if (isS3(glob)) return parquetInBucket<FileRow<Columns>>(glob, declared, options.s3);

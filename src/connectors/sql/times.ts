@@ -1,9 +1,11 @@
 /** Times are written in UTC, so that no setting of the server or of this machine changes what they mean. */
-import { instantSpeller, parseIsoText } from '../../formats/parquet/spelling.js';
+import { parseIsoText } from '../../formats/cells/iso-text.js';
+import { midnightMs } from '../../formats/cells/time-text.js';
+import { instantSpeller } from '../../formats/parquet/spelling.js';
 import type { Kind } from './kinds.js';
 
-const FIRST_MS = Date.parse('0001-01-01T00:00:00Z');
-const LAST_MS = Date.parse('9999-12-31T23:59:59.999Z');
+const FIRST_MS = midnightMs(1, 1, 1);
+const LAST_MS = Date.UTC(10_000, 0) - 1;
 const MIDNIGHT = 'T00:00:00.000Z';
 
 const spellInstant = instantSpeller();

@@ -5,13 +5,21 @@ import { midnightMs, parseTimeText, parseWallTime, type TimeStyle } from './time
 
 const DAY_MS = 86_400_000;
 
-/** The day that is written, whatever its offset: in UTC it may be another. */
-export function parseDateText(text: string, { dateOrder }: TimeStyle): string {
-  const [iso, year, month, day] = /^(\d{4})-(\d\d)-(\d\d)$/.exec(text) ?? [];
-  if (iso !== undefined && !Number.isNaN(midnightMs(Number(year), Number(month), Number(day)))) return text;
-  const days = parseWallTime(text, dateOrder).wallMs / DAY_MS;
-  if (!Number.isInteger(days)) throw new BadCell('has a time of day, and the column holds dates.');
-  return dateText(days);
+/** The midnight in UTC of the day that is written, whatever its offset: in UTC it may be another. */
+export function parseDateMs(text: string, { dateOrder }: TimeStyle): number {
+  const isoMs = isoDateMs(text);
+  const wallMs = Number.isNaN(isoMs) ? parseWallTime(text, dateOrder).wallMs : isoMs;
+  if (wallMs % DAY_MS !== 0) throw new BadCell('has a time of day, and the column holds dates.');
+  return wallMs;
+}
+
+export function parseDateText(text: string, style: TimeStyle): string {
+  return Number.isNaN(isoDateMs(text)) ? dateText(parseDateMs(text, style) / DAY_MS) : text;
+}
+
+function isoDateMs(text: string): number {
+  const [, year, month, day] = /^(\d{4})-(\d\d)-(\d\d)$/.exec(text) ?? [];
+  return midnightMs(Number(year), Number(month), Number(day));
 }
 
 /** Keeps the digits that are finer than a millisecond. */

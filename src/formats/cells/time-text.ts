@@ -75,6 +75,16 @@ export function parseWallTime(
   return { wallMs, offsetMs: offset?.[1] === '-' ? -offsetMs : offsetMs };
 }
 
+/** A time of day by itself, in milliseconds since midnight. */
+export function parseClockText(cellText: string): number {
+  checkShort(cellText);
+  const text = `t${cellText.toLowerCase()}`;
+  const clock = CLOCK.exec(text);
+  const timeMs = clock?.[0] === text ? readClockMs(clock) : Number.NaN;
+  if (Number.isNaN(timeMs)) throw new BadCell('is not a time of day. Write it as 08:30:00.');
+  return timeMs;
+}
+
 function readDateMs(parts: Record<string, string | undefined>, dateOrder: DateOrder | undefined): number {
   let { day, month } = parts;
   if (parts.first !== undefined) {
@@ -200,15 +210,20 @@ function twoDigits(bytes: Uint8Array, at: number): number {
   return (tens * 10 + ones) | (((9 - tens) | (9 - ones)) >> 31);
 }
 
-/** NaN if there is no such day. */
+/** NaN if there is no such day in the years 1 to 9999. */
 export function midnightMs(year: number, month: number, day: number): number {
-  if (!(year >= 1 && year <= 9999 && month >= 1 && month <= 12)) return Number.NaN;
+  return year >= 1 && year <= 9999 ? dayNumberOf(year, month, day) * 86_400_000 : Number.NaN;
+}
+
+/** Days since 1970 in the Gregorian calendar, or NaN if there is no such day. */
+export function dayNumberOf(year: number, month: number, day: number): number {
+  if (!(month >= 1 && month <= 12)) return Number.NaN;
   const leapDays = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 1 : 0;
   if (!(day >= 1 && day <= DAYS_IN_MONTH[month - 1]! + (month === 2 ? leapDays : 0))) return Number.NaN;
   const years = year - 1;
-  const daysBeforeYear = years * 365 + (years >> 2) - ((years / 100) | 0) + ((years / 400) | 0);
+  const daysBeforeYear = years * 365 + (years >> 2) - Math.floor(years / 100) + Math.floor(years / 400);
   const dayOfYear = DAYS_BEFORE_MONTH[month - 1]! + (month > 2 ? leapDays : 0) + day - 1;
-  return (daysBeforeYear + dayOfYear - DAYS_BEFORE_1970) * 86_400_000;
+  return daysBeforeYear + dayOfYear - DAYS_BEFORE_1970;
 }
 
 /** NaN if no clock shows this. */

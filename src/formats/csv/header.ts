@@ -1,10 +1,12 @@
 /** Finds a CSV file's header and separator by the one thing known for sure: the names of the wanted columns. */
+
 import { isUtf8 } from 'node:buffer';
 import { MillraceError, show } from '../../base/errors.js';
 import { grouped } from '../../base/figures.js';
 import { type Encoding, notValid } from '../text/encoding.js';
 import { MAX_CELLS, MAX_HEADER_BYTES } from '../text/limits.js';
 import { lastLineEnd } from '../text/lines.js';
+import { guarded } from './formulas.js';
 import { fittedToRows } from './row-width.js';
 import { CsvScanner, type Dialect } from './scanner.js';
 import { mergedRowsProblem, QUOTES_AS_TEXT, wholeLinesOf } from './stray-quotes.js';
@@ -179,12 +181,17 @@ export function loosely(name: string): string {
     .replace(/[\s_-]/g, '');
 }
 
-/** An exact match wins, and a name that has one is no other column's. */
+/** An exact match wins, and a name that has one is no other column's. The last resort is a name as `files` guards it. */
 function matchesOf(names: readonly string[], columns: readonly string[]): number[][] {
   const exact = new Map(columns.map((column) => [column, [] as number[]]));
   const loose = new Map(columns.map((column) => [loosely(column), [] as number[]]));
   for (const [cell, name] of names.entries()) (exact.get(name) ?? loose.get(loosely(name)))?.push(cell);
-  return columns.map((column) => (exact.get(column)!.length > 0 ? exact.get(column)! : loose.get(loosely(column))!));
+  return columns.map((column) => {
+    const cells = exact.get(column)!.length > 0 ? exact.get(column)! : loose.get(loosely(column))!;
+    const spelled = guarded(column);
+    if (cells.length > 0 || spelled === column || exact.has(spelled)) return cells;
+    return names.flatMap((name, cell) => (name === spelled ? cell : []));
+  });
 }
 
 /** A row may well hold one column's name as a value. A line above it that is just as wide is then no title. */

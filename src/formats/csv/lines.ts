@@ -9,6 +9,7 @@ import { type AddRecord, asciiWhere } from '../write/byte-buffer.js';
 import { generateWithCells } from '../write/cell-code.js';
 import { LineCode } from '../write/line-code.js';
 import { instantPutter, putNumber } from '../write/numerals.js';
+import { FORMULA, guarded } from './formulas.js';
 
 export interface CsvStyle {
   /** Whether each file begins with the names of its columns. The default is true. */
@@ -28,8 +29,8 @@ export const CSV_OPTIONS = ['header', 'separator', 'nullAs', 'formulas'] as cons
 
 /** Some reader trims, splits at or unescapes each of these, whichever separator the file has. */
 const NEEDS_QUOTES = /^$|^[\s#]|\s$|[\p{Cc}"',;|\\]/u;
-const FORMULA = /^(?:[\s\p{Cc}\p{Cf}]*[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n])/u;
-const SIGNED_NUMBER = /^[+-]\d+(?:\.\d+)?$/;
+/** Between semicolons, `csv()` and spreadsheets may take this point for a mark of thousands. */
+const DOUBTFUL_NUMBER = /^-?[1-9]\d{0,2}\.\d{3}$/;
 
 /** Text of these ASCII characters is written as it is, if its first and last are also among the next. */
 const BARE = asciiWhere((character) => !NEEDS_QUOTES.test(`a${character}a`));
@@ -51,12 +52,15 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
   const nullAs = checkNullAs(style.nullAs ?? '', columns);
 
   const spellText = (text: string): string => {
-    const inert = escapes && FORMULA.test(text) && !SIGNED_NUMBER.test(text) ? `'${text}` : text;
+    const inert = escapes ? guarded(text) : text;
     return inert === nullAs || NEEDS_QUOTES.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
   };
-  const spellers = columns.map((column) =>
-    column.type.kind === 'string' && column.name !== ownColumn ? (spellText as Spell) : spellerOf(column),
-  );
+  const mayBeDoubtful = (column: ColumnSpec): boolean => separator === ';' && mayHaveThreeDecimals(column);
+  const spellers = columns.map((column): Spell => {
+    if (column.type.kind === 'string' && column.name !== ownColumn) return spellText as Spell;
+    const spell = spellerOf(column);
+    return mayBeDoubtful(column) ? (cell) => spell(cell).replace(DOUBTFUL_NUMBER, '$&0') : spell;
+  });
   const line = new LineCode();
   const adding = columns.map((column, i) => {
     const spelled = line.throughBuffer(`out.addText(spellers[${i}](c${i}));`);
@@ -67,7 +71,7 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
       cell = `if (${mayBeBare}) ${line.text(`c${i}`, 'code < 0x80 && BARE[code] === 1', spelled)} else { ${spelled} }`;
     } else if (column.declared === 'time') {
       cell = line.numeral(`putInstant${i}`, `c${i}`);
-    } else if (isPlainNumber(column)) {
+    } else if (isPlainNumber(column) && !mayBeDoubtful(column)) {
       cell = line.numeral('putNumber', `c${i}`);
     }
     const orNull = column.isNullable ? `if (c${i} === null) { ${line.fixed(nullAs)} } else { ${cell} }` : cell;
@@ -96,6 +100,10 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
 }
 
 type Spell = (cell: Cell) => string;
+
+function mayHaveThreeDecimals({ declared, type }: ColumnSpec): boolean {
+  return type.kind === 'decimal' ? type.scale === 3 : declared.startsWith('float') || declared === 'time:s';
+}
 
 /** Whether its cells are numbers that are spelled as `String` does. */
 function isPlainNumber({ declared, type }: ColumnSpec): boolean {

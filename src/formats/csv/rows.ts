@@ -44,10 +44,9 @@ export function rowParser<Row>(
 
   /** Spreadsheets pad a file with blank records. One is a row only if it is how these columns spell empty values. */
   const isEmptyRow = (cells: CsvCells, start: number, { cellCount }: CsvLayout): boolean => {
-    const isQuoted = cells.bytes[start] === QUOTE;
     // In a file of one column, `""` is the only way to write an empty cell.
-    if (cellCount === 1) return isQuoted;
-    return cells.cellCount === cellCount && (areAllNullable || (isQuoted && mayAllBeEmpty));
+    if (cellCount === 1) return cells.bytes[start] === QUOTE;
+    return cells.cellCount === cellCount && (areAllNullable || (mayAllBeEmpty && hasQuotedCell(cells)));
   };
 
   /** Whether one line of a record makes a row, if the quote that it leaves open is taken for text. */

@@ -9,6 +9,8 @@ export interface ColumnSpec extends Converter {
   readonly declared: string;
   readonly type: DataType;
   readonly isNullable: boolean;
+  /** Set by `asNumbers` for a `bigint` column. */
+  readonly isNarrowed?: boolean;
 }
 
 /** `caller` is such as `files()`. */
@@ -32,6 +34,12 @@ export function columnOf(name: string, spelled: unknown): ColumnSpec {
   const { toCell, toValue, wanted } = converterOf(base, { name, type, typeName });
   const column = { name, declared, type, isNullable: declared !== spelled, toCell, toValue, wanted };
   return type.kind === 'date' ? { ...column, toCell: remembering(toCell), toValue: remembering(toValue) } : column;
+}
+
+/** The column as a query reads it: a date is milliseconds, and a `bigint` is a number while that is exact. */
+export function asNumbers(column: ColumnSpec): ColumnSpec {
+  if (column.declared === 'bigint') return { ...column, isNarrowed: true, toValue: (cell) => cell };
+  return column.declared === 'date' ? { ...column, toValue: (day) => (day as number) * 86_400_000 } : column;
 }
 
 /** Converting a date takes a microsecond, and most rows have the date of the row before. */

@@ -1,17 +1,10 @@
 /** The column types that a program declares, and how its values become cells and come back. */
 import { MAX_TIME_MS } from '../../base/duration.js';
 import { show } from '../../base/errors.js';
+import { parseDate } from '../cells/iso-text.js';
 import { PARTIAL, partialAsText } from '../cells/row-fields.js';
 import { type Cell, type DataType, type Integer, integerOf, rangeCheckOf, ticksPerMs } from './cells.js';
-import {
-  dateText,
-  decimalText,
-  parseDate,
-  parseDecimal,
-  parseTimestamp,
-  shortestFloat,
-  timestampText,
-} from './spelling.js';
+import { dateText, decimalText, parseDecimal, parseTimestamp, shortestFloat, timestampText } from './spelling.js';
 
 export const CREATED_AS: Readonly<Record<string, string>> = {
   ...{ string: 'STRING', boolean: 'BOOLEAN', bytes: 'BYTES', date: 'DATE', float: 'DOUBLE', float32: 'FLOAT' },

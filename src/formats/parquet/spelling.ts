@@ -1,11 +1,10 @@
 /** Decimals, dates and timestamps as text. A parser returns undefined for what its type cannot hold exactly. */
-import { timeOfDayMs } from '../cells/time-text.js';
+import { parseIsoText } from '../cells/iso-text.js';
 import { type Integer, integerOf, joinTicks, splitTicks } from './cells.js';
 
 const DAY_MS = 86_400_000;
 const MINUTE_MS = 60_000;
 const MAX_DECIMAL_CHARACTERS = 200;
-const ISO = /^([+-]?\d{4,6}-\d\d-\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?(?:Z|([+-])(\d\d):?(\d\d)?)?)?$/;
 
 export function decimalText(unscaled: Integer, scale: number): string {
   const digits = String(unscaled < 0 ? -unscaled : unscaled).padStart(scale + 1, '0');
@@ -23,11 +22,6 @@ export function dateText(day: number): string {
   return new Date(day * DAY_MS).toISOString().split('T')[0]!;
 }
 
-export function parseDate(text: string): number | undefined {
-  const day = Date.parse(`${text}T00:00:00Z`) / DAY_MS;
-  return Number.isInteger(day) && dateText(day) === text ? day : undefined;
-}
-
 /** ISO 8601 without a zone, with no fraction or one of 3, 6 or 9 digits. */
 export function timestampText(ticks: Integer, precision: number): string {
   const [ms, nanos] = splitTicks(ticks, precision);
@@ -40,16 +34,6 @@ export function parseTimestamp(text: string, precision: number): Integer | undef
   if (parsed === undefined || /[1-9]/.test(parsed.fraction.slice(precision))) return undefined;
   const nanos = Number(parsed.fraction.padEnd(9, '0'));
   return joinTicks(parsed.secondMs + Math.floor(nanos / 1e6), nanos % 1e6, precision);
-}
-
-/** ISO 8601, in UTC unless it has an offset: the instant of its whole second, and the digits after that. */
-export function parseIsoText(text: string): { secondMs: number; fraction: string } | undefined {
-  const [, date = '', hour = 0, minute = 0, second = 0, fraction = '', sign, zoneHours = 0, zoneMinutes = 0] =
-    ISO.exec(text) ?? [];
-  const day = parseDate(date);
-  const offsetMs = (sign === '-' ? -1 : 1) * timeOfDayMs(Number(zoneHours), Number(zoneMinutes), 0);
-  const secondMs = Number(day) * DAY_MS + timeOfDayMs(Number(hour), Number(minute), Number(second)) - offsetMs;
-  return Number.isNaN(secondMs) ? undefined : { secondMs, fraction };
 }
 
 /** `toISOString` costs more than the rest of a row, so the result asks it once for each run of times in one minute. */

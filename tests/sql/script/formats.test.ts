@@ -5,6 +5,7 @@ import { zoneNamed } from '../../../src/formats/cells/zone.js';
 import { jsonText } from '../../../src/formats/json/lines.js';
 import { parseJson } from '../../../src/formats/json/text.js';
 import { jsonRowReader, jsonRowWriter, NUMERALS } from '../../../src/sql/script/formats/json.js';
+import { textReaderOf } from '../../../src/sql/script/formats/text-values.js';
 import { parseType } from '../../../src/sql/syntax/parse.js';
 import { BIGINT, type Column, STRING } from '../../../src/sql/types.js';
 import { narrowed } from '../../../src/sql/values.js';
@@ -54,4 +55,22 @@ test('a table cuts text to fit the terminal, and then leaves out columns', () =>
   const rows = [{ name: 'x'.repeat(500), n: 123_456 }];
   expect(tableLines(COLUMNS, rows, 1, 40)[2]).toBe(`${'x'.repeat(31)}…  123456`);
   expect(tableLines(COLUMNS, rows, 1, 30).at(-1)).toBe('(1 row, 1 of 2 columns)');
+});
+
+test.each([
+  ['BOOLEAN', 'yes', true],
+  ['INT', ' 1,234,567 ', 1_234_567],
+  ['TINYINT', '128', undefined],
+  ['BIGINT', '9007199254740993', 9_007_199_254_740_993n],
+  ['DOUBLE', '-inf', -Infinity],
+  ['DOUBLE', '1,234', undefined],
+  ['DECIMAL(5, 2)', '$12.505', '12.51'],
+  ['DATE', 'Feb 3, 2026', Date.UTC(2026, 1, 3)],
+  ['DATE', '2026-02-30', undefined],
+  ['TIME(3)', '4:05 PM', 57_900_000],
+  ['TIME(3)', '24:00', undefined],
+  ['TIMESTAMP(3)', '2026-02-03 16:05:00', Date.UTC(2026, 1, 3, 16, 5)],
+  ['TIMESTAMP_LTZ(3)', '2026-02-03 16:05:00', Date.UTC(2026, 1, 3, 7, 5)],
+])('a %s reads the text %j as a column of csv() does', (type, text, value) => {
+  expect(textReaderOf(parseType(type), { zone: zoneNamed('Asia/Tokyo') })(text)).toBe(value);
 });

@@ -70,7 +70,7 @@ export function decoderOf(column: ColumnSpec, field: SchemaTree, timeRules: Time
 }
 
 /** The declared type is one that can hold what is stored. */
-function shortcutOf({ declared, type }: ColumnSpec, stored: Stored, rules: TimeRules): Decoder['shortcut'] {
+function shortcutOf({ declared, type, isNarrowed }: ColumnSpec, stored: Stored, rules: TimeRules): Decoder['shortcut'] {
   if (stored.kind === 'boolean' || stored.kind === 'double') return 'unchanged';
   if (stored.kind === 'binary') return type.kind === 'string' && !stored.isUuid ? 'text' : undefined;
   if (stored.kind === 'timestamp' && !declared.startsWith('timestamp')) {
@@ -79,7 +79,7 @@ function shortcutOf({ declared, type }: ColumnSpec, stored: Stored, rules: TimeR
       ...{ least: Math.max(rules.gregorianFromMs, -LATEST_MS), most: LATEST_MS - 1 },
     };
   }
-  if (stored.kind !== 'number' || declared === 'bigint') return undefined;
+  if (stored.kind !== 'number' || (declared === 'bigint' && !isNarrowed)) return undefined;
   const { scale } = stored;
   const upTo = (most: number, convert?: (unscaled: number) => unknown) => integersUpTo(most, stored, convert);
   if (type.kind === 'integer') return upTo(2 ** (type.bits - 1) - 1);
@@ -164,7 +164,7 @@ function timestamps(
 }
 
 /** Makes the converter of unscaled decimals of that scale. Undefined if the declared type cannot hold them. */
-function numbers({ declared, type }: ColumnSpec, scale: number): ((unscaled: Integer) => unknown) | undefined {
+function numbers({ declared, type, toValue }: ColumnSpec, scale: number): ((unscaled: Integer) => unknown) | undefined {
   if (type.kind === 'decimal') {
     const fits = rangeCheckOf(type);
     const [up, down] = [10n ** BigInt(type.scale), 10n ** BigInt(scale)];
@@ -182,7 +182,7 @@ function numbers({ declared, type }: ColumnSpec, scale: number): ((unscaled: Int
     return (value) => (typeof value === 'number' ? value : beyond(value));
   }
   if (scale !== 0) return undefined;
-  if (declared === 'bigint') return (value) => BigInt(value);
+  if (declared === 'bigint') return toValue;
   if (type.kind === 'integer') {
     const fits = rangeCheckOf(type);
     return (value) => {

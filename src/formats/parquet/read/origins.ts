@@ -10,6 +10,7 @@ import { decoderOf } from './decoders.js';
 import { folderValueOf } from './folder-values.js';
 import type { Footer } from './footer.js';
 import type { Origin } from './scan.js';
+import type { Condition } from './skipping.js';
 
 const FIRST_GREGORIAN_MS = Date.UTC(1582, 9, 15);
 
@@ -17,6 +18,8 @@ export interface Declared {
   readonly columns: readonly ColumnSpec[];
   /** The zone of times that are stored without one. Undefined stands for UTC. */
   readonly zone: Zone | undefined;
+  /** Rows that fail any of these are not needed, but may still be read. They go only with `asNumbers` and no `zone`. */
+  readonly conditions?: readonly Condition[];
 }
 
 export function originsOf(path: string, { fields, metadata }: Footer, { columns, zone }: Declared): Origin[] {

@@ -3,7 +3,6 @@ import { csvFormat } from '../../../connectors/files/csv.js';
 import { BadCell } from '../../../formats/cells/bad-cell.js';
 import { EXACT_DIGITS } from '../../../formats/cells/exact-digits.js';
 import type { DecimalMark } from '../../../formats/cells/number-text.js';
-import { numberStyleOf, parseExactText } from '../../../formats/cells/number-text.js';
 import type { DateOrder } from '../../../formats/cells/time-text.js';
 import { type Zone, zoneNamed } from '../../../formats/cells/zone.js';
 import { type CellReader, type ReadCell, usualOf, valueReaderOf } from '../../../formats/csv/cell-readers.js';
@@ -201,10 +200,6 @@ export function cellReaderOf(type: SqlType, reading: CsvReading): ReadCell {
         cells.ends[cell]! - cells.starts[cell]! <= EXACT_DIGITS ? int(cells, cell) : fit(bigint(cells, cell));
     case 'FLOAT':
       return (cells, cell) => Math.fround(float(cells, cell) as number);
-    case 'DECIMAL': {
-      const style = numberStyleOf(reading.decimal, (reading.separator ?? ',').charCodeAt(0));
-      return (cells, cell) => fit(parseExactText(cells.string(cell).trim(), style));
-    }
     default: {
       const read = textReaderOf(type, reading);
       // Reading a date takes a microsecond, and most rows have the date of the row before.

@@ -1,4 +1,5 @@
 /** SQL's types as the columns of Parquet, of Paimon and of written CSV, and the values that those take and give. */
+import { parseDate } from '../../../formats/cells/iso-text.js';
 import type { DataType } from '../../../formats/parquet/cells.js';
 import { dateText, timestampText } from '../../../formats/parquet/spelling.js';
 import type { FileColumns } from '../../../formats/parquet/types.js';
@@ -42,7 +43,7 @@ export function sqlTypeOf(type: DataType): SqlType {
 }
 
 const READERS: Partial<Record<SqlType['kind'], Convert>> = {
-  ...{ BIGINT: narrowed, FLOAT: Math.fround, DATE: Date.parse },
+  ...{ BIGINT: narrowed, FLOAT: Math.fround, DATE: (text: string) => parseDate(text)! * DAY_MS },
   ...{ TIMESTAMP: Math.floor, TIMESTAMP_LTZ: Math.floor },
 };
 

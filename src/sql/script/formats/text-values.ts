@@ -1,22 +1,25 @@
-/** SQL's scalar values as text, as Flink's JSON and CSV formats spell them. */
+/** SQL's scalar values as text. They are read as the cells of `csv()` are, and spelled as Flink's formats do. */
 
 import { MillraceError, show } from '../../../base/errors.js';
-import { BadCell } from '../../../formats/cells/bad-cell.js';
-import { type DateOrder, parseWallTime, timeOfDayMs } from '../../../formats/cells/time-text.js';
-import type { Zone } from '../../../formats/cells/zone.js';
+import { BadCell, checkShort } from '../../../formats/cells/bad-cell.js';
+import { textParserOf } from '../../../formats/cells/column-types.js';
+import { parseDateMs } from '../../../formats/cells/date-text.js';
+import { type DecimalMark, numberStyleOf, parseExactText } from '../../../formats/cells/number-text.js';
+import { type DateOrder, IsoTimes, parseClockText, parseTimeText } from '../../../formats/cells/time-text.js';
+import { type Zone, zoneNamed } from '../../../formats/cells/zone.js';
 import { instantSpeller } from '../../../formats/parquet/spelling.js';
 import { type Column, type SqlType, typeName } from '../../types.js';
 import { converterTo } from '../../values.js';
 
-const DAY_MS = 86_400_000;
-const NUMBER = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?$/i;
-const CLOCK = /^(\d\d?):(\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?$/;
 const BASE64 = /^[\w+/-]*={0,2}$/;
 
 export interface TextStyle {
   /** Of a TIMESTAMP_LTZ that names no offset. */
   readonly zone: Zone;
   readonly dateOrder?: DateOrder | undefined;
+  readonly decimal?: DecimalMark | undefined;
+  /** Of the CSV file that the text is in. */
+  readonly separator?: string | undefined;
 }
 
 /** Gives undefined for a value that does not fit. */
@@ -35,49 +38,65 @@ export function fitting(type: SqlType): Attempt<unknown> {
   };
 }
 
-export function textReaderOf(type: SqlType, { zone, dateOrder }: TextStyle): Attempt<string> {
-  const fit = fitting(type);
-  const ofTime = (read: (wallMs: number, offsetMs: number | undefined) => number | undefined) => (text: string) => {
+export function textReaderOf(type: SqlType, style: TextStyle): Attempt<string> {
+  if (type.kind === 'STRING') return (text) => text;
+  if (type.kind === 'BYTES') {
+    return (text) => (BASE64.test(text) ? new Uint8Array(Buffer.from(text, 'base64')) : undefined);
+  }
+  const [parse, fit] = [parserOf(type, style), fitting(type)];
+  return (text) => {
     try {
-      const { wallMs, offsetMs } = parseWallTime(text, dateOrder);
-      return read(wallMs, offsetMs);
+      checkShort(text);
+      return parse && fit(parse(text.trim()));
     } catch (error) {
       if (error instanceof BadCell) return undefined;
       throw error;
     }
   };
-  switch (type.kind) {
-    case 'STRING':
-      return (text) => text;
+}
+
+/** The result throws `BadCell`. Undefined for a type that has no text. */
+function parserOf(
+  { kind }: SqlType,
+  { zone, dateOrder, decimal, separator = ',' }: TextStyle,
+): Attempt<string> | undefined {
+  const style = {
+    ...{ zone: kind === 'TIMESTAMP_LTZ' ? zone : zoneNamed(undefined), dateOrder },
+    ...numberStyleOf(decimal, separator.charCodeAt(0)),
+  };
+  const asColumn = (base: string): Attempt<string> => {
+    const parse = textParserOf(base)!;
+    return (text) => parse(text, style);
+  };
+  switch (kind) {
     case 'BOOLEAN':
-      return (text) => (/^(?:true|false)$/i.test(text) ? text.length === 4 : undefined);
+      return asColumn('boolean');
     case 'TINYINT':
     case 'SMALLINT':
     case 'INT':
+      return asColumn('int');
     case 'BIGINT':
-      return (text) =>
-        /^[+-]?\d{1,19}$/.test(text) ? fit(type.kind === 'BIGINT' ? BigInt(text) : Number(text)) : undefined;
+      return asColumn('bigint');
     case 'FLOAT':
     case 'DOUBLE':
-      return (text) => (NUMBER.test(text) || /^(?:NaN|-?Infinity)$/.test(text) ? fit(Number(text)) : undefined);
+      return asColumn('float');
     case 'DECIMAL':
-      return (text) => (NUMBER.test(text) ? fit(/e/i.test(text) ? Number(text) : text) : undefined);
-    case 'BYTES':
-      return (text) => (BASE64.test(text) ? new Uint8Array(Buffer.from(text, 'base64')) : undefined);
+      // SQL rounds to the scale, which a column of `csv()` never does.
+      return (text) => parseExactText(text, style);
     case 'DATE':
-      return ofTime((wallMs) => (wallMs % DAY_MS === 0 ? wallMs : undefined));
+      return (text) => parseDateMs(text, style);
     case 'TIME':
-      return (text) => {
-        const [, hour, minute, second = 0, fraction = ''] = CLOCK.exec(text) ?? [];
-        const timeMs = timeOfDayMs(Number(hour), Number(minute), Number(second));
-        return Number.isNaN(timeMs) ? undefined : timeMs + Number(fraction.padEnd(3, '0').slice(0, 3));
-      };
+      return parseClockText;
     case 'TIMESTAMP':
-      return ofTime((wallMs, offsetMs = 0) => wallMs - offsetMs);
-    case 'TIMESTAMP_LTZ':
-      return ofTime((wallMs, offsetMs) => (offsetMs === undefined ? zone(wallMs) : wallMs - offsetMs));
+    case 'TIMESTAMP_LTZ': {
+      const isoTimes = new IsoTimes(style.zone);
+      return (text) => {
+        const timeMs = isoTimes.ofText(text);
+        return Number.isNaN(timeMs) ? parseTimeText(text, style) : timeMs;
+      };
+    }
     default:
-      return () => undefined;
+      return undefined;
   }
 }
 

@@ -4,7 +4,7 @@ import { sep } from 'node:path';
 import { MillraceError } from '../../../base/errors.js';
 import { fileSource, sourceFor } from '../../../connectors/files/file-source.js';
 import { jsonFormatOf } from '../../../connectors/files/jsonl.js';
-import { parquet } from '../../../connectors/parquet/source.js';
+import { parquetSource } from '../../../connectors/parquet/source.js';
 import type { BlockSource } from '../../../contracts/connector.js';
 import { parseFolder } from '../../../formats/cells/hive.js';
 import { zoneNamed } from '../../../formats/cells/zone.js';
@@ -12,11 +12,13 @@ import type { JsonLayout } from '../../../formats/json/documents.js';
 import { BadJson } from '../../../formats/json/text.js';
 import type { Format } from '../../../formats/text/blocks.js';
 import { isS3, type S3Options } from '../../../objects/s3/settings.js';
+import type { ReadRequest } from '../../contracts.js';
 import type { Place } from '../../errors.js';
 import type { Column, Row } from '../../types.js';
 import { type CsvColumn, type CsvDialect, csvRows } from '../formats/csv.js';
 import { type JsonReading, jsonRowReader, NUMERALS } from '../formats/json.js';
-import { storedRowReader, storedTypesOf } from '../formats/stored-columns.js';
+import { rowConverter } from '../formats/rows.js';
+import { storedTypesOf } from '../formats/stored-columns.js';
 import { misfitError, textReaderOf } from '../formats/text-values.js';
 import type { Settings } from '../settings.js';
 import { streamOf, type TableReader } from './connector.js';
@@ -50,18 +52,21 @@ export function fileReaderOf(files: FileSet, settings: Settings, at: Place): Tab
       const { columns } = request;
       const source =
         files.format === 'parquet'
-          ? parquetRows(files, columns, at)
+          ? parquetRows(files, request, at)
           : textRows({ ...files, follows }, columns, settings);
       return streamOf(request, source, settings);
     },
   };
 }
 
-function parquetRows(files: FileSet, used: readonly Column[], at: Place): BlockSource<Row> {
+function parquetRows(files: FileSet, { columns: used, filters, time }: ReadRequest, at: Place): BlockSource<Row> {
   // Rows are counted by reading some column.
   const columns = (used.length > 0 ? used : files.columns.slice(0, 1)).map((column) => ({ ...column, at }));
-  const source = parquet(files.glob, storedTypesOf(columns, 'time'), files.s3 && { s3: files.s3 });
-  const rowOf = storedRowReader(used);
+  // Rows that are filtered out still move the watermark, and so decide which others are late.
+  const conditions = time === undefined ? filters : [];
+  const source = parquetSource(files.glob, storedTypesOf(columns, 'time'), files.s3 && { s3: files.s3 }, conditions);
+  if (!used.some(({ type }) => type.kind === 'FLOAT')) return source;
+  const rowOf = rowConverter(used, ({ type }) => (type.kind === 'FLOAT' ? Math.fround : undefined));
   return {
     ...source,
     parse(block) {
