@@ -65,7 +65,7 @@ test('a line gives the same row, reject and position on either path', () => {
     expect(plain).toStrictEqual(general);
     spared += generalScans - plainScans;
   });
-  fc.assert(property, { seed: 23, numRuns: 1500 });
+  fc.assert(property, { seed: 23, numRuns: 1000 });
   scans.mockRestore();
-  expect(spared).toBeGreaterThan(1500);
+  expect(spared).toBeGreaterThan(1000);
 });

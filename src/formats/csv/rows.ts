@@ -43,10 +43,13 @@ export function rowParser<Row>(
   const mayAllBeEmpty = types.every((type) => type === 'string' || type.endsWith('?'));
 
   /** Spreadsheets pad a file with blank records. One is a row only if it is how these columns spell empty values. */
-  const isEmptyRow = (cells: CsvCells, start: number, { cellCount }: CsvLayout): boolean => {
+  const isEmptyRow = (cells: CsvCells, start: number, layout: CsvLayout): boolean => {
+    const isQuoted = cells.bytes[start] === QUOTE;
     // In a file of one column, `""` is the only way to write an empty cell.
-    if (cellCount === 1) return cells.bytes[start] === QUOTE;
-    return cells.cellCount === cellCount && (areAllNullable || (mayAllBeEmpty && hasQuotedCell(cells)));
+    if (layout.cellCount === 1) return isQuoted;
+    if (cells.cellCount !== layout.cellCount) return false;
+    const mayStartWithNull = types[layout.cells.indexOf(0)]?.endsWith('?') === true;
+    return areAllNullable || (mayAllBeEmpty && (isQuoted || (mayStartWithNull && hasQuotedCell(cells))));
   };
 
   /** Whether one line of a record makes a row, if the quote that it leaves open is taken for text. */

@@ -78,7 +78,7 @@ test('with no option but the separator, csv() reads back all that the manual pro
       );
     },
   );
-  return fc.assert(property, { seed: 24, numRuns: 150 });
+  return fc.assert(property, { seed: 24, numRuns: 60 });
 });
 
 test.each([

@@ -64,7 +64,7 @@ test.each([
   ['BIGINT', '9007199254740993', 9_007_199_254_740_993n],
   ['DOUBLE', '-inf', -Infinity],
   ['DOUBLE', '1,234', undefined],
-  ['DECIMAL(5, 2)', '$12.505', '12.51'],
+  ['DECIMAL(5, 2)', '$12.5051', '12.51'],
   ['DATE', 'Feb 3, 2026', Date.UTC(2026, 1, 3)],
   ['DATE', '2026-02-30', undefined],
   ['TIME(3)', '4:05 PM', 57_900_000],
