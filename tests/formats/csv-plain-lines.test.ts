@@ -21,7 +21,7 @@ const ODD = fc.constantFrom(
 const TEXTS = fc.stringMatching(/^[a-z"]?[a-z 1]{1,15}$/);
 const USUAL = {
   ...{ string: TEXTS, int: fc.integer().map(String), float: NUMBERS, time: TIMES, 'time:ms': NUMBERS },
-  ...{ 'decimal(20,4)': NUMBERS, boolean: fc.constantFrom('true', '0'), unread: TEXTS },
+  ...{ 'decimal(20,4)': NUMBERS, boolean: fc.constantFrom('true', 'false', '0', 'falsy', 'trues'), unread: TEXTS },
 };
 
 const files = fc

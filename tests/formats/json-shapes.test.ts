@@ -36,7 +36,7 @@ test('a line of a known shape is read by it, whatever its values are', () => {
 
 test('a shape never reads a line otherwise than JSON.parse does', () => {
   const piece = fc.constantFrom(
-    ...'0 00 1 9 - . e E + " \\ \\" \\u12 , : { } [ ] true nul é "a"'.split(' '),
+    ...'0 00 1 9 - . e E + " \\ \\" \\u12 , : { } [ ] true fals nul é "a"'.split(' '),
     ' ',
     '\t',
     '\0',

@@ -11,12 +11,12 @@ export interface CellReader {
   readonly name: string;
   readonly read: ReadCell;
   /** Promises that `read` gives what this method of `PlainLine` gives, whenever that gives a value. */
-  readonly usual: 'text' | 'int' | 'float' | 'time' | 'epochMs' | undefined;
+  readonly usual: 'text' | 'boolean' | 'int' | 'float' | 'time' | 'epochMs' | undefined;
 }
 
 const EPOCH_SHIFTS: Readonly<Record<string, number>> = { 'time:s': 3, 'time:ms': 0, 'time:us': -3, 'time:ns': -6 };
 const USUAL: Readonly<Record<string, CellReader['usual']>> = {
-  ...{ string: 'text', int: 'int', float: 'float', time: 'time', 'time:ms': 'epochMs' },
+  ...{ string: 'text', boolean: 'boolean', int: 'int', float: 'float', time: 'time', 'time:ms': 'epochMs' },
 };
 
 export function cellReadersOf(columns: CsvColumns, { nullAs }: CellStyle): CellReader[] {
@@ -34,7 +34,7 @@ export function cellReadersOf(columns: CsvColumns, { nullAs }: CellStyle): CellR
 
 /** A column has no usual spelling if the text that stands for null in it, such as `-999`, may be one. */
 export function usualOf(base: string, nullAs: string | undefined): CellReader['usual'] {
-  return nullAs && (base === 'string' || /^[-\d.,]/.test(nullAs)) ? undefined : USUAL[base];
+  return nullAs && (base === 'string' || /^(?:[-\d.,]|true$|false$)/.test(nullAs)) ? undefined : USUAL[base];
 }
 
 /** For a cell that is not null. `base` has no `?`. */

@@ -69,6 +69,8 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
       const mayBeBare = `c${i}.length > 0 && ${nullAs === '' ? '' : `c${i} !== nullAs && `}
         BARE_FIRST[c${i}.charCodeAt(0) & 0x7f] === 1 && BARE_LAST[c${i}.charCodeAt(c${i}.length - 1) & 0x7f] === 1`;
       cell = `if (${mayBeBare}) ${line.text(`c${i}`, 'code < 0x80 && BARE[code] === 1', spelled)} else { ${spelled} }`;
+    } else if (column.type.kind === 'boolean') {
+      cell = line.truth(`c${i}`);
     } else if (column.declared === 'time') {
       cell = line.numeral(`putInstant${i}`, `c${i}`);
     } else if (isPlainNumber(column) && !mayBeDoubtful(column)) {

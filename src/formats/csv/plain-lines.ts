@@ -26,7 +26,7 @@ const MAX_COLUMNS = 128;
 export type ReadPlainLine<Row> = (line: PlainLine, cells: CsvCells) => Row | undefined;
 
 /**
- * A method that is named for a type reads the cell at `at` and moves to its end, or returns NaN (for text, undefined)
+ * A method that is named for a type reads the cell at `at` and moves to its end, or returns NaN (for text and booleans, undefined)
  * and stays. The line must end in LF, which stops every loop.
  */
 export class PlainLine extends TextCursor {
@@ -86,6 +86,14 @@ export class PlainLine extends TextCursor {
     if (end === start || !this.cells.isAllAscii) return undefined;
     this.at = end;
     return this.ascii(start, end);
+  }
+
+  boolean(): boolean | undefined {
+    const start = this.at;
+    const value = this.truth();
+    if (this.isAtCellEnd()) return value;
+    this.at = start;
+    return undefined;
   }
 
   int(): number {
@@ -190,5 +198,5 @@ function cellCode({ usual }: CellReader, column: number, cell: number): string {
   const value = `value${column}`;
   const anyCell = `if (!line.scan(${cell})) return; ${value} = read${column}(cells, ${cell});`;
   if (usual === undefined) return `let ${value}; ${anyCell}`;
-  return `let ${value} = line.${usual}(); if (${usual === 'text' ? `${value} === undefined` : `${value} !== ${value}`}) { ${anyCell} }`;
+  return `let ${value} = line.${usual}(); if (${usual === 'text' || usual === 'boolean' ? `${value} === undefined` : `${value} !== ${value}`}) { ${anyCell} }`;
 }

@@ -28,7 +28,6 @@ const MAX_PART_BYTES = 8 * 1024;
 export class JsonScanner extends TextCursor {
   /** Where the present record ends, unless that is the end of its line. */
   end = -1;
-  readonly view: DataView;
 
   constructor(
     bytes: Buffer,
@@ -36,14 +35,13 @@ export class JsonScanner extends TextCursor {
     private readonly longNumbers: LongNumbers,
   ) {
     super(bytes, latin1);
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
 
   /** The value at `at`, which moves past it; or undefined if there is no valid one, or it is large or refused. */
   value(): unknown {
     const first = this.bytes[this.at];
     if (first === QUOTE) return this.string();
-    return first === MINUS || isDigit(first) ? this.number() : this.other();
+    return first === MINUS || isDigit(first) ? this.number() : (this.truth() ?? this.other());
   }
 
   isAtEnd(): boolean {

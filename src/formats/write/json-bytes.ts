@@ -40,12 +40,7 @@ function shapedLike(first: unknown): AddValue {
   const line = new LineCode();
   const anyValue = line.throughBuffer('if (!addValue(out, value, limit, 1)) return false;');
   const fields = names.map((name, i) => {
-    const sample = (first as Record<string, unknown>)[name];
-    const isUnescaped = 'code > 0x1f && code < 0x80 && code !== 0x22 && code !== 0x5c';
-    const likely =
-      typeof sample === 'string'
-        ? `if (typeof value === 'string') ${line.text('value', isUnescaped, anyValue, '"')}`
-        : `if (typeof value === 'number' && value - value === 0) ${line.numeral('putNumber', 'value')}`;
+    const likely = likelyCode(line, (first as Record<string, unknown>)[name], anyValue);
     return `${line.fixed(`${i === 0 ? '{' : ','}${JSON.stringify(name)}:`)}
       value = record[${quote(name)}];
       ${likely} else { ${anyValue} }`;
@@ -64,6 +59,16 @@ function shapedLike(first: unknown): AddValue {
       return true;
     };`,
   );
+}
+
+/** An `if` that puts `value`, provided that it is of the sample's type. */
+function likelyCode(line: LineCode, sample: unknown, anyValue: string): string {
+  if (typeof sample === 'boolean') return `if (typeof value === 'boolean') { ${line.truth('value')} }`;
+  if (typeof sample !== 'string') {
+    return `if (typeof value === 'number' && value - value === 0) ${line.numeral('putNumber', 'value')}`;
+  }
+  const isUnescaped = 'code > 0x1f && code < 0x80 && code !== 0x22 && code !== 0x5c';
+  return `if (typeof value === 'string') ${line.text('value', isUnescaped, anyValue, '"')}`;
 }
 
 function isPlainObject(value: unknown): value is Record<string, unknown> {

@@ -23,6 +23,10 @@ export class LineCode {
     return `${stores.join(' ')} at += ${bytes.length};`;
   }
 
+  truth(value: string): string {
+    return `if (${value}) { ${this.fixed('true')} } else { ${this.fixed('false')} }`;
+  }
+
   /** `put` names a function of `numerals.ts`. */
   numeral(put: string, value: string): string {
     this.roomBytes += NUMERAL_BYTES;
