@@ -13,6 +13,7 @@
 import { inPlace } from '../../base/errors.js';
 import type { Barrier } from '../../checkpoint/protocol/barrier.js';
 import type { BlockRead, BlockSource, Progress } from '../../contracts/connector.js';
+import { shownSplit } from '../../contracts/internal/following.js';
 import type { ControlChannel } from '../../mailbox/control-channel.js';
 import type { Actor, WatermarkJump } from '../actor.js';
 import type { Wait } from '../meter/stopwatch.js';
@@ -197,7 +198,8 @@ export class BlockParser implements Actor {
   }
 
   private parse({ split, block, readAt }: Parse): TimestampedRead {
-    return inPlace({ position: split }, () => this.timestamps.assign(split, this.source.parse(block), readAt));
+    const position = shownSplit(this.source, split);
+    return inPlace({ position }, () => this.timestamps.assign(split, this.source.parse(block), readAt));
   }
 
   private execute(command: Command): void {

@@ -4,7 +4,6 @@ import { sep } from 'node:path';
 import { MillraceError } from '../../../base/errors.js';
 import { fileSource, sourceFor } from '../../../connectors/files/file-source.js';
 import { jsonFormatOf } from '../../../connectors/files/jsonl.js';
-import { parquetSource } from '../../../connectors/parquet/source.js';
 import type { BlockSource } from '../../../contracts/connector.js';
 import { parseFolder } from '../../../formats/cells/hive.js';
 import { zoneNamed } from '../../../formats/cells/zone.js';
@@ -20,6 +19,7 @@ import { type JsonReading, jsonRowReader, NUMERALS } from '../formats/json.js';
 import { rowConverter } from '../formats/rows.js';
 import { storedTypesOf } from '../formats/stored-columns.js';
 import { misfitError, textReaderOf } from '../formats/text-values.js';
+import { lakeFor } from '../lake.js';
 import type { Settings } from '../settings.js';
 import { streamOf, type TableReader } from './connector.js';
 
@@ -45,6 +45,8 @@ export interface FileSet {
 
 export function fileReaderOf(files: FileSet, settings: Settings, at: Place): TableReader {
   const follows = files.follows && !settings.isBatch;
+  // `read` is called too late to load it.
+  if (files.format === 'parquet') lakeFor(at);
   return {
     mode: 'append',
     isEndless: follows,
@@ -64,6 +66,7 @@ function parquetRows(files: FileSet, { columns: used, filters, time }: ReadReque
   const columns = (used.length > 0 ? used : files.columns.slice(0, 1)).map((column) => ({ ...column, at }));
   // Rows that are filtered out still move the watermark, and so decide which others are late.
   const conditions = time === undefined ? filters : [];
+  const { parquetSource } = lakeFor(at);
   const source = parquetSource(files.glob, storedTypesOf(columns, 'time'), files.s3 && { s3: files.s3 }, conditions);
   if (!used.some(({ type }) => type.kind === 'FLOAT')) return source;
   const rowOf = rowConverter(used, ({ type }) => (type.kind === 'FLOAT' ? Math.fround : undefined));
