@@ -4,9 +4,10 @@
  */
 import { generate, quote } from '../../base/generate.js';
 import { YEAR_10000_MS } from '../../formats/cells/column-types.js';
-import { addingCode, type ByteBuffer } from '../../formats/write/byte-buffer.js';
+import type { ByteBuffer } from '../../formats/write/byte-buffer.js';
 import { addString } from '../../formats/write/json-bytes.js';
-import { addNumber, instantAdder } from '../../formats/write/numerals.js';
+import { LineCode } from '../../formats/write/line-code.js';
+import { instantPutter, putNumber } from '../../formats/write/numerals.js';
 import type { SqlColumn } from './database.js';
 import { ABSENT } from './stored/prepared.js';
 import { TIMESTAMP } from './times.js';
@@ -39,19 +40,20 @@ export function rowCodeOf(rules: RowRules): RowCode {
 
 function compile<Compiled>({ columns, mayBeNull, mayBeAbsent, allows }: RowRules, writes: boolean): Compiled {
   const written = (code: string): string => (writes ? code : '');
-  const constant = (text: string): string => written(addingCode(text));
+  const line = new LineCode();
+  const constant = (text: string): string => written(line.fixed(text));
   const cells = columns.map(({ name, kind }, i) => {
-    const [test, add] =
+    const [test, put] =
       kind === TIMESTAMP
-        ? [`Number.isInteger(value) && value >= 0 && value < ${YEAR_10000_MS}`, `addInstant${i}`]
-        : [kind.isOwnText?.('value') ?? 'false', 'addNumber'];
+        ? [`Number.isInteger(value) && value >= 0 && value < ${YEAR_10000_MS}`, `putInstant${i}`]
+        : [kind.isOwnText?.('value') ?? 'false', 'putNumber'];
     return `${constant(i === 0 ? '[' : ',')}
       value = record[${quote(name)}];
-      if (${test}) { ${written(`out.addByte(0x22); ${add}(out, value); out.addByte(0x22);`)} }
+      if (${test}) { ${constant('"')} ${written(line.numeral(put, 'value'))} ${constant('"')} }
       else if (value === undefined) { ${mayBeAbsent(i) ? `absent++; ${constant(String(ABSENT))}` : 'return false;'} }
       else if (value === null) { ${mayBeNull(i) ? constant('null') : 'return false;'} }
       else if (typeof value === 'function' || (value = kind${i}.spell(value)) === undefined) return false;
-      ${written('else addString(out, value, Infinity);')}`;
+      ${written(`else { ${line.throughBuffer('addString(out, value, Infinity);')} }`)}`;
   });
   // Records mostly have the same fields in the same order, so each is looked up once.
   const fieldsCheck = `let at = 0;
@@ -62,15 +64,15 @@ function compile<Compiled>({ columns, mayBeNull, mayBeAbsent, allows }: RowRules
     }`;
   const ofColumns = columns.flatMap(({ kind }, i) => [
     [`kind${i}`, kind],
-    [`addInstant${i}`, kind === TIMESTAMP && instantAdder()],
+    [`putInstant${i}`, kind === TIMESTAMP && instantPutter()],
   ]);
+  const body = cells.join('\n') + constant(']\n');
   return generate(
-    { ...Object.fromEntries(ofColumns), addNumber, addString, allows, allowed: [] },
+    { ...Object.fromEntries(ofColumns), putNumber, addString, allows, allowed: [] },
     `return (record, out) => {
       let value, absent = 0;
       ${allows === undefined ? '' : fieldsCheck}
-      ${cells.join('\n')}
-      ${constant(']\n')}
+      ${writes ? line.whole(body) : body}
       return absent < ${columns.length};
     };`,
   );

@@ -5,7 +5,7 @@ import type { RowChange, Undecodable } from '../../../contracts/connector.js';
 import { BadCell } from '../../../formats/cells/bad-cell.js';
 import { baseOf, type CsvColumns, checkColumns, textParserOf } from '../../../formats/cells/column-types.js';
 import { KIND } from '../../../formats/cells/row-fields.js';
-import { parseIsoString } from '../../../formats/cells/time-text.js';
+import { IsoTimes } from '../../../formats/cells/time-text.js';
 import { zoneNamed } from '../../../formats/cells/zone.js';
 import { BadJson, checkJsonSize, largeIntegersAs, parseJson } from '../../../formats/json/text.js';
 import type { FileColumns } from '../../../formats/parquet/types.js';
@@ -125,8 +125,9 @@ function parserOf(base: string): Parse {
   if (base === 'int' || base === 'int32') return (text) => (/^\d{1,9}$/.test(text) ? Number(text) : general(text));
   if (base === 'float') return (text) => (/^-?\d{1,20}(?:\.\d+)?$/.test(text) ? Number(text) : general(text));
   if (base !== 'time') return general;
+  const isoTimes = new IsoTimes(UTC);
   return (text) => {
-    const timeMs = parseIsoString(text.endsWith('+00') ? text.slice(0, -'+00'.length) : text, UTC);
+    const timeMs = isoTimes.ofText(text.endsWith('+00') ? text.slice(0, -'+00'.length) : text);
     return Number.isNaN(timeMs) ? general(text) : timeMs;
   };
 }
