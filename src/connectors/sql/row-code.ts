@@ -56,10 +56,10 @@ function compile<Compiled>({ columns, mayBeNull, mayBeAbsent, allows }: RowRules
       ${written(`else { ${line.throughBuffer('addString(out, value, Infinity);')} }`)}`;
   });
   // Records mostly have the same fields in the same order, so each is looked up once.
-  const fieldsCheck = `let at = 0;
+  const fieldsCheck = `let seen = 0;
     for (const field in record) {
-      if (field === allowed[at]) at++;
-      else if (allows(field)) allowed[at++] = field;
+      if (field === allowed[seen]) seen++;
+      else if (allows(field)) allowed[seen++] = field;
       else return false;
     }`;
   const ofColumns = columns.flatMap(({ kind }, i) => [
