@@ -12,6 +12,7 @@ const FIRST_RECORDS = 64;
  */
 export class PartialRows {
   readonly rows: KeyTable;
+  sizeBytes = 0;
   private inputs = new Float64Array(0);
   private inputCount = 0;
   /** The row of each record whose inputs have been gathered. */
@@ -21,10 +22,6 @@ export class PartialRows {
 
   constructor(private readonly aggregation: Aggregation) {
     this.rows = new KeyTable(aggregation.width);
-  }
-
-  get sizeBytes(): number {
-    return this.rows.sizeBytes + this.inputs.length * 8 + this.owners.length * 4;
   }
 
   get gatheredBytes(): number {
@@ -52,6 +49,7 @@ export class PartialRows {
     if (row < 0) {
       row = rows.insert(key);
       aggregation.clear(rows.numbers, rows.columnsOf(row));
+      this.account();
     }
     aggregation.add(rows.numbers, rows.columnsOf(row));
     if (this.inputCount > 0) this.owners[this.ownerCount++] = row;
@@ -80,7 +78,9 @@ export class PartialRows {
   recycle(): boolean {
     const wasUsed = this.ownerCount * 8 >= this.owners.length;
     this.inputCount = this.ownerCount = 0;
-    return wasUsed && this.rows.recycle();
+    const isKept = wasUsed && this.rows.recycle();
+    this.account();
+    return isKept;
   }
 
   private grow(): number {
@@ -89,7 +89,12 @@ export class PartialRows {
     this.inputs = new Float64Array(this.owners.length * this.aggregation.folds.length);
     this.owners.set(owners);
     this.inputs.set(inputs);
+    this.account();
     return this.sizeBytes - sizeBytes;
+  }
+
+  private account(): void {
+    this.sizeBytes = this.rows.sizeBytes + this.inputs.length * 8 + this.owners.length * 4;
   }
 }
 
