@@ -85,7 +85,8 @@ function parametersOf(url: string): Parameters | undefined {
       host: decodeURIComponent(places.map((place) => place![1] ?? place![2]).join()),
       port: places.map((place) => place![3]).join(),
       dbname: decodeURIComponent(path ?? ''),
-      ...Object.fromEntries(new URLSearchParams(query)),
+      // A plus is itself, as in a password. In `options` it stays a space, which is how many programs write it there.
+      ...Object.fromEntries(new URLSearchParams(query.replace(/(?<!(?:^|&)options=[^&]*)\+/g, '%2B'))),
     };
   } catch {
     return undefined;

@@ -178,6 +178,12 @@ export class Connection implements Session {
   }
 }
 
+/** A statement that lifts those limits on the length of a statement or a transaction that the server's version has. */
+export function withoutTimeLimits(scope: 'session' | 'transaction'): string {
+  return `SELECT set_config(name, '0', ${scope === 'transaction'}) FROM pg_settings
+    WHERE name IN ('statement_timeout', 'idle_in_transaction_session_timeout', 'transaction_timeout');`;
+}
+
 /** Text as a literal of SQL, for the statements that take no parameters. No setting of the server changes its meaning. */
 export function literal(text: string): string {
   return `E'${text.replace(/['\\]/g, '$&$&')}'`;

@@ -1,7 +1,7 @@
 /** Sorts errors by their SQLSTATE, as listed in the appendix "PostgreSQL Error Codes" of its manual. */
 
-/** Connections, rollbacks, resources, shutdowns and timeouts, system faults, a standby, an idle transaction, a lock. */
-const PASSING = /^(08|40|53|57|58|25006|25P03|55P03|55006)/;
+/** Connections, rollbacks, resources, shutdowns and timeouts, system faults, a standby, a transaction's time limits, a lock. */
+const PASSING = /^(08|40|53|57|58|25006|25P0[34]|55P03|55006)/;
 /** A key met twice, bad data, constraints, a view's check, an index entry that is too long, a trigger's `RAISE`. */
 const OF_A_ROW = /^(21|22|23|44|54000|P0)/;
 const OF_TLS = /CERT|^ERR_(SSL|TLS|OSSL)_|^UNABLE_TO_/;

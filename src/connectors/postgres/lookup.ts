@@ -4,12 +4,14 @@ import { type Duration, durationMs } from '../../base/duration.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { outlasting } from '../../base/outage-retry.js';
 import type { FileColumns } from '../../formats/parquet/types.js';
+import { ANY_DECIMAL } from '../sql/decimal.js';
 import type { Kind } from '../sql/kinds.js';
 import { checkNames, partsOf } from '../sql/options.js';
 import { describe } from './catalog.js';
 import { type Cell, CONNECTION_OPTIONS, type Connection, type PostgresConnection, Server } from './connection.js';
+import { isRefusal } from './errors.js';
 import { RowCache } from './row-cache.js';
-import { FetchSize, rowsByKey, sizeOf } from './source/by-key.js';
+import { FetchSize, isOfTypes, rowsByKey, sizeOf } from './source/by-key.js';
 import type { RowOf } from './source/options.js';
 import { columnOf, describeSource, fieldsOf, type SourceTable } from './source/table.js';
 import { declaredFields, type Field, RowReader } from './source/values.js';
@@ -153,9 +155,9 @@ export class Lookup {
     const connection = this.opened?.connection.isOpen ? this.opened.connection : await this.server.connect(this.signal);
     try {
       if (this.opened?.connection !== connection) this.opened = await this.open(connection);
-      const { table, kinds, columns, reader } = this.opened;
+      const { kinds, reader } = this.opened;
       const texts = keys.map((key) => key.map((value, i) => textOf(kinds[i]!, value)));
-      const found = await rowsByKey(connection, table, { key: this.key, columns }, texts);
+      const found = await this.rowsOf(this.opened, texts);
       this.fetchSize.adjust(Math.max(...found.map(([cells = []]) => sizeOf(cells))));
       return found.map(([cells, another], i) => (another ? this.ambiguity(keys[i]!) : { cells, reader }));
     } catch (error) {
@@ -164,11 +166,28 @@ export class Lookup {
     }
   }
 
+  /** Only the server knows which values some types take. A key that it refuses finds no row, and spoils no other. */
+  private async rowsOf({ connection, table, columns }: Opened, keys: readonly Cell[][]): Promise<Cell[][][]> {
+    const ask = (some: readonly Cell[][]) => rowsByKey(connection, table, { key: this.key, columns }, some);
+    try {
+      return await ask(keys);
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      const fits = await Promise.all(keys.map((key) => isOfTypes(connection, table, this.key, key)));
+      const found = await ask(keys.filter((_, i) => fits[i]));
+      return fits.map((isAsked) => (isAsked ? found.shift()! : []));
+    }
+  }
+
   private async open(connection: Connection): Promise<Opened> {
     const table = await describeSource(connection, this.table);
     for (const name of this.key) columnOf(table, name);
     const written = await describe(connection, this.table, 'read');
-    const kinds = this.key.map((name) => written.columns.find((column) => column.name === name)!.kind);
+    const kinds = this.key.map((name) => {
+      const { type, kind } = written.columns.find((column) => column.name === name)!;
+      // The sink rounds to the column's scale, and a rounded key would find another's row.
+      return /^numeric\(.*\)$/.test(type) ? ANY_DECIMAL : kind;
+    });
     const fields = await fieldsOf(connection, table, this.fields);
     const columns = fields.map(({ name }) => name);
     return { connection, table, kinds, columns, reader: new RowReader(fields, columns, false) };

@@ -10,9 +10,12 @@ export const PASSWORD = 'p@ss/w0rd#x';
 const DEBIAN = '/usr/lib/postgresql';
 const run = promisify(execFile);
 
+/** A server on the `PATH` comes before Debian's newest, so that any version can be tested. */
 function program(name: string): string {
   const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).sort((a, b) => Number(b) - Number(a)) : [];
-  const folders = [...versions.map((version) => join(DEBIAN, version, 'bin')), ...process.env.PATH!.split(delimiter)];
+  const onPath = process.env.PATH!.split(delimiter);
+  const servers = [...onPath, ...versions.map((version) => join(DEBIAN, version, 'bin'))];
+  const folders = [...servers.filter((folder) => existsSync(join(folder, 'initdb'))), ...onPath];
   const path = folders.map((folder) => join(folder, name)).find(existsSync);
   if (path === undefined)
     throw new Error(`These tests need ${name}. Install it with: apt-get install postgresql openssl`);

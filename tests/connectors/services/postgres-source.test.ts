@@ -32,6 +32,7 @@ const read = (options: Options = {}, from?: Position) =>
 const follow = (options: Options = {}, from?: Position) => read({ follow: true, slot: table, ...options }, from);
 const slot = async (column: string) =>
   (await run(`SELECT ${column} FROM pg_replication_slots WHERE slot_name = '$t'`)).trim();
+const majorVersion = async () => Math.floor(Number(await run('SHOW server_version_num')) / 10_000);
 const byId = async (query: string) => new Map((await server.rows<Row>(query)).map((row) => [row.id, row]));
 
 async function following(definition: string, options: Options = {}): Promise<Reader> {
@@ -57,6 +58,17 @@ async function session(): Promise<pg.Client> {
   await client.connect();
   onTestFinished(() => client.end());
   return client;
+}
+
+async function setStandbys(names: string): Promise<void> {
+  await server.psql([`ALTER SYSTEM SET synchronous_standby_names = '${names}'`, 'SELECT pg_reload_conf()'], 'postgres');
+  await vi.waitUntil(async () => (await run('SHOW synchronous_standby_names')) === `${names}\n`, 30_000);
+}
+
+/** Commits wait for this standby until the test ends. */
+async function awaitStandby(name: string): Promise<void> {
+  onTestFinished(() => setStandbys(''));
+  await setStandbys(name);
 }
 
 const PLAIN = 'CREATE TABLE $t (id int PRIMARY KEY, n int); INSERT INTO $t VALUES (1, 1)';
@@ -118,6 +130,14 @@ describe('values', () => {
     ]);
     await expect(read({ columns: { di: 'int' } }).step()).rejects.toThrow("no column 'di'. Its columns are: id, price");
   });
+});
+
+test('a decimal has one spelling, and is never rounded', async () => {
+  const texts = ['1.50', '-999.99', '0.00', '-0.00', '-0.50', '01.50', '1.5', '1000.00', '1.505'];
+  await run(`CREATE TABLE $t (id serial PRIMARY KEY, n text); INSERT INTO $t (n) SELECT unnest('{${texts}}'::text[])`);
+  const reader = read({ columns: { n: 'decimal(5,2)' } });
+  expect((await reader.toEnd()).map(({ n }) => n)).toEqual('1.50 -999.99 0.00 0.00 -0.50 1.50 1.50'.split(' '));
+  expect(reader.rejects).toHaveLength(2);
 });
 
 describe('a read that does not follow', () => {
@@ -233,10 +253,13 @@ describe('following', () => {
       "SELECT system_identifier, '$t'::regclass::oid, pg_current_wal_flush_lsn() - '0/0' FROM pg_control_system()",
     );
     const [system, oid, lsn] = facts.trim().split('|') as [string, string, string];
+    const listing = await run("SELECT prpubid || '/' || oid FROM pg_publication_rel WHERE prrelid = '$t'::regclass");
     await run('INSERT INTO $t VALUES (2, 2)');
     const log = {
       system,
       publication: `millrace_public_${table}`,
+      listing: listing.trim(),
+      keyTypes: [23],
       table: +oid,
       leaves: [+oid],
       lsn: BigInt(lsn),
@@ -262,18 +285,14 @@ describe('following', () => {
   test('a value is not taken from the table before its commit shows there', async () => {
     const reader = await following('CREATE TABLE $t (id int PRIMARY KEY, n int, doc text); INSERT INTO $t VALUES (1)');
     await after(reader, 'UPDATE $t SET n = 0');
-    const standby = (name: string) =>
-      server.psql([`ALTER SYSTEM SET synchronous_standby_names = '${name}'`, 'SELECT pg_reload_conf()'], 'postgres');
-    await standby('absent');
-    onTestFinished(async () => void (await standby('')));
-    await vi.waitUntil(async () => (await run('SHOW synchronous_standby_names')) === 'absent\n', 30_000);
+    await awaitStandby('absent');
     const committed = run(`UPDATE $t SET doc = ${largeText('1')}; UPDATE $t SET n = 1`);
     const seen = (query: string) =>
       vi.waitUntil(async () => (await run(`SELECT 1 FROM pg_stat_activity WHERE ${query}`)) !== '', 30_000);
     await seen("wait_event = 'SyncRep'");
     const changes = reader.catchUp(server);
     await seen("query LIKE 'SELECT FROM pg_locks%'");
-    await standby('');
+    await setStandbys('');
     await committed;
     expect((await changes).map(({ doc }) => (doc as string).length)).toEqual([3200, 3200]);
   });
@@ -296,6 +315,63 @@ describe('following', () => {
     await stopped(reader);
     const declared = await follow({ columns: { id: 'int', tags: 'string' } }, position).catchUp(server);
     expect(declared.map(({ tags }) => tags)).toEqual(['{a}', '{a}', '{a}']);
+  });
+
+  test('a table with generated columns and the full replica identity can still be updated', async () => {
+    const create = (name: string, how: string) =>
+      `CREATE TABLE ${name} (id int PRIMARY KEY, n int, twice int GENERATED ALWAYS AS (2 * n) ${how});
+       ALTER TABLE ${name} REPLICA IDENTITY FULL; INSERT INTO ${name} VALUES (1, 1)`;
+    const reader = await following(create('$t', 'STORED'));
+    expect(await after(reader, 'UPDATE $t SET n = 2')).toEqual([{ _kind: '+U', id: 1, n: 2, twice: 4 }]);
+    // Earlier versions have no virtual columns.
+    if ((await majorVersion()) < 18) return;
+    await run(create('$t_virtual', 'VIRTUAL'));
+    await expect(follow({ table: `${table}_virtual` }).step()).rejects.toThrow('REPLICA IDENTITY DEFAULT');
+    await run('UPDATE $t_virtual SET n = 2');
+  });
+
+  test('a key that becomes a bigint does not come as another key', async () => {
+    const reader = await following(PLAIN.replace('id int', 'id smallint'));
+    const widened = (type: string) => after(reader, `ALTER TABLE $t ALTER id TYPE ${type}`, 'UPDATE $t SET n = n + 1');
+    expect(await widened('int')).toEqual([{ _kind: '+U', id: 1, n: 2 }]);
+    await expect(widened('bigint')).rejects.toThrow('Give the source `columns`');
+    const declared = follow({ columns: { id: 'int', n: 'int' } }, await stopped(reader));
+    expect(await declared.catchUp(server)).toEqual([{ _kind: '+U', id: 1, n: 3 }]);
+  });
+
+  test("a job may hold the source back for longer than the server's time limits", async () => {
+    await run(`CREATE TABLE $t (id int PRIMARY KEY, n text);
+      INSERT INTO $t SELECT n, repeat('x', 1000) FROM generate_series(1, 15000) n`);
+    const limits = ['wal_sender_timeout', ...((await majorVersion()) >= 17 ? ['transaction_timeout'] : [])];
+    const url = `${server.url}?options=${limits.map((name) => `-c+${name}=400`).join('+')}`;
+    const reader = follow({ url, retryFor: '0s' });
+    await reader.step();
+    await run('UPDATE $t SET id = id', 'SELECT pg_sleep(1)');
+    await reader.catchUp(server);
+    expect(reader.records).toHaveLength(30_000);
+  });
+
+  test('a long lock on the table is no outage', async () => {
+    const reader = await following(PLAIN);
+    const locker = await session();
+    await locker.query(`BEGIN; LOCK ${table}`);
+    // The source looks at its slot and then at its publication, so a second look shows that it has not waited.
+    for (const look of [1, 2]) {
+      const before = reader.source.retainedBytes!('');
+      await run(`CREATE TABLE $t_${look} ()`);
+      await vi.waitUntil(() => reader.source.retainedBytes!('') !== before, 20_000);
+    }
+    await locker.query('COMMIT');
+    expect(await after(reader, 'DELETE FROM $t')).toEqual([{ _kind: '-D', id: 1 }]);
+  });
+
+  test('tables whose names give the same publication can both be followed, as can one that is created again', async () => {
+    for (const [i, name] of ['订单', '客户', '客户'].entries()) {
+      const options = { table: name, slot: `${table}_${i}` };
+      const reader = await following(`DROP TABLE IF EXISTS ${name}; ${PLAIN.replaceAll('$t', name)}`, options);
+      expect(await after(reader, `DELETE FROM ${name}`)).toEqual([{ _kind: '-D', id: 1 }]);
+      reader.close();
+    }
   });
 
   test('a partitioned table is followed through new partitions and moved rows, but not past a dropped one', async () => {
@@ -398,6 +474,25 @@ describe('the slot', () => {
     await run(change);
     await expect(reader.toEnd()).rejects.toThrow(problem);
   });
+
+  test.each([
+    ['ALTER PUBLICATION $t DROP TABLE $t', 'ALTER PUBLICATION $t ADD TABLE $t'],
+    ['DROP PUBLICATION $t', 'CREATE PUBLICATION $t FOR TABLE $t'],
+  ])('is not resumed in silence after %s, though that has been undone', async (leave, comeBack) => {
+    const position = await stopped(await following(PLAIN, { publication: table }));
+    await run(leave, 'UPDATE $t SET n = 2', comeBack);
+    await expect(follow({}, position).catchUp(server)).rejects.toThrow('Changes may have been missed');
+  });
+
+  test("is not followed in silence after the table's schema has left the publication", async () => {
+    const create = `CREATE SCHEMA $t; ${PLAIN.replaceAll('$t', '$t.t')}`;
+    const asAdmin = (command: string) => server.psql(['\\connect shop', command.replaceAll('$t', table)], 'postgres');
+    await run(create);
+    await asAdmin('CREATE PUBLICATION $t FOR TABLES IN SCHEMA $t');
+    const reader = await following('SELECT', { table: `${table}.t`, publication: table });
+    await asAdmin('ALTER PUBLICATION $t DROP TABLES IN SCHEMA $t');
+    await expect(reader.toEnd()).rejects.toThrow('Changes may have been missed');
+  });
 });
 
 describe('what is not set up', () => {
@@ -412,6 +507,7 @@ describe('what is not set up', () => {
       { publication: '$t' },
       'does not have all the rows',
     ],
+    [`${PLAIN}; CREATE PUBLICATION $t FOR TABLE $t (id)`, { publication: '$t' }, 'wanted columns'],
     [
       `${PLAIN}; CREATE PUBLICATION $t FOR TABLE $t WITH (publish = 'insert')`,
       { publication: '$t' },
@@ -424,6 +520,12 @@ describe('what is not set up', () => {
     );
     expect(await slot('1')).toBe('');
     expect(await run("SELECT 1 FROM pg_publication WHERE pubname = 'millrace_public_$t'")).toBe('');
+  });
+
+  test('a server that would take the source for a synchronous standby is refused', async () => {
+    await run(PLAIN);
+    await awaitStandby('*');
+    await expect(follow({ timeout: '5s', retryFor: '0s' }).step()).rejects.toThrow('List the standbys by name');
   });
 
   test('a user is told each thing to ask for, and needs no more', async () => {
@@ -463,6 +565,11 @@ describe('a URL', () => {
     await vi.waitUntil(() => isTls(`postgres://secure:secure-secret@${HOST}:${server.port}/shop`), 30_000);
   });
 
+  test('keeps a plus in the password of its parameters', async () => {
+    await server.psql("CREATE USER plus PASSWORD 'a+b c' IN ROLE writer", 'postgres');
+    expect(await isTls(`postgres://${HOST}:${server.port}/shop?user=plus&password=a+b%20c`)).toBe(false);
+  });
+
   test('may name several hosts, a socket, or all in parameters', async () => {
     const [closed] = await freePorts(1);
     const several = server.url.replace('@127', `@${HOST}:${closed},127`);
@@ -498,6 +605,21 @@ describe('a lookup', () => {
     ]);
     await expect(postgresLookup({ url: server.url, table, key: ['shop'] }).get(SHOP)).rejects.toThrow('Several rows');
   });
+
+  test.each([
+    ['inet', '10.0.0.1', 'nonsense'],
+    ['$t_even', 2, 3],
+    ['numeric(8, 2)', 1.5, 1.504],
+  ])(
+    'finds no row for a value that a column of %s cannot hold, and still answers the other calls',
+    async (type, id, bad) => {
+      await run(`CREATE DOMAIN $t_even AS int NOT NULL CHECK (VALUE % 2 = 0);
+      CREATE TABLE $t (id ${type} PRIMARY KEY, cents int); INSERT INTO $t VALUES ('${id}', 5)`);
+      const prices = postgresLookup({ url: server.url, table, key: ['id'], columns: { cents: 'int' } });
+      const found = await Promise.all([bad, id, true].map((key) => prices.get(key)));
+      expect(found).toEqual([undefined, { cents: 5 }, undefined]);
+    },
+  );
 
   test('keeps answers for their time, and within its size', async () => {
     await run(PRICES);

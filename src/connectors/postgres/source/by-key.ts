@@ -1,5 +1,6 @@
 /** Queries about many keys at once. A key is the text of each of its columns. */
 import { type Cell, type Connection, literal } from '../connection.js';
+import { isRefusal } from '../errors.js';
 import { namesIn, readingSettings, type SourceTable, valuesOf } from './table.js';
 
 type Key = readonly Cell[];
@@ -42,6 +43,24 @@ export async function rowsByKey(
   const rows = keys.map((): Cell[][] => []);
   for (const cells of found) rows[Number(cells.pop()) - 1]!.push(cells);
   return rows;
+}
+
+/** Whether the types of the columns `names` take these cells. A query for many keys fails if they refuse any one. */
+export async function isOfTypes(
+  connection: Connection,
+  table: SourceTable,
+  names: readonly string[],
+  cells: Key,
+): Promise<boolean> {
+  try {
+    await connection.cells(
+      `${readingSettings(table)} SELECT ${valuesOf(table, names, askedAt)} FROM ${listOf([cells])}`,
+    );
+    return true;
+  } catch (error) {
+    if (isRefusal(error)) return false;
+    throw error;
+  }
 }
 
 /** For each of `keys`, whether it comes no later than `lastKey`. Only the server knows a type's order and a collation. */

@@ -59,7 +59,7 @@ export class Shape {
     declared: readonly Field[] | undefined,
   ): Promise<Shape> {
     const isUnlogged = (name: string): boolean => relation.columns.every((column) => column.name !== name);
-    const generated = table.columns.filter(({ name, isGenerated }) => isGenerated && isUnlogged(name));
+    const generated = table.columns.filter(({ name, generated }) => generated && isUnlogged(name));
     return new Shape(relation, table, declared ?? (await exactFields(connection, [...relation.columns, ...generated])));
   }
 

@@ -9,15 +9,15 @@ import { type Change, fillGaps, Shape, untilVisible } from './changes.js';
 import { Inflow } from './inflow.js';
 import type { SourceSettings } from './options.js';
 import { decodeMessage, lsnText, type Message, type Relation, statusUpdate } from './pgoutput.js';
+import { SENDER_TIMEOUT_MS } from './slot.js';
 import type { SourceTable } from './table.js';
 import { Gathered } from './values.js';
 import { Watch } from './watch.js';
 
 const HEARTBEAT_MS = 500;
 const WATCH_MS = 1000;
-const SENDER_TIMEOUT = "SELECT setting::int AS ms FROM pg_settings WHERE name = 'wal_sender_timeout'";
 
-export interface LogParts {
+interface LogParts {
   readonly settings: SourceSettings;
   /** For queries, beside the connection that streams. */
   readonly control: Connection;
@@ -57,10 +57,9 @@ export class Log {
   }
 
   async start(): Promise<void> {
-    const { settings, control, replication } = this.parts;
+    const { settings, replication } = this.parts;
     const inspect = (): Promise<void> => this.watch.inspect(() => this.lsn);
     await inspect();
-    const [sender] = await control.query<{ ms: number }>(SENDER_TIMEOUT);
     const publication = quoted(this.from.log.publication).replaceAll("'", "''");
     const options = `proto_version '1', publication_names '${publication}'`;
     const statement = `START_REPLICATION SLOT "${settings.follow!.slot}" LOGICAL ${lsnText(this.lsn)} (${options})`;
@@ -71,7 +70,7 @@ export class Log {
     await this.watch.checkSlot(() => this.lsn);
     this.isStreaming = true;
     // A server that is busy with a large transaction answers only within its own timeout.
-    this.repeat(HEARTBEAT_MS, () => this.beat(settings.server.timeoutMs + sender!.ms));
+    this.repeat(HEARTBEAT_MS, () => this.beat(settings.server.timeoutMs + SENDER_TIMEOUT_MS));
     this.repeat(WATCH_MS, inspect);
     this.confirm(0n);
   }

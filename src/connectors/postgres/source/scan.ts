@@ -1,7 +1,7 @@
 /** Reads a table's rows in the order of its key, so that a read can go on after any row. */
 import type { Read } from '../../../contracts/connector.js';
 import { quoted } from '../../sql/database.js';
-import { type Cell, type Connection, literal } from '../connection.js';
+import { type Cell, type Connection, literal, withoutTimeLimits } from '../connection.js';
 import { POSITION_VERSION, type Position } from '../stored/position.js';
 import { Inflow } from './inflow.js';
 import { namesIn, readingSettings, type SourceTable, valuesOf } from './table.js';
@@ -21,7 +21,7 @@ export class Scan {
     const imported = snapshot && `SET TRANSACTION SNAPSHOT ${literal(snapshot)}; SET LOCAL row_security = off;`;
     const rewritten = await connection.cells(`
       BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ${imported ?? ''} ${readingSettings(table)}
-      SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0;
+      ${withoutTimeLimits('transaction')}
       SELECT FROM ${table.name} LIMIT 0;
       SELECT oid FROM pg_class WHERE oid = ANY ('{${table.leaves.map(({ oid }) => oid)}}')
         AND relfilenode <> 0 AND relfilenode IS DISTINCT FROM pg_relation_filenode(oid)`);

@@ -2,11 +2,17 @@
 import { randomUUID } from 'node:crypto';
 import { MillraceError } from '../../../base/errors.js';
 import type { Session } from '../../sql/database.js';
-import type { Connection, Server } from '../connection.js';
+import { type Connection, type Server, withoutTimeLimits } from '../connection.js';
 import { stateOf } from '../errors.js';
 import { READ_ANEW } from '../stored/position.js';
 import { lsnText, parseLsn } from './pgoutput.js';
 import { TEXT_FORM } from './values.js';
+
+/**
+ * The source's own `wal_sender_timeout`. A server that is busy with other tables' changes answers only after half of it,
+ * and never if it is 0. A short one would end the stream between two heartbeats.
+ */
+export const SENDER_TIMEOUT_MS = 30_000;
 
 export interface Slot {
   /** Changes that committed before this place can no longer be read. */
@@ -28,7 +34,7 @@ const SLOT = `
          to_json(plugin = 'pgoutput' AND database = current_database()) AS "isOwn"
   FROM pg_replication_slots s WHERE slot_name = $1`;
 
-export async function findSlot(session: Session, name: string): Promise<Slot | undefined> {
+async function findSlot(session: Session, name: string): Promise<Slot | undefined> {
   const [found] = await session.query<Found>(SLOT, [name]);
   if (found === undefined) return undefined;
   if (!found.isOwn) {
@@ -75,9 +81,9 @@ export async function connectForReplication(server: Server, signal: AbortSignal)
     );
   });
   // The server then gives up making a slot before the client does, which would leave it waiting.
-  const limits = { lock_timeout: Math.ceil(server.timeoutMs * 0.9), idle_in_transaction_session_timeout: 0 };
+  const limits = { lock_timeout: Math.ceil(server.timeoutMs * 0.9), wal_sender_timeout: SENDER_TIMEOUT_MS };
   const settings = Object.entries({ ...TEXT_FORM, ...limits }).map(([name, value]) => `SET ${name} = '${value}';`);
-  await connection.query(settings.join(' '));
+  await connection.query(`${settings.join(' ')} ${withoutTimeLimits('session')}`);
   return connection;
 }
 

@@ -15,10 +15,11 @@ import type { Connection } from '../connection.js';
 import { checkPosition, checkSameKey, POSITION_VERSION, type Position, READ_ANEW } from '../stored/position.js';
 import { Log } from './log.js';
 import type { SourceSettings } from './options.js';
+import { checkNewPublication, defaultPublicationOf, publish } from './publication.js';
 import { Scan } from './scan.js';
-import { checkFollowable, checkPublication, checkServer, createPublication, defaultPublicationOf } from './set-up.js';
+import { checkFollowable, checkServer } from './set-up.js';
 import { connectForReplication, exportSnapshot, prepareSlot } from './slot.js';
-import { describeSource, fieldsOf, type SourceTable } from './table.js';
+import { describeSource, fieldsOf, keyTypesOf, type SourceTable } from './table.js';
 
 type Reads = AsyncGenerator<Read<unknown, Position>>;
 
@@ -100,8 +101,8 @@ export class PostgresSource implements Source<unknown, Position> {
   async *#follow(control: Connection, table: SourceTable, from: Position | undefined, attempt: AbortController): Reads {
     const settings = this.#settings;
     const { server, follow } = settings;
-    await checkServer(control);
-    await fieldsOf(control, table, settings.fields);
+    const version = await checkServer(control, from === undefined);
+    const wanted = await fieldsOf(control, table, settings.fields);
     checkFollowable(table, settings);
     await control.query('SET row_security = off');
     const replication = await connectForReplication(server, attempt.signal);
@@ -110,15 +111,17 @@ export class PostgresSource implements Source<unknown, Position> {
       throw new MillraceError(`${server.service.name} is not the server that the source has read. ${READ_ANEW}`);
     }
     const publication = follow!.publication ?? from?.log?.publication ?? defaultPublicationOf(table);
-    if (from === undefined) {
+    let listing = from?.log?.listing;
+    if (listing === undefined) {
       // The log is decoded with the catalog of its time, so the publication has to be older than the snapshot.
-      await createPublication(control, table, publication);
-      await checkPublication(control, table, publication, 'new');
+      await publish(control, table, publication, version);
+      listing = await checkNewPublication(control, table, publication, wanted);
       await prepareSlot(control, replication, follow!.slot);
     }
     const rest = from?.lastKey === null ? undefined : await this.#openSnapshot(table, attempt.signal);
     const leaves = table.leaves.map(({ oid }) => oid);
-    const start = { ...(from?.log ?? { system, table: table.oid, leaves, lsn: rest!.lsn, changes: 0 }), publication };
+    const facts = { system, table: table.oid, leaves, listing, keyTypes: keyTypesOf(table) };
+    const start = { ...(from?.log ?? { ...facts, lsn: rest!.lsn, changes: 0 }), publication };
     const position = { version: POSITION_VERSION, key: table.key, lastKey: null, ...from, log: start };
     const log = new Log({ settings, control, replication, attempt }, table, position);
     this.#log = log;

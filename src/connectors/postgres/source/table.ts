@@ -11,7 +11,7 @@ export interface SourceColumn {
   /** As SQL, with no length, and followed by the column's collation if it has one. */
   readonly cast: string;
   readonly typeSchema: string;
-  readonly isGenerated: boolean;
+  readonly generated: 'stored' | 'virtual' | null;
 }
 
 /** A table that holds rows: a partition, or the table itself. */
@@ -49,8 +49,8 @@ const KEY = `
 
 const COLUMNS = `
   SELECT json_build_object(
-    'name', attname, 'typeOid', atttypid::int8, 'isGenerated', attgenerated <> '',
-    'typeSchema', typnamespace::regnamespace,
+    'name', attname, 'typeOid', atttypid::int8, 'typeSchema', typnamespace::regnamespace,
+    'generated', CASE attgenerated WHEN 's' THEN 'stored' WHEN 'v' THEN 'virtual' END,
     'cast', format_type(atttypid, -1) || coalesce(' COLLATE ' || nullif(attcollation, 0)::regcollation, '')
   ) FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
   WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum`;
@@ -86,6 +86,11 @@ const BASE_TYPES = `
          CASE typnamespace WHEN 'pg_catalog'::regnamespace THEN typname ELSE '' END AS scalar
   FROM layers JOIN pg_type t ON t.oid = type ORDER BY asked, depth DESC`;
 
+const READ_ALIKE = new Map([
+  [21, 23],
+  [1043, 25],
+]);
+
 export async function describeSource(session: Session, table: string): Promise<SourceTable> {
   const [row] = await session.query<{ found: SourceTable }>(TABLE, [table, KINDS_OF_TABLES.read]);
   if (row === undefined) throw noSuchTable(table);
@@ -97,6 +102,11 @@ export function columnOf(table: SourceTable, name: string): SourceColumn {
   if (column !== undefined) return column;
   const names = table.columns.map((each) => each.name).join(', ');
   throw new MillraceError(`The table ${table.name} has no column ${show(name)}. Its columns are: ${names}.`);
+}
+
+/** The oids of the types of the key's columns. `smallint` counts as `integer` and `varchar` as `text`, which read alike. */
+export function keyTypesOf(table: SourceTable): number[] {
+  return table.key.map((name) => columnOf(table, name).typeOid).map((oid) => READ_ALIKE.get(oid) ?? oid);
 }
 
 /** The fields of these columns, for a job that has declared none. A type that has since been dropped stays text. */

@@ -117,13 +117,19 @@ export function declaredFields(connector: string, columns: FileColumns | undefin
   }));
 }
 
-/** The usual spellings of whole numbers, floats and times are read without the general parser. */
+/** The usual spellings of numbers and times are read without the general parser. */
 function parserOf(base: string): Parse {
   if (base === 'string') return asText;
   const parser = textParserOf(base)!;
   const general: Parse = (text) => parser(text, STYLE);
   if (base === 'int' || base === 'int32') return (text) => (/^\d{1,9}$/.test(text) ? Number(text) : general(text));
   if (base === 'float') return (text) => (/^-?\d{1,20}(?:\.\d+)?$/.test(text) ? Number(text) : general(text));
+  const [precision, scale] = /^decimal\((\d+), ?(\d+)\)$/.exec(base)?.slice(1).map(Number) ?? [];
+  if (precision! > scale!) {
+    const fraction = scale === 0 ? '' : `\\.\\d{${scale}}`;
+    const usual = new RegExp(`^(?:0|-?[1-9]\\d{0,${precision! - scale! - 1}})${fraction}$`);
+    return (text) => (usual.test(text) ? text : general(text));
+  }
   if (base !== 'time') return general;
   const isoTimes = new IsoTimes(UTC);
   return (text) => {

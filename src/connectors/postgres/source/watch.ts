@@ -3,9 +3,9 @@ import { MillraceError } from '../../../base/errors.js';
 import type { Session } from '../../sql/database.js';
 import { checkSameKey, type Followed, type Position, READ_ANEW } from '../stored/position.js';
 import type { SourceSettings } from './options.js';
-import { checkPublication } from './set-up.js';
+import { checkStillPublished } from './publication.js';
 import { type Slot, slotThatHas } from './slot.js';
-import { columnOf, describeSource, type SourceTable } from './table.js';
+import { columnOf, describeSource, keyTypesOf, type SourceTable } from './table.js';
 
 export class Watch {
   /** As it was last seen. */
@@ -28,7 +28,7 @@ export class Watch {
   async inspect(readUpTo: () => bigint): Promise<void> {
     const oids = await this.describe();
     await this.checkSlot(readUpTo);
-    await checkPublication(this.session, this.table, this.from.log.publication, 'running');
+    await checkStillPublished(this.session, this.table, this.from.log);
     const { gone } = this;
     if (gone === undefined) {
       if (oids.length > 0) this.gone = { oids, lsn: this.slot!.end };
@@ -49,6 +49,12 @@ export class Watch {
       throw new MillraceError(`${table.name} is not the table that the source has read. Was it dropped? ${READ_ANEW}`);
     }
     checkSameKey(this.from, table.name, table.key);
+    if (this.settings.fields === undefined && String(keyTypesOf(table)) !== String(this.from.log.keyTypes)) {
+      throw new MillraceError(
+        `The type of the key of ${table.name} has changed, so a change might not find its row in the job: 1 and 1n ` +
+          "are different keys. Give the source `columns`, with the type that the job's keys have, such as 'int'.",
+      );
+    }
     for (const { name } of this.settings.fields ?? []) columnOf(table, name);
     this.table = table;
     const present = new Set(table.leaves.map(({ oid }) => oid));

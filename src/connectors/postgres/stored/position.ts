@@ -7,7 +7,7 @@ export const READ_ANEW =
   'To read the table from its start, give the source a new id, and `discard` the old one and the state that it has fed.';
 
 /** A point in the log, which may be inside a transaction. */
-export interface LogPoint {
+interface LogPoint {
   /** All transactions whose commit record begins before this place have been read. */
   readonly lsn: bigint;
   /** How many changes have been read of the transaction whose commit record begins there. */
@@ -18,6 +18,10 @@ export interface Followed extends LogPoint {
   /** The server's system identifier, since a place in the log means nothing on another. */
   readonly system: string;
   readonly publication: string;
+  /** The oids of the publication and of its entry for the table. They change if the table leaves it and comes back. */
+  readonly listing: string;
+  /** The types that the key's columns had when the source first started. */
+  readonly keyTypes: readonly number[];
   /** The oid of the table, and those of the tables that hold its rows: its partitions, or else itself. */
   readonly table: number;
   readonly leaves: readonly number[];

@@ -67,5 +67,5 @@ function urlOf(options: Options): string {
   for (const key of ['hostname', 'database-name', 'username']) options.required(key);
   if (options.text('port') !== undefined) options.count('port');
   const given = Object.entries(IN_URL).filter(([key]) => options.text(key) !== undefined);
-  return `postgres:///?${new URLSearchParams(given.map(([key, name]): [string, string] => [name, options.text(key)!]))}`;
+  return `postgres:///?${given.map(([key, name]) => `${name}=${encodeURIComponent(options.text(key)!)}`).join('&')}`;
 }
