@@ -1,6 +1,9 @@
 import type { MillraceError } from '../base/errors.js';
 import { PATIENCE_MS } from './diagnose/evidence.js';
 
+/** Well under the five minutes that the liveness probe in docs/deploying.md waits. */
+const LOOP_OVER_MS = 120_000;
+
 /** Follows a row of failures, so that a job in a crash loop does not pass for healthy while an attempt runs. */
 export class Recovery {
   failuresInRow = 0;
@@ -13,10 +16,10 @@ export class Recovery {
     return this.failuresInRow > 0 && this.runningSince === undefined;
   }
 
-  /** A single failure is forgiven after a while, since the checkpoint that ends a row may be minutes away. */
+  /** Time alone also ends the doubt, since the checkpoint that ends a row may be far off, or checkpoints may be off. */
   get isInDoubt(): boolean {
-    if (this.failuresInRow !== 1) return this.failuresInRow > 1;
-    return performance.now() - (this.runningSince ?? Infinity) < PATIENCE_MS;
+    const ranMs = this.runningSince === undefined ? 0 : performance.now() - this.runningSince;
+    return this.failuresInRow > 0 && ranMs < (this.failuresInRow === 1 ? PATIENCE_MS : LOOP_OVER_MS);
   }
 
   noteFailure(cause: MillraceError): void {

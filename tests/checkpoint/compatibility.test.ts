@@ -1,8 +1,10 @@
 import { describe, expect, it } from 'vitest';
+import { planOf } from '../../src/api/job.js';
 import { fitted } from '../../src/checkpoint/resume/compatibility.js';
 import { Discard } from '../../src/checkpoint/resume/discard.js';
 import type { StepSnapshot } from '../../src/checkpoint/stored/snapshot.js';
 import { fromVersion2 } from '../../src/checkpoint/stored/version-2.js';
+import { csv, job, percentile, stdout, tumbling } from '../../src/index.js';
 import { PROCESS } from '../../src/operators/process/descriptor.js';
 import type { ProcessStep } from '../../src/operators/process/step.js';
 import type { AggregatorSpec } from '../../src/operators/shared/aggregates.js';
@@ -10,6 +12,7 @@ import { WINDOW } from '../../src/operators/window/descriptor.js';
 import type { WindowStep } from '../../src/operators/window/step.js';
 import type { LogicalStep as Step } from '../../src/plan/logical.js';
 import { lower } from '../../src/plan/lower.js';
+import { isKeyed } from '../../src/plan/physical.js';
 
 const keyed = (id: string, signature: string, slots: string[]) =>
   ({ kind: 'keyed', id, signature, slots, versions: new Map(), segments: [] }) as unknown as StepSnapshot;
@@ -98,5 +101,36 @@ describe('resuming', () => {
     ['another aggregate', 'counts', { ...counts, fn: aggregate({ kind: 'sum', of: 'n' }) }, 'is now .*sum'],
   ])('refuses %s, naming the folder and the step', (_, id, step, problem) => {
     expect(resume({ [id]: step })).toThrow(new RegExp(`in jobs/a does not fit.*${problem}.*step: ${id}`, 's'));
+  });
+});
+
+describe('an aggregate of a window that now reads another field', () => {
+  const planFor = (field: 'cents' | 'items') =>
+    planOf(
+      job(import.meta.url, (flow) => {
+        const orders = csv('orders.csv', { shop: 'int', cents: 'int', items: 'int', at: 'int' });
+        const windows = flow.from('in', orders, { time: 'at' }).keyBy('shop').window(tumbling('1s'));
+        windows.aggregate('medians', { median: percentile(field, 0.5) }).to('out', stdout());
+      }),
+      undefined,
+    );
+  function restored(inFlight: object | undefined, discard: string[]): string[] {
+    const { schema } = planFor('cents').steps.find(isKeyed)!;
+    const steps = [
+      { kind: 'keyed', id: 'medians', schema, slots: ['#windows'], versions: new Map(), segments: [] },
+      { kind: 'input', id: 'medians', parts: [{ from: 0, to: 256, start: 0, end: 0, highest: 0, inFlight }] },
+    ];
+    const options = { location: 'jobs/a', discard: new Discard(discard, { checkpoint: 1 }), warn() {} };
+    return fitted({ checkpoint: 1, steps } as never, planFor('items'), options).steps.map(({ kind }) => kind);
+  }
+
+  it('is discarded alone after a clean stop', () => {
+    expect(restored(undefined, ['medians'])).toEqual(['keyed', 'input']);
+  });
+
+  it('is not given the partial aggregates of the old field that were in flight', () => {
+    const inFlight = { file: 'f', sizeBytes: 1 };
+    expect(restored(inFlight, ['medians'])).toEqual([]);
+    expect(() => restored(inFlight, [])).toThrow(/is now of 'items', and it holds records on their way.*stop/s);
   });
 });

@@ -105,6 +105,18 @@ test('in a crash loop no attempt is healthy, until the row of failures ends', as
   expect(board.read().healthy).toBe(true);
 });
 
+test('after two failures a job that takes no checkpoint is healthy once it has run for two minutes', async () => {
+  const { board, crash, attempt } = running();
+  for (const _ of [1, 2]) {
+    crash();
+    attempt();
+  }
+  await pass(119);
+  expect(board.read().healthy).toBe(false);
+  await pass(1);
+  expect(board.read().healthy).toBe(true);
+});
+
 test('between two attempts the history is at 0, and the next rate is of the new attempt alone', async () => {
   const { board, count, crash, attempt } = running();
   count('sales', RECORDS_IN, 100);

@@ -167,7 +167,10 @@ function stateMisfits(
     const remedy = was < version ? 'Give it a `migrate` function' : 'Run the later job, or raise `version` past it';
     note(name, `it holds version ${was} of ${show(name)}, and the job has version ${version}`, remedy);
   }
-  return misfits;
+  // A partial aggregate has what the former aggregate read, so its replacement could not simply start empty.
+  const replaced = misfits.find(({ aggregate }) => aggregate !== undefined);
+  if (replaced === undefined || !hasInFlight || operator.partitioning?.combiner === undefined) return misfits;
+  return [{ problem: `${replaced.problem}, and it holds records on their way to the former one`, remedy: STOP_FIRST }];
 }
 
 function changeBetween(stored: Schema, now: Schema): string {

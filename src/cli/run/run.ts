@@ -18,7 +18,7 @@ import { say } from '../print.js';
 import { LOG_LEVELS, type LogLevel, stderrLogger } from './log.js';
 import { showProgress } from './progress-bar.js';
 import { stopRequested } from './signals.js';
-import { isWaiting, takeOver } from './standby.js';
+import { addStandbyFlag, isWaiting, takeOver } from './standby.js';
 import { describeSummary, summaryOf } from './summary.js';
 import { addUiFlags, serveUi, type UiFlags } from './ui.js';
 import { Warnings } from './warnings.js';
@@ -54,7 +54,7 @@ export function addRunCommand(program: Command): void {
     .description('Runs a job until its input ends. Ctrl-C takes a checkpoint and stops it.')
     .argument('<job>', 'the TypeScript or JavaScript module that exports the job');
   addJobFlags(command);
-  command.option('--standby', 'if another process has --dir, wait, and take over when it stops or dies');
+  addStandbyFlag(command);
   command.action(async (file: string, { param = [], ...flags }: JobFlags) => {
     const { params, warnings } = parseParams(param);
     await runJob(async () => ({ job: await findJob(file), params }), flags, warnings);

@@ -1,9 +1,14 @@
-/** `millrace run --standby`. */
+/** `--standby`, for `millrace run` and `millrace sql`. */
 
+import type { Command } from 'commander';
 import { standbyPhases } from '../../runtime/app-internals.js';
 import type { Standby } from '../../runtime/standby/standby.js';
 import type { App } from '../../runtime/start.js';
 import { say } from '../print.js';
+
+export function addStandbyFlag(command: Command): void {
+  command.option('--standby', 'if another process has --dir, wait, and take over when it stops or dies');
+}
 
 /** False if the folder was free, so that the job already runs. */
 export function isWaiting(standby: Standby): boolean {

@@ -2,6 +2,7 @@
 import type { Command } from 'commander';
 import { parseCount } from '../arguments.js';
 import { addJobFlags } from '../run/run.js';
+import { addStandbyFlag } from '../run/standby.js';
 
 export function addSqlCommand(program: Command): void {
   const command = program
@@ -14,5 +15,6 @@ export function addSqlCommand(program: Command): void {
     .option('--rows <count>', 'the most rows of a table on a terminal (default: 100)', parseCount)
     .option('--changes', 'print each change of the result as a line of JSON, with its _kind');
   addJobFlags(command);
+  addStandbyFlag(command);
   command.action(async (argument, flags) => (await import('./script.js')).runScript(argument, flags));
 }

@@ -15,7 +15,7 @@ import { type JobFlags, type LoadedJob, runJob } from '../run/run.js';
 import { showResult } from './result.js';
 
 /** The flags that tie a job to its checkpoints. Only one of a script's jobs gets them. */
-const RESUMING_FLAGS = ['dir', 'checkpointStorage', 'from', 'fromCheckpoint', 'discard'];
+const RESUMING_FLAGS = ['dir', 'checkpointStorage', 'from', 'fromCheckpoint', 'discard', 'standby'];
 /** Rows appear once a checkpoint has them, and someone is waiting to see them. */
 const QUERY_CHECKPOINT = '250ms';
 const MOST_SCRIPT_BYTES = 4 * 2 ** 20;

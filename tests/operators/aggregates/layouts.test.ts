@@ -8,13 +8,14 @@ import {
   maxBy,
   minBy,
   percentile,
+  sliding,
   sum,
   top,
   triggers,
   tumbling,
 } from '../../../src/index.js';
 import { simulate } from '../../../src/testing/index.js';
-import { feed, inline, optionsOf, SCENARIOS, scripted } from '../../harness/simulated.js';
+import { Dice, feed, inline, NAME, optionsOf, SCENARIOS, scripted } from '../../harness/simulated.js';
 
 interface Row {
   key: number;
@@ -24,21 +25,26 @@ interface Row {
   amount: string | number | null;
 }
 
-async function expectAgreement(columns: object, drawn: Omit<Row, 'id' | 'at'>[], scenario = SCENARIOS[0]!) {
+async function expectAgreement(
+  columns: object,
+  drawn: Omit<Row, 'id' | 'at'>[],
+  scenario = SCENARIOS[0]!,
+  window: ReturnType<typeof tumbling | typeof sliding> = tumbling('1s'),
+) {
   const job = inline((flow) => {
     const source = flow.from('in', scripted<Row>(), { time: 'at' });
     const rowsOf = (id: string, options: object) =>
       source
         .keyBy('key')
-        .window(tumbling('1s'), options)
+        .window(window, options)
         .aggregate(id, columns as never)
-        .map((row) => ({ ...(row as { key: number }), final: true }));
+        .map((row) => ({ ...(row as { key: number; start: number }), final: true }));
     return { source, aligned: rowsOf('aligned', {}), general: rowsOf('general', { trigger: triggers.eventTime() }) };
   });
   const simulation = simulate(job, optionsOf(scenario));
   await feed(simulation, scenario, [[simulation.ports.source, drawn.map((row, id) => ({ ...row, id, at: id >> 4 }))]]);
   const [aligned, general] = [simulation.ports.aligned, simulation.ports.general].map((port) =>
-    port.take().sort((a, b) => a.key - b.key),
+    port.take().sort((a, b) => a.key - b.key || a.start - b.start),
   );
   expect(aligned!.length).toBeGreaterThan(0);
   expect(aligned).toEqual(general);
@@ -86,3 +92,18 @@ test('percentiles of gathered values equal those of values added one by one', as
     { seed: 6, numRuns: 4, endOnFailure: true },
   );
 });
+
+test.each(SCENARIOS)(
+  `packed and gathered panes give the same through spills and restarts: ${NAME}`,
+  async (scenario) => {
+    const dice = new Dice(scenario.seed);
+    const rows = Array.from({ length: 800 }, () => ({
+      key: dice.below(3) === 0 ? 0 : dice.below(150),
+      rank: dice.below(40) === 0 ? dice.pick([null, 2n]) : dice.below(4),
+      amount: dice.below(30) === 0 ? dice.pick(['3', null]) : dice.pick(['1.50', '-0.25', '+007.10']),
+    }));
+    const gathered = { exact: percentile<Row>('rank', [0.3, 0.5]), rough: approxPercentile<Row>('id', 0.9) };
+    for (const columns of [RANKED, gathered])
+      await expectAgreement(columns, rows, scenario, sliding('40ms', { every: '20ms' }));
+  },
+);
