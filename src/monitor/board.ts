@@ -28,13 +28,13 @@ import { type Probed, Sampler } from './sampler.js';
 import { sumOf } from './samples.js';
 import { lagOf, stepStatusOf } from './steps.js';
 import { Throughput } from './throughput.js';
-import type { Diagnosis, Status } from './types.js';
+import type { Status } from './types.js';
+import { UNHEALTHY } from './unhealthy.js';
 import { WatermarkJumps } from './watermark-jumps.js';
 
 const MAX_WARNINGS = 100;
 const MAX_REJECTS = 50;
 const MAX_FAILURES = 20;
-const UNHEALTHY: readonly Diagnosis['kind'][] = ['restarting', 'stuck', 'outage'];
 
 /** Gathers what the workers count and say, and what happens to the job, through all its attempts. */
 export class StatusBoard {

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { MillraceError } from '../base/errors.js';
 import { Turns } from '../base/waiting.js';
-import type { StartingPoint } from '../checkpoint/resume/starting-point.js';
+import { isAfresh, type StartingPoint } from '../checkpoint/resume/starting-point.js';
 import { checkpointsIn } from '../checkpoint/stored/manifest.js';
 import type { JobFolder } from '../ports/job-parts.js';
 import { atExit } from './at-exit.js';
@@ -81,17 +81,26 @@ export async function refuseOtherCheckpoints(dir: string, storage: unknown): Pro
 }
 
 /** The folder remembers a storage other than its own, so that leaving the option out does not start the job afresh. */
-export async function noteStorage(root: string, location: string, { manifest, isNew }: StartingPoint): Promise<void> {
+export async function noteStorage(root: string, location: string, start: StartingPoint): Promise<void> {
+  if (isAfresh(start)) await refuseOtherStorage(root, location);
   const note = join(root, STORAGE_NOTE);
-  const noted = await readFile(note, 'utf8').catch(() => undefined);
-  if (noted && noted !== location && isNew && manifest.checkpoint === 0) {
-    throw new MillraceError(
-      `The job in ${root} keeps its checkpoints in ${noted}, and ${location} has none. Give it the same \`storage\` ` +
-        `as before, or to start afresh, delete ${note}.`,
-    );
-  }
   const wanted = location === join(root, 'checkpoints') ? undefined : location;
-  if (wanted !== noted) await (wanted === undefined ? rm(note) : writeFile(note, wanted, { flush: true }));
+  if (wanted === (await notedStorage(root))) return;
+  await (wanted === undefined ? rm(note) : writeFile(note, wanted, { flush: true }));
+}
+
+/** `location` is a storage without checkpoints. Throws if the folder remembers another. */
+export async function refuseOtherStorage(root: string, location: string): Promise<void> {
+  const noted = await notedStorage(root);
+  if (!noted || noted === location) return;
+  throw new MillraceError(
+    `The job in ${root} keeps its checkpoints in ${noted}, and ${location} has none. Give it the same \`storage\` ` +
+      `as before, or to start afresh, delete ${join(root, STORAGE_NOTE)}.`,
+  );
+}
+
+function notedStorage(root: string): Promise<string | undefined> {
+  return readFile(join(root, STORAGE_NOTE), 'utf8').catch(() => undefined);
 }
 
 /** At an exit, the storage thread may still be adding files. */

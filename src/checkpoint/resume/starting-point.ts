@@ -27,6 +27,11 @@ export interface StartingPoint {
   readonly source?: FileStore;
 }
 
+/** Whether the job starts with neither a checkpoint nor a savepoint. */
+export function isAfresh({ manifest, isNew }: StartingPoint): boolean {
+  return isNew && manifest.checkpoint === 0;
+}
+
 /**
  * Finds the starting point, and writes nothing. A savepoint or an older checkpoint is used only once: a job that is
  * started again with the same request resumes, so that leaving the option in place repeats no output.

@@ -9,13 +9,14 @@ import { unlessAborted } from '../../base/abort.js';
 import { previewStart } from '../../checkpoint/inspect/latest.js';
 import { fitted } from '../../checkpoint/resume/compatibility.js';
 import { Discard } from '../../checkpoint/resume/discard.js';
+import { isAfresh } from '../../checkpoint/resume/starting-point.js';
 import { committed } from '../../checkpoint/stored/manifest.js';
 import { withoutInFlight } from '../../checkpoint/stored/snapshot.js';
 import { allocateNetwork } from '../../mailbox/network.js';
 import { FolderStore } from '../../objects/folder.js';
 import { outlineOf } from '../../plan/outline.js';
 import type { CheckedJob } from '../checked-job.js';
-import { pathsIn } from '../job-folder.js';
+import { pathsIn, refuseOtherStorage } from '../job-folder.js';
 import { JobThreads } from '../supervisor/job-threads.js';
 import type { WorkerEvents } from '../worker-thread.js';
 
@@ -29,17 +30,20 @@ async function checkFit({ plan, settings }: CheckedJob, root: string): Promise<v
   const { storage } = settings.checkpoint;
   const { checkpoints } = pathsIn(root, storage);
   // A storage that is an object has one user at a time: the first listing of S3's would fail the running job.
-  if (typeof storage === 'object' || !existsSync(checkpoints)) return;
+  if (typeof storage === 'object') return;
   const files = new FolderStore(checkpoints);
   const savepoint = settings.from === undefined ? undefined : new FolderStore(settings.from);
-  const { manifest, source = files } = await previewStart(files, { savepoint, checkpoint: settings.fromCheckpoint });
-  // The stop of the running job will commit its output, and leave no record in flight.
+  if (!existsSync(checkpoints)) return savepoint === undefined ? refuseOtherStorage(root, files.location) : undefined;
+  const start = await previewStart(files, { savepoint, checkpoint: settings.fromCheckpoint });
+  if (isAfresh(start)) await refuseOtherStorage(root, files.location);
+  const { manifest, source = files } = start;
+  // A clean stop of the running job will commit its output, and leave no record in flight.
   const steps = committed(manifest).steps.map((step) => (step.kind === 'input' ? withoutInFlight(step) : step));
   const discard = new Discard(settings.worker.discard, manifest);
   fitted({ ...manifest, steps }, plan, { location: source.location, discard, warn() {} });
 }
 
-/** Workers have a loader of their own, so that the main thread has imported the job proves nothing of them. */
+/** Workers have a loader of their own, so a job that the main thread has imported may still fail to load in them. */
 async function loadInWorker({ jobPath, params, plan, settings }: CheckedJob, root: string): Promise<void> {
   const failure = new AbortController();
   const threads = new JobThreads(

@@ -68,6 +68,15 @@ test('a job that could not take over is refused before it is ready, and the old 
   expect(await clickOnce(old)).toBe(2);
 });
 
+test("a standby that is not given the running job's storage is refused before it is ready", async () => {
+  const { old, options } = await running({ checkpoint: { storage: folderWith(), every: '20ms' } });
+  for (const checkpoint of [{}, { storage: folderWith() }]) {
+    await expect(standby(clickJob, { ...options, checkpoint })).rejects.toThrow('Give it the same `storage`');
+  }
+  await (await standby(clickJob, options)).stop();
+  expect(await clickOnce(old)).toBe(2);
+});
+
 test("a standby leaves a storage of the user's alone until it takes over", async () => {
   const calls: string[] = [];
   const refuse = (name: string) => async () => {

@@ -2,6 +2,7 @@
 
 import { counted } from '../../../base/figures.js';
 import type { Diagnosis, Status } from '../../../monitor/types.js';
+import { UNHEALTHY } from '../../../monitor/unhealthy.js';
 import type { Snapshot } from '../api.js';
 import { type Child, h } from '../dom.js';
 import { bytes, duration, NONE, percent, rate, short, watermark, whole } from '../format.js';
@@ -21,8 +22,6 @@ const TITLES: Record<Diagnosis['kind'], string> = {
   'growing-state': 'Growing state',
 };
 
-const HALTS: readonly Diagnosis['kind'][] = ['restarting', 'stuck', 'outage'];
-
 export function heading({ name, startedAt, now, status }: Snapshot, isReachable: boolean): Child[] {
   const pill = (tone: string, label: string): Child => h('span', { class: `pill ${tone}` }, label);
   const isRunning = isReachable && status.state === 'running';
@@ -40,7 +39,7 @@ export function diagnoses(status: Status, showStep: (id: string) => void): Child
     return status.diagnoses.map(({ kind, step, problem, remedy }) =>
       h(
         'article',
-        { key: `${kind} ${step}`, class: `diagnosis ${HALTS.includes(kind) ? 'bad' : 'warn'}` },
+        { key: `${kind} ${step}`, class: `diagnosis ${UNHEALTHY.includes(kind) ? 'bad' : 'warn'}` },
         h('h2', {}, TITLES[kind]),
         h(
           'div',

@@ -93,9 +93,9 @@ export class PartialRows {
   }
 }
 
-// A counting sort. Each loop is a function, since V8 would drop the compiled code of one on reaching the next.
+// A counting sort. Each loop has its own function, since V8 deoptimizes a hot loop's function when it reaches the next loop.
 
-/** Returns for each row the number of records of the row before it. */
+/** Returns the rows' numbers of records, each one place later, so that their running totals are the rows' starts. */
 function countsOf(owners: Int32Array, rows: number): Int32Array {
   const counts = new Int32Array(rows + 1);
   for (let n = 0; n < owners.length; n++) counts[owners[n]! + 1]!++;
