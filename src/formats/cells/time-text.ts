@@ -14,6 +14,9 @@ const DAYS_IN_MONTH = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 const DAYS_BEFORE_MONTH = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334];
 const DAYS_BEFORE_1970 = 719_162;
 
+/** Room for nanoseconds and an offset. */
+const isoBytes = new Uint8Array(40);
+
 const WEEKDAY = /^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? /;
 const COMPACT = /^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)/;
 /** As `date` and `asctime` print it, with the year after the clock. */
@@ -72,6 +75,16 @@ export function parseWallTime(
   return { wallMs, offsetMs: offset?.[1] === '-' ? -offsetMs : offsetMs };
 }
 
+/** A time of day by itself, in milliseconds since midnight. */
+export function parseClockText(cellText: string): number {
+  checkShort(cellText);
+  const text = `t${cellText.toLowerCase()}`;
+  const clock = CLOCK.exec(text);
+  const timeMs = clock?.[0] === text ? readClockMs(clock) : Number.NaN;
+  if (Number.isNaN(timeMs)) throw new BadCell('is not a time of day. Write it as 08:30:00.');
+  return timeMs;
+}
+
 function readDateMs(parts: Record<string, string | undefined>, dateOrder: DateOrder | undefined): number {
   let { day, month } = parts;
   if (parts.first !== undefined) {
@@ -101,62 +114,116 @@ function notTime(): BadCell {
 }
 
 /**
- * The usual spelling, `2026-01-31T08:30:00` with an optional fraction and `Z` or `+01:00`, read from bytes without
+ * Reads the usual spelling, `2026-01-31T08:30:00` with an optional fraction and `Z` or `+01:00`, from bytes without
  * making a string. NaN leaves everything else, and every fault, to `parseTimeText`.
  */
-export function parseIsoBytes(bytes: Uint8Array, start: number, end: number, zone: Zone): number {
-  if (end - start < 19 || bytes[start + 4] !== 0x2d || bytes[start + 7] !== 0x2d) return Number.NaN;
-  if (bytes[start + 10] !== 0x54 && bytes[start + 10] !== 0x20) return Number.NaN;
-  if (bytes[start + 13] !== 0x3a || bytes[start + 16] !== 0x3a) return Number.NaN;
-  const year = twoDigits(bytes, start) * 100 + twoDigits(bytes, start + 2);
-  let wallMs =
-    midnightMs(year, twoDigits(bytes, start + 5), twoDigits(bytes, start + 8)) +
-    timeOfDayMs(twoDigits(bytes, start + 11), twoDigits(bytes, start + 14), twoDigits(bytes, start + 17));
-  if (Number.isNaN(wallMs)) return wallMs;
-  let at = start + 19;
-  if (at + 1 < end && bytes[at] === 0x2e && isDigit(bytes[at + 1]!)) {
-    at++;
-    for (let unitMs = 100; at < end && isDigit(bytes[at]!); at++, unitMs = (unitMs / 10) | 0) {
-      wallMs += (bytes[at]! - 0x30) * unitMs;
-    }
+export class IsoTimes {
+  /** Where the time that was last read ends. */
+  end = 0;
+  private readonly view: DataView;
+  /** The last time's first sixteen bytes, and the minute that they spell. Most times share it with the one before. */
+  private readonly minuteWords = new Int32Array(4);
+  private minuteMs = Number.NaN;
+
+  /** Without `bytes`, it is for `ofText` alone. */
+  constructor(
+    private readonly zone: Zone,
+    private readonly bytes: Uint8Array = isoBytes,
+  ) {
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   }
-  if (at === end) return zone(wallMs);
-  if (at + 1 === end && bytes[at] === 0x5a) return wallMs;
-  if (at + 6 !== end || bytes[at + 3] !== 0x3a) return Number.NaN;
-  const offsetMs = timeOfDayMs(twoDigits(bytes, at + 1), twoDigits(bytes, at + 4), 0);
-  return bytes[at] === 0x2b ? wallMs - offsetMs : bytes[at] === 0x2d ? wallMs + offsetMs : Number.NaN;
-}
 
-/** Room for nanoseconds and an offset. */
-const isoBytes = new Uint8Array(40);
+  /** The time that starts at `start`, and may be followed by other text. It reads no byte from `limit` on. */
+  read(start: number, limit: number): number {
+    const { bytes, view, minuteWords: words } = this;
+    if (limit - start < 19 || bytes[start + 16] !== 0x3a) return Number.NaN;
+    const isSameMinute =
+      view.getInt32(start + 12, true) === words[3] &&
+      view.getInt32(start + 8, true) === words[2] &&
+      view.getInt32(start + 4, true) === words[1] &&
+      view.getInt32(start, true) === words[0];
+    if (!isSameMinute) this.readMinute(start);
+    const second = twoDigits(bytes, start + 17);
+    if (second < 0 || second > 59) return Number.NaN;
+    let at = start + 19;
+    let fractionMs = 0;
+    if (at + 1 < limit && bytes[at] === 0x2e && isDigit(bytes[at + 1]!)) {
+      at++;
+      for (let unitMs = 100; at < limit && isDigit(bytes[at]!); at++, unitMs = (unitMs / 10) | 0) {
+        fractionMs += (bytes[at]! - 0x30) * unitMs;
+      }
+    }
+    const wallMs = this.minuteMs + (second * 1000 + fractionMs);
+    const next = at < limit ? bytes[at]! : 0;
+    this.end = next === 0x5a ? at + 1 : at;
+    if (next === 0x5a || Number.isNaN(wallMs)) return wallMs;
+    return next === 0x2b || next === 0x2d ? wallMs - this.offsetMs(at, limit) : this.zone(wallMs);
+  }
 
-/** As `parseIsoBytes`, for a string. */
-export function parseIsoString(text: string, zone: Zone): number {
-  if (text.length > isoBytes.length) return Number.NaN;
-  for (let at = 0; at < text.length; at++) isoBytes[at] = Math.min(text.charCodeAt(at), 0xff);
-  return parseIsoBytes(isoBytes, 0, text.length, zone);
+  /** As `read`, for a time that ends at `end`. */
+  whole(start: number, end: number): number {
+    const timeMs = this.read(start, end);
+    return this.end === end ? timeMs : Number.NaN;
+  }
+
+  ofText(text: string): number {
+    if (text.length > isoBytes.length) return Number.NaN;
+    for (let at = 0; at < text.length; at++) isoBytes[at] = Math.min(text.charCodeAt(at), 0xff);
+    return this.whole(0, text.length);
+  }
+
+  private readMinute(start: number): void {
+    const { bytes } = this;
+    for (let word = 0; word < 4; word++) this.minuteWords[word] = this.view.getInt32(start + 4 * word, true);
+    const century = twoDigits(bytes, start);
+    const year = twoDigits(bytes, start + 2);
+    const hour = twoDigits(bytes, start + 11);
+    const minute = twoDigits(bytes, start + 14);
+    const isSound =
+      (century | year | hour | minute) >= 0 &&
+      bytes[start + 4] === 0x2d &&
+      bytes[start + 7] === 0x2d &&
+      (bytes[start + 10] === 0x54 || bytes[start + 10] === 0x20) &&
+      bytes[start + 13] === 0x3a;
+    const dateMs = midnightMs(century * 100 + year, twoDigits(bytes, start + 5), twoDigits(bytes, start + 8));
+    this.minuteMs = isSound ? dateMs + timeOfDayMs(hour, minute, 0) : Number.NaN;
+  }
+
+  private offsetMs(at: number, limit: number): number {
+    const { bytes } = this;
+    if (at + 6 > limit || bytes[at + 3] !== 0x3a) return Number.NaN;
+    const hours = twoDigits(bytes, at + 1);
+    const minutes = twoDigits(bytes, at + 4);
+    this.end = at + 6;
+    return (hours | minutes) < 0 ? Number.NaN : timeOfDayMs(hours, minutes, 0) * (bytes[at] === 0x2b ? 1 : -1);
+  }
 }
 
 function isDigit(byte: number): boolean {
   return byte >= 0x30 && byte <= 0x39;
 }
 
-/** Not NaN for other bytes, but a number too large for any field, so that the arithmetic stays in integers. */
+/** Negative for other bytes, so that the arithmetic stays in integers. */
 function twoDigits(bytes: Uint8Array, at: number): number {
-  const tens = bytes[at]!;
-  const ones = bytes[at + 1]!;
-  return isDigit(tens) && isDigit(ones) ? (tens - 0x30) * 10 + ones - 0x30 : 10_000;
+  const tens = bytes[at]! ^ 0x30;
+  const ones = bytes[at + 1]! ^ 0x30;
+  return (tens * 10 + ones) | (((9 - tens) | (9 - ones)) >> 31);
 }
 
-/** NaN if there is no such day. */
+/** NaN if there is no such day in the years 1 to 9999. */
 export function midnightMs(year: number, month: number, day: number): number {
-  if (!(year >= 1 && year <= 9999 && month >= 1 && month <= 12)) return Number.NaN;
+  return year >= 1 && year <= 9999 ? dayNumberOf(year, month, day) * 86_400_000 : Number.NaN;
+}
+
+/** Days since 1970 in the Gregorian calendar, or NaN if there is no such day. */
+export function dayNumberOf(year: number, month: number, day: number): number {
+  if (!(month >= 1 && month <= 12)) return Number.NaN;
   const leapDays = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 1 : 0;
   if (!(day >= 1 && day <= DAYS_IN_MONTH[month - 1]! + (month === 2 ? leapDays : 0))) return Number.NaN;
   const years = year - 1;
-  const daysBeforeYear = years * 365 + (years >> 2) - ((years / 100) | 0) + ((years / 400) | 0);
+  const daysBeforeYear = years * 365 + (years >> 2) - Math.floor(years / 100) + Math.floor(years / 400);
   const dayOfYear = DAYS_BEFORE_MONTH[month - 1]! + (month > 2 ? leapDays : 0) + day - 1;
-  return (daysBeforeYear + dayOfYear - DAYS_BEFORE_1970) * 86_400_000;
+  return daysBeforeYear + dayOfYear - DAYS_BEFORE_1970;
 }
 
 /** NaN if no clock shows this. */

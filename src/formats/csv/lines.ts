@@ -5,9 +5,11 @@ import { MillraceError, show } from '../../base/errors.js';
 import type { Cell } from '../parquet/cells.js';
 import { type ColumnSpec, cellOf } from '../parquet/columns.js';
 import { instantSpeller } from '../parquet/spelling.js';
-import { type AddRecord, asciiWhere, type ByteBuffer } from '../write/byte-buffer.js';
+import { type AddRecord, asciiWhere } from '../write/byte-buffer.js';
 import { generateWithCells } from '../write/cell-code.js';
-import { addNumber, instantAdder } from '../write/numerals.js';
+import { LineCode } from '../write/line-code.js';
+import { instantPutter, putNumber } from '../write/numerals.js';
+import { FORMULA, guarded } from './formulas.js';
 
 export interface CsvStyle {
   /** Whether each file begins with the names of its columns. The default is true. */
@@ -27,8 +29,8 @@ export const CSV_OPTIONS = ['header', 'separator', 'nullAs', 'formulas'] as cons
 
 /** Some reader trims, splits at or unescapes each of these, whichever separator the file has. */
 const NEEDS_QUOTES = /^$|^[\s#]|\s$|[\p{Cc}"',;|\\]/u;
-const FORMULA = /^(?:[\s\p{Cc}\p{Cf}]*[=+@\uff1d\uff0b\uff0d\uff20-]|[\t\r\n])/u;
-const SIGNED_NUMBER = /^[+-]\d+(?:\.\d+)?$/;
+/** Between semicolons, `csv()` and spreadsheets may take this point for a mark of thousands. */
+const DOUBTFUL_NUMBER = /^-?[1-9]\d{0,2}\.\d{3}$/;
 
 /** Text of these ASCII characters is written as it is, if its first and last are also among the next. */
 const BARE = asciiWhere((character) => !NEEDS_QUOTES.test(`a${character}a`));
@@ -50,27 +52,42 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
   const nullAs = checkNullAs(style.nullAs ?? '', columns);
 
   const spellText = (text: string): string => {
-    const inert = escapes && FORMULA.test(text) && !SIGNED_NUMBER.test(text) ? `'${text}` : text;
+    const inert = escapes ? guarded(text) : text;
     return inert === nullAs || NEEDS_QUOTES.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
   };
-  const spellers = columns.map((column) =>
-    column.type.kind === 'string' && column.name !== ownColumn ? (spellText as Spell) : spellerOf(column),
-  );
-  const addText = (out: ByteBuffer, text: string): void => {
-    const mayBeBare = text !== nullAs && isIn(BARE_FIRST, text, 0) && isIn(BARE_LAST, text, text.length - 1);
-    if (!(mayBeBare && out.addIfAllowed(text, BARE))) out.addText(spellText(text));
-  };
-  const adders = columns.map((column, i) => (spellers[i] === spellText ? addText : adderOf(column, spellers[i]!)));
-  const adding = columns.map(
-    ({ isNullable }, i) => `${isNullable ? `if (c${i} === null) out.addText(nullAs); else ` : ''}add${i}(out, c${i});
-      out.addByte(${(i + 1 < columns.length ? separator : '\n').charCodeAt(0)});`,
+  const mayBeDoubtful = (column: ColumnSpec): boolean => separator === ';' && mayHaveThreeDecimals(column);
+  const spellers = columns.map((column): Spell => {
+    if (column.type.kind === 'string' && column.name !== ownColumn) return spellText as Spell;
+    const spell = spellerOf(column);
+    return mayBeDoubtful(column) ? (cell) => spell(cell).replace(DOUBTFUL_NUMBER, '$&0') : spell;
+  });
+  const line = new LineCode();
+  const adding = columns.map((column, i) => {
+    const spelled = line.throughBuffer(`out.addText(spellers[${i}](c${i}));`);
+    let cell = spelled;
+    if (spellers[i] === spellText) {
+      const mayBeBare = `c${i}.length > 0 && ${nullAs === '' ? '' : `c${i} !== nullAs && `}
+        BARE_FIRST[c${i}.charCodeAt(0) & 0x7f] === 1 && BARE_LAST[c${i}.charCodeAt(c${i}.length - 1) & 0x7f] === 1`;
+      cell = `if (${mayBeBare}) ${line.text(`c${i}`, 'code < 0x80 && BARE[code] === 1', spelled)} else { ${spelled} }`;
+    } else if (column.type.kind === 'boolean') {
+      cell = line.truth(`c${i}`);
+    } else if (column.declared === 'time') {
+      cell = line.numeral(`putInstant${i}`, `c${i}`);
+    } else if (isPlainNumber(column) && !mayBeDoubtful(column)) {
+      cell = line.numeral('putNumber', `c${i}`);
+    }
+    const orNull = column.isNullable ? `if (c${i} === null) { ${line.fixed(nullAs)} } else { ${cell} }` : cell;
+    return `${orNull} ${line.fixed(i + 1 < columns.length ? separator : '\n')}`;
+  });
+  const instants = columns.flatMap(({ declared }, i) =>
+    declared === 'time' ? [[`putInstant${i}`, instantPutter()]] : [],
   );
   return {
     addLine: generateWithCells(
       columns,
       cellOf,
-      { nullAs, ...Object.fromEntries(adders.map((add, i) => [`add${i}`, add])) },
-      (cellsCode) => `function addCsvLine(out, record) { ${cellsCode}\n${adding.join('\n')} }`,
+      { nullAs, spellers, putNumber, BARE, BARE_FIRST, BARE_LAST, ...Object.fromEntries(instants) },
+      (cellsCode) => `function addCsvLine(out, record) { ${cellsCode}\n${line.whole(adding.join('\n'))} }`,
     ),
     header: hasHeader ? `${columns.map(({ name }) => spellText(name)).join(separator)}\n` : '',
     lineOf(record) {
@@ -86,15 +103,13 @@ export function csvLines(columns: readonly ColumnSpec[], style: CsvStyle, ownCol
 
 type Spell = (cell: Cell) => string;
 
-function isIn(table: Uint8Array, text: string, at: number): boolean {
-  return text.length > 0 && text.charCodeAt(at) < table.length && table[text.charCodeAt(at)] === 1;
+function mayHaveThreeDecimals({ declared, type }: ColumnSpec): boolean {
+  return type.kind === 'decimal' ? type.scale === 3 : declared.startsWith('float') || declared === 'time:s';
 }
 
-function adderOf({ declared, type }: ColumnSpec, spell: Spell): (out: ByteBuffer, cell: never) => void {
-  if (declared === 'time') return instantAdder();
-  const isNumber =
-    declared === 'time:ms' || type.kind === 'double' || (type.kind === 'integer' && declared !== 'bigint');
-  return isNumber ? addNumber : (out, cell) => out.addText(spell(cell));
+/** Whether its cells are numbers that are spelled as `String` does. */
+function isPlainNumber({ declared, type }: ColumnSpec): boolean {
+  return declared === 'time:ms' || type.kind === 'double' || (type.kind === 'integer' && declared !== 'bigint');
 }
 
 function spellerOf({ name, declared, type, toValue }: ColumnSpec): Spell {
