@@ -168,6 +168,14 @@ describe('a mistake is refused at once, and sends nothing to the bucket:', () =>
     expect(await refusal()).toContain('Cannot get credentials for S3 (No: AccessDenied)');
   });
 
+  test('a credential_process that fails, whose command and output may hold a secret', async () => {
+    const command = `"${process.execPath}" -e "throw process.argv[1]" dummy-secret`;
+    vi.stubEnv('AWS_CONFIG_FILE', fileWith(`[profile vault]\ncredential_process=${command}\n`));
+    const error = await errorOf((await bucketOn(undefined, { profile: 'vault' })).signer);
+    expect(inspect(error)).not.toContain('dummy-secret');
+    expect(error.message).toMatch(/credential_process has failed.*Check the profile vault/);
+  });
+
   test('a missing token file', async () => {
     await webIdentity(hangUp);
     vi.stubEnv('AWS_WEB_IDENTITY_TOKEN_FILE', join(folderWith(), 'missing'));

@@ -59,7 +59,7 @@ class RenewedCredentials implements Credentials {
 
   private failureOf(error: Error & { $metadata?: { httpStatusCode?: number } }): Error {
     const isNoneFound = error.message === NONE_FOUND;
-    const problem = isNoneFound ? 'no role answers' : redacted(error.message, []);
+    const problem = problemOf(error);
     if (this.mayPass(error, isNoneFound)) return new Error(`no credentials came: ${problem}`);
     const { profile } = this.settings;
     const whose = profile === undefined ? 'the role or the default profile' : `the profile ${profile}`;
@@ -80,4 +80,11 @@ class RenewedCredentials implements Credentials {
     const { AWS_CONTAINER_CREDENTIALS_FULL_URI: full, AWS_CONTAINER_CREDENTIALS_RELATIVE_URI: relative } = process.env;
     return this.latest !== undefined || (isNoneFound && Boolean(full || relative));
   }
+}
+
+function problemOf({ message }: Error): string {
+  if (message === NONE_FOUND) return 'no role answers';
+  // The rest of this message is the command line and what it printed, and either may hold a secret.
+  if (message.startsWith('Command failed')) return 'its credential_process has failed; run that by hand to see why';
+  return redacted(message, []);
 }
