@@ -106,7 +106,8 @@ function kindOf(from: Step, to: Step, side: number): Edge['kind'] {
   if (side >= BROADCAST) return 'broadcast';
   if (!isShuffled(to)) return 'forward';
   // A step does not wait for an idle sender, so partial aggregates buffered in one would arrive late.
-  if (isKeyed(to) && to.operator.partitioning?.combiner !== undefined && !mayIdle(from)) return 'combined';
+  const mayBeLate = mayIdle(from) && timeTraitsOf(to).waitsForWatermark;
+  if (isKeyed(to) && to.operator.partitioning?.combiner !== undefined && !mayBeLate) return 'combined';
   return isParsedByAll(from) ? 'ordered' : 'shuffle';
 }
 

@@ -8,7 +8,7 @@ import type { Expr } from './expressions/expr.js';
 import { rowComparatorOf } from './expressions/order.js';
 import { isSame, isVolatile, replaced } from './expressions/tools.js';
 import { type Field, fieldIn, getterOf } from './lower/layout.js';
-import { Lowering } from './lower/lowering.js';
+import { Lowering, type ResultNeeds } from './lower/lowering.js';
 import { Result } from './lower/result.js';
 import { sourcesOf } from './lower/sources.js';
 import { explain } from './plan/explain.js';
@@ -74,17 +74,20 @@ export class Planner {
 
   /**
    * Adds all of a job's queries at once, so that they share their sources. A query's steps have ids that begin with its
-   * own. `isFinal` says that no later run will add to the input, so the results at its end can be those of tables at rest.
+   * own.
    */
-  build(flow: Flow, queries: readonly { id: string; query: PlannedQuery }[], { isFinal = false } = {}): BuiltQuery[] {
+  build(flow: Flow, queries: readonly { id: string; query: PlannedQuery }[], results: ResultNeeds = {}): BuiltQuery[] {
     const plans = queries.map(({ id, query }) => ({ id, ...(query as Plan) }));
     const sourceOf = sourcesOf(
       flow,
       plans.map(({ id, needs }) => ({ id, scans: needs.scans })),
     );
+    // A lookup sees its table as it is at the time, so that must have every change at once.
+    const looksUp = plans.some(({ needs }) => needs.scans.some(({ isLookedUp }) => isLookedUp));
+    const wanted = looksUp ? { ...results, changes: undefined } : results;
     return plans.map(
       ({ id, rel, fields, needs, ttlMs, at }) =>
-        new Result(rel, fields, new Lowering(id, needs, ttlMs, sourceOf, isFinal), at),
+        new Result(rel, fields, new Lowering(id, needs, ttlMs, sourceOf, wanted), at),
     );
   }
 

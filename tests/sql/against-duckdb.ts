@@ -175,15 +175,17 @@ function canonical(rows: readonly (readonly unknown[])[]): string[] {
   return rows.map((row) => JSON.stringify(row.map(plain))).sort();
 }
 
-export function testAgainstDuckDb(seed: number, restores: boolean): void {
+export function testAgainstDuckDb(seed: number, restores: boolean, changes?: 'merged' | 'last'): void {
   const tables = tablesOf(seed);
   const duckDb = duckDbWith(tables);
   test.each(QUERIES.map((query) => (typeof query === 'string' ? [query, query] : query)))(
-    `seed ${seed}: %s`,
+    `seed ${seed}, ${changes ?? 'all'} changes: %s`,
     async (query, theirs) => {
       const expected = (await (await duckDb).runAndReadAll(forDuckDb(theirs))).getRowsJson();
       const read = tables.filter(({ name }) => new RegExp(`\\b${name}\\b`).test(query));
-      expect(canonical(await runCase({ tables: read, query }, { restores, seed }))).toEqual(canonical(expected));
+      expect(canonical(await runCase({ tables: read, query }, { restores, seed, changes }))).toEqual(
+        canonical(expected),
+      );
     },
   );
 }

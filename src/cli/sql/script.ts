@@ -18,6 +18,8 @@ import { showResult } from './result.js';
 const RESUMING_FLAGS = ['dir', 'checkpointStorage', 'from', 'fromCheckpoint', 'discard', 'standby'];
 /** Rows appear once a checkpoint has them, and someone is waiting to see them. */
 const QUERY_CHECKPOINT = '250ms';
+/** Until the input ends, these only save work after a worker's failure. */
+const BATCH_CHECKPOINT = '30s';
 const MOST_SCRIPT_BYTES = 4 * 2 ** 20;
 
 interface SqlFlags extends JobFlags {
@@ -137,7 +139,7 @@ function defaultFlagsOf(stage: InsertStage | SelectStage): Record<string, unknow
   // One worker keeps the rows in the order of their file, so that LIMIT gives its first ones.
   const { query, limit } = stage.selection;
   return {
-    checkpoint: checkpoint ?? QUERY_CHECKPOINT,
+    checkpoint: checkpoint ?? (stage.showsEarly ? QUERY_CHECKPOINT : BATCH_CHECKPOINT),
     workers: workers ?? (query.isAppendOnly && limit < Infinity ? 1 : undefined),
   };
 }

@@ -147,3 +147,8 @@ export function isBuiltInFold(spec: AggregatorSpec): boolean {
 export function isUsersFold(spec: AggregatorSpec): boolean {
   return spec.kind === 'fold' && !isBuiltInFold(spec);
 }
+
+/** Whether all that the aggregates take from a record is numbers, which they can take in any order. */
+export function takeOnlyNumbers(columns: AggregateSpecs): boolean {
+  return Object.values(columns).every((column) => column.kind !== 'fold' || column.addNumbers !== undefined);
+}

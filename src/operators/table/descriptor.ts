@@ -7,6 +7,7 @@ import { fieldCheckOf } from '../shared/aggregation.js';
 import { ttlText, WAITING_RECORDS } from '../shared/words.js';
 import { loweredJoin } from '../table-join/descriptor.js';
 import { boundsOf } from '../window/schema.js';
+import { combinerOf } from './combining.js';
 import { FINAL_OUTPUT } from './final-rows.js';
 import { sequenceOf } from './merge.js';
 import {
@@ -34,6 +35,7 @@ export const TABLE: OperatorType<TableStep> = {
     const builtFrom = groupedTableOf(step) || merge.kind === 'join' ? inputIdsOf(step.partOf ?? step) : undefined;
     const description = describeTable({ settings, aggregates, builtFrom });
     const givesFinalRows = readers.some(({ route }) => route.output === FINAL_OUTPUT);
+    const combiner = combinerOf(step, readers);
     const groupings = readers.flatMap(({ step: reader }) =>
       isTable(reader) && groupedTableOf(reader) ? [reader] : [],
     );
@@ -56,6 +58,7 @@ export const TABLE: OperatorType<TableStep> = {
       create: (context) => new TableOperator(step, groupings, context),
       partitioning: {
         checkPushed: () => pushCheckOf(step),
+        ...(combiner && { combiner }),
         ...(isGroup && { unwrap: (record) => (record as Regrouping)['#after'] }),
       },
       // A group takes every change of its table, however late.

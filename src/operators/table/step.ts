@@ -46,6 +46,8 @@ export interface TableStep extends OperatorStep, VersionSpec {
   readonly ttl: TtlSpec | undefined;
   readonly order: Order;
   readonly keptIn?: TableLink | undefined;
+  /** Set if one change may stand for all of a key's records since the last checkpoint. */
+  mergesChanges?: boolean;
 }
 
 /** One change of a row. The record also has the row's key fields. */

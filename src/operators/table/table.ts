@@ -10,11 +10,13 @@ import type { Peeked } from '../../state/cache/peeked.js';
 import type { Conversion } from '../../state/cache/restoration.js';
 import type { StateTable } from '../../state/cache/state-table.js';
 import { PrefixIndex } from '../../state/collections/prefix-index.js';
+import { entryKey, nextEntry, runsIn } from '../../state/stored/runs.js';
 import { Expiry, type Ttl } from '../../state/timers/expiry.js';
 import type { Deadlines } from '../../state/timers/schedule.js';
 import { accumulatorKindOf } from '../shared/aggregates.js';
 import { Clocked } from '../shared/clocked.js';
 import { EventOrder } from '../shared/event-order.js';
+import { PartialAggregate } from './combining.js';
 import { EarlyRelease } from './early-release.js';
 import { FinalRows } from './final-rows.js';
 import { GroupDigester } from './group-digests.js';
@@ -156,6 +158,16 @@ export class TableOperator extends Clocked implements Operator {
   onRecord(record: unknown, key: Key): void {
     if (this.eventOrder === undefined || !this.mayWait(record)) this.write(record, key);
     else if (this.early!.admits(record, key)) this.eventOrder.hold(record, key);
+  }
+
+  onPartials(runs: Int32Array): void {
+    const [partial, key] = [new PartialAggregate(runs), new Key()];
+    for (const { start, end } of runsIn(runs)) {
+      for (partial.at = start; partial.at < end; partial.at = nextEntry(runs, partial.at)) {
+        this.context.cursor.hash = entryKey(runs, partial.at, key).hash;
+        this.write(partial, key);
+      }
+    }
   }
 
   /** Makes the table keep the changes that the reader has yet to pass, and replay them with its rows. */

@@ -1,7 +1,7 @@
 import { type CountSpec, isAligned, type SessionSpec } from '../../contracts/windows.js';
 import type { OperatorType, Partitioning, Upserts } from '../../plan/descriptor.js';
 import type { Operator, OperatorContext } from '../../plan/operator.js';
-import { foldVersions, namedAggregates, readsOf } from '../shared/aggregates.js';
+import { foldVersions, namedAggregates, readsOf, takeOnlyNumbers } from '../shared/aggregates.js';
 import { fieldCheckOf } from '../shared/aggregation.js';
 import { onClock } from '../shared/wall-clock.js';
 import { AlignedWindowOperator } from './aligned/aligned-window.js';
@@ -14,14 +14,7 @@ import { partitioningByMember, withSpreadDistinct } from './distinct/spread.js';
 import { FirstOperator } from './first.js';
 import { describeWindow, type WindowLayout, type WindowSchema, windowSettingsOf } from './schema.js';
 import { SessionOperator } from './sessions.js';
-import {
-  columnsOf,
-  type FirstFunction,
-  firesOnce,
-  hasOnlyBuiltIns,
-  takesOnlyNumbers,
-  type WindowStep,
-} from './step.js';
+import { columnsOf, type FirstFunction, firesOnce, hasOnlyBuiltIns, type WindowStep } from './step.js';
 import { TriggeredWindowOperator } from './triggered-window.js';
 
 export const WINDOW: OperatorType<WindowStep> = {
@@ -35,7 +28,8 @@ export const WINDOW: OperatorType<WindowStep> = {
     const isInEventTime = clock === 'event' && window.kind !== 'count';
     const aggregates = declared.fn.kind === 'aggregate' ? namedAggregates(declared.fn.columns) : undefined;
     const reads = readsOf(columnsOf(declared));
-    const isCombinable = ['windows', 'panes', 'totals'].includes(storage) && isInEventTime && takesOnlyNumbers(step);
+    const isCombinable =
+      ['windows', 'panes', 'totals'].includes(storage) && isInEventTime && takeOnlyNumbers(columnsOf(step));
     return {
       schema: {
         settings,
@@ -57,7 +51,9 @@ export const WINDOW: OperatorType<WindowStep> = {
         checkPushed: () => fieldCheckOf(columnsOf(declared)),
         ...(memberFlag && partitioningByMember(step, memberFlag)),
         ...(isInEventTime && { judgeLateness: () => latenessJudgeOf(step) }),
-        ...(isCombinable && { combiner: (options) => new Combiner(step, options) }),
+        ...(isCombinable && {
+          combiner: (options) => new Combiner(columnsOf(step), alignedWindowsOf(window)!, options),
+        }),
       },
       time: {
         isOnWallClock: clock === 'wall',

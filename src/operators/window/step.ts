@@ -55,8 +55,3 @@ export function firesOnce({ fn, latenessMs, trigger, evictor }: WindowStep): boo
 export function hasOnlyBuiltIns(step: WindowStep): boolean {
   return Object.values(columnsOf(step)).every((column) => column.kind !== 'fold');
 }
-
-/** Whether all that the aggregates take from a record is numbers, which they can take in any order. */
-export function takesOnlyNumbers(step: WindowStep): boolean {
-  return Object.values(columnsOf(step)).every((column) => column.kind !== 'fold' || column.addNumbers !== undefined);
-}

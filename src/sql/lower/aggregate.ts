@@ -65,18 +65,21 @@ export function lowerAggregate(rel: Aggregate, lowering: Lowering): Rows {
     return { stream: keyed(records, key).window(OWN_WINDOWS).aggregate(lowering.idFor('window'), aggregates), read };
   }
   const completed = (updates: Records): Rows => {
-    if (!lowering.isFinal || rel.keys.length > 0) return { stream: updates, read };
+    if (!lowering.results.isFinal || rel.keys.length > 0) return { stream: updates, read };
     const row = Object.fromEntries(calls.map((call, i) => [names[i], isCount(call) ? 0 : null]));
     const step = { type: DEFAULT_ROW, id: lowering.idFor('empty'), key: [], row } as const;
     return { stream: addStep<DefaultRowStep>(step, updates), read };
   };
-  if (isChanging) return completed(updatesOf(groupsOfUpdates(records, lowering.idFor('group'), key, aggregates)));
+  if (isChanging) {
+    const groups = groupsOfUpdates(records, lowering.idFor('group'), key, aggregates);
+    return completed(lowering.results.changes === 'last' ? lowering.finalUpdatesOf(groups) : updatesOf(groups));
+  }
   if (rel.calls.length > 0) {
     const table = keyed(records, key).aggregate(lowering.idFor('group'), aggregates, {
       spreadBy: key.length,
       ...lowering.ttl,
     });
-    return completed(lowering.withoutExpiries(table));
+    return completed(lowering.neededUpdatesOf(table));
   }
   const stream = keyed(records, key).process(lowering.idFor('distinct'), {
     state: { seen: valueState<number>(lowering.ttl) },

@@ -17,6 +17,7 @@ import { readOfScan } from './sources.js';
 import {
   type AnyTable,
   keyed,
+  mergedUpdatesOf,
   projected,
   projectedUpdates,
   type Records,
@@ -39,6 +40,14 @@ export interface ProjectOptions {
   readonly onward?: readonly Stateless[];
 }
 
+/** What the reader of a query's results needs. */
+export interface ResultNeeds {
+  /** No later run will add to the input, so an aggregate without GROUP BY that has taken no row gives one at its end. */
+  readonly isFinal?: boolean;
+  /** A group may give one change for each checkpoint (`merged`), or only the row that it has at the end (`last`). */
+  readonly changes?: 'merged' | 'last' | undefined;
+}
+
 export class Lowering {
   readonly #counts = new Map<string, number>();
   readonly #tables = new Map<unknown, number>();
@@ -49,8 +58,7 @@ export class Lowering {
     readonly needs: Needs,
     private readonly ttlMs: number | undefined,
     private readonly sourceOf: (scan: Scan) => Records,
-    /** Whether an aggregate without GROUP BY that has taken no row gives one when the input ends. */
-    readonly isFinal: boolean,
+    readonly results: ResultNeeds,
   ) {}
 
   /** The id of the next step of a kind. It depends only on how many of that kind come before it in the query. */
@@ -65,12 +73,17 @@ export class Lowering {
     return this.ttlMs === undefined ? {} : { ttl: `${this.ttlMs}ms`, clock: 'wall' };
   }
 
-  /** The changes of a table that only grows. Later steps are not told when a row expires. */
-  withoutExpiries(table: AnyTable): Records {
-    const updates = updatesOf(table);
-    return this.ttlMs === undefined
-      ? updates
-      : through(updates, 'filter', this.id, ({ after }: Row) => after !== undefined);
+  /** The changes of a table that only grows, or as few of them as are needed. Later steps are not told when a row expires. */
+  neededUpdatesOf(table: AnyTable): Records {
+    const { changes } = this.results;
+    if (this.ttlMs !== undefined)
+      return through(updatesOf(table), 'filter', this.id, ({ after }: Row) => after !== undefined);
+    if (changes === 'last') return this.finalUpdatesOf(table);
+    return changes === 'merged' ? mergedUpdatesOf(table) : updatesOf(table);
+  }
+
+  finalUpdatesOf(table: AnyTable): Records {
+    return through(table.finalRows(), 'map', this.id, (after: Row) => ({ before: undefined, after }));
   }
 
   /** The relation as records with these fields, or as updates of such rows. */

@@ -44,7 +44,7 @@ export function lowerRank(rel: Rank, lowering: Lowering): Rows {
       spreadBy: key.length,
       ...lowering.ttl,
     });
-    return { stream: lowering.withoutExpiries(table), read };
+    return { stream: lowering.neededUpdatesOf(table), read };
   }
   if (method === 'count') {
     const stream = keyed(records, key).process(lowering.idFor('first'), {

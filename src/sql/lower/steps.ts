@@ -41,6 +41,11 @@ export function updatesOf(table: AnyTable): Records {
   return recordsOf(TableBuilder.changesOf(table as unknown as TableBuilder));
 }
 
+export function mergedUpdatesOf(table: AnyTable): Records {
+  TableBuilder.stepOf(table as unknown as TableBuilder).mergesChanges = true;
+  return updatesOf(table);
+}
+
 const isPresent = (record: unknown): boolean => record !== undefined;
 
 export function projected(stream: Records, name: string, { isMany, mayDrop, apply }: Projection): Records {

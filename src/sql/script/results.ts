@@ -7,6 +7,7 @@ import { jsonText } from '../../formats/json/lines.js';
 import type { BuiltQuery, PlannedQuery } from '../contracts.js';
 import { refuse } from '../errors.js';
 import { identityOf } from '../expressions/tools.js';
+import type { ResultNeeds } from '../lower/lowering.js';
 import type { Planner } from '../planner.js';
 import type { Expression, Ordered, Query } from '../syntax/tree.js';
 import type { Column, Row } from '../types.js';
@@ -102,9 +103,9 @@ export function addSelection(
   flow: Flow,
   planner: Planner,
   { query, columns }: Selection,
-  { delivery, isFinal }: { delivery: Delivery; isFinal: boolean },
+  { delivery, ...needs }: { delivery: Delivery } & ResultNeeds,
 ): ResultPorts {
-  const built = planner.build(flow, [{ id: QUERY_ID, query }], { isFinal })[0]!;
+  const built = planner.build(flow, [{ id: QUERY_ID, query }], needs)[0]!;
   const lineOf = lineWriterOf(columns);
   if (delivery === 'changes') {
     const changes = query.isAppendOnly

@@ -36,6 +36,8 @@ export interface InsertStage extends JobStage {
 export interface SelectStage extends JobStage {
   readonly kind: 'select';
   readonly selection: Selection;
+  /** Whether any row is shown before the input ends. */
+  readonly showsEarly: boolean;
 }
 
 export type Stage = Action | (Task & { kind: 'explain' }) | InsertStage | SelectStage;
@@ -183,13 +185,16 @@ class Staging {
       : view === 'table' || (compare !== undefined && !isStreamed)
         ? 'rows'
         : 'lines';
+    const hasEnd = form === 'forReader' && !isEndless && !isChanges;
+    const changes = !hasEnd ? undefined : view === 'table' ? 'merged' : 'last';
     return {
       kind: 'select',
       at,
-      params: this.paramsOf({ select, form, delivery }),
+      params: this.paramsOf({ select, form, delivery, ...(changes && { changes }) }),
       settings,
       isEndless: isEndless && !(takesFirst && form === 'forReader'),
       selection,
+      showsEarly: changes !== 'last' || isAppendOnly,
     };
   }
 }

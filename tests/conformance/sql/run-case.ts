@@ -33,7 +33,7 @@ const statementOf = <Own extends Statement>(text: string): Own => parseScript({ 
 
 export async function runCase(
   scenario: Case,
-  { restores, seed }: { restores: boolean; seed: number },
+  { restores, seed, changes }: { restores: boolean; seed: number; changes?: 'merged' | 'last' | undefined },
 ): Promise<unknown[][]> {
   const definitions = scenario.tables.map(({ ddl }) => statementOf<CreateTable>(ddl));
   const sources: Record<string, SourceStream<Row>> = {};
@@ -48,7 +48,7 @@ export async function runCase(
   for (const view of scenario.views ?? []) planner.createView(statementOf<CreateView>(view));
   const query = planner.plan(statementOf<Statement & { kind: 'query' }>(scenario.query).query);
   const caseJob = job(import.meta.url, (flow) => {
-    const results = planner.build(flow, [{ id: 'query', query }])[0]!.updates();
+    const results = planner.build(flow, [{ id: 'query', query }], { changes })[0]!.updates();
     return { ...sources, '#results': results };
   });
 

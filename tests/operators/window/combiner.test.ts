@@ -1,15 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decodeKey, Key, KeyReader } from '../../../src/data/stored/key.js';
+import { alignedWindowsOf } from '../../../src/operators/window/aligned/bounds.js';
 import { Combiner } from '../../../src/operators/window/aligned/combiner.js';
 import { doubleAt, entryKey, entryValue, nextEntry, runsIn } from '../../../src/state/stored/runs.js';
 
-const step = {
-  kind: 'window',
-  key: ['id'],
-  window: { kind: 'tumbling', sizeMs: 1000, offsetMs: 0 },
-  fn: { kind: 'aggregate', columns: { total: { kind: 'sum', of: 'value' } } },
-};
+const columns = { total: { kind: 'sum', of: 'value' } } as const;
+const seconds = alignedWindowsOf({ kind: 'tumbling', sizeMs: 1000, offsetMs: 0 })!;
 
 test('in tables large enough for adds to be held back, each sum is that of its records in their order', () => {
   const record = fc.record({
@@ -30,7 +27,7 @@ test('in tables large enough for adds to be held back, each sum is that of its r
         }
       }
     };
-    const combiner = new Combiner(step as never, { partitions: 2, limitBytes: Infinity, send });
+    const combiner = new Combiner(columns, seconds, { partitions: 2, limitBytes: Infinity, send });
     const keys = new KeyReader(['id']);
     for (const each of [...fillers, ...drawn]) {
       keys.read(each);

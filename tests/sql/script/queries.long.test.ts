@@ -34,6 +34,17 @@ test('an aggregate without GROUP BY has a row when the input ends, even if it ha
   ]);
 });
 
+test('a divisor that is 0 only before the input ends does not stop a query', async () => {
+  const folder = folderWith({ 'moves.csv': 'n\n1\n-1\n4\n' });
+  expect(await resultOf(folder, "SELECT 8 / sum(n) AS share FROM 'moves.csv'")).toEqual([{ share: 2 }]);
+});
+
+test('a scalar subquery may stand beside an aggregate without GROUP BY', async () => {
+  const query = "SELECT (SELECT count(*) FROM 'sales.csv' WHERE false) AS few, count(*) AS n FROM 'moves.csv'";
+  const folder = folderWith({ 'sales.csv': SALES, 'moves.csv': 'n\n1\n2\n' });
+  expect(await resultOf(folder, query)).toEqual([{ few: 0, n: 2 }]);
+});
+
 test('a column named _kind keeps its values, and is refused where changes have a _kind of their own', async () => {
   const folder = folderWith({ 'changes.jsonl': '{"_kind":"+I"}\n{"_kind":"-D"}\n{"_kind":"+I"}\n' });
   const query = "SELECT _kind, count(*) AS n FROM 'changes.jsonl' GROUP BY _kind";

@@ -18,6 +18,8 @@ import {
   needsObject,
 } from '../../shared/aggregation.js';
 import { exactsOf, extrasAt } from '../../shared/extras.js';
+import { addGathered, liftPartial } from '../../window/aligned/partial-rows.js';
+import { PartialAggregate } from '../combining.js';
 import type { Merge } from '../merge.js';
 import { columnsOf, type TableStep } from '../step.js';
 
@@ -31,7 +33,7 @@ export interface AuxiliaryState<State> {
 /** The slots of one aggregate's own state end with its number. */
 const NUMBERED_SLOT = /^(.* of aggregate )(\d+)$/s;
 
-/** An entry has the aggregates' columns, and then the number of records in it. */
+/** An entry has the aggregates' columns, and then the number of records in it, where a partial counts as one. */
 export abstract class Aggregates<Members extends MemberSets | MemberCounts> implements Merge {
   readonly width: number;
   readonly change: AggregateChange | undefined;
@@ -133,7 +135,9 @@ export class StreamAggregates extends Aggregates<MemberSets> {
   }
 
   accepts(record: unknown): boolean {
-    return this.lifts(record);
+    if (!(record instanceof PartialAggregate)) return this.lifts(record);
+    liftPartial(this.aggregation, record.runs, record.at);
+    return true;
   }
 
   override reset(table: StateTable, entry: number, key: Key, isNew: boolean): void {
@@ -145,7 +149,8 @@ export class StreamAggregates extends Aggregates<MemberSets> {
     this.addColumns(table, entry, key);
     if (!needsObject(this.aggregation)) return true;
     const folded = this.objectOf(table, entry);
-    addToFolds(this.aggregation, folded, 0, record);
+    if (record instanceof PartialAggregate) addGathered(this.aggregation, folded, record.runs, record.at);
+    else addToFolds(this.aggregation, folded, 0, record);
     table.setObject(entry, folded);
     return true;
   }

@@ -1,9 +1,9 @@
 import type { Key } from '../../../data/stored/key.js';
 import type { CombinerOptions, Combining } from '../../../plan/descriptor.js';
 import { RunWriter } from '../../../state/stored/runs.js';
+import type { AggregateSpecs } from '../../shared/aggregates.js';
 import { type Aggregation, compileAggregation } from '../../shared/aggregation.js';
-import { columnsOf, type WindowStep } from '../step.js';
-import { type AlignedWindows, alignedWindowsOf } from './bounds.js';
+import type { AlignedWindows } from './bounds.js';
 import { OpenWindows } from './open-windows.js';
 import { PartialRows } from './partial-rows.js';
 import { PendingAdds } from './pending-adds.js';
@@ -18,7 +18,6 @@ const MAX_GATHERED_BYTES = 512 * 1024;
  * runs whose namespaces are the starts of panes, and whose entries are those of `PartialRows`.
  */
 export class Combiner implements Combining {
-  private readonly aligned: AlignedWindows;
   private readonly aggregation: Aggregation;
   private readonly windows: OpenWindows<PartialRows>;
   private readonly writers: RunWriter[];
@@ -29,13 +28,13 @@ export class Combiner implements Combining {
   private pendingRows: PartialRows | undefined = undefined;
 
   constructor(
-    step: WindowStep,
+    columns: AggregateSpecs,
+    private readonly aligned: Pick<AlignedWindows, 'panes' | 'firstClosing'>,
     private readonly options: CombinerOptions,
   ) {
-    this.aggregation = compileAggregation(step.key, columnsOf(step), { warn: options.warn });
+    this.aggregation = compileAggregation([], columns, { warn: options.warn });
     this.pending = new PendingAdds(this.aggregation);
     this.writers = Array.from({ length: options.partitions }, () => new RunWriter());
-    this.aligned = alignedWindowsOf(step.window)!;
     this.windows = new OpenWindows(this.aligned.panes, () => {
       const rows = this.spare ?? new PartialRows(this.aggregation);
       this.sizeBytes += EMPTY_TABLE_BYTES + rows.sizeBytes;

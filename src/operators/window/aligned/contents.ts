@@ -14,7 +14,7 @@ import {
   INTERNAL_TIMER,
   type ListSlots,
 } from '../../../state/collections/chunked-lists.js';
-import { doubleAt, entryKey, entryValue, nextEntry, runsIn } from '../../../state/stored/runs.js';
+import { entryKey, nextEntry, runsIn } from '../../../state/stored/runs.js';
 import type { AggregateChange } from '../../shared/aggregate-change.js';
 import { accumulatorKindOf } from '../../shared/aggregates.js';
 import {
@@ -31,7 +31,7 @@ import { aggregateChangeOf } from '../changed-aggregates.js';
 import { columnsOf, type WindowStep } from '../step.js';
 import { type CompiledFunction, compileFunction, finisherOf } from '../window-function.js';
 import { PackedFolds } from './packed-folds.js';
-import { addGathered } from './partial-rows.js';
+import { addGathered, liftPartial } from './partial-rows.js';
 
 const AVERAGED_LISTS = 256;
 
@@ -140,7 +140,6 @@ export class Aggregates implements Contents {
   /** Adds what a combiner has sent. `tableOf` is given the start of a pane. */
   addPartials(runs: Int32Array, tableOf: (start: number) => StateTable): void {
     const { key } = this;
-    const { lifted } = this.aggregation;
     for (const { namespace, start, end } of runsIn(runs)) {
       const table = tableOf(namespace);
       for (let at = start; at < end; ) {
@@ -149,8 +148,7 @@ export class Aggregates implements Contents {
           partialHashes[count++] = entryKey(runs, ahead, key).hash;
         table.warm(partialHashes, count);
         for (; count > 0; count--, at = nextEntry(runs, at)) {
-          const valueAt = entryValue(runs, at);
-          for (let i = 0; i < lifted.length; i++) lifted[i] = doubleAt(runs, valueAt + i * 2);
+          liftPartial(this.aggregation, runs, at);
           const row = this.addLifted(table, entryKey(runs, at, key));
           if (this.aggregation.folds.length === 0) continue;
           const folded = this.foldsOf(table, row);

@@ -119,6 +119,13 @@ function sortedBy(owners: Int32Array, starts: Int32Array): Int32Array {
   return records;
 }
 
+/** Takes the columns of the partial at `at`, as `lift` takes those of a record. */
+export function liftPartial({ lifted, last }: Aggregation, runs: Int32Array, at: number): void {
+  const valueAt = entryValue(runs, at);
+  for (let i = 0; i < lifted.length; i++) lifted[i] = doubleAt(runs, valueAt + i * 2);
+  last.exacts = undefined;
+}
+
 const slice = new Float64Array(2048);
 
 /** Adds the inputs that the partial at `at` has gathered to the folds' accumulators. */
