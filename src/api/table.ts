@@ -131,7 +131,11 @@ type Kind<V> = V extends string ? string : V extends number ? number : V extends
 type KeyKinds<T, K extends KeyFields> = { [I in keyof K]: Kind<T[K[I] & keyof T]> };
 
 /** Fields that are named as the table's key columns are matched by name, and others in order. */
-export type FitsExternal<T, K extends KeyFields, Row, TK extends KeyFields> = K[number] extends TK[number]
+export type FitsExternal<T, K extends KeyFields, Row, TK extends KeyFields> = K[number] extends (
+  TK extends readonly []
+    ? keyof Row
+    : TK[number]
+)
   ? KeyKinds<T, K> extends KeyKinds<Row, K>
     ? unknown
     : Mistake<"the stream's key must have the types of the table's columns">

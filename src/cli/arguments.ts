@@ -1,7 +1,7 @@
 /** Reads the values of flags. What only a table can judge is left to it. */
 import { InvalidArgumentError } from 'commander';
 import { type Duration, durationMs, MAX_TIME_MS } from '../base/duration.js';
-import { type MillraceError, show } from '../base/errors.js';
+import type { MillraceError } from '../base/errors.js';
 import { parseTimeText } from '../formats/cells/time-text.js';
 
 export type Pair = readonly [name: string, text: string];
@@ -26,20 +26,6 @@ export function parseCount(text: string): number {
 
 export function parseNames(text: string, earlier: readonly string[] = []): string[] {
   return [...earlier, ...text.split(',').map((name) => name.trim())];
-}
-
-export function parseColumns(text: string, earlier: Readonly<Record<string, string>> = {}): Record<string, string> {
-  const columns = new Map(Object.entries(earlier));
-  // The comma of decimal(10,2) separates nothing.
-  for (const part of text.split(/,(?!\s*\d+\s*\))/)) {
-    const [, name, type] = /^\s*(\S.*?)\s*:\s*([^:]*\S)\s*$/.exec(part) ?? [];
-    if (name === undefined || type === undefined) {
-      throw new InvalidArgumentError("Give each column a type, as in 'id:int,price:decimal(10,2),note:string?'.");
-    }
-    if (columns.has(name)) throw new InvalidArgumentError(`It names ${show(name)} twice.`);
-    columns.set(name, type);
-  }
-  return Object.fromEntries(columns);
 }
 
 /** In milliseconds since 1970. A shorter number is more likely a year, a date or a count of seconds. */

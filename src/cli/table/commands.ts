@@ -1,13 +1,14 @@
 /** `millrace table`. Each action imports its own module, so that no other command loads the Paimon connector. */
 import { type Command, Option } from 'commander';
-import { collectPair, parseColumns, parseCount, parseDuration, parseNames, parseTime } from '../arguments.js';
+import { collectPair, parseCount, parseDuration, parseNames, parseTime } from '../arguments.js';
 import { addRunFlags } from '../flags.js';
+import { parseColumns } from './type-text.js';
 
 export function addTableCommands(program: Command): void {
   const table = program
     .command('table')
     .summary('read and maintain a Paimon table')
-    .description('Reads and maintains a Paimon table with a primary key and a fixed number of buckets.')
+    .description('Reads and maintains a Paimon table.')
     .showHelpAfterError('Add --help to see the commands and their options.');
   const add = (name: string, summary: string, description: string): Command =>
     table
@@ -35,6 +36,7 @@ export function addTableCommands(program: Command): void {
     .argument('<files...>', 'paths or patterns, or - for standard input')
     .option('--columns <name:type,...>', "a new table's columns; a type that ends in ? may be null", parseColumns)
     .option('--key <name,...>', "its primary key, with the partition's columns", parseNames)
+    .option('--no-key', 'it is append-only')
     .option('--partition-by <name,...>', 'the columns that it is partitioned by', parseNames)
     .addOption(
       new Option(
@@ -52,11 +54,14 @@ export function addTableCommands(program: Command): void {
     .option('--zone <zone>', 'the zone of times that name none, such as Europe/Berlin (default: UTC)');
   addRunFlags(importing, ['workers', 'memory']);
   importing.option('--json', jsonHelp).action(async (dir, files, flags) => {
-    const { columns, key, partitionBy } = flags;
+    const { columns, partitionBy } = flags;
+    const key = flags.key === false ? [] : flags.key;
     if ((columns ?? key ?? partitionBy) && !(columns && key)) {
-      importing.error('error: A new table needs both --columns and --key. For one that exists, give neither.');
+      importing.error(
+        'error: A new table needs both --columns and --key, or --no-key if it is append-only. For one that exists, give neither.',
+      );
     }
-    await (await import('./import.js')).importFiles(dir, files, flags);
+    await (await import('./import.js')).importFiles(dir, files, { ...flags, key });
   });
 
   add('delete', 'delete rows by their key', "Deletes the rows that have these values in some of the key's columns.")

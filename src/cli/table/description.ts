@@ -9,9 +9,11 @@ import type { Column } from '../../connectors/paimon/format/schema.js';
 import { jsonOf } from '../../connectors/paimon/format/spelling.js';
 import { wasKept } from '../../connectors/paimon/stored/checkpoint-labels.js';
 import type { Table } from '../../connectors/paimon/table.js';
-import type { Cell, DataType } from '../../formats/parquet/cells.js';
+import type { Cell } from '../../formats/parquet/cells.js';
+import { type ColumnType, isNested } from '../../formats/parquet/nesting.js';
 import { inColumns } from '../columns.js';
 import { printable } from '../print.js';
+import { typeText } from './type-text.js';
 
 const CELL_CHARACTERS = 40;
 
@@ -25,13 +27,15 @@ export async function describeTable(table: Table, contents: Contents): Promise<s
   const largestBytes = trees.reduce((most, tree) => Math.max(most, sizeOf(tree.files)), 0);
   const latest = await snapshots.latestId();
   const isPartitioned = partitionKeys.length > 0;
+  const fixed = `${schema.buckets}${isPartitioned ? ' in each partition' : ''}`;
+  const buckets = schema.isDynamic ? `dynamic, ${trees.length} in all` : fixed;
   const facts = {
     Table: table.location,
-    Columns: schema.columns.map((column) => `${column.name}:${usualTypeOf(column)}`).join(', '),
-    Key: primaryKeys.join(', '),
+    Columns: schema.columns.map((column) => `${column.name}:${typeText(usualTypeOf(column))}`).join(', '),
+    Key: primaryKeys.join(', ') || 'none',
     Partitions: isPartitioned ? `${partitions}, by ${partitionKeys.join(', ')}` : 'none',
-    Buckets: `${schema.buckets}${isPartitioned ? ' in each partition' : ''}, the largest of ${byteSize(largestBytes)}`,
-    Engine: table.engine.name,
+    Buckets: schema.isUnbucketed ? 'none' : `${buckets}, the largest of ${byteSize(largestBytes)}`,
+    Engine: schema.isAppendOnly ? 'append-only' : table.engine.name,
     Options: Object.entries(options ?? {})
       .map((option) => option.join('='))
       .join(', '),
@@ -54,11 +58,11 @@ export function describeRows(columns: readonly Column[], tuples: readonly Tuple[
   return `\n${inColumns(rows, '', Infinity)}`;
 }
 
-function cellText(type: DataType, cell: Cell): string {
+function cellText(type: ColumnType, cell: Cell): string {
   const json = jsonOf(type, cell);
   // Quotes stay only where the text would be mistaken without them.
   const text = oneLine(/^"(?:null|\s.*|.*\s|.*\\.*|)"$/s.test(json) ? json : json.replace(/^"|"$/g, ''));
-  const isLong = text.length > CELL_CHARACTERS && (type.kind === 'string' || type.kind === 'bytes');
+  const isLong = text.length > CELL_CHARACTERS && (type.kind === 'string' || type.kind === 'bytes' || isNested(type));
   return isLong ? `${text.slice(0, CELL_CHARACTERS - 1).toWellFormed()}…` : text;
 }
 

@@ -5,12 +5,11 @@ import { counted, timeSpan } from '../../base/figures.js';
 import { type CsvOptions, csvFormat } from '../../connectors/files/csv.js';
 import { listFiles, STANDARD_INPUT, statOf } from '../../connectors/files/list-files.js';
 import { distinctFiles } from '../../connectors/files/resume/distinct-files.js';
-import { usualTypeOf } from '../../connectors/paimon/columns.js';
+import { fieldsOf, usualTypeOf } from '../../connectors/paimon/columns.js';
 import type { Schema } from '../../connectors/paimon/format/schema.js';
 import { paimon } from '../../connectors/paimon/handle.js';
 import { wasKept } from '../../connectors/paimon/stored/checkpoint-labels.js';
-import type { PaimonColumns } from '../../connectors/paimon/types.js';
-import { createdAs } from '../../formats/parquet/converters.js';
+import type { PaimonColumns, PaimonColumnType } from '../../connectors/paimon/types.js';
 import { type App, start } from '../../runtime/start.js';
 import { EXIT } from '../exit-codes.js';
 import { runOptionsOf } from '../flags.js';
@@ -21,6 +20,7 @@ import { inTermsOfFlags } from './import/advice.js';
 import { type Input, importJob } from './import-job.js';
 import { openTable, optionsOf, type TableFlags } from './open.js';
 import { warnOfOversized } from './oversized.js';
+import { typeText } from './type-text.js';
 
 interface ImportFlags extends TableFlags, CsvOptions, Record<string, unknown> {
   readonly columns?: PaimonColumns;
@@ -103,12 +103,12 @@ function refuseCsvFlags(names: string, value: unknown): void {
 
 /** A program may declare a type of another size than the stored one. Here that would seem to change the table. */
 function checkSameTypes(schema: Schema, columns: PaimonColumns): void {
-  const stored = (type: string): string => createdAs(type.replace(/\?$/, '')) + (type.endsWith('?') ? '' : ' NOT NULL');
+  const stored = (name: string, type: PaimonColumnType): string => JSON.stringify(fieldsOf({ [name]: type }));
   for (const [name, type] of Object.entries(columns)) {
     const usual = usualTypeOf(schema.column(name, '--columns'));
-    if (stored(type) === stored(usual)) continue;
+    if (stored(name, type) === stored(name, usual)) continue;
     throw new MillraceError(
-      `The table exists, and its column ${show(name)} is ${show(usual)}, not ${show(type)}. Leave out --columns and ` +
+      `The table exists, and its column ${show(name)} is ${show(typeText(usual))}, not ${show(typeText(type))}. Leave out --columns and ` +
         '--key, or import into a new folder.',
     );
   }

@@ -13,6 +13,7 @@ const ADVISED_BUCKET_BYTES = 2 ** 29;
 
 /** Prints one warning for all oversized buckets. Returns whether there was any. */
 export function warnOfOversized({ schema }: Table, { trees }: Contents): boolean {
+  if (schema.buckets < 0) return false;
   const oversized = [...trees.values()]
     .map((tree) => ({ ...tree, sizeBytes: sizeOf(tree.files) }))
     .filter(({ sizeBytes }) => sizeBytes > MAX_BUCKET_BYTES)

@@ -1,10 +1,11 @@
 /** From the spelling of `show --json` to the values of a table whose columns are not declared. */
 
 import { MillraceError, show } from '../../base/errors.js';
-import { usualTypeOf } from '../../connectors/paimon/columns.js';
+import { baseTypeOf, usualTypeOf } from '../../connectors/paimon/columns.js';
 import type { Column } from '../../connectors/paimon/format/schema.js';
+import { converterFor } from '../../connectors/paimon/values.js';
 import { EXACT_DIGITS } from '../../formats/cells/exact-digits.js';
-import { converterOf } from '../../formats/parquet/converters.js';
+import type { Member } from '../../formats/parquet/nesting.js';
 import { parseTimestamp } from '../../formats/parquet/spelling.js';
 
 export interface ValueReader {
@@ -17,11 +18,8 @@ export interface ValueReader {
 const NUMBER = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$/;
 const NOT_FINITE = /^(?:NaN|-?Infinity)$/;
 
-export function baseTypeOf(column: Column): string {
-  return usualTypeOf(column).replace(/\?$/, '');
-}
-
-export function readerOf(column: Column): ValueReader {
+/** For a column that is not nested. */
+export function readerOf(column: Member): ValueReader {
   const { type, typeName } = column;
   switch (type.kind) {
     case 'boolean':
@@ -42,7 +40,7 @@ export function readerOf(column: Column): ValueReader {
     case 'bytes':
       return reader("bytes in hexadecimal, such as '00ff'", fromHex);
     default: {
-      if (baseTypeOf(column) !== 'time') return reader(converterOf(baseTypeOf(column), column).wanted, String);
+      if (baseTypeOf(column) !== 'time') return reader(converterFor(usualTypeOf(column), column)!.wanted, String);
       const wanted = "a time such as '2024-01-31T23:59:59.999', or milliseconds since 1970";
       return reader(wanted, (text) => parseTimestamp(text, 3), Number);
     }

@@ -3,17 +3,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
-import { createdAs, TYPE_NAMES } from '../../formats/parquet/converters.js';
 import { openStore } from '../../objects/open.js';
 import type { S3Options } from '../../objects/s3/settings.js';
 import { checkS3Options } from '../../objects/s3/settings.js';
+import { declaredOf, fieldsOf } from './columns.js';
 import { TableFolder } from './folder.js';
 import {
   FIELD_OPTION,
   FIXED_OPTIONS,
   namesIn,
   type Options,
-  refuseUnsupported,
+  refuseUndeclarable,
   TUNING_OPTIONS,
 } from './format/options.js';
 import { SCHEMA_VERSION, Schema, type SchemaFile, schemaPath } from './format/schema.js';
@@ -24,6 +24,7 @@ import { checkUpkeep } from './upkeep/settings.js';
 import { checkWritable } from './write/writable.js';
 
 const DEFAULT_BUCKETS = '4';
+const NEEDS_KEY = /^(?:merge-engine|changelog-producer|force-lookup|sequence\.field)$/;
 const RESERVED_NAME = /^(?:_kind|_snapshot|_KEY_.*|_SEQUENCE_NUMBER|_VALUE_KIND|_LEVEL|_ROW_ID|rowkind|__proto__|)$/;
 
 export interface Opened {
@@ -161,8 +162,7 @@ export class Declaration {
 
 function optionsOf(given: NonNullable<PaimonAccess['options']>): Options {
   const options = Object.fromEntries(Object.entries(given).map(([name, value]) => [name, String(value)]));
-  refuseUnsupported(options, 'read');
-  refuseUnsupported(options, 'write');
+  refuseUndeclarable(options);
   const isKnown = (name: string): boolean =>
     Object.hasOwn(FIXED_OPTIONS, name) || Object.hasOwn(TUNING_OPTIONS, name) || FIELD_OPTION.test(name);
   const unknown = Object.keys(options).find((name) => !isKnown(name));
@@ -179,22 +179,19 @@ function schemaFileOf(
   const isList = (names: unknown): boolean => Array.isArray(names) && new Set(names).size === names.length;
   if (typeof columns !== 'object' || columns === null || !isList(key) || !isList(partitionBy)) {
     throw new MillraceError(
-      "Declare it as in { columns: { id: 'int', day: 'string' }, key: ['day', 'id'], partitionBy: ['day'] }, naming each once.",
+      "Declare it as in { columns: { id: 'int', day: 'string' }, key: ['day', 'id'], partitionBy: ['day'] }, naming each once. An append-only table has `key: []`.",
     );
   }
-  const fields = Object.entries(columns).map(([name, declared], id) => {
-    const base = String(declared).replace(/\?$/, '');
-    const type = createdAs(base);
-    if (type === undefined) {
-      throw new MillraceError(
-        `The column ${show(name)} has the unknown type ${show(declared)}. Use one of ${TYPE_NAMES}, with ? at its end if it may be null.`,
-      );
-    }
+  const { fields, highestFieldId } = fieldsOf(columns);
+  if (fields.length === 0) throw new MillraceError('It needs at least one column.');
+  for (const [name, type] of Object.entries(columns)) {
     if (RESERVED_NAME.test(name)) throw new MillraceError(`The name ${show(name)} is reserved. Rename the column.`);
-    if (base !== declared && key.includes(name))
+    if (declaredOf(type, name).isOptional && key.includes(name))
       throw new MillraceError(`The key's column ${show(name)} cannot be null. Take the ? off.`);
-    return { id, name, type: base === declared ? `${type} NOT NULL` : type };
-  });
+  }
+  const keyed = key.length === 0 ? Object.keys(options).find((option) => NEEDS_KEY.test(option)) : undefined;
+  if (keyed !== undefined && !/^(?:deduplicate|none|false)$/i.test(options[keyed]!))
+    throw new MillraceError(`The option ${show(keyed)} needs a table with a key, and this one is append-only.`);
   const stray = Object.keys(options).find((option) =>
     namesIn(FIELD_OPTION.exec(option)?.[1] ?? '').some((name) => !Object.hasOwn(columns, name)),
   );
@@ -203,8 +200,9 @@ function schemaFileOf(
   const idle = Object.keys(options).find((option) => FIELD_OPTION.test(option) && replacesRows);
   if (idle !== undefined)
     throw new MillraceError(`The option ${show(idle)} needs 'merge-engine': aggregation or partial-update.`);
+  const defaults = key.length > 0 && { bucket: DEFAULT_BUCKETS };
   return {
-    ...{ version: SCHEMA_VERSION, id: 0, fields, highestFieldId: fields.length - 1 },
-    ...{ partitionKeys: [...partitionBy], primaryKeys: [...key], options: { bucket: DEFAULT_BUCKETS, ...options } },
+    ...{ version: SCHEMA_VERSION, id: 0, fields, highestFieldId },
+    ...{ partitionKeys: [...partitionBy], primaryKeys: [...key], options: { ...defaults, ...options } },
   };
 }

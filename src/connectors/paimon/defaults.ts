@@ -1,9 +1,11 @@
 /** The values that take the place of nulls. A schema holds them as text, which Paimon casts to the column's type. */
 import { MillraceError, show } from '../../base/errors.js';
 import type { Cell } from '../../formats/parquet/cells.js';
-import { converterOf } from '../../formats/parquet/converters.js';
+import { isNested } from '../../formats/parquet/nesting.js';
+import { usualTypeOf } from './columns.js';
 import type { Tuple } from './format/cells.js';
 import type { Column, Schema } from './format/schema.js';
+import { converterFor } from './values.js';
 
 interface Default {
   readonly column: Column;
@@ -57,8 +59,11 @@ export function withDefaults(tuple: Tuple, defaults: Defaults): Tuple {
 }
 
 function cellOf(column: Column, text: string): Cell | undefined {
-  const value = valueOfText(column, text);
-  return value === undefined ? undefined : converterOf('bigint', column).toCell(value);
+  const { type } = column;
+  const value = isNested(type) ? undefined : valueOfText(column, text);
+  const declared =
+    type.kind === 'integer' ? 'bigint' : type.kind === 'timestamp' ? 'timestamp(9)' : usualTypeOf(column);
+  return value === undefined ? undefined : converterFor(declared, column)!.toCell(value);
 }
 
 /** Parses the text to the value that a program would give, with a bigint for any integer. */

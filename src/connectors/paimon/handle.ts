@@ -5,6 +5,7 @@ import { TABLE_LINK, type TableLink } from '../../contracts/internal/external-ta
 import { Declaration } from './declaration.js';
 import { PaimonKeeper } from './kept/keeper.js';
 import { checkKeeps } from './kept/kept-rows.js';
+import { KeylessLookup } from './read/keyless-lookup.js';
 import { PaimonLookup } from './read/lookup.js';
 import { checkReadOptions, PaimonSource, readRows } from './read/source.js';
 import type { Table } from './table.js';
@@ -27,8 +28,8 @@ import { deleteRows } from './write/delete.js';
 import { PaimonSink } from './write/sink.js';
 
 /**
- * A fixed-bucket primary-key table in a folder or at an `s3://` URL. Without `columns` and `key` the table must exist,
- * and its rows are not typed.
+ * A Paimon table in a folder or at an `s3://` URL. Without `columns` and `key` the table must exist, and its rows are not
+ * typed.
  */
 export function paimon<const Columns extends PaimonColumns, const K extends readonly (keyof Columns & string)[]>(
   path: string,
@@ -57,7 +58,7 @@ class Handle {
     return {
       declaration,
       location: declaration.location,
-      lookupBy: (fields) => new PaimonLookup(declaration, fields),
+      lookupBy: (fields) => new (declaration.schema?.isAppendOnly ? KeylessLookup : PaimonLookup)(declaration, fields),
       checkKeeps: (table) => checkKeeps(declaration, table),
       keeperOf: (tables) => new PaimonKeeper(tables.map((kept) => [kept, (kept.link as PaimonLink).declaration])),
     };

@@ -2,10 +2,12 @@
 import { MillraceError, show } from '../../base/errors.js';
 import { generate, property, quote } from '../../base/generate.js';
 import type { Cell } from '../../formats/parquet/cells.js';
-import { type Converter, converterOf } from '../../formats/parquet/converters.js';
-import { canStandFor, usualTypeOf } from './columns.js';
+import type { Converter } from '../../formats/parquet/converters.js';
+import { declaredOf, usualTypeOf } from './columns.js';
 import { kindOf, ROW_KINDS, type Tuple } from './format/cells.js';
 import type { Column, Schema } from './format/schema.js';
+import type { PaimonColumns } from './types.js';
+import { converterFor } from './values.js';
 
 export interface Field extends Converter {
   readonly column: Column;
@@ -26,12 +28,12 @@ export class Rows {
   readonly tupleOf: (record: unknown, kind: number) => Tuple | string;
 
   /** Without `declared`, rows have every column. */
-  constructor(schema: Schema, declared: Readonly<Record<string, string>> | undefined, location: string) {
+  constructor(schema: Schema, declared: PaimonColumns | undefined, location: string) {
     const types = declared ?? Object.fromEntries(schema.columns.map((column) => [column.name, usualTypeOf(column)]));
     const fields = Object.entries(types).map(([name, type]): Field => {
       const column = schema.column(name, 'The program');
-      const base = type.replace(/\?$/, '');
-      if (canStandFor(base, column)) return { column, isOptional: base !== type, ...converterOf(base, column) };
+      const converter = converterFor(type, column);
+      if (converter !== undefined) return { column, isOptional: declaredOf(type, name).isOptional, ...converter };
       throw new MillraceError(
         `Its column ${show(name)} is a ${column.typeName}, and not ${show(type)}. Declare it as ${show(usualTypeOf(column))}.`,
       );

@@ -5,11 +5,14 @@ import type { Cell } from '../../formats/parquet/cells.js';
 import { FolderStore } from '../../objects/folder.js';
 import { Contents } from './contents.js';
 import { type Defaults, readDefaultsOf } from './defaults.js';
+import { HashFiles } from './dynamic/hash-files.js';
 import { MissingFile, type TableFolder } from './folder.js';
-import { bucketOf, hashRow } from './format/binary-row.js';
+import { bucketOf, hashRow, placeOfHash } from './format/binary-row.js';
 import type { Tuple } from './format/cells.js';
+import { readDeletionVector } from './format/deletion-vectors.js';
+import type { IndexEntry } from './format/index-manifest.js';
 import type { FileEntry } from './format/manifest-records.js';
-import { readEntries } from './format/manifests.js';
+import { readEntries, readIndex } from './format/manifests.js';
 import { readTuples } from './format/parquet-reader.js';
 import { bucketFolder } from './format/paths.js';
 import { type Column, columnsIn, type Schema, type SchemaFile, schemaPath } from './format/schema.js';
@@ -32,6 +35,7 @@ export class Table {
   /** A row above level 0 includes all the older ones of its key, which are left where they are. */
   readonly looksUp: boolean;
   readonly pollMs: number;
+  readonly hashFiles: HashFiles;
   private readonly formerColumns = new Map<number, readonly Column[]>();
   private newest = Contents.EMPTY;
 
@@ -45,20 +49,32 @@ export class Table {
     this.snapshots = new Snapshots(folder);
     this.engine = new MergeEngine(schema, this.location);
     this.readDefaults = readDefaultsOf(schema);
-    this.producer = options.choice('changelog-producer', ['none', 'input', 'lookup', 'full-compaction']);
-    this.looksUp = this.producer === 'lookup' || options.flag('force-lookup');
+    this.hashFiles = new HashFiles(folder);
+    const producer = options.choice('changelog-producer', ['none', 'input', 'lookup', 'full-compaction']);
+    this.producer = schema.isAppendOnly ? 'none' : producer;
+    const isAsked = options.flag('force-lookup') || options.flag('deletion-vectors.enabled');
+    this.looksUp = this.producer === 'lookup' || (isAsked && !schema.isAppendOnly);
     const pollMs = folder.store instanceof FolderStore ? FOLDER_POLL_MS : SERVICE_POLL_MS;
     this.pollMs = options.durationMs('continuous.discovery-interval') ?? pollMs;
     this.formerColumns.set(schema.id, schema.columns);
   }
 
-  /** Maps a bucket to the range from 0 to 1, which a sink's `route` divides among the workers. */
+  /** Maps a fixed bucket to the range from 0 to 1, which a sink's `route` divides among the workers. */
   placeOf(bucket: number): number {
     return ((bucket % this.schema.buckets) + 0.5) / this.schema.buckets;
   }
 
   keyGroupOf(bucket: number): number {
     return keyGroupAt(this.placeOf(bucket));
+  }
+
+  /** Where a row belongs in that range. Dynamic buckets do not divide it, so a key's hash does. */
+  placeOfRow(cells: readonly Cell[]): number {
+    return this.schema.isDynamic ? placeOfHash(this.hashOf(cells)) : this.placeOf(this.bucketOf(cells));
+  }
+
+  keyGroupOfRow(cells: readonly Cell[]): number {
+    return keyGroupAt(this.placeOfRow(cells));
   }
 
   async latest(): Promise<Contents> {
@@ -72,9 +88,13 @@ export class Table {
     }
   }
 
-  /** The bucket that a row belongs in. */
+  hashOf(cells: readonly Cell[]): number {
+    return hashRow(this.schema.bucketKey, cells);
+  }
+
+  /** The fixed bucket that a row belongs in, or 0 if the table has none. */
   bucketOf(cells: readonly Cell[]): number {
-    return bucketOf(hashRow(this.schema.bucketKey, cells), this.schema.buckets);
+    return this.schema.buckets < 0 ? 0 : bucketOf(this.hashOf(cells), this.schema.buckets);
   }
 
   async contentsAt(id: number): Promise<Contents> {
@@ -90,9 +110,6 @@ export class Table {
   /** Reads only the manifests that the last call did not, where it can. */
   async contentsOf(snapshot: Snapshot): Promise<Contents> {
     const { newest, snapshots } = this;
-    if (snapshot.indexManifest) {
-      throw new MillraceError(`The table ${this.location} has index files, which Millrace does not support.`);
-    }
     if (newest.id === snapshot.id && newest.snapshot!.deltaManifestList === snapshot.deltaManifestList) return newest;
     const lists = await Promise.all([
       snapshots.manifestsOf(snapshot, 'base'),
@@ -102,7 +119,10 @@ export class Table {
     const isLater = newest.manifests.every(({ _FILE_NAME }, i) => manifests[i]?._FILE_NAME === _FILE_NAME);
     const known = isLater ? newest : Contents.EMPTY;
     const entries = await readEntries(this.folder, manifests.slice(known.manifests.length));
-    this.newest = known.followedBy(snapshot, manifests, entries);
+    const { indexManifest } = snapshot;
+    const index =
+      indexManifest === newest.snapshot?.indexManifest ? newest.index : await readIndex(this.folder, indexManifest);
+    this.newest = known.followedBy({ snapshot, manifests, index }, entries);
     return this.newest;
   }
 
@@ -119,6 +139,12 @@ export class Table {
     return [entry._FILE._FILE_NAME, ...entry._FILE._EXTRA_FILES].map((name) => this.pathOf(entry, name));
   }
 
+  indexPathOf({ _PARTITION, _BUCKET, _FILE_NAME }: Pick<IndexEntry, '_PARTITION' | '_BUCKET' | '_FILE_NAME'>): string {
+    const isBesideData = this.schema.options.flag('index-file-in-data-file-dir');
+    return `${isBesideData ? bucketFolder(this.schema, _PARTITION, _BUCKET) : 'index'}/${_FILE_NAME}`;
+  }
+
+  /** The file's records that its deletion vector has not marked, in batches of which none is empty. */
   async *tuplesOf(entry: FileEntry): AsyncGenerator<Tuple[]> {
     const { _FILE_NAME, _FILE_SIZE, _SCHEMA_ID } = entry._FILE;
     if (!_FILE_NAME.endsWith('.parquet')) {
@@ -127,10 +153,20 @@ export class Table {
       );
     }
     const file = { path: this.pathOf(entry), sizeBytes: _FILE_SIZE, columns: await this.columnsOf(_SCHEMA_ID) };
-    for await (const { tuples, createdBy } of readTuples(this.folder, file, this.schema.columns)) {
+    const { deletions } = entry;
+    const deleted =
+      deletions &&
+      (await readDeletionVector(
+        this.folder,
+        this.indexPathOf({ ...entry, _FILE_NAME: deletions.indexFile }),
+        deletions,
+      ));
+    let position = 0;
+    for await (const { tuples: all, createdBy } of readTuples(this.folder, file, this.schema)) {
       this.signal.throwIfAborted();
+      const tuples = deleted === undefined ? all : all.filter(() => !deleted.has(position++));
       this.engine.noteOrigin(tuples, originOf(createdBy));
-      yield tuples;
+      if (tuples.length > 0) yield tuples;
     }
   }
 

@@ -1,7 +1,9 @@
 /** Avro container files, whole and in memory. */
 import { buffer } from 'node:stream/consumers';
+import { crc32 } from 'node:zlib';
 import avro from 'avsc';
 import { decompress } from 'fzstd';
+import { snappyUncompress } from 'hyparquet/src/snappy.js';
 
 const { BlockDecoder, BlockEncoder } = avro.streams;
 
@@ -59,22 +61,56 @@ function statedBytesOf(frame: Buffer): number {
   return Math.max(sizeBytes, hasWindow ? 2 ** (10 + (frame.readUInt8(5) >> 3)) : 0);
 }
 
-const codecs: Record<string, avro.Codec> = {
-  ...BlockDecoder.defaultCodecs(),
-  zstandard(block, done) {
+function fromZstd(block: Buffer): Buffer {
+  if (statedBytesOf(block) > MAX_ZSTD_BYTES) throw new Error('a block is too large');
+  return Buffer.from(decompress(block));
+}
+
+/** Snappy's longest copy gives 64 bytes for 3. */
+const MAX_SNAPPY_RATIO = 22;
+
+/** A block is raw Snappy, which begins with its uncompressed size, and then the CRC-32 of the uncompressed bytes. */
+function fromSnappy(block: Buffer): Buffer {
+  let sizeBytes = 0;
+  for (let at = 0, byte = 0x80; byte >= 0x80; at++) {
+    byte = block.readUInt8(at);
+    sizeBytes += (byte & 0x7f) * 2 ** (7 * at);
+  }
+  if (!(sizeBytes <= MAX_SNAPPY_RATIO * block.length)) throw new Error('a block is too large');
+  const bytes = Buffer.alloc(sizeBytes);
+  snappyUncompress(block.subarray(0, -4), bytes);
+  if (crc32(bytes) !== block.readUInt32BE(block.length - 4)) throw new Error('a block fails its checksum');
+  return bytes;
+}
+
+function codecOf(expand: (block: Buffer) => Buffer): avro.Codec {
+  return (block, done) => {
     try {
-      if (statedBytesOf(block) > MAX_ZSTD_BYTES) throw new Error('a block is too large');
-      done(null, Buffer.from(decompress(block)));
+      done(null, expand(block));
     } catch (error) {
       done(error);
     }
-  },
+  };
+}
+
+const codecs: Record<string, avro.Codec> = {
+  ...BlockDecoder.defaultCodecs(),
+  zstandard: codecOf(fromZstd),
+  snappy: codecOf(fromSnappy),
 };
+
+/** The codecs that the format has besides. A file with one of them is sound, but cannot be read. */
+const OTHER_CODECS = ['bzip2', 'xz'];
+
+export class UnsupportedCodec extends Error {}
 
 /** The file's own schema may be another writer's, but its records must fit `schema`. */
 export async function decodeAvro<T>(schema: object, bytes: Uint8Array): Promise<T[]> {
   const file = Buffer.from(bytes);
-  if (typeOf(METADATA).decode(file, 4).offset < 0) throw new Error('it is cut short');
+  const { value: metadata, offset } = typeOf(METADATA).decode(file, 4);
+  if (offset < 0) throw new Error('it is cut short');
+  const codec = String((metadata as Record<string, Buffer>[]).find(({ key }) => `${key}` === 'avro.codec')?.value);
+  if (OTHER_CODECS.includes(codec)) throw new UnsupportedCodec(`it is compressed with ${codec}`);
   let marker: Buffer | undefined;
   const decoder = new BlockDecoder({ codecs, parseHook: typeOf }).on('metadata', (_type, _codec, header) => {
     marker = header.sync;

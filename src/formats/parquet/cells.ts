@@ -11,7 +11,10 @@ export type DataType =
 export type Integer = number | bigint;
 
 /** A date is its day number, a decimal is unscaled, and a timestamp counts its type's ticks since 1970. */
-export type Cell = null | boolean | string | Uint8Array | Integer;
+export type PlainCell = boolean | string | Uint8Array | Integer;
+
+/** Only a nested column has arrays of cells. */
+export type Cell = null | PlainCell | readonly Cell[];
 
 export function integerOf(value: bigint): Integer {
   const number = Number(value);

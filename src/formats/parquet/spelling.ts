@@ -74,3 +74,15 @@ export function shortestFloat(value: number): number {
   }
   return Number(value.toPrecision(9));
 }
+
+/** Such as '08:30:00' or '08:30:00.250'. */
+export function timeOfDayText(sinceMidnightMs: number): string {
+  return timestampText(sinceMidnightMs, 3).split('T')[1]!;
+}
+
+export function parseTimeOfDay(text: string): number | undefined {
+  const [, hour, minute, second = 0, fraction = ''] =
+    /^([01]\d|2[0-3]):(\d\d)(?::([0-5]\d)(?:\.(\d{1,3})0{0,6})?)?$/.exec(text) ?? [];
+  const ms = timeOfDayMs(Number(hour), Number(minute), Number(second)) + Number(fraction.padEnd(3, '0'));
+  return Number.isNaN(ms) ? undefined : ms;
+}

@@ -64,10 +64,10 @@ function headerOf(target: Target, bytes: Buffer, search: Omit<HeaderSearch, 'col
   return { layout: { ...header.layout, cells, names }, sizeBytes: header.sizeBytes };
 }
 
-function parserOf({ columns }: Target, { names, separator }: RecordLayout, options: CsvOptions): Parse {
+function parserOf({ columns, ignoresUnknown }: Target, { names, separator }: RecordLayout, options: CsvOptions): Parse {
   const readers = names.map((name): [string, CellReader] => {
     const column = columns.find((each) => each.name === name);
-    return [name, column ? cellReaderOf(column, options, separator) : KIND];
+    return [name, column ? cellReaderOf(column, { ...options, ignoresUnknown }, separator) : KIND];
   });
   const { parse } = csvFormat(Object.fromEntries(readers.map(([name, { type }]) => [name, type])), options);
   const converting = readers.filter(([, { convert }]) => convert !== undefined);

@@ -1,11 +1,14 @@
 /** A column's cells in CSV. The types that `csv()` lacks are read as text, and then by its rules for numbers and times. */
 
-import type { CsvOptions } from '../../../connectors/files/csv.js';
+import { baseTypeOf } from '../../../connectors/paimon/columns.js';
 import type { Column } from '../../../connectors/paimon/format/schema.js';
 import { BadCell } from '../../../formats/cells/bad-cell.js';
 import { type CsvColumnType, isNullMarker } from '../../../formats/cells/column-types.js';
 import { numberStyleOf, parseExactText } from '../../../formats/cells/number-text.js';
-import { baseTypeOf, readerOf } from '../values.js';
+import { NUMERALS } from '../../../formats/json/columns.js';
+import { parseJson } from '../../../formats/json/text.js';
+import { readerOf } from '../values.js';
+import { type JsonOptions, jsonReaderOf } from './json-values.js';
 import { timeReaderOf } from './times.js';
 
 export interface CellReader {
@@ -14,7 +17,7 @@ export interface CellReader {
   readonly convert?: (text: string | null) => unknown;
 }
 
-export function cellReaderOf(column: Column, options: CsvOptions, separator: number): CellReader {
+export function cellReaderOf(column: Column, options: JsonOptions, separator: number): CellReader {
   const { type, isNullable } = column;
   const mark = isNullable ? '?' : '';
   const fromText = (parse: (text: string) => unknown): CellReader => ({
@@ -42,10 +45,26 @@ export function cellReaderOf(column: Column, options: CsvOptions, separator: num
     case 'date':
     case 'timestamp':
       return baseTypeOf(column) === 'time' ? { type: `time${mark}` } : fromText(timeReaderOf(column, options));
+    case 'timeOfDay':
+      return fromText(String);
+    case 'array':
+    case 'map':
+    case 'row': {
+      const { read, wanted } = jsonReaderOf(column, options);
+      return fromText((text) => read(parsedJson(text)) ?? refuse(`is not ${wanted}.`));
+    }
     case 'bytes': {
       const { read, wanted } = readerOf(column);
       return fromText((text) => read(text) ?? refuse(`is not ${wanted}.`));
     }
+  }
+}
+
+function parsedJson(text: string): unknown {
+  try {
+    return parseJson(text, NUMERALS);
+  } catch {
+    return undefined;
   }
 }
 

@@ -3,20 +3,20 @@ import { MillraceError } from '../../../base/errors.js';
 import { hashWords } from '../../../data/stored/key.js';
 import {
   type Cell,
-  type DataType,
   fromSignedBytes,
   type Integer,
   integerOf,
   joinTicks,
   splitTicks,
 } from '../../../formats/parquet/cells.js';
+import type { ColumnType } from '../../../formats/parquet/nesting.js';
 import { signedBytesOf } from './cells.js';
 
 const HASH_SEED = 42;
 const COUNT_BYTES = 4;
 
-/** Some columns of a table: each one's type, and its place in a tuple. */
-export type Projection = readonly { readonly type: DataType; readonly place: number }[];
+/** Some columns of a table that are not nested: each one's type, and its place in a tuple. */
+export type Projection = readonly { readonly type: ColumnType; readonly place: number }[];
 
 let words = new Int32Array(256);
 let bytes = Buffer.from(words.buffer);
@@ -65,7 +65,7 @@ function putVariable(slot: number, value: string | Uint8Array, end: number): num
 }
 
 /** Returns the row's new end. Wide decimals and fine timestamps take their room even when they are null. */
-function putCell(slot: number, type: DataType, cell: Cell, end: number): number {
+function putCell(slot: number, type: ColumnType, cell: Cell, end: number): number {
   if (type.kind === 'decimal' && type.precision > 18) {
     const next = reserve(end, 16);
     putPointer(slot, cell === null ? 0 : signedBytesOf(cell as Integer).copy(bytes, end), end);
@@ -81,7 +81,8 @@ function putCell(slot: number, type: DataType, cell: Cell, end: number): number 
   if (cell === null) return end;
   if (type.kind === 'string' || type.kind === 'bytes') return putVariable(slot, cell as string, end);
   if (type.kind === 'integer' && type.bits < 64) bytes.writeIntLE(cell as number, slot, type.bits / 8);
-  else if (type.kind === 'boolean' || type.kind === 'date') words[slot >> 2] = Number(cell);
+  else if (type.kind === 'boolean' || type.kind === 'date' || type.kind === 'timeOfDay')
+    words[slot >> 2] = Number(cell);
   else if (type.kind === 'float') bytes.writeFloatLE(cell as number, slot);
   else if (type.kind === 'double') bytes.writeDoubleLE(cell as number, slot);
   else putLong(slot, cell as Integer);
@@ -110,6 +111,11 @@ export function bucketOf(hash: number, buckets: number): number {
   return Math.abs(hash % buckets);
 }
 
+/** Maps a hash to the range from 0 up to 1. */
+export function placeOfHash(hash: number): number {
+  return (hash >>> 0) / 2 ** 32;
+}
+
 /** Puts the number of fields in front of the row, as manifests have it. */
 export function serializeRow(columns: Projection, cells: readonly Cell[]): Buffer {
   const sizeBytes = encode(columns, cells);
@@ -136,7 +142,7 @@ function partOf(row: Buffer, at: number, sizeBytes: number): Buffer {
   throw new MillraceError("A Paimon table's manifest is damaged: a key or partition in it is cut short. Restore it.");
 }
 
-function cellAt(row: Buffer, slot: number, type: DataType): Cell {
+function cellAt(row: Buffer, slot: number, type: ColumnType): Cell {
   const low = partOf(row, slot, 8).readInt32LE();
   const offset = row.readInt32LE(slot + 4);
   if (type.kind === 'string' || type.kind === 'bytes') {
@@ -149,7 +155,7 @@ function cellAt(row: Buffer, slot: number, type: DataType): Cell {
     return joinTicks(partOf(row, offset, 8).readBigInt64LE(), low, type.precision);
   if (type.kind === 'integer' && type.bits < 64) return row.readIntLE(slot, type.bits / 8);
   if (type.kind === 'boolean') return row[slot] !== 0;
-  if (type.kind === 'date') return low;
+  if (type.kind === 'date' || type.kind === 'timeOfDay') return low;
   if (type.kind === 'float') return row.readFloatLE(slot);
   return type.kind === 'double' ? row.readDoubleLE(slot) : integerOf(row.readBigInt64LE(slot));
 }

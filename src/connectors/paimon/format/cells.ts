@@ -1,6 +1,7 @@
 /** Rows of cells, and Paimon's order of them. */
 import { isDeepStrictEqual } from 'node:util';
-import type { Cell, DataType, Integer } from '../../../formats/parquet/cells.js';
+import type { Cell, Integer } from '../../../formats/parquet/cells.js';
+import type { ColumnType } from '../../../formats/parquet/nesting.js';
 
 /** A table's cells in column order, then the row's kind, then its sequence number. */
 export type Tuple = Cell[];
@@ -37,19 +38,24 @@ export function pushChange(changes: Tuple[], from: Tuple | undefined, to: Tuple 
 
 /** Estimates the bytes that the tuple takes on the heap. */
 export function weighTuple(tuple: Tuple): number {
-  let sizeBytes = 56 + 8 * tuple.length;
-  for (let i = tuple.length - 3; i >= 0; i--) {
-    const cell = tuple[i]!;
+  return 16 + weighCells(tuple, tuple.length - 2);
+}
+
+function weighCells(cells: readonly Cell[], count: number): number {
+  let sizeBytes = 56 + 8 * count;
+  for (let i = 0; i < count; i++) {
+    const cell = cells[i]!;
     if (typeof cell === 'string') sizeBytes += 24 + cell.length;
-    else sizeBytes += typeof cell === 'object' && cell !== null ? 200 + cell.length : 16;
+    else if (typeof cell !== 'object' || cell === null) sizeBytes += 16;
+    else sizeBytes += cell instanceof Uint8Array ? 200 + cell.length : weighCells(cell, cell.length);
   }
   return sizeBytes;
 }
 
 export type Comparison<T> = (a: T, b: T) => number;
 
-/** Paimon's order, for cells that are not null. */
-export function comparisonOf({ kind }: DataType): Comparison<Cell> {
+/** Paimon's order, for cells that are neither null nor nested. */
+export function comparisonOf({ kind }: ColumnType): Comparison<Cell> {
   if (kind === 'string') return compareText as Comparison<Cell>;
   if (kind === 'bytes') return Buffer.compare as Comparison<Cell>;
   return (kind === 'float' || kind === 'double' ? compareFloats : compareNumbers) as Comparison<Cell>;

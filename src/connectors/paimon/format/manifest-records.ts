@@ -39,6 +39,8 @@ export interface FileEntry {
   readonly _BUCKET: number;
   readonly _TOTAL_BUCKETS: number;
   readonly _FILE: DataFile;
+  /** Where the file's deletion vector is. No manifest has this: a snapshot's contents add it from the index. */
+  readonly deletions?: { readonly indexFile: string; readonly offset: number; readonly length: number } | undefined;
 }
 
 export interface ManifestRef {
@@ -57,7 +59,7 @@ export function removalOf(entry: FileEntry): FileEntry {
   return { ...entry, _KIND: REMOVED };
 }
 
-function record(name: string, required: Record<string, unknown>, optional: Record<string, unknown>): object {
+export function record(name: string, required: Record<string, unknown>, optional: Record<string, unknown>): object {
   const fields = [
     ...Object.entries(required).map(([name, type]) => ({ name, type })),
     ...Object.entries(optional).map(([name, type]) => ({ name, type: ['null', type], default: null })),

@@ -1,10 +1,11 @@
 /** Reading and writing the manifests of one table, and their lists. */
 import { randomUUID } from 'node:crypto';
 import { MillraceError } from '../../../base/errors.js';
-import { decodeAvro, encodeAvro } from '../../../formats/avro/container.js';
+import { decodeAvro, encodeAvro, UnsupportedCodec } from '../../../formats/avro/container.js';
 import { slicesOf } from '../../lists.js';
 import type { TableFolder } from '../folder.js';
 import { deserializeRow } from './binary-row.js';
+import { INDEX_MANIFEST_SCHEMA, type IndexEntry } from './index-manifest.js';
 import {
   ADDED,
   type FileEntry,
@@ -33,7 +34,23 @@ export async function readRecords<T>(
 ): Promise<T[]> {
   const path = manifestPath(name);
   const bytes = await folder.readWhole(path, sizeBytes ?? undefined);
-  return decodeAvro<T>(schema, bytes).catch((error: Error) => Promise.reject(folder.damaged(path, error.message)));
+  return decodeAvro<T>(schema, bytes).catch((error: Error) => {
+    if (!(error instanceof UnsupportedCodec)) throw folder.damaged(path, error.message);
+    throw new MillraceError(
+      `Millrace cannot read the file ${path} of the table ${folder.location}, since ${error.message}. Set ` +
+        "'manifest.compression' to zstd, and have Paimon compact the manifests.",
+    );
+  });
+}
+
+export async function readIndex(folder: TableFolder, name: string | null | undefined): Promise<IndexEntry[]> {
+  const entries = name ? await readRecords<IndexEntry>(folder, INDEX_MANIFEST_SCHEMA, name) : [];
+  if (entries.some(({ _EXTERNAL_PATH }) => _EXTERNAL_PATH)) throw externalPaths(folder);
+  return entries;
+}
+
+function externalPaths({ location }: TableFolder): MillraceError {
+  return new MillraceError(`The table ${location} has files at external paths, which Millrace does not support.`);
 }
 
 /** The entries come in the order of their manifests. */
@@ -44,8 +61,8 @@ export async function readEntries(folder: TableFolder, manifests: readonly Manif
     parts.push(...(await Promise.all(reads)));
   }
   const entries = parts.flat();
-  if (!entries.some(({ _FILE }) => _FILE._EXTERNAL_PATH)) return entries;
-  throw new MillraceError(`The table ${folder.location} has files at external paths, which Millrace does not support.`);
+  if (entries.some(({ _FILE }) => _FILE._EXTERNAL_PATH)) throw externalPaths(folder);
+  return entries;
 }
 
 /** Writes the files of one try at a commit, and can take them back. */
@@ -77,6 +94,10 @@ export class ManifestWriter {
 
   list(manifests: readonly ManifestRef[]): Promise<WrittenFile> {
     return this.write('manifest-list', MANIFEST_LIST_SCHEMA, manifests);
+  }
+
+  index(entries: readonly IndexEntry[]): Promise<WrittenFile> {
+    return this.write('index-manifest', INDEX_MANIFEST_SCHEMA, entries);
   }
 
   discard(): Promise<void> {

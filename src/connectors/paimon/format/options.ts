@@ -19,6 +19,7 @@ export const FIXED_OPTIONS = {
   'partition.legacy-name': 'true',
   'file.format': 'parquet',
   'num-levels': '',
+  'deletion-vectors.enabled': 'false',
 };
 
 /** A program's own value holds for that program alone, unless it creates the table. */
@@ -42,6 +43,10 @@ export const TUNING_OPTIONS = {
   'partition.timestamp-pattern': '',
   'record-level.expire-time': '',
   'record-level.time-field': '',
+  'consumer.expiration-time': '',
+  'compaction.min.file-num': '5',
+  'dynamic-bucket.target-row-num': '2000000',
+  'dynamic-bucket.max-buckets': '-1',
 };
 
 export const FIELD_OPTION =
@@ -49,7 +54,12 @@ export const FIELD_OPTION =
 
 export type OptionName = keyof typeof FIXED_OPTIONS | keyof typeof TUNING_OPTIONS;
 /** Millrace acts on these where another engine has stored them, and a program cannot give them. */
-type ForeignOption = 'delete.force-produce-changelog' | 'streaming-read-overwrite';
+type ForeignOption =
+  | 'delete.force-produce-changelog'
+  | 'streaming-read-overwrite'
+  | 'streaming-read-append-overwrite'
+  | 'deletion-vectors.merge-on-read'
+  | 'index-file-in-data-file-dir';
 type AnyOption = OptionName | ForeignOption | `fields.${string}`;
 
 const DEFAULTS: Options = { ...FIXED_OPTIONS, ...TUNING_OPTIONS };
@@ -68,7 +78,6 @@ const UNREADABLE: Options = {
   'changelog-file.format': 'parquet',
   'manifest.format': 'avro',
   'bucket-function.type': 'default',
-  'deletion-vectors.enabled': 'false',
   branch: 'main',
   'scan.fallback-branch': '',
   'scan.primary-branch': '',
@@ -84,6 +93,7 @@ const UNREADABLE: Options = {
 };
 
 const UNWRITABLE: Options = {
+  'deletion-vectors.enabled': 'false',
   'rowkind.field': '',
   'changelog-producer.row-deduplicate-ignore-fields': '',
   'changelog.time-retained': '',
@@ -117,8 +127,15 @@ export function refuseUnsupported(options: Options, use: 'read' | 'write'): void
   for (const [name, supported] of Object.entries(use === 'read' ? UNREADABLE : UNWRITABLE)) {
     const value = options[name];
     if (!value || value.toLowerCase() === supported) continue;
-    throw new MillraceError(`It has '${name}' = ${show(value)}, and Millrace cannot ${use} such a table.`);
+    const advice = name.endsWith('file.format') ? ' Copy it to a table of Parquet files with Flink or Spark.' : '';
+    throw new MillraceError(`It has '${name}' = ${show(value)}, and Millrace cannot ${use} such a table.${advice}`);
   }
+}
+
+/** For the options that a program gives. It may say that a table has deletion vectors, to read it. */
+export function refuseUndeclarable(options: Options): void {
+  refuseUnsupported(options, 'read');
+  refuseUnsupported({ ...options, 'deletion-vectors.enabled': '' }, 'write');
 }
 
 const DURATION_UNITS: readonly [RegExp, number][] = [

@@ -3,17 +3,19 @@
 import type { SchemaTree } from 'hyparquet';
 import { MillraceError, show } from '../../../base/errors.js';
 import { generate } from '../../../base/generate.js';
-import { type Cell, type DataType, fromSignedBytes, integerOf, ticksPerMs } from '../../../formats/parquet/cells.js';
+import { type Cell, fromSignedBytes, integerOf, ticksPerMs } from '../../../formats/parquet/cells.js';
+import { type ColumnType, isNested, type Member } from '../../../formats/parquet/nesting.js';
 import { type Decode, type Decoder, integersUpTo } from '../../../formats/parquet/read/decoders.js';
 import { type Fetch, FetchedFile } from '../../../formats/parquet/read/fetched-file.js';
 import type { Footer } from '../../../formats/parquet/read/footer.js';
+import { NestedColumn } from '../../../formats/parquet/read/nested.js';
 import { type Origin, Scan } from '../../../formats/parquet/read/scan.js';
 import { storedOf, utf8 } from '../../../formats/parquet/read/stored-types.js';
 import type { Values } from '../../../formats/parquet/read/values.js';
 import { loadZstd } from '../../../formats/parquet/zstd.js';
 import type { TableFolder } from '../folder.js';
-import type { Tuple } from './cells.js';
-import type { Column } from './schema.js';
+import { INSERT, type Tuple } from './cells.js';
+import type { Column, Schema } from './schema.js';
 
 /** A file up to this size is fetched in one request. */
 const WHOLE_BYTES = 1024 * 1024;
@@ -36,25 +38,31 @@ export interface Batch {
 export async function* readTuples(
   folder: TableFolder,
   { path, sizeBytes, columns: stored }: FileToRead,
-  columns: readonly Column[],
+  { columns, isAppendOnly }: Schema,
 ): AsyncGenerator<Batch> {
   const file = new FetchedFile(await fetcherOf(folder, path, sizeBytes), sizeBytes);
   await loadZstd();
   try {
     const footer = await file.footer();
+    const nested: { place: number; column: NestedColumn }[] = [];
     const scan = new Scan(footer, [
       ...columns.map((column): Origin => {
         const former = stored.find(({ id }) => id === column.id);
         if (former === undefined) return { value: null };
         checkWidened(former, column, folder.location);
-        return originOf(footer, former.name, column.type, former.type);
+        if (!isNested(column.type)) return originOf(footer, former.name, column.type, former.type);
+        const field = fieldOf(footer, former.name);
+        nested.push({ place: column.place, column: new NestedColumn(footer, field, [former, column], leafDecoderOf) });
+        return { value: null };
       }),
-      originOf(footer, '_VALUE_KIND', { kind: 'integer', bits: 8 }),
-      originOf(footer, '_SEQUENCE_NUMBER', { kind: 'integer', bits: 64 }),
+      isAppendOnly ? { value: INSERT } : originOf(footer, '_VALUE_KIND', { kind: 'integer', bits: 8 }),
+      isAppendOnly ? { value: 0 } : originOf(footer, '_SEQUENCE_NUMBER', { kind: 'integer', bits: 64 }),
     ]);
     const tuplesOf = tupleMaker(columns);
     for (let row = 0; row < footer.rows; ) {
       const tuples = tuplesOf(await file.next(scan, row, BATCH_ROWS));
+      for (const { place, column } of nested)
+        for (const [i, cell] of (await column.next(file, tuples.length)).entries()) tuples[i]![place] = cell;
       row += tuples.length;
       yield { tuples, createdBy: footer.metadata.created_by };
     }
@@ -95,13 +103,27 @@ async function fetcherOf(folder: TableFolder, path: string, fileBytes: number): 
   };
 }
 
-function originOf({ fields }: Footer, name: string, type: DataType, storedType: DataType = type): Origin {
+function fieldOf({ fields }: Footer, name: string): SchemaTree {
   const field = fields.find(({ element }) => element.name === name);
   if (field === undefined) throw new Error(`it has no column ${show(name)}`);
+  return field;
+}
+
+function leafDecoderOf(field: SchemaTree, stored: Member, wanted: Member): Decoder {
+  // In the older form of a list, the element is the repeated field.
+  return cellDecoderOf(
+    { ...field, element: { ...field.element, repetition_type: 'OPTIONAL' } },
+    wanted.type,
+    stored.type,
+  );
+}
+
+function originOf(footer: Footer, name: string, type: ColumnType, storedType: ColumnType = type): Origin {
+  const field = fieldOf(footer, name);
   return { element: field.element, decoder: cellDecoderOf(field, type, storedType) };
 }
 
-function cellDecoderOf(field: SchemaTree, type: DataType, storedType: DataType): Decoder {
+function cellDecoderOf(field: SchemaTree, type: ColumnType, storedType: ColumnType): Decoder {
   const stored = storedOf(field);
   const decoder = (decode: (value: never) => Cell, shortcut?: Decoder['shortcut']) => ({
     decode: decode as Decode,
@@ -120,15 +142,23 @@ function cellDecoderOf(field: SchemaTree, type: DataType, storedType: DataType):
   return decoder((value) => integerOf((read(value) * to) / from));
 }
 
-/** Throws unless the column's change of type leaves every value as it is. */
-function checkWidened({ type: from, typeName }: Column, column: Column, location: string): void {
-  const to = column.type;
-  if (from.kind === 'integer' && to.kind === 'integer' && from.bits <= to.bits) return;
-  const keepsDigits = 'precision' in from && 'precision' in to && from.precision <= to.precision;
-  if (from.kind === 'decimal' && to.kind === 'decimal' && from.scale === to.scale && keepsDigits) return;
-  if (from.kind === 'timestamp' && to.kind === 'timestamp' && from.isZoned === to.isZoned && keepsDigits) return;
-  if (from.kind === 'float' && to.kind === 'double') return;
-  if (from.kind === to.kind && !('bits' in to) && !('precision' in to)) return;
+/** Whether the change of type leaves every value as it is. A row may gain and lose members. */
+function isWidening(from: ColumnType, to: ColumnType): boolean {
+  if (from.kind === 'float' && to.kind === 'double') return true;
+  if (from.kind !== to.kind) return false;
+  if (isNested(from) && isNested(to)) {
+    return from.members.every(({ id, type }) =>
+      isWidening(type, to.members.find((each) => each.id === id)?.type ?? type),
+    );
+  }
+  if ('bits' in from && 'bits' in to) return from.bits <= to.bits;
+  if ('scale' in from && 'scale' in to && from.scale !== to.scale) return false;
+  if ('isZoned' in from && 'isZoned' in to && from.isZoned !== to.isZoned) return false;
+  return !('precision' in from && 'precision' in to) || from.precision <= to.precision;
+}
+
+function checkWidened({ type, typeName }: Column, column: Column, location: string): void {
+  if (isWidening(type, column.type)) return;
   throw new MillraceError(
     `The column ${show(column.name)} of the table ${location} was changed from ${typeName} to ${column.typeName}, ` +
       'and Millrace does not convert such values. Rewrite the table with the engine that changed it.',

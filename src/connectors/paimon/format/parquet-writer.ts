@@ -1,7 +1,8 @@
 /** Turns sorted tuples into one Parquet file in memory, and the description that a manifest gives of it. */
 
+import { isNested } from '../../../formats/parquet/nesting.js';
 import type { ColumnBuffer } from '../../../formats/parquet/write/column-buffer.js';
-import { elementOf } from '../../../formats/parquet/write/elements.js';
+import { type AddNested, elementsOf, nestedAdder } from '../../../formats/parquet/write/nested.js';
 import {
   MAGIC,
   type RowGroup,
@@ -23,6 +24,10 @@ export class ParquetFile {
   sizeBytes: number = MAGIC.length;
   private readonly groups: RowGroup[] = [];
   private readonly buffers: readonly ColumnBuffer[];
+  /** The buffers of the columns that are not nested, and the place of each in a tuple. */
+  private readonly flat: ColumnBuffer[] = [];
+  private readonly places: number[] = [];
+  private readonly nested: { readonly place: number; readonly add: AddNested }[] = [];
   private readonly keyStats: StatsCollector;
   private readonly valueStats: StatsCollector;
   private readonly counts = { _ROW_COUNT: 0, _MIN_SEQUENCE_NUMBER: Infinity, _MAX_SEQUENCE_NUMBER: -Infinity };
@@ -30,14 +35,22 @@ export class ParquetFile {
   private first: Tuple | undefined;
   private last: Tuple | undefined;
 
-  /** `places` gives the place in a tuple of each of the file's columns. */
   private constructor(
     private readonly schema: Schema,
     private readonly measured: readonly Column[],
     private readonly encoder: RowGroupEncoder,
-    private readonly places: readonly number[],
+    stored: readonly Omit<Column, 'typeName'>[],
   ) {
     this.buffers = encoder.buffers();
+    const unused = this.buffers.slice();
+    for (const column of stored) {
+      if (isNested(column.type)) {
+        this.nested.push({ place: column.place, add: nestedAdder(column, unused) });
+      } else {
+        this.flat.push(unused.shift()!);
+        this.places.push(column.place);
+      }
+    }
     this.keyStats = new StatsCollector(schema.key);
     this.valueStats = new StatsCollector(measured);
   }
@@ -46,21 +59,20 @@ export class ParquetFile {
   static async begin(schema: Schema, measured: readonly Column[]): Promise<ParquetFile> {
     const { key, columns } = schema;
     const always = (bits: 8 | 64) => ({ isNullable: false, type: { kind: 'integer', bits } }) as const;
-    const all = [
+    const keyed = [
       ...key.map((column) => ({ ...column, name: `_KEY_${column.name}`, id: KEY_FIELD_IDS + column.id })),
       { name: '_SEQUENCE_NUMBER', id: SEQUENCE_FIELD_ID, place: columns.length + 1, ...always(64) },
       { name: '_VALUE_KIND', id: KIND_FIELD_ID, place: columns.length, ...always(8) },
-      ...columns,
     ];
-    const elements = all.map((column) => ({ ...elementOf(column), field_id: column.id }));
-    const places = all.map(({ place }) => place);
-    return new ParquetFile(schema, measured, await rowGroupEncoder(elements, 'zstd', 'table'), places);
+    const all = schema.isAppendOnly ? columns : [...keyed, ...columns];
+    return new ParquetFile(schema, measured, await rowGroupEncoder(all.flatMap(elementsOf), 'zstd', 'table'), all);
   }
 
   /** Adds at least one tuple to the open row group. */
   add(tuples: readonly Tuple[]): void {
-    const { counts, buffers, places } = this;
-    for (const tuple of tuples) for (let i = 0; i < places.length; i++) buffers[i]!.add(tuple[places[i]!] ?? null);
+    const { counts, flat, places } = this;
+    for (const tuple of tuples) for (let i = 0; i < places.length; i++) flat[i]!.add(tuple[places[i]!] ?? null);
+    for (const { place, add } of this.nested) for (const tuple of tuples) add(tuple[place]!, 0, 0);
     this.keyStats.add(tuples);
     this.valueStats.add(tuples);
     this.first ??= tuples[0];

@@ -1,8 +1,9 @@
 /** A schema file, and what follows from it: the columns, the keys and their order. */
 import { MillraceError, show } from '../../../base/errors.js';
-import { type DataType, parseType } from '../../../formats/parquet/cells.js';
+import { type ColumnType, isNested, type Member } from '../../../formats/parquet/nesting.js';
 import type { Projection } from './binary-row.js';
 import { type Comparison, comparisonOf, type Tuple } from './cells.js';
+import { type Field, memberOf } from './field-types.js';
 import { OptionReader, type Options, refuseUnsupported } from './options.js';
 
 export const SCHEMA_VERSION = 3;
@@ -10,13 +11,7 @@ export const SCHEMA_VERSION = 3;
 export interface SchemaFile {
   readonly version?: number;
   readonly id: number;
-  readonly fields: readonly {
-    readonly id: number;
-    readonly name: string;
-    /** An object, if it is nested. */
-    readonly type: string | { readonly type: string };
-    readonly defaultValue?: string;
-  }[];
+  readonly fields: readonly Field[];
   readonly highestFieldId: number;
   readonly partitionKeys: readonly string[];
   readonly primaryKeys: readonly string[];
@@ -24,28 +19,18 @@ export interface SchemaFile {
   readonly timeMillis?: number;
 }
 
-export interface Column {
-  readonly id: number;
-  readonly name: string;
-  readonly type: DataType;
-  /** The type as the schema file spells it, without `NOT NULL`. */
-  readonly typeName: string;
-  readonly isNullable: boolean;
+export interface Column extends Member {
   readonly place: number;
 }
 
-const PARTITION_KINDS: readonly DataType['kind'][] = ['string', 'integer', 'boolean', 'date', 'decimal'];
+const PARTITION_KINDS: readonly ColumnType['kind'][] = ['string', 'integer', 'boolean', 'date', 'decimal'];
 
 export function schemaPath(id: number | ''): string {
   return `schema/schema-${id}`;
 }
 
 export function columnsIn({ fields }: SchemaFile): Column[] {
-  return fields.map(({ id, name, type }, place) => {
-    const text = typeof type === 'string' ? type : String(type?.type);
-    const typeName = text.replace(/ NOT NULL$/i, '');
-    return { id, name, type: parseType(typeName, name), typeName, isNullable: typeName === text, place };
-  });
+  return fields.map((field, place) => ({ ...memberOf(field), place }));
 }
 
 export class Schema {
@@ -56,7 +41,14 @@ export class Schema {
   /** The primary key without the partition's columns. Files are sorted by it. */
   readonly key: readonly Column[];
   readonly bucketKey: readonly Column[];
+  /** The number of buckets in each partition, or -1 if that is not fixed. */
   readonly buckets: number;
+  /** It has no key, so its rows are never merged. */
+  readonly isAppendOnly: boolean;
+  /** An append-only table with no fixed buckets has all its files in bucket 0, and any worker writes them. */
+  readonly isUnbucketed: boolean;
+  /** It has a key and no fixed buckets, so an index says which bucket has each hash of a key. */
+  readonly isDynamic: boolean;
   readonly compareKeys: Comparison<Tuple>;
 
   /** Refuses a table that Millrace cannot read. */
@@ -69,15 +61,13 @@ export class Schema {
     const formerDefaults = { ...(version < 2 && { bucket: '1' }), ...(version < 3 && { 'file.format': 'orc' }) };
     this.id = file.id;
     this.options = new OptionReader({ ...formerDefaults, ...file.options, ...overrides });
-    if (primaryKeys.length === 0) throw new MillraceError('It has no primary key, and Millrace needs one.');
     refuseUnsupported(this.options.all, 'read');
     this.buckets = Number(this.options.text('bucket'));
-    if (!Number.isInteger(this.buckets) || this.buckets < 1) {
-      this.options.refuse(
-        'bucket',
-        'Millrace needs a fixed number of buckets, not dynamic (-1) or postponed (-2) ones',
-      );
-    }
+    if (!Number.isInteger(this.buckets) || (this.buckets < 1 && this.buckets !== -1))
+      this.options.refuse('bucket', 'Millrace takes a number of buckets or -1, and no postponed (-2) ones');
+    this.isAppendOnly = primaryKeys.length === 0;
+    this.isUnbucketed = this.isAppendOnly && this.buckets === -1;
+    this.isDynamic = !this.isAppendOnly && this.buckets === -1;
     this.columns = columnsIn(file);
     this.partition = partitionKeys.map((name) => this.column(name, 'The partition'));
     this.key = primaryKeys.filter((name) => !partitionKeys.includes(name)).map((name) => this.column(name, 'The key'));
@@ -98,14 +88,32 @@ export class Schema {
     return this.file.primaryKeys.includes(column.name);
   }
 
+  /** The key omits a column of the partition, so a row can move from one partition to another. */
+  get crossesPartitions(): boolean {
+    return !this.isAppendOnly && !this.partition.every((column) => this.isPrimary(column));
+  }
+
+  /** Why such a table is refused for a use that has to know where each key is. `use` is such as 'write to'. */
+  crossingRefusal(use: string): string {
+    return (
+      `Its key ${show(this.file.primaryKeys)} lacks a column of the partition, ${namesOf(this.partition)}. Millrace ` +
+      `reads the snapshots of such a table, but cannot ${use} it.`
+    );
+  }
+
   private checkKeys(): void {
-    if (this.key.length === 0 || !this.partition.every((column) => this.isPrimary(column))) {
+    const nested = [...this.key, ...this.bucketKey].find(({ type }) => isNested(type));
+    if (nested !== undefined)
+      throw new MillraceError(`The column ${show(nested.name)} is nested, so it cannot be in a key.`);
+    if (this.buckets === -1 && this.options.text('bucket-key') !== '')
+      this.options.refuse('bucket-key', "That needs a fixed number of buckets: set 'bucket'");
+    if (!this.isAppendOnly && (this.key.length === 0 || (this.crossesPartitions && !this.isDynamic))) {
       throw new MillraceError(
         `Its key ${show(this.file.primaryKeys)} must have all the partition's columns, ${namesOf(this.partition)}, and ` +
           'at least one more.',
       );
     }
-    if (!this.bucketKey.every((column) => this.key.includes(column))) {
+    if (!this.isAppendOnly && !this.bucketKey.every((column) => this.key.includes(column))) {
       this.options.refuse('bucket-key', `Choose among the key's columns outside the partition: ${namesOf(this.key)}`);
     }
     const odd = this.partition.find(({ type }) => !PARTITION_KINDS.includes(type.kind));

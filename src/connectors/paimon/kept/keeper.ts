@@ -11,6 +11,7 @@ import type {
   KeptTable,
 } from '../../../contracts/internal/external-table.js';
 import { decodeValue, encodeValue } from '../../../data/stored/value.js';
+import { Contents } from '../contents.js';
 import type { Declaration } from '../declaration.js';
 import { removalOf } from '../format/manifest-records.js';
 import { scanTree } from '../read/scan.js';
@@ -175,7 +176,11 @@ export class PaimonKeeper implements Keeper {
     await commit(table, author, async (contents, failedTries) => {
       if (!this.isDue(table, await findLabel(table, contents.id), claim)) return undefined;
       if (!claim.rewrites) return { ...(await append.onTopOf(contents, failedTries)), label: text };
-      return { kind: 'OVERWRITE', entries: [...contents.files.map(removalOf), ...written.files], label: text };
+      const { entries, index = table.schema.isDynamic ? [] : undefined } = await append.onTopOf(
+        Contents.EMPTY,
+        failedTries,
+      );
+      return { kind: 'OVERWRITE', entries: [...contents.files.map(removalOf), ...entries], index, label: text };
     });
     await append.discardOriginals();
     Object.assign(this.members.get(id)!, { follows: claim.mark, rewrites: false });

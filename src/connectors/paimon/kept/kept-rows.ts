@@ -1,11 +1,13 @@
 /** A job's table as rows of a Paimon table. What would not come back as it was is refused. */
+import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, show } from '../../../base/errors.js';
 import type { KeptChange, KeptRow, KeptTable } from '../../../contracts/internal/external-table.js';
 import { PARTIAL, partialOfText } from '../../../formats/cells/row-fields.js';
+import { isNested } from '../../../formats/parquet/nesting.js';
 import type { Declaration, Opened } from '../declaration.js';
 import { type Defaults, tryDefaults, writeDefaultsOf } from '../defaults.js';
 import { DELETE, INSERT, type Tuple } from '../format/cells.js';
-import type { Rows } from '../rows.js';
+import type { Field, Rows } from '../rows.js';
 import { checkCopies } from '../write/writable.js';
 
 /** The column that says when a row's TTL began. */
@@ -19,19 +21,19 @@ export function checkKeeps(declaration: Declaration, { key, aggregates = [], has
   declaration.isWritten = true;
   declaration.about(() => {
     checkCopies(schema, key);
-    const inexact = key.find((name) => /^(?:bytes|float32|decimal|timestamp)/.test(columns[name]!));
+    const inexact = key.find((name) => /^(?:bytes|float32|decimal|timestamp|time-of-day)/.test(String(columns[name])));
     if (inexact !== undefined) {
       throw new MillraceError(
         `Its column ${show(inexact)} may come back spelled otherwise, so it cannot be a kept table's key. Use 'string'.`,
       );
     }
-    const missing = aggregates.find((name) => !AGGREGATE_TYPE.test(columns[name] ?? ''));
+    const missing = aggregates.find((name) => !AGGREGATE_TYPE.test(String(columns[name])));
     if (missing !== undefined)
       throw new MillraceError(
         `It needs a column ${show(missing)} for that aggregate: 'int', 'bigint', 'float', 'decimal(p,s)' or 'time'.`,
       );
     const spare = Object.keys(columns).find((name) => ![...key, ...aggregates, WRITTEN].includes(name));
-    if (aggregates.length > 0 && spare !== undefined && !columns[spare]!.endsWith('?')) {
+    if (aggregates.length > 0 && spare !== undefined && !schema.column(spare, '`keptIn`').isNullable) {
       throw new MillraceError(`Its column ${show(spare)} is no aggregate of the job's table. Leave it out.`);
     }
     if ((hasTtl || WRITTEN in columns) && columns[WRITTEN] !== 'time?') {
@@ -47,6 +49,7 @@ export class KeptRows {
   private readonly names: ReadonlySet<string>;
   /** The nullable fields that a row must still have, if only as null. */
   private readonly optional: readonly string[];
+  private readonly nested: readonly Field[];
   private readonly writtenPlace: number | undefined;
   /** Only those of columns that the program leaves out, since a null of its own must come back as null. */
   private readonly defaults: Defaults;
@@ -57,6 +60,7 @@ export class KeptRows {
   ) {
     const fields = opened.rows.fields.filter(({ column }) => column.name !== WRITTEN && column.name !== PARTIAL);
     this.rows = opened.rows;
+    this.nested = fields.filter(({ column }) => isNested(column.type));
     this.names = new Set(fields.map(({ column }) => column.name));
     const isWhole = !kept.isSparse && kept.aggregates === undefined;
     this.optional = fields.filter(({ isOptional }) => isOptional && isWhole).map(({ column }) => column.name);
@@ -82,6 +86,12 @@ export class KeptRows {
     for (const name of this.optional) {
       if (row[name] === undefined)
         this.refuse(`The field ${show(name)} is missing, and would come back as null. Set it to null.`, row);
+    }
+    for (const { column, toCell, toValue } of this.nested) {
+      const value = row[column.name] ?? null;
+      const cell = value === null ? undefined : toCell(value);
+      if (cell === undefined || isDeepStrictEqual(toValue(cell), value)) continue;
+      this.refuse(`The field ${show(column.name)} would come back as ${show(toValue(cell))}. Give it that form.`, row);
     }
   }
 

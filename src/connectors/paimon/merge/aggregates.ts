@@ -1,6 +1,7 @@
 /** The values of `fields.<name>.aggregate-function`, as Paimon computes them. */
 import { MillraceError, show } from '../../../base/errors.js';
-import { type Cell, type DataType, type Integer, integerOf, rangeCheckOf } from '../../../formats/parquet/cells.js';
+import { type Cell, type Integer, integerOf, rangeCheckOf } from '../../../formats/parquet/cells.js';
+import { type ColumnType, isNested } from '../../../formats/parquet/nesting.js';
 import { Bitmap } from '../../../sketches/bitmap.js';
 import { comparisonOf } from '../format/cells.js';
 import type { OptionReader } from '../format/options.js';
@@ -28,7 +29,7 @@ export interface Aggregate {
 
 export const LAST_VALUE: Aggregate = { add: (_, cell) => cell, retract: () => null, clear: (deleted) => deleted };
 
-const NUMERIC: readonly DataType['kind'][] = ['integer', 'decimal', 'float', 'double'];
+const NUMERIC: readonly ColumnType['kind'][] = ['integer', 'decimal', 'float', 'double'];
 
 function skippingNulls<T extends Cell>(fold: (held: T, cell: T) => Cell): Fold {
   return (held, cell) => (held === null ? cell : cell === null ? held : fold(held as T, cell as T));
@@ -49,6 +50,7 @@ export function aggregateOf(column: Column, name: string, options: OptionReader)
 function functionOf(column: Column, name: string, options: OptionReader): Aggregate | undefined {
   const { kind } = column.type;
   const compare = comparisonOf(column.type);
+  if (isNested(column.type) && !/^(?:first|last)_/.test(name)) return undefined;
   switch (name) {
     case 'last_value':
       return LAST_VALUE;
@@ -95,7 +97,7 @@ function arithmetic({ type }: Column, operation: Operation): (a: Integer, b: Int
 }
 
 function rangeOf({ type }: Column): Aggregate['fits'] {
-  if (type.kind === 'double' || type.kind === 'float') return undefined;
+  if (type.kind !== 'integer' && type.kind !== 'decimal') return undefined;
   const fits = rangeCheckOf(type);
   return (result) => result === null || fits(result as Integer);
 }

@@ -1,6 +1,7 @@
 /** How the records of one key become its row: Paimon's four merge engines. */
 import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, show } from '../../../base/errors.js';
+import { isNested } from '../../../formats/parquet/nesting.js';
 import {
   type Comparison,
   DELETE,
@@ -46,7 +47,7 @@ export class MergeEngine {
     private readonly location: string,
   ) {
     const { options, columns } = schema;
-    const name = options.choice('merge-engine', ENGINES);
+    const name = schema.isAppendOnly ? 'deduplicate' : options.choice('merge-engine', ENGINES);
     this.name = name;
     this.ignoresDeletes = options.flag('ignore-delete');
     this.clearsOnDelete =
@@ -58,6 +59,9 @@ export class MergeEngine {
     this.compareSequences = orderBy(this.sequence, isDescending ? -1 : 1);
     this.groups = name === 'partial-update' ? groupsOf(schema) : [];
     const grouped = this.groups.flatMap(({ sequence, members }) => [...sequence, ...members]);
+    const nested = [this, ...this.groups].flatMap(({ sequence }) => sequence).find(({ type }) => isNested(type));
+    if (nested !== undefined)
+      throw new MillraceError(`Millrace cannot order records by the nested column ${show(nested.name)}.`);
     this.ungrouped = columns.filter((column) => !grouped.includes(column));
     this.emptied = columns.filter((column) => !schema.isPrimary(column) && !this.sequence.includes(column));
     this.aggregates = columns.map((column) => this.aggregateOf(column));
@@ -74,7 +78,9 @@ export class MergeEngine {
   /** Why the table cannot take a record of that kind, which is -U or -D, if it cannot. */
   refusalOf(kind: number): string | undefined {
     const { name, clearsOnDelete } = this;
-    if (name === 'deduplicate' || this.ignoresDeletes) return undefined;
+    if (this.ignoresDeletes) return undefined;
+    if (this.schema.isAppendOnly) return "An append-only table takes no deletions, unless it has 'ignore-delete'.";
+    if (name === 'deduplicate') return undefined;
     if (clearsOnDelete && kind === DELETE) {
       const stuck = this.emptied.find(({ place }) => this.aggregates[place] && !this.aggregates[place].clear)?.name;
       return (

@@ -1,6 +1,7 @@
 /** What a lookup's index has to do to follow a table. It merges new files itself, so it needs no changelog. */
 import { createHash, randomInt } from 'node:crypto';
 import type { IndexPosition, IndexUpdate } from '../../../contracts/internal/external-table.js';
+import { isNested } from '../../../formats/parquet/nesting.js';
 import { type Contents, oldestFirst, treeName } from '../contents.js';
 import { MissingFile } from '../folder.js';
 import { serializeRow } from '../format/binary-row.js';
@@ -11,8 +12,12 @@ import type { Table } from '../table.js';
 import { levelsOf, timeColumnOf } from '../upkeep/settings.js';
 import { scanTree } from './scan.js';
 
-/** A stamp is a snapshot's id times this, plus a file's number in it. */
 const FILES_PER_SNAPSHOT = 2 ** 20;
+
+/** The stamp of a snapshot's file with that number. */
+export function stampOf(snapshot: number, file: number): number {
+  return snapshot * FILES_PER_SNAPSHOT + file;
+}
 
 interface IndexedSnapshot extends IndexPosition {
   /** Tells this snapshot from one with its id in a table that has replaced it. */
@@ -21,11 +26,12 @@ interface IndexedSnapshot extends IndexPosition {
   readonly layout: string;
 }
 
-export class IndexUpdates {
+/** Follows the snapshots from a position that still stands, and otherwise loads the table anew. */
+export abstract class IndexUpdates {
   private readonly layout: string;
 
   constructor(
-    private readonly table: Table,
+    protected readonly table: Table,
     keyNames: readonly string[],
   ) {
     const { columns, buckets, file } = table.schema;
@@ -37,7 +43,7 @@ export class IndexUpdates {
       table.engine.clearsOnDelete ? 2 : 1,
       keyNames,
       buckets,
-      columns.map(({ id, typeName }) => [id, typeName]),
+      columns.map(({ id, type, typeName }) => [id, isNested(type) ? type : typeName]),
       merging.sort(),
     ]);
     this.layout = createHash('sha256').update(layout).digest('base64').slice(0, 22);
@@ -45,12 +51,16 @@ export class IndexUpdates {
 
   async *since(stored: IndexPosition | undefined, keyGroups: ReadonlySet<number>): AsyncGenerator<IndexUpdate> {
     const { table } = this;
-    const owns = (bucket: number): boolean => keyGroups.has(table.keyGroupOf(bucket));
     const position = stored as IndexedSnapshot | undefined;
     const latest = await table.snapshots.latestId();
     if (position !== undefined && (await this.stands(position))) {
       try {
-        for (let id = position.snapshot + 1; id <= latest; id++) yield* this.follow(await table.snapshot(id), owns);
+        for (let id = position.snapshot + 1; id <= latest; id++) {
+          const snapshot = await table.snapshot(id);
+          if (snapshot.schemaId > table.schema.id) await table.checkSchemaStands();
+          yield* this.follow(snapshot, keyGroups);
+          yield this.reached(snapshot);
+        }
         return;
       } catch (error) {
         if (!(error instanceof MissingFile)) throw error;
@@ -58,9 +68,15 @@ export class IndexUpdates {
     }
     const contents = await table.latest();
     yield { kind: 'position', position: undefined };
-    yield* this.load(contents, owns, undefined);
+    yield* this.load(contents, keyGroups);
     yield this.reached(contents.snapshot);
   }
+
+  /** The changes of one snapshot. */
+  protected abstract follow(snapshot: Snapshot, keyGroups: ReadonlySet<number>): AsyncGenerator<IndexUpdate>;
+
+  /** Replaces all entries. */
+  protected abstract load(contents: Contents, keyGroups: ReadonlySet<number>): AsyncGenerator<IndexUpdate>;
 
   private async stands({ snapshot, deltaList, layout }: IndexedSnapshot): Promise<boolean> {
     return layout === this.layout && deltaList === (await this.table.snapshots.find(snapshot))?.deltaManifestList;
@@ -70,11 +86,13 @@ export class IndexUpdates {
     const position = { snapshot: snapshot?.id ?? 0, deltaList: snapshot?.deltaManifestList, layout: this.layout };
     return { kind: 'position', position: position satisfies IndexedSnapshot };
   }
+}
 
-  private async *follow(snapshot: Snapshot, owns: (bucket: number) => boolean): AsyncGenerator<IndexUpdate> {
+/** For a table with a key. A worker reads its own fixed buckets, or all dynamic ones, of which it keeps its own keys. */
+export class KeyedUpdates extends IndexUpdates {
+  protected override async *follow(snapshot: Snapshot, keyGroups: ReadonlySet<number>): AsyncGenerator<IndexUpdate> {
     const { table } = this;
-    const { id, commitKind, schemaId } = snapshot;
-    if (schemaId > table.schema.id) await table.checkSchemaStands();
+    const { id, commitKind } = snapshot;
     const mayExpire = timeColumnOf(table.schema) !== undefined || snapshot.properties?.[EXPIRY_PROPERTY] !== undefined;
     const mayDropRows = commitKind === 'OVERWRITE' || mayExpire;
     const { clearsOnDelete } = table.engine;
@@ -82,10 +100,9 @@ export class IndexUpdates {
       commitKind === 'APPEND' || mayDropRows || clearsOnDelete ? await table.entriesOf(snapshot, 'delta') : [];
     if (commitKind === 'APPEND') {
       for (const [i, file] of oldestFirst(entries).entries()) {
-        if (file._KIND !== ADDED || !owns(file._BUCKET)) continue;
+        if (file._KIND !== ADDED || !this.concerns(file, keyGroups)) continue;
         this.checkBuckets(file);
-        for await (const tuples of table.tuplesOf(file))
-          yield { kind: 'entries', entries: tuples, stamp: id * FILES_PER_SNAPSHOT + i };
+        for await (const tuples of table.tuplesOf(file)) yield this.update(tuples, stampOf(id, i), keyGroups);
       }
     } else if (mayDropRows ? entries.length > 0 : entries.some(({ _FILE }) => _FILE._DELETE_ROW_COUNT !== 0)) {
       // Of compactions, only one that leaves nothing older drops expired records, and deletions with their values.
@@ -93,33 +110,49 @@ export class IndexUpdates {
       const { top } = levelsOf(table.schema);
       const isReplaced = (entry: FileEntry): boolean =>
         commitKind === 'OVERWRITE' || entry._FILE._LEVEL >= top || !contents.trees.has(treeName(entry));
-      const names = new Set(entries.filter((entry) => owns(entry._BUCKET) && isReplaced(entry)).map(treeName));
-      if (names.size > 0) yield* this.load(contents, owns, names);
+      const replaced = entries.filter((entry) => this.concerns(entry, keyGroups) && isReplaced(entry));
+      if (replaced.length > 0) yield* this.load(contents, keyGroups, new Set(replaced.map(this.partOf)));
     }
-    yield this.reached(snapshot);
   }
 
-  /** Replaces the entries of some trees, or of all. */
-  private async *load(
+  /** With `parts`, it replaces only their entries. */
+  protected override async *load(
     contents: Contents,
-    owns: (bucket: number) => boolean,
-    names: ReadonlySet<string> | undefined,
+    keyGroups: ReadonlySet<number>,
+    parts?: ReadonlySet<string>,
   ): AsyncGenerator<IndexUpdate> {
     const { table } = this;
     const stamp = -randomInt(1, 2 ** 48);
-    for (const { name, bucket, files } of contents.trees.values()) {
-      if (!owns(bucket) || names?.has(name) === false) continue;
-      this.checkBuckets(files[0]!);
-      for await (const entries of scanTree(table, files, true)) yield { kind: 'entries', entries, stamp };
+    for (const { files } of contents.trees.values()) {
+      const file = files[0]!;
+      if (!this.concerns(file, keyGroups) || parts?.has(this.partOf(file)) === false) continue;
+      this.checkBuckets(file);
+      for await (const tuples of scanTree(table, files, true)) yield this.update(tuples, stamp, keyGroups);
     }
-    const nameOf = (tuple: Tuple): string =>
-      treeName({ _PARTITION: serializeRow(table.schema.partition, tuple), _BUCKET: table.bucketOf(tuple) });
-    yield { kind: 'sweep', stamp, covers: (entry) => names?.has(nameOf(entry as Tuple)) ?? true };
+    const partOf = (tuple: Tuple): string =>
+      this.partOf({ _PARTITION: serializeRow(table.schema.partition, tuple), _BUCKET: table.bucketOf(tuple) });
+    yield { kind: 'sweep', stamp, covers: (entry) => parts?.has(partOf(entry as Tuple)) ?? true };
+  }
+
+  /** Names what is loaded anew as one: a tree or, since an entry does not tell its dynamic bucket, a partition. */
+  private readonly partOf = ({ _PARTITION, _BUCKET }: Pick<FileEntry, '_PARTITION' | '_BUCKET'>): string =>
+    treeName({ _PARTITION, _BUCKET: this.table.schema.isDynamic ? 0 : _BUCKET });
+
+  private concerns({ _BUCKET }: FileEntry, keyGroups: ReadonlySet<number>): boolean {
+    return this.table.schema.isDynamic || keyGroups.has(this.table.keyGroupOf(_BUCKET));
+  }
+
+  private update(tuples: Tuple[], stamp: number, keyGroups: ReadonlySet<number>): IndexUpdate {
+    const { table } = this;
+    const entries = table.schema.isDynamic
+      ? tuples.filter((tuple) => keyGroups.has(table.keyGroupOfRow(tuple)))
+      : tuples;
+    return { kind: 'entries', entries, stamp };
   }
 
   private checkBuckets(file: FileEntry): void {
-    const { buckets } = this.table.schema;
-    if (file._TOTAL_BUCKETS === buckets) return;
+    const { buckets, isDynamic } = this.table.schema;
+    if (isDynamic || file._TOTAL_BUCKETS === buckets) return;
     throw this.table.otherBucketCount(buckets, file, ', so a lookup would miss its rows');
   }
 }

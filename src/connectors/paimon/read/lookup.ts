@@ -1,4 +1,4 @@
-/** A table as the target of a lookup. A record goes to the worker that has its bucket, in every partition. */
+/** A table as the target of a lookup. A record goes to the worker that has its key's hash, in every partition. */
 import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, show } from '../../../base/errors.js';
 import type { ConnectorContext } from '../../../contracts/connector.js';
@@ -11,11 +11,38 @@ import { isRetraction, type Tuple } from '../format/cells.js';
 import { type Column, namesOf } from '../format/schema.js';
 import { type Field, misfit, type Rows } from '../rows.js';
 import type { Table } from '../table.js';
-import { IndexUpdates } from './index-updates.js';
+import { KeyedUpdates } from './index-updates.js';
 
-function scalarOf(cell: Cell): Scalar {
-  if (typeof cell === 'object') return Buffer.from(cell!).toString('latin1');
+export function scalarOf(cell: Cell): Scalar {
+  if (typeof cell === 'object') return Buffer.from(cell as Uint8Array).toString('latin1');
   return Number.isNaN(cell) ? 'NaN' : cell;
+}
+
+/** Reads the fields of a stream's key as cells of some columns. */
+export class KeyReader {
+  /** Those of the last record, each at its column's place. */
+  readonly cells: Cell[];
+
+  constructor(
+    private readonly names: readonly string[],
+    private readonly fields: readonly Field[],
+  ) {
+    this.cells = new Array<Cell>(Math.max(...fields.map(({ column }) => column.place)) + 1).fill(null);
+  }
+
+  /** Also puts them in `key`, in the index's form. Returns what is wrong with them, if anything is. */
+  read(record: unknown, key: Scalar[]): string | undefined {
+    const { names, fields, cells } = this;
+    for (let i = 0; i < names.length; i++) {
+      const field = fields[i]!;
+      const value = (record as Record<string, unknown> | undefined)?.[names[i]!];
+      const cell = value === null || value === undefined ? undefined : field.toCell(value);
+      if (cell === undefined) return misfit(field, value);
+      cells[field.column.place] = cell;
+      key[i] = scalarOf(cell);
+    }
+    return undefined;
+  }
 }
 
 export class PaimonLookup implements ExternalLookup {
@@ -24,10 +51,9 @@ export class PaimonLookup implements ExternalLookup {
   private readonly keyNames: readonly string[];
   private table!: Table;
   private rows!: Rows;
-  private updates!: IndexUpdates;
+  private updates!: KeyedUpdates;
   private key!: readonly Column[];
-  private given!: readonly Field[];
-  private cells!: Cell[];
+  private given!: KeyReader;
 
   constructor(
     private readonly declaration: Declaration,
@@ -57,34 +83,29 @@ export class PaimonLookup implements ExternalLookup {
 
   async open({ signal }: ConnectorContext): Promise<void> {
     const { table, rows } = await this.declaration.open(signal);
+    if (table.schema.crossesPartitions)
+      throw new MillraceError(`The table ${table.location}: ${table.schema.crossingRefusal('look rows up in')}`);
     this.table = table;
     this.rows = rows;
-    this.updates = new IndexUpdates(table, this.keyNames);
+    this.updates = new KeyedUpdates(table, this.keyNames);
     this.key = this.keyNames.map((name) => rows.field(name).column);
-    this.given = this.names.map((_, i) => rows.field(this.keyNames[i]!));
-    this.cells = table.schema.columns.map(() => null);
+    this.given = new KeyReader(
+      this.names,
+      this.names.map((_, i) => rows.field(this.keyNames[i]!)),
+    );
   }
 
   readKey(record: unknown, key: Scalar[]): string | undefined {
-    const { names, given, cells } = this;
-    for (let i = 0; i < names.length; i++) {
-      const field = given[i]!;
-      const value = (record as Record<string, unknown> | undefined)?.[names[i]!];
-      const cell = value === null || value === undefined ? undefined : field.toCell(value);
-      if (cell === undefined) return misfit(field, value);
-      cells[field.column.place] = cell;
-      key[i] = scalarOf(cell);
-    }
-    return undefined;
+    return this.given.read(record, key);
   }
 
   keyGroup(): number {
-    return this.keyGroupOf(this.cells);
+    return this.table.keyGroupOfRow(this.given.cells);
   }
 
   entryKey(entry: unknown, key: Scalar[]): number {
     for (let i = 0; i < this.key.length; i++) key[i] = scalarOf((entry as Tuple)[this.key[i]!.place]!);
-    return this.keyGroupOf(entry as Tuple);
+    return this.table.keyGroupOfRow(entry as Tuple);
   }
 
   /** A deletion is kept where it bears on later records: by its sequence, or by values that they go on from. */
@@ -109,9 +130,5 @@ export class PaimonLookup implements ExternalLookup {
 
   pause(): Promise<void> {
     return this.table.pause();
-  }
-
-  private keyGroupOf(cells: readonly Cell[]): number {
-    return this.table.keyGroupOf(this.table.bucketOf(cells));
   }
 }

@@ -1,7 +1,7 @@
 /** Reads some buckets of a snapshot, and then perhaps their changes, from any place where it has been before. */
 
 import { MillraceError } from '../../../base/errors.js';
-import { oldestFirst } from '../contents.js';
+import { inWrittenOrder, oldestFirst } from '../contents.js';
 import { withDefaults } from '../defaults.js';
 import { INSERT, type Tuple, withKind } from '../format/cells.js';
 import { ADDED, type FileEntry } from '../format/manifest-records.js';
@@ -44,9 +44,14 @@ export interface Chunk {
 interface Changes {
   readonly snapshot: Snapshot;
   readonly entries: readonly FileEntry[];
+  readonly isOverwrite?: true;
 }
 
-export function checkFollowable({ location, engine, producer }: Table): void {
+/** Whether a file is among those that a reader reads. */
+export type Owns = (file: FileEntry) => boolean;
+
+export function checkFollowable({ location, engine, producer, schema }: Table): void {
+  if (schema.crossesPartitions) throw new MillraceError(`The table ${location}: ${schema.crossingRefusal('follow')}`);
   if (producer !== 'none' || engine.name === 'deduplicate') return;
   throw new MillraceError(
     `The table ${location} is ${engine.name} with no changelog, so its new files hold only parts of rows. To follow it, ` +
@@ -95,7 +100,7 @@ export class TableReader {
     private readonly options: Partial<FollowOptions>,
   ) {}
 
-  async *read(start: number, owns: (bucket: number) => boolean, from?: Position): AsyncGenerator<Chunk> {
+  async *read(start: number, owns: Owns, from?: Position): AsyncGenerator<Chunk> {
     const { follow = false, until = Infinity } = this.options;
     const isInRows = from === undefined || from.tree !== undefined;
     let position = isInRows ? yield* this.rows(start, owns, from) : from;
@@ -114,16 +119,13 @@ export class TableReader {
   }
 
   /** Yields the snapshot's rows, and returns the position after them. */
-  private async *rows(
-    snapshot: number,
-    owns: (bucket: number) => boolean,
-    from: Position | undefined,
-  ): AsyncGenerator<Chunk, Position> {
+  private async *rows(snapshot: number, owns: Owns, from: Position | undefined): AsyncGenerator<Chunk, Position> {
     const { table } = this;
     const contents = await table.contentsAt(snapshot);
     const deltaList = contents.snapshot?.deltaManifestList;
-    for (const { name, bucket, files } of visibleTrees(table, contents, this.options.follow ?? false)) {
-      if (!owns(bucket) || name < (from?.tree ?? '')) continue;
+    for (const { name, files: all } of visibleTrees(table, contents, this.options.follow ?? false)) {
+      const files = name < (from?.tree ?? '') ? [] : all.filter(owns);
+      if (files.length === 0) continue;
       const rows = name === from?.tree ? from.rows : 0;
       for await (const chunk of chunksOf(table, scanTree(table, files), { snapshot, tree: name, rows, deltaList })) {
         yield this.options.follow ? { ...chunk, tuples: chunk.tuples.map((tuple) => withKind(tuple, INSERT)) } : chunk;
@@ -132,9 +134,9 @@ export class TableReader {
     return { snapshot: snapshot + 1, rows: 0, deltaList };
   }
 
-  private async *tuplesIn(changes: Changes, owns: (bucket: number) => boolean): AsyncGenerator<Tuple[]> {
-    if (changes.snapshot.commitKind === 'OVERWRITE') yield* changesOfOverwrite(this.table, changes, owns);
-    else for (const file of changes.entries) if (owns(file._BUCKET)) yield* this.table.tuplesOf(file);
+  private async *tuplesIn(changes: Changes, owns: Owns): AsyncGenerator<Tuple[]> {
+    if (changes.isOverwrite) yield* changesOfOverwrite(this.table, changes, owns);
+    else for (const file of changes.entries) if (owns(file)) yield* this.table.tuplesOf(file);
   }
 
   private filesOf(position: Position): Promise<Changes> {
@@ -168,10 +170,16 @@ export class TableReader {
     const { table } = this;
     const snapshot = await this.waitFor(position.snapshot);
     await checkNotRolledBack(table, position);
-    if (snapshot.commitKind === 'OVERWRITE') return { snapshot, entries: await table.entriesOf(snapshot, 'delta') };
+    if (snapshot.commitKind === 'OVERWRITE')
+      return { snapshot, entries: await table.entriesOf(snapshot, 'delta'), isOverwrite: true };
     if (table.producer !== 'none') return { snapshot, entries: await table.entriesOf(snapshot, 'changelog') };
     const entries = snapshot.commitKind === 'APPEND' ? await table.entriesOf(snapshot, 'delta') : [];
-    return { snapshot, entries: oldestFirst(entries.filter(({ _KIND }) => _KIND === ADDED)) };
+    const added = entries.filter(({ _KIND }) => _KIND === ADDED);
+    if (!table.schema.isAppendOnly) return { snapshot, entries: oldestFirst(added) };
+    // Older releases call it an append when a DELETE or an UPDATE rewrites files.
+    return added.length < entries.length
+      ? { snapshot, entries, isOverwrite: true }
+      : { snapshot, entries: inWrittenOrder(added) };
   }
 }
 

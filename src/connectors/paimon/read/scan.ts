@@ -1,5 +1,5 @@
 /** The rows of a snapshot. */
-import type { Contents, Tree } from '../contents.js';
+import { type Contents, inWrittenOrder, type Tree } from '../contents.js';
 import { isRetraction, type Tuple } from '../format/cells.js';
 import type { FileEntry } from '../format/manifest-records.js';
 import { walkByKey } from '../merge/by-key.js';
@@ -13,13 +13,18 @@ export function countedAmong(records: Tuple[], from: readonly FileEntry[]): Tupl
   return records.filter((_, i) => from[i]!._FILE._LEVEL <= lowest);
 }
 
-/** Yields the tree's merged rows in the order of their keys. */
+async function* concatenated(table: Table, files: readonly FileEntry[]): AsyncGenerator<Tuple[]> {
+  for (const file of inWrittenOrder(files)) yield* table.tuplesOf(file);
+}
+
+/** Yields the tree's merged rows in the order of their keys, or an append-only table's as they were written. */
 export function scanTree(
   table: Table,
   files: readonly FileEntry[],
   withDeletions: boolean = false,
 ): AsyncGenerator<Tuple[]> {
   const { engine, looksUp } = table;
+  if (table.schema.isAppendOnly) return concatenated(table, files);
   return walkByKey(table, files, (records, from, out) => {
     const row = engine.merge(looksUp ? countedAmong(records, from) : records);
     if (withDeletions || !isRetraction(row)) out.push(row);
@@ -28,7 +33,11 @@ export function scanTree(
 
 /** The lowest level that Paimon's readers see. A follower leaves out the rows whose changelog is yet to be written. */
 export function leastVisibleLevel({ engine, producer, schema }: Table, follows: boolean): number {
-  const waits = engine.name === 'first-row' || (follows && producer === 'lookup');
+  const { options } = schema;
+  const hasVectors = !schema.isAppendOnly && options.flag('deletion-vectors.enabled');
+  const skipsNew =
+    hasVectors && !follows ? !options.flag('deletion-vectors.merge-on-read') : engine.name === 'first-row';
+  const waits = skipsNew || (follows && producer === 'lookup');
   return follows && producer === 'full-compaction' ? levelsOf(schema).top : Number(waits);
 }
 

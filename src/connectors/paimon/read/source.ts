@@ -1,5 +1,6 @@
 /** A table as a job's source, and as a plain iterable. */
 
+import { crc32 } from 'node:zlib';
 import { checkOptions } from '../../../base/check.js';
 import { MillraceError, show } from '../../../base/errors.js';
 import type { ConnectorContext, Read, Source } from '../../../contracts/connector.js';
@@ -13,9 +14,10 @@ import {
   type Split,
   type StoredPosition,
 } from '../stored/position.js';
+import type { Table } from '../table.js';
 import type { FollowOptions } from '../types.js';
 import { oneByOne } from './one-by-one.js';
-import { type Chunk, checkNotRolledBack, chooseSnapshot, TableReader } from './reader.js';
+import { type Chunk, checkNotRolledBack, chooseSnapshot, type Owns, TableReader } from './reader.js';
 
 /** Each open split has files in memory. */
 const MAX_SPLITS = 16;
@@ -96,9 +98,9 @@ export class PaimonSource implements Source<unknown, StoredPosition> {
 
   async splits({ signal }: ConnectorContext, known: readonly string[]): Promise<string[]> {
     const { table } = await this.open(signal);
-    const { snapshot, parts } = known[0]
-      ? parse(known[0])
-      : { snapshot: await chooseSnapshot(table, this.options), parts: Math.min(table.schema.buckets, MAX_SPLITS) };
+    const stored = known[0] ? parse(known[0]) : undefined;
+    const snapshot = stored?.snapshot ?? (await chooseSnapshot(table, this.options));
+    const parts = stored?.parts ?? Math.min(await countParts(table, snapshot, this.options), MAX_SPLITS);
     return Array.from({ length: parts }, (_, i) => `snapshot ${snapshot}, part ${i + 1} of ${parts}`);
   }
 
@@ -110,7 +112,7 @@ export class PaimonSource implements Source<unknown, StoredPosition> {
     const opened = await this.open(signal);
     const { snapshot, part, parts } = parse(split);
     checkPosition({ ...opened, start: snapshot }, from);
-    for await (const chunk of opened.reader.read(snapshot, (bucket) => bucket % parts === part - 1, from)) {
+    for await (const chunk of opened.reader.read(snapshot, ownerOf(opened.table, part, parts), from)) {
       const locate = (): string => `${opened.table.location}, snapshot ${chunk.snapshot}`;
       yield {
         records: recordsOf(chunk, opened, this.options),
@@ -132,6 +134,21 @@ export class PaimonSource implements Source<unknown, StoredPosition> {
     const first = table.schema.id === 0 ? table.schema.file : await table.folder.readJson<SchemaFile>(schemaPath(0));
     return { ...opened, reader: new TableReader(table, this.options), createdMs: first?.timeMillis };
   }
+}
+
+/**
+ * Into how many parts the table's rows divide. A dynamic bucket's follower is not divided: an overwrite can move a key to
+ * another bucket, and its changes must stay in order. Nor is that of a table with no buckets, which keeps its commits' order.
+ */
+async function countParts(table: Table, snapshot: number, { follow }: Options): Promise<number> {
+  const { buckets, isDynamic } = table.schema;
+  if (buckets > 0 || follow) return Math.max(buckets, 1);
+  const { files } = await table.contentsAt(snapshot);
+  return files.reduce((most, { _BUCKET }, i) => Math.max(most, (isDynamic ? _BUCKET : i) + 1), 1);
+}
+
+function ownerOf({ schema }: Table, part: number, parts: number): Owns {
+  return ({ _BUCKET, _FILE }) => (schema.isUnbucketed ? crc32(_FILE._FILE_NAME) : _BUCKET) % parts === part - 1;
 }
 
 function parse(split: string): { snapshot: number; part: number; parts: number } {

@@ -60,12 +60,14 @@ export async function checkUpToDate(
   );
 }
 
-/** False also where expired snapshots leave it open. A first-row table shows its new rows at a compaction. */
+/** False also where expired snapshots leave it open. Some tables show their new rows at a compaction. */
 async function hasSameRows(table: Table, from: number, to: number): Promise<boolean> {
+  const mayDeleteUncounted = table.schema.isAppendOnly && table.schema.options.flag('deletion-vectors.enabled');
   let unchanged = 0;
   for await (const { commitKind, deltaRecordCount } of table.snapshots.back(to, from + 1)) {
-    const isEmpty = commitKind === 'APPEND' && deltaRecordCount === 0;
-    if (!isEmpty && commitKind !== 'ANALYZE' && (commitKind !== 'COMPACT' || table.engine.name === 'first-row')) break;
+    const isEmpty = commitKind === 'APPEND' && deltaRecordCount === 0 && !mayDeleteUncounted;
+    if (!isEmpty && commitKind !== 'ANALYZE' && (commitKind !== 'COMPACT' || leastVisibleLevel(table, false) > 0))
+      break;
     unchanged++;
   }
   return unchanged === to - from;
@@ -85,13 +87,14 @@ export async function followedOn(resumed: Resumed, splits: readonly Split[], unt
   });
 }
 
-/** A read that does not follow includes rows whose changelog a later compaction writes. */
+/** A read that does not follow includes rows whose changelog a later compaction writes, or lacks some that none does. */
 async function checkNothingRepeats({ table, start }: Resumed): Promise<void> {
-  const least = leastVisibleLevel(table, true);
-  if (least === leastVisibleLevel(table, false)) return;
+  const [followed, read] = [leastVisibleLevel(table, true), leastVisibleLevel(table, false)];
+  if (followed === read) return;
+  const least = Math.max(followed, read);
   if ((await table.contentsAt(start)).files.every(({ _FILE }) => _FILE._LEVEL >= least)) return;
   throw new MillraceError(
     `The source has read snapshot ${start} of the table ${table.location}, and the changelog that follows it would ` +
-      `repeat some of those rows. ${READ_ANEW}`,
+      `${followed > read ? 'repeat some of those rows' : 'lack the rows that were not compacted then'}. ${READ_ANEW}`,
   );
 }

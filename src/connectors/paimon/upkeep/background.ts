@@ -1,4 +1,5 @@
 /** A writer's upkeep of its table, beside the job: each worker compacts its own buckets, and the first one expires. */
+import { crc32 } from 'node:zlib';
 import type { ConnectorContext } from '../../../contracts/connector.js';
 import { partitionOf } from '../../../data/stored/key.js';
 import type { Tree } from '../contents.js';
@@ -63,7 +64,8 @@ export class Background {
   async keepsUp(): Promise<void> {
     const { table } = this;
     const { stopTrigger } = levelsOf(table.schema);
-    const isBehind = (tree: Tree): boolean => this.owns(tree) && countRuns(tree.files) > stopTrigger;
+    const isBehind = (tree: Tree): boolean =>
+      !table.schema.isAppendOnly && this.owns(tree) && countRuns(tree.files) > stopTrigger;
     for (; this.isOn; await table.pause()) {
       if (this.failure !== undefined) throw this.failure.error;
       if (performance.now() > this.watchUntil || ![...(await table.latest()).trees.values()].some(isBehind)) return;
@@ -71,8 +73,12 @@ export class Background {
     }
   }
 
-  private readonly owns = ({ bucket }: Tree): boolean =>
-    partitionOf(this.table.keyGroupOf(bucket) << 24, this.context.workers) === this.context.worker;
+  private readonly owns = ({ partition, bucket }: Tree): boolean => {
+    const { schema } = this.table;
+    const { worker, workers } = this.context;
+    if (schema.buckets > 0) return partitionOf(this.table.keyGroupOf(bucket) << 24, workers) === worker;
+    return (bucket + (schema.partition.length > 0 ? crc32(partition) : 0)) % workers === worker;
+  };
 
   private async run(): Promise<void> {
     const { table } = this;

@@ -7,6 +7,7 @@ import { countRuns, needsLifting, type Picked, pick } from './pick.js';
 import { RecordExpiry } from './record-expiry.js';
 import { Rewrite } from './rewrite.js';
 import { levelsOf, timeColumnOf } from './settings.js';
+import { Concatenation, pickSmallFiles } from './small-files.js';
 
 /** Trees whose work takes little are committed together. */
 const BATCH_MS = 1000;
@@ -23,7 +24,7 @@ export type Goal = 'lift' | 'due' | 'overdue' | 'expired' | 'full';
 interface Done {
   readonly tree: Tree;
   readonly picked: Picked;
-  readonly rewrite: Rewrite;
+  readonly rewrite: Rewrite | Concatenation;
   readonly result: Awaited<ReturnType<Rewrite['run']>>;
 }
 
@@ -68,6 +69,8 @@ export async function compactTable(
 }
 
 async function pickFor(table: Table, { files }: Tree, goal: Goal): Promise<Picked | undefined> {
+  if (table.schema.isAppendOnly)
+    return goal === 'lift' || goal === 'expired' ? undefined : pickSmallFiles(table, files, goal === 'full');
   if (goal === 'full' || (goal === 'expired' && (await hasExpired(table, files)))) return pick(table, files, true);
   if (goal === 'expired') return undefined;
   const mustLift = needsLifting(table) && files.some(({ _FILE }) => _FILE._LEVEL === 0);
@@ -84,7 +87,7 @@ async function hasExpired(table: Table, files: Tree['files']): Promise<boolean> 
 
 /** Undefined if another compaction has got there first, and its files have since expired. */
 async function rewriteTree(table: Table, tree: Tree, picked: Picked): Promise<Done | undefined> {
-  const rewrite = new Rewrite(table, tree, picked);
+  const rewrite = new (table.schema.isAppendOnly ? Concatenation : Rewrite)(table, tree, picked);
   try {
     return { tree, picked, rewrite, result: await rewrite.run() };
   } catch (error) {

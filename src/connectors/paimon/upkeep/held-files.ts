@@ -1,8 +1,10 @@
 /** What keeps a table's files besides its snapshots. */
 import { MillraceError } from '../../../base/errors.js';
-import { manifestPath } from '../format/manifests.js';
+import { manifestPath, readIndex } from '../format/manifests.js';
 import type { Snapshot } from '../format/snapshots.js';
 import type { Table } from '../table.js';
+
+const CONSUMERS = 'consumer/consumer-';
 
 async function readAll<T>({ folder }: Table, prefix: string): Promise<T[]> {
   const all: T[] = [];
@@ -29,24 +31,40 @@ export async function tagsOf(table: Table): Promise<Snapshot[]> {
   return readAll<Snapshot>(table, 'tag/tag-');
 }
 
+/** Removes the saved positions that no reader has moved for `consumer.expiration-time`, as Paimon's writers do. */
+export async function expireConsumers({ folder, schema }: Table): Promise<void> {
+  const lifeMs = schema.options.durationMs('consumer.expiration-time');
+  if (lifeMs === undefined) return;
+  for await (const { path, modifiedMs } of folder.store.walk('consumer')) {
+    if (path.startsWith(CONSUMERS) && modifiedMs + lifeMs < Date.now()) await folder.store.remove(path);
+  }
+}
+
 /** The first snapshot that some reader has saved its position at, or Infinity. */
 export async function firstUnread(table: Table): Promise<number> {
-  const consumers = await readAll<{ nextSnapshot: number }>(table, 'consumer/consumer-');
+  const consumers = await readAll<{ nextSnapshot: number }>(table, CONSUMERS);
   return consumers.reduce((first, { nextSnapshot }) => Math.min(first, nextSnapshot), Infinity);
 }
 
-export function listPathsOf({ baseManifestList, deltaManifestList, changelogManifestList }: Snapshot): string[] {
-  return [baseManifestList, deltaManifestList, changelogManifestList].flatMap((name) =>
+/** The files that the snapshot itself names. */
+export function listPathsOf(snapshot: Snapshot): string[] {
+  const { baseManifestList, deltaManifestList, changelogManifestList, indexManifest } = snapshot;
+  return [baseManifestList, deltaManifestList, changelogManifestList, indexManifest].flatMap((name) =>
     name ? manifestPath(name) : [],
   );
 }
 
+export async function indexPathsOf(table: Table, { indexManifest }: Snapshot): Promise<string[]> {
+  return (await readIndex(table.folder, indexManifest)).map((entry) => table.indexPathOf(entry));
+}
+
 /** The paths of all that reading the snapshot's rows needs. */
 export async function pathsReachedBy(table: Table, snapshot: Snapshot): Promise<string[]> {
-  const { files, manifests } = await table.contentsOf(snapshot);
+  const { files, manifests, index } = await table.contentsOf(snapshot);
   return [
     ...listPathsOf(snapshot),
     ...manifests.map(({ _FILE_NAME }) => manifestPath(_FILE_NAME)),
     ...files.flatMap((file) => table.pathsOf(file)),
+    ...index.map((entry) => table.indexPathOf(entry)),
   ];
 }

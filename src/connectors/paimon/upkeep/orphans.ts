@@ -1,15 +1,16 @@
 import { manifestPath } from '../format/manifests.js';
 import type { Table } from '../table.js';
-import { listPathsOf, pathsReachedBy, tagsOf } from './held-files.js';
+import { indexPathsOf, listPathsOf, pathsReachedBy, tagsOf } from './held-files.js';
 
 /**
- * Data and changelog files, manifests and their lists, and what a write that was cut off leaves. Each only in its own
+ * Data, changelog and index files, manifests and their lists, and what a write that was cut off leaves. Each only in its own
  * place, since another table or a copy of this one may lie in a folder below.
  */
 function ownFilesOf({ schema }: Table): RegExp {
   const bucket = `(?:[^/]+=[^/]*/){${schema.partition.length}}bucket-\\d+`;
-  const temporary = `(?:${bucket}|manifest|snapshot|schema|millrace)/\\.[^/]*\\.tmp`;
-  return new RegExp(`^(?:${bucket}/(?:data|changelog)-[^/]*|manifest/manifest-[^/]*|${temporary})$`);
+  const temporary = `(?:${bucket}|index|manifest|snapshot|schema|millrace)/\\.[^/]*\\.tmp`;
+  const starts = `${bucket}/(?:data|changelog|index)|index/index|manifest/(?:index-)?manifest|millrace/hashes`;
+  return new RegExp(`^(?:(?:${starts})-[^/]*|${temporary})$`);
 }
 
 /** Removes the files that nothing reaches and that are older than `ageMs`, and resolves with how many. */
@@ -29,6 +30,7 @@ export async function removeOrphans(table: Table, ageMs: number): Promise<number
   for (const [i, id] of (await snapshots.ids()).entries()) {
     const snapshot = await table.snapshot(id);
     keep(i === 0 ? await pathsReachedBy(table, snapshot) : listPathsOf(snapshot));
+    keep(await indexPathsOf(table, snapshot));
     for (const list of ['base', 'delta', 'changelog'] as const) {
       keep((await snapshots.manifestsOf(snapshot, list)).map(({ _FILE_NAME }) => manifestPath(_FILE_NAME)));
       if (list !== 'base') keep((await table.entriesOf(snapshot, list)).flatMap((entry) => table.pathsOf(entry)));

@@ -11,15 +11,15 @@ export async function expirePartitions(table: Table): Promise<number> {
   const timeOf = partitionClockOf(table.schema);
   if (timeOf === undefined) return 0;
   let expired: Tree[][] = [];
-  await commit(table, UPKEEP, async ({ trees }) => {
-    const partitions = groupBy(trees.values(), ({ partition }) => partition.toString('hex'));
+  await commit(table, UPKEEP, async (contents) => {
+    const partitions = groupBy(contents.trees.values(), ({ partition }) => partition.toString('hex'));
     const age = new PartitionAge(table, Date.now() - options.durationMs('partition.expiration-time')!);
     expired = [];
     for (const partition of partitions.values()) {
       if (await age.hasExpired(partition, timeOf(partition))) expired.push(partition);
     }
     expired = expired.sort((a, b) => timeOf(a) - timeOf(b)).slice(0, options.count('partition.expiration-max-num'));
-    return dropOf(expired.flat());
+    return dropOf(contents, expired.flat());
   });
   return expired.length;
 }

@@ -10,9 +10,7 @@ import type { Table } from '../table.js';
 import { discard, FileRoller } from '../write/files.js';
 import { needsLifting, type Picked } from './pick.js';
 import { RecordExpiry } from './record-expiry.js';
-
-/** A file of this share of the target size is not rewritten only to make it larger. */
-const LARGE_ENOUGH = 0.7;
+import { largeEnoughBytesOf } from './settings.js';
 
 /** Files whose keys overlap, and no other's. */
 interface Section {
@@ -92,7 +90,7 @@ export class Rewrite {
     const { _LEVEL, _FILE_SIZE, _DELETE_ROW_COUNT } = file._FILE;
     if (_LEVEL === 0 && needsLifting(table)) return false;
     if (this.picked.older.length === 0 && _DELETE_ROW_COUNT !== 0) return false;
-    if (!isAlone && _FILE_SIZE < LARGE_ENOUGH * table.schema.options.sizeBytes('target-file-size')) return false;
+    if (!isAlone && _FILE_SIZE < largeEnoughBytesOf(table.schema)) return false;
     return !(await this.expiry?.mayConcern(file));
   }
 

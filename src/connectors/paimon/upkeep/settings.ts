@@ -27,10 +27,28 @@ export function levelsOf({ options }: Schema): Levels {
   return top > 0 ? { top, trigger, stopTrigger, busyTrigger } : options.refuse('num-levels', 'Give it 2 or more');
 }
 
+/** A file of this share of the target size is not rewritten only to make it larger. */
+const LARGE_ENOUGH = 0.7;
+
+export function largeEnoughBytesOf({ options }: Schema): number {
+  return LARGE_ENOUGH * options.sizeBytes('target-file-size');
+}
+
+/** Paimon's writers hold a dynamic bucket's number in 16 bits. */
+export const MAX_BUCKETS = 32_767;
+
+/** How many keys a dynamic bucket takes, and how many buckets a partition may have, if the table limits that. */
+export function bucketLimitsOf({ options }: Schema): { targetKeys: number; most: number | undefined } {
+  const isLimited = options.text('dynamic-bucket.max-buckets') !== '-1';
+  const most = isLimited ? Math.min(options.count('dynamic-bucket.max-buckets'), MAX_BUCKETS) : undefined;
+  return { targetKeys: options.count('dynamic-bucket.target-row-num'), most };
+}
+
 /** The column by which records expire, or undefined if they do not. */
 export function timeColumnOf(schema: Schema): Column | undefined {
   const { options } = schema;
   if (options.durationMs('record-level.expire-time') === undefined) return undefined;
+  if (schema.isAppendOnly) options.refuse('record-level.expire-time', 'Only the records of a table with a key expire');
   const column = schema.column(options.text('record-level.time-field'), "'record-level.time-field'");
   const { type } = column;
   if (type.kind === 'timestamp' || (type.kind === 'integer' && type.bits >= 32)) return column;
@@ -58,6 +76,9 @@ export function checkUpkeep({ schema }: Table): void {
   levelsOf(schema);
   timeColumnOf(schema);
   retentionOf(schema);
+  bucketLimitsOf(schema);
+  options.durationMs('consumer.expiration-time');
+  options.count('compaction.min.file-num');
   partitionClockOf(schema);
   options.flag('write-only');
   options.flag('changelog-producer.row-deduplicate');

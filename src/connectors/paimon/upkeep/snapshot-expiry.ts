@@ -6,7 +6,7 @@ import { type Snapshot, snapshotPath } from '../format/snapshots.js';
 import { oldestNeededByLabel } from '../stored/checkpoint-labels.js';
 import { completeReceipts } from '../stored/receipts.js';
 import type { Table } from '../table.js';
-import { firstUnread, listPathsOf, pathsReachedBy, tagsOf } from './held-files.js';
+import { expireConsumers, firstUnread, indexPathsOf, listPathsOf, pathsReachedBy, tagsOf } from './held-files.js';
 import { retentionOf } from './settings.js';
 
 const SNAPSHOTS_AT_ONCE = 100;
@@ -15,6 +15,7 @@ const SNAPSHOTS_AT_ONCE = 100;
 export async function expireSnapshots(table: Table): Promise<number> {
   const { snapshots } = table;
   const { least, most, forMs } = retentionOf(table.schema);
+  await expireConsumers(table);
   const first = await snapshots.earliestId();
   const latest = await snapshots.latestId();
   if (latest - first < least) return 0;
@@ -46,6 +47,8 @@ async function expireRange(table: Table, from: number, end: number, tagged: Read
       if (entry._KIND === REMOVED) for (const path of table.pathsOf(entry)) files.add(path);
     }
     if (snapshot.id === end) continue;
+    if (snapshot.indexManifest !== (expired[0] ?? next)!.indexManifest)
+      for (const path of await orNone(indexPathsOf(table, snapshot))) files.add(path);
     expired.unshift(snapshot);
     for (const entry of await orNone(table.entriesOf(snapshot, 'changelog'))) files.add(table.pathOf(entry));
     for (const list of ['base', 'delta', 'changelog'] as const) {
@@ -54,7 +57,7 @@ async function expireRange(table: Table, from: number, end: number, tagged: Read
     }
   }
   await completeReceipts(table, expired);
-  for (const paths of [files, manifests, expired.flatMap(listPathsOf)]) {
+  for (const paths of [files, manifests, new Set(expired.flatMap(listPathsOf))]) {
     await folder.removeAll([...paths].filter((path) => !reached.has(path) && !tagged.has(path)));
   }
   for (const { id } of expired) await folder.store.remove(snapshotPath(id));

@@ -1,7 +1,9 @@
 /** Gathers tuples for any number of partitions and buckets, within one bound, and writes them as level-0 files. */
 import { lastSequenceIn } from '../contents.js';
+import { BucketAssigner, type Seat } from '../dynamic/assigner.js';
 import { serializeRow } from '../format/binary-row.js';
 import { DELETE, kindOf, type Tuple, weighTuple } from '../format/cells.js';
+import type { FileEntry } from '../format/manifest-records.js';
 import type { Table } from '../table.js';
 import { checkBuckets } from './append.js';
 import { FileRoller, type Written } from './files.js';
@@ -9,6 +11,11 @@ import { PackedTuples, type Page } from './packed-tuples.js';
 
 const PILE_BYTES = 1000;
 const BATCH_TUPLES = 1024;
+/**
+ * All workers write to a dynamic bucket, and each checkpoint's files must have higher sequence numbers than the last one's.
+ * So each checkpoint's begin at a multiple of this, however many files the other workers have written.
+ */
+const SEQUENCES_PER_CHECKPOINT = 2 ** 16;
 
 interface Pile {
   readonly partition: Buffer;
@@ -18,22 +25,28 @@ interface Pile {
 }
 
 export class WriteBuffer {
-  /** The buffered tuples by partition, and then by bucket. */
+  /** The buffered tuples by partition, and then by bucket. Those of dynamic buckets wait together, as bucket 0. */
   private readonly piles = new Map<unknown, Map<number, Pile>>();
   /** They are at most the pages that were in use at once, each about half of what its tuples count for. */
   private readonly spares: Page[] = [];
   private sizeBytes = 0;
   private sequence = -1;
   private written: Written = { files: [], changelog: [] };
+  private readonly assigner: BucketAssigner | undefined;
 
   constructor(
     private readonly table: Table,
     private readonly limitBytes: number,
-  ) {}
+    seat: Seat = { worker: 0, workers: 1 },
+  ) {
+    this.assigner = table.schema.isDynamic ? new BucketAssigner(table, seat) : undefined;
+  }
 
   add(tuple: Tuple): void {
     const pile = this.pileOf(tuple);
     const sizeBytes = weighTuple(tuple);
+    // A tuple has no sequence number yet, so its key's hash waits in that place.
+    if (this.assigner !== undefined) tuple[tuple.length - 1] = this.table.hashOf(tuple);
     pile.tuples.add(tuple);
     pile.sizeBytes += sizeBytes;
     this.sizeBytes += sizeBytes;
@@ -48,6 +61,8 @@ export class WriteBuffer {
   async take(): Promise<Written> {
     await this.flush(0);
     this.spares.length = 0;
+    this.assigner?.noteCheckpoint();
+    this.sequence = this.roundedUp(this.sequence + Number(this.assigner !== undefined));
     const { written } = this;
     this.written = { files: [], changelog: [] };
     return written;
@@ -81,10 +96,11 @@ export class WriteBuffer {
     const { table } = this;
     if (this.sizeBytes === 0) return;
     const all = [...this.piles].flatMap(([name, piles]) => [...piles.values()].map((pile) => ({ name, pile })));
+    await this.assigner?.forgetCommitted();
     const contents = await table.latest();
     const added = all.map(({ pile }) => ({ _PARTITION: pile.partition, _TOTAL_BUCKETS: table.schema.buckets }));
     checkBuckets(table, contents, added);
-    this.sequence = Math.max(this.sequence, lastSequenceIn(contents.files));
+    this.sequence = Math.max(this.sequence, this.roundedUp(lastSequenceIn(contents.files)));
     all.sort((a, b) => a.pile.sizeBytes - b.pile.sizeBytes);
     while (this.sizeBytes > leftBytes) {
       const { name, pile } = all.pop()!;
@@ -96,10 +112,34 @@ export class WriteBuffer {
     }
   }
 
-  /** Each file's rows have one sequence number, which is higher than that of the file before it. */
-  private async write({ partition, bucket, tuples }: Pile): Promise<void> {
+  /** The last sequence number of the checkpoint that has this one. */
+  private roundedUp(sequence: number): number {
+    const step = this.assigner === undefined ? 1 : SEQUENCES_PER_CHECKPOINT;
+    return (Math.floor(sequence / step) + 1) * step - 1;
+  }
+
+  private async write(pile: Pile): Promise<void> {
+    const { table, assigner } = this;
+    const { columns, key, isAppendOnly } = table.schema;
+    if (isAppendOnly) return this.writeAsTheyCame(pile);
+    const order = pile.tuples.orderBy(key);
+    if (assigner === undefined) return void (await this.writeSorted(pile, order));
+    for (const share of await assigner.divide(pile.partition, pile.tuples.integersAt(columns.length + 1), order))
+      await assigner.note(await this.writeSorted({ ...pile, bucket: share.bucket }, share.order), share);
+  }
+
+  private async writeAsTheyCame({ partition, bucket, tuples }: Pile): Promise<void> {
+    const roller = new FileRoller(this.table, { kind: 'data', partition, bucket });
+    for (let next = 0; next < tuples.count; next += BATCH_TUPLES) {
+      const indexes = new Int32Array(Math.min(BATCH_TUPLES, tuples.count - next)).map((_, i) => next + i);
+      await roller.add(tuples.tuplesAt(indexes));
+    }
+    this.written.files.push(...(await roller.end()));
+  }
+
+  /** Returns the data files. Each one's rows have one sequence number, which is higher than that of the file before it. */
+  private async writeSorted({ partition, bucket, tuples }: Pile, order: Int32Array): Promise<FileEntry[]> {
     const { table, written } = this;
-    const order = tuples.orderBy(table.schema.key);
     const begin = (kind: 'data' | 'changelog') => {
       const sequence = ++this.sequence;
       const roller = new FileRoller(table, { kind, partition, bucket }, true);
@@ -118,7 +158,9 @@ export class WriteBuffer {
     for (const batch of batchesOf(table, tuples, order)) {
       for (const [i, rows] of mergedByKey(table, batch).entries()) await files[i]!.add(rows);
     }
+    const before = written.files.length;
     for (const file of files) written.files.push(...(await file.end()));
+    return written.files.slice(before);
   }
 }
 

@@ -3,6 +3,7 @@
 import { type Backoff, backoffMs } from '../../../base/backoff.js';
 import { MillraceError } from '../../../base/errors.js';
 import type { Contents, Tree } from '../contents.js';
+import { HASHES, type IndexEntry } from '../format/index-manifest.js';
 import { ADDED, type FileEntry, removalOf } from '../format/manifest-records.js';
 import { MANIFEST_ENTRIES, ManifestWriter } from '../format/manifests.js';
 import { EXPIRY_PROPERTY, SNAPSHOT_VERSION, type Snapshot } from '../format/snapshots.js';
@@ -18,6 +19,8 @@ export interface Delta {
   readonly kind: Snapshot['commitKind'];
   readonly entries: readonly FileEntry[];
   readonly changelog?: readonly FileEntry[];
+  /** All the index files, unless they stay as they are. */
+  readonly index?: readonly IndexEntry[] | undefined;
   readonly label?: string;
   readonly expiresRecords?: boolean;
 }
@@ -43,6 +46,7 @@ export async function commit(
     await table.checkSchemaStands();
     const contents = await table.latest();
     await table.snapshots.checkPublishedStand();
+    checkIndex(table, contents);
     const delta = await deltaFor(contents, tries);
     if (delta === undefined) return 0;
     const writer = new ManifestWriter(table.folder, table.schema);
@@ -55,23 +59,40 @@ export async function commit(
   throw new MillraceError(problem, {}, { cause: new Error('The commit kept losing.') });
 }
 
-/** The delta that removes all files of these trees, unless there are none. */
-export function dropOf(trees: readonly Tree[]): Delta | undefined {
+/** Any other index would no longer fit the files that Millrace adds and compacts. */
+function checkIndex({ location }: Table, { index }: Contents): void {
+  const type = index.find(({ _INDEX_TYPE }) => _INDEX_TYPE !== HASHES)?._INDEX_TYPE;
+  if (type === undefined) return;
+  throw new MillraceError(`The table ${location} has an index of the type ${type}, so Millrace can only read it.`);
+}
+
+/** The delta that removes these trees, which are whole partitions, and their index. Undefined if there are none. */
+export function dropOf(contents: Contents, trees: readonly Tree[]): Delta | undefined {
   const entries = trees.flatMap(({ files }) => files.map(removalOf));
-  return entries.length === 0 ? undefined : { kind: 'OVERWRITE', entries };
+  const dropped = new Set(trees.flatMap(({ partition }) => contents.indexOf(partition)));
+  const index = dropped.size === 0 ? undefined : contents.index.filter((entry) => !dropped.has(entry));
+  return entries.length === 0 ? undefined : { kind: 'OVERWRITE', entries, index };
 }
 
 async function snapshotAfter(
   contents: Contents,
-  { kind, entries, changelog = [], expiresRecords, label = contents.snapshot?.properties?.[LABEL_PROPERTY] }: Delta,
+  {
+    kind,
+    entries,
+    changelog = [],
+    index,
+    expiresRecords,
+    label = contents.snapshot?.properties?.[LABEL_PROPERTY],
+  }: Delta,
   { table, writer, author }: { table: Table; writer: ManifestWriter; author: Author },
 ): Promise<Snapshot> {
   const { files, manifests } = contents;
   const merges = manifests.length >= MAX_MANIFESTS + files.length / MANIFEST_ENTRIES;
-  const [base, delta, changes] = await Promise.all([
+  const [base, delta, changes, indexed] = await Promise.all([
     merges ? writer.listOfEntries(files) : writer.list(manifests),
     writer.listOfEntries(entries),
     changelog.length === 0 ? undefined : writer.listOfEntries(changelog),
+    index && writer.index(index),
   ]);
   const watermark = contents.snapshot?.watermark;
   const properties = {
@@ -83,6 +104,7 @@ async function snapshotAfter(
     ...{ baseManifestList: base.name, baseManifestListSize: base.sizeBytes },
     ...{ deltaManifestList: delta.name, deltaManifestListSize: delta.sizeBytes },
     ...{ changelogManifestList: changes?.name, changelogManifestListSize: changes?.sizeBytes },
+    indexManifest: indexed?.name ?? contents.snapshot?.indexManifest ?? undefined,
     ...{ commitUser: author.user, commitIdentifier: author.identifier, commitKind: kind },
     timeMillis: Math.max(Date.now(), contents.snapshot?.timeMillis ?? 0),
     ...{ totalRecordCount: rowsIn(files) + rowsIn(entries), deltaRecordCount: rowsIn(entries) },

@@ -5,7 +5,7 @@ import type { Tree } from '../contents.js';
 import type { Declaration, Opened } from '../declaration.js';
 import { deserializeRow } from '../format/binary-row.js';
 import { comparisonOf, DELETE, withKind } from '../format/cells.js';
-import { type Column, namesOf } from '../format/schema.js';
+import { type Column, namesOf, type Schema } from '../format/schema.js';
 import { scanTree } from '../read/scan.js';
 import { misfit } from '../rows.js';
 import { findLabel } from '../stored/checkpoint-labels.js';
@@ -60,9 +60,9 @@ export async function deleteMatching(
 }
 
 async function deleteWhere(declaration: Declaration, table: Table, conditions: readonly Condition[]): Promise<number> {
-  const { partition, options } = table.schema;
+  const { partition, options, isAppendOnly } = table.schema;
   const onPartition = conditions.filter(({ columns }) => columns.every((column) => partition.includes(column)));
-  const dropsPartitions = onPartition.length === conditions.length && !options.flag(FORCES_CHANGES);
+  const dropsPartitions = onPartition.length === conditions.length && (isAppendOnly || !options.flag(FORCES_CHANGES));
   const isKept = (await findLabel(table)) !== undefined;
   declaration.about(() => checkDeletes(table, dropsPartitions, isKept));
   const isConcerned = (tree: Tree): boolean =>
@@ -81,7 +81,7 @@ async function deleteWhere(declaration: Declaration, table: Table, conditions: r
   }
   if (dropsPartitions) {
     // It drops whatever files the partitions have when the commit succeeds.
-    await commit(table, UPKEEP, ({ trees }) => dropOf([...trees.values()].filter(isConcerned)));
+    await commit(table, UPKEEP, (contents) => dropOf(contents, [...contents.trees.values()].filter(isConcerned)));
   } else if (count > 0) {
     const append = new Append(table, await buffer.take());
     await commit(table, UPKEEP, (contents, failedTries) => append.onTopOf(contents, failedTries));
@@ -92,9 +92,10 @@ async function deleteWhere(declaration: Declaration, table: Table, conditions: r
 }
 
 function conditionsOf({ table: { schema }, rows }: Opened, where: Record<string, unknown>): Condition[] {
-  const key = schema.columns.filter((column) => schema.isPrimary(column));
+  const key = schema.isAppendOnly ? schema.partition : schema.columns.filter((column) => schema.isPrimary(column));
   const names = Object.keys(where ?? {});
-  if (names.length === 0 || !names.every((name) => schema.file.primaryKeys.includes(name))) {
+  if (names.length === 0 || !names.every((name) => key.some((column) => column.name === name))) {
+    if (schema.isAppendOnly) throw new MillraceError(onlyPartitions(schema));
     throw new MillraceError(
       `A delete selects by one or more of the key's columns, ${namesOf(key)}, and this one has ${show(names)}. ` +
         'Other columns can change while it runs: read the keys of those rows, and delete by them.',
@@ -116,6 +117,11 @@ function conditionsOf({ table: { schema }, rows }: Opened, where: Record<string,
   });
 }
 
+function onlyPartitions({ partition }: Schema): string {
+  const how = partition.length > 0 ? `Select them by ${namesOf(partition)}` : 'It has none';
+  return `It is append-only, so only whole partitions can be deleted from it. ${how}.`;
+}
+
 function checkDeletes(table: Table, dropsPartitions: boolean, isKept: boolean): void {
   const { name, ignoresDeletes, clearsOnDelete } = table.engine;
   if (isKept) {
@@ -124,6 +130,7 @@ function checkDeletes(table: Table, dropsPartitions: boolean, isKept: boolean): 
     );
   }
   if (dropsPartitions) return;
+  if (table.schema.isAppendOnly) throw new MillraceError(onlyPartitions(table.schema));
   const refusal = clearsOnDelete ? table.engine.refusalOf(DELETE) : undefined;
   if (refusal !== undefined) throw new MillraceError(refusal);
   if (!ignoresDeletes && (name === 'deduplicate' || clearsOnDelete)) return;

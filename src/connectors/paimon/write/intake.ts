@@ -20,6 +20,8 @@ export class Intake {
   constructor(
     private readonly table: Table,
     private readonly rows: Rows,
+    /** The place of every record if the table has no buckets. A sink gives that of its own worker. */
+    private readonly ownPlace: number = 0,
   ) {
     const { schema, engine } = table;
     this.checked = schema.columns.filter(({ place }) => engine.aggregates[place]?.check);
@@ -55,7 +57,7 @@ export class Intake {
       const problem = tuple[place] === null ? undefined : engine.aggregates[place]!.check!(tuple[place]!);
       if (problem !== undefined) return `The column ${show(name)} cannot be aggregated. ${problem}`;
     }
-    return this.table.placeOf(this.table.bucketOf(tuple));
+    return schema.isUnbucketed ? this.ownPlace : this.table.placeOfRow(tuple);
   }
 
   isIgnored(tuple: Tuple): boolean {

@@ -101,6 +101,11 @@ export class PackedTuples {
     return order;
   }
 
+  /** One cell of every tuple, which must be a 32-bit integer. */
+  integersAt(place: number): Int32Array {
+    return new Int32Array(this.count).map((_, i) => this.pages[i >> PAGE_BITS]!.numbers[this.startOf(i) + place]!);
+  }
+
   /** Gives up the tuples, and keeps their full pages as spares. */
   release(): void {
     for (const page of this.pages.splice(0)) if (page.refs.length === PAGE_TUPLES * this.width) this.spares.push(page);

@@ -60,7 +60,7 @@ export class PaimonSink implements Sink<unknown, PreparedCommit> {
 
   async open(context: ConnectorContext): Promise<SinkWriter<unknown, PreparedCommit>> {
     const { table, rows } = await openToWrite(this.declaration, context.signal, this.copiedKey);
-    const intake = new Intake(table, rows);
+    const intake = new Intake(table, rows, (context.worker + 0.5) / context.workers);
     const user = userOf(context);
     if (context.worker === 0) await checkReceipt(table, user);
     const writer = new TableWriter(table, context, this.commitEveryMs);

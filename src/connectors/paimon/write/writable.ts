@@ -1,4 +1,5 @@
 import { MillraceError, show } from '../../../base/errors.js';
+import { isNested, type Member } from '../../../formats/parquet/nesting.js';
 import { isSameKey } from '../../changes.js';
 import { refuseUnsupported } from '../format/options.js';
 import type { Schema } from '../format/schema.js';
@@ -10,17 +11,24 @@ import { checkUpkeep } from '../upkeep/settings.js';
 export function checkWritable(table: Table): void {
   const { options, columns } = table.schema;
   refuseUnsupported(options.all, 'write');
+  if (table.schema.crossesPartitions) throw new MillraceError(table.schema.crossingRefusal('write to'));
+  if (table.schema.buckets > 1 && table.schema.bucketKey.length === 0)
+    options.refuse('bucket', "An append-only table with buckets needs a 'bucket-key'");
   if (table.producer === 'full-compaction')
     options.refuse('changelog-producer', 'Millrace writes none, input and lookup');
   if (table.engine.name === 'first-row' && table.producer === 'input') {
     options.refuse('changelog-producer', 'A first-row table has none or lookup');
   }
   checkUpkeep(table);
-  const fine = columns.find(({ type }) => type.kind === 'timestamp' && type.precision > 6);
+  const fine = columns.find(hasNanoseconds);
   if (fine === undefined) return;
   throw new MillraceError(
     `Its column ${show(fine.name)} is a ${fine.typeName}, and Millrace writes up to microseconds.`,
   );
+}
+
+function hasNanoseconds({ type }: Member): boolean {
+  return isNested(type) ? type.members.some(hasNanoseconds) : type.kind === 'timestamp' && type.precision > 6;
 }
 
 /** A column that the program leaves out is written as its default, or as null. */

@@ -59,7 +59,8 @@ export class FetchedFile {
     this.shared = { start, bytes: await this.fetch(start, Math.min(start + PART_BYTES, this.fileBytes)) };
   }
 
-  private async seek(pages: Pages, row: number): Promise<void> {
+  /** Brings the page of that row, or of that entry of a nested column's leaf. */
+  async seek(pages: Pages, row: number): Promise<void> {
     const aheadBytes = Math.min(Number(pages.parts.chunk.total_compressed_size) + OVERSHOOT_BYTES, PART_BYTES);
     const { part } = await this.repeat(
       (read) => pages.seek(read, row),

@@ -27,11 +27,21 @@ const INDEX_BYTES = 5;
 /** The library loses the day of an INT96 whose nanoseconds are negative, so it is asked for the bytes. */
 const INT96_AS_BYTES = { type: 'FIXED_LEN_BYTE_ARRAY', type_length: 12 } as const;
 
+/** The highest levels that the entries of a nested column's leaf can have. */
+export interface Levels {
+  readonly repetition: number;
+  readonly definition: number;
+}
+
+const NO_LEVELS = new Uint8Array();
+
 export interface PagesParts {
   readonly element: SchemaElement;
   readonly chunk: ColumnMetaData;
   readonly fileBytes: number;
   readonly decoder: Decoder;
+  /** Set for a leaf of a nested column, whose entries then count as rows. */
+  readonly levels?: Levels;
 }
 
 /**
@@ -43,6 +53,9 @@ export class Pages {
   pageStart: number;
   /** Where the next page is in the file. */
   offset: number;
+  /** The levels of the present page, if it is of a nested column. */
+  repetitions: Uint8Array = NO_LEVELS;
+  definitions: Uint8Array = NO_LEVELS;
   /** Its entries have been through the decoder. */
   private dictionary: Values | undefined = undefined;
   private dictionaryBytes = 0;
@@ -120,9 +133,16 @@ export class Pages {
 
   private readRows(header: PageHeader, stored: Uint8Array, rows: number): void {
     const { encoding } = (header.data_page_header ?? header.data_page_header_v2)!;
-    const { levelBytes, valueBytes } = this.split(header, stored);
-    const levels = new Uint8Array(levelBytes === undefined ? 0 : rows);
-    this.check(levelBytes === undefined || readHybrid(levelBytes, 1, levels));
+    const { repetitionBytes, levelBytes, valueBytes } = this.split(header, stored);
+    const nesting = this.parts.levels;
+    let levels: Uint8Array = NO_LEVELS;
+    if (nesting !== undefined) {
+      this.repetitions = this.levelsIn(repetitionBytes, nesting.repetition, rows);
+      this.definitions = this.levelsIn(levelBytes, nesting.definition, rows);
+      levels = this.definitions.map((level) => Number(level === nesting.definition));
+    } else if (levelBytes !== undefined) {
+      levels = this.levelsIn(levelBytes, 1, rows);
+    }
     const count = levels.includes(0) ? countPresent(levels, 0, rows) : rows;
     const values = this.valuesOf(valueBytes, encoding, count);
     this.page = count < rows ? withNulls(values, levels) : values;
@@ -132,23 +152,39 @@ export class Pages {
     this.pageBytes = valueBytes.length + rows * (hasObjects ? OBJECT_BYTES : isCompact ? INDEX_BYTES : 8);
   }
 
-  /** A page's two parts, uncompressed. A column that cannot be null has no levels. */
-  private split(header: PageHeader, stored: Uint8Array): { levelBytes?: Uint8Array; valueBytes: Uint8Array } {
-    const { chunk, element } = this.parts;
+  private levelsIn(bytes: Uint8Array | undefined, highest: number, rows: number): Uint8Array {
+    const levels = new Uint8Array(rows);
+    this.check(highest === 0 || readHybrid(bytes!, 32 - Math.clz32(highest), levels));
+    return levels;
+  }
+
+  /** A page's parts, uncompressed. A column that cannot be null has no levels, and only one in a list has repetitions. */
+  private split(
+    header: PageHeader,
+    stored: Uint8Array,
+  ): { repetitionBytes?: Uint8Array | undefined; levelBytes?: Uint8Array | undefined; valueBytes: Uint8Array } {
+    const { chunk, element, levels } = this.parts;
     const { data_page_header: first, data_page_header_v2: second, uncompressed_page_size: sizeBytes } = header;
-    const hasLevels = element.repetition_type !== 'REQUIRED';
+    const hasLevels = levels === undefined ? element.repetition_type !== 'REQUIRED' : levels.definition > 0;
     if (first === undefined) {
       const start = second!.repetition_levels_byte_length;
       const end = start + second!.definition_levels_byte_length;
       const codec = second!.is_compressed === false ? 'UNCOMPRESSED' : chunk.codec;
       const valueBytes = decompress(stored.subarray(end), sizeBytes - end, codec);
-      return hasLevels ? { levelBytes: stored.subarray(start, end), valueBytes } : { valueBytes };
+      if (!hasLevels) return { valueBytes };
+      return { repetitionBytes: stored.subarray(0, start), levelBytes: stored.subarray(start, end), valueBytes };
     }
-    const bytes = decompress(stored, sizeBytes, chunk.codec);
-    if (!hasLevels) return { valueBytes: bytes };
-    const end = 4 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
-    this.check(end <= bytes.length);
-    return { levelBytes: bytes.subarray(4, end), valueBytes: bytes.subarray(end) };
+    let rest = decompress(stored, sizeBytes, chunk.codec);
+    const takeLevels = (): Uint8Array => {
+      const end = 4 + new DataView(rest.buffer, rest.byteOffset).getUint32(0, true);
+      this.check(end <= rest.length);
+      const taken = rest.subarray(4, end);
+      rest = rest.subarray(end);
+      return taken;
+    };
+    const repetitionBytes = levels?.repetition ? takeLevels() : undefined;
+    const levelBytes = hasLevels ? takeLevels() : undefined;
+    return { repetitionBytes, levelBytes, valueBytes: rest };
   }
 
   private valuesOf(bytes: Uint8Array, encoding: Encoding, count: number): ValuesIn {

@@ -1,6 +1,6 @@
 import type { SchemaElement } from 'hyparquet-writer';
 import { ByteBuffer } from '../../write/byte-buffer.js';
-import { type Cell, fromSignedBytes, type Integer, integerOf } from '../cells.js';
+import { type Cell, fromSignedBytes, type Integer, integerOf, type PlainCell } from '../cells.js';
 
 /** A byte array's length comes before it, in so many bytes. */
 export const LENGTH_BYTES = 4;
@@ -67,7 +67,7 @@ export class ColumnBuffer {
     return Array.from(this.levels(), (level) => (level === 0 ? null : this.cellAt(offsets[next++]!)));
   }
 
-  cellAt(offset: number): NonNullable<Cell> {
+  cellAt(offset: number): PlainCell {
     const { bytes, view } = this.values;
     switch (this.type) {
       case 'BOOLEAN':

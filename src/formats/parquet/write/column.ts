@@ -5,6 +5,7 @@ import type { ByteBuffer } from '../../write/byte-buffer.js';
 import type { ColumnBuffer } from './column-buffer.js';
 import { type Dictionary, dictionaryOf } from './dictionary.js';
 import { addHybrid, addPacked } from './hybrid.js';
+import { LeafBuffer } from './nested.js';
 import { statisticsOf } from './statistics.js';
 
 type ColumnChunk = ParquetWriter['row_groups'][number]['columns'][number];
@@ -40,8 +41,9 @@ export function writeColumn(output: ColumnOutput, column: ColumnBuffer): ColumnC
   }
   const dataStart = writer.offset;
   savedBytes += writeDataPages(output, column, offsets, dictionary);
+  const path_in_schema = column instanceof LeafBuffer ? [...column.place.path] : [element.name];
   const meta_data = {
-    ...{ type: element.type!, path_in_schema: [element.name], codec, num_values: BigInt(column.rows) },
+    ...{ type: element.type!, path_in_schema, codec, num_values: BigInt(column.rows) },
     encodings: ['PLAIN' as const, 'RLE' as const, ...(dictionary ? ['RLE_DICTIONARY' as const] : [])],
     total_compressed_size: BigInt(writer.offset - start),
     total_uncompressed_size: BigInt(writer.offset - start + savedBytes),
@@ -61,13 +63,17 @@ function writeDataPages(
 ): number {
   const { page } = output;
   const { element, values } = column;
-  const levels = element.repetition_type === 'OPTIONAL' ? column.levels() : undefined;
+  const leaf = column instanceof LeafBuffer ? column : undefined;
+  const levels = leaf === undefined && element.repetition_type === 'OPTIONAL' ? column.levels() : undefined;
   const encoding = dictionary ? 'RLE_DICTIONARY' : 'PLAIN';
   const pageRows = Math.min(dictionary ? Infinity : Math.ceil((PAGE_BYTES * column.rows) / values.length), PAGE_ROWS);
   let savedBytes = 0;
-  for (let row = 0, from = 0; row < column.rows; row += pageRows) {
-    const rows = Math.min(pageRows, column.rows - row);
-    const to = from + (levels === undefined ? rows : addLevels(page, levels.subarray(row, row + rows)));
+  for (let row = 0, rows = 0, from = 0; row < column.rows; row += rows) {
+    rows = (leaf?.rowStartFrom(row + pageRows) ?? Math.min(row + pageRows, column.rows)) - row;
+    const present = levels
+      ? addLevels(page, levels.subarray(row, row + rows))
+      : leaf?.addLevelsTo(page, row, row + rows);
+    const to = from + (present ?? rows);
     const plain = values.bytes.subarray(offsets[from], offsets[to]);
     if (dictionary !== undefined) addIndexes(page, dictionary, from, to);
     else if (element.type === 'BOOLEAN') addPacked(page, plain, 1);

@@ -7,7 +7,8 @@ import { snappyCompress } from 'hyparquet-writer/src/snappy.js';
 import { ByteBuffer } from '../../write/byte-buffer.js';
 import { loadZstd } from '../zstd.js';
 import { writeColumn } from './column.js';
-import { ColumnBuffer } from './column-buffer.js';
+import type { ColumnBuffer } from './column-buffer.js';
+import { buffersOf, LeafBuffer } from './nested.js';
 
 type Description = ParquetWriter['row_groups'][number];
 
@@ -25,7 +26,7 @@ export interface RowGroup {
 }
 
 export interface RowGroupEncoder {
-  /** An empty buffer for each column. */
+  /** An empty buffer for each column, or for each leaf of a nested one. */
   buffers(): ColumnBuffer[];
   /** The buffers have the same number of rows, at least one. It empties them. */
   encode(buffers: readonly ColumnBuffer[]): RowGroup;
@@ -38,18 +39,19 @@ export async function rowGroupEncoder(
   compression: 'zstd' | 'snappy',
   rootName: string = 'schema',
 ): Promise<RowGroupEncoder> {
-  const schema = [{ name: rootName, num_children: elements.length }, ...elements];
+  const schema = [{ name: rootName, num_children: buffersOf(elements).columns }, ...elements];
   const codec =
     compression === 'zstd'
       ? ({ codec: 'ZSTD', compress: (await loadZstd()).compress } as const)
       : ({ codec: 'SNAPPY', compress: snappyCompress } as const);
   return {
-    buffers: () => elements.map((element) => new ColumnBuffer(element)),
+    buffers: () => buffersOf(elements).buffers,
     encode(buffers) {
       const writer = new ByteWriter();
       writer.appendBytes(MAGIC);
       const columns = buffers.map((buffer) => writeColumn({ writer, page, ...codec }, buffer));
-      const num_rows = BigInt(buffers[0]!.rows);
+      const first = buffers[0]!;
+      const num_rows = BigInt(first instanceof LeafBuffer ? first.countRows() : first.rows);
       for (const buffer of buffers) buffer.clear();
       if (page.bytes.length > KEPT_PAGE_BYTES) page = new ByteBuffer();
       const bytes = writer.getBytes().subarray(MAGIC.length);

@@ -1,12 +1,12 @@
 /** The bounds of a column in one row group. Readers skip row groups by them, so wrong ones would lose rows. */
-import type { Cell } from '../cells.js';
+import type { PlainCell } from '../cells.js';
 import { type ColumnBuffer, LENGTH_BYTES } from './column-buffer.js';
 
 export interface Statistics {
   readonly null_count: bigint;
   readonly nan_count?: bigint;
-  readonly min_value?: NonNullable<Cell>;
-  readonly max_value?: NonNullable<Cell>;
+  readonly min_value?: PlainCell;
+  readonly max_value?: PlainCell;
 }
 
 /** Whether the value at one offset is less than that at another. */

@@ -3,21 +3,20 @@ import { Declaration } from '../../../connectors/paimon/declaration.js';
 import {
   FIELD_OPTION,
   FIXED_OPTIONS,
-  refuseUnsupported,
+  refuseUndeclarable,
   TUNING_OPTIONS,
 } from '../../../connectors/paimon/format/options.js';
 import { paimon } from '../../../connectors/paimon/handle.js';
-import type { PaimonColumns, PaimonTable } from '../../../connectors/paimon/types.js';
+import type { PaimonTable } from '../../../connectors/paimon/types.js';
 import { deleteMatching } from '../../../connectors/paimon/write/delete.js';
 import { TABLE_LINK, type TableLink } from '../../../contracts/internal/external-table.js';
-import { refuse } from '../../errors.js';
 import type { Option } from '../../syntax/tree.js';
 import type { Column, Row } from '../../types.js';
 import {
+  paimonTypesOf,
   sqlTypeOf,
   storedRowReader,
   storedRowWriter,
-  storedTypesOf,
   type TimestampForm,
 } from '../formats/stored-columns.js';
 import { about, type Options } from '../options.js';
@@ -50,7 +49,8 @@ const TABLE_OPTIONS = Object.keys({ ...FIXED_OPTIONS, ...TUNING_OPTIONS });
 /** A table that exists, as plain data. */
 export interface StoredTable {
   readonly columns: readonly Column[];
-  readonly key: readonly string[];
+  /** Null if it is append-only. */
+  readonly key: readonly string[] | null;
   readonly partitionedBy: readonly string[];
   readonly options: Readonly<Record<string, string>>;
 }
@@ -62,7 +62,11 @@ export async function findPaimonTable(options: Options): Promise<StoredTable | n
   const { columns, file } = (await declaration.open()).table.schema;
   return {
     columns: columns.map(({ name, type }) => ({ name, type: sqlTypeOf(type) })),
-    ...{ key: file.primaryKeys, partitionedBy: file.partitionKeys, options: file.options },
+    ...{
+      key: file.primaryKeys.length > 0 ? file.primaryKeys : null,
+      partitionedBy: file.partitionKeys,
+      options: file.options,
+    },
   };
 }
 
@@ -76,12 +80,9 @@ export class PaimonConnector implements Connector {
 
   constructor(private readonly table: TableDefinition) {
     const { options } = table;
-    for (const { key, value, at } of options.list) {
-      for (const use of ['read', 'write'] as const) about(at, () => refuseUnsupported({ [key]: value }, use));
-    }
+    for (const { key, value, at } of options.list) about(at, () => refuseUndeclarable({ [key]: value }));
     options.only([...OWN_OPTIONS, ...TABLE_OPTIONS, ...options.list.map(({ key }) => key).filter(isTableOption)]);
     refuseMetadata(table);
-    if (table.primaryKey === null) refuse(table.at, 'A Paimon table needs a PRIMARY KEY.');
     this.#path = localPathOf(options.required('path'));
     this.location = this.#declaration('text').location;
   }
@@ -115,24 +116,27 @@ export class PaimonConnector implements Connector {
       );
     }
     const handle = this.#handle();
+    const hasKey = this.table.primaryKey !== null;
     return {
-      mode: isEndless ? 'upsert' : 'append',
+      mode: isEndless && hasKey ? 'upsert' : 'append',
       isEndless,
       read(request) {
-        const rowOf = storedRowReader(request.columns, isEndless);
+        const rowOf = storedRowReader(request.columns, isEndless && hasKey);
         const source = isEndless ? handle.source({ ...start, follow: true }) : handle.source(start);
         const rows = rowSource<Row>(source, (row) => (row._kind === '-U' ? undefined : rowOf(row)));
         // A snapshot's rows come in the order of their keys, whatever their times.
         return streamOf(request, rows, settings, isEndless ? undefined : 'any');
       },
-      external: Object.keys(start).length === 0 ? () => this.#external(handle) : undefined,
+      external: hasKey && Object.keys(start).length === 0 ? () => this.#external(handle) : undefined,
     };
   }
 
   writer(): TableWriter {
-    const convert = storedRowWriter(storedColumnsOf(this.table), 'time', true);
+    const hasKey = this.table.primaryKey !== null;
+    const convert = storedRowWriter(storedColumnsOf(this.table), 'time', hasKey);
+    const aggregates = this.table.options.text('merge-engine')?.toLowerCase() === 'aggregation';
     return {
-      takes: this.table.options.text('merge-engine')?.toLowerCase() === 'aggregation' ? 'retractions' : 'upserts',
+      takes: hasKey ? (aggregates ? 'retractions' : 'upserts') : 'rows',
       prepare: () => this.create(),
       write: (rows, id) => rows.map(convert).to(id, this.#handle().sink()),
     };
@@ -177,7 +181,7 @@ export class PaimonConnector implements Connector {
       .map(({ key, value }) => [key, value]);
     return {
       ...{
-        columns: storedTypesOf(columns, timestamps) as PaimonColumns,
+        columns: paimonTypesOf(columns, timestamps),
         key,
         partitionBy: namesOf(table.partitionedBy),
       },

@@ -1,0 +1,80 @@
+/** Sets of key hashes, as ascending arrays with no repeats. In a file they are big-endian, in any order. */
+import { endianness } from 'node:os';
+
+export type Hashes = Int32Array;
+
+export const NO_HASHES: Hashes = new Int32Array();
+
+/** It reorders the array, and uses its memory. */
+export function setOf(hashes: Int32Array): Hashes {
+  let ascending = 1;
+  while (ascending < hashes.length && hashes[ascending - 1]! < hashes[ascending]!) ascending++;
+  if (ascending >= hashes.length) return hashes;
+  hashes.sort();
+  let count = 1;
+  for (let i = 1; i < hashes.length; i++) if (hashes[i] !== hashes[count - 1]) hashes[count++] = hashes[i]!;
+  return hashes.subarray(0, count);
+}
+
+/** The first place, from `from` on, whose hash is not below this one. It is quick if that is near. */
+export function seek(hashes: Hashes, hash: number, from: number): number {
+  let [low, high] = [from, from];
+  for (let step = 1; high < hashes.length && hashes[high]! < hash; step *= 2) {
+    low = high + 1;
+    high += step;
+  }
+  high = Math.min(high, hashes.length);
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (hashes[middle]! < hash) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** Calls `visit` with the place in `hashes` of each one that `others` has too. Its time follows the smaller set. */
+export function forShared(hashes: Hashes, others: Hashes, visit: (place: number) => void): void {
+  for (let i = 0, j = 0; i < hashes.length && j < others.length; ) {
+    if (hashes[i]! < others[j]!) i = seek(hashes, others[j]!, i + 1);
+    else if (hashes[i]! > others[j]!) j = seek(others, hashes[i]!, j + 1);
+    else visit(i++);
+  }
+}
+
+export function difference(hashes: Hashes, others: Hashes): Hashes {
+  const rest = new Int32Array(hashes.length);
+  let [count, from] = [0, 0];
+  const keepUpTo = (place: number): void => {
+    while (from < place) rest[count++] = hashes[from++]!;
+    from++;
+  };
+  forShared(hashes, others, keepUpTo);
+  keepUpTo(hashes.length);
+  return rest.subarray(0, count);
+}
+
+export function union(a: Hashes, b: Hashes): Hashes {
+  const all = new Int32Array(a.length + b.length);
+  let [count, i, j] = [0, 0, 0];
+  while (i < a.length && j < b.length) {
+    if (a[i] === b[j]) j++;
+    else all[count++] = a[i]! < b[j]! ? a[i++]! : b[j++]!;
+  }
+  while (i < a.length) all[count++] = a[i++]!;
+  while (j < b.length) all[count++] = b[j++]!;
+  return all.subarray(0, count);
+}
+
+function swapped(bytes: Uint8Array): Uint8Array {
+  const copy = new Uint8Array(bytes);
+  if (endianness() === 'LE') Buffer.from(copy.buffer).swap32();
+  return copy;
+}
+
+export function encodeHashes(hashes: Hashes): Uint8Array {
+  return swapped(new Uint8Array(hashes.buffer, hashes.byteOffset, hashes.byteLength));
+}
+
+export function decodeHashes(bytes: Uint8Array): Hashes {
+  return setOf(new Int32Array(swapped(bytes).buffer));
+}
