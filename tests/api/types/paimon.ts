@@ -36,6 +36,36 @@ job('x', (flow) => {
   sales.keyBy('id').lookup('ordered', table, () => 0, { order: 'event' });
 });
 
+const log = paimon('log', {
+  columns: {
+    day: 'date',
+    at: 'time-of-day?',
+    lines: { array: { row: { sku: 'string', n: 'int?' } } },
+    counts: { map: ['string', 'bigint'], nullable: true },
+  },
+  key: [],
+  partitionBy: ['day'],
+});
+type Logged = {
+  day: string;
+  at: string | null;
+  lines: { sku: string; n: number | null }[];
+  counts: Map<string, bigint> | null;
+};
+
+job('y', (flow) => {
+  const rows = flow.from('rows', log.source());
+  true satisfies Same<Of<typeof rows>, Logged>;
+  rows.keyBy('day').lookup('same day', log, (_, all) => [...all].length);
+  rows.map(({ day, lines }) => ({ day, lines })).to('copy', log.sink());
+  // @ts-expect-error: a line is an object
+  rows.map(({ day }) => ({ day, lines: ['a'] })).to('texts', log.sink());
+  const numbered = rows.map(() => ({ day: 1 })).keyBy('day');
+  // @ts-expect-error: a day is text
+  numbered.lookup('number', log, () => 0);
+});
+
+await log.delete({ day: '2024-01-31' });
 await table.delete({ day: ['2024-01-31'], id: 1 });
 // @ts-expect-error: a delete selects by the key
 await table.delete({ price: '1.00' });

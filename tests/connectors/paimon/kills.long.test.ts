@@ -6,9 +6,10 @@ import { expect, test } from 'vitest';
 import { Child, folderWith, lines, MAIN } from '../../harness/child.js';
 import { seeded, total } from '../../runtime/jobs-on-threads/model.js';
 import { Follower } from './follower.js';
-import { latestOf, sumsOf } from './jobs/killed-input.js';
+import { countsOf, latestOf, sumsOf } from './jobs/killed-input.js';
 import { type Aim, MOMENTS } from './jobs/killed-moments.js';
 import { tablesIn } from './jobs/killed-tables.js';
+import { expectSoundIndex, range } from './kinds/support.js';
 import { all, filesIn, rowsOf, sorted } from './support.js';
 
 /** One round has each moment on each side, and three have it in each table. */
@@ -44,17 +45,24 @@ function release(child: Child): Child['ended'] {
 
 /** Each table must be just what some first records of the input make. Returns how many those are. */
 async function expectPrefixes(tables: ReturnType<typeof tablesIn>, when: string): Promise<number[]> {
-  const [sums, latest, kept] = await Promise.all([
+  const [sums, latest, kept, dynamic, log] = await Promise.all([
     all(tables.sums.read()),
     all(tables.latest.read()),
     all(tables.kept.read()),
+    all(tables.dynamic.read()),
+    all(tables.log.read()),
   ]);
   const counted = (rows: { n: number }[]): number => total(rows.map(({ n }) => n));
   const reached = Math.max(0, ...latest.map(({ id }) => id + 1));
   expect(sorted(sums), `sums ${when}`).toEqual(sorted(sumsOf(counted(sums))));
   expect(sorted(latest), `latest ${when}`).toEqual(sorted(latestOf(reached)));
   expect(sorted(kept), `kept ${when}`).toEqual(sorted(sumsOf(counted(kept))));
-  return [counted(sums), reached, counted(kept)];
+  expect(sorted(dynamic), `dynamic ${when}`).toEqual(sorted(countsOf(counted(dynamic))));
+  expect(
+    log.map(({ id }) => id).sort((a, b) => a - b),
+    `log ${when}`,
+  ).toEqual(range(0, log.length));
+  return [counted(sums), reached, counted(kept), counted(dynamic), log.length];
 }
 
 test(`after ${KILLS} kills during write, commit, compaction and expiry, the tables are exact`, {
@@ -72,7 +80,7 @@ test(`after ${KILLS} kills during write, commit, compaction and expiry, the tabl
   let next = prepare(0);
 
   const struck = new Set<string>();
-  let reached = [0, 0, 0];
+  let reached = [0, 0, 0, 0, 0];
   let killsAfterProgress = 0;
   let killsBetweenCommits = 0;
   for (const [i, aim] of aims.entries()) {
@@ -91,6 +99,7 @@ test(`after ${KILLS} kills during write, commit, compaction and expiry, the tabl
     for (const [table, records] of now.entries()) expect(records, when).toBeGreaterThanOrEqual(reached[table]!);
     if (total(now) > total(reached)) killsAfterProgress++;
     if (new Set(now).size > 1) killsBetweenCommits++;
+    await expectSoundIndex(join(root, 'dynamic'));
     reached = now;
     await follower.catchUp();
   }
@@ -103,7 +112,7 @@ test(`after ${KILLS} kills during write, commit, compaction and expiry, the tabl
   expect(code, stderr).toBe(0);
   const records = Number(stdout);
   expect(records).toBeGreaterThan(Math.max(...reached));
-  expect(await expectPrefixes(tables, 'at the end')).toEqual([records, records, records]);
+  expect(await expectPrefixes(tables, 'at the end')).toEqual(Array(5).fill(records));
   await follower.catchUp();
   expect(sorted([...follower.rows.values()])).toEqual(await rowsOf(tables.sums));
 
@@ -112,5 +121,6 @@ test(`after ${KILLS} kills during write, commit, compaction and expiry, the tabl
     expect(filesIn(join(root, name), /\.tmp$/)).toEqual([]);
     expect(filesIn(join(root, name), /^snapshot.snapshot-/)).toHaveLength(2);
   }
-  expect(await expectPrefixes(tables, 'without orphans')).toEqual([records, records, records]);
+  expect(await expectPrefixes(tables, 'without orphans')).toEqual(Array(5).fill(records));
+  await expectSoundIndex(join(root, 'dynamic'));
 });

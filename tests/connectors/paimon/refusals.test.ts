@@ -29,18 +29,15 @@ const withType = (type: unknown) => ({
 });
 
 test.each([
-  [{}, { bucket: '-1' }, /'bucket' is '-1'/],
-  [{}, { bucket: undefined }, /dynamic/],
-  [{}, { 'deletion-vectors.enabled': 'true' }, /deletion-vectors/],
+  [{}, { bucket: '-2' }, /postponed/],
   [{}, { 'bucket-function.type': 'mod' }, /bucket-function/],
-  [{}, { 'file.format': 'orc' }, /'orc'/],
+  [{}, { 'file.format': 'orc' }, /'orc'.*Copy it to a table of Parquet files/],
   [{ version: 2 }, {}, /'orc'/],
   [{ version: 4 }, {}, /Upgrade/],
   [{}, { 'data-file.external-paths': 's3://x' }, /external-paths/],
   [{}, { 'merge-engine': 'aggregation', 'fields.v.aggregate-function': 'hll_sketch' }, /hll_sketch/],
-  [{ primaryKeys: [] }, {}, /no primary key/],
-  [withType({ type: 'ARRAY', element: 'INT' }), {}, /'v' has the type ARRAY/],
-  [withType('TIME(3)'), {}, /'v' has the type TIME/],
+  [withType({ type: 'ARRAY', element: 'VARIANT' }), {}, /'v' has the type VARIANT/],
+  [withType({ type: 'VECTOR', element: 'FLOAT' }), {}, /'v' has the type VECTOR/],
 ])('a table with %j and %j is refused by name', async (changes, options, message) => {
   const path = stored(changes, options);
   await expect(rowsOf(paimon(path))).rejects.toThrow(message);
@@ -50,7 +47,9 @@ test.each([
 test.each([
   [{}, { 'changelog-producer': 'full-compaction' }, /full-compaction/],
   [{}, { 'rowkind.field': 'v' }, /rowkind.field/],
+  [{}, { 'deletion-vectors.enabled': 'true' }, /deletion-vectors/],
   [withType('TIMESTAMP(9)'), {}, /microseconds/],
+  [withType({ type: 'ARRAY', element: 'TIMESTAMP(9)' }), {}, /microseconds/],
 ])('a table with %j and %j can be read but not written', async (changes, options, message) => {
   const table = paimon(stored(changes, options));
   expect(await rowsOf(table)).toEqual([]);

@@ -35,6 +35,21 @@ test.each(['csv', 'json', 'parquet', 'paimon'])('every type comes back from %s',
   ]);
 });
 
+test('a Paimon table with no key, nested columns and a TIME is written, and read with no declaration', async () => {
+  const script = `${BATCH}
+    CREATE TABLE log (t TIME(3), days ARRAY<DATE>, counts MAP<STRING, BIGINT>, place ROW<city STRING, zip INT>)
+      WITH ('connector' = 'paimon', 'path' = 'log');
+    INSERT INTO log SELECT TIME '08:30:00.250', ARRAY[DATE '2024-01-31', NULL], MAP['a', n], ROW('Oslo', 150)
+      FROM (VALUES (1), (1), (2)) AS v (n);
+    SELECT t, days[1] AS d, sum(counts['a']) AS n, place.city AS city FROM 'log' GROUP BY t, days[1], place.city`;
+  const folder = folderWith();
+  const [write, read] = script.split(/(?=SELECT t,)/);
+  await sql(folder, [write!]).succeeded();
+  expect(rows((await sql(folder, [read!]).succeeded()).stdout)).toEqual([
+    { t: '08:30:00.250', d: '2024-01-31', n: 4, city: 'Oslo' },
+  ]);
+});
+
 const CATALOG = "CREATE CATALOG lake WITH ('type' = 'paimon', 'warehouse' = 'lake'); USE CATALOG lake;";
 
 async function rowsIn(folder: string, table: string): Promise<string[]> {

@@ -48,6 +48,20 @@ export function sumsOf(records: number): { key: number; n: number; total: number
   return [...rows.values()];
 }
 
+/** One of ever more keys, among them the oldest. */
+export function growingKeyOf({ id, value }: Entry): number {
+  return Math.floor((id * value) / 20_000);
+}
+
+export function countsOf(records: number): { key: number; n: number }[] {
+  const counts = new Map<number, number>();
+  for (let id = 0; id < records; id++) {
+    const key = growingKeyOf(entryOf(id));
+    counts.set(key, (counts.get(key) ?? 0) + 1);
+  }
+  return Array.from(counts, ([key, n]) => ({ key, n }));
+}
+
 export function latestOf(records: number): { half: number; key: number; id: number }[] {
   const rows = new Map();
   for (let id = 0; id < records; id++) {

@@ -10,6 +10,8 @@ export const MOMENTS = {
   manifest: { call: /^writer rename .*\/manifest\/manifest-/, tables: ALL },
   "sink's snapshot": { call: /^writer link .*\/snapshot-/, tables: ['sums', 'latest'] },
   "kept table's snapshot": { call: /^writer link .*\/snapshot-/, tables: ['kept'] },
+  'index file': { call: /^writer rename .*\/index\/index-/, tables: ['dynamic'] },
+  'snapshot with an index or no key': { call: /^writer link .*\/snapshot-/, tables: ['dynamic', 'log'] },
   'LATEST hint': { call: /^writer rename .*\/LATEST$/, tables: ALL },
   receipt: { call: /^writer rename .*\/millrace\/millrace-/, tables: ['sums', 'latest'] },
   "compaction's data file": { call: /^compaction rename .*\/data-/, tables: ALL },

@@ -29,6 +29,23 @@ export function tablesIn(root: string) {
       partitionBy: ['half'],
       options: { ...RESTLESS, bucket: 2, 'write-buffer-size': '32 kb' },
     }),
+    // New keys keep coming, so that most commits change the index.
+    dynamic: paimon(`${root}/dynamic`, {
+      columns: { key: 'int', n: 'int' },
+      key: ['key'],
+      options: {
+        ...RESTLESS,
+        bucket: -1,
+        'dynamic-bucket.target-row-num': 150,
+        'merge-engine': 'aggregation',
+        'fields.n.aggregate-function': 'sum',
+      },
+    }),
+    log: paimon(`${root}/log`, {
+      columns: { id: 'int' },
+      key: [],
+      options: { ...RESTLESS, 'compaction.min.file-num': 3 },
+    }),
     kept: paimon(`${root}/kept`, {
       columns: { key: 'int', n: 'int', total: 'int' },
       key: ['key'],
