@@ -87,7 +87,7 @@ test.each(WRITABLE)('a full compaction and an expiry of a copy of %s leave its r
   expect(await table.compact({ full: true })).toBeGreaterThan(0);
   expect(await table.expire({ orphans: '0ms' })).toMatchObject({ orphans: 0 });
   expect(await spelled(path)).toEqual(sorted(rows(textOf(name, 'expected.jsonl'))));
-  if (DYNAMIC.includes(name)) await expectSoundIndex(path);
+  if (DYNAMIC.includes(name)) await expectSoundIndex(paimon(path));
 });
 
 test.each(DYNAMIC)("our upserts into %s find the buckets of Paimon's keys", async (name) => {
@@ -99,7 +99,7 @@ test.each(DYNAMIC)("our upserts into %s find the buckets of Paimon's keys", asyn
   }));
   await (await workersOf(paimon(path), 3)).write([...changed, ...added]);
   expect(await rowsOf(paimon(path))).toEqual(sorted([...changed, ...added]));
-  await expectSoundIndex(path);
+  await expectSoundIndex(paimon(path));
 });
 
 test.each(['nested', 'append-only'])('expected.jsonl of %s comes out of a new table as it went in', async (name) => {
@@ -131,5 +131,5 @@ test('a changed byte of a snappy manifest is found', async () => {
     const bytes = readFileSync(join(path, file));
     writeFileSync(join(path, file), bytes.with(-17, bytes.at(-17)! ^ 1));
   }
-  await expect(rowsOf(paimon(path))).rejects.toThrow(/is damaged: .*checksum/);
+  await expect(rowsOf(paimon(path))).rejects.toThrow(/is damaged: snappy codec/);
 });

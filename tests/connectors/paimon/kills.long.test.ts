@@ -99,7 +99,7 @@ test(`after ${KILLS} kills during write, commit, compaction and expiry, the tabl
     for (const [table, records] of now.entries()) expect(records, when).toBeGreaterThanOrEqual(reached[table]!);
     if (total(now) > total(reached)) killsAfterProgress++;
     if (new Set(now).size > 1) killsBetweenCommits++;
-    await expectSoundIndex(join(root, 'dynamic'));
+    await expectSoundIndex(tables.dynamic);
     reached = now;
     await follower.catchUp();
   }
@@ -122,5 +122,5 @@ test(`after ${KILLS} kills during write, commit, compaction and expiry, the tabl
     expect(filesIn(join(root, name), /^snapshot.snapshot-/)).toHaveLength(2);
   }
   expect(await expectPrefixes(tables, 'without orphans')).toEqual(Array(5).fill(records));
-  await expectSoundIndex(join(root, 'dynamic'));
+  await expectSoundIndex(tables.dynamic);
 });

@@ -37,7 +37,7 @@ export class ParquetFile {
 
   private constructor(
     private readonly schema: Schema,
-    private readonly measured: readonly Column[],
+    measured: readonly Column[],
     private readonly encoder: RowGroupEncoder,
     stored: readonly Omit<Column, 'typeName'>[],
   ) {
@@ -52,7 +52,8 @@ export class ParquetFile {
       }
     }
     this.keyStats = new StatsCollector(schema.key);
-    this.valueStats = new StatsCollector(measured);
+    // Before 1.0, Paimon takes the statistics to be of all columns, whatever the manifest says.
+    this.valueStats = new StatsCollector(schema.columns, measured);
   }
 
   /** `measured` are the columns whose bounds go into the manifest. */
@@ -99,7 +100,6 @@ export class ParquetFile {
       ...{ _FILE_NAME: name, _FILE_SIZE: bytes.length, ...this.counts, _SCHEMA_ID: schema.id, _LEVEL: level },
       ...{ _MIN_KEY: serializeRow(schema.key, this.first!), _MAX_KEY: serializeRow(schema.key, this.last!) },
       ...{ _KEY_STATS: this.keyStats.stats, _VALUE_STATS: this.valueStats.stats },
-      _VALUE_STATS_COLS: this.measured.map((column) => column.name),
       ...{ _EXTRA_FILES: [], _CREATION_TIME: wallClockAt(Date.now()), _DELETE_ROW_COUNT: this.retractions },
       _FILE_SOURCE: Number(isCompacted),
     };

@@ -7,15 +7,20 @@ import type { Stats } from './manifest-records.js';
 export class StatsCollector {
   private readonly least: Cell[] = [];
   private readonly most: Cell[] = [];
-  private readonly nulls: number[];
+  private readonly nulls: (number | null)[];
 
-  constructor(private readonly columns: Projection) {
+  /** The columns that are not `measured` get nulls, which say that nothing is known of them. */
+  constructor(
+    private readonly columns: Projection,
+    measured: Projection = columns,
+  ) {
     for (const { place } of columns) this.least[place] = this.most[place] = null;
-    this.nulls = columns.map(() => 0);
+    this.nulls = columns.map((column) => (measured.includes(column) ? 0 : null));
   }
 
   add(rows: readonly (readonly Cell[])[]): this {
     for (const [i, { type, place }] of this.columns.entries()) {
+      if (this.nulls[i] === null) continue;
       const compare = comparisonOf(type);
       let least = this.least[place]!;
       let most = this.most[place]!;

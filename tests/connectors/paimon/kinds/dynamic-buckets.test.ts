@@ -50,7 +50,7 @@ test('new keys fill a bucket and then the next, and known ones keep theirs', asy
   const { path, table } = dynamic();
   await writeTo(table, rows(0, 15), [...rows(10, 25, 2), ...rows(0, 3, 1, 'tue')]);
   await writeTo(table, rows(0, 5, 3));
-  expect((await expectSoundIndex(path)).sort()).toEqual([10, 10, 3, 5]);
+  expect((await expectSoundIndex(table)).sort()).toEqual([10, 10, 3, 5]);
   expect(await rowsOf(table)).toEqual(
     sorted([...rows(0, 5, 3), ...rows(5, 10), ...rows(10, 25, 2), ...rows(0, 3, 1, 'tue')]),
   );
@@ -64,7 +64,7 @@ test('new keys fill a bucket and then the next, and known ones keep theirs', asy
 test('at the limit of buckets, those that there are grow, also with more workers than buckets', async () => {
   const { path, table } = dynamic({ 'dynamic-bucket.max-buckets': 2 });
   await (await workersOf(table, 3)).write(rows(0, 100));
-  expect(await expectSoundIndex(path)).toHaveLength(2);
+  expect(await expectSoundIndex(table)).toHaveLength(2);
   expect(await rowsOf(table)).toEqual(sorted(rows(0, 100)));
 });
 
@@ -92,7 +92,7 @@ test.each([2 ** 24, 6000])(
       if (round === 1) await table.compact({ full: true });
     }
     expect(await rowsOf(table)).toEqual(sorted([...rows(0, 30, 9), ...rows(30, 60, 6), ...rows(60, 90, 3)]));
-    expect(Math.max(...(await expectSoundIndex(path)))).toBe(10);
+    expect(Math.max(...(await expectSoundIndex(table)))).toBe(10);
   },
 );
 
@@ -103,7 +103,7 @@ test('keys that another writer has put in other buckets meanwhile are moved ther
   await writeTo(table, rows(10, 50));
   await slow.commit(prepared);
   await slow.write(rows(0, 15, 4));
-  await expectSoundIndex(path);
+  await expectSoundIndex(table);
   const expected = [...rows(0, 15, 4), ...rows(15, 20, 2), ...rows(20, 45, 3), ...rows(45, 50)];
   expect(await rowsOf(table)).toEqual(sorted(expected));
   const changes = await all(table.read({ follow: true, snapshot: 0, until: 3 }));
@@ -119,13 +119,13 @@ test('a partition that is dropped loses its index, and keys that were on their w
   await job.write([...rows(0, 25), ...rows(0, 2, 1, 'tue')]);
   const prepared = await job.prepare(rows(20, 25, 2));
   await table.delete({ day: 'mon' });
-  expect(await expectSoundIndex(path)).toEqual([2]);
+  expect(await expectSoundIndex(table)).toEqual([2]);
   // The commit can do without the hashes that the writer has left.
   for (const name of filesIn(path, /hashes-/)) rmSync(join(path, name));
   await job.commit(prepared);
   await job.write(rows(0, 22, 3));
   await table.delete({ id: [0, 1] });
-  await expectSoundIndex(path);
+  await expectSoundIndex(table);
   expect(await rowsOf(table)).toEqual(sorted([...rows(2, 22, 3), ...rows(22, 25, 2)]));
 });
 
@@ -142,7 +142,7 @@ test.each([false, true])('expiry leaves just the last index, beside the data: %s
   expect(filesIn(path, isBeside ? /bucket-\d.index-/ : /^index.index-/)).toHaveLength(2);
   await (await workersOf(table, 1)).prepare(rows(0, 1));
   expect((await table.expire({ orphans: '0ms' })).orphans).toBe(2);
-  expect(await expectSoundIndex(path)).toEqual([10, 5]);
+  expect(await expectSoundIndex(table)).toEqual([10, 5]);
 });
 
 test('the cache of index files stays within its bound, and gives way to the partition in use', async () => {

@@ -44,12 +44,12 @@ export function commitAtRestart(table, prepared: unknown[], run = 'run1'): Promi
 }
 
 /** Each hash is in one bucket's index, and every record is in that bucket. Returns the index files' sizes in hashes. */
-export async function expectSoundIndex(path: string): Promise<number[]> {
-  const table = await opened(path);
+export async function expectSoundIndex(handle): Promise<number[]> {
+  const { table } = await handle[TABLE_LINK].declaration.open();
   const { index, files } = await table.latest();
   const buckets = new Map<string, number>();
   for (const entry of index) {
-    const bytes = readFileSync(join(path, table.indexPathOf(entry)));
+    const bytes = readFileSync(join(table.location, table.indexPathOf(entry)));
     expect([entry._FILE_SIZE, 4 * entry._ROW_COUNT]).toEqual([bytes.length, bytes.length]);
     for (let at = 0; at < bytes.length; at += 4)
       buckets.set(`${entry._PARTITION.toString('hex')} ${bytes.readInt32BE(at)}`, entry._BUCKET);
