@@ -62,7 +62,7 @@ test('new keys fill a bucket and then the next, and known ones keep theirs', asy
 });
 
 test('at the limit of buckets, those that there are grow, also with more workers than buckets', async () => {
-  const { path, table } = dynamic({ 'dynamic-bucket.max-buckets': 2 });
+  const { table } = dynamic({ 'dynamic-bucket.max-buckets': 2 });
   await (await workersOf(table, 3)).write(rows(0, 100));
   expect(await expectSoundIndex(table)).toHaveLength(2);
   expect(await rowsOf(table)).toEqual(sorted(rows(0, 100)));
@@ -97,7 +97,7 @@ test.each([2 ** 24, 6000])(
 );
 
 test('keys that another writer has put in other buckets meanwhile are moved there, and the later commit is the newer', async () => {
-  const { path, table } = dynamic({ 'changelog-producer': 'input' });
+  const { table } = dynamic({ 'changelog-producer': 'input' });
   const slow = await workersOf(table, 2, { run: 'slow' });
   const prepared = [...(await slow.prepare(rows(0, 40, 2))), ...(await slow.prepare(rows(20, 45, 3)))];
   await writeTo(table, rows(10, 50));
