@@ -81,8 +81,5 @@ export function timeOfDayText(sinceMidnightMs: number): string {
 }
 
 export function parseTimeOfDay(text: string): number | undefined {
-  const [, hour, minute, second = 0, fraction = ''] =
-    /^([01]\d|2[0-3]):(\d\d)(?::([0-5]\d)(?:\.(\d{1,3})0{0,6})?)?$/.exec(text) ?? [];
-  const ms = timeOfDayMs(Number(hour), Number(minute), Number(second)) + Number(fraction.padEnd(3, '0'));
-  return Number.isNaN(ms) ? undefined : ms;
+  return /^[\d:.]+$/.test(text) ? (parseTimestamp(`1970-01-01T${text}`, 3) as number | undefined) : undefined;
 }

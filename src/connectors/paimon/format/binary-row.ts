@@ -103,6 +103,13 @@ function encode(columns: Projection, cells: readonly Cell[]): number {
 }
 
 export function hashRow(columns: Projection, cells: readonly Cell[]): number {
+  const first = columns.length === 1 ? columns[0]! : undefined;
+  // The usual key is one BIGINT, whose row is an empty header and one slot.
+  if (first?.type.kind === 'integer' && first.type.bits === 64 && cells[first.place] !== null) {
+    words[0] = words[1] = 0;
+    putLong(8, cells[first.place] as Integer);
+    return hashWords(words, 0, 4, HASH_SEED);
+  }
   const sizeBytes = encode(columns, cells);
   return hashWords(words, 0, sizeBytes >> 2, HASH_SEED);
 }

@@ -23,7 +23,7 @@ const KIND_FIELD_ID = 2_147_483_645;
 export class ParquetFile {
   sizeBytes: number = MAGIC.length;
   private readonly groups: RowGroup[] = [];
-  private readonly buffers: readonly ColumnBuffer[];
+  private readonly buffers: ColumnBuffer[];
   /** The buffers of the columns that are not nested, and the place of each in a tuple. */
   private readonly flat: ColumnBuffer[] = [];
   private readonly places: number[] = [];
@@ -46,10 +46,17 @@ export class ParquetFile {
     for (const column of stored) {
       if (isNested(column.type)) {
         this.nested.push({ place: column.place, add: nestedAdder(column, unused) });
-      } else {
-        this.flat.push(unused.shift()!);
-        this.places.push(column.place);
+        continue;
       }
+      const buffer = unused.shift()!;
+      // A file has each column of the key twice, and one buffer serves both.
+      const twin = this.flat[this.places.indexOf(column.place)];
+      if (twin !== undefined) {
+        this.buffers[this.buffers.indexOf(buffer)] = twin;
+        continue;
+      }
+      this.flat.push(buffer);
+      this.places.push(column.place);
     }
     this.keyStats = new StatsCollector(schema.key);
     // Before 1.0, Paimon takes the statistics to be of all columns, whatever the manifest says.
@@ -74,7 +81,8 @@ export class ParquetFile {
     const { counts, flat, places } = this;
     for (const tuple of tuples) for (let i = 0; i < places.length; i++) flat[i]!.add(tuple[places[i]!] ?? null);
     for (const { place, add } of this.nested) for (const tuple of tuples) add(tuple[place]!, 0, 0);
-    this.keyStats.add(tuples);
+    // They are sorted, so a key of one column has its bounds at their ends.
+    this.keyStats.add(this.schema.key.length === 1 ? [tuples[0]!, tuples.at(-1)!] : tuples);
     this.valueStats.add(tuples);
     this.first ??= tuples[0];
     this.last = tuples.at(-1);

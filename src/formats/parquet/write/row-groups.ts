@@ -11,6 +11,7 @@ import type { ColumnBuffer } from './column-buffer.js';
 import { buffersOf, LeafBuffer } from './nested.js';
 
 type Description = ParquetWriter['row_groups'][number];
+type Chunk = Description['columns'][number];
 
 export const MAGIC: Uint8Array = Buffer.from('PAR1');
 
@@ -28,7 +29,7 @@ export interface RowGroup {
 export interface RowGroupEncoder {
   /** An empty buffer for each column, or for each leaf of a nested one. */
   buffers(): ColumnBuffer[];
-  /** The buffers have the same number of rows, at least one. It empties them. */
+  /** The buffers have the same number of rows, at least one. It empties them. One that is given twice is encoded once. */
   encode(buffers: readonly ColumnBuffer[]): RowGroup;
   /** What ends a file that has `MAGIC` and then these row groups. */
   footer(groups: readonly Description[]): Uint8Array;
@@ -39,7 +40,9 @@ export async function rowGroupEncoder(
   compression: 'zstd' | 'snappy',
   rootName: string = 'schema',
 ): Promise<RowGroupEncoder> {
-  const schema = [{ name: rootName, num_children: buffersOf(elements).columns }, ...elements];
+  const { columns: num_children, buffers: leaves } = buffersOf(elements);
+  const names = leaves.map(({ element }) => element.name);
+  const schema = [{ name: rootName, num_children }, ...elements];
   const codec =
     compression === 'zstd'
       ? ({ codec: 'ZSTD', compress: (await loadZstd()).compress } as const)
@@ -49,7 +52,11 @@ export async function rowGroupEncoder(
     encode(buffers) {
       const writer = new ByteWriter();
       writer.appendBytes(MAGIC);
-      const columns = buffers.map((buffer) => writeColumn({ writer, page, ...codec }, buffer));
+      const written = new Map<ColumnBuffer, Chunk>();
+      const columns = buffers.map((buffer, i) => {
+        if (written.has(buffer)) return repeatChunk(writer, written.get(buffer)!, names[i]!);
+        return written.set(buffer, writeColumn({ writer, page, ...codec }, buffer)).get(buffer)!;
+      });
       const first = buffers[0]!;
       const num_rows = BigInt(first instanceof LeafBuffer ? first.countRows() : first.rows);
       for (const buffer of buffers) buffer.clear();
@@ -74,11 +81,20 @@ export async function rowGroupEncoder(
   };
 }
 
+/** Copies a chunk that has been written, as that of the column with this name. */
+function repeatChunk(writer: ByteWriter, chunk: Chunk, name: string): Chunk {
+  const copy = shiftedChunk(chunk, BigInt(writer.offset) - chunk.file_offset);
+  const start = Number(chunk.file_offset);
+  writer.appendBytes(writer.getBytes().subarray(start, start + Number(chunk.meta_data!.total_compressed_size)));
+  return { ...copy, meta_data: { ...copy.meta_data!, path_in_schema: [name] } };
+}
+
 function shifted(group: Description, shift: bigint): Description {
-  const columns = group.columns.map(({ file_offset, meta_data }) => {
-    const { data_page_offset: data, dictionary_page_offset: dictionary } = meta_data!;
-    const offsets = { data_page_offset: data + shift, dictionary_page_offset: dictionary && dictionary + shift };
-    return { file_offset: file_offset + shift, meta_data: { ...meta_data!, ...offsets } };
-  });
-  return { ...group, columns };
+  return { ...group, columns: group.columns.map((chunk) => shiftedChunk(chunk, shift)) };
+}
+
+function shiftedChunk({ file_offset, meta_data }: Chunk, shift: bigint): Chunk {
+  const { data_page_offset: data, dictionary_page_offset: dictionary } = meta_data!;
+  const offsets = { data_page_offset: data + shift, dictionary_page_offset: dictionary && dictionary + shift };
+  return { file_offset: file_offset + shift, meta_data: { ...meta_data!, ...offsets } };
 }
