@@ -32,8 +32,44 @@ export function seek(hashes: Hashes, hash: number, from: number): number {
   return low;
 }
 
-/** Calls `visit` with the place in `hashes` of each one that `others` has too. Its time follows the smaller set. */
+/** Past this ratio of sizes, searching the larger set is quicker than going through it. */
+const SCAN_RATIO = 32;
+/** So about one in this many other hashes passes a set's filter. */
+const FILTER_BITS_PER_HASH = 32;
+const MAX_FILTER_WORDS = 2 ** 19;
+
+/** It has only the last filter. One set is usually held against many others in a row. */
+let filters = new WeakMap<Hashes, Int32Array>();
+
+/** A bit for each hash, by its low bits. */
+function filterOf(hashes: Hashes): Int32Array {
+  if (filters.has(hashes)) return filters.get(hashes)!;
+  const words = 2 ** Math.ceil(Math.log2(1 + (hashes.length * FILTER_BITS_PER_HASH) / 32));
+  const filter = new Int32Array(Math.min(words, MAX_FILTER_WORDS));
+  for (let i = 0; i < hashes.length; i++) filter[(hashes[i]! >>> 5) & (filter.length - 1)]! |= 1 << hashes[i]!;
+  filters = new WeakMap([[hashes, filter]]);
+  return filter;
+}
+
+/** Calls `visit` with the place in `hashes` of each one that `others` has too, in order. */
 export function forShared(hashes: Hashes, others: Hashes, visit: (place: number) => void): void {
+  const [fewer, more] = [Math.min(hashes.length, others.length), Math.max(hashes.length, others.length)];
+  (more > SCAN_RATIO * fewer ? searchShared : scanShared)(hashes, others, visit);
+}
+
+/** Merging would mispredict a branch for every other hash. The filter turns most of them away with none. */
+function scanShared(hashes: Hashes, others: Hashes, visit: (place: number) => void): void {
+  const filter = filterOf(hashes);
+  const mask = filter.length - 1;
+  for (let i = 0, j = 0; j < others.length; j++) {
+    const hash = others[j]!;
+    if ((filter[(hash >>> 5) & mask]! & (1 << hash)) === 0) continue;
+    i = seek(hashes, hash, i);
+    if (i < hashes.length && hashes[i] === hash) visit(i);
+  }
+}
+
+function searchShared(hashes: Hashes, others: Hashes, visit: (place: number) => void): void {
   for (let i = 0, j = 0; i < hashes.length && j < others.length; ) {
     if (hashes[i]! < others[j]!) i = seek(hashes, others[j]!, i + 1);
     else if (hashes[i]! > others[j]!) j = seek(others, hashes[i]!, j + 1);

@@ -38,7 +38,9 @@ const rows = (from: number, to: number, n = 1, day = 'mon') => range(from, to).m
 test('sets of hashes are what a Set makes of them', () => {
   const numbers = fc.array(fc.oneof(fc.integer({ min: -20, max: 20 }), fc.integer()), { maxLength: 60 });
   const ascending = (values: number[]) => [...new Set(values)].sort((x, y) => x - y);
-  const property = fc.property(numbers, numbers, (a, b) => {
+  // One of a much larger set is searched for, and otherwise they are scanned.
+  const sets = fc.oneof(numbers, numbers, fc.constant(range(-500, 500).map((n) => 3 * n)));
+  const property = fc.property(sets, sets, (a, b) => {
     const [x, y] = [a, b].map((each) => hashes.decodeHashes(hashes.encodeHashes(Int32Array.from(each))));
     expect([...hashes.union(x!, y!)]).toEqual(ascending([...a, ...b]));
     expect([...hashes.difference(x!, y!)]).toEqual(ascending(a.filter((value) => !b.includes(value))));
