@@ -1,12 +1,12 @@
 /** Parquet and Paimon, whose libraries a script loads only if it uses one of them. */
-import type { parquet } from '../../connectors/parquet/source.js';
+import type { parquetSource } from '../../connectors/parquet/source.js';
 import type { Place } from '../errors.js';
 import { Wanted } from './facts.js';
 import type plainJob from './job.js';
 import type * as paimonTables from './tables/paimon.js';
 
 export interface Lake extends Pick<typeof paimonTables, 'findPaimonTable' | 'isTableOption' | 'PaimonConnector'> {
-  readonly parquet: typeof parquet;
+  readonly parquetSource: typeof parquetSource;
   /** The script's job, in a module that has each worker load the same. */
   readonly job: typeof plainJob;
 }

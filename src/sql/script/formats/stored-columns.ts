@@ -1,5 +1,6 @@
 /** SQL's types as the columns of Parquet, of Paimon and of written CSV, and the values that those take and give. */
 import type { PaimonColumns, PaimonColumnType } from '../../../connectors/paimon/types.js';
+import { parseDate } from '../../../formats/cells/iso-text.js';
 import { type ColumnType, isNested } from '../../../formats/parquet/nesting.js';
 import { dateText, parseTimeOfDay, timeOfDayText, timestampText } from '../../../formats/parquet/spelling.js';
 import type { FileColumns, FileColumnType } from '../../../formats/parquet/types.js';
@@ -84,7 +85,7 @@ function converterOf(type: SqlType, plain: Converters): Convert | undefined {
 }
 
 const READERS: Converters = {
-  ...{ BIGINT: narrowed, FLOAT: Math.fround, DATE: Date.parse },
+  ...{ BIGINT: narrowed, FLOAT: Math.fround, DATE: (text: string) => parseDate(text)! * DAY_MS },
   ...{ TIME: parseTimeOfDay, TIMESTAMP: Math.floor, TIMESTAMP_LTZ: Math.floor },
 };
 
