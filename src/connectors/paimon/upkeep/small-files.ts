@@ -50,8 +50,6 @@ export class Concatenation {
     const { taken } = this.picked;
     for (const file of taken) for await (const tuples of this.table.tuplesOf(file)) await this.rows.add(tuples);
     const joined = await this.rows.end();
-    // Where each large row group ends a file, there may be no fewer, and the work would never end.
-    if (joined.length >= taken.length) return this.discard().then(() => ({ entries: [], changelog: [] }));
     const entries = [...taken.map(removalOf), ...numberedFrom(taken[0]!._FILE._MIN_SEQUENCE_NUMBER, joined)];
     return { entries, changelog: [] };
   }

@@ -1,3 +1,4 @@
+import { MillraceError } from '../../../base/errors.js';
 import { groupBy } from '../../lists.js';
 import { type Contents, lastSequenceIn, numberedFrom, treeName } from '../contents.js';
 import { pendingHashesPath } from '../dynamic/hash-files.js';
@@ -81,7 +82,10 @@ function without(some: Written, others: Written): FileEntry[] {
   return [...some.files, ...some.changelog].filter(({ _FILE }) => !names.has(_FILE._FILE_NAME));
 }
 
-/** A key would be in two buckets if its partition had files from before and after a change of their number. */
+/**
+ * A key would be in two buckets if its partition had files from before and after a change of their number, or a dynamic
+ * bucket with no index.
+ */
 export function checkBuckets(
   table: Table,
   contents: Contents,
@@ -89,9 +93,15 @@ export function checkBuckets(
 ): void {
   if (table.schema.isUnbucketed) return;
   const counts = new Map(added.map(({ _PARTITION, _TOTAL_BUCKETS }) => [_PARTITION.toString('hex'), _TOTAL_BUCKETS]));
-  for (const { partition, files } of contents.trees.values()) {
+  const indexed = new Set(contents.index.map(treeName));
+  for (const { name, partition, files } of contents.trees.values()) {
     const count = counts.get(partition.toString('hex'));
-    if (count === undefined || count === files[0]!._TOTAL_BUCKETS) continue;
-    throw table.otherBucketCount(count, files[0]!);
+    if (count === undefined) continue;
+    if (count !== files[0]!._TOTAL_BUCKETS) throw table.otherBucketCount(count, files[0]!);
+    if (!table.schema.isDynamic || indexed.has(name)) continue;
+    throw new MillraceError(
+      `The table ${table.location} has dynamic buckets, but no index of the keys in ${table.pathOf(files[0]!)}, so ` +
+        'writing to it would double them. Copy its rows to a new table.',
+    );
   }
 }

@@ -213,6 +213,13 @@ test('a table whose key lacks a column of the partition is read, and refused for
   await expect(lookupOn(crossing, ['id'])).rejects.toThrow(/cannot look rows up in it/);
 });
 
+test('a table that has lost its index is not written', async () => {
+  const { path, table } = dynamic();
+  await writeTo(table, rows(0, 15));
+  editJson(path, 'snapshot/snapshot-1', (snapshot) => delete snapshot.indexManifest);
+  await expect(writeTo(table, rows(0, 15))).rejects.toThrow(/no index of the keys in day=mon.*would double them/);
+});
+
 test('a consumer holds snapshots until it has not moved for its time', async () => {
   const { path, table } = dynamic(KEEPS_ONE);
   await writeTo(table, rows(0, 1), rows(1, 2), rows(2, 3), rows(3, 4));
