@@ -98,6 +98,20 @@ test.each([2 ** 24, 6000])(
   },
 );
 
+test('a worker that wrote less to a shared bucket than another does not have its next files copied', async () => {
+  const { path, table } = dynamic({ 'dynamic-bucket.max-buckets': 1 });
+  const job = await workersOf(table, 2, { bufferBytes: 3000 });
+  const stored = await opened(path);
+  const rowsOn = (worker: number) =>
+    rows(0, 40).filter(({ day, id }) => Math.floor(2 * stored.placeOfRow([day, id])) === worker);
+  const [first, second] = [await job.prepare(rowsOn(0)), await job.prepare(rowsOn(1))];
+  await job.commit(first);
+  await job.commit(second);
+  const contents = await stored.latest();
+  expect((await unpackFiles(second as never)).files.map((file) => contents.has(file))).not.toContain(false);
+  expect(await rowsOf(table)).toEqual(sorted(rows(0, 40)));
+});
+
 test('keys that another writer has put in other buckets meanwhile are moved there, and the later commit is the newer', async () => {
   const { table } = dynamic({ 'changelog-producer': 'input' });
   const slow = await workersOf(table, 2, { run: 'slow' });
@@ -137,7 +151,7 @@ test.each([false, true])('expiry leaves just the last index, beside the data: %s
   editJson(path, 'schema/schema-0', ({ options }) =>
     Object.assign(options, { 'index-file-in-data-file-dir': `${isBeside}` }),
   );
-  await writeTo(table, rows(0, 5), rows(0, 8), rows(0, 8), rows(0, 15));
+  await writeTo(table, rows(0, 5), rows(0, 8), rows(0, 8), rows(0, 12), rows(0, 15));
   await table.compact({ full: true });
   await table.expire();
   expect(filesIn(path, /index-manifest/)).toHaveLength(1);
