@@ -12,12 +12,13 @@ export {
   minBy,
   sum,
   top,
-} from './api/aggregators.js';
+} from './api/aggregates/aggregators.js';
+export { decimal } from './api/aggregates/decimal.js';
+export { approxDistinct, bitmapDistinct, distinct } from './api/aggregates/distinct.js';
+export { approxPercentile, percentile, stddev, variance } from './api/aggregates/statistics.js';
 export type { AsyncBatchOptions, AsyncOptions } from './api/async.js';
 export { type Calendar, calendar } from './api/calendar.js';
 export { registerCodec } from './api/codec.js';
-export { decimal } from './api/decimal.js';
-export { approxDistinct, bitmapDistinct, distinct } from './api/distinct.js';
 export { type Job, job } from './api/job.js';
 export type { Counter, Gauge } from './api/metrics.js';
 export type { Match, MatchOptions, Pattern, PatternStart, Quantifier, TimedOut } from './api/pattern.js';
@@ -33,7 +34,6 @@ export {
   timer,
   valueState,
 } from './api/state.js';
-export { approxPercentile, percentile, stddev, variance } from './api/statistics.js';
 export type {
   Flow,
   Input,

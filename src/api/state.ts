@@ -10,7 +10,7 @@ import type { ListState } from '../state/collections/list-state.js';
 import type { MapState } from '../state/collections/map-state.js';
 import type { ValueState } from '../state/collections/value-state.js';
 import type { Timer } from '../state/timers/timer-state.js';
-import { AGGREGATOR_KINDS, type Aggregator } from './aggregators.js';
+import { AGGREGATOR_KINDS, type Aggregator } from './aggregates/aggregators.js';
 import { checkClock, checkKind, checkReturning } from './check.js';
 import type { Carries } from './types.js';
 import { VERSION_OPTIONS, type Versioned, versionOf } from './versioned.js';

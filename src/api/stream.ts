@@ -5,7 +5,7 @@ import type { BlockSource, Sink, Source } from '../contracts/connector.js';
 import type { ExternalTable } from '../contracts/internal/external-table.js';
 import type { Reject } from '../contracts/reject.js';
 import type { ListState } from '../state/collections/list-state.js';
-import type { Aggregators, Results } from './aggregators.js';
+import type { Aggregators, Results } from './aggregates/aggregators.js';
 import type { AsyncBatchOptions, AsyncOptions } from './async.js';
 import type { Counter, Gauge } from './metrics.js';
 import type { Matched, MatchOptions, Pattern, PatternStart, StageName } from './pattern.js';

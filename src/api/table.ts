@@ -4,7 +4,7 @@ import type { Duration } from '../base/duration.js';
 import type { RowChange, Sink } from '../contracts/connector.js';
 import type { ExternalTable } from '../contracts/internal/external-table.js';
 import type { Scalar } from '../data/stored/key.js';
-import type { Aggregators, Results } from './aggregators.js';
+import type { Aggregators, Results } from './aggregates/aggregators.js';
 import type { Stream } from './stream.js';
 import type {
   Carries,

@@ -1,6 +1,6 @@
 /** Gives SQL the types of what a job has in TypeScript: streams, tables and functions. */
 import { StreamBuilder } from '../api/builder/stream.js';
-import { TableBuilder } from '../api/builder/table.js';
+import { TableBuilder } from '../api/builder/tables/table.js';
 import type { Stream } from '../api/stream.js';
 import type { TableOf } from '../api/table.js';
 import type { Carries, KeyFields } from '../api/types.js';

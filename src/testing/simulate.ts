@@ -1,5 +1,5 @@
 import { OutputHandle, StreamBuilder } from '../api/builder/stream.js';
-import { TableBuilder } from '../api/builder/table.js';
+import { TableBuilder } from '../api/builder/tables/table.js';
 import { isJob, type Job, type JobDefinition, logicalPlanOf } from '../api/job.js';
 import type { Input, Output, SourceStream, Stream } from '../api/stream.js';
 import type { TableOf } from '../api/table.js';

@@ -1,7 +1,7 @@
 import { MillraceError, show } from '../../base/errors.js';
 import { PARTIAL } from '../../formats/cells/row-fields.js';
 import type { AggregateSpecs } from '../../operators/shared/aggregates.js';
-import { AGGREGATOR_KINDS } from '../aggregators.js';
+import { AGGREGATOR_KINDS } from '../aggregates/aggregators.js';
 import { checkKind, checkNamed } from '../check.js';
 
 export function checkColumns(columns: object): AggregateSpecs {

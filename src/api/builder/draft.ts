@@ -12,7 +12,7 @@ import {
   type StatelessStep,
 } from '../../plan/logical.js';
 import { checkPredicate } from '../check.js';
-import { isKeptTable } from './kept.js';
+import { isKeptTable } from './tables/kept.js';
 import { checkReadAfterTime } from './with-time.js';
 
 const REJECTS_ID = 'flow.rejects';

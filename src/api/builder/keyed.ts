@@ -12,11 +12,11 @@ import { checkClock, checkTimed } from '../check.js';
 import type { JoinOptions } from '../stream.js';
 import { checkColumns } from './columns.js';
 import type { Draft } from './draft.js';
-import { externalLookupStep, lookupStep } from './lookup.js';
 import { patternStep } from './pattern.js';
 import { processStep } from './process.js';
 import { StreamBuilder } from './stream.js';
-import { checkOuter, latestOf, TableBuilder } from './table.js';
+import { externalLookupStep, lookupStep } from './tables/lookup.js';
+import { checkOuter, latestOf, TableBuilder } from './tables/table.js';
 import { withUsage } from './usage.js';
 import { WindowedBuilder, windowStep } from './windowed.js';
 

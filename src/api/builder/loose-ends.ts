@@ -12,9 +12,9 @@ import {
   type Route,
   type StatelessStep,
 } from '../../plan/logical.js';
-import { isKeptTable } from './kept.js';
 import { takesEmit } from './process.js';
 import { StreamBuilder } from './stream.js';
+import { isKeptTable } from './tables/kept.js';
 
 const ADVICE = "End each stream with a sink, such as .to('screen', stdout()).";
 

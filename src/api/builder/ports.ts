@@ -1,7 +1,7 @@
 import { MillraceError } from '../../base/errors.js';
 import { isHostLogged, type LogicalPlan, type LogicalStep } from '../../plan/logical.js';
 import { OutputHandle, StreamBuilder } from './stream.js';
-import { TableBuilder } from './table.js';
+import { TableBuilder } from './tables/table.js';
 
 /** An id is limited because its hexadecimal form names the folder of a log. */
 const MAX_ID_BYTES = 100;

@@ -7,7 +7,7 @@ import type { ProcessStep, SlotSpec } from '../../operators/process/step.js';
 import { BROADCAST, hasTime, isBootstrap, type LogicalStep, type Route, timeOriginsOf } from '../../plan/logical.js';
 import { checkKind, checkNamed, checkOrder, checkTimed } from '../check.js';
 import type { Inputs } from './keyed.js';
-import { TableBuilder } from './table.js';
+import { TableBuilder } from './tables/table.js';
 
 const SLOT_KINDS: readonly SlotSpec['kind'][] = ['value', 'list', 'map', 'reducing', 'aggregating', 'timer'];
 

@@ -12,7 +12,7 @@ import {
   type SqlType,
 } from '../types.js';
 import type { Call, Definitions } from './call.js';
-import { bitsOf, digitsOf, isInterval, isPointInTime, MOST_DIGITS, widerOf } from './coercion.js';
+import { bitsOf, digitsOf, isInterval, isPointInTime, MOST_DIGITS, widerOf } from './casting/coercion.js';
 import { DAY_MS, floorMod, plusMonths } from './runtime/calendar.js';
 import { type Digits, decimalOperation, negatedDecimal, type Operator } from './runtime/decimals.js';
 import { type Long, lowBits, WIDE } from './runtime/integers.js';

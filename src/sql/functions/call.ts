@@ -3,8 +3,8 @@ import { MillraceError } from '../../base/errors.js';
 import { refuse, SqlError } from '../errors.js';
 import { type Apply, apply, type Expr, strict, strictCall } from '../expressions/expr.js';
 import { isInteger, isNumeric, type SqlType, typeName } from '../types.js';
-import { coerced } from './casts.js';
-import { commonType, isPointInTime } from './coercion.js';
+import { coerced } from './casting/casts.js';
+import { commonType, isPointInTime } from './casting/coercion.js';
 import { remembering } from './runtime/remembering.js';
 import type { Site } from './site.js';
 

@@ -4,7 +4,7 @@ import type { Expr } from '../expressions/expr.js';
 import { arrayOf } from '../expressions/tools.js';
 import { BOOLEAN, INT, isComposite, isInteger, type SqlType, STRING } from '../types.js';
 import type { Call, Definition, Definitions } from './call.js';
-import { commonType } from './coercion.js';
+import { commonType } from './casting/coercion.js';
 import { identifierOf, orderOf } from './comparisons.js';
 
 type Values = readonly unknown[];

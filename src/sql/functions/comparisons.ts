@@ -15,7 +15,7 @@ import {
   TIMESTAMP,
 } from '../types.js';
 import type { Call, Definition, Definitions } from './call.js';
-import { digitsOf } from './coercion.js';
+import { digitsOf } from './casting/coercion.js';
 
 /** Brings values to one form. A string among values of another type is read as one of those. */
 export function comparable(call: Call, args: readonly Expr[]): { values: Expr[]; type: SqlType } {

@@ -14,9 +14,9 @@ import { STRINGS } from './strings.js';
 import { TIME_FORMATS } from './time-formats.js';
 import { TIMES } from './times.js';
 
-export { cast } from './casts.js';
-export { commonType } from './coercion.js';
-export { type Literal, literal } from './literals.js';
+export { cast } from './casting/casts.js';
+export { commonType } from './casting/coercion.js';
+export { type Literal, literal } from './casting/literals.js';
 
 const DEFINITIONS = new Map(
   [

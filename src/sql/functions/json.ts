@@ -3,7 +3,7 @@ import { show } from '../../base/errors.js';
 import type { Apply, Expr } from '../expressions/expr.js';
 import { BOOLEAN, isFloating, isNumeric, isTimestamp, type Row, type SqlType, STRING, SYMBOL } from '../types.js';
 import { Call, type Definitions, plain } from './call.js';
-import { conversionOf, writerOf } from './conversions.js';
+import { conversionOf, writerOf } from './casting/conversions.js';
 import {
   documentOf,
   documentText,

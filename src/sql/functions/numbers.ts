@@ -4,7 +4,7 @@ import type { Expr } from '../expressions/expr.js';
 import { BIGINT, DOUBLE, decimal, INT, isFloating, isInteger, isNumeric, STRING } from '../types.js';
 import { negatorOf } from './arithmetic.js';
 import { type Call, type Definition, type Definitions, plain } from './call.js';
-import { bitsOf, isInterval, MOST_DIGITS } from './coercion.js';
+import { bitsOf, isInterval, MOST_DIGITS } from './casting/coercion.js';
 import { fitted, type Rounding, rounded } from './runtime/decimals.js';
 import { type Long, lowBits, wrapped } from './runtime/integers.js';
 import { bufferOf, bytesOf } from './runtime/text.js';

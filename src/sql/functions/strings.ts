@@ -4,7 +4,7 @@ import type { Expr } from '../expressions/expr.js';
 import { arrayOf } from '../expressions/tools.js';
 import { BIGINT, BOOLEAN, INT, isInteger, isNumeric, STRING, SYMBOL, typeName } from '../types.js';
 import { type Call, type Definition, type Definitions, plain } from './call.js';
-import { writerOf } from './conversions.js';
+import { writerOf } from './casting/conversions.js';
 import { parseDouble } from './runtime/doubles.js';
 import type { Long } from './runtime/integers.js';
 import { formatted } from './runtime/printf.js';

@@ -3,8 +3,8 @@ import type { Expr } from '../expressions/expr.js';
 import { BIGINT, BOOLEAN, DATE, INT, isInteger, type SqlType, SYMBOL, TIMESTAMP, TIMESTAMP_LTZ } from '../types.js';
 import { shifted } from './arithmetic.js';
 import { Call, type Definition, type Definitions } from './call.js';
-import { cast } from './casts.js';
-import { isInterval, isPointInTime } from './coercion.js';
+import { cast } from './casting/casts.js';
+import { isInterval, isPointInTime } from './casting/coercion.js';
 import {
   DAY_MS,
   dayOf,

@@ -1,8 +1,8 @@
 /** Lowers GROUP BY to the engine's windows, tables and groups. */
-import { count, max, min, sum } from '../../api/aggregators.js';
-import { approxDistinct, distinct } from '../../api/distinct.js';
+import { count, max, min, sum } from '../../api/aggregates/aggregators.js';
+import { approxDistinct, distinct } from '../../api/aggregates/distinct.js';
+import { percentile, variance } from '../../api/aggregates/statistics.js';
 import { valueState } from '../../api/state.js';
-import { percentile, variance } from '../../api/statistics.js';
 import { generate, quote } from '../../base/generate.js';
 import { DEFAULT_ROW, type DefaultRowStep } from '../../operators/default-row.js';
 import type { SortedSpec } from '../../operators/shared/aggregates.js';

@@ -6,11 +6,11 @@ import { generate } from '../../base/generate.js';
 import { copyValue } from '../../data/rows/copy.js';
 import type { BuiltQuery, RowUpdate } from '../contracts.js';
 import { type Place, refuse, unknown } from '../errors.js';
-import { strictCall } from '../expressions/expr.js';
+import { constant, strictCall } from '../expressions/expr.js';
 import { hasColumn, identityOf } from '../expressions/tools.js';
 import type { Rel } from '../plan/relations.js';
 import { timeOf, traitsOf } from '../plan/traits.js';
-import { isComposite, type Row } from '../types.js';
+import { INT, isComposite, type Row } from '../types.js';
 import { keyOf } from './keys.js';
 import { type Field, fieldIn, objectOf } from './layout.js';
 import type { Lowering } from './lowering.js';
@@ -64,7 +64,10 @@ export class Result implements BuiltQuery {
       return through(withKey(lowering.project(rel, this.#fields), lowering.id, key), 'map', lowering.id, upsertOf);
     }
     // Several rows may have one key, if only for a moment, when a new row overtakes the deletion of the old one.
-    const encoded = values.map((value, i) => ({ name: `#by ${key[i]}`, value: keyOf(value, '') }));
+    const encoded =
+      key.length === 0
+        ? [{ name: '#all', value: constant(0, INT) }]
+        : values.map((value, i) => ({ name: `#by ${key[i]}`, value: keyOf(value, '') }));
     const encodedKey = encoded.map(({ name }) => name);
     const slot = `rows (${names.join(', ')})`;
     return keyed(

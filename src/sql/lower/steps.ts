@@ -1,8 +1,8 @@
 /** Adds to a job the steps that the builder has no public method for. */
-import type { Aggregator } from '../../api/aggregators.js';
+import type { Aggregator } from '../../api/aggregates/aggregators.js';
 import { checkColumns } from '../../api/builder/columns.js';
 import { StreamBuilder } from '../../api/builder/stream.js';
-import { TableBuilder } from '../../api/builder/table.js';
+import { TableBuilder } from '../../api/builder/tables/table.js';
 import { checkTimed } from '../../api/check.js';
 import type { Keyed, Stream } from '../../api/stream.js';
 import type { Table } from '../../api/table.js';

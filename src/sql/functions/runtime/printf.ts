@@ -2,7 +2,7 @@
 import { MillraceError } from '../../../base/errors.js';
 import { decimalText, type Numeric, rescaled, scaledOf } from '../../../data/decimal.js';
 import { isInteger, isNumeric, type SqlType } from '../../types.js';
-import { bitsOf } from '../coercion.js';
+import { bitsOf } from '../casting/coercion.js';
 import type { Long } from './integers.js';
 
 export interface Parameter {

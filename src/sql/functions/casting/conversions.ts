@@ -1,12 +1,11 @@
 /** What CAST does to a value, for each pair of types. */
-import { scaledOf } from '../../data/decimal.js';
-import { isFloating, isInteger, isNumeric, isSameType, isTimestamp, type Row, type SqlType } from '../types.js';
-import { bitsOf, digitsOf, isInterval, isPointInTime, precisionOf } from './coercion.js';
-import { DAY_MS, floorMod, floorTo } from './runtime/calendar.js';
-import { type Digits, fitted, parseDecimal, rescalerOf } from './runtime/decimals.js';
-import { doubleText, parseDouble, shortestFloat } from './runtime/doubles.js';
-import { cutToInteger, type Long, lowBits, parseInteger, wrapped } from './runtime/integers.js';
-import { bytesOf, lengthOf, sliceOf, utf8Of } from './runtime/text.js';
+import { scaledOf } from '../../../data/decimal.js';
+import { isFloating, isInteger, isNumeric, isSameType, isTimestamp, type Row, type SqlType } from '../../types.js';
+import { DAY_MS, floorMod, floorTo } from '../runtime/calendar.js';
+import { type Digits, fitted, parseDecimal, rescalerOf } from '../runtime/decimals.js';
+import { doubleText, parseDouble, shortestFloat } from '../runtime/doubles.js';
+import { cutToInteger, type Long, lowBits, parseInteger, wrapped } from '../runtime/integers.js';
+import { bytesOf, lengthOf, sliceOf, utf8Of } from '../runtime/text.js';
 import {
   cutToPrecision,
   dateText,
@@ -17,8 +16,9 @@ import {
   parseTimestamp,
   timestampText,
   timeText,
-} from './runtime/time-text.js';
-import { timeZone } from './runtime/zones.js';
+} from '../runtime/time-text.js';
+import { timeZone } from '../runtime/zones.js';
+import { bitsOf, digitsOf, isInterval, isPointInTime, precisionOf } from './coercion.js';
 
 /** Takes a value that is not NULL. It gives undefined for one that cannot be converted. */
 export type Conversion = (value: never) => unknown;

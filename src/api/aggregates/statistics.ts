@@ -1,10 +1,10 @@
 /** The aggregators that describe how values are spread. They take bigints and decimals as the nearest numbers. */
 
-import { checkChoice } from '../base/check.js';
-import { MillraceError, show } from '../base/errors.js';
-import { approxPercentileFold, type Fractions, percentileFold } from '../operators/shared/folds/percentiles.js';
+import { checkChoice } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
+import { approxPercentileFold, type Fractions, percentileFold } from '../../operators/shared/folds/percentiles.js';
+import { checkAccessor } from '../check.js';
 import { type Aggregator, aggregator, type Measure, type Where } from './aggregators.js';
-import { checkAccessor } from './check.js';
 
 const DEFAULT_ERROR = 0.01;
 const LEAST_ERROR = 0.0001;

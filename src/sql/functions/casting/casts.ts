@@ -1,9 +1,9 @@
-import { show } from '../../base/errors.js';
-import { refuse } from '../errors.js';
-import { apply, constant, type Expr, strict } from '../expressions/expr.js';
-import { isNumeric, isSameType, isTimestamp, type SqlType, typeName } from '../types.js';
+import { show } from '../../../base/errors.js';
+import { refuse } from '../../errors.js';
+import { apply, constant, type Expr, strict } from '../../expressions/expr.js';
+import { isNumeric, isSameType, isTimestamp, type SqlType, typeName } from '../../types.js';
+import type { Site } from '../site.js';
 import { conversionOf, unchanged } from './conversions.js';
-import type { Site } from './site.js';
 
 /** Returns `value` itself if it has the type. Otherwise it is named CAST, or TRY_CAST, and has one argument. */
 export function cast(value: Expr, type: SqlType, site: Site, isTry = false): Expr {

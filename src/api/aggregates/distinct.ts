@@ -1,15 +1,15 @@
 /** The aggregators that count distinct members. */
 
-import { checkChoice, checkNoMore, checkOptions } from '../base/check.js';
-import { isScalar, type Scalar } from '../data/stored/key.js';
-import type { MemberSpec } from '../operators/shared/aggregates.js';
-import { builtInFold } from '../operators/shared/folds/built-in.js';
-import { Bitmap } from '../sketches/bitmap.js';
-import { Bitmap64 } from '../sketches/bitmap64.js';
-import { HyperLogLog } from '../sketches/hyperloglog.js';
+import { checkChoice, checkNoMore, checkOptions } from '../../base/check.js';
+import { isScalar, type Scalar } from '../../data/stored/key.js';
+import type { MemberSpec } from '../../operators/shared/aggregates.js';
+import { builtInFold } from '../../operators/shared/folds/built-in.js';
+import { Bitmap } from '../../sketches/bitmap.js';
+import { Bitmap64 } from '../../sketches/bitmap64.js';
+import { HyperLogLog } from '../../sketches/hyperloglog.js';
+import { checkAccessor } from '../check.js';
+import type { Getter } from '../types.js';
 import { type Aggregator, aggregator, isAccessor, type Missing, type Where } from './aggregators.js';
-import { checkAccessor } from './check.js';
-import type { Getter } from './types.js';
 
 interface MemberCounter {
   readonly size: number;

@@ -1,8 +1,8 @@
-import { show } from '../../base/errors.js';
-import { decimalText } from '../../data/decimal.js';
-import { refuse, unsupported } from '../errors.js';
-import { constant, type Expr } from '../expressions/expr.js';
-import type { Expression } from '../syntax/tree.js';
+import { show } from '../../../base/errors.js';
+import { decimalText } from '../../../data/decimal.js';
+import { refuse, unsupported } from '../../errors.js';
+import { constant, type Expr } from '../../expressions/expr.js';
+import type { Expression } from '../../syntax/tree.js';
 import {
   BIGINT,
   BOOLEAN,
@@ -16,13 +16,13 @@ import {
   NULL,
   STRING,
   SYMBOL,
-} from '../types.js';
-import { narrowed } from '../values.js';
+} from '../../types.js';
+import { narrowed } from '../../values.js';
+import { UNIT_MONTHS, UNIT_MS } from '../runtime/calendar.js';
+import { parseDecimal } from '../runtime/decimals.js';
+import type { Site } from '../site.js';
 import { MOST_DIGITS } from './coercion.js';
 import { conversionOf } from './conversions.js';
-import { UNIT_MONTHS, UNIT_MS } from './runtime/calendar.js';
-import { parseDecimal } from './runtime/decimals.js';
-import type { Site } from './site.js';
 
 export type Literal = Extract<
   Expression,

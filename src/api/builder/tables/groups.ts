@@ -1,14 +1,14 @@
 /** What follows a table's `groupBy` or `window`. */
 
-import { checkOptions } from '../../base/check.js';
-import type { AlignedSpec } from '../../contracts/windows.js';
-import { retractable } from '../../operators/table/merges/group-aggregates.js';
-import type { GroupSpec } from '../../operators/table/step.js';
-import { checkAccessor, checkKind } from '../check.js';
-import { checkColumns } from './columns.js';
-import type { KeySpecs } from './keys.js';
+import { checkOptions } from '../../../base/check.js';
+import type { AlignedSpec } from '../../../contracts/windows.js';
+import { retractable } from '../../../operators/table/merges/group-aggregates.js';
+import type { GroupSpec } from '../../../operators/table/step.js';
+import { checkAccessor, checkKind } from '../../check.js';
+import { checkColumns } from '../columns.js';
+import type { KeySpecs } from '../keys.js';
+import { withUsage } from '../usage.js';
 import type { TableBuilder } from './table.js';
-import { withUsage } from './usage.js';
 
 export interface GroupsBuilder {
   aggregate(id: string, columns: object, options?: object): TableBuilder;

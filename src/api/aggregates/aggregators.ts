@@ -1,12 +1,12 @@
 /** The aggregators of windows, tables, groups and states. Like SQL's, they skip values that are null or missing. */
 
-import { checkCount, checkNoMore, checkOptions } from '../base/check.js';
-import type { Decimal } from '../data/decimal.js';
-import type { AggregatorSpec } from '../operators/shared/aggregates.js';
-import { type PickKind, pickFold, topFold } from '../operators/shared/folds/ranks.js';
-import { checkAccessor, checkPredicate, checkReturning } from './check.js';
-import type { Carries, Getter } from './types.js';
-import { VERSION_OPTIONS, type Versioned, versionOf } from './versioned.js';
+import { checkCount, checkNoMore, checkOptions } from '../../base/check.js';
+import type { Decimal } from '../../data/decimal.js';
+import type { AggregatorSpec } from '../../operators/shared/aggregates.js';
+import { type PickKind, pickFold, topFold } from '../../operators/shared/folds/ranks.js';
+import { checkAccessor, checkPredicate, checkReturning } from '../check.js';
+import type { Carries, Getter } from '../types.js';
+import { VERSION_OPTIONS, type Versioned, versionOf } from '../versioned.js';
 
 /** Turns the records `T` of one key and window into a result `R`. */
 export interface Aggregator<in T, out R> extends Carries<(record: T) => R> {}

@@ -1,16 +1,16 @@
 /** Thins a table's changes to one for each key and interval. Each has the first `before` and the last `after`. */
 
-import { checkChoice, checkOptions } from '../../base/check.js';
-import { type Duration, durationMs } from '../../base/duration.js';
-import { inPlace } from '../../base/errors.js';
-import type { TableChange } from '../../operators/table/step.js';
-import type { ValueState } from '../../state/collections/value-state.js';
-import type { Timer } from '../../state/timers/timer-state.js';
-import { timer, valueState } from '../state.js';
-import type { Emit } from '../types.js';
-import { tumbling } from '../windows.js';
-import type { KeyedBuilder } from './keyed.js';
-import type { StreamBuilder } from './stream.js';
+import { checkChoice, checkOptions } from '../../../base/check.js';
+import { type Duration, durationMs } from '../../../base/duration.js';
+import { inPlace } from '../../../base/errors.js';
+import type { TableChange } from '../../../operators/table/step.js';
+import type { ValueState } from '../../../state/collections/value-state.js';
+import type { Timer } from '../../../state/timers/timer-state.js';
+import { timer, valueState } from '../../state.js';
+import type { Emit } from '../../types.js';
+import { tumbling } from '../../windows.js';
+import type { KeyedBuilder } from '../keyed.js';
+import type { StreamBuilder } from '../stream.js';
 
 interface ThinState {
   readonly state: { readonly pending: ValueState<{ change: TableChange; end: number }>; readonly due: Timer<void> };

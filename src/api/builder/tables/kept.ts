@@ -1,10 +1,10 @@
 /** The option `keptIn` of a table. `plan/kept.ts` has what follows from it. */
 
-import { MillraceError, show } from '../../base/errors.js';
-import { tableLinkOf } from '../../contracts/internal/external-table.js';
-import { isTable } from '../../operators/table/descriptor.js';
-import { columnsOf, keptTableOf, type TableStep } from '../../operators/table/step.js';
-import type { LogicalStep } from '../../plan/logical.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import { tableLinkOf } from '../../../contracts/internal/external-table.js';
+import { isTable } from '../../../operators/table/descriptor.js';
+import { columnsOf, keptTableOf, type TableStep } from '../../../operators/table/step.js';
+import type { LogicalStep } from '../../../plan/logical.js';
 
 const KEPT_AGGREGATES = ['count', 'sum', 'min', 'max'];
 

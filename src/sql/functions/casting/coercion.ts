@@ -1,5 +1,5 @@
 /** Which type holds the values of several. */
-import { refuse } from '../errors.js';
+import { refuse } from '../../errors.js';
 import {
   DOUBLE,
   decimal,
@@ -12,9 +12,9 @@ import {
   type SqlType,
   STRING,
   typeName,
-} from '../types.js';
-import type { Digits } from './runtime/decimals.js';
-import type { Site } from './site.js';
+} from '../../types.js';
+import type { Digits } from '../runtime/decimals.js';
+import type { Site } from '../site.js';
 
 export const MOST_DIGITS = 38;
 

@@ -1,12 +1,12 @@
-import { checkFunction, checkOptions } from '../../base/check.js';
-import { MillraceError, show } from '../../base/errors.js';
-import type { TableLink } from '../../contracts/internal/external-table.js';
-import { EXTERNAL_LOOKUP, type ExternalLookupStep } from '../../operators/external-lookup/descriptor.js';
-import { LOOKUP, type LookupStep } from '../../operators/lookup/descriptor.js';
-import type { TableStep } from '../../operators/table/step.js';
-import { hasTime, RIGHT, timeOriginsOf } from '../../plan/logical.js';
-import { checkAccessor, checkOrder, checkTimed } from '../check.js';
-import type { Inputs } from './keyed.js';
+import { checkFunction, checkOptions } from '../../../base/check.js';
+import { MillraceError, show } from '../../../base/errors.js';
+import type { TableLink } from '../../../contracts/internal/external-table.js';
+import { EXTERNAL_LOOKUP, type ExternalLookupStep } from '../../../operators/external-lookup/descriptor.js';
+import { LOOKUP, type LookupStep } from '../../../operators/lookup/descriptor.js';
+import type { TableStep } from '../../../operators/table/step.js';
+import { hasTime, RIGHT, timeOriginsOf } from '../../../plan/logical.js';
+import { checkAccessor, checkOrder, checkTimed } from '../../check.js';
+import type { Inputs } from '../keyed.js';
 
 export function lookupStep(
   base: Inputs & { readonly id: string },

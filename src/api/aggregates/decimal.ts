@@ -1,5 +1,5 @@
-import { checkCount } from '../base/check.js';
-import { MillraceError, show } from '../base/errors.js';
+import { checkCount } from '../../base/check.js';
+import { MillraceError, show } from '../../base/errors.js';
 import {
   type Decimal,
   decimalText,
@@ -11,7 +11,7 @@ import {
   type Scaled,
   scaledOf,
   times,
-} from '../data/decimal.js';
+} from '../../data/decimal.js';
 
 /** A decimal as text, such as `'12.50'`, or a number or bigint. A number stands for the digits that it prints as. */
 type Operand = string | number | bigint;
