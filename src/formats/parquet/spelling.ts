@@ -58,3 +58,12 @@ export function shortestFloat(value: number): number {
   }
   return Number(value.toPrecision(9));
 }
+
+/** Such as '08:30:00' or '08:30:00.250'. */
+export function timeOfDayText(sinceMidnightMs: number): string {
+  return timestampText(sinceMidnightMs, 3).split('T')[1]!;
+}
+
+export function parseTimeOfDay(text: string): number | undefined {
+  return /^[\d:.]+$/.test(text) ? (parseTimestamp(`1970-01-01T${text}`, 3) as number | undefined) : undefined;
+}

@@ -1,7 +1,8 @@
 /** Turns sorted tuples into one Parquet file in memory, and the description that a manifest gives of it. */
 
+import { isNested } from '../../../formats/parquet/nesting.js';
 import type { ColumnBuffer } from '../../../formats/parquet/write/column-buffer.js';
-import { elementOf } from '../../../formats/parquet/write/elements.js';
+import { type AddNested, elementsOf, nestedAdder } from '../../../formats/parquet/write/nested.js';
 import {
   MAGIC,
   type RowGroup,
@@ -22,7 +23,11 @@ const KIND_FIELD_ID = 2_147_483_645;
 export class ParquetFile {
   sizeBytes: number = MAGIC.length;
   private readonly groups: RowGroup[] = [];
-  private readonly buffers: readonly ColumnBuffer[];
+  private readonly buffers: ColumnBuffer[];
+  /** The buffers of the columns that are not nested, and the place of each in a tuple. */
+  private readonly flat: ColumnBuffer[] = [];
+  private readonly places: number[] = [];
+  private readonly nested: { readonly place: number; readonly add: AddNested }[] = [];
   private readonly keyStats: StatsCollector;
   private readonly valueStats: StatsCollector;
   private readonly counts = { _ROW_COUNT: 0, _MIN_SEQUENCE_NUMBER: Infinity, _MAX_SEQUENCE_NUMBER: -Infinity };
@@ -30,38 +35,54 @@ export class ParquetFile {
   private first: Tuple | undefined;
   private last: Tuple | undefined;
 
-  /** `places` gives the place in a tuple of each of the file's columns. */
   private constructor(
     private readonly schema: Schema,
-    private readonly measured: readonly Column[],
+    measured: readonly Column[],
     private readonly encoder: RowGroupEncoder,
-    private readonly places: readonly number[],
+    stored: readonly Omit<Column, 'typeName'>[],
   ) {
     this.buffers = encoder.buffers();
+    const unused = this.buffers.slice();
+    for (const column of stored) {
+      if (isNested(column.type)) {
+        this.nested.push({ place: column.place, add: nestedAdder(column, unused) });
+        continue;
+      }
+      const buffer = unused.shift()!;
+      // A file has each column of the key twice, and one buffer serves both.
+      const twin = this.flat[this.places.indexOf(column.place)];
+      if (twin !== undefined) {
+        this.buffers[this.buffers.indexOf(buffer)] = twin;
+        continue;
+      }
+      this.flat.push(buffer);
+      this.places.push(column.place);
+    }
     this.keyStats = new StatsCollector(schema.key);
-    this.valueStats = new StatsCollector(measured);
+    // Before 1.0, Paimon takes the statistics to be of all columns, whatever the manifest says.
+    this.valueStats = new StatsCollector(schema.columns, measured);
   }
 
   /** `measured` are the columns whose bounds go into the manifest. */
   static async begin(schema: Schema, measured: readonly Column[]): Promise<ParquetFile> {
     const { key, columns } = schema;
     const always = (bits: 8 | 64) => ({ isNullable: false, type: { kind: 'integer', bits } }) as const;
-    const all = [
+    const keyed = [
       ...key.map((column) => ({ ...column, name: `_KEY_${column.name}`, id: KEY_FIELD_IDS + column.id })),
       { name: '_SEQUENCE_NUMBER', id: SEQUENCE_FIELD_ID, place: columns.length + 1, ...always(64) },
       { name: '_VALUE_KIND', id: KIND_FIELD_ID, place: columns.length, ...always(8) },
-      ...columns,
     ];
-    const elements = all.map((column) => ({ ...elementOf(column), field_id: column.id }));
-    const places = all.map(({ place }) => place);
-    return new ParquetFile(schema, measured, await rowGroupEncoder(elements, 'zstd', 'table'), places);
+    const all = schema.isAppendOnly ? columns : [...keyed, ...columns];
+    return new ParquetFile(schema, measured, await rowGroupEncoder(all.flatMap(elementsOf), 'zstd', 'table'), all);
   }
 
   /** Adds at least one tuple to the open row group. */
   add(tuples: readonly Tuple[]): void {
-    const { counts, buffers, places } = this;
-    for (const tuple of tuples) for (let i = 0; i < places.length; i++) buffers[i]!.add(tuple[places[i]!] ?? null);
-    this.keyStats.add(tuples);
+    const { counts, flat, places } = this;
+    for (const tuple of tuples) for (let i = 0; i < places.length; i++) flat[i]!.add(tuple[places[i]!] ?? null);
+    for (const { place, add } of this.nested) for (const tuple of tuples) add(tuple[place]!, 0, 0);
+    // They are sorted, so a key of one column has its bounds at their ends.
+    this.keyStats.add(this.schema.key.length === 1 ? [tuples[0]!, tuples.at(-1)!] : tuples);
     this.valueStats.add(tuples);
     this.first ??= tuples[0];
     this.last = tuples.at(-1);
@@ -87,7 +108,6 @@ export class ParquetFile {
       ...{ _FILE_NAME: name, _FILE_SIZE: bytes.length, ...this.counts, _SCHEMA_ID: schema.id, _LEVEL: level },
       ...{ _MIN_KEY: serializeRow(schema.key, this.first!), _MAX_KEY: serializeRow(schema.key, this.last!) },
       ...{ _KEY_STATS: this.keyStats.stats, _VALUE_STATS: this.valueStats.stats },
-      _VALUE_STATS_COLS: this.measured.map((column) => column.name),
       ...{ _EXTRA_FILES: [], _CREATION_TIME: wallClockAt(Date.now()), _DELETE_ROW_COUNT: this.retractions },
       _FILE_SOURCE: Number(isCompacted),
     };
