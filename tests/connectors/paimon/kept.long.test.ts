@@ -149,6 +149,27 @@ test('a row with a field that the table lacks stops the job, and so do checkpoin
   expect((await scene.failure({ checkpoint: { alignment: 'unaligned' } })).message).toMatch(/needs aligned/);
 });
 
+test("a change log's rows are kept without their `_kind`, and its deletions remove them", async () => {
+  const scene = new Keeping('whole sales');
+  const change = (_kind: string, buyer: string, sales: number) => ({
+    _kind,
+    buyer,
+    sales,
+    cents: sales * 10,
+    most: 10,
+  });
+  const apply = async (...changes: object[]) => {
+    scene.feed.push(changes);
+    const app = await scene.start({ workers: 1 });
+    await settled(app, changes.length);
+    await app.stop();
+    return scene.kept('last');
+  };
+  expect(await apply(change('+I', 'a', 1), change('+I', 'b', 1), change('+U', 'a', 2))).toBe('a2b1');
+  scene.lose();
+  expect(await apply(change('-D', 'b', 1), change('+I', 'c', 3))).toBe('a2c3');
+});
+
 test('rows that are migrated are kept in their new form', async () => {
   const scene = new Keeping('whole sales');
   scene.feed.push([{ buyer: 'a', sales: 1, cents: 10, most: 10 }]);

@@ -682,6 +682,18 @@ describe('a script', () => {
     ]);
   });
 
+  test('that needs the times of a postgres-cdc table is told to log whole rows, before a deletion lacks one', async () => {
+    await run('CREATE TABLE $t (id int PRIMARY KEY, since timestamp)');
+    const script = `CREATE TABLE t (id INT, since TIMESTAMP(3), WATERMARK FOR since AS since, PRIMARY KEY (id) NOT ENFORCED)
+      WITH ('connector' = 'postgres-cdc', 'hostname' = '${HOST}', 'port' = '${server.port}', 'database-name' = 'shop',
+        'username' = 'writer', 'password' = '${PASSWORD}', 'table-name' = '${table}', 'slot.name' = '${table}');
+      CREATE TABLE o (id INT, seen TIMESTAMP(3), WATERMARK FOR seen AS seen)
+      WITH ('connector' = 'filesystem', 'path' = 'o.json', 'format' = 'json');
+      SELECT o.id FROM o JOIN t FOR SYSTEM_TIME AS OF o.seen ON o.id = t.id`;
+    const { stderr } = await sql(folderWith({ 'o.json': '' }), [script]).ended;
+    expect(stderr).toMatch(/time of a deleted row.*REPLICA IDENTITY FULL/);
+  });
+
   test('of the manual keeps totals of a postgres-cdc table', async () => {
     await run(`CREATE TABLE payments (id bigint PRIMARY KEY, shop text, cents int);
       CREATE TABLE paid (shop text PRIMARY KEY, cents bigint); INSERT INTO payments VALUES (1, 'a', 5), (2, 'b', 7), (3, 'a', 1)`);

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MillraceError, show } from '../../../base/errors.js';
 import type { KeptChange, KeptRow, KeptTable } from '../../../contracts/internal/external-table.js';
-import { PARTIAL, partialOfText } from '../../../formats/cells/row-fields.js';
+import { KIND, PARTIAL, partialOfText } from '../../../formats/cells/row-fields.js';
 import { isNested } from '../../../formats/parquet/nesting.js';
 import type { Declaration, Opened } from '../declaration.js';
 import { type Defaults, tryDefaults, writeDefaultsOf } from '../defaults.js';
@@ -81,6 +81,8 @@ export class KeptRows {
   checkComesBack(row: Record<string, unknown>): void {
     for (const name in row) {
       if (this.names.has(name) || name === PARTIAL || row[name] === undefined) continue;
+      // This only says how the row arrived. A deletion that a table keeps as a row would lose its meaning.
+      if (name === KIND && (row[name] === '+I' || row[name] === '+U')) continue;
       this.refuse(`It has no column for the field ${show(name)}. Declare one, or take the field off with map.`, row);
     }
     for (const name of this.optional) {

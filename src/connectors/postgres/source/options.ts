@@ -36,12 +36,14 @@ export interface SourceSettings {
   readonly follow: FollowSettings | undefined;
 }
 
-export interface FollowSettings {
+interface FollowSettings {
   readonly slot: string;
   readonly publication: string | undefined;
   readonly ignoresTruncation: boolean;
   /** The columns by which the job tells rows apart, if it has said. */
   readonly key?: readonly string[] | undefined;
+  /** Whether the job takes each change's time from its columns, if it has said. */
+  readonly isTimed?: boolean;
 }
 
 const FOLLOW_OPTIONS = ['slot', 'publication', 'onTruncate'] as const;

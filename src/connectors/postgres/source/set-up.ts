@@ -65,6 +65,9 @@ export function checkFollowable(table: SourceTable, { fields, follow }: SourceSe
       );
     }
     if (!leaf.isLogged) refuse(`the changes of ${leaf.name} are not logged. Run: ALTER TABLE ${leaf.name} SET LOGGED`);
+    if (follow?.isTimed && leaf.identity !== null) {
+      refuse(`the log would not have the time of a deleted row. Run: ALTER TABLE ${leaf.name} REPLICA IDENTITY FULL`);
+    }
     if (key.every((column) => leaf.identity?.includes(column) ?? true)) continue;
     refuse(`the log would not say which row is deleted. Run: ALTER TABLE ${leaf.name} REPLICA IDENTITY FULL`);
   }

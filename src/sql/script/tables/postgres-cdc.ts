@@ -53,7 +53,8 @@ export function postgresCdc(table: TableDefinition): Connector {
         read(request) {
           const used = [...key, ...namesOf(request.columns)];
           const fields = postgresFields(storedColumnsOf(table).filter((column) => used.includes(column.name)));
-          const rows = new PostgresSource({ ...source, fields, follow: follow && { ...follow, key } });
+          const isTimed = request.time !== undefined;
+          const rows = new PostgresSource({ ...source, fields, follow: follow && { ...follow, key, isTimed } });
           // The table's rows come in the order of their keys, whatever their times.
           return streamOf(request, rows as Source<Row>, settings, follows ? undefined : 'any');
         },
