@@ -5,7 +5,7 @@ import { KINDS_OF_TABLES, noSuchTable } from '../catalog.js';
 import { literal } from '../connection.js';
 import { type BaseType, exactField, type Field, TEXT_FORM } from './values.js';
 
-export interface SourceColumn {
+interface SourceColumn {
   readonly name: string;
   readonly typeOid: number;
   /** As SQL, with no length, and followed by the column's collation if it has one. */
@@ -15,7 +15,7 @@ export interface SourceColumn {
 }
 
 /** A table that holds rows: a partition, or the table itself. */
-export interface Leaf {
+interface Leaf {
   readonly oid: number;
   readonly name: string;
   readonly isLogged: boolean;
