@@ -107,8 +107,9 @@ class KeylessUpdates extends IndexUpdates {
   protected override async *follow(snapshot: Snapshot, keyGroups: ReadonlySet<number>): AsyncGenerator<IndexUpdate> {
     const { table } = this;
     const { id, commitKind, indexManifest } = snapshot;
-    if (commitKind === 'COMPACT' || commitKind === 'ANALYZE') return;
-    const entries = await table.entriesOf(snapshot, 'delta');
+    if (commitKind === 'ANALYZE') return;
+    // A compaction's files change no rows. Its vectors may: older releases commit those of a DELETE as a compaction.
+    const entries = commitKind === 'COMPACT' ? [] : await table.entriesOf(snapshot, 'delta');
     const hasNewVectors = indexManifest && (id === 1 || indexManifest !== (await table.snapshot(id - 1)).indexManifest);
     if (hasNewVectors || entries.some(({ _KIND }) => _KIND !== ADDED)) {
       yield* this.load(await table.contentsOf(snapshot), keyGroups);

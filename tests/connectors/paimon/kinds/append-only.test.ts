@@ -1,5 +1,8 @@
+import { crc32 } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { paimon } from '../../../../src/connectors/paimon/handle.js';
+import { commit, UPKEEP } from '../../../../src/connectors/paimon/write/commit.js';
+import { Bitmap } from '../../../../src/sketches/bitmap.js';
 import { all, filesIn, newPath, rowsOf, sorted, writeTo } from '../support.js';
 import { commitAtRestart, latestId, lookupOn, opened, range, readSplits, workersOf } from './support.js';
 
@@ -99,3 +102,36 @@ test('a lookup gives all rows with those values, and never each twice while it l
   const found = range(1, 5).flatMap((user) => find({ user }));
   expect(sorted(found)).toEqual((await rowsOf(table)).filter(({ user }) => user !== null));
 });
+
+/** Marks the first row of the table's first file, as Spark's DELETE does with deletion vectors. */
+async function markFirstRow(path: string, kind: 'APPEND' | 'COMPACT' | 'OVERWRITE'): Promise<void> {
+  const table = await opened(path);
+  const marked = new Bitmap();
+  marked.add(0);
+  const body = Buffer.concat([Buffer.from('5e43f2d0', 'hex'), marked.toBytes()]);
+  const word = (value: number) => Buffer.from(value.toString(16).padStart(8, '0'), 'hex');
+  const bytes = Buffer.concat([Buffer.of(1), word(body.length), body, word(crc32(body))]);
+  await table.folder.store.write('index/index-marks', bytes);
+  await commit(table, UPKEEP, ({ files }) => {
+    const { _PARTITION, _BUCKET, _FILE } = files[0]!;
+    const entry = {
+      ...{ _VERSION: 1, _KIND: 0, _PARTITION, _BUCKET, _INDEX_TYPE: 'DELETION_VECTORS' },
+      ...{ _FILE_NAME: 'index-marks', _FILE_SIZE: bytes.length, _ROW_COUNT: 1 },
+      _DELETIONS_VECTORS_RANGES: [{ f0: _FILE._FILE_NAME, f1: 1, f2: body.length }],
+    };
+    return { kind, entries: [], index: [entry] };
+  });
+}
+
+test.each(['APPEND', 'COMPACT', 'OVERWRITE'] as const)(
+  'a row leaves a lookup when a commit of the kind %s gives it a deletion vector',
+  async (kind) => {
+    const { path, table } = log();
+    await writeTo(table, rows(2, 10));
+    const { find, catchUp } = await lookupOn(table, ['user']);
+    await catchUp();
+    await markFirstRow(path, kind);
+    await catchUp();
+    expect([await all(table.read()), find({ user: 2 })]).toEqual([rows(3, 10), rows(7, 8)]);
+  },
+);
