@@ -1,4 +1,5 @@
 /** What is in the files, as our reader and DuckDB see it. */
+import { createHash } from 'node:crypto';
 import { readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { paimon } from 'millrace/paimon';
@@ -118,3 +119,10 @@ test.each([/data-/, /manifest-[^l]/, /manifest-list-.*-2$/])(
     await expect(rowsOf(table)).rejects.toThrow(`lacks the file ${name}`);
   },
 );
+
+test('a page that is larger than the parts in which a file is fetched is read', async () => {
+  const table = paimon(newPath(), simple);
+  const v = createHash('shake128', { outputLength: 1_500_000 }).digest('base64');
+  await writeTo(table, [{ id: 1, v }]);
+  expect((await rowsOf(table)).map((row) => row.v === v)).toEqual([true]);
+});

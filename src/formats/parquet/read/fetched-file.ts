@@ -36,7 +36,8 @@ export class FetchedFile {
   async footer(): Promise<Footer> {
     const start = Math.max(this.fileBytes - TAIL_BYTES, 0);
     const tail = { start, bytes: await this.fetch(start, this.fileBytes) };
-    return (await this.repeat((read) => footerOf(read, this.fileBytes), tail, 0)).result;
+    const use = (read: ReadRange): Footer => footerOf(read, this.fileBytes);
+    return (await this.repeat(use, tail, (missing) => missing)).result;
   }
 
   /** As `scan.next`. The columns that need another page fetch theirs side by side. */
@@ -65,24 +66,25 @@ export class FetchedFile {
     const { part } = await this.repeat(
       (read) => pages.seek(read, row),
       this.parts.get(pages) ?? this.shared,
-      aheadBytes,
+      // Each try reads the page's header again, so a part must have that as well as the body.
+      ({ end }) => ({ start: pages.offset, end: Math.max(end, pages.offset + aheadBytes) }),
     );
     this.parts.set(pages, part);
   }
 
-  /** Calls `use` again after fetching each range that it asks for, and at least `aheadBytes` from its start. */
+  /** Calls `use` again after each range that it lacks, with the part that `partFor` chooses around that. */
   private async repeat<Result>(
     use: (read: ReadRange) => Result,
     first: Part,
-    aheadBytes: number,
+    partFor: (missing: Unfetched) => { readonly start: number; readonly end: number },
   ): Promise<{ result: Result; part: Part }> {
     for (let part = first; ; ) {
       try {
         return { result: use(rangesIn(part)), part };
       } catch (error) {
         if (!(error instanceof Unfetched)) throw error;
-        const { start, end } = error;
-        part = { start, bytes: await this.fetch(start, Math.min(Math.max(end, start + aheadBytes), this.fileBytes)) };
+        const { start, end } = partFor(error);
+        part = { start, bytes: await this.fetch(start, Math.min(end, this.fileBytes)) };
       }
     }
   }
