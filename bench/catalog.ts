@@ -116,6 +116,7 @@ export const SUITES: readonly Suite[] = [
   { name: 'cluster', measures: "Millrace's jobs and Flink's own on one Flink cluster", buildsFirst: true },
   { name: 'compare', measures: 'the workloads on Millrace and on Flink, side by side', buildsFirst: true },
   { name: 'embedding', measures: 'pushes, latency and event loop delay, as the host of a job sees them' },
+  { name: 'kafka', measures: 'the CPU of the Kafka source and of the exactly-once sink' },
   { name: 'memory', measures: 'the peak memory of a job whose state outgrows its budget' },
   { name: 'micro', measures: 'the codec, the ring, the cache and the sketches, each alone' },
   { name: 'monitoring', measures: 'the cost of watching a busy job, and of running an idle one' },

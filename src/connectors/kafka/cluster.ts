@@ -7,9 +7,11 @@ import { createSecureContext } from 'node:tls';
 import type { Connection, ConnectionPool, metadataV2, metadataV10 } from '@platformatic/kafka';
 import { MillraceError } from '../../base/errors.js';
 import type { Service } from '../../base/outage-retry.js';
+import { groupBy } from '../lists.js';
 import { type Client, loadClient } from './client.js';
 import { Fault, faultOf, isFault } from './fault.js';
 import type { Address, Settings } from './settings.js';
+import { awaitAnswer, firstAnswer, type HasMoved } from './silence.js';
 
 export interface Topic {
   /** Differs from that of an earlier topic of the same name. Brokers before Kafka 2.8 give none. */
@@ -21,6 +23,11 @@ export interface Topic {
   readonly leaderEpochs: readonly (number | undefined)[];
 }
 
+export interface TopicPartition {
+  readonly topic: string;
+  readonly partition: number;
+}
+
 export type Coordinator = readonly [kind: 'group' | 'transaction', id: string];
 export type Request<T> = (client: Client, connection: Connection) => Promise<T>;
 type Api = { readonly key: number; readonly version: number };
@@ -29,6 +36,8 @@ type Metadata = metadataV10.MetadataResponse | metadataV2.MetadataResponse;
 export const REQUEST_TIMEOUT_MS = 30_000;
 export const NO_EPOCH = -1;
 const TOPIC_MAX_AGE_MS = 60_000;
+/** Requests that wait for a silent broker share an answer that is this recent. */
+const FRESH_TOPIC_MS = 500;
 /** A topic that was just made, or a broker that has just started, needs a moment. */
 const UNKNOWN_TOPIC_WAITS_MS = [100, 400, 1500];
 const UNKNOWN_TOPIC = 3;
@@ -65,14 +74,66 @@ export class Cluster {
     this.pools.clear();
   }
 
-  /** A broker answers one request of a connection at a time, so requests that wait there get a `lane` of their own. */
-  async ask<T>(broker: Address, request: Request<T>, lane: string = ''): Promise<T> {
+  /**
+   * Asks the leader of these partitions. A broker answers one request of a connection at a time, so requests that wait
+   * there get a `lane` of their own.
+   */
+  askLeader<T>(leader: Address, led: readonly TopicPartition[], request: Request<T>, lane: string = ''): Promise<T> {
+    const hasMoved = async (): Promise<boolean> => {
+      for (const [name, ofTopic] of groupBy(led, ({ topic }) => topic)) {
+        const { leaders } = await this.topic(name, FRESH_TOPIC_MS);
+        if (ofTopic.some(({ partition }) => nameOf(leaders[partition] ?? leader) !== nameOf(leader))) return true;
+      }
+      return false;
+    };
+    return this.ask(leader, request, lane, hasMoved);
+  }
+
+  /** `request` may reach several brokers. */
+  async askAny<T>(request: Request<T>): Promise<T> {
+    const asking = firstAnswer(this.brokers, (broker) => this.ask(broker, request, 'any'));
+    const { broker, answer } = await awaitAnswer(asking, () => `${this.service.name} is failing (no broker answers).`);
+    this.brokers = distinct([broker, ...this.brokers]);
+    return answer;
+  }
+
+  async askCoordinator<T>(coordinator: Coordinator, request: Request<T>): Promise<T> {
+    const key = coordinator.join(' ');
+    const broker = this.coordinators.get(key) ?? (await this.findCoordinator(coordinator));
+    this.coordinators.set(key, broker);
+    return this.ask(
+      broker,
+      request,
+      '',
+      async () => nameOf(await this.findCoordinator(coordinator)) !== nameOf(broker),
+    );
+  }
+
+  private async findCoordinator([kind, id]: Coordinator): Promise<Address> {
+    const { coordinators } = await this.askAny((client, connection) =>
+      client.findCoordinatorV2.api.async(connection, kind === 'group' ? 0 : 1, [id]),
+    );
+    return coordinators[0]!;
+  }
+
+  private async ask<T>(broker: Address, request: Request<T>, lane: string, hasMoved?: HasMoved): Promise<T> {
     const client = await loadClient();
     const pool = this.pool(client, lane);
+    let connection: Connection | undefined;
+    let isGivenUp = false;
+    const answer = pool.get(broker).then((opened) => {
+      if (isGivenUp) throw new Fault('CLOSED');
+      connection = this.watched(broker, opened);
+      return request(client, connection);
+    });
+    const outage = (): string => `${this.service.name} is failing (the broker ${nameOf(broker)} does not answer).`;
     try {
-      return await request(client, this.watched(broker, await pool.get(broker)));
+      return await (hasMoved === undefined ? answer : awaitAnswer(answer, outage, hasMoved));
     } catch (error) {
       const fault = faultOf(error);
+      isGivenUp = true;
+      // Later requests would queue behind the one that has no answer.
+      if (fault.code === 'LEADER_CHANGED') connection?.socket?.destroy();
       if (fault.code !== 'CONCURRENT_TRANSACTIONS') this.forget();
       if (this.seenTopics.size > 0 || !isFault(fault, 'PLT_KFK_NETWORK', 'ECONNRESET')) throw fault;
       throw new Fault(
@@ -80,33 +141,6 @@ export class Cluster {
         'the broker hung up or was silent, as it is if `tls` or `sasl` does not fit its port',
       );
     }
-  }
-
-  async askAny<T>(request: Request<T>): Promise<T> {
-    const faults: Fault[] = [];
-    for (const broker of this.brokers) {
-      try {
-        const answer = await this.ask(broker, request);
-        this.brokers = distinct([broker, ...this.brokers]);
-        return answer;
-      } catch (error) {
-        if (!(error instanceof Fault)) throw error;
-        faults.push(error);
-      }
-    }
-    throw faults[0];
-  }
-
-  async askCoordinator<T>([kind, id]: Coordinator, request: Request<T>): Promise<T> {
-    let broker = this.coordinators.get(`${kind} ${id}`);
-    if (broker === undefined) {
-      const { coordinators } = await this.askAny((client, connection) =>
-        client.findCoordinatorV2.api.async(connection, kind === 'group' ? 0 : 1, [id]),
-      );
-      broker = coordinators[0]!;
-      this.coordinators.set(`${kind} ${id}`, broker);
-    }
-    return this.ask(broker, request);
   }
 
   async supports({ key, version }: Api): Promise<boolean> {

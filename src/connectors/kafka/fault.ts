@@ -27,7 +27,7 @@ const ADVICE: Readonly<Record<string, string>> = {
   INVALID_TOPIC_EXCEPTION: 'Check the name of the topic.',
   TOPIC_AUTHORIZATION_FAILED: ACCESS,
   GROUP_AUTHORIZATION_FAILED: ACCESS,
-  CLUSTER_AUTHORIZATION_FAILED: ACCESS,
+  CLUSTER_AUTHORIZATION_FAILED: `Before Kafka 2.8, an at-least-once sink needs IdempotentWrite on the cluster. ${ACCESS}`,
   TRANSACTIONAL_ID_AUTHORIZATION_FAILED: ACCESS,
   SASL_AUTHENTICATION_FAILED: SIGN_IN,
   UNSUPPORTED_SASL_MECHANISM: SIGN_IN,
@@ -40,7 +40,8 @@ const ADVICE: Readonly<Record<string, string>> = {
   MESSAGE_TOO_LARGE: "Set `maxMessageBytes` to the topic's max.message.bytes, or raise that.",
   RECORD_LIST_TOO_LARGE: "Lower `maxMessageBytes`, or raise the topic's segment.bytes.",
   INVALID_RECORD: 'A compacted topic takes only messages with a `key`. Check that, and any rules of the topic.',
-  INVALID_TIMESTAMP: "Check `time` against the topic's limits on timestamps.",
+  INVALID_TIMESTAMP:
+    "A message's `time` is too far from the brokers' clock. From Kafka 4 on, a topic takes none that is over an hour ahead. Set `maxTimeAhead: '0s'` to send such messages with the present time, or raise the topic's message.timestamp.after.max.ms. If the time is too old, raise its message.timestamp.before.max.ms. Then start the job again: nothing is lost.",
   UNSUPPORTED_COMPRESSION_TYPE: 'Choose another `compression`.',
 };
 
@@ -56,12 +57,18 @@ export function isFault(error: unknown, ...codes: readonly string[]): error is F
 export function faultOf(error: unknown): Fault {
   if (error instanceof Fault) return error;
   const chain = flatten(Object(error));
+  const own = chain.find((each) => each instanceof Fault);
+  if (own !== undefined) return own;
   // When one partition of a request is at fault, the others say only that they were not tried.
   const ids = chain.flatMap(({ apiId }) => (apiId && apiId !== 'OPERATION_NOT_ATTEMPTED' ? [apiId] : []));
   if (ids.length > 0) return new Fault(ids.find((id) => id in ADVICE) ?? ids[0]!);
   const { code = 'FAILED', message } = chain.at(-1)!;
-  if (/CERT|^UNABLE_TO_|^ERR_SSL_/.test(code) || message === 'Broker requires TLS.') return new Fault('TLS', message);
+  if (isCertificateCode(code) || message === 'Broker requires TLS.') return new Fault('TLS', message);
   return new Fault(code, message);
+}
+
+export function isCertificateCode(code: string): boolean {
+  return /CERT|^UNABLE_TO_|^ERR_SSL_/.test(code);
 }
 
 function flatten(error: ClientError): ClientError[] {

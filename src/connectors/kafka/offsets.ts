@@ -1,18 +1,15 @@
 /** Asks for the offsets of a topic's partitions, and for those that a group has stored. */
 import type { offsetCommitV7 } from '@platformatic/kafka';
 import { loadClient } from './client.js';
-import { type Cluster, knownEpoch, NO_EPOCH } from './cluster.js';
+import { type Cluster, knownEpoch, NO_EPOCH, type TopicPartition } from './cluster.js';
 import { Fault, whenNotBusy } from './fault.js';
 
 export const EARLIEST = -2;
 /** The first offset that is unwritten, or in a transaction that is still open. */
 export const LATEST = -1;
 export const READ_COMMITTED = 1;
-
-export interface TopicPartition {
-  readonly topic: string;
-  readonly partition: number;
-}
+/** With this, `LATEST` is the first offset that is unwritten. */
+export const READ_UNCOMMITTED = 0;
 
 export interface Stored {
   readonly offset: number;
@@ -27,12 +24,14 @@ export async function offsetsAt(
   topic: string,
   partitions: readonly number[],
   time: number,
+  isolation: number = READ_COMMITTED,
 ): Promise<Map<number, number>> {
   const offsets = new Map<number, number>();
   for (const [leader, led] of await cluster.byLeader(topic, partitions, (partition) => partition)) {
     const asked = led.map((partitionIndex) => ({ partitionIndex, currentLeaderEpoch: -1, timestamp: BigInt(time) }));
-    const { topics } = await cluster.ask(leader, (client, connection) =>
-      client.listOffsetsV2.api.async(connection, -1, READ_COMMITTED, [{ name: topic, partitions: asked }]),
+    const places = led.map((partition) => ({ topic, partition }));
+    const { topics } = await cluster.askLeader(leader, places, (client, connection) =>
+      client.listOffsetsV2.api.async(connection, -1, isolation, [{ name: topic, partitions: asked }]),
     );
     for (const { partitionIndex, offset } of topics[0]!.partitions) {
       if (offset >= 0n) offsets.set(partitionIndex, Number(offset));
@@ -60,7 +59,9 @@ export async function endOfEpoch(
   if (!(await cluster.supports(api))) return Infinity;
   const asked = [{ name: topic, partitions: [{ partitionIndex: partition, currentLeaderEpoch, leaderEpoch: epoch }] }];
   const leader = await cluster.leaderOf(topic, partition);
-  const { topics } = await cluster.ask(leader, (_, connection) => api.async(connection, -1, asked));
+  const { topics } = await cluster.askLeader(leader, [{ topic, partition }], (_, connection) =>
+    api.async(connection, -1, asked),
+  );
   const { endOffset } = topics[0]!.partitions[0]!;
   return endOffset < 0n ? undefined : Number(endOffset);
 }

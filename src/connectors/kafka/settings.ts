@@ -1,8 +1,9 @@
 /** Checks the options that sources and sinks share. No message shows a value that may be a secret. */
+import type { SASLOptions } from '@platformatic/kafka';
 import { checkOptions } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { retryForMsOf, type Service } from '../../base/outage-retry.js';
-import { adviceOn } from './fault.js';
+import { adviceOn, Fault } from './fault.js';
 import type { KafkaConnection } from './types.js';
 
 export const CONNECTION_OPTIONS = ['brokers', 'clientId', 'tls', 'sasl', 'retryFor'];
@@ -16,14 +17,14 @@ export interface Address {
   readonly port: number;
 }
 
-type Tls = Exclude<KafkaConnection['tls'], boolean>;
+export type Tls = Exclude<KafkaConnection['tls'], boolean>;
 
 export interface Settings {
   readonly brokers: readonly Address[];
   readonly clientId: string;
   readonly service: Service;
   /** A function, so that no inspection shows them. */
-  security(): { readonly tls: Tls; readonly sasl: KafkaConnection['sasl'] };
+  security(): { readonly tls: Tls; readonly sasl: SASLOptions | undefined };
 }
 
 export function settingsOf(options: KafkaConnection): Settings {
@@ -64,21 +65,26 @@ function addressesOf(brokers: unknown): Address[] {
   });
 }
 
-function tlsOf(tls: KafkaConnection['tls']): Tls {
+export function tlsOf(tls: KafkaConnection['tls'], option: string = 'tls'): Tls {
   if (tls === undefined || typeof tls === 'boolean') return tls ? {} : undefined;
-  checkOptions('`tls`', tls, TLS_OPTIONS);
+  checkOptions(`\`${option}\``, tls, TLS_OPTIONS);
   for (const name of ['ca', 'cert', 'key'] as const) {
     if (tls[name] === undefined || String(tls[name]).includes('-----BEGIN ')) continue;
-    throw new MillraceError(`\`tls.${name}\` is not PEM text. Give it the content of the file, not its path.`);
+    throw new MillraceError(`\`${option}.${name}\` is not PEM text. Give it the content of the file, not its path.`);
   }
   return { ...tls };
 }
 
-function saslOf(sasl: KafkaConnection['sasl']): KafkaConnection['sasl'] {
+function saslOf(sasl: KafkaConnection['sasl']): SASLOptions | undefined {
   if (sasl === undefined) return undefined;
+  if (/^(?:GSSAPI|Kerberos)$/i.test(String(sasl?.mechanism))) {
+    throw new MillraceError(
+      'Kerberos (GSSAPI) is not supported. Sign in with SCRAM, OAUTHBEARER or a client certificate.',
+    );
+  }
   const isBearer = sasl?.mechanism === 'OAUTHBEARER';
   const fields = isBearer ? ['token'] : ['username', 'password'];
-  checkOptions('`sasl`', sasl, ['mechanism', ...fields]);
+  checkOptions('`sasl`', sasl, ['mechanism', ...fields, ...(isBearer ? ['extensions'] : [])]);
   if (!isBearer && !PASSWORD_MECHANISMS.includes(sasl.mechanism)) {
     throw new MillraceError(`\`sasl.mechanism\` must be ${PASSWORD_MECHANISMS.join(', ')} or OAUTHBEARER.`);
   }
@@ -87,5 +93,31 @@ function saslOf(sasl: KafkaConnection['sasl']): KafkaConnection['sasl'] {
     if ((typeof value === 'string' && value !== '') || (isBearer && typeof value === 'function')) continue;
     throw new MillraceError(`\`sasl.${field}\` is missing, empty or not a string. ${sasl.mechanism} needs it.`);
   }
-  return { ...sasl };
+  if (!isBearer) return { ...sasl };
+  const { mechanism, token, extensions = {} } = sasl;
+  return { mechanism, token, oauthBearerExtensions: extensionsOf(extensions), authBytesValidator: checkBearerAnswer };
 }
+
+/** The rules are those of RFC 7628. They keep a value from ending its field and starting another. */
+function extensionsOf(extensions: Readonly<Record<string, string>>): Record<string, string> {
+  checkOptions('`sasl.extensions`', extensions, Object.keys(Object(extensions)));
+  for (const [name, value] of Object.entries(extensions)) {
+    if (!/^[A-Za-z]+$/.test(name) || name === 'auth') {
+      throw new MillraceError(
+        `\`sasl.extensions\` has the name ${show(name)}. A name is letters only, and not 'auth'.`,
+      );
+    }
+    if (typeof value !== 'string' || !/^[ -~]+$/.test(value)) {
+      throw new MillraceError(
+        `\`sasl.extensions.${name}\` is missing, empty or not printable ASCII. Give it such text.`,
+      );
+    }
+  }
+  return { ...extensions };
+}
+
+/** A broker refuses a token or an extension with an answer that has no error code, and that the client takes for a yes. */
+const checkBearerAnswer: SASLOptions['authBytesValidator'] = (answer, done) => {
+  if (answer.length === 0) done(null, answer);
+  else done(new Fault('SASL_AUTHENTICATION_FAILED', answer.toString()));
+};

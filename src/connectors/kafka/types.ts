@@ -3,6 +3,7 @@ import type { Duration } from '../../base/duration.js';
 import type { OutageOptions } from '../../base/outage-retry.js';
 import type { CsvColumns } from '../../formats/cells/column-types.js';
 import type { SpellingOptions } from '../files/spellings.js';
+import type { KafkaSchema, SchemaRegistry } from './registry/types.js';
 
 /** How to reach a cluster. Spread one such object into the options of each source and sink. */
 export interface KafkaConnection extends OutageOptions {
@@ -26,7 +27,11 @@ export interface KafkaConnection extends OutageOptions {
    */
   sasl?:
     | { mechanism: 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512'; username: string; password: string }
-    | { mechanism: 'OAUTHBEARER'; token: string | (() => string | Promise<string>) };
+    | {
+        mechanism: 'OAUTHBEARER';
+        token: string | (() => string | Promise<string>);
+        extensions?: Readonly<Record<string, string>>;
+      };
 }
 
 /** A message may have several headers of one name. */
@@ -46,7 +51,7 @@ export interface KafkaRecord<Value, Key = string> {
 }
 
 /** Offsets are kept in the job's checkpoints. The source joins no consumer group, even with `group`. */
-export interface KafkaSourceOptions<Value, Key = string> extends KafkaConnection {
+export interface TopicOptions extends KafkaConnection {
   /** They must exist. A topic that a checkpoint has read cannot be taken out while the job resumes from that. */
   topic: string | readonly string[];
   /** Where to begin in a topic that the checkpoint does not know. The default is `'earliest'`. */
@@ -60,6 +65,14 @@ export interface KafkaSourceOptions<Value, Key = string> extends KafkaConnection
   group?: string;
   /** How often to look for new partitions. The default is `'30s'`. */
   discoverEvery?: Duration;
+}
+
+/** What to read, and how to decode it. Values are JSON unless there is a `registry` or a `decode`. */
+export interface KafkaSourceOptions<Value, Key = string> extends TopicOptions {
+  /** Values are Avro or JSON, and start with the id of their schema in this registry. */
+  registry?: SchemaRegistry;
+  /** An Avro schema, or its JSON text, that all values are read as. The default is each value's own. */
+  readerSchema?: object | string;
   /** The default parses JSON. A message for which it throws is a reject. It is not called for a tombstone. */
   decode?: (bytes: Buffer) => Value;
   /**
@@ -67,7 +80,9 @@ export interface KafkaSourceOptions<Value, Key = string> extends KafkaConnection
    * a reject. Smaller integers are always numbers.
    */
   largeIntegers?: 'bigint' | 'string' | 'number';
-  /** The default reads UTF-8 text. */
+  /** The default is `'text'`, in which a key that is not UTF-8 has half a surrogate pair for each byte from 128 up. */
+  keyFormat?: 'registry' | (string extends Key ? 'text' : never) | (Uint8Array extends Key ? 'bytes' : never);
+  /** In place of `keyFormat`. A message for which it throws is a reject. */
   decodeKey?: (bytes: Buffer) => Key;
 }
 
@@ -83,8 +98,6 @@ type Bytes = string | Uint8Array;
 
 /** What a record's message holds. Strings are sent as UTF-8. */
 export interface MessageOptions<T, Value> {
-  /** Messages with one key go to one partition, in order. With `table.to`, the default is the key fields as JSON. */
-  key?: (record: T) => Bytes | null;
   /** The default is the record itself, or a table's row without `_kind`. Null makes a tombstone, as a deletion does. */
   value?: (record: T) => Value | null;
   /** The default writes JSON. It is not called for a tombstone. */
@@ -95,6 +108,19 @@ export interface MessageOptions<T, Value> {
   time?: (record: T) => number;
   /** At most the topic's `max.message.bytes`. The default is 1,000,000. */
   maxMessageBytes?: number;
+}
+
+interface PlainKeyOptions<T> {
+  /** Messages with one key go to one partition, in order. With `table.to`, the default is the key fields as JSON. */
+  key?: (record: T) => Bytes | null;
+  keySchema?: never;
+}
+
+interface SchemaKeyOptions<T> {
+  /** Gives a value of `keySchema`, or null. With `table.to`, the default is an object of the key fields. */
+  key?: (record: T) => unknown;
+  /** Keys are written with this schema, through `registry`. */
+  keySchema: KafkaSchema;
 }
 
 interface ExactlyOnceOptions {
@@ -125,4 +151,11 @@ export type KafkaSinkOptions<T, Value = T> = KafkaConnection &
     topic: string;
     /** The default is `'none'`. */
     compression?: 'none' | 'gzip' | 'snappy' | 'lz4' | 'zstd';
-  } & (ExactlyOnceOptions | AtLeastOnceOptions);
+    /** A `time` that is further ahead of the clock when its message is sent is lowered to that. The default is no limit. */
+    maxTimeAhead?: Duration;
+    /** Values are written with a schema that this registry has, unless there is an `encode`. */
+    registry?: SchemaRegistry;
+    /** The schema of the values. The default is the latest of the subject `TOPIC-value`. */
+    schema?: KafkaSchema;
+  } & (PlainKeyOptions<T> | SchemaKeyOptions<T>) &
+  (ExactlyOnceOptions | AtLeastOnceOptions);

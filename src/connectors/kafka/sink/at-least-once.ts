@@ -3,7 +3,7 @@
 import { outlasting } from '../../../base/outage-retry.js';
 import type { ConnectorContext, Sink, SinkWriter } from '../../../contracts/connector.js';
 import { isFault } from '../fault.js';
-import { checkPrepared, LogWriter, messagesIn, type PreparedLog } from '../stored/log.js';
+import { checkPrepared, LogWriter, type PreparedLog } from '../stored/log.js';
 import type { Outlet } from './outlet.js';
 import { type Round, roundsOf, Sender } from './sender.js';
 import { bufferBytesOf, type Target } from './target.js';
@@ -53,7 +53,7 @@ class Writer<T> implements SinkWriter<T, PreparedLog> {
 
   write(records: readonly T[]): void | Promise<void> {
     const now = Date.now();
-    for (const record of records) this.log.add(this.target.messageOf(record, now));
+    for (const record of records) this.target.addMessage(this.log, record, now);
     if (this.state === 'idle') {
       this.state = 'sending';
       this.sending = this.drain();
@@ -77,7 +77,7 @@ class Writer<T> implements SinkWriter<T, PreparedLog> {
   }
 
   async deliver(log: Uint8Array): Promise<void> {
-    for (const round of roundsOf(messagesIn(log), await this.partitions(), this.target.maxMessageBytes)) {
+    for (const round of roundsOf([log], await this.partitions(), this.target)) {
       await this.outlast(() => this.send(round));
     }
   }

@@ -27,7 +27,7 @@ export function exactlyOnce<T>(target: Target<T>, transactions: Transactions): S
       return {
         write(records) {
           const now = Date.now();
-          for (const record of records) log.add(target.messageOf(record, now));
+          for (const record of records) target.addMessage(log, record, now);
         },
         get isFull() {
           return log.sizeBytes > 0 && log.sizeBytes >= bufferBytesOf(context);

@@ -1,8 +1,7 @@
 /** The requests that write to one topic. Each call makes one attempt, and fails with a `Fault`. */
 import { type Cluster, type Coordinator, REQUEST_TIMEOUT_MS, type Request } from '../cluster.js';
-import { commitEntryOf, type Stored, storedOffsets } from '../offsets.js';
-import type { Message } from './message.js';
-import { type Compression, recordBatchOf } from './record-batch.js';
+import { commitEntryOf, LATEST, offsetsAt, READ_UNCOMMITTED, type Stored, storedOffsets } from '../offsets.js';
+import { type Compression, type Records, recordBatchOf } from './record-batch.js';
 
 export interface Producer {
   readonly transactionalId: string | null;
@@ -14,7 +13,7 @@ export interface Batch {
   readonly partition: number;
   /** How many messages this producer has sent to the partition before, by which a broker knows a repeat. */
   readonly sequence: number;
-  readonly messages: readonly Message[];
+  readonly records: Records;
 }
 
 export interface Outlet {
@@ -27,6 +26,8 @@ export interface Outlet {
   produce(producer: Producer, batches: readonly Batch[]): Promise<void>;
   /** As part of the producer's transaction. A marker is a group's offset for partition 0. */
   setMarker(producer: Producer, group: string, marker: Stored): Promise<void>;
+  /** Where partition 0 ends, with the messages of open transactions. */
+  endOffset(): Promise<number>;
   commit(producer: Producer): Promise<void>;
   marker(group: string): Promise<Stored | undefined>;
 }
@@ -59,16 +60,20 @@ export function outletOf(cluster: Cluster, topic: string, compression: Compressi
 
     async produce(producer, batches) {
       const requests = (await cluster.byLeader(topic, batches, (batch) => batch.partition)).map(([leader, led]) =>
-        cluster.ask(leader, (client, connection) => {
-          const body = client.Writer.create().appendString(producer.transactionalId, false);
-          body.appendInt16(ALL_REPLICAS).appendInt32(REPLICATION_TIMEOUT_MS);
-          body.appendInt32(1).appendString(topic, false).appendInt32(led.length);
-          for (const batch of led) {
-            body.appendInt32(batch.partition).appendBytes(recordBatchOf(client, batch, producer, compression), false);
-          }
-          const { api, parseResponse } = client.produceV7;
-          return client.createAPI(api.key, api.version, () => body, parseResponse, false, false).async(connection);
-        }),
+        cluster.askLeader(
+          leader,
+          led.map(({ partition }) => ({ topic, partition })),
+          (client, connection) => {
+            const body = client.Writer.create().appendString(producer.transactionalId, false);
+            body.appendInt16(ALL_REPLICAS).appendInt32(REPLICATION_TIMEOUT_MS);
+            body.appendInt32(1).appendString(topic, false).appendInt32(led.length);
+            for (const batch of led) {
+              body.appendInt32(batch.partition).appendBytes(recordBatchOf(client, batch, producer, compression), false);
+            }
+            const { api, parseResponse } = client.produceV7;
+            return client.createAPI(api.key, api.version, () => body, parseResponse, false, false).async(connection);
+          },
+        ),
       );
       // No request may still be on its way when the caller tries again.
       await Promise.allSettled(requests);
@@ -86,6 +91,8 @@ export function outletOf(cluster: Cluster, topic: string, compression: Compressi
         client.txnOffsetCommitV2.api.async(connection, id, group, producerId, producerEpoch, -1, '', null, topics),
       );
     },
+
+    endOffset: async () => (await offsetsAt(cluster, topic, [0], LATEST, READ_UNCOMMITTED)).get(0)!,
 
     async commit(producer) {
       const { transactionalId, producerId, producerEpoch } = producer;

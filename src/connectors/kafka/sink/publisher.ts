@@ -1,6 +1,6 @@
 /**
- * The commit protocol. One transaction holds a checkpoint's messages and its number, the marker, which is stored as
- * the offset of a group that belongs to this run. After a crash or a failed request, a new producer fences the old one,
+ * The commit protocol. One transaction holds a checkpoint's messages and its number, the marker, which is stored with
+ * an offset of a group that belongs to this run. After a crash or a failed request, a new producer fences the old one,
  * and the marker then says whether the transaction took effect.
  *
  * The marker is set to 0 before a run prepares anything, so a missing one never means that nothing was sent.
@@ -8,12 +8,12 @@
  * There is one transactional id for all workers: a checkpoint is committed whole, and a rescale leaves no id behind.
  */
 
-import { MillraceError, show } from '../../../base/errors.js';
+import { MillraceError } from '../../../base/errors.js';
 import { outlasting, redacted } from '../../../base/outage-retry.js';
 import type { ConnectorContext } from '../../../contracts/connector.js';
 import { adviceOn, isFault, whenNotBusy } from '../fault.js';
-import { checkPrepared, messagesIn, type PreparedLog } from '../stored/log.js';
-import type { Message } from './message.js';
+import { checkPrepared, type PreparedLog } from '../stored/log.js';
+import { checkpointIn, markerOf } from '../stored/marker.js';
 import type { Outlet } from './outlet.js';
 import { roundsOf, Sender } from './sender.js';
 import type { Target } from './target.js';
@@ -24,8 +24,7 @@ export interface Transactions {
   readonly whenMarkerMissing: 'fail' | 'resend' | 'skip' | `${'resend' | 'skip'}@${number}`;
 }
 
-const MARKER_NOTE = 'millrace marker 1';
-const OF_A_MESSAGE = ['INVALID_RECORD', 'INVALID_TIMESTAMP', 'MESSAGE_TOO_LARGE'];
+const OF_A_MESSAGE = ['INVALID_RECORD', 'MESSAGE_TOO_LARGE'];
 
 export class Publisher {
   readonly signal: AbortSignal;
@@ -129,13 +128,8 @@ export class Publisher {
     await outlet.partitions();
     const producer = await whenNotBusy(signal, () => outlet.newProducer(transactionalId, transactions.timeoutMs));
     const stored = await outlet.marker(this.group);
-    if (stored !== undefined && stored.note !== MARKER_NOTE) {
-      throw new MillraceError(
-        `The marker in the group ${this.group} is noted as ${show(stored.note)}, and this release reads '${MARKER_NOTE}'. Upgrade Millrace, and let no consumer use that group.`,
-      );
-    }
     // One that has gone since it was last seen was not renewed, so the transaction in doubt did not take effect.
-    this.marker = stored?.offset ?? this.marker;
+    this.marker = stored === undefined ? this.marker : checkpointIn(stored, this.group);
     return new Sender(outlet, producer);
   }
 
@@ -143,18 +137,17 @@ export class Publisher {
     const { outlet, signal } = this;
     const { producer } = sender;
     const added = new Set<number>();
-    for (const round of roundsOf(messagesOf(prepared), await outlet.partitions(), this.target.maxMessageBytes)) {
-      const fresh = [...round.keys()].filter((partition) => !added.has(partition));
+    const logs = prepared.map(({ log }) => log);
+    for (const round of roundsOf(logs, await outlet.partitions(), this.target)) {
+      const fresh = [...round.records.keys()].filter((partition) => !added.has(partition));
       if (fresh.length > 0) await whenNotBusy(signal, () => outlet.addPartitions(producer, fresh));
       for (const partition of fresh) added.add(partition);
       await sender.send(round);
     }
-    await whenNotBusy(signal, () => outlet.setMarker(producer, this.group, { offset: marker, note: MARKER_NOTE }));
+    // The commit itself takes an offset in each partition of the transaction.
+    const stored = markerOf(marker, (await outlet.endOffset()) + (added.has(0) ? 1 : 0));
+    await whenNotBusy(signal, () => outlet.setMarker(producer, this.group, stored));
     await whenNotBusy(signal, () => outlet.commit(producer));
     this.marker = marker;
   }
-}
-
-function* messagesOf(prepared: readonly PreparedLog[]): Generator<Message> {
-  for (const { log } of prepared) yield* messagesIn(log);
 }

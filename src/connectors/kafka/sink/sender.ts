@@ -2,12 +2,16 @@
 import { show } from '../../../base/errors.js';
 import { BATCH_BYTES } from '../batch-layout.js';
 import { Fault, isFault } from '../fault.js';
-import { type Message, sizeOf } from './message.js';
+import { LogCursor } from '../stored/log.js';
 import type { Outlet, Producer } from './outlet.js';
 import { hashOf } from './partitioner.js';
+import { Records } from './record-batch.js';
 
-/** By partition, what one call of `produce` sends. */
-export type Round = ReadonlyMap<number, readonly Message[]>;
+export interface Limits {
+  readonly maxMessageBytes: number;
+  /** A timestamp that is further ahead of the clock is lowered. */
+  readonly maxTimeAheadMs: number;
+}
 
 /** Encoding and compressing a round holds the worker up. */
 const ROUND_BYTES = 1024 * 1024;
@@ -15,27 +19,56 @@ const ROUND_BYTES = 1024 * 1024;
 const STICKY_BYTES = 16 * 1024;
 const SEQUENCES = 2 ** 31;
 
-/** Sending each round after the one before keeps the order of every partition. */
-export function* roundsOf(messages: Iterable<Message>, partitions: number, maxBytes: number): Generator<Round> {
-  let round = new Map<number, Message[]>();
-  let roundBytes = 0;
-  const batchBytes = new Float64Array(partitions);
-  let unkeyedBytes = Math.floor(Math.random() * partitions) * STICKY_BYTES;
-  for (const message of messages) {
-    const bytes = sizeOf(message);
-    const partition = (message.key ? hashOf(message.key) : Math.floor(unkeyedBytes / STICKY_BYTES)) % partitions;
-    if (message.key === null) unkeyedBytes += bytes;
-    if (round.size > 0 && (roundBytes >= ROUND_BYTES || BATCH_BYTES + batchBytes[partition]! + bytes > maxBytes)) {
-      yield round;
-      round = new Map();
-      roundBytes = 0;
-      batchBytes.fill(0);
+/** What one call of `produce` sends. */
+export class Round {
+  /** By partition. */
+  readonly records: Map<number, Records> = new Map();
+  largest: { readonly sizeBytes: number; readonly key: Buffer | null } = { sizeBytes: 0, key: null };
+  private sizeBytes = 0;
+
+  /** Adds the message that the cursor stands on. Returns false if it has to go in the next round. */
+  add(log: LogCursor, partition: number, maxBytes: number): boolean {
+    const { sizeInBatch: sizeBytes, keyAt, keyLength } = log;
+    if (this.sizeBytes >= ROUND_BYTES) return false;
+    let records = this.records.get(partition);
+    if (records === undefined) {
+      records = new Records();
+      this.records.set(partition, records);
+    } else if (BATCH_BYTES + records.boundBytes + sizeBytes > maxBytes) {
+      return false;
     }
-    if (round.get(partition)?.push(message) === undefined) round.set(partition, [message]);
-    batchBytes[partition]! += bytes;
-    roundBytes += bytes;
+    records.add(log);
+    this.sizeBytes += sizeBytes;
+    if (sizeBytes > this.largest.sizeBytes) {
+      this.largest = { sizeBytes, key: keyLength < 0 ? null : log.bytes.subarray(keyAt, keyAt + keyLength) };
+    }
+    return true;
   }
-  if (round.size > 0) yield round;
+}
+
+/** Sending each round after the one before keeps the order of every partition. */
+export function* roundsOf(logs: readonly Uint8Array[], partitions: number, limits: Limits): Generator<Round> {
+  const latestTime = Date.now() + limits.maxTimeAheadMs;
+  let unkeyedBytes = Math.floor(Math.random() * partitions) * STICKY_BYTES;
+
+  /** Starts with the message that the cursor stands on. Returns false if the round is full before the log ends. */
+  const fill = (round: Round, log: LogCursor): boolean => {
+    do {
+      const { keyLength } = log;
+      const place = keyLength < 0 ? Math.floor(unkeyedBytes / STICKY_BYTES) : hashOf(log.view, log.keyAt, keyLength);
+      if (log.time > latestTime) log.time = latestTime;
+      if (!round.add(log, place % partitions, limits.maxMessageBytes)) return false;
+      if (keyLength < 0) unkeyedBytes += log.sizeInBatch;
+    } while (log.next());
+    return true;
+  };
+
+  let round = new Round();
+  for (const bytes of logs) {
+    const log = new LogCursor(bytes);
+    if (log.next()) for (; !fill(round, log); round = new Round()) yield round;
+  }
+  if (round.records.size > 0) yield round;
 }
 
 /** One producer's numbering of its messages. After a failure, a broker takes the same round again at most once. */
@@ -49,23 +82,22 @@ export class Sender {
 
   async send(round: Round): Promise<void> {
     const { sequences } = this;
-    const batches = [...round].map(([partition, messages]) => ({
+    const batches = [...round.records].map(([partition, records]) => ({
       partition,
-      messages,
+      records,
       sequence: sequences.get(partition) ?? 0,
     }));
     try {
       await this.outlet.produce(this.producer, batches);
     } catch (error) {
       if (!isFault(error, 'MESSAGE_TOO_LARGE')) throw error;
-      const largest = [...round.values()].flat().reduce((a, b) => (sizeOf(b) > sizeOf(a) ? b : a));
-      const key = show(largest.key?.toString() ?? null);
+      const { sizeBytes, key } = round.largest;
       throw new Fault(
         error.code,
-        `the largest message takes ${BATCH_BYTES + sizeOf(largest)} bytes and has the key ${key}`,
+        `the largest message takes ${BATCH_BYTES + sizeBytes} bytes and has the key ${show(key?.toString() ?? null)}`,
       );
     }
-    for (const { partition, messages, sequence } of batches)
-      sequences.set(partition, (sequence + messages.length) % SEQUENCES);
+    for (const { partition, records, sequence } of batches)
+      sequences.set(partition, (sequence + records.count) % SEQUENCES);
   }
 }

@@ -1,14 +1,14 @@
 import type { Service } from '../../../base/outage-retry.js';
 import type { ConnectorContext } from '../../../contracts/connector.js';
-import type { Message } from './message.js';
+import type { LogWriter } from '../stored/log.js';
 import type { Outlet } from './outlet.js';
+import type { Limits } from './sender.js';
 
 /** What both kinds of sink are made from. */
-export interface Target<T> {
+export interface Target<T> extends Limits {
   readonly topic: string;
   readonly service: Service;
-  readonly maxMessageBytes: number;
-  messageOf(record: T, now: number): Message;
+  addMessage(log: LogWriter, record: T, now: number): void;
   /** The outlet closes by itself when the signal aborts. */
   connect(signal: AbortSignal): Outlet;
 }

@@ -5,7 +5,6 @@
  * an election. The position is then validated again, as it is at a start, after a fault and after a lost connection.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RecordsBatch } from '@platformatic/kafka';
 import { outlasting } from '../../../base/outage-retry.js';
 import { loadClient } from '../client.js';
 import type { Topic } from '../cluster.js';
@@ -13,7 +12,7 @@ import { Fault, isFault } from '../fault.js';
 import { EARLIEST, endOfEpoch, LATEST, offsetAt } from '../offsets.js';
 import { movedTo, type Position } from '../stored/position.js';
 import type { Split } from '../stored/splits.js';
-import { offsetAfter, unpack } from './batches.js';
+import { type Batch, unpack } from './batches.js';
 import type { Fetched } from './fetch-response.js';
 import { type Fetcher, THROTTLED } from './fetcher.js';
 import * as stops from './stops.js';
@@ -22,7 +21,7 @@ export interface Page {
   /** Where the cursor stood when it fetched these. */
   readonly from: Position;
   readonly fetched: Fetched;
-  readonly batches: readonly RecordsBatch[];
+  readonly batches: readonly Batch[];
 }
 
 /** A validation holds for as long as these stay the same. */
@@ -98,11 +97,11 @@ export class Cursor {
     const sentAt = performance.now();
     const fetched = await fetcher.fetch(split, from.offset, leaderEpoch, isBehind).catch(async (error: unknown) => {
       if (this.position === undefined || !isFault(error, 'OFFSET_OUT_OF_RANGE')) throw error;
-      throw stops.outOfRange(split, from.offset, await offsetAt(cluster, split, EARLIEST));
+      throw await this.whyOutOfRange(from.offset);
     });
     const { batches, damage } = unpack(await loadClient(), fetched, split.end ?? Infinity);
-    if (batches.some((batch) => offsetAfter(batch) > from.offset)) {
-      const hasNewEpoch = from.epoch !== undefined && from.epoch !== batches.at(-1)!.partitionLeaderEpoch;
+    if (batches.some((batch) => batch.nextOffset > from.offset)) {
+      const hasNewEpoch = from.epoch !== undefined && from.epoch !== batches.at(-1)!.leaderEpoch;
       await this.checkUnchanged(from, hasNewEpoch ? performance.now() - sentAt : BUSY_TOPIC_AGE_MS);
       // A broker that names no leader epochs refuses no fetch after an election, so only its batches show one.
       if (hasNewEpoch && leaderEpoch === undefined) await this.compared(from, leaderEpoch);
@@ -113,6 +112,17 @@ export class Cursor {
       if (latest < split.end!) throw stops.shortened(split, latest);
     }
     return { from, fetched, batches };
+  }
+
+  /** A former leader that lags refuses a sound offset too, so only what the present leader says is a reason to stop. */
+  private async whyOutOfRange(offset: number): Promise<Error> {
+    const { split } = this;
+    const { cluster } = this.fetcher;
+    cluster.distrust();
+    const earliest = await offsetAt(cluster, split, EARLIEST);
+    if (offset < earliest) return stops.deleted(split, offset, earliest);
+    const latest = await offsetAt(cluster, split, LATEST);
+    return offset > latest ? stops.beyondEnd(split, offset) : new Fault('OFFSET_OUT_OF_RANGE');
   }
 
   private async checkUnchanged(from: Position, maxAgeMs: number): Promise<void> {
@@ -172,7 +182,7 @@ export class Cursor {
   }
 
   /** None if the batch before `offset` is deleted or damaged, which is no reason to stop. */
-  private async batchesBefore(offset: number, leaderEpoch: number | undefined): Promise<readonly RecordsBatch[]> {
+  private async batchesBefore(offset: number, leaderEpoch: number | undefined): Promise<readonly Batch[]> {
     if (offset === 0) return [];
     try {
       // Other partitions may fill an answer. This one then moves ahead of them in the next request.

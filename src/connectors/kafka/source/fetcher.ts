@@ -73,8 +73,9 @@ export class Fetcher {
         lastFetchedEpoch: NO_EPOCH,
       })),
     }));
-    const response = await this.cluster.ask(
+    const response = await this.cluster.askLeader(
       leader,
+      wants.map(({ split }) => split),
       (client, connection) =>
         fetchApiOf(client).async(connection, waitMs, 1, RESPONSE_BYTES, READ_COMMITTED, 0, -1, topics, [], ''),
       `fetch ${waitMs}`,

@@ -1,33 +1,28 @@
 /** Picks the committed messages out of what a broker sent, and makes records of them. */
-import type { RecordsBatch, KafkaRecord as WireRecord } from '@platformatic/kafka';
 import { synchronous } from '../../../base/callback.js';
 import type { Decoded, Undecodable } from '../../../contracts/connector.js';
-import { HAS_APPEND_TIME, IS_CONTROL, IS_TRANSACTIONAL } from '../batch-layout.js';
-import type { Split } from '../stored/splits.js';
+import { VarintReader } from '../../../formats/varint.js';
+import { IS_CONTROL, IS_TRANSACTIONAL } from '../batch-layout.js';
+import type { TopicPartition } from '../cluster.js';
 import type { KafkaHeader, KafkaRecord } from '../types.js';
-import { offsetAfter } from './batches.js';
-import { decodeText, type Part, problemOf } from './decoders.js';
+import type { Batch, Message } from './batches.js';
+import { BadMessage, type Decode, decodeBytes, keyIn, NotReady, valueIn } from './decoders.js';
 import type { AbortedTransaction } from './fetch-response.js';
 
 const ABORT = 0;
 
-export interface Message {
-  readonly offset: number;
-  readonly time: number;
-  readonly wire: WireRecord;
-}
-
-export interface Decoders<Value, Key> {
-  value(bytes: Buffer): Value;
-  key(bytes: Buffer): Key;
-}
+/**
+ * Adds the records of a message, if any. It throws `BadMessage` for a reject and `NotReady` to be called again, in both
+ * cases before it has added anything. `followsGap` says that the offset before this one has no committed message.
+ */
+export type AddRecords<T> = (records: T[], message: Message, place: TopicPartition, followsGap: boolean) => void;
 
 /**
  * Those from `from` up to `end`, and the offset to fetch next. A broker sends whole batches, aborted ones too, and
  * lists where each aborted transaction begins. It lasts until its producer's next abort marker.
  */
 export function committedIn(
-  batches: readonly RecordsBatch[],
+  batches: readonly Batch[],
   abortedTransactions: readonly AbortedTransaction[],
   from: number,
   end: number,
@@ -36,71 +31,105 @@ export function committedIn(
   let aborted = abortedTransactions;
   let next = from;
   for (const batch of batches) {
-    const after = offsetAfter(batch);
     const covers = (each: AbortedTransaction): boolean =>
-      each.producerId === batch.producerId && each.firstOffset < after;
+      each.producerId === batch.producerId && each.firstOffset < batch.nextOffset;
     if (batch.attributes & IS_CONTROL) {
-      if (batch.records[0]?.key?.readInt16BE(2) === ABORT) aborted = aborted.filter((each) => !covers(each));
+      if (isAbort(batch.messages[0])) aborted = aborted.filter((each) => !covers(each));
     } else if (!(batch.attributes & IS_TRANSACTIONAL && aborted.some(covers))) {
-      addMessages(messages, batch, from, end);
+      for (const message of batch.messages) if (message.offset >= from && message.offset < end) messages.push(message);
     }
-    next = Math.max(next, after);
+    next = Math.max(next, batch.nextOffset);
   }
   return { messages, next: Math.min(next, end) };
 }
 
-function addMessages(messages: Message[], batch: RecordsBatch, from: number, end: number): void {
-  const firstOffset = Number(batch.firstOffset);
-  for (const wire of batch.records) {
-    const offset = firstOffset + wire.offsetDelta;
-    if (offset < from || offset >= end) continue;
-    messages.push({ offset, time: timeOf(batch, wire), wire });
-  }
+function isAbort(marker: Message | undefined): boolean {
+  return marker !== undefined && marker.keyLength >= 4 && marker.chunk.bytes.readInt16BE(marker.keyAt + 2) === ABORT;
 }
 
-export function timeOf(batch: RecordsBatch, wire: WireRecord): number {
-  if (batch.attributes & HAS_APPEND_TIME) return Number(batch.maxTimestamp);
-  return Number(batch.firstTimestamp) + Number(wire.timestampDelta);
-}
+/** Makes the records of one partition's messages, in their order. */
+export class PartitionDecoder<T> {
+  constructor(
+    private readonly place: TopicPartition,
+    private readonly add: AddRecords<T>,
+    /** The offset after that of the last message. */
+    private expected: number | undefined,
+  ) {}
 
-export function decodeAll<Value, Key>(
-  messages: readonly Message[],
-  { topic, partition }: Split,
-  decoders: Decoders<Value, Key>,
-): Decoded<KafkaRecord<Value, Key>> {
-  const records: KafkaRecord<Value, Key>[] = [];
-  const rejects: Undecodable[] = [];
-  const placeOf = (offset: number): string => `${topic}/${partition}@${offset}`;
-  for (const { offset, time, wire } of messages) {
-    let part: Part = 'header';
-    let headers: KafkaHeader[];
-    let key: Key | null;
-    let value: Value | null;
-    try {
-      headers = headersOf(wire, decodeText);
-      part = 'key';
-      key = wire.key && decoders.key(wire.key);
-      part = 'value';
-      value = wire.value && decoders.value(wire.value);
-    } catch (error) {
-      headers = headersOf(wire, String);
-      rejects.push({
-        message: problemOf(part, error),
-        record: { key: copyOf(wire.key), value: copyOf(wire.value), headers, topic, partition, offset, time },
-        position: placeOf(offset),
-      });
-      continue;
+  async decode(messages: readonly Message[], signal: AbortSignal): Promise<Decoded<T>> {
+    const [records, offsets, rejects]: [T[], number[], Undecodable[]] = [[], [], []];
+    for (let index = 0; index < messages.length; ) {
+      const stop = this.decodeFrom(index, messages, records, offsets);
+      if (stop === undefined) break;
+      index = stop.index;
+      if (stop.error instanceof NotReady) await stop.error.prepare(signal);
+      else if (stop.error instanceof BadMessage) rejects.push(this.rejectOf(messages[index++]!, stop.error));
+      else throw stop.error;
     }
-    records.push({ key: synchronous(key), value: synchronous(value), headers, topic, partition, offset, time });
+    return { records, rejects, locate: (index) => this.positionOf(offsets[index]!) };
   }
-  return { records, rejects, locate: (index) => placeOf(records[index]!.offset) };
+
+  /** The loop is kept out of the async function, which V8 optimizes less well. */
+  private decodeFrom(
+    first: number,
+    messages: readonly Message[],
+    records: T[],
+    offsets: number[],
+  ): { index: number; error: unknown } | undefined {
+    let index = first;
+    try {
+      for (; index < messages.length; index++) {
+        const message = messages[index]!;
+        this.add(records, message, this.place, message.offset !== this.expected);
+        while (offsets.length < records.length) offsets.push(message.offset);
+        this.expected = message.offset + 1;
+      }
+    } catch (error) {
+      return { index, error };
+    }
+    return undefined;
+  }
+
+  private rejectOf(message: Message, problem: BadMessage): Undecodable {
+    const { offset, time } = message;
+    const { topic, partition } = this.place;
+    const [key, value] = [keyIn(message, decodeBytes), valueIn(message, decodeBytes)];
+    const record = { key, value, headers: headersIn(message, 'mend'), topic, partition, offset, time };
+    this.expected = offset + 1;
+    return { message: problem.message, record, position: this.positionOf(offset) };
+  }
+
+  private positionOf(offset: number): string {
+    return `${this.place.topic}/${this.place.partition}@${offset}`;
+  }
 }
 
-function headersOf({ headers }: WireRecord, decodeName: (bytes: Buffer) => string): KafkaHeader[] {
-  return headers.map(([name, value]) => [name === null ? '' : decodeName(name), copyOf(value)]);
+/** One record for each message. */
+export function recordAdder<Value, Key>(
+  decodeValue: Decode<Value>,
+  decodeKey: Decode<Key>,
+): AddRecords<KafkaRecord<Value, Key>> {
+  return (records, message, { topic, partition }) => {
+    const headers = headersIn(message);
+    const key = synchronous(keyIn(message, decodeKey));
+    const value = synchronous(valueIn(message, decodeValue));
+    records.push({ key, value, headers, topic, partition, offset: message.offset, time: message.time });
+  };
 }
 
-/** A view would keep the broker's whole response in memory. */
-function copyOf(bytes: Buffer | null): Uint8Array | null {
-  return bytes && new Uint8Array(bytes);
+export function headersIn({ chunk, headersAt }: Message, badNames: 'reject' | 'mend' = 'reject'): KafkaHeader[] {
+  const headers: KafkaHeader[] = [];
+  if (headersAt < 0) return headers;
+  const reader = new VarintReader(chunk.bytes, headersAt, chunk.bytes.length);
+  for (let left = reader.int(); left > 0; left--) {
+    const nameAt = reader.skip(Math.max(reader.int(), 0));
+    let name = chunk.string(nameAt, reader.at);
+    if (name === undefined && badNames === 'reject') {
+      throw new BadMessage('The name of a header is not UTF-8 text. Mend its producer, or read flow.rejects.');
+    }
+    name ??= chunk.bytes.toString('utf8', nameAt, reader.at);
+    const length = reader.int();
+    headers.push([name, length < 0 ? null : chunk.copy(reader.skip(length), reader.at)]);
+  }
+  return headers;
 }

@@ -3,23 +3,23 @@
 import type { Read } from '../../../contracts/connector.js';
 import type { Position } from '../stored/position.js';
 import type { Split } from '../stored/splits.js';
-import type { KafkaRecord } from '../types.js';
 import { Cursor } from './cursor.js';
 import type { Fetcher } from './fetcher.js';
-import { committedIn, type Decoders, decodeAll } from './messages.js';
+import { type AddRecords, committedIn, PartitionDecoder } from './messages.js';
 
 const RECORDS_PER_READ = 500;
 
-export async function* readSplit<Value, Key>(
+export async function* readSplit<T>(
   fetcher: Fetcher,
   split: Split,
   from: Position | undefined,
-  decoders: Decoders<Value, Key>,
-): AsyncGenerator<Read<KafkaRecord<Value, Key>, Position>> {
+  add: AddRecords<T>,
+): AsyncGenerator<Read<T, Position>> {
   const { end = Infinity } = split;
   /** Undefined until a split that starts at its oldest message has been fetched once. */
   let offset = from?.offset ?? split.start;
   const cursor = new Cursor(fetcher, split, from ?? (offset === undefined ? undefined : { version: 2, offset }));
+  const decoder = new PartitionDecoder(split, add, from?.lastCrc === undefined ? undefined : from.offset);
   let isBehind = true;
   let toldPending: number | undefined;
 
@@ -34,7 +34,7 @@ export async function* readSplit<Value, Key>(
       const taken = messages.slice(first, first + RECORDS_PER_READ);
       const reached = first + RECORDS_PER_READ < messages.length ? taken.at(-1)!.offset + 1 : next;
       yield {
-        ...decodeAll(taken, split, decoders),
+        ...(await decoder.decode(taken, fetcher.cluster.signal)),
         position: cursor.moveTo(reached, page),
         pending: Math.max(0, readableEnd - reached),
       };

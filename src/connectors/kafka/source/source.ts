@@ -1,118 +1,58 @@
-import { setMaxListeners } from 'node:events';
-import { checkChoice, checkCount, checkFunction, checkOptions } from '../../../base/check.js';
-import { durationMs, MAX_TIMER_MS } from '../../../base/duration.js';
-import { MillraceError, show } from '../../../base/errors.js';
-import type { ConnectorContext, Source } from '../../../contracts/connector.js';
-import { type CsvColumns, type CsvRow, checkColumns } from '../../../formats/cells/column-types.js';
-import { SPELLING_OPTIONS, type SpellingOptions, textStyleOf } from '../../files/spellings.js';
-import { Cluster } from '../cluster.js';
-import { CONNECTION_OPTIONS, checkName, checkTopic, settingsOf } from '../settings.js';
-import { checkPosition, type Position } from '../stored/position.js';
-import { checkSplit, listSplits, type Subscription, splitOf } from '../stored/splits.js';
+import { checkChoice, checkFunction, checkOptions } from '../../../base/check.js';
+import { MillraceError } from '../../../base/errors.js';
+import type { Source } from '../../../contracts/connector.js';
+import type { CsvColumns, CsvRow } from '../../../formats/cells/column-types.js';
+import { jsonRowBuilder, NUMERALS } from '../../../formats/json/columns.js';
+import { textStyleOf } from '../../files/spellings.js';
 import type { KafkaColumnsOptions, KafkaRecord, KafkaSourceOptions } from '../types.js';
-import { decodeText, jsonDecoder, rowDecoder } from './decoders.js';
-import { Fetcher } from './fetcher.js';
-import { GroupReport } from './group-report.js';
-import type { Decoders } from './messages.js';
-import { readSplit } from './reader.js';
-import { reconcileSplits } from './starts.js';
+import { bufferDecoder, converting, type Decode, decodeBytes, decodeKeyText } from './decoders.js';
+import { recordAdder } from './messages.js';
+import { TOPIC_OPTIONS, topicSource } from './topic-source.js';
+import { checkValueOptions, decoderOf, refuseOptions, VALUE_OPTIONS, type ValueOptions } from './value-format.js';
 
-type Options<Value, Key> = KafkaSourceOptions<Value, Key> & SpellingOptions & { columns?: CsvColumns };
+type Options = KafkaSourceOptions<unknown, unknown> & ValueOptions;
 
-const DECODING_OPTIONS = ['decode', 'decodeKey', 'largeIntegers', 'columns', ...SPELLING_OPTIONS];
-const OPTIONS = [...CONNECTION_OPTIONS, ...DECODING_OPTIONS, 'topic', 'from', 'follow', 'group', 'discoverEvery'];
+const OPTIONS = [...TOPIC_OPTIONS, ...VALUE_OPTIONS, 'readerSchema', 'decode', 'decodeKey', 'keyFormat'];
 
 /** Reads the committed messages of topics, with a split for each partition. */
+export function kafkaSource<const Columns extends CsvColumns>(
+  options: KafkaColumnsOptions<Columns, Uint8Array> & { keyFormat: 'bytes' },
+): Source<KafkaRecord<CsvRow<Columns>, Uint8Array>>;
 export function kafkaSource<const Columns extends CsvColumns, Key = string>(
   options: KafkaColumnsOptions<Columns, Key>,
 ): Source<KafkaRecord<CsvRow<Columns>, Key>>;
+export function kafkaSource<Value = unknown>(
+  options: KafkaSourceOptions<Value, Uint8Array> & { keyFormat: 'bytes' },
+): Source<KafkaRecord<Value, Uint8Array>>;
 export function kafkaSource<Value = unknown, Key = string>(
   options: KafkaSourceOptions<Value, Key>,
 ): Source<KafkaRecord<Value, Key>>;
-export function kafkaSource<Value, Key>(options: Options<Value, Key>): Source<KafkaRecord<Value, Key>> {
+export function kafkaSource(options: Options): Source<KafkaRecord<unknown, unknown>> {
   checkOptions('kafkaSource', options, OPTIONS);
-  const settings = settingsOf(options);
-  const subscription = subscriptionOf(options);
-  const group = options.group === undefined ? undefined : checkName('`group`', options.group);
-  const decoders = decodersOf(options);
-
-  /** A worker's splits share their connections, until the job ends. */
-  const fetchers = new WeakMap<ConnectorContext, Fetcher>();
-  let report: GroupReport | undefined;
-  const fetcherOf = (context: ConnectorContext): Fetcher => {
-    const { signal } = context;
-    if (!fetchers.has(context)) {
-      // In an outage every split waits on the signal.
-      setMaxListeners(0, signal);
-      fetchers.set(context, new Fetcher(new Cluster(settings, signal)));
-      if (group !== undefined) report = new GroupReport(settings, group, signal);
-    }
-    return fetchers.get(context)!;
-  };
-
-  const source: Source<KafkaRecord<Value, Key>, Position> = {
-    reconcile(stored, context) {
-      // A fetcher shares its bytes among all splits that it has seen, and most of these go to other workers.
-      return reconcileSplits(new Fetcher(fetcherOf(context).cluster), subscription, stored, context.isFinished);
-    },
-    splits: (context, known = []) => listSplits(fetcherOf(context).cluster, subscription, known),
-    async *read(name, from, context) {
-      checkPosition(from);
-      const split = checkSplit(splitOf(name), subscription);
-      try {
-        yield* readSplit(fetcherOf(context), split, from, decoders);
-      } finally {
-        await report?.sent();
-      }
-    },
-    async committed(name, position) {
-      const split = splitOf(name);
-      report?.note(split, position);
-      // A split that has ended has no reader left to wait for its report.
-      if (position.offset >= (split.end ?? Infinity)) await report?.sent();
-      report?.check();
-    },
-  };
-  return source;
+  checkValueOptions('kafkaSource', options);
+  return topicSource(options, recordAdder(valueDecoderOf(options), keyDecoderOf(options)));
 }
 
-function decodersOf<Value, Key>(options: Options<Value, Key>): Decoders<Value, Key> {
-  const { decode, decodeKey, largeIntegers, columns } = options;
-  const clash = (columns === undefined ? SPELLING_OPTIONS : (['decode', 'largeIntegers'] as const)).find(
-    (name) => options[name] !== undefined,
-  );
-  if (clash !== undefined) {
-    throw new MillraceError(
-      `\`${clash}\` ${columns === undefined ? 'needs' : 'cannot go with'} \`columns\`. Remove it.`,
-    );
+function valueDecoderOf(options: Options): Decode<unknown> {
+  const { decode, columns, keyFormat } = options;
+  if (columns !== undefined) {
+    return converting(decoderOf(options, NUMERALS), jsonRowBuilder(columns, textStyleOf('kafkaSource', options)));
   }
-  if (columns !== undefined) checkColumns('kafkaSource', columns);
-  const json = columns ? rowDecoder(columns, textStyleOf('kafkaSource', options)) : jsonDecoder(largeIntegers);
-  checkChoice('`largeIntegers`', largeIntegers, ['bigint', 'string', 'number']);
-  if (decode !== undefined && largeIntegers !== undefined) {
-    throw new MillraceError('`largeIntegers` is for the default decoder, which `decode` replaces. Remove one of them.');
-  }
-  return {
-    value: checkFunction('`decode`', decode ?? json),
-    key: checkFunction('`decodeKey`', decodeKey ?? decodeText),
-  };
+  if (decode === undefined) return decoderOf(options);
+  const unused = ['readerSchema', ...(keyFormat === 'registry' ? [] : ['largeIntegers', 'registry'])];
+  refuseOptions(options, unused, 'is for the default decoder, which `decode` replaces');
+  return bufferDecoder(checkFunction<typeof decode>('`decode`', decode));
 }
 
-function subscriptionOf(options: KafkaSourceOptions<unknown, unknown>): Subscription {
-  const { topic, from = 'earliest', follow, discoverEvery = '30s' } = options;
-  return {
-    topics: [...new Set(Array.isArray(topic) && topic.length > 0 ? topic : [topic])].map(checkTopic),
-    from: startOf(from),
-    isBounded: !checkChoice('`follow`', follow, [true, false]),
-    discoverEveryMs: Math.min(durationMs('`discoverEvery`', discoverEvery, 'positive'), MAX_TIMER_MS),
-  };
-}
-
-function startOf(from: Subscription['from']): Subscription['from'] {
-  if (from === 'earliest' || from === 'latest') return from;
-  if (typeof from === 'object' && from !== null && Object.keys(from).length === 1) {
-    if ('time' in from) return { time: checkCount('`from.time`', from.time, 0) };
-    if ('group' in from) return { group: checkName('`from.group`', from.group) };
+function keyDecoderOf(options: Options): Decode<unknown> {
+  const { decodeKey, registry } = options;
+  if (decodeKey !== undefined) {
+    refuseOptions(options, ['keyFormat'], 'cannot go with `decodeKey`');
+    return bufferDecoder(checkFunction<typeof decodeKey>('`decodeKey`', decodeKey));
   }
-  throw new MillraceError(`\`from\` is ${show(from)}. Give it 'earliest', 'latest', { time } or { group }.`);
+  const format = checkChoice('`keyFormat`', options.keyFormat, ['text', 'bytes', 'registry']);
+  if (format !== 'registry') return format === 'text' ? decodeKeyText : decodeBytes;
+  if (registry === undefined) throw new MillraceError("`keyFormat` is 'registry', which needs `registry`. Add that.");
+  const { readerSchema: _, ...forKeys } = options;
+  return decoderOf(forKeys);
 }

@@ -54,10 +54,14 @@ export function damaged({ topic, partition }: Split, offset: number, damage: str
   );
 }
 
-export function outOfRange({ topic, partition }: Split, offset: number, earliest: number): MillraceError {
-  const problem =
-    offset < earliest
-      ? `Offsets ${offset} to ${earliest - 1} of partition ${partition} of ${topic} were deleted before they were read. Raise the topic's retention.`
-      : `Partition ${partition} of ${topic} ends before offset ${offset}, where the job stands. The cluster has lost messages, or is another one.`;
-  return new MillraceError(`${problem} To go on without them, ${START_OPTIONS}.`);
+export function deleted({ topic, partition }: Split, offset: number, earliest: number): MillraceError {
+  return new MillraceError(
+    `Offsets ${offset} to ${earliest - 1} of partition ${partition} of ${topic} were deleted before they were read. Raise the topic's retention. To go on without them, ${START_OPTIONS}.`,
+  );
+}
+
+export function beyondEnd({ topic, partition }: Split, offset: number): Unconfirmed {
+  return new Unconfirmed(
+    `Partition ${partition} of ${topic} ends before offset ${offset}, where the job stands. The cluster has lost messages or is another one, unless its brokers lag, in which case start the job again. ${READ_AS_IT_IS}`,
+  );
 }

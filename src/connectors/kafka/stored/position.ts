@@ -1,10 +1,8 @@
 /** Where a split stands, and what tells the log that it was read from apart from any other. */
 import { crc32 } from 'node:zlib';
-import type { RecordsBatch } from '@platformatic/kafka';
 import { checkVersion } from '../../stored-version.js';
 import { knownEpoch } from '../cluster.js';
-import { offsetAfter } from '../source/batches.js';
-import { timeOf } from '../source/messages.js';
+import type { Batch, Message } from '../source/batches.js';
 
 /** Version 1 has only `offset` and `topicId`. A field is also undefined where the cluster does not tell. */
 export interface Position {
@@ -24,20 +22,20 @@ export function checkPosition(position: Position | undefined): void {
 }
 
 /** Moves to `offset`, and notes what these batches hold just before it. Compaction may have left nothing there. */
-export function movedTo({ topicId, clusterId }: Position, offset: number, batches: readonly RecordsBatch[]): Position {
-  const batch = batches.find((each) => offsetAfter(each) >= offset);
+export function movedTo({ topicId, clusterId }: Position, offset: number, batches: readonly Batch[]): Position {
+  const batch = batches.find(({ nextOffset }) => nextOffset >= offset);
   const delta = offset - 1 - Number(batch?.firstOffset);
   if (batch === undefined || delta < 0) return { version: 2, offset, topicId, clusterId };
-  const epoch = knownEpoch(batch.partitionLeaderEpoch);
-  return { version: 2, offset, topicId, clusterId, epoch, lastCrc: crcAt(batch, delta) };
+  const { messages } = batch;
+  const last =
+    messages[delta]?.offset === offset - 1 ? messages[delta] : messages.find((it) => it.offset === offset - 1);
+  return { version: 2, offset, topicId, clusterId, epoch: knownEpoch(batch.leaderEpoch), lastCrc: last && crcOf(last) };
 }
 
 /** Compaction rewrites a batch, but keeps the time, key and value of each message that it leaves. */
-function crcAt(batch: RecordsBatch, delta: number): number | undefined {
-  const { records } = batch;
-  const wire = records[delta]?.offsetDelta === delta ? records[delta] : records.find((it) => it.offsetDelta === delta);
-  if (wire === undefined) return undefined;
+function crcOf({ chunk: { bytes }, time, keyAt, keyLength, valueAt, valueLength }: Message): number {
   // Some versions of Node forget the running checksum at an empty buffer.
-  const parts = [wire.key, wire.value].filter((bytes): bytes is Buffer => bytes !== null && bytes.length > 0);
-  return parts.reduce((crc, bytes) => crc32(bytes, crc), crc32(`${timeOf(batch, wire)}`));
+  const add = (crc: number, at: number, length: number): number =>
+    length > 0 ? crc32(bytes.subarray(at, at + length), crc) : crc;
+  return add(add(crc32(`${time}`), keyAt, keyLength), valueAt, valueLength);
 }

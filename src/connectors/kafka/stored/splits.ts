@@ -5,8 +5,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MillraceError, show } from '../../../base/errors.js';
 import { outlasting } from '../../../base/outage-retry.js';
-import type { Cluster } from '../cluster.js';
-import { LATEST, offsetsAt, type Stored, storedOffsets, type TopicPartition } from '../offsets.js';
+import type { Cluster, TopicPartition } from '../cluster.js';
+import { LATEST, offsetsAt, type Stored, storedOffsets } from '../offsets.js';
 import type { KafkaSourceOptions } from '../types.js';
 
 export interface Split extends TopicPartition {

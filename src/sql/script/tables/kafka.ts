@@ -1,16 +1,14 @@
 /** `'connector' = 'kafka'` and `'upsert-kafka'`. */
+import { isDeepStrictEqual } from 'node:util';
 import { isDeletion } from '../../../connectors/changes.js';
-import { kafkaSink, kafkaSource } from '../../../connectors/kafka/index.js';
-import type {
-  KafkaConnection,
-  KafkaRecord,
-  KafkaSinkOptions,
-  KafkaSourceOptions,
-} from '../../../connectors/kafka/types.js';
+import { kafkaSink } from '../../../connectors/kafka/index.js';
+import { topicSource } from '../../../connectors/kafka/source/topic-source.js';
+import type { KafkaConnection, KafkaSinkOptions, TopicOptions } from '../../../connectors/kafka/types.js';
 import { zoneNamed } from '../../../formats/cells/zone.js';
+import { jsonText } from '../../../formats/json/lines.js';
 import { refuse, unknown } from '../../errors.js';
-import type { ColumnDefinition } from '../../syntax/tree.js';
-import { type Row, typeName } from '../../types.js';
+import type { Row } from '../../types.js';
+import { jsonRowWriter } from '../formats/json.js';
 import type { Options } from '../options.js';
 import type { Settings } from '../settings.js';
 import {
@@ -23,8 +21,8 @@ import {
   type TableWriter,
 } from './connector.js';
 import { CONNECTION_OPTIONS, connectionOf } from './kafka-connection.js';
-import { formatOptionsOf, type MessageFormat, messageFormatOf } from './kafka-format.js';
-import { rowSource } from './row-source.js';
+import { formatOptionsOf, messageFormatOf } from './kafka-format.js';
+import { checkMetadata, type MessageLayout, rowAdderOf } from './kafka-rows.js';
 
 const GROUP = 'properties.group.id';
 const OPTIONS = [
@@ -35,31 +33,14 @@ const OPTIONS = [
     'scan.bounded.mode',
     'scan.topic-partition-discovery.interval',
   ],
-  ...['sink.delivery-guarantee', 'sink.transactional-id-prefix', 'value.fields-include'],
+  ...['sink.delivery-guarantee', 'sink.transactional-id-prefix', 'sink.max-time-ahead', 'value.fields-include'],
   ...CONNECTION_OPTIONS,
 ];
 
-type Message = KafkaRecord<Row | undefined, Row | undefined>;
-type Metadata = Extract<ColumnDefinition, { kind: 'metadata' }>;
-
-const METADATA: Readonly<Record<string, { readonly types: RegExp; read(message: Message): unknown }>> = {
-  topic: { types: /^STRING$/, read: ({ topic }) => topic },
-  partition: { types: /^(?:BIG)?INT$/, read: ({ partition }) => partition },
-  offset: { types: /^BIGINT$/, read: ({ offset }) => offset },
-  timestamp: { types: /^TIMESTAMP/, read: ({ time }) => time },
-  headers: {
-    types: /^MAP<STRING, BYTES>$/,
-    read: ({ headers }) => new Map(headers.map(([name, bytes]) => [name, bytes && new Uint8Array(bytes)])),
-  },
-};
-
-interface Topic {
+interface Topic extends MessageLayout {
+  readonly table: TableDefinition;
   readonly options: Options;
   readonly connection: KafkaConnection;
-  readonly isUpsert: boolean;
-  readonly key: MessageFormat | undefined;
-  readonly value: MessageFormat;
-  readonly metadata: readonly Metadata[];
 }
 
 export function kafka(table: TableDefinition): Connector {
@@ -68,25 +49,27 @@ export function kafka(table: TableDefinition): Connector {
   const prefix = isUpsert || options.text('value.format') !== undefined ? 'value.' : '';
   options.only([
     ...OPTIONS,
-    ...formatOptionsOf(prefix),
-    ...formatOptionsOf('key.'),
+    ...formatOptionsOf(options, prefix),
+    ...formatOptionsOf(options, 'key.'),
     ...(isUpsert ? [] : ['key.fields']),
   ]);
   if (isUpsert && primaryKey === null) refuse(table.at, "An 'upsert-kafka' table needs a PRIMARY KEY.");
-  if (!isUpsert && primaryKey !== null)
-    refuse(primaryKey[0]!.at, "A 'kafka' table has no primary key. Use 'upsert-kafka'.");
   const columns = storedColumnsOf(table);
   const hasKey = isUpsert || options.list.some(({ key }) => key.startsWith('key.'));
-  const keyNames = isUpsert || !hasKey ? namesOf(primaryKey) : options.required('key.fields').split(';');
+  const keyNames = isUpsert ? namesOf(primaryKey) : hasKey ? options.required('key.fields').split(';') : [];
   const keyColumns = keyNames.map(
     (name) => columns.find((own) => own.name === name.trim()) ?? unknown(table.at, 'column', name, namesOf(columns)),
   );
   const hasAll = options.choice('value.fields-include', ['ALL', 'EXCEPT_KEY']) === 'ALL';
+  const key = hasKey ? messageFormatOf(options, 'key.', keyColumns) : undefined;
+  const value = messageFormatOf(options, prefix, hasAll ? columns : columns.filter((own) => !keyColumns.includes(own)));
+  if (key?.changes) options.refuse('key.format', "is Debezium's, which is for values only.");
+  if (isUpsert && value.changes) options.refuse('value.format', "is Debezium's, which needs 'connector' = 'kafka'.");
+  if (!isUpsert && !value.changes && primaryKey !== null)
+    refuse(primaryKey[0]!.at, "A 'kafka' table has no primary key. Use 'upsert-kafka'.");
   const topic: Topic = {
-    ...{ options, isUpsert, connection: connectionOf(options) },
-    key: hasKey ? messageFormatOf(options, 'key.', keyColumns) : undefined,
-    value: messageFormatOf(options, prefix, hasAll ? columns : columns.filter((own) => !keyColumns.includes(own))),
-    metadata: table.columns.filter((column) => column.kind === 'metadata').map(checkMetadata),
+    ...{ table, options, isUpsert, key, value, primaryKey: namesOf(primaryKey), connection: connectionOf(options) },
+    metadata: table.columns.filter((column) => column.kind === 'metadata').map((each) => checkMetadata(each, value)),
   };
   return {
     location: `${topic.connection.brokers}/${options.required('topic')}`,
@@ -95,14 +78,7 @@ export function kafka(table: TableDefinition): Connector {
   };
 }
 
-function checkMetadata(column: Metadata): Metadata {
-  const { key, type, at } = column;
-  if (!Object.hasOwn(METADATA, key)) unknown(at, 'metadata key', key, Object.keys(METADATA));
-  if (!METADATA[key]!.types.test(typeName(type))) refuse(at, `A message's ${key} is no ${typeName(type)}.`);
-  return column;
-}
-
-function startOf({ options, isUpsert }: Topic): NonNullable<KafkaSourceOptions<never>['from']> {
+function startOf({ options, isUpsert }: Topic): NonNullable<TopicOptions['from']> {
   const key = 'scan.startup.mode';
   if (options.text(key) === undefined && (isUpsert || options.text(GROUP) === undefined)) return 'earliest';
   const mode = options.choice(key, ['group-offsets', 'earliest-offset', 'latest-offset', 'timestamp']);
@@ -111,8 +87,9 @@ function startOf({ options, isUpsert }: Topic): NonNullable<KafkaSourceOptions<n
   return mode === 'earliest-offset' ? 'earliest' : 'latest';
 }
 
-function readerOf(topic: Topic, settings: Settings): TableReader {
-  const { options, isUpsert } = topic;
+function readerOf(topic: Topic, settings: Settings): TableReader | string {
+  const { options, isUpsert, value, primaryKey } = topic;
+  if (value.changes && primaryKey.length === 0) return "A table of Debezium's changes needs a PRIMARY KEY to be read.";
   const follow =
     options.choice('scan.bounded.mode', ['unbounded', 'latest-offset']) === 'unbounded' && !settings.isBatch;
   const [group, discoverEvery] = [options.text(GROUP), options.duration('scan.topic-partition-discovery.interval')];
@@ -122,36 +99,28 @@ function readerOf(topic: Topic, settings: Settings): TableReader {
     ...(discoverEvery && { discoverEvery }),
   };
   return {
-    mode: isUpsert ? 'upsert' : 'append',
+    mode: isUpsert || value.changes ? 'upsert' : 'append',
     isEndless: follow,
     read(request) {
-      const [used, zone] = [namesOf(request.columns), zoneNamed(settings.zone)];
-      const decodeKey = topic.key?.decoder(request.columns, zone) ?? (() => undefined);
-      const source = kafkaSource({ ...reading, decode: topic.value.decoder(request.columns, zone), decodeKey });
-      const metadata = topic.metadata.filter(({ name }) => used.includes(name));
-      const rows = rowSource<Message>(source, (message) => {
-        const { key, value } = message;
-        const row = isUpsert && value === null && key ? { _kind: '-D' } : value;
-        if (row === null || row === undefined) return undefined;
-        for (const column of metadata) (row as Row)[column.name] = METADATA[column.key]!.read(message);
-        return key ? Object.assign(row, key) : row;
-      });
+      const rows = topicSource(reading, rowAdderOf(topic, request.columns, zoneNamed(settings.zone)));
       return streamOf(request, rows, settings);
     },
   };
 }
 
-function writerOf({ options, connection, isUpsert, key, value, metadata }: Topic): TableWriter {
+function writerOf(topic: Topic): TableWriter {
+  const { options, connection, isUpsert, value, metadata } = topic;
+  const maxTimeAhead = options.duration('sink.max-time-ahead');
   const isExact =
     options.choice('sink.delivery-guarantee', ['at-least-once', 'exactly-once', 'none']) === 'exactly-once';
   const timeoutKey = 'properties.transaction.timeout.ms';
-  const sending: KafkaSinkOptions<Row, string | Uint8Array> = {
+  const sending: KafkaSinkOptions<Row, unknown> = {
     ...connection,
     topic: options.required('topic'),
     compression: options.choice('properties.compression.type', ['none', 'gzip', 'snappy', 'lz4', 'zstd']),
-    ...(key && { key: key.encode }),
+    ...(maxTimeAhead && { maxTimeAhead }),
+    ...encodingOf(topic),
     value: (row) => (isUpsert && isDeletion(row) ? null : value.encode(row)),
-    encode: (bytes) => bytes,
     ...(isExact
       ? {
           transactionalIdPrefix: options.required('sink.transactional-id-prefix'),
@@ -164,5 +133,22 @@ function writerOf({ options, connection, isUpsert, key, value, metadata }: Topic
     else if (part === 'headers') sending.headers = (row) => [...((row[name] as Map<string, Uint8Array> | null) ?? [])];
     else refuse(at, `A message's ${part} cannot be written. Declare the column as VIRTUAL.`);
   }
-  return { takes: isUpsert ? 'upserts' : 'rows', write: (rows, id) => rows.to(id, kafkaSink(sending)) };
+  const takes = isUpsert ? 'upserts' : value.changes ? 'retractions' : 'rows';
+  return { takes, write: (rows, id) => rows.to(id, kafkaSink(sending)) };
+}
+
+/** The options of a sink that give it its keys, and say how they and its values become bytes. */
+function encodingOf({ table, options, key, value, primaryKey }: Topic): object {
+  const [ofKeys, ofValues] = [key?.registered?.(), value.registered?.()];
+  if (ofKeys && ofValues && !isDeepStrictEqual(ofKeys.registry, ofValues.registry)) {
+    options.refuse('key.format', 'has other options for its registry than the values have. Give both the same.');
+  }
+  // The changes of a row stay in order only if they have one key.
+  const primaryKeyOf = jsonRowWriter(storedColumnsOf(table).filter(({ name }) => primaryKey.includes(name)));
+  const keyOf = key?.encode ?? (primaryKey.length > 0 ? (row: Row) => jsonText(primaryKeyOf(row)) : undefined);
+  return {
+    ...(keyOf && { key: keyOf }),
+    ...(ofKeys && { registry: ofKeys.registry, keySchema: ofKeys.schema }),
+    ...(ofValues ?? { encode: (bytes: unknown) => bytes }),
+  };
 }
