@@ -5,8 +5,11 @@
 import type * as client from '@platformatic/kafka';
 import { MillraceError } from '../../base/errors.js';
 import { importPeer } from '../peer.js';
+import { AFTER_CHECKSUM } from './batch-layout.js';
 
 export type Client = typeof client;
+
+const COPIED_BYTES = 1024;
 
 let loaded: Promise<Client> | undefined;
 
@@ -14,6 +17,12 @@ export function loadClient(): Promise<Client> {
   checkNode(process.versions.node);
   loaded ??= importPeer('millrace/kafka', '@platformatic/kafka@2.15.0', () => import('@platformatic/kafka'));
   return loaded;
+}
+
+/** The CRC-32C of a record batch. The client would copy a plain buffer first. */
+export function checksumOf({ crc32c, Writer }: Client, batch: Buffer): number {
+  const covered = batch.subarray(AFTER_CHECKSUM);
+  return crc32c(covered.length < COPIED_BYTES ? covered : Writer.create().append(covered).dynamicBuffer);
 }
 
 export function checkNode(version: string): void {

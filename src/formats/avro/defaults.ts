@@ -49,9 +49,9 @@ function storedOf(type: AvroType, json: unknown): unknown {
     case 'record': {
       if (!isObject) return undefined;
       const given = new Map(Object.entries(json));
-      const valueOf = (field: Field): unknown =>
+      const fieldValue = (field: Field): unknown =>
         given.has(field.name) ? fromJson(field.type, given.get(field.name)) : defaultOf(field);
-      return objectOf(type.fields.map((field) => [field.name, valueOf(field)]));
+      return objectOf(type.fields.map((field) => [field.name, fieldValue(field)]));
     }
   }
 }

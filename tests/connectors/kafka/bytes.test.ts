@@ -1,15 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { BATCH_BYTES } from '../../../src/connectors/kafka/batch-layout.js';
-import type { Client } from '../../../src/connectors/kafka/client.js';
-import { type Message, sizeOf } from '../../../src/connectors/kafka/sink/message.js';
-import { recordBatchOf } from '../../../src/connectors/kafka/sink/record-batch.js';
-import { LogWriter, messagesIn } from '../../../src/connectors/kafka/stored/log.js';
+import { messageAt } from '../../../src/connectors/kafka/source/batches.js';
+import { LogWriter } from '../../../src/connectors/kafka/stored/log.js';
+import { batchBytesOf, batchOf, logOf, messagesInBatch, plainOf, recordsOf } from './messages.js';
 
 const SEED = 1;
 
 /** At 64 a length takes another byte. */
-const bytes = fc.constantFrom(0, 1, 63, 64).map((length) => Buffer.alloc(length, length));
+const bytes = fc.constantFrom(0, 1, 63, 64, 300).map((length) => Buffer.alloc(length, `${length}abcde`));
 const message = fc.record(
   {
     key: fc.option(bytes),
@@ -21,48 +20,26 @@ const message = fc.record(
 );
 const lists = fc.array(message, { minLength: 1, maxLength: 6 });
 
-/** Reads a batch of format 2 in bigints, which no difference of times overflows. */
-function messagesOf(batch: Buffer): Message[] {
-  let at = BATCH_BYTES;
-  const integer = (): number => {
-    let zigzag = 0n;
-    for (let shift = 0n; shift === 0n || batch[at - 1]! >= 128; shift += 7n)
-      zigzag |= BigInt(batch[at++]! & 127) << shift;
-    return Number((zigzag >> 1n) ^ -(zigzag & 1n));
-  };
-  const sized = (): Buffer | null => {
-    const length = integer();
-    at += Math.max(length, 0);
-    return length < 0 ? null : batch.subarray(at - length, at);
-  };
-  return Array.from({ length: batch.readInt32BE(57) }, (_, index) => {
-    const end = integer() + at++;
-    const time = Number(batch.readBigInt64BE(27)) + integer();
-    expect(integer()).toBe(index);
-    const [key, value] = [sized(), sized()];
-    const headers = Array.from({ length: integer() }, () => [sized()!, sized()] as const);
-    expect(at).toBe(end);
-    return { key, value, headers, time };
-  });
-}
-
 test('a record batch holds its messages, however far apart their times, in no more bytes than were counted', () => {
-  const none = { bitmask: 0, compressSync: (plain: Buffer) => plain };
-  const client = { compressionsAlgorithms: { none }, crc32c: () => 0 } as unknown as Client;
-  const producer = { transactionalId: null, producerId: 1n, producerEpoch: 0 };
+  const writer = new LogWriter();
   const property = fc.property(lists, (messages) => {
-    const batch = recordBatchOf(client, { partition: 0, sequence: 0, messages }, producer, 'none');
-    expect(messagesOf(batch)).toEqual(messages);
-    expect(batch.length).toBeLessThanOrEqual(messages.reduce((sum, each) => sum + sizeOf(each), BATCH_BYTES));
+    const records = recordsOf(logOf(messages, writer));
+    const batch = batchBytesOf(records);
+    expect(messagesInBatch(batch)).toEqual(messages);
+    expect(batch.length).toBeLessThanOrEqual(BATCH_BYTES + records.boundBytes);
   });
   fc.assert(property, { seed: SEED, numRuns: 50 });
 });
 
-test('prepared messages come back equal, from a writer that is used again', () => {
-  const writer = new LogWriter();
-  const property = fc.property(lists, (messages) => {
-    for (const each of messages) writer.add(each);
-    expect([...messagesIn(writer.take())]).toEqual(messages);
+test('the source finds each message of a batch by its offset, also after compaction', () => {
+  const property = fc.property(lists, fc.nat(), (messages, pick) => {
+    const batch = batchOf(messages, 2 ** 40);
+    const read = (from: typeof batch) =>
+      messages.map((_, i) => messageAt(from, 2 ** 40 + i)).map((it) => it && plainOf(it));
+    expect(read(batch)).toEqual(messages);
+    const gone = pick % messages.length;
+    const compacted = { ...batch, starts: batch.starts.toSpliced(gone, 1) };
+    expect(read(compacted)).toEqual(messages.map((each, i) => (i === gone ? undefined : each)));
   });
   fc.assert(property, { seed: SEED, numRuns: 50 });
 });

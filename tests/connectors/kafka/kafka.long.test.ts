@@ -11,11 +11,13 @@ import { exactlyOnce } from '../../../src/connectors/kafka/sink/exactly-once.js'
 import { MessageMaker } from '../../../src/connectors/kafka/sink/message.js';
 import type { Transactions } from '../../../src/connectors/kafka/sink/publisher.js';
 import type { Target } from '../../../src/connectors/kafka/sink/target.js';
+import { decodeKeyText } from '../../../src/connectors/kafka/source/decoders.js';
 import { Fetcher } from '../../../src/connectors/kafka/source/fetcher.js';
-import { committedIn, decodeAll } from '../../../src/connectors/kafka/source/messages.js';
-import type { PreparedLog } from '../../../src/connectors/kafka/stored/log.js';
+import { committedOf, recordAdder, takesOf } from '../../../src/connectors/kafka/source/messages.js';
+import { LogWriter, type PreparedLog } from '../../../src/connectors/kafka/stored/log.js';
 import type { SinkWriter } from '../../../src/contracts/connector.js';
 import { context } from '../drive.js';
+import { batchBytesOf, batchOf, decoded, messagesInBatch, recordsOf } from './messages.js';
 import { Double } from './server/double.js';
 
 const base = { brokers: '127.0.0.1:9092', topic: 't' };
@@ -46,6 +48,20 @@ describe('options', () => {
     [{ tls: { ca: 'ca.pem' } }, 'not its path'],
     [{ sasl: { mechanism: 'plain', username: 'u', password: 'p' } }, '`sasl.mechanism`'],
     [{ sasl: { mechanism: 'PLAIN', username: 'u' } }, '`sasl.password`'],
+    [{ sasl: { mechanism: 'GSSAPI', keytab: 'k' } }, 'Kerberos (GSSAPI) is not supported'],
+    [{ sasl: { mechanism: 'OAUTHBEARER', token: 't', extensions: { auth: 'x' } } }, "has the name 'auth'"],
+    [{ sasl: { mechanism: 'OAUTHBEARER', token: 't', extensions: { a: 'x\x01b=y' } } }, '`sasl.extensions.a`'],
+    [{ keyFormat: 'binary' }, "`keyFormat` is 'binary'"],
+    [{ keyFormat: 'bytes', decodeKey: String }, '`keyFormat` cannot go with `decodeKey`'],
+    [{ keyFormat: 'registry' }, 'needs `registry`'],
+    [{ readerSchema: 'int' }, '`readerSchema` needs `registry`'],
+    [{ registry: { url: 'registry:8081' } }, '`registry.url` must be a URL'],
+    [{ registry: { url: 'http://u:p@127.0.0.1' } }, 'A user goes in `username`'],
+    [{ registry: { url: 'http://127.0.0.1', username: 'u' } }, 'needs both'],
+    [{ registry: { url: 'http://127.0.0.1', tls: {} } }, 'no effect on an http URL'],
+    [{ registry: { url: 'http://127.0.0.1', headers: { a: 'x\r\nb: y' } } }, "The header 'a'"],
+    [{ registry: { url: 'http://127.0.0.1' }, readerSchema: 'order.avsc' }, "uses the type 'order.avsc'"],
+    [{ registry: { url: 'http://127.0.0.1' }, decode: String }, '`registry` is for the default decoder'],
   ])('a source refuses %j', (options, message) => {
     expect(() => kafkaSource({ ...base, ...options } as never)).toThrow(message);
   });
@@ -55,6 +71,11 @@ describe('options', () => {
     [{ guarantee: 'once' }, '`guarantee`'],
     [{ ...exact, guarantee: 'at-least-once' }, "no option 'transactionalIdPrefix'"],
     [{ ...exact, key: 'id' }, '`key`'],
+    [{ ...exact, maxTimeAhead: 5 }, '`maxTimeAhead`'],
+    [{ ...exact, schema: { avro: 'int' } }, 'need `registry`'],
+    [{ ...exact, registry: { url: 'http://127.0.0.1' }, encode: String }, '`encode` cannot go with'],
+    [{ ...exact, registry: { url: 'http://127.0.0.1' }, schema: { type: 'record' } }, "has no option 'type'"],
+    [{ ...exact, registry: { url: 'http://127.0.0.1' }, schema: { avro: { type: 'record' } } }, 'is not valid'],
     [{ ...exact, compression: 'brotli' }, '`compression`'],
     [{ ...exact, maxMessageBytes: '1MB' }, '`maxMessageBytes`'],
   ])('a sink refuses %j', (options, message) => {
@@ -101,6 +122,18 @@ describe('options', () => {
 });
 
 describe('a message', () => {
+  const made = (options: object, record: unknown) => {
+    const log = new LogWriter();
+    new MessageMaker(options).add(log, record, 0);
+    return messagesInBatch(batchBytesOf(recordsOf(log.take())))[0]!;
+  };
+
+  test('that fails half way leaves nothing in the log', () => {
+    const log = new LogWriter();
+    expect(() => new MessageMaker({ key: () => 'k', headers: () => 5 as never }).add(log, 1, 0)).toThrow('`headers`');
+    expect(log.sizeBytes).toBe(0);
+  });
+
   test.each([
     [{ maxMessageBytes: 200 }, { text: 'x'.repeat(200) }, /takes 308 bytes[\s\S]*record: \{ text: 'xxx/],
     [{ value: () => undefined }, 7, /null for a tombstone\.\n {2}record: 7/],
@@ -114,20 +147,19 @@ describe('a message', () => {
     [{ headers: () => ({ n: '\ud83d' }) }, 7, /header n gave .*surrogate/],
     [{ headers: () => ({ '\ud83d': 'v' }) }, 7, /`headers` gave .*surrogate/],
   ])('is not made with %o', (options, record, message) => {
-    expect(() => new MessageMaker(options as never).make(record, 0)).toThrow(message);
+    expect(() => made(options, record)).toThrow(message);
   });
 
   test('holds all of a value that JSON.stringify would change or refuse', () => {
     const record = { id: 1541815603606036481n, ratio: Number.NaN, tags: new Set(['\ud83d']), by: new Map([['a', 1]]) };
-    expect(new MessageMaker({}).make(record, 0).value!.toString()).toBe(
+    expect(made({}, record).value!.toString()).toBe(
       '{"id":1541815603606036481,"ratio":"NaN","tags":["\\ud83d"],"by":{"a":1}}',
     );
   });
 
-  test('is a reject if the name of a header is not UTF-8', () => {
-    const wire = { key: null, value: null, headers: [[Buffer.from([0xff]), null]] };
-    const split = { topic: 't', partition: 0, start: 0, end: undefined };
-    expect(decodeAll([{ offset: 5, time: 0, wire } as never], split, { key: String, value: String })).toMatchObject({
+  test('is a reject if the name of a header is not UTF-8', async () => {
+    const message = { headers: [[Buffer.from([0xff]), null] as const] };
+    expect(await decoded(recordAdder(decodeKeyText, decodeKeyText), [message], 5)).toMatchObject({
       records: [],
       rejects: [{ position: 't/0@5', message: expect.stringContaining('name of a header') }],
     });
@@ -142,11 +174,13 @@ describe('a message', () => {
   });
 });
 
-test('a fetch yields the committed messages of its range, and moves past the rest', () => {
+test('a fetch yields the committed messages of its range', () => {
   const batch = (first: number, count: number, producerId: bigint, attributes: number, key: Buffer | null = null) => ({
-    ...{ magic: 2, attributes, producerId, firstOffset: BigInt(first), lastOffsetDelta: count - 1 },
-    ...{ firstTimestamp: 100n, maxTimestamp: 900n },
-    records: range(0, count).map((offsetDelta) => ({ offsetDelta, timestampDelta: BigInt(offsetDelta), key })),
+    ...batchOf(
+      range(0, count).map((n) => ({ key, time: 100 + n })),
+      first,
+    ),
+    ...{ producerId, attributes, appendTime: attributes & 8 ? 900 : undefined },
   });
   const end = (at: number, producer: bigint, type: number) => batch(at, 1, producer, 48, Buffer.from([0, 0, 0, type]));
   const aborted = [8n, 2n].map((firstOffset) => ({ producerId: 1n, firstOffset }));
@@ -155,11 +189,11 @@ test('a fetch yields the committed messages of its range, and moves past the res
     ...[end(6, 1n, 1), end(7, 2n, 1), batch(8, 2, 1n, 16), batch(12, 2, -1n, 8), end(14, 1n, 0)],
   ];
   const read = (from: number, to: number) => {
-    const { messages, next } = committedIn(batches as never, aborted, from, to);
-    return [messages.map(({ offset, time }) => `${offset} at ${time}`).join(', '), next];
+    const messages = [...takesOf(committedOf(batches, aborted), from, to)].flatMap((take) => take.messages);
+    return messages.map(({ offset, time }) => `${offset} at ${time}`).join(', ');
   };
-  expect(read(1, Infinity)).toEqual(['1 at 101, 3 at 100, 5 at 100, 12 at 900, 13 at 900', 15]);
-  expect(read(4, 13)).toEqual(['5 at 100, 12 at 900', 13]);
+  expect(read(1, Infinity)).toBe('1 at 101, 3 at 100, 5 at 100, 12 at 900, 13 at 900');
+  expect(read(4, 13)).toBe('5 at 100, 12 at 900');
 });
 
 test.each([
@@ -174,7 +208,7 @@ test.each([
   };
   const fetcher = new Fetcher({
     leaderOf: async () => ({ host: 'a', port: 1 }),
-    ask: (_: unknown, request: (client: unknown) => unknown) =>
+    askLeader: (_: unknown, _led: unknown, request: (client: unknown) => unknown) =>
       request({ fetchV11: { api: {} }, createAPI: () => ({ async: send }) }),
   } as never);
   const splits = range(0, count).map((partition) => ({ topic: 't', partition, start: 0, end: undefined }));
@@ -192,7 +226,8 @@ function targetOf(kafka: Double, retryFor: '0s' | '1m' = '1m'): Target<number> {
     topic: 't',
     service: settingsOf({ ...base, retryFor, sasl }).service,
     maxMessageBytes: maker.maxBytes,
-    messageOf: (record, now) => maker.make(record, now),
+    maxTimeAheadMs: Infinity,
+    addMessage: (log, record, now) => maker.add(log, record, now),
     connect: (signal) => kafka.connect(signal),
   };
 }
@@ -386,6 +421,54 @@ describe('the commit protocol', () => {
     await expect(writer.prepare!(2)).rejects.toThrow('already has the output of checkpoint 2');
   });
 
+  test("the marker's group has no lag after any commit", async () => {
+    const job = new Job(new Double(1));
+    const goOn = await job.start();
+    for (const checkpoint of [1, 2, 3]) {
+      await goOn(checkpoint);
+      const note = `millrace marker 2: checkpoint ${checkpoint}`;
+      expect(job.kafka.markers.get('p-step-run1')).toEqual({ offset: job.kafka.endOf(0), note });
+    }
+    expect(job.kafka.endOf(0)).toBe(3 * PER_CHECKPOINT + 3);
+  });
+
+  test.each([
+    ['sent', 2],
+    ['not sent', 1],
+  ])('a marker of version 1 says that the last checkpoint was %s, and is replaced', async (_, marker) => {
+    const job = new Job(new Double());
+    const goOn = await job.start();
+    await goOn(1);
+    job.kafka.onStep = (request) => {
+      if (request === (marker === 2 ? 'commit done' : 'commit')) throw job.kill();
+    };
+    await expect(goOn(2)).rejects.toThrow('killed');
+    job.kafka.onStep = () => {};
+    job.kafka.markers.set('p-step-run1', { offset: marker, note: 'millrace marker 1' });
+    await job.start();
+    expect(job.kafka.markers.get('p-step-run1')!.note).toBe('millrace marker 2: checkpoint 2');
+    expectOutput(job.kafka, 2 * PER_CHECKPOINT);
+  });
+
+  test('a time that the topic refuses holds a checkpoint up only until `maxTimeAhead` is set', async () => {
+    vi.useFakeTimers({ toFake: ['Date'] });
+    const [kafka, now] = [new Double(1), Date.now()];
+    kafka.latestTime = now + 3_600_000;
+    const maker = new MessageMaker<number, number>({ time: (time) => time });
+    const sinkWith = (maxTimeAheadMs: number) =>
+      exactlyOnce(
+        { ...targetOf(kafka), maxTimeAheadMs, addMessage: (log, time) => maker.add(log, time, 0) },
+        { prefix: 'p', timeoutMs: 60_000, whenMarkerMissing: 'fail' },
+      );
+    const writer = await sinkWith(Infinity).open(context());
+    writer.write([now - 5, now + 86_400_000]);
+    const prepared = [(await writer.prepare!(1))!];
+    const commit = (aheadMs: number) => sinkWith(aheadMs).commitAll!(prepared, { ...context(), isLast: false });
+    await expect(commit(Infinity)).rejects.toThrow(/INVALID_TIMESTAMP.*`maxTimeAhead: '0s'`/);
+    await commit(1000);
+    expect(kafka.visible()[0]!.map(({ time }) => time)).toEqual([now - 5, now + 1000]);
+  });
+
   test('a message that the topic refuses is said to be in the checkpoint', async () => {
     const job = new Job(new Double());
     job.kafka.onStep = (request) => {
@@ -421,7 +504,7 @@ describe('the commit protocol', () => {
       expect(await writer.prepare(1)).toBeUndefined();
       vi.advanceTimersByTime(3_600_000);
       await commit(await writer.prepare(2));
-      expect(kafka.markers.get('p-step-run1')).toEqual({ offset: 2, note: 'millrace marker 1' });
+      expect(kafka.markers.get('p-step-run1')).toEqual({ offset: 0, note: 'millrace marker 2: checkpoint 2' });
     });
 
     const log = Buffer.from('0000000000408f40010000006bffffffff010000000100000068020000007676', 'hex');
@@ -436,8 +519,8 @@ describe('the commit protocol', () => {
       await commit({ version: 2, checkpoint: 5, log, whenMarkerMissing: 'fail' });
       expect(kafka.visible()).toEqual([[stored, stored]]);
       await expect(commit({ version: 3, checkpoint: 6, log })).rejects.toThrow('messages in version 3');
-      kafka.markers.set('p-step-run1', { offset: 4, note: 'millrace marker 2' });
-      await expect(open(kafka)).rejects.toThrow("'millrace marker 2'");
+      kafka.markers.set('p-step-run1', { offset: 4, note: 'millrace marker 3' });
+      await expect(open(kafka)).rejects.toThrow("'millrace marker 3'");
     });
 
     test('a sink that has become at-least-once sends what its checkpoint still holds', async () => {

@@ -5,7 +5,7 @@
 import { putVarint, varintSize } from '../../../formats/varint.js';
 import { ByteBuffer } from '../../../formats/write/byte-buffer.js';
 import * as layout from '../batch-layout.js';
-import type { Client } from '../client.js';
+import { type Client, checksumOf } from '../client.js';
 import type { LogCursor } from '../stored/log.js';
 import type { KafkaSinkOptions } from '../types.js';
 import type { Batch, Producer } from './outlet.js';
@@ -15,7 +15,7 @@ export type Compression = NonNullable<KafkaSinkOptions<unknown>['compression']>;
 /** Up to this length a loop is quicker than a call into Node. */
 const SHORT_BYTES = 256;
 
-/** The messages of one batch, without its header. */
+/** The messages of one batch, after room for its header. */
 export class Records {
   readonly out: ByteBuffer = new ByteBuffer();
   count = 0;
@@ -23,6 +23,17 @@ export class Records {
   maxTime = 0;
   /** The sum of the messages' upper bounds. */
   boundBytes = 0;
+
+  constructor() {
+    this.clear();
+  }
+
+  clear(): void {
+    this.out.length = 0;
+    this.out.reserve(layout.BATCH_BYTES);
+    this.out.length = layout.BATCH_BYTES;
+    this.count = this.maxTime = this.boundBytes = 0;
+  }
 
   /** Adds the message that the cursor stands on. */
   add(log: LogCursor): void {
@@ -86,8 +97,11 @@ export function recordBatchOf(
   compression: Compression,
 ): Buffer {
   const codec = client.compressionsAlgorithms[compression];
+  const plain = records.out.written;
+  const packed = () => [plain.subarray(0, layout.BATCH_BYTES), codec.compressSync(plain.subarray(layout.BATCH_BYTES))];
+  const batch = compression === 'none' ? plain : Buffer.concat(packed());
   // The first offset is the broker's to set.
-  const batch = Buffer.concat([Buffer.alloc(layout.BATCH_BYTES), codec.compressSync(records.out.written)]);
+  batch.writeBigInt64BE(0n);
   const attributes = codec.bitmask | (producer.transactionalId === null ? 0 : layout.IS_TRANSACTIONAL);
   batch.writeInt32BE(batch.length - layout.AFTER_LENGTH, layout.LENGTH_AT);
   batch.writeInt32BE(-1, layout.LEADER_EPOCH_AT);
@@ -100,6 +114,6 @@ export function recordBatchOf(
   batch.writeInt16BE(producer.producerEpoch, layout.PRODUCER_EPOCH_AT);
   batch.writeInt32BE(sequence, layout.SEQUENCE_AT);
   batch.writeInt32BE(records.count, layout.COUNT_AT);
-  batch.writeUInt32BE(client.crc32c(batch.subarray(layout.AFTER_CHECKSUM)), layout.CHECKSUM_AT);
+  batch.writeUInt32BE(checksumOf(client, batch), layout.CHECKSUM_AT);
   return batch;
 }

@@ -19,10 +19,11 @@ const ROUND_BYTES = 1024 * 1024;
 const STICKY_BYTES = 16 * 1024;
 const SEQUENCES = 2 ** 31;
 
-/** What one call of `produce` sends. */
+/** What one call of `produce` sends. It is used again for the next, since new buffers make V8 collect garbage often. */
 export class Round {
-  /** By partition. */
+  /** By partition, those that have messages. */
   readonly records: Map<number, Records> = new Map();
+  private readonly all: (Records | undefined)[] = [];
   largest: { readonly sizeBytes: number; readonly key: Buffer | null } = { sizeBytes: 0, key: null };
   private sizeBytes = 0;
 
@@ -30,9 +31,9 @@ export class Round {
   add(log: LogCursor, partition: number, maxBytes: number): boolean {
     const { sizeInBatch: sizeBytes, keyAt, keyLength } = log;
     if (this.sizeBytes >= ROUND_BYTES) return false;
-    let records = this.records.get(partition);
-    if (records === undefined) {
-      records = new Records();
+    this.all[partition] ??= new Records();
+    const records = this.all[partition];
+    if (records.count === 0) {
       this.records.set(partition, records);
     } else if (BATCH_BYTES + records.boundBytes + sizeBytes > maxBytes) {
       return false;
@@ -44,9 +45,16 @@ export class Round {
     }
     return true;
   }
+
+  clear(): void {
+    for (const records of this.records.values()) records.clear();
+    this.records.clear();
+    this.largest = { sizeBytes: 0, key: null };
+    this.sizeBytes = 0;
+  }
 }
 
-/** Sending each round after the one before keeps the order of every partition. */
+/** Sending each round after the one before keeps the order of every partition. A round is valid until the next. */
 export function* roundsOf(logs: readonly Uint8Array[], partitions: number, limits: Limits): Generator<Round> {
   const latestTime = Date.now() + limits.maxTimeAheadMs;
   let unkeyedBytes = Math.floor(Math.random() * partitions) * STICKY_BYTES;
@@ -63,10 +71,10 @@ export function* roundsOf(logs: readonly Uint8Array[], partitions: number, limit
     return true;
   };
 
-  let round = new Round();
+  const round = new Round();
   for (const bytes of logs) {
     const log = new LogCursor(bytes);
-    if (log.next()) for (; !fill(round, log); round = new Round()) yield round;
+    if (log.next()) for (; !fill(round, log); round.clear()) yield round;
   }
   if (round.records.size > 0) yield round;
 }

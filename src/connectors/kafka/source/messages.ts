@@ -5,11 +5,12 @@ import { VarintReader } from '../../../formats/varint.js';
 import { IS_CONTROL, IS_TRANSACTIONAL } from '../batch-layout.js';
 import type { TopicPartition } from '../cluster.js';
 import type { KafkaHeader, KafkaRecord } from '../types.js';
-import type { Batch, Message } from './batches.js';
+import { type Batch, countOf, type Message, messageAt, messagesIn } from './batches.js';
 import { BadMessage, type Decode, decodeBytes, keyIn, NotReady, valueIn } from './decoders.js';
 import type { AbortedTransaction } from './fetch-response.js';
 
 const ABORT = 0;
+const MESSAGES_PER_READ = 256;
 
 /**
  * Adds the records of a message, if any. It throws `BadMessage` for a reject and `NotReady` to be called again, in both
@@ -18,29 +19,43 @@ const ABORT = 0;
 export type AddRecords<T> = (records: T[], message: Message, place: TopicPartition, followsGap: boolean) => void;
 
 /**
- * Those from `from` up to `end`, and the offset to fetch next. A broker sends whole batches, aborted ones too, and
- * lists where each aborted transaction begins. It lasts until its producer's next abort marker.
+ * A broker sends whole batches, aborted ones too, and lists where each aborted transaction begins. It lasts until its
+ * producer's next abort marker.
  */
-export function committedIn(
-  batches: readonly Batch[],
-  abortedTransactions: readonly AbortedTransaction[],
-  from: number,
-  end: number,
-): { messages: Message[]; next: number } {
-  const messages: Message[] = [];
+export function committedOf(batches: readonly Batch[], abortedTransactions: readonly AbortedTransaction[]): Batch[] {
   let aborted = abortedTransactions;
-  let next = from;
-  for (const batch of batches) {
+  return batches.filter((batch) => {
     const covers = (each: AbortedTransaction): boolean =>
       each.producerId === batch.producerId && each.firstOffset < batch.nextOffset;
-    if (batch.attributes & IS_CONTROL) {
-      if (isAbort(batch.messages[0])) aborted = aborted.filter((each) => !covers(each));
-    } else if (!(batch.attributes & IS_TRANSACTIONAL && aborted.some(covers))) {
-      for (const message of batch.messages) if (message.offset >= from && message.offset < end) messages.push(message);
+    if (!(batch.attributes & IS_CONTROL)) return !(batch.attributes & IS_TRANSACTIONAL && aborted.some(covers));
+    if (isAbort(messageAt(batch, batch.firstOffset))) aborted = aborted.filter((each) => !covers(each));
+    return false;
+  });
+}
+
+/** The messages from the offset `from` up to `end`, some hundreds at a time. The last take may be empty. */
+export function* takesOf(
+  batches: readonly Batch[],
+  from: number,
+  end: number,
+): Generator<{ messages: Message[]; isLast: boolean }> {
+  let messages: Message[] = [];
+  for (const batch of batches) {
+    for (let first = 0, count = countOf(batch); first < count; ) {
+      if (messages.length === MESSAGES_PER_READ) {
+        yield { messages, isLast: false };
+        messages = [];
+      }
+      const after = Math.min(first + MESSAGES_PER_READ - messages.length, count);
+      addWithin(messages, messagesIn(batch, first, after), from, end);
+      first = after;
     }
-    next = Math.max(next, batch.nextOffset);
   }
-  return { messages, next: Math.min(next, end) };
+  yield { messages, isLast: true };
+}
+
+function addWithin(messages: Message[], more: readonly Message[], from: number, end: number): void {
+  for (const message of more) if (message.offset >= from && message.offset < end) messages.push(message);
 }
 
 function isAbort(marker: Message | undefined): boolean {

@@ -5,9 +5,7 @@ import type { Position } from '../stored/position.js';
 import type { Split } from '../stored/splits.js';
 import { Cursor } from './cursor.js';
 import type { Fetcher } from './fetcher.js';
-import { type AddRecords, committedIn, PartitionDecoder } from './messages.js';
-
-const RECORDS_PER_READ = 500;
+import { type AddRecords, committedOf, PartitionDecoder, takesOf } from './messages.js';
 
 export async function* readSplit<T>(
   fetcher: Fetcher,
@@ -25,16 +23,19 @@ export async function* readSplit<T>(
 
   while (offset === undefined || offset < end) {
     const page = await cursor.next(isBehind);
-    const { messages, next } = committedIn(page.batches, page.fetched.aborted, page.from.offset, end);
+    const next = Math.min(Math.max(page.from.offset, page.batches.at(-1)?.nextOffset ?? 0), end);
     // What lies beyond an open transaction cannot be read yet, and must not hold other splits back.
     const readableEnd = Math.min(page.fetched.lastStableOffset, end);
     const pending = Math.max(0, readableEnd - next);
     const isNews = next !== offset || pending !== toldPending;
-    for (let first = 0; first === 0 ? isNews : first < messages.length; first += RECORDS_PER_READ) {
-      const taken = messages.slice(first, first + RECORDS_PER_READ);
-      const reached = first + RECORDS_PER_READ < messages.length ? taken.at(-1)!.offset + 1 : next;
+    const committed = committedOf(page.batches, page.fetched.aborted);
+    for (const { messages, isLast } of isNews ? takesOf(committed, page.from.offset, end) : []) {
+      const reached = isLast ? next : messages.at(-1)!.offset + 1;
+      const decoded = await decoder.decode(messages, fetcher.cluster.signal);
+      // This split may now wait for many others, and the garbage collector would move all that it holds.
+      messages.length = 0;
       yield {
-        ...(await decoder.decode(taken, fetcher.cluster.signal)),
+        ...decoded,
         position: cursor.moveTo(reached, page),
         pending: Math.max(0, readableEnd - reached),
       };

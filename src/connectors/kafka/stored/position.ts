@@ -2,7 +2,7 @@
 import { crc32 } from 'node:zlib';
 import { checkVersion } from '../../stored-version.js';
 import { knownEpoch } from '../cluster.js';
-import type { Batch, Message } from '../source/batches.js';
+import { type Batch, type Message, messageAt } from '../source/batches.js';
 
 /** Version 1 has only `offset` and `topicId`. A field is also undefined where the cluster does not tell. */
 export interface Position {
@@ -24,11 +24,8 @@ export function checkPosition(position: Position | undefined): void {
 /** Moves to `offset`, and notes what these batches hold just before it. Compaction may have left nothing there. */
 export function movedTo({ topicId, clusterId }: Position, offset: number, batches: readonly Batch[]): Position {
   const batch = batches.find(({ nextOffset }) => nextOffset >= offset);
-  const delta = offset - 1 - Number(batch?.firstOffset);
-  if (batch === undefined || delta < 0) return { version: 2, offset, topicId, clusterId };
-  const { messages } = batch;
-  const last =
-    messages[delta]?.offset === offset - 1 ? messages[delta] : messages.find((it) => it.offset === offset - 1);
+  if (batch === undefined || batch.firstOffset >= offset) return { version: 2, offset, topicId, clusterId };
+  const last = messageAt(batch, offset - 1);
   return { version: 2, offset, topicId, clusterId, epoch: knownEpoch(batch.leaderEpoch), lastCrc: last && crcOf(last) };
 }
 

@@ -1,8 +1,8 @@
 /** A topic and its coordinators in memory. It fences, aborts and checks sequences as Kafka does, and fails on demand. */
 import { Fault } from '../../../../src/connectors/kafka/fault.js';
 import type { Stored } from '../../../../src/connectors/kafka/offsets.js';
-import type { Message } from '../../../../src/connectors/kafka/sink/message.js';
 import type { Batch, Outlet, Producer } from '../../../../src/connectors/kafka/sink/outlet.js';
+import { batchBytesOf, type Message, messagesInBatch } from '../messages.js';
 
 interface Transaction {
   state: 'open' | 'committed' | 'aborted';
@@ -17,7 +17,9 @@ interface Entry {
 
 export class Double {
   readonly markers = new Map<string, Stored>();
-  readonly batches: Batch[] = [];
+  readonly batches: { messages: Message[] }[] = [];
+  /** The topic refuses a later timestamp. */
+  latestTime = Infinity;
   /** Runs before each request takes effect, and again before its answer arrives. It may throw. */
   onStep: (request: string, signal: AbortSignal) => void = () => {};
   private readonly logs: Entry[][];
@@ -36,6 +38,13 @@ export class Double {
       const stable = open < 0 ? log : log.slice(0, open);
       return stable.filter(({ transaction }) => transaction?.state !== 'aborted').map(({ message }) => message);
     });
+  }
+
+  /** Each transaction that has ended takes an offset of its own. */
+  endOf(partition: number): number {
+    const log = this.logs[partition]!;
+    const ended = log.flatMap(({ transaction }) => (transaction && transaction.state !== 'open' ? [transaction] : []));
+    return log.length + new Set(ended).size;
   }
 
   get aborted(): number {
@@ -75,6 +84,7 @@ export class Double {
       },
       setMarker: (producer, group, marker) =>
         request('setMarker', () => void this.transactionOf(producer).markers.set(group, marker)),
+      endOffset: () => request('endOffset', () => this.endOf(0)),
       commit: (producer) => request('commit', () => this.commit(producer)),
       marker: (group) =>
         request('marker', () => {
@@ -93,15 +103,17 @@ export class Double {
   }
 
   private append(producer: Producer, batch: Batch): void {
-    const { partition, sequence, messages } = batch;
+    const { partition, sequence } = batch;
+    const messages = messagesInBatch(batchBytesOf(batch.records));
     const transaction = producer.transactionalId === null ? undefined : this.transactionOf(producer);
     if (transaction && !transaction.partitions.has(partition)) throw new Fault('INVALID_TXN_STATE');
+    if (messages.some(({ time }) => time > this.latestTime)) throw new Fault('INVALID_TIMESTAMP');
     const key = `${producer.producerId} ${producer.producerEpoch} ${partition}`;
     const expected = this.sequences.get(key) ?? 0;
     if (sequence + messages.length === expected) return;
     if (sequence !== expected) throw new Fault('OUT_OF_ORDER_SEQUENCE_NUMBER');
     this.sequences.set(key, sequence + messages.length);
-    this.batches.push(batch);
+    this.batches.push({ messages });
     this.logs[partition]!.push(...messages.map((message) => ({ message, transaction })));
   }
 

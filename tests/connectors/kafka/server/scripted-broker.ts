@@ -1,6 +1,7 @@
 /**
  * One broker on loopback whose logs a test can truncate, replace and damage, which librdkafka's mock cannot do. It
- * answers what a source asks, and checks leader epochs as Kafka does.
+ * answers what a source asks, and checks leader epochs as Kafka does. It takes what a sink sends, with no transactions.
+ * With peers it is a cluster, in which one broker has every role.
  */
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
@@ -11,7 +12,10 @@ import { onTestFinished } from 'vitest';
 import { HOST } from '../../services/ports.js';
 
 const [FETCH, LIST_OFFSETS, METADATA, OFFSET_COMMIT, OFFSET_FETCH, FIND_COORDINATOR] = [1, 2, 3, 8, 9, 10];
-const [API_VERSIONS, OFFSET_FOR_LEADER_EPOCH] = [18, 23];
+const [API_VERSIONS, OFFSET_FOR_LEADER_EPOCH, SASL_HANDSHAKE, SASL_AUTHENTICATE] = [18, 23, 17, 36];
+const [PRODUCE, INIT_PRODUCER_ID, ADD_PARTITIONS_TO_TXN, ADD_OFFSETS_TO_TXN, END_TXN, TXN_OFFSET_COMMIT] = [
+  0, 22, 24, 25, 26, 28,
+];
 const [OFFSET_OUT_OF_RANGE, FENCED_LEADER_EPOCH, UNKNOWN_LEADER_EPOCH] = [1, 74, 75];
 const EARLIEST = -2n;
 const CONTROL_AND_TRANSACTIONAL = 48;
@@ -43,6 +47,22 @@ export class Log {
       values.map((value) => ({ value: Buffer.from(`${value}`) })),
       options,
     );
+  }
+
+  /** Adds one batch. A value that is no buffer or null is JSON. */
+  appendMessages(messages: readonly (readonly [key: unknown, value: unknown])[]): void {
+    const bytesOf = (part: unknown) =>
+      part === null || Buffer.isBuffer(part) ? part : Buffer.from(JSON.stringify(part));
+    this.add(messages.map(([key, value]) => ({ key: bytesOf(key), value: bytesOf(value) })) as never, {});
+  }
+
+  /** Adds a batch as a producer sent it. */
+  take(sent: Buffer): void {
+    const [bytes, count] = [Buffer.from(sent), sent.readInt32BE(57)];
+    bytes.writeBigInt64BE(BigInt(this.end));
+    bytes.writeInt32BE(this.epoch, 12);
+    this.batches.push({ first: this.end, next: this.end + count, bytes });
+    this.end += count;
   }
 
   appendCommitMarker(): Buffer {
@@ -77,11 +97,8 @@ export class Log {
 
   private add(messages: readonly { key?: Buffer; value: Buffer }[], options: BatchOptions): Buffer {
     const records = messages.map((message) => ({ ...message, topic: '', timestamp: BigInt(TIME) }));
-    const bytes = Buffer.from(createRecordsBatch(records, { ...options, partitionLeaderEpoch: this.epoch }).buffer);
-    bytes.writeBigInt64BE(BigInt(this.end));
-    this.batches.push({ first: this.end, next: this.end + messages.length, bytes });
-    this.end += messages.length;
-    return bytes;
+    this.take(createRecordsBatch(records, options).buffer);
+    return this.batches.at(-1)!.bytes;
   }
 }
 
@@ -93,28 +110,42 @@ export class ScriptedBroker {
   readonly topics: Record<string, Log[]> = { t: [new Log()] };
   /** By `topic/partition`, for any group. */
   readonly committed = new Map<string, [offset: bigint, epoch: number]>();
+  private readonly notes = new Map<string, string | null>();
   /** Changes a copy of a partition's batches on their way to the client. */
   tamper: (records: Buffer) => Buffer = (records) => records;
   /** Sends only one partition's batches in an answer, as Kafka does when they are larger than was asked for. */
   hasLargeBatches = false;
   /** Leader epochs that the next answers about a topic give, in place of the true ones. */
   staleEpochs: number[] = [];
-  private port = 0;
-  private readonly sockets = new Set<Socket>();
+  /** Sees each request to sign in with OAUTHBEARER, and gives the answer, which is empty for a yes. */
+  signIn: (message: string) => string = () => '';
+  /** How many of the next fetches are refused as out of range, as a former leader that lags would. */
+  falseRefusals = 0;
+  /** Those that keep their connections open, and answer nothing. */
+  readonly frozen = new Set<number>();
+  /** It leads each partition, and is each coordinator. */
+  leader = 0;
+  /** By broker. */
+  readonly ports: number[] = [];
+  offsetsAsked = 0;
+  /** With the broker of each. */
+  private readonly sockets = new Map<Socket, number>();
 
   /** Metadata 10 is that of Kafka 2.8, the first with topic ids. Kafka 2.5 has version 9. */
   private constructor(private readonly metadataVersion: 9 | 10) {}
 
-  static async start(metadataVersion: 9 | 10 = 10): Promise<ScriptedBroker> {
+  static async start(metadataVersion: 9 | 10 = 10, count = 1): Promise<ScriptedBroker> {
     const broker = new ScriptedBroker(metadataVersion);
-    const server = createServer((socket) => void broker.serve(socket).catch(() => socket.destroy()));
-    await once(server.listen(0, HOST), 'listening');
-    broker.port = (server.address() as AddressInfo).port;
-    broker.address = `${HOST}:${broker.port}`;
-    onTestFinished(() => {
-      server.close();
-      broker.hangUp();
-    });
+    for (let id = 0; id < count; id++) {
+      const server = createServer((socket) => void broker.serve(id, socket).catch(() => socket.destroy()));
+      await once(server.listen(0, HOST), 'listening');
+      broker.ports.push((server.address() as AddressInfo).port);
+      onTestFinished(() => {
+        server.close();
+        broker.hangUp();
+      });
+    }
+    broker.address = broker.ports.map((port) => `${HOST}:${port}`).join();
     return broker;
   }
 
@@ -131,13 +162,18 @@ export class ScriptedBroker {
   }
 
   hangUp(): void {
-    for (const socket of this.sockets) socket.destroy();
+    for (const socket of this.sockets.keys()) socket.destroy();
   }
 
-  private async serve(socket: Socket): Promise<void> {
-    this.sockets.add(socket.setNoDelay());
+  openTo(id: number): number {
+    return [...this.sockets].filter(([socket, own]) => own === id && !socket.destroyed).length;
+  }
+
+  private async serve(id: number, socket: Socket): Promise<void> {
+    this.sockets.set(socket.setNoDelay(), id);
     let unread = Buffer.alloc(0);
     for await (const chunk of socket) {
+      if (this.frozen.has(id)) continue;
       unread = Buffer.concat([unread, chunk]);
       while (unread.length >= 4 && unread.length >= 4 + unread.readInt32BE()) {
         const request = Reader.from(unread.subarray(4, 4 + unread.readInt32BE()));
@@ -159,14 +195,40 @@ export class ScriptedBroker {
     if (key === OFFSET_FOR_LEADER_EPOCH) return this.endOfEpoch(request, response);
     if (key === OFFSET_COMMIT) return this.commit(request, response);
     if (key === OFFSET_FETCH) return this.storedOffsets(request, response);
-    if (key !== FIND_COORDINATOR) throw new Error(`The request ${key} is not scripted.`);
+    if (key === SASL_HANDSHAKE) return response.appendInt16(0).appendInt32(1).appendString('OAUTHBEARER', false);
+    if (key === SASL_AUTHENTICATE) {
+      const answer = this.signIn(request.readBytes(false).toString());
+      return response.appendInt16(0).appendString(null, false).appendBytes(Buffer.from(answer), false).appendInt64(0n);
+    }
+    if (key !== FIND_COORDINATOR) return this.answerSink(key, request, response);
     response.appendInt32(0).appendInt16(0).appendString(null, false);
-    return response.appendInt32(0).appendString(HOST, false).appendInt32(this.port);
+    return response.appendInt32(this.leader).appendString(HOST, false).appendInt32(this.ports[this.leader]!);
+  }
+
+  private answerSink(key: number, request: Reader, response: Writer): unknown {
+    request.readNullableString(false);
+    if (key === PRODUCE) {
+      this.eachPartition(request.skip(6), response, (log, index) => {
+        log.take(request.readBytes(false));
+        response.appendInt32(index).appendInt16(0).appendInt64(0n).appendInt64(-1n).appendInt64(0n);
+      });
+      return response.appendInt32(0);
+    }
+    response.appendInt32(0);
+    if (key === INIT_PRODUCER_ID) return response.appendInt16(0).appendInt64(1n).appendInt16(0);
+    if (key === ADD_OFFSETS_TO_TXN || key === END_TXN) return response.appendInt16(0);
+    if (key === ADD_PARTITIONS_TO_TXN) {
+      return this.eachPartition(request.skip(10), response, (_, index) => response.appendInt32(index).appendInt16(0));
+    }
+    if (key !== TXN_OFFSET_COMMIT) throw new Error(`The request ${key} is not scripted.`);
+    request.readString(false);
+    return this.store(request.skip(10), response);
   }
 
   private versions(response: Writer): void {
     const newest = [
       [FETCH, 11],
+      [SASL_AUTHENTICATE, 1],
       [METADATA, this.metadataVersion],
       [OFFSET_FETCH, 5],
       [OFFSET_FOR_LEADER_EPOCH, 3],
@@ -180,13 +242,15 @@ export class ScriptedBroker {
     const name = request.skip(version === 10 ? 17 : 1).readString();
     const staleEpoch = this.staleEpochs.shift();
     response.appendInt32(0);
-    response.appendArray([0], (out) => out.appendInt32(0).appendString(HOST).appendInt32(this.port).appendString(null));
+    response.appendArray([...this.ports.entries()], (out, [id, port]) =>
+      out.appendInt32(id).appendString(HOST).appendInt32(port).appendString(null),
+    );
     response.appendString(this.clusterId).appendInt32(0);
     response.appendArray([name], (out) => {
       out.appendInt16(0).appendString(name);
       if (version === 10) out.appendUUID(this.topicId);
       out.appendBoolean(false).appendArray([...this.topics[name]!.entries()], (_, [partition, log]) => {
-        out.appendInt16(0).appendInt32(partition).appendInt32(0);
+        out.appendInt16(0).appendInt32(partition).appendInt32(this.leader);
         // The three lists of replicas are empty.
         out.appendInt32(staleEpoch ?? log.epoch).append(Buffer.from([1, 1, 1]));
       });
@@ -222,7 +286,9 @@ export class ScriptedBroker {
     this.eachPartition(request.skip(17), response.appendInt32(0).appendInt16(0).appendInt32(0), (log, index) => {
       const [epoch, offset] = [request.readInt32(), Number(request.readInt64())];
       request.skip(12);
-      const error = log.errorFor(epoch) || (offset < log.start || offset > log.end ? OFFSET_OUT_OF_RANGE : 0);
+      const error =
+        log.errorFor(epoch) ||
+        (offset < log.start || offset > log.end || this.falseRefusals-- > 0 ? OFFSET_OUT_OF_RANGE : 0);
       const batches = error || isFull ? [] : log.batches.filter(({ next }) => next > offset).map(({ bytes }) => bytes);
       isFull ||= this.hasLargeBatches && batches.length > 0;
       response.appendInt32(index).appendInt16(error);
@@ -233,6 +299,7 @@ export class ScriptedBroker {
   }
 
   private listOffsets(request: Reader, response: Writer): void {
+    this.offsetsAsked++;
     this.eachPartition(request.skip(5), response.appendInt32(0), (log, index) => {
       const time = request.readInt64();
       const offset = time === EARLIEST ? log.start : time < 0n ? log.end : time <= TIME ? log.start : -1;
@@ -252,9 +319,13 @@ export class ScriptedBroker {
     request.readString(false);
     request.skip(4).readString(false);
     request.readNullableString(false);
-    this.eachPartition(request, response.appendInt32(0), (_, index, name) => {
+    this.store(request, response.appendInt32(0));
+  }
+
+  private store(request: Reader, response: Writer): void {
+    this.eachPartition(request, response, (_, index, name) => {
       this.committed.set(name, [request.readInt64(), request.readInt32()]);
-      request.readNullableString(false);
+      this.notes.set(name, request.readNullableString(false));
       response.appendInt32(index).appendInt16(0);
     });
   }
@@ -263,7 +334,12 @@ export class ScriptedBroker {
     request.readString(false);
     this.eachPartition(request, response.appendInt32(0), (_, index, name) => {
       const [offset, epoch] = this.committed.get(name) ?? [-1n, -1];
-      response.appendInt32(index).appendInt64(offset).appendInt32(epoch).appendString('', false).appendInt16(0);
+      response
+        .appendInt32(index)
+        .appendInt64(offset)
+        .appendInt32(epoch)
+        .appendString(this.notes.get(name) ?? '', false)
+        .appendInt16(0);
     });
     response.appendInt16(0);
   }

@@ -2,8 +2,8 @@ import * as client from '@platformatic/kafka';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { BATCH_BYTES } from '../../../../src/connectors/kafka/batch-layout.js';
-import { sizeOf } from '../../../../src/connectors/kafka/sink/message.js';
 import { recordBatchOf } from '../../../../src/connectors/kafka/sink/record-batch.js';
+import { logOf, recordsOf } from '../messages.js';
 import { type Consumed, consume, kcat, newTopic, range } from './broker.js';
 import { GUARANTEES, writeAll } from './writing.js';
 
@@ -77,7 +77,8 @@ test("a batch has the bytes that the client's encoder gives it, and no more than
   const lists = fc.array(message, { minLength: 1, maxLength: 70, size: 'max' });
   const agrees = fc.property(lists, fc.constantFrom('id', null), (messages, transactionalId) => {
     const producer = { transactionalId, producerId: 2n ** 40n, producerEpoch: 3 };
-    const ours = recordBatchOf(client, { partition: 0, sequence: 9, messages }, producer, 'none');
+    const laidOut = recordsOf(logOf(messages));
+    const ours = recordBatchOf(client, { partition: 0, sequence: 9, records: laidOut }, producer, 'none');
     const records = messages.map((each) => ({
       ...each,
       topic: 't',
@@ -87,7 +88,7 @@ test("a batch has the bytes that the client's encoder gives it, and no more than
     }));
     const options = { ...producer, partitionLeaderEpoch: -1, sequences: new client.NumericMap([['t:0', 9]]) };
     expect(ours.equals(client.createRecordsBatch(records as client.MessageRecord[], options).buffer)).toBe(true);
-    expect(ours.length).toBeLessThanOrEqual(messages.reduce((sum, each) => sum + sizeOf(each), BATCH_BYTES));
+    expect(ours.length).toBeLessThanOrEqual(BATCH_BYTES + laidOut.boundBytes);
   });
   fc.assert(agrees, { seed: 1, numRuns: 40 });
 });

@@ -62,10 +62,9 @@ describe('the source', () => {
     const topic = await newTopic();
     await kcat(['-P', '-t', topic, '-p', '0', '-K:'], Buffer.from('a:1\nb:{\n\xff:3\nd:"\xff"\n', 'latin1'));
     const reads = await new Reading({ topic }).reads(`${topic}/0`);
-    expect(reads.flatMap(({ records }) => records)).toMatchObject([{ value: 1 }]);
+    expect(reads.flatMap(({ records }) => records)).toMatchObject([{ value: 1 }, { key: '\udcff', value: 3 }]);
     expect(reads.flatMap(({ rejects }) => rejects)).toMatchObject([
       { position: `${topic}/0@1`, message: expect.stringContaining('`decode`'), record: { value: bytes('{') } },
-      { position: `${topic}/0@2`, message: expect.stringContaining('`decodeKey`') },
       { position: `${topic}/0@3`, message: expect.stringContaining('not UTF-8') },
     ]);
     const own = new Reading({ topic, decode: (value) => value.length, decodeKey: (key) => key[0] });
