@@ -8,7 +8,7 @@ import { blocksIn, blocksOf, faultsOf, PAGE_TIMEOUT_MS } from './samples.js';
 const SERVED = ['cluster.md', 'kafka.md', 'postgres.md', 'redis.md', 's3.md'];
 
 const docs = readdirSync(join(ROOT, 'docs'), { recursive: true, encoding: 'utf8' }).filter(
-  (name) => name.endsWith('.md') && !SERVED.includes(name),
+  (name) => name.endsWith('.md') && !SERVED.includes(name.replace(/^kafka-\w+/, 'kafka')),
 );
 const pages = ['README.md', ...docs.map((name) => `docs/${name}`).filter((page) => blocksIn(page).length > 0)];
 

@@ -51,7 +51,7 @@ export async function faultsOf(blocks: readonly Block[], env: NodeJS.ProcessEnv 
   const checked = await typeCheck(folder);
   const faults = checked.code === 0 ? [] : [checked.stdout + checked.stderr];
   for (const block of blocks) {
-    const isEndless = /follow: true|flow\.input|kafkaSource[<(]/.test(block.code);
+    const isEndless = /follow: true|flow\.input|(?:kafka|debezium)Source[<(]/.test(block.code);
     const dir = join(folder, `state of ${block.file}`);
     const child = new Child(
       folder,

@@ -20,7 +20,7 @@ interface ClientError {
   readonly cause?: ClientError;
 }
 
-const ACCESS = 'Give the user the rights that docs/kafka.md lists.';
+const ACCESS = 'Give the user the rights that docs/kafka-operations.md lists.';
 const SIGN_IN = 'Check `sasl`.';
 const ADVICE: Readonly<Record<string, string>> = {
   NO_SUCH_TOPIC: 'Create the topic, or mend its name.',
@@ -41,7 +41,7 @@ const ADVICE: Readonly<Record<string, string>> = {
   RECORD_LIST_TOO_LARGE: "Lower `maxMessageBytes`, or raise the topic's segment.bytes.",
   INVALID_RECORD: 'A compacted topic takes only messages with a `key`. Check that, and any rules of the topic.',
   INVALID_TIMESTAMP:
-    "A message's `time` is too far from the brokers' clock. From Kafka 4 on, a topic takes none that is over an hour ahead. Set `maxTimeAhead: '0s'` to send such messages with the present time, or raise the topic's message.timestamp.after.max.ms. If the time is too old, raise its message.timestamp.before.max.ms. Then start the job again: nothing is lost.",
+    "A message's `time` is too far from the brokers' clock. From Kafka 4 on, a topic takes none that is over an hour ahead. Set `maxTimeAhead: '0s'` (in SQL, 'sink.max-time-ahead') to send such messages with the present time, or raise the topic's message.timestamp.after.max.ms. If the time is too old, raise its message.timestamp.before.max.ms. Then start the job again: nothing is lost.",
   UNSUPPORTED_COMPRESSION_TYPE: 'Choose another `compression`.',
 };
 

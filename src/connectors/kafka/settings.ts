@@ -119,5 +119,5 @@ function extensionsOf(extensions: Readonly<Record<string, string>>): Record<stri
 /** A broker refuses a token or an extension with an answer that has no error code, and that the client takes for a yes. */
 const checkBearerAnswer: SASLOptions['authBytesValidator'] = (answer, done) => {
   if (answer.length === 0) done(null, answer);
-  else done(new Fault('SASL_AUTHENTICATION_FAILED', answer.toString()));
+  else done(new Fault('SASL_AUTHENTICATION_FAILED', /"status"\s*:\s*"(\w+)"/.exec(answer.toString())?.[1]));
 };

@@ -1,6 +1,6 @@
 /** Compiled, never run. */
 import { job, type Stream } from 'millrace';
-import { type KafkaConnection, type KafkaRecord, kafkaSink, kafkaSource } from 'millrace/kafka';
+import { debeziumSource, type KafkaConnection, type KafkaRecord, kafkaSink, kafkaSource } from 'millrace/kafka';
 
 type Same<A, B> = (<X>() => X extends A ? 1 : 2) extends <X>() => X extends B ? 1 : 2 ? true : false;
 type Of<S> = S extends Stream<infer T> ? T : never;
@@ -29,6 +29,24 @@ job('x', (flow) => {
   orders.to('ids', kafkaSink({ ...exact, value: (r) => r.value, encode: (order) => order.id }));
   orders.to('whole', kafkaSink({ ...topic, guarantee: 'at-least-once', encode: (r) => r.topic }));
 
+  const registry = { url: 'https://registry' };
+  const binary = flow.from('binary', kafkaSource<Order>({ ...topic, keyFormat: 'bytes' }));
+  const declared = flow.from('declared', kafkaSource({ ...topic, keyFormat: 'bytes', columns: { n: 'int' } }));
+  const keyed = flow.from('keyed', kafkaSource<Order, { id: string }>({ ...topic, registry, keyFormat: 'registry' }));
+  const changes = flow.from('changes', debeziumSource({ ...topic, columns: { id: 'int', note: 'string?' } }));
+  true satisfies Same<Of<typeof binary>, KafkaRecord<Order, Uint8Array>>;
+  true satisfies Same<Of<typeof declared>, KafkaRecord<{ n: number }, Uint8Array>>;
+  true satisfies Same<Of<typeof changes>['note' | '_kind'], string | null>;
+  keyed.to('avro', kafkaSink({ ...exact, registry, keySchema: {}, key: (r) => r.key, value: (r) => r.value }));
+  flow
+    .from('typed', debeziumSource<Order>({ ...topic, logicalTypes: { amount: 'Decimal(2)' } }))
+    .keyBy('id')
+    .latest('rows');
+
+  // @ts-expect-error: bytes are no string
+  kafkaSource<Order, string>({ ...topic, keyFormat: 'bytes' });
+  // @ts-expect-error: not a logical type
+  debeziumSource({ ...topic, logicalTypes: { at: 'Instant' } });
   // @ts-expect-error: a tombstone has no value
   orders.map((r) => r.value.amount);
   // @ts-expect-error: a key is text or bytes

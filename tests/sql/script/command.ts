@@ -12,8 +12,8 @@ export async function resultOf(cwd: string, ...args: string[]): Promise<Record<s
 }
 
 /** The scripts of the manual, by the file name in each one's first line. */
-export function samplesOf(): Record<string, string> {
-  const page = readFileSync(join(ROOT, 'docs/sql-scripts.md'), 'utf8');
+export function samplesOf(path = 'docs/sql-scripts.md'): Record<string, string> {
+  const page = readFileSync(join(ROOT, path), 'utf8');
   return Object.fromEntries(
     [...page.matchAll(/^```sql\n(-- (\S+)\n[\s\S]*?)^```/gm)].map(([, text, name]) => [name, text]),
   );

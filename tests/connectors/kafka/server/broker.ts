@@ -29,7 +29,7 @@ export function useBroker(): void {
 }
 
 export function notRun(what: string, variable: string): void {
-  process.stderr.write(`\n!!! NOT RUN: ${what}. Set ${variable}, as docs/kafka.md says.\n`);
+  process.stderr.write(`\n!!! NOT RUN: ${what}. Set ${variable}, as tests/connectors/kafka/README.md says.\n`);
 }
 
 export const unique = (): string => `millrace-test-${randomUUID().slice(0, 13)}`;

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Child, folderWith, MAIN, ROOT } from '../../../harness/child.js';
-import { blocksIn, faultsOf } from '../../../project/samples.js';
-import { brokers, consume, newTopic, produce, range, unique } from './broker.js';
+import { brokers, consume, newTopic, produce, range } from './broker.js';
 import { Reading } from './reading.js';
 
 test('a job on two workers copies a topic, rejects a bad message, and leaves its offsets with a group', async () => {
@@ -30,13 +29,4 @@ test('a job on two workers copies a topic, rejects a bad message, and leaves its
   expect(await consume(`${OUTPUT}-rejects`)).toMatchObject([{ payload: `"${INPUT}/0@1000"` }]);
   const splits = await new Reading({ topic: INPUT, from: { group: INPUT } }).splits();
   expect(splits.map((name) => name.split('@')[1])).toEqual(['1000', '1000', '1000', '1001']);
-});
-
-test('the samples of docs/kafka.md run', async () => {
-  const suffix = `-${unique()}`;
-  const named = (code: string) => code.replace(/(topic|Prefix|group): '([\w-]+)'/g, `$1: '$2${suffix}'`);
-  const blocks = blocksIn('docs/kafka.md').map(({ file, code }) => ({ file, code: named(code) }));
-  for (const name of ['orders', 'revenue']) await newTopic({}, `${name}${suffix}`);
-  await produce(`orders${suffix}`, 0, ['{"shop":"a","amount":3}']);
-  expect(await faultsOf(blocks, { KAFKA_BROKERS: brokers })).toEqual([]);
 });

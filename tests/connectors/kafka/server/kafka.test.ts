@@ -5,6 +5,7 @@ import './sink.js';
 import './jobs.js';
 import './tables.js';
 import './scripts.js';
+import './formats.js';
 import { realBrokerTests } from './real.js';
 
 useBroker();
