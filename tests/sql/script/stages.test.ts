@@ -82,6 +82,8 @@ test.each([
   `${JDBC}, 'url' = 'postgresql://ann:a/hunter2@127.0.0.1/a'`,
   `${KAFKA}, 'properties.sasl.jaas.config' = 'Login required username="ann" password="hunter2";'`,
   `${KAFKA}, 'properties.ssl.keystore.key' = 'BEGIN\nhunter2', 'x' = 'y'`,
+  `${KAFKA}, 'avro-confluent.basic-auth.user-info' = 'ann:hunter2'`,
+  `${KAFKA}, 'avro-confluent.bearer-auth.token' = 'hunter2'`,
   `'connector' = 'paimon', 's3.secret-key' = 'hunter2', 'paht' = 'x'`,
 ])('the error about %j shows no secret', async (options) => {
   const message = await failureOf(table(options));

@@ -8,6 +8,7 @@ export interface SchemaRegistry extends OutageOptions {
   url: string | readonly string[];
   /** For HTTP basic authentication, with `password`. On Confluent Cloud they are an API key and its secret. */
   username?: string;
+  /** The password of `username`. */
   password?: string;
   /** A bearer token. A function is called for each request. */
   token?: string | (() => string | Promise<string>);
