@@ -44,7 +44,7 @@ async function measure(name: string, params: Pick<KafkaParams, 'mode' | 'topics'
 const topics = filledTopics();
 printHead(['Job', 'Seconds', 'CPU seconds a million messages']);
 await measure('Read', { mode: 'read', topics });
-await measure('Write exactly once', { mode: 'write', topics: ['out'] });
+await measure('Read, and write exactly once', { mode: 'copy', topics });
 
 const ends = kcat(['-Q', ...Array.from({ length: PARTITIONS }, (_, n) => ['-t', `out:${n}:-1`]).flat()]);
 const written = [...ends.matchAll(/offset (\d+)/g)].reduce((sum, [, end]) => sum + Number(end), 0);

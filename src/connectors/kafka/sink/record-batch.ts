@@ -13,7 +13,7 @@ import type { Batch, Producer } from './outlet.js';
 export type Compression = NonNullable<KafkaSinkOptions<unknown>['compression']>;
 
 /** Up to this length a loop is quicker than a call into Node. */
-const SHORT_BYTES = 256;
+const SHORT_BYTES = 48;
 
 /** The messages of one batch, after room for its header. */
 export class Records {

@@ -10,7 +10,7 @@ import { BadMessage, type Decode, decodeBytes, keyIn, NotReady, valueIn } from '
 import type { AbortedTransaction } from './fetch-response.js';
 
 const ABORT = 0;
-const MESSAGES_PER_READ = 256;
+const MESSAGES_PER_READ = 500;
 
 /**
  * Adds the records of a message, if any. It throws `BadMessage` for a reject and `NotReady` to be called again, in both
