@@ -8,6 +8,10 @@ export interface Order {
   readonly at: number;
 }
 
+export const PARTITIONS = 8;
+/** The topic repeats this many, which divides a million. */
+export const DISTINCT_ORDERS = 50_000;
+
 const SHOPS = Array.from({ length: 1000 }, (_, n) => `shop-${n}`);
 const PRODUCTS = Array.from({ length: 997 }, (_, n) => `product-${n}`);
 

@@ -5,7 +5,7 @@
  */
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { type AddressInfo, createServer, type Socket } from 'node:net';
+import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32c, createRecordsBatch, Reader, Writer } from '@platformatic/kafka';
 import { onTestFinished } from 'vitest';
@@ -84,6 +84,18 @@ export class Log {
     this.end = end;
   }
 
+  /** The batches from `offset` on, up to the one that reaches `maxBytes`. */
+  from(offset: number, maxBytes: number): Buffer[] {
+    const found: Buffer[] = [];
+    for (const { next, bytes } of this.batches) {
+      if (next <= offset) continue;
+      found.push(bytes);
+      maxBytes -= bytes.length;
+      if (maxBytes <= 0) break;
+    }
+    return found;
+  }
+
   endOf(epoch: number): [epoch: number, end: number] {
     if (epoch === this.epoch) return [epoch, this.end];
     const later = this.epochs.find(([each]) => each > epoch);
@@ -128,22 +140,30 @@ export class ScriptedBroker {
   /** By broker. */
   readonly ports: number[] = [];
   offsetsAsked = 0;
+  private readonly servers: Server[] = [];
   /** With the broker of each. */
   private readonly sockets = new Map<Socket, number>();
 
   /** Metadata 10 is that of Kafka 2.8, the first with topic ids. Kafka 2.5 has version 9. */
   private constructor(private readonly metadataVersion: 9 | 10) {}
 
-  static async start(metadataVersion: 9 | 10 = 10, count = 1): Promise<ScriptedBroker> {
+  /** It is closed when the test ends. */
+  static async start(metadataVersion?: 9 | 10, count?: number): Promise<ScriptedBroker> {
+    const broker = await ScriptedBroker.listen(metadataVersion, count);
+    onTestFinished(() => {
+      for (const server of broker.servers) server.close();
+      broker.hangUp();
+    });
+    return broker;
+  }
+
+  static async listen(metadataVersion: 9 | 10 = 10, count = 1): Promise<ScriptedBroker> {
     const broker = new ScriptedBroker(metadataVersion);
     for (let id = 0; id < count; id++) {
       const server = createServer((socket) => void broker.serve(id, socket).catch(() => socket.destroy()));
       await once(server.listen(0, HOST), 'listening');
+      broker.servers.push(server);
       broker.ports.push((server.address() as AddressInfo).port);
-      onTestFinished(() => {
-        server.close();
-        broker.hangUp();
-      });
     }
     broker.address = broker.ports.map((port) => `${HOST}:${port}`).join();
     return broker;
@@ -285,11 +305,11 @@ export class ScriptedBroker {
     let isFull = false;
     this.eachPartition(request.skip(17), response.appendInt32(0).appendInt16(0).appendInt32(0), (log, index) => {
       const [epoch, offset] = [request.readInt32(), Number(request.readInt64())];
-      request.skip(12);
+      const maxBytes = request.skip(8).readInt32();
       const error =
         log.errorFor(epoch) ||
         (offset < log.start || offset > log.end || this.falseRefusals-- > 0 ? OFFSET_OUT_OF_RANGE : 0);
-      const batches = error || isFull ? [] : log.batches.filter(({ next }) => next > offset).map(({ bytes }) => bytes);
+      const batches = error || isFull ? [] : log.from(offset, maxBytes);
       isFull ||= this.hasLargeBatches && batches.length > 0;
       response.appendInt32(index).appendInt16(error);
       for (const each of [log.end, log.end, log.start]) response.appendInt64(BigInt(each));
