@@ -3,7 +3,8 @@
  * An instant in milliseconds stays the number that event time needs.
  */
 import { decimalText, isNumeric, scaledOf } from '../../data/decimal.js';
-import { dateText, parseDate, parseTimestamp, timestampText } from '../parquet/spelling.js';
+import { parseDate } from '../cells/iso-text.js';
+import { dateText, parseTimestamp, timestampText } from '../parquet/spelling.js';
 
 export interface LogicalType {
   readonly name: string;
