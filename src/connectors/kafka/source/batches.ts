@@ -6,17 +6,22 @@ import { type Client, checksumOf } from '../client.js';
 import { faultOf } from '../fault.js';
 import type { Fetched } from './fetch-response.js';
 
-/** Where a message lies in its chunk. A key or a value that is null has the length -1. */
-export interface Message {
-  readonly chunk: Chunk;
-  readonly offset: number;
-  readonly time: number;
-  readonly keyAt: number;
-  readonly keyLength: number;
-  readonly valueAt: number;
-  readonly valueLength: number;
-  /** Where the number of its headers stands, or -1 if it has none. */
-  readonly headersAt: number;
+/**
+ * Where a message lies in its chunk. A key or a value that is null has the length -1. It is a class, since V8 may come
+ * to allocate all objects of a literal in its old generation, where they keep young ones alive.
+ */
+export class Message {
+  constructor(
+    readonly chunk: Chunk,
+    readonly offset: number,
+    readonly time: number,
+    readonly keyAt: number,
+    readonly keyLength: number,
+    readonly valueAt: number,
+    readonly valueLength: number,
+    /** Where the number of its headers stands, or -1 if it has none. */
+    readonly headersAt: number,
+  ) {}
 }
 
 export interface Batch {
@@ -141,7 +146,7 @@ export function messagesIn(
     const valueAt = reader.skip(Math.max(valueLength, 0)) | 0;
     const countAt = reader.at | 0;
     const headersAt = reader.int() > 0 ? countAt : -1;
-    messages.push({ chunk, offset, time: appendTime ?? ownTime, keyAt, keyLength, valueAt, valueLength, headersAt });
+    messages.push(new Message(chunk, offset, appendTime ?? ownTime, keyAt, keyLength, valueAt, valueLength, headersAt));
   }
   return messages;
 }

@@ -10,7 +10,8 @@ import { BadMessage, type Decode, decodeBytes, keyIn, NotReady, valueIn } from '
 import type { AbortedTransaction } from './fetch-response.js';
 
 const ABORT = 0;
-const MESSAGES_PER_READ = 500;
+/** Every split may have a read waiting, and records that wait cost the garbage collector most. */
+const MESSAGES_PER_READ = 128;
 
 /**
  * Adds the records of a message, if any. It throws `BadMessage` for a reject and `NotReady` to be called again, in both
@@ -33,7 +34,7 @@ export function committedOf(batches: readonly Batch[], abortedTransactions: read
   });
 }
 
-/** The messages from the offset `from` up to `end`, some hundreds at a time. The last take may be empty. */
+/** The messages from the offset `from` up to `end`, in parts. The last take may be empty. */
 export function* takesOf(
   batches: readonly Batch[],
   from: number,

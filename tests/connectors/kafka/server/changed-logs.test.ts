@@ -176,7 +176,7 @@ describe('a position', () => {
     const [{ position }] = (await readingOf(broker).reads('t/0')) as [KafkaRead];
     broker.log.elect(0);
     broker.log.append(Array(600).fill(2));
-    await expect(readingOf(broker).reads('t/0', position)).rejects.toThrow('offsets 0 to 499');
+    await expect(readingOf(broker).reads('t/0', position)).rejects.toThrow('offsets 0 to 127');
   });
 
   test("is checked though another partition's batch fills the broker's answer", async () => {
