@@ -21,7 +21,7 @@ export { type Calendar, calendar } from './api/calendar.js';
 export { registerCodec } from './api/codec.js';
 export { type Job, job } from './api/job.js';
 export type { Counter, Gauge } from './api/metrics.js';
-export type { Match, MatchOptions, Pattern, PatternStart, Quantifier, TimedOut } from './api/pattern.js';
+export type { Match, MatchOptions, Pattern, PatternStart, Quantifier, TimedOutMatch } from './api/pattern.js';
 export { present } from './api/present.js';
 export type { BroadcastTable, Context, Fired } from './api/process.js';
 export {
@@ -47,7 +47,7 @@ export type {
   WindowOf,
   WindowRow,
 } from './api/stream.js';
-export type { Change, Changes, Grouped, LatestOptions, Table, TableOptions } from './api/table.js';
+export type { Change, Grouped, LatestOptions, Table, TableChanges, TableOptions } from './api/table.js';
 export type { Emit } from './api/types.js';
 export {
   countWindow,

@@ -93,7 +93,7 @@ export interface Match<Key, S> {
 }
 
 /** An attempt that `within` has ended. A stage that it did not reach has undefined, or an empty array. */
-export interface TimedOut<Key, S> {
+export interface TimedOutMatch<Key, S> {
   key: Key;
   records: { [Name in keyof S]: S[Name] extends unknown[] ? S[Name] : S[Name] | undefined };
   /** The event time of the first record. */
@@ -104,4 +104,4 @@ export interface TimedOut<Key, S> {
 }
 
 /** What `match` emits. `Timeouts` is the type of that option. */
-export type Matched<Key, S, Timeouts> = Match<Key, S> | (true extends Timeouts ? TimedOut<Key, S> : never);
+export type Matched<Key, S, Timeouts> = Match<Key, S> | (true extends Timeouts ? TimedOutMatch<Key, S> : never);

@@ -28,7 +28,7 @@ export interface TableOf<Row, K extends KeyFields, Spread = number>
   extends Carries<{ row: Row; key: K; spread: Spread }> {}
 
 /** The changes of a table's rows. Those of one key come in their order. */
-export interface Changes<Row, K extends KeyFields> {
+export interface TableChanges<Row, K extends KeyFields> {
   /** One record for each insert, update, deletion and expiry. */
   changes(): Stream<Change<Row, K>>;
   /** Keeps a copy of the table in a sink, by upserts and deletions. */
@@ -38,11 +38,11 @@ export interface Changes<Row, K extends KeyFields> {
 /** A row for each key, kept in the job's state. `Spread` is its `spreadBy`. */
 export interface Table<Row, K extends KeyFields, Spread extends number = number>
   extends TableOf<Row, K, Spread>,
-    Changes<Row, K> {
+    TableChanges<Row, K> {
   /** The rows that the table has when the input ends. */
   finalRows(): Stream<Row>;
   /** At most one change for each key and interval, which is on the wall clock by default. */
-  thin(id: string, every: Duration, options?: { clock?: 'wall' | 'event' }): Changes<Row, K>;
+  thin(id: string, every: Duration, options?: { clock?: 'wall' | 'event' }): TableChanges<Row, K>;
   /** Aggregates the rows as they are now: a row that changes or goes is taken back out of its group. */
   groupBy<const G extends readonly KeyPart<Row>[]>(...fields: G): Grouped<Row, KeyNames<G>, WithKeys<Row, G>>;
   /** Groups the rows by the windows that hold their `time`. */

@@ -32,7 +32,7 @@ export function stepStatusOf(step: Step, readings: Readings, stateBytes: number)
   const watermark = watermarks.length === 0 ? undefined : Math.min(...watermarks);
   return {
     id,
-    kind: isKeyed(step) ? ((step.operator.words?.kind ?? step.type.name) as StepStatus['kind']) : step.kind,
+    kind: isKeyed(step) ? step.type.kind : step.kind,
     inputs: [...new Set([...inputsOf(step).map(({ from }) => from.id), ...(looksUp === undefined ? [] : [looksUp])])],
     recordsIn: total('recordsIn'),
     recordsOut: total('recordsOut'),

@@ -141,7 +141,18 @@ export interface PartitionStatus {
 /** Its partitions together: counts are added, shares of time averaged, and the watermark and mailbox are the worst. */
 export interface StepStatus extends PartitionStatus {
   id: string;
-  kind: 'source' | 'process' | 'window' | 'join' | 'pattern' | 'table' | 'lookup' | 'async' | 'rejects' | 'sink';
+  kind:
+    | 'source'
+    | 'process'
+    | 'window'
+    | 'join'
+    | 'pattern'
+    | 'rank'
+    | 'table'
+    | 'lookup'
+    | 'async'
+    | 'rejects'
+    | 'sink';
   /** The ids of the steps that feed it. */
   inputs: string[];
   /** Of its state in the last checkpoint. */

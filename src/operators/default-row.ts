@@ -12,6 +12,7 @@ export interface DefaultRowStep extends OperatorStep {
 
 export const DEFAULT_ROW: OperatorType<DefaultRowStep> = {
   name: 'default row',
+  kind: 'process',
   describe: (step) => ({
     schema: { settings: {}, description: 'a row for an empty input' },
     create: (context) => operatorOf(step, context),

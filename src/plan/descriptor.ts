@@ -12,6 +12,8 @@ import type { Schema } from './stored/schema.js';
 export interface OperatorType<Step extends OperatorStep = OperatorStep> {
   /** Manifests store this name, so it must never change. */
   readonly name: string;
+  /** What the status calls such a step. Users' programs see it, so take the nearest one before adding another. */
+  readonly kind: 'process' | 'window' | 'join' | 'pattern' | 'rank' | 'table' | 'lookup';
   /** Returns the steps that replace this one, each after those that feed it. The last keeps the id. */
   lower?(step: Step): readonly OperatorStep[];
   describe(step: Step, readers: readonly Reader[]): Descriptor;
@@ -132,8 +134,6 @@ interface StateTraits {
 
 /** How reports and diagnoses speak of the step. */
 export interface Words {
-  /** The kind that a status shows. The default is the name of the step's type. */
-  readonly kind?: string;
   /** The text for `millrace check`, if there is more to say than the schema's description. */
   readonly summary?: string;
   /** What a resume keeps, if not "its state" or, for a step with named states, only those. */

@@ -18,7 +18,7 @@ import type { Query as QueryTree } from './syntax/tree.js';
 import { constantOf } from './values.js';
 
 /** A value that can be interpolated. A `Date` is a TIMESTAMP, by the clock of UTC. */
-export type SqlValue = string | number | bigint | boolean | Date | Uint8Array | null;
+type SqlValue = string | number | bigint | boolean | Date | Uint8Array | null;
 
 /** A query that has not yet been added to the job. Each method adds it anew, as steps whose ids begin with `id`. */
 export interface Query<Row> extends Carries<{ query: Row }> {

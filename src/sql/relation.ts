@@ -8,12 +8,12 @@ import { synchronous } from '../base/callback.js';
 import { checkFunction, checkOptions } from '../base/check.js';
 import { MillraceError, show } from '../base/errors.js';
 import type { ReadableTable, UserFunction } from './contracts.js';
-import { nearest } from './errors.js';
+import { nearest, SqlError } from './errors.js';
 import type { AnyTable, Records } from './lower/steps.js';
 import { updatesOfCopy } from './lower/table-copy.js';
 import { parseType } from './syntax/parse.js';
 import type { Name } from './syntax/tree.js';
-import type { Row } from './types.js';
+import type { Row, SqlType } from './types.js';
 
 /** A stream or a table whose columns have SQL types. Interpolate it in a query's FROM. */
 export interface Relation extends Carries<'relation'> {}
@@ -22,7 +22,7 @@ export interface Relation extends Carries<'relation'> {}
 export interface SqlFunction extends Carries<'function'> {}
 
 /** The SQL type of each field that queries may read, such as `{ id: 'BIGINT', price: 'DECIMAL(8, 2)' }`. */
-export type ColumnTypes<T> = { readonly [Field in keyof T & string]?: string };
+type ColumnTypes<T> = { readonly [Field in keyof T & string]?: string };
 
 /** What a stream's records say besides their values. */
 export interface RelationOptions<T> {
@@ -33,7 +33,7 @@ export interface RelationOptions<T> {
 }
 
 /** What a function is given for a value of a SQL type. */
-export type ValueOfType<Type extends string> =
+type ValueOfType<Type extends string> =
   Uppercase<Type> extends 'BIGINT'
     ? number | bigint
     : Uppercase<Type> extends 'BOOLEAN'
@@ -89,7 +89,7 @@ export function relation(input: unknown, types: ColumnTypes<Row>, options: Relat
     columns: entries.map(([name, type]) => ({
       ...nameOf(name),
       kind: 'physical',
-      type: parseType(type!),
+      type: typeOfColumn(name, type!),
       isNotNull: false,
     })),
     primaryKey: key?.map((name) => declared(name, 'key field')) ?? null,
@@ -98,6 +98,16 @@ export function relation(input: unknown, types: ColumnTypes<Row>, options: Relat
       table ? updatesOfCopy(table as unknown as AnyTable, key!, request) : (stream as unknown as Records),
     external: table && (() => ({ table: table as never, toRow: (found) => found as Row })),
   });
+}
+
+function typeOfColumn(name: string, type: string): SqlType {
+  try {
+    return parseType(type);
+  } catch (error) {
+    if (error instanceof SqlError)
+      error.message = `The relation's column ${show(name)} has a wrong type. ${error.message}`;
+    throw error;
+  }
 }
 
 const FUNCTIONS = new WeakMap<object, UserFunction>();

@@ -303,3 +303,24 @@ test('the rows of an interval join have only the columns of the query', async ()
   );
   expect(rows).toEqual([{ id: 1, at: 0 }]);
 });
+
+test('a wrong type in a relation names its column, and the types that there are', async () => {
+  const withShop = (shop) => rowsOf((orders) => sql`SELECT id FROM ${orders}`.toStream('q'), [], { ...COLUMNS, shop });
+  await expect(withShop('TEXT')).rejects.toThrow(/column 'shop' .* no type named TEXT. The usual ones are STRING/);
+  await expect(withShop('STRNG')).rejects.toThrow(/column 'shop' .* Did you mean STRING/);
+});
+
+test.each([
+  [
+    'a window',
+    (t) =>
+      sql`SELECT COUNT(*) FROM TUMBLE(TABLE ${t}, DESCRIPTOR(at), INTERVAL '1' DAY) GROUP BY window_start, window_end`,
+  ],
+  [
+    'a temporal join',
+    (t, timed) => sql`SELECT a.id FROM ${t} a JOIN ${timed} FOR SYSTEM_TIME AS OF a.at AS b ON a.id = b.id`,
+  ],
+])('%s on a relation without `time` says to give it one', async (_, query) => {
+  const build = (orders, flow) => query(relation(flow.input('untimed', { time: 'at' }), COLUMNS), orders).toStream('q');
+  await expect(rowsOf(build, [])).rejects.toThrow('the `time` of its relation()');
+});

@@ -2,12 +2,12 @@ import { checkOptions, checkPath } from '../../base/check.js';
 import { MillraceError, show } from '../../base/errors.js';
 import { retryForMsOf } from '../../base/outage-retry.js';
 import type { Sink } from '../../contracts/connector.js';
-import { SQL_OPTIONS, type SqlOptions, settingsOf } from '../sql/options.js';
+import { SQL_OPTIONS, type SqlSinkOptions, settingsOf } from '../sql/options.js';
 import { SqlSink } from '../sql/sink.js';
 import { DuckdbDatabase } from './database.js';
 
 /** Fields go to the columns of their names. The table must exist, unless `create` is given. */
-export interface DuckdbOptions<T> extends SqlOptions<T> {
+export interface DuckdbOptions<T> extends SqlSinkOptions<T> {
   /** The database's file. The sink holds it only while it starts and while it commits. */
   path: string;
   /** SQL that creates the table. It is run if the table is missing, and then the file may be missing too. */

@@ -1,12 +1,12 @@
 import { checkOptions } from '../../base/check.js';
 import type { Sink } from '../../contracts/connector.js';
-import { SQL_OPTIONS, type SqlOptions, settingsOf } from '../sql/options.js';
+import { SQL_OPTIONS, type SqlSinkOptions, settingsOf } from '../sql/options.js';
 import { SqlSink } from '../sql/sink.js';
 import { type PostgresConnection, Server } from './connection.js';
 import { PostgresDatabase } from './database.js';
 
 /** Fields go to the columns of their names. The table must exist. */
-export interface PostgresOptions<T> extends SqlOptions<T>, PostgresConnection {}
+export interface PostgresOptions<T> extends SqlSinkOptions<T>, PostgresConnection {}
 
 /** Appends records to a PostgreSQL table or, with `key` or from `table.to`, upserts them. Each takes effect exactly once. */
 export function postgres<T extends object = object>(options: PostgresOptions<T>): Sink<T> {

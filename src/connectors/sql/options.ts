@@ -7,7 +7,7 @@ import { isDeletion, isSameKey } from '../changes.js';
 /** Any name will do while the type of the records is unknown. */
 type FieldOf<T> = T extends unknown ? ([keyof T] extends [never] ? string : keyof T & string) : never;
 
-export interface SqlOptions<T> extends OutageOptions {
+export interface SqlSinkOptions<T> extends OutageOptions {
   /** As it is written in SQL, such as `orders` or `sales."Big Orders"`. */
   table: string;
   /**
@@ -51,7 +51,7 @@ export function partsOf(table: unknown): [string | undefined, string] {
   return [match[1] && unquoted(match[1]), unquoted(match[2]!)];
 }
 
-export function settingsOf<T>({ table, ...options }: SqlOptions<T>): Settings {
+export function settingsOf<T>({ table, ...options }: SqlSinkOptions<T>): Settings {
   partsOf(table);
   const key = checkNames('`key`', options.key) ?? [];
   const fields = checkNames('`fields`', options.fields);

@@ -15,12 +15,12 @@ export interface ExternalLookupStep extends OperatorStep {
 
 export const EXTERNAL_LOOKUP: OperatorType<ExternalLookupStep> = {
   name: 'external lookup',
+  kind: 'lookup',
   describe: (step) => ({
     schema: { settings: { fields: step.table.fields }, description: 'lookup in an outside table', isDisposable: true },
     create: (context) => new ExternalLookupOperator(step, context),
     partitioning: { keys: () => new ExternalKeys(step.key, step.table) },
     upserts: { needs: () => 'passes' },
     state: { hasOtherKeys: true },
-    words: { kind: 'lookup' },
   }),
 };

@@ -5,6 +5,7 @@ import { describeJoin, type JoinStep } from './step.js';
 
 export const JOIN: OperatorType<JoinStep> = {
   name: 'join',
+  kind: 'join',
   describe(step) {
     const { clock, fromMs, toMs, isOuter, isRightOuter } = step;
     const isInEventTime = clock === 'event';

@@ -13,6 +13,7 @@ export interface LookupStep extends OperatorStep {
 
 export const LOOKUP: OperatorType<LookupStep> = {
   name: 'lookup',
+  kind: 'lookup',
   describe(step) {
     const { order, table } = step;
     const waits = order === 'event';

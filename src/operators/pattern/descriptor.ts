@@ -4,6 +4,7 @@ import { describePattern, type PatternStep, settingsOf } from './step.js';
 
 export const PATTERN: OperatorType<PatternStep> = {
   name: 'pattern',
+  kind: 'pattern',
   describe(step) {
     const settings = settingsOf(step);
     const expires = step.withinMs < Infinity;

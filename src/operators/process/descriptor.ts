@@ -8,6 +8,7 @@ import { type ProcessStep, waitsForWatermark } from './step.js';
 
 export const PROCESS: OperatorType<ProcessStep> = {
   name: 'process',
+  kind: 'process',
   describe(step) {
     const { order, key } = step;
     const slots = Object.entries(step.state);

@@ -4,6 +4,7 @@ import type { RankStep } from './step.js';
 
 export const RANK: OperatorType<RankStep> = {
   name: 'top rows',
+  kind: 'rank',
   describe(step) {
     const { terms, from, to, takesUpdates, numbered } = step;
     return {

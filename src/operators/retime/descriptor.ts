@@ -13,6 +13,7 @@ export interface RetimeStep extends OperatorStep {
 
 export const RETIME: OperatorType<RetimeStep> = {
   name: 'retime',
+  kind: 'process',
   describe: (step) => ({
     schema: { settings: {}, description: 'new event time', isDisposable: true },
     create: (context) => retimerOf(step, context),

@@ -18,6 +18,7 @@ import {
 
 const PAIRS: OperatorType<PairsStep> = {
   name: 'table join',
+  kind: 'join',
   describe: (step) => ({
     schema: {
       settings: { sides: step.spec.sides },

@@ -25,6 +25,7 @@ import { TableOperator } from './table.js';
 
 export const TABLE: OperatorType<TableStep> = {
   name: 'table',
+  kind: 'table',
   lower: (step) => (step.merge.kind === 'join' ? loweredJoin(step, step.merge) : [step]),
   describe(step, readers) {
     const { merge, order, ttl, key } = step;

@@ -19,6 +19,7 @@ import { TriggeredWindowOperator } from './triggered-window.js';
 
 export const WINDOW: OperatorType<WindowStep> = {
   name: 'window',
+  kind: 'window',
   lower: withSpreadDistinct,
   describe(step) {
     const { window, fn, clock, partOf: declared = step } = step;

@@ -5,7 +5,7 @@ import { columnsIn, isColumn, isVolatile, readsOnly } from '../expressions/tools
 import { isComposite, isInteger, isSameType, isTimestamp } from '../types.js';
 import { readingsOf } from './push-down.js';
 import { columnsOf, hasPairs, type Join, peel, type Rel } from './relations.js';
-import { rankMethodOf, timeOf, traitsOf } from './traits.js';
+import { rankMethodOf, TIME_ADVICE, timeOf, traitsOf } from './traits.js';
 
 /** Values that must be equal. Equal ones have the same form on both sides. */
 export interface KeyPair {
@@ -149,7 +149,7 @@ function asOf(join: Join, terms: Terms): JoinMethod {
   if (traitsOf(join.left).isChanging) unsupported(at, 'FOR SYSTEM_TIME AS OF for rows that change');
   const time =
     timeOf(join.left, join.asOf) ??
-    refuse(at, "FOR SYSTEM_TIME AS OF needs a time attribute of the join's left side, or PROCTIME().");
+    refuse(at, `FOR SYSTEM_TIME AS OF needs a time attribute of the join's left side. ${TIME_ADVICE}`);
   if (time.clock === 'wall') return { kind: 'lookup', ...terms };
   const { base } = peel(join.right);
   const versioned = (key: readonly Expr[], versions: Temporal['versions']): JoinMethod => ({

@@ -55,13 +55,17 @@ export function timeOf(rel: Rel, expr: Expr | undefined): Time | undefined {
   return expr !== undefined && isWallClock(expr) ? { clock: 'wall' } : undefined;
 }
 
+/** How to get a time attribute, in a job and in a script. */
+export const TIME_ADVICE =
+  'Declare a WATERMARK for it in a script, name it as the `time` of its relation() in a job, or use PROCTIME(). ' +
+  'A regular join, a GROUP BY without a window, and any function lose it.';
+
 /** `what` is the subject of the refusal. */
 export function requiredTimeOf(rel: Rel & { input: Rel }, expr: Expr, what: string): Time {
   if (traitsOf(rel.input).isChanging) unsupported(rel.at, `${what} of rows that change`);
-  const advice =
-    'Declare a WATERMARK for it, or use PROCTIME(). A regular join, a GROUP BY without a window, and any function lose it.';
   return (
-    timeOf(rel.input, expr) ?? refuse(rel.at, `${what} needs a time attribute, and ${textOf(expr)} is none. ${advice}`)
+    timeOf(rel.input, expr) ??
+    refuse(rel.at, `${what} needs a time attribute, and ${textOf(expr)} is none. ${TIME_ADVICE}`)
   );
 }
 

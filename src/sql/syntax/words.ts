@@ -1,5 +1,5 @@
 /** The words that the grammar looks up: reserved ones, units of time and the names of types. */
-import { type Place, refuse, unknown, unsupported } from '../errors.js';
+import { nearest, type Place, refuse, unsupported } from '../errors.js';
 import { decimal, type SqlType } from '../types.js';
 
 const setOf = (words: string): ReadonlySet<string> => new Set(words.split(/\s+/));
@@ -26,6 +26,8 @@ export function timeUnit(word: string): string | undefined {
 }
 
 const MOST_DIGITS = 38;
+const USUAL_TYPES =
+  'The usual ones are STRING, BOOLEAN, INT, BIGINT, DOUBLE, DECIMAL(p, s), DATE, TIMESTAMP(3), TIMESTAMP_LTZ(3) and BYTES.';
 
 type Maker = (sizes: readonly number[]) => SqlType;
 const exact: Maker = ([precision = 10, scale = 0]) => decimal(precision, scale);
@@ -58,7 +60,10 @@ const TYPES: Readonly<Record<string, Maker>> = {
 export function namedType(word: string, sizes: readonly number[], at: Place): SqlType {
   const name = word.toUpperCase();
   if (name === 'RAW' || name === 'VARIANT') unsupported(at, `The type ${name}`);
-  if (!Object.hasOwn(TYPES, name)) unknown(at, 'type', word, Object.keys(TYPES));
+  if (!Object.hasOwn(TYPES, name)) {
+    const near = nearest(word, Object.keys(TYPES));
+    refuse(at, `There is no type named ${word}. ${near === undefined ? USUAL_TYPES : `Did you mean ${near}?`}`);
+  }
   const type = TYPES[name]!(sizes);
   if (type.kind === 'DECIMAL') {
     if (type.precision < 1 || type.precision > MOST_DIGITS || type.scale > type.precision) {

@@ -1,5 +1,5 @@
 /** Compiled, never run. */
-import { job, jsonl, type Match, type PatternStart, type Stream, type TimedOut } from 'millrace';
+import { job, jsonl, type Match, type PatternStart, type Stream, type TimedOutMatch } from 'millrace';
 
 type Same<A, B> = (<X>() => X extends A ? 1 : 2) extends <X>() => X extends B ? 1 : 2 ? true : false;
 type Of<S> = S extends Stream<infer T> ? T : never;
@@ -40,7 +40,7 @@ export default job(import.meta.url, (flow) => {
 
   const ends = users.match('ends', (p) => twoLogins(p).next('after', () => true), { within: '1m', timeouts: true });
   type Both = { logins: Login[]; after: Action };
-  true satisfies Same<Of<typeof ends>, Match<Key, Both> | TimedOut<Key, Both>>;
+  true satisfies Same<Of<typeof ends>, Match<Key, Both> | TimedOutMatch<Key, Both>>;
   ends.map((end) => {
     if (!end.timedOut) return true satisfies Same<typeof end.records.after, Action>;
     return true satisfies Same<typeof end.records, { logins: Login[]; after: Action | undefined }>;

@@ -2,13 +2,13 @@
 import fc from 'fast-check';
 import type { ConnectorContext, Sink, SinkWriter } from 'millrace';
 import { expect, test } from 'vitest';
-import type { SqlOptions } from '../../../src/connectors/sql/options.js';
+import type { SqlSinkOptions } from '../../../src/connectors/sql/options.js';
 import type { Event } from './jobs/events.js';
 
 export type Values = Record<string, unknown>;
 
 export interface Bench {
-  sink(options: SqlOptions<Values>): Sink<Values>;
+  sink(options: SqlSinkOptions<Values>): Sink<Values>;
   signal(): AbortSignal;
   /** The kind of generated column that the database has. */
   readonly generated: 'STORED' | 'VIRTUAL';
@@ -108,7 +108,7 @@ export function testKeySpellings(bench: Bench, cases: readonly Spellings[]): voi
 }
 
 function testCopies(bench: Bench): void {
-  const copyIn = async (columns: string, options: Partial<SqlOptions<Values>> = {}) => {
+  const copyIn = async (columns: string, options: Partial<SqlSinkOptions<Values>> = {}) => {
     const table = `copy${++runs}`;
     await bench.run(`CREATE SEQUENCE ${table}_ids; CREATE TABLE ${table} (${columns.replace('IDS', `${table}_ids`)})`);
     const sink = bench.sink({ table, ...options }).forTable!(['shop']) as Sink<Values>;
@@ -164,7 +164,8 @@ export function testSqlSink(bench: Bench): void {
   testCopies(bench);
 
   const { run, rows } = bench;
-  const start = (options: SqlOptions<Values>, from?: Start) => Attempt.start(bench.sink(options), bench.signal(), from);
+  const start = (options: SqlSinkOptions<Values>, from?: Start) =>
+    Attempt.start(bench.sink(options), bench.signal(), from);
   const idsIn = (table: string) => rows(`SELECT id FROM ${table} ORDER BY id`);
 
   test('rows appear at their commit, and once, whether a restart comes before it or after', async () => {
