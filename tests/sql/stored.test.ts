@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { all, Host, recordsOf } from '../ports/support.js';
 import storedJob, { AFTER, type Params } from './stored-job.js';
+import timedJob, { AFTER as AFTER_TIMED } from './stored-timed-job.js';
 
 const from = fileURLToPath(new URL('../checkpoint/releases/stored/version-3-sql', import.meta.url));
 
@@ -41,4 +42,27 @@ test('a new aggregate is NULL in the groups that had begun', async () => {
 test('a query that would store other values is refused', async () => {
   await expect(resumed({ joinsOther: true })).rejects.toThrow(/left of LEFT \(id\).*join\.join/s);
   await expect(resumed({ sumsOther: true })).rejects.toThrow(/SUM\(n\)/);
+});
+
+test('queries resume with their windows, waiting rows, versions, seen keys and partial matches', async () => {
+  const app = await new Host(timedJob).start({ from: `${from}-timed`, workers: 1 });
+  await app.ports.events.push(AFTER_TIMED);
+  await app.stop({ drain: true });
+  expect(recordsOf(await all(app.ports.lines)).sort()).toEqual([
+    'distinct ada',
+    'distinct bob',
+    'first 1',
+    'first 2',
+    'interval 1 3',
+    'interval 1 4',
+    'interval 2 5',
+    'interval 3 4',
+    'match ada 1 4',
+    'session ada 8',
+    'session bob 7',
+    'temporal 4 bob',
+    'temporal 5 ada',
+    'window ada 3 2',
+    'window bob 2 2',
+  ]);
 });
