@@ -122,8 +122,10 @@ async function readScript(path: string): Promise<SqlText> {
   if (stats === undefined || stats.isDirectory()) {
     throw new MillraceError(`There is no file ${path}. Give the path of a script, or a whole query in quotes.`);
   }
-  if (stats.size > MOST_SCRIPT_BYTES || /\.(?:[ct]sv|jsonl?|ndjson|parquet|gz)$/i.test(path))
-    throw new MillraceError(`${path} is no script. To query it, write "SELECT * FROM '${path}'".`);
+  const advice = `To query it, write "SELECT * FROM '${path}'".`;
+  if (/\.(?:[ct]sv|jsonl?|ndjson|parquet|gz)$/i.test(path)) throw new MillraceError(`${path} is no script. ${advice}`);
+  if (stats.size > MOST_SCRIPT_BYTES)
+    throw new MillraceError(`${path} is over the limit of ${MOST_SCRIPT_BYTES / 2 ** 20} MiB for a script. ${advice}`);
   return { text: (await readFile(path, 'utf8')).replace(/^\ufeff/, ''), name: path };
 }
 

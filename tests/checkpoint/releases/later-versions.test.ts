@@ -5,7 +5,7 @@ import { start } from 'millrace';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
 import { Declaration } from '../../../src/connectors/paimon/declaration.js';
-import { IndexUpdates } from '../../../src/connectors/paimon/read/index-updates.js';
+import { KeyedUpdates } from '../../../src/connectors/paimon/read/index-updates.js';
 import { context } from '../../connectors/drive.js';
 import tables, { type Params, sales } from '../../connectors/paimon/jobs/tables.js';
 import { all, HandSink, rowsOf } from '../../connectors/paimon/support.js';
@@ -87,7 +87,7 @@ test("a Paimon sink's receipt", async () => {
 
 test("a Paimon lookup's index is loaded again instead", async () => {
   const { table } = await new Declaration(join(copyOf('connectors/paimon/stored/version-1/read'), 'sales'), {}).open();
-  const since = (position?: object) => all(new IndexUpdates(table, ['buyer']).since(position as never, new Set()));
+  const since = (position?: object) => all(new KeyedUpdates(table, ['buyer']).since(position as never, new Set()));
   const loading = await since();
   const { position } = loading.at(-1) as { position: object };
   expect(await since(position)).toEqual([]);

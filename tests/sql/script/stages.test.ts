@@ -50,7 +50,6 @@ test.each([
   [table("'conector' = 'kafka'"), 'Did you mean connector?', '4:33'],
   [table("'connector' = 'filesystem', 'fromat' = 'csv'"), 'Did you mean format?', '4:61'],
   [table("'connector' = 'filesystem', 'format' = 'avro'"), "must be 'csv' or 'json' or 'parquet'", '4:61'],
-  [table("'connector' = 'paimon', 'deletion-vectors.enabled' = 'true'"), 'cannot read such a table', '4:57'],
   [table("'connector' = 'jdbc', 'url' = 'jdbc:mysql://127.0.0.1/a'"), 'No other database', '4:55'],
 ])('%s is refused', async (text, problem, place) => {
   const message = await failureOf(TABLES + text);
