@@ -1,30 +1,15 @@
 /** Connections to a server, for the sink, the source and the lookup. */
 import type { Socket } from 'node:net';
-import type { ConnectionOptions } from 'node:tls';
 import type { Client, ClientConfig, Query, QueryResult } from 'pg';
 import { unlessAborted } from '../../base/abort.js';
-import { type Duration, durationMs, MAX_TIMER_MS } from '../../base/duration.js';
-import { type OutageOptions, retryForMsOf, type Service } from '../../base/outage-retry.js';
+import { durationMs, MAX_TIMER_MS } from '../../base/duration.js';
+import { retryForMsOf, type Service } from '../../base/outage-retry.js';
 import { Turns } from '../../base/waiting.js';
 import { importPeer } from '../peer.js';
 import type { Bulk, Session } from '../sql/database.js';
 import { type Address, addressOf } from './address.js';
 import { adviceOn, lacksTls, stateOf } from './errors.js';
-
-/** How to reach a PostgreSQL database. */
-export interface PostgresConnection extends OutageOptions {
-  /** Such as `postgres://user:password@host:5432/database`. */
-  url: string;
-  /** Connects with TLS, unless the URL has TLS settings of its own. An object holds the options of `tls.connect`. */
-  tls?: true | ConnectionOptions;
-  /** How long a connection or one statement may take before it counts as an outage. The default is `'30s'`. */
-  timeout?: Duration;
-}
-
-export const CONNECTION_OPTIONS = ['url', 'tls', 'timeout', 'retryFor'] as const;
-
-/** A value in its type's text form. */
-export type Cell = string | null;
+import type { Cell, PostgresConnection } from './types.js';
 
 type Pg = Pick<typeof import('pg'), 'Client' | 'Query'>;
 

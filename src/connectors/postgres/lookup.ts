@@ -8,13 +8,14 @@ import { ANY_DECIMAL } from '../sql/decimal.js';
 import type { Kind } from '../sql/kinds.js';
 import { checkNames, partsOf } from '../sql/options.js';
 import { describe } from './catalog.js';
-import { type Cell, CONNECTION_OPTIONS, type Connection, type PostgresConnection, Server } from './connection.js';
+import { type Connection, Server } from './connection.js';
 import { isRefusal } from './errors.js';
 import { RowCache } from './row-cache.js';
 import { FetchSize, isOfTypes, rowsByKey, sizeOf } from './source/by-key.js';
 import type { RowOf } from './source/options.js';
 import { columnOf, describeSource, fieldsOf, type SourceTable } from './source/table.js';
 import { declaredFields, type Field, RowReader } from './source/values.js';
+import { type Cell, CONNECTION_OPTIONS, type PostgresConnection } from './types.js';
 
 /** Which table to ask, by which columns, and how long to trust its answers. */
 export interface PostgresLookupOptions<Columns extends FileColumns, Key extends readonly string[]>

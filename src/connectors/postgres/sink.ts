@@ -2,8 +2,9 @@ import { checkOptions } from '../../base/check.js';
 import type { Sink } from '../../contracts/connector.js';
 import { SQL_OPTIONS, type SqlSinkOptions, settingsOf } from '../sql/options.js';
 import { SqlSink } from '../sql/sink.js';
-import { type PostgresConnection, Server } from './connection.js';
+import { Server } from './connection.js';
 import { PostgresDatabase } from './database.js';
+import type { PostgresConnection } from './types.js';
 
 /** Fields go to the columns of their names. The table must exist. */
 export interface PostgresOptions<T> extends SqlSinkOptions<T>, PostgresConnection {}

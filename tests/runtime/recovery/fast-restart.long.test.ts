@@ -1,7 +1,10 @@
 import { cpSync, existsSync, readdirSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { App } from 'millrace';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { checkpointsIn, manifestName, readManifest } from '../../../src/checkpoint/stored/manifest.js';
+import { FolderStore } from '../../../src/objects/folder.js';
+import { folderWith } from '../../harness/child.js';
 import { settled, until } from '../../harness/scene.js';
 import { arm } from '../../harness/traps.js';
 import { killWhen, reaches, runIn, SPILLED, Tally } from './runs.js';
@@ -27,6 +30,16 @@ function removeRoots(dir: string): void {
   const names = readdirSync(dir, { recursive: true, encoding: 'utf8' }).filter((name) => name.endsWith('.root'));
   expect(names).not.toEqual([]);
   for (const name of names) rmSync(join(dir, name));
+}
+
+/** Whether the latest manifest says that LMDB has all but 4 MB of the state, which takes a write-back. */
+async function isWrittenBack({ files }: Bucket): Promise<boolean> {
+  const latest = Math.max(...checkpointsIn([...files.keys()]));
+  const copy = folderWith();
+  writeFileSync(join(copy, manifestName(latest)), files.get(manifestName(latest))!);
+  const { steps } = await readManifest(new FolderStore(copy), latest);
+  const segments = steps.flatMap((step) => (step.kind === 'keyed' ? step.segments : []));
+  return segments.reduce((sum, { isStored, sizeBytes }) => sum + (isStored ? 0 : sizeBytes), 0) <= 4 * MB;
 }
 
 test.each([
@@ -84,6 +97,7 @@ test('with 40 MB spilled, a restart runs before it has read much, and then finds
   const first = await scene.round().start(options);
   await settled(first, 4000);
   await settled(first, 4000);
+  await vi.waitUntil(() => isWrittenBack(storage), { timeout: 60_000 });
   await first.stop();
   const large = [...storage.files].filter(([, bytes]) => bytes.length > 4 * MB);
   const [name, bytes] = large[0]!;

@@ -1,6 +1,8 @@
 /** Queries about many keys at once. A key is the text of each of its columns. */
-import { type Cell, type Connection, literal } from '../connection.js';
+
+import { type Connection, literal } from '../connection.js';
 import { isRefusal } from '../errors.js';
+import type { Cell } from '../types.js';
 import { namesIn, readingSettings, type SourceTable, valuesOf } from './table.js';
 
 type Key = readonly Cell[];

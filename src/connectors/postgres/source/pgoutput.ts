@@ -3,7 +3,7 @@
  * Formats" of PostgreSQL's manual define them. Values stay text. In version 1, a transaction comes whole after its commit.
  */
 import { MillraceError } from '../../../base/errors.js';
-import type { Cell } from '../connection.js';
+import type { Cell } from '../types.js';
 
 /** A cell is undefined if it is a large value that the update did not change, which the log leaves out. */
 export type Tuple = (Cell | undefined)[];

@@ -1,8 +1,9 @@
 /** Reads a table's rows in the order of its key, so that a read can go on after any row. */
 import type { Read } from '../../../contracts/connector.js';
 import { quoted } from '../../sql/database.js';
-import { type Cell, type Connection, literal, withoutTimeLimits } from '../connection.js';
+import { type Connection, literal, withoutTimeLimits } from '../connection.js';
 import { POSITION_VERSION, type Position } from '../stored/position.js';
+import type { Cell } from '../types.js';
 import { Inflow } from './inflow.js';
 import { namesIn, readingSettings, type SourceTable, valuesOf } from './table.js';
 import { type Field, Gathered, RowReader } from './values.js';

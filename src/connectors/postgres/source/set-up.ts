@@ -2,7 +2,7 @@
 import { MillraceError, show } from '../../../base/errors.js';
 import { isSameKey } from '../../changes.js';
 import type { Session } from '../../sql/database.js';
-import type { SourceSettings } from './options.js';
+import type { SourceSettings } from './settings.js';
 import { columnOf, type SourceTable } from './table.js';
 
 const SERVER = `

@@ -14,10 +14,10 @@ import type { ConnectorContext, Read, Source, SplitState } from '../../../contra
 import type { Connection } from '../connection.js';
 import { checkPosition, checkSameKey, POSITION_VERSION, type Position, READ_ANEW } from '../stored/position.js';
 import { Log } from './log.js';
-import type { SourceSettings } from './options.js';
 import { checkNewPublication, defaultPublicationOf, publish } from './publication.js';
 import { Scan } from './scan.js';
 import { checkFollowable, checkServer } from './set-up.js';
+import type { SourceSettings } from './settings.js';
 import { connectForReplication, exportSnapshot, prepareSlot } from './slot.js';
 import { describeSource, fieldsOf, keyTypesOf, type SourceTable } from './table.js';
 

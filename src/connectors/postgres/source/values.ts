@@ -9,7 +9,7 @@ import { IsoTimes } from '../../../formats/cells/time-text.js';
 import { zoneNamed } from '../../../formats/cells/zone.js';
 import { BadJson, checkJsonSize, largeIntegersAs, parseJson } from '../../../formats/json/text.js';
 import type { FileColumns } from '../../../formats/parquet/types.js';
-import type { Cell } from '../connection.js';
+import type { Cell } from '../types.js';
 
 /** It throws `BadCell`. */
 export type Parse = (text: string) => unknown;

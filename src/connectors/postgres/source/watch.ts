@@ -2,8 +2,8 @@
 import { MillraceError } from '../../../base/errors.js';
 import type { Session } from '../../sql/database.js';
 import { checkSameKey, type Followed, type Position, READ_ANEW } from '../stored/position.js';
-import type { SourceSettings } from './options.js';
 import { checkStillPublished } from './publication.js';
+import type { SourceSettings } from './settings.js';
 import { type Slot, slotThatHas } from './slot.js';
 import { columnOf, describeSource, keyTypesOf, type SourceTable } from './table.js';
 

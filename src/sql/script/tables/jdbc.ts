@@ -3,7 +3,7 @@ import { isDeletion } from '../../../connectors/changes.js';
 import { addressOf } from '../../../connectors/postgres/address.js';
 import { Lookup, type PostgresLookupOptions } from '../../../connectors/postgres/lookup.js';
 import { postgres } from '../../../connectors/postgres/sink.js';
-import { sourceSettingsOf } from '../../../connectors/postgres/source/options.js';
+import { sourceSettingsOf } from '../../../connectors/postgres/source/settings.js';
 import { PostgresSource } from '../../../connectors/postgres/source/source.js';
 import type { Source } from '../../../contracts/connector.js';
 import type { Column, Row } from '../../types.js';

@@ -1,5 +1,5 @@
 /** `'connector' = 'postgres-cdc'`: a PostgreSQL table, and then its changes. */
-import { sourceSettingsOf } from '../../../connectors/postgres/source/options.js';
+import { sourceSettingsOf } from '../../../connectors/postgres/source/settings.js';
 import { PostgresSource } from '../../../connectors/postgres/source/source.js';
 import { quoted } from '../../../connectors/sql/database.js';
 import type { Source } from '../../../contracts/connector.js';
