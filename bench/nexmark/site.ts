@@ -1,10 +1,11 @@
 /** What the queries share: their input, their output and one aggregate. */
 import { type Aggregator, type Flow, fold, type Stream } from 'millrace';
 import { digests, generated, type Params } from '../harness.js';
-import { rowDigest } from './digest.js';
-import { type Auction, type Bid, event, type Person, USUAL_RATE } from './events.js';
+import { recordDigest } from './digest.js';
+import { type Auction, type Bid, type Event, event, type Person, USUAL_RATE } from './events.js';
 
 export interface Site {
+  readonly events: Stream<Event>;
   people(): Stream<Person>;
   auctions(): Stream<Auction>;
   bids(): Stream<Bid>;
@@ -16,6 +17,7 @@ export function site(flow: Flow, params: Params): Site {
   const source = generated(params, (i) => event(i, rate));
   const events = flow.from('events', source, { time: 'dateTime', disorder: '4s' });
   return {
+    events,
     people: () => events.filter((one) => one.kind === 'person'),
     auctions: () => events.filter((one) => one.kind === 'auction'),
     bids: () => events.filter((one) => one.kind === 'bid'),
@@ -24,7 +26,7 @@ export function site(flow: Flow, params: Params): Site {
 
 /** The rows' fields must be in the order of the columns in `sql.ts`. The result is a port for a simulation. */
 export function publish<Row extends object>(rows: Stream<Row>, params: Params): { digested: Stream<number> } {
-  const digested = rows.map((row) => rowDigest(Object.values(row)));
+  const digested = rows.map(recordDigest);
   digested.to('digests', digests(params));
   return { digested };
 }
