@@ -163,3 +163,16 @@ it('counts an item that leaves a list by its own size, and the slack of its page
   lists.removeThrough(keyOf('large'), 1);
   expect((beforeBytes - state.sizeBytes) / 10_000).toBeCloseTo(1.5, 1);
 });
+
+it('a partition that always has rows to evict still ends its write-backs, so a restart replays little', async () => {
+  const partition = await (await opener())(200_000);
+  let segments: SegmentRef[] = [];
+  for (let turn = 0, key = 0; turn < 400; turn++) {
+    if (turn % 40 === 39) partition.state.beginCapture(turn, (sealed) => (segments = sealed));
+    for (let i = 0; i < 500; i++) partition.value(TABLE, keyOf(key++)).set(i);
+    partition.state.step();
+    while (await partition.acknowledge());
+  }
+  const bytesOf = (some: SegmentRef[]) => some.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
+  expect(bytesOf(segments.filter(({ isStored }) => !isStored))).toBeLessThan(bytesOf(segments) / 3);
+});

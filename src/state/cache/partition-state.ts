@@ -290,8 +290,9 @@ export class PartitionState implements TableHome {
     }
     const { store } = this;
     if (store.isBehind) return false;
-    const progress =
-      this.free(this.options.budget.allowanceOf(this)) || this.writeBack.step(store.batchBytes, this.toStore);
+    const hasFreed = this.free(this.options.budget.allowanceOf(this));
+    // A busy partition always has something to free, and its write-back must end all the same.
+    const progress = this.writeBack.step(store.batchBytes, this.toStore) || hasFreed;
     this.writeToStore();
     store.blocks.flush();
     return progress;
