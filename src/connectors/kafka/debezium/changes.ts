@@ -34,6 +34,9 @@ export interface ChangeFormat {
 const UNAVAILABLE = '__debezium_unavailable_value';
 const UNAVAILABLE_BYTES = Buffer.from(UNAVAILABLE);
 const UNAVAILABLE_BASE64 = UNAVAILABLE_BYTES.toString('base64');
+/** An `hstore` has the text as its one key and value. An array of UUIDs has the version 3 UUID of the text. */
+const UNAVAILABLE_HSTORE = JSON.stringify({ [UNAVAILABLE]: UNAVAILABLE });
+const UNAVAILABLE_UUID = 'b68a35a7-17ad-35b3-af2a-ae46edb4545a';
 const NO_CHANGES: readonly Fields[] = [];
 
 /** `finish` may add to the changes of a message, and drop some. */
@@ -124,10 +127,12 @@ function changeIn(
 }
 
 function isUnavailable(value: unknown): boolean {
-  if (typeof value === 'string') return value === UNAVAILABLE || value === UNAVAILABLE_BASE64;
+  if (typeof value === 'string')
+    return value === UNAVAILABLE || value === UNAVAILABLE_BASE64 || value === UNAVAILABLE_HSTORE;
+  if (typeof value !== 'object' || value === null) return false;
   if (value instanceof Uint8Array) return UNAVAILABLE_BYTES.equals(value);
-  if (!Array.isArray(value)) return false;
+  if (!Array.isArray(value)) return (value as Fields)[UNAVAILABLE] === UNAVAILABLE;
   // An array of numbers has the codes of the text.
-  if (value.length === 1) return isUnavailable(value[0]);
+  if (value.length === 1) return value[0] === UNAVAILABLE_UUID || isUnavailable(value[0]);
   return value.length === UNAVAILABLE.length && value.every((code, i) => code === UNAVAILABLE_BYTES[i]);
 }

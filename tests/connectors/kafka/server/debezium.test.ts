@@ -171,6 +171,14 @@ test('they are read from Avro too, and a tombstone by its key', async () => {
   ]);
 });
 
+test('the placeholders of an unchanged hstore or array of UUIDs are rejects, and no values', async () => {
+  const hstore = { __debezium_unavailable_value: '__debezium_unavailable_value' };
+  const notes = [hstore, JSON.stringify(hstore), ['b68a35a7-17ad-35b3-af2a-ae46edb4545a']];
+  const { records, problems } = await read(notes.map((note) => [KEY, event('u', null, { id: 1, note })]));
+  expect(records).toEqual([]);
+  expect(problems).toEqual(notes.map(() => expect.stringMatching(/'note'.*FULL/)));
+});
+
 test('what no row can express is a reject', async () => {
   const large = Buffer.from('{"op":"c","after":{"id":9007199254740993}}');
   const toasted = event('u', null, { id: 1, note: '__debezium_unavailable_value' });
