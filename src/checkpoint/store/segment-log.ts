@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { takeSharedBuffer } from '../../state/buffers.js';
 import { DROP, entryGroup, isDeleted, nextEntry, type Run, RunWriter, runsIn } from '../../state/stored/runs.js';
 import type { ChangeLog, SegmentRef, WriteBackStage } from '../../state/stores/partition-store.js';
 import { DamagedFile } from '../stored/envelope.js';
@@ -132,13 +133,19 @@ export class SegmentLog implements ChangeLog {
       refs.filter((ref) => !ref.isStored),
     );
     const merger = new Merger();
+    // The worker loads one part while the next is read.
+    const lent: Int32Array[] = [new Int32Array(0), new Int32Array(0)];
     try {
       for (let group = this.owner.from; group < this.owner.to; group++) {
         let isUsed = false;
         for await (const { runs } of merger.merge(reader.read(group), !isStoreReused)) {
           if (runs.length === 0) continue;
           isUsed = true;
-          yield runs.slice();
+          lent.reverse();
+          if (lent[0]!.length < runs.length) lent[0] = takeSharedBuffer(runs.length);
+          const buffer = lent[0]!;
+          buffer.set(runs);
+          yield buffer.subarray(0, runs.length);
         }
         if (!isUsed && !isStoreReused) this.usedGroups.delete(group);
       }

@@ -3,8 +3,8 @@ import type { Tasks } from '../../base/tasks.js';
 import { Key } from '../../data/stored/key.js';
 import { giveBackSharedBuffer, takeSharedBuffer } from '../buffers.js';
 import { type RootTable, SpillStore } from '../spill/spill-store.js';
-import { StoredTable } from '../spill/stored-table.js';
-import { RunWriter, runsIn } from '../stored/runs.js';
+import { type Rebuild, StoredTable } from '../spill/stored-table.js';
+import { entryGroup, FIRST_IN_RUN, RunWriter, runsIn } from '../stored/runs.js';
 import type { BlockStore, ChangeLog, SegmentRef } from '../stores/partition-store.js';
 import type { CacheBudget } from './cache-budget.js';
 import { KeyTable } from './key-table.js';
@@ -308,19 +308,23 @@ export class PartitionState implements TableHome {
 
   /** The storage thread reads the next part meanwhile. The more of a key group is sorted at once, the less is merged later. */
   private async replay(restoration: Restoration, isReused: boolean): Promise<void> {
-    const { changeLog } = this.options;
+    const { changeLog, segments } = this.options;
     const sortedBytes = restoration.keepsAll ? Math.min(this.fairShareBytes / 8, MAX_SORTED_BYTES) : 0;
-    for (let words = await changeLog.restore(isReused); words !== undefined; ) {
-      const next = changeLog.restore(isReused);
-      const loading = async (part: Int32Array): Promise<void> => {
-        restoration.load(part);
-        if (this.toStore.sizeBytes < sortedBytes) return;
-        this.writeToStore();
+    const groupBytes = segments.reduce((sum, { sizeBytes, from, to }) => sum + sizeBytes / (to - from), 0);
+    const rebuild = restoration.keepsAll && !isReused ? { share: Math.min(sortedBytes / groupBytes, 1) } : undefined;
+    let group = -1;
+    const load = async (part: Int32Array): Promise<void> => {
+      const isNextLarge = groupBytes > sortedBytes && entryGroup(part, FIRST_IN_RUN) !== group;
+      group = entryGroup(part, FIRST_IN_RUN);
+      if (isNextLarge || this.toStore.sizeBytes >= sortedBytes) {
+        this.writeToStore(rebuild);
         await this.makeRoom();
-      };
-      [words] = await Promise.all([next, loading(words)]);
-    }
-    this.writeToStore();
+      }
+      restoration.load(part);
+    };
+    for (let words = await changeLog.restore(isReused); words !== undefined; )
+      [words] = await Promise.all([changeLog.restore(isReused), load(words)]);
+    this.writeToStore(rebuild);
     await this.makeRoom();
   }
 
@@ -329,13 +333,13 @@ export class PartitionState implements TableHome {
     return (own === 'items' ? 'entries' : own) === role;
   }
 
-  private writeToStore(): void {
+  private writeToStore(rebuild?: Rebuild): void {
     if (this.toStore.length === 0) return;
     const words = this.toStore.borrow();
     for (const run of runsIn(words)) {
       const table = this.slots[run.slot]!.tables.get(run.namespace)!;
       table.stored ??= new StoredTable({ slot: run.slot, namespace: run.namespace }, this.store);
-      table.stored.write(words, run);
+      table.stored.write(words, run, rebuild);
       table.format.noteSpilled();
     }
   }

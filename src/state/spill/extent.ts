@@ -15,6 +15,7 @@ import { HashList, orderOf } from './store-order.js';
 
 export const FIRST_ENTRY = 8;
 const SKIP_WORDS = 128;
+const LEAST_FILL = 0.75;
 const INDEX_WORDS = PAGE_WORDS - 1;
 /** A key sets four bits of one word, so asking costs one cache miss. About one absent key in a hundred passes. */
 const FILTER_BITS_PER_KEY = 12;
@@ -136,9 +137,10 @@ export class ExtentWriter {
     const count = nextEntry(words, at) - at;
     const order = orderOf(hash);
     if (order !== this.order) {
-      if (this.length + 1 + count > this.blockWords()) this.endBlock();
+      if (this.length + 1 + count > this.blockWords() && this.mayEndBlock) this.endBlock();
       if (this.length === FIRST_ENTRY) this.orders.push(order);
-      else if (this.length >= (this.skips + 1) * SKIP_WORDS) this.block[++this.skips] = this.length;
+      else if (this.length >= (this.skips + 1) * SKIP_WORDS && this.skips + 1 < FIRST_ENTRY)
+        this.block[++this.skips] = this.length;
       this.order = order;
     }
     if (this.length + 1 + count > this.block.length) this.block = grown(this.block, this.length * 2 + 1 + count);
@@ -169,6 +171,11 @@ export class ExtentWriter {
     this.order = -1;
     this.sizeBytes = this.deletions = added.count = orders.length = 0;
     return extent;
+  }
+
+  /** LMDB gives a large block whole pages, so one that would leave much of them empty takes more entries. */
+  private get mayEndBlock(): boolean {
+    return this.length * 2 <= PAGE_WORDS || this.length >= Math.ceil(this.length / PAGE_WORDS) * PAGE_WORDS * LEAST_FILL;
   }
 
   private endBlock(): void {

@@ -23,6 +23,12 @@ export interface StoreParts {
   shardBytes(tableBytes: number): number;
 }
 
+/** Says that a write is part of building the store from a checkpoint, which gives no key twice. */
+export interface Rebuild {
+  /** About how much of a key group one write holds. New shards leave room for the rest, so that none needs a merge. */
+  readonly share: number;
+}
+
 /** The entries of one table that have left the cache: a log-structured merge tree, cut into shards by store order. */
 export class StoredTable {
   /** The block that `find` has read last. */
@@ -94,9 +100,10 @@ export class StoredTable {
   }
 
   /** Writes a run's entries and deletions, which have no key twice. */
-  write(words: Int32Array, { start, end }: Run): void {
+  write(words: Int32Array, { start, end }: Run, rebuild?: Rebuild): void {
     const { shards, parts } = this;
-    const limitBytes = parts.shardBytes(this.sizeBytes);
+    const halfBytes = parts.shardBytes(this.sizeBytes) / 2;
+    const firstBytes = halfBytes * (rebuild?.share ?? 1);
     this.writes++;
     written.count = 0;
     for (let at = start; at < end; at = nextEntry(words, at)) written.push(entryKey(words, at, writtenKey).hash, at);
@@ -104,10 +111,11 @@ export class StoredTable {
     for (let next = 0; next < written.count; ) {
       const lowest = orderOf(written.hashes[next]!);
       let number = this.shardAt(lowest);
-      const isAfterFull =
-        !shards[number]!.overlaps(lowest, END_OF_ORDER) && shards[number]!.sizeBytes * 2 >= limitBytes;
-      if (isAfterFull) shards.splice(++number, 0, new Shard(lowest));
-      next = this.writeExtent(shards[number]!, words, next, shards[number + 1]?.from ?? END_OF_ORDER, limitBytes / 2);
+      const isAfter = !shards[number]!.overlaps(lowest, END_OF_ORDER);
+      if (isAfter && shards[number]!.sizeBytes >= firstBytes) shards.splice(++number, 0, new Shard(lowest));
+      const first = next;
+      next = endOfExtent(words, first, shards[number + 1]?.from ?? END_OF_ORDER, isAfter ? firstBytes : halfBytes);
+      this.writeExtent(shards[number]!, words, first, next, rebuild === undefined);
       this.review(shards[number]!);
     }
   }
@@ -121,11 +129,12 @@ export class StoredTable {
     if (from < 0) return;
     const partBytes = from > 0 ? Infinity : shard.sizeBytes / Math.ceil(shard.sizeBytes / limitBytes);
     const merged = shard.extents.splice(from);
+    const overlaps = from > 0 && merged.some((extent) => extent.overlaps === 1);
     let number = this.shardAt(shard.from);
     merger.open(merged, 0);
     for (let parts = 1, next = 0; next < END_OF_ORDER; parts++) {
       next = merger.copy(writer, from > 0, partBytes * parts);
-      const extent = writer.finish(from > 0);
+      const extent = writer.finish(overlaps);
       if (extent === undefined) continue;
       if (from === 0 && shard.extents.length > 0) shards.splice(++number, 0, new Shard(extent.lowest));
       this.add(shards[number]!, extent);
@@ -160,23 +169,15 @@ export class StoredTable {
     if (shard.mergeFrom(this.parts.shardBytes(this.sizeBytes)) >= 0) this.parts.due.set(shard, this);
   }
 
-  /** Writes the sorted entries from `first` on that are below the order `to`, up to `limitBytes`. Returns the next. */
-  private writeExtent(shard: Shard, words: Int32Array, first: number, to: number, limitBytes: number): number {
+  /** Writes the sorted entries from `first` up to `end`. */
+  private writeExtent(shard: Shard, words: Int32Array, first: number, end: number, mayReplace: boolean): void {
     const { writer } = this.parts;
-    const { hashes, values, count } = written;
-    let end = first;
-    for (let sizeBytes = 0, last = -1; end < count; end++) {
-      const order = orderOf(hashes[end]!);
-      if (order >= to || (sizeBytes >= limitBytes && order !== last)) break;
-      sizeBytes += (nextEntry(words, values[end]!) - values[end]! + 1) * 4;
-      last = order;
-    }
-    const overlaps = shard.overlaps(orderOf(hashes[first]!), orderOf(hashes[end - 1]!));
+    const { hashes, values } = written;
+    const overlaps = mayReplace && shard.overlaps(orderOf(hashes[first]!), orderOf(hashes[end - 1]!));
     for (let i = first; i < end; i++)
       if (overlaps || !isDeleted(words, values[i]!)) writer.add(hashes[i]!, words, values[i]!);
     const extent = writer.finish(overlaps);
     if (extent !== undefined) this.add(shard, extent);
-    return end;
   }
 
   /** If it returns true, the orders of the extent's blocks are in memory. */
@@ -196,4 +197,17 @@ export class StoredTable {
     }
     return low;
   }
+}
+
+/** Returns the end of the sorted entries from `first` on that are below the order `to` and fit in about `limitBytes`. */
+function endOfExtent(words: Int32Array, first: number, to: number, limitBytes: number): number {
+  const { hashes, values, count } = written;
+  let end = first;
+  for (let sizeBytes = 0, last = -1; end < count; end++) {
+    const order = orderOf(hashes[end]!);
+    if (order >= to || (sizeBytes >= limitBytes && order !== last)) break;
+    sizeBytes += (nextEntry(words, values[end]!) - values[end]! + 1) * 4;
+    last = order;
+  }
+  return end;
 }

@@ -22,6 +22,7 @@ const PAYLOAD_WORDS = 4;
 /** The offset of the first entry in words that are one run. */
 export const FIRST_IN_RUN = RUN_HEADER_WORDS;
 const INITIAL_WORDS = 256;
+const LOOPED_WORDS = 64;
 /** A buffer shrinks only once it has been mostly empty this many times in a row. */
 const SMALL_USES = 16;
 
@@ -93,7 +94,8 @@ export function putDouble(words: Int32Array, at: number, value: number): void {
 
 /** For a few words, a loop beats `set`, which needs a `subarray` made first. */
 export function copyWords(from: Int32Array, at: number, count: number, to: Int32Array, toAt: number): void {
-  for (let i = 0; i < count; i++) to[toAt + i] = from[at + i]!;
+  if (count > LOOPED_WORDS) to.set(from.subarray(at, at + count), toAt);
+  else for (let i = 0; i < count; i++) to[toAt + i] = from[at + i]!;
 }
 
 export function bytesOf(words: Int32Array): Buffer {

@@ -74,7 +74,8 @@ export type WriteBackStage = 'begun' | 'ended' | 'needless';
 export interface ChangeLog {
   /**
    * Returns the next few entries of the checkpoint that the job started from, or undefined after the last. It gives all
-   * the live entries or, if the store is reused, only the changes and deletions that the store lacks.
+   * the live entries or, if the store is reused, only the changes and deletions that the store lacks. They are of one
+   * key group, and stay valid during the next call.
    */
   restore(isStoreReused: boolean): Promise<Int32Array | undefined>;
   /** The runs are valid until it resolves. */
